@@ -1,0 +1,335 @@
+//! The commands and their flags. Help, completions and the man page all come from here.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+
+use super::options::{
+    DatabaseArgs, DocumentArgs, IdArgs, LayoutArgs, LeafArgs, MemoryArgs, ReadArgs, SourceArgs, WorkArgs,
+};
+
+/// Load nested JSON into relational SQLite tables, losslessly and without duplicates on re-load
+#[derive(Parser)]
+#[command(
+    name = "denest",
+    version,
+    max_term_width = 110,
+    args_override_self = true,
+    after_help = "\
+Examples:
+  denest load shop.db orders.jsonl     make or update the tables
+  denest schema shop.db                see the tables and how they join
+  denest export shop.db                get the documents back
+
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 needs a decision. With any but 0 the database is as it was."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Create or update the tables, in one transaction
+    #[command(after_help = "\
+Examples:
+  denest load shop.db orders.jsonl                       load, or load again
+  denest load shop.db dump-0131.json.gz --key id         update by a key
+  denest load shop.db exports/ --sync                    mirror a folder
+  denest load geo.db quakes.geojson --records features   stream the list in a wrapper
+  denest load app.db app.db --from-table events          unpack a table's JSON columns")]
+    Load(Load),
+    /// Print the stored documents as JSON Lines, in stored order
+    #[command(after_help = "\
+Examples:
+  denest export shop.db orders > orders.jsonl
+  denest export shop.db orders --array --as-of 12")]
+    Export(Export),
+    /// Check ids, links and contents; with inputs, that each of their documents is stored
+    #[command(after_help = "\
+Examples:
+  denest verify shop.db
+  denest verify shop.db orders.jsonl")]
+    Verify(Verify),
+    /// List past loads with their counts
+    #[command(after_help = "\
+Examples:
+  denest log shop.db
+  denest log shop.db --format json")]
+    Log(Log),
+    /// Show key paths, types, fill rates, likely keys, and the tables that a load would make
+    #[command(after_help = "\
+Examples:
+  denest inspect dump.json
+  denest inspect dump.json --records hits.hits --rules-out rules.toml")]
+    Inspect(Inspect),
+    /// Print the destructured rows as JSON Lines, with no database
+    #[command(after_help = "\
+Examples:
+  denest rows orders.jsonl
+  gunzip -c orders.jsonl.gz | denest rows - --table orders")]
+    Rows(Rows),
+    /// Print one wide row a document, as CSV or JSON Lines, with no database
+    #[command(after_help = "\
+Examples:
+  denest flatten people.json > people.csv
+  denest flatten people.json --format jsonl --separator . --keep-json tags")]
+    Flatten(Flatten),
+    /// Lay the stored documents out again under other rules
+    #[command(after_help = "\
+The layout rules given replace the stored ones; --parse and --exclude are added to them.
+
+Examples:
+  denest rebuild shop.db orders --flatten customer --carry status
+  denest rebuild shop.db orders      back to the default layout")]
+    Rebuild(Rebuild),
+    /// Show the tables as a tree, JSON, SQL or a diagram
+    #[command(after_help = "\
+Examples:
+  denest schema shop.db
+  denest schema shop.db --format html > shop.html")]
+    Schema(Schema),
+    /// Make a wide view for each table, joined with its one-to-one children
+    #[command(after_help = "\
+Examples:
+  denest views shop.db
+  sqlite3 shop.db 'SELECT customer_address_city FROM orders_flat'")]
+    Views(Views),
+    /// Print a completion script for a shell
+    #[command(after_help = "\
+Examples:
+  denest completions bash > ~/.local/share/bash-completion/completions/denest")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page
+    #[command(after_help = "\
+Examples:
+  denest man > ~/.local/share/man/man1/denest.1")]
+    Man,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum ReportFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Args)]
+pub struct ReportArgs {
+    /// How to print the report
+    #[arg(long, value_enum, default_value_t)]
+    pub format: ReportFormat,
+}
+
+#[derive(Args)]
+pub struct ChangeArgs {
+    /// Report what would happen, and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Print no report and no progress
+    #[arg(long, short)]
+    pub quiet: bool,
+    #[command(flatten)]
+    pub report: ReportArgs,
+}
+
+#[derive(Args)]
+pub struct Load {
+    #[command(flatten)]
+    pub database: DatabaseArgs,
+    /// Files, folders, or - for standard input
+    #[arg(value_name = "INPUT", required = true, value_hint = ValueHint::AnyPath)]
+    pub inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub change: ChangeArgs,
+    #[command(flatten)]
+    pub work: WorkArgs,
+    /// Keep both versions of a document with no declared key, and shield earlier ones from --sync
+    #[arg(long, group = "mode", help_heading = "Re-loads")]
+    pub append: bool,
+    /// Remove the documents that these sources held and hold no longer
+    #[arg(long, group = "mode", help_heading = "Re-loads")]
+    pub sync: bool,
+    /// Leave exactly this load's documents in the table
+    #[arg(long, group = "mode", help_heading = "Re-loads")]
+    pub replace: bool,
+    /// Check every stored row first, and write damaged documents again
+    #[arg(long, help_heading = "Re-loads")]
+    pub repair: bool,
+    #[command(flatten)]
+    pub memory: MemoryArgs,
+    #[command(flatten)]
+    pub source: SourceArgs,
+    #[command(flatten)]
+    pub read: ReadArgs,
+    #[command(flatten)]
+    pub rules: AllRules,
+}
+
+#[derive(Args)]
+pub struct AllRules {
+    #[command(flatten)]
+    pub ids: IdArgs,
+    #[command(flatten)]
+    pub document: DocumentArgs,
+    #[command(flatten)]
+    pub leaves: LeafArgs,
+    #[command(flatten)]
+    pub layout: LayoutArgs,
+}
+
+#[derive(Args)]
+pub struct Export {
+    #[command(flatten)]
+    pub database: DatabaseArgs,
+    /// A root table; all of them if left out
+    pub table: Option<String>,
+    /// Print one JSON array
+    #[arg(long)]
+    pub array: bool,
+    /// The documents as they stood after this load; needs --history
+    #[arg(long, value_name = "LOAD")]
+    pub as_of: Option<i64>,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    #[command(flatten)]
+    pub database: DatabaseArgs,
+    /// Files, folders, or - for standard input
+    #[arg(value_name = "INPUT", value_hint = ValueHint::AnyPath)]
+    pub inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub report: ReportArgs,
+    #[command(flatten)]
+    pub work: WorkArgs,
+    #[command(flatten)]
+    pub source: SourceArgs,
+    #[command(flatten)]
+    pub read: ReadArgs,
+}
+
+#[derive(Args)]
+pub struct Log {
+    #[command(flatten)]
+    pub database: DatabaseArgs,
+    #[command(flatten)]
+    pub report: ReportArgs,
+}
+
+/// The inputs of a command that has no database.
+#[derive(Args)]
+pub struct PreviewArgs {
+    /// Files, folders, or - for standard input
+    #[arg(value_name = "INPUT", required = true, value_hint = ValueHint::AnyPath)]
+    pub inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub work: WorkArgs,
+    #[command(flatten)]
+    pub source: SourceArgs,
+    #[command(flatten)]
+    pub read: ReadArgs,
+}
+
+#[derive(Args)]
+pub struct Inspect {
+    /// Write a commented rules file to edit; an existing file is not overwritten
+    #[arg(long, value_name = "FILE")]
+    pub rules_out: Option<PathBuf>,
+    #[command(flatten)]
+    pub report: ReportArgs,
+    #[command(flatten)]
+    pub preview: PreviewArgs,
+    #[command(flatten)]
+    pub rules: AllRules,
+}
+
+#[derive(Args)]
+pub struct Rows {
+    #[command(flatten)]
+    pub preview: PreviewArgs,
+    #[command(flatten)]
+    pub rules: AllRules,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum FlatFormat {
+    #[default]
+    Csv,
+    #[value(alias = "json", alias = "ndjson")]
+    Jsonl,
+}
+
+#[derive(Args)]
+pub struct Flatten {
+    /// How to print the rows
+    #[arg(long, value_enum, default_value_t)]
+    pub format: FlatFormat,
+    /// Put this before every column's name
+    #[arg(long, value_name = "TEXT")]
+    pub prefix: Option<String>,
+    /// Join the keys of a column's name with this
+    #[arg(long, value_name = "TEXT", default_value = "_")]
+    pub separator: String,
+    /// Name a column by its last key alone, where that is unambiguous
+    #[arg(long)]
+    pub leaf_names: bool,
+    #[command(flatten)]
+    pub preview: PreviewArgs,
+    #[command(flatten)]
+    pub ids: IdArgs,
+    #[command(flatten)]
+    pub document: DocumentArgs,
+    #[command(flatten)]
+    pub leaves: LeafArgs,
+}
+
+#[derive(Args)]
+pub struct Rebuild {
+    #[command(flatten)]
+    pub database: DatabaseArgs,
+    /// The root table
+    pub table: String,
+    #[command(flatten)]
+    pub change: ChangeArgs,
+    #[command(flatten)]
+    pub work: WorkArgs,
+    #[command(flatten)]
+    pub memory: MemoryArgs,
+    #[command(flatten)]
+    pub rules: AllRules,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum SchemaFormat {
+    #[default]
+    Text,
+    Json,
+    Sql,
+    Mermaid,
+    Html,
+}
+
+#[derive(Args)]
+pub struct Schema {
+    #[command(flatten)]
+    pub database: DatabaseArgs,
+    /// A root table; all of them if left out
+    pub table: Option<String>,
+    /// How to print the schema; html is one page that works offline
+    #[arg(long, value_enum, default_value_t)]
+    pub format: SchemaFormat,
+}
+
+#[derive(Args)]
+pub struct Views {
+    #[command(flatten)]
+    pub database: DatabaseArgs,
+    /// A root table; all of them if left out
+    pub table: Option<String>,
+    #[command(flatten)]
+    pub report: ReportArgs,
+}

@@ -1,0 +1,233 @@
+//! Each command: from its flags to a call of the library, and from the result to a printer.
+
+use std::io::{IsTerminal, Write};
+
+use clap::CommandFactory;
+use serde_json::json;
+
+use super::args::{self, Cli, Command, PreviewArgs, ReportFormat, SchemaFormat};
+use super::failure::Status;
+use super::options::{inputs, load_options, value_rules};
+use super::progress::with_progress;
+use super::terminal::{clean, print_json, warn};
+use super::{flat_output, inspection, report, schema_output};
+use crate::error::Result;
+use crate::export::{ExportOptions, export};
+use crate::input::Found;
+use crate::load::notes::counted;
+use crate::load::{self, LoadOptions, Mode, gather};
+use crate::monitor::Monitor;
+use crate::preview::{self, FlatNaming, Flattened};
+use crate::rules::Rules;
+use crate::{describe, verify};
+
+pub fn run(command: &Command, out: &mut dyn Write) -> Result<Status> {
+    let monitor = &Monitor::default();
+    // Progress and a stream of data on one terminal would garble each other.
+    let shows_stream_progress = !std::io::stdout().is_terminal();
+    catch_file_size_signal()?;
+    match command {
+        Command::Load(args) => run_load(args, monitor)?,
+        Command::Rebuild(args) => run_rebuild(args, monitor)?,
+        Command::Verify(args) => return run_verify(args, monitor, out),
+        Command::Export(args) => with_progress(monitor, shows_stream_progress, || run_export(args, monitor, out))?
+            .iter()
+            .for_each(|note| warn(note)),
+        Command::Log(args) => {
+            let loads =
+                args.database.file(monitor).with_existing(|connection| describe::past_loads(connection, monitor))?;
+            if args.report.format == ReportFormat::Json {
+                print_json(&loads, out)?
+            } else {
+                report::print_log(&loads, out)?
+            }
+        }
+        Command::Inspect(args) => {
+            let (found, options) = prepare(&args.preview, args.rules.rules()?, monitor)?;
+            let inspection = with_progress(monitor, true, || preview::inspect(found, &options))?;
+            args.rules_out.iter().try_for_each(|path| inspection::write_rules(path, &inspection, &options.rules))?;
+            if args.report.format == ReportFormat::Json {
+                print_json(&inspection, out)?
+            } else {
+                inspection::print(&inspection, out)?
+            }
+        }
+        Command::Rows(args) => {
+            let (found, options) = prepare(&args.preview, args.rules.rules()?, monitor)?;
+            let notes = with_progress(monitor, shows_stream_progress, || {
+                preview::stream_rows(found, &options, |line| Ok(out.write_all(line)?))
+            })?;
+            notes.iter().for_each(|note| warn(note));
+        }
+        Command::Flatten(args) => {
+            let (found, options) =
+                prepare(&args.preview, value_rules(&args.ids, &args.document, &args.leaves)?, monitor)?;
+            let naming = FlatNaming {
+                prefix: args.prefix.clone().unwrap_or_default(),
+                separator: args.separator.clone(),
+                leaf_names: args.leaf_names,
+            };
+            let flattened = with_progress(monitor, true, || Flattened::read(found, &options, &naming))?;
+            flattened.notes.iter().for_each(|note| warn(note));
+            flat_output::print(&flattened, args.format, out)?;
+        }
+        Command::Schema(args) => {
+            let with_profiles = matches!(args.format, SchemaFormat::Json | SchemaFormat::Html);
+            let describe =
+                |connection: &_| describe::describe(connection, args.table.as_deref(), with_profiles, monitor);
+            let description = with_progress(monitor, true, || args.database.file(monitor).with_existing(describe))?;
+            schema_output::print(&description, &args.database.path, args.format, out)?;
+        }
+        Command::Views(args) => run_views(args, monitor, out)?,
+        Command::Completions { shell } => {
+            // Given the output itself, the generator would panic on a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Cli::command(), "denest", &mut script);
+            out.write_all(&script)?;
+        }
+        Command::Man => print_man(out)?,
+    }
+    Ok(Status::Done)
+}
+
+/// Past a file-size limit, a write must fail so that it can be rolled back; by default the process dies.
+fn catch_file_size_signal() -> Result<()> {
+    #[cfg(unix)]
+    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default())?;
+    Ok(())
+}
+
+/// The first Ctrl-C rolls back. A second ends the process, and leaves that to the journal.
+fn roll_back_on_signals(monitor: &Monitor) -> Result<()> {
+    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
+        signal_hook::flag::register_conditional_shutdown(signal, Status::Interrupted as i32, monitor.cancel_flag())?;
+        signal_hook::flag::register(signal, monitor.cancel_flag())?;
+    }
+    Ok(())
+}
+
+fn prepare(args: &PreviewArgs, rules: Rules, monitor: &Monitor) -> Result<(Found<'static>, LoadOptions)> {
+    let options = load_options(&args.source, &args.read, &args.work, rules, monitor);
+    Ok((gather(inputs(&args.inputs), &options)?, options))
+}
+
+fn run_load(args: &args::Load, monitor: &Monitor) -> Result<()> {
+    let modes = [(args.append, Mode::Append), (args.sync, Mode::Sync), (args.replace, Mode::Replace)];
+    let options = LoadOptions {
+        mode: modes.into_iter().find_map(|(is_given, mode)| is_given.then_some(mode)).unwrap_or_default(),
+        repair: args.repair,
+        dry_run: args.change.dry_run,
+        ..load_options(&args.source, &args.read, &args.work, args.memory.add_to(args.rules.rules()?), monitor)
+    };
+    roll_back_on_signals(monitor)?;
+    let file = args.database.file(monitor);
+    file.refuse_other_files()?;
+    let report = with_progress(monitor, !args.change.quiet, || {
+        let found = gather(inputs(&args.inputs), &options)?;
+        let load = |connection: &_| load::load_found(connection, found, &options);
+        if options.dry_run && !file.path.exists() { file.with_scratch(load) } else { file.with_created(load) }
+    })?;
+    report::print_committed(&report, &args.change, file.path);
+    Ok(())
+}
+
+fn run_rebuild(args: &args::Rebuild, monitor: &Monitor) -> Result<()> {
+    let rules = args.memory.add_to(args.rules.rules()?);
+    let options = LoadOptions {
+        rules,
+        dry_run: args.change.dry_run,
+        threads: args.work.threads,
+        monitor: monitor.clone(),
+        ..LoadOptions::default()
+    };
+    roll_back_on_signals(monitor)?;
+    let rebuild = |connection: &_| load::rebuild(connection, &args.table, &options);
+    let report = with_progress(monitor, !args.change.quiet, || args.database.file(monitor).with_existing(rebuild))?;
+    report::print_committed(&report, &args.change, &args.database.path);
+    Ok(())
+}
+
+fn run_verify(args: &args::Verify, monitor: &Monitor, out: &mut dyn Write) -> Result<Status> {
+    let options = load_options(&args.source, &args.read, &args.work, Rules::default(), monitor);
+    let verdict = with_progress(monitor, true, || {
+        let found = gather(inputs(&args.inputs), &options)?;
+        args.database.file(monitor).with_existing(|connection| verify::verify(connection, found, &options))
+    })?;
+    let printed = if args.report.format == ReportFormat::Json {
+        print_json(&verdict, out)
+    } else {
+        report::print_verdict(&verdict, out)
+    };
+    if verdict.finding_count == 0 {
+        return printed.map(|()| Status::Done);
+    }
+    // A closed pipe must not turn findings into success.
+    let _ = out.flush();
+    Ok(Status::Failed)
+}
+
+fn run_export(args: &args::Export, monitor: &Monitor, out: &mut dyn Write) -> Result<Vec<String>> {
+    let options = ExportOptions { table: args.table.clone(), as_of: args.as_of, monitor: monitor.clone() };
+    let (mut before, after): (&[u8], &[u8]) = if args.array { (b"[\n", b"") } else { (b"", b"\n") };
+    let exported = args.database.file(monitor).with_existing(|connection| {
+        export(connection, &options, |text| {
+            [before, text.as_bytes(), after].iter().try_for_each(|part| out.write_all(part))?;
+            before = if args.array { b",\n" } else { b"" };
+            Ok(())
+        })
+    })?;
+    if args.array {
+        out.write_all(if exported.documents == 0 { b"[]\n" } else { b"\n]\n" })?;
+    }
+    let damage = [
+        (exported.missing, "left out, since the root row has been deleted"),
+        (exported.incomplete, "incomplete, since rows have been deleted or added"),
+    ];
+    let notes = damage.into_iter().filter(|(count, _)| *count > 0);
+    Ok(notes
+        .map(|(count, what)| format!("{} {what}; `denest verify` says more", counted(count, "document", "documents")))
+        .collect())
+}
+
+fn run_views(args: &args::Views, monitor: &Monitor, out: &mut dyn Write) -> Result<()> {
+    let views = args
+        .database
+        .file(monitor)
+        .with_existing(|connection| describe::make_views(connection, args.table.as_deref(), monitor))?;
+    if args.report.format == ReportFormat::Json {
+        return print_json(
+            &json!({ "views": views.iter().map(|(name, is_cut)| json!({ "name": name, "is_cut": is_cut })).collect::<Vec<_>>() }),
+            out,
+        );
+    }
+    if views.is_empty() {
+        warn("no table has a one-to-one child; a load that brings one will make its view");
+    }
+    for (name, is_cut) in views {
+        writeln!(
+            out,
+            "{}{}",
+            clean(&name),
+            if is_cut { "  (cut short at SQLite's limit on joins or columns)" } else { "" }
+        )?;
+    }
+    Ok(())
+}
+
+/// One page: the overview, then every command in full.
+fn print_man(out: &mut dyn Write) -> Result<()> {
+    let mut top = Cli::command().disable_help_subcommand(true);
+    top.build();
+    clap_mangen::Man::new(top.clone()).render(out)?;
+    for command in top.get_subcommands() {
+        let page = clap_mangen::Man::new(command.clone());
+        let mut text = Vec::new();
+        page.render_description_section(&mut text)?;
+        page.render_synopsis_section(&mut text)?;
+        page.render_options_section(&mut text)?;
+        page.render_extra_section(&mut text)?;
+        let text = String::from_utf8_lossy(&text).replace("\n.SH EXTRA", "\n.SS NOTES").replace("\n.SH ", "\n.SS ");
+        write!(out, ".SH \"DENEST {}\"\n{text}", command.get_name().to_uppercase())?;
+    }
+    Ok(())
+}

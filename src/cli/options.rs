@@ -1,0 +1,278 @@
+//! The flags that several commands share, and their meaning as the library's options.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, ValueHint};
+
+use super::args::AllRules;
+use crate::error::{Error, Result};
+use crate::input::{Dialect, Input, InputFormat, ReadOptions, Selection};
+use crate::load::LoadOptions;
+use crate::monitor::Monitor;
+use crate::rules::{Arrays, ColumnType, HashKind, Names, Path, Rules, SchemaMode};
+use crate::store::DatabaseFile;
+
+#[derive(Args)]
+pub struct DatabaseArgs {
+    /// The SQLite file
+    #[arg(value_name = "DB", value_hint = ValueHint::FilePath)]
+    pub path: PathBuf,
+    /// How long to wait for another process's lock
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
+    pub wait: Duration,
+}
+
+#[derive(Args)]
+pub struct WorkArgs {
+    /// How many threads to use; all cores if left out
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Sources")]
+pub struct SourceArgs {
+    /// The root table; by default where the source went before, or the file's name
+    #[arg(long, value_name = "NAME")]
+    table: Option<String>,
+    /// Know the one input by this name, in place of its path
+    #[arg(long, value_name = "NAME")]
+    source: Option<String>,
+    /// Mix this into the ids, so that equal documents from different sources stay apart
+    #[arg(long, value_name = "TEXT")]
+    seed: Option<String>,
+    /// Use each source's name as its seed
+    #[arg(long, conflicts_with = "seed")]
+    seed_filename: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Input")]
+pub struct ReadArgs {
+    /// Count bad documents and go on; a load keeps them in _denest_rejects
+    #[arg(long)]
+    skip_bad: bool,
+    /// What the arrays are in a file that starts with one and goes on
+    #[arg(long, value_enum)]
+    arrays: Option<Arrays>,
+    /// The encoding of text that is not UTF-8, such as windows-1252
+    #[arg(long, value_name = "LABEL")]
+    encoding: Option<String>,
+    /// What the inputs hold, where their names do not say
+    #[arg(long, value_enum, value_name = "FORMAT")]
+    input_format: Option<InputFormat>,
+    /// The separator of a table's cells: one character, or "tab"
+    #[arg(long, value_name = "CHAR", value_parser = delimiter)]
+    delimiter: Option<u8>,
+    /// The column names of a table that has no header
+    #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
+    columns: Option<Vec<String>>,
+    /// How many lines stand above a table's header
+    #[arg(long, value_name = "N")]
+    skip_rows: Option<usize>,
+    /// The input is a SQLite database: read the rows of this table
+    #[arg(long, value_name = "NAME")]
+    from_table: Option<String>,
+    /// The input is a SQLite database: read the rows of this query
+    #[arg(long, value_name = "SQL", conflicts_with = "from_table")]
+    query: Option<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Re-loads")]
+pub struct MemoryArgs {
+    /// With a key, replace a stored document only if this field is not lower
+    #[arg(long, value_name = "PATH")]
+    newest: Option<Path>,
+    /// Keep replaced and removed versions, from now on
+    #[arg(long)]
+    history: bool,
+    /// What a new field or type does
+    #[arg(long, value_enum, value_name = "MODE")]
+    schema: Option<SchemaMode>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Ids")]
+pub struct IdArgs {
+    /// The field that identifies a document; repeat it for a composite key
+    #[arg(long, value_name = "PATH")]
+    key: Vec<Path>,
+    /// The hash behind the ids
+    #[arg(long, value_enum)]
+    hash: Option<HashKind>,
+}
+
+const RULES: &str = "Rules (a PATH is dotted keys: items.options, *.name, **.url, \"a.b\", or . for the document)";
+
+#[derive(Args)]
+#[command(next_help_heading = RULES)]
+pub struct DocumentArgs {
+    /// Read rules from a TOML file; flags are added to them
+    #[arg(long = "rules", value_name = "FILE", value_hint = ValueHint::FilePath)]
+    file: Option<PathBuf>,
+    /// The documents are the values there
+    #[arg(long, value_name = "PATH")]
+    records: Option<Path>,
+    /// A string there holds JSON: treat it as that JSON
+    #[arg(long, value_name = "PATH")]
+    parse: Vec<Path>,
+    /// Drop it before hashing
+    #[arg(long, value_name = "PATH")]
+    exclude: Vec<Path>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = RULES)]
+pub struct LeafArgs {
+    /// Keep it as one column of JSON text
+    #[arg(long, value_name = "PATH")]
+    keep_json: Vec<Path>,
+    /// Keep everything below N levels as JSON text; 0 gives one table
+    #[arg(long, value_name = "N")]
+    max_depth: Option<usize>,
+    /// Convert the values there, for querying
+    #[arg(long = "type", value_name = "PATH=text|integer|real", value_parser = typed_path)]
+    types: Vec<(Path, ColumnType)>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = RULES)]
+pub struct LayoutArgs {
+    /// Make that object's fields columns of its parent; '**' for all
+    #[arg(long, value_name = "PATH")]
+    flatten: Vec<Path>,
+    /// That object's keys are data: store a row an entry
+    #[arg(long, value_name = "PATH")]
+    map: Vec<Path>,
+    /// That object is a record: store a column a key
+    #[arg(long, value_name = "PATH")]
+    no_map: Vec<Path>,
+    /// Store equal objects once, with a link table
+    #[arg(long, value_name = "PATH")]
+    share: Vec<Path>,
+    /// Copy that field of the document onto its child rows
+    #[arg(long, value_name = "PATH")]
+    carry: Vec<Path>,
+    /// How child tables are named
+    #[arg(long, value_enum, value_name = "BY")]
+    names: Option<Names>,
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let seconds =
+        text.parse::<f64>().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds.clamp(-1.0, 1e9)).ok());
+    seconds.ok_or("expected a number of seconds".into())
+}
+
+fn delimiter(text: &str) -> Result<u8, String> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
+        _ => Err("expected one ASCII character other than a quote, or \"tab\"".into()),
+    }
+}
+
+fn typed_path(text: &str) -> Result<(Path, ColumnType), String> {
+    let expected = || "expected PATH=text, PATH=integer or PATH=real".to_owned();
+    let (path, to) = text.rsplit_once('=').ok_or_else(expected)?;
+    Ok((
+        path.parse().map_err(|error: Error| error.to_string())?,
+        clap::ValueEnum::from_str(to, true).map_err(|_| expected())?,
+    ))
+}
+
+impl DatabaseArgs {
+    pub fn file<'a>(&'a self, monitor: &'a Monitor) -> DatabaseFile<'a> {
+        DatabaseFile { path: &self.path, wait: self.wait, monitor }
+    }
+}
+
+pub fn inputs(paths: &[PathBuf]) -> impl Iterator<Item = Input<'static>> {
+    paths.iter().map(|path| if path.as_os_str() == "-" { Input::Stdin } else { Input::path(path) })
+}
+
+pub fn load_options(
+    source: &SourceArgs,
+    read: &ReadArgs,
+    work: &WorkArgs,
+    rules: Rules,
+    monitor: &Monitor,
+) -> LoadOptions {
+    let dialect = Dialect {
+        format: read.input_format,
+        arrays: read.arrays,
+        delimiter: read.delimiter,
+        columns: read.columns.clone(),
+        skip_rows: read.skip_rows,
+    };
+    let selection = read.from_table.clone().map(Selection::Table).or(read.query.clone().map(Selection::Query));
+    LoadOptions {
+        table: source.table.clone(),
+        source: source.source.clone(),
+        seed: source.seed.clone(),
+        rules: Rules { seed_filename: rules.seed_filename || source.seed_filename, ..rules },
+        read: ReadOptions { dialect, encoding: read.encoding.clone(), selection, skip_bad: read.skip_bad },
+        threads: work.threads,
+        monitor: monitor.clone(),
+        ..LoadOptions::default()
+    }
+}
+
+/// The rules of the file, if there is one, with these flags on top.
+pub fn value_rules(ids: &IdArgs, document: &DocumentArgs, leaves: &LeafArgs) -> Result<Rules> {
+    let from_file = document.file.as_deref().map(read_rules).transpose()?.unwrap_or_default();
+    Ok(from_file.merged(&Rules {
+        key: ids.key.clone(),
+        hash: ids.hash,
+        records: document.records.clone(),
+        parse: document.parse.clone(),
+        exclude: document.exclude.clone(),
+        keep_json: leaves.keep_json.clone(),
+        max_depth: leaves.max_depth,
+        types: leaves.types.iter().cloned().collect(),
+        ..Rules::default()
+    }))
+}
+
+fn read_rules(path: &std::path::Path) -> Result<Rules> {
+    let bytes = std::fs::read(path).map_err(|error| Error::from(error).about(path.display()))?;
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        return Err(Error::usage("a rules file must be UTF-8").about(path.display()));
+    }
+    toml::from_str(&text).map_err(|error: toml::de::Error| {
+        let (line, column) =
+            crate::input::position_after(&text.as_bytes()[..error.span().map_or(0, |span| span.start)], 1, 1);
+        Error::usage(error.message()).at(&path.display().to_string(), line, Some(column))
+    })
+}
+
+impl AllRules {
+    pub fn rules(&self) -> Result<Rules> {
+        let LayoutArgs { flatten, map, no_map, share, carry, names } = &self.layout;
+        let [flatten, map, no_map, share, carry] = [flatten, map, no_map, share, carry].map(Vec::clone);
+        Ok(value_rules(&self.ids, &self.document, &self.leaves)?.merged(&Rules {
+            flatten,
+            map,
+            no_map,
+            share,
+            carry,
+            names: *names,
+            ..Rules::default()
+        }))
+    }
+}
+
+impl MemoryArgs {
+    pub fn add_to(&self, rules: Rules) -> Rules {
+        rules.merged(&Rules {
+            newest: self.newest.clone(),
+            history: self.history,
+            schema: self.schema,
+            ..Rules::default()
+        })
+    }
+}

@@ -1,0 +1,153 @@
+//! The reports of `load`, `rebuild`, `log` and `verify` as text.
+
+use std::io::Write;
+use std::path::Path;
+
+use console::style;
+
+use super::args::{ChangeArgs, ReportFormat};
+use super::terminal::{branches, clean, padded, print_json, shell_word, warn, widest};
+use crate::error::{ErrorKind, Result};
+use crate::load::notes::{counted, grouped};
+use crate::load::{Counts, Report, TableCount};
+use crate::store::LoadRecord;
+use crate::verify::Verdict;
+
+const MOST_TABLES: usize = 30;
+const MOST_CHANGES: usize = 12;
+const MOST_FINDINGS: usize = 40;
+
+/// The work is committed, so a report that cannot be printed must not make it look failed.
+pub fn print_committed(report: &Report, args: &ChangeArgs, database: &Path) {
+    let mut text = Vec::new();
+    let composed = match args.report.format {
+        ReportFormat::Json => print_json(report, &mut text),
+        ReportFormat::Text if args.quiet => Ok(()),
+        ReportFormat::Text => print(report, database, &mut text),
+    };
+    let printed = composed.and_then(|()| Ok(std::io::stdout().write_all(&text)?));
+    if let Some(error) = printed.err().filter(|error| error.kind() != ErrorKind::ClosedPipe) {
+        warn(&format!("the work is done, but its report could not be written: {error}"));
+    }
+}
+
+fn print(report: &Report, database: &Path, out: &mut dyn Write) -> Result<()> {
+    let Counts { added, updated, unchanged, removed, skipped, superseded, outdated, .. } = report.counts;
+    let has_changed = added + updated + removed > 0 || !report.schema_changes.is_empty();
+    if has_changed || report.dry_run {
+        print_tree(&report.tables, MOST_TABLES, out)?;
+    }
+    let rare =
+        [(superseded, "superseded by the same key"), (outdated, "older than the stored version"), (skipped, "skipped")];
+    let counts = [(added, "added"), (updated, "updated"), (unchanged, "unchanged"), (removed, "removed")]
+        .into_iter()
+        .chain(rare.into_iter().filter(|(count, _)| *count > 0));
+    writeln!(
+        out,
+        "{}",
+        style(counts.map(|(count, what)| format!("{} {what}", grouped(count))).collect::<Vec<_>>().join(", ")).bold()
+    )?;
+    if report.dry_run {
+        print_list("schema:", &report.schema_changes, usize::MAX, out)?;
+        print_list("changed:", &report.changed_fields, usize::MAX, out)?;
+    } else if !report.is_first {
+        print_list("schema:", &report.schema_changes, MOST_CHANGES, out)?;
+    }
+    print_list("note:", &report.notes, usize::MAX, out)?;
+    if report.dry_run {
+        return Ok(writeln!(out, "dry run: nothing was written")?);
+    }
+    if let Some(query) =
+        report.example_query.as_ref().filter(|_| has_changed && report.tables.iter().any(|table| table.rows > 0))
+    {
+        let file = database.display().to_string();
+        let file = if file.starts_with(['-', ':']) || file.starts_with("file:") { format!("./{file}") } else { file };
+        writeln!(out, "\nsqlite3 -box {} {}", shell_word(&file), shell_word(query))?;
+    }
+    Ok(())
+}
+
+pub fn print_list(label: &str, lines: &[String], most: usize, out: &mut dyn Write) -> Result<()> {
+    let label = style(label).yellow();
+    lines.iter().take(most).try_for_each(|line| writeln!(out, "{label} {}", clean(line)))?;
+    if lines.len() > most {
+        writeln!(out, "{label} and {} more", grouped((lines.len() - most) as u64))?;
+    }
+    Ok(())
+}
+
+/// Of more than `most` tables, those nearest to a root are shown, the largest first.
+pub fn print_tree(tables: &[TableCount], most: usize, out: &mut dyn Write) -> Result<()> {
+    let mut depths: foldhash::HashMap<&str, usize> = Default::default();
+    for table in tables {
+        depths.insert(&table.name, table.parent.as_deref().map_or(0, |parent| depths[parent] + 1));
+    }
+    let mut shown = Vec::from_iter(0..tables.len());
+    shown.sort_by_key(|&table| (depths[tables[table].name.as_str()], std::cmp::Reverse(tables[table].rows)));
+    shown.truncate(most);
+    shown.sort_unstable();
+    let shown: Vec<&TableCount> = shown.into_iter().map(|table| &tables[table]).collect();
+    let tree: Vec<_> = shown.iter().map(|table| (table.name.as_str(), table.parent.as_deref())).collect();
+    let labels: Vec<String> =
+        branches(&tree).into_iter().zip(&shown).map(|(branch, table)| branch + &clean(&table.name)).collect();
+    let counts: Vec<String> = shown.iter().map(|table| grouped(table.rows)).collect();
+    let (label_width, count_width) =
+        (widest(labels.iter().map(String::as_str)).max(18), widest(counts.iter().map(String::as_str)));
+    for (position, (label, count)) in labels.iter().zip(&counts).enumerate() {
+        let unit = if position > 0 {
+            ""
+        } else if count == "1" {
+            " row"
+        } else {
+            " rows"
+        };
+        writeln!(out, "{}  {count:>count_width$}{unit}", padded(label, label_width))?;
+    }
+    if tables.len() > shown.len() {
+        writeln!(
+            out,
+            "… and {}; `denest schema` lists all",
+            counted((tables.len() - shown.len()) as u64, "more table", "more tables")
+        )?;
+    }
+    Ok(())
+}
+
+pub fn print_log(loads: &[LoadRecord], out: &mut dyn Write) -> Result<()> {
+    for LoadRecord { load, at, command, sources, added, updated, unchanged, removed, skipped, schema_changes } in loads
+    {
+        writeln!(
+            out,
+            "{}  {at}  {}",
+            style(load).bold(),
+            clean(format!("{command} {}", crate::load::notes::some_of(sources)).trim_end())
+        )?;
+        let [added, updated, unchanged, removed] =
+            [added, updated, unchanged, removed].map(|&count| grouped(count as u64));
+        let skipped = if *skipped > 0 { format!(", {} skipped", grouped(*skipped as u64)) } else { String::new() };
+        writeln!(out, "   {added} added, {updated} updated, {unchanged} unchanged, {removed} removed{skipped}")?;
+        print_list("   schema:", schema_changes, MOST_CHANGES, out)?;
+    }
+    Ok(())
+}
+
+pub fn print_verdict(verdict: &Verdict, out: &mut dyn Write) -> Result<()> {
+    for finding in verdict.findings.iter().take(MOST_FINDINGS) {
+        writeln!(out, "{}: {}", clean(&finding.place), clean(&finding.problem))?;
+    }
+    let mut checked =
+        format!("{} in {}", counted(verdict.documents, "document", "documents"), counted(verdict.rows, "row", "rows"));
+    if verdict.input_documents > 0 {
+        checked += &format!(", and {} in the inputs", grouped(verdict.input_documents));
+    }
+    if verdict.finding_count == 0 {
+        return Ok(writeln!(out, "{} {checked}", style("ok:").green())?);
+    }
+    let shown = if verdict.finding_count > MOST_FINDINGS as u64 {
+        format!(" (the first {MOST_FINDINGS} shown)")
+    } else {
+        String::new()
+    };
+    writeln!(out, "{}{shown} among {checked}", style(counted(verdict.finding_count, "finding", "findings")).red())?;
+    Ok(writeln!(out, "`denest load --repair` with the documents' files mends them")?)
+}

@@ -1,0 +1,123 @@
+//! MD5 (RFC 1321) of many messages at once. One message's steps depend on each other, so the only
+//! way to fill a vector unit is to give each lane a message of its own.
+
+use multiversion::multiversion;
+
+use super::hash::Message;
+
+pub const LANES: usize = 16;
+
+type Words = [u32; LANES];
+
+const INITIAL: [u32; 4] = [0x6745_2301, 0xefcd_ab89, 0x98ba_dcfe, 0x1032_5476];
+
+/// The whole part of `2^32 × |sin(step + 1)|`.
+const SINES: [u32; 64] = [
+    0xd76aa478, 0xe8c7b756, 0x242070db, 0xc1bdceee, 0xf57c0faf, 0x4787c62a, 0xa8304613, 0xfd469501, 0x698098d8,
+    0x8b44f7af, 0xffff5bb1, 0x895cd7be, 0x6b901122, 0xfd987193, 0xa679438e, 0x49b40821, 0xf61e2562, 0xc040b340,
+    0x265e5a51, 0xe9b6c7aa, 0xd62f105d, 0x02441453, 0xd8a1e681, 0xe7d3fbc8, 0x21e1cde6, 0xc33707d6, 0xf4d50d87,
+    0x455a14ed, 0xa9e3e905, 0xfcefa3f8, 0x676f02d9, 0x8d2a4c8a, 0xfffa3942, 0x8771f681, 0x6d9d6122, 0xfde5380c,
+    0xa4beea44, 0x4bdecfa9, 0xf6bb4b60, 0xbebfbc70, 0x289b7ec6, 0xeaa127fa, 0xd4ef3085, 0x04881d05, 0xd9d4d039,
+    0xe6db99e5, 0x1fa27cf8, 0xc4ac5665, 0xf4292244, 0x432aff97, 0xab9423a7, 0xfc93a039, 0x655b59c3, 0x8f0ccc92,
+    0xffeff47d, 0x85845dd1, 0x6fa87e4f, 0xfe2ce6e0, 0xa3014314, 0x4e0811a1, 0xf7537e82, 0xbd3af235, 0x2ad7d2bb,
+    0xeb86d391,
+];
+
+/// What is left of one lane's message.
+#[derive(Default)]
+struct Lane<'a> {
+    number: Option<usize>,
+    /// Whole blocks, read in place.
+    blocks: &'a [[u8; 64]],
+    /// The rest with its padding, and how much of that has been read.
+    rest: Vec<u8>,
+    rest_read: usize,
+}
+
+impl<'a> Lane<'a> {
+    #[inline]
+    fn start(&mut self, number: usize, [head, middle, tail]: &Message<'a>) {
+        let (blocks, remainder) = head.as_chunks();
+        self.rest.clear();
+        for piece in [remainder, middle, tail, &[0x80]] {
+            self.rest.extend_from_slice(piece);
+        }
+        self.rest.resize((self.rest.len() + 8).next_multiple_of(64) - 8, 0);
+        self.rest.extend_from_slice(&((head.len() + middle.len() + tail.len()) as u64 * 8).to_le_bytes());
+        (self.number, self.blocks, self.rest_read) = (Some(number), blocks, 0);
+    }
+
+    #[inline]
+    fn next_block(&mut self) -> &[u8; 64] {
+        self.blocks.split_off_first().unwrap_or_else(|| {
+            self.rest_read += 64;
+            self.rest.get(self.rest_read - 64..).and_then(<[u8]>::first_chunk).unwrap_or(&[0; 64])
+        })
+    }
+}
+
+/// Calls `done` with the number and the digest of every message, in any order.
+pub fn digest_each<'m, 'a: 'm>(
+    messages: &mut impl Iterator<Item = (usize, &'m Message<'a>)>,
+    mut done: impl FnMut(usize, [u8; 16]),
+) {
+    let mut lanes: [Lane; LANES] = Default::default();
+    let mut state: [Words; 4] = Default::default();
+    loop {
+        for (position, lane) in lanes.iter_mut().enumerate().filter(|(_, lane)| lane.rest_read >= lane.rest.len()) {
+            if let Some(number) = lane.number.take() {
+                done(number, std::array::from_fn(|byte| state[byte / 4][position].to_le_bytes()[byte % 4]));
+            }
+            if let Some((number, message)) = messages.next() {
+                lane.start(number, message);
+                state.iter_mut().zip(INITIAL).for_each(|(words, initial)| words[position] = initial);
+            }
+        }
+        if lanes.iter().all(|lane| lane.number.is_none()) {
+            return;
+        }
+        compress(&mut state, &lanes.each_mut().map(Lane::next_block));
+    }
+}
+
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn compress(state: &mut [Words; 4], blocks: &[&[u8; 64]; LANES]) {
+    let mut words = [[0; LANES]; 16];
+    for (lane, block) in blocks.iter().enumerate() {
+        for (word, bytes) in block.as_chunks().0.iter().enumerate() {
+            words[word][lane] = u32::from_le_bytes(*bytes);
+        }
+    }
+    let [mut a, mut b, mut c, mut d] = *state;
+    macro_rules! round {
+        ($round:literal, $mix:expr, $word:expr, [$s0:literal, $s1:literal, $s2:literal, $s3:literal]) => {
+            for first in (16 * $round..16 * $round + 16).step_by(4) {
+                step::<$s0>(&mut a, [&b, &c, &d], $mix, &words[$word(first) % 16], SINES[first]);
+                step::<$s1>(&mut d, [&a, &b, &c], $mix, &words[$word(first + 1) % 16], SINES[first + 1]);
+                step::<$s2>(&mut c, [&d, &a, &b], $mix, &words[$word(first + 2) % 16], SINES[first + 2]);
+                step::<$s3>(&mut b, [&c, &d, &a], $mix, &words[$word(first + 3) % 16], SINES[first + 3]);
+            }
+        };
+    }
+    round!(0, |b, c, d| (b & c) | (!b & d), |step: usize| step, [7, 12, 17, 22]);
+    round!(1, |b, c, d| (b & d) | (c & !d), |step: usize| 5 * step + 1, [5, 9, 14, 20]);
+    round!(2, |b, c, d| b ^ c ^ d, |step: usize| 3 * step + 5, [4, 11, 16, 23]);
+    round!(3, |b, c, d| c ^ (b | !d), |step: usize| 7 * step, [6, 10, 15, 21]);
+    for (words, added) in state.iter_mut().zip([a, b, c, d]) {
+        *words = std::array::from_fn(|lane| words[lane].wrapping_add(added[lane]));
+    }
+}
+
+#[inline(always)]
+fn step<const SHIFT: u32>(
+    a: &mut Words,
+    [b, c, d]: [&Words; 3],
+    mix: impl Fn(u32, u32, u32) -> u32,
+    word: &Words,
+    sine: u32,
+) {
+    for lane in 0..LANES {
+        let sum = a[lane].wrapping_add(word[lane]).wrapping_add(sine).wrapping_add(mix(b[lane], c[lane], d[lane]));
+        a[lane] = sum.rotate_left(SHIFT).wrapping_add(b[lane]);
+    }
+}

@@ -1,0 +1,61 @@
+//! `--newest`: the field that says which of two versions is the later one.
+
+use std::cmp::Ordering;
+
+use jiff::Timestamp;
+
+use super::identity::required;
+use crate::error::{Error, Result};
+use crate::json::{Kind, Tree, number, string};
+use crate::rules::Path;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Recency {
+    /// A number, or a string that spells one.
+    Number(Box<str>),
+    Text(Box<str>),
+}
+
+impl Recency {
+    pub fn of(tree: &Tree, path: &Path) -> Result<Self> {
+        let mut node = required(tree, path, "--newest field")?;
+        let mut is_date = false;
+        // MongoDB wraps dates and long numbers in objects of one `$` key.
+        while tree.kind(node) == Kind::Object
+            && tree.children(node).count() == 1
+            && tree.key(node + 1).starts_with(b"$")
+        {
+            node += 1;
+            is_date |= tree.key(node) == b"$date";
+        }
+        let text = match tree.kind(node) {
+            Kind::Integer | Kind::Decimal => tree.raw(node),
+            Kind::String => tree.string(node),
+            _ => return Err(Error::input(format!("the --newest field {path} is neither a number nor a string"))),
+        };
+        if number::kind_of(text).is_none() {
+            return Ok(Self::Text(string::readable(text).into()));
+        }
+        Ok(
+            match number::to_whole(text).filter(|_| is_date).and_then(|millis| Timestamp::from_millisecond(millis).ok())
+            {
+                Some(moment) => Self::Text(moment.to_string().into()),
+                None => Self::Number(string::readable(text).into()),
+            },
+        )
+    }
+
+    /// Numbers compare by value, timestamps with an offset by their instant, and other text by its bytes.
+    pub fn compare(&self, other: &Self) -> Result<Ordering> {
+        match (self, other) {
+            (Self::Number(a), Self::Number(b)) => Ok(number::compare(a.as_bytes(), b.as_bytes())),
+            (Self::Text(a), Self::Text(b)) => Ok(match (a.parse::<Timestamp>(), b.parse::<Timestamp>()) {
+                (Ok(a), Ok(b)) => a.cmp(&b),
+                _ => a.cmp(b),
+            }),
+            (Self::Number(a) | Self::Text(a), Self::Number(b) | Self::Text(b)) => Err(Error::input(format!(
+                "--newest cannot order a number and a text: {a} here, and {b} in the other version"
+            ))),
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! The one error type: where it happened, what happened, and what to do.
+
+use std::fmt;
+
+/// The result of everything in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, for a caller that acts on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An input is malformed or past a limit.
+    Input,
+    /// The options make no sense, whatever the data.
+    Usage,
+    /// The request could mean two things; [`Error::choices`] lists them.
+    Decision,
+    /// SQLite failed, or the database is not one that this version can use.
+    Database,
+    /// Another connection holds the database's lock.
+    Locked,
+    /// Reading or writing a file failed.
+    Io,
+    /// Whoever read the output has closed it.
+    ClosedPipe,
+    /// The caller cancelled the work.
+    Interrupted,
+}
+
+/// A position in an input. Lines and columns count from 1, columns in characters.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    /// The input as the user named it.
+    pub source: String,
+    /// The line, or the row number of a query.
+    pub line: u64,
+    /// The column, where one is known.
+    pub column: Option<u64>,
+}
+
+/// One way to settle an [`ErrorKind::Decision`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Choice {
+    /// What happens if this is chosen.
+    pub effect: String,
+    /// The root table to rebuild with `flags`; `None` if they are added to the same command.
+    pub rebuild: Option<String>,
+    /// The command-line arguments that choose it.
+    pub flags: Vec<String>,
+}
+
+/// A failure. Its texts quote user data, so escape them before showing them on a terminal.
+#[derive(Clone, Debug)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    kind: ErrorKind,
+    place: Option<Place>,
+    message: String,
+    hints: Vec<String>,
+    choices: Vec<Choice>,
+}
+
+impl Error {
+    /// An error with no place and no hint yet.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Details { kind, place: None, message: message.into(), hints: Vec::new(), choices: Vec::new() }))
+    }
+
+    pub(crate) fn input(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Input, message)
+    }
+
+    pub(crate) fn usage(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Usage, message)
+    }
+
+    pub(crate) fn decision(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Decision, message)
+    }
+
+    pub(crate) fn database(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Database, message)
+    }
+
+    pub(crate) fn interrupted() -> Self {
+        Self::new(ErrorKind::Interrupted, "interrupted")
+    }
+
+    /// Adds a line that says more, or says what to do.
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.0.hints.push(hint.into());
+        self
+    }
+
+    /// Puts the name of the thing that failed before the message.
+    pub fn about(mut self, subject: impl fmt::Display) -> Self {
+        if self.0.place.is_none() && self.0.kind != ErrorKind::Interrupted {
+            self.0.message = format!("{subject}: {}", self.0.message);
+        }
+        self
+    }
+
+    pub(crate) fn at(mut self, source: &str, line: u64, column: Option<u64>) -> Self {
+        self.0.place = Some(Place { source: source.to_owned(), line, column });
+        self
+    }
+
+    pub(crate) fn choice(mut self, flags: &[&str], effect: impl Into<String>) -> Self {
+        let flags = flags.iter().map(|&flag| flag.to_owned()).collect();
+        self.0.choices.push(Choice { effect: effect.into(), rebuild: None, flags });
+        self
+    }
+
+    pub(crate) fn rebuild_choice(mut self, table: &str, flags: Vec<String>) -> Self {
+        let effect = "lay the stored documents out again, then repeat this load".to_owned();
+        self.0.choices.push(Choice { effect, rebuild: Some(table.to_owned()), flags });
+        self
+    }
+
+    /// The class of the failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// Where in the input it happened.
+    pub fn place(&self) -> Option<&Place> {
+        self.0.place.as_ref()
+    }
+
+    /// The cause, without the place.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// Further lines: samples, and what to do.
+    pub fn hints(&self) -> &[String] {
+        &self.0.hints
+    }
+
+    /// The ways to settle a decision.
+    pub fn choices(&self) -> &[Choice] {
+        &self.0.choices
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.source, self.line)?;
+        self.column.map_or(Ok(()), |column| write!(f, ":{column}"))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(place) = self.place() {
+            write!(f, "{place}: ")?;
+        }
+        f.write_str(self.message())
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        match error.downcast::<Error>() {
+            Ok(ours) => ours,
+            Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => {
+                Self::new(ErrorKind::ClosedPipe, error.to_string())
+            }
+            Err(error) => Self::new(ErrorKind::Io, error.to_string()),
+        }
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        use rusqlite::ErrorCode as Code;
+        let failed = Self::database(error.to_string());
+        match error.sqlite_error_code() {
+            Some(Code::OperationInterrupted) => Self::interrupted(),
+            Some(Code::DatabaseBusy) => Self::new(ErrorKind::Locked, "the database is locked"),
+            Some(Code::ReadOnly) => Self::database("the database, or the folder it is in, is read-only"),
+            Some(Code::DiskFull | Code::SystemIoFailure) => failed.hint(
+                "the disk may be full or a file-size limit reached; the temporary folder (TMPDIR) needs room too",
+            ),
+            _ => failed,
+        }
+    }
+}
+
+/// The start of a text, for a message.
+pub(crate) fn excerpt(text: &[u8]) -> String {
+    const LONGEST: usize = 120;
+    let head = String::from_utf8_lossy(&text[..text.len().min(LONGEST * 8)]);
+    let words = head.split_ascii_whitespace().collect::<Vec<_>>().join(" ");
+    match words.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{}…", &words[..end]),
+        None => words,
+    }
+}

@@ -1,0 +1,116 @@
+//! Reads the stored documents back.
+
+use rusqlite::Connection;
+
+use crate::assemble::{Assembler, State};
+use crate::error::{Error, Result};
+use crate::monitor::Monitor;
+use crate::store::{Root, Store};
+
+/// Which documents to read.
+#[derive(Clone, Debug, Default)]
+pub struct ExportOptions {
+    /// One root table; by default all of them, in the order they were made.
+    pub table: Option<String>,
+    /// The documents as they stood after this load. The table must keep a history.
+    pub as_of: Option<i64>,
+    /// For watching and cancelling from another thread.
+    pub monitor: Monitor,
+}
+
+/// How many documents were read, and how many the user's own deletions have touched.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Exported {
+    /// The documents that were given.
+    pub documents: u64,
+    /// Those among them that lack rows which a load wrote.
+    pub incomplete: u64,
+    /// Documents left out because their root row has been deleted.
+    pub missing: u64,
+}
+
+/// Calls `each` with the JSON text of every document, in stored order, from one snapshot.
+///
+/// It is text because a [`serde_json::Value`] cannot hold all that is stored: every digit of a long
+/// number, `NaN`, or a lone surrogate.
+///
+/// ```
+/// use denest::{ExportOptions, Input, LoadOptions, rusqlite::Connection};
+///
+/// let connection = Connection::open_in_memory()?;
+/// let json = r#"{"zip":"007","big":9007199254740993,"tags":[]}"#;
+/// denest::load(&connection, [Input::reader(json.as_bytes())], &LoadOptions::default())?;
+///
+/// let mut documents = Vec::new();
+/// denest::export(&connection, &ExportOptions::default(), |text| {
+///     documents.push(text.to_owned());
+///     Ok(())
+/// })?;
+/// assert_eq!(documents, [json]);
+/// # Ok::<(), denest::Error>(())
+/// ```
+pub fn export(
+    connection: &Connection,
+    options: &ExportOptions,
+    mut each: impl FnMut(&str) -> Result<()>,
+) -> Result<Exported> {
+    let store = Store::read(connection, &options.monitor)?;
+    let roots = store.select_roots(options.table.as_deref())?;
+    if let Some(load) = options.as_of {
+        roots.iter().try_for_each(|root| require_history(root, load, store.last_load()?))?;
+    }
+    let mut exported = Exported::default();
+    let mut give = |text: &[u8], state: State| {
+        exported.missing += u64::from(state == State::Missing);
+        exported.incomplete += u64::from(state == State::Incomplete);
+        if state == State::Missing {
+            return Ok(());
+        }
+        exported.documents += 1;
+        each(
+            simdutf8::basic::from_utf8(text)
+                .map_err(|_| Error::database("a column has been edited to hold text that is not UTF-8"))?,
+        )
+    };
+    for root in &roots {
+        let schema = store.whole_schema(root)?;
+        let mut old_versions = options
+            .as_of
+            .map(|load| store.old_versions(root.id, load))
+            .transpose()?
+            .unwrap_or_default()
+            .into_iter()
+            .peekable();
+        let (mut assembler, mut text) = (Assembler::new(&store, root.id, &schema), Vec::new());
+        options.monitor.begin("exporting", schema.tables.first().map(|table| table.row_count as u64));
+        store.each_entry(root.id, |entry| {
+            while let Some((_, handle)) = old_versions.next_if(|&(document, _)| document <= entry.document) {
+                give(&store.old_version(handle)?, State::Whole)?;
+            }
+            if options.as_of.is_some_and(|load| entry.changed_load > load) {
+                return Ok(());
+            }
+            text.clear();
+            let state = assembler.next(&entry, &mut text)?;
+            give(&text, state)
+        })?;
+        old_versions.try_for_each(|(_, handle)| give(&store.old_version(handle)?, State::Whole))?;
+    }
+    Ok(exported)
+}
+
+fn require_history(root: &Root, load: i64, last_load: i64) -> Result<()> {
+    match root.history_since {
+        _ if !(1..=last_load).contains(&load) => {
+            Err(Error::database(format!("there is no load {load}")).hint("`denest log` lists the loads"))
+        }
+        Some(since) if load >= since - 1 => Ok(()),
+        _ if load == last_load => Ok(()),
+        Some(since) => {
+            Err(Error::database(format!("the history of {} reaches back only to load {}", root.name, since - 1)))
+        }
+        None => Err(Error::database(format!("{} keeps no history", root.name))
+            .hint("a load with --history keeps old versions from then on")),
+    }
+}

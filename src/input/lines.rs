@@ -1,0 +1,106 @@
+//! JSON Lines: a line is good or bad as a whole, and a bad one leaves its neighbours alone.
+
+use super::Frame;
+use super::scan::{self, Extent};
+use super::split::Splitter;
+use super::window::Window;
+use crate::error::{Error, Result};
+use crate::json::{MAX_DEPTH, is_space};
+
+/// A line longer than this is not held whole just to see how it ends.
+const LONG_LINE: usize = 4 << 20;
+
+/// Whether the file is JSON Lines, by its name or by its first lines.
+pub fn is_json_lines(window: &mut Window, named_as_lines: bool) -> Result<bool> {
+    const SAMPLE: usize = 128 << 10;
+    window.fill(SAMPLE)?;
+    let head = &window.text()[..window.text().len().min(SAMPLE)];
+    let lines: Vec<&[u8]> = head
+        .split(|&byte| byte == b'\n')
+        .map(<[u8]>::trim_ascii_end)
+        .filter(|line| !line.is_empty())
+        .take(50)
+        .collect();
+    if matches!(lines.first(), Some(&(b"{" | b"["))) {
+        return Ok(false);
+    }
+    let objects = lines.iter().filter(|line| line.starts_with(b"{") && line.ends_with(b"}")).count();
+    Ok(named_as_lines || objects * 2 >= lines.len())
+}
+
+impl Splitter<'_, '_> {
+    /// Emits the line at the start of the window, or the lines of one value that spans several.
+    pub(super) fn line(&mut self) -> Result<()> {
+        if let Some(end) = self.window.line_end(0, LONG_LINE)? {
+            let next = self.window.look_past(end, is_space)?.1;
+            let text = self.window.text()[..end].trim_ascii_end();
+            // No value holds `}`, a line break and `{`, so this needs no look at the rest of the line.
+            if text.ends_with(b"}") && next == Some(b'{') {
+                (self.sink)(Frame { text, line: self.window.line, column: Some(self.window.column), fault: None })?;
+                self.window.consume_line(end + 1);
+                return Ok(());
+            }
+        }
+        let end = match self.values_end(usize::MAX)? {
+            Extent::Whole(end) => end,
+            _ => self.bad_line_end()?,
+        };
+        self.emit(end, None)
+    }
+
+    /// Where the values that start on this line end.
+    fn values_end(&mut self, max_length: usize) -> Result<Extent> {
+        let mut start = 0;
+        loop {
+            let extent = scan::extent(&mut self.window, start, MAX_DEPTH, max_length)?;
+            let Extent::Whole(end) = extent else { return Ok(extent) };
+            let (next_start, next) = self.window.look_past(end, |byte| byte != b'\n' && is_space(byte))?;
+            if matches!(next, None | Some(b'\n')) || (end > LONG_LINE && matches!(next, Some(b'{' | b'[' | 0))) {
+                return Ok(extent);
+            }
+            start = next_start;
+        }
+    }
+
+    /// The end of a broken line, with the indented lines that it opens.
+    fn bad_line_end(&mut self) -> Result<usize> {
+        let limit = if self.skip_bad { usize::MAX } else { LONG_LINE };
+        let Some(mut end) = self.window.line_end(0, limit)? else { return Err(self.broken()) };
+        if matches!(self.window.text()[..end].trim_ascii_end().last(), Some(b'{' | b'[')) {
+            while matches!(self.window.look_past(end + 1, |_| false)?.1, Some(b' ' | b'\t' | b'}' | b']')) {
+                end = self.window.line_end(end + 1, usize::MAX)?.unwrap_or(end + 1);
+            }
+        }
+        Ok(end)
+    }
+
+    /// The end and the fault of the line at the start of the window, if it is bad.
+    fn bad_line(&mut self) -> Result<Option<(usize, Error)>> {
+        let end = match self.values_end(16 * LONG_LINE)? {
+            Extent::Whole(end) => end,
+            Extent::Broken(_) => self.bad_line_end()?,
+            Extent::Long => return Ok(None),
+        };
+        let text = self.window.text()[..end].trim_ascii_end();
+        Ok(self.tree.check_sequence(text).err().map(|error| (end, self.window.error(&error))))
+    }
+
+    /// Whether a file that starts with `[` has a stray line, such as `[INFO] start`, before its objects.
+    pub(super) fn opens_with_bad_line(&mut self) -> Result<bool> {
+        let Some((end, _)) = self.bad_line()? else { return Ok(false) };
+        let is_one_line = memchr::memchr(b'\n', &self.window.text()[..end]).is_none();
+        Ok(is_one_line
+            && !self.window.text()[..end].trim_ascii_end().ends_with(b",")
+            && self.window.look_past(end, is_space)?.1 == Some(b'{'))
+    }
+
+    /// Checks a line before any of its records is passed on.
+    pub(super) fn reject_if_bad_line(&mut self) -> Result<bool> {
+        if self.window.line == self.checked_line {
+            return Ok(false);
+        }
+        self.checked_line = self.window.line;
+        let Some((end, fault)) = self.bad_line()? else { return Ok(false) };
+        self.emit(end, Some(fault)).map(|()| true)
+    }
+}

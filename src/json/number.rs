@@ -1,0 +1,257 @@
+//! Numbers as decimal text. The canonical form never passes through a double.
+
+use std::cmp::Ordering;
+
+use super::Kind;
+
+fn digits_end(text: &[u8], from: usize) -> Option<usize> {
+    let count = text.get(from..)?.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    (count > 0).then_some(from + count)
+}
+
+/// The kind and length of the JSON number that `text` starts with.
+#[inline]
+pub fn scan(text: &[u8]) -> Option<(Kind, usize)> {
+    let first = usize::from(*text.first()? == b'-');
+    let whole_end = if *text.get(first)? == b'0' { first + 1 } else { digits_end(text, first)? };
+    let mut end = whole_end;
+    if text.get(end) == Some(&b'.') {
+        end = digits_end(text, end + 1)?;
+    }
+    if matches!(text.get(end), Some(b'e' | b'E')) {
+        end = digits_end(text, end + 1 + usize::from(matches!(text.get(end + 1), Some(b'+' | b'-'))))?;
+    }
+    Some((if end == whole_end { Kind::Integer } else { Kind::Decimal }, end))
+}
+
+/// The kind of a text that is one JSON number and nothing else.
+pub fn kind_of(text: &[u8]) -> Option<Kind> {
+    scan(text).filter(|&(_, length)| length == text.len()).map(|(kind, _)| kind)
+}
+
+/// A valid number as `0.digits × 10^(exponent + point)`, with no zero at either end of the digits.
+struct Parts<'a> {
+    negative: bool,
+    digits: Vec<u8>,
+    point: i128,
+    exponent_negative: bool,
+    exponent: &'a [u8],
+}
+
+/// More digits than this may overflow an `i128`.
+const SHORT_EXPONENT: usize = 36;
+
+impl<'a> Parts<'a> {
+    fn of(number: &'a [u8]) -> Self {
+        let (mantissa, exponent) = number.split_at(memchr::memchr2(b'e', b'E', number).unwrap_or(number.len()));
+        let negative = mantissa[0] == b'-';
+        let mantissa = &mantissa[usize::from(negative)..];
+        let whole = memchr::memchr(b'.', mantissa).unwrap_or(mantissa.len());
+        let mut digits: Vec<u8> = mantissa.iter().copied().filter(u8::is_ascii_digit).collect();
+        let zeros = digits.iter().take_while(|&&digit| digit == b'0').count();
+        digits.drain(..zeros);
+        digits.truncate(digits.iter().rposition(|&digit| digit != b'0').map_or(0, |last| last + 1));
+        let significant = exponent.iter().position(|byte| (b'1'..=b'9').contains(byte)).unwrap_or(exponent.len());
+        Self {
+            negative,
+            digits,
+            point: whole as i128 - zeros as i128,
+            exponent_negative: exponent.contains(&b'-'),
+            exponent: &exponent[significant..],
+        }
+    }
+
+    /// How many digits stand before the decimal point; saturated for an absurd exponent.
+    fn magnitude(&self) -> i128 {
+        let size = match self.exponent.len() {
+            0..=SHORT_EXPONENT => self.exponent.iter().fold(0, |sum, &digit| sum * 10 + i128::from(digit - b'0')),
+            _ => i128::MAX / 2,
+        };
+        self.point + if self.exponent_negative { -size } else { size }
+    }
+
+    /// The size of the exponent in scientific notation, by long addition so that any length works.
+    fn scientific_exponent(&self) -> Vec<u8> {
+        if self.exponent.len() <= SHORT_EXPONENT {
+            return (self.magnitude() - 1).abs().to_string().into_bytes();
+        }
+        let mut carry = if self.exponent_negative { 1 - self.point } else { self.point - 1 };
+        let mut sum = [b"0", self.exponent].concat();
+        for digit in sum.iter_mut().rev() {
+            let total = i128::from(*digit - b'0') + carry;
+            *digit = b'0' + total.rem_euclid(10) as u8;
+            carry = total.div_euclid(10);
+        }
+        sum.into_iter().skip_while(|&digit| digit == b'0').collect()
+    }
+
+    fn sign(&self) -> i8 {
+        if self.digits.is_empty() {
+            0
+        } else if self.negative {
+            -1
+        } else {
+            1
+        }
+    }
+}
+
+/// Writes a valid JSON number in ECMAScript's layout, from its exact digits.
+#[inline]
+pub fn write_canonical(number: &[u8], kind: Kind, out: &mut Vec<u8>) {
+    let leads_with_zero = number[usize::from(number[0] == b'-')] == b'0';
+    let is_canonical = number.len() <= 21
+        && match kind {
+            Kind::Integer => number != b"-0",
+            _ => {
+                let is_tiny = leads_with_zero && number.windows(7).take(3).any(|window| window == b".000000");
+                !(is_tiny || number.ends_with(b"0") || number.iter().any(|byte| matches!(byte, b'e' | b'E')))
+            }
+        };
+    if is_canonical {
+        out.extend_from_slice(number);
+    } else {
+        lay_out(&Parts::of(number), out);
+    }
+}
+
+fn lay_out(parts: &Parts, out: &mut Vec<u8>) {
+    let digits = parts.digits.as_slice();
+    match parts.sign() {
+        0 => return out.push(b'0'),
+        -1 => out.push(b'-'),
+        _ => {}
+    }
+    match parts.magnitude() {
+        whole @ 1..=21 => {
+            let whole = whole as usize;
+            let (before, after) = digits.split_at(whole.min(digits.len()));
+            out.extend_from_slice(before);
+            out.extend(std::iter::repeat_n(b'0', whole - before.len()));
+            write_fraction(after, out);
+        }
+        zeros @ -5..=0 => {
+            out.extend_from_slice(&b"0.00000"[..2 + -zeros as usize]);
+            out.extend_from_slice(digits);
+        }
+        magnitude => {
+            out.push(digits[0]);
+            write_fraction(&digits[1..], out);
+            out.extend_from_slice(if magnitude > 0 { b"e+" } else { b"e-" });
+            out.extend_from_slice(&parts.scientific_exponent());
+        }
+    }
+}
+
+fn write_fraction(digits: &[u8], out: &mut Vec<u8>) {
+    if !digits.is_empty() {
+        out.push(b'.');
+        out.extend_from_slice(digits);
+    }
+}
+
+/// Orders two valid JSON numbers by their exact values.
+pub fn compare(a: &[u8], b: &[u8]) -> Ordering {
+    let (a, b) = (Parts::of(a), Parts::of(b));
+    let by_size = || a.magnitude().cmp(&b.magnitude()).then_with(|| a.digits.cmp(&b.digits));
+    match (a.sign(), b.sign()) {
+        (1, 1) => by_size(),
+        (-1, -1) => by_size().reverse(),
+        (a, b) => a.cmp(&b),
+    }
+}
+
+/// An integer literal's value, if it fits 64 signed bits.
+#[inline]
+pub fn to_integer(literal: &[u8]) -> Option<i64> {
+    let (sign, digits) = literal.strip_prefix(b"-").map_or((1, literal), |digits| (-1, digits));
+    digits.iter().try_fold(0i64, |sum, &digit| sum.checked_mul(10)?.checked_add(sign * i64::from(digit - b'0')))
+}
+
+/// The value of a valid number in any spelling, if it is whole and fits 64 signed bits.
+pub fn to_whole(number: &[u8]) -> Option<i64> {
+    let mut canonical = Vec::new();
+    write_canonical(number, Kind::Decimal, &mut canonical);
+    (kind_of(&canonical) == Some(Kind::Integer)).then(|| to_integer(&canonical))?
+}
+
+/// The nearest double to a valid number, and whether printing that gives the same number back.
+pub fn to_real(number: &[u8]) -> (f64, bool) {
+    let real: f64 = str::from_utf8(number).ok().and_then(|text| text.parse().ok()).unwrap_or(f64::NAN);
+    // A double holds any 15 digits.
+    let exact = (number.len() <= 15 && real.is_normal())
+        || (real.is_finite() && {
+            let mut printer = ryu::Buffer::new();
+            let printed = printer.format_finite(real).as_bytes();
+            printed == number || compare(printed, number).is_eq()
+        });
+    (real, exact)
+}
+
+/// Writes a double in the fewest digits that read back as it.
+pub fn write_real(real: f64, out: &mut Vec<u8>) {
+    out.extend_from_slice(match real {
+        f64::INFINITY => b"Infinity",
+        f64::NEG_INFINITY => b"-Infinity",
+        _ => return out.extend_from_slice(ryu::Buffer::new().format(real).as_bytes()),
+    });
+}
+
+pub fn write_integer(integer: i64, out: &mut Vec<u8>) {
+    out.extend_from_slice(itoa::Buffer::new().format(integer).as_bytes());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn canonical(number: &str) -> String {
+        let mut out = Vec::new();
+        write_canonical(number.as_bytes(), kind_of(number.as_bytes()).unwrap(), &mut out);
+        String::from_utf8(out).unwrap()
+    }
+
+    #[test]
+    fn numbers_are_laid_out_from_their_digits() {
+        for (number, expected) in [
+            ("1.0", "1"),
+            ("1e0", "1"),
+            ("-0", "0"),
+            ("-0.0e5", "0"),
+            ("9007199254740993", "9007199254740993"),
+            ("1e20", "100000000000000000000"),
+            ("1e21", "1e+21"),
+            ("0.000001", "0.000001"),
+            ("0.0000001", "1e-7"),
+            ("-0.00000012", "-1.2e-7"),
+            ("12.50", "12.5"),
+            ("1234567890123456789012", "1.234567890123456789012e+21"),
+            ("12e999999999999999999999999999999", "1.2e+1000000000000000000000000000000"),
+            ("12e9999999999999999999999999999999999999999", "1.2e+10000000000000000000000000000000000000000"),
+            ("100e-10000000000000000000000000000000000000000", "1e-9999999999999999999999999999999999999998"),
+        ] {
+            assert_eq!(canonical(number), expected, "{number}");
+        }
+    }
+
+    #[test]
+    fn a_double_is_exact_only_if_it_prints_the_same_number() {
+        for (number, exact) in [
+            ("0.1", true),
+            ("0.0", true),
+            ("0.30000000000000004", true),
+            ("0.10000000000000001", false),
+            ("1e400", false),
+            ("1e-400", false),
+            ("4e-324", false),
+        ] {
+            assert_eq!(to_real(number.as_bytes()).1, exact, "{number}");
+        }
+    }
+
+    #[test]
+    fn numbers_order_by_value() {
+        let ascending = ["-1e3", "-9.5", "0", "1e-9", "9", "10", "9007199254740992", "9007199254740993"];
+        assert!(ascending.is_sorted_by(|a, b| compare(a.as_bytes(), b.as_bytes()).is_lt()));
+    }
+}

@@ -1,0 +1,276 @@
+//! Text to tree.
+
+use super::diagnose::{Fault, SyntaxError};
+use super::tree::{ESCAPED_KEY, Kind, LONE_SURROGATE, Node, RESPELLED, SHADOWED, Span, Tree};
+use super::{MAX_DEPTH, MAX_DOCUMENT, number, string};
+
+pub fn is_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\n' | b'\r' | b'\t')
+}
+
+/// The first position from `at` that is not white space.
+#[inline]
+pub fn skip_space(text: &[u8], mut at: usize) -> usize {
+    while text.get(at).is_some_and(|&byte| byte <= b' ' && is_space(byte)) {
+        at += 1;
+    }
+    at
+}
+
+impl Tree {
+    /// Parses a text that holds exactly one value.
+    pub fn parse(&mut self, text: &[u8]) -> Result<(), SyntaxError> {
+        match self.parse_first(text)? {
+            rest if rest == text.len() => Ok(()),
+            rest => Err(SyntaxError::new(text, rest, Fault::Trailing)),
+        }
+    }
+
+    /// Checks a text that holds values back to back.
+    pub fn check_sequence(&mut self, text: &[u8]) -> Result<(), SyntaxError> {
+        let mut at = self.parse_first(text)?;
+        while at < text.len() {
+            at += self.parse_first(&text[at..]).map_err(|error| SyntaxError { offset: at + error.offset, ..error })?;
+        }
+        Ok(())
+    }
+
+    /// Parses the first value of a text, and returns where the next one would start.
+    pub fn parse_first(&mut self, text: &[u8]) -> Result<usize, SyntaxError> {
+        if text.len() > MAX_DOCUMENT {
+            return Err(SyntaxError::new(text, 0, Fault::TooLarge));
+        }
+        self.nodes.clear();
+        self.sorted.clear();
+        self.open_members.clear();
+        self.decoded.clear();
+        self.has_repeated_keys = false;
+        let mut parser = Parser { source: text, tree: self };
+        let parsed = parser.value(skip_space(text, 0), Span::default(), 0, 0);
+        let end = parsed.unwrap_or_else(|(at, _)| at);
+        if let Err(invalid) = simdutf8::compat::from_utf8(&text[..end]) {
+            let cut_off = invalid.error_len().is_none() && end == text.len() && parsed.is_err();
+            if !cut_off {
+                return Err(SyntaxError::new(text, invalid.valid_up_to(), Fault::NotUtf8));
+            }
+        }
+        parsed.map_err(|(at, fault)| SyntaxError::new(text, at, fault))?;
+        self.join_text(text, end);
+        Ok(skip_space(text, end))
+    }
+
+    /// Keeps the parsed part of the source, and moves the decoded strings up behind it.
+    fn join_text(&mut self, source: &[u8], end: usize) {
+        self.text.clear();
+        self.text.extend_from_slice(&source[..end]);
+        self.text.extend_from_slice(&self.decoded);
+        let gap = (source.len() - end) as u32;
+        if gap == 0 || self.decoded.is_empty() {
+            return;
+        }
+        for node in &mut self.nodes {
+            let content = (node.kind == Kind::String).then_some(&mut node.content);
+            for span in content.into_iter().chain([&mut node.key]) {
+                if span.start as usize >= source.len() {
+                    *span = Span { start: span.start - gap, end: span.end - gap };
+                }
+            }
+        }
+    }
+}
+
+type Step<T> = Result<T, (usize, Fault)>;
+
+struct Parser<'a> {
+    source: &'a [u8],
+    tree: &'a mut Tree,
+}
+
+impl Parser<'_> {
+    /// The byte at a position, or 0 past the end: no rule accepts that.
+    #[inline]
+    fn byte(&self, at: usize) -> u8 {
+        self.source.get(at).copied().unwrap_or(0)
+    }
+
+    #[inline(always)]
+    fn value(&mut self, start: usize, key: Span, mut flags: u8, depth: usize) -> Step<usize> {
+        let mut content = Span::default();
+        let (kind, end) = match self.byte(start) {
+            b'"' => {
+                let (end, text, string_flags) = self.string(start)?;
+                content = text;
+                flags |= string_flags & !ESCAPED_KEY;
+                (Kind::String, end)
+            }
+            b'{' | b'[' => return self.container(start, key, flags, depth),
+            _ => self.word(start)?,
+        };
+        let next = self.tree.nodes.len() as u32 + 1;
+        self.tree.nodes.push(Node { kind, flags, key, raw: Span::new(start, end), content, end: next });
+        Ok(end)
+    }
+
+    fn word(&self, start: usize) -> Step<(Kind, usize)> {
+        const WORDS: [(&[u8], Kind); 6] = [
+            (b"null", Kind::Null),
+            (b"false", Kind::False),
+            (b"true", Kind::True),
+            (b"NaN", Kind::NonFinite),
+            (b"Infinity", Kind::NonFinite),
+            (b"-Infinity", Kind::NonFinite),
+        ];
+        let rest = &self.source[start..];
+        let found = number::scan(rest)
+            .or_else(|| WORDS.iter().find(|(word, _)| rest.starts_with(word)).map(|&(word, kind)| (kind, word.len())));
+        match found {
+            Some((kind, length)) if !continues_word(self.byte(start + length)) => Ok((kind, start + length)),
+            _ => Err((start, Fault::ExpectedValue)),
+        }
+    }
+
+    fn container(&mut self, start: usize, key: Span, flags: u8, depth: usize) -> Step<usize> {
+        if depth == MAX_DEPTH {
+            return Err((start, Fault::TooDeep));
+        }
+        let node = self.tree.nodes.len();
+        let kind = if self.byte(start) == b'{' { Kind::Object } else { Kind::Array };
+        self.tree.nodes.push(Node { kind, flags, key, raw: Span::default(), content: Span::default(), end: 0 });
+        let first = skip_space(self.source, start + 1);
+        let end =
+            if kind == Kind::Object { self.members(node, first, depth + 1)? } else { self.elements(first, depth + 1)? };
+        self.tree.nodes[node].raw = Span::new(start, end);
+        self.tree.nodes[node].end = self.tree.nodes.len() as u32;
+        Ok(end)
+    }
+
+    fn elements(&mut self, mut at: usize, depth: usize) -> Step<usize> {
+        if self.byte(at) == b']' {
+            return Ok(at + 1);
+        }
+        loop {
+            at = skip_space(self.source, self.value(at, Span::default(), 0, depth)?);
+            match self.byte(at) {
+                b',' => at = skip_space(self.source, at + 1),
+                b']' => return Ok(at + 1),
+                _ => return Err((at, Fault::ExpectedCommaOr(']'))),
+            }
+        }
+    }
+
+    fn members(&mut self, object: usize, mut at: usize, depth: usize) -> Step<usize> {
+        if self.byte(at) == b'}' {
+            return Ok(at + 1);
+        }
+        let first_member = self.tree.open_members.len();
+        loop {
+            if self.byte(at) != b'"' {
+                return Err((at, Fault::ExpectedKey));
+            }
+            let (key_end, key, key_flags) = self.string(at)?;
+            at = skip_space(self.source, key_end);
+            if self.byte(at) != b':' {
+                return Err((at, Fault::ExpectedColon));
+            }
+            let member = (self.sort_prefix(key), self.tree.nodes.len() as u32);
+            self.tree.open_members.push(member);
+            at = self.value(skip_space(self.source, at + 1), key, key_flags & ESCAPED_KEY, depth)?;
+            at = skip_space(self.source, at);
+            match self.byte(at) {
+                b',' => at = skip_space(self.source, at + 1),
+                b'}' => break,
+                _ => return Err((at, Fault::ExpectedCommaOr('}'))),
+            }
+        }
+        self.sort_members(object, first_member);
+        Ok(at + 1)
+    }
+
+    /// A number that orders as the key does, as far as its first ASCII bytes tell.
+    #[inline]
+    fn sort_prefix(&self, key: Span) -> u64 {
+        let length = key.range().len();
+        let word = match self.source.get(key.start as usize..).and_then(<[u8]>::first_chunk::<8>) {
+            Some(&head) if length >= 8 => u64::from_be_bytes(head),
+            Some(&head) => u64::from_be_bytes(head) & !(u64::MAX >> (8 * length)),
+            None => {
+                let mut head = [0; 8];
+                let bytes = resolve(self.source, &self.tree.decoded, key);
+                head[..length.min(8)].copy_from_slice(&bytes[..length.min(8)]);
+                u64::from_be_bytes(head)
+            }
+        };
+        match word & 0x8080_8080_8080_8080 {
+            0 => word,
+            // Beyond ASCII, bytes do not order as UTF-16 does: leave those to the full comparison.
+            high => word | (u64::MAX >> high.leading_zeros()),
+        }
+    }
+
+    fn sort_members(&mut self, object: usize, first_member: usize) {
+        let Tree { nodes, open_members, sorted, decoded, has_repeated_keys, .. } = &mut *self.tree;
+        let key = |nodes: &[Node], member: u32| resolve(self.source, decoded, nodes[member as usize].key);
+        let members = &mut open_members[first_member..];
+        members.sort_unstable_by(|a, b| {
+            a.0.cmp(&b.0).then_with(|| string::compare_utf16(key(nodes, a.1), key(nodes, b.1)).then(a.1.cmp(&b.1)))
+        });
+        let first_sorted = sorted.len();
+        for (position, &(prefix, member)) in members.iter().enumerate() {
+            match members.get(position + 1) {
+                Some(&(next_prefix, next)) if next_prefix == prefix && key(nodes, next) == key(nodes, member) => {
+                    nodes[member as usize].flags |= SHADOWED;
+                    *has_repeated_keys = true;
+                }
+                _ => sorted.push(member),
+            }
+        }
+        nodes[object].content = Span::new(first_sorted, sorted.len());
+        open_members.truncate(first_member);
+    }
+
+    /// Reads the string at `start`: where it ends, its content, and its flags.
+    #[inline(always)]
+    fn string(&mut self, start: usize) -> Step<(usize, Span, u8)> {
+        let stop = string::plain_run_end(self.source, start + 1);
+        if self.byte(stop) == b'"' {
+            return Ok((stop + 1, Span::new(start + 1, stop), 0));
+        }
+        self.escaped_string(start + 1, stop)
+    }
+
+    fn escaped_string(&mut self, mut run: usize, mut stop: usize) -> Step<(usize, Span, u8)> {
+        let source = self.source;
+        let first = source.len() + self.tree.decoded.len();
+        let mut flags = ESCAPED_KEY;
+        loop {
+            self.tree.decoded.extend_from_slice(&source[run..stop]);
+            match source.get(stop) {
+                Some(b'"') => return Ok((stop + 1, Span::new(first, source.len() + self.tree.decoded.len()), flags)),
+                Some(b'\\') => {
+                    let (code, length) = string::read_escape(&source[stop..]).ok_or((stop, Fault::BadEscape))?;
+                    if length > 2 || code == u32::from(b'/') {
+                        flags |= RESPELLED;
+                    }
+                    if !string::push_code_point(code, &mut self.tree.decoded) {
+                        flags |= LONE_SURROGATE;
+                    }
+                    run = stop + length;
+                    stop = string::plain_run_end(source, run);
+                }
+                _ => return Err((stop, Fault::OpenString)),
+            }
+        }
+    }
+}
+
+/// While parsing, a span past the source's end points into the decoded strings.
+fn resolve<'a>(source: &'a [u8], decoded: &'a [u8], span: Span) -> &'a [u8] {
+    match (span.start as usize).checked_sub(source.len()) {
+        Some(start) => &decoded[start..start + span.range().len()],
+        None => &source[span.range()],
+    }
+}
+
+fn continues_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'+' | b'-' | b'_')
+}

@@ -1,0 +1,224 @@
+//! A parsed value as one flat, reusable buffer of nodes.
+
+use std::ops::Range;
+
+use super::string;
+
+/// A node's position in its tree. A container is followed by its descendants, in the order written.
+pub type NodeId = usize;
+
+/// The whole value.
+pub const ROOT: NodeId = 0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Null,
+    False,
+    True,
+    /// A number with no fraction and no exponent.
+    Integer,
+    Decimal,
+    /// `NaN`, `Infinity` or `-Infinity`.
+    NonFinite,
+    String,
+    Array,
+    Object,
+}
+
+impl Kind {
+    pub fn is_container(self) -> bool {
+        matches!(self, Kind::Array | Kind::Object)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub fn new(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32 }
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// The key is written with escapes, so it needs escaping again.
+pub(super) const ESCAPED_KEY: u8 = 1;
+/// The string is written with an escape that its canonical form spells otherwise.
+pub(super) const RESPELLED: u8 = 2;
+pub(super) const LONE_SURROGATE: u8 = 4;
+/// A later member of the same object has this key.
+pub(super) const SHADOWED: u8 = 8;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Node {
+    pub kind: Kind,
+    pub flags: u8,
+    pub key: Span,
+    pub raw: Span,
+    /// A string's decoded bytes in `text`, or an object's members in `sorted`.
+    pub content: Span,
+    /// The first node that is not this one or a descendant.
+    pub end: u32,
+}
+
+/// One JSON value. Keys and strings are WTF-8: UTF-8 that may hold lone surrogates.
+#[derive(Debug, Default)]
+pub struct Tree {
+    /// The source text, then every string that had to be decoded.
+    pub(super) text: Vec<u8>,
+    pub(super) decoded: Vec<u8>,
+    pub(super) nodes: Vec<Node>,
+    pub(super) sorted: Vec<u32>,
+    /// Members of the objects still open, each with the first bytes of its key.
+    pub(super) open_members: Vec<(u64, u32)>,
+    pub(super) has_repeated_keys: bool,
+}
+
+impl Tree {
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn kind(&self, node: NodeId) -> Kind {
+        self.nodes[node].kind
+    }
+
+    /// The buffer that `raw_range`, `key_range` and `string_range` point into.
+    pub fn text(&self) -> &[u8] {
+        &self.text
+    }
+
+    pub fn raw_range(&self, node: NodeId) -> Range<usize> {
+        self.nodes[node].raw.range()
+    }
+
+    pub fn key_range(&self, node: NodeId) -> Range<usize> {
+        self.nodes[node].key.range()
+    }
+
+    pub fn string_range(&self, node: NodeId) -> Range<usize> {
+        self.nodes[node].content.range()
+    }
+
+    /// The value as it was written.
+    pub fn raw(&self, node: NodeId) -> &[u8] {
+        &self.text[self.raw_range(node)]
+    }
+
+    /// The key of an object's member.
+    pub fn key(&self, node: NodeId) -> &[u8] {
+        &self.text[self.key_range(node)]
+    }
+
+    /// The content of a string.
+    pub fn string(&self, node: NodeId) -> &[u8] {
+        &self.text[self.string_range(node)]
+    }
+
+    pub fn has_lone_surrogate(&self, node: NodeId) -> bool {
+        self.nodes[node].flags & LONE_SURROGATE != 0
+    }
+
+    pub fn has_repeated_keys(&self) -> bool {
+        self.has_repeated_keys
+    }
+
+    /// Whether a later member of the same object has the same key.
+    pub fn is_shadowed(&self, node: NodeId) -> bool {
+        self.nodes[node].flags & SHADOWED != 0
+    }
+
+    /// The node itself and everything nested in it.
+    pub fn subtree(&self, node: NodeId) -> Range<NodeId> {
+        node..self.nodes[node].end as usize
+    }
+
+    /// Elements or members as written, the earlier values of a repeated key included.
+    pub fn written_children(&self, node: NodeId) -> impl Iterator<Item = NodeId> + Clone + '_ {
+        let Range { mut start, end } = self.subtree(node);
+        start += 1;
+        std::iter::from_fn(move || {
+            (start < end).then(|| {
+                let child = start;
+                start = self.nodes[child].end as usize;
+                child
+            })
+        })
+    }
+
+    /// The elements or members that count, in the order written.
+    pub fn children(&self, node: NodeId) -> impl Iterator<Item = NodeId> + Clone + '_ {
+        self.written_children(node).filter(|&child| !self.is_shadowed(child))
+    }
+
+    /// An object's members in the order of RFC 8785.
+    pub fn sorted_members(&self, object: NodeId) -> impl ExactSizeIterator<Item = NodeId> + '_ {
+        self.sorted[self.nodes[object].content.range()].iter().map(|&member| member as usize)
+    }
+
+    /// The member with this key, if the node is an object that has one.
+    pub fn get(&self, node: NodeId, key: &[u8]) -> Option<NodeId> {
+        (self.kind(node) == Kind::Object).then(|| self.children(node).find(|&member| self.key(member) == key))?
+    }
+
+    /// Writes a member's key as a canonical JSON string.
+    pub fn write_key(&self, node: NodeId, out: &mut Vec<u8>) {
+        let Node { key, flags, .. } = self.nodes[node];
+        if flags & ESCAPED_KEY == 0 {
+            out.extend_from_slice(&self.text[key.start as usize - 1..=key.end as usize]);
+        } else {
+            string::write_quoted(self.key(node), out);
+        }
+    }
+
+    /// Writes a string in its canonical spelling, and any other scalar as it was written.
+    pub fn write_scalar(&self, node: NodeId, out: &mut Vec<u8>) {
+        if self.nodes[node].flags & RESPELLED == 0 {
+            out.extend_from_slice(self.raw(node));
+        } else {
+            string::write_quoted(self.string(node), out);
+        }
+    }
+
+    /// Writes a value without white space, keeping the order of keys and the digits of numbers.
+    pub fn write_compact(&self, node: NodeId, out: &mut Vec<u8>) {
+        self.write_with(node, out, &|scalar, out| self.write_scalar(scalar, out));
+    }
+
+    /// Like `write_compact`, but in the strict JSON that SQLite's functions read.
+    /// Returns false if a `NaN` or an infinity had to be spelled otherwise.
+    pub fn write_strict(&self, node: NodeId, out: &mut Vec<u8>) -> bool {
+        self.write_with(node, out, &|scalar, out| match self.raw(scalar) {
+            b"NaN" => out.extend_from_slice(b"null"),
+            b"Infinity" => out.extend_from_slice(b"9e999"),
+            b"-Infinity" => out.extend_from_slice(b"-9e999"),
+            _ => self.write_scalar(scalar, out),
+        });
+        self.subtree(node).all(|inner| self.kind(inner) != Kind::NonFinite)
+    }
+
+    fn write_with(&self, node: NodeId, out: &mut Vec<u8>, scalar: &dyn Fn(NodeId, &mut Vec<u8>)) {
+        if !self.kind(node).is_container() {
+            return scalar(node, out);
+        }
+        let is_object = self.kind(node) == Kind::Object;
+        out.push(if is_object { b'{' } else { b'[' });
+        for (position, child) in self.children(node).enumerate() {
+            if position > 0 {
+                out.push(b',');
+            }
+            if is_object {
+                self.write_key(child, out);
+                out.push(b':');
+            }
+            self.write_with(child, out, scalar);
+        }
+        out.push(if is_object { b'}' } else { b']' });
+    }
+}

@@ -1,0 +1,59 @@
+//! Loads nested JSON into relational SQLite tables, and gives it back without loss.
+//!
+//! - [`load`] reads files, streams or [`serde_json::Value`]s into your [`rusqlite::Connection`]. A
+//!   re-load updates rows and never duplicates them.
+//! - [`export`] reads the documents back.
+//! - [`rows`] destructures one value into the rows that a load would write, with no database.
+//!
+//! Nothing here prints. Turn off the default `cli` feature to leave out the command line's dependencies.
+//!
+//! ```
+//! use denest::{Input, LoadOptions, Rules, rusqlite::Connection};
+//! use serde_json::json;
+//!
+//! let connection = Connection::open_in_memory()?;
+//! let rules = Rules { key: vec!["sku".parse()?], ..Rules::default() };
+//! let options = LoadOptions { table: Some("products".into()), rules, ..LoadOptions::default() };
+//!
+//! denest::load(&connection, [Input::values([json!({"sku": "A1", "sizes": ["S", "M"]})])], &options)?;
+//! let report = denest::load(&connection, [Input::values([json!({"sku": "A1", "sizes": ["M"]})])], &options)?;
+//!
+//! assert_eq!(report.counts.updated, 1);
+//! let sizes: String = connection.query_row("SELECT group_concat(value) FROM sizes", [], |row| row.get(0))?;
+//! assert_eq!(sizes, "M");
+//! # Ok::<(), denest::Error>(())
+//! ```
+
+#![warn(missing_docs)]
+// Parts of the stages serve only commands that have no function here.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+mod assemble;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod describe;
+mod destructure;
+mod document;
+mod error;
+mod export;
+mod input;
+mod json;
+mod load;
+mod monitor;
+mod pipeline;
+mod preview;
+mod rules;
+mod schema;
+mod store;
+mod verify;
+
+pub use error::{Choice, Error, ErrorKind, Place, Result};
+pub use export::{ExportOptions, Exported, export};
+pub use input::{Dialect, Input, InputFormat, ReadOptions, Selection};
+pub use load::{Counts, LoadOptions, Mode, Report, TableCount, load};
+pub use monitor::{Monitor, Phase};
+pub use preview::{Row, rows};
+pub use rules::{Arrays, ColumnType, HashKind, Names, Path, Rules, SchemaMode};
+/// The version of rusqlite whose connections this crate takes.
+pub use rusqlite;

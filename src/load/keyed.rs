@@ -1,0 +1,123 @@
+//! Documents that a declared key identifies.
+
+use foldhash::HashMap;
+
+use super::pass::Pass;
+use super::target::{Marks, Pending, Target};
+use crate::assemble::Assembler;
+use crate::document::Recency;
+use crate::error::Result;
+use crate::json::Tree;
+use crate::pipeline::{Batch, Item, Job};
+use crate::store::{DocumentNumber, Entry, SourceRecord, Version};
+
+/// For each key, the last version of the load that differs from the stored one. Only that one is
+/// written, at the end, so that an input with several versions of a key is unchanged the second time.
+#[derive(Default)]
+pub struct Versions {
+    waiting: HashMap<DocumentNumber, (Pending, Option<Recency>)>,
+    /// The documents that the load has brought just as they are stored.
+    confirmed: Marks,
+}
+
+impl Pass<'_> {
+    /// Returns false if the document must be parsed after all.
+    #[inline]
+    pub fn keyed_known(&mut self, position: usize, target: &mut Target) -> bool {
+        let is_first = target.meet(self.held[position].document);
+        self.is_seen[position] |= is_first;
+        target.keyed.confirmed.insert(target.ledger.ordinal(self.held[position].document));
+        target.counts.unchanged += u64::from(is_first);
+        is_first
+    }
+
+    pub fn keyed(&mut self, batch: &Batch, item: &Item, number: usize, target: &mut Target) -> Result<()> {
+        let version = self.version(&batch.rows, number, item.line);
+        let Some(entry) = target.ledger.find(version.id())? else {
+            return self.add(version, item.fingerprint, target).map(drop);
+        };
+        let is_same = entry.digest.as_deref() == version.digest() && !entry.is_damaged;
+        let is_taken_up = self.bring(&entry, item.line, item.fingerprint.filter(|_| is_same), target)?;
+        if is_same {
+            target.keyed.confirmed.insert(target.ledger.ordinal(entry.document));
+        }
+        if target.meet(entry.document) {
+            target.counts.unchanged += 1;
+            target.counts.held_elsewhere += u64::from(is_same && is_taken_up);
+        } else {
+            target.counts.superseded += 1;
+        }
+        let recency = batch.rows.document(number).recency.clone();
+        let is_overtaken = match (target.keyed.waiting.get(&entry.document), &recency) {
+            (None, _) if is_same => return target.store.keep_overruled(entry.document, version),
+            (Some((_, Some(waiting))), Some(recency)) => {
+                recency.compare(waiting).map_err(|error| error.at(self.label, item.line, None))?.is_lt()
+            }
+            _ => false,
+        };
+        if !is_overtaken {
+            let pending = self.set_aside(batch, item, number, entry.document, target)?;
+            target.keyed.waiting.insert(entry.document, (pending, recency));
+        }
+        Ok(())
+    }
+}
+
+impl Target<'_> {
+    /// Writes the versions that were set aside.
+    pub fn update_keyed(&mut self, jobs: &[Job], sources: &[SourceRecord]) -> Result<()> {
+        let mut pending: Vec<Pending> =
+            std::mem::take(&mut self.keyed.waiting).into_values().map(|(pending, _)| pending).collect();
+        pending.sort_unstable_by_key(|pending| pending.ticket);
+        self.replay(&pending, |target, waiting, rows, number, assembler| {
+            let source = &sources[waiting.job];
+            let version = Version {
+                rows,
+                number,
+                seed: source.seed.as_deref(),
+                source: source.id,
+                line: waiting.line,
+                load: target.load,
+            };
+            let Some(entry) = target.ledger.entry(waiting.document)? else { return Ok(()) };
+            if entry.digest.as_deref() == version.digest() && !entry.is_damaged {
+                return Ok(());
+            }
+            // Each key was counted as unchanged when it was first met, unless it was new.
+            let was_counted = u64::from(entry.document < target.first_new);
+            target.counts.unchanged -= was_counted;
+            if target
+                .is_outdated(&entry, version, assembler)
+                .map_err(|error| error.at(&jobs[waiting.job].label, waiting.line, None))?
+            {
+                target.counts.outdated += u64::from(was_counted == 1 && !target.was_confirmed(entry.document));
+                target.counts.unchanged += u64::from(was_counted == 1 && target.was_confirmed(entry.document));
+                return Ok(());
+            }
+            target.counts.updated += was_counted;
+            target.replace(&entry, version, assembler)?;
+            target.ledger.forget_fingerprints(Some(entry.document))?;
+            target.ledger.set_fingerprint(source.id, entry.document, waiting.fingerprint)
+        })
+    }
+
+    fn was_confirmed(&self, document: DocumentNumber) -> bool {
+        self.keyed.confirmed.contains(self.ledger.ordinal(document))
+    }
+
+    /// A stored version that lacks the `newest` field is older than any that has it.
+    fn is_outdated(&self, entry: &Entry, version: Version, assembler: &mut Assembler) -> Result<bool> {
+        let (Some(path), Some(recency)) = (&self.root.rules.newest, &version.rows.document(version.number).recency)
+        else {
+            return Ok(false);
+        };
+        if entry.digest.as_deref() == version.digest() {
+            return Ok(false);
+        }
+        let mut tree = Tree::default();
+        match tree.parse(&assembler.find(entry)?).ok().and_then(|()| Recency::of(&tree, path).ok()) {
+            Some(stored) => Ok(recency.compare(&stored)?.is_lt()),
+            None => Ok(false),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Compares the rules that a load brings with those that its table has.
+
+use super::Mode;
+use crate::destructure::Nesting;
+use crate::error::{Error, Result};
+use crate::rules::{Action, ColumnType, Path, Rules};
+use crate::schema::{Declared, Schema, Stored};
+
+/// What must happen to the stored documents before the load.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Upheaval {
+    None,
+    /// They get ids from a key.
+    Rekey,
+    /// They all go, and the tables start afresh.
+    Restart,
+}
+
+/// The path rules of `new` that `old` does not have.
+pub fn added_rules(old: &Rules, new: &Rules) -> Vec<(Path, Action)> {
+    let known = old.by_path();
+    new.by_path().into_iter().filter(|rule| !known.contains(rule)).collect()
+}
+
+pub fn assess(old: &Rules, new: &Rules, schema: &Schema, has_documents: bool, mode: Mode) -> Result<Upheaval> {
+    let is_rekeyed = old.key.is_empty() && !new.key.is_empty();
+    let contradiction = contradiction(old, new, schema);
+    if !has_documents || mode == Mode::Replace {
+        let must_restart = is_rekeyed || contradiction.is_some() || old.records != new.records;
+        return Ok(if must_restart && !schema.tables.is_empty() { Upheaval::Restart } else { Upheaval::None });
+    }
+    let table = &schema.root;
+    if old.records != new.records {
+        let was = old.records.as_ref().map_or("without --records".into(), |path| format!("with --records {path}"));
+        let other = new.records.as_ref().map(|path| other_table(table, path)).unwrap_or_default();
+        return Err(Error::decision(format!("{table} was loaded {was}, so these would be documents of another kind"))
+            .choice(&["--table", &other], "load them into a table of their own")
+            .choice(&["--replace"], format!("remove everything in {table} first")));
+    }
+    match contradiction {
+        Some(rule) => Err(Error::decision(format!("{rule} contradicts how the documents in {table} are stored"))
+            .rebuild_choice(table, new.rebuild_flags())),
+        None => Ok(if is_rekeyed { Upheaval::Rekey } else { Upheaval::None }),
+    }
+}
+
+/// A name for the table of the records at a path, beside the table of their wrappers.
+pub fn other_table(table: &str, records: &Path) -> String {
+    let last_key = records.steps.last().map(|last| Path { steps: vec![last.clone()] }.joined("_"));
+    format!("{table}_{}", last_key.filter(|key| !key.is_empty()).unwrap_or("records".into()))
+}
+
+/// The first new rule under which something stored would look different.
+fn contradiction(old: &Rules, new: &Rules, schema: &Schema) -> Option<String> {
+    let keys: Vec<String> = new.key.iter().map(|path| format!("--key {path}")).collect();
+    let settings = [
+        (
+            old.hash.unwrap_or_default() != new.hash.unwrap_or_default(),
+            format!("--hash {}", new.hash.unwrap_or_default()),
+        ),
+        (
+            old.names.unwrap_or_default() != new.names.unwrap_or_default(),
+            format!("--names {}", new.names.unwrap_or_default()),
+        ),
+        (old.max_depth != new.max_depth, format!("--max-depth {}", new.max_depth.unwrap_or_default())),
+        (!old.key.is_empty() && old.key != new.key, keys.join(" ")),
+    ];
+    // What is inside JSON text does not show in the schema.
+    let has_hidden = !old.keep_json.is_empty()
+        || old.max_depth.is_some()
+        || schema.is_full
+        || schema.tables.iter().any(|table| table.is_full);
+    let changes_rows = |(path, action): &(Path, Action)| {
+        (has_hidden && !matches!(action, Action::Type(_))) || changes_stored(path, *action, schema)
+    };
+    let by_path =
+        added_rules(old, new).into_iter().find(changes_rows).map(|(path, action)| action.flag(&path).join(" "));
+    settings.into_iter().find_map(|(differs, flag)| differs.then_some(flag)).or(by_path)
+}
+
+fn changes_stored(path: &Path, action: Action, schema: &Schema) -> bool {
+    let stored = schema.matches(path);
+    let is_container = |stored: &Stored| !matches!(stored, Stored::Column { .. });
+    let has_map = stored.contains(&Stored::Rows(Nesting::Map));
+    match action {
+        Action::Exclude | Action::KeepJson | Action::Carry => !stored.is_empty(),
+        Action::Parse => !stored.iter().all(is_container),
+        Action::Flatten => stored.contains(&Stored::Rows(Nesting::Object)) || (has_map && path.ends_in_key()),
+        Action::Share => stored.iter().any(is_container),
+        Action::NoMap => has_map,
+        Action::Map => {
+            stored.contains(&Stored::Rows(Nesting::Object))
+                || (!has_map && (path.steps.is_empty() || stored.iter().any(is_container)))
+        }
+        Action::Type(to) => stored.iter().any(|stored| {
+            let Stored::Column { table, column } = *stored else { return false };
+            let column = &schema.tables[table].columns[column];
+            let is_so_already = match to {
+                ColumnType::Text => column.declared() == Declared::Text,
+                ColumnType::Integer => column.declared() == Declared::Integer,
+                ColumnType::Real => column.classes.names() == ["real"],
+            };
+            column.classes.0 != 0 && !is_so_already
+        }),
+    }
+}

@@ -1,0 +1,99 @@
+//! Finds documents by a hash of their id or natural id.
+//!
+//! A load's own entries stay in memory, and go into the table at its end, sorted.
+
+use hashbrown::HashTable;
+use rusqlite::params;
+use rusqlite::types::ValueRef;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::ledger::document_range;
+use super::{DocumentNumber, Store};
+use crate::error::Result;
+
+pub(super) fn id_hash(root: i64, id: &[u8]) -> i64 {
+    xxh3_64_with_seed(id, root as u64) as i64
+}
+
+/// Under different seeds, one natural id belongs to different documents.
+pub fn natural_hash(natural_id: &[u8], seed: Option<&str>) -> i64 {
+    xxh3_64_with_seed(natural_id, seed.map_or(0, |seed| xxh3_64(seed.as_bytes()))) as i64
+}
+
+pub(super) struct Lookup {
+    root: i64,
+    /// Whether the table can hold anything for this root.
+    is_stored: bool,
+    recent: Vec<(i64, DocumentNumber)>,
+    /// Positions in `recent`, up to `indexed`. Entries that nobody asks for are never indexed.
+    index: HashTable<u32>,
+    indexed: usize,
+}
+
+impl Lookup {
+    pub fn new(root: i64, is_stored: bool) -> Self {
+        Self { root, is_stored, recent: Vec::new(), index: HashTable::new(), indexed: 0 }
+    }
+
+    pub fn add(&mut self, hash: i64, document: DocumentNumber) {
+        self.recent.push((hash, document));
+    }
+
+    pub fn add_all(&mut self, entries: Vec<(i64, DocumentNumber)>) {
+        if self.recent.is_empty() {
+            self.recent = entries;
+        } else {
+            self.recent.extend(entries);
+        }
+    }
+
+    /// The documents that may be meant. The caller checks them against the ledger.
+    pub fn candidates(&mut self, store: &Store, hash: i64) -> Result<Vec<DocumentNumber>> {
+        let recent = &self.recent;
+        let hash_at = |&position: &u32| recent[position as usize].0 as u64;
+        for position in std::mem::replace(&mut self.indexed, recent.len()) as u32..recent.len() as u32 {
+            self.index.insert_unique(hash_at(&position), position, hash_at);
+        }
+        let mut found = Vec::new();
+        if self.is_stored {
+            let [first, last] = document_range(self.root);
+            found = store.column(
+                "SELECT document FROM _denest_lookup WHERE hash = ? AND document BETWEEN ? AND ?",
+                [hash, first, last],
+            )?;
+        }
+        let entries = self.index.iter_hash(hash as u64).map(|&position| recent[position as usize]);
+        found.extend(entries.filter(|entry| entry.0 == hash).map(|entry| entry.1));
+        Ok(found)
+    }
+
+    pub fn remove(&self, store: &Store, hash: i64, document: DocumentNumber) -> Result<()> {
+        store.run("DELETE FROM _denest_lookup WHERE hash = ? AND document = ?", params![hash, document]).map(drop)
+    }
+
+    fn take_sorted(&mut self) -> Vec<(i64, DocumentNumber)> {
+        let mut recent = std::mem::replace(self, Self::new(self.root, true)).recent;
+        recent.sort_unstable();
+        recent
+    }
+
+    /// Writes the entries of both, as one sorted run.
+    pub fn write_with(&mut self, other: &mut Lookup, store: &Store) -> Result<()> {
+        let (ours, theirs) = (self.take_sorted(), other.take_sorted());
+        let (mut ours, mut theirs) = (ours.as_slice(), theirs.as_slice());
+        store.insert_all("INSERT OR IGNORE INTO _denest_lookup", 2, ours.len() + theirs.len(), |binder, _| {
+            let lower = if theirs.is_empty() || ours.first().is_some_and(|first| *first < theirs[0]) {
+                &mut ours
+            } else {
+                &mut theirs
+            };
+            binder.push_all(
+                lower
+                    .split_off_first()
+                    .into_iter()
+                    .flat_map(|&(hash, document)| [hash, document])
+                    .map(ValueRef::Integer),
+            )
+        })
+    }
+}

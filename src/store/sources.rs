@@ -1,0 +1,212 @@
+//! Sources, and the documents that each of them holds.
+
+use rusqlite::types::ValueRef;
+use rusqlite::{Row, params};
+
+use super::ledger::document_range;
+use super::{DocumentNumber, Ledger, Store, from_json, to_json};
+use crate::error::Result;
+use crate::input::Dialect;
+
+/// A hash of a document's raw text. While a holding has one, that text is the stored document.
+pub type Fingerprint = [u8; 16];
+
+#[derive(Clone, Debug)]
+pub struct SourceRecord {
+    pub id: i64,
+    /// `None` for an unnamed stream.
+    pub name: Option<String>,
+    pub root: i64,
+    /// The name is a path, not one that `--source` gave.
+    pub is_file: bool,
+    pub seed: Option<String>,
+    pub dialect: Dialect,
+    /// As last loaded, no two of its documents shared a natural id.
+    pub ids_unique: bool,
+}
+
+/// A document that a source holds.
+#[derive(Clone, Copy, Debug)]
+pub struct Held {
+    pub document: DocumentNumber,
+    natural_hash: i64,
+    fingerprint: Fingerprint,
+    has_natural_id: bool,
+    has_fingerprint: bool,
+    /// Out of reach of `--sync`.
+    pub is_kept: bool,
+}
+
+impl Held {
+    // Flags beside the values, since an `Option` would pad this by a fifth and there is one a document.
+    pub fn new(document: DocumentNumber, natural_hash: Option<i64>, fingerprint: Option<Fingerprint>) -> Self {
+        let (has_natural_id, has_fingerprint) = (natural_hash.is_some(), fingerprint.is_some());
+        Self {
+            document,
+            natural_hash: natural_hash.unwrap_or(0),
+            fingerprint: fingerprint.unwrap_or_default(),
+            has_natural_id,
+            has_fingerprint,
+            is_kept: false,
+        }
+    }
+
+    pub fn natural_hash(&self) -> Option<i64> {
+        self.has_natural_id.then_some(self.natural_hash)
+    }
+
+    pub fn fingerprint(&self) -> Option<&Fingerprint> {
+        self.has_fingerprint.then_some(&self.fingerprint)
+    }
+}
+
+pub(super) struct Holding {
+    source: i64,
+    line: u64,
+    held: Held,
+}
+
+const SOURCE: &str = "SELECT id, name, root, seed, dialect, ids_unique, is_file FROM _denest_sources";
+
+fn read_source(row: &Row) -> Result<SourceRecord> {
+    let dialect = from_json(&row.get::<_, String>(4)?)?;
+    Ok(SourceRecord {
+        id: row.get(0)?,
+        name: row.get(1)?,
+        root: row.get(2)?,
+        seed: row.get(3)?,
+        dialect,
+        ids_unique: row.get(5)?,
+        is_file: row.get(6)?,
+    })
+}
+
+impl Store<'_> {
+    /// The sources of this name, one a root, the last loaded first.
+    pub fn sources_named(&self, name: &str) -> Result<Vec<SourceRecord>> {
+        if !self.has_catalog {
+            return Ok(Vec::new());
+        }
+        self.all(&format!("{SOURCE} WHERE name = ? ORDER BY last_load DESC"), [name], read_source)
+    }
+
+    pub fn sources_starting_with(&self, prefix: &str) -> Result<Vec<SourceRecord>> {
+        if !self.has_catalog {
+            return Ok(Vec::new());
+        }
+        self.all(&format!("{SOURCE} WHERE substr(name, 1, length(?1)) = ?1 ORDER BY name"), [prefix], read_source)
+    }
+
+    pub fn source_name(&self, source: i64) -> Result<Option<String>> {
+        Ok(self.column("SELECT name FROM _denest_sources WHERE id = ?", [source])?.pop().flatten())
+    }
+
+    /// The seeds of a root's sources that hold anything.
+    pub fn seeds(&self, root: i64) -> Result<Vec<Option<String>>> {
+        let sql = "SELECT DISTINCT seed FROM _denest_sources s WHERE root = ? AND EXISTS (SELECT 1 FROM _denest_holdings WHERE source = s.id)";
+        self.column(sql, [root])
+    }
+
+    pub fn create_source(&self, root: i64, name: Option<&str>, is_file: bool) -> Result<SourceRecord> {
+        self.run("INSERT INTO _denest_sources (name, root, is_file, dialect, ids_unique, last_load) VALUES (?, ?, ?, '{}', 1, 0)", params![name, root, is_file])?;
+        let (id, name) = (self.connection.last_insert_rowid(), name.map(str::to_owned));
+        Ok(SourceRecord { id, name, root, is_file, seed: None, dialect: Dialect::default(), ids_unique: true })
+    }
+
+    pub fn save_source(&self, source: &SourceRecord, load: i64) -> Result<()> {
+        let sql = "UPDATE _denest_sources SET (seed, dialect, ids_unique, last_load) = (?, ?, ?, ?) WHERE id = ?";
+        self.run(sql, params![source.seed, to_json(&source.dialect)?, source.ids_unique, load, source.id]).map(drop)
+    }
+
+    /// In stored order.
+    pub fn held_by(&self, source: i64) -> Result<Vec<Held>> {
+        self.all("SELECT document, natural_hash, fingerprint, is_kept FROM _denest_holdings WHERE source = ? ORDER BY document", [source], |row| {
+            Ok(Held { is_kept: row.get(3)?, ..Held::new(row.get(0)?, row.get(1)?, row.get(2)?) })
+        })
+    }
+
+    /// Whether a source holds a document that no other does.
+    pub fn holds_alone(&self, source: i64) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM _denest_holdings h WHERE source = ?1
+                   AND NOT EXISTS (SELECT 1 FROM _denest_holdings WHERE document = h.document AND source != ?1))";
+        self.one(sql, [source])
+    }
+}
+
+impl Ledger<'_> {
+    /// Records that a source holds a document, in place of what was recorded.
+    #[inline]
+    pub fn hold(&mut self, source: i64, line: u64, held: Held) {
+        self.waiting_holdings.push(Holding { source, line, held });
+    }
+
+    pub(super) fn flush_holdings(&mut self) -> Result<()> {
+        let waiting = &self.waiting_holdings;
+        self.store.insert_all("INSERT OR REPLACE INTO _denest_holdings", 6, waiting.len(), |binder, position| {
+            let Holding { source, line, held } = &waiting[position];
+            binder.push_all([*source, held.document, *line as i64].map(ValueRef::Integer))?;
+            binder.push(held.fingerprint().map_or(ValueRef::Null, |fingerprint| ValueRef::Blob(fingerprint)))?;
+            binder.push(held.natural_hash().map_or(ValueRef::Null, ValueRef::Integer))?;
+            binder.push(ValueRef::Integer(held.is_kept.into()))
+        })?;
+        self.waiting_holdings.clear();
+        Ok(())
+    }
+
+    /// Sets the fingerprint of a holding, and changes nothing else.
+    pub fn set_fingerprint(
+        &mut self,
+        source: i64,
+        document: DocumentNumber,
+        fingerprint: Option<Fingerprint>,
+    ) -> Result<()> {
+        self.store
+            .run(
+                "UPDATE _denest_holdings SET fingerprint = ? WHERE source = ? AND document = ?",
+                params![fingerprint, source, document],
+            )
+            .map(drop)
+    }
+
+    /// Makes the next load parse this document, or with `None` all of the root's.
+    pub fn forget_fingerprints(&mut self, document: Option<DocumentNumber>) -> Result<()> {
+        let range = document.map_or(document_range(self.root), |document| [document; 2]);
+        self.store.run("UPDATE _denest_holdings SET fingerprint = NULL WHERE document BETWEEN ? AND ? AND fingerprint IS NOT NULL", range).map(drop)
+    }
+
+    /// Puts a document out of the reach of a source's `--sync`.
+    pub fn keep(&mut self, source: i64, document: DocumentNumber) -> Result<()> {
+        self.store
+            .run("UPDATE _denest_holdings SET is_kept = 1 WHERE source = ? AND document = ?", [source, document])
+            .map(drop)
+    }
+
+    pub fn keep_nothing(&mut self, source: i64) -> Result<()> {
+        self.store.run("UPDATE _denest_holdings SET is_kept = 0 WHERE source = ? AND is_kept", [source]).map(drop)
+    }
+
+    pub fn release(&mut self, source: i64, document: DocumentNumber) -> Result<()> {
+        self.store.run("DELETE FROM _denest_holdings WHERE source = ? AND document = ?", [source, document])?;
+        let sql = "UPDATE _denest_ledger SET (source, line) = (SELECT source, line FROM _denest_holdings WHERE document = ?2 LIMIT 1)
+                   WHERE document = ?2 AND source = ?1 AND EXISTS (SELECT 1 FROM _denest_holdings WHERE document = ?2)";
+        self.store.run(sql, [source, document]).map(drop)
+    }
+
+    pub fn release_everywhere(&mut self, document: DocumentNumber) -> Result<()> {
+        self.store.run("DELETE FROM _denest_holdings WHERE document = ?", [document]).map(drop)
+    }
+
+    /// Makes the holders of one document hold another.
+    pub fn transfer(&mut self, from: DocumentNumber, to: DocumentNumber) -> Result<()> {
+        self.store.run("UPDATE OR IGNORE _denest_holdings SET document = ? WHERE document = ?", [to, from]).map(drop)
+    }
+
+    pub fn is_held(&mut self, document: DocumentNumber) -> Result<bool> {
+        self.store.one("SELECT EXISTS (SELECT 1 FROM _denest_holdings WHERE document = ?)", [document])
+    }
+
+    /// The root's sources that this load has not read.
+    pub fn other_sources(&self, load: i64) -> Result<Vec<i64>> {
+        self.store.column("SELECT id FROM _denest_sources WHERE root = ? AND last_load != ?", [self.root, load])
+    }
+}

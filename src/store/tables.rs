@@ -1,0 +1,252 @@
+//! The data tables of one root, open for writing. New rows are queued, then inserted table by table.
+
+use foldhash::HashSet;
+use rusqlite::types::ValueRef;
+
+use super::indexes::{self, IndexNames};
+use super::{Root, Store, quote, quote_all};
+use crate::destructure::Rows;
+use crate::error::{Error, ErrorKind, Result};
+use crate::rules::Names;
+use crate::schema::{Placement, Placements, Schema};
+
+#[derive(Default)]
+pub(super) struct TableState {
+    /// The revision of the schema's table that the database has.
+    defined: Option<u64>,
+    pub indexes: IndexNames,
+    pub has_triggers: bool,
+    queue: Vec<usize>,
+    /// The shared rows among the queued ones.
+    queued_shared: HashSet<Box<[u8]>>,
+}
+
+pub struct Tables<'s> {
+    pub(super) store: &'s Store<'s>,
+    pub(super) root: i64,
+    pub naming: Names,
+    pub schema: Schema,
+    /// As the catalog has it.
+    pub saved: Schema,
+    pub(super) states: Vec<TableState>,
+    pub(super) placements: Placements,
+    needs_defining: bool,
+    pub(super) is_indexed: bool,
+    pub(super) was_suspended: bool,
+    /// Shared rows that have lost a link, and may have lost their last.
+    pub(super) unlinked: Vec<(usize, String)>,
+    /// The user had dropped a table or a column, which is now back, empty.
+    pub was_restored: bool,
+}
+
+impl<'s> Tables<'s> {
+    pub fn open(store: &'s Store<'s>, root: &Root) -> Result<Self> {
+        let saved = store.schema(root)?;
+        let (mut schema, objects, naming) = (saved.clone(), store.objects()?, root.rules.names.unwrap_or_default());
+        let mut states = Vec::new();
+        let mut was_restored = false;
+        for table in &mut schema.tables {
+            let mut state = TableState::default();
+            match objects.our_table(&table.name) {
+                Some(sql) => {
+                    was_restored |= sql.lacks_columns(table);
+                    sql.user_columns(table).into_iter().for_each(|(name, _)| table.push_user_column(name));
+                    state.indexes = indexes::existing(&objects, table);
+                    state.has_triggers = objects.on(&table.name).iter().any(|object| object.kind == "trigger");
+                    state.defined = Some(table.revision);
+                }
+                None => {
+                    (was_restored, table.row_count) = (true, 0);
+                    if !objects.on(&table.name).is_empty() {
+                        table.name = store.names.borrow_mut().claim_table(&root.name, &table.nest, naming);
+                    }
+                }
+            }
+            states.push(state);
+        }
+        if was_restored {
+            states.iter_mut().for_each(|state| state.defined = None);
+        }
+        if schema.tables.is_empty() {
+            schema = Schema::with_root_table(&root.name, &mut store.names.borrow_mut());
+        }
+        let (placements, unlinked) = (Placements::default(), Vec::new());
+        let mut tables = Self {
+            store,
+            root: root.id,
+            naming,
+            schema,
+            saved,
+            states,
+            placements,
+            needs_defining: true,
+            is_indexed: false,
+            was_suspended: false,
+            unlinked,
+            was_restored,
+        };
+        // A new root table waits for its first rows, so that its bookkeeping columns come last.
+        if !tables.saved.tables.is_empty() {
+            tables.define()?;
+            tables.ensure_indexes()?;
+        }
+        Ok(tables)
+    }
+
+    /// Forgets the forms of the rows so far. Call it, with nothing queued, before giving other `Rows`.
+    pub fn start_batch(&mut self) {
+        self.placements = Placements::default();
+    }
+
+    /// Finds a row's place, growing the schema. `None` if its parent keeps it in `__spill__`.
+    #[inline]
+    pub(super) fn place(&mut self, rows: &Rows, row: usize) -> Result<Option<usize>> {
+        let form = rows.row(row).form();
+        let placement = self.placements.of(form, || {
+            let mut placed = self.schema.place(rows, rows.form(form), self.naming, &mut self.store.names.borrow_mut());
+            self.states.resize_with(self.schema.tables.len(), TableState::default);
+            self.needs_defining = true;
+            if let Some(placement) = &mut placed {
+                placement.shape_id = self.store.shape_id(self.root, placement.table, &placement.shape)?;
+            }
+            Ok(placed)
+        })?;
+        Ok(placement.map(|placement| placement.table))
+    }
+
+    /// Makes the tables and columns for a document's rows, and counts the rows that are its own.
+    pub fn place_all(&mut self, rows: &Rows, top: usize) -> Result<u64> {
+        let (mut row, mut count, mut shared_until) = (top, 0, 0);
+        while row < rows.row(top).end() {
+            let Some(table) = self.place(rows, row)? else {
+                row = rows.row(row).end();
+                continue;
+            };
+            if self.schema.tables[table].is_shared() {
+                shared_until = shared_until.max(rows.row(row).end());
+            }
+            count += u64::from(row >= shared_until);
+            row += 1;
+        }
+        Ok(count)
+    }
+
+    /// Queues a new document's rows, and counts those that are its own.
+    pub fn add(&mut self, rows: &Rows, root: usize) -> Result<u64> {
+        let count = self.place_all(rows, root)?;
+        self.queue(rows, root).map(|()| count)
+    }
+
+    /// Queues a placed row and its descendants, but for shared rows that are there already.
+    pub(super) fn queue(&mut self, rows: &Rows, top: usize) -> Result<()> {
+        let mut row = top;
+        while row < rows.row(top).end() {
+            row = if self.queue_one(rows, row)? { row + 1 } else { rows.row(row).end() };
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn queue_one(&mut self, rows: &Rows, row: usize) -> Result<bool> {
+        let Some(table) = self.place(rows, row)? else { return Ok(false) };
+        if self.schema.tables[table].is_shared() {
+            let is_stored = self.states[table].defined.is_some() && self.has_row(table, rows.id(row))?;
+            if is_stored || !self.states[table].queued_shared.insert(rows.id(row).into()) {
+                return Ok(false);
+            }
+        }
+        self.states[table].queue.push(row);
+        Ok(true)
+    }
+
+    fn has_row(&self, table: usize, id: &[u8]) -> Result<bool> {
+        let sql =
+            format!("SELECT EXISTS (SELECT 1 FROM {} WHERE \"__id__\" = ?)", quote(&self.schema.tables[table].name));
+        self.store.one(&sql, [ValueRef::Text(id)])
+    }
+
+    /// Brings the database's tables up to the schema.
+    pub fn define(&mut self) -> Result<()> {
+        if !std::mem::take(&mut self.needs_defining) {
+            return Ok(());
+        }
+        self.states.resize_with(self.schema.tables.len(), TableState::default);
+        let is_stale = |&table: &usize| self.states[table].defined != Some(self.schema.tables[table].revision);
+        let stale: Vec<usize> = (0..self.states.len()).filter(is_stale).collect();
+        if stale.is_empty() {
+            return Ok(());
+        }
+        self.store.define_tables(self.root, &self.schema, &stale)?;
+        self.is_indexed = false;
+        for table in stale {
+            self.states[table].defined = Some(self.schema.tables[table].revision);
+            // Every shared row is looked up before it is written.
+            if self.schema.tables[table].is_shared() && self.states[table].indexes[0].is_none() {
+                self.create_index(table, 0)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Inserts the queued rows.
+    pub fn flush(&mut self, rows: &Rows) -> Result<()> {
+        if self.states.iter().any(|state| !state.queue.is_empty()) {
+            self.define()?;
+        }
+        for table in 0..self.states.len() {
+            let mut queue = std::mem::take(&mut self.states[table].queue);
+            // In slices, so that one huge document can be interrupted.
+            for part in queue.chunks(1 << 16) {
+                self.store.monitor.check()?;
+                self.insert(table, rows, part).map_err(explain_conflict)?;
+            }
+            self.schema.tables[table].row_count += queue.len() as i64;
+            queue.clear();
+            self.states[table].queue = queue;
+            self.states[table].queued_shared.clear();
+        }
+        self.remove_unlinked()
+    }
+
+    fn insert(&self, number: usize, rows: &Rows, queue: &[usize]) -> Result<()> {
+        let table = &self.schema.tables[number];
+        let placed: Vec<(usize, &Placement)> =
+            queue.iter().filter_map(|&row| Some((row, self.placements.get(rows.row(row).form())?))).collect();
+        let any_composed = placed.iter().any(|(_, placement)| placement.needs_composing());
+        let composed: Vec<_> =
+            placed.iter().filter(|_| any_composed).map(|&(row, placement)| placement.composed(rows, row)).collect();
+        // OR FAIL spares SQLite a journal for each statement, but it would overrule a trigger's own choice.
+        let verb = if self.states[number].has_triggers { "INSERT" } else { "INSERT OR FAIL" };
+        let insert = format!(
+            "{verb} INTO {} ({})",
+            quote(&table.name),
+            quote_all(table.columns.iter().map(|column| column.name.as_str()))
+        );
+        let (width, nothing) = (table.columns.len(), Default::default());
+        self.store.insert_all(&insert, width, placed.len(), |binder, position| {
+            let ((row, placement), composed) = (placed[position], composed.get(position).unwrap_or(&nothing));
+            (0..width).try_for_each(|column| binder.push(placement.value(column, rows, row, composed)))
+        })
+    }
+
+    /// Makes every table and index exist, so that rows can be looked up.
+    pub fn settle(&mut self) -> Result<()> {
+        self.define()?;
+        self.ensure_indexes()
+    }
+
+    /// Settles the tables, and writes the schema to the catalog.
+    pub fn finish(&mut self) -> Result<()> {
+        self.settle()?;
+        self.remove_unlinked()?;
+        self.store.save_schema(self.root, &self.schema, &self.saved)
+    }
+}
+
+fn explain_conflict(error: Error) -> Error {
+    if error.kind() == ErrorKind::Database && error.message().ends_with(".__id__") {
+        return error
+            .hint("rows have been changed outside denest; `denest verify` names them, and `load --repair` mends them");
+    }
+    error
+}
