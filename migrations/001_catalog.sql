@@ -12,6 +12,7 @@ CREATE TABLE _denest_loads (
   updated INTEGER NOT NULL,
   unchanged INTEGER NOT NULL,
   removed INTEGER NOT NULL,
+  superseded INTEGER NOT NULL,
   skipped INTEGER NOT NULL,
   schema_changes TEXT NOT NULL      -- JSON array of sentences
 );

@@ -97,7 +97,7 @@ pub fn describe(
                 parent: parent.map(|parent| schema.tables[parent].name.clone()),
                 paths: paths[number].clone(),
                 joins: joins(&schema, number),
-                join_to_root: format!("SELECT *\n{}\nLIMIT 10;", join_to_root(&schema, &tree, number, "\n")),
+                join_to_root: format!("SELECT *\n{}\nLIMIT 10;", join_to_root(&schema, &tree, number)),
                 columns: columns.collect(),
             });
             monitor.advance(1);

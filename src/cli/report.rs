@@ -31,22 +31,29 @@ pub fn print_committed(report: &Report, args: &ChangeArgs, database: &Path) {
     }
 }
 
+fn summary(counts: &Counts) -> String {
+    let usual = [
+        (counts.added, "added"),
+        (counts.updated, "updated"),
+        (counts.unchanged, "unchanged"),
+        (counts.removed, "removed"),
+    ];
+    let rare = [
+        (counts.superseded, "superseded by the same key"),
+        (counts.outdated, "older than the stored version"),
+        (counts.skipped, "skipped"),
+    ];
+    let shown = usual.into_iter().chain(rare.into_iter().filter(|(count, _)| *count > 0));
+    shown.map(|(count, what)| format!("{} {what}", grouped(count))).collect::<Vec<_>>().join(", ")
+}
+
 fn print(report: &Report, database: &Path, out: &mut dyn Write) -> Result<()> {
-    let Counts { added, updated, unchanged, removed, skipped, superseded, outdated, .. } = report.counts;
+    let Counts { added, updated, removed, .. } = report.counts;
     let has_changed = added + updated + removed > 0 || !report.schema_changes.is_empty();
     if has_changed || report.dry_run {
         print_tree(&report.tables, MOST_TABLES, out)?;
     }
-    let rare =
-        [(superseded, "superseded by the same key"), (outdated, "older than the stored version"), (skipped, "skipped")];
-    let counts = [(added, "added"), (updated, "updated"), (unchanged, "unchanged"), (removed, "removed")]
-        .into_iter()
-        .chain(rare.into_iter().filter(|(count, _)| *count > 0));
-    writeln!(
-        out,
-        "{}",
-        style(counts.map(|(count, what)| format!("{} {what}", grouped(count))).collect::<Vec<_>>().join(", ")).bold()
-    )?;
+    writeln!(out, "{}", style(summary(&report.counts)).bold())?;
     if report.dry_run {
         print_list("schema:", &report.schema_changes, usize::MAX, out)?;
         print_list("changed:", &report.changed_fields, usize::MAX, out)?;
@@ -114,19 +121,18 @@ pub fn print_tree(tables: &[TableCount], most: usize, out: &mut dyn Write) -> Re
 }
 
 pub fn print_log(loads: &[LoadRecord], out: &mut dyn Write) -> Result<()> {
-    for LoadRecord { load, at, command, sources, added, updated, unchanged, removed, skipped, schema_changes } in loads
-    {
+    for record in loads {
+        let what = format!("{} {}", record.command, crate::load::notes::some_of(&record.sources));
+        writeln!(out, "{}  {}  {}", style(record.load).bold(), record.at, clean(what.trim_end()))?;
+        let [added, updated, unchanged, removed, superseded, skipped] =
+            [record.added, record.updated, record.unchanged, record.removed, record.superseded, record.skipped]
+                .map(|count| count as u64);
         writeln!(
             out,
-            "{}  {at}  {}",
-            style(load).bold(),
-            clean(format!("{command} {}", crate::load::notes::some_of(sources)).trim_end())
+            "   {}",
+            summary(&Counts { added, updated, unchanged, removed, superseded, skipped, ..Counts::default() })
         )?;
-        let [added, updated, unchanged, removed] =
-            [added, updated, unchanged, removed].map(|&count| grouped(count as u64));
-        let skipped = if *skipped > 0 { format!(", {} skipped", grouped(*skipped as u64)) } else { String::new() };
-        writeln!(out, "   {added} added, {updated} updated, {unchanged} unchanged, {removed} removed{skipped}")?;
-        print_list("   schema:", schema_changes, MOST_CHANGES, out)?;
+        print_list("   schema:", &record.schema_changes, MOST_CHANGES, out)?;
     }
     Ok(())
 }

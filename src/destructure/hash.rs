@@ -3,7 +3,6 @@
 use md5::{Digest as _, Md5};
 use sha2::Sha256;
 
-use super::md5_lanes::{self, LANES};
 use crate::rules::HashKind;
 
 /// A text to hash, in pieces.
@@ -27,16 +26,23 @@ impl Digest {
         &self.bytes[..self.length.into()]
     }
 
-    /// Arithmetic that the compiler turns into vector code; `hex` goes a byte at a time.
     #[inline]
     pub(super) fn write_hex(&self, out: &mut [u8]) {
-        let digit = |nibble: u8| nibble + if nibble < 10 { b'0' } else { b'a' - 10 };
-        for (bytes, out) in self.bytes.as_chunks::<16>().0.iter().zip(out.as_chunks_mut::<32>().0) {
-            for (position, byte) in bytes.iter().enumerate() {
-                (out[2 * position], out[2 * position + 1]) = (digit(byte >> 4), digit(byte & 15));
-            }
+        for (bytes, out) in self.bytes.as_chunks().0.iter().zip(out.as_chunks_mut().0) {
+            *out = hex_digits(u32::from_be_bytes(*bytes));
         }
     }
+}
+
+/// Eight lower-case hex digits at once; the hex crate goes a byte at a time, and there are millions of ids.
+#[inline(always)]
+pub fn hex_digits(number: u32) -> [u8; 8] {
+    const ONES: u64 = 0x0101_0101_0101_0101;
+    let halves = (u64::from(number) | u64::from(number) << 16) & 0x0000_FFFF_0000_FFFF;
+    let bytes = (halves | halves << 8) & 0x00FF_00FF_00FF_00FF;
+    let nibbles = (bytes | bytes << 4) & (ONES * 15);
+    let is_letter = (nibbles + ONES * 6) >> 4 & ONES;
+    (nibbles + ONES * u64::from(b'0') + is_letter * u64::from(b'a' - b'9' - 1)).to_be_bytes()
 }
 
 #[inline]
@@ -55,18 +61,21 @@ pub fn digest(kind: HashKind, pieces: &[&[u8]]) -> Digest {
 }
 
 pub fn digest_all(kind: HashKind, messages: &[Message]) -> Vec<Digest> {
-    if kind != HashKind::Md5 || messages.len() < LANES / 2 {
-        return messages.iter().map(|message| digest(kind, message)).collect();
+    #[cfg(target_arch = "x86_64")]
+    if kind == HashKind::Md5 && messages.len() >= 4 && is_x86_feature_detected!("avx2") {
+        // A message far longer than the others would run on with every other lane idle.
+        let longest = messages.iter().map(|message| message[0].len()).sum::<usize>() / 4 + 256;
+        let mut digests = vec![Digest::default(); messages.len()];
+        let mut short = messages.iter().enumerate().filter(|(_, message)| message[0].len() <= longest);
+        let done = |number: usize, bytes: [u8; 16]| digests[number] = Digest::new(&bytes);
+        // SAFETY: the processor has AVX2, as was just checked.
+        unsafe { super::md5_lanes::digest_each(&mut short, done) };
+        for (number, message) in messages.iter().enumerate().filter(|(_, message)| message[0].len() > longest) {
+            digests[number] = digest(kind, message);
+        }
+        return digests;
     }
-    // A message far longer than the others would run on with every other lane idle.
-    let longest = messages.iter().map(|message| message[0].len()).sum::<usize>() / (LANES / 4) + 256;
-    let mut digests = vec![Digest::default(); messages.len()];
-    let mut short = messages.iter().enumerate().filter(|(_, message)| message[0].len() <= longest);
-    md5_lanes::digest_each(&mut short, |number, bytes| digests[number] = Digest::new(&bytes));
-    for (number, message) in messages.iter().enumerate().filter(|(_, message)| message[0].len() > longest) {
-        digests[number] = digest(kind, message);
-    }
-    digests
+    messages.iter().map(|message| digest(kind, message)).collect()
 }
 
 #[cfg(test)]

@@ -1,10 +1,11 @@
 //! MD5 (RFC 1321) of many messages at once. One message's steps depend on each other, so the only
 //! way to fill a vector unit is to give each lane a message of its own.
 
-use multiversion::multiversion;
+use std::arch::x86_64::*;
 
 use super::hash::Message;
 
+/// Two vectors of eight, so that one can go on while the other waits for a result.
 pub const LANES: usize = 16;
 
 type Words = [u32; LANES];
@@ -57,6 +58,7 @@ impl<'a> Lane<'a> {
 }
 
 /// Calls `done` with the number and the digest of every message, in any order.
+#[target_feature(enable = "avx2")]
 pub fn digest_each<'m, 'a: 'm>(
     messages: &mut impl Iterator<Item = (usize, &'m Message<'a>)>,
     mut done: impl FnMut(usize, [u8; 16]),
@@ -80,44 +82,80 @@ pub fn digest_each<'m, 'a: 'm>(
     }
 }
 
-#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+#[target_feature(enable = "avx2")]
+fn vector(bytes: [u8; 32]) -> __m256i {
+    // SAFETY: both are 32 bytes in which every bit pattern is valid.
+    unsafe { std::mem::transmute(bytes) }
+}
+
+/// Turns eight vectors, one a lane, into eight vectors, one a word.
+#[target_feature(enable = "avx2")]
+fn transposed(rows: [__m256i; 8]) -> [__m256i; 8] {
+    let low = [0, 2, 4, 6].map(|row| _mm256_unpacklo_epi32(rows[row], rows[row + 1]));
+    let high = [0, 2, 4, 6].map(|row| _mm256_unpackhi_epi32(rows[row], rows[row + 1]));
+    let [first, second] = [0, 2].map(|pair| {
+        [
+            _mm256_unpacklo_epi64(low[pair], low[pair + 1]),
+            _mm256_unpackhi_epi64(low[pair], low[pair + 1]),
+            _mm256_unpacklo_epi64(high[pair], high[pair + 1]),
+            _mm256_unpackhi_epi64(high[pair], high[pair + 1]),
+        ]
+    });
+    let mut words = rows;
+    for word in 0..4 {
+        words[word] = _mm256_permute2x128_si256::<0x20>(first[word], second[word]);
+        words[word + 4] = _mm256_permute2x128_si256::<0x31>(first[word], second[word]);
+    }
+    words
+}
+
+#[target_feature(enable = "avx2")]
 fn compress(state: &mut [Words; 4], blocks: &[&[u8; 64]; LANES]) {
-    let mut words = [[0; LANES]; 16];
-    for (lane, block) in blocks.iter().enumerate() {
-        for (word, bytes) in block.as_chunks().0.iter().enumerate() {
-            words[word][lane] = u32::from_le_bytes(*bytes);
+    let mut words = [[_mm256_setzero_si256(); 16]; 2];
+    for (words, blocks) in words.iter_mut().zip(blocks.as_chunks::<8>().0) {
+        for (half, words) in words.as_chunks_mut().0.iter_mut().enumerate() {
+            let mut rows = *words;
+            for (row, block) in rows.iter_mut().zip(blocks) {
+                *row = vector(block.as_chunks().0[half]);
+            }
+            *words = transposed(rows);
         }
     }
-    let [mut a, mut b, mut c, mut d] = *state;
-    macro_rules! round {
-        ($round:literal, $mix:expr, $word:expr, [$s0:literal, $s1:literal, $s2:literal, $s3:literal]) => {
-            for first in (16 * $round..16 * $round + 16).step_by(4) {
-                step::<$s0>(&mut a, [&b, &c, &d], $mix, &words[$word(first) % 16], SINES[first]);
-                step::<$s1>(&mut d, [&a, &b, &c], $mix, &words[$word(first + 1) % 16], SINES[first + 1]);
-                step::<$s2>(&mut c, [&d, &a, &b], $mix, &words[$word(first + 2) % 16], SINES[first + 2]);
-                step::<$s3>(&mut b, [&c, &d, &a], $mix, &words[$word(first + 3) % 16], SINES[first + 3]);
+    // SAFETY: both are 256 bytes in which every bit pattern is valid.
+    let before: [[__m256i; 2]; 4] = unsafe { std::mem::transmute(*state) };
+    let [mut a, mut b, mut c, mut d] = before;
+    macro_rules! step {
+        ($a:ident, $b:ident, $c:ident, $d:ident, $mix:expr, $step:expr, $word:expr, $shift:literal) => {
+            for group in 0..2 {
+                let input = _mm256_add_epi32(words[group][$word($step) % 16], _mm256_set1_epi32(SINES[$step] as i32));
+                let sum = _mm256_add_epi32(_mm256_add_epi32($a[group], input), $mix($b[group], $c[group], $d[group]));
+                let rotated =
+                    _mm256_or_si256(_mm256_slli_epi32::<$shift>(sum), _mm256_srli_epi32::<{ 32 - $shift }>(sum));
+                $a[group] = _mm256_add_epi32(rotated, $b[group]);
             }
         };
     }
-    round!(0, |b, c, d| (b & c) | (!b & d), |step: usize| step, [7, 12, 17, 22]);
-    round!(1, |b, c, d| (b & d) | (c & !d), |step: usize| 5 * step + 1, [5, 9, 14, 20]);
-    round!(2, |b, c, d| b ^ c ^ d, |step: usize| 3 * step + 5, [4, 11, 16, 23]);
-    round!(3, |b, c, d| c ^ (b | !d), |step: usize| 7 * step, [6, 10, 15, 21]);
-    for (words, added) in state.iter_mut().zip([a, b, c, d]) {
-        *words = std::array::from_fn(|lane| words[lane].wrapping_add(added[lane]));
+    macro_rules! round {
+        ($round:literal, $mix:expr, $word:expr, [$s0:literal, $s1:literal, $s2:literal, $s3:literal]) => {
+            for quarter in 0..4 {
+                let first = 16 * $round + 4 * quarter;
+                step!(a, b, c, d, $mix, first, $word, $s0);
+                step!(d, a, b, c, $mix, first + 1, $word, $s1);
+                step!(c, d, a, b, $mix, first + 2, $word, $s2);
+                step!(b, c, d, a, $mix, first + 3, $word, $s3);
+            }
+        };
     }
-}
-
-#[inline(always)]
-fn step<const SHIFT: u32>(
-    a: &mut Words,
-    [b, c, d]: [&Words; 3],
-    mix: impl Fn(u32, u32, u32) -> u32,
-    word: &Words,
-    sine: u32,
-) {
-    for lane in 0..LANES {
-        let sum = a[lane].wrapping_add(word[lane]).wrapping_add(sine).wrapping_add(mix(b[lane], c[lane], d[lane]));
-        a[lane] = sum.rotate_left(SHIFT).wrapping_add(b[lane]);
+    let choose = |by, set, unset| _mm256_or_si256(_mm256_and_si256(by, set), _mm256_andnot_si256(by, unset));
+    let not = |x| _mm256_xor_si256(x, _mm256_set1_epi32(-1));
+    round!(0, choose, |step: usize| step, [7, 12, 17, 22]);
+    round!(1, |b, c, d| choose(d, b, c), |step: usize| 5 * step + 1, [5, 9, 14, 20]);
+    round!(2, |b, c, d| _mm256_xor_si256(b, _mm256_xor_si256(c, d)), |step: usize| 3 * step + 5, [4, 11, 16, 23]);
+    round!(3, |b, c, d| _mm256_xor_si256(c, _mm256_or_si256(b, not(d))), |step: usize| 7 * step, [6, 10, 15, 21]);
+    let mut after = [a, b, c, d];
+    for (after, before) in after.as_flattened_mut().iter_mut().zip(before.as_flattened()) {
+        *after = _mm256_add_epi32(*after, *before);
     }
+    // SAFETY: as above.
+    *state = unsafe { std::mem::transmute::<[[__m256i; 2]; 4], [Words; 4]>(after) };
 }

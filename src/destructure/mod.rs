@@ -6,6 +6,7 @@ mod cell;
 mod form;
 mod hash;
 mod maps;
+#[cfg(target_arch = "x86_64")]
 mod md5_lanes;
 mod rows;
 mod spots;
@@ -13,7 +14,7 @@ mod walk;
 
 pub use cell::{Cell, Class, Converter, Holds, Scalar, mongo_member};
 pub use form::{Body, Content, Form, Nest, NestRole, Nesting, Slot, SlotRole};
-pub use hash::digest;
+pub use hash::{digest, hex_digits};
 pub use maps::{MapChoices, detect_maps};
 pub use rows::Rows;
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use foldhash::HashMap;
 use rusqlite::types::ValueRef;
@@ -14,6 +15,14 @@ use crate::document::{Recency, identity, overruled_values};
 use crate::error::Result;
 use crate::json::{Tree, string};
 use crate::rules::{HashKind, Path};
+
+/// How many places and slots may be kept from one batch to the next.
+const MOST_KEPT: usize = 10_000;
+
+fn next_numbering() -> u64 {
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    LAST.fetch_add(1, Ordering::Relaxed)
+}
 
 pub(super) const NONE: u32 = u32::MAX;
 
@@ -80,6 +89,7 @@ pub struct Rows {
     pub(super) cells: Vec<Cell>,
     pub(super) forms: Vec<Form>,
     pub(super) form_numbers: HashMap<Box<[u8]>, u32>,
+    numbering: u64,
     /// For each row a line feed and its id, ready to be hashed into its children's.
     ids: Vec<u8>,
     documents: Vec<Document>,
@@ -97,6 +107,7 @@ impl Rows {
             cells: Vec::new(),
             forms: Vec::new(),
             form_numbers: HashMap::default(),
+            numbering: next_numbering(),
             ids: Vec::new(),
             documents: Vec::new(),
             documents_with_ids: 0,
@@ -104,11 +115,19 @@ impl Rows {
         }
     }
 
-    /// Starts afresh, keeping the memory.
+    /// Drops the documents. The forms stay, as long as they are few and the same rules would make them again.
     pub fn reset(&mut self, plan: Arc<Plan>, maps: Arc<MapChoices>) {
-        self.spots = Spots::new(plan, maps);
-        self.forms.clear();
-        self.form_numbers.clear();
+        let is_settled = Arc::ptr_eq(&plan, &self.spots.plan)
+            && Arc::ptr_eq(&maps, &self.spots.maps)
+            && self.spots.assumed.is_empty();
+        if !is_settled
+            || self.spots.count() + self.forms.iter().map(|form| form.slots.len() + 1).sum::<usize>() > MOST_KEPT
+        {
+            self.spots = Spots::new(plan, maps);
+            self.forms.clear();
+            self.form_numbers.clear();
+            self.numbering = next_numbering();
+        }
         self.text.clear();
         self.canon.clear();
         self.rows.clear();
@@ -286,6 +305,12 @@ impl Rows {
         let end = self.rows[row].end();
         let within = move |child: usize| (child < end).then_some(child);
         std::iter::successors(within(row + 1), move |&child| within(self.rows[child].end()))
+    }
+
+    /// Equal for two batches only if a form's number means the same in both.
+    #[inline]
+    pub fn numbering(&self) -> u64 {
+        self.numbering
     }
 
     pub fn form(&self, form: usize) -> &Form {

@@ -102,6 +102,10 @@ impl Spots {
         spots
     }
 
+    pub fn count(&self) -> usize {
+        self.spots.len()
+    }
+
     fn nest_number(&mut self, nest: Nest) -> u32 {
         *self.nest_numbers.entry(nest).or_insert_with_key(|nest| {
             self.nests.push(nest.clone());

@@ -1,16 +1,17 @@
 //! The walk down one document that makes its rows.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::cell::{Converter, Scalar};
+use super::cell::{Converter, Scalar, mongo_member};
 use super::rows::{NONE, Row, Rows};
 use super::spots::{ROOT_SPOT, SpotId, Treatment};
 use super::{Body, Cell, Class, Content, Form, Holds, Nesting, Slot, SlotRole};
 use crate::document::Canon;
 use crate::error::Result;
-use crate::json::{NodeId, ROOT, Tree, number, string};
+use crate::json::{Kind, NodeId, ROOT, Tree, number, string};
 use crate::rules::{Path, Step};
 
 /// Buffers that outlive a document, to spare their allocation.
@@ -52,18 +53,23 @@ pub fn document(rows: &mut Rows, tree: &Tree, scratch: &mut Scratch) -> Result<(
     rows.text.extend_from_slice(tree.text());
     scratch.deferred.clear();
     scratch.carried.clear();
-    for (rule, path) in rows.spots.plan.rules.carry.iter().enumerate() {
-        let mut converter = Converter { tree, base, text: &mut rows.text };
+    let plan = Arc::clone(&rows.spots.plan);
+    for (rule, path) in plan.rules.carry.iter().enumerate() {
         let Some(node) = path.find(tree) else { continue };
-        let scalar = match rows.spots.plan.rules.types.get(path).filter(|_| !tree.kind(node).is_container()) {
+        let (mut converter, mut canonical) = (Converter { tree, base, text: &mut rows.text }, Tree::default());
+        let is_scalar =
+            !tree.kind(node).is_container() || (tree.kind(node) == Kind::Object && mongo_member(tree, node).is_some());
+        let scalar = match plan.rules.types.get(path) {
+            // From the canonical text, so that the copy is the same however the document is spelled.
+            _ if !is_scalar && canonical.parse(&rows.canon[scratch.canon.range(node)]).is_ok() => {
+                Converter { tree: &canonical, ..converter }.json(ROOT)
+            }
             Some(&to) => converter.converted(node, to).map_err(|error| error.about(path))?,
             None => converter.scalar(node),
         };
         // A copy is never exported, so it needs no exact form.
-        scratch.carried.push((
-            rule,
-            Scalar { holds: if scalar.holds == Holds::Exact { Holds::Text } else { scalar.holds }, ..scalar },
-        ));
+        let holds = if scalar.holds == Holds::Exact { Holds::Text } else { scalar.holds };
+        scratch.carried.push((rule, Scalar { holds, ..scalar }));
     }
     let position = Position { parent: NONE, depth: 0, index: NONE, is_entry: false, takes_carried: true, tail: 0..0 };
     let treatment = rows.spots.treatment(ROOT_SPOT, tree, ROOT);

@@ -89,10 +89,7 @@ impl<'a> Writer<'a> {
                 return self.write(&inner, ROOT, At { parse: None, ..at }, out);
             }
             Err(error) if rule.ends_in_key() && !tree.string(node).is_empty() => {
-                return Err(Error::input(format!(
-                    "--parse {rule}: the string is not JSON: {}",
-                    error.cause.replace("the file", "it")
-                )));
+                return Err(Error::input(format!("--parse {rule}: the string is not JSON: {}", error.within("it"))));
             }
             _ => out.extend_from_slice(tree.raw(node)),
         }

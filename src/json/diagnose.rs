@@ -35,6 +35,11 @@ impl SyntaxError {
         Self { offset, cause: cause(previous, rest, fault) }
     }
 
+    /// The cause, for a text that is only part of a file.
+    pub fn within(&self, part: &str) -> String {
+        self.cause.replace("the file looks", &format!("{part} looks"))
+    }
+
     /// An error in front of `rest`, for a reader that no longer has the text before it.
     pub fn ahead(previous: Option<u8>, rest: &[u8], fault: Fault) -> Self {
         Self { offset: 0, cause: cause(previous, rest, fault) }

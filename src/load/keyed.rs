@@ -34,7 +34,7 @@ impl Pass<'_> {
     pub fn keyed(&mut self, batch: &Batch, item: &Item, number: usize, target: &mut Target) -> Result<()> {
         let version = self.version(&batch.rows, number, item.line);
         let Some(entry) = target.ledger.find(version.id())? else {
-            return self.add(version, item.fingerprint, target).map(drop);
+            return self.add(version, item.fingerprint, None, target).map(drop);
         };
         let is_same = entry.digest.as_deref() == version.digest() && !entry.is_damaged;
         let is_taken_up = self.bring(&entry, item.line, item.fingerprint.filter(|_| is_same), target)?;

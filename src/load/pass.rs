@@ -67,14 +67,16 @@ impl<'a> Pass<'a> {
             || self.position(document, target).is_some_and(|position| self.is_seen[position])
     }
 
-    /// Adds a new document, which this source then holds.
+    /// Adds a new document, which this source then holds. Without a `place` it comes last.
     pub fn add(
         &mut self,
         version: Version,
         fingerprint: Option<Fingerprint>,
+        place: Option<DocumentNumber>,
         target: &mut Target,
     ) -> Result<DocumentNumber> {
-        let document = target.add(version)?;
+        let document = place.unwrap_or_else(|| target.ledger.reserve());
+        target.add(document, version)?;
         target.ledger.hold(self.source.id, version.line, Held::new(document, version.natural_hash(), fingerprint));
         Ok(document)
     }
@@ -115,6 +117,7 @@ impl<'a> Pass<'a> {
         Ok(Pending {
             ticket,
             document,
+            place: None,
             job: item.job,
             line: item.line,
             repeat,

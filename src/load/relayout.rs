@@ -159,6 +159,7 @@ impl Target<'_> {
     fn merge(&mut self, entry: &Entry, into: DocumentNumber) -> Result<()> {
         self.ledger.transfer(entry.document, into)?;
         self.findings.merged += 1;
+        *if self.root.rules.key.is_empty() { &mut self.counts.removed } else { &mut self.counts.superseded } += 1;
         self.ledger.remove(entry)
     }
 
@@ -168,7 +169,6 @@ impl Target<'_> {
         monitor.begin("writing", Some(documents.len() as u64));
         let mut twins: HashMap<(i64, Box<[u8]>), u64> = HashMap::default();
         stash.replay(lane, documents.iter().map(|&(_, ticket)| ticket), monitor, |batch, numbers| {
-            self.tables.start_batch();
             for (position, number) in numbers {
                 let (entry, number) = self.stored(documents[position].0, number)?;
                 let (rows, is_reshaped) = (&mut batch.rows, reshaped.contains(&entry.document));

@@ -18,7 +18,7 @@ pub struct Counts {
     pub removed: u64,
     /// Bad, and passed over.
     pub skipped: u64,
-    /// Gave way to another document of the load with the same key.
+    /// Gave way to another document with the same key.
     pub superseded: u64,
     /// Not stored, because the stored version is newer by the `newest` rule.
     pub outdated: u64,
@@ -82,9 +82,9 @@ pub struct Report {
 
 impl Report {
     pub(super) fn record(&self, command: &str, sources: Vec<String>) -> LoadRecord {
-        let Counts { added, updated, unchanged, removed, skipped, .. } = self.counts;
-        let [added, updated, unchanged, removed, skipped] =
-            [added, updated, unchanged, removed, skipped].map(|count| count as i64);
+        let Counts { added, updated, unchanged, removed, superseded, skipped, .. } = self.counts;
+        let [added, updated, unchanged, removed, superseded, skipped] =
+            [added, updated, unchanged, removed, superseded, skipped].map(|count| count as i64);
         let (command, schema_changes) = (command.to_owned(), self.schema_changes.clone());
         LoadRecord {
             load: self.load,
@@ -95,6 +95,7 @@ impl Report {
             updated,
             unchanged,
             removed,
+            superseded,
             skipped,
             schema_changes,
         }

@@ -105,7 +105,6 @@ impl<'a> Run<'a, '_> {
     fn consume(&mut self, batch: &mut Batch) -> Result<()> {
         let items = std::mem::take(&mut batch.items);
         let Some(position) = items.first().map(|item| self.target_of[item.job]) else { return Ok(()) };
-        self.targets[position].tables.start_batch();
         let rows_before = self.targets[position].added_rows;
         items.iter().try_for_each(|item| self.item(batch, item))?;
         batch.items = items;

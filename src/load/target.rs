@@ -22,6 +22,8 @@ pub struct Pending {
     pub ticket: Ticket,
     /// The stored document that it would replace.
     pub document: DocumentNumber,
+    /// Its place in stored order, should it turn out to replace nothing.
+    pub place: Option<DocumentNumber>,
     pub job: usize,
     pub line: u64,
     pub repeat: u64,
@@ -112,14 +114,14 @@ impl<'s> Target<'s> {
         self.met.contains(self.ledger.ordinal(document))
     }
 
-    pub fn add(&mut self, version: Version) -> Result<DocumentNumber> {
+    pub fn add(&mut self, document: DocumentNumber, version: Version) -> Result<()> {
         let row_count = self.tables.add(version.rows, version.root())?;
-        let document = self.ledger.add(version, row_count);
+        self.ledger.add(document, version, row_count);
         self.store.keep_overruled(document, version)?;
         self.meet(document);
         self.added_rows += row_count;
         self.counts.added += 1;
-        Ok(document)
+        Ok(())
     }
 
     /// Reads stored documents as they are now.
@@ -143,7 +145,6 @@ impl<'s> Target<'s> {
         let interrupted = monitor.progress();
         monitor.begin("updating", Some(pending.len() as u64));
         stash.replay(&lane, pending.iter().map(|waiting| waiting.ticket), monitor, |batch, documents| {
-            self.tables.start_batch();
             for (position, number) in documents {
                 let (waiting, number) = (&pending[position], number?);
                 if waiting.repeat > 0 {
@@ -154,7 +155,6 @@ impl<'s> Target<'s> {
             self.tables.flush(&batch.rows)?;
             self.ledger.flush()
         })?;
-        self.tables.start_batch();
         monitor.resume(interrupted);
         Ok(())
     }
@@ -274,7 +274,6 @@ impl<'s> Target<'s> {
             );
             if tree.parse(text.as_bytes()).is_ok() {
                 rows.add(&tree, None)?;
-                self.tables.start_batch();
                 self.tables.place_all(&rows, 0)?;
                 self.findings.typed_unseen.push(path.clone());
             }

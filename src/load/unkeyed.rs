@@ -92,7 +92,7 @@ impl Pass<'_> {
             hash.filter(|_| may_be_edit).map(|hash| self.edited_document(hash, version, target)).transpose()?.flatten()
         {
             let pending = self.set_aside(batch, item, version.number, old, target)?;
-            self.natural.edits.push(pending);
+            self.natural.edits.push(Pending { place: Some(target.ledger.reserve()), ..pending });
             self.natural.edit_ids.insert(version.id().into());
             self.note_natural(hash, old, true);
             return Ok(());
@@ -107,7 +107,7 @@ impl Pass<'_> {
             self.natural.clashes.push(Clash { stored, job: item.job, line: item.line, sample });
         }
         let fingerprint = item.fingerprint.filter(|_| version.rows.document(version.number).repeat == 0);
-        let document = self.add(version, fingerprint, target)?;
+        let document = self.add(version, fingerprint, None, target)?;
         self.note_natural(hash, document, false);
         Ok(())
     }
@@ -141,8 +141,7 @@ impl Pass<'_> {
         brought.sort_unstable();
         let is_unique = brought.windows(2).all(|pair| pair[0].0 != pair[1].0);
         let has_ids = is_unique && self.source.ids_unique;
-        let new_count =
-            if has_ids { new_without_id } else { (target.ledger.next() - self.first_new) as u64 + edits.len() as u64 };
+        let new_count = if has_ids { new_without_id } else { (target.ledger.next() - self.first_new) as u64 };
         if !(edits.is_empty() && damaged.is_empty()) || (new_count > 0 && !self.held.is_empty()) {
             target.tables.flush(queued)?;
         }
@@ -163,7 +162,7 @@ impl Pass<'_> {
         target.replay(&edits, |target, waiting, rows, number, assembler| {
             let version = self.version(rows, number, waiting.line);
             let Some(entry) = target.ledger.entry(waiting.document)?.filter(|_| has_ids) else {
-                return self.add(version, waiting.fingerprint, target).map(drop);
+                return self.add(version, waiting.fingerprint, waiting.place, target).map(drop);
             };
             target.replace(&entry, version, assembler)?;
             target.ledger.release_everywhere(entry.document)?;

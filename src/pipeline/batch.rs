@@ -129,7 +129,7 @@ impl Batch {
         // What `ignore` drops depends on the schema, and must be counted each time.
         let uses_fingerprints = self.lane.plan.rules.schema != Some(SchemaMode::Ignore);
         let mut likely = 0;
-        for frame in &frames {
+        for (position, frame) in frames.iter().enumerate() {
             let job = &jobs[frame.job];
             let known = job.known.as_ref().filter(|_| uses_fingerprints && frame.what.is_none());
             let fingerprint = known.map(|known| known.fingerprint(&self.text[frame.text.clone()]));
@@ -139,7 +139,8 @@ impl Batch {
             match frame.what.clone().or(held.map(What::Known)) {
                 Some(what) => self.items.push(item(what)),
                 None => {
-                    if let Err(error) = self.process_values(frame, job, fingerprint) {
+                    let is_last = frames.get(position + 1).is_none_or(|next| matches!(next.what, Some(What::End(_))));
+                    if let Err(error) = self.process_values(frame, job, fingerprint, is_last) {
                         self.items.push(item(What::Bad(error)));
                     }
                 }
@@ -150,11 +151,21 @@ impl Batch {
     }
 
     /// A frame is one value, or a line that may hold several. A syntax error makes all of it bad.
-    fn process_values(&mut self, frame: &Framed, job: &Job, fingerprint: Option<Fingerprint>) -> Result<()> {
+    fn process_values(
+        &mut self,
+        frame: &Framed,
+        job: &Job,
+        fingerprint: Option<Fingerprint>,
+        is_last: bool,
+    ) -> Result<()> {
         let text = &self.text[frame.text.clone()];
         let misread = |error: SyntaxError| {
             let (line, column) = position_after(&text[..error.offset], frame.line, frame.column.unwrap_or(1));
-            Error::input(error.cause).at(&job.label, line, frame.column.map(|_| column))
+            Error::input(if is_last { error.cause } else { error.within("the line") }).at(
+                &job.label,
+                line,
+                frame.column.map(|_| column),
+            )
         };
         let mut end = self.tree.parse_first(text).map_err(misread)?;
         let is_single = end == text.len();

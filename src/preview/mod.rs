@@ -49,8 +49,7 @@ impl Visit<'_> {
         let (schema, naming) = (&mut schemas[self.root], self.batch.lane.plan.rules.names.unwrap_or_default());
         let std::ops::Range { start: mut row, end } = rows.range(self.number);
         while row < end {
-            let form = rows.row(row).form();
-            let placement = placements.of(form, || Ok(schema.place(rows, rows.form(form), naming, names)))?;
+            let placement = placements.of(rows, row, |form| Ok(schema.place(rows, form, naming, names)))?;
             let is_new = |placement: &&Placement| {
                 !schema.tables[placement.table].is_shared()
                     || shared.insert((self.root, placement.table, rows.id(row).into()))
@@ -97,7 +96,6 @@ fn each_document(
     let (mut twins, mut findings, mut notes, mut skipped) = (Twins::default(), Findings::default(), Vec::new(), 0);
     Pipeline { jobs: &jobs, options: &options.read, threads: thread_count(options.threads), monitor: &options.monitor }
         .run(found.sources, |batch| {
-            imagined.placements = Placements::default();
             findings.absorb(std::mem::take(&mut batch.effects));
             for item in &std::mem::take(&mut batch.items) {
                 match &item.what {

@@ -1,5 +1,7 @@
 //! Finds a place in the tables for every value of a row, growing the schema to fit.
 
+use std::collections::VecDeque;
+
 use rusqlite::types::ValueRef;
 
 use super::{Classes, Column, Link, Namespace, Part, Purpose, Schema, Shape, Table};
@@ -42,27 +44,58 @@ pub struct Placement {
     spilled: Vec<Slot>,
 }
 
-/// The placements of one batch's forms, worked out as they are needed.
+/// The placements of forms, worked out as they are needed. A schema only grows, so they stay right.
 #[derive(Default)]
-pub struct Placements(Vec<Option<Option<Placement>>>);
+pub struct Placements {
+    /// By `Rows::numbering`, the current one first, and then by form.
+    numberings: VecDeque<(u64, Vec<Option<Option<Placement>>>)>,
+}
 
 impl Placements {
+    /// More than the batches that can be on their way at once.
+    const MOST_NUMBERINGS: usize = 24;
+    const MOST_SLOTS: usize = 100_000;
+
     /// `None` for rows whose table could not be made: their parent keeps them in `__spill__`.
     #[inline]
-    pub fn of(&mut self, form: usize, place: impl FnOnce() -> Result<Option<Placement>>) -> Result<Option<&Placement>> {
-        if self.0.len() <= form {
-            self.0.resize_with(form + 1, || None);
+    pub fn of(
+        &mut self,
+        rows: &Rows,
+        row: usize,
+        place: impl FnOnce(&Form) -> Result<Option<Placement>>,
+    ) -> Result<Option<&Placement>> {
+        if self.numberings.front().is_none_or(|(numbering, _)| *numbering != rows.numbering()) {
+            self.turn_to(rows.numbering());
         }
-        if self.0[form].is_none() {
-            self.0[form] = Some(place()?);
+        let (by_form, form) = (&mut self.numberings[0].1, rows.row(row).form());
+        if by_form.len() <= form {
+            by_form.resize_with(form + 1, || None);
         }
-        Ok(self.get(form))
+        Ok(match &mut by_form[form] {
+            Some(known) => known,
+            unknown => unknown.insert(place(rows.form(form))?),
+        }
+        .as_ref())
     }
 
-    /// The placement of a form that `of` has been asked about.
+    fn turn_to(&mut self, numbering: u64) {
+        let known = self
+            .numberings
+            .iter()
+            .position(|(known, _)| *known == numbering)
+            .and_then(|position| self.numberings.remove(position));
+        if known.is_none() {
+            let placements = self.numberings.iter().flat_map(|(_, by_form)| by_form.iter().flatten().flatten());
+            let slots: usize = placements.map(|placement| placement.columns.len() + placement.sources.len()).sum();
+            self.numberings.truncate(if slots > Self::MOST_SLOTS { 0 } else { Self::MOST_NUMBERINGS });
+        }
+        self.numberings.push_front(known.unwrap_or((numbering, Vec::new())));
+    }
+
+    /// The placement of a row that `of` has been asked about since it was last given other `Rows`.
     #[inline]
-    pub fn get(&self, form: usize) -> Option<&Placement> {
-        self.0.get(form)?.as_ref()?.as_ref()
+    pub fn get(&self, rows: &Rows, row: usize) -> Option<&Placement> {
+        self.numberings.front()?.1.get(rows.row(row).form())?.as_ref()?.as_ref()
     }
 }
 

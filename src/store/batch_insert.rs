@@ -53,7 +53,7 @@ impl Store<'_> {
     ) -> Result<()> {
         // A long statement is slow to prepare, so it must be used several times to pay.
         let many = (512 / width).clamp(1, 64);
-        let in_groups = if count >= 4 * many { count - count % many } else { 0 };
+        let in_groups = if count >= 2 * many { count - count % many } else { 0 };
         for (rows, group) in [(0..in_groups, many), (in_groups..count, 1)] {
             if rows.is_empty() {
                 continue;

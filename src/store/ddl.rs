@@ -45,6 +45,13 @@ impl TableSql {
         self.columns.iter().filter(|(name, _)| !ours.contains(&name.to_ascii_lowercase())).cloned().collect()
     }
 
+    /// The positions in the schema of our columns, in the order that they are defined.
+    pub fn order(&self, table: &Table) -> Vec<usize> {
+        let positions: HashMap<String, usize> =
+            table.columns.iter().map(|column| column.name.to_ascii_lowercase()).zip(0..).collect();
+        self.columns.iter().filter_map(|(name, _)| positions.get(&name.to_ascii_lowercase()).copied()).collect()
+    }
+
     pub fn lacks_columns(&self, table: &Table) -> bool {
         self.columns.len() - self.user_columns(table).len() < table.columns.len()
     }
@@ -93,15 +100,18 @@ impl Store<'_> {
         Ok(schema.tree().iter().flat_map(of_table).map(|object| object.sql.clone()).collect())
     }
 
-    /// Creates or changes the tables with these numbers.
-    pub(super) fn define_tables(&self, root: i64, schema: &Schema, numbers: &[usize]) -> Result<()> {
+    /// Creates or changes the tables with these numbers, and returns the order of each one's columns.
+    pub(super) fn define_tables(&self, root: i64, schema: &Schema, numbers: &[usize]) -> Result<Vec<Vec<usize>>> {
         let objects = self.objects()?;
         let mut edits = Vec::new();
+        let mut orders = Vec::new();
         let mut retyped = Vec::new();
         for &number in numbers {
             let table = &schema.tables[number];
             let Some(mut sql) = objects.our_table(&table.name) else {
-                self.connection.execute(&TableSql::new(schema, table).text(), [])?;
+                let sql = TableSql::new(schema, table);
+                self.connection.execute(&sql.text(), [])?;
+                orders.push(sql.order(table));
                 continue;
             };
             let before = sql.text();
@@ -127,9 +137,15 @@ impl Store<'_> {
                     Some(_) => {}
                 }
             }
+            orders.push(sql.order(table));
             edits.extend(Some((&table.name, sql.text())).filter(|(_, after)| *after != before));
         }
-        self.edit_schema(&edits)?;
+        if !edits.is_empty() {
+            let sql = "UPDATE sqlite_schema SET sql = ? WHERE type = 'table' AND name = ? COLLATE NOCASE";
+            self.edit_schema(|| {
+                edits.iter().try_for_each(|(name, text)| self.run(sql, params![text, name]).map(drop))
+            })?;
+        }
         for (number, column, was_real, has_user_index) in retyped {
             let table = &schema.tables[number];
             // An index on an expression may see other values under the new type.
@@ -140,22 +156,14 @@ impl Store<'_> {
                 self.restore_number_kinds(root, table, number, column)?;
             }
         }
-        Ok(())
+        Ok(orders)
     }
 
-    fn edit_schema(&self, edits: &[(&String, String)]) -> Result<()> {
-        if edits.is_empty() {
-            return Ok(());
-        }
+    /// Runs `edit` with `sqlite_schema` writable, then has this and every other connection read it afresh.
+    pub(super) fn edit_schema(&self, edit: impl FnOnce() -> Result<()>) -> Result<()> {
         let version: i64 = self.one("PRAGMA schema_version", [])?;
         self.connection.pragma_update(None, "writable_schema", true)?;
-        let edited = edits.iter().try_for_each(|(name, sql)| {
-            self.run(
-                "UPDATE sqlite_schema SET sql = ? WHERE type = 'table' AND name = ? COLLATE NOCASE",
-                params![sql, name],
-            )
-            .map(drop)
-        });
+        let edited = edit();
         let counted = self.connection.pragma_update(None, "schema_version", version + 1);
         self.connection.execute_batch("PRAGMA writable_schema = RESET")?;
         self.connection.flush_prepared_statement_cache();

@@ -1,6 +1,7 @@
 //! A database file as the command line opens it.
 
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags};
@@ -54,10 +55,13 @@ impl DatabaseFile<'_> {
                 break (connection, is_new);
             }
         };
-        let result = work(&connection).map_err(|error| self.explain(error));
+        let file = std::fs::File::open(self.path)?;
+        let result = while_syncing(&file, || work(&connection)).map_err(|error| self.explain(error));
         if is_new {
             self.remove_if_empty(&connection);
         }
+        // Closing any descriptor of the file drops the process's locks on it, so ours must outlive SQLite's.
+        drop(connection);
         result
     }
 
@@ -164,6 +168,31 @@ impl DatabaseFile<'_> {
         }
     }
 }
+
+/// Keeps the disk busy during the work, so that the commit's own sync finds little left to write.
+/// It changes no guarantee: SQLite syncs its journal before it hands over any page.
+fn while_syncing<T>(file: &std::fs::File, work: impl FnOnce() -> T) -> T {
+    let (running, finished) = channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            while finished.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
+                start_writing(file);
+            }
+        });
+        let result = work();
+        drop(running);
+        result
+    })
+}
+
+#[cfg(target_os = "linux")]
+fn start_writing(file: &std::fs::File) {
+    // SAFETY: the descriptor is open. This only starts the writing, so errors are left for SQLite's sync to find.
+    unsafe { libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(file), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
+}
+
+#[cfg(not(target_os = "linux"))]
+fn start_writing(_: &std::fs::File) {}
 
 /// Who has locked the bytes that SQLite uses for its locks.
 #[cfg(unix)]

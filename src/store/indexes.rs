@@ -2,7 +2,9 @@
 //! sorting it once at the end.
 
 use super::ddl::Objects;
+use super::presorted::{Gathered, Index};
 use super::{Tables, quote};
+use crate::destructure::Rows;
 use crate::error::Result;
 use crate::schema::{Purpose, Table};
 
@@ -12,6 +14,9 @@ const INDEXED: [(Purpose, &str); 3] = [(Purpose::Id, "id"), (Purpose::ParentId, 
 pub(super) const SORTING_CACHE_MB: i64 = 2;
 /// For random access through live indexes.
 pub(super) const SEEKING_CACHE_MB: i64 = 48;
+
+/// Each table whose ids are gathered holds a few megabytes of buffers.
+const MOST_GATHERED: usize = 12;
 
 /// The names of the indexes that we have on a table, in the order of `INDEXED`.
 pub(super) type IndexNames = [Option<String>; 3];
@@ -32,40 +37,92 @@ impl Tables<'_> {
         if std::mem::replace(&mut self.is_indexed, true) {
             return Ok(());
         }
-        let tables = &self.schema.tables;
-        let missing: Vec<(usize, usize)> = (0..self.states.len())
-            .flat_map(|table| (0..INDEXED.len()).map(move |slot| (table, slot)))
-            .filter(|&(table, slot)| {
-                self.states[table].indexes[slot].is_none() && tables[table].column(&INDEXED[slot].0).is_some()
-            })
-            .collect();
-        let (monitor, rows) =
-            (&self.store.monitor, missing.iter().map(|&(table, _)| tables[table].row_count.max(0) as u64).sum());
-        let interrupted = monitor.progress();
-        monitor.begin("indexing", Some(rows));
+        let missing: Vec<Vec<usize>> = (0..self.states.len()).map(|table| self.missing_indexes(table)).collect();
+        let entries = missing
+            .iter()
+            .zip(&self.schema.tables)
+            .map(|(slots, table)| slots.len() as u64 * table.row_count.max(0) as u64);
+        let (monitor, interrupted) = (&self.store.monitor, self.store.monitor.progress());
+        monitor.begin("indexing", Some(entries.sum()));
         self.store.set_cache(SORTING_CACHE_MB)?;
-        for (table, slot) in missing {
+        for (table, slots) in missing.iter().enumerate().filter(|(_, slots)| !slots.is_empty()) {
             monitor.check()?;
-            self.create_index(table, slot)?;
-            monitor.advance(self.schema.tables[table].row_count.max(0) as u64);
+            self.create_indexes(table, slots).map_err(super::tables::explain_conflict)?;
         }
         monitor.resume(interrupted);
         self.store.set_cache(SEEKING_CACHE_MB)
     }
 
-    pub(super) fn create_index(&mut self, number: usize, slot: usize) -> Result<()> {
-        let (table, (purpose, suffix)) = (&self.schema.tables[number], &INDEXED[slot]);
-        let Some(column) = table.column(purpose) else { return Ok(()) };
-        let name = self.store.names.borrow_mut().claim(&format!("_denest_{}_{suffix}", table.name));
-        let unique = if *purpose == Purpose::Id { "UNIQUE " } else { "" };
-        let sql = format!(
-            "CREATE {unique}INDEX {} ON {} ({})",
-            quote(&name),
-            quote(&table.name),
-            quote(&table.columns[column].name)
-        );
-        self.store.connection.execute(&sql, [])?;
-        self.states[number].indexes[slot] = Some(name);
+    fn missing_indexes(&self, table: usize) -> Vec<usize> {
+        let is_missing = |&slot: &usize| {
+            self.states[table].indexes[slot].is_none() && self.schema.tables[table].column(&INDEXED[slot].0).is_some()
+        };
+        (0..INDEXED.len()).filter(is_missing).collect()
+    }
+
+    pub(super) fn create_indexes(&mut self, number: usize, slots: &[usize]) -> Result<()> {
+        let table = &self.schema.tables[number];
+        let mut indexes = Vec::new();
+        for &slot in slots {
+            let (purpose, suffix) = &INDEXED[slot];
+            let Some(column) = table.column(purpose) else { continue };
+            let name = self.store.names.borrow_mut().claim(&format!("_denest_{}_{suffix}", table.name));
+            self.states[number].indexes[slot] = Some(name.clone());
+            indexes.push(Index {
+                name,
+                column: table.columns[column].name.clone(),
+                is_unique: *purpose == Purpose::Id,
+            });
+        }
+        let gathered = self.states[number].gathered.take().filter(|gathered| gathered.sorters.len() == slots.len());
+        let gathered = if gathered.is_none() && self.is_large(number) { self.gather(number, slots)? } else { gathered };
+        if let Some(gathered) = gathered {
+            return self.store.build_presorted(&table.name, &indexes, gathered);
+        }
+        for index in indexes {
+            self.store.connection.execute(&index.definition(&table.name), [])?;
+            self.store.monitor.advance(table.row_count.max(0) as u64);
+        }
+        Ok(())
+    }
+
+    /// Presorting ends with a fresh parse of the whole schema, which only a large table repays.
+    fn is_large(&self, table: usize) -> bool {
+        self.schema.tables[table].row_count >= 10_000 + 100 * self.states.len() as i64
+    }
+
+    fn gather(&self, table: usize, slots: &[usize]) -> Result<Option<Gathered>> {
+        let table = &self.schema.tables[table];
+        let columns = slots
+            .iter()
+            .filter_map(|&slot| table.column(&INDEXED[slot].0))
+            .map(|column| table.columns[column].name.as_str());
+        self.store.gather(&table.name, &columns.collect::<Vec<_>>())
+    }
+
+    /// Notes the ids of rows just inserted into a large table with no index, so that they need not be read back.
+    pub(super) fn gather_ids(&mut self, table: usize, rows: &Rows, inserted: &[usize]) -> Result<()> {
+        let state = &self.states[table];
+        if inserted.is_empty() || state.has_triggers || state.indexes.iter().any(Option::is_some) {
+            return Ok(());
+        }
+        let Some(mut gathered) = self.states[table].gathered.take() else {
+            let has_room = || self.states.iter().filter(|state| state.gathered.is_some()).count() < MOST_GATHERED;
+            if self.is_large(table) && has_room() && !std::mem::replace(&mut self.states[table].was_gathered, true) {
+                self.states[table].gathered = self.gather(table, &self.missing_indexes(table))?;
+            }
+            return Ok(());
+        };
+        // SQLite counts rowids up from the highest, unless they have run out.
+        let mut is_exact =
+            gathered.last_rowid.checked_add(inserted.len() as i64) == Some(self.store.connection.last_insert_rowid());
+        for &row in inserted.iter().take(if is_exact { usize::MAX } else { 0 }) {
+            gathered.last_rowid += 1;
+            for (sorter, owner) in gathered.sorters.iter_mut().zip([Some(row), rows.row(row).parent(), None]) {
+                is_exact &= sorter.add(owner.map_or(&[], |owner| rows.id(owner)), gathered.last_rowid)?;
+            }
+        }
+        self.states[table].gathered = is_exact.then_some(gathered);
         Ok(())
     }
 

@@ -206,10 +206,16 @@ impl<'s> Ledger<'s> {
         self.natural_ids.add_all(entries);
     }
 
+    /// Takes the next place in stored order.
     #[inline]
-    pub fn add(&mut self, version: Version, row_count: u64) -> DocumentNumber {
-        let document = self.next;
+    pub fn reserve(&mut self) -> DocumentNumber {
         self.next += 1;
+        self.next - 1
+    }
+
+    /// Documents must be added in the order of their numbers, unless a flush comes between.
+    #[inline]
+    pub fn add(&mut self, document: DocumentNumber, version: Version, row_count: u64) {
         self.ids.add(id_hash(self.root, version.id()), document);
         let texts =
             [Some(version.id()), version.digest(), version.natural_id(), version.seed.map(str::as_bytes)].map(|text| {
@@ -221,7 +227,6 @@ impl<'s> Ledger<'s> {
         let numbers =
             [repeat as i64, row_count as i64, version.source, version.line as i64, version.load, version.load, 0];
         self.waiting.push(Waiting { document, texts, numbers });
-        document
     }
 
     /// Records that a document is now this version.

@@ -18,6 +18,7 @@ pub struct LoadRecord {
     pub updated: i64,
     pub unchanged: i64,
     pub removed: i64,
+    pub superseded: i64,
     pub skipped: i64,
     pub schema_changes: Vec<String>,
 }
@@ -45,9 +46,21 @@ impl Store<'_> {
 
     /// Adds a load to the log, with the present time.
     pub fn log_load(&self, record: &LoadRecord) -> Result<()> {
-        let LoadRecord { load, command, sources, added, updated, unchanged, removed, skipped, schema_changes, .. } =
-            record;
-        let sql = "INSERT INTO _denest_loads VALUES (?, strftime('%Y-%m-%dT%H:%M:%SZ', 'now'), ?, ?, ?, ?, ?, ?, ?, ?)";
+        let LoadRecord {
+            load,
+            command,
+            sources,
+            added,
+            updated,
+            unchanged,
+            removed,
+            superseded,
+            skipped,
+            schema_changes,
+            ..
+        } = record;
+        let sql =
+            "INSERT INTO _denest_loads VALUES (?, strftime('%Y-%m-%dT%H:%M:%SZ', 'now'), ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         self.run(
             sql,
             params![
@@ -58,6 +71,7 @@ impl Store<'_> {
                 updated,
                 unchanged,
                 removed,
+                superseded,
                 skipped,
                 to_json(schema_changes)?
             ],
@@ -69,7 +83,7 @@ impl Store<'_> {
         if !self.has_catalog {
             return Ok(Vec::new());
         }
-        self.all("SELECT id, at, command, sources, added, updated, unchanged, removed, skipped, schema_changes FROM _denest_loads ORDER BY id", [], |row| {
+        self.all("SELECT id, at, command, sources, added, updated, unchanged, removed, superseded, skipped, schema_changes FROM _denest_loads ORDER BY id", [], |row| {
             Ok(LoadRecord {
                 load: row.get(0)?,
                 at: row.get(1)?,
@@ -79,8 +93,8 @@ impl Store<'_> {
                 updated: row.get(5)?,
                 unchanged: row.get(6)?,
                 removed: row.get(7)?,
-                skipped: row.get(8)?,
-                schema_changes: from_json(&row.get::<_, String>(9)?)?,
+                superseded: row.get(8)?, skipped: row.get(9)?,
+                schema_changes: from_json(&row.get::<_, String>(10)?)?,
             })
         })
     }

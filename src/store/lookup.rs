@@ -28,11 +28,22 @@ pub(super) struct Lookup {
     /// Positions in `recent`, up to `indexed`. Entries that nobody asks for are never indexed.
     index: HashTable<u32>,
     indexed: usize,
+    searches: u64,
+    /// A bit for each stretch of hashes, set if the table has one in it. Empty until it pays.
+    sieve: Vec<u64>,
 }
 
 impl Lookup {
     pub fn new(root: i64, is_stored: bool) -> Self {
-        Self { root, is_stored, recent: Vec::new(), index: HashTable::new(), indexed: 0 }
+        Self {
+            root,
+            is_stored,
+            recent: Vec::new(),
+            index: HashTable::new(),
+            indexed: 0,
+            searches: 0,
+            sieve: Vec::new(),
+        }
     }
 
     pub fn add(&mut self, hash: i64, document: DocumentNumber) {
@@ -55,16 +66,44 @@ impl Lookup {
             self.index.insert_unique(hash_at(&position), position, hash_at);
         }
         let mut found = Vec::new();
-        if self.is_stored {
+        if self.may_be_stored(store, hash)? {
             let [first, last] = document_range(self.root);
             found = store.column(
                 "SELECT document FROM _denest_lookup WHERE hash = ? AND document BETWEEN ? AND ?",
                 [hash, first, last],
             )?;
         }
-        let entries = self.index.iter_hash(hash as u64).map(|&position| recent[position as usize]);
+        let entries = self.index.iter_hash(hash as u64).map(|&position| self.recent[position as usize]);
         found.extend(entries.filter(|entry| entry.0 == hash).map(|entry| entry.1));
         Ok(found)
+    }
+
+    /// Once a load has searched the table often, one pass over it answers most searches for new documents.
+    fn may_be_stored(&mut self, store: &Store, hash: i64) -> Result<bool> {
+        if !self.is_stored {
+            return Ok(false);
+        }
+        let bit = |hash: i64, sieve: &[u64]| ((hash as u64 >> 6) as usize % sieve.len(), 1 << (hash & 63));
+        self.searches += 1;
+        if self.searches.is_power_of_two() && self.searches >= 1024 && self.sieve.is_empty() {
+            let [first, last] = document_range(self.root);
+            let documents = store.one::<i64>(
+                "SELECT coalesce(max(document), ?1) - ?1 FROM _denest_ledger WHERE document BETWEEN ?1 AND ?2",
+                [first, last],
+            )? as u64;
+            if self.searches >= documents / 20 {
+                self.sieve = vec![0; documents as usize / 2 + 1];
+                store.all("SELECT hash FROM _denest_lookup WHERE document BETWEEN ? AND ?", [first, last], |row| {
+                    let (word, mask) = bit(row.get(0)?, &self.sieve);
+                    self.sieve[word] |= mask;
+                    Ok(())
+                })?;
+            }
+        }
+        Ok(self.sieve.is_empty() || {
+            let (word, mask) = bit(hash, &self.sieve);
+            self.sieve[word] & mask != 0
+        })
     }
 
     pub fn remove(&self, store: &Store, hash: i64, document: DocumentNumber) -> Result<()> {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::{Store, quote};
 use crate::destructure::{Holds, Nesting};
 use crate::error::{Result, excerpt};
-use crate::schema::{Column, Declared, Purpose, ROOT_TABLE, ROWID, Schema, Table};
+use crate::schema::{Column, Declared, Link, Purpose, ROOT_TABLE, ROWID, Schema, Table};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct ColumnProfile {
@@ -114,13 +114,13 @@ pub fn join_condition(schema: &Schema, parent: usize, child: usize) -> String {
 }
 
 /// The `FROM` clause that joins a table up to the root, along `Schema::tree`.
-pub fn join_to_root(schema: &Schema, tree: &[(usize, Option<usize>)], table: usize, separator: &str) -> String {
+pub fn join_to_root(schema: &Schema, tree: &[(usize, Option<usize>)], table: usize) -> String {
     let parent_of = |table: usize| tree.iter().find(|&&(known, _)| known == table).and_then(|&(_, parent)| parent);
     let mut joins = Vec::new();
     let mut child = table;
     while let Some(parent) = parent_of(child) {
         joins.push(format!(
-            "{separator}JOIN {} ON {}",
+            "\nJOIN {} ON {}",
             readable(&schema.tables[child].name),
             join_condition(schema, parent, child)
         ));
@@ -130,37 +130,46 @@ pub fn join_to_root(schema: &Schema, tree: &[(usize, Option<usize>)], table: usi
     format!("FROM {}{}", readable(&schema.tables[child].name), joins.concat())
 }
 
+/// Up to `most` of a table's columns that are worth a first look, each with the table's alias.
+fn telling_columns(table: &Table, alias: &str, most: usize) -> Vec<String> {
+    let is_shown = |column: &&Column| {
+        matches!(column.purpose, Purpose::Field(_) | Purpose::Key)
+            && column.classes.0 != 0
+            && !column.name.contains(char::is_control)
+    };
+    let mut shown: Vec<&Column> = table.columns.iter().filter(is_shown).collect();
+    shown.sort_by_key(|column| (column.purpose.rank(), column.name.to_ascii_lowercase().ends_with("url")));
+    shown.into_iter().take(most).map(|column| format!("{alias}{}", readable(&column.name))).collect()
+}
+
 /// A first query on the data: the root table joined with its most telling child.
 pub fn example_query(schema: &Schema) -> String {
-    let fields = |table: usize, most: usize| {
-        let table = &schema.tables[table];
-        let is_shown = |column: &&Column| {
-            matches!(column.purpose, Purpose::Field(_) | Purpose::Key)
-                && column.classes.0 != 0
-                && !column.name.contains(char::is_control)
-        };
-        let mut shown: Vec<&Column> = table.columns.iter().filter(is_shown).collect();
-        shown.sort_by_key(|column| (column.purpose.rank(), column.name.to_ascii_lowercase().ends_with("url")));
-        shown
-            .into_iter()
-            .take(most)
-            .map(|column| format!("{}.{}", readable(&table.name), readable(&column.name)))
-            .collect::<Vec<_>>()
+    let root = &schema.tables[ROOT_TABLE];
+    let holder = |link: &Link| &schema.tables[schema.tables[link.table].shared_table().unwrap_or(link.table)];
+    let is_usable = |link: &&Link| holder(link).row_count > 0 && !holder(link).name.contains(char::is_control);
+    let worth = |link: &&Link| {
+        (
+            telling_columns(holder(link), "", 2).len(),
+            link.nesting != Nesting::Object,
+            holder(link).row_count,
+            std::cmp::Reverse(link.table),
+        )
     };
-    let tree = schema.tree();
-    let near_root = schema.tables[ROOT_TABLE].links.iter().flat_map(|link| {
-        let shared = schema.tables[link.table].shared_table();
-        [(link.table, link.nesting)].into_iter().chain(shared.map(|table| (table, link.nesting)))
-    });
-    let worth = |&(table, nesting): &(usize, Nesting)| {
-        (fields(table, 2).len(), nesting != Nesting::Object, schema.tables[table].row_count, std::cmp::Reverse(table))
+    let (columns, joins) = match root.links.iter().filter(is_usable).max_by_key(worth) {
+        None => (telling_columns(root, "", 5), String::new()),
+        Some(link) => {
+            let (child, holder) = (readable(&schema.tables[link.table].name), holder(link));
+            let joins = if holder.is_shared() {
+                format!(
+                    " r JOIN {child} l ON l.__parent_id__ = r.__id__ JOIN {} c ON c.__id__ = l.__child_id__",
+                    readable(&holder.name)
+                )
+            } else {
+                format!(" r JOIN {child} c ON c.__parent_id__ = r.__id__")
+            };
+            ([telling_columns(root, "r.", 2), telling_columns(holder, "c.", 3)].concat(), joins)
+        }
     };
-    let is_usable = |&(table, _): &(usize, Nesting)| {
-        schema.tables[table].row_count > 0 && !schema.tables[table].name.contains(char::is_control)
-    };
-    let child = near_root.filter(is_usable).max_by_key(worth).map(|(table, _)| table);
-    let columns =
-        child.map_or_else(|| fields(ROOT_TABLE, 5), |child| [fields(ROOT_TABLE, 2), fields(child, 3)].concat());
     let columns = if columns.is_empty() { "*".to_owned() } else { columns.join(", ") };
-    format!("SELECT {columns} {} LIMIT 5", join_to_root(schema, &tree, child.unwrap_or(ROOT_TABLE), " "))
+    format!("SELECT {columns} FROM {}{joins} LIMIT 5", readable(&root.name))
 }

@@ -45,8 +45,10 @@ impl Tables<'_> {
             };
             let index = rows.row(child).index().map(i64::from);
             match stub {
-                None if !is_thorough => self.queue(rows, child)?,
-                None if self.queue_one(rows, child)? => self.reconcile_children(child_table, rows, child, true)?,
+                None if !is_thorough => _ = self.add(rows, child)?,
+                None if self.queue(child_table, rows, child)? => {
+                    self.reconcile_children(child_table, rows, child, true)?
+                }
                 Some(stub) if is_thorough => {
                     self.update_row(child_table, rows, child, stub.id.as_bytes())?;
                     self.reconcile_children(child_table, rows, child, true)?;
@@ -69,7 +71,7 @@ impl Tables<'_> {
 
     /// Sets the columns that differ from the placed row's, if any does.
     fn update_row(&mut self, number: usize, rows: &Rows, row: usize, stored_id: &[u8]) -> Result<()> {
-        let (table, Some(placement)) = (&self.schema.tables[number], self.placements.get(rows.row(row).form())) else {
+        let (table, Some(placement)) = (&self.schema.tables[number], self.placements.get(rows, row)) else {
             return Ok(());
         };
         let composed = placement.composed(rows, row);

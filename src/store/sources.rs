@@ -134,7 +134,7 @@ impl Store<'_> {
 }
 
 impl Ledger<'_> {
-    /// Records that a source holds a document, in place of what was recorded.
+    /// Records that a source holds a document that it did not hold.
     #[inline]
     pub fn hold(&mut self, source: i64, line: u64, held: Held) {
         self.waiting_holdings.push(Holding { source, line, held });
@@ -142,7 +142,7 @@ impl Ledger<'_> {
 
     pub(super) fn flush_holdings(&mut self) -> Result<()> {
         let waiting = &self.waiting_holdings;
-        self.store.insert_all("INSERT OR REPLACE INTO _denest_holdings", 6, waiting.len(), |binder, position| {
+        self.store.insert_all("INSERT OR FAIL INTO _denest_holdings", 6, waiting.len(), |binder, position| {
             let Holding { source, line, held } = &waiting[position];
             binder.push_all([*source, held.document, *line as i64].map(ValueRef::Integer))?;
             binder.push(held.fingerprint().map_or(ValueRef::Null, |fingerprint| ValueRef::Blob(fingerprint)))?;

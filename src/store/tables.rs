@@ -4,6 +4,7 @@ use foldhash::HashSet;
 use rusqlite::types::ValueRef;
 
 use super::indexes::{self, IndexNames};
+use super::presorted::Gathered;
 use super::{Root, Store, quote, quote_all};
 use crate::destructure::Rows;
 use crate::error::{Error, ErrorKind, Result};
@@ -16,6 +17,10 @@ pub(super) struct TableState {
     defined: Option<u64>,
     pub indexes: IndexNames,
     pub has_triggers: bool,
+    /// The schema's columns in the table's order, in which SQLite takes them without moving each.
+    order: Vec<usize>,
+    pub gathered: Option<Gathered>,
+    pub was_gathered: bool,
     queue: Vec<usize>,
     /// The shared rows among the queued ones.
     queued_shared: HashSet<Box<[u8]>>,
@@ -53,7 +58,7 @@ impl<'s> Tables<'s> {
                     sql.user_columns(table).into_iter().for_each(|(name, _)| table.push_user_column(name));
                     state.indexes = indexes::existing(&objects, table);
                     state.has_triggers = objects.on(&table.name).iter().any(|object| object.kind == "trigger");
-                    state.defined = Some(table.revision);
+                    (state.defined, state.order) = (Some(table.revision), sql.order(table));
                 }
                 None => {
                     (was_restored, table.row_count) = (true, 0);
@@ -93,17 +98,11 @@ impl<'s> Tables<'s> {
         Ok(tables)
     }
 
-    /// Forgets the forms of the rows so far. Call it, with nothing queued, before giving other `Rows`.
-    pub fn start_batch(&mut self) {
-        self.placements = Placements::default();
-    }
-
     /// Finds a row's place, growing the schema. `None` if its parent keeps it in `__spill__`.
     #[inline]
     pub(super) fn place(&mut self, rows: &Rows, row: usize) -> Result<Option<usize>> {
-        let form = rows.row(row).form();
-        let placement = self.placements.of(form, || {
-            let mut placed = self.schema.place(rows, rows.form(form), self.naming, &mut self.store.names.borrow_mut());
+        let placement = self.placements.of(rows, row, |form| {
+            let mut placed = self.schema.place(rows, form, self.naming, &mut self.store.names.borrow_mut());
             self.states.resize_with(self.schema.tables.len(), TableState::default);
             self.needs_defining = true;
             if let Some(placement) = &mut placed {
@@ -115,40 +114,37 @@ impl<'s> Tables<'s> {
     }
 
     /// Makes the tables and columns for a document's rows, and counts the rows that are its own.
-    pub fn place_all(&mut self, rows: &Rows, top: usize) -> Result<u64> {
+    pub fn place_all(&mut self, rows: &Rows, root: usize) -> Result<u64> {
+        self.visit(rows, root, false)
+    }
+
+    /// Like `place_all`, and queues the rows, but for shared ones that are there already.
+    /// What is queued must be flushed before other `Rows` are given.
+    pub fn add(&mut self, rows: &Rows, top: usize) -> Result<u64> {
+        self.visit(rows, top, true)
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, rows: &Rows, top: usize, is_queuing: bool) -> Result<u64> {
         let (mut row, mut count, mut shared_until) = (top, 0, 0);
         while row < rows.row(top).end() {
-            let Some(table) = self.place(rows, row)? else {
-                row = rows.row(row).end();
-                continue;
-            };
-            if self.schema.tables[table].is_shared() {
-                shared_until = shared_until.max(rows.row(row).end());
+            match self.place(rows, row)? {
+                Some(table) if !is_queuing || self.queue(table, rows, row)? => {
+                    if self.schema.tables[table].is_shared() {
+                        shared_until = shared_until.max(rows.row(row).end());
+                    }
+                    count += u64::from(row >= shared_until);
+                    row += 1;
+                }
+                _ => row = rows.row(row).end(),
             }
-            count += u64::from(row >= shared_until);
-            row += 1;
         }
         Ok(count)
     }
 
-    /// Queues a new document's rows, and counts those that are its own.
-    pub fn add(&mut self, rows: &Rows, root: usize) -> Result<u64> {
-        let count = self.place_all(rows, root)?;
-        self.queue(rows, root).map(|()| count)
-    }
-
-    /// Queues a placed row and its descendants, but for shared rows that are there already.
-    pub(super) fn queue(&mut self, rows: &Rows, top: usize) -> Result<()> {
-        let mut row = top;
-        while row < rows.row(top).end() {
-            row = if self.queue_one(rows, row)? { row + 1 } else { rows.row(row).end() };
-        }
-        Ok(())
-    }
-
+    /// Returns false for a shared row that is there already.
     #[inline]
-    pub(super) fn queue_one(&mut self, rows: &Rows, row: usize) -> Result<bool> {
-        let Some(table) = self.place(rows, row)? else { return Ok(false) };
+    pub(super) fn queue(&mut self, table: usize, rows: &Rows, row: usize) -> Result<bool> {
         if self.schema.tables[table].is_shared() {
             let is_stored = self.states[table].defined.is_some() && self.has_row(table, rows.id(row))?;
             if is_stored || !self.states[table].queued_shared.insert(rows.id(row).into()) {
@@ -176,13 +172,14 @@ impl<'s> Tables<'s> {
         if stale.is_empty() {
             return Ok(());
         }
-        self.store.define_tables(self.root, &self.schema, &stale)?;
+        let orders = self.store.define_tables(self.root, &self.schema, &stale)?;
         self.is_indexed = false;
-        for table in stale {
+        for (table, order) in stale.into_iter().zip(orders) {
+            self.states[table].order = order;
             self.states[table].defined = Some(self.schema.tables[table].revision);
             // Every shared row is looked up before it is written.
             if self.schema.tables[table].is_shared() && self.states[table].indexes[0].is_none() {
-                self.create_index(table, 0)?;
+                self.create_indexes(table, &[0])?;
             }
         }
         Ok(())
@@ -201,6 +198,7 @@ impl<'s> Tables<'s> {
                 self.insert(table, rows, part).map_err(explain_conflict)?;
             }
             self.schema.tables[table].row_count += queue.len() as i64;
+            self.gather_ids(table, rows, &queue)?;
             queue.clear();
             self.states[table].queue = queue;
             self.states[table].queued_shared.clear();
@@ -209,9 +207,9 @@ impl<'s> Tables<'s> {
     }
 
     fn insert(&self, number: usize, rows: &Rows, queue: &[usize]) -> Result<()> {
-        let table = &self.schema.tables[number];
+        let (table, order) = (&self.schema.tables[number], &self.states[number].order);
         let placed: Vec<(usize, &Placement)> =
-            queue.iter().filter_map(|&row| Some((row, self.placements.get(rows.row(row).form())?))).collect();
+            queue.iter().filter_map(|&row| Some((row, self.placements.get(rows, row)?))).collect();
         let any_composed = placed.iter().any(|(_, placement)| placement.needs_composing());
         let composed: Vec<_> =
             placed.iter().filter(|_| any_composed).map(|&(row, placement)| placement.composed(rows, row)).collect();
@@ -220,12 +218,12 @@ impl<'s> Tables<'s> {
         let insert = format!(
             "{verb} INTO {} ({})",
             quote(&table.name),
-            quote_all(table.columns.iter().map(|column| column.name.as_str()))
+            quote_all(order.iter().map(|&column| table.columns[column].name.as_str()))
         );
         let (width, nothing) = (table.columns.len(), Default::default());
         self.store.insert_all(&insert, width, placed.len(), |binder, position| {
             let ((row, placement), composed) = (placed[position], composed.get(position).unwrap_or(&nothing));
-            (0..width).try_for_each(|column| binder.push(placement.value(column, rows, row, composed)))
+            order.iter().try_for_each(|&column| binder.push(placement.value(column, rows, row, composed)))
         })
     }
 
@@ -243,7 +241,7 @@ impl<'s> Tables<'s> {
     }
 }
 
-fn explain_conflict(error: Error) -> Error {
+pub(super) fn explain_conflict(error: Error) -> Error {
     if error.kind() == ErrorKind::Database && error.message().ends_with(".__id__") {
         return error
             .hint("rows have been changed outside denest; `denest verify` names them, and `load --repair` mends them");

@@ -139,9 +139,8 @@ impl Auditor<'_> {
         let (mut spoiled, mut problems): (Vec<(usize, usize, String)>, _) = (Vec::new(), Vec::new());
         let mut row = document.root;
         while row < rows.row(document.root).end() {
-            let form = rows.row(row).form();
             let Some(placement) = placements
-                .of(form, || Ok(self.scratch.place(rows, rows.form(form), self.naming, &mut Namespace::default())))?
+                .of(rows, row, |form| Ok(self.scratch.place(rows, form, self.naming, &mut Namespace::default())))?
             else {
                 row = rows.row(row).end();
                 continue;

@@ -6,7 +6,7 @@ use super::{Cell, Row, TableReader, header};
 use crate::error::{Error, Result};
 use crate::input::bytes::{self, Bytes};
 use crate::input::{Dialect, InputFormat, Outcome, Sink};
-use crate::json::{Fault, MAX_DOCUMENT, SyntaxError};
+use crate::json::{Fault, MAX_DOCUMENT, SyntaxError, number};
 
 /// Read after the file's last byte. The csv crate lets a quote stay open to the end, and this
 /// row then lands inside a cell, which shows that the file was cut off.
@@ -92,10 +92,11 @@ impl TableReader<'_> {
             .iter()
             .map(|cell| str::from_utf8(cell.bytes()).map(str::to_owned).map_err(not_text))
             .collect::<Result<Vec<_>>>()?;
-        if names.iter().any(|name| name.starts_with("{\"") || name.starts_with("[{")) {
-            return Err(Error::input("the first row holds JSON, so it is no header")
-                .at(self.label, line, None)
-                .hint("--columns a,b,c names the columns of a file that has none"));
+        if dialect.skip_rows.is_none() && names.iter().any(|name| number::kind_of(name.as_bytes()).is_some()) {
+            self.outcome.notes.push(format!(
+                "{}: the header holds a number; if the file has none, --columns names the columns",
+                self.label
+            ));
         }
         if names.iter().any(|name| name.contains('\0')) {
             return Err(Error::input(

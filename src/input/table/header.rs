@@ -73,8 +73,23 @@ pub fn find_header(rows: &[Row], label: &str) -> Result<usize> {
         let is_set_off = rows.len() > 2 && rows[1].line > first.line + 1 && rows[2].line == rows[1].line + 1;
         let is_prose = first.cells.iter().any(|cell| cell.bytes().trim_ascii().contains(&b' '))
             || first.cells.iter().any(is_value);
-        let may_be_title = is_set_off && (is_prose || table_width == 1) && !rows[1].cells.iter().any(is_value);
-        return if may_be_title { Err(unclear(&rows[1])) } else { Ok(0) };
+        let next_has_names =
+            rows.get(1).is_some_and(|next| filled(next) == table_width && !next.cells.iter().any(is_value));
+        let has_values = |column: usize| rows[2..].iter().all(|row| row.cells.get(column).is_some_and(is_value));
+        let next_stands_out = rows.len() > 2 && (0..table_width).any(has_values);
+        if next_has_names && ((is_set_off && (is_prose || table_width == 1)) || (is_prose && next_stands_out)) {
+            return Err(unclear(&rows[1]));
+        }
+        if first.cells.first().is_some_and(is_value)
+            || first.cells.iter().any(|cell| cell.bytes().starts_with(b"{\"") || cell.bytes().starts_with(b"[{"))
+        {
+            let names: Vec<String> = (1..=first.cells.len()).map(|number| format!("c{number}")).collect();
+            return Err(Error::decision("the first row holds values, so the file may have no header")
+                .at(label, first.line, None)
+                .choice(&["--columns", &names.join(",")], "it has none: give the columns these names, or better ones")
+                .choice(&["--skip-rows", "0"], "the first row is the header"));
+        }
+        return Ok(0);
     }
     if header.cells.iter().any(is_value) || filled(header) + 1 < width(header) {
         return if filled(first) == 1 && first.cells.len() == 1 { Err(unclear(header)) } else { Ok(0) };

@@ -154,7 +154,7 @@ impl<'a> TableReader<'a> {
             (_, Some(ColumnKind::Json)) if cell.bytes().trim_ascii().is_empty() => out.extend_from_slice(b"null"),
             (_, Some(ColumnKind::Json)) => {
                 self.tree.parse(cell.bytes()).map_err(|error| SyntaxError {
-                    cause: format!("broken JSON: {}", error.cause.replace("the file", "the cell")),
+                    cause: format!("broken JSON: {}", error.within("the cell")),
                     ..error
                 })?;
                 out.extend_from_slice(cell.bytes());
