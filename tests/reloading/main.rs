@@ -3,9 +3,18 @@
 #![cfg(feature = "cli")]
 
 mod checks;
+mod damage;
+mod decisions;
 mod generate;
+mod history;
+mod keys;
 mod model;
+mod modes;
 mod properties;
+mod reports;
 mod snapshot;
+mod sources;
 #[path = "../support/mod.rs"]
 mod support;
+mod user_objects;
+mod writes;
