@@ -53,13 +53,15 @@ impl Found<'_> {
                 Ok(entry) if naming::data_extension(entry.path()).is_none() => self.passed_over.push(entry.into_path()),
                 Ok(entry) => self.sources.push(file(entry.path(), Some(folder), options)?),
                 Err(error) if is_harmless(&error) => {}
-                Err(error) => return Err(Error::new(ErrorKind::Io, error.to_string())),
+                Err(error) => {
+                    let cause = error.io_error().map_or(error.to_string(), ToString::to_string);
+                    return Err(Error::new(ErrorKind::Io, cause).about(error.path().unwrap_or(folder).display()));
+                }
             }
         }
         if self.sources.len() == count_before {
             return Err(Error::input("this folder holds no data file").about(folder.display()).hint(
-                "data files end in .json, .jsonl, .ndjson, .geojson, .csv or .tsv, compressed or not; name others one by one",
-            ));
+                "data files end in .json, .jsonl, .ndjson, .geojson, .csv or .tsv, compressed or not; name others one by one").hint("to empty a table on purpose, load a file that holds [] with --table and --replace"));
         }
         self.folders.push(folder.to_owned());
         Ok(())

@@ -66,6 +66,13 @@ impl<'a, 's> Splitter<'a, 's> {
         let is_lines = lines::is_json_lines(&mut self.window, named_as_lines)?;
         match first {
             b'<' => return Err(self.unexpected(None, Fault::ExpectedValue)),
+            _ if !is_lines && self.looks_like_table() => {
+                let error = self
+                    .tree
+                    .check_sequence(self.window.text())
+                    .map_or_else(|error| self.window.error(&error), |()| Error::input("this is not JSON"));
+                return Err(error.hint("this looks like a table; --input-format csv or --input-format tsv reads one"));
+            }
             b'[' if arrays.is_none() && !(is_lines && self.skip_bad && self.opens_with_bad_line()?) => {
                 self.sole_array()?
             }
@@ -85,6 +92,15 @@ impl<'a, 's> Splitter<'a, 's> {
             }
         }
         Ok(self.outcome)
+    }
+
+    fn looks_like_table(&mut self) -> bool {
+        let first_line = self.window.text().split(|&byte| byte == b'\n').next().unwrap_or_default();
+        (first_line[0].is_ascii_alphanumeric() || first_line[0] == b'"')
+            && first_line.iter().any(|byte| b",;\t".contains(byte))
+            && !first_line.contains(&b'{')
+            && first_line.len() < self.window.text().len()
+            && self.tree.check_sequence(first_line).is_err()
     }
 
     fn sole_array(&mut self) -> Result<()> {

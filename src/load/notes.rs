@@ -224,7 +224,7 @@ pub fn of(target: &Target) -> Result<Vec<String>> {
         (findings.mended, "mended".into()),
         (
             findings.damaged.saturating_sub(findings.mended + counts.removed),
-            "still damaged; loading the file that holds them mends them".into(),
+            "still damaged, and not in this load; the next load to bring such a document mends it".into(),
         ),
     ];
     notes.extend(

@@ -159,6 +159,7 @@ impl<'a> Run<'a, '_> {
             Mode::Sync | Mode::Replace => return Err(error.clone().hint(
                 "nothing was written; --sync and --replace skip nothing, since a skipped document would count as gone",
             )),
+            _ if !self.options.read.skip_bad && batch.is_cut_short => return Err(error.clone()),
             _ if !self.options.read.skip_bad => {
                 return Err(error.clone().hint("nothing was written; --skip-bad loads the other documents"));
             }

@@ -51,6 +51,8 @@ pub struct Batch {
     pub items: Vec<Item>,
     pub rows: Rows,
     pub effects: Effects,
+    /// Reading failed right after this batch.
+    pub is_cut_short: bool,
     text: Vec<u8>,
     frames: Vec<Framed>,
     capacity: usize,
@@ -67,6 +69,7 @@ impl Batch {
                 items: Vec::new(),
                 rows,
                 effects,
+                is_cut_short: false,
                 text: Vec::new(),
                 frames: Vec::new(),
                 capacity,
@@ -86,6 +89,10 @@ impl Batch {
 
     pub(super) fn push_end(&mut self, job: usize, outcome: Outcome) {
         self.frames.push(Framed { job, line: 0, column: None, text: 0..0, what: Some(What::End(Box::new(outcome))) });
+    }
+
+    pub(super) fn cut_short(self) -> Self {
+        Self { is_cut_short: true, ..self }
     }
 
     pub(super) fn is_full(&self) -> bool {

@@ -141,7 +141,7 @@ impl Pipeline<'_> {
                     .get_or_insert_with(|| Batch::for_lane(&job.lane, spare.take(), std::mem::take(&mut is_first)))
                     .push_end(number, outcome),
                 // A bad document before the place where reading failed is the one to report.
-                Err(error) => return filling.map(send).transpose().and(Err(error)),
+                Err(error) => return filling.map(|batch| send(batch.cut_short())).transpose().and(Err(error)),
             }
         }
         filling.map(send).transpose().map(drop)

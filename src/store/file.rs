@@ -43,26 +43,49 @@ impl DatabaseFile<'_> {
     /// Runs `work` on a database that is made if there is none, and removed again if it stays empty.
     pub fn with_created<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         self.refuse_other_files()?;
-        let deadline = Instant::now() + self.wait;
-        let (connection, is_new) = loop {
-            let is_new = self.path.symlink_metadata().is_err();
-            let connection =
-                self.open(self.plain_name(), OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
-            connection.pragma_update(None, "page_size", 16384)?;
-            // Waiting here lets this load start afresh if the one before it fails and removes the file.
-            connection.execute_batch("BEGIN IMMEDIATE; ROLLBACK").map_err(|error| self.explain(error.into()))?;
-            if self.path.exists() || Instant::now() > deadline {
-                break (connection, is_new);
+        let is_new = self.path.symlink_metadata().is_err();
+        let (connection, identity) = self.open_for_writing().inspect_err(|_| {
+            if is_new
+                && let Ok(connection) =
+                    Connection::open_with_flags(self.plain_name(), OpenFlags::SQLITE_OPEN_READ_WRITE)
+            {
+                self.remove_if_empty(&connection);
             }
-        };
+        })?;
         let file = std::fs::File::open(self.path)?;
-        let result = while_syncing(&file, || work(&connection)).map_err(|error| self.explain(error));
-        if is_new {
+        let mut result = while_syncing(&file, || work(&connection)).map_err(|error| self.explain(error));
+        if self.identity() != identity {
+            result =
+                Err(Error::database("the file was removed or replaced during the load").about(self.path.display()));
+        } else if is_new {
             self.remove_if_empty(&connection);
         }
         // Closing any descriptor of the file drops the process's locks on it, so ours must outlive SQLite's.
         drop(connection);
         result
+    }
+
+    /// Waits for the write lock, and starts afresh if a first load that held it fails and removes the file.
+    fn open_for_writing(&self) -> Result<(Connection, Option<u64>)> {
+        loop {
+            let connection =
+                self.connect(self.plain_name(), OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
+            let identity = self.identity();
+            let locked = connection.execute_batch("PRAGMA page_size = 16384; BEGIN IMMEDIATE; ROLLBACK");
+            if identity.is_some() && self.identity() == identity {
+                return locked.map(|()| (connection, identity)).map_err(|error| self.explain(error.into()));
+            }
+            self.monitor.check()?;
+        }
+    }
+
+    /// Tells the file at the path from another that has taken its place.
+    fn identity(&self) -> Option<u64> {
+        #[cfg(unix)]
+        return self.path.metadata().ok().map(|file| std::os::unix::fs::MetadataExt::ino(&file));
+        // Elsewhere an open file cannot be removed.
+        #[cfg(not(unix))]
+        self.path.exists().then_some(0)
     }
 
     /// Runs `work` on a database that lasts only as long as the work.
@@ -75,7 +98,14 @@ impl DatabaseFile<'_> {
         Path::new(".").join(self.path)
     }
 
+    /// Connects, and reads the schema, which also rolls back an interrupted load.
     fn open(&self, name: PathBuf, flags: OpenFlags) -> Result<Connection> {
+        let connection = self.connect(name, flags)?;
+        connection.execute_batch("SELECT count(*) FROM sqlite_schema").map_err(|error| self.explain(error.into()))?;
+        Ok(connection)
+    }
+
+    fn connect(&self, name: PathBuf, flags: OpenFlags) -> Result<Connection> {
         let opened =
             Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX).and_then(|mut connection| {
                 let (monitor, wait) = (self.monitor.clone(), self.wait);
@@ -89,7 +119,6 @@ impl DatabaseFile<'_> {
                 let monitor = self.monitor.clone();
                 connection.progress_handler(100_000, Some(move || monitor.is_cancelled()))?;
                 connection.set_prepared_statement_cache_capacity(1024);
-                connection.execute_batch("SELECT count(*) FROM sqlite_schema")?;
                 Ok(connection)
             });
         opened.map_err(|error| match error.sqlite_error_code() {
@@ -133,8 +162,9 @@ impl DatabaseFile<'_> {
         if is_file && std::fs::File::open(self.path).and_then(|file| file.take(16).read_to_end(&mut head)).is_err() {
             return Ok(());
         }
+        let is_blank = head.is_empty() && crate::input::naming::data_extension(self.path).is_none();
         // A first load that was killed may not have written its header; the journal then empties the file.
-        if is_file && (head.is_empty() || head == b"SQLite format 3\0" || self.beside("-journal").exists()) {
+        if is_file && (is_blank || head == b"SQLite format 3\0" || self.beside("-journal").exists()) {
             return Ok(());
         }
         Err(Error::database("this is not a SQLite database")

@@ -115,7 +115,7 @@ pub fn record(rng: &mut Rng, key: Option<usize>) -> Value {
     let mut members = members(rng, 3);
     let extras = [
         ("quantity", literal(rng, &["4", r#""12""#, r#""-3""#, "null", "6.0"])),
-        ("label", literal(rng, &["4", "1.50", "true", r#""x""#, "null", "123456789012345678901234567890"])),
+        ("label", literal(rng, &["4", "1.5", "true", r#""x""#, "null", "123456789012345678901234567890"])),
         ("fetched", value(rng, 1)),
         ("payload", Value::Embedded(Box::new(Value::Object(self::members(rng, 1))))),
         // Few kinds, so that documents share them.

@@ -2,15 +2,12 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
+use super::quotes::{Checked, Quotes};
 use super::{Cell, Row, TableReader, header};
 use crate::error::{Error, Result};
 use crate::input::bytes::{self, Bytes};
 use crate::input::{Dialect, InputFormat, Outcome, Sink};
 use crate::json::{Fault, MAX_DOCUMENT, SyntaxError, number};
-
-/// Read after the file's last byte. The csv crate lets a quote stay open to the end, and this
-/// row then lands inside a cell, which shows that the file was cut off.
-const LAST_ROW: &[u8] = b"\n\xFF\xFE\xFD";
 
 impl TableReader<'_> {
     pub fn read_delimited(
@@ -59,13 +56,18 @@ impl TableReader<'_> {
             }
             _ => header::guess_delimiter(&head),
         });
+        // In a tab-separated file, quotes may be plain text, as those of raw JSON are.
+        let is_quoted = self.delimiter != b'\t' || Quotes::new(b'\t', 1).accept(&head);
+        let quotes = is_quoted.then(|| Quotes::new(self.delimiter, lines_skipped + 1));
+        let ends_in_feed = memchr::memchr2(b'\r', b'\n', &head).is_none_or(|at| head[at] == b'\n');
+        // The last row must end as the others do, for its line to be counted alike.
+        let text = Checked { text, quotes, label }.chain(if ends_in_feed { &b"\n"[..] } else { b"\r" }).take(0);
         let reader = csv::ReaderBuilder::new()
             .delimiter(self.delimiter)
-            .quoting(self.delimiter != b'\t' || header::quotes_enclose_cells(&head))
+            .quoting(is_quoted)
             .has_headers(false)
             .flexible(true)
-            .from_reader(text.chain(LAST_ROW).take(0));
-        let ends_in_feed = memchr::memchr2(b'\r', b'\n', &head).is_none_or(|at| head[at] == b'\n');
+            .from_reader(text);
         let mut rows =
             Rows { reader, record: csv::ByteRecord::new(), label, lines_skipped, ends_in_feed, is_done: false };
         let mut first_rows = rows.by_ref().take(20).collect::<Result<Vec<Row>>>()?;
@@ -131,11 +133,7 @@ impl<R: Read> Rows<'_, R> {
             if self.reader.get_ref().limit() == 0 {
                 return Err(Error::input("this row is larger than the limit of 1 GiB").at(self.label, line, None));
             }
-            self.is_done = !read || self.record.as_slice() == &LAST_ROW[1..];
-            if self.record.as_slice().ends_with(LAST_ROW) {
-                return Err(Error::input("a quote in this row is never closed; the file looks cut off")
-                    .at(self.label, line, None));
-            }
+            self.is_done = !read;
             if !self.is_done && !self.record.as_slice().trim_ascii().is_empty() {
                 return Ok(Some(Row {
                     line,
@@ -149,8 +147,7 @@ impl<R: Read> Rows<'_, R> {
     /// Counted back from the row's end, because the csv crate's own start includes empty lines before it.
     fn first_line(&self) -> u64 {
         let inner_breaks = memchr::memchr_iter(b'\n', self.record.as_slice()).count() as u64;
-        let is_last = self.record.as_slice().ends_with(&LAST_ROW[1..]);
-        let counted_ahead = u64::from(self.ends_in_feed && !is_last);
+        let counted_ahead = u64::from(self.ends_in_feed);
         (self.lines_skipped + self.reader.position().line()).saturating_sub(inner_breaks + counted_ahead).max(1)
     }
 }

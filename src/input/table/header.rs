@@ -20,27 +20,6 @@ pub fn guess_delimiter(head: &[u8]) -> u8 {
     b"|\t;,".iter().copied().max_by_key(regular_rows).unwrap_or(b',')
 }
 
-/// Whether quotes in a tab-separated file enclose cells, or are plain text as in raw JSON.
-pub fn quotes_enclose_cells(head: &[u8]) -> bool {
-    let mut at = 0;
-    while at < head.len() {
-        if head[at] == b'"' {
-            at += 1;
-            loop {
-                let Some(offset) = memchr::memchr(b'"', &head[at..]) else { return true };
-                at += offset + 1;
-                match head.get(at) {
-                    Some(b'"') => at += 1,
-                    Some(b'\t' | b'\r' | b'\n') | None => break,
-                    Some(_) => return false,
-                }
-            }
-        }
-        at += memchr::memchr2(b'\t', b'\n', &head[at..]).unwrap_or(head.len()) + 1;
-    }
-    true
-}
-
 fn filled(row: &Row) -> usize {
     row.cells.iter().filter(|cell| !cell.bytes().trim_ascii().is_empty()).count()
 }

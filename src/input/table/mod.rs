@@ -3,6 +3,7 @@
 mod delimited;
 mod header;
 mod kinds;
+mod quotes;
 mod spooled;
 
 pub use kinds::ColumnKinds;
