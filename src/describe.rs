@@ -10,7 +10,7 @@ use crate::rules::Path;
 use crate::schema::{Purpose, Schema};
 use crate::store::{ColumnProfile, LoadRecord, Store, join_condition, join_to_root};
 
-/// A recursive structure has endless paths to one table.
+/// A name that occurs all over a document has very many.
 const MOST_PATHS: usize = 5;
 
 #[derive(Debug, Serialize)]
@@ -74,8 +74,11 @@ pub fn describe(
             let mut profiles = if with_profiles { store.profile(table)? } else { Vec::new() }.into_iter();
             let mut columns: Vec<_> = table.columns.iter().map(|column| (column, profiles.next())).collect();
             columns.sort_by_key(|(column, _)| column.purpose.rank());
+            let own_value = Purpose::Field(Path::of_keys(["value"]));
+            let has_scalars = table.column(&own_value).is_some() && store.has_value_rows(root.id, number)?;
             let columns = columns.into_iter().map(|(column, profile)| {
                 let path = match &column.purpose {
+                    purpose if has_scalars && *purpose == own_value => paths[number].first().cloned(),
                     Purpose::Field(keys) => paths[number]
                         .first()
                         .map(|table_path| Path { steps: [&table_path.steps[..], &keys.steps].concat() }),

@@ -59,6 +59,11 @@ fn command_line(choice: &Choice, command: &Command) -> String {
     if choice.flags.iter().any(|flag| MODES.contains(&flag.as_str())) {
         words.retain(|word| !MODES.contains(&word.as_str()));
     }
+    for flag in choice.flags.iter().filter(|flag| matches!(flag.as_str(), "--schema" | "--table")) {
+        if let Some(given) = words.iter().position(|word| word == flag) {
+            words.drain(given..words.len().min(given + 2));
+        }
+    }
     // After `--` a flag would be taken for a file.
     let end_of_flags = words.iter().position(|word| word == "--").unwrap_or(words.len());
     words.splice(end_of_flags..end_of_flags, choice.flags.iter().cloned());

@@ -16,11 +16,11 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::store::DatabaseFile;
+use crate::store::configure_process;
 use args::Cli;
 
 pub fn main() -> ExitCode {
-    DatabaseFile::configure_process();
+    configure_process();
     let command = Cli::parse().command;
     let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
     let result = commands::run(&command, &mut out).and_then(|status| Ok(out.flush().map(|()| status)?));

@@ -10,14 +10,17 @@ use rusqlite::types::ValueRef;
 use super::hash::{self, Digest};
 use super::spots::Spots;
 use super::walk::{self, Scratch};
-use super::{Cell, Form, MapChoices, Nest, Plan};
+use super::{Cell, Content, Form, MapChoices, Nest, Plan};
 use crate::document::{Recency, identity, overruled_values};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::json::{Tree, string};
 use crate::rules::{HashKind, Path};
 
 /// How many places and slots may be kept from one batch to the next.
 const MOST_KEPT: usize = 10_000;
+
+/// SQLite's limit, less room for the bookkeeping columns.
+const MOST_ROW_BYTES: usize = 1_000_000_000 - 10_000;
 
 fn next_numbering() -> u64 {
     static LAST: AtomicU64 = AtomicU64::new(0);
@@ -177,6 +180,11 @@ impl Rows {
         }
         let seed_line = natural.end..self.text.len();
         walk::document(self, tree, scratch)?;
+        if tree.text().len() > MOST_ROW_BYTES / 2
+            && (root..self.rows.len()).any(|row| self.row_bytes(row) > MOST_ROW_BYTES)
+        {
+            return Err(Error::input("one row of this document is larger than SQLite's limit of 1,000,000,000 bytes"));
+        }
         (self.rows[root].head, self.rows[root].tail) = (head, seed_line.clone());
         Ok(Document {
             root,
@@ -188,6 +196,12 @@ impl Rows {
             natural,
             seed_line,
         })
+    }
+
+    fn row_bytes(&self, row: usize) -> usize {
+        let columns =
+            self.forms[self.rows[row].form()].slots.iter().filter(|slot| matches!(slot.content, Content::Column(..)));
+        columns.map(|slot| self.cell(row, slot.cell).as_bytes().map_or(8, <[u8]>::len)).sum()
     }
 
     /// Takes back the document that was added last, before it got its ids.

@@ -205,20 +205,23 @@ impl Schema {
         self.tables[parent].revision += 1;
     }
 
-    /// Every table once, under the parent that first led to it: (table, that parent), in tree order.
+    /// Every table once, under the largest of its parents nearest to the root: (table, that parent), in tree order.
     pub fn tree(&self) -> Vec<(usize, Option<usize>)> {
         let mut children: Vec<Vec<usize>> = vec![Vec::new(); self.tables.len()];
         let mut reached = BTreeSet::from([ROOT_TABLE]);
-        let mut queue = std::collections::VecDeque::from_iter((!self.tables.is_empty()).then_some(ROOT_TABLE));
-        let mut stack = Vec::from_iter(queue.front().map(|&root| (root, None)));
-        while let Some(parent) = queue.pop_front() {
-            children[parent] = self.tables[parent]
-                .links
-                .iter()
-                .map(|link| link.table)
-                .filter(|&table| reached.insert(table))
-                .collect();
-            queue.extend(&children[parent]);
+        let mut level = Vec::from_iter((!self.tables.is_empty()).then_some(ROOT_TABLE));
+        let mut stack: Vec<_> = level.iter().map(|&root| (root, None)).collect();
+        while !level.is_empty() {
+            level.sort_by_key(|&table| std::cmp::Reverse(self.tables[table].row_count));
+            for parent in std::mem::take(&mut level) {
+                children[parent] = self.tables[parent]
+                    .links
+                    .iter()
+                    .map(|link| link.table)
+                    .filter(|&table| reached.insert(table))
+                    .collect();
+                level.extend(&children[parent]);
+            }
         }
         let mut order = Vec::new();
         while let Some((table, parent)) = stack.pop() {

@@ -25,13 +25,15 @@ impl Link {
 }
 
 impl Schema {
-    /// For each table, up to `most` of the shortest paths that lead to its rows.
+    /// For each table, up to `most` of the shortest paths that lead to its rows, passing no table twice.
     pub fn table_paths(&self, most: usize) -> Vec<Vec<Path>> {
         let mut paths = vec![Vec::new(); self.tables.len()];
-        let mut queue = VecDeque::from_iter((!self.tables.is_empty()).then(|| (ROOT_TABLE, Path::default())));
-        while let Some((table, path)) = queue.pop_front() {
+        let mut queue = VecDeque::from_iter((!self.tables.is_empty()).then(|| (vec![ROOT_TABLE], Path::default())));
+        while let Some((way, path)) = queue.pop_front() {
+            let table = way[way.len() - 1];
             if paths[table].len() < most && !paths[table].contains(&path) {
-                queue.extend(self.tables[table].links.iter().map(|link| (link.table, link.path_from(&path))));
+                let onward = self.tables[table].links.iter().filter(|link| !way.contains(&link.table));
+                queue.extend(onward.map(|link| ([&way[..], &[link.table]].concat(), link.path_from(&path))));
                 paths[table].push(path);
             }
         }

@@ -1,13 +1,19 @@
 //! A database file as the command line opens it.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
+use super::system::{lock_holder, while_writing_back};
 use crate::error::{Error, ErrorKind, Result};
+use crate::input::naming::data_extension;
 use crate::monitor::Monitor;
+
+const RETRY_PAUSE: Duration = Duration::from_millis(10);
+const READ_SCHEMA: &str = "SELECT count(*) FROM sqlite_schema";
 
 pub struct DatabaseFile<'a> {
     pub path: &'a Path,
@@ -17,13 +23,6 @@ pub struct DatabaseFile<'a> {
 }
 
 impl DatabaseFile<'_> {
-    /// Turns off SQLite's memory statistics, which take a lock in every allocation.
-    /// It must be the process's first use of SQLite, before any other thread starts.
-    pub fn configure_process() {
-        // SAFETY: the option takes one int, and no other thread can be calling SQLite yet.
-        unsafe { rusqlite::ffi::sqlite3_config(rusqlite::ffi::SQLITE_CONFIG_MEMSTATUS, 0) };
-    }
-
     /// Runs `work` on a database that exists. Nothing is written unless `work` writes.
     pub fn with_existing<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         self.refuse_other_files()?;
@@ -35,62 +34,38 @@ impl DatabaseFile<'_> {
     pub(super) fn with_input<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         self.path.metadata().map_err(|error| Error::from(error).about(self.path.display()))?;
         // Opened for writing where that is allowed, so that an interrupted load can be rolled back.
-        let connection =
-            self.open(self.plain_name(), OpenFlags::SQLITE_OPEN_READ_WRITE).or_else(|error| self.open_frozen(error));
-        work(&connection?).map_err(|error| self.explain(error))
+        let opened = self.patiently(|| open(&self.plain_name(), OpenFlags::SQLITE_OPEN_READ_WRITE, READ_SCHEMA));
+        opened
+            .or_else(|error| self.open_frozen(error))
+            .and_then(|connection| work(&connection))
+            .map_err(|error| self.explain(error))
     }
 
     /// Runs `work` on a database that is made if there is none, and removed again if it stays empty.
     pub fn with_created<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        self.refuse_other_files()?;
-        let is_new = self.path.symlink_metadata().is_err();
-        let (connection, identity) = self.open_for_writing().inspect_err(|_| {
-            if is_new
-                && let Ok(connection) =
-                    Connection::open_with_flags(self.plain_name(), OpenFlags::SQLITE_OPEN_READ_WRITE)
-            {
-                self.remove_if_empty(&connection);
-            }
-        })?;
-        let file = std::fs::File::open(self.path)?;
-        let mut result = while_syncing(&file, || work(&connection)).map_err(|error| self.explain(error));
-        if self.identity() != identity {
-            result =
-                Err(Error::database("the file was removed or replaced during the load").about(self.path.display()));
-        } else if is_new {
-            self.remove_if_empty(&connection);
+        let mut is_ours = false;
+        let opened = self.patiently(|| {
+            is_ours |= self.path.symlink_metadata().is_err();
+            let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
+            open(&self.plain_name(), flags, "PRAGMA page_size = 16384; BEGIN IMMEDIATE")
+        });
+        let result = opened.and_then(|connection| {
+            let file = File::open(self.path)?;
+            let result = while_writing_back(&file, || work_locked(&connection, work));
+            // Closing any descriptor of the file drops the process's locks on it, so ours must outlive SQLite's.
+            drop(connection);
+            result
+        });
+        let result = result.map_err(|error| self.explain(error));
+        if is_ours {
+            self.remove_if_empty();
         }
-        // Closing any descriptor of the file drops the process's locks on it, so ours must outlive SQLite's.
-        drop(connection);
         result
-    }
-
-    /// Waits for the write lock, and starts afresh if a first load that held it fails and removes the file.
-    fn open_for_writing(&self) -> Result<(Connection, Option<u64>)> {
-        loop {
-            let connection =
-                self.connect(self.plain_name(), OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
-            let identity = self.identity();
-            let locked = connection.execute_batch("PRAGMA page_size = 16384; BEGIN IMMEDIATE; ROLLBACK");
-            if identity.is_some() && self.identity() == identity {
-                return locked.map(|()| (connection, identity)).map_err(|error| self.explain(error.into()));
-            }
-            self.monitor.check()?;
-        }
-    }
-
-    /// Tells the file at the path from another that has taken its place.
-    fn identity(&self) -> Option<u64> {
-        #[cfg(unix)]
-        return self.path.metadata().ok().map(|file| std::os::unix::fs::MetadataExt::ino(&file));
-        // Elsewhere an open file cannot be removed.
-        #[cfg(not(unix))]
-        self.path.exists().then_some(0)
     }
 
     /// Runs `work` on a database that lasts only as long as the work.
     pub fn with_scratch<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        work(&self.open(PathBuf::new(), OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?)
+        work(&self.watched(Connection::open("")?)?)
     }
 
     /// The path in a form that SQLite cannot take for `:memory:` or a URI.
@@ -98,36 +73,44 @@ impl DatabaseFile<'_> {
         Path::new(".").join(self.path)
     }
 
-    /// Connects, and reads the schema, which also rolls back an interrupted load.
-    fn open(&self, name: PathBuf, flags: OpenFlags) -> Result<Connection> {
-        let connection = self.connect(name, flags)?;
-        connection.execute_batch("SELECT count(*) FROM sqlite_schema").map_err(|error| self.explain(error.into()))?;
-        Ok(connection)
+    fn beside(&self, suffix: &str) -> PathBuf {
+        let mut name = self.path.as_os_str().to_owned();
+        name.push(suffix);
+        name.into()
     }
 
-    fn connect(&self, name: PathBuf, flags: OpenFlags) -> Result<Connection> {
-        let opened =
-            Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX).and_then(|mut connection| {
-                let (monitor, wait) = (self.monitor.clone(), self.wait);
-                let mut since = Instant::now();
-                // SQLite's own timeout would sleep through Ctrl-C.
-                connection.busy_handler(Some(move |attempts: i32| {
-                    since = if attempts == 0 { Instant::now() } else { since };
-                    std::thread::sleep(Duration::from_millis(10));
-                    since.elapsed() < wait && !monitor.is_cancelled()
-                }))?;
-                let monitor = self.monitor.clone();
-                connection.progress_handler(100_000, Some(move || monitor.is_cancelled()))?;
-                connection.set_prepared_statement_cache_capacity(1024);
-                Ok(connection)
-            });
-        opened.map_err(|error| match error.sqlite_error_code() {
-            Some(ErrorCode::CannotOpen) => {
-                Error::database("the file cannot be opened; does its folder exist, and may you write there?")
-                    .about(self.path.display())
+    /// Keeps an attempt to open the file apart from its removal by a first load that has failed.
+    fn lock_folder(&self) -> Option<File> {
+        File::open(self.plain_name().parent()?).ok().filter(|folder| folder.lock().is_ok())
+    }
+
+    /// Waits for a lock with the file closed. A connection that waited on a file which was then
+    /// removed would take the journal of its successor for a stale one, and delete it.
+    fn patiently(&self, mut attempt: impl FnMut() -> Result<Connection>) -> Result<Connection> {
+        let start = Instant::now();
+        loop {
+            let folder = self.lock_folder();
+            match attempt() {
+                Err(error) if error.kind() == ErrorKind::Locked && start.elapsed() < self.wait => drop(folder),
+                result => return self.watched(result?),
             }
-            _ => self.explain(error.into()),
-        })
+            self.monitor.check()?;
+            std::thread::sleep(RETRY_PAUSE);
+        }
+    }
+
+    /// Makes a connection wait for locks, and heed Ctrl-C, which SQLite's own timeout would sleep through.
+    fn watched(&self, mut connection: Connection) -> Result<Connection> {
+        let (monitor, wait, mut since) = (self.monitor.clone(), self.wait, Instant::now());
+        connection.busy_handler(Some(move |attempts: i32| {
+            since = if attempts == 0 { Instant::now() } else { since };
+            std::thread::sleep(RETRY_PAUSE);
+            since.elapsed() < wait && !monitor.is_cancelled()
+        }))?;
+        let monitor = self.monitor.clone();
+        connection.progress_handler(100_000, Some(move || monitor.is_cancelled()))?;
+        connection.set_prepared_statement_cache_capacity(4096);
+        Ok(connection)
     }
 
     /// A database in WAL mode needs files beside it, which read-only media cannot take. With no log
@@ -141,28 +124,18 @@ impl DatabaseFile<'_> {
         }
         let escaped: String =
             self.plain_name().as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
-        self.open(
-            format!("file:{escaped}?immutable=1").into(),
-            OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
-        )
-        .map_err(|_| error)
-    }
-
-    fn beside(&self, suffix: &str) -> PathBuf {
-        let mut name = self.path.as_os_str().to_owned();
-        name.push(suffix);
-        name.into()
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+        self.watched(open(format!("file:{escaped}?immutable=1").as_ref(), flags, READ_SCHEMA).map_err(|_| error)?)
     }
 
     /// SQLite would take a file of one byte for an empty database, and overwrite it.
     pub fn refuse_other_files(&self) -> Result<()> {
-        use std::io::Read;
         let mut head = Vec::new();
         let is_file = self.path.metadata().map_or(true, |metadata| metadata.is_file());
-        if is_file && std::fs::File::open(self.path).and_then(|file| file.take(16).read_to_end(&mut head)).is_err() {
+        if is_file && File::open(self.path).and_then(|file| file.take(16).read_to_end(&mut head)).is_err() {
             return Ok(());
         }
-        let is_blank = head.is_empty() && crate::input::naming::data_extension(self.path).is_none();
+        let is_blank = head.is_empty() && data_extension(self.path).is_none();
         // A first load that was killed may not have written its header; the journal then empties the file.
         if is_file && (is_blank || head == b"SQLite format 3\0" || self.beside("-journal").exists()) {
             return Ok(());
@@ -172,12 +145,24 @@ impl DatabaseFile<'_> {
             .hint("the database comes first, as in `denest load shop.db orders.json`; are the arguments swapped?"))
     }
 
-    /// Removes the file while holding its lock, so that no other load can have written to it.
-    fn remove_if_empty(&self, connection: &Connection) {
-        let _ = connection.busy_timeout(Duration::ZERO);
+    /// Removes the file while holding its lock, so that no other load can be writing to it.
+    fn remove_if_empty(&self) {
         let is_empty = || self.path.metadata().is_ok_and(|file| file.len() == 0);
-        if is_empty() && connection.execute_batch("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE").is_ok() && is_empty()
-        {
+        if !is_empty() {
+            return;
+        }
+        let _folder = self.lock_folder();
+        let locked = open(
+            &self.plain_name(),
+            OpenFlags::SQLITE_OPEN_READ_WRITE,
+            "PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE",
+        );
+        // Windows removes no file that is open, which also protects one that another load is using.
+        let _held = match locked {
+            Ok(connection) => cfg!(unix).then_some(connection),
+            Err(_) => return,
+        };
+        if is_empty() {
             let _ = std::fs::remove_file(self.path);
         }
     }
@@ -186,12 +171,13 @@ impl DatabaseFile<'_> {
         match error.kind() {
             _ if self.monitor.is_cancelled() => Error::interrupted(),
             ErrorKind::Locked => {
-                let holder =
-                    lock_holder(&self.beside("-shm"), 120, 1).or_else(|| lock_holder(self.path, 0x4000_0000, 512));
-                let (holder, seconds) = (holder.unwrap_or("another process".into()), self.wait.as_secs_f64());
-                Error::new(ErrorKind::Locked, format!("the database is locked by {holder}; waited {seconds} seconds"))
-                    .about(self.path.display())
-                    .hint("--wait SECONDS sets how long to wait")
+                let holder = lock_holder(self.path, &self.beside("-shm")).unwrap_or("another process".into());
+                Error::new(
+                    ErrorKind::Locked,
+                    format!("the database is locked by {holder}; waited {} seconds", self.wait.as_secs_f64()),
+                )
+                .about(self.path.display())
+                .hint("--wait SECONDS sets how long to wait")
             }
             ErrorKind::Database => error.about(self.path.display()),
             _ => error,
@@ -199,47 +185,33 @@ impl DatabaseFile<'_> {
     }
 }
 
-/// Keeps the disk busy during the work, so that the commit's own sync finds little left to write.
-/// It changes no guarantee: SQLite syncs its journal before it hands over any page.
-fn while_syncing<T>(file: &std::fs::File, work: impl FnOnce() -> T) -> T {
-    let (running, finished) = channel::<()>();
-    std::thread::scope(|scope| {
-        scope.spawn(move || {
-            while finished.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
-                start_writing(file);
-            }
-        });
-        let result = work();
-        drop(running);
-        result
+/// Connects and runs a first statement, waiting for nothing.
+fn open(name: &Path, flags: OpenFlags, first: &str) -> Result<Connection> {
+    let opened = Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX).and_then(|connection| {
+        connection.busy_timeout(Duration::ZERO)?;
+        connection.execute_batch(first).map(|()| connection)
+    });
+    opened.map_err(|error| match error.sqlite_error_code() {
+        Some(ErrorCode::CannotOpen) => {
+            Error::database("the file cannot be opened; does its folder exist, and may you write there?")
+        }
+        _ => error.into(),
     })
 }
 
-#[cfg(target_os = "linux")]
-fn start_writing(file: &std::fs::File) {
-    // SAFETY: the descriptor is open. This only starts the writing, so errors are left for SQLite's sync to find.
-    unsafe { libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(file), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
-}
-
-#[cfg(not(target_os = "linux"))]
-fn start_writing(_: &std::fs::File) {}
-
-/// Who has locked the bytes that SQLite uses for its locks.
-#[cfg(unix)]
-fn lock_holder(path: &Path, start: libc::off_t, length: libc::off_t) -> Option<String> {
-    use std::os::fd::AsRawFd;
-    let file = std::fs::File::open(path).ok()?;
-    // SAFETY: `flock` is plain integers, so zeros are a valid value.
-    let mut lock: libc::flock = unsafe { std::mem::zeroed() };
-    (lock.l_type, lock.l_whence, lock.l_start, lock.l_len) = (libc::F_WRLCK as _, libc::SEEK_SET as _, start, length);
-    // SAFETY: the descriptor is open, and F_GETLK only fills in the struct that it is given.
-    let status = unsafe { libc::fcntl(file.as_raw_fd(), libc::F_GETLK, &raw mut lock) };
-    let process = Some(lock.l_pid).filter(|&process| status == 0 && process > 0)?;
-    let program = std::fs::read_to_string(format!("/proc/{process}/comm")).map(|name| format!(" ({})", name.trim()));
-    Some(format!("process {process}{}", program.unwrap_or_default()))
-}
-
-#[cfg(not(unix))]
-fn lock_holder(_: &Path, _: i64, _: i64) -> Option<String> {
-    None
+/// Runs `work` on a connection that has the write lock. An empty database could be removed the
+/// moment that the lock is let go, so there the work runs inside the transaction that holds it.
+fn work_locked<T>(connection: &Connection, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+    let is_empty = || connection.query_row(READ_SCHEMA, [], |row| row.get::<_, i64>(0)).map(|count| count == 0);
+    if !is_empty()? {
+        connection.execute_batch("ROLLBACK")?;
+        return work(connection);
+    }
+    let result = work(connection).and_then(|outcome| {
+        Ok(connection.execute_batch(if is_empty()? { "ROLLBACK" } else { "COMMIT" }).map(|()| outcome)?)
+    });
+    if result.is_err() {
+        super::transaction::roll_back(connection, "ROLLBACK");
+    }
+    result
 }

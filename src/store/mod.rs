@@ -19,6 +19,7 @@ mod read;
 mod rewrite;
 mod shapes;
 mod sources;
+mod system;
 mod table_sql;
 mod tables;
 mod transaction;
@@ -33,6 +34,7 @@ pub use profile::{ColumnProfile, example_query, is_named_like_key, join_conditio
 pub use query::spool_selection;
 pub use read::{Reader, StoredRow};
 pub use sources::{Fingerprint, Held, SourceRecord};
+pub use system::configure_process;
 pub use tables::Tables;
 pub use transaction::Store;
 

@@ -99,10 +99,7 @@ pub fn is_named_like_key(name: &str) -> bool {
 fn readable(name: &str) -> String {
     let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    // SAFETY: SQLite reads just the given number of bytes, and keeps no pointer.
-    let is_keyword = is_word
-        && unsafe { rusqlite::ffi::sqlite3_keyword_check(name.as_ptr().cast(), name.len().min(64) as i32) } != 0;
-    if is_word && !is_keyword { name.to_owned() } else { quote(name) }
+    if is_word && !super::system::is_keyword(name) { name.to_owned() } else { quote(name) }
 }
 
 /// Where a table is its own parent, the parent goes by the alias `parent`.

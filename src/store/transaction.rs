@@ -7,7 +7,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, Params, Row};
 
 use super::migrate;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::monitor::Monitor;
 use crate::schema::Namespace;
 
@@ -53,10 +53,6 @@ impl<'c> Store<'c> {
     /// Takes the write lock, and brings the catalog to the current format.
     pub fn write(connection: &'c Connection, monitor: &Monitor, threads: usize) -> Result<Self> {
         let mut store = Self::begin(connection, monitor, "BEGIN IMMEDIATE")?;
-        // A first load that fails removes its file, perhaps while this one waited for the lock.
-        if store.path().is_some_and(|path| !path.exists()) {
-            return Err(Error::new(ErrorKind::Locked, "the database file was removed during the wait for its lock"));
-        }
         for config in SWITCHED_OFF {
             store.configs.push((config, connection.db_config(config)?));
             connection.set_db_config(config, false)?;
@@ -122,18 +118,18 @@ impl<'c> Store<'c> {
     }
 }
 
+/// Failures are passed over: SQLite may have rolled back by itself, and if it cannot now, the
+/// journal makes the next connection do it.
+pub(super) fn roll_back(connection: &Connection, statement: &str) {
+    let _ = connection.execute_batch(statement);
+    // After an I/O error, it is the next read that plays the journal back.
+    let _ = connection.execute_batch("SELECT count(*) FROM sqlite_schema");
+}
+
 impl Drop for Store<'_> {
     fn drop(&mut self) {
-        // Failures are passed over: SQLite may have rolled back by itself, and if it cannot now,
-        // the journal makes the next connection do it.
         if self.is_open {
-            let _ = self.connection.execute_batch(if self.is_nested {
-                "ROLLBACK TO denest; RELEASE denest"
-            } else {
-                "ROLLBACK"
-            });
-            // After an I/O error, it is the next read that plays the journal back.
-            let _ = self.connection.execute_batch("SELECT count(*) FROM sqlite_schema");
+            roll_back(self.connection, if self.is_nested { "ROLLBACK TO denest; RELEASE denest" } else { "ROLLBACK" });
         }
         for &(config, value) in &self.configs {
             let _ = self.connection.set_db_config(config, value);

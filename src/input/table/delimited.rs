@@ -25,15 +25,10 @@ impl TableReader<'_> {
             lines_skipped += 1;
         }
         let (head, mut text) = bytes::peek(text, 64 << 10).map_err(about)?;
-        if head
-            .trim_ascii_start()
-            .get(..5)
-            .is_some_and(|start| start.eq_ignore_ascii_case(b"<!doc") || start.eq_ignore_ascii_case(b"<html"))
-        {
-            return Err(Error::input(
-                SyntaxError::ahead(None, b"<", Fault::ExpectedValue).cause.replace("JSON", "a table"),
-            )
-            .about(label));
+        let start = head.trim_ascii_start().iter().take(5).map(u8::to_ascii_lowercase).collect::<Vec<_>>();
+        if start == b"<!doc" || start == b"<html" || start.starts_with(b"```") {
+            let cause = SyntaxError::ahead(None, &start, Fault::ExpectedValue).cause;
+            return Err(Error::input(cause.replace("the JSON", "the table").replace("JSON", "a table")).about(label));
         }
         let declared = match head.as_slice() {
             // Excel's way of naming the separator. The line break that remains is an empty row.

@@ -125,7 +125,11 @@ impl<'a> TableReader<'a> {
         let needed = columns.iter().rposition(|column| !column.is_unnamed).map_or(0, |last| last + 1);
         let used = row.cells.iter().rposition(|cell| !cell.bytes().is_empty()).map_or(0, |last| last + 1);
         if row.cells.len() < needed || used > columns.len() {
-            let cause = format!("this row has {} cells, and the header has {needed}", row.cells.len());
+            let cause = format!(
+                "this row has {} cell{}, and the header has {needed}",
+                row.cells.len(),
+                if row.cells.len() == 1 { "" } else { "s" }
+            );
             return Err(Error::input(cause).hint(if used > columns.len() {
                 "a cell that holds the separator needs quotes; --delimiter names another separator, and --skip-rows passes over a title"
             } else {
