@@ -3,5 +3,9 @@
 #![cfg(feature = "cli")]
 
 mod ids;
+mod manual;
+mod preview;
+mod rules;
+mod schema;
 #[path = "../support/mod.rs"]
 mod support;
