@@ -1,0 +1,74 @@
+"""The other loaders: how each is installed, run and checked."""
+
+import sqlite3
+import subprocess
+import sys
+import venv
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+PACKAGES = ["flatterer", "sqlite-utils", "dlt[sqlalchemy]", "duckdb"]
+
+DLT = """
+import json, sys, dlt
+source, folder = sys.argv[1:]
+destination = dlt.destinations.sqlalchemy(f"sqlite:///{folder}/dlt.db")
+pipeline = dlt.pipeline("bench", pipelines_dir=f"{folder}/work", destination=destination, dataset_name="main")
+pipeline.run(map(json.loads, open(source, encoding="utf-8")), table_name="main", write_disposition="append")
+"""
+
+DUCKDB = """
+import sys, duckdb
+source, folder = sys.argv[1:]
+with duckdb.connect(f"{folder}/duck.db") as connection:
+    connection.execute("CREATE TABLE main AS FROM read_json(?)", [source])
+"""
+
+DUCKDB_COUNT = """
+import sys, duckdb
+print(duckdb.connect(sys.argv[1], read_only=True).execute("SELECT count(*) FROM main").fetchone()[0])
+"""
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    command: list[str]
+    database: Path
+
+
+def install(folder: Path) -> Path:
+    """Returns the folder of the peers' programs."""
+    if not (folder / "bin" / "flatterer").exists():
+        venv.create(folder, with_pip=True)
+        subprocess.run([folder / "bin" / "pip", "install", "--quiet", *PACKAGES], check=True, stdout=sys.stderr)
+    return folder / "bin"
+
+
+def versions(programs: Path) -> str:
+    frozen = subprocess.run([programs / "pip", "freeze"], check=True, capture_output=True, text=True).stdout
+    names = [package.split("[")[0] for package in PACKAGES]
+    return ", ".join(
+        line.replace("==", " ") for line in frozen.split() if line.split("==")[0].replace("_", "-") in names
+    )
+
+
+def commands(programs: Path, source: Path, folder: Path, threads: int) -> list[Peer]:
+    python, flatterer, utils = (str(programs / name) for name in ["python", "flatterer", "sqlite-utils"])
+    flatterer_flags = f"--ndjson --nocsv --sqlite --force -y --threads {threads}".split()
+    utils_flags = "--nl --flatten --alter --batch-size 10000".split()
+    flat, utils_database = folder / "flat", folder / "utils.db"
+    return [
+        Peer("flatterer", [flatterer, str(source), str(flat), *flatterer_flags], flat / "sqlite.db"),
+        Peer("sqlite-utils", [utils, "insert", str(utils_database), "main", str(source), *utils_flags], utils_database),
+        Peer("dlt", [python, "-c", DLT, str(source), str(folder)], folder / "dlt.db"),
+        Peer("duckdb", [python, "-c", DUCKDB, str(source), str(folder)], folder / "duck.db"),
+    ]
+
+
+def root_rows(programs: Path, peer: Peer) -> int:
+    if peer.name == "duckdb":
+        return int(subprocess.check_output([programs / "python", "-c", DUCKDB_COUNT, peer.database]))
+    with closing(sqlite3.connect(peer.database)) as connection:
+        return int(connection.execute("SELECT count(*) FROM main").fetchone()[0])
