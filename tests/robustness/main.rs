@@ -9,7 +9,9 @@ mod escapes;
 mod files;
 mod framing;
 mod malformed;
+mod queries;
 mod skip_bad;
 mod spill;
 #[path = "../support/mod.rs"]
 mod support;
+mod tables;
