@@ -6,10 +6,20 @@ mod archives;
 mod cases;
 mod checks;
 mod escapes;
+#[cfg(unix)]
+mod faults;
 mod files;
 mod framing;
+#[cfg(unix)]
+mod limits;
+#[cfg(unix)]
+mod locks;
 mod malformed;
+#[cfg(unix)]
+mod process;
 mod queries;
+#[cfg(unix)]
+mod read_only;
 mod skip_bad;
 mod spill;
 #[path = "../support/mod.rs"]

@@ -1,0 +1,140 @@
+//! Several processes at one database.
+
+use std::io::Read;
+
+use crate::checks::loaded;
+use crate::process::{Running, orders, stalled_load};
+use crate::support::json::{sorted_values, values};
+use crate::support::{Scratch, assert_mentions, query};
+
+const MODES: [&str; 2] = ["delete", "wal"];
+
+fn stored(text: &str, mode: &str) -> Scratch {
+    let scratch = loaded("t.jsonl", text, "--key id");
+    scratch.execute(&format!("PRAGMA journal_mode = {mode}"));
+    scratch
+}
+
+#[test]
+fn a_second_load_waits_and_then_names_the_holder() {
+    for mode in MODES {
+        let scratch = stored(&orders(0..1, 1, 0), mode);
+        let mut first = stalled_load(&scratch, &orders(1..2, 1, 0));
+        scratch.write("u.jsonl", orders(2..3, 1, 0));
+        for command in ["load db u.jsonl --table t", "rebuild db t", "views db"] {
+            let message = scratch.fails(1, format!("{command} --wait 0.1"));
+            assert_mentions(&message, &["locked", &format!("process {}", first.child().id()), "0.1 seconds", "--wait"]);
+        }
+        // Readers go on, and see nothing of the open transaction.
+        scratch.assert_exports(&orders(0..1, 1, 0));
+        scratch.ok("verify db");
+
+        let second = Running::start(&mut scratch.command("load db u.jsonl --table t --wait 600"));
+        drop(first.child().stdin.take());
+        assert_eq!([first.finish().status, second.finish().status], [Some(0); 2]);
+        scratch.assert_exports(&orders(0..3, 1, 0));
+        scratch.assert_sound();
+    }
+}
+
+#[test]
+fn first_loads_that_race_all_land() {
+    for _ in 0..5 {
+        let scratch = Scratch::new();
+        let start = |n: usize| {
+            // The first one fails, and must not remove the file from under the others.
+            scratch.write(&format!("{n}.jsonl"), if n == 0 { "?".into() } else { orders(n..n + 1, 1, 0) });
+            Running::start(&mut scratch.command(format!("load db {n}.jsonl --table t --wait 600")))
+        };
+        let outputs = [0, 1, 2, 3].map(start).map(Running::finish);
+        assert_eq!(outputs.each_ref().map(|output| output.status), [1, 0, 0, 0].map(Some), "{outputs:#?}");
+        assert_eq!(sorted_values(&scratch.ok("export db")), sorted_values(&orders(1..4, 1, 0)));
+        scratch.assert_sound();
+    }
+}
+
+#[test]
+fn a_waiting_load_outlives_a_first_load_that_is_interrupted() {
+    let scratch = Scratch::new();
+    let mut first = stalled_load(&scratch, "1\n");
+    let second = Running::start(&mut scratch.write("t.json", "2").command("load db t.json --wait 600"));
+    assert_mentions(&scratch.fails(1, "load db t.json --wait 0.2"), &["locked"]);
+    first.signal(libc::SIGINT);
+    let outputs = [first.finish(), second.finish()];
+    assert_eq!(outputs.each_ref().map(|output| output.status), [130, 0].map(Some), "{outputs:#?}");
+    scratch.assert_exports("2");
+}
+
+#[test]
+fn ctrl_c_ends_the_wait_for_a_lock() {
+    let scratch = stored(&orders(0..1, 1, 0), "delete");
+    let _holder = stalled_load(&scratch, "");
+    let mut waiting = Running::start(&mut scratch.command("load db t.jsonl --wait 600"));
+    scratch.fails(1, "load db t.jsonl --wait 0.2");
+    waiting.signal(libc::SIGINT);
+    // The signal itself ends a process that has not set up its handler yet.
+    assert!(matches!(waiting.finish().status, Some(130) | None));
+}
+
+#[test]
+fn a_reader_that_blocks_the_commit_is_named() {
+    let old = orders(0..5, 1, 0);
+    let scratch = stored(&old, "delete");
+    let reader = scratch.connection();
+    reader.execute_batch("BEGIN").unwrap();
+    assert_eq!(query(&reader, "SELECT count(*) FROM t"), ["5"]);
+    let message = scratch.write("t.jsonl", orders(0..9, 2, 0)).fails(1, "load db t.jsonl --wait 0.1");
+    assert_mentions(&message, &["locked", &format!("process {}", std::process::id())]);
+    drop(reader);
+    scratch.assert_exports(&old);
+    scratch.assert_sound();
+}
+
+#[test]
+fn the_journal_mode_stays_as_the_user_set_it() {
+    for mode in MODES {
+        let scratch = Scratch::new();
+        scratch.execute(&format!("PRAGMA journal_mode = {mode}; CREATE TABLE mine (a)"));
+        scratch.write("t.jsonl", orders(0..5, 1, 0)).write("bad.json", "?");
+        let commands =
+            ["load db t.jsonl", "load db t.jsonl --replace", "rebuild db t --names path", "views db", "export db"];
+        for (command, status) in [("load db bad.json", 1)].into_iter().chain(commands.map(|command| (command, 0))) {
+            assert_eq!(scratch.run(command).status, Some(status), "{command}");
+            assert_eq!(scratch.query("PRAGMA journal_mode"), [mode], "{command}");
+        }
+    }
+}
+
+#[test]
+fn an_export_is_one_snapshot() {
+    for (mode, load_status) in [("delete", 1), ("wal", 0)] {
+        // Far more than a pipe holds, so the export stops in its first table until it is read.
+        let [old, new] = [1, 2].map(|version| orders(0..200, version, 10_000));
+        let scratch = stored(&old, mode);
+        scratch.write("u.json", r#"{"id":1,"v":1}"#).ok("load db u.json");
+        let mut export = Running::start(&mut scratch.command("export db"));
+        let (mut stdout, mut exported) = (export.child().stdout.take().unwrap(), String::new());
+        stdout.by_ref().take(1).read_to_string(&mut exported).unwrap();
+
+        scratch.write("t.jsonl", new).write("u.json", r#"{"id":1,"v":2}"#);
+        assert_eq!(scratch.run("load db t.jsonl u.json --wait 0.1").status, Some(load_status));
+        stdout.read_to_string(&mut exported).unwrap();
+        assert_eq!(export.finish().status, Some(0));
+        assert!(values(&exported) == values(&(old + r#"{"id":1,"v":1}"#)));
+    }
+}
+
+#[test]
+fn verify_is_one_snapshot() {
+    use std::io::Write;
+    let old = orders(0..50, 1, 0);
+    let scratch = stored(&old, "wal");
+    let mut verify = Running::start(scratch.command("verify db - --table t").stdin(std::process::Stdio::piped()));
+    let mut stdin = verify.child().stdin.take().unwrap();
+    stdin.write_all("\n".repeat(1 << 20).as_bytes()).unwrap();
+    assert_eq!(scratch.write("t.jsonl", orders(25..75, 2, 0)).counts("load db t.jsonl --sync"), [25, 25, 0, 25]);
+    stdin.write_all(old.as_bytes()).unwrap();
+    drop(stdin);
+    let output = verify.finish();
+    assert_eq!(output.status, Some(0), "{output:#?}");
+}
