@@ -1,6 +1,6 @@
 //! A database file as the command line opens it.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -80,8 +80,16 @@ impl DatabaseFile<'_> {
     }
 
     /// Keeps an attempt to open the file apart from its removal by a first load that has failed.
+    /// Others may lock the folder for their own ends, so after a moment we go on without.
     fn lock_folder(&self) -> Option<File> {
-        File::open(self.plain_name().parent()?).ok().filter(|folder| folder.lock().is_ok())
+        let folder = File::open(self.plain_name().parent()?).ok()?;
+        for _ in 0..500 {
+            match folder.try_lock() {
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
+                locked => return locked.ok().map(|()| folder),
+            }
+        }
+        None
     }
 
     /// Waits for a lock with the file closed. A connection that waited on a file which was then

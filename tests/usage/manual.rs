@@ -50,7 +50,8 @@ fn run(scratch: &Scratch, command: &str) -> String {
     match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["denest", ..] => {
             let output = scratch.run(words[1..].to_vec());
-            assert_eq!(output.status == Some(0), !output.stderr.starts_with("error:"), "{output:#?}");
+            let shows_failure = output.stderr.starts_with("error:") || output.stdout.contains(" finding");
+            assert_eq!(output.status != Some(0), shows_failure, "{output:#?}");
             output.stdout + &output.stderr
         }
         ["sqlite3", database, sql] => query(&Connection::open(scratch.path(database)).unwrap(), sql)
