@@ -340,7 +340,7 @@ impl Rows {
         &self.spots.assumed
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn cell(&self, row: usize, cell: usize) -> ValueRef<'_> {
         match self.cells[self.rows[row].first_cell as usize + cell] {
             Cell::NextId => ValueRef::Text(self.id(row + 1)),

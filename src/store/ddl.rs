@@ -166,7 +166,7 @@ impl Store<'_> {
         let edited = edit();
         let counted = self.connection.pragma_update(None, "schema_version", version + 1);
         self.connection.execute_batch("PRAGMA writable_schema = RESET")?;
-        self.connection.flush_prepared_statement_cache();
+        self.forget_statements();
         edited.and(counted.map_err(Into::into))
     }
 

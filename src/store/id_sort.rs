@@ -2,28 +2,24 @@
 //! into buckets, each of which is small enough to sort by itself.
 
 use std::fs::File;
-use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{Read, Seek, SeekFrom, Write};
 
+use crate::destructure::hex_digits;
 use crate::error::Result;
 
-/// An MD5 in two halves, and a rowid with its sign bit flipped so that it orders as the others do.
-type Pair = [u64; 3];
+/// An MD5, then a rowid with its sign bit flipped, all big-endian: pairs order as their bytes do.
+type Pair = [u8; 24];
 
-const PAIR_BYTES: usize = size_of::<Pair>();
-const BLOCK_BYTES: usize = 256 * PAIR_BYTES;
+const RUN_PAIRS: usize = 1 << 16;
 const SIGN: u64 = 1 << 63;
 
-#[derive(Clone, Default)]
-struct Bucket {
-    /// Where its full blocks start in the file.
-    blocks: Vec<u64>,
-    rest: Vec<u8>,
-}
-
+#[derive(Default)]
 pub struct IdSorter {
-    buckets: Vec<Bucket>,
-    file: Option<BufWriter<File>>,
-    file_length: u64,
+    recent: Vec<Pair>,
+    /// Full runs, each dealt into buckets.
+    file: Option<File>,
+    /// For each run, where each of its buckets starts, and where the last one ends.
+    runs: Vec<Vec<u32>>,
 }
 
 /// An id as its text, and its row.
@@ -41,76 +37,94 @@ fn decode(digits: [u8; 8]) -> (u64, bool) {
     let bytes = (nibbles | nibbles >> 4) & 0x00FF_00FF_00FF_00FF;
     let halves = (bytes | bytes >> 8) & 0x0000_FFFF_0000_FFFF;
     let number = (halves | halves >> 16) & 0xFFFF_FFFF;
-    (number, crate::destructure::hex_digits(number as u32) == digits)
+    (number, hex_digits(number as u32) == digits)
+}
+
+#[inline(always)]
+fn words(pair: &Pair) -> [u64; 3] {
+    let words = pair.as_chunks().0;
+    [u64::from_be_bytes(words[0]), u64::from_be_bytes(words[1]), u64::from_be_bytes(words[2])]
+}
+
+/// Groups pairs into `out` by `bits` bits after the first `skipped`, and returns where each group starts.
+fn deal(pairs: &[Pair], skipped: u32, bits: u32, out: &mut Vec<Pair>) -> Vec<u32> {
+    let group = |pair: &Pair| (words(pair)[0] << skipped >> (64 - bits)) as usize;
+    let mut starts = vec![0; (1 << bits) + 1];
+    pairs.iter().for_each(|pair| starts[group(pair)] += 1);
+    (1..starts.len()).for_each(|next| starts[next] += starts[next - 1]);
+    out.resize(pairs.len(), [0; 24]);
+    // From the back, so that equal ids stay in the order of their rowids.
+    for pair in pairs.iter().rev() {
+        starts[group(pair)] -= 1;
+        out[starts[group(pair)] as usize] = *pair;
+    }
+    starts
 }
 
 impl IdSorter {
-    pub fn new() -> Self {
-        Self { buckets: vec![Bucket::default(); 256], file: None, file_length: 0 }
-    }
-
     /// Returns false, adding nothing, if the id is not an MD5 in lower-case hex.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, id: &[u8], rowid: i64) -> Result<bool> {
         let (&[a, b, c, d], []) = id.as_chunks::<8>() else { return Ok(false) };
-        let [(a, true), (b, true), (c, true), (d, true)] = [a, b, c, d].map(decode) else { return Ok(false) };
-        let bucket = &mut self.buckets[(a >> 24) as usize];
-        bucket
-            .rest
-            .extend_from_slice([a << 32 | b, c << 32 | d, rowid as u64 ^ SIGN].map(u64::to_ne_bytes).as_flattened());
-        if bucket.rest.len() == BLOCK_BYTES {
-            let file = match &mut self.file {
-                Some(file) => file,
-                none => none.insert(BufWriter::with_capacity(1 << 18, tempfile::tempfile()?)),
-            };
-            file.write_all(&bucket.rest)?;
-            bucket.rest.clear();
-            bucket.blocks.push(self.file_length);
-            self.file_length += BLOCK_BYTES as u64;
+        let ((a, true), (b, true), (c, true), (d, true)) = (decode(a), decode(b), decode(c), decode(d)) else {
+            return Ok(false);
+        };
+        let mut pair = [0; 24];
+        for (bytes, word) in pair.as_chunks_mut().0.iter_mut().zip([a << 32 | b, c << 32 | d, rowid as u64 ^ SIGN]) {
+            *bytes = word.to_be_bytes();
+        }
+        self.recent.push(pair);
+        if self.recent.len() == RUN_PAIRS {
+            self.write_run()?;
         }
         Ok(true)
     }
 
-    /// Calls `each` with stretches of the pairs, in the order of an index. Equal ids are in one stretch.
-    pub fn drain(mut self, mut each: impl FnMut(&[Sorted]) -> Result<()>) -> Result<()> {
-        let (mut pairs, mut sorted) = (Vec::new(), Vec::new());
-        for Bucket { blocks, rest: mut bytes } in self.buckets {
-            for offset in blocks {
-                let (Some(file), start) = (&mut self.file, bytes.len()) else { break };
-                bytes.resize(start + BLOCK_BYTES, 0);
-                file.seek(SeekFrom::Start(offset)).and_then(|_| file.get_mut().read_exact(&mut bytes[start..]))?;
-            }
-            sort(
-                bytes.as_chunks::<8>().0.as_chunks::<3>().0.iter().map(|pair| pair.map(u64::from_ne_bytes)),
-                &mut pairs,
-            );
-            sorted.clear();
-            sorted.extend(pairs.iter().map(|&[high, low, rowid]| {
-                let digits = [high >> 32, high, low >> 32, low].map(|part| crate::destructure::hex_digits(part as u32));
-                Sorted {
-                    id: std::array::from_fn(|position| digits[position / 8][position % 8]),
-                    rowid: (rowid ^ SIGN) as i64,
-                }
-            }));
-            each(&sorted)?;
-        }
-        Ok(())
+    #[cold]
+    fn write_run(&mut self) -> Result<()> {
+        let file = match &mut self.file {
+            Some(file) => file,
+            none => none.insert(tempfile::tempfile()?),
+        };
+        let mut dealt = Vec::new();
+        self.runs.push(deal(&self.recent, 0, 8, &mut dealt));
+        self.recent.clear();
+        Ok(file.write_all(dealt.as_flattened())?)
     }
-}
 
-/// Deals one bucket out by its next bits, which leaves only neighbours to be compared.
-fn sort(pairs: impl ExactSizeIterator<Item = Pair> + Clone, out: &mut Vec<Pair>) {
-    let bits = pairs.len().next_power_of_two().ilog2().clamp(1, 16);
-    let slot = |pair: &Pair| (pair[0] << 8 >> (64 - bits)) as usize;
-    let mut starts = vec![0; (1 << bits) + 1];
-    pairs.clone().for_each(|pair| starts[slot(&pair) + 1] += 1);
-    (1..starts.len()).for_each(|next| starts[next] += starts[next - 1]);
-    out.resize(pairs.len(), [0; 3]);
-    for pair in pairs {
-        out[starts[slot(&pair)]] = pair;
-        starts[slot(&pair)] += 1;
+    /// Calls `each` with stretches of the pairs, in the order of an index. Equal ids are in one stretch.
+    pub fn drain(mut self, mut each: impl FnMut(Vec<Sorted>) -> Result<()>) -> Result<()> {
+        let (mut recent, mut bucket, mut pairs, mut sorted) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let recent_starts = deal(&self.recent, 0, 8, &mut recent);
+        for number in 0..256 {
+            bucket.clear();
+            for (starts, run) in self.runs.iter().zip(0u64..) {
+                let (Some(file), filled) = (&mut self.file, bucket.len()) else { break };
+                bucket.resize(filled + (starts[number + 1] - starts[number]) as usize, [0; 24]);
+                file.seek(SeekFrom::Start(
+                    (run * RUN_PAIRS as u64 + u64::from(starts[number])) * size_of::<Pair>() as u64,
+                ))?;
+                file.read_exact(bucket[filled..].as_flattened_mut())?;
+            }
+            bucket.extend_from_slice(&recent[recent_starts[number] as usize..recent_starts[number + 1] as usize]);
+            // Dealing by the next bits leaves only neighbours to be compared.
+            let starts = deal(&bucket, 8, (2 * bucket.len() + 2).ilog2().min(18), &mut pairs);
+            for group in starts.windows(2).filter(|group| group[1] - group[0] > 1) {
+                pairs[group[0] as usize..group[1] as usize].sort_unstable_by_key(words);
+            }
+            sorted.extend(pairs.iter().map(|pair| {
+                let mut id = [0; 32];
+                for (digits, bytes) in id.as_chunks_mut().0.iter_mut().zip(pair.as_chunks().0) {
+                    *digits = hex_digits(u32::from_be_bytes(*bytes));
+                }
+                Sorted { id, rowid: (words(pair)[2] ^ SIGN) as i64 }
+            }));
+            if sorted.len() >= 8192 {
+                each(std::mem::take(&mut sorted))?;
+            }
+        }
+        each(sorted)
     }
-    out.chunk_by_mut(|a, b| slot(a) == slot(b)).for_each(<[Pair]>::sort_unstable);
 }
 
 #[cfg(test)]
@@ -120,12 +134,12 @@ mod tests {
     #[test]
     fn pairs_come_out_as_their_text_and_rowid_order_them() {
         let mut random = fastrand::Rng::with_seed(1);
-        // Few first bytes and repeated ids, so that blocks reach the file and rowids break ties.
+        // Ids repeat, so that rowids break ties.
         let id = |random: &mut fastrand::Rng| {
-            format!("{:032x}", (random.u128(..3000).wrapping_mul(u128::MAX / 7 + 12345)) >> 6)
+            format!("{:032x}", (random.u128(..3000).wrapping_mul(u128::MAX / 1009 + 12345)))
         };
-        let mut expected: Vec<(String, i64)> = (0..20_000).map(|_| (id(&mut random), random.i64(..))).collect();
-        let mut sorter = IdSorter::new();
+        let mut expected: Vec<(String, i64)> = (0..150_000).map(|_| (id(&mut random), random.i64(..))).collect();
+        let mut sorter = IdSorter::default();
         assert!(expected.iter().all(|(id, rowid)| sorter.add(id.as_bytes(), *rowid).unwrap()));
         assert!(sorter.file.is_some());
         let mut sorted = Vec::new();
@@ -144,8 +158,8 @@ mod tests {
         for byte in 0..=255u8 {
             let mut id = [b'a'; 32];
             id[usize::from(byte) % 32] = byte;
-            assert_eq!(IdSorter::new().add(&id, 1).unwrap(), b"0123456789abcdef".contains(&byte));
+            assert_eq!(IdSorter::default().add(&id, 1).unwrap(), b"0123456789abcdef".contains(&byte));
         }
-        assert!(!IdSorter::new().add(&[b'a'; 64], 1).unwrap());
+        assert!(!IdSorter::default().add(&[b'a'; 64], 1).unwrap());
     }
 }

@@ -313,9 +313,9 @@ impl<'s> Ledger<'s> {
                 natural_id.map(ValueRef::Text),
                 seed.map(ValueRef::Text),
             ];
-            binder.push(ValueRef::Integer(*document))?;
-            binder.push_all(texts.map(|text| text.unwrap_or(ValueRef::Null)))?;
-            binder.push_all(numbers.map(ValueRef::Integer))
+            binder.push(ValueRef::Integer(*document));
+            binder.push_all(texts.map(|text| text.unwrap_or(ValueRef::Null)));
+            binder.push_all(numbers.map(ValueRef::Integer));
         })?;
         self.waiting.clear();
         self.texts.clear();

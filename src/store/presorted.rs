@@ -8,7 +8,7 @@
 use rusqlite::params;
 use rusqlite::types::ValueRef;
 
-use super::id_sort::IdSorter;
+use super::id_sort::{IdSorter, Sorted};
 use super::{Store, quote, quote_all};
 use crate::error::{Error, Result};
 use crate::schema::ROWID;
@@ -45,15 +45,15 @@ impl Store<'_> {
             self.connection
                 .execute(&format!("CREATE TABLE {name} (id, row, PRIMARY KEY (id, row)) WITHOUT ROWID"), [])?;
             let insert = format!("INSERT OR FAIL INTO {name}");
-            sorter.drain(|pairs| {
+            self.each_sorted(sorter, |pairs| {
                 self.monitor.check()?;
                 self.monitor.advance(pairs.len() as u64);
                 if index.is_unique && pairs.windows(2).any(|pair| pair[0].id == pair[1].id) {
                     return Err(Error::database(format!("UNIQUE constraint failed: {table}.{}", index.column)));
                 }
                 self.insert_all(&insert, 2, pairs.len(), |binder, position| {
-                    binder.push(ValueRef::Text(&pairs[position].id))?;
-                    binder.push(ValueRef::Integer(pairs[position].rowid))
+                    binder.push(ValueRef::Text(&pairs[position].id));
+                    binder.push(ValueRef::Integer(pairs[position].rowid));
                 })
             })?;
         }
@@ -66,9 +66,23 @@ impl Store<'_> {
         })
     }
 
+    /// Sorts on another thread, if there is one, while this one inserts.
+    fn each_sorted(&self, sorter: IdSorter, mut each: impl FnMut(&[Sorted]) -> Result<()>) -> Result<()> {
+        if self.threads == 1 {
+            return sorter.drain(|pairs| each(&pairs));
+        }
+        std::thread::scope(|scope| {
+            let (sender, stretches) = std::sync::mpsc::sync_channel(2);
+            let sorting =
+                scope.spawn(move || sorter.drain(|pairs| sender.send(pairs).map_err(|_| Error::interrupted())));
+            let inserted = stretches.into_iter().try_for_each(|pairs| each(&pairs));
+            inserted.and(sorting.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
+    }
+
     /// `None` if a column holds anything but MD5 ids.
     pub(super) fn gather(&self, table: &str, columns: &[&str]) -> Result<Option<Gathered>> {
-        let mut gathered = Gathered { sorters: columns.iter().map(|_| IdSorter::new()).collect(), last_rowid: 0 };
+        let mut gathered = Gathered { sorters: columns.iter().map(|_| IdSorter::default()).collect(), last_rowid: 0 };
         let sql =
             format!("SELECT {ROWID}, {} FROM {} ORDER BY {ROWID}", quote_all(columns.iter().copied()), quote(table));
         let mut statement = self.connection.prepare(&sql)?;

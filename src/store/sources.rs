@@ -144,10 +144,10 @@ impl Ledger<'_> {
         let waiting = &self.waiting_holdings;
         self.store.insert_all("INSERT OR FAIL INTO _denest_holdings", 6, waiting.len(), |binder, position| {
             let Holding { source, line, held } = &waiting[position];
-            binder.push_all([*source, held.document, *line as i64].map(ValueRef::Integer))?;
-            binder.push(held.fingerprint().map_or(ValueRef::Null, |fingerprint| ValueRef::Blob(fingerprint)))?;
-            binder.push(held.natural_hash().map_or(ValueRef::Null, ValueRef::Integer))?;
-            binder.push(ValueRef::Integer(held.is_kept.into()))
+            binder.push_all([*source, held.document, *line as i64].map(ValueRef::Integer));
+            binder.push(held.fingerprint().map_or(ValueRef::Null, |fingerprint| ValueRef::Blob(fingerprint)));
+            binder.push(held.natural_hash().map_or(ValueRef::Null, ValueRef::Integer));
+            binder.push(ValueRef::Integer(held.is_kept.into()));
         })?;
         self.waiting_holdings.clear();
         Ok(())

@@ -23,7 +23,7 @@ pub(super) fn while_writing_back<T>(file: &File, work: impl FnOnce() -> T) -> T 
     let (running, finished) = channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {
-            while finished.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
+            while finished.recv_timeout(Duration::from_millis(25)) == Err(RecvTimeoutError::Timeout) {
                 start_writing(file);
             }
         });

@@ -223,7 +223,9 @@ impl<'s> Tables<'s> {
         let (width, nothing) = (table.columns.len(), Default::default());
         self.store.insert_all(&insert, width, placed.len(), |binder, position| {
             let ((row, placement), composed) = (placed[position], composed.get(position).unwrap_or(&nothing));
-            order.iter().try_for_each(|&column| binder.push(placement.value(column, rows, row, composed)))
+            for &column in order {
+                binder.push(placement.value(column, rows, row, composed));
+            }
         })
     }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, Params, Row};
 
+use super::batch_insert::Inserts;
 use super::migrate;
 use crate::error::Result;
 use crate::monitor::Monitor;
@@ -18,6 +19,8 @@ const SWITCHED_OFF: [DbConfig; 2] = [DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, DbCo
 pub struct Store<'c> {
     pub(super) connection: &'c Connection,
     pub(super) names: RefCell<Namespace>,
+    pub(super) inserts: RefCell<Inserts>,
+    pub(super) threads: usize,
     pub monitor: Monitor,
     pub(super) has_catalog: bool,
     is_nested: bool,
@@ -35,6 +38,8 @@ impl<'c> Store<'c> {
             connection,
             names,
             monitor,
+            inserts: RefCell::default(),
+            threads: 1,
             has_catalog: true,
             is_nested,
             is_open: true,
@@ -61,6 +66,7 @@ impl<'c> Store<'c> {
             store.pragmas.push((pragma, store.one(&format!("PRAGMA {pragma}"), [])?));
         }
         connection.pragma_update(None, "threads", threads.min(8) as i64)?;
+        store.threads = threads;
         migrate::upgrade(connection)?;
         store.read_names()?;
         Ok(store)
