@@ -34,6 +34,7 @@ CREATE TABLE _denest_tables (
   name TEXT NOT NULL,
   role TEXT NOT NULL,               -- root, child, link or shared
   keys TEXT NOT NULL,               -- JSON array of the paths that name it
+  shared_keys TEXT NOT NULL,        -- the same for the shared table that it lies in
   is_full INTEGER NOT NULL,         -- new keys spill
   row_count INTEGER NOT NULL,
   PRIMARY KEY (root, number)

@@ -79,9 +79,7 @@ pub fn describe(
             let columns = columns.into_iter().map(|(column, profile)| {
                 let path = match &column.purpose {
                     purpose if has_scalars && *purpose == own_value => paths[number].first().cloned(),
-                    Purpose::Field(keys) => paths[number]
-                        .first()
-                        .map(|table_path| Path { steps: [&table_path.steps[..], &keys.steps].concat() }),
+                    Purpose::Field(keys) => paths[number].first().map(|path| path.join(keys)),
                     other => other.path().cloned(),
                 };
                 ColumnDescription {
@@ -100,7 +98,7 @@ pub fn describe(
                 parent: parent.map(|parent| schema.tables[parent].name.clone()),
                 paths: paths[number].clone(),
                 joins: joins(&schema, number),
-                join_to_root: format!("SELECT *\n{}\nLIMIT 10;", join_to_root(&schema, &tree, number)),
+                join_to_root: join_to_root(&schema, &tree, number),
                 columns: columns.collect(),
             });
             monitor.advance(1);

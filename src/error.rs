@@ -190,14 +190,3 @@ impl From<rusqlite::Error> for Error {
         }
     }
 }
-
-/// The start of a text, for a message.
-pub(crate) fn excerpt(text: &[u8]) -> String {
-    const LONGEST: usize = 120;
-    let head = String::from_utf8_lossy(&text[..text.len().min(LONGEST * 8)]);
-    let words = head.split_ascii_whitespace().collect::<Vec<_>>().join(" ");
-    match words.char_indices().nth(LONGEST) {
-        Some((end, _)) => format!("{}…", &words[..end]),
-        None => words,
-    }
-}

@@ -29,6 +29,7 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod assemble;
+mod audit;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
@@ -47,6 +48,7 @@ mod rules;
 mod schema;
 mod store;
 mod verify;
+mod words;
 
 pub use error::{Choice, Error, ErrorKind, Place, Result};
 pub use export::{ExportOptions, Exported, export};

@@ -8,8 +8,10 @@ use foldhash::HashMap;
 use rusqlite::types::ValueRef;
 
 use crate::destructure::{Body, Holds, Nesting};
+use crate::document::Recency;
 use crate::error::Result;
 use crate::json::{MAX_DEPTH, string};
+use crate::rules::Rules;
 use crate::schema::{ROOT_TABLE, Schema};
 use crate::store::{Entry, Reader, Store, StoredRow};
 use layout::{Bookkeeping, Extras, Layout, Piece};
@@ -87,6 +89,13 @@ impl<'s> Assembler<'s> {
     pub fn find(&mut self, entry: &Entry) -> Result<Vec<u8>> {
         let mut out = Vec::new();
         self.attempt(entry, false, &mut out).map(|_| out)
+    }
+
+    /// Whether the `newest` rule keeps a stored document in place of a version of this recency.
+    /// One that lacks the field is older than any that has it.
+    pub fn is_newer(&mut self, entry: &Entry, rules: &Rules, than: Option<&Recency>) -> Result<bool> {
+        let Some(than) = than else { return Ok(false) };
+        Recency::in_text(&self.find(entry)?, rules).map_or(Ok(false), |stored| Ok(than.compare(&stored)?.is_lt()))
     }
 
     fn attempt(&mut self, entry: &Entry, is_scanning: bool, out: &mut Vec<u8>) -> Result<State> {

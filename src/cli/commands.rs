@@ -14,11 +14,11 @@ use super::{flat_output, inspection, report, schema_output};
 use crate::error::Result;
 use crate::export::{ExportOptions, export};
 use crate::input::Found;
-use crate::load::notes::counted;
 use crate::load::{self, LoadOptions, Mode, gather};
 use crate::monitor::Monitor;
 use crate::preview::{self, FlatNaming, Flattened};
 use crate::rules::Rules;
+use crate::words::counted;
 use crate::{describe, verify};
 
 pub fn run(command: &Command, out: &mut dyn Write) -> Result<Status> {

@@ -7,9 +7,9 @@ use console::style;
 use super::report::{print_list, print_tree};
 use super::terminal::{clean, padded, shell_word, widest};
 use crate::error::{Error, Result};
-use crate::load::notes::counted;
 use crate::preview::{Inspection, PathStatistics};
 use crate::rules::{Path, Rules, Step};
+use crate::words::counted;
 
 fn types(statistics: &PathStatistics) -> String {
     let mut types: Vec<_> = statistics.types.iter().filter(|(name, _)| **name != "array").collect();
@@ -25,7 +25,7 @@ fn types(statistics: &PathStatistics) -> String {
 /// Never rounds to "all" or "none" what is neither.
 fn percent(share: f64) -> String {
     match (share * 100.0).round() {
-        0.0 => "<1%".into(),
+        0.0 if share > 0.0 => "<1%".into(),
         100.0 if share < 1.0 => ">99%".into(),
         percent => format!("{percent}%"),
     }
@@ -39,18 +39,30 @@ pub fn print(inspection: &Inspection, out: &mut dyn Write) -> Result<()> {
         let lines = paths.iter().map(|statistics| {
             let example =
                 console::truncate_str(&clean(statistics.example.as_deref().unwrap_or_default()), 40, "…").into_owned();
-            [clean(&statistics.path.to_string()), types(statistics), percent(statistics.present), example]
+            [
+                clean(&statistics.path.to_string()),
+                types(statistics),
+                percent(statistics.present),
+                percent(statistics.filled),
+                example,
+            ]
         });
-        let lines: Vec<[String; 4]> =
-            std::iter::once([title, "types".into(), "present".into(), "example".into()]).chain(lines).collect();
+        let lines: Vec<[String; 5]> =
+            std::iter::once([title, "types".into(), "present".into(), "filled".into(), "example".into()])
+                .chain(lines)
+                .collect();
         let [path_width, types_width] = [0, 1].map(|column| widest(lines.iter().map(|line| line[column].as_str())));
         writeln!(out)?;
-        for [path, types, present, example] in &lines {
+        for [path, types, present, filled, example] in &lines {
             writeln!(
                 out,
                 "{}",
-                format!("{}  {}  {present:>7}  {example}", padded(path, path_width), padded(types, types_width))
-                    .trim_end()
+                format!(
+                    "{}  {}  {present:>7}  {filled:>6}  {example}",
+                    padded(path, path_width),
+                    padded(types, types_width)
+                )
+                .trim_end()
             )?;
         }
     }

@@ -72,6 +72,9 @@ pub struct ReadArgs {
     /// How many lines stand above a table's header
     #[arg(long, value_name = "N")]
     skip_rows: Option<usize>,
+    /// Quotes in a table's cells are plain text
+    #[arg(long)]
+    no_quoting: bool,
     /// The input is a SQLite database: read the rows of this table
     #[arg(long, value_name = "NAME")]
     from_table: Option<String>,
@@ -207,6 +210,7 @@ pub fn load_options(
         delimiter: read.delimiter,
         columns: read.columns.clone(),
         skip_rows: read.skip_rows,
+        quoted: read.no_quoting.then_some(false),
     };
     let selection = read.from_table.clone().map(Selection::Table).or(read.query.clone().map(Selection::Query));
     LoadOptions {

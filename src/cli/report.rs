@@ -7,11 +7,11 @@ use console::style;
 
 use super::args::{ChangeArgs, ReportFormat};
 use super::terminal::{branches, clean, padded, print_json, shell_word, warn, widest};
+use crate::audit::Verdict;
 use crate::error::{ErrorKind, Result};
-use crate::load::notes::{counted, grouped};
 use crate::load::{Counts, Report, TableCount};
 use crate::store::LoadRecord;
-use crate::verify::Verdict;
+use crate::words::{counted, grouped, some_of};
 
 const MOST_TABLES: usize = 30;
 const MOST_CHANGES: usize = 12;
@@ -122,7 +122,7 @@ pub fn print_tree(tables: &[TableCount], most: usize, out: &mut dyn Write) -> Re
 
 pub fn print_log(loads: &[LoadRecord], out: &mut dyn Write) -> Result<()> {
     for record in loads {
-        let what = format!("{} {}", record.command, crate::load::notes::some_of(&record.sources));
+        let what = format!("{} {}", record.command, some_of(&record.sources));
         writeln!(out, "{}  {}  {}", style(record.load).bold(), record.at, clean(what.trim_end()))?;
         let [added, updated, unchanged, removed, superseded, skipped] =
             [record.added, record.updated, record.unchanged, record.removed, record.superseded, record.skipped]

@@ -10,8 +10,8 @@ use super::args::SchemaFormat;
 use super::terminal::{branches, clean, padded, print_json, widest};
 use crate::describe::{Description, TableDescription};
 use crate::error::Result;
-use crate::load::notes::counted;
 use crate::schema::Namespace;
+use crate::words::counted;
 
 pub fn print(description: &Description, database: &Path, format: SchemaFormat, out: &mut dyn Write) -> Result<()> {
     match format {

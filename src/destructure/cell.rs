@@ -5,9 +5,10 @@ use std::ops::Range;
 use rusqlite::types::ValueRef;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, Result};
 use crate::json::{Kind, NodeId, Tree, number, string};
 use crate::rules::ColumnType;
+use crate::words::excerpt;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Cell {

@@ -15,12 +15,21 @@ pub enum NestRole {
     Shared,
 }
 
+impl Nest {
+    pub fn root() -> Self {
+        Self { role: NestRole::Root, steps: Vec::new(), within: Vec::new() }
+    }
+}
+
 /// A nesting name. Each gets one table.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Nest {
     pub role: NestRole,
     /// The keys from the parent row; under `--names path`, those of every step from the root.
     pub steps: Vec<Path>,
+    /// The steps of the shared nest that it lies in. Equal objects in two shared tables have one id,
+    /// and so have their children, which therefore cannot share a table.
+    pub within: Vec<Path>,
 }
 
 /// What a row stands for.

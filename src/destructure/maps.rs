@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
 
 use super::Plan;
 use super::cell::mongo_member;
@@ -13,13 +14,41 @@ use crate::json::{Kind, NodeId, ROOT, Tree};
 /// How many keys of one site are looked at.
 const SAMPLE_KEYS: usize = 20_000;
 
-/// For each site met so far, whether its objects are maps. Ids depend on it, so a choice is for good.
+/// What the objects at a site are. Ids depend on it, so an object that is stored keeps what it was taken for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum MapChoice {
+    Record,
+    Map,
+    /// Only empty ones have come. They are records, and the first with keys will decide for the rest.
+    Open,
+    MapUnlessEmpty,
+}
+
+impl MapChoice {
+    #[inline]
+    pub fn is_map(self, is_empty: bool) -> Option<bool> {
+        match self {
+            Self::Record => Some(false),
+            Self::Map => Some(true),
+            Self::Open => is_empty.then_some(false),
+            Self::MapUnlessEmpty => Some(!is_empty),
+        }
+    }
+}
+
+/// The choice for each site met so far.
 #[derive(Clone, Debug, Default)]
-pub struct MapChoices(pub BTreeMap<String, bool>);
+pub struct MapChoices(pub BTreeMap<String, MapChoice>);
 
 impl MapChoices {
-    pub fn get(&self, site: &str) -> Option<bool> {
+    pub fn get(&self, site: &str) -> Option<MapChoice> {
         self.0.get(site).copied()
+    }
+
+    /// `None` while it is not settled what an object with keys is.
+    pub fn has_maps(&self, site: &str) -> Option<bool> {
+        self.get(site)?.is_map(false)
     }
 }
 
@@ -34,14 +63,20 @@ pub fn detect_maps(plan: &Arc<Plan>, known: &MapChoices, documents: &[Tree]) -> 
     while !level.is_empty() {
         let mut samples: BTreeMap<String, (bool, Vec<Value>)> = BTreeMap::new();
         for (&spot, values) in &level {
-            let Some(&(tree, node)) = values.iter().find(|&&(tree, node)| is_object(tree, node)) else { continue };
-            if spots.settled_treatment(spot, tree, node).is_none() {
+            if values.iter().any(|&(tree, node)| spots.settled_treatment(spot, tree, node).is_none()) {
                 let objects = values.iter().filter(|&&(tree, node)| is_object(tree, node));
                 samples.entry(spots.site(spot)).or_insert((spot == ROOT_SPOT, Vec::new())).1.extend(objects);
             }
         }
         for (site, (is_root, objects)) in samples {
-            Arc::make_mut(&mut spots.maps).0.insert(site, Evidence::of(&objects).is_map(is_root));
+            let evidence = Evidence::of(&objects);
+            let choice = match (evidence.objects > 0, evidence.is_map(is_root)) {
+                (false, _) => MapChoice::Open,
+                (true, false) => MapChoice::Record,
+                (true, true) if spots.maps.get(&site).is_some() => MapChoice::MapUnlessEmpty,
+                (true, true) => MapChoice::Map,
+            };
+            Arc::make_mut(&mut spots.maps).0.insert(site, choice);
         }
         let mut next: BTreeMap<SpotId, Vec<Value>> = BTreeMap::new();
         for (spot, (tree, node)) in
@@ -105,38 +140,40 @@ impl<'a> Evidence<'a> {
     }
 
     fn is_map(&self, is_root: bool) -> bool {
-        let keys = self.uses.len();
-        let data_share = self.share(|key, _| is_data(key));
+        let (keys, objects) = (self.uses.len(), self.objects);
         // A record repeats its keys from one object to the next; a map keeps bringing new ones.
-        let is_repeated = self.objects >= 3 && self.share(|_, uses| uses * 2 > self.objects) > 0.5;
-        let has_steady_key = self.uses.values().any(|&uses| uses * 10 > self.objects * 9);
-        let is_varied = self.objects >= 3
-            && !has_steady_key
-            && self.share(|_, uses| uses == 1 || uses * 500 <= self.objects) >= 0.4;
+        let is_repeated = objects >= 3 && self.share(|_, uses| uses * 2 > objects) > 0.5;
+        let has_steady_key = self.uses.values().any(|&uses| uses * 10 > objects * 9);
+        let is_varied =
+            objects >= 3 && !has_steady_key && self.share(|_, uses| uses == 1 || uses * 500 <= objects) >= 0.4;
+        // Fields can be named like `group/question` or `B01001_001E`, but then they come again, or differ in type.
+        let trusts_names = !is_repeated && self.values != Values::Mixed;
+        let data_share = self.share(|key, _| is_number_or_hash(key) || (trusts_names && is_name_of_a_thing(key)));
+        let unrepeated_keys = if is_repeated { 0 } else { keys };
         if is_root {
-            let has_field = self.uses.iter().any(|(key, &uses)| uses == self.objects && matches!(*key, b"id" | b"_id"));
-            let are_entries = self.values == Values::AlikeObjects && !is_repeated && keys >= 30;
-            return !has_field && (are_entries || (data_share == 1.0 && keys >= 8 && !is_repeated));
+            let has_id = self.uses.iter().any(|(key, &uses)| uses == objects && matches!(*key, b"id" | b"_id"));
+            let least = match self.values {
+                _ if data_share == 1.0 => 8,
+                Values::AlikeObjects => 30,
+                Values::Arrays => 100,
+                _ => usize::MAX,
+            };
+            return !has_id && unrepeated_keys >= least;
         }
-        if keys > 0 && data_share >= 0.8 && (keys >= 2 || self.uses.keys().all(|key| key.len() >= 4)) {
+        if data_share >= 0.8 && (keys >= 2 || self.uses.keys().all(|key| key.len() >= 5 || digits(key) == 4)) {
             return true;
         }
-        let is_numbered = self.share(|key, _| is_code(key)) >= 0.8;
-        match self.values {
-            Values::AlikeObjects => {
-                (is_varied && keys >= 4)
-                    || (!is_repeated && (keys >= 20 || (is_numbered && keys >= 3)))
-                    || keys >= 50
-                    || (data_share >= 0.2 && keys >= 4)
-            }
-            Values::Arrays | Values::UnlikeObjects => {
-                (is_varied && keys >= 30) || (!is_repeated && keys >= 100) || (data_share >= 0.2 && keys >= 4)
-            }
-            Values::Scalars => {
-                (is_varied && keys >= 12) || (!is_repeated && (keys > 1000 || (data_share >= 0.15 && keys >= 5)))
-            }
-            Values::Mixed => (is_varied && keys >= 200) || (data_share >= 0.5 && keys >= 20),
-        }
+        let digit_share = |least: usize| self.share(|key, _| digits(key) >= least);
+        // The keys that it takes: if they vary between objects, if they do not repeat, and if some are plainly data.
+        let (if_varied, if_unrepeated, if_data) = match self.values {
+            Values::AlikeObjects if keys >= 50 => return true,
+            Values::AlikeObjects => (4, if digit_share(3) >= 0.8 { 3 } else { 20 }, 4),
+            Values::Arrays => (30, 40, 4),
+            Values::UnlikeObjects => (30, 60, 4),
+            Values::Scalars => (24, if digit_share(1) >= 0.5 { 1000 } else { 150 }, 8),
+            Values::Mixed => (200, usize::MAX, 200),
+        };
+        (is_varied && keys >= if_varied) || unrepeated_keys >= if_unrepeated || (data_share >= 0.2 && keys >= if_data)
     }
 }
 
@@ -160,7 +197,9 @@ fn values_of(members: &[Value]) -> Values {
             let mut uses: HashMap<&[u8], usize> = HashMap::default();
             inner.for_each(|key| *uses.entry(key).or_default() += 1);
             let has_common_key = uses.values().any(|&uses| uses * 10 >= members.len() * 7);
-            if has_common_key || (!uses.is_empty() && uses.keys().all(|key| is_data(key))) {
+            if has_common_key
+                || (!uses.is_empty() && uses.keys().all(|key| is_number_or_hash(key) || is_name_of_a_thing(key)))
+            {
                 Values::AlikeObjects
             } else {
                 Values::UnlikeObjects
@@ -172,19 +211,19 @@ fn values_of(members: &[Value]) -> Values {
     }
 }
 
-/// A number, date, version, hash, UUID, path, URL or address: nobody names a field so.
-fn is_data(key: &[u8]) -> bool {
-    let digits = key.iter().filter(|byte| byte.is_ascii_digit()).count();
-    let is_numeric = digits > 0 && key.iter().all(|byte| byte.is_ascii_digit() || b"-+.:_ TZ".contains(byte));
-    let is_hash =
-        digits > 0 && key.len() >= 12 && key.iter().all(|byte| byte.is_ascii_hexdigit() || b"-:".contains(byte));
-    let has_space = key.contains(&b' ');
-    let is_address =
-        !has_space && (key.contains(&b'/') || (key.iter().skip(1).any(|&byte| byte == b'@') && key.contains(&b'.')));
-    is_numeric || is_hash || is_address || digits >= 6
+fn digits(key: &[u8]) -> usize {
+    key.iter().filter(|byte| byte.is_ascii_digit()).count()
 }
 
-/// Such as `s1000` or `SKU-17`. Fields are numbered too, so this alone proves nothing.
-fn is_code(key: &[u8]) -> bool {
-    key.iter().filter(|byte| byte.is_ascii_digit()).count() >= 3
+/// A number, date, version, hash or UUID: nobody names a field so.
+fn is_number_or_hash(key: &[u8]) -> bool {
+    let is_numeric = key.iter().all(|byte| byte.is_ascii_digit() || b"-+.:_ TZ".contains(byte));
+    let is_hash = key.len() >= 12 && key.iter().all(|byte| byte.is_ascii_hexdigit() || b"-:".contains(byte));
+    digits(key) > 0 && (is_numeric || is_hash)
+}
+
+/// A path, URL, address or long code.
+fn is_name_of_a_thing(key: &[u8]) -> bool {
+    let is_email = key.iter().skip(1).any(|&byte| byte == b'@') && key.contains(&b'.');
+    (!key.contains(&b' ') && (key.contains(&b'/') || is_email)) || digits(key) >= 6
 }

@@ -15,7 +15,7 @@ mod walk;
 pub use cell::{Cell, Class, Converter, Holds, Scalar, mongo_member};
 pub use form::{Body, Content, Form, Nest, NestRole, Nesting, Slot, SlotRole};
 pub use hash::{digest, hex_digits};
-pub use maps::{MapChoices, detect_maps};
+pub use maps::{MapChoice, MapChoices, detect_maps};
 pub use rows::Rows;
 
 use crate::document::identity::Key;

@@ -291,6 +291,11 @@ impl Rows {
         &self.ids[row * stride + 1..][..stride - 1]
     }
 
+    #[inline]
+    pub fn root_id(&self, document: usize) -> &[u8] {
+        self.id(self.documents[document].root)
+    }
+
     pub fn document(&self, document: usize) -> &Document {
         &self.documents[document]
     }

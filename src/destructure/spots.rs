@@ -8,7 +8,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::cell::mongo_member;
-use super::{MapChoices, Nest, NestRole, Plan};
+use super::{MapChoice, MapChoices, Nest, NestRole, Plan};
 use crate::json::{Kind, NodeId, Tree, string};
 use crate::rules::{Action, ColumnType, Names, Path, Progress, Step};
 
@@ -52,7 +52,7 @@ pub struct Spot {
     converts: Option<ColumnType>,
     /// What an object that is no map becomes.
     record: Treatment,
-    is_map: Option<bool>,
+    choice: Option<MapChoice>,
     element: Option<SpotId>,
     /// Stands for every entry, where no rule could tell their keys apart.
     entry: Option<SpotId>,
@@ -95,7 +95,7 @@ impl Spots {
             nest_numbers: HashMap::default(),
             assumed: Vec::new(),
         };
-        let nest = spots.nest_number(Nest { role: NestRole::Root, steps: Vec::new() });
+        let nest = spots.nest_number(Nest::root());
         let root =
             Spot { keeps_json: false, record: Treatment::Record, ..spots.ruled(progress, Site::default(), nest) };
         spots.spots.push(root);
@@ -129,7 +129,8 @@ impl Spots {
             }
             is_named |= matches!(action, Action::Share | Action::Flatten) && path.ends_in_key();
         }
-        let is_map = (as_map || as_record || is_named).then_some(as_map && !as_record);
+        let ruled = if as_map && !as_record { MapChoice::Map } else { MapChoice::Record };
+        let choice = (as_map || as_record || is_named).then_some(ruled);
         let (keys, key_list) = (Path::default(), b"\n[".to_vec());
         Spot {
             progress,
@@ -141,7 +142,7 @@ impl Spots {
             keeps_json,
             converts,
             record,
-            is_map,
+            choice,
             element: None,
             entry: None,
             key_list,
@@ -157,13 +158,15 @@ impl Spots {
         let mut steps =
             if self.plan.names == Names::Path { self.nests[holder as usize].steps.clone() } else { Vec::new() };
         steps.push(keys.clone());
-        self.nest_number(Nest { role, steps })
+        let holder = &self.nests[holder as usize];
+        let within = if holder.role == NestRole::Shared { &holder.steps } else { &holder.within }.clone();
+        self.nest_number(Nest { role, steps, within })
     }
 
     /// The nest of the shared rows that the rows at a spot point to.
     pub fn shared_nest(&mut self, spot: SpotId) -> u32 {
         let steps = self.nests[self.spots[spot].nest as usize].steps.clone();
-        self.nest_number(Nest { role: NestRole::Shared, steps })
+        self.nest_number(Nest { role: NestRole::Shared, steps, within: Vec::new() })
     }
 
     /// Whether no rule can touch a scalar member of the object here.
@@ -183,14 +186,15 @@ impl Spots {
 
     #[cold]
     fn new_member(&mut self, object: SpotId, key: &[u8], hash: u64) -> SpotId {
+        let holder = match self.spots[object].record {
+            Treatment::Inline => self.spots[object].holder,
+            Treatment::Shared => self.shared_nest(object),
+            _ => self.spots[object].nest,
+        };
         let parent = &self.spots[object];
         let is_inline = parent.record == Treatment::Inline;
         let site = Site { outer: parent.site.key.clone(), key: Some(key.to_vec()), depth: 0 };
-        let mut spot = self.ruled(
-            self.plan.layout.step(&parent.progress, key),
-            site,
-            if is_inline { parent.holder } else { parent.nest },
-        );
+        let mut spot = self.ruled(self.plan.layout.step(&parent.progress, key), site, holder);
         if is_inline {
             spot.keys = parent.keys.clone();
             spot.key_list = [&parent.key_list[..], b","].concat();
@@ -273,18 +277,19 @@ impl Spots {
         if kind == Kind::Array {
             return Some(Treatment::Array);
         }
-        if here.is_map.is_none() {
-            self.spots[spot].is_map = self.maps.get(&self.site(spot));
+        let is_empty = tree.subtree(node).len() == 1;
+        if here.choice.and_then(|choice| choice.is_map(is_empty)).is_none() {
+            self.spots[spot].choice = self.maps.get(&self.site(spot));
         }
         let here = &self.spots[spot];
-        here.is_map.map(|is_map| if is_map { Treatment::Map } else { here.record })
+        here.choice?.is_map(is_empty).map(|is_map| if is_map { Treatment::Map } else { here.record })
     }
 
     #[inline]
     pub fn treatment(&mut self, spot: SpotId, tree: &Tree, node: NodeId) -> Treatment {
         self.settled_treatment(spot, tree, node).unwrap_or_else(|| {
             self.assumed.push(self.site(spot));
-            self.spots[spot].is_map = Some(false);
+            self.spots[spot].choice = Some(MapChoice::Record);
             self.spots[spot].record
         })
     }

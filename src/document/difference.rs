@@ -1,9 +1,9 @@
 //! What differs between two versions of a document, in words.
 
 use super::canonical;
-use crate::error::excerpt;
 use crate::json::{Kind, NodeId, ROOT, Tree};
 use crate::rules::{Path, Step};
+use crate::words::excerpt;
 
 const MOST: usize = 4;
 

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::identity::required;
 use crate::error::{Error, Result};
 use crate::json::{Kind, Tree, number, string};
-use crate::rules::Path;
+use crate::rules::{Path, Rules};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Recency {
@@ -43,6 +43,12 @@ impl Recency {
                 None => Self::Number(string::readable(text).into()),
             },
         )
+    }
+
+    /// The recency of a stored document, if the rules ask for one and it has one.
+    pub fn in_text(text: &[u8], rules: &Rules) -> Option<Self> {
+        let (path, mut tree) = (rules.newest.as_ref()?, Tree::default());
+        tree.parse(text).ok().and_then(|()| Self::of(&tree, path).ok())
     }
 
     /// Numbers compare by value, timestamps with an offset by their instant, and other text by its bytes.

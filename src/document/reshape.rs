@@ -7,15 +7,25 @@ use crate::json::{Fault, Kind, MAX_DEPTH, NodeId, ROOT, SyntaxError, Tree};
 use crate::rules::{Action, Matcher, Path, Progress, Rules};
 
 #[derive(Clone, Debug)]
-pub struct Reshaper(Matcher<Action>);
+pub struct Reshaper {
+    matcher: Matcher<Action>,
+    /// The `parse` patterns that the documents have been through. They apply only inside what is parsed now.
+    spent: Vec<Path>,
+}
 
 impl Reshaper {
     pub fn new(rules: &Rules) -> Self {
-        Self(rules.matcher(Action::reshapes))
+        Self { matcher: rules.matcher(Action::reshapes), spent: Vec::new() }
+    }
+
+    /// For documents that are stored under the `old` rules.
+    pub fn after(old: &Rules, new: &Rules) -> Self {
+        let is_same = (&old.parse, &old.exclude) == (&new.parse, &new.exclude);
+        Self { spent: old.parse.clone(), ..Self::new(&if is_same { Rules::default() } else { new.clone() }) }
     }
 
     pub fn is_idle(&self) -> bool {
-        self.0.is_empty()
+        self.matcher.is_empty()
     }
 
     /// Replaces the tree with what the rules leave of it, and notes the patterns that matched.
@@ -24,7 +34,8 @@ impl Reshaper {
         if self.is_idle() {
             return Ok(());
         }
-        let (mut writer, start, mut text) = (Writer { matcher: &self.0, matched }, self.0.start(), Vec::new());
+        let (mut writer, start, mut text) =
+            (Writer { matcher: &self.matcher, spent: &self.spent, matched }, self.matcher.start(), Vec::new());
         let parse = writer.rule(&start, Action::Parse);
         writer.write(tree, ROOT, At { progress: &start, parse, depth: 0 }, &mut text)?;
         tree.parse(&text).map_err(|error| Error::input(error.cause))
@@ -33,13 +44,18 @@ impl Reshaper {
 
 struct Writer<'a> {
     matcher: &'a Matcher<Action>,
+    spent: &'a [Path],
     matched: &'a mut BTreeSet<Path>,
 }
 
 impl<'a> Writer<'a> {
     fn rule(&mut self, progress: &Progress, wanted: Action) -> Option<&'a Path> {
         let mut found = None;
-        for (path, _) in self.matcher.matches(progress).filter(|(_, action)| *action == wanted) {
+        for (path, _) in self
+            .matcher
+            .matches(progress)
+            .filter(|(path, action)| *action == wanted && (wanted == Action::Exclude || !self.spent.contains(path)))
+        {
             found = Some(path);
             if !self.matched.contains(path) {
                 self.matched.insert(path.clone());
@@ -86,7 +102,12 @@ impl<'a> Writer<'a> {
         let mut inner = Tree::default();
         match inner.parse(tree.string(node)) {
             Ok(()) if rule.ends_in_key() || inner.kind(ROOT).is_container() => {
-                return self.write(&inner, ROOT, At { parse: None, ..at }, out);
+                return Writer { matcher: self.matcher, spent: &[], matched: self.matched }.write(
+                    &inner,
+                    ROOT,
+                    At { parse: None, ..at },
+                    out,
+                );
             }
             Err(error) if rule.ends_in_key() && !tree.string(node).is_empty() => {
                 return Err(Error::input(format!("--parse {rule}: the string is not JSON: {}", error.within("it"))));

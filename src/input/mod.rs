@@ -81,6 +81,8 @@ pub struct Dialect {
     pub columns: Option<Vec<String>>,
     /// How many lines stand above a table's header.
     pub skip_rows: Option<usize>,
+    /// Whether quotes enclose a table's cells, or are plain text.
+    pub quoted: Option<bool>,
 }
 
 impl Dialect {
@@ -91,6 +93,7 @@ impl Dialect {
             delimiter: self.delimiter.or(earlier.delimiter),
             columns: self.columns.or(earlier.columns),
             skip_rows: self.skip_rows.or(earlier.skip_rows),
+            quoted: self.quoted.or(earlier.quoted),
         }
     }
 }
@@ -151,9 +154,13 @@ pub type Sink<'a> = dyn FnMut(Frame) -> Result<()> + 'a;
 /// What reading a source found, besides its documents.
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
-    /// It holds nothing but white space.
+    /// It holds nothing but white space, or a line that is not the header of the table.
     pub is_blank: bool,
     pub records_matched: bool,
+    /// The first line with a value in which the `records` rule found no list, and the number of such values.
+    pub without_records: Option<(u64, u64)>,
+    /// Whether quotes enclose the cells of a tab-separated file, if any cell starts with one.
+    pub quoted: Option<bool>,
     /// Paths met while the `records` rule had not matched.
     pub paths_seen: Vec<Path>,
     pub notes: Vec<String>,

@@ -4,7 +4,7 @@ use super::Frame;
 use super::scan::{self, Extent};
 use super::split::Splitter;
 use crate::error::Result;
-use crate::json::{Fault, Kind, MAX_DEPTH, NodeId, ROOT, Tree, string};
+use crate::json::{Fault, Kind, MAX_DEPTH, NodeId, ROOT, Tree, is_space, string};
 use crate::rules::{Path, Progress, Step};
 
 /// A value longer than this is checked piece by piece.
@@ -12,11 +12,35 @@ const LONG_VALUE: usize = 1 << 20;
 const MOST_PATHS: usize = 1000;
 
 impl Splitter<'_, '_> {
-    pub(super) fn seek_records(&mut self, at: &Progress) -> Result<()> {
+    pub(super) fn records_of_value(&mut self, start: &Progress) -> Result<()> {
+        let line = self.window.line;
+        self.seek_records(start)?;
+        if !std::mem::take(&mut self.has_list) {
+            self.outcome.without_records.get_or_insert((line, 0)).1 += 1;
+        }
+        Ok(())
+    }
+
+    fn seek_records(&mut self, at: &Progress) -> Result<()> {
         let first = self.window.text()[0];
-        if self.records.as_ref().is_some_and(|(_, matcher)| matcher.matches(at).next().is_some()) {
-            self.outcome.records_matched = true;
+        if let Some((path, _)) = self.records.as_ref().and_then(|(_, matcher)| matcher.matches(at).next()) {
+            // `"data": null` is how an API says that there is no list; it is no record.
+            if first == b'n' && self.arrays_passed == 0 && !path.steps.contains(&Step::AnyKey) {
+                return self.value_end().and_then(|end| self.pass_over(end));
+            }
+            (self.has_list, self.outcome.records_matched) = (true, true);
             return if first == b'[' { self.elements(Self::record) } else { self.record() };
+        }
+        // An empty list on the way, as in `{"entry": []}` for `entry.resource`, is empty on purpose.
+        if !at.is_dead()
+            && matches!(first, b'[' | b'{')
+            && matches!(self.window.look_past(1, is_space)?.1, Some(b']' | b'}'))
+        {
+            self.has_list |= first == b'['
+                || self
+                    .records
+                    .as_ref()
+                    .is_some_and(|(path, _)| path.steps.get(self.keys.len()) == Some(&Step::AnyKey));
         }
         if at.is_dead() || !matches!(first, b'{' | b'[') {
             let max_length = if first == b'"' { usize::MAX } else { LONG_VALUE };
@@ -26,11 +50,13 @@ impl Splitter<'_, '_> {
                 Extent::Long => {}
             }
         }
-        if first == b'[' {
-            self.elements(|this| this.seek_records(at))
-        } else {
-            self.items(b'}', |this| this.member(at))
+        if first == b'{' {
+            return self.items(b'}', |this| this.member(at));
         }
+        self.arrays_passed += 1;
+        self.elements(|this| this.seek_records(at))?;
+        self.arrays_passed -= 1;
+        Ok(())
     }
 
     fn member(&mut self, at: &Progress) -> Result<()> {
@@ -67,16 +93,15 @@ impl Splitter<'_, '_> {
 
     /// Emits a record, with the keys that `*` matched as its first fields.
     fn record(&mut self) -> Result<()> {
-        let steps = self.records.as_ref().map_or(&[][..], |(path, _)| &path.steps);
+        let steps = self.records.as_ref().map_or(&[][..], |&(path, _)| &path.steps);
         if !steps.contains(&Step::AnyKey) {
             return self.emit_value();
         }
-        let mut text = key_fields(steps, &self.keys);
         let end = self.value_end()?;
         if let Err(fault) = self.validate(end) {
             return self.emit(end, Some(fault));
         }
-        let value = &self.window.text()[..end];
+        let (mut text, value) = (key_fields(steps, &self.keys, &self.tree), &self.window.text()[..end]);
         if self.tree.kind(ROOT) != Kind::Object {
             text.extend([br#","value":"#, value, b"}"].concat());
         } else {
@@ -90,15 +115,17 @@ impl Splitter<'_, '_> {
 }
 
 /// An unclosed object with the innermost matched key as `_key`, the next one out as `_key_2`, and so on.
-fn key_fields(steps: &[Step], keys: &[Vec<u8>]) -> Vec<u8> {
+/// A name that the record has itself is passed over.
+fn key_fields(steps: &[Step], keys: &[Vec<u8>], record: &Tree) -> Vec<u8> {
     // Steps line up with the keys from the front until a `**`, and from the back after it.
     let any_depth = steps.iter().position(|step| *step == Step::AnyDepth).unwrap_or(steps.len());
     let stars = (0..steps.len()).rev().filter(|&position| steps[position] == Step::AnyKey);
+    let names = (1..).map(|number| if number == 1 { "_key".to_owned() } else { format!("_key_{number}") });
     let mut text = Vec::new();
-    for (position, number) in stars.zip(1..) {
+    for (position, name) in stars.zip(names.filter(|name| record.get(ROOT, name.as_bytes()).is_none())) {
         let following = steps[position..].iter().filter(|step| **step != Step::AnyDepth).count();
         let key = &keys[if position < any_depth { position } else { keys.len() - following }];
-        text.extend(if number == 1 { r#"{"_key":"#.to_owned() } else { format!(r#","_key_{number}":"#) }.bytes());
+        text.extend(format!("{}\"{name}\":", if text.is_empty() { '{' } else { ',' }).bytes());
         string::write_quoted(key, &mut text);
     }
     text

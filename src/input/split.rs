@@ -16,6 +16,9 @@ pub struct Splitter<'a, 's> {
     /// The keys from the top-level value to the place being read.
     pub(super) keys: Vec<Vec<u8>>,
     pub(super) depth: usize,
+    /// Whether the top-level value has had its list of records, and how many arrays lie on the way to the place being read.
+    pub(super) has_list: bool,
+    pub(super) arrays_passed: usize,
     /// The last line that was found good as a whole.
     pub(super) checked_line: u64,
     pub(super) tree: Tree,
@@ -53,6 +56,8 @@ impl<'a, 's> Splitter<'a, 's> {
             skip_bad: reading.options.skip_bad,
             keys: Vec::new(),
             depth: 0,
+            has_list: false,
+            arrays_passed: 0,
             checked_line: 0,
             tree: Tree::default(),
             outcome: Outcome::default(),
@@ -128,7 +133,7 @@ impl<'a, 's> Splitter<'a, 's> {
     /// Reads the value at the start of the window as a document, or as the holder of records.
     pub(super) fn document(&mut self) -> Result<()> {
         match &self.records {
-            Some((_, matcher)) => self.seek_records(&matcher.start()),
+            Some((_, matcher)) => self.records_of_value(&matcher.start()),
             None => self.emit_value(),
         }
     }

@@ -1,16 +1,17 @@
 //! The questions that a load asks when it could mean two things.
 
-use super::notes::counted;
 use super::pass::Pass;
 use super::rule_changes::other_table;
 use super::target::Target;
 use crate::assemble::Assembler;
 use crate::document::{identity, wrapped_records};
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, Result};
 use crate::json::Tree;
 use crate::pipeline::{Batch, Item, Job};
 use crate::rules::Path;
 use crate::store::{DocumentNumber, Held};
+use crate::words::counted;
+use crate::words::excerpt;
 
 /// What a message needs of an incoming document.
 pub struct Sample {
@@ -84,13 +85,21 @@ pub fn edited_or_new(
     if let Some(Sample { line, text, .. }) = &sample {
         error = error.hint(format!("new:  {}:{line}: {text}", pass.label));
     }
+    if target.counts.skipped > 0 {
+        error = error.hint("a document that was skipped as bad counts as gone; --sync needs it mended first");
+    }
     let error = error
         .choice(&["--sync"], "they are edits: remove the documents that are gone")
         .choice(&["--append"], "they are another batch: keep both");
     Ok(offer_records(error, sample.as_ref().filter(|_| new_count == 1 && gone.len() == 1), target))
 }
 
-pub fn same_id_elsewhere(clashes: &[Clash], jobs: &[Job], target: &mut Target) -> Result<Error> {
+/// Fails if any new document shares its natural id with one from another source.
+pub fn refuse_clashes(jobs: &[Job], target: &mut Target) -> Result<()> {
+    let clashes = std::mem::take(&mut target.clashes);
+    if clashes.is_empty() {
+        return Ok(());
+    }
     let (first, sample) = (&clashes[0], clashes.iter().find_map(|clash| clash.sample.as_deref()));
     let field = sample.and_then(|sample| sample.natural_field.as_ref()).map_or("id".into(), Path::to_string);
     let count = counted(clashes.len() as u64, "document has", "documents have");
@@ -110,7 +119,7 @@ pub fn same_id_elsewhere(clashes: &[Clash], jobs: &[Job], target: &mut Target) -
     let error = error
         .choice(&["--key", &field], format!("they are updates: {field} identifies a document from now on"))
         .choice(&["--append"], "they are other documents: keep both");
-    Ok(offer_records(error, sample.filter(|_| target.counts.added == 1), target))
+    Err(offer_records(error, sample.filter(|_| target.counts.added == 1), target))
 }
 
 pub fn seed_missing(label: &str, table: &str, is_named: bool) -> Error {

@@ -4,12 +4,10 @@ use foldhash::HashMap;
 
 use super::pass::Pass;
 use super::target::{Marks, Pending, Target};
-use crate::assemble::Assembler;
 use crate::document::Recency;
 use crate::error::Result;
-use crate::json::Tree;
 use crate::pipeline::{Batch, Item, Job};
-use crate::store::{DocumentNumber, Entry, SourceRecord, Version};
+use crate::store::{DocumentNumber, SourceRecord, Version};
 
 /// For each key, the last version of the load that differs from the stored one. Only that one is
 /// written, at the end, so that an input with several versions of a key is unchanged the second time.
@@ -86,12 +84,10 @@ impl Target<'_> {
             // Each key was counted as unchanged when it was first met, unless it was new.
             let was_counted = u64::from(entry.document < target.first_new);
             target.counts.unchanged -= was_counted;
-            if target
-                .is_outdated(&entry, version, assembler)
-                .map_err(|error| error.at(&jobs[waiting.job].label, waiting.line, None))?
-            {
-                target.counts.outdated += u64::from(was_counted == 1 && !target.was_confirmed(entry.document));
-                target.counts.unchanged += u64::from(was_counted == 1 && target.was_confirmed(entry.document));
+            let is_outdated = assembler.is_newer(&entry, &target.root.rules, rows.document(number).recency.as_ref());
+            if is_outdated.map_err(|error| error.at(&jobs[waiting.job].label, waiting.line, None))? {
+                let is_confirmed = target.keyed.confirmed.contains(target.ledger.ordinal(entry.document));
+                *if is_confirmed { &mut target.counts.unchanged } else { &mut target.counts.outdated } += was_counted;
                 return Ok(());
             }
             target.counts.updated += was_counted;
@@ -99,25 +95,5 @@ impl Target<'_> {
             target.ledger.forget_fingerprints(Some(entry.document))?;
             target.ledger.set_fingerprint(source.id, entry.document, waiting.fingerprint)
         })
-    }
-
-    fn was_confirmed(&self, document: DocumentNumber) -> bool {
-        self.keyed.confirmed.contains(self.ledger.ordinal(document))
-    }
-
-    /// A stored version that lacks the `newest` field is older than any that has it.
-    fn is_outdated(&self, entry: &Entry, version: Version, assembler: &mut Assembler) -> Result<bool> {
-        let (Some(path), Some(recency)) = (&self.root.rules.newest, &version.rows.document(version.number).recency)
-        else {
-            return Ok(false);
-        };
-        if entry.digest.as_deref() == version.digest() {
-            return Ok(false);
-        }
-        let mut tree = Tree::default();
-        match tree.parse(&assembler.find(entry)?).ok().and_then(|()| Recency::of(&tree, path).ok()) {
-            Some(stored) => Ok(recency.compare(&stored)?.is_lt()),
-            None => Ok(false),
-        }
     }
 }

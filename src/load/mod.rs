@@ -5,10 +5,12 @@
 
 mod conflicts;
 mod keyed;
-pub mod notes;
+mod notes;
 mod pass;
 mod rebuild;
+mod rejects;
 mod relayout;
+mod removal;
 mod repair;
 mod report;
 mod routing;
@@ -17,6 +19,7 @@ mod run;
 mod setup;
 mod target;
 mod unkeyed;
+mod user_values;
 
 use std::num::NonZeroUsize;
 
@@ -45,6 +48,22 @@ pub enum Mode {
     Sync,
     /// All are removed.
     Replace,
+}
+
+impl Mode {
+    fn removes(self) -> bool {
+        matches!(self, Mode::Sync | Mode::Replace)
+    }
+
+    /// As the log shows it.
+    fn command(self) -> &'static str {
+        match self {
+            Mode::Merge => "load",
+            Mode::Append => "load --append",
+            Mode::Sync => "load --sync",
+            Mode::Replace => "load --replace",
+        }
+    }
 }
 
 /// How to load. The default needs no set-up and loses nothing.

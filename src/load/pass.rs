@@ -22,6 +22,7 @@ pub struct Pass<'a> {
     taken_up: HashSet<DocumentNumber>,
     /// The documents from this one on were added by this source.
     pub first_new: DocumentNumber,
+    pub added_before: u64,
     pub natural: Natural,
 }
 
@@ -37,6 +38,7 @@ impl<'a> Pass<'a> {
             is_seen,
             taken_up: HashSet::default(),
             first_new,
+            added_before: target.counts.added,
             natural: Natural::default(),
         }
     }
@@ -132,31 +134,27 @@ impl<'a> Pass<'a> {
             .map(|position| &self.held[position])
     }
 
-    /// Deals with what the source no longer has, and returns the documents that it let go of.
-    pub fn end(self, target: &mut Target) -> Result<Vec<DocumentNumber>> {
+    /// Deals with what the source no longer has.
+    pub fn end(self, target: &mut Target) -> Result<()> {
         let gone: Vec<DocumentNumber> = self
             .gone(target)
             .filter(|held| !held.is_kept || self.mode == Mode::Replace)
             .map(|held| held.document)
             .collect();
-        match self.mode {
-            Mode::Merge => target.counts.gone += gone.len() as u64,
-            Mode::Append => self
-                .held
+        if self.mode == Mode::Append {
+            self.held
                 .iter()
                 .filter(|held| !held.is_kept)
-                .try_for_each(|held| target.ledger.keep(self.source.id, held.document))?,
-            Mode::Sync | Mode::Replace => {
-                if !gone.is_empty() {
-                    target.ledger.flush()?;
-                }
-                gone.iter().try_for_each(|&document| target.ledger.release(self.source.id, document))?;
-                if self.mode == Mode::Replace {
-                    target.ledger.keep_nothing(self.source.id)?;
-                }
-                return Ok(gone);
-            }
+                .try_for_each(|held| target.ledger.keep(self.source.id, held.document))?;
         }
-        Ok(Vec::new())
+        if self.mode.removes() && !gone.is_empty() {
+            target.ledger.flush()?;
+            gone.iter().try_for_each(|&document| target.ledger.release(self.source.id, document))?;
+        }
+        if self.mode == Mode::Replace {
+            target.ledger.keep_nothing(self.source.id)?;
+        }
+        target.gone.extend(gone);
+        Ok(())
     }
 }

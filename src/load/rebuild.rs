@@ -28,8 +28,7 @@ pub fn rebuild(connection: &Connection, table: &str, options: &LoadOptions) -> R
         added_rules(&rules, &old).into_iter().map(|(path, action)| action.flag(&path).join(" ")).collect();
     target.relayout(rules)?;
     let documents = target.tables.schema.tables[0].row_count as u64;
-    target.counts.updated = target.findings.reshaped;
-    target.counts.unchanged = documents - target.findings.reshaped;
+    target.counts.unchanged = documents - target.counts.updated;
     let mut report = Report { load, dry_run: options.dry_run, ..Report::default() };
     report.notes.extend(
         (!dropped.is_empty())

@@ -1,8 +1,8 @@
 //! Before a load: puts right what the user has deleted, dropped or edited.
 
 use super::target::Target;
+use crate::audit::audit;
 use crate::error::Result;
-use crate::verify::audit;
 
 impl Target<'_> {
     /// Forgets documents whose root row is gone, so that a load adds them again, and marks those

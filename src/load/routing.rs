@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use super::LoadOptions;
 use crate::error::{Error, Result};
 use crate::input::{Found, Selection, Source, naming};
-use crate::store::{SourceRecord, Store};
+use crate::store::{Root, SourceRecord, Store};
 
 const MOST_NEW_ROOTS: usize = 10;
 
@@ -14,6 +14,30 @@ pub struct Route {
     /// `None` for an unnamed stream.
     pub source: Option<String>,
     pub root: String,
+}
+
+impl Route {
+    /// The source's record, if the root knows it, and its seed. It takes the dialect that it had before.
+    pub fn recall(
+        &self,
+        store: &Store,
+        root: &Root,
+        source: &mut Source,
+        options: &LoadOptions,
+    ) -> Result<(Option<SourceRecord>, Option<String>)> {
+        let named = self.source.as_deref().map(|name| store.sources_named(name)).transpose()?.unwrap_or_default();
+        let known = named.into_iter().find(|known| known.root == root.id);
+        let is_by_name = options.rules.seed_filename || (known.is_none() && root.rules.seed_filename);
+        let seed = options
+            .seed
+            .clone()
+            .or(self.source.clone().filter(|_| is_by_name))
+            .or_else(|| known.as_ref()?.seed.clone());
+        if let Some(known) = &known {
+            source.dialect = source.dialect.clone().or(known.dialect.clone());
+        }
+        Ok((known, seed))
+    }
 }
 
 /// Names files by their path from the database's folder, so that the working folder does not matter.
@@ -172,6 +196,6 @@ fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
 
 fn several_tables(message: String, names: &[String], folder: &Path) -> Error {
     let table = naming::table_of_folder(folder).unwrap_or("root".into());
-    Error::decision(format!("{message}: {}", super::notes::some_of(names)))
+    Error::decision(format!("{message}: {}", crate::words::some_of(names)))
         .choice(&["--table", &table], "all go into one table")
 }

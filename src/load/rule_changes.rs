@@ -25,12 +25,16 @@ pub fn added_rules(old: &Rules, new: &Rules) -> Vec<(Path, Action)> {
 pub fn assess(old: &Rules, new: &Rules, schema: &Schema, has_documents: bool, mode: Mode) -> Result<Upheaval> {
     let is_rekeyed = old.key.is_empty() && !new.key.is_empty();
     let contradiction = contradiction(old, new, schema);
-    if !has_documents || mode == Mode::Replace {
-        let must_restart = is_rekeyed || contradiction.is_some() || old.records != new.records;
-        return Ok(if must_restart && !schema.tables.is_empty() { Upheaval::Restart } else { Upheaval::None });
+    let is_other_kind = old.records != new.records;
+    if !has_documents {
+        let must_restart = !schema.tables.is_empty() && (is_other_kind || contradiction.is_some());
+        return Ok(if must_restart { Upheaval::Restart } else { Upheaval::None });
+    }
+    if is_other_kind && mode == Mode::Replace {
+        return Ok(Upheaval::Restart);
     }
     let table = &schema.root;
-    if old.records != new.records {
+    if is_other_kind {
         let was = old.records.as_ref().map_or("without --records".into(), |path| format!("with --records {path}"));
         let other = new.records.as_ref().map(|path| other_table(table, path)).unwrap_or_default();
         return Err(Error::decision(format!("{table} was loaded {was}, so these would be documents of another kind"))

@@ -4,29 +4,82 @@ use std::sync::Arc;
 
 use super::rule_changes::{Upheaval, added_rules, assess};
 use super::target::Target;
-use super::{LoadOptions, Mode, Route, conflicts};
+use super::{LoadOptions, Mode, Namer, Route, conflicts};
 use crate::error::Result;
-use crate::input::Source;
+use crate::input::{Found, Source};
+use crate::json::{Kind, Tree};
 use crate::pipeline::{Job, Known};
-use crate::rules::Rules;
+use crate::rules::{Path, Rules};
 use crate::store::{Root, SourceRecord, Store};
 
-/// The position among `targets` of the root with this name, which is opened, or made, if it is not there.
-pub fn target_for<'s>(
+pub struct Setup<'s> {
     store: &'s Store<'s>,
-    name: &str,
-    targets: &mut Vec<Target<'s>>,
-    options: &LoadOptions,
-) -> Result<usize> {
-    if let Some(position) = targets.iter().position(|target| target.root.name.eq_ignore_ascii_case(name)) {
-        return Ok(position);
+    pub targets: Vec<Target<'s>>,
+    /// For each source of the load: its job, its record, and its position among the targets.
+    pub jobs: Vec<Job>,
+    pub sources: Vec<SourceRecord>,
+    pub target_of: Vec<usize>,
+    /// The sources whose file has left one of the load's folders, each with its target.
+    pub deleted: Vec<(SourceRecord, usize)>,
+}
+
+impl<'s> Setup<'s> {
+    pub fn new(store: &'s Store<'s>, found: &mut Found, routes: &[Route], options: &LoadOptions) -> Result<Self> {
+        let mut setup = Self {
+            store,
+            targets: Vec::new(),
+            jobs: Vec::new(),
+            sources: Vec::new(),
+            target_of: Vec::new(),
+            deleted: Vec::new(),
+        };
+        for route in routes {
+            let target = setup.target_named(&route.root, options)?;
+            setup.target_of.push(target);
+        }
+        let mut is_seeded = Vec::new();
+        for target in &setup.targets {
+            is_seeded.push(store.seeds(target.root.id)?.iter().any(Option::is_some));
+        }
+        for ((source, route), &target) in found.sources.iter_mut().zip(routes).zip(&setup.target_of) {
+            let (job, record) = job_for(source, route, is_seeded[target], &mut setup.targets[target], options)?;
+            setup.jobs.push(job);
+            setup.sources.push(record);
+        }
+        if matches!(options.mode, Mode::Merge | Mode::Sync) {
+            setup.find_deleted(found, routes, options)?;
+        }
+        Ok(setup)
     }
-    let root = store.find_root(name)?.map_or_else(|| store.create_root(name), Ok)?;
-    if let Some(position) = targets.iter().position(|target| target.root.id == root.id) {
-        return Ok(position);
+
+    /// The position of the root with this name, which is opened, or made, if it is not among the targets.
+    fn target_named(&mut self, name: &str, options: &LoadOptions) -> Result<usize> {
+        if let Some(position) = self.targets.iter().position(|target| target.root.name.eq_ignore_ascii_case(name)) {
+            return Ok(position);
+        }
+        let root = self.store.find_root(name)?.map_or_else(|| self.store.create_root(name), Ok)?;
+        if let Some(position) = self.targets.iter().position(|target| target.root.id == root.id) {
+            return Ok(position);
+        }
+        self.targets.push(open(self.store, root, options)?);
+        Ok(self.targets.len() - 1)
     }
-    targets.push(open(store, root, options)?);
-    Ok(targets.len() - 1)
+
+    fn find_deleted(&mut self, found: &Found, routes: &[Route], options: &LoadOptions) -> Result<()> {
+        let roots = self.store.roots()?;
+        for source in Namer::new(self.store.path())?.deleted(self.store, &found.folders, routes)? {
+            let is_concerned =
+                options.table.is_none() || self.targets.iter().any(|target| target.root.id == source.root);
+            if let Some(root) = roots.iter().find(|root| is_concerned && root.id == source.root)
+                && self.store.holds_any(source.id)?
+            {
+                // This load's rules are not meant for a table that it brings nothing to.
+                let target = self.target_named(&root.name, &LoadOptions::default())?;
+                self.deleted.push((source, target));
+            }
+        }
+        Ok(())
+    }
 }
 
 fn open<'s>(store: &'s Store<'s>, root: Root, options: &LoadOptions) -> Result<Target<'s>> {
@@ -45,9 +98,14 @@ fn open<'s>(store: &'s Store<'s>, root: Root, options: &LoadOptions) -> Result<T
             target.tables.naming = rules.names.unwrap_or_default();
             target.root.rules = rules;
         }
-        Upheaval::Rekey => target.relayout(rules)?,
+        Upheaval::Rekey => {
+            if options.mode == Mode::Replace {
+                remove_keyless(&mut target, &rules)?;
+            }
+            target.relayout(rules)?;
+        }
         Upheaval::Restart => {
-            target.remove_unmet()?;
+            target.remove_where(|_, _| Ok(true))?;
             target.root.column_kinds = Default::default();
             target.relayout(rules)?;
         }
@@ -56,29 +114,19 @@ fn open<'s>(store: &'s Store<'s>, root: Root, options: &LoadOptions) -> Result<T
     Ok(target)
 }
 
-impl Target<'_> {
-    /// Turns the history on before anything is replaced, if the new rules ask for it.
-    pub fn start_history(&mut self, rules: &Rules) {
-        if rules.history && !self.root.rules.history {
-            self.root.rules.history = true;
-            self.root.history_since = Some(if self.before.tables.is_empty() { 0 } else { self.load });
-        }
-    }
-
-    /// Removes every document that this load has not brought.
-    pub fn remove_unmet(&mut self) -> Result<()> {
-        self.ledger.flush()?;
-        let mut unmet = Vec::new();
-        self.store.each_entry(self.root.id, |entry| {
-            unmet.extend((!self.has_met(entry.document)).then_some(entry.document));
-            Ok(())
-        })?;
-        self.remove_all(&unmet)
-    }
+/// `--replace` would remove them anyway, so they must not keep the table from getting a key.
+fn remove_keyless(target: &mut Target, rules: &Rules) -> Result<()> {
+    let (mut assembler, mut text, mut tree) = (target.assembler()?, Vec::new(), Tree::default());
+    target.remove_where(|_, entry| {
+        text.clear();
+        assembler.next(entry, &mut text)?;
+        let has = |path: &Path, tree: &Tree| path.find(tree).is_some_and(|node| tree.kind(node) != Kind::Null);
+        Ok(tree.parse(&text).is_err() || !rules.key.iter().all(|path| has(path, &tree)))
+    })
 }
 
 /// Finds or makes a source's record, and settles its seed and dialect.
-pub fn job_for(
+fn job_for(
     source: &mut Source,
     route: &Route,
     is_seeded: bool,
@@ -86,20 +134,9 @@ pub fn job_for(
     options: &LoadOptions,
 ) -> Result<(Job, SourceRecord)> {
     let (store, name) = (target.store, route.source.as_deref());
-    let known = name
-        .map(|name| store.sources_named(name))
-        .transpose()?
-        .into_iter()
-        .flatten()
-        .find(|known| known.root == target.root.id);
-    let by_name = (options.rules.seed_filename || (known.is_none() && target.root.rules.seed_filename))
-        .then(|| route.source.clone())
-        .flatten();
-    let seed = options.seed.clone().or(by_name).or_else(|| known.as_ref()?.seed.clone());
-    if known.is_none()
-        && seed.is_none()
-        && (target.root.rules.seed_filename || (is_seeded && options.mode != Mode::Replace))
-    {
+    let (known, seed) = route.recall(store, &target.root, source, options)?;
+    let needs_seed = target.root.rules.seed_filename || (is_seeded && options.mode != Mode::Replace);
+    if known.is_none() && seed.is_none() && needs_seed {
         return Err(conflicts::seed_missing(&source.label, &target.root.name, name.is_some()));
     }
     let mut held = known.as_ref().map(|known| store.held_by(known.id)).transpose()?.unwrap_or_default();
@@ -110,7 +147,6 @@ pub fn job_for(
         }
         std::mem::take(&mut held).into_iter().try_for_each(|held| target.ledger.release(record.id, held.document))?;
     }
-    source.dialect = source.dialect.clone().or(record.dialect);
     (record.seed, record.dialect) = (seed.clone(), source.dialect.clone());
     let known = Some(Known::new(held, target.lane.plan.hash, seed.as_deref()));
     Ok((Job { label: source.label.clone(), lane: Arc::clone(&target.lane), seed, known }, record))

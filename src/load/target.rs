@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::notes::{self, Findings};
+use super::conflicts::Clash;
+use super::notes::Findings;
 use super::{Counts, Report, TableCount};
 use crate::assemble::Assembler;
 use crate::destructure::Rows;
@@ -10,9 +11,11 @@ use crate::document::differences;
 use crate::error::Result;
 use crate::json::{ROOT, Tree};
 use crate::pipeline::{Lane, Stash, Ticket};
-use crate::rules::{Path, SchemaMode};
-use crate::schema::Schema;
-use crate::store::{DocumentNumber, Ending, Entry, Fingerprint, Ledger, Root, Store, Tables, Version, example_query};
+use crate::rules::{Path, Rules, SchemaMode};
+use crate::schema::{self, Schema};
+use crate::store::{
+    DocumentNumber, Ending, Entry, Fingerprint, Keepsakes, Ledger, Root, Store, Tables, Version, example_query,
+};
 
 const MOST_CHANGE_SAMPLES: usize = 8;
 
@@ -67,6 +70,11 @@ pub struct Target<'s> {
     pub replaced: Marks,
     pub stash: Stash,
     pub keyed: super::keyed::Versions,
+    /// The documents that a source held and has not brought.
+    pub gone: Vec<DocumentNumber>,
+    pub clashes: Vec<Clash>,
+    /// What the user had on tables that were dropped, until the new ones are made.
+    pub keepsakes: Option<Keepsakes<'s>>,
     pub added_rows: u64,
     pub counts: Counts,
     pub findings: Findings,
@@ -89,11 +97,22 @@ impl<'s> Target<'s> {
             replaced: Marks::default(),
             stash: Stash::default(),
             keyed: Default::default(),
+            gone: Vec::new(),
+            clashes: Vec::new(),
+            keepsakes: None,
             added_rows: 0,
             counts: Counts::default(),
             findings: Findings::default(),
             samples_changes: false,
         })
+    }
+
+    /// Turns the history on before anything is replaced, if the new rules ask for it.
+    pub fn start_history(&mut self, rules: &Rules) {
+        if rules.history && !self.root.rules.history {
+            self.root.rules.history = true;
+            self.root.history_since = Some(if self.before.tables.is_empty() { 0 } else { self.load });
+        }
     }
 
     /// Makes incoming documents follow the root's rules as they now are.
@@ -196,7 +215,7 @@ impl<'s> Target<'s> {
         if old.parse(&assembler.find(entry)?).is_ok() && new.parse(version.rows.canonical_text(version.number)).is_ok()
         {
             let key =
-                |path: &Path| format!("{path}={}", crate::error::excerpt(new.raw(path.find(&new).unwrap_or(ROOT))));
+                |path: &Path| format!("{path}={}", crate::words::excerpt(new.raw(path.find(&new).unwrap_or(ROOT))));
             let name = entry
                 .natural_id
                 .clone()
@@ -208,37 +227,16 @@ impl<'s> Target<'s> {
         Ok(())
     }
 
-    pub fn remove_all(&mut self, documents: &[DocumentNumber]) -> Result<()> {
-        if documents.is_empty() {
-            return Ok(());
-        }
-        let mut assembler = self.assembler()?;
-        self.store.monitor.begin("removing", Some(documents.len() as u64));
-        let mut ids = Vec::new();
-        for &document in documents {
-            self.store.monitor.check()?;
-            self.store.monitor.advance(1);
-            let Some(entry) = self.ledger.entry(document)? else { continue };
-            self.remember(&entry, Ending::Removed, &mut assembler)?;
-            self.ledger.remove(&entry)?;
-            self.counts.removed += 1;
-            ids.push(entry.id);
-            if ids.len() == 1 << 18 {
-                self.tables.remove_documents(std::mem::take(&mut ids))?;
-            }
-        }
-        self.tables.remove_documents(ids)
-    }
-
     /// Writes what is still in memory, and adds this root's part to the report.
     pub fn finish(mut self, report: &mut Report) -> Result<()> {
         self.ledger.finish()?;
         self.create_typed_columns()?;
         self.tables.finish()?;
+        self.keepsakes.take().into_iter().try_for_each(|keepsakes| keepsakes.restore(&self.tables.schema))?;
         self.root.maps = Arc::unwrap_or_clone(self.lane.maps());
         self.root.column_kinds = self.lane.column_kinds.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let schema = &self.tables.schema;
-        let changes = notes::schema_changes(&self.before, schema);
+        let changes = schema::changes(&self.before, schema);
         let is_reshaped = schema.tables.iter().map(|table| (table.revision, &table.name)).ne(self
             .tables
             .saved
@@ -252,7 +250,7 @@ impl<'s> Target<'s> {
         report.counts += self.counts;
         report.is_first &= self.before.tables.is_empty();
         report.schema_changes.extend(changes);
-        report.notes.extend(notes::of(&self)?);
+        report.notes.extend(self.notes()?);
         report.changed_fields.append(&mut self.findings.changed_fields);
         report.example_query.get_or_insert_with(|| example_query(schema));
         report.tables.extend(TableCount::tree(schema));
@@ -267,7 +265,7 @@ impl<'s> Target<'s> {
                 .iter()
                 .rev()
                 .fold("null".to_owned(), |inner, key| format!("{{{}:{inner}}}", crate::json::string::quoted(key)));
-            let layout = crate::rules::Rules { key: Vec::new(), newest: None, ..self.root.rules.clone() };
+            let layout = Rules { key: Vec::new(), newest: None, ..self.root.rules.clone() };
             let (mut tree, mut rows) = (
                 Tree::default(),
                 Lane { maps: Mutex::new(self.lane.maps()), ..Lane::new(&self.root.name, &layout) }.rows(),
@@ -275,7 +273,7 @@ impl<'s> Target<'s> {
             if tree.parse(text.as_bytes()).is_ok() {
                 rows.add(&tree, None)?;
                 self.tables.place_all(&rows, 0)?;
-                self.findings.typed_unseen.push(path.clone());
+                self.findings.effects.typed_unseen.insert(path.clone());
             }
         }
         Ok(())

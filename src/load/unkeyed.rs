@@ -133,13 +133,13 @@ impl Pass<'_> {
             .map(|entry| entry.document))
     }
 
-    /// Settles what waited for the source's end. Returns whether its natural ids are unique now, and
-    /// the documents that share one with another source's.
-    pub fn end_unkeyed(&mut self, queued: &Rows, target: &mut Target) -> Result<(bool, Vec<Clash>)> {
+    /// Settles what waited for the source's end. Returns whether its natural ids are unique now.
+    pub fn end_unkeyed(&mut self, queued: &Rows, target: &mut Target) -> Result<bool> {
         let Natural { mut brought, edits, damaged, clashes, first_new, new_without_id, .. } =
             std::mem::take(&mut self.natural);
         brought.sort_unstable();
-        let is_unique = brought.windows(2).all(|pair| pair[0].0 != pair[1].0);
+        let repeats = brought.windows(2).filter(|pair| pair[0].0 == pair[1].0).count();
+        let is_unique = repeats == 0;
         let has_ids = is_unique && self.source.ids_unique;
         let new_count = if has_ids { new_without_id } else { (target.ledger.next() - self.first_new) as u64 };
         if !(edits.is_empty() && damaged.is_empty()) || (new_count > 0 && !self.held.is_empty()) {
@@ -154,6 +154,9 @@ impl Pass<'_> {
             }
         }
         target.findings.added_without_id += new_count;
+        if new_count > 0 && !is_unique && repeats * 10 <= brought.len() {
+            target.findings.spoiled_ids.add(|| self.label.to_owned());
+        }
         target.replay(&damaged, |target, waiting, rows, number, assembler| {
             let Some(entry) = target.ledger.entry(waiting.document)? else { return Ok(()) };
             target.counts.updated += 1;
@@ -180,6 +183,7 @@ impl Pass<'_> {
             brought.retain(|&(_, document)| document != LISTED);
             target.ledger.add_natural_ids(brought);
         }
-        Ok((is_unique, if has_ids { clashes } else { Vec::new() }))
+        target.clashes.extend(clashes.into_iter().filter(|_| has_ids));
+        Ok(is_unique)
     }
 }

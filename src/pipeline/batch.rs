@@ -200,7 +200,7 @@ impl Batch {
     /// its rows again if a worker guessed wrong. Batches come here in input order.
     pub(super) fn settle_maps(&mut self, jobs: &[Job]) {
         let mut maps = self.lane.maps();
-        if self.lane.fixed.is_none() && self.rows.assumed_sites().iter().any(|site| maps.get(site).is_none()) {
+        if self.lane.fixed.is_none() && self.rows.assumed_sites().iter().any(|site| maps.has_maps(site).is_none()) {
             let parsed = |item: &Item| {
                 let mut tree = Tree::default();
                 self.parse(item, &mut tree).ok().map(|()| tree)
@@ -215,7 +215,7 @@ impl Batch {
             self.lane.set_maps(detect_maps(&self.lane.plan, &maps, &sample));
             maps = self.lane.maps();
         }
-        if self.rows.assumed_sites().iter().any(|site| maps.get(site) == Some(true)) {
+        if self.rows.assumed_sites().iter().any(|site| maps.has_maps(site) == Some(true)) {
             self.process(jobs);
         }
     }

@@ -1,16 +1,17 @@
 //! What turns the documents of one root table into rows.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::Effects;
 use crate::destructure::{MapChoices, Plan, Rows};
 use crate::document::{Reshaper, write_without};
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, Result};
 use crate::input::ColumnKinds;
 use crate::json::{ROOT, Tree};
-use crate::rules::{Path, Rules, SchemaMode};
+use crate::rules::{Rules, SchemaMode};
 use crate::schema::{Novelty, Schema};
 use crate::store::Root;
+use crate::words::excerpt;
 
 pub struct Lane {
     pub plan: Arc<Plan>,
@@ -19,15 +20,6 @@ pub struct Lane {
     pub fixed: Option<Schema>,
     pub maps: Mutex<Arc<MapChoices>>,
     pub column_kinds: Mutex<ColumnKinds>,
-}
-
-/// What the rules did to a batch's documents.
-#[derive(Clone, Debug, Default)]
-pub struct Effects {
-    /// The `parse` and `exclude` patterns that matched.
-    pub matched: BTreeSet<Path>,
-    /// How often each field was dropped under `--schema ignore`.
-    pub ignored: BTreeMap<String, u64>,
 }
 
 impl Lane {

@@ -4,6 +4,7 @@
 //! in input order. Where a batch ends depends on the input alone, so no result depends on the threads.
 
 mod batch;
+mod effects;
 mod known;
 mod lane;
 mod stash;
@@ -15,8 +16,9 @@ use std::sync::{Arc, PoisonError};
 use std::thread;
 
 pub use batch::{Batch, Item, What};
+pub use effects::{Effects, add_source_notes, unmatched_records};
 pub use known::Known;
-pub use lane::{Effects, Lane};
+pub use lane::Lane;
 pub use stash::{Stash, Ticket};
 pub use twins::Twins;
 

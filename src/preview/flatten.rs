@@ -183,7 +183,7 @@ impl Flattened {
             }
             visit.batch.parse(visit.item, &mut tree)?;
             walk.json.clear();
-            string::write_quoted(visit.batch.rows.id(visit.batch.rows.document(visit.number).root), &mut walk.json);
+            string::write_quoted(visit.batch.rows.root_id(visit.number), &mut walk.json);
             walk.put(ROW_START)?;
             walk.text.clear();
             walk.text.extend_from_slice(tree.text());

@@ -9,13 +9,14 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::each_document;
 use crate::destructure::{SlotRole, mongo_member};
 use crate::document::canonical;
-use crate::error::{Result, excerpt};
+use crate::error::Result;
 use crate::input::Found;
 use crate::json::{Kind, NodeId, ROOT, Tree};
-use crate::load::{LoadOptions, TableCount, notes};
+use crate::load::{LoadOptions, TableCount};
 use crate::rules::{Path, Step};
-use crate::schema::Schema;
+use crate::schema::{Schema, decisions};
 use crate::store::is_named_like_key;
+use crate::words::excerpt;
 
 /// After this many documents, only the best few candidates for a key are followed, to bound memory.
 const OPEN_SEARCH: u64 = 10_000;
@@ -30,6 +31,8 @@ pub struct PathStatistics {
     /// The documents that have the path, and their share of all.
     pub documents: u64,
     pub present: f64,
+    /// The share of documents that have something other than null there.
+    pub filled: f64,
     pub example: Option<String>,
 }
 
@@ -49,6 +52,8 @@ struct Place {
     types: BTreeMap<&'static str, u64>,
     documents: u64,
     last_document: u64,
+    filled_documents: u64,
+    last_filled: u64,
     example: Option<String>,
     /// The objects here, and their bytes.
     objects: u64,
@@ -84,6 +89,10 @@ impl Census {
         let (place, kind) = (&mut self.places[number], type_name(tree, node));
         *place.types.entry(kind).or_default() += 1;
         place.documents += u64::from(std::mem::replace(&mut place.last_document, self.documents) != self.documents);
+        if kind != "null" {
+            place.filled_documents +=
+                u64::from(std::mem::replace(&mut place.last_filled, self.documents) != self.documents);
+        }
         let could_be_key = is_single
             && matches!(kind, "string" | "integer" | "mongo")
             && place.documents == self.documents
@@ -200,7 +209,7 @@ pub fn inspect(found: Found, options: &LoadOptions) -> Result<Inspection> {
     let mut inspection = Inspection { notes: source_notes, ..Inspection::default() };
     for (root, schema) in schemas.iter().enumerate() {
         inspection.tables.extend(TableCount::tree(schema));
-        inspection.notes.extend(notes::decisions(&Schema::new(&schema.root), schema, &options.rules));
+        inspection.notes.extend(decisions(&Schema::new(&schema.root), schema, &options.rules));
         let Some(census) = censuses.get(&root) else { continue };
         inspection.documents += census.documents;
         inspection.likely_keys.extend(census.keys().into_iter().map(|(path, _)| path));
@@ -211,14 +220,16 @@ pub fn inspect(found: Found, options: &LoadOptions) -> Result<Inspection> {
             |(path, place): &(Path, usize)| path.steps.is_empty() && census.places[*place].types.keys().eq([&"object"]);
         inspection.paths.extend(census.paths().into_iter().filter(|entry| !is_plain_root(entry)).map(
             |(path, place)| {
-                let Place { types, documents, example, .. } = &census.places[place];
-                let present = *documents as f64 / census.documents as f64;
+                let Place { types, documents, filled_documents, example, .. } = &census.places[place];
+                let [present, filled] =
+                    [documents, filled_documents].map(|&count| count as f64 / census.documents as f64);
                 PathStatistics {
                     table: schema.root.clone(),
                     path,
                     types: types.clone(),
                     documents: *documents,
                     present,
+                    filled,
                     example: example.clone(),
                 }
             },

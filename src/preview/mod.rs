@@ -17,11 +17,11 @@ use crate::destructure::{Class, Holds, Rows};
 use crate::error::{ErrorKind, Result};
 use crate::input::Found;
 use crate::json::number;
-use crate::load::notes::{self, Findings, counted};
 use crate::load::{LoadOptions, Namer, default_table};
-use crate::pipeline::{Batch, Item, Job, Lane, Pipeline, Twins, What, thread_count};
+use crate::pipeline::{Batch, Effects, Item, Job, Lane, Pipeline, Twins, What, add_source_notes, thread_count};
 use crate::rules::Rules;
 use crate::schema::{Namespace, Placement, Placements, Schema};
+use crate::words::counted;
 
 /// The tables that a load into an empty database would make.
 #[derive(Default)]
@@ -93,50 +93,44 @@ fn each_document(
         });
         root_of.push(root);
     }
-    let (mut twins, mut findings, mut notes, mut skipped) = (Twins::default(), Findings::default(), Vec::new(), 0);
+    let (mut twins, mut effects, mut notes) = (Twins::default(), Effects::default(), Vec::new());
+    let (mut skipped, mut first_skipped, mut with_repeated_keys) = (0, None, 0);
     Pipeline { jobs: &jobs, options: &options.read, threads: thread_count(options.threads), monitor: &options.monitor }
         .run(found.sources, |batch| {
-            findings.absorb(std::mem::take(&mut batch.effects));
+            effects.absorb(std::mem::take(&mut batch.effects));
             for item in &std::mem::take(&mut batch.items) {
                 match &item.what {
                     &What::Document(number) => {
                         twins.number(&mut batch.rows, number);
-                        findings.with_repeated_keys += u64::from(!batch.rows.document(number).overruled.is_empty());
+                        with_repeated_keys += u64::from(!batch.rows.document(number).overruled.is_empty());
                         visit(Visit { batch, item, number, root: root_of[item.job], imagined: &mut imagined })?;
                     }
                     What::Bad(error) if error.kind() == ErrorKind::Input && options.read.skip_bad => {
                         skipped += 1;
-                        findings.first_reject.get_or_insert_with(|| error.to_string());
+                        first_skipped.get_or_insert_with(|| error.to_string());
                     }
                     What::Bad(error) => return Err(error.clone().hint("--skip-bad goes on past bad documents")),
                     What::End(outcome) => {
                         twins = Twins::default();
-                        notes.extend(
-                            notes::unmatched_records(&jobs[item.job].label, &rules, outcome)
-                                .into_iter()
-                                .chain(outcome.notes.clone()),
-                        );
+                        add_source_notes(&jobs[item.job].label, &rules, outcome, &mut notes);
                     }
                     What::Known(_) => {}
                 }
             }
             Ok(())
         })?;
-    notes.truncate(notes::MOST_SOURCE_NOTES);
     notes.extend(
-        findings
-            .first_reject
-            .as_ref()
+        first_skipped
             .map(|first| format!("{} skipped as bad; the first: {first}", counted(skipped, "document", "documents"))),
     );
-    if findings.with_repeated_keys > 0 {
+    if with_repeated_keys > 0 {
         notes.push(format!(
             "{} with a repeated key; the last value counts",
-            counted(findings.with_repeated_keys, "document", "documents")
+            counted(with_repeated_keys, "document", "documents")
         ));
     }
     for schema in &imagined.schemas {
-        notes.extend(notes::idle_rules(&rules.by_path(), schema, &findings));
+        notes.extend(effects.notes(&rules.by_path(), schema));
     }
     Ok((imagined.schemas, notes))
 }

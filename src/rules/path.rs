@@ -33,6 +33,10 @@ impl Path {
         Self { steps: self.steps.iter().cloned().chain([step]).collect() }
     }
 
+    pub(crate) fn join(&self, below: &Path) -> Self {
+        Self { steps: [&self.steps[..], &below.steps].concat() }
+    }
+
     /// The keys, unless the path has a wildcard.
     pub(crate) fn keys(&self) -> Option<Vec<&[u8]>> {
         self.steps.iter().map(|step| if let Step::Key(key) = step { Some(key.as_slice()) } else { None }).collect()

@@ -1,5 +1,6 @@
 //! Stage 4: from rows to tables: their names, columns, declared types and links.
 
+mod changes;
 mod names;
 mod novelty;
 mod paths;
@@ -12,6 +13,7 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
+pub use changes::{changes, decisions};
 pub use names::{Namespace, ROWID};
 pub use novelty::Novelty;
 pub use paths::Stored;

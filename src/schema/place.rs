@@ -142,7 +142,7 @@ impl Table {
 impl Schema {
     pub fn with_root_table(root: &str, names: &mut Namespace) -> Self {
         let mut schema = Self::new(root);
-        schema.ensure_table(&Nest { role: NestRole::Root, steps: Vec::new() }, Names::default(), names);
+        schema.ensure_table(&Nest::root(), Names::default(), names);
         schema
     }
 

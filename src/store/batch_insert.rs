@@ -61,7 +61,8 @@ pub struct Binder<'s, 'v> {
     is_set: Vec<bool>,
     /// The first code other than `SQLITE_OK`.
     code: c_int,
-    values: PhantomData<fn(&'v [u8]) -> &'v [u8]>,
+    /// Invariant, so that `'v` cannot shrink to fit a shorter-lived value.
+    values: PhantomData<*mut &'v ()>,
 }
 
 impl<'v> Binder<'_, 'v> {

@@ -109,10 +109,10 @@ impl Store<'_> {
         let mut schema = Schema::new(&root.name);
         schema.is_full = self.one("SELECT is_full FROM _denest_roots WHERE id = ?", [root.id])?;
         self.all(
-            "SELECT name, role, keys, is_full, row_count FROM _denest_tables WHERE root = ? ORDER BY number",
+            "SELECT name, role, keys, is_full, row_count, shared_keys FROM _denest_tables WHERE root = ? ORDER BY number",
             [root.id],
             |row| {
-                let nest = Nest { role: from_word(row.get(1)?, None)?, steps: from_json(&row.get::<_, String>(2)?)? };
+                let nest = Nest { role: from_word(row.get(1)?, None)?, steps: from_json(&row.get::<_, String>(2)?)?, within: from_json(&row.get::<_, String>(5)?)? };
                 let mut table = Table::new(row.get(0)?, nest);
                 (table.is_full, table.row_count) = (row.get(3)?, row.get(4)?);
                 Ok(schema.push_table(table))
@@ -163,10 +163,11 @@ impl Store<'_> {
                     table.name,
                     word(&table.nest.role)?,
                     to_json(&table.nest.steps)?,
+                    to_json(&table.nest.within)?,
                     table.is_full,
                     table.row_count
                 ];
-                self.run("INSERT OR REPLACE INTO _denest_tables VALUES (?, ?, ?, ?, ?, ?, ?)", values)?;
+                self.run("INSERT OR REPLACE INTO _denest_tables VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)?;
             }
             for (column, position) in table.columns.iter().zip(0u32..) {
                 if before.and_then(|before| before.columns.get(position as usize)) != Some(column) {

@@ -146,10 +146,11 @@ impl Store<'_> {
                 edits.iter().try_for_each(|(name, text)| self.run(sql, params![text, name]).map(drop))
             })?;
         }
+        let mut reindexed = HashSet::default();
         for (number, column, was_real, has_user_index) in retyped {
             let table = &schema.tables[number];
             // An index on an expression may see other values under the new type.
-            if has_user_index {
+            if has_user_index && reindexed.insert(number) {
                 self.connection.execute(&format!("REINDEX main.{}", quote(&table.name)), [])?;
             }
             if was_real && table.columns[column].declared() == Declared::Untyped {

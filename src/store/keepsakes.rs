@@ -68,20 +68,17 @@ impl<'s> Keepsakes<'s> {
         Ok(Self { store, kept })
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.kept.iter().all(|keepsake| keepsake.columns.is_empty() && keepsake.objects.is_empty())
-    }
-
     /// Whether rows of this table carry values of the user's.
     pub fn has_values(&self, table: &str) -> bool {
         self.kept.iter().any(|keepsake| keepsake.table == table && !keepsake.valued.is_empty())
     }
 
-    /// Says which new row the values of an old one go to. Without it they go to the row with the same id.
-    pub fn follow(&self, table: &str, old_id: &[u8], new_id: &[u8]) -> Result<()> {
+    /// Says which new row the values of an old one go to. Without it they go to the row with the same id;
+    /// with `None` they go nowhere.
+    pub fn follow(&self, table: &str, old_id: &[u8], new_id: Option<&[u8]>) -> Result<()> {
         let Some(position) = self.kept.iter().position(|keepsake| keepsake.table == table) else { return Ok(()) };
         let sql = format!("UPDATE {} SET \"__child_id__\" = ? WHERE \"__id__\" = ?", waiting_table(position));
-        self.store.run(&sql, params![ValueRef::Text(new_id), ValueRef::Text(old_id)]).map(drop)
+        self.store.run(&sql, params![new_id.map(ValueRef::Text), ValueRef::Text(old_id)]).map(drop)
     }
 
     /// Drops a root's tables and views, and forgets its schema.
@@ -97,33 +94,49 @@ impl<'s> Keepsakes<'s> {
     /// Puts everything back on the new tables. What has no place there fails the rebuild.
     pub fn restore(self, schema: &Schema) -> Result<()> {
         for (position, keepsake) in self.kept.iter().enumerate() {
+            let no_place = |what: &str, cause: &str| {
+                let message = format!("your {what} on {} has no place in the new layout: {cause}", keepsake.table);
+                Error::database(message).hint("drop it, and try again")
+            };
             let is_still_ours = schema.tables.iter().any(|table| table.name.eq_ignore_ascii_case(&keepsake.table));
             let make = |(what, sql): &(String, String)| {
-                let made = if is_still_ours {
-                    self.store.connection.execute(sql, []).map_err(|error| error.to_string())
-                } else {
-                    Err("the table is gone".into())
-                };
-                made.map(drop).map_err(|cause| {
-                    Error::database(format!(
-                        "your {what} on {} has no place in the new layout: {cause}",
-                        keepsake.table
-                    ))
-                    .hint("drop it, and try again")
-                })
+                if !is_still_ours {
+                    return Err(no_place(what, "the table is gone"));
+                }
+                self.store.connection.execute(sql, []).map(drop).map_err(|error| no_place(what, &error.to_string()))
             };
             keepsake.columns.iter().try_for_each(make)?;
-            if !keepsake.valued.is_empty() {
-                let (table, waiting) = (quote(&keepsake.table), waiting_table(position));
-                let settings: Vec<String> =
-                    keepsake.valued.iter().map(|column| format!("{0} = kept.{0}", quote(column))).collect();
-                self.store.connection.execute_batch(&format!(
-                    "UPDATE {table} AS this SET {} FROM {waiting} AS kept WHERE kept.\"__child_id__\" = this.\"__id__\"; DROP TABLE {waiting}",
-                    settings.join(", ")
-                ))?;
+            if let Some(first) = keepsake.valued.first()
+                && !self.restore_values(keepsake, position)?
+            {
+                return Err(no_place(
+                    &format!("column {first}"),
+                    "it has values in rows that are gone or cannot be told apart",
+                ));
             }
             keepsake.objects.iter().try_for_each(make)?;
         }
         self.store.read_names()
+    }
+
+    /// Returns whether every value has found its row.
+    fn restore_values(&self, keepsake: &Keepsake, position: usize) -> Result<bool> {
+        let (table, waiting) = (quote(&keepsake.table), waiting_table(position));
+        let for_each =
+            |text: &str| keepsake.valued.iter().map(|column| text.replace('?', &quote(column))).collect::<Vec<_>>();
+        let (settings, is_filled) = (for_each("? = kept.?").join(", "), for_each("kept.? IS NOT NULL").join(" OR "));
+        let sql = format!(
+            "UPDATE {table} AS this SET {settings} FROM {waiting} AS kept WHERE kept.__child_id__ = this.__id__"
+        );
+        self.store.connection.execute(&sql, [])?;
+        let is_homeless = format!(
+            "kept.__child_id__ IS NOT NULL AND NOT EXISTS (SELECT 1 FROM {table} AS this WHERE this.__id__ = kept.__child_id__)"
+        );
+        let any_lost: bool = self.store.one(
+            &format!("SELECT EXISTS (SELECT 1 FROM {waiting} AS kept WHERE ({is_filled}) AND {is_homeless})"),
+            [],
+        )?;
+        self.store.connection.execute(&format!("DROP TABLE {waiting}"), [])?;
+        Ok(!any_lost)
     }
 }

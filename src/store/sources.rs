@@ -94,7 +94,11 @@ impl Store<'_> {
         if !self.has_catalog {
             return Ok(Vec::new());
         }
-        self.all(&format!("{SOURCE} WHERE substr(name, 1, length(?1)) = ?1 ORDER BY name"), [prefix], read_source)
+        self.all(
+            &format!("{SOURCE} WHERE name >= ?1 AND name < ?1 || char(0x10FFFF) ORDER BY name"),
+            [prefix],
+            read_source,
+        )
     }
 
     pub fn source_name(&self, source: i64) -> Result<Option<String>> {
@@ -123,6 +127,10 @@ impl Store<'_> {
         self.all("SELECT document, natural_hash, fingerprint, is_kept FROM _denest_holdings WHERE source = ? ORDER BY document", [source], |row| {
             Ok(Held { is_kept: row.get(3)?, ..Held::new(row.get(0)?, row.get(1)?, row.get(2)?) })
         })
+    }
+
+    pub fn holds_any(&self, source: i64) -> Result<bool> {
+        self.one("SELECT EXISTS (SELECT 1 FROM _denest_holdings WHERE source = ?)", [source])
     }
 
     /// Whether a source holds a document that no other does.

@@ -5,16 +5,15 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::Verdict;
 use crate::assemble::Assembler;
-use crate::document::Recency;
-use crate::error::{Error, ErrorKind, Result, excerpt};
+use crate::audit::Verdict;
+use crate::error::{Error, ErrorKind, Result};
 use crate::input::Found;
-use crate::json::Tree;
 use crate::load::{LoadOptions, route};
 use crate::pipeline::{Job, Lane, Pipeline, Twins, What, thread_count};
 use crate::rules::SchemaMode;
-use crate::store::{DocumentNumber, Entry, Ledger, Root, Store};
+use crate::store::{DocumentNumber, Ledger, Root, Store};
+use crate::words::excerpt;
 
 struct Checked<'s> {
     root: Root,
@@ -34,15 +33,6 @@ impl<'s> Checked<'s> {
             root,
         })
     }
-
-    /// Whether the `newest` rule would keep the stored version in place of this one.
-    fn has_newer(&mut self, entry: &Entry, recency: Option<&Recency>) -> Result<bool> {
-        let (Some(path), Some(recency), mut tree) = (&self.root.rules.newest, recency, Tree::default()) else {
-            return Ok(false);
-        };
-        let stored = tree.parse(&self.assembler.find(entry)?).ok().and_then(|()| Recency::of(&tree, path).ok());
-        Ok(stored.is_some_and(|stored| recency.compare(&stored).is_ok_and(|order| order.is_lt())))
-    }
 }
 
 pub fn check(
@@ -60,17 +50,7 @@ pub fn check(
             .select_roots(Some(&route.root))
             .map_err(|error| error.hint("--table names the table that an input is checked against"))?
             .remove(0);
-        let known = route
-            .source
-            .as_deref()
-            .map(|name| store.sources_named(name))
-            .transpose()?
-            .into_iter()
-            .flatten()
-            .find(|known| known.root == root.id);
-        let unknown_seed = route.source.filter(|_| root.rules.seed_filename);
-        let seed = options.seed.clone().or(known.as_ref().map_or(unknown_seed, |known| known.seed.clone()));
-        source.dialect = source.dialect.clone().or(known.map(|known| known.dialect).unwrap_or_default());
+        let (_, seed) = route.recall(store, &root, source, options)?;
         let position = checked.iter().position(|checked| checked.root.id == root.id).unwrap_or(checked.len());
         if position == checked.len() {
             checked.push(Checked::open(store, root)?);
@@ -106,7 +86,11 @@ pub fn check(
                     Some(entry) if entry.digest.as_deref() == document.digest.as_ref().map(|digest| digest.bytes()) => {
                         drop(other_versions.remove(&entry.document))
                     }
-                    Some(entry) if checked.has_newer(&entry, document.recency.as_ref())? => {}
+                    Some(entry)
+                        if checked
+                            .assembler
+                            .is_newer(&entry, &checked.root.rules, document.recency.as_ref())
+                            .unwrap_or(false) => {}
                     Some(entry) => drop(other_versions.insert(entry.document, (place(), text()))),
                 }
             }

@@ -4,8 +4,11 @@
 
 mod ids;
 mod manual;
+mod maps;
 mod preview;
+mod rebuild;
 mod rules;
+mod safeguards;
 mod schema;
 #[path = "../support/mod.rs"]
 mod support;

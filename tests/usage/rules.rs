@@ -105,12 +105,21 @@ fn detection_can_be_overruled_both_ways() {
 }
 
 #[test]
-fn wide_and_numbered_records_are_no_maps() {
+fn equal_objects_can_be_shared_under_two_names_and_equal_a_document() {
     let scratch = Scratch::new();
-    let fields = |name: &str| (0..300).map(|n| format!("\"{name}{n}\":{n}")).collect::<Vec<_>>().join(",");
-    let documents: String = (0..5).map(|id| format!("{{\"id\":{id},\"survey\":{{{}}}}}\n", fields("q"))).collect();
-    scratch.write("t.jsonl", documents).ok("load db t.jsonl");
-    assert_eq!(scratch.query("SELECT count(*), sum(q299) FROM survey"), ["5|1495"]);
+    let documents = r#"{"n":1,"tags":["x"]} {"buyer":{"n":1,"tags":["x"]},"seller":{"n":1,"tags":["x"]}}"#;
+    scratch.write("t.json", documents).ok("load db t.json --share buyer --share seller");
+    scratch.assert_exports(documents);
+    scratch.write("t.json", r#"{"seller":{"n":1,"tags":["x"]}}"#).ok("load db t.json --sync");
+    scratch.assert_exports(r#"{"seller":{"n":1,"tags":["x"]}}"#);
+    scratch.assert_sound();
+}
+
+#[test]
+fn a_matched_key_leaves_a_records_own_key_alone() {
+    let scratch = Scratch::new();
+    scratch.write("t.json", r#"{"u1":{"_key":"own"},"u2":{}}"#).ok("load db t.json --records *");
+    scratch.assert_exports(r#"{"_key_2":"u1","_key":"own"} {"_key":"u2"}"#);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use super::quotes::{Checked, Quotes};
+use super::quotes::{self, Checked, Quotes};
 use super::{Cell, Row, TableReader, header};
 use crate::error::{Error, Result};
 use crate::input::bytes::{self, Bytes};
@@ -24,7 +24,7 @@ impl TableReader<'_> {
         while lines_skipped < dialect.skip_rows.unwrap_or(0) as u64 && text.skip_until(b'\n').map_err(about)? > 0 {
             lines_skipped += 1;
         }
-        let (head, mut text) = bytes::peek(text, 64 << 10).map_err(about)?;
+        let (head, mut text) = bytes::peek(text, quotes::SAMPLE_BYTES as u64).map_err(about)?;
         let start = head.trim_ascii_start().iter().take(5).map(u8::to_ascii_lowercase).collect::<Vec<_>>();
         if start == b"<!doc" || start == b"<html" || start.starts_with(b"```") {
             let cause = SyntaxError::ahead(None, &start, Fault::ExpectedValue).cause;
@@ -51,8 +51,8 @@ impl TableReader<'_> {
             }
             _ => header::guess_delimiter(&head),
         });
-        // In a tab-separated file, quotes may be plain text, as those of raw JSON are.
-        let is_quoted = self.delimiter != b'\t' || Quotes::new(b'\t', 1).accept(&head);
+        self.outcome.quoted = (self.delimiter == b'\t').then(|| quotes::enclose_cells(&head)).flatten();
+        let is_quoted = dialect.quoted.or(self.outcome.quoted).unwrap_or(true);
         let quotes = is_quoted.then(|| Quotes::new(self.delimiter, lines_skipped + 1));
         let ends_in_feed = memchr::memchr2(b'\r', b'\n', &head).is_none_or(|at| head[at] == b'\n');
         // The last row must end as the others do, for its line to be counted alike.

@@ -75,7 +75,7 @@ pub fn find_header(rows: &[Row], label: &str) -> Result<usize> {
     }
     let stands_apart = rows[candidate + 1..].iter().any(|row| row.cells.iter().any(is_value))
         || header.line > rows[candidate - 1].line + 1
-        || titles.iter().all(|title| title.cells[0].bytes().contains(&b' '));
+        || titles.iter().all(|title| title.cells.len() > 1);
     if titles.iter().all(|title| filled(title) == 1) && stands_apart { Ok(candidate) } else { Err(unclear(header)) }
 }
 

@@ -27,7 +27,7 @@ impl ColumnKind {
         let bracketed = || texts().filter(|text| matches!(text.first(), Some(b'{' | b'[')));
         // A few broken cells must not turn a JSON column into text: they are bad documents.
         let parsed = bracketed().filter(|text| tree.parse(text).is_ok()).count();
-        Some(if parsed > 0 && bracketed().count() * 2 >= texts().count() && parsed * 4 >= bracketed().count() {
+        Some(if parsed > 0 && bracketed().count() * 2 >= texts().count() && parsed * 3 > bracketed().count() {
             Self::Json
         } else if cells.iter().all(|cell| matches!(cell, Cell::Untyped(text) if number::kind_of(text).is_some())) {
             Self::Number

@@ -62,10 +62,20 @@ impl<'a> TableReader<'a> {
     fn emit_rows(
         mut self,
         header: &[String],
-        mut rows: impl Iterator<Item = Result<Row>>,
+        rows: impl Iterator<Item = Result<Row>>,
         sink: &mut Sink,
     ) -> Result<Outcome> {
-        let mut columns = self.columns(header);
+        let (mut columns, mut rows) = (self.columns(header), rows.peekable());
+        if rows.peek().is_none() {
+            // A lone line such as "Service Unavailable" is not the header of an empty table.
+            let kinds = &self.reading.column_kinds;
+            self.outcome.is_blank |= kinds.names().next().is_some()
+                && !kinds.names().any(|name| columns.iter().any(|column| column.name == name));
+            return Ok(self.outcome);
+        }
+        for column in columns.iter().filter(|column| !column.is_unnamed) {
+            self.reading.column_kinds.remember(&column.name, column.kind);
+        }
         loop {
             let mut block = Vec::new();
             let mut bytes = 0;
@@ -100,9 +110,6 @@ impl<'a> TableReader<'a> {
             let stays_text = rules.types.get(&Path::of_keys([&name])) == Some(&ColumnType::Text);
             let kind = self.reading.column_kinds.get(&name).or(stays_text.then_some(ColumnKind::Text));
             let is_unnamed = written.trim().is_empty();
-            if !is_unnamed {
-                self.reading.column_kinds.remember(&name, kind);
-            }
             Column { name, is_unnamed, kind }
         });
         columns.collect()

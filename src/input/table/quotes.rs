@@ -5,6 +5,9 @@ use std::io::{self, Read};
 
 use crate::error::Error;
 
+/// How much of a file's start tells its separator and its quoting.
+pub const SAMPLE_BYTES: usize = 64 << 10;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
     CellStart,
@@ -28,7 +31,7 @@ impl Quotes {
     }
 
     /// Returns false if a quoted cell goes on after its closing quote.
-    pub fn accept(&mut self, text: &[u8]) -> bool {
+    fn accept(&mut self, text: &[u8]) -> bool {
         text.iter().all(|&byte| {
             self.line += u64::from(byte == b'\n');
             self.state = match (self.state, byte) {
@@ -49,6 +52,27 @@ impl Quotes {
     }
 }
 
+/// Whether quotes enclose the cells of a tab-separated text, or are plain text as those of raw JSON
+/// are. `None` if no cell starts with one.
+pub fn enclose_cells(head: &[u8]) -> Option<bool> {
+    let mut lines: Vec<&[u8]> =
+        head.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty()).collect();
+    lines.iter().flat_map(|line| line.split(|&byte| byte == b'\t')).find(|cell| cell.starts_with(b"\""))?;
+    // The last line of a long file is cut off by the end of the sample.
+    if head.len() == SAMPLE_BYTES && lines.len() > 1 {
+        lines.pop();
+    }
+    let tabs = |line: &[u8]| memchr::memchr_iter(b'\t', line).count();
+    let is_left_open = |line: &&[u8]| {
+        let mut quotes = Quotes::new(b'\t', 1);
+        quotes.accept(line) && quotes.state == State::Quoted
+    };
+    // A cell that really spans lines leaves them short of tabs.
+    let has_stray =
+        tabs(lines[0]) > 0 && lines.iter().all(|line| tabs(line) == tabs(lines[0])) && lines.iter().any(is_left_open);
+    Some(!has_stray && Quotes::new(b'\t', 1).accept(head))
+}
+
 /// Fails at the first fault of quoting. With no `quotes`, they are plain text and anything goes.
 pub struct Checked<'a, R> {
     pub text: R,
@@ -67,6 +91,10 @@ impl<R: Read> Read for Checked<'_, R> {
         } else {
             return Ok(length);
         };
-        Err(io::Error::other(Error::input(cause).at(self.label, quotes.opened_at, None)))
+        Err(io::Error::other(
+            Error::input(cause)
+                .at(self.label, quotes.opened_at, None)
+                .hint("if quotes in this file are plain text, use --no-quoting"),
+        ))
     }
 }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Verdict;
+use serde::Serialize;
+
 use crate::assemble::{Assembler, State};
 use crate::destructure::{Plan, Rows};
 use crate::error::Result;
@@ -10,6 +11,34 @@ use crate::json::{Tree, string};
 use crate::rules::{Names, Rules};
 use crate::schema::{Namespace, Placements, Purpose, ROOT_TABLE, Schema};
 use crate::store::{DocumentNumber, Entry, Root, Store, StoredRow};
+
+/// Past this many, findings are only counted.
+const MOST_FINDINGS: usize = 1000;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    /// A table, or a place in an input.
+    pub place: String,
+    pub problem: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Verdict {
+    pub documents: u64,
+    pub rows: u64,
+    pub input_documents: u64,
+    pub finding_count: u64,
+    pub findings: Vec<Finding>,
+}
+
+impl Verdict {
+    pub fn find(&mut self, place: impl Into<String>, problem: String) {
+        self.finding_count += 1;
+        if self.findings.len() < MOST_FINDINGS {
+            self.findings.push(Finding { place: place.into(), problem });
+        }
+    }
+}
 
 #[derive(Default)]
 pub struct Audit {

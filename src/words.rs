@@ -1,0 +1,31 @@
+//! Numbers, lists and data as they appear in a message.
+
+/// A number with commas between its thousands.
+pub fn grouped(number: u64) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+pub fn counted(count: u64, one: &str, several: &str) -> String {
+    format!("{} {}", grouped(count), if count == 1 { one } else { several })
+}
+
+/// The first few of a list, and how many more there are.
+pub fn some_of(items: &[String]) -> String {
+    const SHOWN: usize = 6;
+    let shown: Vec<String> = items.iter().take(SHOWN).map(|item| excerpt(item.as_bytes())).collect();
+    let more = items.len().checked_sub(SHOWN + 1).map(|more| format!(" and {} more", grouped(more as u64 + 1)));
+    shown.join(", ") + &more.unwrap_or_default()
+}
+
+/// The start of a text, for a message.
+pub fn excerpt(text: &[u8]) -> String {
+    const LONGEST: usize = 120;
+    let head = String::from_utf8_lossy(&text[..text.len().min(LONGEST * 8)]);
+    let words = head.split_ascii_whitespace().collect::<Vec<_>>().join(" ");
+    match words.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{}…", &words[..end]),
+        None => words,
+    }
+}
