@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::json::{Tree, string};
 use crate::rules::{Names, Rules};
 use crate::schema::{Namespace, Placements, Purpose, ROOT_TABLE, Schema};
-use crate::store::{DocumentNumber, Entry, Root, Store, StoredRow};
+use crate::store::{DocumentNumber, Entry, Root, Runs, Store, StoredRow};
 
 /// Past this many, findings are only counted.
 const MOST_FINDINGS: usize = 1000;
@@ -63,8 +63,8 @@ struct Auditor<'a> {
     naming: Names,
     rows: Rows,
     waiting: Vec<Rebuilt>,
-    /// For each table, runs of the rowids that some document has.
-    visited: Vec<Vec<(i64, i64)>>,
+    /// For each table, the rows that some document has.
+    visited: Vec<Runs>,
     audit: Audit,
 }
 
@@ -77,7 +77,7 @@ pub fn audit(store: &Store, root: &Root, schema: &Schema) -> Result<Audit> {
         naming: root.rules.names.unwrap_or_default(),
         rows: Rows::new(Arc::clone(&plan), Arc::clone(&maps)),
         waiting: Vec::new(),
-        visited: vec![Vec::new(); schema.tables.len()],
+        visited: vec![Runs::default(); schema.tables.len()],
         audit: Audit::default(),
     };
     let (mut assembler, mut text, mut tree, mut bytes) =
@@ -108,12 +108,7 @@ impl Auditor<'_> {
     fn take(&mut self, entry: Entry, state: State, assembler: &mut Assembler, tree: Option<&Tree>) {
         self.audit.verdict.documents += 1;
         for (table, row) in &assembler.trail {
-            match self.visited[*table].last_mut() {
-                Some((first, last)) if (*first..=last.saturating_add(1)).contains(&row.rowid()) => {
-                    *last = row.rowid().max(*last)
-                }
-                _ => self.visited[*table].push((row.rowid(), row.rowid())),
-            }
+            self.visited[*table].add(row.rowid());
         }
         let problem = match tree
             .filter(|_| assembler.gaps.is_empty())
@@ -214,13 +209,7 @@ impl Auditor<'_> {
     }
 
     fn find_strays(&mut self, store: &Store, number: usize) -> Result<()> {
-        let mut runs = std::mem::take(&mut self.visited[number]);
-        runs.sort_unstable();
-        runs.dedup_by(|next, run| {
-            let is_joined = next.0 <= run.1.saturating_add(1);
-            run.1 = if is_joined { run.1.max(next.1) } else { run.1 };
-            is_joined
-        });
+        let runs = std::mem::take(&mut self.visited[number]).into_sorted();
         let (table, visited) =
             (&self.schema.tables[number], runs.iter().map(|(first, last)| last - first + 1).sum::<i64>());
         let count = store.count_rows(table)?;

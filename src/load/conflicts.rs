@@ -81,7 +81,7 @@ pub fn edited_or_new(
     let counts = format!("{} gone and {new_count} new", counted(gone.len() as u64, "document is", "documents are"));
     let mut error =
         Error::decision(format!("{}: {counts}; {why}, so the new ones could be edits or another batch", pass.label))
-            .hint(format!("gone: {}", describe_stored(gone[0].document, target)?));
+            .hint(format!("gone: {}", describe_stored(gone[0].document(), target)?));
     if let Some(Sample { line, text, .. }) = &sample {
         error = error.hint(format!("new:  {}:{line}: {text}", pass.label));
     }

@@ -3,7 +3,8 @@
 use foldhash::HashMap;
 
 use super::pass::Pass;
-use super::target::{Marks, Pending, Target};
+use super::replacing::Pending;
+use super::target::{Marks, Target};
 use crate::document::Recency;
 use crate::error::Result;
 use crate::pipeline::{Batch, Item, Job};
@@ -22,9 +23,9 @@ impl Pass<'_> {
     /// Returns false if the document must be parsed after all.
     #[inline]
     pub fn keyed_known(&mut self, position: usize, target: &mut Target) -> bool {
-        let is_first = target.meet(self.held[position].document);
+        let is_first = target.meet(self.held[position].document());
         self.is_seen[position] |= is_first;
-        target.keyed.confirmed.insert(target.ledger.ordinal(self.held[position].document));
+        target.keyed.confirmed.insert(target.ledger.ordinal(self.held[position].document()));
         target.counts.unchanged += u64::from(is_first);
         is_first
     }
@@ -67,7 +68,7 @@ impl Target<'_> {
         let mut pending: Vec<Pending> =
             std::mem::take(&mut self.keyed.waiting).into_values().map(|(pending, _)| pending).collect();
         pending.sort_unstable_by_key(|pending| pending.ticket);
-        self.replay(&pending, |target, waiting, rows, number, assembler| {
+        self.replay(&pending, false, |target, waiting, rows, number, old| {
             let source = &sources[waiting.job];
             let version = Version {
                 rows,
@@ -84,14 +85,15 @@ impl Target<'_> {
             // Each key was counted as unchanged when it was first met, unless it was new.
             let was_counted = u64::from(entry.document < target.first_new);
             target.counts.unchanged -= was_counted;
-            let is_outdated = assembler.is_newer(&entry, &target.root.rules, rows.document(number).recency.as_ref());
+            let is_outdated =
+                old.assembler.is_newer(&entry, &target.root.rules, rows.document(number).recency.as_ref());
             if is_outdated.map_err(|error| error.at(&jobs[waiting.job].label, waiting.line, None))? {
                 let is_confirmed = target.keyed.confirmed.contains(target.ledger.ordinal(entry.document));
                 *if is_confirmed { &mut target.counts.unchanged } else { &mut target.counts.outdated } += was_counted;
                 return Ok(());
             }
             target.counts.updated += was_counted;
-            target.replace(&entry, version, assembler)?;
+            target.replace(&entry, version, old)?;
             target.ledger.forget_fingerprints(Some(entry.document))?;
             target.ledger.set_fingerprint(source.id, entry.document, waiting.fingerprint)
         })

@@ -12,6 +12,7 @@ mod rejects;
 mod relayout;
 mod removal;
 mod repair;
+mod replacing;
 mod report;
 mod routing;
 mod rule_changes;

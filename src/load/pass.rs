@@ -3,7 +3,8 @@
 use foldhash::HashSet;
 
 use super::Mode;
-use super::target::{Pending, Target};
+use super::replacing::Pending;
+use super::target::Target;
 use super::unkeyed::Natural;
 use crate::destructure::Rows;
 use crate::error::Result;
@@ -53,12 +54,12 @@ impl<'a> Pass<'a> {
     /// Whether the source still holds a document: an earlier source of this load may have replaced it.
     #[inline]
     pub fn still_holds(&self, position: usize, target: &Target) -> bool {
-        !target.replaced.contains(target.ledger.ordinal(self.held[position].document))
+        !target.replaced.contains(target.ledger.ordinal(self.held[position].document()))
     }
 
     fn position(&self, document: DocumentNumber, target: &Target) -> Option<usize> {
         self.held
-            .binary_search_by_key(&document, |held| held.document)
+            .binary_search_by_key(&document, |held| held.document())
             .ok()
             .filter(|&position| self.still_holds(position, target))
     }
@@ -138,14 +139,14 @@ impl<'a> Pass<'a> {
     pub fn end(self, target: &mut Target) -> Result<()> {
         let gone: Vec<DocumentNumber> = self
             .gone(target)
-            .filter(|held| !held.is_kept || self.mode == Mode::Replace)
-            .map(|held| held.document)
+            .filter(|held| !held.is_kept() || self.mode == Mode::Replace)
+            .map(|held| held.document())
             .collect();
         if self.mode == Mode::Append {
             self.held
                 .iter()
-                .filter(|held| !held.is_kept)
-                .try_for_each(|held| target.ledger.keep(self.source.id, held.document))?;
+                .filter(|held| !held.is_kept())
+                .try_for_each(|held| target.ledger.keep(self.source.id, held.document()))?;
         }
         if self.mode.removes() && !gone.is_empty() {
             target.ledger.flush()?;

@@ -2,9 +2,10 @@
 
 use super::target::Target;
 use super::{Mode, conflicts};
+use crate::assemble::{Assembler, State};
 use crate::error::Result;
 use crate::pipeline::Job;
-use crate::store::{DocumentNumber, Ending, Entry};
+use crate::store::{DocumentNumber, Ending, Entry, Runs};
 
 impl Target<'_> {
     pub fn settle_gone(&mut self, mode: Mode, jobs: &[Job]) -> Result<()> {
@@ -31,7 +32,7 @@ impl Target<'_> {
                     self.store
                         .held_by(source)?
                         .iter()
-                        .try_for_each(|held| self.ledger.release(source, held.document))?;
+                        .try_for_each(|held| self.ledger.release(source, held.document()))?;
                 }
             }
         }
@@ -53,20 +54,50 @@ impl Target<'_> {
             return Ok(());
         }
         let mut assembler = self.assembler()?;
+        let is_cleared = self.clear_in_bulk(documents, Ending::Removed, &mut assembler)?;
         self.store.monitor.begin("removing", Some(documents.len() as u64));
-        let mut ids = Vec::new();
         for &document in documents {
             self.store.monitor.check()?;
             self.store.monitor.advance(1);
             let Some(entry) = self.ledger.entry(document)? else { continue };
-            self.remember(&entry, Ending::Removed, &mut assembler)?;
+            if !is_cleared {
+                self.remember(&entry, Ending::Removed, &mut assembler)?;
+                self.tables.remove_document(&entry.id)?;
+            }
             self.ledger.remove(&entry)?;
             self.counts.removed += 1;
-            ids.push(entry.id);
-            if ids.len() == 1 << 18 {
-                self.tables.remove_documents(std::mem::take(&mut ids))?;
-            }
         }
-        self.tables.remove_documents(ids)
+        Ok(())
+    }
+
+    /// If these documents are many, ends their versions and removes their rows all at once, but for
+    /// the root rows of those being replaced. Returns false, having done nothing, if they are not.
+    pub fn clear_in_bulk(
+        &mut self,
+        documents: &[DocumentNumber],
+        ending: Ending,
+        assembler: &mut Assembler,
+    ) -> Result<bool> {
+        if !self.tables.favours_bulk(documents.len()) {
+            return Ok(false);
+        }
+        self.store.monitor.begin("clearing", Some(documents.len() as u64));
+        let (mut rows, mut text) = (vec![Runs::default(); self.tables.schema.tables.len()], Vec::new());
+        for &document in documents {
+            self.store.monitor.check()?;
+            self.store.monitor.advance(1);
+            let Some(entry) = self.ledger.entry(document)? else { continue };
+            text.clear();
+            // The rows that a damaged document no longer leads to would be left as orphans.
+            if assembler.next(&entry, &mut text)? != State::Whole || entry.is_damaged {
+                return Ok(false);
+            }
+            let doomed = assembler.trail.iter().skip(usize::from(ending == Ending::Replaced));
+            doomed.for_each(|(table, row)| rows[*table].add(row.rowid()));
+        }
+        for &document in documents.iter().take(if self.root.rules.history { usize::MAX } else { 0 }) {
+            self.ledger.entry(document)?.iter().try_for_each(|entry| self.remember(entry, ending, assembler))?;
+        }
+        self.tables.remove_in_bulk(rows).map(|()| true)
     }
 }

@@ -145,7 +145,7 @@ fn job_for(
         if store.holds_alone(record.id)? {
             return Err(conflicts::seed_changed(&source.label, record.seed.as_deref()));
         }
-        std::mem::take(&mut held).into_iter().try_for_each(|held| target.ledger.release(record.id, held.document))?;
+        std::mem::take(&mut held).into_iter().try_for_each(|held| target.ledger.release(record.id, held.document()))?;
     }
     (record.seed, record.dialect) = (seed.clone(), source.dialect.clone());
     let known = Some(Known::new(held, target.lane.plan.hash, seed.as_deref()));

@@ -6,32 +6,12 @@ use super::conflicts::Clash;
 use super::notes::Findings;
 use super::{Counts, Report, TableCount};
 use crate::assemble::Assembler;
-use crate::destructure::Rows;
-use crate::document::differences;
 use crate::error::Result;
-use crate::json::{ROOT, Tree};
-use crate::pipeline::{Lane, Stash, Ticket};
-use crate::rules::{Path, Rules, SchemaMode};
+use crate::json::Tree;
+use crate::pipeline::{Lane, Stash};
+use crate::rules::{Rules, SchemaMode};
 use crate::schema::{self, Schema};
-use crate::store::{
-    DocumentNumber, Ending, Entry, Fingerprint, Keepsakes, Ledger, Root, Store, Tables, Version, example_query,
-};
-
-const MOST_CHANGE_SAMPLES: usize = 8;
-
-/// A document that is set aside until it is known what it replaces.
-#[derive(Clone, Copy)]
-pub struct Pending {
-    pub ticket: Ticket,
-    /// The stored document that it would replace.
-    pub document: DocumentNumber,
-    /// Its place in stored order, should it turn out to replace nothing.
-    pub place: Option<DocumentNumber>,
-    pub job: usize,
-    pub line: u64,
-    pub repeat: u64,
-    pub fingerprint: Option<Fingerprint>,
-}
+use crate::store::{DocumentNumber, Keepsakes, Ledger, Root, Store, Tables, Version, example_query};
 
 /// A set of a root's documents, one bit each.
 #[derive(Default)]
@@ -148,83 +128,6 @@ impl<'s> Target<'s> {
         self.ledger.flush()?;
         self.tables.settle()?;
         Ok(Assembler::new(self.store, self.root.id, &self.tables.schema))
-    }
-
-    /// Calls `apply` with each document that was set aside, as rows again. Nothing may be queued.
-    pub fn replay(
-        &mut self,
-        pending: &[Pending],
-        mut apply: impl FnMut(&mut Self, &Pending, &Rows, usize, &mut Assembler) -> Result<()>,
-    ) -> Result<()> {
-        if pending.is_empty() {
-            return Ok(());
-        }
-        let (mut assembler, mut stash, lane, monitor) =
-            (self.assembler()?, std::mem::take(&mut self.stash), Arc::clone(&self.lane), &self.store.monitor);
-        let interrupted = monitor.progress();
-        monitor.begin("updating", Some(pending.len() as u64));
-        stash.replay(&lane, pending.iter().map(|waiting| waiting.ticket), monitor, |batch, documents| {
-            for (position, number) in documents {
-                let (waiting, number) = (&pending[position], number?);
-                if waiting.repeat > 0 {
-                    batch.rows.set_repeat(number, waiting.repeat);
-                }
-                apply(self, waiting, &batch.rows, number, &mut assembler)?;
-            }
-            self.tables.flush(&batch.rows)?;
-            self.ledger.flush()
-        })?;
-        monitor.resume(interrupted);
-        Ok(())
-    }
-
-    /// Puts a version in the place of a stored document. If it is the same, that mends its rows.
-    pub fn replace(&mut self, entry: &Entry, version: Version, assembler: &mut Assembler) -> Result<()> {
-        let is_changed = entry.id.as_bytes() != version.id() || entry.digest.as_deref() != version.digest();
-        if is_changed {
-            self.remember(entry, Ending::Replaced, assembler)?;
-            self.sample_change(entry, version, assembler)?;
-            self.store.forget_overruled(entry.document)?;
-        }
-        let row_count = self.tables.place_all(version.rows, version.root())?;
-        // A carried field may have changed in rows whose ids have not.
-        let is_thorough = entry.is_damaged || !self.root.rules.carry.is_empty();
-        self.tables.rewrite(version.rows, version.root(), &entry.id, is_thorough)?;
-        self.ledger.update(
-            entry,
-            Version { load: if is_changed { self.load } else { entry.changed_load }, ..version },
-            row_count,
-        )?;
-        self.findings.mended += u64::from(entry.is_damaged);
-        self.store.keep_overruled(entry.document, version)
-    }
-
-    /// Keeps a version that is about to end, if the root has a history and an earlier load stored it.
-    pub fn remember(&mut self, entry: &Entry, ending: Ending, assembler: &mut Assembler) -> Result<()> {
-        if !self.root.rules.history || entry.changed_load == self.load {
-            return Ok(());
-        }
-        self.store.keep_version(&self.root, entry, &assembler.find(entry)?, self.load, ending)
-    }
-
-    fn sample_change(&mut self, entry: &Entry, version: Version, assembler: &mut Assembler) -> Result<()> {
-        if !self.samples_changes || self.findings.changed_fields.len() >= MOST_CHANGE_SAMPLES {
-            return Ok(());
-        }
-        let (mut old, mut new) = (Tree::default(), Tree::default());
-        if old.parse(&assembler.find(entry)?).is_ok() && new.parse(version.rows.canonical_text(version.number)).is_ok()
-        {
-            let key =
-                |path: &Path| format!("{path}={}", crate::words::excerpt(new.raw(path.find(&new).unwrap_or(ROOT))));
-            let name = entry
-                .natural_id
-                .clone()
-                .unwrap_or_else(|| self.root.rules.key.iter().map(key).collect::<Vec<_>>().join(" "));
-            self.findings.changed_fields.extend(
-                differences(&old, &new).into_iter().map(|change| format!("{} {name}: {change}", self.root.name)),
-            );
-        }
-        Ok(())
     }
 
     /// Writes what is still in memory, and adds this root's part to the report.

@@ -5,20 +5,20 @@ use foldhash::{HashMap, HashSet};
 use super::Mode;
 use super::conflicts::{self, Clash, Sample};
 use super::pass::Pass;
-use super::target::{Pending, Target};
+use super::replacing::Pending;
+use super::target::Target;
 use crate::destructure::Rows;
 use crate::error::Result;
 use crate::pipeline::{Batch, Item};
 use crate::store::{DocumentNumber, Held, Version};
 
-/// Stands for a document that is known by its natural id already, or has no number yet.
-const LISTED: DocumentNumber = 0;
-
 /// Whether a source has natural ids is known only at its end. This is what waits for the answer.
 #[derive(Default)]
 pub struct Natural {
     /// The natural id of every document brought that has one.
-    brought: Vec<(i64, DocumentNumber)>,
+    brought: Vec<i64>,
+    /// In place of that, where the ledger does not know the document by it yet.
+    unlisted: Vec<(i64, DocumentNumber)>,
     /// For each natural id that the source held, the position of the document that an edit replaces.
     held: Option<HashMap<i64, u32>>,
     /// How many times each document has come again, by its id.
@@ -41,15 +41,19 @@ impl Pass<'_> {
             return false;
         }
         self.is_seen[position] = true;
-        target.meet(self.held[position].document);
+        target.meet(self.held[position].document());
         target.counts.unchanged += 1;
-        self.note_natural(self.held[position].natural_hash(), self.held[position].document, self.source.ids_unique);
+        self.note_natural(self.held[position].natural_hash(), self.held[position].document(), self.source.ids_unique);
         true
     }
 
     #[inline]
     fn note_natural(&mut self, hash: Option<i64>, document: DocumentNumber, is_listed: bool) {
-        self.natural.brought.extend(hash.map(|hash| (hash, if is_listed { LISTED } else { document })));
+        if is_listed {
+            self.natural.brought.extend(hash);
+        } else {
+            self.natural.unlisted.extend(hash.map(|hash| (hash, document)));
+        }
     }
 
     pub fn unkeyed(&mut self, batch: &mut Batch, item: &Item, number: usize, target: &mut Target) -> Result<()> {
@@ -118,11 +122,11 @@ impl Pass<'_> {
         let by_natural = self.natural.held.get_or_insert_with(|| {
             let positions = [true, false]
                 .into_iter()
-                .flat_map(|is_kept| held.iter().zip(0..).filter(move |(held, _)| held.is_kept == is_kept));
+                .flat_map(|is_kept| held.iter().zip(0..).filter(move |(held, _)| held.is_kept() == is_kept));
             positions.filter_map(|(held, position)| Some((held.natural_hash()?, position))).collect()
         });
         let Some(position) = by_natural.get(&hash).map(|&position| position as usize) else { return Ok(None) };
-        let document = held[position].document;
+        let document = held[position].document();
         // `--replace` must leave every document that the load has brought.
         if !self.still_holds(position, target) || (self.mode == Mode::Replace && target.has_met(document)) {
             return Ok(None);
@@ -135,10 +139,13 @@ impl Pass<'_> {
 
     /// Settles what waited for the source's end. Returns whether its natural ids are unique now.
     pub fn end_unkeyed(&mut self, queued: &Rows, target: &mut Target) -> Result<bool> {
-        let Natural { mut brought, edits, damaged, clashes, first_new, new_without_id, .. } =
+        let Natural { mut brought, mut unlisted, edits, damaged, clashes, first_new, new_without_id, .. } =
             std::mem::take(&mut self.natural);
         brought.sort_unstable();
-        let repeats = brought.windows(2).filter(|pair| pair[0].0 == pair[1].0).count();
+        unlisted.sort_unstable();
+        let repeats = brought.windows(2).filter(|pair| pair[0] == pair[1]).count()
+            + unlisted.windows(2).filter(|pair| pair[0].0 == pair[1].0).count()
+            + unlisted.iter().filter(|(hash, _)| brought.binary_search(hash).is_ok()).count();
         let is_unique = repeats == 0;
         let has_ids = is_unique && self.source.ids_unique;
         let new_count = if has_ids { new_without_id } else { (target.ledger.next() - self.first_new) as u64 };
@@ -146,28 +153,30 @@ impl Pass<'_> {
             target.tables.flush(queued)?;
         }
         if self.mode == Mode::Merge && new_count > 0 {
-            let gone: Vec<&Held> =
-                self.gone(target).filter(|held| !held.is_kept && (!has_ids || held.natural_hash().is_none())).collect();
+            let gone: Vec<&Held> = self
+                .gone(target)
+                .filter(|held| !held.is_kept() && (!has_ids || held.natural_hash().is_none()))
+                .collect();
             if !gone.is_empty() {
                 let [with_id, without_id] = first_new;
                 return Err(conflicts::edited_or_new(self, &gone, new_count, without_id.or(with_id), has_ids, target)?);
             }
         }
         target.findings.added_without_id += new_count;
-        if new_count > 0 && !is_unique && repeats * 10 <= brought.len() {
+        if new_count > 0 && !is_unique && repeats * 10 <= brought.len() + unlisted.len() {
             target.findings.spoiled_ids.add(|| self.label.to_owned());
         }
-        target.replay(&damaged, |target, waiting, rows, number, assembler| {
+        target.replay(&damaged, false, |target, waiting, rows, number, old| {
             let Some(entry) = target.ledger.entry(waiting.document)? else { return Ok(()) };
             target.counts.updated += 1;
-            target.replace(&entry, self.version(rows, number, waiting.line), assembler)
+            target.replace(&entry, self.version(rows, number, waiting.line), old)
         })?;
-        target.replay(&edits, |target, waiting, rows, number, assembler| {
+        target.replay(&edits, has_ids, |target, waiting, rows, number, old| {
             let version = self.version(rows, number, waiting.line);
             let Some(entry) = target.ledger.entry(waiting.document)?.filter(|_| has_ids) else {
                 return self.add(version, waiting.fingerprint, waiting.place, target).map(drop);
             };
-            target.replace(&entry, version, assembler)?;
+            target.replace(&entry, version, old)?;
             target.ledger.release_everywhere(entry.document)?;
             target.ledger.hold(
                 self.source.id,
@@ -180,8 +189,7 @@ impl Pass<'_> {
             Ok(())
         })?;
         if is_unique {
-            brought.retain(|&(_, document)| document != LISTED);
-            target.ledger.add_natural_ids(brought);
+            target.ledger.add_natural_ids(unlisted);
         }
         target.clashes.extend(clashes.into_iter().filter(|_| has_ids));
         Ok(is_unique)

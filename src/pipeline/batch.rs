@@ -11,9 +11,10 @@ use crate::json::{ROOT, SyntaxError, Tree};
 use crate::rules::SchemaMode;
 use crate::store::Fingerprint;
 
-/// The first batch is the sample for map detection. Later ones are sized to stay in the processor's cache.
+/// The first batch is the sample for map detection. Later ones are smaller, to bound memory, but large
+/// enough that a schema which grows with every batch is not parsed again too often.
 const FIRST_BYTES: usize = 1 << 20;
-const LATER_BYTES: usize = 256 << 10;
+const LATER_BYTES: usize = 512 << 10;
 /// What a frame costs besides its text, so that tiny documents do not make a huge batch.
 const FRAME_BYTES: usize = 32;
 

@@ -27,7 +27,7 @@ use crate::input::{ReadOptions, Reading, Source, Stop};
 use crate::monitor::Monitor;
 
 /// Past this, the one thread that writes to SQLite is the limit, and more would only hold memory.
-const MOST_WORKERS: usize = 4;
+const MOST_WORKERS: usize = 3;
 
 /// What the workers need to know of a source.
 pub struct Job {

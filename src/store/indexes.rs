@@ -6,7 +6,7 @@ use super::presorted::{Gathered, Index};
 use super::{Tables, quote};
 use crate::destructure::Rows;
 use crate::error::Result;
-use crate::schema::{Purpose, Table};
+use crate::schema::{Purpose, ROOT_TABLE, Table};
 
 const INDEXED: [(Purpose, &str); 3] = [(Purpose::Id, "id"), (Purpose::ParentId, "parent"), (Purpose::ChildId, "child")];
 
@@ -130,15 +130,25 @@ impl Tables<'_> {
     pub fn expect_rows(&mut self, added: u64, to_come: u64) -> Result<()> {
         let stored: u64 = self.saved.tables.iter().map(|table| table.row_count.max(0) as u64).sum();
         let is_large = added > stored / 12 || added.saturating_add(to_come) > stored / 4;
-        if is_large && added.saturating_add(to_come) >= 10_000 { self.suspend_indexes() } else { Ok(()) }
+        let is_worth_it = is_large && added.saturating_add(to_come) >= 10_000;
+        // Once a load: something may need the indexes between one source and the next.
+        if is_worth_it && !std::mem::replace(&mut self.was_suspended, true) && self.can_do_without_indexes() {
+            self.suspend_indexes(ROOT_TABLE)?;
+        }
+        Ok(())
     }
 
-    /// Drops the indexes until `ensure_indexes`, once a load, and only if no trigger could need them.
-    fn suspend_indexes(&mut self) -> Result<()> {
-        if std::mem::replace(&mut self.was_suspended, true) || self.states.iter().any(|state| state.has_triggers) {
-            return Ok(());
-        }
-        for (state, _) in self.states.iter_mut().zip(&self.schema.tables).filter(|(_, table)| !table.is_shared()) {
+    /// A trigger could need them.
+    pub(super) fn can_do_without_indexes(&self) -> bool {
+        !self.states.iter().any(|state| state.has_triggers)
+    }
+
+    /// Drops the indexes of the tables from `first` on, until `ensure_indexes`.
+    pub(super) fn suspend_indexes(&mut self, first: usize) -> Result<()> {
+        for (state, _) in
+            self.states.iter_mut().zip(&self.schema.tables).skip(first).filter(|(_, table)| !table.is_shared())
+        {
+            state.was_gathered &= state.indexes.iter().all(Option::is_none);
             for name in state.indexes.iter_mut().filter_map(Option::take) {
                 self.store.connection.execute(&format!("DROP INDEX {}", quote(&name)), [])?;
                 self.store.names.borrow_mut().release(&name);

@@ -15,9 +15,9 @@ pub(super) fn id_hash(root: i64, id: &[u8]) -> i64 {
     xxh3_64_with_seed(id, root as u64) as i64
 }
 
-/// Under different seeds, one natural id belongs to different documents.
+/// Never 0. Under different seeds, one natural id belongs to different documents.
 pub fn natural_hash(natural_id: &[u8], seed: Option<&str>) -> i64 {
-    xxh3_64_with_seed(natural_id, seed.map_or(0, |seed| xxh3_64(seed.as_bytes()))) as i64
+    xxh3_64_with_seed(natural_id, seed.map_or(0, |seed| xxh3_64(seed.as_bytes()))).max(1) as i64
 }
 
 pub(super) struct Lookup {

@@ -18,6 +18,7 @@ mod profile;
 mod query;
 mod read;
 mod rewrite;
+mod runs;
 mod shapes;
 mod sources;
 mod system;
@@ -35,6 +36,7 @@ pub use log::{Ending, LoadRecord, Reject};
 pub use profile::{ColumnProfile, is_named_like_key};
 pub use query::spool_selection;
 pub use read::{Reader, StoredRow};
+pub use runs::Runs;
 pub use sources::{Fingerprint, Held, SourceRecord};
 pub use system::configure_process;
 pub use tables::Tables;
@@ -47,7 +49,7 @@ use crate::error::{Error, Result};
 
 /// A name as an SQL identifier.
 fn quote(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
+    if name.contains('"') { format!("\"{}\"", name.replace('"', "\"\"")) } else { ["\"", name, "\""].concat() }
 }
 
 fn quote_all<'a>(names: impl IntoIterator<Item = &'a str>) -> String {

@@ -4,10 +4,10 @@ use foldhash::HashMap;
 use rusqlite::params_from_iter;
 use rusqlite::types::ValueRef;
 
-use super::{Tables, quote};
+use super::{Runs, Tables, quote};
 use crate::destructure::Rows;
 use crate::error::Result;
-use crate::schema::{Purpose, ROOT_TABLE};
+use crate::schema::{Purpose, ROOT_TABLE, ROWID, Table};
 
 /// A stored row, as far as comparing and removing need it.
 pub(super) struct Stub {
@@ -107,11 +107,35 @@ impl Tables<'_> {
         })
     }
 
-    /// Removes documents' rows. The tables must be settled.
-    pub fn remove_documents(&mut self, mut ids: Vec<String>) -> Result<()> {
-        ids.sort_unstable();
-        ids.iter().try_for_each(|id| self.delete_where(ROOT_TABLE, "\"__id__\" = ?", [id]).map(drop))?;
-        self.remove_below(ids.into_iter().map(|id| (ROOT_TABLE, id)).collect())
+    /// Removes a document's rows. The tables must be settled.
+    pub fn remove_document(&mut self, id: &str) -> Result<()> {
+        self.remove_row(ROOT_TABLE, Stub { id: id.to_owned(), index: None, shared_id: None })
+    }
+
+    /// Whether the rows of this many documents go quicker with the indexes dropped and built again.
+    pub fn favours_bulk(&self, documents: usize) -> bool {
+        let is_many = documents >= 1000 && documents as i64 > self.schema.tables[ROOT_TABLE].row_count / 16;
+        is_many && self.can_do_without_indexes() && !self.schema.tables.iter().any(Table::is_shared)
+    }
+
+    /// Removes rows by table and rowid. The child tables then have no index until they are settled.
+    pub fn remove_in_bulk(&mut self, rows: Vec<Runs>) -> Result<()> {
+        self.suspend_indexes(ROOT_TABLE + 1)?;
+        let condition = format!("{ROWID} BETWEEN ? AND ?");
+        for (table, runs) in rows.into_iter().enumerate() {
+            for (first, last) in runs.into_sorted() {
+                self.store.monitor.check()?;
+                self.delete_where(table, &condition, [first, last])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Like `rewrite`, for a document that has only its root row left.
+    pub fn refill(&mut self, rows: &Rows, root: usize, old_id: &str) -> Result<()> {
+        self.define()?;
+        self.update_row(ROOT_TABLE, rows, root, old_id.as_bytes())?;
+        rows.children(root).try_for_each(|child| self.add(rows, child).map(drop))
     }
 
     fn remove_row(&mut self, table: usize, stub: Stub) -> Result<()> {

@@ -1,5 +1,7 @@
 //! Sources, and the documents that each of them holds.
 
+use std::num::NonZeroI64;
+
 use rusqlite::types::ValueRef;
 use rusqlite::{Row, params};
 
@@ -25,38 +27,40 @@ pub struct SourceRecord {
     pub ids_unique: bool,
 }
 
-/// A document that a source holds.
+/// A document that a source holds. A re-load keeps one for each in memory, so it is packed.
 #[derive(Clone, Copy, Debug)]
 pub struct Held {
-    pub document: DocumentNumber,
-    natural_hash: i64,
+    /// The document's number, above a bit that says whether it is kept.
+    number: i64,
+    natural_hash: Option<NonZeroI64>,
+    /// All zeros for none; a text that hashes to that is just parsed every time.
     fingerprint: Fingerprint,
-    has_natural_id: bool,
-    has_fingerprint: bool,
-    /// Out of reach of `--sync`.
-    pub is_kept: bool,
 }
 
 impl Held {
-    // Flags beside the values, since an `Option` would pad this by a fifth and there is one a document.
     pub fn new(document: DocumentNumber, natural_hash: Option<i64>, fingerprint: Option<Fingerprint>) -> Self {
-        let (has_natural_id, has_fingerprint) = (natural_hash.is_some(), fingerprint.is_some());
         Self {
-            document,
-            natural_hash: natural_hash.unwrap_or(0),
+            number: document << 1,
+            natural_hash: natural_hash.and_then(NonZeroI64::new),
             fingerprint: fingerprint.unwrap_or_default(),
-            has_natural_id,
-            has_fingerprint,
-            is_kept: false,
         }
     }
 
+    pub fn document(&self) -> DocumentNumber {
+        self.number >> 1
+    }
+
+    /// Whether it is out of reach of `--sync`.
+    pub fn is_kept(&self) -> bool {
+        self.number & 1 == 1
+    }
+
     pub fn natural_hash(&self) -> Option<i64> {
-        self.has_natural_id.then_some(self.natural_hash)
+        self.natural_hash.map(NonZeroI64::get)
     }
 
     pub fn fingerprint(&self) -> Option<&Fingerprint> {
-        self.has_fingerprint.then_some(&self.fingerprint)
+        Some(&self.fingerprint).filter(|fingerprint| **fingerprint != Fingerprint::default())
     }
 }
 
@@ -125,7 +129,8 @@ impl Store<'_> {
     /// In stored order.
     pub fn held_by(&self, source: i64) -> Result<Vec<Held>> {
         self.all("SELECT document, natural_hash, fingerprint, is_kept FROM _denest_holdings WHERE source = ? ORDER BY document", [source], |row| {
-            Ok(Held { is_kept: row.get(3)?, ..Held::new(row.get(0)?, row.get(1)?, row.get(2)?) })
+            { let held = Held::new(row.get(0)?, row.get(1)?, row.get(2)?);
+ Ok(Held { number: held.number | i64::from(row.get::<_, bool>(3)?), ..held }) }
         })
     }
 
@@ -152,10 +157,10 @@ impl Ledger<'_> {
         let waiting = &self.waiting_holdings;
         self.store.insert_all("INSERT OR FAIL INTO _denest_holdings", 6, waiting.len(), |binder, position| {
             let Holding { source, line, held } = &waiting[position];
-            binder.push_all([*source, held.document, *line as i64].map(ValueRef::Integer));
+            binder.push_all([*source, held.document(), *line as i64].map(ValueRef::Integer));
             binder.push(held.fingerprint().map_or(ValueRef::Null, |fingerprint| ValueRef::Blob(fingerprint)));
             binder.push(held.natural_hash().map_or(ValueRef::Null, ValueRef::Integer));
-            binder.push(ValueRef::Integer(held.is_kept.into()));
+            binder.push(ValueRef::Integer(held.is_kept().into()));
         })?;
         self.waiting_holdings.clear();
         Ok(())

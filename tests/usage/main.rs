@@ -2,8 +2,10 @@
 
 #![cfg(feature = "cli")]
 
+mod format;
 mod ids;
 mod manual;
+mod many_changes;
 mod maps;
 mod preview;
 mod rebuild;
