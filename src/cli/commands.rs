@@ -195,10 +195,8 @@ fn run_views(args: &args::Views, monitor: &Monitor, out: &mut dyn Write) -> Resu
         .file(monitor)
         .with_existing(|connection| describe::make_views(connection, args.table.as_deref(), monitor))?;
     if args.report.format == ReportFormat::Json {
-        return print_json(
-            &json!({ "views": views.iter().map(|(name, is_cut)| json!({ "name": name, "is_cut": is_cut })).collect::<Vec<_>>() }),
-            out,
-        );
+        let views: Vec<_> = views.iter().map(|(name, is_cut)| json!({ "name": name, "is_cut": is_cut })).collect();
+        return print_json(&json!({ "views": views }), out);
     }
     if views.is_empty() {
         warn("no table has a one-to-one child; a load that brings one will make its view");

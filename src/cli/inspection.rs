@@ -145,7 +145,9 @@ pub fn write_rules(file: &std::path::Path, inspection: &Inspection, rules: &Rule
         ("history", "Replaced and removed versions are kept.", "true".into()),
     ];
     let [given, unset] = [rules, &Rules::default()].map(|rules| toml::Table::try_from(rules).unwrap_or_default());
-    let mut text = "# Rules for `denest load --rules`. Remove the # from those you want.\n# A path is dotted keys; * is any one key, and ** any depth.\n".to_owned();
+    let mut text = "# Rules for `denest load --rules`. Remove the # from those you want.\n# A path is dotted \
+        keys; * is any one key, and ** any depth.\n"
+        .to_owned();
     for (name, comment, suggestion) in suggestions {
         text += &match given.get(name).filter(|value| Some(*value) != unset.get(name)) {
             Some(value) => format!("\n# {comment}\n{name} = {value}\n"),

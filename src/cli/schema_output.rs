@@ -123,7 +123,8 @@ fn print_mermaid(tables: &[TableDescription], out: &mut dyn Write) -> Result<()>
 }
 
 fn print_html(description: &Description, database: &Path, out: &mut dyn Write) -> Result<()> {
-    let data = serde_json::json!({ "database": database.file_name().unwrap_or_default().to_string_lossy(), "tables": description.tables });
+    let name = database.file_name().unwrap_or_default().to_string_lossy();
+    let data = serde_json::json!({ "database": name, "tables": description.tables });
     // With no `<` in it, nothing in the data can end its script element.
     let data = data.to_string().replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
     let page = include_str!("page/page.html")

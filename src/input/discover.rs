@@ -60,8 +60,13 @@ impl Found<'_> {
             }
         }
         if self.sources.len() == count_before {
-            return Err(Error::input("this folder holds no data file").about(folder.display()).hint(
-                "data files end in .json, .jsonl, .ndjson, .geojson, .csv or .tsv, compressed or not; name others one by one").hint("to empty a table on purpose, load a file that holds [] with --table and --replace"));
+            return Err(Error::input("this folder holds no data file")
+                .about(folder.display())
+                .hint(
+                    "data files end in .json, .jsonl, .ndjson, .geojson, .csv or .tsv, compressed or not; \
+                    name others one by one",
+                )
+                .hint("to empty a table on purpose, load a file that holds [] with --table and --replace"));
         }
         self.folders.push(folder.to_owned());
         Ok(())
@@ -79,7 +84,7 @@ fn is_harmless(error: &walkdir::Error) -> bool {
 fn file<'a>(path: &Path, folder: Option<&Path>, options: &ReadOptions) -> Result<Source<'a>> {
     let metadata = path.metadata().map_err(|error| Error::from(error).about(path.display()))?;
     // `/dev/fd/63` names another stream every time, so it is as nameless as standard input.
-    let is_descriptor = path.starts_with("/dev/fd") || path.starts_with("/proc/self/fd") || path == "/dev/stdin";
+    let is_descriptor = ["/dev/fd", "/proc/self/fd", "/dev/stdin"].iter().any(|start| path.starts_with(start));
     Ok(Source {
         label: path.display().to_string(),
         path: (!is_descriptor).then(|| path.to_owned()),

@@ -16,8 +16,9 @@ pub struct Splitter<'a, 's> {
     /// The keys from the top-level value to the place being read.
     pub(super) keys: Vec<Vec<u8>>,
     pub(super) depth: usize,
-    /// Whether the top-level value has had its list of records, and how many arrays lie on the way to the place being read.
+    /// Whether the top-level value has had its list of records.
     pub(super) has_list: bool,
+    /// How many arrays lie on the way to the place being read.
     pub(super) arrays_passed: usize,
     /// The last line that was found good as a whole.
     pub(super) checked_line: u64,

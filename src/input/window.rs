@@ -53,7 +53,8 @@ impl<'a> Window<'a> {
         if self.buffer.capacity() < held + wanted {
             let room = (held / 2).min(MAX_DOCUMENT.saturating_sub(held)) + 2 * wanted;
             self.buffer.try_reserve_exact(room).map_err(|_| {
-                let cause = "the document does not fit in memory (its limit is 1 GiB); if it wraps a list, --records PATH streams that";
+                let cause = "the document does not fit in memory (its limit is 1 GiB); if it wraps a list, \
+                    --records PATH streams that";
                 Error::input(cause).at(self.label, self.line, Some(self.column))
             })?;
         }

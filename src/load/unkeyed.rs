@@ -116,7 +116,7 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// The document of this source that has the same natural id. After `--append` there may be several: the latest counts.
+    /// The document of this source that has the same natural id. Of several, as after `--append`, the latest.
     fn edited_document(&mut self, hash: i64, version: Version, target: &mut Target) -> Result<Option<DocumentNumber>> {
         let held = self.held;
         let by_natural = self.natural.held.get_or_insert_with(|| {

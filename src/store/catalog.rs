@@ -109,10 +109,15 @@ impl Store<'_> {
         let mut schema = Schema::new(&root.name);
         schema.is_full = self.one("SELECT is_full FROM _denest_roots WHERE id = ?", [root.id])?;
         self.all(
-            "SELECT name, role, keys, is_full, row_count, shared_keys FROM _denest_tables WHERE root = ? ORDER BY number",
+            "SELECT name, role, keys, is_full, row_count, shared_keys FROM _denest_tables WHERE root = ?
+             ORDER BY number",
             [root.id],
             |row| {
-                let nest = Nest { role: from_word(row.get(1)?, None)?, steps: from_json(&row.get::<_, String>(2)?)?, within: from_json(&row.get::<_, String>(5)?)? };
+                let nest = Nest {
+                    role: from_word(row.get(1)?, None)?,
+                    steps: from_json(&row.get::<_, String>(2)?)?,
+                    within: from_json(&row.get::<_, String>(5)?)?,
+                };
                 let mut table = Table::new(row.get(0)?, nest);
                 (table.is_full, table.row_count) = (row.get(3)?, row.get(4)?);
                 Ok(schema.push_table(table))
@@ -124,7 +129,8 @@ impl Store<'_> {
                 .filter(|&number| number < table_count)
                 .ok_or_else(|| damaged_catalog("a table is not listed"))
         };
-        let sql = "SELECT table_number, name, purpose, path, classes FROM _denest_columns WHERE root = ? ORDER BY table_number, position";
+        let sql = "SELECT table_number, name, purpose, path, classes FROM _denest_columns WHERE root = ?
+                   ORDER BY table_number, position";
         self.all(sql, [root.id], |row| {
             let column = Column {
                 name: row.get(1)?,
@@ -133,7 +139,8 @@ impl Store<'_> {
             };
             Ok(schema.tables[number(row.get(0)?)?].push_column(column))
         })?;
-        let sql = "SELECT table_number, path, nesting, child_number FROM _denest_links WHERE root = ? ORDER BY table_number, position";
+        let sql = "SELECT table_number, path, nesting, child_number FROM _denest_links WHERE root = ?
+                   ORDER BY table_number, position";
         self.all(sql, [root.id], |row| {
             let link = Link {
                 path: row.get::<_, String>(1)?.parse()?,

@@ -175,8 +175,9 @@ impl Store<'_> {
     fn restore_number_kinds(&self, root: i64, table: &Table, number: usize, column: usize) -> Result<()> {
         let mut integers = Vec::new();
         self.each_shape(root, number, |id, shape| {
-            let is_integer = |part: &Part| matches!(part, Part::Column(Holds::Int | Holds::MongoLong | Holds::MongoInt, at) if *at == column);
-            integers.extend(shape.1.iter().any(is_integer).then_some(id));
+            let integer_parts =
+                [Holds::Int, Holds::MongoLong, Holds::MongoInt].map(|holds| Part::Column(holds, column));
+            integers.extend(shape.1.iter().any(|part| integer_parts.contains(part)).then_some(id));
         })?;
         let (table, column) = (quote(&table.name), quote(&table.columns[column].name));
         let is_integer = "\"__shape__\" IN (SELECT value FROM json_each(?1))";

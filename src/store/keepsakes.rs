@@ -130,7 +130,8 @@ impl<'s> Keepsakes<'s> {
         );
         self.store.connection.execute(&sql, [])?;
         let is_homeless = format!(
-            "kept.__child_id__ IS NOT NULL AND NOT EXISTS (SELECT 1 FROM {table} AS this WHERE this.__id__ = kept.__child_id__)"
+            "kept.__child_id__ IS NOT NULL AND NOT EXISTS (SELECT 1 FROM {table} AS this WHERE this.__id__ = \
+                kept.__child_id__)"
         );
         let any_lost: bool = self.store.one(
             &format!("SELECT EXISTS (SELECT 1 FROM {waiting} AS kept WHERE ({is_filled}) AND {is_homeless})"),

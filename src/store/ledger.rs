@@ -33,7 +33,8 @@ pub struct Entry {
     pub is_damaged: bool,
 }
 
-const ENTRY: &str = "SELECT document, id, digest, natural_id, seed, repeat, row_count, source, line, changed_load, is_damaged FROM _denest_ledger";
+const ENTRY: &str = "SELECT document, id, digest, natural_id, seed, repeat, row_count, source, line,
+           changed_load, is_damaged FROM _denest_ledger";
 
 impl Entry {
     fn read(row: &Row) -> Result<Self> {
@@ -142,8 +143,9 @@ impl Store<'_> {
 impl<'s> Ledger<'s> {
     pub fn open(store: &'s Store<'s>, root: i64) -> Result<Self> {
         // A removed document's number stays taken while the history speaks of it.
-        let sql = "SELECT max(coalesce((SELECT max(document) FROM _denest_ledger WHERE document BETWEEN ?1 AND ?2), ?1),
-                              coalesce((SELECT max(document) FROM _denest_history WHERE document BETWEEN ?1 AND ?2), ?1))";
+        let sql = "SELECT max(
+                     coalesce((SELECT max(document) FROM _denest_ledger WHERE document BETWEEN ?1 AND ?2), ?1),
+                     coalesce((SELECT max(document) FROM _denest_history WHERE document BETWEEN ?1 AND ?2), ?1))";
         let next = store.one::<i64>(sql, document_range(root))? + 1;
         let is_stored = store.has_documents(root)?;
         let (ids, natural_ids) = (Lookup::new(root, is_stored), Lookup::new(root, is_stored));
@@ -192,7 +194,8 @@ impl<'s> Ledger<'s> {
         let mut found = Vec::new();
         for document in self.natural_ids.candidates(self.store, hash)? {
             self.flush()?;
-            let sql = "SELECT EXISTS (SELECT 1 FROM _denest_ledger d JOIN _denest_holdings h USING (document) JOIN _denest_sources s ON s.id = h.source
+            let sql = "SELECT EXISTS (SELECT 1 FROM _denest_ledger d JOIN _denest_holdings h USING (document)
+                       JOIN _denest_sources s ON s.id = h.source
                        WHERE document = ? AND d.natural_id = ? AND s.id != ? AND s.ids_unique)";
             if self.store.one(sql, params![document, version.natural_id().map(ValueRef::Text), version.source])? {
                 found.push(document);
@@ -253,7 +256,8 @@ impl<'s> Ledger<'s> {
     }
 
     fn write_version(&mut self, document: DocumentNumber, version: Version, row_count: u64) -> Result<()> {
-        let sql = "UPDATE _denest_ledger SET (id, digest, natural_id, seed, repeat, row_count, source, line, changed_load, is_damaged)
+        let sql = "UPDATE _denest_ledger
+                   SET (id, digest, natural_id, seed, repeat, row_count, source, line, changed_load, is_damaged)
                    = (?, ?, ?, ?, ?, ?, ?, ?, ?, 0) WHERE document = ?";
         let (id, natural_id) = (ValueRef::Text(version.id()), version.natural_id().map(ValueRef::Text));
         let repeat = version.rows.document(version.number).repeat as i64;
@@ -282,7 +286,8 @@ impl<'s> Ledger<'s> {
     /// Makes documents known by their natural ids again, where their sources repeat none.
     pub fn restore_natural_ids(&mut self) -> Result<()> {
         let sql = "INSERT OR IGNORE INTO _denest_lookup SELECT natural_hash, document FROM _denest_holdings h
-                   JOIN _denest_sources s ON s.id = h.source WHERE s.root = ? AND s.ids_unique AND natural_hash IS NOT NULL ORDER BY 1";
+                   JOIN _denest_sources s ON s.id = h.source
+                   WHERE s.root = ? AND s.ids_unique AND natural_hash IS NOT NULL ORDER BY 1";
         self.store.run(sql, [self.root]).map(drop)
     }
 

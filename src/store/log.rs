@@ -83,20 +83,26 @@ impl Store<'_> {
         if !self.has_catalog {
             return Ok(Vec::new());
         }
-        self.all("SELECT id, at, command, sources, added, updated, unchanged, removed, superseded, skipped, schema_changes FROM _denest_loads ORDER BY id", [], |row| {
-            Ok(LoadRecord {
-                load: row.get(0)?,
-                at: row.get(1)?,
-                command: row.get(2)?,
-                sources: from_json(&row.get::<_, String>(3)?)?,
-                added: row.get(4)?,
-                updated: row.get(5)?,
-                unchanged: row.get(6)?,
-                removed: row.get(7)?,
-                superseded: row.get(8)?, skipped: row.get(9)?,
-                schema_changes: from_json(&row.get::<_, String>(10)?)?,
-            })
-        })
+        self.all(
+            "SELECT id, at, command, sources, added, updated, unchanged, removed, superseded, skipped,
+                  schema_changes FROM _denest_loads ORDER BY id",
+            [],
+            |row| {
+                Ok(LoadRecord {
+                    load: row.get(0)?,
+                    at: row.get(1)?,
+                    command: row.get(2)?,
+                    sources: from_json(&row.get::<_, String>(3)?)?,
+                    added: row.get(4)?,
+                    updated: row.get(5)?,
+                    unchanged: row.get(6)?,
+                    removed: row.get(7)?,
+                    superseded: row.get(8)?,
+                    skipped: row.get(9)?,
+                    schema_changes: from_json(&row.get::<_, String>(10)?)?,
+                })
+            },
+        )
     }
 
     pub fn keep_version(&self, root: &Root, entry: &Entry, json: &[u8], load: i64, ending: Ending) -> Result<()> {
@@ -109,7 +115,8 @@ impl Store<'_> {
     /// The old versions that stood after a load, in stored order: (document, handle for `old_version`).
     pub fn old_versions(&self, root: i64, load: i64) -> Result<Vec<(DocumentNumber, i64)>> {
         let [first, last] = document_range(root);
-        let sql = "SELECT document, rowid FROM _denest_history WHERE document BETWEEN ?1 AND ?2 AND from_load <= ?3 AND ended_load > ?3 ORDER BY document";
+        let sql = "SELECT document, rowid FROM _denest_history WHERE document BETWEEN ?1 AND ?2
+                   AND from_load <= ?3 AND ended_load > ?3 ORDER BY document";
         self.all(sql, [first, last, load], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
@@ -120,7 +127,8 @@ impl Store<'_> {
     pub fn keep_reject(&self, reject: &Reject, load: i64) -> Result<()> {
         let text =
             if str::from_utf8(reject.text).is_ok() { ValueRef::Text(reject.text) } else { ValueRef::Blob(reject.text) };
-        let sql = "INSERT INTO _denest_rejects VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (hash) DO UPDATE SET (line, error, load) = (?2, ?3, ?5)";
+        let sql = "INSERT INTO _denest_rejects VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+                   ON CONFLICT (hash) DO UPDATE SET (line, error, load) = (?2, ?3, ?5)";
         self.run(sql, params![reject.source, reject.line as i64, reject.error, text, load, reject.hash]).map(drop)
     }
 

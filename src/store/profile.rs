@@ -31,7 +31,8 @@ impl Store<'_> {
         for (column, profile) in table.columns.iter().zip(&mut profiles).filter(|(_, profile)| profile.filled > 0) {
             let (name, from) = (quote(&column.name), quote(&table.name));
             let sql = format!(
-                "SELECT DISTINCT {name} FROM (SELECT {name} FROM {from} NOT INDEXED WHERE {name} IS NOT NULL LIMIT 100) LIMIT 3"
+                "SELECT DISTINCT {name} FROM (SELECT {name} FROM {from} NOT INDEXED
+                 WHERE {name} IS NOT NULL LIMIT 100) LIMIT 3"
             );
             profile.examples = self.all(&sql, [], |row| {
                 let mut text = Vec::new();
@@ -78,7 +79,8 @@ impl Store<'_> {
                 added.saturating_mul(20).max(10_000),
             );
             let sql = format!(
-                "SELECT count(*), count(DISTINCT {name}) FROM (SELECT * FROM ({earlier} LIMIT {most})) WHERE {name} IN ({marks})"
+                "SELECT count(*), count(DISTINCT {name}) FROM (SELECT * FROM ({earlier} LIMIT {most}))
+                 WHERE {name} IN ({marks})"
             );
             let values = rusqlite::params_from_iter(new.iter().map(|row| row.get(position)));
             if let [(Value::Integer(shared @ 1..), Value::Integer(distinct))] =

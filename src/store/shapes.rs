@@ -30,7 +30,8 @@ impl Store<'_> {
 
     /// Whether some rows of a table stand for a value that is no object.
     pub fn has_value_rows(&self, root: i64, table: usize) -> Result<bool> {
-        let sql = r#"SELECT EXISTS (SELECT 1 FROM _denest_shapes WHERE root = ? AND table_number = ? AND shape LIKE '["value"%')"#;
+        let sql = r#"SELECT EXISTS (SELECT 1 FROM _denest_shapes
+                     WHERE root = ? AND table_number = ? AND shape LIKE '["value"%')"#;
         self.one(sql, params![root, table as u32])
     }
 

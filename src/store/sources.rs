@@ -111,12 +111,17 @@ impl Store<'_> {
 
     /// The seeds of a root's sources that hold anything.
     pub fn seeds(&self, root: i64) -> Result<Vec<Option<String>>> {
-        let sql = "SELECT DISTINCT seed FROM _denest_sources s WHERE root = ? AND EXISTS (SELECT 1 FROM _denest_holdings WHERE source = s.id)";
+        let sql = "SELECT DISTINCT seed FROM _denest_sources s WHERE root = ? AND EXISTS (SELECT 1
+                   FROM _denest_holdings WHERE source = s.id)";
         self.column(sql, [root])
     }
 
     pub fn create_source(&self, root: i64, name: Option<&str>, is_file: bool) -> Result<SourceRecord> {
-        self.run("INSERT INTO _denest_sources (name, root, is_file, dialect, ids_unique, last_load) VALUES (?, ?, ?, '{}', 1, 0)", params![name, root, is_file])?;
+        self.run(
+            "INSERT INTO _denest_sources (name, root, is_file, dialect, ids_unique, last_load)
+                  VALUES (?, ?, ?, '{}', 1, 0)",
+            params![name, root, is_file],
+        )?;
         let (id, name) = (self.connection.last_insert_rowid(), name.map(str::to_owned));
         Ok(SourceRecord { id, name, root, is_file, seed: None, dialect: Dialect::default(), ids_unique: true })
     }
@@ -128,10 +133,15 @@ impl Store<'_> {
 
     /// In stored order.
     pub fn held_by(&self, source: i64) -> Result<Vec<Held>> {
-        self.all("SELECT document, natural_hash, fingerprint, is_kept FROM _denest_holdings WHERE source = ? ORDER BY document", [source], |row| {
-            { let held = Held::new(row.get(0)?, row.get(1)?, row.get(2)?);
- Ok(Held { number: held.number | i64::from(row.get::<_, bool>(3)?), ..held }) }
-        })
+        self.all(
+            "SELECT document, natural_hash, fingerprint, is_kept FROM _denest_holdings WHERE source = ?
+                  ORDER BY document",
+            [source],
+            |row| {
+                let held = Held::new(row.get(0)?, row.get(1)?, row.get(2)?);
+                Ok(Held { number: held.number | i64::from(row.get::<_, bool>(3)?), ..held })
+            },
+        )
     }
 
     pub fn holds_any(&self, source: i64) -> Result<bool> {
@@ -184,7 +194,13 @@ impl Ledger<'_> {
     /// Makes the next load parse this document, or with `None` all of the root's.
     pub fn forget_fingerprints(&mut self, document: Option<DocumentNumber>) -> Result<()> {
         let range = document.map_or(document_range(self.root), |document| [document; 2]);
-        self.store.run("UPDATE _denest_holdings SET fingerprint = NULL WHERE document BETWEEN ? AND ? AND fingerprint IS NOT NULL", range).map(drop)
+        self.store
+            .run(
+                "UPDATE _denest_holdings SET fingerprint = NULL WHERE document BETWEEN ? AND ?
+                   AND fingerprint IS NOT NULL",
+                range,
+            )
+            .map(drop)
     }
 
     /// Puts a document out of the reach of a source's `--sync`.
@@ -200,7 +216,8 @@ impl Ledger<'_> {
 
     pub fn release(&mut self, source: i64, document: DocumentNumber) -> Result<()> {
         self.store.run("DELETE FROM _denest_holdings WHERE source = ? AND document = ?", [source, document])?;
-        let sql = "UPDATE _denest_ledger SET (source, line) = (SELECT source, line FROM _denest_holdings WHERE document = ?2 LIMIT 1)
+        let sql = "UPDATE _denest_ledger
+                   SET (source, line) = (SELECT source, line FROM _denest_holdings WHERE document = ?2 LIMIT 1)
                    WHERE document = ?2 AND source = ?1 AND EXISTS (SELECT 1 FROM _denest_holdings WHERE document = ?2)";
         self.store.run(sql, [source, document]).map(drop)
     }

@@ -138,7 +138,8 @@ impl<'a> TableReader<'a> {
                 if row.cells.len() == 1 { "" } else { "s" }
             );
             return Err(Error::input(cause).hint(if used > columns.len() {
-                "a cell that holds the separator needs quotes; --delimiter names another separator, and --skip-rows passes over a title"
+                "a cell that holds the separator needs quotes; --delimiter names another separator, \
+                    and --skip-rows passes over a title"
             } else {
                 "the file may be cut off, or this row may be a note below the table"
             }));

@@ -87,7 +87,8 @@ impl<R: Read> Read for Checked<'_, R> {
         let cause = if length == 0 && quotes.state == State::Quoted {
             "a quote in this row is never closed; the file looks cut off"
         } else if !quotes.accept(&buffer[..length]) {
-            "a quoted cell in this row does not end at its closing quote; a quote is missing, or one inside it is not doubled"
+            "a quoted cell in this row does not end at its closing quote; a quote is missing, \
+                or one inside it is not doubled"
         } else {
             return Ok(length);
         };
