@@ -78,6 +78,7 @@ CREATE TABLE _denest_sources (
   seed TEXT,
   dialect TEXT NOT NULL,            -- JSON: how the file is divided into documents
   ids_unique INTEGER NOT NULL,      -- as last loaded, no two documents shared a natural id
+  had_lists INTEGER NOT NULL,       -- as last loaded, --records found nothing but arrays
   last_load INTEGER NOT NULL,
   UNIQUE (name, root)
 );

@@ -46,6 +46,12 @@ impl MapChoices {
         self.0.get(site).copied()
     }
 
+    /// A rebuild chooses afresh, but knows from the start the maps that began with empty ones.
+    pub fn for_rebuild(&self) -> Self {
+        let late = self.0.iter().filter(|(_, choice)| **choice == MapChoice::MapUnlessEmpty);
+        Self(late.map(|(site, _)| (site.clone(), MapChoice::Map)).collect())
+    }
+
     /// `None` while it is not settled what an object with keys is.
     pub fn has_maps(&self, site: &str) -> Option<bool> {
         self.get(site)?.is_map(false)

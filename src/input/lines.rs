@@ -5,7 +5,7 @@ use super::scan::{self, Extent};
 use super::split::Splitter;
 use super::window::Window;
 use crate::error::{Error, Result};
-use crate::json::{MAX_DEPTH, is_space};
+use crate::json::{MAX_DEPTH, is_space, skip_space};
 
 /// A line longer than this is not held whole just to see how it ends.
 const LONG_LINE: usize = 4 << 20;
@@ -88,10 +88,15 @@ impl Splitter<'_, '_> {
     /// Whether a file that starts with `[` has a stray line, such as `[INFO] start`, before its objects.
     pub(super) fn opens_with_bad_line(&mut self) -> Result<bool> {
         let Some((end, _)) = self.bad_line()? else { return Ok(false) };
-        let is_one_line = memchr::memchr(b'\n', &self.window.text()[..end]).is_none();
-        Ok(is_one_line
-            && !self.window.text()[..end].trim_ascii_end().ends_with(b",")
-            && self.window.look_past(end, is_space)?.1 == Some(b'{'))
+        let (text, next_line) = (self.window.text(), skip_space(self.window.text(), end));
+        let is_one_line = memchr::memchr(b'\n', &text[..end]).is_none();
+        // In an array that is spread over lines, a comma follows the first line's element and the next line's.
+        let next_is_whole = text[next_line..]
+            .split(|&byte| byte == b'\n')
+            .next()
+            .is_some_and(|line| line.trim_ascii_end().ends_with(b"}"));
+        let could_be_array = text[..end].trim_ascii_end().ends_with(b",") && !next_is_whole;
+        Ok(is_one_line && !could_be_array && text.get(next_line) == Some(&b'{'))
     }
 
     /// Checks a line before any of its records is passed on.

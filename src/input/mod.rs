@@ -157,6 +157,8 @@ pub struct Outcome {
     /// It holds nothing but white space, or a line that is not the header of the table.
     pub is_blank: bool,
     pub records_matched: bool,
+    /// The first line where it matched something other than an array.
+    pub single_record: Option<u64>,
     /// The first line with a value in which the `records` rule found no list, and the number of such values.
     pub without_records: Option<(u64, u64)>,
     /// Whether quotes enclose the cells of a tab-separated file, if any cell starts with one.

@@ -29,7 +29,13 @@ impl Splitter<'_, '_> {
                 return self.value_end().and_then(|end| self.pass_over(end));
             }
             (self.has_list, self.outcome.records_matched) = (true, true);
-            return if first == b'[' { self.elements(Self::record) } else { self.record() };
+            if first == b'[' {
+                return self.elements(Self::record);
+            }
+            if self.arrays_passed == 0 {
+                self.outcome.single_record.get_or_insert(self.window.line);
+            }
+            return self.record();
         }
         // An empty list on the way, as in `{"entry": []}` for `entry.resource`, is empty on purpose.
         if !at.is_dead()

@@ -3,8 +3,9 @@
 use foldhash::HashMap;
 
 use super::pass::Pass;
-use super::replacing::Pending;
+use super::replacing::{Old, Pending};
 use super::target::{Marks, Target};
+use crate::destructure::Rows;
 use crate::document::Recency;
 use crate::error::Result;
 use crate::pipeline::{Batch, Item, Job};
@@ -68,34 +69,36 @@ impl Target<'_> {
         let mut pending: Vec<Pending> =
             std::mem::take(&mut self.keyed.waiting).into_values().map(|(pending, _)| pending).collect();
         pending.sort_unstable_by_key(|pending| pending.ticket);
-        self.replay(&pending, false, |target, waiting, rows, number, old| {
-            let source = &sources[waiting.job];
-            let version = Version {
-                rows,
-                number,
-                seed: source.seed.as_deref(),
-                source: source.id,
-                line: waiting.line,
-                load: target.load,
-            };
+        let is_wanted = |target: &mut Self, waiting: &Pending, rows: &Rows, number, old: &mut Old| {
+            target
+                .takes_version(waiting.document, rows, number, old)
+                .map_err(|error| error.at(&jobs[waiting.job].label, waiting.line, None))
+        };
+        self.replay(&pending, false, is_wanted, |target, waiting, rows, number, old| {
+            let (source, load) = (&sources[waiting.job], target.load);
+            let version =
+                Version { rows, number, seed: source.seed.as_deref(), source: source.id, line: waiting.line, load };
             let Some(entry) = target.ledger.entry(waiting.document)? else { return Ok(()) };
-            if entry.digest.as_deref() == version.digest() && !entry.is_damaged {
-                return Ok(());
-            }
-            // Each key was counted as unchanged when it was first met, unless it was new.
-            let was_counted = u64::from(entry.document < target.first_new);
-            target.counts.unchanged -= was_counted;
-            let is_outdated =
-                old.assembler.is_newer(&entry, &target.root.rules, rows.document(number).recency.as_ref());
-            if is_outdated.map_err(|error| error.at(&jobs[waiting.job].label, waiting.line, None))? {
-                let is_confirmed = target.keyed.confirmed.contains(target.ledger.ordinal(entry.document));
-                *if is_confirmed { &mut target.counts.unchanged } else { &mut target.counts.outdated } += was_counted;
-                return Ok(());
-            }
-            target.counts.updated += was_counted;
             target.replace(&entry, version, old)?;
             target.ledger.forget_fingerprints(Some(entry.document))?;
             target.ledger.set_fingerprint(source.id, entry.document, waiting.fingerprint)
         })
+    }
+
+    /// Decides whether a version replaces the stored one, and counts the outcome.
+    fn takes_version(&mut self, document: DocumentNumber, rows: &Rows, number: usize, old: &mut Old) -> Result<bool> {
+        let (Some(entry), new) = (self.ledger.entry(document)?, rows.document(number)) else { return Ok(false) };
+        let is_same = entry.digest.as_deref() == new.digest.as_ref().map(|digest| digest.bytes());
+        if is_same && !entry.is_damaged {
+            return Ok(false);
+        }
+        let is_outdated = !is_same && old.assembler.is_newer(&entry, &self.root.rules, new.recency.as_ref())?;
+        // Each key was counted as unchanged when it was first met, unless it was new.
+        let stays_unchanged = is_outdated && self.keyed.confirmed.contains(self.ledger.ordinal(document));
+        if document < self.first_new && !stays_unchanged {
+            self.counts.unchanged -= 1;
+            *if is_outdated { &mut self.counts.outdated } else { &mut self.counts.updated } += 1;
+        }
+        Ok(!is_outdated)
     }
 }

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::target::Target;
 use super::user_values::UserValues;
 use crate::audit::audit;
-use crate::destructure::{MapChoices, Rows};
+use crate::destructure::Rows;
 use crate::document::{Recency, Reshaper, canonical};
 use crate::error::{Error, Result};
 use crate::json::{ROOT, Tree};
@@ -51,13 +51,14 @@ impl Target<'_> {
         let mut taken = self.take_out(&reshaper, &keepsakes)?;
         self.ledger.forget_ids()?;
         keepsakes.drop_tables(&mut self.root)?;
-        (self.root.rules, self.root.maps) = (rules, MapChoices::default());
+        self.root.rules = rules;
         self.tables = Tables::open(self.store, &self.root)?;
         // Stored documents need not have the `newest` field.
         let lane = Arc::new(Lane {
             reshaper,
             ..Lane::new(&self.root.name, &Rules { newest: None, ..self.root.rules.clone() })
         });
+        lane.set_maps(self.root.maps.for_rebuild());
         if lane.plan.is_keyed() {
             self.drop_superseded(&lane, &mut taken)?;
         }

@@ -36,13 +36,18 @@ pub struct Old<'s> {
     is_cleared: bool,
 }
 
+pub fn always(_: &mut Target, _: &Pending, _: &Rows, _: usize, _: &mut Old) -> Result<bool> {
+    Ok(true)
+}
+
 impl<'s> Target<'s> {
-    /// Calls `apply` with each document that was set aside, as rows again. Nothing may be queued.
+    /// Calls `apply` with each document that was set aside and `is_wanted`, as rows again. Nothing may be queued.
     /// `replaces_all_rows` promises that each will replace its stored document, under another id.
     pub fn replay(
         &mut self,
         pending: &[Pending],
         replaces_all_rows: bool,
+        mut is_wanted: impl FnMut(&mut Self, &Pending, &Rows, usize, &mut Old) -> Result<bool>,
         mut apply: impl FnMut(&mut Self, &Pending, &Rows, usize, &mut Old) -> Result<()>,
     ) -> Result<()> {
         if pending.is_empty() {
@@ -60,13 +65,19 @@ impl<'s> Target<'s> {
         let mut old = Old { assembler, is_cleared };
         monitor.begin("updating", Some(pending.len() as u64));
         stash.replay(&lane, pending.iter().map(|waiting| waiting.ticket), monitor, |batch, documents| {
+            // All are placed before any is written, so that the tables change once for the batch.
+            let mut wanted = Vec::new();
             for (position, number) in documents {
                 let (waiting, number) = (&pending[position], number?);
                 if waiting.repeat > 0 {
                     batch.rows.set_repeat(number, waiting.repeat);
                 }
-                apply(self, waiting, &batch.rows, number, &mut old)?;
+                if is_wanted(self, waiting, &batch.rows, number, &mut old)? {
+                    self.tables.place_all(&batch.rows, batch.rows.document(number).root)?;
+                    wanted.push((waiting, number));
+                }
             }
+            wanted.into_iter().try_for_each(|(waiting, number)| apply(self, waiting, &batch.rows, number, &mut old))?;
             self.tables.flush(&batch.rows)?;
             self.ledger.flush()
         })?;

@@ -8,6 +8,7 @@ use super::{LoadOptions, Mode, Report, conflicts, route};
 use crate::error::{Error, Result};
 use crate::input::{Found, Outcome};
 use crate::pipeline::{Batch, Item, Job, Pipeline, What, add_source_notes, thread_count, unmatched_records};
+use crate::rules::Rules;
 use crate::store::{SourceRecord, Store};
 use crate::words::some_of;
 
@@ -122,16 +123,14 @@ impl<'a> Run<'a, '_> {
     fn end_source(&mut self, batch: &Batch, job: usize, outcome: &Outcome) -> Result<()> {
         let Some(mut pass) = self.pass.take() else { return Ok(()) };
         let target = &mut self.targets[self.target_of[job]];
-        let blank =
-            outcome.is_blank.then(|| format!("{}: the input is empty, as a failed download would be", pass.label));
-        if let Some(cause) =
-            unmatched_records(pass.label, &target.root.rules, outcome).or(blank).filter(|_| pass.mode.removes())
-        {
-            return Err(Error::input(cause)
-                .hint("--sync and --replace would remove what it held; an input that is empty on purpose holds []"));
+        if pass.mode.removes() {
+            refuse_failed_download(&pass, &target.root.rules, outcome)?;
         }
         add_source_notes(pass.label, &target.root.rules, outcome, &mut self.notes);
         let mut record = self.sources[job].clone();
+        if outcome.records_matched {
+            record.had_lists = outcome.single_record.is_none();
+        }
         record.dialect.quoted = record.dialect.quoted.or(outcome.quoted);
         if !target.lane.plan.is_keyed() {
             record.ids_unique = pass.end_unkeyed(&batch.rows, target)?;
@@ -148,4 +147,19 @@ impl<'a> Run<'a, '_> {
         self.rejects = Rejects::default();
         target.store.save_source(&record, target.load)
     }
+}
+
+/// What a failed download looks like must not count as a source that has lost its documents.
+fn refuse_failed_download(pass: &Pass, rules: &Rules, outcome: &Outcome) -> Result<()> {
+    let error = match (unmatched_records(pass.label, rules, outcome), outcome.single_record) {
+        (Some(unmatched), _) => Error::input(unmatched),
+        _ if outcome.is_blank => Error::input("the input is empty, as a failed download would be").about(pass.label),
+        (None, Some(line)) if pass.source.had_lists => {
+            Error::input("--records found a list here last time, and now a single value")
+                .at(pass.label, line, None)
+                .hint("if that is right, load it once without --sync or --replace")
+        }
+        _ => return Ok(()),
+    };
+    Err(error.hint("--sync and --replace would remove what it held; an input that is empty on purpose holds []"))
 }

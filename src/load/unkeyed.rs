@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::Mode;
 use super::conflicts::{self, Clash, Sample};
 use super::pass::Pass;
-use super::replacing::Pending;
+use super::replacing::{Pending, always};
 use super::target::Target;
 use crate::destructure::Rows;
 use crate::error::Result;
@@ -166,12 +166,12 @@ impl Pass<'_> {
         if new_count > 0 && !is_unique && repeats * 10 <= brought.len() + unlisted.len() {
             target.findings.spoiled_ids.add(|| self.label.to_owned());
         }
-        target.replay(&damaged, false, |target, waiting, rows, number, old| {
+        target.replay(&damaged, false, always, |target, waiting, rows, number, old| {
             let Some(entry) = target.ledger.entry(waiting.document)? else { return Ok(()) };
             target.counts.updated += 1;
             target.replace(&entry, self.version(rows, number, waiting.line), old)
         })?;
-        target.replay(&edits, has_ids, |target, waiting, rows, number, old| {
+        target.replay(&edits, has_ids, always, |target, waiting, rows, number, old| {
             let version = self.version(rows, number, waiting.line);
             let Some(entry) = target.ledger.entry(waiting.document)?.filter(|_| has_ids) else {
                 return self.add(version, waiting.fingerprint, waiting.place, target).map(drop);

@@ -43,7 +43,7 @@ impl Lane {
         Arc::clone(&self.maps.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    pub(super) fn set_maps(&self, maps: MapChoices) {
+    pub fn set_maps(&self, maps: MapChoices) {
         *self.maps.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(maps);
     }
 

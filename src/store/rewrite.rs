@@ -121,6 +121,7 @@ impl Tables<'_> {
     /// Removes rows by table and rowid. The child tables then have no index until they are settled.
     pub fn remove_in_bulk(&mut self, rows: Vec<Runs>) -> Result<()> {
         self.suspend_indexes(ROOT_TABLE + 1)?;
+        self.may_have_orphans = true;
         let condition = format!("{ROWID} BETWEEN ? AND ?");
         for (table, runs) in rows.into_iter().enumerate() {
             for (first, last) in runs.into_sorted() {

@@ -25,6 +25,8 @@ pub struct SourceRecord {
     pub dialect: Dialect,
     /// As last loaded, no two of its documents shared a natural id.
     pub ids_unique: bool,
+    /// As last loaded, the `records` rule found nothing but arrays.
+    pub had_lists: bool,
 }
 
 /// A document that a source holds. A re-load keeps one for each in memory, so it is packed.
@@ -70,7 +72,7 @@ pub(super) struct Holding {
     held: Held,
 }
 
-const SOURCE: &str = "SELECT id, name, root, seed, dialect, ids_unique, is_file FROM _denest_sources";
+const SOURCE: &str = "SELECT id, name, root, seed, dialect, ids_unique, is_file, had_lists FROM _denest_sources";
 
 fn read_source(row: &Row) -> Result<SourceRecord> {
     let dialect = from_json(&row.get::<_, String>(4)?)?;
@@ -82,6 +84,7 @@ fn read_source(row: &Row) -> Result<SourceRecord> {
         dialect,
         ids_unique: row.get(5)?,
         is_file: row.get(6)?,
+        had_lists: row.get(7)?,
     })
 }
 
@@ -118,17 +121,31 @@ impl Store<'_> {
 
     pub fn create_source(&self, root: i64, name: Option<&str>, is_file: bool) -> Result<SourceRecord> {
         self.run(
-            "INSERT INTO _denest_sources (name, root, is_file, dialect, ids_unique, last_load)
-                  VALUES (?, ?, ?, '{}', 1, 0)",
+            "INSERT INTO _denest_sources (name, root, is_file, dialect, ids_unique, had_lists, last_load)
+                  VALUES (?, ?, ?, '{}', 1, 0, 0)",
             params![name, root, is_file],
         )?;
         let (id, name) = (self.connection.last_insert_rowid(), name.map(str::to_owned));
-        Ok(SourceRecord { id, name, root, is_file, seed: None, dialect: Dialect::default(), ids_unique: true })
+        Ok(SourceRecord {
+            id,
+            name,
+            root,
+            is_file,
+            seed: None,
+            dialect: Dialect::default(),
+            ids_unique: true,
+            had_lists: false,
+        })
     }
 
     pub fn save_source(&self, source: &SourceRecord, load: i64) -> Result<()> {
-        let sql = "UPDATE _denest_sources SET (seed, dialect, ids_unique, last_load) = (?, ?, ?, ?) WHERE id = ?";
-        self.run(sql, params![source.seed, to_json(&source.dialect)?, source.ids_unique, load, source.id]).map(drop)
+        let sql = "UPDATE _denest_sources SET (seed, dialect, ids_unique, had_lists, last_load) = (?, ?, ?, ?, ?)
+                   WHERE id = ?";
+        self.run(
+            sql,
+            params![source.seed, to_json(&source.dialect)?, source.ids_unique, source.had_lists, load, source.id],
+        )
+        .map(drop)
     }
 
     /// In stored order.

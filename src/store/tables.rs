@@ -9,7 +9,7 @@ use super::{Root, Store, quote, quote_all};
 use crate::destructure::Rows;
 use crate::error::{Error, ErrorKind, Result};
 use crate::rules::Names;
-use crate::schema::{Placement, Placements, Schema};
+use crate::schema::{Placement, Placements, ROWID, Schema};
 
 #[derive(Default)]
 pub(super) struct TableState {
@@ -38,6 +38,8 @@ pub struct Tables<'s> {
     needs_defining: bool,
     pub(super) is_indexed: bool,
     pub(super) was_suspended: bool,
+    /// Rows went by their place, which misses any that the user hung below them.
+    pub(super) may_have_orphans: bool,
     /// Shared rows that have lost a link, and may have lost their last.
     pub(super) unlinked: Vec<(usize, String)>,
     /// The user had dropped a table or a column, which is now back, empty.
@@ -56,6 +58,10 @@ impl<'s> Tables<'s> {
                 Some(sql) => {
                     was_restored |= sql.lacks_columns(table);
                     sql.user_columns(table).into_iter().for_each(|(name, _)| table.push_user_column(name));
+                    if table.user_columns.iter().any(|name| name.eq_ignore_ascii_case(ROWID)) {
+                        return Err(Error::database(format!("your column {ROWID} hides the rowid of {}", table.name))
+                            .hint("rename it"));
+                    }
                     state.indexes = indexes::existing(&objects, table);
                     state.has_triggers = objects.on(&table.name).iter().any(|object| object.kind == "trigger");
                     (state.defined, state.order) = (Some(table.revision), sql.order(table));
@@ -87,6 +93,7 @@ impl<'s> Tables<'s> {
             needs_defining: true,
             is_indexed: false,
             was_suspended: false,
+            may_have_orphans: false,
             unlinked,
             was_restored,
         };
@@ -239,6 +246,9 @@ impl<'s> Tables<'s> {
     pub fn finish(&mut self) -> Result<()> {
         self.settle()?;
         self.remove_unlinked()?;
+        if std::mem::take(&mut self.may_have_orphans) {
+            self.remove_orphans()?;
+        }
         self.store.save_schema(self.root, &self.schema, &self.saved)
     }
 }

@@ -26,6 +26,21 @@ fn many_edits_and_removals_leave_exactly_the_new_dump_and_its_history() {
 }
 
 #[test]
+fn a_row_that_the_user_hung_below_a_document_goes_with_it() {
+    let scratch = Scratch::new();
+    scratch.write("t.jsonl", dump(2000, 1, 0)).ok("load db t.jsonl");
+    scratch.execute("INSERT INTO tags (__id__, __parent_id__) SELECT 'mine', __parent_id__ FROM tags LIMIT 1");
+    scratch.write("t.jsonl", dump(2000, 1, 1)).ok("load db t.jsonl");
+    scratch.assert_sound();
+    // Older versions of SQLite let ALTER TABLE add this name.
+    scratch.execute(
+        "ALTER TABLE tags ADD alias DEFAULT 1; PRAGMA writable_schema = ON;
+         UPDATE sqlite_schema SET sql = replace(sql, 'alias', '_rowid_') WHERE name = 'tags'",
+    );
+    assert!(scratch.write("t.jsonl", dump(10, 1, 1)).fails(1, "load db t.jsonl --sync").contains("_rowid_"));
+}
+
+#[test]
 fn a_damaged_document_among_many_that_go_leaves_no_orphan() {
     let scratch = Scratch::new();
     scratch.write("t.jsonl", dump(2000, 1, 0)).ok("load db t.jsonl");

@@ -58,4 +58,6 @@ fn an_empty_object_leaves_the_choice_open() {
     assert_eq!(scratch.query("SELECT __key__ FROM days WHERE a = 2"), ["2026-01-02"]);
     scratch.assert_exports(documents);
     scratch.assert_sound();
+    scratch.ok("rebuild db t");
+    assert_eq!(scratch.query("SELECT count(*), count(__key__) FROM days"), ["2|2"]);
 }

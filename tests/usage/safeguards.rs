@@ -12,6 +12,10 @@ fn a_failed_download_does_not_empty_the_table() {
         assert_mentions(&scratch.write("t.jsonl", download).fails(1, "load db t.jsonl --sync"), &["matched nothing"]);
         assert_mentions(&scratch.ok("load db t.jsonl"), &["0 added", "matched nothing"]);
     }
+    assert_mentions(
+        &scratch.write("t.jsonl", r#"{"data":{"error":"busy"}}"#).fails(1, "load db t.jsonl --sync"),
+        &["single value"],
+    );
     scratch.write("c.csv", "id,v\n1,a\n").ok("load db c.csv");
     scratch.write("c.csv", "Service Unavailable\n").fails(1, "load db c.csv --sync");
     assert_eq!(scratch.write("c.csv", "id,v\n").counts("load db c.csv --sync"), [0, 0, 0, 1]);
@@ -31,6 +35,13 @@ fn syncing_a_nameless_stream_says_why_nothing_goes() {
     let scratch = Scratch::new();
     scratch.pipe("1 2", "load db -");
     assert_mentions(&scratch.pipe("1", "load db - --sync").stdout, &["0 removed", "--source"]);
+}
+
+#[test]
+fn a_bad_first_line_that_opens_an_array_takes_no_neighbour() {
+    let scratch = Scratch::new();
+    let report = scratch.write("t.jsonl", "[1,\n{\"a\":3}\n{\"a\":4}\n").report("load db t.jsonl --skip-bad");
+    assert_eq!([&report["added"], &report["skipped"]], [2, 1]);
 }
 
 #[test]
