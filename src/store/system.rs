@@ -20,11 +20,15 @@ pub(super) fn is_keyword(word: &str) -> bool {
 /// Keeps the disk busy during the work, so that the commit's own sync finds little left to write.
 /// It changes no guarantee: SQLite syncs its journal before it hands over any page.
 pub(super) fn while_writing_back<T>(file: &File, work: impl FnOnce() -> T) -> T {
+    // Linux reports a failed write to every descriptor; elsewhere ours could hide it from SQLite's.
+    if !cfg!(target_os = "linux") {
+        return work();
+    }
     let (running, finished) = channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {
-            while finished.recv_timeout(Duration::from_millis(25)) == Err(RecvTimeoutError::Timeout) {
-                start_writing(file);
+            while finished.recv_timeout(Duration::from_millis(50)) == Err(RecvTimeoutError::Timeout) {
+                let _ = file.sync_data();
             }
         });
         let result = work();
@@ -32,15 +36,6 @@ pub(super) fn while_writing_back<T>(file: &File, work: impl FnOnce() -> T) -> T 
         result
     })
 }
-
-#[cfg(target_os = "linux")]
-fn start_writing(file: &File) {
-    // SAFETY: the descriptor is open. This only starts the writing, so errors are left for SQLite's sync to find.
-    unsafe { libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(file), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
-}
-
-#[cfg(not(target_os = "linux"))]
-fn start_writing(_: &File) {}
 
 /// Who has locked the bytes that SQLite uses for its locks: in WAL mode the writer's, and else any.
 #[cfg(unix)]
