@@ -95,8 +95,10 @@ impl Target<'_> {
             let doomed = assembler.trail.iter().skip(usize::from(ending == Ending::Replaced));
             doomed.for_each(|(table, row)| rows[*table].add(row.rowid()));
         }
-        for &document in documents.iter().take(if self.root.rules.history { usize::MAX } else { 0 }) {
-            self.ledger.entry(document)?.iter().try_for_each(|entry| self.remember(entry, ending, assembler))?;
+        if self.root.rules.history {
+            for &document in documents {
+                self.ledger.entry(document)?.iter().try_for_each(|entry| self.remember(entry, ending, assembler))?;
+            }
         }
         self.tables.remove_in_bulk(rows).map(|()| true)
     }

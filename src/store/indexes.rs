@@ -114,9 +114,11 @@ impl Tables<'_> {
             return Ok(());
         };
         // SQLite counts rowids up from the highest, unless they have run out.
-        let mut is_exact =
-            gathered.last_rowid.checked_add(inserted.len() as i64) == Some(self.store.connection.last_insert_rowid());
-        for &row in inserted.iter().take(if is_exact { usize::MAX } else { 0 }) {
+        if gathered.last_rowid.checked_add(inserted.len() as i64) != Some(self.store.connection.last_insert_rowid()) {
+            return Ok(());
+        }
+        let mut is_exact = true;
+        for &row in inserted {
             gathered.last_rowid += 1;
             for (sorter, owner) in gathered.sorters.iter_mut().zip([Some(row), rows.row(row).parent(), None]) {
                 is_exact &= sorter.add(owner.map_or(&[], |owner| rows.id(owner)), gathered.last_rowid)?;

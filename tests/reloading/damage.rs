@@ -18,6 +18,19 @@ fn loaded(flags: &str) -> Scratch {
     scratch
 }
 
+fn assert_found_and_mended(damage: &str, mending_load: &str) {
+    for flags in LAYOUTS {
+        println!("{damage} with {flags:?}");
+        let scratch = loaded(flags);
+        let sound = snapshot(&scratch, Detail::ValuesAndTypes);
+        scratch.execute(damage);
+        scratch.fails(1, "verify db");
+        scratch.ok(mending_load);
+        scratch.assert_sound();
+        assert_same(&snapshot(&scratch, Detail::ValuesAndTypes), &sound);
+    }
+}
+
 #[test]
 fn verify_names_the_damaged_row() {
     for (damage, table, id) in [
@@ -59,16 +72,7 @@ fn repair_mends_whatever_verify_finds() {
         "INSERT INTO tags (__id__, __parent_id__, __index__, value, __shape__)
          SELECT 'extra', __parent_id__, 1, value, __shape__ FROM tags WHERE value = 'z'",
     ] {
-        for flags in LAYOUTS {
-            println!("{damage} with {flags:?}");
-            let scratch = loaded(flags);
-            let sound = snapshot(&scratch, Detail::ValuesAndTypes);
-            scratch.execute(damage);
-            scratch.fails(1, "verify db");
-            scratch.ok("load db orders.jsonl --repair");
-            scratch.assert_sound();
-            assert_same(&snapshot(&scratch, Detail::ValuesAndTypes), &sound);
-        }
+        assert_found_and_mended(damage, "load db orders.jsonl --repair");
     }
 }
 
@@ -123,16 +127,7 @@ fn the_next_load_puts_back_deleted_roots_and_dropped_tables() {
         "DROP TABLE customer",
         "DROP TABLE tags; DROP TABLE items; DROP TABLE stock; DROP TABLE customer; DROP TABLE orders",
     ] {
-        for flags in LAYOUTS {
-            println!("{damage} with {flags:?}");
-            let scratch = loaded(flags);
-            let sound = snapshot(&scratch, Detail::ValuesAndTypes);
-            scratch.execute(damage);
-            scratch.fails(1, "verify db");
-            scratch.ok("load db orders.jsonl");
-            scratch.assert_sound();
-            assert_same(&snapshot(&scratch, Detail::ValuesAndTypes), &sound);
-        }
+        assert_found_and_mended(damage, "load db orders.jsonl");
     }
 }
 
