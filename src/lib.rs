@@ -50,7 +50,7 @@ mod store;
 mod verify;
 mod words;
 
-pub use error::{Choice, Error, ErrorKind, Place, Result};
+pub use error::{Choice, Error, ErrorKind, InputQuestion, Place, Question, Result};
 pub use export::{ExportOptions, Exported, export};
 pub use input::{Dialect, Input, InputFormat, ReadOptions, Selection};
 pub use load::{Counts, LoadOptions, Mode, Report, TableCount, load};

@@ -4,7 +4,7 @@ use super::bytes::Bytes;
 use super::scan::{self, Extent};
 use super::window::Window;
 use super::{Frame, Outcome, Reading, Sink, lines};
-use crate::error::{Error, Result};
+use crate::error::{Error, InputQuestion, Result};
 use crate::json::{Fault, MAX_DEPTH, SyntaxError, Tree, is_space};
 use crate::rules::{Arrays, Matcher, Path};
 
@@ -115,10 +115,7 @@ impl<'a, 's> Splitter<'a, 's> {
         if !matches!(next, b'[' | b'{') && self.value_end().and_then(|end| self.validate(end)).is_err() {
             return Err(self.unexpected(Some(b']'), Fault::Trailing));
         }
-        Err(Error::decision("the file starts with an array and goes on, so its arrays could be pages or documents")
-            .at(self.window.label, self.window.line, Some(self.window.column))
-            .choice(&["--arrays", "pages"], "the elements of each array are the documents")
-            .choice(&["--arrays", "documents"], "each array is one document"))
+        Err(Error::from(InputQuestion::ArraysUnclear).at(self.window.label, self.window.line, Some(self.window.column)))
     }
 
     /// Outside JSON Lines, a bad value may be skipped only if it is plain where the next one starts.

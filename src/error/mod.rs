@@ -1,6 +1,15 @@
 //! The one error type: where it happened, what happened, and what to do.
 
+mod choice;
+mod input_question;
+mod question;
+
 use std::fmt;
+use std::sync::Arc;
+
+pub use choice::Choice;
+pub use input_question::InputQuestion;
+pub use question::Question;
 
 /// The result of everything in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -38,17 +47,6 @@ pub struct Place {
     pub column: Option<u64>,
 }
 
-/// One way to settle an [`ErrorKind::Decision`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Choice {
-    /// What happens if this is chosen.
-    pub effect: String,
-    /// The root table to rebuild with `flags`; `None` if they are added to the same command.
-    pub rebuild: Option<String>,
-    /// The command-line arguments that choose it.
-    pub flags: Vec<String>,
-}
-
 /// A failure. Its texts quote user data, so escape them before showing them on a terminal.
 #[derive(Clone, Debug)]
 pub struct Error(Box<Details>);
@@ -60,12 +58,28 @@ struct Details {
     message: String,
     hints: Vec<String>,
     choices: Vec<Choice>,
+    question: Option<Question>,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 impl Error {
     /// An error with no place and no hint yet.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, place: None, message: message.into(), hints: Vec::new(), choices: Vec::new() }))
+        Self(Box::new(Details {
+            kind,
+            place: None,
+            message: message.into(),
+            hints: Vec::new(),
+            choices: Vec::new(),
+            question: None,
+            source: None,
+        }))
+    }
+
+    /// Keeps the failure behind this one, for [`std::error::Error::source`].
+    pub(crate) fn caused_by(mut self, source: impl std::error::Error + Send + Sync + 'static) -> Self {
+        self.0.source = Some(Arc::new(source));
+        self
     }
 
     pub(crate) fn input(message: impl Into<String>) -> Self {
@@ -139,6 +153,11 @@ impl Error {
         &self.0.hints
     }
 
+    /// What a decision is about.
+    pub fn question(&self) -> Option<&Question> {
+        self.0.question.as_ref()
+    }
+
     /// The ways to settle a decision.
     pub fn choices(&self) -> &[Choice] {
         &self.0.choices
@@ -161,16 +180,35 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.0.source.as_deref()?)
+    }
+}
+
+impl From<Question> for Error {
+    fn from(question: Question) -> Self {
+        let mut error = Self::new(ErrorKind::Decision, question.to_string());
+        error.0.choices = question.choices();
+        error.0.question = Some(question);
+        error
+    }
+}
+
+impl From<InputQuestion> for Error {
+    fn from(question: InputQuestion) -> Self {
+        Question::Input(question).into()
+    }
+}
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
         match error.downcast::<Error>() {
             Ok(ours) => ours,
             Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => {
-                Self::new(ErrorKind::ClosedPipe, error.to_string())
+                Self::new(ErrorKind::ClosedPipe, error.to_string()).caused_by(error)
             }
-            Err(error) => Self::new(ErrorKind::Io, error.to_string()),
+            Err(error) => Self::new(ErrorKind::Io, error.to_string()).caused_by(error),
         }
     }
 }
@@ -179,7 +217,7 @@ impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         use rusqlite::ErrorCode as Code;
         let failed = Self::database(error.to_string());
-        match error.sqlite_error_code() {
+        let ours = match error.sqlite_error_code() {
             Some(Code::OperationInterrupted) => Self::interrupted(),
             Some(Code::DatabaseBusy) => Self::new(ErrorKind::Locked, "the database is locked"),
             Some(Code::ReadOnly) => Self::database("the database, or the folder it is in, is read-only"),
@@ -187,6 +225,7 @@ impl From<rusqlite::Error> for Error {
                 "the disk may be full or a file-size limit reached; the temporary folder (TMPDIR) needs room too",
             ),
             _ => failed,
-        }
+        };
+        ours.caused_by(error)
     }
 }
