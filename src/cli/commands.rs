@@ -13,7 +13,7 @@ use super::terminal::{clean, print_json, warn};
 use super::{flat_output, inspection, report, schema_output};
 use crate::error::Result;
 use crate::export::{ExportOptions, export};
-use crate::input::Found;
+use crate::input::Sources;
 use crate::load::{self, LoadOptions, Mode, gather};
 use crate::monitor::Monitor;
 use crate::preview::{self, FlatNaming, Flattened};
@@ -106,7 +106,7 @@ fn roll_back_on_signals(monitor: &Monitor) -> Result<()> {
     Ok(())
 }
 
-fn prepare(args: &PreviewArgs, rules: Rules, monitor: &Monitor) -> Result<(Found<'static>, LoadOptions)> {
+fn prepare(args: &PreviewArgs, rules: Rules, monitor: &Monitor) -> Result<(Sources<'static>, LoadOptions)> {
     let options = load_options(&args.source, &args.read, &args.work, rules, monitor);
     Ok((gather(inputs(&args.inputs), &options)?, options))
 }

@@ -5,35 +5,30 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::{Body, Input, ReadOptions, Source, naming};
+use super::bytes::Spool;
+use super::naming;
+use super::options::{Input, ReadOptions};
+use super::source::Source;
 use crate::error::{Error, ErrorKind, Result};
 
+/// What the inputs stand for.
 #[derive(Default)]
-pub struct Found<'a> {
+pub struct Sources<'a> {
     pub sources: Vec<Source<'a>>,
     pub folders: Vec<PathBuf>,
-    /// Files in the folders whose extension is not that of data.
+    /// Files in the folders that hold no data.
     pub passed_over: Vec<PathBuf>,
 }
 
 /// Lists the sources in order. A file named twice counts once.
-pub fn discover<'a>(inputs: Vec<Input<'a>>, options: &ReadOptions) -> Result<Found<'a>> {
-    let mut found = Found::default();
+pub fn discover<'a>(inputs: Vec<Input<'a>>, options: &ReadOptions) -> Result<Sources<'a>> {
+    let mut found = Sources::default();
+    let spool = Spool::default();
     for input in inputs {
-        let label = match &input {
-            Input::Path(path) if path.is_dir() => {
-                found.add_folder(path, options)?;
-                continue;
-            }
-            Input::Path(path) => {
-                found.sources.push(file(path, None, options)?);
-                continue;
-            }
-            Input::Stdin => "-",
-            Input::Reader(_) | Input::Values(_) => "input",
-        };
-        let (dialect, body) = (options.dialect.clone(), Body::Input(input));
-        found.sources.push(Source { label: label.into(), path: None, folder: None, size: None, dialect, body });
+        match input {
+            Input::Path(path) if path.is_dir() => found.add_folder(&path, options, &spool)?,
+            input => found.sources.push(Source::new(input, &options.dialect, &spool)?),
+        }
     }
     let mut seen = HashSet::new();
     found.sources.retain(|source| {
@@ -42,8 +37,8 @@ pub fn discover<'a>(inputs: Vec<Input<'a>>, options: &ReadOptions) -> Result<Fou
     Ok(found)
 }
 
-impl Found<'_> {
-    fn add_folder(&mut self, folder: &Path, options: &ReadOptions) -> Result<()> {
+impl Sources<'_> {
+    fn add_folder(&mut self, folder: &Path, options: &ReadOptions, spool: &Spool) -> Result<()> {
         let count_before = self.sources.len();
         let is_visible =
             |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
@@ -51,11 +46,16 @@ impl Found<'_> {
             match entry {
                 Ok(entry) if !entry.file_type().is_file() => {}
                 Ok(entry) if naming::data_extension(entry.path()).is_none() => self.passed_over.push(entry.into_path()),
-                Ok(entry) => self.sources.push(file(entry.path(), Some(folder), options)?),
+                Ok(entry) => {
+                    let mut source = Source::new(Input::Path(entry.into_path()), &options.dialect, spool)?;
+                    source.folder = Some(folder.to_owned());
+                    self.sources.push(source);
+                }
                 Err(error) if is_harmless(&error) => {}
                 Err(error) => {
                     let cause = error.io_error().map_or(error.to_string(), ToString::to_string);
-                    return Err(Error::new(ErrorKind::Io, cause).about(error.path().unwrap_or(folder).display()));
+                    let failure = Error::new(ErrorKind::Io, cause).about(error.path().unwrap_or(folder).display());
+                    return Err(failure.caused_by(error));
                 }
             }
         }
@@ -79,18 +79,4 @@ fn is_harmless(error: &walkdir::Error) -> bool {
         || error
             .path()
             .is_some_and(|path| path.is_symlink() && !path.exists() && naming::data_extension(path).is_none())
-}
-
-fn file<'a>(path: &Path, folder: Option<&Path>, options: &ReadOptions) -> Result<Source<'a>> {
-    let metadata = path.metadata().map_err(|error| Error::from(error).about(path.display()))?;
-    // `/dev/fd/63` names another stream every time, so it is as nameless as standard input.
-    let is_descriptor = ["/dev/fd", "/proc/self/fd", "/dev/stdin"].iter().any(|start| path.starts_with(start));
-    Ok(Source {
-        label: path.display().to_string(),
-        path: (!is_descriptor).then(|| path.to_owned()),
-        folder: folder.map(Path::to_owned),
-        size: metadata.is_file().then_some(metadata.len()),
-        dialect: options.dialect.clone(),
-        body: Body::Input(Input::Path(path.to_owned())),
-    })
 }

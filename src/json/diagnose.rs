@@ -1,5 +1,7 @@
 //! Names the cause of a syntax error in the user's terms.
 
+use std::fmt;
+
 use super::{MAX_DEPTH, is_space};
 
 /// What the parser was looking for, or the limit that it met.
@@ -18,14 +20,36 @@ pub enum Fault {
 }
 
 /// A fault, with its offset in the parsed text.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{cause}")]
 pub struct SyntaxError {
     pub offset: usize,
-    pub cause: String,
+    pub cause: Cause,
 }
 
-const NOT_UTF8: &str = "these bytes are not valid text (UTF-8 unless told otherwise); \
-    name the file's encoding with --encoding, such as --encoding windows-1252";
+/// What is wrong with a text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Cause {
+    NotUtf8,
+    TooDeep,
+    TooLarge,
+    EndsInString,
+    EndsBefore(Fault),
+    /// The text ends in a word that is no value.
+    EndsInWord(String),
+    /// A word such as `None`.
+    Python(String),
+    Unexpected {
+        fault: Fault,
+        found: String,
+    },
+    Unprintable {
+        fault: Fault,
+        found: char,
+    },
+    /// A common mistake, with its remedy.
+    Mistake(&'static str),
+}
 
 impl SyntaxError {
     #[cold]
@@ -37,7 +61,7 @@ impl SyntaxError {
 
     /// The cause, for a text that is only part of a file.
     pub fn within(&self, part: &str) -> String {
-        self.cause.replace("the file looks", &format!("{part} looks"))
+        self.cause.words(part)
     }
 
     /// An error in front of `rest`, for a reader that no longer has the text before it.
@@ -46,59 +70,98 @@ impl SyntaxError {
     }
 }
 
-fn cause(previous: Option<u8>, rest: &[u8], fault: Fault) -> String {
-    let expected = match fault {
-        Fault::NotUtf8 => return NOT_UTF8.into(),
-        Fault::TooDeep => return format!("the nesting is deeper than the limit of {MAX_DEPTH} levels"),
-        Fault::TooLarge => {
-            return "the document is larger than the limit of 1 GiB; if it wraps a list, --records PATH streams that"
-                .into();
+impl Cause {
+    /// `whole` names the text that was parsed.
+    fn words(&self, whole: &str) -> String {
+        match self {
+            Self::NotUtf8 => "these bytes are not valid text (UTF-8 unless told otherwise); \
+                name the file's encoding with --encoding, such as --encoding windows-1252"
+                .into(),
+            Self::TooDeep => format!("the nesting is deeper than the limit of {MAX_DEPTH} levels"),
+            Self::TooLarge => {
+                "the document is larger than the limit of 1 GiB; if it wraps a list, --records PATH streams that".into()
+            }
+            Self::EndsInString => format!("the text ends inside a string; {whole} looks cut off"),
+            Self::EndsBefore(fault) => {
+                format!("the text ends where {} should follow; {whole} looks cut off", expected(*fault))
+            }
+            Self::EndsInWord(word) => {
+                format!("expected a value, found `{word}` and no more text; {whole} looks cut off")
+            }
+            Self::Python(word) => {
+                format!("`{word}` is Python, not JSON; write the file with json.dump, not with print or str")
+            }
+            Self::Unexpected { fault, found } => format!("expected {}, found `{found}`", expected(*fault)),
+            Self::Unprintable { fault, found } => {
+                format!("expected {}, found the character U+{:04X}", expected(*fault), u32::from(*found))
+            }
+            Self::Mistake(words) => (*words).into(),
         }
-        Fault::OpenString | Fault::BadEscape => return string_cause(rest, fault).into(),
-        Fault::ExpectedValue => "a value".into(),
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.words("the file"))
+    }
+}
+
+impl From<Cause> for String {
+    fn from(cause: Cause) -> Self {
+        cause.to_string()
+    }
+}
+
+fn expected(fault: Fault) -> String {
+    match fault {
         Fault::ExpectedKey => "a key in double quotes".into(),
         Fault::ExpectedColon => "`:`".into(),
         Fault::ExpectedCommaOr(closer) => format!("`,` or `{closer}`"),
         Fault::Trailing => "the end of the document".into(),
-    };
-    if rest.is_empty() {
-        return format!("the text ends where {expected} should follow; the file looks cut off");
+        _ => "a value".into(),
+    }
+}
+
+fn cause(previous: Option<u8>, rest: &[u8], fault: Fault) -> Cause {
+    match fault {
+        Fault::NotUtf8 => return Cause::NotUtf8,
+        Fault::TooDeep => return Cause::TooDeep,
+        Fault::TooLarge => return Cause::TooLarge,
+        Fault::OpenString | Fault::BadEscape => return string_cause(rest, fault),
+        _ if rest.is_empty() => return Cause::EndsBefore(fault),
+        _ => {}
     }
     if let Some(known) = known_mistake(previous, rest) {
-        return known.into();
+        return Cause::Mistake(known);
     }
     let word_length =
         rest.iter().take(24).take_while(|&&byte| byte.is_ascii_alphanumeric() || b".+-_".contains(&byte)).count();
     let head = rest[..rest.len().min(24)].utf8_chunks().next().map_or("", |chunk| chunk.valid());
-    let Some(first) = head.chars().next() else { return NOT_UTF8.into() };
-    let found = &head[..word_length.max(first.len_utf8())];
-    match found {
-        "None" | "True" | "False" | "nan" | "inf" => {
-            format!("`{found}` is Python, not JSON; write the file with json.dump, not with print or str")
-        }
+    let Some(first) = head.chars().next() else { return Cause::NotUtf8 };
+    let found = head[..word_length.max(first.len_utf8())].to_owned();
+    match found.as_str() {
+        "None" | "True" | "False" | "nan" | "inf" => Cause::Python(found),
         _ if fault == Fault::ExpectedValue && word_length == rest.len() && previous.is_some() => {
-            format!("expected {expected}, found `{found}` and no more text; the file looks cut off")
+            Cause::EndsInWord(found)
         }
-        _ if first.is_ascii_graphic() || first.is_alphanumeric() => format!("expected {expected}, found `{found}`"),
-        _ => format!("expected {expected}, found the character U+{:04X}", u32::from(first)),
+        _ if first.is_ascii_graphic() || first.is_alphanumeric() => Cause::Unexpected { fault, found },
+        _ => Cause::Unprintable { fault, found: first },
     }
 }
 
-fn string_cause(rest: &[u8], fault: Fault) -> &'static str {
+fn string_cause(rest: &[u8], fault: Fault) -> Cause {
     match (fault, rest) {
-        (_, [] | [b'\\'] | [b'\n'] | [b'\r'] | [b'\r', b'\n']) => {
-            "the text ends inside a string; the file looks cut off"
-        }
+        (_, [] | [b'\\'] | [b'\n'] | [b'\r'] | [b'\r', b'\n']) => Cause::EndsInString,
         (Fault::BadEscape, [b'\\', b'u', digits @ ..])
             if digits.len() < 4 && digits.iter().all(u8::is_ascii_hexdigit) =>
         {
-            "the text ends inside a string; the file looks cut off"
+            Cause::EndsInString
         }
-        (Fault::BadEscape, _) => "this is no JSON escape; a backslash in a string is written \\\\",
+        (Fault::BadEscape, _) => Cause::Mistake("this is no JSON escape; a backslash in a string is written \\\\"),
         (_, [b'\n' | b'\r', ..]) => {
-            "the line ends inside a string; a quote is missing, or a line break is not written \\n"
+            Cause::Mistake("the line ends inside a string; a quote is missing, or a line break is not written \\n")
         }
-        _ => "a tab or other control character in a string must be written as an escape",
+        _ => Cause::Mistake("a tab or other control character in a string must be written as an escape"),
     }
 }
 

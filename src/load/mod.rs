@@ -31,7 +31,7 @@ pub use report::{Counts, Report, TableCount};
 pub use routing::{Namer, Route, default_table, route};
 
 use crate::error::{Error, Result};
-use crate::input::{self, Body, Found, Input, ReadOptions};
+use crate::input::{self, Input, ReadOptions, Sources};
 use crate::monitor::Monitor;
 use crate::pipeline::thread_count;
 use crate::rules::Rules;
@@ -122,7 +122,7 @@ pub fn load<'a>(
 }
 
 /// Lists the sources, and reads those that are queries, before any lock is taken.
-pub fn gather<'a>(inputs: impl IntoIterator<Item = Input<'a>>, options: &LoadOptions) -> Result<Found<'a>> {
+pub fn gather<'a>(inputs: impl IntoIterator<Item = Input<'a>>, options: &LoadOptions) -> Result<Sources<'a>> {
     let mut found = input::discover(inputs.into_iter().collect(), &options.read)?;
     if options.source.is_some() && (found.sources.len() != 1 || !found.folders.is_empty()) {
         return Err(Error::usage("--source names one source, so it takes one file or stream"));
@@ -134,16 +134,15 @@ pub fn gather<'a>(inputs: impl IntoIterator<Item = Input<'a>>, options: &LoadOpt
         for source in &mut found.sources {
             let path = source
                 .path
-                .as_ref()
+                .clone()
                 .ok_or_else(|| Error::usage("--from-table and --query read a database file, not a stream"))?;
-            let rows = spool_selection(path, selection, &options.monitor)?;
-            (source.size, source.body) = (Some(rows.metadata()?.len()), Body::Rows(rows));
+            source.spool_rows(|out| spool_selection(&path, selection, &options.monitor, out))?;
         }
     }
     Ok(found)
 }
 
-pub fn load_found(connection: &Connection, found: Found, options: &LoadOptions) -> Result<Report> {
+pub fn load_found(connection: &Connection, found: Sources, options: &LoadOptions) -> Result<Report> {
     let store = Store::write(connection, &options.monitor, thread_count(options.threads))?;
     let report = run::run(&store, found, options)?;
     if !options.dry_run {

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::LoadOptions;
 use crate::error::{Error, Result};
-use crate::input::{Found, Selection, Source, naming};
+use crate::input::{Selection, Source, Sources, naming};
 use crate::store::{Root, SourceRecord, Store};
 
 const MOST_NEW_ROOTS: usize = 10;
@@ -125,7 +125,7 @@ pub fn default_table(source: &Source, options: &LoadOptions) -> String {
     options.table.clone().or_else(by_name).unwrap_or("root".into())
 }
 
-pub fn route(store: &Store, found: &Found, options: &LoadOptions) -> Result<Vec<Route>> {
+pub fn route(store: &Store, found: &Sources, options: &LoadOptions) -> Result<Vec<Route>> {
     let (namer, roots) = (Namer::new(store.path())?, store.roots()?);
     let root_name =
         |source: &SourceRecord| roots.iter().find(|root| root.id == source.root).map(|root| root.name.clone());

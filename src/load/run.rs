@@ -6,7 +6,7 @@ use super::setup::Setup;
 use super::target::Target;
 use super::{LoadOptions, Mode, Report, conflicts, route};
 use crate::error::{Error, Result};
-use crate::input::{Found, Outcome};
+use crate::input::{ReadSummary, Sources};
 use crate::pipeline::{Batch, Item, Job, Pipeline, What, add_source_notes, thread_count, unmatched_records};
 use crate::rules::Rules;
 use crate::store::{SourceRecord, Store};
@@ -24,7 +24,7 @@ struct Run<'a, 's> {
     notes: Vec<String>,
 }
 
-pub fn run<'s>(store: &'s Store<'s>, mut found: Found, options: &LoadOptions) -> Result<Report> {
+pub fn run<'s>(store: &'s Store<'s>, mut found: Sources, options: &LoadOptions) -> Result<Report> {
     let routes = route(store, &found, options)?;
     let Setup { targets, jobs, sources, target_of, deleted, .. } = Setup::new(store, &mut found, &routes, options)?;
     let (jobs, sources, target_of) = (&jobs[..], &sources[..], &target_of[..]);
@@ -120,7 +120,7 @@ impl<'a> Run<'a, '_> {
         if is_keyed { pass.keyed(batch, item, number, target) } else { pass.unkeyed(batch, item, number, target) }
     }
 
-    fn end_source(&mut self, batch: &Batch, job: usize, outcome: &Outcome) -> Result<()> {
+    fn end_source(&mut self, batch: &Batch, job: usize, outcome: &ReadSummary) -> Result<()> {
         let Some(mut pass) = self.pass.take() else { return Ok(()) };
         let target = &mut self.targets[self.target_of[job]];
         if pass.mode.removes() {
@@ -150,7 +150,7 @@ impl<'a> Run<'a, '_> {
 }
 
 /// What a failed download looks like must not count as a source that has lost its documents.
-fn refuse_failed_download(pass: &Pass, rules: &Rules, outcome: &Outcome) -> Result<()> {
+fn refuse_failed_download(pass: &Pass, rules: &Rules, outcome: &ReadSummary) -> Result<()> {
     let error = match (unmatched_records(pass.label, rules, outcome), outcome.single_record) {
         (Some(unmatched), _) => Error::input(unmatched),
         _ if outcome.is_blank => Error::input("the input is empty, as a failed download would be").about(pass.label),

@@ -6,7 +6,7 @@ use super::rule_changes::{Upheaval, added_rules, assess};
 use super::target::Target;
 use super::{LoadOptions, Mode, Namer, Route, conflicts};
 use crate::error::Result;
-use crate::input::{Found, Source};
+use crate::input::{Source, Sources};
 use crate::json::{Kind, Tree};
 use crate::pipeline::{Job, Known};
 use crate::rules::{Path, Rules};
@@ -24,7 +24,7 @@ pub struct Setup<'s> {
 }
 
 impl<'s> Setup<'s> {
-    pub fn new(store: &'s Store<'s>, found: &mut Found, routes: &[Route], options: &LoadOptions) -> Result<Self> {
+    pub fn new(store: &'s Store<'s>, found: &mut Sources, routes: &[Route], options: &LoadOptions) -> Result<Self> {
         let mut setup = Self {
             store,
             targets: Vec::new(),
@@ -65,7 +65,7 @@ impl<'s> Setup<'s> {
         Ok(self.targets.len() - 1)
     }
 
-    fn find_deleted(&mut self, found: &Found, routes: &[Route], options: &LoadOptions) -> Result<()> {
+    fn find_deleted(&mut self, found: &Sources, routes: &[Route], options: &LoadOptions) -> Result<()> {
         let roots = self.store.roots()?;
         for source in Namer::new(self.store.path())?.deleted(self.store, &found.folders, routes)? {
             let is_concerned =

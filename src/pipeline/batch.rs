@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Effects, Job, Lane};
 use crate::destructure::{Rows, detect_maps};
 use crate::error::{Error, Result};
-use crate::input::{Frame, Outcome, position_after};
+use crate::input::{Frame, ReadSummary, position_after};
 use crate::json::{ROOT, SyntaxError, Tree};
 use crate::rules::SchemaMode;
 use crate::store::Fingerprint;
@@ -26,7 +26,7 @@ pub enum What {
     Known(usize),
     Bad(Error),
     /// The source has no more.
-    End(Box<Outcome>),
+    End(Box<ReadSummary>),
 }
 
 #[derive(Clone, Debug)]
@@ -88,7 +88,7 @@ impl Batch {
         self.frames.push(Framed { job, line, column, text: start..self.text.len(), what: fault.map(What::Bad) });
     }
 
-    pub(super) fn push_end(&mut self, job: usize, outcome: Outcome) {
+    pub(super) fn push_end(&mut self, job: usize, outcome: ReadSummary) {
         self.frames.push(Framed { job, line: 0, column: None, text: 0..0, what: Some(What::End(Box::new(outcome))) });
     }
 
@@ -169,7 +169,7 @@ impl Batch {
         let text = &self.text[frame.text.clone()];
         let misread = |error: SyntaxError| {
             let (line, column) = position_after(&text[..error.offset], frame.line, frame.column.unwrap_or(1));
-            Error::input(if is_last { error.cause } else { error.within("the line") }).at(
+            Error::input(if is_last { error.to_string() } else { error.within("the line") }).at(
                 &job.label,
                 line,
                 frame.column.map(|_| column),

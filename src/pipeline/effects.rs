@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::input::Outcome;
+use crate::input::ReadSummary;
 use crate::rules::{Action, Path, Rules};
 use crate::schema::Schema;
 use crate::words::{counted, grouped, some_of};
@@ -50,7 +50,7 @@ fn unmatched(rule: &str, path: &Path, known: &[Path]) -> String {
 }
 
 /// Says where `--records` found nothing in a source.
-pub fn unmatched_records(label: &str, rules: &Rules, outcome: &Outcome) -> Option<String> {
+pub fn unmatched_records(label: &str, rules: &Rules, outcome: &ReadSummary) -> Option<String> {
     let (path, (line, count)) = (rules.records.as_ref()?, outcome.without_records?);
     Some(if outcome.records_matched {
         format!("{label}:{line}: --records {path} matched nothing in {}", counted(count, "value", "values"))
@@ -60,7 +60,9 @@ pub fn unmatched_records(label: &str, rules: &Rules, outcome: &Outcome) -> Optio
 }
 
 /// Adds a source's notes, up to a few: a folder may have something to say about each of thousands of files.
-pub fn add_source_notes(label: &str, rules: &Rules, outcome: &Outcome, notes: &mut Vec<String>) {
-    notes.extend(unmatched_records(label, rules, outcome).into_iter().chain(outcome.notes.iter().cloned()));
+pub fn add_source_notes(label: &str, rules: &Rules, outcome: &ReadSummary, notes: &mut Vec<String>) {
+    notes.extend(
+        unmatched_records(label, rules, outcome).into_iter().chain(outcome.notes.iter().map(ToString::to_string)),
+    );
     notes.truncate(5);
 }

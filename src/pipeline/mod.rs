@@ -23,7 +23,7 @@ pub use stash::{Stash, Ticket};
 pub use twins::Twins;
 
 use crate::error::{Error, Result};
-use crate::input::{ReadOptions, Reading, Source, Stop};
+use crate::input::{ReadOptions, Reading, Sink, Source, Stop, choose_column_kinds, refuse_idle_flags};
 use crate::monitor::Monitor;
 
 /// Past this, the one thread that writes to SQLite is the limit, and more would only hold memory.
@@ -52,7 +52,9 @@ pub fn thread_count(asked: Option<NonZeroUsize>) -> usize {
 }
 
 impl Pipeline<'_> {
-    pub fn run(&self, sources: Vec<Source>, mut consume: impl FnMut(&mut Batch) -> Result<()>) -> Result<()> {
+    pub fn run(&self, mut sources: Vec<Source>, mut consume: impl FnMut(&mut Batch) -> Result<()>) -> Result<()> {
+        refuse_idle_flags(&sources, self.options)?;
+        self.choose_kinds(&mut sources)?;
         self.monitor.begin_reading(sources.iter().map(|source| source.size).sum());
         let stop = Stop::default();
         let mut finish = |batch: &mut Batch| {
@@ -93,6 +95,23 @@ impl Pipeline<'_> {
         })
     }
 
+    fn choose_kinds(&self, sources: &mut [Source]) -> Result<()> {
+        let mut lanes: Vec<&Arc<Lane>> = Vec::new();
+        for (source, job) in sources.iter_mut().zip(self.jobs).filter(|(source, _)| source.is_table()) {
+            source.spool(self.monitor)?;
+            if !lanes.iter().any(|lane| Arc::ptr_eq(lane, &job.lane)) {
+                lanes.push(&job.lane);
+            }
+        }
+        for lane in lanes {
+            let of_lane = sources.iter().zip(self.jobs).filter(|(_, job)| Arc::ptr_eq(lane, &job.lane));
+            let of_lane: Vec<&Source> = of_lane.map(|(source, _)| source).collect();
+            let mut kinds = lane.column_kinds.lock().unwrap_or_else(PoisonError::into_inner);
+            *kinds = choose_column_kinds(&of_lane, &kinds, self.options, &lane.plan.rules, self.monitor)?;
+        }
+        Ok(())
+    }
+
     fn spawn_worker<'scope>(
         &'scope self,
         scope: &'scope thread::Scope<'scope, '_>,
@@ -121,15 +140,15 @@ impl Pipeline<'_> {
                 is_first = !Arc::ptr_eq(&batch.lane, &job.lane);
                 spare = send(batch)?;
             }
-            let mut column_kinds = job.lane.column_kinds.lock().unwrap_or_else(PoisonError::into_inner);
+            let column_kinds = job.lane.column_kinds.lock().unwrap_or_else(PoisonError::into_inner);
             let reading = Reading {
                 options: self.options,
                 rules: &job.lane.plan.rules,
-                column_kinds: &mut column_kinds,
+                column_kinds: &column_kinds,
                 monitor: self.monitor,
                 stop,
             };
-            let outcome = source.read(reading, &mut |frame| {
+            let sink: &mut Sink = &mut |frame| {
                 filling
                     .get_or_insert_with(|| Batch::for_lane(&job.lane, spare.take(), std::mem::take(&mut is_first)))
                     .push_frame(number, frame);
@@ -137,7 +156,8 @@ impl Pipeline<'_> {
                     spare = send(batch)?;
                 }
                 Ok(())
-            });
+            };
+            let outcome = source.confirm_unchanged().and_then(|()| source.read(&reading, sink));
             match outcome {
                 Ok(outcome) => filling
                     .get_or_insert_with(|| Batch::for_lane(&job.lane, spare.take(), std::mem::take(&mut is_first)))

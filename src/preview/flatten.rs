@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::{each_document, write_shown};
 use crate::destructure::{Converter, Scalar, mongo_member};
 use crate::error::Result;
-use crate::input::Found;
+use crate::input::Sources;
 use crate::json::{Kind, NodeId, ROOT, Tree, string};
 use crate::load::LoadOptions;
 use crate::rules::{Action, Matcher, Progress};
@@ -165,7 +165,7 @@ pub struct Flattened {
 }
 
 impl Flattened {
-    pub fn read(found: Found, options: &LoadOptions, naming: &FlatNaming) -> Result<Self> {
+    pub fn read(found: Sources, options: &LoadOptions, naming: &FlatNaming) -> Result<Self> {
         let (spool, mut tree) = (tempfile::tempfile()?, Tree::default());
         let mut walk = Walk {
             places: vec![Place::default()],

@@ -10,7 +10,7 @@ use super::each_document;
 use crate::destructure::{SlotRole, mongo_member};
 use crate::document::canonical;
 use crate::error::Result;
-use crate::input::Found;
+use crate::input::Sources;
 use crate::json::{Kind, NodeId, ROOT, Tree};
 use crate::load::{LoadOptions, TableCount};
 use crate::rules::{Path, Step};
@@ -184,7 +184,7 @@ impl Census {
     }
 }
 
-pub fn inspect(found: Found, options: &LoadOptions) -> Result<Inspection> {
+pub fn inspect(found: Sources, options: &LoadOptions) -> Result<Inspection> {
     let (mut censuses, mut tree) = (BTreeMap::<usize, Census>::new(), Tree::default());
     let (schemas, source_notes) = each_document(found, options, |mut visit| {
         visit.place_rows(|_, _, _, _| Ok(()))?;

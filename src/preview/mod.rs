@@ -15,7 +15,7 @@ pub use rows::{Row, rows, stream_rows};
 
 use crate::destructure::{Class, Holds, Rows};
 use crate::error::{ErrorKind, Result};
-use crate::input::Found;
+use crate::input::Sources;
 use crate::json::number;
 use crate::load::{LoadOptions, Namer, default_table};
 use crate::pipeline::{Batch, Effects, Item, Job, Lane, Pipeline, Twins, What, add_source_notes, thread_count};
@@ -68,7 +68,7 @@ impl Visit<'_> {
 
 /// Gives every document its ids, and visits it. Returns the schemas that the visits grew, and notes.
 fn each_document(
-    found: Found,
+    found: Sources,
     options: &LoadOptions,
     mut visit: impl FnMut(Visit) -> Result<()>,
 ) -> Result<(Vec<Schema>, Vec<String>)> {

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::{each_document, write_shown};
 use crate::destructure::{Content, Holds, Nesting, Rows, SlotRole};
 use crate::error::{Error, Result};
-use crate::input::{Found, Input};
+use crate::input::{Input, Sources};
 use crate::json::string;
 use crate::load::{LoadOptions, gather};
 use crate::rules::Rules;
@@ -72,7 +72,7 @@ pub fn rows(document: &Value, table: &str, rules: &Rules) -> Result<Vec<Row>> {
 
 /// Calls `each` with every row as a line of JSON, and returns notes.
 pub fn stream_rows(
-    found: Found,
+    found: Sources,
     options: &LoadOptions,
     mut each: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<Vec<String>> {

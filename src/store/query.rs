@@ -1,7 +1,6 @@
 //! Reads the rows of `--from-table` or `--query`.
 
-use std::fs::File;
-use std::io::BufWriter;
+use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
@@ -9,11 +8,11 @@ use rusqlite::types::ValueRef;
 
 use super::{DatabaseFile, quote};
 use crate::error::{Error, Result};
-use crate::input::{Selection, write_row};
+use crate::input::{Selection, TableValue, write_row};
 use crate::monitor::Monitor;
 
-/// Sets the selected rows aside in a temporary file.
-pub fn spool_selection(path: &Path, selection: &Selection, monitor: &Monitor) -> Result<File> {
+/// Writes the column names and the selected rows, for `Source::spool_rows`.
+pub fn spool_selection(path: &Path, selection: &Selection, monitor: &Monitor, out: &mut dyn Write) -> Result<()> {
     DatabaseFile { path, wait: Duration::from_secs(10), monitor }.with_input(|connection| {
         connection.pragma_update(None, "query_only", true)?;
         let mut statement = connection.prepare(&match selection {
@@ -24,12 +23,21 @@ pub fn spool_selection(path: &Path, selection: &Selection, monitor: &Monitor) ->
         if !statement.readonly() || width == 0 {
             return Err(Error::usage("--query takes one statement that only reads, such as a SELECT"));
         }
-        let mut out = BufWriter::new(tempfile::tempfile()?);
-        write_row(statement.column_names().map(ValueRef::from), &mut out)?;
+        write_row(statement.column_names().map(|name| TableValue::Text(name.as_bytes())), out)?;
         let mut rows = statement.raw_query();
         while let Some(row) = rows.next()? {
-            write_row((0..width).map(|column| row.get_ref_unwrap(column)), &mut out)?;
+            write_row((0..width).map(|column| table_value(row.get_ref_unwrap(column))), out)?;
         }
-        Ok(out.into_inner().map_err(std::io::IntoInnerError::into_error)?)
+        Ok(())
     })
+}
+
+fn table_value(value: ValueRef) -> TableValue {
+    match value {
+        ValueRef::Null => TableValue::Null,
+        ValueRef::Integer(integer) => TableValue::Integer(integer),
+        ValueRef::Real(real) => TableValue::Real(real),
+        ValueRef::Text(text) => TableValue::Text(text),
+        ValueRef::Blob(bytes) => TableValue::Blob(bytes),
+    }
 }

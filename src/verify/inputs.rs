@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use crate::assemble::Assembler;
 use crate::audit::Verdict;
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::Found;
+use crate::input::Sources;
 use crate::load::{LoadOptions, route};
 use crate::pipeline::{Job, Lane, Pipeline, Twins, What, thread_count};
 use crate::rules::SchemaMode;
@@ -37,7 +37,7 @@ impl<'s> Checked<'s> {
 
 pub fn check(
     store: &Store,
-    mut found: Found,
+    mut found: Sources,
     unsound: &HashSet<DocumentNumber>,
     options: &LoadOptions,
     verdict: &mut Verdict,

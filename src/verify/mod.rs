@@ -6,11 +6,11 @@ use rusqlite::Connection;
 
 use crate::audit::{Verdict, audit};
 use crate::error::Result;
-use crate::input::Found;
+use crate::input::Sources;
 use crate::load::LoadOptions;
 use crate::store::Store;
 
-pub fn verify(connection: &Connection, found: Found, options: &LoadOptions) -> Result<Verdict> {
+pub fn verify(connection: &Connection, found: Sources, options: &LoadOptions) -> Result<Verdict> {
     let store = Store::read(connection, &options.monitor)?;
     let mut verdict = Verdict::default();
     let mut unsound = foldhash::HashSet::default();

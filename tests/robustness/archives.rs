@@ -122,3 +122,20 @@ fn a_place_is_counted_in_the_unpacked_text() {
     let packed = pack("gz", documents(0..40) + "{\"id\":?}\n");
     assert_mentions(&refusal(1, "t.jsonl.gz", packed, ""), &["t.jsonl.gz:41:7:"]);
 }
+
+#[test]
+fn zeros_after_a_gzip_member_are_padding() {
+    let padded = [pack("gz", documents(0..5)), vec![0; 70_000], pack("gz", documents(5..9)), vec![0; 3]].concat();
+    assert_reads("t.jsonl.gz", &padded, "", &documents(0..9));
+    assert_mentions(&refusal(1, "t.jsonl.gz", [padded, b"more".to_vec()].concat(), ""), &["damaged"]);
+}
+
+#[test]
+fn a_zstd_file_may_have_a_long_window() {
+    let text = documents(0..50);
+    let mut encoder = zstd::stream::read::Encoder::new(text.as_bytes(), 1).unwrap();
+    encoder.window_log(28).unwrap();
+    let mut packed = Vec::new();
+    encoder.read_to_end(&mut packed).unwrap();
+    assert_reads("t.jsonl.zst", packed, "", &text);
+}

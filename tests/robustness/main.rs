@@ -10,6 +10,7 @@ mod escapes;
 mod faults;
 mod files;
 mod framing;
+mod input_flags;
 #[cfg(unix)]
 mod limits;
 #[cfg(unix)]

@@ -122,10 +122,10 @@ fn column_kinds_are_remembered() {
 }
 
 #[test]
-fn a_cell_after_the_sample_is_judged_by_itself() {
+fn the_last_row_counts_toward_a_columns_kind() {
     let text = format!("n,late\n{}A7,\n007,\n8,\"{{\"\"a\"\":1}}\"\n", lines(10..3000, |n| format!("{n},")));
     let scratch = loaded("t.csv", text, "");
-    assert_eq!(scratch.query("SELECT n FROM t WHERE typeof(n) = 'text' ORDER BY 1"), ["007", "A7"]);
+    assert_eq!(scratch.query("SELECT DISTINCT typeof(n) FROM t"), ["text"]);
     assert_eq!(scratch.counts("load db t.csv"), [0, 0, 2993, 0]);
 }
 

@@ -2,8 +2,8 @@
 
 use std::io::Read;
 
-use super::bytes::Bytes;
 use crate::error::{Error, Result};
+use crate::input::bytes::Bytes;
 use crate::json::{Fault, MAX_DOCUMENT, SyntaxError, skip_space};
 
 const CHUNK: usize = 256 << 10;
@@ -52,10 +52,10 @@ impl<'a> Window<'a> {
         let wanted = if self.buffer.capacity() == 0 { CHUNK / 16 } else { CHUNK };
         if self.buffer.capacity() < held + wanted {
             let room = (held / 2).min(MAX_DOCUMENT.saturating_sub(held)) + 2 * wanted;
-            self.buffer.try_reserve_exact(room).map_err(|_| {
+            self.buffer.try_reserve_exact(room).map_err(|error| {
                 let cause = "the document does not fit in memory (its limit is 1 GiB); if it wraps a list, \
                     --records PATH streams that";
-                Error::input(cause).at(self.label, self.line, Some(self.column))
+                Error::input(cause).at(self.label, self.line, Some(self.column)).caused_by(error)
             })?;
         }
         let read = self.reader.by_ref().take(wanted as u64).read_to_end(&mut self.buffer);
@@ -128,6 +128,6 @@ impl<'a> Window<'a> {
     /// Places a syntax error whose offset counts from the start of the view.
     pub fn error(&self, error: &SyntaxError) -> Error {
         let (line, column) = position_after(&self.text()[..error.offset], self.line, self.column);
-        Error::input(&error.cause).at(self.label, line, Some(column))
+        Error::input(error.to_string()).at(self.label, line, Some(column)).caused_by(error.clone())
     }
 }

@@ -1,0 +1,100 @@
+//! Keeps what cannot be read twice, or is slow to.
+
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tempfile::SpooledTempFile;
+
+use crate::error::{Error, ErrorKind, Result};
+
+const MOST_IN_MEMORY: usize = 1 << 20;
+
+/// One anonymous temporary file for all the sources of a load, since there may be thousands.
+#[derive(Clone)]
+pub struct Spool(Arc<Mutex<SpooledTempFile>>);
+
+impl Default for Spool {
+    fn default() -> Self {
+        Self(Arc::new(Mutex::new(SpooledTempFile::new(MOST_IN_MEMORY))))
+    }
+}
+
+impl Spool {
+    /// Keeps what `write` writes.
+    pub fn keep(&self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Spooled> {
+        let mut spooled = Spooled { spool: self.clone(), extents: Vec::new() };
+        let mut out = BufWriter::with_capacity(256 << 10, &mut spooled);
+        write(&mut out)?;
+        out.flush()?;
+        drop(out);
+        Ok(spooled)
+    }
+
+    fn file(&self) -> MutexGuard<'_, SpooledTempFile> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn append(&self, bytes: &[u8]) -> io::Result<Range<u64>> {
+        let mut file = self.file();
+        let start = file.seek(SeekFrom::End(0))?;
+        file.write_all(bytes)?;
+        Ok(start..start + bytes.len() as u64)
+    }
+}
+
+/// One source's part of the spool.
+pub struct Spooled {
+    spool: Spool,
+    extents: Vec<Range<u64>>,
+}
+
+impl Spooled {
+    pub fn size(&self) -> u64 {
+        self.extents.iter().map(|extent| extent.end - extent.start).sum()
+    }
+
+    pub fn reader(&self) -> impl Read + '_ {
+        SpoolReader { spool: &self.spool, current: 0..0, rest: self.extents.iter() }
+    }
+}
+
+impl Write for Spooled {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let extent = self.spool.append(bytes).map_err(|error| {
+            let failure = Error::new(ErrorKind::Io, format!("cannot keep a copy in the temporary folder: {error}"))
+                .hint("the disk may be full or a file-size limit reached; TMPDIR names another folder");
+            io::Error::other(failure.caused_by(error))
+        })?;
+        match self.extents.last_mut() {
+            Some(last) if last.end == extent.start => last.end = extent.end,
+            _ => self.extents.push(extent),
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+struct SpoolReader<'a> {
+    spool: &'a Spool,
+    current: Range<u64>,
+    rest: std::slice::Iter<'a, Range<u64>>,
+}
+
+impl Read for SpoolReader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.current.is_empty() {
+            let Some(next) = self.rest.next() else { return Ok(0) };
+            self.current = next.clone();
+        }
+        let length = (self.current.end - self.current.start).min(buffer.len() as u64);
+        let mut file = self.spool.file();
+        file.seek(SeekFrom::Start(self.current.start))?;
+        file.read_exact(&mut buffer[..length as usize])?;
+        self.current.start += length;
+        Ok(length as usize)
+    }
+}

@@ -1,0 +1,56 @@
+//! Names the columns of a table.
+
+use std::collections::{HashMap, HashSet};
+
+use super::kinds::{ColumnKind, ColumnKinds};
+use crate::rules::{ColumnType, Path, Rules, Step};
+
+pub struct Column {
+    pub name: String,
+    /// The header gives no name, as after a trailing separator, so an empty cell is no field.
+    pub is_unnamed: bool,
+    pub kind: Option<ColumnKind>,
+}
+
+/// The columns under a header. A name in another letter case takes the spelling already in use.
+pub fn columns_of(header: &[String], kinds: &ColumnKinds, rules: &Rules) -> Vec<Column> {
+    let by_path = rules.by_path();
+    let mut known: Vec<&str> = kinds.names().collect();
+    for path in by_path.iter().map(|(path, _)| path).chain(&rules.key).chain(&rules.newest).chain(&rules.records) {
+        if let Some(Step::Key(key)) = path.steps.first() {
+            known.extend(str::from_utf8(key));
+        }
+    }
+    let mut columns = Vec::new();
+    for (name, written) in column_names(header, &known).into_iter().zip(header) {
+        let stays_text = rules.types.get(&Path::of_keys([&name])) == Some(&ColumnType::Text);
+        let kind = kinds.get(&name).or(stays_text.then_some(ColumnKind::Text));
+        columns.push(Column { name, is_unnamed: written.trim().is_empty(), kind });
+    }
+    columns
+}
+
+/// Distinct names for the columns, in the `known` spelling where only letter case differs.
+fn column_names(header: &[String], known: &[&str]) -> Vec<String> {
+    let written: HashSet<&str> = header.iter().map(|name| name.trim()).collect();
+    let exact: HashSet<&str> = known.iter().copied().collect();
+    let by_folded: HashMap<String, &str> =
+        known.iter().rev().filter(|name| !written.contains(*name)).map(|name| (name.to_lowercase(), *name)).collect();
+    let mut taken = HashSet::new();
+    let names = header.iter().zip(1..).map(|(name, position)| {
+        let wanted = match name.trim() {
+            "" => format!("column_{position}"),
+            name if exact.contains(name) => name.to_owned(),
+            name => by_folded.get(&name.to_lowercase()).copied().unwrap_or(name).to_owned(),
+        };
+        let mut name = wanted.clone();
+        let mut number = 1;
+        while taken.contains(&name) || (name != header[position - 1].trim() && written.contains(name.as_str())) {
+            number += 1;
+            name = format!("{wanted}_{number}");
+        }
+        taken.insert(name.clone());
+        name
+    });
+    names.collect()
+}

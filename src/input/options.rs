@@ -1,0 +1,103 @@
+//! What the caller says about the inputs.
+
+use std::io::Read;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::rules::Arrays;
+
+/// Where documents come from.
+pub enum Input<'a> {
+    /// A file, or a folder that stands for the data files in it.
+    Path(PathBuf),
+    /// Standard input.
+    Stdin,
+    /// Bytes as a file would hold them, compressed or not.
+    Reader(Box<dyn Read + Send + 'a>),
+    /// Documents in memory.
+    Values(Box<dyn Iterator<Item = serde_json::Value> + Send + 'a>),
+}
+
+impl<'a> Input<'a> {
+    /// A file or a folder.
+    pub fn path(path: impl Into<PathBuf>) -> Self {
+        Self::Path(path.into())
+    }
+
+    /// Bytes as a file would hold them.
+    pub fn reader(reader: impl Read + Send + 'a) -> Self {
+        Self::Reader(Box::new(reader))
+    }
+
+    /// One document a value.
+    pub fn values(values: impl IntoIterator<Item = serde_json::Value, IntoIter: Send + 'a>) -> Self {
+        Self::Values(Box::new(values.into_iter()))
+    }
+}
+
+/// What an input holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+pub enum InputFormat {
+    /// JSON or JSON Lines
+    Json,
+    /// Values set apart by commas, semicolons or bars
+    Csv,
+    /// Values set apart by tabs
+    Tsv,
+}
+
+/// How a file is divided into documents. The database remembers this with each source.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Dialect {
+    /// Overrules the file's extension.
+    pub format: Option<InputFormat>,
+    /// What the arrays are in a file that starts with one and goes on.
+    pub arrays: Option<Arrays>,
+    /// The separator of a table's cells.
+    pub delimiter: Option<u8>,
+    /// The column names of a table that has no header.
+    pub columns: Option<Vec<String>>,
+    /// How many lines stand above a table's header.
+    pub skip_rows: Option<usize>,
+    /// Whether quotes enclose a table's cells, or are plain text.
+    pub quoted: Option<bool>,
+}
+
+impl Dialect {
+    pub(crate) fn or(self, earlier: Dialect) -> Dialect {
+        Dialect {
+            format: self.format.or(earlier.format),
+            arrays: self.arrays.or(earlier.arrays),
+            delimiter: self.delimiter.or(earlier.delimiter),
+            columns: self.columns.or(earlier.columns),
+            skip_rows: self.skip_rows.or(earlier.skip_rows),
+            quoted: self.quoted.or(earlier.quoted),
+        }
+    }
+}
+
+/// The rows to read from inputs that are SQLite databases.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Selection {
+    /// Every row of a table or view.
+    Table(String),
+    /// The result of a read-only statement.
+    Query(String),
+}
+
+/// How inputs are read.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    /// How each file is divided into documents.
+    pub dialect: Dialect,
+    /// A WHATWG label such as `windows-1252`, for text that has no byte-order mark.
+    pub encoding: Option<String>,
+    /// Set if the inputs are SQLite databases.
+    pub selection: Option<Selection>,
+    /// Count bad documents and go on, where the next one's start is known.
+    pub skip_bad: bool,
+}

@@ -1,0 +1,48 @@
+//! What goes into the reading of a source, and what comes out.
+
+use super::bytes::Stop;
+use super::columns::ColumnKinds;
+use super::note::InputNote;
+use super::options::ReadOptions;
+use crate::error::{Error, Result};
+use crate::monitor::Monitor;
+use crate::rules::{Path, Rules};
+
+/// The text of a document, not yet parsed.
+pub struct Frame<'a> {
+    pub text: &'a [u8],
+    pub line: u64,
+    /// `None` where the text was composed here, so that offsets in it mean nothing to the user.
+    pub column: Option<u64>,
+    /// Set if the reader already knows that the document is bad.
+    pub fault: Option<Error>,
+}
+
+pub type Sink<'a> = dyn FnMut(Frame) -> Result<()> + 'a;
+
+/// What reading a source found, besides its documents.
+#[derive(Clone, Debug, Default)]
+pub struct ReadSummary {
+    /// It holds nothing but white space, or a line that is not the header of the table.
+    pub is_blank: bool,
+    pub records_matched: bool,
+    /// The first line where it matched something other than an array.
+    pub single_record: Option<u64>,
+    /// The first line with a value in which the `records` rule found no list, and the number of such values.
+    pub without_records: Option<(u64, u64)>,
+    /// Whether quotes enclose the cells of a tab-separated file, if any cell starts with one.
+    pub quoted: Option<bool>,
+    /// Paths met while the `records` rule had not matched.
+    pub paths_seen: Vec<Path>,
+    pub notes: Vec<InputNote>,
+}
+
+/// What reading needs besides the source.
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    pub options: &'a ReadOptions,
+    pub rules: &'a Rules,
+    pub column_kinds: &'a ColumnKinds,
+    pub monitor: &'a Monitor,
+    pub stop: &'a Stop,
+}

@@ -1,0 +1,214 @@
+//! One file, stream or query, which can be read again and again.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use super::bytes::{self, Bytes, InputFile, Metered, Pipe, Spool, Spooled, Stop, ValueLines};
+use super::naming;
+use super::options::{Dialect, Input, InputFormat};
+use super::reading::{ReadSummary, Reading, Sink};
+use super::split;
+use super::table::{self, Table};
+use crate::error::{Error, ErrorKind, Result};
+use crate::monitor::Monitor;
+
+/// One file, stream or query.
+pub struct Source<'a> {
+    /// As the user named it, for messages.
+    pub label: String,
+    pub path: Option<PathBuf>,
+    /// The folder argument that brought it.
+    pub folder: Option<PathBuf>,
+    /// The bytes that one read takes, unless it is a stream.
+    pub size: Option<u64>,
+    pub dialect: Dialect,
+    content: Content,
+    body: Body<'a>,
+    spool: Spool,
+}
+
+/// What a source's bytes are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Content {
+    /// As a file holds them.
+    Text,
+    /// Documents that were in memory, one a line.
+    Values,
+    /// What `write_row` wrote.
+    QueryRows,
+}
+
+enum Body<'a> {
+    File(InputFile),
+    /// Empty once it has been read.
+    Stream(Mutex<Option<Input<'a>>>),
+    /// Already decompressed.
+    Spooled(Spooled),
+}
+
+impl<'a> Source<'a> {
+    pub(super) fn new(input: Input<'a>, dialect: &Dialect, spool: &Spool) -> Result<Self> {
+        let mut source = Self {
+            label: "input".into(),
+            path: None,
+            folder: None,
+            size: None,
+            dialect: dialect.clone(),
+            content: Content::Text,
+            body: Body::Stream(Mutex::default()),
+            spool: spool.clone(),
+        };
+        match &input {
+            Input::Path(path) => {
+                source.label = path.display().to_string();
+                let metadata = path.metadata().map_err(|error| Error::from(error).about(&source.label))?;
+                // `/dev/fd/63` names another stream every time, so it is as nameless as standard input.
+                if !["/dev/fd", "/proc/self/fd", "/dev/stdin"].iter().any(|start| path.starts_with(start)) {
+                    source.path = Some(path.clone());
+                    source.size = metadata.is_file().then_some(metadata.len());
+                }
+            }
+            Input::Stdin => source.label = "-".into(),
+            Input::Reader(_) => {}
+            Input::Values(_) => source.content = Content::Values,
+        }
+        source.body = match input {
+            Input::Path(path) if source.size.is_some() => Body::File(InputFile::new(path)),
+            stream => Body::Stream(Mutex::new(Some(stream))),
+        };
+        Ok(source)
+    }
+
+    /// Whether it can be read only once, as it arrives.
+    pub fn is_stream(&self) -> bool {
+        matches!(self.body, Body::Stream(_))
+    }
+
+    /// Copies a stream, or a file that is slow to decompress, so that it can be read again at little cost.
+    pub fn spool(&mut self, monitor: &Monitor) -> Result<()> {
+        if !self.is_worth_spooling().map_err(|error| error.about(&self.label))? {
+            return Ok(());
+        }
+        let spooled = self.with_bytes(monitor, &Stop::default(), |mut plain| {
+            let copied = self.spool.keep(|out| Ok(io::copy(&mut plain, out).map(drop)?));
+            copied.map_err(|error| error.about(&self.label))
+        })?;
+        self.size = Some(spooled.size());
+        self.body = Body::Spooled(spooled);
+        Ok(())
+    }
+
+    /// Makes this the source of a query's rows. `write` calls `write_row` with the column names, then with each row.
+    pub fn spool_rows(&mut self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+        let spooled = self.spool.keep(write)?;
+        self.size = Some(spooled.size());
+        self.content = Content::QueryRows;
+        self.body = Body::Spooled(spooled);
+        Ok(())
+    }
+
+    /// Hands each document's text to `sink`, in order. Every call gives the same frames, or fails.
+    pub fn read(&self, reading: &Reading, sink: &mut Sink) -> Result<ReadSummary> {
+        if self.is_table() {
+            return self.with_table(reading, |table| table::emit_documents(table, reading, sink));
+        }
+        self.with_bytes(reading.monitor, reading.stop, |plain| {
+            if self.content == Content::Values {
+                return split::split_values(plain, &self.label, reading, sink);
+            }
+            let is_named_as_lines = matches!(self.extension(), Some("jsonl" | "ndjson" | "jsonlines"));
+            let text = self.decode(plain, reading)?;
+            split::split_text(text, &self.label, self.dialect.arrays, is_named_as_lines, reading, sink)
+        })
+    }
+
+    /// Fails if the file has shrunk, or the bytes read so far have changed. A spooled copy never does.
+    pub fn confirm_unchanged(&self) -> Result<()> {
+        match &self.body {
+            Body::File(file) => file.confirm_unchanged().map_err(|error| error.about(&self.label)),
+            Body::Stream(_) | Body::Spooled(_) => Ok(()),
+        }
+    }
+
+    pub(super) fn content(&self) -> Content {
+        self.content
+    }
+
+    /// Whether its documents are rows.
+    pub fn is_table(&self) -> bool {
+        match self.content {
+            Content::Text => self.format() != InputFormat::Json,
+            Content::Values => false,
+            Content::QueryRows => true,
+        }
+    }
+
+    pub(super) fn with_table<T>(&self, reading: &Reading, consume: impl FnOnce(Table) -> Result<T>) -> Result<T> {
+        self.with_bytes(reading.monitor, reading.stop, |plain| {
+            if self.content == Content::QueryRows {
+                return consume(table::open_query_rows(plain, &self.label)?);
+            }
+            let text = self.decode(plain, reading)?;
+            consume(table::open_delimited(text, &self.label, self.format(), &self.dialect)?)
+        })
+    }
+
+    fn extension(&self) -> Option<&'static str> {
+        naming::data_extension(self.path.as_deref()?)
+    }
+
+    fn format(&self) -> InputFormat {
+        self.dialect.format.unwrap_or(match self.extension() {
+            Some("tsv" | "tab") => InputFormat::Tsv,
+            Some("csv") => InputFormat::Csv,
+            None if self.dialect.delimiter.is_some() || self.dialect.columns.is_some() => InputFormat::Csv,
+            _ => InputFormat::Json,
+        })
+    }
+
+    fn decode<'b>(&self, plain: Bytes<'b>, reading: &Reading) -> Result<Bytes<'b>> {
+        bytes::decode(plain, reading.options.encoding.as_deref()).map_err(|error| error.about(&self.label))
+    }
+
+    fn is_worth_spooling(&self) -> Result<bool> {
+        match &self.body {
+            Body::File(file) => Ok(bytes::is_slow_to_unpack(&bytes::peek(file.open()?, bytes::MAGIC_LENGTH)?.0)),
+            Body::Stream(_) => Ok(true),
+            Body::Spooled(_) => Ok(false),
+        }
+    }
+
+    /// Calls `consume` with the decompressed bytes.
+    fn with_bytes<T>(&self, monitor: &Monitor, stop: &Stop, consume: impl FnOnce(Bytes) -> Result<T>) -> Result<T> {
+        let about = |error: Error| error.about(&self.label);
+        match &self.body {
+            Body::Spooled(spooled) => consume(Box::new(Metered { inner: spooled.reader(), monitor })),
+            Body::Stream(stream) => {
+                let input = stream.lock().unwrap_or_else(PoisonError::into_inner).take();
+                let input = input.ok_or_else(|| about(Error::usage("a stream can be read only once")))?;
+                let inner = open_stream(input, monitor, stop);
+                consume(bytes::unpack(Metered { inner, monitor }).map_err(about)?)
+            }
+            Body::File(file) => {
+                let mut reader = file.open().map_err(about)?;
+                let result = bytes::unpack(Metered { inner: &mut reader, monitor }).map_err(about).and_then(consume);
+                // Text that makes no sense may be that of a file which is being rewritten.
+                if result.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::Input) {
+                    file.close(reader).map_err(about)?;
+                }
+                result
+            }
+        }
+    }
+}
+
+fn open_stream<'a>(input: Input<'a>, monitor: &Monitor, stop: &Stop) -> Box<dyn Read + 'a> {
+    match input {
+        Input::Path(path) => Box::new(Pipe::new(|| File::open(path), stop.clone(), monitor.clone())),
+        Input::Stdin => Box::new(Pipe::new(|| Ok(io::stdin()), stop.clone(), monitor.clone())),
+        Input::Reader(reader) => reader,
+        Input::Values(values) => Box::new(ValueLines::new(values)),
+    }
+}

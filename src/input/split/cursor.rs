@@ -1,0 +1,113 @@
+//! Steps through JSON text, and passes values on.
+
+use super::scan::{self, Extent};
+use super::window::Window;
+use crate::error::{Error, Result};
+use crate::input::reading::{Frame, ReadSummary, Sink};
+use crate::json::{Fault, MAX_DEPTH, SyntaxError, Tree};
+
+/// Each method is about the value at the start of the window.
+pub struct Cursor<'a, 's> {
+    pub window: Window<'a>,
+    pub sink: &'a mut Sink<'s>,
+    pub summary: &'a mut ReadSummary,
+    pub skip_bad: bool,
+    pub tree: Tree,
+    depth: usize,
+}
+
+impl<'a, 's> Cursor<'a, 's> {
+    pub fn new(window: Window<'a>, skip_bad: bool, summary: &'a mut ReadSummary, sink: &'a mut Sink<'s>) -> Self {
+        Self { window, sink, summary, skip_bad, tree: Tree::default(), depth: 0 }
+    }
+
+    pub fn emit_value(&mut self) -> Result<()> {
+        let end = self.value_end()?;
+        self.emit(end, None)
+    }
+
+    pub fn emit(&mut self, end: usize, fault: Option<Error>) -> Result<()> {
+        let Window { line, column, .. } = self.window;
+        (self.sink)(Frame { text: self.window.text()[..end].trim_ascii_end(), line, column: Some(column), fault })?;
+        self.window.consume(end);
+        Ok(())
+    }
+
+    pub fn value_end(&mut self) -> Result<usize> {
+        // Only a load that would go on has a use for the end of a value that is too deep.
+        let max_depth = if self.skip_bad { usize::MAX } else { MAX_DEPTH };
+        match scan::extent(&mut self.window, 0, max_depth, usize::MAX)? {
+            Extent::Whole(end) => Ok(end),
+            _ => Err(self.broken()),
+        }
+    }
+
+    /// The parser's account of the broken value at the start of the window.
+    pub fn broken(&mut self) -> Error {
+        match self.tree.parse(self.window.text()) {
+            Err(error) => self.window.error(&error),
+            Ok(()) => self.unexpected(None, Fault::ExpectedValue),
+        }
+    }
+
+    pub fn validate(&mut self, end: usize) -> Result<()> {
+        self.tree.parse(&self.window.text()[..end]).map_err(|error| self.window.error(&error))
+    }
+
+    pub fn unexpected(&mut self, previous: Option<u8>, fault: Fault) -> Error {
+        match self.window.fill(32) {
+            Ok(()) => self.window.error(&SyntaxError::ahead(previous, self.window.text(), fault)),
+            Err(error) => error,
+        }
+    }
+
+    /// Steps into an array or an object, and returns whether it has a first item.
+    fn enter(&mut self, closer: u8) -> Result<bool> {
+        if self.depth == MAX_DEPTH {
+            return Err(self.unexpected(None, Fault::TooDeep));
+        }
+        let opener = self.window.text()[0];
+        self.window.consume(1);
+        if self.window.next_byte()? == Some(closer) {
+            self.window.consume(1);
+            return Ok(false);
+        }
+        self.depth += 1;
+        self.require_value(opener)?;
+        Ok(true)
+    }
+
+    /// Steps over the punctuation after an item, and returns whether another follows.
+    fn next_item(&mut self, closer: u8) -> Result<bool> {
+        match self.window.next_byte()? {
+            Some(b',') => {
+                self.window.consume(1);
+                self.require_value(b',')?;
+                Ok(true)
+            }
+            Some(byte) if byte == closer => {
+                self.window.consume(1);
+                self.depth -= 1;
+                Ok(false)
+            }
+            _ => Err(self.unexpected(Some(b'"'), Fault::ExpectedCommaOr(closer.into()))),
+        }
+    }
+
+    /// Calls `each` with the window at every element of an array, or every member of an object.
+    pub fn each_item(&mut self, closer: u8, mut each: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        let mut has_item = self.enter(closer)?;
+        while has_item {
+            each(self)?;
+            has_item = self.next_item(closer)?;
+        }
+        Ok(())
+    }
+
+    pub fn require_value(&mut self, previous: u8) -> Result<()> {
+        match self.window.next_byte()? {
+            None | Some(b',' | b']' | b'}' | b'/' | b'#') => Err(self.unexpected(Some(previous), Fault::ExpectedValue)),
+            Some(_) => Ok(()),
+        }
+    }
+}

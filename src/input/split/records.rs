@@ -1,0 +1,176 @@
+//! `--records`: streams down to the values at a path, checking what it passes over.
+
+use super::cursor::Cursor;
+use super::scan::{self, Extent};
+use crate::error::Result;
+use crate::input::reading::Frame;
+use crate::json::{Fault, Kind, MAX_DEPTH, NodeId, ROOT, Tree, is_space, string};
+use crate::rules::{Matcher, Path, Progress, Step};
+
+/// A value longer than this is checked piece by piece.
+const LONG_VALUE: usize = 1 << 20;
+const MOST_PATHS: usize = 1000;
+
+pub struct RecordFinder<'a> {
+    path: &'a Path,
+    matcher: Matcher<()>,
+    /// The keys from the top-level value to the place being read.
+    keys: Vec<Vec<u8>>,
+    /// Whether the top-level value has had its list of records.
+    has_list: bool,
+    /// How many arrays lie on the way to the place being read.
+    arrays_passed: usize,
+}
+
+impl<'a> RecordFinder<'a> {
+    pub fn new(path: &'a Path) -> Self {
+        let matcher = Matcher::new([(path.clone(), ())]);
+        Self { path, matcher, keys: Vec::new(), has_list: false, arrays_passed: 0 }
+    }
+
+    /// Passes on the records of the top-level value at the cursor.
+    pub fn emit_records(&mut self, cursor: &mut Cursor) -> Result<()> {
+        let line = cursor.window.line;
+        self.has_list = false;
+        self.seek(cursor, &self.matcher.start())?;
+        if !self.has_list {
+            cursor.summary.without_records.get_or_insert((line, 0)).1 += 1;
+        }
+        Ok(())
+    }
+
+    fn seek(&mut self, cursor: &mut Cursor, at: &Progress) -> Result<()> {
+        let first = cursor.window.text()[0];
+        if self.matcher.matches(at).next().is_some() {
+            // `"data": null` is how an API says that there is no list; it is no record.
+            if first == b'n' && self.arrays_passed == 0 && !self.path.steps.contains(&Step::AnyKey) {
+                let end = cursor.value_end()?;
+                return self.pass_over(cursor, end);
+            }
+            self.has_list = true;
+            cursor.summary.records_matched = true;
+            if first == b'[' {
+                return cursor.each_item(b']', |cursor| self.record(cursor));
+            }
+            if self.arrays_passed == 0 {
+                cursor.summary.single_record.get_or_insert(cursor.window.line);
+            }
+            return self.record(cursor);
+        }
+        // An empty list on the way, as in `{"entry": []}` for `entry.resource`, is empty on purpose.
+        if !at.is_dead()
+            && matches!(first, b'[' | b'{')
+            && matches!(cursor.window.look_past(1, is_space)?.1, Some(b']' | b'}'))
+        {
+            self.has_list |= first == b'[' || self.path.steps.get(self.keys.len()) == Some(&Step::AnyKey);
+        }
+        if at.is_dead() || !matches!(first, b'{' | b'[') {
+            let max_length = if first == b'"' { usize::MAX } else { LONG_VALUE };
+            match scan::extent(&mut cursor.window, 0, MAX_DEPTH, max_length)? {
+                Extent::Whole(end) => return self.pass_over(cursor, end),
+                Extent::Broken(_) => return Err(cursor.broken()),
+                Extent::Long => {}
+            }
+        }
+        if first == b'{' {
+            return cursor.each_item(b'}', |cursor| self.member(cursor, at));
+        }
+        self.arrays_passed += 1;
+        cursor.each_item(b']', |cursor| self.seek(cursor, at))?;
+        self.arrays_passed -= 1;
+        Ok(())
+    }
+
+    fn member(&mut self, cursor: &mut Cursor, at: &Progress) -> Result<()> {
+        if cursor.window.text()[0] != b'"' {
+            return Err(cursor.unexpected(Some(b'{'), Fault::ExpectedKey));
+        }
+        let end = cursor.value_end()?;
+        cursor.validate(end)?;
+        cursor.window.consume(end);
+        if cursor.window.next_byte()? != Some(b':') {
+            return Err(cursor.unexpected(Some(b'"'), Fault::ExpectedColon));
+        }
+        cursor.window.consume(1);
+        cursor.require_value(b':')?;
+        let key = cursor.tree.string(ROOT).to_vec();
+        let inner = self.matcher.step(at, &key);
+        self.keys.push(key);
+        if !cursor.summary.records_matched {
+            remember(&self.keys, &mut cursor.summary.paths_seen);
+        }
+        self.seek(cursor, &inner)?;
+        self.keys.pop();
+        Ok(())
+    }
+
+    fn pass_over(&mut self, cursor: &mut Cursor, end: usize) -> Result<()> {
+        cursor.validate(end)?;
+        cursor.window.consume(end);
+        if !cursor.summary.records_matched && cursor.window.line < MOST_PATHS as u64 {
+            remember_containers(&cursor.tree, ROOT, &mut self.keys, &mut cursor.summary.paths_seen);
+        }
+        Ok(())
+    }
+
+    /// Emits a record, with the keys that `*` matched as its first fields.
+    fn record(&mut self, cursor: &mut Cursor) -> Result<()> {
+        let steps = &self.path.steps;
+        if !steps.contains(&Step::AnyKey) {
+            return cursor.emit_value();
+        }
+        let end = cursor.value_end()?;
+        if let Err(fault) = cursor.validate(end) {
+            return cursor.emit(end, Some(fault));
+        }
+        let mut text = key_fields(steps, &self.keys, &cursor.tree);
+        let value = &cursor.window.text()[..end];
+        if cursor.tree.kind(ROOT) != Kind::Object {
+            text.extend([br#","value":"#, value, b"}"].concat());
+        } else {
+            text.extend(cursor.tree.children(ROOT).next().map(|_| b','));
+            text.extend_from_slice(&value[1..]);
+        }
+        (cursor.sink)(Frame { text: &text, line: cursor.window.line, column: None, fault: None })?;
+        cursor.window.consume(end);
+        Ok(())
+    }
+}
+
+/// An unclosed object with the innermost matched key as `_key`, the next one out as `_key_2`, and so on.
+/// A name that the record has itself is passed over.
+fn key_fields(steps: &[Step], keys: &[Vec<u8>], record: &Tree) -> Vec<u8> {
+    // Steps line up with the keys from the front until a `**`, and from the back after it.
+    let any_depth = steps.iter().position(|step| *step == Step::AnyDepth).unwrap_or(steps.len());
+    let stars = (0..steps.len()).rev().filter(|&position| steps[position] == Step::AnyKey);
+    let names = (1..).map(|number| if number == 1 { "_key".to_owned() } else { format!("_key_{number}") });
+    let mut text = Vec::new();
+    for (position, name) in stars.zip(names.filter(|name| record.get(ROOT, name.as_bytes()).is_none())) {
+        let following = steps[position..].iter().filter(|step| **step != Step::AnyDepth).count();
+        let key = &keys[if position < any_depth { position } else { keys.len() - following }];
+        text.extend(format!("{}\"{name}\":", if text.is_empty() { '{' } else { ',' }).bytes());
+        string::write_quoted(key, &mut text);
+    }
+    text
+}
+
+fn remember(keys: &[Vec<u8>], seen: &mut Vec<Path>) {
+    if seen.len() < MOST_PATHS {
+        let path = Path::of_keys(keys);
+        if !seen.contains(&path) {
+            seen.push(path);
+        }
+    }
+}
+
+fn remember_containers(tree: &Tree, node: NodeId, keys: &mut Vec<Vec<u8>>, seen: &mut Vec<Path>) {
+    if tree.kind(node) != Kind::Object {
+        return;
+    }
+    for member in tree.children(node).filter(|&member| tree.kind(member).is_container()).take(20) {
+        keys.push(tree.key(member).to_vec());
+        remember(keys, seen);
+        remember_containers(tree, member, keys, seen);
+        keys.pop();
+    }
+}

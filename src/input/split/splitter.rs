@@ -1,0 +1,147 @@
+//! Decides what the documents of a JSON text are.
+
+use std::io::{BufRead, BufReader};
+
+use super::cursor::Cursor;
+use super::lines;
+use super::records::RecordFinder;
+use super::window::Window;
+use crate::error::{Error, InputQuestion, Result};
+use crate::input::bytes::Bytes;
+use crate::input::reading::{Frame, ReadSummary, Reading, Sink};
+use crate::json::{Fault, is_space};
+use crate::rules::Arrays;
+
+/// Passes on the documents of a file's text.
+pub fn split_text(
+    text: Bytes,
+    label: &str,
+    arrays: Option<Arrays>,
+    is_named_as_lines: bool,
+    reading: &Reading,
+    sink: &mut Sink,
+) -> Result<ReadSummary> {
+    let mut summary = ReadSummary::default();
+    let mut cursor = Cursor::new(Window::new(text, label), reading.options.skip_bad, &mut summary, sink);
+    let mut records = reading.rules.records.as_ref().map(RecordFinder::new);
+    split(&mut cursor, &mut records, arrays, is_named_as_lines)?;
+    drop(cursor);
+    Ok(summary)
+}
+
+/// Passes on the values that `ValueLines` wrote.
+pub fn split_values(lines: Bytes, label: &str, reading: &Reading, sink: &mut Sink) -> Result<ReadSummary> {
+    let mut summary = ReadSummary::default();
+    for (text, line) in BufReader::new(lines).split(b'\n').zip(1..) {
+        emit_composed(&text?, line, label, reading, &mut summary, sink)?;
+    }
+    Ok(summary)
+}
+
+/// Passes on a document that was composed in memory, or its records.
+pub fn emit_composed(
+    text: &[u8],
+    line: u64,
+    label: &str,
+    reading: &Reading,
+    summary: &mut ReadSummary,
+    sink: &mut Sink,
+) -> Result<()> {
+    let Some(path) = &reading.rules.records else {
+        return sink(Frame { text, line, column: None, fault: None });
+    };
+    let mut placed = |frame: Frame| sink(Frame { line, column: None, ..frame });
+    let mut cursor = Cursor::new(Window::new(Box::new(text), label), reading.options.skip_bad, summary, &mut placed);
+    cursor.window.line = line;
+    cursor.window.next_byte()?;
+    RecordFinder::new(path).emit_records(&mut cursor)
+}
+
+fn split(
+    cursor: &mut Cursor,
+    records: &mut Option<RecordFinder>,
+    arrays: Option<Arrays>,
+    is_named_as_lines: bool,
+) -> Result<()> {
+    let Some(first) = cursor.window.next_byte()? else {
+        cursor.summary.is_blank = true;
+        return Ok(());
+    };
+    let is_lines = lines::is_json_lines(&mut cursor.window, is_named_as_lines)?;
+    if first == b'<' {
+        return Err(cursor.unexpected(None, Fault::ExpectedValue));
+    }
+    if !is_lines && looks_like_table(cursor) {
+        let error = match cursor.tree.check_sequence(cursor.window.text()) {
+            Ok(()) => Error::input("this is not JSON"),
+            Err(error) => cursor.window.error(&error),
+        };
+        return Err(error.hint("this looks like a table; --input-format csv or --input-format tsv reads one"));
+    }
+    let skips_bad_lines = is_lines && cursor.skip_bad;
+    if first == b'[' && arrays.is_none() && !(skips_bad_lines && lines::opens_with_bad_line(cursor)?) {
+        return sole_array(cursor, records);
+    }
+    // A line is checked as a whole before any of its records is passed on.
+    let mut checked_line = 0;
+    while let Some(first) = cursor.window.next_byte()? {
+        let is_page = first == b'[' && arrays == Some(Arrays::Pages);
+        if is_lines && !is_page && records.is_none() {
+            lines::emit_line(cursor)?;
+            continue;
+        }
+        if skips_bad_lines && cursor.window.line != checked_line {
+            checked_line = cursor.window.line;
+            if let Some((end, fault)) = lines::bad_line(cursor)? {
+                cursor.emit(end, Some(fault))?;
+                continue;
+            }
+        }
+        if is_page {
+            cursor.each_item(b']', |cursor| document(cursor, records))?;
+            continue;
+        }
+        if cursor.skip_bad && records.is_none() {
+            require_next_start(cursor)?;
+        }
+        document(cursor, records)?;
+    }
+    Ok(())
+}
+
+/// Reads a value as a document, or as the holder of records.
+fn document(cursor: &mut Cursor, records: &mut Option<RecordFinder>) -> Result<()> {
+    match records {
+        Some(records) => records.emit_records(cursor),
+        None => cursor.emit_value(),
+    }
+}
+
+fn looks_like_table(cursor: &mut Cursor) -> bool {
+    let first_line = cursor.window.text().split(|&byte| byte == b'\n').next().unwrap_or_default();
+    (first_line[0].is_ascii_alphanumeric() || first_line[0] == b'"')
+        && first_line.iter().any(|byte| b",;\t".contains(byte))
+        && !first_line.contains(&b'{')
+        && first_line.len() < cursor.window.text().len()
+        && cursor.tree.check_sequence(first_line).is_err()
+}
+
+fn sole_array(cursor: &mut Cursor, records: &mut Option<RecordFinder>) -> Result<()> {
+    cursor.each_item(b']', |cursor| document(cursor, records))?;
+    let Some(next) = cursor.window.next_byte()? else { return Ok(()) };
+    if !matches!(next, b'[' | b'{') && cursor.value_end().and_then(|end| cursor.validate(end)).is_err() {
+        return Err(cursor.unexpected(Some(b']'), Fault::Trailing));
+    }
+    Err(Error::from(InputQuestion::ArraysUnclear).at(
+        cursor.window.label,
+        cursor.window.line,
+        Some(cursor.window.column),
+    ))
+}
+
+/// Outside JSON Lines, a bad value may be skipped only if it is plain where the next one starts.
+fn require_next_start(cursor: &mut Cursor) -> Result<()> {
+    let end = cursor.value_end()?;
+    let next = cursor.window.look_past(end, is_space)?.1;
+    if cursor.window.text()[0] == b'{' && matches!(next, Some(b'{') | None) { Ok(()) } else { cursor.validate(end) }
+}

@@ -1,0 +1,69 @@
+//! A query's rows, set aside in a file: one JSON array a line, the column names first.
+//!
+//! They are read to the end before a load starts, since they may come from the database it writes.
+
+use std::io::{BufRead, BufReader, Write};
+
+use super::row::{RowIterator, Table, TableRow};
+use crate::error::{Error, Result};
+use crate::input::bytes::Bytes;
+use crate::input::columns::CellType;
+use crate::input::reading::ReadSummary;
+use crate::json::{Kind, ROOT, Tree, number, string};
+
+/// A value in a row of a database.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TableValue<'a> {
+    Null,
+    Integer(i64),
+    Real(f64),
+    /// Not always valid UTF-8.
+    Text(&'a [u8]),
+    Blob(&'a [u8]),
+}
+
+/// Sets one row aside. A blob is text if it is UTF-8 that looks like JSON, and otherwise its hex digits.
+pub fn write_row<'a>(values: impl Iterator<Item = TableValue<'a>>, out: &mut dyn Write) -> Result<()> {
+    let mut line = vec![b'['];
+    for (position, value) in values.enumerate() {
+        if position > 0 {
+            line.push(b',');
+        }
+        match value {
+            TableValue::Null => line.extend_from_slice(b"null"),
+            TableValue::Integer(integer) => number::write_integer(integer, &mut line),
+            TableValue::Real(real) => number::write_real(real, &mut line),
+            TableValue::Text(text) if str::from_utf8(text).is_ok() => string::write_quoted(text, &mut line),
+            TableValue::Blob(text @ [b'{' | b'[', ..]) if str::from_utf8(text).is_ok() => {
+                string::write_quoted(text, &mut line)
+            }
+            TableValue::Blob(bytes) => string::write_quoted(hex::encode(bytes).as_bytes(), &mut line),
+            // Wrapped, so that the reader can name its row and column.
+            TableValue::Text(bytes) => line.extend(format!("[\"{}\"]", hex::encode(bytes)).bytes()),
+        }
+    }
+    line.extend_from_slice(b"]\n");
+    Ok(out.write_all(&line)?)
+}
+
+pub fn open_query_rows<'a>(lines: Bytes<'a>, label: &'a str) -> Result<Table<'a>> {
+    let mut tree = Tree::default();
+    let mut rows: RowIterator = Box::new(BufReader::new(lines).split(b'\n').zip(0..).map(move |(text, line)| {
+        let text = text?;
+        tree.parse(&text).map_err(|error| Error::input(error.to_string()).at(label, line, None).caused_by(error))?;
+        let mut row = TableRow::new(line, text.len(), tree.node_count());
+        for node in tree.children(ROOT) {
+            match tree.kind(node) {
+                Kind::String => row.push(tree.string(node), CellType::Text),
+                Kind::Array => row.push(&hex::decode(tree.string(node + 1)).unwrap_or_default(), CellType::Text),
+                _ => row.push(tree.raw(node), CellType::Literal),
+            }
+        }
+        Ok(row)
+    }));
+    let mut header = Vec::new();
+    if let Some(names) = rows.next().transpose()? {
+        header.extend(names.cells().map(|cell| String::from_utf8_lossy(cell.text).into_owned()));
+    }
+    Ok(Table { label, header, rows: rows.peekable(), delimiter: b'\t', summary: ReadSummary::default() })
+}
