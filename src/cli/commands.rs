@@ -9,7 +9,8 @@ use super::args::{self, Cli, Command, PreviewArgs, ReportFormat, SchemaFormat};
 use super::failure::Status;
 use super::options::{inputs, load_options, value_rules};
 use super::progress::with_progress;
-use super::terminal::{clean, print_json, warn};
+use super::signals::{Signals, survive_file_size_limit};
+use super::terminal::{clean, print_data, print_json, warn};
 use super::{flat_output, inspection, report, schema_output};
 use crate::error::Result;
 use crate::export::{ExportOptions, export};
@@ -21,18 +22,24 @@ use crate::rules::Rules;
 use crate::words::counted;
 use crate::{describe, verify};
 
-pub fn run(command: &Command, out: &mut dyn Write) -> Result<Status> {
+pub fn run(command: &Command, signals: &Signals, out: &mut dyn Write) -> Result<Status> {
     let monitor = &Monitor::default();
     // Progress and a stream of data on one terminal would garble each other.
     let shows_stream_progress = !std::io::stdout().is_terminal();
-    catch_file_size_signal()?;
+    survive_file_size_limit()?;
+    if matches!(command, Command::Load(_) | Command::Rebuild(_) | Command::Views(_)) {
+        signals.cancel(monitor)?;
+    }
     match command {
         Command::Load(args) => run_load(args, monitor)?,
         Command::Rebuild(args) => run_rebuild(args, monitor)?,
         Command::Verify(args) => return run_verify(args, monitor, out),
-        Command::Export(args) => with_progress(monitor, shows_stream_progress, || run_export(args, monitor, out))?
-            .iter()
-            .for_each(|note| warn(note)),
+        Command::Export(args) => {
+            let notes = with_progress(monitor, shows_stream_progress, || {
+                print_data(out, |out| run_export(args, monitor, out))
+            })?;
+            notes.iter().for_each(|note| warn(note));
+        }
         Command::Log(args) => {
             let loads =
                 args.database.file(monitor).with_existing(|connection| describe::past_loads(connection, monitor))?;
@@ -55,7 +62,7 @@ pub fn run(command: &Command, out: &mut dyn Write) -> Result<Status> {
         Command::Rows(args) => {
             let (found, options) = prepare(&args.preview, args.rules.rules()?, monitor)?;
             let notes = with_progress(monitor, shows_stream_progress, || {
-                preview::stream_rows(found, &options, |line| Ok(out.write_all(line)?))
+                print_data(out, |out| preview::stream_rows(found, &options, |line| Ok(out.write_all(line)?)))
             })?;
             notes.iter().for_each(|note| warn(note));
         }
@@ -69,7 +76,7 @@ pub fn run(command: &Command, out: &mut dyn Write) -> Result<Status> {
             };
             let flattened = with_progress(monitor, true, || Flattened::read(found, &options, &naming))?;
             flattened.notes.iter().for_each(|note| warn(note));
-            flat_output::print(&flattened, args.format, out)?;
+            print_data(out, |out| flat_output::print(&flattened, args.format, out))?;
         }
         Command::Schema(args) => {
             let with_profiles = matches!(args.format, SchemaFormat::Json | SchemaFormat::Html);
@@ -90,22 +97,6 @@ pub fn run(command: &Command, out: &mut dyn Write) -> Result<Status> {
     Ok(Status::Done)
 }
 
-/// Past a file-size limit, a write must fail so that it can be rolled back; by default the process dies.
-fn catch_file_size_signal() -> Result<()> {
-    #[cfg(unix)]
-    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default())?;
-    Ok(())
-}
-
-/// The first Ctrl-C rolls back. A second ends the process, and leaves that to the journal.
-fn roll_back_on_signals(monitor: &Monitor) -> Result<()> {
-    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
-        signal_hook::flag::register_conditional_shutdown(signal, Status::Interrupted as i32, monitor.cancel_flag())?;
-        signal_hook::flag::register(signal, monitor.cancel_flag())?;
-    }
-    Ok(())
-}
-
 fn prepare(args: &PreviewArgs, rules: Rules, monitor: &Monitor) -> Result<(Sources<'static>, LoadOptions)> {
     let options = load_options(&args.source, &args.read, &args.work, rules, monitor);
     Ok((gather(inputs(&args.inputs), &options)?, options))
@@ -119,7 +110,6 @@ fn run_load(args: &args::Load, monitor: &Monitor) -> Result<()> {
         dry_run: args.change.dry_run,
         ..load_options(&args.source, &args.read, &args.work, args.memory.add_to(args.rules.rules()?), monitor)
     };
-    roll_back_on_signals(monitor)?;
     let file = args.database.file(monitor);
     file.refuse_other_files()?;
     let report = with_progress(monitor, !args.change.quiet, || {
@@ -140,7 +130,6 @@ fn run_rebuild(args: &args::Rebuild, monitor: &Monitor) -> Result<()> {
         monitor: monitor.clone(),
         ..LoadOptions::default()
     };
-    roll_back_on_signals(monitor)?;
     let rebuild = |connection: &_| load::rebuild(connection, &args.table, &options);
     let report = with_progress(monitor, !args.change.quiet, || args.database.file(monitor).with_existing(rebuild))?;
     report::print_committed(&report, &args.change, &args.database.path);

@@ -9,6 +9,7 @@ mod options;
 mod progress;
 mod report;
 mod schema_output;
+mod signals;
 mod terminal;
 
 use std::io::{BufWriter, Write};
@@ -18,17 +19,23 @@ use clap::Parser;
 
 use crate::store::configure_process;
 use args::Cli;
+use signals::Signals;
 
 pub fn main() -> ExitCode {
     configure_process();
     let command = Cli::parse().command;
     let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
-    let result = commands::run(&command, &mut out).and_then(|status| Ok(out.flush().map(|()| status)?));
-    result
-        .unwrap_or_else(|error| {
+    let signals = Signals::default();
+    let result = commands::run(&command, &signals, &mut out).and_then(|status| Ok(out.flush().map(|()| status)?));
+    match result {
+        // A signal that came too late to stop the commit must not make it look undone.
+        Ok(status) => status.into(),
+        Err(error) => {
             // What was written before the failure comes before its message.
             let _ = out.flush();
-            failure::report(&error, &command)
-        })
-        .into()
+            let status = failure::report(&error, &command);
+            signals.die_if_caught();
+            status.into()
+        }
+    }
 }

@@ -1,13 +1,13 @@
 //! The formats of `schema`.
 
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::path::Path;
 
 use console::style;
 use foldhash::HashMap;
 
 use super::args::SchemaFormat;
-use super::terminal::{branches, clean, padded, print_json, widest};
+use super::terminal::{branches, clean, padded, print_data, print_json, widest};
 use crate::describe::{Description, TableDescription};
 use crate::error::Result;
 use crate::schema::Namespace;
@@ -17,18 +17,17 @@ pub fn print(description: &Description, database: &Path, format: SchemaFormat, o
     match format {
         SchemaFormat::Text => print_text(&description.tables, out),
         SchemaFormat::Json => print_json(description, out),
-        SchemaFormat::Sql => description.definitions.iter().try_for_each(|sql| {
-            // Piped, it must be the very SQL; on a terminal, a name's escapes must not act.
-            let sql = if std::io::stdout().is_terminal() {
-                sql.split('\n').map(clean).collect::<Vec<_>>().join("\n")
-            } else {
-                sql.clone()
-            };
-            Ok(writeln!(out, "{sql};")?)
-        }),
-        SchemaFormat::Mermaid => print_mermaid(&description.tables, out),
-        SchemaFormat::Html => print_html(description, database, out),
+        SchemaFormat::Sql => print_data(out, |out| print_sql(&description.definitions, out)),
+        SchemaFormat::Mermaid => print_data(out, |out| print_mermaid(&description.tables, out)),
+        SchemaFormat::Html => print_data(out, |out| print_html(description, database, out)),
     }
+}
+
+fn print_sql(definitions: &[String], out: &mut dyn Write) -> Result<()> {
+    for sql in definitions {
+        writeln!(out, "{sql};")?;
+    }
+    Ok(())
 }
 
 fn print_text(tables: &[TableDescription], out: &mut dyn Write) -> Result<()> {

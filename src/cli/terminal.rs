@@ -1,18 +1,55 @@
 //! Text for a terminal, where the user's data must stay text.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 
 use console::style;
 use serde::Serialize;
 
 use crate::error::Result;
 
-/// Spells out the characters that a terminal would act on, or that would reorder the line.
+/// Whether a terminal would act on a character, or reorder the line for it.
+pub fn is_active(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
+}
+
+/// Spells out the active characters.
 pub fn clean(text: &str) -> String {
-    let is_active = |c: char| {
-        c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
-    };
     text.chars().map(|c| if is_active(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// Runs `print`, whose output is meant for a program. It stays exact unless standard output is a terminal. There
+/// the active characters but the line feed become `\u` escapes, which leaves JSON with the same values.
+pub fn print_data<T>(out: &mut dyn Write, print: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<T> {
+    if std::io::stdout().is_terminal() { print(&mut Escaping { out, pending: Vec::new() }) } else { print(out) }
+}
+
+struct Escaping<'o> {
+    out: &'o mut dyn Write,
+    /// What came after the last ASCII byte, since a write may end inside a character. All formats end in a line feed.
+    pending: Vec<u8>,
+}
+
+impl Write for Escaping<'_> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        let Some(last_ascii) = bytes.iter().rposition(u8::is_ascii) else {
+            self.pending.extend_from_slice(bytes);
+            return Ok(bytes.len());
+        };
+        self.pending.extend_from_slice(&bytes[..=last_ascii]);
+        for c in String::from_utf8_lossy(&self.pending).chars() {
+            if c != '\n' && is_active(c) {
+                write!(self.out, "\\u{:04x}", u32::from(c))?;
+            } else {
+                self.out.write_all(c.encode_utf8(&mut [0; 4]).as_bytes())?;
+            }
+        }
+        self.pending = bytes[last_ascii + 1..].to_vec();
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.out.flush()
+    }
 }
 
 /// An argument as it is typed into a shell.
@@ -31,8 +68,10 @@ pub fn warn(message: &str) {
 }
 
 pub fn print_json(value: &impl Serialize, out: &mut dyn Write) -> Result<()> {
-    serde_json::to_writer_pretty(&mut *out, value).map_err(std::io::Error::from)?;
-    Ok(writeln!(out)?)
+    print_data(out, |out| {
+        serde_json::to_writer_pretty(&mut *out, value).map_err(std::io::Error::from)?;
+        Ok(writeln!(out)?)
+    })
 }
 
 /// Pads to a width in terminal columns.

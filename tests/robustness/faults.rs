@@ -1,6 +1,8 @@
 //! However a write ends, the database holds the old content or the new.
 
 use std::io::Write;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::Stdio;
 use std::time::Instant;
 
 use crate::checks::loaded;
@@ -68,6 +70,7 @@ impl Trial {
         match output.status {
             Some(0) => assert!(found == self.new, "{output:#?}"),
             Some(_) => assert!(found == self.old, "{output:#?}"),
+            None if output.stderr.contains("nothing was written") => assert!(found == self.old, "{output:#?}"),
             None => assert!(found == self.old || found == self.new, "{output:#?}"),
         }
         assert!(found.is_empty() || verified.status == Some(0), "{verified:#?}");
@@ -94,7 +97,7 @@ impl Trial {
             }
             running.signal(signal);
             let output = running.finish();
-            assert!(matches!(output.status, None | Some(0 | 130)), "{output:#?}");
+            assert!(matches!(output.status, None | Some(0)), "{output:#?}");
             interrupted += usize::from(output.status != Some(0));
             self.assert_whole(&output);
         }
@@ -212,24 +215,52 @@ fn a_half_written_first_load_does_not_stop_the_next() {
     scratch.assert_sound();
 }
 
-#[test]
-fn ctrl_c_rolls_back_while_standard_input_is_stalled() {
-    let scratch = Scratch::new();
-    let interrupt = |mut load: Running| {
-        load.signal(libc::SIGINT);
-        let output = load.finish();
-        assert_eq!(output.status, Some(130), "{output:#?}");
-        assert_mentions(&output.stderr, &["interrupted"]);
-    };
-    interrupt(stalled_load(&scratch, "{}\n"));
-    assert_eq!(scratch.files(), [""; 0]);
+const ENDING_SIGNALS: [i32; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
 
-    let old = orders(0..50, 1, 0);
-    scratch.write("t.jsonl", &old).ok("load db t.jsonl --key id --carry pad");
-    interrupt(half_written(&scratch));
-    assert_eq!(scratch.files(), ["db", "t.jsonl"]);
-    scratch.assert_exports(&old);
-    scratch.assert_sound();
+#[test]
+fn a_signal_rolls_back_a_stalled_load_and_then_ends_it() {
+    for signal in ENDING_SIGNALS {
+        let scratch = Scratch::new();
+        let interrupt = |mut load: Running| {
+            load.signal(signal);
+            wait_until("the process ends", || load.has_ended());
+            // A shell goes on with its script after a child that exits, whatever the status.
+            assert_eq!(load.child().wait().unwrap().signal(), Some(signal));
+            assert_mentions(&load.finish().stderr, &["interrupted"]);
+        };
+        interrupt(stalled_load(&scratch, "{}\n"));
+        assert_eq!(scratch.files(), [""; 0]);
+
+        let old = orders(0..50, 1, 0);
+        scratch.write("t.jsonl", &old).ok("load db t.jsonl --key id --carry pad");
+        interrupt(half_written(&scratch));
+        assert_eq!(scratch.files(), ["db", "t.jsonl"]);
+        scratch.assert_exports(&old);
+        scratch.assert_sound();
+    }
+}
+
+#[test]
+fn an_inherited_ignored_signal_stays_ignored() {
+    for signal in ENDING_SIGNALS {
+        let scratch = Scratch::new();
+        let mut command = scratch.command("load db - --table t");
+        // SAFETY: `signal` is one system call, which is safe between fork and exec.
+        unsafe {
+            command.pre_exec(move || {
+                libc::signal(signal, libc::SIG_IGN);
+                Ok(())
+            });
+        }
+        let mut load = Running::start(command.stdin(Stdio::piped()));
+        let mut input = load.child().stdin.take().unwrap();
+        // More than a pipe holds, so the write ends only once the load is reading.
+        input.write_all(format!("1{}", "\n".repeat(1 << 20)).as_bytes()).unwrap();
+        load.signal(signal);
+        drop(input);
+        assert_eq!(load.finish().status, Some(0), "signal {signal}");
+        scratch.assert_exports("1");
+    }
 }
 
 #[test]

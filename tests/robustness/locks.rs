@@ -61,7 +61,7 @@ fn a_waiting_load_outlives_a_first_load_that_is_interrupted() {
     assert_mentions(&scratch.fails(1, "load db t.json --wait 0.2"), &["locked"]);
     first.signal(libc::SIGINT);
     let outputs = [first.finish(), second.finish()];
-    assert_eq!(outputs.each_ref().map(|output| output.status), [130, 0].map(Some), "{outputs:#?}");
+    assert_eq!(outputs.each_ref().map(|output| output.status), [None, Some(0)], "{outputs:#?}");
     scratch.assert_exports("2");
 }
 
@@ -72,8 +72,7 @@ fn ctrl_c_ends_the_wait_for_a_lock() {
     let mut waiting = Running::start(&mut scratch.command("load db t.jsonl --wait 600"));
     scratch.fails(1, "load db t.jsonl --wait 0.2");
     waiting.signal(libc::SIGINT);
-    // The signal itself ends a process that has not set up its handler yet.
-    assert!(matches!(waiting.finish().status, Some(130) | None));
+    assert_eq!(waiting.finish().status, None);
 }
 
 #[test]

@@ -26,3 +26,5 @@ mod spill;
 #[path = "../support/mod.rs"]
 mod support;
 mod tables;
+#[cfg(unix)]
+mod terminal;

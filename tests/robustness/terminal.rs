@@ -1,0 +1,83 @@
+//! Data on a real terminal is spelled out, and in a pipe it is exact.
+
+use std::fs::File;
+use std::io::Read;
+use std::os::fd::FromRawFd;
+use std::ptr::null_mut;
+
+use serde_json::{Value, json};
+
+use crate::checks::loaded;
+use crate::support::{Scratch, assert_mentions};
+
+/// Colour, a window title, the one-byte CSI, ways to overwrite what was printed, and a change of direction.
+const ACTIVE: &str = "é\u{1b}[31m\u{1b}]0;title\u{7}\u{9b}2J\r\u{8}\u{7f}\u{202e}z";
+
+/// What a command that must succeed sends to a pseudo-terminal.
+fn on_terminal(scratch: &Scratch, command: &str) -> String {
+    let mut screen = 0;
+    let mut device = 0;
+    // SAFETY: the call only fills in the two descriptors, and each then gets one owner.
+    let (mut screen, device) = unsafe {
+        assert_eq!(libc::openpty(&raw mut screen, &raw mut device, null_mut(), null_mut(), null_mut()), 0);
+        (File::from_raw_fd(screen), File::from_raw_fd(device))
+    };
+    let child = scratch.command(command).stdout(device).spawn().unwrap();
+    let mut shown = Vec::new();
+    // Linux ends a terminal's output with EIO.
+    if let Err(error) = screen.read_to_end(&mut shown) {
+        assert_eq!(error.raw_os_error(), Some(libc::EIO));
+    }
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success(), "{command}: {output:?}");
+    String::from_utf8(shown).unwrap().replace("\r\n", "\n")
+}
+
+fn stored() -> Scratch {
+    // Longer than the CSV writer's buffer, which then ends inside a character.
+    let long = "\u{9b}é€".repeat(9000);
+    loaded("t.json", json!({ACTIVE: [{ACTIVE: ACTIVE}], "long": long}).to_string(), "--no-map **")
+}
+
+#[test]
+fn no_data_reaches_a_terminal_raw() {
+    let scratch = stored();
+    for command in [
+        "schema db --format sql",
+        "schema db --format json",
+        "schema db --format html",
+        "flatten t.json",
+        "flatten t.json --format jsonl",
+        "rows t.json",
+        "export db",
+        "export db --array",
+        "inspect t.json --format json",
+        "log db --format json",
+        "load other.db t.json --format json",
+    ] {
+        let shown = on_terminal(&scratch, command);
+        let raw = shown.chars().find(|&c| c != '\n' && c.is_control() || matches!(c, '\u{202e}' | '\u{fffd}'));
+        assert_eq!(raw, None, "{command}");
+        assert_mentions(&shown, &["é", "title"]);
+    }
+}
+
+#[test]
+fn json_on_a_terminal_has_the_same_values() {
+    let scratch = stored();
+    for command in ["export db", "export db --array", "flatten t.json --format jsonl", "schema db --format json"] {
+        let shown: Value = serde_json::from_str(&on_terminal(&scratch, command)).unwrap();
+        assert!(shown == serde_json::from_str::<Value>(&scratch.ok(command)).unwrap(), "{command}");
+    }
+}
+
+#[test]
+fn piped_data_is_exact() {
+    let scratch = stored();
+    for command in ["schema db --format sql", "flatten t.json"] {
+        assert_mentions(&scratch.ok(command), &[ACTIVE]);
+    }
+    for command in ["export db", "rows t.json", "flatten t.json --format jsonl"] {
+        assert_mentions(&scratch.ok(command), &["\u{9b}2J", "\u{202e}z"]);
+    }
+}
