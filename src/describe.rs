@@ -6,12 +6,10 @@ use serde::Serialize;
 use crate::destructure::{NestRole, Nesting};
 use crate::error::{Error, Result};
 use crate::monitor::Monitor;
+use crate::places::{MorePaths, Survey, survey};
 use crate::rules::Path;
-use crate::schema::{Purpose, Schema};
-use crate::store::{ColumnProfile, LoadRecord, Store, join_condition, join_to_root};
-
-/// A name that occurs all over a document has very many.
-const MOST_PATHS: usize = 5;
+use crate::schema::{Schema, Table};
+use crate::store::{ColumnProfile, LoadRecord, Store, join_to_parent, join_to_root};
 
 #[derive(Debug, Serialize)]
 pub struct ColumnDescription {
@@ -20,7 +18,7 @@ pub struct ColumnDescription {
     pub declared: &'static str,
     /// The keys from the row; `None` for bookkeeping.
     pub key: Option<Path>,
-    /// The path from the document, by the table's first path.
+    /// A path at which some document has this field.
     pub path: Option<Path>,
     #[serde(flatten)]
     pub profile: Option<ColumnProfile>,
@@ -32,6 +30,8 @@ pub struct Join {
     /// Whether a parent row can have several of these.
     pub is_many: bool,
     pub on: String,
+    /// What follows `FROM` and the child table.
+    pub clause: String,
 }
 
 #[derive(Debug, Serialize)]
@@ -42,9 +42,13 @@ pub struct TableDescription {
     pub rows: u64,
     /// The parent that it hangs under in the tree.
     pub parent: Option<String>,
+    /// The shortest paths at which it has rows.
     pub paths: Vec<Path>,
+    pub more_paths: MorePaths,
+    /// Only those that return rows.
     pub joins: Vec<Join>,
-    pub join_to_root: String,
+    /// `None` if no document has rows in it.
+    pub join_to_root: Option<String>,
     pub columns: Vec<ColumnDescription>,
 }
 
@@ -67,39 +71,28 @@ pub fn describe(
     let mut description = Description::default();
     for root in store.select_roots(table)? {
         let schema = store.whole_schema(&root)?;
-        let (tree, paths) = (schema.tree(), schema.table_paths(MOST_PATHS));
-        monitor.begin("counting", Some(tree.len() as u64));
-        for &(number, parent) in &tree {
+        if schema.tables.is_empty() {
+            continue;
+        }
+        monitor.begin("counting", Some(schema.tables.len() as u64));
+        let survey = survey(&store, root.id, &schema)?;
+        for (number, parent) in survey.tree() {
             let table = &schema.tables[number];
-            let mut profiles = if with_profiles { store.profile(table)? } else { Vec::new() }.into_iter();
-            let mut columns: Vec<_> = table.columns.iter().map(|column| (column, profiles.next())).collect();
-            columns.sort_by_key(|(column, _)| column.purpose.rank());
-            let own_value = Purpose::Field(Path::of_keys(["value"]));
-            let has_scalars = table.column(&own_value).is_some() && store.has_value_rows(root.id, number)?;
-            let columns = columns.into_iter().map(|(column, profile)| {
-                let path = match &column.purpose {
-                    purpose if has_scalars && *purpose == own_value => paths[number].first().cloned(),
-                    Purpose::Field(keys) => paths[number].first().map(|path| path.join(keys)),
-                    other => other.path().cloned(),
-                };
-                ColumnDescription {
-                    name: column.name.clone(),
-                    declared: column.declared().sql(),
-                    key: column.purpose.path().cloned(),
-                    path,
-                    profile,
-                }
-            });
+            let profiles = if with_profiles { store.profile(table)? } else { Vec::new() };
+            let rows = store.count_rows(table)? as u64;
+            let (paths, more_paths) = survey.paths(number);
+            let route: Vec<&Table> = survey.route(number).into_iter().map(|step| &schema.tables[step]).collect();
             description.tables.push(TableDescription {
                 name: table.name.clone(),
                 root: root.name.clone(),
                 role: table.nest.role,
-                rows: store.count_rows(table)? as u64,
+                rows,
                 parent: parent.map(|parent| schema.tables[parent].name.clone()),
-                paths: paths[number].clone(),
-                joins: joins(&schema, number),
-                join_to_root: join_to_root(&schema, &tree, number),
-                columns: columns.collect(),
+                paths,
+                more_paths,
+                joins: joins(&schema, &survey, number),
+                join_to_root: (rows > 0 && !route.is_empty()).then(|| join_to_root(&route)),
+                columns: columns(table, number, &survey, &profiles),
             });
             monitor.advance(1);
         }
@@ -108,17 +101,30 @@ pub fn describe(
     Ok(description)
 }
 
-fn joins(schema: &Schema, child: usize) -> Vec<Join> {
-    let joins = schema.tables.iter().enumerate().filter_map(|(number, parent)| {
-        let is_many = parent
-            .links
-            .iter()
-            .filter(|link| link.table == child)
-            .map(|link| matches!(link.nesting, Nesting::Array | Nesting::Map))
-            .max()?;
-        Some(Join { parent: parent.name.clone(), is_many, on: join_condition(schema, number, child) })
+fn columns(table: &Table, number: usize, survey: &Survey, profiles: &[ColumnProfile]) -> Vec<ColumnDescription> {
+    let mut columns: Vec<_> = table.columns.iter().enumerate().collect();
+    columns.sort_by_key(|(_, column)| column.purpose.rank());
+    let described = columns.into_iter().map(|(position, column)| ColumnDescription {
+        name: column.name.clone(),
+        declared: column.declared().sql(),
+        key: column.purpose.path().cloned(),
+        path: survey.column_path(number, position),
+        profile: profiles.get(position).cloned(),
     });
-    joins.collect()
+    described.collect()
+}
+
+fn joins(schema: &Schema, survey: &Survey, child: usize) -> Vec<Join> {
+    let mut joins = Vec::new();
+    for (number, parent) in schema.tables.iter().enumerate() {
+        if survey.has_join(number, child) {
+            let mut links = parent.links.iter().filter(|link| link.table == child);
+            let is_many = links.any(|link| matches!(link.nesting, Nesting::Array | Nesting::Map));
+            let (clause, on) = join_to_parent(parent, &schema.tables[child]);
+            joins.push(Join { parent: parent.name.clone(), is_many, on, clause });
+        }
+    }
+    joins
 }
 
 /// Makes the wide views, which later loads then keep current. Returns each with whether a limit cut it short.

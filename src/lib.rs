@@ -43,6 +43,7 @@ mod json;
 mod load;
 mod monitor;
 mod pipeline;
+mod places;
 mod preview;
 mod rules;
 mod schema;

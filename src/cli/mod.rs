@@ -5,6 +5,7 @@ mod commands;
 mod failure;
 mod flat_output;
 mod inspection;
+mod mermaid;
 mod options;
 mod progress;
 mod report;

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::error::Result;
 
 /// Whether a terminal would act on a character, or reorder the line for it.
-pub fn is_active(c: char) -> bool {
+fn is_active(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
 }
 

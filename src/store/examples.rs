@@ -1,8 +1,15 @@
 //! Queries for the user to copy.
 
+use std::collections::BTreeSet;
+
+use super::places::join_columns;
 use super::quote;
 use crate::destructure::Nesting;
-use crate::schema::{Column, Link, Purpose, ROOT_TABLE, Schema, Table};
+use crate::schema::{Column, Link, Namespace, Purpose, ROOT_TABLE, Schema, Table};
+
+/// SQLite's limits on one `SELECT`.
+const MOST_JOINED_TABLES: usize = 64;
+const MOST_RESULT_COLUMNS: usize = 2000;
 
 /// A name as a person would write it: quoted only if it must be.
 fn readable(name: &str) -> String {
@@ -11,29 +18,106 @@ fn readable(name: &str) -> String {
     if is_word && !super::system::is_keyword(name) { name.to_owned() } else { quote(name) }
 }
 
-/// Where a table is its own parent, the parent goes by the alias `parent`.
-pub fn join_condition(schema: &Schema, parent: usize, child: usize) -> String {
-    let (theirs, ours) =
-        if schema.tables[child].is_shared() { ("__id__", "__child_id__") } else { ("__parent_id__", "__id__") };
-    let parent_name = if parent == child { "parent".into() } else { readable(&schema.tables[parent].name) };
-    format!("{}.{theirs} = {parent_name}.{ours}", readable(&schema.tables[child].name))
+/// A table under the name that it has in a query.
+fn aliased(table: &Table, alias: &str) -> String {
+    if alias == table.name { readable(alias) } else { format!("{} AS {}", readable(&table.name), readable(alias)) }
 }
 
-/// A query that joins a table up to the root, along `Schema::tree`.
-pub fn join_to_root(schema: &Schema, tree: &[(usize, Option<usize>)], table: usize) -> String {
-    let parent_of = |table: usize| tree.iter().find(|&&(known, _)| known == table).and_then(|&(_, parent)| parent);
-    let mut joins = Vec::new();
-    let mut child = table;
-    while let Some(parent) = parent_of(child) {
-        joins.push(format!(
-            "\nJOIN {} ON {}",
-            readable(&schema.tables[child].name),
-            join_condition(schema, parent, child)
-        ));
-        child = parent;
+fn condition(child: &Table, child_alias: &str, parent_alias: &str) -> String {
+    let (own, parents) = join_columns(child);
+    format!("{}.{own} = {}.{parents}", readable(child_alias), readable(parent_alias))
+}
+
+/// The clause that follows `FROM child`, and its condition alone. A table that is its own parent gets an alias.
+pub fn join_to_parent(parent: &Table, child: &Table) -> (String, String) {
+    let mut names = Namespace::default();
+    names.reserve(&child.name);
+    let alias = if parent.name == child.name { names.claim("parent") } else { parent.name.clone() };
+    let on = condition(child, &child.name, &alias);
+    (format!("JOIN {} ON {on}", aliased(parent, &alias)), on)
+}
+
+/// A query that joins these tables, each to the one before. The first is the root.
+pub fn join_to_root(route: &[&Table]) -> String {
+    let mut names = Namespace::default();
+    let is_first: Vec<bool> = route.iter().map(|table| names.reserve(&table.name)).collect();
+    let mut aliases = Vec::new();
+    for (table, is_first) in route.iter().zip(is_first) {
+        aliases.push(if is_first { table.name.clone() } else { names.claim(&table.name) });
     }
-    joins.reverse();
-    format!("SELECT *\nFROM {}{}\nLIMIT 10;", readable(&schema.tables[child].name), joins.concat())
+    let last = route.len() - 1;
+    let mut from = aliased(route[0], &aliases[0]);
+    let mut with = String::new();
+    let mut shown = route.to_vec();
+    if route.len() <= MOST_JOINED_TABLES {
+        for step in 1..=last {
+            let on = condition(route[step], &aliases[step], &aliases[step - 1]);
+            from += &format!("\nJOIN {} ON {on}", aliased(route[step], &aliases[step]));
+        }
+    } else {
+        let pairs;
+        (with, pairs) = id_pairs(route, &mut names);
+        from += &format!("\nJOIN {pairs} ON {pairs}.root_id = {}.__id__", readable(&aliases[0]));
+        from += &format!(
+            "\nJOIN {} ON {}",
+            aliased(route[last], &aliases[last]),
+            condition(route[last], &aliases[last], &pairs)
+        );
+        shown = vec![route[0], route[last]];
+    }
+    let width: usize = shown.iter().map(|table| table.columns.len() + table.user_columns.len()).sum();
+    // The pairs have two columns.
+    let columns = if width + 2 <= MOST_RESULT_COLUMNS { "*".into() } else { format!("{}.*", readable(&aliases[last])) };
+    format!("{with}SELECT {columns}\nFROM {from}\nLIMIT 10;")
+}
+
+/// For a route too long for one `SELECT`: a `WITH` clause that pairs root ids with the ids that the last table
+/// joins, and the name of its result.
+fn id_pairs(route: &[&Table], names: &mut Namespace) -> (String, String) {
+    let mut steps = Vec::new();
+    let mut previous = String::new();
+    for (position, pair) in route.windows(2).enumerate() {
+        let table = readable(&pair[0].name);
+        let onward = join_columns(pair[1]).1;
+        let select = if position == 0 {
+            format!("SELECT __id__, {onward} FROM {table}")
+        } else {
+            let on = condition(pair[0], &pair[0].name, &previous);
+            format!("SELECT {previous}.root_id, {table}.{onward} FROM {previous} JOIN {table} ON {on}")
+        };
+        previous = names.claim(&format!("level{position}"));
+        steps.push(format!("{previous}(root_id, {onward}) AS MATERIALIZED ({select})"));
+    }
+    (format!("WITH {}\n", steps.join(",\n  ")), previous)
+}
+
+/// Whether some rows of a table must be children of root rows. It asks the schema alone, since every load asks.
+fn has_rows_under_root(schema: &Schema, child: usize) -> bool {
+    let table = &schema.tables[child];
+    if table.row_count <= 0 {
+        return false;
+    }
+    if table.parents.len() == 1 {
+        return true;
+    }
+    // The links that lead to shared rows could all be in inner arrays.
+    if table.shared_table().is_some() {
+        return false;
+    }
+    // Its topmost rows have a parent that can be reached without passing through it.
+    let mut reached = BTreeSet::from([ROOT_TABLE, child]);
+    let mut stack = vec![ROOT_TABLE];
+    while let Some(parent) = stack.pop() {
+        if parent != ROOT_TABLE && table.parents.contains(&parent) {
+            return false;
+        }
+        for link in &schema.tables[parent].links {
+            if schema.tables[link.table].row_count > 0 && reached.insert(link.table) {
+                stack.push(link.table);
+            }
+        }
+    }
+    true
 }
 
 /// Up to `most` of a table's columns that are worth a first look, each with the table's alias.
@@ -61,7 +145,9 @@ pub fn example_query(schema: &Schema) -> String {
             std::cmp::Reverse(link.table),
         )
     };
-    let (columns, joins) = match root.links.iter().filter(is_usable).max_by_key(worth) {
+    let mut links: Vec<&Link> = root.links.iter().filter(is_usable).collect();
+    links.sort_by_cached_key(worth);
+    let (columns, joins) = match links.into_iter().rfind(|link| has_rows_under_root(schema, link.table)) {
         None => (telling_columns(root, "", 5), String::new()),
         Some(link) => {
             let (child, holder) = (readable(&schema.tables[link.table].name), holder(link));

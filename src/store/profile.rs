@@ -16,30 +16,68 @@ pub struct ColumnProfile {
     pub examples: Vec<String>,
 }
 
+const MOST_SAMPLED_ROWS: usize = 1000;
+const MOST_SAMPLED_VALUES: usize = 100_000;
+
+/// A value as JSON, cut short.
+fn example(column: &Column, value: ValueRef) -> Option<String> {
+    if value == ValueRef::Null {
+        return None;
+    }
+    let mut text = Vec::new();
+    let holds = if column.declared() == Declared::Boolean { Holds::Bool } else { Holds::Text };
+    holds.write(value, &mut text);
+    Some(excerpt(&text))
+}
+
+/// Up to three; of equally common ones, the earliest.
+fn most_common(values: &[String]) -> Vec<String> {
+    let mut counts: foldhash::HashMap<&str, usize> = Default::default();
+    let mut distinct = Vec::new();
+    for value in values {
+        let count = counts.entry(value).or_default();
+        if *count == 0 {
+            distinct.push(value);
+        }
+        *count += 1;
+    }
+    distinct.sort_by_key(|value| std::cmp::Reverse(counts[value.as_str()]));
+    distinct.into_iter().take(3).cloned().collect()
+}
+
 impl Store<'_> {
-    /// One profile a column, in the schema's order. Examples come from the first rows.
+    /// One profile a column, in the schema's order. The examples are the most common values of a sample.
     pub fn profile(&self, table: &Table) -> Result<Vec<ColumnProfile>> {
-        let counts: Vec<String> =
-            table.columns.iter().map(|column| format!("count({})", quote(&column.name))).collect();
-        let filled = |row: &rusqlite::Row| {
-            (0..counts.len())
-                .map(|column| Ok(ColumnProfile { filled: row.get(column)?, examples: Vec::new() }))
-                .collect::<Result<Vec<_>>>()
-        };
-        let mut profiles: Vec<ColumnProfile> =
-            self.all(&format!("SELECT {} FROM {}", counts.join(", "), quote(&table.name)), [], filled)?.concat();
-        for (column, profile) in table.columns.iter().zip(&mut profiles).filter(|(_, profile)| profile.filled > 0) {
-            let (name, from) = (quote(&column.name), quote(&table.name));
-            let sql = format!(
-                "SELECT DISTINCT {name} FROM (SELECT {name} FROM {from} NOT INDEXED
-                 WHERE {name} IS NOT NULL LIMIT 100) LIMIT 3"
-            );
-            profile.examples = self.all(&sql, [], |row| {
-                let mut text = Vec::new();
-                let holds = if column.declared() == Declared::Boolean { Holds::Bool } else { Holds::Text };
-                holds.write(row.get_ref(0)?, &mut text);
-                Ok(excerpt(&text))
+        let from = format!("main.{}", quote(&table.name));
+        let names: Vec<String> = table.columns.iter().map(|column| quote(&column.name)).collect();
+        let counts: Vec<String> = names.iter().map(|name| format!("count({name})")).collect();
+        let filled: Vec<i64> =
+            self.connection.query_row(&format!("SELECT {} FROM {from}", counts.join(", ")), [], |row| {
+                (0..names.len()).map(|column| row.get(column)).collect()
             })?;
+        // Ids are hashes, so the first in their order are a fair sample.
+        let sample = format!(
+            "SELECT {} FROM {from} WHERE {ROWID} IN (SELECT {ROWID} FROM {from} ORDER BY __id__ LIMIT {})",
+            names.join(", "),
+            MOST_SAMPLED_ROWS.min(MOST_SAMPLED_VALUES / names.len())
+        );
+        let mut sampled = vec![Vec::new(); names.len()];
+        self.all(&sample, [], |row| {
+            for (position, column) in table.columns.iter().enumerate() {
+                sampled[position].extend(example(column, row.get_ref(position)?));
+            }
+            Ok(())
+        })?;
+        let mut profiles = Vec::new();
+        for (position, mut values) in sampled.into_iter().enumerate() {
+            // The sample says little about a column that is seldom filled.
+            if (values.len() as i64) < filled[position].min(20) {
+                let name = &names[position];
+                let first = format!("SELECT {name} FROM {from} NOT INDEXED WHERE {name} IS NOT NULL LIMIT ?");
+                let read = |row: &rusqlite::Row| Ok(example(&table.columns[position], row.get_ref(0)?));
+                values = self.all(&first, [filled[position].min(100)], read)?.into_iter().flatten().collect();
+            }
+            profiles.push(ColumnProfile { filled: filled[position], examples: most_common(&values) });
         }
         Ok(profiles)
     }

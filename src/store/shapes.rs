@@ -28,13 +28,6 @@ impl Store<'_> {
         self.column::<String>(sql, params![id, root, table as u32])?.first().map(|text| from_json(text)).transpose()
     }
 
-    /// Whether some rows of a table stand for a value that is no object.
-    pub fn has_value_rows(&self, root: i64, table: usize) -> Result<bool> {
-        let sql = r#"SELECT EXISTS (SELECT 1 FROM _denest_shapes
-                     WHERE root = ? AND table_number = ? AND shape LIKE '["value"%')"#;
-        self.one(sql, params![root, table as u32])
-    }
-
     pub(super) fn each_shape(&self, root: i64, table: usize, mut visit: impl FnMut(i64, Shape)) -> Result<()> {
         let sql = "SELECT id, shape FROM _denest_shapes WHERE root = ? AND table_number = ?";
         self.all(sql, params![root, table as u32], |row| {

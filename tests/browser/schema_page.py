@@ -4,6 +4,7 @@ Usage: schema_page.py DENEST
 """
 
 import json
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -67,6 +68,21 @@ class SchemaPage(unittest.TestCase):
         expect(button).to_have_text("Copied")
         with closing(sqlite3.connect(self.database)) as connection:
             self.assertEqual(len(connection.execute(page.evaluate("navigator.clipboard.readText()")).fetchall()), 4)
+
+    def test_only_real_places_and_joins_are_offered(self):
+        many = {name: {"note": {"n": 1}} for name in "cdefgh"}
+        page = self.open(json.dumps({"a": {"meta": {}}, "b": {"meta": {"x": {"y": 1}}}, "none": [], "in": [many]}))
+
+        def section(name):
+            return page.locator("section", has=page.locator("h2", has_text=re.compile(rf"^{name}\d")))
+
+        expect(section("x").locator("p").first).to_have_text("From b.meta.x")
+        expect(section("note").locator("p").first).to_contain_text("and more")
+        expect(section("none").locator("p").first).to_have_text("Parents orders")
+        expect(section("none").locator("button")).to_have_count(0)
+        with closing(sqlite3.connect(self.database)) as connection:
+            for query in page.locator("pre").all_text_contents():
+                self.assertTrue(connection.execute(query).fetchall(), query)
 
     def test_a_hundred_tables_do_not_overlap(self):
         parts = {f"part_{n}": {f"field_{n}": n, "common": {"n": n}} for n in range(100)}

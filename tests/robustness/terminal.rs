@@ -46,6 +46,7 @@ fn no_data_reaches_a_terminal_raw() {
         "schema db --format sql",
         "schema db --format json",
         "schema db --format html",
+        "schema db --format mermaid",
         "flatten t.json",
         "flatten t.json --format jsonl",
         "rows t.json",

@@ -7,6 +7,7 @@ mod ids;
 mod manual;
 mod many_changes;
 mod maps;
+mod places;
 mod preview;
 mod rebuild;
 mod rules;

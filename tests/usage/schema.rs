@@ -54,7 +54,10 @@ fn the_json_schema_has_paths_profiles_and_joins_that_run() {
     let tables = schema["tables"].as_array().unwrap();
     assert!(tables.iter().all(|table| !scratch.query(table["join_to_root"].as_str().unwrap()).is_empty()));
     let crates = tables.iter().find(|table| table["name"] == "crates").unwrap();
-    assert_eq!(crates["paths"].as_array().unwrap()[..3], ["crates", "inbound.crates", "outbound.crates"]);
+    assert_eq!(
+        crates["paths"].as_array().unwrap()[..],
+        ["crates", "crates.crates", "inbound.crates", "outbound.crates"]
+    );
     assert_eq!((crates["rows"].as_u64(), crates["joins"].as_array().unwrap().len()), (Some(4), 4));
     let kg = crates["columns"].as_array().unwrap().iter().find(|column| column["name"] == "kg").unwrap();
     assert_eq!(
@@ -77,6 +80,25 @@ fn the_diagram_tells_one_from_many() {
     assert_mentions(
         &diagram,
         &["erDiagram\n", r#""orders" ||--o| "customer""#, r#""orders" ||--o{ "items""#, "REAL price"],
+    );
+}
+
+#[test]
+fn the_diagram_keeps_names_as_they_are() {
+    let scratch = Scratch::new();
+    scratch.write("t.json", r#"{"größe":1,"pk":2,"a__b":3,"*<b>`":4,"名前":{"n":1},"_none":[]}"#);
+    scratch.ok("load db t.json --no-map **");
+    assert_mentions(
+        &scratch.ok("schema db --format mermaid"),
+        &[
+            "TEXT `#95;#95;id#95;#95;` PK\n",
+            "INTEGER `größe`\n",
+            "INTEGER `pk`\n",
+            "INTEGER a__b\n",
+            "INTEGER `#42;#60;b#62;#96;`\n",
+            r#""t" ||--o| "名前""#,
+            r##""t" ||--o{ "#95;none""##,
+        ],
     );
 }
 

@@ -4,6 +4,7 @@
 const { database, tables } = JSON.parse(document.getElementById("data").textContent);
 const byName = new Map(tables.map((table) => [table.name, table]));
 const ROW = 24, INDENT = 18, CHARACTER = 7.9, LONGEST_LABEL = 34, ARC_ROOM = 70;
+const MORE_PATHS = { no: [], maybe: ["and maybe more"], yes: ["and more"] };
 
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
@@ -27,7 +28,7 @@ function columnRow(table, column) {
   const bar = html("span", { class: "bar" });
   bar.style.setProperty("--fill", `${table.rows ? (100 * column.filled) / table.rows : 0}%`);
   const examples = column.examples.join(", ");
-  column.searched = [column.name, ...table.paths.map((path) => `${path}.${column.key}`)].join("\n").toLowerCase();
+  column.searched = [column.name, column.path, ...table.paths.map((path) => `${path}.${column.key}`)].join("\n").toLowerCase();
   column.row = html("tr", {},
     html("td", { title: column.path ?? "" }, html("code", {}, column.name)),
     html("td", { class: "faint" }, column.type || "any"),
@@ -49,7 +50,7 @@ function copyable(query) {
 }
 
 function section(table) {
-  const children = tables.filter((other) => other.joins.some((join) => join.parent === table.name));
+  const children = tables.filter((other) => other.parents.includes(table));
   const line = (label, items) => (items.length ? [html("p", {}, html("span", { class: "faint" }, `${label} `), ...listed(items, ", "))] : []);
   const headings = ["Column", "Type", "Filled", "Examples"].map((heading) => html("th", {}, heading));
   const columns = table.fields.length
@@ -57,11 +58,11 @@ function section(table) {
     : html("p", { class: "faint" }, "No scalar fields: its rows only link others.");
   return html("section", { id: `t${table.number}` },
     html("h2", {}, table.name, html("span", { class: "faint" }, counted(table.rows, "row"))),
-    ...line("From", table.parent === null ? [] : table.paths.map((path) => html("code", {}, path))),
-    ...line("Parents", table.joins.map((join) => linkTo(byName.get(join.parent)))),
+    ...line("From", table.parent === null ? [] : [...table.paths.map((path) => html("code", {}, path)), ...MORE_PATHS[table.more_paths]]),
+    ...line("Parents", table.parents.map(linkTo)),
     ...line("Children", children.map(linkTo)),
     columns,
-    copyable(table.join_to_root));
+    ...(table.join_to_root === null ? [] : [copyable(table.join_to_root)]));
 }
 
 function drawDiagram() {
@@ -71,14 +72,14 @@ function drawDiagram() {
   const width = Math.max(150, ...tables.map((table) => x(table) + 24 + CHARACTER * (label(table).length + table.rows.toLocaleString("en").length)));
   const links = [];
   for (const table of tables) {
-    const isMany = table.joins.some((join) => join.is_many) || table.parent === null;
+    const isMany = table.joins.some((join) => join.is_many) || table.joins.length === 0;
     table.node = svg("a", { href: `#t${table.number}` },
       svg("title", {}, table.name),
       svg("rect", { x: x(table) + 7, y: y(table) - ROW / 2, width: width - x(table) - 7, height: ROW, rx: 4 }),
       svg("circle", { cx: x(table), cy: y(table), r: 4, class: isMany ? "many" : "" }),
       svg("text", { x: x(table) + 11, y: y(table) + 4 }, label(table)),
       svg("text", { x: width - 4, y: y(table) + 4, class: "count" }, table.rows.toLocaleString("en")));
-    for (const parent of table.joins.map((join) => byName.get(join.parent))) {
+    for (const parent of table.parents) {
       const bulge = width + Math.min(1.3 * ARC_ROOM - 6, 18 + 3 * Math.abs(table.number - parent.number));
       const [from, to] = parent === table ? [y(table) - 6, y(table) + 6] : [y(parent), y(table)];
       const path = parent.name === table.parent
@@ -124,6 +125,9 @@ function search() {
 tables.forEach((table, number) => {
   table.number = number;
   table.depth = table.parent === null ? 0 : byName.get(table.parent).depth + 1;
+  // An empty table has no joins, but still hangs in the tree.
+  const parentNames = table.joins.length || table.parent === null ? table.joins.map((join) => join.parent) : [table.parent];
+  table.parents = parentNames.map((name) => byName.get(name));
   table.fields = table.columns.filter((column) => column.key !== null || ["__key__", "__spill__"].includes(column.name));
 });
 document.title = `${database}: schema`;

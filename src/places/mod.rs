@@ -1,0 +1,10 @@
+//! Where in the documents each table's rows are.
+//!
+//! The schema cannot say: `a.meta` and `b.meta` share a table, and its link to `x` does not tell which of the
+//! two has an `x`. So the rows are asked, and a place is reported only if a row was seen there.
+
+mod search;
+mod survey;
+
+pub use search::survey;
+pub use survey::{MorePaths, Survey};
