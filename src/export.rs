@@ -1,11 +1,14 @@
 //! Reads the stored documents back.
 
+use std::collections::BTreeSet;
+
 use rusqlite::Connection;
 
 use crate::assemble::{Assembler, State};
 use crate::error::{Error, Result};
 use crate::monitor::Monitor;
 use crate::store::{Root, Store};
+use crate::words::{counted, some_of};
 
 /// Which documents to read.
 #[derive(Clone, Debug, Default)]
@@ -14,6 +17,8 @@ pub struct ExportOptions {
     pub table: Option<String>,
     /// The documents as they stood after this load. The table must keep a history.
     pub as_of: Option<i64>,
+    /// Give what is left of damaged documents. Without it they are left out, and the export fails at its end.
+    pub salvage: bool,
     /// For watching and cancelling from another thread.
     pub monitor: Monitor,
 }
@@ -24,7 +29,7 @@ pub struct ExportOptions {
 pub struct Exported {
     /// The documents that were given.
     pub documents: u64,
-    /// Those among them that lack rows which a load wrote.
+    /// Those among them that are damaged; only `salvage` gives any.
     pub incomplete: u64,
     /// Documents left out because their root row has been deleted.
     pub missing: u64,
@@ -64,7 +69,7 @@ pub fn export(
     let mut give = |text: &[u8], state: State| {
         exported.missing += u64::from(state == State::Missing);
         exported.incomplete += u64::from(state == State::Incomplete);
-        if state == State::Missing {
+        if state == State::Missing || (state == State::Incomplete && !options.salvage) {
             return Ok(());
         }
         exported.documents += 1;
@@ -73,6 +78,7 @@ pub fn export(
                 .map_err(|_| Error::database("a column has been edited to hold text that is not UTF-8"))?,
         )
     };
+    let mut damaged_sources = BTreeSet::new();
     for root in &roots {
         let schema = store.whole_schema(root)?;
         let mut old_versions = options
@@ -92,12 +98,28 @@ pub fn export(
                 return Ok(());
             }
             text.clear();
-            let state = assembler.next(&entry, &mut text)?;
+            let mut state = assembler.next(&entry, &mut text)?;
+            if state == State::Whole && entry.is_damaged {
+                state = State::Incomplete;
+            }
+            if state == State::Incomplete {
+                damaged_sources.insert(entry.source);
+            }
             give(&text, state)
         })?;
         old_versions.try_for_each(|(_, handle)| give(&store.old_version(handle)?, State::Whole))?;
     }
-    Ok(exported)
+    if exported.incomplete == 0 || options.salvage {
+        return Ok(exported);
+    }
+    let mut names = Vec::new();
+    for source in damaged_sources {
+        names.push(store.source_name(source)?.unwrap_or("-".into()));
+    }
+    let documents = counted(exported.incomplete, "document", "documents");
+    Err(Error::database(format!("{documents} left out as damaged; `denest verify` names the rows"))
+        .hint(format!("a load with --repair mends them, from {}", some_of(&names)))
+        .hint("--salvage prints what is left of them"))
 }
 
 fn require_history(root: &Root, load: i64, last_load: i64) -> Result<()> {

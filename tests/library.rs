@@ -92,3 +92,22 @@ fn presorted_indexes_pass_sqlites_own_check() {
         assert!(twin.to_string().contains("UNIQUE"), "{twin}");
     }
 }
+
+#[test]
+fn the_callers_temporary_tables_are_left_alone() {
+    let connection = Connection::open_in_memory().unwrap();
+    let theirs = "CREATE TEMP TABLE root (__id__, id, __shape__);
+                  CREATE TEMP TABLE tags (__id__, __parent_id__, __index__, value, __shape__)";
+    connection.execute_batch(theirs).unwrap();
+    let options = LoadOptions { source: Some("feed".into()), mode: Mode::Sync, ..LoadOptions::default() };
+    load(&connection, r#"{"id":1,"tags":["a"]} {"id":2,"tags":["b"]}"#, &options).unwrap();
+    connection.execute_batch("CREATE INDEX main.mine ON tags (value)").unwrap();
+    let keyed =
+        LoadOptions { rules: denest::Rules { key: vec!["id".parse().unwrap()], ..Default::default() }, ..options };
+    load(&connection, r#"{"id":1,"tags":["c"],"new":1}"#, &keyed).unwrap();
+    assert_eq!(documents(&connection), [r#"{"id":1,"tags":["c"],"new":1}"#]);
+    let count = |sql: &str| connection.query_row(sql, [], |row| row.get::<_, i64>(0)).unwrap();
+    assert_eq!(count("SELECT count(*) FROM main.tags INDEXED BY mine WHERE value = 'c'"), 1);
+    assert_eq!(count("SELECT (SELECT count(*) FROM temp.root) + (SELECT count(*) FROM temp.tags)"), 0);
+    assert_eq!(count("SELECT count(*) FROM temp.sqlite_schema"), 2);
+}

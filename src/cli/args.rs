@@ -193,6 +193,9 @@ pub struct Export {
     /// The documents as they stood after this load; needs --history
     #[arg(long, value_name = "LOAD")]
     pub as_of: Option<i64>,
+    /// Print what is left of damaged documents, in place of failing
+    #[arg(long)]
+    pub salvage: bool,
 }
 
 #[derive(Args)]

@@ -156,7 +156,8 @@ fn run_verify(args: &args::Verify, monitor: &Monitor, out: &mut dyn Write) -> Re
 }
 
 fn run_export(args: &args::Export, monitor: &Monitor, out: &mut dyn Write) -> Result<Vec<String>> {
-    let options = ExportOptions { table: args.table.clone(), as_of: args.as_of, monitor: monitor.clone() };
+    let options =
+        ExportOptions { table: args.table.clone(), as_of: args.as_of, salvage: args.salvage, monitor: monitor.clone() };
     let (mut before, after): (&[u8], &[u8]) = if args.array { (b"[\n", b"") } else { (b"", b"\n") };
     let exported = args.database.file(monitor).with_existing(|connection| {
         export(connection, &options, |text| {

@@ -98,6 +98,11 @@ impl Error {
         Self::new(ErrorKind::Database, message)
     }
 
+    /// Something that denest's own steps should have ruled out. Going on would lose data.
+    pub(crate) fn internal(what: &str) -> Self {
+        Self::database(format!("{what}; this is a fault in denest"))
+    }
+
     pub(crate) fn interrupted() -> Self {
         Self::new(ErrorKind::Interrupted, "interrupted")
     }

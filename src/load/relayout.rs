@@ -46,6 +46,7 @@ impl Claim {
 impl Target<'_> {
     pub fn relayout(&mut self, rules: Rules) -> Result<()> {
         self.refuse_damage()?;
+        self.is_laid_out_again = true;
         let reshaper = Reshaper::after(&self.root.rules, &rules);
         let keepsakes = Keepsakes::collect(self.store, &self.tables.schema)?;
         let mut taken = self.take_out(&reshaper, &keepsakes)?;

@@ -81,6 +81,7 @@ impl<'s> Target<'s> {
             self.tables.flush(&batch.rows)?;
             self.ledger.flush()
         })?;
+        self.stash = stash;
         monitor.resume(interrupted);
         Ok(())
     }

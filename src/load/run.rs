@@ -10,7 +10,7 @@ use crate::input::{ReadSummary, Sources};
 use crate::pipeline::{Batch, Item, Job, Pipeline, What, add_source_notes, thread_count, unmatched_records};
 use crate::rules::Rules;
 use crate::store::{SourceRecord, Store};
-use crate::words::some_of;
+use crate::words::{counted, some_of};
 
 struct Run<'a, 's> {
     options: &'a LoadOptions,
@@ -54,6 +54,9 @@ pub fn run<'s>(store: &'s Store<'s>, mut found: Sources, options: &LoadOptions) 
     for mut target in targets {
         target.update_keyed(jobs, sources)?;
         target.settle_gone(options.mode, jobs)?;
+        if options.repair {
+            refuse_remaining_damage(&target)?;
+        }
         target.finish(&mut report)?;
     }
     if !found.passed_over.is_empty() && report.counts.added > 0 {
@@ -147,6 +150,20 @@ impl<'a> Run<'a, '_> {
         self.rejects = Rejects::default();
         target.store.save_source(&record, target.load)
     }
+}
+
+fn refuse_remaining_damage(target: &Target) -> Result<()> {
+    let (count, sources) = target.store.damaged_documents(target.root.id)?;
+    if count == 0 {
+        return Ok(());
+    }
+    let documents = counted(count, "document", "documents");
+    Err(Error::database(format!(
+        "{documents} of {} would stay damaged, since these inputs lack them",
+        target.root.name
+    ))
+    .hint(format!("add the files that they came from to this command: {}", some_of(&sources)))
+    .hint("if those are gone, `denest export --salvage` prints what is left, and deleting a root row gives it up"))
 }
 
 /// What a failed download looks like must not count as a source that has lost its documents.

@@ -59,6 +59,7 @@ pub struct Target<'s> {
     pub counts: Counts,
     pub findings: Findings,
     pub samples_changes: bool,
+    pub is_laid_out_again: bool,
 }
 
 impl<'s> Target<'s> {
@@ -84,6 +85,7 @@ impl<'s> Target<'s> {
             counts: Counts::default(),
             findings: Findings::default(),
             samples_changes: false,
+            is_laid_out_again: false,
         })
     }
 
@@ -139,6 +141,9 @@ impl<'s> Target<'s> {
         self.root.maps = Arc::unwrap_or_clone(self.lane.maps());
         self.root.column_kinds = self.lane.column_kinds.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let schema = &self.tables.schema;
+        if self.is_laid_out_again || self.counts.added + self.counts.updated + self.counts.removed > 0 {
+            self.store.refresh_full_text(schema, self.is_laid_out_again)?;
+        }
         let changes = schema::changes(&self.before, schema);
         let is_reshaped = schema.tables.iter().map(|table| (table.revision, &table.name)).ne(self
             .tables

@@ -55,7 +55,11 @@ impl Stash {
         monitor: &Monitor,
         mut consume: impl FnMut(&mut Batch, Vec<(usize, Result<usize>)>) -> Result<()>,
     ) -> Result<()> {
-        let Some(file) = &mut self.file else { return Ok(()) };
+        let mut tickets = tickets.zip(0..).peekable();
+        if tickets.peek().is_none() {
+            return Ok(());
+        }
+        let file = self.file.as_mut().ok_or_else(|| Error::internal("a document that was set aside is gone"))?;
         file.rewind().map_err(in_temporary_folder)?;
         let mut seeds: Vec<_> = self.seeds.iter().collect();
         seeds.sort_by_key(|&(_, number)| number);
@@ -64,7 +68,6 @@ impl Stash {
             .map(|(seed, _)| Job { label: String::new(), lane: Arc::clone(lane), seed: seed.clone(), known: None })
             .collect();
         let (mut reader, mut at, mut text) = (BufReader::new(file.get_ref()), 0, Vec::new());
-        let mut tickets = tickets.zip(0..).peekable();
         let mut batch = Batch::for_lane(lane, None, true);
         while let Some((ticket, position)) = tickets.next() {
             text.resize(ticket.length as usize, 0);

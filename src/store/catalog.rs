@@ -42,7 +42,7 @@ impl Store<'_> {
             return Ok(Vec::new());
         }
         self.all(
-            "SELECT id, name, rules, maps, column_kinds, history_since, views FROM _denest_roots ORDER BY id",
+            "SELECT id, name, rules, maps, column_kinds, history_since, views FROM main._denest_roots ORDER BY id",
             [],
             |row| {
                 Ok(Root {
@@ -67,7 +67,7 @@ impl Store<'_> {
             return Ok(roots.drain(position..).next());
         }
         let ids: Vec<i64> =
-            self.column("SELECT root FROM _denest_tables WHERE number = 0 AND name = ? COLLATE NOCASE", [name])?;
+            self.column("SELECT root FROM main._denest_tables WHERE number = 0 AND name = ? COLLATE NOCASE", [name])?;
         Ok(roots.into_iter().find(|root| ids.contains(&root.id)))
     }
 
@@ -88,14 +88,15 @@ impl Store<'_> {
 
     pub fn create_root(&self, name: &str) -> Result<Root> {
         self.run(
-            "INSERT INTO _denest_roots (name, rules, maps, column_kinds, is_full) VALUES (?, '{}', '{}', '{}', 0)",
+            "INSERT INTO main._denest_roots (name, rules, maps, column_kinds, is_full) VALUES (?, '{}', '{}', '{}', 0)",
             [name],
         )?;
         self.roots()?.pop().ok_or_else(|| damaged_catalog("a new root is missing"))
     }
 
     pub fn save_root(&self, root: &Root) -> Result<()> {
-        let sql = "UPDATE _denest_roots SET (rules, maps, column_kinds, history_since, views) = (?2, ?3, ?4, ?5, ?6)
+        let sql =
+            "UPDATE main._denest_roots SET (rules, maps, column_kinds, history_since, views) = (?2, ?3, ?4, ?5, ?6)
                    WHERE id = ?1 AND (rules, maps, column_kinds, history_since, views) IS NOT (?2, ?3, ?4, ?5, ?6)";
         let (rules, maps, kinds) = (to_json(&root.rules)?, to_json(&root.maps.0)?, to_json(&root.column_kinds)?);
         self.run(
@@ -107,9 +108,9 @@ impl Store<'_> {
 
     pub fn schema(&self, root: &Root) -> Result<Schema> {
         let mut schema = Schema::new(&root.name);
-        schema.is_full = self.one("SELECT is_full FROM _denest_roots WHERE id = ?", [root.id])?;
+        schema.is_full = self.one("SELECT is_full FROM main._denest_roots WHERE id = ?", [root.id])?;
         self.all(
-            "SELECT name, role, keys, is_full, row_count, shared_keys FROM _denest_tables WHERE root = ?
+            "SELECT name, role, keys, is_full, row_count, shared_keys FROM main._denest_tables WHERE root = ?
              ORDER BY number",
             [root.id],
             |row| {
@@ -129,7 +130,7 @@ impl Store<'_> {
                 .filter(|&number| number < table_count)
                 .ok_or_else(|| damaged_catalog("a table is not listed"))
         };
-        let sql = "SELECT table_number, name, purpose, path, classes FROM _denest_columns WHERE root = ?
+        let sql = "SELECT table_number, name, purpose, path, classes FROM main._denest_columns WHERE root = ?
                    ORDER BY table_number, position";
         self.all(sql, [root.id], |row| {
             let column = Column {
@@ -139,7 +140,7 @@ impl Store<'_> {
             };
             Ok(schema.tables[number(row.get(0)?)?].push_column(column))
         })?;
-        let sql = "SELECT table_number, path, nesting, child_number FROM _denest_links WHERE root = ?
+        let sql = "SELECT table_number, path, nesting, child_number FROM main._denest_links WHERE root = ?
                    ORDER BY table_number, position";
         self.all(sql, [root.id], |row| {
             let link = Link {
@@ -156,7 +157,7 @@ impl Store<'_> {
     /// Writes what differs between a schema and the one that was read.
     pub(super) fn save_schema(&self, root: i64, schema: &Schema, saved: &Schema) -> Result<()> {
         self.run(
-            "UPDATE _denest_roots SET is_full = ?2 WHERE id = ?1 AND is_full != ?2",
+            "UPDATE main._denest_roots SET is_full = ?2 WHERE id = ?1 AND is_full != ?2",
             params![root, schema.is_full],
         )?;
         for (table, number) in schema.tables.iter().zip(0u32..) {
@@ -174,20 +175,20 @@ impl Store<'_> {
                     table.is_full,
                     table.row_count
                 ];
-                self.run("INSERT OR REPLACE INTO _denest_tables VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)?;
+                self.run("INSERT OR REPLACE INTO main._denest_tables VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)?;
             }
             for (column, position) in table.columns.iter().zip(0u32..) {
                 if before.and_then(|before| before.columns.get(position as usize)) != Some(column) {
                     let path = column.purpose.path().map(ToString::to_string);
                     let values =
                         params![root, number, position, column.name, word(&column.purpose)?, path, column.classes.0];
-                    self.run("INSERT OR REPLACE INTO _denest_columns VALUES (?, ?, ?, ?, ?, ?, ?)", values)?;
+                    self.run("INSERT OR REPLACE INTO main._denest_columns VALUES (?, ?, ?, ?, ?, ?, ?)", values)?;
                 }
             }
             for (link, position) in table.links.iter().zip(0u32..).skip(before.map_or(0, |before| before.links.len())) {
                 let values =
                     params![root, number, position, link.path.to_string(), word(&link.nesting)?, link.table as u32];
-                self.run("INSERT INTO _denest_links VALUES (?, ?, ?, ?, ?, ?)", values)?;
+                self.run("INSERT INTO main._denest_links VALUES (?, ?, ?, ?, ?, ?)", values)?;
             }
         }
         Ok(())
@@ -195,8 +196,8 @@ impl Store<'_> {
 
     pub(super) fn forget_schema(&self, root: i64) -> Result<()> {
         for table in ["_denest_tables", "_denest_columns", "_denest_links", "_denest_shapes"] {
-            self.run(&format!("DELETE FROM {table} WHERE root = ?"), [root])?;
+            self.run(&format!("DELETE FROM main.{table} WHERE root = ?"), [root])?;
         }
-        self.run("UPDATE _denest_roots SET is_full = 0 WHERE id = ?", [root]).map(drop)
+        self.run("UPDATE main._denest_roots SET is_full = 0 WHERE id = ?", [root]).map(drop)
     }
 }

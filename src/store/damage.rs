@@ -3,7 +3,7 @@
 use rusqlite::params;
 
 use super::ledger::document_range;
-use super::{DocumentNumber, Store, Tables, quote};
+use super::{DocumentNumber, Store, Tables, in_main};
 use crate::error::Result;
 use crate::schema::{ROOT_TABLE, ROWID, Schema, Table};
 
@@ -11,7 +11,7 @@ use crate::schema::{ROOT_TABLE, ROWID, Schema, Table};
 pub(super) fn is_orphan(schema: &Schema, number: usize) -> String {
     let table = &schema.tables[number];
     let absent = |holder: &Table, join: &str| {
-        format!("NOT EXISTS (SELECT 1 FROM {} AS holder WHERE {join})", quote(&holder.name))
+        format!("NOT EXISTS (SELECT 1 FROM {} AS holder WHERE {join})", in_main(&holder.name))
     };
     let conditions: Vec<String> = if table.is_shared() {
         let linking = schema.tables.iter().filter(|holder| holder.shared_table() == Some(number));
@@ -28,7 +28,7 @@ pub(super) fn is_orphan(schema: &Schema, number: usize) -> String {
 
 impl Store<'_> {
     pub fn count_rows(&self, table: &Table) -> Result<i64> {
-        self.one(&format!("SELECT count(*) FROM {}", quote(&table.name)), [])
+        self.one(&format!("SELECT count(*) FROM {}", in_main(&table.name)), [])
     }
 
     /// Calls `visit` with every row's rowid, its id, and whether it is an orphan.
@@ -36,7 +36,7 @@ impl Store<'_> {
         let sql = format!(
             "SELECT {ROWID}, \"__id__\", {} FROM {} AS this",
             is_orphan(schema, table),
-            quote(&schema.tables[table].name)
+            in_main(&schema.tables[table].name)
         );
         self.all(&sql, [], |row| {
             visit(row.get(0)?, row.get(1).unwrap_or_default(), row.get(2)?);
@@ -56,9 +56,9 @@ impl Tables<'_> {
             return Ok(Vec::new());
         }
         let sql = format!(
-            "SELECT document FROM _denest_ledger WHERE document BETWEEN ? AND ?
+            "SELECT document FROM main._denest_ledger WHERE document BETWEEN ? AND ?
              AND NOT EXISTS (SELECT 1 FROM {} AS root WHERE root.\"__id__\" = _denest_ledger.id)",
-            quote(&table.name)
+            in_main(&table.name)
         );
         self.store.column(&sql, document_range(self.root))
     }

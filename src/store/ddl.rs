@@ -8,8 +8,9 @@ use foldhash::{HashMap, HashSet};
 use rusqlite::config::DbConfig;
 use rusqlite::params;
 
+use super::alterations::Alterations;
 use super::table_sql::{MARK, TableSql, definition};
-use super::{Root, Store, quote};
+use super::{Root, Store, in_main, quote};
 use crate::destructure::Holds;
 use crate::error::{Error, Result};
 use crate::schema::{Declared, Part, Schema, Table};
@@ -38,6 +39,16 @@ impl Objects {
     }
 }
 
+/// A `CREATE INDEX` or `CREATE TRIGGER` as `sqlite_schema` has it, made to bind to the database's own table.
+pub fn creating_in_main(sql: &str) -> String {
+    for start in ["CREATE INDEX ", "CREATE UNIQUE INDEX ", "CREATE TRIGGER "] {
+        if let Some(rest) = sql.strip_prefix(start) {
+            return format!("{start}main.{rest}");
+        }
+    }
+    sql.to_owned()
+}
+
 impl TableSql {
     /// The columns that the user added, with their definitions.
     pub fn user_columns(&self, table: &Table) -> Vec<(String, String)> {
@@ -45,11 +56,16 @@ impl TableSql {
         self.columns.iter().filter(|(name, _)| !ours.contains(&name.to_ascii_lowercase())).cloned().collect()
     }
 
-    /// The positions in the schema of our columns, in the order that they are defined.
-    pub fn order(&self, table: &Table) -> Vec<usize> {
+    /// For each column that is defined, its position in the schema, if it is ours.
+    pub fn positions(&self, table: &Table) -> Vec<Option<usize>> {
         let positions: HashMap<String, usize> =
             table.columns.iter().map(|column| column.name.to_ascii_lowercase()).zip(0..).collect();
-        self.columns.iter().filter_map(|(name, _)| positions.get(&name.to_ascii_lowercase()).copied()).collect()
+        self.columns.iter().map(|(name, _)| positions.get(&name.to_ascii_lowercase()).copied()).collect()
+    }
+
+    /// The positions in the schema of our columns, in the order that they are defined.
+    pub fn order(&self, table: &Table) -> Vec<usize> {
+        self.positions(table).into_iter().flatten().collect()
     }
 
     pub fn lacks_columns(&self, table: &Table) -> bool {
@@ -60,7 +76,7 @@ impl TableSql {
 impl Store<'_> {
     pub(super) fn objects(&self) -> Result<Objects> {
         let mut objects: HashMap<String, Vec<Object>> = HashMap::default();
-        self.all("SELECT lower(tbl_name), type, name, sql FROM sqlite_schema WHERE sql IS NOT NULL", [], |row| {
+        self.all("SELECT lower(tbl_name), type, name, sql FROM main.sqlite_schema WHERE sql IS NOT NULL", [], |row| {
             objects.entry(row.get(0)?).or_default().push(Object {
                 kind: row.get(1)?,
                 name: row.get(2)?,
@@ -101,12 +117,17 @@ impl Store<'_> {
     }
 
     /// Creates or changes the tables with these numbers, and returns the order of each one's columns.
-    pub(super) fn define_tables(&self, root: i64, schema: &Schema, numbers: &[usize]) -> Result<Vec<Vec<usize>>> {
+    pub(super) fn define_tables(
+        &self,
+        root: i64,
+        schema: &Schema,
+        numbers: &[(usize, &Alterations)],
+    ) -> Result<Vec<Vec<usize>>> {
         let objects = self.objects()?;
         let mut edits = Vec::new();
         let mut orders = Vec::new();
         let mut retyped = Vec::new();
-        for &number in numbers {
+        for &(number, alterations) in numbers {
             let table = &schema.tables[number];
             let Some(mut sql) = objects.our_table(&table.name) else {
                 let sql = TableSql::new(schema, table);
@@ -114,14 +135,18 @@ impl Store<'_> {
                 orders.push(sql.order(table));
                 continue;
             };
+            alterations.refuse_conversions(table)?;
             let before = sql.text();
             let positions: HashMap<String, usize> =
                 sql.columns.iter().map(|(name, _)| name.to_ascii_lowercase()).zip(0..).collect();
             for (number_in_table, column) in table.columns.iter().enumerate() {
                 let wanted = definition(schema, table, column);
                 match positions.get(&column.name.to_ascii_lowercase()).map(|&position| &mut sql.columns[position].1) {
+                    None if alterations.is_strict => {
+                        sql.columns.push((column.name.clone(), format!("{} ANY", quote(&column.name))));
+                    }
                     None => sql.columns.push((column.name.clone(), wanted)),
-                    Some(current) if *current != wanted => {
+                    Some(current) if *current != wanted && alterations.may_edit(number_in_table) => {
                         let has_user_index = objects
                             .on(&table.name)
                             .iter()
@@ -141,7 +166,7 @@ impl Store<'_> {
             edits.extend(Some((&table.name, sql.text())).filter(|(_, after)| *after != before));
         }
         if !edits.is_empty() {
-            let sql = "UPDATE sqlite_schema SET sql = ? WHERE type = 'table' AND name = ? COLLATE NOCASE";
+            let sql = "UPDATE main.sqlite_schema SET sql = ? WHERE type = 'table' AND name = ? COLLATE NOCASE";
             self.edit_schema(|| {
                 edits.iter().try_for_each(|(name, text)| self.run(sql, params![text, name]).map(drop))
             })?;
@@ -151,7 +176,7 @@ impl Store<'_> {
             let table = &schema.tables[number];
             // An index on an expression may see other values under the new type.
             if has_user_index && reindexed.insert(number) {
-                self.connection.execute(&format!("REINDEX main.{}", quote(&table.name)), [])?;
+                self.connection.execute(&format!("REINDEX {}", in_main(&table.name)), [])?;
             }
             if was_real && table.columns[column].declared() == Declared::Untyped {
                 self.restore_number_kinds(root, table, number, column)?;
@@ -179,7 +204,7 @@ impl Store<'_> {
                 [Holds::Int, Holds::MongoLong, Holds::MongoInt].map(|holds| Part::Column(holds, column));
             integers.extend(shape.1.iter().any(|part| integer_parts.contains(part)).then_some(id));
         })?;
-        let (table, column) = (quote(&table.name), quote(&table.columns[column].name));
+        let (table, column) = (in_main(&table.name), quote(&table.columns[column].name));
         let is_integer = "\"__shape__\" IN (SELECT value FROM json_each(?1))";
         let sql = format!(
             "UPDATE {table} SET {column} = iif({is_integer}, CAST({column} AS INTEGER), CAST({column} AS REAL))

@@ -13,7 +13,7 @@ use crate::input::naming::data_extension;
 use crate::monitor::Monitor;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(10);
-const READ_SCHEMA: &str = "SELECT count(*) FROM sqlite_schema";
+const READ_SCHEMA: &str = "SELECT count(*) FROM main.sqlite_schema";
 
 pub struct DatabaseFile<'a> {
     pub path: &'a Path,

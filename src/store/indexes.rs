@@ -1,7 +1,7 @@
 //! Our indexes. Ids are random, so keeping an index up row by row costs several times as much as
 //! sorting it once at the end.
 
-use super::ddl::Objects;
+use super::ddl::{Objects, creating_in_main};
 use super::presorted::{Gathered, Index};
 use super::{Tables, quote};
 use crate::destructure::Rows;
@@ -80,7 +80,7 @@ impl Tables<'_> {
             return self.store.build_presorted(&table.name, &indexes, gathered);
         }
         for index in indexes {
-            self.store.connection.execute(&index.definition(&table.name), [])?;
+            self.store.connection.execute(&creating_in_main(&index.definition(&table.name)), [])?;
             self.store.monitor.advance(table.row_count.max(0) as u64);
         }
         Ok(())
@@ -103,7 +103,11 @@ impl Tables<'_> {
     /// Notes the ids of rows just inserted into a large table with no index, so that they need not be read back.
     pub(super) fn gather_ids(&mut self, table: usize, rows: &Rows, inserted: &[usize]) -> Result<()> {
         let state = &self.states[table];
-        if inserted.is_empty() || state.has_triggers || state.indexes.iter().any(Option::is_some) {
+        if inserted.is_empty()
+            || state.has_triggers
+            || state.alterations.rowid_alias.is_some()
+            || state.indexes.iter().any(Option::is_some)
+        {
             return Ok(());
         }
         let Some(mut gathered) = self.states[table].gathered.take() else {
@@ -152,7 +156,7 @@ impl Tables<'_> {
         {
             state.was_gathered &= state.indexes.iter().all(Option::is_none);
             for name in state.indexes.iter_mut().filter_map(Option::take) {
-                self.store.connection.execute(&format!("DROP INDEX {}", quote(&name)), [])?;
+                self.store.connection.execute(&format!("DROP INDEX main.{}", quote(&name)), [])?;
                 self.store.names.borrow_mut().release(&name);
             }
         }

@@ -3,7 +3,8 @@
 use rusqlite::params;
 use rusqlite::types::ValueRef;
 
-use super::{Root, Store, quote, quote_all};
+use super::ddl::creating_in_main;
+use super::{Root, Store, in_main, quote, quote_all};
 use crate::error::{Error, Result};
 use crate::schema::Schema;
 
@@ -31,9 +32,10 @@ impl<'s> Keepsakes<'s> {
         let mut kept = Vec::new();
         for table in &schema.tables {
             let Some(sql) = objects.our_table(&table.name) else { continue };
-            let (name, user_columns) = (quote(&table.name), sql.user_columns(table));
+            store.alterations(table, &sql)?.refuse_rebuild(table)?;
+            let (name, user_columns) = (in_main(&table.name), sql.user_columns(table));
             let stored: Vec<String> =
-                store.column("SELECT name FROM pragma_table_xinfo(?) WHERE hidden = 0", [&table.name])?;
+                store.column("SELECT name FROM pragma_table_xinfo(?, 'main') WHERE hidden = 0", [&table.name])?;
             let valued: Vec<String> = user_columns
                 .iter()
                 .map(|(column, _)| column.clone())
@@ -60,7 +62,7 @@ impl<'s> Keepsakes<'s> {
                     })
                     .collect(),
                 objects: theirs
-                    .map(|object| (format!("{} {}", object.kind, object.name), object.sql.clone()))
+                    .map(|object| (format!("{} {}", object.kind, object.name), creating_in_main(&object.sql)))
                     .collect(),
                 valued,
             });
@@ -85,7 +87,7 @@ impl<'s> Keepsakes<'s> {
     pub fn drop_tables(&self, root: &mut Root) -> Result<()> {
         self.store.drop_views(root)?;
         for keepsake in &self.kept {
-            self.store.connection.execute(&format!("DROP TABLE {}", quote(&keepsake.table)), [])?;
+            self.store.connection.execute(&format!("DROP TABLE {}", in_main(&keepsake.table)), [])?;
         }
         self.store.forget_schema(root.id)?;
         self.store.read_names()
@@ -121,7 +123,7 @@ impl<'s> Keepsakes<'s> {
 
     /// Returns whether every value has found its row.
     fn restore_values(&self, keepsake: &Keepsake, position: usize) -> Result<bool> {
-        let (table, waiting) = (quote(&keepsake.table), waiting_table(position));
+        let (table, waiting) = (in_main(&keepsake.table), waiting_table(position));
         let for_each =
             |text: &str| keepsake.valued.iter().map(|column| text.replace('?', &quote(column))).collect::<Vec<_>>();
         let (settings, is_filled) = (for_each("? = kept.?").join(", "), for_each("kept.? IS NOT NULL").join(" OR "));

@@ -34,7 +34,7 @@ pub struct Entry {
 }
 
 const ENTRY: &str = "SELECT document, id, digest, natural_id, seed, repeat, row_count, source, line,
-           changed_load, is_damaged FROM _denest_ledger";
+           changed_load, is_damaged FROM main._denest_ledger";
 
 impl Entry {
     fn read(row: &Row) -> Result<Self> {
@@ -135,8 +135,21 @@ impl Store<'_> {
         }
     }
 
+    /// How many of a root's documents are known to be damaged, and the sources that they came from.
+    pub fn damaged_documents(&self, root: i64) -> Result<(u64, Vec<String>)> {
+        let sql = "SELECT count(*), coalesce(s.name, '-') FROM main._denest_ledger d
+                   JOIN main._denest_sources s ON s.id = d.source
+                   WHERE document BETWEEN ? AND ? AND is_damaged GROUP BY 2";
+        let sources = self.all(sql, document_range(root), |row| Ok((row.get::<_, i64>(0)?, row.get(1)?)))?;
+        let count: i64 = sources.iter().map(|(count, _)| count).sum();
+        Ok((count as u64, sources.into_iter().map(|(_, name)| name).collect()))
+    }
+
     pub fn has_documents(&self, root: i64) -> Result<bool> {
-        self.one("SELECT EXISTS (SELECT 1 FROM _denest_ledger WHERE document BETWEEN ? AND ?)", document_range(root))
+        self.one(
+            "SELECT EXISTS (SELECT 1 FROM main._denest_ledger WHERE document BETWEEN ? AND ?)",
+            document_range(root),
+        )
     }
 }
 
@@ -144,8 +157,8 @@ impl<'s> Ledger<'s> {
     pub fn open(store: &'s Store<'s>, root: i64) -> Result<Self> {
         // A removed document's number stays taken while the history speaks of it.
         let sql = "SELECT max(
-                     coalesce((SELECT max(document) FROM _denest_ledger WHERE document BETWEEN ?1 AND ?2), ?1),
-                     coalesce((SELECT max(document) FROM _denest_history WHERE document BETWEEN ?1 AND ?2), ?1))";
+                     coalesce((SELECT max(document) FROM main._denest_ledger WHERE document BETWEEN ?1 AND ?2), ?1),
+                     coalesce((SELECT max(document) FROM main._denest_history WHERE document BETWEEN ?1 AND ?2), ?1))";
         let next = store.one::<i64>(sql, document_range(root))? + 1;
         let is_stored = store.has_documents(root)?;
         let (ids, natural_ids) = (Lookup::new(root, is_stored), Lookup::new(root, is_stored));
@@ -194,8 +207,8 @@ impl<'s> Ledger<'s> {
         let mut found = Vec::new();
         for document in self.natural_ids.candidates(self.store, hash)? {
             self.flush()?;
-            let sql = "SELECT EXISTS (SELECT 1 FROM _denest_ledger d JOIN _denest_holdings h USING (document)
-                       JOIN _denest_sources s ON s.id = h.source
+            let sql = "SELECT EXISTS (SELECT 1 FROM main._denest_ledger d JOIN main._denest_holdings h USING (document)
+                       JOIN main._denest_sources s ON s.id = h.source
                        WHERE document = ? AND d.natural_id = ? AND s.id != ? AND s.ids_unique)";
             if self.store.one(sql, params![document, version.natural_id().map(ValueRef::Text), version.source])? {
                 found.push(document);
@@ -245,18 +258,18 @@ impl<'s> Ledger<'s> {
     pub fn relabel(&mut self, document: DocumentNumber, version: Version, row_count: u64) -> Result<()> {
         self.ids.add(id_hash(self.root, version.id()), document);
         self.store.run(
-            "UPDATE _denest_holdings SET natural_hash = ?2 WHERE document = ?1 AND natural_hash IS NOT ?2",
+            "UPDATE main._denest_holdings SET natural_hash = ?2 WHERE document = ?1 AND natural_hash IS NOT ?2",
             params![document, version.natural_hash()],
         )?;
         self.store.run(
-            "UPDATE _denest_repeated_keys SET __id__ = ? WHERE document = ?",
+            "UPDATE main._denest_repeated_keys SET __id__ = ? WHERE document = ?",
             params![ValueRef::Text(version.id()), document],
         )?;
         self.write_version(document, version, row_count)
     }
 
     fn write_version(&mut self, document: DocumentNumber, version: Version, row_count: u64) -> Result<()> {
-        let sql = "UPDATE _denest_ledger
+        let sql = "UPDATE main._denest_ledger
                    SET (id, digest, natural_id, seed, repeat, row_count, source, line, changed_load, is_damaged)
                    = (?, ?, ?, ?, ?, ?, ?, ?, ?, 0) WHERE document = ?";
         let (id, natural_id) = (ValueRef::Text(version.id()), version.natural_id().map(ValueRef::Text));
@@ -278,21 +291,21 @@ impl<'s> Ledger<'s> {
 
     /// Forgets how to find every document, because all are about to get new ids.
     pub fn forget_ids(&mut self) -> Result<()> {
-        self.store.run("DELETE FROM _denest_lookup WHERE document BETWEEN ? AND ?", document_range(self.root))?;
+        self.store.run("DELETE FROM main._denest_lookup WHERE document BETWEEN ? AND ?", document_range(self.root))?;
         (self.ids, self.natural_ids) = (Lookup::new(self.root, false), Lookup::new(self.root, false));
         self.forget_fingerprints(None)
     }
 
     /// Makes documents known by their natural ids again, where their sources repeat none.
     pub fn restore_natural_ids(&mut self) -> Result<()> {
-        let sql = "INSERT OR IGNORE INTO _denest_lookup SELECT natural_hash, document FROM _denest_holdings h
-                   JOIN _denest_sources s ON s.id = h.source
+        let sql = "INSERT OR IGNORE INTO main._denest_lookup SELECT natural_hash, document FROM main._denest_holdings h
+                   JOIN main._denest_sources s ON s.id = h.source
                    WHERE s.root = ? AND s.ids_unique AND natural_hash IS NOT NULL ORDER BY 1";
         self.store.run(sql, [self.root]).map(drop)
     }
 
     pub fn mark_damaged(&mut self, document: DocumentNumber) -> Result<()> {
-        self.store.run("UPDATE _denest_ledger SET is_damaged = 1 WHERE document = ?", [document])?;
+        self.store.run("UPDATE main._denest_ledger SET is_damaged = 1 WHERE document = ?", [document])?;
         self.forget_fingerprints(Some(document))
     }
 
@@ -302,26 +315,31 @@ impl<'s> Ledger<'s> {
             self.natural_ids.remove(self.store, hash, entry.document)?;
         }
         for table in ["_denest_ledger", "_denest_holdings", "_denest_repeated_keys"] {
-            self.store.run(&format!("DELETE FROM {table} WHERE document = ?"), [entry.document])?;
+            self.store.run(&format!("DELETE FROM main.{table} WHERE document = ?"), [entry.document])?;
         }
         Ok(())
     }
 
     /// Inserts the rows that wait.
     pub fn flush(&mut self) -> Result<()> {
-        self.store.insert_all("INSERT OR FAIL INTO _denest_ledger", 12, self.waiting.len(), |binder, position| {
-            let Waiting { document, texts, numbers } = &self.waiting[position];
-            let [id, digest, natural_id, seed] = texts.clone().map(|range| range.map(|range| &self.texts[range]));
-            let texts = [
-                id.map(ValueRef::Text),
-                digest.map(ValueRef::Blob),
-                natural_id.map(ValueRef::Text),
-                seed.map(ValueRef::Text),
-            ];
-            binder.push(ValueRef::Integer(*document));
-            binder.push_all(texts.map(|text| text.unwrap_or(ValueRef::Null)));
-            binder.push_all(numbers.map(ValueRef::Integer));
-        })?;
+        self.store.insert_all(
+            "INSERT OR FAIL INTO main._denest_ledger",
+            12,
+            self.waiting.len(),
+            |binder, position| {
+                let Waiting { document, texts, numbers } = &self.waiting[position];
+                let [id, digest, natural_id, seed] = texts.clone().map(|range| range.map(|range| &self.texts[range]));
+                let texts = [
+                    id.map(ValueRef::Text),
+                    digest.map(ValueRef::Blob),
+                    natural_id.map(ValueRef::Text),
+                    seed.map(ValueRef::Text),
+                ];
+                binder.push(ValueRef::Integer(*document));
+                binder.push_all(texts.map(|text| text.unwrap_or(ValueRef::Null)));
+                binder.push_all(numbers.map(ValueRef::Integer));
+            },
+        )?;
         self.waiting.clear();
         self.texts.clear();
         self.flush_holdings()

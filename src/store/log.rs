@@ -41,7 +41,7 @@ pub struct Reject<'a> {
 impl Store<'_> {
     /// 0 before the first.
     pub fn last_load(&self) -> Result<i64> {
-        if self.has_catalog { self.one("SELECT coalesce(max(id), 0) FROM _denest_loads", []) } else { Ok(0) }
+        if self.has_catalog { self.one("SELECT coalesce(max(id), 0) FROM main._denest_loads", []) } else { Ok(0) }
     }
 
     /// Adds a load to the log, with the present time.
@@ -59,8 +59,7 @@ impl Store<'_> {
             schema_changes,
             ..
         } = record;
-        let sql =
-            "INSERT INTO _denest_loads VALUES (?, strftime('%Y-%m-%dT%H:%M:%SZ', 'now'), ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let sql = "INSERT INTO main._denest_loads VALUES (?, strftime('%Y-%m-%dT%H:%M:%SZ', 'now'), ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         self.run(
             sql,
             params![
@@ -85,7 +84,7 @@ impl Store<'_> {
         }
         self.all(
             "SELECT id, at, command, sources, added, updated, unchanged, removed, superseded, skipped,
-                  schema_changes FROM _denest_loads ORDER BY id",
+                  schema_changes FROM main._denest_loads ORDER BY id",
             [],
             |row| {
                 Ok(LoadRecord {
@@ -109,25 +108,25 @@ impl Store<'_> {
         let ended_by = if ending == Ending::Replaced { "replaced" } else { "removed" };
         let values =
             params![entry.document, root.name, entry.id, entry.changed_load, load, ended_by, ValueRef::Text(json)];
-        self.run("INSERT INTO _denest_history VALUES (?, ?, ?, ?, ?, ?, ?)", values).map(drop)
+        self.run("INSERT INTO main._denest_history VALUES (?, ?, ?, ?, ?, ?, ?)", values).map(drop)
     }
 
     /// The old versions that stood after a load, in stored order: (document, handle for `old_version`).
     pub fn old_versions(&self, root: i64, load: i64) -> Result<Vec<(DocumentNumber, i64)>> {
         let [first, last] = document_range(root);
-        let sql = "SELECT document, rowid FROM _denest_history WHERE document BETWEEN ?1 AND ?2
+        let sql = "SELECT document, rowid FROM main._denest_history WHERE document BETWEEN ?1 AND ?2
                    AND from_load <= ?3 AND ended_load > ?3 ORDER BY document";
         self.all(sql, [first, last, load], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     pub fn old_version(&self, handle: i64) -> Result<Vec<u8>> {
-        self.one("SELECT CAST(json AS BLOB) FROM _denest_history WHERE rowid = ?", [handle])
+        self.one("SELECT CAST(json AS BLOB) FROM main._denest_history WHERE rowid = ?", [handle])
     }
 
     pub fn keep_reject(&self, reject: &Reject, load: i64) -> Result<()> {
         let text =
             if str::from_utf8(reject.text).is_ok() { ValueRef::Text(reject.text) } else { ValueRef::Blob(reject.text) };
-        let sql = "INSERT INTO _denest_rejects VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+        let sql = "INSERT INTO main._denest_rejects VALUES (?1, ?2, ?3, ?4, ?5, ?6)
                    ON CONFLICT (hash) DO UPDATE SET (line, error, load) = (?2, ?3, ?5)";
         self.run(sql, params![reject.source, reject.line as i64, reject.error, text, load, reject.hash]).map(drop)
     }
@@ -139,7 +138,7 @@ impl Store<'_> {
             return Ok(());
         }
         let kept = self.all(
-            "SELECT path, CAST(value AS BLOB) FROM _denest_repeated_keys WHERE document = ?",
+            "SELECT path, CAST(value AS BLOB) FROM main._denest_repeated_keys WHERE document = ?",
             [document],
             |row| Ok((row.get(0)?, row.get(1)?)),
         )?;
@@ -150,12 +149,12 @@ impl Store<'_> {
             .filter(|entry| !kept.contains(entry))
         {
             let values = params![document, ValueRef::Text(version.id()), entry.0, ValueRef::Text(&entry.1)];
-            self.run("INSERT INTO _denest_repeated_keys VALUES (?, ?, ?, ?)", values)?;
+            self.run("INSERT INTO main._denest_repeated_keys VALUES (?, ?, ?, ?)", values)?;
         }
         Ok(())
     }
 
     pub fn forget_overruled(&self, document: DocumentNumber) -> Result<()> {
-        self.run("DELETE FROM _denest_repeated_keys WHERE document = ?", [document]).map(drop)
+        self.run("DELETE FROM main._denest_repeated_keys WHERE document = ?", [document]).map(drop)
     }
 }

@@ -69,7 +69,7 @@ impl Lookup {
         if self.may_be_stored(store, hash)? {
             let [first, last] = document_range(self.root);
             found = store.column(
-                "SELECT document FROM _denest_lookup WHERE hash = ? AND document BETWEEN ? AND ?",
+                "SELECT document FROM main._denest_lookup WHERE hash = ? AND document BETWEEN ? AND ?",
                 [hash, first, last],
             )?;
         }
@@ -88,16 +88,20 @@ impl Lookup {
         if self.searches.is_power_of_two() && self.searches >= 1024 && self.sieve.is_empty() {
             let [first, last] = document_range(self.root);
             let documents = store.one::<i64>(
-                "SELECT coalesce(max(document), ?1) - ?1 FROM _denest_ledger WHERE document BETWEEN ?1 AND ?2",
+                "SELECT coalesce(max(document), ?1) - ?1 FROM main._denest_ledger WHERE document BETWEEN ?1 AND ?2",
                 [first, last],
             )? as u64;
             if self.searches >= documents / 20 {
                 self.sieve = vec![0; documents as usize / 2 + 1];
-                store.all("SELECT hash FROM _denest_lookup WHERE document BETWEEN ? AND ?", [first, last], |row| {
-                    let (word, mask) = bit(row.get(0)?, &self.sieve);
-                    self.sieve[word] |= mask;
-                    Ok(())
-                })?;
+                store.all(
+                    "SELECT hash FROM main._denest_lookup WHERE document BETWEEN ? AND ?",
+                    [first, last],
+                    |row| {
+                        let (word, mask) = bit(row.get(0)?, &self.sieve);
+                        self.sieve[word] |= mask;
+                        Ok(())
+                    },
+                )?;
             }
         }
         Ok(self.sieve.is_empty() || {
@@ -107,7 +111,7 @@ impl Lookup {
     }
 
     pub fn remove(&self, store: &Store, hash: i64, document: DocumentNumber) -> Result<()> {
-        store.run("DELETE FROM _denest_lookup WHERE hash = ? AND document = ?", params![hash, document]).map(drop)
+        store.run("DELETE FROM main._denest_lookup WHERE hash = ? AND document = ?", params![hash, document]).map(drop)
     }
 
     fn take_sorted(&mut self) -> Vec<(i64, DocumentNumber)> {
@@ -120,7 +124,7 @@ impl Lookup {
     pub fn write_with(&mut self, other: &mut Lookup, store: &Store) -> Result<()> {
         let (ours, theirs) = (self.take_sorted(), other.take_sorted());
         let (mut ours, mut theirs) = (ours.as_slice(), theirs.as_slice());
-        store.insert_all("INSERT OR IGNORE INTO _denest_lookup", 2, ours.len() + theirs.len(), |binder, _| {
+        store.insert_all("INSERT OR IGNORE INTO main._denest_lookup", 2, ours.len() + theirs.len(), |binder, _| {
             let lower = if theirs.is_empty() || ours.first().is_some_and(|first| *first < theirs[0]) {
                 &mut ours
             } else {

@@ -10,7 +10,7 @@ const MIGRATIONS: [&str; 1] = [include_str!("../../migrations/001_catalog.sql")]
 /// The database's format version; 0 if it has no catalog. A newer one is refused.
 pub fn version(connection: &Connection) -> Result<usize> {
     let mut catalog = connection
-        .prepare(r"SELECT name FROM sqlite_schema WHERE type = 'table' AND name LIKE '\_denest\_%' ESCAPE '\'")?;
+        .prepare(r"SELECT name FROM main.sqlite_schema WHERE type = 'table' AND name LIKE '\_denest\_%' ESCAPE '\'")?;
     let names: Vec<String> = catalog.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
     if !names.iter().any(|name| name == "_denest_format") {
         return if names.iter().any(|name| name == "_denest_roots") {
@@ -20,7 +20,7 @@ pub fn version(connection: &Connection) -> Result<usize> {
         };
     }
     let version: u32 = connection
-        .query_row("SELECT max(version) FROM _denest_format", [], |row| row.get(0))
+        .query_row("SELECT max(version) FROM main._denest_format", [], |row| row.get(0))
         .map_err(damaged_catalog)?;
     if version as usize > MIGRATIONS.len() {
         let known = MIGRATIONS.len();
@@ -35,7 +35,7 @@ pub fn version(connection: &Connection) -> Result<usize> {
 pub fn upgrade(connection: &Connection) -> Result<()> {
     for (migration, number) in MIGRATIONS.iter().zip(1..).skip(version(connection)?) {
         connection.execute_batch(migration)?;
-        connection.execute("UPDATE _denest_format SET version = ?", [number])?;
+        connection.execute("UPDATE main._denest_format SET version = ?", [number])?;
     }
     Ok(())
 }

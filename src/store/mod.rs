@@ -1,11 +1,13 @@
 //! Stage 5: everything that speaks SQL.
 
+mod alterations;
 mod batch_insert;
 mod catalog;
 mod damage;
 mod ddl;
 mod examples;
 mod file;
+mod full_text;
 mod id_sort;
 mod indexes;
 mod keepsakes;
@@ -52,6 +54,11 @@ use crate::error::{Error, Result};
 /// A name as an SQL identifier.
 fn quote(name: &str) -> String {
     if name.contains('"') { format!("\"{}\"", name.replace('"', "\"\"")) } else { ["\"", name, "\""].concat() }
+}
+
+/// A table or index of the database itself. Unqualified, a TEMP table of the same name would be meant.
+fn in_main(name: &str) -> String {
+    format!("main.{}", quote(name))
 }
 
 fn quote_all<'a>(names: impl IntoIterator<Item = &'a str>) -> String {

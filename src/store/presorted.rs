@@ -9,7 +9,7 @@ use rusqlite::params;
 use rusqlite::types::ValueRef;
 
 use super::id_sort::{IdSorter, Sorted};
-use super::{Store, quote, quote_all};
+use super::{Store, in_main, quote, quote_all};
 use crate::error::{Error, Result};
 use crate::schema::ROWID;
 
@@ -41,7 +41,7 @@ impl Store<'_> {
         Gathered { sorters, .. }: Gathered,
     ) -> Result<()> {
         for (index, sorter) in indexes.iter().zip(sorters) {
-            let name = quote(&index.name);
+            let name = in_main(&index.name);
             self.connection
                 .execute(&format!("CREATE TABLE {name} (id, row, PRIMARY KEY (id, row)) WITHOUT ROWID"), [])?;
             let insert = format!("INSERT OR FAIL INTO {name}");
@@ -59,7 +59,7 @@ impl Store<'_> {
         }
         self.edit_schema(|| {
             let sql =
-                "UPDATE sqlite_schema SET (type, tbl_name, sql) = ('index', ?, ?) WHERE type = 'table' AND name = ?";
+                "UPDATE main.sqlite_schema SET (type, tbl_name, sql) = ('index', ?, ?) WHERE type = 'table' AND name = ?";
             indexes
                 .iter()
                 .try_for_each(|index| self.run(sql, params![table, index.definition(table), index.name]).map(drop))
@@ -84,7 +84,7 @@ impl Store<'_> {
     pub(super) fn gather(&self, table: &str, columns: &[&str]) -> Result<Option<Gathered>> {
         let mut gathered = Gathered { sorters: columns.iter().map(|_| IdSorter::default()).collect(), last_rowid: 0 };
         let sql =
-            format!("SELECT {ROWID}, {} FROM {} ORDER BY {ROWID}", quote_all(columns.iter().copied()), quote(table));
+            format!("SELECT {ROWID}, {} FROM {} ORDER BY {ROWID}", quote_all(columns.iter().copied()), in_main(table));
         let mut statement = self.connection.prepare(&sql)?;
         let mut rows = statement.raw_query();
         while let Some(row) = rows.next()? {

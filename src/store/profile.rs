@@ -3,7 +3,7 @@
 use rusqlite::types::{Value, ValueRef};
 use serde::Serialize;
 
-use super::{Store, quote};
+use super::{Store, in_main, quote};
 use crate::destructure::Holds;
 use crate::error::Result;
 use crate::schema::{Column, Declared, Purpose, ROWID, Table};
@@ -86,7 +86,7 @@ impl Store<'_> {
     /// `added` ones, unique among those too, and has values in both. Only a sample is looked at, and
     /// a few repeats are forgiven.
     pub fn likely_key(&self, table: &Table, added: u64) -> Result<Option<String>> {
-        let from = quote(&table.name);
+        let from = in_main(&table.name);
         let rows = |order: &str, offset: u64, most: u64| {
             self.rows_where(table, &format!("1 ORDER BY {ROWID} {order} LIMIT {most} OFFSET {offset}"), [])
         };

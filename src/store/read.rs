@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rusqlite::Params;
 use rusqlite::types::ValueRef;
 
-use super::{Store, quote, quote_all};
+use super::{Store, in_main, quote_all};
 use crate::error::Result;
 use crate::schema::{Declared, ROWID, Table};
 
@@ -69,7 +69,7 @@ impl StoredRow {
 
 fn select(table: &Table, condition: &str) -> String {
     let columns = quote_all(table.columns.iter().map(|column| column.name.as_str()));
-    format!("SELECT {ROWID}, {columns} FROM {} WHERE {condition}", quote(&table.name))
+    format!("SELECT {ROWID}, {columns} FROM {} WHERE {condition}", in_main(&table.name))
 }
 
 impl Store<'_> {

@@ -4,9 +4,9 @@ use foldhash::HashMap;
 use rusqlite::params_from_iter;
 use rusqlite::types::ValueRef;
 
-use super::{Runs, Tables, quote};
+use super::{Runs, Tables, in_main, quote};
 use crate::destructure::Rows;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::schema::{Purpose, ROOT_TABLE, ROWID, Table};
 
 /// A stored row, as far as comparing and removing need it.
@@ -56,7 +56,7 @@ impl Tables<'_> {
                 Some(stub) if stub.index != index => {
                     let sql = format!(
                         "UPDATE {} SET \"__index__\" = ? WHERE \"__id__\" = ?",
-                        quote(&self.schema.tables[child_table].name)
+                        in_main(&self.schema.tables[child_table].name)
                     );
                     self.store.run(&sql, rusqlite::params![index, stub.id])?;
                 }
@@ -71,12 +71,12 @@ impl Tables<'_> {
 
     /// Sets the columns that differ from the placed row's, if any does.
     fn update_row(&mut self, number: usize, rows: &Rows, row: usize, stored_id: &[u8]) -> Result<()> {
-        let (table, Some(placement)) = (&self.schema.tables[number], self.placements.get(rows, row)) else {
-            return Ok(());
-        };
+        let table = &self.schema.tables[number];
+        let placement = self.placements.get(rows, row).ok_or_else(|| Error::internal("a row has no table"))?;
         let composed = placement.composed(rows, row);
         let Some(stored) = self.store.rows_where(table, "\"__id__\" = ?", [ValueRef::Text(stored_id)])?.pop() else {
-            return Ok(());
+            return Err(Error::database(format!("a row of {} that is to be updated is gone", table.name))
+                .hint("the same load with --repair puts it back"));
         };
         let value = |column: usize| placement.value(column, rows, row, &composed);
         let changed: Vec<usize> =
@@ -86,7 +86,7 @@ impl Tables<'_> {
         }
         let settings: Vec<String> =
             changed.iter().map(|&column| format!("{} = ?", quote(&table.columns[column].name))).collect();
-        let sql = format!("UPDATE {} SET {} WHERE \"__id__\" = ?", quote(&table.name), settings.join(", "));
+        let sql = format!("UPDATE {} SET {} WHERE \"__id__\" = ?", in_main(&table.name), settings.join(", "));
         self.store
             .run(&sql, params_from_iter(changed.into_iter().map(value).chain([ValueRef::Text(stored_id)])))
             .map(drop)
@@ -96,7 +96,8 @@ impl Tables<'_> {
         let table = &self.schema.tables[table];
         let [index, shared] = [Purpose::Index, Purpose::ChildId]
             .map(|purpose| table.column(&purpose).map_or("NULL".into(), |column| quote(&table.columns[column].name)));
-        let sql = format!("SELECT \"__id__\", {index}, {shared} FROM {} AS this WHERE {condition}", quote(&table.name));
+        let sql =
+            format!("SELECT \"__id__\", {index}, {shared} FROM {} AS this WHERE {condition}", in_main(&table.name));
         // The user may have put anything in these columns.
         self.store.all(&sql, parameters, |row| {
             Ok(Stub {
@@ -153,7 +154,7 @@ impl Tables<'_> {
     ) -> Result<usize> {
         let table = &mut self.schema.tables[table];
         let count =
-            self.store.run(&format!("DELETE FROM {} AS this WHERE {condition}", quote(&table.name)), parameters)?;
+            self.store.run(&format!("DELETE FROM {} AS this WHERE {condition}", in_main(&table.name)), parameters)?;
         table.row_count -= count as i64;
         Ok(count)
     }

@@ -72,7 +72,7 @@ pub(super) struct Holding {
     held: Held,
 }
 
-const SOURCE: &str = "SELECT id, name, root, seed, dialect, ids_unique, is_file, had_lists FROM _denest_sources";
+const SOURCE: &str = "SELECT id, name, root, seed, dialect, ids_unique, is_file, had_lists FROM main._denest_sources";
 
 fn read_source(row: &Row) -> Result<SourceRecord> {
     let dialect = from_json(&row.get::<_, String>(4)?)?;
@@ -109,19 +109,19 @@ impl Store<'_> {
     }
 
     pub fn source_name(&self, source: i64) -> Result<Option<String>> {
-        Ok(self.column("SELECT name FROM _denest_sources WHERE id = ?", [source])?.pop().flatten())
+        Ok(self.column("SELECT name FROM main._denest_sources WHERE id = ?", [source])?.pop().flatten())
     }
 
     /// The seeds of a root's sources that hold anything.
     pub fn seeds(&self, root: i64) -> Result<Vec<Option<String>>> {
-        let sql = "SELECT DISTINCT seed FROM _denest_sources s WHERE root = ? AND EXISTS (SELECT 1
-                   FROM _denest_holdings WHERE source = s.id)";
+        let sql = "SELECT DISTINCT seed FROM main._denest_sources s WHERE root = ? AND EXISTS (SELECT 1
+                   FROM main._denest_holdings WHERE source = s.id)";
         self.column(sql, [root])
     }
 
     pub fn create_source(&self, root: i64, name: Option<&str>, is_file: bool) -> Result<SourceRecord> {
         self.run(
-            "INSERT INTO _denest_sources (name, root, is_file, dialect, ids_unique, had_lists, last_load)
+            "INSERT INTO main._denest_sources (name, root, is_file, dialect, ids_unique, had_lists, last_load)
                   VALUES (?, ?, ?, '{}', 1, 0, 0)",
             params![name, root, is_file],
         )?;
@@ -139,7 +139,7 @@ impl Store<'_> {
     }
 
     pub fn save_source(&self, source: &SourceRecord, load: i64) -> Result<()> {
-        let sql = "UPDATE _denest_sources SET (seed, dialect, ids_unique, had_lists, last_load) = (?, ?, ?, ?, ?)
+        let sql = "UPDATE main._denest_sources SET (seed, dialect, ids_unique, had_lists, last_load) = (?, ?, ?, ?, ?)
                    WHERE id = ?";
         self.run(
             sql,
@@ -151,7 +151,7 @@ impl Store<'_> {
     /// In stored order.
     pub fn held_by(&self, source: i64) -> Result<Vec<Held>> {
         self.all(
-            "SELECT document, natural_hash, fingerprint, is_kept FROM _denest_holdings WHERE source = ?
+            "SELECT document, natural_hash, fingerprint, is_kept FROM main._denest_holdings WHERE source = ?
                   ORDER BY document",
             [source],
             |row| {
@@ -162,13 +162,13 @@ impl Store<'_> {
     }
 
     pub fn holds_any(&self, source: i64) -> Result<bool> {
-        self.one("SELECT EXISTS (SELECT 1 FROM _denest_holdings WHERE source = ?)", [source])
+        self.one("SELECT EXISTS (SELECT 1 FROM main._denest_holdings WHERE source = ?)", [source])
     }
 
     /// Whether a source holds a document that no other does.
     pub fn holds_alone(&self, source: i64) -> Result<bool> {
-        let sql = "SELECT EXISTS (SELECT 1 FROM _denest_holdings h WHERE source = ?1
-                   AND NOT EXISTS (SELECT 1 FROM _denest_holdings WHERE document = h.document AND source != ?1))";
+        let sql = "SELECT EXISTS (SELECT 1 FROM main._denest_holdings h WHERE source = ?1
+                   AND NOT EXISTS (SELECT 1 FROM main._denest_holdings WHERE document = h.document AND source != ?1))";
         self.one(sql, [source])
     }
 }
@@ -182,7 +182,7 @@ impl Ledger<'_> {
 
     pub(super) fn flush_holdings(&mut self) -> Result<()> {
         let waiting = &self.waiting_holdings;
-        self.store.insert_all("INSERT OR FAIL INTO _denest_holdings", 6, waiting.len(), |binder, position| {
+        self.store.insert_all("INSERT OR FAIL INTO main._denest_holdings", 6, waiting.len(), |binder, position| {
             let Holding { source, line, held } = &waiting[position];
             binder.push_all([*source, held.document(), *line as i64].map(ValueRef::Integer));
             binder.push(held.fingerprint().map_or(ValueRef::Null, |fingerprint| ValueRef::Blob(fingerprint)));
@@ -202,7 +202,7 @@ impl Ledger<'_> {
     ) -> Result<()> {
         self.store
             .run(
-                "UPDATE _denest_holdings SET fingerprint = ? WHERE source = ? AND document = ?",
+                "UPDATE main._denest_holdings SET fingerprint = ? WHERE source = ? AND document = ?",
                 params![fingerprint, source, document],
             )
             .map(drop)
@@ -213,7 +213,7 @@ impl Ledger<'_> {
         let range = document.map_or(document_range(self.root), |document| [document; 2]);
         self.store
             .run(
-                "UPDATE _denest_holdings SET fingerprint = NULL WHERE document BETWEEN ? AND ?
+                "UPDATE main._denest_holdings SET fingerprint = NULL WHERE document BETWEEN ? AND ?
                    AND fingerprint IS NOT NULL",
                 range,
             )
@@ -223,37 +223,39 @@ impl Ledger<'_> {
     /// Puts a document out of the reach of a source's `--sync`.
     pub fn keep(&mut self, source: i64, document: DocumentNumber) -> Result<()> {
         self.store
-            .run("UPDATE _denest_holdings SET is_kept = 1 WHERE source = ? AND document = ?", [source, document])
+            .run("UPDATE main._denest_holdings SET is_kept = 1 WHERE source = ? AND document = ?", [source, document])
             .map(drop)
     }
 
     pub fn keep_nothing(&mut self, source: i64) -> Result<()> {
-        self.store.run("UPDATE _denest_holdings SET is_kept = 0 WHERE source = ? AND is_kept", [source]).map(drop)
+        self.store.run("UPDATE main._denest_holdings SET is_kept = 0 WHERE source = ? AND is_kept", [source]).map(drop)
     }
 
     pub fn release(&mut self, source: i64, document: DocumentNumber) -> Result<()> {
-        self.store.run("DELETE FROM _denest_holdings WHERE source = ? AND document = ?", [source, document])?;
-        let sql = "UPDATE _denest_ledger
-                   SET (source, line) = (SELECT source, line FROM _denest_holdings WHERE document = ?2 LIMIT 1)
-                   WHERE document = ?2 AND source = ?1 AND EXISTS (SELECT 1 FROM _denest_holdings WHERE document = ?2)";
+        self.store.run("DELETE FROM main._denest_holdings WHERE source = ? AND document = ?", [source, document])?;
+        let sql = "UPDATE main._denest_ledger
+                   SET (source, line) = (SELECT source, line FROM main._denest_holdings WHERE document = ?2 LIMIT 1)
+                   WHERE document = ?2 AND source = ?1 AND EXISTS (SELECT 1 FROM main._denest_holdings WHERE document = ?2)";
         self.store.run(sql, [source, document]).map(drop)
     }
 
     pub fn release_everywhere(&mut self, document: DocumentNumber) -> Result<()> {
-        self.store.run("DELETE FROM _denest_holdings WHERE document = ?", [document]).map(drop)
+        self.store.run("DELETE FROM main._denest_holdings WHERE document = ?", [document]).map(drop)
     }
 
     /// Makes the holders of one document hold another.
     pub fn transfer(&mut self, from: DocumentNumber, to: DocumentNumber) -> Result<()> {
-        self.store.run("UPDATE OR IGNORE _denest_holdings SET document = ? WHERE document = ?", [to, from]).map(drop)
+        self.store
+            .run("UPDATE OR IGNORE main._denest_holdings SET document = ? WHERE document = ?", [to, from])
+            .map(drop)
     }
 
     pub fn is_held(&mut self, document: DocumentNumber) -> Result<bool> {
-        self.store.one("SELECT EXISTS (SELECT 1 FROM _denest_holdings WHERE document = ?)", [document])
+        self.store.one("SELECT EXISTS (SELECT 1 FROM main._denest_holdings WHERE document = ?)", [document])
     }
 
     /// The root's sources that this load has not read.
     pub fn other_sources(&self, load: i64) -> Result<Vec<i64>> {
-        self.store.column("SELECT id FROM _denest_sources WHERE root = ? AND last_load != ?", [self.root, load])
+        self.store.column("SELECT id FROM main._denest_sources WHERE root = ? AND last_load != ?", [self.root, load])
     }
 }

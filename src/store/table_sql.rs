@@ -1,16 +1,19 @@
 //! The text of a `CREATE TABLE`, as a list of column definitions that can be changed one by one.
 
 use super::quote;
-use crate::schema::{Column, Purpose, Schema, Table};
+use crate::schema::{Column, Declared, Purpose, Schema, Table};
 
 /// Marks a table as ours. A comment in the definition survives `VACUUM` and `.dump`, and is not
 /// copied by `CREATE TABLE AS`.
 pub const MARK: &str = "/* made by denest */";
 
+const CONSTRAINT_WORDS: [&str; 5] = ["CONSTRAINT", "PRIMARY", "UNIQUE", "CHECK", "FOREIGN"];
+
 pub struct TableSql {
     head: String,
     /// Each column's name and whole definition.
     pub columns: Vec<(String, String)>,
+    /// The table's constraints, the closing parenthesis, and its options.
     foot: String,
 }
 
@@ -28,34 +31,85 @@ pub fn definition(schema: &Schema, table: &Table, column: &Column) -> String {
     format!("{} {} {constraint}", quote(&column.name), column.declared().sql()).trim_end().to_owned()
 }
 
+/// Whether denest could have written this definition for a column of this type, white space aside.
+pub fn is_our_definition(definition: &str, column: &Column) -> bool {
+    let words = words(definition);
+    let declared = column.declared().sql();
+    let constraint = match words.get(1..).unwrap_or_default() {
+        rest if declared.is_empty() => rest,
+        [first, rest @ ..] if *first == declared => rest,
+        _ => return false,
+    };
+    match constraint {
+        [] => true,
+        ["REFERENCES", _, "(", _, ")"] => column.purpose.path().is_none(),
+        _ => false,
+    }
+}
+
+/// Whether a column of the user's type gives back unchanged what our type would. The rules are
+/// SQLite's, from "Determination Of Column Affinity".
+pub fn keeps_values(user_type: &str, is_strict: bool, ours: Declared) -> bool {
+    let user_type = user_type.to_ascii_uppercase();
+    let has = |parts: &[&str]| parts.iter().any(|part| user_type.contains(part));
+    if has(&["INT"]) {
+        matches!(ours, Declared::Integer | Declared::Boolean)
+    } else if has(&["CHAR", "CLOB", "TEXT"]) {
+        ours == Declared::Text
+    } else if user_type.is_empty() || has(&[if is_strict { "ANY" } else { "BLOB" }]) {
+        true
+    } else if has(&["REAL", "FLOA", "DOUB"]) {
+        ours == Declared::Real
+    } else {
+        matches!(ours, Declared::Integer | Declared::Boolean)
+    }
+}
+
 impl TableSql {
     pub fn new(schema: &Schema, table: &Table) -> Self {
         let mut columns: Vec<&Column> = table.columns.iter().collect();
         columns.sort_by_key(|column| column.purpose.rank());
         let columns =
             columns.into_iter().map(|column| (column.name.clone(), definition(schema, table, column))).collect();
-        Self { head: format!("CREATE TABLE {} (", quote(&table.name)), columns, foot: ")".into() }
+        Self { head: format!("CREATE TABLE main.{} (", quote(&table.name)), columns, foot: ")".into() }
     }
 
     /// Splits at the commas that are outside quotes, comments and inner parentheses.
     pub fn parse(sql: &str) -> Self {
         let mut parsed = Self { head: sql.to_owned(), columns: Vec::new(), foot: String::new() };
-        let (mut at, mut start, mut depth) = (0, 0, 0);
+        let mut at = 0;
+        let mut start = 0;
+        let mut depth = 0;
         while at < sql.len() {
             let token = first_token(&sql[at..]);
-            match (token, depth) {
-                ("(", 0) => (parsed.head, start) = (sql[..=at].to_owned(), at + 1),
-                ("," | ")", 1) => {
-                    let definition = sql[start..at].trim_ascii();
-                    parsed.columns.push((unquote(first_token(definition)), definition.to_owned()));
-                    (parsed.foot, start) = (sql[at..].to_owned(), at + 1);
+            if token == "(" && depth == 0 {
+                parsed.head = sql[..=at].to_owned();
+                start = at + 1;
+            } else if matches!(token, "," | ")") && depth == 1 {
+                let definition = sql[start..at].trim_ascii();
+                let name = words(definition).first().copied().unwrap_or_default();
+                if CONSTRAINT_WORDS.iter().any(|word| word.eq_ignore_ascii_case(name)) {
+                    break;
                 }
-                _ => {}
+                parsed.columns.push((unquote(name), definition.to_owned()));
+                parsed.foot = sql[at..].to_owned();
+                start = at + 1;
             }
             depth += i32::from(token == "(") - i32::from(token == ")");
             at += token.len();
         }
         parsed
+    }
+
+    /// Whether the user has given the table a constraint or an option.
+    pub fn has_additions(&self) -> bool {
+        words(&self.foot) != [")"]
+    }
+
+    /// Whether this word stands after the closing parenthesis, as `STRICT` does.
+    pub fn has_option(&self, option: &str) -> bool {
+        let words = words(&self.foot);
+        words.iter().rev().take_while(|word| **word != ")").any(|word| word.eq_ignore_ascii_case(option))
     }
 
     pub fn text(&self) -> String {
@@ -68,6 +122,26 @@ impl TableSql {
         }
         text + &self.foot
     }
+}
+
+/// The value of `name = value` among the arguments of a virtual table.
+pub fn option_value(sql: &str, name: &str) -> Option<String> {
+    let words = words(sql);
+    let option = words.windows(3).find(|option| option[0].eq_ignore_ascii_case(name) && option[1] == "=")?;
+    Some(unquote(option[2]))
+}
+
+/// The tokens that are neither white space nor comments.
+fn words(mut sql: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    while !sql.is_empty() {
+        let token = first_token(sql);
+        sql = &sql[token.len()..];
+        if !(token.trim_ascii().is_empty() || token.starts_with("--") || token.starts_with("/*")) {
+            words.push(token);
+        }
+    }
+    words
 }
 
 fn first_token(sql: &str) -> &str {

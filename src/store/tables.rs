@@ -3,9 +3,10 @@
 use foldhash::HashSet;
 use rusqlite::types::ValueRef;
 
+use super::alterations::Alterations;
 use super::indexes::{self, IndexNames};
 use super::presorted::Gathered;
-use super::{Root, Store, quote, quote_all};
+use super::{Root, Store, in_main, quote_all};
 use crate::destructure::Rows;
 use crate::error::{Error, ErrorKind, Result};
 use crate::rules::Names;
@@ -17,6 +18,7 @@ pub(super) struct TableState {
     defined: Option<u64>,
     pub indexes: IndexNames,
     pub has_triggers: bool,
+    pub alterations: Alterations,
     /// The schema's columns in the table's order, in which SQLite takes them without moving each.
     order: Vec<usize>,
     pub gathered: Option<Gathered>,
@@ -62,6 +64,8 @@ impl<'s> Tables<'s> {
                         return Err(Error::database(format!("your column {ROWID} hides the rowid of {}", table.name))
                             .hint("rename it"));
                     }
+                    state.alterations = store.alterations(table, &sql)?;
+                    state.alterations.refuse_conversions(table)?;
                     state.indexes = indexes::existing(&objects, table);
                     state.has_triggers = objects.on(&table.name).iter().any(|object| object.kind == "trigger");
                     (state.defined, state.order) = (Some(table.revision), sql.order(table));
@@ -164,7 +168,7 @@ impl<'s> Tables<'s> {
 
     fn has_row(&self, table: usize, id: &[u8]) -> Result<bool> {
         let sql =
-            format!("SELECT EXISTS (SELECT 1 FROM {} WHERE \"__id__\" = ?)", quote(&self.schema.tables[table].name));
+            format!("SELECT EXISTS (SELECT 1 FROM {} WHERE \"__id__\" = ?)", in_main(&self.schema.tables[table].name));
         self.store.one(&sql, [ValueRef::Text(id)])
     }
 
@@ -179,7 +183,8 @@ impl<'s> Tables<'s> {
         if stale.is_empty() {
             return Ok(());
         }
-        let orders = self.store.define_tables(self.root, &self.schema, &stale)?;
+        let altered: Vec<_> = stale.iter().map(|&table| (table, &self.states[table].alterations)).collect();
+        let orders = self.store.define_tables(self.root, &self.schema, &altered)?;
         self.is_indexed = false;
         for (table, order) in stale.into_iter().zip(orders) {
             self.states[table].order = order;
@@ -215,8 +220,14 @@ impl<'s> Tables<'s> {
 
     fn insert(&self, number: usize, rows: &Rows, queue: &[usize]) -> Result<()> {
         let (table, order) = (&self.schema.tables[number], &self.states[number].order);
-        let placed: Vec<(usize, &Placement)> =
-            queue.iter().filter_map(|&row| Some((row, self.placements.get(rows, row)?))).collect();
+        let mut placed: Vec<(usize, &Placement)> = Vec::with_capacity(queue.len());
+        for &row in queue {
+            let placement = self.placements.get(rows, row).ok_or_else(|| Error::internal("a row has no table"))?;
+            self.states[number].alterations.refuse_null(table, |column| {
+                placement.value(column, rows, row, &Default::default()) == ValueRef::Null
+            })?;
+            placed.push((row, placement));
+        }
         let any_composed = placed.iter().any(|(_, placement)| placement.needs_composing());
         let composed: Vec<_> =
             placed.iter().filter(|_| any_composed).map(|&(row, placement)| placement.composed(rows, row)).collect();
@@ -224,7 +235,7 @@ impl<'s> Tables<'s> {
         let verb = if self.states[number].has_triggers { "INSERT" } else { "INSERT OR FAIL" };
         let insert = format!(
             "{verb} INTO {} ({})",
-            quote(&table.name),
+            in_main(&table.name),
             quote_all(order.iter().map(|&column| table.columns[column].name.as_str()))
         );
         let (width, nothing) = (table.columns.len(), Default::default());

@@ -75,7 +75,7 @@ impl<'c> Store<'c> {
     /// Finds the names that are taken: by anything in the database, or by a table of ours that is missing.
     pub(super) fn read_names(&self) -> Result<()> {
         let mut names = Namespace::default();
-        let sql = "SELECT name, type = 'table' FROM sqlite_schema UNION SELECT name, 1 FROM _denest_tables";
+        let sql = "SELECT name, type = 'table' FROM main.sqlite_schema UNION SELECT name, 1 FROM main._denest_tables";
         for (name, is_table) in self.all(sql, [], |row| Ok((row.get::<_, String>(0)?, row.get::<_, bool>(1)?)))? {
             names.reserve(&name);
             names.table_count += usize::from(is_table);
@@ -129,7 +129,7 @@ impl<'c> Store<'c> {
 pub(super) fn roll_back(connection: &Connection, statement: &str) {
     let _ = connection.execute_batch(statement);
     // After an I/O error, it is the next read that plays the journal back.
-    let _ = connection.execute_batch("SELECT count(*) FROM sqlite_schema");
+    let _ = connection.execute_batch("SELECT count(*) FROM main.sqlite_schema");
 }
 
 impl Drop for Store<'_> {

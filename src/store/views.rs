@@ -90,7 +90,7 @@ impl Store<'_> {
         for (table, _) in schema.tree() {
             let Some((query, is_cut)) = wide_query(schema, table) else { continue };
             let name = self.names.borrow_mut().claim(&format!("{}_flat", schema.tables[table].name));
-            self.connection.execute(&format!("CREATE VIEW {} AS {query}", quote(&name)), [])?;
+            self.connection.execute(&format!("CREATE VIEW main.{} AS {query}", quote(&name)), [])?;
             cut.extend(is_cut.then(|| name.clone()));
             views.push(name);
         }
@@ -102,10 +102,10 @@ impl Store<'_> {
     pub(super) fn drop_views(&self, root: &mut Root) -> Result<()> {
         for name in root.views.iter_mut().flat_map(std::mem::take) {
             if self.one(
-                "SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE type = 'view' AND name = ? AND instr(sql, ?))",
+                "SELECT EXISTS (SELECT 1 FROM main.sqlite_schema WHERE type = 'view' AND name = ? AND instr(sql, ?))",
                 [&name, MARK],
             )? {
-                self.connection.execute(&format!("DROP VIEW {}", quote(&name)), [])?;
+                self.connection.execute(&format!("DROP VIEW main.{}", quote(&name)), [])?;
                 self.names.borrow_mut().release(&name);
             }
         }

@@ -87,10 +87,7 @@ pub fn check(
                         drop(other_versions.remove(&entry.document))
                     }
                     Some(entry)
-                        if checked
-                            .assembler
-                            .is_newer(&entry, &checked.root.rules, document.recency.as_ref())
-                            .unwrap_or(false) => {}
+                        if checked.assembler.is_newer(&entry, &checked.root.rules, document.recency.as_ref())? => {}
                     Some(entry) => drop(other_versions.insert(entry.document, (place(), text()))),
                 }
             }

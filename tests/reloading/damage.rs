@@ -93,13 +93,11 @@ fn verify_accepts_any_spelling_in_a_carried_value() {
 }
 
 #[test]
-fn repair_keeps_a_damaged_document_that_the_input_lacks() {
+fn repair_fails_while_a_document_stays_damaged() {
     let scratch = loaded("");
     scratch.execute("UPDATE tags SET value = 'q' WHERE value = 'z'");
-    let notes = scratch.write("orders-2.jsonl", ORDERS[0]).notes("load db orders-2.jsonl --repair");
-    assert_mentions(&notes, &["damaged"]);
-    assert_eq!(scratch.query("SELECT count(*) FROM orders"), ["3"]);
-    scratch.fails(1, "verify db");
+    let message = scratch.write("orders-2.jsonl", ORDERS[0]).refuses(1, "load db orders-2.jsonl --repair");
+    assert_mentions(&message, &["damaged", "orders.jsonl"]);
     scratch.ok("load db orders.jsonl --repair");
     scratch.assert_exports(&lines(ORDERS));
 }
@@ -167,5 +165,32 @@ fn vacuum_disturbs_nothing() {
         assert_eq!(scratch.load("orders.jsonl", &edited, ""), [0, 1, 1, 0]);
         scratch.assert_exports(&edited);
         scratch.assert_sound();
+    }
+}
+
+#[test]
+fn an_edit_lands_although_its_source_has_a_damaged_document() {
+    let scratch = Scratch::new();
+    scratch.load("docs.json", r#"{"id":1,"tags":["x"]} {"id":2,"v":"old"}"#, "");
+    scratch.execute("DROP TABLE tags");
+    let edited = r#"{"id":1,"tags":["x"]} {"id":2,"v":"new"}"#;
+    scratch.load("docs.json", edited, "--sync");
+    scratch.assert_exports(edited);
+    scratch.assert_sound();
+}
+
+#[test]
+fn export_fails_on_known_damage_and_says_what_mends_it() {
+    for damage in ["ALTER TABLE tags RENAME COLUMN value TO label", "DROP TABLE tags", "DELETE FROM tags"] {
+        let scratch = loaded("");
+        scratch.execute(damage);
+        scratch.load("orders-2.jsonl", r#"{"id":4}"#, "");
+        let output = scratch.run("export db");
+        assert_eq!(output.status, Some(1), "{damage}");
+        assert_mentions(&output.stderr, &["2 documents", "orders.jsonl", "--repair", "--salvage"]);
+        assert_eq!(output.stdout.lines().count(), 2, "only whole documents are printed");
+        assert_eq!(scratch.ok("export db --salvage").lines().count(), 4);
+        scratch.ok("load db orders.jsonl --repair");
+        scratch.assert_exports(&(lines(ORDERS) + r#"{"id":4}"#));
     }
 }

@@ -2,6 +2,7 @@
 
 #![cfg(feature = "cli")]
 
+mod altered_tables;
 mod checks;
 mod damage;
 mod decisions;

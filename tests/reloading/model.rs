@@ -42,6 +42,8 @@ struct Stored {
     holders: BTreeMap<usize, bool>,
     /// The sources that brought it in the current load.
     brought_by: BTreeSet<usize>,
+    /// It has lost rows, and no load has brought it since.
+    is_damaged: bool,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -113,8 +115,27 @@ impl Model {
     }
 
     fn add(&mut self, document: Document, repeat: usize) -> usize {
-        self.stored.push(Stored { document, repeat, holders: BTreeMap::new(), brought_by: BTreeSet::new() });
+        let (holders, brought_by) = Default::default();
+        self.stored.push(Stored { document, repeat, holders, brought_by, is_damaged: false });
         self.stored.len() - 1
+    }
+
+    /// Drops a child table, or deletes a root row, as a user might between two loads.
+    fn damage(&mut self, scratch: &Scratch, rng: &mut Rng) {
+        if self.stored.is_empty() {
+            return;
+        }
+        if rng.bool() {
+            scratch.execute(&format!("DROP TABLE IF EXISTS {}", pick(rng, &["items", "tags"])));
+            for stored in &mut self.stored {
+                stored.is_damaged |= stored.document.version % 4 > 0;
+            }
+            return;
+        }
+        let place = rng.usize(..self.stored.len());
+        let present = "SELECT id FROM _denest_ledger WHERE id IN (SELECT __id__ FROM docs) ORDER BY document";
+        scratch.execute(&format!("DELETE FROM docs WHERE __id__ = ({present} LIMIT 1 OFFSET {place})"));
+        self.stored.remove(place);
     }
 
     fn load_keyed(&mut self, inputs: &[(usize, &[Document])], counts: &mut Counts) {
@@ -128,10 +149,11 @@ impl Model {
                 self.stored[place].bring(*source);
             }
         }
-        for (place, stored) in self.stored.iter().enumerate().filter(|(_, stored)| !stored.brought_by.is_empty()) {
+        for (place, stored) in self.stored.iter_mut().enumerate().filter(|(_, stored)| !stored.brought_by.is_empty()) {
+            let was_damaged = std::mem::take(&mut stored.is_damaged);
             match before.get(place) {
                 None => counts.added += 1,
-                Some(old) if *old == stored.document => counts.unchanged += 1,
+                Some(old) if *old == stored.document && !was_damaged => counts.unchanged += 1,
                 Some(_) => counts.updated += 1,
             }
         }
@@ -161,7 +183,11 @@ impl Model {
                 |old: &Stored| old.document.id == document.id && old.holders.contains_key(&source) && !stays(old);
             let versions: Vec<_> = (0..self.stored.len()).filter(|place| is_version(&self.stored[*place])).collect();
             let place = if let Some(place) = equal {
-                counts.unchanged += 1;
+                if std::mem::take(&mut self.stored[place].is_damaged) {
+                    counts.updated += 1;
+                } else {
+                    counts.unchanged += 1;
+                }
                 place
             } else if has_natural_id(document) && mode != Mode::Append && !versions.is_empty() {
                 // Nothing says which of several versions gives way, or whether a shielded one does.
@@ -244,12 +270,15 @@ fn run_sequences(seeds: u64, is_keyed: bool, id_percent: u8) {
             let inputs: Vec<_> = sources.iter().map(|source| (*source, &files[*source][..])).collect();
             let mode = pick(rng, &[[Mode::Plain; 4], [Mode::Sync, Mode::Sync, Mode::Append, Mode::Replace]].concat());
 
+            if rng.u8(..5) == 0 {
+                model.damage(&scratch, rng);
+            }
             let mut next = model.clone();
             let expected = next.load(&inputs, mode);
             if expected == Err(Stop::Unspecified) {
                 continue;
             }
-            let command = prepare(&scratch, &inputs, mode, is_keyed && model.stored.is_empty());
+            let command = prepare(&scratch, &inputs, mode, is_keyed);
             let Ok(expected) = expected else {
                 scratch.refuses(3, command);
                 refused += 1;
@@ -262,14 +291,19 @@ fn run_sequences(seeds: u64, is_keyed: bool, id_percent: u8) {
             let [added, updated, unchanged, removed, superseded] =
                 ["added", "updated", "unchanged", "removed", "superseded"].map(|name| report[name].as_u64().unwrap());
             assert_eq!(Counts { added, updated, unchanged, removed, superseded }, expected);
-            scratch.assert_exports(&lines(model.stored.iter().map(|stored| stored.document.text())));
+            let whole = model.stored.iter().filter(|stored| !stored.is_damaged);
+            let export = scratch.run("export db");
+            assert_eq!(export.stdout, lines(whole.map(|stored| stored.document.text())));
+            let is_damaged = model.stored.iter().any(|stored| stored.is_damaged);
+            assert_eq!(export.status, Some(is_damaged.into()));
+            assert_eq!(scratch.run("verify db").status, Some(is_damaged.into()));
             scratch.assert_no_orphans();
             for table in report["tables"].as_array().unwrap() {
                 let rows = scratch.query(&format!("SELECT count(*) FROM {}", table["name"]));
                 assert_eq!(rows, [table["rows"].to_string()], "{table}");
             }
         }
-        scratch.assert_sound();
+        assert_eq!(scratch.query("PRAGMA integrity_check"), ["ok"]);
     });
     assert!(changed > 0 && (is_keyed || refused > 0), "the sequences are too tame");
 }
