@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::assemble::{Assembler, State};
-use crate::destructure::{Plan, Rows};
+use crate::destructure::{DateForm, Plan, Rows};
 use crate::error::Result;
 use crate::json::{Tree, string};
 use crate::rules::{Names, Rules};
@@ -68,14 +68,34 @@ struct Auditor<'a> {
     audit: Audit,
 }
 
+/// Rows keep the form of date that they were written with, so a document is sound if either form gives its rows.
 pub fn audit(store: &Store, root: &Root, schema: &Schema) -> Result<Audit> {
-    let (plan, maps) =
-        (Arc::new(Plan::new(&root.name, &Rules { newest: None, ..root.rules.clone() })), Arc::new(root.maps.clone()));
+    let first = audit_in(store, root, schema, |_| DateForm::Sortable)?;
+    if first.damaged.is_empty() {
+        return Ok(first);
+    }
+    let suspects: foldhash::HashSet<DocumentNumber> = first.damaged.into_iter().collect();
+    audit_in(
+        store,
+        root,
+        schema,
+        |document| if suspects.contains(&document) { DateForm::Format1 } else { DateForm::Sortable },
+    )
+}
+
+fn audit_in(store: &Store, root: &Root, schema: &Schema, form: impl Fn(DocumentNumber) -> DateForm) -> Result<Audit> {
+    let plans = [DateForm::Sortable, DateForm::Format1].map(|dates| {
+        let mut plan = Plan::new(&root.name, &Rules { newest: None, ..root.rules.clone() });
+        plan.dates = dates;
+        Arc::new(plan)
+    });
+    let maps = Arc::new(root.maps.clone());
+    let mut plan = &plans[0];
     let mut auditor = Auditor {
         schema,
         scratch: schema.clone(),
         naming: root.rules.names.unwrap_or_default(),
-        rows: Rows::new(Arc::clone(&plan), Arc::clone(&maps)),
+        rows: Rows::new(Arc::clone(plan), Arc::clone(&maps)),
         waiting: Vec::new(),
         visited: vec![Runs::default(); schema.tables.len()],
         audit: Audit::default(),
@@ -84,15 +104,17 @@ pub fn audit(store: &Store, root: &Root, schema: &Schema) -> Result<Audit> {
         (Assembler::new(store, root.id, schema), Vec::new(), Tree::default(), 0);
     store.monitor.begin("verifying", Some(schema.tables[ROOT_TABLE].row_count as u64));
     store.each_entry(root.id, |entry| {
+        let dates = form(entry.document);
+        if bytes > 256 << 10 || dates != plan.dates {
+            auditor.compare_waiting()?;
+            plan = &plans[dates as usize];
+            auditor.rows.reset(Arc::clone(plan), Arc::clone(&maps));
+            bytes = 0;
+        }
         text.clear();
         let state = assembler.next(&entry, &mut text)?;
         auditor.take(entry, state, &mut assembler, tree.parse(&text).ok().map(|()| &tree));
         bytes += text.len();
-        if bytes > 256 << 10 {
-            auditor.compare_waiting()?;
-            auditor.rows.reset(Arc::clone(&plan), Arc::clone(&maps));
-            bytes = 0;
-        }
         Ok(())
     })?;
     auditor.compare_waiting()?;

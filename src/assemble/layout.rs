@@ -1,9 +1,9 @@
 //! A shape, prepared for writing JSON, and the values that a row keeps outside its own columns.
 
-use foldhash::HashMap;
+use std::collections::VecDeque;
 
 use crate::destructure::{Body, Holds, Nesting};
-use crate::json::{Kind, ROOT, Tree, string};
+use crate::json::{Kind, ROOT, Tree, strict, string};
 use crate::rules::{Path, Step};
 use crate::schema::{Part, Purpose, Schema, Shape, Table};
 
@@ -40,6 +40,7 @@ pub enum What {
     Column(Holds, usize),
     Rows(Nesting, usize),
     Inline,
+    Spilled(usize),
 }
 
 pub struct Piece {
@@ -83,6 +84,7 @@ impl Layout {
                     schema.tables.get(child).map(|_| (path, What::Rows(nesting, child)))?
                 }
                 Part::Inline(path) => (path, What::Inline),
+                Part::Spilled(count) => (Path::default(), What::Spilled(count)),
             };
             layout.pieces.push(Piece { key: member_key(path.steps.last()), path, what });
         }
@@ -95,13 +97,13 @@ pub struct Extras(Option<Box<Parsed>>);
 
 struct Parsed {
     exact: std::vec::IntoIter<Vec<u8>>,
-    /// The spilled members of the row and of each flattened object in it, each led by a comma.
-    spilled: HashMap<Path, Vec<u8>>,
+    /// The members not yet written: the flattened object that each is in, and its text led by a comma.
+    spilled: VecDeque<(Path, Vec<u8>)>,
 }
 
 fn each_member(text: &[u8], mut visit: impl FnMut(&[u8], &[u8])) {
     let mut tree = Tree::default();
-    if !text.is_empty() && tree.parse(text).is_ok() && tree.kind(ROOT) == Kind::Object {
+    if !text.is_empty() && tree.parse(&strict::decode(text)).is_ok() && tree.kind(ROOT) == Kind::Object {
         tree.written_children(ROOT).for_each(|member| visit(tree.key(member), tree.raw(member)));
     }
 }
@@ -114,11 +116,11 @@ impl Extras {
         }
         let mut values = Vec::new();
         each_member(exact, |_, value| values.push(value.to_vec()));
-        let mut spilled: HashMap<Path, Vec<u8>> = HashMap::default();
+        let mut spilled = VecDeque::new();
         each_member(spill, |name, value| {
             let mut path = string::readable(name).parse().unwrap_or_else(|_| Path::of_keys([name]));
             let key = member_key(path.steps.pop().as_ref());
-            spilled.entry(path).or_default().extend(key.iter().chain(value));
+            spilled.push_back((path, [&key[..], value].concat()));
         });
         Self(Some(Box::new(Parsed { exact: values.into_iter(), spilled })))
     }
@@ -128,14 +130,16 @@ impl Extras {
         self.0.as_mut().and_then(|parsed| parsed.exact.next()).map(|value| out.extend(value)).is_some()
     }
 
-    /// Ends a flattened object, or with `None` the row's own.
-    #[inline]
-    pub fn close(&self, inline: Option<&Piece>, out: &mut Vec<u8>) {
-        if let Some(members) =
-            self.0.as_ref().and_then(|parsed| parsed.spilled.get(inline.map_or(&Path::default(), |piece| &piece.path)))
-        {
-            out.extend_from_slice(&members[usize::from(out.last() == Some(&b'{'))..]);
+    pub fn next_spilled(&mut self) -> Option<(Path, Vec<u8>)> {
+        self.0.as_mut()?.spilled.pop_front()
+    }
+
+    /// The members of a flattened object, or with `None` of the row's own, whose place the shape does not give.
+    pub fn write_unplaced(&self, inline: Option<&Piece>, out: &mut Vec<u8>) {
+        let own = Path::default();
+        let object = inline.map_or(&own, |piece| &piece.path);
+        for (_, member) in self.0.iter().flat_map(|parsed| &parsed.spilled).filter(|(path, _)| path == object) {
+            out.extend_from_slice(&member[usize::from(out.last() == Some(&b'{'))..]);
         }
-        out.push(b'}');
     }
 }

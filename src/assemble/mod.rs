@@ -167,9 +167,27 @@ impl<'s> Assembler<'s> {
         }
         out.push(b'{');
         let mut open: Vec<&Piece> = Vec::new();
+        // A shape of format 1 does not say where its spilled members stand.
+        let places_spilled = layout.pieces.iter().any(|piece| matches!(piece.what, layout::What::Spilled(_)));
+        let close = |extras: &Extras, inline: Option<&Piece>, out: &mut Vec<u8>| {
+            if !places_spilled {
+                extras.write_unplaced(inline, out);
+            }
+            out.push(b'}');
+        };
         for piece in pieces {
+            if let layout::What::Spilled(count) = piece.what {
+                for _ in 0..count {
+                    let Some((object, member)) = extras.next_spilled() else { break };
+                    while open.len() > object.steps.len() {
+                        close(&extras, open.pop(), out);
+                    }
+                    out.extend_from_slice(&member[usize::from(out.last() == Some(&b'{'))..]);
+                }
+                continue;
+            }
             while open.len() >= piece.path.steps.len().max(1) {
-                extras.close(open.pop(), out);
+                close(&extras, open.pop(), out);
             }
             let start = out.len();
             out.extend_from_slice(&piece.key[usize::from(out.last() == Some(&b'{'))..]);
@@ -181,9 +199,9 @@ impl<'s> Assembler<'s> {
             }
         }
         while let Some(inline) = open.pop() {
-            extras.close(Some(inline), out);
+            close(&extras, Some(inline), out);
         }
-        extras.close(None, out);
+        close(&extras, None, out);
         Ok(())
     }
 
@@ -208,6 +226,7 @@ impl<'s> Assembler<'s> {
         match piece.what {
             layout::What::Column(holds, column) => Self::column(holds, row.get(column), extras, out),
             layout::What::Inline => out.push(b'{'),
+            layout::What::Spilled(_) => {}
             layout::What::Rows(Nesting::Shared, shared) => {
                 return self.shared_row(shared, row.text(self.bookkeeping[table].child_id), depth, out);
             }

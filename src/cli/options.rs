@@ -4,9 +4,9 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, ValueHint};
+use clap::{Args, CommandFactory, ValueHint};
 
-use super::args::AllRules;
+use super::args::{AllRules, Cli};
 use crate::error::{Error, Result};
 use crate::input::{Dialect, Input, InputFormat, ReadOptions, Selection};
 use crate::load::LoadOptions;
@@ -257,7 +257,9 @@ fn read_rules(path: &std::path::Path) -> Result<Rules> {
 impl AllRules {
     pub fn rules(&self) -> Result<Rules> {
         let LayoutArgs { flatten, map, no_map, share, carry, names } = &self.layout;
-        let [flatten, map, no_map, share, carry] = [flatten, map, no_map, share, carry].map(Vec::clone);
+        let [flatten, mut map, mut no_map, share, carry] = [flatten, map, no_map, share, carry].map(Vec::clone);
+        map.retain(|path| !self.layout.no_map.contains(path) || is_last_a_map(path));
+        no_map.retain(|path| !map.contains(path));
         Ok(value_rules(&self.ids, &self.document, &self.leaves)?.merged(&Rules {
             flatten,
             map,
@@ -268,6 +270,17 @@ impl AllRules {
             ..Rules::default()
         }))
     }
+}
+
+/// Whether the last `--map` of a path stands after its last `--no-map`.
+fn is_last_a_map(path: &Path) -> bool {
+    let matches = Cli::command().get_matches();
+    let last = |flag: &str| {
+        let (_, matches) = matches.subcommand()?;
+        let given = matches.get_many::<Path>(flag)?.zip(matches.indices_of(flag)?);
+        given.filter(|(given, _)| *given == path).map(|(_, index)| index).max()
+    };
+    last("map") > last("no_map")
 }
 
 impl MemoryArgs {

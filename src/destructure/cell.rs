@@ -6,7 +6,7 @@ use rusqlite::types::ValueRef;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::json::{Kind, NodeId, Tree, number, string};
+use crate::json::{Kind, NodeId, Tree, mongo, number, string};
 use crate::rules::ColumnType;
 use crate::words::excerpt;
 
@@ -149,43 +149,42 @@ impl Scalar {
     }
 }
 
-/// The one member of a MongoDB wrapper such as `{"$oid": ...}`, if the object is a well-formed one.
-#[inline]
-pub fn mongo_member(tree: &Tree, object: NodeId) -> Option<NodeId> {
-    let member = object + 1;
-    let size = tree.subtree(object).len();
-    if !(2..=3).contains(&size) || tree.subtree(member).len() != size - 1 || !tree.key(member).starts_with(b"$") {
-        return None;
+pub use crate::json::mongo::member as mongo_member;
+
+/// How MongoDB's dates are written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DateForm {
+    #[default]
+    Sortable,
+    /// As rows stored in format 1 have them: a string as it came, and a number with its fraction trimmed.
+    Format1,
+}
+
+impl DateForm {
+    /// Whether an object is a wrapper. In format 1 a date past the range of a `Timestamp` was none.
+    #[inline]
+    pub fn is_scalar(self, tree: &Tree, object: NodeId) -> bool {
+        mongo::member(tree, object).is_some_and(|member| {
+            self == Self::Sortable || tree.kind(member) == Kind::String || self.text(tree, member).is_some()
+        })
     }
-    let is_text = tree.kind(member) == Kind::String && !tree.has_lone_surrogate(member);
-    let is_number =
-        |text: &[u8]| number::kind_of(text).is_some() || matches!(text, b"NaN" | b"Infinity" | b"-Infinity");
-    let is_valid = match tree.key(member) {
-        b"$oid" => is_text,
-        b"$date" => is_text || mongo_moment(tree, member).is_some(),
-        b"$numberLong" | b"$numberInt" => is_text && plain_integer(tree.string(member)).is_some(),
-        b"$numberDouble" | b"$numberDecimal" => is_text && is_number(tree.string(member)),
-        _ => false,
-    };
-    is_valid.then_some(member)
-}
 
-fn plain_integer(text: &[u8]) -> Option<i64> {
-    (number::kind_of(text) == Some(Kind::Integer) && text != b"-0").then(|| number::to_integer(text))?
-}
-
-fn mongo_moment(tree: &Tree, date: NodeId) -> Option<jiff::Timestamp> {
-    let millis = match tree.kind(date) {
-        Kind::Integer => tree.raw(date),
-        _ => tree.string(tree.get(date, b"$numberLong").filter(|&long| tree.kind(long) == Kind::String)?),
-    };
-    jiff::Timestamp::from_millisecond(plain_integer(millis)?).ok()
+    /// `None` where the column has the string as it came.
+    fn text(self, tree: &Tree, date: NodeId) -> Option<String> {
+        match self {
+            Self::Sortable => mongo::sortable_date(tree, date),
+            Self::Format1 => {
+                Some(jiff::Timestamp::from_millisecond(mongo::milliseconds(tree, date)?).ok()?.to_string())
+            }
+        }
+    }
 }
 
 /// Turns nodes into cells. The tree's text is already in `text`, from `base` on.
 pub struct Converter<'a> {
     pub tree: &'a Tree,
     pub base: usize,
+    pub dates: DateForm,
     pub text: &'a mut Vec<u8>,
 }
 
@@ -238,10 +237,13 @@ impl Converter<'_> {
 
     fn unwrapped(&mut self, member: NodeId) -> Scalar {
         let tree = self.tree;
-        if let Some(moment) = mongo_moment(tree, member) {
-            return Scalar::new(self.written(|out| out.extend(moment.to_string().bytes())), Holds::Exact, Class::Text);
+        if tree.key(member) == b"$date"
+            && let Some(date) = self.dates.text(tree, member)
+            && (tree.kind(member) != Kind::String || tree.string(member) != date.as_bytes())
+        {
+            return Scalar::new(self.written(|out| out.extend(date.bytes())), Holds::Exact, Class::Text);
         }
-        let integer = || Scalar::integer(plain_integer(tree.string(member)).unwrap_or_default());
+        let integer = || Scalar::integer(mongo::plain_integer(tree.string(member)).unwrap_or_default());
         match tree.key(member) {
             b"$oid" => self.scalar(member).holding(Holds::MongoId),
             b"$date" => self.scalar(member).holding(Holds::MongoDate),

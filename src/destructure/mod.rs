@@ -12,7 +12,7 @@ mod rows;
 mod spots;
 mod walk;
 
-pub use cell::{Cell, Class, Converter, Holds, Scalar, mongo_member};
+pub use cell::{Cell, Class, Converter, DateForm, Holds, Scalar, mongo_member};
 pub use form::{Body, Content, Form, Nest, NestRole, Nesting, Slot, SlotRole};
 pub use hash::{digest, hex_digits};
 pub use maps::{MapChoice, MapChoices, detect_maps};
@@ -27,6 +27,7 @@ use crate::rules::{Action, HashKind, Matcher, Names, Rules};
 pub struct Plan {
     pub rules: Rules,
     pub hash: HashKind,
+    pub dates: DateForm,
     key: Option<Key>,
     /// The line that follows a key in a root's hashed text.
     table_line: Vec<u8>,
@@ -39,6 +40,7 @@ impl Plan {
         Self {
             rules: rules.clone(),
             hash: rules.hash.unwrap_or_default(),
+            dates: DateForm::default(),
             key: Key::new(&rules.key),
             table_line: format!("\n{}", string::quoted(table.as_bytes())).into_bytes(),
             layout: rules.matcher(|action| !action.reshapes() && action != Action::Carry),

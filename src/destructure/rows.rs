@@ -79,6 +79,8 @@ pub struct Document {
     pub recency: Option<Recency>,
     pub overruled: Vec<(Path, Vec<u8>)>,
     pub repeat: u64,
+    /// Where `--schema ignore` has dropped a value of a new type.
+    pub ignored: Vec<Path>,
     content: Range<usize>,
     natural: Range<usize>,
     seed_line: Range<usize>,
@@ -192,6 +194,7 @@ impl Rows {
             recency,
             overruled: overruled_values(tree),
             repeat: 0,
+            ignored: Vec::new(),
             content,
             natural,
             seed_line,
@@ -202,6 +205,10 @@ impl Rows {
         let columns =
             self.forms[self.rows[row].form()].slots.iter().filter(|slot| matches!(slot.content, Content::Column(..)));
         columns.map(|slot| self.cell(row, slot.cell).as_bytes().map_or(8, <[u8]>::len)).sum()
+    }
+
+    pub fn note_ignored(&mut self, document: usize, paths: Vec<Path>) {
+        self.documents[document].ignored = paths;
     }
 
     /// Takes back the document that was added last, before it got its ids.

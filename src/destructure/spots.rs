@@ -7,7 +7,6 @@ use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use super::cell::mongo_member;
 use super::{MapChoice, MapChoices, Nest, NestRole, Plan};
 use crate::json::{Kind, NodeId, Tree, string};
 use crate::rules::{Action, ColumnType, Names, Path, Progress, Step};
@@ -266,7 +265,7 @@ impl Spots {
         if here.keeps_json && kind != Kind::Null {
             return Some(Treatment::Json);
         }
-        if !kind.is_container() || (kind == Kind::Object && mongo_member(tree, node).is_some()) {
+        if !kind.is_container() || (kind == Kind::Object && self.plan.dates.is_scalar(tree, node)) {
             return Some(here.converts.map_or(Treatment::Scalar, Treatment::Converted));
         }
         // An array directly inside an array or a map puts its elements one level further down.

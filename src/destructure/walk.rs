@@ -56,7 +56,8 @@ pub fn document(rows: &mut Rows, tree: &Tree, scratch: &mut Scratch) -> Result<(
     let plan = Arc::clone(&rows.spots.plan);
     for (rule, path) in plan.rules.carry.iter().enumerate() {
         let Some(node) = path.find(tree) else { continue };
-        let (mut converter, mut canonical) = (Converter { tree, base, text: &mut rows.text }, Tree::default());
+        let (mut converter, mut canonical) =
+            (Converter { tree, base, dates: plan.dates, text: &mut rows.text }, Tree::default());
         let is_scalar =
             !tree.kind(node).is_container() || (tree.kind(node) == Kind::Object && mongo_member(tree, node).is_some());
         let scalar = match plan.rules.types.get(path) {
@@ -93,7 +94,7 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn converter(&mut self) -> Converter<'_> {
-        Converter { tree: self.tree, base: self.base, text: &mut self.rows.text }
+        Converter { tree: self.tree, base: self.base, dates: self.rows.spots.plan.dates, text: &mut self.rows.text }
     }
 
     /// Makes the row of a value, and those of everything in it.

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::identity::required;
 use crate::error::{Error, Result};
-use crate::json::{Kind, Tree, number, string};
+use crate::json::{Kind, Tree, mongo, number, string};
 use crate::rules::{Path, Rules};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -19,14 +19,17 @@ pub enum Recency {
 impl Recency {
     pub fn of(tree: &Tree, path: &Path) -> Result<Self> {
         let mut node = required(tree, path, "--newest field")?;
-        let mut is_date = false;
         // MongoDB wraps dates and long numbers in objects of one `$` key.
         while tree.kind(node) == Kind::Object
             && tree.children(node).count() == 1
             && tree.key(node + 1).starts_with(b"$")
         {
             node += 1;
-            is_date |= tree.key(node) == b"$date";
+            if tree.key(node) == b"$date"
+                && let Some(date) = mongo::sortable_date(tree, node)
+            {
+                return Ok(Self::Text(date.into()));
+            }
         }
         let text = match tree.kind(node) {
             Kind::Integer | Kind::Decimal => tree.raw(node),
@@ -36,13 +39,7 @@ impl Recency {
         if number::kind_of(text).is_none() {
             return Ok(Self::Text(string::readable(text).into()));
         }
-        Ok(
-            match number::to_whole(text).filter(|_| is_date).and_then(|millis| Timestamp::from_millisecond(millis).ok())
-            {
-                Some(moment) => Self::Text(moment.to_string().into()),
-                None => Self::Number(string::readable(text).into()),
-            },
-        )
+        Ok(Self::Number(string::readable(text).into()))
     }
 
     /// The recency of a stored document, if the rules ask for one and it has one.

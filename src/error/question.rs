@@ -10,12 +10,21 @@ pub enum Question {
     /// A file could be read in two ways.
     #[error(transparent)]
     Input(InputQuestion),
+    /// Under `--schema ignore`, an update has a value of a new type where the stored version has a value.
+    #[error("{path} has a new type here, and ignoring it would erase the stored value")]
+    IgnoredValueErases {
+        /// The field.
+        path: String,
+    },
 }
 
 impl Question {
     pub(super) fn choices(&self) -> Vec<Choice> {
         match self {
             Self::Input(question) => question.choices(),
+            Self::IgnoredValueErases { .. } => {
+                vec![Choice::new(&["--schema", "evolve"], "store it, and add new fields and types from now on")]
+            }
         }
     }
 }

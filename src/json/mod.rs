@@ -4,8 +4,10 @@
 //! a number's exact digits, `NaN`, lone surrogates, and the earlier values of a repeated key.
 
 mod diagnose;
+pub mod mongo;
 pub mod number;
 mod parse;
+pub mod strict;
 pub mod string;
 mod tree;
 

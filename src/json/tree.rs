@@ -203,7 +203,7 @@ impl Tree {
         self.subtree(node).all(|inner| self.kind(inner) != Kind::NonFinite)
     }
 
-    fn write_with(&self, node: NodeId, out: &mut Vec<u8>, scalar: &dyn Fn(NodeId, &mut Vec<u8>)) {
+    pub(super) fn write_with(&self, node: NodeId, out: &mut Vec<u8>, scalar: &dyn Fn(NodeId, &mut Vec<u8>)) {
         if !self.kind(node).is_container() {
             return scalar(node, out);
         }

@@ -6,7 +6,7 @@ use super::target::Target;
 use crate::assemble::Assembler;
 use crate::destructure::Rows;
 use crate::document::differences;
-use crate::error::Result;
+use crate::error::{Error, Question, Result};
 use crate::json::{ROOT, Tree};
 use crate::pipeline::Ticket;
 use crate::rules::Path;
@@ -61,6 +61,7 @@ impl<'s> Target<'s> {
         // A dry run has yet to compare the versions.
         let is_cleared = replaces_all_rows
             && !self.samples_changes
+            && self.lane.fixed.is_none()
             && self.clear_in_bulk(&documents, Ending::Replaced, &mut assembler)?;
         let mut old = Old { assembler, is_cleared };
         monitor.begin("updating", Some(pending.len() as u64));
@@ -89,6 +90,9 @@ impl<'s> Target<'s> {
     /// Puts a version in the place of a stored document. If it is the same, that mends its rows.
     pub fn replace(&mut self, entry: &Entry, version: Version, old: &mut Old) -> Result<()> {
         let is_changed = entry.id.as_bytes() != version.id() || entry.digest.as_deref() != version.digest();
+        if is_changed {
+            self.refuse_erasure(entry, version, &mut old.assembler)?;
+        }
         if is_changed && !old.is_cleared {
             self.remember(entry, Ending::Replaced, &mut old.assembler)?;
             self.sample_change(entry, version, &mut old.assembler)?;
@@ -97,8 +101,9 @@ impl<'s> Target<'s> {
             self.store.forget_overruled(entry.document)?;
         }
         let row_count = self.tables.place_all(version.rows, version.root())?;
-        // A carried field may have changed in rows whose ids have not.
-        let is_thorough = entry.is_damaged || !self.root.rules.carry.is_empty();
+        // A carried field may have changed in rows whose ids have not, and so may the form of a date.
+        let has_dates = || memchr::memmem::find(version.rows.canonical_text(version.number), b"$date").is_some();
+        let is_thorough = entry.is_damaged || !self.root.rules.carry.is_empty() || has_dates();
         if old.is_cleared {
             self.tables.refill(version.rows, version.root(), &entry.id)?;
         } else {
@@ -111,6 +116,22 @@ impl<'s> Target<'s> {
         )?;
         self.findings.mended += u64::from(entry.is_damaged);
         self.store.keep_overruled(entry.document, version)
+    }
+
+    /// An ignored value must not take a stored one with it.
+    fn refuse_erasure(&self, entry: &Entry, version: Version, assembler: &mut Assembler) -> Result<()> {
+        let (mut old, mut new) = (Tree::default(), Tree::default());
+        for path in &version.rows.document(version.number).ignored {
+            if old.parse(&assembler.find(entry)?).is_ok()
+                && new.parse(version.rows.canonical_text(version.number)).is_ok()
+                && path.count_values(&old) > path.count_values(&new)
+            {
+                let source = self.store.source_name(version.source)?.unwrap_or("-".into());
+                let question = Question::IgnoredValueErases { path: path.to_string() };
+                return Err(Error::from(question).at(&source, version.line, None));
+            }
+        }
+        Ok(())
     }
 
     /// Keeps a version that is about to end, if the root has a history and an earlier load stored it.

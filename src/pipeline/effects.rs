@@ -36,6 +36,11 @@ impl Effects {
             let known: Vec<Path> = schema.known_paths().into_iter().filter(|known| known != path).collect();
             unmatched(&action.flag(path).join(" "), path, &known)
         });
+        let ineffective = rules.iter().filter(|rule| !is_idle(rule)).filter_map(|(path, action)| {
+            let why = schema.why_ineffective(path, *action)?;
+            Some(format!("{} has no effect: {why}", action.flag(path).join(" ")))
+        });
+        let idle = idle.chain(ineffective);
         let fields: Vec<String> =
             self.ignored.iter().map(|(field, &count)| format!("{field} ({})", grouped(count))).collect();
         let total = counted(self.ignored.values().sum(), "new value", "new values");

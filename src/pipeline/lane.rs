@@ -8,7 +8,7 @@ use crate::document::{Reshaper, write_without};
 use crate::error::{Error, Result};
 use crate::input::ColumnKinds;
 use crate::json::{ROOT, Tree};
-use crate::rules::{Rules, SchemaMode};
+use crate::rules::{Path, Rules, SchemaMode};
 use crate::schema::{Novelty, Schema};
 use crate::store::Root;
 use crate::words::excerpt;
@@ -77,10 +77,14 @@ impl Lane {
         for Novelty { table, path, .. } in &novelties {
             *effects.ignored.entry(format!("{table}.{path}")).or_default() += 1;
         }
+        let retyped = novelties.iter().filter(|novelty| novelty.is_new_type);
+        let ignored = retyped.map(|novelty| Path::of_node(tree, novelty.node)).collect();
         let mut text = Vec::new();
         write_without(tree, ROOT, &novelties.iter().map(|novelty| novelty.node).collect(), &mut text);
         tree.parse(&text).map_err(|error| Error::input(error.cause))?;
-        rows.add(tree, seed)
+        let document = rows.add(tree, seed)?;
+        rows.note_ignored(document, ignored);
+        Ok(document)
     }
 }
 

@@ -88,7 +88,7 @@ impl Walk<'_> {
             .matcher
             .matches(at)
             .find_map(|(_, action)| if let Action::Type(to) = action { Some(*to) } else { None });
-        let mut converter = Converter { tree, base: 0, text: &mut self.text };
+        let mut converter = Converter { tree, base: 0, dates: Default::default(), text: &mut self.text };
         let Scalar { cell, holds, class } = match converts.filter(|_| !is_container) {
             _ if keeps_json && tree.kind(node) != Kind::Null => converter.json(node),
             Some(to) => converter.converted(node, to)?,

@@ -141,8 +141,10 @@ word_enum! {
 }
 
 impl Rules {
-    /// These rules with `other` on top: lists are joined, and its single values win.
+    /// These rules with `other` on top: lists are joined, and where the two disagree it wins.
     pub fn merged(mut self, other: &Rules) -> Rules {
+        self.map.retain(|path| !other.no_map.contains(path));
+        self.no_map.retain(|path| !other.map.contains(path));
         for (ours, theirs) in [
             (&mut self.parse, &other.parse),
             (&mut self.exclude, &other.exclude),

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::json::{NodeId, ROOT, Tree, string};
+use crate::json::{Kind, NodeId, ROOT, Tree, string};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Step {
@@ -58,6 +58,32 @@ impl Path {
             Step::Key(key) => tree.get(node, key),
             _ => None,
         })
+    }
+
+    /// The keys that lead to a node.
+    pub(crate) fn of_node(tree: &Tree, node: NodeId) -> Self {
+        let mut path = Self::default();
+        let mut outer = ROOT;
+        while let Some(inner) = tree.written_children(outer).find(|&inner| tree.subtree(inner).contains(&node)) {
+            if tree.kind(outer) == Kind::Object {
+                path.steps.push(Step::Key(tree.key(inner).to_vec()));
+            }
+            outer = inner;
+        }
+        path
+    }
+
+    /// How many values other than null a path with no wildcard has, passing through arrays.
+    pub(crate) fn count_values(&self, tree: &Tree) -> usize {
+        fn count(steps: &[Step], tree: &Tree, node: NodeId) -> usize {
+            match (tree.kind(node), steps.split_first()) {
+                (Kind::Array, _) => tree.children(node).map(|element| count(steps, tree, element)).sum(),
+                (kind, None) => usize::from(kind != Kind::Null),
+                (_, Some((Step::Key(key), rest))) => tree.get(node, key).map_or(0, |inner| count(rest, tree, inner)),
+                _ => 0,
+            }
+        }
+        count(&self.steps, tree, ROOT)
     }
 
     /// The known path that is most like this one.

@@ -1,6 +1,6 @@
 //! What a document would add to a schema, for `--schema freeze` and `--schema ignore`.
 
-use super::{Classes, Declared, Link, Purpose, Schema, Table};
+use super::{Classes, Link, Purpose, Schema, Table};
 use crate::destructure::{Class, Content, Rows, Slot, SlotRole};
 use crate::json::{NodeId, Tree};
 use crate::rules::Path;
@@ -63,8 +63,12 @@ impl Schema {
     }
 }
 
+/// Whole numbers and fractions are one type here, as they are in JSON.
 fn is_new_type(known: Classes, class: Class) -> bool {
-    let widened = known.with(class);
-    widened.declared() != known.declared()
-        || (known.declared() == Declared::Untyped && widened.names() != known.names())
+    let alike: &[Class] = match class {
+        Class::Nothing => return false,
+        Class::Text | Class::Boolean => &[class],
+        _ => &[Class::Integer, Class::WideInteger, Class::Digits, Class::Real],
+    };
+    !alike.iter().any(|&class| known.has(class))
 }

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::{Link, Purpose, ROOT_TABLE, Schema};
 use crate::destructure::Nesting;
-use crate::rules::{Matcher, Path, Progress, Step};
+use crate::rules::{Action, Matcher, Path, Progress, Step};
 
 /// What the tables hold at a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +58,25 @@ impl Schema {
                 .collect::<Vec<_>>()
         });
         by_table.collect()
+    }
+
+    /// Why a rule has made no difference to what is stored where it matches.
+    pub fn why_ineffective(&self, pattern: &Path, action: Action) -> Option<&'static str> {
+        let stored = self.matches(pattern);
+        let has_rows = |nesting| stored.contains(&Stored::Rows(nesting));
+        let is_root = pattern.steps.is_empty();
+        match action {
+            Action::Flatten if is_root => Some("it is the document itself; '**' flattens all that is in it"),
+            Action::Flatten if stored.contains(&Stored::Inline) => None,
+            Action::Flatten if has_rows(Nesting::Array) => Some("it is an array, whose elements stay rows"),
+            Action::Flatten => Some("there is no object with fields there"),
+            Action::Map if !has_rows(Nesting::Map) => Some("there is no object there, or --no-map overrules it"),
+            Action::Share if !has_rows(Nesting::Shared) => Some("there is no object there"),
+            Action::Type(_) if !stored.iter().any(|stored| matches!(stored, Stored::Column { .. })) => {
+                Some("there is no scalar there")
+            }
+            _ => None,
+        }
     }
 
     /// Everything stored at the places that a pattern matches.

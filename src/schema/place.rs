@@ -7,7 +7,7 @@ use rusqlite::types::ValueRef;
 use super::{Classes, Column, Link, Namespace, Part, Purpose, Schema, Shape, Table};
 use crate::destructure::{Class, Content, Form, Holds, Nest, NestRole, Nesting, Rows, Slot, SlotRole};
 use crate::error::Result;
-use crate::json::{ROOT, Tree, string};
+use crate::json::{ROOT, Tree, strict, string};
 use crate::rules::{Names, Path};
 
 /// SQLite's limit is 2,000. The rest is room for bookkeeping, and for the user's own columns.
@@ -200,7 +200,13 @@ impl Schema {
             placement.columns.push(if let Some(Part::Column(_, column)) = part { Some(column) } else { None });
             match part {
                 Some(part) => placement.shape.1.push(part),
-                None => placement.spilled.push(slot.clone()),
+                None => {
+                    placement.spilled.push(slot.clone());
+                    match placement.shape.1.last_mut() {
+                        Some(Part::Spilled(count)) => *count += 1,
+                        _ => placement.shape.1.push(Part::Spilled(1)),
+                    }
+                }
             }
         }
         let table = &mut self.tables[table];
@@ -271,7 +277,7 @@ impl Placement {
         }
         [exact, spill].map(|mut text| {
             text.extend((!text.is_empty()).then_some(b'}'));
-            text
+            strict::encode(&text).into_owned()
         })
     }
 

@@ -15,6 +15,8 @@ pub enum Part {
     Rows(Nesting, Path, usize),
     /// A flattened object; its members are the parts that follow with longer paths.
     Inline(Path),
+    /// This many members of `__spill__` come here.
+    Spilled(usize),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

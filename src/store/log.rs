@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::ledger::document_range;
 use super::{DocumentNumber, Entry, Root, Store, Version, from_json, to_json};
 use crate::error::Result;
+use crate::json::strict;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct LoadRecord {
@@ -106,6 +107,7 @@ impl Store<'_> {
 
     pub fn keep_version(&self, root: &Root, entry: &Entry, json: &[u8], load: i64, ending: Ending) -> Result<()> {
         let ended_by = if ending == Ending::Replaced { "replaced" } else { "removed" };
+        let json = &*strict::encode(json);
         let values =
             params![entry.document, root.name, entry.id, entry.changed_load, load, ended_by, ValueRef::Text(json)];
         self.run("INSERT INTO main._denest_history VALUES (?, ?, ?, ?, ?, ?, ?)", values).map(drop)
@@ -120,7 +122,9 @@ impl Store<'_> {
     }
 
     pub fn old_version(&self, handle: i64) -> Result<Vec<u8>> {
-        self.one("SELECT CAST(json AS BLOB) FROM main._denest_history WHERE rowid = ?", [handle])
+        let json: Vec<u8> =
+            self.one("SELECT CAST(json AS BLOB) FROM main._denest_history WHERE rowid = ?", [handle])?;
+        Ok(strict::decode(&json).into_owned())
     }
 
     pub fn keep_reject(&self, reject: &Reject, load: i64) -> Result<()> {
@@ -145,7 +149,7 @@ impl Store<'_> {
         let kept: foldhash::HashSet<(String, Vec<u8>)> = kept.into_iter().collect();
         for entry in overruled
             .iter()
-            .map(|(path, value)| (path.to_string(), value.clone()))
+            .map(|(path, value)| (path.to_string(), strict::encode(value).into_owned()))
             .filter(|entry| !kept.contains(entry))
         {
             let values = params![document, ValueRef::Text(version.id()), entry.0, ValueRef::Text(&entry.1)];

@@ -5,7 +5,8 @@ use rusqlite::Connection;
 use super::damaged_catalog;
 use crate::error::{Error, Result};
 
-const MIGRATIONS: [&str; 1] = [include_str!("../../migrations/001_catalog.sql")];
+const MIGRATIONS: [&str; 2] =
+    [include_str!("../../migrations/001_catalog.sql"), include_str!("../../migrations/002_format_2.sql")];
 
 /// The database's format version; 0 if it has no catalog. A newer one is refused.
 pub fn version(connection: &Connection) -> Result<usize> {

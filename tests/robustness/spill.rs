@@ -26,7 +26,7 @@ fn columns_spill_in_a_later_load_and_stay_current() {
     let edited = text.replace(":2499", r#":"\ud83c""#).replace(":2498", ":1.00000000000000000001");
     let edited = edited.replace(r#","c2497":2497"#, "").replace(":2496", ":null").replace(":2495", ":NaN");
     assert_eq!(scratch.write("t.jsonl", &edited).counts("load db t.jsonl"), [0, 1, 1, 0]);
-    assert_eq!(scratch.query("SELECT __spill__ ->> 'c2494' FROM t WHERE id = 2"), ["2494"]);
+    assert_eq!(scratch.query("SELECT __spill__ ->> 'c2494', json_valid(__spill__) FROM t WHERE id = 2"), ["2494|1"]);
     scratch.assert_exports(&edited);
     scratch.assert_sound();
 }
@@ -55,5 +55,14 @@ fn tables_spill_past_a_thousand() {
     assert_mentions(&scratch.write("u.json", other).notes("load db u.json"), &["spill"]);
     assert_eq!(scratch.counts("load db t.jsonl"), [0, 0, 1100, 0]);
     scratch.assert_exports(&(text + other));
+    scratch.assert_sound();
+}
+
+#[test]
+fn spilled_keys_keep_their_order() {
+    let scratch = loaded("t.jsonl", wide(1, 0..2100), "--flatten o");
+    let late = r#"{"x":1,"id":2,"y":[1],"z":2,"o":{"p":3,"q":{"r":4}},"w":5,"c0":0,"v":6}"#.to_owned() + "\n";
+    scratch.write("u.jsonl", &late).ok("load db u.jsonl --table t");
+    assert!(scratch.ok("export db") == wide(1, 0..2100) + &late);
     scratch.assert_sound();
 }

@@ -13,5 +13,6 @@ mod rebuild;
 mod rules;
 mod safeguards;
 mod schema;
+mod stored_values;
 #[path = "../support/mod.rs"]
 mod support;

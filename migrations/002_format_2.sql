@@ -1,0 +1,2 @@
+-- Format 2. A shape may say where a row's spilled keys stand, as a number among its parts. MongoDB
+-- dates are written in one form. NaN and the infinities inside stored JSON are valid JSON.
