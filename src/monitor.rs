@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
 
@@ -16,6 +17,7 @@ pub struct Monitor {
 struct State {
     phase: Mutex<Phase>,
     done: AtomicU64,
+    microseconds_waited: AtomicU64,
 }
 
 /// A stretch of work.
@@ -46,6 +48,22 @@ impl Monitor {
 
     pub(crate) fn check(&self) -> Result<()> {
         if self.is_cancelled() { Err(Error::interrupted()) } else { Ok(()) }
+    }
+
+    /// Sleeps a moment, unless the work is cancelled or has waited `limit` in all. Returns whether it did.
+    pub(crate) fn pause_for_lock(&self, limit: Duration) -> bool {
+        let waited = Duration::from_micros(self.state.microseconds_waited.load(Relaxed));
+        if waited >= limit || self.is_cancelled() {
+            return false;
+        }
+        let start = Instant::now();
+        std::thread::sleep(Duration::from_millis(10));
+        self.state.microseconds_waited.fetch_add(start.elapsed().as_micros() as u64, Relaxed);
+        true
+    }
+
+    pub(crate) fn restart_waiting(&self) {
+        self.state.microseconds_waited.store(0, Relaxed);
     }
 
     pub(crate) fn begin(&self, name: &'static str, total: Option<u64>) {

@@ -226,6 +226,9 @@ pub struct Log {
 /// The inputs of a command that has no database.
 #[derive(Args)]
 pub struct PreviewArgs {
+    /// How long to wait for the lock of a database that is an input
+    #[arg(long, value_name = "SECONDS", value_parser = super::options::seconds)]
+    pub wait: Option<std::time::Duration>,
     /// Files, folders, or - for standard input
     #[arg(value_name = "INPUT", required = true, value_hint = ValueHint::AnyPath)]
     pub inputs: Vec<PathBuf>,

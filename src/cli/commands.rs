@@ -98,7 +98,7 @@ pub fn run(command: &Command, signals: &Signals, out: &mut dyn Write) -> Result<
 }
 
 fn prepare(args: &PreviewArgs, rules: Rules, monitor: &Monitor) -> Result<(Sources<'static>, LoadOptions)> {
-    let options = load_options(&args.source, &args.read, &args.work, rules, monitor);
+    let options = LoadOptions { wait: args.wait, ..load_options(&args.source, &args.read, &args.work, rules, monitor) };
     Ok((gather(inputs(&args.inputs), &options)?, options))
 }
 
@@ -107,6 +107,7 @@ fn run_load(args: &args::Load, monitor: &Monitor) -> Result<()> {
     let options = LoadOptions {
         mode: modes.into_iter().find_map(|(is_given, mode)| is_given.then_some(mode)).unwrap_or_default(),
         repair: args.repair,
+        wait: Some(args.database.wait),
         dry_run: args.change.dry_run,
         ..load_options(&args.source, &args.read, &args.work, args.memory.add_to(args.rules.rules()?), monitor)
     };
@@ -137,7 +138,10 @@ fn run_rebuild(args: &args::Rebuild, monitor: &Monitor) -> Result<()> {
 }
 
 fn run_verify(args: &args::Verify, monitor: &Monitor, out: &mut dyn Write) -> Result<Status> {
-    let options = load_options(&args.source, &args.read, &args.work, Rules::default(), monitor);
+    let options = LoadOptions {
+        wait: Some(args.database.wait),
+        ..load_options(&args.source, &args.read, &args.work, Rules::default(), monitor)
+    };
     let verdict = with_progress(monitor, true, || {
         let found = gather(inputs(&args.inputs), &options)?;
         args.database.file(monitor).with_existing(|connection| verify::verify(connection, found, &options))

@@ -164,7 +164,7 @@ pub struct LayoutArgs {
     names: Option<Names>,
 }
 
-fn seconds(text: &str) -> Result<Duration, String> {
+pub fn seconds(text: &str) -> Result<Duration, String> {
     let seconds =
         text.parse::<f64>().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds.clamp(-1.0, 1e9)).ok());
     seconds.ok_or("expected a number of seconds".into())

@@ -23,6 +23,7 @@ mod unkeyed;
 mod user_values;
 
 use std::num::NonZeroUsize;
+use std::time::Duration;
 
 use rusqlite::Connection;
 
@@ -88,6 +89,8 @@ pub struct LoadOptions {
     pub dry_run: bool,
     /// All cores by default. The result does not depend on it.
     pub threads: Option<NonZeroUsize>,
+    /// How long to wait for the lock of a database that is an input; 10 seconds by default.
+    pub wait: Option<Duration>,
     /// For watching and cancelling from another thread.
     pub monitor: Monitor,
 }
@@ -123,6 +126,7 @@ pub fn load<'a>(
 
 /// Lists the sources, and reads those that are queries, before any lock is taken.
 pub fn gather<'a>(inputs: impl IntoIterator<Item = Input<'a>>, options: &LoadOptions) -> Result<Sources<'a>> {
+    options.monitor.restart_waiting();
     let mut found = input::discover(inputs.into_iter().collect(), &options.read)?;
     if options.source.is_some() && (found.sources.len() != 1 || !found.folders.is_empty()) {
         return Err(Error::usage("--source names one source, so it takes one file or stream"));
@@ -136,7 +140,8 @@ pub fn gather<'a>(inputs: impl IntoIterator<Item = Input<'a>>, options: &LoadOpt
                 .path
                 .clone()
                 .ok_or_else(|| Error::usage("--from-table and --query read a database file, not a stream"))?;
-            source.spool_rows(|out| spool_selection(&path, selection, &options.monitor, out))?;
+            let wait = options.wait.unwrap_or(Duration::from_secs(10));
+            source.spool_rows(|out| spool_selection(&path, selection, wait, &options.monitor, out))?;
         }
     }
     Ok(found)
@@ -144,6 +149,9 @@ pub fn gather<'a>(inputs: impl IntoIterator<Item = Input<'a>>, options: &LoadOpt
 
 pub fn load_found(connection: &Connection, found: Sources, options: &LoadOptions) -> Result<Report> {
     let store = Store::write(connection, &options.monitor, thread_count(options.threads))?;
+    if options.read.selection.is_none() {
+        store.refuse_as_input(found.sources.iter().filter_map(|source| source.path.as_deref()))?;
+    }
     let report = run::run(&store, found, options)?;
     if !options.dry_run {
         store.commit()?;

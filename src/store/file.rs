@@ -3,21 +3,20 @@
 use std::fs::{File, TryLockError};
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use super::system::{lock_holder, while_writing_back};
+use super::system::while_writing_back;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::naming::data_extension;
 use crate::monitor::Monitor;
 
-const RETRY_PAUSE: Duration = Duration::from_millis(10);
 const READ_SCHEMA: &str = "SELECT count(*) FROM main.sqlite_schema";
 
 pub struct DatabaseFile<'a> {
     pub path: &'a Path,
-    /// How long to wait for another connection's lock.
+    /// How long to wait for other connections' locks, in all.
     pub wait: Duration,
     pub monitor: &'a Monitor,
 }
@@ -26,15 +25,19 @@ impl DatabaseFile<'_> {
     /// Runs `work` on a database that exists. Nothing is written unless `work` writes.
     pub fn with_existing<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         self.refuse_other_files()?;
-        self.with_input(work)
+        // Opened for writing where that is allowed, so that an interrupted load can be rolled back.
+        self.with_opened(OpenFlags::SQLITE_OPEN_READ_WRITE, work)
     }
 
-    /// Like `with_existing`, without looking at the file ourselves: closing it would drop the locks
-    /// of a connection that the caller has to the same database.
+    /// Runs `work` on a database that is only an input. Nothing but SQLite opens the file: closing it
+    /// would drop the locks of a connection that the caller has to the same database.
     pub(super) fn with_input<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        self.with_opened(OpenFlags::SQLITE_OPEN_READ_ONLY, work)
+    }
+
+    fn with_opened<T>(&self, flags: OpenFlags, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         self.path.metadata().map_err(|error| Error::from(error).about(self.path.display()))?;
-        // Opened for writing where that is allowed, so that an interrupted load can be rolled back.
-        let opened = self.patiently(|| open(&self.plain_name(), OpenFlags::SQLITE_OPEN_READ_WRITE, READ_SCHEMA));
+        let opened = self.patiently(|| open(&self.plain_name(), flags, READ_SCHEMA));
         opened
             .or_else(|error| self.open_frozen(error))
             .and_then(|connection| work(&connection))
@@ -95,26 +98,27 @@ impl DatabaseFile<'_> {
     /// Waits for a lock with the file closed. A connection that waited on a file which was then
     /// removed would take the journal of its successor for a stale one, and delete it.
     fn patiently(&self, mut attempt: impl FnMut() -> Result<Connection>) -> Result<Connection> {
-        let start = Instant::now();
         loop {
             let folder = self.lock_folder();
             match attempt() {
-                Err(error) if error.kind() == ErrorKind::Locked && start.elapsed() < self.wait => drop(folder),
+                Err(error) if error.kind() == ErrorKind::Locked => {
+                    drop(folder);
+                    if !self.monitor.pause_for_lock(self.wait) {
+                        return Err(error);
+                    }
+                }
                 result => return self.watched(result?),
             }
-            self.monitor.check()?;
-            std::thread::sleep(RETRY_PAUSE);
         }
     }
 
     /// Makes a connection wait for locks, and heed Ctrl-C, which SQLite's own timeout would sleep through.
     fn watched(&self, mut connection: Connection) -> Result<Connection> {
-        let (monitor, wait, mut since) = (self.monitor.clone(), self.wait, Instant::now());
-        connection.busy_handler(Some(move |attempts: i32| {
-            since = if attempts == 0 { Instant::now() } else { since };
-            std::thread::sleep(RETRY_PAUSE);
-            since.elapsed() < wait && !monitor.is_cancelled()
-        }))?;
+        let monitor = self.monitor.clone();
+        let wait = self.wait;
+        connection.busy_handler(Some(move |_: i32| monitor.pause_for_lock(wait)))?;
+        // A plain fsync does not empty the drive's cache on macOS.
+        connection.pragma_update(None, "fullfsync", true)?;
         let monitor = self.monitor.clone();
         connection.progress_handler(100_000, Some(move || monitor.is_cancelled()))?;
         connection.set_prepared_statement_cache_capacity(4096);
@@ -179,13 +183,10 @@ impl DatabaseFile<'_> {
         match error.kind() {
             _ if self.monitor.is_cancelled() => Error::interrupted(),
             ErrorKind::Locked => {
-                let holder = lock_holder(self.path, &self.beside("-shm")).unwrap_or("another process".into());
-                Error::new(
-                    ErrorKind::Locked,
-                    format!("the database is locked by {holder}; waited {} seconds", self.wait.as_secs_f64()),
-                )
-                .about(self.path.display())
-                .hint("--wait SECONDS sets how long to wait")
+                let message = format!("the database is locked; waited {} seconds", self.wait.as_secs_f64());
+                Error::new(ErrorKind::Locked, message)
+                    .about(self.path.display())
+                    .hint("--wait SECONDS sets how long to wait")
             }
             ErrorKind::Database => error.about(self.path.display()),
             _ => error,

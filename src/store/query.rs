@@ -12,8 +12,14 @@ use crate::input::{Selection, TableValue, write_row};
 use crate::monitor::Monitor;
 
 /// Writes the column names and the selected rows, for `Source::spool_rows`.
-pub fn spool_selection(path: &Path, selection: &Selection, monitor: &Monitor, out: &mut dyn Write) -> Result<()> {
-    DatabaseFile { path, wait: Duration::from_secs(10), monitor }.with_input(|connection| {
+pub fn spool_selection(
+    path: &Path,
+    selection: &Selection,
+    wait: Duration,
+    monitor: &Monitor,
+    out: &mut dyn Write,
+) -> Result<()> {
+    DatabaseFile { path, wait, monitor }.with_input(|connection| {
         connection.pragma_update(None, "query_only", true)?;
         let mut statement = connection.prepare(&match selection {
             Selection::Table(name) => format!("SELECT * FROM {}", quote(name)),

@@ -37,25 +37,13 @@ pub(super) fn while_writing_back<T>(file: &File, work: impl FnOnce() -> T) -> T 
     })
 }
 
-/// Who has locked the bytes that SQLite uses for its locks: in WAL mode the writer's, and else any.
-#[cfg(unix)]
-pub(super) fn lock_holder(database: &Path, shared_memory: &Path) -> Option<String> {
-    let holder = |path: &Path, start, length| {
-        let file = File::open(path).ok()?;
-        // SAFETY: `flock` is plain integers, so zeros are a valid value.
-        let mut lock: libc::flock = unsafe { std::mem::zeroed() };
-        (lock.l_type, lock.l_whence, lock.l_start, lock.l_len) =
-            (libc::F_WRLCK as _, libc::SEEK_SET as _, start, length);
-        // SAFETY: the descriptor is open, and F_GETLK only fills in the struct that it is given.
-        let status = unsafe { libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(&file), libc::F_GETLK, &raw mut lock) };
-        Some(lock.l_pid).filter(|&process| status == 0 && process > 0)
-    };
-    let process = holder(shared_memory, 120, 1).or_else(|| holder(database, 0x4000_0000, 512))?;
-    let program = std::fs::read_to_string(format!("/proc/{process}/comm")).map(|name| format!(" ({})", name.trim()));
-    Some(format!("process {process}{}", program.unwrap_or_default()))
-}
-
-#[cfg(not(unix))]
-pub(super) fn lock_holder(_: &Path, _: &Path) -> Option<String> {
+/// What two names of one file have in common, found without opening it. Only POSIX locks need this.
+pub(super) fn file_identity(path: &Path) -> Option<(u64, u64)> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        path.metadata().ok().map(|file| (file.dev(), file.ino()))
+    }
+    #[cfg(not(unix))]
     None
 }

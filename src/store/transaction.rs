@@ -8,7 +8,8 @@ use rusqlite::{Connection, Params, Row};
 
 use super::batch_insert::Inserts;
 use super::migrate;
-use crate::error::Result;
+use super::system::file_identity;
+use crate::error::{Error, Result};
 use crate::monitor::Monitor;
 use crate::schema::Namespace;
 
@@ -87,6 +88,19 @@ impl<'c> Store<'c> {
     /// The database's file, unless it is in memory or temporary.
     pub fn path(&self) -> Option<&Path> {
         self.connection.path().filter(|path| !path.is_empty()).map(Path::new)
+    }
+
+    /// Fails if one of these files is the database. Opening and closing it would drop the process's locks on it.
+    pub fn refuse_as_input<'p>(&self, inputs: impl Iterator<Item = &'p Path>) -> Result<()> {
+        let Some(database) = self.path() else { return Ok(()) };
+        let ours = ["", "-shm"].map(|suffix| file_identity(format!("{}{suffix}", database.display()).as_ref()));
+        for input in inputs {
+            if file_identity(input).is_some_and(|input| ours.contains(&Some(input))) {
+                let cause = "this is the SQLite database itself; read its rows with --from-table or --query";
+                return Err(Error::input(cause).about(input.display()));
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn set_cache(&self, megabytes: i64) -> Result<()> {

@@ -16,14 +16,14 @@ fn stored(text: &str, mode: &str) -> Scratch {
 }
 
 #[test]
-fn a_second_load_waits_and_then_names_the_holder() {
+fn a_second_load_waits_and_then_fails() {
     for mode in MODES {
         let scratch = stored(&orders(0..1, 1, 0), mode);
         let mut first = stalled_load(&scratch, &orders(1..2, 1, 0));
         scratch.write("u.jsonl", orders(2..3, 1, 0));
         for command in ["load db u.jsonl --table t", "rebuild db t", "views db"] {
             let message = scratch.fails(1, format!("{command} --wait 0.1"));
-            assert_mentions(&message, &["locked", &format!("process {}", first.child().id()), "0.1 seconds", "--wait"]);
+            assert_mentions(&message, &["locked", "0.1 seconds", "--wait"]);
         }
         // Readers go on, and see nothing of the open transaction.
         scratch.assert_exports(&orders(0..1, 1, 0));
@@ -76,14 +76,14 @@ fn ctrl_c_ends_the_wait_for_a_lock() {
 }
 
 #[test]
-fn a_reader_that_blocks_the_commit_is_named() {
+fn a_reader_can_block_the_commit() {
     let old = orders(0..5, 1, 0);
     let scratch = stored(&old, "delete");
     let reader = scratch.connection();
     reader.execute_batch("BEGIN").unwrap();
     assert_eq!(query(&reader, "SELECT count(*) FROM t"), ["5"]);
     let message = scratch.write("t.jsonl", orders(0..9, 2, 0)).fails(1, "load db t.jsonl --wait 0.1");
-    assert_mentions(&message, &["locked", &format!("process {}", std::process::id())]);
+    assert_mentions(&message, &["locked"]);
     drop(reader);
     scratch.assert_exports(&old);
     scratch.assert_sound();
@@ -136,4 +136,53 @@ fn verify_is_one_snapshot() {
     drop(stdin);
     let output = verify.finish();
     assert_eq!(output.status, Some(0), "{output:#?}");
+}
+
+/// With a wait for each statement this would take hours, and `finish` would give up.
+#[test]
+fn the_wait_is_one_deadline() {
+    let scratch = stored(&orders(0..5, 1, 0), "delete");
+    scratch.write("t.jsonl", orders(0..4000, 1, 20_000));
+    let reader = scratch.connection();
+    reader.execute_batch("BEGIN").unwrap();
+    query(&reader, "SELECT count(*) FROM t");
+    let output = Running::start(&mut scratch.command("load db t.jsonl --wait 1")).finish();
+    assert_eq!(output.status, Some(1));
+    assert_mentions(&output.stderr, &["locked"]);
+}
+
+#[test]
+fn a_database_that_is_an_input_heeds_the_wait() {
+    let scratch = stored(&orders(0..5, 1, 0), "delete");
+    let writer = scratch.connection();
+    writer.execute_batch("BEGIN EXCLUSIVE").unwrap();
+    for command in ["load other.db db --from-table items", "rows db --from-table items"] {
+        assert_mentions(&scratch.fails(1, format!("{command} --wait 0.1")), &["locked", "0.1 seconds"]);
+    }
+}
+
+#[test]
+fn a_database_that_is_an_input_keeps_its_write_ahead_log() {
+    let scratch = stored(&orders(0..5, 1, 0), "wal");
+    let writer = scratch.connection();
+    writer.set_db_config(denest::rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).unwrap();
+    writer.execute_batch("CREATE TABLE late AS SELECT 7 AS n").unwrap();
+    drop(writer);
+    let before = [scratch.bytes("db"), scratch.bytes("db-wal")];
+    assert_mentions(&scratch.ok("rows db --from-table late"), &[r#""n":7"#]);
+    assert!([scratch.bytes("db"), scratch.bytes("db-wal")] == before);
+}
+
+#[test]
+fn the_library_leaves_the_callers_locks_in_place() {
+    use denest::{Input, LoadOptions, ReadOptions, Selection};
+    let scratch = stored(&orders(0..5, 1, 0), "delete");
+    let connection = scratch.connection();
+    connection.execute_batch("BEGIN EXCLUSIVE").unwrap();
+    let read = ReadOptions { selection: Some(Selection::Table("items".into())), ..ReadOptions::default() };
+    let from_table = LoadOptions { read, wait: Some(std::time::Duration::ZERO), ..LoadOptions::default() };
+    for options in [from_table, LoadOptions::default()] {
+        denest::load(&connection, [Input::path(scratch.path("db"))], &options).unwrap_err();
+        assert_mentions(&scratch.fails(1, "export db --wait 0"), &["locked"]);
+    }
 }
