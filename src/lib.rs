@@ -28,6 +28,7 @@
 // Parts of the stages serve only commands that have no function here.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+mod advice;
 mod assemble;
 mod audit;
 #[cfg(feature = "cli")]

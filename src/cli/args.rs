@@ -129,6 +129,9 @@ pub struct ChangeArgs {
     /// Report what would happen, and write nothing
     #[arg(long)]
     pub dry_run: bool,
+    /// Go on where denest would stop to ask whether a removal is meant
+    #[arg(long)]
+    pub allow_removal: bool,
     /// Print no report and no progress
     #[arg(long, short)]
     pub quiet: bool,

@@ -109,6 +109,7 @@ fn run_load(args: &args::Load, monitor: &Monitor) -> Result<()> {
         repair: args.repair,
         wait: Some(args.database.wait),
         dry_run: args.change.dry_run,
+        allow_removal: args.change.allow_removal,
         ..load_options(&args.source, &args.read, &args.work, args.memory.add_to(args.rules.rules()?), monitor)
     };
     let file = args.database.file(monitor);
@@ -127,6 +128,7 @@ fn run_rebuild(args: &args::Rebuild, monitor: &Monitor) -> Result<()> {
     let options = LoadOptions {
         rules,
         dry_run: args.change.dry_run,
+        allow_removal: args.change.allow_removal,
         threads: args.work.threads,
         monitor: monitor.clone(),
         ..LoadOptions::default()

@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use console::style;
 
 use super::args::Command;
-use super::terminal::{clean, shell_word};
+use super::terminal::clean;
+use crate::advice::shell_words;
 use crate::error::{Choice, Error, ErrorKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,5 +68,5 @@ fn command_line(choice: &Choice, command: &Command) -> String {
     // After `--` a flag would be taken for a file.
     let end_of_flags = words.iter().position(|word| word == "--").unwrap_or(words.len());
     words.splice(end_of_flags..end_of_flags, choice.flags.iter().cloned());
-    format!("denest {}", words.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" "))
+    format!("denest {}", shell_words(&words))
 }

@@ -5,7 +5,8 @@ use std::io::Write;
 use console::style;
 
 use super::report::{print_list, print_tree};
-use super::terminal::{clean, padded, shell_word, widest};
+use super::terminal::{clean, padded, widest};
+use crate::advice::{flag_with, shell_words};
 use crate::error::{Error, Result};
 use crate::preview::{Inspection, PathStatistics};
 use crate::rules::{Path, Rules, Step};
@@ -74,11 +75,7 @@ pub fn print(inspection: &Inspection, out: &mut dyn Write) -> Result<()> {
             writeln!(
                 out,
                 "{label}: {}",
-                paths
-                    .iter()
-                    .map(|path| format!("{flag} {}", shell_word(&path.to_string())))
-                    .collect::<Vec<_>>()
-                    .join(", ")
+                paths.iter().map(|path| shell_words(&flag_with(flag, path))).collect::<Vec<_>>().join(", ")
             )?;
         }
     }

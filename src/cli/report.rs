@@ -6,7 +6,8 @@ use std::path::Path;
 use console::style;
 
 use super::args::{ChangeArgs, ReportFormat};
-use super::terminal::{branches, clean, padded, print_json, shell_word, warn, widest};
+use super::terminal::{branches, clean, padded, print_json, warn, widest};
+use crate::advice::shell_words;
 use crate::audit::Verdict;
 use crate::error::{ErrorKind, Result};
 use crate::load::{Counts, Report, TableCount};
@@ -69,7 +70,7 @@ fn print(report: &Report, database: &Path, out: &mut dyn Write) -> Result<()> {
     {
         let file = database.display().to_string();
         let file = if file.starts_with(['-', ':']) || file.starts_with("file:") { format!("./{file}") } else { file };
-        writeln!(out, "\nsqlite3 -box {} {}", shell_word(&file), shell_word(query))?;
+        writeln!(out, "\nsqlite3 -box {}", shell_words(&[file, query.clone()]))?;
     }
     Ok(())
 }

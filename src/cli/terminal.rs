@@ -5,16 +5,12 @@ use std::io::{IsTerminal, Write};
 use console::style;
 use serde::Serialize;
 
+use crate::advice::acts_on_terminal;
 use crate::error::Result;
-
-/// Whether a terminal would act on a character, or reorder the line for it.
-fn is_active(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
-}
 
 /// Spells out the active characters.
 pub fn clean(text: &str) -> String {
-    text.chars().map(|c| if is_active(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+    text.chars().map(|c| if acts_on_terminal(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
 /// Runs `print`, whose output is meant for a program. It stays exact unless standard output is a terminal. There
@@ -37,7 +33,7 @@ impl Write for Escaping<'_> {
         };
         self.pending.extend_from_slice(&bytes[..=last_ascii]);
         for c in String::from_utf8_lossy(&self.pending).chars() {
-            if c != '\n' && is_active(c) {
+            if c != '\n' && acts_on_terminal(c) {
                 write!(self.out, "\\u{:04x}", u32::from(c))?;
             } else {
                 self.out.write_all(c.encode_utf8(&mut [0; 4]).as_bytes())?;
@@ -50,16 +46,6 @@ impl Write for Escaping<'_> {
     fn flush(&mut self) -> std::io::Result<()> {
         self.out.flush()
     }
-}
-
-/// An argument as it is typed into a shell.
-pub fn shell_word(word: &str) -> String {
-    if clean(word) != word {
-        let escaped: String = word.bytes().map(|byte| byte.escape_ascii().to_string()).collect();
-        return format!("$'{escaped}'");
-    }
-    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=,:+@%".contains(c));
-    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
 
 pub fn warn(message: &str) {

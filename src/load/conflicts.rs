@@ -3,6 +3,7 @@
 use super::pass::Pass;
 use super::rule_changes::other_table;
 use super::target::Target;
+use crate::advice::flag_with;
 use crate::assemble::Assembler;
 use crate::document::{identity, wrapped_records};
 use crate::error::{Error, Result};
@@ -59,7 +60,9 @@ fn describe_stored(document: DocumentNumber, target: &mut Target) -> Result<Stri
 fn offer_records(error: Error, sample: Option<&Sample>, target: &Target) -> Error {
     match sample.and_then(|sample| sample.wrapped_records.as_ref()).filter(|_| target.root.rules.records.is_none()) {
         Some(path) => {
-            let flags = ["--records", &path.to_string(), "--table", &other_table(&target.root.name, path)];
+            let flags =
+                [flag_with("--records", path), flag_with("--table", other_table(&target.root.name, path))].concat();
+            let flags: Vec<&str> = flags.iter().map(String::as_str).collect();
             error.choice(
                 &flags,
                 format!("the file wraps a list: make the values at {path} the documents, in a new table"),

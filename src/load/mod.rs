@@ -85,6 +85,8 @@ pub struct LoadOptions {
     pub mode: Mode,
     /// Check the stored rows first, and write damaged documents again.
     pub repair: bool,
+    /// Go on where the load would stop to ask whether a removal is meant.
+    pub allow_removal: bool,
     /// Do everything, then roll back.
     pub dry_run: bool,
     /// All cores by default. The result does not depend on it.

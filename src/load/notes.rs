@@ -1,6 +1,7 @@
 //! Puts into words what a load came across, and what the user may want to do about it.
 
 use super::target::Target;
+use crate::advice::{flag_with, shell_words};
 use crate::document::{identity, wrapped_records};
 use crate::error::Result;
 use crate::json::Tree;
@@ -78,21 +79,20 @@ impl Target<'_> {
         let still_damaged = findings.damaged.saturating_sub(findings.mended + counts.removed);
         note(still_damaged, "still damaged; the next load to bring such a document mends it");
         if spoiled_ids.count > 0 {
-            notes.push(format!(
-                "{} repeats an id, so an edit will not be recognised; --key makes it so",
-                spoiled_ids.first
-            ));
+            notes.push(format!("{} repeats an id, so an edit will not be recognised by it", spoiled_ids.first));
         }
         if let Some(path) =
             findings.wrapped_records.as_ref().filter(|_| counts.added == 1 && root.rules.records.is_none())
         {
             notes.push(format!(
-                "the input is one document; to keep only the values at {path}, add --records {path} --replace"
+                "the input is one document; to keep only the values at {path}, add {} --replace",
+                shell_words(&flag_with("--records", path))
             ));
         }
         if let Some(key) = self.likely_key()? {
             notes.push(format!(
-                "new documents share their {key} with stored ones; if they are updates, use --key {key}"
+                "new documents share their {key} with stored ones; if they are updates, use {}",
+                shell_words(&flag_with("--key", &key))
             ));
         }
         Ok(notes)
@@ -101,7 +101,7 @@ impl Target<'_> {
     /// Compares the last source's new documents with all before them, then all the load's with the stored ones.
     fn likely_key(&self) -> Result<Option<String>> {
         let table = &self.tables.schema.tables[ROOT_TABLE];
-        if self.findings.added_without_id == 0 {
+        if self.findings.added_without_id == 0 || self.findings.spoiled_ids.count > 0 {
             return Ok(None);
         }
         let mut counts = vec![self.findings.added_last, self.counts.added];

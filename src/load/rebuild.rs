@@ -5,6 +5,7 @@ use rusqlite::Connection;
 use super::rule_changes::added_rules;
 use super::target::Target;
 use super::{LoadOptions, Report};
+use crate::advice::shell_words;
 use crate::error::{Error, Result};
 use crate::pipeline::thread_count;
 use crate::store::Store;
@@ -21,11 +22,12 @@ pub fn rebuild(connection: &Connection, table: &str, options: &LoadOptions) -> R
             .hint("load the files with --records, and --table or --replace"));
     }
     let mut target = Target::open(&store, root, load)?;
+    target.allows_removal = options.allow_removal;
     target.heal(false)?;
     target.start_history(&rules);
     target.findings.new_rules = added_rules(&old, &rules);
     let dropped: Vec<String> =
-        added_rules(&rules, &old).into_iter().map(|(path, action)| action.flag(&path).join(" ")).collect();
+        added_rules(&rules, &old).into_iter().map(|(path, action)| shell_words(&action.flag(&path))).collect();
     target.relayout(rules)?;
     let documents = target.tables.schema.tables[0].row_count as u64;
     target.counts.unchanged = documents - target.counts.updated;

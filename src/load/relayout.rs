@@ -9,7 +9,7 @@ use super::user_values::UserValues;
 use crate::audit::audit;
 use crate::destructure::Rows;
 use crate::document::{Recency, Reshaper, canonical};
-use crate::error::{Error, Result};
+use crate::error::{Error, Question, Result};
 use crate::json::{ROOT, Tree};
 use crate::pipeline::{Lane, Stash, Ticket};
 use crate::rules::Rules;
@@ -165,12 +165,27 @@ impl Target<'_> {
                 if self.root.rules.history && !taken.reshaped.contains(&entry.document) {
                     self.store.keep_version(&self.root, &entry, text, self.load, Ending::Replaced)?;
                 }
+                self.refuse_namesakes(&entry, winners[batch.rows.root_id(number)].document, text)?;
                 self.findings.rekeyed_away.add(|| excerpt(text));
                 self.counts.superseded += 1;
                 self.merge(&entry, winners[batch.rows.root_id(number)].document, &taken.user_values)?;
             }
             Ok(())
         })
+    }
+
+    /// Two documents that one source holds side by side are no versions of each other, unless the user says so.
+    fn refuse_namesakes(&mut self, loser: &Entry, winner: DocumentNumber, text: &[u8]) -> Result<()> {
+        if self.allows_removal || self.root.rules.newest.is_some() {
+            return Ok(());
+        }
+        let Some((source, lines)) = self.store.held_side_by_side(loser.document, winner)? else { return Ok(()) };
+        let key = self.root.rules.key.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ");
+        Err(Error::from(Question::KeyRepeats { key })
+            .at(&source, lines[0], None)
+            .hint(format!("it would drop {}", excerpt(text)))
+            .hint(format!("in favour of {source}:{}", lines[1]))
+            .hint("if they are different things, leave --key out, or repeat it for a field that tells them apart"))
     }
 
     fn merge(&mut self, entry: &Entry, into: DocumentNumber, user_values: &UserValues) -> Result<()> {

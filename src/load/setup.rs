@@ -87,6 +87,7 @@ fn open<'s>(store: &'s Store<'s>, root: Root, options: &LoadOptions) -> Result<T
     rules.check()?;
     let mut target = Target::open(store, root, store.last_load()? + 1)?;
     target.samples_changes = options.dry_run;
+    target.allows_removal = options.allow_removal || options.mode == Mode::Replace;
     target.heal(options.repair)?;
     target.start_history(&rules);
     target.findings.new_rules = added_rules(&old, &rules);

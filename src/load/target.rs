@@ -60,6 +60,7 @@ pub struct Target<'s> {
     pub findings: Findings,
     pub samples_changes: bool,
     pub is_laid_out_again: bool,
+    pub allows_removal: bool,
 }
 
 impl<'s> Target<'s> {
@@ -86,6 +87,7 @@ impl<'s> Target<'s> {
             findings: Findings::default(),
             samples_changes: false,
             is_laid_out_again: false,
+            allows_removal: false,
         })
     }
 

@@ -1,6 +1,7 @@
 //! Every path rule as one mechanism: a pattern, and what to do where it matches.
 
 use super::{ColumnType, Matcher, Path, Rules};
+use crate::advice::flag_with;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -17,7 +18,7 @@ pub enum Action {
 
 impl Action {
     /// The flag and the value that say this rule.
-    pub fn flag(self, path: &Path) -> [String; 2] {
+    pub fn flag(self, path: &Path) -> Vec<String> {
         let flag = match self {
             Action::Parse => "--parse",
             Action::Exclude => "--exclude",
@@ -27,9 +28,9 @@ impl Action {
             Action::NoMap => "--no-map",
             Action::Share => "--share",
             Action::Carry => "--carry",
-            Action::Type(column_type) => return ["--type".into(), format!("{path}={column_type}")],
+            Action::Type(column_type) => return flag_with("--type", format!("{path}={column_type}")),
         };
-        [flag.into(), path.to_string()]
+        flag_with(flag, path)
     }
 
     /// Whether the rule changes the document itself, and not only its rows.

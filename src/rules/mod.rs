@@ -14,6 +14,7 @@ pub(crate) use matcher::{Matcher, Progress};
 pub use path::Path;
 pub(crate) use path::Step;
 
+use crate::advice::flag_with;
 use crate::error::{Error, Result};
 
 /// The rules of one root table. The database remembers them, so a later load needs none.
@@ -217,8 +218,8 @@ impl Rules {
             ("--max-depth", self.max_depth.map(|depth| depth.to_string())),
         ];
         let by_path = self.by_path().into_iter().map(|(path, action)| action.flag(&path));
-        let keys = self.key.iter().map(|path| ["--key".into(), path.to_string()]);
-        let single = single.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?]));
+        let keys = self.key.iter().map(|path| flag_with("--key", path));
+        let single = single.into_iter().filter_map(|(flag, value)| Some(flag_with(flag, value?)));
         by_path.chain(keys).chain(single).flatten().collect()
     }
 }

@@ -83,8 +83,7 @@ impl Store<'_> {
     }
 
     /// A column of the root table that is unique among the rows that were there before the last
-    /// `added` ones, unique among those too, and has values in both. Only a sample is looked at, and
-    /// a few repeats are forgiven.
+    /// `added` ones, unique among those too, and has values in both. Only a sample is looked at.
     pub fn likely_key(&self, table: &Table, added: u64) -> Result<Option<String>> {
         let from = in_main(&table.name);
         let rows = |order: &str, offset: u64, most: u64| {
@@ -99,7 +98,7 @@ impl Store<'_> {
             let is_new = |row: &&super::StoredRow| {
                 row.get(column) != ValueRef::Null && seen.insert(format!("{:?}", row.get(column)))
             };
-            rows.iter().filter(is_new).count() * 10 >= rows.len() * 9
+            rows.iter().filter(is_new).count() == rows.len()
         };
         let is_candidate = |&(position, column): &(usize, &Column)| {
             matches!(&column.purpose, Purpose::Field(path) if path.steps.len() == 1)
@@ -123,7 +122,7 @@ impl Store<'_> {
             let values = rusqlite::params_from_iter(new.iter().map(|row| row.get(position)));
             if let [(Value::Integer(shared @ 1..), Value::Integer(distinct))] =
                 self.all(&sql, values, |row| Ok((row.get(0)?, row.get(1)?)))?[..]
-                && shared * 9 <= distinct * 10
+                && shared == distinct
                 && (is_named_like_key(&column.name) || shared * 2 >= new.len().min(old.len()) as i64)
             {
                 return Ok(column.purpose.path().map(ToString::to_string));

@@ -161,6 +161,16 @@ impl Store<'_> {
         )
     }
 
+    /// A source that has held two documents at the same time, and their lines there.
+    pub fn held_side_by_side(&self, a: DocumentNumber, b: DocumentNumber) -> Result<Option<(String, [u64; 2])>> {
+        let sql = "SELECT coalesce(s.name, '-'), a.line, b.line FROM main._denest_holdings a
+                   JOIN main._denest_holdings b USING (source) JOIN main._denest_sources s ON s.id = a.source
+                   WHERE a.document = ?1 AND b.document = ?2 AND (a.is_kept = 0 OR 1 =
+                     (SELECT count(DISTINCT added_load) FROM main._denest_ledger WHERE document IN (?1, ?2)))";
+        let line = |row: &Row, column| row.get::<_, i64>(column).map(|line| line as u64);
+        Ok(self.all(sql, [a, b], |row| Ok((row.get(0)?, [line(row, 1)?, line(row, 2)?])))?.pop())
+    }
+
     pub fn holds_any(&self, source: i64) -> Result<bool> {
         self.one("SELECT EXISTS (SELECT 1 FROM main._denest_holdings WHERE source = ?)", [source])
     }

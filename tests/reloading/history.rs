@@ -41,7 +41,7 @@ fn history_outlives_re_keying_and_rebuilding() {
     let scratch = Scratch::new();
     let states = [r#"{"k":1,"a":{"v":1}} {"k":1,"a":{"v":2}}"#, r#"{"k":1,"a":{"v":3}}"#];
     scratch.load("docs.json", states[0], "--history");
-    scratch.load("docs.json", states[1], "--key k");
+    scratch.load("docs.json", states[1], "--key k --allow-removal");
     scratch.ok("rebuild db docs --flatten a");
     scratch.load("docs.json", r#"{"k":1}"#, "");
     assert_states(&scratch, &[states[0], states[1], states[1], r#"{"k":1}"#]);

@@ -1,6 +1,6 @@
 //! `--key` and `--newest`.
 
-use crate::checks::lines;
+use crate::checks::{lines, offered};
 use crate::support::{Scratch, assert_mentions};
 
 #[test]
@@ -59,12 +59,14 @@ fn a_null_or_missing_key_is_an_error_with_its_place() {
 #[test]
 fn a_key_given_later_reports_the_documents_that_supersede_each_other() {
     let scratch = Scratch::new();
-    scratch.load("docs-1.json", r#"{"k":1,"t":["old"]} {"k":2} {"k":1,"t":["new"]}"#, "");
+    scratch.load("docs-1.json", r#"{"k":1,"t":["old"]} {"k":2}"#, "");
+    scratch.load("docs-3.json", r#"{"k":1,"t":["new"]}"#, "--append");
     let report = scratch.write("docs-2.json", r#"{"k":3}"#).report("load db docs-2.json --key k");
     assert_mentions(&report["notes"].to_string(), &["superseded", "old"]);
     scratch.assert_holds(r#"{"k":1,"t":["new"]} {"k":2} {"k":3}"#);
     scratch.assert_sound();
     // The first source still holds what it brought.
+    assert_eq!(scratch.load("docs-3.json", "[]", "--sync"), [0, 0, 0, 0]);
     assert_eq!(scratch.load("docs-1.json", r#"{"k":2}"#, "--sync"), [0, 0, 1, 1]);
     let [superseded, removed] = ["superseded", "removed"].map(|count| report[count].as_u64().unwrap());
     assert!(superseded == 1 || removed == 1, "no count has the document that went: {report}");
@@ -124,4 +126,17 @@ fn newest_decides_between_stored_versions_when_re_keying() {
 fn newest_needs_a_key() {
     let message = Scratch::new().write("docs.json", r#"{"at":1}"#).refuses(2, "load db docs.json --newest at");
     assert_mentions(&message, &["--key"]);
+}
+
+#[test]
+fn re_keying_asks_before_it_drops_a_document_that_its_source_holds() {
+    let documents = lines((1..=10).map(|id| format!(r#"{{"id":{id}}}"#))) + r#"{"id":1,"other":true}"#;
+    for command in ["load db docs.json --key id", "rebuild db docs --key id"] {
+        let scratch = Scratch::new();
+        assert!(!scratch.write("docs.json", &documents).notes("load db docs.json").contains("--key"));
+        let message = scratch.refuses(3, command);
+        assert_mentions(&message, &["docs.json:1", "docs.json:11"]);
+        scratch.ok(offered(&message, "--allow-removal"));
+        assert_eq!(scratch.query("SELECT count(*), sum(other) FROM docs"), ["10|1"]);
+    }
 }

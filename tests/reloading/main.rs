@@ -2,6 +2,7 @@
 
 #![cfg(feature = "cli")]
 
+mod advice;
 mod altered_tables;
 mod checks;
 mod damage;

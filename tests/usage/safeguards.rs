@@ -45,15 +45,15 @@ fn a_bad_first_line_that_opens_an_array_takes_no_neighbour() {
 }
 
 #[test]
-fn likely_duplicates_are_named() {
+fn a_key_that_repeats_is_not_recommended() {
     let dump = |field: &str, version: u32| {
         (0..100).map(|n| format!("{{\"{field}\":{},\"v\":{version}}}\n", n.max(1))).collect::<String>()
     };
     let scratch = Scratch::new();
     assert_mentions(&scratch.write("a-1.jsonl", dump("id", 1)).ok("load db a-1.jsonl"), &["repeats an id"]);
-    assert_mentions(&scratch.write("a-2.jsonl", dump("id", 2)).ok("load db a-2.jsonl"), &["use --key id"]);
+    assert!(!scratch.write("a-2.jsonl", dump("id", 2)).ok("load db a-2.jsonl").contains("--key"));
     scratch.write("b-1.jsonl", dump("sku", 1)).write("b-2.jsonl", dump("sku", 2));
-    assert_mentions(&scratch.ok("load db b-1.jsonl b-2.jsonl"), &["use --key sku"]);
+    assert!(!scratch.ok("load db b-1.jsonl b-2.jsonl").contains("--key"));
 }
 
 #[test]
