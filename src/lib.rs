@@ -54,7 +54,7 @@ mod words;
 
 pub use error::{Choice, Error, ErrorKind, InputQuestion, Place, Question, Result};
 pub use export::{ExportOptions, Exported, export};
-pub use input::{Dialect, Input, InputFormat, InputNote, ReadOptions, Selection};
+pub use input::{Decimal, Dialect, Escapes, Input, InputFormat, InputNote, ReadOptions, Selection};
 pub use load::{Counts, LoadOptions, Mode, Report, TableCount, load};
 pub use monitor::{Monitor, Phase};
 pub use preview::{Row, rows};

@@ -8,7 +8,7 @@ use clap::{Args, CommandFactory, ValueHint};
 
 use super::args::{AllRules, Cli};
 use crate::error::{Error, Result};
-use crate::input::{Dialect, Input, InputFormat, ReadOptions, Selection};
+use crate::input::{Decimal, Dialect, Escapes, Input, InputFormat, ReadOptions, Selection};
 use crate::load::LoadOptions;
 use crate::monitor::Monitor;
 use crate::rules::{Arrays, ColumnType, HashKind, Names, Path, Rules, SchemaMode};
@@ -72,6 +72,15 @@ pub struct ReadArgs {
     /// How many lines stand above a table's header
     #[arg(long, value_name = "N")]
     skip_rows: Option<usize>,
+    /// How many rows a table's header has; a column's name joins its cells in them
+    #[arg(long, value_name = "N", conflicts_with = "columns")]
+    header_rows: Option<NonZeroUsize>,
+    /// The decimal mark of a table's numbers, where 1,200 or 1.200 could be read in two ways
+    #[arg(long, value_enum, value_name = "MARK")]
+    decimal: Option<Decimal>,
+    /// What a backslash means in a table's cells
+    #[arg(long, value_enum, value_name = "DIALECT")]
+    escapes: Option<Escapes>,
     /// Quotes in a table's cells are plain text
     #[arg(long)]
     no_quoting: bool,
@@ -211,6 +220,9 @@ pub fn load_options(
         columns: read.columns.clone(),
         skip_rows: read.skip_rows,
         quoted: read.no_quoting.then_some(false),
+        header_rows: read.header_rows,
+        decimal: read.decimal,
+        escapes: read.escapes,
     };
     let selection = read.from_table.clone().map(Selection::Table).or(read.query.clone().map(Selection::Query));
     LoadOptions {
@@ -218,7 +230,13 @@ pub fn load_options(
         source: source.source.clone(),
         seed: source.seed.clone(),
         rules: Rules { seed_filename: rules.seed_filename || source.seed_filename, ..rules },
-        read: ReadOptions { dialect, encoding: read.encoding.clone(), selection, skip_bad: read.skip_bad },
+        read: ReadOptions {
+            dialect,
+            encoding: read.encoding.clone(),
+            selection,
+            skip_bad: read.skip_bad,
+            ..ReadOptions::default()
+        },
         threads: work.threads,
         monitor: monitor.clone(),
         ..LoadOptions::default()

@@ -21,6 +21,55 @@ pub enum InputQuestion {
         /// How many cells the row has.
         columns: usize,
     },
+    /// The row below a table's header looks like more names.
+    #[error("this row and the next both look like names, so the header may have two rows")]
+    HeaderOfTwoRows {
+        /// The line of the upper row.
+        upper_line: u64,
+        /// The line of the lower row.
+        lower_line: u64,
+    },
+    /// The lines that `--skip-rows` passed over in an earlier load now look like part of the table.
+    #[error("this source was last read with --skip-rows {skip_rows}, but those lines now look like part of the table")]
+    TitleGone {
+        /// The remembered number of lines.
+        skip_rows: usize,
+    },
+    /// Two separators give equally regular rows.
+    #[error("the cells could be set apart by {:?} or by {:?}", char::from(.delimiters[0]), char::from(.delimiters[1]))]
+    DelimiterUnclear {
+        /// The two separators.
+        delimiters: [u8; 2],
+    },
+    /// A cell's value depends on the decimal mark.
+    #[error("column {column}: `{cell}` can be read in two ways, with a decimal point or a decimal comma")]
+    DecimalUnclear {
+        /// The column's name.
+        column: String,
+        /// The cell.
+        cell: String,
+        /// Its value with a decimal point, if it is a number then.
+        with_point: Option<String>,
+        /// Its value with a decimal comma.
+        with_comma: String,
+    },
+    /// A tab-separated file has backslashes as PostgreSQL's `COPY` writes them.
+    #[error("the backslash in `{cell}` may be an escape, as in PostgreSQL's COPY text")]
+    PostgresEscapes {
+        /// The start of the cell.
+        cell: String,
+    },
+    /// A quote inside a quoted cell has a backslash, and is not doubled.
+    #[error("a quote inside a quoted cell is written \\\", as Spark does, and not doubled")]
+    SparkEscapes,
+    /// A key's column was stored as numbers, which do not keep apart what its cells do.
+    #[error("the key column {column} was stored as numbers, which cannot tell `{cell}` from its other spellings")]
+    KeyStoredAsNumber {
+        /// The column's name.
+        column: String,
+        /// A cell such as `1.10`.
+        cell: String,
+    },
 }
 
 impl InputQuestion {
@@ -36,6 +85,34 @@ impl InputQuestion {
                 let effect = "it has none: give the columns these names, or better ones";
                 vec![Choice::new(&["--columns", &names.join(",")], effect), header_at(1)]
             }
+            Self::HeaderOfTwoRows { upper_line, lower_line } => {
+                let above = (upper_line - 1).to_string();
+                vec![
+                    Choice::new(&["--skip-rows", &above, "--header-rows", "2"], "join both rows into the names"),
+                    header_at(*lower_line),
+                    header_at(*upper_line),
+                ]
+            }
+            Self::TitleGone { skip_rows } => vec![
+                Choice::new(&["--skip-rows", "0"], "the table starts at line 1"),
+                Choice::new(&["--skip-rows", &skip_rows.to_string()], "pass over them as before"),
+            ],
+            Self::DelimiterUnclear { delimiters } => delimiters.iter().copied().map(split_at).collect(),
+            Self::DecimalUnclear { with_point, with_comma, .. } => vec![
+                Choice::new(&["--decimal", "point"], format!("it is {}", with_point.as_deref().unwrap_or("text"))),
+                Choice::new(&["--decimal", "comma"], format!("it is {with_comma}")),
+            ],
+            Self::PostgresEscapes { .. } => vec![
+                Choice::new(&["--escapes", "postgres"], "\\N is null, \\n a line break, and \\\\ a backslash"),
+                Choice::new(&["--escapes", "none"], "backslashes are plain text"),
+            ],
+            Self::SparkEscapes => vec![Choice::new(&["--escapes", "spark"], "read \\\" as a quote")],
+            Self::KeyStoredAsNumber { .. } => {
+                vec![Choice::new(
+                    &["--replace"],
+                    "remove the table's documents, and load these with their keys as written",
+                )]
+            }
         }
     }
 }
@@ -43,4 +120,10 @@ impl InputQuestion {
 fn header_at(line: u64) -> Choice {
     let effect = if line == 1 { "the first row is the header".into() } else { format!("the header is line {line}") };
     Choice::new(&["--skip-rows", &(line - 1).to_string()], effect)
+}
+
+fn split_at(delimiter: u8) -> Choice {
+    let character = char::from(delimiter);
+    let value = if delimiter == b'\t' { "tab".to_owned() } else { character.to_string() };
+    Choice::new(&["--delimiter", &value], format!("split at {character:?}"))
 }

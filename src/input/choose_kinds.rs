@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::bytes::Stop;
-use super::columns::{ColumnKinds, Tally, columns_of};
+use super::columns::{ColumnKinds, Tally, choose_kinds, columns_of};
+use super::note::InputNote;
 use super::options::ReadOptions;
 use super::reading::Reading;
 use super::source::Source;
@@ -12,6 +13,7 @@ use crate::error::Result;
 use crate::json::Tree;
 use crate::monitor::Monitor;
 use crate::rules::Rules;
+use crate::words::excerpt;
 
 /// `known`, with a kind for each further column of the sources of one root table.
 ///
@@ -38,6 +40,7 @@ pub fn choose_column_kinds(
         }
     }
     let mut kinds = known.clone();
+    kinds.notes.clear();
     let mut unsettled = BTreeSet::new();
     for header in headers.keys() {
         for column in columns_of(header, &kinds, rules) {
@@ -51,26 +54,63 @@ pub fn choose_column_kinds(
     }
     let to_count: Vec<&Source> = unsettled.into_iter().flat_map(|header| headers[header].iter().copied()).collect();
     monitor.begin_reading(to_count.iter().map(|source| source.size).sum());
-    let mut tallies = BTreeMap::new();
+    let mut counts = Counts::default();
     for source in to_count {
-        source.with_table(&reading, |table| count_cells(table, &kinds, rules, &mut tallies))?;
+        source.with_table(&reading, |table| counts.add(table, &kinds, rules))?;
     }
-    for (name, tally) in tallies {
-        if let Some(kind) = tally.kind() {
-            kinds.remember(&name, Some(kind));
-        }
-    }
+    counts.settle(&mut kinds);
     Ok(kinds)
 }
 
-fn count_cells(table: Table, kinds: &ColumnKinds, rules: &Rules, tallies: &mut BTreeMap<String, Tally>) -> Result<()> {
-    let columns = columns_of(&table.header, kinds, rules);
-    let mut counts: Vec<Tally> =
-        columns.iter().map(|column| tallies.remove(&column.name).unwrap_or_default()).collect();
-    let mut tree = Tree::default();
-    for row in table.rows {
-        row?.count_cells(&columns, &mut counts, &mut tree);
+/// By the name of the column.
+#[derive(Default)]
+struct Counts {
+    tallies: BTreeMap<String, Tally>,
+    /// The source of the first cell that is no number, and the note that would name it.
+    odd_cells: BTreeMap<String, (String, InputNote)>,
+}
+
+impl Counts {
+    fn add(&mut self, table: Table, kinds: &ColumnKinds, rules: &Rules) -> Result<()> {
+        let columns = columns_of(&table.header, kinds, rules);
+        let mut tallies: Vec<Tally> = columns
+            .iter()
+            .map(|column| self.tallies.remove(&column.name).unwrap_or_else(|| Tally::new(column)))
+            .collect();
+        let mut has_odd_cell: Vec<bool> =
+            columns.iter().map(|column| self.odd_cells.contains_key(&column.name)).collect();
+        let mut tree = Tree::default();
+        for row in table.rows {
+            let row = row?;
+            for (position, cell) in row.cells_without_kind(&columns) {
+                if tallies[position].add(cell, table.notation, &mut tree) && !has_odd_cell[position] {
+                    has_odd_cell[position] = true;
+                    let column = &columns[position].name;
+                    let note = InputNote::ColumnKeptText {
+                        source: table.label.to_owned(),
+                        line: row.line,
+                        column: column.clone(),
+                        cell: excerpt(cell.text),
+                    };
+                    self.odd_cells.insert(column.clone(), (table.label.to_owned(), note));
+                }
+            }
+        }
+        self.tallies.extend(columns.into_iter().map(|column| column.name).zip(tallies));
+        Ok(())
     }
-    tallies.extend(columns.into_iter().map(|column| column.name).zip(counts));
-    Ok(())
+
+    fn settle(mut self, kinds: &mut ColumnKinds) {
+        let chosen = choose_kinds(&self.tallies.values().collect::<Vec<_>>());
+        for ((name, tally), kind) in self.tallies.iter().zip(chosen) {
+            if kind.is_some() {
+                kinds.remember(name, kind);
+            }
+            if tally.is_nearly_numbers()
+                && let Some((source, note)) = self.odd_cells.remove(name)
+            {
+                kinds.notes.entry(source).or_default().push(note);
+            }
+        }
+    }
 }

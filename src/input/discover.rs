@@ -7,9 +7,10 @@ use walkdir::WalkDir;
 
 use super::bytes::Spool;
 use super::naming;
-use super::options::{Input, ReadOptions};
+use super::options::{Input, InputFormat, ReadOptions};
 use super::source::Source;
 use crate::error::{Error, ErrorKind, Result};
+use crate::json::Tree;
 
 /// What the inputs stand for.
 #[derive(Default)]
@@ -47,9 +48,13 @@ impl Sources<'_> {
                 Ok(entry) if !entry.file_type().is_file() => {}
                 Ok(entry) if naming::data_extension(entry.path()).is_none() => self.passed_over.push(entry.into_path()),
                 Ok(entry) => {
-                    let mut source = Source::new(Input::Path(entry.into_path()), &options.dialect, spool)?;
+                    let mut source = Source::new(Input::path(entry.path()), &options.dialect, spool)?;
                     source.folder = Some(folder.to_owned());
-                    self.sources.push(source);
+                    if source.extension() == Some("log") && !is_json_log(&source, options)? {
+                        self.passed_over.push(entry.into_path());
+                    } else {
+                        self.sources.push(source);
+                    }
                 }
                 Err(error) if is_harmless(&error) => {}
                 Err(error) => {
@@ -63,7 +68,7 @@ impl Sources<'_> {
             return Err(Error::input("this folder holds no data file")
                 .about(folder.display())
                 .hint(
-                    "data files end in .json, .jsonl, .ndjson, .geojson, .csv or .tsv, compressed or not; \
+                    "data files end in .json, .jsonl, .ndjson, .geojson, .csv, .tsv or, if they hold JSON, .log; \
                     name others one by one",
                 )
                 .hint("to empty a table on purpose, load a file that holds [] with --table and --replace"));
@@ -73,10 +78,27 @@ impl Sources<'_> {
     }
 }
 
+/// Most logs are prose, so one counts as data only if at least half of its first lines are JSON objects.
+fn is_json_log(source: &Source, options: &ReadOptions) -> Result<bool> {
+    if options.dialect.format.is_some_and(|format| format != InputFormat::Json) {
+        return Ok(false);
+    }
+    let sample = source.sample(64 << 10, options.encoding.as_deref())?;
+    let mut tree = Tree::default();
+    let mut lines = 0;
+    let mut objects = 0;
+    for line in sample.split_inclusive(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty()) {
+        let is_cut_off = !line.ends_with(b"\n") && line.starts_with(b"{\"");
+        lines += 1;
+        objects += usize::from(is_cut_off || (line.starts_with(b"{") && tree.check_sequence(line).is_ok()));
+    }
+    Ok(objects > 0 && objects * 2 >= lines)
+}
+
 /// A link that loops, or a dead link that is not named like data, hides no document.
 fn is_harmless(error: &walkdir::Error) -> bool {
     error.loop_ancestor().is_some()
-        || error
-            .path()
-            .is_some_and(|path| path.is_symlink() && !path.exists() && naming::data_extension(path).is_none())
+        || error.path().is_some_and(|path| {
+            path.is_symlink() && !path.exists() && matches!(naming::data_extension(path), None | Some("log"))
+        })
 }

@@ -1,6 +1,6 @@
 //! No input flag is ignored without a word.
 
-use super::options::ReadOptions;
+use super::options::{Escapes, ReadOptions};
 use super::source::{Content, Source};
 use crate::error::{Error, Result};
 
@@ -12,6 +12,9 @@ pub fn refuse_idle_flags(sources: &[Source], options: &ReadOptions) -> Result<()
     let has_json = texts().any(|source| !source.is_table());
     let has_text = has_table || has_json;
     let dialect = &options.dialect;
+    if dialect.escapes == Some(Escapes::Spark) && dialect.quoted == Some(false) {
+        return Err(Error::usage("--escapes spark is about quoted cells, so it does not go with --no-quoting"));
+    }
     let flags = [
         ("--input-format", dialect.format.is_some(), has_text, "text"),
         ("--encoding", options.encoding.is_some(), has_text, "text"),
@@ -19,6 +22,9 @@ pub fn refuse_idle_flags(sources: &[Source], options: &ReadOptions) -> Result<()
         ("--delimiter", dialect.delimiter.is_some(), has_table, "CSV and TSV"),
         ("--columns", dialect.columns.is_some(), has_table, "CSV and TSV"),
         ("--skip-rows", dialect.skip_rows.is_some(), has_table, "CSV and TSV"),
+        ("--header-rows", dialect.header_rows.is_some(), has_table, "CSV and TSV"),
+        ("--decimal", dialect.decimal.is_some(), has_table, "CSV and TSV"),
+        ("--escapes", dialect.escapes.is_some(), has_table, "CSV and TSV"),
         ("--no-quoting", dialect.quoted.is_some(), has_table, "CSV and TSV"),
     ];
     for (flag, is_given, fits, purpose) in flags {

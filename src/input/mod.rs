@@ -2,6 +2,7 @@
 
 mod bytes;
 mod choose_kinds;
+#[allow(dead_code)]
 mod columns;
 mod discover;
 mod flags;
@@ -18,10 +19,12 @@ mod tests;
 pub use bytes::Stop;
 pub use choose_kinds::choose_column_kinds;
 pub use columns::ColumnKinds;
+#[allow(unused_imports)]
+pub use columns::{ColumnRetyper, is_missing_mark};
 pub use discover::{Sources, discover};
 pub use flags::refuse_idle_flags;
 pub use note::InputNote;
-pub use options::{Dialect, Input, InputFormat, ReadOptions, Selection};
+pub use options::{Decimal, Dialect, Escapes, Input, InputFormat, ReadOptions, Selection};
 pub use reading::{Frame, ReadSummary, Reading, Sink};
 pub use source::Source;
 pub use split::position_after;

@@ -2,7 +2,11 @@
 
 use std::path::Path;
 
-const DATA: [&str; 8] = ["json", "jsonl", "ndjson", "jsonlines", "geojson", "csv", "tsv", "tab"];
+const DATA: [&str; 9] = ["json", "jsonl", "ndjson", "jsonlines", "log", "geojson", "csv", "tsv", "tab"];
+/// The formats with a document a line, whose files get rotated.
+pub(super) const LINE_FORMATS: [&str; 4] = ["jsonl", "ndjson", "jsonlines", "log"];
+/// Words whose digits tell one thing from another, and do not count the parts of one.
+const KEEP_DIGITS: [&str; 9] = ["base", "covid", "http", "latin", "oauth", "python", "sheet", "sqlite", "table"];
 const ARCHIVES: [&str; 6] = ["gz", "gzip", "zst", "zstd", "bz2", "xz"];
 
 /// Takes one of the extensions off a name, in any letter case.
@@ -13,24 +17,46 @@ fn take_extension<'a>(name: &'a str, extensions: &[&'static str]) -> (&'a str, O
     found.unwrap_or((name, None))
 }
 
-/// The extension that marks a data file, in lower case, looking past that of an archive.
+/// A file's name without the extension of an archive: `app.log.2.gz` gives `app.log.2`.
+pub fn without_compression(file_name: &str) -> &str {
+    take_extension(file_name, &ARCHIVES).0
+}
+
+/// A log's name without the number or date that rotation added: `app.log-20260101` gives `app.log`.
+fn without_rotation(name: &str) -> &str {
+    let base = name.trim_end_matches(|c: char| c.is_ascii_digit() || "-_.:TZ".contains(c));
+    let is_rotated = name[base.len()..].starts_with(['.', '-', '_'])
+        && name[base.len() + 1..].starts_with(|c: char| c.is_ascii_digit())
+        && take_extension(base, &LINE_FORMATS).1.is_some();
+    if is_rotated { base } else { name }
+}
+
+/// The extension that marks a data file, in lower case, looking past compression and rotation.
 pub fn data_extension(path: &Path) -> Option<&'static str> {
-    take_extension(take_extension(&path.file_name()?.to_string_lossy(), &ARCHIVES).0, &DATA).1
+    take_extension(without_rotation(without_compression(&path.file_name()?.to_string_lossy())), &DATA).1
 }
 
 /// The root table that a file's name gives, if it has more to it than a date or a number.
 pub fn table_of_file(path: &Path) -> Option<String> {
     let name = path.file_name()?.to_string_lossy();
-    let unpacked = take_extension(&name, &ARCHIVES).0;
-    let stem = match take_extension(unpacked, &DATA) {
-        (stem, Some(_)) => stem,
-        (_, None) => unpacked.rsplit_once('.').map_or(unpacked, |(stem, _)| stem),
-    };
+    let plain = without_rotation(without_compression(&name));
+    let stem = plain.rsplit_once('.').map_or(plain, |(stem, _)| stem);
     let mut words = words(take_extension(stem, &DATA).0);
     while words.last().is_some_and(|word| is_date_or_number(word)) {
         words.pop();
     }
-    (!words.is_empty()).then(|| words.join("_"))
+    let last = words.pop()?;
+    words.push(without_counter(last));
+    Some(words.join("_"))
+}
+
+/// `History0` gives `History`. The digits of a short word, such as `mp3` or `sha256`, are part of it.
+fn without_counter(word: &str) -> &str {
+    let letters = word.trim_end_matches(|c: char| c.is_ascii_digit());
+    let is_date = word.len() - letters.len() >= 6;
+    let is_word = letters.chars().count() >= 4 && !letters.contains(|c: char| c.is_ascii_digit());
+    let keeps_digits = KEEP_DIGITS.iter().any(|kept| kept.eq_ignore_ascii_case(letters));
+    if is_date || (is_word && !keeps_digits) { letters } else { word }
 }
 
 /// The root table that a folder's name gives.
@@ -65,8 +91,28 @@ mod tests {
             ("api.users.json", Some("api_users")),
             ("mp3.txt", Some("mp3")),
             ("2026-01-31.json", None),
+            ("History0.json", Some("History")),
+            ("StreamingHistory12.json.gz", Some("StreamingHistory")),
+            ("log20260101.csv", Some("log")),
+            ("utf8.json", Some("utf8")),
+            ("covid19.csv", Some("covid19")),
+            ("Sheet2.csv", Some("Sheet2")),
+            ("3fa85f64.json", Some("3fa85f64")),
         ] {
             assert_eq!(table_of_file(Path::new(file)).as_deref(), table, "{file}");
         }
+    }
+
+    #[test]
+    fn a_rotated_log_is_data_for_the_same_table() {
+        for file in ["app.log", "app.log.1", "app.log.2.gz", "app.log-20260101", "app.LOG.2026-01-01.xz", "app.jsonl.1"]
+        {
+            assert_eq!(table_of_file(Path::new(file)).as_deref(), Some("app"), "{file}");
+            assert!(data_extension(Path::new(file)).is_some(), "{file}");
+        }
+        for file in ["app.log.bak", "app.log4", "catalog.1", "users.json.1"] {
+            assert_eq!(data_extension(Path::new(file)), None, "{file}");
+        }
+        assert_eq!(without_compression("app.log.2.GZ"), "app.log.2");
     }
 }

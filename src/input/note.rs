@@ -18,6 +18,24 @@ pub enum InputNote {
         /// The input.
         source: String,
     },
+    /// A new column is text, although nearly all of its cells are numbers.
+    ColumnKeptText {
+        /// The input.
+        source: String,
+        /// The line of the first cell that is no number.
+        line: u64,
+        /// The column's name.
+        column: String,
+        /// The start of that cell.
+        cell: String,
+    },
+    /// The last line looks half written, and was left for a later load.
+    LastLineWaits {
+        /// The input.
+        source: String,
+        /// That line.
+        line: u64,
+    },
 }
 
 impl InputNote {
@@ -26,6 +44,8 @@ impl InputNote {
         match self {
             Self::TitleSkipped { .. } => "title-skipped",
             Self::NumberInHeader { .. } => "number-in-header",
+            Self::ColumnKeptText { .. } => "column-kept-text",
+            Self::LastLineWaits { .. } => "last-line-waits",
         }
     }
 }
@@ -38,6 +58,12 @@ impl fmt::Display for InputNote {
             }
             Self::NumberInHeader { source } => {
                 write!(f, "{source}: the header holds a number; if the file has none, --columns names the columns")
+            }
+            Self::ColumnKeptText { source, line, column, cell } => {
+                write!(f, "{source}:{line}: column {column} is nearly all numbers, but `{cell}` keeps it text")
+            }
+            Self::LastLineWaits { source, line } => {
+                write!(f, "{source}:{line}: the last line is not complete, so it waits for the next load")
             }
         }
     }

@@ -1,6 +1,7 @@
 //! What the caller says about the inputs.
 
 use std::io::Read;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -49,6 +50,30 @@ pub enum InputFormat {
     Tsv,
 }
 
+/// The mark between a number's whole part and its fraction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+pub enum Decimal {
+    /// 1,200.50
+    Point,
+    /// 1.200,50
+    Comma,
+}
+
+/// What a backslash means in a table's cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+pub enum Escapes {
+    /// A backslash is plain text
+    None,
+    /// As in PostgreSQL's COPY text: `\N` is null, `\n` a line break, and nothing is quoted
+    Postgres,
+    /// As in Spark's CSV: `\"` is a quote inside a quoted cell
+    Spark,
+}
+
 /// How a file is divided into documents. The database remembers this with each source.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -65,6 +90,15 @@ pub struct Dialect {
     pub skip_rows: Option<usize>,
     /// Whether quotes enclose a table's cells, or are plain text.
     pub quoted: Option<bool>,
+    /// How many rows a table's header has. A column's name joins its cells in them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub header_rows: Option<NonZeroUsize>,
+    /// The decimal mark of a table's numbers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decimal: Option<Decimal>,
+    /// What a backslash means in a table's cells.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub escapes: Option<Escapes>,
 }
 
 impl Dialect {
@@ -76,6 +110,9 @@ impl Dialect {
             columns: self.columns.or(earlier.columns),
             skip_rows: self.skip_rows.or(earlier.skip_rows),
             quoted: self.quoted.or(earlier.quoted),
+            header_rows: self.header_rows.or(earlier.header_rows),
+            decimal: self.decimal.or(earlier.decimal),
+            escapes: self.escapes.or(earlier.escapes),
         }
     }
 }
@@ -100,4 +137,6 @@ pub struct ReadOptions {
     pub selection: Option<Selection>,
     /// Count bad documents and go on, where the next one's start is known.
     pub skip_bad: bool,
+    /// Leave out a last line that has no line end and is no good document, since a log may be half written.
+    pub waits_for_last_line: bool,
 }

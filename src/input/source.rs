@@ -118,7 +118,8 @@ impl<'a> Source<'a> {
             if self.content == Content::Values {
                 return split::split_values(plain, &self.label, reading, sink);
             }
-            let is_named_as_lines = matches!(self.extension(), Some("jsonl" | "ndjson" | "jsonlines"));
+            let is_named_as_lines =
+                matches!(self.extension(), Some(extension) if naming::LINE_FORMATS.contains(&extension));
             let text = self.decode(plain, reading)?;
             split::split_text(text, &self.label, self.dialect.arrays, is_named_as_lines, reading, sink)
         })
@@ -130,6 +131,19 @@ impl<'a> Source<'a> {
             Body::File(file) => file.confirm_unchanged().map_err(|error| error.about(&self.label)),
             Body::Stream(_) | Body::Spooled(_) => Ok(()),
         }
+    }
+
+    /// The first bytes of a file's text, or nothing if it is no text.
+    pub(super) fn sample(&self, length: u64, encoding: Option<&str>) -> Result<Vec<u8>> {
+        let Body::File(file) = &self.body else { return Ok(Vec::new()) };
+        let read = || -> Result<Vec<u8>> {
+            let head = bytes::peek(bytes::unpack(file.open()?)?, length)?.0;
+            match bytes::decode(Box::new(&head[..]), encoding) {
+                Ok(text) => Ok(bytes::peek(text, length)?.0),
+                Err(_) => Ok(Vec::new()),
+            }
+        };
+        read().map_err(|error| error.about(&self.label))
     }
 
     pub(super) fn content(&self) -> Content {
@@ -151,11 +165,11 @@ impl<'a> Source<'a> {
                 return consume(table::open_query_rows(plain, &self.label)?);
             }
             let text = self.decode(plain, reading)?;
-            consume(table::open_delimited(text, &self.label, self.format(), &self.dialect)?)
+            consume(table::open_delimited(text, &self.label, self.format(), &self.dialect, reading)?)
         })
     }
 
-    fn extension(&self) -> Option<&'static str> {
+    pub(super) fn extension(&self) -> Option<&'static str> {
         naming::data_extension(self.path.as_deref()?)
     }
 
@@ -163,7 +177,9 @@ impl<'a> Source<'a> {
         self.dialect.format.unwrap_or(match self.extension() {
             Some("tsv" | "tab") => InputFormat::Tsv,
             Some("csv") => InputFormat::Csv,
-            None if self.dialect.delimiter.is_some() || self.dialect.columns.is_some() => InputFormat::Csv,
+            None | Some("log") if self.dialect.delimiter.is_some() || self.dialect.columns.is_some() => {
+                InputFormat::Csv
+            }
             _ => InputFormat::Json,
         })
     }

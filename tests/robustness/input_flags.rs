@@ -3,7 +3,15 @@
 use crate::checks::{loaded, refusal};
 use crate::support::{Scratch, assert_mentions};
 
-const TABLE_FLAGS: [&str; 4] = ["--columns a,b", "--delimiter ;", "--skip-rows 1", "--no-quoting"];
+const TABLE_FLAGS: [&str; 7] = [
+    "--columns a,b",
+    "--delimiter ;",
+    "--skip-rows 1",
+    "--no-quoting",
+    "--header-rows 2",
+    "--decimal comma",
+    "--escapes spark",
+];
 
 fn name_of(flag: &str) -> &str {
     flag.split(' ').next().unwrap()

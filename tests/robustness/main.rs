@@ -5,6 +5,7 @@
 mod archives;
 mod cases;
 mod checks;
+mod dialects;
 mod escapes;
 #[cfg(unix)]
 mod faults;
@@ -15,7 +16,9 @@ mod input_flags;
 mod limits;
 #[cfg(unix)]
 mod locks;
+mod logs;
 mod malformed;
+mod numbers;
 #[cfg(unix)]
 mod process;
 mod queries;

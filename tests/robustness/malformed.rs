@@ -143,3 +143,12 @@ fn a_newer_format_is_refused_untouched() {
         }
     }
 }
+
+#[test]
+fn skip_bad_is_not_offered_where_the_next_document_cannot_be_found() {
+    for text in ["{\n \"a\": 1,\n} x\n{\n \"a\": 2\n}\n", "nonsense\n{\n \"a\": 2\n}\n"] {
+        let message = refusal(1, "t.json", text, "");
+        assert!(!message.contains("--skip-bad"), "{message}");
+        refusal(1, "t.json", text, "--skip-bad");
+    }
+}

@@ -1,31 +1,90 @@
-//! What the text in a column stands for. Decided once, so that no later cell changes another row's id.
+//! The kinds of a root table's columns. Each is decided once, so that no later cell changes another row's id.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum ColumnKind {
-    Text,
-    Number,
-    Json,
-}
+use super::cell::{Cell, CellType, Notation};
+use super::convert::write_cell;
+use super::kind::ColumnKind;
+use crate::input::note::InputNote;
+use crate::json::{Kind, ROOT, Tree, string};
 
 /// The columns that a root table has been given so far.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct ColumnKinds(BTreeMap<String, Option<ColumnKind>>);
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct ColumnKinds {
+    kinds: BTreeMap<String, Option<ColumnKind>>,
+    /// What this load's choices have to say, by the source whose reading passes it on.
+    #[serde(skip)]
+    pub(in crate::input) notes: BTreeMap<String, Vec<InputNote>>,
+}
+
+impl PartialEq for ColumnKinds {
+    fn eq(&self, other: &Self) -> bool {
+        self.kinds == other.kinds
+    }
+}
 
 impl ColumnKinds {
-    pub(in crate::input) fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
+    /// The columns in which a string that `is_missing_mark` stands for NULL.
+    pub fn columns_with_missing_marks(&self) -> Vec<String> {
+        self.names().filter(|name| self.get(name).is_some_and(ColumnKind::is_numeric)).map(str::to_owned).collect()
+    }
+
+    /// A document of the `old` kinds as these kinds would give it, unless that is the same.
+    ///
+    /// These kinds must come from a `ColumnRetyper` that observed the document.
+    pub fn retype(&self, old: &ColumnKinds, document: &Tree) -> Option<Vec<u8>> {
+        if document.kind(ROOT) != Kind::Object {
+            return None;
+        }
+        let mut scratch = Tree::default();
+        let mut text = vec![b'{'];
+        let mut is_changed = false;
+        for member in document.children(ROOT) {
+            if text.len() > 1 {
+                text.push(b',');
+            }
+            document.write_key(member, &mut text);
+            text.push(b':');
+            let start = text.len();
+            let name = str::from_utf8(document.key(member)).unwrap_or_default();
+            let kind = self.get(name).filter(|&kind| Some(kind) != old.get(name));
+            match (document.kind(member), kind) {
+                (Kind::String, Some(_)) if !document.string(member).is_empty() => {
+                    let cell = Cell { text: document.string(member), cell_type: CellType::Untyped };
+                    let notation = Notation { decimal: None, doubts_commas: false, doubts_points: false };
+                    if write_cell(name, kind, cell, notation, &mut scratch, &mut text).is_err() {
+                        text.extend_from_slice(document.raw(member));
+                    }
+                    is_changed |= text[start] != b'"';
+                }
+                (Kind::Integer, Some(ColumnKind::String)) => {
+                    string::write_quoted(document.raw(member), &mut text);
+                    is_changed = true;
+                }
+                _ => text.extend_from_slice(document.raw(member)),
+            }
+        }
+        text.push(b'}');
+        is_changed.then_some(text)
+    }
+
+    pub(in crate::input) fn names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.kinds.keys().map(String::as_str)
     }
 
     pub(in crate::input) fn get(&self, name: &str) -> Option<ColumnKind> {
-        *self.0.get(name)?
+        *self.kinds.get(name)?
     }
 
     pub(in crate::input) fn remember(&mut self, name: &str, kind: Option<ColumnKind>) {
-        self.0.insert(name.to_owned(), kind);
+        self.kinds.insert(name.to_owned(), kind);
+    }
+
+    /// Whether version 0.1 filled the table, so that its files must be read as they were then.
+    pub(in crate::input) fn has_old_kind(&self) -> bool {
+        self.kinds.values().flatten().any(|kind| kind.is_old())
     }
 }

@@ -1,11 +1,19 @@
 //! What the text in a table's cells stands for.
 
 mod cell;
+mod convert;
+mod kind;
 mod kinds;
 mod names;
+mod numeral;
+mod retype;
 mod tally;
 
-pub use cell::{Cell, CellType};
-pub use kinds::{ColumnKind, ColumnKinds};
+pub use cell::{Cell, CellType, Notation, is_missing_mark};
+pub use convert::write_cell;
+pub use kind::ColumnKind;
+pub use kinds::ColumnKinds;
 pub use names::{Column, columns_of};
-pub use tally::Tally;
+pub use numeral::Numeral;
+pub use retype::ColumnRetyper;
+pub use tally::{Tally, choose_kinds};

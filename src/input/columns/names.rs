@@ -2,14 +2,27 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::kinds::{ColumnKind, ColumnKinds};
+use super::kind::ColumnKind;
+use super::kinds::ColumnKinds;
 use crate::rules::{ColumnType, Path, Rules, Step};
 
 pub struct Column {
     pub name: String,
     /// The header gives no name, as after a trailing separator, so an empty cell is no field.
     pub is_unnamed: bool,
+    pub is_key: bool,
     pub kind: Option<ColumnKind>,
+}
+
+impl Column {
+    /// A column with the kind that it has been given, or that a rule gives it.
+    pub fn new(name: String, kinds: &ColumnKinds, rules: &Rules) -> Self {
+        let path = Path::of_keys([&name]);
+        let stays_text = rules.types.get(&path) == Some(&ColumnType::Text);
+        let kind = kinds.get(&name).or(stays_text.then_some(ColumnKind::String));
+        // Under `--records`, a key is a field of the records inside a cell.
+        Self { name, is_unnamed: false, is_key: rules.records.is_none() && rules.key.contains(&path), kind }
+    }
 }
 
 /// The columns under a header. A name in another letter case takes the spelling already in use.
@@ -23,9 +36,7 @@ pub fn columns_of(header: &[String], kinds: &ColumnKinds, rules: &Rules) -> Vec<
     }
     let mut columns = Vec::new();
     for (name, written) in column_names(header, &known).into_iter().zip(header) {
-        let stays_text = rules.types.get(&Path::of_keys([&name])) == Some(&ColumnType::Text);
-        let kind = kinds.get(&name).or(stays_text.then_some(ColumnKind::Text));
-        columns.push(Column { name, is_unnamed: written.trim().is_empty(), kind });
+        columns.push(Column { is_unnamed: written.trim().is_empty(), ..Column::new(name, kinds, rules) });
     }
     columns
 }

@@ -1,46 +1,132 @@
-//! Counts what a column's cells look like. Counts do not depend on the order of the rows.
+//! Counts what a column's cells look like, and chooses its kind. Counts do not depend on the order of the rows.
 
-use super::cell::{Cell, CellType};
-use super::kinds::ColumnKind;
-use crate::json::{Tree, number};
+use super::cell::{Cell, CellType, Notation, is_missing_mark};
+use super::kind::ColumnKind;
+use super::names::Column;
+use super::numeral::{Numeral, is_canonical, is_decorated_number, write_number};
+use crate::input::options::Decimal;
+use crate::json::Tree;
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Tally {
-    filled: u64,
-    nulls: u64,
+    is_key: bool,
+    numbers: u64,
+    /// Cells that start as a JSON object or array does, and how many of them are one.
     bracketed: u64,
     parsed: u64,
-    numbers: u64,
+    /// Cells that are neither of those, nor a mark for a missing value.
+    words: u64,
+    /// The words that are such as `$5`.
+    decorated: u64,
+    has_typed_text: bool,
+    /// A cell that only a column of JSON reads as null.
+    has_json_null: bool,
+    /// A number in a key column is not in its canonical spelling.
+    has_respelled: bool,
+    has_point: bool,
+    has_comma: bool,
+    /// `1.200`, in a file that gives no cause to doubt its point, and in one that does.
+    has_likely_point: bool,
+    has_doubtful_point: bool,
 }
 
 impl Tally {
-    pub fn add(&mut self, cell: Cell, tree: &mut Tree) {
-        if cell.cell_type == CellType::Literal || cell.text.is_empty() {
-            return;
-        }
-        self.filled += 1;
-        match cell.text.trim_ascii() {
-            b"null" => self.nulls += 1,
-            text @ [b'{' | b'[', ..] => {
-                self.bracketed += 1;
-                self.parsed += u64::from(tree.parse(text).is_ok());
-            }
-            _ => self.numbers += u64::from(cell.cell_type == CellType::Untyped && number::kind_of(cell.text).is_some()),
-        }
+    pub fn new(column: &Column) -> Self {
+        Self { is_key: column.is_key, ..Self::default() }
     }
 
-    /// `None` if there is no text to tell by.
-    pub fn kind(&self) -> Option<ColumnKind> {
-        if self.filled == 0 {
-            return None;
+    /// Returns whether the cell would keep a column of numbers text.
+    pub fn add(&mut self, cell: Cell, notation: Notation, tree: &mut Tree) -> bool {
+        if cell.cell_type == CellType::Literal || cell.text.is_empty() {
+            return false;
         }
+        self.has_typed_text |= cell.cell_type == CellType::Text;
+        let text = cell.text.trim_ascii();
+        if matches!(text, [b'{' | b'[', ..]) {
+            self.bracketed += 1;
+            self.parsed += u64::from(tree.parse(text).is_ok());
+            return true;
+        }
+        if cell.cell_type == CellType::Untyped && self.add_if_number(cell.text, notation) {
+            return false;
+        }
+        if is_missing_mark(text) {
+            self.has_json_null |= matches!(text, b"" | b"null");
+            return false;
+        }
+        self.words += 1;
+        self.decorated +=
+            u64::from(cell.cell_type == CellType::Untyped && text.len() < 40 && is_decorated_number(text));
+        true
+    }
+
+    /// Counts a number whose text is gone.
+    pub fn add_stored_number(&mut self, has_fraction: bool) {
+        self.numbers += 1;
+        self.has_likely_point |= has_fraction;
+    }
+
+    /// Whether it is text only because of a few cells, or of signs around its numbers.
+    pub fn is_nearly_numbers(&self) -> bool {
+        let others = self.words + self.bracketed;
+        !self.is_key && others > 0 && self.numbers + self.decorated >= 3 * (others - self.decorated)
+    }
+
+    fn add_if_number(&mut self, text: &[u8], notation: Notation) -> bool {
+        let Some(numeral) = Numeral::of(text) else { return false };
+        match (numeral, notation.decimal) {
+            (Numeral::Whole, _) => {}
+            (Numeral::Point, _) => self.has_point = true,
+            (_, Some(Decimal::Point)) if !write_number(text, Decimal::Point, &mut Vec::new()) => return false,
+            (_, Some(Decimal::Point)) => self.has_point = true,
+            (_, Some(Decimal::Comma)) => self.has_comma = true,
+            (Numeral::Comma, None) => self.has_comma |= !notation.doubts_commas,
+            (Numeral::UnclearPoint, None) if notation.doubts_points => self.has_doubtful_point = true,
+            (Numeral::UnclearPoint, None) => self.has_likely_point = true,
+            (Numeral::Unclear, None) => {}
+        }
+        self.has_respelled |= self.is_key && !is_canonical(text);
+        self.numbers += 1;
+        true
+    }
+
+    /// The kind by its own cells alone. `None` if there is nothing to tell by.
+    fn kind(&self) -> Option<ColumnKind> {
         // A few broken cells must not turn a JSON column into text: they are bad documents.
-        Some(if self.bracketed * 2 >= self.filled - self.nulls && self.parsed * 3 > self.bracketed {
-            ColumnKind::Json
-        } else if self.numbers == self.filled {
-            ColumnKind::Number
-        } else {
-            ColumnKind::Text
+        if self.bracketed >= self.numbers + self.words && self.parsed * 3 > self.bracketed {
+            return Some(ColumnKind::Nested);
+        }
+        if self.has_typed_text {
+            return Some(ColumnKind::TypedString);
+        }
+        if self.words + self.bracketed > 0 || self.has_respelled {
+            return Some(ColumnKind::String);
+        }
+        if self.numbers == 0 {
+            // Other marks are strings under every kind, so the choice can wait for a later load.
+            return self.has_json_null.then_some(ColumnKind::String);
+        }
+        Some(match (self.has_point, self.has_comma) {
+            _ if self.is_key => ColumnKind::NumericKey,
+            (true, false) => ColumnKind::NumericPoint,
+            (false, true) => ColumnKind::NumericComma,
+            _ => ColumnKind::Numeric,
         })
     }
+}
+
+/// The kinds of a table's columns. One whose only hint is a cell like `1.200` takes the others into account.
+pub fn choose_kinds(tallies: &[&Tally]) -> Vec<Option<ColumnKind>> {
+    let mut kinds: Vec<Option<ColumnKind>> = tallies.iter().map(|tally| tally.kind()).collect();
+    if kinds.contains(&Some(ColumnKind::NumericComma)) {
+        return kinds;
+    }
+    let has_points = kinds.contains(&Some(ColumnKind::NumericPoint));
+    for (kind, tally) in kinds.iter_mut().zip(tallies) {
+        let is_point = if tally.has_doubtful_point { has_points } else { tally.has_likely_point };
+        if *kind == Some(ColumnKind::Numeric) && is_point && !tally.has_comma {
+            *kind = Some(ColumnKind::NumericPoint);
+        }
+    }
+    kinds
 }

@@ -95,3 +95,10 @@ pub fn opens_with_bad_line(cursor: &mut Cursor) -> Result<bool> {
     let could_be_array = text[..end].trim_ascii_end().ends_with(b",") && !next_is_whole;
     Ok(is_one_line && !could_be_array && text.get(next_line) == Some(&b'{'))
 }
+
+/// Whether the line at the start of the window is the last, has no line end, and is no good document.
+pub fn is_half_written(cursor: &mut Cursor) -> Result<bool> {
+    let end = cursor.window.line_end(0, 16 * LONG_LINE)?;
+    let text = cursor.window.text();
+    Ok(end == Some(text.len()) && cursor.tree.check_sequence(text.trim_ascii_end()).is_err())
+}

@@ -8,6 +8,7 @@ use super::records::RecordFinder;
 use super::window::Window;
 use crate::error::{Error, InputQuestion, Result};
 use crate::input::bytes::Bytes;
+use crate::input::note::InputNote;
 use crate::input::reading::{Frame, ReadSummary, Reading, Sink};
 use crate::json::{Fault, is_space};
 use crate::rules::Arrays;
@@ -24,7 +25,7 @@ pub fn split_text(
     let mut summary = ReadSummary::default();
     let mut cursor = Cursor::new(Window::new(text, label), reading.options.skip_bad, &mut summary, sink);
     let mut records = reading.rules.records.as_ref().map(RecordFinder::new);
-    split(&mut cursor, &mut records, arrays, is_named_as_lines)?;
+    split(&mut cursor, &mut records, arrays, is_named_as_lines, reading.options.waits_for_last_line)?;
     drop(cursor);
     Ok(summary)
 }
@@ -62,6 +63,7 @@ fn split(
     records: &mut Option<RecordFinder>,
     arrays: Option<Arrays>,
     is_named_as_lines: bool,
+    waits_for_last_line: bool,
 ) -> Result<()> {
     let Some(first) = cursor.window.next_byte()? else {
         cursor.summary.is_blank = true;
@@ -85,26 +87,32 @@ fn split(
     // A line is checked as a whole before any of its records is passed on.
     let mut checked_line = 0;
     while let Some(first) = cursor.window.next_byte()? {
+        let starts_line = cursor.window.line != checked_line;
+        checked_line = cursor.window.line;
+        // One line that is cut off is more likely a failed download than a log, unless its name says so.
+        let could_be_log = is_lines && (is_named_as_lines || checked_line > 1);
+        if waits_for_last_line && could_be_log && starts_line && lines::is_half_written(cursor)? {
+            let source = cursor.window.label.to_owned();
+            cursor.summary.notes.push(InputNote::LastLineWaits { source, line: checked_line });
+            break;
+        }
         let is_page = first == b'[' && arrays == Some(Arrays::Pages);
         if is_lines && !is_page && records.is_none() {
             lines::emit_line(cursor)?;
             continue;
         }
-        if skips_bad_lines && cursor.window.line != checked_line {
-            checked_line = cursor.window.line;
-            if let Some((end, fault)) = lines::bad_line(cursor)? {
-                cursor.emit(end, Some(fault))?;
-                continue;
-            }
-        }
-        if is_page {
+        if skips_bad_lines
+            && starts_line
+            && let Some((end, fault)) = lines::bad_line(cursor)?
+        {
+            cursor.emit(end, Some(fault))?;
+        } else if is_page {
             cursor.each_item(b']', |cursor| document(cursor, records))?;
-            continue;
+        } else if let Some(records) = records {
+            records.emit_records(cursor)?;
+        } else {
+            emit_if_end_is_plain(cursor)?;
         }
-        if cursor.skip_bad && records.is_none() {
-            require_next_start(cursor)?;
-        }
-        document(cursor, records)?;
     }
     Ok(())
 }
@@ -139,9 +147,13 @@ fn sole_array(cursor: &mut Cursor, records: &mut Option<RecordFinder>) -> Result
     ))
 }
 
-/// Outside JSON Lines, a bad value may be skipped only if it is plain where the next one starts.
-fn require_next_start(cursor: &mut Cursor) -> Result<()> {
+/// Outside JSON Lines, a bad value can be skipped only if it is plain where the next one starts.
+/// Any other fails the read, so that it is never passed on as a document that `--skip-bad` would mend.
+fn emit_if_end_is_plain(cursor: &mut Cursor) -> Result<()> {
     let end = cursor.value_end()?;
     let next = cursor.window.look_past(end, is_space)?.1;
-    if cursor.window.text()[0] == b'{' && matches!(next, Some(b'{') | None) { Ok(()) } else { cursor.validate(end) }
+    if cursor.window.text()[0] != b'{' || !matches!(next, Some(b'{') | None) {
+        cursor.validate(end)?;
+    }
+    cursor.emit(end, None)
 }

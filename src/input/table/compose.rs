@@ -1,11 +1,13 @@
 //! Writes each row as a JSON object.
 
-use super::row::{Table, TableRow};
-use crate::error::{Error, Result};
-use crate::input::columns::{Cell, CellType, Column, ColumnKind, Tally, columns_of};
+use super::keys::KeyGuard;
+use super::row::{RowEnd, Table, TableRow};
+use crate::error::{Error, ErrorKind, Result};
+use crate::input::columns::{Column, ColumnKind, Notation, Tally, choose_kinds, columns_of, write_cell};
+use crate::input::note::InputNote;
 use crate::input::reading::{Frame, ReadSummary, Reading, Sink};
 use crate::input::split::emit_composed;
-use crate::json::{Fault, SyntaxError, Tree, number, string};
+use crate::json::{Tree, string};
 
 const BLOCK_ROWS: usize = 1000;
 const BLOCK_BYTES: usize = 4 << 20;
@@ -19,16 +21,33 @@ pub fn emit_documents(mut table: Table, reading: &Reading, sink: &mut Sink) -> R
         table.summary.is_blank |= kinds.names().next().is_some()
             && !kinds.names().any(|name| columns.iter().any(|column| column.name == name));
     }
+    table.summary.notes.extend(kinds.notes.get(table.label).into_iter().flatten().cloned());
     let mut tree = Tree::default();
     let mut text = Vec::new();
+    let mut keys = KeyGuard::default();
     while table.has_rows() {
         let block = next_block(&mut table)?;
-        settle_kinds(&mut columns, &block, &mut tree);
+        settle_kinds(&mut columns, &block, table.notation, &mut tree);
+        let mut notation = table.notation;
+        notation.doubts_points |= columns.iter().any(|column| column.kind == Some(ColumnKind::NumericComma));
         for row in &block {
             text.clear();
-            match compose(&columns, row, &mut tree, &mut text) {
+            let composed = compose(&columns, row, notation, &mut tree, &mut text)
+                .and_then(|()| keys.check(&columns, row))
+                .map_err(|error| error.at(table.label, row.line, None));
+            let is_unfinished = match row.end {
+                RowEnd::LineEnd => false,
+                RowEnd::EndOfText => composed.as_ref().is_err_and(|error| error.kind() == ErrorKind::Input),
+                RowEnd::OpenQuote => true,
+            };
+            if is_unfinished && reading.options.waits_for_last_line {
+                table.summary.notes.push(InputNote::LastLineWaits { source: table.label.to_owned(), line: row.line });
+                continue;
+            }
+            match composed {
                 Ok(()) => emit_composed(&text, row.line, table.label, reading, &mut table.summary, sink)?,
-                Err(error) => emit_bad_row(row, table.delimiter, error.at(table.label, row.line, None), sink)?,
+                Err(error) if error.kind() == ErrorKind::Input => emit_bad_row(row, table.delimiter, error, sink)?,
+                Err(question) => return Err(question),
             }
         }
     }
@@ -47,16 +66,18 @@ fn next_block(table: &mut Table) -> Result<Vec<TableRow>> {
 }
 
 /// A stream could not be counted beforehand, so its columns take their kinds from the first block that fills them.
-fn settle_kinds(columns: &mut [Column], block: &[TableRow], tree: &mut Tree) {
+fn settle_kinds(columns: &mut [Column], block: &[TableRow], notation: Notation, tree: &mut Tree) {
     if columns.iter().all(|column| column.kind.is_some()) {
         return;
     }
-    let mut tallies: Vec<Tally> = columns.iter().map(|_| Tally::default()).collect();
+    let mut tallies: Vec<Tally> = columns.iter().map(Tally::new).collect();
     for row in block {
-        row.count_cells(columns, &mut tallies, tree);
+        for (position, cell) in row.cells_without_kind(columns) {
+            tallies[position].add(cell, notation, tree);
+        }
     }
-    for (column, tally) in columns.iter_mut().zip(tallies) {
-        column.kind = column.kind.or(tally.kind());
+    for (column, kind) in columns.iter_mut().zip(choose_kinds(&tallies.iter().collect::<Vec<_>>())) {
+        column.kind = column.kind.or(kind);
     }
 }
 
@@ -67,7 +88,7 @@ fn emit_bad_row(row: &TableRow, delimiter: u8, fault: Error, sink: &mut Sink) ->
     sink(Frame { text: text.get_ref().trim_ascii_end(), line: row.line, column: None, fault: Some(fault) })
 }
 
-fn compose(columns: &[Column], row: &TableRow, tree: &mut Tree, text: &mut Vec<u8>) -> Result<()> {
+fn compose(columns: &[Column], row: &TableRow, notation: Notation, tree: &mut Tree, text: &mut Vec<u8>) -> Result<()> {
     row.check_width(columns)?;
     text.push(b'{');
     for (column, cell) in columns.iter().zip(row.cells()) {
@@ -79,28 +100,8 @@ fn compose(columns: &[Column], row: &TableRow, tree: &mut Tree, text: &mut Vec<u
         }
         string::write_quoted(column.name.as_bytes(), text);
         text.push(b':');
-        write_cell(column.kind, cell, tree, text).map_err(|error| error.about(format!("column {}", column.name)))?;
+        write_cell(&column.name, column.kind, cell, notation, tree, text)?;
     }
     text.push(b'}');
-    Ok(())
-}
-
-fn write_cell(kind: Option<ColumnKind>, cell: Cell, tree: &mut Tree, out: &mut Vec<u8>) -> Result<()> {
-    let text = cell.text;
-    match (cell.cell_type, kind) {
-        (CellType::Literal, _) => out.extend_from_slice(text),
-        (CellType::Untyped, _) if text.is_empty() => out.extend_from_slice(b"null"),
-        (_, Some(ColumnKind::Json)) if text.trim_ascii().is_empty() => out.extend_from_slice(b"null"),
-        (_, Some(ColumnKind::Json)) => {
-            tree.parse(text)
-                .map_err(|error| Error::input(format!("broken JSON: {}", error.within("the cell"))).caused_by(error))?;
-            out.extend_from_slice(text);
-        }
-        (CellType::Untyped, Some(ColumnKind::Number)) if number::kind_of(text).is_some() => out.extend_from_slice(text),
-        _ if str::from_utf8(text).is_err() => {
-            return Err(Error::input(SyntaxError::ahead(None, b"", Fault::NotUtf8).cause));
-        }
-        _ => string::write_quoted(text, out),
-    }
     Ok(())
 }

@@ -1,164 +1,201 @@
-//! CSV and TSV.
+//! Opens a CSV or TSV text: finds how it is written, and where its rows start.
 
 use std::io::{self, BufRead, BufReader, Read};
 
+use super::delimiter::{self, HEADER_ROWS};
+use super::escapes::EscapeWatch;
 use super::header;
-use super::quotes::{self, Checked, Quotes};
+use super::known_names::KnownNames;
+use super::quotes::{self, SAMPLE_BYTES, Syntax};
 use super::row::{RowIterator, Table, TableRow};
-use crate::error::{Error, Result};
+use super::text_rows::TextRows;
+use crate::error::{Error, InputQuestion, Result};
 use crate::input::bytes::{self, Bytes};
-use crate::input::columns::CellType;
+use crate::input::columns::Notation;
 use crate::input::note::InputNote;
-use crate::input::options::{Dialect, InputFormat};
-use crate::input::reading::ReadSummary;
-use crate::json::{Fault, MAX_DOCUMENT, SyntaxError, number};
+use crate::input::options::{Dialect, Escapes, InputFormat};
+use crate::input::reading::{ReadSummary, Reading};
+use crate::json::number;
 
 pub fn open_delimited<'a>(
     text: Bytes<'a>,
     label: &'a str,
     format: InputFormat,
     dialect: &Dialect,
+    reading: &Reading,
 ) -> Result<Table<'a>> {
-    let mut summary = ReadSummary::default();
-    let about = |error: io::Error| Error::from(error).about(label);
-    let mut text = BufReader::new(text);
-    let mut lines_skipped = 0;
-    while lines_skipped < dialect.skip_rows.unwrap_or(0) as u64 && text.skip_until(b'\n').map_err(about)? > 0 {
-        lines_skipped += 1;
-    }
-    let (head, mut text) = bytes::peek(text, quotes::SAMPLE_BYTES as u64).map_err(about)?;
-    let start = head.trim_ascii_start().iter().take(5).map(u8::to_ascii_lowercase).collect::<Vec<_>>();
-    if start == b"<!doc" || start == b"<html" {
-        return Err(
-            Error::input("this is HTML or XML, not a table; a download may have saved an error page").about(label)
-        );
-    }
-    if start.starts_with(b"```") {
-        return Err(Error::input("a Markdown code fence; remove the ``` lines around the table").about(label));
-    }
-    let declared = match head.as_slice() {
-        // Excel's way of naming the separator. The line break that remains is an empty row.
-        [b's', b'e', b'p', b'=', delimiter, b'\r' | b'\n', ..] => {
-            text.read_exact(&mut [0; 5]).map(|()| Some(*delimiter))?
-        }
-        _ => None,
+    let opener = Opener {
+        label,
+        format,
+        dialect,
+        known: KnownNames::of(reading.column_kinds),
+        is_old_table: reading.column_kinds.has_old_kind(),
+        waits_for_last_line: reading.options.waits_for_last_line,
     };
-    let is_tabbed = format == InputFormat::Tsv && head.contains(&b'\t');
-    let delimiter = dialect.delimiter.or(declared).unwrap_or_else(|| match format {
-        InputFormat::Tsv if is_tabbed || dialect.columns.is_some() => b'\t',
-        _ if dialect.columns.as_ref().is_some_and(|columns| columns.len() == 1) => b',',
-        InputFormat::Tsv
-            if head
-                .split(|&byte| byte == b'\n')
-                .next()
-                .is_none_or(|first| !first.contains(&b',') && !first.contains(&b';')) =>
-        {
-            b'\t'
+    match dialect.skip_rows {
+        Some(remembered @ 1..) if reading.options.dialect.skip_rows.is_none() => {
+            let (sample, text) = bytes::peek(text, 16 * SAMPLE_BYTES as u64).map_err(|error| opener.about(error))?;
+            opener.open(text, Some(opener.review_skip_rows(&sample, remembered)?))
         }
-        _ => header::guess_delimiter(&head),
-    });
-    summary.quoted = (delimiter == b'\t').then(|| quotes::enclose_cells(&head)).flatten();
-    let is_quoted = dialect.quoted.or(summary.quoted).unwrap_or(true);
-    let quotes = is_quoted.then(|| Quotes::new(delimiter, lines_skipped + 1));
-    let ends_in_feed = memchr::memchr2(b'\r', b'\n', &head).is_none_or(|at| head[at] == b'\n');
-    // The last row must end as the others do, for its line to be counted alike.
-    let text = Checked { text, quotes, label }.chain(if ends_in_feed { &b"\n"[..] } else { b"\r" }).take(0);
-    let reader = csv::ReaderBuilder::new()
-        .delimiter(delimiter)
-        .quoting(is_quoted)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(text);
-    let mut rows =
-        DelimitedRows { reader, record: csv::ByteRecord::new(), label, lines_skipped, ends_in_feed, is_done: false };
-    let mut first_rows = rows.by_ref().take(20).collect::<Result<Vec<TableRow>>>()?;
-    summary.is_blank = first_rows.is_empty();
-    let header = match &dialect.columns {
-        Some(columns) => columns.clone(),
-        None if first_rows.is_empty() => Vec::new(),
-        None => take_header(&mut first_rows, dialect, label, &mut summary)?,
-    };
-    let rows: RowIterator = Box::new(first_rows.into_iter().map(Ok).chain(rows));
-    Ok(Table { label, header, rows: rows.peekable(), delimiter, summary })
+        given => opener.open(text, given),
+    }
 }
 
-fn take_header(
-    rows: &mut Vec<TableRow>,
-    dialect: &Dialect,
-    label: &str,
-    summary: &mut ReadSummary,
-) -> Result<Vec<String>> {
-    let position = if dialect.skip_rows.is_some() { 0 } else { header::find_header(rows, label)? };
-    let row = rows.remove(position);
-    let line = row.line;
-    if position > 0 {
-        rows.drain(..position);
-        summary.notes.push(InputNote::TitleSkipped { source: label.to_owned(), header_line: line });
-    }
-    let not_text = |_| Error::input(SyntaxError::ahead(None, b"", Fault::NotUtf8).cause).at(label, line, None);
-    let names = row
-        .cells()
-        .map(|cell| str::from_utf8(cell.text).map(str::to_owned).map_err(not_text))
-        .collect::<Result<Vec<_>>>()?;
-    if dialect.skip_rows.is_none() && names.iter().any(|name| number::kind_of(name.as_bytes()).is_some()) {
-        summary.notes.push(InputNote::NumberInHeader { source: label.to_owned() });
-    }
-    if names.iter().any(|name| name.contains('\0')) {
-        return Err(Error::input(
-            "the header holds NUL bytes, as UTF-16 with no byte-order mark does; try --encoding utf-16le",
-        )
-        .at(label, line, None));
-    }
-    Ok(names)
-}
-
-/// The rows that are not empty.
-struct DelimitedRows<'a, R> {
-    reader: csv::Reader<io::Take<R>>,
-    record: csv::ByteRecord,
+struct Opener<'a, 'd> {
     label: &'a str,
-    lines_skipped: u64,
-    /// With CRLF a row ends at its carriage return, before its line has been counted.
-    ends_in_feed: bool,
-    is_done: bool,
+    format: InputFormat,
+    dialect: &'d Dialect,
+    known: KnownNames,
+    /// Version 0.1 filled the table, and read neither spaced separators nor escapes.
+    is_old_table: bool,
+    waits_for_last_line: bool,
 }
 
-impl<R: Read> DelimitedRows<'_, R> {
-    fn read(&mut self) -> Result<Option<TableRow>> {
-        while !self.is_done {
-            self.reader.get_mut().set_limit(MAX_DOCUMENT as u64);
-            let read = self.reader.read_byte_record(&mut self.record).map_err(|error| match error.into_kind() {
-                csv::ErrorKind::Io(error) => Error::from(error).about(self.label),
-                other => Error::input(format!("{other:?}")).about(self.label),
-            })?;
-            let line = self.first_line();
-            if self.reader.get_ref().limit() == 0 {
-                return Err(Error::input("this row is larger than the limit of 1 GiB").at(self.label, line, None));
-            }
-            self.is_done = !read;
-            if !self.is_done && !self.record.as_slice().trim_ascii().is_empty() {
-                let mut row = TableRow::new(line, self.record.as_slice().len(), self.record.len());
-                for cell in &self.record {
-                    row.push(cell, CellType::Untyped);
-                }
-                return Ok(Some(row));
-            }
+impl<'a> Opener<'a, '_> {
+    fn open<'t>(&self, text: Bytes<'t>, skip_rows: Option<usize>) -> Result<Table<'t>>
+    where
+        'a: 't,
+    {
+        let mut text = BufReader::new(text);
+        let lines_skipped = skip_lines(&mut text, skip_rows.unwrap_or(0)).map_err(|error| self.about(error))?;
+        let (mut sample, mut text) = bytes::peek(text, SAMPLE_BYTES as u64).map_err(|error| self.about(error))?;
+        refuse_markup(&sample).map_err(|error| error.about(self.label))?;
+        let mut dialect = Dialect { skip_rows, ..self.dialect.clone() };
+        // Excel's way of naming the separator. The line break that remains is an empty row.
+        if let [b's', b'e', b'p', b'=', delimiter, b'\r' | b'\n', ..] = sample[..] {
+            text.read_exact(&mut [0; 5])?;
+            sample[..5].fill(b'\n');
+            dialect.delimiter = dialect.delimiter.or(Some(delimiter));
         }
-        Ok(None)
+        let mut summary = ReadSummary::default();
+        let syntax = self.syntax(&sample, &dialect, &mut summary)?;
+        let mut rows = TextRows::new(text, syntax, self.label, lines_skipped, self.waits_for_last_line);
+        if syntax.delimiter == b'\t' && syntax.escapes.is_none() && !self.is_old_table {
+            rows.escape_watch = Some(EscapeWatch::new(&sample));
+        }
+        let header_rows = dialect.header_rows.map_or(1, |rows| rows.get());
+        let mut first_rows = rows.by_ref().take(HEADER_ROWS.max(header_rows)).collect::<Result<Vec<TableRow>>>()?;
+        summary.is_blank = first_rows.is_empty();
+        let mut header = dialect.columns.clone().unwrap_or_default();
+        let mut start = 0;
+        let is_guessed =
+            !summary.is_blank && dialect.columns.is_none() && skip_rows.is_none() && dialect.header_rows.is_none();
+        if is_guessed {
+            start = header::find_header(&first_rows, syntax.delimiter, &self.known, self.label)?;
+            self.note_guess(&first_rows[start], start > 0, &mut summary);
+        }
+        let header_line = first_rows.get(start).map_or(0, |row| row.line);
+        if dialect.columns.is_none() {
+            let end = first_rows.len().min(start + header_rows);
+            header = header::read_names(&first_rows[start..end], self.label)?;
+            first_rows.drain(..end);
+        }
+        let rows: RowIterator = Box::new(first_rows.into_iter().map(Ok).chain(rows));
+        let notation = Notation::of_file(syntax.delimiter, dialect.decimal);
+        let label = self.label;
+        Ok(Table { label, header, header_line, rows: rows.peekable(), delimiter: syntax.delimiter, notation, summary })
     }
 
-    /// Counted back from the row's end, because the csv crate's own start includes empty lines before it.
-    fn first_line(&self) -> u64 {
-        let inner_breaks = memchr::memchr_iter(b'\n', self.record.as_slice()).count() as u64;
-        let counted_ahead = u64::from(self.ends_in_feed);
-        (self.lines_skipped + self.reader.position().line()).saturating_sub(inner_breaks + counted_ahead).max(1)
+    fn syntax(&self, sample: &[u8], dialect: &Dialect, summary: &mut ReadSummary) -> Result<Syntax> {
+        let delimiter = match dialect.delimiter {
+            Some(delimiter) => delimiter,
+            None => delimiter::find_delimiter(sample, self.format, dialect, &self.known)
+                .map_err(|error| error.at(self.label, dialect.skip_rows.unwrap_or(0) as u64 + 1, None))?,
+        };
+        let is_quoted = match dialect.escapes {
+            Some(Escapes::Postgres) => false,
+            Some(Escapes::Spark) => true,
+            Some(Escapes::None) | None => {
+                if delimiter == b'\t' {
+                    summary.quoted = quotes::enclose_cells(sample);
+                }
+                dialect.quoted.or(summary.quoted).unwrap_or(true)
+            }
+        };
+        let is_spaced = !self.is_old_table && delimiter::is_spaced(sample, delimiter);
+        Ok(Syntax { delimiter, is_quoted, escapes: dialect.escapes, is_spaced })
+    }
+
+    fn note_guess(&self, header: &TableRow, has_title: bool, summary: &mut ReadSummary) {
+        if has_title {
+            summary.notes.push(InputNote::TitleSkipped { source: self.label.to_owned(), header_line: header.line });
+        }
+        if header.cells().any(|cell| number::kind_of(cell.text).is_some()) {
+            summary.notes.push(InputNote::NumberInHeader { source: self.label.to_owned() });
+        }
+    }
+
+    /// How many lines to pass over today, since the title of an earlier load may be shorter or gone.
+    fn review_skip_rows(&self, sample: &[u8], remembered: usize) -> Result<usize> {
+        // A fault in the sample shows again when the file is read.
+        let trial = |skip_rows| self.open(Box::new(sample), skip_rows).ok();
+        let is_gone = match &self.dialect.columns {
+            Some(columns) => {
+                trial(Some(remembered - 1)).is_some_and(|table| starts_with_data(table, remembered, columns.len()))
+            }
+            None => {
+                for skip_rows in std::iter::once(remembered).chain(0..remembered.min(HEADER_ROWS)) {
+                    if trial(Some(skip_rows))
+                        .is_some_and(|table| self.known.has_most(table.header.iter().map(String::as_bytes)))
+                    {
+                        return Ok(skip_rows);
+                    }
+                }
+                self.dialect.header_rows.is_none()
+                    && trial(None).is_some_and(|table| table.header_line <= remembered as u64)
+            }
+        };
+        if is_gone {
+            return Err(Error::from(InputQuestion::TitleGone { skip_rows: remembered }).at(self.label, 1, None));
+        }
+        Ok(remembered)
+    }
+
+    fn about(&self, error: io::Error) -> Error {
+        Error::from(error).about(self.label)
     }
 }
 
-impl<R: Read> Iterator for DelimitedRows<'_, R> {
-    type Item = Result<TableRow>;
+/// Whether the row at `line` has values in the same places as the next one.
+fn starts_with_data(mut table: Table, line: usize, width: usize) -> bool {
+    let Some(Ok(first)) = table.rows.next() else { return false };
+    let values = |row: &TableRow| row.cells().map(header::is_value).collect::<Vec<bool>>();
+    first.line == line as u64
+        && first.cells().len() >= width
+        && values(&first).contains(&true)
+        && table.rows.next().is_none_or(|next| next.is_ok_and(|next| values(&next) == values(&first)))
+}
 
-    fn next(&mut self) -> Option<Result<TableRow>> {
-        self.read().transpose()
+/// Returns how many lines there were to skip. They end in LF, CRLF or CR.
+fn skip_lines(text: &mut impl BufRead, count: usize) -> io::Result<u64> {
+    let mut skipped = 0;
+    while skipped < count {
+        let bytes = text.fill_buf()?;
+        let length = bytes.len();
+        if length == 0 {
+            break;
+        }
+        let Some(end) = memchr::memchr2(b'\r', b'\n', bytes) else {
+            text.consume(length);
+            continue;
+        };
+        let is_return = bytes[end] == b'\r';
+        text.consume(end + 1);
+        if is_return && text.fill_buf()?.starts_with(b"\n") {
+            text.consume(1);
+        }
+        skipped += 1;
+    }
+    Ok(skipped as u64)
+}
+
+fn refuse_markup(sample: &[u8]) -> Result<()> {
+    let start: Vec<u8> = sample.trim_ascii_start().iter().take(5).map(u8::to_ascii_lowercase).collect();
+    match &start[..] {
+        b"<!doc" | b"<html" => {
+            Err(Error::input("this is HTML or XML, not a table; a download may have saved an error page"))
+        }
+        [b'`', b'`', b'`', ..] => Err(Error::input("a Markdown code fence; remove the ``` lines around the table")),
+        _ => Ok(()),
     }
 }

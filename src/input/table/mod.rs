@@ -2,10 +2,15 @@
 
 mod compose;
 mod delimited;
+mod delimiter;
+mod escapes;
 mod header;
+mod keys;
+mod known_names;
 mod query_rows;
 mod quotes;
 mod row;
+mod text_rows;
 
 pub use compose::emit_documents;
 pub use delimited::open_delimited;

@@ -7,7 +7,7 @@ use std::io::{BufRead, BufReader, Write};
 use super::row::{RowIterator, Table, TableRow};
 use crate::error::{Error, Result};
 use crate::input::bytes::Bytes;
-use crate::input::columns::CellType;
+use crate::input::columns::{CellType, Notation};
 use crate::input::reading::ReadSummary;
 use crate::json::{Kind, ROOT, Tree, number, string};
 
@@ -65,5 +65,13 @@ pub fn open_query_rows<'a>(lines: Bytes<'a>, label: &'a str) -> Result<Table<'a>
     if let Some(names) = rows.next().transpose()? {
         header.extend(names.cells().map(|cell| String::from_utf8_lossy(cell.text).into_owned()));
     }
-    Ok(Table { label, header, rows: rows.peekable(), delimiter: b'\t', summary: ReadSummary::default() })
+    Ok(Table {
+        label,
+        header,
+        header_line: 0,
+        rows: rows.peekable(),
+        delimiter: b'\t',
+        notation: Notation::of_file(b'\t', None),
+        summary: ReadSummary::default(),
+    })
 }

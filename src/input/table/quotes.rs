@@ -1,54 +1,104 @@
-//! Checks the quoting of a table. The csv crate takes a stray quote in its stride, and would merge
+//! Prepares a table's text for the csv crate, which takes a stray quote in its stride and would merge
 //! rows or drop quotes without a word.
 
 use std::io::{self, Read};
 
-use crate::error::Error;
+use super::row::RowEnd;
+use crate::error::{Error, InputQuestion};
+use crate::input::options::Escapes;
 
 /// How much of a file's start tells its separator and its quoting.
 pub const SAMPLE_BYTES: usize = 64 << 10;
 
+/// How a table's cells are written.
+#[derive(Clone, Copy)]
+pub struct Syntax {
+    pub delimiter: u8,
+    pub is_quoted: bool,
+    pub escapes: Option<Escapes>,
+    /// The spaces after a separator belong to it.
+    pub is_spaced: bool,
+}
+
+impl Syntax {
+    pub fn csv_reader<R: Read>(self, text: R) -> csv::Reader<R> {
+        csv::ReaderBuilder::new()
+            .delimiter(self.delimiter)
+            .quoting(self.is_quoted)
+            .escape((self.escapes == Some(Escapes::Spark)).then_some(b'\\'))
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(text)
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
+    RowStart,
     CellStart,
     Plain,
     Quoted,
+    /// After a backslash that escapes the next byte.
+    Escaped,
     /// A quote in a quoted cell: its end, or the first of a pair.
     Closing,
     Closed,
 }
 
-pub struct Quotes {
-    delimiter: u8,
+struct Scanner {
+    syntax: Syntax,
     state: State,
+    previous: u8,
     line: u64,
     opened_at: u64,
+    /// The last quoted cell holds `\"`.
+    has_backslash_quote: bool,
 }
 
-impl Quotes {
-    pub fn new(delimiter: u8, first_line: u64) -> Self {
-        Self { delimiter, state: State::CellStart, line: first_line, opened_at: first_line }
+impl Scanner {
+    fn new(syntax: Syntax, line: u64) -> Self {
+        Self { syntax, state: State::RowStart, previous: 0, line, opened_at: line, has_backslash_quote: false }
     }
 
-    /// Returns false if a quoted cell goes on after its closing quote.
-    fn accept(&mut self, text: &[u8]) -> bool {
-        text.iter().all(|&byte| {
-            self.line += u64::from(byte == b'\n');
+    fn is_in_quotes(&self) -> bool {
+        matches!(self.state, State::Quoted | State::Escaped)
+    }
+
+    /// Ends every row with a line feed, drops the spaces that belong to separators, and returns the new length.
+    /// `None` if a quoted cell goes on after its closing quote.
+    fn scan(&mut self, text: &mut [u8]) -> Option<usize> {
+        let mut length = 0;
+        for position in 0..text.len() {
+            let mut byte = text[position];
+            let previous = std::mem::replace(&mut self.previous, byte);
             self.state = match (self.state, byte) {
-                (State::Quoted, b'"') => State::Closing,
-                (State::Quoted, _) | (State::Closing, b'"') => State::Quoted,
-                (_, b'\r' | b'\n') => State::CellStart,
-                _ if byte == self.delimiter => State::CellStart,
-                (State::CellStart, b'"') => {
+                (State::Quoted, b'"') => {
+                    self.has_backslash_quote |= previous == b'\\';
+                    State::Closing
+                }
+                (State::Quoted, b'\\') if self.syntax.escapes == Some(Escapes::Spark) => State::Escaped,
+                (State::Quoted | State::Escaped, _) | (State::Closing, b'"') => State::Quoted,
+                (_, b'\n') if previous == b'\r' => continue,
+                (_, b'\r' | b'\n') => {
+                    byte = b'\n';
+                    State::RowStart
+                }
+                _ if byte == self.syntax.delimiter => State::CellStart,
+                (State::CellStart, b' ') if self.syntax.is_spaced => continue,
+                (State::RowStart | State::CellStart, b'"') if self.syntax.is_quoted => {
                     self.opened_at = self.line;
+                    self.has_backslash_quote = false;
                     State::Quoted
                 }
                 (State::Closing | State::Closed, b' ') => State::Closed,
-                (State::Closing | State::Closed, _) => return false,
+                (State::Closing | State::Closed, _) => return None,
                 _ => State::Plain,
             };
-            true
-        })
+            self.line += u64::from(byte == b'\n');
+            text[length] = byte;
+            length += 1;
+        }
+        Some(length)
     }
 }
 
@@ -63,39 +113,72 @@ pub fn enclose_cells(head: &[u8]) -> Option<bool> {
         lines.pop();
     }
     let tabs = |line: &[u8]| memchr::memchr_iter(b'\t', line).count();
+    let syntax = Syntax { delimiter: b'\t', is_quoted: true, escapes: None, is_spaced: false };
     let is_left_open = |line: &&[u8]| {
-        let mut quotes = Quotes::new(b'\t', 1);
-        quotes.accept(line) && quotes.state == State::Quoted
+        let mut scanner = Scanner::new(syntax, 1);
+        scanner.scan(&mut line.to_vec()).is_some() && scanner.is_in_quotes()
     };
     // A cell that really spans lines leaves them short of tabs.
     let has_stray =
         tabs(lines[0]) > 0 && lines.iter().all(|line| tabs(line) == tabs(lines[0])) && lines.iter().any(is_left_open);
-    Some(!has_stray && Quotes::new(b'\t', 1).accept(head))
+    Some(!has_stray && Scanner::new(syntax, 1).scan(&mut head.to_vec()).is_some())
 }
 
-/// Fails at the first fault of quoting. With no `quotes`, they are plain text and anything goes.
-pub struct Checked<'a, R> {
-    pub text: R,
-    pub quotes: Option<Quotes>,
-    pub label: &'a str,
+/// A table's text, which fails at the first fault of quoting.
+pub struct CheckedText<'a, R> {
+    text: R,
+    scanner: Scanner,
+    label: &'a str,
+    /// A quote that opens in the last line may be left open, if that line has no end.
+    waits_for_last_line: bool,
+    /// How the row that was read last ends.
+    pub row_end: RowEnd,
 }
 
-impl<R: Read> Read for Checked<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.text.read(buffer)?;
-        let Some(quotes) = &mut self.quotes else { return Ok(length) };
-        let cause = if length == 0 && quotes.state == State::Quoted {
-            "a quote in this row is never closed; the file looks cut off"
-        } else if !quotes.accept(&buffer[..length]) {
-            "a quoted cell in this row does not end at its closing quote; a quote is missing, \
-                or one inside it is not doubled"
+impl<'a, R> CheckedText<'a, R> {
+    pub fn new(text: R, syntax: Syntax, label: &'a str, first_line: u64, waits_for_last_line: bool) -> Self {
+        Self { text, scanner: Scanner::new(syntax, first_line), label, waits_for_last_line, row_end: RowEnd::LineEnd }
+    }
+
+    fn fault(&self, cause: &str) -> io::Error {
+        let error = if self.scanner.has_backslash_quote && self.scanner.syntax.escapes.is_none() {
+            Error::from(InputQuestion::SparkEscapes)
         } else {
-            return Ok(length);
+            Error::input(cause).hint("if quotes in this file are plain text, use --no-quoting")
         };
-        Err(io::Error::other(
-            Error::input(cause)
-                .at(self.label, quotes.opened_at, None)
-                .hint("if quotes in this file are plain text, use --no-quoting"),
-        ))
+        io::Error::other(error.at(self.label, self.scanner.opened_at, None))
+    }
+
+    fn end_of_text(&mut self) -> io::Result<usize> {
+        if self.scanner.is_in_quotes() {
+            if !self.waits_for_last_line || self.scanner.opened_at != self.scanner.line {
+                return Err(self.fault("a quote in this row is never closed; the file looks cut off"));
+            }
+            self.row_end = RowEnd::OpenQuote;
+        } else if self.scanner.state != State::RowStart {
+            self.row_end = RowEnd::EndOfText;
+        }
+        Ok(0)
+    }
+}
+
+impl<R: Read> Read for CheckedText<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let length = self.text.read(buffer)?;
+            if length == 0 {
+                return self.end_of_text();
+            }
+            match self.scanner.scan(&mut buffer[..length]) {
+                Some(0) => {}
+                Some(length) => return Ok(length),
+                None => {
+                    return Err(self.fault(
+                        "a quoted cell in this row does not end at its closing quote; a quote is missing, \
+                        or one inside it is not doubled",
+                    ));
+                }
+            }
+        }
     }
 }

@@ -3,9 +3,8 @@
 use std::iter::Peekable;
 
 use crate::error::{Error, Result};
-use crate::input::columns::{Cell, CellType, Column, Tally};
+use crate::input::columns::{Cell, CellType, Column, Notation};
 use crate::input::reading::ReadSummary;
-use crate::json::Tree;
 use crate::words::counted;
 
 pub type RowIterator<'a> = Box<dyn Iterator<Item = Result<TableRow>> + 'a>;
@@ -14,8 +13,10 @@ pub struct Table<'a> {
     pub label: &'a str,
     /// The names as they are written.
     pub header: Vec<String>,
+    pub header_line: u64,
     pub rows: Peekable<RowIterator<'a>>,
     pub delimiter: u8,
+    pub notation: Notation,
     pub summary: ReadSummary,
 }
 
@@ -25,8 +26,18 @@ impl Table<'_> {
     }
 }
 
+/// How the text of a row ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RowEnd {
+    LineEnd,
+    EndOfText,
+    /// At the end of the text, inside a quoted cell.
+    OpenQuote,
+}
+
 pub struct TableRow {
     pub line: u64,
+    pub end: RowEnd,
     /// The cells, back to back.
     text: Vec<u8>,
     ends: Vec<(usize, CellType)>,
@@ -34,7 +45,7 @@ pub struct TableRow {
 
 impl TableRow {
     pub fn new(line: u64, bytes: usize, cells: usize) -> Self {
-        Self { line, text: Vec::with_capacity(bytes), ends: Vec::with_capacity(cells) }
+        Self { line, end: RowEnd::LineEnd, text: Vec::with_capacity(bytes), ends: Vec::with_capacity(cells) }
     }
 
     pub fn push(&mut self, text: &[u8], cell_type: CellType) {
@@ -47,10 +58,17 @@ impl TableRow {
     }
 
     pub fn cells(&self) -> impl ExactSizeIterator<Item = Cell<'_>> + DoubleEndedIterator {
-        self.ends.iter().enumerate().map(|(position, &(end, cell_type))| {
-            let start = if position == 0 { 0 } else { self.ends[position - 1].0 };
-            Cell { text: &self.text[start..end], cell_type }
-        })
+        (0..self.ends.len()).map(|position| self.cell_at(position))
+    }
+
+    pub fn cell(&self, position: usize) -> Option<Cell<'_>> {
+        (position < self.ends.len()).then(|| self.cell_at(position))
+    }
+
+    fn cell_at(&self, position: usize) -> Cell<'_> {
+        let start = if position == 0 { 0 } else { self.ends[position - 1].0 };
+        let (end, cell_type) = self.ends[position];
+        Cell { text: &self.text[start..end], cell_type }
     }
 
     /// Fails if the row has too few or too many cells.
@@ -69,15 +87,10 @@ impl TableRow {
         Err(Error::input(format!("this row has {cells}, and the header has {needed}")).hint(hint))
     }
 
-    /// Counts the cells of the columns that have no kind. A row of the wrong width says nothing about them.
-    pub fn count_cells(&self, columns: &[Column], tallies: &mut [Tally], tree: &mut Tree) {
-        if self.check_width(columns).is_err() {
-            return;
-        }
-        for ((cell, column), tally) in self.cells().zip(columns).zip(tallies) {
-            if column.kind.is_none() {
-                tally.add(cell, tree);
-            }
-        }
+    /// The cells that have a say in their column's kind, by position. A row of the wrong width has none.
+    pub fn cells_without_kind<'a>(&'a self, columns: &'a [Column]) -> impl Iterator<Item = (usize, Cell<'a>)> {
+        let fits = self.end != RowEnd::OpenQuote && self.check_width(columns).is_ok();
+        let width = if fits { columns.len() } else { 0 };
+        self.cells().take(width).enumerate().filter(|&(position, _)| columns[position].kind.is_none())
     }
 }

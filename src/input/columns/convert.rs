@@ -1,0 +1,81 @@
+//! From a cell's text to its JSON value.
+
+use super::cell::{Cell, CellType, Notation, is_missing_mark};
+use super::kind::ColumnKind;
+use super::numeral::{Numeral, is_canonical, write_number};
+use crate::error::{Error, InputQuestion, Result};
+use crate::input::options::Decimal;
+use crate::json::{Fault, SyntaxError, Tree, number, string};
+
+/// Writes the value of a cell in the column `name`, or fails having written nothing.
+pub fn write_cell(
+    name: &str,
+    kind: Option<ColumnKind>,
+    cell: Cell,
+    notation: Notation,
+    tree: &mut Tree,
+    out: &mut Vec<u8>,
+) -> Result<()> {
+    let text = cell.text;
+    match (cell.cell_type, kind) {
+        (CellType::Literal, _) => out.extend_from_slice(text),
+        (CellType::Untyped, _) if text.is_empty() => out.extend_from_slice(b"null"),
+        (_, Some(ColumnKind::Nested | ColumnKind::OldJson)) if matches!(text.trim_ascii(), b"" | b"null") => {
+            out.extend_from_slice(b"null")
+        }
+        (_, Some(ColumnKind::Nested)) if is_missing_mark(text) => string::write_quoted(text, out),
+        (_, Some(ColumnKind::Nested | ColumnKind::OldJson)) => {
+            tree.parse(text).map_err(|error| {
+                Error::input(format!("column {name}: broken JSON: {}", error.within("the cell"))).caused_by(error)
+            })?;
+            out.extend_from_slice(text);
+        }
+        (CellType::Untyped, Some(ColumnKind::OldNumber)) if number::kind_of(text).is_some() => {
+            out.extend_from_slice(text)
+        }
+        (CellType::Untyped, Some(ColumnKind::NumericKey)) if is_canonical(text) => out.extend_from_slice(text),
+        (CellType::Untyped, Some(kind)) if kind.is_numeric() => {
+            let decimal = decimal_of(text, kind, notation).ok_or_else(|| decimal_unclear(name, text))?;
+            if !write_number(text, decimal, out) {
+                write_text(name, text, out)?;
+            }
+        }
+        _ => write_text(name, text, out)?,
+    }
+    Ok(())
+}
+
+fn write_text(name: &str, text: &[u8], out: &mut Vec<u8>) -> Result<()> {
+    if str::from_utf8(text).is_err() {
+        let error = SyntaxError::ahead(None, b"", Fault::NotUtf8);
+        return Err(Error::input(format!("column {name}: {error}")).caused_by(error));
+    }
+    string::write_quoted(text, out);
+    Ok(())
+}
+
+/// The mark to read a cell with. `None` if only the user can tell.
+fn decimal_of(text: &[u8], kind: ColumnKind, notation: Notation) -> Option<Decimal> {
+    let settled = notation.decimal.or(kind.decimal());
+    match Numeral::of(text) {
+        None | Some(Numeral::Whole | Numeral::Point) => Some(Decimal::Point),
+        Some(Numeral::Comma) if notation.decimal.is_some() => notation.decimal,
+        Some(Numeral::Comma) if notation.doubts_commas && kind != ColumnKind::NumericComma => None,
+        Some(Numeral::Comma) => Some(Decimal::Comma),
+        Some(Numeral::UnclearPoint) if !notation.doubts_points => settled.or(Some(Decimal::Point)),
+        Some(Numeral::UnclearPoint | Numeral::Unclear) => settled,
+    }
+}
+
+fn decimal_unclear(name: &str, text: &[u8]) -> Error {
+    let value = |decimal| {
+        let mut value = Vec::new();
+        write_number(text, decimal, &mut value).then(|| String::from_utf8_lossy(&value).into_owned())
+    };
+    Error::from(InputQuestion::DecimalUnclear {
+        column: name.to_owned(),
+        cell: String::from_utf8_lossy(text.trim_ascii()).into_owned(),
+        with_point: value(Decimal::Point),
+        with_comma: value(Decimal::Comma).unwrap_or_default(),
+    })
+}
