@@ -36,6 +36,7 @@ mod audit;
 pub mod cli;
 mod describe;
 mod destructure;
+#[allow(dead_code, unused_imports)]
 mod document;
 mod error;
 mod export;
@@ -45,10 +46,14 @@ mod load;
 mod monitor;
 mod pipeline;
 mod places;
+#[allow(dead_code, unused_imports)]
+mod plan;
 mod preview;
+#[allow(dead_code, unused_imports)]
 mod rules;
 mod schema;
 mod store;
+mod value;
 mod verify;
 mod words;
 
@@ -57,7 +62,9 @@ pub use export::{ExportOptions, Exported, export};
 pub use input::{Decimal, Dialect, Escapes, Input, InputFormat, InputNote, ReadOptions, Selection};
 pub use load::{Counts, LoadOptions, Mode, Report, TableCount, load};
 pub use monitor::{Monitor, Phase};
+pub use plan::{Limits, Plan};
 pub use preview::{Row, rows};
-pub use rules::{Arrays, ColumnType, HashKind, Names, Path, Rules, SchemaMode};
+pub use rules::{Arrays, ColumnType, Duplicates, HashKind, Names, Path, Rules, SchemaMode};
 /// The version of rusqlite whose connections this crate takes.
 pub use rusqlite;
+pub use value::Value;

@@ -70,8 +70,8 @@ impl Monitor {
         self.enter(Phase { name, in_bytes: false, total });
     }
 
-    pub(crate) fn begin_reading(&self, total: Option<u64>) {
-        self.enter(Phase { name: "reading", in_bytes: true, total });
+    pub(crate) fn begin_reading(&self, name: &'static str, total: Option<u64>) {
+        self.enter(Phase { name, in_bytes: true, total });
     }
 
     /// Goes back to what `progress` gave before another phase came between.

@@ -4,17 +4,14 @@
 
 mod cell;
 mod form;
-mod hash;
 mod maps;
-#[cfg(target_arch = "x86_64")]
-mod md5_lanes;
 mod rows;
 mod spots;
 mod walk;
 
+pub use crate::document::hash::{digest, hex_digits};
 pub use cell::{Cell, Class, Converter, DateForm, Holds, Scalar, mongo_member};
 pub use form::{Body, Content, Form, Nest, NestRole, Nesting, Slot, SlotRole};
-pub use hash::{digest, hex_digits};
 pub use maps::{MapChoice, MapChoices, detect_maps};
 pub use rows::Rows;
 

@@ -7,10 +7,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use foldhash::HashMap;
 use rusqlite::types::ValueRef;
 
-use super::hash::{self, Digest};
 use super::spots::Spots;
 use super::walk::{self, Scratch};
 use super::{Cell, Content, Form, MapChoices, Nest, Plan};
+use crate::document::hash::{self, Digest};
 use crate::document::{Recency, identity, overruled_values};
 use crate::error::{Error, Result};
 use crate::json::{Tree, string};
@@ -163,7 +163,7 @@ impl Rows {
         let plan = &self.spots.plan;
         let recency = plan.rules.newest.as_ref().map(|path| Recency::of(tree, path)).transpose()?;
         if let Some(key) = &plan.key {
-            key.write(tree, &scratch.canon, &mut self.canon)?;
+            key.write(tree, &mut self.canon)?;
         }
         let head = if plan.is_keyed() { content.end..self.canon.len() } else { content.clone() };
         let natural_start = self.text.len();

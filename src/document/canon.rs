@@ -25,8 +25,12 @@ impl Canon {
 /// The canonical text of one value.
 pub fn canonical(tree: &Tree, node: NodeId) -> Vec<u8> {
     let mut out = Vec::new();
-    write(tree, node, &mut out, &mut |_, _| {});
+    write_canonical(tree, node, &mut out);
     out
+}
+
+pub fn write_canonical(tree: &Tree, node: NodeId, out: &mut Vec<u8>) {
+    write(tree, node, out, &mut |_, _| {});
 }
 
 #[inline(always)]

@@ -1,6 +1,6 @@
 //! What differs between two versions of a document, in words.
 
-use super::canonical;
+use super::canon::canonical;
 use crate::json::{Kind, NodeId, ROOT, Tree};
 use crate::rules::{Path, Step};
 use crate::words::excerpt;

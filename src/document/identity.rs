@@ -1,8 +1,12 @@
 //! What tells a document from the others: its declared key, or its natural id.
 
-use super::Canon;
+use std::num::NonZeroI64;
+
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::canon::write_canonical;
 use crate::error::{Error, Result};
-use crate::json::{Kind, NodeId, ROOT, Tree, string};
+use crate::json::{Kind, NodeId, ROOT, Tree, number, string};
 use crate::rules::Path;
 
 /// The fields of a declared key, in canonical order.
@@ -17,14 +21,14 @@ impl Key {
         (!fields.is_empty()).then_some(Self(fields))
     }
 
-    /// Appends `canon({"<key path>": value, ...})` to the buffer that holds the document's canonical text.
-    pub fn write(&self, tree: &Tree, canon: &Canon, text: &mut Vec<u8>) -> Result<()> {
+    /// Appends `canon({"<key path>": value, ...})`.
+    pub fn write(&self, tree: &Tree, text: &mut Vec<u8>) -> Result<()> {
         for (position, (path, name)) in self.0.iter().enumerate() {
             let node = required(tree, path, "key")?;
             text.push(if position == 0 { b'{' } else { b',' });
             string::write_quoted(name.as_bytes(), text);
             text.push(b':');
-            text.extend_from_within(canon.range(node));
+            write_canonical(tree, node, text);
         }
         text.push(b'}');
         Ok(())
@@ -60,4 +64,41 @@ pub fn natural_id(tree: &Tree) -> Option<(&'static str, NodeId)> {
         Some(((rank, key != NAMES[rank].as_bytes()), member))
     });
     candidates.min_by_key(|&(order, _)| order).map(|((rank, _), member)| (NAMES[rank], member))
+}
+
+/// Appends the natural id as `name=value`, and returns whether there is one.
+pub fn write_natural_id(tree: &Tree, out: &mut Vec<u8>) -> bool {
+    let Some((name, node)) = natural_id(tree) else { return false };
+    out.extend_from_slice(name.as_bytes());
+    out.push(b'=');
+    write_canonical(tree, node, out);
+    true
+}
+
+/// A hash of a natural id. Under different seeds, one natural id belongs to different documents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NaturalHash(pub NonZeroI64);
+
+impl NaturalHash {
+    pub fn of(natural_id: &[u8], seed: Option<&str>) -> Self {
+        let hash = xxh3_64_with_seed(natural_id, seed.map_or(0, |seed| xxh3_64(seed.as_bytes())));
+        Self(NonZeroI64::new(hash as i64).unwrap_or(NonZeroI64::new(1).expect("1 is not 0")))
+    }
+}
+
+/// Appends the lines that follow the first in the text that a root row's id is the hash of.
+/// `keyed_table` is the root table's name, if it has a key.
+pub fn write_root_tail(keyed_table: Option<&str>, seed: Option<&str>, out: &mut Vec<u8>) {
+    for line in keyed_table.into_iter().chain(seed) {
+        out.push(b'\n');
+        string::write_quoted(line.as_bytes(), out);
+    }
+}
+
+/// Appends the line that tells a value from the `repeat` equal ones before it.
+pub fn write_repeat(repeat: u64, out: &mut Vec<u8>) {
+    if repeat > 0 {
+        out.push(b'\n');
+        number::write_integer(repeat as i64, out);
+    }
 }

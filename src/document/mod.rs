@@ -1,39 +1,25 @@
-//! Stage 2: from a document's text to its value, its canonical text and what identifies it.
+//! From a document's text to its value, its canonical text and what identifies it.
 
 mod canon;
 mod difference;
+mod duplicates;
+pub mod hash;
 pub mod identity;
+#[cfg(target_arch = "x86_64")]
+mod md5_lanes;
 mod newest;
+mod overruled;
 mod reshape;
 
-pub use canon::{Canon, canonical};
+pub use canon::{Canon, canonical, write_canonical};
 pub use difference::differences;
+pub use duplicates::DuplicateCounter;
 pub use newest::Recency;
+pub use overruled::{Overruled, overruled_values};
 pub use reshape::{Reshaper, write_without};
 
 use crate::json::{Kind, NodeId, ROOT, Tree};
 use crate::rules::{Path, Step};
-
-/// The values that a later use of the same key overrules, each with its path, as JSON text.
-pub fn overruled_values(tree: &Tree) -> Vec<(Path, Vec<u8>)> {
-    fn collect(tree: &Tree, node: NodeId, path: &mut Path, found: &mut Vec<(Path, Vec<u8>)>) {
-        let is_object = tree.kind(node) == Kind::Object;
-        for child in tree.written_children(node) {
-            path.steps.extend(is_object.then(|| Step::Key(tree.key(child).to_vec())));
-            if tree.is_shadowed(child) {
-                found.push((path.clone(), tree.raw(child).to_vec()));
-            } else {
-                collect(tree, child, path, found);
-            }
-            path.steps.truncate(path.steps.len() - usize::from(is_object));
-        }
-    }
-    let mut found = Vec::new();
-    if tree.has_repeated_keys() {
-        collect(tree, ROOT, &mut Path::default(), &mut found);
-    }
-    found
-}
 
 /// The path of the longest array of objects in a document that is little more than its wrapper.
 pub fn wrapped_records(tree: &Tree) -> Option<Path> {

@@ -48,6 +48,15 @@ impl Recency {
         tree.parse(text).ok().and_then(|()| Self::of(&tree, path).ok())
     }
 
+    /// Whether a version that comes later takes the place of an earlier one. It does unless the `newest`
+    /// field says that it is older, and one that lacks the field is older than any that has it.
+    pub fn supersedes(later: Option<&Self>, earlier: Option<&Self>) -> Result<bool> {
+        match (later, earlier) {
+            (Some(later), Some(earlier)) => Ok(later.compare(earlier)?.is_ge()),
+            _ => Ok(earlier.is_none()),
+        }
+    }
+
     /// Numbers compare by value, timestamps with an offset by their instant, and other text by its bytes.
     pub fn compare(&self, other: &Self) -> Result<Ordering> {
         match (self, other) {

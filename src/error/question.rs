@@ -10,6 +10,9 @@ pub enum Question {
     /// A file could be read in two ways.
     #[error(transparent)]
     Input(InputQuestion),
+    /// A document has a new field or type, under `--schema freeze`.
+    #[error("this document does not fit the schema, which is frozen")]
+    SchemaFrozen,
     /// A new key would merge stored documents that one source holds side by side.
     #[error("two documents of this source have the same {key}, so that key would keep only one of them")]
     KeyRepeats {
@@ -28,6 +31,10 @@ impl Question {
     pub(super) fn choices(&self) -> Vec<Choice> {
         match self {
             Self::Input(question) => question.choices(),
+            Self::SchemaFrozen => vec![
+                Choice::new(&["--schema", "evolve"], "add new fields and types from now on"),
+                Choice::new(&["--schema", "ignore"], "drop them from now on"),
+            ],
             Self::KeyRepeats { .. } => {
                 vec![Choice::new(&["--allow-removal"], "they are versions of one document: keep the last")]
             }

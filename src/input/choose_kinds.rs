@@ -53,7 +53,7 @@ pub fn choose_column_kinds(
         }
     }
     let to_count: Vec<&Source> = unsettled.into_iter().flat_map(|header| headers[header].iter().copied()).collect();
-    monitor.begin_reading(to_count.iter().map(|source| source.size).sum());
+    monitor.begin_reading("reading", to_count.iter().map(|source| source.size).sum());
     let mut counts = Counts::default();
     for source in to_count {
         source.with_table(&reading, |table| counts.add(table, &kinds, rules))?;

@@ -1,7 +1,7 @@
 //! Text to tree.
 
 use super::diagnose::{Fault, SyntaxError};
-use super::tree::{ESCAPED_KEY, Kind, LONE_SURROGATE, Node, RESPELLED, SHADOWED, Span, Tree};
+use super::tree::{ESCAPED_KEY, Kind, LONE_SURROGATE, Node, RESPELLED, ROOT, SHADOWED, Span, Tree};
 use super::{MAX_DEPTH, MAX_DOCUMENT, number, string};
 
 pub fn is_space(byte: u8) -> bool {
@@ -28,11 +28,20 @@ impl Tree {
 
     /// Checks a text that holds values back to back.
     pub fn check_sequence(&mut self, text: &[u8]) -> Result<(), SyntaxError> {
-        let mut at = self.parse_first(text)?;
-        while at < text.len() {
-            at += self.parse_first(&text[at..]).map_err(|error| SyntaxError { offset: at + error.offset, ..error })?;
+        self.split_sequence(text).map(drop)
+    }
+
+    /// Where each of the values that a text holds back to back starts and ends.
+    pub fn split_sequence(&mut self, text: &[u8]) -> Result<Vec<std::ops::Range<usize>>, SyntaxError> {
+        let mut values = Vec::new();
+        let mut at = 0;
+        while at < text.len() || values.is_empty() {
+            let length =
+                self.parse_first(&text[at..]).map_err(|error| SyntaxError { offset: at + error.offset, ..error })?;
+            values.push(at..at + self.raw_range(ROOT).end);
+            at += length;
         }
-        Ok(())
+        Ok(values)
     }
 
     /// Parses the first value of a text, and returns where the next one would start.

@@ -125,6 +125,11 @@ impl Tree {
         self.nodes[node].flags & LONE_SURROGATE != 0
     }
 
+    #[inline]
+    pub fn key_has_lone_surrogate(&self, member: NodeId) -> bool {
+        self.nodes[member].flags & ESCAPED_KEY != 0 && str::from_utf8(self.key(member)).is_err()
+    }
+
     pub fn has_repeated_keys(&self) -> bool {
         self.has_repeated_keys
     }

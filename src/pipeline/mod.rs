@@ -55,7 +55,7 @@ impl Pipeline<'_> {
     pub fn run(&self, mut sources: Vec<Source>, mut consume: impl FnMut(&mut Batch) -> Result<()>) -> Result<()> {
         refuse_idle_flags(&sources, self.options)?;
         self.choose_kinds(&mut sources)?;
-        self.monitor.begin_reading(sources.iter().map(|source| source.size).sum());
+        self.monitor.begin_reading("reading", sources.iter().map(|source| source.size).sum());
         let stop = Stop::default();
         let mut finish = |batch: &mut Batch| {
             self.monitor.check()?;

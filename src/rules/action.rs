@@ -1,6 +1,7 @@
 //! Every path rule as one mechanism: a pattern, and what to do where it matches.
 
-use super::{ColumnType, Matcher, Path, Rules};
+use super::choices::ColumnType;
+use super::path::Path;
 use crate::advice::flag_with;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,27 +37,5 @@ impl Action {
     /// Whether the rule changes the document itself, and not only its rows.
     pub fn reshapes(self) -> bool {
         matches!(self, Action::Parse | Action::Exclude)
-    }
-}
-
-impl Rules {
-    pub(crate) fn by_path(&self) -> Vec<(Path, Action)> {
-        let lists = [
-            (&self.parse, Action::Parse),
-            (&self.exclude, Action::Exclude),
-            (&self.flatten, Action::Flatten),
-            (&self.keep_json, Action::KeepJson),
-            (&self.map, Action::Map),
-            (&self.no_map, Action::NoMap),
-            (&self.share, Action::Share),
-            (&self.carry, Action::Carry),
-        ];
-        let listed = lists.into_iter().flat_map(|(paths, action)| paths.iter().map(move |path| (path.clone(), action)));
-        listed.chain(self.types.iter().map(|(path, &to)| (path.clone(), Action::Type(to)))).collect()
-    }
-
-    /// A matcher for the rules whose action is `wanted`.
-    pub(crate) fn matcher(&self, wanted: impl Fn(Action) -> bool) -> Matcher<Action> {
-        Matcher::new(self.by_path().into_iter().filter(|&(_, action)| wanted(action)))
     }
 }

@@ -47,6 +47,10 @@ impl Path {
         matches!(self.steps.last(), None | Some(Step::Key(_)))
     }
 
+    pub(crate) fn starts_with_key(&self, key: &[u8]) -> bool {
+        matches!(self.steps.first(), Some(Step::Key(first)) if first == key)
+    }
+
     /// The keys as the name of a column or table.
     pub(crate) fn joined(&self, separator: &str) -> String {
         self.keys().unwrap_or_default().into_iter().map(string::readable).collect::<Vec<_>>().join(separator)

@@ -8,6 +8,9 @@ use crate::rules::HashKind;
 /// A text to hash, in pieces.
 pub type Message<'a> = [&'a [u8]; 3];
 
+/// The first 128 bits of a digest. In memory they stand for all of it.
+pub type ShortDigest = [u8; 16];
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Digest {
     bytes: [u8; 32],
@@ -26,8 +29,12 @@ impl Digest {
         &self.bytes[..self.length.into()]
     }
 
+    pub fn short(&self) -> ShortDigest {
+        self.bytes.as_chunks().0[0]
+    }
+
     #[inline]
-    pub(super) fn write_hex(&self, out: &mut [u8]) {
+    pub fn write_hex(&self, out: &mut [u8]) {
         for (bytes, out) in self.bytes.as_chunks().0.iter().zip(out.as_chunks_mut().0) {
             *out = hex_digits(u32::from_be_bytes(*bytes));
         }

@@ -3,11 +3,10 @@
 
 use std::arch::x86_64::*;
 
-use super::hash::Message;
-
 /// Two vectors of eight, so that one can go on while the other waits for a result.
 pub const LANES: usize = 16;
 
+type Message<'a> = [&'a [u8]; 3];
 type Words = [u32; LANES];
 
 const INITIAL: [u32; 4] = [0x6745_2301, 0xefcd_ab89, 0x98ba_dcfe, 0x1032_5476];

@@ -1,0 +1,87 @@
+//! Names for tables and columns, with substitutes where SQLite cannot take the key as written.
+
+use foldhash::HashSet;
+
+use super::table_key::{ColumnRole, TableKey, TableRole};
+use crate::rules::Names;
+
+/// The alias of the rowid that is kept free of the user's keys.
+pub const ROWID: &str = "_rowid_";
+
+const BOOKKEEPING: [(ColumnRole, &str); 8] = [
+    (ColumnRole::Id, "__id__"),
+    (ColumnRole::ParentId, "__parent_id__"),
+    (ColumnRole::Index, "__index__"),
+    (ColumnRole::Key, "__key__"),
+    (ColumnRole::ChildId, "__child_id__"),
+    (ColumnRole::Shape, "__shape__"),
+    (ColumnRole::Exact, "__exact__"),
+    (ColumnRole::Spill, "__spill__"),
+];
+
+/// The names in use in a database or a table, compared as SQLite does: folding ASCII case.
+#[derive(Clone, Debug, Default)]
+pub struct Namespace {
+    taken: HashSet<String>,
+    /// How many of them are tables.
+    pub table_count: usize,
+}
+
+impl Namespace {
+    pub fn for_columns() -> Self {
+        let mut names = Self::default();
+        names.reserve(ROWID);
+        for (_, name) in BOOKKEEPING {
+            names.reserve(name);
+        }
+        names
+    }
+
+    /// Returns whether the name was free.
+    pub fn reserve(&mut self, name: &str) -> bool {
+        self.taken.insert(name.to_ascii_lowercase())
+    }
+
+    pub fn release(&mut self, name: &str) {
+        self.taken.remove(&name.to_ascii_lowercase());
+    }
+
+    pub fn is_free(&self, name: &str) -> bool {
+        !self.taken.contains(&name.to_ascii_lowercase())
+    }
+
+    /// Takes `wanted`, or else the first free one of `wanted_2`, `wanted_3` and so on.
+    pub fn claim(&mut self, wanted: &str) -> String {
+        let wanted = if wanted.is_empty() { "_".to_owned() } else { wanted.replace('\0', "_") };
+        let numbered = (2..).map(|number| format!("{wanted}_{number}"));
+        let name = std::iter::once(wanted.clone()).chain(numbered).find(|name| self.is_free(name)).unwrap_or_default();
+        self.reserve(&name);
+        name
+    }
+
+    pub fn claim_column(&mut self, role: &ColumnRole) -> String {
+        match (role.path(), BOOKKEEPING.iter().find(|(known, _)| known == role)) {
+            (Some(path), _) => self.claim(&path.joined("_")),
+            (None, found) => found.map_or("", |(_, name)| name).to_owned(),
+        }
+    }
+
+    pub fn claim_table(&mut self, root: &str, key: &TableKey, naming: Names) -> String {
+        let wanted = key.wanted_name(root, naming);
+        let is_usable =
+            !is_reserved(&wanted) && !wanted.is_empty() && (key.role == TableRole::Root || self.is_free(&wanted));
+        let name = match key.role {
+            _ if is_usable => wanted,
+            TableRole::Root => format!("root_{wanted}"),
+            _ => format!("{root}_{wanted}"),
+        };
+        self.table_count += 1;
+        self.claim(&if is_reserved(&name) { format!("root_{name}") } else { name })
+    }
+}
+
+fn is_reserved(name: &str) -> bool {
+    ["sqlite_", "_denest_"]
+        .iter()
+        .any(|prefix| name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix)))
+}

@@ -1,0 +1,129 @@
+//! The JSON paths behind the tables, read off their columns and links.
+
+use std::collections::VecDeque;
+
+use foldhash::HashSet;
+use index_vec::IndexVec;
+
+use super::schema::{ColumnId, ROOT_TABLE, Schema, TableId};
+use super::table_key::{ColumnRole, Nesting};
+use crate::rules::{Action, Matcher, Path, Progress};
+
+/// What the tables hold at a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StoredAs {
+    Column { table: TableId, column: ColumnId },
+    Inline,
+    Rows(Nesting),
+}
+
+impl Schema {
+    /// For each table, up to `most` of the shortest paths that lead to its rows, passing no table twice.
+    pub fn table_paths(&self, most: usize) -> IndexVec<TableId, Vec<Path>> {
+        let mut paths: IndexVec<TableId, Vec<Path>> = self.tables.iter().map(|_| Vec::new()).collect();
+        if self.tables.is_empty() {
+            return paths;
+        }
+        let mut queue = VecDeque::from([(vec![ROOT_TABLE], Path::default())]);
+        while let Some((way, path)) = queue.pop_front() {
+            let table = way[way.len() - 1];
+            if paths[table].len() == most || paths[table].contains(&path) {
+                continue;
+            }
+            for link in self.tables[table].links.iter().filter(|link| !way.contains(&link.table)) {
+                queue.push_back(([&way[..], &[link.table]].concat(), link.path_from(&path)));
+            }
+            paths[table].push(path);
+        }
+        paths
+    }
+
+    /// The path of every table and field, by its shortest ways.
+    pub fn known_paths(&self) -> Vec<Path> {
+        let mut known = Vec::new();
+        for (paths, table) in self.table_paths(3).iter().zip(&self.tables) {
+            let fields = table.columns.iter().filter_map(|column| match &column.role {
+                ColumnRole::Field(keys) => Some(keys),
+                _ => None,
+            });
+            for keys in fields.chain(table.links.iter().map(|link| &link.path)) {
+                for length in 1..=keys.steps.len() {
+                    known
+                        .extend(paths.iter().map(|path| Path { steps: [&path.steps, &keys.steps[..length]].concat() }));
+                }
+            }
+        }
+        known
+    }
+
+    /// Why a rule has made no difference to what is stored where it matches.
+    pub fn why_ineffective(&self, pattern: &Path, action: Action) -> Option<&'static str> {
+        let stored = self.matches(pattern);
+        let has_rows = |nesting| stored.contains(&StoredAs::Rows(nesting));
+        let is_root = pattern.steps.is_empty();
+        match action {
+            Action::Flatten if is_root => Some("it is the document itself; '**' flattens all that is in it"),
+            Action::Flatten if stored.contains(&StoredAs::Inline) => None,
+            Action::Flatten if has_rows(Nesting::Array) => Some("it is an array, whose elements stay rows"),
+            Action::Flatten => Some("there is no object with fields there"),
+            Action::Map if !has_rows(Nesting::Map) => Some("there is no object there, or --no-map overrules it"),
+            Action::Share if !has_rows(Nesting::Shared) => Some("there is no object there"),
+            Action::Type(_) if !stored.iter().any(|stored| matches!(stored, StoredAs::Column { .. })) => {
+                Some("there is no scalar there")
+            }
+            _ => None,
+        }
+    }
+
+    /// Everything stored at the places that a pattern matches.
+    pub fn matches(&self, pattern: &Path) -> Vec<StoredAs> {
+        let matcher = Matcher::new([(pattern.clone(), ())]);
+        let is_match = |at: &Progress| matcher.matches(at).next().is_some();
+        let mut found = Vec::new();
+        if self.tables.is_empty() {
+            return found;
+        }
+        let mut stack = vec![(ROOT_TABLE, matcher.start())];
+        let mut visited = HashSet::default();
+        while let Some((number, at)) = stack.pop() {
+            if at.is_dead() || !visited.insert((number, at.clone())) {
+                continue;
+            }
+            let follow = |path: &Path, found: &mut Vec<StoredAs>| {
+                let mut at = at.clone();
+                for (depth, key) in path.keys().unwrap_or_default().into_iter().enumerate() {
+                    if depth > 0 && is_match(&at) {
+                        found.push(StoredAs::Inline);
+                    }
+                    at = matcher.step(&at, key);
+                }
+                at
+            };
+            let table = &self.tables[number];
+            for (column, known) in table.columns.iter_enumerated() {
+                let ColumnRole::Field(path) = &known.role else { continue };
+                // Scalar elements have the path of their array.
+                let is_own_value = is_match(&at) && *path == Path::of_keys(["value"]);
+                if is_match(&follow(path, &mut found)) || is_own_value {
+                    found.push(StoredAs::Column { table: number, column });
+                }
+            }
+            for link in &table.links {
+                let below = follow(&link.path, &mut found);
+                if is_match(&below) {
+                    found.push(StoredAs::Rows(link.nesting));
+                }
+                if link.nesting != Nesting::Map {
+                    stack.push((link.table, below));
+                    continue;
+                }
+                let entries = matcher.step_any(&below);
+                if is_match(&entries) {
+                    found.push(StoredAs::Rows(Nesting::Object));
+                }
+                stack.push((link.table, entries));
+            }
+        }
+        found
+    }
+}

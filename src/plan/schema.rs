@@ -1,0 +1,195 @@
+//! The tables of one root table: their names, columns, declared types and links.
+
+use std::collections::BTreeSet;
+
+use foldhash::fast::RandomState;
+use index_vec::{IndexVec, define_index_type};
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+
+use super::table_key::{ColumnRole, Nesting, TableKey, TableRole};
+use super::types::{Declared, ValueTypes};
+use crate::rules::{Path, Step};
+
+define_index_type! {
+    /// A table's position in its schema.
+    #[derive(Default)]
+    pub struct TableId = u32;
+}
+
+define_index_type! {
+    /// A column's position in its table, in the order in which they were added.
+    pub struct ColumnId = u32;
+}
+
+pub const ROOT_TABLE: TableId = TableId::from_raw_unchecked(0);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Column {
+    pub name: String,
+    pub role: ColumnRole,
+    pub types: ValueTypes,
+}
+
+impl Column {
+    pub fn declared(&self) -> Declared {
+        match self.role {
+            ColumnRole::Field(_) | ColumnRole::Carried(_) => self.types.declared(),
+            ColumnRole::Index | ColumnRole::Shape => Declared::Integer,
+            _ => Declared::Text,
+        }
+    }
+
+    /// Whether the column could not have the name of its key.
+    pub fn is_substitute(&self) -> bool {
+        self.role.path().is_some_and(|path| path.joined("_") != self.name)
+    }
+}
+
+/// How rows of one table lead to those of another.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Link {
+    /// The keys from the row; empty where the row itself is the container.
+    pub path: Path,
+    pub nesting: Nesting,
+    pub table: TableId,
+}
+
+impl Link {
+    /// The path of the linked rows, given that of the rows they are linked from.
+    pub fn path_from(&self, parent: &Path) -> Path {
+        let path = parent.join(&self.path);
+        if self.nesting == Nesting::Map { path.with(Step::AnyKey) } else { path }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Table {
+    pub name: String,
+    pub key: TableKey,
+    pub columns: IndexVec<ColumnId, Column>,
+    /// In the order in which they were added.
+    pub links: IndexSet<Link, RandomState>,
+    /// The tables that `__parent_id__` points into.
+    pub parents: BTreeSet<TableId>,
+    /// No new key gets a column. It stays so, so that a key is in one place for all rows.
+    pub is_full: bool,
+    pub row_count: i64,
+    /// Columns that the user added. They count towards the limit, and their names are taken.
+    pub user_columns: Vec<String>,
+    /// The roles of `columns`, for finding one.
+    roles: IndexSet<ColumnRole, RandomState>,
+}
+
+impl Table {
+    pub fn new(name: String, key: TableKey) -> Self {
+        Self {
+            name,
+            key,
+            columns: IndexVec::new(),
+            links: IndexSet::default(),
+            parents: BTreeSet::new(),
+            is_full: false,
+            row_count: 0,
+            user_columns: Vec::new(),
+            roles: IndexSet::default(),
+        }
+    }
+
+    pub fn column(&self, role: &ColumnRole) -> Option<ColumnId> {
+        self.roles.get_index_of(role).map(ColumnId::new)
+    }
+
+    pub fn push_column(&mut self, column: Column) -> ColumnId {
+        self.roles.insert(column.role.clone());
+        self.columns.push(column)
+    }
+
+    /// The columns in the order that a new table has them.
+    pub fn ranked_columns(&self) -> Vec<ColumnId> {
+        let mut order: Vec<ColumnId> = self.columns.indices().collect();
+        order.sort_by_key(|&column| self.columns[column].role.rank());
+        order
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.key.role == TableRole::Shared
+    }
+
+    /// The tables whose rows have rows of this one as parents.
+    pub fn child_tables(&self) -> BTreeSet<TableId> {
+        self.links.iter().filter(|link| link.nesting != Nesting::Shared).map(|link| link.table).collect()
+    }
+
+    /// The table that `__child_id__` points into.
+    pub fn shared_table(&self) -> Option<TableId> {
+        self.links.iter().find(|link| link.nesting == Nesting::Shared).map(|link| link.table)
+    }
+}
+
+/// The tables of one root table. It only ever grows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Schema {
+    /// The root table's name as asked for, which its own table has unless that was taken.
+    pub root: String,
+    pub tables: IndexVec<TableId, Table>,
+    /// No new nesting name gets a table. It stays so, as `Table::is_full` does.
+    pub is_full: bool,
+    /// The keys of `tables`, for finding one.
+    keys: IndexSet<TableKey, RandomState>,
+}
+
+impl Schema {
+    pub fn new(root: &str) -> Self {
+        Self { root: root.to_owned(), tables: IndexVec::new(), is_full: false, keys: IndexSet::default() }
+    }
+
+    pub fn push_table(&mut self, table: Table) -> TableId {
+        self.keys.insert(table.key.clone());
+        self.tables.push(table)
+    }
+
+    pub fn table_of(&self, key: &TableKey) -> Option<TableId> {
+        self.keys.get_index_of(key).map(TableId::new)
+    }
+
+    pub fn add_link(&mut self, parent: TableId, link: Link) {
+        if link.nesting != Nesting::Shared {
+            self.tables[link.table].parents.insert(parent);
+        }
+        self.tables[parent].links.insert(link);
+    }
+
+    /// Every table once, under the largest of its parents nearest to the root: (table, that parent), in tree order.
+    pub fn tree(&self) -> Vec<(TableId, Option<TableId>)> {
+        if self.tables.is_empty() {
+            return Vec::new();
+        }
+        let mut children: IndexVec<TableId, Vec<TableId>> = self.tables.iter().map(|_| Vec::new()).collect();
+        let mut reached = BTreeSet::from([ROOT_TABLE]);
+        let mut level = vec![ROOT_TABLE];
+        while !level.is_empty() {
+            level.sort_by_key(|&table| std::cmp::Reverse(self.tables[table].row_count));
+            for parent in std::mem::take(&mut level) {
+                for link in &self.tables[parent].links {
+                    if reached.insert(link.table) {
+                        children[parent].push(link.table);
+                        level.push(link.table);
+                    }
+                }
+            }
+        }
+        Self::in_tree_order(&children)
+    }
+
+    /// Lists the tree that has these children under each table.
+    pub fn in_tree_order(children: &IndexVec<TableId, Vec<TableId>>) -> Vec<(TableId, Option<TableId>)> {
+        let mut order = Vec::new();
+        let mut stack = vec![(ROOT_TABLE, None)];
+        while let Some((table, parent)) = stack.pop() {
+            order.push((table, parent));
+            stack.extend(children[table].iter().rev().map(|&child| (child, Some(table))));
+        }
+        order
+    }
+}

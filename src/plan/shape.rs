@@ -1,0 +1,34 @@
+//! A row's shape: which keys it has, in what order, and where each value is. It is what lets export
+//! tell null from absent, `[]` from `{}`, and `true` from `1`.
+
+use serde::{Deserialize, Serialize};
+
+use super::encoding::Encoding;
+use super::schema::{ColumnId, TableId};
+use super::table_key::Nesting;
+use crate::rules::Path;
+
+/// What a row stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Body {
+    /// An object, whose members are the parts.
+    Object,
+    /// Whatever its one part holds.
+    Value,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Part {
+    Column(Encoding, ColumnId),
+    /// In child rows.
+    Rows(Nesting, Path, TableId),
+    /// A flattened object; its members are the parts that follow with longer paths.
+    Inline(Path),
+    /// This many members of `__spill__` come here.
+    Spilled(usize),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shape(pub Body, pub Vec<Part>);

@@ -1,0 +1,354 @@
+//! What the rules and map choices make of a value at each path, worked out once a path.
+//!
+//! The inferrer walks a survey with this, and the shredder a document, so the two cannot disagree.
+
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use index_vec::{IndexVec, define_index_type};
+use indexmap::IndexSet;
+
+use super::definition::Plan;
+use super::map_choice::{MapChoice, MapChoices};
+use super::scalar::{Conversion, DateForm};
+use super::table_key::{TableKey, TableRole};
+use crate::json::{Kind, NodeId, Tree, string};
+use crate::rules::{Action, Matcher, Names, Path, Progress, Step};
+
+define_index_type! {
+    pub struct StateId = u32;
+}
+
+define_index_type! {
+    /// A `TableKey` that these states have met.
+    pub struct KeyId = u32;
+}
+
+pub const ROOT_STATE: StateId = StateId::from_raw_unchecked(0);
+
+/// No key is this byte, so only a wildcard matches it.
+const NO_KEY: &[u8] = b"\xFF";
+
+/// As much of a value as its treatment depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ValueKind {
+    Null,
+    /// MongoDB's wrappers included.
+    Scalar,
+    Array,
+    EmptyObject,
+    Object,
+}
+
+impl ValueKind {
+    #[inline]
+    pub fn of(tree: &Tree, node: NodeId, dates: DateForm) -> Self {
+        match tree.kind(node) {
+            Kind::Null => Self::Null,
+            Kind::Array => Self::Array,
+            Kind::Object if tree.subtree(node).len() == 1 => Self::EmptyObject,
+            Kind::Object if !dates.is_scalar(tree, node) => Self::Object,
+            _ => Self::Scalar,
+        }
+    }
+}
+
+/// What becomes of a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Treatment {
+    Column(Conversion),
+    Json,
+    Array,
+    Map,
+    Record,
+    Inline,
+    Shared,
+}
+
+/// Objects at one site are all maps or all records. A site is a key, the key around it, and the
+/// number of arrays and maps since, so that a recursive structure has few.
+#[derive(Clone, Debug, Default)]
+struct Site {
+    outer: Option<Vec<u8>>,
+    key: Option<Vec<u8>>,
+    depth: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct PathState {
+    /// The keys from the row that holds the value; empty for the document, an element or an entry.
+    pub keys: Path,
+    /// A line feed, and `keys` as a JSON array without its closing bracket.
+    pub key_list: Vec<u8>,
+    /// The table of the row that holds it.
+    pub holder: KeyId,
+    /// The table of its own rows.
+    pub table: KeyId,
+    progress: Progress,
+    site: Site,
+    level: usize,
+    keeps_json: bool,
+    conversion: Conversion,
+    /// What an object that is no map becomes.
+    record: Treatment,
+    choice: Option<MapChoice>,
+    element: Option<StateId>,
+    /// Stands for every entry, where no rule could tell their keys apart.
+    entry: Option<StateId>,
+}
+
+pub struct PathStates {
+    pub maps: MapChoices,
+    matcher: Matcher<Action>,
+    naming: Names,
+    max_depth: Option<usize>,
+    numeric_columns: Vec<String>,
+    states: IndexVec<StateId, PathState>,
+    members: HashTable<(StateId, Box<[u8]>, StateId)>,
+    entries: HashMap<(StateId, Progress), StateId>,
+    hasher: RandomState,
+    table_keys: IndexSet<TableKey, RandomState>,
+}
+
+impl std::ops::Index<StateId> for PathStates {
+    type Output = PathState;
+
+    fn index(&self, state: StateId) -> &PathState {
+        &self.states[state]
+    }
+}
+
+impl PathStates {
+    pub fn new(plan: &Plan) -> Self {
+        let mut states = Self {
+            maps: plan.maps.clone(),
+            matcher: plan.rules.matcher(|action| !action.reshapes() && action != Action::Carry),
+            naming: plan.rules.names.unwrap_or_default(),
+            max_depth: plan.rules.max_depth,
+            numeric_columns: plan.column_kinds.columns_with_missing_marks(),
+            states: IndexVec::new(),
+            members: HashTable::new(),
+            entries: HashMap::default(),
+            hasher: RandomState::default(),
+            table_keys: IndexSet::default(),
+        };
+        let table = states.key_id(TableKey::root());
+        let root = states.ruled(states.matcher.start(), Site::default(), table);
+        states.states.push(PathState { keeps_json: false, record: Treatment::Record, ..root });
+        states
+    }
+
+    pub fn count(&self) -> usize {
+        self.states.len()
+    }
+
+    pub fn table_key(&self, table: KeyId) -> &TableKey {
+        &self.table_keys[table.index()]
+    }
+
+    fn key_id(&mut self, key: TableKey) -> KeyId {
+        KeyId::new(self.table_keys.insert_full(key).0)
+    }
+
+    /// A state with the rules that match at it. A rule that names its target overrules map detection.
+    fn ruled(&self, progress: Progress, site: Site, table: KeyId) -> PathState {
+        let mut state = PathState {
+            keys: Path::default(),
+            key_list: b"\n[".to_vec(),
+            holder: table,
+            table,
+            progress: progress.clone(),
+            site,
+            level: 0,
+            keeps_json: false,
+            conversion: Conversion::default(),
+            record: Treatment::Record,
+            choice: None,
+            element: None,
+            entry: None,
+        };
+        let mut as_map = false;
+        let mut as_record = false;
+        for (path, action) in self.matcher.matches(&progress) {
+            match action {
+                Action::KeepJson => state.keeps_json = true,
+                Action::Type(to) => state.conversion.to = Some(*to),
+                Action::Map => as_map = true,
+                Action::NoMap => as_record = true,
+                Action::Share => state.record = Treatment::Shared,
+                Action::Flatten if state.record == Treatment::Record => state.record = Treatment::Inline,
+                _ => {}
+            }
+            if matches!(action, Action::Share | Action::Flatten) && path.ends_in_key() {
+                state.choice = Some(MapChoice::Record);
+            }
+        }
+        if as_record {
+            state.choice = Some(MapChoice::Record);
+        } else if as_map {
+            state.choice = Some(MapChoice::Map);
+        }
+        state
+    }
+
+    fn child_table(&mut self, holder: KeyId, keys: &Path, role: TableRole) -> KeyId {
+        let holder = self.table_key(holder);
+        let mut steps = if self.naming == Names::Path { holder.steps.clone() } else { Vec::new() };
+        steps.push(keys.clone());
+        let within = if holder.role == TableRole::Shared { &holder.steps } else { &holder.within }.clone();
+        self.key_id(TableKey { role, steps, within })
+    }
+
+    /// The table of the shared rows that the rows at a state point to.
+    pub fn shared_table(&mut self, state: StateId) -> KeyId {
+        let steps = self.table_key(self.states[state].table).steps.clone();
+        self.key_id(TableKey { role: TableRole::Shared, steps, within: Vec::new() })
+    }
+
+    /// Whether every scalar member of the object here is stored as it is.
+    #[inline]
+    pub fn is_unruled(&self, state: StateId) -> bool {
+        self.states[state].progress.is_dead() && (state != ROOT_STATE || self.numeric_columns.is_empty())
+    }
+
+    #[inline]
+    pub fn member(&mut self, object: StateId, key: &[u8]) -> StateId {
+        let hash = self.hasher.hash_one((object, key));
+        match self.members.find(hash, |(parent, known, _)| *parent == object && **known == *key) {
+            Some(&(_, _, state)) => state,
+            None => self.new_member(object, key, hash),
+        }
+    }
+
+    #[cold]
+    fn new_member(&mut self, object: StateId, key: &[u8], hash: u64) -> StateId {
+        let holder = match self.states[object].record {
+            Treatment::Inline => self.states[object].holder,
+            Treatment::Shared => self.shared_table(object),
+            _ => self.states[object].table,
+        };
+        let parent = &self.states[object];
+        let site = Site { outer: parent.site.key.clone(), key: Some(key.to_vec()), depth: 0 };
+        let mut state = self.ruled(self.matcher.step(&parent.progress, key), site, holder);
+        if parent.record == Treatment::Inline {
+            state.keys = parent.keys.clone();
+            state.key_list = [&parent.key_list[..], b","].concat();
+            if state.record == Treatment::Record {
+                state.record = Treatment::Inline;
+            }
+        }
+        state.keys.steps.push(Step::Key(key.to_vec()));
+        string::write_quoted(key, &mut state.key_list);
+        state.level = parent.level + 1;
+        state.conversion.has_missing_marks = object == ROOT_STATE && self.is_numeric_column(key);
+        let below = self.matcher.step(&state.progress, NO_KEY);
+        let shares_entries = self.matcher.matches(&below).any(|(_, action)| *action == Action::Share);
+        let role = if state.record == Treatment::Shared || shares_entries { TableRole::Link } else { TableRole::Child };
+        state.table = self.child_table(state.holder, &state.keys, role);
+        let state = self.states.push(state);
+        let hasher = &self.hasher;
+        self.members
+            .insert_unique(hash, (object, key.into(), state), |(parent, key, _)| hasher.hash_one((*parent, &**key)));
+        state
+    }
+
+    /// Whether a member of the document is a table's column of numbers.
+    pub fn is_numeric_column(&self, key: &[u8]) -> bool {
+        self.numeric_columns.iter().any(|name| name.as_bytes() == key)
+    }
+
+    /// The state of an array's elements or a map's entries. They are rows, so they are never inline.
+    fn inner(&mut self, container: StateId, progress: Progress) -> StateId {
+        let PathState { site, mut table, level, .. } = self.states[container].clone();
+        if container == ROOT_STATE {
+            table = self.child_table(table, &Path::default(), TableRole::Child);
+        }
+        let mut state = self.ruled(progress, Site { depth: site.depth + 1, ..site.clone() }, table);
+        if state.record == Treatment::Inline {
+            state.record = Treatment::Record;
+        }
+        state.level = level + usize::from(site.depth > 0 || container == ROOT_STATE);
+        self.states.push(state)
+    }
+
+    #[inline]
+    pub fn element(&mut self, array: StateId) -> StateId {
+        if let Some(state) = self.states[array].element {
+            return state;
+        }
+        let state = self.inner(array, self.states[array].progress.clone());
+        self.states[array].element = Some(state);
+        state
+    }
+
+    pub fn entry(&mut self, map: StateId, key: &[u8]) -> StateId {
+        if let Some(state) = self.states[map].entry {
+            return state;
+        }
+        let place = (map, self.matcher.step(&self.states[map].progress, key));
+        if let Some(&state) = self.entries.get(&place) {
+            return state;
+        }
+        let state = self.inner(map, place.1.clone());
+        self.entries.insert(place, state);
+        if self.states[map].progress.is_dead() {
+            self.states[map].entry = Some(state);
+        }
+        state
+    }
+
+    /// The state of a map's entries whose key no rule names.
+    pub fn any_entry(&mut self, map: StateId) -> StateId {
+        self.entry(map, NO_KEY)
+    }
+
+    /// The table of the rows for a container's elements or entries.
+    pub fn inner_table(&mut self, container: StateId) -> KeyId {
+        let element = self.element(container);
+        self.states[element].table
+    }
+
+    /// What becomes of a value, or `None` for an object that could yet be a map or a record.
+    #[inline]
+    pub fn settled_treatment(&mut self, state: StateId, kind: ValueKind) -> Option<Treatment> {
+        let here = &self.states[state];
+        if here.keeps_json && kind != ValueKind::Null {
+            return Some(Treatment::Json);
+        }
+        if matches!(kind, ValueKind::Null | ValueKind::Scalar) {
+            return Some(Treatment::Column(here.conversion));
+        }
+        // An array directly inside an array or a map puts its elements one level further down.
+        let level = here.level + usize::from(kind == ValueKind::Array && here.keys.steps.is_empty());
+        if state != ROOT_STATE && self.max_depth.is_some_and(|most| level > most) {
+            return Some(Treatment::Json);
+        }
+        if kind == ValueKind::Array {
+            return Some(Treatment::Array);
+        }
+        let is_empty = kind == ValueKind::EmptyObject;
+        if here.choice.and_then(|choice| choice.is_map(is_empty)).is_none() {
+            self.states[state].choice = self.maps.get(&self.site(state)).copied();
+        }
+        let here = &self.states[state];
+        Some(if here.choice?.is_map(is_empty)? { Treatment::Map } else { here.record })
+    }
+
+    /// What becomes of a value. An object that nothing has been decided about is a record.
+    #[inline]
+    pub fn treatment(&mut self, state: StateId, kind: ValueKind) -> Treatment {
+        self.settled_treatment(state, kind).unwrap_or(self.states[state].record)
+    }
+
+    /// The last keys on the way to a state.
+    pub fn name(&self, state: StateId) -> Path {
+        let Site { outer, key, .. } = &self.states[state].site;
+        Path::of_keys(outer.iter().chain(key))
+    }
+
+    pub fn site(&self, state: StateId) -> String {
+        format!("{} {}", self.name(state), self.states[state].site.depth)
+    }
+}

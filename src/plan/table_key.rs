@@ -1,0 +1,116 @@
+//! What a table and a column stand for, whatever they are called.
+
+use serde::{Deserialize, Serialize};
+
+use crate::rules::{Names, Path};
+
+/// What a table's rows are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TableRole {
+    /// Documents.
+    Root,
+    /// Nested values.
+    Child,
+    /// Child rows that point to shared ones.
+    Link,
+    /// Objects that are stored once, however often they occur.
+    Shared,
+}
+
+/// A nesting name. Each gets one table.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct TableKey {
+    pub role: TableRole,
+    /// The keys from the parent row; under `--names path`, those of every step from the root.
+    pub steps: Vec<Path>,
+    /// The steps of the shared table that it lies in. Equal objects in two shared tables have one id,
+    /// and so have their children, which therefore cannot share a table.
+    pub within: Vec<Path>,
+}
+
+impl TableKey {
+    pub fn root() -> Self {
+        Self { role: TableRole::Root, steps: Vec::new(), within: Vec::new() }
+    }
+
+    pub fn has_parent(&self) -> bool {
+        matches!(self.role, TableRole::Child | TableRole::Link)
+    }
+
+    /// Whether its rows get the fields of `--carry`. Those in a shared object belong to no one document.
+    pub fn takes_carried(&self) -> bool {
+        self.has_parent() && self.within.is_empty()
+    }
+
+    /// The table's name, if nothing is in the way.
+    pub fn wanted_name(&self, root: &str, naming: Names) -> String {
+        let steps =
+            self.steps.iter().map(|keys| if keys.steps.is_empty() { "items".to_owned() } else { keys.joined("_") });
+        let name = match (naming, self.steps.as_slice()) {
+            (Names::Name, [keys]) if keys.steps.is_empty() => format!("{root}_items"),
+            (Names::Name, [keys]) => keys.joined("_"),
+            _ => std::iter::once(root.to_owned()).chain(steps).collect::<Vec<_>>().join("__"),
+        };
+        if self.role == TableRole::Link { format!("{name}_links") } else { name }
+    }
+}
+
+/// How a container's content is found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Nesting {
+    /// One child row.
+    Object,
+    /// A child row an element.
+    Array,
+    /// A child row an entry.
+    Map,
+    /// The row that `__child_id__` names.
+    Shared,
+}
+
+/// What a column is for.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ColumnRole {
+    Id,
+    ParentId,
+    Index,
+    Key,
+    ChildId,
+    Field(Path),
+    Carried(Path),
+    Shape,
+    Exact,
+    Spill,
+}
+
+impl ColumnRole {
+    /// The column of the member at these keys from its row. A row's own value, which has none, is in `value`.
+    pub fn field(keys: &Path) -> Self {
+        Self::Field(if keys.steps.is_empty() { Path::of_keys(["value"]) } else { keys.clone() })
+    }
+
+    /// The path of the user's data, if the column holds any.
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Field(path) | Self::Carried(path) => Some(path),
+            _ => None,
+        }
+    }
+
+    /// Columns are made in this order: what joins first, then data, then bookkeeping.
+    pub fn rank(&self) -> u8 {
+        match self {
+            Self::Id => 0,
+            Self::ParentId => 1,
+            Self::Index => 2,
+            Self::Key => 3,
+            Self::ChildId => 4,
+            Self::Field(_) => 5,
+            Self::Carried(_) => 6,
+            Self::Shape | Self::Exact | Self::Spill => 7,
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! The rules whose value is one of a few words.
+
+use serde::{Deserialize, Serialize};
+
+/// The hash behind the row ids.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum HashKind {
+    /// 32 hex digits
+    #[default]
+    Md5,
+    /// 64 hex digits, for input from someone who might craft a collision
+    Sha256,
+}
+
+/// What a `type` rule converts to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum ColumnType {
+    /// TEXT
+    #[default]
+    Text,
+    /// INTEGER
+    Integer,
+    /// REAL
+    Real,
+}
+
+/// How child tables are named.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Names {
+    /// One table per key: `address`
+    #[default]
+    Name,
+    /// One table per path: `orders__customer__address`
+    Path,
+}
+
+/// What happens when a later load brings a new field or type.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum SchemaMode {
+    /// Add it, and report it
+    #[default]
+    Evolve,
+    /// Stop the load, and show it
+    Freeze,
+    /// Drop it before hashing, and count it
+    Ignore,
+}
+
+/// What the arrays are in a file that starts with one and goes on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Arrays {
+    /// The elements of each array are the documents
+    #[default]
+    Pages,
+    /// Each array is one document
+    Documents,
+}
+
+/// What equal documents in two sources are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Duplicates {
+    /// They are separate things: store each
+    #[default]
+    Keep,
+    /// They are one thing: store it once
+    Merge,
+}

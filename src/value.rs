@@ -1,0 +1,36 @@
+//! The value of one column in one row.
+
+/// A value as a destination stores it. It borrows its bytes from the batch or row that it is in.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value<'a> {
+    /// SQL's NULL.
+    Null,
+    /// A whole number; also `true` and `false`, as 1 and 0.
+    Integer(i64),
+    /// A double.
+    Real(f64),
+    /// UTF-8, unless the user has stored something else.
+    Text(&'a [u8]),
+    /// denest makes none from a document, but the user may have stored one.
+    Blob(&'a [u8]),
+}
+
+impl<'a> Value<'a> {
+    /// The bytes of a text; empty for any other value.
+    #[inline]
+    pub fn text(self) -> &'a [u8] {
+        match self {
+            Self::Text(text) => text,
+            _ => &[],
+        }
+    }
+
+    /// The number, if this is a whole one.
+    #[inline]
+    pub fn integer(self) -> Option<i64> {
+        match self {
+            Self::Integer(integer) => Some(integer),
+            _ => None,
+        }
+    }
+}
