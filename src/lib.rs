@@ -53,6 +53,8 @@ mod preview;
 mod rules;
 mod schema;
 mod store;
+#[allow(dead_code, unused_imports)]
+mod survey;
 mod value;
 mod verify;
 mod words;
@@ -67,4 +69,5 @@ pub use preview::{Row, rows};
 pub use rules::{Arrays, ColumnType, Duplicates, HashKind, Names, Path, Rules, SchemaMode};
 /// The version of rusqlite whose connections this crate takes.
 pub use rusqlite;
+pub use survey::{Identity, Remarks, Survey, Surveyor};
 pub use value::Value;

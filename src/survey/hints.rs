@@ -1,0 +1,67 @@
+//! Where a survey shows a list of records inside a wrapper.
+
+use super::node::Node;
+use super::whole::Survey;
+use crate::rules::{Path, Step};
+
+/// What a wrapper may have beside its list, in a timestamp and a page number or so, without it counting as data.
+const WRAPPER_BYTES: u64 = 256;
+
+impl Survey {
+    /// The path of a list of objects that holds most of the data, so that little is lost by taking only that.
+    pub(crate) fn wrapped_list(&self) -> Option<Path> {
+        let mut path = Path::default();
+        let mut node = &self.root;
+        let mut beside = 0;
+        while node.counts.arrays == 0 {
+            let (key, largest) = node.members.iter().max_by_key(|&(key, member)| (member.bytes, key))?;
+            beside += node.members.values().map(|member| member.bytes).sum::<u64>() - largest.bytes;
+            path.steps.push(Step::Key(key.to_vec()));
+            node = largest;
+        }
+        let elements = node.elements.as_ref()?.counts;
+        let is_most = node.bytes > beside && node.bytes * 2 + WRAPPER_BYTES * self.documents() >= self.root.bytes;
+        (is_most && !path.steps.is_empty() && elements.objects * 2 > elements.total()).then_some(path)
+    }
+
+    /// The lists of objects that make up much of a few documents, and the object that makes up most of each.
+    pub(crate) fn record_paths(&self) -> Vec<Path> {
+        let mut found = Vec::new();
+        self.find_records(&self.root, &Path::default(), &mut found);
+        found
+    }
+
+    fn find_records(&self, outer: &Node, path: &Path, found: &mut Vec<Path>) {
+        let documents = self.documents();
+        let least = if documents > 1 { 10 * documents } else { 2 };
+        for (step, member) in steps_below(outer) {
+            let objects = objects_at(member);
+            if objects.counts.objects == 0 || objects.bytes * 5 < self.root.bytes {
+                continue;
+            }
+            let path = path.with(step);
+            if objects.counts.objects < least {
+                self.find_records(objects, &path, found);
+                continue;
+            }
+            found.push(path.clone());
+            for (step, inner) in steps_below(objects) {
+                if inner.counts.objects == objects.counts.objects && inner.bytes * 4 >= objects.bytes * 3 {
+                    found.push(path.with(step));
+                }
+            }
+        }
+    }
+}
+
+/// Of the nodes of one path, that with the most objects.
+fn objects_at(node: &Node) -> &Node {
+    node.through_arrays().max_by_key(|node| node.counts.objects).unwrap_or(node)
+}
+
+fn steps_below(node: &Node) -> Vec<(Step, &Node)> {
+    let mut steps: Vec<_> = node.members.iter().map(|(key, member)| (Step::Key(key.to_vec()), member)).collect();
+    steps.sort_by(|a, b| (a.1.position, &a.0).cmp(&(b.1.position, &b.0)));
+    steps.extend(node.folded.as_ref().map(|folded| (Step::AnyKey, &folded.entries)));
+    steps
+}

@@ -1,0 +1,15 @@
+//! Pass 1: what is at each path of the documents, and what tells each document from the others.
+
+mod conversions;
+mod field_values;
+mod hints;
+mod node;
+mod surveyor;
+#[cfg(test)]
+mod tests;
+mod whole;
+
+pub use field_values::{FieldSet, FieldValues, KeyName, hash_value};
+pub use node::{Counts as KindCounts, Node};
+pub use surveyor::{Identity, Remarks, Surveyor};
+pub use whole::Survey;

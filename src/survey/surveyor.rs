@@ -1,0 +1,249 @@
+//! Looks at each document once: counts it in a survey, and works out what identifies it.
+
+use std::num::NonZeroI64;
+use std::ops::Range;
+
+use super::conversions::ConversionCheck;
+use super::node::{Folding, Node};
+use super::whole::Survey;
+use crate::document::hash::{self, ShortDigest};
+use crate::document::identity::{Key, NaturalHash, write_natural_id, write_root_tail};
+use crate::document::{Recency, canonical, overruled_values, write_canonical};
+use crate::error::Result;
+use crate::json::{Kind, NodeId, ROOT, Tree};
+use crate::plan::{Conversion, Converter, Encoding, Plan, Prepared, Preparer, ValueKind};
+use crate::rules::Path;
+use crate::words::excerpt;
+
+/// What tells a document from the others. A load keeps one for each document, so it is packed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Identity {
+    /// The start of the id that it has if no equal document comes before it.
+    pub id: [u8; 16],
+    /// With a key the start of the hash of its content, and else the hash of its natural id, or zeros.
+    detail: [u8; 16],
+}
+
+impl Identity {
+    pub(crate) fn keyed(id: ShortDigest, content: ShortDigest) -> Self {
+        Self { id, detail: content }
+    }
+
+    pub(crate) fn unkeyed(id: ShortDigest, natural: Option<NaturalHash>) -> Self {
+        Self { id, detail: i128::from(natural.map_or(0, |natural| natural.0.get())).to_le_bytes() }
+    }
+
+    /// Only where there is no key.
+    pub(crate) fn natural(&self) -> Option<NaturalHash> {
+        NonZeroI64::new(i128::from_le_bytes(self.detail) as i64).map(NaturalHash)
+    }
+}
+
+/// What else there is to know about a document. For most, nothing.
+#[derive(Debug, Default)]
+pub struct Remarks {
+    pub(crate) prepared: Prepared,
+    pub(crate) recency: Option<Recency>,
+    /// The earlier values of repeated keys.
+    pub(crate) overruled: Vec<(Path, Vec<u8>)>,
+}
+
+impl Remarks {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.recency.is_none()
+            && self.overruled.is_empty()
+            && self.prepared.retyped.is_empty()
+            && !self.prepared.is_reshaped
+    }
+}
+
+/// The texts that a document's identity is hashed from, in `Surveyor::texts`.
+struct Unhashed {
+    content: Range<usize>,
+    key: Option<Range<usize>>,
+    tail: Range<usize>,
+    natural: Option<NaturalHash>,
+}
+
+/// Pass 1 on one thread.
+pub struct Surveyor<'p> {
+    plan: &'p Plan,
+    preparer: Preparer<'p>,
+    conversions: ConversionCheck<'p>,
+    key: Option<Key>,
+    survey: Survey,
+    /// The next document's place in the input. Only the choice of examples depends on it.
+    pub(crate) position: u64,
+    texts: Vec<u8>,
+    unhashed: Vec<Unhashed>,
+    scratch: Vec<u8>,
+}
+
+impl<'p> Surveyor<'p> {
+    /// Goes on from a survey, which is usually [`Survey::new`].
+    pub fn new(plan: &'p Plan, survey: Survey) -> Self {
+        Self {
+            plan,
+            preparer: Preparer::new(plan),
+            conversions: ConversionCheck::new(plan),
+            key: Key::new(&plan.rules.key),
+            survey,
+            position: 0,
+            texts: Vec::new(),
+            unhashed: Vec::new(),
+            scratch: Vec::new(),
+        }
+    }
+
+    /// Takes the JSON text of one document. A bad one is an error, and leaves no trace.
+    pub fn observe(&mut self, json: &[u8], seed: Option<&str>) -> Result<Remarks> {
+        let prepared = self.preparer.prepare(json)?;
+        let tree = &self.preparer.tree;
+        let recency = match &self.plan.rules.newest {
+            // A stored document need not have the field.
+            Some(path) if self.plan.stored_under.is_some() => Recency::of(tree, path).ok(),
+            Some(path) => Some(Recency::of(tree, path)?),
+            None => None,
+        };
+        let start = self.texts.len();
+        let mut key = None;
+        let mut natural = None;
+        self.scratch.clear();
+        if let Some(fields) = &self.key {
+            fields.write(tree, &mut self.texts)?;
+            key = Some(start..self.texts.len());
+        } else if write_natural_id(tree, &mut self.scratch) {
+            natural = Some(NaturalHash::of(&self.scratch, seed));
+        }
+        self.conversions.check(tree)?;
+
+        let content_start = self.texts.len();
+        write_canonical(tree, ROOT, &mut self.texts);
+        let content = content_start..self.texts.len();
+        write_root_tail(key.as_ref().map(|_| self.plan.schema.root.as_str()), seed, &mut self.texts);
+        self.unhashed.push(Unhashed { tail: content.end..self.texts.len(), content, key, natural });
+
+        let mut walk = Walk {
+            converter: Converter { tree, base: 0, dates: self.plan.dates, text: &mut self.scratch },
+            conversions: &self.conversions,
+            folding: &self.survey.folding,
+            position: self.survey.has_details.then_some(self.position),
+        };
+        walk.count(ROOT, &mut self.survey.root, false)?;
+        self.position += 1;
+        Ok(Remarks { prepared, recency, overruled: overruled_values(tree) })
+    }
+
+    /// The last good document, as the rules left it.
+    pub(crate) fn document(&self) -> &Tree {
+        &self.preparer.tree
+    }
+
+    /// The identities of the good documents since the last call. Many at once are quicker to hash.
+    pub fn take_identities(&mut self) -> Vec<Identity> {
+        let text = |range: &Range<usize>| &self.texts[range.clone()];
+        let mut messages = Vec::with_capacity(self.unhashed.len());
+        for Unhashed { content, key, tail, .. } in &self.unhashed {
+            messages.push([text(key.as_ref().unwrap_or(content)), text(tail), &[]]);
+        }
+        if self.key.is_some() {
+            messages.extend(self.unhashed.iter().map(|document| [text(&document.content), &[], &[]]));
+        }
+        let digests = hash::digest_all(self.plan.hash(), &messages);
+        let (ids, contents) = digests.split_at(self.unhashed.len());
+        let mut identities = Vec::with_capacity(ids.len());
+        for (position, document) in self.unhashed.drain(..).enumerate() {
+            identities.push(match contents.get(position) {
+                Some(content) => Identity::keyed(ids[position].short(), content.short()),
+                None => Identity::unkeyed(ids[position].short(), document.natural),
+            });
+        }
+        self.texts.clear();
+        identities
+    }
+
+    /// The survey with every good document in it.
+    pub fn finish(mut self) -> Survey {
+        self.survey.effects.merge(self.preparer.effects);
+        self.survey
+    }
+}
+
+struct Walk<'a> {
+    converter: Converter<'a>,
+    conversions: &'a ConversionCheck<'a>,
+    folding: &'a Folding,
+    /// Set if details are kept.
+    position: Option<u64>,
+}
+
+impl Walk<'_> {
+    #[inline(always)]
+    fn count(&mut self, value: NodeId, node: &mut Node, has_missing_marks: bool) -> Result<()> {
+        let tree = self.converter.tree;
+        let kind = ValueKind::of(tree, value, self.converter.dates);
+        if let Some(position) = self.position {
+            note_details(tree, value, kind, position, node);
+        }
+        match kind {
+            ValueKind::Null => node.counts.nulls += 1,
+            ValueKind::Scalar => self.count_scalar(value, node, has_missing_marks)?,
+            _ => self.count_container(value, kind, node)?,
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn count_scalar(&mut self, value: NodeId, node: &mut Node, has_missing_marks: bool) -> Result<()> {
+        let scalar = self.converter.convert(value, Conversion { to: None, has_missing_marks })?;
+        node.types = node.types.with(scalar.value_type);
+        node.is_inexact |= scalar.encoding == Encoding::Exact;
+        let kind = self.converter.tree.kind(value);
+        node.has_non_finite |= kind == Kind::NonFinite;
+        match kind {
+            Kind::String => node.counts.strings += 1,
+            Kind::Integer => node.counts.integers += 1,
+            Kind::True | Kind::False => node.counts.booleans += 1,
+            Kind::Decimal | Kind::NonFinite => node.counts.reals += 1,
+            _ => node.counts.wrappers += 1,
+        }
+        Ok(())
+    }
+
+    fn count_container(&mut self, value: NodeId, kind: ValueKind, node: &mut Node) -> Result<()> {
+        let tree = self.converter.tree;
+        node.bytes += tree.raw(value).len() as u64;
+        if kind == ValueKind::Array {
+            node.counts.arrays += 1;
+            for element in tree.written_children(value) {
+                self.count(element, node.elements.get_or_insert_default(), false)?;
+            }
+            return Ok(());
+        }
+        if kind == ValueKind::EmptyObject {
+            node.counts.empty_objects += 1;
+            return Ok(());
+        }
+        node.counts.objects += 1;
+        let mut likely = 0;
+        for (member, position) in tree.children(value).zip(0..) {
+            let key = tree.key(member);
+            let inner = node.member(key, &mut likely, self.folding);
+            inner.position = inner.position.max(position);
+            inner.has_inexact_key |= tree.key_has_lone_surrogate(member);
+            self.count(member, inner, value == ROOT && self.conversions.is_numeric_column(key))?;
+        }
+        Ok(())
+    }
+}
+
+fn note_details(tree: &Tree, value: NodeId, kind: ValueKind, position: u64, node: &mut Node) {
+    let details = node.details.get_or_insert_default();
+    details.documents += u64::from(details.last_document.replace(position) != Some(position));
+    if kind != ValueKind::Null {
+        details.filled_documents += u64::from(details.last_filled.replace(position) != Some(position));
+    }
+    if kind == ValueKind::Scalar && details.example.is_none() {
+        details.example = Some((position, excerpt(&canonical(tree, value))));
+    }
+}

@@ -1,0 +1,103 @@
+//! The survey of some documents.
+
+use serde::{Deserialize, Serialize};
+
+use super::node::{Folding, Node};
+use crate::plan::{PathStates, Plan, ROOT_STATE, RuleEffects, StateId, Treatment, ValueKind};
+use crate::rules::{Path, Step};
+
+/// What is at each path of some documents. It does not depend on their order, or on how they were divided.
+///
+/// A [`Surveyor`](crate::Surveyor) fills one. It can be serialised, and merged with those of other machines.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Survey {
+    pub(crate) root: Node,
+    pub(crate) effects: RuleEffects,
+    pub(super) folding: Folding,
+    pub(super) has_details: bool,
+}
+
+impl Survey {
+    /// The survey of no documents.
+    pub fn new(plan: &Plan) -> Self {
+        let mut folding = Folding::default();
+        for (path, _) in plan.rules.by_path() {
+            for step in path.steps {
+                if let Step::Key(key) = step {
+                    folding.named_keys.insert(key.into());
+                }
+            }
+        }
+        Self { root: Node::default(), effects: RuleEffects::default(), folding, has_details: false }
+    }
+
+    /// Keeps every key of an object with very many, which are otherwise only sampled. Start again from
+    /// this when [`Plan::extend`] asks for it.
+    pub fn with_every_key(mut self) -> Self {
+        self.folding.keeps_every_key = true;
+        self
+    }
+
+    /// Also counts the documents at each path, and keeps an example.
+    pub(crate) fn with_details(self) -> Self {
+        Self { has_details: true, ..self }
+    }
+
+    /// The survey of one document that has nothing but a null at these keys.
+    pub(crate) fn of_null_at(plan: &Plan, path: &Path) -> Self {
+        let mut survey = Self::new(plan);
+        let mut node = &mut survey.root;
+        for key in path.keys().unwrap_or_default() {
+            node.counts.objects = 1;
+            node = node.members.entry(key.into()).or_default();
+        }
+        node.counts.nulls = 1;
+        survey
+    }
+
+    /// How many documents it covers.
+    pub fn documents(&self) -> u64 {
+        self.root.counts.total()
+    }
+
+    /// Adds the survey of other documents. Both must have begun as the same empty survey.
+    pub fn merge(&mut self, other: Survey) {
+        self.effects.merge(other.effects);
+        if self.root == Node::default() {
+            self.root = other.root;
+        } else {
+            self.root.merge(other.root, &self.folding);
+        }
+    }
+
+    /// An empty survey in which the entries of each of the plan's maps are one path from the start, so that
+    /// a document counts once there. `None` if there is no map.
+    pub(crate) fn restart_with_maps(&self, plan: &Plan) -> Option<Survey> {
+        let mut root = self.root.clone();
+        fold_maps(&mut root, ROOT_STATE, &mut PathStates::new(plan), &self.folding);
+        let has_map = root.any(&|node| node.folded.is_some());
+        has_map.then(|| Survey {
+            root: root.emptied(),
+            effects: RuleEffects::default(),
+            folding: self.folding.clone(),
+            has_details: self.has_details,
+        })
+    }
+}
+
+fn fold_maps(node: &mut Node, state: StateId, states: &mut PathStates, folding: &Folding) {
+    if let Some(elements) = &mut node.elements {
+        fold_maps(elements, states.element(state), states, folding);
+    }
+    let is_map = node.counts.objects > 0 && states.treatment(state, ValueKind::Object) == Treatment::Map;
+    if is_map {
+        node.fold(folding);
+    }
+    for (key, member) in &mut node.members {
+        let inner = if is_map { states.entry(state, key) } else { states.member(state, key) };
+        fold_maps(member, inner, states, folding);
+    }
+    if let Some(folded) = &mut node.folded {
+        fold_maps(&mut folded.entries, states.any_entry(state), states, folding);
+    }
+}
