@@ -40,6 +40,8 @@ mod destructure;
 mod document;
 mod error;
 mod export;
+#[allow(dead_code, unused_imports)]
+mod infer;
 mod input;
 mod json;
 mod load;
@@ -61,6 +63,7 @@ mod words;
 
 pub use error::{Choice, Error, ErrorKind, InputQuestion, Place, Question, Result};
 pub use export::{ExportOptions, Exported, export};
+pub use infer::{NeedsEveryKey, SchemaChange};
 pub use input::{Decimal, Dialect, Escapes, Input, InputFormat, InputNote, ReadOptions, Selection};
 pub use load::{Counts, LoadOptions, Mode, Report, TableCount, load};
 pub use monitor::{Monitor, Phase};

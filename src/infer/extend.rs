@@ -1,0 +1,64 @@
+//! Extending a plan by a survey.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::changes::{SchemaChange, schema_changes};
+use super::grow::{ensure_table, grow};
+use super::needs::Needs;
+use crate::plan::{Limits, Plan, TableId, TableKey};
+use crate::rules::Path;
+use crate::survey::Survey;
+
+/// An object whose many keys were only sampled has turned out to be a record, and so needs them all. Survey the
+/// documents again, starting from [`Survey::with_every_key`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the survey has only a sample of a wide record's keys")]
+pub struct NeedsEveryKey;
+
+/// An extended plan, and what was learnt on the way.
+pub struct Inference {
+    pub plan: Plan,
+    /// The documents' rows in each table, counting a shared object wherever it occurs.
+    pub rows: BTreeMap<TableId, u64>,
+    /// The `type` rules whose column was made although no document has it.
+    pub typed_unseen: BTreeSet<Path>,
+}
+
+impl Plan {
+    /// This plan with all that the surveyed documents need. It only adds: choices, names and positions stay.
+    pub fn extend(&self, survey: &Survey, limits: &Limits) -> Result<(Plan, Vec<SchemaChange>), NeedsEveryKey> {
+        let plan = self.infer(survey, limits)?.plan;
+        let changes = schema_changes(&self.schema, &plan.schema);
+        Ok((plan, changes))
+    }
+
+    pub(crate) fn infer(&self, survey: &Survey, limits: &Limits) -> Result<Inference, NeedsEveryKey> {
+        let needs = Needs::of(self, survey);
+        if needs.lacks_keys {
+            return Err(NeedsEveryKey);
+        }
+        let naming = self.rules.names.unwrap_or_default();
+        let mut plan = self.clone();
+        let mut limits = limits.clone();
+        limits.occupy(&plan.schema);
+        let rows = grow(&mut plan.schema, &needs, naming, &mut limits);
+        plan.maps = needs.states.maps;
+
+        let mut typed_unseen = BTreeSet::new();
+        for path in self.rules.types.keys() {
+            if path.keys().is_some() && plan.schema.matches(path).is_empty() {
+                // No document has been seen there, so the map choices of this walk are not kept.
+                let fixed = Plan { is_fixed: false, ..plan.clone() };
+                let needs = Needs::of(&fixed, &Survey::of_null_at(&fixed, path));
+                grow(&mut plan.schema, &needs, naming, &mut limits);
+                typed_unseen.insert(path.clone());
+            }
+        }
+        Ok(Inference { plan, rows, typed_unseen })
+    }
+
+    /// Gives the root table its name, so that no child table of another root takes it first.
+    pub(crate) fn claim_root_table(&mut self, limits: &mut Limits) {
+        ensure_table(&mut self.schema, &TableKey::root(), self.rules.names.unwrap_or_default(), limits);
+    }
+}

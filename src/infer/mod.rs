@@ -1,0 +1,12 @@
+//! The schema inferrer: from a survey to the map choices, tables, columns and names that its documents need.
+
+mod changes;
+mod extend;
+mod grow;
+mod maps;
+mod needs;
+#[cfg(test)]
+mod tests;
+
+pub use changes::{SchemaChange, schema_changes};
+pub use extend::NeedsEveryKey;
