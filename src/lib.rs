@@ -54,6 +54,8 @@ mod preview;
 #[allow(dead_code, unused_imports)]
 mod rules;
 mod schema;
+#[allow(dead_code, unused_imports)]
+mod shred;
 mod store;
 #[allow(dead_code, unused_imports)]
 mod survey;
@@ -72,5 +74,6 @@ pub use preview::{Row, rows};
 pub use rules::{Arrays, ColumnType, Duplicates, HashKind, Names, Path, Rules, SchemaMode};
 /// The version of rusqlite whose connections this crate takes.
 pub use rusqlite;
+pub use shred::{Batch, BatchRow, Shredder};
 pub use survey::{Identity, Remarks, Survey, Surveyor};
 pub use value::Value;

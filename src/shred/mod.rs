@@ -1,0 +1,12 @@
+//! The destructurer, which is pass 2: from a document to a finished row for each level, with its id.
+
+mod batch;
+mod row_type;
+mod shredder;
+#[cfg(test)]
+mod tests;
+mod walk;
+
+pub use batch::{Batch, BatchRow, RowId};
+pub use row_type::{RowType, RowTypeId, Source};
+pub use shredder::Shredder;
