@@ -52,6 +52,8 @@ mod places;
 mod plan;
 mod preview;
 #[allow(dead_code, unused_imports)]
+mod reconcile;
+#[allow(dead_code, unused_imports)]
 mod rules;
 mod schema;
 #[allow(dead_code, unused_imports)]

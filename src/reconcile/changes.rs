@@ -1,0 +1,180 @@
+//! What a load is to do.
+
+use index_vec::IndexVec;
+use serde::Serialize;
+
+use super::doubt::Exhibit;
+use super::incoming::{ArrivalId, Incoming, SourceIndex};
+use super::policy::Mode;
+use super::stored::{DocumentId, DocumentSet, Stored};
+
+/// Numbers of documents.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Counts {
+    /// New to the table.
+    pub added: u64,
+    /// Replaced a stored version.
+    pub updated: u64,
+    /// Stored already.
+    pub unchanged: u64,
+    /// Taken out of the table.
+    pub removed: u64,
+    /// Bad, and passed over.
+    pub skipped: u64,
+    /// Gave way to another document with the same key.
+    pub superseded: u64,
+    /// Not stored, because the stored version is newer by the `newest` rule.
+    pub outdated: u64,
+    /// Among the unchanged, those that only another source held.
+    pub held_elsewhere: u64,
+    /// No longer in their source, and still in the table.
+    pub gone: u64,
+}
+
+impl std::ops::AddAssign for Counts {
+    fn add_assign(&mut self, other: Self) {
+        self.added += other.added;
+        self.updated += other.updated;
+        self.unchanged += other.unchanged;
+        self.removed += other.removed;
+        self.skipped += other.skipped;
+        self.superseded += other.superseded;
+        self.outdated += other.outdated;
+        self.held_elsewhere += other.held_elsewhere;
+        self.gone += other.gone;
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Action {
+    #[default]
+    Nothing,
+    /// Its source is to hold the document, which has this very text.
+    HoldText,
+    /// Its source is to hold the document, which is another version.
+    HoldKey,
+    Add,
+    /// It takes the place of the stored version, or mends that.
+    Update,
+}
+
+/// What becomes of one incoming document.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Fate {
+    pub action: Action,
+    pub document: DocumentId,
+    /// Where it is written, the number that tells it from equal documents.
+    pub repeat: u32,
+}
+
+impl Fate {
+    pub fn is_written(&self) -> bool {
+        matches!(self.action, Action::Add | Action::Update)
+    }
+}
+
+/// What changes in the list of the documents that one source holds, besides what the fates say.
+#[derive(Clone, Debug, Default)]
+pub struct SourceChanges {
+    /// It holds them no longer.
+    pub released: Vec<DocumentId>,
+    /// They have left it, and it still answers for them.
+    pub left: Vec<DocumentId>,
+    /// They had left it, and are back.
+    pub returned: Vec<DocumentId>,
+    pub has_unique_ids: bool,
+    /// A few of its documents share a natural id.
+    pub repeats_an_id: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Changes {
+    pub fates: IndexVec<ArrivalId, Fate>,
+    pub sources: IndexVec<SourceIndex, SourceChanges>,
+    /// In stored order.
+    pub removed: Vec<DocumentId>,
+    pub counts: Counts,
+    /// The damaged documents that are written again.
+    pub mended: u64,
+    /// The documents that the load has brought.
+    pub(super) brought: DocumentSet,
+    /// Those without a key whose content it replaces, so that no other source holds them any more.
+    pub replaced: DocumentSet,
+    /// The documents that a source held, within reach of `--sync`, and has not brought.
+    pub(super) gone: Vec<DocumentId>,
+    pub(super) next: DocumentId,
+}
+
+impl Changes {
+    pub(super) fn new(stored: &Stored, incoming: &Incoming) -> Self {
+        Self {
+            fates: IndexVec::from_vec(vec![Fate::default(); incoming.seen.len()]),
+            sources: incoming
+                .sources
+                .iter()
+                .map(|_| SourceChanges { has_unique_ids: true, ..Default::default() })
+                .collect(),
+            next: stored.next,
+            ..Self::default()
+        }
+    }
+
+    /// What it takes for a source to hold a document that has an arrival's text.
+    #[inline]
+    pub(super) fn hold(
+        &mut self,
+        stored: &Stored,
+        incoming: &Incoming,
+        source: SourceIndex,
+        arrival: ArrivalId,
+        document: DocumentId,
+    ) -> Action {
+        let is_replaced = self.replaced.contains(document);
+        if !is_replaced && stored.known(incoming, source, arrival).is_some_and(|holding| holding.document == document) {
+            return Action::Nothing;
+        }
+        let Some(position) = stored.sources[source].position(document).filter(|_| !is_replaced) else {
+            self.counts.held_elsewhere += 1;
+            return Action::HoldText;
+        };
+        let fingerprint = stored.fingerprint(incoming, source, arrival);
+        let is_news = fingerprint.bytes().is_some() && fingerprint != stored.sources[source].held[position].fingerprint;
+        if is_news { Action::HoldText } else { Action::Nothing }
+    }
+
+    /// Deals with what a source held, given what it has brought.
+    pub(super) fn note_absences(&mut self, stored: &Stored, source: SourceIndex, mode: Mode, brought: &DocumentSet) {
+        let changes = &mut self.sources[source];
+        for holding in &stored.sources[source].held {
+            let document = holding.document;
+            if brought.contains(document) {
+                if !holding.is_current() {
+                    changes.returned.push(document);
+                }
+                continue;
+            }
+            if !holding.is_kept {
+                self.gone.push(document);
+            }
+            if mode == Mode::Replace || (mode == Mode::Sync && !holding.is_kept) {
+                changes.released.push(document);
+            } else if holding.is_current() {
+                changes.left.push(document);
+            }
+        }
+    }
+
+    /// A stored document, or the arrival that adds it.
+    pub(super) fn exhibit(&self, stored: &Stored, document: DocumentId) -> Exhibit {
+        let is_writing_it = |fate: &Fate| fate.is_written() && fate.document == document;
+        match self.fates.position(is_writing_it) {
+            Some(arrival) if document >= stored.next || self.replaced.contains(document) => Exhibit::Incoming(arrival),
+            _ => Exhibit::Stored(document),
+        }
+    }
+
+    pub fn writes_documents(&self) -> bool {
+        self.counts.added + self.counts.updated > 0
+    }
+}

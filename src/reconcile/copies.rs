@@ -1,0 +1,81 @@
+//! The stored and newly added documents that have each content, by their repeat numbers.
+
+use foldhash::HashMap;
+
+use super::contents::{ContentId, Contents};
+use super::stored::{DocumentId, Stored};
+
+/// Content that comes only once is left out, since nothing will ask for it.
+#[derive(Default)]
+pub struct Copies {
+    documents: HashMap<(ContentId, u32), DocumentId>,
+    /// For content with several copies, a repeat below which all are taken.
+    taken_below: HashMap<ContentId, u32>,
+}
+
+impl Copies {
+    pub fn of(stored: &Stored, contents: &Contents) -> Self {
+        let mut copies = Self::default();
+        copies.documents.reserve(stored.documents.len());
+        for (position, document) in stored.documents.iter().enumerate() {
+            copies.insert(contents.at(position), document.repeat, document.id);
+        }
+        copies
+    }
+
+    pub fn get(&self, content: ContentId, repeat: u32) -> Option<DocumentId> {
+        self.documents.get(&(content, repeat)).copied()
+    }
+
+    pub fn insert(&mut self, content: ContentId, repeat: u32, document: DocumentId) {
+        self.documents.insert((content, repeat), document);
+    }
+
+    pub fn remove(&mut self, content: ContentId, repeat: u32) {
+        self.documents.remove(&(content, repeat));
+    }
+
+    /// Adds a copy under the lowest repeat that is free, and returns that.
+    pub fn add(&mut self, content: ContentId, document: DocumentId) -> u32 {
+        let mut repeat = self.taken_below.get(&content).copied().unwrap_or(0);
+        while self.documents.contains_key(&(content, repeat)) {
+            repeat += 1;
+        }
+        if repeat > 0 {
+            self.taken_below.insert(content, repeat + 1);
+        }
+        self.insert(content, repeat, document);
+        repeat
+    }
+}
+
+/// Documents waiting to be matched, by content, each in the order in which they were given.
+#[derive(Default)]
+pub struct Candidates {
+    documents: Vec<(DocumentId, Option<u32>)>,
+    firsts: HashMap<ContentId, u32>,
+}
+
+impl Candidates {
+    pub fn new(documents: impl DoubleEndedIterator<Item = (ContentId, DocumentId)>) -> Self {
+        let mut candidates = Self::default();
+        for (content, document) in documents.rev() {
+            let next = candidates.firsts.insert(content, candidates.documents.len() as u32);
+            candidates.documents.push((document, next));
+        }
+        candidates
+    }
+
+    /// Takes the next document of this content that passes a test.
+    pub fn take(&mut self, content: ContentId, is_free: impl Fn(DocumentId) -> bool) -> Option<DocumentId> {
+        loop {
+            let (document, next) = self.documents[self.firsts.remove(&content)? as usize];
+            if let Some(next) = next {
+                self.firsts.insert(content, next);
+            }
+            if is_free(document) {
+                return Some(document);
+            }
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! The documents that a load brings to one root table, as pass 1 saw them.
+
+use std::ops::Range;
+
+use fixedbitset::FixedBitSet;
+use index_vec::{IndexVec, define_index_type};
+
+use crate::document::Recency;
+use crate::rules::Path;
+use crate::survey::{FieldSet, FieldValues, Identity};
+
+define_index_type! {
+    /// A document's position among all that the load brings to its root table.
+    pub struct ArrivalId = u32;
+}
+
+define_index_type! {
+    /// A source's position among the load's sources for its root table.
+    pub struct SourceIndex = u32;
+}
+
+/// A hash of a document's raw text. While a holding has one, that text is the stored document.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Fingerprint(pub [u8; 16]);
+
+impl Fingerprint {
+    /// All zeros stand for none; a text that hashes to that is just parsed every time.
+    pub fn bytes(&self) -> Option<&[u8; 16]> {
+        (*self != Self::default()).then_some(&self.0)
+    }
+
+    pub fn number(self) -> u128 {
+        u128::from_le_bytes(self.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Seen {
+    /// Not parsed, since its text is that of the holding at this position among its source's.
+    Known(u32),
+    /// Its position in `Incoming::identities`.
+    Parsed(u32),
+    /// Skipped.
+    Bad,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct IncomingSource {
+    pub arrivals: Range<usize>,
+    /// Of the documents that were parsed.
+    pub fields: FieldSet,
+    /// Of those among them that have no natural id.
+    pub values: FieldValues,
+    /// Where it is one document that wraps a list, a hash of what identifies each element.
+    pub list_items: Vec<u64>,
+}
+
+impl IncomingSource {
+    pub fn ids(&self) -> impl Iterator<Item = ArrivalId> + Clone + use<> {
+        self.arrivals.clone().map(ArrivalId::new)
+    }
+}
+
+/// There may be many millions of documents, so each property has a list of its own.
+#[derive(Debug, Default)]
+pub struct Incoming {
+    pub sources: IndexVec<SourceIndex, IncomingSource>,
+    pub seen: IndexVec<ArrivalId, Seen>,
+    pub lines: IndexVec<ArrivalId, u64>,
+    /// Those that follow another value in the same frame of the input.
+    pub continuations: FixedBitSet,
+    pub identities: Vec<Identity>,
+    /// One for each identity.
+    pub fingerprints: Vec<Fingerprint>,
+    /// One for each identity, if there is a `newest` rule.
+    pub recencies: Vec<Option<Recency>>,
+    /// Where `--schema ignore` dropped a value of a new type, each with how many values are left there.
+    pub retyped: Vec<(ArrivalId, Vec<(Path, usize)>)>,
+}
+
+impl Incoming {
+    pub fn identity(&self, arrival: ArrivalId) -> Option<&Identity> {
+        self.parsed(arrival).map(|position| &self.identities[position])
+    }
+
+    pub fn recency(&self, arrival: ArrivalId) -> Option<&Recency> {
+        self.recencies.get(self.parsed(arrival)?)?.as_ref()
+    }
+
+    fn parsed(&self, arrival: ArrivalId) -> Option<usize> {
+        match self.seen[arrival] {
+            Seen::Parsed(position) => Some(position as usize),
+            Seen::Known(_) | Seen::Bad => None,
+        }
+    }
+
+    pub fn source_of(&self, arrival: ArrivalId) -> SourceIndex {
+        SourceIndex::new(self.sources.raw.partition_point(|source| source.arrivals.end <= arrival.index()))
+    }
+
+    /// A source's documents, without the bad ones.
+    pub fn good(&self, source: SourceIndex) -> impl Iterator<Item = ArrivalId> + Clone + '_ {
+        self.sources[source].ids().filter(|&arrival| self.seen[arrival] != Seen::Bad)
+    }
+}

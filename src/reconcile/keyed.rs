@@ -1,0 +1,164 @@
+//! Documents that a declared key identifies. Of the versions of a key in one load only one is written, so that
+//! the same input is unchanged the second time.
+
+use super::changes::{Action, Changes, Fate};
+use super::contents::Contents;
+use super::doubt::Doubt;
+use super::incoming::{ArrivalId, Incoming, SourceIndex};
+use super::policy::Mode;
+use super::stored::{DocumentId, DocumentSet, Stored};
+use crate::document::Recency;
+
+/// The versions of one key so far.
+#[derive(Clone, Copy)]
+struct Winner {
+    arrival: ArrivalId,
+    /// The first version to arrive, whose fate has the document's number.
+    first: ArrivalId,
+    /// One of them is the stored version.
+    is_confirmed: bool,
+}
+
+struct Versions<'a> {
+    stored: &'a Stored,
+    incoming: &'a Incoming,
+}
+
+impl Versions<'_> {
+    /// Whether an arrival is the stored version of its key, which is at this position.
+    fn is_stored(&self, arrival: ArrivalId, position: usize) -> bool {
+        self.stored.documents.get(position).is_some_and(|document| {
+            self.incoming.identity(arrival).is_none_or(|identity| *identity == document.identity)
+        })
+    }
+
+    fn recency(&self, arrival: ArrivalId, document: DocumentId) -> Option<&Recency> {
+        match self.incoming.identity(arrival) {
+            Some(_) => self.incoming.recency(arrival),
+            None => self.stored.recencies.get(&document),
+        }
+    }
+
+    fn supersedes(&self, arrival: ArrivalId, document: DocumentId, earlier: Option<&Recency>) -> Result<bool, Doubt> {
+        Recency::supersedes(self.recency(arrival, document), earlier)
+            .map_err(|error| Doubt::Unordered { arrival, error })
+    }
+}
+
+pub fn match_keyed(
+    stored: &Stored,
+    incoming: &Incoming,
+    contents: &Contents,
+    mode: Mode,
+    changes: &mut Changes,
+) -> Result<(), Doubt> {
+    let versions = Versions { stored, incoming };
+    let mut winners: Vec<Option<Winner>> = vec![None; contents.limit()];
+    for source in incoming.sources.indices() {
+        for arrival in incoming.good(source) {
+            let document = match contents.of_arrival(source, arrival) {
+                Some(key) => contend(&versions, &mut winners[key.index()], key.index(), arrival, changes)?,
+                None => stored.known(incoming, source, arrival).map(|holding| holding.document).unwrap_or_default(),
+            };
+            changes.fates[arrival].document = document;
+            if !changes.brought.insert(document) {
+                changes.counts.superseded += 1;
+            } else if document < stored.next {
+                changes.counts.unchanged += 1;
+            }
+        }
+    }
+    // For each key that was fetched or is new, the version that the table will have, unless it is the stored one.
+    let mut written: Vec<Option<ArrivalId>> = vec![None; winners.len()];
+    for (position, winner) in winners.into_iter().enumerate() {
+        if let Some(winner) = winner
+            && settle(&versions, winner, position, changes)?
+        {
+            written[position] = Some(winner.arrival);
+        }
+    }
+    let mut claimed = DocumentSet::default();
+    for source in incoming.sources.indices() {
+        hold_versions(&versions, contents, source, &written, &mut claimed, changes);
+        changes.note_absences(stored, source, mode, &claimed);
+        for arrival in incoming.good(source) {
+            claimed.remove(changes.fates[arrival].document);
+        }
+    }
+    Ok(())
+}
+
+/// Sets a version against the best so far, and returns their document.
+fn contend(
+    versions: &Versions,
+    winner: &mut Option<Winner>,
+    position: usize,
+    arrival: ArrivalId,
+    changes: &mut Changes,
+) -> Result<DocumentId, Doubt> {
+    let is_confirmed = versions.is_stored(arrival, position);
+    let Some(winner) = winner else {
+        *winner = Some(Winner { arrival, first: arrival, is_confirmed });
+        return Ok(versions.stored.documents.get(position).map_or_else(|| changes.next.take(), |stored| stored.id));
+    };
+    let document = changes.fates[winner.first].document;
+    winner.is_confirmed |= is_confirmed;
+    if versions.supersedes(arrival, document, versions.recency(winner.arrival, document))? {
+        winner.arrival = arrival;
+    }
+    Ok(document)
+}
+
+/// Sets the load's best version against the stored one, and returns whether it is written.
+fn settle(versions: &Versions, winner: Winner, position: usize, changes: &mut Changes) -> Result<bool, Doubt> {
+    let Some(stored) = versions.stored.documents.get(position) else {
+        changes.fates[winner.arrival].action = Action::Add;
+        changes.counts.added += 1;
+        return Ok(true);
+    };
+    let is_same = versions.is_stored(winner.arrival, position);
+    if is_same && !stored.is_damaged {
+        return Ok(false);
+    }
+    if !is_same && !versions.supersedes(winner.arrival, stored.id, versions.stored.recencies.get(&stored.id))? {
+        changes.counts.unchanged -= u64::from(!winner.is_confirmed);
+        changes.counts.outdated += u64::from(!winner.is_confirmed);
+        return Ok(false);
+    }
+    changes.fates[winner.arrival].action = Action::Update;
+    changes.counts.unchanged -= 1;
+    changes.counts.updated += 1;
+    changes.mended += u64::from(stored.is_damaged);
+    Ok(true)
+}
+
+/// A source holds every key that it brings, whichever version wins.
+fn hold_versions(
+    versions: &Versions,
+    contents: &Contents,
+    source: SourceIndex,
+    written: &[Option<ArrivalId>],
+    claimed: &mut DocumentSet,
+    changes: &mut Changes,
+) {
+    let Versions { stored, incoming } = *versions;
+    for arrival in incoming.good(source) {
+        let Fate { action, document, .. } = changes.fates[arrival];
+        let is_first = claimed.insert(document);
+        let Some(key) = contents.of_arrival(source, arrival).filter(|_| action == Action::Nothing) else { continue };
+        let is_held = !is_first || stored.sources[source].position(document).is_some();
+        changes.fates[arrival].action = match written[key.index()] {
+            None if versions.is_stored(arrival, key.index()) && is_first => {
+                changes.hold(stored, incoming, source, arrival, document)
+            }
+            None if versions.is_stored(arrival, key.index())
+                && incoming.identity(arrival).is_some()
+                && stored.sources[source].position(document).is_none() =>
+            {
+                Action::HoldText
+            }
+            _ if is_held => Action::Nothing,
+            _ => Action::HoldKey,
+        };
+    }
+}

@@ -1,0 +1,28 @@
+//! Every decision of a re-load: what each incoming document means for the stored ones. Nothing here does I/O.
+
+mod changes;
+mod clashes;
+mod contents;
+mod copies;
+mod decide;
+mod doubt;
+mod incoming;
+mod keyed;
+mod likely_key;
+mod natural_ids;
+mod policy;
+mod relayout;
+mod snapshots;
+mod stored;
+#[cfg(test)]
+mod tests;
+mod unkeyed;
+pub mod wanted;
+
+pub use changes::{Action, Changes, Counts, Fate};
+pub use decide::reconcile;
+pub use doubt::{Doubt, Exhibit};
+pub use incoming::{ArrivalId, Fingerprint, Incoming, IncomingSource, Seen, SourceIndex};
+pub use policy::{Mode, Policy};
+pub use relayout::{Origin, Renumbered, renumber};
+pub use stored::{DocumentId, Holding, Sample, SourceId, Stored, StoredDocument, StoredSnapshot, StoredSource};

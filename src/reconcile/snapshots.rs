@@ -1,0 +1,150 @@
+//! Whether a source is a copy, a renaming or a continuation of what another held. Only then, or where an id
+//! says so, are equal documents in the two the same documents.
+
+use foldhash::{HashMap, HashSet};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::contents::{ContentId, Contents};
+use super::stored::{DocumentId, Stored};
+
+/// So many different documents in common, hardly any of them repeated, are no coincidence.
+const MANY: usize = 8;
+/// Nor are so many, where they end one source and begin the next in the same order.
+const OVERLAP: usize = 3;
+/// How many of the latest snapshots with a content are looked at, so that a line in every file costs little.
+const RECENT: usize = 4;
+
+/// What one source held at one time.
+struct Snapshot {
+    size: usize,
+    /// Those of its documents whose content also occurs elsewhere, in order.
+    members: Vec<(ContentId, DocumentId)>,
+    /// Whether the last member is its last document.
+    has_end: bool,
+}
+
+#[derive(Default)]
+pub struct Snapshots {
+    snapshots: Vec<Snapshot>,
+    /// Those that a source could start with, by their size and the sum of their contents' hashes.
+    by_signature: HashMap<(usize, u64), Vec<usize>>,
+    by_content: HashMap<ContentId, Vec<usize>>,
+}
+
+/// How much a source must share with a snapshot to be another version of it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Versions {
+    /// It never is: sharing most documents leaves a question.
+    Unknown,
+    /// The user has said to add what is new, so sharing most documents is enough.
+    ByShare,
+    /// The same, and the source has a key of its own, so that few documents are enough.
+    ByKey,
+}
+
+fn mix(content: ContentId) -> u64 {
+    xxh3_64(&content.raw().to_le_bytes())
+}
+
+impl Snapshots {
+    pub fn of(stored: &Stored, contents: &Contents) -> Self {
+        let mut members = vec![Vec::new(); stored.snapshots.len()];
+        for &(document, snapshot) in &stored.holders {
+            members[snapshot].extend(contents.of_document(document).map(|content| (content, document)));
+        }
+        let mut in_order: Vec<_> = stored.snapshots.iter().zip(members).collect();
+        in_order.sort_by_key(|(snapshot, _)| (snapshot.last, snapshot.is_current));
+        let mut snapshots = Self::default();
+        for (snapshot, members) in in_order {
+            let has_end = members.last().is_some_and(|&(_, document)| document == snapshot.last);
+            snapshots.add(snapshot.size, members, has_end);
+        }
+        snapshots
+    }
+
+    pub fn add(&mut self, size: usize, members: Vec<(ContentId, DocumentId)>, has_end: bool) {
+        let position = self.snapshots.len();
+        let mut sum = 0u64;
+        for &(content, _) in &members {
+            sum = sum.wrapping_add(mix(content));
+            let recent = self.by_content.entry(content).or_default();
+            if recent.last() != Some(&position) {
+                recent.push(position);
+                recent.drain(..recent.len().saturating_sub(RECENT));
+            }
+        }
+        if size > 0 && members.len() == size {
+            self.by_signature.entry((size, sum)).or_default().push(position);
+        }
+        self.snapshots.push(Snapshot { size, members, has_end });
+    }
+
+    /// The documents of the snapshots that a source with these contents derives from. `None` is a content that
+    /// nothing else has.
+    pub fn related(&mut self, source: &[Option<ContentId>], versions: Versions) -> Vec<(ContentId, DocumentId)> {
+        let mut related = Vec::from_iter(self.take_continued(source, versions != Versions::Unknown));
+        let mut votes: HashMap<usize, usize> = HashMap::default();
+        for content in source.iter().flatten() {
+            for &snapshot in self.by_content.get(content).into_iter().flatten() {
+                *votes.entry(snapshot).or_default() += 1;
+            }
+        }
+        let mut likeliest: Vec<(usize, usize)> = votes.into_iter().map(|(snapshot, votes)| (votes, snapshot)).collect();
+        likeliest.sort_unstable();
+        for &(_, position) in likeliest.iter().rev().take(RECENT) {
+            let snapshot = &self.snapshots[position];
+            if !related.contains(&position) && (snapshot.runs_into(source) || snapshot.shares_enough(source, versions))
+            {
+                related.push(position);
+            }
+        }
+        related.into_iter().flat_map(|position| self.snapshots[position].members.iter().copied()).collect()
+    }
+
+    /// The longest snapshot that the source starts with. A log goes on in one file only, so with `is_log` no
+    /// later source continues it too.
+    fn take_continued(&mut self, source: &[Option<ContentId>], is_log: bool) -> Option<usize> {
+        let mut sum = 0u64;
+        let mut longest = None;
+        for (content, size) in source.iter().map_while(|content| *content).zip(1..) {
+            sum = sum.wrapping_add(mix(content));
+            if self.by_signature.get(&(size, sum)).is_some_and(|snapshots| !snapshots.is_empty()) {
+                longest = Some((size, sum));
+            }
+        }
+        let snapshots = self.by_signature.get_mut(&longest?)?;
+        if is_log { snapshots.pop() } else { snapshots.last().copied() }
+    }
+}
+
+impl Snapshot {
+    /// Whether the source starts with this one's last few documents, as a sliding window does.
+    fn runs_into(&self, source: &[Option<ContentId>]) -> bool {
+        let Some(start) = self.members.iter().rposition(|&(content, _)| source.first() == Some(&Some(content))) else {
+            return false;
+        };
+        let tail: Vec<Option<ContentId>> = self.members[start..].iter().map(|&(content, _)| Some(content)).collect();
+        let is_distinct = tail.iter().collect::<HashSet<_>>().len() == tail.len();
+        self.has_end && tail.len() >= OVERLAP && source.starts_with(&tail) && is_distinct && self.is_varied()
+    }
+
+    /// Whether hardly any member repeats. Where lines do, as a heartbeat does, sharing them says nothing.
+    fn is_varied(&self) -> bool {
+        let distinct: HashSet<ContentId> = self.members.iter().map(|&(content, _)| content).collect();
+        distinct.len() * 10 >= self.members.len() * 9
+    }
+
+    fn shares_enough(&self, source: &[Option<ContentId>], versions: Versions) -> bool {
+        let ours: HashSet<ContentId> = self.members.iter().map(|&(content, _)| content).collect();
+        let in_common = source.iter().flatten().filter(|content| ours.contains(content));
+        let shared = in_common.clone().collect::<HashSet<_>>().len();
+        if versions == Versions::ByKey && shared * 2 >= source.len() {
+            return true;
+        }
+        if shared < MANY || !self.is_varied() || shared * 10 < in_common.clone().count() * 9 {
+            return false;
+        }
+        let is_part = in_common.count() == source.len() || (shared == ours.len() && self.members.len() == self.size);
+        is_part || (versions != Versions::Unknown && shared * 2 > source.len().max(self.size))
+    }
+}

@@ -1,0 +1,205 @@
+//! As much of a root table's stored documents as a load has to do with. `wanted` says how much that is.
+
+use std::num::NonZeroU32;
+
+use fixedbitset::FixedBitSet;
+use foldhash::HashMap;
+use index_vec::IndexVec;
+
+use super::incoming::{ArrivalId, Fingerprint, Incoming, Seen, SourceIndex};
+use crate::document::Recency;
+use crate::document::identity::NaturalHash;
+use crate::rules::Path;
+use crate::survey::{FieldSet, Identity};
+
+/// A document's lasting number. Those of one root table are adjacent, in stored order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct DocumentId(pub i64);
+
+impl DocumentId {
+    pub const PLACE_BITS: u32 = 40;
+
+    /// Its place among those of its root table.
+    #[inline]
+    pub fn place(self) -> usize {
+        (self.0 & ((1 << Self::PLACE_BITS) - 1)) as usize
+    }
+
+    /// Returns this number, and moves on to the next.
+    pub fn take(&mut self) -> Self {
+        std::mem::replace(self, Self(self.0 + 1))
+    }
+}
+
+/// Some of one root table's documents, a bit each.
+#[derive(Clone, Debug, Default)]
+pub struct DocumentSet(FixedBitSet);
+
+impl DocumentSet {
+    /// Returns whether it is new.
+    #[inline]
+    pub fn insert(&mut self, document: DocumentId) -> bool {
+        if document.place() >= self.0.len() {
+            self.0.grow(document.place() * 5 / 4 + 64);
+        }
+        !self.0.put(document.place())
+    }
+
+    #[inline]
+    pub fn contains(&self, document: DocumentId) -> bool {
+        self.0.contains(document.place())
+    }
+
+    pub fn remove(&mut self, document: DocumentId) {
+        if self.contains(document) {
+            self.0.remove(document.place());
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SourceId(pub i64);
+
+/// That a source has brought a document.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Holding {
+    pub document: DocumentId,
+    pub natural: Option<NaturalHash>,
+    pub fingerprint: Fingerprint,
+    /// The load that found it gone from the source, if one has.
+    pub left_in: Option<NonZeroU32>,
+    /// `--append` has put it out of reach of `--sync`.
+    pub is_kept: bool,
+}
+
+impl Holding {
+    pub fn is_current(&self) -> bool {
+        self.left_in.is_none()
+    }
+}
+
+/// What some stored documents are like.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sample {
+    pub fields: FieldSet,
+    pub documents: u64,
+    /// How many have a key or a natural id.
+    pub identified: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct StoredSource {
+    pub id: SourceId,
+    /// In stored order.
+    pub held: Vec<Holding>,
+    /// As last loaded, its natural ids told its documents apart.
+    pub had_unique_ids: bool,
+    /// Of what it held, or under `--replace` of the table if it held nothing. Only if none of it has come again.
+    pub sample: Option<Sample>,
+}
+
+impl StoredSource {
+    pub fn position(&self, document: DocumentId) -> Option<usize> {
+        self.held.binary_search_by_key(&document, |holding| holding.document).ok()
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct StoredDocument {
+    pub id: DocumentId,
+    pub identity: Identity,
+    /// The number that tells it from equal documents.
+    pub repeat: u32,
+    pub is_damaged: bool,
+}
+
+/// What a source holds now, or the documents that left it in one load, as the lines of a rotated log do.
+#[derive(Clone, Copy, Debug)]
+pub struct StoredSnapshot {
+    pub source: SourceId,
+    pub is_current: bool,
+    pub has_unique_ids: bool,
+    pub size: usize,
+    pub last: DocumentId,
+}
+
+#[derive(Debug, Default)]
+pub struct Stored {
+    /// The number that the next new document gets.
+    pub next: DocumentId,
+    /// How many documents the table has.
+    pub count: u64,
+    /// One for each incoming source.
+    pub sources: IndexVec<SourceIndex, StoredSource>,
+    /// In stored order. A document that only arrives as a known text, once, need not be here.
+    pub documents: Vec<StoredDocument>,
+    /// Under `--replace`, every document, in stored order.
+    pub all: Vec<DocumentId>,
+    pub snapshots: Vec<StoredSnapshot>,
+    /// For the documents of `wanted::holders`, the position of each snapshot that has them; sorted.
+    pub holders: Vec<(DocumentId, usize)>,
+    /// For the documents of `wanted::versions`, under a `newest` rule.
+    pub recencies: HashMap<DocumentId, Recency>,
+    /// For the documents of `wanted::erasable`.
+    pub texts: HashMap<DocumentId, Vec<u8>>,
+    /// For the fields of `wanted::key_fields`, the hashes of their values in the latest documents.
+    pub key_values: Vec<(Path, Vec<u64>)>,
+    /// Of the last document, as `IncomingSource::list_items`.
+    pub list_items: Vec<u64>,
+}
+
+impl Stored {
+    pub fn position(&self, document: DocumentId) -> Option<usize> {
+        self.documents.binary_search_by_key(&document, |stored| stored.id).ok()
+    }
+
+    pub fn is_damaged(&self, document: DocumentId) -> bool {
+        self.position(document).is_some_and(|position| self.documents[position].is_damaged)
+    }
+
+    /// The snapshots that have a document.
+    pub fn holders_of(&self, document: DocumentId) -> impl Iterator<Item = &StoredSnapshot> {
+        let first = self.holders.partition_point(|&(held, _)| held < document);
+        let holders = self.holders[first..].iter().take_while(move |&&(held, _)| held == document);
+        holders.map(|&(_, snapshot)| &self.snapshots[snapshot])
+    }
+
+    /// The holding whose text an arrival has.
+    #[inline]
+    pub fn known(&self, incoming: &Incoming, source: SourceIndex, arrival: ArrivalId) -> Option<&Holding> {
+        match incoming.seen[arrival] {
+            Seen::Known(position) => Some(&self.sources[source].held[position as usize]),
+            Seen::Parsed(_) | Seen::Bad => None,
+        }
+    }
+
+    /// Only where there is no key.
+    #[inline]
+    pub fn natural(&self, incoming: &Incoming, source: SourceIndex, arrival: ArrivalId) -> Option<NaturalHash> {
+        match self.known(incoming, source, arrival) {
+            Some(holding) => holding.natural,
+            None => incoming.identity(arrival)?.natural(),
+        }
+    }
+
+    pub fn fingerprint(&self, incoming: &Incoming, source: SourceIndex, arrival: ArrivalId) -> Fingerprint {
+        match incoming.seen[arrival] {
+            Seen::Known(position) => self.sources[source].held[position as usize].fingerprint,
+            Seen::Parsed(position) => incoming.fingerprints[position as usize],
+            Seen::Bad => Fingerprint::default(),
+        }
+    }
+
+    /// Whether a source starts with the very texts that it had when it was last loaded.
+    pub fn has_only_grown(&self, incoming: &Incoming, source: SourceIndex) -> bool {
+        let mut arrivals = incoming.good(source);
+        let mut difference = 0u128;
+        for holding in self.sources[source].held.iter().filter(|holding| holding.is_current()) {
+            let Some(known) = arrivals.next().and_then(|arrival| self.known(incoming, source, arrival)) else {
+                return false;
+            };
+            difference = difference.wrapping_add(holding.fingerprint.number()).wrapping_sub(known.fingerprint.number());
+        }
+        difference == 0
+    }
+}

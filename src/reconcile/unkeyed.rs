@@ -1,0 +1,323 @@
+//! Documents that their content identifies. Sources count as loaded in turn.
+
+use foldhash::{HashMap, HashSet};
+
+use super::changes::{Action, Changes, Fate};
+use super::contents::{ContentId, Contents};
+use super::copies::{Candidates, Copies};
+use super::doubt::Doubt;
+use super::incoming::{ArrivalId, Incoming, SourceIndex};
+use super::likely_key::{KeySearch, has_own_key};
+use super::natural_ids::{NaturalIds, editable_documents};
+use super::policy::{Mode, Policy};
+use super::snapshots::{Snapshots, Versions};
+use super::stored::{DocumentId, DocumentSet, Stored};
+use crate::rules::Duplicates;
+
+pub struct Matching<'a> {
+    stored: &'a Stored,
+    incoming: &'a Incoming,
+    contents: &'a Contents<'a>,
+    policy: &'a Policy,
+    changes: &'a mut Changes,
+    copies: Copies,
+    snapshots: Snapshots,
+    keys: KeySearch<'a>,
+    /// The documents that the current source has brought.
+    claimed: DocumentSet,
+    /// The documents that their own source brings again. Worked out when it is first needed.
+    staying: Option<DocumentSet>,
+    mended: DocumentSet,
+}
+
+/// One source's turn.
+struct Turn {
+    source: SourceIndex,
+    ids: NaturalIds,
+    /// Its natural ids are unique, and were when it was last loaded.
+    has_ids: bool,
+    /// For each content, the first repeat whose copy may still be free.
+    cursors: HashMap<ContentId, u32>,
+    /// The documents that equal one of another source, with nothing to say that they are that one.
+    unexplained: Vec<(DocumentId, ArrivalId)>,
+}
+
+impl<'a> Matching<'a> {
+    pub fn new(
+        stored: &'a Stored,
+        incoming: &'a Incoming,
+        contents: &'a Contents,
+        policy: &'a Policy,
+        changes: &'a mut Changes,
+    ) -> Self {
+        Self {
+            stored,
+            incoming,
+            contents,
+            policy,
+            changes,
+            copies: Copies::of(stored, contents),
+            snapshots: Snapshots::of(stored, contents),
+            keys: KeySearch::new(stored, incoming, policy),
+            claimed: DocumentSet::default(),
+            staying: None,
+            mended: DocumentSet::default(),
+        }
+    }
+
+    pub fn run(mut self) -> Result<(), Doubt> {
+        for source in self.incoming.sources.indices() {
+            self.load_source(source)?;
+        }
+        // What a source brought may since have been replaced by a later one's edit, which is the last update.
+        let mut is_edited = DocumentSet::default();
+        for fate in self.changes.fates.iter_mut().rev() {
+            if fate.action == Action::Nothing || !self.changes.replaced.contains(fate.document) {
+                continue;
+            }
+            if is_edited.contains(fate.document) {
+                fate.action = Action::Nothing;
+            } else if fate.action == Action::Update {
+                is_edited.insert(fate.document);
+            }
+        }
+        Ok(())
+    }
+
+    fn load_source(&mut self, source: SourceIndex) -> Result<(), Doubt> {
+        let ids = NaturalIds::of(self.stored, self.incoming, self.contents, source);
+        self.changes.sources[source].has_unique_ids = ids.are_unique;
+        self.changes.sources[source].repeats_an_id = ids.are_unique && ids.has_namesakes;
+        let has_ids = ids.are_unique && self.stored.sources[source].had_unique_ids;
+        let mut turn = Turn { source, ids, has_ids, cursors: HashMap::default(), unexplained: Vec::new() };
+
+        let mut rest = Vec::new();
+        self.match_own(source, turn.ids.are_unique, |this, arrival, document| match document {
+            Some(document) => this.claim(source, arrival, document),
+            None => rest.push(arrival),
+        });
+        self.match_others(&mut turn, &mut rest);
+        let new = self.edit_or_add(&turn, rest);
+        self.check_gone(&turn, &new)?;
+        self.keys.check(source, &new, turn.unexplained.is_empty())?;
+        if let Some(&(earlier, first)) = turn.unexplained.first() {
+            let earlier = self.changes.exhibit(self.stored, earlier);
+            return Err(Doubt::EqualDocuments { count: turn.unexplained.len() as u64, earlier, first });
+        }
+        self.end_turn(source);
+        Ok(())
+    }
+
+    /// Calls `each` with every arrival, and the document among those that its source held that it is, if any.
+    fn match_own(
+        &mut self,
+        source: SourceIndex,
+        has_ids: bool,
+        mut each: impl FnMut(&mut Self, ArrivalId, Option<DocumentId>),
+    ) {
+        let Self { stored, incoming, contents, .. } = *self;
+        let is_log = self.policy.mode == Mode::Append;
+        let has_grown = is_log && stored.has_only_grown(incoming, source);
+        // A log may have been rotated, and then a line like an earlier one is another line.
+        let may_return = |holding: &&super::stored::Holding| {
+            !is_log || (has_grown && holding.is_current()) || (has_ids && holding.natural.is_some())
+        };
+        let held = &stored.sources[source].held;
+        let current_first =
+            held.iter().filter(|held| held.is_current()).chain(held.iter().filter(|held| !held.is_current()));
+        let fetched = current_first
+            .filter(may_return)
+            .filter_map(|holding| Some((contents.of_document(holding.document)?, holding.document)));
+        let mut own = Candidates::new(fetched);
+        for arrival in incoming.good(source) {
+            let document = match contents.of_arrival(source, arrival) {
+                Some(content) => own.take(content, |document| !self.changes.replaced.contains(document)),
+                None => stored.known(incoming, source, arrival).map(|holding| holding.document),
+            };
+            each(self, arrival, document);
+        }
+    }
+
+    /// Takes the arrivals that are documents of other sources out of `rest`.
+    fn match_others(&mut self, turn: &mut Turn, rest: &mut Vec<ArrivalId>) {
+        let source = turn.source;
+        let mut related = None;
+        rest.retain(|&arrival| {
+            let content = self.contents.of_arrival(source, arrival);
+            let Some(content) = content.filter(|&content| self.contents.is_contested(content)) else { return true };
+            let has_id = turn.ids.are_unique && self.stored.natural(self.incoming, source, arrival).is_some();
+            let mut document = None;
+            if !has_id {
+                let related = related.get_or_insert_with(|| self.related_documents(source));
+                document = related.take(content, |document| self.is_free(document));
+            }
+            if document.is_none()
+                && let Some(copy) = self.free_copy(turn, content)
+            {
+                if has_id || self.policy.duplicates == Some(Duplicates::Merge) || self.is_moving(copy) {
+                    document = Some(copy);
+                } else if self.policy.duplicates.is_none() && self.policy.mode != Mode::Append {
+                    turn.unexplained.push((copy, arrival));
+                    document = Some(copy);
+                }
+            }
+            if let Some(document) = document {
+                self.claim(source, arrival, document);
+            }
+            document.is_none()
+        });
+    }
+
+    fn is_free(&self, document: DocumentId) -> bool {
+        !self.claimed.contains(document) && !self.changes.replaced.contains(document)
+    }
+
+    fn related_documents(&mut self, source: SourceIndex) -> Candidates {
+        let versions = match self.policy.mode {
+            Mode::Append if self.policy.duplicates == Some(Duplicates::Keep) => Versions::ByShare,
+            Mode::Append if has_own_key(self.incoming, source, self.policy) => Versions::ByKey,
+            Mode::Append => Versions::ByShare,
+            _ => Versions::Unknown,
+        };
+        let contents: Vec<_> =
+            self.incoming.good(source).map(|arrival| self.contents.of_arrival(source, arrival)).collect();
+        Candidates::new(self.snapshots.related(&contents, versions).into_iter())
+    }
+
+    /// A document with this content that the source neither holds nor has brought.
+    fn free_copy(&self, turn: &mut Turn, content: ContentId) -> Option<DocumentId> {
+        let is_held =
+            |copy| self.stored.sources[turn.source].position(copy).is_some() && !self.changes.replaced.contains(copy);
+        let mut repeat = turn.cursors.get(&content).copied().unwrap_or(0);
+        let mut copy = self.copies.get(content, repeat);
+        while copy.is_some_and(|copy| self.claimed.contains(copy) || is_held(copy)) {
+            repeat += 1;
+            copy = self.copies.get(content, repeat);
+        }
+        if repeat > 0 {
+            turn.cursors.insert(content, repeat);
+        }
+        copy
+    }
+
+    /// Whether a document is leaving every source that held it, so that an equal one elsewhere is that document.
+    fn is_moving(&mut self, document: DocumentId) -> bool {
+        if self.changes.brought.contains(document) || self.policy.mode == Mode::Append {
+            return false;
+        }
+        if self.staying.is_none() {
+            let mut staying = DocumentSet::default();
+            for source in self.incoming.sources.indices() {
+                self.match_own(source, true, |_, _, document| _ = document.map(|document| staying.insert(document)));
+            }
+            let loaded: HashSet<_> = self.stored.sources.iter().map(|source| source.id).collect();
+            for &(document, snapshot) in &self.stored.holders {
+                if self.policy.mode != Mode::Replace && !loaded.contains(&self.stored.snapshots[snapshot].source) {
+                    staying.insert(document);
+                }
+            }
+            self.staying = Some(staying);
+        }
+        self.staying.as_ref().is_some_and(|staying| !staying.contains(document))
+    }
+
+    /// Records that an arrival is a document that is there already.
+    #[inline]
+    fn claim(&mut self, source: SourceIndex, arrival: ArrivalId, document: DocumentId) {
+        let Self { stored, incoming, .. } = *self;
+        self.claimed.insert(document);
+        self.changes.brought.insert(document);
+        if let Some(position) = stored.position(document)
+            && stored.documents[position].is_damaged
+            && !self.changes.replaced.contains(document)
+            && self.mended.insert(document)
+        {
+            let repeat = stored.documents[position].repeat;
+            self.changes.fates[arrival] = Fate { action: Action::Update, document, repeat };
+            self.changes.counts.updated += 1;
+            self.changes.mended += 1;
+            return;
+        }
+        self.changes.counts.unchanged += 1;
+        let action = self.changes.hold(stored, incoming, source, arrival, document);
+        self.changes.fates[arrival] = Fate { action, document, repeat: 0 };
+    }
+
+    /// Returns those that are added with no natural id to vouch for them.
+    fn edit_or_add(&mut self, turn: &Turn, arrivals: Vec<ArrivalId>) -> Vec<ArrivalId> {
+        let source = turn.source;
+        let may_edit = turn.has_ids && self.policy.mode != Mode::Append && !arrivals.is_empty();
+        let editable = if may_edit { editable_documents(&self.stored.sources[source]) } else { HashMap::default() };
+        let mut unvouched = Vec::new();
+        for arrival in arrivals {
+            let natural = self.stored.natural(self.incoming, source, arrival);
+            let id = natural.filter(|&id| turn.has_ids && !turn.ids.is_repeated(id));
+            let held = id.and_then(|id| editable.get(&id).copied());
+            // `--replace` must leave every document that the load has brought.
+            let stays = |old: DocumentId| self.policy.mode == Mode::Replace && self.changes.brought.contains(old);
+            let (action, document) = match held.flatten().filter(|&old| self.is_free(old) && !stays(old)) {
+                Some(old) => (Action::Update, self.replace(old)),
+                None => {
+                    self.changes.counts.added += 1;
+                    (Action::Add, self.changes.next.take())
+                }
+            };
+            if id.is_none() || held == Some(None) {
+                unvouched.push(arrival);
+            }
+            let content =
+                self.contents.of_arrival(source, arrival).filter(|&content| self.contents.is_contested(content));
+            let repeat = content.map_or(0, |content| self.copies.add(content, document));
+            self.claimed.insert(document);
+            self.changes.brought.insert(document);
+            self.changes.fates[arrival] = Fate { action, document, repeat };
+        }
+        unvouched
+    }
+
+    fn replace(&mut self, document: DocumentId) -> DocumentId {
+        if let Some(position) = self.stored.position(document) {
+            self.copies.remove(self.contents.at(position), self.stored.documents[position].repeat);
+        }
+        self.changes.replaced.insert(document);
+        self.changes.counts.updated += 1;
+        document
+    }
+
+    /// Without ids, documents that have come while others have gone could be edits of those.
+    fn check_gone(&self, turn: &Turn, new: &[ArrivalId]) -> Result<(), Doubt> {
+        let Some(&first_new) = new.first().filter(|_| self.policy.mode == Mode::Merge) else { return Ok(()) };
+        let new_ids: HashSet<_> =
+            new.iter().filter_map(|&arrival| self.stored.natural(self.incoming, turn.source, arrival)).collect();
+        let mut gone = self.stored.sources[turn.source].held.iter().filter(|holding| {
+            let has_id = holding.natural.is_some_and(|id| turn.has_ids && !new_ids.contains(&id));
+            !holding.is_kept && !has_id && self.is_free(holding.document)
+        });
+        let Some(first) = gone.next() else { return Ok(()) };
+        Err(Doubt::EditsOrBatch {
+            gone: gone.count() as u64 + 1,
+            new: new.len() as u64,
+            has_ids: !new_ids.is_empty(),
+            first_gone: first.document,
+            first_new,
+        })
+    }
+
+    fn end_turn(&mut self, source: SourceIndex) {
+        self.changes.note_absences(self.stored, source, self.policy.mode, &self.claimed);
+        let has_successor = source != self.incoming.sources.last_idx();
+        let mut members = Vec::new();
+        let mut size = 0;
+        let mut has_end = false;
+        for arrival in self.incoming.good(source).filter(|_| has_successor) {
+            let document = self.changes.fates[arrival].document;
+            self.claimed.remove(document);
+            let content =
+                self.contents.of_arrival(source, arrival).filter(|&content| self.contents.is_contested(content));
+            members.extend(content.map(|content| (content, document)));
+            has_end = content.is_some();
+            size += 1;
+        }
+        self.snapshots.add(size, members, has_end);
+    }
+}

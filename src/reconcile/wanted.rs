@@ -1,0 +1,191 @@
+//! Which parts of `Stored` a load needs, so that adding one document to a large table reads little of it.
+//!
+//! They are fetched in this order, since each function looks at what those before it brought.
+
+use fixedbitset::FixedBitSet;
+use foldhash::HashSet;
+
+use super::incoming::{Incoming, Seen, SourceIndex};
+use super::likely_key::looks_for_keys;
+use super::policy::{Mode, Policy};
+use super::stored::{DocumentId, Stored};
+use crate::document::hash::ShortDigest;
+use crate::document::identity::NaturalHash;
+use crate::rules::Path;
+
+/// For each of a source's holdings, whether its text has come, and whether it has come twice.
+fn hits(stored: &Stored, incoming: &Incoming, source: SourceIndex) -> [FixedBitSet; 2] {
+    let mut once = FixedBitSet::with_capacity(stored.sources[source].held.len());
+    let mut twice = once.clone();
+    for arrival in incoming.sources[source].ids() {
+        if let Seen::Known(position) = incoming.seen[arrival]
+            && once.put(position as usize)
+        {
+            twice.insert(position as usize);
+        }
+    }
+    [once, twice]
+}
+
+/// The held documents whose text does not settle what becomes of them. Their equals are wanted too.
+pub fn documents(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<DocumentId> {
+    let mut wanted = Vec::new();
+    if policy.is_keyed {
+        return wanted;
+    }
+    for (index, source) in stored.sources.iter_enumerated() {
+        let [once, twice] = hits(stored, incoming, index);
+        let may_be_rotated = policy.mode == Mode::Append && !stored.has_only_grown(incoming, index);
+        for (position, holding) in source.held.iter().enumerate() {
+            let is_wanted = if once[position] {
+                may_be_rotated || twice[position] || !holding.is_current()
+            } else {
+                // If it is edited, another source that brings its text must add that afresh.
+                stored.sources.len() > 1 && holding.natural.is_some() && !incoming.identities.is_empty()
+            };
+            if is_wanted {
+                wanted.push(holding.document);
+            }
+        }
+    }
+    wanted
+}
+
+/// The ids, and the natural ids, of the documents that the incoming ones could be or be versions of.
+pub fn ids(stored: &Stored, incoming: &Incoming, policy: &Policy) -> (Vec<ShortDigest>, Vec<NaturalHash>) {
+    let fetched = stored.documents.iter().map(|document| &document.identity);
+    let mut ids: Vec<ShortDigest> =
+        incoming.identities.iter().chain(fetched.clone()).map(|identity| identity.id).collect();
+    ids.sort_unstable();
+    ids.dedup();
+    let mut naturals = Vec::new();
+    if !policy.is_keyed {
+        naturals.extend(incoming.identities.iter().chain(fetched).filter_map(|identity| identity.natural()));
+    }
+    naturals.sort_unstable();
+    naturals.dedup();
+    (ids, naturals)
+}
+
+/// All that a source holds, where one of its new documents equals a stored one: it may be a copy of another.
+pub fn whole_sources(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<DocumentId> {
+    let mut wanted = Vec::new();
+    let unidentified =
+        stored.documents.iter().filter(|document| !policy.is_keyed && document.identity.natural().is_none());
+    let ids: HashSet<ShortDigest> = unidentified.map(|document| document.identity.id).collect();
+    for (index, source) in stored.sources.iter_enumerated().filter(|_| !ids.is_empty()) {
+        if incoming
+            .good(index)
+            .filter_map(|arrival| incoming.identity(arrival))
+            .any(|identity| ids.contains(&identity.id))
+        {
+            wanted.extend(source.held.iter().map(|holding| holding.document));
+        }
+    }
+    wanted
+}
+
+/// The documents for which it matters which sources hold them.
+pub fn holders(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<DocumentId> {
+    let mut wanted = Vec::new();
+    if policy.mode == Mode::Sync {
+        for (index, source) in stored.sources.iter_enumerated() {
+            let [once, _] = hits(stored, incoming, index);
+            wanted.extend(once.zeroes().map(|position| source.held[position].document));
+        }
+    }
+    if !policy.is_keyed {
+        let stored_ids: HashSet<ShortDigest> = stored.documents.iter().map(|document| document.identity.id).collect();
+        let mut arriving = HashSet::default();
+        let mut new_naturals = HashSet::default();
+        for identity in &incoming.identities {
+            if stored_ids.contains(&identity.id) {
+                arriving.insert(identity.id);
+            } else if !stored_ids.is_empty() {
+                new_naturals.extend(identity.natural());
+            }
+        }
+        let known = incoming.sources.indices().flat_map(|source| {
+            incoming.good(source).filter_map(move |arrival| stored.known(incoming, source, arrival))
+        });
+        for position in known.filter_map(|holding| stored.position(holding.document)) {
+            arriving.insert(stored.documents[position].identity.id);
+            if stored.sources.len() > 1 {
+                new_naturals.extend(stored.documents[position].identity.natural());
+            }
+        }
+        let has_ids = ids_look_unique(incoming);
+        for document in &stored.documents {
+            let is_wanted = match document.identity.natural() {
+                Some(id) if has_ids => new_naturals.contains(&id),
+                id => arriving.contains(&document.identity.id) || id.is_some_and(|id| new_naturals.contains(&id)),
+            };
+            if is_wanted {
+                wanted.push(document.id);
+            }
+        }
+    }
+    wanted.sort_unstable();
+    wanted.dedup();
+    wanted
+}
+
+/// Whether every source was parsed whole and repeats no natural id, so that ids alone say which documents are one.
+fn ids_look_unique(incoming: &Incoming) -> bool {
+    incoming.sources.indices().all(|source| {
+        let mut ids = HashSet::default();
+        incoming.good(source).all(|arrival| {
+            incoming.identity(arrival).is_some_and(|identity| identity.natural().is_none_or(|id| ids.insert(id)))
+        })
+    })
+}
+
+/// The keyed documents of which another version has come.
+pub fn versions(stored: &Stored, incoming: &Incoming) -> Vec<DocumentId> {
+    let stored_versions: HashSet<_> = stored.documents.iter().map(|document| document.identity).collect();
+    let other = incoming.identities.iter().filter(|identity| !stored_versions.contains(identity));
+    let keys: HashSet<ShortDigest> = other.map(|identity| identity.id).collect();
+    stored
+        .documents
+        .iter()
+        .filter(|document| keys.contains(&document.identity.id))
+        .map(|document| document.id)
+        .collect()
+}
+
+/// The documents that one which has lost a value to `--schema ignore` could replace.
+pub fn erasable(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<DocumentId> {
+    let key = |identity: &crate::survey::Identity| {
+        if policy.is_keyed { Some(Ok(identity.id)) } else { identity.natural().map(Err) }
+    };
+    let keys: HashSet<_> =
+        incoming.retyped.iter().filter_map(|(arrival, _)| key(incoming.identity(*arrival)?)).collect();
+    let erasable =
+        stored.documents.iter().filter(|document| key(&document.identity).is_some_and(|key| keys.contains(&key)));
+    erasable.map(|document| document.id).collect()
+}
+
+/// Whether a sample of what a source held is needed: only if it brings nothing that is known by its text.
+pub fn sample(incoming: &Incoming, source: SourceIndex, policy: &Policy) -> bool {
+    let mut arrivals = incoming.good(source).peekable();
+    !policy.allows_removal && arrivals.peek().is_some() && arrivals.all(|arrival| incoming.identity(arrival).is_some())
+}
+
+/// The fields that could be the key of a new source.
+pub fn key_fields<'a>(stored: &Stored, incoming: &'a Incoming, policy: &Policy) -> Vec<&'a Path> {
+    let mut fields = Vec::new();
+    for (incoming, stored) in incoming.sources.iter().zip(&stored.sources) {
+        if looks_for_keys(policy) && stored.held.is_empty() {
+            fields.extend(incoming.values.candidates().iter().map(|(field, _)| field));
+        }
+    }
+    fields.sort_unstable();
+    fields.dedup();
+    fields
+}
+
+/// Whether the lists in wrappers are compared.
+pub fn lists(stored: &Stored, incoming: &Incoming, policy: &Policy) -> bool {
+    let has_earlier = stored.count > 0 || incoming.sources.len() > 1;
+    looks_for_keys(policy) && has_earlier && incoming.sources.iter().any(|source| source.arrivals.len() == 1)
+}
