@@ -46,6 +46,10 @@ mod input;
 mod json;
 mod load;
 mod monitor;
+#[allow(dead_code, unused_imports)]
+mod parallel;
+#[allow(dead_code, unused_imports)]
+mod passes;
 mod pipeline;
 mod places;
 #[allow(dead_code, unused_imports)]

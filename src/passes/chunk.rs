@@ -1,0 +1,84 @@
+//! The text of a stretch of documents, on its way to a worker.
+
+use std::ops::Range;
+
+use crate::error::Result;
+use crate::parallel::{Spares, Submit};
+
+/// Small enough that its rows stay in the processor's cache.
+const CHUNK_BYTES: usize = 256 << 10;
+/// What a document costs besides its text, so that tiny ones do not make a huge chunk.
+const DOCUMENT_BYTES: usize = 64;
+
+pub struct Chunk<T> {
+    text: Vec<u8>,
+    /// Each document's place in `text`, with what else the worker needs.
+    items: Vec<(Range<usize>, T)>,
+}
+
+impl<T> Default for Chunk<T> {
+    fn default() -> Self {
+        Self { text: Vec::new(), items: Vec::new() }
+    }
+}
+
+impl<T> Chunk<T> {
+    pub fn documents(&self) -> impl Iterator<Item = (&[u8], &T)> {
+        self.items.iter().map(|(range, item)| (&self.text[range.clone()], item))
+    }
+
+    pub fn size(&self) -> usize {
+        self.text.len() + DOCUMENT_BYTES * self.items.len()
+    }
+
+    /// Whether its buffers, and those made from it, are of a size that is worth using again.
+    pub fn is_ordinary(&self) -> bool {
+        self.size() <= 4 * CHUNK_BYTES
+    }
+
+    pub fn recycle(mut self, spares: &Spares<Self>) {
+        if self.is_ordinary() {
+            self.text.clear();
+            self.items.clear();
+            spares.give(self);
+        }
+    }
+}
+
+/// Fills chunks, and submits each once the document after it has come.
+pub struct Chunker<'a, 's, T> {
+    chunk: Chunk<T>,
+    spares: &'a Spares<Chunk<T>>,
+    submit: &'a mut Submit<'s, Chunk<T>>,
+}
+
+impl<'a, 's, T> Chunker<'a, 's, T> {
+    pub fn new(spares: &'a Spares<Chunk<T>>, submit: &'a mut Submit<'s, Chunk<T>>) -> Self {
+        Self { chunk: Chunk::default(), spares, submit }
+    }
+
+    #[inline]
+    pub fn push(&mut self, text: &[u8], item: T) -> Result<()> {
+        if self.chunk.size() >= CHUNK_BYTES {
+            self.flush()?;
+        }
+        let start = self.chunk.text.len();
+        self.chunk.text.extend_from_slice(text);
+        self.chunk.items.push((start..self.chunk.text.len(), item));
+        Ok(())
+    }
+
+    /// The items that have not been submitted.
+    pub fn waiting(&mut self) -> impl DoubleEndedIterator<Item = &mut T> {
+        self.chunk.items.iter_mut().map(|(_, item)| item)
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        if self.chunk.items.is_empty() {
+            return Ok(());
+        }
+        let chunk = std::mem::replace(&mut self.chunk, self.spares.take());
+        let size = chunk.size();
+        (self.submit)(chunk, size)
+    }
+}

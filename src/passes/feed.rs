@@ -1,0 +1,84 @@
+//! The sources of one root table, as the passes see them.
+
+use index_vec::IndexSlice;
+
+use super::known::KnownTexts;
+use crate::error::{ErrorKind, Result};
+use crate::input::{ReadOptions, ReadSummary, Reading, Sink, Source, Stop};
+use crate::monitor::Monitor;
+use crate::plan::Plan;
+use crate::reconcile::SourceIndex;
+
+/// What the workers need to know of a source.
+#[derive(Default)]
+pub struct Job {
+    /// As the user named it, for messages.
+    pub label: String,
+    pub seed: Option<String>,
+    /// Set if documents are to get fingerprints; those found here are not parsed.
+    pub known: Option<KnownTexts>,
+}
+
+pub trait ReadJob {
+    /// Gives the same frames every time, or fails.
+    fn read(&self, source: SourceIndex, sink: &mut Sink) -> Result<ReadSummary>;
+
+    /// Fails if a source is no longer what was read before.
+    fn confirm_unchanged(&self, _source: SourceIndex) -> Result<()> {
+        Ok(())
+    }
+
+    /// The bytes that reading a source takes, if that is known.
+    fn size(&self, source: SourceIndex) -> Option<u64>;
+}
+
+#[derive(Clone, Copy)]
+pub struct Feed<'a> {
+    pub jobs: &'a IndexSlice<SourceIndex, [Job]>,
+    pub reader: &'a dyn ReadJob,
+    pub threads: usize,
+    pub monitor: &'a Monitor,
+}
+
+impl Feed<'_> {
+    /// A document that makes no sense may be from a file that is being rewritten, and then that is the cause.
+    pub(super) fn explain<T>(&self, result: Result<T>) -> Result<T> {
+        if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Input) {
+            for source in self.jobs.indices() {
+                self.reader.confirm_unchanged(source)?;
+            }
+        }
+        result
+    }
+}
+
+/// Reads files, streams and queries. Jobs past the last of `sources` are files that have been deleted.
+pub struct SourceReader<'a> {
+    pub sources: &'a [Source<'a>],
+    pub options: &'a ReadOptions,
+    pub plan: &'a Plan,
+    pub monitor: &'a Monitor,
+}
+
+impl ReadJob for SourceReader<'_> {
+    fn read(&self, source: SourceIndex, sink: &mut Sink) -> Result<ReadSummary> {
+        let Some(source) = self.sources.get(source.index()) else { return Ok(ReadSummary::default()) };
+        let reading = Reading {
+            options: self.options,
+            rules: &self.plan.rules,
+            column_kinds: &self.plan.column_kinds,
+            monitor: self.monitor,
+            stop: &Stop::default(),
+        };
+        source.confirm_unchanged()?;
+        source.read(&reading, sink)
+    }
+
+    fn confirm_unchanged(&self, source: SourceIndex) -> Result<()> {
+        self.sources.get(source.index()).map_or(Ok(()), Source::confirm_unchanged)
+    }
+
+    fn size(&self, source: SourceIndex) -> Option<u64> {
+        self.sources.get(source.index()).map_or(Some(0), |source| source.size)
+    }
+}

@@ -1,0 +1,15 @@
+//! Runs the two passes over the sources of one root table, on all threads.
+//!
+//! The caller's thread reads and splits, and takes the results in input order, so no result depends on the threads.
+
+mod chunk;
+mod feed;
+mod known;
+mod shredding;
+mod surveying;
+
+pub use chunk::Chunk;
+pub use feed::{Feed, Job, ReadJob, SourceReader};
+pub use known::KnownTexts;
+pub use shredding::{Shredded, Wanted};
+pub use surveying::{BadDocument, SurveyOptions, Surveyed};

@@ -1,0 +1,139 @@
+//! Pass 2: reads the sources again, and shreds the documents that are to be written.
+
+use super::chunk::{Chunk, Chunker};
+use super::feed::Feed;
+use crate::error::{Error, Result};
+use crate::json::Tree;
+use crate::parallel::{Spares, Submit, map_in_order};
+use crate::plan::Plan;
+use crate::reconcile::{ArrivalId, Incoming, SourceIndex};
+use crate::shred::{Batch, Shredder};
+
+/// A document that pass 2 is to work on.
+#[derive(Clone, Copy, Debug)]
+pub struct Wanted {
+    pub source: SourceIndex,
+    pub arrival: ArrivalId,
+    pub repeat: u32,
+}
+
+/// A batch, with what each of its documents is.
+#[derive(Default)]
+pub struct Shredded {
+    pub documents: Vec<Wanted>,
+    pub batch: Batch,
+}
+
+impl Feed<'_> {
+    /// Shreds the documents for which `repeat_of` gives a number. `finish` runs on the worker, in a buffer that is
+    /// used again, and `consume` on the caller's thread.
+    pub fn shred<T: Default + Send>(
+        &self,
+        plan: &Plan,
+        incoming: &Incoming,
+        repeat_of: impl Fn(ArrivalId) -> Option<u32>,
+        finish: impl Fn(&Shredded, &mut T) -> Result<()> + Sync,
+        mut consume: impl FnMut(&Shredded, &mut T) -> Result<()>,
+    ) -> Result<()> {
+        let jobs = self.jobs;
+        let spares: Spares<(Shredded, T)> = Spares::new();
+        let work = |shredder: &mut Shredder, chunk: &Chunk<Wanted>| {
+            let (mut shredded, mut finished) = spares.take();
+            shredded.documents.clear();
+            let mut pushed = Ok(());
+            for (text, wanted) in chunk.documents() {
+                let job = &jobs[wanted.source];
+                pushed = shredder
+                    .push(text, job.seed.as_deref(), wanted.repeat.into())
+                    .map_err(|error| error.at(&job.label, incoming.lines[wanted.arrival], None));
+                if pushed.is_err() {
+                    break;
+                }
+                shredded.documents.push(*wanted);
+            }
+            shredded.batch = shredder.finish_into(std::mem::take(&mut shredded.batch));
+            pushed?;
+            finish(&shredded, &mut finished)?;
+            Ok((shredded, finished, chunk.is_ordinary()))
+        };
+        self.revisit(
+            incoming,
+            repeat_of,
+            || Shredder::new(plan),
+            work,
+            |(shredded, mut finished, is_ordinary)| {
+                consume(&shredded, &mut finished)?;
+                if is_ordinary {
+                    spares.give((shredded, finished));
+                }
+                Ok(())
+            },
+        )
+    }
+
+    /// Runs `work` on chunks of the documents for which `repeat_of` gives a number.
+    pub fn revisit<S: Send, T: Send>(
+        &self,
+        incoming: &Incoming,
+        repeat_of: impl Fn(ArrivalId) -> Option<u32>,
+        start: impl Fn() -> S + Sync,
+        work: impl Fn(&mut S, &Chunk<Wanted>) -> Result<T> + Sync,
+        mut consume: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        let has_work =
+            |source: &SourceIndex| incoming.sources[*source].ids().any(|arrival| repeat_of(arrival).is_some());
+        let sources: Vec<SourceIndex> = incoming.sources.indices().filter(has_work).collect();
+        self.monitor.begin_reading("writing", sources.iter().map(|&source| self.reader.size(source)).sum());
+        let spares = Spares::new();
+        let done = map_in_order(
+            self.threads,
+            start,
+            |state, chunk: Chunk<Wanted>| {
+                let result = work(state, &chunk);
+                chunk.recycle(&spares);
+                result
+            },
+            |submit: &mut Submit<_>| {
+                let mut chunker = Chunker::new(&spares, submit);
+                for source in sources {
+                    self.read_again(incoming, source, &repeat_of, &mut |text, wanted| chunker.push(text, wanted))?;
+                }
+                chunker.flush()
+            },
+            |result| {
+                self.monitor.check()?;
+                consume(result?)
+            },
+        );
+        self.explain(done).map(drop)
+    }
+
+    /// Calls `each` with the text of those of a source's documents for which `repeat_of` gives a number.
+    pub fn read_again(
+        &self,
+        incoming: &Incoming,
+        source: SourceIndex,
+        repeat_of: &dyn Fn(ArrivalId) -> Option<u32>,
+        each: &mut dyn FnMut(&[u8], Wanted) -> Result<()>,
+    ) -> Result<()> {
+        let changed = || Error::input("this input has changed since it was first read").about(&self.jobs[source].label);
+        let wanted = |arrival| repeat_of(arrival).map(|repeat| Wanted { source, arrival, repeat });
+        let mut arrivals = incoming.sources[source].ids().peekable();
+        let is_continuation = |arrival: &ArrivalId| incoming.continuations.contains(arrival.index());
+        self.reader.read(source, &mut |frame| {
+            let first = arrivals.next().ok_or_else(changed)?;
+            if !arrivals.peek().is_some_and(is_continuation) {
+                return wanted(first).map_or(Ok(()), |wanted| each(frame.text, wanted));
+            }
+            let mut arrival = Some(first);
+            for value in Tree::default().split_sequence(frame.text).map_err(|_| changed())? {
+                if let Some(wanted) = wanted(arrival.ok_or_else(changed)?) {
+                    each(&frame.text[value], wanted)?;
+                }
+                arrival = arrivals.next_if(is_continuation);
+            }
+            Ok(())
+        })?;
+        if arrivals.next().is_some() { Err(changed()) } else { Ok(()) }
+    }
+}
