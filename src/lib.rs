@@ -58,6 +58,8 @@ mod preview;
 #[allow(dead_code, unused_imports)]
 mod reconcile;
 #[allow(dead_code, unused_imports)]
+mod report;
+#[allow(dead_code, unused_imports)]
 mod rules;
 mod schema;
 #[allow(dead_code, unused_imports)]

@@ -1,0 +1,11 @@
+//! What a command has to say besides its result: notes, and the tree of tables.
+
+mod layout_notes;
+mod note;
+mod rule_notes;
+mod table_count;
+
+pub use layout_notes::layout_notes;
+pub use note::{Note, Notes, serialize_notes};
+pub use rule_notes::{RuleOutcome, add_source_notes, unmatched_records};
+pub use table_count::TableCount;
