@@ -4,6 +4,7 @@
 //!   re-load updates rows and never duplicates them.
 //! - [`export`] reads the documents back.
 //! - [`rows`] destructures one value into the rows that a load would write, with no database.
+//! - [`inspect`], [`write_rows`] and [`flatten`] show what inputs hold, also with no database.
 //!
 //! Nothing here prints. Turn off the default `cli` feature to leave out the command line's dependencies.
 //!
@@ -78,7 +79,10 @@ pub use input::{Decimal, Dialect, Escapes, Input, InputFormat, InputNote, ReadOp
 pub use load::{Counts, LoadOptions, Mode, Report, TableCount, load};
 pub use monitor::{Monitor, Phase};
 pub use plan::{Limits, Plan};
-pub use preview::{Row, rows};
+pub use preview::{
+    FlatFormat, FlatNaming, Flattened, Inspection, PathStatistics, Row, flatten, inspect, rows, write_rows,
+};
+pub use report::Note;
 pub use rules::{Arrays, ColumnType, Duplicates, HashKind, Names, Path, Rules, SchemaMode};
 /// The version of rusqlite whose connections this crate takes.
 pub use rusqlite;

@@ -11,16 +11,14 @@ use super::options::{inputs, load_options, value_rules};
 use super::progress::with_progress;
 use super::signals::{Signals, survive_file_size_limit};
 use super::terminal::{clean, print_data, print_json, warn};
-use super::{flat_output, inspection, report, schema_output};
+use super::{inspection, report, schema_output};
 use crate::error::Result;
 use crate::export::{ExportOptions, export};
-use crate::input::Sources;
 use crate::load::{self, LoadOptions, Mode, gather};
 use crate::monitor::Monitor;
-use crate::preview::{self, FlatNaming, Flattened};
 use crate::rules::Rules;
 use crate::words::counted;
-use crate::{describe, verify};
+use crate::{FlatFormat, FlatNaming, describe, flatten, inspect, verify, write_rows};
 
 pub fn run(command: &Command, signals: &Signals, out: &mut dyn Write) -> Result<Status> {
     let monitor = &Monitor::default();
@@ -50,8 +48,8 @@ pub fn run(command: &Command, signals: &Signals, out: &mut dyn Write) -> Result<
             }
         }
         Command::Inspect(args) => {
-            let (found, options) = prepare(&args.preview, args.rules.rules()?, monitor)?;
-            let inspection = with_progress(monitor, true, || preview::inspect(found, &options))?;
+            let options = preview_options(&args.preview, args.rules.rules()?, monitor);
+            let inspection = with_progress(monitor, true, || inspect(inputs(&args.preview.inputs), &options))?;
             args.rules_out.iter().try_for_each(|path| inspection::write_rules(path, &inspection, &options.rules))?;
             if args.report.format == ReportFormat::Json {
                 print_json(&inspection, out)?
@@ -60,24 +58,13 @@ pub fn run(command: &Command, signals: &Signals, out: &mut dyn Write) -> Result<
             }
         }
         Command::Rows(args) => {
-            let (found, options) = prepare(&args.preview, args.rules.rules()?, monitor)?;
+            let options = preview_options(&args.preview, args.rules.rules()?, monitor);
             let notes = with_progress(monitor, shows_stream_progress, || {
-                print_data(out, |out| preview::stream_rows(found, &options, |line| Ok(out.write_all(line)?)))
+                print_data(out, |out| write_rows(inputs(&args.preview.inputs), &options, out))
             })?;
-            notes.iter().for_each(|note| warn(note));
+            notes.iter().for_each(|note| warn(&note.to_string()));
         }
-        Command::Flatten(args) => {
-            let (found, options) =
-                prepare(&args.preview, value_rules(&args.ids, &args.document, &args.leaves)?, monitor)?;
-            let naming = FlatNaming {
-                prefix: args.prefix.clone().unwrap_or_default(),
-                separator: args.separator.clone(),
-                leaf_names: args.leaf_names,
-            };
-            let flattened = with_progress(monitor, true, || Flattened::read(found, &options, &naming))?;
-            flattened.notes.iter().for_each(|note| warn(note));
-            print_data(out, |out| flat_output::print(&flattened, args.format, out))?;
-        }
+        Command::Flatten(args) => run_flatten(args, monitor, out)?,
         Command::Schema(args) => {
             let with_profiles = matches!(args.format, SchemaFormat::Json | SchemaFormat::Html);
             let describe =
@@ -97,9 +84,24 @@ pub fn run(command: &Command, signals: &Signals, out: &mut dyn Write) -> Result<
     Ok(Status::Done)
 }
 
-fn prepare(args: &PreviewArgs, rules: Rules, monitor: &Monitor) -> Result<(Sources<'static>, LoadOptions)> {
-    let options = LoadOptions { wait: args.wait, ..load_options(&args.source, &args.read, &args.work, rules, monitor) };
-    Ok((gather(inputs(&args.inputs), &options)?, options))
+fn preview_options(args: &PreviewArgs, rules: Rules, monitor: &Monitor) -> LoadOptions {
+    LoadOptions { wait: args.wait, ..load_options(&args.source, &args.read, &args.work, rules, monitor) }
+}
+
+fn run_flatten(args: &args::Flatten, monitor: &Monitor, out: &mut dyn Write) -> Result<()> {
+    let options = preview_options(&args.preview, value_rules(&args.ids, &args.document, &args.leaves)?, monitor);
+    let naming = FlatNaming {
+        prefix: args.prefix.clone().unwrap_or_default(),
+        separator: args.separator.clone(),
+        leaf_names: args.leaf_names,
+    };
+    let format = match args.format {
+        args::FlatFormat::Csv => FlatFormat::Csv,
+        args::FlatFormat::Jsonl => FlatFormat::Jsonl,
+    };
+    let flattened = with_progress(monitor, true, || flatten(inputs(&args.preview.inputs), &options, &naming))?;
+    flattened.notes().iter().for_each(|note| warn(&note.to_string()));
+    print_data(out, |out| flattened.write(format, out))
 }
 
 fn run_load(args: &args::Load, monitor: &Monitor) -> Result<()> {

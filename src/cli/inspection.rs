@@ -7,10 +7,8 @@ use console::style;
 use super::report::{print_list, print_tree};
 use super::terminal::{clean, padded, widest};
 use crate::advice::{flag_with, shell_words};
-use crate::error::{Error, Result};
-use crate::preview::{Inspection, PathStatistics};
-use crate::rules::{Path, Rules, Step};
 use crate::words::counted;
+use crate::{Error, ErrorKind, Inspection, Note, Path, PathStatistics, Result, Rules, TableCount};
 
 fn types(statistics: &PathStatistics) -> String {
     let mut types: Vec<_> = statistics.types.iter().filter(|(name, _)| **name != "array").collect();
@@ -80,21 +78,22 @@ pub fn print(inspection: &Inspection, out: &mut dyn Write) -> Result<()> {
         }
     }
     writeln!(out, "a load would make:")?;
-    print_tree(&inspection.tables, usize::MAX, out)?;
-    print_list("note:", &inspection.notes, usize::MAX, out)
+    let tables = inspection.tables.iter();
+    let tables: Vec<TableCount> = tables
+        .map(|table| TableCount { name: table.name.clone(), parent: table.parent.clone(), rows: table.rows })
+        .collect();
+    print_tree(&tables, usize::MAX, out)?;
+    print_list("note:", &inspection.notes.iter().map(Note::to_string).collect::<Vec<_>>(), usize::MAX, out)
 }
 
 /// The rules that were given are in force in the file; the rest are suggestions, commented out.
 pub fn write_rules(file: &std::path::Path, inspection: &Inspection, rules: &Rules) -> Result<()> {
     let of_type = |wanted: &str| {
-        let paths = inspection
-            .paths
-            .iter()
-            .filter(|statistics| statistics.types.contains_key(wanted) && !statistics.path.steps.is_empty());
+        let paths =
+            inspection.paths.iter().filter(|statistics| statistics.types.contains_key(wanted) && statistics.is_field());
         paths
             .filter(|statistics| wanted == "array" || !statistics.types.contains_key("array"))
             .map(|statistics| statistics.path.clone())
-            .filter(|path| path.keys().is_some())
             .take(1)
             .collect::<Vec<Path>>()
     };
@@ -106,8 +105,7 @@ pub fn write_rules(file: &std::path::Path, inspection: &Inspection, rules: &Rule
     };
     let embedded: Vec<Path> =
         inspection.paths.iter().filter(holds_json).map(|statistics| statistics.path.clone()).collect();
-    let maps = inspection.paths.iter().filter_map(|statistics| statistics.path.steps.strip_suffix(&[Step::AnyKey]));
-    let maps: Vec<Path> = maps.take(20).map(|steps| Path { steps: steps.to_vec() }).collect();
+    let maps: Vec<Path> = inspection.paths.iter().filter_map(PathStatistics::map).take(20).collect();
     let key = &inspection.likely_keys[..inspection.likely_keys.len().min(1)];
     let one = |path: Option<&Path>, otherwise: &str| {
         toml::Value::from(path.map_or(otherwise.into(), Path::to_string)).to_string()
@@ -152,11 +150,8 @@ pub fn write_rules(file: &std::path::Path, inspection: &Inspection, rules: &Rule
         };
     }
     if file.metadata().is_ok_and(|existing| existing.is_file() && existing.len() > 0) {
-        return Err(Error::new(
-            crate::ErrorKind::Io,
-            "this file exists, and may hold your edits; remove it, or name another",
-        )
-        .about(file.display()));
+        return Err(Error::new(ErrorKind::Io, "this file exists, and may hold your edits; remove it, or name another")
+            .about(file.display()));
     }
     std::fs::write(file, text).map_err(|error| Error::from(error).about(file.display()))
 }

@@ -2,13 +2,12 @@
 
 use std::io::Write;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::terminal::clean;
+use crate::Result;
 use crate::describe::TableDescription;
 use crate::destructure::NestRole;
-use crate::error::Result;
-use crate::schema::Namespace;
 
 /// Mermaid reads a name as Markdown, HTML and its own syntax. A character given by its code is none of these.
 fn escaped(name: &str) -> String {
@@ -37,14 +36,26 @@ fn attribute(name: &str) -> String {
     if is_word { text } else { format!("`{text}`") }
 }
 
+/// The diagram's name for each table.
+fn entities(tables: &[TableDescription]) -> HashMap<&str, String> {
+    let mut taken = HashSet::default();
+    let mut entities = HashMap::default();
+    for table in tables {
+        let mut name = clean(&table.name);
+        let mut number = 1;
+        // Spelling out a control character could give the name of another table.
+        while !taken.insert(name.clone()) {
+            number += 1;
+            name = format!("{}_{number}", clean(&table.name));
+        }
+        // In quotes, a table may be called `class` or `end`.
+        entities.insert(table.name.as_str(), format!("\"{}\"", escaped(&name)));
+    }
+    entities
+}
+
 pub fn print(tables: &[TableDescription], out: &mut dyn Write) -> Result<()> {
-    // Spelling out a control character could give the name of another table.
-    let mut taken = Namespace::default();
-    // In quotes, a table may be called `class` or `end`.
-    let entities: HashMap<&str, String> = tables
-        .iter()
-        .map(|table| (table.name.as_str(), format!("\"{}\"", escaped(&taken.claim(&clean(&table.name))))))
-        .collect();
+    let entities = entities(tables);
     writeln!(out, "erDiagram")?;
     for table in tables {
         let entity = &entities[table.name.as_str()];

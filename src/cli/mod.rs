@@ -3,7 +3,6 @@
 mod args;
 mod commands;
 mod failure;
-mod flat_output;
 mod inspection;
 mod mermaid;
 mod options;

@@ -10,7 +10,7 @@ mod spots;
 mod walk;
 
 pub use crate::document::hash::{digest, hex_digits};
-pub use cell::{Cell, Class, Converter, DateForm, Holds, Scalar, mongo_member};
+pub use cell::{Cell, Class, DateForm, Holds};
 pub use form::{Body, Content, Form, Nest, NestRole, Nesting, Slot, SlotRole};
 pub use maps::{MapChoice, MapChoices, detect_maps};
 pub use rows::Rows;

@@ -53,14 +53,14 @@ impl Feed<'_> {
 }
 
 /// Reads files, streams and queries. Jobs past the last of `sources` are files that have been deleted.
-pub struct SourceReader<'a> {
-    pub sources: &'a [Source<'a>],
+pub struct SourceReader<'a, 's> {
+    pub sources: &'a [Source<'s>],
     pub options: &'a ReadOptions,
     pub plan: &'a Plan,
     pub monitor: &'a Monitor,
 }
 
-impl ReadJob for SourceReader<'_> {
+impl ReadJob for SourceReader<'_, '_> {
     fn read(&self, source: SourceIndex, sink: &mut Sink) -> Result<ReadSummary> {
         let Some(source) = self.sources.get(source.index()) else { return Ok(ReadSummary::default()) };
         let reading = Reading {

@@ -2,238 +2,140 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::{HashMap, HashSet};
 use serde::Serialize;
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::each_document;
-use crate::destructure::{SlotRole, mongo_member};
-use crate::document::canonical;
+use super::findings::Findings;
+use super::paths::{PathStatistics, path_statistics};
+use super::root::{Streams, find_roots, number_duplicates, rule_notes, survey_and_decide};
+use super::shared_rows::SharedRows;
 use crate::error::Result;
-use crate::input::Sources;
-use crate::json::{Kind, NodeId, ROOT, Tree};
-use crate::load::{LoadOptions, TableCount};
-use crate::rules::{Path, Step};
-use crate::schema::{Schema, decisions};
-use crate::store::is_named_like_key;
-use crate::words::excerpt;
+use crate::input::Input;
+use crate::load::LoadOptions;
+use crate::passes::{Feed, Shredded, SurveyOptions, Surveyed};
+use crate::plan::{Limits, Plan, Schema, Table, TableId};
+use crate::reconcile::Incoming;
+use crate::report::{Note, TableCount, layout_notes, serialize_notes};
+use crate::rules::Path;
+use crate::survey::{FieldValues, KeyName, Survey};
 
-/// After this many documents, only the best few candidates for a key are followed, to bound memory.
-const OPEN_SEARCH: u64 = 10_000;
 const MOST_KEYS: usize = 3;
+const KEY_DEPTH: usize = 4;
+/// Among fewer documents any field may happen to be unique, so it must also be named like a key.
+const TELLING_DOCUMENTS: usize = 20;
 
-#[derive(Debug, Serialize)]
-pub struct PathStatistics {
-    pub table: String,
-    pub path: Path,
-    /// How many values of each type there are, an array's elements included.
-    pub types: BTreeMap<&'static str, u64>,
-    /// The documents that have the path, and their share of all.
-    pub documents: u64,
-    pub present: f64,
-    /// The share of documents that have something other than null there.
-    pub filled: f64,
-    pub example: Option<String>,
-}
-
-#[derive(Debug, Default, Serialize)]
+/// What some inputs hold.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
 pub struct Inspection {
+    /// How many documents there are, without the skipped ones.
     pub documents: u64,
+    /// By root table, and each before those inside it.
     pub paths: Vec<PathStatistics>,
+    /// For each root table, a few fields that tell its documents apart, the likeliest key first.
     pub likely_keys: Vec<Path>,
+    /// Where the documents look like wrappers, the paths that the `records` rule could have.
     pub record_paths: Vec<Path>,
+    /// The tables that a load into an empty database would make. With a key, every version's rows count.
     pub tables: Vec<TableCount>,
-    pub notes: Vec<String>,
+    /// What that load would decide, and what reading came across.
+    #[serde(flatten, serialize_with = "serialize_notes")]
+    pub notes: Vec<Note>,
 }
 
-#[derive(Default)]
-struct Place {
-    inner: Vec<(Step, usize)>,
-    types: BTreeMap<&'static str, u64>,
-    documents: u64,
-    last_document: u64,
-    filled_documents: u64,
-    last_filled: u64,
-    example: Option<String>,
-    /// The objects here, and their bytes.
-    objects: u64,
-    bytes: u64,
-    /// The hashes of its values, while every document has had one, and another than all the others.
-    distinct: Option<HashSet<u64>>,
+/// Surveys the inputs, and says what they hold and what a load would make of them.
+///
+/// ```
+/// use denest::{Input, LoadOptions};
+///
+/// let json = r#"{"sku": "A1", "sizes": ["S", "M"]} {"sku": "B2"}"#;
+/// let inspection = denest::inspect([Input::reader(json.as_bytes())], &LoadOptions::default())?;
+/// assert_eq!(inspection.likely_keys, ["sku".parse()?]);
+/// assert_eq!(inspection.paths[1].present, 0.5);
+/// # Ok::<(), denest::Error>(())
+/// ```
+pub fn inspect<'a>(inputs: impl IntoIterator<Item = Input<'a>>, options: &LoadOptions) -> Result<Inspection> {
+    let (roots, mut limits) = find_roots(inputs, options, Streams::Spooled)?;
+    let mut inspection = Inspection::default();
+    let mut findings = Findings::default();
+    for root in &roots {
+        root.with_feed(0..root.sources.len(), options, |feed| {
+            inspection.add_root(feed, &root.plan, options, &mut limits, &mut findings)
+        })?;
+    }
+    inspection.notes.splice(..0, findings.into_notes()?);
+    Ok(inspection)
 }
 
-#[derive(Default)]
-struct Census {
-    places: Vec<Place>,
-    by_step: HashMap<(usize, Step), usize>,
-    documents: u64,
-    /// The map entries of the current document.
-    entries: HashSet<NodeId>,
-}
+impl Inspection {
+    fn add_root(
+        &mut self,
+        feed: &Feed,
+        plan: &Plan,
+        options: &LoadOptions,
+        limits: &mut Limits,
+        findings: &mut Findings,
+    ) -> Result<()> {
+        let how = SurveyOptions { start: Survey::new(plan).with_details(), key_depth: KEY_DEPTH, looks_past_ids: true };
+        let (Surveyed { mut survey, incoming, .. }, inference) =
+            survey_and_decide(feed, plan, how, options, findings, |survey| plan.infer(survey, limits))?;
+        let mut plan = inference.plan;
+        limits.occupy(&plan.schema);
 
-fn type_name(tree: &Tree, node: NodeId) -> &'static str {
-    match tree.kind(node) {
-        Kind::Null => "null",
-        Kind::True | Kind::False => "boolean",
-        Kind::Integer => "integer",
-        Kind::Decimal | Kind::NonFinite => "real",
-        Kind::String => "string",
-        Kind::Array => "array",
-        Kind::Object if mongo_member(tree, node).is_some() => "mongo",
-        Kind::Object => "object",
-    }
-}
-
-impl Census {
-    fn count(&mut self, tree: &Tree, node: NodeId, number: usize, is_single: bool) {
-        let (place, kind) = (&mut self.places[number], type_name(tree, node));
-        *place.types.entry(kind).or_default() += 1;
-        place.documents += u64::from(std::mem::replace(&mut place.last_document, self.documents) != self.documents);
-        if kind != "null" {
-            place.filled_documents +=
-                u64::from(std::mem::replace(&mut place.last_filled, self.documents) != self.documents);
+        let has_shared = plan.schema.tables.iter().any(Table::is_shared);
+        let rows = if has_shared { count_distinct_rows(feed, &plan, &incoming)? } else { inference.rows };
+        for (table, count) in rows {
+            plan.schema.tables[table].row_count = count as i64;
         }
-        let could_be_key = is_single
-            && matches!(kind, "string" | "integer" | "mongo")
-            && place.documents == self.documents
-            && tree.raw(node).len() <= 100;
-        if self.documents == 1 && could_be_key {
-            place.distinct = Some(HashSet::default());
+        self.tables.extend(TableCount::tree(&plan.schema));
+        self.notes.extend(rule_notes(&plan, &survey.effects, &inference.typed_unseen));
+        self.notes.extend(layout_notes(&Schema::new(&plan.schema.root), &plan));
+
+        // How many documents have a path below a map cannot be told from the counts of its keys.
+        if survey.fold_maps(&plan) && survey.documents() > 1 {
+            let again = SurveyOptions { start: survey.restarted(), ..SurveyOptions::new(&plan) };
+            survey = feed.survey(&plan, &again, |_| Ok(()))?.survey;
         }
-        place.distinct.take_if(|distinct| !could_be_key || !distinct.insert(xxh3_64(&canonical(tree, node))));
-        match kind {
-            "array" => tree.children(node).for_each(|element| self.count(tree, element, number, false)),
-            "object" => {
-                (place.objects, place.bytes) = (place.objects + 1, place.bytes + tree.raw(node).len() as u64);
-                for member in tree.children(node) {
-                    let is_entry = self.entries.contains(&member);
-                    let inner =
-                        self.place(number, if is_entry { Step::AnyKey } else { Step::Key(tree.key(member).to_vec()) });
-                    self.count(tree, member, inner, is_single && !is_entry);
-                }
-            }
-            "null" => {}
-            _ => drop(place.example.get_or_insert_with(|| excerpt(&canonical(tree, node)))),
-        }
-    }
-
-    fn place(&mut self, outer: usize, step: Step) -> usize {
-        *self.by_step.entry((outer, step)).or_insert_with_key(|(_, step)| {
-            let place = self.places.len();
-            self.places[outer].inner.push((step.clone(), place));
-            self.places.push(Place::default());
-            place
-        })
-    }
-
-    /// Every place with its path, each before those inside it.
-    fn paths(&self) -> Vec<(Path, usize)> {
-        let (mut paths, mut stack) = (Vec::new(), vec![(Path::default(), 0)]);
-        while let Some((path, place)) = stack.pop() {
-            stack.extend(self.places[place].inner.iter().rev().map(|(step, inner)| (path.with(step.clone()), *inner)));
-            paths.push((path, place));
-        }
-        paths
-    }
-
-    /// The fields that tell all documents apart, the likeliest first.
-    fn keys(&self) -> Vec<(Path, usize)> {
-        let mut keys = self.paths();
-        keys.retain(|(path, place)| {
-            let is_telling = self.documents >= 20 || is_named_like_key(&path.joined("_"));
-            self.places[*place].distinct.is_some()
-                && self.places[*place].documents == self.documents
-                && is_telling
-                && !path.steps.is_empty()
-        });
-        keys.sort_by_key(|(path, _)| {
-            (
-                !is_named_like_key(&path.joined("_")),
-                path.steps.len(),
-                !path.joined("_").to_ascii_lowercase().ends_with("id"),
-            )
-        });
-        keys.truncate(if self.documents > 1 { MOST_KEYS } else { 0 });
-        keys
-    }
-
-    fn narrow_keys(&mut self) {
-        let kept: Vec<usize> = self.keys().into_iter().map(|(_, place)| place).collect();
-        self.places
-            .iter_mut()
-            .enumerate()
-            .filter(|(number, _)| !kept.contains(number))
-            .for_each(|(_, place)| place.distinct = None);
-    }
-
-    /// The lists of objects that make up much of a few documents, and the object that makes up most of each.
-    fn record_paths(&self, path: &Path, number: usize, found: &mut Vec<Path>) {
-        let (outer, total) = (&self.places[number], self.places[0].bytes);
-        for (step, inner) in outer.inner.iter().filter(|(_, inner)| self.places[*inner].bytes * 5 >= total.max(1)) {
-            let (path, place) = (path.with(step.clone()), &self.places[*inner]);
-            if place.objects < 2 * self.documents || (self.documents > 1 && place.objects < 10 * self.documents) {
-                self.record_paths(&path, *inner, found);
-                continue;
-            }
-            let is_payload = |(_, member): &&(Step, usize)| {
-                self.places[*member].objects == place.objects && self.places[*member].bytes * 4 >= place.bytes * 3
-            };
-            found.push(path.clone());
-            found.extend(place.inner.iter().filter(is_payload).map(|(step, _)| path.with(step.clone())));
-        }
-    }
-}
-
-pub fn inspect(found: Sources, options: &LoadOptions) -> Result<Inspection> {
-    let (mut censuses, mut tree) = (BTreeMap::<usize, Census>::new(), Tree::default());
-    let (schemas, source_notes) = each_document(found, options, |mut visit| {
-        visit.place_rows(|_, _, _, _| Ok(()))?;
-        let (census, rows) = (
-            censuses
-                .entry(visit.root)
-                .or_insert_with(|| Census { places: vec![Place::default()], ..Census::default() }),
-            &visit.batch.rows,
-        );
-        let is_entry = |&row: &usize| {
-            rows.form(rows.row(row).form()).slots.first().is_some_and(|slot| slot.role == SlotRole::EntryKey)
-        };
-        census.entries = rows.range(visit.number).filter(is_entry).map(|row| rows.row(row).node()).collect();
-        census.documents += 1;
-        visit.batch.parse(visit.item, &mut tree)?;
-        census.count(&tree, ROOT, 0, true);
-        if census.documents == OPEN_SEARCH {
-            census.narrow_keys();
+        let paths = path_statistics(&plan.schema.root, &survey);
+        self.documents += survey.documents();
+        self.likely_keys.extend(likely_keys(incoming, &paths));
+        self.paths.extend(paths);
+        if plan.rules.records.is_none() {
+            self.record_paths.extend(survey.record_paths());
         }
         Ok(())
-    })?;
-    let mut inspection = Inspection { notes: source_notes, ..Inspection::default() };
-    for (root, schema) in schemas.iter().enumerate() {
-        inspection.tables.extend(TableCount::tree(schema));
-        inspection.notes.extend(decisions(&Schema::new(&schema.root), schema, &options.rules));
-        let Some(census) = censuses.get(&root) else { continue };
-        inspection.documents += census.documents;
-        inspection.likely_keys.extend(census.keys().into_iter().map(|(path, _)| path));
-        if options.rules.records.is_none() {
-            census.record_paths(&Path::default(), 0, &mut inspection.record_paths);
-        }
-        let is_plain_root =
-            |(path, place): &(Path, usize)| path.steps.is_empty() && census.places[*place].types.keys().eq([&"object"]);
-        inspection.paths.extend(census.paths().into_iter().filter(|entry| !is_plain_root(entry)).map(
-            |(path, place)| {
-                let Place { types, documents, filled_documents, example, .. } = &census.places[place];
-                let [present, filled] =
-                    [documents, filled_documents].map(|&count| count as f64 / census.documents as f64);
-                PathStatistics {
-                    table: schema.root.clone(),
-                    path,
-                    types: types.clone(),
-                    documents: *documents,
-                    present,
-                    filled,
-                    example: example.clone(),
-                }
-            },
-        ));
     }
-    Ok(inspection)
+}
+
+/// A survey counts a shared object wherever it occurs. Only its id tells which are equal.
+fn count_distinct_rows(feed: &Feed, plan: &Plan, incoming: &Incoming) -> Result<BTreeMap<TableId, u64>> {
+    let repeats = number_duplicates(plan, incoming);
+    let mut shared = SharedRows::default();
+    let mut rows = BTreeMap::new();
+    let count = |Shredded { batch, .. }: &Shredded, _: &mut ()| {
+        shared.each_new_row(plan, batch, |row| {
+            *rows.entry(batch.table(row)).or_default() += 1;
+            Ok(())
+        })
+    };
+    feed.shred(plan, incoming, |arrival| repeats[arrival], |_, _| Ok(()), count)?;
+    Ok(rows)
+}
+
+fn likely_keys(incoming: Incoming, paths: &[PathStatistics]) -> Vec<Path> {
+    let mut values = FieldValues::default();
+    for source in incoming.sources {
+        values.append(source.values);
+    }
+    let mut keys = Vec::new();
+    for (path, _) in values.unique() {
+        let least_documents = if KeyName::of(path) == KeyName::Other { TELLING_DOCUMENTS } else { 2 };
+        // A path through a map is not among those listed.
+        if values.documents() >= least_documents && paths.iter().any(|listed| listed.path == *path) {
+            keys.push(path.clone());
+        }
+        if keys.len() == MOST_KEYS {
+            break;
+        }
+    }
+    keys
 }

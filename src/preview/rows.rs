@@ -1,16 +1,28 @@
 //! The destructured rows themselves.
 
+use std::collections::BTreeSet;
+use std::io::Write;
+
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{each_document, write_shown};
-use crate::destructure::{Content, Holds, Nesting, Rows, SlotRole};
+use super::findings::Findings;
+use super::root::{
+    Repeats, Root, Streams, find_roots, number_duplicates, number_source, rule_notes, survey_and_decide,
+};
+use super::row_lines::RowLines;
+use super::shared_rows::SharedRows;
+use super::stream::each_stretch;
+use crate::document::DuplicateCounter;
 use crate::error::{Error, Result};
-use crate::input::{Input, Sources};
-use crate::json::string;
-use crate::load::{LoadOptions, gather};
-use crate::rules::Rules;
-use crate::schema::{Placement, Schema};
+use crate::input::Input;
+use crate::load::LoadOptions;
+use crate::monitor::Monitor;
+use crate::passes::{Feed, Shredded, SurveyOptions};
+use crate::plan::{Limits, Plan, RuleEffects, Table};
+use crate::reconcile::{Incoming, SourceIndex};
+use crate::report::Note;
+use crate::rules::{Path, Rules};
 
 /// One level of a document: an object, or an element of an array, or an entry of a map.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -59,73 +71,123 @@ pub fn rows(document: &Value, table: &str, rules: &Rules) -> Result<Vec<Row>> {
         threads: Some(std::num::NonZeroUsize::MIN),
         ..LoadOptions::default()
     };
-    let mut rows = Vec::new();
-    stream_rows(gather([Input::values([document.clone()])], &options)?, &options, |line| {
-        rows.push(
-            serde_json::from_slice(line)
-                .map_err(|error| Error::input(format!("a row does not fit serde_json's values: {error}")))?,
-        );
-        Ok(())
-    })?;
-    Ok(rows)
+    let mut lines = Vec::new();
+    write_rows([Input::values([document.clone()])], &options, &mut lines)?;
+    let rows: serde_json::Result<Vec<Row>> = serde_json::Deserializer::from_slice(&lines).into_iter().collect();
+    rows.map_err(|error| Error::input(format!("a row does not fit serde_json's values: {error}")).caused_by(error))
 }
 
-/// Calls `each` with every row as a line of JSON, and returns notes.
-pub fn stream_rows(
-    found: Sources,
+/// Writes the rows that a load into an empty database would, as JSON Lines, and returns notes.
+///
+/// Each line is a [`Row`]. The rows of a stream are written as it comes, so its maps and the kinds of its
+/// columns are chosen from the stretch in which they first occur. Files are surveyed whole, as in a load.
+///
+/// ```
+/// use denest::{Input, LoadOptions};
+///
+/// let mut lines = Vec::new();
+/// let json = r#"{"name": "Ada", "tags": ["math", "code"]}"#;
+/// denest::write_rows([Input::reader(json.as_bytes())], &LoadOptions::default(), &mut lines)?;
+/// assert_eq!(String::from_utf8_lossy(&lines).lines().count(), 3);
+/// # Ok::<(), denest::Error>(())
+/// ```
+pub fn write_rows<'a>(
+    inputs: impl IntoIterator<Item = Input<'a>>,
     options: &LoadOptions,
-    mut each: impl FnMut(&[u8]) -> Result<()>,
-) -> Result<Vec<String>> {
-    let mut line = Vec::new();
-    let (_, notes) = each_document(found, options, |mut visit| {
-        visit.place_rows(|schema, placement, rows, row| {
-            line.clear();
-            write_row(schema, placement, rows, row, &mut line);
-            each(&line)
-        })
-    })?;
-    Ok(notes)
+    mut out: impl Write,
+) -> Result<Vec<Note>> {
+    let (roots, mut limits) = find_roots(inputs, options, Streams::ReadAsTheyCome)?;
+    let mut findings = Findings::default();
+    let mut notes = Vec::new();
+    for root in &roots {
+        let mut writer = RowWriter {
+            options,
+            limits: &limits,
+            findings: &mut findings,
+            out: &mut out,
+            plan: root.plan.clone(),
+            effects: RuleEffects::default(),
+            typed_unseen: BTreeSet::new(),
+            shared: SharedRows::default(),
+        };
+        writer.write_root(root)?;
+        let RowWriter { plan, effects, typed_unseen, .. } = writer;
+        notes.extend(rule_notes(&plan, &effects, &typed_unseen));
+        limits.occupy(&plan.schema);
+    }
+    Ok([findings.into_notes()?, notes].concat())
 }
 
-fn write_row(schema: &Schema, placement: &Placement, rows: &Rows, row: usize, out: &mut Vec<u8>) {
-    let (table, slots) = (&schema.tables[placement.table], &rows.form(rows.row(row).form()).slots);
-    let member = |name: &str, out: &mut Vec<u8>| {
-        out.extend((out.last() != Some(&b'{')).then_some(b','));
-        string::write_quoted(name.as_bytes(), out);
-        out.push(b':');
-    };
-    out.extend_from_slice(b"{\"__name__\":");
-    string::write_quoted(table.name.as_bytes(), out);
-    out.extend_from_slice(b",\"__table__\":{");
-    for (slot, column) in slots.iter().zip(&placement.columns).filter(|(slot, _)| slot.role != SlotRole::EntryKey) {
-        if let (Content::Column(holds, class), Some(column)) = (slot.content, column) {
-            member(&table.columns[*column].name, out);
-            let exact =
-                if holds == Holds::Exact { rows.cell(row, slot.cell + 1).as_bytes().unwrap_or_default() } else { &[] };
-            write_shown(holds, class, rows.cell(row, slot.cell), exact, out);
+/// Writes the rows of one root table.
+struct RowWriter<'w> {
+    options: &'w LoadOptions,
+    limits: &'w Limits,
+    findings: &'w mut Findings,
+    out: &'w mut dyn Write,
+    plan: Plan,
+    effects: RuleEffects,
+    typed_unseen: BTreeSet<Path>,
+    shared: SharedRows,
+}
+
+impl RowWriter<'_> {
+    /// Files that stand together are surveyed together.
+    fn write_root(&mut self, root: &Root) -> Result<()> {
+        let mut start = 0;
+        for sources in root.sources.chunk_by(|a, b| !a.is_stream() && !b.is_stream()) {
+            let write = if sources[0].is_stream() { Self::write_stream } else { Self::write_files };
+            root.with_feed(start..start + sources.len(), self.options, |feed| write(self, feed))?;
+            start += sources.len();
         }
+        Ok(())
     }
-    if placement.columns.contains(&None)
-        && let [_, spill] = placement.composed(rows, row)
-        && !spill.is_empty()
-    {
-        member("__spill__", out);
-        string::write_quoted(&spill, out);
+
+    fn write_files(&mut self, feed: &Feed) -> Result<()> {
+        let incoming = self.extend_plan(feed)?;
+        self.shred(feed, &incoming, &number_duplicates(&self.plan, &incoming))
     }
-    out.extend_from_slice(b"},\"__id__\":");
-    string::write_quoted(rows.id(row), out);
-    out.extend_from_slice(b",\"__parent_id__\":");
-    Holds::Text
-        .write(rows.row(row).parent().map(|parent| str::from_utf8(rows.id(parent)).unwrap_or_default()).into(), out);
-    out.extend_from_slice(b",\"__index__\":");
-    out.extend(rows.row(row).index().map_or("null".into(), |index| index.to_string()).bytes());
-    for slot in slots {
-        match (slot.role, slot.content) {
-            (SlotRole::EntryKey, _) => member("__key__", out),
-            (_, Content::Rows(Nesting::Shared, _)) => member("__child_id__", out),
-            _ => continue,
-        }
-        Holds::Text.write(rows.cell(row, slot.cell), out);
+
+    fn write_stream(&mut self, stream: &Feed) -> Result<()> {
+        stream.monitor.begin_reading("reading", None);
+        let mut counter = DuplicateCounter::default();
+        each_stretch(stream.reader, |stretch| {
+            // The progress is that of the stream.
+            let feed = Feed { reader: stretch, monitor: &Monitor::default(), ..*stream };
+            stream.monitor.check()?;
+            let incoming = self.extend_plan(&feed)?;
+            let mut repeats = Repeats::new();
+            number_source(&self.plan, &incoming, SourceIndex::new(0), &mut counter, &mut repeats);
+            self.shred(&feed, &incoming, &repeats)?;
+            Ok(self.out.flush()?)
+        })
     }
-    out.extend_from_slice(b"}\n");
+
+    fn extend_plan(&mut self, feed: &Feed) -> Result<Incoming> {
+        let plan = &self.plan;
+        let limits = self.limits;
+        let (surveyed, inference) =
+            survey_and_decide(feed, plan, SurveyOptions::new(plan), self.options, self.findings, |survey| {
+                plan.infer(survey, limits)
+            })?;
+        self.plan = inference.plan;
+        self.typed_unseen = inference.typed_unseen;
+        self.effects.merge(surveyed.survey.effects);
+        Ok(surveyed.incoming)
+    }
+
+    fn shred(&mut self, feed: &Feed, incoming: &Incoming, repeats: &Repeats) -> Result<()> {
+        let plan = &self.plan;
+        let has_shared = plan.schema.tables.iter().any(Table::is_shared);
+        let compose = |shredded: &Shredded, lines: &mut RowLines| {
+            lines.compose(plan, &shredded.batch);
+            Ok(())
+        };
+        let write = |shredded: &Shredded, lines: &mut RowLines| {
+            if !has_shared {
+                return Ok(self.out.write_all(lines.text())?);
+            }
+            self.shared.each_new_row(plan, &shredded.batch, |row| Ok(self.out.write_all(lines.line(row))?))
+        };
+        feed.shred(plan, incoming, |arrival| repeats[arrival], compose, write)
+    }
 }

@@ -37,7 +37,7 @@ pub use keepsakes::Keepsakes;
 pub use ledger::{DocumentNumber, Entry, Ledger, Version};
 pub use log::{Ending, LoadRecord, Reject};
 pub use places::{LinkedRow, join_columns};
-pub use profile::{ColumnProfile, is_named_like_key};
+pub use profile::ColumnProfile;
 pub use query::spool_selection;
 pub use read::{Reader, StoredRow};
 pub use runs::Runs;

@@ -64,14 +64,16 @@ impl Counts {
     }
 }
 
-/// What only `inspect` shows.
+/// What only `inspect` and `flatten` need.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Details {
     /// The documents that have the path, and those that have something other than null there.
     pub documents: u64,
     pub filled_documents: u64,
-    /// The first scalar, with the position of its document.
-    pub example: Option<(u64, String)>,
+    /// The first scalar, with the position of its document and its own in that.
+    pub example: Option<((u64, usize), String)>,
+    /// The position of the first document that has the path, and that of the value in it.
+    pub first_seen: Option<(u64, usize)>,
     pub(super) last_document: Option<u64>,
     pub(super) last_filled: Option<u64>,
 }
@@ -145,6 +147,11 @@ impl Node {
         std::iter::successors(Some(self), |node| node.elements.as_deref())
     }
 
+    /// Sorts the nodes of a survey with details by where the input first has them.
+    pub fn first_seen(&self) -> Option<(u64, usize)> {
+        self.details.as_ref()?.first_seen
+    }
+
     /// The node for one use of a key. `likely` is tried first, since most objects keep their keys in order.
     #[inline]
     pub(super) fn member(&mut self, key: &[u8], likely: &mut usize, folding: &Folding) -> &mut Node {
@@ -209,7 +216,22 @@ impl Node {
             let ours = self.details.get_or_insert_default();
             ours.documents += theirs.documents;
             ours.filled_documents += theirs.filled_documents;
+            ours.first_seen = ours.first_seen.into_iter().chain(theirs.first_seen).min();
             ours.example = ours.example.take().into_iter().chain(theirs.example).min();
+        }
+    }
+
+    /// Makes one node again of the elements that a survey with positions kept apart.
+    pub(super) fn merge_positions(&mut self, folding: &Folding) {
+        for member in self.members.values_mut().chain(self.folded.as_mut().map(|folded| &mut folded.entries)) {
+            member.merge_positions(folding);
+        }
+        if let Some(mut positions) = self.elements.take() {
+            positions.merge_positions(folding);
+            let elements = self.elements.insert(Box::default());
+            for element in positions.members.into_values().chain(positions.folded.map(|folded| folded.entries)) {
+                elements.merge(element, folding);
+            }
         }
     }
 

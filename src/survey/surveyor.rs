@@ -128,6 +128,7 @@ impl<'p> Surveyor<'p> {
             conversions: &self.conversions,
             folding: &self.survey.folding,
             position: self.survey.has_details.then_some(self.position),
+            keeps_positions: self.survey.keeps_positions,
         };
         walk.count(ROOT, &mut self.survey.root, false)?;
         self.position += 1;
@@ -175,6 +176,7 @@ struct Walk<'a> {
     folding: &'a Folding,
     /// Set if details are kept.
     position: Option<u64>,
+    keeps_positions: bool,
 }
 
 impl Walk<'_> {
@@ -215,8 +217,14 @@ impl Walk<'_> {
         node.bytes += tree.raw(value).len() as u64;
         if kind == ValueKind::Array {
             node.counts.arrays += 1;
-            for element in tree.written_children(value) {
-                self.count(element, node.elements.get_or_insert_default(), false)?;
+            let mut likely = 0;
+            for (element, position) in tree.written_children(value).zip(0u32..) {
+                let mut inner = &mut **node.elements.get_or_insert_default();
+                if self.keeps_positions {
+                    inner = inner.member(&position.to_be_bytes(), &mut likely, self.folding);
+                    inner.position = position;
+                }
+                self.count(element, inner, false)?;
             }
             return Ok(());
         }
@@ -239,11 +247,12 @@ impl Walk<'_> {
 
 fn note_details(tree: &Tree, value: NodeId, kind: ValueKind, position: u64, node: &mut Node) {
     let details = node.details.get_or_insert_default();
+    details.first_seen.get_or_insert((position, value));
     details.documents += u64::from(details.last_document.replace(position) != Some(position));
     if kind != ValueKind::Null {
         details.filled_documents += u64::from(details.last_filled.replace(position) != Some(position));
     }
     if kind == ValueKind::Scalar && details.example.is_none() {
-        details.example = Some((position, excerpt(&canonical(tree, value))));
+        details.example = Some(((position, value), excerpt(&canonical(tree, value))));
     }
 }

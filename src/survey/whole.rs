@@ -15,6 +15,7 @@ pub struct Survey {
     pub(crate) effects: RuleEffects,
     pub(super) folding: Folding,
     pub(super) has_details: bool,
+    pub(super) keeps_positions: bool,
 }
 
 impl Survey {
@@ -28,7 +29,13 @@ impl Survey {
                 }
             }
         }
-        Self { root: Node::default(), effects: RuleEffects::default(), folding, has_details: false }
+        Self {
+            root: Node::default(),
+            effects: RuleEffects::default(),
+            folding,
+            has_details: false,
+            keeps_positions: false,
+        }
     }
 
     /// Keeps every key of an object with very many, which are otherwise only sampled. Start again from
@@ -41,6 +48,18 @@ impl Survey {
     /// Also counts the documents at each path, and keeps an example.
     pub(crate) fn with_details(self) -> Self {
         Self { has_details: true, ..self }
+    }
+
+    /// Keeps an array's elements apart: the node for them has a member for each position.
+    pub(crate) fn with_positions(self) -> Self {
+        Self { keeps_positions: true, ..self }
+    }
+
+    /// A survey with positions, as the inferrer takes it.
+    pub(crate) fn without_positions(&self) -> Self {
+        let mut survey = Self { keeps_positions: false, ..self.clone() };
+        survey.root.merge_positions(&self.folding);
+        survey
     }
 
     /// The survey of one document that has nothing but a null at these keys.
@@ -70,18 +89,16 @@ impl Survey {
         }
     }
 
-    /// An empty survey in which the entries of each of the plan's maps are one path from the start, so that
-    /// a document counts once there. `None` if there is no map.
-    pub(crate) fn restart_with_maps(&self, plan: &Plan) -> Option<Survey> {
-        let mut root = self.root.clone();
-        fold_maps(&mut root, ROOT_STATE, &mut PathStates::new(plan), &self.folding);
-        let has_map = root.any(&|node| node.folded.is_some());
-        has_map.then(|| Survey {
-            root: root.emptied(),
-            effects: RuleEffects::default(),
-            folding: self.folding.clone(),
-            has_details: self.has_details,
-        })
+    /// Makes one path of the entries of each of the plan's maps. Returns whether any entries are merged, and so
+    /// count their document once each.
+    pub(crate) fn fold_maps(&mut self, plan: &Plan) -> bool {
+        fold_maps(&mut self.root, ROOT_STATE, &mut PathStates::new(plan), &self.folding);
+        self.root.any(&|node| node.folded.is_some())
+    }
+
+    /// An empty survey in which what is merged here is one path from the start.
+    pub(crate) fn restarted(&self) -> Survey {
+        Survey { root: self.root.emptied(), effects: RuleEffects::default(), folding: self.folding.clone(), ..*self }
     }
 }
 

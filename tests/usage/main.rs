@@ -7,6 +7,7 @@ mod ids;
 mod manual;
 mod many_changes;
 mod maps;
+mod order;
 mod places;
 mod preview;
 mod rebuild;

@@ -1,5 +1,9 @@
 //! `rows`, `flatten` and `inspect`.
 
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use crate::support::{Scratch, assert_mentions};
@@ -142,4 +146,84 @@ fn a_written_rules_file_loads_as_it_is_and_with_its_suggestions_taken() {
     scratch.ok("load db orders.jsonl --rules rules.toml");
     assert_eq!(scratch.query("SELECT customer_name FROM orders WHERE id = '2'"), ["Lin"]);
     assert_mentions(&scratch.fails(1, "inspect orders.jsonl --rules-out rules.toml"), &["exists"]);
+}
+
+/// Several chunks of documents, with duplicates far apart, and a map and a field that come late.
+fn long_input() -> String {
+    let pad = "x".repeat(500);
+    let line = |n: usize| match n {
+        2900.. => format!(r#"{{"late":[{n}],"days":{{"2026-01-{:02}":{{"n":1}},"2026-02-01":{{}}}}}}"#, n % 28),
+        _ => format!(r#"{{"n":{},"pad":"{pad}","owner":{{"name":"o{}"}}}}"#, n % 2500, n % 5),
+    };
+    (0..3000).map(|n| line(n) + "\n").collect()
+}
+
+#[test]
+fn neither_the_threads_nor_a_pipe_change_the_output() {
+    let scratch = Scratch::new();
+    let input = long_input();
+    scratch.write("t.jsonl", &input);
+    for command in ["rows --share owner", "flatten", "inspect --share owner --format json"] {
+        let expected = scratch.ok(format!("{command} t.jsonl --threads 1"));
+        assert!(scratch.ok(format!("{command} t.jsonl --threads 3")) == expected, "{command}");
+        assert!(scratch.pipe(&input, format!("{command} - --table t")).stdout == expected, "{command}");
+    }
+}
+
+#[test]
+fn rows_come_before_a_pipe_ends() {
+    let scratch = Scratch::new();
+    let mut child = scratch.command("rows -").stdin(Stdio::piped()).spawn().unwrap();
+    let mut stdin = child.stdin.take().unwrap();
+    let stdout = BufReader::new(child.stdout.take().unwrap());
+    let (sender, lines) = std::sync::mpsc::channel();
+    std::thread::spawn(move || stdout.lines().try_for_each(|line| sender.send(line.unwrap())));
+    stdin.write_all(long_input().as_bytes()).unwrap();
+    let first = lines.recv_timeout(Duration::from_secs(60));
+    drop(stdin);
+    assert!(child.wait().unwrap().success());
+    assert_mentions(&first.unwrap(), &[r#""n":0"#]);
+}
+
+#[test]
+fn inspect_counts_a_document_once_below_a_map_and_a_shared_object_once() {
+    let scratch = Scratch::new();
+    let report = scratch.write("t.jsonl", long_input()).report("inspect t.jsonl --share owner");
+    let entries = report["paths"].as_array().unwrap().iter().find(|path| path["path"] == "days.*").unwrap();
+    assert_eq!([&entries["documents"], &entries["types"]], [&json!(100), &json!({"object": 200})]);
+    assert_eq!(report["note_codes"], json!(["maps-detected"]));
+    let rows =
+        |name: &str| &report["tables"].as_array().unwrap().iter().find(|table| table["name"] == name).unwrap()["rows"];
+    assert_eq!([rows("owner_links"), rows("owner"), rows("days")], [2900, 5, 200]);
+}
+
+#[test]
+fn flatten_has_every_column_of_a_very_wide_input() {
+    let list: Vec<usize> = (0..1500).collect();
+    let rows = flat(&format!(r#"{{"a":{list:?},"z":1}} {{"z":2}}"#), "");
+    assert!(rows[0].ends_with("a_1498,a_1499,z") && rows[1].ends_with("1498,1499,1"), "{rows:?}");
+    assert_eq!(rows[2], ",".repeat(1500) + "2");
+}
+
+#[test]
+fn flatten_keeps_the_order_of_files_for_different_tables() {
+    let scratch = Scratch::new();
+    scratch.write("a/x.json", r#"{"n":1}"#).write("y.json", r#"{"m":0,"n":2}"#).write("b/x.json", r#"{"n":3}"#);
+    let text = scratch.ok("flatten a/x.json y.json b/x.json");
+    let rows: Vec<&str> = text.lines().map(|line| line.split_once(',').unwrap().1).collect();
+    assert_eq!(rows, ["n,m", "1,", "2,0", "3,"]);
+}
+
+#[test]
+fn skipping_is_offered_only_where_it_leaves_something() {
+    let scratch = Scratch::new();
+    scratch.write("some.jsonl", "{\"n\":1}\n{\"n\":?}\n").write("all.jsonl", "{\"n\":?}\n{\"n\":?}\n");
+    for command in ["inspect", "rows", "flatten"] {
+        assert_mentions(&scratch.fails(1, format!("{command} some.jsonl")), &["--skip-bad"]);
+        assert!(!scratch.fails(1, format!("{command} all.jsonl")).contains("--skip-bad"));
+        assert_mentions(
+            &scratch.fails(1, format!("{command} all.jsonl --skip-bad")),
+            &["all.jsonl:1:", "every document"],
+        );
+    }
 }

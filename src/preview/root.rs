@@ -1,0 +1,144 @@
+//! The sources of each root table, and the passes over them, as in a load into an empty database.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use index_vec::{IndexSlice, IndexVec};
+use indexmap::IndexMap;
+
+use super::findings::{Findings, Skipped};
+use crate::document::DuplicateCounter;
+use crate::error::{Error, Result};
+use crate::infer::NeedsEveryKey;
+use crate::input::{Input, Source, choose_column_kinds, refuse_idle_flags};
+use crate::load::{LoadOptions, Namer, default_table, gather};
+use crate::parallel::thread_count;
+use crate::passes::{Feed, Job, SourceReader, SurveyOptions, Surveyed};
+use crate::plan::{Limits, Plan, RuleEffects};
+use crate::reconcile::{ArrivalId, Incoming, SourceIndex};
+use crate::report::{Note, RuleOutcome};
+use crate::rules::Path;
+use crate::survey::Survey;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Streams {
+    Spooled,
+    ReadAsTheyCome,
+}
+
+pub struct Root<'a> {
+    pub sources: Vec<Source<'a>>,
+    /// One for each source.
+    pub jobs: Vec<Job>,
+    /// Each source's place among those of all the roots.
+    pub input_order: Vec<usize>,
+    /// With the kinds of the columns, and no table but the root's own.
+    pub plan: Plan,
+}
+
+/// The root tables in the order of their first sources, and the limits that they share.
+pub fn find_roots<'a>(
+    inputs: impl IntoIterator<Item = Input<'a>>,
+    options: &LoadOptions,
+    streams: Streams,
+) -> Result<(Vec<Root<'a>>, Limits)> {
+    let sources = gather(inputs, options)?.sources;
+    refuse_idle_flags(&sources, &options.read)?;
+    let namer = Namer::new(None)?;
+    let mut limits = Limits::sqlite();
+    let mut roots: IndexMap<String, Root> = IndexMap::new();
+    for (position, mut source) in sources.into_iter().enumerate() {
+        let table = default_table(&source, options);
+        let name = table.to_ascii_lowercase();
+        if !roots.contains_key(&name) {
+            let mut plan = Plan::new(&table, &options.rules)?;
+            plan.claim_root_table(&mut limits);
+            roots.insert(name.clone(), Root { sources: Vec::new(), jobs: Vec::new(), input_order: Vec::new(), plan });
+        }
+        if streams == Streams::Spooled || !source.is_stream() {
+            source.spool(&options.monitor)?;
+        }
+        let mut seed = options.seed.clone();
+        if seed.is_none() && options.rules.seed_filename {
+            seed = namer.source(&source, options)?;
+        }
+        let root = &mut roots[&name];
+        root.jobs.push(Job { label: source.label.clone(), seed, known: None });
+        root.sources.push(source);
+        root.input_order.push(position);
+    }
+    for Root { sources, plan, .. } in roots.values_mut() {
+        let sources: Vec<&Source> = sources.iter().collect();
+        plan.column_kinds =
+            choose_column_kinds(&sources, &plan.column_kinds, &options.read, &plan.rules, &options.monitor)?;
+    }
+    Ok((roots.into_values().collect(), limits))
+}
+
+impl Root<'_> {
+    /// Calls `work` with the feed of some of the sources.
+    pub fn with_feed<T>(&self, sources: Range<usize>, options: &LoadOptions, work: impl FnOnce(&Feed) -> T) -> T {
+        work(&Feed {
+            jobs: IndexSlice::new(&self.jobs[sources.clone()]),
+            reader: &SourceReader {
+                sources: &self.sources[sources],
+                options: &options.read,
+                plan: &self.plan,
+                monitor: &options.monitor,
+            },
+            threads: thread_count(options.threads),
+            monitor: &options.monitor,
+        })
+    }
+}
+
+/// Pass 1, and what `decide` makes of its survey. Where that needs every key, the pass is run again.
+pub fn survey_and_decide<T>(
+    feed: &Feed,
+    plan: &Plan,
+    mut how: SurveyOptions,
+    options: &LoadOptions,
+    findings: &mut Findings,
+    decide: impl Fn(&Survey) -> Result<T, NeedsEveryKey>,
+) -> Result<(Surveyed, T)> {
+    for start in [how.start.clone(), how.start.clone().with_every_key()] {
+        how.start = start;
+        let mut skipped = Skipped::default();
+        let surveyed = feed.survey(plan, &how, |bad| skipped.add(bad, &options.read))?;
+        if let Ok(decision) = decide(&surveyed.survey) {
+            findings.add(feed, &plan.rules, &surveyed, skipped);
+            return Ok((surveyed, decision));
+        }
+    }
+    Err(Error::internal("a survey of every key lacks some"))
+}
+
+/// For each good document, the number of equal ones before it in its source.
+pub type Repeats = IndexVec<ArrivalId, Option<u32>>;
+
+pub fn number_duplicates(plan: &Plan, incoming: &Incoming) -> Repeats {
+    let mut repeats = Repeats::new();
+    for source in incoming.sources.indices() {
+        number_source(plan, incoming, source, &mut DuplicateCounter::default(), &mut repeats);
+    }
+    repeats
+}
+
+/// Appends to `repeats`. The versions of one key have one id, and so get no number.
+pub fn number_source(
+    plan: &Plan,
+    incoming: &Incoming,
+    source: SourceIndex,
+    counter: &mut DuplicateCounter<[u8; 16]>,
+    repeats: &mut Repeats,
+) {
+    for arrival in incoming.sources[source].ids() {
+        let identity = incoming.identity(arrival);
+        repeats.push(identity.map(|identity| if plan.is_keyed() { 0 } else { counter.count(identity.id) }));
+    }
+}
+
+/// Names the rules that found nothing to act on.
+pub fn rule_notes(plan: &Plan, effects: &RuleEffects, typed_unseen: &BTreeSet<Path>) -> Vec<Note> {
+    RuleOutcome { effects, typed_unseen, schema: &plan.schema }.notes(&plan.rules.by_path())
+}
