@@ -48,6 +48,8 @@ mod json;
 mod load;
 mod monitor;
 #[allow(dead_code, unused_imports)]
+mod pages;
+#[allow(dead_code, unused_imports)]
 mod parallel;
 #[allow(dead_code, unused_imports)]
 mod passes;

@@ -1,0 +1,20 @@
+//! Writes b-trees bottom-up in SQLite's file format (<https://sqlite.org/fileformat2.html>), into a new file that
+//! nobody else has open. SQLite defines the tables and indexes first, and goes on with SQL afterwards.
+
+mod background;
+mod branches;
+mod file;
+mod ids;
+mod index_tree;
+mod page;
+mod positioned;
+mod record;
+mod table_tree;
+#[cfg(test)]
+mod tests;
+
+pub use file::{PageFile, Writeback};
+pub use ids::{Id, IdIndex, IdIndexes};
+pub use index_tree::IndexTree;
+pub use record::Records;
+pub use table_tree::TableTree;

@@ -1,0 +1,4 @@
+mod database;
+mod ids;
+mod limits;
+mod trees;
