@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::background::Background;
 use super::page::Kind;
-use super::positioned::{read_at, start_writeback, write_at};
+use super::positioned::{read_at, write_at};
 use crate::error::{Error, Result};
 
 /// SQLite takes its locks on the bytes from here on, and never uses the page that holds them.
@@ -21,15 +21,6 @@ const SCHEMA_FORMAT: usize = 44;
 const AUTO_VACUUM: usize = 52;
 const ENCODING: usize = 56;
 const VERSION_VALID_FOR: usize = 92;
-
-/// When written pages leave for the disk. Neither choice syncs; SQLite's next commit does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Writeback {
-    /// At once, so that the sync has little left to wait for.
-    Early,
-    /// When the system sees fit: for a scratch file.
-    Lazy,
-}
 
 /// From `open` until this is finished or dropped, SQLite must hold no lock on the file: no transaction, no running
 /// statement and no `locking_mode = EXCLUSIVE`. After any error the file is fit only to be removed.
@@ -51,29 +42,24 @@ struct Tail {
 }
 
 impl PageFile {
-    pub fn open(path: &Path, writeback: Writeback) -> Result<Self> {
-        Self::new(File::options().read(true).write(true).open(path)?, writeback)
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::new(File::options().read(true).write(true).open(path)?)
     }
 
-    pub(super) fn new(file: File, writeback: Writeback) -> Result<Self> {
+    pub(super) fn new(file: File) -> Result<Self> {
         let mut header = Header([0; 100]);
         read_at(&file, &mut header.0, 0)?;
         header.check(file.metadata()?.len())?;
         let file = Arc::new(file);
         let shared = Arc::clone(&file);
-        let writer = Background::start(move |offset, bytes| {
-            write_at(&shared, bytes, offset).map_err(write_error)?;
-            if writeback == Writeback::Early {
-                start_writeback(&shared, offset, bytes.len());
-            }
-            Ok(())
-        })?;
+        let writer = Background::start(move |offset, bytes| write_at(&shared, bytes, offset).map_err(write_error))?;
         let page_size = header.page_size();
         let tail = Tail { bytes: Vec::new(), page_count: header.get(PAGE_COUNT), page_size, writer };
         Ok(Self { file, header, page_size, tail: Mutex::new(tail) })
     }
 
     /// Call it after every tree is finished. The new change counter makes SQLite drop the pages that it has cached.
+    /// Nothing is synced until SQLite's next commit.
     pub fn finish(mut self) -> Result<()> {
         let mut tail = self.tail.into_inner().unwrap_or_else(PoisonError::into_inner);
         tail.flush()?;

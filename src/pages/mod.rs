@@ -13,7 +13,7 @@ mod table_tree;
 #[cfg(test)]
 mod tests;
 
-pub use file::{PageFile, Writeback};
+pub use file::PageFile;
 pub use ids::{Id, IdIndex, IdIndexes};
 pub use index_tree::IndexTree;
 pub use record::Records;

@@ -36,14 +36,3 @@ pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
     }
     Ok(())
 }
-
-/// Sends written bytes on their way to the disk, and does not wait. A failure shows at the sync.
-#[cfg(target_os = "linux")]
-pub fn start_writeback(file: &File, offset: u64, length: usize) {
-    use std::os::fd::AsRawFd;
-    // SAFETY: the descriptor is open, and the call touches no memory of ours.
-    unsafe { libc::sync_file_range(file.as_raw_fd(), offset as _, length as _, libc::SYNC_FILE_RANGE_WRITE) };
-}
-
-#[cfg(not(target_os = "linux"))]
-pub fn start_writeback(_: &File, _: u64, _: usize) {}

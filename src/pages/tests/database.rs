@@ -7,7 +7,7 @@ use rusqlite::Connection;
 use rusqlite::types::Value as Owned;
 use tempfile::TempDir;
 
-use super::super::{PageFile, Writeback};
+use super::super::PageFile;
 
 pub struct Database {
     pub connection: Connection,
@@ -27,7 +27,7 @@ impl Database {
     }
 
     pub fn pages(&self) -> PageFile {
-        PageFile::open(&self.path, Writeback::Lazy).unwrap()
+        PageFile::open(&self.path).unwrap()
     }
 
     pub fn root(&self, name: &str) -> u32 {

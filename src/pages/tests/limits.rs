@@ -5,7 +5,7 @@ use std::fs::File;
 use rusqlite::types::Value as Owned;
 
 use super::super::positioned::write_at;
-use super::super::{IndexTree, PageFile, Records, TableTree, Writeback};
+use super::super::{IndexTree, PageFile, Records, TableTree};
 use super::database::Database;
 use crate::error::{ErrorKind, Result};
 use crate::value::Value;
@@ -47,7 +47,7 @@ fn leaves_and_overflow_chains_pass_over_the_lock_byte_page() {
 #[test]
 fn a_failed_write_is_returned() {
     let database = Database::new(4096, TABLE);
-    let read_only = || PageFile::new(File::open(&database.path).unwrap(), Writeback::Early).unwrap();
+    let read_only = || PageFile::new(File::open(&database.path).unwrap()).unwrap();
     for count in [1, 5000] {
         assert_eq!(write_blobs(read_only(), count, 3000).unwrap_err().kind(), ErrorKind::Io);
     }
@@ -59,12 +59,12 @@ fn other_kinds_of_file_are_refused() {
         [("auto_vacuum = FULL", "auto_vacuum"), ("encoding = 'UTF-16'", "UTF-8"), ("journal_mode = WAL", "WAL")];
     for (setting, reason) in settings {
         let database = Database::new(4096, &format!("PRAGMA {setting}; {TABLE}"));
-        assert!(PageFile::open(&database.path, Writeback::Lazy).err().unwrap().message().contains(reason));
+        assert!(PageFile::open(&database.path).err().unwrap().message().contains(reason));
     }
     for (offset, reason) in [(0, "not SQLite's"), (20, "reserved"), (31, "as long as"), (47, "schema format")] {
         let database = Database::new(4096, TABLE);
         write_at(&File::options().write(true).open(&database.path).unwrap(), &[8], offset).unwrap();
-        assert!(PageFile::open(&database.path, Writeback::Lazy).err().unwrap().message().contains(reason));
+        assert!(PageFile::open(&database.path).err().unwrap().message().contains(reason));
     }
 }
 
