@@ -1,7 +1,8 @@
-"""Seeded JSON Lines inputs for the benchmark."""
+"""Seeded JSON Lines inputs for the benchmark. `generate.py SHAPE COUNT` prints one."""
 
 import json
 import random
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -36,9 +37,9 @@ def order(rng: random.Random, number: int) -> Document:
 
 
 def order_line(rng: random.Random) -> Document:
-    line: Document = {"sku": f"ART-{rng.randrange(10_000, 30_000)}", "title": phrase(rng, 3)}
-    line |= {"quantity": rng.randint(1, 9), "price": round(rng.uniform(1, 500), 2)}
-    return line | {"options": rng.sample(VOCABULARY, rng.randrange(3))}
+    item: Document = {"sku": f"ART-{rng.randrange(10_000, 30_000)}", "title": phrase(rng, 3)}
+    item |= {"quantity": rng.randint(1, 9), "price": round(rng.uniform(1, 500), 2)}
+    return item | {"options": rng.sample(VOCABULARY, rng.randrange(3))}
 
 
 def member(rng: random.Random) -> Document:
@@ -66,16 +67,12 @@ def event(rng: random.Random, number: int) -> Document:
 
 
 SHAPES: dict[str, Callable[[random.Random, int], Document]] = {"orders": order, "events": event}
+SIZES = {"orders": 200_000, "events": 50_000}
 
 
 def documents(shape: str, first: int, count: int) -> Iterator[Document]:
     rng = random.Random(first)
     return (SHAPES[shape](rng, number) for number in range(first, first + count))
-
-
-def edited(source: Iterable[Document], share: float) -> Iterator[Document]:
-    rng = random.Random(-1)
-    return (document | {"status": "void"} if rng.random() < share else document for document in source)
 
 
 def growing(count: int, tables: int) -> Iterator[Document]:
@@ -98,11 +95,15 @@ def rows_in(value: object) -> int:
     return 0
 
 
-def write(path: Path, source: Iterable[Document]) -> int:
-    """Writes JSON Lines, and returns the number of rows that they make."""
-    rows = 0
-    with path.open("w", encoding="utf-8") as file:
-        for document in source:
-            rows += rows_in(document)
-            file.write(json.dumps(document, ensure_ascii=False, separators=(",", ":")) + "\n")
-    return rows
+def line(document: Document) -> bytes:
+    return json.dumps(document, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
+
+
+def write(path: Path, source: Iterable[Document]) -> Path:
+    with path.open("wb") as file:
+        file.writelines(map(line, source))
+    return path
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.writelines(map(line, documents(sys.argv[1], 0, int(sys.argv[2]))))

@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-PACKAGES = ["flatterer", "sqlite-utils", "dlt[sqlalchemy]", "duckdb"]
+PACKAGES = {"flatterer": "flatterer", "duckdb": "duckdb", "sqlite-utils": "sqlite-utils", "dlt": "dlt[sqlalchemy]"}
 
 DLT = """
 import json, sys, dlt
@@ -38,26 +38,29 @@ class Peer:
     database: Path
 
 
-def install(folder: Path) -> Path:
+def install(folder: Path, names: list[str]) -> Path:
     """Returns the folder of the peers' programs."""
-    if not (folder / "bin" / "flatterer").exists():
+    if not (folder / "bin" / "pip").exists():
         venv.create(folder, with_pip=True)
-        subprocess.run([folder / "bin" / "pip", "install", "--quiet", *PACKAGES], check=True, stdout=sys.stderr)
+    install = [str(folder / "bin" / "pip"), "install", "--quiet", "--disable-pip-version-check"]
+    subprocess.run([*install, *(PACKAGES[name] for name in names)], check=True, stdout=sys.stderr)
     return folder / "bin"
 
 
 def versions(programs: Path) -> str:
     frozen = subprocess.run([programs / "pip", "freeze"], check=True, capture_output=True, text=True).stdout
-    names = [package.split("[")[0] for package in PACKAGES]
     return ", ".join(
-        line.replace("==", " ") for line in frozen.split() if line.split("==")[0].replace("_", "-") in names
+        line.replace("==", " ") for line in frozen.split() if line.split("==")[0].replace("_", "-") in PACKAGES
     )
 
 
-def commands(programs: Path, source: Path, folder: Path, threads: int) -> list[Peer]:
+def commands(programs: Path, source: Path, is_lines: bool, folder: Path, threads: int) -> list[Peer]:
     python, flatterer, utils = (str(programs / name) for name in ["python", "flatterer", "sqlite-utils"])
-    flatterer_flags = f"--ndjson --nocsv --sqlite --force -y --threads {threads}".split()
-    utils_flags = "--nl --flatten --alter --batch-size 10000".split()
+    flatterer_flags = "--nocsv --sqlite --force -y".split()
+    utils_flags = "--flatten --alter --batch-size 10000".split()
+    if is_lines:
+        flatterer_flags += ["--ndjson", "--threads", str(threads)]
+        utils_flags.append("--nl")
     flat, utils_database = folder / "flat", folder / "utils.db"
     return [
         Peer("flatterer", [flatterer, str(source), str(flat), *flatterer_flags], flat / "sqlite.db"),
