@@ -77,7 +77,7 @@ def plan(bench: Bench, args: argparse.Namespace) -> list[list[Step]]:
 
 def cells(row: Row, table: dict[str, Row]) -> list[str]:
     goal = row.goal
-    value = f"{row.median:,.5g} {row.unit}"
+    value = f"{float(f'{row.median:.3g}'):,g} {row.unit}"
     if min(row.values) != max(row.values):
         value += f" ({min(row.values):.3g} to {max(row.values):.3g})"
     judged = row.median
