@@ -61,9 +61,10 @@ impl Needs {
         let carried = carried_columns(plan, survey);
         let mut needs = Self { states: PathStates::new(plan), tables: HashMap::default(), carried, lacks_keys: false };
         let mut level = vec![Visit { state: ROOT_STATE, node: &survey.root, position: Vec::new() }];
+        let are_rows = plan.column_kinds.names().next().is_some() && plan.rules.records.is_none();
         while !level.is_empty() {
             if plan.schema_mode() == SchemaMode::Evolve {
-                needs.choose_maps(&level);
+                needs.choose_maps(&level, are_rows);
             }
             let mut next = Vec::new();
             for visit in &level {
@@ -74,7 +75,8 @@ impl Needs {
         needs
     }
 
-    fn choose_maps(&mut self, level: &[Visit]) {
+    /// `are_rows` says that the documents are the rows of a table, whose columns are fields whatever their names.
+    fn choose_maps(&mut self, level: &[Visit], are_rows: bool) {
         let mut sites: BTreeMap<String, (bool, Vec<&Node>)> = BTreeMap::new();
         for &Visit { state, node, .. } in level {
             let kind = if node.counts.objects > 0 { ValueKind::Object } else { ValueKind::EmptyObject };
@@ -86,7 +88,7 @@ impl Needs {
         for (site, (is_root, nodes)) in sites {
             let choice = if nodes.iter().all(|node| node.counts.objects == 0) {
                 MapChoice::Open
-            } else if !is_map(&nodes, is_root) {
+            } else if (is_root && are_rows) || !is_map(&nodes, is_root) {
                 MapChoice::Record
             } else if self.states.maps.contains_key(&site) {
                 MapChoice::MapUnlessEmpty

@@ -114,6 +114,8 @@ pub struct Node {
     pub is_inexact: bool,
     /// One of them is `NaN` or an infinity.
     pub has_non_finite: bool,
+    /// One of them is a string such as `^1.2.0`, which says that its key names a package.
+    pub has_version_range: bool,
     /// The key of one of these values has a lone surrogate.
     pub has_inexact_key: bool,
     /// The greatest position that the key has had in its object. By that, a field comes after the optional
@@ -192,6 +194,7 @@ impl Node {
         self.types = self.types.union(other.types);
         self.is_inexact |= other.is_inexact;
         self.has_non_finite |= other.has_non_finite;
+        self.has_version_range |= other.has_version_range;
         self.has_inexact_key |= other.has_inexact_key;
         self.position = self.position.max(other.position);
         self.bytes += other.bytes;

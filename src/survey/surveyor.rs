@@ -203,7 +203,10 @@ impl Walk<'_> {
         let kind = self.converter.tree.kind(value);
         node.has_non_finite |= kind == Kind::NonFinite;
         match kind {
-            Kind::String => node.counts.strings += 1,
+            Kind::String => {
+                node.counts.strings += 1;
+                node.has_version_range |= is_version_range(self.converter.tree.string(value));
+            }
             Kind::Integer => node.counts.integers += 1,
             Kind::True | Kind::False => node.counts.booleans += 1,
             Kind::Decimal | Kind::NonFinite => node.counts.reals += 1,
@@ -243,6 +246,13 @@ impl Walk<'_> {
         }
         Ok(())
     }
+}
+
+/// `~1.5` may be a rough number, so a tilde needs all three parts.
+#[inline]
+fn is_version_range(text: &[u8]) -> bool {
+    let [mark @ (b'^' | b'~'), b'0'..=b'9', rest @ ..] = text else { return false };
+    rest.iter().filter(|&&byte| byte == b'.').count() > usize::from(*mark == b'~')
 }
 
 fn note_details(tree: &Tree, value: NodeId, kind: ValueKind, position: u64, node: &mut Node) {

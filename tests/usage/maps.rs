@@ -61,3 +61,13 @@ fn an_empty_object_leaves_the_choice_open() {
     scratch.ok("rebuild db t");
     assert_eq!(scratch.query("SELECT count(*), count(__key__) FROM days"), ["2|2"]);
 }
+
+#[test]
+fn a_document_may_be_a_map_but_a_row_of_a_table_is_none() {
+    let scratch = Scratch::new();
+    let years: Vec<String> = (2000..2010).map(|year| year.to_string()).collect();
+    scratch.write("t.json", object(10, |n| format!("\"{}\":1", years[n])));
+    scratch.write("t.csv", format!("{}\n", ["1"; 10].join(",")));
+    assert_eq!(scratch.report("inspect t.json")["paths"][0]["path"], "*");
+    assert_eq!(scratch.report(format!("inspect t.csv --columns {}", years.join(",")))["paths"][0]["path"], "2000");
+}

@@ -71,7 +71,7 @@ impl ColumnKinds {
         is_changed.then_some(text)
     }
 
-    pub(in crate::input) fn names(&self) -> impl ExactSizeIterator<Item = &str> {
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
         self.kinds.keys().map(String::as_str)
     }
 
