@@ -1,123 +1,148 @@
 //! The tables of a database, for someone who wants to query them.
 
-use rusqlite::Connection;
 use serde::Serialize;
 
-use crate::destructure::{NestRole, Nesting};
 use crate::error::{Error, Result};
 use crate::monitor::Monitor;
-use crate::places::{MorePaths, Survey, survey};
+use crate::places::{MorePaths, Places, find_places};
+use crate::plan::{Nesting, Schema, Table, TableId, TableRole};
 use crate::rules::Path;
-use crate::schema::{Schema, Table};
-use crate::store::{ColumnProfile, LoadRecord, Store, join_to_parent, join_to_root};
+use crate::sqlite::catalog::log::{self, LoadRecord};
+use crate::sqlite::catalog::roots;
+use crate::sqlite::definition::objects::{Objects, whole_schema};
+use crate::sqlite::definition::views;
+use crate::sqlite::read::damage::count_rows;
+use crate::sqlite::read::examples::{join_to_parent, join_to_root};
+use crate::sqlite::read::profile::{ColumnProfile, profile};
+use crate::sqlite::{Connection, begin_reading, begin_writing};
 
+/// A column, and the field that it holds.
 #[derive(Debug, Serialize)]
+#[non_exhaustive]
 pub struct ColumnDescription {
+    /// Its name in the table.
     pub name: String,
+    /// Empty if it has none.
     #[serde(rename = "type")]
     pub declared: &'static str,
     /// The keys from the row; `None` for bookkeeping.
     pub key: Option<Path>,
     /// A path at which some document has this field.
     pub path: Option<Path>,
+    /// Only if profiles were asked for.
     #[serde(flatten)]
     pub profile: Option<ColumnProfile>,
 }
 
+/// How a table joins one of its parents.
 #[derive(Debug, Serialize)]
+#[non_exhaustive]
 pub struct Join {
+    /// The parent table.
     pub parent: String,
     /// Whether a parent row can have several of these.
     pub is_many: bool,
+    /// The condition.
     pub on: String,
     /// What follows `FROM` and the child table.
     pub clause: String,
 }
 
+/// A table, and where in the documents its rows are.
 #[derive(Debug, Serialize)]
+#[non_exhaustive]
 pub struct TableDescription {
+    /// Its name in the database.
     pub name: String,
+    /// The root table that it belongs to.
     pub root: String,
-    pub role: NestRole,
+    /// What its rows are.
+    pub role: TableRole,
+    /// How many it has.
     pub rows: u64,
     /// The parent that it hangs under in the tree.
     pub parent: Option<String>,
     /// The shortest paths at which it has rows.
     pub paths: Vec<Path>,
+    /// Whether it has rows at others too.
     pub more_paths: MorePaths,
     /// Only those that return rows.
     pub joins: Vec<Join>,
-    /// `None` if no document has rows in it.
+    /// A query that joins it to the root table; `None` if no document has rows in it.
     pub join_to_root: Option<String>,
+    /// What joins first, then data, then bookkeeping.
     pub columns: Vec<ColumnDescription>,
 }
 
+/// The schema of a database.
 #[derive(Debug, Default, Serialize)]
+#[non_exhaustive]
 pub struct Description {
     /// Each root table, followed by its descendants.
     pub tables: Vec<TableDescription>,
+    /// The statements that make the tables and their indexes.
     #[serde(skip)]
     pub definitions: Vec<String>,
 }
 
-/// `with_profiles` reads every row, for fill rates and examples.
+/// Describes one root table and its descendants, or all. `with_profiles` reads every row, for fill rates and examples.
 pub fn describe(
     connection: &Connection,
     table: Option<&str>,
     with_profiles: bool,
     monitor: &Monitor,
 ) -> Result<Description> {
-    let store = Store::read(connection, monitor)?;
+    let db = begin_reading(connection, monitor)?;
     let mut description = Description::default();
-    for root in store.select_roots(table)? {
-        let schema = store.whole_schema(&root)?;
+    for root in roots::select(&db, table)? {
+        let schema = whole_schema(&db, &root)?;
         if schema.tables.is_empty() {
             continue;
         }
         monitor.begin("counting", Some(schema.tables.len() as u64));
-        let survey = survey(&store, root.id, &schema)?;
-        for (number, parent) in survey.tree() {
+        let places = find_places(&db, root.id, &schema)?;
+        for (number, parent) in places.tree() {
             let table = &schema.tables[number];
-            let profiles = if with_profiles { store.profile(table)? } else { Vec::new() };
-            let rows = store.count_rows(table)? as u64;
-            let (paths, more_paths) = survey.paths(number);
-            let route: Vec<&Table> = survey.route(number).into_iter().map(|step| &schema.tables[step]).collect();
+            let profiles = if with_profiles { profile(&db, table)? } else { Vec::new() };
+            let rows = count_rows(&db, table)? as u64;
+            let (paths, more_paths) = places.paths(number);
+            let route: Vec<&Table> = places.route(number).into_iter().map(|step| &schema.tables[step]).collect();
             description.tables.push(TableDescription {
                 name: table.name.clone(),
                 root: root.name.clone(),
-                role: table.nest.role,
+                role: table.key.role,
                 rows,
                 parent: parent.map(|parent| schema.tables[parent].name.clone()),
                 paths,
                 more_paths,
-                joins: joins(&schema, &survey, number),
+                joins: joins(&schema, &places, number),
                 join_to_root: (rows > 0 && !route.is_empty()).then(|| join_to_root(&route)),
-                columns: columns(table, number, &survey, &profiles),
+                columns: columns(table, number, &places, &profiles),
             });
             monitor.advance(1);
         }
-        description.definitions.extend(store.definitions(&schema)?);
+        description.definitions.extend(Objects::read(&db)?.definitions(&schema));
     }
     Ok(description)
 }
 
-fn columns(table: &Table, number: usize, survey: &Survey, profiles: &[ColumnProfile]) -> Vec<ColumnDescription> {
-    let mut columns: Vec<_> = table.columns.iter().enumerate().collect();
-    columns.sort_by_key(|(_, column)| column.purpose.rank());
+fn columns(table: &Table, number: TableId, places: &Places, profiles: &[ColumnProfile]) -> Vec<ColumnDescription> {
+    let mut columns: Vec<_> = table.columns.iter_enumerated().collect();
+    columns.sort_by_key(|(_, column)| column.role.rank());
     let described = columns.into_iter().map(|(position, column)| ColumnDescription {
         name: column.name.clone(),
         declared: column.declared().sql(),
-        key: column.purpose.path().cloned(),
-        path: survey.column_path(number, position),
-        profile: profiles.get(position).cloned(),
+        key: column.role.path().cloned(),
+        path: places.column_path(number, position),
+        profile: profiles.get(position.index()).cloned(),
     });
     described.collect()
 }
 
-fn joins(schema: &Schema, survey: &Survey, child: usize) -> Vec<Join> {
+fn joins(schema: &Schema, places: &Places, child: TableId) -> Vec<Join> {
     let mut joins = Vec::new();
-    for (number, parent) in schema.tables.iter().enumerate() {
-        if survey.has_join(number, child) {
+    for (number, parent) in schema.tables.iter_enumerated() {
+        if places.has_join(number, child) {
             let mut links = parent.links.iter().filter(|link| link.table == child);
             let is_many = links.any(|link| matches!(link.nesting, Nesting::Array | Nesting::Map));
             let (clause, on) = join_to_parent(parent, &schema.tables[child]);
@@ -127,22 +152,34 @@ fn joins(schema: &Schema, survey: &Survey, child: usize) -> Vec<Join> {
     joins
 }
 
-/// Makes the wide views, which later loads then keep current. Returns each with whether a limit cut it short.
-pub fn make_views(connection: &Connection, table: Option<&str>, monitor: &Monitor) -> Result<Vec<(String, bool)>> {
-    let store = Store::write(connection, monitor, 1)?;
-    let (roots, mut views) = (store.select_roots(table)?, Vec::new());
+/// A wide view: a table joined with its one-to-one children.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct View {
+    /// Its name in the database.
+    pub name: String,
+    /// SQLite's limit on joins or columns has cut it short.
+    pub is_cut: bool,
+}
+
+/// Makes the wide views of one root table or of all, which later loads then keep current.
+pub fn make_views(connection: &Connection, table: Option<&str>, monitor: &Monitor) -> Result<Vec<View>> {
+    let db = begin_writing(connection, monitor, 1)?;
+    let roots = roots::select(&db, table)?;
     if roots.is_empty() {
         return Err(Error::database("nothing has been loaded into it"));
     }
+    let mut made = Vec::new();
     for mut root in roots {
-        let schema = store.whole_schema(&root)?;
-        let cut = store.make_views(&mut root, &schema)?;
-        store.save_root(&root)?;
-        views.extend(root.views.into_iter().flatten().map(|view| (view.clone(), cut.contains(&view))));
+        let schema = whole_schema(&db, &root)?;
+        let cut = views::make_views(&db, &mut root, &schema)?;
+        roots::save(&db, &root)?;
+        made.extend(root.views.into_iter().flatten().map(|name| View { is_cut: cut.contains(&name), name }));
     }
-    store.commit().map(|()| views)
+    db.commit().map(|()| made)
 }
 
+/// The log of the database, the earliest load first.
 pub fn past_loads(connection: &Connection, monitor: &Monitor) -> Result<Vec<LoadRecord>> {
-    Store::read(connection, monitor)?.loads()
+    log::all(&begin_reading(connection, monitor)?)
 }

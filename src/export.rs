@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use rusqlite::Connection;
-
-use crate::assemble::{Assembler, State};
+use crate::assemble::State;
 use crate::error::{Error, Result};
 use crate::monitor::Monitor;
-use crate::store::{Root, Store};
+use crate::sqlite::catalog::roots::{self, Root};
+use crate::sqlite::catalog::{history, ledger, log, sources};
+use crate::sqlite::definition::objects::whole_schema;
+use crate::sqlite::read::documents::DocumentReader;
+use crate::sqlite::{Connection, begin_reading};
 use crate::words::{counted, some_of};
 
 /// Which documents to read.
@@ -60,10 +62,12 @@ pub fn export(
     options: &ExportOptions,
     mut each: impl FnMut(&str) -> Result<()>,
 ) -> Result<Exported> {
-    let store = Store::read(connection, &options.monitor)?;
-    let roots = store.select_roots(options.table.as_deref())?;
+    let db = begin_reading(connection, &options.monitor)?;
+    let roots = roots::select(&db, options.table.as_deref())?;
     if let Some(load) = options.as_of {
-        roots.iter().try_for_each(|root| require_history(root, load, store.last_load()?))?;
+        for root in &roots {
+            require_history(root, load, log::last_load(&db)?)?;
+        }
     }
     let mut exported = Exported::default();
     let mut give = |text: &[u8], state: State| {
@@ -80,41 +84,37 @@ pub fn export(
     };
     let mut damaged_sources = BTreeSet::new();
     for root in &roots {
-        let schema = store.whole_schema(root)?;
-        let mut old_versions = options
-            .as_of
-            .map(|load| store.old_versions(root.id, load))
-            .transpose()?
-            .unwrap_or_default()
-            .into_iter()
-            .peekable();
-        let (mut assembler, mut text) = (Assembler::new(&store, root.id, &schema), Vec::new());
+        let schema = whole_schema(&db, root)?;
+        let old_versions = options.as_of.map(|load| history::standing_after(&db, root.id, load)).transpose()?;
+        let mut old_versions = old_versions.unwrap_or_default().into_iter().peekable();
+        let mut reader = DocumentReader::new(&db, root.id, &schema);
         options.monitor.begin("exporting", schema.tables.first().map(|table| table.row_count as u64));
-        store.each_entry(root.id, |entry| {
+        ledger::each(&db, root.id, |entry| {
             while let Some((_, handle)) = old_versions.next_if(|&(document, _)| document <= entry.document) {
-                give(&store.old_version(handle)?, State::Whole)?;
+                give(&history::text(&db, handle)?, State::Whole)?;
             }
             if options.as_of.is_some_and(|load| entry.changed_load > load) {
                 return Ok(());
             }
-            text.clear();
-            let mut state = assembler.next(&entry, &mut text)?;
+            let mut state = reader.next(&entry)?;
             if state == State::Whole && entry.is_damaged {
                 state = State::Incomplete;
             }
             if state == State::Incomplete {
                 damaged_sources.insert(entry.source);
             }
-            give(&text, state)
+            give(&reader.text, state)
         })?;
-        old_versions.try_for_each(|(_, handle)| give(&store.old_version(handle)?, State::Whole))?;
+        for (_, handle) in old_versions {
+            give(&history::text(&db, handle)?, State::Whole)?;
+        }
     }
     if exported.incomplete == 0 || options.salvage {
         return Ok(exported);
     }
     let mut names = Vec::new();
     for source in damaged_sources {
-        names.push(store.source_name(source)?.unwrap_or("-".into()));
+        names.push(sources::label(&db, source)?);
     }
     let documents = counted(exported.incomplete, "document", "documents");
     Err(Error::database(format!("{documents} left out as damaged; `denest verify` names the rows"))

@@ -3,7 +3,10 @@
 //! - [`load`] reads files, streams or [`serde_json::Value`]s into your [`rusqlite::Connection`]. A
 //!   re-load updates rows and never duplicates them.
 //! - [`export`] reads the documents back.
-//! - [`rows`] destructures one value into the rows that a load would write, with no database.
+//! - [`DatabaseFile`] opens a file safely, and [`DatabaseFile::load`] is the quickest way to a new one.
+//! - [`verify`], [`rebuild`], [`describe`], [`make_views`] and [`past_loads`] are the other commands on a database.
+//! - [`inspect`], [`flatten`], [`write_rows`] and [`rows`] need none.
+//! - [`Surveyor`], [`Plan`] and [`Shredder`] are the stages, for writing the same rows somewhere else.
 //! - [`inspect`], [`write_rows`] and [`flatten`] show what inputs hold, also with no database.
 //!
 //! Nothing here prints. Turn off the default `cli` feature to leave out the command line's dependencies.
@@ -26,68 +29,63 @@
 //! ```
 
 #![warn(missing_docs)]
-// Parts of the stages serve only commands that have no function here.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod advice;
 mod assemble;
 mod audit;
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod cli;
 mod describe;
 mod destructure;
-#[allow(dead_code, unused_imports)]
 mod document;
 mod error;
 mod export;
-#[allow(dead_code, unused_imports)]
 mod infer;
 mod input;
 mod json;
 mod load;
 mod monitor;
-#[allow(dead_code, unused_imports)]
-mod pages;
-#[allow(dead_code, unused_imports)]
 mod parallel;
-#[allow(dead_code, unused_imports)]
 mod passes;
-mod pipeline;
 mod places;
-#[allow(dead_code, unused_imports)]
 mod plan;
 mod preview;
-#[allow(dead_code, unused_imports)]
 mod reconcile;
-#[allow(dead_code, unused_imports)]
 mod report;
-#[allow(dead_code, unused_imports)]
 mod rules;
-mod schema;
-#[allow(dead_code, unused_imports)]
-mod shred;
-mod store;
-#[allow(dead_code, unused_imports)]
+mod sqlite;
 mod survey;
 mod value;
 mod verify;
 mod words;
 
+pub use audit::{Finding, Verdict};
+pub use describe::{ColumnDescription, Description, Join, TableDescription, View, describe, make_views, past_loads};
+pub use destructure::{Batch, BatchRow, Shredder};
 pub use error::{Choice, Error, ErrorKind, InputQuestion, Place, Question, Result};
 pub use export::{ExportOptions, Exported, export};
 pub use infer::{NeedsEveryKey, SchemaChange};
 pub use input::{Decimal, Dialect, Escapes, Input, InputFormat, InputNote, ReadOptions, Selection};
-pub use load::{Counts, LoadOptions, Mode, Report, TableCount, load};
+pub use load::{LoadOptions, Report, load, rebuild};
 pub use monitor::{Monitor, Phase};
-pub use plan::{Limits, Plan};
+pub use places::MorePaths;
+pub use plan::{Limits, Plan, TableRole};
 pub use preview::{
     FlatFormat, FlatNaming, Flattened, Inspection, PathStatistics, Row, flatten, inspect, rows, write_rows,
 };
-pub use report::Note;
+pub use reconcile::{Counts, Mode};
+pub use report::{Note, TableCount};
 pub use rules::{Arrays, ColumnType, Duplicates, HashKind, Names, Path, Rules, SchemaMode};
 /// The version of rusqlite whose connections this crate takes.
 pub use rusqlite;
-pub use shred::{Batch, BatchRow, Shredder};
+pub use sqlite::catalog::log::LoadRecord;
+pub use sqlite::read::profile::ColumnProfile;
+pub use sqlite::{DatabaseFile, configure_process};
 pub use survey::{Identity, Remarks, Survey, Surveyor};
 pub use value::Value;
+pub use verify::verify;
+
+/// For wording a message as denest does, and for quoting advice so that it can be pasted.
+pub mod text {
+    pub use crate::advice::{acts_on_terminal, flag_with, shell_words};
+    pub use crate::input::position_after;
+    pub use crate::words::{counted, grouped, some_of};
+}

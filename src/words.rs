@@ -7,6 +7,7 @@ pub fn grouped(number: u64) -> String {
     groups.join(",")
 }
 
+/// A number with its noun, such as `1 row` or `1,200 rows`.
 pub fn counted(count: u64, one: &str, several: &str) -> String {
     format!("{} {}", grouped(count), if count == 1 { one } else { several })
 }

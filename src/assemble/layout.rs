@@ -2,43 +2,42 @@
 
 use std::collections::VecDeque;
 
-use crate::destructure::{Body, Holds, Nesting};
 use crate::json::{Kind, ROOT, Tree, strict, string};
+use crate::plan::{Body, ColumnId, ColumnRole, Encoding, Nesting, Part, Schema, Shape, Table, TableId};
 use crate::rules::{Path, Step};
-use crate::schema::{Part, Purpose, Schema, Shape, Table};
 
 /// The positions of a table's bookkeeping columns.
 #[derive(Clone, Copy)]
 pub struct Bookkeeping {
-    pub id: Option<usize>,
-    pub parent: Option<usize>,
-    pub index: Option<usize>,
-    pub child_id: Option<usize>,
-    pub shape: Option<usize>,
-    pub exact: Option<usize>,
-    pub spill: Option<usize>,
+    pub id: Option<ColumnId>,
+    pub parent: Option<ColumnId>,
+    pub index: Option<ColumnId>,
+    pub child_id: Option<ColumnId>,
+    pub shape: Option<ColumnId>,
+    pub exact: Option<ColumnId>,
+    pub spill: Option<ColumnId>,
 }
 
 impl Bookkeeping {
     pub fn of(table: &Table) -> Self {
-        let purposes = [
-            Purpose::Id,
-            Purpose::ParentId,
-            Purpose::Index,
-            Purpose::ChildId,
-            Purpose::Shape,
-            Purpose::Exact,
-            Purpose::Spill,
+        let roles = [
+            ColumnRole::Id,
+            ColumnRole::ParentId,
+            ColumnRole::Index,
+            ColumnRole::ChildId,
+            ColumnRole::Shape,
+            ColumnRole::Exact,
+            ColumnRole::Spill,
         ];
-        let [id, parent, index, child_id, shape, exact, spill] = purposes.map(|purpose| table.column(&purpose));
+        let [id, parent, index, child_id, shape, exact, spill] = roles.map(|role| table.column(&role));
         Self { id, parent, index, child_id, shape, exact, spill }
     }
 }
 
 #[derive(Clone, Copy)]
-pub enum What {
-    Column(Holds, usize),
-    Rows(Nesting, usize),
+pub enum Content {
+    Column(Encoding, ColumnId),
+    Rows(Nesting, TableId),
     Inline,
     Spilled(usize),
 }
@@ -47,7 +46,7 @@ pub struct Piece {
     pub path: Path,
     /// A comma, the last key, and a colon.
     pub key: Vec<u8>,
-    pub what: What,
+    pub content: Content,
 }
 
 pub struct Layout {
@@ -68,25 +67,25 @@ fn member_key(step: Option<&Step>) -> Vec<u8> {
 
 impl Layout {
     /// `None` if the shape speaks of a column or table that the schema does not have.
-    pub fn new(schema: &Schema, table: usize, Shape(body, parts): Shape) -> Option<Self> {
+    pub fn new(schema: &Schema, table: TableId, Shape(body, parts): Shape) -> Option<Self> {
         let mut layout = Self { body, is_entry: false, pieces: Vec::new() };
         for part in parts {
-            let (path, what) = match part {
-                Part::Column(holds, column) => match &schema.tables[table].columns.get(column)?.purpose {
-                    Purpose::Field(path) => (path.clone(), What::Column(holds, column)),
-                    Purpose::Key => {
+            let (path, content) = match part {
+                Part::Column(encoding, column) => match &schema.tables[table].columns.get(column)?.role {
+                    ColumnRole::Field(path) => (path.clone(), Content::Column(encoding, column)),
+                    ColumnRole::Key => {
                         layout.is_entry = true;
-                        (Path::default(), What::Column(holds, column))
+                        (Path::default(), Content::Column(encoding, column))
                     }
                     _ => continue,
                 },
                 Part::Rows(nesting, path, child) => {
-                    schema.tables.get(child).map(|_| (path, What::Rows(nesting, child)))?
+                    schema.tables.get(child).map(|_| (path, Content::Rows(nesting, child)))?
                 }
-                Part::Inline(path) => (path, What::Inline),
-                Part::Spilled(count) => (Path::default(), What::Spilled(count)),
+                Part::Inline(path) => (path, Content::Inline),
+                Part::Spilled(count) => (Path::default(), Content::Spilled(count)),
             };
-            layout.pieces.push(Piece { key: member_key(path.steps.last()), path, what });
+            layout.pieces.push(Piece { key: member_key(path.steps.last()), path, content });
         }
         Some(layout)
     }
@@ -104,7 +103,9 @@ struct Parsed {
 fn each_member(text: &[u8], mut visit: impl FnMut(&[u8], &[u8])) {
     let mut tree = Tree::default();
     if !text.is_empty() && tree.parse(&strict::decode(text)).is_ok() && tree.kind(ROOT) == Kind::Object {
-        tree.written_children(ROOT).for_each(|member| visit(tree.key(member), tree.raw(member)));
+        for member in tree.written_children(ROOT) {
+            visit(tree.key(member), tree.raw(member));
+        }
     }
 }
 

@@ -3,7 +3,11 @@
 use std::io::{IsTerminal, Write};
 
 use clap::CommandFactory;
-use serde_json::json;
+use denest::text::counted;
+use denest::{
+    ExportOptions, FlatFormat, FlatNaming, LoadOptions, Mode, Monitor, Result, Rules, describe, export, flatten,
+    inspect, make_views, past_loads, rebuild, verify, write_rows,
+};
 
 use super::args::{self, Cli, Command, PreviewArgs, ReportFormat, SchemaFormat};
 use super::failure::Status;
@@ -12,13 +16,6 @@ use super::progress::with_progress;
 use super::signals::{Signals, survive_file_size_limit};
 use super::terminal::{clean, print_data, print_json, warn};
 use super::{inspection, report, schema_output};
-use crate::error::Result;
-use crate::export::{ExportOptions, export};
-use crate::load::{self, LoadOptions, Mode, gather};
-use crate::monitor::Monitor;
-use crate::rules::Rules;
-use crate::words::counted;
-use crate::{FlatFormat, FlatNaming, describe, flatten, inspect, verify, write_rows};
 
 pub fn run(command: &Command, signals: &Signals, out: &mut dyn Write) -> Result<Status> {
     let monitor = &Monitor::default();
@@ -39,8 +36,7 @@ pub fn run(command: &Command, signals: &Signals, out: &mut dyn Write) -> Result<
             notes.iter().for_each(|note| warn(note));
         }
         Command::Log(args) => {
-            let loads =
-                args.database.file(monitor).with_existing(|connection| describe::past_loads(connection, monitor))?;
+            let loads = args.database.file(monitor).with_connection(|connection| past_loads(connection, monitor))?;
             if args.report.format == ReportFormat::Json {
                 print_json(&loads, out)?
             } else {
@@ -67,9 +63,8 @@ pub fn run(command: &Command, signals: &Signals, out: &mut dyn Write) -> Result<
         Command::Flatten(args) => run_flatten(args, monitor, out)?,
         Command::Schema(args) => {
             let with_profiles = matches!(args.format, SchemaFormat::Json | SchemaFormat::Html);
-            let describe =
-                |connection: &_| describe::describe(connection, args.table.as_deref(), with_profiles, monitor);
-            let description = with_progress(monitor, true, || args.database.file(monitor).with_existing(describe))?;
+            let describe = |connection: &_| describe(connection, args.table.as_deref(), with_profiles, monitor);
+            let description = with_progress(monitor, true, || args.database.file(monitor).with_connection(describe))?;
             schema_output::print(&description, &args.database.path, args.format, out)?;
         }
         Command::Views(args) => run_views(args, monitor, out)?,
@@ -115,13 +110,8 @@ fn run_load(args: &args::Load, monitor: &Monitor) -> Result<()> {
         ..load_options(&args.source, &args.read, &args.work, args.memory.add_to(args.rules.rules()?), monitor)
     };
     let file = args.database.file(monitor);
-    file.refuse_other_files()?;
-    let report = with_progress(monitor, !args.change.quiet, || {
-        let found = gather(inputs(&args.inputs), &options)?;
-        let load = |connection: &_| load::load_found(connection, found, &options);
-        if options.dry_run && !file.path.exists() { file.with_scratch(load) } else { file.with_created(load) }
-    })?;
-    report::print_committed(&report, &args.change, file.path);
+    let report = with_progress(monitor, !args.change.quiet, || file.load(inputs(&args.inputs), &options))?;
+    report::print_committed(&report, &args.change, &file.path);
     Ok(())
 }
 
@@ -135,8 +125,8 @@ fn run_rebuild(args: &args::Rebuild, monitor: &Monitor) -> Result<()> {
         monitor: monitor.clone(),
         ..LoadOptions::default()
     };
-    let rebuild = |connection: &_| load::rebuild(connection, &args.table, &options);
-    let report = with_progress(monitor, !args.change.quiet, || args.database.file(monitor).with_existing(rebuild))?;
+    let rebuild = |connection: &_| rebuild(connection, &args.table, &options);
+    let report = with_progress(monitor, !args.change.quiet, || args.database.file(monitor).with_connection(rebuild))?;
     report::print_committed(&report, &args.change, &args.database.path);
     Ok(())
 }
@@ -147,8 +137,7 @@ fn run_verify(args: &args::Verify, monitor: &Monitor, out: &mut dyn Write) -> Re
         ..load_options(&args.source, &args.read, &args.work, Rules::default(), monitor)
     };
     let verdict = with_progress(monitor, true, || {
-        let found = gather(inputs(&args.inputs), &options)?;
-        args.database.file(monitor).with_existing(|connection| verify::verify(connection, found, &options))
+        args.database.file(monitor).with_connection(|connection| verify(connection, inputs(&args.inputs), &options))
     })?;
     let printed = if args.report.format == ReportFormat::Json {
         print_json(&verdict, out)
@@ -167,7 +156,7 @@ fn run_export(args: &args::Export, monitor: &Monitor, out: &mut dyn Write) -> Re
     let options =
         ExportOptions { table: args.table.clone(), as_of: args.as_of, salvage: args.salvage, monitor: monitor.clone() };
     let (mut before, after): (&[u8], &[u8]) = if args.array { (b"[\n", b"") } else { (b"", b"\n") };
-    let exported = args.database.file(monitor).with_existing(|connection| {
+    let exported = args.database.file(monitor).with_connection(|connection| {
         export(connection, &options, |text| {
             [before, text.as_bytes(), after].iter().try_for_each(|part| out.write_all(part))?;
             before = if args.array { b",\n" } else { b"" };
@@ -191,15 +180,14 @@ fn run_views(args: &args::Views, monitor: &Monitor, out: &mut dyn Write) -> Resu
     let views = args
         .database
         .file(monitor)
-        .with_existing(|connection| describe::make_views(connection, args.table.as_deref(), monitor))?;
+        .with_connection(|connection| make_views(connection, args.table.as_deref(), monitor))?;
     if args.report.format == ReportFormat::Json {
-        let views: Vec<_> = views.iter().map(|(name, is_cut)| json!({ "name": name, "is_cut": is_cut })).collect();
-        return print_json(&json!({ "views": views }), out);
+        return print_json(&serde_json::json!({ "views": views }), out);
     }
     if views.is_empty() {
         warn("no table has a one-to-one child; a load that brings one will make its view");
     }
-    for (name, is_cut) in views {
+    for denest::View { name, is_cut, .. } in views {
         writeln!(
             out,
             "{}{}",

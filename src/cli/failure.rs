@@ -1,14 +1,15 @@
 //! Errors as messages and exit codes.
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use console::style;
+use denest::text::shell_words;
+use denest::{Choice, Error, ErrorKind};
 
 use super::args::Command;
 use super::terminal::clean;
-use crate::advice::shell_words;
-use crate::error::{Choice, Error, ErrorKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
@@ -32,13 +33,16 @@ pub fn report(error: &Error, command: &Command) -> Status {
         ErrorKind::Usage => Status::Usage,
         ErrorKind::Decision => Status::Decision,
         ErrorKind::Interrupted => Status::Interrupted,
-        ErrorKind::Input | ErrorKind::Database | ErrorKind::Locked | ErrorKind::Io => Status::Failed,
+        _ => Status::Failed,
     };
     let mut lines = vec![format!("{} {}", style("error:").red().bold().for_stderr(), clean(&error.to_string()))];
     lines.extend(error.hints().iter().map(|hint| format!("  {}", clean(hint))));
     let writes = matches!(command, Command::Load(_) | Command::Rebuild(_));
-    if writes && status != Status::Usage && !error.hints().iter().any(|hint| hint.starts_with("nothing was written")) {
-        lines.push(format!("  nothing was written{}", if error.choices().len() > 1 { "; choose one:" } else { "" }));
+    let advice = error.remedy().or((error.choices().len() > 1).then_some("choose one:"));
+    if writes && status != Status::Usage {
+        lines.push(format!("  nothing was written{}", advice.map_or(String::new(), |advice| format!("; {advice}"))));
+    } else {
+        lines.extend(error.remedy().map(|remedy| format!("  {remedy}")));
     }
     for choice in error.choices() {
         lines.push(format!("  {}:", clean(&choice.effect)));
@@ -50,23 +54,51 @@ pub fn report(error: &Error, command: &Command) -> Status {
 
 /// The exact command that makes a choice.
 fn command_line(choice: &Choice, command: &Command) -> String {
-    const MODES: [&str; 3] = ["--append", "--sync", "--replace"];
-    let mut words: Vec<String> = match (&choice.rebuild, command) {
-        (Some(table), Command::Load(load)) => {
-            vec!["rebuild".into(), load.database.path.display().to_string(), table.clone()]
+    let given: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let mut words = given.clone();
+    let mut is_repeated = false;
+    if let Command::Load(load) = command {
+        if let Some(table) = &choice.rebuild {
+            let database = load.database.path.display().to_string();
+            let has_dash = database.starts_with('-') || table.starts_with('-');
+            words = vec!["rebuild".into(), "--".into(), database, table.clone()];
+            words.retain(|word| has_dash || word != "--");
+            is_repeated = true;
+        } else if !choice.inputs.is_empty() {
+            replace_inputs(&mut words, &load.inputs, &choice.inputs);
+            // With its own --table, the whole load would take those inputs back.
+            is_repeated = load.source.table.is_none();
         }
-        _ => std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect(),
-    };
-    if choice.flags.iter().any(|flag| MODES.contains(&flag.as_str())) {
-        words.retain(|word| !MODES.contains(&word.as_str()));
     }
+    add_flags(&mut words, choice);
+    let first = format!("denest {}", shell_words(&words));
+    if is_repeated { format!("{first} && denest {}", shell_words(&given)) } else { first }
+}
+
+fn replace_inputs(words: &mut Vec<String>, old: &[PathBuf], new: &[String]) {
+    let mut place = words.len();
+    for input in old.iter().rev() {
+        if let Some(position) = words[..place].iter().rposition(|word| input.as_os_str() == word.as_str()) {
+            words.remove(position);
+            place = position;
+        }
+    }
+    words.splice(place..place, new.iter().cloned());
+}
+
+fn add_flags(words: &mut Vec<String>, choice: &Choice) {
+    const MODES: [&str; 3] = ["--append", "--sync", "--replace"];
+    let has_mode = choice.flags.iter().any(|flag| MODES.contains(&flag.as_str()));
+    words.retain(|word| !(choice.without.contains(&word.as_str()) || (has_mode && MODES.contains(&word.as_str()))));
     for flag in choice.flags.iter().filter(|flag| matches!(flag.as_str(), "--schema" | "--table")) {
         if let Some(given) = words.iter().position(|word| word == flag) {
             words.drain(given..words.len().min(given + 2));
         }
     }
+    if choice.flags.iter().any(|flag| flag == "--table") {
+        words.retain(|word| word != "--table-per-name");
+    }
     // After `--` a flag would be taken for a file.
     let end_of_flags = words.iter().position(|word| word == "--").unwrap_or(words.len());
     words.splice(end_of_flags..end_of_flags, choice.flags.iter().cloned());
-    format!("denest {}", shell_words(&words))
 }

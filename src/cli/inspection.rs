@@ -3,12 +3,11 @@
 use std::io::Write;
 
 use console::style;
+use denest::text::{counted, flag_with, shell_words};
+use denest::{Error, ErrorKind, Inspection, Path, PathStatistics, Result, Rules};
 
 use super::report::{print_list, print_tree};
 use super::terminal::{clean, padded, widest};
-use crate::advice::{flag_with, shell_words};
-use crate::words::counted;
-use crate::{Error, ErrorKind, Inspection, Note, Path, PathStatistics, Result, Rules, TableCount};
 
 fn types(statistics: &PathStatistics) -> String {
     let mut types: Vec<_> = statistics.types.iter().filter(|(name, _)| **name != "array").collect();
@@ -78,12 +77,8 @@ pub fn print(inspection: &Inspection, out: &mut dyn Write) -> Result<()> {
         }
     }
     writeln!(out, "a load would make:")?;
-    let tables = inspection.tables.iter();
-    let tables: Vec<TableCount> = tables
-        .map(|table| TableCount { name: table.name.clone(), parent: table.parent.clone(), rows: table.rows })
-        .collect();
-    print_tree(&tables, usize::MAX, out)?;
-    print_list("note:", &inspection.notes.iter().map(Note::to_string).collect::<Vec<_>>(), usize::MAX, out)
+    print_tree(&inspection.tables, usize::MAX, out)?;
+    print_list("note:", &inspection.notes, usize::MAX, out)
 }
 
 /// The rules that were given are in force in the file; the rest are suggestions, commented out.

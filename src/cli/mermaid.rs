@@ -2,12 +2,10 @@
 
 use std::io::Write;
 
+use denest::{Result, TableDescription, TableRole};
 use foldhash::{HashMap, HashSet};
 
 use super::terminal::clean;
-use crate::Result;
-use crate::describe::TableDescription;
-use crate::destructure::NestRole;
 
 /// Mermaid reads a name as Markdown, HTML and its own syntax. A character given by its code is none of these.
 fn escaped(name: &str) -> String {
@@ -78,7 +76,7 @@ pub fn print(tables: &[TableDescription], out: &mut dyn Write) -> Result<()> {
         }
         for (parent, is_many) in parents {
             let ends = match table.role {
-                NestRole::Shared => "}|--o|",
+                TableRole::Shared => "}|--o|",
                 _ if is_many => "||--o{",
                 _ => "||--o|",
             };

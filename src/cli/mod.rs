@@ -17,12 +17,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::store::configure_process;
 use args::Cli;
 use signals::Signals;
 
 pub fn main() -> ExitCode {
-    configure_process();
     let command = Cli::parse().command;
     let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
     let signals = Signals::default();

@@ -5,14 +5,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, CommandFactory, ValueHint};
+use denest::{
+    Arrays, ColumnType, DatabaseFile, Decimal, Dialect, Duplicates, Error, ErrorKind, Escapes, HashKind, Input,
+    InputFormat, LoadOptions, Monitor, Names, Path, ReadOptions, Result, Rules, SchemaMode, Selection,
+};
 
 use super::args::{AllRules, Cli};
-use crate::error::{Error, Result};
-use crate::input::{Decimal, Dialect, Escapes, Input, InputFormat, ReadOptions, Selection};
-use crate::load::LoadOptions;
-use crate::monitor::Monitor;
-use crate::rules::{Arrays, ColumnType, HashKind, Names, Path, Rules, SchemaMode};
-use crate::store::DatabaseFile;
 
 #[derive(Args)]
 pub struct DatabaseArgs {
@@ -36,7 +34,13 @@ pub struct WorkArgs {
 pub struct SourceArgs {
     /// The root table; by default where the source went before, or the file's name
     #[arg(long, value_name = "NAME")]
-    table: Option<String>,
+    pub table: Option<String>,
+    /// Give each name among the files a root table, where denest would stop to ask
+    #[arg(long, conflicts_with = "table")]
+    table_per_name: bool,
+    /// Whether a new file is a known one that has moved, where denest would stop to ask
+    #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
+    moved: Option<bool>,
     /// Know the one input by this name, in place of its path
     #[arg(long, value_name = "NAME")]
     source: Option<String>,
@@ -98,6 +102,9 @@ pub struct MemoryArgs {
     /// With a key, replace a stored document only if this field is not lower
     #[arg(long, value_name = "PATH")]
     newest: Option<Path>,
+    /// What equal documents in two sources are, where nothing else tells; it is remembered
+    #[arg(long, value_enum, value_name = "ANSWER")]
+    duplicates: Option<Duplicates>,
     /// Keep replaced and removed versions, from now on
     #[arg(long)]
     history: bool,
@@ -197,8 +204,11 @@ fn typed_path(text: &str) -> Result<(Path, ColumnType), String> {
 }
 
 impl DatabaseArgs {
-    pub fn file<'a>(&'a self, monitor: &'a Monitor) -> DatabaseFile<'a> {
-        DatabaseFile { path: &self.path, wait: self.wait, monitor }
+    pub fn file(&self, monitor: &Monitor) -> DatabaseFile {
+        let mut file = DatabaseFile::new(&self.path);
+        file.wait = self.wait;
+        file.monitor = monitor.clone();
+        file
     }
 }
 
@@ -227,6 +237,8 @@ pub fn load_options(
     let selection = read.from_table.clone().map(Selection::Table).or(read.query.clone().map(Selection::Query));
     LoadOptions {
         table: source.table.clone(),
+        table_per_name: source.table_per_name,
+        moved: source.moved,
         source: source.source.clone(),
         seed: source.seed.clone(),
         rules: Rules { seed_filename: rules.seed_filename || source.seed_filename, ..rules },
@@ -263,12 +275,12 @@ fn read_rules(path: &std::path::Path) -> Result<Rules> {
     let bytes = std::fs::read(path).map_err(|error| Error::from(error).about(path.display()))?;
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     if is_malformed {
-        return Err(Error::usage("a rules file must be UTF-8").about(path.display()));
+        return Err(Error::new(ErrorKind::Usage, "a rules file must be UTF-8").about(path.display()));
     }
     toml::from_str(&text).map_err(|error: toml::de::Error| {
         let (line, column) =
-            crate::input::position_after(&text.as_bytes()[..error.span().map_or(0, |span| span.start)], 1, 1);
-        Error::usage(error.message()).at(&path.display().to_string(), line, Some(column))
+            denest::text::position_after(&text.as_bytes()[..error.span().map_or(0, |span| span.start)], 1, 1);
+        Error::new(ErrorKind::Usage, error.message()).at(&path.display().to_string(), line, Some(column))
     })
 }
 
@@ -305,6 +317,7 @@ impl MemoryArgs {
     pub fn add_to(&self, rules: Rules) -> Rules {
         rules.merged(&Rules {
             newest: self.newest.clone(),
+            duplicates: self.duplicates,
             history: self.history,
             schema: self.schema,
             ..Rules::default()

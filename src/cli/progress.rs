@@ -4,9 +4,8 @@ use std::io::IsTerminal;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
+use denest::{Monitor, Phase};
 use indicatif::{ProgressBar, ProgressStyle};
-
-use crate::monitor::{Monitor, Phase};
 
 /// Work that is over sooner shows nothing.
 const PATIENCE: Duration = Duration::from_millis(300);

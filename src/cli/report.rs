@@ -4,15 +4,11 @@ use std::io::Write;
 use std::path::Path;
 
 use console::style;
+use denest::text::{counted, grouped, shell_words, some_of};
+use denest::{Counts, ErrorKind, LoadRecord, Report, Result, TableCount, Verdict};
 
 use super::args::{ChangeArgs, ReportFormat};
 use super::terminal::{branches, clean, padded, print_json, warn, widest};
-use crate::advice::shell_words;
-use crate::audit::Verdict;
-use crate::error::{ErrorKind, Result};
-use crate::load::{Counts, Report, TableCount};
-use crate::store::LoadRecord;
-use crate::words::{counted, grouped, some_of};
 
 const MOST_TABLES: usize = 30;
 const MOST_CHANGES: usize = 12;
@@ -75,9 +71,11 @@ fn print(report: &Report, database: &Path, out: &mut dyn Write) -> Result<()> {
     Ok(())
 }
 
-pub fn print_list(label: &str, lines: &[String], most: usize, out: &mut dyn Write) -> Result<()> {
+pub fn print_list(label: &str, lines: &[impl ToString], most: usize, out: &mut dyn Write) -> Result<()> {
     let label = style(label).yellow();
-    lines.iter().take(most).try_for_each(|line| writeln!(out, "{label} {}", clean(line)))?;
+    for line in lines.iter().take(most) {
+        writeln!(out, "{label} {}", clean(&line.to_string()))?;
+    }
     if lines.len() > most {
         writeln!(out, "{label} and {} more", grouped((lines.len() - most) as u64))?;
     }
@@ -109,7 +107,9 @@ pub fn print_tree(tables: &[TableCount], most: usize, out: &mut dyn Write) -> Re
         } else {
             " rows"
         };
-        writeln!(out, "{}  {count:>count_width$}{unit}", padded(label, label_width))?;
+        let parents = &shown[position].parents;
+        let places = if parents.is_empty() { String::new() } else { format!("  under {}", clean(&some_of(parents))) };
+        writeln!(out, "{}  {count:>count_width$}{unit}{}", padded(label, label_width), style(places).dim())?;
     }
     if tables.len() > shown.len() {
         writeln!(
@@ -125,14 +125,7 @@ pub fn print_log(loads: &[LoadRecord], out: &mut dyn Write) -> Result<()> {
     for record in loads {
         let what = format!("{} {}", record.command, some_of(&record.sources));
         writeln!(out, "{}  {}  {}", style(record.load).bold(), record.at, clean(what.trim_end()))?;
-        let [added, updated, unchanged, removed, superseded, skipped] =
-            [record.added, record.updated, record.unchanged, record.removed, record.superseded, record.skipped]
-                .map(|count| count as u64);
-        writeln!(
-            out,
-            "   {}",
-            summary(&Counts { added, updated, unchanged, removed, superseded, skipped, ..Counts::default() })
-        )?;
+        writeln!(out, "   {}", summary(&record.counts))?;
         print_list("   schema:", &record.schema_changes, MOST_CHANGES, out)?;
     }
     Ok(())

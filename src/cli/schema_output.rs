@@ -4,14 +4,12 @@ use std::io::Write;
 use std::path::Path;
 
 use console::style;
+use denest::text::counted;
+use denest::{Description, MorePaths, Result, TableDescription};
 
 use super::args::SchemaFormat;
 use super::mermaid;
 use super::terminal::{branches, clean, padded, print_data, print_json, widest};
-use crate::describe::{Description, TableDescription};
-use crate::error::Result;
-use crate::places::MorePaths;
-use crate::words::counted;
 
 pub fn print(description: &Description, database: &Path, format: SchemaFormat, out: &mut dyn Write) -> Result<()> {
     match format {
@@ -60,7 +58,7 @@ fn print_text(tables: &[TableDescription], out: &mut dyn Write) -> Result<()> {
         for join in &table.joins {
             writeln!(out, "{indent}{}", style(clean(&join.clause)).cyan())?;
         }
-        let is_shown = |column: &&crate::describe::ColumnDescription| {
+        let is_shown = |column: &&denest::ColumnDescription| {
             column.key.is_some() || matches!(column.name.as_str(), "__key__" | "__spill__")
         };
         let names: Vec<_> = table.columns.iter().filter(is_shown).map(|column| (clean(&column.name), column)).collect();

@@ -4,11 +4,9 @@ use std::ffi::c_int;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
+use denest::{Monitor, Result};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
-
-use crate::error::Result;
-use crate::monitor::Monitor;
 
 const ENDING: &[c_int] = &[
     SIGINT,

@@ -3,10 +3,9 @@
 use std::io::{IsTerminal, Write};
 
 use console::style;
+use denest::Result;
+use denest::text::acts_on_terminal;
 use serde::Serialize;
-
-use crate::advice::acts_on_terminal;
-use crate::error::Result;
 
 /// Spells out the active characters.
 pub fn clean(text: &str) -> String {

@@ -5,36 +5,38 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::cell::{Converter, Scalar, mongo_member};
-use super::rows::{NONE, Row, Rows};
-use super::spots::{ROOT_SPOT, SpotId, Treatment};
-use super::{Body, Cell, Class, Content, Form, Holds, Nesting, Slot, SlotRole};
-use crate::document::Canon;
+use super::batch::{Batch, NONE, Row};
+use super::row_type::{Content, RowType, RowTypeId, Slot, SlotRole};
+use crate::document::identity::write_repeat;
+use crate::document::{Canon, DuplicateCounter};
 use crate::error::Result;
-use crate::json::{Kind, NodeId, ROOT, Tree, number, string};
+use crate::json::{NodeId, ROOT, Tree, strict, string};
+use crate::plan::{
+    Body, Cell, Conversion, Converter, Encoding, KeyId, Nesting, PathStates, Plan, ROOT_STATE, Scalar, StateId,
+    Treatment, ValueKind,
+};
 use crate::rules::{Path, Step};
 
-/// Buffers that outlive a document, to spare their allocation.
-#[derive(Default)]
-pub struct Scratch {
-    pub canon: Canon,
-    /// The form of the row being made, as bytes that are quick to look up.
-    signature: Vec<u8>,
-    drafts: Vec<Draft>,
-    /// Containers whose rows come once their holder's row is complete.
-    deferred: Vec<(NodeId, SpotId, Treatment)>,
-    carried: Vec<(usize, Scalar)>,
-}
+/// How many states and slots may be kept from one batch to the next.
+const MOST_KEPT: usize = 50_000;
 
-/// A slot of the row being made. It becomes a `Slot` only if the form is new.
+/// A slot of the row being made. It becomes a `Slot` only if the row's type is new.
 struct Draft {
     role: SlotRole,
-    /// The member's node, or the number of a carry rule.
+    /// The value's node, or the number of a carry rule.
     source: usize,
     /// How many keys lead to it from the row.
     depth: usize,
     content: Content,
-    cell: usize,
+}
+
+/// A container whose rows come once its holder's row is complete.
+#[derive(Clone, Copy)]
+struct Deferred {
+    node: NodeId,
+    state: StateId,
+    treatment: Treatment,
+    slot: usize,
 }
 
 /// Where a row hangs.
@@ -44,276 +46,384 @@ struct Position {
     depth: u32,
     index: u32,
     is_entry: bool,
-    takes_carried: bool,
+    is_in_shared: bool,
     tail: Range<usize>,
 }
 
-pub fn document(rows: &mut Rows, tree: &Tree, scratch: &mut Scratch) -> Result<()> {
-    let base = rows.text.len();
-    rows.text.extend_from_slice(tree.text());
-    scratch.deferred.clear();
-    scratch.carried.clear();
-    let plan = Arc::clone(&rows.spots.plan);
-    for (rule, path) in plan.rules.carry.iter().enumerate() {
-        let Some(node) = path.find(tree) else { continue };
-        let (mut converter, mut canonical) =
-            (Converter { tree, base, dates: plan.dates, text: &mut rows.text }, Tree::default());
-        let is_scalar =
-            !tree.kind(node).is_container() || (tree.kind(node) == Kind::Object && mongo_member(tree, node).is_some());
-        let scalar = match plan.rules.types.get(path) {
-            // From the canonical text, so that the copy is the same however the document is spelled.
-            _ if !is_scalar && canonical.parse(&rows.canon[scratch.canon.range(node)]).is_ok() => {
-                Converter { tree: &canonical, ..converter }.json(ROOT)
-            }
-            Some(&to) => converter.converted(node, to).map_err(|error| error.about(path))?,
-            None => converter.scalar(node),
-        };
-        // A copy is never exported, so it needs no exact form.
-        let holds = if scalar.holds == Holds::Exact { Holds::Text } else { scalar.holds };
-        scratch.carried.push((rule, Scalar { holds, ..scalar }));
-    }
-    let position = Position { parent: NONE, depth: 0, index: NONE, is_entry: false, takes_carried: true, tail: 0..0 };
-    let treatment = rows.spots.treatment(ROOT_SPOT, tree, ROOT);
-    Walk { rows, tree, base, scratch, first_cell: 0 }.row(ROOT, ROOT_SPOT, treatment, position)
+/// What outlives a document: the row types met so far, and buffers.
+/// With its place in the current batch, if it has one.
+type CachedRowType = (Arc<RowType>, Option<RowTypeId>);
+
+pub struct Walker<'p> {
+    plan: &'p Plan,
+    states: PathStates,
+    /// By signature.
+    row_types: HashMap<Box<[u8]>, CachedRowType>,
+    canon: Canon,
+    /// The type of the row being made, as bytes that are quick to look up.
+    signature: Vec<u8>,
+    drafts: Vec<Draft>,
+    deferred: Vec<Deferred>,
+    carried: Vec<(usize, Scalar)>,
 }
 
-pub fn write_repeat(repeat: u64, out: &mut Vec<u8>) {
-    if repeat > 0 {
-        out.push(b'\n');
-        number::write_integer(repeat as i64, out);
+impl<'p> Walker<'p> {
+    pub fn new(plan: &'p Plan) -> Self {
+        Self {
+            plan,
+            states: PathStates::new(plan),
+            row_types: HashMap::default(),
+            canon: Canon::default(),
+            signature: Vec::new(),
+            drafts: Vec::new(),
+            deferred: Vec::new(),
+            carried: Vec::new(),
+        }
+    }
+
+    /// Appends the document's canonical text, which `add_document` then refers to.
+    pub fn write_canonical(&mut self, tree: &Tree, out: &mut Vec<u8>) -> Range<usize> {
+        self.canon.write(tree, out);
+        self.canon.range(ROOT)
+    }
+
+    /// Adds the document's rows, and returns how many of them are not in a shared object.
+    pub fn add_document(&mut self, tree: &Tree, batch: &mut Batch) -> Result<u64> {
+        let base = batch.text.len();
+        batch.text.extend_from_slice(tree.text());
+        self.deferred.clear();
+        let treatment = self.states.treatment(ROOT_STATE, ValueKind::of(tree, ROOT, self.plan.dates));
+        let mut walk = Walk { walker: self, batch, tree, base, own_rows: 0 };
+        walk.convert_carried()?;
+        let top = Position { parent: NONE, depth: 0, index: NONE, is_entry: false, is_in_shared: false, tail: 0..0 };
+        walk.row(ROOT, ROOT_STATE, treatment, top)?;
+        Ok(walk.own_rows)
+    }
+
+    pub fn end_batch(&mut self) {
+        let mut kept = self.states.count();
+        for (row_type, place) in self.row_types.values_mut() {
+            kept += row_type.slots.len() + 1;
+            *place = None;
+        }
+        if kept > MOST_KEPT {
+            *self = Self::new(self.plan);
+        }
     }
 }
 
-struct Walk<'a> {
-    rows: &'a mut Rows,
+struct Walk<'a, 'p> {
+    walker: &'a mut Walker<'p>,
+    batch: &'a mut Batch,
     tree: &'a Tree,
+    /// Where the tree's text starts in the batch's.
     base: usize,
-    scratch: &'a mut Scratch,
-    first_cell: usize,
+    own_rows: u64,
 }
 
-impl Walk<'_> {
+impl Walk<'_, '_> {
     fn converter(&mut self) -> Converter<'_> {
-        Converter { tree: self.tree, base: self.base, dates: self.rows.spots.plan.dates, text: &mut self.rows.text }
+        Converter { tree: self.tree, base: self.base, dates: self.walker.plan.dates, text: &mut self.batch.text }
     }
 
-    /// Makes the row of a value, and those of everything in it.
-    fn row(&mut self, node: NodeId, spot: SpotId, treatment: Treatment, position: Position) -> Result<()> {
-        let is_shared_row = treatment == Treatment::Shared && position.parent == NONE;
-        let nest = if is_shared_row { self.rows.spots.shared_nest(spot) } else { self.rows.spots[spot].nest };
-        let body = if treatment == Treatment::Record || is_shared_row { Body::Object } else { Body::Value };
-        let (row, first_deferred) = (self.rows.rows.len(), self.scratch.deferred.len());
-        self.first_cell = self.rows.cells.len();
-        self.scratch.drafts.clear();
-        self.scratch.signature.clear();
-        self.scratch.signature.extend_from_slice(&(nest << 1 | u32::from(body == Body::Object)).to_le_bytes());
-        if position.is_entry {
-            self.entry_key(node);
-        }
-        match body {
-            Body::Object => self.members(node, spot, 1)?,
-            Body::Value => self.value(node, spot, treatment, 0)?,
-        }
-        if position.takes_carried && position.parent != NONE {
-            for carried in 0..self.scratch.carried.len() {
-                let (rule, Scalar { cell, holds, class }) = self.scratch.carried[carried];
-                self.slot(SlotRole::Carried, rule, 0, Content::Column(holds, class), cell);
+    #[inline]
+    fn treatment(&mut self, node: NodeId, state: StateId) -> Treatment {
+        self.walker.states.treatment(state, ValueKind::of(self.tree, node, self.walker.plan.dates))
+    }
+
+    fn convert_carried(&mut self) -> Result<()> {
+        let plan = self.walker.plan;
+        self.walker.carried.clear();
+        for (rule, path) in plan.rules.carry.iter().enumerate() {
+            let Some(node) = path.find(self.tree) else { continue };
+            let is_scalar = matches!(ValueKind::of(self.tree, node, plan.dates), ValueKind::Null | ValueKind::Scalar);
+            let mut canonical = Tree::default();
+            // From the canonical text, so that the copy is the same however the document is spelled.
+            let mut scalar = if !is_scalar && canonical.parse(&self.batch.canon[self.walker.canon.range(node)]).is_ok()
+            {
+                Converter { tree: &canonical, ..self.converter() }.json(ROOT)
+            } else {
+                let has_missing_marks =
+                    path.steps.len() == 1 && self.walker.states.is_numeric_column(self.tree.key(node));
+                let conversion = Conversion { to: plan.rules.types.get(path).copied(), has_missing_marks };
+                self.converter().convert(node, conversion).map_err(|error| error.about(path))?
+            };
+            // A copy is never exported, so it needs no exact form.
+            if scalar.encoding == Encoding::Exact {
+                scalar.encoding = Encoding::Text;
             }
+            self.walker.carried.push((rule, scalar));
         }
-        let form = self.form_number(nest, body);
-        let Position { parent, depth, index, tail, takes_carried, .. } = position;
-        let (head, first_cell) = (self.scratch.canon.range(node), self.first_cell as u32);
-        self.rows.rows.push(Row { parent, end: 0, form, first_cell, index, node: node as u32, depth, head, tail });
-        let below =
-            Position { parent: row as u32, depth: depth + 1, index: NONE, is_entry: false, takes_carried, tail: 0..0 };
-        for deferred in first_deferred..self.scratch.deferred.len() {
-            let (inner, spot, treatment) = self.scratch.deferred[deferred];
-            match treatment {
-                Treatment::Shared if inner == node => {
-                    self.row(
-                        node,
-                        spot,
-                        treatment,
-                        Position { parent: NONE, depth: 0, takes_carried: false, ..below.clone() },
-                    )?;
-                }
-                _ => self.child_rows(inner, spot, treatment, inner == node, below.clone())?,
-            }
-        }
-        self.scratch.deferred.truncate(first_deferred);
-        self.rows.rows[row].end = self.rows.rows.len() as u32;
         Ok(())
     }
 
-    fn entry_key(&mut self, entry: NodeId) {
-        let tree = self.tree;
-        let Scalar { cell, holds, class } =
-            self.converter().string(tree.key_range(entry), str::from_utf8(tree.key(entry)).is_err());
-        self.slot(SlotRole::EntryKey, 0, 0, Content::Column(holds, class), cell);
-        if holds == Holds::Exact {
-            let exact = self.converter().written(|out| tree.write_key(entry, out));
-            self.rows.cells.push(exact);
+    /// Makes the row of a value, and those of everything in it.
+    fn row(&mut self, node: NodeId, state: StateId, treatment: Treatment, position: Position) -> Result<()> {
+        let is_shared_row = treatment == Treatment::Shared && position.parent == NONE;
+        let table =
+            if is_shared_row { self.walker.states.shared_table(state) } else { self.walker.states[state].table };
+        let body = if treatment == Treatment::Record || is_shared_row { Body::Object } else { Body::Value };
+        let first_deferred = self.walker.deferred.len();
+        let first_cell = self.batch.cells.len();
+        self.walker.drafts.clear();
+        self.walker.signature.clear();
+        self.walker.signature.extend_from_slice(&(table.raw() << 1 | u32::from(body == Body::Object)).to_le_bytes());
+        if position.is_entry {
+            let (key, is_inexact) = (self.tree.key_range(node), self.tree.key_has_lone_surrogate(node));
+            let scalar = self.converter().string(key, is_inexact);
+            self.column(SlotRole::EntryKey, node, 0, scalar);
         }
+        match body {
+            Body::Object => self.members(node, state, 1)?,
+            Body::Value => self.value(node, state, treatment, 0)?,
+        }
+        if position.parent != NONE && !position.is_in_shared {
+            for carried in 0..self.walker.carried.len() {
+                let (rule, scalar) = self.walker.carried[carried];
+                self.column(SlotRole::Carried, rule, 0, scalar);
+            }
+        }
+        let row_type = self.row_type(table, body)?;
+        if !(self.batch.row_types[row_type].exact.is_empty() && self.batch.row_types[row_type].spilled.is_empty()) {
+            self.add_json_cells(row_type, first_cell);
+        }
+        let Position { parent, depth, index, tail, is_in_shared, .. } = position;
+        let head = self.walker.canon.range(node);
+        let end = self.batch.rows.next_idx();
+        let row = self.batch.rows.push(Row {
+            parent,
+            end,
+            row_type,
+            first_cell: first_cell as u32,
+            index,
+            depth,
+            head,
+            tail,
+        });
+        self.own_rows += u64::from(!is_in_shared);
+
+        let below =
+            Position { parent: row.raw(), depth: depth + 1, index: NONE, is_entry: false, is_in_shared, tail: 0..0 };
+        for deferred in first_deferred..self.walker.deferred.len() {
+            let deferred = self.walker.deferred[deferred];
+            if self.batch.row_types[row_type].spilled.binary_search(&deferred.slot).is_err() {
+                self.child_rows(deferred, deferred.node == node, below.clone())?;
+            }
+        }
+        self.walker.deferred.truncate(first_deferred);
+        self.batch.rows[row].end = self.batch.rows.next_idx();
+        Ok(())
     }
 
-    fn members(&mut self, object: NodeId, spot: SpotId, depth: usize) -> Result<()> {
+    fn members(&mut self, object: NodeId, state: StateId, depth: usize) -> Result<()> {
         let tree = self.tree;
-        let is_unruled = self.rows.spots.is_unruled(spot);
+        let is_unruled = self.walker.states.is_unruled(state);
         for member in tree.children(object) {
             if is_unruled && !tree.kind(member).is_container() {
                 let scalar = self.converter().scalar(member);
-                self.column(member, depth, scalar);
+                self.column(SlotRole::Field, member, depth, scalar);
             } else {
-                let spot = self.rows.spots.member(spot, tree.key(member));
-                let treatment = self.rows.spots.treatment(spot, tree, member);
-                self.value(member, spot, treatment, depth)?;
+                let state = self.walker.states.member(state, tree.key(member));
+                let treatment = self.treatment(member, state);
+                self.value(member, state, treatment, depth)?;
             }
         }
         Ok(())
     }
 
     /// Adds the slot of a member, or at depth 0 that of the row's own value.
-    fn value(&mut self, node: NodeId, spot: SpotId, treatment: Treatment, depth: usize) -> Result<()> {
+    fn value(&mut self, node: NodeId, state: StateId, treatment: Treatment, depth: usize) -> Result<()> {
         let scalar = match treatment {
-            Treatment::Scalar => self.converter().scalar(node),
             Treatment::Json => self.converter().json(node),
-            Treatment::Converted(to) => {
-                self.converter().converted(node, to).map_err(|error| error.about(self.rows.spots.name(spot)))?
-            }
-            _ => return self.container(node, spot, treatment, depth),
+            Treatment::Column(conversion) => self
+                .converter()
+                .convert(node, conversion)
+                .map_err(|error| error.about(self.walker.states.name(state)))?,
+            _ => return self.container(node, state, treatment, depth),
         };
-        self.column(node, depth, scalar);
+        self.column(SlotRole::Field, node, depth, scalar);
         Ok(())
     }
 
-    fn container(&mut self, node: NodeId, spot: SpotId, treatment: Treatment, depth: usize) -> Result<()> {
-        let source = self.tree.raw_range(node);
-        let mut cell = self.converter().borrowed(source);
+    fn container(&mut self, node: NodeId, state: StateId, treatment: Treatment, depth: usize) -> Result<()> {
+        let states = &mut self.walker.states;
+        let mut cell = Cell::Null;
         let content = match treatment {
             Treatment::Inline => {
                 self.slot(SlotRole::Field, node, depth, Content::Inline, cell);
-                return self.members(node, spot, depth + 1);
+                return self.members(node, state, depth + 1);
             }
-            Treatment::Array => Content::Rows(Nesting::Array, self.rows.spots.inner_nest(spot)),
-            Treatment::Map => Content::Rows(Nesting::Map, self.rows.spots.inner_nest(spot)),
+            Treatment::Array => Content::Rows(Nesting::Array, states.inner_table(state)),
+            Treatment::Map => Content::Rows(Nesting::Map, states.inner_table(state)),
             Treatment::Shared if depth == 0 => {
                 cell = Cell::NextId;
-                Content::Rows(Nesting::Shared, self.rows.spots.shared_nest(spot))
+                Content::Rows(Nesting::Shared, states.shared_table(state))
             }
-            _ => Content::Rows(Nesting::Object, self.rows.spots[spot].nest),
+            _ => Content::Rows(Nesting::Object, states[state].table),
         };
+        self.walker.deferred.push(Deferred { node, state, treatment, slot: self.walker.drafts.len() });
         self.slot(SlotRole::Field, node, depth, content, cell);
-        self.scratch.deferred.push((node, spot, treatment));
         Ok(())
     }
 
-    #[inline]
-    fn column(&mut self, node: NodeId, depth: usize, scalar: Scalar) {
-        self.slot(SlotRole::Field, node, depth, Content::Column(scalar.holds, scalar.class), scalar.cell);
-        if scalar.holds == Holds::Exact {
-            let tree = self.tree;
-            let exact = self.converter().written(|out| tree.write_compact(node, out));
-            self.rows.cells.push(exact);
-        }
+    #[inline(always)]
+    fn column(&mut self, role: SlotRole, source: usize, depth: usize, scalar: Scalar) {
+        self.slot(role, source, depth, Content::Column(scalar.encoding, scalar.value_type), scalar.cell);
     }
 
     #[inline(always)]
     fn slot(&mut self, role: SlotRole, source: usize, depth: usize, content: Content, cell: Cell) {
         let key = if depth > 0 { self.tree.key(source) } else { &[] };
         let (tag, detail) = match content {
-            Content::Column(holds, class) => (holds as u32, class as u32),
-            Content::Inline => (0x20, Class::Nothing as u32),
-            Content::Rows(nesting, nest) => (0x30 | nesting as u32, nest),
+            Content::Column(encoding, value_type) => (encoding as u32, value_type as u32),
+            Content::Inline => (0x20, 0),
+            Content::Rows(nesting, table) => (0x30 | nesting as u32, table.raw()),
         };
         let number = if role == SlotRole::Carried { source } else { key.len() };
         let header = [tag | (role as u32) << 8 | (depth as u32) << 16, detail, number as u32].map(u32::to_le_bytes);
-        self.scratch.signature.extend_from_slice(header.as_flattened());
-        self.scratch.signature.extend_from_slice(key);
-        self.scratch.drafts.push(Draft { role, source, depth, content, cell: self.rows.cells.len() - self.first_cell });
-        self.rows.cells.push(cell);
+        self.walker.signature.extend_from_slice(header.as_flattened());
+        self.walker.signature.extend_from_slice(key);
+        self.walker.drafts.push(Draft { role, source, depth, content });
+        self.batch.cells.push(cell);
     }
 
-    fn form_number(&mut self, nest: u32, body: Body) -> u32 {
-        if let Some(&number) = self.rows.form_numbers.get(self.scratch.signature.as_slice()) {
-            return number;
+    #[inline]
+    fn row_type(&mut self, table: KeyId, body: Body) -> Result<RowTypeId> {
+        match self.walker.row_types.get_mut(self.walker.signature.as_slice()) {
+            Some((row_type, place)) => {
+                Ok(*place.get_or_insert_with(|| self.batch.row_types.push(Arc::clone(row_type))))
+            }
+            None => self.new_row_type(table, body),
         }
-        let mut path = Path::default();
-        let slots = self.scratch.drafts.iter().map(|&Draft { role, source, depth, content, cell }| {
-            path.steps.truncate(depth.saturating_sub(1));
-            path.steps.extend((depth > 0).then(|| Step::Key(self.tree.key(source).to_vec())));
-            let path = if role == SlotRole::Carried { &self.rows.spots.plan.rules.carry[source] } else { &path };
-            Slot { role, path: path.clone(), content, cell }
-        });
-        let (form, number) = (Form { nest, body, slots: slots.collect() }, self.rows.forms.len() as u32);
-        self.rows.forms.push(form);
-        self.rows.form_numbers.insert(self.scratch.signature.as_slice().into(), number);
-        number
+    }
+
+    #[cold]
+    fn new_row_type(&mut self, table: KeyId, body: Body) -> Result<RowTypeId> {
+        let walker = &mut *self.walker;
+        let mut keys = Path::default();
+        let mut slots = Vec::new();
+        for &Draft { role, source, depth, content } in &walker.drafts {
+            keys.steps.truncate(depth.saturating_sub(1));
+            if depth > 0 {
+                keys.steps.push(Step::Key(self.tree.key(source).to_vec()));
+            }
+            let path = if role == SlotRole::Carried { &walker.plan.rules.carry[source] } else { &keys };
+            slots.push(Slot { role, path: path.clone(), content });
+        }
+        let row_type = Arc::new(RowType::new(walker.plan, &walker.states, table, body, slots)?);
+        let place = self.batch.row_types.push(Arc::clone(&row_type));
+        walker.row_types.insert(walker.signature.as_slice().into(), (row_type, Some(place)));
+        Ok(place)
+    }
+
+    /// Adds the cells of `__exact__` and `__spill__` to the row being made.
+    #[cold]
+    fn add_json_cells(&mut self, row_type: RowTypeId, first_cell: usize) {
+        let row_type = Arc::clone(&self.batch.row_types[row_type]);
+        let mut exact = Vec::new();
+        for (slot, name) in &row_type.exact {
+            self.write_member(name, *slot, first_cell, &mut exact);
+        }
+        let mut spill = Vec::new();
+        for &slot in &row_type.spilled {
+            let name = string::quoted(row_type.slots[slot].path.to_string().as_bytes());
+            self.write_member(&name, slot, first_cell, &mut spill);
+        }
+        for mut object in [exact, spill].into_iter().filter(|object| !object.is_empty()) {
+            object.push(b'}');
+            let cell = self.converter().written(|out| out.extend_from_slice(&strict::encode(&object)));
+            self.batch.cells.push(cell);
+        }
+    }
+
+    /// Appends a slot's value to an unclosed JSON object.
+    fn write_member(&self, name: &str, slot: usize, first_cell: usize, object: &mut Vec<u8>) {
+        object.push(if object.is_empty() { b'{' } else { b',' });
+        object.extend_from_slice(name.as_bytes());
+        object.push(b':');
+        match self.walker.drafts[slot] {
+            Draft { content: Content::Column(encoding, _), .. } if encoding != Encoding::Exact => {
+                encoding.write(self.batch.cells[first_cell + slot].value(&self.batch.text), object);
+            }
+            Draft { role: SlotRole::EntryKey, source, .. } => self.tree.write_key(source, object),
+            Draft { source, .. } => self.tree.write_compact(source, object),
+        }
     }
 
     /// Makes the rows for a container that is a member of the parent row, or is that row itself.
-    fn child_rows(
+    fn child_rows(&mut self, container: Deferred, is_parent: bool, below: Position) -> Result<()> {
+        let Deferred { node, state, treatment, .. } = container;
+        if treatment == Treatment::Shared && is_parent {
+            return self.row(node, state, treatment, Position { parent: NONE, depth: 0, is_in_shared: true, ..below });
+        }
+        let start = self.batch.text.len();
+        self.batch.text.extend_from_slice(&self.walker.states[state].key_list);
+        let open_list = start..self.batch.text.len();
+        self.batch.text.push(b']');
+        let position = Position { tail: start..self.batch.text.len(), ..below };
+        match treatment {
+            Treatment::Array => self.elements(node, state, position),
+            Treatment::Map => self.entries(node, state, open_list, is_parent, position),
+            _ => self.row(node, state, treatment, position),
+        }
+    }
+
+    fn entries(
         &mut self,
-        node: NodeId,
-        spot: SpotId,
-        treatment: Treatment,
+        map: NodeId,
+        state: StateId,
+        open_list: Range<usize>,
         is_parent: bool,
         below: Position,
     ) -> Result<()> {
         let tree = self.tree;
-        let start = self.rows.text.len();
-        self.rows.text.extend_from_slice(&self.rows.spots[spot].key_list);
-        let open_list = start..self.rows.text.len();
-        self.rows.text.push(b']');
-        let tail = start..self.rows.text.len();
-        match treatment {
-            Treatment::Array => self.elements(node, spot, Position { tail, ..below }),
-            Treatment::Map => tree.children(node).try_for_each(|entry| {
-                let start = self.rows.text.len();
-                self.rows.text.extend_from_within(open_list.clone());
-                self.rows.text.extend((!is_parent).then_some(b','));
-                string::write_quoted(tree.key(entry), &mut self.rows.text);
-                self.rows.text.push(b']');
-                let position = Position { is_entry: true, tail: start..self.rows.text.len(), ..below.clone() };
-                let spot = self.rows.spots.entry(spot, tree.key(entry));
-                let treatment = self.rows.spots.treatment(spot, tree, entry);
-                self.row(entry, spot, treatment, position)
-            }),
-            _ => self.row(node, spot, treatment, Position { tail, ..below }),
-        }
-    }
-
-    fn elements(&mut self, array: NodeId, spot: SpotId, position: Position) -> Result<()> {
-        let tree = self.tree;
-        let spot = self.rows.spots.element(spot);
-        let repeats = self.repeats(array);
-        for (index, element) in tree.children(array).enumerate() {
-            let mut tail = position.tail.clone();
-            if let Some(&repeat @ 1..) = repeats.get(index) {
-                let start = self.rows.text.len();
-                self.rows.text.extend_from_within(tail);
-                write_repeat(repeat.into(), &mut self.rows.text);
-                tail = start..self.rows.text.len();
+        for entry in tree.children(map) {
+            let text = &mut self.batch.text;
+            let start = text.len();
+            text.extend_from_within(open_list.clone());
+            if !is_parent {
+                text.push(b',');
             }
-            let treatment = self.rows.spots.treatment(spot, tree, element);
-            self.row(element, spot, treatment, Position { index: index as u32, tail, ..position })?;
+            tree.write_key(entry, text);
+            text.push(b']');
+            let position = Position { is_entry: true, tail: start..text.len(), ..below };
+            let state = self.walker.states.entry(state, tree.key(entry));
+            let treatment = self.treatment(entry, state);
+            self.row(entry, state, treatment, position)?;
         }
         Ok(())
     }
 
-    /// For each element, the number of equal ones before it. Empty if a short array has no twins.
+    fn elements(&mut self, array: NodeId, state: StateId, position: Position) -> Result<()> {
+        let tree = self.tree;
+        let state = self.walker.states.element(state);
+        let repeats = self.repeats(array);
+        for (index, element) in tree.children(array).enumerate() {
+            let mut tail = position.tail.clone();
+            if let Some(&repeat @ 1..) = repeats.get(index) {
+                let start = self.batch.text.len();
+                self.batch.text.extend_from_within(tail);
+                write_repeat(repeat.into(), &mut self.batch.text);
+                tail = start..self.batch.text.len();
+            }
+            let treatment = self.treatment(element, state);
+            self.row(element, state, treatment, Position { index: index as u32, tail, ..position })?;
+        }
+        Ok(())
+    }
+
+    /// For each element, the number of equal ones before it. Empty if a short array has no duplicates.
     fn repeats(&self, array: NodeId) -> Vec<u32> {
         const SHORT: usize = 12;
-        let texts = self.tree.children(array).map(|element| &self.rows.canon[self.scratch.canon.range(element)]);
+        let texts = self.tree.children(array).map(|element| &self.batch.canon[self.walker.canon.range(element)]);
         let mut first: [&[u8]; SHORT] = [&[]; SHORT];
-        let is_plain = texts.clone().enumerate().all(|(index, text)| {
-            let is_new = index < SHORT && !first[..index].contains(&text);
-            first[index % SHORT] = text;
-            is_new
-        });
-        if is_plain {
-            return Vec::new();
+        for (index, text) in texts.clone().enumerate() {
+            if index == SHORT || first[..index].contains(&text) {
+                let mut counter = DuplicateCounter::default();
+                return texts.map(|text| counter.count(text)).collect();
+            }
+            first[index] = text;
         }
-        let mut counts: HashMap<&[u8], u32> = HashMap::default();
-        texts.map(|text| *counts.entry(text).and_modify(|count| *count += 1).or_default()).collect()
+        Vec::new()
     }
 }

@@ -5,9 +5,10 @@ use std::num::NonZeroI64;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::canon::write_canonical;
+use super::hash::{Digest, digest};
 use crate::error::{Error, Result};
 use crate::json::{Kind, NodeId, ROOT, Tree, number, string};
-use crate::rules::Path;
+use crate::rules::{HashKind, Path};
 
 /// The fields of a declared key, in canonical order.
 #[derive(Clone, Debug)]
@@ -93,6 +94,13 @@ pub fn write_root_tail(keyed_table: Option<&str>, seed: Option<&str>, out: &mut 
         out.push(b'\n');
         string::write_quoted(line.as_bytes(), out);
     }
+}
+
+/// The id of the first of some equal documents that have no key.
+pub fn first_copy_id(kind: HashKind, canonical: &[u8], seed: Option<&str>) -> Digest {
+    let mut tail = Vec::new();
+    write_root_tail(None, seed, &mut tail);
+    digest(kind, &[canonical, &tail])
 }
 
 /// Appends the line that tells a value from the `repeat` equal ones before it.

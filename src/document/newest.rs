@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::identity::required;
 use crate::error::{Error, Result};
 use crate::json::{Kind, Tree, mongo, number, string};
-use crate::rules::{Path, Rules};
+use crate::rules::Path;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Recency {
@@ -40,12 +40,6 @@ impl Recency {
             return Ok(Self::Text(string::readable(text).into()));
         }
         Ok(Self::Number(string::readable(text).into()))
-    }
-
-    /// The recency of a stored document, if the rules ask for one and it has one.
-    pub fn in_text(text: &[u8], rules: &Rules) -> Option<Self> {
-        let (path, mut tree) = (rules.newest.as_ref()?, Tree::default());
-        tree.parse(text).ok().and_then(|()| Self::of(&tree, path).ok())
     }
 
     /// Whether a version that comes later takes the place of an earlier one. It does unless the `newest`

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::changes::{SchemaChange, schema_changes};
 use super::grow::{ensure_table, grow};
 use super::needs::Needs;
-use crate::plan::{Limits, Plan, TableId, TableKey};
+use crate::plan::{Limits, Plan, Schema, TableId, TableKey};
 use crate::rules::Path;
 use crate::survey::Survey;
 
@@ -22,6 +22,17 @@ pub struct Inference {
     pub rows: BTreeMap<TableId, u64>,
     /// The `type` rules whose column was made although no document has it.
     pub typed_unseen: BTreeSet<Path>,
+    /// Where the earlier plan has records, and the documents show maps whose keys would each get a column or a table.
+    pub mistaken_maps: Vec<Path>,
+}
+
+/// Fewer do little harm, even if they are the keys of a map.
+const MANY_NEW_KEYS: usize = 8;
+
+fn width(schema: &Schema, key: &TableKey) -> usize {
+    schema
+        .table_of(key)
+        .map_or(0, |table| schema.tables[table].data_columns().count() + schema.tables[table].links.len())
 }
 
 impl Plan {
@@ -42,6 +53,13 @@ impl Plan {
         let mut limits = limits.clone();
         limits.occupy(&plan.schema);
         let rows = grow(&mut plan.schema, &needs, naming, &mut limits);
+        let mut mistaken_maps = Vec::new();
+        for (path, table) in &needs.mistaken_maps {
+            let key = needs.states.table_key(*table);
+            if width(&plan.schema, key) >= width(&self.schema, key) + MANY_NEW_KEYS {
+                mistaken_maps.push(path.clone());
+            }
+        }
         plan.maps = needs.states.maps;
 
         let mut typed_unseen = BTreeSet::new();
@@ -54,7 +72,7 @@ impl Plan {
                 typed_unseen.insert(path.clone());
             }
         }
-        Ok(Inference { plan, rows, typed_unseen })
+        Ok(Inference { plan, rows, typed_unseen, mistaken_maps })
     }
 
     /// Gives the root table its name, so that no child table of another root takes it first.

@@ -34,6 +34,9 @@ pub fn grow(schema: &mut Schema, needs: &Needs, naming: Names, limits: &mut Limi
     for &(table, table_needs) in &in_order {
         add_columns(&mut schema.tables[table], table_needs, &needs.carried, limits);
     }
+    for table in schema.tables.iter_mut().filter(|table| table.parents.len() > 1) {
+        ensure_bookkeeping(table, ColumnRole::ParentTable);
+    }
     in_order.into_iter().map(|(table, table_needs)| (table, table_needs.rows)).collect()
 }
 
@@ -56,7 +59,12 @@ fn ensure_bookkeeping(table: &mut Table, role: ColumnRole) {
     if table.column(&role).is_none() {
         let types =
             if role == ColumnRole::Key { ValueTypes::default().with(ValueType::Text) } else { Default::default() };
-        table.push_column(Column { name: Namespace::default().claim_column(&role), role, types });
+        // Format 1 did not reserve `__parent_table__`, so a key or a column of the user's may have that name.
+        let mut names = Namespace::default();
+        for name in table.columns.iter().map(|column| &column.name).chain(&table.user_columns) {
+            names.reserve(name);
+        }
+        table.push_column(Column { name: names.claim_column(&role), role, types });
     }
 }
 

@@ -9,4 +9,4 @@ mod needs;
 mod tests;
 
 pub use changes::{SchemaChange, schema_changes};
-pub use extend::NeedsEveryKey;
+pub use extend::{Inference, NeedsEveryKey};

@@ -9,7 +9,7 @@ use crate::plan::{
     ColumnRole, Conversion, KeyId, MapChoice, Nesting, PathStates, Plan, ROOT_STATE, StateId, Treatment, ValueKind,
     ValueType, ValueTypes,
 };
-use crate::rules::{Path, SchemaMode};
+use crate::rules::{Path, SchemaMode, Step};
 use crate::survey::{Node, Survey};
 
 /// How much a column or a link is used, and where its key stands.
@@ -47,11 +47,14 @@ pub struct Needs {
     pub carried: Vec<(ColumnRole, ValueTypes)>,
     /// A node whose keys were only sampled is a record.
     pub lacks_keys: bool,
+    /// Where the plan has records and these documents have maps, each with the table of the records' fields.
+    pub mistaken_maps: Vec<(Path, KeyId)>,
 }
 
 struct Visit<'s> {
     state: StateId,
     node: &'s Node,
+    path: Path,
     position: Vec<u32>,
 }
 
@@ -59,12 +62,20 @@ impl Needs {
     /// Goes level by level, since what an object is decides the sites inside it.
     pub fn of(plan: &Plan, survey: &Survey) -> Self {
         let carried = carried_columns(plan, survey);
-        let mut needs = Self { states: PathStates::new(plan), tables: HashMap::default(), carried, lacks_keys: false };
-        let mut level = vec![Visit { state: ROOT_STATE, node: &survey.root, position: Vec::new() }];
+        let mut needs = Self {
+            states: PathStates::new(plan),
+            tables: HashMap::default(),
+            carried,
+            lacks_keys: false,
+            mistaken_maps: Vec::new(),
+        };
+        let mut level =
+            vec![Visit { state: ROOT_STATE, node: &survey.root, path: Path::default(), position: Vec::new() }];
         let are_rows = plan.column_kinds.names().next().is_some() && plan.rules.records.is_none();
         while !level.is_empty() {
             if plan.schema_mode() == SchemaMode::Evolve {
                 needs.choose_maps(&level, are_rows);
+                needs.find_mistaken_maps(plan, &level, are_rows);
             }
             let mut next = Vec::new();
             for visit in &level {
@@ -99,6 +110,23 @@ impl Needs {
         }
     }
 
+    fn find_mistaken_maps(&mut self, plan: &Plan, level: &[Visit], are_rows: bool) {
+        for Visit { state, node, path, .. } in level {
+            let is_detected_record = node.counts.objects > 0
+                && !(are_rows && *state == ROOT_STATE)
+                && !self.states[*state].has_map_rule
+                && plan.maps.get(&self.states.site(*state)) == Some(&MapChoice::Record);
+            let table = match self.states.treatment(*state, ValueKind::Object) {
+                Treatment::Record => self.states[*state].table,
+                Treatment::Inline => self.states[*state].holder,
+                _ => continue,
+            };
+            if is_detected_record && is_map(&[node], *state == ROOT_STATE) {
+                self.mistaken_maps.push((path.clone(), table));
+            }
+        }
+    }
+
     fn table(&mut self, table: KeyId) -> &mut TableNeeds {
         self.tables.entry(table).or_default()
     }
@@ -127,7 +155,12 @@ impl Needs {
                     let table = self.states.inner_table(state);
                     self.add_link(visit, count, Nesting::Array, table);
                     if let Some(node) = &node.elements {
-                        next.push(Visit { state: self.states.element(state), node, position: Vec::new() });
+                        next.push(Visit {
+                            state: self.states.element(state),
+                            node,
+                            path: visit.path.clone(),
+                            position: Vec::new(),
+                        });
                     }
                 }
                 Treatment::Map => {
@@ -192,7 +225,12 @@ impl Needs {
         let outer: &[u32] = if treatment == Treatment::Inline { &visit.position } else { &[] };
         for (key, node) in &visit.node.members {
             let position = [outer, &[node.position]].concat();
-            next.push(Visit { state: self.states.member(visit.state, key), node, position });
+            next.push(Visit {
+                state: self.states.member(visit.state, key),
+                node,
+                path: visit.path.with(Step::Key(key.to_vec())),
+                position,
+            });
         }
     }
 
@@ -206,7 +244,7 @@ impl Needs {
         }
         for (state, node) in entries {
             self.table(table).has_inexact_key |= node.has_inexact_key;
-            next.push(Visit { state, node, position: Vec::new() });
+            next.push(Visit { state, node, path: visit.path.with(Step::AnyKey), position: Vec::new() });
         }
     }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::bytes::Stop;
 use super::columns::{ColumnKinds, Tally, choose_kinds, columns_of};
 use super::note::InputNote;
 use super::options::ReadOptions;
@@ -30,7 +29,7 @@ pub fn choose_column_kinds(
     if tables.is_empty() {
         return Ok(known.clone());
     }
-    let reading = Reading { options, rules, column_kinds: known, monitor, stop: &Stop::default() };
+    let reading = Reading { options, rules, column_kinds: known, monitor };
     // Sorted, so that the order of the files does not decide between two spellings of a name.
     let mut headers: BTreeMap<Vec<String>, Vec<&Source>> = BTreeMap::new();
     for source in tables {

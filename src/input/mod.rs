@@ -2,7 +2,6 @@
 
 mod bytes;
 mod choose_kinds;
-#[allow(dead_code)]
 mod columns;
 mod discover;
 mod flags;
@@ -16,10 +15,8 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-pub use bytes::Stop;
 pub use choose_kinds::choose_column_kinds;
 pub use columns::ColumnKinds;
-#[allow(unused_imports)]
 pub use columns::{ColumnRetyper, is_missing_mark};
 pub use discover::{Sources, discover};
 pub use flags::refuse_idle_flags;
@@ -28,4 +25,4 @@ pub use options::{Decimal, Dialect, Escapes, Input, InputFormat, ReadOptions, Se
 pub use reading::{Frame, ReadSummary, Reading, Sink};
 pub use source::Source;
 pub use split::position_after;
-pub use table::{TableValue, write_row};
+pub use table::write_row;

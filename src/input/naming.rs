@@ -23,7 +23,7 @@ pub fn without_compression(file_name: &str) -> &str {
 }
 
 /// A log's name without the number or date that rotation added: `app.log-20260101` gives `app.log`.
-fn without_rotation(name: &str) -> &str {
+pub fn without_rotation(name: &str) -> &str {
     let base = name.trim_end_matches(|c: char| c.is_ascii_digit() || "-_.:TZ".contains(c));
     let is_rotated = name[base.len()..].starts_with(['.', '-', '_'])
         && name[base.len() + 1..].starts_with(|c: char| c.is_ascii_digit())
@@ -41,7 +41,22 @@ pub fn table_of_file(path: &Path) -> Option<String> {
     let name = path.file_name()?.to_string_lossy();
     let plain = without_rotation(without_compression(&name));
     let stem = plain.rsplit_once('.').map_or(plain, |(stem, _)| stem);
-    let mut words = words(take_extension(stem, &DATA).0);
+    table_of_name(take_extension(stem, &DATA).0)
+}
+
+/// The root table of a file, in a folder `top` that was given for it if any: by its own name, or else by that of
+/// the nearest folder in its path that is more than a date, a number or a partition such as `day=31`.
+pub fn table_of_path(path: &Path, top: Option<&Path>) -> Option<String> {
+    let by_folder = || {
+        let folders = path.ancestors().skip(1).take_while(|folder| Some(*folder) != top);
+        let names = folders.map_while(Path::file_name).map(|name| name.to_string_lossy());
+        names.filter(|name| !name.contains('=')).find_map(|name| table_of_name(&name))
+    };
+    table_of_file(path).or_else(by_folder).or_else(|| table_of_folder(top?))
+}
+
+fn table_of_name(name: &str) -> Option<String> {
+    let mut words = words(name);
     while words.last().is_some_and(|word| is_date_or_number(word)) {
         words.pop();
     }
@@ -100,6 +115,19 @@ mod tests {
             ("3fa85f64.json", Some("3fa85f64")),
         ] {
             assert_eq!(table_of_file(Path::new(file)).as_deref(), table, "{file}");
+        }
+    }
+
+    #[test]
+    fn a_file_with_no_name_of_its_own_takes_its_folders() {
+        for (path, table) in [
+            ("events/7.json", Some("events")),
+            ("dumps/users-2026/01/2026-01-01.json", Some("users")),
+            ("sales/day=31/0001.json", Some("sales")),
+            ("events/lineups.json", Some("lineups")),
+            ("2026/7.json", None),
+        ] {
+            assert_eq!(table_of_path(Path::new(path), None).as_deref(), table, "{path}");
         }
     }
 

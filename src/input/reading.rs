@@ -1,6 +1,5 @@
 //! What goes into the reading of a source, and what comes out.
 
-use super::bytes::Stop;
 use super::columns::ColumnKinds;
 use super::note::InputNote;
 use super::options::ReadOptions;
@@ -44,5 +43,4 @@ pub struct Reading<'a> {
     pub rules: &'a Rules,
     pub column_kinds: &'a ColumnKinds,
     pub monitor: &'a Monitor,
-    pub stop: &'a Stop,
 }

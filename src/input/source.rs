@@ -5,9 +5,9 @@ use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use super::bytes::{self, Bytes, InputFile, Metered, Pipe, Spool, Spooled, Stop, ValueLines};
+use super::bytes::{self, Bytes, InputFile, Metered, Pipe, Spool, Spooled, ValueLines};
 use super::naming;
-use super::options::{Dialect, Input, InputFormat};
+use super::options::{Dialect, Input, InputFormat, ReadOptions};
 use super::reading::{ReadSummary, Reading, Sink};
 use super::split;
 use super::table::{self, Table};
@@ -27,6 +27,8 @@ pub struct Source<'a> {
     content: Content,
     body: Body<'a>,
     spool: Spool,
+    /// Its copy ends early, somewhere past a limit.
+    is_cut_short: bool,
 }
 
 /// What a source's bytes are.
@@ -59,6 +61,7 @@ impl<'a> Source<'a> {
             content: Content::Text,
             body: Body::Stream(Mutex::default()),
             spool: spool.clone(),
+            is_cut_short: false,
         };
         match &input {
             Input::Path(path) => {
@@ -87,17 +90,32 @@ impl<'a> Source<'a> {
     }
 
     /// Copies a stream, or a file that is slow to decompress, so that it can be read again at little cost.
-    pub fn spool(&mut self, monitor: &Monitor) -> Result<()> {
+    pub fn spool(&mut self, options: &ReadOptions, monitor: &Monitor) -> Result<()> {
         if !self.is_worth_spooling().map_err(|error| error.about(&self.label))? {
             return Ok(());
         }
-        let spooled = self.with_bytes(monitor, &Stop::default(), |mut plain| {
+        let may_be_json = self.is_stream() && !self.is_table() && options.encoding.is_none();
+        let (spooled, is_cut_short) = self.with_bytes(monitor, |plain| {
+            let mut plain = split::UntilRunaway::new(plain, may_be_json, options.skip_bad);
             let copied = self.spool.keep(|out| Ok(io::copy(&mut plain, out).map(drop)?));
-            copied.map_err(|error| error.about(&self.label))
+            Ok((copied.map_err(|error| error.about(&self.label))?, plain.is_cut_short()))
         })?;
+        self.is_cut_short = is_cut_short;
         self.size = Some(spooled.size());
         self.body = Body::Spooled(spooled);
         Ok(())
+    }
+
+    /// The source after `spool`, which no longer borrows a stream.
+    pub fn into_spooled(mut self, options: &ReadOptions, monitor: &Monitor) -> Result<Source<'static>> {
+        self.spool(options, monitor)?;
+        let Self { label, path, folder, size, dialect, content, body, spool, is_cut_short } = self;
+        let body = match body {
+            Body::File(file) => Body::File(file),
+            Body::Spooled(spooled) => Body::Spooled(spooled),
+            Body::Stream(_) => Body::Stream(Mutex::default()),
+        };
+        Ok(Source { label, path, folder, size, dialect, content, body, spool, is_cut_short })
     }
 
     /// Makes this the source of a query's rows. `write` calls `write_row` with the column names, then with each row.
@@ -114,7 +132,7 @@ impl<'a> Source<'a> {
         if self.is_table() {
             return self.with_table(reading, |table| table::emit_documents(table, reading, sink));
         }
-        self.with_bytes(reading.monitor, reading.stop, |plain| {
+        self.with_bytes(reading.monitor, |plain| {
             if self.content == Content::Values {
                 return split::split_values(plain, &self.label, reading, sink);
             }
@@ -160,7 +178,7 @@ impl<'a> Source<'a> {
     }
 
     pub(super) fn with_table<T>(&self, reading: &Reading, consume: impl FnOnce(Table) -> Result<T>) -> Result<T> {
-        self.with_bytes(reading.monitor, reading.stop, |plain| {
+        self.with_bytes(reading.monitor, |plain| {
             if self.content == Content::QueryRows {
                 return consume(table::open_query_rows(plain, &self.label)?);
             }
@@ -197,14 +215,22 @@ impl<'a> Source<'a> {
     }
 
     /// Calls `consume` with the decompressed bytes.
-    fn with_bytes<T>(&self, monitor: &Monitor, stop: &Stop, consume: impl FnOnce(Bytes) -> Result<T>) -> Result<T> {
+    fn with_bytes<T>(&self, monitor: &Monitor, consume: impl FnOnce(Bytes) -> Result<T>) -> Result<T> {
         let about = |error: Error| error.about(&self.label);
         match &self.body {
-            Body::Spooled(spooled) => consume(Box::new(Metered { inner: spooled.reader(), monitor })),
+            Body::Spooled(spooled) => {
+                let outcome = consume(Box::new(Metered { inner: spooled.reader(), monitor }))?;
+                if self.is_cut_short {
+                    return Err(about(Error::input(
+                        "a string is longer than 1 GiB, or the nesting deeper than 256 levels",
+                    )));
+                }
+                Ok(outcome)
+            }
             Body::Stream(stream) => {
                 let input = stream.lock().unwrap_or_else(PoisonError::into_inner).take();
                 let input = input.ok_or_else(|| about(Error::usage("a stream can be read only once")))?;
-                let inner = open_stream(input, monitor, stop);
+                let inner = open_stream(input, monitor);
                 consume(bytes::unpack(Metered { inner, monitor }).map_err(about)?)
             }
             Body::File(file) => {
@@ -220,10 +246,10 @@ impl<'a> Source<'a> {
     }
 }
 
-fn open_stream<'a>(input: Input<'a>, monitor: &Monitor, stop: &Stop) -> Box<dyn Read + 'a> {
+fn open_stream<'a>(input: Input<'a>, monitor: &Monitor) -> Box<dyn Read + 'a> {
     match input {
-        Input::Path(path) => Box::new(Pipe::new(|| File::open(path), stop.clone(), monitor.clone())),
-        Input::Stdin => Box::new(Pipe::new(|| Ok(io::stdin()), stop.clone(), monitor.clone())),
+        Input::Path(path) => Box::new(Pipe::new(|| File::open(path), monitor.clone())),
+        Input::Stdin => Box::new(Pipe::new(|| Ok(io::stdin()), monitor.clone())),
         Input::Reader(reader) => reader,
         Input::Values(values) => Box::new(ValueLines::new(values)),
     }

@@ -3,7 +3,6 @@
 use std::io::Write;
 use std::path::Path;
 
-use super::bytes::Stop;
 use super::choose_kinds::choose_column_kinds;
 use super::columns::ColumnKinds;
 use super::discover::discover;
@@ -33,7 +32,6 @@ fn frames_with(source: &Source, column_kinds: &ColumnKinds, mut on_frame: impl F
         rules: &Rules::default(),
         column_kinds,
         monitor: &Monitor::default(),
-        stop: &Stop::default(),
     };
     let mut frames = Vec::new();
     source.read(&reading, &mut |frame| {
@@ -59,7 +57,7 @@ fn a_stream_is_read_once_unless_it_is_spooled() {
     }
     for input in inputs() {
         let mut source = source_of(input);
-        source.spool(&Monitor::default()).unwrap();
+        source.spool(&ReadOptions::default(), &Monitor::default()).unwrap();
         assert!(!source.is_stream() && source.size.is_some());
         std::thread::scope(|scope| {
             for _ in 0..2 {
@@ -77,7 +75,10 @@ fn spooling_an_endless_iterator_can_be_cancelled() {
         flag.store(number > 1000, std::sync::atomic::Ordering::Relaxed);
         number.into()
     });
-    assert_eq!(source_of(Input::values(values)).spool(&monitor).unwrap_err().kind(), ErrorKind::Interrupted);
+    assert_eq!(
+        source_of(Input::values(values)).spool(&ReadOptions::default(), &monitor).unwrap_err().kind(),
+        ErrorKind::Interrupted
+    );
 }
 
 #[test]
@@ -91,7 +92,7 @@ fn archives_share_one_spool_and_outlive_their_files() {
     }
     let mut sources = discover(vec![Input::path(folder.path())], &ReadOptions::default()).unwrap().sources;
     for source in &mut sources {
-        source.spool(&Monitor::default()).unwrap();
+        source.spool(&ReadOptions::default(), &Monitor::default()).unwrap();
     }
     drop(folder);
     for (number, source) in sources.iter().enumerate() {

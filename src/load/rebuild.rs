@@ -1,45 +1,51 @@
 //! `rebuild`: other rules for the documents that are stored.
 
-use rusqlite::Connection;
-
+use super::options::LoadOptions;
+use super::relayout::{RelayoutOptions, relayout};
+use super::report::Report;
 use super::rule_changes::added_rules;
 use super::target::Target;
-use super::{LoadOptions, Report};
 use crate::advice::shell_words;
 use crate::error::{Error, Result};
-use crate::pipeline::thread_count;
-use crate::store::Store;
+use crate::parallel::thread_count;
+use crate::plan::{MapChoice, Plan, ROOT_TABLE, Schema};
+use crate::report::{Note, Notes};
+use crate::sqlite::catalog::{log, roots};
+use crate::sqlite::{Connection, begin_writing};
 
-/// The given layout rules take the place of the stored ones. The others are added to the stored.
+/// Lays the documents of a root table out again, from the database alone and in one transaction.
+///
+/// The layout rules of `options` take the place of the stored ones, and its other rules are added to the stored.
 pub fn rebuild(connection: &Connection, table: &str, options: &LoadOptions) -> Result<Report> {
-    let store = Store::write(connection, &options.monitor, thread_count(options.threads))?;
-    let root = store.select_roots(Some(table))?.remove(0);
-    let (old, load) = (root.rules.clone(), store.last_load()? + 1);
-    let rules = old.without_layout().merged(&options.rules);
+    let threads = thread_count(options.threads);
+    let db = begin_writing(connection, &options.monitor, threads)?;
+    let root = roots::require(&db, table)?;
+    let rules = root.rules.without_layout().merged(&options.rules);
     rules.check()?;
-    if rules.records != old.records {
+    if rules.records != root.rules.records {
         return Err(Error::usage("--records says what the documents in a file are, so a rebuild cannot change it")
             .hint("load the files with --records, and --table or --replace"));
     }
-    let mut target = Target::open(&store, root, load)?;
-    target.allows_removal = options.allow_removal;
+    let mut report = Report { dry_run: options.dry_run, ..Report::default() };
+    let dropped = added_rules(&rules, &root.rules).into_iter().map(|(path, action)| shell_words(&action.flag(&path)));
+    report.notes.add_list(dropped.collect(), Note::RulesDropped);
+
+    let mut plan =
+        Plan { column_kinds: root.column_kinds.clone(), ..Plan::with_schema(Schema::new(&root.name), rules) };
+    // Maps are detected afresh, but for those that began with empty ones.
+    let late_maps = root.maps.iter().filter(|(_, choice)| **choice == MapChoice::MapUnlessEmpty);
+    plan.maps = late_maps.map(|(site, _)| (site.clone(), MapChoice::Map)).collect();
+    let mut target = Target::open(&db, root, threads)?;
+    report.load = target.load;
     target.heal(false)?;
-    target.start_history(&rules);
-    target.findings.new_rules = added_rules(&old, &rules);
-    let dropped: Vec<String> =
-        added_rules(&rules, &old).into_iter().map(|(path, action)| shell_words(&action.flag(&path))).collect();
-    target.relayout(rules)?;
-    let documents = target.tables.schema.tables[0].row_count as u64;
-    target.counts.unchanged = documents - target.counts.updated;
-    let mut report = Report { load, dry_run: options.dry_run, ..Report::default() };
-    report.notes.extend(
-        (!dropped.is_empty())
-            .then(|| format!("no longer in force, since they were not given again: {}", dropped.join(" "))),
-    );
+    target.refuse_damage()?;
+    target.start_history(&plan.rules);
+    relayout(&mut target, plan, RelayoutOptions { allows_removal: options.allow_removal, retypes: true })?;
+    target.counts.unchanged = target.tables.schema.tables[ROOT_TABLE].row_count as u64 - target.counts.updated;
     target.finish(&mut report)?;
-    store.log_load(&report.record("rebuild", Vec::new()))?;
+    log::add(&db, &report.record("rebuild", Vec::new()))?;
     if !options.dry_run {
-        store.commit()?;
+        db.commit()?;
     }
     Ok(report)
 }

@@ -1,251 +1,237 @@
-//! Takes a root's documents out of their tables, and stores them again under other rules.
+//! Takes a root's documents out of their tables, and stores them again under another plan.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
+use index_vec::IndexVec;
 
+use super::document_spool::DocumentSpool;
+use super::rule_changes::added_rules;
 use super::target::Target;
 use super::user_values::UserValues;
-use crate::audit::audit;
-use crate::destructure::Rows;
-use crate::document::{Recency, Reshaper, canonical};
 use crate::error::{Error, Question, Result};
-use crate::json::{ROOT, Tree};
-use crate::pipeline::{Lane, Stash, Ticket};
-use crate::rules::Rules;
-use crate::store::{DocumentNumber, Ending, Entry, Keepsakes, Tables, Version};
+use crate::input::ColumnRetyper;
+use crate::json::Tree;
+use crate::passes::Shredded;
+use crate::plan::{Limits, Plan};
+use crate::reconcile::{ArrivalId, Incoming, Renumbered, SourceId, renumber};
+use crate::report::{Note, RuleOutcome};
+use crate::sqlite::catalog::history::{self, Ending};
+use crate::sqlite::catalog::{holdings, ledger, lookup, set_aside, sources};
+use crate::sqlite::definition::objects::taken_names;
+use crate::sqlite::definition::user_objects::UserObjects;
+use crate::sqlite::read::documents::DocumentReader;
 use crate::words::excerpt;
 
-/// A root's documents while they are out of the tables.
-struct Taken<'k> {
-    stash: Stash,
-    documents: Vec<(DocumentNumber, Ticket)>,
-    user_values: UserValues<'k>,
-    /// The documents whose content the new rules change.
-    reshaped: HashSet<DocumentNumber>,
+#[derive(Clone, Copy, Default)]
+pub struct RelayoutOptions {
+    pub allows_removal: bool,
+    /// Choose the kinds of the columns of CSV files afresh.
+    pub retypes: bool,
 }
 
-/// A stored document's claim to a key.
-struct Claim {
-    document: DocumentNumber,
-    recency: Option<Recency>,
-    load: i64,
+struct Relayout<'a, 't> {
+    target: &'a mut Target<'t>,
+    spool: DocumentSpool<'t>,
+    user_values: UserValues,
+    /// The documents whose content changes.
+    changed: BTreeSet<ArrivalId>,
 }
 
-impl Claim {
-    /// The newest wins, or else the one that was loaded last.
-    fn beats(&self, earlier: &Claim) -> Result<bool> {
-        let by_recency = match (&self.recency, &earlier.recency) {
-            (Some(ours), Some(theirs)) => ours.compare(theirs)?,
-            (ours, theirs) => ours.is_some().cmp(&theirs.is_some()),
-        };
-        Ok(by_recency.then(self.load.cmp(&earlier.load)).is_ge())
+/// `plan` has the new rules, and whatever is to stay of the old schema and map choices. No row may be damaged.
+pub fn relayout(target: &mut Target, mut plan: Plan, options: RelayoutOptions) -> Result<()> {
+    let db = target.db;
+    let old_rules = target.root.rules.clone();
+    let user_objects = UserObjects::collect(db, &target.tables.schema)?;
+    let user_values = UserValues::new(&user_objects, &target.tables.schema);
+    let mut work =
+        Relayout { spool: DocumentSpool::new(db, target.threads)?, target, user_values, changed: BTreeSet::new() };
+    work.take_out(&mut plan, options.retypes)?;
+    plan.stored_under = Some(old_rules.clone());
+    let surveyed = work.spool.survey(&plan)?;
+    for &arrival in &surveyed.reshaped {
+        work.end_version(arrival)?;
     }
+    let outcome = match renumber(&surveyed.incoming, &work.spool.origins, plan.is_keyed()) {
+        Ok(outcome) => outcome,
+        Err((arrival, error)) => return Err(work.spool.explain(arrival, error)?),
+    };
+    let has_lost_any = work.merge_equals(&outcome, &plan, &user_objects, options)?;
+
+    work.target.drop_tables(user_objects)?;
+    let limits = Limits { names: taken_names(db)?, ..Limits::sqlite() };
+    let stays = |arrival: ArrivalId| matches!(outcome[arrival], Renumbered::Stays(_));
+    let inference = work.spool.feed().infer(
+        &plan,
+        (!has_lost_any).then_some(&surveyed.survey),
+        &surveyed.incoming,
+        &stays,
+        &limits,
+    )?;
+    work.put_back(&inference.plan, &surveyed.incoming, &outcome)?;
+
+    let new_rules = added_rules(&old_rules, &plan.rules);
+    if !work.changed.is_empty()
+        || old_rules.key != plan.rules.key
+        || new_rules.iter().any(|(_, action)| action.reshapes())
+    {
+        holdings::forget_fingerprints(db, work.target.root.id.documents())?;
+        for (arrival, origin) in work.spool.origins.iter_enumerated() {
+            let natural = surveyed
+                .incoming
+                .identity(arrival)
+                .filter(|_| !plan.is_keyed())
+                .and_then(|identity| identity.natural());
+            holdings::set_natural(db, origin.document, natural)?;
+        }
+    }
+    for source in sources::holding(db, target.root.id)?.iter().filter(|source| source.ids_unique) {
+        lookup::add_natural_ids(db, source.id)?;
+    }
+    set_aside::relabel_overruled(db, target.root.id)?;
+    let outcome = RuleOutcome {
+        effects: &surveyed.survey.effects,
+        typed_unseen: &inference.typed_unseen,
+        schema: &inference.plan.schema,
+    };
+    if options.retypes {
+        target.notes.extend(outcome.notes(&new_rules));
+    }
+    target.restore_user_objects()
 }
 
-impl Target<'_> {
-    pub fn relayout(&mut self, rules: Rules) -> Result<()> {
-        self.refuse_damage()?;
-        self.is_laid_out_again = true;
-        let reshaper = Reshaper::after(&self.root.rules, &rules);
-        let keepsakes = Keepsakes::collect(self.store, &self.tables.schema)?;
-        let mut taken = self.take_out(&reshaper, &keepsakes)?;
-        self.ledger.forget_ids()?;
-        keepsakes.drop_tables(&mut self.root)?;
-        self.root.rules = rules;
-        self.tables = Tables::open(self.store, &self.root)?;
-        // Stored documents need not have the `newest` field.
-        let lane = Arc::new(Lane {
-            reshaper,
-            ..Lane::new(&self.root.name, &Rules { newest: None, ..self.root.rules.clone() })
-        });
-        lane.set_maps(self.root.maps.for_rebuild());
-        if lane.plan.is_keyed() {
-            self.drop_superseded(&lane, &mut taken)?;
+impl Relayout<'_, '_> {
+    fn take_out(&mut self, plan: &mut Plan, retypes: bool) -> Result<()> {
+        let Target { db, root, tables, .. } = &*self.target;
+        let mut table_sources: HashSet<SourceId> = HashSet::default();
+        if retypes {
+            table_sources
+                .extend(sources::holding(db, root.id)?.iter().filter(|source| source.is_table).map(|source| source.id));
         }
-        self.put_back(&lane, &mut taken)?;
-        self.root.maps = Arc::unwrap_or_clone(lane.maps());
-        self.ledger.finish()?;
-        self.ledger.restore_natural_ids()?;
-        if taken.documents.is_empty() {
-            self.keepsakes = Some(keepsakes);
-        } else {
-            self.tables.finish()?;
-            keepsakes.restore(&self.tables.schema)?;
-            self.tables = Tables::open(self.store, &self.root)?;
+        let mut retyper = ColumnRetyper::new(&root.column_kinds, &plan.rules);
+        let mut reader = DocumentReader::new(db, root.id, &tables.schema);
+        db.monitor.begin("collecting", tables.schema.tables.first().map(|table| table.row_count as u64));
+        ledger::each(db, root.id, |entry| {
+            reader.next(&entry)?;
+            self.user_values.note_rows(entry.document, &reader.assembler.trail);
+            if table_sources.contains(&entry.source)
+                && let Some(tree) = reader.parsed()
+            {
+                retyper.observe(tree);
+            }
+            self.spool.push(&entry, &reader.text)
+        })?;
+        self.spool.flush()?;
+        if table_sources.is_empty() {
+            return Ok(());
         }
-        self.renew_lane()
+        plan.column_kinds = retyper.finish();
+        let old_kinds = root.column_kinds.clone();
+        let mut tree = Tree::default();
+        for arrival in self.spool.origins.indices().filter(|_| plan.column_kinds != old_kinds) {
+            if table_sources.contains(&self.spool.origins[arrival].source)
+                && tree.parse(&self.spool.text(arrival)?).is_ok()
+                && let Some(text) = plan.column_kinds.retype(&old_kinds, &tree)
+            {
+                self.end_version(arrival)?;
+                self.spool.replace(arrival, &text)?;
+            }
+        }
+        Ok(())
     }
 
-    /// New ids would make an edit look like the original.
-    fn refuse_damage(&mut self) -> Result<()> {
-        self.tables.settle()?;
-        let Some(finding) = audit(self.store, &self.root, &self.tables.schema)?.verdict.findings.into_iter().next()
+    /// Notes that a document will not be what it was, and keeps that in the history.
+    fn end_version(&mut self, arrival: ArrivalId) -> Result<()> {
+        let Target { db, root, load, .. } = &*self.target;
+        if self.changed.insert(arrival) && root.rules.history {
+            let entry = ledger::get(db, self.spool.origins[arrival].document)?;
+            history::keep(db, root, &entry, &self.spool.text(arrival)?, *load, Ending::Replaced)?;
+        }
+        Ok(())
+    }
+
+    /// Removes the documents that give way to others, and returns whether there are any.
+    fn merge_equals(
+        &mut self,
+        outcome: &IndexVec<ArrivalId, Renumbered>,
+        plan: &Plan,
+        user_objects: &UserObjects,
+        options: RelayoutOptions,
+    ) -> Result<bool> {
+        let db = self.target.db;
+        let mut count = 0;
+        let mut first = None;
+        for (arrival, renumbered) in outcome.iter_enumerated() {
+            let Renumbered::GivesWayTo(winner) = *renumbered else { continue };
+            if plan.is_keyed() && !options.allows_removal && plan.rules.newest.is_none() {
+                self.refuse_namesakes(arrival, winner, plan)?;
+            }
+            self.end_version(arrival)?;
+            self.changed.remove(&arrival);
+            let document = self.spool.origins[arrival].document;
+            self.user_values.abandon(user_objects, document)?;
+            holdings::transfer(db, document, self.spool.origins[winner].document)?;
+            ledger::remove(db, [document; 2])?;
+            first.get_or_insert(arrival);
+            count += 1;
+        }
+        match first {
+            Some(first) if plan.is_keyed() => {
+                self.target.counts.superseded += count;
+                self.target.notes.push(Note::SupersededByKey { count, first: excerpt(&self.spool.text(first)?) });
+            }
+            _ => self.target.counts.removed += count,
+        }
+        Ok(count > 0)
+    }
+
+    /// Two different documents that one source holds side by side are no versions of each other.
+    fn refuse_namesakes(&self, loser: ArrivalId, winner: ArrivalId, plan: &Plan) -> Result<()> {
+        let db = self.target.db;
+        let origins = &self.spool.origins;
+        let Some((source, lines)) = holdings::side_by_side(db, origins[loser].document, origins[winner].document)?
         else {
             return Ok(());
         };
-        Err(Error::database(format!(
-            "rows of {} are missing or edited; in {}, {}",
-            self.root.name, finding.place, finding.problem
-        ))
-        .hint("`denest verify` names them all, and a `load --repair` under the present rules mends them"))
-    }
-
-    fn take_out<'k>(&mut self, reshaper: &Reshaper, keepsakes: &'k Keepsakes) -> Result<Taken<'k>> {
-        let (mut assembler, mut text, mut tree) = (self.assembler()?, Vec::new(), Tree::default());
-        let schema = &self.tables.schema;
-        let mut taken = Taken {
-            stash: Stash::default(),
-            documents: Vec::new(),
-            user_values: UserValues::new(keepsakes, schema),
-            reshaped: HashSet::default(),
-        };
-        self.store.monitor.begin("collecting", Some(schema.tables[0].row_count as u64));
-        self.store.each_entry(self.root.id, |entry| {
-            text.clear();
-            assembler.next(&entry, &mut text)?;
-            taken.documents.push((entry.document, taken.stash.put(&text, entry.seed.as_deref())?));
-            taken.user_values.note_rows(entry.document, &assembler.trail);
-            if reshaper.is_idle() || tree.parse(&text).is_err() {
-                return Ok(());
-            }
-            let before = canonical(&tree, ROOT);
-            if reshaper.apply(&mut tree, &mut self.findings.effects.matched).is_ok() && canonical(&tree, ROOT) != before
-            {
-                taken.reshaped.insert(entry.document);
-                if self.root.rules.history {
-                    self.store.keep_version(&self.root, &entry, &text, self.load, Ending::Replaced)?;
-                }
-            }
-            Ok(())
-        })?;
-        Ok(taken)
-    }
-
-    /// The ledger's entry and the number among the rows of a document that has been destructured again.
-    fn stored(&mut self, document: DocumentNumber, number: Result<usize>) -> Result<(Entry, usize)> {
-        let entry = self.ledger.entry(document)?.ok_or_else(|| Error::database("a document has left the ledger"))?;
-        match number {
-            Ok(number) => Ok((entry, number)),
-            Err(error) => {
-                let source = self.store.source_name(entry.source)?.unwrap_or("-".into());
-                let origin =
-                    format!("this is a stored document, {}, which load {} brought", entry.id, entry.changed_load);
-                Err(error.at(&source, entry.line, None).hint(origin))
-            }
-        }
-    }
-
-    /// Keeps one of the documents that share a key.
-    fn drop_superseded(&mut self, lane: &Arc<Lane>, taken: &mut Taken) -> Result<()> {
-        let (mut winners, mut losers) = (HashMap::<Box<[u8]>, Claim>::default(), HashSet::default());
-        let (documents, monitor) = (&taken.documents, &self.store.monitor);
-        monitor.begin("finding keys", Some(documents.len() as u64));
-        taken.stash.replay(lane, documents.iter().map(|&(_, ticket)| ticket), monitor, |batch, numbers| {
-            for (position, number) in numbers {
-                let (entry, number) = self.stored(documents[position].0, number)?;
-                let recency = Recency::in_text(batch.rows.canonical_text(number), &self.root.rules);
-                let (id, claim) =
-                    (batch.rows.root_id(number), Claim { document: entry.document, recency, load: entry.changed_load });
-                match winners.get_mut(id) {
-                    None => _ = winners.insert(id.into(), claim),
-                    Some(winner) if claim.beats(winner)? => {
-                        _ = losers.insert(std::mem::replace(winner, claim).document)
-                    }
-                    Some(_) => _ = losers.insert(claim.document),
-                }
-            }
-            Ok(())
-        })?;
-        let lost: Vec<_> = taken.documents.extract_if(.., |(document, _)| losers.contains(document)).collect();
-        taken.stash.replay(lane, lost.iter().map(|&(_, ticket)| ticket), monitor, |batch, numbers| {
-            for (position, number) in numbers {
-                let (entry, number) = self.stored(lost[position].0, number)?;
-                let text = batch.rows.canonical_text(number);
-                if self.root.rules.history && !taken.reshaped.contains(&entry.document) {
-                    self.store.keep_version(&self.root, &entry, text, self.load, Ending::Replaced)?;
-                }
-                self.refuse_namesakes(&entry, winners[batch.rows.root_id(number)].document, text)?;
-                self.findings.rekeyed_away.add(|| excerpt(text));
-                self.counts.superseded += 1;
-                self.merge(&entry, winners[batch.rows.root_id(number)].document, &taken.user_values)?;
-            }
-            Ok(())
-        })
-    }
-
-    /// Two documents that one source holds side by side are no versions of each other, unless the user says so.
-    fn refuse_namesakes(&mut self, loser: &Entry, winner: DocumentNumber, text: &[u8]) -> Result<()> {
-        if self.allows_removal || self.root.rules.newest.is_some() {
+        let text = self.spool.text(loser)?;
+        if text == self.spool.text(winner)? {
             return Ok(());
         }
-        let Some((source, lines)) = self.store.held_side_by_side(loser.document, winner)? else { return Ok(()) };
-        let key = self.root.rules.key.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ");
+        let source = sources::label(db, source)?;
+        let key = plan.rules.key.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ");
         Err(Error::from(Question::KeyRepeats { key })
             .at(&source, lines[0], None)
-            .hint(format!("it would drop {}", excerpt(text)))
+            .hint(format!("it would drop {}", excerpt(&text)))
             .hint(format!("in favour of {source}:{}", lines[1]))
             .hint("if they are different things, leave --key out, or repeat it for a field that tells them apart"))
     }
 
-    fn merge(&mut self, entry: &Entry, into: DocumentNumber, user_values: &UserValues) -> Result<()> {
-        user_values.abandon(entry.document)?;
-        self.ledger.transfer(entry.document, into)?;
-        self.ledger.remove(entry)
-    }
-
-    fn put_back(&mut self, lane: &Arc<Lane>, taken: &mut Taken) -> Result<()> {
-        let Taken { stash, documents, user_values, reshaped } = taken;
-        let (monitor, mut twins) = (&self.store.monitor, HashMap::default());
-        monitor.begin("writing", Some(documents.len() as u64));
-        stash.replay(lane, documents.iter().map(|&(_, ticket)| ticket), monitor, |batch, numbers| {
-            let rows = &mut batch.rows;
-            for (position, number) in numbers {
-                let (entry, number) = self.stored(documents[position].0, number)?;
-                if !lane.plan.is_keyed()
-                    && let Some(equal) = self.number_twin(&entry, rows, number, &mut twins)?
-                {
-                    self.counts.removed += 1;
-                    self.merge(&entry, equal, user_values)?;
-                    continue;
+    fn put_back(&mut self, plan: &Plan, incoming: &Incoming, outcome: &IndexVec<ArrivalId, Renumbered>) -> Result<()> {
+        let load = self.target.load;
+        self.target.root.adopt(plan);
+        self.target.tables.grow(&plan.schema)?;
+        self.target.counts.updated += self.changed.len() as u64;
+        let (mut writer, user_objects) = self.target.writer();
+        let repeat_of = |arrival: ArrivalId| match outcome[arrival] {
+            Renumbered::Stays(repeat) => Some(repeat),
+            Renumbered::GivesWayTo(_) => None,
+        };
+        let write = |Shredded { documents, batch }: &Shredded, _: &mut ()| {
+            let mut versions = Vec::new();
+            for (wanted, document) in documents.iter().zip(&batch.documents) {
+                let mut version = self.spool.version(wanted.source, wanted.arrival);
+                version.repeat = wanted.repeat;
+                if self.changed.contains(&wanted.arrival) {
+                    version.load = load;
                 }
-                let is_reshaped = reshaped.contains(&entry.document);
-                self.counts.updated += u64::from(is_reshaped);
-                let load = if is_reshaped { self.load } else { entry.changed_load };
-                let version =
-                    Version { rows, number, seed: entry.seed.as_deref(), source: entry.source, line: entry.line, load };
-                let row_count = self.tables.add(rows, version.root())?;
-                self.ledger.relabel(entry.document, version, row_count)?;
-                user_values.follow(entry.document, version, &self.tables.schema)?;
+                if let Some(objects) = user_objects {
+                    self.user_values.follow(objects, version.document, batch, document.root, &plan.schema)?;
+                }
+                versions.push(version);
             }
-            self.tables.flush(rows)
-        })
-    }
-
-    /// Gives a document its repeat. `exclude` can make documents equal: they are twins if one source
-    /// brought them, and else one document, which is then returned. `last_repeats` is by source and content.
-    fn number_twin(
-        &mut self,
-        entry: &Entry,
-        rows: &mut Rows,
-        number: usize,
-        last_repeats: &mut HashMap<(i64, Box<[u8]>), u64>,
-    ) -> Result<Option<DocumentNumber>> {
-        let content = (entry.source, rows.root_id(number).into());
-        let mut repeat = last_repeats.get(&content).map_or(entry.repeat, |last| entry.repeat.max(last + 1));
-        loop {
-            if repeat > 0 {
-                rows.set_repeat(number, repeat);
-            }
-            let equal = self.ledger.find(rows.root_id(number))?;
-            if equal.as_ref().is_some_and(|equal| equal.source == entry.source) {
-                repeat += 1;
-                continue;
-            }
-            if equal.is_some() || repeat > entry.repeat {
-                last_repeats.insert(content, repeat);
-            }
-            return Ok(equal.map(|equal| equal.document));
-        }
+            writer.write(batch, &versions)
+        };
+        self.spool.feed().shred(plan, incoming, repeat_of, |_, ()| Ok(()), write)?;
+        writer.finish()
     }
 }

@@ -1,201 +1,266 @@
-//! What each source is called, and which root table it goes to.
+//! Which root table each source goes to, and which known source it is.
 
-use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
-use super::LoadOptions;
-use crate::error::{Error, Result};
+use foldhash::{HashMap, HashSet};
+
+use super::moved::{KnownFiles, Likeness};
+use super::options::LoadOptions;
+use super::source_names::Namer;
+use crate::error::{Error, Question, Result};
 use crate::input::{Selection, Source, Sources, naming};
-use crate::store::{Root, SourceRecord, Store};
+use crate::reconcile::Mode;
+use crate::sqlite::Transaction;
+use crate::sqlite::catalog::roots::{self, Root};
+use crate::sqlite::catalog::sources::{self, SourceRecord};
 
 const MOST_NEW_ROOTS: usize = 10;
+const NAMELESS: &str = "root";
 
 pub struct Route {
     /// `None` for an unnamed stream.
-    pub source: Option<String>,
+    pub name: Option<String>,
     pub root: String,
-}
-
-impl Route {
-    /// The source's record, if the root knows it, and its seed. It takes the dialect that it had before.
-    pub fn recall(
-        &self,
-        store: &Store,
-        root: &Root,
-        source: &mut Source,
-        options: &LoadOptions,
-    ) -> Result<(Option<SourceRecord>, Option<String>)> {
-        let named = self.source.as_deref().map(|name| store.sources_named(name)).transpose()?.unwrap_or_default();
-        let known = named.into_iter().find(|known| known.root == root.id);
-        let is_by_name = options.rules.seed_filename || (known.is_none() && root.rules.seed_filename);
-        let seed = options
-            .seed
-            .clone()
-            .or(self.source.clone().filter(|_| is_by_name))
-            .or_else(|| known.as_ref()?.seed.clone());
-        if let Some(known) = &known {
-            source.dialect = source.dialect.clone().or(known.dialect.clone());
-        }
-        Ok((known, seed))
-    }
-}
-
-/// Names files by their path from the database's folder, so that the working folder does not matter.
-pub struct Namer {
-    base: PathBuf,
-}
-
-impl Namer {
-    /// With no database file, names count from the working folder.
-    pub fn new(database: Option<&Path>) -> Result<Self> {
-        let folder = database.and_then(Path::parent).unwrap_or(Path::new("."));
-        Ok(Self { base: folder.canonicalize().unwrap_or(std::env::current_dir()?) })
-    }
-
-    /// A link such as `latest.json` keeps its own name, wherever it points tonight.
-    fn file(&self, path: &Path) -> Result<String> {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        Ok(self.folder(folder)? + &text_of(path.file_name().unwrap_or_default()))
-    }
-
-    /// Empty, or ending in a slash.
-    fn folder(&self, path: &Path) -> Result<String> {
-        let path = path.canonicalize()?;
-        let shared = path.components().zip(self.base.components()).take_while(|(a, b)| a == b).count();
-        let ups = self.base.components().skip(shared).map(|_| Component::ParentDir);
-        Ok(ups.chain(path.components().skip(shared)).map(|part| text_of(part.as_os_str()) + "/").collect())
-    }
-
-    pub fn source(&self, source: &Source, options: &LoadOptions) -> Result<Option<String>> {
-        let Some(path) = source.path.as_ref().filter(|_| options.source.is_none()) else {
-            return Ok(options.source.clone());
-        };
-        let file = self.file(path).map_err(|error| error.about(&source.label))?;
-        Ok(Some(match &options.read.selection {
-            Some(Selection::Table(text) | Selection::Query(text)) => format!("{file}#{text}"),
-            None => file,
-        }))
-    }
-
-    /// The known sources that are, or were, data files in a folder.
-    fn known_in(&self, store: &Store, folder: &Path) -> Result<Vec<SourceRecord>> {
-        let prefix = self.folder(folder)?;
-        let mut known = store.sources_starting_with(&prefix)?;
-        known.retain(|source| {
-            let inner = source.name.as_deref().and_then(|name| name.get(prefix.len()..)).unwrap_or_default();
-            source.is_file
-                && naming::data_extension(Path::new(inner)).is_some()
-                && !inner.split('/').any(|part| part.starts_with('.'))
-        });
-        Ok(known)
-    }
-
-    /// The known sources of these folders whose file is no longer among `present`.
-    pub fn deleted(&self, store: &Store, folders: &[PathBuf], present: &[Route]) -> Result<Vec<SourceRecord>> {
-        let present: BTreeSet<&str> = present.iter().filter_map(|route| route.source.as_deref()).collect();
-        let mut deleted =
-            folders.iter().map(|folder| self.known_in(store, folder)).collect::<Result<Vec<_>>>()?.concat();
-        deleted.retain(|source| {
-            source.name.as_deref().is_some_and(|name| !present.contains(name) && !self.base.join(name).exists())
-        });
-        deleted.sort_by_key(|source| source.id);
-        deleted.dedup_by_key(|source| source.id);
-        Ok(deleted)
-    }
-}
-
-/// Bytes that are not UTF-8 are spelled out, so that two such names stay two.
-fn text_of(name: &std::ffi::OsStr) -> String {
-    name.as_encoded_bytes()
-        .utf8_chunks()
-        .map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii()))
-        .collect()
+    /// What the root remembers of it, maybe under another name.
+    pub known: Option<SourceRecord>,
 }
 
 /// The root table of a source that is new to the database.
 pub fn default_table(source: &Source, options: &LoadOptions) -> String {
     let by_name = || match &options.read.selection {
         Some(Selection::Table(table)) => Some(table.clone()),
-        _ => source
-            .path
-            .as_deref()
-            .and_then(naming::table_of_file)
-            .or_else(|| source.folder.as_deref().and_then(naming::table_of_folder)),
+        _ => naming::table_of_path(source.path.as_deref()?, source.folder.as_deref()),
     };
-    options.table.clone().or_else(by_name).unwrap_or("root".into())
+    options.table.clone().or_else(by_name).unwrap_or(NAMELESS.into())
 }
 
-pub fn route(store: &Store, found: &Sources, options: &LoadOptions) -> Result<Vec<Route>> {
-    let (namer, roots) = (Namer::new(store.path())?, store.roots()?);
-    let root_name =
-        |source: &SourceRecord| roots.iter().find(|root| root.id == source.root).map(|root| root.name.clone());
+struct Router<'a> {
+    db: &'a Transaction<'a>,
+    options: &'a LoadOptions,
+    namer: Namer,
+    roots: Vec<Root>,
+    /// The root that `--table` names, if it exists.
+    asked: Option<Root>,
+}
+
+/// One for each source. A known source takes the dialect that it had before.
+pub fn route(db: &Transaction, found: &mut Sources, options: &LoadOptions) -> Result<Vec<Route>> {
+    let asked = options.table.as_deref().map(|table| roots::find(db, table)).transpose()?.flatten();
+    let router = Router { db, options, namer: Namer::new(db.path())?, roots: roots::all(db)?, asked };
     let mut routes = Vec::new();
-    let mut is_new = Vec::new();
+    let mut nameless_folders = HashMap::default();
     for source in &found.sources {
-        let name = namer.source(source, options)?;
-        let earlier =
-            name.as_deref().filter(|_| options.table.is_none()).map(|name| store.sources_named(name)).transpose()?;
-        let known_root = earlier.and_then(|earlier| root_name(earlier.first()?));
-        is_new.push(known_root.is_none());
-        routes.push(Route { source: name, root: known_root.unwrap_or_else(|| default_table(source, options)) });
+        routes.push(router.by_name(source, &mut nameless_folders)?);
     }
-    if options.table.is_some() {
-        return Ok(routes);
-    }
-    for folder in &found.folders {
-        let known = namer.known_in(store, folder)?;
-        let new_files =
-            found.sources.iter().zip(&is_new).map(|(source, &is_new)| is_new && source.folder.as_ref() == Some(folder));
-        let new_routes: Vec<&mut Route> =
-            routes.iter_mut().zip(new_files).filter_map(|(route, is_new)| is_new.then_some(route)).collect();
-        let names = distinct(new_routes.iter().map(|route| route.root.as_str()));
-        if known.is_empty() && names.len() > 1 {
-            return Err(several_tables(
-                format!("the files in {} would fill several tables", folder.display()),
-                &names,
-                folder,
-            )
-            .hint("for one table each, list the files in place of the folder"));
-        }
-        // A folder whose files were put into one table whatever their names takes its new files there too.
-        let Some(common) =
-            known.first().filter(|first| known.iter().all(|source| source.root == first.root)).and_then(root_name)
-        else {
-            continue;
-        };
-        let is_by_name = |source: &SourceRecord| {
-            naming::table_of_file(Path::new(source.name.as_deref().unwrap_or_default()))
-                .or_else(|| naming::table_of_folder(folder))
-                .is_some_and(|name| name.eq_ignore_ascii_case(&common))
-        };
-        if !known.iter().all(is_by_name) {
-            new_routes.into_iter().for_each(|route| route.root.clone_from(&common));
+    if options.table.is_none() {
+        for folder in &found.folders {
+            router.follow_folder(folder, &found.sources, &mut routes)?;
         }
     }
-    let new_roots = distinct(
-        routes
-            .iter()
-            .map(|route| route.root.as_str())
-            .filter(|name| !roots.iter().any(|root| root.name.eq_ignore_ascii_case(name))),
-    );
-    if new_roots.len() > MOST_NEW_ROOTS {
-        return Err(several_tables(
-            format!("these files would make {} new root tables", new_roots.len()),
-            &new_roots,
-            Path::new(""),
-        )
-        .hint(format!("for one table each, load at most {MOST_NEW_ROOTS} new names at a time")));
+    if options.source.is_none() && (options.table.is_none() || router.asked.is_some()) {
+        router.recognise_moved(found, &mut routes)?;
+    }
+    if options.table.is_none() && !options.table_per_name {
+        router.refuse_several_tables(found, &routes)?;
+    }
+    for (source, route) in found.sources.iter_mut().zip(&routes) {
+        if let Some(known) = &route.known {
+            source.dialect = source.dialect.clone().or(known.dialect.clone());
+        }
     }
     Ok(routes)
 }
 
-fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let mut seen = BTreeSet::new();
-    names.filter(|name| seen.insert(name.to_ascii_lowercase())).map(str::to_owned).collect()
+impl Router<'_> {
+    fn root_of(&self, source: &SourceRecord) -> Option<&Root> {
+        self.roots.iter().find(|root| root.id == source.root)
+    }
+
+    fn known_as(&self, name: &str) -> Result<Option<(SourceRecord, String)>> {
+        let is_eligible = |known: &SourceRecord| {
+            self.options.table.is_none() || self.asked.as_ref().is_some_and(|root| root.id == known.root)
+        };
+        let known = sources::named(self.db, name)?.into_iter().find(is_eligible);
+        Ok(known.and_then(|known| Some((known.clone(), self.root_of(&known)?.name.clone()))))
+    }
+
+    /// `nameless_folders` remembers for each folder whether its files that are only numbered have gone to `root`.
+    fn by_name(&self, source: &Source, nameless_folders: &mut HashMap<String, bool>) -> Result<Route> {
+        let name = self.namer.source(source, self.options)?;
+        let mut route = Route { name: name.clone(), root: default_table(source, self.options), known: None };
+        let Some(name) = name else { return Ok(route) };
+        if let Some((known, root)) = self.known_as(&name)? {
+            return Ok(Route { root, known: Some(known), ..route });
+        }
+        let is_by_name =
+            self.options.table.is_none() && self.options.source.is_none() && self.options.read.selection.is_none();
+        let Some(path) = source.path.as_deref().filter(|_| is_by_name) else { return Ok(route) };
+        let plain = naming::without_compression(&name);
+        let log = naming::without_rotation(plain);
+        if log != plain
+            && let Some((_, root)) = self.known_as(log)?
+        {
+            route.root = root;
+        } else if naming::table_of_file(path).is_none() {
+            let folder = &name[..name.rfind('/').map_or(0, |slash| slash + 1)];
+            if !nameless_folders.contains_key(folder) {
+                nameless_folders.insert(folder.to_owned(), self.has_gone_to_root(folder)?);
+            }
+            if nameless_folders[folder] {
+                route.root = NAMELESS.into();
+            } else if route.root == NAMELESS {
+                // It is in the working folder, which says something if that is not the database's.
+                route.root = naming::table_of_path(Path::new(&name), None).unwrap_or(route.root);
+            }
+        }
+        Ok(route)
+    }
+
+    fn has_gone_to_root(&self, folder: &str) -> Result<bool> {
+        if !self.roots.iter().any(|root| root.name == NAMELESS) {
+            return Ok(false);
+        }
+        Ok(sources::starting_with(self.db, folder)?.iter().any(|known| {
+            let file = known.name.as_deref().and_then(|name| name.get(folder.len()..)).unwrap_or_default();
+            !file.contains('/')
+                && naming::table_of_file(Path::new(file)).is_none()
+                && self.root_of(known).is_some_and(|root| root.name == NAMELESS)
+        }))
+    }
+
+    /// A folder whose files were put into one table whatever their names takes its new files there too.
+    fn follow_folder(&self, folder: &Path, sources: &[Source], routes: &mut [Route]) -> Result<()> {
+        let known = self.namer.known_in(self.db, folder)?;
+        let first = known.first().filter(|first| known.iter().all(|source| source.root == first.root));
+        let Some(common) = first.and_then(|first| self.root_of(first)).filter(|_| !self.options.table_per_name) else {
+            return Ok(());
+        };
+        let top = folder.canonicalize()?;
+        let prefix = self.namer.folder(folder)?.len();
+        let is_by_name = |source: &SourceRecord| {
+            let path = top.join(&source.name.as_deref().unwrap_or_default()[prefix..]);
+            naming::table_of_path(&path, Some(&top)).is_some_and(|name| name.eq_ignore_ascii_case(&common.name))
+        };
+        if !known.iter().all(is_by_name) {
+            for (source, route) in sources.iter().zip(routes) {
+                if route.known.is_none() && source.folder.as_deref() == Some(folder) {
+                    route.root.clone_from(&common.name);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn recognise_moved(&self, found: &mut Sources, routes: &mut [Route]) -> Result<()> {
+        let names: Vec<Option<String>> = routes.iter().map(|route| route.name.clone()).collect();
+        if routes.iter().all(|route| route.known.is_some() || route.name.is_none()) {
+            return Ok(());
+        }
+        let files =
+            KnownFiles::list(self.db, &names.iter().flatten().map(String::as_str).collect(), self.asked.as_ref())?;
+        let mut known = KnownFiles::new(self.db, &self.namer, &self.roots, &files);
+        for ((source, route), name) in found.sources.iter_mut().zip(routes).zip(&names) {
+            let Some(name) = name.as_deref().filter(|_| route.known.is_none() && !files.is_empty()) else { continue };
+            let Some((file, likeness)) = known.find(source, name, self.options)? else { continue };
+            let Some(root) = self.root_of(file) else { continue };
+            let is_same = match (likeness, self.options.moved) {
+                (_, Some(answer)) => answer,
+                (Likeness::Same, None) => true,
+                (Likeness::Unclear { shares_documents }, None) => {
+                    let known_as = file.name.clone().unwrap_or_default();
+                    // What a folder's deleted files held is removed in any case.
+                    let is_in_folder = source.folder.as_ref().is_some_and(|folder| {
+                        self.namer.folder(folder).is_ok_and(|prefix| {
+                            known_as.strip_prefix(&prefix).is_some_and(|inner| !inner.starts_with("../"))
+                        })
+                    });
+                    let would_be_synced = self.options.mode == Mode::Sync && !is_in_folder;
+                    let has_other_table =
+                        self.asked.is_none() && !root.name.eq_ignore_ascii_case(&route.root) && !is_in_folder;
+                    if would_be_synced
+                        || has_other_table
+                        || (shares_documents && file.seed.is_some() && self.options.seed.is_none())
+                    {
+                        return Err(Error::from(Question::SourceUnclear { known_as }).about(&source.label));
+                    }
+                    false
+                }
+            };
+            if is_same {
+                known.take(file);
+                route.root.clone_from(&root.name);
+                route.known = Some(file.clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn refuse_several_tables(&self, found: &Sources, routes: &[Route]) -> Result<()> {
+        for folder in &found.folders {
+            let inside = || {
+                found
+                    .sources
+                    .iter()
+                    .zip(routes)
+                    .filter(|(source, _)| source.folder.as_ref() == Some(folder))
+                    .map(|(_, route)| route)
+            };
+            let names = distinct(inside());
+            if names.len() > 1
+                && inside().all(|route| route.known.is_none())
+                && self.namer.known_in(self.db, folder)?.is_empty()
+            {
+                let merged_table = naming::table_of_folder(folder).unwrap_or(NAMELESS.into());
+                return Err(Error::from(Question::SeveralTables { names, merged_table }).about(folder.display()));
+            }
+        }
+        let names = distinct(
+            routes.iter().filter(|route| !self.roots.iter().any(|root| root.name.eq_ignore_ascii_case(&route.root))),
+        );
+        if names.len() > MOST_NEW_ROOTS {
+            return Err(Question::SeveralTables { names, merged_table: NAMELESS.into() }.into());
+        }
+        Ok(())
+    }
 }
 
-fn several_tables(message: String, names: &[String], folder: &Path) -> Error {
-    let table = naming::table_of_folder(folder).unwrap_or("root".into());
-    Error::decision(format!("{message}: {}", crate::words::some_of(names)))
-        .choice(&["--table", &table], "all go into one table")
+fn distinct<'a>(routes: impl Iterator<Item = &'a Route>) -> Vec<String> {
+    let mut seen = HashSet::default();
+    routes.filter(|route| seen.insert(route.root.to_ascii_lowercase())).map(|route| route.root.clone()).collect()
+}
+
+/// Puts the sources of each root next to one another, and gives each root with its routes, in that order.
+/// `root_for` finds or makes the root of some routes, given their sources' labels if the load has others.
+pub fn group_by_root(
+    sources: &mut Vec<Source>,
+    routes: Vec<Route>,
+    mut root_for: impl FnMut(&str, &dyn Fn() -> Vec<String>) -> Result<Root>,
+) -> Result<Vec<(Root, Vec<Route>)>> {
+    let mut groups: Vec<(Root, Vec<Route>)> = Vec::new();
+    let mut by_name: HashMap<String, usize> = HashMap::default();
+    let mut positions = Vec::new();
+    for route in &routes {
+        let name = route.root.to_ascii_lowercase();
+        if !by_name.contains_key(&name) {
+            let labels = || {
+                let ours = sources.iter().zip(&routes).filter(|(_, other)| other.root.eq_ignore_ascii_case(&name));
+                let labels: Vec<String> = ours.map(|(source, _)| source.label.clone()).collect();
+                if labels.len() < sources.len() { labels } else { Vec::new() }
+            };
+            let root = root_for(&route.root, &labels)?;
+            let position = groups.iter().position(|(known, _)| known.id == root.id).unwrap_or(groups.len());
+            if position == groups.len() {
+                groups.push((root, Vec::new()));
+            }
+            by_name.insert(name.clone(), position);
+        }
+        positions.push(by_name[&name]);
+    }
+    let mut placed: Vec<(usize, Source)> = positions.iter().copied().zip(sources.drain(..)).collect();
+    placed.sort_by_key(|&(position, _)| position);
+    sources.extend(placed.into_iter().map(|(_, source)| source));
+    for (position, route) in positions.into_iter().zip(routes) {
+        groups[position].1.push(route);
+    }
+    Ok(groups)
 }

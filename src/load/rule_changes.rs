@@ -1,14 +1,13 @@
 //! Compares the rules that a load brings with those that its table has.
 
-use super::Mode;
-use crate::destructure::Nesting;
-use crate::error::{Error, Result};
+use crate::error::{Question, Result};
+use crate::plan::{Declared, Nesting, Schema, StoredAs};
+use crate::reconcile::Mode;
 use crate::rules::{Action, ColumnType, Path, Rules};
-use crate::schema::{Declared, Schema, Stored};
 
 /// What must happen to the stored documents before the load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Upheaval {
+pub enum Relayout {
     None,
     /// They get ids from a key.
     Rekey,
@@ -22,29 +21,27 @@ pub fn added_rules(old: &Rules, new: &Rules) -> Vec<(Path, Action)> {
     new.by_path().into_iter().filter(|rule| !known.contains(rule)).collect()
 }
 
-pub fn assess(old: &Rules, new: &Rules, schema: &Schema, has_documents: bool, mode: Mode) -> Result<Upheaval> {
+pub fn assess(old: &Rules, new: &Rules, schema: &Schema, has_documents: bool, mode: Mode) -> Result<Relayout> {
     let is_rekeyed = old.key.is_empty() && !new.key.is_empty();
     let contradiction = contradiction(old, new, schema);
     let is_other_kind = old.records != new.records;
     if !has_documents {
         let must_restart = !schema.tables.is_empty() && (is_other_kind || contradiction.is_some());
-        return Ok(if must_restart { Upheaval::Restart } else { Upheaval::None });
+        return Ok(if must_restart { Relayout::Restart } else { Relayout::None });
     }
     if is_other_kind && mode == Mode::Replace {
-        return Ok(Upheaval::Restart);
+        return Ok(Relayout::Restart);
     }
-    let table = &schema.root;
+    let table = schema.root.clone();
     if is_other_kind {
-        let was = old.records.as_ref().map_or("without --records".into(), |path| format!("with --records {path}"));
-        let other = new.records.as_ref().map(|path| other_table(table, path)).unwrap_or_default();
-        return Err(Error::decision(format!("{table} was loaded {was}, so these would be documents of another kind"))
-            .choice(&["--table", &other], "load them into a table of their own")
-            .choice(&["--replace"], format!("remove everything in {table} first")));
+        let other_table = new.records.as_ref().map(|path| other_table(&table, path)).unwrap_or_default();
+        return Err(
+            Question::OtherRecords { table, was: old.records.as_ref().map(Path::to_string), other_table }.into()
+        );
     }
     match contradiction {
-        Some(rule) => Err(Error::decision(format!("{rule} contradicts how the documents in {table} are stored"))
-            .rebuild_choice(table, new.rebuild_flags())),
-        None => Ok(if is_rekeyed { Upheaval::Rekey } else { Upheaval::None }),
+        Some(rule) => Err(Question::RuleContradicts { rule, table, rebuild_flags: new.rebuild_flags() }.into()),
+        None => Ok(if is_rekeyed { Relayout::Rekey } else { Relayout::None }),
     }
 }
 
@@ -84,27 +81,27 @@ fn contradiction(old: &Rules, new: &Rules, schema: &Schema) -> Option<String> {
 
 fn changes_stored(path: &Path, action: Action, schema: &Schema) -> bool {
     let stored = schema.matches(path);
-    let is_container = |stored: &Stored| !matches!(stored, Stored::Column { .. });
-    let has_map = stored.contains(&Stored::Rows(Nesting::Map));
+    let is_container = |stored: &StoredAs| !matches!(stored, StoredAs::Column { .. });
+    let has_map = stored.contains(&StoredAs::Rows(Nesting::Map));
     match action {
         Action::Exclude | Action::KeepJson | Action::Carry => !stored.is_empty(),
         Action::Parse => !stored.iter().all(is_container),
-        Action::Flatten => stored.contains(&Stored::Rows(Nesting::Object)) || (has_map && path.ends_in_key()),
+        Action::Flatten => stored.contains(&StoredAs::Rows(Nesting::Object)) || (has_map && path.ends_in_key()),
         Action::Share => stored.iter().any(is_container),
         Action::NoMap => has_map,
         Action::Map => {
-            stored.contains(&Stored::Rows(Nesting::Object))
+            stored.contains(&StoredAs::Rows(Nesting::Object))
                 || (!has_map && (path.steps.is_empty() || stored.iter().any(is_container)))
         }
         Action::Type(to) => stored.iter().any(|stored| {
-            let Stored::Column { table, column } = *stored else { return false };
+            let StoredAs::Column { table, column } = *stored else { return false };
             let column = &schema.tables[table].columns[column];
             let is_so_already = match to {
                 ColumnType::Text => column.declared() == Declared::Text,
                 ColumnType::Integer => column.declared() == Declared::Integer,
-                ColumnType::Real => column.classes.names() == ["real"],
+                ColumnType::Real => column.types.names() == ["real"],
             };
-            column.classes.0 != 0 && !is_so_already
+            !column.types.is_empty() && !is_so_already
         }),
     }
 }

@@ -1,182 +1,212 @@
-//! The course of a load, from its sources to its report.
+//! The course of a load: every root table is decided, and only then are they written.
 
-use super::pass::Pass;
-use super::rejects::{Rejects, require_skipping};
-use super::setup::Setup;
-use super::target::Target;
-use super::{LoadOptions, Mode, Report, conflicts, route};
-use crate::error::{Error, Result};
-use crate::input::{ReadSummary, Sources};
-use crate::pipeline::{Batch, Item, Job, Pipeline, What, add_source_notes, thread_count, unmatched_records};
-use crate::rules::Rules;
-use crate::store::{SourceRecord, Store};
-use crate::words::{counted, some_of};
+use std::path::PathBuf;
 
-struct Run<'a, 's> {
-    options: &'a LoadOptions,
-    jobs: &'a [Job],
-    sources: &'a [SourceRecord],
-    target_of: &'a [usize],
-    targets: Vec<Target<'s>>,
-    pass: Option<Pass<'a>>,
-    rejects: Rejects,
-    bytes_left: u64,
-    notes: Vec<String>,
+use super::decide::Decision;
+use super::doubts::free_table_name;
+use super::gather::gather_spooled;
+use super::options::LoadOptions;
+use super::report::Report;
+use super::root_load::RootLoad;
+use super::routing::{Route, group_by_root, route};
+use super::source_names::Namer;
+use crate::error::{Question, Result};
+use crate::input::{Input, Sources, refuse_idle_flags};
+use crate::parallel::thread_count;
+use crate::plan::Limits;
+use crate::reconcile::Mode;
+use crate::report::{Note, Notes};
+use crate::sqlite::catalog::roots::{self, Root};
+use crate::sqlite::catalog::{holdings, log};
+use crate::sqlite::definition::objects::taken_names;
+use crate::sqlite::{Connection, DatabaseFile, Transaction, begin_writing, path_of};
+
+/// Past this many bytes of input, a new database gets pages that are quicker to write and to scan.
+const LARGE_INPUT: u64 = 16 << 20;
+
+/// Loads documents in one transaction, or in a savepoint if the connection is already in one.
+///
+/// On any error the database is as it was.
+///
+/// ```
+/// use denest::{Input, LoadOptions, rusqlite::Connection};
+///
+/// let connection = Connection::open_in_memory()?;
+/// let options = LoadOptions { table: Some("people".into()), ..LoadOptions::default() };
+/// let json = r#"{"name": "Ada", "tags": ["math", "code"]}"#;
+///
+/// let report = denest::load(&connection, [Input::reader(json.as_bytes())], &options)?;
+/// assert_eq!(report.counts.added, 1);
+/// let tags: i64 = connection.query_row("SELECT count(*) FROM tags", [], |row| row.get(0))?;
+/// assert_eq!(tags, 2);
+///
+/// let same = serde_json::json!({"tags": ["math", "code"], "name": "Ada"});
+/// let report = denest::load(&connection, [Input::values([same])], &options)?;
+/// assert_eq!((report.counts.added, report.counts.unchanged), (0, 1));
+/// # Ok::<(), denest::Error>(())
+/// ```
+pub fn load<'a>(
+    connection: &Connection,
+    inputs: impl IntoIterator<Item = Input<'a>>,
+    options: &LoadOptions,
+) -> Result<Report> {
+    load_found(connection, &mut gather_spooled(inputs, path_of(connection), options)?, options)
 }
 
-pub fn run<'s>(store: &'s Store<'s>, mut found: Sources, options: &LoadOptions) -> Result<Report> {
-    let routes = route(store, &found, options)?;
-    let Setup { targets, jobs, sources, target_of, deleted, .. } = Setup::new(store, &mut found, &routes, options)?;
-    let (jobs, sources, target_of) = (&jobs[..], &sources[..], &target_of[..]);
-    let bytes_left = found.sources.iter().filter_map(|source| source.size).sum();
-    let mut run = Run {
-        options,
-        jobs,
-        sources,
-        target_of,
-        targets,
-        pass: None,
-        rejects: Rejects::default(),
-        bytes_left,
-        notes: Vec::new(),
-    };
-    let (threads, monitor) = (thread_count(options.threads), &options.monitor);
-    Pipeline { jobs, options: &options.read, threads, monitor }.run(found.sources, |batch| run.consume(batch))?;
-
-    let Run { mut targets, notes, .. } = run;
-    for (source, target) in deleted {
-        // A file that has left its folder is a source that brings nothing.
-        let (held, target) = (store.held_by(source.id)?, &mut targets[target]);
-        Pass::begin("", &source, &held, options.mode, target).end(target)?;
-    }
-    let load = store.last_load()? + 1;
-    let mut report = Report { load, dry_run: options.dry_run, notes, is_first: true, ..Report::default() };
-    for mut target in targets {
-        target.update_keyed(jobs, sources)?;
-        target.settle_gone(options.mode, jobs)?;
-        if options.repair {
-            refuse_remaining_damage(&target)?;
+impl DatabaseFile {
+    /// Like [`load`], and makes the file if there is none. A new one appears only when it is complete.
+    ///
+    /// ```
+    /// use denest::{DatabaseFile, Input, LoadOptions};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// let file = DatabaseFile::new(folder.path().join("shop.db"));
+    /// let report = file.load([Input::path("fixtures/orders.jsonl")], &LoadOptions::default())?;
+    /// assert_eq!(report.counts.added, 3);
+    /// # Ok::<(), denest::Error>(())
+    /// ```
+    pub fn load<'a>(&self, inputs: impl IntoIterator<Item = Input<'a>>, options: &LoadOptions) -> Result<Report> {
+        let file = DatabaseFile { monitor: options.monitor.clone(), ..self.clone() };
+        file.refuse_other_files()?;
+        let mut found = gather_spooled(inputs, Some(&file.path), options)?;
+        if !file.path.exists() {
+            let size: u64 = found.sources.iter().filter_map(|source| source.size).sum();
+            let page_size = if size > LARGE_INPUT { 16384 } else { 4096 };
+            if let Some(report) =
+                file.with_new(!options.dry_run, page_size, |connection| load_found(connection, &mut found, options))?
+            {
+                return Ok(report);
+            }
         }
-        target.finish(&mut report)?;
+        file.with_connection(|connection| load_found(connection, &mut found, options))
     }
-    if !found.passed_over.is_empty() && report.counts.added > 0 {
-        let names: Vec<String> = found.passed_over.iter().map(|path| path.display().to_string()).collect();
-        report.notes.push(format!("passed over, since they are not named like data files: {}", some_of(&names)));
+}
+
+fn load_found(connection: &Connection, found: &mut Sources<'static>, options: &LoadOptions) -> Result<Report> {
+    let db = begin_writing(connection, &options.monitor, thread_count(options.threads))?;
+    let routes = route(&db, found, options)?;
+    refuse_idle_flags(&found.sources, &options.read)?;
+    let names: Vec<Option<String>> = routes.iter().map(|route| route.name.clone()).collect();
+    let groups = group_by_root(&mut found.sources, routes, |name, inputs| find_or_create_root(&db, name, inputs))?;
+
+    let mut report =
+        Report { load: log::last_load(&db)? + 1, dry_run: options.dry_run, is_first: true, ..Report::default() };
+    let mut loads = open_roots(&db, found, &groups, options)?;
+    let decisions = decide_all(&db, &mut loads, names.len(), &mut report.notes)?;
+    for (load, decision) in loads.into_iter().zip(decisions) {
+        load.write(&decision, &mut report)?;
     }
-    if options.mode == Mode::Sync && !report.is_first && routes.iter().any(|route| route.source.is_none()) {
-        report.notes.push("a stream without --source is new each time, so --sync has nothing of it to remove".into());
+
+    if report.counts.added > 0 {
+        report
+            .notes
+            .add_list(found.passed_over.iter().map(|path| path.display().to_string()).collect(), Note::FilesPassedOver);
     }
-    let names = routes.into_iter().map(|route| route.source.unwrap_or("-".into())).collect();
-    store.log_load(&report.record(options.mode.command(), names))?;
+    if options.mode == Mode::Sync && !report.is_first && names.contains(&None) {
+        report.notes.push(Note::StreamNotSynced);
+    }
+    let names = names.into_iter().map(|name| name.unwrap_or("-".into())).collect();
+    log::add(&db, &report.record(command(options.mode), names))?;
+    if !options.dry_run {
+        db.commit()?;
+    }
     Ok(report)
 }
 
-impl<'a> Run<'a, '_> {
-    fn consume(&mut self, batch: &mut Batch) -> Result<()> {
-        let items = std::mem::take(&mut batch.items);
-        let Some(position) = items.first().map(|item| self.target_of[item.job]) else { return Ok(()) };
-        let rows_before = self.targets[position].added_rows;
-        items.iter().try_for_each(|item| self.item(batch, item))?;
-        batch.items = items;
-        self.bytes_left = self.bytes_left.saturating_sub(batch.size() as u64);
-        let target = &mut self.targets[position];
-        // A new source is likely to go on as it began; a known one may have its few new documents first.
-        let is_new_source = self.pass.as_ref().is_some_and(|pass| pass.held.is_empty());
-        let rows_to_come = if is_new_source {
-            (target.added_rows - rows_before).saturating_mul(self.bytes_left / batch.size().max(1) as u64)
-        } else {
-            0
-        };
-        target.tables.expect_rows(target.added_rows, rows_to_come)?;
-        target.findings.effects.absorb(std::mem::take(&mut batch.effects));
-        target.tables.flush(&batch.rows)?;
-        target.ledger.flush()
-    }
-
-    #[inline]
-    fn item(&mut self, batch: &mut Batch, item: &Item) -> Result<()> {
-        let (job, target) = (&self.jobs[item.job], &mut self.targets[self.target_of[item.job]]);
-        let held = job.known.as_ref().map_or(&[][..], |known| &known.held);
-        let pass = self
-            .pass
-            .get_or_insert_with(|| Pass::begin(&job.label, &self.sources[item.job], held, self.options.mode, target));
-        let is_keyed = job.lane.plan.is_keyed();
-        let number = match &item.what {
-            What::Known(position) if is_keyed && pass.keyed_known(*position, target) => return Ok(()),
-            What::Known(position) if !is_keyed && pass.unkeyed_known(*position, target) => return Ok(()),
-            What::Known(_) => {
-                batch.destructure(item, job.seed.as_deref()).map_err(|error| error.at(&job.label, item.line, None))?
-            }
-            What::Document(number) => *number,
-            What::Bad(fault) => {
-                require_skipping(fault, batch, self.options)?;
-                return self.rejects.keep(fault, batch, item, pass.source, target);
-            }
-            What::End(outcome) => return self.end_source(batch, item.job, outcome),
-        };
-        if let Some((path, _)) = batch.rows.document(number).overruled.first() {
-            target.findings.repeated_keys.add(|| format!("{path} at {}:{}", job.label, item.line));
-        }
-        if target.before.tables.is_empty() && target.counts.added == 0 {
-            target.findings.note_first_document(batch, item);
-        }
-        if is_keyed { pass.keyed(batch, item, number, target) } else { pass.unkeyed(batch, item, number, target) }
-    }
-
-    fn end_source(&mut self, batch: &Batch, job: usize, outcome: &ReadSummary) -> Result<()> {
-        let Some(mut pass) = self.pass.take() else { return Ok(()) };
-        let target = &mut self.targets[self.target_of[job]];
-        if pass.mode.removes() {
-            refuse_failed_download(&pass, &target.root.rules, outcome)?;
-        }
-        add_source_notes(pass.label, &target.root.rules, outcome, &mut self.notes);
-        let mut record = self.sources[job].clone();
-        if outcome.records_matched {
-            record.had_lists = outcome.single_record.is_none();
-        }
-        record.dialect.quoted = record.dialect.quoted.or(outcome.quoted);
-        if !target.lane.plan.is_keyed() {
-            record.ids_unique = pass.end_unkeyed(&batch.rows, target)?;
-        }
-        if let added @ 1.. = target.counts.added - pass.added_before {
-            target.findings.added_last = added;
-        }
-        // Under `--sync` the other source may yet let go of its version.
-        if pass.mode != Mode::Sync && !target.clashes.is_empty() {
-            target.tables.flush(&batch.rows)?;
-            conflicts::refuse_clashes(self.jobs, target)?;
-        }
-        pass.end(target)?;
-        self.rejects = Rejects::default();
-        target.store.save_source(&record, target.load)
+/// As the log shows it.
+fn command(mode: Mode) -> &'static str {
+    match mode {
+        Mode::Merge => "load",
+        Mode::Append => "load --append",
+        Mode::Sync => "load --sync",
+        Mode::Replace => "load --replace",
     }
 }
 
-fn refuse_remaining_damage(target: &Target) -> Result<()> {
-    let (count, sources) = target.store.damaged_documents(target.root.id)?;
-    if count == 0 {
-        return Ok(());
+fn find_or_create_root(db: &Transaction, name: &str, inputs: &dyn Fn() -> Vec<String>) -> Result<Root> {
+    if let Some(root) = roots::find(db, name)? {
+        return Ok(root);
     }
-    let documents = counted(count, "document", "documents");
-    Err(Error::database(format!(
-        "{documents} of {} would stay damaged, since these inputs lack them",
-        target.root.name
-    ))
-    .hint(format!("add the files that they came from to this command: {}", some_of(&sources)))
-    .hint("if those are gone, `denest export --salvage` prints what is left, and deleting a root row gives it up"))
+    match roots::owner_of_child(db, name)? {
+        Some(owner) => Err(Question::TableTaken {
+            table: name.to_owned(),
+            owner,
+            other_table: free_table_name(db, name)?,
+            inputs: inputs(),
+        }
+        .into()),
+        None => roots::create(db, name),
+    }
 }
 
-/// What a failed download looks like must not count as a source that has lost its documents.
-fn refuse_failed_download(pass: &Pass, rules: &Rules, outcome: &ReadSummary) -> Result<()> {
-    let error = match (unmatched_records(pass.label, rules, outcome), outcome.single_record) {
-        (Some(unmatched), _) => Error::input(unmatched),
-        _ if outcome.is_blank => Error::input("the input is empty, as a failed download would be").about(pass.label),
-        (None, Some(line)) if pass.source.had_lists => {
-            Error::input("--records found a list here last time, and now a single value")
-                .at(pass.label, line, None)
-                .hint("if that is right, load it once without --sync or --replace")
+fn open_roots<'a>(
+    db: &'a Transaction<'a>,
+    found: &'a Sources<'static>,
+    groups: &[(Root, Vec<Route>)],
+    options: &'a LoadOptions,
+) -> Result<Vec<RootLoad<'a>>> {
+    let mut loads = Vec::new();
+    let mut sources = &found.sources[..];
+    for (root, routes) in groups {
+        let (ours, rest) = sources.split_at(routes.len());
+        loads.push(RootLoad::open(db, root.clone(), ours, routes, options)?);
+        sources = rest;
+    }
+    if matches!(options.mode, Mode::Merge | Mode::Sync) && !found.folders.is_empty() {
+        add_deleted_files(db, &found.folders, &mut loads, options)?;
+    }
+    Ok(loads)
+}
+
+/// A file that has left its folder is a source that brings nothing.
+fn add_deleted_files<'a>(
+    db: &'a Transaction<'a>,
+    folders: &[PathBuf],
+    loads: &mut Vec<RootLoad<'a>>,
+    options: &'a LoadOptions,
+) -> Result<()> {
+    let present = loads.iter().flat_map(|load| &load.records).map(|record| record.id).collect();
+    let roots = roots::all(db)?;
+    for source in Namer::new(db.path())?.deleted(db, folders, &present)? {
+        if !holdings::holds_any(db, source.id)? {
+            continue;
         }
-        _ => return Ok(()),
-    };
-    Err(error.hint("--sync and --replace would remove what it held; an input that is empty on purpose holds []"))
+        let is_its_root = |load: &RootLoad| load.target.root.id == source.root;
+        if options.table.is_none()
+            && !loads.iter().any(is_its_root)
+            && let Some(root) = roots.iter().find(|root| root.id == source.root)
+        {
+            loads.push(RootLoad::open(db, root.clone(), &[], &[], options)?);
+        }
+        if let Some(position) = loads.iter().position(is_its_root) {
+            loads[position].records.push(source);
+        }
+    }
+    Ok(())
+}
+
+fn decide_all(
+    db: &Transaction,
+    loads: &mut [RootLoad],
+    source_count: usize,
+    notes: &mut Vec<Note>,
+) -> Result<Vec<Decision>> {
+    let mut limits = Limits { names: taken_names(db)?, ..Limits::sqlite() };
+    for load in loads.iter_mut() {
+        load.intake.plan.claim_root_table(&mut limits);
+    }
+    let mut decisions = Vec::new();
+    for load in loads {
+        let decision = load.decide(&limits, source_count, notes)?;
+        limits.occupy(&decision.inference.plan.schema);
+        decisions.push(decision);
+    }
+    let are_all_bad =
+        decisions.iter().all(|decision| decision.changes.counts.skipped == decision.incoming.seen.len() as u64);
+    match decisions.iter().find_map(|decision| decision.first_bad.clone()) {
+        Some(error) if are_all_bad => {
+            Err(error.with_remedy("every document is bad, so --skip-bad would leave nothing"))
+        }
+        _ => Ok(decisions),
+    }
 }

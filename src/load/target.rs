@@ -1,202 +1,175 @@
-//! One root table while a load writes to it.
+//! One root table while a command writes to it.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use super::report::Report;
+use crate::audit::{Audit, audit};
+use crate::error::{Error, Result};
+use crate::infer::schema_changes;
+use crate::plan::{Plan, ROOT_TABLE, Schema};
+use crate::reconcile::{Counts, DocumentId};
+use crate::report::{Note, Notes, TableCount, layout_notes};
+use crate::rules::Rules;
+use crate::sqlite::Transaction;
+use crate::sqlite::catalog::lookup::{self, LookupChanges};
+use crate::sqlite::catalog::roots::{self, Root};
+use crate::sqlite::catalog::{ledger, log};
+use crate::sqlite::definition::full_text::refresh_full_text;
+use crate::sqlite::definition::user_objects::UserObjects;
+use crate::sqlite::definition::views::make_views;
+use crate::sqlite::read::examples::example_query;
+use crate::sqlite::write::{DocumentWriter, Tables};
 
-use super::conflicts::Clash;
-use super::notes::Findings;
-use super::{Counts, Report, TableCount};
-use crate::assemble::Assembler;
-use crate::error::Result;
-use crate::json::Tree;
-use crate::pipeline::{Lane, Stash};
-use crate::rules::{Rules, SchemaMode};
-use crate::schema::{self, Schema};
-use crate::store::{DocumentNumber, Keepsakes, Ledger, Root, Store, Tables, Version, example_query};
-
-/// A set of a root's documents, one bit each.
-#[derive(Default)]
-pub struct Marks(Vec<u64>);
-
-impl Marks {
-    /// Returns whether it is new.
-    #[inline]
-    pub fn insert(&mut self, ordinal: usize) -> bool {
-        let is_new = !self.contains(ordinal);
-        self.0.resize(self.0.len().max(ordinal / 64 + 1), 0);
-        self.0[ordinal / 64] |= 1 << (ordinal % 64);
-        is_new
-    }
-
-    #[inline]
-    pub fn contains(&self, ordinal: usize) -> bool {
-        self.0.get(ordinal / 64).is_some_and(|word| word >> (ordinal % 64) & 1 == 1)
-    }
-}
-
-pub struct Target<'s> {
-    pub store: &'s Store<'s>,
+pub struct Target<'t> {
+    pub db: &'t Transaction<'t>,
     pub root: Root,
+    pub tables: Tables<'t>,
     pub load: i64,
-    pub tables: Tables<'s>,
-    pub ledger: Ledger<'s>,
-    pub lane: Arc<Lane>,
-    /// The schema as the load found it.
-    pub before: Schema,
-    /// The documents from this one on were added by this load.
-    pub first_new: DocumentNumber,
-    /// The documents that this load has brought.
-    pub met: Marks,
-    /// Those whose content it has replaced, so that no other source holds them any more.
-    pub replaced: Marks,
-    pub stash: Stash,
-    pub keyed: super::keyed::Versions,
-    /// The documents that a source held and has not brought.
-    pub gone: Vec<DocumentNumber>,
-    pub clashes: Vec<Clash>,
-    /// What the user had on tables that were dropped, until the new ones are made.
-    pub keepsakes: Option<Keepsakes<'s>>,
-    pub added_rows: u64,
+    pub threads: usize,
     pub counts: Counts,
-    pub findings: Findings,
-    pub samples_changes: bool,
-    pub is_laid_out_again: bool,
-    pub allows_removal: bool,
+    pub notes: Vec<Note>,
+    /// The schema as the command found it.
+    before: Schema,
+    /// Its tables have been dropped and made again.
+    is_laid_out_again: bool,
+    /// What the user had on the dropped tables, until the new ones are there.
+    user_objects: Option<UserObjects<'t>>,
 }
 
-impl<'s> Target<'s> {
-    pub fn open(store: &'s Store<'s>, root: Root, load: i64) -> Result<Self> {
-        let (tables, ledger) = (Tables::open(store, &root)?, Ledger::open(store, root.id)?);
+impl<'t> Target<'t> {
+    pub fn open(db: &'t Transaction<'t>, root: Root, threads: usize) -> Result<Self> {
+        let tables = Tables::open(db, &root)?;
         Ok(Self {
-            store,
-            lane: Arc::new(Lane::of(&root, None)),
+            db,
             root,
-            load,
             before: tables.saved.clone(),
-            first_new: ledger.next(),
             tables,
-            ledger,
-            met: Marks::default(),
-            replaced: Marks::default(),
-            stash: Stash::default(),
-            keyed: Default::default(),
-            gone: Vec::new(),
-            clashes: Vec::new(),
-            keepsakes: None,
-            added_rows: 0,
+            load: log::last_load(db)? + 1,
+            threads,
             counts: Counts::default(),
-            findings: Findings::default(),
-            samples_changes: false,
+            notes: Vec::new(),
             is_laid_out_again: false,
-            allows_removal: false,
+            user_objects: None,
         })
+    }
+
+    pub fn is_new(&self) -> bool {
+        self.before.tables.is_empty()
+    }
+
+    pub fn plan(&self) -> Plan {
+        self.root.plan(&self.tables.schema)
     }
 
     /// Turns the history on before anything is replaced, if the new rules ask for it.
     pub fn start_history(&mut self, rules: &Rules) {
         if rules.history && !self.root.rules.history {
             self.root.rules.history = true;
-            self.root.history_since = Some(if self.before.tables.is_empty() { 0 } else { self.load });
+            self.root.history_since = Some(if self.is_new() { 0 } else { self.load });
         }
     }
 
-    /// Makes incoming documents follow the root's rules as they now are.
-    pub fn renew_lane(&mut self) -> Result<()> {
-        let is_fixed = self.root.rules.schema.unwrap_or_default() != SchemaMode::Evolve
-            && self.store.has_documents(self.root.id)?;
-        self.lane = Arc::new(Lane::of(&self.root, is_fixed.then_some(&self.tables.schema)));
+    pub fn audit(&self) -> Result<Audit> {
+        audit(self.db, &self.root, &self.tables.schema, self.threads)
+    }
+
+    /// Forgets documents whose root row is gone, so that a load adds them again, and marks those with other
+    /// damage, so that a load writes them again. Only `is_thorough` looks at every row. Returns how many it marked.
+    pub fn heal(&mut self, is_thorough: bool) -> Result<u64> {
+        if self.is_new() {
+            return Ok(0);
+        }
+        let must_audit = is_thorough || self.tables.was_restored;
+        let missing = self.tables.missing_documents(must_audit)?;
+        let mut lookup = LookupChanges::default();
+        for &document in &missing {
+            let entry = ledger::get(self.db, document)?;
+            lookup.remove(lookup::id_hash(self.root.id, &entry.identity().id), document);
+            if let Some(natural) = entry.natural_hash() {
+                lookup.remove(natural.0.get(), document);
+            }
+            ledger::remove(self.db, [document; 2])?;
+        }
+        lookup.write(self.db)?;
+        self.notes.add_count(missing.len() as u64, Note::DeletedByUser);
+        let audit = if must_audit { self.audit()? } else { Audit::default() };
+        for &document in &audit.damaged {
+            ledger::mark_damaged(self.db, document)?;
+        }
+        for &(table, rowid) in audit.strays.iter().filter(|_| is_thorough) {
+            self.tables.delete(table, rowid, rowid)?;
+        }
+        if must_audit || !missing.is_empty() {
+            self.tables.remove_orphans()?;
+        }
+        Ok(audit.damaged.len() as u64)
+    }
+
+    /// New ids would make an edit look like the original.
+    pub fn refuse_damage(&self) -> Result<()> {
+        let Some(finding) = self.audit()?.verdict.findings.into_iter().next() else { return Ok(()) };
+        let message =
+            format!("rows of {} are missing or edited; in {}, {}", self.root.name, finding.place, finding.problem);
+        Err(Error::database(message)
+            .hint("`denest verify` names them all, and a `load --repair` under the present rules mends them"))
+    }
+
+    pub fn remove(&mut self, documents: &[DocumentId]) -> Result<()> {
+        let mut writer = DocumentWriter::new(&mut self.tables, &self.root, self.load);
+        writer.make_room(documents, &[], 0)?;
+        self.counts.removed += documents.len() as u64;
+        writer.finish()
+    }
+
+    /// What the user had on the tables is put back by `restore_user_objects`.
+    pub fn drop_tables(&mut self, user_objects: UserObjects<'t>) -> Result<()> {
+        user_objects.drop_tables(&mut self.root)?;
+        lookup::clear(self.db, self.root.id)?;
+        self.tables = Tables::open(self.db, &self.root)?;
+        self.is_laid_out_again = true;
+        self.user_objects = Some(user_objects);
         Ok(())
     }
 
-    /// Marks a document as brought by this load, and returns whether it is the first time.
-    #[inline]
-    pub fn meet(&mut self, document: DocumentNumber) -> bool {
-        self.met.insert(self.ledger.ordinal(document))
+    /// For writing to the tables while what the user had on the old ones waits.
+    pub fn writer(&mut self) -> (DocumentWriter<'_, 't>, Option<&UserObjects<'t>>) {
+        (DocumentWriter::new(&mut self.tables, &self.root, self.load), self.user_objects.as_ref())
     }
 
-    pub fn has_met(&self, document: DocumentNumber) -> bool {
-        self.met.contains(self.ledger.ordinal(document))
-    }
-
-    pub fn add(&mut self, document: DocumentNumber, version: Version) -> Result<()> {
-        let row_count = self.tables.add(version.rows, version.root())?;
-        self.ledger.add(document, version, row_count);
-        self.store.keep_overruled(document, version)?;
-        self.meet(document);
-        self.added_rows += row_count;
-        self.counts.added += 1;
+    pub fn restore_user_objects(&mut self) -> Result<()> {
+        if let Some(user_objects) = self.user_objects.take() {
+            user_objects.restore(&self.tables.schema)?;
+            self.tables = Tables::open(self.db, &self.root)?;
+        }
         Ok(())
     }
 
-    /// Reads stored documents as they are now.
-    pub fn assembler(&mut self) -> Result<Assembler<'s>> {
-        self.ledger.flush()?;
-        self.tables.settle()?;
-        Ok(Assembler::new(self.store, self.root.id, &self.tables.schema))
-    }
-
-    /// Writes what is still in memory, and adds this root's part to the report.
+    /// Brings what depends on the tables up to date, and adds this root's part to the report.
     pub fn finish(mut self, report: &mut Report) -> Result<()> {
-        self.ledger.finish()?;
-        self.create_typed_columns()?;
-        self.tables.finish()?;
-        self.keepsakes.take().into_iter().try_for_each(|keepsakes| keepsakes.restore(&self.tables.schema))?;
-        self.root.maps = Arc::unwrap_or_clone(self.lane.maps());
-        self.root.column_kinds = self.lane.column_kinds.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        let schema = &self.tables.schema;
+        self.restore_user_objects()?;
+        let plan = self.plan();
+        let schema = &plan.schema;
         if self.is_laid_out_again || self.counts.added + self.counts.updated + self.counts.removed > 0 {
-            self.store.refresh_full_text(schema, self.is_laid_out_again)?;
+            refresh_full_text(self.db, schema, self.is_laid_out_again)?;
         }
-        let changes = schema::changes(&self.before, schema);
-        let is_reshaped = schema.tables.iter().map(|table| (table.revision, &table.name)).ne(self
-            .tables
-            .saved
-            .tables
-            .iter()
-            .map(|table| (table.revision, &table.name)));
+        let is_reshaped = schema.tables.iter().any(|table| {
+            self.before
+                .counterpart(table)
+                .is_none_or(|old| old.columns.len() != table.columns.len() || old.links.len() != table.links.len())
+        });
         if self.root.views.as_ref().is_some_and(|views| is_reshaped || views.is_empty()) {
-            self.store.make_views(&mut self.root, schema)?;
+            make_views(self.db, &mut self.root, schema)?;
         }
-        self.store.save_root(&self.root)?;
+        roots::save(self.db, &self.root)?;
+        let is_first_with_rows =
+            schema.tables[ROOT_TABLE].row_count > 0 && report.tables.iter().all(|table| table.rows == 0);
+        if report.example_query.is_none() || is_first_with_rows {
+            report.example_query = Some(example_query(schema));
+        }
         report.counts += self.counts;
-        report.is_first &= self.before.tables.is_empty();
-        report.schema_changes.extend(changes);
-        report.notes.extend(self.notes()?);
-        report.changed_fields.append(&mut self.findings.changed_fields);
-        report.example_query.get_or_insert_with(|| example_query(schema));
+        report.is_first &= self.is_new();
+        report.schema_changes.extend(schema_changes(&self.before, schema));
+        report.notes.extend(layout_notes(&self.before, &plan));
+        report.notes.append(&mut self.notes);
         report.tables.extend(TableCount::tree(schema));
         Ok(())
-    }
-
-    /// Makes the column of each `type` rule that no document has had, from a document that has only that.
-    fn create_typed_columns(&mut self) -> Result<()> {
-        for path in self.root.rules.types.keys() {
-            let Some(keys) = path.keys().filter(|_| self.tables.schema.matches(path).is_empty()) else { continue };
-            let text = keys
-                .iter()
-                .rev()
-                .fold("null".to_owned(), |inner, key| format!("{{{}:{inner}}}", crate::json::string::quoted(key)));
-            let layout = Rules { key: Vec::new(), newest: None, ..self.root.rules.clone() };
-            let (mut tree, mut rows) = (
-                Tree::default(),
-                Lane { maps: Mutex::new(self.lane.maps()), ..Lane::new(&self.root.name, &layout) }.rows(),
-            );
-            if tree.parse(text.as_bytes()).is_ok() {
-                rows.add(&tree, None)?;
-                self.tables.place_all(&rows, 0)?;
-                self.findings.effects.typed_unseen.insert(path.clone());
-            }
-        }
-        Ok(())
-    }
-}
-
-impl TableCount {
-    pub(crate) fn tree(schema: &Schema) -> Vec<Self> {
-        let counts = schema.tree().into_iter().map(|(table, parent)| Self {
-            name: schema.tables[table].name.clone(),
-            parent: parent.map(|parent| schema.tables[parent].name.clone()),
-            rows: schema.tables[table].row_count.max(0) as u64,
-        });
-        counts.collect()
     }
 }

@@ -2,26 +2,28 @@
 
 use foldhash::HashMap;
 
+use crate::assemble::Trail;
+use crate::destructure::{Batch, RowId};
 use crate::error::Result;
-use crate::schema::{Purpose, Schema};
-use crate::store::{DocumentNumber, Keepsakes, StoredRow, Version};
+use crate::plan::{ColumnId, ColumnRole, Schema, TableId};
+use crate::reconcile::DocumentId;
+use crate::sqlite::definition::user_objects::UserObjects;
 
-pub struct UserValues<'k> {
-    keepsakes: &'k Keepsakes<'k>,
+pub struct UserValues {
     /// For each old table that has such values, its name and its id column.
-    tables: HashMap<usize, (String, Option<usize>)>,
+    tables: HashMap<TableId, (String, Option<ColumnId>)>,
     /// For each document, the table and the id of its old rows there.
-    old_rows: HashMap<DocumentNumber, Vec<(usize, Vec<u8>)>>,
+    old_rows: HashMap<DocumentId, Vec<(TableId, Vec<u8>)>>,
 }
 
-impl<'k> UserValues<'k> {
-    pub fn new(keepsakes: &'k Keepsakes<'k>, schema: &Schema) -> Self {
-        let valued = schema.tables.iter().enumerate().filter(|(_, table)| keepsakes.has_values(&table.name));
-        let tables = valued.map(|(number, table)| (number, (table.name.clone(), table.column(&Purpose::Id)))).collect();
-        Self { keepsakes, tables, old_rows: HashMap::default() }
+impl UserValues {
+    pub fn new(objects: &UserObjects, schema: &Schema) -> Self {
+        let valued = schema.tables.iter_enumerated().filter(|(_, table)| objects.has_values(&table.name));
+        let tables = valued.map(|(id, table)| (id, (table.name.clone(), table.column(&ColumnRole::Id)))).collect();
+        Self { tables, old_rows: HashMap::default() }
     }
 
-    pub fn note_rows(&mut self, document: DocumentNumber, trail: &[(usize, StoredRow)]) {
+    pub fn note_rows(&mut self, document: DocumentId, trail: &Trail) {
         for (table, row) in trail {
             if let Some((_, id)) = self.tables.get(table) {
                 self.old_rows.entry(document).or_default().push((*table, row.text(*id).to_vec()));
@@ -30,35 +32,33 @@ impl<'k> UserValues<'k> {
     }
 
     /// Lets the values of a document go with it.
-    pub fn abandon(&self, document: DocumentNumber) -> Result<()> {
-        self.old_rows
-            .get(&document)
-            .into_iter()
-            .flatten()
-            .try_for_each(|(table, id)| self.keepsakes.follow(&self.tables[table].0, id, None))
+    pub fn abandon(&self, objects: &UserObjects, document: DocumentId) -> Result<()> {
+        for (table, id) in self.old_rows.get(&document).into_iter().flatten() {
+            objects.follow(&self.tables[table].0, id, None)?;
+        }
+        Ok(())
     }
 
     /// Where a document has as many rows in a table as before, they are the same rows in order.
     pub fn follow(
         &self,
-        document: DocumentNumber,
-        Version { rows, number, .. }: Version,
+        objects: &UserObjects,
+        document: DocumentId,
+        batch: &Batch,
+        root: RowId,
         schema: &Schema,
     ) -> Result<()> {
         let Some(old_rows) = self.old_rows.get(&document) else { return Ok(()) };
         for (old_table, (name, _)) in &self.tables {
-            let is_in_table = |&row: &usize| {
-                schema
-                    .table_of(rows.nest(rows.form(rows.row(row).form()).nest))
-                    .is_some_and(|table| schema.tables[table].name == *name)
-            };
             let old: Vec<&[u8]> =
                 old_rows.iter().filter(|(table, _)| table == old_table).map(|(_, id)| &id[..]).collect();
-            let new: Vec<usize> = rows.range(number).filter(is_in_table).collect();
-            if old.len() == new.len() {
-                old.into_iter()
-                    .zip(new)
-                    .try_for_each(|(old, new)| self.keepsakes.follow(name, old, Some(rows.id(new))))?;
+            let rows = (root.index()..batch.end(root).index()).map(RowId::new);
+            let new: Vec<RowId> = rows.filter(|&row| schema.tables[batch.table(row)].name == *name).collect();
+            if old.len() != new.len() {
+                continue;
+            }
+            for (old, new) in old.into_iter().zip(new) {
+                objects.follow(name, old, Some(batch.id(new)))?;
             }
         }
         Ok(())

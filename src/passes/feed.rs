@@ -4,7 +4,7 @@ use index_vec::IndexSlice;
 
 use super::known::KnownTexts;
 use crate::error::{ErrorKind, Result};
-use crate::input::{ReadOptions, ReadSummary, Reading, Sink, Source, Stop};
+use crate::input::{ReadOptions, ReadSummary, Reading, Sink, Source};
 use crate::monitor::Monitor;
 use crate::plan::Plan;
 use crate::reconcile::SourceIndex;
@@ -68,7 +68,6 @@ impl ReadJob for SourceReader<'_, '_> {
             rules: &self.plan.rules,
             column_kinds: &self.plan.column_kinds,
             monitor: self.monitor,
-            stop: &Stop::default(),
         };
         source.confirm_unchanged()?;
         source.read(&reading, sink)

@@ -34,6 +34,11 @@ impl KnownTexts {
         })
     }
 
+    /// The holding of a document with this very text.
+    pub fn holding_of(&self, text: &[u8]) -> Option<&Holding> {
+        Some(&self.held[self.find(self.fingerprint(text), 0)?])
+    }
+
     /// The position in `held` of a document with this text. `likely` is tried first, because most files keep
     /// their order, and so that each of several equal lines finds its own document.
     pub(super) fn find(&self, fingerprint: Fingerprint, likely: usize) -> Option<usize> {

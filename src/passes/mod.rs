@@ -4,6 +4,7 @@
 
 mod chunk;
 mod feed;
+mod inferring;
 mod known;
 mod shredding;
 mod surveying;

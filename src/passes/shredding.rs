@@ -2,12 +2,12 @@
 
 use super::chunk::{Chunk, Chunker};
 use super::feed::Feed;
+use crate::destructure::{Batch, Shredder};
 use crate::error::{Error, Result};
 use crate::json::Tree;
 use crate::parallel::{Spares, Submit, map_in_order};
 use crate::plan::Plan;
 use crate::reconcile::{ArrivalId, Incoming, SourceIndex};
-use crate::shred::{Batch, Shredder};
 
 /// A document that pass 2 is to work on.
 #[derive(Clone, Copy, Debug)]
@@ -69,9 +69,10 @@ impl Feed<'_> {
                 Ok(())
             },
         )
+        .map(drop)
     }
 
-    /// Runs `work` on chunks of the documents for which `repeat_of` gives a number.
+    /// Runs `work` on chunks of the documents for which `repeat_of` gives a number, and returns each thread's state.
     pub fn revisit<S: Send, T: Send>(
         &self,
         incoming: &Incoming,
@@ -79,7 +80,7 @@ impl Feed<'_> {
         start: impl Fn() -> S + Sync,
         work: impl Fn(&mut S, &Chunk<Wanted>) -> Result<T> + Sync,
         mut consume: impl FnMut(T) -> Result<()>,
-    ) -> Result<()> {
+    ) -> Result<Vec<S>> {
         let has_work =
             |source: &SourceIndex| incoming.sources[*source].ids().any(|arrival| repeat_of(arrival).is_some());
         let sources: Vec<SourceIndex> = incoming.sources.indices().filter(has_work).collect();
@@ -105,7 +106,23 @@ impl Feed<'_> {
                 consume(result?)
             },
         );
-        self.explain(done).map(drop)
+        self.explain(done)
+    }
+
+    /// The text of one document, as its source has it.
+    pub fn text_of(&self, incoming: &Incoming, arrival: ArrivalId) -> Result<Vec<u8>> {
+        let mut found = None;
+        let read = self.read_again(
+            incoming,
+            incoming.source_of(arrival),
+            &|other| (other == arrival).then_some(0),
+            &mut |text, _| {
+                found = Some(text.to_vec());
+                // The rest need not be read.
+                Err(Error::interrupted())
+            },
+        );
+        found.map_or_else(|| read.map(|()| Vec::new()), Ok)
     }
 
     /// Calls `each` with the text of those of a source's documents for which `repeat_of` gives a number.

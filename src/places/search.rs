@@ -5,12 +5,16 @@ use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
+use index_vec::{IndexVec, index_vec};
 
-use super::survey::{ROOT_PLACE, Survey};
-use crate::destructure::Body;
+use super::found::{PlaceId, Places, ROOT_PLACE};
 use crate::error::Result;
-use crate::schema::{Link, Part, ROOT_TABLE, Schema, Shape};
-use crate::store::{LinkedRow, Store, join_columns};
+use crate::plan::{Body, ColumnId, Link, Part, ROOT_TABLE, Schema, Shape, TableId};
+use crate::sqlite::catalog::shapes;
+use crate::sqlite::read::places::{
+    LinkedRow, join_columns, joined_row, next_row_with_shape, rows_with_ids, sample_rows,
+};
+use crate::sqlite::{RootId, Transaction};
 
 /// The size of the sample, which is split evenly among the tables.
 const MOST_ROWS: usize = 200_000;
@@ -20,50 +24,49 @@ const MOST_ROWS_OF_PLACE: usize = 2_000;
 const FEW_ROWS: i64 = 50_000;
 
 struct Search<'s> {
-    store: &'s Store<'s>,
-    root: i64,
+    db: &'s Transaction<'s>,
+    root: RootId,
     schema: &'s Schema,
-    survey: Survey<'s>,
+    found: Places<'s>,
     /// Rows that are yet to be looked at, with their place.
-    queue: VecDeque<(usize, Vec<LinkedRow>)>,
+    queue: VecDeque<(PlaceId, Vec<LinkedRow>)>,
     /// How many more rows each table may add to the sample.
-    allowances: Vec<usize>,
-    shapes: HashMap<(usize, i64), Rc<Shape>>,
+    allowances: IndexVec<TableId, usize>,
+    shapes: HashMap<(TableId, i64), Rc<Shape>>,
     /// As (table, column).
-    seen_columns: HashSet<(usize, usize)>,
+    seen_columns: HashSet<(TableId, ColumnId)>,
 }
 
-pub fn survey<'s>(store: &'s Store<'s>, root: i64, schema: &'s Schema) -> Result<Survey<'s>> {
-    let table_count = schema.tables.len();
+pub fn find_places<'s>(db: &'s Transaction<'s>, root: RootId, schema: &'s Schema) -> Result<Places<'s>> {
     let mut search = Search {
-        store,
+        db,
         root,
         schema,
-        survey: Survey::new(schema),
+        found: Places::new(schema),
         queue: VecDeque::new(),
         allowances: allowances(schema),
         shapes: HashMap::default(),
         seen_columns: HashSet::default(),
     };
-    let documents = store.sample_rows(&schema.tables[ROOT_TABLE], MOST_ROWS_OF_PLACE)?;
-    search.survey.places[ROOT_PLACE].is_exhausted = documents.len() < MOST_ROWS_OF_PLACE;
+    let documents = sample_rows(db, &schema.tables[ROOT_TABLE], MOST_ROWS_OF_PLACE)?;
+    search.found.places[ROOT_PLACE].is_exhausted = documents.len() < MOST_ROWS_OF_PLACE;
     search.queue.push_back((ROOT_PLACE, documents));
     search.descend()?;
-    for table in 0..table_count {
+    for table in schema.tables.indices() {
         search.find_missed_joins(table)?;
     }
-    for table in 0..table_count {
+    for table in schema.tables.indices() {
         search.find_missed_columns(table)?;
     }
-    search.survey.finish();
-    Ok(search.survey)
+    search.found.finish();
+    Ok(search.found)
 }
 
-fn allowances(schema: &Schema) -> Vec<usize> {
+fn allowances(schema: &Schema) -> IndexVec<TableId, usize> {
     let total: i64 = schema.tables.iter().map(|table| table.row_count).sum();
     // Still a limit, since a shared row is met once for each of its places.
     let each = if total <= FEW_ROWS { MOST_ROWS } else { MOST_ROWS_OF_TABLE.min(MOST_ROWS / schema.tables.len()) };
-    vec![each; schema.tables.len()]
+    index_vec![each; schema.tables.len()]
 }
 
 /// The id by which a row's children through a link are found.
@@ -78,7 +81,7 @@ fn links(shape: &Shape) -> impl Iterator<Item = Link> {
     })
 }
 
-fn columns(shape: &Shape) -> impl Iterator<Item = usize> {
+fn columns(shape: &Shape) -> impl Iterator<Item = ColumnId> {
     shape.1.iter().filter_map(|part| match part {
         Part::Column(_, column) => Some(*column),
         _ => None,
@@ -87,11 +90,11 @@ fn columns(shape: &Shape) -> impl Iterator<Item = usize> {
 
 impl Search<'_> {
     /// A row that the user added may have no shape, and so has no fields and no children.
-    fn shape(&mut self, table: usize, id: i64) -> Result<Rc<Shape>> {
+    fn shape(&mut self, table: TableId, id: i64) -> Result<Rc<Shape>> {
         if let Some(shape) = self.shapes.get(&(table, id)) {
             return Ok(Rc::clone(shape));
         }
-        let shape = Rc::new(self.store.shape(self.root, table, id)?.unwrap_or(Shape(Body::Object, Vec::new())));
+        let shape = Rc::new(shapes::get(self.db, self.root, table, id)?.unwrap_or(Shape(Body::Object, Vec::new())));
         self.shapes.insert((table, id), Rc::clone(&shape));
         Ok(shape)
     }
@@ -100,7 +103,7 @@ impl Search<'_> {
     fn descend(&mut self) -> Result<()> {
         let schema = self.schema;
         while let Some((place, rows)) = self.queue.pop_front() {
-            let table = self.survey.places[place].table;
+            let table = self.found.places[place].table;
             let mut by_shape: BTreeMap<i64, Vec<&LinkedRow>> = BTreeMap::new();
             for row in &rows {
                 by_shape.entry(row.shape).or_default().push(row);
@@ -109,7 +112,7 @@ impl Search<'_> {
             for (shape, rows) in by_shape {
                 let shape = self.shape(table, shape)?;
                 for column in columns(&shape) {
-                    self.survey.places[place].columns.entry(column).or_insert(shape.0 == Body::Value);
+                    self.found.places[place].columns.entry(column).or_insert(shape.0 == Body::Value);
                     self.seen_columns.insert((table, column));
                 }
                 for link in links(&shape) {
@@ -126,37 +129,37 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn follow(&mut self, place: usize, link: &Link, parent_ids: &[&str]) -> Result<()> {
+    fn follow(&mut self, place: PlaceId, link: &Link, parent_ids: &[&str]) -> Result<()> {
         // One crowded place must leave some of the allowance to the table's others.
         let most = MOST_ROWS_OF_PLACE.min(self.allowances[link.table].div_ceil(2));
         if most == 0 {
-            self.survey.places[place].is_exhausted = false;
+            self.found.places[place].is_exhausted = false;
             return Ok(());
         }
         let child = &self.schema.tables[link.table];
-        let rows = self.store.rows_with_ids(child, join_columns(child).0, parent_ids, most)?;
+        let rows = rows_with_ids(self.db, child, join_columns(child).0, parent_ids, most)?;
         if rows.is_empty() {
             return Ok(());
         }
         self.allowances[link.table] -= rows.len();
-        let is_whole = self.survey.places[place].is_exhausted && rows.len() < most;
-        let known_places = self.survey.places.len();
-        let below = self.survey.add(place, link);
+        let is_whole = self.found.places[place].is_exhausted && rows.len() < most;
+        let known_places = self.found.places.next_idx();
+        let below = self.found.add(place, link);
         // An object and an array under one key are two links to one place.
-        let found = &mut self.survey.places[below];
+        let found = &mut self.found.places[below];
         found.is_exhausted = is_whole && (below == known_places || found.is_exhausted);
         self.queue.push_back((below, rows));
         Ok(())
     }
 
-    fn find_missed_joins(&mut self, parent: usize) -> Result<()> {
+    fn find_missed_joins(&mut self, parent: TableId) -> Result<()> {
         let tables = &self.schema.tables;
         for link in &tables[parent].links {
-            if self.survey.has_join(parent, link.table) {
+            if self.found.has_join(parent, link.table) {
                 continue;
             }
-            if let Some(row) = self.store.joined_row(&tables[parent], &tables[link.table])? {
-                self.survey.joins.insert((parent, link.table));
+            if let Some(row) = joined_row(self.db, &tables[parent], &tables[link.table])? {
+                self.found.joins.insert((parent, link.table));
                 self.visit(link.table, row)?;
             }
         }
@@ -164,16 +167,16 @@ impl Search<'_> {
     }
 
     /// Takes at most one pass over the table.
-    fn find_missed_columns(&mut self, number: usize) -> Result<()> {
+    fn find_missed_columns(&mut self, number: TableId) -> Result<()> {
         let table = &self.schema.tables[number];
         let mut is_complete = true;
-        for (position, column) in table.columns.iter().enumerate() {
-            is_complete &= column.purpose.path().is_none() || self.seen_columns.contains(&(number, position));
+        for (position, column) in table.columns.iter_enumerated() {
+            is_complete &= column.role.path().is_none() || self.seen_columns.contains(&(number, position));
         }
         if is_complete {
             return Ok(());
         }
-        let mut wanted = self.store.shapes(self.root, number)?;
+        let mut wanted = shapes::all(self.db, self.root, number)?;
         let mut after = i64::MIN;
         loop {
             wanted.retain(|(_, shape)| columns(shape).any(|column| !self.seen_columns.contains(&(number, column))));
@@ -181,7 +184,7 @@ impl Search<'_> {
             if ids.is_empty() {
                 return Ok(());
             }
-            let Some(row) = self.store.next_row_with_shape(table, after, &ids)? else { return Ok(()) };
+            let Some(row) = next_row_with_shape(self.db, table, after, &ids)? else { return Ok(()) };
             after = row.rowid;
             // Even if the row has lost its parent, or every such row would be tried.
             wanted.retain(|(id, _)| *id != row.shape);
@@ -190,7 +193,7 @@ impl Search<'_> {
     }
 
     /// Adds a row's place, and looks at the row and its descendants. A row that leads to no document has no place.
-    fn visit(&mut self, table: usize, row: LinkedRow) -> Result<()> {
+    fn visit(&mut self, table: TableId, row: LinkedRow) -> Result<()> {
         let mut way = Vec::new();
         let mut passed = HashSet::default();
         let mut current = (table, row.clone());
@@ -205,23 +208,23 @@ impl Search<'_> {
         }
         let mut place = ROOT_PLACE;
         for link in way.iter().rev() {
-            place = self.survey.add(place, link);
+            place = self.found.add(place, link);
         }
         self.queue.push_back((place, vec![row]));
         self.descend()
     }
 
     /// The parent's table, the parent, and its link to the row.
-    fn parent_of(&mut self, table: usize, row: &LinkedRow) -> Result<Option<(usize, LinkedRow, Link)>> {
+    fn parent_of(&mut self, table: TableId, row: &LinkedRow) -> Result<Option<(TableId, LinkedRow, Link)>> {
         let tables = &self.schema.tables;
         let id = if tables[table].is_shared() { Some(&row.id) } else { row.parent_id.as_ref() };
         let Some(id) = id else { return Ok(None) };
         let column = join_columns(&tables[table]).1;
-        for (number, candidate) in tables.iter().enumerate() {
+        for (number, candidate) in tables.iter_enumerated() {
             if !tables[table].parents.contains(&number) && candidate.shared_table() != Some(table) {
                 continue;
             }
-            if let Some(parent) = self.store.rows_with_ids(candidate, column, &[id], 1)?.pop() {
+            if let Some(parent) = rows_with_ids(self.db, candidate, column, &[id], 1)?.pop() {
                 let shape = self.shape(number, parent.shape)?;
                 return Ok(links(&shape).find(|link| link.table == table).map(|link| (number, parent, link)));
             }

@@ -8,9 +8,10 @@ use crate::rules::Names;
 /// The alias of the rowid that is kept free of the user's keys.
 pub const ROWID: &str = "_rowid_";
 
-const BOOKKEEPING: [(ColumnRole, &str); 8] = [
+const BOOKKEEPING: [(ColumnRole, &str); 9] = [
     (ColumnRole::Id, "__id__"),
     (ColumnRole::ParentId, "__parent_id__"),
+    (ColumnRole::ParentTable, "__parent_table__"),
     (ColumnRole::Index, "__index__"),
     (ColumnRole::Key, "__key__"),
     (ColumnRole::ChildId, "__child_id__"),
@@ -42,10 +43,6 @@ impl Namespace {
         self.taken.insert(name.to_ascii_lowercase())
     }
 
-    pub fn release(&mut self, name: &str) {
-        self.taken.remove(&name.to_ascii_lowercase());
-    }
-
     pub fn is_free(&self, name: &str) -> bool {
         !self.taken.contains(&name.to_ascii_lowercase())
     }
@@ -62,7 +59,7 @@ impl Namespace {
     pub fn claim_column(&mut self, role: &ColumnRole) -> String {
         match (role.path(), BOOKKEEPING.iter().find(|(known, _)| known == role)) {
             (Some(path), _) => self.claim(&path.joined("_")),
-            (None, found) => found.map_or("", |(_, name)| name).to_owned(),
+            (None, found) => self.claim(found.map_or("", |(_, name)| name)),
         }
     }
 

@@ -116,6 +116,11 @@ impl Table {
         self.key.role == TableRole::Shared
     }
 
+    /// Whether its rows are shared ones or lie below such, and so belong to no one document.
+    pub fn is_in_shared(&self) -> bool {
+        self.is_shared() || !self.key.within.is_empty()
+    }
+
     /// The tables whose rows have rows of this one as parents.
     pub fn child_tables(&self) -> BTreeSet<TableId> {
         self.links.iter().filter(|link| link.nesting != Nesting::Shared).map(|link| link.table).collect()

@@ -94,6 +94,8 @@ pub struct PathState {
     /// What an object that is no map becomes.
     record: Treatment,
     choice: Option<MapChoice>,
+    /// A rule says whether its objects are maps.
+    pub has_map_rule: bool,
     element: Option<StateId>,
     /// Stands for every entry, where no rule could tell their keys apart.
     entry: Option<StateId>,
@@ -166,6 +168,7 @@ impl PathStates {
             conversion: Conversion::default(),
             record: Treatment::Record,
             choice: None,
+            has_map_rule: false,
             element: None,
             entry: None,
         };
@@ -190,6 +193,7 @@ impl PathStates {
         } else if as_map {
             state.choice = Some(MapChoice::Map);
         }
+        state.has_map_rule = state.choice.is_some();
         state
     }
 

@@ -76,6 +76,8 @@ pub enum Nesting {
 pub enum ColumnRole {
     Id,
     ParentId,
+    /// The name of the parent's table, where there are several.
+    ParentTable,
     Index,
     Key,
     ChildId,
@@ -104,7 +106,7 @@ impl ColumnRole {
     pub fn rank(&self) -> u8 {
         match self {
             Self::Id => 0,
-            Self::ParentId => 1,
+            Self::ParentId | Self::ParentTable => 1,
             Self::Index => 2,
             Self::Key => 3,
             Self::ChildId => 4,

@@ -21,7 +21,11 @@ impl Skipped {
         }
         if !options.skip_bad {
             let error = bad.error;
-            return Err(if bad.could_be_skipped { error.hint("--skip-bad goes on past bad documents") } else { error });
+            return Err(if bad.could_be_skipped {
+                error.with_remedy("--skip-bad goes on past bad documents")
+            } else {
+                error
+            });
         }
         self.count += 1;
         self.first.get_or_insert(bad.error);

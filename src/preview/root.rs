@@ -56,7 +56,7 @@ pub fn find_roots<'a>(
             roots.insert(name.clone(), Root { sources: Vec::new(), jobs: Vec::new(), input_order: Vec::new(), plan });
         }
         if streams == Streams::Spooled || !source.is_stream() {
-            source.spool(&options.monitor)?;
+            source.spool(&options.read, &options.monitor)?;
         }
         let mut seed = options.seed.clone();
         if seed.is_none() && options.rules.seed_filename {

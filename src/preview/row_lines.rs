@@ -1,9 +1,9 @@
 //! The rows of a batch as JSON Lines.
 
 use super::shown::{is_rounded, write_shown};
+use crate::destructure::{Batch, RowId, Source};
 use crate::json::{ROOT, Tree, strict, string};
 use crate::plan::{ColumnRole, Encoding, Plan, Table};
-use crate::shred::{Batch, RowId, Source};
 
 #[derive(Default)]
 pub struct RowLines {

@@ -2,9 +2,9 @@
 
 use foldhash::HashSet;
 
+use crate::destructure::{Batch, RowId};
 use crate::error::Result;
 use crate::plan::{Plan, TableId};
-use crate::shred::{Batch, RowId};
 
 /// The shared rows that have come so far.
 #[derive(Default)]

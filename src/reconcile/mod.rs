@@ -19,10 +19,11 @@ mod tests;
 mod unkeyed;
 pub mod wanted;
 
-pub use changes::{Action, Changes, Counts, Fate};
+pub use changes::{Action, Changes, Counts};
 pub use decide::reconcile;
 pub use doubt::{Doubt, Exhibit};
 pub use incoming::{ArrivalId, Fingerprint, Incoming, IncomingSource, Seen, SourceIndex};
+pub use likely_key::looks_for_keys;
 pub use policy::{Mode, Policy};
 pub use relayout::{Origin, Renumbered, renumber};
 pub use stored::{DocumentId, Holding, Sample, SourceId, Stored, StoredDocument, StoredSnapshot, StoredSource};

@@ -5,10 +5,10 @@ use index_vec::IndexVec;
 
 use super::contents::{ContentId, Contents};
 use super::copies::Copies;
-use super::doubt::Doubt;
 use super::incoming::{ArrivalId, Incoming};
 use super::stored::{DocumentId, SourceId, Stored};
 use crate::document::Recency;
+use crate::error::Error;
 
 /// What the ledger says of a document that is being laid out again.
 #[derive(Clone, Copy, Debug)]
@@ -27,11 +27,12 @@ pub enum Renumbered {
     GivesWayTo(ArrivalId),
 }
 
+/// Fails where `--newest` cannot compare a document with another version.
 pub fn renumber(
     incoming: &Incoming,
     origins: &IndexVec<ArrivalId, Origin>,
     is_keyed: bool,
-) -> Result<IndexVec<ArrivalId, Renumbered>, Doubt> {
+) -> Result<IndexVec<ArrivalId, Renumbered>, (ArrivalId, Error)> {
     let nothing = Stored::default();
     let contents = Contents::new(&nothing, incoming);
     let mut outcome = IndexVec::new();
@@ -61,11 +62,11 @@ fn keep_last_version(
     incoming: &Incoming,
     versions: &[ArrivalId],
     outcome: &mut IndexVec<ArrivalId, Renumbered>,
-) -> Result<(), Doubt> {
+) -> Result<(), (ArrivalId, Error)> {
     let mut winner = versions[0];
     for &arrival in &versions[1..] {
         let is_later = Recency::supersedes(incoming.recency(arrival), incoming.recency(winner));
-        if is_later.map_err(|error| Doubt::Unordered { arrival, error })? {
+        if is_later.map_err(|error| (arrival, error))? {
             winner = arrival;
         }
     }

@@ -64,6 +64,8 @@ pub enum Note {
     SupersededByKey { count: u64, first: String },
     /// A few documents of this source share a natural id.
     RepeatedId(String),
+    /// Documents were stored already, from another source.
+    HeldElsewhere(u64),
     /// Documents are no longer in their source, and still in the table.
     Gone(u64),
     /// The user had deleted these documents' root rows.
@@ -173,6 +175,7 @@ impl fmt::Display for Note {
             Self::RepeatedId(source) => {
                 write!(f, "{source} has different documents with one id; an edit of those will not be recognised by it")
             }
+            Self::HeldElsewhere(count) => write!(f, "{} already stored from another source", documents(count)),
             Self::Gone(count) => {
                 write!(f, "{} no longer in the source, and still in the table; --sync removes them", documents(count))
             }

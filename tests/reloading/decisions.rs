@@ -25,7 +25,7 @@ fn a_natural_id_from_another_source() {
 
 #[test]
 fn some_gone_and_others_new() {
-    for (flag, result) in [("--sync", r#""same" "new""#), ("--append", r#""same" "old" "new""#)] {
+    for (flag, result) in [("--sync", r#""same" "new""#), ("--append", r#""same" "old" "same" "new""#)] {
         let (scratch, message) = asked(r#""same" "old""#, "docs-1.json", r#""same" "new""#);
         assert_mentions(&message, &[r#""old""#, r#""new""#]);
         assert!(!message.contains("--records") && !message.contains(r#""same""#), "{message}");
@@ -82,7 +82,7 @@ fn rules_that_contradict_the_layout_name_rebuild() {
     let scratch = Scratch::new();
     scratch.load("docs.json", r#"{"a":{"b":1}}"#, "");
     let message = scratch.refuses(3, "load db docs.json --flatten a");
-    scratch.ok(offered(&message, "rebuild"));
+    scratch.paste(&message, "rebuild");
     assert_eq!(scratch.counts("load db docs.json --flatten a"), [0, 0, 1, 0]);
     assert_eq!(scratch.query("SELECT a_b FROM docs"), ["1"]);
 }

@@ -169,6 +169,11 @@ impl Model {
     ) -> Result<Vec<(usize, Document)>, Stop> {
         let ids: Vec<_> = documents.iter().filter_map(|document| document.id).collect();
         let shares_an_id = ids.iter().collect::<BTreeSet<_>>().len() < ids.len();
+        // Whether a log was rotated, and how many ids may repeat, is for `evidence.rs`.
+        let is_log = mode == Mode::Append && self.stored.iter().any(|old| old.holders.contains_key(&source));
+        if is_log || shares_an_id {
+            return Err(Stop::Unspecified);
+        }
         let ids_count = !std::mem::replace(&mut self.shared_an_id[source], shares_an_id) && !shares_an_id;
         self.ever_shared_an_id[source] |= shares_an_id;
         let has_natural_id = |document: &Document| ids_count && document.id.is_some();
@@ -320,9 +325,7 @@ fn prepare(scratch: &Scratch, inputs: &[(usize, &[Document])], mode: Mode, gives
     if mode != Mode::Plain {
         command += &format!(" --{mode:?}").to_lowercase();
     }
-    if gives_key {
-        command += " --key id";
-    }
+    command += if gives_key { " --key id" } else { " --duplicates merge --allow-removal" };
     println!("{command}");
     command
 }

@@ -6,9 +6,9 @@ use crate::support::{Scratch, assert_mentions};
 fn a_document_from_two_sources_is_stored_once() {
     let scratch = Scratch::new();
     scratch.load("page-1.json", r#"{"n":1} {"n":2}"#, "");
-    let report = scratch.write("page-2.json", r#"{"n":2.0} {"n":3}"#).report("load db page-2.json");
+    let report = scratch.write("page-2.json", r#"{"n":2.0} {"n":3}"#).report("load db page-2.json --duplicates merge");
     assert_eq!([&report["added"], &report["unchanged"], &report["held_elsewhere"]], [1, 1, 1]);
-    assert_mentions(&report["notes"].to_string(), &["--seed-filename"]);
+    assert_eq!(report["note_codes"], serde_json::json!(["held-elsewhere"]));
     scratch.assert_exports(r#"{"n":1} {"n":2} {"n":3}"#);
     assert_eq!(scratch.report("load db page-2.json")["held_elsewhere"], 0);
 }
@@ -29,9 +29,9 @@ fn a_field_that_looks_like_a_key_is_named() {
     let scratch = Scratch::new();
     let products = |price| (0..30).map(|n| format!(r#"{{"sku":"A-{n}","price":{price}}}"#)).collect::<String>();
     scratch.load("products-1.json", &products(1), "");
-    let notes = scratch.write("products-2.json", products(2)).notes("load db products-2.json");
-    assert_mentions(&notes, &["--key sku"]);
-    assert_eq!(scratch.query("SELECT count(*) FROM products"), ["60"]);
+    let message = scratch.write("products-2.json", products(2)).refuses(3, "load db products-2.json");
+    scratch.paste(&message, "--key sku");
+    scratch.assert_exports(&products(2));
 }
 
 #[test]
@@ -96,7 +96,7 @@ fn append_still_updates_by_a_declared_key() {
 fn sync_spares_what_another_source_has() {
     let scratch = Scratch::new();
     scratch.load("docs-1.json", "1 2", "");
-    scratch.load("docs-2.json", "2 3", "");
+    scratch.load("docs-2.json", "2 3", "--duplicates merge");
     assert_eq!(scratch.load("docs-1.json", "[]", "--sync"), [0, 0, 0, 1]);
     scratch.assert_exports("2 3");
     assert_eq!(scratch.load("docs-2.json", "3", "--sync"), [0, 0, 1, 1]);

@@ -21,6 +21,11 @@ pub fn snapshot(scratch: &Scratch, detail: Detail) -> Vec<String> {
         .into_iter()
         .zip(query(&connection, "SELECT role, keys FROM _denest_tables ORDER BY root, number"))
         .collect();
+    let carried = query(
+        &connection,
+        "SELECT role, keys, c.name FROM _denest_columns c JOIN _denest_tables t ON number = table_number
+         WHERE purpose = 'carried'",
+    );
     let mut lines = Vec::new();
     for table in schema["tables"].as_array().unwrap() {
         let name = table["name"].as_str().unwrap();
@@ -30,7 +35,9 @@ pub fn snapshot(scratch: &Scratch, detail: Detail) -> Vec<String> {
         for (position, name) in statement.column_names().enumerate() {
             let column = columns.iter().find(|column| column["name"] == name).expect("a column of the schema");
             let label = column["key"].as_str().map_or(name.to_owned(), |key| format!("{key:?}"));
-            if detail == Detail::ValuesAndTypes {
+            // A table has the carried columns of the loads that wrote to it.
+            let is_carried = carried.contains(&format!("{identity}|{name}"));
+            if detail == Detail::ValuesAndTypes && !is_carried {
                 lines.push(format!("{identity} column {label} {}", column["type"]));
             }
             let is_id = ["__id__", "__parent_id__", "__child_id__"].contains(&&*label);
@@ -47,6 +54,15 @@ pub fn snapshot(scratch: &Scratch, detail: Detail) -> Vec<String> {
                 }
                 // It is keyed by column names, which may be substitutes. The export shows that it is right.
                 _ if label == "__exact__" => Some(label.clone()),
+                Value::Text(parent) if label == "__parent_table__" => {
+                    let holder = format!(
+                        "SELECT 1 FROM \"{}\" WHERE __id__ = '{}'",
+                        parent.replace('"', "\"\""),
+                        row.get_unwrap::<_, String>("__parent_id__")
+                    );
+                    assert_eq!(query(&connection, &holder), ["1"], "{name} names the wrong parent table");
+                    None
+                }
                 // JSON text spells a number as the input did, or after a rebuild as the export does.
                 Value::Text(text) if label != "__key__" && text.starts_with(['[', '{']) => {
                     Some(format!("{label}={:?}", json::values(&text)))

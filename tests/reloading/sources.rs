@@ -49,7 +49,7 @@ fn a_name_makes_files_and_streams_one_source() {
 fn unnamed_standard_input_is_a_new_source_each_time() {
     let scratch = Scratch::new();
     for input in ["1 2", "2 3", FIRST] {
-        assert_eq!(scratch.pipe(input, "load db -").status, Some(0));
+        assert_eq!(scratch.pipe(input, "load db - --duplicates merge").status, Some(0));
     }
     assert_eq!(scratch.pipe(SECOND, "load db -").status, Some(3));
     scratch.assert_exports(&format!("1 2 3 {FIRST}"));
@@ -94,7 +94,7 @@ fn a_new_folder_with_several_names_asks_once() {
     let scratch = Scratch::new();
     let message = scratch.write("in/users.json", "1").write("in/orders.json", "2").refuses(3, "load db in");
     assert_mentions(&message, &["users", "orders"]);
-    scratch.ok(offered(&message, "--table"));
+    scratch.ok(offered(&message, "--table in"));
     assert_eq!(scratch.write("in/refunds.json", "3").counts("load db in"), [1, 0, 2, 0]);
     assert_eq!(roots(&scratch).len(), 1);
     scratch.assert_exports("2 1 3");
@@ -118,7 +118,7 @@ fn sync_of_a_folder_removes_the_documents_of_its_deleted_files() {
     // Its name starts with the folder's, but it is not in it.
     scratch.load("in-2/docs-1.json", "0", "");
     scratch.write("in/docs-1.json", "1").write("in/deep/docs-2.json", "2 3").write("in/docs-3.json", "3");
-    scratch.write("in/notes.txt", "not data").ok("load db in");
+    scratch.write("in/notes.txt", "not data").ok("load db in --duplicates merge");
     std::fs::remove_dir_all(scratch.path("in/deep")).unwrap();
     assert_eq!(scratch.counts("load db in"), [0, 0, 2, 0]);
     assert_eq!(scratch.counts("load db in/docs-1.json --sync"), [0, 0, 1, 0]);

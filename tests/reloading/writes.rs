@@ -112,7 +112,7 @@ fn a_large_load_can_supersede_its_own_documents() {
 
 #[test]
 fn a_large_removal_leaves_no_orphan() {
-    for (flags, mode) in [("--share buyer", "--sync"), ("--key id", "--replace")] {
+    for (flags, mode) in [("--share buyer", "--sync --allow-removal"), ("--key id", "--replace")] {
         let scratch = Scratch::new();
         scratch.load("orders.json", &orders(0..3000, 0), flags);
         let rest = orders(2700..2800, 1) + &orders(2800..3100, 0);

@@ -140,7 +140,7 @@ fn keys_and_values_reach_no_terminal_raw_in_messages() {
         ("u.json", format!("{{{text}:{text}}}"), "--type *=integer", 1),
         ("u.json", TERMINAL.to_owned(), "", 1),
         ("u.json", TERMINAL[1..].to_owned(), "", 1),
-        ("u.jsonl", TERMINAL.to_owned(), "--skip-bad", 0),
+        ("u.jsonl", format!("{TERMINAL}\n1\n"), "--skip-bad", 0),
         ("u.csv", format!("id,\"{TERMINAL}\"\n1,[]\n2,[\n"), "", 1),
         ("v.json", format!("{{{text}:[1]}}"), "--records kz", 0),
     ] {

@@ -184,15 +184,16 @@ fn a_full_disk_during_a_rebuild() {
 }
 
 /// A load that has outgrown SQLite's cache, so that the file holds pages that are not committed.
-/// A table that carries `pad` gets there on less input.
+/// A table that carries `pad` gets there on less input. A trigger keeps it from ever ending.
 fn half_written(scratch: &Scratch) -> Running {
-    let (before, mut next) = (size(scratch, "db"), 0);
-    let mut load = stalled_load(scratch, "");
-    wait_until("the file grows", || {
-        load.child().stdin.as_mut().unwrap().write_all(orders(next..next + 20, 2, 50_000).as_bytes()).unwrap();
-        next += 20;
-        size(scratch, "db") > before
-    });
+    scratch.execute(
+        "CREATE TRIGGER stall AFTER INSERT ON t WHEN new.id = 399 BEGIN
+           SELECT (WITH RECURSIVE endless(n) AS (SELECT 1 UNION ALL SELECT n FROM endless) SELECT count(*) FROM endless);
+         END",
+    );
+    let before = size(scratch, "db");
+    let load = Running::start(&mut scratch.write("t.jsonl", orders(0..400, 2, 50_000)).command("load db t.jsonl"));
+    wait_until("the file grows", || size(scratch, "db") > before);
     load
 }
 
@@ -207,10 +208,14 @@ fn a_half_written_file_is_rolled_back_by_the_next_command() {
 }
 
 #[test]
-fn a_half_written_first_load_does_not_stop_the_next() {
-    let (scratch, text) = (Scratch::new(), orders(0..5, 1, 0));
+fn a_first_load_clears_away_what_others_have_left() {
+    let scratch = loaded("t.jsonl", orders(0..50, 1, 0), "--key id --carry pad");
     drop(half_written(&scratch));
+    // The journal of a deleted database, and the file of a first load that was killed.
+    std::fs::rename(scratch.path("db"), scratch.path(".denest-new-abc123")).unwrap();
+    let text = orders(0..5, 1, 0);
     scratch.write("t.jsonl", &text).ok("load db t.jsonl");
+    assert_eq!(scratch.files(), ["db", "t.jsonl"]);
     scratch.assert_exports(&text);
     scratch.assert_sound();
 }

@@ -2,6 +2,8 @@
 
 use std::io::Read;
 
+use denest::{Input, LoadOptions, ReadOptions, Selection};
+
 use crate::checks::loaded;
 use crate::process::{Running, orders, stalled_load};
 use crate::support::json::{sorted_values, values};
@@ -19,7 +21,10 @@ fn stored(text: &str, mode: &str) -> Scratch {
 fn a_second_load_waits_and_then_fails() {
     for mode in MODES {
         let scratch = stored(&orders(0..1, 1, 0), mode);
-        let mut first = stalled_load(&scratch, &orders(1..2, 1, 0));
+        let first = scratch.connection();
+        first.execute_batch("BEGIN IMMEDIATE").unwrap();
+        let options = LoadOptions { table: Some("t".into()), ..LoadOptions::default() };
+        denest::load(&first, [Input::reader(orders(1..2, 1, 0).as_bytes())], &options).unwrap();
         scratch.write("u.jsonl", orders(2..3, 1, 0));
         for command in ["load db u.jsonl --table t", "rebuild db t", "views db"] {
             let message = scratch.fails(1, format!("{command} --wait 0.1"));
@@ -30,8 +35,8 @@ fn a_second_load_waits_and_then_fails() {
         scratch.ok("verify db");
 
         let second = Running::start(&mut scratch.command("load db u.jsonl --table t --wait 600"));
-        drop(first.child().stdin.take());
-        assert_eq!([first.finish().status, second.finish().status], [Some(0); 2]);
+        first.execute_batch("COMMIT").unwrap();
+        assert_eq!(second.finish().status, Some(0));
         scratch.assert_exports(&orders(0..3, 1, 0));
         scratch.assert_sound();
     }
@@ -54,21 +59,20 @@ fn first_loads_that_race_all_land() {
 }
 
 #[test]
-fn a_waiting_load_outlives_a_first_load_that_is_interrupted() {
-    let scratch = Scratch::new();
-    let mut first = stalled_load(&scratch, "1\n");
-    let second = Running::start(&mut scratch.write("t.json", "2").command("load db t.json --wait 600"));
-    assert_mentions(&scratch.fails(1, "load db t.json --wait 0.2"), &["locked"]);
-    first.signal(libc::SIGINT);
-    let outputs = [first.finish(), second.finish()];
-    assert_eq!(outputs.each_ref().map(|output| output.status), [None, Some(0)], "{outputs:#?}");
-    scratch.assert_exports("2");
+fn a_load_that_waits_for_its_pipe_holds_no_lock() {
+    let scratch = stored(&orders(0..1, 1, 0), "delete");
+    let mut stalled = stalled_load(&scratch, &orders(2..3, 1, 0));
+    scratch.write("t.jsonl", orders(0..2, 1, 0)).ok("load db t.jsonl --wait 0");
+    drop(stalled.child().stdin.take());
+    assert_eq!(stalled.finish().status, Some(0));
+    scratch.assert_exports(&orders(0..3, 1, 0));
 }
 
 #[test]
 fn ctrl_c_ends_the_wait_for_a_lock() {
     let scratch = stored(&orders(0..1, 1, 0), "delete");
-    let _holder = stalled_load(&scratch, "");
+    let holder = scratch.connection();
+    holder.execute_batch("BEGIN IMMEDIATE").unwrap();
     let mut waiting = Running::start(&mut scratch.command("load db t.jsonl --wait 600"));
     scratch.fails(1, "load db t.jsonl --wait 0.2");
     waiting.signal(libc::SIGINT);
@@ -124,18 +128,11 @@ fn an_export_is_one_snapshot() {
 }
 
 #[test]
-fn verify_is_one_snapshot() {
-    use std::io::Write;
-    let old = orders(0..50, 1, 0);
-    let scratch = stored(&old, "wal");
-    let mut verify = Running::start(scratch.command("verify db - --table t").stdin(std::process::Stdio::piped()));
-    let mut stdin = verify.child().stdin.take().unwrap();
-    stdin.write_all("\n".repeat(1 << 20).as_bytes()).unwrap();
-    assert_eq!(scratch.write("t.jsonl", orders(25..75, 2, 0)).counts("load db t.jsonl --sync"), [25, 25, 0, 25]);
-    stdin.write_all(old.as_bytes()).unwrap();
-    drop(stdin);
-    let output = verify.finish();
-    assert_eq!(output.status, Some(0), "{output:#?}");
+fn verify_reads_past_an_open_transaction() {
+    let scratch = stored(&orders(0..50, 1, 0), "wal");
+    let writer = scratch.connection();
+    writer.execute_batch("BEGIN IMMEDIATE; DELETE FROM items").unwrap();
+    scratch.ok("verify db t.jsonl --wait 0");
 }
 
 /// With a wait for each statement this would take hours, and `finish` would give up.
@@ -175,7 +172,6 @@ fn a_database_that_is_an_input_keeps_its_write_ahead_log() {
 
 #[test]
 fn the_library_leaves_the_callers_locks_in_place() {
-    use denest::{Input, LoadOptions, ReadOptions, Selection};
     let scratch = stored(&orders(0..5, 1, 0), "delete");
     let connection = scratch.connection();
     connection.execute_batch("BEGIN EXCLUSIVE").unwrap();

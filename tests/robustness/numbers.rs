@@ -14,7 +14,6 @@ fn a_mark_for_a_missing_value_leaves_the_other_cells_numbers() {
 }
 
 #[test]
-#[ignore = "the writer does not store marks as NULL yet"]
 fn a_mark_for_a_missing_value_is_null_among_numbers_only() {
     let scratch = assert_reads("t.csv", WITH_MARKS, "", MARKS_EXPORTED);
     assert_eq!(scratch.query("SELECT amount FROM t WHERE amount > 20 ORDER BY 1"), ["25", "100"]);
@@ -24,7 +23,6 @@ fn a_mark_for_a_missing_value_is_null_among_numbers_only() {
 }
 
 #[test]
-#[ignore = "rebuild does not use ColumnRetyper yet"]
 fn rebuild_chooses_kinds_afresh() {
     let scratch = with_old_kinds(r#"{"id":"number","amount":"text"}"#);
     scratch.write("t.csv", WITH_MARKS).ok("load db t.csv");
@@ -36,7 +34,6 @@ fn rebuild_chooses_kinds_afresh() {
 }
 
 #[test]
-#[ignore = "--replace does not forget the kinds yet"]
 fn replace_chooses_kinds_afresh() {
     let scratch = loaded("t.csv", "id,amount\n1,soon\n", "");
     scratch.write("t.csv", WITH_MARKS).ok("load db t.csv --replace");

@@ -79,7 +79,7 @@ impl Drop for Running {
     }
 }
 
-/// A load that has read these documents into its transaction, and waits for more.
+/// A load that has received these documents from a pipe, and waits for more.
 pub fn stalled_load(scratch: &Scratch, text: &str) -> Running {
     use std::io::Write;
     let mut load = Running::start(scratch.command("load db - --table t").stdin(std::process::Stdio::piped()));

@@ -113,12 +113,13 @@ fn column_kinds_are_remembered() {
     scratch.write("t.csv", "n,zip,data\n1,01234,[1]\nA7,5,[2]\n");
     assert_eq!(scratch.counts("load db t.csv"), [1, 0, 1, 0]);
     scratch.write("u.csv", "n,zip,data\n2,6,\n").ok("load db u.csv --table t");
-    scratch.ok("rebuild db t --keep-json data");
-    assert_eq!(scratch.counts("load db u.csv"), [0, 0, 1, 0]);
     scratch.assert_exports(
         r#"{"n":1,"zip":"01234","data":[1]} {"n":"A7","zip":"5","data":[2]} {"n":2,"zip":"6","data":null}"#,
     );
     scratch.ok("verify db t.csv u.csv");
+    scratch.ok("rebuild db t --keep-json data");
+    assert_eq!(scratch.counts("load db u.csv"), [0, 0, 1, 0]);
+    assert_eq!(scratch.query("SELECT DISTINCT typeof(n) FROM t"), ["text"]);
 }
 
 #[test]

@@ -85,6 +85,16 @@ impl Scratch {
     pub fn command(&self, arguments: impl Arguments) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_denest"));
         command.args(arguments.words()).current_dir(self.0.path()).env_remove("CLICOLOR_FORCE");
+        // A test run that was started in the background would hand on its ignored signals.
+        // SAFETY: `signal` is one system call, which is safe between fork and exec.
+        #[cfg(unix)]
+        unsafe {
+            std::os::unix::process::CommandExt::pre_exec(&mut command, || {
+                libc::signal(libc::SIGINT, libc::SIG_DFL);
+                libc::signal(libc::SIGHUP, libc::SIG_DFL);
+                Ok(())
+            });
+        }
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -117,6 +127,23 @@ impl Scratch {
         let output = self.run(arguments);
         assert_eq!(output.status, Some(status), "{output:#?}");
         output.stderr
+    }
+
+    /// Runs the one offered line that has `part` in it, in a shell, and returns its standard output.
+    #[track_caller]
+    pub fn paste(&self, message: &str, part: &str) -> String {
+        let lines: Vec<_> =
+            message.lines().filter(|line| line.trim().starts_with("denest ") && line.contains(part)).collect();
+        assert_eq!(lines.len(), 1, "not one command with {part} in:\n{message}");
+        let script = format!("denest() {{ \"$0\" \"$@\"; }}; {}", lines[0]);
+        let output: Output = Command::new("bash")
+            .args(["-c", &script, env!("CARGO_BIN_EXE_denest")])
+            .current_dir(self.0.path())
+            .output()
+            .unwrap()
+            .into();
+        assert_eq!(output.status, Some(0), "{}: {output:#?}", lines[0]);
+        output.stdout
     }
 
     /// The JSON report of a run that must succeed.

@@ -30,10 +30,10 @@ fn stored_rules_reach_into_what_is_newly_parsed_and_nowhere_twice() {
 }
 
 #[test]
-fn documents_that_become_equal_are_what_a_fresh_load_gives() {
+fn documents_that_become_equal_all_stay() {
     let scratch = loaded(r#"{"a":1,"at":1} {"a":1,"at":2} {"a":1,"at":2}"#, "");
     scratch.write("u.json", r#"{"a":1,"at":3} {"a":1,"at":4}"#).ok("load db u.json --table t");
-    assert_eq!(scratch.counts("rebuild db t --exclude at"), [0, 3, 0, 2]);
+    assert_eq!(scratch.counts("rebuild db t --exclude at"), [0, 5, 0, 0]);
     assert_eq!(scratch.counts("load db t.json u.json --sync"), [0, 0, 5, 0]);
     scratch.assert_sound();
 }

@@ -110,7 +110,7 @@ fn equal_objects_can_be_shared_under_two_names_and_equal_a_document() {
     let documents = r#"{"n":1,"tags":["x"]} {"buyer":{"n":1,"tags":["x"]},"seller":{"n":1,"tags":["x"]}}"#;
     scratch.write("t.json", documents).ok("load db t.json --share buyer --share seller");
     scratch.assert_exports(documents);
-    scratch.write("t.json", r#"{"seller":{"n":1,"tags":["x"]}}"#).ok("load db t.json --sync");
+    scratch.write("t.json", r#"{"seller":{"n":1,"tags":["x"]}}"#).ok("load db t.json --sync --allow-removal");
     scratch.assert_exports(r#"{"seller":{"n":1,"tags":["x"]}}"#);
     scratch.assert_sound();
 }
@@ -126,9 +126,7 @@ fn a_matched_key_leaves_a_records_own_key_alone() {
 fn a_contradicting_rule_names_the_rebuild_that_settles_it() {
     let scratch = orders("--keep-json tags");
     let message = scratch.fails(3, "load db orders.jsonl --flatten customer");
-    let command = message.lines().find_map(|line| line.trim().strip_prefix("denest ")).unwrap();
-    assert_eq!(command, "rebuild db orders --flatten customer --keep-json tags");
-    scratch.ok(command);
+    scratch.paste(&message, "rebuild db orders --flatten customer --keep-json tags && denest load");
     assert_eq!(scratch.counts("load db orders.jsonl --flatten customer"), [0, 0, 3, 0]);
     assert_mentions(&scratch.ok("rebuild db orders"), &["no longer in force", "--keep-json tags"]);
     assert_eq!(tables(&scratch), "address customer items options orders tags");

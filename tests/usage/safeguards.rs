@@ -34,7 +34,7 @@ fn an_input_can_be_empty_on_purpose_under_records() {
 fn syncing_a_nameless_stream_says_why_nothing_goes() {
     let scratch = Scratch::new();
     scratch.pipe("1 2", "load db -");
-    assert_mentions(&scratch.pipe("1", "load db - --sync").stdout, &["0 removed", "--source"]);
+    assert_mentions(&scratch.pipe("3", "load db - --sync").stdout, &["0 removed", "--source"]);
 }
 
 #[test]
@@ -46,14 +46,11 @@ fn a_bad_first_line_that_opens_an_array_takes_no_neighbour() {
 
 #[test]
 fn a_key_that_repeats_is_not_recommended() {
-    let dump = |field: &str, version: u32| {
-        (0..100).map(|n| format!("{{\"{field}\":{},\"v\":{version}}}\n", n.max(1))).collect::<String>()
-    };
+    let dump =
+        |version: u32| (0..100).map(|n| format!("{{\"id\":{},\"v\":{}}}\n", n.max(1), version + n)).collect::<String>();
     let scratch = Scratch::new();
-    assert_mentions(&scratch.write("a-1.jsonl", dump("id", 1)).ok("load db a-1.jsonl"), &["repeats an id"]);
-    assert!(!scratch.write("a-2.jsonl", dump("id", 2)).ok("load db a-2.jsonl").contains("--key"));
-    scratch.write("b-1.jsonl", dump("sku", 1)).write("b-2.jsonl", dump("sku", 2));
-    assert!(!scratch.ok("load db b-1.jsonl b-2.jsonl").contains("--key"));
+    assert_mentions(&scratch.write("a-1.jsonl", dump(1)).ok("load db a-1.jsonl"), &["different documents with one id"]);
+    assert!(!scratch.write("a-2.jsonl", dump(5)).fails(3, "load db a-2.jsonl").contains("--key"));
 }
 
 #[test]

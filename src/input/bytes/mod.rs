@@ -10,6 +10,6 @@ mod spool;
 pub use archive::{MAGIC_LENGTH, is_slow_to_unpack, unpack};
 pub use decode::decode;
 pub use file::InputFile;
-pub use pipe::{Pipe, Stop};
+pub use pipe::Pipe;
 pub use reader::{Bytes, Metered, ValueLines, peek};
 pub use spool::{Spool, Spooled};

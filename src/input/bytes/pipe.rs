@@ -1,34 +1,21 @@
 //! Pipes, whose writer may stall.
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::Duration;
 
 use crate::error::Error;
 use crate::monitor::Monitor;
 
-/// Tells a reader that nobody wants the rest.
-#[derive(Clone, Default)]
-pub struct Stop(Arc<AtomicBool>);
-
-impl Stop {
-    pub fn set(&self) {
-        self.0.store(true, Relaxed);
-    }
-}
-
-/// Reads a pipe through a thread of its own, so that a stalled writer cannot hold up a rollback.
+/// Reads a pipe through a thread of its own, so that a stalled writer cannot hold up Ctrl-C.
 pub struct Pipe {
     chunks: Receiver<io::Result<Vec<u8>>>,
     ready: Cursor<Vec<u8>>,
-    stop: Stop,
     monitor: Monitor,
 }
 
 impl Pipe {
-    pub fn new<R: Read>(open: impl FnOnce() -> io::Result<R> + Send + 'static, stop: Stop, monitor: Monitor) -> Self {
+    pub fn new<R: Read>(open: impl FnOnce() -> io::Result<R> + Send + 'static, monitor: Monitor) -> Self {
         let (sender, chunks) = sync_channel(8);
         std::thread::spawn(move || {
             let mut pipe = match open() {
@@ -44,14 +31,14 @@ impl Pipe {
                 }
             }
         });
-        Self { chunks, ready: Cursor::default(), stop, monitor }
+        Self { chunks, ready: Cursor::default(), monitor }
     }
 }
 
 impl Read for Pipe {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.ready.fill_buf()?.is_empty() {
-            if self.stop.0.load(Relaxed) || self.monitor.is_cancelled() {
+            if self.monitor.is_cancelled() {
                 return Err(io::Error::other(Error::interrupted()));
             }
             match self.chunks.recv_timeout(Duration::from_millis(50)) {

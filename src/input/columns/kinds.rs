@@ -32,6 +32,32 @@ impl ColumnKinds {
         self.names().filter(|name| self.get(name).is_some_and(ColumnKind::is_numeric)).map(str::to_owned).collect()
     }
 
+    /// The same columns, with every kind yet to be chosen.
+    pub fn unsettled(&self) -> Self {
+        Self { kinds: self.kinds.keys().map(|name| (name.clone(), None)).collect(), ..Self::default() }
+    }
+
+    /// Whether rows that were stored under the `old` kinds have left a column with a type, or a missing value, that
+    /// these would not give it.
+    pub fn outdates(&self, old: &ColumnKinds) -> bool {
+        let class = |kind: ColumnKind| match kind {
+            ColumnKind::String | ColumnKind::TypedString | ColumnKind::OldText => Kind::String,
+            ColumnKind::Nested | ColumnKind::OldJson => Kind::Object,
+            _ => Kind::Decimal,
+        };
+        old.names().any(|name| match (old.get(name), self.get(name)) {
+            (Some(old), Some(new)) => class(old) != class(new),
+            _ => false,
+        })
+    }
+
+    /// Takes the kinds of `old` for the columns that have none.
+    pub fn fill_from(&mut self, old: &ColumnKinds) {
+        for (name, kind) in &mut self.kinds {
+            *kind = kind.or(old.get(name));
+        }
+    }
+
     /// A document of the `old` kinds as these kinds would give it, unless that is the same.
     ///
     /// These kinds must come from a `ColumnRetyper` that observed the document.

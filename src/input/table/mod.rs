@@ -14,5 +14,5 @@ mod text_rows;
 
 pub use compose::emit_documents;
 pub use delimited::open_delimited;
-pub use query_rows::{TableValue, open_query_rows, write_row};
+pub use query_rows::{open_query_rows, write_row};
 pub use row::Table;

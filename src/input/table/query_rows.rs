@@ -10,36 +10,26 @@ use crate::input::bytes::Bytes;
 use crate::input::columns::{CellType, Notation};
 use crate::input::reading::ReadSummary;
 use crate::json::{Kind, ROOT, Tree, number, string};
-
-/// A value in a row of a database.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum TableValue<'a> {
-    Null,
-    Integer(i64),
-    Real(f64),
-    /// Not always valid UTF-8.
-    Text(&'a [u8]),
-    Blob(&'a [u8]),
-}
+use crate::value::Value;
 
 /// Sets one row aside. A blob is text if it is UTF-8 that looks like JSON, and otherwise its hex digits.
-pub fn write_row<'a>(values: impl Iterator<Item = TableValue<'a>>, out: &mut dyn Write) -> Result<()> {
+pub fn write_row<'a>(values: impl Iterator<Item = Value<'a>>, out: &mut dyn Write) -> Result<()> {
     let mut line = vec![b'['];
     for (position, value) in values.enumerate() {
         if position > 0 {
             line.push(b',');
         }
         match value {
-            TableValue::Null => line.extend_from_slice(b"null"),
-            TableValue::Integer(integer) => number::write_integer(integer, &mut line),
-            TableValue::Real(real) => number::write_real(real, &mut line),
-            TableValue::Text(text) if str::from_utf8(text).is_ok() => string::write_quoted(text, &mut line),
-            TableValue::Blob(text @ [b'{' | b'[', ..]) if str::from_utf8(text).is_ok() => {
+            Value::Null => line.extend_from_slice(b"null"),
+            Value::Integer(integer) => number::write_integer(integer, &mut line),
+            Value::Real(real) => number::write_real(real, &mut line),
+            Value::Text(text) if str::from_utf8(text).is_ok() => string::write_quoted(text, &mut line),
+            Value::Blob(text @ [b'{' | b'[', ..]) if str::from_utf8(text).is_ok() => {
                 string::write_quoted(text, &mut line)
             }
-            TableValue::Blob(bytes) => string::write_quoted(hex::encode(bytes).as_bytes(), &mut line),
+            Value::Blob(bytes) => string::write_quoted(hex::encode(bytes).as_bytes(), &mut line),
             // Wrapped, so that the reader can name its row and column.
-            TableValue::Text(bytes) => line.extend(format!("[\"{}\"]", hex::encode(bytes)).bytes()),
+            Value::Text(bytes) => line.extend(format!("[\"{}\"]", hex::encode(bytes)).bytes()),
         }
     }
     line.extend_from_slice(b"]\n");

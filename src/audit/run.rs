@@ -1,0 +1,111 @@
+//! Reads a root's documents on the caller's thread, and checks them on the others.
+
+use index_vec::{IndexVec, index_vec};
+
+use super::check::{Assembled, Checker};
+use super::verdict::Verdict;
+use crate::error::Result;
+use crate::input::ColumnKinds;
+use crate::parallel::{Submit, map_in_order};
+use crate::plan::{DateForm, Plan, Schema, TableId};
+use crate::reconcile::DocumentId;
+use crate::sqlite::catalog::ledger;
+use crate::sqlite::catalog::roots::Root;
+use crate::sqlite::read::damage::{count_rows, each_row_id};
+use crate::sqlite::read::documents::DocumentReader;
+use crate::sqlite::{Runs, Transaction};
+
+const CHUNK_BYTES: usize = 512 << 10;
+
+#[derive(Default)]
+pub struct Audit {
+    pub verdict: Verdict,
+    pub damaged: Vec<DocumentId>,
+    /// Rows that belong to no document, each with its rowid.
+    pub strays: Vec<(TableId, i64)>,
+}
+
+pub fn audit(db: &Transaction, root: &Root, schema: &Schema, threads: usize) -> Result<Audit> {
+    let plan = Plan { stored_under: Some(root.rules.clone()), ..root.plan(schema) };
+    let earlier = Plan { dates: DateForm::Format1, column_kinds: ColumnKinds::default(), ..plan.clone() };
+    let mut audit = Audit::default();
+    let mut documents = 0;
+    let mut visited: IndexVec<TableId, Runs> = index_vec![Runs::default(); schema.tables.len()];
+    let assemble = |submit: &mut Submit<Vec<Assembled>>| {
+        let mut reader = DocumentReader::new(db, root.id, schema);
+        let mut chunk = Vec::new();
+        let mut bytes = 0;
+        ledger::each(db, root.id, |entry| {
+            let state = reader.next(&entry)?;
+            for (table, row) in &reader.assembler.trail {
+                visited[*table].add(row.rowid());
+                bytes += row.size();
+            }
+            bytes += reader.text.len();
+            documents += 1;
+            let assembler = &mut reader.assembler;
+            chunk.push(Assembled {
+                entry,
+                state,
+                text: reader.text.clone(),
+                trail: assembler.trail.split_off(0),
+                gaps: assembler.gaps.split_off(0),
+            });
+            if bytes >= CHUNK_BYTES {
+                submit(std::mem::take(&mut chunk), std::mem::take(&mut bytes))?;
+            }
+            Ok(())
+        })?;
+        submit(chunk, bytes)
+    };
+    db.monitor.begin("verifying", schema.tables.first().map(|table| table.row_count as u64));
+    // The chunk comes back, so that the thread which allocated it frees it.
+    let check = |checker: &mut Checker, chunk: Vec<Assembled>| (checker.check(&chunk), chunk);
+    map_in_order(
+        threads,
+        || Checker::new(&plan, &earlier),
+        check,
+        assemble,
+        |(damaged, _)| {
+            for (document, problems) in damaged {
+                audit.damaged.push(document);
+                for (table, problem) in problems {
+                    audit.verdict.find(&schema.tables[table].name, problem);
+                }
+            }
+            Ok(())
+        },
+    )?;
+    audit.verdict.documents = documents;
+    for (table, runs) in visited.into_iter_enumerated() {
+        audit.find_strays(db, schema, table, &runs.into_sorted())?;
+    }
+    Ok(audit)
+}
+
+impl Audit {
+    /// `runs` are the rows that some document has.
+    fn find_strays(&mut self, db: &Transaction, schema: &Schema, table_id: TableId, runs: &[(i64, i64)]) -> Result<()> {
+        let table = &schema.tables[table_id];
+        let count = count_rows(db, table)?;
+        self.verdict.rows += count as u64;
+        if count < table.row_count {
+            self.verdict.find(
+                &table.name,
+                format!("{} of the {} rows that were written are missing", table.row_count - count, table.row_count),
+            );
+        }
+        if count == runs.iter().map(|(first, last)| last - first + 1).sum::<i64>() {
+            return Ok(());
+        }
+        each_row_id(db, schema, table_id, |rowid, id, is_orphan| {
+            if runs.get(runs.partition_point(|run| run.1 < rowid)).is_none_or(|run| run.0 > rowid) {
+                self.strays.push((table_id, rowid));
+                self.verdict.find(
+                    &table.name,
+                    format!("row {id} {}", if is_orphan { "is an orphan" } else { "belongs to no document" }),
+                );
+            }
+        })
+    }
+}

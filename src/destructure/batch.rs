@@ -1,0 +1,231 @@
+//! The finished rows of some documents, in a few flat buffers.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use index_vec::{IndexVec, define_index_type};
+
+use super::row_type::{RowType, RowTypeId, Source};
+use crate::document::hash::{self, Digest};
+use crate::error::Result;
+use crate::plan::{Cell, ColumnId, Plan, Schema, TableId};
+use crate::rules::HashKind;
+use crate::value::Value;
+
+define_index_type! {
+    /// A row's position in its batch.
+    pub struct RowId = u32;
+    DISABLE_MAX_INDEX_CHECK = true;
+}
+
+/// Stands for no parent and for no index, since an `Option` would make a row a quarter larger.
+pub(super) const NONE: u32 = u32::MAX;
+
+/// A row is followed by its descendants, in the order of the document.
+#[derive(Clone, Debug)]
+pub(super) struct Row {
+    pub parent: u32,
+    /// The first row that is not this one or a descendant.
+    pub end: RowId,
+    pub row_type: RowTypeId,
+    pub first_cell: u32,
+    pub index: u32,
+    /// How many ids must be known before this one can be.
+    pub depth: u32,
+    /// The first line of the hashed text, in `canon`.
+    pub head: Range<usize>,
+    /// The lines after the parent's id, in `text`.
+    pub tail: Range<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Document {
+    pub root: RowId,
+    /// The hash of the content, where the id is that of a key.
+    pub digest: Option<Digest>,
+    /// Its rows that are not in a shared object.
+    pub own_rows: u64,
+    pub(super) content: Range<usize>,
+    pub(super) natural_id: Range<usize>,
+}
+
+/// The rows of some documents, with their ids, ready for any destination.
+#[derive(Debug, Default)]
+pub struct Batch {
+    pub(crate) row_types: IndexVec<RowTypeId, Arc<RowType>>,
+    pub(crate) documents: Vec<Document>,
+    pub(super) hash: HashKind,
+    pub(super) rows: IndexVec<RowId, Row>,
+    pub(super) cells: Vec<Cell>,
+    pub(super) text: Vec<u8>,
+    pub(super) canon: Vec<u8>,
+    /// For each row a line feed and its id, ready to be hashed into its children's.
+    ids: Vec<u8>,
+}
+
+/// One row of a [`Batch`].
+#[derive(Clone, Copy)]
+pub struct BatchRow<'b> {
+    batch: &'b Batch,
+    row: RowId,
+    schema: &'b Schema,
+}
+
+impl<'b> BatchRow<'b> {
+    /// The name of its table.
+    pub fn table(&self) -> &'b str {
+        &self.schema.tables[self.batch.table(self.row)].name
+    }
+
+    /// The names and values of its columns; those left out are NULL. `__shape__` is left out too, since each
+    /// destination numbers the shapes for itself.
+    pub fn values(&self) -> impl Iterator<Item = (&'b str, Value<'b>)> + use<'b> {
+        let Self { batch, row, schema } = *self;
+        let columns = &schema.tables[batch.table(row)].columns;
+        let sources = batch.row_type(row).sources.iter().filter(|(_, source)| *source != Source::Shape);
+        sources.map(move |&(column, source)| (columns[column].name.as_str(), batch.value(row, source, 0)))
+    }
+}
+
+impl Batch {
+    /// Every row, each before its children. A shared row comes once for each link to it.
+    /// `plan` is the one that the shredder had.
+    pub fn rows<'b>(&'b self, plan: &'b Plan) -> impl Iterator<Item = BatchRow<'b>> {
+        self.rows.indices().map(|row| BatchRow { batch: self, row, schema: &plan.schema })
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.row_types.clear();
+        self.documents.clear();
+        self.rows.clear();
+        self.cells.clear();
+        self.text.clear();
+        self.canon.clear();
+        self.ids.clear();
+    }
+
+    /// Hashes level by level, since the rows of one level do not depend on each other.
+    pub(super) fn assign_ids(&mut self, is_keyed: bool) {
+        let stride = self.id_stride();
+        self.ids.resize(self.rows.len() * stride, b'\n');
+        let mut levels: Vec<Vec<RowId>> = Vec::new();
+        for (id, row) in self.rows.iter_enumerated() {
+            let depth = row.depth as usize;
+            levels.resize_with(levels.len().max(depth + 1), Vec::new);
+            levels[depth].push(id);
+        }
+        for rows in levels.iter().flat_map(|level| level.chunks(4096)) {
+            let mut messages = Vec::with_capacity(rows.len());
+            for &row in rows {
+                let Row { head, tail, .. } = &self.rows[row];
+                let parent_line =
+                    self.parent(row).map_or(&[][..], |parent| &self.ids[parent.index() * stride..][..stride]);
+                messages.push([&self.canon[head.clone()], parent_line, &self.text[tail.clone()]]);
+            }
+            for (&row, digest) in rows.iter().zip(hash::digest_all(self.hash, &messages)) {
+                digest.write_hex(&mut self.ids[row.index() * stride + 1..][..stride - 1]);
+            }
+        }
+        if is_keyed {
+            let contents: Vec<_> =
+                self.documents.iter().map(|document| [self.canonical_text(document), &[], &[]]).collect();
+            for (position, digest) in hash::digest_all(self.hash, &contents).into_iter().enumerate() {
+                self.documents[position].digest = Some(digest);
+            }
+        }
+    }
+
+    #[inline]
+    fn id_stride(&self) -> usize {
+        1 + 2 * hash::digest_length(self.hash)
+    }
+
+    #[inline]
+    pub(crate) fn id(&self, row: RowId) -> &[u8] {
+        let stride = self.id_stride();
+        &self.ids[row.index() * stride + 1..][..stride - 1]
+    }
+
+    /// The id that a row's content would have under another parent.
+    pub(crate) fn id_under(&self, row: RowId, parent_id: &[u8]) -> String {
+        let Row { head, tail, .. } = &self.rows[row];
+        let separator: &[u8] = if parent_id.is_empty() { b"" } else { b"\n" };
+        let pieces = [&self.canon[head.clone()], separator, parent_id, &self.text[tail.clone()]];
+        hex::encode(hash::digest(self.hash, &pieces).bytes())
+    }
+
+    /// `None` for a document's own row and for a shared row.
+    #[inline]
+    pub(crate) fn parent(&self, row: RowId) -> Option<RowId> {
+        let parent = self.rows[row].parent;
+        (parent != NONE).then_some(RowId::from_raw_unchecked(parent))
+    }
+
+    /// The first row that is not this one or a descendant.
+    #[inline]
+    pub(crate) fn end(&self, row: RowId) -> RowId {
+        self.rows[row].end
+    }
+
+    #[inline]
+    pub(crate) fn row_type_id(&self, row: RowId) -> RowTypeId {
+        self.rows[row].row_type
+    }
+
+    #[inline]
+    pub(crate) fn row_type(&self, row: RowId) -> &RowType {
+        &self.row_types[self.rows[row].row_type]
+    }
+
+    #[inline]
+    pub(crate) fn table(&self, row: RowId) -> TableId {
+        self.row_type(row).table
+    }
+
+    pub(crate) fn canonical_text(&self, document: &Document) -> &[u8] {
+        &self.canon[document.content.clone()]
+    }
+
+    /// The natural id as `name=value`.
+    pub(crate) fn natural_id(&self, document: &Document) -> Option<&[u8]> {
+        Some(&self.text[document.natural_id.clone()]).filter(|text| !text.is_empty())
+    }
+
+    /// `shape` is the number of the row's shape.
+    #[inline(always)]
+    pub(crate) fn value(&self, row: RowId, source: Source, shape: i64) -> Value<'_> {
+        match source {
+            Source::Cell(cell) => match self.cells[(self.rows[row].first_cell + cell) as usize] {
+                Cell::NextId => Value::Text(self.id(row + 1)),
+                cell => cell.value(&self.text),
+            },
+            Source::Id => Value::Text(self.id(row)),
+            Source::ParentId => self.parent(row).map_or(Value::Null, |parent| Value::Text(self.id(parent))),
+            Source::ParentTable => {
+                self.parent(row).map_or(Value::Null, |parent| Value::Text(self.row_type(parent).table_name.as_bytes()))
+            }
+            Source::Index if self.rows[row].index == NONE => Value::Null,
+            Source::Index => Value::Integer(self.rows[row].index.into()),
+            Source::Shape => Value::Integer(shape),
+        }
+    }
+
+    /// The value of each of a row's columns, of which its table has `width`.
+    pub(crate) fn fill<'b>(&'b self, row: RowId, shape: i64, width: usize, values: &mut IndexVec<ColumnId, Value<'b>>) {
+        values.clear();
+        values.resize(width, Value::Null);
+        for &(column, source) in &self.row_type(row).sources {
+            values[column] = self.value(row, source, shape);
+        }
+    }
+
+    /// Calls `visit` with a row and its descendants, in order. Where it returns false, those below are passed over.
+    #[inline]
+    pub(crate) fn walk(&self, top: RowId, mut visit: impl FnMut(RowId) -> Result<bool>) -> Result<()> {
+        let mut row = top;
+        while row < self.end(top) {
+            row = if visit(row)? { row + 1 } else { self.end(row) };
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,56 @@
+//! Finds what is in the list of each source that is one wrapper, and of the last stored one.
+
+use super::intake::Intake;
+use super::target::Target;
+use crate::document::identity::{natural_id, write_natural_id};
+use crate::document::write_canonical;
+use crate::error::Result;
+use crate::json::{Kind, ROOT, Tree};
+use crate::reconcile::{Incoming, Stored};
+use crate::rules::Path;
+use crate::sqlite::catalog::ledger;
+use crate::sqlite::read::documents::DocumentReader;
+use crate::survey::hash_value;
+
+pub fn add_list_items(
+    target: &Target,
+    intake: &Intake,
+    list: &Path,
+    incoming: &mut Incoming,
+    stored: &mut Stored,
+) -> Result<()> {
+    for source in incoming.sources.indices() {
+        let mut arrivals = incoming.sources[source].ids();
+        if let (Some(arrival), None) = (arrivals.next(), arrivals.next())
+            && incoming.identity(arrival).is_some_and(|identity| identity.natural().is_none())
+        {
+            incoming.sources[source].list_items = items(&intake.feed().text_of(incoming, arrival)?, list);
+        }
+    }
+    if let Some(entry) = ledger::last(target.db, target.root.id, 1)?.pop() {
+        let mut reader = DocumentReader::new(target.db, target.root.id, &target.tables.schema);
+        reader.find(&entry)?;
+        stored.list_items = items(&reader.text, list);
+    }
+    Ok(())
+}
+
+/// For each element a hash of its natural id, or else of all of it.
+fn items(text: &[u8], list: &Path) -> Vec<u64> {
+    let mut tree = Tree::default();
+    if tree.parse(text).is_err() || natural_id(&tree).is_some() {
+        return Vec::new();
+    }
+    let Some(list) = list.find(&tree).filter(|&node| tree.kind(node) == Kind::Array) else { return Vec::new() };
+    let mut element = Tree::default();
+    let mut identity = Vec::new();
+    let mut hashes = Vec::new();
+    for node in tree.children(list) {
+        identity.clear();
+        if element.parse(tree.raw(node)).is_ok() && !write_natural_id(&element, &mut identity) {
+            write_canonical(&element, ROOT, &mut identity);
+        }
+        hashes.push(hash_value(&identity));
+    }
+    hashes
+}

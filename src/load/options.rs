@@ -1,0 +1,42 @@
+//! What the caller says about a load.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use crate::input::ReadOptions;
+use crate::monitor::Monitor;
+use crate::reconcile::Mode;
+use crate::rules::Rules;
+
+/// How to load. The default needs no set-up and loses nothing.
+#[derive(Clone, Debug, Default)]
+pub struct LoadOptions {
+    /// The root table. By default a known source goes where it went before, and a new file by its name.
+    pub table: Option<String>,
+    /// Give each name among the files a root table, where the load would stop to ask.
+    pub table_per_name: bool,
+    /// Whether a new file is the known one of its name that is gone, where the load would stop to ask.
+    pub moved: Option<bool>,
+    /// The name that the one input is remembered by. A stream without one is a new source each time.
+    pub source: Option<String>,
+    /// Mixed into the ids, so that equal documents from different sources stay apart.
+    pub seed: Option<String>,
+    /// Rules to add to those that the database remembers.
+    pub rules: Rules,
+    /// How the inputs are read.
+    pub read: ReadOptions,
+    /// What happens to stored documents that the inputs do not bring.
+    pub mode: Mode,
+    /// Check the stored rows first, and write damaged documents again.
+    pub repair: bool,
+    /// Go on where the load would stop to ask whether a removal is meant.
+    pub allow_removal: bool,
+    /// Do everything, then roll back.
+    pub dry_run: bool,
+    /// All cores by default. The result does not depend on it.
+    pub threads: Option<NonZeroUsize>,
+    /// How long to wait for the lock of a database that is an input; 10 seconds by default.
+    pub wait: Option<Duration>,
+    /// For watching and cancelling from another thread.
+    pub monitor: Monitor,
+}

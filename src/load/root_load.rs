@@ -1,0 +1,192 @@
+//! A load's part in one root table, from the rules that it brings to the report.
+
+use index_vec::IndexVec;
+
+use super::apply::{apply, sample_changes};
+use super::decide::{Decider, Decision};
+use super::intake::Intake;
+use super::moved::location;
+use super::options::LoadOptions;
+use super::relayout::{RelayoutOptions, relayout};
+use super::report::Report;
+use super::routing::Route;
+use super::rule_changes::{Relayout, added_rules, assess};
+use super::seeds::{check_seeds, seed_of};
+use super::target::Target;
+use crate::error::{Error, Result};
+use crate::input::{ColumnKinds, Source};
+use crate::json::Kind;
+use crate::parallel::thread_count;
+use crate::plan::{Limits, MapChoices, Plan, Schema};
+use crate::reconcile::{DocumentId, Mode, SourceIndex};
+use crate::report::{Note, Notes, RuleOutcome};
+use crate::rules::{Action, Path, Rules};
+use crate::sqlite::Transaction;
+use crate::sqlite::catalog::roots::Root;
+use crate::sqlite::catalog::sources::{self, SourceRecord};
+use crate::sqlite::catalog::{holdings, ledger};
+use crate::sqlite::definition::user_objects::UserObjects;
+use crate::sqlite::read::documents::DocumentReader;
+use crate::words::{counted, some_of};
+
+pub struct RootLoad<'a> {
+    pub target: Target<'a>,
+    pub intake: Intake<'a>,
+    /// One for each source, and then one for each file that has been deleted from a folder.
+    pub records: IndexVec<SourceIndex, SourceRecord>,
+    options: &'a LoadOptions,
+    /// The path rules that this load is the first to give.
+    new_rules: Vec<(Path, Action)>,
+    /// How many documents were found damaged.
+    damaged: u64,
+}
+
+impl<'a> RootLoad<'a> {
+    /// A root that the load brings no source to keeps its rules.
+    pub fn open(
+        db: &'a Transaction<'a>,
+        root: Root,
+        sources: &'a [Source<'static>],
+        routes: &[Route],
+        options: &'a LoadOptions,
+    ) -> Result<Self> {
+        let rules = if sources.is_empty() { root.rules.clone() } else { root.rules.clone().merged(&options.rules) };
+        rules.check()?;
+        let mut target = Target::open(db, root.clone(), thread_count(options.threads))?;
+        let damaged = target.heal(options.repair && !sources.is_empty())?;
+        let new_rules = added_rules(&root.rules, &rules);
+        change_rules(&mut target, rules, options)?;
+        if !sources.is_empty() {
+            check_seeds(db, &root, sources, routes, options)?;
+        }
+        let mut records = IndexVec::new();
+        for (source, route) in sources.iter().zip(routes) {
+            let known = match route.known.clone() {
+                Some(known) => known,
+                None => sources::create(db, root.id, route.name.as_deref(), options.source.is_none())?,
+            };
+            if known.name != route.name
+                && !target.notes.iter().any(|note| matches!(note, Note::SourceRecognised { .. }))
+            {
+                target.notes.push(Note::SourceRecognised {
+                    source: source.label.clone(),
+                    known_as: known.name.clone().unwrap_or_default(),
+                });
+            }
+            records.push(SourceRecord {
+                name: route.name.clone(),
+                seed: seed_of(route, &root, options),
+                dialect: source.dialect.clone(),
+                location: if options.source.is_none() { location(source, options) } else { known.location },
+                size: source.size.map(|size| size as i64),
+                is_table: source.is_table(),
+                ..known
+            });
+        }
+        let intake = Intake::new(sources, target.plan(), options)?;
+        Ok(Self { target, intake, records, options, new_rules, damaged })
+    }
+
+    pub fn decide(&mut self, limits: &Limits, source_count: usize, source_notes: &mut Vec<Note>) -> Result<Decision> {
+        let Self { target, intake, records, options, .. } = self;
+        Decider { target, intake, records, options, has_other_sources: source_count > 1 }.decide(limits, source_notes)
+    }
+
+    pub fn write(mut self, decision: &Decision, report: &mut Report) -> Result<()> {
+        let target = &mut self.target;
+        let plan = &decision.inference.plan;
+        if self.options.dry_run {
+            report.changed_fields.extend(sample_changes(target, &self.intake, decision)?);
+        }
+        let has_outdated_types = plan.column_kinds.outdates(&target.root.column_kinds);
+        let is_sound = has_outdated_types && target.audit()?.damaged.is_empty();
+        let outcome = RuleOutcome {
+            effects: &decision.effects,
+            typed_unseen: &decision.inference.typed_unseen,
+            schema: &plan.schema,
+        };
+        target.notes.splice(0..0, outcome.notes(&self.new_rules));
+        apply(target, &self.intake, decision, &mut self.records)?;
+        // `--replace` has chosen other kinds, and the columns still have the types of the rows that it removed.
+        if is_sound && UserObjects::can_collect(target.db, &target.tables.schema)? {
+            relayout(
+                target,
+                Plan { schema: Schema::new(&target.root.name), ..target.plan() },
+                RelayoutOptions::default(),
+            )?;
+        }
+        if self.options.repair {
+            refuse_remaining_damage(target)?;
+        }
+        target.notes.add_count(
+            self.damaged.saturating_sub(decision.changes.mended + target.counts.removed),
+            Note::StillDamaged,
+        );
+        self.target.finish(report)
+    }
+}
+
+/// Brings the stored documents under the rules of this load.
+fn change_rules(target: &mut Target, rules: Rules, options: &LoadOptions) -> Result<()> {
+    let db = target.db;
+    let old = target.root.rules.clone();
+    target.start_history(&rules);
+    match assess(&old, &rules, &target.tables.saved, ledger::has_documents(db, target.root.id)?, options.mode)? {
+        Relayout::None => {
+            if !added_rules(&old, &rules).is_empty() || old.schema != rules.schema {
+                holdings::forget_fingerprints(db, target.root.id.documents())?;
+            }
+        }
+        Relayout::Rekey => {
+            if options.mode == Mode::Replace {
+                // They would be removed anyway, so they must not keep the table from getting a key.
+                target.remove(&documents_without(&rules.key, target)?)?;
+            }
+            target.refuse_damage()?;
+            let mut plan = Plan { rules: rules.clone(), ..target.plan() };
+            for table in &mut plan.schema.tables {
+                table.row_count = 0;
+            }
+            let allows_removal = options.allow_removal || options.mode == Mode::Replace;
+            relayout(target, plan, RelayoutOptions { allows_removal, retypes: false })?;
+        }
+        Relayout::Restart => {
+            target.remove(&ledger::documents(db, target.root.id)?)?;
+            target.drop_tables(UserObjects::collect(db, &target.tables.schema)?)?;
+            target.root.maps = MapChoices::default();
+            target.root.column_kinds = ColumnKinds::default();
+        }
+    }
+    target.root.rules = rules;
+    Ok(())
+}
+
+fn documents_without(key: &[Path], target: &Target) -> Result<Vec<DocumentId>> {
+    let mut reader = DocumentReader::new(target.db, target.root.id, &target.tables.schema);
+    let mut documents = Vec::new();
+    ledger::each(target.db, target.root.id, |entry| {
+        reader.next(&entry)?;
+        let has_key = reader.parsed().is_some_and(|tree| {
+            key.iter().all(|path| path.find(tree).is_some_and(|node| tree.kind(node) != Kind::Null))
+        });
+        if !has_key {
+            documents.push(entry.document);
+        }
+        Ok(())
+    })?;
+    Ok(documents)
+}
+
+fn refuse_remaining_damage(target: &Target) -> Result<()> {
+    let (count, sources) = ledger::damaged(target.db, target.root.id)?;
+    if count == 0 {
+        return Ok(());
+    }
+    let documents = counted(count, "document", "documents");
+    Err(Error::database(format!(
+        "{documents} of {} would stay damaged, since these inputs lack them",
+        target.root.name
+    ))
+    .hint(format!("add the files that they came from to this command: {}", some_of(&sources)))
+    .hint("if those are gone, `denest export --salvage` prints what is left, and deleting a root row gives it up"))
+}

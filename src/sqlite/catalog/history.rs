@@ -1,0 +1,50 @@
+//! Replaced and removed versions, under `--history`.
+
+use rusqlite::params;
+
+use super::ledger::Entry;
+use super::roots::Root;
+use crate::error::Result;
+use crate::json::strict;
+use crate::reconcile::DocumentId;
+use crate::sqlite::sql::RootId;
+use crate::sqlite::transaction::Transaction;
+use crate::value::Value;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Ending {
+    Replaced,
+    Removed,
+}
+
+/// Keeps a version that is about to end, if the root has a history and an earlier load stored it.
+pub fn keep(db: &Transaction, root: &Root, entry: &Entry, json: &[u8], load: i64, ending: Ending) -> Result<()> {
+    if !root.rules.history || entry.changed_load == load {
+        return Ok(());
+    }
+    let json = strict::encode(json);
+    let values = params![
+        entry.document,
+        root.name,
+        entry.id,
+        entry.changed_load,
+        load,
+        <&str>::from(ending),
+        Value::Text(&json)
+    ];
+    db.run("INSERT INTO main._denest_history VALUES (?, ?, ?, ?, ?, ?, ?)", values).map(drop)
+}
+
+/// The old versions that stood after a load, in stored order, each with its handle for `text`.
+pub fn standing_after(db: &Transaction, root: RootId, load: i64) -> Result<Vec<(DocumentId, i64)>> {
+    let [first, last] = root.documents();
+    let sql = "SELECT document, rowid FROM main._denest_history WHERE document BETWEEN ?1 AND ?2
+               AND from_load <= ?3 AND ended_load > ?3 ORDER BY document";
+    db.all(sql, params![first, last, load], |row| Ok((row.get(0)?, row.get(1)?)))
+}
+
+pub fn text(db: &Transaction, handle: i64) -> Result<Vec<u8>> {
+    let json: Vec<u8> = db.one("SELECT CAST(json AS BLOB) FROM main._denest_history WHERE rowid = ?", [handle])?;
+    Ok(strict::decode(&json).into_owned())
+}

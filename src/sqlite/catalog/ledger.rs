@@ -1,0 +1,194 @@
+//! The list of a root's documents: their ids, their order, and where they came from.
+
+use rusqlite::{Row, params};
+
+use super::lookup;
+use crate::document::hash::ShortDigest;
+use crate::document::identity::NaturalHash;
+use crate::error::{Error, Result};
+use crate::reconcile::{DocumentId, SourceId};
+use crate::sqlite::insert::Insert;
+use crate::sqlite::sql::{RootId, count_in};
+use crate::sqlite::transaction::Transaction;
+use crate::survey::Identity;
+use crate::value::Value;
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub document: DocumentId,
+    pub id: String,
+    /// With a key, the hash of its content. With a repeat, the id that it would have without.
+    pub digest: Option<Vec<u8>>,
+    pub natural_id: Option<String>,
+    pub seed: Option<String>,
+    pub repeat: u32,
+    /// Without shared rows.
+    pub row_count: u64,
+    pub source: SourceId,
+    pub line: u64,
+    pub changed_load: i64,
+    pub is_damaged: bool,
+}
+
+const SELECT: &str = "SELECT document, id, digest, natural_id, seed, repeat, row_count, source, line, changed_load,
+                      is_damaged FROM main._denest_ledger";
+
+fn short(digest: &[u8]) -> ShortDigest {
+    digest.first_chunk().copied().unwrap_or_default()
+}
+
+impl Entry {
+    fn read(row: &Row) -> Result<Self> {
+        Ok(Self {
+            document: row.get(0)?,
+            id: row.get(1)?,
+            digest: row.get(2)?,
+            natural_id: row.get(3)?,
+            seed: row.get(4)?,
+            repeat: row.get(5)?,
+            row_count: count_in(row, 6)?,
+            source: row.get(7)?,
+            line: count_in(row, 8)?,
+            changed_load: row.get(9)?,
+            is_damaged: row.get(10)?,
+        })
+    }
+
+    pub fn natural_hash(&self) -> Option<NaturalHash> {
+        Some(NaturalHash::of(self.natural_id.as_ref()?.as_bytes(), self.seed.as_deref()))
+    }
+
+    /// What a survey of the document would give.
+    pub fn identity(&self) -> Identity {
+        let mut id = ShortDigest::default();
+        // An edited id leaves zeros, which match no document.
+        let _ = hex::decode_to_slice(self.id.get(..32).unwrap_or_default(), &mut id);
+        match &self.digest {
+            Some(first_copy) if self.repeat > 0 => Identity::unkeyed(short(first_copy), self.natural_hash()),
+            Some(content) => Identity::keyed(id, short(content)),
+            None => Identity::unkeyed(id, self.natural_hash()),
+        }
+    }
+}
+
+/// A row of the ledger as it is written.
+pub struct NewEntry<'a> {
+    pub document: DocumentId,
+    pub id: &'a [u8],
+    pub digest: Option<&'a [u8]>,
+    pub natural_id: Option<&'a [u8]>,
+    pub seed: Option<&'a str>,
+    pub repeat: u32,
+    pub row_count: u64,
+    pub source: SourceId,
+    pub line: u64,
+    pub load: i64,
+}
+
+impl<'a> NewEntry<'a> {
+    #[inline]
+    pub fn lookup_hash(&self, root: RootId) -> i64 {
+        match self.digest {
+            Some(first_copy) if self.repeat > 0 => lookup::id_hash(root, &short(first_copy)),
+            _ => lookup::hash_digits(root, &self.id[..32]),
+        }
+    }
+
+    /// In the order of the table's columns.
+    #[inline]
+    pub fn values(&self) -> [Value<'a>; 12] {
+        [
+            Value::Integer(self.document.0),
+            Value::Text(self.id),
+            self.digest.map_or(Value::Null, Value::Blob),
+            self.natural_id.map_or(Value::Null, Value::Text),
+            self.seed.map_or(Value::Null, |seed| Value::Text(seed.as_bytes())),
+            Value::Integer(self.repeat.into()),
+            Value::Integer(self.row_count as i64),
+            Value::Integer(self.source.0),
+            Value::Integer(self.line as i64),
+            Value::Integer(self.load),
+            Value::Integer(self.load),
+            Value::Integer(0),
+        ]
+    }
+}
+
+/// Adds the entries. One that is there keeps only the load that added it.
+pub fn write(db: &Transaction, entries: &[NewEntry]) -> Result<()> {
+    let sql = "INSERT OR FAIL INTO main._denest_ledger ?ROWS ON CONFLICT (document) DO UPDATE
+               SET (id, digest, natural_id, seed, repeat, row_count, source, line, changed_load, is_damaged)
+               = (excluded.id, excluded.digest, excluded.natural_id, excluded.seed, excluded.repeat,
+                  excluded.row_count, excluded.source, excluded.line, excluded.changed_load, 0)";
+    db.insert(Insert(sql, 12), entries, |binder, entry| binder.set_all(&entry.values()))
+}
+
+pub fn find(db: &Transaction, document: DocumentId) -> Result<Option<Entry>> {
+    Ok(db.all(&format!("{SELECT} WHERE document = ?"), [document], Entry::read)?.pop())
+}
+
+pub fn get(db: &Transaction, document: DocumentId) -> Result<Entry> {
+    find(db, document)?.ok_or_else(|| Error::internal("a document has left the ledger"))
+}
+
+pub fn last(db: &Transaction, root: RootId, count: usize) -> Result<Vec<Entry>> {
+    let [first, last] = root.documents();
+    db.all(
+        &format!("{SELECT} WHERE document BETWEEN ? AND ? ORDER BY document DESC LIMIT ?"),
+        params![first, last, count as i64],
+        Entry::read,
+    )
+}
+
+/// Calls `visit` with each of a root's documents, in stored order. It may write.
+pub fn each(db: &Transaction, root: RootId, mut visit: impl FnMut(Entry) -> Result<()>) -> Result<()> {
+    let sql = format!("{SELECT} WHERE document > ? AND document <= ? ORDER BY document LIMIT 1024");
+    let [mut after, last] = root.documents();
+    loop {
+        db.monitor.check()?;
+        let entries = db.all(&sql, [after, last], Entry::read)?;
+        let Some(latest) = entries.last() else { return Ok(()) };
+        after = latest.document;
+        db.monitor.advance(entries.len() as u64);
+        entries.into_iter().try_for_each(&mut visit)?;
+    }
+}
+
+pub fn documents(db: &Transaction, root: RootId) -> Result<Vec<DocumentId>> {
+    db.column("SELECT document FROM main._denest_ledger WHERE document BETWEEN ? AND ? ORDER BY 1", root.documents())
+}
+
+pub fn has_documents(db: &Transaction, root: RootId) -> Result<bool> {
+    db.one("SELECT EXISTS (SELECT 1 FROM main._denest_ledger WHERE document BETWEEN ? AND ?)", root.documents())
+}
+
+/// The number that the next new document gets. That of a removed one stays taken while the history speaks of it.
+pub fn next_document(db: &Transaction, root: RootId) -> Result<DocumentId> {
+    let sql = "SELECT 1 + max(
+                 coalesce((SELECT max(document) FROM main._denest_ledger WHERE document BETWEEN ?1 AND ?2), ?1),
+                 coalesce((SELECT max(document) FROM main._denest_history WHERE document BETWEEN ?1 AND ?2), ?1))";
+    db.one(sql, root.documents())
+}
+
+/// How many of a root's documents are known to be damaged, and the sources that they came from.
+pub fn damaged(db: &Transaction, root: RootId) -> Result<(u64, Vec<String>)> {
+    let sql = "SELECT count(*), coalesce(s.name, '-') FROM main._denest_ledger d
+               JOIN main._denest_sources s ON s.id = d.source
+               WHERE document BETWEEN ? AND ? AND is_damaged GROUP BY 2";
+    let sources = db.all(sql, root.documents(), |row| Ok((count_in(row, 0)?, row.get(1)?)))?;
+    Ok((sources.iter().map(|(count, _)| count).sum(), sources.into_iter().map(|(_, name)| name).collect()))
+}
+
+/// The next load that brings the document parses it, and writes it again.
+pub fn mark_damaged(db: &Transaction, document: DocumentId) -> Result<()> {
+    db.run("UPDATE main._denest_ledger SET is_damaged = 1 WHERE document = ?", [document])?;
+    db.run("UPDATE main._denest_holdings SET fingerprint = NULL WHERE document = ?", [document]).map(drop)
+}
+
+/// Removes all that the catalog says of the documents from one number to another, but for their history and lookup.
+pub fn remove(db: &Transaction, range: [DocumentId; 2]) -> Result<()> {
+    for table in ["_denest_ledger", "_denest_holdings", "_denest_repeated_keys"] {
+        db.run(&format!("DELETE FROM main.{table} WHERE document BETWEEN ? AND ?"), range)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,13 @@
+//! The `_denest_` tables, a file for each.
+
+pub mod format;
+pub mod history;
+pub mod holdings;
+pub mod ledger;
+pub mod log;
+pub mod lookup;
+pub mod roots;
+pub mod schemas;
+pub mod set_aside;
+pub mod shapes;
+pub mod sources;

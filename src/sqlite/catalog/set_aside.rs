@@ -1,0 +1,59 @@
+//! What a load brought that is in no document: bad text, and the earlier values of repeated keys.
+
+use foldhash::HashSet;
+use rusqlite::params;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::ledger::Entry;
+use crate::document::{DuplicateCounter, Overruled};
+use crate::error::Result;
+use crate::json::strict;
+use crate::passes::BadDocument;
+use crate::reconcile::{DocumentId, SourceIndex};
+use crate::sqlite::sql::RootId;
+use crate::sqlite::transaction::Transaction;
+use crate::value::Value;
+
+/// Keeps each bad document once, however often its source is loaded.
+#[derive(Default)]
+pub struct Rejects(DuplicateCounter<(SourceIndex, u128)>);
+
+impl Rejects {
+    pub fn keep(&mut self, db: &Transaction, source: &str, bad: &BadDocument, load: i64) -> Result<()> {
+        let text_hash = xxh3_128(&bad.text);
+        let repeat = u64::from(self.0.count((bad.source, text_hash)));
+        let hash = xxh3_128(&[&text_hash.to_le_bytes()[..], &repeat.to_le_bytes(), source.as_bytes()].concat());
+        let text = if str::from_utf8(&bad.text).is_ok() { Value::Text(&bad.text) } else { Value::Blob(&bad.text) };
+        let sql = "INSERT INTO main._denest_rejects VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+                   ON CONFLICT (hash) DO UPDATE SET (line, error, load) = (?2, ?3, ?5)";
+        db.run(sql, params![source, bad.line as i64, bad.error.message(), text, load, hash.to_le_bytes()]).map(drop)
+    }
+}
+
+/// Keeps the values that a document's repeated keys overrule, unless they are kept already.
+pub fn keep_overruled(db: &Transaction, entry: &Entry, overruled: &Overruled) -> Result<()> {
+    let sql = "SELECT path, CAST(value AS BLOB) FROM main._denest_repeated_keys WHERE document = ?";
+    let kept: HashSet<(String, Vec<u8>)> =
+        db.all(sql, [entry.document], |row| Ok((row.get(0)?, row.get(1)?)))?.into_iter().collect();
+    for (path, value) in overruled {
+        let pair = (path.to_string(), strict::encode(value).into_owned());
+        if !kept.contains(&pair) {
+            db.run(
+                "INSERT INTO main._denest_repeated_keys VALUES (?, ?, ?, ?)",
+                params![entry.document, entry.id, pair.0, Value::Text(&pair.1)],
+            )?;
+        }
+    }
+    Ok(())
+}
+
+pub fn forget_overruled(db: &Transaction, range: [DocumentId; 2]) -> Result<()> {
+    db.run("DELETE FROM main._denest_repeated_keys WHERE document BETWEEN ? AND ?", range).map(drop)
+}
+
+/// After a root's documents have got new ids.
+pub fn relabel_overruled(db: &Transaction, root: RootId) -> Result<()> {
+    let sql = "UPDATE main._denest_repeated_keys AS kept SET __id__ = ledger.id FROM main._denest_ledger AS ledger
+               WHERE ledger.document = kept.document AND kept.document BETWEEN ? AND ?";
+    db.run(sql, root.documents()).map(drop)
+}

@@ -1,0 +1,26 @@
+//! The SQLite destination, and the only part that speaks SQL.
+
+pub mod catalog;
+pub mod definition;
+mod file;
+mod insert;
+mod new_file;
+#[allow(dead_code, unused_imports)]
+mod pages;
+mod query;
+pub mod read;
+mod runs;
+mod sql;
+mod system;
+mod transaction;
+mod upgrade;
+pub mod write;
+
+pub use file::DatabaseFile;
+pub use query::spool_selection;
+pub use runs::Runs;
+pub use rusqlite::Connection;
+pub use sql::RootId;
+pub use system::{configure_process, refuse_as_input};
+pub use transaction::{Transaction, path_of};
+pub use upgrade::{begin_reading, begin_writing};

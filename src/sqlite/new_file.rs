@@ -1,0 +1,98 @@
+//! A new database, built under a temporary name. Nobody else opens it, so it needs no journal and no locks.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rusqlite::{Connection, OpenFlags};
+use tempfile::NamedTempFile;
+
+use crate::error::{Error, Result};
+
+const PREFIX: &str = ".denest-new-";
+
+pub struct NewFile {
+    temporary: NamedTempFile,
+    path: PathBuf,
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new("."))
+}
+
+impl NewFile {
+    pub fn beside(path: &Path) -> Result<Self> {
+        // A link to a file that is yet to be made stays a link.
+        let path = fs::read_link(path).map_or(path.to_owned(), |target| folder_of(path).join(target));
+        remove_abandoned(folder_of(&path));
+        let temporary = create_in(folder_of(&path)).map_err(|error| {
+            Error::database("the file cannot be made; does its folder exist, and may you write there?").caused_by(error)
+        })?;
+        Ok(Self { temporary, path })
+    }
+
+    pub fn file(&self) -> &File {
+        self.temporary.as_file()
+    }
+
+    pub fn connect(&self, page_size: u32) -> Result<Connection> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        // On some systems SQLite's locks would clash with the one that marks the file as in use.
+        let without_locks = if cfg!(unix) { "unix-none" } else { "win32-none" };
+        let connection = Connection::open_with_flags_and_vfs(self.temporary.path(), flags, without_locks)?;
+        connection.execute_batch(&format!(
+            "PRAGMA page_size = {page_size}; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF"
+        ))?;
+        Ok(connection)
+    }
+
+    /// Gives the file its name, unless another has that by now.
+    pub fn publish(self) -> Result<bool> {
+        self.file().sync_all()?;
+        if self.path.exists() {
+            return Ok(false);
+        }
+        // SQLite would play what is left of a deleted database into ours.
+        for suffix in ["-journal", "-wal", "-shm"] {
+            let mut name = OsString::from(&self.path);
+            name.push(suffix);
+            let _ = fs::remove_file(name);
+        }
+        match self.temporary.persist_noclobber(&self.path) {
+            Ok(_) => {}
+            Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => return Ok(false),
+            Err(failure) => return Err(Error::from(failure.error).about(self.path.display())),
+        }
+        // The name is in place, so a system that cannot sync a folder must not make the load look failed.
+        let _ = File::open(folder_of(&self.path)).and_then(|folder| folder.sync_all());
+        Ok(true)
+    }
+}
+
+/// On Unix the file is locked while it is in use. Windows removes no file that SQLite has open.
+fn create_in(folder: &Path) -> io::Result<NamedTempFile> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(PREFIX);
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644));
+    loop {
+        let temporary = builder.tempfile_in(folder)?;
+        // Until it was locked, another load could take it for abandoned.
+        if cfg!(windows) || temporary.as_file().lock().is_err() || temporary.path().exists() {
+            return Ok(temporary);
+        }
+    }
+}
+
+/// Removes what first loads that were killed have left.
+fn remove_abandoned(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())
+            && let Ok(file) = File::open(entry.path())
+            && file.try_lock().is_ok()
+        {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Reads the documents that the ledger lists.
+
+use super::rows::TableRows;
+use crate::assemble::{Assembler, State};
+use crate::document::canonical;
+use crate::document::identity::first_copy_id;
+use crate::error::Result;
+use crate::json::{ROOT, Tree};
+use crate::plan::Schema;
+use crate::rules::HashKind;
+use crate::sqlite::catalog::ledger::Entry;
+use crate::sqlite::sql::RootId;
+use crate::sqlite::transaction::Transaction;
+
+pub struct DocumentReader<'t> {
+    pub assembler: Assembler<TableRows<'t>>,
+    /// The JSON of the last document, as far as its rows are there.
+    pub text: Vec<u8>,
+    tree: Tree,
+}
+
+impl<'t> DocumentReader<'t> {
+    pub fn new(db: &'t Transaction<'t>, root: RootId, schema: &Schema) -> Self {
+        Self {
+            assembler: Assembler::new(TableRows::new(db, root, schema), schema),
+            text: Vec::new(),
+            tree: Tree::default(),
+        }
+    }
+
+    /// Quick for documents that follow one another in stored order.
+    pub fn next(&mut self, entry: &Entry) -> Result<State> {
+        self.text.clear();
+        self.assembler.next(entry.id.as_bytes(), entry.row_count, &mut self.text)
+    }
+
+    pub fn find(&mut self, entry: &Entry) -> Result<State> {
+        self.text.clear();
+        self.assembler.find(entry.id.as_bytes(), entry.row_count, &mut self.text)
+    }
+
+    /// The last document; `None` if its rows no longer make JSON.
+    pub fn parsed(&mut self) -> Option<&Tree> {
+        self.tree.parse(&self.text).ok().map(|()| &self.tree)
+    }
+
+    /// For a document with a repeat, the id that it would have without.
+    pub fn first_copy_id(&mut self, entry: &Entry, hash: HashKind) -> Result<Option<Vec<u8>>> {
+        self.next(entry)?;
+        Ok(self
+            .parsed()
+            .map(|tree| first_copy_id(hash, &canonical(tree, ROOT), entry.seed.as_deref()).bytes().to_vec()))
+    }
+}

@@ -1,0 +1,134 @@
+//! Writes the rows of a batch. New ones are queued, then inserted table by table.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use index_vec::{IndexVec, index_vec};
+use rusqlite::params_from_iter;
+
+use super::tables::Tables;
+use crate::assemble::StoredRow;
+use crate::destructure::{Batch, RowId, RowType, RowTypeId};
+use crate::error::Result;
+use crate::plan::{ColumnId, ROWID, TableId};
+use crate::sqlite::catalog::shapes;
+use crate::sqlite::insert::Insert;
+use crate::sqlite::sql::{explain_id_conflict, in_main, quote, quote_all};
+use crate::value::Value;
+
+const MOST_REMEMBERED_SHAPES: usize = 4096;
+
+/// The numbers of the shapes met so far, by the address of their row type, which is kept alive.
+#[derive(Default)]
+pub struct ShapeNumbers(HashMap<*const RowType, (Arc<RowType>, i64)>);
+
+impl ShapeNumbers {
+    pub fn of(&mut self, batch: &Batch, tables: &Tables) -> Result<IndexVec<RowTypeId, i64>> {
+        if self.0.len() > MOST_REMEMBERED_SHAPES {
+            self.0.clear();
+        }
+        let mut numbers = IndexVec::new();
+        for row_type in &batch.row_types {
+            let number = match self.0.get(&Arc::as_ptr(row_type)) {
+                Some(&(_, number)) => number,
+                None => shapes::number(tables.db, tables.root, row_type.table, &row_type.shape)?,
+            };
+            self.0.insert(Arc::as_ptr(row_type), (Arc::clone(row_type), number));
+            numbers.push(number);
+        }
+        Ok(numbers)
+    }
+}
+
+pub struct RowWriter<'b> {
+    pub batch: &'b Batch,
+    shapes: IndexVec<RowTypeId, i64>,
+    queues: IndexVec<TableId, Vec<RowId>>,
+    queued_shared: HashSet<(TableId, &'b [u8])>,
+    values: IndexVec<ColumnId, Value<'b>>,
+}
+
+impl<'b> RowWriter<'b> {
+    pub fn new(batch: &'b Batch, shapes: &mut ShapeNumbers, tables: &Tables) -> Result<Self> {
+        Ok(Self {
+            batch,
+            shapes: shapes.of(batch, tables)?,
+            queues: index_vec![Vec::new(); tables.schema.tables.len()],
+            queued_shared: HashSet::default(),
+            values: IndexVec::new(),
+        })
+    }
+
+    /// Returns false for a shared row that is there already.
+    #[inline]
+    pub fn queue(&mut self, row: RowId, tables: &Tables) -> Result<bool> {
+        let table = self.batch.table(row);
+        if tables.schema.tables[table].is_shared() {
+            let id = self.batch.id(row);
+            let sql = format!(
+                "SELECT EXISTS (SELECT 1 FROM {} WHERE \"__id__\" = ?)",
+                in_main(&tables.schema.tables[table].name)
+            );
+            if !self.queued_shared.insert((table, id)) || tables.db.one(&sql, [Value::Text(id)])? {
+                return Ok(false);
+            }
+        }
+        self.queues[table].push(row);
+        Ok(true)
+    }
+
+    /// Makes the row at a rowid this one. Only the columns that differ from `stored` are set, if any does.
+    pub fn update(&mut self, row: RowId, rowid: i64, stored: Option<&StoredRow>, tables: &Tables) -> Result<()> {
+        let table = &tables.schema.tables[self.batch.table(row)];
+        self.batch.fill(row, self.shapes[self.batch.row_type_id(row)], table.columns.len(), &mut self.values);
+        let is_changed =
+            |&column: &ColumnId| stored.is_none_or(|stored| !stored.has(column, self.values[column], table));
+        let changed: Vec<ColumnId> = table.columns.indices().filter(is_changed).collect();
+        if changed.is_empty() {
+            return Ok(());
+        }
+        let settings: Vec<String> = changed.iter().map(|&column| quote(&table.columns[column].name) + " = ?").collect();
+        let sql = format!("UPDATE {} SET {} WHERE {ROWID} = ?", in_main(&table.name), settings.join(", "));
+        let values = changed.into_iter().map(|column| self.values[column]).chain([Value::Integer(rowid)]);
+        tables.db.run(&sql, params_from_iter(values)).map(drop)
+    }
+
+    /// Inserts the queued rows.
+    pub fn finish(self, tables: &mut Tables) -> Result<()> {
+        for (table, queue) in self.queues.iter_enumerated() {
+            // In slices, so that one huge document can be interrupted.
+            for rows in queue.chunks(1 << 16) {
+                tables.db.monitor.check()?;
+                self.insert(table, rows, tables)?;
+            }
+            tables.schema.tables[table].row_count += queue.len() as i64;
+        }
+        Ok(())
+    }
+
+    fn insert(&self, table: TableId, rows: &[RowId], tables: &Tables) -> Result<()> {
+        let batch = self.batch;
+        let state = &tables.states[table];
+        let table = &tables.schema.tables[table];
+        for &row in rows {
+            state.alterations.refuse_null(table, |column| {
+                batch.row_type(row).source_of(column).is_none_or(|source| batch.value(row, source, 0) == Value::Null)
+            })?;
+        }
+        let mut positions: IndexVec<ColumnId, usize> = index_vec![0; table.columns.len()];
+        for (position, &column) in state.order.iter().enumerate() {
+            positions[column] = position;
+        }
+        // OR FAIL spares SQLite a journal for each statement, but it would overrule a trigger's own choice.
+        let verb = if state.has_triggers { "INSERT" } else { "INSERT OR FAIL" };
+        let columns = quote_all(state.order.iter().map(|&column| table.columns[column].name.as_str()));
+        let sql = format!("{verb} INTO {} ({columns}) ?ROWS", in_main(&table.name));
+        let inserted = tables.db.insert(Insert(&sql, positions.len()), rows, |binder, &row| {
+            let shape = self.shapes[batch.row_type_id(row)];
+            for &(column, source) in &batch.row_type(row).sources {
+                binder.set(positions[column], batch.value(row, source, shape));
+            }
+        });
+        if state.has_user_index || state.has_triggers { inserted } else { inserted.map_err(explain_id_conflict) }
+    }
+}

@@ -1,0 +1,146 @@
+//! Checks the tables against the ids, and inputs against the tables.
+
+use foldhash::HashSet;
+use index_vec::IndexVec;
+
+use crate::audit::{Verdict, audit};
+use crate::error::{Error, ErrorKind, Result};
+use crate::input::{Input, Source, Sources, refuse_idle_flags};
+use crate::load::{Intake, LoadOptions, Route, gather_spooled, group_by_root, route, seed_of};
+use crate::parallel::thread_count;
+use crate::passes::{Job, SurveyOptions};
+use crate::reconcile::{Action, ArrivalId, DocumentId, Doubt, Mode, Policy, StoredSource, reconcile};
+use crate::rules::{Duplicates, SchemaMode};
+use crate::sqlite::catalog::roots::{self, Root};
+use crate::sqlite::catalog::{holdings, schemas};
+use crate::sqlite::definition::objects::{Objects, whole_schema};
+use crate::sqlite::read::stored::Fetcher;
+use crate::sqlite::{Connection, Transaction, begin_reading, path_of};
+use crate::words::excerpt;
+
+/// Checks that every stored document still gives its rows and ids, and that each document of `inputs` is stored.
+///
+/// `options` says how the inputs are read, and may name one root table. Nothing is written.
+pub fn verify<'a>(
+    connection: &Connection,
+    inputs: impl IntoIterator<Item = Input<'a>>,
+    options: &LoadOptions,
+) -> Result<Verdict> {
+    let found = gather_spooled(inputs, path_of(connection), options)?;
+    let db = begin_reading(connection, &options.monitor)?;
+    let mut verdict = Verdict::default();
+    let mut damaged = HashSet::default();
+    let mut is_readable = true;
+    for root in roots::select(&db, options.table.as_deref())? {
+        let schema = schemas::read(&db, &root)?;
+        let lost = Objects::read(&db)?.lost_tables(&schema);
+        for table in &lost {
+            verdict.find(table, "the table, or a column of it, has been dropped".into());
+            is_readable = false;
+        }
+        if lost.is_empty() {
+            let audit = audit(&db, &root, &schema, thread_count(options.threads))?;
+            damaged.extend(audit.damaged);
+            verdict.add(audit.verdict);
+        }
+    }
+    if is_readable && !found.sources.is_empty() {
+        InputCheck { db: &db, damaged, verdict: &mut verdict }.check(found, options)?;
+    }
+    Ok(verdict)
+}
+
+struct InputCheck<'a> {
+    db: &'a Transaction<'a>,
+    damaged: HashSet<DocumentId>,
+    verdict: &'a mut Verdict,
+}
+
+impl InputCheck<'_> {
+    fn check(&mut self, mut found: Sources<'static>, options: &LoadOptions) -> Result<()> {
+        let mut roots = roots::all(self.db)?;
+        let sole_root = roots.pop().filter(|_| roots.is_empty()).map(|root| root.name);
+        let options = LoadOptions {
+            table: options.table.clone().or(sole_root),
+            table_per_name: true,
+            mode: Mode::Merge,
+            ..options.clone()
+        };
+        let routes = route(self.db, &mut found, &options)?;
+        refuse_idle_flags(&found.sources, &options.read)?;
+        let groups = group_by_root(&mut found.sources, routes, |name, _| {
+            roots::require(self.db, name)
+                .map_err(|error| error.hint("--table names the table that an input is checked against"))
+        })?;
+        let mut sources = &found.sources[..];
+        for (root, routes) in groups {
+            let (ours, rest) = sources.split_at(routes.len());
+            self.check_root(&root, ours, &routes, &options)?;
+            sources = rest;
+        }
+        Ok(())
+    }
+
+    /// A document is stored if a load that takes equal documents for one would not write it.
+    fn check_root(
+        &mut self,
+        root: &Root,
+        sources: &[Source<'static>],
+        routes: &[Route],
+        options: &LoadOptions,
+    ) -> Result<()> {
+        let mut plan = root.plan(&whole_schema(self.db, root)?);
+        plan.is_fixed = root.rules.schema == Some(SchemaMode::Ignore);
+        let mut intake = Intake::new(sources, plan, options)?;
+        let mut stored_sources = IndexVec::new();
+        for (source, route) in sources.iter().zip(routes) {
+            intake.jobs.push(Job { label: source.label.clone(), seed: seed_of(route, root, options), known: None });
+            let held = route.known.as_ref().map(|known| holdings::of_source(self.db, known.id)).transpose()?;
+            stored_sources.push(StoredSource { held: held.unwrap_or_default(), ..StoredSource::default() });
+        }
+        let feed = intake.feed();
+        let may_skip = |error: &Error| error.kind() == ErrorKind::Input && options.read.skip_bad;
+        let mut incoming = feed
+            .survey(&intake.plan, &SurveyOptions::new(&intake.plan), |bad| {
+                if may_skip(&bad.error) { Ok(()) } else { Err(bad.error) }
+            })?
+            .incoming;
+        incoming.retyped.clear();
+        let policy = Policy {
+            mode: Mode::Replace,
+            is_keyed: intake.plan.is_keyed(),
+            allows_removal: true,
+            duplicates: Some(Duplicates::Merge),
+            table: root.name.clone(),
+        };
+        let stored = Fetcher { db: self.db, root: root.id, plan: &intake.plan, incoming: &incoming, policy: &policy }
+            .fetch(stored_sources)?;
+        let fates = match reconcile(&stored, &incoming, &policy) {
+            Ok(changes) => changes.fates,
+            Err(Doubt::Unordered { arrival, error }) => {
+                return Err(error.at(&intake.jobs[incoming.source_of(arrival)].label, incoming.lines[arrival], None));
+            }
+            Err(_) => return Err(Error::internal("a check that changes nothing has met a question")),
+        };
+        let problem = |arrival: ArrivalId| match fates[arrival].action {
+            Action::Add => Some("this document is not stored"),
+            _ if self.damaged.contains(&fates[arrival].document) || stored.is_damaged(fates[arrival].document) => {
+                Some("this document is not stored whole")
+            }
+            Action::Update => Some("another version of this document is stored"),
+            _ => None,
+        };
+        for source in incoming.sources.indices() {
+            self.verdict.input_documents += incoming.good(source).count() as u64;
+            if incoming.good(source).all(|arrival| problem(arrival).is_none()) {
+                continue;
+            }
+            feed.read_again(&incoming, source, &|arrival| problem(arrival).map(|_| 0), &mut |text, wanted| {
+                let place = format!("{}:{}", intake.jobs[source].label, incoming.lines[wanted.arrival]);
+                self.verdict.find(place, format!("{}: {}", problem(wanted.arrival).unwrap_or_default(), excerpt(text)));
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+}
