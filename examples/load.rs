@@ -9,7 +9,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         return Err("usage: load DATABASE TABLE INPUT...".into());
     };
     let connection = Connection::open(database)?;
-    let options = LoadOptions { table: Some(table.clone()), ..LoadOptions::default() };
+    let options = LoadOptions {
+        table: Some(table.clone()),
+        ..LoadOptions::default()
+    };
     let report = denest::load(&connection, inputs.iter().map(Input::path), &options)?;
     println!("{} added", report.counts.added);
     Ok(())

@@ -103,10 +103,18 @@ pub fn describe(
         let places = find_places(&db, root.id, &schema)?;
         for (number, parent) in places.tree() {
             let table = &schema.tables[number];
-            let profiles = if with_profiles { profile(&db, table)? } else { Vec::new() };
+            let profiles = if with_profiles {
+                profile(&db, table)?
+            } else {
+                Vec::new()
+            };
             let rows = count_rows(&db, table)? as u64;
             let (paths, more_paths) = places.paths(number);
-            let route: Vec<&Table> = places.route(number).into_iter().map(|step| &schema.tables[step]).collect();
+            let route: Vec<&Table> = places
+                .route(number)
+                .into_iter()
+                .map(|step| &schema.tables[step])
+                .collect();
             description.tables.push(TableDescription {
                 name: table.name.clone(),
                 root: root.name.clone(),
@@ -121,21 +129,30 @@ pub fn describe(
             });
             monitor.advance(1);
         }
-        description.definitions.extend(Objects::read(&db)?.definitions(&schema));
+        description
+            .definitions
+            .extend(Objects::read(&db)?.definitions(&schema));
     }
     Ok(description)
 }
 
-fn columns(table: &Table, number: TableId, places: &Places, profiles: &[ColumnProfile]) -> Vec<ColumnDescription> {
+fn columns(
+    table: &Table,
+    number: TableId,
+    places: &Places,
+    profiles: &[ColumnProfile],
+) -> Vec<ColumnDescription> {
     let mut columns: Vec<_> = table.columns.iter_enumerated().collect();
     columns.sort_by_key(|(_, column)| column.role.rank());
-    let described = columns.into_iter().map(|(position, column)| ColumnDescription {
-        name: column.name.clone(),
-        declared: column.declared().sql(),
-        key: column.role.path().cloned(),
-        path: places.column_path(number, position),
-        profile: profiles.get(position.index()).cloned(),
-    });
+    let described = columns
+        .into_iter()
+        .map(|(position, column)| ColumnDescription {
+            name: column.name.clone(),
+            declared: column.declared().sql(),
+            key: column.role.path().cloned(),
+            path: places.column_path(number, position),
+            profile: profiles.get(position.index()).cloned(),
+        });
     described.collect()
 }
 
@@ -146,7 +163,12 @@ fn joins(schema: &Schema, places: &Places, child: TableId) -> Vec<Join> {
             let mut links = parent.links.iter().filter(|link| link.table == child);
             let is_many = links.any(|link| matches!(link.nesting, Nesting::Array | Nesting::Map));
             let (clause, on) = join_to_parent(parent, &schema.tables[child]);
-            joins.push(Join { parent: parent.name.clone(), is_many, on, clause });
+            joins.push(Join {
+                parent: parent.name.clone(),
+                is_many,
+                on,
+                clause,
+            });
         }
     }
     joins
@@ -163,7 +185,11 @@ pub struct View {
 }
 
 /// Makes the wide views of one root table or of all, which later loads then keep current.
-pub fn make_views(connection: &Connection, table: Option<&str>, monitor: &Monitor) -> Result<Vec<View>> {
+pub fn make_views(
+    connection: &Connection,
+    table: Option<&str>,
+    monitor: &Monitor,
+) -> Result<Vec<View>> {
     let db = begin_writing(connection, monitor, 1)?;
     let roots = roots::select(&db, table)?;
     if roots.is_empty() {
@@ -174,7 +200,10 @@ pub fn make_views(connection: &Connection, table: Option<&str>, monitor: &Monito
         let schema = whole_schema(&db, &root)?;
         let cut = views::make_views(&db, &mut root, &schema)?;
         roots::save(&db, &root)?;
-        made.extend(root.views.into_iter().flatten().map(|name| View { is_cut: cut.contains(&name), name }));
+        made.extend(root.views.into_iter().flatten().map(|name| View {
+            is_cut: cut.contains(&name),
+            name,
+        }));
     }
     db.commit().map(|()| made)
 }

@@ -77,20 +77,27 @@ pub fn export(
             return Ok(());
         }
         exported.documents += 1;
-        each(
-            simdutf8::basic::from_utf8(text)
-                .map_err(|_| Error::database("a column has been edited to hold text that is not UTF-8"))?,
-        )
+        each(simdutf8::basic::from_utf8(text).map_err(|_| {
+            Error::database("a column has been edited to hold text that is not UTF-8")
+        })?)
     };
     let mut damaged_sources = BTreeSet::new();
     for root in &roots {
         let schema = whole_schema(&db, root)?;
-        let old_versions = options.as_of.map(|load| history::standing_after(&db, root.id, load)).transpose()?;
+        let old_versions = options
+            .as_of
+            .map(|load| history::standing_after(&db, root.id, load))
+            .transpose()?;
         let mut old_versions = old_versions.unwrap_or_default().into_iter().peekable();
         let mut reader = DocumentReader::new(&db, root.id, &schema);
-        options.monitor.begin("exporting", schema.tables.first().map(|table| table.row_count as u64));
+        options.monitor.begin(
+            "exporting",
+            schema.tables.first().map(|table| table.row_count as u64),
+        );
         ledger::each(&db, root.id, |entry| {
-            while let Some((_, handle)) = old_versions.next_if(|&(document, _)| document <= entry.document) {
+            while let Some((_, handle)) =
+                old_versions.next_if(|&(document, _)| document <= entry.document)
+            {
                 give(&history::text(&db, handle)?, State::Whole)?;
             }
             if options.as_of.is_some_and(|load| entry.changed_load > load) {
@@ -117,21 +124,29 @@ pub fn export(
         names.push(sources::label(&db, source)?);
     }
     let documents = counted(exported.incomplete, "document", "documents");
-    Err(Error::database(format!("{documents} left out as damaged; `denest verify` names the rows"))
-        .hint(format!("a load with --repair mends them, from {}", some_of(&names)))
-        .hint("--salvage prints what is left of them"))
+    Err(Error::database(format!(
+        "{documents} left out as damaged; `denest verify` names the rows"
+    ))
+    .hint(format!(
+        "a load with --repair mends them, from {}",
+        some_of(&names)
+    ))
+    .hint("--salvage prints what is left of them"))
 }
 
 fn require_history(root: &Root, load: i64, last_load: i64) -> Result<()> {
     match root.history_since {
         _ if !(1..=last_load).contains(&load) => {
-            Err(Error::database(format!("there is no load {load}")).hint("`denest log` lists the loads"))
+            Err(Error::database(format!("there is no load {load}"))
+                .hint("`denest log` lists the loads"))
         }
         Some(since) if load >= since - 1 => Ok(()),
         _ if load == last_load => Ok(()),
-        Some(since) => {
-            Err(Error::database(format!("the history of {} reaches back only to load {}", root.name, since - 1)))
-        }
+        Some(since) => Err(Error::database(format!(
+            "the history of {} reaches back only to load {}",
+            root.name,
+            since - 1
+        ))),
         None => Err(Error::database(format!("{} keeps no history", root.name))
             .hint("a load with --history keeps old versions from then on")),
     }

@@ -58,7 +58,9 @@ mod verify;
 mod words;
 
 pub use audit::{Finding, Verdict};
-pub use describe::{ColumnDescription, Description, Join, TableDescription, View, describe, make_views, past_loads};
+pub use describe::{
+    ColumnDescription, Description, Join, TableDescription, View, describe, make_views, past_loads,
+};
 pub use destructure::{Batch, BatchRow, Shredder};
 pub use error::{Choice, Error, ErrorKind, InputQuestion, Place, Question, Result};
 pub use export::{ExportOptions, Exported, export};
@@ -69,7 +71,8 @@ pub use monitor::{Monitor, Phase};
 pub use places::MorePaths;
 pub use plan::{Limits, Plan, TableRole};
 pub use preview::{
-    FlatFormat, FlatNaming, Flattened, Inspection, PathStatistics, Row, flatten, inspect, rows, write_rows,
+    FlatFormat, FlatNaming, Flattened, Inspection, PathStatistics, Row, flatten, inspect, rows,
+    write_rows,
 };
 pub use reconcile::{Counts, Mode};
 pub use report::{Note, TableCount};

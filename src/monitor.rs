@@ -39,7 +39,14 @@ impl Monitor {
 
     /// The current phase, and how much of it is done.
     pub fn progress(&self) -> (Phase, u64) {
-        (*self.state.phase.lock().unwrap_or_else(PoisonError::into_inner), self.state.done.load(Relaxed))
+        (
+            *self
+                .state
+                .phase
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner),
+            self.state.done.load(Relaxed),
+        )
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {
@@ -47,7 +54,11 @@ impl Monitor {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        if self.is_cancelled() { Err(Error::interrupted()) } else { Ok(()) }
+        if self.is_cancelled() {
+            Err(Error::interrupted())
+        } else {
+            Ok(())
+        }
     }
 
     /// Sleeps a moment, unless the work is cancelled or has waited `limit` in all. Returns whether it did.
@@ -58,7 +69,9 @@ impl Monitor {
         }
         let start = Instant::now();
         std::thread::sleep(Duration::from_millis(10));
-        self.state.microseconds_waited.fetch_add(start.elapsed().as_micros() as u64, Relaxed);
+        self.state
+            .microseconds_waited
+            .fetch_add(start.elapsed().as_micros() as u64, Relaxed);
         true
     }
 
@@ -67,11 +80,19 @@ impl Monitor {
     }
 
     pub(crate) fn begin(&self, name: &'static str, total: Option<u64>) {
-        self.enter(Phase { name, in_bytes: false, total });
+        self.enter(Phase {
+            name,
+            in_bytes: false,
+            total,
+        });
     }
 
     pub(crate) fn begin_reading(&self, name: &'static str, total: Option<u64>) {
-        self.enter(Phase { name, in_bytes: true, total });
+        self.enter(Phase {
+            name,
+            in_bytes: true,
+            total,
+        });
     }
 
     /// Goes back to what `progress` gave before another phase came between.
@@ -81,7 +102,11 @@ impl Monitor {
     }
 
     fn enter(&self, phase: Phase) {
-        *self.state.phase.lock().unwrap_or_else(PoisonError::into_inner) = phase;
+        *self
+            .state
+            .phase
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner) = phase;
         self.state.done.store(0, Relaxed);
     }
 

@@ -13,7 +13,9 @@ const MOST_BYTES: usize = 16 << 20;
 
 /// The number of threads to use when the caller names none.
 pub fn thread_count(asked: Option<NonZeroUsize>) -> usize {
-    asked.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    asked
+        .or_else(|| thread::available_parallelism().ok())
+        .map_or(1, NonZeroUsize::get)
 }
 
 /// Takes an item and its size in bytes.
@@ -41,14 +43,20 @@ pub fn map_in_order<S: Send, I: Send, O: Send>(
         let mut state = start();
         loop {
             let task = queue.lock().unwrap_or_else(PoisonError::into_inner).recv();
-            let Ok((item, reply)) = task else { return state };
+            let Ok((item, reply)) = task else {
+                return state;
+            };
             // Nobody waits for the reply once the map has failed.
             let _ = reply.send(work(&mut state, item));
         }
     };
     thread::scope(|scope| {
         let mut workers = Vec::new();
-        let mut pending = Pending { tasks, replies: VecDeque::new(), bytes: 0 };
+        let mut pending = Pending {
+            tasks,
+            replies: VecDeque::new(),
+            bytes: 0,
+        };
         let produced = produce(&mut |item, bytes| {
             if workers.len() < threads {
                 workers.push(scope.spawn(run_worker));
@@ -66,7 +74,11 @@ pub fn map_in_order<S: Send, I: Send, O: Send>(
         drop(pending);
         let mut states = Vec::new();
         for worker in workers {
-            states.push(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            states.push(
+                worker
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            );
         }
         consumed.and(produced).map(|()| states)
     })
@@ -81,7 +93,9 @@ struct Pending<I, O> {
 impl<I, O> Pending<I, O> {
     fn submit(&mut self, item: I, bytes: usize) -> Result<()> {
         let (reply, result) = sync_channel(1);
-        self.tasks.send((item, reply)).map_err(|_| Error::internal("the workers have stopped"))?;
+        self.tasks
+            .send((item, reply))
+            .map_err(|_| Error::internal("the workers have stopped"))?;
         self.replies.push_back((result, bytes));
         self.bytes += bytes;
         Ok(())
@@ -89,9 +103,14 @@ impl<I, O> Pending<I, O> {
 
     /// After a failure nothing more is consumed.
     fn consume_oldest(&mut self, consume: &mut impl FnMut(O) -> Result<()>) -> Result<()> {
-        let Some((result, bytes)) = self.replies.pop_front() else { return Ok(()) };
+        let Some((result, bytes)) = self.replies.pop_front() else {
+            return Ok(());
+        };
         self.bytes -= bytes;
-        let consumed = result.recv().map_err(|_| Error::internal("a worker has stopped")).and_then(consume);
+        let consumed = result
+            .recv()
+            .map_err(|_| Error::internal("a worker has stopped"))
+            .and_then(consume);
         if consumed.is_err() {
             self.replies.clear();
         }
@@ -108,11 +127,18 @@ impl<T: Default> Spares<T> {
     }
 
     pub fn take(&self) -> T {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).pop().unwrap_or_default()
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .pop()
+            .unwrap_or_default()
     }
 
     pub fn give(&self, spare: T) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(spare);
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(spare);
     }
 }
 
@@ -128,7 +154,9 @@ mod tests {
                 *sum += item;
                 item * 2
             };
-            let produce = |submit: &mut Submit<u64>| (0..500).try_for_each(|item| submit(item, 1 << (item % 26)));
+            let produce = |submit: &mut Submit<u64>| {
+                (0..500).try_for_each(|item| submit(item, 1 << (item % 26)))
+            };
             let consume = |result| {
                 results.push(result);
                 Ok(())
@@ -147,6 +175,11 @@ mod tests {
             Err(Error::input("late"))
         };
         let consume = |item: u64| Err(Error::input(item.to_string()));
-        assert_eq!(map_in_order(3, || (), |(), item| item, produce, consume).unwrap_err().message(), "1");
+        assert_eq!(
+            map_in_order(3, || (), |(), item| item, produce, consume)
+                .unwrap_err()
+                .message(),
+            "1"
+        );
     }
 }

@@ -9,7 +9,9 @@ use crate::input::{Input, Source, Sources, refuse_idle_flags};
 use crate::load::{Intake, LoadOptions, Route, gather_spooled, group_by_root, route, seed_of};
 use crate::parallel::thread_count;
 use crate::passes::{Job, SurveyOptions};
-use crate::reconcile::{Action, ArrivalId, DocumentId, Doubt, Mode, Policy, StoredSource, reconcile};
+use crate::reconcile::{
+    Action, ArrivalId, DocumentId, Doubt, Mode, Policy, StoredSource, reconcile,
+};
 use crate::rules::{Duplicates, SchemaMode};
 use crate::sqlite::catalog::roots::{self, Root};
 use crate::sqlite::catalog::{holdings, schemas};
@@ -35,7 +37,10 @@ pub fn verify<'a>(
         let schema = schemas::read(&db, &root)?;
         let lost = Objects::read(&db)?.lost_tables(&schema);
         for table in &lost {
-            verdict.find(table, "the table, or a column of it, has been dropped".into());
+            verdict.find(
+                table,
+                "the table, or a column of it, has been dropped".into(),
+            );
             is_readable = false;
         }
         if lost.is_empty() {
@@ -45,7 +50,12 @@ pub fn verify<'a>(
         }
     }
     if is_readable && !found.sources.is_empty() {
-        InputCheck { db: &db, damaged, verdict: &mut verdict }.check(found, options)?;
+        InputCheck {
+            db: &db,
+            damaged,
+            verdict: &mut verdict,
+        }
+        .check(found, options)?;
     }
     Ok(verdict)
 }
@@ -59,7 +69,10 @@ struct InputCheck<'a> {
 impl InputCheck<'_> {
     fn check(&mut self, mut found: Sources<'static>, options: &LoadOptions) -> Result<()> {
         let mut roots = roots::all(self.db)?;
-        let sole_root = roots.pop().filter(|_| roots.is_empty()).map(|root| root.name);
+        let sole_root = roots
+            .pop()
+            .filter(|_| roots.is_empty())
+            .map(|root| root.name);
         let options = LoadOptions {
             table: options.table.clone().or(sole_root),
             table_per_name: true,
@@ -69,8 +82,9 @@ impl InputCheck<'_> {
         let routes = route(self.db, &mut found, &options)?;
         refuse_idle_flags(&found.sources, &options.read)?;
         let groups = group_by_root(&mut found.sources, routes, |name, _| {
-            roots::require(self.db, name)
-                .map_err(|error| error.hint("--table names the table that an input is checked against"))
+            roots::require(self.db, name).map_err(|error| {
+                error.hint("--table names the table that an input is checked against")
+            })
         })?;
         let mut sources = &found.sources[..];
         for (root, routes) in groups {
@@ -94,15 +108,30 @@ impl InputCheck<'_> {
         let mut intake = Intake::new(sources, plan, options)?;
         let mut stored_sources = IndexVec::new();
         for (source, route) in sources.iter().zip(routes) {
-            intake.jobs.push(Job { label: source.label.clone(), seed: seed_of(route, root, options), known: None });
-            let held = route.known.as_ref().map(|known| holdings::of_source(self.db, known.id)).transpose()?;
-            stored_sources.push(StoredSource { held: held.unwrap_or_default(), ..StoredSource::default() });
+            intake.jobs.push(Job {
+                label: source.label.clone(),
+                seed: seed_of(route, root, options),
+                known: None,
+            });
+            let held = route
+                .known
+                .as_ref()
+                .map(|known| holdings::of_source(self.db, known.id))
+                .transpose()?;
+            stored_sources.push(StoredSource {
+                held: held.unwrap_or_default(),
+                ..StoredSource::default()
+            });
         }
         let feed = intake.feed();
         let may_skip = |error: &Error| error.kind() == ErrorKind::Input && options.read.skip_bad;
         let mut incoming = feed
             .survey(&intake.plan, &SurveyOptions::new(&intake.plan), |bad| {
-                if may_skip(&bad.error) { Ok(()) } else { Err(bad.error) }
+                if may_skip(&bad.error) {
+                    Ok(())
+                } else {
+                    Err(bad.error)
+                }
             })?
             .incoming;
         incoming.retyped.clear();
@@ -113,18 +142,34 @@ impl InputCheck<'_> {
             duplicates: Some(Duplicates::Merge),
             table: root.name.clone(),
         };
-        let stored = Fetcher { db: self.db, root: root.id, plan: &intake.plan, incoming: &incoming, policy: &policy }
-            .fetch(stored_sources)?;
+        let stored = Fetcher {
+            db: self.db,
+            root: root.id,
+            plan: &intake.plan,
+            incoming: &incoming,
+            policy: &policy,
+        }
+        .fetch(stored_sources)?;
         let fates = match reconcile(&stored, &incoming, &policy) {
             Ok(changes) => changes.fates,
             Err(Doubt::Unordered { arrival, error }) => {
-                return Err(error.at(&intake.jobs[incoming.source_of(arrival)].label, incoming.lines[arrival], None));
+                return Err(error.at(
+                    &intake.jobs[incoming.source_of(arrival)].label,
+                    incoming.lines[arrival],
+                    None,
+                ));
             }
-            Err(_) => return Err(Error::internal("a check that changes nothing has met a question")),
+            Err(_) => {
+                return Err(Error::internal(
+                    "a check that changes nothing has met a question",
+                ));
+            }
         };
         let problem = |arrival: ArrivalId| match fates[arrival].action {
             Action::Add => Some("this document is not stored"),
-            _ if self.damaged.contains(&fates[arrival].document) || stored.is_damaged(fates[arrival].document) => {
+            _ if self.damaged.contains(&fates[arrival].document)
+                || stored.is_damaged(fates[arrival].document) =>
+            {
                 Some("this document is not stored whole")
             }
             Action::Update => Some("another version of this document is stored"),
@@ -132,14 +177,32 @@ impl InputCheck<'_> {
         };
         for source in incoming.sources.indices() {
             self.verdict.input_documents += incoming.good(source).count() as u64;
-            if incoming.good(source).all(|arrival| problem(arrival).is_none()) {
+            if incoming
+                .good(source)
+                .all(|arrival| problem(arrival).is_none())
+            {
                 continue;
             }
-            feed.read_again(&incoming, source, &|arrival| problem(arrival).map(|_| 0), &mut |text, wanted| {
-                let place = format!("{}:{}", intake.jobs[source].label, incoming.lines[wanted.arrival]);
-                self.verdict.find(place, format!("{}: {}", problem(wanted.arrival).unwrap_or_default(), excerpt(text)));
-                Ok(())
-            })?;
+            feed.read_again(
+                &incoming,
+                source,
+                &|arrival| problem(arrival).map(|_| 0),
+                &mut |text, wanted| {
+                    let place = format!(
+                        "{}:{}",
+                        intake.jobs[source].label, incoming.lines[wanted.arrival]
+                    );
+                    self.verdict.find(
+                        place,
+                        format!(
+                            "{}: {}",
+                            problem(wanted.arrival).unwrap_or_default(),
+                            excerpt(text)
+                        ),
+                    );
+                    Ok(())
+                },
+            )?;
         }
         Ok(())
     }

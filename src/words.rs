@@ -3,20 +3,36 @@
 /// A number with commas between its thousands.
 pub fn grouped(number: u64) -> String {
     let digits = number.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    let groups: Vec<_> = digits
+        .as_bytes()
+        .rchunks(3)
+        .rev()
+        .map(String::from_utf8_lossy)
+        .collect();
     groups.join(",")
 }
 
 /// A number with its noun, such as `1 row` or `1,200 rows`.
 pub fn counted(count: u64, one: &str, several: &str) -> String {
-    format!("{} {}", grouped(count), if count == 1 { one } else { several })
+    format!(
+        "{} {}",
+        grouped(count),
+        if count == 1 { one } else { several }
+    )
 }
 
 /// The first few of a list, and how many more there are.
 pub fn some_of(items: &[String]) -> String {
     const SHOWN: usize = 6;
-    let shown: Vec<String> = items.iter().take(SHOWN).map(|item| excerpt(item.as_bytes())).collect();
-    let more = items.len().checked_sub(SHOWN + 1).map(|more| format!(" and {} more", grouped(more as u64 + 1)));
+    let shown: Vec<String> = items
+        .iter()
+        .take(SHOWN)
+        .map(|item| excerpt(item.as_bytes()))
+        .collect();
+    let more = items
+        .len()
+        .checked_sub(SHOWN + 1)
+        .map(|more| format!(" and {} more", grouped(more as u64 + 1)));
     shown.join(", ") + &more.unwrap_or_default()
 }
 

@@ -16,7 +16,11 @@ fn documents(connection: &Connection) -> Vec<String> {
     texts
 }
 
-fn load(connection: &Connection, text: &str, options: &LoadOptions) -> denest::Result<denest::Report> {
+fn load(
+    connection: &Connection,
+    text: &str,
+    options: &LoadOptions,
+) -> denest::Result<denest::Report> {
     denest::load(connection, [Input::reader(text.as_bytes())], options)
 }
 
@@ -24,50 +28,98 @@ fn load(connection: &Connection, text: &str, options: &LoadOptions) -> denest::R
 fn a_load_joins_the_callers_transaction_and_leaves_their_settings() {
     let connection = Connection::open_in_memory().unwrap();
     connection
-        .execute_batch("PRAGMA foreign_keys = ON; PRAGMA cache_size = 123; BEGIN; CREATE TABLE mine (n)")
+        .execute_batch(
+            "PRAGMA foreign_keys = ON; PRAGMA cache_size = 123; BEGIN; CREATE TABLE mine (n)",
+        )
         .unwrap();
-    load(&connection, r#"{"n":1,"a":[{"b":[1]}]}"#, &LoadOptions::default()).unwrap();
+    load(
+        &connection,
+        r#"{"n":1,"a":[{"b":[1]}]}"#,
+        &LoadOptions::default(),
+    )
+    .unwrap();
     load(&connection, r#"{"n":"x"} {"n":"#, &LoadOptions::default()).unwrap_err();
     load(&connection, r#"{"n":2.5}"#, &LoadOptions::default()).unwrap();
-    assert_eq!(documents(&connection), [r#"{"n":1,"a":[{"b":[1]}]}"#, r#"{"n":2.5}"#]);
-    let setting = |name: &str| connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0)).unwrap();
-    assert_eq!([setting("foreign_keys"), setting("cache_size"), setting("writable_schema")], [1, 123, 0]);
-    connection.execute_batch("INSERT INTO mine VALUES (1); ROLLBACK").unwrap();
+    assert_eq!(
+        documents(&connection),
+        [r#"{"n":1,"a":[{"b":[1]}]}"#, r#"{"n":2.5}"#]
+    );
+    let setting = |name: &str| {
+        connection
+            .pragma_query_value(None, name, |row| row.get::<_, i64>(0))
+            .unwrap()
+    };
+    assert_eq!(
+        [
+            setting("foreign_keys"),
+            setting("cache_size"),
+            setting("writable_schema")
+        ],
+        [1, 123, 0]
+    );
+    connection
+        .execute_batch("INSERT INTO mine VALUES (1); ROLLBACK")
+        .unwrap();
     assert!(documents(&connection).is_empty());
 }
 
 #[test]
 fn errors_have_a_kind_a_place_and_choices() {
     let connection = Connection::open_in_memory().unwrap();
-    let options = LoadOptions { source: Some("feed".into()), ..LoadOptions::default() };
+    let options = LoadOptions {
+        source: Some("feed".into()),
+        ..LoadOptions::default()
+    };
     let bad = load(&connection, "{}\n{\"a\":tru}\n", &options).unwrap_err();
     assert_eq!(
-        (bad.kind(), bad.place().map(|place| (place.line, place.column))),
+        (
+            bad.kind(),
+            bad.place().map(|place| (place.line, place.column))
+        ),
         (ErrorKind::Input, Some((2, Some(6))))
     );
     load(&connection, r#"{"a":1}"#, &options).unwrap();
     let unclear = load(&connection, r#"{"a":2}"#, &options).unwrap_err();
     assert_eq!(unclear.kind(), ErrorKind::Decision);
     assert_eq!(
-        unclear.choices().iter().map(|choice| choice.flags.join(" ")).collect::<Vec<_>>(),
+        unclear
+            .choices()
+            .iter()
+            .map(|choice| choice.flags.join(" "))
+            .collect::<Vec<_>>(),
         ["--sync", "--append"]
     );
     assert_eq!(
-        load(&connection, r#"{"a":2}"#, &LoadOptions { mode: Mode::Sync, ..options }).unwrap().counts.removed,
+        load(
+            &connection,
+            r#"{"a":2}"#,
+            &LoadOptions {
+                mode: Mode::Sync,
+                ..options
+            }
+        )
+        .unwrap()
+        .counts
+        .removed,
         1
     );
 }
 
 #[test]
 fn an_endless_iterator_can_be_cancelled() {
-    let (connection, options) = (Connection::open_in_memory().unwrap(), LoadOptions::default());
+    let (connection, options) = (
+        Connection::open_in_memory().unwrap(),
+        LoadOptions::default(),
+    );
     let cancel = options.monitor.cancel_flag();
     let endless = (0..).map(|n| {
         cancel.fetch_or(n == 50_000, Ordering::Relaxed);
         json!({"n": n})
     });
     assert_eq!(
-        denest::load(&connection, [Input::values(endless)], &options).unwrap_err().kind(),
+        denest::load(&connection, [Input::values(endless)], &options)
+            .unwrap_err()
+            .kind(),
         ErrorKind::Interrupted
     );
     assert!(documents(&connection).is_empty());
@@ -75,20 +127,40 @@ fn an_endless_iterator_can_be_cancelled() {
 
 #[test]
 fn presorted_indexes_pass_sqlites_own_check() {
-    for setup in ["", "PRAGMA page_size = 512; PRAGMA auto_vacuum = FULL", "PRAGMA encoding = 'UTF-16le'"] {
+    for setup in [
+        "",
+        "PRAGMA page_size = 512; PRAGMA auto_vacuum = FULL",
+        "PRAGMA encoding = 'UTF-16le'",
+    ] {
         let connection = Connection::open_in_memory().unwrap();
         connection.execute_batch(setup).unwrap();
         // The second load is large enough to have the indexes built again.
         for first in [0, 6000] {
             let values = (first..first + 6000).map(|n| json!({"id": n, "tags": [n, n, "x", "y"]}));
-            denest::load(&connection, [Input::values(values)], &LoadOptions::default()).unwrap();
-            let check: String = connection.query_row("PRAGMA integrity_check", [], |row| row.get(0)).unwrap();
+            denest::load(
+                &connection,
+                [Input::values(values)],
+                &LoadOptions::default(),
+            )
+            .unwrap();
+            let check: String = connection
+                .query_row("PRAGMA integrity_check", [], |row| row.get(0))
+                .unwrap();
             assert_eq!(check, "ok", "{setup}");
         }
-        let by_index =
-            "SELECT count(*) FROM root r JOIN tags t INDEXED BY _denest_tags_parent ON t.__parent_id__ = r.__id__";
-        assert_eq!(connection.query_row(by_index, [], |row| row.get::<_, i64>(0)).unwrap(), 48_000);
-        let twin = connection.execute("INSERT INTO tags (__id__) SELECT __id__ FROM tags LIMIT 1", []).unwrap_err();
+        let by_index = "SELECT count(*) FROM root r JOIN tags t INDEXED BY _denest_tags_parent ON t.__parent_id__ = r.__id__";
+        assert_eq!(
+            connection
+                .query_row(by_index, [], |row| row.get::<_, i64>(0))
+                .unwrap(),
+            48_000
+        );
+        let twin = connection
+            .execute(
+                "INSERT INTO tags (__id__) SELECT __id__ FROM tags LIMIT 1",
+                [],
+            )
+            .unwrap_err();
         assert!(twin.to_string().contains("UNIQUE"), "{twin}");
     }
 }
@@ -99,15 +171,41 @@ fn the_callers_temporary_tables_are_left_alone() {
     let theirs = "CREATE TEMP TABLE root (__id__, id, __shape__);
                   CREATE TEMP TABLE tags (__id__, __parent_id__, __index__, value, __shape__)";
     connection.execute_batch(theirs).unwrap();
-    let options = LoadOptions { source: Some("feed".into()), mode: Mode::Sync, ..LoadOptions::default() };
-    load(&connection, r#"{"id":1,"tags":["a"]} {"id":2,"tags":["b"]}"#, &options).unwrap();
-    connection.execute_batch("CREATE INDEX main.mine ON tags (value)").unwrap();
-    let keyed =
-        LoadOptions { rules: denest::Rules { key: vec!["id".parse().unwrap()], ..Default::default() }, ..options };
+    let options = LoadOptions {
+        source: Some("feed".into()),
+        mode: Mode::Sync,
+        ..LoadOptions::default()
+    };
+    load(
+        &connection,
+        r#"{"id":1,"tags":["a"]} {"id":2,"tags":["b"]}"#,
+        &options,
+    )
+    .unwrap();
+    connection
+        .execute_batch("CREATE INDEX main.mine ON tags (value)")
+        .unwrap();
+    let keyed = LoadOptions {
+        rules: denest::Rules {
+            key: vec!["id".parse().unwrap()],
+            ..Default::default()
+        },
+        ..options
+    };
     load(&connection, r#"{"id":1,"tags":["c"],"new":1}"#, &keyed).unwrap();
     assert_eq!(documents(&connection), [r#"{"id":1,"tags":["c"],"new":1}"#]);
-    let count = |sql: &str| connection.query_row(sql, [], |row| row.get::<_, i64>(0)).unwrap();
-    assert_eq!(count("SELECT count(*) FROM main.tags INDEXED BY mine WHERE value = 'c'"), 1);
-    assert_eq!(count("SELECT (SELECT count(*) FROM temp.root) + (SELECT count(*) FROM temp.tags)"), 0);
+    let count = |sql: &str| {
+        connection
+            .query_row(sql, [], |row| row.get::<_, i64>(0))
+            .unwrap()
+    };
+    assert_eq!(
+        count("SELECT count(*) FROM main.tags INDEXED BY mine WHERE value = 'c'"),
+        1
+    );
+    assert_eq!(
+        count("SELECT (SELECT count(*) FROM temp.root) + (SELECT count(*) FROM temp.tags)"),
+        0
+    );
     assert_eq!(count("SELECT count(*) FROM temp.sqlite_schema"), 2);
 }

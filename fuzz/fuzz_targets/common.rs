@@ -16,7 +16,10 @@ thread_local! {
 
 /// The report and the exported documents. `None` if the input or the rules are refused.
 pub fn round_trip(bytes: &[u8], options: LoadOptions) -> Option<(Report, Vec<String>)> {
-    let options = LoadOptions { threads: Some(NonZeroUsize::MIN), ..options };
+    let options = LoadOptions {
+        threads: Some(NonZeroUsize::MIN),
+        ..options
+    };
     CONNECTION.with(|connection| {
         connection.execute_batch("BEGIN").unwrap();
         let loaded = denest::load(connection, [Input::reader(bytes)], &options);
@@ -27,7 +30,9 @@ pub fn round_trip(bytes: &[u8], options: LoadOptions) -> Option<(Report, Vec<Str
         });
         connection.execute_batch("ROLLBACK").unwrap();
         assert_eq!(exported.unwrap().incomplete, 0);
-        let report = loaded.inspect_err(|error| assert_ne!(error.kind(), ErrorKind::Database, "{error}")).ok()?;
+        let report = loaded
+            .inspect_err(|error| assert_ne!(error.kind(), ErrorKind::Database, "{error}"))
+            .ok()?;
         assert_eq!(report.counts.added, documents.len() as u64);
         Some((report, documents))
     })

@@ -6,13 +6,17 @@ mod common;
 
 use denest::{LoadOptions, Path};
 
-const DOCUMENT: &str = r#"{"a":{"b":[{"a":1},[{"b":{"":"[2]"}}]],"a.b":{"*":null}},"b":[{"a":{"a":{}}},"x"]}"#;
+const DOCUMENT: &str =
+    r#"{"a":{"b":[{"a":1},[{"b":{"":"[2]"}}]],"a.b":{"*":null}},"b":[{"a":{"a":{}}},"x"]}"#;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let (mut options, mut is_lossless) = (LoadOptions::default(), true);
     for line in text.lines().take(4) {
         let mut characters = line.chars();
-        let (Some(rule), Ok(path)) = (characters.next(), characters.as_str().parse::<Path>()) else { return };
+        let (Some(rule), Ok(path)) = (characters.next(), characters.as_str().parse::<Path>())
+        else {
+            return;
+        };
         assert_eq!(path.to_string().parse::<Path>().unwrap(), path);
         let rules = &mut options.rules;
         is_lossless &= rule as u32 % 9 < 6;
@@ -28,7 +32,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
             _ => rules.records = Some(path),
         }
     }
-    if let Some((_, exported)) = common::round_trip(DOCUMENT.as_bytes(), options).filter(|_| is_lossless) {
+    if let Some((_, exported)) =
+        common::round_trip(DOCUMENT.as_bytes(), options).filter(|_| is_lossless)
+    {
         assert_eq!(exported, [DOCUMENT]);
     }
 });

@@ -98,24 +98,36 @@ impl<S: RowSource> Assembler<S> {
         self.trail.clear();
         self.gaps.clear();
         let row = if self.is_scanning {
-            self.source.next_if(ROOT_TABLE, self.bookkeeping[ROOT_TABLE].id, id)?
+            self.source
+                .next_if(ROOT_TABLE, self.bookkeeping[ROOT_TABLE].id, id)?
         } else {
             self.source.by_id(ROOT_TABLE, id)?
         };
-        let Some(row) = row else { return Ok(State::Missing) };
+        let Some(row) = row else {
+            return Ok(State::Missing);
+        };
         self.write_row(ROOT_TABLE, &row, 0, out)?;
-        Ok(if self.gaps.is_empty() && self.own_rows == own_rows { State::Whole } else { State::Incomplete })
+        Ok(if self.gaps.is_empty() && self.own_rows == own_rows {
+            State::Whole
+        } else {
+            State::Incomplete
+        })
     }
 
     fn layout(&mut self, table: TableId, row: &StoredRow) -> Result<Option<Rc<Layout>>> {
-        let Some(number) = self.bookkeeping[table].shape.and_then(|column| row.get(column).integer()) else {
+        let Some(number) = self.bookkeeping[table]
+            .shape
+            .and_then(|column| row.get(column).integer())
+        else {
             return Ok(None);
         };
         if let Some(layout) = self.layouts.get(&(table, number)) {
             return Ok(layout.clone());
         }
         let shape = self.source.shape(table, number)?;
-        let layout = shape.and_then(|shape| Layout::new(&self.schema, table, shape)).map(Rc::new);
+        let layout = shape
+            .and_then(|shape| Layout::new(&self.schema, table, shape))
+            .map(Rc::new);
         self.cached_pieces += layout.as_ref().map_or(0, |layout| layout.pieces.len()) + 1;
         if self.cached_pieces > MOST_CACHED_PIECES {
             self.layouts.clear();
@@ -125,19 +137,32 @@ impl<S: RowSource> Assembler<S> {
         Ok(layout)
     }
 
-    fn write_row(&mut self, table: TableId, row: &StoredRow, depth: usize, out: &mut Vec<u8>) -> Result<()> {
+    fn write_row(
+        &mut self,
+        table: TableId,
+        row: &StoredRow,
+        depth: usize,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
         self.trail.push((table, row.clone()));
         self.own_rows += u64::from(self.shared_depth == 0);
         let marks = self.bookkeeping[table];
         // Only edited links could lead deeper than a document can be; a shared object takes two rows.
         let Some(layout) = self.layout(table, row)?.filter(|_| depth <= 2 * MAX_DEPTH) else {
             let id = string::readable(row.text(marks.id));
-            self.gaps.push((table, format!("row {id} has a __shape__ or a link that no load gave it")));
+            self.gaps.push((
+                table,
+                format!("row {id} has a __shape__ or a link that no load gave it"),
+            ));
             out.extend_from_slice(b"null");
             return Ok(());
         };
-        let mut current =
-            Current { table, row, extras: Extras::read(row.text(marks.exact), row.text(marks.spill)), depth };
+        let mut current = Current {
+            table,
+            row,
+            extras: Extras::read(row.text(marks.exact), row.text(marks.spill)),
+            depth,
+        };
         let mut pieces = &layout.pieces[..];
         if let Some((key, rest)) = pieces.split_first().filter(|_| layout.is_entry) {
             self.write_piece(&mut current, key, out)?;
@@ -155,9 +180,16 @@ impl<S: RowSource> Assembler<S> {
         Ok(())
     }
 
-    fn write_object(&mut self, current: &mut Current, pieces: &[Piece], out: &mut Vec<u8>) -> Result<()> {
+    fn write_object(
+        &mut self,
+        current: &mut Current,
+        pieces: &[Piece],
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
         // A shape of format 1 does not say where its spilled members stand.
-        let places_spilled = pieces.iter().any(|piece| matches!(piece.content, Content::Spilled(_)));
+        let places_spilled = pieces
+            .iter()
+            .any(|piece| matches!(piece.content, Content::Spilled(_)));
         let close = |extras: &Extras, inline: Option<&Piece>, out: &mut Vec<u8>| {
             if !places_spilled {
                 extras.write_unplaced(inline, out);
@@ -169,7 +201,9 @@ impl<S: RowSource> Assembler<S> {
         for piece in pieces {
             if let Content::Spilled(count) = piece.content {
                 for _ in 0..count {
-                    let Some((object, member)) = current.extras.next_spilled() else { break };
+                    let Some((object, member)) = current.extras.next_spilled() else {
+                        break;
+                    };
                     while open.len() > object.steps.len() {
                         close(&current.extras, open.pop(), out);
                     }
@@ -198,8 +232,15 @@ impl<S: RowSource> Assembler<S> {
 
     /// Writes one value of a row. Returns false if the row that held it is gone.
     #[inline]
-    fn write_piece(&mut self, current: &mut Current, piece: &Piece, out: &mut Vec<u8>) -> Result<bool> {
-        let Current { table, row, depth, .. } = *current;
+    fn write_piece(
+        &mut self,
+        current: &mut Current,
+        piece: &Piece,
+        out: &mut Vec<u8>,
+    ) -> Result<bool> {
+        let Current {
+            table, row, depth, ..
+        } = *current;
         match piece.content {
             Content::Column(encoding, column) => {
                 if encoding != Encoding::Exact || !current.extras.write_next_exact(out) {
@@ -209,18 +250,36 @@ impl<S: RowSource> Assembler<S> {
             Content::Inline => out.push(b'{'),
             Content::Spilled(_) => {}
             Content::Rows(Nesting::Shared, shared) => {
-                return self.write_shared(shared, row.text(self.bookkeeping[table].child_id), depth, out);
+                return self.write_shared(
+                    shared,
+                    row.text(self.bookkeeping[table].child_id),
+                    depth,
+                    out,
+                );
             }
             Content::Rows(nesting, child) => {
-                return self.write_children(child, nesting, row.text(self.bookkeeping[table].id), depth, out);
+                return self.write_children(
+                    child,
+                    nesting,
+                    row.text(self.bookkeeping[table].id),
+                    depth,
+                    out,
+                );
             }
         }
         Ok(true)
     }
 
-    fn write_shared(&mut self, table: TableId, id: &[u8], depth: usize, out: &mut Vec<u8>) -> Result<bool> {
+    fn write_shared(
+        &mut self,
+        table: TableId,
+        id: &[u8],
+        depth: usize,
+        out: &mut Vec<u8>,
+    ) -> Result<bool> {
         let Some(row) = self.source.by_id(table, id)? else {
-            self.gaps.push((table, format!("row {} is missing", string::readable(id))));
+            self.gaps
+                .push((table, format!("row {} is missing", string::readable(id))));
             return Ok(false);
         };
         self.shared_depth += 1;
@@ -238,7 +297,12 @@ impl<S: RowSource> Assembler<S> {
         out: &mut Vec<u8>,
     ) -> Result<bool> {
         let marks = self.bookkeeping[table];
-        let index = |row: &StoredRow| marks.index.map_or(Value::Null, |column| row.get(column)).integer();
+        let index = |row: &StoredRow| {
+            marks
+                .index
+                .map_or(Value::Null, |column| row.get(column))
+                .integer()
+        };
         let mut looked_up = None;
         if !self.is_scanning || self.shared_depth > 0 {
             let mut rows = self.source.children(table, parent)?;
@@ -263,7 +327,10 @@ impl<S: RowSource> Assembler<S> {
                 is_in_order = false;
                 self.gaps.push((
                     table,
-                    format!("element {count} under {} is missing or out of place", string::readable(parent)),
+                    format!(
+                        "element {count} under {} is missing or out of place",
+                        string::readable(parent)
+                    ),
                 ));
             }
             if count > 0 {
@@ -275,7 +342,10 @@ impl<S: RowSource> Assembler<S> {
         out.extend(brackets.last());
         let is_missing = count == 0 && nesting == Nesting::Object;
         if is_missing {
-            self.gaps.push((table, format!("the row under {} is missing", string::readable(parent))));
+            self.gaps.push((
+                table,
+                format!("the row under {} is missing", string::readable(parent)),
+            ));
         }
         Ok(!is_missing)
     }

@@ -3,7 +3,9 @@
 use std::collections::VecDeque;
 
 use crate::json::{Kind, ROOT, Tree, strict, string};
-use crate::plan::{Body, ColumnId, ColumnRole, Encoding, Nesting, Part, Schema, Shape, Table, TableId};
+use crate::plan::{
+    Body, ColumnId, ColumnRole, Encoding, Nesting, Part, Schema, Shape, Table, TableId,
+};
 use crate::rules::{Path, Step};
 
 /// The positions of a table's bookkeeping columns.
@@ -29,8 +31,17 @@ impl Bookkeeping {
             ColumnRole::Exact,
             ColumnRole::Spill,
         ];
-        let [id, parent, index, child_id, shape, exact, spill] = roles.map(|role| table.column(&role));
-        Self { id, parent, index, child_id, shape, exact, spill }
+        let [id, parent, index, child_id, shape, exact, spill] =
+            roles.map(|role| table.column(&role));
+        Self {
+            id,
+            parent,
+            index,
+            child_id,
+            shape,
+            exact,
+            spill,
+        }
     }
 }
 
@@ -68,24 +79,37 @@ fn member_key(step: Option<&Step>) -> Vec<u8> {
 impl Layout {
     /// `None` if the shape speaks of a column or table that the schema does not have.
     pub fn new(schema: &Schema, table: TableId, Shape(body, parts): Shape) -> Option<Self> {
-        let mut layout = Self { body, is_entry: false, pieces: Vec::new() };
+        let mut layout = Self {
+            body,
+            is_entry: false,
+            pieces: Vec::new(),
+        };
         for part in parts {
             let (path, content) = match part {
-                Part::Column(encoding, column) => match &schema.tables[table].columns.get(column)?.role {
-                    ColumnRole::Field(path) => (path.clone(), Content::Column(encoding, column)),
-                    ColumnRole::Key => {
-                        layout.is_entry = true;
-                        (Path::default(), Content::Column(encoding, column))
+                Part::Column(encoding, column) => {
+                    match &schema.tables[table].columns.get(column)?.role {
+                        ColumnRole::Field(path) => {
+                            (path.clone(), Content::Column(encoding, column))
+                        }
+                        ColumnRole::Key => {
+                            layout.is_entry = true;
+                            (Path::default(), Content::Column(encoding, column))
+                        }
+                        _ => continue,
                     }
-                    _ => continue,
-                },
-                Part::Rows(nesting, path, child) => {
-                    schema.tables.get(child).map(|_| (path, Content::Rows(nesting, child)))?
                 }
+                Part::Rows(nesting, path, child) => schema
+                    .tables
+                    .get(child)
+                    .map(|_| (path, Content::Rows(nesting, child)))?,
                 Part::Inline(path) => (path, Content::Inline),
                 Part::Spilled(count) => (Path::default(), Content::Spilled(count)),
             };
-            layout.pieces.push(Piece { key: member_key(path.steps.last()), path, content });
+            layout.pieces.push(Piece {
+                key: member_key(path.steps.last()),
+                path,
+                content,
+            });
         }
         Some(layout)
     }
@@ -102,7 +126,10 @@ struct Parsed {
 
 fn each_member(text: &[u8], mut visit: impl FnMut(&[u8], &[u8])) {
     let mut tree = Tree::default();
-    if !text.is_empty() && tree.parse(&strict::decode(text)).is_ok() && tree.kind(ROOT) == Kind::Object {
+    if !text.is_empty()
+        && tree.parse(&strict::decode(text)).is_ok()
+        && tree.kind(ROOT) == Kind::Object
+    {
         for member in tree.written_children(ROOT) {
             visit(tree.key(member), tree.raw(member));
         }
@@ -119,16 +146,25 @@ impl Extras {
         each_member(exact, |_, value| values.push(value.to_vec()));
         let mut spilled = VecDeque::new();
         each_member(spill, |name, value| {
-            let mut path = string::readable(name).parse().unwrap_or_else(|_| Path::of_keys([name]));
+            let mut path = string::readable(name)
+                .parse()
+                .unwrap_or_else(|_| Path::of_keys([name]));
             let key = member_key(path.steps.pop().as_ref());
             spilled.push_back((path, [&key[..], value].concat()));
         });
-        Self(Some(Box::new(Parsed { exact: values.into_iter(), spilled })))
+        Self(Some(Box::new(Parsed {
+            exact: values.into_iter(),
+            spilled,
+        })))
     }
 
     /// Exact values are listed in the order of the row's pieces.
     pub fn write_next_exact(&mut self, out: &mut Vec<u8>) -> bool {
-        self.0.as_mut().and_then(|parsed| parsed.exact.next()).map(|value| out.extend(value)).is_some()
+        self.0
+            .as_mut()
+            .and_then(|parsed| parsed.exact.next())
+            .map(|value| out.extend(value))
+            .is_some()
     }
 
     pub fn next_spilled(&mut self) -> Option<(Path, Vec<u8>)> {
@@ -139,7 +175,12 @@ impl Extras {
     pub fn write_unplaced(&self, inline: Option<&Piece>, out: &mut Vec<u8>) {
         let own = Path::default();
         let object = inline.map_or(&own, |piece| &piece.path);
-        for (_, member) in self.0.iter().flat_map(|parsed| &parsed.spilled).filter(|(path, _)| path == object) {
+        for (_, member) in self
+            .0
+            .iter()
+            .flat_map(|parsed| &parsed.spilled)
+            .filter(|(path, _)| path == object)
+        {
             out.extend_from_slice(&member[usize::from(out.last() == Some(&b'{'))..]);
         }
     }

@@ -14,7 +14,12 @@ pub trait RowSource {
     fn children(&mut self, table: TableId, parent_id: &[u8]) -> Result<Vec<StoredRow>>;
 
     /// The next row in written order, if it has this id in this column.
-    fn next_if(&mut self, table: TableId, column: Option<ColumnId>, id: &[u8]) -> Result<Option<StoredRow>>;
+    fn next_if(
+        &mut self,
+        table: TableId,
+        column: Option<ColumnId>,
+        id: &[u8],
+    ) -> Result<Option<StoredRow>>;
 
     /// Makes `next_if` go on from behind this row.
     fn continue_after(&mut self, table: TableId, row: &StoredRow);

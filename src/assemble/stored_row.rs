@@ -23,7 +23,11 @@ pub struct RowBlock {
 
 impl RowBlock {
     pub fn new(columns: usize) -> Self {
-        Self { width: 1 + columns, cells: Vec::new(), bytes: Vec::new() }
+        Self {
+            width: 1 + columns,
+            cells: Vec::new(),
+            bytes: Vec::new(),
+        }
     }
 
     #[inline]
@@ -33,8 +37,14 @@ impl RowBlock {
             Value::Null => Cell::Null,
             Value::Integer(integer) => Cell::Integer(integer),
             Value::Real(real) => Cell::Real(real),
-            Value::Text(text) => Cell::Text { start, length: text.len() as u32 },
-            Value::Blob(blob) => Cell::Blob { start, length: blob.len() as u32 },
+            Value::Text(text) => Cell::Text {
+                start,
+                length: text.len() as u32,
+            },
+            Value::Blob(blob) => Cell::Blob {
+                start,
+                length: blob.len() as u32,
+            },
         });
         if let Value::Text(bytes) | Value::Blob(bytes) = value {
             self.bytes.extend_from_slice(bytes);
@@ -49,7 +59,10 @@ impl RowBlock {
         let block = Arc::new(self);
         (0..block.cells.len())
             .step_by(block.width)
-            .map(|first| StoredRow { block: Arc::clone(&block), first })
+            .map(|first| StoredRow {
+                block: Arc::clone(&block),
+                first,
+            })
             .collect()
     }
 }
@@ -62,7 +75,11 @@ pub struct StoredRow {
 
 impl StoredRow {
     pub fn rowid(&self) -> i64 {
-        if let Cell::Integer(rowid) = self.block.cells[self.first] { rowid } else { 0 }
+        if let Cell::Integer(rowid) = self.block.cells[self.first] {
+            rowid
+        } else {
+            0
+        }
     }
 
     /// The memory that its cells take, text aside.

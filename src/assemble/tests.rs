@@ -56,7 +56,11 @@ fn round_trip(json: &str, lost: Option<usize>) -> (String, State) {
     shredder.push(json.as_bytes(), None, 0).unwrap();
     let batch = shredder.finish();
     let document = &batch.documents[0];
-    let mut source = InMemory { schema: plan.schema.clone(), rows: Vec::new(), shapes: Vec::new() };
+    let mut source = InMemory {
+        schema: plan.schema.clone(),
+        rows: Vec::new(),
+        shapes: Vec::new(),
+    };
     let mut values = IndexVec::new();
     let copy_row = |row| {
         let width = plan.schema.tables[batch.table(row)].columns.len();
@@ -66,21 +70,28 @@ fn round_trip(json: &str, lost: Option<usize>) -> (String, State) {
             block.push(value);
         }
         if lost != Some(source.shapes.len()) {
-            source.rows.push((batch.table(row), block.into_rows().remove(0)));
+            source
+                .rows
+                .push((batch.table(row), block.into_rows().remove(0)));
         }
         source.shapes.push(batch.row_type(row).shape.clone());
         Ok(true)
     };
     batch.walk(document.root, copy_row).unwrap();
     let mut out = Vec::new();
-    let state =
-        Assembler::new(source, &plan.schema).next(batch.id(document.root), document.own_rows, &mut out).unwrap();
+    let state = Assembler::new(source, &plan.schema)
+        .next(batch.id(document.root), document.own_rows, &mut out)
+        .unwrap();
     (String::from_utf8(out).unwrap(), state)
 }
 
 #[test]
 fn rows_give_their_document_back() {
-    for json in [r#"{"b":null,"a":[[1,2],[],{"x":true}],"c":{},"n":0.10000000000000000001}"#, "[1,\"a\"]", "7"] {
+    for json in [
+        r#"{"b":null,"a":[[1,2],[],{"x":true}],"c":{},"n":0.10000000000000000001}"#,
+        "[1,\"a\"]",
+        "7",
+    ] {
         assert_eq!(round_trip(json, None), (json.to_owned(), State::Whole));
     }
 }
@@ -89,6 +100,12 @@ fn rows_give_their_document_back() {
 fn a_lost_row_shows() {
     let json = r#"{"a":[1,2],"b":{"c":3}}"#;
     assert_eq!(round_trip(json, Some(0)), (String::new(), State::Missing));
-    assert_eq!(round_trip(json, Some(2)), (r#"{"a":[1],"b":{"c":3}}"#.into(), State::Incomplete));
-    assert_eq!(round_trip(json, Some(3)), (r#"{"a":[1,2]}"#.into(), State::Incomplete));
+    assert_eq!(
+        round_trip(json, Some(2)),
+        (r#"{"a":[1],"b":{"c":3}}"#.into(), State::Incomplete)
+    );
+    assert_eq!(
+        round_trip(json, Some(3)),
+        (r#"{"a":[1,2]}"#.into(), State::Incomplete)
+    );
 }

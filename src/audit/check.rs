@@ -40,12 +40,20 @@ impl<'p> Checker<'p> {
     /// The documents that have problems.
     pub fn check(&mut self, documents: &[Assembled]) -> Vec<(DocumentId, Problems)> {
         let mut damaged = Vec::new();
-        for (document, problems) in
-            documents.iter().zip(check_all(&mut self.shredder, &mut self.spare, self.schema, documents))
-        {
+        for (document, problems) in documents.iter().zip(check_all(
+            &mut self.shredder,
+            &mut self.spare,
+            self.schema,
+            documents,
+        )) {
             if !problems.is_empty()
-                && !check_all(&mut self.earlier, &mut self.spare, self.schema, std::slice::from_ref(document))[0]
-                    .is_empty()
+                && !check_all(
+                    &mut self.earlier,
+                    &mut self.spare,
+                    self.schema,
+                    std::slice::from_ref(document),
+                )[0]
+                .is_empty()
             {
                 damaged.push((document.entry.document, problems));
             }
@@ -54,10 +62,21 @@ impl<'p> Checker<'p> {
     }
 }
 
-fn check_all(shredder: &mut Shredder, spare: &mut Batch, schema: &Schema, documents: &[Assembled]) -> Vec<Problems> {
-    let mut all: Vec<Problems> = documents.iter().map(|document| shred(shredder, document)).collect();
+fn check_all(
+    shredder: &mut Shredder,
+    spare: &mut Batch,
+    schema: &Schema,
+    documents: &[Assembled],
+) -> Vec<Problems> {
+    let mut all: Vec<Problems> = documents
+        .iter()
+        .map(|document| shred(shredder, document))
+        .collect();
     let batch = shredder.finish_into(std::mem::take(spare));
-    let shredded = documents.iter().zip(&mut all).filter(|(_, problems)| problems.is_empty());
+    let shredded = documents
+        .iter()
+        .zip(&mut all)
+        .filter(|(_, problems)| problems.is_empty());
     for ((assembled, problems), document) in shredded.zip(&batch.documents) {
         *problems = compare(schema, &batch, document, assembled);
     }
@@ -66,16 +85,31 @@ fn check_all(shredder: &mut Shredder, spare: &mut Batch, schema: &Schema, docume
 }
 
 /// Returns what keeps the document from being shredded.
-fn shred(shredder: &mut Shredder, Assembled { entry, state, text, gaps, .. }: &Assembled) -> Problems {
+fn shred(
+    shredder: &mut Shredder,
+    Assembled {
+        entry,
+        state,
+        text,
+        gaps,
+        ..
+    }: &Assembled,
+) -> Problems {
     if *state == State::Missing {
         return vec![(ROOT_TABLE, format!("row {} is missing", entry.id))];
     }
     if !gaps.is_empty() {
-        return gaps.iter().map(|(table, problem)| (*table, format!("{problem}, in document {}", entry.id))).collect();
+        return gaps
+            .iter()
+            .map(|(table, problem)| (*table, format!("{problem}, in document {}", entry.id)))
+            .collect();
     }
     match shredder.push(text, entry.seed.as_deref(), entry.repeat.into()) {
         Ok(()) => Vec::new(),
-        Err(error) => vec![(ROOT_TABLE, format!("document {} has been edited: {error}", entry.id))],
+        Err(error) => vec![(
+            ROOT_TABLE,
+            format!("document {} has been edited: {error}", entry.id),
+        )],
     }
 }
 
@@ -83,13 +117,30 @@ fn compare(
     schema: &Schema,
     batch: &Batch,
     document: &Document,
-    Assembled { entry, state, trail, .. }: &Assembled,
+    Assembled {
+        entry,
+        state,
+        trail,
+        ..
+    }: &Assembled,
 ) -> Problems {
     let rows = (document.root.index()..batch.end(document.root).index()).map(RowId::new);
-    if !rows.clone().map(|row| batch.table(row)).eq(trail.iter().map(|(table, _)| *table)) {
-        return vec![(ROOT_TABLE, format!("document {} no longer gives the rows that are stored", entry.id))];
+    if !rows
+        .clone()
+        .map(|row| batch.table(row))
+        .eq(trail.iter().map(|(table, _)| *table))
+    {
+        return vec![(
+            ROOT_TABLE,
+            format!(
+                "document {} no longer gives the rows that are stored",
+                entry.id
+            ),
+        )];
     }
-    let is_content_changed = document.digest.is_some_and(|digest| Some(digest.bytes()) != entry.digest.as_deref());
+    let is_content_changed = document
+        .digest
+        .is_some_and(|digest| Some(digest.bytes()) != entry.digest.as_deref());
     let mut problems = Vec::new();
     // An edit spoils the id of every row above it, so only the lowest of those is named.
     let mut spoiled: Vec<(RowId, &[u8])> = Vec::new();
@@ -100,15 +151,21 @@ fn compare(
         let mut is_id_changed = row == document.root && is_content_changed;
         let mut edited: Option<ColumnId> = None;
         // This also finds what export passes over, such as a value in a column that the row should leave empty.
-        for column in values.indices().filter(|&column| !stored.has(column, values[column], table)) {
+        for column in values
+            .indices()
+            .filter(|&column| !stored.has(column, values[column], table))
+        {
             match table.columns[column].role {
                 ColumnRole::Id => {
-                    is_id_changed |= batch.id_under(row, stored.text(table.column(&ColumnRole::ParentId))).as_bytes()
+                    is_id_changed |= batch
+                        .id_under(row, stored.text(table.column(&ColumnRole::ParentId)))
+                        .as_bytes()
                         != stored.get(column).text()
                 }
-                ColumnRole::Field(_) | ColumnRole::Carried(_) | ColumnRole::Key | ColumnRole::ParentTable => {
-                    edited = edited.or(Some(column))
-                }
+                ColumnRole::Field(_)
+                | ColumnRole::Carried(_)
+                | ColumnRole::Key
+                | ColumnRole::ParentTable => edited = edited.or(Some(column)),
                 _ => {}
             }
         }
@@ -120,19 +177,36 @@ fn compare(
         if let Some(column) = edited {
             problems.push((
                 *table_id,
-                format!("row {} has been edited in {}", string::readable(id()), table.columns[column].name),
+                format!(
+                    "row {} has been edited in {}",
+                    string::readable(id()),
+                    table.columns[column].name
+                ),
             ));
         }
     }
-    let cause = if *state == State::Whole { "has been edited" } else { "has lost or gained a row below it" };
+    let cause = if *state == State::Whole {
+        "has been edited"
+    } else {
+        "has lost or gained a row below it"
+    };
     for (row, id) in spoiled {
         problems.push((
             batch.table(row),
-            format!("row {} {cause}: its content no longer gives its id", string::readable(id)),
+            format!(
+                "row {} {cause}: its content no longer gives its id",
+                string::readable(id)
+            ),
         ));
     }
     if problems.is_empty() && *state != State::Whole {
-        problems.push((ROOT_TABLE, format!("document {} has other rows than it was stored with", entry.id)));
+        problems.push((
+            ROOT_TABLE,
+            format!(
+                "document {} has other rows than it was stored with",
+                entry.id
+            ),
+        ));
     }
     problems
 }

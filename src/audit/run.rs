@@ -26,8 +26,15 @@ pub struct Audit {
 }
 
 pub fn audit(db: &Transaction, root: &Root, schema: &Schema, threads: usize) -> Result<Audit> {
-    let plan = Plan { stored_under: Some(root.rules.clone()), ..root.plan(schema) };
-    let earlier = Plan { dates: DateForm::Format1, column_kinds: ColumnKinds::default(), ..plan.clone() };
+    let plan = Plan {
+        stored_under: Some(root.rules.clone()),
+        ..root.plan(schema)
+    };
+    let earlier = Plan {
+        dates: DateForm::Format1,
+        column_kinds: ColumnKinds::default(),
+        ..plan.clone()
+    };
     let mut audit = Audit::default();
     let mut documents = 0;
     let mut visited: IndexVec<TableId, Runs> = index_vec![Runs::default(); schema.tables.len()];
@@ -58,7 +65,10 @@ pub fn audit(db: &Transaction, root: &Root, schema: &Schema, threads: usize) -> 
         })?;
         submit(chunk, bytes)
     };
-    db.monitor.begin("verifying", schema.tables.first().map(|table| table.row_count as u64));
+    db.monitor.begin(
+        "verifying",
+        schema.tables.first().map(|table| table.row_count as u64),
+    );
     // The chunk comes back, so that the thread which allocated it frees it.
     let check = |checker: &mut Checker, chunk: Vec<Assembled>| (checker.check(&chunk), chunk);
     map_in_order(
@@ -85,25 +95,50 @@ pub fn audit(db: &Transaction, root: &Root, schema: &Schema, threads: usize) -> 
 
 impl Audit {
     /// `runs` are the rows that some document has.
-    fn find_strays(&mut self, db: &Transaction, schema: &Schema, table_id: TableId, runs: &[(i64, i64)]) -> Result<()> {
+    fn find_strays(
+        &mut self,
+        db: &Transaction,
+        schema: &Schema,
+        table_id: TableId,
+        runs: &[(i64, i64)],
+    ) -> Result<()> {
         let table = &schema.tables[table_id];
         let count = count_rows(db, table)?;
         self.verdict.rows += count as u64;
         if count < table.row_count {
             self.verdict.find(
                 &table.name,
-                format!("{} of the {} rows that were written are missing", table.row_count - count, table.row_count),
+                format!(
+                    "{} of the {} rows that were written are missing",
+                    table.row_count - count,
+                    table.row_count
+                ),
             );
         }
-        if count == runs.iter().map(|(first, last)| last - first + 1).sum::<i64>() {
+        if count
+            == runs
+                .iter()
+                .map(|(first, last)| last - first + 1)
+                .sum::<i64>()
+        {
             return Ok(());
         }
         each_row_id(db, schema, table_id, |rowid, id, is_orphan| {
-            if runs.get(runs.partition_point(|run| run.1 < rowid)).is_none_or(|run| run.0 > rowid) {
+            if runs
+                .get(runs.partition_point(|run| run.1 < rowid))
+                .is_none_or(|run| run.0 > rowid)
+            {
                 self.strays.push((table_id, rowid));
                 self.verdict.find(
                     &table.name,
-                    format!("row {id} {}", if is_orphan { "is an orphan" } else { "belongs to no document" }),
+                    format!(
+                        "row {id} {}",
+                        if is_orphan {
+                            "is an orphan"
+                        } else {
+                            "belongs to no document"
+                        }
+                    ),
                 );
             }
         })

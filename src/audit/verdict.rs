@@ -35,7 +35,10 @@ impl Verdict {
     pub(crate) fn find(&mut self, place: impl Into<String>, problem: String) {
         self.finding_count += 1;
         if self.findings.len() < MOST_FINDINGS {
-            self.findings.push(Finding { place: place.into(), problem });
+            self.findings.push(Finding {
+                place: place.into(),
+                problem,
+            });
         }
     }
 

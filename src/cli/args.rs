@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 
 use super::options::{
-    DatabaseArgs, DocumentArgs, IdArgs, LayoutArgs, LeafArgs, MemoryArgs, ReadArgs, SourceArgs, WorkArgs,
+    DatabaseArgs, DocumentArgs, IdArgs, LayoutArgs, LeafArgs, MemoryArgs, ReadArgs, SourceArgs,
+    WorkArgs,
 };
 
 /// Load nested JSON into relational SQLite tables, losslessly and without duplicates on re-load

@@ -5,8 +5,8 @@ use std::io::{IsTerminal, Write};
 use clap::CommandFactory;
 use denest::text::counted;
 use denest::{
-    ExportOptions, FlatFormat, FlatNaming, LoadOptions, Mode, Monitor, Result, Rules, describe, export, flatten,
-    inspect, make_views, past_loads, rebuild, verify, write_rows,
+    ExportOptions, FlatFormat, FlatNaming, LoadOptions, Mode, Monitor, Result, Rules, describe,
+    export, flatten, inspect, make_views, past_loads, rebuild, verify, write_rows,
 };
 
 use super::args::{self, Cli, Command, PreviewArgs, ReportFormat, SchemaFormat};
@@ -22,7 +22,10 @@ pub fn run(command: &Command, signals: &Signals, out: &mut dyn Write) -> Result<
     // Progress and a stream of data on one terminal would garble each other.
     let shows_stream_progress = !std::io::stdout().is_terminal();
     survive_file_size_limit()?;
-    if matches!(command, Command::Load(_) | Command::Rebuild(_) | Command::Views(_)) {
+    if matches!(
+        command,
+        Command::Load(_) | Command::Rebuild(_) | Command::Views(_)
+    ) {
         signals.cancel(monitor)?;
     }
     match command {
@@ -36,7 +39,10 @@ pub fn run(command: &Command, signals: &Signals, out: &mut dyn Write) -> Result<
             notes.iter().for_each(|note| warn(note));
         }
         Command::Log(args) => {
-            let loads = args.database.file(monitor).with_connection(|connection| past_loads(connection, monitor))?;
+            let loads = args
+                .database
+                .file(monitor)
+                .with_connection(|connection| past_loads(connection, monitor))?;
             if args.report.format == ReportFormat::Json {
                 print_json(&loads, out)?
             } else {
@@ -45,8 +51,12 @@ pub fn run(command: &Command, signals: &Signals, out: &mut dyn Write) -> Result<
         }
         Command::Inspect(args) => {
             let options = preview_options(&args.preview, args.rules.rules()?, monitor);
-            let inspection = with_progress(monitor, true, || inspect(inputs(&args.preview.inputs), &options))?;
-            args.rules_out.iter().try_for_each(|path| inspection::write_rules(path, &inspection, &options.rules))?;
+            let inspection = with_progress(monitor, true, || {
+                inspect(inputs(&args.preview.inputs), &options)
+            })?;
+            args.rules_out
+                .iter()
+                .try_for_each(|path| inspection::write_rules(path, &inspection, &options.rules))?;
             if args.report.format == ReportFormat::Json {
                 print_json(&inspection, out)?
             } else {
@@ -56,15 +66,21 @@ pub fn run(command: &Command, signals: &Signals, out: &mut dyn Write) -> Result<
         Command::Rows(args) => {
             let options = preview_options(&args.preview, args.rules.rules()?, monitor);
             let notes = with_progress(monitor, shows_stream_progress, || {
-                print_data(out, |out| write_rows(inputs(&args.preview.inputs), &options, out))
+                print_data(out, |out| {
+                    write_rows(inputs(&args.preview.inputs), &options, out)
+                })
             })?;
             notes.iter().for_each(|note| warn(&note.to_string()));
         }
         Command::Flatten(args) => run_flatten(args, monitor, out)?,
         Command::Schema(args) => {
             let with_profiles = matches!(args.format, SchemaFormat::Json | SchemaFormat::Html);
-            let describe = |connection: &_| describe(connection, args.table.as_deref(), with_profiles, monitor);
-            let description = with_progress(monitor, true, || args.database.file(monitor).with_connection(describe))?;
+            let describe = |connection: &_| {
+                describe(connection, args.table.as_deref(), with_profiles, monitor)
+            };
+            let description = with_progress(monitor, true, || {
+                args.database.file(monitor).with_connection(describe)
+            })?;
             schema_output::print(&description, &args.database.path, args.format, out)?;
         }
         Command::Views(args) => run_views(args, monitor, out)?,
@@ -80,11 +96,18 @@ pub fn run(command: &Command, signals: &Signals, out: &mut dyn Write) -> Result<
 }
 
 fn preview_options(args: &PreviewArgs, rules: Rules, monitor: &Monitor) -> LoadOptions {
-    LoadOptions { wait: args.wait, ..load_options(&args.source, &args.read, &args.work, rules, monitor) }
+    LoadOptions {
+        wait: args.wait,
+        ..load_options(&args.source, &args.read, &args.work, rules, monitor)
+    }
 }
 
 fn run_flatten(args: &args::Flatten, monitor: &Monitor, out: &mut dyn Write) -> Result<()> {
-    let options = preview_options(&args.preview, value_rules(&args.ids, &args.document, &args.leaves)?, monitor);
+    let options = preview_options(
+        &args.preview,
+        value_rules(&args.ids, &args.document, &args.leaves)?,
+        monitor,
+    );
     let naming = FlatNaming {
         prefix: args.prefix.clone().unwrap_or_default(),
         separator: args.separator.clone(),
@@ -94,23 +117,43 @@ fn run_flatten(args: &args::Flatten, monitor: &Monitor, out: &mut dyn Write) -> 
         args::FlatFormat::Csv => FlatFormat::Csv,
         args::FlatFormat::Jsonl => FlatFormat::Jsonl,
     };
-    let flattened = with_progress(monitor, true, || flatten(inputs(&args.preview.inputs), &options, &naming))?;
-    flattened.notes().iter().for_each(|note| warn(&note.to_string()));
+    let flattened = with_progress(monitor, true, || {
+        flatten(inputs(&args.preview.inputs), &options, &naming)
+    })?;
+    flattened
+        .notes()
+        .iter()
+        .for_each(|note| warn(&note.to_string()));
     print_data(out, |out| flattened.write(format, out))
 }
 
 fn run_load(args: &args::Load, monitor: &Monitor) -> Result<()> {
-    let modes = [(args.append, Mode::Append), (args.sync, Mode::Sync), (args.replace, Mode::Replace)];
+    let modes = [
+        (args.append, Mode::Append),
+        (args.sync, Mode::Sync),
+        (args.replace, Mode::Replace),
+    ];
     let options = LoadOptions {
-        mode: modes.into_iter().find_map(|(is_given, mode)| is_given.then_some(mode)).unwrap_or_default(),
+        mode: modes
+            .into_iter()
+            .find_map(|(is_given, mode)| is_given.then_some(mode))
+            .unwrap_or_default(),
         repair: args.repair,
         wait: Some(args.database.wait),
         dry_run: args.change.dry_run,
         allow_removal: args.change.allow_removal,
-        ..load_options(&args.source, &args.read, &args.work, args.memory.add_to(args.rules.rules()?), monitor)
+        ..load_options(
+            &args.source,
+            &args.read,
+            &args.work,
+            args.memory.add_to(args.rules.rules()?),
+            monitor,
+        )
     };
     let file = args.database.file(monitor);
-    let report = with_progress(monitor, !args.change.quiet, || file.load(inputs(&args.inputs), &options))?;
+    let report = with_progress(monitor, !args.change.quiet, || {
+        file.load(inputs(&args.inputs), &options)
+    })?;
     report::print_committed(&report, &args.change, &file.path);
     Ok(())
 }
@@ -126,7 +169,9 @@ fn run_rebuild(args: &args::Rebuild, monitor: &Monitor) -> Result<()> {
         ..LoadOptions::default()
     };
     let rebuild = |connection: &_| rebuild(connection, &args.table, &options);
-    let report = with_progress(monitor, !args.change.quiet, || args.database.file(monitor).with_connection(rebuild))?;
+    let report = with_progress(monitor, !args.change.quiet, || {
+        args.database.file(monitor).with_connection(rebuild)
+    })?;
     report::print_committed(&report, &args.change, &args.database.path);
     Ok(())
 }
@@ -134,10 +179,18 @@ fn run_rebuild(args: &args::Rebuild, monitor: &Monitor) -> Result<()> {
 fn run_verify(args: &args::Verify, monitor: &Monitor, out: &mut dyn Write) -> Result<Status> {
     let options = LoadOptions {
         wait: Some(args.database.wait),
-        ..load_options(&args.source, &args.read, &args.work, Rules::default(), monitor)
+        ..load_options(
+            &args.source,
+            &args.read,
+            &args.work,
+            Rules::default(),
+            monitor,
+        )
     };
     let verdict = with_progress(monitor, true, || {
-        args.database.file(monitor).with_connection(|connection| verify(connection, inputs(&args.inputs), &options))
+        args.database
+            .file(monitor)
+            .with_connection(|connection| verify(connection, inputs(&args.inputs), &options))
     })?;
     let printed = if args.report.format == ReportFormat::Json {
         print_json(&verdict, out)
@@ -153,26 +206,51 @@ fn run_verify(args: &args::Verify, monitor: &Monitor, out: &mut dyn Write) -> Re
 }
 
 fn run_export(args: &args::Export, monitor: &Monitor, out: &mut dyn Write) -> Result<Vec<String>> {
-    let options =
-        ExportOptions { table: args.table.clone(), as_of: args.as_of, salvage: args.salvage, monitor: monitor.clone() };
-    let (mut before, after): (&[u8], &[u8]) = if args.array { (b"[\n", b"") } else { (b"", b"\n") };
+    let options = ExportOptions {
+        table: args.table.clone(),
+        as_of: args.as_of,
+        salvage: args.salvage,
+        monitor: monitor.clone(),
+    };
+    let (mut before, after): (&[u8], &[u8]) = if args.array {
+        (b"[\n", b"")
+    } else {
+        (b"", b"\n")
+    };
     let exported = args.database.file(monitor).with_connection(|connection| {
         export(connection, &options, |text| {
-            [before, text.as_bytes(), after].iter().try_for_each(|part| out.write_all(part))?;
+            [before, text.as_bytes(), after]
+                .iter()
+                .try_for_each(|part| out.write_all(part))?;
             before = if args.array { b",\n" } else { b"" };
             Ok(())
         })
     })?;
     if args.array {
-        out.write_all(if exported.documents == 0 { b"[]\n" } else { b"\n]\n" })?;
+        out.write_all(if exported.documents == 0 {
+            b"[]\n"
+        } else {
+            b"\n]\n"
+        })?;
     }
     let damage = [
-        (exported.missing, "left out, since the root row has been deleted"),
-        (exported.incomplete, "incomplete, since rows have been deleted or added"),
+        (
+            exported.missing,
+            "left out, since the root row has been deleted",
+        ),
+        (
+            exported.incomplete,
+            "incomplete, since rows have been deleted or added",
+        ),
     ];
     let notes = damage.into_iter().filter(|(count, _)| *count > 0);
     Ok(notes
-        .map(|(count, what)| format!("{} {what}; `denest verify` says more", counted(count, "document", "documents")))
+        .map(|(count, what)| {
+            format!(
+                "{} {what}; `denest verify` says more",
+                counted(count, "document", "documents")
+            )
+        })
         .collect())
 }
 
@@ -192,7 +270,11 @@ fn run_views(args: &args::Views, monitor: &Monitor, out: &mut dyn Write) -> Resu
             out,
             "{}{}",
             clean(&name),
-            if is_cut { "  (cut short at SQLite's limit on joins or columns)" } else { "" }
+            if is_cut {
+                "  (cut short at SQLite's limit on joins or columns)"
+            } else {
+                ""
+            }
         )?;
     }
     Ok(())
@@ -210,8 +292,14 @@ fn print_man(out: &mut dyn Write) -> Result<()> {
         page.render_synopsis_section(&mut text)?;
         page.render_options_section(&mut text)?;
         page.render_extra_section(&mut text)?;
-        let text = String::from_utf8_lossy(&text).replace("\n.SH EXTRA", "\n.SS NOTES").replace("\n.SH ", "\n.SS ");
-        write!(out, ".SH \"DENEST {}\"\n{text}", command.get_name().to_uppercase())?;
+        let text = String::from_utf8_lossy(&text)
+            .replace("\n.SH EXTRA", "\n.SS NOTES")
+            .replace("\n.SH ", "\n.SS ");
+        write!(
+            out,
+            ".SH \"DENEST {}\"\n{text}",
+            command.get_name().to_uppercase()
+        )?;
     }
     Ok(())
 }

@@ -35,18 +35,35 @@ pub fn report(error: &Error, command: &Command) -> Status {
         ErrorKind::Interrupted => Status::Interrupted,
         _ => Status::Failed,
     };
-    let mut lines = vec![format!("{} {}", style("error:").red().bold().for_stderr(), clean(&error.to_string()))];
-    lines.extend(error.hints().iter().map(|hint| format!("  {}", clean(hint))));
+    let mut lines = vec![format!(
+        "{} {}",
+        style("error:").red().bold().for_stderr(),
+        clean(&error.to_string())
+    )];
+    lines.extend(
+        error
+            .hints()
+            .iter()
+            .map(|hint| format!("  {}", clean(hint))),
+    );
     let writes = matches!(command, Command::Load(_) | Command::Rebuild(_));
-    let advice = error.remedy().or((error.choices().len() > 1).then_some("choose one:"));
+    let advice = error
+        .remedy()
+        .or((error.choices().len() > 1).then_some("choose one:"));
     if writes && status != Status::Usage {
-        lines.push(format!("  nothing was written{}", advice.map_or(String::new(), |advice| format!("; {advice}"))));
+        lines.push(format!(
+            "  nothing was written{}",
+            advice.map_or(String::new(), |advice| format!("; {advice}"))
+        ));
     } else {
         lines.extend(error.remedy().map(|remedy| format!("  {remedy}")));
     }
     for choice in error.choices() {
         lines.push(format!("  {}:", clean(&choice.effect)));
-        lines.push(format!("    {}", style(command_line(choice, command)).bold().for_stderr()));
+        lines.push(format!(
+            "    {}",
+            style(command_line(choice, command)).bold().for_stderr()
+        ));
     }
     let _ = writeln!(std::io::stderr(), "{}", lines.join("\n"));
     status
@@ -54,7 +71,10 @@ pub fn report(error: &Error, command: &Command) -> Status {
 
 /// The exact command that makes a choice.
 fn command_line(choice: &Choice, command: &Command) -> String {
-    let given: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let given: Vec<String> = std::env::args_os()
+        .skip(1)
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
     let mut words = given.clone();
     let mut is_repeated = false;
     if let Command::Load(load) = command {
@@ -72,13 +92,20 @@ fn command_line(choice: &Choice, command: &Command) -> String {
     }
     add_flags(&mut words, choice);
     let first = format!("denest {}", shell_words(&words));
-    if is_repeated { format!("{first} && denest {}", shell_words(&given)) } else { first }
+    if is_repeated {
+        format!("{first} && denest {}", shell_words(&given))
+    } else {
+        first
+    }
 }
 
 fn replace_inputs(words: &mut Vec<String>, old: &[PathBuf], new: &[String]) {
     let mut place = words.len();
     for input in old.iter().rev() {
-        if let Some(position) = words[..place].iter().rposition(|word| input.as_os_str() == word.as_str()) {
+        if let Some(position) = words[..place]
+            .iter()
+            .rposition(|word| input.as_os_str() == word.as_str())
+        {
             words.remove(position);
             place = position;
         }
@@ -88,9 +115,18 @@ fn replace_inputs(words: &mut Vec<String>, old: &[PathBuf], new: &[String]) {
 
 fn add_flags(words: &mut Vec<String>, choice: &Choice) {
     const MODES: [&str; 3] = ["--append", "--sync", "--replace"];
-    let has_mode = choice.flags.iter().any(|flag| MODES.contains(&flag.as_str()));
-    words.retain(|word| !(choice.without.contains(&word.as_str()) || (has_mode && MODES.contains(&word.as_str()))));
-    for flag in choice.flags.iter().filter(|flag| matches!(flag.as_str(), "--schema" | "--table")) {
+    let has_mode = choice
+        .flags
+        .iter()
+        .any(|flag| MODES.contains(&flag.as_str()));
+    words.retain(|word| {
+        !(choice.without.contains(&word.as_str()) || (has_mode && MODES.contains(&word.as_str())))
+    });
+    for flag in choice
+        .flags
+        .iter()
+        .filter(|flag| matches!(flag.as_str(), "--schema" | "--table"))
+    {
         if let Some(given) = words.iter().position(|word| word == flag) {
             words.drain(given..words.len().min(given + 2));
         }
@@ -99,6 +135,9 @@ fn add_flags(words: &mut Vec<String>, choice: &Choice) {
         words.retain(|word| word != "--table-per-name");
     }
     // After `--` a flag would be taken for a file.
-    let end_of_flags = words.iter().position(|word| word == "--").unwrap_or(words.len());
+    let end_of_flags = words
+        .iter()
+        .position(|word| word == "--")
+        .unwrap_or(words.len());
     words.splice(end_of_flags..end_of_flags, choice.flags.iter().cloned());
 }

@@ -10,9 +10,17 @@ use super::report::{print_list, print_tree};
 use super::terminal::{clean, padded, widest};
 
 fn types(statistics: &PathStatistics) -> String {
-    let mut types: Vec<_> = statistics.types.iter().filter(|(name, _)| **name != "array").collect();
+    let mut types: Vec<_> = statistics
+        .types
+        .iter()
+        .filter(|(name, _)| **name != "array")
+        .collect();
     types.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    let names = types.into_iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+    let names = types
+        .into_iter()
+        .map(|(name, _)| *name)
+        .collect::<Vec<_>>()
+        .join(", ");
     match statistics.types.contains_key("array") {
         true if names.is_empty() => "array".into(),
         true => format!("array of {names}"),
@@ -30,13 +38,28 @@ fn percent(share: f64) -> String {
 }
 
 pub fn print(inspection: &Inspection, out: &mut dyn Write) -> Result<()> {
-    writeln!(out, "{}", style(counted(inspection.documents, "document", "documents")).bold())?;
-    let roots: Vec<_> = inspection.paths.chunk_by(|a, b| a.table == b.table).collect();
+    writeln!(
+        out,
+        "{}",
+        style(counted(inspection.documents, "document", "documents")).bold()
+    )?;
+    let roots: Vec<_> = inspection
+        .paths
+        .chunk_by(|a, b| a.table == b.table)
+        .collect();
     for paths in &roots {
-        let title = if roots.len() > 1 { format!("path in {}", clean(&paths[0].table)) } else { "path".into() };
+        let title = if roots.len() > 1 {
+            format!("path in {}", clean(&paths[0].table))
+        } else {
+            "path".into()
+        };
         let lines = paths.iter().map(|statistics| {
-            let example =
-                console::truncate_str(&clean(statistics.example.as_deref().unwrap_or_default()), 40, "…").into_owned();
+            let example = console::truncate_str(
+                &clean(statistics.example.as_deref().unwrap_or_default()),
+                40,
+                "…",
+            )
+            .into_owned();
             [
                 clean(&statistics.path.to_string()),
                 types(statistics),
@@ -45,11 +68,17 @@ pub fn print(inspection: &Inspection, out: &mut dyn Write) -> Result<()> {
                 example,
             ]
         });
-        let lines: Vec<[String; 5]> =
-            std::iter::once([title, "types".into(), "present".into(), "filled".into(), "example".into()])
-                .chain(lines)
-                .collect();
-        let [path_width, types_width] = [0, 1].map(|column| widest(lines.iter().map(|line| line[column].as_str())));
+        let lines: Vec<[String; 5]> = std::iter::once([
+            title,
+            "types".into(),
+            "present".into(),
+            "filled".into(),
+            "example".into(),
+        ])
+        .chain(lines)
+        .collect();
+        let [path_width, types_width] =
+            [0, 1].map(|column| widest(lines.iter().map(|line| line[column].as_str())));
         writeln!(out)?;
         for [path, types, present, filled, example] in &lines {
             writeln!(
@@ -65,14 +94,19 @@ pub fn print(inspection: &Inspection, out: &mut dyn Write) -> Result<()> {
         }
     }
     writeln!(out)?;
-    for (label, flag, paths) in
-        [("likely keys", "--key", &inspection.likely_keys), ("likely records", "--records", &inspection.record_paths)]
-    {
+    for (label, flag, paths) in [
+        ("likely keys", "--key", &inspection.likely_keys),
+        ("likely records", "--records", &inspection.record_paths),
+    ] {
         if !paths.is_empty() {
             writeln!(
                 out,
                 "{label}: {}",
-                paths.iter().map(|path| shell_words(&flag_with(flag, path))).collect::<Vec<_>>().join(", ")
+                paths
+                    .iter()
+                    .map(|path| shell_words(&flag_with(flag, path)))
+                    .collect::<Vec<_>>()
+                    .join(", ")
             )?;
         }
     }
@@ -84,8 +118,10 @@ pub fn print(inspection: &Inspection, out: &mut dyn Write) -> Result<()> {
 /// The rules that were given are in force in the file; the rest are suggestions, commented out.
 pub fn write_rules(file: &std::path::Path, inspection: &Inspection, rules: &Rules) -> Result<()> {
     let of_type = |wanted: &str| {
-        let paths =
-            inspection.paths.iter().filter(|statistics| statistics.types.contains_key(wanted) && statistics.is_field());
+        let paths = inspection
+            .paths
+            .iter()
+            .filter(|statistics| statistics.types.contains_key(wanted) && statistics.is_field());
         paths
             .filter(|statistics| wanted == "array" || !statistics.types.contains_key("array"))
             .map(|statistics| statistics.path.clone())
@@ -98,55 +134,140 @@ pub fn write_rules(file: &std::path::Path, inspection: &Inspection, rules: &Rule
             .as_deref()
             .is_some_and(|example| example.starts_with("\"{\\\"") || example.starts_with("\"[{"))
     };
-    let embedded: Vec<Path> =
-        inspection.paths.iter().filter(holds_json).map(|statistics| statistics.path.clone()).collect();
-    let maps: Vec<Path> = inspection.paths.iter().filter_map(PathStatistics::map).take(20).collect();
+    let embedded: Vec<Path> = inspection
+        .paths
+        .iter()
+        .filter(holds_json)
+        .map(|statistics| statistics.path.clone())
+        .collect();
+    let maps: Vec<Path> = inspection
+        .paths
+        .iter()
+        .filter_map(PathStatistics::map)
+        .take(20)
+        .collect();
     let key = &inspection.likely_keys[..inspection.likely_keys.len().min(1)];
     let one = |path: Option<&Path>, otherwise: &str| {
         toml::Value::from(path.map_or(otherwise.into(), Path::to_string)).to_string()
     };
-    let list = |paths: &[Path]| toml::Value::from(paths.iter().map(Path::to_string).collect::<Vec<_>>()).to_string();
+    let list = |paths: &[Path]| {
+        toml::Value::from(paths.iter().map(Path::to_string).collect::<Vec<_>>()).to_string()
+    };
     let suggestions = [
-        ("records", "The documents are the values at this path.", one(inspection.record_paths.first(), "items")),
+        (
+            "records",
+            "The documents are the values at this path.",
+            one(inspection.record_paths.first(), "items"),
+        ),
         ("parse", "Strings here hold JSON.", list(&embedded)),
-        ("exclude", "Dropped before hashing, so that a volatile field makes no new version.", list(&[])),
-        ("key", "The fields that identify a document, so that a changed one is updated in place.", list(key)),
+        (
+            "exclude",
+            "Dropped before hashing, so that a volatile field makes no new version.",
+            list(&[]),
+        ),
+        (
+            "key",
+            "The fields that identify a document, so that a changed one is updated in place.",
+            list(key),
+        ),
         (
             "newest",
             "With a key, a document replaces the stored one only if this field is not lower.",
             one(None, "updated_at"),
         ),
-        ("flatten", "These objects become columns of their parent; \"**\" for all.", list(&of_type("object"))),
-        ("keep-json", "These stay one column of JSON text.", list(&of_type("array"))),
-        ("max-depth", "Everything below this many levels stays JSON text.", "2".into()),
-        ("map", "Objects whose keys are data: a row an entry. Those listed were detected.", list(&maps)),
-        ("no-map", "Objects that are records, whatever detection says.", list(&[])),
-        ("share", "Equal objects here are stored once, with a link table.", list(&of_type("object"))),
-        ("carry", "These fields of the document are copied onto its child rows.", list(key)),
+        (
+            "flatten",
+            "These objects become columns of their parent; \"**\" for all.",
+            list(&of_type("object")),
+        ),
+        (
+            "keep-json",
+            "These stay one column of JSON text.",
+            list(&of_type("array")),
+        ),
+        (
+            "max-depth",
+            "Everything below this many levels stays JSON text.",
+            "2".into(),
+        ),
+        (
+            "map",
+            "Objects whose keys are data: a row an entry. Those listed were detected.",
+            list(&maps),
+        ),
+        (
+            "no-map",
+            "Objects that are records, whatever detection says.",
+            list(&[]),
+        ),
+        (
+            "share",
+            "Equal objects here are stored once, with a link table.",
+            list(&of_type("object")),
+        ),
+        (
+            "carry",
+            "These fields of the document are copied onto its child rows.",
+            list(key),
+        ),
         (
             "type",
             "Converted for querying: \"text\", \"integer\" or \"real\".",
-            format!("{{ {} = \"text\" }}", one(of_type("integer").first(), "zip")),
+            format!(
+                "{{ {} = \"text\" }}",
+                one(of_type("integer").first(), "zip")
+            ),
         ),
-        ("names", "One table per \"name\" or per \"path\".", one(None, "path")),
-        ("schema", "What a new field or type does: \"evolve\", \"freeze\" or \"ignore\".", one(None, "freeze")),
-        ("hash", "\"md5\", or \"sha256\" for input from someone who might craft a collision.", one(None, "sha256")),
-        ("seed-filename", "Equal documents from different files stay apart.", "true".into()),
-        ("history", "Replaced and removed versions are kept.", "true".into()),
+        (
+            "names",
+            "One table per \"name\" or per \"path\".",
+            one(None, "path"),
+        ),
+        (
+            "schema",
+            "What a new field or type does: \"evolve\", \"freeze\" or \"ignore\".",
+            one(None, "freeze"),
+        ),
+        (
+            "hash",
+            "\"md5\", or \"sha256\" for input from someone who might craft a collision.",
+            one(None, "sha256"),
+        ),
+        (
+            "seed-filename",
+            "Equal documents from different files stay apart.",
+            "true".into(),
+        ),
+        (
+            "history",
+            "Replaced and removed versions are kept.",
+            "true".into(),
+        ),
     ];
-    let [given, unset] = [rules, &Rules::default()].map(|rules| toml::Table::try_from(rules).unwrap_or_default());
-    let mut text = "# Rules for `denest load --rules`. Remove the # from those you want.\n# A path is dotted \
+    let [given, unset] =
+        [rules, &Rules::default()].map(|rules| toml::Table::try_from(rules).unwrap_or_default());
+    let mut text =
+        "# Rules for `denest load --rules`. Remove the # from those you want.\n# A path is dotted \
         keys; * is any one key, and ** any depth.\n"
-        .to_owned();
+            .to_owned();
     for (name, comment, suggestion) in suggestions {
-        text += &match given.get(name).filter(|value| Some(*value) != unset.get(name)) {
+        text += &match given
+            .get(name)
+            .filter(|value| Some(*value) != unset.get(name))
+        {
             Some(value) => format!("\n# {comment}\n{name} = {value}\n"),
             None => format!("\n# {comment}\n# {name} = {suggestion}\n"),
         };
     }
-    if file.metadata().is_ok_and(|existing| existing.is_file() && existing.len() > 0) {
-        return Err(Error::new(ErrorKind::Io, "this file exists, and may hold your edits; remove it, or name another")
-            .about(file.display()));
+    if file
+        .metadata()
+        .is_ok_and(|existing| existing.is_file() && existing.len() > 0)
+    {
+        return Err(Error::new(
+            ErrorKind::Io,
+            "this file exists, and may hold your edits; remove it, or name another",
+        )
+        .about(file.display()));
     }
     std::fs::write(file, text).map_err(|error| Error::from(error).about(file.display()))
 }

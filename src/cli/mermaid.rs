@@ -15,7 +15,9 @@ fn escaped(name: &str) -> String {
         let is_inside_word = || {
             let before = characters[..position].iter().rfind(|&&c| c != '_');
             let after = characters[position..].iter().find(|&&c| c != '_');
-            [before, after].iter().all(|c| c.is_some_and(char::is_ascii_alphanumeric))
+            [before, after]
+                .iter()
+                .all(|c| c.is_some_and(char::is_ascii_alphanumeric))
         };
         if c.is_alphanumeric() || c == '_' && is_inside_word() {
             text.push(c);
@@ -65,11 +67,19 @@ pub fn print(tables: &[TableDescription], out: &mut dyn Write) -> Result<()> {
                 "__parent_id__" | "__child_id__" => " FK",
                 _ => "",
             };
-            let declared = if column.declared.is_empty() { "ANY" } else { column.declared };
+            let declared = if column.declared.is_empty() {
+                "ANY"
+            } else {
+                column.declared
+            };
             writeln!(out, "        {declared} {}{role}", attribute(&column.name))?;
         }
         writeln!(out, "    }}")?;
-        let mut parents: Vec<_> = table.joins.iter().map(|join| (join.parent.as_str(), join.is_many)).collect();
+        let mut parents: Vec<_> = table
+            .joins
+            .iter()
+            .map(|join| (join.parent.as_str(), join.is_many))
+            .collect();
         // An empty table has no joins, but still hangs in the tree.
         if parents.is_empty() {
             parents.extend(table.parent.as_deref().map(|parent| (parent, true)));

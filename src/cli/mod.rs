@@ -24,7 +24,8 @@ pub fn main() -> ExitCode {
     let command = Cli::parse().command;
     let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
     let signals = Signals::default();
-    let result = commands::run(&command, &signals, &mut out).and_then(|status| Ok(out.flush().map(|()| status)?));
+    let result = commands::run(&command, &signals, &mut out)
+        .and_then(|status| Ok(out.flush().map(|()| status)?));
     match result {
         // A signal that came too late to stop the commit must not make it look undone.
         Ok(status) => status.into(),

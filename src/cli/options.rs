@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use clap::{Args, CommandFactory, ValueHint};
 use denest::{
-    Arrays, ColumnType, DatabaseFile, Decimal, Dialect, Duplicates, Error, ErrorKind, Escapes, HashKind, Input,
-    InputFormat, LoadOptions, Monitor, Names, Path, ReadOptions, Result, Rules, SchemaMode, Selection,
+    Arrays, ColumnType, DatabaseFile, Decimal, Dialect, Duplicates, Error, ErrorKind, Escapes,
+    HashKind, Input, InputFormat, LoadOptions, Monitor, Names, Path, ReadOptions, Result, Rules,
+    SchemaMode, Selection,
 };
 
 use super::args::{AllRules, Cli};
@@ -124,7 +125,8 @@ pub struct IdArgs {
     hash: Option<HashKind>,
 }
 
-const RULES: &str = "Rules (a PATH is dotted keys: items.options, *.name, **.url, \"a.b\", or . for the document)";
+const RULES: &str =
+    "Rules (a PATH is dotted keys: items.options, *.name, **.url, \"a.b\", or . for the document)";
 
 #[derive(Args)]
 #[command(next_help_heading = RULES)]
@@ -181,8 +183,10 @@ pub struct LayoutArgs {
 }
 
 pub fn seconds(text: &str) -> Result<Duration, String> {
-    let seconds =
-        text.parse::<f64>().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds.clamp(-1.0, 1e9)).ok());
+    let seconds = text
+        .parse::<f64>()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds.clamp(-1.0, 1e9)).ok());
     seconds.ok_or("expected a number of seconds".into())
 }
 
@@ -213,7 +217,13 @@ impl DatabaseArgs {
 }
 
 pub fn inputs(paths: &[PathBuf]) -> impl Iterator<Item = Input<'static>> {
-    paths.iter().map(|path| if path.as_os_str() == "-" { Input::Stdin } else { Input::path(path) })
+    paths.iter().map(|path| {
+        if path.as_os_str() == "-" {
+            Input::Stdin
+        } else {
+            Input::path(path)
+        }
+    })
 }
 
 pub fn load_options(
@@ -234,14 +244,21 @@ pub fn load_options(
         decimal: read.decimal,
         escapes: read.escapes,
     };
-    let selection = read.from_table.clone().map(Selection::Table).or(read.query.clone().map(Selection::Query));
+    let selection = read
+        .from_table
+        .clone()
+        .map(Selection::Table)
+        .or(read.query.clone().map(Selection::Query));
     LoadOptions {
         table: source.table.clone(),
         table_per_name: source.table_per_name,
         moved: source.moved,
         source: source.source.clone(),
         seed: source.seed.clone(),
-        rules: Rules { seed_filename: rules.seed_filename || source.seed_filename, ..rules },
+        rules: Rules {
+            seed_filename: rules.seed_filename || source.seed_filename,
+            ..rules
+        },
         read: ReadOptions {
             dialect,
             encoding: read.encoding.clone(),
@@ -257,7 +274,12 @@ pub fn load_options(
 
 /// The rules of the file, if there is one, with these flags on top.
 pub fn value_rules(ids: &IdArgs, document: &DocumentArgs, leaves: &LeafArgs) -> Result<Rules> {
-    let from_file = document.file.as_deref().map(read_rules).transpose()?.unwrap_or_default();
+    let from_file = document
+        .file
+        .as_deref()
+        .map(read_rules)
+        .transpose()?
+        .unwrap_or_default();
     Ok(from_file.merged(&Rules {
         key: ids.key.clone(),
         hash: ids.hash,
@@ -275,30 +297,49 @@ fn read_rules(path: &std::path::Path) -> Result<Rules> {
     let bytes = std::fs::read(path).map_err(|error| Error::from(error).about(path.display()))?;
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     if is_malformed {
-        return Err(Error::new(ErrorKind::Usage, "a rules file must be UTF-8").about(path.display()));
+        return Err(
+            Error::new(ErrorKind::Usage, "a rules file must be UTF-8").about(path.display())
+        );
     }
     toml::from_str(&text).map_err(|error: toml::de::Error| {
-        let (line, column) =
-            denest::text::position_after(&text.as_bytes()[..error.span().map_or(0, |span| span.start)], 1, 1);
-        Error::new(ErrorKind::Usage, error.message()).at(&path.display().to_string(), line, Some(column))
+        let (line, column) = denest::text::position_after(
+            &text.as_bytes()[..error.span().map_or(0, |span| span.start)],
+            1,
+            1,
+        );
+        Error::new(ErrorKind::Usage, error.message()).at(
+            &path.display().to_string(),
+            line,
+            Some(column),
+        )
     })
 }
 
 impl AllRules {
     pub fn rules(&self) -> Result<Rules> {
-        let LayoutArgs { flatten, map, no_map, share, carry, names } = &self.layout;
-        let [flatten, mut map, mut no_map, share, carry] = [flatten, map, no_map, share, carry].map(Vec::clone);
-        map.retain(|path| !self.layout.no_map.contains(path) || is_last_a_map(path));
-        no_map.retain(|path| !map.contains(path));
-        Ok(value_rules(&self.ids, &self.document, &self.leaves)?.merged(&Rules {
+        let LayoutArgs {
             flatten,
             map,
             no_map,
             share,
             carry,
-            names: *names,
-            ..Rules::default()
-        }))
+            names,
+        } = &self.layout;
+        let [flatten, mut map, mut no_map, share, carry] =
+            [flatten, map, no_map, share, carry].map(Vec::clone);
+        map.retain(|path| !self.layout.no_map.contains(path) || is_last_a_map(path));
+        no_map.retain(|path| !map.contains(path));
+        Ok(
+            value_rules(&self.ids, &self.document, &self.leaves)?.merged(&Rules {
+                flatten,
+                map,
+                no_map,
+                share,
+                carry,
+                names: *names,
+                ..Rules::default()
+            }),
+        )
     }
 }
 
@@ -307,8 +348,13 @@ fn is_last_a_map(path: &Path) -> bool {
     let matches = Cli::command().get_matches();
     let last = |flag: &str| {
         let (_, matches) = matches.subcommand()?;
-        let given = matches.get_many::<Path>(flag)?.zip(matches.indices_of(flag)?);
-        given.filter(|(given, _)| *given == path).map(|(_, index)| index).max()
+        let given = matches
+            .get_many::<Path>(flag)?
+            .zip(matches.indices_of(flag)?);
+        given
+            .filter(|(given, _)| *given == path)
+            .map(|(_, index)| index)
+            .max()
     };
     last("map") > last("no_map")
 }

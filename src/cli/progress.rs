@@ -46,9 +46,18 @@ fn bar(phase: Phase, done: u64) -> ProgressBar {
         (false, Some(_)) => "{msg:10} {bar:30.cyan} {percent}%, {eta} left",
         (false, None) => "{msg:10} {spinner:.cyan}",
     };
-    let bar = phase.total.map_or_else(ProgressBar::no_length, ProgressBar::new).with_position(done);
+    let bar = phase
+        .total
+        .map_or_else(ProgressBar::no_length, ProgressBar::new)
+        .with_position(done);
     // What was done before the bar appeared must not count towards its rate.
     bar.reset_eta();
-    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-    bar.with_style(style).with_message(if phase.name.is_empty() { "waiting" } else { phase.name })
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    bar.with_style(style)
+        .with_message(if phase.name.is_empty() {
+            "waiting"
+        } else {
+            phase.name
+        })
 }

@@ -23,8 +23,13 @@ pub fn print_committed(report: &Report, args: &ChangeArgs, database: &Path) {
         ReportFormat::Text => print(report, database, &mut text),
     };
     let printed = composed.and_then(|()| Ok(std::io::stdout().write_all(&text)?));
-    if let Some(error) = printed.err().filter(|error| error.kind() != ErrorKind::ClosedPipe) {
-        warn(&format!("the work is done, but its report could not be written: {error}"));
+    if let Some(error) = printed
+        .err()
+        .filter(|error| error.kind() != ErrorKind::ClosedPipe)
+    {
+        warn(&format!(
+            "the work is done, but its report could not be written: {error}"
+        ));
     }
 }
 
@@ -40,12 +45,22 @@ fn summary(counts: &Counts) -> String {
         (counts.outdated, "older than the stored version"),
         (counts.skipped, "skipped"),
     ];
-    let shown = usual.into_iter().chain(rare.into_iter().filter(|(count, _)| *count > 0));
-    shown.map(|(count, what)| format!("{} {what}", grouped(count))).collect::<Vec<_>>().join(", ")
+    let shown = usual
+        .into_iter()
+        .chain(rare.into_iter().filter(|(count, _)| *count > 0));
+    shown
+        .map(|(count, what)| format!("{} {what}", grouped(count)))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn print(report: &Report, database: &Path, out: &mut dyn Write) -> Result<()> {
-    let Counts { added, updated, removed, .. } = report.counts;
+    let Counts {
+        added,
+        updated,
+        removed,
+        ..
+    } = report.counts;
     let has_changed = added + updated + removed > 0 || !report.schema_changes.is_empty();
     if has_changed || report.dry_run {
         print_tree(&report.tables, MOST_TABLES, out)?;
@@ -61,23 +76,42 @@ fn print(report: &Report, database: &Path, out: &mut dyn Write) -> Result<()> {
     if report.dry_run {
         return Ok(writeln!(out, "dry run: nothing was written")?);
     }
-    if let Some(query) =
-        report.example_query.as_ref().filter(|_| has_changed && report.tables.iter().any(|table| table.rows > 0))
+    if let Some(query) = report
+        .example_query
+        .as_ref()
+        .filter(|_| has_changed && report.tables.iter().any(|table| table.rows > 0))
     {
         let file = database.display().to_string();
-        let file = if file.starts_with(['-', ':']) || file.starts_with("file:") { format!("./{file}") } else { file };
-        writeln!(out, "\nsqlite3 -box {}", shell_words(&[file, query.clone()]))?;
+        let file = if file.starts_with(['-', ':']) || file.starts_with("file:") {
+            format!("./{file}")
+        } else {
+            file
+        };
+        writeln!(
+            out,
+            "\nsqlite3 -box {}",
+            shell_words(&[file, query.clone()])
+        )?;
     }
     Ok(())
 }
 
-pub fn print_list(label: &str, lines: &[impl ToString], most: usize, out: &mut dyn Write) -> Result<()> {
+pub fn print_list(
+    label: &str,
+    lines: &[impl ToString],
+    most: usize,
+    out: &mut dyn Write,
+) -> Result<()> {
     let label = style(label).yellow();
     for line in lines.iter().take(most) {
         writeln!(out, "{label} {}", clean(&line.to_string()))?;
     }
     if lines.len() > most {
-        writeln!(out, "{label} and {} more", grouped((lines.len() - most) as u64))?;
+        writeln!(
+            out,
+            "{label} and {} more",
+            grouped((lines.len() - most) as u64)
+        )?;
     }
     Ok(())
 }
@@ -86,19 +120,38 @@ pub fn print_list(label: &str, lines: &[impl ToString], most: usize, out: &mut d
 pub fn print_tree(tables: &[TableCount], most: usize, out: &mut dyn Write) -> Result<()> {
     let mut depths: foldhash::HashMap<&str, usize> = Default::default();
     for table in tables {
-        depths.insert(&table.name, table.parent.as_deref().map_or(0, |parent| depths[parent] + 1));
+        depths.insert(
+            &table.name,
+            table
+                .parent
+                .as_deref()
+                .map_or(0, |parent| depths[parent] + 1),
+        );
     }
     let mut shown = Vec::from_iter(0..tables.len());
-    shown.sort_by_key(|&table| (depths[tables[table].name.as_str()], std::cmp::Reverse(tables[table].rows)));
+    shown.sort_by_key(|&table| {
+        (
+            depths[tables[table].name.as_str()],
+            std::cmp::Reverse(tables[table].rows),
+        )
+    });
     shown.truncate(most);
     shown.sort_unstable();
     let shown: Vec<&TableCount> = shown.into_iter().map(|table| &tables[table]).collect();
-    let tree: Vec<_> = shown.iter().map(|table| (table.name.as_str(), table.parent.as_deref())).collect();
-    let labels: Vec<String> =
-        branches(&tree).into_iter().zip(&shown).map(|(branch, table)| branch + &clean(&table.name)).collect();
+    let tree: Vec<_> = shown
+        .iter()
+        .map(|table| (table.name.as_str(), table.parent.as_deref()))
+        .collect();
+    let labels: Vec<String> = branches(&tree)
+        .into_iter()
+        .zip(&shown)
+        .map(|(branch, table)| branch + &clean(&table.name))
+        .collect();
     let counts: Vec<String> = shown.iter().map(|table| grouped(table.rows)).collect();
-    let (label_width, count_width) =
-        (widest(labels.iter().map(String::as_str)).max(18), widest(counts.iter().map(String::as_str)));
+    let (label_width, count_width) = (
+        widest(labels.iter().map(String::as_str)).max(18),
+        widest(counts.iter().map(String::as_str)),
+    );
     for (position, (label, count)) in labels.iter().zip(&counts).enumerate() {
         let unit = if position > 0 {
             ""
@@ -108,14 +161,27 @@ pub fn print_tree(tables: &[TableCount], most: usize, out: &mut dyn Write) -> Re
             " rows"
         };
         let parents = &shown[position].parents;
-        let places = if parents.is_empty() { String::new() } else { format!("  under {}", clean(&some_of(parents))) };
-        writeln!(out, "{}  {count:>count_width$}{unit}{}", padded(label, label_width), style(places).dim())?;
+        let places = if parents.is_empty() {
+            String::new()
+        } else {
+            format!("  under {}", clean(&some_of(parents)))
+        };
+        writeln!(
+            out,
+            "{}  {count:>count_width$}{unit}{}",
+            padded(label, label_width),
+            style(places).dim()
+        )?;
     }
     if tables.len() > shown.len() {
         writeln!(
             out,
             "… and {}; `denest schema` lists all",
-            counted((tables.len() - shown.len()) as u64, "more table", "more tables")
+            counted(
+                (tables.len() - shown.len()) as u64,
+                "more table",
+                "more tables"
+            )
         )?;
     }
     Ok(())
@@ -124,7 +190,13 @@ pub fn print_tree(tables: &[TableCount], most: usize, out: &mut dyn Write) -> Re
 pub fn print_log(loads: &[LoadRecord], out: &mut dyn Write) -> Result<()> {
     for record in loads {
         let what = format!("{} {}", record.command, some_of(&record.sources));
-        writeln!(out, "{}  {}  {}", style(record.load).bold(), record.at, clean(what.trim_end()))?;
+        writeln!(
+            out,
+            "{}  {}  {}",
+            style(record.load).bold(),
+            record.at,
+            clean(what.trim_end())
+        )?;
         writeln!(out, "   {}", summary(&record.counts))?;
         print_list("   schema:", &record.schema_changes, MOST_CHANGES, out)?;
     }
@@ -133,10 +205,18 @@ pub fn print_log(loads: &[LoadRecord], out: &mut dyn Write) -> Result<()> {
 
 pub fn print_verdict(verdict: &Verdict, out: &mut dyn Write) -> Result<()> {
     for finding in verdict.findings.iter().take(MOST_FINDINGS) {
-        writeln!(out, "{}: {}", clean(&finding.place), clean(&finding.problem))?;
+        writeln!(
+            out,
+            "{}: {}",
+            clean(&finding.place),
+            clean(&finding.problem)
+        )?;
     }
-    let mut checked =
-        format!("{} in {}", counted(verdict.documents, "document", "documents"), counted(verdict.rows, "row", "rows"));
+    let mut checked = format!(
+        "{} in {}",
+        counted(verdict.documents, "document", "documents"),
+        counted(verdict.rows, "row", "rows")
+    );
     if verdict.input_documents > 0 {
         checked += &format!(", and {} in the inputs", grouped(verdict.input_documents));
     }
@@ -148,6 +228,13 @@ pub fn print_verdict(verdict: &Verdict, out: &mut dyn Write) -> Result<()> {
     } else {
         String::new()
     };
-    writeln!(out, "{}{shown} among {checked}", style(counted(verdict.finding_count, "finding", "findings")).red())?;
-    Ok(writeln!(out, "`denest load --repair` with the documents' files mends them")?)
+    writeln!(
+        out,
+        "{}{shown} among {checked}",
+        style(counted(verdict.finding_count, "finding", "findings")).red()
+    )?;
+    Ok(writeln!(
+        out,
+        "`denest load --repair` with the documents' files mends them"
+    )?)
 }

@@ -11,7 +11,12 @@ use super::args::SchemaFormat;
 use super::mermaid;
 use super::terminal::{branches, clean, padded, print_data, print_json, widest};
 
-pub fn print(description: &Description, database: &Path, format: SchemaFormat, out: &mut dyn Write) -> Result<()> {
+pub fn print(
+    description: &Description,
+    database: &Path,
+    format: SchemaFormat,
+    out: &mut dyn Write,
+) -> Result<()> {
     match format {
         SchemaFormat::Text => print_text(&description.tables, out),
         SchemaFormat::Json => print_json(description, out),
@@ -43,8 +48,12 @@ fn origin(table: &TableDescription) -> String {
 }
 
 fn print_text(tables: &[TableDescription], out: &mut dyn Write) -> Result<()> {
-    let branches =
-        branches(&tables.iter().map(|table| (table.name.as_str(), table.parent.as_deref())).collect::<Vec<_>>());
+    let branches = branches(
+        &tables
+            .iter()
+            .map(|table| (table.name.as_str(), table.parent.as_deref()))
+            .collect::<Vec<_>>(),
+    );
     for (position, (table, branch)) in tables.iter().zip(&branches).enumerate() {
         writeln!(
             out,
@@ -53,15 +62,23 @@ fn print_text(tables: &[TableDescription], out: &mut dyn Write) -> Result<()> {
             counted(table.rows, "row", "rows"),
             style(origin(table)).dim()
         )?;
-        let has_children = tables.get(position + 1).is_some_and(|next| next.parent.as_ref() == Some(&table.name));
-        let indent = branch.replace("├─ ", "│  ").replace("└─ ", "   ") + if has_children { "│  " } else { "   " };
+        let has_children = tables
+            .get(position + 1)
+            .is_some_and(|next| next.parent.as_ref() == Some(&table.name));
+        let indent = branch.replace("├─ ", "│  ").replace("└─ ", "   ")
+            + if has_children { "│  " } else { "   " };
         for join in &table.joins {
             writeln!(out, "{indent}{}", style(clean(&join.clause)).cyan())?;
         }
         let is_shown = |column: &&denest::ColumnDescription| {
             column.key.is_some() || matches!(column.name.as_str(), "__key__" | "__spill__")
         };
-        let names: Vec<_> = table.columns.iter().filter(is_shown).map(|column| (clean(&column.name), column)).collect();
+        let names: Vec<_> = table
+            .columns
+            .iter()
+            .filter(is_shown)
+            .map(|column| (clean(&column.name), column))
+            .collect();
         let width = widest(names.iter().map(|(name, _)| name.as_str()));
         for (name, column) in &names {
             let path = column
@@ -73,7 +90,11 @@ fn print_text(tables: &[TableDescription], out: &mut dyn Write) -> Result<()> {
             let line = format!(
                 "{indent}{}  {:7}  {}",
                 padded(name, width),
-                if column.declared.is_empty() { "any" } else { column.declared },
+                if column.declared.is_empty() {
+                    "any"
+                } else {
+                    column.declared
+                },
                 style(path).dim()
             );
             writeln!(out, "{}", line.trim_end())?;
@@ -86,7 +107,11 @@ fn print_html(description: &Description, database: &Path, out: &mut dyn Write) -
     let name = database.file_name().unwrap_or_default().to_string_lossy();
     let data = serde_json::json!({ "database": name, "tables": description.tables });
     // With no `<` in it, nothing in the data can end its script element.
-    let data = data.to_string().replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
+    let data = data
+        .to_string()
+        .replace('<', "\\u003c")
+        .replace('>', "\\u003e")
+        .replace('&', "\\u0026");
     let page = include_str!("page/page.html")
         .replace("/* style */", include_str!("page/page.css"))
         .replace("/* script */", include_str!("page/page.js"));

@@ -62,7 +62,8 @@ fn is_ignored(signal: c_int) -> bool {
     // SAFETY: zeros are a valid `sigaction`, and with no new action the call only fills in the current one.
     unsafe {
         let mut current: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &raw mut current) == 0 && current.sa_sigaction == libc::SIG_IGN
+        libc::sigaction(signal, std::ptr::null(), &raw mut current) == 0
+            && current.sa_sigaction == libc::SIG_IGN
     }
 }
 

@@ -9,13 +9,31 @@ use serde::Serialize;
 
 /// Spells out the active characters.
 pub fn clean(text: &str) -> String {
-    text.chars().map(|c| if acts_on_terminal(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+    text.chars()
+        .map(|c| {
+            if acts_on_terminal(c) {
+                c.escape_default().to_string()
+            } else {
+                c.to_string()
+            }
+        })
+        .collect()
 }
 
 /// Runs `print`, whose output is meant for a program. It stays exact unless standard output is a terminal. There
 /// the active characters but the line feed become `\u` escapes, which leaves JSON with the same values.
-pub fn print_data<T>(out: &mut dyn Write, print: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<T> {
-    if std::io::stdout().is_terminal() { print(&mut Escaping { out, pending: Vec::new() }) } else { print(out) }
+pub fn print_data<T>(
+    out: &mut dyn Write,
+    print: impl FnOnce(&mut dyn Write) -> Result<T>,
+) -> Result<T> {
+    if std::io::stdout().is_terminal() {
+        print(&mut Escaping {
+            out,
+            pending: Vec::new(),
+        })
+    } else {
+        print(out)
+    }
 }
 
 struct Escaping<'o> {
@@ -49,7 +67,12 @@ impl Write for Escaping<'_> {
 
 pub fn warn(message: &str) {
     // There is nowhere to report a failure to write to standard error.
-    let _ = writeln!(std::io::stderr(), "{} {}", style("note:").yellow().for_stderr(), clean(message));
+    let _ = writeln!(
+        std::io::stderr(),
+        "{} {}",
+        style("note:").yellow().for_stderr(),
+        clean(message)
+    );
 }
 
 pub fn print_json(value: &impl Serialize, out: &mut dyn Write) -> Result<()> {
@@ -66,18 +89,32 @@ pub fn padded(text: &str, width: usize) -> String {
 
 /// The width that fits all of these, as far as that leaves room for more on the line.
 pub fn widest<'a>(texts: impl Iterator<Item = &'a str>) -> usize {
-    texts.map(console::measure_text_width).filter(|&width| width <= 56).max().unwrap_or(0)
+    texts
+        .map(console::measure_text_width)
+        .filter(|&width| width <= 56)
+        .max()
+        .unwrap_or(0)
 }
 
 /// The branches in front of each table of a tree, given in tree order as (name, parent).
 pub fn branches(tables: &[(&str, Option<&str>)]) -> Vec<String> {
-    let last_child: foldhash::HashMap<&str, &str> =
-        tables.iter().filter_map(|&(name, parent)| Some((parent?, name))).collect();
+    let last_child: foldhash::HashMap<&str, &str> = tables
+        .iter()
+        .filter_map(|&(name, parent)| Some((parent?, name)))
+        .collect();
     let mut indents: foldhash::HashMap<&str, String> = Default::default();
     let branches = tables.iter().map(|&(name, parent)| {
-        let Some(parent) = parent else { return String::new() };
-        let (indent, is_last) = (indents.get(parent).cloned().unwrap_or_default(), last_child[parent] == name);
-        indents.insert(name, format!("{indent}{}", if is_last { "   " } else { "│  " }));
+        let Some(parent) = parent else {
+            return String::new();
+        };
+        let (indent, is_last) = (
+            indents.get(parent).cloned().unwrap_or_default(),
+            last_child[parent] == name,
+        );
+        indents.insert(
+            name,
+            format!("{indent}{}", if is_last { "   " } else { "│  " }),
+        );
         format!("{indent}{}", if is_last { "└─ " } else { "├─ " })
     });
     branches.collect()

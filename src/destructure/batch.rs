@@ -82,8 +82,14 @@ impl<'b> BatchRow<'b> {
     pub fn values(&self) -> impl Iterator<Item = (&'b str, Value<'b>)> + use<'b> {
         let Self { batch, row, schema } = *self;
         let columns = &schema.tables[batch.table(row)].columns;
-        let sources = batch.row_type(row).sources.iter().filter(|(_, source)| *source != Source::Shape);
-        sources.map(move |&(column, source)| (columns[column].name.as_str(), batch.value(row, source, 0)))
+        let sources = batch
+            .row_type(row)
+            .sources
+            .iter()
+            .filter(|(_, source)| *source != Source::Shape);
+        sources.map(move |&(column, source)| {
+            (columns[column].name.as_str(), batch.value(row, source, 0))
+        })
     }
 }
 
@@ -91,7 +97,11 @@ impl Batch {
     /// Every row, each before its children. A shared row comes once for each link to it.
     /// `plan` is the one that the shredder had.
     pub fn rows<'b>(&'b self, plan: &'b Plan) -> impl Iterator<Item = BatchRow<'b>> {
-        self.rows.indices().map(|row| BatchRow { batch: self, row, schema: &plan.schema })
+        self.rows.indices().map(|row| BatchRow {
+            batch: self,
+            row,
+            schema: &plan.schema,
+        })
     }
 
     pub(super) fn clear(&mut self) {
@@ -118,18 +128,29 @@ impl Batch {
             let mut messages = Vec::with_capacity(rows.len());
             for &row in rows {
                 let Row { head, tail, .. } = &self.rows[row];
-                let parent_line =
-                    self.parent(row).map_or(&[][..], |parent| &self.ids[parent.index() * stride..][..stride]);
-                messages.push([&self.canon[head.clone()], parent_line, &self.text[tail.clone()]]);
+                let parent_line = self.parent(row).map_or(&[][..], |parent| {
+                    &self.ids[parent.index() * stride..][..stride]
+                });
+                messages.push([
+                    &self.canon[head.clone()],
+                    parent_line,
+                    &self.text[tail.clone()],
+                ]);
             }
             for (&row, digest) in rows.iter().zip(hash::digest_all(self.hash, &messages)) {
                 digest.write_hex(&mut self.ids[row.index() * stride + 1..][..stride - 1]);
             }
         }
         if is_keyed {
-            let contents: Vec<_> =
-                self.documents.iter().map(|document| [self.canonical_text(document), &[], &[]]).collect();
-            for (position, digest) in hash::digest_all(self.hash, &contents).into_iter().enumerate() {
+            let contents: Vec<_> = self
+                .documents
+                .iter()
+                .map(|document| [self.canonical_text(document), &[], &[]])
+                .collect();
+            for (position, digest) in hash::digest_all(self.hash, &contents)
+                .into_iter()
+                .enumerate()
+            {
                 self.documents[position].digest = Some(digest);
             }
         }
@@ -150,7 +171,12 @@ impl Batch {
     pub(crate) fn id_under(&self, row: RowId, parent_id: &[u8]) -> String {
         let Row { head, tail, .. } = &self.rows[row];
         let separator: &[u8] = if parent_id.is_empty() { b"" } else { b"\n" };
-        let pieces = [&self.canon[head.clone()], separator, parent_id, &self.text[tail.clone()]];
+        let pieces = [
+            &self.canon[head.clone()],
+            separator,
+            parent_id,
+            &self.text[tail.clone()],
+        ];
         hex::encode(hash::digest(self.hash, &pieces).bytes())
     }
 
@@ -200,10 +226,12 @@ impl Batch {
                 cell => cell.value(&self.text),
             },
             Source::Id => Value::Text(self.id(row)),
-            Source::ParentId => self.parent(row).map_or(Value::Null, |parent| Value::Text(self.id(parent))),
-            Source::ParentTable => {
-                self.parent(row).map_or(Value::Null, |parent| Value::Text(self.row_type(parent).table_name.as_bytes()))
-            }
+            Source::ParentId => self
+                .parent(row)
+                .map_or(Value::Null, |parent| Value::Text(self.id(parent))),
+            Source::ParentTable => self.parent(row).map_or(Value::Null, |parent| {
+                Value::Text(self.row_type(parent).table_name.as_bytes())
+            }),
             Source::Index if self.rows[row].index == NONE => Value::Null,
             Source::Index => Value::Integer(self.rows[row].index.into()),
             Source::Shape => Value::Integer(shape),
@@ -211,7 +239,13 @@ impl Batch {
     }
 
     /// The value of each of a row's columns, of which its table has `width`.
-    pub(crate) fn fill<'b>(&'b self, row: RowId, shape: i64, width: usize, values: &mut IndexVec<ColumnId, Value<'b>>) {
+    pub(crate) fn fill<'b>(
+        &'b self,
+        row: RowId,
+        shape: i64,
+        width: usize,
+        values: &mut IndexVec<ColumnId, Value<'b>>,
+    ) {
         values.clear();
         values.resize(width, Value::Null);
         for &(column, source) in &self.row_type(row).sources {
@@ -221,7 +255,11 @@ impl Batch {
 
     /// Calls `visit` with a row and its descendants, in order. Where it returns false, those below are passed over.
     #[inline]
-    pub(crate) fn walk(&self, top: RowId, mut visit: impl FnMut(RowId) -> Result<bool>) -> Result<()> {
+    pub(crate) fn walk(
+        &self,
+        top: RowId,
+        mut visit: impl FnMut(RowId) -> Result<bool>,
+    ) -> Result<()> {
         let mut row = top;
         while row < self.end(top) {
             row = if visit(row)? { row + 1 } else { self.end(row) };

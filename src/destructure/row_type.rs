@@ -5,8 +5,8 @@ use index_vec::define_index_type;
 use crate::error::{Error, Result};
 use crate::json::string;
 use crate::plan::{
-    Body, ColumnId, ColumnRole, Encoding, KeyId, Link, Nesting, Part, PathStates, Plan, Shape, Table, TableId,
-    ValueType,
+    Body, ColumnId, ColumnRole, Encoding, KeyId, Link, Nesting, Part, PathStates, Plan, Shape,
+    Table, TableId, ValueType,
 };
 use crate::rules::Path;
 
@@ -75,16 +75,29 @@ fn unplanned(what: impl std::fmt::Display) -> Error {
 /// A declared type would convert a value that it was not chosen for. Stored values are what they are.
 fn check_type(plan: &Plan, table: &Table, column: ColumnId, value_type: ValueType) -> Result<()> {
     let column = &table.columns[column];
-    if plan.stored_under.is_none() && column.types.with(value_type).declared() != column.types.declared() {
-        return Err(unplanned(format!("a value of another type in {}.{}", table.name, column.name)));
+    if plan.stored_under.is_none()
+        && column.types.with(value_type).declared() != column.types.declared()
+    {
+        return Err(unplanned(format!(
+            "a value of another type in {}.{}",
+            table.name, column.name
+        )));
     }
     Ok(())
 }
 
 impl RowType {
-    pub fn new(plan: &Plan, states: &PathStates, key: KeyId, body: Body, slots: Vec<Slot>) -> Result<Self> {
+    pub fn new(
+        plan: &Plan,
+        states: &PathStates,
+        key: KeyId,
+        body: Body,
+        slots: Vec<Slot>,
+    ) -> Result<Self> {
         let schema = &plan.schema;
-        let table_id = schema.table_of(states.table_key(key)).ok_or_else(|| unplanned("a nested value"))?;
+        let table_id = schema
+            .table_of(states.table_key(key))
+            .ok_or_else(|| unplanned("a nested value"))?;
         let table = &schema.tables[table_id];
         let mut row_type = Self {
             table: table_id,
@@ -108,9 +121,19 @@ impl RowType {
                     None => return Err(unplanned(format!("{}.{}", table.name, slot.path))),
                 },
                 Content::Rows(nesting, child) => match schema.table_of(states.table_key(child)) {
-                    Some(child) if table.links.contains(&Link { path: slot.path.clone(), nesting, table: child }) => {
+                    Some(child)
+                        if table.links.contains(&Link {
+                            path: slot.path.clone(),
+                            nesting,
+                            table: child,
+                        }) =>
+                    {
                         if nesting == Nesting::Shared {
-                            row_type.add_source(table, &ColumnRole::ChildId, Source::Cell(position as u32))?;
+                            row_type.add_source(
+                                table,
+                                &ColumnRole::ChildId,
+                                Source::Cell(position as u32),
+                            )?;
                         }
                         Some(Part::Rows(nesting, slot.path.clone(), child))
                     }
@@ -132,7 +155,8 @@ impl RowType {
         let planned = &table.columns[column];
         self.sources.push((column, Source::Cell(slot as u32)));
         if encoding == Encoding::Exact {
-            self.exact.push((slot, string::quoted(planned.name.as_bytes())));
+            self.exact
+                .push((slot, string::quoted(planned.name.as_bytes())));
         }
         Part::Column(encoding, column)
     }
@@ -146,7 +170,9 @@ impl RowType {
     }
 
     fn add_source(&mut self, table: &Table, role: &ColumnRole, source: Source) -> Result<()> {
-        let column = table.column(role).ok_or_else(|| unplanned(format!("the {role:?} column of {}", table.name)))?;
+        let column = table
+            .column(role)
+            .ok_or_else(|| unplanned(format!("the {role:?} column of {}", table.name)))?;
         self.sources.push((column, source));
         Ok(())
     }
@@ -174,7 +200,10 @@ impl RowType {
 
     /// Where a column gets its value; `None` if it is NULL.
     pub fn source_of(&self, column: ColumnId) -> Option<Source> {
-        self.sources.iter().find(|&&(known, _)| known == column).map(|&(_, source)| source)
+        self.sources
+            .iter()
+            .find(|&&(known, _)| known == column)
+            .map(|&(_, source)| source)
     }
 
     /// How the value of a cell is encoded, and its type, unless it is bookkeeping.

@@ -40,7 +40,13 @@ impl<'p> Shredder<'p> {
     /// The plan must have been extended by a survey of the documents that will be pushed.
     pub fn new(plan: &'p Plan) -> Self {
         let key = Key::new(&plan.rules.key);
-        Self { plan, preparer: Preparer::new(plan), key, walker: Walker::new(plan), batch: Batch::default() }
+        Self {
+            plan,
+            preparer: Preparer::new(plan),
+            key,
+            walker: Walker::new(plan),
+            batch: Batch::default(),
+        }
     }
 
     /// Adds the rows of one document. `repeat` tells it from equal ones, and is 0 for the first of them.
@@ -72,7 +78,11 @@ impl<'p> Shredder<'p> {
             None => _ = write_natural_id(tree, &mut batch.text),
         }
         let natural_id = natural_start..batch.text.len();
-        write_root_tail(self.key.as_ref().map(|_| self.plan.schema.root.as_str()), seed, &mut batch.text);
+        write_root_tail(
+            self.key.as_ref().map(|_| self.plan.schema.root.as_str()),
+            seed,
+            &mut batch.text,
+        );
         write_repeat(repeat, &mut batch.text);
         let tail = natural_id.end..batch.text.len();
 
@@ -82,7 +92,13 @@ impl<'p> Shredder<'p> {
         if tree.text().len() > MOST_ROW_BYTES / 2 {
             refuse_huge_rows(batch, root)?;
         }
-        batch.documents.push(Document { root, digest: None, own_rows, content, natural_id });
+        batch.documents.push(Document {
+            root,
+            digest: None,
+            own_rows,
+            content,
+            natural_id,
+        });
         Ok(())
     }
 
@@ -104,12 +120,24 @@ impl<'p> Shredder<'p> {
 
 fn refuse_huge_rows(batch: &Batch, root: RowId) -> Result<()> {
     batch.walk(root, |row| {
-        let cells = batch.row_type(row).sources.iter().filter_map(|&(_, source)| match source {
-            super::row_type::Source::Cell(cell) => Some(batch.cells[(batch.rows[row].first_cell + cell) as usize]),
-            _ => None,
-        });
-        if cells.map(|cell| cell.value(&batch.text).text().len()).sum::<usize>() > MOST_ROW_BYTES {
-            return Err(Error::input("one row of this document is larger than SQLite's limit of 1,000,000,000 bytes"));
+        let cells = batch
+            .row_type(row)
+            .sources
+            .iter()
+            .filter_map(|&(_, source)| match source {
+                super::row_type::Source::Cell(cell) => {
+                    Some(batch.cells[(batch.rows[row].first_cell + cell) as usize])
+                }
+                _ => None,
+            });
+        if cells
+            .map(|cell| cell.value(&batch.text).text().len())
+            .sum::<usize>()
+            > MOST_ROW_BYTES
+        {
+            return Err(Error::input(
+                "one row of this document is larger than SQLite's limit of 1,000,000,000 bytes",
+            ));
         }
         Ok(true)
     })

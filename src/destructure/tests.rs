@@ -16,8 +16,13 @@ fn column(plan: &Plan, json: &str, repeat: u64, name: &str) -> Vec<String> {
     let mut shredder = Shredder::new(plan);
     shredder.push(json.as_bytes(), None, repeat).unwrap();
     let batch = shredder.finish();
-    let values = batch.rows(plan).flat_map(|row| row.values()).filter(|(column, _)| *column == name);
-    values.map(|(_, value)| String::from_utf8_lossy(value.text()).into_owned()).collect()
+    let values = batch
+        .rows(plan)
+        .flat_map(|row| row.values())
+        .filter(|(column, _)| *column == name);
+    values
+        .map(|(_, value)| String::from_utf8_lossy(value.text()).into_owned())
+        .collect()
 }
 
 #[test]
@@ -25,16 +30,32 @@ fn ids_are_the_hashes_that_the_manual_gives() {
     let md5 = |text: String| hex::encode(digest(HashKind::Md5, &[text.as_bytes()]).bytes());
     let json = r#"{"a":[1,1.0]}"#;
     let root = md5("{\"a\":[1,1]}\n2".into());
-    let expected = [root.clone(), md5(format!("1\n{root}\n[\"a\"]")), md5(format!("1\n{root}\n[\"a\"]\n1"))];
-    assert_eq!(column(&plan_for(json, &Limits::sqlite()), json, 2, "__id__"), expected);
+    let expected = [
+        root.clone(),
+        md5(format!("1\n{root}\n[\"a\"]")),
+        md5(format!("1\n{root}\n[\"a\"]\n1")),
+    ];
+    assert_eq!(
+        column(&plan_for(json, &Limits::sqlite()), json, 2, "__id__"),
+        expected
+    );
 }
 
 #[test]
 fn a_value_that_spills_gets_no_rows() {
     let json = r#"{"a":{"b":[NaN]}}"#;
-    let plan = plan_for(json, &Limits { tables: 1, ..Limits::sqlite() });
+    let plan = plan_for(
+        json,
+        &Limits {
+            tables: 1,
+            ..Limits::sqlite()
+        },
+    );
     assert_eq!(column(&plan, json, 0, "__id__").len(), 1);
-    assert_eq!(column(&plan, json, 0, "__spill__"), ["{\"a\":{\"b\":[null\t]}}"]);
+    assert_eq!(
+        column(&plan, json, 0, "__spill__"),
+        ["{\"a\":{\"b\":[null\t]}}"]
+    );
 }
 
 #[test]

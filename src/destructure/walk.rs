@@ -12,8 +12,8 @@ use crate::document::{Canon, DuplicateCounter};
 use crate::error::Result;
 use crate::json::{NodeId, ROOT, Tree, strict, string};
 use crate::plan::{
-    Body, Cell, Conversion, Converter, Encoding, KeyId, Nesting, PathStates, Plan, ROOT_STATE, Scalar, StateId,
-    Treatment, ValueKind,
+    Body, Cell, Conversion, Converter, Encoding, KeyId, Nesting, PathStates, Plan, ROOT_STATE,
+    Scalar, StateId, Treatment, ValueKind,
 };
 use crate::rules::{Path, Step};
 
@@ -92,10 +92,25 @@ impl<'p> Walker<'p> {
         let base = batch.text.len();
         batch.text.extend_from_slice(tree.text());
         self.deferred.clear();
-        let treatment = self.states.treatment(ROOT_STATE, ValueKind::of(tree, ROOT, self.plan.dates));
-        let mut walk = Walk { walker: self, batch, tree, base, own_rows: 0 };
+        let treatment = self
+            .states
+            .treatment(ROOT_STATE, ValueKind::of(tree, ROOT, self.plan.dates));
+        let mut walk = Walk {
+            walker: self,
+            batch,
+            tree,
+            base,
+            own_rows: 0,
+        };
         walk.convert_carried()?;
-        let top = Position { parent: NONE, depth: 0, index: NONE, is_entry: false, is_in_shared: false, tail: 0..0 };
+        let top = Position {
+            parent: NONE,
+            depth: 0,
+            index: NONE,
+            is_entry: false,
+            is_in_shared: false,
+            tail: 0..0,
+        };
         walk.row(ROOT, ROOT_STATE, treatment, top)?;
         Ok(walk.own_rows)
     }
@@ -123,30 +138,55 @@ struct Walk<'a, 'p> {
 
 impl Walk<'_, '_> {
     fn converter(&mut self) -> Converter<'_> {
-        Converter { tree: self.tree, base: self.base, dates: self.walker.plan.dates, text: &mut self.batch.text }
+        Converter {
+            tree: self.tree,
+            base: self.base,
+            dates: self.walker.plan.dates,
+            text: &mut self.batch.text,
+        }
     }
 
     #[inline]
     fn treatment(&mut self, node: NodeId, state: StateId) -> Treatment {
-        self.walker.states.treatment(state, ValueKind::of(self.tree, node, self.walker.plan.dates))
+        self.walker.states.treatment(
+            state,
+            ValueKind::of(self.tree, node, self.walker.plan.dates),
+        )
     }
 
     fn convert_carried(&mut self) -> Result<()> {
         let plan = self.walker.plan;
         self.walker.carried.clear();
         for (rule, path) in plan.rules.carry.iter().enumerate() {
-            let Some(node) = path.find(self.tree) else { continue };
-            let is_scalar = matches!(ValueKind::of(self.tree, node, plan.dates), ValueKind::Null | ValueKind::Scalar);
+            let Some(node) = path.find(self.tree) else {
+                continue;
+            };
+            let is_scalar = matches!(
+                ValueKind::of(self.tree, node, plan.dates),
+                ValueKind::Null | ValueKind::Scalar
+            );
             let mut canonical = Tree::default();
             // From the canonical text, so that the copy is the same however the document is spelled.
-            let mut scalar = if !is_scalar && canonical.parse(&self.batch.canon[self.walker.canon.range(node)]).is_ok()
+            let mut scalar = if !is_scalar
+                && canonical
+                    .parse(&self.batch.canon[self.walker.canon.range(node)])
+                    .is_ok()
             {
-                Converter { tree: &canonical, ..self.converter() }.json(ROOT)
+                Converter {
+                    tree: &canonical,
+                    ..self.converter()
+                }
+                .json(ROOT)
             } else {
-                let has_missing_marks =
-                    path.steps.len() == 1 && self.walker.states.is_numeric_column(self.tree.key(node));
-                let conversion = Conversion { to: plan.rules.types.get(path).copied(), has_missing_marks };
-                self.converter().convert(node, conversion).map_err(|error| error.about(path))?
+                let has_missing_marks = path.steps.len() == 1
+                    && self.walker.states.is_numeric_column(self.tree.key(node));
+                let conversion = Conversion {
+                    to: plan.rules.types.get(path).copied(),
+                    has_missing_marks,
+                };
+                self.converter()
+                    .convert(node, conversion)
+                    .map_err(|error| error.about(path))?
             };
             // A copy is never exported, so it needs no exact form.
             if scalar.encoding == Encoding::Exact {
@@ -158,18 +198,36 @@ impl Walk<'_, '_> {
     }
 
     /// Makes the row of a value, and those of everything in it.
-    fn row(&mut self, node: NodeId, state: StateId, treatment: Treatment, position: Position) -> Result<()> {
+    fn row(
+        &mut self,
+        node: NodeId,
+        state: StateId,
+        treatment: Treatment,
+        position: Position,
+    ) -> Result<()> {
         let is_shared_row = treatment == Treatment::Shared && position.parent == NONE;
-        let table =
-            if is_shared_row { self.walker.states.shared_table(state) } else { self.walker.states[state].table };
-        let body = if treatment == Treatment::Record || is_shared_row { Body::Object } else { Body::Value };
+        let table = if is_shared_row {
+            self.walker.states.shared_table(state)
+        } else {
+            self.walker.states[state].table
+        };
+        let body = if treatment == Treatment::Record || is_shared_row {
+            Body::Object
+        } else {
+            Body::Value
+        };
         let first_deferred = self.walker.deferred.len();
         let first_cell = self.batch.cells.len();
         self.walker.drafts.clear();
         self.walker.signature.clear();
-        self.walker.signature.extend_from_slice(&(table.raw() << 1 | u32::from(body == Body::Object)).to_le_bytes());
+        self.walker
+            .signature
+            .extend_from_slice(&(table.raw() << 1 | u32::from(body == Body::Object)).to_le_bytes());
         if position.is_entry {
-            let (key, is_inexact) = (self.tree.key_range(node), self.tree.key_has_lone_surrogate(node));
+            let (key, is_inexact) = (
+                self.tree.key_range(node),
+                self.tree.key_has_lone_surrogate(node),
+            );
             let scalar = self.converter().string(key, is_inexact);
             self.column(SlotRole::EntryKey, node, 0, scalar);
         }
@@ -184,10 +242,19 @@ impl Walk<'_, '_> {
             }
         }
         let row_type = self.row_type(table, body)?;
-        if !(self.batch.row_types[row_type].exact.is_empty() && self.batch.row_types[row_type].spilled.is_empty()) {
+        if !(self.batch.row_types[row_type].exact.is_empty()
+            && self.batch.row_types[row_type].spilled.is_empty())
+        {
             self.add_json_cells(row_type, first_cell);
         }
-        let Position { parent, depth, index, tail, is_in_shared, .. } = position;
+        let Position {
+            parent,
+            depth,
+            index,
+            tail,
+            is_in_shared,
+            ..
+        } = position;
         let head = self.walker.canon.range(node);
         let end = self.batch.rows.next_idx();
         let row = self.batch.rows.push(Row {
@@ -202,11 +269,21 @@ impl Walk<'_, '_> {
         });
         self.own_rows += u64::from(!is_in_shared);
 
-        let below =
-            Position { parent: row.raw(), depth: depth + 1, index: NONE, is_entry: false, is_in_shared, tail: 0..0 };
+        let below = Position {
+            parent: row.raw(),
+            depth: depth + 1,
+            index: NONE,
+            is_entry: false,
+            is_in_shared,
+            tail: 0..0,
+        };
         for deferred in first_deferred..self.walker.deferred.len() {
             let deferred = self.walker.deferred[deferred];
-            if self.batch.row_types[row_type].spilled.binary_search(&deferred.slot).is_err() {
+            if self.batch.row_types[row_type]
+                .spilled
+                .binary_search(&deferred.slot)
+                .is_err()
+            {
                 self.child_rows(deferred, deferred.node == node, below.clone())?;
             }
         }
@@ -232,7 +309,13 @@ impl Walk<'_, '_> {
     }
 
     /// Adds the slot of a member, or at depth 0 that of the row's own value.
-    fn value(&mut self, node: NodeId, state: StateId, treatment: Treatment, depth: usize) -> Result<()> {
+    fn value(
+        &mut self,
+        node: NodeId,
+        state: StateId,
+        treatment: Treatment,
+        depth: usize,
+    ) -> Result<()> {
         let scalar = match treatment {
             Treatment::Json => self.converter().json(node),
             Treatment::Column(conversion) => self
@@ -245,7 +328,13 @@ impl Walk<'_, '_> {
         Ok(())
     }
 
-    fn container(&mut self, node: NodeId, state: StateId, treatment: Treatment, depth: usize) -> Result<()> {
+    fn container(
+        &mut self,
+        node: NodeId,
+        state: StateId,
+        treatment: Treatment,
+        depth: usize,
+    ) -> Result<()> {
         let states = &mut self.walker.states;
         let mut cell = Cell::Null;
         let content = match treatment {
@@ -261,35 +350,70 @@ impl Walk<'_, '_> {
             }
             _ => Content::Rows(Nesting::Object, states[state].table),
         };
-        self.walker.deferred.push(Deferred { node, state, treatment, slot: self.walker.drafts.len() });
+        self.walker.deferred.push(Deferred {
+            node,
+            state,
+            treatment,
+            slot: self.walker.drafts.len(),
+        });
         self.slot(SlotRole::Field, node, depth, content, cell);
         Ok(())
     }
 
     #[inline(always)]
     fn column(&mut self, role: SlotRole, source: usize, depth: usize, scalar: Scalar) {
-        self.slot(role, source, depth, Content::Column(scalar.encoding, scalar.value_type), scalar.cell);
+        self.slot(
+            role,
+            source,
+            depth,
+            Content::Column(scalar.encoding, scalar.value_type),
+            scalar.cell,
+        );
     }
 
     #[inline(always)]
     fn slot(&mut self, role: SlotRole, source: usize, depth: usize, content: Content, cell: Cell) {
-        let key = if depth > 0 { self.tree.key(source) } else { &[] };
+        let key = if depth > 0 {
+            self.tree.key(source)
+        } else {
+            &[]
+        };
         let (tag, detail) = match content {
             Content::Column(encoding, value_type) => (encoding as u32, value_type as u32),
             Content::Inline => (0x20, 0),
             Content::Rows(nesting, table) => (0x30 | nesting as u32, table.raw()),
         };
-        let number = if role == SlotRole::Carried { source } else { key.len() };
-        let header = [tag | (role as u32) << 8 | (depth as u32) << 16, detail, number as u32].map(u32::to_le_bytes);
-        self.walker.signature.extend_from_slice(header.as_flattened());
+        let number = if role == SlotRole::Carried {
+            source
+        } else {
+            key.len()
+        };
+        let header = [
+            tag | (role as u32) << 8 | (depth as u32) << 16,
+            detail,
+            number as u32,
+        ]
+        .map(u32::to_le_bytes);
+        self.walker
+            .signature
+            .extend_from_slice(header.as_flattened());
         self.walker.signature.extend_from_slice(key);
-        self.walker.drafts.push(Draft { role, source, depth, content });
+        self.walker.drafts.push(Draft {
+            role,
+            source,
+            depth,
+            content,
+        });
         self.batch.cells.push(cell);
     }
 
     #[inline]
     fn row_type(&mut self, table: KeyId, body: Body) -> Result<RowTypeId> {
-        match self.walker.row_types.get_mut(self.walker.signature.as_slice()) {
+        match self
+            .walker
+            .row_types
+            .get_mut(self.walker.signature.as_slice())
+        {
             Some((row_type, place)) => {
                 Ok(*place.get_or_insert_with(|| self.batch.row_types.push(Arc::clone(row_type))))
             }
@@ -302,17 +426,39 @@ impl Walk<'_, '_> {
         let walker = &mut *self.walker;
         let mut keys = Path::default();
         let mut slots = Vec::new();
-        for &Draft { role, source, depth, content } in &walker.drafts {
+        for &Draft {
+            role,
+            source,
+            depth,
+            content,
+        } in &walker.drafts
+        {
             keys.steps.truncate(depth.saturating_sub(1));
             if depth > 0 {
                 keys.steps.push(Step::Key(self.tree.key(source).to_vec()));
             }
-            let path = if role == SlotRole::Carried { &walker.plan.rules.carry[source] } else { &keys };
-            slots.push(Slot { role, path: path.clone(), content });
+            let path = if role == SlotRole::Carried {
+                &walker.plan.rules.carry[source]
+            } else {
+                &keys
+            };
+            slots.push(Slot {
+                role,
+                path: path.clone(),
+                content,
+            });
         }
-        let row_type = Arc::new(RowType::new(walker.plan, &walker.states, table, body, slots)?);
+        let row_type = Arc::new(RowType::new(
+            walker.plan,
+            &walker.states,
+            table,
+            body,
+            slots,
+        )?);
         let place = self.batch.row_types.push(Arc::clone(&row_type));
-        walker.row_types.insert(walker.signature.as_slice().into(), (row_type, Some(place)));
+        walker
+            .row_types
+            .insert(walker.signature.as_slice().into(), (row_type, Some(place)));
         Ok(place)
     }
 
@@ -329,9 +475,14 @@ impl Walk<'_, '_> {
             let name = string::quoted(row_type.slots[slot].path.to_string().as_bytes());
             self.write_member(&name, slot, first_cell, &mut spill);
         }
-        for mut object in [exact, spill].into_iter().filter(|object| !object.is_empty()) {
+        for mut object in [exact, spill]
+            .into_iter()
+            .filter(|object| !object.is_empty())
+        {
             object.push(b'}');
-            let cell = self.converter().written(|out| out.extend_from_slice(&strict::encode(&object)));
+            let cell = self
+                .converter()
+                .written(|out| out.extend_from_slice(&strict::encode(&object)));
             self.batch.cells.push(cell);
         }
     }
@@ -342,25 +493,55 @@ impl Walk<'_, '_> {
         object.extend_from_slice(name.as_bytes());
         object.push(b':');
         match self.walker.drafts[slot] {
-            Draft { content: Content::Column(encoding, _), .. } if encoding != Encoding::Exact => {
-                encoding.write(self.batch.cells[first_cell + slot].value(&self.batch.text), object);
+            Draft {
+                content: Content::Column(encoding, _),
+                ..
+            } if encoding != Encoding::Exact => {
+                encoding.write(
+                    self.batch.cells[first_cell + slot].value(&self.batch.text),
+                    object,
+                );
             }
-            Draft { role: SlotRole::EntryKey, source, .. } => self.tree.write_key(source, object),
+            Draft {
+                role: SlotRole::EntryKey,
+                source,
+                ..
+            } => self.tree.write_key(source, object),
             Draft { source, .. } => self.tree.write_compact(source, object),
         }
     }
 
     /// Makes the rows for a container that is a member of the parent row, or is that row itself.
     fn child_rows(&mut self, container: Deferred, is_parent: bool, below: Position) -> Result<()> {
-        let Deferred { node, state, treatment, .. } = container;
+        let Deferred {
+            node,
+            state,
+            treatment,
+            ..
+        } = container;
         if treatment == Treatment::Shared && is_parent {
-            return self.row(node, state, treatment, Position { parent: NONE, depth: 0, is_in_shared: true, ..below });
+            return self.row(
+                node,
+                state,
+                treatment,
+                Position {
+                    parent: NONE,
+                    depth: 0,
+                    is_in_shared: true,
+                    ..below
+                },
+            );
         }
         let start = self.batch.text.len();
-        self.batch.text.extend_from_slice(&self.walker.states[state].key_list);
+        self.batch
+            .text
+            .extend_from_slice(&self.walker.states[state].key_list);
         let open_list = start..self.batch.text.len();
         self.batch.text.push(b']');
-        let position = Position { tail: start..self.batch.text.len(), ..below };
+        let position = Position {
+            tail: start..self.batch.text.len(),
+            ..below
+        };
         match treatment {
             Treatment::Array => self.elements(node, state, position),
             Treatment::Map => self.entries(node, state, open_list, is_parent, position),
@@ -386,7 +567,11 @@ impl Walk<'_, '_> {
             }
             tree.write_key(entry, text);
             text.push(b']');
-            let position = Position { is_entry: true, tail: start..text.len(), ..below };
+            let position = Position {
+                is_entry: true,
+                tail: start..text.len(),
+                ..below
+            };
             let state = self.walker.states.entry(state, tree.key(entry));
             let treatment = self.treatment(entry, state);
             self.row(entry, state, treatment, position)?;
@@ -407,7 +592,16 @@ impl Walk<'_, '_> {
                 tail = start..self.batch.text.len();
             }
             let treatment = self.treatment(element, state);
-            self.row(element, state, treatment, Position { index: index as u32, tail, ..position })?;
+            self.row(
+                element,
+                state,
+                treatment,
+                Position {
+                    index: index as u32,
+                    tail,
+                    ..position
+                },
+            )?;
         }
         Ok(())
     }
@@ -415,7 +609,10 @@ impl Walk<'_, '_> {
     /// For each element, the number of equal ones before it. Empty if a short array has no duplicates.
     fn repeats(&self, array: NodeId) -> Vec<u32> {
         const SHORT: usize = 12;
-        let texts = self.tree.children(array).map(|element| &self.batch.canon[self.walker.canon.range(element)]);
+        let texts = self
+            .tree
+            .children(array)
+            .map(|element| &self.batch.canon[self.walker.canon.range(element)]);
         let mut first: [&[u8]; SHORT] = [&[]; SHORT];
         for (index, text) in texts.clone().enumerate() {
             if index == SHORT || first[..index].contains(&text) {

@@ -14,7 +14,9 @@ impl Canon {
     /// Appends the document's canonical text to `out`.
     pub fn write(&mut self, tree: &Tree, out: &mut Vec<u8>) {
         self.ranges.resize(tree.node_count(), 0..0);
-        write(tree, ROOT, out, &mut |node, range| self.ranges[node] = range);
+        write(tree, ROOT, out, &mut |node, range| {
+            self.ranges[node] = range
+        });
     }
 
     pub fn range(&self, node: NodeId) -> Range<usize> {
@@ -34,17 +36,29 @@ pub fn write_canonical(tree: &Tree, node: NodeId, out: &mut Vec<u8>) {
 }
 
 #[inline(always)]
-fn write(tree: &Tree, node: NodeId, out: &mut Vec<u8>, written: &mut impl FnMut(NodeId, Range<usize>)) {
+fn write(
+    tree: &Tree,
+    node: NodeId,
+    out: &mut Vec<u8>,
+    written: &mut impl FnMut(NodeId, Range<usize>),
+) {
     let start = out.len();
     match tree.kind(node) {
         Kind::Object | Kind::Array => write_container(tree, node, out, written),
-        kind @ (Kind::Integer | Kind::Decimal) => number::write_canonical(tree.raw(node), kind, out),
+        kind @ (Kind::Integer | Kind::Decimal) => {
+            number::write_canonical(tree.raw(node), kind, out)
+        }
         _ => tree.write_scalar(node, out),
     }
     written(node, start..out.len());
 }
 
-fn write_container(tree: &Tree, node: NodeId, out: &mut Vec<u8>, written: &mut impl FnMut(NodeId, Range<usize>)) {
+fn write_container(
+    tree: &Tree,
+    node: NodeId,
+    out: &mut Vec<u8>,
+    written: &mut impl FnMut(NodeId, Range<usize>),
+) {
     let closer = if tree.kind(node) == Kind::Object {
         out.push(b'{');
         for member in tree.sorted_members(node) {
@@ -73,13 +87,19 @@ mod tests {
     #[test]
     fn documents_have_one_canonical_text() {
         for (text, expected) in [
-            (r#" { "b" : [ 1.0, -0, {} , [] ], "a" : null } "#, r#"{"a":null,"b":[1,0,{},[]]}"#),
+            (
+                r#" { "b" : [ 1.0, -0, {} , [] ], "a" : null } "#,
+                r#"{"a":null,"b":[1,0,{},[]]}"#,
+            ),
             (r#""\u0041\/\u000a\u001F\u007f""#, "\"A/\\n\\u001f\u{7f}\""),
             (r#"["\uD83C","\ud83c\udf31"]"#, r#"["\ud83c","🌱"]"#),
             (r#"{"a":1,"\u0061":2}"#, r#"{"a":2}"#),
             ("[NaN,-Infinity]", "[NaN,-Infinity]"),
             // UTF-16 puts a surrogate pair before U+FB33, where UTF-8 would put it after.
-            (r#"{"\ufb33":1,"🌱":2,"é":3,"z":4,"":5}"#, "{\"\":5,\"z\":4,\"é\":3,\"🌱\":2,\"\u{fb33}\":1}"),
+            (
+                r#"{"\ufb33":1,"🌱":2,"é":3,"z":4,"":5}"#,
+                "{\"\":5,\"z\":4,\"é\":3,\"🌱\":2,\"\u{fb33}\":1}",
+            ),
             (
                 r#"{"long_key_b":1,"long_key_a":2,"a\u0000":3,"a":4}"#,
                 r#"{"a":4,"a\u0000":3,"long_key_a":2,"long_key_b":1}"#,

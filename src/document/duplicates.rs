@@ -15,6 +15,10 @@ impl<K> Default for DuplicateCounter<K> {
 impl<K: Hash + Eq> DuplicateCounter<K> {
     /// Counts a value, and returns how many equal ones came before it.
     pub fn count(&mut self, value: K) -> u32 {
-        *self.0.entry(value).and_modify(|count| *count += 1).or_default()
+        *self
+            .0
+            .entry(value)
+            .and_modify(|count| *count += 1)
+            .or_default()
     }
 }

@@ -20,7 +20,10 @@ pub struct Digest {
 impl Digest {
     #[inline]
     fn new(bytes: &[u8]) -> Self {
-        let mut digest = Self { bytes: [0; 32], length: bytes.len() as u8 };
+        let mut digest = Self {
+            bytes: [0; 32],
+            length: bytes.len() as u8,
+        };
         digest.bytes[..bytes.len()].copy_from_slice(bytes);
         digest
     }
@@ -63,7 +66,12 @@ pub fn digest_length(kind: HashKind) -> usize {
 pub fn digest(kind: HashKind, pieces: &[&[u8]]) -> Digest {
     match kind {
         HashKind::Md5 => Digest::new(&pieces.iter().fold(Md5::new(), Md5::chain_update).finalize()),
-        HashKind::Sha256 => Digest::new(&pieces.iter().fold(Sha256::new(), Sha256::chain_update).finalize()),
+        HashKind::Sha256 => Digest::new(
+            &pieces
+                .iter()
+                .fold(Sha256::new(), Sha256::chain_update)
+                .finalize(),
+        ),
     }
 }
 
@@ -71,18 +79,33 @@ pub fn digest_all(kind: HashKind, messages: &[Message]) -> Vec<Digest> {
     #[cfg(target_arch = "x86_64")]
     if kind == HashKind::Md5 && messages.len() >= 4 && is_x86_feature_detected!("avx2") {
         // A message far longer than the others would run on with every other lane idle.
-        let longest = messages.iter().map(|message| message[0].len()).sum::<usize>() / 4 + 256;
+        let longest = messages
+            .iter()
+            .map(|message| message[0].len())
+            .sum::<usize>()
+            / 4
+            + 256;
         let mut digests = vec![Digest::default(); messages.len()];
-        let mut short = messages.iter().enumerate().filter(|(_, message)| message[0].len() <= longest);
+        let mut short = messages
+            .iter()
+            .enumerate()
+            .filter(|(_, message)| message[0].len() <= longest);
         let done = |number: usize, bytes: [u8; 16]| digests[number] = Digest::new(&bytes);
         // SAFETY: the processor has AVX2, as was just checked.
         unsafe { super::md5_lanes::digest_each(&mut short, done) };
-        for (number, message) in messages.iter().enumerate().filter(|(_, message)| message[0].len() > longest) {
+        for (number, message) in messages
+            .iter()
+            .enumerate()
+            .filter(|(_, message)| message[0].len() > longest)
+        {
             digests[number] = digest(kind, message);
         }
         return digests;
     }
-    messages.iter().map(|message| digest(kind, message)).collect()
+    messages
+        .iter()
+        .map(|message| digest(kind, message))
+        .collect()
 }
 
 #[cfg(test)]
@@ -92,10 +115,14 @@ mod tests {
     #[test]
     fn lanes_agree_with_the_md5_crate_at_every_length() {
         let text: Vec<u8> = (0..90_000u32).map(|n| (n * 31 % 251) as u8).collect();
-        let mut messages: Vec<Message> =
-            (0..300).map(|n| [&text[n..2 * n], &text[..n % 2 * 33], &text[7..7 + n % 150]]).collect();
+        let mut messages: Vec<Message> = (0..300)
+            .map(|n| [&text[n..2 * n], &text[..n % 2 * 33], &text[7..7 + n % 150]])
+            .collect();
         messages.push([&text, b"", b"\n1"]);
-        let expected: Vec<Digest> = messages.iter().map(|message| digest(HashKind::Md5, message)).collect();
+        let expected: Vec<Digest> = messages
+            .iter()
+            .map(|message| digest(HashKind::Md5, message))
+            .collect();
         assert_eq!(digest_all(HashKind::Md5, &messages), expected);
     }
 }

@@ -17,7 +17,10 @@ pub struct Key(Vec<(Path, String)>);
 impl Key {
     /// `None` if there are no paths.
     pub fn new(paths: &[Path]) -> Option<Self> {
-        let mut fields: Vec<_> = paths.iter().map(|path| (path.clone(), path.to_string())).collect();
+        let mut fields: Vec<_> = paths
+            .iter()
+            .map(|path| (path.clone(), path.to_string()))
+            .collect();
         fields.sort_by(|a, b| string::compare_utf16(a.1.as_bytes(), b.1.as_bytes()));
         (!fields.is_empty()).then_some(Self(fields))
     }
@@ -43,10 +46,17 @@ pub(super) fn required(tree: &Tree, path: &Path, purpose: &str) -> Result<NodeId
         Some(_) => Err(Error::input(format!("the {purpose} {path} is null"))),
         None => {
             let error = Error::input(format!("the {purpose} {path} is missing"));
-            let members = tree.children(ROOT).filter(|_| tree.kind(ROOT) == Kind::Object).take(200);
-            let fields: Vec<Path> = members.map(|member| Path::of_keys([tree.key(member)])).collect();
+            let members = tree
+                .children(ROOT)
+                .filter(|_| tree.kind(ROOT) == Kind::Object)
+                .take(200);
+            let fields: Vec<Path> = members
+                .map(|member| Path::of_keys([tree.key(member)]))
+                .collect();
             Err(match path.nearest(&fields) {
-                Some(nearest) => error.hint(format!("the nearest field of this document is {nearest}")),
+                Some(nearest) => {
+                    error.hint(format!("the nearest field of this document is {nearest}"))
+                }
                 None => error,
             })
         }
@@ -60,16 +70,23 @@ pub fn natural_id(tree: &Tree) -> Option<(&'static str, NodeId)> {
         return None;
     }
     let candidates = tree.sorted_members(ROOT).filter_map(|member| {
-        let key = Some(tree.key(member)).filter(|key| key.len() <= 4 && tree.kind(member) != Kind::Null)?;
-        let rank = NAMES.iter().position(|name| name.as_bytes().eq_ignore_ascii_case(key))?;
+        let key = Some(tree.key(member))
+            .filter(|key| key.len() <= 4 && tree.kind(member) != Kind::Null)?;
+        let rank = NAMES
+            .iter()
+            .position(|name| name.as_bytes().eq_ignore_ascii_case(key))?;
         Some(((rank, key != NAMES[rank].as_bytes()), member))
     });
-    candidates.min_by_key(|&(order, _)| order).map(|((rank, _), member)| (NAMES[rank], member))
+    candidates
+        .min_by_key(|&(order, _)| order)
+        .map(|((rank, _), member)| (NAMES[rank], member))
 }
 
 /// Appends the natural id as `name=value`, and returns whether there is one.
 pub fn write_natural_id(tree: &Tree, out: &mut Vec<u8>) -> bool {
-    let Some((name, node)) = natural_id(tree) else { return false };
+    let Some((name, node)) = natural_id(tree) else {
+        return false;
+    };
     out.extend_from_slice(name.as_bytes());
     out.push(b'=');
     write_canonical(tree, node, out);

@@ -13,14 +13,14 @@ const INITIAL: [u32; 4] = [0x6745_2301, 0xefcd_ab89, 0x98ba_dcfe, 0x1032_5476];
 
 /// The whole part of `2^32 × |sin(step + 1)|`.
 const SINES: [u32; 64] = [
-    0xd76aa478, 0xe8c7b756, 0x242070db, 0xc1bdceee, 0xf57c0faf, 0x4787c62a, 0xa8304613, 0xfd469501, 0x698098d8,
-    0x8b44f7af, 0xffff5bb1, 0x895cd7be, 0x6b901122, 0xfd987193, 0xa679438e, 0x49b40821, 0xf61e2562, 0xc040b340,
-    0x265e5a51, 0xe9b6c7aa, 0xd62f105d, 0x02441453, 0xd8a1e681, 0xe7d3fbc8, 0x21e1cde6, 0xc33707d6, 0xf4d50d87,
-    0x455a14ed, 0xa9e3e905, 0xfcefa3f8, 0x676f02d9, 0x8d2a4c8a, 0xfffa3942, 0x8771f681, 0x6d9d6122, 0xfde5380c,
-    0xa4beea44, 0x4bdecfa9, 0xf6bb4b60, 0xbebfbc70, 0x289b7ec6, 0xeaa127fa, 0xd4ef3085, 0x04881d05, 0xd9d4d039,
-    0xe6db99e5, 0x1fa27cf8, 0xc4ac5665, 0xf4292244, 0x432aff97, 0xab9423a7, 0xfc93a039, 0x655b59c3, 0x8f0ccc92,
-    0xffeff47d, 0x85845dd1, 0x6fa87e4f, 0xfe2ce6e0, 0xa3014314, 0x4e0811a1, 0xf7537e82, 0xbd3af235, 0x2ad7d2bb,
-    0xeb86d391,
+    0xd76aa478, 0xe8c7b756, 0x242070db, 0xc1bdceee, 0xf57c0faf, 0x4787c62a, 0xa8304613, 0xfd469501,
+    0x698098d8, 0x8b44f7af, 0xffff5bb1, 0x895cd7be, 0x6b901122, 0xfd987193, 0xa679438e, 0x49b40821,
+    0xf61e2562, 0xc040b340, 0x265e5a51, 0xe9b6c7aa, 0xd62f105d, 0x02441453, 0xd8a1e681, 0xe7d3fbc8,
+    0x21e1cde6, 0xc33707d6, 0xf4d50d87, 0x455a14ed, 0xa9e3e905, 0xfcefa3f8, 0x676f02d9, 0x8d2a4c8a,
+    0xfffa3942, 0x8771f681, 0x6d9d6122, 0xfde5380c, 0xa4beea44, 0x4bdecfa9, 0xf6bb4b60, 0xbebfbc70,
+    0x289b7ec6, 0xeaa127fa, 0xd4ef3085, 0x04881d05, 0xd9d4d039, 0xe6db99e5, 0x1fa27cf8, 0xc4ac5665,
+    0xf4292244, 0x432aff97, 0xab9423a7, 0xfc93a039, 0x655b59c3, 0x8f0ccc92, 0xffeff47d, 0x85845dd1,
+    0x6fa87e4f, 0xfe2ce6e0, 0xa3014314, 0x4e0811a1, 0xf7537e82, 0xbd3af235, 0x2ad7d2bb, 0xeb86d391,
 ];
 
 /// What is left of one lane's message.
@@ -42,8 +42,11 @@ impl<'a> Lane<'a> {
         for piece in [remainder, middle, tail, &[0x80]] {
             self.rest.extend_from_slice(piece);
         }
-        self.rest.resize((self.rest.len() + 8).next_multiple_of(64) - 8, 0);
-        self.rest.extend_from_slice(&((head.len() + middle.len() + tail.len()) as u64 * 8).to_le_bytes());
+        self.rest
+            .resize((self.rest.len() + 8).next_multiple_of(64) - 8, 0);
+        self.rest.extend_from_slice(
+            &((head.len() + middle.len() + tail.len()) as u64 * 8).to_le_bytes(),
+        );
         (self.number, self.blocks, self.rest_read) = (Some(number), blocks, 0);
     }
 
@@ -51,7 +54,10 @@ impl<'a> Lane<'a> {
     fn next_block(&mut self) -> &[u8; 64] {
         self.blocks.split_off_first().unwrap_or_else(|| {
             self.rest_read += 64;
-            self.rest.get(self.rest_read - 64..).and_then(<[u8]>::first_chunk).unwrap_or(&[0; 64])
+            self.rest
+                .get(self.rest_read - 64..)
+                .and_then(<[u8]>::first_chunk)
+                .unwrap_or(&[0; 64])
         })
     }
 }
@@ -65,13 +71,23 @@ pub fn digest_each<'m, 'a: 'm>(
     let mut lanes: [Lane; LANES] = Default::default();
     let mut state: [Words; 4] = Default::default();
     loop {
-        for (position, lane) in lanes.iter_mut().enumerate().filter(|(_, lane)| lane.rest_read >= lane.rest.len()) {
+        for (position, lane) in lanes
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, lane)| lane.rest_read >= lane.rest.len())
+        {
             if let Some(number) = lane.number.take() {
-                done(number, std::array::from_fn(|byte| state[byte / 4][position].to_le_bytes()[byte % 4]));
+                done(
+                    number,
+                    std::array::from_fn(|byte| state[byte / 4][position].to_le_bytes()[byte % 4]),
+                );
             }
             if let Some((number, message)) = messages.next() {
                 lane.start(number, message);
-                state.iter_mut().zip(INITIAL).for_each(|(words, initial)| words[position] = initial);
+                state
+                    .iter_mut()
+                    .zip(INITIAL)
+                    .for_each(|(words, initial)| words[position] = initial);
             }
         }
         if lanes.iter().all(|lane| lane.number.is_none()) {
@@ -126,10 +142,18 @@ fn compress(state: &mut [Words; 4], blocks: &[&[u8; 64]; LANES]) {
     macro_rules! step {
         ($a:ident, $b:ident, $c:ident, $d:ident, $mix:expr, $step:expr, $word:expr, $shift:literal) => {
             for group in 0..2 {
-                let input = _mm256_add_epi32(words[group][$word($step) % 16], _mm256_set1_epi32(SINES[$step] as i32));
-                let sum = _mm256_add_epi32(_mm256_add_epi32($a[group], input), $mix($b[group], $c[group], $d[group]));
-                let rotated =
-                    _mm256_or_si256(_mm256_slli_epi32::<$shift>(sum), _mm256_srli_epi32::<{ 32 - $shift }>(sum));
+                let input = _mm256_add_epi32(
+                    words[group][$word($step) % 16],
+                    _mm256_set1_epi32(SINES[$step] as i32),
+                );
+                let sum = _mm256_add_epi32(
+                    _mm256_add_epi32($a[group], input),
+                    $mix($b[group], $c[group], $d[group]),
+                );
+                let rotated = _mm256_or_si256(
+                    _mm256_slli_epi32::<$shift>(sum),
+                    _mm256_srli_epi32::<{ 32 - $shift }>(sum),
+                );
                 $a[group] = _mm256_add_epi32(rotated, $b[group]);
             }
         };
@@ -145,14 +169,34 @@ fn compress(state: &mut [Words; 4], blocks: &[&[u8; 64]; LANES]) {
             }
         };
     }
-    let choose = |by, set, unset| _mm256_or_si256(_mm256_and_si256(by, set), _mm256_andnot_si256(by, unset));
+    let choose =
+        |by, set, unset| _mm256_or_si256(_mm256_and_si256(by, set), _mm256_andnot_si256(by, unset));
     let not = |x| _mm256_xor_si256(x, _mm256_set1_epi32(-1));
     round!(0, choose, |step: usize| step, [7, 12, 17, 22]);
-    round!(1, |b, c, d| choose(d, b, c), |step: usize| 5 * step + 1, [5, 9, 14, 20]);
-    round!(2, |b, c, d| _mm256_xor_si256(b, _mm256_xor_si256(c, d)), |step: usize| 3 * step + 5, [4, 11, 16, 23]);
-    round!(3, |b, c, d| _mm256_xor_si256(c, _mm256_or_si256(b, not(d))), |step: usize| 7 * step, [6, 10, 15, 21]);
+    round!(
+        1,
+        |b, c, d| choose(d, b, c),
+        |step: usize| 5 * step + 1,
+        [5, 9, 14, 20]
+    );
+    round!(
+        2,
+        |b, c, d| _mm256_xor_si256(b, _mm256_xor_si256(c, d)),
+        |step: usize| 3 * step + 5,
+        [4, 11, 16, 23]
+    );
+    round!(
+        3,
+        |b, c, d| _mm256_xor_si256(c, _mm256_or_si256(b, not(d))),
+        |step: usize| 7 * step,
+        [6, 10, 15, 21]
+    );
     let mut after = [a, b, c, d];
-    for (after, before) in after.as_flattened_mut().iter_mut().zip(before.as_flattened()) {
+    for (after, before) in after
+        .as_flattened_mut()
+        .iter_mut()
+        .zip(before.as_flattened())
+    {
         *after = _mm256_add_epi32(*after, *before);
     }
     // SAFETY: as above.

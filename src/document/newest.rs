@@ -34,7 +34,11 @@ impl Recency {
         let text = match tree.kind(node) {
             Kind::Integer | Kind::Decimal => tree.raw(node),
             Kind::String => tree.string(node),
-            _ => return Err(Error::input(format!("the --newest field {path} is neither a number nor a string"))),
+            _ => {
+                return Err(Error::input(format!(
+                    "the --newest field {path} is neither a number nor a string"
+                )));
+            }
         };
         if number::kind_of(text).is_none() {
             return Ok(Self::Text(string::readable(text).into()));
@@ -55,13 +59,17 @@ impl Recency {
     pub fn compare(&self, other: &Self) -> Result<Ordering> {
         match (self, other) {
             (Self::Number(a), Self::Number(b)) => Ok(number::compare(a.as_bytes(), b.as_bytes())),
-            (Self::Text(a), Self::Text(b)) => Ok(match (a.parse::<Timestamp>(), b.parse::<Timestamp>()) {
-                (Ok(a), Ok(b)) => a.cmp(&b),
-                _ => a.cmp(b),
-            }),
-            (Self::Number(a) | Self::Text(a), Self::Number(b) | Self::Text(b)) => Err(Error::input(format!(
-                "--newest cannot order a number and a text: {a} here, and {b} in the other version"
-            ))),
+            (Self::Text(a), Self::Text(b)) => {
+                Ok(match (a.parse::<Timestamp>(), b.parse::<Timestamp>()) {
+                    (Ok(a), Ok(b)) => a.cmp(&b),
+                    _ => a.cmp(b),
+                })
+            }
+            (Self::Number(a) | Self::Text(a), Self::Number(b) | Self::Text(b)) => {
+                Err(Error::input(format!(
+                    "--newest cannot order a number and a text: {a} here, and {b} in the other version"
+                )))
+            }
         }
     }
 }

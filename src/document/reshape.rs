@@ -15,13 +15,23 @@ pub struct Reshaper {
 
 impl Reshaper {
     pub fn new(rules: &Rules) -> Self {
-        Self { matcher: rules.matcher(Action::reshapes), spent: Vec::new() }
+        Self {
+            matcher: rules.matcher(Action::reshapes),
+            spent: Vec::new(),
+        }
     }
 
     /// For documents that are stored under the `old` rules.
     pub fn after(old: &Rules, new: &Rules) -> Self {
         let is_same = (&old.parse, &old.exclude) == (&new.parse, &new.exclude);
-        Self { spent: old.parse.clone(), ..Self::new(&if is_same { Rules::default() } else { new.clone() }) }
+        Self {
+            spent: old.parse.clone(),
+            ..Self::new(&if is_same {
+                Rules::default()
+            } else {
+                new.clone()
+            })
+        }
     }
 
     pub fn is_idle(&self) -> bool {
@@ -34,10 +44,26 @@ impl Reshaper {
         if self.is_idle() {
             return Ok(());
         }
-        let (mut writer, start, mut text) =
-            (Writer { matcher: &self.matcher, spent: &self.spent, matched }, self.matcher.start(), Vec::new());
+        let (mut writer, start, mut text) = (
+            Writer {
+                matcher: &self.matcher,
+                spent: &self.spent,
+                matched,
+            },
+            self.matcher.start(),
+            Vec::new(),
+        );
         let parse = writer.rule(&start, Action::Parse);
-        writer.write(tree, ROOT, At { progress: &start, parse, depth: 0 }, &mut text)?;
+        writer.write(
+            tree,
+            ROOT,
+            At {
+                progress: &start,
+                parse,
+                depth: 0,
+            },
+            &mut text,
+        )?;
         tree.parse(&text).map_err(|error| Error::input(error.cause))
     }
 }
@@ -51,11 +77,9 @@ struct Writer<'a> {
 impl<'a> Writer<'a> {
     fn rule(&mut self, progress: &Progress, wanted: Action) -> Option<&'a Path> {
         let mut found = None;
-        for (path, _) in self
-            .matcher
-            .matches(progress)
-            .filter(|(path, action)| *action == wanted && (wanted == Action::Exclude || !self.spent.contains(path)))
-        {
+        for (path, _) in self.matcher.matches(progress).filter(|(path, action)| {
+            *action == wanted && (wanted == Action::Exclude || !self.spent.contains(path))
+        }) {
             found = Some(path);
             if !self.matched.contains(path) {
                 self.matched.insert(path.clone());
@@ -67,14 +91,26 @@ impl<'a> Writer<'a> {
     fn write(&mut self, tree: &Tree, node: NodeId, at: At, out: &mut Vec<u8>) -> Result<()> {
         match (tree.kind(node), at.parse) {
             (Kind::String, Some(rule)) => return self.write_parsed(tree, node, rule, at, out),
-            (kind, _) if at.progress.is_dead() || !kind.is_container() => out.extend_from_slice(tree.raw(node)),
+            (kind, _) if at.progress.is_dead() || !kind.is_container() => {
+                out.extend_from_slice(tree.raw(node))
+            }
             _ if at.depth == MAX_DEPTH => {
-                return Err(Error::input(SyntaxError::ahead(None, b"", Fault::TooDeep).cause));
+                return Err(Error::input(
+                    SyntaxError::ahead(None, b"", Fault::TooDeep).cause,
+                ));
             }
             (Kind::Array, _) => {
                 out.push(b'[');
                 for element in tree.children(node) {
-                    self.write(tree, element, At { depth: at.depth + 1, ..at }, out)?;
+                    self.write(
+                        tree,
+                        element,
+                        At {
+                            depth: at.depth + 1,
+                            ..at
+                        },
+                        out,
+                    )?;
                     out.push(b',');
                 }
                 close(b']', out);
@@ -87,7 +123,16 @@ impl<'a> Writer<'a> {
                         tree.write_key(member, out);
                         out.push(b':');
                         let parse = self.rule(&progress, Action::Parse);
-                        self.write(tree, member, At { progress: &progress, parse, depth: at.depth + 1 }, out)?;
+                        self.write(
+                            tree,
+                            member,
+                            At {
+                                progress: &progress,
+                                parse,
+                                depth: at.depth + 1,
+                            },
+                            out,
+                        )?;
                         out.push(b',');
                     }
                 }
@@ -98,19 +143,29 @@ impl<'a> Writer<'a> {
     }
 
     /// A pattern that ends in a wildcard takes only the strings that hold an object or an array.
-    fn write_parsed(&mut self, tree: &Tree, node: NodeId, rule: &Path, at: At, out: &mut Vec<u8>) -> Result<()> {
+    fn write_parsed(
+        &mut self,
+        tree: &Tree,
+        node: NodeId,
+        rule: &Path,
+        at: At,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
         let mut inner = Tree::default();
         match inner.parse(tree.string(node)) {
             Ok(()) if rule.ends_in_key() || inner.kind(ROOT).is_container() => {
-                return Writer { matcher: self.matcher, spent: &[], matched: self.matched }.write(
-                    &inner,
-                    ROOT,
-                    At { parse: None, ..at },
-                    out,
-                );
+                return Writer {
+                    matcher: self.matcher,
+                    spent: &[],
+                    matched: self.matched,
+                }
+                .write(&inner, ROOT, At { parse: None, ..at }, out);
             }
             Err(error) if rule.ends_in_key() && !tree.string(node).is_empty() => {
-                return Err(Error::input(format!("--parse {rule}: the string is not JSON: {}", error.within("it"))));
+                return Err(Error::input(format!(
+                    "--parse {rule}: the string is not JSON: {}",
+                    error.within("it")
+                )));
             }
             _ => out.extend_from_slice(tree.raw(node)),
         }
@@ -137,7 +192,10 @@ pub fn write_without(tree: &Tree, node: NodeId, dropped: &HashSet<NodeId>, out: 
     }
     let is_object = tree.kind(node) == Kind::Object;
     out.push(if is_object { b'{' } else { b'[' });
-    for child in tree.written_children(node).filter(|child| !dropped.contains(child)) {
+    for child in tree
+        .written_children(node)
+        .filter(|child| !dropped.contains(child))
+    {
         if is_object {
             tree.write_key(child, out);
             out.push(b':');

@@ -27,6 +27,9 @@ impl Choice {
     }
 
     pub(crate) fn rebuild(table: &str, flags: &[String], effect: &str) -> Self {
-        Self { rebuild: Some(table.to_owned()), ..Self::new(flags, effect) }
+        Self {
+            rebuild: Some(table.to_owned()),
+            ..Self::new(flags, effect)
+        }
     }
 }

@@ -75,7 +75,10 @@ impl Error {
     }
 
     /// Keeps the failure behind this one, for [`std::error::Error::source`].
-    pub(crate) fn caused_by(mut self, source: impl std::error::Error + Send + Sync + 'static) -> Self {
+    pub(crate) fn caused_by(
+        mut self,
+        source: impl std::error::Error + Send + Sync + 'static,
+    ) -> Self {
         self.0.source = Some(Arc::new(source));
         self
     }
@@ -117,7 +120,11 @@ impl Error {
 
     /// Gives it a place in a file.
     pub fn at(mut self, source: &str, line: u64, column: Option<u64>) -> Self {
-        self.0.place = Some(Place { source: source.to_owned(), line, column });
+        self.0.place = Some(Place {
+            source: source.to_owned(),
+            line,
+            column,
+        });
         self
     }
 

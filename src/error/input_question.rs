@@ -30,7 +30,9 @@ pub enum InputQuestion {
         lower_line: u64,
     },
     /// The lines that `--skip-rows` passed over in an earlier load now look like part of the table.
-    #[error("this source was last read with --skip-rows {skip_rows}, but those lines now look like part of the table")]
+    #[error(
+        "this source was last read with --skip-rows {skip_rows}, but those lines now look like part of the table"
+    )]
     TitleGone {
         /// The remembered number of lines.
         skip_rows: usize,
@@ -42,7 +44,9 @@ pub enum InputQuestion {
         delimiters: [u8; 2],
     },
     /// A cell's value depends on the decimal mark.
-    #[error("column {column}: `{cell}` can be read in two ways, with a decimal point or a decimal comma")]
+    #[error(
+        "column {column}: `{cell}` can be read in two ways, with a decimal point or a decimal comma"
+    )]
     DecimalUnclear {
         /// The column's name.
         column: String,
@@ -63,7 +67,9 @@ pub enum InputQuestion {
     #[error("a quote inside a quoted cell is written \\\", as Spark does, and not doubled")]
     SparkEscapes,
     /// A key's column was stored as numbers, which do not keep apart what its cells do.
-    #[error("the key column {column} was stored as numbers, which cannot tell `{cell}` from its other spellings")]
+    #[error(
+        "the key column {column} was stored as numbers, which cannot tell `{cell}` from its other spellings"
+    )]
     KeyStoredAsNumber {
         /// The column's name.
         column: String,
@@ -76,37 +82,67 @@ impl InputQuestion {
     pub(super) fn choices(&self) -> Vec<Choice> {
         match self {
             Self::ArraysUnclear => vec![
-                Choice::new(&["--arrays", "pages"], "the elements of each array are the documents"),
+                Choice::new(
+                    &["--arrays", "pages"],
+                    "the elements of each array are the documents",
+                ),
                 Choice::new(&["--arrays", "documents"], "each array is one document"),
             ],
             Self::TitleOrHeader { header_line } => vec![header_at(*header_line), header_at(1)],
             Self::HeaderMissing { columns } => {
-                let names: Vec<String> = (1..=*columns).map(|number| format!("c{number}")).collect();
+                let names: Vec<String> =
+                    (1..=*columns).map(|number| format!("c{number}")).collect();
                 let effect = "it has none: give the columns these names, or better ones";
-                vec![Choice::new(&["--columns", &names.join(",")], effect), header_at(1)]
+                vec![
+                    Choice::new(&["--columns", &names.join(",")], effect),
+                    header_at(1),
+                ]
             }
-            Self::HeaderOfTwoRows { upper_line, lower_line } => {
+            Self::HeaderOfTwoRows {
+                upper_line,
+                lower_line,
+            } => {
                 let above = (upper_line - 1).to_string();
                 vec![
-                    Choice::new(&["--skip-rows", &above, "--header-rows", "2"], "join both rows into the names"),
+                    Choice::new(
+                        &["--skip-rows", &above, "--header-rows", "2"],
+                        "join both rows into the names",
+                    ),
                     header_at(*lower_line),
                     header_at(*upper_line),
                 ]
             }
             Self::TitleGone { skip_rows } => vec![
                 Choice::new(&["--skip-rows", "0"], "the table starts at line 1"),
-                Choice::new(&["--skip-rows", &skip_rows.to_string()], "pass over them as before"),
+                Choice::new(
+                    &["--skip-rows", &skip_rows.to_string()],
+                    "pass over them as before",
+                ),
             ],
-            Self::DelimiterUnclear { delimiters } => delimiters.iter().copied().map(split_at).collect(),
-            Self::DecimalUnclear { with_point, with_comma, .. } => vec![
-                Choice::new(&["--decimal", "point"], format!("it is {}", with_point.as_deref().unwrap_or("text"))),
+            Self::DelimiterUnclear { delimiters } => {
+                delimiters.iter().copied().map(split_at).collect()
+            }
+            Self::DecimalUnclear {
+                with_point,
+                with_comma,
+                ..
+            } => vec![
+                Choice::new(
+                    &["--decimal", "point"],
+                    format!("it is {}", with_point.as_deref().unwrap_or("text")),
+                ),
                 Choice::new(&["--decimal", "comma"], format!("it is {with_comma}")),
             ],
             Self::PostgresEscapes { .. } => vec![
-                Choice::new(&["--escapes", "postgres"], "\\N is null, \\n a line break, and \\\\ a backslash"),
+                Choice::new(
+                    &["--escapes", "postgres"],
+                    "\\N is null, \\n a line break, and \\\\ a backslash",
+                ),
                 Choice::new(&["--escapes", "none"], "backslashes are plain text"),
             ],
-            Self::SparkEscapes => vec![Choice::new(&["--escapes", "spark"], "read \\\" as a quote")],
+            Self::SparkEscapes => {
+                vec![Choice::new(&["--escapes", "spark"], "read \\\" as a quote")]
+            }
             Self::KeyStoredAsNumber { .. } => {
                 vec![Choice::new(
                     &["--replace"],
@@ -118,12 +154,20 @@ impl InputQuestion {
 }
 
 fn header_at(line: u64) -> Choice {
-    let effect = if line == 1 { "the first row is the header".into() } else { format!("the header is line {line}") };
+    let effect = if line == 1 {
+        "the first row is the header".into()
+    } else {
+        format!("the header is line {line}")
+    };
     Choice::new(&["--skip-rows", &(line - 1).to_string()], effect)
 }
 
 fn split_at(delimiter: u8) -> Choice {
     let character = char::from(delimiter);
-    let value = if delimiter == b'\t' { "tab".to_owned() } else { character.to_string() };
+    let value = if delimiter == b'\t' {
+        "tab".to_owned()
+    } else {
+        character.to_string()
+    };
     Choice::new(&["--delimiter", &value], format!("split at {character:?}"))
 }

@@ -18,33 +18,62 @@ pub enum Question {
 
     /// The files of a new folder, or very many files, give these table names.
     #[error("these files would fill {} tables: {}", names.len(), some_of(names))]
-    SeveralTables { names: Vec<String>, merged_table: String },
+    SeveralTables {
+        names: Vec<String>,
+        merged_table: String,
+    },
     /// A new root table would have the name of a child table of `owner`.
     #[error("{table} is a child table of {owner}, so these documents need another table")]
-    TableTaken { table: String, owner: String, other_table: String, inputs: Vec<String> },
+    TableTaken {
+        table: String,
+        owner: String,
+        other_table: String,
+        inputs: Vec<String>,
+    },
     /// A new file has the name of a known one that is gone, and too little of its content to tell.
-    #[error("this could be the file that was loaded as {known_as}, after a move, or another of its name")]
+    #[error(
+        "this could be the file that was loaded as {known_as}, after a move, or another of its name"
+    )]
     SourceUnclear { known_as: String },
 
     /// The table has seeds, and a new source has none.
-    #[error("{table} is seeded, and this new source has no seed, so its documents would match none that is stored")]
+    #[error(
+        "{table} is seeded, and this new source has no seed, so its documents would match none that is stored"
+    )]
     SeedMissing { table: String, has_name: bool },
     /// A known source is given another seed than it had.
     #[error("this source was loaded with {}, and another seed gives every document another id", was.as_ref().map_or("no seed".into(), |seed| format!("the seed {seed}")))]
     SeedChanged { was: Option<String> },
     /// `--seed-filename` is given for a table that has documents without a seed.
-    #[error("{table} has documents without a seed, and under --seed-filename no document would match them")]
+    #[error(
+        "{table} has documents without a seed, and under --seed-filename no document would match them"
+    )]
     SeedsMix { table: String },
 
     /// `--records` differs from what the table was loaded with.
     #[error("{table} was loaded {}, so these would be documents of another kind", was.as_ref().map_or("without --records".into(), |path| format!("with --records {path}")))]
-    OtherRecords { table: String, was: Option<String>, other_table: String },
+    OtherRecords {
+        table: String,
+        was: Option<String>,
+        other_table: String,
+    },
     /// A new rule would change what is stored.
     #[error("{rule} contradicts how the documents in {table} are stored")]
-    RuleContradicts { rule: String, table: String, rebuild_flags: Vec<String> },
+    RuleContradicts {
+        rule: String,
+        table: String,
+        rebuild_flags: Vec<String>,
+    },
     /// Objects that were stored as records have turned out to be maps.
-    #[error("the keys at {} look like data, and {table} stores a column or a table for each", some_of(paths))]
-    RecordIsMap { paths: Vec<String>, table: String, rebuild_flags: Vec<String> },
+    #[error(
+        "the keys at {} look like data, and {table} stores a column or a table for each",
+        some_of(paths)
+    )]
+    RecordIsMap {
+        paths: Vec<String>,
+        table: String,
+        rebuild_flags: Vec<String>,
+    },
     /// A document has a new field or type, under `--schema freeze`.
     #[error("this document does not fit the schema, which is frozen")]
     SchemaFrozen,
@@ -54,10 +83,18 @@ pub enum Question {
 
     /// Documents that no id identifies have left a source, and others have come.
     #[error("{} gone and {} new; {}, so the new ones could be edits or another batch", counted(*gone, "document is", "documents are"), grouped(*new), if *ids_repeat { "their ids are not unique" } else { "they have no id" })]
-    EditsOrBatch { gone: u64, new: u64, ids_repeat: bool },
+    EditsOrBatch {
+        gone: u64,
+        new: u64,
+        ids_repeat: bool,
+    },
     /// New documents have the natural id of ones from another source.
     #[error("{} the {field} of one stored from another source, with other content", counted(*count, "document has", "documents have"))]
-    SameId { count: u64, field: String, could_be_key: bool },
+    SameId {
+        count: u64,
+        field: String,
+        could_be_key: bool,
+    },
     /// New documents share the value of a unique field with ones from another source.
     #[error("{} the {field} of one from another source, with other content", counted(*count, "document has", "documents have"))]
     SameKey { count: u64, field: String },
@@ -65,25 +102,48 @@ pub enum Question {
     #[error("{} equal to one from another source, and no id says whether it is the same", counted(*count, "document is", "documents are"))]
     EqualDocuments { count: u64 },
     /// A new wrapper has mostly the list of the one before.
-    #[error("the list at {path} is mostly that of an earlier file, so its values would be stored twice")]
-    SameList { path: String, other_table: Option<String> },
+    #[error(
+        "the list at {path} is mostly that of an earlier file, so its values would be stored twice"
+    )]
+    SameList {
+        path: String,
+        other_table: Option<String>,
+    },
     /// Documents would take the place of others with which they share almost no field.
-    #[error("these documents share almost no field with the ones in {table} whose place they would take")]
-    OtherFields { table: String, other_table: String, inputs: Vec<String> },
+    #[error(
+        "these documents share almost no field with the ones in {table} whose place they would take"
+    )]
+    OtherFields {
+        table: String,
+        other_table: String,
+        inputs: Vec<String>,
+    },
     /// `--sync` would leave less than half of the table.
     #[error("--sync would remove {} of the {} documents in {table}", grouped(*removed), grouped(*stored))]
-    MassRemoval { table: String, removed: u64, stored: u64 },
+    MassRemoval {
+        table: String,
+        removed: u64,
+        stored: u64,
+    },
     /// A new key would merge stored documents that one source holds side by side.
-    #[error("two documents of this source have the same {key}, so that key would keep only one of them")]
+    #[error(
+        "two documents of this source have the same {key}, so that key would keep only one of them"
+    )]
     KeyRepeats { key: String },
 }
 
 fn into_table(table: &str, inputs: &[String], effect: &str) -> Choice {
-    Choice { inputs: inputs.to_vec(), ..Choice::new(&flag_with("--table", table), effect) }
+    Choice {
+        inputs: inputs.to_vec(),
+        ..Choice::new(&flag_with("--table", table), effect)
+    }
 }
 
 fn by_key(field: &str) -> Choice {
-    Choice::new(&flag_with("--key", field), format!("they are updates: {field} identifies a document from now on"))
+    Choice::new(
+        &flag_with("--key", field),
+        format!("they are updates: {field} identifies a document from now on"),
+    )
 }
 
 impl Choice {
@@ -107,11 +167,22 @@ impl Question {
         match self {
             Self::Input(question) => question.choices(),
             Self::SeveralTables { merged_table, .. } => vec![
-                Choice::new(&["--table-per-name"], "they are different kinds of document: a table for each name"),
+                Choice::new(
+                    &["--table-per-name"],
+                    "they are different kinds of document: a table for each name",
+                ),
                 into_table(merged_table, &[], "all go into one table"),
             ],
-            Self::TableTaken { other_table, inputs, .. } => {
-                vec![into_table(other_table, inputs, "give them this table, or a better one")]
+            Self::TableTaken {
+                other_table,
+                inputs,
+                ..
+            } => {
+                vec![into_table(
+                    other_table,
+                    inputs,
+                    "give them this table, or a better one",
+                )]
             }
             Self::SourceUnclear { .. } => vec![
                 Choice::new(&["--moved", "yes"], "it has moved: take it for that source"),
@@ -123,7 +194,10 @@ impl Question {
                     "use a seed: the same as a stored source's to match its documents, or a new one",
                 )];
                 if *has_name {
-                    choices.push(Choice::new(&["--seed-filename"], "use each new source's name"));
+                    choices.push(Choice::new(
+                        &["--seed-filename"],
+                        "use each new source's name",
+                    ));
                 }
                 choices
             }
@@ -132,18 +206,44 @@ impl Question {
                 Choice::new(&["--append"], "keep the documents under both seeds"),
             ],
             Self::SeedsMix { .. } => vec![
-                Choice { effect: "match them as before".into(), without: vec!["--seed-filename"], ..Choice::default() },
+                Choice {
+                    effect: "match them as before".into(),
+                    without: vec!["--seed-filename"],
+                    ..Choice::default()
+                },
                 keep_both(),
             ],
-            Self::OtherRecords { table, other_table, .. } => vec![
+            Self::OtherRecords {
+                table, other_table, ..
+            } => vec![
                 into_table(other_table, &[], "load them into a table of their own"),
-                Choice::new(&["--replace"], format!("remove everything in {table} first")),
+                Choice::new(
+                    &["--replace"],
+                    format!("remove everything in {table} first"),
+                ),
             ],
-            Self::RuleContradicts { table, rebuild_flags, .. } => {
-                vec![Choice::rebuild(table, rebuild_flags, "lay the stored documents out again, then repeat this load")]
+            Self::RuleContradicts {
+                table,
+                rebuild_flags,
+                ..
+            } => {
+                vec![Choice::rebuild(
+                    table,
+                    rebuild_flags,
+                    "lay the stored documents out again, then repeat this load",
+                )]
             }
-            Self::RecordIsMap { paths, table, rebuild_flags } => {
-                let flags = |flag| paths.iter().flat_map(|path| flag_with(flag, path)).collect::<Vec<_>>();
+            Self::RecordIsMap {
+                paths,
+                table,
+                rebuild_flags,
+            } => {
+                let flags = |flag| {
+                    paths
+                        .iter()
+                        .flat_map(|path| flag_with(flag, path))
+                        .collect::<Vec<_>>()
+                };
                 vec![
                     Choice::rebuild(
                         table,
@@ -154,28 +254,56 @@ impl Question {
                 ]
             }
             Self::SchemaFrozen => vec![
-                Choice::new(&["--schema", "evolve"], "add new fields and types from now on"),
+                Choice::new(
+                    &["--schema", "evolve"],
+                    "add new fields and types from now on",
+                ),
                 Choice::new(&["--schema", "ignore"], "drop them from now on"),
             ],
             Self::IgnoredValueErases { .. } => {
-                vec![Choice::new(&["--schema", "evolve"], "store it, and add new fields and types from now on")]
+                vec![Choice::new(
+                    &["--schema", "evolve"],
+                    "store it, and add new fields and types from now on",
+                )]
             }
             Self::EditsOrBatch { .. } => vec![
-                Choice::new(&["--sync"], "they are edits: remove the documents that are gone"),
+                Choice::new(
+                    &["--sync"],
+                    "they are edits: remove the documents that are gone",
+                ),
                 Choice::new(&["--append"], "they are another batch: keep both"),
             ],
-            Self::SameId { could_be_key: false, .. } => vec![keep_both()],
-            Self::SameId { field, .. } | Self::SameKey { field, .. } => vec![by_key(field), keep_both()],
+            Self::SameId {
+                could_be_key: false,
+                ..
+            } => vec![keep_both()],
+            Self::SameId { field, .. } | Self::SameKey { field, .. } => {
+                vec![by_key(field), keep_both()]
+            }
             Self::EqualDocuments { .. } => vec![
-                Choice::new(&["--duplicates", "keep"], "they are separate things: store each, from now on"),
-                Choice::new(&["--duplicates", "merge"], "they are one thing: store it once, from now on"),
+                Choice::new(
+                    &["--duplicates", "keep"],
+                    "they are separate things: store each, from now on",
+                ),
+                Choice::new(
+                    &["--duplicates", "merge"],
+                    "they are one thing: store it once, from now on",
+                ),
             ],
             Self::SameList { path, other_table } => vec![
                 Choice::unwrap_list(path, other_table.as_deref()),
                 Choice::new(&["--append"], "each file is one document: keep them all"),
             ],
-            Self::OtherFields { other_table, inputs, .. } => vec![
-                into_table(other_table, inputs, "they are another kind: give them a table of their own"),
+            Self::OtherFields {
+                other_table,
+                inputs,
+                ..
+            } => vec![
+                into_table(
+                    other_table,
+                    inputs,
+                    "they are another kind: give them a table of their own",
+                ),
                 Choice::new(&["--allow-removal"], "they are meant to take that place"),
             ],
             Self::MassRemoval { .. } => vec![
@@ -187,7 +315,10 @@ impl Question {
                 },
             ],
             Self::KeyRepeats { .. } => {
-                vec![Choice::new(&["--allow-removal"], "they are versions of one document: keep the last")]
+                vec![Choice::new(
+                    &["--allow-removal"],
+                    "they are versions of one document: keep the last",
+                )]
             }
         }
     }

@@ -46,14 +46,36 @@ pub enum SchemaChange {
 
 impl fmt::Display for SchemaChange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let named = |declared: &'static str| if declared.is_empty() { "no type" } else { declared };
+        let named = |declared: &'static str| {
+            if declared.is_empty() {
+                "no type"
+            } else {
+                declared
+            }
+        };
         match self {
-            Self::NewTable { table, columns } => write!(f, "new table {table} ({})", columns.join(", ")),
-            Self::NewColumn { table, column, declared } => {
+            Self::NewTable { table, columns } => {
+                write!(f, "new table {table} ({})", columns.join(", "))
+            }
+            Self::NewColumn {
+                table,
+                column,
+                declared,
+            } => {
                 write!(f, "new column {table}.{column} ({})", named(declared))
             }
-            Self::NewType { table, column, from, to } => {
-                write!(f, "new type for {table}.{column}: {} → {}", named(from), named(to))
+            Self::NewType {
+                table,
+                column,
+                from,
+                to,
+            } => {
+                write!(
+                    f,
+                    "new type for {table}.{column}: {} → {}",
+                    named(from),
+                    named(to)
+                )
             }
             Self::DroppedTable { table } => write!(f, "dropped table {table}"),
         }
@@ -80,7 +102,9 @@ impl Table {
 
     /// The columns that hold the user's data.
     pub fn data_columns(&self) -> impl Iterator<Item = &Column> {
-        self.columns.iter().filter(|column| column.role.path().is_some())
+        self.columns
+            .iter()
+            .filter(|column| column.role.path().is_some())
     }
 }
 
@@ -89,12 +113,20 @@ pub fn schema_changes(before: &Schema, after: &Schema) -> Vec<SchemaChange> {
     for (table, _) in after.tree() {
         let table = &after.tables[table];
         let Some(old_table) = before.counterpart(table) else {
-            let columns = table.data_columns().map(|column| column.name.clone()).collect();
-            changes.push(SchemaChange::NewTable { table: table.name.clone(), columns });
+            let columns = table
+                .data_columns()
+                .map(|column| column.name.clone())
+                .collect();
+            changes.push(SchemaChange::NewTable {
+                table: table.name.clone(),
+                columns,
+            });
             continue;
         };
         for column in table.data_columns() {
-            let from = old_table.counterpart(column).map(|old| old.declared().sql());
+            let from = old_table
+                .counterpart(column)
+                .map(|old| old.declared().sql());
             let to = column.declared().sql();
             if from == Some(to) {
                 continue;
@@ -102,13 +134,28 @@ pub fn schema_changes(before: &Schema, after: &Schema) -> Vec<SchemaChange> {
             let table = table.name.clone();
             let column = column.name.clone();
             changes.push(match from {
-                Some(from) => SchemaChange::NewType { table, column, from, to },
-                None => SchemaChange::NewColumn { table, column, declared: to },
+                Some(from) => SchemaChange::NewType {
+                    table,
+                    column,
+                    from,
+                    to,
+                },
+                None => SchemaChange::NewColumn {
+                    table,
+                    column,
+                    declared: to,
+                },
             });
         }
     }
-    for table in before.tables.iter().filter(|table| after.counterpart(table).is_none()) {
-        changes.push(SchemaChange::DroppedTable { table: table.name.clone() });
+    for table in before
+        .tables
+        .iter()
+        .filter(|table| after.counterpart(table).is_none())
+    {
+        changes.push(SchemaChange::DroppedTable {
+            table: table.name.clone(),
+        });
     }
     changes
 }

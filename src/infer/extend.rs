@@ -30,20 +30,28 @@ pub struct Inference {
 const MANY_NEW_KEYS: usize = 8;
 
 fn width(schema: &Schema, key: &TableKey) -> usize {
-    schema
-        .table_of(key)
-        .map_or(0, |table| schema.tables[table].data_columns().count() + schema.tables[table].links.len())
+    schema.table_of(key).map_or(0, |table| {
+        schema.tables[table].data_columns().count() + schema.tables[table].links.len()
+    })
 }
 
 impl Plan {
     /// This plan with all that the surveyed documents need. It only adds: choices, names and positions stay.
-    pub fn extend(&self, survey: &Survey, limits: &Limits) -> Result<(Plan, Vec<SchemaChange>), NeedsEveryKey> {
+    pub fn extend(
+        &self,
+        survey: &Survey,
+        limits: &Limits,
+    ) -> Result<(Plan, Vec<SchemaChange>), NeedsEveryKey> {
         let plan = self.infer(survey, limits)?.plan;
         let changes = schema_changes(&self.schema, &plan.schema);
         Ok((plan, changes))
     }
 
-    pub(crate) fn infer(&self, survey: &Survey, limits: &Limits) -> Result<Inference, NeedsEveryKey> {
+    pub(crate) fn infer(
+        &self,
+        survey: &Survey,
+        limits: &Limits,
+    ) -> Result<Inference, NeedsEveryKey> {
         let needs = Needs::of(self, survey);
         if needs.lacks_keys {
             return Err(NeedsEveryKey);
@@ -66,17 +74,30 @@ impl Plan {
         for path in self.rules.types.keys() {
             if path.keys().is_some() && plan.schema.matches(path).is_empty() {
                 // No document has been seen there, so the map choices of this walk are not kept.
-                let fixed = Plan { is_fixed: false, ..plan.clone() };
+                let fixed = Plan {
+                    is_fixed: false,
+                    ..plan.clone()
+                };
                 let needs = Needs::of(&fixed, &Survey::of_null_at(&fixed, path));
                 grow(&mut plan.schema, &needs, naming, &mut limits);
                 typed_unseen.insert(path.clone());
             }
         }
-        Ok(Inference { plan, rows, typed_unseen, mistaken_maps })
+        Ok(Inference {
+            plan,
+            rows,
+            typed_unseen,
+            mistaken_maps,
+        })
     }
 
     /// Gives the root table its name, so that no child table of another root takes it first.
     pub(crate) fn claim_root_table(&mut self, limits: &mut Limits) {
-        ensure_table(&mut self.schema, &TableKey::root(), self.rules.names.unwrap_or_default(), limits);
+        ensure_table(
+            &mut self.schema,
+            &TableKey::root(),
+            self.rules.names.unwrap_or_default(),
+            limits,
+        );
     }
 }

@@ -6,8 +6,8 @@ use foldhash::HashMap;
 
 use super::maps::is_map;
 use crate::plan::{
-    ColumnRole, Conversion, KeyId, MapChoice, Nesting, PathStates, Plan, ROOT_STATE, StateId, Treatment, ValueKind,
-    ValueType, ValueTypes,
+    ColumnRole, Conversion, KeyId, MapChoice, Nesting, PathStates, Plan, ROOT_STATE, StateId,
+    Treatment, ValueKind, ValueType, ValueTypes,
 };
 use crate::rules::{Path, SchemaMode, Step};
 use crate::survey::{Node, Survey};
@@ -69,8 +69,12 @@ impl Needs {
             lacks_keys: false,
             mistaken_maps: Vec::new(),
         };
-        let mut level =
-            vec![Visit { state: ROOT_STATE, node: &survey.root, path: Path::default(), position: Vec::new() }];
+        let mut level = vec![Visit {
+            state: ROOT_STATE,
+            node: &survey.root,
+            path: Path::default(),
+            position: Vec::new(),
+        }];
         let are_rows = plan.column_kinds.names().next().is_some() && plan.rules.records.is_none();
         while !level.is_empty() {
             if plan.schema_mode() == SchemaMode::Evolve {
@@ -90,10 +94,18 @@ impl Needs {
     fn choose_maps(&mut self, level: &[Visit], are_rows: bool) {
         let mut sites: BTreeMap<String, (bool, Vec<&Node>)> = BTreeMap::new();
         for &Visit { state, node, .. } in level {
-            let kind = if node.counts.objects > 0 { ValueKind::Object } else { ValueKind::EmptyObject };
+            let kind = if node.counts.objects > 0 {
+                ValueKind::Object
+            } else {
+                ValueKind::EmptyObject
+            };
             let has_objects = node.counts.objects + node.counts.empty_objects > 0;
             if has_objects && self.states.settled_treatment(state, kind).is_none() {
-                sites.entry(self.states.site(state)).or_insert((state == ROOT_STATE, Vec::new())).1.push(node);
+                sites
+                    .entry(self.states.site(state))
+                    .or_insert((state == ROOT_STATE, Vec::new()))
+                    .1
+                    .push(node);
             }
         }
         for (site, (is_root, nodes)) in sites {
@@ -111,7 +123,10 @@ impl Needs {
     }
 
     fn find_mistaken_maps(&mut self, plan: &Plan, level: &[Visit], are_rows: bool) {
-        for Visit { state, node, path, .. } in level {
+        for Visit {
+            state, node, path, ..
+        } in level
+        {
             let is_detected_record = node.counts.objects > 0
                 && !(are_rows && *state == ROOT_STATE)
                 && !self.states[*state].has_map_rule
@@ -149,7 +164,12 @@ impl Needs {
                 Treatment::Column(conversion) => self.add_scalars(visit, count, kind, conversion),
                 Treatment::Json => {
                     let is_inexact = node.any(&|node| node.has_non_finite);
-                    self.add_field(visit, count, ValueTypes::default().with(ValueType::Text), is_inexact);
+                    self.add_field(
+                        visit,
+                        count,
+                        ValueTypes::default().with(ValueType::Text),
+                        is_inexact,
+                    );
                 }
                 Treatment::Array => {
                     let table = self.states.inner_table(state);
@@ -196,7 +216,11 @@ impl Needs {
 
     fn add_field(&mut self, visit: &Visit, count: u64, types: ValueTypes, is_inexact: bool) {
         let keys = self.states[visit.state].keys.clone();
-        let need = self.table(self.states[visit.state].holder).fields.entry(keys).or_default();
+        let need = self
+            .table(self.states[visit.state].holder)
+            .fields
+            .entry(keys)
+            .or_default();
         need.add(count, &visit.position);
         need.types = need.types.union(types);
         need.is_inexact |= is_inexact;
@@ -204,7 +228,11 @@ impl Needs {
 
     fn add_link(&mut self, visit: &Visit, count: u64, nesting: Nesting, child: KeyId) {
         let link = (self.states[visit.state].keys.clone(), nesting, child);
-        self.table(self.states[visit.state].holder).links.entry(link).or_default().add(count, &visit.position);
+        self.table(self.states[visit.state].holder)
+            .links
+            .entry(link)
+            .or_default()
+            .add(count, &visit.position);
     }
 
     fn add_objects(&mut self, visit: &Visit, count: u64, treatment: Treatment) {
@@ -215,14 +243,27 @@ impl Needs {
         }
         if treatment == Treatment::Shared {
             let shared = self.states.shared_table(visit.state);
-            self.table(table).links.entry((Path::default(), Nesting::Shared, shared)).or_default().add(count, &[]);
+            self.table(table)
+                .links
+                .entry((Path::default(), Nesting::Shared, shared))
+                .or_default()
+                .add(count, &[]);
             self.table(shared).rows += count;
         }
     }
 
-    fn add_members<'s>(&mut self, visit: &Visit<'s>, treatment: Treatment, next: &mut Vec<Visit<'s>>) {
+    fn add_members<'s>(
+        &mut self,
+        visit: &Visit<'s>,
+        treatment: Treatment,
+        next: &mut Vec<Visit<'s>>,
+    ) {
         self.lacks_keys |= visit.node.folded.is_some();
-        let outer: &[u32] = if treatment == Treatment::Inline { &visit.position } else { &[] };
+        let outer: &[u32] = if treatment == Treatment::Inline {
+            &visit.position
+        } else {
+            &[]
+        };
         for (key, node) in &visit.node.members {
             let position = [outer, &[node.position]].concat();
             next.push(Visit {
@@ -244,7 +285,12 @@ impl Needs {
         }
         for (state, node) in entries {
             self.table(table).has_inexact_key |= node.has_inexact_key;
-            next.push(Visit { state, node, path: visit.path.with(Step::AnyKey), position: Vec::new() });
+            next.push(Visit {
+                state,
+                node,
+                path: visit.path.with(Step::AnyKey),
+                position: Vec::new(),
+            });
         }
     }
 }
@@ -254,9 +300,19 @@ fn carried_columns(plan: &Plan, survey: &Survey) -> Vec<(ColumnRole, ValueTypes)
     let mut columns = Vec::new();
     for path in &plan.rules.carry {
         let keys = path.keys().unwrap_or_default();
-        let Some(node) = keys.into_iter().try_fold(&survey.root, |node, key| node.members.get(key)) else { continue };
+        let Some(node) = keys
+            .into_iter()
+            .try_fold(&survey.root, |node, key| node.members.get(key))
+        else {
+            continue;
+        };
         let mut types = node.types;
-        if let Some(&to) = plan.rules.types.get(path).filter(|_| node.counts.total() > node.counts.containers()) {
+        if let Some(&to) = plan
+            .rules
+            .types
+            .get(path)
+            .filter(|_| node.counts.total() > node.counts.containers())
+        {
             types = ValueTypes::default().with(to.into());
         }
         if node.counts.containers() > 0 {

@@ -24,16 +24,26 @@ pub fn choose_column_kinds(
     rules: &Rules,
     monitor: &Monitor,
 ) -> Result<ColumnKinds> {
-    let tables: Vec<&Source> =
-        sources.iter().copied().filter(|source| source.is_table() && !source.is_stream()).collect();
+    let tables: Vec<&Source> = sources
+        .iter()
+        .copied()
+        .filter(|source| source.is_table() && !source.is_stream())
+        .collect();
     if tables.is_empty() {
         return Ok(known.clone());
     }
-    let reading = Reading { options, rules, column_kinds: known, monitor };
+    let reading = Reading {
+        options,
+        rules,
+        column_kinds: known,
+        monitor,
+    };
     // Sorted, so that the order of the files does not decide between two spellings of a name.
     let mut headers: BTreeMap<Vec<String>, Vec<&Source>> = BTreeMap::new();
     for source in tables {
-        let header = source.with_table(&reading, |mut table| Ok(table.has_rows().then_some(table.header)))?;
+        let header = source.with_table(&reading, |mut table| {
+            Ok(table.has_rows().then_some(table.header))
+        })?;
         if let Some(header) = header {
             headers.entry(header).or_default().push(source);
         }
@@ -51,7 +61,10 @@ pub fn choose_column_kinds(
             }
         }
     }
-    let to_count: Vec<&Source> = unsettled.into_iter().flat_map(|header| headers[header].iter().copied()).collect();
+    let to_count: Vec<&Source> = unsettled
+        .into_iter()
+        .flat_map(|header| headers[header].iter().copied())
+        .collect();
     monitor.begin_reading("reading", to_count.iter().map(|source| source.size).sum());
     let mut counts = Counts::default();
     for source in to_count {
@@ -74,15 +87,22 @@ impl Counts {
         let columns = columns_of(&table.header, kinds, rules);
         let mut tallies: Vec<Tally> = columns
             .iter()
-            .map(|column| self.tallies.remove(&column.name).unwrap_or_else(|| Tally::new(column)))
+            .map(|column| {
+                self.tallies
+                    .remove(&column.name)
+                    .unwrap_or_else(|| Tally::new(column))
+            })
             .collect();
-        let mut has_odd_cell: Vec<bool> =
-            columns.iter().map(|column| self.odd_cells.contains_key(&column.name)).collect();
+        let mut has_odd_cell: Vec<bool> = columns
+            .iter()
+            .map(|column| self.odd_cells.contains_key(&column.name))
+            .collect();
         let mut tree = Tree::default();
         for row in table.rows {
             let row = row?;
             for (position, cell) in row.cells_without_kind(&columns) {
-                if tallies[position].add(cell, table.notation, &mut tree) && !has_odd_cell[position] {
+                if tallies[position].add(cell, table.notation, &mut tree) && !has_odd_cell[position]
+                {
                     has_odd_cell[position] = true;
                     let column = &columns[position].name;
                     let note = InputNote::ColumnKeptText {
@@ -91,11 +111,13 @@ impl Counts {
                         column: column.clone(),
                         cell: excerpt(cell.text),
                     };
-                    self.odd_cells.insert(column.clone(), (table.label.to_owned(), note));
+                    self.odd_cells
+                        .insert(column.clone(), (table.label.to_owned(), note));
                 }
             }
         }
-        self.tallies.extend(columns.into_iter().map(|column| column.name).zip(tallies));
+        self.tallies
+            .extend(columns.into_iter().map(|column| column.name).zip(tallies));
         Ok(())
     }
 

@@ -6,26 +6,69 @@ use crate::error::{Error, Result};
 
 /// Fails if a flag fits none of the sources of a command. Call it once they have their remembered dialects.
 pub fn refuse_idle_flags(sources: &[Source], options: &ReadOptions) -> Result<()> {
-    let Some(first) = sources.first() else { return Ok(()) };
-    let texts = || sources.iter().filter(|source| source.content() == Content::Text);
+    let Some(first) = sources.first() else {
+        return Ok(());
+    };
+    let texts = || {
+        sources
+            .iter()
+            .filter(|source| source.content() == Content::Text)
+    };
     let has_table = texts().any(Source::is_table);
     let has_json = texts().any(|source| !source.is_table());
     let has_text = has_table || has_json;
     let dialect = &options.dialect;
     if dialect.escapes == Some(Escapes::Spark) && dialect.quoted == Some(false) {
-        return Err(Error::usage("--escapes spark is about quoted cells, so it does not go with --no-quoting"));
+        return Err(Error::usage(
+            "--escapes spark is about quoted cells, so it does not go with --no-quoting",
+        ));
     }
     let flags = [
         ("--input-format", dialect.format.is_some(), has_text, "text"),
         ("--encoding", options.encoding.is_some(), has_text, "text"),
         ("--arrays", dialect.arrays.is_some(), has_json, "JSON text"),
-        ("--delimiter", dialect.delimiter.is_some(), has_table, "CSV and TSV"),
-        ("--columns", dialect.columns.is_some(), has_table, "CSV and TSV"),
-        ("--skip-rows", dialect.skip_rows.is_some(), has_table, "CSV and TSV"),
-        ("--header-rows", dialect.header_rows.is_some(), has_table, "CSV and TSV"),
-        ("--decimal", dialect.decimal.is_some(), has_table, "CSV and TSV"),
-        ("--escapes", dialect.escapes.is_some(), has_table, "CSV and TSV"),
-        ("--no-quoting", dialect.quoted.is_some(), has_table, "CSV and TSV"),
+        (
+            "--delimiter",
+            dialect.delimiter.is_some(),
+            has_table,
+            "CSV and TSV",
+        ),
+        (
+            "--columns",
+            dialect.columns.is_some(),
+            has_table,
+            "CSV and TSV",
+        ),
+        (
+            "--skip-rows",
+            dialect.skip_rows.is_some(),
+            has_table,
+            "CSV and TSV",
+        ),
+        (
+            "--header-rows",
+            dialect.header_rows.is_some(),
+            has_table,
+            "CSV and TSV",
+        ),
+        (
+            "--decimal",
+            dialect.decimal.is_some(),
+            has_table,
+            "CSV and TSV",
+        ),
+        (
+            "--escapes",
+            dialect.escapes.is_some(),
+            has_table,
+            "CSV and TSV",
+        ),
+        (
+            "--no-quoting",
+            dialect.quoted.is_some(),
+            has_table,
+            "CSV and TSV",
+        ),
     ];
     for (flag, is_given, fits, purpose) in flags {
         if !is_given || fits {
@@ -37,7 +80,10 @@ pub fn refuse_idle_flags(sources: &[Source], options: &ReadOptions) -> Result<()
             Content::Values => "values in memory",
             Content::QueryRows => "a database",
         };
-        let error = Error::usage(format!("{flag} is for {purpose}, and {} is read as {read_as}", first.label));
+        let error = Error::usage(format!(
+            "{flag} is for {purpose}, and {} is read as {read_as}",
+            first.label
+        ));
         return Err(if has_text {
             error.hint("leave it out, or say what the input holds with --input-format")
         } else {

@@ -2,17 +2,39 @@
 
 use std::path::Path;
 
-const DATA: [&str; 9] = ["json", "jsonl", "ndjson", "jsonlines", "log", "geojson", "csv", "tsv", "tab"];
+const DATA: [&str; 9] = [
+    "json",
+    "jsonl",
+    "ndjson",
+    "jsonlines",
+    "log",
+    "geojson",
+    "csv",
+    "tsv",
+    "tab",
+];
 /// The formats with a document a line, whose files get rotated.
 pub(super) const LINE_FORMATS: [&str; 4] = ["jsonl", "ndjson", "jsonlines", "log"];
 /// Words whose digits tell one thing from another, and do not count the parts of one.
-const KEEP_DIGITS: [&str; 9] = ["base", "covid", "http", "latin", "oauth", "python", "sheet", "sqlite", "table"];
+const KEEP_DIGITS: [&str; 9] = [
+    "base", "covid", "http", "latin", "oauth", "python", "sheet", "sqlite", "table",
+];
 const ARCHIVES: [&str; 6] = ["gz", "gzip", "zst", "zstd", "bz2", "xz"];
 
 /// Takes one of the extensions off a name, in any letter case.
-fn take_extension<'a>(name: &'a str, extensions: &[&'static str]) -> (&'a str, Option<&'static str>) {
+fn take_extension<'a>(
+    name: &'a str,
+    extensions: &[&'static str],
+) -> (&'a str, Option<&'static str>) {
     let found = name.rsplit_once('.').and_then(|(stem, extension)| {
-        Some((stem, Some(*extensions.iter().find(|known| known.eq_ignore_ascii_case(extension))?)))
+        Some((
+            stem,
+            Some(
+                *extensions
+                    .iter()
+                    .find(|known| known.eq_ignore_ascii_case(extension))?,
+            ),
+        ))
     });
     found.unwrap_or((name, None))
 }
@@ -33,7 +55,11 @@ pub fn without_rotation(name: &str) -> &str {
 
 /// The extension that marks a data file, in lower case, looking past compression and rotation.
 pub fn data_extension(path: &Path) -> Option<&'static str> {
-    take_extension(without_rotation(without_compression(&path.file_name()?.to_string_lossy())), &DATA).1
+    take_extension(
+        without_rotation(without_compression(&path.file_name()?.to_string_lossy())),
+        &DATA,
+    )
+    .1
 }
 
 /// The root table that a file's name gives, if it has more to it than a date or a number.
@@ -48,11 +74,20 @@ pub fn table_of_file(path: &Path) -> Option<String> {
 /// the nearest folder in its path that is more than a date, a number or a partition such as `day=31`.
 pub fn table_of_path(path: &Path, top: Option<&Path>) -> Option<String> {
     let by_folder = || {
-        let folders = path.ancestors().skip(1).take_while(|folder| Some(*folder) != top);
-        let names = folders.map_while(Path::file_name).map(|name| name.to_string_lossy());
-        names.filter(|name| !name.contains('=')).find_map(|name| table_of_name(&name))
+        let folders = path
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| Some(*folder) != top);
+        let names = folders
+            .map_while(Path::file_name)
+            .map(|name| name.to_string_lossy());
+        names
+            .filter(|name| !name.contains('='))
+            .find_map(|name| table_of_name(&name))
     };
-    table_of_file(path).or_else(by_folder).or_else(|| table_of_folder(top?))
+    table_of_file(path)
+        .or_else(by_folder)
+        .or_else(|| table_of_folder(top?))
 }
 
 fn table_of_name(name: &str) -> Option<String> {
@@ -70,8 +105,14 @@ fn without_counter(word: &str) -> &str {
     let letters = word.trim_end_matches(|c: char| c.is_ascii_digit());
     let is_date = word.len() - letters.len() >= 6;
     let is_word = letters.chars().count() >= 4 && !letters.contains(|c: char| c.is_ascii_digit());
-    let keeps_digits = KEEP_DIGITS.iter().any(|kept| kept.eq_ignore_ascii_case(letters));
-    if is_date || (is_word && !keeps_digits) { letters } else { word }
+    let keeps_digits = KEEP_DIGITS
+        .iter()
+        .any(|kept| kept.eq_ignore_ascii_case(letters));
+    if is_date || (is_word && !keeps_digits) {
+        letters
+    } else {
+        word
+    }
 }
 
 /// The root table that a folder's name gives.
@@ -83,12 +124,17 @@ pub fn table_of_folder(path: &Path) -> Option<String> {
 fn words(name: &str) -> Vec<&str> {
     // Combining accents are no letters to `is_alphanumeric`, and macOS writes names with them.
     let in_word = |c: char| c.is_alphanumeric() || ('\u{300}'..='\u{36f}').contains(&c);
-    name.split(|c| !in_word(c)).filter(|word| !word.is_empty()).collect()
+    name.split(|c| !in_word(c))
+        .filter(|word| !word.is_empty())
+        .collect()
 }
 
 /// Digits, or a piece of a timestamp such as `01T10` or `00Z`.
 fn is_date_or_number(word: &str) -> bool {
-    word.starts_with(|c: char| c.is_ascii_digit()) && word.chars().all(|c| c.is_ascii_digit() || c == 'T' || c == 'Z')
+    word.starts_with(|c: char| c.is_ascii_digit())
+        && word
+            .chars()
+            .all(|c| c.is_ascii_digit() || c == 'T' || c == 'Z')
 }
 
 #[cfg(test)]
@@ -127,15 +173,29 @@ mod tests {
             ("events/lineups.json", Some("lineups")),
             ("2026/7.json", None),
         ] {
-            assert_eq!(table_of_path(Path::new(path), None).as_deref(), table, "{path}");
+            assert_eq!(
+                table_of_path(Path::new(path), None).as_deref(),
+                table,
+                "{path}"
+            );
         }
     }
 
     #[test]
     fn a_rotated_log_is_data_for_the_same_table() {
-        for file in ["app.log", "app.log.1", "app.log.2.gz", "app.log-20260101", "app.LOG.2026-01-01.xz", "app.jsonl.1"]
-        {
-            assert_eq!(table_of_file(Path::new(file)).as_deref(), Some("app"), "{file}");
+        for file in [
+            "app.log",
+            "app.log.1",
+            "app.log.2.gz",
+            "app.log-20260101",
+            "app.LOG.2026-01-01.xz",
+            "app.jsonl.1",
+        ] {
+            assert_eq!(
+                table_of_file(Path::new(file)).as_deref(),
+                Some("app"),
+                "{file}"
+            );
             assert!(data_extension(Path::new(file)).is_some(), "{file}");
         }
         for file in ["app.log.bak", "app.log4", "catalog.1", "users.json.1"] {

@@ -53,17 +53,37 @@ impl InputNote {
 impl fmt::Display for InputNote {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::TitleSkipped { source, header_line } => {
-                write!(f, "{source}: the header is line {header_line}; the lines above it were taken for a title")
+            Self::TitleSkipped {
+                source,
+                header_line,
+            } => {
+                write!(
+                    f,
+                    "{source}: the header is line {header_line}; the lines above it were taken for a title"
+                )
             }
             Self::NumberInHeader { source } => {
-                write!(f, "{source}: the header holds a number; if the file has none, --columns names the columns")
+                write!(
+                    f,
+                    "{source}: the header holds a number; if the file has none, --columns names the columns"
+                )
             }
-            Self::ColumnKeptText { source, line, column, cell } => {
-                write!(f, "{source}:{line}: column {column} is nearly all numbers, but `{cell}` keeps it text")
+            Self::ColumnKeptText {
+                source,
+                line,
+                column,
+                cell,
+            } => {
+                write!(
+                    f,
+                    "{source}:{line}: column {column} is nearly all numbers, but `{cell}` keeps it text"
+                )
             }
             Self::LastLineWaits { source, line } => {
-                write!(f, "{source}:{line}: the last line is not complete, so it waits for the next load")
+                write!(
+                    f,
+                    "{source}:{line}: the last line is not complete, so it waits for the next load"
+                )
             }
         }
     }

@@ -32,7 +32,9 @@ impl<'a> Input<'a> {
     }
 
     /// One document a value.
-    pub fn values(values: impl IntoIterator<Item = serde_json::Value, IntoIter: Send + 'a>) -> Self {
+    pub fn values(
+        values: impl IntoIterator<Item = serde_json::Value, IntoIter: Send + 'a>,
+    ) -> Self {
         Self::Values(Box::new(values.into_iter()))
     }
 }

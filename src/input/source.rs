@@ -66,9 +66,14 @@ impl<'a> Source<'a> {
         match &input {
             Input::Path(path) => {
                 source.label = path.display().to_string();
-                let metadata = path.metadata().map_err(|error| Error::from(error).about(&source.label))?;
+                let metadata = path
+                    .metadata()
+                    .map_err(|error| Error::from(error).about(&source.label))?;
                 // `/dev/fd/63` names another stream every time, so it is as nameless as standard input.
-                if !["/dev/fd", "/proc/self/fd", "/dev/stdin"].iter().any(|start| path.starts_with(start)) {
+                if !["/dev/fd", "/proc/self/fd", "/dev/stdin"]
+                    .iter()
+                    .any(|start| path.starts_with(start))
+                {
                     source.path = Some(path.clone());
                     source.size = metadata.is_file().then_some(metadata.len());
                 }
@@ -91,14 +96,22 @@ impl<'a> Source<'a> {
 
     /// Copies a stream, or a file that is slow to decompress, so that it can be read again at little cost.
     pub fn spool(&mut self, options: &ReadOptions, monitor: &Monitor) -> Result<()> {
-        if !self.is_worth_spooling().map_err(|error| error.about(&self.label))? {
+        if !self
+            .is_worth_spooling()
+            .map_err(|error| error.about(&self.label))?
+        {
             return Ok(());
         }
         let may_be_json = self.is_stream() && !self.is_table() && options.encoding.is_none();
         let (spooled, is_cut_short) = self.with_bytes(monitor, |plain| {
             let mut plain = split::UntilRunaway::new(plain, may_be_json, options.skip_bad);
-            let copied = self.spool.keep(|out| Ok(io::copy(&mut plain, out).map(drop)?));
-            Ok((copied.map_err(|error| error.about(&self.label))?, plain.is_cut_short()))
+            let copied = self
+                .spool
+                .keep(|out| Ok(io::copy(&mut plain, out).map(drop)?));
+            Ok((
+                copied.map_err(|error| error.about(&self.label))?,
+                plain.is_cut_short(),
+            ))
         })?;
         self.is_cut_short = is_cut_short;
         self.size = Some(spooled.size());
@@ -107,15 +120,39 @@ impl<'a> Source<'a> {
     }
 
     /// The source after `spool`, which no longer borrows a stream.
-    pub fn into_spooled(mut self, options: &ReadOptions, monitor: &Monitor) -> Result<Source<'static>> {
+    pub fn into_spooled(
+        mut self,
+        options: &ReadOptions,
+        monitor: &Monitor,
+    ) -> Result<Source<'static>> {
         self.spool(options, monitor)?;
-        let Self { label, path, folder, size, dialect, content, body, spool, is_cut_short } = self;
+        let Self {
+            label,
+            path,
+            folder,
+            size,
+            dialect,
+            content,
+            body,
+            spool,
+            is_cut_short,
+        } = self;
         let body = match body {
             Body::File(file) => Body::File(file),
             Body::Spooled(spooled) => Body::Spooled(spooled),
             Body::Stream(_) => Body::Stream(Mutex::default()),
         };
-        Ok(Source { label, path, folder, size, dialect, content, body, spool, is_cut_short })
+        Ok(Source {
+            label,
+            path,
+            folder,
+            size,
+            dialect,
+            content,
+            body,
+            spool,
+            is_cut_short,
+        })
     }
 
     /// Makes this the source of a query's rows. `write` calls `write_row` with the column names, then with each row.
@@ -146,14 +183,18 @@ impl<'a> Source<'a> {
     /// Fails if the file has shrunk, or the bytes read so far have changed. A spooled copy never does.
     pub fn confirm_unchanged(&self) -> Result<()> {
         match &self.body {
-            Body::File(file) => file.confirm_unchanged().map_err(|error| error.about(&self.label)),
+            Body::File(file) => file
+                .confirm_unchanged()
+                .map_err(|error| error.about(&self.label)),
             Body::Stream(_) | Body::Spooled(_) => Ok(()),
         }
     }
 
     /// The first bytes of a file's text, or nothing if it is no text.
     pub(super) fn sample(&self, length: u64, encoding: Option<&str>) -> Result<Vec<u8>> {
-        let Body::File(file) = &self.body else { return Ok(Vec::new()) };
+        let Body::File(file) = &self.body else {
+            return Ok(Vec::new());
+        };
         let read = || -> Result<Vec<u8>> {
             let head = bytes::peek(bytes::unpack(file.open()?)?, length)?.0;
             match bytes::decode(Box::new(&head[..]), encoding) {
@@ -177,13 +218,23 @@ impl<'a> Source<'a> {
         }
     }
 
-    pub(super) fn with_table<T>(&self, reading: &Reading, consume: impl FnOnce(Table) -> Result<T>) -> Result<T> {
+    pub(super) fn with_table<T>(
+        &self,
+        reading: &Reading,
+        consume: impl FnOnce(Table) -> Result<T>,
+    ) -> Result<T> {
         self.with_bytes(reading.monitor, |plain| {
             if self.content == Content::QueryRows {
                 return consume(table::open_query_rows(plain, &self.label)?);
             }
             let text = self.decode(plain, reading)?;
-            consume(table::open_delimited(text, &self.label, self.format(), &self.dialect, reading)?)
+            consume(table::open_delimited(
+                text,
+                &self.label,
+                self.format(),
+                &self.dialect,
+                reading,
+            )?)
         })
     }
 
@@ -195,7 +246,9 @@ impl<'a> Source<'a> {
         self.dialect.format.unwrap_or(match self.extension() {
             Some("tsv" | "tab") => InputFormat::Tsv,
             Some("csv") => InputFormat::Csv,
-            None | Some("log") if self.dialect.delimiter.is_some() || self.dialect.columns.is_some() => {
+            None | Some("log")
+                if self.dialect.delimiter.is_some() || self.dialect.columns.is_some() =>
+            {
                 InputFormat::Csv
             }
             _ => InputFormat::Json,
@@ -203,23 +256,33 @@ impl<'a> Source<'a> {
     }
 
     fn decode<'b>(&self, plain: Bytes<'b>, reading: &Reading) -> Result<Bytes<'b>> {
-        bytes::decode(plain, reading.options.encoding.as_deref()).map_err(|error| error.about(&self.label))
+        bytes::decode(plain, reading.options.encoding.as_deref())
+            .map_err(|error| error.about(&self.label))
     }
 
     fn is_worth_spooling(&self) -> Result<bool> {
         match &self.body {
-            Body::File(file) => Ok(bytes::is_slow_to_unpack(&bytes::peek(file.open()?, bytes::MAGIC_LENGTH)?.0)),
+            Body::File(file) => Ok(bytes::is_slow_to_unpack(
+                &bytes::peek(file.open()?, bytes::MAGIC_LENGTH)?.0,
+            )),
             Body::Stream(_) => Ok(true),
             Body::Spooled(_) => Ok(false),
         }
     }
 
     /// Calls `consume` with the decompressed bytes.
-    fn with_bytes<T>(&self, monitor: &Monitor, consume: impl FnOnce(Bytes) -> Result<T>) -> Result<T> {
+    fn with_bytes<T>(
+        &self,
+        monitor: &Monitor,
+        consume: impl FnOnce(Bytes) -> Result<T>,
+    ) -> Result<T> {
         let about = |error: Error| error.about(&self.label);
         match &self.body {
             Body::Spooled(spooled) => {
-                let outcome = consume(Box::new(Metered { inner: spooled.reader(), monitor }))?;
+                let outcome = consume(Box::new(Metered {
+                    inner: spooled.reader(),
+                    monitor,
+                }))?;
                 if self.is_cut_short {
                     return Err(about(Error::input(
                         "a string is longer than 1 GiB, or the nesting deeper than 256 levels",
@@ -229,15 +292,25 @@ impl<'a> Source<'a> {
             }
             Body::Stream(stream) => {
                 let input = stream.lock().unwrap_or_else(PoisonError::into_inner).take();
-                let input = input.ok_or_else(|| about(Error::usage("a stream can be read only once")))?;
+                let input =
+                    input.ok_or_else(|| about(Error::usage("a stream can be read only once")))?;
                 let inner = open_stream(input, monitor);
                 consume(bytes::unpack(Metered { inner, monitor }).map_err(about)?)
             }
             Body::File(file) => {
                 let mut reader = file.open().map_err(about)?;
-                let result = bytes::unpack(Metered { inner: &mut reader, monitor }).map_err(about).and_then(consume);
+                let result = bytes::unpack(Metered {
+                    inner: &mut reader,
+                    monitor,
+                })
+                .map_err(about)
+                .and_then(consume);
                 // Text that makes no sense may be that of a file which is being rewritten.
-                if result.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::Input) {
+                if result
+                    .as_ref()
+                    .err()
+                    .is_none_or(|error| error.kind() == ErrorKind::Input)
+                {
                     file.close(reader).map_err(about)?;
                 }
                 result

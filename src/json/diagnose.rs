@@ -56,7 +56,10 @@ impl SyntaxError {
     pub fn new(text: &[u8], offset: usize, fault: Fault) -> Self {
         let (before, rest) = text.split_at(offset);
         let previous = before.iter().rev().copied().find(|&byte| !is_space(byte));
-        Self { offset, cause: cause(previous, rest, fault) }
+        Self {
+            offset,
+            cause: cause(previous, rest, fault),
+        }
     }
 
     /// The cause, for a text that is only part of a file.
@@ -66,7 +69,10 @@ impl SyntaxError {
 
     /// An error in front of `rest`, for a reader that no longer has the text before it.
     pub fn ahead(previous: Option<u8>, rest: &[u8], fault: Fault) -> Self {
-        Self { offset: 0, cause: cause(previous, rest, fault) }
+        Self {
+            offset: 0,
+            cause: cause(previous, rest, fault),
+        }
     }
 }
 
@@ -134,18 +140,31 @@ fn cause(previous: Option<u8>, rest: &[u8], fault: Fault) -> Cause {
     if let Some(known) = known_mistake(previous, rest) {
         return Cause::Mistake(known);
     }
-    let word_length =
-        rest.iter().take(24).take_while(|&&byte| byte.is_ascii_alphanumeric() || b".+-_".contains(&byte)).count();
-    let head = rest[..rest.len().min(24)].utf8_chunks().next().map_or("", |chunk| chunk.valid());
-    let Some(first) = head.chars().next() else { return Cause::NotUtf8 };
+    let word_length = rest
+        .iter()
+        .take(24)
+        .take_while(|&&byte| byte.is_ascii_alphanumeric() || b".+-_".contains(&byte))
+        .count();
+    let head = rest[..rest.len().min(24)]
+        .utf8_chunks()
+        .next()
+        .map_or("", |chunk| chunk.valid());
+    let Some(first) = head.chars().next() else {
+        return Cause::NotUtf8;
+    };
     let found = head[..word_length.max(first.len_utf8())].to_owned();
     match found.as_str() {
         "None" | "True" | "False" | "nan" | "inf" => Cause::Python(found),
         _ if fault == Fault::ExpectedValue && word_length == rest.len() && previous.is_some() => {
             Cause::EndsInWord(found)
         }
-        _ if first.is_ascii_graphic() || first.is_alphanumeric() => Cause::Unexpected { fault, found },
-        _ => Cause::Unprintable { fault, found: first },
+        _ if first.is_ascii_graphic() || first.is_alphanumeric() => {
+            Cause::Unexpected { fault, found }
+        }
+        _ => Cause::Unprintable {
+            fault,
+            found: first,
+        },
     }
 }
 
@@ -157,28 +176,42 @@ fn string_cause(rest: &[u8], fault: Fault) -> Cause {
         {
             Cause::EndsInString
         }
-        (Fault::BadEscape, _) => Cause::Mistake("this is no JSON escape; a backslash in a string is written \\\\"),
-        (_, [b'\n' | b'\r', ..]) => {
-            Cause::Mistake("the line ends inside a string; a quote is missing, or a line break is not written \\n")
+        (Fault::BadEscape, _) => {
+            Cause::Mistake("this is no JSON escape; a backslash in a string is written \\\\")
         }
-        _ => Cause::Mistake("a tab or other control character in a string must be written as an escape"),
+        (_, [b'\n' | b'\r', ..]) => Cause::Mistake(
+            "the line ends inside a string; a quote is missing, or a line break is not written \\n",
+        ),
+        _ => Cause::Mistake(
+            "a tab or other control character in a string must be written as an escape",
+        ),
     }
 }
 
 fn known_mistake(previous: Option<u8>, rest: &[u8]) -> Option<&'static str> {
     Some(match (previous, rest) {
-        (Some(b','), [b'}' | b']', ..]) => "a trailing comma: JSON allows none before a closing bracket",
+        (Some(b','), [b'}' | b']', ..]) => {
+            "a trailing comma: JSON allows none before a closing bracket"
+        }
         (None | Some(b'}' | b']'), [b',', ..]) => {
             "a comma after the document; remove the trailing comma, or put the documents in [ ]"
         }
         (_, [b'/', b'/' | b'*', ..] | [b'#', ..]) => "a comment: JSON allows none",
-        (_, [b'`', b'`', b'`', ..]) => "a Markdown code fence; remove the ``` lines around the JSON",
-        (_, [b'\'', ..]) => "single quotes, as Python prints them; JSON needs double quotes (use json.dump)",
-        (_, [0xE2, 0x80, 0x98 | 0x99 | 0x9C | 0x9D, ..]) => "typographic quotes; JSON needs straight double quotes",
+        (_, [b'`', b'`', b'`', ..]) => {
+            "a Markdown code fence; remove the ``` lines around the JSON"
+        }
+        (_, [b'\'', ..]) => {
+            "single quotes, as Python prints them; JSON needs double quotes (use json.dump)"
+        }
+        (_, [0xE2, 0x80, 0x98 | 0x99 | 0x9C | 0x9D, ..]) => {
+            "typographic quotes; JSON needs straight double quotes"
+        }
         (_, [0xEF, 0xBB, 0xBF, ..]) => {
             "a byte-order mark in the middle of the text, as if files had been joined; load them one by one"
         }
-        (None, [b'<', ..]) => "this is HTML or XML, not JSON; a download may have saved an error page",
+        (None, [b'<', ..]) => {
+            "this is HTML or XML, not JSON; a download may have saved an error page"
+        }
         (_, [0, next, 0, ..]) if *next != 0 => {
             "NUL bytes, as in UTF-16 with no byte-order mark; try --encoding utf-16le"
         }
@@ -189,7 +222,9 @@ fn known_mistake(previous: Option<u8>, rest: &[u8]) -> Option<&'static str> {
 /// Says what a file is, if its first bytes show that it is not text.
 pub fn foreign_format(head: &[u8]) -> Option<&'static str> {
     Some(match head {
-        [b'P', b'K', 3, 4, ..] => "this is a zip archive or an Excel workbook; unzip it, or save the sheet as CSV",
+        [b'P', b'K', 3, 4, ..] => {
+            "this is a zip archive or an Excel workbook; unzip it, or save the sheet as CSV"
+        }
         [0xD0, 0xCF, 0x11, 0xE0, ..] => "this is an Excel workbook; save the sheet as CSV",
         _ if head.starts_with(b"SQLite format 3\0") => {
             "this is a SQLite database; read its rows with --from-table or --query"

@@ -12,12 +12,16 @@ use super::tree::{Kind, NodeId, Tree};
 pub fn member(tree: &Tree, object: NodeId) -> Option<NodeId> {
     let member = object + 1;
     let size = tree.subtree(object).len();
-    if !(2..=3).contains(&size) || tree.subtree(member).len() != size - 1 || !tree.key(member).starts_with(b"$") {
+    if !(2..=3).contains(&size)
+        || tree.subtree(member).len() != size - 1
+        || !tree.key(member).starts_with(b"$")
+    {
         return None;
     }
     let is_text = tree.kind(member) == Kind::String && !tree.has_lone_surrogate(member);
-    let is_number =
-        |text: &[u8]| number::kind_of(text).is_some() || matches!(text, b"NaN" | b"Infinity" | b"-Infinity");
+    let is_number = |text: &[u8]| {
+        number::kind_of(text).is_some() || matches!(text, b"NaN" | b"Infinity" | b"-Infinity")
+    };
     let is_valid = match tree.key(member) {
         b"$oid" => is_text,
         b"$date" => is_text || moment(tree, member).is_some(),
@@ -30,7 +34,8 @@ pub fn member(tree: &Tree, object: NodeId) -> Option<NodeId> {
 
 /// The value of digits that are spelled as printing it would spell them.
 pub fn plain_integer(text: &[u8]) -> Option<i64> {
-    (number::kind_of(text) == Some(Kind::Integer) && text != b"-0").then(|| number::to_integer(text))?
+    (number::kind_of(text) == Some(Kind::Integer) && text != b"-0")
+        .then(|| number::to_integer(text))?
 }
 
 /// The milliseconds since 1970 of a `$date` that is given as a number.
@@ -38,7 +43,9 @@ pub fn milliseconds(tree: &Tree, date: NodeId) -> Option<i64> {
     if tree.kind(date) == Kind::Integer {
         return plain_integer(tree.raw(date));
     }
-    let long = tree.get(date, b"$numberLong").filter(|&long| tree.kind(long) == Kind::String)?;
+    let long = tree
+        .get(date, b"$numberLong")
+        .filter(|&long| tree.kind(long) == Kind::String)?;
     plain_integer(tree.string(long))
 }
 
@@ -49,9 +56,13 @@ fn moment(tree: &Tree, value: NodeId) -> Option<DateTime> {
         return date(1970, 1, 1).at(0, 0, 0, 0).checked_add(since_1970).ok();
     }
     let pieces = Pieces::parse(tree.string(value)).ok()?;
-    let offset = pieces.to_numeric_offset().map_or(0, |offset| offset.seconds());
+    let offset = pieces
+        .to_numeric_offset()
+        .map_or(0, |offset| offset.seconds());
     let local = pieces.date().to_datetime(pieces.time().unwrap_or_default());
-    local.checked_sub(SignedDuration::from_secs(offset.into())).ok()
+    local
+        .checked_sub(SignedDuration::from_secs(offset.into()))
+        .ok()
 }
 
 /// The value of a `$date` as text that sorts by time, and that SQLite's date functions read.

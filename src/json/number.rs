@@ -5,7 +5,11 @@ use std::cmp::Ordering;
 use super::Kind;
 
 fn digits_end(text: &[u8], from: usize) -> Option<usize> {
-    let count = text.get(from..)?.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let count = text
+        .get(from..)?
+        .iter()
+        .take_while(|byte| byte.is_ascii_digit())
+        .count();
     (count > 0).then_some(from + count)
 }
 
@@ -13,20 +17,36 @@ fn digits_end(text: &[u8], from: usize) -> Option<usize> {
 #[inline]
 pub fn scan(text: &[u8]) -> Option<(Kind, usize)> {
     let first = usize::from(*text.first()? == b'-');
-    let whole_end = if *text.get(first)? == b'0' { first + 1 } else { digits_end(text, first)? };
+    let whole_end = if *text.get(first)? == b'0' {
+        first + 1
+    } else {
+        digits_end(text, first)?
+    };
     let mut end = whole_end;
     if text.get(end) == Some(&b'.') {
         end = digits_end(text, end + 1)?;
     }
     if matches!(text.get(end), Some(b'e' | b'E')) {
-        end = digits_end(text, end + 1 + usize::from(matches!(text.get(end + 1), Some(b'+' | b'-'))))?;
+        end = digits_end(
+            text,
+            end + 1 + usize::from(matches!(text.get(end + 1), Some(b'+' | b'-'))),
+        )?;
     }
-    Some((if end == whole_end { Kind::Integer } else { Kind::Decimal }, end))
+    Some((
+        if end == whole_end {
+            Kind::Integer
+        } else {
+            Kind::Decimal
+        },
+        end,
+    ))
 }
 
 /// The kind of a text that is one JSON number and nothing else.
 pub fn kind_of(text: &[u8]) -> Option<Kind> {
-    scan(text).filter(|&(_, length)| length == text.len()).map(|(kind, _)| kind)
+    scan(text)
+        .filter(|&(_, length)| length == text.len())
+        .map(|(kind, _)| kind)
 }
 
 /// A valid number as `0.digits × 10^(exponent + point)`, with no zero at either end of the digits.
@@ -43,15 +63,28 @@ const SHORT_EXPONENT: usize = 36;
 
 impl<'a> Parts<'a> {
     fn of(number: &'a [u8]) -> Self {
-        let (mantissa, exponent) = number.split_at(memchr::memchr2(b'e', b'E', number).unwrap_or(number.len()));
+        let (mantissa, exponent) =
+            number.split_at(memchr::memchr2(b'e', b'E', number).unwrap_or(number.len()));
         let negative = mantissa[0] == b'-';
         let mantissa = &mantissa[usize::from(negative)..];
         let whole = memchr::memchr(b'.', mantissa).unwrap_or(mantissa.len());
-        let mut digits: Vec<u8> = mantissa.iter().copied().filter(u8::is_ascii_digit).collect();
+        let mut digits: Vec<u8> = mantissa
+            .iter()
+            .copied()
+            .filter(u8::is_ascii_digit)
+            .collect();
         let zeros = digits.iter().take_while(|&&digit| digit == b'0').count();
         digits.drain(..zeros);
-        digits.truncate(digits.iter().rposition(|&digit| digit != b'0').map_or(0, |last| last + 1));
-        let significant = exponent.iter().position(|byte| (b'1'..=b'9').contains(byte)).unwrap_or(exponent.len());
+        digits.truncate(
+            digits
+                .iter()
+                .rposition(|&digit| digit != b'0')
+                .map_or(0, |last| last + 1),
+        );
+        let significant = exponent
+            .iter()
+            .position(|byte| (b'1'..=b'9').contains(byte))
+            .unwrap_or(exponent.len());
         Self {
             negative,
             digits,
@@ -64,7 +97,10 @@ impl<'a> Parts<'a> {
     /// How many digits stand before the decimal point; saturated for an absurd exponent.
     fn magnitude(&self) -> i128 {
         let size = match self.exponent.len() {
-            0..=SHORT_EXPONENT => self.exponent.iter().fold(0, |sum, &digit| sum * 10 + i128::from(digit - b'0')),
+            0..=SHORT_EXPONENT => self
+                .exponent
+                .iter()
+                .fold(0, |sum, &digit| sum * 10 + i128::from(digit - b'0')),
             _ => i128::MAX / 2,
         };
         self.point + if self.exponent_negative { -size } else { size }
@@ -75,7 +111,11 @@ impl<'a> Parts<'a> {
         if self.exponent.len() <= SHORT_EXPONENT {
             return (self.magnitude() - 1).abs().to_string().into_bytes();
         }
-        let mut carry = if self.exponent_negative { 1 - self.point } else { self.point - 1 };
+        let mut carry = if self.exponent_negative {
+            1 - self.point
+        } else {
+            self.point - 1
+        };
         let mut sum = [b"0", self.exponent].concat();
         for digit in sum.iter_mut().rev() {
             let total = i128::from(*digit - b'0') + carry;
@@ -104,8 +144,11 @@ pub fn write_canonical(number: &[u8], kind: Kind, out: &mut Vec<u8>) {
         && match kind {
             Kind::Integer => number != b"-0",
             _ => {
-                let is_tiny = leads_with_zero && number.windows(7).take(3).any(|window| window == b".000000");
-                !(is_tiny || number.ends_with(b"0") || number.iter().any(|byte| matches!(byte, b'e' | b'E')))
+                let is_tiny =
+                    leads_with_zero && number.windows(7).take(3).any(|window| window == b".000000");
+                !(is_tiny
+                    || number.ends_with(b"0")
+                    || number.iter().any(|byte| matches!(byte, b'e' | b'E')))
             }
         };
     if is_canonical {
@@ -153,7 +196,11 @@ fn write_fraction(digits: &[u8], out: &mut Vec<u8>) {
 /// Orders two valid JSON numbers by their exact values.
 pub fn compare(a: &[u8], b: &[u8]) -> Ordering {
     let (a, b) = (Parts::of(a), Parts::of(b));
-    let by_size = || a.magnitude().cmp(&b.magnitude()).then_with(|| a.digits.cmp(&b.digits));
+    let by_size = || {
+        a.magnitude()
+            .cmp(&b.magnitude())
+            .then_with(|| a.digits.cmp(&b.digits))
+    };
     match (a.sign(), b.sign()) {
         (1, 1) => by_size(),
         (-1, -1) => by_size().reverse(),
@@ -164,8 +211,13 @@ pub fn compare(a: &[u8], b: &[u8]) -> Ordering {
 /// An integer literal's value, if it fits 64 signed bits.
 #[inline]
 pub fn to_integer(literal: &[u8]) -> Option<i64> {
-    let (sign, digits) = literal.strip_prefix(b"-").map_or((1, literal), |digits| (-1, digits));
-    digits.iter().try_fold(0i64, |sum, &digit| sum.checked_mul(10)?.checked_add(sign * i64::from(digit - b'0')))
+    let (sign, digits) = literal
+        .strip_prefix(b"-")
+        .map_or((1, literal), |digits| (-1, digits));
+    digits.iter().try_fold(0i64, |sum, &digit| {
+        sum.checked_mul(10)?
+            .checked_add(sign * i64::from(digit - b'0'))
+    })
 }
 
 /// The value of a valid number in any spelling, if it is whole and fits 64 signed bits.
@@ -177,7 +229,10 @@ pub fn to_whole(number: &[u8]) -> Option<i64> {
 
 /// The nearest double to a valid number, and whether printing that gives the same number back.
 pub fn to_real(number: &[u8]) -> (f64, bool) {
-    let real: f64 = str::from_utf8(number).ok().and_then(|text| text.parse().ok()).unwrap_or(f64::NAN);
+    let real: f64 = str::from_utf8(number)
+        .ok()
+        .and_then(|text| text.parse().ok())
+        .unwrap_or(f64::NAN);
     // A double holds any 15 digits.
     let exact = (number.len() <= 15 && real.is_normal())
         || (real.is_finite() && {
@@ -207,7 +262,11 @@ mod tests {
 
     fn canonical(number: &str) -> String {
         let mut out = Vec::new();
-        write_canonical(number.as_bytes(), kind_of(number.as_bytes()).unwrap(), &mut out);
+        write_canonical(
+            number.as_bytes(),
+            kind_of(number.as_bytes()).unwrap(),
+            &mut out,
+        );
         String::from_utf8(out).unwrap()
     }
 
@@ -226,9 +285,18 @@ mod tests {
             ("-0.00000012", "-1.2e-7"),
             ("12.50", "12.5"),
             ("1234567890123456789012", "1.234567890123456789012e+21"),
-            ("12e999999999999999999999999999999", "1.2e+1000000000000000000000000000000"),
-            ("12e9999999999999999999999999999999999999999", "1.2e+10000000000000000000000000000000000000000"),
-            ("100e-10000000000000000000000000000000000000000", "1e-9999999999999999999999999999999999999998"),
+            (
+                "12e999999999999999999999999999999",
+                "1.2e+1000000000000000000000000000000",
+            ),
+            (
+                "12e9999999999999999999999999999999999999999",
+                "1.2e+10000000000000000000000000000000000000000",
+            ),
+            (
+                "100e-10000000000000000000000000000000000000000",
+                "1e-9999999999999999999999999999999999999998",
+            ),
         ] {
             assert_eq!(canonical(number), expected, "{number}");
         }
@@ -251,7 +319,16 @@ mod tests {
 
     #[test]
     fn numbers_order_by_value() {
-        let ascending = ["-1e3", "-9.5", "0", "1e-9", "9", "10", "9007199254740992", "9007199254740993"];
+        let ascending = [
+            "-1e3",
+            "-9.5",
+            "0",
+            "1e-9",
+            "9",
+            "10",
+            "9007199254740992",
+            "9007199254740993",
+        ];
         assert!(ascending.is_sorted_by(|a, b| compare(a.as_bytes(), b.as_bytes()).is_lt()));
     }
 }

@@ -11,7 +11,10 @@ pub fn is_space(byte: u8) -> bool {
 /// The first position from `at` that is not white space.
 #[inline]
 pub fn skip_space(text: &[u8], mut at: usize) -> usize {
-    while text.get(at).is_some_and(|&byte| byte <= b' ' && is_space(byte)) {
+    while text
+        .get(at)
+        .is_some_and(|&byte| byte <= b' ' && is_space(byte))
+    {
         at += 1;
     }
     at
@@ -32,12 +35,17 @@ impl Tree {
     }
 
     /// Where each of the values that a text holds back to back starts and ends.
-    pub fn split_sequence(&mut self, text: &[u8]) -> Result<Vec<std::ops::Range<usize>>, SyntaxError> {
+    pub fn split_sequence(
+        &mut self,
+        text: &[u8],
+    ) -> Result<Vec<std::ops::Range<usize>>, SyntaxError> {
         let mut values = Vec::new();
         let mut at = 0;
         while at < text.len() || values.is_empty() {
-            let length =
-                self.parse_first(&text[at..]).map_err(|error| SyntaxError { offset: at + error.offset, ..error })?;
+            let length = self.parse_first(&text[at..]).map_err(|error| SyntaxError {
+                offset: at + error.offset,
+                ..error
+            })?;
             values.push(at..at + self.raw_range(ROOT).end);
             at += length;
         }
@@ -54,13 +62,20 @@ impl Tree {
         self.open_members.clear();
         self.decoded.clear();
         self.has_repeated_keys = false;
-        let mut parser = Parser { source: text, tree: self };
+        let mut parser = Parser {
+            source: text,
+            tree: self,
+        };
         let parsed = parser.value(skip_space(text, 0), Span::default(), 0, 0);
         let end = parsed.unwrap_or_else(|(at, _)| at);
         if let Err(invalid) = simdutf8::compat::from_utf8(&text[..end]) {
             let cut_off = invalid.error_len().is_none() && end == text.len() && parsed.is_err();
             if !cut_off {
-                return Err(SyntaxError::new(text, invalid.valid_up_to(), Fault::NotUtf8));
+                return Err(SyntaxError::new(
+                    text,
+                    invalid.valid_up_to(),
+                    Fault::NotUtf8,
+                ));
             }
         }
         parsed.map_err(|(at, fault)| SyntaxError::new(text, at, fault))?;
@@ -81,7 +96,10 @@ impl Tree {
             let content = (node.kind == Kind::String).then_some(&mut node.content);
             for span in content.into_iter().chain([&mut node.key]) {
                 if span.start as usize >= source.len() {
-                    *span = Span { start: span.start - gap, end: span.end - gap };
+                    *span = Span {
+                        start: span.start - gap,
+                        end: span.end - gap,
+                    };
                 }
             }
         }
@@ -116,7 +134,14 @@ impl Parser<'_> {
             _ => self.word(start)?,
         };
         let next = self.tree.nodes.len() as u32 + 1;
-        self.tree.nodes.push(Node { kind, flags, key, raw: Span::new(start, end), content, end: next });
+        self.tree.nodes.push(Node {
+            kind,
+            flags,
+            key,
+            raw: Span::new(start, end),
+            content,
+            end: next,
+        });
         Ok(end)
     }
 
@@ -130,10 +155,16 @@ impl Parser<'_> {
             (b"-Infinity", Kind::NonFinite),
         ];
         let rest = &self.source[start..];
-        let found = number::scan(rest)
-            .or_else(|| WORDS.iter().find(|(word, _)| rest.starts_with(word)).map(|&(word, kind)| (kind, word.len())));
+        let found = number::scan(rest).or_else(|| {
+            WORDS
+                .iter()
+                .find(|(word, _)| rest.starts_with(word))
+                .map(|&(word, kind)| (kind, word.len()))
+        });
         match found {
-            Some((kind, length)) if !continues_word(self.byte(start + length)) => Ok((kind, start + length)),
+            Some((kind, length)) if !continues_word(self.byte(start + length)) => {
+                Ok((kind, start + length))
+            }
             _ => Err((start, Fault::ExpectedValue)),
         }
     }
@@ -143,11 +174,25 @@ impl Parser<'_> {
             return Err((start, Fault::TooDeep));
         }
         let node = self.tree.nodes.len();
-        let kind = if self.byte(start) == b'{' { Kind::Object } else { Kind::Array };
-        self.tree.nodes.push(Node { kind, flags, key, raw: Span::default(), content: Span::default(), end: 0 });
+        let kind = if self.byte(start) == b'{' {
+            Kind::Object
+        } else {
+            Kind::Array
+        };
+        self.tree.nodes.push(Node {
+            kind,
+            flags,
+            key,
+            raw: Span::default(),
+            content: Span::default(),
+            end: 0,
+        });
         let first = skip_space(self.source, start + 1);
-        let end =
-            if kind == Kind::Object { self.members(node, first, depth + 1)? } else { self.elements(first, depth + 1)? };
+        let end = if kind == Kind::Object {
+            self.members(node, first, depth + 1)?
+        } else {
+            self.elements(first, depth + 1)?
+        };
         self.tree.nodes[node].raw = Span::new(start, end);
         self.tree.nodes[node].end = self.tree.nodes.len() as u32;
         Ok(end)
@@ -183,7 +228,12 @@ impl Parser<'_> {
             }
             let member = (self.sort_prefix(key), self.tree.nodes.len() as u32);
             self.tree.open_members.push(member);
-            at = self.value(skip_space(self.source, at + 1), key, key_flags & ESCAPED_KEY, depth)?;
+            at = self.value(
+                skip_space(self.source, at + 1),
+                key,
+                key_flags & ESCAPED_KEY,
+                depth,
+            )?;
             at = skip_space(self.source, at);
             match self.byte(at) {
                 b',' => at = skip_space(self.source, at + 1),
@@ -199,7 +249,11 @@ impl Parser<'_> {
     #[inline]
     fn sort_prefix(&self, key: Span) -> u64 {
         let length = key.range().len();
-        let word = match self.source.get(key.start as usize..).and_then(<[u8]>::first_chunk::<8>) {
+        let word = match self
+            .source
+            .get(key.start as usize..)
+            .and_then(<[u8]>::first_chunk::<8>)
+        {
             Some(&head) if length >= 8 => u64::from_be_bytes(head),
             Some(&head) => u64::from_be_bytes(head) & !(u64::MAX >> (8 * length)),
             None => {
@@ -217,16 +271,28 @@ impl Parser<'_> {
     }
 
     fn sort_members(&mut self, object: usize, first_member: usize) {
-        let Tree { nodes, open_members, sorted, decoded, has_repeated_keys, .. } = &mut *self.tree;
-        let key = |nodes: &[Node], member: u32| resolve(self.source, decoded, nodes[member as usize].key);
+        let Tree {
+            nodes,
+            open_members,
+            sorted,
+            decoded,
+            has_repeated_keys,
+            ..
+        } = &mut *self.tree;
+        let key =
+            |nodes: &[Node], member: u32| resolve(self.source, decoded, nodes[member as usize].key);
         let members = &mut open_members[first_member..];
         members.sort_unstable_by(|a, b| {
-            a.0.cmp(&b.0).then_with(|| string::compare_utf16(key(nodes, a.1), key(nodes, b.1)).then(a.1.cmp(&b.1)))
+            a.0.cmp(&b.0).then_with(|| {
+                string::compare_utf16(key(nodes, a.1), key(nodes, b.1)).then(a.1.cmp(&b.1))
+            })
         });
         let first_sorted = sorted.len();
         for (position, &(prefix, member)) in members.iter().enumerate() {
             match members.get(position + 1) {
-                Some(&(next_prefix, next)) if next_prefix == prefix && key(nodes, next) == key(nodes, member) => {
+                Some(&(next_prefix, next))
+                    if next_prefix == prefix && key(nodes, next) == key(nodes, member) =>
+                {
                     nodes[member as usize].flags |= SHADOWED;
                     *has_repeated_keys = true;
                 }
@@ -254,9 +320,16 @@ impl Parser<'_> {
         loop {
             self.tree.decoded.extend_from_slice(&source[run..stop]);
             match source.get(stop) {
-                Some(b'"') => return Ok((stop + 1, Span::new(first, source.len() + self.tree.decoded.len()), flags)),
+                Some(b'"') => {
+                    return Ok((
+                        stop + 1,
+                        Span::new(first, source.len() + self.tree.decoded.len()),
+                        flags,
+                    ));
+                }
                 Some(b'\\') => {
-                    let (code, length) = string::read_escape(&source[stop..]).ok_or((stop, Fault::BadEscape))?;
+                    let (code, length) =
+                        string::read_escape(&source[stop..]).ok_or((stop, Fault::BadEscape))?;
                     if length > 2 || code == u32::from(b'/') {
                         flags |= RESPELLED;
                     }

@@ -14,7 +14,11 @@ const SPELLINGS: [(&[u8], &[u8]); 2] = [(b"NaN", b"null\t"), (b"Infinity", b"9e9
 /// JSON text as valid JSON.
 pub fn encode(text: &[u8]) -> Cow<'_, [u8]> {
     let mut tree = Tree::default();
-    if SPELLINGS.iter().all(|(word, _)| memmem::find(text, word).is_none()) || tree.parse(text).is_err() {
+    if SPELLINGS
+        .iter()
+        .all(|(word, _)| memmem::find(text, word).is_none())
+        || tree.parse(text).is_err()
+    {
         return text.into();
     }
     let mut out = Vec::new();
@@ -35,7 +39,10 @@ pub fn decode(text: &[u8]) -> Cow<'_, [u8]> {
     let mut out = Vec::new();
     for piece in text.split_inclusive(|&byte| byte == b'\t') {
         out.extend_from_slice(piece);
-        if let Some((word, spelling)) = SPELLINGS.iter().find(|(_, spelling)| piece.ends_with(spelling)) {
+        if let Some((word, spelling)) = SPELLINGS
+            .iter()
+            .find(|(_, spelling)| piece.ends_with(spelling))
+        {
             out.truncate(out.len() - spelling.len());
             out.extend_from_slice(word);
         }
@@ -51,7 +58,11 @@ mod tests {
     fn what_is_encoded_has_no_word_and_decodes_to_itself() {
         let text = br#"{"a":[NaN,null,Infinity,9e999,-Infinity],"b":"null\t"}"#;
         let encoded = encode(text);
-        assert!(SPELLINGS.iter().all(|(word, _)| memmem::find(&encoded, word).is_none()));
+        assert!(
+            SPELLINGS
+                .iter()
+                .all(|(word, _)| memmem::find(&encoded, word).is_none())
+        );
         assert_eq!(&*decode(&encoded), text);
     }
 }

@@ -18,7 +18,10 @@ pub fn plain_run_end(text: &[u8], mut at: usize) -> usize {
         }
         at += 8;
     }
-    while text.get(at).is_some_and(|&byte| byte >= 0x20 && byte != b'"' && byte != b'\\') {
+    while text
+        .get(at)
+        .is_some_and(|&byte| byte >= 0x20 && byte != b'"' && byte != b'\\')
+    {
         at += 1;
     }
     at
@@ -49,13 +52,19 @@ pub(super) fn read_escape(text: &[u8]) -> Option<(u32, usize)> {
 
 fn hex_unit(text: &[u8]) -> Option<u32> {
     let digits = text.strip_prefix(b"\\u")?.get(..4)?;
-    digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)?))
+    digits.iter().try_fold(0, |unit, &digit| {
+        Some(unit << 4 | char::from(digit).to_digit(16)?)
+    })
 }
 
 /// Appends a code point, and returns false if it is a lone surrogate.
 pub(super) fn push_code_point(code: u32, out: &mut Vec<u8>) -> bool {
     let Some(character) = char::from_u32(code) else {
-        out.extend_from_slice(&[0xED, 0x80 | (code >> 6 & 0x3F) as u8, 0x80 | (code & 0x3F) as u8]);
+        out.extend_from_slice(&[
+            0xED,
+            0x80 | (code >> 6 & 0x3F) as u8,
+            0x80 | (code & 0x3F) as u8,
+        ]);
         return false;
     };
     out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
@@ -67,10 +76,16 @@ fn stretches(text: &[u8]) -> impl Iterator<Item = (&[u8], Option<u16>)> {
     let mut rest = Some(text);
     std::iter::from_fn(move || {
         let text = rest.take()?;
-        let surrogate = memchr::memchr_iter(0xED, text).find(|&at| at + 2 < text.len() && text[at + 1] >= 0xA0);
-        let Some(at) = surrogate else { return Some((text, None)) };
+        let surrogate =
+            memchr::memchr_iter(0xED, text).find(|&at| at + 2 < text.len() && text[at + 1] >= 0xA0);
+        let Some(at) = surrogate else {
+            return Some((text, None));
+        };
         rest = Some(&text[at + 3..]);
-        Some((&text[..at], Some(0xD000 | u16::from(text[at + 1] & 0x3F) << 6 | u16::from(text[at + 2] & 0x3F))))
+        Some((
+            &text[..at],
+            Some(0xD000 | u16::from(text[at + 1] & 0x3F) << 6 | u16::from(text[at + 2] & 0x3F)),
+        ))
     })
 }
 
@@ -140,7 +155,12 @@ pub fn compare_utf16(a: &[u8], b: &[u8]) -> Ordering {
 }
 
 fn utf16(text: &[u8]) -> impl Iterator<Item = u16> {
-    stretches(text).flat_map(|(stretch, unit)| str::from_utf8(stretch).unwrap_or_default().encode_utf16().chain(unit))
+    stretches(text).flat_map(|(stretch, unit)| {
+        str::from_utf8(stretch)
+            .unwrap_or_default()
+            .encode_utf16()
+            .chain(unit)
+    })
 }
 
 #[cfg(test)]
@@ -154,7 +174,10 @@ mod tests {
                 let mut text = "é!#]".repeat(4).into_bytes();
                 text[position] = byte;
                 let special = byte < 0x20 || byte == b'"' || byte == b'\\';
-                assert_eq!(plain_run_end(&text, 0), if special { position } else { text.len() });
+                assert_eq!(
+                    plain_run_end(&text, 0),
+                    if special { position } else { text.len() }
+                );
             }
         }
     }

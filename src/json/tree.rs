@@ -39,7 +39,10 @@ pub(super) struct Span {
 
 impl Span {
     pub fn new(start: usize, end: usize) -> Self {
-        Self { start: start as u32, end: end as u32 }
+        Self {
+            start: start as u32,
+            end: end as u32,
+        }
     }
 
     pub fn range(self) -> Range<usize> {
@@ -159,17 +162,21 @@ impl Tree {
 
     /// The elements or members that count, in the order written.
     pub fn children(&self, node: NodeId) -> impl Iterator<Item = NodeId> + Clone + '_ {
-        self.written_children(node).filter(|&child| !self.is_shadowed(child))
+        self.written_children(node)
+            .filter(|&child| !self.is_shadowed(child))
     }
 
     /// An object's members in the order of RFC 8785.
     pub fn sorted_members(&self, object: NodeId) -> impl ExactSizeIterator<Item = NodeId> + '_ {
-        self.sorted[self.nodes[object].content.range()].iter().map(|&member| member as usize)
+        self.sorted[self.nodes[object].content.range()]
+            .iter()
+            .map(|&member| member as usize)
     }
 
     /// The member with this key, if the node is an object that has one.
     pub fn get(&self, node: NodeId, key: &[u8]) -> Option<NodeId> {
-        (self.kind(node) == Kind::Object).then(|| self.children(node).find(|&member| self.key(member) == key))?
+        (self.kind(node) == Kind::Object)
+            .then(|| self.children(node).find(|&member| self.key(member) == key))?
     }
 
     /// Writes a member's key as a canonical JSON string.
@@ -205,10 +212,16 @@ impl Tree {
             b"-Infinity" => out.extend_from_slice(b"-9e999"),
             _ => self.write_scalar(scalar, out),
         });
-        self.subtree(node).all(|inner| self.kind(inner) != Kind::NonFinite)
+        self.subtree(node)
+            .all(|inner| self.kind(inner) != Kind::NonFinite)
     }
 
-    pub(super) fn write_with(&self, node: NodeId, out: &mut Vec<u8>, scalar: &dyn Fn(NodeId, &mut Vec<u8>)) {
+    pub(super) fn write_with(
+        &self,
+        node: NodeId,
+        out: &mut Vec<u8>,
+        scalar: &dyn Fn(NodeId, &mut Vec<u8>),
+    ) {
         if !self.kind(node).is_container() {
             return scalar(node, out);
         }

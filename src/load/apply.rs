@@ -27,16 +27,31 @@ pub fn apply(
     decision: &Decision,
     records: &mut IndexVec<SourceIndex, SourceRecord>,
 ) -> Result<()> {
-    let Decision { policy, incoming, stored, changes, inference, .. } = decision;
+    let Decision {
+        policy,
+        incoming,
+        stored,
+        changes,
+        inference,
+        ..
+    } = decision;
     let Target { db, load, .. } = *target;
     target.root.adopt(&inference.plan);
     target.tables.grow(&inference.plan.schema)?;
     let (mut writer, _) = target.writer();
-    let updated = changes.fates.iter().filter(|fate| fate.action == Action::Update).map(|fate| fate.document);
-    let replaced: Vec<DocumentId> = updated.clone().filter(|&document| changes.replaced.contains(document)).collect();
+    let updated = changes
+        .fates
+        .iter()
+        .filter(|fate| fate.action == Action::Update)
+        .map(|fate| fate.document);
+    let replaced: Vec<DocumentId> = updated
+        .clone()
+        .filter(|&document| changes.replaced.contains(document))
+        .collect();
     let needs_indexes = writer.make_room(&changes.removed, &replaced, updated.count())?;
-    let write =
-        |writer: &mut DocumentWriter, actions: &[Action]| write_documents(writer, intake, decision, actions, load);
+    let write = |writer: &mut DocumentWriter, actions: &[Action]| {
+        write_documents(writer, intake, decision, actions, load)
+    };
     if !writer.favours_dropping_indexes(changes.counts.added) {
         write(&mut writer, &[Action::Update, Action::Add])?;
     } else if needs_indexes {
@@ -73,9 +88,17 @@ fn write_documents(
     actions: &[Action],
     load: i64,
 ) -> Result<()> {
-    let Decision { incoming, stored, changes, inference, .. } = decision;
+    let Decision {
+        incoming,
+        stored,
+        changes,
+        inference,
+        ..
+    } = decision;
     let repeat_of = |arrival: ArrivalId| {
-        Some(changes.fates[arrival]).filter(|fate| actions.contains(&fate.action)).map(|fate| fate.repeat)
+        Some(changes.fates[arrival])
+            .filter(|fate| actions.contains(&fate.action))
+            .map(|fate| fate.repeat)
     };
     let mut versions = Vec::new();
     let write = |Shredded { documents, batch }: &Shredded, _: &mut ()| {
@@ -94,15 +117,24 @@ fn write_documents(
         }
         writer.write(batch, &versions)
     };
-    intake.feed().shred(&inference.plan, incoming, repeat_of, |_, ()| Ok(()), write)
+    intake
+        .feed()
+        .shred(&inference.plan, incoming, repeat_of, |_, ()| Ok(()), write)
 }
 
 fn keep_overruled(target: &mut Target, intake: &Intake, decision: &Decision) -> Result<()> {
-    let Decision { incoming, changes, overruled, .. } = decision;
+    let Decision {
+        incoming,
+        changes,
+        overruled,
+        ..
+    } = decision;
     for (arrival, values) in overruled {
         let entry = ledger::find(target.db, changes.fates[*arrival].document)?;
         // Another version may have won.
-        if let Some(entry) = entry.filter(|entry| Some(&entry.identity()) == incoming.identity(*arrival)) {
+        if let Some(entry) =
+            entry.filter(|entry| Some(&entry.identity()) == incoming.identity(*arrival))
+        {
             set_aside::keep_overruled(target.db, &entry, values)?;
         }
     }
@@ -113,7 +145,11 @@ fn keep_overruled(target: &mut Target, intake: &Intake, decision: &Decision) -> 
             intake.jobs[incoming.source_of(*arrival)].label,
             incoming.lines[*arrival]
         );
-        target.notes.push(Note::RepeatedKeys { count: overruled.len() as u64, first, are_kept: true });
+        target.notes.push(Note::RepeatedKeys {
+            count: overruled.len() as u64,
+            first,
+            are_kept: true,
+        });
     }
     Ok(())
 }
@@ -122,34 +158,65 @@ fn add_notes(target: &mut Target, intake: &Intake, decision: &Decision) {
     let changes = &decision.changes;
     let notes = &mut target.notes;
     if let Some(error) = &decision.first_bad {
-        notes.push(Note::Skipped { count: changes.counts.skipped, first: error.to_string(), are_kept: true });
+        notes.push(Note::Skipped {
+            count: changes.counts.skipped,
+            first: error.to_string(),
+            are_kept: true,
+        });
     }
     notes.add_count(changes.counts.held_elsewhere, Note::HeldElsewhere);
     notes.add_count(changes.counts.gone, Note::Gone);
     notes.add_count(changes.mended, Note::Mended);
-    if let Some(source) = changes.sources.position(|source| source.repeats_an_id).filter(|_| changes.counts.added > 0) {
+    if let Some(source) = changes
+        .sources
+        .position(|source| source.repeats_an_id)
+        .filter(|_| changes.counts.added > 0)
+    {
         notes.push(Note::RepeatedId(intake.jobs[source].label.clone()));
     }
 }
 
 /// For a dry run, some of the fields that the updates would change.
-pub fn sample_changes(target: &Target, intake: &Intake, decision: &Decision) -> Result<Vec<String>> {
+pub fn sample_changes(
+    target: &Target,
+    intake: &Intake,
+    decision: &Decision,
+) -> Result<Vec<String>> {
     let mut samples = Vec::new();
     let mut reader = DocumentReader::new(target.db, target.root.id, &target.tables.schema);
     let mut preparer = Preparer::new(&intake.plan);
-    let updates = decision.changes.fates.iter_enumerated().filter(|(_, fate)| fate.action == Action::Update);
+    let updates = decision
+        .changes
+        .fates
+        .iter_enumerated()
+        .filter(|(_, fate)| fate.action == Action::Update);
     for (arrival, fate) in updates.take(MOST_CHANGE_SAMPLES) {
         let entry = ledger::get(target.db, fate.document)?;
-        if samples.len() >= MOST_CHANGE_SAMPLES || Some(&entry.identity()) == decision.incoming.identity(arrival) {
+        if samples.len() >= MOST_CHANGE_SAMPLES
+            || Some(&entry.identity()) == decision.incoming.identity(arrival)
+        {
             continue;
         }
         reader.find(&entry)?;
         preparer.prepare(&intake.feed().text_of(&decision.incoming, arrival)?)?;
         let new = &preparer.tree;
         let Some(old) = reader.parsed() else { continue };
-        let key = |path: &Path| format!("{path}={}", excerpt(new.raw(path.find(new).unwrap_or(ROOT))));
-        let name =
-            entry.natural_id.unwrap_or_else(|| intake.plan.rules.key.iter().map(key).collect::<Vec<_>>().join(" "));
+        let key = |path: &Path| {
+            format!(
+                "{path}={}",
+                excerpt(new.raw(path.find(new).unwrap_or(ROOT)))
+            )
+        };
+        let name = entry.natural_id.unwrap_or_else(|| {
+            intake
+                .plan
+                .rules
+                .key
+                .iter()
+                .map(key)
+                .collect::<Vec<_>>()
+                .join(" ")
+        });
         for change in differences(old, new) {
             samples.push(format!("{} {name}: {change}", target.root.name));
         }

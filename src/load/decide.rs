@@ -15,7 +15,8 @@ use crate::input::ReadSummary;
 use crate::passes::{BadDocument, Job, KnownTexts, SurveyOptions, Surveyed};
 use crate::plan::{Limits, RuleEffects};
 use crate::reconcile::{
-    ArrivalId, Changes, Incoming, Mode, Policy, SourceIndex, Stored, StoredSource, looks_for_keys, reconcile, wanted,
+    ArrivalId, Changes, Incoming, Mode, Policy, SourceIndex, Stored, StoredSource, looks_for_keys,
+    reconcile, wanted,
 };
 use crate::report::{Note, add_source_notes, unmatched_records};
 use crate::rules::{Path, Rules};
@@ -58,16 +59,33 @@ impl Decider<'_, '_, '_> {
             table: self.target.root.name.clone(),
         };
         let mut first_bad = None;
-        let Surveyed { survey, mut incoming, summaries, overruled, .. } = self.survey(&policy, &mut first_bad)?;
+        let Surveyed {
+            survey,
+            mut incoming,
+            summaries,
+            overruled,
+            ..
+        } = self.survey(&policy, &mut first_bad)?;
         let sources = self.stored_sources();
         for (source, summary) in summaries.iter_enumerated().take(self.intake.sources.len()) {
             self.take_summary(source, summary, source_notes)?;
         }
         let Target { db, root, .. } = &*self.target;
-        let mut stored = Fetcher { db, root: root.id, plan: &self.intake.plan, incoming: &incoming, policy: &policy }
-            .fetch(sources)?;
-        let list = survey.wrapped_list().filter(|_| self.intake.plan.rules.records.is_none());
-        if let Some(list) = list.as_ref().filter(|_| wanted::lists(&stored, &incoming, &policy)) {
+        let mut stored = Fetcher {
+            db,
+            root: root.id,
+            plan: &self.intake.plan,
+            incoming: &incoming,
+            policy: &policy,
+        }
+        .fetch(sources)?;
+        let list = survey
+            .wrapped_list()
+            .filter(|_| self.intake.plan.rules.records.is_none());
+        if let Some(list) = list
+            .as_ref()
+            .filter(|_| wanted::lists(&stored, &incoming, &policy))
+        {
             add_list_items(self.target, self.intake, list, &mut incoming, &mut stored)?;
         }
         let changes = match reconcile(&stored, &incoming, &policy) {
@@ -87,9 +105,20 @@ impl Decider<'_, '_, '_> {
             && changes.counts.added == 1
             && !policy.is_keyed
             && incoming.identities[0].natural().is_none();
-        self.target.notes.extend(list.filter(|_| is_one_wrapper).map(Note::WrappedList));
+        self.target
+            .notes
+            .extend(list.filter(|_| is_one_wrapper).map(Note::WrappedList));
         let inference = self.infer(&survey, &incoming, &changes, limits)?;
-        Ok(Decision { policy, incoming, stored, changes, inference, overruled, effects: survey.effects, first_bad })
+        Ok(Decision {
+            policy,
+            incoming,
+            stored,
+            changes,
+            inference,
+            overruled,
+            effects: survey.effects,
+            first_bad,
+        })
     }
 
     fn survey(&mut self, policy: &Policy, first_bad: &mut Option<Error>) -> Result<Surveyed> {
@@ -97,23 +126,45 @@ impl Decider<'_, '_, '_> {
         let has_documents = ledger::has_documents(db, root.id)?;
         self.intake.plan.is_fixed = has_documents;
         for (index, record) in self.records.iter().enumerate() {
-            let mut known =
-                KnownTexts::new(holdings::of_source(db, record.id)?, self.intake.plan.hash(), record.seed.as_deref());
+            let mut known = KnownTexts::new(
+                holdings::of_source(db, record.id)?,
+                self.intake.plan.hash(),
+                record.seed.as_deref(),
+            );
             known.is_compared |= policy.mode == Mode::Replace && has_documents;
-            let label = self.intake.sources.get(index).map(|source| source.label.clone()).unwrap_or_default();
-            self.intake.jobs.push(Job { label, seed: record.seed.clone(), known: Some(known) });
+            let label = self
+                .intake
+                .sources
+                .get(index)
+                .map(|source| source.label.clone())
+                .unwrap_or_default();
+            self.intake.jobs.push(Job {
+                label,
+                seed: record.seed.clone(),
+                known: Some(known),
+            });
         }
         let has_neighbours = has_documents || self.records.len() > 1;
-        let finds_keys =
-            has_neighbours && (looks_for_keys(policy) || (policy.mode == Mode::Append && !policy.is_keyed));
-        let options = SurveyOptions { key_depth: usize::from(finds_keys), ..SurveyOptions::new(&self.intake.plan) };
+        let finds_keys = has_neighbours
+            && (looks_for_keys(policy) || (policy.mode == Mode::Append && !policy.is_keyed));
+        let options = SurveyOptions {
+            key_depth: usize::from(finds_keys),
+            ..SurveyOptions::new(&self.intake.plan)
+        };
         let mut rejects = Rejects::default();
-        self.intake.feed().survey(&self.intake.plan, &options, |bad| {
-            require_skipping(&bad, self.options)?;
-            rejects.keep(db, self.records[bad.source].name.as_deref().unwrap_or("-"), &bad, *load)?;
-            first_bad.get_or_insert(bad.error);
-            Ok(())
-        })
+        self.intake
+            .feed()
+            .survey(&self.intake.plan, &options, |bad| {
+                require_skipping(&bad, self.options)?;
+                rejects.keep(
+                    db,
+                    self.records[bad.source].name.as_deref().unwrap_or("-"),
+                    &bad,
+                    *load,
+                )?;
+                first_bad.get_or_insert(bad.error);
+                Ok(())
+            })
     }
 
     /// Takes the holdings out of the jobs, which have no more use for them.
@@ -121,12 +172,22 @@ impl Decider<'_, '_, '_> {
         let mut sources = IndexVec::new();
         for (job, record) in self.intake.jobs.iter_mut().zip(&*self.records) {
             let held = job.known.take().map(|known| known.held).unwrap_or_default();
-            sources.push(StoredSource { id: record.id, held, had_unique_ids: record.ids_unique, sample: None });
+            sources.push(StoredSource {
+                id: record.id,
+                held,
+                had_unique_ids: record.ids_unique,
+                sample: None,
+            });
         }
         sources
     }
 
-    fn take_summary(&mut self, source: SourceIndex, summary: &ReadSummary, notes: &mut Vec<Note>) -> Result<()> {
+    fn take_summary(
+        &mut self,
+        source: SourceIndex,
+        summary: &ReadSummary,
+        notes: &mut Vec<Note>,
+    ) -> Result<()> {
         let label = &self.intake.jobs[source].label;
         let rules = &self.intake.plan.rules;
         let record = &mut self.records[source];
@@ -142,28 +203,53 @@ impl Decider<'_, '_, '_> {
     }
 
     /// Only what is written may add to the schema.
-    fn infer(&mut self, survey: &Survey, incoming: &Incoming, changes: &Changes, limits: &Limits) -> Result<Inference> {
+    fn infer(
+        &mut self,
+        survey: &Survey,
+        incoming: &Incoming,
+        changes: &Changes,
+        limits: &Limits,
+    ) -> Result<Inference> {
         let is_written = |arrival: ArrivalId| changes.fates[arrival].is_written();
-        let writes_known_text =
-            changes.fates.indices().any(|arrival| is_written(arrival) && incoming.identity(arrival).is_none());
+        let writes_known_text = changes
+            .fates
+            .indices()
+            .any(|arrival| is_written(arrival) && incoming.identity(arrival).is_none());
         let nothing = Survey::new(&self.intake.plan);
         let survey = match changes.counts.superseded + changes.counts.outdated {
             _ if !changes.writes_documents() => Some(&nothing),
             0 if !writes_known_text => Some(survey),
             _ => None,
         };
-        let inference = self.intake.feed().infer(&self.intake.plan, survey, incoming, &is_written, limits)?;
+        let inference =
+            self.intake
+                .feed()
+                .infer(&self.intake.plan, survey, incoming, &is_written, limits)?;
         if self.intake.plan.is_fixed && !inference.mistaken_maps.is_empty() {
-            let paths = inference.mistaken_maps.iter().map(Path::to_string).collect();
+            let paths = inference
+                .mistaken_maps
+                .iter()
+                .map(Path::to_string)
+                .collect();
             let rebuild_flags = self.intake.plan.rules.rebuild_flags();
-            return Err(Question::RecordIsMap { paths, table: self.target.root.name.clone(), rebuild_flags }.into());
+            return Err(Question::RecordIsMap {
+                paths,
+                table: self.target.root.name.clone(),
+                rebuild_flags,
+            }
+            .into());
         }
         if !settle_late_maps(self.target, &inference.plan, limits)? {
             return Ok(inference);
         }
         self.intake.plan.maps.clone_from(&self.target.root.maps);
-        self.intake.plan.schema.clone_from(&self.target.tables.schema);
-        self.intake.feed().infer(&self.intake.plan, survey, incoming, &is_written, limits)
+        self.intake
+            .plan
+            .schema
+            .clone_from(&self.target.tables.schema);
+        self.intake
+            .feed()
+            .infer(&self.intake.plan, survey, incoming, &is_written, limits)
     }
 }
 
@@ -173,7 +259,9 @@ fn require_skipping(bad: &BadDocument, options: &LoadOptions) -> Result<()> {
     if error.kind() != ErrorKind::Input {
         Err(error)
     } else if options.mode.removes() {
-        Err(error.with_remedy("--sync and --replace skip nothing, since a skipped document counts as gone"))
+        Err(error.with_remedy(
+            "--sync and --replace skip nothing, since a skipped document counts as gone",
+        ))
     } else if options.read.skip_bad {
         Ok(())
     } else if bad.could_be_skipped {
@@ -184,10 +272,20 @@ fn require_skipping(bad: &BadDocument, options: &LoadOptions) -> Result<()> {
 }
 
 /// What a failed download looks like must not count as a source that has lost its documents.
-fn refuse_failed_download(label: &str, record: &SourceRecord, rules: &Rules, summary: &ReadSummary) -> Result<()> {
-    let error = match (unmatched_records(label, rules, summary), summary.single_record) {
+fn refuse_failed_download(
+    label: &str,
+    record: &SourceRecord,
+    rules: &Rules,
+    summary: &ReadSummary,
+) -> Result<()> {
+    let error = match (
+        unmatched_records(label, rules, summary),
+        summary.single_record,
+    ) {
         (Some(unmatched), _) => Error::input(unmatched.to_string()),
-        _ if summary.is_blank => Error::input("the input is empty, as a failed download would be").about(label),
+        _ if summary.is_blank => {
+            Error::input("the input is empty, as a failed download would be").about(label)
+        }
         (None, Some(line)) if record.had_lists => {
             Error::input("--records found a list here last time, and now a single value")
                 .at(label, line, None)

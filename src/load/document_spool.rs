@@ -55,15 +55,29 @@ impl<'t> DocumentSpool<'t> {
     }
 
     pub fn push(&mut self, entry: &Entry, text: &[u8]) -> Result<()> {
-        let Entry { document, source, repeat, changed_load, .. } = *entry;
+        let Entry {
+            document,
+            source,
+            repeat,
+            changed_load,
+            ..
+        } = *entry;
         if self.jobs.last().is_none_or(|job| job.seed != entry.seed) {
-            self.jobs.push(Job { seed: entry.seed.clone(), ..Job::default() });
+            self.jobs.push(Job {
+                seed: entry.seed.clone(),
+                ..Job::default()
+            });
             self.stretches.push(self.texts.len()..self.texts.len());
         }
         let place = self.append(text)?;
         self.texts.push(place);
         self.lines.push(entry.line);
-        self.origins.push(Origin { document, source, repeat, changed_load });
+        self.origins.push(Origin {
+            document,
+            source,
+            repeat,
+            changed_load,
+        });
         self.stretches[self.jobs.last_idx()].end = self.texts.len();
         Ok(())
     }
@@ -89,25 +103,44 @@ impl<'t> DocumentSpool<'t> {
     }
 
     pub fn feed(&self) -> Feed<'_> {
-        Feed { jobs: &self.jobs, reader: self, threads: self.threads, monitor: &self.db.monitor }
+        Feed {
+            jobs: &self.jobs,
+            reader: self,
+            threads: self.threads,
+            monitor: &self.db.monitor,
+        }
     }
 
     pub fn survey(&self, plan: &Plan) -> Result<Surveyed> {
-        self.feed().survey(plan, &SurveyOptions::new(plan), |BadDocument { line, error, .. }| {
-            Err(self.explain(ArrivalId::new(line as usize), error)?)
-        })
+        self.feed().survey(
+            plan,
+            &SurveyOptions::new(plan),
+            |BadDocument { line, error, .. }| {
+                Err(self.explain(ArrivalId::new(line as usize), error)?)
+            },
+        )
     }
 
     /// Places an error at the line that a stored document came from.
     pub fn explain(&self, arrival: ArrivalId, error: Error) -> Result<Error> {
         let entry = ledger::get(self.db, self.origins[arrival].document)?;
-        let origin = format!("this is a stored document, {}, which load {} brought", entry.id, entry.changed_load);
-        Ok(error.at(&sources::label(self.db, entry.source)?, entry.line, None).hint(origin))
+        let origin = format!(
+            "this is a stored document, {}, which load {} brought",
+            entry.id, entry.changed_load
+        );
+        Ok(error
+            .at(&sources::label(self.db, entry.source)?, entry.line, None)
+            .hint(origin))
     }
 
     /// The document as the ledger has it.
     pub fn version(&self, job: SourceIndex, arrival: ArrivalId) -> Version<'_> {
-        let Origin { document, source, repeat, changed_load } = self.origins[arrival];
+        let Origin {
+            document,
+            source,
+            repeat,
+            changed_load,
+        } = self.origins[arrival];
         Version {
             document,
             is_update: false,
@@ -134,12 +167,22 @@ impl ReadJob for DocumentSpool<'_> {
             text.resize((place.end - place.start) as usize, 0);
             reader.read_exact(&mut text)?;
             self.db.monitor.advance(text.len() as u64);
-            sink(Frame { text: &text, line: arrival as u64, column: None, fault: None })?;
+            sink(Frame {
+                text: &text,
+                line: arrival as u64,
+                column: None,
+                fault: None,
+            })?;
         }
         Ok(ReadSummary::default())
     }
 
     fn size(&self, source: SourceIndex) -> Option<u64> {
-        Some(self.texts.raw[self.stretches[source].clone()].iter().map(|place| place.end - place.start).sum())
+        Some(
+            self.texts.raw[self.stretches[source].clone()]
+                .iter()
+                .map(|place| place.end - place.start)
+                .sum(),
+        )
     }
 }

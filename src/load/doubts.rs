@@ -42,41 +42,100 @@ impl Doubts<'_> {
     pub fn ask(&self, doubt: Doubt) -> Result<Error> {
         let table = self.target.root.name.clone();
         Ok(match doubt {
-            Doubt::EditsOrBatch { gone, new, has_ids, first_gone, first_new } => {
-                let mut error = self.about(first_new, Question::EditsOrBatch { gone, new, ids_repeat: has_ids });
+            Doubt::EditsOrBatch {
+                gone,
+                new,
+                has_ids,
+                first_gone,
+                first_new,
+            } => {
+                let mut error = self.about(
+                    first_new,
+                    Question::EditsOrBatch {
+                        gone,
+                        new,
+                        ids_repeat: has_ids,
+                    },
+                );
                 error = error.hint(format!("gone: {}", self.show(Exhibit::Stored(first_gone))?));
-                error = error.hint(format!("new:  {}", self.show(Exhibit::Incoming(first_new))?));
+                error = error.hint(format!(
+                    "new:  {}",
+                    self.show(Exhibit::Incoming(first_new))?
+                ));
                 if self.incoming.seen.iter().any(|&seen| seen == Seen::Bad) {
                     error =
                         error.hint("a document that was skipped as bad counts as gone; --sync needs it mended first");
                 }
                 self.offer_list(error, gone == 1 && new == 1)
             }
-            Doubt::SameId { count, pairs, could_be_key } => {
-                let mut error =
-                    self.about(pairs[0].1, Question::SameId { count, field: self.id_field(pairs[0].1)?, could_be_key });
+            Doubt::SameId {
+                count,
+                pairs,
+                could_be_key,
+            } => {
+                let mut error = self.about(
+                    pairs[0].1,
+                    Question::SameId {
+                        count,
+                        field: self.id_field(pairs[0].1)?,
+                        could_be_key,
+                    },
+                );
                 for (earlier, arrival) in pairs {
                     error = self.show_pair(error, earlier, arrival)?;
                 }
                 self.offer_list(error, self.incoming.seen.len() == 1)
             }
-            Doubt::SameKey { field, count, first } => {
-                let error = self.about(first, Question::SameKey { count, field: field.to_string() });
+            Doubt::SameKey {
+                field,
+                count,
+                first,
+            } => {
+                let error = self.about(
+                    first,
+                    Question::SameKey {
+                        count,
+                        field: field.to_string(),
+                    },
+                );
                 error.hint(format!("new: {}", self.show(Exhibit::Incoming(first))?))
             }
-            Doubt::EqualDocuments { count, earlier, first } => {
-                self.show_pair(self.about(first, Question::EqualDocuments { count }), earlier, first)?
-            }
+            Doubt::EqualDocuments {
+                count,
+                earlier,
+                first,
+            } => self.show_pair(
+                self.about(first, Question::EqualDocuments { count }),
+                earlier,
+                first,
+            )?,
             Doubt::SameList { arrival } => {
                 let list = self.list.cloned().unwrap_or_default();
-                self.about(arrival, Question::SameList { path: list.to_string(), other_table: self.table_for(&list) })
+                self.about(
+                    arrival,
+                    Question::SameList {
+                        path: list.to_string(),
+                        other_table: self.table_for(&list),
+                    },
+                )
             }
             Doubt::OtherFields { source, earlier } => {
                 let label = &self.intake.jobs[source].label;
-                let inputs = if self.has_other_sources { vec![label.clone()] } else { Vec::new() };
-                let question =
-                    Question::OtherFields { other_table: free_table_name(self.target.db, &table)?, table, inputs };
-                let first = self.incoming.good(source).next().unwrap_or(ArrivalId::new(0));
+                let inputs = if self.has_other_sources {
+                    vec![label.clone()]
+                } else {
+                    Vec::new()
+                };
+                let question = Question::OtherFields {
+                    other_table: free_table_name(self.target.db, &table)?,
+                    table,
+                    inputs,
+                };
+                let first = self
+                    .incoming
+                    .good(source)
+                    .next()
+                    .unwrap_or(ArrivalId::new(0));
                 self.show_pair(self.about(first, question), Exhibit::Stored(earlier), first)?
             }
             Doubt::FailedDownload { arrival } => {
@@ -88,10 +147,19 @@ impl Doubts<'_> {
                     .hint(EMPTY_ON_PURPOSE)
                     .hint("if it is the only document that is left, add --allow-removal")
             }
-            Doubt::MassRemoval { removed, stored } => Question::MassRemoval { table, removed, stored }.into(),
-            Doubt::Erasure { arrival, path } => {
-                self.at(arrival, Question::IgnoredValueErases { path: path.to_string() }.into())
+            Doubt::MassRemoval { removed, stored } => Question::MassRemoval {
+                table,
+                removed,
+                stored,
             }
+            .into(),
+            Doubt::Erasure { arrival, path } => self.at(
+                arrival,
+                Question::IgnoredValueErases {
+                    path: path.to_string(),
+                }
+                .into(),
+            ),
             Doubt::Unordered { arrival, error } => self.at(arrival, error),
         })
     }
@@ -110,24 +178,39 @@ impl Doubts<'_> {
 
     /// A document in one line: where it came from, and how it starts.
     fn show(&self, exhibit: Exhibit) -> Result<String> {
-        let Target { db, root, tables, .. } = self.target;
+        let Target {
+            db, root, tables, ..
+        } = self.target;
         match exhibit {
             Exhibit::Incoming(arrival) => {
                 let text = self.intake.feed().text_of(self.incoming, arrival)?;
-                Ok(format!("{}:{}: {}", self.label(arrival), self.incoming.lines[arrival], excerpt(&text)))
+                Ok(format!(
+                    "{}:{}: {}",
+                    self.label(arrival),
+                    self.incoming.lines[arrival],
+                    excerpt(&text)
+                ))
             }
             Exhibit::Stored(document) => {
                 let entry = ledger::get(db, document)?;
                 let mut reader = DocumentReader::new(db, root.id, &tables.schema);
                 reader.find(&entry)?;
-                Ok(format!("{}:{}: {}", sources::label(db, entry.source)?, entry.line, excerpt(&reader.text)))
+                Ok(format!(
+                    "{}:{}: {}",
+                    sources::label(db, entry.source)?,
+                    entry.line,
+                    excerpt(&reader.text)
+                ))
             }
         }
     }
 
     fn show_pair(&self, error: Error, earlier: Exhibit, arrival: ArrivalId) -> Result<Error> {
         let error = error.hint(format!("stored: {}", self.show(earlier)?));
-        Ok(error.hint(format!("new:    {}", self.show(Exhibit::Incoming(arrival))?)))
+        Ok(error.hint(format!(
+            "new:    {}",
+            self.show(Exhibit::Incoming(arrival))?
+        )))
     }
 
     /// The natural id's field, as the document spells it.
@@ -135,7 +218,9 @@ impl Doubts<'_> {
         let mut tree = Tree::default();
         let parsed = tree.parse(&self.intake.feed().text_of(self.incoming, arrival)?);
         let field = parsed.ok().and_then(|()| natural_id(&tree));
-        Ok(field.map_or("id".into(), |(_, member)| Path::of_keys([tree.key(member)]).to_string()))
+        Ok(field.map_or("id".into(), |(_, member)| {
+            Path::of_keys([tree.key(member)]).to_string()
+        }))
     }
 
     /// The table for the values of a list, if this one has wrappers already.
@@ -145,7 +230,10 @@ impl Doubts<'_> {
 
     fn offer_list(&self, error: Error, is_one_document: bool) -> Error {
         match self.list.filter(|_| is_one_document) {
-            Some(list) => error.with_choice(Choice::unwrap_list(&list.to_string(), self.table_for(list).as_deref())),
+            Some(list) => error.with_choice(Choice::unwrap_list(
+                &list.to_string(),
+                self.table_for(list).as_deref(),
+            )),
             None => error,
         }
     }

@@ -9,23 +9,28 @@ use crate::input::{self, Input, Sources};
 use crate::sqlite::{refuse_as_input, spool_selection};
 
 /// Lists the sources, and reads those that are queries.
-pub fn gather<'a>(inputs: impl IntoIterator<Item = Input<'a>>, options: &LoadOptions) -> Result<Sources<'a>> {
+pub fn gather<'a>(
+    inputs: impl IntoIterator<Item = Input<'a>>,
+    options: &LoadOptions,
+) -> Result<Sources<'a>> {
     options.monitor.restart_waiting();
     let mut found = input::discover(inputs.into_iter().collect(), &options.read)?;
     if options.source.is_some() && (found.sources.len() != 1 || !found.folders.is_empty()) {
-        return Err(Error::usage("--source names one source, so it takes one file or stream"));
+        return Err(Error::usage(
+            "--source names one source, so it takes one file or stream",
+        ));
     }
     if options.table.as_deref() == Some("") {
         return Err(Error::usage("--table needs a name"));
     }
     if let Some(selection) = &options.read.selection {
         for source in &mut found.sources {
-            let path = source
-                .path
-                .clone()
-                .ok_or_else(|| Error::usage("--from-table and --query read a database file, not a stream"))?;
+            let path = source.path.clone().ok_or_else(|| {
+                Error::usage("--from-table and --query read a database file, not a stream")
+            })?;
             let wait = options.wait.unwrap_or(Duration::from_secs(10));
-            source.spool_rows(|out| spool_selection(&path, selection, wait, &options.monitor, out))?;
+            source
+                .spool_rows(|out| spool_selection(&path, selection, wait, &options.monitor, out))?;
         }
     }
     Ok(found)
@@ -37,14 +42,25 @@ pub fn gather_spooled<'a>(
     database: Option<&Path>,
     options: &LoadOptions,
 ) -> Result<Sources<'static>> {
-    let Sources { sources, folders, passed_over } = gather(inputs, options)?;
+    let Sources {
+        sources,
+        folders,
+        passed_over,
+    } = gather(inputs, options)?;
     if let Some(database) = database.filter(|_| options.read.selection.is_none()) {
-        refuse_as_input(database, sources.iter().filter_map(|source| source.path.as_deref()))?;
+        refuse_as_input(
+            database,
+            sources.iter().filter_map(|source| source.path.as_deref()),
+        )?;
     }
     options.monitor.begin_reading("receiving", None);
     let sources = sources
         .into_iter()
         .map(|source| source.into_spooled(&options.read, &options.monitor))
         .collect::<Result<_>>()?;
-    Ok(Sources { sources, folders, passed_over })
+    Ok(Sources {
+        sources,
+        folders,
+        passed_over,
+    })
 }

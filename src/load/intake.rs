@@ -24,13 +24,26 @@ pub struct Intake<'a> {
 
 impl<'a> Intake<'a> {
     /// Chooses the kinds of the columns that have none; under `--replace`, of all.
-    pub fn new(sources: &'a [Source<'static>], mut plan: Plan, options: &'a LoadOptions) -> Result<Self> {
+    pub fn new(
+        sources: &'a [Source<'static>],
+        mut plan: Plan,
+        options: &'a LoadOptions,
+    ) -> Result<Self> {
         let mut read = options.read.clone();
         read.waits_for_last_line |= options.mode == Mode::Append;
         let old_kinds = std::mem::take(&mut plan.column_kinds);
-        let known = if options.mode == Mode::Replace { &old_kinds.unsettled() } else { &old_kinds };
-        plan.column_kinds =
-            choose_column_kinds(&sources.iter().collect::<Vec<_>>(), known, &read, &plan.rules, &options.monitor)?;
+        let known = if options.mode == Mode::Replace {
+            &old_kinds.unsettled()
+        } else {
+            &old_kinds
+        };
+        plan.column_kinds = choose_column_kinds(
+            &sources.iter().collect::<Vec<_>>(),
+            known,
+            &read,
+            &plan.rules,
+            &options.monitor,
+        )?;
         plan.column_kinds.fill_from(&old_kinds);
         Ok(Self {
             sources,
@@ -43,11 +56,21 @@ impl<'a> Intake<'a> {
     }
 
     pub fn feed(&self) -> Feed<'_> {
-        Feed { jobs: &self.jobs, reader: self, threads: self.threads, monitor: self.monitor }
+        Feed {
+            jobs: &self.jobs,
+            reader: self,
+            threads: self.threads,
+            monitor: self.monitor,
+        }
     }
 
     fn reader(&self) -> SourceReader<'_, 'static> {
-        SourceReader { sources: self.sources, options: &self.read, plan: &self.plan, monitor: self.monitor }
+        SourceReader {
+            sources: self.sources,
+            options: &self.read,
+            plan: &self.plan,
+            monitor: self.monitor,
+        }
     }
 }
 

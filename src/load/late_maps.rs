@@ -14,7 +14,8 @@ use crate::sqlite::write::Version;
 pub fn settle_late_maps(target: &mut Target, extended: &Plan, limits: &Limits) -> Result<bool> {
     let mut plan = target.plan();
     for (site, choice) in &mut plan.maps {
-        if *choice == MapChoice::Open && extended.maps.get(site) == Some(&MapChoice::MapUnlessEmpty) {
+        if *choice == MapChoice::Open && extended.maps.get(site) == Some(&MapChoice::MapUnlessEmpty)
+        {
             *choice = MapChoice::Map;
         }
     }
@@ -27,11 +28,24 @@ pub fn settle_late_maps(target: &mut Target, extended: &Plan, limits: &Limits) -
     let mut reader = DocumentReader::new(target.db, target.root.id, &plan.schema);
     ledger::each(target.db, target.root.id, |entry| {
         reader.next(&entry)?;
-        if memchr::memmem::find(&reader.text, b"{}").is_some() { spool.push(&entry, &reader.text) } else { Ok(()) }
+        if memchr::memmem::find(&reader.text, b"{}").is_some() {
+            spool.push(&entry, &reader.text)
+        } else {
+            Ok(())
+        }
     })?;
     spool.flush()?;
     let surveyed = spool.survey(&plan)?;
-    let plan = spool.feed().infer(&plan, Some(&surveyed.survey), &surveyed.incoming, &|_| true, limits)?.plan;
+    let plan = spool
+        .feed()
+        .infer(
+            &plan,
+            Some(&surveyed.survey),
+            &surveyed.incoming,
+            &|_| true,
+            limits,
+        )?
+        .plan;
     target.root.adopt(&plan);
     target.tables.grow(&plan.schema)?;
     let (mut writer, _) = target.writer();
@@ -39,7 +53,10 @@ pub fn settle_late_maps(target: &mut Target, extended: &Plan, limits: &Limits) -
     let write = |Shredded { documents, batch }: &Shredded, _: &mut ()| {
         let versions: Vec<Version> = documents
             .iter()
-            .map(|wanted| Version { is_update: true, ..spool.version(wanted.source, wanted.arrival) })
+            .map(|wanted| Version {
+                is_update: true,
+                ..spool.version(wanted.source, wanted.arrival)
+            })
             .collect();
         writer.write(batch, &versions)
     };

@@ -22,9 +22,12 @@ pub fn add_list_items(
     for source in incoming.sources.indices() {
         let mut arrivals = incoming.sources[source].ids();
         if let (Some(arrival), None) = (arrivals.next(), arrivals.next())
-            && incoming.identity(arrival).is_some_and(|identity| identity.natural().is_none())
+            && incoming
+                .identity(arrival)
+                .is_some_and(|identity| identity.natural().is_none())
         {
-            incoming.sources[source].list_items = items(&intake.feed().text_of(incoming, arrival)?, list);
+            incoming.sources[source].list_items =
+                items(&intake.feed().text_of(incoming, arrival)?, list);
         }
     }
     if let Some(entry) = ledger::last(target.db, target.root.id, 1)?.pop() {
@@ -41,7 +44,12 @@ fn items(text: &[u8], list: &Path) -> Vec<u64> {
     if tree.parse(text).is_err() || natural_id(&tree).is_some() {
         return Vec::new();
     }
-    let Some(list) = list.find(&tree).filter(|&node| tree.kind(node) == Kind::Array) else { return Vec::new() };
+    let Some(list) = list
+        .find(&tree)
+        .filter(|&node| tree.kind(node) == Kind::Array)
+    else {
+        return Vec::new();
+    };
     let mut element = Tree::default();
     let mut identity = Vec::new();
     let mut hashes = Vec::new();

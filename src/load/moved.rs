@@ -52,9 +52,11 @@ enum Clue<'a> {
 
 fn endings(name: &str) -> impl Iterator<Item = &str> {
     let name = naming::without_compression(name);
-    [1, 0]
-        .into_iter()
-        .map(move |folders| name.rmatch_indices('/').nth(folders).map_or(name, |(slash, _)| &name[slash + 1..]))
+    [1, 0].into_iter().map(move |folders| {
+        name.rmatch_indices('/')
+            .nth(folders)
+            .map_or(name, |(slash, _)| &name[slash + 1..])
+    })
 }
 
 pub struct KnownFiles<'a> {
@@ -68,28 +70,55 @@ pub struct KnownFiles<'a> {
 
 impl<'a> KnownFiles<'a> {
     /// The known files that the load does not name, in the root `only` if that is given.
-    pub fn list(db: &Transaction, named: &HashSet<&str>, only: Option<&Root>) -> Result<Vec<SourceRecord>> {
+    pub fn list(
+        db: &Transaction,
+        named: &HashSet<&str>,
+        only: Option<&Root>,
+    ) -> Result<Vec<SourceRecord>> {
         let mut files = sources::files(db)?;
         files.retain(|file| {
-            only.is_none_or(|root| root.id == file.root) && !named.contains(file.name.as_deref().unwrap_or_default())
+            only.is_none_or(|root| root.id == file.root)
+                && !named.contains(file.name.as_deref().unwrap_or_default())
         });
         Ok(files)
     }
 
-    pub fn new(db: &'a Transaction<'a>, namer: &'a Namer, roots: &'a [Root], files: &'a [SourceRecord]) -> Self {
+    pub fn new(
+        db: &'a Transaction<'a>,
+        namer: &'a Namer,
+        roots: &'a [Root],
+        files: &'a [SourceRecord],
+    ) -> Self {
         let mut by_clue: HashMap<Clue, Vec<&SourceRecord>> = HashMap::default();
         for file in files {
             let by_name = endings(file.name.as_deref().unwrap_or_default()).map(Clue::Ending);
-            for clue in by_name.chain(file.location.map(Clue::Location)).chain(file.size.map(Clue::Size)) {
+            for clue in by_name
+                .chain(file.location.map(Clue::Location))
+                .chain(file.size.map(Clue::Size))
+            {
                 by_clue.entry(clue).or_default().push(file);
             }
         }
-        Self { db, namer, roots, by_clue, taken: HashSet::default() }
+        Self {
+            db,
+            namer,
+            roots,
+            by_clue,
+            taken: HashSet::default(),
+        }
     }
 
     fn candidates(&self, clue: &Clue<'a>) -> Vec<&'a SourceRecord> {
-        let latest = self.by_clue.get(clue).into_iter().flatten().take(MOST_CANDIDATES);
-        latest.copied().filter(|file| !self.taken.contains(&file.id)).collect()
+        let latest = self
+            .by_clue
+            .get(clue)
+            .into_iter()
+            .flatten()
+            .take(MOST_CANDIDATES);
+        latest
+            .copied()
+            .filter(|file| !self.taken.contains(&file.id))
+            .collect()
     }
 
     /// The known source that a file with a new name is, or could be.
@@ -105,8 +134,13 @@ impl<'a> KnownFiles<'a> {
         {
             return Ok(Some((file, Likeness::Same)));
         }
-        let by_name: Vec<_> = endings(name).flat_map(|ending| self.candidates(&Clue::Ending(ending))).collect();
-        let by_size = source.size.map(|size| self.candidates(&Clue::Size(size as i64))).unwrap_or_default();
+        let by_name: Vec<_> = endings(name)
+            .flat_map(|ending| self.candidates(&Clue::Ending(ending)))
+            .collect();
+        let by_size = source
+            .size
+            .map(|size| self.candidates(&Clue::Size(size as i64)))
+            .unwrap_or_default();
         let mut unclear = None;
         let mut seen = HashSet::default();
         for (position, &file) in by_name.iter().chain(&by_size).enumerate() {
@@ -135,16 +169,27 @@ impl<'a> KnownFiles<'a> {
         let is_linked = |path: &Path| std::path::absolute(path).ok() != path.canonicalize().ok();
         // Format 1 has no location, which would show a changed link.
         let may_be_relinked = file.location.is_none()
-            && source.path.as_deref().and_then(Path::parent).is_some_and(|folder| folder.exists() && is_linked(folder));
+            && source
+                .path
+                .as_deref()
+                .and_then(Path::parent)
+                .is_some_and(|folder| folder.exists() && is_linked(folder));
         may_be_relinked
             || naming::without_compression(old_name) == naming::without_compression(name)
             || !self.namer.path_of(old_name).exists()
     }
 
     /// Reads the start of the source as the known one was read, and looks for its documents there.
-    fn compare(&self, source: &mut Source, file: &SourceRecord, options: &LoadOptions) -> Result<Likeness> {
+    fn compare(
+        &self,
+        source: &mut Source,
+        file: &SourceRecord,
+        options: &LoadOptions,
+    ) -> Result<Likeness> {
         let Some(root) = self.roots.iter().find(|root| root.id == file.root) else {
-            return Ok(Likeness::Unclear { shares_documents: false });
+            return Ok(Likeness::Unclear {
+                shares_documents: false,
+            });
         };
         let known = KnownTexts::new(
             holdings::of_source(self.db, file.id)?,
@@ -169,11 +214,26 @@ impl<'a> KnownFiles<'a> {
                 have_ids &= holding.natural.is_some() || !root.rules.key.is_empty();
             }
             read += 1;
-            if read < SAMPLE_SIZE { Ok(()) } else { Err(Error::interrupted()) }
+            if read < SAMPLE_SIZE {
+                Ok(())
+            } else {
+                Err(Error::interrupted())
+            }
         });
         source.dialect = given;
-        let possible = known.held.iter().filter(|holding| holding.is_current()).count().min(read);
+        let possible = known
+            .held
+            .iter()
+            .filter(|holding| holding.is_current())
+            .count()
+            .min(read);
         let is_same = shared * 2 > possible && (shared >= possible || shared >= MANY || have_ids);
-        Ok(if is_same { Likeness::Same } else { Likeness::Unclear { shares_documents: shared > 0 } })
+        Ok(if is_same {
+            Likeness::Same
+        } else {
+            Likeness::Unclear {
+                shares_documents: shared > 0,
+            }
+        })
     }
 }

@@ -23,25 +23,47 @@ pub fn rebuild(connection: &Connection, table: &str, options: &LoadOptions) -> R
     let rules = root.rules.without_layout().merged(&options.rules);
     rules.check()?;
     if rules.records != root.rules.records {
-        return Err(Error::usage("--records says what the documents in a file are, so a rebuild cannot change it")
-            .hint("load the files with --records, and --table or --replace"));
+        return Err(Error::usage(
+            "--records says what the documents in a file are, so a rebuild cannot change it",
+        )
+        .hint("load the files with --records, and --table or --replace"));
     }
-    let mut report = Report { dry_run: options.dry_run, ..Report::default() };
-    let dropped = added_rules(&rules, &root.rules).into_iter().map(|(path, action)| shell_words(&action.flag(&path)));
+    let mut report = Report {
+        dry_run: options.dry_run,
+        ..Report::default()
+    };
+    let dropped = added_rules(&rules, &root.rules)
+        .into_iter()
+        .map(|(path, action)| shell_words(&action.flag(&path)));
     report.notes.add_list(dropped.collect(), Note::RulesDropped);
 
-    let mut plan =
-        Plan { column_kinds: root.column_kinds.clone(), ..Plan::with_schema(Schema::new(&root.name), rules) };
+    let mut plan = Plan {
+        column_kinds: root.column_kinds.clone(),
+        ..Plan::with_schema(Schema::new(&root.name), rules)
+    };
     // Maps are detected afresh, but for those that began with empty ones.
-    let late_maps = root.maps.iter().filter(|(_, choice)| **choice == MapChoice::MapUnlessEmpty);
-    plan.maps = late_maps.map(|(site, _)| (site.clone(), MapChoice::Map)).collect();
+    let late_maps = root
+        .maps
+        .iter()
+        .filter(|(_, choice)| **choice == MapChoice::MapUnlessEmpty);
+    plan.maps = late_maps
+        .map(|(site, _)| (site.clone(), MapChoice::Map))
+        .collect();
     let mut target = Target::open(&db, root, threads)?;
     report.load = target.load;
     target.heal(false)?;
     target.refuse_damage()?;
     target.start_history(&plan.rules);
-    relayout(&mut target, plan, RelayoutOptions { allows_removal: options.allow_removal, retypes: true })?;
-    target.counts.unchanged = target.tables.schema.tables[ROOT_TABLE].row_count as u64 - target.counts.updated;
+    relayout(
+        &mut target,
+        plan,
+        RelayoutOptions {
+            allows_removal: options.allow_removal,
+            retypes: true,
+        },
+    )?;
+    target.counts.unchanged =
+        target.tables.schema.tables[ROOT_TABLE].row_count as u64 - target.counts.updated;
     target.finish(&mut report)?;
     log::add(&db, &report.record("rebuild", Vec::new()))?;
     if !options.dry_run {

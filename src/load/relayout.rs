@@ -44,8 +44,12 @@ pub fn relayout(target: &mut Target, mut plan: Plan, options: RelayoutOptions) -
     let old_rules = target.root.rules.clone();
     let user_objects = UserObjects::collect(db, &target.tables.schema)?;
     let user_values = UserValues::new(&user_objects, &target.tables.schema);
-    let mut work =
-        Relayout { spool: DocumentSpool::new(db, target.threads)?, target, user_values, changed: BTreeSet::new() };
+    let mut work = Relayout {
+        spool: DocumentSpool::new(db, target.threads)?,
+        target,
+        user_values,
+        changed: BTreeSet::new(),
+    };
     work.take_out(&mut plan, options.retypes)?;
     plan.stored_under = Some(old_rules.clone());
     let surveyed = work.spool.survey(&plan)?;
@@ -59,7 +63,10 @@ pub fn relayout(target: &mut Target, mut plan: Plan, options: RelayoutOptions) -
     let has_lost_any = work.merge_equals(&outcome, &plan, &user_objects, options)?;
 
     work.target.drop_tables(user_objects)?;
-    let limits = Limits { names: taken_names(db)?, ..Limits::sqlite() };
+    let limits = Limits {
+        names: taken_names(db)?,
+        ..Limits::sqlite()
+    };
     let stays = |arrival: ArrivalId| matches!(outcome[arrival], Renumbered::Stays(_));
     let inference = work.spool.feed().infer(
         &plan,
@@ -85,7 +92,10 @@ pub fn relayout(target: &mut Target, mut plan: Plan, options: RelayoutOptions) -
             holdings::set_natural(db, origin.document, natural)?;
         }
     }
-    for source in sources::holding(db, target.root.id)?.iter().filter(|source| source.ids_unique) {
+    for source in sources::holding(db, target.root.id)?
+        .iter()
+        .filter(|source| source.ids_unique)
+    {
         lookup::add_natural_ids(db, source.id)?;
     }
     set_aside::relabel_overruled(db, target.root.id)?;
@@ -102,18 +112,32 @@ pub fn relayout(target: &mut Target, mut plan: Plan, options: RelayoutOptions) -
 
 impl Relayout<'_, '_> {
     fn take_out(&mut self, plan: &mut Plan, retypes: bool) -> Result<()> {
-        let Target { db, root, tables, .. } = &*self.target;
+        let Target {
+            db, root, tables, ..
+        } = &*self.target;
         let mut table_sources: HashSet<SourceId> = HashSet::default();
         if retypes {
-            table_sources
-                .extend(sources::holding(db, root.id)?.iter().filter(|source| source.is_table).map(|source| source.id));
+            table_sources.extend(
+                sources::holding(db, root.id)?
+                    .iter()
+                    .filter(|source| source.is_table)
+                    .map(|source| source.id),
+            );
         }
         let mut retyper = ColumnRetyper::new(&root.column_kinds, &plan.rules);
         let mut reader = DocumentReader::new(db, root.id, &tables.schema);
-        db.monitor.begin("collecting", tables.schema.tables.first().map(|table| table.row_count as u64));
+        db.monitor.begin(
+            "collecting",
+            tables
+                .schema
+                .tables
+                .first()
+                .map(|table| table.row_count as u64),
+        );
         ledger::each(db, root.id, |entry| {
             reader.next(&entry)?;
-            self.user_values.note_rows(entry.document, &reader.assembler.trail);
+            self.user_values
+                .note_rows(entry.document, &reader.assembler.trail);
             if table_sources.contains(&entry.source)
                 && let Some(tree) = reader.parsed()
             {
@@ -128,7 +152,12 @@ impl Relayout<'_, '_> {
         plan.column_kinds = retyper.finish();
         let old_kinds = root.column_kinds.clone();
         let mut tree = Tree::default();
-        for arrival in self.spool.origins.indices().filter(|_| plan.column_kinds != old_kinds) {
+        for arrival in self
+            .spool
+            .origins
+            .indices()
+            .filter(|_| plan.column_kinds != old_kinds)
+        {
             if table_sources.contains(&self.spool.origins[arrival].source)
                 && tree.parse(&self.spool.text(arrival)?).is_ok()
                 && let Some(text) = plan.column_kinds.retype(&old_kinds, &tree)
@@ -145,7 +174,14 @@ impl Relayout<'_, '_> {
         let Target { db, root, load, .. } = &*self.target;
         if self.changed.insert(arrival) && root.rules.history {
             let entry = ledger::get(db, self.spool.origins[arrival].document)?;
-            history::keep(db, root, &entry, &self.spool.text(arrival)?, *load, Ending::Replaced)?;
+            history::keep(
+                db,
+                root,
+                &entry,
+                &self.spool.text(arrival)?,
+                *load,
+                Ending::Replaced,
+            )?;
         }
         Ok(())
     }
@@ -162,7 +198,9 @@ impl Relayout<'_, '_> {
         let mut count = 0;
         let mut first = None;
         for (arrival, renumbered) in outcome.iter_enumerated() {
-            let Renumbered::GivesWayTo(winner) = *renumbered else { continue };
+            let Renumbered::GivesWayTo(winner) = *renumbered else {
+                continue;
+            };
             if plan.is_keyed() && !options.allows_removal && plan.rules.newest.is_none() {
                 self.refuse_namesakes(arrival, winner, plan)?;
             }
@@ -178,7 +216,10 @@ impl Relayout<'_, '_> {
         match first {
             Some(first) if plan.is_keyed() => {
                 self.target.counts.superseded += count;
-                self.target.notes.push(Note::SupersededByKey { count, first: excerpt(&self.spool.text(first)?) });
+                self.target.notes.push(Note::SupersededByKey {
+                    count,
+                    first: excerpt(&self.spool.text(first)?),
+                });
             }
             _ => self.target.counts.removed += count,
         }
@@ -189,7 +230,8 @@ impl Relayout<'_, '_> {
     fn refuse_namesakes(&self, loser: ArrivalId, winner: ArrivalId, plan: &Plan) -> Result<()> {
         let db = self.target.db;
         let origins = &self.spool.origins;
-        let Some((source, lines)) = holdings::side_by_side(db, origins[loser].document, origins[winner].document)?
+        let Some((source, lines)) =
+            holdings::side_by_side(db, origins[loser].document, origins[winner].document)?
         else {
             return Ok(());
         };
@@ -198,7 +240,13 @@ impl Relayout<'_, '_> {
             return Ok(());
         }
         let source = sources::label(db, source)?;
-        let key = plan.rules.key.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ");
+        let key = plan
+            .rules
+            .key
+            .iter()
+            .map(ToString::to_string)
+            .collect::<Vec<_>>()
+            .join(" and ");
         Err(Error::from(Question::KeyRepeats { key })
             .at(&source, lines[0], None)
             .hint(format!("it would drop {}", excerpt(&text)))
@@ -206,7 +254,12 @@ impl Relayout<'_, '_> {
             .hint("if they are different things, leave --key out, or repeat it for a field that tells them apart"))
     }
 
-    fn put_back(&mut self, plan: &Plan, incoming: &Incoming, outcome: &IndexVec<ArrivalId, Renumbered>) -> Result<()> {
+    fn put_back(
+        &mut self,
+        plan: &Plan,
+        incoming: &Incoming,
+        outcome: &IndexVec<ArrivalId, Renumbered>,
+    ) -> Result<()> {
         let load = self.target.load;
         self.target.root.adopt(plan);
         self.target.tables.grow(&plan.schema)?;
@@ -225,13 +278,21 @@ impl Relayout<'_, '_> {
                     version.load = load;
                 }
                 if let Some(objects) = user_objects {
-                    self.user_values.follow(objects, version.document, batch, document.root, &plan.schema)?;
+                    self.user_values.follow(
+                        objects,
+                        version.document,
+                        batch,
+                        document.root,
+                        &plan.schema,
+                    )?;
                 }
                 versions.push(version);
             }
             writer.write(batch, &versions)
         };
-        self.spool.feed().shred(plan, incoming, repeat_of, |_, ()| Ok(()), write)?;
+        self.spool
+            .feed()
+            .shred(plan, incoming, repeat_of, |_, ()| Ok(()), write)?;
         writer.finish()
     }
 }

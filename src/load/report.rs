@@ -36,7 +36,11 @@ pub struct Report {
 
 impl Report {
     pub(super) fn record(&self, command: &str, sources: Vec<String>) -> LoadRecord {
-        let schema_changes = self.schema_changes.iter().map(ToString::to_string).collect();
+        let schema_changes = self
+            .schema_changes
+            .iter()
+            .map(ToString::to_string)
+            .collect();
         LoadRecord {
             load: self.load,
             at: String::new(),

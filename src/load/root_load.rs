@@ -50,7 +50,11 @@ impl<'a> RootLoad<'a> {
         routes: &[Route],
         options: &'a LoadOptions,
     ) -> Result<Self> {
-        let rules = if sources.is_empty() { root.rules.clone() } else { root.rules.clone().merged(&options.rules) };
+        let rules = if sources.is_empty() {
+            root.rules.clone()
+        } else {
+            root.rules.clone().merged(&options.rules)
+        };
         rules.check()?;
         let mut target = Target::open(db, root.clone(), thread_count(options.threads))?;
         let damaged = target.heal(options.repair && !sources.is_empty())?;
@@ -63,10 +67,15 @@ impl<'a> RootLoad<'a> {
         for (source, route) in sources.iter().zip(routes) {
             let known = match route.known.clone() {
                 Some(known) => known,
-                None => sources::create(db, root.id, route.name.as_deref(), options.source.is_none())?,
+                None => {
+                    sources::create(db, root.id, route.name.as_deref(), options.source.is_none())?
+                }
             };
             if known.name != route.name
-                && !target.notes.iter().any(|note| matches!(note, Note::SourceRecognised { .. }))
+                && !target
+                    .notes
+                    .iter()
+                    .any(|note| matches!(note, Note::SourceRecognised { .. }))
             {
                 target.notes.push(Note::SourceRecognised {
                     source: source.label.clone(),
@@ -77,26 +86,57 @@ impl<'a> RootLoad<'a> {
                 name: route.name.clone(),
                 seed: seed_of(route, &root, options),
                 dialect: source.dialect.clone(),
-                location: if options.source.is_none() { location(source, options) } else { known.location },
+                location: if options.source.is_none() {
+                    location(source, options)
+                } else {
+                    known.location
+                },
                 size: source.size.map(|size| size as i64),
                 is_table: source.is_table(),
                 ..known
             });
         }
         let intake = Intake::new(sources, target.plan(), options)?;
-        Ok(Self { target, intake, records, options, new_rules, damaged })
+        Ok(Self {
+            target,
+            intake,
+            records,
+            options,
+            new_rules,
+            damaged,
+        })
     }
 
-    pub fn decide(&mut self, limits: &Limits, source_count: usize, source_notes: &mut Vec<Note>) -> Result<Decision> {
-        let Self { target, intake, records, options, .. } = self;
-        Decider { target, intake, records, options, has_other_sources: source_count > 1 }.decide(limits, source_notes)
+    pub fn decide(
+        &mut self,
+        limits: &Limits,
+        source_count: usize,
+        source_notes: &mut Vec<Note>,
+    ) -> Result<Decision> {
+        let Self {
+            target,
+            intake,
+            records,
+            options,
+            ..
+        } = self;
+        Decider {
+            target,
+            intake,
+            records,
+            options,
+            has_other_sources: source_count > 1,
+        }
+        .decide(limits, source_notes)
     }
 
     pub fn write(mut self, decision: &Decision, report: &mut Report) -> Result<()> {
         let target = &mut self.target;
         let plan = &decision.inference.plan;
         if self.options.dry_run {
-            report.changed_fields.extend(sample_changes(target, &self.intake, decision)?);
+            report
+                .changed_fields
+                .extend(sample_changes(target, &self.intake, decision)?);
         }
         let has_outdated_types = plan.column_kinds.outdates(&target.root.column_kinds);
         let is_sound = has_outdated_types && target.audit()?.damaged.is_empty();
@@ -111,7 +151,10 @@ impl<'a> RootLoad<'a> {
         if is_sound && UserObjects::can_collect(target.db, &target.tables.schema)? {
             relayout(
                 target,
-                Plan { schema: Schema::new(&target.root.name), ..target.plan() },
+                Plan {
+                    schema: Schema::new(&target.root.name),
+                    ..target.plan()
+                },
                 RelayoutOptions::default(),
             )?;
         }
@@ -119,7 +162,8 @@ impl<'a> RootLoad<'a> {
             refuse_remaining_damage(target)?;
         }
         target.notes.add_count(
-            self.damaged.saturating_sub(decision.changes.mended + target.counts.removed),
+            self.damaged
+                .saturating_sub(decision.changes.mended + target.counts.removed),
             Note::StillDamaged,
         );
         self.target.finish(report)
@@ -131,7 +175,13 @@ fn change_rules(target: &mut Target, rules: Rules, options: &LoadOptions) -> Res
     let db = target.db;
     let old = target.root.rules.clone();
     target.start_history(&rules);
-    match assess(&old, &rules, &target.tables.saved, ledger::has_documents(db, target.root.id)?, options.mode)? {
+    match assess(
+        &old,
+        &rules,
+        &target.tables.saved,
+        ledger::has_documents(db, target.root.id)?,
+        options.mode,
+    )? {
         Relayout::None => {
             if !added_rules(&old, &rules).is_empty() || old.schema != rules.schema {
                 holdings::forget_fingerprints(db, target.root.id.documents())?;
@@ -143,12 +193,22 @@ fn change_rules(target: &mut Target, rules: Rules, options: &LoadOptions) -> Res
                 target.remove(&documents_without(&rules.key, target)?)?;
             }
             target.refuse_damage()?;
-            let mut plan = Plan { rules: rules.clone(), ..target.plan() };
+            let mut plan = Plan {
+                rules: rules.clone(),
+                ..target.plan()
+            };
             for table in &mut plan.schema.tables {
                 table.row_count = 0;
             }
             let allows_removal = options.allow_removal || options.mode == Mode::Replace;
-            relayout(target, plan, RelayoutOptions { allows_removal, retypes: false })?;
+            relayout(
+                target,
+                plan,
+                RelayoutOptions {
+                    allows_removal,
+                    retypes: false,
+                },
+            )?;
         }
         Relayout::Restart => {
             target.remove(&ledger::documents(db, target.root.id)?)?;
@@ -167,7 +227,10 @@ fn documents_without(key: &[Path], target: &Target) -> Result<Vec<DocumentId>> {
     ledger::each(target.db, target.root.id, |entry| {
         reader.next(&entry)?;
         let has_key = reader.parsed().is_some_and(|tree| {
-            key.iter().all(|path| path.find(tree).is_some_and(|node| tree.kind(node) != Kind::Null))
+            key.iter().all(|path| {
+                path.find(tree)
+                    .is_some_and(|node| tree.kind(node) != Kind::Null)
+            })
         });
         if !has_key {
             documents.push(entry.document);

@@ -31,7 +31,11 @@ pub fn default_table(source: &Source, options: &LoadOptions) -> String {
         Some(Selection::Table(table)) => Some(table.clone()),
         _ => naming::table_of_path(source.path.as_deref()?, source.folder.as_deref()),
     };
-    options.table.clone().or_else(by_name).unwrap_or(NAMELESS.into())
+    options
+        .table
+        .clone()
+        .or_else(by_name)
+        .unwrap_or(NAMELESS.into())
 }
 
 struct Router<'a> {
@@ -45,8 +49,19 @@ struct Router<'a> {
 
 /// One for each source. A known source takes the dialect that it had before.
 pub fn route(db: &Transaction, found: &mut Sources, options: &LoadOptions) -> Result<Vec<Route>> {
-    let asked = options.table.as_deref().map(|table| roots::find(db, table)).transpose()?.flatten();
-    let router = Router { db, options, namer: Namer::new(db.path())?, roots: roots::all(db)?, asked };
+    let asked = options
+        .table
+        .as_deref()
+        .map(|table| roots::find(db, table))
+        .transpose()?
+        .flatten();
+    let router = Router {
+        db,
+        options,
+        namer: Namer::new(db.path())?,
+        roots: roots::all(db)?,
+        asked,
+    };
     let mut routes = Vec::new();
     let mut nameless_folders = HashMap::default();
     for source in &found.sources {
@@ -78,23 +93,42 @@ impl Router<'_> {
 
     fn known_as(&self, name: &str) -> Result<Option<(SourceRecord, String)>> {
         let is_eligible = |known: &SourceRecord| {
-            self.options.table.is_none() || self.asked.as_ref().is_some_and(|root| root.id == known.root)
+            self.options.table.is_none()
+                || self
+                    .asked
+                    .as_ref()
+                    .is_some_and(|root| root.id == known.root)
         };
         let known = sources::named(self.db, name)?.into_iter().find(is_eligible);
         Ok(known.and_then(|known| Some((known.clone(), self.root_of(&known)?.name.clone()))))
     }
 
     /// `nameless_folders` remembers for each folder whether its files that are only numbered have gone to `root`.
-    fn by_name(&self, source: &Source, nameless_folders: &mut HashMap<String, bool>) -> Result<Route> {
+    fn by_name(
+        &self,
+        source: &Source,
+        nameless_folders: &mut HashMap<String, bool>,
+    ) -> Result<Route> {
         let name = self.namer.source(source, self.options)?;
-        let mut route = Route { name: name.clone(), root: default_table(source, self.options), known: None };
+        let mut route = Route {
+            name: name.clone(),
+            root: default_table(source, self.options),
+            known: None,
+        };
         let Some(name) = name else { return Ok(route) };
         if let Some((known, root)) = self.known_as(&name)? {
-            return Ok(Route { root, known: Some(known), ..route });
+            return Ok(Route {
+                root,
+                known: Some(known),
+                ..route
+            });
         }
-        let is_by_name =
-            self.options.table.is_none() && self.options.source.is_none() && self.options.read.selection.is_none();
-        let Some(path) = source.path.as_deref().filter(|_| is_by_name) else { return Ok(route) };
+        let is_by_name = self.options.table.is_none()
+            && self.options.source.is_none()
+            && self.options.read.selection.is_none();
+        let Some(path) = source.path.as_deref().filter(|_| is_by_name) else {
+            return Ok(route);
+        };
         let plain = naming::without_compression(&name);
         let log = naming::without_rotation(plain);
         if log != plain
@@ -120,26 +154,40 @@ impl Router<'_> {
         if !self.roots.iter().any(|root| root.name == NAMELESS) {
             return Ok(false);
         }
-        Ok(sources::starting_with(self.db, folder)?.iter().any(|known| {
-            let file = known.name.as_deref().and_then(|name| name.get(folder.len()..)).unwrap_or_default();
-            !file.contains('/')
-                && naming::table_of_file(Path::new(file)).is_none()
-                && self.root_of(known).is_some_and(|root| root.name == NAMELESS)
-        }))
+        Ok(sources::starting_with(self.db, folder)?
+            .iter()
+            .any(|known| {
+                let file = known
+                    .name
+                    .as_deref()
+                    .and_then(|name| name.get(folder.len()..))
+                    .unwrap_or_default();
+                !file.contains('/')
+                    && naming::table_of_file(Path::new(file)).is_none()
+                    && self
+                        .root_of(known)
+                        .is_some_and(|root| root.name == NAMELESS)
+            }))
     }
 
     /// A folder whose files were put into one table whatever their names takes its new files there too.
     fn follow_folder(&self, folder: &Path, sources: &[Source], routes: &mut [Route]) -> Result<()> {
         let known = self.namer.known_in(self.db, folder)?;
-        let first = known.first().filter(|first| known.iter().all(|source| source.root == first.root));
-        let Some(common) = first.and_then(|first| self.root_of(first)).filter(|_| !self.options.table_per_name) else {
+        let first = known
+            .first()
+            .filter(|first| known.iter().all(|source| source.root == first.root));
+        let Some(common) = first
+            .and_then(|first| self.root_of(first))
+            .filter(|_| !self.options.table_per_name)
+        else {
             return Ok(());
         };
         let top = folder.canonicalize()?;
         let prefix = self.namer.folder(folder)?.len();
         let is_by_name = |source: &SourceRecord| {
             let path = top.join(&source.name.as_deref().unwrap_or_default()[prefix..]);
-            naming::table_of_path(&path, Some(&top)).is_some_and(|name| name.eq_ignore_ascii_case(&common.name))
+            naming::table_of_path(&path, Some(&top))
+                .is_some_and(|name| name.eq_ignore_ascii_case(&common.name))
         };
         if !known.iter().all(is_by_name) {
             for (source, route) in sources.iter().zip(routes) {
@@ -153,16 +201,31 @@ impl Router<'_> {
 
     fn recognise_moved(&self, found: &mut Sources, routes: &mut [Route]) -> Result<()> {
         let names: Vec<Option<String>> = routes.iter().map(|route| route.name.clone()).collect();
-        if routes.iter().all(|route| route.known.is_some() || route.name.is_none()) {
+        if routes
+            .iter()
+            .all(|route| route.known.is_some() || route.name.is_none())
+        {
             return Ok(());
         }
-        let files =
-            KnownFiles::list(self.db, &names.iter().flatten().map(String::as_str).collect(), self.asked.as_ref())?;
+        let files = KnownFiles::list(
+            self.db,
+            &names.iter().flatten().map(String::as_str).collect(),
+            self.asked.as_ref(),
+        )?;
         let mut known = KnownFiles::new(self.db, &self.namer, &self.roots, &files);
         for ((source, route), name) in found.sources.iter_mut().zip(routes).zip(&names) {
-            let Some(name) = name.as_deref().filter(|_| route.known.is_none() && !files.is_empty()) else { continue };
-            let Some((file, likeness)) = known.find(source, name, self.options)? else { continue };
-            let Some(root) = self.root_of(file) else { continue };
+            let Some(name) = name
+                .as_deref()
+                .filter(|_| route.known.is_none() && !files.is_empty())
+            else {
+                continue;
+            };
+            let Some((file, likeness)) = known.find(source, name, self.options)? else {
+                continue;
+            };
+            let Some(root) = self.root_of(file) else {
+                continue;
+            };
             let is_same = match (likeness, self.options.moved) {
                 (_, Some(answer)) => answer,
                 (Likeness::Same, None) => true,
@@ -171,17 +234,22 @@ impl Router<'_> {
                     // What a folder's deleted files held is removed in any case.
                     let is_in_folder = source.folder.as_ref().is_some_and(|folder| {
                         self.namer.folder(folder).is_ok_and(|prefix| {
-                            known_as.strip_prefix(&prefix).is_some_and(|inner| !inner.starts_with("../"))
+                            known_as
+                                .strip_prefix(&prefix)
+                                .is_some_and(|inner| !inner.starts_with("../"))
                         })
                     });
                     let would_be_synced = self.options.mode == Mode::Sync && !is_in_folder;
-                    let has_other_table =
-                        self.asked.is_none() && !root.name.eq_ignore_ascii_case(&route.root) && !is_in_folder;
+                    let has_other_table = self.asked.is_none()
+                        && !root.name.eq_ignore_ascii_case(&route.root)
+                        && !is_in_folder;
                     if would_be_synced
                         || has_other_table
                         || (shares_documents && file.seed.is_some() && self.options.seed.is_none())
                     {
-                        return Err(Error::from(Question::SourceUnclear { known_as }).about(&source.label));
+                        return Err(
+                            Error::from(Question::SourceUnclear { known_as }).about(&source.label)
+                        );
                     }
                     false
                 }
@@ -211,14 +279,25 @@ impl Router<'_> {
                 && self.namer.known_in(self.db, folder)?.is_empty()
             {
                 let merged_table = naming::table_of_folder(folder).unwrap_or(NAMELESS.into());
-                return Err(Error::from(Question::SeveralTables { names, merged_table }).about(folder.display()));
+                return Err(Error::from(Question::SeveralTables {
+                    names,
+                    merged_table,
+                })
+                .about(folder.display()));
             }
         }
-        let names = distinct(
-            routes.iter().filter(|route| !self.roots.iter().any(|root| root.name.eq_ignore_ascii_case(&route.root))),
-        );
+        let names = distinct(routes.iter().filter(|route| {
+            !self
+                .roots
+                .iter()
+                .any(|root| root.name.eq_ignore_ascii_case(&route.root))
+        }));
         if names.len() > MOST_NEW_ROOTS {
-            return Err(Question::SeveralTables { names, merged_table: NAMELESS.into() }.into());
+            return Err(Question::SeveralTables {
+                names,
+                merged_table: NAMELESS.into(),
+            }
+            .into());
         }
         Ok(())
     }
@@ -226,7 +305,10 @@ impl Router<'_> {
 
 fn distinct<'a>(routes: impl Iterator<Item = &'a Route>) -> Vec<String> {
     let mut seen = HashSet::default();
-    routes.filter(|route| seen.insert(route.root.to_ascii_lowercase())).map(|route| route.root.clone()).collect()
+    routes
+        .filter(|route| seen.insert(route.root.to_ascii_lowercase()))
+        .map(|route| route.root.clone())
+        .collect()
 }
 
 /// Puts the sources of each root next to one another, and gives each root with its routes, in that order.
@@ -243,12 +325,22 @@ pub fn group_by_root(
         let name = route.root.to_ascii_lowercase();
         if !by_name.contains_key(&name) {
             let labels = || {
-                let ours = sources.iter().zip(&routes).filter(|(_, other)| other.root.eq_ignore_ascii_case(&name));
+                let ours = sources
+                    .iter()
+                    .zip(&routes)
+                    .filter(|(_, other)| other.root.eq_ignore_ascii_case(&name));
                 let labels: Vec<String> = ours.map(|(source, _)| source.label.clone()).collect();
-                if labels.len() < sources.len() { labels } else { Vec::new() }
+                if labels.len() < sources.len() {
+                    labels
+                } else {
+                    Vec::new()
+                }
             };
             let root = root_for(&route.root, &labels)?;
-            let position = groups.iter().position(|(known, _)| known.id == root.id).unwrap_or(groups.len());
+            let position = groups
+                .iter()
+                .position(|(known, _)| known.id == root.id)
+                .unwrap_or(groups.len());
             if position == groups.len() {
                 groups.push((root, Vec::new()));
             }
@@ -256,7 +348,8 @@ pub fn group_by_root(
         }
         positions.push(by_name[&name]);
     }
-    let mut placed: Vec<(usize, Source)> = positions.iter().copied().zip(sources.drain(..)).collect();
+    let mut placed: Vec<(usize, Source)> =
+        positions.iter().copied().zip(sources.drain(..)).collect();
     placed.sort_by_key(|&(position, _)| position);
     sources.extend(placed.into_iter().map(|(_, source)| source));
     for (position, route) in positions.into_iter().zip(routes) {

@@ -18,37 +18,76 @@ pub enum Relayout {
 /// The path rules of `new` that `old` does not have.
 pub fn added_rules(old: &Rules, new: &Rules) -> Vec<(Path, Action)> {
     let known = old.by_path();
-    new.by_path().into_iter().filter(|rule| !known.contains(rule)).collect()
+    new.by_path()
+        .into_iter()
+        .filter(|rule| !known.contains(rule))
+        .collect()
 }
 
-pub fn assess(old: &Rules, new: &Rules, schema: &Schema, has_documents: bool, mode: Mode) -> Result<Relayout> {
+pub fn assess(
+    old: &Rules,
+    new: &Rules,
+    schema: &Schema,
+    has_documents: bool,
+    mode: Mode,
+) -> Result<Relayout> {
     let is_rekeyed = old.key.is_empty() && !new.key.is_empty();
     let contradiction = contradiction(old, new, schema);
     let is_other_kind = old.records != new.records;
     if !has_documents {
         let must_restart = !schema.tables.is_empty() && (is_other_kind || contradiction.is_some());
-        return Ok(if must_restart { Relayout::Restart } else { Relayout::None });
+        return Ok(if must_restart {
+            Relayout::Restart
+        } else {
+            Relayout::None
+        });
     }
     if is_other_kind && mode == Mode::Replace {
         return Ok(Relayout::Restart);
     }
     let table = schema.root.clone();
     if is_other_kind {
-        let other_table = new.records.as_ref().map(|path| other_table(&table, path)).unwrap_or_default();
-        return Err(
-            Question::OtherRecords { table, was: old.records.as_ref().map(Path::to_string), other_table }.into()
-        );
+        let other_table = new
+            .records
+            .as_ref()
+            .map(|path| other_table(&table, path))
+            .unwrap_or_default();
+        return Err(Question::OtherRecords {
+            table,
+            was: old.records.as_ref().map(Path::to_string),
+            other_table,
+        }
+        .into());
     }
     match contradiction {
-        Some(rule) => Err(Question::RuleContradicts { rule, table, rebuild_flags: new.rebuild_flags() }.into()),
-        None => Ok(if is_rekeyed { Relayout::Rekey } else { Relayout::None }),
+        Some(rule) => Err(Question::RuleContradicts {
+            rule,
+            table,
+            rebuild_flags: new.rebuild_flags(),
+        }
+        .into()),
+        None => Ok(if is_rekeyed {
+            Relayout::Rekey
+        } else {
+            Relayout::None
+        }),
     }
 }
 
 /// A name for the table of the records at a path, beside the table of their wrappers.
 pub fn other_table(table: &str, records: &Path) -> String {
-    let last_key = records.steps.last().map(|last| Path { steps: vec![last.clone()] }.joined("_"));
-    format!("{table}_{}", last_key.filter(|key| !key.is_empty()).unwrap_or("records".into()))
+    let last_key = records.steps.last().map(|last| {
+        Path {
+            steps: vec![last.clone()],
+        }
+        .joined("_")
+    });
+    format!(
+        "{table}_{}",
+        last_key
+            .filter(|key| !key.is_empty())
+            .unwrap_or("records".into())
+    )
 }
 
 /// The first new rule under which something stored would look different.
@@ -63,7 +102,10 @@ fn contradiction(old: &Rules, new: &Rules, schema: &Schema) -> Option<String> {
             old.names.unwrap_or_default() != new.names.unwrap_or_default(),
             format!("--names {}", new.names.unwrap_or_default()),
         ),
-        (old.max_depth != new.max_depth, format!("--max-depth {}", new.max_depth.unwrap_or_default())),
+        (
+            old.max_depth != new.max_depth,
+            format!("--max-depth {}", new.max_depth.unwrap_or_default()),
+        ),
         (!old.key.is_empty() && old.key != new.key, keys.join(" ")),
     ];
     // What is inside JSON text does not show in the schema.
@@ -74,9 +116,14 @@ fn contradiction(old: &Rules, new: &Rules, schema: &Schema) -> Option<String> {
     let changes_rows = |(path, action): &(Path, Action)| {
         (has_hidden && !matches!(action, Action::Type(_))) || changes_stored(path, *action, schema)
     };
-    let by_path =
-        added_rules(old, new).into_iter().find(changes_rows).map(|(path, action)| action.flag(&path).join(" "));
-    settings.into_iter().find_map(|(differs, flag)| differs.then_some(flag)).or(by_path)
+    let by_path = added_rules(old, new)
+        .into_iter()
+        .find(changes_rows)
+        .map(|(path, action)| action.flag(&path).join(" "));
+    settings
+        .into_iter()
+        .find_map(|(differs, flag)| differs.then_some(flag))
+        .or(by_path)
 }
 
 fn changes_stored(path: &Path, action: Action, schema: &Schema) -> bool {
@@ -86,7 +133,9 @@ fn changes_stored(path: &Path, action: Action, schema: &Schema) -> bool {
     match action {
         Action::Exclude | Action::KeepJson | Action::Carry => !stored.is_empty(),
         Action::Parse => !stored.iter().all(is_container),
-        Action::Flatten => stored.contains(&StoredAs::Rows(Nesting::Object)) || (has_map && path.ends_in_key()),
+        Action::Flatten => {
+            stored.contains(&StoredAs::Rows(Nesting::Object)) || (has_map && path.ends_in_key())
+        }
         Action::Share => stored.iter().any(is_container),
         Action::NoMap => has_map,
         Action::Map => {
@@ -94,7 +143,9 @@ fn changes_stored(path: &Path, action: Action, schema: &Schema) -> bool {
                 || (!has_map && (path.steps.is_empty() || stored.iter().any(is_container)))
         }
         Action::Type(to) => stored.iter().any(|stored| {
-            let StoredAs::Column { table, column } = *stored else { return false };
+            let StoredAs::Column { table, column } = *stored else {
+                return false;
+            };
             let column = &schema.tables[table].columns[column];
             let is_so_already = match to {
                 ColumnType::Text => column.declared() == Declared::Text,

@@ -50,7 +50,11 @@ pub fn load<'a>(
     inputs: impl IntoIterator<Item = Input<'a>>,
     options: &LoadOptions,
 ) -> Result<Report> {
-    load_found(connection, &mut gather_spooled(inputs, path_of(connection), options)?, options)
+    load_found(
+        connection,
+        &mut gather_spooled(inputs, path_of(connection), options)?,
+        options,
+    )
 }
 
 impl DatabaseFile {
@@ -65,16 +69,23 @@ impl DatabaseFile {
     /// assert_eq!(report.counts.added, 3);
     /// # Ok::<(), denest::Error>(())
     /// ```
-    pub fn load<'a>(&self, inputs: impl IntoIterator<Item = Input<'a>>, options: &LoadOptions) -> Result<Report> {
-        let file = DatabaseFile { monitor: options.monitor.clone(), ..self.clone() };
+    pub fn load<'a>(
+        &self,
+        inputs: impl IntoIterator<Item = Input<'a>>,
+        options: &LoadOptions,
+    ) -> Result<Report> {
+        let file = DatabaseFile {
+            monitor: options.monitor.clone(),
+            ..self.clone()
+        };
         file.refuse_other_files()?;
         let mut found = gather_spooled(inputs, Some(&file.path), options)?;
         if !file.path.exists() {
             let size: u64 = found.sources.iter().filter_map(|source| source.size).sum();
             let page_size = if size > LARGE_INPUT { 16384 } else { 4096 };
-            if let Some(report) =
-                file.with_new(!options.dry_run, page_size, |connection| load_found(connection, &mut found, options))?
-            {
+            if let Some(report) = file.with_new(!options.dry_run, page_size, |connection| {
+                load_found(connection, &mut found, options)
+            })? {
                 return Ok(report);
             }
         }
@@ -82,15 +93,25 @@ impl DatabaseFile {
     }
 }
 
-fn load_found(connection: &Connection, found: &mut Sources<'static>, options: &LoadOptions) -> Result<Report> {
+fn load_found(
+    connection: &Connection,
+    found: &mut Sources<'static>,
+    options: &LoadOptions,
+) -> Result<Report> {
     let db = begin_writing(connection, &options.monitor, thread_count(options.threads))?;
     let routes = route(&db, found, options)?;
     refuse_idle_flags(&found.sources, &options.read)?;
     let names: Vec<Option<String>> = routes.iter().map(|route| route.name.clone()).collect();
-    let groups = group_by_root(&mut found.sources, routes, |name, inputs| find_or_create_root(&db, name, inputs))?;
+    let groups = group_by_root(&mut found.sources, routes, |name, inputs| {
+        find_or_create_root(&db, name, inputs)
+    })?;
 
-    let mut report =
-        Report { load: log::last_load(&db)? + 1, dry_run: options.dry_run, is_first: true, ..Report::default() };
+    let mut report = Report {
+        load: log::last_load(&db)? + 1,
+        dry_run: options.dry_run,
+        is_first: true,
+        ..Report::default()
+    };
     let mut loads = open_roots(&db, found, &groups, options)?;
     let decisions = decide_all(&db, &mut loads, names.len(), &mut report.notes)?;
     for (load, decision) in loads.into_iter().zip(decisions) {
@@ -98,14 +119,22 @@ fn load_found(connection: &Connection, found: &mut Sources<'static>, options: &L
     }
 
     if report.counts.added > 0 {
-        report
-            .notes
-            .add_list(found.passed_over.iter().map(|path| path.display().to_string()).collect(), Note::FilesPassedOver);
+        report.notes.add_list(
+            found
+                .passed_over
+                .iter()
+                .map(|path| path.display().to_string())
+                .collect(),
+            Note::FilesPassedOver,
+        );
     }
     if options.mode == Mode::Sync && !report.is_first && names.contains(&None) {
         report.notes.push(Note::StreamNotSynced);
     }
-    let names = names.into_iter().map(|name| name.unwrap_or("-".into())).collect();
+    let names = names
+        .into_iter()
+        .map(|name| name.unwrap_or("-".into()))
+        .collect();
     log::add(&db, &report.record(command(options.mode), names))?;
     if !options.dry_run {
         db.commit()?;
@@ -123,7 +152,11 @@ fn command(mode: Mode) -> &'static str {
     }
 }
 
-fn find_or_create_root(db: &Transaction, name: &str, inputs: &dyn Fn() -> Vec<String>) -> Result<Root> {
+fn find_or_create_root(
+    db: &Transaction,
+    name: &str,
+    inputs: &dyn Fn() -> Vec<String>,
+) -> Result<Root> {
     if let Some(root) = roots::find(db, name)? {
         return Ok(root);
     }
@@ -165,7 +198,11 @@ fn add_deleted_files<'a>(
     loads: &mut Vec<RootLoad<'a>>,
     options: &'a LoadOptions,
 ) -> Result<()> {
-    let present = loads.iter().flat_map(|load| &load.records).map(|record| record.id).collect();
+    let present = loads
+        .iter()
+        .flat_map(|load| &load.records)
+        .map(|record| record.id)
+        .collect();
     let roots = roots::all(db)?;
     for source in Namer::new(db.path())?.deleted(db, folders, &present)? {
         if !holdings::holds_any(db, source.id)? {
@@ -191,7 +228,10 @@ fn decide_all(
     source_count: usize,
     notes: &mut Vec<Note>,
 ) -> Result<Vec<Decision>> {
-    let mut limits = Limits { names: taken_names(db)?, ..Limits::sqlite() };
+    let mut limits = Limits {
+        names: taken_names(db)?,
+        ..Limits::sqlite()
+    };
     for load in loads.iter_mut() {
         load.intake.plan.claim_root_table(&mut limits);
     }
@@ -201,9 +241,13 @@ fn decide_all(
         limits.occupy(&decision.inference.plan.schema);
         decisions.push(decision);
     }
-    let are_all_bad =
-        decisions.iter().all(|decision| decision.changes.counts.skipped == decision.incoming.seen.len() as u64);
-    match decisions.iter().find_map(|decision| decision.first_bad.clone()) {
+    let are_all_bad = decisions
+        .iter()
+        .all(|decision| decision.changes.counts.skipped == decision.incoming.seen.len() as u64);
+    match decisions
+        .iter()
+        .find_map(|decision| decision.first_bad.clone())
+    {
         Some(error) if are_all_bad => {
             Err(error.with_remedy("every document is bad, so --skip-bad would leave nothing"))
         }

@@ -17,7 +17,11 @@ pub fn seed_of(route: &Route, root: &Root, options: &LoadOptions) -> Option<Stri
         Some(_) => options.rules.seed_filename && !(root.rules.seed_filename && earlier.is_some()),
         None => options.rules.seed_filename || root.rules.seed_filename,
     };
-    options.seed.clone().or(route.name.clone().filter(|_| is_by_name)).or(earlier)
+    options
+        .seed
+        .clone()
+        .or(route.name.clone().filter(|_| is_by_name))
+        .or(earlier)
 }
 
 pub fn check_seeds(
@@ -29,27 +33,43 @@ pub fn check_seeds(
 ) -> Result<()> {
     let table = root.name.clone();
     let is_by_name = root.rules.seed_filename || options.rules.seed_filename;
-    let needs_seed = is_by_name || (options.mode != Mode::Replace && sources::has_seeded(db, root.id)?);
+    let needs_seed =
+        is_by_name || (options.mode != Mode::Replace && sources::has_seeded(db, root.id)?);
     for (source, route) in sources.iter().zip(routes) {
         let seed = seed_of(route, root, options);
         match &route.known {
             None if seed.is_none() && needs_seed => {
-                return Err(
-                    Error::from(Question::SeedMissing { table, has_name: route.name.is_some() }).about(&source.label)
-                );
+                return Err(Error::from(Question::SeedMissing {
+                    table,
+                    has_name: route.name.is_some(),
+                })
+                .about(&source.label));
             }
             Some(known) if known.seed != seed && options.mode == Mode::Merge => {
                 if holdings::holds_alone(db, known.id)? {
-                    return Err(Error::from(Question::SeedChanged { was: known.seed.clone() }).about(&source.label));
+                    return Err(Error::from(Question::SeedChanged {
+                        was: known.seed.clone(),
+                    })
+                    .about(&source.label));
                 }
                 holdings::release_all(db, known.id)?;
             }
             _ => {}
         }
     }
-    if options.rules.seed_filename && !root.rules.seed_filename && matches!(options.mode, Mode::Merge | Mode::Sync) {
-        let is_loaded = |id| routes.iter().any(|route| route.known.as_ref().is_some_and(|known| known.id == id));
-        if sources::holding(db, root.id)?.iter().any(|other| other.seed.is_none() && !is_loaded(other.id)) {
+    if options.rules.seed_filename
+        && !root.rules.seed_filename
+        && matches!(options.mode, Mode::Merge | Mode::Sync)
+    {
+        let is_loaded = |id| {
+            routes
+                .iter()
+                .any(|route| route.known.as_ref().is_some_and(|known| known.id == id))
+        };
+        if sources::holding(db, root.id)?
+            .iter()
+            .any(|other| other.seed.is_none() && !is_loaded(other.id))
+        {
             return Err(Question::SeedsMix { table }.into());
         }
     }

@@ -20,12 +20,17 @@ impl Namer {
     /// With no database file, names count from the working folder.
     pub fn new(database: Option<&Path>) -> Result<Self> {
         let folder = database.and_then(Path::parent).unwrap_or(Path::new("."));
-        Ok(Self { base: folder.canonicalize().unwrap_or(std::env::current_dir()?) })
+        Ok(Self {
+            base: folder.canonicalize().unwrap_or(std::env::current_dir()?),
+        })
     }
 
     /// A link such as `latest.json` keeps its own name, wherever it points tonight.
     fn file(&self, path: &Path) -> Result<String> {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let folder = path
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .unwrap_or(Path::new("."));
         Ok(self.folder(folder)? + &text_of(path.file_name().unwrap_or_default()))
     }
 
@@ -33,7 +38,10 @@ impl Namer {
     pub fn folder(&self, path: &Path) -> Result<String> {
         let path = path.canonicalize()?;
         let relative = pathdiff::diff_paths(&path, &self.base).unwrap_or(path);
-        Ok(relative.components().map(|part| text_of(part.as_os_str()) + "/").collect())
+        Ok(relative
+            .components()
+            .map(|part| text_of(part.as_os_str()) + "/")
+            .collect())
     }
 
     /// Where the file of a source is, or was.
@@ -45,7 +53,9 @@ impl Namer {
         let Some(path) = source.path.as_ref().filter(|_| options.source.is_none()) else {
             return Ok(options.source.clone());
         };
-        let file = self.file(path).map_err(|error| error.about(&source.label))?;
+        let file = self
+            .file(path)
+            .map_err(|error| error.about(&source.label))?;
         Ok(Some(match &options.read.selection {
             Some(Selection::Table(text) | Selection::Query(text)) => format!("{file}#{text}"),
             None => file,
@@ -57,7 +67,11 @@ impl Namer {
         let prefix = self.folder(folder)?;
         let mut known = sources::starting_with(db, &prefix)?;
         known.retain(|source| {
-            let inner = source.name.as_deref().and_then(|name| name.get(prefix.len()..)).unwrap_or_default();
+            let inner = source
+                .name
+                .as_deref()
+                .and_then(|name| name.get(prefix.len()..))
+                .unwrap_or_default();
             source.is_file
                 && naming::data_extension(Path::new(inner)).is_some()
                 && !inner.split('/').any(|part| part.starts_with('.'))
@@ -77,7 +91,11 @@ impl Namer {
             deleted.extend(self.known_in(db, folder)?);
         }
         deleted.retain(|source| {
-            !present.contains(&source.id) && source.name.as_deref().is_some_and(|name| !self.path_of(name).exists())
+            !present.contains(&source.id)
+                && source
+                    .name
+                    .as_deref()
+                    .is_some_and(|name| !self.path_of(name).exists())
         });
         deleted.sort_by_key(|source| source.id);
         deleted.dedup_by_key(|source| source.id);

@@ -82,15 +82,23 @@ impl<'t> Target<'t> {
         let mut lookup = LookupChanges::default();
         for &document in &missing {
             let entry = ledger::get(self.db, document)?;
-            lookup.remove(lookup::id_hash(self.root.id, &entry.identity().id), document);
+            lookup.remove(
+                lookup::id_hash(self.root.id, &entry.identity().id),
+                document,
+            );
             if let Some(natural) = entry.natural_hash() {
                 lookup.remove(natural.0.get(), document);
             }
             ledger::remove(self.db, [document; 2])?;
         }
         lookup.write(self.db)?;
-        self.notes.add_count(missing.len() as u64, Note::DeletedByUser);
-        let audit = if must_audit { self.audit()? } else { Audit::default() };
+        self.notes
+            .add_count(missing.len() as u64, Note::DeletedByUser);
+        let audit = if must_audit {
+            self.audit()?
+        } else {
+            Audit::default()
+        };
         for &document in &audit.damaged {
             ledger::mark_damaged(self.db, document)?;
         }
@@ -105,9 +113,13 @@ impl<'t> Target<'t> {
 
     /// New ids would make an edit look like the original.
     pub fn refuse_damage(&self) -> Result<()> {
-        let Some(finding) = self.audit()?.verdict.findings.into_iter().next() else { return Ok(()) };
-        let message =
-            format!("rows of {} are missing or edited; in {}, {}", self.root.name, finding.place, finding.problem);
+        let Some(finding) = self.audit()?.verdict.findings.into_iter().next() else {
+            return Ok(());
+        };
+        let message = format!(
+            "rows of {} are missing or edited; in {}, {}",
+            self.root.name, finding.place, finding.problem
+        );
         Err(Error::database(message)
             .hint("`denest verify` names them all, and a `load --repair` under the present rules mends them"))
     }
@@ -131,7 +143,10 @@ impl<'t> Target<'t> {
 
     /// For writing to the tables while what the user had on the old ones waits.
     pub fn writer(&mut self) -> (DocumentWriter<'_, 't>, Option<&UserObjects<'t>>) {
-        (DocumentWriter::new(&mut self.tables, &self.root, self.load), self.user_objects.as_ref())
+        (
+            DocumentWriter::new(&mut self.tables, &self.root, self.load),
+            self.user_objects.as_ref(),
+        )
     }
 
     pub fn restore_user_objects(&mut self) -> Result<()> {
@@ -147,26 +162,35 @@ impl<'t> Target<'t> {
         self.restore_user_objects()?;
         let plan = self.plan();
         let schema = &plan.schema;
-        if self.is_laid_out_again || self.counts.added + self.counts.updated + self.counts.removed > 0 {
+        if self.is_laid_out_again
+            || self.counts.added + self.counts.updated + self.counts.removed > 0
+        {
             refresh_full_text(self.db, schema, self.is_laid_out_again)?;
         }
         let is_reshaped = schema.tables.iter().any(|table| {
-            self.before
-                .counterpart(table)
-                .is_none_or(|old| old.columns.len() != table.columns.len() || old.links.len() != table.links.len())
+            self.before.counterpart(table).is_none_or(|old| {
+                old.columns.len() != table.columns.len() || old.links.len() != table.links.len()
+            })
         });
-        if self.root.views.as_ref().is_some_and(|views| is_reshaped || views.is_empty()) {
+        if self
+            .root
+            .views
+            .as_ref()
+            .is_some_and(|views| is_reshaped || views.is_empty())
+        {
             make_views(self.db, &mut self.root, schema)?;
         }
         roots::save(self.db, &self.root)?;
-        let is_first_with_rows =
-            schema.tables[ROOT_TABLE].row_count > 0 && report.tables.iter().all(|table| table.rows == 0);
+        let is_first_with_rows = schema.tables[ROOT_TABLE].row_count > 0
+            && report.tables.iter().all(|table| table.rows == 0);
         if report.example_query.is_none() || is_first_with_rows {
             report.example_query = Some(example_query(schema));
         }
         report.counts += self.counts;
         report.is_first &= self.is_new();
-        report.schema_changes.extend(schema_changes(&self.before, schema));
+        report
+            .schema_changes
+            .extend(schema_changes(&self.before, schema));
         report.notes.extend(layout_notes(&self.before, &plan));
         report.notes.append(&mut self.notes);
         report.tables.extend(TableCount::tree(schema));

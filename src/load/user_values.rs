@@ -18,15 +18,26 @@ pub struct UserValues {
 
 impl UserValues {
     pub fn new(objects: &UserObjects, schema: &Schema) -> Self {
-        let valued = schema.tables.iter_enumerated().filter(|(_, table)| objects.has_values(&table.name));
-        let tables = valued.map(|(id, table)| (id, (table.name.clone(), table.column(&ColumnRole::Id)))).collect();
-        Self { tables, old_rows: HashMap::default() }
+        let valued = schema
+            .tables
+            .iter_enumerated()
+            .filter(|(_, table)| objects.has_values(&table.name));
+        let tables = valued
+            .map(|(id, table)| (id, (table.name.clone(), table.column(&ColumnRole::Id))))
+            .collect();
+        Self {
+            tables,
+            old_rows: HashMap::default(),
+        }
     }
 
     pub fn note_rows(&mut self, document: DocumentId, trail: &Trail) {
         for (table, row) in trail {
             if let Some((_, id)) = self.tables.get(table) {
-                self.old_rows.entry(document).or_default().push((*table, row.text(*id).to_vec()));
+                self.old_rows
+                    .entry(document)
+                    .or_default()
+                    .push((*table, row.text(*id).to_vec()));
             }
         }
     }
@@ -48,12 +59,19 @@ impl UserValues {
         root: RowId,
         schema: &Schema,
     ) -> Result<()> {
-        let Some(old_rows) = self.old_rows.get(&document) else { return Ok(()) };
+        let Some(old_rows) = self.old_rows.get(&document) else {
+            return Ok(());
+        };
         for (old_table, (name, _)) in &self.tables {
-            let old: Vec<&[u8]> =
-                old_rows.iter().filter(|(table, _)| table == old_table).map(|(_, id)| &id[..]).collect();
+            let old: Vec<&[u8]> = old_rows
+                .iter()
+                .filter(|(table, _)| table == old_table)
+                .map(|(_, id)| &id[..])
+                .collect();
             let rows = (root.index()..batch.end(root).index()).map(RowId::new);
-            let new: Vec<RowId> = rows.filter(|&row| schema.tables[batch.table(row)].name == *name).collect();
+            let new: Vec<RowId> = rows
+                .filter(|&row| schema.tables[batch.table(row)].name == *name)
+                .collect();
             if old.len() != new.len() {
                 continue;
             }

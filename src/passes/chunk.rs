@@ -18,13 +18,18 @@ pub struct Chunk<T> {
 
 impl<T> Default for Chunk<T> {
     fn default() -> Self {
-        Self { text: Vec::new(), items: Vec::new() }
+        Self {
+            text: Vec::new(),
+            items: Vec::new(),
+        }
     }
 }
 
 impl<T> Chunk<T> {
     pub fn documents(&self) -> impl Iterator<Item = (&[u8], &T)> {
-        self.items.iter().map(|(range, item)| (&self.text[range.clone()], item))
+        self.items
+            .iter()
+            .map(|(range, item)| (&self.text[range.clone()], item))
     }
 
     pub fn size(&self) -> usize {
@@ -54,7 +59,11 @@ pub struct Chunker<'a, 's, T> {
 
 impl<'a, 's, T> Chunker<'a, 's, T> {
     pub fn new(spares: &'a Spares<Chunk<T>>, submit: &'a mut Submit<'s, Chunk<T>>) -> Self {
-        Self { chunk: Chunk::default(), spares, submit }
+        Self {
+            chunk: Chunk::default(),
+            spares,
+            submit,
+        }
     }
 
     #[inline]

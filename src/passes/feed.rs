@@ -43,7 +43,10 @@ pub struct Feed<'a> {
 impl Feed<'_> {
     /// A document that makes no sense may be from a file that is being rewritten, and then that is the cause.
     pub(super) fn explain<T>(&self, result: Result<T>) -> Result<T> {
-        if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Input) {
+        if result
+            .as_ref()
+            .is_err_and(|error| error.kind() == ErrorKind::Input)
+        {
             for source in self.jobs.indices() {
                 self.reader.confirm_unchanged(source)?;
             }
@@ -62,7 +65,9 @@ pub struct SourceReader<'a, 's> {
 
 impl ReadJob for SourceReader<'_, '_> {
     fn read(&self, source: SourceIndex, sink: &mut Sink) -> Result<ReadSummary> {
-        let Some(source) = self.sources.get(source.index()) else { return Ok(ReadSummary::default()) };
+        let Some(source) = self.sources.get(source.index()) else {
+            return Ok(ReadSummary::default());
+        };
         let reading = Reading {
             options: self.options,
             rules: &self.plan.rules,
@@ -74,10 +79,14 @@ impl ReadJob for SourceReader<'_, '_> {
     }
 
     fn confirm_unchanged(&self, source: SourceIndex) -> Result<()> {
-        self.sources.get(source.index()).map_or(Ok(()), Source::confirm_unchanged)
+        self.sources
+            .get(source.index())
+            .map_or(Ok(()), Source::confirm_unchanged)
     }
 
     fn size(&self, source: SourceIndex) -> Option<u64> {
-        self.sources.get(source.index()).map_or(Some(0), |source| source.size)
+        self.sources
+            .get(source.index())
+            .map_or(Some(0), |source| source.size)
     }
 }

@@ -21,13 +21,22 @@ impl Feed<'_> {
     ) -> Result<Inference> {
         let inferred = match survey {
             Some(survey) => plan.infer(survey, limits),
-            None => plan.infer(&self.survey_again(plan, Survey::new(plan), incoming, is_wanted)?, limits),
+            None => plan.infer(
+                &self.survey_again(plan, Survey::new(plan), incoming, is_wanted)?,
+                limits,
+            ),
         };
         if let Ok(inference) = inferred {
             return Ok(inference);
         }
-        let survey = self.survey_again(plan, Survey::new(plan).with_every_key(), incoming, is_wanted)?;
-        plan.infer(&survey, limits).map_err(|error| Error::internal("a survey lacks keys").caused_by(error))
+        let survey = self.survey_again(
+            plan,
+            Survey::new(plan).with_every_key(),
+            incoming,
+            is_wanted,
+        )?;
+        plan.infer(&survey, limits)
+            .map_err(|error| Error::internal("a survey lacks keys").caused_by(error))
     }
 
     fn survey_again(
@@ -49,7 +58,13 @@ impl Feed<'_> {
             Ok(())
         };
         let start = || Surveyor::new(plan, survey.clone());
-        for surveyor in self.revisit(incoming, |arrival| is_wanted(arrival).then_some(0), start, observe, Ok)? {
+        for surveyor in self.revisit(
+            incoming,
+            |arrival| is_wanted(arrival).then_some(0),
+            start,
+            observe,
+            Ok,
+        )? {
             survey.merge(surveyor.finish());
         }
         Ok(survey)

@@ -23,7 +23,13 @@ pub struct KnownTexts {
 impl KnownTexts {
     pub fn new(held: Vec<Holding>, hash: HashKind, seed: Option<&str>) -> Self {
         let seed_hash = seed.map_or(0, |seed| xxh3_64(seed.as_bytes()));
-        Self { is_compared: !held.is_empty(), held, by_fingerprint: OnceLock::new(), hash, seed_hash }
+        Self {
+            is_compared: !held.is_empty(),
+            held,
+            by_fingerprint: OnceLock::new(),
+            hash,
+            seed_hash,
+        }
     }
 
     pub(super) fn fingerprint(&self, text: &[u8]) -> Fingerprint {
@@ -43,11 +49,18 @@ impl KnownTexts {
     /// their order, and so that each of several equal lines finds its own document.
     pub(super) fn find(&self, fingerprint: Fingerprint, likely: usize) -> Option<usize> {
         fingerprint.bytes()?;
-        if self.held.get(likely).is_some_and(|holding| holding.fingerprint == fingerprint && holding.is_current()) {
+        if self
+            .held
+            .get(likely)
+            .is_some_and(|holding| holding.fingerprint == fingerprint && holding.is_current())
+        {
             return Some(likely);
         }
         let is_it = |&position: &u32| self.held[position as usize].fingerprint == fingerprint;
-        let found = self.by_fingerprint.get_or_init(|| self.index()).find(fingerprint.number() as u64, is_it);
+        let found = self
+            .by_fingerprint
+            .get_or_init(|| self.index())
+            .find(fingerprint.number() as u64, is_it);
         found.map(|&position| position as usize)
     }
 
@@ -59,7 +72,11 @@ impl KnownTexts {
             for (holding, position) in self.held.iter().zip(0u32..) {
                 if holding.is_current() == is_current && holding.fingerprint.bytes().is_some() {
                     table
-                        .entry(hash(&position), |other| fingerprint(other) == holding.fingerprint, hash)
+                        .entry(
+                            hash(&position),
+                            |other| fingerprint(other) == holding.fingerprint,
+                            hash,
+                        )
                         .or_insert(position);
                 }
             }

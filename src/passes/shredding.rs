@@ -81,10 +81,16 @@ impl Feed<'_> {
         work: impl Fn(&mut S, &Chunk<Wanted>) -> Result<T> + Sync,
         mut consume: impl FnMut(T) -> Result<()>,
     ) -> Result<Vec<S>> {
-        let has_work =
-            |source: &SourceIndex| incoming.sources[*source].ids().any(|arrival| repeat_of(arrival).is_some());
+        let has_work = |source: &SourceIndex| {
+            incoming.sources[*source]
+                .ids()
+                .any(|arrival| repeat_of(arrival).is_some())
+        };
         let sources: Vec<SourceIndex> = incoming.sources.indices().filter(has_work).collect();
-        self.monitor.begin_reading("writing", sources.iter().map(|&source| self.reader.size(source)).sum());
+        self.monitor.begin_reading(
+            "writing",
+            sources.iter().map(|&source| self.reader.size(source)).sum(),
+        );
         let spares = Spares::new();
         let done = map_in_order(
             self.threads,
@@ -97,7 +103,9 @@ impl Feed<'_> {
             |submit: &mut Submit<_>| {
                 let mut chunker = Chunker::new(&spares, submit);
                 for source in sources {
-                    self.read_again(incoming, source, &repeat_of, &mut |text, wanted| chunker.push(text, wanted))?;
+                    self.read_again(incoming, source, &repeat_of, &mut |text, wanted| {
+                        chunker.push(text, wanted)
+                    })?;
                 }
                 chunker.flush()
             },
@@ -133,17 +141,30 @@ impl Feed<'_> {
         repeat_of: &dyn Fn(ArrivalId) -> Option<u32>,
         each: &mut dyn FnMut(&[u8], Wanted) -> Result<()>,
     ) -> Result<()> {
-        let changed = || Error::input("this input has changed since it was first read").about(&self.jobs[source].label);
-        let wanted = |arrival| repeat_of(arrival).map(|repeat| Wanted { source, arrival, repeat });
+        let changed = || {
+            Error::input("this input has changed since it was first read")
+                .about(&self.jobs[source].label)
+        };
+        let wanted = |arrival| {
+            repeat_of(arrival).map(|repeat| Wanted {
+                source,
+                arrival,
+                repeat,
+            })
+        };
         let mut arrivals = incoming.sources[source].ids().peekable();
-        let is_continuation = |arrival: &ArrivalId| incoming.continuations.contains(arrival.index());
+        let is_continuation =
+            |arrival: &ArrivalId| incoming.continuations.contains(arrival.index());
         self.reader.read(source, &mut |frame| {
             let first = arrivals.next().ok_or_else(changed)?;
             if !arrivals.peek().is_some_and(is_continuation) {
                 return wanted(first).map_or(Ok(()), |wanted| each(frame.text, wanted));
             }
             let mut arrival = Some(first);
-            for value in Tree::default().split_sequence(frame.text).map_err(|_| changed())? {
+            for value in Tree::default()
+                .split_sequence(frame.text)
+                .map_err(|_| changed())?
+            {
                 if let Some(wanted) = wanted(arrival.ok_or_else(changed)?) {
                     each(&frame.text[value], wanted)?;
                 }
@@ -151,6 +172,10 @@ impl Feed<'_> {
             }
             Ok(())
         })?;
-        if arrivals.next().is_some() { Err(changed()) } else { Ok(()) }
+        if arrivals.next().is_some() {
+            Err(changed())
+        } else {
+            Ok(())
+        }
     }
 }

@@ -25,7 +25,11 @@ pub struct SurveyOptions {
 
 impl SurveyOptions {
     pub fn new(plan: &Plan) -> Self {
-        Self { start: Survey::new(plan), key_depth: 0, looks_past_ids: false }
+        Self {
+            start: Survey::new(plan),
+            key_depth: 0,
+            looks_past_ids: false,
+        }
     }
 }
 
@@ -84,7 +88,13 @@ impl Feed<'_> {
         options: &SurveyOptions,
         mut on_bad: impl FnMut(BadDocument) -> Result<()>,
     ) -> Result<Surveyed> {
-        self.monitor.begin_reading("reading", self.jobs.indices().map(|source| self.reader.size(source)).sum());
+        self.monitor.begin_reading(
+            "reading",
+            self.jobs
+                .indices()
+                .map(|source| self.reader.size(source))
+                .sum(),
+        );
         let jobs = self.jobs;
         let spares = Spares::new();
         let mut summaries = IndexVec::new();
@@ -97,7 +107,12 @@ impl Feed<'_> {
         };
         let workers = map_in_order(
             self.threads,
-            || Worker { plan, options, surveyor: Surveyor::new(plan, options.start.clone()), tree: Tree::default() },
+            || Worker {
+                plan,
+                options,
+                surveyor: Surveyor::new(plan, options.start.clone()),
+                tree: Tree::default(),
+            },
             |worker, chunk: Chunk<FramePlace>| {
                 let stretches = worker.survey_chunk(&chunk, &jobs.raw);
                 chunk.recycle(&spares);
@@ -107,10 +122,13 @@ impl Feed<'_> {
             |stretches| {
                 self.monitor.check()?;
                 let is_good = |stretch: &Stretch| {
-                    stretch.outcomes.iter().any(|(.., outcome)| !matches!(outcome, Outcome::Bad(_)))
+                    stretch
+                        .outcomes
+                        .iter()
+                        .any(|(.., outcome)| !matches!(outcome, Outcome::Bad(_)))
                 };
-                let has_good =
-                    surveyed.incoming.seen.iter().any(|&seen| seen != Seen::Bad) || stretches.iter().any(is_good);
+                let has_good = surveyed.incoming.seen.iter().any(|&seen| seen != Seen::Bad)
+                    || stretches.iter().any(is_good);
                 for stretch in stretches {
                     surveyed.append(stretch, plan, &mut |mut bad| {
                         bad.could_be_skipped &= has_good;
@@ -137,11 +155,29 @@ impl Feed<'_> {
         let mut chunker = Chunker::new(spares, submit);
         let mut number = 0;
         for source in self.jobs.indices() {
-            let summary = self.reader.read(source, &mut |Frame { text, line, column, fault }| {
-                number += 1;
-                chunker
-                    .push(text, FramePlace { source, number, line, column, fault, is_last: false, is_cut_short: false })
-            });
+            let summary = self.reader.read(
+                source,
+                &mut |Frame {
+                          text,
+                          line,
+                          column,
+                          fault,
+                      }| {
+                    number += 1;
+                    chunker.push(
+                        text,
+                        FramePlace {
+                            source,
+                            number,
+                            line,
+                            column,
+                            fault,
+                            is_last: false,
+                            is_cut_short: false,
+                        },
+                    )
+                },
+            );
             if let Some(last) = chunker.waiting().next_back() {
                 last.is_last = true;
             }
@@ -164,7 +200,13 @@ impl Surveyed {
     /// Adds sources, empty as yet, until there are `count`.
     fn begin_sources(&mut self, count: usize) {
         let end = self.incoming.seen.len();
-        self.incoming.sources.resize(count, IncomingSource { arrivals: end..end, ..IncomingSource::default() });
+        self.incoming.sources.resize(
+            count,
+            IncomingSource {
+                arrivals: end..end,
+                ..IncomingSource::default()
+            },
+        );
     }
 
     fn append(
@@ -176,7 +218,9 @@ impl Surveyed {
         self.begin_sources(stretch.source.index() + 1);
         let incoming = &mut self.incoming;
         if incoming.seen.len() + stretch.outcomes.len() >= u32::MAX as usize {
-            return Err(Error::input("one load takes at most 4 billion documents for a table"));
+            return Err(Error::input(
+                "one load takes at most 4 billion documents for a table",
+            ));
         }
         for (line, is_continuation, outcome) in stretch.outcomes {
             let arrival = incoming.lines.push(line);
@@ -188,8 +232,11 @@ impl Surveyed {
                 Outcome::Bad(bad) => on_bad(*bad).map(|()| Seen::Bad)?,
                 Outcome::Parsed(fingerprint, remarks) => {
                     incoming.fingerprints.push(fingerprint);
-                    let Remarks { prepared, recency, overruled } =
-                        remarks.map_or_else(Remarks::default, |remarks| *remarks);
+                    let Remarks {
+                        prepared,
+                        recency,
+                        overruled,
+                    } = remarks.map_or_else(Remarks::default, |remarks| *remarks);
                     if plan.rules.newest.is_some() {
                         incoming.recencies.push(recency);
                     }
@@ -230,10 +277,22 @@ impl Worker<'_> {
         while let Some(&(_, first)) = frames.peek() {
             let source = first.source;
             let (fields, values) = Default::default();
-            let mut stretch = Stretch { source, outcomes: Vec::new(), identities: Vec::new(), fields, values };
+            let mut stretch = Stretch {
+                source,
+                outcomes: Vec::new(),
+                identities: Vec::new(),
+                fields,
+                values,
+            };
             let mut likely = usize::MAX;
             while let Some((text, frame)) = frames.next_if(|(_, frame)| frame.source == source) {
-                self.survey_frame(text, frame, &jobs[source.index()], &mut likely, &mut stretch);
+                self.survey_frame(
+                    text,
+                    frame,
+                    &jobs[source.index()],
+                    &mut likely,
+                    &mut stretch,
+                );
             }
             stretch.identities = self.surveyor.take_identities();
             stretches.push(stretch);
@@ -242,7 +301,14 @@ impl Worker<'_> {
     }
 
     #[inline]
-    fn survey_frame(&mut self, text: &[u8], frame: &FramePlace, job: &Job, likely: &mut usize, stretch: &mut Stretch) {
+    fn survey_frame(
+        &mut self,
+        text: &[u8],
+        frame: &FramePlace,
+        job: &Job,
+        likely: &mut usize,
+        stretch: &mut Stretch,
+    ) {
         let bad = |error: Error, text: &[u8]| {
             let line = error.place().map_or(frame.line, |place| place.line);
             let could_be_skipped = !frame.is_cut_short;
@@ -255,15 +321,24 @@ impl Worker<'_> {
             }))
         };
         if let Some(fault) = &frame.fault {
-            return stretch.outcomes.push((frame.line, false, bad(fault.clone(), text)));
+            return stretch
+                .outcomes
+                .push((frame.line, false, bad(fault.clone(), text)));
         }
         // What `ignore` drops depends on the schema, and must be counted each time.
-        let known = job.known.as_ref().filter(|_| self.plan.rules.schema != Some(SchemaMode::Ignore));
-        let fingerprint = known.map(|known| known.fingerprint(text)).unwrap_or_default();
+        let known = job
+            .known
+            .as_ref()
+            .filter(|_| self.plan.rules.schema != Some(SchemaMode::Ignore));
+        let fingerprint = known
+            .map(|known| known.fingerprint(text))
+            .unwrap_or_default();
         *likely = likely.wrapping_add(1);
         if let Some(position) = known.and_then(|known| known.find(fingerprint, *likely)) {
             *likely = position;
-            return stretch.outcomes.push((frame.line, false, Outcome::Known(position)));
+            return stretch
+                .outcomes
+                .push((frame.line, false, Outcome::Known(position)));
         }
         // A frame may hold many values, which each get a position of their own.
         self.surveyor.position = frame.number << 24;
@@ -273,7 +348,11 @@ impl Worker<'_> {
         let values = match self.tree.split_sequence(text) {
             Ok(values) => values,
             Err(error) => {
-                return stretch.outcomes.push((frame.line, false, bad(misread(&error, text, frame, job), text)));
+                return stretch.outcomes.push((
+                    frame.line,
+                    false,
+                    bad(misread(&error, text, frame, job), text),
+                ));
             }
         };
         let mut place = (frame.line, frame.column.unwrap_or(1));
@@ -282,7 +361,8 @@ impl Worker<'_> {
             place = position_after(&text[previous..value.start], place.0, place.1);
             previous = value.start;
             let outcome = self.observe(&text[value.clone()], job, Fingerprint::default(), stretch);
-            let placed = |error: Error| error.at(&job.label, place.0, frame.column.map(|_| place.1));
+            let placed =
+                |error: Error| error.at(&job.label, place.0, frame.column.map(|_| place.1));
             let outcome = outcome.unwrap_or_else(|error| bad(placed(error), &text[value]));
             stretch.outcomes.push((place.0, position > 0, outcome));
         }
@@ -301,19 +381,28 @@ impl Worker<'_> {
         if job.known.as_ref().is_some_and(|known| known.is_compared) {
             stretch.fields.observe(tree, &self.plan.rules.key);
         }
-        if self.options.key_depth > 0 && (self.options.looks_past_ids || natural_id(tree).is_none()) {
+        if self.options.key_depth > 0 && (self.options.looks_past_ids || natural_id(tree).is_none())
+        {
             stretch.values.observe(tree, self.options.key_depth);
         }
         // A document with repeated keys is parsed by every load, so that each says so.
         if !remarks.overruled.is_empty() {
             fingerprint = Fingerprint::default();
         }
-        Ok(Outcome::Parsed(fingerprint, (!remarks.is_empty()).then(|| Box::new(remarks))))
+        Ok(Outcome::Parsed(
+            fingerprint,
+            (!remarks.is_empty()).then(|| Box::new(remarks)),
+        ))
     }
 }
 
 fn misread(error: &SyntaxError, text: &[u8], frame: &FramePlace, job: &Job) -> Error {
-    let (line, column) = position_after(&text[..error.offset], frame.line, frame.column.unwrap_or(1));
-    let cause = if frame.is_last { error.cause.to_string() } else { error.within("the line") };
+    let (line, column) =
+        position_after(&text[..error.offset], frame.line, frame.column.unwrap_or(1));
+    let cause = if frame.is_last {
+        error.cause.to_string()
+    } else {
+        error.within("the line")
+    };
     Error::input(cause).at(&job.label, line, frame.column.map(|_| column))
 }

@@ -61,7 +61,10 @@ impl<'s> Places<'s> {
         by_table[ROOT_TABLE].push(ROOT_PLACE);
         Self {
             schema,
-            places: index_vec![TablePlace { table: ROOT_TABLE, ..TablePlace::default() }],
+            places: index_vec![TablePlace {
+                table: ROOT_TABLE,
+                ..TablePlace::default()
+            }],
             joins: BTreeSet::new(),
             numbers: HashMap::default(),
             by_table,
@@ -73,10 +76,19 @@ impl<'s> Places<'s> {
     pub(super) fn add(&mut self, above: PlaceId, link: &Link) -> PlaceId {
         let path = link.path_from(&self.places[above].path);
         let next = self.places.next_idx();
-        let number = *self.numbers.entry((above, link.table, path.clone())).or_insert(next);
+        let number = *self
+            .numbers
+            .entry((above, link.table, path.clone()))
+            .or_insert(next);
         if number == next {
             let depth = self.places[above].depth + 1;
-            self.places.push(TablePlace { table: link.table, parent: Some(above), depth, path, ..Default::default() });
+            self.places.push(TablePlace {
+                table: link.table,
+                parent: Some(above),
+                depth,
+                path,
+                ..Default::default()
+            });
             self.by_table[link.table].push(number);
             self.joins.insert((self.places[above].table, link.table));
         }
@@ -87,12 +99,18 @@ impl<'s> Places<'s> {
         for places in &mut self.by_table {
             places.sort_by_key(|&number| {
                 let place = &self.places[number];
-                let parent_rows = place.parent.map(|above| self.schema.tables[self.places[above].table].row_count);
+                let parent_rows = place
+                    .parent
+                    .map(|above| self.schema.tables[self.places[above].table].row_count);
                 (place.depth, Reverse(parent_rows))
             });
         }
         let mut doubted = Vec::new();
-        for (number, place) in self.places.iter_enumerated().filter(|(_, place)| !place.is_exhausted) {
+        for (number, place) in self
+            .places
+            .iter_enumerated()
+            .filter(|(_, place)| !place.is_exhausted)
+        {
             for link in &self.schema.tables[place.table].links {
                 let path = link.path_from(&place.path);
                 // An array in an array is in the same table, at the same path.
@@ -107,7 +125,11 @@ impl<'s> Places<'s> {
         }
         while let Some(table) = doubted.pop() {
             if self.uncertain.insert(table) {
-                doubted.extend(self.joins.range((table, ROOT_TABLE)..(table + 1, ROOT_TABLE)).map(|&(_, child)| child));
+                doubted.extend(
+                    self.joins
+                        .range((table, ROOT_TABLE)..(table + 1, ROOT_TABLE))
+                        .map(|&(_, child)| child),
+                );
             }
         }
     }
@@ -129,23 +151,38 @@ impl<'s> Places<'s> {
             }
             paths.push(path.clone());
         }
-        (paths, if self.uncertain.contains(&table) { MorePaths::Maybe } else { MorePaths::No })
+        (
+            paths,
+            if self.uncertain.contains(&table) {
+                MorePaths::Maybe
+            } else {
+                MorePaths::No
+            },
+        )
     }
 
     /// A path at which some document has the column's field.
     pub fn column_path(&self, table: TableId, column: ColumnId) -> Option<Path> {
         let role = &self.schema.tables[table].columns[column].role;
-        let ColumnRole::Field(keys) = role else { return role.path().cloned() };
+        let ColumnRole::Field(keys) = role else {
+            return role.path().cloned();
+        };
         self.by_table[table].iter().find_map(|&number| {
             let place = &self.places[number];
             let is_own_value = *place.columns.get(&column)?;
-            Some(if is_own_value { place.path.clone() } else { place.path.join(keys) })
+            Some(if is_own_value {
+                place.path.clone()
+            } else {
+                place.path.join(keys)
+            })
         })
     }
 
     /// The tables on the way from the root to a table's first path. Empty if it has none.
     pub fn route(&self, table: TableId) -> Vec<TableId> {
-        let upwards = std::iter::successors(self.by_table[table].first().copied(), |&place| self.places[place].parent);
+        let upwards = std::iter::successors(self.by_table[table].first().copied(), |&place| {
+            self.places[place].parent
+        });
         let mut route: Vec<TableId> = upwards.map(|place| self.places[place].table).collect();
         route.reverse();
         route
@@ -155,8 +192,13 @@ impl<'s> Places<'s> {
     pub fn tree(&self) -> Vec<(TableId, Option<TableId>)> {
         let mut children = index_vec![Vec::new(); self.schema.tables.len()];
         for (table, declared_parent) in self.schema.tree() {
-            let above = self.by_table[table].first().and_then(|&place| self.places[place].parent);
-            if let Some(parent) = above.map(|place| self.places[place].table).or(declared_parent) {
+            let above = self.by_table[table]
+                .first()
+                .and_then(|&place| self.places[place].parent);
+            if let Some(parent) = above
+                .map(|place| self.places[place].table)
+                .or(declared_parent)
+            {
                 children[parent].push(table);
             }
         }

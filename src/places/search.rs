@@ -37,7 +37,11 @@ struct Search<'s> {
     seen_columns: HashSet<(TableId, ColumnId)>,
 }
 
-pub fn find_places<'s>(db: &'s Transaction<'s>, root: RootId, schema: &'s Schema) -> Result<Places<'s>> {
+pub fn find_places<'s>(
+    db: &'s Transaction<'s>,
+    root: RootId,
+    schema: &'s Schema,
+) -> Result<Places<'s>> {
     let mut search = Search {
         db,
         root,
@@ -65,18 +69,30 @@ pub fn find_places<'s>(db: &'s Transaction<'s>, root: RootId, schema: &'s Schema
 fn allowances(schema: &Schema) -> IndexVec<TableId, usize> {
     let total: i64 = schema.tables.iter().map(|table| table.row_count).sum();
     // Still a limit, since a shared row is met once for each of its places.
-    let each = if total <= FEW_ROWS { MOST_ROWS } else { MOST_ROWS_OF_TABLE.min(MOST_ROWS / schema.tables.len()) };
+    let each = if total <= FEW_ROWS {
+        MOST_ROWS
+    } else {
+        MOST_ROWS_OF_TABLE.min(MOST_ROWS / schema.tables.len())
+    };
     index_vec![each; schema.tables.len()]
 }
 
 /// The id by which a row's children through a link are found.
 fn joining_id<'r>(schema: &Schema, row: &'r LinkedRow, link: &Link) -> Option<&'r str> {
-    if schema.tables[link.table].is_shared() { row.child_id.as_deref() } else { Some(&row.id) }
+    if schema.tables[link.table].is_shared() {
+        row.child_id.as_deref()
+    } else {
+        Some(&row.id)
+    }
 }
 
 fn links(shape: &Shape) -> impl Iterator<Item = Link> {
     shape.1.iter().filter_map(|part| match part {
-        Part::Rows(nesting, path, table) => Some(Link { path: path.clone(), nesting: *nesting, table: *table }),
+        Part::Rows(nesting, path, table) => Some(Link {
+            path: path.clone(),
+            nesting: *nesting,
+            table: *table,
+        }),
         _ => None,
     })
 }
@@ -94,7 +110,9 @@ impl Search<'_> {
         if let Some(shape) = self.shapes.get(&(table, id)) {
             return Ok(Rc::clone(shape));
         }
-        let shape = Rc::new(shapes::get(self.db, self.root, table, id)?.unwrap_or(Shape(Body::Object, Vec::new())));
+        let shape = Rc::new(
+            shapes::get(self.db, self.root, table, id)?.unwrap_or(Shape(Body::Object, Vec::new())),
+        );
         self.shapes.insert((table, id), Rc::clone(&shape));
         Ok(shape)
     }
@@ -112,11 +130,17 @@ impl Search<'_> {
             for (shape, rows) in by_shape {
                 let shape = self.shape(table, shape)?;
                 for column in columns(&shape) {
-                    self.found.places[place].columns.entry(column).or_insert(shape.0 == Body::Value);
+                    self.found.places[place]
+                        .columns
+                        .entry(column)
+                        .or_insert(shape.0 == Body::Value);
                     self.seen_columns.insert((table, column));
                 }
                 for link in links(&shape) {
-                    let ids: Vec<&str> = rows.iter().filter_map(|row| joining_id(schema, row, &link)).collect();
+                    let ids: Vec<&str> = rows
+                        .iter()
+                        .filter_map(|row| joining_id(schema, row, &link))
+                        .collect();
                     parent_ids.entry(link).or_default().extend(ids);
                 }
             }
@@ -171,7 +195,8 @@ impl Search<'_> {
         let table = &self.schema.tables[number];
         let mut is_complete = true;
         for (position, column) in table.columns.iter_enumerated() {
-            is_complete &= column.role.path().is_none() || self.seen_columns.contains(&(number, position));
+            is_complete &=
+                column.role.path().is_none() || self.seen_columns.contains(&(number, position));
         }
         if is_complete {
             return Ok(());
@@ -179,12 +204,16 @@ impl Search<'_> {
         let mut wanted = shapes::all(self.db, self.root, number)?;
         let mut after = i64::MIN;
         loop {
-            wanted.retain(|(_, shape)| columns(shape).any(|column| !self.seen_columns.contains(&(number, column))));
+            wanted.retain(|(_, shape)| {
+                columns(shape).any(|column| !self.seen_columns.contains(&(number, column)))
+            });
             let ids: Vec<i64> = wanted.iter().map(|(id, _)| *id).collect();
             if ids.is_empty() {
                 return Ok(());
             }
-            let Some(row) = next_row_with_shape(self.db, table, after, &ids)? else { return Ok(()) };
+            let Some(row) = next_row_with_shape(self.db, table, after, &ids)? else {
+                return Ok(());
+            };
             after = row.rowid;
             // Even if the row has lost its parent, or every such row would be tried.
             wanted.retain(|(id, _)| *id != row.shape);
@@ -202,7 +231,9 @@ impl Search<'_> {
             if !passed.insert((current.0, current.1.rowid)) {
                 return Ok(());
             }
-            let Some((parent_table, parent, link)) = self.parent_of(current.0, &current.1)? else { return Ok(()) };
+            let Some((parent_table, parent, link)) = self.parent_of(current.0, &current.1)? else {
+                return Ok(());
+            };
             way.push(link);
             current = (parent_table, parent);
         }
@@ -215,9 +246,17 @@ impl Search<'_> {
     }
 
     /// The parent's table, the parent, and its link to the row.
-    fn parent_of(&mut self, table: TableId, row: &LinkedRow) -> Result<Option<(TableId, LinkedRow, Link)>> {
+    fn parent_of(
+        &mut self,
+        table: TableId,
+        row: &LinkedRow,
+    ) -> Result<Option<(TableId, LinkedRow, Link)>> {
         let tables = &self.schema.tables;
-        let id = if tables[table].is_shared() { Some(&row.id) } else { row.parent_id.as_ref() };
+        let id = if tables[table].is_shared() {
+            Some(&row.id)
+        } else {
+            row.parent_id.as_ref()
+        };
         let Some(id) = id else { return Ok(None) };
         let column = join_columns(&tables[table]).1;
         for (number, candidate) in tables.iter_enumerated() {
@@ -226,7 +265,9 @@ impl Search<'_> {
             }
             if let Some(parent) = rows_with_ids(self.db, candidate, column, &[id], 1)?.pop() {
                 let shape = self.shape(number, parent.shape)?;
-                return Ok(links(&shape).find(|link| link.table == table).map(|link| (number, parent, link)));
+                return Ok(links(&shape)
+                    .find(|link| link.table == table)
+                    .map(|link| (number, parent, link)));
             }
         }
         Ok(None)

@@ -49,7 +49,10 @@ impl Plan {
     pub fn tables(&self) -> Vec<(&str, Vec<(&str, &'static str)>)> {
         let mut tables = Vec::new();
         for table in &self.schema.tables {
-            let columns = table.columns.iter().map(|column| (column.name.as_str(), column.declared().sql()));
+            let columns = table
+                .columns
+                .iter()
+                .map(|column| (column.name.as_str(), column.declared().sql()));
             tables.push((table.name.as_str(), columns.collect()));
         }
         tables
@@ -65,6 +68,10 @@ impl Plan {
 
     /// What a new field or type does in this load.
     pub(crate) fn schema_mode(&self) -> SchemaMode {
-        if self.is_fixed { self.rules.schema.unwrap_or_default() } else { SchemaMode::Evolve }
+        if self.is_fixed {
+            self.rules.schema.unwrap_or_default()
+        } else {
+            SchemaMode::Evolve
+        }
     }
 }

@@ -44,13 +44,24 @@ impl Encoding {
             (Encoding::MongoLong | Encoding::MongoInt, Value::Integer(_) | Value::Real(_)) => {
                 let mut digits = Vec::new();
                 Encoding::Int.write(value, &mut digits);
-                wrapped(if self == Encoding::MongoLong { "$numberLong" } else { "$numberInt" }, &digits);
+                wrapped(
+                    if self == Encoding::MongoLong {
+                        "$numberLong"
+                    } else {
+                        "$numberInt"
+                    },
+                    &digits,
+                );
             }
             (Encoding::NaN, Value::Null) => out.extend_from_slice(b"NaN"),
             (Encoding::Bool, Value::Integer(0)) => out.extend_from_slice(b"false"),
             (Encoding::Bool, Value::Integer(1)) => out.extend_from_slice(b"true"),
-            (Encoding::Int, Value::Real(real)) if real as i64 as f64 == real => number::write_integer(real as i64, out),
-            (Encoding::Json, Value::Text(text)) if Tree::default().parse(text).is_ok() => out.extend_from_slice(text),
+            (Encoding::Int, Value::Real(real)) if real as i64 as f64 == real => {
+                number::write_integer(real as i64, out)
+            }
+            (Encoding::Json, Value::Text(text)) if Tree::default().parse(text).is_ok() => {
+                out.extend_from_slice(text)
+            }
             (_, Value::Null) => out.extend_from_slice(b"null"),
             (_, Value::Integer(integer)) => number::write_integer(integer, out),
             (_, Value::Real(real)) => number::write_real(real, out),

@@ -17,7 +17,11 @@ impl Limits {
     /// Those of an empty SQLite database. They leave room below SQLite's 2,000 columns for bookkeeping and
     /// the user's own, and below 1,000 tables for root tables and shared rows.
     pub fn sqlite() -> Self {
-        Self { columns: 1980, tables: 980, names: Namespace::default() }
+        Self {
+            columns: 1980,
+            tables: 980,
+            names: Namespace::default(),
+        }
     }
 
     /// Counts a schema's tables as being there.

@@ -49,15 +49,25 @@ impl Namespace {
 
     /// Takes `wanted`, or else the first free one of `wanted_2`, `wanted_3` and so on.
     pub fn claim(&mut self, wanted: &str) -> String {
-        let wanted = if wanted.is_empty() { "_".to_owned() } else { wanted.replace('\0', "_") };
+        let wanted = if wanted.is_empty() {
+            "_".to_owned()
+        } else {
+            wanted.replace('\0', "_")
+        };
         let numbered = (2..).map(|number| format!("{wanted}_{number}"));
-        let name = std::iter::once(wanted.clone()).chain(numbered).find(|name| self.is_free(name)).unwrap_or_default();
+        let name = std::iter::once(wanted.clone())
+            .chain(numbered)
+            .find(|name| self.is_free(name))
+            .unwrap_or_default();
         self.reserve(&name);
         name
     }
 
     pub fn claim_column(&mut self, role: &ColumnRole) -> String {
-        match (role.path(), BOOKKEEPING.iter().find(|(known, _)| known == role)) {
+        match (
+            role.path(),
+            BOOKKEEPING.iter().find(|(known, _)| known == role),
+        ) {
             (Some(path), _) => self.claim(&path.joined("_")),
             (None, found) => self.claim(found.map_or("", |(_, name)| name)),
         }
@@ -65,20 +75,26 @@ impl Namespace {
 
     pub fn claim_table(&mut self, root: &str, key: &TableKey, naming: Names) -> String {
         let wanted = key.wanted_name(root, naming);
-        let is_usable =
-            !is_reserved(&wanted) && !wanted.is_empty() && (key.role == TableRole::Root || self.is_free(&wanted));
+        let is_usable = !is_reserved(&wanted)
+            && !wanted.is_empty()
+            && (key.role == TableRole::Root || self.is_free(&wanted));
         let name = match key.role {
             _ if is_usable => wanted,
             TableRole::Root => format!("root_{wanted}"),
             _ => format!("{root}_{wanted}"),
         };
         self.table_count += 1;
-        self.claim(&if is_reserved(&name) { format!("root_{name}") } else { name })
+        self.claim(&if is_reserved(&name) {
+            format!("root_{name}")
+        } else {
+            name
+        })
     }
 }
 
 fn is_reserved(name: &str) -> bool {
-    ["sqlite_", "_denest_"]
-        .iter()
-        .any(|prefix| name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix)))
+    ["sqlite_", "_denest_"].iter().any(|prefix| {
+        name.get(..prefix.len())
+            .is_some_and(|start| start.eq_ignore_ascii_case(prefix))
+    })
 }

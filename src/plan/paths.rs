@@ -20,7 +20,8 @@ pub enum StoredAs {
 impl Schema {
     /// For each table, up to `most` of the shortest paths that lead to its rows, passing no table twice.
     pub fn table_paths(&self, most: usize) -> IndexVec<TableId, Vec<Path>> {
-        let mut paths: IndexVec<TableId, Vec<Path>> = self.tables.iter().map(|_| Vec::new()).collect();
+        let mut paths: IndexVec<TableId, Vec<Path>> =
+            self.tables.iter().map(|_| Vec::new()).collect();
         if self.tables.is_empty() {
             return paths;
         }
@@ -30,7 +31,11 @@ impl Schema {
             if paths[table].len() == most || paths[table].contains(&path) {
                 continue;
             }
-            for link in self.tables[table].links.iter().filter(|link| !way.contains(&link.table)) {
+            for link in self.tables[table]
+                .links
+                .iter()
+                .filter(|link| !way.contains(&link.table))
+            {
                 queue.push_back(([&way[..], &[link.table]].concat(), link.path_from(&path)));
             }
             paths[table].push(path);
@@ -42,14 +47,18 @@ impl Schema {
     pub fn known_paths(&self) -> Vec<Path> {
         let mut known = Vec::new();
         for (paths, table) in self.table_paths(3).iter().zip(&self.tables) {
-            let fields = table.columns.iter().filter_map(|column| match &column.role {
-                ColumnRole::Field(keys) => Some(keys),
-                _ => None,
-            });
+            let fields = table
+                .columns
+                .iter()
+                .filter_map(|column| match &column.role {
+                    ColumnRole::Field(keys) => Some(keys),
+                    _ => None,
+                });
             for keys in fields.chain(table.links.iter().map(|link| &link.path)) {
                 for length in 1..=keys.steps.len() {
-                    known
-                        .extend(paths.iter().map(|path| Path { steps: [&path.steps, &keys.steps[..length]].concat() }));
+                    known.extend(paths.iter().map(|path| Path {
+                        steps: [&path.steps, &keys.steps[..length]].concat(),
+                    }));
                 }
             }
         }
@@ -62,13 +71,23 @@ impl Schema {
         let has_rows = |nesting| stored.contains(&StoredAs::Rows(nesting));
         let is_root = pattern.steps.is_empty();
         match action {
-            Action::Flatten if is_root => Some("it is the document itself; '**' flattens all that is in it"),
+            Action::Flatten if is_root => {
+                Some("it is the document itself; '**' flattens all that is in it")
+            }
             Action::Flatten if stored.contains(&StoredAs::Inline) => None,
-            Action::Flatten if has_rows(Nesting::Array) => Some("it is an array, whose elements stay rows"),
+            Action::Flatten if has_rows(Nesting::Array) => {
+                Some("it is an array, whose elements stay rows")
+            }
             Action::Flatten => Some("there is no object with fields there"),
-            Action::Map if !has_rows(Nesting::Map) => Some("there is no object there, or --no-map overrules it"),
+            Action::Map if !has_rows(Nesting::Map) => {
+                Some("there is no object there, or --no-map overrules it")
+            }
             Action::Share if !has_rows(Nesting::Shared) => Some("there is no object there"),
-            Action::Type(_) if !stored.iter().any(|stored| matches!(stored, StoredAs::Column { .. })) => {
+            Action::Type(_)
+                if !stored
+                    .iter()
+                    .any(|stored| matches!(stored, StoredAs::Column { .. })) =>
+            {
                 Some("there is no scalar there")
             }
             _ => None,
@@ -101,11 +120,16 @@ impl Schema {
             };
             let table = &self.tables[number];
             for (column, known) in table.columns.iter_enumerated() {
-                let ColumnRole::Field(path) = &known.role else { continue };
+                let ColumnRole::Field(path) = &known.role else {
+                    continue;
+                };
                 // Scalar elements have the path of their array.
                 let is_own_value = is_match(&at) && *path == Path::of_keys(["value"]);
                 if is_match(&follow(path, &mut found)) || is_own_value {
-                    found.push(StoredAs::Column { table: number, column });
+                    found.push(StoredAs::Column {
+                        table: number,
+                        column,
+                    });
                 }
             }
             for link in &table.links {

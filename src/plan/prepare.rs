@@ -57,17 +57,31 @@ impl<'p> Preparer<'p> {
             None => Reshaper::new(&plan.rules),
         };
         let states = (plan.schema_mode() != SchemaMode::Evolve).then(|| PathStates::new(plan));
-        Self { plan, reshaper, states, tree: Tree::default(), effects: RuleEffects::default() }
+        Self {
+            plan,
+            reshaper,
+            states,
+            tree: Tree::default(),
+            effects: RuleEffects::default(),
+        }
     }
 
     /// Leaves the document in `tree`.
     pub fn prepare(&mut self, json: &[u8]) -> Result<Prepared> {
-        self.tree.parse(json).map_err(|error| Error::input(error.cause.to_string()))?;
+        self.tree
+            .parse(json)
+            .map_err(|error| Error::input(error.cause.to_string()))?;
         let mut prepared = Prepared::default();
         if !self.reshaper.is_idle() {
-            let before = self.plan.stored_under.is_some().then(|| canonical(&self.tree, ROOT));
-            self.reshaper.apply(&mut self.tree, &mut self.effects.matched)?;
-            prepared.is_reshaped = before.is_some_and(|before| before != canonical(&self.tree, ROOT));
+            let before = self
+                .plan
+                .stored_under
+                .is_some()
+                .then(|| canonical(&self.tree, ROOT));
+            self.reshaper
+                .apply(&mut self.tree, &mut self.effects.matched)?;
+            prepared.is_reshaped =
+                before.is_some_and(|before| before != canonical(&self.tree, ROOT));
         }
         if let Some(states) = &mut self.states {
             let novelties = find_novelties(self.plan, states, &self.tree)?;
@@ -81,26 +95,50 @@ impl<'p> Preparer<'p> {
     fn drop_novelties(&mut self, novelties: &[Novelty]) -> Result<Vec<(Path, usize)>> {
         if self.plan.schema_mode() == SchemaMode::Freeze {
             let mut error = Error::from(Question::SchemaFrozen);
-            for Novelty { node, field, is_new_type } in novelties.iter().take(5) {
-                let what = if *is_new_type { "new type in" } else { "new field" };
+            for Novelty {
+                node,
+                field,
+                is_new_type,
+            } in novelties.iter().take(5)
+            {
+                let what = if *is_new_type {
+                    "new type in"
+                } else {
+                    "new field"
+                };
                 error = error.hint(format!("{what} {field}: {}", excerpt(self.tree.raw(*node))));
             }
             return Err(error);
         }
         if novelties[0].node == ROOT {
-            let cause = "under --schema ignore nothing is left of this document, since its own type is new";
+            let cause =
+                "under --schema ignore nothing is left of this document, since its own type is new";
             return Err(Error::input(cause));
         }
         let mut retyped = BTreeSet::new();
         for novelty in novelties {
-            *self.effects.ignored.entry(novelty.field.clone()).or_default() += 1;
+            *self
+                .effects
+                .ignored
+                .entry(novelty.field.clone())
+                .or_default() += 1;
             if novelty.is_new_type && retyped.len() < 100 {
                 retyped.insert(Path::of_node(&self.tree, novelty.node));
             }
         }
         let mut text = Vec::new();
-        write_without(&self.tree, ROOT, &novelties.iter().map(|novelty| novelty.node).collect(), &mut text);
-        self.tree.parse(&text).map_err(|error| Error::input(error.cause.to_string()))?;
-        Ok(retyped.into_iter().map(|path| (path.clone(), path.count_values(&self.tree))).collect())
+        write_without(
+            &self.tree,
+            ROOT,
+            &novelties.iter().map(|novelty| novelty.node).collect(),
+            &mut text,
+        );
+        self.tree
+            .parse(&text)
+            .map_err(|error| Error::input(error.cause.to_string()))?;
+        Ok(retyped
+            .into_iter()
+            .map(|path| (path.clone(), path.count_values(&self.tree)))
+            .collect())
     }
 }

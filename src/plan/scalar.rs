@@ -29,7 +29,10 @@ pub enum Cell {
 
 impl Cell {
     pub fn text(range: Range<usize>) -> Self {
-        Self::Text { length: range.len() as u32, start: range.start }
+        Self::Text {
+            length: range.len() as u32,
+            start: range.start,
+        }
     }
 
     /// The value, given the text that the cell points into. `NextId` needs the rows, and is NULL here.
@@ -53,15 +56,24 @@ pub struct Scalar {
 
 impl Scalar {
     fn new(cell: Cell, encoding: Encoding, value_type: ValueType) -> Self {
-        Self { cell, encoding, value_type }
+        Self {
+            cell,
+            encoding,
+            value_type,
+        }
     }
 
     fn integer(integer: i64) -> Self {
-        let fits_double = integer.unsigned_abs() <= 1 << 53 || integer as f64 as i128 == i128::from(integer);
+        let fits_double =
+            integer.unsigned_abs() <= 1 << 53 || integer as f64 as i128 == i128::from(integer);
         Self::new(
             Cell::Integer(integer),
             Encoding::Int,
-            if fits_double { ValueType::Integer } else { ValueType::WideInteger },
+            if fits_double {
+                ValueType::Integer
+            } else {
+                ValueType::WideInteger
+            },
         )
     }
 
@@ -106,7 +118,9 @@ impl DateForm {
     #[inline]
     pub fn is_scalar(self, tree: &Tree, object: NodeId) -> bool {
         mongo::member(tree, object).is_some_and(|member| {
-            self == Self::Sortable || tree.kind(member) == Kind::String || self.text(tree, member).is_some()
+            self == Self::Sortable
+                || tree.kind(member) == Kind::String
+                || self.text(tree, member).is_some()
         })
     }
 
@@ -114,9 +128,11 @@ impl DateForm {
     fn text(self, tree: &Tree, date: NodeId) -> Option<String> {
         match self {
             Self::Sortable => mongo::sortable_date(tree, date),
-            Self::Format1 => {
-                Some(jiff::Timestamp::from_millisecond(mongo::milliseconds(tree, date)?).ok()?.to_string())
-            }
+            Self::Format1 => Some(
+                jiff::Timestamp::from_millisecond(mongo::milliseconds(tree, date)?)
+                    .ok()?
+                    .to_string(),
+            ),
         }
     }
 }
@@ -151,7 +167,11 @@ impl Converter<'_> {
             Kind::True => Scalar::new(Cell::Integer(1), Encoding::Bool, ValueType::Boolean),
             Kind::Integer => match number::to_integer(tree.raw(node)) {
                 Some(integer) => Scalar::integer(integer),
-                None => Scalar::new(self.borrowed(tree.raw_range(node)), Encoding::Json, ValueType::Digits),
+                None => Scalar::new(
+                    self.borrowed(tree.raw_range(node)),
+                    Encoding::Json,
+                    ValueType::Digits,
+                ),
             },
             Kind::Decimal | Kind::NonFinite => Scalar::real(tree.raw(node)),
             Kind::Object | Kind::Array => match mongo::member(tree, node) {
@@ -167,13 +187,25 @@ impl Converter<'_> {
             return Scalar::new(self.borrowed(range), Encoding::Text, ValueType::Text);
         }
         let readable = string::readable(&self.tree.text()[range]);
-        Scalar::new(self.written(|out| out.extend(readable.bytes())), Encoding::Exact, ValueType::Text)
+        Scalar::new(
+            self.written(|out| out.extend(readable.bytes())),
+            Encoding::Exact,
+            ValueType::Text,
+        )
     }
 
     pub fn json(&mut self, node: NodeId) -> Scalar {
         let (tree, mut is_faithful) = (self.tree, true);
         let cell = self.written(|out| is_faithful = tree.write_strict(node, out));
-        Scalar::new(cell, if is_faithful { Encoding::Json } else { Encoding::Exact }, ValueType::Text)
+        Scalar::new(
+            cell,
+            if is_faithful {
+                Encoding::Json
+            } else {
+                Encoding::Exact
+            },
+            ValueType::Text,
+        )
     }
 
     fn unwrapped(&mut self, member: NodeId) -> Scalar {
@@ -182,9 +214,14 @@ impl Converter<'_> {
             && let Some(date) = self.dates.text(tree, member)
             && (tree.kind(member) != Kind::String || tree.string(member) != date.as_bytes())
         {
-            return Scalar::new(self.written(|out| out.extend(date.bytes())), Encoding::Exact, ValueType::Text);
+            return Scalar::new(
+                self.written(|out| out.extend(date.bytes())),
+                Encoding::Exact,
+                ValueType::Text,
+            );
         }
-        let integer = || Scalar::integer(mongo::plain_integer(tree.string(member)).unwrap_or_default());
+        let integer =
+            || Scalar::integer(mongo::plain_integer(tree.string(member)).unwrap_or_default());
         match tree.key(member) {
             b"$oid" => self.scalar(member).encoded_as(Encoding::MongoId),
             b"$date" => self.scalar(member).encoded_as(Encoding::MongoDate),
@@ -198,7 +235,10 @@ impl Converter<'_> {
     #[inline]
     pub fn convert(&mut self, node: NodeId, conversion: Conversion) -> Result<Scalar> {
         let tree = self.tree;
-        if conversion.has_missing_marks && tree.kind(node) == Kind::String && is_missing_mark(tree.string(node)) {
+        if conversion.has_missing_marks
+            && tree.kind(node) == Kind::String
+            && is_missing_mark(tree.string(node))
+        {
             let value_type = conversion.to.map_or(ValueType::Nothing, ValueType::from);
             return Ok(Scalar::new(Cell::Null, Encoding::Exact, value_type));
         }
@@ -213,18 +253,41 @@ impl Converter<'_> {
         let natural = self.scalar(node);
         let value_type = ValueType::from(to);
         if natural.value_type.is_as_asked(to) || natural.encoding == Encoding::Null {
-            return Ok(Scalar { value_type, ..natural });
+            return Ok(Scalar {
+                value_type,
+                ..natural
+            });
         }
-        let inner = if tree.kind(node) == Kind::Object { node + 1 } else { node };
-        let spelled = if tree.kind(inner) == Kind::String { tree.string_range(inner) } else { tree.raw_range(inner) };
+        let inner = if tree.kind(node) == Kind::Object {
+            node + 1
+        } else {
+            node
+        };
+        let spelled = if tree.kind(inner) == Kind::String {
+            tree.string_range(inner)
+        } else {
+            tree.raw_range(inner)
+        };
         let digits = numeral(&tree.text()[spelled.clone()], tree.kind(inner));
         let cell = match to {
             ColumnType::Text => Some(self.borrowed(spelled)),
-            ColumnType::Integer => digits.as_deref().and_then(number::to_whole).map(Cell::Integer),
+            ColumnType::Integer => digits
+                .as_deref()
+                .and_then(number::to_whole)
+                .map(Cell::Integer),
             ColumnType::Real => digits.map(|digits| Cell::Real(number::to_real(&digits).0)),
         };
-        let unfit = || Error::input(format!("{} will not convert to {to}", excerpt(tree.raw(node))));
-        Ok(Scalar::new(cell.ok_or_else(unfit)?, Encoding::Exact, value_type))
+        let unfit = || {
+            Error::input(format!(
+                "{} will not convert to {to}",
+                excerpt(tree.raw(node))
+            ))
+        };
+        Ok(Scalar::new(
+            cell.ok_or_else(unfit)?,
+            Encoding::Exact,
+            value_type,
+        ))
     }
 }
 
@@ -236,7 +299,10 @@ fn numeral(text: &[u8], kind: Kind) -> Option<Vec<u8>> {
         (_, [b'-', rest @ ..]) => (b"-", rest),
         (_, [b'+', rest @ ..] | rest) => (b"", rest),
     };
-    let zeros = rest.windows(2).take_while(|pair| pair[0] == b'0' && pair[1].is_ascii_digit()).count();
+    let zeros = rest
+        .windows(2)
+        .take_while(|pair| pair[0] == b'0' && pair[1].is_ascii_digit())
+        .count();
     let zero: &[u8] = if rest.starts_with(b".") { b"0" } else { b"" };
     Some([sign, zero, &rest[zeros..]].concat())
         .filter(|number| number::kind_of(number).is_some() && !rest.starts_with(b"-"))

@@ -42,7 +42,9 @@ impl Column {
 
     /// Whether the column could not have the name of its key.
     pub fn is_substitute(&self) -> bool {
-        self.role.path().is_some_and(|path| path.joined("_") != self.name)
+        self.role
+            .path()
+            .is_some_and(|path| path.joined("_") != self.name)
     }
 }
 
@@ -59,7 +61,11 @@ impl Link {
     /// The path of the linked rows, given that of the rows they are linked from.
     pub fn path_from(&self, parent: &Path) -> Path {
         let path = parent.join(&self.path);
-        if self.nesting == Nesting::Map { path.with(Step::AnyKey) } else { path }
+        if self.nesting == Nesting::Map {
+            path.with(Step::AnyKey)
+        } else {
+            path
+        }
     }
 }
 
@@ -123,12 +129,19 @@ impl Table {
 
     /// The tables whose rows have rows of this one as parents.
     pub fn child_tables(&self) -> BTreeSet<TableId> {
-        self.links.iter().filter(|link| link.nesting != Nesting::Shared).map(|link| link.table).collect()
+        self.links
+            .iter()
+            .filter(|link| link.nesting != Nesting::Shared)
+            .map(|link| link.table)
+            .collect()
     }
 
     /// The table that `__child_id__` points into.
     pub fn shared_table(&self) -> Option<TableId> {
-        self.links.iter().find(|link| link.nesting == Nesting::Shared).map(|link| link.table)
+        self.links
+            .iter()
+            .find(|link| link.nesting == Nesting::Shared)
+            .map(|link| link.table)
     }
 }
 
@@ -146,7 +159,12 @@ pub struct Schema {
 
 impl Schema {
     pub fn new(root: &str) -> Self {
-        Self { root: root.to_owned(), tables: IndexVec::new(), is_full: false, keys: IndexSet::default() }
+        Self {
+            root: root.to_owned(),
+            tables: IndexVec::new(),
+            is_full: false,
+            keys: IndexSet::default(),
+        }
     }
 
     pub fn push_table(&mut self, table: Table) -> TableId {
@@ -170,7 +188,8 @@ impl Schema {
         if self.tables.is_empty() {
             return Vec::new();
         }
-        let mut children: IndexVec<TableId, Vec<TableId>> = self.tables.iter().map(|_| Vec::new()).collect();
+        let mut children: IndexVec<TableId, Vec<TableId>> =
+            self.tables.iter().map(|_| Vec::new()).collect();
         let mut reached = BTreeSet::from([ROOT_TABLE]);
         let mut level = vec![ROOT_TABLE];
         while !level.is_empty() {
@@ -188,12 +207,19 @@ impl Schema {
     }
 
     /// Lists the tree that has these children under each table.
-    pub fn in_tree_order(children: &IndexVec<TableId, Vec<TableId>>) -> Vec<(TableId, Option<TableId>)> {
+    pub fn in_tree_order(
+        children: &IndexVec<TableId, Vec<TableId>>,
+    ) -> Vec<(TableId, Option<TableId>)> {
         let mut order = Vec::new();
         let mut stack = vec![(ROOT_TABLE, None)];
         while let Some((table, parent)) = stack.pop() {
             order.push((table, parent));
-            stack.extend(children[table].iter().rev().map(|&child| (child, Some(table))));
+            stack.extend(
+                children[table]
+                    .iter()
+                    .rev()
+                    .map(|&child| (child, Some(table))),
+            );
         }
         order
     }

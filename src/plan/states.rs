@@ -126,7 +126,9 @@ impl PathStates {
     pub fn new(plan: &Plan) -> Self {
         let mut states = Self {
             maps: plan.maps.clone(),
-            matcher: plan.rules.matcher(|action| !action.reshapes() && action != Action::Carry),
+            matcher: plan
+                .rules
+                .matcher(|action| !action.reshapes() && action != Action::Carry),
             naming: plan.rules.names.unwrap_or_default(),
             max_depth: plan.rules.max_depth,
             numeric_columns: plan.column_kinds.columns_with_missing_marks(),
@@ -138,7 +140,11 @@ impl PathStates {
         };
         let table = states.key_id(TableKey::root());
         let root = states.ruled(states.matcher.start(), Site::default(), table);
-        states.states.push(PathState { keeps_json: false, record: Treatment::Record, ..root });
+        states.states.push(PathState {
+            keeps_json: false,
+            record: Treatment::Record,
+            ..root
+        });
         states
     }
 
@@ -181,7 +187,9 @@ impl PathStates {
                 Action::Map => as_map = true,
                 Action::NoMap => as_record = true,
                 Action::Share => state.record = Treatment::Shared,
-                Action::Flatten if state.record == Treatment::Record => state.record = Treatment::Inline,
+                Action::Flatten if state.record == Treatment::Record => {
+                    state.record = Treatment::Inline
+                }
                 _ => {}
             }
             if matches!(action, Action::Share | Action::Flatten) && path.ends_in_key() {
@@ -199,28 +207,48 @@ impl PathStates {
 
     fn child_table(&mut self, holder: KeyId, keys: &Path, role: TableRole) -> KeyId {
         let holder = self.table_key(holder);
-        let mut steps = if self.naming == Names::Path { holder.steps.clone() } else { Vec::new() };
+        let mut steps = if self.naming == Names::Path {
+            holder.steps.clone()
+        } else {
+            Vec::new()
+        };
         steps.push(keys.clone());
-        let within = if holder.role == TableRole::Shared { &holder.steps } else { &holder.within }.clone();
-        self.key_id(TableKey { role, steps, within })
+        let within = if holder.role == TableRole::Shared {
+            &holder.steps
+        } else {
+            &holder.within
+        }
+        .clone();
+        self.key_id(TableKey {
+            role,
+            steps,
+            within,
+        })
     }
 
     /// The table of the shared rows that the rows at a state point to.
     pub fn shared_table(&mut self, state: StateId) -> KeyId {
         let steps = self.table_key(self.states[state].table).steps.clone();
-        self.key_id(TableKey { role: TableRole::Shared, steps, within: Vec::new() })
+        self.key_id(TableKey {
+            role: TableRole::Shared,
+            steps,
+            within: Vec::new(),
+        })
     }
 
     /// Whether every scalar member of the object here is stored as it is.
     #[inline]
     pub fn is_unruled(&self, state: StateId) -> bool {
-        self.states[state].progress.is_dead() && (state != ROOT_STATE || self.numeric_columns.is_empty())
+        self.states[state].progress.is_dead()
+            && (state != ROOT_STATE || self.numeric_columns.is_empty())
     }
 
     #[inline]
     pub fn member(&mut self, object: StateId, key: &[u8]) -> StateId {
         let hash = self.hasher.hash_one((object, key));
-        match self.members.find(hash, |(parent, known, _)| *parent == object && **known == *key) {
+        match self.members.find(hash, |(parent, known, _)| {
+            *parent == object && **known == *key
+        }) {
             Some(&(_, _, state)) => state,
             None => self.new_member(object, key, hash),
         }
@@ -234,7 +262,11 @@ impl PathStates {
             _ => self.states[object].table,
         };
         let parent = &self.states[object];
-        let site = Site { outer: parent.site.key.clone(), key: Some(key.to_vec()), depth: 0 };
+        let site = Site {
+            outer: parent.site.key.clone(),
+            key: Some(key.to_vec()),
+            depth: 0,
+        };
         let mut state = self.ruled(self.matcher.step(&parent.progress, key), site, holder);
         if parent.record == Treatment::Inline {
             state.keys = parent.keys.clone();
@@ -248,28 +280,51 @@ impl PathStates {
         state.level = parent.level + 1;
         state.conversion.has_missing_marks = object == ROOT_STATE && self.is_numeric_column(key);
         let below = self.matcher.step(&state.progress, NO_KEY);
-        let shares_entries = self.matcher.matches(&below).any(|(_, action)| *action == Action::Share);
-        let role = if state.record == Treatment::Shared || shares_entries { TableRole::Link } else { TableRole::Child };
+        let shares_entries = self
+            .matcher
+            .matches(&below)
+            .any(|(_, action)| *action == Action::Share);
+        let role = if state.record == Treatment::Shared || shares_entries {
+            TableRole::Link
+        } else {
+            TableRole::Child
+        };
         state.table = self.child_table(state.holder, &state.keys, role);
         let state = self.states.push(state);
         let hasher = &self.hasher;
         self.members
-            .insert_unique(hash, (object, key.into(), state), |(parent, key, _)| hasher.hash_one((*parent, &**key)));
+            .insert_unique(hash, (object, key.into(), state), |(parent, key, _)| {
+                hasher.hash_one((*parent, &**key))
+            });
         state
     }
 
     /// Whether a member of the document is a table's column of numbers.
     pub fn is_numeric_column(&self, key: &[u8]) -> bool {
-        self.numeric_columns.iter().any(|name| name.as_bytes() == key)
+        self.numeric_columns
+            .iter()
+            .any(|name| name.as_bytes() == key)
     }
 
     /// The state of an array's elements or a map's entries. They are rows, so they are never inline.
     fn inner(&mut self, container: StateId, progress: Progress) -> StateId {
-        let PathState { site, mut table, level, .. } = self.states[container].clone();
+        let PathState {
+            site,
+            mut table,
+            level,
+            ..
+        } = self.states[container].clone();
         if container == ROOT_STATE {
             table = self.child_table(table, &Path::default(), TableRole::Child);
         }
-        let mut state = self.ruled(progress, Site { depth: site.depth + 1, ..site.clone() }, table);
+        let mut state = self.ruled(
+            progress,
+            Site {
+                depth: site.depth + 1,
+                ..site.clone()
+            },
+            table,
+        );
         if state.record == Treatment::Inline {
             state.record = Treatment::Record;
         }
@@ -325,7 +380,8 @@ impl PathStates {
             return Some(Treatment::Column(here.conversion));
         }
         // An array directly inside an array or a map puts its elements one level further down.
-        let level = here.level + usize::from(kind == ValueKind::Array && here.keys.steps.is_empty());
+        let level =
+            here.level + usize::from(kind == ValueKind::Array && here.keys.steps.is_empty());
         if state != ROOT_STATE && self.max_depth.is_some_and(|most| level > most) {
             return Some(Treatment::Json);
         }
@@ -333,17 +389,26 @@ impl PathStates {
             return Some(Treatment::Array);
         }
         let is_empty = kind == ValueKind::EmptyObject;
-        if here.choice.and_then(|choice| choice.is_map(is_empty)).is_none() {
+        if here
+            .choice
+            .and_then(|choice| choice.is_map(is_empty))
+            .is_none()
+        {
             self.states[state].choice = self.maps.get(&self.site(state)).copied();
         }
         let here = &self.states[state];
-        Some(if here.choice?.is_map(is_empty)? { Treatment::Map } else { here.record })
+        Some(if here.choice?.is_map(is_empty)? {
+            Treatment::Map
+        } else {
+            here.record
+        })
     }
 
     /// What becomes of a value. An object that nothing has been decided about is a record.
     #[inline]
     pub fn treatment(&mut self, state: StateId, kind: ValueKind) -> Treatment {
-        self.settled_treatment(state, kind).unwrap_or(self.states[state].record)
+        self.settled_treatment(state, kind)
+            .unwrap_or(self.states[state].record)
     }
 
     /// The last keys on the way to a state.

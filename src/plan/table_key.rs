@@ -31,7 +31,11 @@ pub struct TableKey {
 
 impl TableKey {
     pub fn root() -> Self {
-        Self { role: TableRole::Root, steps: Vec::new(), within: Vec::new() }
+        Self {
+            role: TableRole::Root,
+            steps: Vec::new(),
+            within: Vec::new(),
+        }
     }
 
     pub fn has_parent(&self) -> bool {
@@ -45,14 +49,26 @@ impl TableKey {
 
     /// The table's name, if nothing is in the way.
     pub fn wanted_name(&self, root: &str, naming: Names) -> String {
-        let steps =
-            self.steps.iter().map(|keys| if keys.steps.is_empty() { "items".to_owned() } else { keys.joined("_") });
+        let steps = self.steps.iter().map(|keys| {
+            if keys.steps.is_empty() {
+                "items".to_owned()
+            } else {
+                keys.joined("_")
+            }
+        });
         let name = match (naming, self.steps.as_slice()) {
             (Names::Name, [keys]) if keys.steps.is_empty() => format!("{root}_items"),
             (Names::Name, [keys]) => keys.joined("_"),
-            _ => std::iter::once(root.to_owned()).chain(steps).collect::<Vec<_>>().join("__"),
+            _ => std::iter::once(root.to_owned())
+                .chain(steps)
+                .collect::<Vec<_>>()
+                .join("__"),
         };
-        if self.role == TableRole::Link { format!("{name}_links") } else { name }
+        if self.role == TableRole::Link {
+            format!("{name}_links")
+        } else {
+            name
+        }
     }
 }
 
@@ -91,7 +107,11 @@ pub enum ColumnRole {
 impl ColumnRole {
     /// The column of the member at these keys from its row. A row's own value, which has none, is in `value`.
     pub fn field(keys: &Path) -> Self {
-        Self::Field(if keys.steps.is_empty() { Path::of_keys(["value"]) } else { keys.clone() })
+        Self::Field(if keys.steps.is_empty() {
+            Path::of_keys(["value"])
+        } else {
+            keys.clone()
+        })
     }
 
     /// The path of the user's data, if the column holds any.

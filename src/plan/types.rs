@@ -79,7 +79,9 @@ impl ValueTypes {
 
     pub fn iter(self) -> impl Iterator<Item = ValueType> {
         use ValueType::{Boolean, Digits, Integer, Real, Text, WideInteger};
-        [Text, Digits, Integer, WideInteger, Real, Boolean].into_iter().filter(move |&one| self.has(one))
+        [Text, Digits, Integer, WideInteger, Real, Boolean]
+            .into_iter()
+            .filter(move |&one| self.has(one))
     }
 
     pub fn has(self, value_type: ValueType) -> bool {
@@ -113,7 +115,11 @@ impl ValueTypes {
             (ValueType::Boolean as u8, "boolean"),
             (TEXTS, "text"),
         ];
-        kinds.into_iter().filter(|(bits, _)| self.0 & bits != 0).map(|(_, name)| name).collect()
+        kinds
+            .into_iter()
+            .filter(|(bits, _)| self.0 & bits != 0)
+            .map(|(_, name)| name)
+            .collect()
     }
 }
 
@@ -126,13 +132,26 @@ mod tests {
         for (types, declared) in [
             (&[][..], Declared::Untyped),
             (&[ValueType::Text, ValueType::Digits], Declared::Text),
-            (&[ValueType::Integer, ValueType::WideInteger], Declared::Integer),
+            (
+                &[ValueType::Integer, ValueType::WideInteger],
+                Declared::Integer,
+            ),
             (&[ValueType::Integer, ValueType::Real], Declared::Real),
-            (&[ValueType::WideInteger, ValueType::Real], Declared::Untyped),
+            (
+                &[ValueType::WideInteger, ValueType::Real],
+                Declared::Untyped,
+            ),
             (&[ValueType::Integer, ValueType::Digits], Declared::Untyped),
             (&[ValueType::Integer, ValueType::Boolean], Declared::Untyped),
         ] {
-            assert_eq!(types.iter().copied().fold(ValueTypes::default(), ValueTypes::with).declared(), declared);
+            assert_eq!(
+                types
+                    .iter()
+                    .copied()
+                    .fold(ValueTypes::default(), ValueTypes::with)
+                    .declared(),
+                declared
+            );
         }
     }
 }

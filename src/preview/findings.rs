@@ -55,7 +55,8 @@ impl Findings {
         if let Some((arrival, values)) = surveyed.overruled.first() {
             let label = &feed.jobs[surveyed.incoming.source_of(*arrival)].label;
             let line = surveyed.incoming.lines[*arrival];
-            self.first_repeating.get_or_insert_with(|| format!("{} at {label}:{line}", values[0].0));
+            self.first_repeating
+                .get_or_insert_with(|| format!("{} at {label}:{line}", values[0].0));
         }
     }
 
@@ -66,10 +67,18 @@ impl Findings {
             if self.good_documents == 0 {
                 return Err(first.hint("every document is bad, so skipping them leaves nothing"));
             }
-            notes.push(Note::Skipped { count: self.skipped.count, first: first.to_string(), are_kept: false });
+            notes.push(Note::Skipped {
+                count: self.skipped.count,
+                first: first.to_string(),
+                are_kept: false,
+            });
         }
         if let Some(first) = self.first_repeating {
-            notes.push(Note::RepeatedKeys { count: self.repeating, first, are_kept: false });
+            notes.push(Note::RepeatedKeys {
+                count: self.repeating,
+                first,
+                are_kept: false,
+            });
         }
         Ok(notes)
     }

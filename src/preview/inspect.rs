@@ -53,7 +53,10 @@ pub struct Inspection {
 /// assert_eq!(inspection.paths[1].present, 0.5);
 /// # Ok::<(), denest::Error>(())
 /// ```
-pub fn inspect<'a>(inputs: impl IntoIterator<Item = Input<'a>>, options: &LoadOptions) -> Result<Inspection> {
+pub fn inspect<'a>(
+    inputs: impl IntoIterator<Item = Input<'a>>,
+    options: &LoadOptions,
+) -> Result<Inspection> {
     let (roots, mut limits) = find_roots(inputs, options, Streams::Spooled)?;
     let mut inspection = Inspection::default();
     let mut findings = Findings::default();
@@ -75,24 +78,45 @@ impl Inspection {
         limits: &mut Limits,
         findings: &mut Findings,
     ) -> Result<()> {
-        let how = SurveyOptions { start: Survey::new(plan).with_details(), key_depth: KEY_DEPTH, looks_past_ids: true };
-        let (Surveyed { mut survey, incoming, .. }, inference) =
-            survey_and_decide(feed, plan, how, options, findings, |survey| plan.infer(survey, limits))?;
+        let how = SurveyOptions {
+            start: Survey::new(plan).with_details(),
+            key_depth: KEY_DEPTH,
+            looks_past_ids: true,
+        };
+        let (
+            Surveyed {
+                mut survey,
+                incoming,
+                ..
+            },
+            inference,
+        ) = survey_and_decide(feed, plan, how, options, findings, |survey| {
+            plan.infer(survey, limits)
+        })?;
         let mut plan = inference.plan;
         limits.occupy(&plan.schema);
 
         let has_shared = plan.schema.tables.iter().any(Table::is_shared);
-        let rows = if has_shared { count_distinct_rows(feed, &plan, &incoming)? } else { inference.rows };
+        let rows = if has_shared {
+            count_distinct_rows(feed, &plan, &incoming)?
+        } else {
+            inference.rows
+        };
         for (table, count) in rows {
             plan.schema.tables[table].row_count = count as i64;
         }
         self.tables.extend(TableCount::tree(&plan.schema));
-        self.notes.extend(rule_notes(&plan, &survey.effects, &inference.typed_unseen));
-        self.notes.extend(layout_notes(&Schema::new(&plan.schema.root), &plan));
+        self.notes
+            .extend(rule_notes(&plan, &survey.effects, &inference.typed_unseen));
+        self.notes
+            .extend(layout_notes(&Schema::new(&plan.schema.root), &plan));
 
         // How many documents have a path below a map cannot be told from the counts of its keys.
         if survey.fold_maps(&plan) && survey.documents() > 1 {
-            let again = SurveyOptions { start: survey.restarted(), ..SurveyOptions::new(&plan) };
+            let again = SurveyOptions {
+                start: survey.restarted(),
+                ..SurveyOptions::new(&plan)
+            };
             survey = feed.survey(&plan, &again, |_| Ok(()))?.survey;
         }
         let paths = path_statistics(&plan.schema.root, &survey);
@@ -107,7 +131,11 @@ impl Inspection {
 }
 
 /// A survey counts a shared object wherever it occurs. Only its id tells which are equal.
-fn count_distinct_rows(feed: &Feed, plan: &Plan, incoming: &Incoming) -> Result<BTreeMap<TableId, u64>> {
+fn count_distinct_rows(
+    feed: &Feed,
+    plan: &Plan,
+    incoming: &Incoming,
+) -> Result<BTreeMap<TableId, u64>> {
     let repeats = number_duplicates(plan, incoming);
     let mut shared = SharedRows::default();
     let mut rows = BTreeMap::new();
@@ -117,7 +145,13 @@ fn count_distinct_rows(feed: &Feed, plan: &Plan, incoming: &Incoming) -> Result<
             Ok(())
         })
     };
-    feed.shred(plan, incoming, |arrival| repeats[arrival], |_, _| Ok(()), count)?;
+    feed.shred(
+        plan,
+        incoming,
+        |arrival| repeats[arrival],
+        |_, _| Ok(()),
+        count,
+    )?;
     Ok(rows)
 }
 
@@ -128,9 +162,14 @@ fn likely_keys(incoming: Incoming, paths: &[PathStatistics]) -> Vec<Path> {
     }
     let mut keys = Vec::new();
     for (path, _) in values.unique() {
-        let least_documents = if KeyName::of(path) == KeyName::Other { TELLING_DOCUMENTS } else { 2 };
+        let least_documents = if KeyName::of(path) == KeyName::Other {
+            TELLING_DOCUMENTS
+        } else {
+            2
+        };
         // A path through a map is not among those listed.
-        if values.documents() >= least_documents && paths.iter().any(|listed| listed.path == *path) {
+        if values.documents() >= least_documents && paths.iter().any(|listed| listed.path == *path)
+        {
             keys.push(path.clone());
         }
         if keys.len() == MOST_KEYS {

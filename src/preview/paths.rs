@@ -36,7 +36,9 @@ impl PathStatistics {
 
     /// The path of the map, if these are its entries.
     pub fn map(&self) -> Option<Path> {
-        Some(Path { steps: self.path.steps.strip_suffix(&[Step::AnyKey])?.to_vec() })
+        Some(Path {
+            steps: self.path.steps.strip_suffix(&[Step::AnyKey])?.to_vec(),
+        })
     }
 }
 
@@ -52,7 +54,10 @@ pub fn path_statistics(table: &str, survey: &Survey) -> Vec<PathStatistics> {
             documents = most_documents.min(documents + details.documents);
             filled = most_documents.min(filled + details.filled_documents);
         }
-        let nodes: Vec<&Node> = outermost.into_iter().flat_map(Node::through_arrays).collect();
+        let nodes: Vec<&Node> = outermost
+            .into_iter()
+            .flat_map(Node::through_arrays)
+            .collect();
         for (step, inner) in steps_below(&nodes).into_iter().rev() {
             waiting.push((path.with(step), inner, documents));
         }
@@ -61,7 +66,10 @@ pub fn path_statistics(table: &str, survey: &Survey) -> Vec<PathStatistics> {
         if types.is_empty() || is_plain_root {
             continue;
         }
-        let example = nodes.iter().filter_map(|node| node.details.as_ref()?.example.as_ref()).min();
+        let example = nodes
+            .iter()
+            .filter_map(|node| node.details.as_ref()?.example.as_ref())
+            .min();
         found.push(PathStatistics {
             table: table.to_owned(),
             path,
@@ -80,7 +88,10 @@ fn steps_below<'s>(nodes: &[&'s Node]) -> IndexMap<Step, Vec<&'s Node>> {
     let mut steps: IndexMap<Step, Vec<&Node>> = IndexMap::new();
     for node in nodes {
         for (key, member) in &node.members {
-            steps.entry(Step::Key(key.to_vec())).or_default().push(member);
+            steps
+                .entry(Step::Key(key.to_vec()))
+                .or_default()
+                .push(member);
         }
         if let Some(folded) = &node.folded {
             steps.entry(Step::AnyKey).or_default().push(&folded.entries);

@@ -53,7 +53,15 @@ pub fn find_roots<'a>(
         if !roots.contains_key(&name) {
             let mut plan = Plan::new(&table, &options.rules)?;
             plan.claim_root_table(&mut limits);
-            roots.insert(name.clone(), Root { sources: Vec::new(), jobs: Vec::new(), input_order: Vec::new(), plan });
+            roots.insert(
+                name.clone(),
+                Root {
+                    sources: Vec::new(),
+                    jobs: Vec::new(),
+                    input_order: Vec::new(),
+                    plan,
+                },
+            );
         }
         if streams == Streams::Spooled || !source.is_stream() {
             source.spool(&options.read, &options.monitor)?;
@@ -63,21 +71,35 @@ pub fn find_roots<'a>(
             seed = namer.source(&source, options)?;
         }
         let root = &mut roots[&name];
-        root.jobs.push(Job { label: source.label.clone(), seed, known: None });
+        root.jobs.push(Job {
+            label: source.label.clone(),
+            seed,
+            known: None,
+        });
         root.sources.push(source);
         root.input_order.push(position);
     }
     for Root { sources, plan, .. } in roots.values_mut() {
         let sources: Vec<&Source> = sources.iter().collect();
-        plan.column_kinds =
-            choose_column_kinds(&sources, &plan.column_kinds, &options.read, &plan.rules, &options.monitor)?;
+        plan.column_kinds = choose_column_kinds(
+            &sources,
+            &plan.column_kinds,
+            &options.read,
+            &plan.rules,
+            &options.monitor,
+        )?;
     }
     Ok((roots.into_values().collect(), limits))
 }
 
 impl Root<'_> {
     /// Calls `work` with the feed of some of the sources.
-    pub fn with_feed<T>(&self, sources: Range<usize>, options: &LoadOptions, work: impl FnOnce(&Feed) -> T) -> T {
+    pub fn with_feed<T>(
+        &self,
+        sources: Range<usize>,
+        options: &LoadOptions,
+        work: impl FnOnce(&Feed) -> T,
+    ) -> T {
         work(&Feed {
             jobs: IndexSlice::new(&self.jobs[sources.clone()]),
             reader: &SourceReader {
@@ -119,7 +141,13 @@ pub type Repeats = IndexVec<ArrivalId, Option<u32>>;
 pub fn number_duplicates(plan: &Plan, incoming: &Incoming) -> Repeats {
     let mut repeats = Repeats::new();
     for source in incoming.sources.indices() {
-        number_source(plan, incoming, source, &mut DuplicateCounter::default(), &mut repeats);
+        number_source(
+            plan,
+            incoming,
+            source,
+            &mut DuplicateCounter::default(),
+            &mut repeats,
+        );
     }
     repeats
 }
@@ -134,11 +162,22 @@ pub fn number_source(
 ) {
     for arrival in incoming.sources[source].ids() {
         let identity = incoming.identity(arrival);
-        repeats.push(identity.map(|identity| if plan.is_keyed() { 0 } else { counter.count(identity.id) }));
+        repeats.push(identity.map(|identity| {
+            if plan.is_keyed() {
+                0
+            } else {
+                counter.count(identity.id)
+            }
+        }));
     }
 }
 
 /// Names the rules that found nothing to act on.
 pub fn rule_notes(plan: &Plan, effects: &RuleEffects, typed_unseen: &BTreeSet<Path>) -> Vec<Note> {
-    RuleOutcome { effects, typed_unseen, schema: &plan.schema }.notes(&plan.rules.by_path())
+    RuleOutcome {
+        effects,
+        typed_unseen,
+        schema: &plan.schema,
+    }
+    .notes(&plan.rules.by_path())
 }

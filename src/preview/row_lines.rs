@@ -27,7 +27,10 @@ impl RowLines {
         self.text.clear();
         self.bounds.clear();
         self.bounds.push(0);
-        let row_count = batch.documents.last().map_or(0, |last| batch.end(last.root).index());
+        let row_count = batch
+            .documents
+            .last()
+            .map_or(0, |last| batch.end(last.root).index());
         for row in (0..row_count).map(RowId::new) {
             self.write_row(&plan.schema.tables[batch.table(row)], batch, row);
             self.bounds.push(self.text.len());
@@ -83,8 +86,14 @@ impl RowLines {
     }
 
     fn parse_exact(&mut self, table: &Table, batch: &Batch, row: RowId) -> bool {
-        let source = table.column(&ColumnRole::Exact).and_then(|column| batch.row_type(row).source_of(column));
-        source.is_some_and(|source| self.exact.parse(&strict::decode(batch.value(row, source, 0).text())).is_ok())
+        let source = table
+            .column(&ColumnRole::Exact)
+            .and_then(|column| batch.row_type(row).source_of(column));
+        source.is_some_and(|source| {
+            self.exact
+                .parse(&strict::decode(batch.value(row, source, 0).text()))
+                .is_ok()
+        })
     }
 }
 

@@ -8,7 +8,8 @@ use serde_json::{Map, Value};
 
 use super::findings::Findings;
 use super::root::{
-    Repeats, Root, Streams, find_roots, number_duplicates, number_source, rule_notes, survey_and_decide,
+    Repeats, Root, Streams, find_roots, number_duplicates, number_source, rule_notes,
+    survey_and_decide,
 };
 use super::row_lines::RowLines;
 use super::shared_rows::SharedRows;
@@ -73,8 +74,12 @@ pub fn rows(document: &Value, table: &str, rules: &Rules) -> Result<Vec<Row>> {
     };
     let mut lines = Vec::new();
     write_rows([Input::values([document.clone()])], &options, &mut lines)?;
-    let rows: serde_json::Result<Vec<Row>> = serde_json::Deserializer::from_slice(&lines).into_iter().collect();
-    rows.map_err(|error| Error::input(format!("a row does not fit serde_json's values: {error}")).caused_by(error))
+    let rows: serde_json::Result<Vec<Row>> = serde_json::Deserializer::from_slice(&lines)
+        .into_iter()
+        .collect();
+    rows.map_err(|error| {
+        Error::input(format!("a row does not fit serde_json's values: {error}")).caused_by(error)
+    })
 }
 
 /// Writes the rows that a load into an empty database would, as JSON Lines, and returns notes.
@@ -111,7 +116,12 @@ pub fn write_rows<'a>(
             shared: SharedRows::default(),
         };
         writer.write_root(root)?;
-        let RowWriter { plan, effects, typed_unseen, .. } = writer;
+        let RowWriter {
+            plan,
+            effects,
+            typed_unseen,
+            ..
+        } = writer;
         notes.extend(rule_notes(&plan, &effects, &typed_unseen));
         limits.occupy(&plan.schema);
     }
@@ -134,9 +144,18 @@ impl RowWriter<'_> {
     /// Files that stand together are surveyed together.
     fn write_root(&mut self, root: &Root) -> Result<()> {
         let mut start = 0;
-        for sources in root.sources.chunk_by(|a, b| !a.is_stream() && !b.is_stream()) {
-            let write = if sources[0].is_stream() { Self::write_stream } else { Self::write_files };
-            root.with_feed(start..start + sources.len(), self.options, |feed| write(self, feed))?;
+        for sources in root
+            .sources
+            .chunk_by(|a, b| !a.is_stream() && !b.is_stream())
+        {
+            let write = if sources[0].is_stream() {
+                Self::write_stream
+            } else {
+                Self::write_files
+            };
+            root.with_feed(start..start + sources.len(), self.options, |feed| {
+                write(self, feed)
+            })?;
             start += sources.len();
         }
         Ok(())
@@ -152,11 +171,21 @@ impl RowWriter<'_> {
         let mut counter = DuplicateCounter::default();
         each_stretch(stream.reader, |stretch| {
             // The progress is that of the stream.
-            let feed = Feed { reader: stretch, monitor: &Monitor::default(), ..*stream };
+            let feed = Feed {
+                reader: stretch,
+                monitor: &Monitor::default(),
+                ..*stream
+            };
             stream.monitor.check()?;
             let incoming = self.extend_plan(&feed)?;
             let mut repeats = Repeats::new();
-            number_source(&self.plan, &incoming, SourceIndex::new(0), &mut counter, &mut repeats);
+            number_source(
+                &self.plan,
+                &incoming,
+                SourceIndex::new(0),
+                &mut counter,
+                &mut repeats,
+            );
             self.shred(&feed, &incoming, &repeats)?;
             Ok(self.out.flush()?)
         })
@@ -165,10 +194,14 @@ impl RowWriter<'_> {
     fn extend_plan(&mut self, feed: &Feed) -> Result<Incoming> {
         let plan = &self.plan;
         let limits = self.limits;
-        let (surveyed, inference) =
-            survey_and_decide(feed, plan, SurveyOptions::new(plan), self.options, self.findings, |survey| {
-                plan.infer(survey, limits)
-            })?;
+        let (surveyed, inference) = survey_and_decide(
+            feed,
+            plan,
+            SurveyOptions::new(plan),
+            self.options,
+            self.findings,
+            |survey| plan.infer(survey, limits),
+        )?;
         self.plan = inference.plan;
         self.typed_unseen = inference.typed_unseen;
         self.effects.merge(surveyed.survey.effects);
@@ -186,7 +219,9 @@ impl RowWriter<'_> {
             if !has_shared {
                 return Ok(self.out.write_all(lines.text())?);
             }
-            self.shared.each_new_row(plan, &shredded.batch, |row| Ok(self.out.write_all(lines.line(row))?))
+            self.shared.each_new_row(plan, &shredded.batch, |row| {
+                Ok(self.out.write_all(lines.line(row))?)
+            })
         };
         feed.shred(plan, incoming, |arrival| repeats[arrival], compose, write)
     }

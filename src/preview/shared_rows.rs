@@ -21,7 +21,8 @@ impl SharedRows {
         for document in &batch.documents {
             batch.walk(document.root, |row| {
                 let table = batch.table(row);
-                let is_new = !plan.schema.tables[table].is_shared() || self.0.insert((table, batch.id(row).into()));
+                let is_new = !plan.schema.tables[table].is_shared()
+                    || self.0.insert((table, batch.id(row).into()));
                 if is_new {
                     each(row)?;
                 }

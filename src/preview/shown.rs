@@ -9,10 +9,17 @@ pub fn is_rounded(encoding: Encoding, value_type: ValueType) -> bool {
 }
 
 /// `exact` is the value's JSON text, which is needed only where it [`is_rounded`].
-pub fn write_shown(encoding: Encoding, value_type: ValueType, value: Value, exact: &[u8], out: &mut Vec<u8>) {
+pub fn write_shown(
+    encoding: Encoding,
+    value_type: ValueType,
+    value: Value,
+    exact: &[u8],
+    out: &mut Vec<u8>,
+) {
     if is_rounded(encoding, value_type) && number::kind_of(exact).is_some() {
         out.extend_from_slice(exact);
-    } else if matches!(encoding, Encoding::Bool | Encoding::NaN) || value_type == ValueType::Digits {
+    } else if matches!(encoding, Encoding::Bool | Encoding::NaN) || value_type == ValueType::Digits
+    {
         encoding.write(value, out);
     } else {
         Encoding::Text.write(value, out);

@@ -27,8 +27,19 @@ pub struct Stretch {
 
 impl ReadJob for Stretch {
     fn read(&self, _source: SourceIndex, sink: &mut Sink) -> Result<ReadSummary> {
-        for HeldFrame { text, line, column, fault } in &self.frames {
-            sink(Frame { text: &self.text[text.clone()], line: *line, column: *column, fault: fault.clone() })?;
+        for HeldFrame {
+            text,
+            line,
+            column,
+            fault,
+        } in &self.frames
+        {
+            sink(Frame {
+                text: &self.text[text.clone()],
+                line: *line,
+                column: *column,
+                fault: fault.clone(),
+            })?;
         }
         self.end.clone().unwrap_or(Ok(ReadSummary::default()))
     }
@@ -39,17 +50,33 @@ impl ReadJob for Stretch {
 }
 
 /// Reads the one source of `stream`. If that fails, so does reading the last stretch, after its documents.
-pub fn each_stretch(stream: &dyn ReadJob, mut each: impl FnMut(&Stretch) -> Result<()>) -> Result<()> {
+pub fn each_stretch(
+    stream: &dyn ReadJob,
+    mut each: impl FnMut(&Stretch) -> Result<()>,
+) -> Result<()> {
     let mut stretch = Stretch::default();
-    let end = stream.read(SourceIndex::new(0), &mut |Frame { text, line, column, fault }| {
-        if stretch.text.len() >= STRETCH_BYTES {
-            each(&std::mem::take(&mut stretch))?;
-        }
-        let start = stretch.text.len();
-        stretch.text.extend_from_slice(text);
-        stretch.frames.push(HeldFrame { text: start..stretch.text.len(), line, column, fault });
-        Ok(())
-    });
+    let end = stream.read(
+        SourceIndex::new(0),
+        &mut |Frame {
+                  text,
+                  line,
+                  column,
+                  fault,
+              }| {
+            if stretch.text.len() >= STRETCH_BYTES {
+                each(&std::mem::take(&mut stretch))?;
+            }
+            let start = stretch.text.len();
+            stretch.text.extend_from_slice(text);
+            stretch.frames.push(HeldFrame {
+                text: start..stretch.text.len(),
+                line,
+                column,
+                fault,
+            });
+            Ok(())
+        },
+    );
     stretch.end = Some(end);
     each(&stretch)
 }

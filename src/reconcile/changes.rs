@@ -113,7 +113,10 @@ impl Changes {
             sources: incoming
                 .sources
                 .iter()
-                .map(|_| SourceChanges { has_unique_ids: true, ..Default::default() })
+                .map(|_| SourceChanges {
+                    has_unique_ids: true,
+                    ..Default::default()
+                })
                 .collect(),
             next: stored.next,
             ..Self::default()
@@ -131,20 +134,38 @@ impl Changes {
         document: DocumentId,
     ) -> Action {
         let is_replaced = self.replaced.contains(document);
-        if !is_replaced && stored.known(incoming, source, arrival).is_some_and(|holding| holding.document == document) {
+        if !is_replaced
+            && stored
+                .known(incoming, source, arrival)
+                .is_some_and(|holding| holding.document == document)
+        {
             return Action::Nothing;
         }
-        let Some(position) = stored.sources[source].position(document).filter(|_| !is_replaced) else {
+        let Some(position) = stored.sources[source]
+            .position(document)
+            .filter(|_| !is_replaced)
+        else {
             self.counts.held_elsewhere += 1;
             return Action::HoldText;
         };
         let fingerprint = stored.fingerprint(incoming, source, arrival);
-        let is_news = fingerprint.bytes().is_some() && fingerprint != stored.sources[source].held[position].fingerprint;
-        if is_news { Action::HoldText } else { Action::Nothing }
+        let is_news = fingerprint.bytes().is_some()
+            && fingerprint != stored.sources[source].held[position].fingerprint;
+        if is_news {
+            Action::HoldText
+        } else {
+            Action::Nothing
+        }
     }
 
     /// Deals with what a source held, given what it has brought.
-    pub(super) fn note_absences(&mut self, stored: &Stored, source: SourceIndex, mode: Mode, brought: &DocumentSet) {
+    pub(super) fn note_absences(
+        &mut self,
+        stored: &Stored,
+        source: SourceIndex,
+        mode: Mode,
+        brought: &DocumentSet,
+    ) {
         let changes = &mut self.sources[source];
         for holding in &stored.sources[source].held {
             let document = holding.document;
@@ -169,7 +190,9 @@ impl Changes {
     pub(super) fn exhibit(&self, stored: &Stored, document: DocumentId) -> Exhibit {
         let is_writing_it = |fate: &Fate| fate.is_written() && fate.document == document;
         match self.fates.position(is_writing_it) {
-            Some(arrival) if document >= stored.next || self.replaced.contains(document) => Exhibit::Incoming(arrival),
+            Some(arrival) if document >= stored.next || self.replaced.contains(document) => {
+                Exhibit::Incoming(arrival)
+            }
             _ => Exhibit::Stored(document),
         }
     }

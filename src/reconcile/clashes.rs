@@ -48,7 +48,8 @@ pub fn check_clashes(
                 Some(earlier) => {
                     let their_source = incoming.source_of(earlier);
                     their_source < source
-                        && contents.of_arrival(their_source, earlier) != contents.of_arrival(source, arrival)
+                        && contents.of_arrival(their_source, earlier)
+                            != contents.of_arrival(source, arrival)
                 }
                 None => {
                     let is_ours = brought.contains(&owner.document)
@@ -56,20 +57,37 @@ pub fn check_clashes(
                             && !changes.replaced.contains(owner.document));
                     !is_ours
                         && (changes.replaced.contains(owner.document)
-                            || contents.of_document(owner.document) != contents.of_arrival(source, arrival))
+                            || contents.of_document(owner.document)
+                                != contents.of_arrival(source, arrival))
                 }
             };
             let first = owners.partition_point(|owner| owner.id < id);
-            if let Some(rival) = owners[first..].iter().take_while(|owner| owner.id == id).find(is_rival) {
+            if let Some(rival) = owners[first..]
+                .iter()
+                .take_while(|owner| owner.id == id)
+                .find(is_rival)
+            {
                 count += 1;
                 if pairs.len() < 2 {
-                    pairs.push((rival.added_as.map_or(Exhibit::Stored(rival.document), Exhibit::Incoming), arrival));
+                    pairs.push((
+                        rival
+                            .added_as
+                            .map_or(Exhibit::Stored(rival.document), Exhibit::Incoming),
+                        arrival,
+                    ));
                 }
             }
         }
         if count > 0 {
-            let could_be_key = changes.sources.iter().all(|source| source.has_unique_ids && !source.repeats_an_id);
-            return Err(Doubt::SameId { count, pairs, could_be_key });
+            let could_be_key = changes
+                .sources
+                .iter()
+                .all(|source| source.has_unique_ids && !source.repeats_an_id);
+            return Err(Doubt::SameId {
+                count,
+                pairs,
+                could_be_key,
+            });
         }
     }
     Ok(())
@@ -81,7 +99,9 @@ fn additions<'a>(
     changes: &'a Changes,
     source: SourceIndex,
 ) -> impl Iterator<Item = (ArrivalId, NaturalHash)> + 'a {
-    let added = incoming.good(source).filter(|&arrival| changes.fates[arrival].action == Action::Add);
+    let added = incoming
+        .good(source)
+        .filter(|&arrival| changes.fates[arrival].action == Action::Add);
     added.filter_map(move |arrival| Some((arrival, stored.natural(incoming, source, arrival)?)))
 }
 
@@ -89,16 +109,28 @@ fn additions<'a>(
 fn owners(stored: &Stored, incoming: &Incoming, changes: &Changes) -> Vec<Owner> {
     let mut owners = Vec::new();
     for document in &stored.documents {
-        let Some(id) = document.identity.natural() else { continue };
-        let is_vouched_for = stored.holders_of(document.id).any(|snapshot| snapshot.has_unique_ids);
+        let Some(id) = document.identity.natural() else {
+            continue;
+        };
+        let is_vouched_for = stored
+            .holders_of(document.id)
+            .any(|snapshot| snapshot.has_unique_ids);
         if is_vouched_for && changes.removed.binary_search(&document.id).is_err() {
-            owners.push(Owner { id, added_as: None, document: document.id });
+            owners.push(Owner {
+                id,
+                added_as: None,
+                document: document.id,
+            });
         }
     }
     let earlier_sources = incoming.sources.indices().take(incoming.sources.len() - 1);
     for source in earlier_sources.filter(|&source| changes.sources[source].has_unique_ids) {
         for (arrival, id) in additions(stored, incoming, changes, source) {
-            owners.push(Owner { id, added_as: Some(arrival), document: changes.fates[arrival].document });
+            owners.push(Owner {
+                id,
+                added_as: Some(arrival),
+                document: changes.fates[arrival].document,
+            });
         }
     }
     owners.sort_unstable();

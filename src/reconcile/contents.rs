@@ -35,15 +35,22 @@ impl<'a> Contents<'a> {
         let mut repeated = FixedBitSet::with_capacity(count);
         for position in 0..count {
             let is_same = |first: &ContentId| id_at(first.index()) == id_at(position);
-            firsts.push(match table.entry(hash_at(position), is_same, |first| hash_at(first.index())) {
-                Entry::Vacant(vacant) => *vacant.insert(ContentId::new(position)).get(),
-                Entry::Occupied(first) => {
-                    repeated.insert(first.get().index());
-                    *first.get()
-                }
-            });
+            firsts.push(
+                match table.entry(hash_at(position), is_same, |first| hash_at(first.index())) {
+                    Entry::Vacant(vacant) => *vacant.insert(ContentId::new(position)).get(),
+                    Entry::Occupied(first) => {
+                        repeated.insert(first.get().index());
+                        *first.get()
+                    }
+                },
+            );
         }
-        Self { stored, incoming, firsts, repeated }
+        Self {
+            stored,
+            incoming,
+            firsts,
+            repeated,
+        }
     }
 
     /// One more than the highest number.
@@ -59,15 +66,21 @@ impl<'a> Contents<'a> {
     /// `None` if the document was not fetched.
     #[inline]
     pub fn of_document(&self, document: DocumentId) -> Option<ContentId> {
-        self.stored.position(document).map(|position| self.firsts[position])
+        self.stored
+            .position(document)
+            .map(|position| self.firsts[position])
     }
 
     /// `None` for a bad document, and for the known text of one that was not fetched.
     #[inline]
     pub fn of_arrival(&self, source: SourceIndex, arrival: ArrivalId) -> Option<ContentId> {
         match self.incoming.seen[arrival] {
-            Seen::Parsed(position) => Some(self.firsts[self.stored.documents.len() + position as usize]),
-            Seen::Known(position) => self.of_document(self.stored.sources[source].held[position as usize].document),
+            Seen::Parsed(position) => {
+                Some(self.firsts[self.stored.documents.len() + position as usize])
+            }
+            Seen::Known(position) => {
+                self.of_document(self.stored.sources[source].held[position as usize].document)
+            }
             Seen::Bad => None,
         }
     }

@@ -60,14 +60,20 @@ impl Candidates {
     pub fn new(documents: impl DoubleEndedIterator<Item = (ContentId, DocumentId)>) -> Self {
         let mut candidates = Self::default();
         for (content, document) in documents.rev() {
-            let next = candidates.firsts.insert(content, candidates.documents.len() as u32);
+            let next = candidates
+                .firsts
+                .insert(content, candidates.documents.len() as u32);
             candidates.documents.push((document, next));
         }
         candidates
     }
 
     /// Takes the next document of this content that passes a test.
-    pub fn take(&mut self, content: ContentId, is_free: impl Fn(DocumentId) -> bool) -> Option<DocumentId> {
+    pub fn take(
+        &mut self,
+        content: ContentId,
+        is_free: impl Fn(DocumentId) -> bool,
+    ) -> Option<DocumentId> {
         loop {
             let (document, next) = self.documents[self.firsts.remove(&content)? as usize];
             if let Some(next) = next {

@@ -15,17 +15,38 @@ pub enum Exhibit {
 #[derive(Debug)]
 pub enum Doubt {
     /// Documents with no natural id have left a source, and others have come.
-    EditsOrBatch { gone: u64, new: u64, has_ids: bool, first_gone: DocumentId, first_new: ArrivalId },
+    EditsOrBatch {
+        gone: u64,
+        new: u64,
+        has_ids: bool,
+        first_gone: DocumentId,
+        first_new: ArrivalId,
+    },
     /// New documents have the natural id of others, from another source. `pairs` are the first few.
-    SameId { count: u64, pairs: Vec<(Exhibit, ArrivalId)>, could_be_key: bool },
+    SameId {
+        count: u64,
+        pairs: Vec<(Exhibit, ArrivalId)>,
+        could_be_key: bool,
+    },
     /// New documents share the value of a unique field with earlier ones.
-    SameKey { field: Path, count: u64, first: ArrivalId },
+    SameKey {
+        field: Path,
+        count: u64,
+        first: ArrivalId,
+    },
     /// Documents equal those of another source, and nothing says that they are the same ones.
-    EqualDocuments { count: u64, earlier: Exhibit, first: ArrivalId },
+    EqualDocuments {
+        count: u64,
+        earlier: Exhibit,
+        first: ArrivalId,
+    },
     /// A new wrapper has mostly the list of the one before.
     SameList { arrival: ArrivalId },
     /// A source's documents would take the place of others with which they share almost no field.
-    OtherFields { source: SourceIndex, earlier: DocumentId },
+    OtherFields {
+        source: SourceIndex,
+        earlier: DocumentId,
+    },
     /// A source that would remove documents is one value, unlike what it held.
     FailedDownload { arrival: ArrivalId },
     /// `--sync` would leave less than half of the table.

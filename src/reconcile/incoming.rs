@@ -80,7 +80,8 @@ pub struct Incoming {
 
 impl Incoming {
     pub fn identity(&self, arrival: ArrivalId) -> Option<&Identity> {
-        self.parsed(arrival).map(|position| &self.identities[position])
+        self.parsed(arrival)
+            .map(|position| &self.identities[position])
     }
 
     pub fn recency(&self, arrival: ArrivalId) -> Option<&Recency> {
@@ -95,11 +96,17 @@ impl Incoming {
     }
 
     pub fn source_of(&self, arrival: ArrivalId) -> SourceIndex {
-        SourceIndex::new(self.sources.raw.partition_point(|source| source.arrivals.end <= arrival.index()))
+        SourceIndex::new(
+            self.sources
+                .raw
+                .partition_point(|source| source.arrivals.end <= arrival.index()),
+        )
     }
 
     /// A source's documents, without the bad ones.
     pub fn good(&self, source: SourceIndex) -> impl Iterator<Item = ArrivalId> + Clone + '_ {
-        self.sources[source].ids().filter(|&arrival| self.seen[arrival] != Seen::Bad)
+        self.sources[source]
+            .ids()
+            .filter(|&arrival| self.seen[arrival] != Seen::Bad)
     }
 }

@@ -28,7 +28,9 @@ impl Versions<'_> {
     /// Whether an arrival is the stored version of its key, which is at this position.
     fn is_stored(&self, arrival: ArrivalId, position: usize) -> bool {
         self.stored.documents.get(position).is_some_and(|document| {
-            self.incoming.identity(arrival).is_none_or(|identity| *identity == document.identity)
+            self.incoming
+                .identity(arrival)
+                .is_none_or(|identity| *identity == document.identity)
         })
     }
 
@@ -39,7 +41,12 @@ impl Versions<'_> {
         }
     }
 
-    fn supersedes(&self, arrival: ArrivalId, document: DocumentId, earlier: Option<&Recency>) -> Result<bool, Doubt> {
+    fn supersedes(
+        &self,
+        arrival: ArrivalId,
+        document: DocumentId,
+        earlier: Option<&Recency>,
+    ) -> Result<bool, Doubt> {
         Recency::supersedes(self.recency(arrival, document), earlier)
             .map_err(|error| Doubt::Unordered { arrival, error })
     }
@@ -57,8 +64,17 @@ pub fn match_keyed(
     for source in incoming.sources.indices() {
         for arrival in incoming.good(source) {
             let document = match contents.of_arrival(source, arrival) {
-                Some(key) => contend(&versions, &mut winners[key.index()], key.index(), arrival, changes)?,
-                None => stored.known(incoming, source, arrival).map(|holding| holding.document).unwrap_or_default(),
+                Some(key) => contend(
+                    &versions,
+                    &mut winners[key.index()],
+                    key.index(),
+                    arrival,
+                    changes,
+                )?,
+                None => stored
+                    .known(incoming, source, arrival)
+                    .map(|holding| holding.document)
+                    .unwrap_or_default(),
             };
             changes.fates[arrival].document = document;
             if !changes.brought.insert(document) {
@@ -98,19 +114,36 @@ fn contend(
 ) -> Result<DocumentId, Doubt> {
     let is_confirmed = versions.is_stored(arrival, position);
     let Some(winner) = winner else {
-        *winner = Some(Winner { arrival, first: arrival, is_confirmed });
-        return Ok(versions.stored.documents.get(position).map_or_else(|| changes.next.take(), |stored| stored.id));
+        *winner = Some(Winner {
+            arrival,
+            first: arrival,
+            is_confirmed,
+        });
+        return Ok(versions
+            .stored
+            .documents
+            .get(position)
+            .map_or_else(|| changes.next.take(), |stored| stored.id));
     };
     let document = changes.fates[winner.first].document;
     winner.is_confirmed |= is_confirmed;
-    if versions.supersedes(arrival, document, versions.recency(winner.arrival, document))? {
+    if versions.supersedes(
+        arrival,
+        document,
+        versions.recency(winner.arrival, document),
+    )? {
         winner.arrival = arrival;
     }
     Ok(document)
 }
 
 /// Sets the load's best version against the stored one, and returns whether it is written.
-fn settle(versions: &Versions, winner: Winner, position: usize, changes: &mut Changes) -> Result<bool, Doubt> {
+fn settle(
+    versions: &Versions,
+    winner: Winner,
+    position: usize,
+    changes: &mut Changes,
+) -> Result<bool, Doubt> {
     let Some(stored) = versions.stored.documents.get(position) else {
         changes.fates[winner.arrival].action = Action::Add;
         changes.counts.added += 1;
@@ -120,7 +153,13 @@ fn settle(versions: &Versions, winner: Winner, position: usize, changes: &mut Ch
     if is_same && !stored.is_damaged {
         return Ok(false);
     }
-    if !is_same && !versions.supersedes(winner.arrival, stored.id, versions.stored.recencies.get(&stored.id))? {
+    if !is_same
+        && !versions.supersedes(
+            winner.arrival,
+            stored.id,
+            versions.stored.recencies.get(&stored.id),
+        )?
+    {
         changes.counts.unchanged -= u64::from(!winner.is_confirmed);
         changes.counts.outdated += u64::from(!winner.is_confirmed);
         return Ok(false);
@@ -143,9 +182,16 @@ fn hold_versions(
 ) {
     let Versions { stored, incoming } = *versions;
     for arrival in incoming.good(source) {
-        let Fate { action, document, .. } = changes.fates[arrival];
+        let Fate {
+            action, document, ..
+        } = changes.fates[arrival];
         let is_first = claimed.insert(document);
-        let Some(key) = contents.of_arrival(source, arrival).filter(|_| action == Action::Nothing) else { continue };
+        let Some(key) = contents
+            .of_arrival(source, arrival)
+            .filter(|_| action == Action::Nothing)
+        else {
+            continue;
+        };
         let is_held = !is_first || stored.sources[source].position(document).is_some();
         changes.fates[arrival].action = match written[key.index()] {
             None if versions.is_stored(arrival, key.index()) && is_first => {

@@ -44,25 +44,37 @@ pub struct KeySearch<'a> {
 /// Whether a field is named as the id of the table's own documents.
 fn is_own_id(field: &Path, table: &str) -> bool {
     let name = field.joined("_").to_ascii_lowercase();
-    let thing = name.trim_end_matches("id").trim_end_matches(['_', '-', ' ']);
+    let thing = name
+        .trim_end_matches("id")
+        .trim_end_matches(['_', '-', ' ']);
     let table = table.to_ascii_lowercase();
-    KeyName::of(field) == KeyName::Id && (!ACTORS.contains(&thing) || table.trim_end_matches('s').ends_with(thing))
+    KeyName::of(field) == KeyName::Id
+        && (!ACTORS.contains(&thing) || table.trim_end_matches('s').ends_with(thing))
 }
 
 /// The fields that tell a source's documents apart, if all of them were looked at.
 fn unique_fields(incoming: &Incoming, source: SourceIndex) -> Vec<&(Path, Vec<u64>)> {
     let values = &incoming.sources[source].values;
-    if values.documents() == incoming.good(source).count() { values.unique().collect() } else { Vec::new() }
+    if values.documents() == incoming.good(source).count() {
+        values.unique().collect()
+    } else {
+        Vec::new()
+    }
 }
 
 pub fn has_own_key(incoming: &Incoming, source: SourceIndex, policy: &Policy) -> bool {
     let has_several = incoming.sources[source].values.documents() > 1;
-    has_several && unique_fields(incoming, source).iter().any(|(field, _)| is_own_id(field, &policy.table))
+    has_several
+        && unique_fields(incoming, source)
+            .iter()
+            .any(|(field, _)| is_own_id(field, &policy.table))
 }
 
 /// Whether a load could ask about a key at all.
 pub fn looks_for_keys(policy: &Policy) -> bool {
-    !policy.is_keyed && matches!(policy.mode, Mode::Merge | Mode::Sync) && policy.duplicates != Some(Duplicates::Keep)
+    !policy.is_keyed
+        && matches!(policy.mode, Mode::Merge | Mode::Sync)
+        && policy.duplicates != Some(Duplicates::Keep)
 }
 
 impl<'a> KeySearch<'a> {
@@ -72,11 +84,22 @@ impl<'a> KeySearch<'a> {
             let distinct: HashSet<u64> = values.iter().copied().collect();
             earlier.insert(field, (distinct.len() == values.len()).then_some(distinct));
         }
-        Self { incoming, stored, policy, earlier, earlier_list: &stored.list_items }
+        Self {
+            incoming,
+            stored,
+            policy,
+            earlier,
+            earlier_list: &stored.list_items,
+        }
     }
 
     /// `new` are the source's added documents. `is_explained` says that none equals another source's by chance.
-    pub fn check(&mut self, source: SourceIndex, new: &[ArrivalId], is_explained: bool) -> Result<(), Doubt> {
+    pub fn check(
+        &mut self,
+        source: SourceIndex,
+        new: &[ArrivalId],
+        is_explained: bool,
+    ) -> Result<(), Doubt> {
         let is_first_and_last = self.stored.count == 0 && self.incoming.sources.len() == 1;
         if !looks_for_keys(self.policy) || new.is_empty() || is_first_and_last {
             return Ok(());
@@ -86,18 +109,31 @@ impl<'a> KeySearch<'a> {
         let is_new = self.stored.sources[source].held.is_empty() && !takes_over;
         self.check_list(source, new[0], is_new)?;
         let fields = unique_fields(self.incoming, source);
-        let good: Vec<ArrivalId> = if fields.is_empty() { Vec::new() } else { self.incoming.good(source).collect() };
+        let good: Vec<ArrivalId> = if fields.is_empty() {
+            Vec::new()
+        } else {
+            self.incoming.good(source).collect()
+        };
         let is_added = |position: &usize| new.binary_search(&good[*position]).is_ok();
         if is_new {
             let mut has_fresh_id = false;
             let mut suspect = None;
             for (field, values) in &fields {
                 let earlier = self.earlier.get(field).and_then(Option::as_ref);
-                let is_shared = |position: &usize| earlier.is_some_and(|earlier| earlier.contains(&values[*position]));
-                let shared: Vec<usize> = (0..good.len()).filter(is_added).filter(is_shared).collect();
-                has_fresh_id |= shared.is_empty() && earlier.is_some() && is_own_id(field, &self.policy.table);
-                let is_likely =
-                    self.is_likely(field, good.len(), earlier.map_or(0, HashSet::len), shared.len(), is_explained);
+                let is_shared = |position: &usize| {
+                    earlier.is_some_and(|earlier| earlier.contains(&values[*position]))
+                };
+                let shared: Vec<usize> =
+                    (0..good.len()).filter(is_added).filter(is_shared).collect();
+                has_fresh_id |=
+                    shared.is_empty() && earlier.is_some() && is_own_id(field, &self.policy.table);
+                let is_likely = self.is_likely(
+                    field,
+                    good.len(),
+                    earlier.map_or(0, HashSet::len),
+                    shared.len(),
+                    is_explained,
+                );
                 if suspect.is_none() && is_likely {
                     suspect = Some(Doubt::SameKey {
                         field: field.clone(),
@@ -122,7 +158,14 @@ impl<'a> KeySearch<'a> {
     }
 
     /// Uniqueness among very few documents says little, so the plainer the name, the more it takes.
-    fn is_likely(&self, field: &Path, documents: usize, earlier: usize, shared: usize, is_explained: bool) -> bool {
+    fn is_likely(
+        &self,
+        field: &Path,
+        documents: usize,
+        earlier: usize,
+        shared: usize,
+        is_explained: bool,
+    ) -> bool {
         let smaller = documents.min(earlier);
         let name = KeyName::of(field);
         if shared == 0 {
@@ -137,7 +180,11 @@ impl<'a> KeySearch<'a> {
         }
     }
 
-    fn remember(&mut self, fields: &[&'a (Path, Vec<u64>)], added: impl Iterator<Item = usize> + Clone) {
+    fn remember(
+        &mut self,
+        fields: &[&'a (Path, Vec<u64>)],
+        added: impl Iterator<Item = usize> + Clone,
+    ) {
         let is_first = self.earlier.is_empty() && self.stored.count == 0;
         for (field, earlier) in &mut self.earlier {
             if !fields.iter().any(|(unique, _)| unique == *field) {
@@ -145,16 +192,31 @@ impl<'a> KeySearch<'a> {
             }
         }
         for (field, values) in fields {
-            let earlier = self.earlier.entry(field).or_insert_with(|| is_first.then(HashSet::default));
-            if earlier.as_mut().is_some_and(|earlier| !added.clone().all(|position| earlier.insert(values[position]))) {
+            let earlier = self
+                .earlier
+                .entry(field)
+                .or_insert_with(|| is_first.then(HashSet::default));
+            if earlier.as_mut().is_some_and(|earlier| {
+                !added
+                    .clone()
+                    .all(|position| earlier.insert(values[position]))
+            }) {
                 *earlier = None;
             }
         }
     }
 
-    fn check_list(&mut self, source: SourceIndex, arrival: ArrivalId, is_new: bool) -> Result<(), Doubt> {
+    fn check_list(
+        &mut self,
+        source: SourceIndex,
+        arrival: ArrivalId,
+        is_new: bool,
+    ) -> Result<(), Doubt> {
         let items = &self.incoming.sources[source].list_items;
-        let earlier: HashSet<u64> = std::mem::replace(&mut self.earlier_list, items).iter().copied().collect();
+        let earlier: HashSet<u64> = std::mem::replace(&mut self.earlier_list, items)
+            .iter()
+            .copied()
+            .collect();
         let distinct: HashSet<u64> = items.iter().copied().collect();
         let shared = distinct.intersection(&earlier).count();
         if is_new && shared >= 2 && shared * 2 > items.len().min(earlier.len()) {

@@ -26,4 +26,6 @@ pub use incoming::{ArrivalId, Fingerprint, Incoming, IncomingSource, Seen, Sourc
 pub use likely_key::looks_for_keys;
 pub use policy::{Mode, Policy};
 pub use relayout::{Origin, Renumbered, renumber};
-pub use stored::{DocumentId, Holding, Sample, SourceId, Stored, StoredDocument, StoredSnapshot, StoredSource};
+pub use stored::{
+    DocumentId, Holding, Sample, SourceId, Stored, StoredDocument, StoredSnapshot, StoredSource,
+};

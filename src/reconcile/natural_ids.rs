@@ -17,21 +17,34 @@ pub struct NaturalIds {
 }
 
 impl NaturalIds {
-    pub fn of(stored: &Stored, incoming: &Incoming, contents: &Contents, source: SourceIndex) -> Self {
+    pub fn of(
+        stored: &Stored,
+        incoming: &Incoming,
+        contents: &Contents,
+        source: SourceIndex,
+    ) -> Self {
         let natural = |arrival| stored.natural(incoming, source, arrival);
         let mut ids: Vec<NaturalHash> = incoming.good(source).filter_map(natural).collect();
         let repeated = repeated_among(&mut ids);
         let mut versions = HashSet::default();
         if !repeated.is_empty() {
             for arrival in incoming.good(source) {
-                let Some(id) = natural(arrival).filter(|id| repeated.contains(id)) else { continue };
+                let Some(id) = natural(arrival).filter(|id| repeated.contains(id)) else {
+                    continue;
+                };
                 // Known texts that were not fetched differ if their fingerprints do.
-                let content = contents.of_arrival(source, arrival).ok_or(stored.fingerprint(incoming, source, arrival));
+                let content = contents
+                    .of_arrival(source, arrival)
+                    .ok_or(stored.fingerprint(incoming, source, arrival));
                 versions.insert((id, content));
             }
         }
         let namesakes = versions.len() - repeated.len();
-        Self { are_unique: namesakes * 10 <= ids.len(), has_namesakes: namesakes > 0, repeated }
+        Self {
+            are_unique: namesakes * 10 <= ids.len(),
+            has_namesakes: namesakes > 0,
+            repeated,
+        }
     }
 
     pub fn is_repeated(&self, id: NaturalHash) -> bool {
@@ -41,7 +54,10 @@ impl NaturalIds {
 
 fn repeated_among(ids: &mut [NaturalHash]) -> HashSet<NaturalHash> {
     ids.sort_unstable();
-    ids.windows(2).filter(|pair| pair[0] == pair[1]).map(|pair| pair[0]).collect()
+    ids.windows(2)
+        .filter(|pair| pair[0] == pair[1])
+        .map(|pair| pair[0])
+        .collect()
 }
 
 /// For each natural id that a source held, the document that an edit replaces. Of several versions, as after
@@ -51,10 +67,18 @@ pub fn editable_documents(source: &StoredSource) -> HashMap<NaturalHash, Option<
     editable.reserve(source.held.len());
     for holding in source.held.iter().filter(|holding| holding.is_current()) {
         if let Some(id) = holding.natural {
-            editable.entry(id).and_modify(|document| *document = None).or_insert(Some(holding.document));
+            editable
+                .entry(id)
+                .and_modify(|document| *document = None)
+                .or_insert(Some(holding.document));
         }
     }
-    for holding in source.held.iter().rev().filter(|holding| !holding.is_current()) {
+    for holding in source
+        .held
+        .iter()
+        .rev()
+        .filter(|holding| !holding.is_current())
+    {
         if let Some(id) = holding.natural {
             editable.entry(id).or_insert(Some(holding.document));
         }

@@ -39,9 +39,14 @@ pub fn renumber(
     let mut equals: HashMap<ContentId, Vec<ArrivalId>> = HashMap::default();
     for source in incoming.sources.indices() {
         for arrival in incoming.sources[source].ids() {
-            outcome.push(Renumbered::Stays(if is_keyed { 0 } else { origins[arrival].repeat }));
-            if let Some(content) =
-                contents.of_arrival(source, arrival).filter(|&content| contents.is_contested(content))
+            outcome.push(Renumbered::Stays(if is_keyed {
+                0
+            } else {
+                origins[arrival].repeat
+            }));
+            if let Some(content) = contents
+                .of_arrival(source, arrival)
+                .filter(|&content| contents.is_contested(content))
             {
                 equals.entry(content).or_default().push(arrival);
             }
@@ -88,9 +93,16 @@ fn number_equals(
     let mut firsts: HashMap<u32, ArrivalId> = HashMap::default();
     let mut displaced = Vec::new();
     for &arrival in equals {
-        let Origin { document, source, repeat, .. } = origins[arrival];
+        let Origin {
+            document,
+            source,
+            repeat,
+            ..
+        } = origins[arrival];
         let first = *firsts.entry(repeat).or_insert(arrival);
-        let has_id = incoming.identity(arrival).is_some_and(|identity| identity.natural().is_some());
+        let has_id = incoming
+            .identity(arrival)
+            .is_some_and(|identity| identity.natural().is_some());
         if first == arrival {
             copies.insert(content, repeat, document);
         } else if has_id && origins[first].source != source {

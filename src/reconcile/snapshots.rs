@@ -50,13 +50,19 @@ impl Snapshots {
     pub fn of(stored: &Stored, contents: &Contents) -> Self {
         let mut members = vec![Vec::new(); stored.snapshots.len()];
         for &(document, snapshot) in &stored.holders {
-            members[snapshot].extend(contents.of_document(document).map(|content| (content, document)));
+            members[snapshot].extend(
+                contents
+                    .of_document(document)
+                    .map(|content| (content, document)),
+            );
         }
         let mut in_order: Vec<_> = stored.snapshots.iter().zip(members).collect();
         in_order.sort_by_key(|(snapshot, _)| (snapshot.last, snapshot.is_current));
         let mut snapshots = Self::default();
         for (snapshot, members) in in_order {
-            let has_end = members.last().is_some_and(|&(_, document)| document == snapshot.last);
+            let has_end = members
+                .last()
+                .is_some_and(|&(_, document)| document == snapshot.last);
             snapshots.add(snapshot.size, members, has_end);
         }
         snapshots
@@ -74,31 +80,50 @@ impl Snapshots {
             }
         }
         if size > 0 && members.len() == size {
-            self.by_signature.entry((size, sum)).or_default().push(position);
+            self.by_signature
+                .entry((size, sum))
+                .or_default()
+                .push(position);
         }
-        self.snapshots.push(Snapshot { size, members, has_end });
+        self.snapshots.push(Snapshot {
+            size,
+            members,
+            has_end,
+        });
     }
 
     /// The documents of the snapshots that a source with these contents derives from. `None` is a content that
     /// nothing else has.
-    pub fn related(&mut self, source: &[Option<ContentId>], versions: Versions) -> Vec<(ContentId, DocumentId)> {
-        let mut related = Vec::from_iter(self.take_continued(source, versions != Versions::Unknown));
+    pub fn related(
+        &mut self,
+        source: &[Option<ContentId>],
+        versions: Versions,
+    ) -> Vec<(ContentId, DocumentId)> {
+        let mut related =
+            Vec::from_iter(self.take_continued(source, versions != Versions::Unknown));
         let mut votes: HashMap<usize, usize> = HashMap::default();
         for content in source.iter().flatten() {
             for &snapshot in self.by_content.get(content).into_iter().flatten() {
                 *votes.entry(snapshot).or_default() += 1;
             }
         }
-        let mut likeliest: Vec<(usize, usize)> = votes.into_iter().map(|(snapshot, votes)| (votes, snapshot)).collect();
+        let mut likeliest: Vec<(usize, usize)> = votes
+            .into_iter()
+            .map(|(snapshot, votes)| (votes, snapshot))
+            .collect();
         likeliest.sort_unstable();
         for &(_, position) in likeliest.iter().rev().take(RECENT) {
             let snapshot = &self.snapshots[position];
-            if !related.contains(&position) && (snapshot.runs_into(source) || snapshot.shares_enough(source, versions))
+            if !related.contains(&position)
+                && (snapshot.runs_into(source) || snapshot.shares_enough(source, versions))
             {
                 related.push(position);
             }
         }
-        related.into_iter().flat_map(|position| self.snapshots[position].members.iter().copied()).collect()
+        related
+            .into_iter()
+            .flat_map(|position| self.snapshots[position].members.iter().copied())
+            .collect()
     }
 
     /// The longest snapshot that the source starts with. A log goes on in one file only, so with `is_log` no
@@ -108,35 +133,58 @@ impl Snapshots {
         let mut longest = None;
         for (content, size) in source.iter().map_while(|content| *content).zip(1..) {
             sum = sum.wrapping_add(mix(content));
-            if self.by_signature.get(&(size, sum)).is_some_and(|snapshots| !snapshots.is_empty()) {
+            if self
+                .by_signature
+                .get(&(size, sum))
+                .is_some_and(|snapshots| !snapshots.is_empty())
+            {
                 longest = Some((size, sum));
             }
         }
         let snapshots = self.by_signature.get_mut(&longest?)?;
-        if is_log { snapshots.pop() } else { snapshots.last().copied() }
+        if is_log {
+            snapshots.pop()
+        } else {
+            snapshots.last().copied()
+        }
     }
 }
 
 impl Snapshot {
     /// Whether the source starts with this one's last few documents, as a sliding window does.
     fn runs_into(&self, source: &[Option<ContentId>]) -> bool {
-        let Some(start) = self.members.iter().rposition(|&(content, _)| source.first() == Some(&Some(content))) else {
+        let Some(start) = self
+            .members
+            .iter()
+            .rposition(|&(content, _)| source.first() == Some(&Some(content)))
+        else {
             return false;
         };
-        let tail: Vec<Option<ContentId>> = self.members[start..].iter().map(|&(content, _)| Some(content)).collect();
+        let tail: Vec<Option<ContentId>> = self.members[start..]
+            .iter()
+            .map(|&(content, _)| Some(content))
+            .collect();
         let is_distinct = tail.iter().collect::<HashSet<_>>().len() == tail.len();
-        self.has_end && tail.len() >= OVERLAP && source.starts_with(&tail) && is_distinct && self.is_varied()
+        self.has_end
+            && tail.len() >= OVERLAP
+            && source.starts_with(&tail)
+            && is_distinct
+            && self.is_varied()
     }
 
     /// Whether hardly any member repeats. Where lines do, as a heartbeat does, sharing them says nothing.
     fn is_varied(&self) -> bool {
-        let distinct: HashSet<ContentId> = self.members.iter().map(|&(content, _)| content).collect();
+        let distinct: HashSet<ContentId> =
+            self.members.iter().map(|&(content, _)| content).collect();
         distinct.len() * 10 >= self.members.len() * 9
     }
 
     fn shares_enough(&self, source: &[Option<ContentId>], versions: Versions) -> bool {
         let ours: HashSet<ContentId> = self.members.iter().map(|&(content, _)| content).collect();
-        let in_common = source.iter().flatten().filter(|content| ours.contains(content));
+        let in_common = source
+            .iter()
+            .flatten()
+            .filter(|content| ours.contains(content));
         let shared = in_common.clone().collect::<HashSet<_>>().len();
         if versions == Versions::ByKey && shared * 2 >= source.len() {
             return true;
@@ -144,7 +192,8 @@ impl Snapshot {
         if shared < MANY || !self.is_varied() || shared * 10 < in_common.clone().count() * 9 {
             return false;
         }
-        let is_part = in_common.count() == source.len() || (shared == ours.len() && self.members.len() == self.size);
+        let is_part = in_common.count() == source.len()
+            || (shared == ours.len() && self.members.len() == self.size);
         is_part || (versions != Versions::Unknown && shared * 2 > source.len().max(self.size))
     }
 }

@@ -100,7 +100,9 @@ pub struct StoredSource {
 
 impl StoredSource {
     pub fn position(&self, document: DocumentId) -> Option<usize> {
-        self.held.binary_search_by_key(&document, |holding| holding.document).ok()
+        self.held
+            .binary_search_by_key(&document, |holding| holding.document)
+            .ok()
     }
 }
 
@@ -150,23 +152,33 @@ pub struct Stored {
 
 impl Stored {
     pub fn position(&self, document: DocumentId) -> Option<usize> {
-        self.documents.binary_search_by_key(&document, |stored| stored.id).ok()
+        self.documents
+            .binary_search_by_key(&document, |stored| stored.id)
+            .ok()
     }
 
     pub fn is_damaged(&self, document: DocumentId) -> bool {
-        self.position(document).is_some_and(|position| self.documents[position].is_damaged)
+        self.position(document)
+            .is_some_and(|position| self.documents[position].is_damaged)
     }
 
     /// The snapshots that have a document.
     pub fn holders_of(&self, document: DocumentId) -> impl Iterator<Item = &StoredSnapshot> {
         let first = self.holders.partition_point(|&(held, _)| held < document);
-        let holders = self.holders[first..].iter().take_while(move |&&(held, _)| held == document);
+        let holders = self.holders[first..]
+            .iter()
+            .take_while(move |&&(held, _)| held == document);
         holders.map(|&(_, snapshot)| &self.snapshots[snapshot])
     }
 
     /// The holding whose text an arrival has.
     #[inline]
-    pub fn known(&self, incoming: &Incoming, source: SourceIndex, arrival: ArrivalId) -> Option<&Holding> {
+    pub fn known(
+        &self,
+        incoming: &Incoming,
+        source: SourceIndex,
+        arrival: ArrivalId,
+    ) -> Option<&Holding> {
         match incoming.seen[arrival] {
             Seen::Known(position) => Some(&self.sources[source].held[position as usize]),
             Seen::Parsed(_) | Seen::Bad => None,
@@ -175,14 +187,24 @@ impl Stored {
 
     /// Only where there is no key.
     #[inline]
-    pub fn natural(&self, incoming: &Incoming, source: SourceIndex, arrival: ArrivalId) -> Option<NaturalHash> {
+    pub fn natural(
+        &self,
+        incoming: &Incoming,
+        source: SourceIndex,
+        arrival: ArrivalId,
+    ) -> Option<NaturalHash> {
         match self.known(incoming, source, arrival) {
             Some(holding) => holding.natural,
             None => incoming.identity(arrival)?.natural(),
         }
     }
 
-    pub fn fingerprint(&self, incoming: &Incoming, source: SourceIndex, arrival: ArrivalId) -> Fingerprint {
+    pub fn fingerprint(
+        &self,
+        incoming: &Incoming,
+        source: SourceIndex,
+        arrival: ArrivalId,
+    ) -> Fingerprint {
         match incoming.seen[arrival] {
             Seen::Known(position) => self.sources[source].held[position as usize].fingerprint,
             Seen::Parsed(position) => incoming.fingerprints[position as usize],
@@ -194,11 +216,20 @@ impl Stored {
     pub fn has_only_grown(&self, incoming: &Incoming, source: SourceIndex) -> bool {
         let mut arrivals = incoming.good(source);
         let mut difference = 0u128;
-        for holding in self.sources[source].held.iter().filter(|holding| holding.is_current()) {
-            let Some(known) = arrivals.next().and_then(|arrival| self.known(incoming, source, arrival)) else {
+        for holding in self.sources[source]
+            .held
+            .iter()
+            .filter(|holding| holding.is_current())
+        {
+            let Some(known) = arrivals
+                .next()
+                .and_then(|arrival| self.known(incoming, source, arrival))
+            else {
                 return false;
             };
-            difference = difference.wrapping_add(holding.fingerprint.number()).wrapping_sub(known.fingerprint.number());
+            difference = difference
+                .wrapping_add(holding.fingerprint.number())
+                .wrapping_sub(known.fingerprint.number());
         }
         difference == 0
     }

@@ -89,20 +89,34 @@ impl<'a> Matching<'a> {
         self.changes.sources[source].has_unique_ids = ids.are_unique;
         self.changes.sources[source].repeats_an_id = ids.are_unique && ids.has_namesakes;
         let has_ids = ids.are_unique && self.stored.sources[source].had_unique_ids;
-        let mut turn = Turn { source, ids, has_ids, cursors: HashMap::default(), unexplained: Vec::new() };
+        let mut turn = Turn {
+            source,
+            ids,
+            has_ids,
+            cursors: HashMap::default(),
+            unexplained: Vec::new(),
+        };
 
         let mut rest = Vec::new();
-        self.match_own(source, turn.ids.are_unique, |this, arrival, document| match document {
-            Some(document) => this.claim(source, arrival, document),
-            None => rest.push(arrival),
-        });
+        self.match_own(
+            source,
+            turn.ids.are_unique,
+            |this, arrival, document| match document {
+                Some(document) => this.claim(source, arrival, document),
+                None => rest.push(arrival),
+            },
+        );
         self.match_others(&mut turn, &mut rest);
         let new = self.edit_or_add(&turn, rest);
         self.check_gone(&turn, &new)?;
         self.keys.check(source, &new, turn.unexplained.is_empty())?;
         if let Some(&(earlier, first)) = turn.unexplained.first() {
             let earlier = self.changes.exhibit(self.stored, earlier);
-            return Err(Doubt::EqualDocuments { count: turn.unexplained.len() as u64, earlier, first });
+            return Err(Doubt::EqualDocuments {
+                count: turn.unexplained.len() as u64,
+                earlier,
+                first,
+            });
         }
         self.end_turn(source);
         Ok(())
@@ -115,7 +129,12 @@ impl<'a> Matching<'a> {
         has_ids: bool,
         mut each: impl FnMut(&mut Self, ArrivalId, Option<DocumentId>),
     ) {
-        let Self { stored, incoming, contents, .. } = *self;
+        let Self {
+            stored,
+            incoming,
+            contents,
+            ..
+        } = *self;
         let is_log = self.policy.mode == Mode::Append;
         let has_grown = is_log && stored.has_only_grown(incoming, source);
         // A log may have been rotated, and then a line like an earlier one is another line.
@@ -123,16 +142,22 @@ impl<'a> Matching<'a> {
             !is_log || (has_grown && holding.is_current()) || (has_ids && holding.natural.is_some())
         };
         let held = &stored.sources[source].held;
-        let current_first =
-            held.iter().filter(|held| held.is_current()).chain(held.iter().filter(|held| !held.is_current()));
-        let fetched = current_first
-            .filter(may_return)
-            .filter_map(|holding| Some((contents.of_document(holding.document)?, holding.document)));
+        let current_first = held
+            .iter()
+            .filter(|held| held.is_current())
+            .chain(held.iter().filter(|held| !held.is_current()));
+        let fetched = current_first.filter(may_return).filter_map(|holding| {
+            Some((contents.of_document(holding.document)?, holding.document))
+        });
         let mut own = Candidates::new(fetched);
         for arrival in incoming.good(source) {
             let document = match contents.of_arrival(source, arrival) {
-                Some(content) => own.take(content, |document| !self.changes.replaced.contains(document)),
-                None => stored.known(incoming, source, arrival).map(|holding| holding.document),
+                Some(content) => own.take(content, |document| {
+                    !self.changes.replaced.contains(document)
+                }),
+                None => stored
+                    .known(incoming, source, arrival)
+                    .map(|holding| holding.document),
             };
             each(self, arrival, document);
         }
@@ -144,8 +169,15 @@ impl<'a> Matching<'a> {
         let mut related = None;
         rest.retain(|&arrival| {
             let content = self.contents.of_arrival(source, arrival);
-            let Some(content) = content.filter(|&content| self.contents.is_contested(content)) else { return true };
-            let has_id = turn.ids.are_unique && self.stored.natural(self.incoming, source, arrival).is_some();
+            let Some(content) = content.filter(|&content| self.contents.is_contested(content))
+            else {
+                return true;
+            };
+            let has_id = turn.ids.are_unique
+                && self
+                    .stored
+                    .natural(self.incoming, source, arrival)
+                    .is_some();
             let mut document = None;
             if !has_id {
                 let related = related.get_or_insert_with(|| self.related_documents(source));
@@ -154,7 +186,10 @@ impl<'a> Matching<'a> {
             if document.is_none()
                 && let Some(copy) = self.free_copy(turn, content)
             {
-                if has_id || self.policy.duplicates == Some(Duplicates::Merge) || self.is_moving(copy) {
+                if has_id
+                    || self.policy.duplicates == Some(Duplicates::Merge)
+                    || self.is_moving(copy)
+                {
                     document = Some(copy);
                 } else if self.policy.duplicates.is_none() && self.policy.mode != Mode::Append {
                     turn.unexplained.push((copy, arrival));
@@ -179,15 +214,20 @@ impl<'a> Matching<'a> {
             Mode::Append => Versions::ByShare,
             _ => Versions::Unknown,
         };
-        let contents: Vec<_> =
-            self.incoming.good(source).map(|arrival| self.contents.of_arrival(source, arrival)).collect();
+        let contents: Vec<_> = self
+            .incoming
+            .good(source)
+            .map(|arrival| self.contents.of_arrival(source, arrival))
+            .collect();
         Candidates::new(self.snapshots.related(&contents, versions).into_iter())
     }
 
     /// A document with this content that the source neither holds nor has brought.
     fn free_copy(&self, turn: &mut Turn, content: ContentId) -> Option<DocumentId> {
-        let is_held =
-            |copy| self.stored.sources[turn.source].position(copy).is_some() && !self.changes.replaced.contains(copy);
+        let is_held = |copy| {
+            self.stored.sources[turn.source].position(copy).is_some()
+                && !self.changes.replaced.contains(copy)
+        };
         let mut repeat = turn.cursors.get(&content).copied().unwrap_or(0);
         let mut copy = self.copies.get(content, repeat);
         while copy.is_some_and(|copy| self.claimed.contains(copy) || is_held(copy)) {
@@ -208,23 +248,31 @@ impl<'a> Matching<'a> {
         if self.staying.is_none() {
             let mut staying = DocumentSet::default();
             for source in self.incoming.sources.indices() {
-                self.match_own(source, true, |_, _, document| _ = document.map(|document| staying.insert(document)));
+                self.match_own(source, true, |_, _, document| {
+                    _ = document.map(|document| staying.insert(document))
+                });
             }
             let loaded: HashSet<_> = self.stored.sources.iter().map(|source| source.id).collect();
             for &(document, snapshot) in &self.stored.holders {
-                if self.policy.mode != Mode::Replace && !loaded.contains(&self.stored.snapshots[snapshot].source) {
+                if self.policy.mode != Mode::Replace
+                    && !loaded.contains(&self.stored.snapshots[snapshot].source)
+                {
                     staying.insert(document);
                 }
             }
             self.staying = Some(staying);
         }
-        self.staying.as_ref().is_some_and(|staying| !staying.contains(document))
+        self.staying
+            .as_ref()
+            .is_some_and(|staying| !staying.contains(document))
     }
 
     /// Records that an arrival is a document that is there already.
     #[inline]
     fn claim(&mut self, source: SourceIndex, arrival: ArrivalId, document: DocumentId) {
-        let Self { stored, incoming, .. } = *self;
+        let Self {
+            stored, incoming, ..
+        } = *self;
         self.claimed.insert(document);
         self.changes.brought.insert(document);
         if let Some(position) = stored.position(document)
@@ -233,29 +281,48 @@ impl<'a> Matching<'a> {
             && self.mended.insert(document)
         {
             let repeat = stored.documents[position].repeat;
-            self.changes.fates[arrival] = Fate { action: Action::Update, document, repeat };
+            self.changes.fates[arrival] = Fate {
+                action: Action::Update,
+                document,
+                repeat,
+            };
             self.changes.counts.updated += 1;
             self.changes.mended += 1;
             return;
         }
         self.changes.counts.unchanged += 1;
-        let action = self.changes.hold(stored, incoming, source, arrival, document);
-        self.changes.fates[arrival] = Fate { action, document, repeat: 0 };
+        let action = self
+            .changes
+            .hold(stored, incoming, source, arrival, document);
+        self.changes.fates[arrival] = Fate {
+            action,
+            document,
+            repeat: 0,
+        };
     }
 
     /// Returns those that are added with no natural id to vouch for them.
     fn edit_or_add(&mut self, turn: &Turn, arrivals: Vec<ArrivalId>) -> Vec<ArrivalId> {
         let source = turn.source;
         let may_edit = turn.has_ids && self.policy.mode != Mode::Append && !arrivals.is_empty();
-        let editable = if may_edit { editable_documents(&self.stored.sources[source]) } else { HashMap::default() };
+        let editable = if may_edit {
+            editable_documents(&self.stored.sources[source])
+        } else {
+            HashMap::default()
+        };
         let mut unvouched = Vec::new();
         for arrival in arrivals {
             let natural = self.stored.natural(self.incoming, source, arrival);
             let id = natural.filter(|&id| turn.has_ids && !turn.ids.is_repeated(id));
             let held = id.and_then(|id| editable.get(&id).copied());
             // `--replace` must leave every document that the load has brought.
-            let stays = |old: DocumentId| self.policy.mode == Mode::Replace && self.changes.brought.contains(old);
-            let (action, document) = match held.flatten().filter(|&old| self.is_free(old) && !stays(old)) {
+            let stays = |old: DocumentId| {
+                self.policy.mode == Mode::Replace && self.changes.brought.contains(old)
+            };
+            let (action, document) = match held
+                .flatten()
+                .filter(|&old| self.is_free(old) && !stays(old))
+            {
                 Some(old) => (Action::Update, self.replace(old)),
                 None => {
                     self.changes.counts.added += 1;
@@ -265,19 +332,28 @@ impl<'a> Matching<'a> {
             if id.is_none() || held == Some(None) {
                 unvouched.push(arrival);
             }
-            let content =
-                self.contents.of_arrival(source, arrival).filter(|&content| self.contents.is_contested(content));
+            let content = self
+                .contents
+                .of_arrival(source, arrival)
+                .filter(|&content| self.contents.is_contested(content));
             let repeat = content.map_or(0, |content| self.copies.add(content, document));
             self.claimed.insert(document);
             self.changes.brought.insert(document);
-            self.changes.fates[arrival] = Fate { action, document, repeat };
+            self.changes.fates[arrival] = Fate {
+                action,
+                document,
+                repeat,
+            };
         }
         unvouched
     }
 
     fn replace(&mut self, document: DocumentId) -> DocumentId {
         if let Some(position) = self.stored.position(document) {
-            self.copies.remove(self.contents.at(position), self.stored.documents[position].repeat);
+            self.copies.remove(
+                self.contents.at(position),
+                self.stored.documents[position].repeat,
+            );
         }
         self.changes.replaced.insert(document);
         self.changes.counts.updated += 1;
@@ -286,14 +362,25 @@ impl<'a> Matching<'a> {
 
     /// Without ids, documents that have come while others have gone could be edits of those.
     fn check_gone(&self, turn: &Turn, new: &[ArrivalId]) -> Result<(), Doubt> {
-        let Some(&first_new) = new.first().filter(|_| self.policy.mode == Mode::Merge) else { return Ok(()) };
-        let new_ids: HashSet<_> =
-            new.iter().filter_map(|&arrival| self.stored.natural(self.incoming, turn.source, arrival)).collect();
-        let mut gone = self.stored.sources[turn.source].held.iter().filter(|holding| {
-            let has_id = holding.natural.is_some_and(|id| turn.has_ids && !new_ids.contains(&id));
-            !holding.is_kept && !has_id && self.is_free(holding.document)
-        });
-        let Some(first) = gone.next() else { return Ok(()) };
+        let Some(&first_new) = new.first().filter(|_| self.policy.mode == Mode::Merge) else {
+            return Ok(());
+        };
+        let new_ids: HashSet<_> = new
+            .iter()
+            .filter_map(|&arrival| self.stored.natural(self.incoming, turn.source, arrival))
+            .collect();
+        let mut gone = self.stored.sources[turn.source]
+            .held
+            .iter()
+            .filter(|holding| {
+                let has_id = holding
+                    .natural
+                    .is_some_and(|id| turn.has_ids && !new_ids.contains(&id));
+                !holding.is_kept && !has_id && self.is_free(holding.document)
+            });
+        let Some(first) = gone.next() else {
+            return Ok(());
+        };
         Err(Doubt::EditsOrBatch {
             gone: gone.count() as u64 + 1,
             new: new.len() as u64,
@@ -304,7 +391,8 @@ impl<'a> Matching<'a> {
     }
 
     fn end_turn(&mut self, source: SourceIndex) {
-        self.changes.note_absences(self.stored, source, self.policy.mode, &self.claimed);
+        self.changes
+            .note_absences(self.stored, source, self.policy.mode, &self.claimed);
         let has_successor = source != self.incoming.sources.last_idx();
         let mut members = Vec::new();
         let mut size = 0;
@@ -312,8 +400,10 @@ impl<'a> Matching<'a> {
         for arrival in self.incoming.good(source).filter(|_| has_successor) {
             let document = self.changes.fates[arrival].document;
             self.claimed.remove(document);
-            let content =
-                self.contents.of_arrival(source, arrival).filter(|&content| self.contents.is_contested(content));
+            let content = self
+                .contents
+                .of_arrival(source, arrival)
+                .filter(|&content| self.contents.is_contested(content));
             members.extend(content.map(|content| (content, document)));
             has_end = content.is_some();
             size += 1;

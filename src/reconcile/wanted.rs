@@ -41,7 +41,9 @@ pub fn documents(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<D
                 may_be_rotated || twice[position] || !holding.is_current()
             } else {
                 // If it is edited, another source that brings its text must add that afresh.
-                stored.sources.len() > 1 && holding.natural.is_some() && !incoming.identities.is_empty()
+                stored.sources.len() > 1
+                    && holding.natural.is_some()
+                    && !incoming.identities.is_empty()
             };
             if is_wanted {
                 wanted.push(holding.document);
@@ -52,15 +54,29 @@ pub fn documents(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<D
 }
 
 /// The ids, and the natural ids, of the documents that the incoming ones could be or be versions of.
-pub fn ids(stored: &Stored, incoming: &Incoming, policy: &Policy) -> (Vec<ShortDigest>, Vec<NaturalHash>) {
+pub fn ids(
+    stored: &Stored,
+    incoming: &Incoming,
+    policy: &Policy,
+) -> (Vec<ShortDigest>, Vec<NaturalHash>) {
     let fetched = stored.documents.iter().map(|document| &document.identity);
-    let mut ids: Vec<ShortDigest> =
-        incoming.identities.iter().chain(fetched.clone()).map(|identity| identity.id).collect();
+    let mut ids: Vec<ShortDigest> = incoming
+        .identities
+        .iter()
+        .chain(fetched.clone())
+        .map(|identity| identity.id)
+        .collect();
     ids.sort_unstable();
     ids.dedup();
     let mut naturals = Vec::new();
     if !policy.is_keyed {
-        naturals.extend(incoming.identities.iter().chain(fetched).filter_map(|identity| identity.natural()));
+        naturals.extend(
+            incoming
+                .identities
+                .iter()
+                .chain(fetched)
+                .filter_map(|identity| identity.natural()),
+        );
     }
     naturals.sort_unstable();
     naturals.dedup();
@@ -70,8 +86,10 @@ pub fn ids(stored: &Stored, incoming: &Incoming, policy: &Policy) -> (Vec<ShortD
 /// All that a source holds, where one of its new documents equals a stored one: it may be a copy of another.
 pub fn whole_sources(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<DocumentId> {
     let mut wanted = Vec::new();
-    let unidentified =
-        stored.documents.iter().filter(|document| !policy.is_keyed && document.identity.natural().is_none());
+    let unidentified = stored
+        .documents
+        .iter()
+        .filter(|document| !policy.is_keyed && document.identity.natural().is_none());
     let ids: HashSet<ShortDigest> = unidentified.map(|document| document.identity.id).collect();
     for (index, source) in stored.sources.iter_enumerated().filter(|_| !ids.is_empty()) {
         if incoming
@@ -95,7 +113,11 @@ pub fn holders(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<Doc
         }
     }
     if !policy.is_keyed {
-        let stored_ids: HashSet<ShortDigest> = stored.documents.iter().map(|document| document.identity.id).collect();
+        let stored_ids: HashSet<ShortDigest> = stored
+            .documents
+            .iter()
+            .map(|document| document.identity.id)
+            .collect();
         let mut arriving = HashSet::default();
         let mut new_naturals = HashSet::default();
         for identity in &incoming.identities {
@@ -106,7 +128,9 @@ pub fn holders(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<Doc
             }
         }
         let known = incoming.sources.indices().flat_map(|source| {
-            incoming.good(source).filter_map(move |arrival| stored.known(incoming, source, arrival))
+            incoming
+                .good(source)
+                .filter_map(move |arrival| stored.known(incoming, source, arrival))
         });
         for position in known.filter_map(|holding| stored.position(holding.document)) {
             arriving.insert(stored.documents[position].identity.id);
@@ -118,7 +142,10 @@ pub fn holders(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<Doc
         for document in &stored.documents {
             let is_wanted = match document.identity.natural() {
                 Some(id) if has_ids => new_naturals.contains(&id),
-                id => arriving.contains(&document.identity.id) || id.is_some_and(|id| new_naturals.contains(&id)),
+                id => {
+                    arriving.contains(&document.identity.id)
+                        || id.is_some_and(|id| new_naturals.contains(&id))
+                }
             };
             if is_wanted {
                 wanted.push(document.id);
@@ -135,15 +162,24 @@ fn ids_look_unique(incoming: &Incoming) -> bool {
     incoming.sources.indices().all(|source| {
         let mut ids = HashSet::default();
         incoming.good(source).all(|arrival| {
-            incoming.identity(arrival).is_some_and(|identity| identity.natural().is_none_or(|id| ids.insert(id)))
+            incoming
+                .identity(arrival)
+                .is_some_and(|identity| identity.natural().is_none_or(|id| ids.insert(id)))
         })
     })
 }
 
 /// The keyed documents of which another version has come.
 pub fn versions(stored: &Stored, incoming: &Incoming) -> Vec<DocumentId> {
-    let stored_versions: HashSet<_> = stored.documents.iter().map(|document| document.identity).collect();
-    let other = incoming.identities.iter().filter(|identity| !stored_versions.contains(identity));
+    let stored_versions: HashSet<_> = stored
+        .documents
+        .iter()
+        .map(|document| document.identity)
+        .collect();
+    let other = incoming
+        .identities
+        .iter()
+        .filter(|identity| !stored_versions.contains(identity));
     let keys: HashSet<ShortDigest> = other.map(|identity| identity.id).collect();
     stored
         .documents
@@ -156,19 +192,30 @@ pub fn versions(stored: &Stored, incoming: &Incoming) -> Vec<DocumentId> {
 /// The documents that one which has lost a value to `--schema ignore` could replace.
 pub fn erasable(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<DocumentId> {
     let key = |identity: &crate::survey::Identity| {
-        if policy.is_keyed { Some(Ok(identity.id)) } else { identity.natural().map(Err) }
+        if policy.is_keyed {
+            Some(Ok(identity.id))
+        } else {
+            identity.natural().map(Err)
+        }
     };
-    let keys: HashSet<_> =
-        incoming.retyped.iter().filter_map(|(arrival, _)| key(incoming.identity(*arrival)?)).collect();
-    let erasable =
-        stored.documents.iter().filter(|document| key(&document.identity).is_some_and(|key| keys.contains(&key)));
+    let keys: HashSet<_> = incoming
+        .retyped
+        .iter()
+        .filter_map(|(arrival, _)| key(incoming.identity(*arrival)?))
+        .collect();
+    let erasable = stored
+        .documents
+        .iter()
+        .filter(|document| key(&document.identity).is_some_and(|key| keys.contains(&key)));
     erasable.map(|document| document.id).collect()
 }
 
 /// Whether a sample of what a source held is needed: only if it brings nothing that is known by its text.
 pub fn sample(incoming: &Incoming, source: SourceIndex, policy: &Policy) -> bool {
     let mut arrivals = incoming.good(source).peekable();
-    !policy.allows_removal && arrivals.peek().is_some() && arrivals.all(|arrival| incoming.identity(arrival).is_some())
+    !policy.allows_removal
+        && arrivals.peek().is_some()
+        && arrivals.all(|arrival| incoming.identity(arrival).is_some())
 }
 
 /// The fields that could be the key of a new source.
@@ -187,5 +234,10 @@ pub fn key_fields<'a>(stored: &Stored, incoming: &'a Incoming, policy: &Policy) 
 /// Whether the lists in wrappers are compared.
 pub fn lists(stored: &Stored, incoming: &Incoming, policy: &Policy) -> bool {
     let has_earlier = stored.count > 0 || incoming.sources.len() > 1;
-    looks_for_keys(policy) && has_earlier && incoming.sources.iter().any(|source| source.arrivals.len() == 1)
+    looks_for_keys(policy)
+        && has_earlier
+        && incoming
+            .sources
+            .iter()
+            .any(|source| source.arrivals.len() == 1)
 }

@@ -25,7 +25,12 @@ pub fn layout_notes(before: &Schema, plan: &Plan) -> Vec<Note> {
     let mut decisions = Decisions::default();
     for (table, paths) in after.tables.iter().zip(after.table_paths(1)) {
         let old = before.counterpart(table);
-        decisions.add_table(old, table, &paths.into_iter().next().unwrap_or_default(), plan);
+        decisions.add_table(
+            old,
+            table,
+            &paths.into_iter().next().unwrap_or_default(),
+            plan,
+        );
         for column in table.data_columns() {
             decisions.add_column(old.and_then(|old| old.counterpart(column)), column, table);
         }
@@ -44,15 +49,22 @@ pub fn layout_notes(before: &Schema, plan: &Plan) -> Vec<Note> {
 }
 
 fn map_keys(table: &Table) -> impl Iterator<Item = &Path> {
-    table.links.iter().filter(|link| link.nesting == Nesting::Map).map(|link| &link.path)
+    table
+        .links
+        .iter()
+        .filter(|link| link.nesting == Nesting::Map)
+        .map(|link| &link.path)
 }
 
 impl Decisions {
     fn add_table(&mut self, old: Option<&Table>, table: &Table, path: &Path, plan: &Plan) {
         let has_become = |test: fn(&Table) -> bool| test(table) && !old.is_some_and(test);
-        let wanted = table.key.wanted_name(&plan.schema.root, plan.rules.names.unwrap_or_default());
+        let wanted = table
+            .key
+            .wanted_name(&plan.schema.root, plan.rules.names.unwrap_or_default());
         if old.is_none() && wanted != table.name {
-            self.renamed.push((format!("table {wanted}"), table.name.clone()));
+            self.renamed
+                .push((format!("table {wanted}"), table.name.clone()));
         }
         if has_become(|table| table.is_full) {
             self.full.push(table.name.clone());
@@ -72,7 +84,11 @@ impl Decisions {
     fn add_column(&mut self, old: Option<&Column>, column: &Column, table: &Table) {
         let has_become = |test: fn(&Column) -> bool| test(column) && !old.is_some_and(test);
         let name = || format!("{}.{}", table.name, column.name);
-        if let Some(path) = column.role.path().filter(|_| has_become(Column::is_substitute)) {
+        if let Some(path) = column
+            .role
+            .path()
+            .filter(|_| has_become(Column::is_substitute))
+        {
             self.renamed.push((path.to_string(), name()));
         }
         if has_become(|column| column.types.is_mixed()) {

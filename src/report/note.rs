@@ -26,9 +26,18 @@ pub enum Note {
     /// `--sync` was given an unnamed stream.
     StreamNotSynced,
     /// `--records` matched nothing in a whole source.
-    RecordsUnmatched { source: String, path: Path, nearest: Option<Path> },
+    RecordsUnmatched {
+        source: String,
+        path: Path,
+        nearest: Option<Path>,
+    },
     /// `--records` matched nothing in `count` of a source's values.
-    RecordsPartlyUnmatched { source: String, line: u64, path: Path, count: u64 },
+    RecordsPartlyUnmatched {
+        source: String,
+        line: u64,
+        path: Path,
+        count: u64,
+    },
     /// The input is one document that is little more than the list at this path.
     WrappedList(Path),
 
@@ -57,9 +66,17 @@ pub enum Note {
     ValuesIgnored(Vec<(String, u64)>),
 
     /// Bad documents were passed over. `are_kept` says that they are in `_denest_rejects`.
-    Skipped { count: u64, first: String, are_kept: bool },
+    Skipped {
+        count: u64,
+        first: String,
+        are_kept: bool,
+    },
     /// Documents repeat a key. `are_kept` says that the earlier values are in `_denest_repeated_keys`.
-    RepeatedKeys { count: u64, first: String, are_kept: bool },
+    RepeatedKeys {
+        count: u64,
+        first: String,
+        are_kept: bool,
+    },
     /// Stored documents gave way to others when the table got a key.
     SupersededByKey { count: u64, first: String },
     /// A few documents of this source share a natural id.
@@ -95,33 +112,62 @@ fn documents(count: &u64) -> String {
 }
 
 fn nearest_path(nearest: &Option<Path>) -> String {
-    nearest.as_ref().map_or(String::new(), |nearest| format!("; the nearest path is {nearest}"))
+    nearest.as_ref().map_or(String::new(), |nearest| {
+        format!("; the nearest path is {nearest}")
+    })
 }
 
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Input(note) => note.fmt(f),
-            Self::FilesPassedOver(files) => write!(f, "passed over, since they hold no data: {}", some_of(files)),
+            Self::FilesPassedOver(files) => write!(
+                f,
+                "passed over, since they hold no data: {}",
+                some_of(files)
+            ),
             Self::SourceRecognised { source, known_as } => {
                 write!(f, "{source} is the source that was loaded as {known_as}")
             }
-            Self::StreamNotSynced => {
-                f.write_str("a stream without --source is new each time, so --sync has nothing of it to remove")
+            Self::StreamNotSynced => f.write_str(
+                "a stream without --source is new each time, so --sync has nothing of it to remove",
+            ),
+            Self::RecordsUnmatched {
+                source,
+                path,
+                nearest,
+            } => {
+                write!(
+                    f,
+                    "{source}: --records {path} matched nothing{}",
+                    nearest_path(nearest)
+                )
             }
-            Self::RecordsUnmatched { source, path, nearest } => {
-                write!(f, "{source}: --records {path} matched nothing{}", nearest_path(nearest))
-            }
-            Self::RecordsPartlyUnmatched { source, line, path, count } => {
-                write!(f, "{source}:{line}: --records {path} matched nothing in {}", counted(*count, "value", "values"))
+            Self::RecordsPartlyUnmatched {
+                source,
+                line,
+                path,
+                count,
+            } => {
+                write!(
+                    f,
+                    "{source}:{line}: --records {path} matched nothing in {}",
+                    counted(*count, "value", "values")
+                )
             }
             Self::WrappedList(path) => {
                 let flag = shell_words(&flag_with("--records", path));
-                write!(f, "the input is one document; to keep only the values at {path}, add {flag} --replace")
+                write!(
+                    f,
+                    "the input is one document; to keep only the values at {path}, add {flag} --replace"
+                )
             }
             Self::MapsDetected(paths) => {
                 let paths = list(paths, Path::to_string);
-                write!(f, "maps, stored as a row an entry with the key in __key__ (--no-map PATH overrules): {paths}")
+                write!(
+                    f,
+                    "maps, stored as a row an entry with the key in __key__ (--no-map PATH overrules): {paths}"
+                )
             }
             Self::ManyTables(paths) => {
                 let paths = list(paths, Path::to_string);
@@ -132,13 +178,22 @@ impl fmt::Display for Note {
             }
             Self::Renamed(names) => {
                 let names = list(names, |(wanted, name)| format!("{wanted} is {name}"));
-                write!(f, "renamed, since the name is taken or SQLite cannot take it: {names}")
+                write!(
+                    f,
+                    "renamed, since the name is taken or SQLite cannot take it: {names}"
+                )
             }
             Self::MixedTypes(columns) => {
-                let columns = list(columns, |(name, types)| format!("{name} ({})", types.join(", ")));
+                let columns = list(columns, |(name, types)| {
+                    format!("{name} ({})", types.join(", "))
+                });
                 write!(f, "mixed types, so no declared type: {columns}")
             }
-            Self::HugeIntegers(columns) => write!(f, "integers beyond 64 bits, stored as TEXT: {}", some_of(columns)),
+            Self::HugeIntegers(columns) => write!(
+                f,
+                "integers beyond 64 bits, stored as TEXT: {}",
+                some_of(columns)
+            ),
             Self::ColumnsSpill(tables) => {
                 f.write_str(
                     "at SQLite's limit of 2,000 columns, so further keys spill as JSON into the column __spill__",
@@ -151,40 +206,97 @@ impl fmt::Display for Note {
                     "at the limit of 1,000 tables, so further nested values spill into their parent's __spill__: {root}"
                 )
             }
-            Self::RuleUnmatched { rule, nearest } => write!(f, "{rule} matched nothing{}", nearest_path(nearest)),
+            Self::RuleUnmatched { rule, nearest } => {
+                write!(f, "{rule} matched nothing{}", nearest_path(nearest))
+            }
             Self::RuleIneffective { rule, reason } => write!(f, "{rule} has no effect: {reason}"),
             Self::RulesDropped(rules) => {
-                write!(f, "no longer in force, since they were not given again: {}", rules.join(" "))
+                write!(
+                    f,
+                    "no longer in force, since they were not given again: {}",
+                    rules.join(" ")
+                )
             }
             Self::ValuesIgnored(fields) => {
-                let total = counted(fields.iter().map(|(_, count)| count).sum(), "new value", "new values");
-                let fields = list(fields, |(field, count)| format!("{field} ({})", grouped(*count)));
+                let total = counted(
+                    fields.iter().map(|(_, count)| count).sum(),
+                    "new value",
+                    "new values",
+                );
+                let fields = list(fields, |(field, count)| {
+                    format!("{field} ({})", grouped(*count))
+                });
                 write!(f, "{total} dropped by --schema ignore: {fields}")
             }
-            Self::Skipped { count, first, are_kept } => {
-                let kept = if *are_kept { ", and kept in _denest_rejects" } else { "" };
-                write!(f, "{} skipped as bad{kept}; the first: {first}", documents(count))
+            Self::Skipped {
+                count,
+                first,
+                are_kept,
+            } => {
+                let kept = if *are_kept {
+                    ", and kept in _denest_rejects"
+                } else {
+                    ""
+                };
+                write!(
+                    f,
+                    "{} skipped as bad{kept}; the first: {first}",
+                    documents(count)
+                )
             }
-            Self::RepeatedKeys { count, first, are_kept } => {
-                let kept = if *are_kept { ", and the earlier ones are in _denest_repeated_keys" } else { "" };
-                write!(f, "{} with a repeated key, such as {first}; the last value counts{kept}", documents(count))
+            Self::RepeatedKeys {
+                count,
+                first,
+                are_kept,
+            } => {
+                let kept = if *are_kept {
+                    ", and the earlier ones are in _denest_repeated_keys"
+                } else {
+                    ""
+                };
+                write!(
+                    f,
+                    "{} with a repeated key, such as {first}; the last value counts{kept}",
+                    documents(count)
+                )
             }
             Self::SupersededByKey { count, first } => {
-                write!(f, "{} superseded among the stored ones, such as {first}", documents(count))
+                write!(
+                    f,
+                    "{} superseded among the stored ones, such as {first}",
+                    documents(count)
+                )
             }
             Self::RepeatedId(source) => {
-                write!(f, "{source} has different documents with one id; an edit of those will not be recognised by it")
+                write!(
+                    f,
+                    "{source} has different documents with one id; an edit of those will not be recognised by it"
+                )
             }
-            Self::HeldElsewhere(count) => write!(f, "{} already stored from another source", documents(count)),
+            Self::HeldElsewhere(count) => {
+                write!(f, "{} already stored from another source", documents(count))
+            }
             Self::Gone(count) => {
-                write!(f, "{} no longer in the source, and still in the table; --sync removes them", documents(count))
+                write!(
+                    f,
+                    "{} no longer in the source, and still in the table; --sync removes them",
+                    documents(count)
+                )
             }
             Self::DeletedByUser(count) => {
-                write!(f, "{} found deleted from the root table; those in this load are back", documents(count))
+                write!(
+                    f,
+                    "{} found deleted from the root table; those in this load are back",
+                    documents(count)
+                )
             }
             Self::Mended(count) => write!(f, "{} mended", documents(count)),
             Self::StillDamaged(count) => {
-                write!(f, "{} still damaged; the next load to bring such a document mends it", documents(count))
+                write!(
+                    f,
+                    "{} still damaged; the next load to bring such a document mends it",
+                    documents(count)
+                )
             }
         }
     }
@@ -213,7 +325,13 @@ impl Notes for Vec<Note> {
 /// For a flattened field: `notes` has the sentences, and `note_codes` the code of each.
 pub fn serialize_notes<S: Serializer>(notes: &[Note], serializer: S) -> Result<S::Ok, S::Error> {
     let mut fields = serializer.serialize_map(Some(2))?;
-    fields.serialize_entry("notes", &notes.iter().map(Note::to_string).collect::<Vec<_>>())?;
-    fields.serialize_entry("note_codes", &notes.iter().map(Note::code).collect::<Vec<_>>())?;
+    fields.serialize_entry(
+        "notes",
+        &notes.iter().map(Note::to_string).collect::<Vec<_>>(),
+    )?;
+    fields.serialize_entry(
+        "note_codes",
+        &notes.iter().map(Note::code).collect::<Vec<_>>(),
+    )?;
     fields.end()
 }

@@ -26,12 +26,18 @@ impl RuleOutcome<'_> {
             if self.is_unmatched(path, *action) {
                 let mut known = self.schema.known_paths();
                 known.retain(|known| known != path);
-                notes.push(Note::RuleUnmatched { rule, nearest: path.nearest(&known).cloned() });
+                notes.push(Note::RuleUnmatched {
+                    rule,
+                    nearest: path.nearest(&known).cloned(),
+                });
             } else if let Some(reason) = self.schema.why_ineffective(path, *action) {
                 notes.push(Note::RuleIneffective { rule, reason });
             }
         }
-        notes.add_list(self.effects.ignored.clone().into_iter().collect(), Note::ValuesIgnored);
+        notes.add_list(
+            self.effects.ignored.clone().into_iter().collect(),
+            Note::ValuesIgnored,
+        );
         notes
     }
 
@@ -40,7 +46,8 @@ impl RuleOutcome<'_> {
             return !self.effects.matched.contains(path);
         }
         let always_matches = path.steps.is_empty() || path.to_string() == "**";
-        !always_matches && (self.typed_unseen.contains(path) || self.schema.matches(path).is_empty())
+        !always_matches
+            && (self.typed_unseen.contains(path) || self.schema.matches(path).is_empty())
     }
 }
 
@@ -50,9 +57,18 @@ pub fn unmatched_records(label: &str, rules: &Rules, summary: &ReadSummary) -> O
     let (line, count) = summary.without_records?;
     let source = label.to_owned();
     if summary.records_matched {
-        return Some(Note::RecordsPartlyUnmatched { source, line, path, count });
+        return Some(Note::RecordsPartlyUnmatched {
+            source,
+            line,
+            path,
+            count,
+        });
     }
-    Some(Note::RecordsUnmatched { source, nearest: path.nearest(&summary.paths_seen).cloned(), path })
+    Some(Note::RecordsUnmatched {
+        source,
+        nearest: path.nearest(&summary.paths_seen).cloned(),
+        path,
+    })
 }
 
 /// Adds what reading a source found to the notes on those before it, up to a few in all.

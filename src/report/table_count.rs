@@ -24,11 +24,18 @@ impl TableCount {
         let mut counts = Vec::new();
         for (table, parent) in schema.tree() {
             let table = &schema.tables[table];
-            let parents = table.parents.iter().map(|&parent| schema.tables[parent].name.clone());
+            let parents = table
+                .parents
+                .iter()
+                .map(|&parent| schema.tables[parent].name.clone());
             counts.push(Self {
                 name: table.name.clone(),
                 parent: parent.map(|parent| schema.tables[parent].name.clone()),
-                parents: if table.parents.len() > 1 { parents.collect() } else { Vec::new() },
+                parents: if table.parents.len() > 1 {
+                    parents.collect()
+                } else {
+                    Vec::new()
+                },
                 rows: table.row_count.max(0) as u64,
             });
         }

@@ -29,7 +29,9 @@ impl Action {
             Action::NoMap => "--no-map",
             Action::Share => "--share",
             Action::Carry => "--carry",
-            Action::Type(column_type) => return flag_with("--type", format!("{path}={column_type}")),
+            Action::Type(column_type) => {
+                return flag_with("--type", format!("{path}={column_type}"));
+            }
         };
         flag_with(flag, path)
     }

@@ -21,7 +21,9 @@ pub struct Matcher<A> {
 
 impl<A> Matcher<A> {
     pub fn new(patterns: impl IntoIterator<Item = (Path, A)>) -> Self {
-        Self { patterns: patterns.into_iter().collect() }
+        Self {
+            patterns: patterns.into_iter().collect(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -53,7 +55,9 @@ impl<A> Matcher<A> {
             match self.patterns[pattern].0.steps.get(taken) {
                 Some(Step::AnyDepth) => self.reach(pattern, taken, &mut next),
                 Some(Step::AnyKey) => self.reach(pattern, taken + 1, &mut next),
-                Some(Step::Key(wanted)) if is_key(wanted) => self.reach(pattern, taken + 1, &mut next),
+                Some(Step::Key(wanted)) if is_key(wanted) => {
+                    self.reach(pattern, taken + 1, &mut next)
+                }
                 _ => {}
             }
         }
@@ -73,8 +77,9 @@ impl<A> Matcher<A> {
     /// The patterns that match exactly here.
     #[inline]
     pub fn matches<'a>(&'a self, at: &Progress) -> impl Iterator<Item = &'a (Path, A)> {
-        at.0.iter()
-            .filter_map(|&(pattern, taken)| Some(&self.patterns[pattern]).filter(|(path, _)| path.steps.len() == taken))
+        at.0.iter().filter_map(|&(pattern, taken)| {
+            Some(&self.patterns[pattern]).filter(|(path, _)| path.steps.len() == taken)
+        })
     }
 }
 
@@ -98,8 +103,14 @@ mod tests {
             ("**.b", "b x", false),
         ] {
             let matcher = Matcher::new([(pattern.parse().unwrap(), ())]);
-            let end = path.split_whitespace().fold(matcher.start(), |at, key| matcher.step(&at, key.as_bytes()));
-            assert_eq!(matcher.matches(&end).count() == 1, expected, "{pattern} at {path}");
+            let end = path
+                .split_whitespace()
+                .fold(matcher.start(), |at, key| matcher.step(&at, key.as_bytes()));
+            assert_eq!(
+                matcher.matches(&end).count() == 1,
+                expected,
+                "{pattern} at {path}"
+            );
         }
     }
 }

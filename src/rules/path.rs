@@ -26,20 +26,38 @@ pub struct Path {
 
 impl Path {
     pub(crate) fn of_keys<K: AsRef<[u8]>>(keys: impl IntoIterator<Item = K>) -> Self {
-        Self { steps: keys.into_iter().map(|key| Step::Key(key.as_ref().to_vec())).collect() }
+        Self {
+            steps: keys
+                .into_iter()
+                .map(|key| Step::Key(key.as_ref().to_vec()))
+                .collect(),
+        }
     }
 
     pub(crate) fn with(&self, step: Step) -> Self {
-        Self { steps: self.steps.iter().cloned().chain([step]).collect() }
+        Self {
+            steps: self.steps.iter().cloned().chain([step]).collect(),
+        }
     }
 
     pub(crate) fn join(&self, below: &Path) -> Self {
-        Self { steps: [&self.steps[..], &below.steps].concat() }
+        Self {
+            steps: [&self.steps[..], &below.steps].concat(),
+        }
     }
 
     /// The keys, unless the path has a wildcard.
     pub(crate) fn keys(&self) -> Option<Vec<&[u8]>> {
-        self.steps.iter().map(|step| if let Step::Key(key) = step { Some(key.as_slice()) } else { None }).collect()
+        self.steps
+            .iter()
+            .map(|step| {
+                if let Step::Key(key) = step {
+                    Some(key.as_slice())
+                } else {
+                    None
+                }
+            })
+            .collect()
     }
 
     /// Whether the last step is a key, so that the path names its target and does not just sweep it up.
@@ -53,7 +71,12 @@ impl Path {
 
     /// The keys as the name of a column or table.
     pub(crate) fn joined(&self, separator: &str) -> String {
-        self.keys().unwrap_or_default().into_iter().map(string::readable).collect::<Vec<_>>().join(separator)
+        self.keys()
+            .unwrap_or_default()
+            .into_iter()
+            .map(string::readable)
+            .collect::<Vec<_>>()
+            .join(separator)
     }
 
     /// The one value at a path that has no wildcard and passes through no array.
@@ -68,7 +91,10 @@ impl Path {
     pub(crate) fn of_node(tree: &Tree, node: NodeId) -> Self {
         let mut path = Self::default();
         let mut outer = ROOT;
-        while let Some(inner) = tree.written_children(outer).find(|&inner| tree.subtree(inner).contains(&node)) {
+        while let Some(inner) = tree
+            .written_children(outer)
+            .find(|&inner| tree.subtree(inner).contains(&node))
+        {
             if tree.kind(outer) == Kind::Object {
                 path.steps.push(Step::Key(tree.key(inner).to_vec()));
             }
@@ -81,9 +107,14 @@ impl Path {
     pub(crate) fn count_values(&self, tree: &Tree) -> usize {
         fn count(steps: &[Step], tree: &Tree, node: NodeId) -> usize {
             match (tree.kind(node), steps.split_first()) {
-                (Kind::Array, _) => tree.children(node).map(|element| count(steps, tree, element)).sum(),
+                (Kind::Array, _) => tree
+                    .children(node)
+                    .map(|element| count(steps, tree, element))
+                    .sum(),
                 (kind, None) => usize::from(kind != Kind::Null),
-                (_, Some((Step::Key(key), rest))) => tree.get(node, key).map_or(0, |inner| count(rest, tree, inner)),
+                (_, Some((Step::Key(key), rest))) => tree
+                    .get(node, key)
+                    .map_or(0, |inner| count(rest, tree, inner)),
                 _ => 0,
             }
         }
@@ -91,14 +122,23 @@ impl Path {
     }
 
     /// The known path that is most like this one.
-    pub(crate) fn nearest<'a>(&self, known: impl IntoIterator<Item = &'a Path>) -> Option<&'a Path> {
+    pub(crate) fn nearest<'a>(
+        &self,
+        known: impl IntoIterator<Item = &'a Path>,
+    ) -> Option<&'a Path> {
         let wanted = self.to_string().to_lowercase();
         let likeness = |path: &Path| {
             let text = path.to_string().to_lowercase();
-            strsim::normalized_damerau_levenshtein(&wanted, &text) + f64::from(text.ends_with(&format!(".{wanted}")))
+            strsim::normalized_damerau_levenshtein(&wanted, &text)
+                + f64::from(text.ends_with(&format!(".{wanted}")))
         };
-        let short = known.into_iter().filter(|path| path.to_string().len() < 400);
-        short.map(|path| (likeness(path), path)).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, path)| path)
+        let short = known
+            .into_iter()
+            .filter(|path| path.to_string().len() < 400);
+        short
+            .map(|path| (likeness(path), path))
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+            .map(|(_, path)| path)
     }
 }
 
@@ -116,7 +156,8 @@ impl FromStr for Path {
         loop {
             let length = if rest.starts_with('"') {
                 let mut tree = Tree::default();
-                tree.parse_first(rest.as_bytes()).map_err(|_| invalid("a quoted key must be a whole JSON string"))?;
+                tree.parse_first(rest.as_bytes())
+                    .map_err(|_| invalid("a quoted key must be a whole JSON string"))?;
                 steps.push(Step::Key(tree.string(ROOT).to_vec()));
                 tree.raw(ROOT).len()
             } else {
@@ -132,7 +173,9 @@ impl FromStr for Path {
             if length == rest.len() {
                 return Ok(Self { steps });
             }
-            rest = rest[length..].strip_prefix('.').ok_or_else(|| invalid("a dot must follow a quoted key"))?;
+            rest = rest[length..]
+                .strip_prefix('.')
+                .ok_or_else(|| invalid("a dot must follow a quoted key"))?;
         }
     }
 }
@@ -160,7 +203,8 @@ impl fmt::Display for Path {
 }
 
 fn needs_no_quotes(word: &str) -> bool {
-    !matches!(word, "" | "*" | "**") && !word.contains(|c: char| c == '.' || c == '"' || c.is_control())
+    !matches!(word, "" | "*" | "**")
+        && !word.contains(|c: char| c == '.' || c == '"' || c.is_control())
 }
 
 impl TryFrom<String> for Path {
@@ -183,7 +227,17 @@ mod tests {
 
     #[test]
     fn a_path_prints_as_it_parses() {
-        for text in [".", "a", "a.*.b", "**", r#""a.b".c"#, r#""*""#, r#""""#, r#""\ud83c""#, "é x"] {
+        for text in [
+            ".",
+            "a",
+            "a.*.b",
+            "**",
+            r#""a.b".c"#,
+            r#""*""#,
+            r#""""#,
+            r#""\ud83c""#,
+            "é x",
+        ] {
             assert_eq!(text.parse::<Path>().unwrap().to_string(), text);
         }
     }

@@ -104,8 +104,19 @@ impl Rules {
 
     /// Only the rules that say what the documents are and what identifies them.
     pub(crate) fn without_layout(&self) -> Rules {
-        let Rules { records, parse, exclude, key, newest, hash, seed_filename, duplicates, history, schema, .. } =
-            self.clone();
+        let Rules {
+            records,
+            parse,
+            exclude,
+            key,
+            newest,
+            hash,
+            seed_filename,
+            duplicates,
+            history,
+            schema,
+            ..
+        } = self.clone();
         Rules {
             records,
             parse,
@@ -123,11 +134,15 @@ impl Rules {
 
     /// Refuses rules that no data could make sense of.
     pub(crate) fn check(&self) -> Result<()> {
-        for (flag, paths) in
-            [("--key", self.key.as_slice()), ("--newest", self.newest.as_slice()), ("--carry", &self.carry)]
-        {
+        for (flag, paths) in [
+            ("--key", self.key.as_slice()),
+            ("--newest", self.newest.as_slice()),
+            ("--carry", &self.carry),
+        ] {
             if let Some(path) = paths.iter().find(|path| path.keys().is_none()) {
-                return Err(Error::usage(format!("{flag} {path}: this names one field, so it takes no `*`")));
+                return Err(Error::usage(format!(
+                    "{flag} {path}: this names one field, so it takes no `*`"
+                )));
             }
         }
         for (flag, paths) in [
@@ -137,11 +152,15 @@ impl Rules {
             ("--carry", &self.carry),
         ] {
             if paths.contains(&Path::default()) {
-                return Err(Error::usage(format!("{flag} needs a path inside the document, not `.`")));
+                return Err(Error::usage(format!(
+                    "{flag} needs a path inside the document, not `.`"
+                )));
             }
         }
         if self.newest.is_some() && self.key.is_empty() {
-            return Err(Error::usage("--newest needs --key, to tell which documents are versions of each other"));
+            return Err(Error::usage(
+                "--newest needs --key, to tell which documents are versions of each other",
+            ));
         }
         Ok(())
     }
@@ -153,9 +172,14 @@ impl Rules {
             ("--names", self.names.map(|names| names.to_string())),
             ("--max-depth", self.max_depth.map(|depth| depth.to_string())),
         ];
-        let by_path = self.by_path().into_iter().map(|(path, action)| action.flag(&path));
+        let by_path = self
+            .by_path()
+            .into_iter()
+            .map(|(path, action)| action.flag(&path));
         let keys = self.key.iter().map(|path| flag_with("--key", path));
-        let single = single.into_iter().filter_map(|(flag, value)| Some(flag_with(flag, value?)));
+        let single = single
+            .into_iter()
+            .filter_map(|(flag, value)| Some(flag_with(flag, value?)));
         by_path.chain(keys).chain(single).flatten().collect()
     }
 
@@ -170,12 +194,24 @@ impl Rules {
             (&self.share, Action::Share),
             (&self.carry, Action::Carry),
         ];
-        let listed = lists.into_iter().flat_map(|(paths, action)| paths.iter().map(move |path| (path.clone(), action)));
-        listed.chain(self.types.iter().map(|(path, &to)| (path.clone(), Action::Type(to)))).collect()
+        let listed = lists
+            .into_iter()
+            .flat_map(|(paths, action)| paths.iter().map(move |path| (path.clone(), action)));
+        listed
+            .chain(
+                self.types
+                    .iter()
+                    .map(|(path, &to)| (path.clone(), Action::Type(to))),
+            )
+            .collect()
     }
 
     /// A matcher for the rules whose action is `wanted`.
     pub(crate) fn matcher(&self, wanted: impl Fn(Action) -> bool) -> Matcher<Action> {
-        Matcher::new(self.by_path().into_iter().filter(|&(_, action)| wanted(action)))
+        Matcher::new(
+            self.by_path()
+                .into_iter()
+                .filter(|&(_, action)| wanted(action)),
+        )
     }
 }

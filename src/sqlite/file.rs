@@ -26,7 +26,11 @@ pub struct DatabaseFile {
 impl DatabaseFile {
     /// It waits 10 seconds for a lock.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), wait: Duration::from_secs(10), monitor: Monitor::default() }
+        Self {
+            path: path.into(),
+            wait: Duration::from_secs(10),
+            monitor: Monitor::default(),
+        }
     }
 
     /// Runs `work` on the database, which must exist. Nothing is written unless `work` writes.
@@ -42,10 +46,20 @@ impl DatabaseFile {
     }
 
     /// Nothing but SQLite opens the file: closing it would drop the locks of another connection in this process.
-    fn with_opened<T>(&self, flags: OpenFlags, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        self.path.metadata().map_err(|error| Error::from(error).about(self.path.display()))?;
-        let opened = self.open(&self.plain_name(), flags).or_else(|error| self.open_frozen(error));
-        opened.and_then(|connection| work(&connection)).map_err(|error| self.explain(error))
+    fn with_opened<T>(
+        &self,
+        flags: OpenFlags,
+        work: impl FnOnce(&Connection) -> Result<T>,
+    ) -> Result<T> {
+        self.path
+            .metadata()
+            .map_err(|error| Error::from(error).about(self.path.display()))?;
+        let opened = self
+            .open(&self.plain_name(), flags)
+            .or_else(|error| self.open_frozen(error));
+        opened
+            .and_then(|connection| work(&connection))
+            .map_err(|error| self.explain(error))
     }
 
     /// Runs `work` on a new database under a temporary name, which gets its own name if `is_kept`.
@@ -73,10 +87,12 @@ impl DatabaseFile {
     }
 
     fn open(&self, name: &Path, flags: OpenFlags) -> Result<Connection> {
-        let connection =
-            Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX).map_err(explain_opening)?;
+        let connection = Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)
+            .map_err(explain_opening)?;
         let connection = self.watched(connection)?;
-        connection.execute_batch("SELECT count(*) FROM main.sqlite_schema").map_err(explain_opening)?;
+        connection
+            .execute_batch("SELECT count(*) FROM main.sqlite_schema")
+            .map_err(explain_opening)?;
         Ok(connection)
     }
 
@@ -99,32 +115,51 @@ impl DatabaseFile {
         let is_empty = |suffix: &&str| {
             let mut name = self.path.as_os_str().to_owned();
             name.push(suffix);
-            Path::new(&name).metadata().map_or(true, |file| file.len() == 0)
+            Path::new(&name)
+                .metadata()
+                .map_or(true, |file| file.len() == 0)
         };
         if error.kind() != ErrorKind::Database || !["-wal", "-journal"].iter().all(is_empty) {
             return Err(error);
         }
-        let escaped: String =
-            self.plain_name().as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
+        let escaped: String = self
+            .plain_name()
+            .as_os_str()
+            .as_encoded_bytes()
+            .iter()
+            .map(|byte| format!("%{byte:02x}"))
+            .collect();
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
-        self.open(format!("file:{escaped}?immutable=1").as_ref(), flags).map_err(|_| error)
+        self.open(format!("file:{escaped}?immutable=1").as_ref(), flags)
+            .map_err(|_| error)
     }
 
     /// What SQLite would not refuse: it takes a file of one byte for an empty database, and overwrites it.
     pub(crate) fn refuse_other_files(&self) -> Result<()> {
         let is_named_like_data = data_extension(&self.path).is_some();
         let is_other = match self.path.metadata() {
-            Ok(file) => !file.is_file() || (1..512).contains(&file.len()) || (file.len() == 0 && is_named_like_data),
+            Ok(file) => {
+                !file.is_file()
+                    || (1..512).contains(&file.len())
+                    || (file.len() == 0 && is_named_like_data)
+            }
             Err(_) => false,
         };
-        if is_other { Err(not_a_database().about(self.path.display())) } else { Ok(()) }
+        if is_other {
+            Err(not_a_database().about(self.path.display()))
+        } else {
+            Ok(())
+        }
     }
 
     fn explain(&self, error: Error) -> Error {
         match error.kind() {
             _ if self.monitor.is_cancelled() => Error::interrupted(),
             ErrorKind::Locked => {
-                let message = format!("the database is locked; waited {} seconds", self.wait.as_secs_f64());
+                let message = format!(
+                    "the database is locked; waited {} seconds",
+                    self.wait.as_secs_f64()
+                );
                 Error::new(ErrorKind::Locked, message)
                     .about(self.path.display())
                     .hint("--wait SECONDS sets how long to wait")
@@ -144,7 +179,8 @@ fn not_a_database() -> Error {
 fn explain_opening(error: rusqlite::Error) -> Error {
     match error.sqlite_error_code() {
         Some(ErrorCode::CannotOpen) => {
-            Error::database("the file cannot be opened; may you read and write there?").caused_by(error)
+            Error::database("the file cannot be opened; may you read and write there?")
+                .caused_by(error)
         }
         Some(ErrorCode::NotADatabase) => not_a_database().caused_by(error),
         _ => error.into(),

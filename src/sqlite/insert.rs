@@ -30,17 +30,32 @@ impl Statement {
     fn prepare(connection: &Connection, sql: String) -> Result<Self> {
         let sql = CString::new(sql).map_err(|error| Error::database(error.to_string()))?;
         // SAFETY: the handle is used only on this thread, and never closed here.
-        let mut statement = Self { handle: ptr::null_mut(), connection: unsafe { connection.handle() } };
+        let mut statement = Self {
+            handle: ptr::null_mut(),
+            connection: unsafe { connection.handle() },
+        };
         // SAFETY: the connection is open, and the text ends in NUL.
         let code = unsafe {
-            ffi::sqlite3_prepare_v2(statement.connection, sql.as_ptr(), -1, &raw mut statement.handle, ptr::null_mut())
+            ffi::sqlite3_prepare_v2(
+                statement.connection,
+                sql.as_ptr(),
+                -1,
+                &raw mut statement.handle,
+                ptr::null_mut(),
+            )
         };
-        if code == ffi::SQLITE_OK { Ok(statement) } else { Err(statement.error(code)) }
+        if code == ffi::SQLITE_OK {
+            Ok(statement)
+        } else {
+            Err(statement.error(code))
+        }
     }
 
     fn error(&self, code: c_int) -> Error {
         // SAFETY: the message is valid until the connection's next use, and is copied at once.
-        let message = unsafe { CStr::from_ptr(ffi::sqlite3_errmsg(self.connection)) }.to_string_lossy().into_owned();
+        let message = unsafe { CStr::from_ptr(ffi::sqlite3_errmsg(self.connection)) }
+            .to_string_lossy()
+            .into_owned();
         rusqlite::Error::SqliteFailure(ffi::Error::new(code), Some(message)).into()
     }
 }
@@ -76,13 +91,23 @@ impl<'v> Binder<'_, 'v> {
                 Value::Null => return,
                 Value::Integer(integer) => ffi::sqlite3_bind_int64(handle, position, integer),
                 Value::Real(real) => ffi::sqlite3_bind_double(handle, position, real),
-                Value::Text([]) => ffi::sqlite3_bind_text(handle, position, c"".as_ptr(), 0, ffi::SQLITE_STATIC()),
-                Value::Text(text) => {
-                    ffi::sqlite3_bind_text(handle, position, text.as_ptr().cast(), length(text), ffi::SQLITE_STATIC())
+                Value::Text([]) => {
+                    ffi::sqlite3_bind_text(handle, position, c"".as_ptr(), 0, ffi::SQLITE_STATIC())
                 }
-                Value::Blob(blob) => {
-                    ffi::sqlite3_bind_blob(handle, position, blob.as_ptr().cast(), length(blob), ffi::SQLITE_STATIC())
-                }
+                Value::Text(text) => ffi::sqlite3_bind_text(
+                    handle,
+                    position,
+                    text.as_ptr().cast(),
+                    length(text),
+                    ffi::SQLITE_STATIC(),
+                ),
+                Value::Blob(blob) => ffi::sqlite3_bind_blob(
+                    handle,
+                    position,
+                    blob.as_ptr().cast(),
+                    length(blob),
+                    ffi::SQLITE_STATIC(),
+                ),
             }
         };
         if self.code == ffi::SQLITE_OK {
@@ -106,7 +131,11 @@ impl<'v> Binder<'_, 'v> {
             ffi::sqlite3_step(self.statement.handle);
             ffi::sqlite3_reset(self.statement.handle)
         };
-        if code == ffi::SQLITE_OK { Ok(()) } else { Err(self.statement.error(code)) }
+        if code == ffi::SQLITE_OK {
+            Ok(())
+        } else {
+            Err(self.statement.error(code))
+        }
     }
 }
 
@@ -134,14 +163,23 @@ impl Inserts {
         let width = insert.1;
         // A long statement is slow to prepare, so it must be used several times to pay.
         let many = (256 / width).clamp(1, 64);
-        let in_groups = if items.len() >= 2 * many { items.len() - items.len() % many } else { 0 };
+        let in_groups = if items.len() >= 2 * many {
+            items.len() - items.len() % many
+        } else {
+            0
+        };
         for (items, group_size) in [(&items[..in_groups], many), (&items[in_groups..], 1)] {
             if items.is_empty() {
                 continue;
             }
             let statement = self.statement(connection, insert, group_size)?;
             for group in items.chunks(group_size) {
-                let mut binder = Binder { statement, first: 1, code: ffi::SQLITE_OK, values: PhantomData };
+                let mut binder = Binder {
+                    statement,
+                    first: 1,
+                    code: ffi::SQLITE_OK,
+                    values: PhantomData,
+                };
                 for item in group {
                     bind(&mut binder, item);
                     binder.first += width;
@@ -152,7 +190,12 @@ impl Inserts {
         Ok(())
     }
 
-    fn statement(&mut self, connection: &Connection, Insert(sql, width): Insert, rows: usize) -> Result<&Statement> {
+    fn statement(
+        &mut self,
+        connection: &Connection,
+        Insert(sql, width): Insert,
+        rows: usize,
+    ) -> Result<&Statement> {
         let key = (sql.to_owned(), rows);
         if !self.0.contains_key(&key) {
             if self.0.len() == MOST_STATEMENTS {
@@ -161,8 +204,10 @@ impl Inserts {
             // The last mark, since a name before it may be anything.
             let (head, tail) = sql.rsplit_once("?ROWS").unwrap_or((sql, ""));
             let row = format!("({})", vec!["?"; width].join(","));
-            let statement =
-                Statement::prepare(connection, format!("{head}VALUES {}{tail}", vec![row; rows].join(",")))?;
+            let statement = Statement::prepare(
+                connection,
+                format!("{head}VALUES {}{tail}", vec![row; rows].join(",")),
+            )?;
             self.0.insert(key.clone(), statement);
         }
         Ok(&self.0[&key])

@@ -24,10 +24,14 @@ fn folder_of(path: &Path) -> &Path {
 impl NewFile {
     pub fn beside(path: &Path) -> Result<Self> {
         // A link to a file that is yet to be made stays a link.
-        let path = fs::read_link(path).map_or(path.to_owned(), |target| folder_of(path).join(target));
+        let path =
+            fs::read_link(path).map_or(path.to_owned(), |target| folder_of(path).join(target));
         remove_abandoned(folder_of(&path));
         let temporary = create_in(folder_of(&path)).map_err(|error| {
-            Error::database("the file cannot be made; does its folder exist, and may you write there?").caused_by(error)
+            Error::database(
+                "the file cannot be made; does its folder exist, and may you write there?",
+            )
+            .caused_by(error)
         })?;
         Ok(Self { temporary, path })
     }
@@ -39,8 +43,13 @@ impl NewFile {
     pub fn connect(&self, page_size: u32) -> Result<Connection> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         // On some systems SQLite's locks would clash with the one that marks the file as in use.
-        let without_locks = if cfg!(unix) { "unix-none" } else { "win32-none" };
-        let connection = Connection::open_with_flags_and_vfs(self.temporary.path(), flags, without_locks)?;
+        let without_locks = if cfg!(unix) {
+            "unix-none"
+        } else {
+            "win32-none"
+        };
+        let connection =
+            Connection::open_with_flags_and_vfs(self.temporary.path(), flags, without_locks)?;
         connection.execute_batch(&format!(
             "PRAGMA page_size = {page_size}; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF"
         ))?;
@@ -61,7 +70,9 @@ impl NewFile {
         }
         match self.temporary.persist_noclobber(&self.path) {
             Ok(_) => {}
-            Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => return Ok(false),
+            Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => {
+                return Ok(false);
+            }
             Err(failure) => return Err(Error::from(failure.error).about(self.path.display())),
         }
         // The name is in place, so a system that cannot sync a folder must not make the load look failed.
@@ -88,7 +99,10 @@ fn create_in(folder: &Path) -> io::Result<NamedTempFile> {
 /// Removes what first loads that were killed have left.
 fn remove_abandoned(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())
+        if entry
+            .file_name()
+            .as_encoded_bytes()
+            .starts_with(PREFIX.as_bytes())
             && let Ok(file) = File::open(entry.path())
             && file.try_lock().is_ok()
         {

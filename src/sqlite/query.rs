@@ -19,7 +19,12 @@ pub fn spool_selection(
     monitor: &Monitor,
     out: &mut dyn Write,
 ) -> Result<()> {
-    DatabaseFile { wait, monitor: monitor.clone(), ..DatabaseFile::new(path) }.with_input(|connection| {
+    DatabaseFile {
+        wait,
+        monitor: monitor.clone(),
+        ..DatabaseFile::new(path)
+    }
+    .with_input(|connection| {
         connection.pragma_update(None, "query_only", true)?;
         let mut statement = connection.prepare(&match selection {
             Selection::Table(name) => format!("SELECT * FROM {}", quote(name)),
@@ -27,12 +32,20 @@ pub fn spool_selection(
         })?;
         let width = statement.column_count();
         if !statement.readonly() || width == 0 {
-            return Err(Error::usage("--query takes one statement that only reads, such as a SELECT"));
+            return Err(Error::usage(
+                "--query takes one statement that only reads, such as a SELECT",
+            ));
         }
-        write_row(statement.column_names().map(|name| Value::Text(name.as_bytes())), out)?;
+        write_row(
+            statement
+                .column_names()
+                .map(|name| Value::Text(name.as_bytes())),
+            out,
+        )?;
         let mut rows = statement.raw_query();
         while let Some(row) = rows.next()? {
-            let values: Result<Vec<Value>> = (0..width).map(|column| value_of(row, column)).collect();
+            let values: Result<Vec<Value>> =
+                (0..width).map(|column| value_of(row, column)).collect();
             write_row(values?.into_iter(), out)?;
         }
         Ok(())

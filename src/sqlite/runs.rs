@@ -9,7 +9,9 @@ impl Runs {
     #[inline]
     pub fn add(&mut self, rowid: i64) {
         match self.0.last_mut() {
-            Some((first, last)) if (*first..=last.saturating_add(1)).contains(&rowid) => *last = rowid.max(*last),
+            Some((first, last)) if (*first..=last.saturating_add(1)).contains(&rowid) => {
+                *last = rowid.max(*last)
+            }
             _ => self.0.push((rowid, rowid)),
         }
     }
@@ -28,10 +30,14 @@ impl Runs {
 }
 
 /// These documents, as the first and last of each stretch of adjacent numbers.
-pub fn document_ranges(documents: impl IntoIterator<Item = DocumentId>) -> impl Iterator<Item = [DocumentId; 2]> {
+pub fn document_ranges(
+    documents: impl IntoIterator<Item = DocumentId>,
+) -> impl Iterator<Item = [DocumentId; 2]> {
     let mut runs = Runs::default();
     for document in documents {
         runs.add(document.0);
     }
-    runs.into_sorted().into_iter().map(|(first, last)| [DocumentId(first), DocumentId(last)])
+    runs.into_sorted()
+        .into_iter()
+        .map(|(first, last)| [DocumentId(first), DocumentId(last)])
 }

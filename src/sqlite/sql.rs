@@ -41,7 +41,9 @@ pub fn count_in(row: &Row, column: usize) -> Result<u64> {
 }
 
 pub fn damaged_catalog(cause: impl std::fmt::Display) -> Error {
-    Error::database(format!("the _denest_ tables have been changed by something else: {cause}"))
+    Error::database(format!(
+        "the _denest_ tables have been changed by something else: {cause}"
+    ))
 }
 
 #[inline]
@@ -75,7 +77,10 @@ pub struct RootId(pub i64);
 impl RootId {
     /// The numbers between which its documents lie.
     pub fn documents(self) -> [DocumentId; 2] {
-        [DocumentId(self.0 << DocumentId::PLACE_BITS), DocumentId(((self.0 + 1) << DocumentId::PLACE_BITS) - 1)]
+        [
+            DocumentId(self.0 << DocumentId::PLACE_BITS),
+            DocumentId(((self.0 + 1) << DocumentId::PLACE_BITS) - 1),
+        ]
     }
 }
 
@@ -105,7 +110,8 @@ impl ToSql for TableId {
 
 /// Adds a hint to the failure of a unique index, where that can only be ours on `__id__`.
 pub fn explain_id_conflict(error: Error) -> Error {
-    let cause = std::error::Error::source(&error).and_then(|source| source.downcast_ref::<rusqlite::Error>());
+    let cause = std::error::Error::source(&error)
+        .and_then(|source| source.downcast_ref::<rusqlite::Error>());
     if cause
         .and_then(rusqlite::Error::sqlite_error)
         .is_some_and(|cause| cause.extended_code.get() == rusqlite::ffi::SQLITE_CONSTRAINT_UNIQUE)

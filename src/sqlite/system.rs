@@ -19,7 +19,9 @@ pub unsafe fn configure_process() {
 
 pub fn is_keyword(word: &str) -> bool {
     // SAFETY: SQLite reads just the given number of bytes, and keeps no pointer.
-    unsafe { rusqlite::ffi::sqlite3_keyword_check(word.as_ptr().cast(), word.len().min(64) as i32) != 0 }
+    unsafe {
+        rusqlite::ffi::sqlite3_keyword_check(word.as_ptr().cast(), word.len().min(64) as i32) != 0
+    }
 }
 
 /// Keeps the disk busy during the work, so that the commit's own sync finds little left to write.
@@ -32,7 +34,8 @@ pub fn while_writing_back<T>(file: &File, work: impl FnOnce() -> T) -> T {
     let (running, finished) = channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {
-            while finished.recv_timeout(Duration::from_millis(50)) == Err(RecvTimeoutError::Timeout) {
+            while finished.recv_timeout(Duration::from_millis(50)) == Err(RecvTimeoutError::Timeout)
+            {
                 let _ = file.sync_data();
             }
         });
@@ -44,10 +47,12 @@ pub fn while_writing_back<T>(file: &File, work: impl FnOnce() -> T) -> T {
 
 /// Fails if one of these files is the database. Opening and closing it would drop the process's locks on it.
 pub fn refuse_as_input<'p>(database: &Path, inputs: impl Iterator<Item = &'p Path>) -> Result<()> {
-    let ours = ["", "-shm"].map(|suffix| file_identity(format!("{}{suffix}", database.display()).as_ref()));
+    let ours = ["", "-shm"]
+        .map(|suffix| file_identity(format!("{}{suffix}", database.display()).as_ref()));
     for input in inputs {
         if file_identity(input).is_some_and(|input| ours.contains(&Some(input))) {
-            let cause = "this is the SQLite database itself; read its rows with --from-table or --query";
+            let cause =
+                "this is the SQLite database itself; read its rows with --from-table or --query";
             return Err(Error::input(cause).about(input.display()));
         }
     }

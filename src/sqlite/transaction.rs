@@ -12,7 +12,10 @@ use crate::error::Result;
 use crate::monitor::Monitor;
 
 /// Rows are written table by table, and declared types are changed in the schema's text.
-const SWITCHED_OFF: [DbConfig; 2] = [DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, DbConfig::SQLITE_DBCONFIG_DEFENSIVE];
+const SWITCHED_OFF: [DbConfig; 2] = [
+    DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY,
+    DbConfig::SQLITE_DBCONFIG_DEFENSIVE,
+];
 
 /// An open transaction. Dropping it rolls back, and leaves the connection's settings as they were.
 pub struct Transaction<'c> {
@@ -29,13 +32,24 @@ pub struct Transaction<'c> {
 
 /// The database's file, unless it is in memory or temporary.
 pub fn path_of(connection: &Connection) -> Option<&Path> {
-    connection.path().filter(|path| !path.is_empty()).map(Path::new)
+    connection
+        .path()
+        .filter(|path| !path.is_empty())
+        .map(Path::new)
 }
 
 impl<'c> Transaction<'c> {
-    pub(super) fn begin(connection: &'c Connection, monitor: &Monitor, statement: &str) -> Result<Self> {
+    pub(super) fn begin(
+        connection: &'c Connection,
+        monitor: &Monitor,
+        statement: &str,
+    ) -> Result<Self> {
         let is_nested = !connection.is_autocommit();
-        connection.execute_batch(if is_nested { "SAVEPOINT denest" } else { statement })?;
+        connection.execute_batch(if is_nested {
+            "SAVEPOINT denest"
+        } else {
+            statement
+        })?;
         Ok(Self {
             connection,
             monitor: monitor.clone(),
@@ -50,13 +64,17 @@ impl<'c> Transaction<'c> {
 
     pub(super) fn configure_for_writing(&mut self, threads: usize) -> Result<()> {
         for config in SWITCHED_OFF {
-            self.configs.push((config, self.connection.db_config(config)?));
+            self.configs
+                .push((config, self.connection.db_config(config)?));
             self.connection.set_db_config(config, false)?;
         }
         for pragma in ["cache_size", "threads"] {
-            self.pragmas.push((pragma, self.one(&format!("PRAGMA {pragma}"), [])?));
+            self.pragmas
+                .push((pragma, self.one(&format!("PRAGMA {pragma}"), [])?));
         }
-        Ok(self.connection.pragma_update(None, "threads", threads.min(8) as i64)?)
+        Ok(self
+            .connection
+            .pragma_update(None, "threads", threads.min(8) as i64)?)
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -66,13 +84,19 @@ impl<'c> Transaction<'c> {
     pub fn commit(mut self) -> Result<()> {
         self.monitor.check()?;
         self.monitor.begin("committing", None);
-        self.connection.execute_batch(if self.is_nested { "RELEASE denest" } else { "COMMIT" })?;
+        self.connection.execute_batch(if self.is_nested {
+            "RELEASE denest"
+        } else {
+            "COMMIT"
+        })?;
         self.is_open = false;
         Ok(())
     }
 
     pub(super) fn set_cache(&self, megabytes: i64) -> Result<()> {
-        Ok(self.connection.pragma_update(None, "cache_size", -1024 * megabytes)?)
+        Ok(self
+            .connection
+            .pragma_update(None, "cache_size", -1024 * megabytes)?)
     }
 
     pub(super) fn run(&self, sql: &str, parameters: impl Params) -> Result<usize> {
@@ -81,15 +105,22 @@ impl<'c> Transaction<'c> {
 
     /// For a change that leaves every document as it is, so that the user's triggers have nothing to hear of.
     pub(super) fn run_without_triggers(&self, sql: &str, parameters: impl Params) -> Result<()> {
-        let had_triggers = self.connection.db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER)?;
-        self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
+        let had_triggers = self
+            .connection
+            .db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER)?;
+        self.connection
+            .set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
         let changed = self.run(sql, parameters);
-        self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, had_triggers)?;
+        self.connection
+            .set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, had_triggers)?;
         changed.map(drop)
     }
 
     pub(super) fn one<T: FromSql>(&self, sql: &str, parameters: impl Params) -> Result<T> {
-        Ok(self.connection.prepare_cached(sql)?.query_row(parameters, |row| row.get(0))?)
+        Ok(self
+            .connection
+            .prepare_cached(sql)?
+            .query_row(parameters, |row| row.get(0))?)
     }
 
     pub(super) fn all<T>(
@@ -98,11 +129,22 @@ impl<'c> Transaction<'c> {
         parameters: impl Params,
         read: impl FnMut(&Row) -> Result<T>,
     ) -> Result<Vec<T>> {
-        self.connection.prepare_cached(sql)?.query_and_then(parameters, read)?.collect()
+        self.connection
+            .prepare_cached(sql)?
+            .query_and_then(parameters, read)?
+            .collect()
     }
 
-    pub(super) fn each(&self, sql: &str, parameters: impl Params, visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
-        self.connection.prepare_cached(sql)?.query_and_then(parameters, visit)?.collect()
+    pub(super) fn each(
+        &self,
+        sql: &str,
+        parameters: impl Params,
+        visit: impl FnMut(&Row) -> Result<()>,
+    ) -> Result<()> {
+        self.connection
+            .prepare_cached(sql)?
+            .query_and_then(parameters, visit)?
+            .collect()
     }
 
     /// The first column of every row.
@@ -118,7 +160,9 @@ impl<'c> Transaction<'c> {
         items: &'v [T],
         bind: impl FnMut(&mut Binder<'_, 'v>, &'v T),
     ) -> Result<()> {
-        self.inserts.borrow_mut().run(self.connection, insert, items, bind)
+        self.inserts
+            .borrow_mut()
+            .run(self.connection, insert, items, bind)
     }
 
     /// After a change of schema every statement must be prepared again, and many will not be needed.
@@ -139,7 +183,9 @@ impl Drop for Transaction<'_> {
                 "ROLLBACK"
             });
             // After an I/O error, it is the next read that plays the journal back.
-            let _ = self.connection.execute_batch("SELECT count(*) FROM main.sqlite_schema");
+            let _ = self
+                .connection
+                .execute_batch("SELECT count(*) FROM main.sqlite_schema");
         }
         for &(config, value) in &self.configs {
             let _ = self.connection.set_db_config(config, value);

@@ -26,7 +26,11 @@ pub fn begin_reading<'c>(connection: &'c Connection, monitor: &Monitor) -> Resul
 }
 
 /// Takes the write lock.
-pub fn begin_writing<'c>(connection: &'c Connection, monitor: &Monitor, threads: usize) -> Result<Transaction<'c>> {
+pub fn begin_writing<'c>(
+    connection: &'c Connection,
+    monitor: &Monitor,
+    threads: usize,
+) -> Result<Transaction<'c>> {
     let mut db = Transaction::begin(connection, monitor, "BEGIN IMMEDIATE")?;
     db.configure_for_writing(threads)?;
     db.format = format::version(&db)?;
@@ -54,7 +58,10 @@ fn list_by_content(db: &Transaction, root: &Root) -> Result<()> {
         if entry.repeat == 0 && hash == HashKind::Md5 {
             return Ok(());
         }
-        changes.remove(lookup::hash_digits(root.id, entry.id.as_bytes()), entry.document);
+        changes.remove(
+            lookup::hash_digits(root.id, entry.id.as_bytes()),
+            entry.document,
+        );
         if entry.repeat > 0 && is_readable {
             entry.digest = reader.first_copy_id(&entry, hash)?;
             db.run(
@@ -62,7 +69,10 @@ fn list_by_content(db: &Transaction, root: &Root) -> Result<()> {
                 params![entry.digest, entry.document],
             )?;
         }
-        changes.add(lookup::id_hash(root.id, &entry.identity().id), entry.document);
+        changes.add(
+            lookup::id_hash(root.id, &entry.identity().id),
+            entry.document,
+        );
         Ok(())
     })?;
     changes.write(db)
@@ -79,7 +89,11 @@ fn mark_rotated_lines(db: &Transaction) -> Result<()> {
         db.all(sql, [], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?;
     let mut previous = (SourceId::default(), DocumentId::default());
     for (source, first_new, load) in rotations {
-        let from = if previous.0 == source { previous.1 } else { DocumentId::default() };
+        let from = if previous.0 == source {
+            previous.1
+        } else {
+            DocumentId::default()
+        };
         let sql = "UPDATE main._denest_holdings SET left_load = ? WHERE source = ? AND document >= ? AND document < ? AND is_kept";
         db.run(sql, params![load, source, from, first_new])?;
         previous = (source, first_new);
@@ -89,8 +103,9 @@ fn mark_rotated_lines(db: &Transaction) -> Result<()> {
 
 /// Format 1 wrote `NaN` and the infinities into stored JSON as they came, which SQLite's functions refuse.
 fn mend_json(db: &Transaction, table: &str, column: &str) -> Result<()> {
-    let sql =
-        format!("SELECT rowid, {column} FROM main.{table} WHERE instr({column}, 'NaN') OR instr({column}, 'Infinity')");
+    let sql = format!(
+        "SELECT rowid, {column} FROM main.{table} WHERE instr({column}, 'NaN') OR instr({column}, 'Infinity')"
+    );
     let mut mended: Vec<(i64, Vec<u8>)> = Vec::new();
     db.each(&sql, [], |row| {
         if let Cow::Owned(text) = strict::encode(value_of(row, 1)?.text()) {
@@ -99,7 +114,10 @@ fn mend_json(db: &Transaction, table: &str, column: &str) -> Result<()> {
         Ok(())
     })?;
     for (rowid, text) in mended {
-        db.run(&format!("UPDATE main.{table} SET {column} = ? WHERE rowid = ?"), params![Value::Text(&text), rowid])?;
+        db.run(
+            &format!("UPDATE main.{table} SET {column} = ? WHERE rowid = ?"),
+            params![Value::Text(&text), rowid],
+        )?;
     }
     Ok(())
 }

@@ -67,10 +67,16 @@ impl FieldValues {
             let mut paths = Vec::new();
             list_fields(tree, ROOT, &Path::default(), depth, &mut paths);
             paths.sort_by_cached_key(rank);
-            self.fields = paths.into_iter().take(MOST_CANDIDATES).map(|path| (path, Vec::new())).collect();
+            self.fields = paths
+                .into_iter()
+                .take(MOST_CANDIDATES)
+                .map(|path| (path, Vec::new()))
+                .collect();
         }
         self.fields.retain_mut(|(path, values)| {
-            let Some(node) = path.find(tree).filter(|&node| could_be_key(tree, node)) else { return false };
+            let Some(node) = path.find(tree).filter(|&node| could_be_key(tree, node)) else {
+                return false;
+            };
             self.text.clear();
             write_canonical(tree, node, &mut self.text);
             values.push(hash_value(&self.text));
@@ -93,7 +99,9 @@ impl FieldValues {
         }
         self.documents += next.documents;
         self.fields.retain_mut(|(path, values)| {
-            let Some((_, more)) = next.fields.iter().find(|(known, _)| known == path) else { return false };
+            let Some((_, more)) = next.fields.iter().find(|(known, _)| known == path) else {
+                return false;
+            };
             values.extend(more);
             self.documents <= OPEN_SEARCH || KeyName::of(path) != KeyName::Other
         });
@@ -166,9 +174,16 @@ impl FieldSet {
             return;
         }
         let natural = natural_id(tree).map(|(_, member)| member);
-        let is_identifying =
-            |member| natural == Some(member) || key.iter().any(|path| path.starts_with_key(tree.key(member)));
-        for member in tree.children(ROOT).filter(|&member| !is_identifying(member)) {
+        let is_identifying = |member| {
+            natural == Some(member)
+                || key
+                    .iter()
+                    .any(|path| path.starts_with_key(tree.key(member)))
+        };
+        for member in tree
+            .children(ROOT)
+            .filter(|&member| !is_identifying(member))
+        {
             let bit = xxh3_64(tree.key(member)) as usize % (64 * self.0.len());
             self.0[bit / 64] |= 1 << (bit % 64);
         }
@@ -185,6 +200,10 @@ impl FieldSet {
     }
 
     pub fn count_shared(&self, other: &Self) -> u32 {
-        self.0.iter().zip(other.0).map(|(ours, theirs)| (ours & theirs).count_ones()).sum()
+        self.0
+            .iter()
+            .zip(other.0)
+            .map(|(ours, theirs)| (ours & theirs).count_ones())
+            .sum()
     }
 }

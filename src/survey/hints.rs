@@ -14,14 +14,24 @@ impl Survey {
         let mut node = &self.root;
         let mut beside = 0;
         while node.counts.arrays == 0 {
-            let (key, largest) = node.members.iter().max_by_key(|&(key, member)| (member.bytes, key))?;
-            beside += node.members.values().map(|member| member.bytes).sum::<u64>() - largest.bytes;
+            let (key, largest) = node
+                .members
+                .iter()
+                .max_by_key(|&(key, member)| (member.bytes, key))?;
+            beside += node
+                .members
+                .values()
+                .map(|member| member.bytes)
+                .sum::<u64>()
+                - largest.bytes;
             path.steps.push(Step::Key(key.to_vec()));
             node = largest;
         }
         let elements = node.elements.as_ref()?.counts;
-        let is_most = node.bytes > beside && node.bytes * 2 + WRAPPER_BYTES * self.documents() >= self.root.bytes;
-        (is_most && !path.steps.is_empty() && elements.objects * 2 > elements.total()).then_some(path)
+        let is_most = node.bytes > beside
+            && node.bytes * 2 + WRAPPER_BYTES * self.documents() >= self.root.bytes;
+        (is_most && !path.steps.is_empty() && elements.objects * 2 > elements.total())
+            .then_some(path)
     }
 
     /// The lists of objects that make up much of a few documents, and the object that makes up most of each.
@@ -46,7 +56,9 @@ impl Survey {
             }
             found.push(path.clone());
             for (step, inner) in steps_below(objects) {
-                if inner.counts.objects == objects.counts.objects && inner.bytes * 4 >= objects.bytes * 3 {
+                if inner.counts.objects == objects.counts.objects
+                    && inner.bytes * 4 >= objects.bytes * 3
+                {
                     found.push(path.with(step));
                 }
             }
@@ -56,12 +68,22 @@ impl Survey {
 
 /// Of the nodes of one path, that with the most objects.
 fn objects_at(node: &Node) -> &Node {
-    node.through_arrays().max_by_key(|node| node.counts.objects).unwrap_or(node)
+    node.through_arrays()
+        .max_by_key(|node| node.counts.objects)
+        .unwrap_or(node)
 }
 
 fn steps_below(node: &Node) -> Vec<(Step, &Node)> {
-    let mut steps: Vec<_> = node.members.iter().map(|(key, member)| (Step::Key(key.to_vec()), member)).collect();
+    let mut steps: Vec<_> = node
+        .members
+        .iter()
+        .map(|(key, member)| (Step::Key(key.to_vec()), member))
+        .collect();
     steps.sort_by(|a, b| (a.1.position, &a.0).cmp(&(b.1.position, &b.0)));
-    steps.extend(node.folded.as_ref().map(|folded| (Step::AnyKey, &folded.entries)));
+    steps.extend(
+        node.folded
+            .as_ref()
+            .map(|folded| (Step::AnyKey, &folded.entries)),
+    );
     steps
 }

@@ -94,7 +94,12 @@ impl Folded {
     fn count_key(&mut self, key: &[u8], uses: u64) {
         let hash = xxh3_64(key);
         let is_full = self.sample.len() == SAMPLED_KEYS;
-        if is_full && self.sample.last_key_value().is_some_and(|(&highest, _)| hash > highest) {
+        if is_full
+            && self
+                .sample
+                .last_key_value()
+                .is_some_and(|(&highest, _)| hash > highest)
+        {
             return;
         }
         self.sample.entry(hash).or_insert_with(|| (key.into(), 0)).1 += uses;
@@ -136,7 +141,10 @@ impl Node {
 
     /// The members, the merged ones and the elements.
     pub fn children(&self) -> impl Iterator<Item = &Node> {
-        self.members.values().chain(self.folded.as_ref().map(|folded| &folded.entries)).chain(self.elements.as_deref())
+        self.members
+            .values()
+            .chain(self.folded.as_ref().map(|folded| &folded.entries))
+            .chain(self.elements.as_deref())
     }
 
     /// Whether this node, or one below it, passes a test.
@@ -156,7 +164,12 @@ impl Node {
 
     /// The node for one use of a key. `likely` is tried first, since most objects keep their keys in order.
     #[inline]
-    pub(super) fn member(&mut self, key: &[u8], likely: &mut usize, folding: &Folding) -> &mut Node {
+    pub(super) fn member(
+        &mut self,
+        key: &[u8],
+        likely: &mut usize,
+        folding: &Folding,
+    ) -> &mut Node {
         let index = match self.members.get_index(*likely) {
             Some((known, _)) if **known == *key => *likely,
             _ => match self.members.get_index_of(key) {
@@ -169,7 +182,10 @@ impl Node {
     }
 
     fn new_member(&mut self, key: &[u8], uses: u64, folding: &Folding) -> &mut Node {
-        if self.members.len() >= Self::MOST_KEYS && self.folded.is_none() && !folding.keeps_every_key {
+        if self.members.len() >= Self::MOST_KEYS
+            && self.folded.is_none()
+            && !folding.keeps_every_key
+        {
             self.fold(folding);
         }
         match &mut self.folded {
@@ -185,7 +201,8 @@ impl Node {
     pub(super) fn fold(&mut self, folding: &Folding) {
         self.folded.get_or_insert_default();
         for (key, member) in std::mem::take(&mut self.members) {
-            self.new_member(&key, member.counts.total(), folding).merge(member, folding);
+            self.new_member(&key, member.counts.total(), folding)
+                .merge(member, folding);
         }
     }
 
@@ -199,7 +216,9 @@ impl Node {
         self.position = self.position.max(other.position);
         self.bytes += other.bytes;
         if let Some(elements) = other.elements {
-            self.elements.get_or_insert_default().merge(*elements, folding);
+            self.elements
+                .get_or_insert_default()
+                .merge(*elements, folding);
         }
         if let Some(theirs) = other.folded {
             self.fold(folding);
@@ -212,7 +231,9 @@ impl Node {
         for (key, member) in other.members {
             match self.members.get_mut(&key) {
                 Some(ours) => ours.merge(member, folding),
-                None => self.new_member(&key, member.counts.total(), folding).merge(member, folding),
+                None => self
+                    .new_member(&key, member.counts.total(), folding)
+                    .merge(member, folding),
             }
         }
         if let Some(theirs) = other.details {
@@ -226,13 +247,21 @@ impl Node {
 
     /// Makes one node again of the elements that a survey with positions kept apart.
     pub(super) fn merge_positions(&mut self, folding: &Folding) {
-        for member in self.members.values_mut().chain(self.folded.as_mut().map(|folded| &mut folded.entries)) {
+        for member in self
+            .members
+            .values_mut()
+            .chain(self.folded.as_mut().map(|folded| &mut folded.entries))
+        {
             member.merge_positions(folding);
         }
         if let Some(mut positions) = self.elements.take() {
             positions.merge_positions(folding);
             let elements = self.elements.insert(Box::default());
-            for element in positions.members.into_values().chain(positions.folded.map(|folded| folded.entries)) {
+            for element in positions
+                .members
+                .into_values()
+                .chain(positions.folded.map(|folded| folded.entries))
+            {
                 elements.merge(element, folding);
             }
         }
@@ -240,11 +269,20 @@ impl Node {
 
     /// The same paths, merged in the same places, with nothing counted.
     pub(super) fn emptied(&self) -> Node {
-        let folded =
-            self.folded.as_ref().map(|folded| Folded { entries: folded.entries.emptied(), ..Folded::default() });
+        let folded = self.folded.as_ref().map(|folded| Folded {
+            entries: folded.entries.emptied(),
+            ..Folded::default()
+        });
         Node {
-            members: self.members.iter().map(|(key, member)| (key.clone(), member.emptied())).collect(),
-            elements: self.elements.as_ref().map(|elements| Box::new(elements.emptied())),
+            members: self
+                .members
+                .iter()
+                .map(|(key, member)| (key.clone(), member.emptied()))
+                .collect(),
+            elements: self
+                .elements
+                .as_ref()
+                .map(|elements| Box::new(elements.emptied())),
             folded: folded.map(Box::new),
             ..Node::default()
         }

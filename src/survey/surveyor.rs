@@ -26,11 +26,17 @@ pub struct Identity {
 
 impl Identity {
     pub(crate) fn keyed(id: ShortDigest, content: ShortDigest) -> Self {
-        Self { id, detail: content }
+        Self {
+            id,
+            detail: content,
+        }
     }
 
     pub(crate) fn unkeyed(id: ShortDigest, natural: Option<NaturalHash>) -> Self {
-        Self { id, detail: i128::from(natural.map_or(0, |natural| natural.0.get())).to_le_bytes() }
+        Self {
+            id,
+            detail: i128::from(natural.map_or(0, |natural| natural.0.get())).to_le_bytes(),
+        }
     }
 
     /// Only where there is no key.
@@ -120,11 +126,25 @@ impl<'p> Surveyor<'p> {
         let content_start = self.texts.len();
         write_canonical(tree, ROOT, &mut self.texts);
         let content = content_start..self.texts.len();
-        write_root_tail(key.as_ref().map(|_| self.plan.schema.root.as_str()), seed, &mut self.texts);
-        self.unhashed.push(Unhashed { tail: content.end..self.texts.len(), content, key, natural });
+        write_root_tail(
+            key.as_ref().map(|_| self.plan.schema.root.as_str()),
+            seed,
+            &mut self.texts,
+        );
+        self.unhashed.push(Unhashed {
+            tail: content.end..self.texts.len(),
+            content,
+            key,
+            natural,
+        });
 
         let mut walk = Walk {
-            converter: Converter { tree, base: 0, dates: self.plan.dates, text: &mut self.scratch },
+            converter: Converter {
+                tree,
+                base: 0,
+                dates: self.plan.dates,
+                text: &mut self.scratch,
+            },
             conversions: &self.conversions,
             folding: &self.survey.folding,
             position: self.survey.has_details.then_some(self.position),
@@ -132,7 +152,11 @@ impl<'p> Surveyor<'p> {
         };
         walk.count(ROOT, &mut self.survey.root, false)?;
         self.position += 1;
-        Ok(Remarks { prepared, recency, overruled: overruled_values(tree) })
+        Ok(Remarks {
+            prepared,
+            recency,
+            overruled: overruled_values(tree),
+        })
     }
 
     /// The last good document, as the rules left it.
@@ -144,11 +168,18 @@ impl<'p> Surveyor<'p> {
     pub fn take_identities(&mut self) -> Vec<Identity> {
         let text = |range: &Range<usize>| &self.texts[range.clone()];
         let mut messages = Vec::with_capacity(self.unhashed.len());
-        for Unhashed { content, key, tail, .. } in &self.unhashed {
+        for Unhashed {
+            content, key, tail, ..
+        } in &self.unhashed
+        {
             messages.push([text(key.as_ref().unwrap_or(content)), text(tail), &[]]);
         }
         if self.key.is_some() {
-            messages.extend(self.unhashed.iter().map(|document| [text(&document.content), &[], &[]]));
+            messages.extend(
+                self.unhashed
+                    .iter()
+                    .map(|document| [text(&document.content), &[], &[]]),
+            );
         }
         let digests = hash::digest_all(self.plan.hash(), &messages);
         let (ids, contents) = digests.split_at(self.unhashed.len());
@@ -196,8 +227,19 @@ impl Walk<'_> {
     }
 
     #[inline(always)]
-    fn count_scalar(&mut self, value: NodeId, node: &mut Node, has_missing_marks: bool) -> Result<()> {
-        let scalar = self.converter.convert(value, Conversion { to: None, has_missing_marks })?;
+    fn count_scalar(
+        &mut self,
+        value: NodeId,
+        node: &mut Node,
+        has_missing_marks: bool,
+    ) -> Result<()> {
+        let scalar = self.converter.convert(
+            value,
+            Conversion {
+                to: None,
+                has_missing_marks,
+            },
+        )?;
         node.types = node.types.with(scalar.value_type);
         node.is_inexact |= scalar.encoding == Encoding::Exact;
         let kind = self.converter.tree.kind(value);
@@ -242,7 +284,11 @@ impl Walk<'_> {
             let inner = node.member(key, &mut likely, self.folding);
             inner.position = inner.position.max(position);
             inner.has_inexact_key |= tree.key_has_lone_surrogate(member);
-            self.count(member, inner, value == ROOT && self.conversions.is_numeric_column(key))?;
+            self.count(
+                member,
+                inner,
+                value == ROOT && self.conversions.is_numeric_column(key),
+            )?;
         }
         Ok(())
     }
@@ -251,7 +297,9 @@ impl Walk<'_> {
 /// `~1.5` may be a rough number, so a tilde needs all three parts.
 #[inline]
 fn is_version_range(text: &[u8]) -> bool {
-    let [mark @ (b'^' | b'~'), b'0'..=b'9', rest @ ..] = text else { return false };
+    let [mark @ (b'^' | b'~'), b'0'..=b'9', rest @ ..] = text else {
+        return false;
+    };
     rest.iter().filter(|&&byte| byte == b'.').count() > usize::from(*mark == b'~')
 }
 
@@ -260,7 +308,8 @@ fn note_details(tree: &Tree, value: NodeId, kind: ValueKind, position: u64, node
     details.first_seen.get_or_insert((position, value));
     details.documents += u64::from(details.last_document.replace(position) != Some(position));
     if kind != ValueKind::Null {
-        details.filled_documents += u64::from(details.last_filled.replace(position) != Some(position));
+        details.filled_documents +=
+            u64::from(details.last_filled.replace(position) != Some(position));
     }
     if kind == ValueKind::Scalar && details.example.is_none() {
         details.example = Some(((position, value), excerpt(&canonical(tree, value))));

@@ -47,17 +47,26 @@ impl Survey {
 
     /// Also counts the documents at each path, and keeps an example.
     pub(crate) fn with_details(self) -> Self {
-        Self { has_details: true, ..self }
+        Self {
+            has_details: true,
+            ..self
+        }
     }
 
     /// Keeps an array's elements apart: the node for them has a member for each position.
     pub(crate) fn with_positions(self) -> Self {
-        Self { keeps_positions: true, ..self }
+        Self {
+            keeps_positions: true,
+            ..self
+        }
     }
 
     /// A survey with positions, as the inferrer takes it.
     pub(crate) fn without_positions(&self) -> Self {
-        let mut survey = Self { keeps_positions: false, ..self.clone() };
+        let mut survey = Self {
+            keeps_positions: false,
+            ..self.clone()
+        };
         survey.root.merge_positions(&self.folding);
         survey
     }
@@ -92,13 +101,23 @@ impl Survey {
     /// Makes one path of the entries of each of the plan's maps. Returns whether any entries are merged, and so
     /// count their document once each.
     pub(crate) fn fold_maps(&mut self, plan: &Plan) -> bool {
-        fold_maps(&mut self.root, ROOT_STATE, &mut PathStates::new(plan), &self.folding);
+        fold_maps(
+            &mut self.root,
+            ROOT_STATE,
+            &mut PathStates::new(plan),
+            &self.folding,
+        );
         self.root.any(&|node| node.folded.is_some())
     }
 
     /// An empty survey in which what is merged here is one path from the start.
     pub(crate) fn restarted(&self) -> Survey {
-        Survey { root: self.root.emptied(), effects: RuleEffects::default(), folding: self.folding.clone(), ..*self }
+        Survey {
+            root: self.root.emptied(),
+            effects: RuleEffects::default(),
+            folding: self.folding.clone(),
+            ..*self
+        }
     }
 }
 
@@ -106,15 +125,25 @@ fn fold_maps(node: &mut Node, state: StateId, states: &mut PathStates, folding: 
     if let Some(elements) = &mut node.elements {
         fold_maps(elements, states.element(state), states, folding);
     }
-    let is_map = node.counts.objects > 0 && states.treatment(state, ValueKind::Object) == Treatment::Map;
+    let is_map =
+        node.counts.objects > 0 && states.treatment(state, ValueKind::Object) == Treatment::Map;
     if is_map {
         node.fold(folding);
     }
     for (key, member) in &mut node.members {
-        let inner = if is_map { states.entry(state, key) } else { states.member(state, key) };
+        let inner = if is_map {
+            states.entry(state, key)
+        } else {
+            states.member(state, key)
+        };
         fold_maps(member, inner, states, folding);
     }
     if let Some(folded) = &mut node.folded {
-        fold_maps(&mut folded.entries, states.any_entry(state), states, folding);
+        fold_maps(
+            &mut folded.entries,
+            states.any_entry(state),
+            states,
+            folding,
+        );
     }
 }

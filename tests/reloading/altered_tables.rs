@@ -19,8 +19,14 @@ fn transformed(columns: &str, options: &str) -> Scratch {
 #[test]
 fn a_definition_of_the_user_survives_new_fields() {
     for (columns, options) in [
-        (r#""id" INTEGER PRIMARY KEY, "sku" TEXT NOT NULL, "n" INTEGER DEFAULT 1"#, ""),
-        (r#""id" INTEGER, "sku" TEXT, "n" INTEGER, PRIMARY KEY ("id"), CHECK (n > 0)"#, ""),
+        (
+            r#""id" INTEGER PRIMARY KEY, "sku" TEXT NOT NULL, "n" INTEGER DEFAULT 1"#,
+            "",
+        ),
+        (
+            r#""id" INTEGER, "sku" TEXT, "n" INTEGER, PRIMARY KEY ("id"), CHECK (n > 0)"#,
+            "",
+        ),
         (r#"[id] BIGINT, sku VARCHAR(9), n"#, ""),
         (r#""id" INTEGER, "sku" TEXT, "n" INTEGER"#, "STRICT"),
     ] {
@@ -38,39 +44,97 @@ fn a_definition_of_the_user_survives_new_fields() {
 #[test]
 fn a_definition_that_would_change_a_value_is_refused_by_name() {
     for (columns, options, new, name) in [
-        (r#""id" INTEGER PRIMARY KEY, sku TEXT, n INTEGER"#, "", r#"{"id":"x"}"#, "docs.id"),
-        (r#""id" INTEGER PRIMARY KEY, sku TEXT, n INTEGER"#, "", r#"{"n":3}"#, "docs.id"),
-        (r#""id" INTEGER, sku TEXT, n INTEGER, PRIMARY KEY (id)"#, "", r#"{"id":1.5}"#, "docs.id"),
-        (r#"id INTEGER, sku TEXT, "n" INTEGER NOT NULL"#, "", r#"{"id":1,"n":"007"}"#, "docs.n"),
-        (r#"id INTEGER, sku NUMERIC, n INTEGER"#, "", r#"{"id":1,"sku":"007"}"#, "docs.sku"),
-        (r#"id INTEGER PRIMARY KEY, sku TEXT, n INTEGER"#, "WITHOUT ROWID", r#"{"id":1}"#, "WITHOUT ROWID"),
+        (
+            r#""id" INTEGER PRIMARY KEY, sku TEXT, n INTEGER"#,
+            "",
+            r#"{"id":"x"}"#,
+            "docs.id",
+        ),
+        (
+            r#""id" INTEGER PRIMARY KEY, sku TEXT, n INTEGER"#,
+            "",
+            r#"{"n":3}"#,
+            "docs.id",
+        ),
+        (
+            r#""id" INTEGER, sku TEXT, n INTEGER, PRIMARY KEY (id)"#,
+            "",
+            r#"{"id":1.5}"#,
+            "docs.id",
+        ),
+        (
+            r#"id INTEGER, sku TEXT, "n" INTEGER NOT NULL"#,
+            "",
+            r#"{"id":1,"n":"007"}"#,
+            "docs.n",
+        ),
+        (
+            r#"id INTEGER, sku NUMERIC, n INTEGER"#,
+            "",
+            r#"{"id":1,"sku":"007"}"#,
+            "docs.sku",
+        ),
+        (
+            r#"id INTEGER PRIMARY KEY, sku TEXT, n INTEGER"#,
+            "WITHOUT ROWID",
+            r#"{"id":1}"#,
+            "WITHOUT ROWID",
+        ),
     ] {
         let scratch = transformed(columns, options);
-        assert_mentions(&scratch.write("docs-2.json", new).refuses(1, "load db docs-2.json"), &[name]);
+        assert_mentions(
+            &scratch
+                .write("docs-2.json", new)
+                .refuses(1, "load db docs-2.json"),
+            &[name],
+        );
     }
 }
 
 #[test]
 fn our_own_column_beside_a_changed_one_still_widens() {
-    let scratch = transformed(r#""id" INTEGER PRIMARY KEY, "sku" TEXT NOT NULL, "n" INTEGER, UNIQUE (sku)"#, "");
+    let scratch = transformed(
+        r#""id" INTEGER PRIMARY KEY, "sku" TEXT NOT NULL, "n" INTEGER, UNIQUE (sku)"#,
+        "",
+    );
     scratch.load("docs-2.json", r#"{"id":6,"sku":"c","n":"007"}"#, "");
-    assert_eq!(scratch.query("SELECT id, quote(n) FROM docs ORDER BY id"), ["5|1", "6|'007'", "7|2"]);
+    assert_eq!(
+        scratch.query("SELECT id, quote(n) FROM docs ORDER BY id"),
+        ["5|1", "6|'007'", "7|2"]
+    );
     scratch.assert_sound();
 }
 
 #[test]
 fn a_full_text_index_stays_right() {
     let document = |id, word| format!(r#"{{"id":{id},"items":[{{"title":"{word}"}}]}} "#);
-    for command in ["rebuild db docs", "load db docs.json --key id", "load db less.json --source docs.json --sync"] {
+    for command in [
+        "rebuild db docs",
+        "load db docs.json --key id",
+        "load db less.json --source docs.json --sync",
+    ] {
         let scratch = Scratch::new();
-        scratch.load("docs.json", &(document(1, "ink") + &document(2, "pen") + &document(3, "pad")), "");
-        scratch.load("docs.json", &(document(2, "pen") + &document(3, "pad")), "--sync");
+        scratch.load(
+            "docs.json",
+            &(document(1, "ink") + &document(2, "pen") + &document(3, "pad")),
+            "",
+        );
+        scratch.load(
+            "docs.json",
+            &(document(2, "pen") + &document(3, "pad")),
+            "--sync",
+        );
         scratch.execute(
             "CREATE VIRTUAL TABLE search USING fts5 (title, content = 'items');
              INSERT INTO search (search) VALUES ('rebuild')",
         );
-        scratch.write("less.json", document(2, "pen") + &document(3, "nib")).ok(command);
-        assert_eq!(scratch.query("SELECT title FROM search WHERE search MATCH 'pen'"), ["pen"]);
+        scratch
+            .write("less.json", document(2, "pen") + &document(3, "nib"))
+            .ok(command);
+        assert_eq!(
+            scratch.query("SELECT title FROM search WHERE search MATCH 'pen'"),
+            ["pen"]
+        );
         scratch.execute("INSERT INTO search (search, rank) VALUES ('integrity-check', 1)");
     }
 }

@@ -6,14 +6,18 @@ use crate::support::{Arguments, Scratch, json};
 pub type Counts = [u64; 4];
 
 pub fn lines(documents: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    documents.into_iter().map(|document| format!("{}\n", document.as_ref())).collect()
+    documents
+        .into_iter()
+        .map(|document| format!("{}\n", document.as_ref()))
+        .collect()
 }
 
 impl Scratch {
     /// Writes the file and loads it.
     #[track_caller]
     pub fn load(&self, file: &str, documents: &str, flags: &str) -> Counts {
-        self.write(file, documents).counts(format!("load db {file} {flags}"))
+        self.write(file, documents)
+            .counts(format!("load db {file} {flags}"))
     }
 
     pub fn database_bytes(&self) -> Option<Vec<u8>> {
@@ -25,14 +29,23 @@ impl Scratch {
     pub fn refuses(&self, status: i32, arguments: impl Arguments) -> String {
         let before = self.database_bytes();
         let message = self.fails(status, arguments);
-        assert!(self.database_bytes() == before, "the database changed:\n{message}");
+        assert!(
+            self.database_bytes() == before,
+            "the database changed:\n{message}"
+        );
         message
     }
 
     /// The notes of a run that must succeed, one a line.
     #[track_caller]
     pub fn notes(&self, arguments: impl Arguments) -> String {
-        lines(self.report(arguments)["notes"].as_array().unwrap().iter().map(|note| note.as_str().unwrap()))
+        lines(
+            self.report(arguments)["notes"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|note| note.as_str().unwrap()),
+        )
     }
 
     /// The export is these values, in any order.
@@ -40,7 +53,10 @@ impl Scratch {
     pub fn assert_holds(&self, expected: &str) {
         let exported = self.ok("export db");
         let is_equal = json::sorted_values(&exported) == json::sorted_values(expected);
-        assert!(is_equal, "exported:\n{exported:.4000}\nexpected:\n{expected:.4000}");
+        assert!(
+            is_equal,
+            "exported:\n{exported:.4000}\nexpected:\n{expected:.4000}"
+        );
     }
 
     /// Every child row has a parent row, by SQL alone.
@@ -51,12 +67,21 @@ impl Scratch {
                 r#"SELECT '"' || replace(name, '"', '""') || '"' FROM _denest_tables WHERE role IN ({roles})"#
             ))
         };
-        let ids: Vec<_> =
-            tables("'root', 'child', 'shared'").iter().map(|table| format!("SELECT __id__ FROM {table}")).collect();
+        let ids: Vec<_> = tables("'root', 'child', 'shared'")
+            .iter()
+            .map(|table| format!("SELECT __id__ FROM {table}"))
+            .collect();
         let connection = self.connection();
         for table in tables("'child', 'link'") {
-            let sql = format!("SELECT * FROM {table} WHERE __parent_id__ NOT IN ({})", ids.join(" UNION ALL "));
-            assert_eq!(crate::support::query(&connection, &sql), [""; 0], "orphans in {table}");
+            let sql = format!(
+                "SELECT * FROM {table} WHERE __parent_id__ NOT IN ({})",
+                ids.join(" UNION ALL ")
+            );
+            assert_eq!(
+                crate::support::query(&connection, &sql),
+                [""; 0],
+                "orphans in {table}"
+            );
         }
     }
 }
@@ -64,9 +89,15 @@ impl Scratch {
 /// The arguments of the one command in a message that has this flag, split as a shell would.
 #[track_caller]
 pub fn offered(message: &str, flag: &str) -> Vec<String> {
-    let commands = message.lines().filter_map(|line| line.trim().strip_prefix("denest "));
+    let commands = message
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("denest "));
     let commands: Vec<_> = commands.filter(|command| command.contains(flag)).collect();
-    assert_eq!(commands.len(), 1, "not one command with {flag} in:\n{message}");
+    assert_eq!(
+        commands.len(),
+        1,
+        "not one command with {flag} in:\n{message}"
+    );
     let (mut words, mut quote, mut characters) = (vec![String::new()], None, commands[0].chars());
     while let Some(character) = characters.next() {
         match (character, quote) {

@@ -14,7 +14,11 @@ const LAYOUTS: [&str; 2] = ["", "--key id --share customer --carry status"];
 
 fn loaded(flags: &str) -> Scratch {
     let scratch = Scratch::new();
-    scratch.load("orders.jsonl", &lines(ORDERS), &format!("--map stock {flags}"));
+    scratch.load(
+        "orders.jsonl",
+        &lines(ORDERS),
+        &format!("--map stock {flags}"),
+    );
     scratch
 }
 
@@ -34,11 +38,31 @@ fn assert_found_and_mended(damage: &str, mending_load: &str) {
 #[test]
 fn verify_names_the_damaged_row() {
     for (damage, table, id) in [
-        ("UPDATE orders SET status = 'lost' WHERE id = 3", "orders", "SELECT __id__ FROM orders WHERE id = 3"),
-        ("UPDATE tags SET value = 'q' WHERE value = 'z'", "tags", "SELECT __id__ FROM tags WHERE value = 'z'"),
-        ("DELETE FROM orders WHERE id = 3", "orders", "SELECT __id__ FROM orders WHERE id = 3"),
-        ("DELETE FROM tags WHERE value = 'z'", "tags", "SELECT __parent_id__ FROM tags WHERE value = 'z'"),
-        ("INSERT INTO tags (__id__, __parent_id__) VALUES ('stray', 'nobody')", "tags", "SELECT 'stray'"),
+        (
+            "UPDATE orders SET status = 'lost' WHERE id = 3",
+            "orders",
+            "SELECT __id__ FROM orders WHERE id = 3",
+        ),
+        (
+            "UPDATE tags SET value = 'q' WHERE value = 'z'",
+            "tags",
+            "SELECT __id__ FROM tags WHERE value = 'z'",
+        ),
+        (
+            "DELETE FROM orders WHERE id = 3",
+            "orders",
+            "SELECT __id__ FROM orders WHERE id = 3",
+        ),
+        (
+            "DELETE FROM tags WHERE value = 'z'",
+            "tags",
+            "SELECT __parent_id__ FROM tags WHERE value = 'z'",
+        ),
+        (
+            "INSERT INTO tags (__id__, __parent_id__) VALUES ('stray', 'nobody')",
+            "tags",
+            "SELECT 'stray'",
+        ),
     ] {
         for flags in LAYOUTS {
             let scratch = loaded(flags);
@@ -82,13 +106,20 @@ fn an_edited_copy_of_a_carried_field_is_found_and_mended() {
     scratch.execute("UPDATE items SET id = 9");
     scratch.fails(1, "verify db");
     scratch.ok("load db orders.jsonl --repair");
-    assert_eq!(scratch.query("SELECT id FROM items ORDER BY sku"), ["1", "1", "2"]);
+    assert_eq!(
+        scratch.query("SELECT id FROM items ORDER BY sku"),
+        ["1", "1", "2"]
+    );
 }
 
 #[test]
 fn verify_accepts_any_spelling_in_a_carried_value() {
     let scratch = Scratch::new();
-    scratch.load("docs.json", r#"{"a":[1.50,-0,1E-7],"t":{"n":1}}"#, "--carry a");
+    scratch.load(
+        "docs.json",
+        r#"{"a":[1.50,-0,1E-7],"t":{"n":1}}"#,
+        "--carry a",
+    );
     scratch.assert_sound();
 }
 
@@ -96,7 +127,9 @@ fn verify_accepts_any_spelling_in_a_carried_value() {
 fn repair_fails_while_a_document_stays_damaged() {
     let scratch = loaded("");
     scratch.execute("UPDATE tags SET value = 'q' WHERE value = 'z'");
-    let message = scratch.write("orders-2.jsonl", ORDERS[0]).refuses(1, "load db orders-2.jsonl --repair");
+    let message = scratch
+        .write("orders-2.jsonl", ORDERS[0])
+        .refuses(1, "load db orders-2.jsonl --repair");
     assert_mentions(&message, &["damaged", "orders.jsonl"]);
     scratch.ok("load db orders.jsonl --repair");
     scratch.assert_exports(&lines(ORDERS));
@@ -106,8 +139,14 @@ fn repair_fails_while_a_document_stays_damaged() {
 fn verify_checks_that_the_documents_of_inputs_are_stored() {
     for flags in LAYOUTS {
         let scratch = loaded(flags);
-        assert_eq!(scratch.report("verify db orders.jsonl")["input_documents"], 3);
-        scratch.write("orders.jsonl", lines([ORDERS[2], r#"{"id":1}"#, r#"{"id":4}"#]));
+        assert_eq!(
+            scratch.report("verify db orders.jsonl")["input_documents"],
+            3
+        );
+        scratch.write(
+            "orders.jsonl",
+            lines([ORDERS[2], r#"{"id":1}"#, r#"{"id":4}"#]),
+        );
         let output = scratch.run("verify db orders.jsonl");
         assert_eq!(output.status, Some(1));
         assert_mentions(&output.stdout, &["orders.jsonl:2", "orders.jsonl:3"]);
@@ -132,11 +171,16 @@ fn the_next_load_puts_back_deleted_roots_and_dropped_tables() {
 #[test]
 fn the_next_load_starts_afresh_when_every_table_is_dropped() {
     let scratch = loaded("--key id");
-    for table in scratch.query("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'") {
+    for table in scratch
+        .query("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'")
+    {
         scratch.execute(&format!("DROP TABLE \"{table}\""));
     }
     assert_eq!(scratch.counts("load db orders.jsonl"), [3, 0, 0, 0]);
-    assert_eq!(scratch.query("SELECT count(*) FROM orders JOIN _denest_documents USING (__id__)"), ["3"]);
+    assert_eq!(
+        scratch.query("SELECT count(*) FROM orders JOIN _denest_documents USING (__id__)"),
+        ["3"]
+    );
     scratch.assert_sound();
 }
 
@@ -171,7 +215,11 @@ fn vacuum_disturbs_nothing() {
 #[test]
 fn an_edit_lands_although_its_source_has_a_damaged_document() {
     let scratch = Scratch::new();
-    scratch.load("docs.json", r#"{"id":1,"tags":["x"]} {"id":2,"v":"old"}"#, "");
+    scratch.load(
+        "docs.json",
+        r#"{"id":1,"tags":["x"]} {"id":2,"v":"old"}"#,
+        "",
+    );
     scratch.execute("DROP TABLE tags");
     let edited = r#"{"id":1,"tags":["x"]} {"id":2,"v":"new"}"#;
     scratch.load("docs.json", edited, "--sync");
@@ -181,14 +229,25 @@ fn an_edit_lands_although_its_source_has_a_damaged_document() {
 
 #[test]
 fn export_fails_on_known_damage_and_says_what_mends_it() {
-    for damage in ["ALTER TABLE tags RENAME COLUMN value TO label", "DROP TABLE tags", "DELETE FROM tags"] {
+    for damage in [
+        "ALTER TABLE tags RENAME COLUMN value TO label",
+        "DROP TABLE tags",
+        "DELETE FROM tags",
+    ] {
         let scratch = loaded("");
         scratch.execute(damage);
         scratch.load("orders-2.jsonl", r#"{"id":4}"#, "");
         let output = scratch.run("export db");
         assert_eq!(output.status, Some(1), "{damage}");
-        assert_mentions(&output.stderr, &["2 documents", "orders.jsonl", "--repair", "--salvage"]);
-        assert_eq!(output.stdout.lines().count(), 2, "only whole documents are printed");
+        assert_mentions(
+            &output.stderr,
+            &["2 documents", "orders.jsonl", "--repair", "--salvage"],
+        );
+        assert_eq!(
+            output.stdout.lines().count(),
+            2,
+            "only whole documents are printed"
+        );
         assert_eq!(scratch.ok("export db --salvage").lines().count(), 4);
         scratch.ok("load db orders.jsonl --repair");
         scratch.assert_exports(&(lines(ORDERS) + r#"{"id":4}"#));

@@ -6,7 +6,8 @@ use crate::support::json;
 
 /// Runs a case for each of the usual seeds, or for as many as `DENEST_TEST_SEEDS` says if that is more.
 pub fn for_each_seed(usual: u64, mut case: impl FnMut(&mut Rng)) {
-    let asked = std::env::var("DENEST_TEST_SEEDS").map_or(0, |text| text.parse().expect("a number of seeds"));
+    let asked = std::env::var("DENEST_TEST_SEEDS")
+        .map_or(0, |text| text.parse().expect("a number of seeds"));
     for seed in 0..usual.max(asked) {
         // Shown only on failure, where the last one is the culprit.
         println!("seed {seed}");
@@ -71,7 +72,11 @@ fn literal(rng: &mut Rng, choices: &[&str]) -> Value {
 }
 
 fn key(rng: &mut Rng) -> String {
-    let keys = if rng.u8(..10) < 7 { PLAIN_KEYS } else { AWKWARD_KEYS };
+    let keys = if rng.u8(..10) < 7 {
+        PLAIN_KEYS
+    } else {
+        AWKWARD_KEYS
+    };
     pick(rng, keys).to_owned()
 }
 
@@ -88,7 +93,12 @@ fn members(rng: &mut Rng, depth: u32) -> Vec<(String, Value)> {
         set(&mut members, key(rng), value(rng, depth));
     }
     if depth > 0 && rng.u8(..8) == 0 {
-        let entries = (0..rng.usize(..4)).map(|n| (format!("2026-0{}-1{n}", rng.u8(1..10)), value(rng, depth - 1)));
+        let entries = (0..rng.usize(..4)).map(|n| {
+            (
+                format!("2026-0{}-1{n}", rng.u8(1..10)),
+                value(rng, depth - 1),
+            )
+        });
         members.push(("by_day".into(), Value::Object(entries.collect())));
     }
     members
@@ -114,14 +124,49 @@ fn value(rng: &mut Rng, depth: u32) -> Value {
 pub fn record(rng: &mut Rng, key: Option<usize>) -> Value {
     let mut members = members(rng, 3);
     let extras = [
-        ("quantity", literal(rng, &["4", r#""12""#, r#""-3""#, "null", "6.0"])),
-        ("label", literal(rng, &["4", "1.5", "true", r#""x""#, "null", "123456789012345678901234567890"])),
+        (
+            "quantity",
+            literal(rng, &["4", r#""12""#, r#""-3""#, "null", "6.0"]),
+        ),
+        (
+            "label",
+            literal(
+                rng,
+                &[
+                    "4",
+                    "1.5",
+                    "true",
+                    r#""x""#,
+                    "null",
+                    "123456789012345678901234567890",
+                ],
+            ),
+        ),
         ("fetched", value(rng, 1)),
-        ("payload", Value::Embedded(Box::new(Value::Object(self::members(rng, 1))))),
+        (
+            "payload",
+            Value::Embedded(Box::new(Value::Object(self::members(rng, 1)))),
+        ),
         // Few kinds, so that documents share them.
-        ("owner", literal(rng, &[r#"{"n":1,"a":{"b":[1,1]}}"#, r#"{"n":2}"#, r#"[{"n":2},{"n":2},{"n":3}]"#, "{}"])),
+        (
+            "owner",
+            literal(
+                rng,
+                &[
+                    r#"{"n":1,"a":{"b":[1,1]}}"#,
+                    r#"{"n":2}"#,
+                    r#"[{"n":2},{"n":2},{"n":3}]"#,
+                    "{}",
+                ],
+            ),
+        ),
     ];
-    members.extend(extras.into_iter().filter(|_| rng.bool()).map(|(key, value)| (key.to_owned(), value)));
+    members.extend(
+        extras
+            .into_iter()
+            .filter(|_| rng.bool())
+            .map(|(key, value)| (key.to_owned(), value)),
+    );
     members.extend(key.map(|key| ("k".to_owned(), Value::Literal(key.to_string()))));
     rng.shuffle(&mut members);
     Value::Object(members)
@@ -130,8 +175,15 @@ pub fn record(rng: &mut Rng, key: Option<usize>) -> Value {
 /// Documents of any type, with some twins.
 pub fn documents(rng: &mut Rng) -> Vec<Value> {
     let count = rng.usize(4..16);
-    let mut documents: Vec<_> =
-        (0..count).map(|_| if rng.u8(..5) == 0 { value(rng, 3) } else { record(rng, None) }).collect();
+    let mut documents: Vec<_> = (0..count)
+        .map(|_| {
+            if rng.u8(..5) == 0 {
+                value(rng, 3)
+            } else {
+                record(rng, None)
+            }
+        })
+        .collect();
     documents.push(documents[rng.usize(..count)].clone());
     documents
 }
@@ -154,28 +206,44 @@ impl Value {
     }
 
     fn written(&self, rng: &mut Option<&mut Rng>) -> String {
-        let gap = rng.as_mut().map_or("", |rng| pick(rng, &["", " ", "\t", "\n  ", "\r\n"]));
+        let gap = rng
+            .as_mut()
+            .map_or("", |rng| pick(rng, &["", " ", "\t", "\n  ", "\r\n"]));
         let (open, parts, close) = match self {
             Self::Literal(text) => return text.clone(),
             Self::Embedded(value) => return serde_json::to_string(&value.text()).unwrap(),
-            Self::Array(elements) => ('[', elements.iter().map(|element| element.written(rng)).collect(), ']'),
+            Self::Array(elements) => (
+                '[',
+                elements
+                    .iter()
+                    .map(|element| element.written(rng))
+                    .collect(),
+                ']',
+            ),
             Self::Object(members) => {
-                let mut parts: Vec<_> =
-                    members.iter().map(|(key, value)| format!("\"{key}\"{gap}:{gap}{}", value.written(rng))).collect();
+                let mut parts: Vec<_> = members
+                    .iter()
+                    .map(|(key, value)| format!("\"{key}\"{gap}:{gap}{}", value.written(rng)))
+                    .collect();
                 if let Some(rng) = rng {
                     rng.shuffle(&mut parts);
                 }
                 ('{', parts, '}')
             }
         };
-        format!("{open}{gap}{}{gap}{close}", parts.join(&format!("{gap},{gap}")))
+        format!(
+            "{open}{gap}{}{gap}{close}",
+            parts.join(&format!("{gap},{gap}"))
+        )
     }
 
     /// Changes one place, at any depth. The key `k` stays, and typed fields stay convertible.
     pub fn edit(&mut self, rng: &mut Rng) {
         match self {
             Self::Object(members) => {
-                let is_free = |index: &usize| !["k", "quantity", "label", "payload"].contains(&&*members[*index].0);
+                let is_free = |index: &usize| {
+                    !["k", "quantity", "label", "payload"].contains(&&*members[*index].0)
+                };
                 let free: Vec<_> = (0..members.len()).filter(is_free).collect();
                 match (rng.choice(free), rng.u8(..6)) {
                     (Some(index), 0) => drop(members.remove(index)),
@@ -212,44 +280,81 @@ impl Rules {
         let mut keys = PLAIN_KEYS.to_vec();
         rng.shuffle(&mut keys);
         // A key has one rule, so that the rules do not contradict each other.
-        for (key, flag) in keys.iter().zip(["flatten", "flatten", "keep-json", "map", "no-map", "share"]) {
+        for (key, flag) in
+            keys.iter()
+                .zip(["flatten", "flatten", "keep-json", "map", "no-map", "share"])
+        {
             if rng.bool() {
-                layout.push(format!("--{flag}={}{key}", pick(rng, &["", "**.", "**.", "*."])));
+                layout.push(format!(
+                    "--{flag}={}{key}",
+                    pick(rng, &["", "**.", "**.", "*."])
+                ));
             }
         }
         let depth = format!("--max-depth={}", rng.u8(..4));
         let carry = format!("--carry={}", pick(rng, &["label", "quantity", "a", "a.b"]));
-        let quantity = format!("--type=quantity={}", pick(rng, &["text", "integer", "real"]));
+        let quantity = format!(
+            "--type=quantity={}",
+            pick(rng, &["text", "integer", "real"])
+        );
         #[rustfmt::skip]
         let others = [
             (6, "--flatten=**"), (6, &depth), (2, &carry), (2, &quantity), (3, "--type=label=text"), (3, "--names=path"),
             (2, "--share=owner"), (2, "--map=**.by_day"),
         ];
-        layout.extend(others.iter().filter(|(odds, _)| rng.u8(..*odds) == 0).map(|(_, flag)| flag.to_string()));
-        Self { layout, parses: rng.bool(), excludes: rng.bool() }
+        layout.extend(
+            others
+                .iter()
+                .filter(|(odds, _)| rng.u8(..*odds) == 0)
+                .map(|(_, flag)| flag.to_string()),
+        );
+        Self {
+            layout,
+            parses: rng.bool(),
+            excludes: rng.bool(),
+        }
     }
 
     /// None for a third of the seeds.
     pub fn often(rng: &mut Rng) -> Self {
-        if rng.u8(..3) == 0 { Self::default() } else { Self::random(rng) }
+        if rng.u8(..3) == 0 {
+            Self::default()
+        } else {
+            Self::random(rng)
+        }
     }
 
     /// What `rebuild` leaves: it replaces the layout and adds to the rest.
     pub fn after(&self, earlier: &Self) -> Self {
-        let (parses, excludes) = (self.parses || earlier.parses, self.excludes || earlier.excludes);
-        Self { layout: self.layout.clone(), parses, excludes }
+        let (parses, excludes) = (
+            self.parses || earlier.parses,
+            self.excludes || earlier.excludes,
+        );
+        Self {
+            layout: self.layout.clone(),
+            parses,
+            excludes,
+        }
     }
 
     pub fn flags(&self) -> String {
         let parse = if self.parses { "--parse=payload" } else { "" };
-        let exclude = if self.excludes { "--exclude=fetched" } else { "" };
+        let exclude = if self.excludes {
+            "--exclude=fetched"
+        } else {
+            ""
+        };
         format!("{} {parse} {exclude}", self.layout.join(" "))
     }
 
     /// The document as it is stored and exported.
     pub fn applied(&self, document: &Value) -> Value {
-        let Value::Object(members) = document else { return document.clone() };
-        let kept = members.iter().filter(|(key, _)| !(self.excludes && key == "fetched"));
+        let Value::Object(members) = document else {
+            return document.clone();
+        };
+        let kept = members
+            .iter()
+            .filter(|(key, _)| !(self.excludes && key == "fetched"));
         let parsed = kept.map(|(key, value)| match value {
             Value::Embedded(inner) if self.parses => (key.clone(), (**inner).clone()),
             _ => (key.clone(), value.clone()),

@@ -17,10 +17,16 @@ pub enum Detail {
 /// One line a row, and with types one a column, sorted.
 pub fn snapshot(scratch: &Scratch, detail: Detail) -> Vec<String> {
     let (connection, schema) = (scratch.connection(), scratch.report("schema db"));
-    let identities: BTreeMap<_, _> = query(&connection, "SELECT name FROM _denest_tables ORDER BY root, number")
-        .into_iter()
-        .zip(query(&connection, "SELECT role, keys FROM _denest_tables ORDER BY root, number"))
-        .collect();
+    let identities: BTreeMap<_, _> = query(
+        &connection,
+        "SELECT name FROM _denest_tables ORDER BY root, number",
+    )
+    .into_iter()
+    .zip(query(
+        &connection,
+        "SELECT role, keys FROM _denest_tables ORDER BY root, number",
+    ))
+    .collect();
     let carried = query(
         &connection,
         "SELECT role, keys, c.name FROM _denest_columns c JOIN _denest_tables t ON number = table_number
@@ -30,11 +36,18 @@ pub fn snapshot(scratch: &Scratch, detail: Detail) -> Vec<String> {
     for table in schema["tables"].as_array().unwrap() {
         let name = table["name"].as_str().unwrap();
         let (identity, columns) = (&identities[name], table["columns"].as_array().unwrap());
-        let mut statement = connection.prepare(&format!("SELECT * FROM \"{}\"", name.replace('"', "\"\""))).unwrap();
+        let mut statement = connection
+            .prepare(&format!("SELECT * FROM \"{}\"", name.replace('"', "\"\"")))
+            .unwrap();
         let mut labels = Vec::new();
         for (position, name) in statement.column_names().enumerate() {
-            let column = columns.iter().find(|column| column["name"] == name).expect("a column of the schema");
-            let label = column["key"].as_str().map_or(name.to_owned(), |key| format!("{key:?}"));
+            let column = columns
+                .iter()
+                .find(|column| column["name"] == name)
+                .expect("a column of the schema");
+            let label = column["key"]
+                .as_str()
+                .map_or(name.to_owned(), |key| format!("{key:?}"));
             // A table has the carried columns of the loads that wrote to it.
             let is_carried = carried.contains(&format!("{identity}|{name}"));
             if detail == Detail::ValuesAndTypes && !is_carried {
@@ -60,7 +73,11 @@ pub fn snapshot(scratch: &Scratch, detail: Detail) -> Vec<String> {
                         parent.replace('"', "\"\""),
                         row.get_unwrap::<_, String>("__parent_id__")
                     );
-                    assert_eq!(query(&connection, &holder), ["1"], "{name} names the wrong parent table");
+                    assert_eq!(
+                        query(&connection, &holder),
+                        ["1"],
+                        "{name} names the wrong parent table"
+                    );
                     None
                 }
                 // JSON text spells a number as the input did, or after a rebuild as the export does.
@@ -81,11 +98,18 @@ pub fn snapshot(scratch: &Scratch, detail: Detail) -> Vec<String> {
 #[track_caller]
 pub fn assert_same(left: &[String], right: &[String]) {
     let only = |these: &[String], those: &[String]| {
-        let missing = these.iter().filter(|line| those.binary_search(line).is_err());
+        let missing = these
+            .iter()
+            .filter(|line| those.binary_search(line).is_err());
         missing.take(6).cloned().collect::<Vec<_>>().join("\n")
     };
     assert!(!left.is_empty(), "there is nothing to compare");
-    assert!(left == right, "only on the left:\n{}\nonly on the right:\n{}", only(left, right), only(right, left));
+    assert!(
+        left == right,
+        "only on the left:\n{}\nonly on the right:\n{}",
+        only(left, right),
+        only(right, left)
+    );
 }
 
 /// Every definition and data row exactly as stored, in order.
@@ -93,7 +117,10 @@ pub fn dump(scratch: &Scratch) -> Vec<String> {
     let mut lines = scratch.query("SELECT sql FROM sqlite_master ORDER BY name");
     let connection = scratch.connection();
     for name in scratch.query("SELECT name FROM _denest_tables ORDER BY name") {
-        lines.extend(query(&connection, &format!("SELECT * FROM \"{}\"", name.replace('"', "\"\""))));
+        lines.extend(query(
+            &connection,
+            &format!("SELECT * FROM \"{}\"", name.replace('"', "\"\"")),
+        ));
     }
     lines
 }

@@ -2,7 +2,8 @@
 
 use crate::support::Scratch;
 
-const DOCS: &str = r#"{"id":1,"n":1,"a":{"b":1},"items":[{"q":1}]} {"id":2,"n":2,"items":[{"q":2}]}"#;
+const DOCS: &str =
+    r#"{"id":1,"n":1,"a":{"b":1},"items":[{"q":1}]} {"id":2,"n":2,"items":[{"q":2}]}"#;
 
 const ADDITIONS: &str = "
     PRAGMA user_version = 7;
@@ -32,30 +33,54 @@ fn assert_additions_survive(key: &str, new: &str, command: &str) {
     assert_eq!(scratch.query(definitions), before);
     assert_eq!(scratch.query("PRAGMA user_version"), ["7"]);
     assert_eq!(scratch.query("SELECT note FROM my_notes"), ["keep"]);
-    assert_eq!(scratch.query("SELECT id, twice FROM docs WHERE remark = 'mine'"), ["1|2"]);
-    assert_eq!(scratch.query("SELECT CAST(q AS INTEGER) FROM items WHERE checked"), ["1"]);
-    assert_eq!(scratch.query("SELECT DISTINCT id FROM my_view WHERE id < 3 ORDER BY id"), ["1", "2"]);
+    assert_eq!(
+        scratch.query("SELECT id, twice FROM docs WHERE remark = 'mine'"),
+        ["1|2"]
+    );
+    assert_eq!(
+        scratch.query("SELECT CAST(q AS INTEGER) FROM items WHERE checked"),
+        ["1"]
+    );
+    assert_eq!(
+        scratch.query("SELECT DISTINCT id FROM my_view WHERE id < 3 ORDER BY id"),
+        ["1", "2"]
+    );
     assert_eq!(scratch.query("PRAGMA integrity_check"), ["ok"]);
     scratch.ok("verify db");
 
     scratch.load("docs-3.json", r#"{"id":9}"#, "");
     assert_eq!(scratch.query("SELECT id FROM my_audit WHERE id = 9"), ["9"]);
-    assert_eq!(scratch.query("SELECT remark FROM docs WHERE id = 9"), ["none, so far"]);
+    assert_eq!(
+        scratch.query("SELECT remark FROM docs WHERE id = 9"),
+        ["none, so far"]
+    );
 }
 
 #[test]
 fn additions_survive_a_keyed_update() {
-    assert_additions_survive("--key id", r#"{"id":1,"new":1,"items":[{"q":0},{"q":1}]}"#, "load db docs-2.json");
+    assert_additions_survive(
+        "--key id",
+        r#"{"id":1,"new":1,"items":[{"q":0},{"q":1}]}"#,
+        "load db docs-2.json",
+    );
 }
 
 #[test]
 fn additions_survive_wider_types() {
-    assert_additions_survive("", r#"{"id":3,"n":"x","items":[{"q":0.5}]}"#, "load db docs-2.json");
+    assert_additions_survive(
+        "",
+        r#"{"id":3,"n":"x","items":[{"q":0.5}]}"#,
+        "load db docs-2.json",
+    );
 }
 
 #[test]
 fn additions_survive_a_second_parent_table() {
-    assert_additions_survive("", r#"{"id":3,"a":{"items":[{"q":3}]}}"#, "load db docs-2.json");
+    assert_additions_survive(
+        "",
+        r#"{"id":3,"a":{"items":[{"q":3}]}}"#,
+        "load db docs-2.json",
+    );
 }
 
 #[test]
@@ -93,20 +118,28 @@ fn a_new_key_does_not_take_over_an_added_column() {
     scratch.load("docs.json", r#"{"id":1}"#, "--key id");
     scratch.execute("ALTER TABLE docs ADD COLUMN Remark; UPDATE docs SET remark = 'mine'");
     scratch.load("docs.json", r#"{"id":1,"remark":"theirs"}"#, "");
-    assert_eq!(scratch.query("SELECT remark, remark_2 FROM docs"), ["mine|theirs"]);
+    assert_eq!(
+        scratch.query("SELECT remark, remark_2 FROM docs"),
+        ["mine|theirs"]
+    );
     scratch.assert_exports(r#"{"id":1,"remark":"theirs"}"#);
 }
 
 #[test]
 fn a_name_that_the_user_has_taken_gets_a_lasting_substitute() {
     let scratch = Scratch::new();
-    scratch.execute("CREATE TABLE Items (q); INSERT INTO items VALUES ('mine'); CREATE VIEW a AS SELECT 1");
+    scratch.execute(
+        "CREATE TABLE Items (q); INSERT INTO items VALUES ('mine'); CREATE VIEW a AS SELECT 1",
+    );
     scratch.load("docs.json", DOCS, "");
     assert_eq!(scratch.query("SELECT * FROM items"), ["mine"]);
     assert_eq!(scratch.query("SELECT b FROM docs_a"), ["1"]);
     scratch.execute("DROP TABLE items");
     scratch.load("docs-2.json", r#"{"items":[{"q":3}]}"#, "");
-    assert_eq!(scratch.query("SELECT q FROM docs_items ORDER BY q"), ["1", "2", "3"]);
+    assert_eq!(
+        scratch.query("SELECT q FROM docs_items ORDER BY q"),
+        ["1", "2", "3"]
+    );
 }
 
 #[test]
@@ -140,5 +173,7 @@ fn a_constraint_of_the_user_fails_the_load_whole() {
     let scratch = Scratch::new();
     scratch.load("docs-1.json", DOCS, "");
     scratch.execute("CREATE UNIQUE INDEX one_each ON docs (n)");
-    scratch.write("docs-2.json", r#"{"id":3,"n":3} {"id":4,"n":1}"#).refuses(1, "load db docs-2.json");
+    scratch
+        .write("docs-2.json", r#"{"id":3,"n":3} {"id":4,"n":1}"#)
+        .refuses(1, "load db docs-2.json");
 }

@@ -10,8 +10,14 @@ const KINDS: [&str; 4] = ["gz", "zst", "bz2", "xz"];
 fn pack(kind: &str, content: impl AsRef<[u8]>) -> Vec<u8> {
     let (content, mut packed) = (content.as_ref(), Vec::new());
     let mut encoder: Box<dyn Read> = match kind {
-        "gz" => Box::new(flate2::read::GzEncoder::new(content, flate2::Compression::fast())),
-        "bz2" => Box::new(bzip2::read::BzEncoder::new(content, bzip2::Compression::fast())),
+        "gz" => Box::new(flate2::read::GzEncoder::new(
+            content,
+            flate2::Compression::fast(),
+        )),
+        "bz2" => Box::new(bzip2::read::BzEncoder::new(
+            content,
+            bzip2::Compression::fast(),
+        )),
         "xz" => Box::new(liblzma::read::XzEncoder::new(content, 0)),
         _ => {
             let mut encoder = zstd::stream::read::Encoder::new(content, 1).unwrap();
@@ -24,7 +30,9 @@ fn pack(kind: &str, content: impl AsRef<[u8]>) -> Vec<u8> {
 }
 
 fn documents(numbers: std::ops::Range<usize>) -> String {
-    lines(numbers, |n| format!(r#"{{"id":{n},"name":"né {}"}}"#, n * 7919))
+    lines(numbers, |n| {
+        format!(r#"{{"id":{n},"name":"né {}"}}"#, n * 7919)
+    })
 }
 
 #[test]
@@ -57,7 +65,11 @@ fn every_member_is_read_wherever_the_text_is_divided() {
 #[test]
 fn a_zstd_file_may_open_with_a_skippable_frame() {
     // As pzstd writes it.
-    let packed = [b"\x50\x2a\x4d\x18\x04\0\0\0abcd".to_vec(), pack("zst", "[1]")].concat();
+    let packed = [
+        b"\x50\x2a\x4d\x18\x04\0\0\0abcd".to_vec(),
+        pack("zst", "[1]"),
+    ]
+    .concat();
     assert_reads("t.json.zst", packed, "", "1");
 }
 
@@ -73,8 +85,18 @@ fn tiny_inputs_load() {
 
 #[test]
 fn an_archive_may_hold_a_table_or_utf_16() {
-    assert_reads("t.CSV.GZ", pack("gz", "id,name\n1,a\n"), "", r#"{"id":1,"name":"a"}"#);
-    assert_reads("t.json.xz", pack("xz", utf16(r#"["é"]"#, u16::to_le_bytes)), "", r#""é""#);
+    assert_reads(
+        "t.CSV.GZ",
+        pack("gz", "id,name\n1,a\n"),
+        "",
+        r#"{"id":1,"name":"a"}"#,
+    );
+    assert_reads(
+        "t.json.xz",
+        pack("xz", utf16(r#"["é"]"#, u16::to_le_bytes)),
+        "",
+        r#""é""#,
+    );
 }
 
 #[test]
@@ -84,7 +106,10 @@ fn a_cut_off_archive_fails_even_with_skip_bad() {
         // The last cuts leave all of the text and take only the checksum.
         for length in [10, packed.len() / 2, packed.len() - 4, packed.len() - 1] {
             for flags in ["", "--skip-bad"] {
-                assert_mentions(&refusal(1, &name, &packed[..length], flags), &[&name, "cut off"]);
+                assert_mentions(
+                    &refusal(1, &name, &packed[..length], flags),
+                    &[&name, "cut off"],
+                );
             }
         }
     }
@@ -94,7 +119,11 @@ fn a_cut_off_archive_fails_even_with_skip_bad() {
 fn a_cut_in_a_later_member_fails() {
     for kind in KINDS {
         for length in [1, 3, 12] {
-            let packed = [&pack(kind, documents(0..5)), &pack(kind, documents(5..10))[..length]].concat();
+            let packed = [
+                &pack(kind, documents(0..5)),
+                &pack(kind, documents(5..10))[..length],
+            ]
+            .concat();
             assert_mentions(&refusal(1, "t.jsonl", &packed, "--skip-bad"), &["t.jsonl"]);
             assert_eq!(Scratch::new().pipe(&packed, "load db -").status, Some(1));
         }
@@ -103,8 +132,14 @@ fn a_cut_in_a_later_member_fails() {
 
 #[test]
 fn a_cut_off_table_fails() {
-    let packed = pack("gz", format!("id,n\n{}", lines(0..3000, |n| format!("{n},{n}"))));
-    assert_mentions(&refusal(1, "t.csv.gz", &packed[..packed.len() - 20], "--skip-bad"), &["t.csv.gz", "cut off"]);
+    let packed = pack(
+        "gz",
+        format!("id,n\n{}", lines(0..3000, |n| format!("{n},{n}"))),
+    );
+    assert_mentions(
+        &refusal(1, "t.csv.gz", &packed[..packed.len() - 20], "--skip-bad"),
+        &["t.csv.gz", "cut off"],
+    );
 }
 
 #[test]
@@ -125,9 +160,18 @@ fn a_place_is_counted_in_the_unpacked_text() {
 
 #[test]
 fn zeros_after_a_gzip_member_are_padding() {
-    let padded = [pack("gz", documents(0..5)), vec![0; 70_000], pack("gz", documents(5..9)), vec![0; 3]].concat();
+    let padded = [
+        pack("gz", documents(0..5)),
+        vec![0; 70_000],
+        pack("gz", documents(5..9)),
+        vec![0; 3],
+    ]
+    .concat();
     assert_reads("t.jsonl.gz", &padded, "", &documents(0..9));
-    assert_mentions(&refusal(1, "t.jsonl.gz", [padded, b"more".to_vec()].concat(), ""), &["damaged"]);
+    assert_mentions(
+        &refusal(1, "t.jsonl.gz", [padded, b"more".to_vec()].concat(), ""),
+        &["damaged"],
+    );
 }
 
 #[test]

@@ -29,7 +29,11 @@ fn before_second_load(case: &str, flags: &str) -> Scratch {
 
 /// The values of a row's fields, whatever their columns came to be called.
 fn field_values(scratch: &Scratch, table: &str) -> Vec<String> {
-    let first = |field: &String| scratch.query(&format!("SELECT \"{field}\" FROM {table} LIMIT 1")).remove(0);
+    let first = |field: &String| {
+        scratch
+            .query(&format!("SELECT \"{field}\" FROM {table} LIMIT 1"))
+            .remove(0)
+    };
     let mut values: Vec<String> = scratch.fields(table).iter().map(first).collect();
     values.sort();
     values
@@ -41,7 +45,10 @@ fn keys_that_differ_only_in_case_stay_apart() {
     assert_eq!(field_values(&scratch, "t"), ["1", "a", "b", "c"]);
     assert_eq!(scratch.query("SELECT sku_1 FROM t WHERE id = 1"), ["c"]);
     let tables = scratch.query("SELECT name FROM _denest_tables WHERE name <> 't'");
-    let mut values: Vec<_> = tables.iter().map(|table| field_values(&scratch, table)).collect();
+    let mut values: Vec<_> = tables
+        .iter()
+        .map(|table| field_values(&scratch, table))
+        .collect();
     values.sort();
     assert_eq!(values, [vec!["1", "2"], vec!["3"]]);
 }
@@ -49,7 +56,10 @@ fn keys_that_differ_only_in_case_stay_apart() {
 #[test]
 fn a_separator_in_a_key_merges_nothing() {
     let scratch = round_trip("03-separator-in-key.jsonl", "");
-    assert_eq!(scratch.query(r#"SELECT "lid.size", lid_size, lid__size, size FROM t, lid"#), ["1|2|3|4"]);
+    assert_eq!(
+        scratch.query(r#"SELECT "lid.size", lid_size, lid__size, size FROM t, lid"#),
+        ["1|2|3|4"]
+    );
     let scratch = round_trip("03-separator-in-key.jsonl", "--flatten **");
     assert_eq!(scratch.row_counts(), ["t 1"]);
     assert_eq!(field_values(&scratch, "t"), ["1", "1", "2", "3", "4"]);
@@ -69,11 +79,19 @@ fn fields_named_like_bookkeeping_survive_beside_it() {
 #[test]
 fn one_name_at_many_paths_is_one_table() {
     let scratch = round_trip("06-same-name-many-paths.jsonl", "");
-    assert_eq!(scratch.row_counts(), ["crates 4", "inbound 1", "outbound 1", "t 1"]);
-    for (parent, row) in
-        [("inbound", "7|3|NULL"), ("outbound", "7|NULL|red"), ("t", "8|NULL|NULL"), ("crates", "9|NULL|NULL")]
-    {
-        let sql = format!("SELECT c.id, c.kg, c.colour FROM crates c JOIN {parent} p ON c.__parent_id__ = p.__id__");
+    assert_eq!(
+        scratch.row_counts(),
+        ["crates 4", "inbound 1", "outbound 1", "t 1"]
+    );
+    for (parent, row) in [
+        ("inbound", "7|3|NULL"),
+        ("outbound", "7|NULL|red"),
+        ("t", "8|NULL|NULL"),
+        ("crates", "9|NULL|NULL"),
+    ] {
+        let sql = format!(
+            "SELECT c.id, c.kg, c.colour FROM crates c JOIN {parent} p ON c.__parent_id__ = p.__id__"
+        );
         assert_eq!(scratch.query(&sql), [row]);
     }
 }
@@ -90,26 +108,36 @@ fn too_many_columns_stay_within_what_a_stock_sqlite_opens() {
 fn keys_that_are_data_make_one_table() {
     let scratch = round_trip("08-data-as-keys.jsonl", "");
     assert_eq!(scratch.row_counts(), ["by_serial 300", "t 3"]);
-    assert_eq!(scratch.query("SELECT n FROM by_serial WHERE __key__ = 's1007'"), ["7"]);
+    assert_eq!(
+        scratch.query("SELECT n FROM by_serial WHERE __key__ = 's1007'"),
+        ["7"]
+    );
 }
 
 #[test]
 fn drifting_scalars_keep_their_kinds() {
     let scratch = round_trip("09-scalar-type-drift.jsonl", "");
-    assert_eq!(scratch.query("SELECT quote(level) FROM t ORDER BY id"), ["3", "3.25", "1", "'3'", "NULL", "3.0"]);
+    assert_eq!(
+        scratch.query("SELECT quote(level) FROM t ORDER BY id"),
+        ["3", "3.25", "1", "'3'", "NULL", "3.0"]
+    );
 }
 
 #[test]
 fn keys_of_the_last_document_get_their_column_and_table() {
     let scratch = round_trip("11-late-key.jsonl", "");
-    assert_eq!(scratch.query("SELECT n, late, k FROM t JOIN extra e ON e.__parent_id__ = t.__id__"), ["21000|kept|1"]);
+    assert_eq!(
+        scratch.query("SELECT n, late, k FROM t JOIN extra e ON e.__parent_id__ = t.__id__"),
+        ["21000|kept|1"]
+    );
 }
 
 #[test]
 fn huge_integers_keep_every_digit() {
     for flags in ["", "--key id"] {
         assert_eq!(
-            round_trip("12-huge-integers.jsonl", flags).query("SELECT quote(id), quote(n) FROM t ORDER BY id"),
+            round_trip("12-huge-integers.jsonl", flags)
+                .query("SELECT quote(id), quote(n) FROM t ORDER BY id"),
             [
                 "9223372036854775807|'-9223372036854775809'",
                 "'9223372036854775808'|'123456789012345678901234567890'",
@@ -123,33 +151,51 @@ fn huge_integers_keep_every_digit() {
 fn strings_are_never_reinterpreted() {
     let scratch = round_trip("14-strings-reinterpreted.jsonl", "");
     assert_eq!(
-        scratch.query("SELECT quote(code), quote(batch), quote(digest), quote(day), quote(at) FROM t"),
-        ["'00417'|'12e3'|'ABCDEF00ABCDEF00ABCDEF00ABCDEF00'|'03-04-2021'|'2021-04-03T08:00:00.50+05:30'"]
+        scratch
+            .query("SELECT quote(code), quote(batch), quote(digest), quote(day), quote(at) FROM t"),
+        [
+            "'00417'|'12e3'|'ABCDEF00ABCDEF00ABCDEF00ABCDEF00'|'03-04-2021'|'2021-04-03T08:00:00.50+05:30'"
+        ]
     );
 }
 
 #[test]
 fn empty_null_and_missing_export_differently() {
-    assert_eq!(round_trip("15-empty-null-missing.jsonl", "").query("SELECT count(*) FROM t"), ["6"]);
+    assert_eq!(
+        round_trip("15-empty-null-missing.jsonl", "").query("SELECT count(*) FROM t"),
+        ["6"]
+    );
 }
 
 #[test]
 fn mixed_elements_keep_their_order_and_repeats() {
     assert_eq!(
-        round_trip("17-mixed-array-items.jsonl", "").query("SELECT __index__, name, value FROM needs ORDER BY 1"),
-        ["0|glue|NULL", "1|NULL|tape", "2|NULL|NULL", "3|NULL|4", "4|NULL|tape", "5|glue|NULL"]
+        round_trip("17-mixed-array-items.jsonl", "")
+            .query("SELECT __index__, name, value FROM needs ORDER BY 1"),
+        [
+            "0|glue|NULL",
+            "1|NULL|tape",
+            "2|NULL|NULL",
+            "3|NULL|4",
+            "4|NULL|tape",
+            "5|glue|NULL"
+        ]
     );
 }
 
 #[test]
 fn the_last_of_a_repeated_key_counts_and_the_others_are_kept() {
     let scratch = Scratch::new();
-    let notes = scratch.write("t.jsonl", text("18-duplicate-json-key.jsonl")).notes("load db t.jsonl");
+    let notes = scratch
+        .write("t.jsonl", text("18-duplicate-json-key.jsonl"))
+        .notes("load db t.jsonl");
     assert_mentions(&notes, &["repeated key", "_denest_repeated_keys"]);
     scratch.ok("load db t.jsonl");
     scratch.assert_exports(r#"{"id":1,"qty":2,"bits":[{"n":2}]}"#);
     assert_eq!(
-        scratch.query("SELECT path, value FROM _denest_repeated_keys JOIN t USING (__id__) ORDER BY path"),
+        scratch.query(
+            "SELECT path, value FROM _denest_repeated_keys JOIN t USING (__id__) ORDER BY path"
+        ),
         [r#"bits|[{"n":1}]"#, "qty|1"]
     );
 }
@@ -158,14 +204,23 @@ fn the_last_of_a_repeated_key_counts_and_the_others_are_kept() {
 fn deep_nesting_loads_or_is_refused_at_its_place() {
     round_trip("19-deep-200.jsonl", "");
     // The object is level 1 and ends its key at column 13, so level 257 opens at 13 + 256.
-    assert_mentions(&refusal(1, "t.jsonl", text("19-deep-10000.jsonl"), ""), &["t.jsonl:1:269:", "256"]);
+    assert_mentions(
+        &refusal(1, "t.jsonl", text("19-deep-10000.jsonl"), ""),
+        &["t.jsonl:1:269:", "256"],
+    );
 }
 
 #[test]
 fn a_lone_surrogate_is_restored() {
     let scratch = round_trip("21-lone-surrogate.jsonl", "");
-    assert_eq!(scratch.query("SELECT label FROM t ORDER BY id"), ["cut \u{fffd}", "whole 🌱"]);
-    assert_eq!(scratch.query("SELECT hex(label) FROM t WHERE id = 1"), ["63757420EFBFBD"]);
+    assert_eq!(
+        scratch.query("SELECT label FROM t ORDER BY id"),
+        ["cut \u{fffd}", "whole 🌱"]
+    );
+    assert_eq!(
+        scratch.query("SELECT hex(label) FROM t WHERE id = 1"),
+        ["63757420EFBFBD"]
+    );
 }
 
 #[test]
@@ -173,14 +228,22 @@ fn marked_encodings_load_and_latin_1_needs_its_name() {
     let expected = r#"{"id":1,"dish":"crème"}"#;
     assert_reads("t.json", bytes("22-encoding.json"), "", expected);
     assert_reads("t.json", bytes("22-encoding.utf16.json"), "", expected);
-    assert_reads("t.json", bytes("22-encoding.latin1.json"), "--encoding latin1", expected);
+    assert_reads(
+        "t.json",
+        bytes("22-encoding.latin1.json"),
+        "--encoding latin1",
+        expected,
+    );
     let message = refusal(1, "t.json", bytes("22-encoding.latin1.json"), "");
     assert_mentions(&message, &["t.json:1:20:", "UTF-8", "--encoding"]);
 }
 
 #[test]
 fn nan_and_infinity_are_restored() {
-    assert_eq!(round_trip("23-nan-infinity.jsonl", "").query("SELECT v FROM t ORDER BY id"), ["NULL", "-inf", "1.5"]);
+    assert_eq!(
+        round_trip("23-nan-infinity.jsonl", "").query("SELECT v FROM t ORDER BY id"),
+        ["NULL", "-inf", "1.5"]
+    );
 }
 
 #[test]
@@ -208,13 +271,19 @@ fn mongo_wrappers_are_scalar_columns() {
             "0000000000000000000000a2|2020-01-02 00:00:00|4"
         ]
     );
-    assert_eq!(scratch.query("SELECT value FROM refs"), ["0000000000000000000000a1"]);
+    assert_eq!(
+        scratch.query("SELECT value FROM refs"),
+        ["0000000000000000000000a1"]
+    );
 }
 
 #[test]
 fn a_bad_line_rolls_back_or_is_kept_as_a_reject() {
     let scratch = before_second_load("28-bad-line-rollback", "");
-    assert_mentions(&scratch.fails_untouched(1, "load db t.jsonl"), &["t.jsonl:2:17:", "--skip-bad"]);
+    assert_mentions(
+        &scratch.fails_untouched(1, "load db t.jsonl"),
+        &["t.jsonl:2:17:", "--skip-bad"],
+    );
     scratch.ok("load db t.jsonl --skip-bad");
     scratch.assert_exports(r#"{"id":1,"v":"new","bits":[]} {"id":3,"v":"ok"}"#);
     assert_eq!(
@@ -240,7 +309,12 @@ fn stale_children_go_at_every_depth() {
 fn a_repeated_id_is_two_documents_unless_it_is_the_key() {
     let case = "31-duplicate-id-in-file.jsonl";
     assert_eq!(round_trip(case, "").row_counts(), ["lines 3", "t 2"]);
-    let scratch = assert_reads(case, text(case), "--key id", text(case).lines().last().unwrap());
+    let scratch = assert_reads(
+        case,
+        text(case),
+        "--key id",
+        text(case).lines().last().unwrap(),
+    );
     assert_eq!(scratch.query("SELECT n FROM lines"), ["c"]);
 }
 
@@ -248,7 +322,10 @@ fn a_repeated_id_is_two_documents_unless_it_is_the_key() {
 fn a_null_or_missing_id_is_an_error_only_as_a_key() {
     let case = "32-null-or-missing-id.jsonl";
     assert_eq!(round_trip(case, "").row_counts(), ["t 4"]);
-    assert_mentions(&refusal(1, "t.jsonl", text(case), "--key id"), &["t.jsonl:1:", "key", "null"]);
+    assert_mentions(
+        &refusal(1, "t.jsonl", text(case), "--key id"),
+        &["t.jsonl:1:", "key", "null"],
+    );
 }
 
 #[test]
@@ -256,7 +333,13 @@ fn no_order_of_keys_changes_an_id() {
     let ids = |scratch: &Scratch| scratch.query("SELECT __id__ FROM t");
     for (first, second) in [("", ""), ("--key site --key slot", "--key slot --key site")] {
         let scratch = before_second_load("33-hash-order", first);
-        assert_eq!(scratch.counts(format!("load db t.jsonl {second}")), [0, 0, 1, 0]);
-        assert_eq!(ids(&scratch), ids(&loaded("t.jsonl", text("33-hash-order.2.jsonl"), second)));
+        assert_eq!(
+            scratch.counts(format!("load db t.jsonl {second}")),
+            [0, 0, 1, 0]
+        );
+        assert_eq!(
+            ids(&scratch),
+            ids(&loaded("t.jsonl", text("33-hash-order.2.jsonl"), second))
+        );
     }
 }

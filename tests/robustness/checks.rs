@@ -6,7 +6,9 @@ use crate::support::Scratch;
 #[track_caller]
 pub fn loaded(name: &str, content: impl AsRef<[u8]>, flags: &str) -> Scratch {
     let scratch = Scratch::new();
-    scratch.write(name, content).ok(format!("load db {name} --table t {flags}"));
+    scratch
+        .write(name, content)
+        .ok(format!("load db {name} --table t {flags}"));
     scratch
 }
 
@@ -22,8 +24,14 @@ pub fn assert_reads(name: &str, content: impl AsRef<[u8]>, flags: &str, expected
 #[track_caller]
 pub fn refusal(status: i32, name: &str, content: impl AsRef<[u8]>, flags: &str) -> String {
     let scratch = Scratch::new();
-    let output = scratch.write(name, content).run(format!("load db {name} {flags}"));
-    assert_eq!((output.status, output.stdout.as_str()), (Some(status), ""), "{output:#?}");
+    let output = scratch
+        .write(name, content)
+        .run(format!("load db {name} {flags}"));
+    assert_eq!(
+        (output.status, output.stdout.as_str()),
+        (Some(status), ""),
+        "{output:#?}"
+    );
     assert_eq!(scratch.files(), [name]);
     output.stderr
 }
@@ -34,13 +42,18 @@ pub fn lines(numbers: std::ops::Range<usize>, line: impl Fn(usize) -> String) ->
 }
 
 pub fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
-    format!("\u{feff}{text}").encode_utf16().flat_map(to_bytes).collect()
+    format!("\u{feff}{text}")
+        .encode_utf16()
+        .flat_map(to_bytes)
+        .collect()
 }
 
 impl Scratch {
     pub fn files(&self) -> Vec<String> {
         let entries = std::fs::read_dir(self.path("")).unwrap();
-        let mut names: Vec<String> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        let mut names: Vec<String> = entries
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
         names.sort();
         names
     }
@@ -55,7 +68,10 @@ impl Scratch {
     pub fn fails_untouched(&self, status: i32, arguments: &str) -> String {
         let before = (self.bytes("db"), self.files());
         let message = self.fails(status, arguments);
-        assert!((self.bytes("db"), self.files()) == before, "`{arguments}` left a trace");
+        assert!(
+            (self.bytes("db"), self.files()) == before,
+            "`{arguments}` left a trace"
+        );
         message
     }
 
@@ -63,19 +79,32 @@ impl Scratch {
     #[track_caller]
     pub fn notes(&self, arguments: &str) -> String {
         let report = self.report(arguments);
-        report["notes"].as_array().unwrap().iter().map(|note| note.as_str().unwrap().to_owned() + "\n").collect()
+        report["notes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|note| note.as_str().unwrap().to_owned() + "\n")
+            .collect()
     }
 
     /// Each data table with the number of rows that it really has.
     pub fn row_counts(&self) -> Vec<String> {
-        let count = |name: &String| self.query(&format!("SELECT count(*) FROM {}", quoted(name))).remove(0);
+        let count = |name: &String| {
+            self.query(&format!("SELECT count(*) FROM {}", quoted(name)))
+                .remove(0)
+        };
         let names = self.query("SELECT name FROM _denest_tables ORDER BY name");
-        names.iter().map(|name| format!("{name} {}", count(name))).collect()
+        names
+            .iter()
+            .map(|name| format!("{name} {}", count(name)))
+            .collect()
     }
 
     /// The columns of a table, without the bookkeeping.
     pub fn fields(&self, table: &str) -> Vec<String> {
-        self.query(&format!("SELECT name FROM pragma_table_info('{table}') WHERE name NOT GLOB '__*__' ORDER BY cid"))
+        self.query(&format!(
+            "SELECT name FROM pragma_table_info('{table}') WHERE name NOT GLOB '__*__' ORDER BY cid"
+        ))
     }
 }
 

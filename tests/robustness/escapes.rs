@@ -25,8 +25,9 @@ const TERMINAL: &str = "k\u{1b}[31m\u{1b}]0;title\u{7}\u{9b}2J\r\u{8}z";
 
 /// Each key as a field, an object and an array.
 fn document(keys: &[&str], version: u32) -> String {
-    let each =
-        |value: &dyn Fn(&str) -> Value| -> Map<_, _> { keys.iter().map(|&key| (key.into(), value(key))).collect() };
+    let each = |value: &dyn Fn(&str) -> Value| -> Map<_, _> {
+        keys.iter().map(|&key| (key.into(), value(key))).collect()
+    };
     json!({
         "id": 1,
         "fields": each(&|key| json!(format!("{key}{version}"))),
@@ -40,22 +41,37 @@ fn document(keys: &[&str], version: u32) -> String {
 fn assert_inert(output: &Output, status: i32) {
     assert_eq!(output.status, Some(status), "{output:#?}");
     for text in [&output.stdout, &output.stderr] {
-        let line = text.split('\n').find(|line| line.contains(char::is_control));
+        let line = text
+            .split('\n')
+            .find(|line| line.contains(char::is_control));
         assert_eq!(line, None, "a raw control character");
     }
 }
 
 #[test]
 fn keys_stay_text_in_every_statement() {
-    for flags in ["--no-map **", "--no-map ** --names path", "--flatten **", "--map *", "--no-map ** --share objects.*"]
-    {
+    for flags in [
+        "--no-map **",
+        "--no-map ** --names path",
+        "--flatten **",
+        "--map *",
+        "--no-map ** --share objects.*",
+    ] {
         let scratch = Scratch::new();
         scratch.execute("CREATE TABLE mine (a)");
-        scratch.write("t.json", document(&SQL, 1)).ok(format!("load db t.json --key id {flags}"));
+        scratch
+            .write("t.json", document(&SQL, 1))
+            .ok(format!("load db t.json --key id {flags}"));
         scratch.ok("views db");
         // An update, and then a change of every column's type.
-        for text in [document(&SQL, 2), document(&SQL, 2).replace(":2", ":\"two\"")] {
-            assert_eq!(scratch.write("t.json", &text).counts("load db t.json"), [0, 1, 0, 0]);
+        for text in [
+            document(&SQL, 2),
+            document(&SQL, 2).replace(":2", ":\"two\""),
+        ] {
+            assert_eq!(
+                scratch.write("t.json", &text).counts("load db t.json"),
+                [0, 1, 0, 0]
+            );
             scratch.assert_exports(&text);
         }
         scratch.ok("rebuild db t");
@@ -63,7 +79,12 @@ fn keys_stay_text_in_every_statement() {
             scratch.query(&format!("SELECT * FROM {}", quoted(&view)));
         }
         scratch.assert_sound();
-        assert_eq!(scratch.write("t.json", "[]").counts("load db t.json --sync"), [0, 0, 0, 1]);
+        assert_eq!(
+            scratch
+                .write("t.json", "[]")
+                .counts("load db t.json --sync"),
+            [0, 0, 0, 1]
+        );
         assert_eq!(scratch.query("SELECT count(*) FROM mine"), ["0"]);
     }
 }
@@ -73,7 +94,10 @@ fn a_column_is_named_as_its_key_is_written() {
     let text = document(&SQL[..10], 1);
     let scratch = assert_reads("t.json", &text, "--no-map **", &text);
     for key in &SQL[..10] {
-        assert_eq!(scratch.query(&format!("SELECT fields.{} FROM fields", quoted(key))), [format!("{key}1")]);
+        assert_eq!(
+            scratch.query(&format!("SELECT fields.{} FROM fields", quoted(key))),
+            [format!("{key}1")]
+        );
     }
 }
 
@@ -81,8 +105,15 @@ fn a_column_is_named_as_its_key_is_written() {
 fn printed_sql_runs() {
     for key in SQL {
         let scratch = Scratch::new();
-        let report = scratch.write("t.json", json!({key: {key: 1}}).to_string()).report("load db t.json --no-map **");
-        assert_eq!(scratch.query(report["example_query"].as_str().unwrap()).len(), 1);
+        let report = scratch
+            .write("t.json", json!({key: {key: 1}}).to_string())
+            .report("load db t.json --no-map **");
+        assert_eq!(
+            scratch
+                .query(report["example_query"].as_str().unwrap())
+                .len(),
+            1
+        );
         let copy = Scratch::new();
         copy.execute(&scratch.ok("schema db --format sql"));
         let tables = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB '_denest_*' ORDER BY 1";
@@ -94,16 +125,32 @@ fn printed_sql_runs() {
 #[cfg(unix)]
 fn a_suggested_command_survives_the_shell() {
     let (scratch, name) = (Scratch::new(), "it's $(touch x) `touch y` \"a\";.json");
-    let message = scratch.write(name, "[1] [2]").fails(3, ["load", "db", name]);
-    let command = message.lines().find(|line| line.ends_with("--arrays pages")).unwrap();
+    let message = scratch
+        .write(name, "[1] [2]")
+        .fails(3, ["load", "db", name]);
+    let command = message
+        .lines()
+        .find(|line| line.ends_with("--arrays pages"))
+        .unwrap();
     let script = format!("denest() {{ printf '%s\\n' \"$@\"; }}; {command}");
-    let output = std::process::Command::new("sh").args(["-c", &script]).current_dir(scratch.path("")).output().unwrap();
-    assert_eq!(Output::from(output).stdout, format!("load\ndb\n{name}\n--arrays\npages\n"));
+    let output = std::process::Command::new("sh")
+        .args(["-c", &script])
+        .current_dir(scratch.path(""))
+        .output()
+        .unwrap();
+    assert_eq!(
+        Output::from(output).stdout,
+        format!("load\ndb\n{name}\n--arrays\npages\n")
+    );
 }
 
 #[test]
 fn the_html_page_holds_keys_as_text() {
-    let scratch = loaded("t.json", document(&["</script><img src=x>", "<!--<script>"], 1), "--no-map **");
+    let scratch = loaded(
+        "t.json",
+        document(&["</script><img src=x>", "<!--<script>"], 1),
+        "--no-map **",
+    );
     let page = scratch.ok("schema db --format html");
     assert!(page.contains("img src") && !page.contains("<img") && !page.contains("<!--<script"));
 }
@@ -111,8 +158,13 @@ fn the_html_page_holds_keys_as_text() {
 #[test]
 fn keys_and_values_reach_no_terminal_raw_in_reports() {
     let scratch = Scratch::new();
-    scratch.write("t.json", document(&[TERMINAL], 1)).write("u.json", document(&[TERMINAL], 2));
-    scratch.write("twice.json", format!("{{{0}:1,{0}:2}} {{{0}:\"a\"}}", json!(TERMINAL)));
+    scratch
+        .write("t.json", document(&[TERMINAL], 1))
+        .write("u.json", document(&[TERMINAL], 2));
+    scratch.write(
+        "twice.json",
+        format!("{{{0}:1,{0}:2}} {{{0}:\"a\"}}", json!(TERMINAL)),
+    );
     for command in [
         "inspect t.json",
         "load db t.json --key id --no-map **",
@@ -136,15 +188,30 @@ fn keys_and_values_reach_no_terminal_raw_in_messages() {
     let scratch = loaded("t.json", r#"{"id":1}"#, "");
     let text = json!(TERMINAL);
     for (name, content, flags, status) in [
-        ("u.json", format!("{{{text}:{text}}}"), "--table t --schema freeze", 3),
-        ("u.json", format!("{{{text}:{text}}}"), "--type *=integer", 1),
+        (
+            "u.json",
+            format!("{{{text}:{text}}}"),
+            "--table t --schema freeze",
+            3,
+        ),
+        (
+            "u.json",
+            format!("{{{text}:{text}}}"),
+            "--type *=integer",
+            1,
+        ),
         ("u.json", TERMINAL.to_owned(), "", 1),
         ("u.json", TERMINAL[1..].to_owned(), "", 1),
         ("u.jsonl", format!("{TERMINAL}\n1\n"), "--skip-bad", 0),
         ("u.csv", format!("id,\"{TERMINAL}\"\n1,[]\n2,[\n"), "", 1),
         ("v.json", format!("{{{text}:[1]}}"), "--records kz", 0),
     ] {
-        assert_inert(&scratch.write(name, content).run(format!("load db {name} {flags}")), status);
+        assert_inert(
+            &scratch
+                .write(name, content)
+                .run(format!("load db {name} {flags}")),
+            status,
+        );
     }
 }
 
@@ -153,13 +220,30 @@ fn keys_and_values_reach_no_terminal_raw_in_messages() {
 fn file_names_stay_text() {
     for stem in [TERMINAL, SQL[3], SQL[4], "a\nerror: forged"] {
         let (scratch, name) = (Scratch::new(), format!("{stem}.json"));
-        let mut outputs = vec![(scratch.run(["load", "db", &name]), 1), (scratch.run(["export", &name]), 1)];
-        for (content, status) in [("?", 1), ("[1] [2]", 3), (r#"{"a":1,"a":2}"#, 0), (r#"{"a":3}"#, 3)] {
-            outputs.push((scratch.write(&name, content).run(["load", "db", &name]), status));
+        let mut outputs = vec![
+            (scratch.run(["load", "db", &name]), 1),
+            (scratch.run(["export", &name]), 1),
+        ];
+        for (content, status) in [
+            ("?", 1),
+            ("[1] [2]", 3),
+            (r#"{"a":1,"a":2}"#, 0),
+            (r#"{"a":3}"#, 3),
+        ] {
+            outputs.push((
+                scratch.write(&name, content).run(["load", "db", &name]),
+                status,
+            ));
         }
-        outputs.extend([(scratch.run(["verify", "db", &name]), 1), (scratch.run(["inspect", &name]), 0)]);
+        outputs.extend([
+            (scratch.run(["verify", "db", &name]), 1),
+            (scratch.run(["inspect", &name]), 0),
+        ]);
         outputs.extend(["log db", "schema db"].map(|command| (scratch.run(command), 0)));
-        assert_eq!(scratch.query("SELECT source FROM _denest_documents"), [name.as_str()]);
+        assert_eq!(
+            scratch.query("SELECT source FROM _denest_documents"),
+            [name.as_str()]
+        );
         for (output, status) in outputs {
             assert_inert(&output, status);
             assert!(!(output.stdout + &output.stderr).contains("\nerror: forged"));
@@ -170,8 +254,13 @@ fn file_names_stay_text() {
 #[test]
 fn a_table_name_and_a_seed_stay_text() {
     let (scratch, name) = (Scratch::new(), SQL[3]);
-    scratch.write("t.json", r#"{"a":[1]}"#).ok(["load", "db", "t.json", "--table", name, "--seed", SQL[4]]);
+    scratch
+        .write("t.json", r#"{"a":[1]}"#)
+        .ok(["load", "db", "t.json", "--table", name, "--seed", SQL[4]]);
     assert_mentions(&scratch.ok(["export", "db", name]), &[r#"{"a":[1]}"#]);
-    assert_eq!(scratch.row_counts(), ["a 1".to_owned(), format!("{name} 1")]);
+    assert_eq!(
+        scratch.row_counts(),
+        ["a 1".to_owned(), format!("{name} 1")]
+    );
     scratch.assert_sound();
 }

@@ -49,9 +49,18 @@ impl Trial {
         let (original, old) = (std::fs::read(scratch.path("db")).ok(), content(&scratch));
         let start = Instant::now();
         scratch.ok(command);
-        let (duration, new, final_size) = (start.elapsed(), content(&scratch), size(&scratch, "db"));
+        let (duration, new, final_size) =
+            (start.elapsed(), content(&scratch), size(&scratch, "db"));
         assert!(old != new);
-        Self { scratch, command, original, old, new, duration, final_size }
+        Self {
+            scratch,
+            command,
+            original,
+            old,
+            new,
+            duration,
+            final_size,
+        }
     }
 
     fn reset(&self) {
@@ -70,10 +79,15 @@ impl Trial {
         match output.status {
             Some(0) => assert!(found == self.new, "{output:#?}"),
             Some(_) => assert!(found == self.old, "{output:#?}"),
-            None if output.stderr.contains("nothing was written") => assert!(found == self.old, "{output:#?}"),
+            None if output.stderr.contains("nothing was written") => {
+                assert!(found == self.old, "{output:#?}")
+            }
             None => assert!(found == self.old || found == self.new, "{output:#?}"),
         }
-        assert!(found.is_empty() || verified.status == Some(0), "{verified:#?}");
+        assert!(
+            found.is_empty() || verified.status == Some(0),
+            "{verified:#?}"
+        );
         scratch.ok(self.command);
         assert!(content(scratch) == self.new);
         assert_eq!(scratch.files(), ["db", "t.jsonl"]);
@@ -85,15 +99,26 @@ impl Trial {
         for point in 0..9 {
             self.reset();
             let stamp = || {
-                scratch.path("db").metadata().ok().filter(|file| file.len() > 0).map(|file| file.modified().unwrap())
+                scratch
+                    .path("db")
+                    .metadata()
+                    .ok()
+                    .filter(|file| file.len() > 0)
+                    .map(|file| file.modified().unwrap())
             };
             let before = stamp();
             let mut running = Running::start(&mut scratch.command(self.command));
             match point {
                 0..6 => std::thread::sleep(self.duration * point / 6),
-                6 => wait_until("a journal appears", || size(scratch, "db-journal") > 0 || running.has_ended()),
-                7 => wait_until("the file is written", || stamp() != before || running.has_ended()),
-                _ => wait_until("the file is whole", || size(scratch, "db") >= self.final_size || running.has_ended()),
+                6 => wait_until("a journal appears", || {
+                    size(scratch, "db-journal") > 0 || running.has_ended()
+                }),
+                7 => wait_until("the file is written", || {
+                    stamp() != before || running.has_ended()
+                }),
+                _ => wait_until("the file is whole", || {
+                    size(scratch, "db") >= self.final_size || running.has_ended()
+                }),
             }
             running.signal(signal);
             let output = running.finish();
@@ -106,15 +131,29 @@ impl Trial {
 
     /// The last sizes fall among the pages of the indexes, which are built after the rows.
     fn fill_the_disk(&self) {
-        let from = self.original.as_ref().map_or(0, |original| original.len() as u64);
+        let from = self
+            .original
+            .as_ref()
+            .map_or(0, |original| original.len() as u64);
         assert!(from < self.final_size);
         let steps = (1..7).map(|step| from + (self.final_size - from) * step / 7);
-        for limit in [0, 5000, from / 2].into_iter().chain(steps).chain([self.final_size - 1]) {
+        for limit in [0, 5000, from / 2]
+            .into_iter()
+            .chain(steps)
+            .chain([self.final_size - 1])
+        {
             self.reset();
-            let output: Output =
-                capped(self.scratch.command(self.command), Cap::FileBytes(limit)).output().unwrap().into();
+            let output: Output = capped(self.scratch.command(self.command), Cap::FileBytes(limit))
+                .output()
+                .unwrap()
+                .into();
             assert_eq!(output.status, Some(1), "at {limit} bytes: {output:#?}");
-            assert!(["disk", "File too large"].iter().any(|cause| output.stderr.contains(cause)), "{output:#?}");
+            assert!(
+                ["disk", "File too large"]
+                    .iter()
+                    .any(|cause| output.stderr.contains(cause)),
+                "{output:#?}"
+            );
             if self.original.is_none() {
                 assert_eq!(self.scratch.files(), ["t.jsonl"], "at {limit} bytes");
             }
@@ -192,7 +231,11 @@ fn half_written(scratch: &Scratch) -> Running {
          END",
     );
     let before = size(scratch, "db");
-    let load = Running::start(&mut scratch.write("t.jsonl", orders(0..400, 2, 50_000)).command("load db t.jsonl"));
+    let load = Running::start(
+        &mut scratch
+            .write("t.jsonl", orders(0..400, 2, 50_000))
+            .command("load db t.jsonl"),
+    );
     wait_until("the file grows", || size(scratch, "db") > before);
     load
 }
@@ -237,7 +280,9 @@ fn a_signal_rolls_back_a_stalled_load_and_then_ends_it() {
         assert_eq!(scratch.files(), [""; 0]);
 
         let old = orders(0..50, 1, 0);
-        scratch.write("t.jsonl", &old).ok("load db t.jsonl --key id --carry pad");
+        scratch
+            .write("t.jsonl", &old)
+            .ok("load db t.jsonl --key id --carry pad");
         interrupt(half_written(&scratch));
         assert_eq!(scratch.files(), ["db", "t.jsonl"]);
         scratch.assert_exports(&old);
@@ -260,7 +305,9 @@ fn an_inherited_ignored_signal_stays_ignored() {
         let mut load = Running::start(command.stdin(Stdio::piped()));
         let mut input = load.child().stdin.take().unwrap();
         // More than a pipe holds, so the write ends only once the load is reading.
-        input.write_all(format!("1{}", "\n".repeat(1 << 20)).as_bytes()).unwrap();
+        input
+            .write_all(format!("1{}", "\n".repeat(1 << 20)).as_bytes())
+            .unwrap();
         load.signal(signal);
         drop(input);
         assert_eq!(load.finish().status, Some(0), "signal {signal}");
@@ -271,8 +318,13 @@ fn an_inherited_ignored_signal_stays_ignored() {
 #[test]
 fn an_input_that_fails_halfway_takes_the_earlier_inputs_with_it() {
     let scratch = loaded("t.jsonl", orders(0..50, 1, 0), "--key id");
-    scratch.write("t.jsonl", orders(0..100, 2, 0)).write("u.jsonl", orders(0..300, 1, 10_000) + "{\"id\":");
-    assert_mentions(&scratch.fails_untouched(1, "load db t.jsonl u.jsonl"), &["u.jsonl:301:"]);
+    scratch
+        .write("t.jsonl", orders(0..100, 2, 0))
+        .write("u.jsonl", orders(0..300, 1, 10_000) + "{\"id\":");
+    assert_mentions(
+        &scratch.fails_untouched(1, "load db t.jsonl u.jsonl"),
+        &["u.jsonl:301:"],
+    );
     assert_eq!(scratch.counts("load db t.jsonl"), [50, 50, 0, 0]);
 }
 
@@ -282,22 +334,54 @@ fn a_read_error_is_not_the_end_of_the_input() {
     let before = scratch.bytes("db");
     // Reading a folder fails, as a lost disk would.
     let folder = std::fs::File::open(scratch.path("")).unwrap();
-    let output: Output = scratch.command("load db - --table t --skip-bad").stdin(folder).output().unwrap().into();
+    let output: Output = scratch
+        .command("load db - --table t --skip-bad")
+        .stdin(folder)
+        .output()
+        .unwrap()
+        .into();
     assert_eq!(output.status, Some(1), "{output:#?}");
     assert!(scratch.bytes("db") == before);
 }
 
 #[test]
 fn a_closed_pipe_ends_quietly() {
-    let scratch = loaded("t.jsonl", orders(0..200, 1, 1000) + r#"{"site":{"n":1}}"#, "");
+    let scratch = loaded(
+        "t.jsonl",
+        orders(0..200, 1, 1000) + r#"{"site":{"n":1}}"#,
+        "",
+    );
     scratch.write("u.json", "1");
-    let reports = ["verify db", "log db", "schema db", "views db", "inspect t.jsonl", "man", "completions bash"];
-    let streams = ["export db", "export db --array", "rows t.jsonl", "flatten t.jsonl", "load db u.json"];
+    let reports = [
+        "verify db",
+        "log db",
+        "schema db",
+        "views db",
+        "inspect t.jsonl",
+        "man",
+        "completions bash",
+    ];
+    let streams = [
+        "export db",
+        "export db --array",
+        "rows t.jsonl",
+        "flatten t.jsonl",
+        "load db u.json",
+    ];
     for command in reports.into_iter().chain(streams) {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let output: Output = scratch.command(command).stdout(writer).output().unwrap().into();
-        assert_eq!((output.status, output.stderr.as_str()), (Some(0), ""), "{command}");
+        let output: Output = scratch
+            .command(command)
+            .stdout(writer)
+            .output()
+            .unwrap()
+            .into();
+        assert_eq!(
+            (output.status, output.stderr.as_str()),
+            (Some(0), ""),
+            "{command}"
+        );
     }
     assert_eq!(scratch.ok("export db u"), "1\n");
 }
@@ -307,7 +391,10 @@ fn output_that_does_not_fit_is_an_error() {
     let scratch = loaded("t.jsonl", orders(0..5, 1, 0), "");
     for command in ["export db", "rows t.jsonl"] {
         let file = std::fs::File::create(scratch.path("out")).unwrap();
-        let output = capped(scratch.command(command), Cap::FileBytes(100)).stdout(file).output().unwrap();
+        let output = capped(scratch.command(command), Cap::FileBytes(100))
+            .stdout(file)
+            .output()
+            .unwrap();
         assert!(!output.status.success(), "{command}");
     }
 }
@@ -316,7 +403,16 @@ fn output_that_does_not_fit_is_an_error() {
 #[cfg(target_os = "linux")]
 fn a_report_that_cannot_be_printed_does_not_call_a_committed_load_failed() {
     let scratch = loaded("t.json", "1", "");
-    let full = std::fs::File::options().write(true).open("/dev/full").unwrap();
-    let status = scratch.write("u.json", "2").command("load db u.json").stdout(full).output().unwrap().status;
+    let full = std::fs::File::options()
+        .write(true)
+        .open("/dev/full")
+        .unwrap();
+    let status = scratch
+        .write("u.json", "2")
+        .command("load db u.json")
+        .stdout(full)
+        .output()
+        .unwrap()
+        .status;
     scratch.assert_exports(if status.success() { "1 2" } else { "1" });
 }

@@ -8,7 +8,10 @@ use crate::support::{Scratch, assert_mentions};
 #[test]
 fn a_folder_of_rotated_logs_fills_one_table() {
     let scratch = Scratch::new();
-    for (number, name) in ["app.log", "app.log.1", "app.log-20260101", "app.jsonl.1"].into_iter().enumerate() {
+    for (number, name) in ["app.log", "app.log.1", "app.log-20260101", "app.jsonl.1"]
+        .into_iter()
+        .enumerate()
+    {
         scratch.write(&format!("logs/{name}"), format!("{{\"n\":{number}}}\n"));
     }
     scratch.ok("load db logs");
@@ -18,8 +21,16 @@ fn a_folder_of_rotated_logs_fills_one_table() {
 #[test]
 fn a_log_that_holds_no_json_is_passed_over_in_a_folder() {
     let scratch = Scratch::new();
-    scratch.write("dump/users.json", r#"{"id":1}"#).write("dump/empty.log", "").write("dump/zip.log", b"PK\x03\x04");
-    scratch.write("dump/run.log", "[INFO] start\n{\"config\":1}\n[INFO] done\n").write("dump/tcl.log.1", "{a b}\n");
+    scratch
+        .write("dump/users.json", r#"{"id":1}"#)
+        .write("dump/empty.log", "")
+        .write("dump/zip.log", b"PK\x03\x04");
+    scratch
+        .write(
+            "dump/run.log",
+            "[INFO] start\n{\"config\":1}\n[INFO] done\n",
+        )
+        .write("dump/tcl.log.1", "{a b}\n");
     assert_mentions(&scratch.notes("load db dump"), &["run.log"]);
     assert_eq!(scratch.row_counts(), ["users 1"]);
 }
@@ -29,9 +40,19 @@ fn load_waiting(format: InputFormat, text: &str) -> Option<(u64, bool)> {
     let mut options = LoadOptions::default();
     options.read.waits_for_last_line = true;
     options.read.dialect.format = Some(format);
-    let report =
-        denest::load(&Connection::open_in_memory().unwrap(), [Input::reader(text.as_bytes())], &options).ok()?;
-    Some((report.counts.added, report.notes.iter().any(|note| note.to_string().contains("waits"))))
+    let report = denest::load(
+        &Connection::open_in_memory().unwrap(),
+        [Input::reader(text.as_bytes())],
+        &options,
+    )
+    .ok()?;
+    Some((
+        report.counts.added,
+        report
+            .notes
+            .iter()
+            .any(|note| note.to_string().contains("waits")),
+    ))
 }
 
 #[test]
@@ -43,7 +64,11 @@ fn only_a_half_written_last_line_waits() {
         ("{\"n\":\"a", Some((1, true))),
         ("{\"n\":\n", None),
     ] {
-        assert_eq!(load_waiting(InputFormat::Json, &format!("{{\"n\":1}}\n{last}")), expected, "{last}");
+        assert_eq!(
+            load_waiting(InputFormat::Json, &format!("{{\"n\":1}}\n{last}")),
+            expected,
+            "{last}"
+        );
     }
     for cut_off_download in ["[{\"n\":1},\n{\"n\":", "{\"data\":[{\"n\":1}"] {
         assert_eq!(load_waiting(InputFormat::Json, cut_off_download), None);
@@ -55,6 +80,10 @@ fn only_a_half_written_last_line_waits() {
         ("2,b\n", None),
         ("2,b,\"c\n3,d,e", None),
     ] {
-        assert_eq!(load_waiting(InputFormat::Csv, &format!("n,a,b\n1,x,y\n{last}")), expected, "{last}");
+        assert_eq!(
+            load_waiting(InputFormat::Csv, &format!("n,a,b\n1,x,y\n{last}")),
+            expected,
+            "{last}"
+        );
     }
 }

@@ -16,17 +16,26 @@ fn a_mark_for_a_missing_value_leaves_the_other_cells_numbers() {
 #[test]
 fn a_mark_for_a_missing_value_is_null_among_numbers_only() {
     let scratch = assert_reads("t.csv", WITH_MARKS, "", MARKS_EXPORTED);
-    assert_eq!(scratch.query("SELECT amount FROM t WHERE amount > 20 ORDER BY 1"), ["25", "100"]);
+    assert_eq!(
+        scratch.query("SELECT amount FROM t WHERE amount > 20 ORDER BY 1"),
+        ["25", "100"]
+    );
     assert_eq!(scratch.query("SELECT count(amount) FROM t"), ["3"]);
     assert_eq!(scratch.counts("load db t.csv"), [0, 0, 6, 0]);
-    assert_eq!(loaded("t.csv", "id,country\n1,NA\n2,NO\n", "").query("SELECT country FROM t"), ["NA", "NO"]);
+    assert_eq!(
+        loaded("t.csv", "id,country\n1,NA\n2,NO\n", "").query("SELECT country FROM t"),
+        ["NA", "NO"]
+    );
 }
 
 #[test]
 fn rebuild_chooses_kinds_afresh() {
     let scratch = with_old_kinds(r#"{"id":"number","amount":"text"}"#);
     scratch.write("t.csv", WITH_MARKS).ok("load db t.csv");
-    assert_eq!(scratch.query("SELECT DISTINCT typeof(amount) FROM t"), ["text"]);
+    assert_eq!(
+        scratch.query("SELECT DISTINCT typeof(amount) FROM t"),
+        ["text"]
+    );
     scratch.ok("rebuild db t");
     scratch.assert_exports(MARKS_EXPORTED);
     assert_eq!(scratch.counts("load db t.csv"), [0, 0, 6, 0]);
@@ -36,7 +45,9 @@ fn rebuild_chooses_kinds_afresh() {
 #[test]
 fn replace_chooses_kinds_afresh() {
     let scratch = loaded("t.csv", "id,amount\n1,soon\n", "");
-    scratch.write("t.csv", WITH_MARKS).ok("load db t.csv --replace");
+    scratch
+        .write("t.csv", WITH_MARKS)
+        .ok("load db t.csv --replace");
     scratch.assert_exports(MARKS_EXPORTED);
 
     let scratch = loaded("t.csv", "v,name\n1.1,a\n1.10,b\n", "");
@@ -64,17 +75,33 @@ fn decimal_commas_thousands_and_spaces_sum_rightly() {
         ("k;n;m\na;1.250;0.5\nb;2;1\n", "3.25"),
     ] {
         let scratch = loaded("t.csv", text, "");
-        assert_eq!(scratch.query("SELECT total(n) FROM t WHERE typeof(n) != 'text'"), [sum], "{text}");
+        assert_eq!(
+            scratch.query("SELECT total(n) FROM t WHERE typeof(n) != 'text'"),
+            [sum],
+            "{text}"
+        );
         assert_eq!(scratch.counts("load db t.csv"), [0, 0, 2, 0]);
     }
 }
 
 #[test]
 fn a_number_that_could_be_two_asks() {
-    let message = assert_asks("t.csv", "k,n\na,\"1,200\"\n", &[r#"{"k":"a","n":1200}"#, r#"{"k":"a","n":1.2}"#]);
+    let message = assert_asks(
+        "t.csv",
+        "k,n\na,\"1,200\"\n",
+        &[r#"{"k":"a","n":1200}"#, r#"{"k":"a","n":1.2}"#],
+    );
     assert_mentions(&message, &["t.csv:2:", "column n", "1,200"]);
-    assert_asks("t.csv", "k;n\na;1.200\n", &[r#"{"k":"a","n":1.2}"#, r#"{"k":"a","n":1200}"#]);
-    assert_asks("t.csv", "k,n\na,\"1,5\"\n", &[r#"{"k":"a","n":"1,5"}"#, r#"{"k":"a","n":1.5}"#]);
+    assert_asks(
+        "t.csv",
+        "k;n\na;1.200\n",
+        &[r#"{"k":"a","n":1.2}"#, r#"{"k":"a","n":1200}"#],
+    );
+    assert_asks(
+        "t.csv",
+        "k,n\na,\"1,5\"\n",
+        &[r#"{"k":"a","n":"1,5"}"#, r#"{"k":"a","n":1.5}"#],
+    );
     let readings = [r#"{"m":"1,5","n":1.2}"#, r#"{"m":1.5,"n":1200}"#];
     assert_asks("t.tsv", "m\tn\n1,5\t1.200\n", &readings);
 }
@@ -83,9 +110,14 @@ fn a_number_that_could_be_two_asks() {
 fn a_later_file_is_read_with_the_columns_decimal_mark() {
     for (first, status) in [("1,5", 0), ("1", 3)] {
         let scratch = loaded("t.csv", format!("k;n\na;{first}\n"), "");
-        let output = scratch.write("u.csv", "k;n\nb;1,200\n").run("load db u.csv --table t");
+        let output = scratch
+            .write("u.csv", "k;n\nb;1,200\n")
+            .run("load db u.csv --table t");
         assert_eq!(output.status, Some(status), "{output:#?}");
-        assert_eq!(scratch.query("SELECT n FROM t WHERE k = 'b'").concat(), if status == 0 { "1.2" } else { "" });
+        assert_eq!(
+            scratch.query("SELECT n FROM t WHERE k = 'b'").concat(),
+            if status == 0 { "1.2" } else { "" }
+        );
     }
 }
 
@@ -93,7 +125,10 @@ fn a_later_file_is_read_with_the_columns_decimal_mark() {
 fn a_column_that_is_nearly_numbers_names_the_cell_once() {
     let scratch = loaded("empty.json", "[]", "");
     scratch.write("t.csv", "k,amount\na,9\nb,100\nc,12 kg\nd,25\n");
-    assert_mentions(&scratch.notes("load db t.csv"), &["t.csv:4:", "amount", "`12 kg`"]);
+    assert_mentions(
+        &scratch.notes("load db t.csv"),
+        &["t.csv:4:", "amount", "`12 kg`"],
+    );
     assert_eq!(scratch.notes("load db t.csv"), "");
     scratch.write("u.csv", "k,price,net\na,$9.50,(3)\nb,$100,4\n");
     assert_mentions(&scratch.notes("load db u.csv"), &["`$9.50`", "`(3)`"]);
@@ -102,13 +137,22 @@ fn a_column_that_is_nearly_numbers_names_the_cell_once() {
 #[test]
 fn the_kinds_of_the_first_release_give_the_same_documents() {
     let scratch = with_old_kinds(r#"{"n":"number","t":"text","j":"json"}"#);
-    scratch.write("t.csv", "n;t;j\n1.200;5;[1]\n1,5;1,5; \n 5;NA;null\n").ok("load db t.csv");
-    scratch.assert_exports(r#"{"n":1.2,"t":"5","j":[1]} {"n":"1,5","t":"1,5","j":null} {"n":" 5","t":"NA","j":null}"#);
+    scratch
+        .write("t.csv", "n;t;j\n1.200;5;[1]\n1,5;1,5; \n 5;NA;null\n")
+        .ok("load db t.csv");
+    scratch.assert_exports(
+        r#"{"n":1.2,"t":"5","j":[1]} {"n":"1,5","t":"1,5","j":null} {"n":" 5","t":"NA","j":null}"#,
+    );
 }
 
 #[test]
 fn cells_that_differ_are_different_keys() {
-    assert_reads("t.csv", "v,name\n1.1,a\n1.10,b\n", "--key v", r#"{"v":"1.1","name":"a"} {"v":"1.10","name":"b"}"#);
+    assert_reads(
+        "t.csv",
+        "v,name\n1.1,a\n1.10,b\n",
+        "--key v",
+        r#"{"v":"1.1","name":"a"} {"v":"1.10","name":"b"}"#,
+    );
     let scratch = loaded("t.csv", "v,name\n1.1,a\n2,b\n", "--key v");
     scratch.write("u.csv", "v,name\n1.10,c\n2.0,d\n1.1,e\n");
     assert_eq!(scratch.counts("load db u.csv --table t"), [2, 1, 0, 0]);
@@ -118,14 +162,22 @@ fn cells_that_differ_are_different_keys() {
 fn a_later_key_asks_unless_its_numbers_are_whole() {
     let scratch = loaded("t.csv", "id,v\n1,1.10\n", "");
     scratch.write("u.csv", "id,v\n2,1.1\n");
-    assert_mentions(&scratch.fails_untouched(3, "load db u.csv --table t --key v"), &["u.csv:2:", "--replace"]);
+    assert_mentions(
+        &scratch.fails_untouched(3, "load db u.csv --table t --key v"),
+        &["u.csv:2:", "--replace"],
+    );
     assert_eq!(scratch.counts("load db u.csv --table t --key id")[0], 1);
 }
 
 #[test]
 fn a_key_of_the_first_release_asks_only_if_two_cells_clash() {
     let scratch = with_old_kinds(r#"{"v":"number","name":"text"}"#);
-    scratch.write("t.csv", "v,name\n1.10,a\n1.2,b\n").ok("load db t.csv --key v");
+    scratch
+        .write("t.csv", "v,name\n1.10,a\n1.2,b\n")
+        .ok("load db t.csv --key v");
     scratch.write("t.csv", "v,name\n1.10,a\n1.1,c\n");
-    assert_mentions(&scratch.fails_untouched(3, "load db t.csv"), &["t.csv:3:", "1.1"]);
+    assert_mentions(
+        &scratch.fails_untouched(3, "load db t.csv"),
+        &["t.csv:3:", "1.1"],
+    );
 }

@@ -18,7 +18,10 @@ pub fn capped(mut command: Command, cap: Cap) -> Command {
         // Unlike RLIMIT_AS, this leaves out address space that the allocator only reserves.
         Cap::MemoryMegabytes(megabytes) => (libc::RLIMIT_DATA, megabytes << 20),
     };
-    let limit = libc::rlimit { rlim_cur: bytes as _, rlim_max: bytes as _ };
+    let limit = libc::rlimit {
+        rlim_cur: bytes as _,
+        rlim_max: bytes as _,
+    };
     // SAFETY: setrlimit is one system call, which is safe between fork and exec.
     unsafe {
         command.pre_exec(move || match libc::setrlimit(resource, &limit) {
@@ -82,10 +85,19 @@ impl Drop for Running {
 /// A load that has received these documents from a pipe, and waits for more.
 pub fn stalled_load(scratch: &Scratch, text: &str) -> Running {
     use std::io::Write;
-    let mut load = Running::start(scratch.command("load db - --table t").stdin(std::process::Stdio::piped()));
+    let mut load = Running::start(
+        scratch
+            .command("load db - --table t")
+            .stdin(std::process::Stdio::piped()),
+    );
     // Far more than a pipe holds, so the write ends only once the load is reading.
     let padded = format!("{text}{}", "\n".repeat(1 << 20));
-    load.child().stdin.as_mut().unwrap().write_all(padded.as_bytes()).unwrap();
+    load.child()
+        .stdin
+        .as_mut()
+        .unwrap()
+        .write_all(padded.as_bytes())
+        .unwrap();
     load
 }
 

@@ -19,7 +19,16 @@ fn on_terminal(scratch: &Scratch, command: &str) -> String {
     let mut device = 0;
     // SAFETY: the call only fills in the two descriptors, and each then gets one owner.
     let (mut screen, device) = unsafe {
-        assert_eq!(libc::openpty(&raw mut screen, &raw mut device, null_mut(), null_mut(), null_mut()), 0);
+        assert_eq!(
+            libc::openpty(
+                &raw mut screen,
+                &raw mut device,
+                null_mut(),
+                null_mut(),
+                null_mut()
+            ),
+            0
+        );
         (File::from_raw_fd(screen), File::from_raw_fd(device))
     };
     let child = scratch.command(command).stdout(device).spawn().unwrap();
@@ -36,7 +45,11 @@ fn on_terminal(scratch: &Scratch, command: &str) -> String {
 fn stored() -> Scratch {
     // Longer than the CSV writer's buffer, which then ends inside a character.
     let long = "\u{9b}é€".repeat(9000);
-    loaded("t.json", json!({ACTIVE: [{ACTIVE: ACTIVE}], "long": long}).to_string(), "--no-map **")
+    loaded(
+        "t.json",
+        json!({ACTIVE: [{ACTIVE: ACTIVE}], "long": long}).to_string(),
+        "--no-map **",
+    )
 }
 
 #[test]
@@ -57,7 +70,9 @@ fn no_data_reaches_a_terminal_raw() {
         "load other.db t.json --format json",
     ] {
         let shown = on_terminal(&scratch, command);
-        let raw = shown.chars().find(|&c| c != '\n' && c.is_control() || matches!(c, '\u{202e}' | '\u{fffd}'));
+        let raw = shown
+            .chars()
+            .find(|&c| c != '\n' && c.is_control() || matches!(c, '\u{202e}' | '\u{fffd}'));
         assert_eq!(raw, None, "{command}");
         assert_mentions(&shown, &["é", "title"]);
     }
@@ -66,9 +81,17 @@ fn no_data_reaches_a_terminal_raw() {
 #[test]
 fn json_on_a_terminal_has_the_same_values() {
     let scratch = stored();
-    for command in ["export db", "export db --array", "flatten t.json --format jsonl", "schema db --format json"] {
+    for command in [
+        "export db",
+        "export db --array",
+        "flatten t.json --format jsonl",
+        "schema db --format json",
+    ] {
         let shown: Value = serde_json::from_str(&on_terminal(&scratch, command)).unwrap();
-        assert!(shown == serde_json::from_str::<Value>(&scratch.ok(command)).unwrap(), "{command}");
+        assert!(
+            shown == serde_json::from_str::<Value>(&scratch.ok(command)).unwrap(),
+            "{command}"
+        );
     }
 }
 

@@ -34,13 +34,19 @@ pub fn sorted_values(text: &str) -> Vec<Json> {
 }
 
 fn take(rest: &mut &str, mark: char) -> bool {
-    rest.trim_start().strip_prefix(mark).map(|after| *rest = after).is_some()
+    rest.trim_start()
+        .strip_prefix(mark)
+        .map(|after| *rest = after)
+        .is_some()
 }
 
 fn items(rest: &mut &str, closer: char, mut item: impl FnMut(&mut &str)) {
     let mut is_first = true;
     while !take(rest, closer) {
-        assert!(std::mem::take(&mut is_first) || take(rest, ','), "expected a comma at {rest:.40}");
+        assert!(
+            std::mem::take(&mut is_first) || take(rest, ','),
+            "expected a comma at {rest:.40}"
+        );
         item(rest);
     }
 }
@@ -54,7 +60,9 @@ fn value(rest: &mut &str) -> Json {
     if take(rest, '{') {
         let mut members = BTreeMap::new();
         items(rest, '}', |rest| {
-            let Json::Text(key) = value(rest) else { panic!("expected a key before {rest:.40}") };
+            let Json::Text(key) = value(rest) else {
+                panic!("expected a key before {rest:.40}")
+            };
             assert!(take(rest, ':'), "expected a colon at {rest:.40}");
             members.insert(key, value(rest));
         });
@@ -64,8 +72,11 @@ fn value(rest: &mut &str) -> Json {
         return Json::Text(text(rest));
     }
     let start = rest.trim_start();
-    let (word, after) =
-        start.split_at(start.find(|c: char| !c.is_ascii_alphanumeric() && !"+-.".contains(c)).unwrap_or(start.len()));
+    let (word, after) = start.split_at(
+        start
+            .find(|c: char| !c.is_ascii_alphanumeric() && !"+-.".contains(c))
+            .unwrap_or(start.len()),
+    );
     *rest = after;
     if ["null", "true", "false", "NaN", "Infinity", "-Infinity"].contains(&word) {
         Json::Word(word.into())
@@ -77,7 +88,9 @@ fn value(rest: &mut &str) -> Json {
 fn number(word: &str) -> Json {
     assert!(word.parse::<f64>().is_ok(), "{word:?} is no number");
     let (mantissa, exponent) = word.split_once(['e', 'E']).unwrap_or((word, "0"));
-    let (sign, mantissa) = mantissa.strip_prefix('-').map_or(("", mantissa), |mantissa| ("-", mantissa));
+    let (sign, mantissa) = mantissa
+        .strip_prefix('-')
+        .map_or(("", mantissa), |mantissa| ("-", mantissa));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let digits = format!("{whole}{fraction}");
     let zeros = digits.len() - digits.trim_end_matches('0').len();
@@ -96,8 +109,10 @@ fn text(rest: &mut &str) -> Vec<u16> {
         match characters.next().expect("the text ends inside a string") {
             '"' => break,
             '\\' => units.push(match characters.next().unwrap() {
-                'u' => u16::from_str_radix(&characters.by_ref().take(4).collect::<String>(), 16).unwrap(),
-                letter => [8, 12, 10, 13, 9, 34, 92, 47]["bfnrt\"\\/".find(letter).expect("an unknown escape")],
+                'u' => u16::from_str_radix(&characters.by_ref().take(4).collect::<String>(), 16)
+                    .unwrap(),
+                letter => [8, 12, 10, 13, 9, 34, 92, 47]
+                    ["bfnrt\"\\/".find(letter).expect("an unknown escape")],
             }),
             character => {
                 assert!(character >= ' ', "a raw control character in a string");

@@ -13,7 +13,9 @@ use denest::rusqlite::Connection;
 use denest::rusqlite::types::ValueRef;
 
 pub fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("fixtures")
+        .join(name)
 }
 
 pub struct Scratch(tempfile::TempDir);
@@ -28,8 +30,13 @@ pub struct Output {
 
 impl From<std::process::Output> for Output {
     fn from(output: std::process::Output) -> Self {
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Self { status: output.status.code(), stdout, stderr }
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self {
+            status: output.status.code(),
+            stdout,
+            stderr,
+        }
     }
 }
 
@@ -84,7 +91,10 @@ impl Scratch {
 
     pub fn command(&self, arguments: impl Arguments) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_denest"));
-        command.args(arguments.words()).current_dir(self.0.path()).env_remove("CLICOLOR_FORCE");
+        command
+            .args(arguments.words())
+            .current_dir(self.0.path())
+            .env_remove("CLICOLOR_FORCE");
         // A test run that was started in the background would hand on its ignored signals.
         // SAFETY: `signal` is one system call, which is safe between fork and exec.
         #[cfg(unix)]
@@ -95,7 +105,10 @@ impl Scratch {
                 Ok(())
             });
         }
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -104,7 +117,11 @@ impl Scratch {
     }
 
     pub fn pipe(&self, input: impl AsRef<[u8]>, arguments: impl Arguments) -> Output {
-        let mut child = self.command(arguments).stdin(Stdio::piped()).spawn().unwrap();
+        let mut child = self
+            .command(arguments)
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
         let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref());
         std::thread::scope(|scope| {
             // The binary may stop reading at an error.
@@ -132,8 +149,10 @@ impl Scratch {
     /// Runs the one offered line that has `part` in it, in a shell, and returns its standard output.
     #[track_caller]
     pub fn paste(&self, message: &str, part: &str) -> String {
-        let lines: Vec<_> =
-            message.lines().filter(|line| line.trim().starts_with("denest ") && line.contains(part)).collect();
+        let lines: Vec<_> = message
+            .lines()
+            .filter(|line| line.trim().starts_with("denest ") && line.contains(part))
+            .collect();
         assert_eq!(lines.len(), 1, "not one command with {part} in:\n{message}");
         let script = format!("denest() {{ \"$0\" \"$@\"; }}; {}", lines[0]);
         let output: Output = Command::new("bash")
@@ -149,7 +168,12 @@ impl Scratch {
     /// The JSON report of a run that must succeed.
     #[track_caller]
     pub fn report(&self, arguments: impl Arguments) -> serde_json::Value {
-        let words: Vec<String> = arguments.words().into_iter().chain(["--format", "json"]).map(str::to_owned).collect();
+        let words: Vec<String> = arguments
+            .words()
+            .into_iter()
+            .chain(["--format", "json"])
+            .map(str::to_owned)
+            .collect();
         serde_json::from_str(&self.ok(words)).unwrap()
     }
 
@@ -163,7 +187,9 @@ impl Scratch {
     pub fn connection(&self) -> Connection {
         let connection = Connection::open(self.path("db")).unwrap();
         // As in the sqlite3 shell.
-        connection.pragma_update(None, "foreign_keys", false).unwrap();
+        connection
+            .pragma_update(None, "foreign_keys", false)
+            .unwrap();
         connection
     }
 
@@ -205,10 +231,15 @@ pub fn query(connection: &Connection, sql: &str) -> Vec<String> {
         ValueRef::Null => "NULL".to_owned(),
         ValueRef::Integer(integer) => integer.to_string(),
         ValueRef::Real(real) => format!("{real:?}"),
-        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => String::from_utf8_lossy(bytes).into_owned(),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => {
+            String::from_utf8_lossy(bytes).into_owned()
+        }
     };
     let rows = statement.query_map([], |row| {
-        Ok((0..width).map(|column| shown(row.get_ref_unwrap(column))).collect::<Vec<_>>().join("|"))
+        Ok((0..width)
+            .map(|column| shown(row.get_ref_unwrap(column)))
+            .collect::<Vec<_>>()
+            .join("|"))
     });
     rows.unwrap().map(Result::unwrap).collect()
 }

@@ -15,11 +15,19 @@ fn a_database_of_format_1_exports_verifies_and_reloads() {
     scratch.assert_sound();
     // Other white space, so that the ids must be computed again and found.
     for name in ["values.jsonl", "orders.jsonl"] {
-        scratch.write(name, read(&format!("format-1/{name}")).replace(",\"", ", \""));
+        scratch.write(
+            name,
+            read(&format!("format-1/{name}")).replace(",\"", ", \""),
+        );
     }
-    assert_eq!(scratch.counts("load db values.jsonl orders.jsonl"), [0, 0, 9, 0]);
     assert_eq!(
-        scratch.write("values.jsonl", r#"{"id":1,"sku":5,"late":[1]}"#).counts("load db values.jsonl"),
+        scratch.counts("load db values.jsonl orders.jsonl"),
+        [0, 0, 9, 0]
+    );
+    assert_eq!(
+        scratch
+            .write("values.jsonl", r#"{"id":1,"sku":5,"late":[1]}"#)
+            .counts("load db values.jsonl"),
         [0, 1, 0, 0]
     );
     scratch.assert_sound();

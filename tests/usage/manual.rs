@@ -20,7 +20,11 @@ fn pages() -> Vec<String> {
 /// The commands of a page's `console` blocks, each with the output shown. A command goes on while a quote is open.
 fn examples(page: &str) -> Vec<(String, String)> {
     let mut examples: Vec<(String, String)> = Vec::new();
-    for line in page.split("```console\n").skip(1).flat_map(|block| block.split("```").next().unwrap().lines()) {
+    for line in page
+        .split("```console\n")
+        .skip(1)
+        .flat_map(|block| block.split("```").next().unwrap().lines())
+    {
         match (line.strip_prefix("$ "), examples.last_mut()) {
             (_, Some((command, _))) if words(command).is_none() => *command += &format!("\n{line}"),
             (Some(command), _) => examples.push((command.to_owned(), String::new())),
@@ -50,24 +54,33 @@ fn run(scratch: &Scratch, command: &str) -> String {
     match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["denest", ..] => {
             let output = scratch.run(words[1..].to_vec());
-            let shows_failure = output.stderr.starts_with("error:") || output.stdout.contains(" finding");
+            let shows_failure =
+                output.stderr.starts_with("error:") || output.stdout.contains(" finding");
             assert_eq!(output.status != Some(0), shows_failure, "{output:#?}");
             output.stdout + &output.stderr
         }
-        ["sqlite3", database, sql] => query(&Connection::open(scratch.path(database)).unwrap(), sql)
-            .into_iter()
-            .map(|row| row.replace("NULL", "") + "\n")
-            .collect(),
+        ["sqlite3", database, sql] => {
+            query(&Connection::open(scratch.path(database)).unwrap(), sql)
+                .into_iter()
+                .map(|row| row.replace("NULL", "") + "\n")
+                .collect()
+        }
         ["cat", file] => std::fs::read_to_string(scratch.path(file)).unwrap(),
-        ["cp", from, to] => std::fs::copy(scratch.path(from), scratch.path(to)).map(|_| String::new()).unwrap(),
+        ["cp", from, to] => std::fs::copy(scratch.path(from), scratch.path(to))
+            .map(|_| String::new())
+            .unwrap(),
         _ => panic!("the manual's test cannot run {command}"),
     }
 }
 
 /// Times differ from run to run.
 fn without_times(text: &str) -> String {
-    let is_time = |word: &&str| word.len() == 20 && word.ends_with('Z') && word.as_bytes()[10] == b'T';
-    text.split(' ').filter(|word| !is_time(word)).collect::<Vec<_>>().join(" ")
+    let is_time =
+        |word: &&str| word.len() == 20 && word.ends_with('Z') && word.as_bytes()[10] == b'T';
+    text.split(' ')
+        .filter(|word| !is_time(word))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[test]
@@ -76,15 +89,21 @@ fn every_example_prints_what_the_manual_shows() {
     for page in pages() {
         let scratch = Scratch::new();
         for folder in ["", "recipes/"] {
-            for file in
-                std::fs::read_dir(fixture(folder)).unwrap().map(Result::unwrap).filter(|file| file.path().is_file())
+            for file in std::fs::read_dir(fixture(folder))
+                .unwrap()
+                .map(Result::unwrap)
+                .filter(|file| file.path().is_file())
             {
                 let name = format!("{folder}{}", file.file_name().to_str().unwrap());
                 scratch.copy(&name, &format!("fixtures/{name}"));
             }
         }
         for (command, shown) in examples(&project_file(&page)) {
-            assert_eq!(without_times(&run(&scratch, &command)), without_times(&shown), "{page}: {command}");
+            assert_eq!(
+                without_times(&run(&scratch, &command)),
+                without_times(&shown),
+                "{page}: {command}"
+            );
             count += 1;
         }
     }
@@ -93,10 +112,21 @@ fn every_example_prints_what_the_manual_shows() {
 
 fn commands(scratch: &Scratch) -> Vec<String> {
     let help = scratch.ok("--help");
-    let listed = help.split("Commands:\n").nth(1).unwrap().split("\n\n").next().unwrap();
-    let names =
-        listed.lines().filter(|line| !line.starts_with("   ")).map(|line| line.split_whitespace().next().unwrap());
-    names.filter(|&name| name != "help").map(str::to_owned).collect()
+    let listed = help
+        .split("Commands:\n")
+        .nth(1)
+        .unwrap()
+        .split("\n\n")
+        .next()
+        .unwrap();
+    let names = listed
+        .lines()
+        .filter(|line| !line.starts_with("   "))
+        .map(|line| line.split_whitespace().next().unwrap());
+    names
+        .filter(|&name| name != "help")
+        .map(str::to_owned)
+        .collect()
 }
 
 fn flags(text: &str) -> Vec<&str> {
@@ -112,8 +142,14 @@ fn the_reference_lists_exactly_the_commands_flags() {
     assert!(commands(&scratch).len() >= 12);
     for command in commands(&scratch) {
         let help = scratch.ok([command.as_str(), "--help"]);
-        assert!(reference.contains(&format!("| `{command}")), "{command} is not in the table of commands");
-        assert!(help.contains(&format!("Examples:\n  denest {command}")), "{command} has no example");
+        assert!(
+            reference.contains(&format!("| `{command}")),
+            "{command} is not in the table of commands"
+        );
+        assert!(
+            help.contains(&format!("Examples:\n  denest {command}")),
+            "{command} has no example"
+        );
         all_help += &help;
     }
     let in_tables: String = reference
@@ -122,7 +158,10 @@ fn the_reference_lists_exactly_the_commands_flags() {
         .map(|line| format!(" --{}", line.split(" | ").next().unwrap()))
         .collect();
     for flag in flags(&all_help) {
-        assert!(flags(&in_tables).contains(&flag), "{flag} is not documented");
+        assert!(
+            flags(&in_tables).contains(&flag),
+            "{flag} is not documented"
+        );
     }
     for flag in flags(&reference) {
         assert!(flags(&all_help).contains(&flag), "{flag} does not exist");
@@ -133,9 +172,16 @@ fn the_reference_lists_exactly_the_commands_flags() {
 fn completions_and_the_man_page_know_the_flags() {
     let scratch = Scratch::new();
     for shell in ["bash", "zsh", "fish"] {
-        assert!(scratch.ok(["completions", shell]).contains("seed-filename"), "{shell}");
+        assert!(
+            scratch.ok(["completions", shell]).contains("seed-filename"),
+            "{shell}"
+        );
     }
     let man = scratch.ok("man");
     assert!(man.contains(".TH denest 1") && man.contains(r"\-\-seed\-filename"));
-    assert!(commands(&scratch).iter().all(|command| man.contains(&format!("DENEST {}", command.to_uppercase()))));
+    assert!(
+        commands(&scratch)
+            .iter()
+            .all(|command| man.contains(&format!("DENEST {}", command.to_uppercase())))
+    );
 }

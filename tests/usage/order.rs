@@ -7,8 +7,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 /// Field names that clash in letter case, with each other's substitutes, and with bookkeeping.
-const FIELDS: &[&str] =
-    &["id", "sku", "SKU", "Sku", "sku_2", "items", "Items", "t", "value", "__id__", "a_b", "a", "b"];
+const FIELDS: &[&str] = &[
+    "id", "sku", "SKU", "Sku", "sku_2", "items", "Items", "t", "value", "__id__", "a_b", "a", "b",
+];
 const SCALARS: &[&str] = &[
     "null",
     "true",
@@ -23,7 +24,10 @@ const SCALARS: &[&str] = &[
 ];
 
 fn object(members: impl IntoIterator<Item = (String, String)>) -> String {
-    let members: Vec<String> = members.into_iter().map(|(key, value)| format!("\"{key}\":{value}")).collect();
+    let members: Vec<String> = members
+        .into_iter()
+        .map(|(key, value)| format!("\"{key}\":{value}"))
+        .collect();
     format!("{{{}}}", members.join(","))
 }
 
@@ -49,14 +53,20 @@ fn data_key(style: usize, number: usize) -> String {
 }
 
 fn value() -> impl Strategy<Value = String> + Clone {
-    prop::sample::select(SCALARS).prop_map(str::to_owned).prop_recursive(3, 16, 4, |inner| {
-        let map = (0..4usize, vec((0..40usize, inner.clone()), 0..5));
-        prop_oneof![
-            vec(inner.clone(), 0..4).prop_map(|elements| format!("[{}]", elements.join(","))),
-            vec((field(), inner), 0..5).prop_map(object),
-            map.prop_map(|(style, entries)| object(entries.into_iter().map(|(n, value)| (data_key(style, n), value)))),
-        ]
-    })
+    prop::sample::select(SCALARS)
+        .prop_map(str::to_owned)
+        .prop_recursive(3, 16, 4, |inner| {
+            let map = (0..4usize, vec((0..40usize, inner.clone()), 0..5));
+            prop_oneof![
+                vec(inner.clone(), 0..4).prop_map(|elements| format!("[{}]", elements.join(","))),
+                vec((field(), inner), 0..5).prop_map(object),
+                map.prop_map(|(style, entries)| object(
+                    entries
+                        .into_iter()
+                        .map(|(n, value)| (data_key(style, n), value))
+                )),
+            ]
+        })
 }
 
 /// One of these may have too many keys for a survey to keep, or only several together.
@@ -64,15 +74,24 @@ fn crowded() -> impl Strategy<Value = (String, String)> {
     (0..3usize, 0..900usize, 400..1100usize).prop_map(|(kind, first, count)| {
         let member = |number: usize| match kind {
             0 => (data_key(3, number), format!(r#"{{"n":{number}}}"#)),
-            1 => (format!("field_{number}"), SCALARS[number % SCALARS.len()].to_owned()),
+            1 => (
+                format!("field_{number}"),
+                SCALARS[number % SCALARS.len()].to_owned(),
+            ),
             _ => (data_key(2, number), number.to_string()),
         };
-        (["by_id", "wide", "by_word"][kind].to_owned(), object((first..first + count).map(member)))
+        (
+            ["by_id", "wide", "by_word"][kind].to_owned(),
+            object((first..first + count).map(member)),
+        )
     })
 }
 
 fn document() -> impl Strategy<Value = String> {
-    let members = (vec((field(), value()), 0..6), prop::option::weighted(0.15, crowded()));
+    let members = (
+        vec((field(), value()), 0..6),
+        prop::option::weighted(0.15, crowded()),
+    );
     prop_oneof![
         9 => members.prop_map(|(members, crowded)| object(members.into_iter().chain(crowded))),
         1 => value(),
@@ -94,7 +113,12 @@ fn sent<T: Serialize + DeserializeOwned>(value: &T) -> T {
     serde_json::from_str(&serde_json::to_string(value).unwrap()).unwrap()
 }
 
-fn extended(plan: &Plan, start: &Survey, partitions: &[Vec<&str>], limits: &Limits) -> Result<Plan, NeedsEveryKey> {
+fn extended(
+    plan: &Plan,
+    start: &Survey,
+    partitions: &[Vec<&str>],
+    limits: &Limits,
+) -> Result<Plan, NeedsEveryKey> {
     let mut whole = start.clone();
     for partition in partitions {
         let plan = sent(plan);
@@ -111,7 +135,14 @@ fn extended(plan: &Plan, start: &Survey, partitions: &[Vec<&str>], limits: &Limi
 fn outcome(rules: &Rules, limits: &Limits, partitions: &[Vec<&str>]) -> (Plan, Vec<String>) {
     let empty = Plan::new("t", rules).unwrap();
     let plan = extended(&empty, &Survey::new(&empty), partitions, limits)
-        .or_else(|NeedsEveryKey| extended(&empty, &Survey::new(&empty).with_every_key(), partitions, limits))
+        .or_else(|NeedsEveryKey| {
+            extended(
+                &empty,
+                &Survey::new(&empty).with_every_key(),
+                partitions,
+                limits,
+            )
+        })
         .unwrap();
     let mut rows = Vec::new();
     for partition in partitions {
@@ -121,7 +152,11 @@ fn outcome(rules: &Rules, limits: &Limits, partitions: &[Vec<&str>]) -> (Plan, V
             shredder.push(document.as_bytes(), None, 0).unwrap();
         }
         for row in shredder.finish().rows(&plan) {
-            rows.push(format!("{} {:?}", row.table(), row.values().collect::<Vec<_>>()));
+            rows.push(format!(
+                "{} {:?}",
+                row.table(),
+                row.values().collect::<Vec<_>>()
+            ));
         }
     }
     rows.sort();

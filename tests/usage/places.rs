@@ -12,11 +12,17 @@ fn items<'v>(value: &'v Value, key: &str) -> &'v [Value] {
 }
 
 fn table<'v>(schema: &'v Value, name: &str) -> &'v Value {
-    items(schema, "tables").iter().find(|table| table["name"] == name).unwrap()
+    items(schema, "tables")
+        .iter()
+        .find(|table| table["name"] == name)
+        .unwrap()
 }
 
 fn column<'v>(table: &'v Value, name: &str) -> &'v Value {
-    items(table, "columns").iter().find(|column| column["name"] == name).unwrap()
+    items(table, "columns")
+        .iter()
+        .find(|column| column["name"] == name)
+        .unwrap()
 }
 
 /// Whether the steps of a path lead to a value. Arrays are passed through.
@@ -24,8 +30,12 @@ fn exists(value: &Value, steps: &[Option<String>]) -> bool {
     match (value, steps) {
         (_, []) => true,
         (Value::Array(elements), _) => elements.iter().any(|element| exists(element, steps)),
-        (Value::Object(members), [None, rest @ ..]) => members.values().any(|member| exists(member, rest)),
-        (Value::Object(members), [Some(key), rest @ ..]) => members.get(key).is_some_and(|member| exists(member, rest)),
+        (Value::Object(members), [None, rest @ ..]) => {
+            members.values().any(|member| exists(member, rest))
+        }
+        (Value::Object(members), [Some(key), rest @ ..]) => {
+            members.get(key).is_some_and(|member| exists(member, rest))
+        }
         _ => false,
     }
 }
@@ -50,7 +60,10 @@ fn steps(path: &str) -> Vec<Option<String>> {
 
 #[track_caller]
 fn assert_has_rows(connection: &Connection, sql: &str) {
-    assert!(connection.prepare(sql).unwrap().exists([]).unwrap(), "no rows: {sql}");
+    assert!(
+        connection.prepare(sql).unwrap().exists([]).unwrap(),
+        "no rows: {sql}"
+    );
 }
 
 /// Checks that every offered query returns rows, and returns the schema.
@@ -59,13 +72,24 @@ fn assert_queries_work(scratch: &Scratch, report: &Value) -> Value {
     assert_has_rows(&connection, report["example_query"].as_str().unwrap());
     let schema = scratch.report("schema db");
     for table in items(&schema, "tables") {
-        assert_eq!(table["join_to_root"].is_null(), table["rows"] == 0, "{}", table["name"]);
+        assert_eq!(
+            table["join_to_root"].is_null(),
+            table["rows"] == 0,
+            "{}",
+            table["name"]
+        );
         if let Some(sql) = table["join_to_root"].as_str() {
             assert_has_rows(&connection, sql);
         }
         let name = table["name"].as_str().unwrap().replace('"', "\"\"");
         for join in items(table, "joins") {
-            assert_has_rows(&connection, &format!("SELECT 1 FROM \"{name}\" {}", join["clause"].as_str().unwrap()));
+            assert_has_rows(
+                &connection,
+                &format!(
+                    "SELECT 1 FROM \"{name}\" {}",
+                    join["clause"].as_str().unwrap()
+                ),
+            );
         }
     }
     schema
@@ -76,9 +100,15 @@ fn assert_all_is_real(scratch: &Scratch, report: &Value) -> Value {
     let schema = assert_queries_work(scratch, report);
     let documents: Value = serde_json::from_str(&scratch.ok("export db --array")).unwrap();
     for table in items(&schema, "tables") {
-        let mut paths: BTreeSet<&str> = items(table, "paths").iter().filter_map(Value::as_str).collect();
+        let mut paths: BTreeSet<&str> = items(table, "paths")
+            .iter()
+            .filter_map(Value::as_str)
+            .collect();
         for column in items(table, "columns") {
-            assert!(column["key"].is_null() || column["filled"] == 0 || !column["path"].is_null(), "{column}");
+            assert!(
+                column["key"].is_null() || column["filled"] == 0 || !column["path"].is_null(),
+                "{column}"
+            );
             paths.extend(column["path"].as_str());
         }
         for path in paths {
@@ -90,7 +120,9 @@ fn assert_all_is_real(scratch: &Scratch, report: &Value) -> Value {
 
 fn checked(text: &str, flags: &str) -> (Scratch, Value) {
     let scratch = Scratch::new();
-    let report = scratch.write("t.jsonl", text).report(format!("load db t.jsonl {flags}"));
+    let report = scratch
+        .write("t.jsonl", text)
+        .report(format!("load db t.jsonl {flags}"));
     let schema = assert_all_is_real(&scratch, &report);
     (scratch, schema)
 }
@@ -114,7 +146,13 @@ fn awkward_nestings_offer_only_what_is_there() {
         r#"{"a":{"m":{"2026-01-01":{"k":{"n":1}},"2026-01-02":{"k":{"n":2}}}},"b":{"m":{"k":{"o":1}}}}"#,
         r#"[{"a":1},[2]] {"a":{"b":1}} 3"#,
     ] {
-        for flags in ["", "--names path", "--share **.a", "--share **.b", "--flatten a"] {
+        for flags in [
+            "",
+            "--names path",
+            "--share **.a",
+            "--share **.b",
+            "--flatten a",
+        ] {
             checked(text, &format!("--arrays documents {flags}"));
         }
     }
@@ -123,14 +161,18 @@ fn awkward_nestings_offer_only_what_is_there() {
 #[test]
 fn a_place_whose_rows_were_removed_is_not_offered() {
     let (scratch, _) = checked(r#"{"id":1,"x":{"old":1},"b":{"x":{"n":1}}}"#, "--key id");
-    let report = scratch.write("t.jsonl", r#"{"id":1,"b":{"x":{"n":1}}}"#).report("load db t.jsonl");
+    let report = scratch
+        .write("t.jsonl", r#"{"id":1,"b":{"x":{"n":1}}}"#)
+        .report("load db t.jsonl");
     let schema = assert_all_is_real(&scratch, &report);
     assert_eq!(table(&schema, "x")["parent"], "b");
 }
 
 #[test]
 fn more_places_than_are_listed_are_mentioned() {
-    let members: Vec<String> = (0..6).map(|n| format!(r#""part{n}":{{"f{n}":1,"x":{{"n":1}}}}"#)).collect();
+    let members: Vec<String> = (0..6)
+        .map(|n| format!(r#""part{n}":{{"f{n}":1,"x":{{"n":1}}}}"#))
+        .collect();
     let (scratch, schema) = checked(&format!("{{{}}}", members.join(",")), "--no-map **");
     assert_eq!(table(&schema, "x")["more_paths"], "yes");
     assert_mentions(&scratch.ok("schema db"), &["part4.x and more\n"]);
@@ -138,14 +180,24 @@ fn more_places_than_are_listed_are_mentioned() {
 
 #[test]
 fn rare_places_among_many_rows_are_found() {
-    let mut text: String =
-        (0..12_000).map(|n| format!(r#"{{"n":{n},"a":{{"meta":{{}}}},"b":{{"meta":{{"k":1}}}}}}"#) + "\n").collect();
+    let mut text: String = (0..12_000)
+        .map(|n| format!(r#"{{"n":{n},"a":{{"meta":{{}}}},"b":{{"meta":{{"k":1}}}}}}"#) + "\n")
+        .collect();
     text += r#"{"b":{"meta":{"x":{"y":1}}}} {"b":{"meta":{"late":1}}} {"c":{"meta":{}}}"#;
     let (scratch, schema) = checked(&text, "--no-map **");
-    assert_eq!(table(&schema, "meta")["paths"], json!(["b.meta", "a.meta", "c.meta"]));
+    assert_eq!(
+        table(&schema, "meta")["paths"],
+        json!(["b.meta", "a.meta", "c.meta"])
+    );
     assert_eq!(table(&schema, "meta")["more_paths"], "no");
-    assert_eq!(column(table(&schema, "meta"), "late")["path"], "b.meta.late");
-    assert_mentions(&scratch.ok("schema db"), &["from b.meta.x and maybe more\n"]);
+    assert_eq!(
+        column(table(&schema, "meta"), "late")["path"],
+        "b.meta.late"
+    );
+    assert_mentions(
+        &scratch.ok("schema db"),
+        &["from b.meta.x and maybe more\n"],
+    );
 }
 
 #[test]
@@ -157,7 +209,10 @@ fn joins_keep_within_sqlites_limits() {
     checked(&deep.to_string(), "--no-map **");
     checked(&deep.to_string(), "--no-map ** --share **.level30");
     let wide: Vec<String> = (0..1100).map(|n| format!("\"f{n}\":{n}")).collect();
-    checked(&format!(r#"{{{0},"child":{{{0}}}}}"#, wide.join(",")), "--no-map . --no-map **");
+    checked(
+        &format!(r#"{{{0},"child":{{{0}}}}}"#, wide.join(",")),
+        "--no-map . --no-map **",
+    );
 }
 
 #[test]
@@ -176,11 +231,19 @@ fn examples_are_the_common_values() {
         _ if n.is_multiple_of(4) => "new".to_owned(),
         _ => "paid".to_owned(),
     };
-    let mut text: String = (0..3000).map(|n| json!({"n": n, "status": status(n)}).to_string()).collect();
+    let mut text: String = (0..3000)
+        .map(|n| json!({"n": n, "status": status(n)}).to_string())
+        .collect();
     text += r#"{"rare":1} {"rare":2} {"rare":2}"#;
     let (_, schema) = checked(&text, "");
-    assert_eq!(items(column(table(&schema, "t"), "status"), "examples")[..2], ["\"paid\"", "\"new\""]);
-    assert_eq!(items(column(table(&schema, "t"), "rare"), "examples"), ["2", "1"]);
+    assert_eq!(
+        items(column(table(&schema, "t"), "status"), "examples")[..2],
+        ["\"paid\"", "\"new\""]
+    );
+    assert_eq!(
+        items(column(table(&schema, "t"), "rare"), "examples"),
+        ["2", "1"]
+    );
 }
 
 #[test]

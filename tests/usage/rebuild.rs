@@ -4,7 +4,9 @@ use crate::support::{Scratch, assert_mentions};
 
 fn loaded(documents: &str, flags: &str) -> Scratch {
     let scratch = Scratch::new();
-    scratch.write("t.json", documents).ok(format!("load db t.json {flags}"));
+    scratch
+        .write("t.json", documents)
+        .ok(format!("load db t.json {flags}"));
     scratch
 }
 
@@ -32,7 +34,9 @@ fn stored_rules_reach_into_what_is_newly_parsed_and_nowhere_twice() {
 #[test]
 fn documents_that_become_equal_all_stay() {
     let scratch = loaded(r#"{"a":1,"at":1} {"a":1,"at":2} {"a":1,"at":2}"#, "");
-    scratch.write("u.json", r#"{"a":1,"at":3} {"a":1,"at":4}"#).ok("load db u.json --table t");
+    scratch
+        .write("u.json", r#"{"a":1,"at":3} {"a":1,"at":4}"#)
+        .ok("load db u.json --table t");
     assert_eq!(scratch.counts("rebuild db t --exclude at"), [0, 5, 0, 0]);
     assert_eq!(scratch.counts("load db t.json u.json --sync"), [0, 0, 5, 0]);
     scratch.assert_sound();
@@ -42,17 +46,33 @@ fn documents_that_become_equal_all_stay() {
 fn replacing_under_a_new_key_or_new_records_keeps_the_users_objects() {
     let scratch = loaded(r#"{"id":1,"v":1} {"v":2}"#, "");
     scratch.execute("CREATE INDEX mine ON t (v); ALTER TABLE t ADD note; UPDATE t SET note = 'kept' WHERE id = 1");
-    assert_eq!(scratch.write("t.json", r#"{"id":1,"v":3}"#).counts("load db t.json --replace --key id"), [0, 1, 0, 1]);
-    assert_eq!(scratch.query("SELECT note FROM t INDEXED BY mine WHERE v = 3"), ["kept"]);
-    scratch.write("t.json", r#"{"list":[{"id":1,"v":4}]}"#).ok("load db t.json --replace --records list");
-    assert_eq!(scratch.query("SELECT id, note FROM t INDEXED BY mine WHERE v = 4"), ["1|NULL"]);
+    assert_eq!(
+        scratch
+            .write("t.json", r#"{"id":1,"v":3}"#)
+            .counts("load db t.json --replace --key id"),
+        [0, 1, 0, 1]
+    );
+    assert_eq!(
+        scratch.query("SELECT note FROM t INDEXED BY mine WHERE v = 3"),
+        ["kept"]
+    );
+    scratch
+        .write("t.json", r#"{"list":[{"id":1,"v":4}]}"#)
+        .ok("load db t.json --replace --records list");
+    assert_eq!(
+        scratch.query("SELECT id, note FROM t INDEXED BY mine WHERE v = 4"),
+        ["1|NULL"]
+    );
 }
 
 #[test]
 fn a_value_of_the_users_that_would_lose_its_row_stops_the_rebuild() {
     let scratch = loaded(r#"{"id":1,"z":{"ad":{"c":"Z"}},"a":{"ad":{"c":"A"}}}"#, "");
     scratch.execute("ALTER TABLE ad ADD note; UPDATE ad SET note = 'n' || c");
-    assert_mentions(&scratch.fails(1, "rebuild db t --key id --keep-json z"), &["your column note on ad"]);
+    assert_mentions(
+        &scratch.fails(1, "rebuild db t --key id --keep-json z"),
+        &["your column note on ad"],
+    );
     scratch.ok("rebuild db t --key id");
     assert_eq!(scratch.query("SELECT c, note FROM ad"), ["Z|nZ", "A|nA"]);
 }

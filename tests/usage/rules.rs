@@ -4,7 +4,9 @@ use crate::support::{Scratch, assert_mentions, fixture};
 
 fn orders(flags: &str) -> Scratch {
     let scratch = Scratch::new();
-    scratch.copy("orders.jsonl", "orders.jsonl").ok(format!("load db orders.jsonl {flags}"));
+    scratch
+        .copy("orders.jsonl", "orders.jsonl")
+        .ok(format!("load db orders.jsonl {flags}"));
     scratch.assert_sound();
     scratch.assert_exports(&std::fs::read_to_string(fixture("orders.jsonl")).unwrap());
     scratch
@@ -17,23 +19,43 @@ fn tables(scratch: &Scratch) -> String {
 }
 
 fn columns(scratch: &Scratch, table: &str) -> String {
-    scratch.query(&format!("SELECT name FROM pragma_table_info('{table}') WHERE name NOT GLOB '__*'")).join(" ")
+    scratch
+        .query(&format!(
+            "SELECT name FROM pragma_table_info('{table}') WHERE name NOT GLOB '__*'"
+        ))
+        .join(" ")
 }
 
 #[test]
 fn layout_rules_decide_the_tables() {
     for (flags, expected_tables, root_columns) in [
-        ("", "address customer items options orders tags", "id status"),
+        (
+            "",
+            "address customer items options orders tags",
+            "id status",
+        ),
         (
             "--flatten customer",
             "items options orders tags",
             "id status customer_name customer_address_city customer_address_zip",
         ),
-        ("--flatten customer.address", "customer items options orders tags", "id status"),
-        ("--keep-json items --keep-json *.address", "customer orders tags", "id status items"),
+        (
+            "--flatten customer.address",
+            "customer items options orders tags",
+            "id status",
+        ),
+        (
+            "--keep-json items --keep-json *.address",
+            "customer orders tags",
+            "id status items",
+        ),
         ("--max-depth 0", "orders", "id status customer items tags"),
         ("--max-depth 1", "customer items orders tags", "id status"),
-        ("--share customer", "address customer customer_links items options orders tags", "id status"),
+        (
+            "--share customer",
+            "address customer customer_links items options orders tags",
+            "id status",
+        ),
         (
             "--names path",
             "orders orders__customer orders__customer__address orders__items orders__items__options orders__tags",
@@ -42,25 +64,39 @@ fn layout_rules_decide_the_tables() {
     ] {
         let scratch = orders(flags);
         assert_eq!(
-            (tables(&scratch).as_str(), columns(&scratch, "orders").as_str()),
+            (
+                tables(&scratch).as_str(),
+                columns(&scratch, "orders").as_str()
+            ),
             (expected_tables, root_columns),
             "{flags}"
         );
-        assert_eq!(scratch.counts("load db orders.jsonl"), [0, 0, 3, 0], "{flags}");
+        assert_eq!(
+            scratch.counts("load db orders.jsonl"),
+            [0, 0, 3, 0],
+            "{flags}"
+        );
     }
 }
 
 #[test]
 fn a_flattened_objects_tables_take_its_prefix() {
     let scratch = Scratch::new();
-    scratch.write("t.json", r#"{"billing":{"lines":[1]},"billing_lines":[2]}"#).ok("load db t.json --flatten billing");
-    assert_eq!(scratch.query("SELECT a.value, b.value FROM billing_lines a, t_billing_lines b"), ["1|2"]);
+    scratch
+        .write("t.json", r#"{"billing":{"lines":[1]},"billing_lines":[2]}"#)
+        .ok("load db t.json --flatten billing");
+    assert_eq!(
+        scratch.query("SELECT a.value, b.value FROM billing_lines a, t_billing_lines b"),
+        ["1|2"]
+    );
 }
 
 #[test]
 fn a_carried_field_follows_its_document() {
     let scratch = orders("--key id --carry status");
-    scratch.copy("orders-next-night.jsonl", "orders.jsonl").ok("load db orders.jsonl");
+    scratch
+        .copy("orders-next-night.jsonl", "orders.jsonl")
+        .ok("load db orders.jsonl");
     assert_eq!(
         scratch.query("SELECT value, status FROM options WHERE value IN ('A5', 'dotted')"),
         ["A5|paid", "dotted|paid"]
@@ -70,26 +106,51 @@ fn a_carried_field_follows_its_document() {
 
 #[test]
 fn a_type_rule_converts_for_queries_only() {
-    let scratch = orders("--type customer.address.zip=integer --type id=text --type items.weight=real");
-    assert_eq!(scratch.query("SELECT zip, typeof(zip) FROM address LIMIT 1"), ["150|integer"]);
-    assert_eq!(scratch.query("SELECT DISTINCT typeof(id) FROM orders"), ["text"]);
-    assert_eq!(scratch.query("SELECT type FROM pragma_table_info('items') WHERE name = 'weight'"), ["REAL"]);
-    scratch.write("more.jsonl", "{\"id\":8}\n{\"id\":9,\"customer\":{\"address\":{\"zip\":\"N1\"}}}\n");
+    let scratch =
+        orders("--type customer.address.zip=integer --type id=text --type items.weight=real");
+    assert_eq!(
+        scratch.query("SELECT zip, typeof(zip) FROM address LIMIT 1"),
+        ["150|integer"]
+    );
+    assert_eq!(
+        scratch.query("SELECT DISTINCT typeof(id) FROM orders"),
+        ["text"]
+    );
+    assert_eq!(
+        scratch.query("SELECT type FROM pragma_table_info('items') WHERE name = 'weight'"),
+        ["REAL"]
+    );
+    scratch.write(
+        "more.jsonl",
+        "{\"id\":8}\n{\"id\":9,\"customer\":{\"address\":{\"zip\":\"N1\"}}}\n",
+    );
     assert_mentions(
         &scratch.fails(1, "load db more.jsonl --table orders"),
         &["more.jsonl:2", "zip", "\"N1\"", "integer"],
     );
-    assert_eq!(scratch.report("load db more.jsonl --table orders --skip-bad")["skipped"], 1);
+    assert_eq!(
+        scratch.report("load db more.jsonl --table orders --skip-bad")["skipped"],
+        1
+    );
 }
 
 #[test]
 fn parse_comes_before_exclude_and_both_before_the_id() {
     let scratch = Scratch::new();
-    scratch.write("t.json", r#"{"body":"{\"n\":1,\"seen\":5}"}"#).ok("load db t.json --parse body --exclude **.seen");
+    scratch
+        .write("t.json", r#"{"body":"{\"n\":1,\"seen\":5}"}"#)
+        .ok("load db t.json --parse body --exclude **.seen");
     scratch.assert_exports(r#"{"body":{"n":1}}"#);
-    assert_eq!(scratch.write("t.json", r#"{"seen":6,"body":{"n":1,"seen":7}}"#).counts("load db t.json"), [0, 0, 1, 0]);
+    assert_eq!(
+        scratch
+            .write("t.json", r#"{"seen":6,"body":{"n":1,"seen":7}}"#)
+            .counts("load db t.json"),
+        [0, 0, 1, 0]
+    );
     assert_mentions(
-        &scratch.write("t.json", r#"{"body":"{oops"}"#).fails(1, "load db t.json"),
+        &scratch
+            .write("t.json", r#"{"body":"{oops"}"#)
+            .fails(1, "load db t.json"),
         &["t.json:1", "--parse body"],
     );
 }
@@ -97,20 +158,34 @@ fn parse_comes_before_exclude_and_both_before_the_id() {
 #[test]
 fn detection_can_be_overruled_both_ways() {
     let scratch = Scratch::new();
-    scratch.write("t.json", r#"{"days":{"2026-01-01":1,"2026-01-02":2},"size":{"w":1,"h":2}}"#);
+    scratch.write(
+        "t.json",
+        r#"{"days":{"2026-01-01":1,"2026-01-02":2},"size":{"w":1,"h":2}}"#,
+    );
     assert_mentions(&scratch.ok("load db t.json"), &["maps", "days"]);
-    assert_eq!([columns(&scratch, "days"), columns(&scratch, "size")], ["value", "w h"]);
+    assert_eq!(
+        [columns(&scratch, "days"), columns(&scratch, "size")],
+        ["value", "w h"]
+    );
     scratch.ok("rebuild db t --no-map days --map size");
-    assert_eq!([columns(&scratch, "days"), columns(&scratch, "size")], ["2026-01-01 2026-01-02", "value"]);
+    assert_eq!(
+        [columns(&scratch, "days"), columns(&scratch, "size")],
+        ["2026-01-01 2026-01-02", "value"]
+    );
 }
 
 #[test]
 fn equal_objects_can_be_shared_under_two_names_and_equal_a_document() {
     let scratch = Scratch::new();
-    let documents = r#"{"n":1,"tags":["x"]} {"buyer":{"n":1,"tags":["x"]},"seller":{"n":1,"tags":["x"]}}"#;
-    scratch.write("t.json", documents).ok("load db t.json --share buyer --share seller");
+    let documents =
+        r#"{"n":1,"tags":["x"]} {"buyer":{"n":1,"tags":["x"]},"seller":{"n":1,"tags":["x"]}}"#;
+    scratch
+        .write("t.json", documents)
+        .ok("load db t.json --share buyer --share seller");
     scratch.assert_exports(documents);
-    scratch.write("t.json", r#"{"seller":{"n":1,"tags":["x"]}}"#).ok("load db t.json --sync --allow-removal");
+    scratch
+        .write("t.json", r#"{"seller":{"n":1,"tags":["x"]}}"#)
+        .ok("load db t.json --sync --allow-removal");
     scratch.assert_exports(r#"{"seller":{"n":1,"tags":["x"]}}"#);
     scratch.assert_sound();
 }
@@ -118,7 +193,9 @@ fn equal_objects_can_be_shared_under_two_names_and_equal_a_document() {
 #[test]
 fn a_matched_key_leaves_a_records_own_key_alone() {
     let scratch = Scratch::new();
-    scratch.write("t.json", r#"{"u1":{"_key":"own"},"u2":{}}"#).ok("load db t.json --records *");
+    scratch
+        .write("t.json", r#"{"u1":{"_key":"own"},"u2":{}}"#)
+        .ok("load db t.json --records *");
     scratch.assert_exports(r#"{"_key_2":"u1","_key":"own"} {"_key":"u2"}"#);
 }
 
@@ -126,10 +203,22 @@ fn a_matched_key_leaves_a_records_own_key_alone() {
 fn a_contradicting_rule_names_the_rebuild_that_settles_it() {
     let scratch = orders("--keep-json tags");
     let message = scratch.fails(3, "load db orders.jsonl --flatten customer");
-    scratch.paste(&message, "rebuild db orders --flatten customer --keep-json tags && denest load");
-    assert_eq!(scratch.counts("load db orders.jsonl --flatten customer"), [0, 0, 3, 0]);
-    assert_mentions(&scratch.ok("rebuild db orders"), &["no longer in force", "--keep-json tags"]);
-    assert_eq!(tables(&scratch), "address customer items options orders tags");
+    scratch.paste(
+        &message,
+        "rebuild db orders --flatten customer --keep-json tags && denest load",
+    );
+    assert_eq!(
+        scratch.counts("load db orders.jsonl --flatten customer"),
+        [0, 0, 3, 0]
+    );
+    assert_mentions(
+        &scratch.ok("rebuild db orders"),
+        &["no longer in force", "--keep-json tags"],
+    );
+    assert_eq!(
+        tables(&scratch),
+        "address customer items options orders tags"
+    );
 }
 
 #[test]
@@ -138,26 +227,50 @@ fn a_rule_for_a_path_not_yet_stored_contradicts_nothing() {
     scratch
         .write("more.json", r#"{"id":9,"coupon":{"code":"X"}}"#)
         .ok("load db more.json --table orders --flatten coupon");
-    assert_eq!(scratch.query("SELECT coupon_code FROM orders WHERE id = 9"), ["X"]);
+    assert_eq!(
+        scratch.query("SELECT coupon_code FROM orders WHERE id = 9"),
+        ["X"]
+    );
 }
 
 #[test]
 fn other_records_need_another_table_or_a_replace() {
     let scratch = orders("");
-    assert_mentions(&scratch.fails(3, "load db orders.jsonl --records items"), &["--table orders_items", "--replace"]);
-    assert_eq!(scratch.counts("load db orders.jsonl --records items --replace"), [4, 0, 0, 3]);
+    assert_mentions(
+        &scratch.fails(3, "load db orders.jsonl --records items"),
+        &["--table orders_items", "--replace"],
+    );
+    assert_eq!(
+        scratch.counts("load db orders.jsonl --records items --replace"),
+        [4, 0, 0, 3]
+    );
     assert_eq!(tables(&scratch), "options orders");
 }
 
 #[test]
 fn a_rule_that_matches_nothing_is_reported_with_the_nearest_path() {
-    for flag in ["--flatten", "--exclude", "--parse", "--keep-json", "--map", "--share", "--records"] {
+    for flag in [
+        "--flatten",
+        "--exclude",
+        "--parse",
+        "--keep-json",
+        "--map",
+        "--share",
+        "--records",
+    ] {
         let scratch = Scratch::new();
-        let report =
-            scratch.copy("orders.jsonl", "orders.jsonl").ok(["load", "db", "orders.jsonl", flag, "customer.adress"]);
+        let report = scratch.copy("orders.jsonl", "orders.jsonl").ok([
+            "load",
+            "db",
+            "orders.jsonl",
+            flag,
+            "customer.adress",
+        ]);
         assert_mentions(
             &report,
-            &[&format!("{flag} customer.adress matched nothing; the nearest path is customer.address")],
+            &[&format!(
+                "{flag} customer.adress matched nothing; the nearest path is customer.address"
+            )],
         );
     }
 }
@@ -165,29 +278,46 @@ fn a_rule_that_matches_nothing_is_reported_with_the_nearest_path() {
 #[test]
 fn a_rules_file_is_the_same_as_flags() {
     let scratch = Scratch::new();
-    scratch.copy("orders.jsonl", "orders.jsonl").copy("recipes/shop.toml", "rules.toml");
-    let flags =
-        "--key id --flatten customer --keep-json items.options --carry status --type customer.address.zip=integer";
-    assert_eq!(scratch.ok("rows orders.jsonl --rules rules.toml"), scratch.ok(format!("rows orders.jsonl {flags}")));
-    assert_ne!(scratch.ok("rows orders.jsonl --rules rules.toml"), scratch.ok("rows orders.jsonl"));
+    scratch
+        .copy("orders.jsonl", "orders.jsonl")
+        .copy("recipes/shop.toml", "rules.toml");
+    let flags = "--key id --flatten customer --keep-json items.options --carry status --type customer.address.zip=integer";
+    assert_eq!(
+        scratch.ok("rows orders.jsonl --rules rules.toml"),
+        scratch.ok(format!("rows orders.jsonl {flags}"))
+    );
+    assert_ne!(
+        scratch.ok("rows orders.jsonl --rules rules.toml"),
+        scratch.ok("rows orders.jsonl")
+    );
     scratch.write("rules.toml", "key = [\"id\"]\nflaten = []\n");
-    assert_mentions(&scratch.fails(2, "load db orders.jsonl --rules rules.toml"), &["rules.toml:2:1", "flaten"]);
+    assert_mentions(
+        &scratch.fails(2, "load db orders.jsonl --rules rules.toml"),
+        &["rules.toml:2:1", "flaten"],
+    );
 }
 
 #[test]
 fn a_frozen_schema_stops_at_a_new_field_or_type() {
     let scratch = orders("--schema freeze");
     for (document, shown) in [
-        (r#"{"id":7,"customer":{"vip":true}}"#, "new field customer.vip: true"),
+        (
+            r#"{"id":7,"customer":{"vip":true}}"#,
+            "new field customer.vip: true",
+        ),
         (r#"{"id":"7"}"#, "new type in orders.id: \"7\""),
     ] {
         assert_mentions(
-            &scratch.write("more.json", document).fails(3, "load db more.json --table orders --skip-bad"),
+            &scratch
+                .write("more.json", document)
+                .fails(3, "load db more.json --table orders --skip-bad"),
             &["more.json:1", shown],
         );
     }
     assert_eq!(
-        scratch.write("more.json", r#"{"id":7,"status":null}"#).counts("load db more.json --table orders"),
+        scratch
+            .write("more.json", r#"{"id":7,"status":null}"#)
+            .counts("load db more.json --table orders"),
         [1, 0, 0, 0]
     );
 }
@@ -196,12 +326,18 @@ fn a_frozen_schema_stops_at_a_new_field_or_type() {
 fn an_ignoring_schema_drops_and_counts_what_is_new() {
     let scratch = orders("");
     let before = scratch.ok("schema db --format sql");
-    scratch.write("more.json", r#"{"id":7,"status":5,"extra":{"a":[1]},"tags":["x",{"y":1}]}"#);
+    scratch.write(
+        "more.json",
+        r#"{"id":7,"status":5,"extra":{"a":[1]},"tags":["x",{"y":1}]}"#,
+    );
     assert_mentions(
         &scratch.ok("load db more.json --table orders --schema ignore"),
         &["3 new values dropped", "orders.extra (1)"],
     );
-    assert_eq!(scratch.ok("export db").lines().last(), Some(r#"{"id":7,"tags":["x",{}]}"#));
+    assert_eq!(
+        scratch.ok("export db").lines().last(),
+        Some(r#"{"id":7,"tags":["x",{}]}"#)
+    );
     assert_eq!(scratch.ok("schema db --format sql"), before);
     assert_eq!(scratch.counts("load db more.json"), [0, 0, 1, 0]);
     scratch.ok("verify db more.json");
@@ -211,7 +347,14 @@ fn an_ignoring_schema_drops_and_counts_what_is_new() {
 fn rules_that_make_no_sense_are_wrong_usage() {
     let scratch = Scratch::new();
     scratch.write("t.json", "{}");
-    for flags in ["--key a.*", "--exclude .", "--newest at", "--flatten a..b", "--type a=date", "--sync --append"] {
+    for flags in [
+        "--key a.*",
+        "--exclude .",
+        "--newest at",
+        "--flatten a..b",
+        "--type a=date",
+        "--sync --append",
+    ] {
         scratch.fails(2, format!("load db t.json {flags}"));
         assert!(!scratch.path("db").exists(), "{flags}");
     }

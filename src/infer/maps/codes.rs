@@ -49,16 +49,29 @@ struct Standard {
 const STANDARDS: [Standard; 4] = [
     Standard {
         is_code: |key| language_of(key).is_some(),
-        is_well_known: |key| language_of(key).is_some_and(|code| has("de en fr ja nl ru sv zh deu eng fra", code)),
+        is_well_known: |key| {
+            language_of(key).is_some_and(|code| has("de en fr ja nl ru sv zh deu eng fra", code))
+        },
     },
     Standard {
         is_code: |key| has(CURRENCIES, &key.to_ascii_uppercase()),
         is_well_known: |key| has("CHF CNY EUR GBP JPY USD", &key.to_ascii_uppercase()),
     },
-    Standard { is_code: |key| has(COUNTRIES, key), is_well_known: |key| has("DE FR JP US", key) },
     Standard {
-        is_code: |key| key.split_once('/').is_some_and(|(kind, _)| has(MEDIA_KINDS, kind)),
-        is_well_known: |key| has("application/json application/xml image/png text/html text/plain", key),
+        is_code: |key| has(COUNTRIES, key),
+        is_well_known: |key| has("DE FR JP US", key),
+    },
+    Standard {
+        is_code: |key| {
+            key.split_once('/')
+                .is_some_and(|(kind, _)| has(MEDIA_KINDS, kind))
+        },
+        is_well_known: |key| {
+            has(
+                "application/json application/xml image/png text/html text/plain",
+                key,
+            )
+        },
     },
 ];
 
@@ -71,7 +84,8 @@ fn language_of(key: &str) -> Option<&str> {
     let mut parts = key.split(['-', '_']);
     let language = parts.next()?;
     let is_subtag = |part: &str| {
-        has(COUNTRIES, &part.to_ascii_uppercase()) || has("419 arab cyrl hans hant latn", &part.to_ascii_lowercase())
+        has(COUNTRIES, &part.to_ascii_uppercase())
+            || has("419 arab cyrl hans hant latn", &part.to_ascii_lowercase())
     };
     (language.len() <= 3 && has(LANGUAGES, language) && parts.all(is_subtag)).then_some(language)
 }
@@ -79,8 +93,11 @@ fn language_of(key: &str) -> Option<&str> {
 /// Whether the keys are codes of one standard. Among many a few may be others, if `allows_others`.
 pub fn are_codes(keys: &[&[u8]], allows_others: bool) -> bool {
     let texts = || keys.iter().filter_map(|key| str::from_utf8(key).ok());
-    STANDARDS.iter().filter(|standard| texts().any(standard.is_well_known)).any(|standard| {
-        let codes = texts().filter(|key| (standard.is_code)(key)).count();
-        codes == keys.len() || (allows_others && codes >= 8 && codes * 10 >= keys.len() * 7)
-    })
+    STANDARDS
+        .iter()
+        .filter(|standard| texts().any(standard.is_well_known))
+        .any(|standard| {
+            let codes = texts().filter(|key| (standard.is_code)(key)).count();
+            codes == keys.len() || (allows_others && codes >= 8 && codes * 10 >= keys.len() * 7)
+        })
 }

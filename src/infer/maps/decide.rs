@@ -3,7 +3,9 @@
 use super::codes::are_codes;
 use super::evidence::{Evidence, Values};
 use super::generated::{are_generated, is_generated};
-use super::keys::{digits, is_name_of_a_thing, is_number_or_hash, is_plain_word, is_scoped_package};
+use super::keys::{
+    digits, is_name_of_a_thing, is_number_or_hash, is_plain_word, is_scoped_package,
+};
 use crate::survey::Node;
 
 const NEVER: usize = usize::MAX;
@@ -24,7 +26,10 @@ pub fn is_map(nodes: &[&Node], is_root: bool) -> bool {
 /// A document that is a map leaves its table with no columns, so it takes more.
 fn is_root_map(evidence: &Evidence) -> bool {
     let is_id = |key: &[u8]| matches!(key, b"id" | b"_id");
-    let has_id = evidence.uses.iter().any(|(key, &uses)| uses == evidence.objects && is_id(key));
+    let has_id = evidence
+        .uses
+        .iter()
+        .any(|(key, &uses)| uses == evidence.objects && is_id(key));
     // `id` is also the code for Indonesian, and a word. Among many objects that are alike it is an entry.
     let is_id_an_entry = evidence.values == Values::AlikeObjects;
     if (has_id && !is_id_an_entry) || evidence.is_repeated() {
@@ -70,7 +75,8 @@ fn has_data_keys(evidence: &Evidence) -> bool {
 
 /// Form builders name their fields with generated ids, but then those come again.
 fn has_id_keys(evidence: &Evidence) -> bool {
-    !evidence.is_repeated() && (evidence.share(is_generated) >= 0.8 || are_generated(&evidence.key_list()))
+    !evidence.is_repeated()
+        && (evidence.share(is_generated) >= 0.8 || are_generated(&evidence.key_list()))
 }
 
 /// Codes do come again. If they do so beside another key, they are the columns of a table of translations or prices.
@@ -81,7 +87,8 @@ fn has_code_keys(evidence: &Evidence) -> bool {
 /// One or two version ranges may be the fields `version`, or `from` and `to`.
 fn has_package_keys(evidence: &Evidence) -> bool {
     let has_scopes = evidence.values != Values::Mixed && evidence.share(is_scoped_package) >= 0.1;
-    has_scopes || (evidence.values == Values::Scalars && evidence.has_version_ranges && evidence.keys >= 3)
+    has_scopes
+        || (evidence.values == Values::Scalars && evidence.has_version_ranges && evidence.keys >= 3)
 }
 
 /// The more alike the values are, the fewer keys it takes.

@@ -47,11 +47,22 @@ impl<'a> Evidence<'a> {
         let is_sampled = nodes.iter().any(|node| node.folded.is_some());
         Self {
             objects: nodes.iter().map(|node| node.counts.objects).sum(),
-            keys: if is_sampled { uses.len().max(Node::MOST_KEYS) } else { uses.len() },
+            keys: if is_sampled {
+                uses.len().max(Node::MOST_KEYS)
+            } else {
+                uses.len()
+            },
             uses,
             values: values_of(&counts, &inner_uses),
-            common_fields: inner_uses.values().filter(|&&uses| uses * 10 >= counts.total() * 9).count(),
-            has_version_ranges: members.iter().filter(|member| member.has_version_range).count() * 10
+            common_fields: inner_uses
+                .values()
+                .filter(|&&uses| uses * 10 >= counts.total() * 9)
+                .count(),
+            has_version_ranges: members
+                .iter()
+                .filter(|member| member.has_version_range)
+                .count()
+                * 10
                 >= members.len() * 7,
         }
     }
@@ -62,11 +73,13 @@ impl<'a> Evidence<'a> {
 
     /// The share of the keys that pass a test.
     pub fn share(&self, is_counted: impl Fn(&[u8]) -> bool) -> f64 {
-        self.uses.keys().filter(|key| is_counted(key)).count() as f64 / self.uses.len().max(1) as f64
+        self.uses.keys().filter(|key| is_counted(key)).count() as f64
+            / self.uses.len().max(1) as f64
     }
 
     fn share_by_uses(&self, is_counted: impl Fn(u64) -> bool) -> f64 {
-        self.uses.values().filter(|&&uses| is_counted(uses)).count() as f64 / self.uses.len().max(1) as f64
+        self.uses.values().filter(|&&uses| is_counted(uses)).count() as f64
+            / self.uses.len().max(1) as f64
     }
 
     /// Most keys are in most of the objects, of which there are two or more.
@@ -92,8 +105,13 @@ impl<'a> Evidence<'a> {
 fn key_uses<'a>(nodes: &[&'a Node]) -> HashMap<&'a [u8], u64> {
     let mut uses: HashMap<&[u8], u64> = HashMap::default();
     for node in nodes {
-        let members = node.members.iter().map(|(key, member)| (&**key, member.counts.total()));
-        for (key, count) in members.chain(node.folded.iter().flat_map(|folded| folded.sampled_keys())) {
+        let members = node
+            .members
+            .iter()
+            .map(|(key, member)| (&**key, member.counts.total()));
+        for (key, count) in
+            members.chain(node.folded.iter().flat_map(|folded| folded.sampled_keys()))
+        {
             *uses.entry(key).or_default() += count;
         }
     }
@@ -102,16 +120,33 @@ fn key_uses<'a>(nodes: &[&'a Node]) -> HashMap<&'a [u8], u64> {
 
 fn values_of(counts: &KindCounts, inner_uses: &HashMap<&[u8], u64>) -> Values {
     let objects = counts.objects + counts.empty_objects;
-    let kinds =
-        [objects, counts.arrays, counts.booleans, counts.strings + counts.wrappers, counts.integers + counts.reals];
+    let kinds = [
+        objects,
+        counts.arrays,
+        counts.booleans,
+        counts.strings + counts.wrappers,
+        counts.integers + counts.reals,
+    ];
     if kinds.iter().filter(|&&count| count > 0).count() != 1 {
         return Values::Mixed;
     }
     if objects == 0 {
-        return if counts.arrays > 0 { Values::Arrays } else { Values::Scalars };
+        return if counts.arrays > 0 {
+            Values::Arrays
+        } else {
+            Values::Scalars
+        };
     }
-    let has_common_key = inner_uses.values().any(|&uses| uses * 10 >= counts.total() * 7);
-    let are_maps =
-        !inner_uses.is_empty() && inner_uses.keys().all(|key| is_number_or_hash(key) || is_name_of_a_thing(key));
-    if has_common_key || are_maps { Values::AlikeObjects } else { Values::UnlikeObjects }
+    let has_common_key = inner_uses
+        .values()
+        .any(|&uses| uses * 10 >= counts.total() * 7);
+    let are_maps = !inner_uses.is_empty()
+        && inner_uses
+            .keys()
+            .all(|key| is_number_or_hash(key) || is_name_of_a_thing(key));
+    if has_common_key || are_maps {
+        Values::AlikeObjects
+    } else {
+        Values::UnlikeObjects
+    }
 }

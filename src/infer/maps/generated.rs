@@ -42,7 +42,9 @@ fn pieces(text: &[u8]) -> Vec<&[u8]> {
 
 fn is_pronounceable(letters: &[u8]) -> bool {
     let is_vowel = |letter: &u8| b"aeiouy".contains(&letter.to_ascii_lowercase());
-    letters.len() >= 2 && letters.iter().any(is_vowel) && letters.split(is_vowel).all(|run| run.len() <= 4)
+    letters.len() >= 2
+        && letters.iter().any(is_vowel)
+        && letters.split(is_vowel).all(|run| run.len() <= 4)
 }
 
 /// The pieces that touch another and are no word, nor a number at the end of one.
@@ -54,8 +56,11 @@ fn scraps(key: &[u8]) -> usize {
             continue;
         }
         for (position, piece) in pieces.iter().enumerate() {
-            let is_scrap =
-                if piece[0].is_ascii_digit() { position + 1 < pieces.len() } else { !is_pronounceable(piece) };
+            let is_scrap = if piece[0].is_ascii_digit() {
+                position + 1 < pieces.len()
+            } else {
+                !is_pronounceable(piece)
+            };
             count += usize::from(is_scrap);
         }
     }
@@ -78,12 +83,16 @@ pub fn are_generated(keys: &[&[u8]]) -> bool {
         return false;
     }
     let lengths: HashSet<usize> = keys.iter().map(|key| key.len()).collect();
-    let patterns: HashSet<Vec<Class>> = keys.iter().map(|key| key.iter().map(|&byte| class(byte)).collect()).collect();
+    let patterns: HashSet<Vec<Class>> = keys
+        .iter()
+        .map(|key| key.iter().map(|&byte| class(byte)).collect())
+        .collect();
     let scrap_count: usize = keys.iter().map(|key| scraps(key)).sum();
     let length: usize = keys.iter().map(|key| key.len()).sum();
     // Services lengthen their ids as they grow.
     let most_lengths = if keys.len() >= 6 { 2 } else { 1 };
     // Short ids have only a few dozen patterns.
-    let are_varied = patterns.len() >= 2 && (patterns.len() * 2 > keys.len() || patterns.len() >= 24);
+    let are_varied =
+        patterns.len() >= 2 && (patterns.len() * 2 > keys.len() || patterns.len() >= 24);
     lengths.len() <= most_lengths && are_varied && scrap_count >= (length / 7).max(8)
 }

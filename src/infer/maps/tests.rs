@@ -6,7 +6,10 @@ use crate::survey::{Survey, Surveyor};
 const BASE62: &str = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
 fn object<K: AsRef<str>>(keys: impl IntoIterator<Item = K>, value: &str) -> String {
-    let members: Vec<String> = keys.into_iter().map(|key| format!(r#""{}":{value}"#, key.as_ref())).collect();
+    let members: Vec<String> = keys
+        .into_iter()
+        .map(|key| format!(r#""{}":{value}"#, key.as_ref()))
+        .collect();
     format!("{{{}}}", members.join(","))
 }
 
@@ -25,9 +28,22 @@ fn is_inner_map(keys: &str, value: &str, copies: usize) -> bool {
     verdicts(&object(keys.split(' '), value), copies)[1]
 }
 
-fn random_keys(rng: &mut fastrand::Rng, count: usize, prefix: &str, alphabet: &str, length: usize) -> Vec<String> {
+fn random_keys(
+    rng: &mut fastrand::Rng,
+    count: usize,
+    prefix: &str,
+    alphabet: &str,
+    length: usize,
+) -> Vec<String> {
     let mut letter = || char::from(alphabet.as_bytes()[rng.usize(..alphabet.len())]);
-    (0..count).map(|_| prefix.chars().chain((0..length).map(|_| letter())).collect()).collect()
+    (0..count)
+        .map(|_| {
+            prefix
+                .chars()
+                .chain((0..length).map(|_| letter()))
+                .collect()
+        })
+        .collect()
 }
 
 #[test]
@@ -55,8 +71,16 @@ fn ten_generated_ids_make_a_map() {
 #[test]
 fn a_few_long_ids_are_enough_unless_every_object_has_them() {
     assert!(is_inner_map("-Mz4kQ9xT0bLw7RfYc2J", "true", 1));
-    assert!(is_inner_map("hT4kQzrX0bLwaeRfYc2J pLo9WsnmK3vBuxE7dGtq", "true", 1));
-    assert!(!is_inner_map("fldT4kQ9xX0bLw7Rf fldL9WsN5K3vBxE7d fldZ2cV8mQ1hJ6pXw", "1", 20));
+    assert!(is_inner_map(
+        "hT4kQzrX0bLwaeRfYc2J pLo9WsnmK3vBuxE7dGtq",
+        "true",
+        1
+    ));
+    assert!(!is_inner_map(
+        "fldT4kQ9xX0bLw7Rf fldL9WsN5K3vBxE7d fldZ2cV8mQ1hJ6pXw",
+        "1",
+        20
+    ));
 }
 
 #[test]
@@ -71,7 +95,11 @@ fn cryptic_field_names_are_no_ids() {
         "p50LatMs p90LatMs p99LatMs maxLatMs",
         "utf8Name md5Check sha1Hash base64Id",
     ] {
-        assert_eq!(verdicts(&object(keys.split(' '), "1"), 1), [false, false], "{keys}");
+        assert_eq!(
+            verdicts(&object(keys.split(' '), "1"), 1),
+            [false, false],
+            "{keys}"
+        );
     }
 }
 
@@ -87,10 +115,20 @@ fn standard_codes_make_a_map_however_often_they_come() {
         "US CA MX",
         "application/json text/csv",
     ] {
-        assert!(is_inner_map(keys, "\"x\"", 1) && is_inner_map(keys, "\"x\"", 50), "{keys}");
+        assert!(
+            is_inner_map(keys, "\"x\"", 1) && is_inner_map(keys, "\"x\"", 50),
+            "{keys}"
+        );
     }
     let rates = object("AUD BRL BTC CAD CHF DKK EUR GBP INR".split(' '), "1.5");
-    assert_eq!([verdicts(&rates, 1), verdicts(&rates, 2), verdicts(&rates, 9)], [[true; 2], [false, true], [false; 2]]);
+    assert_eq!(
+        [
+            verdicts(&rates, 1),
+            verdicts(&rates, 2),
+            verdicts(&rates, 9)
+        ],
+        [[true; 2], [false, true], [false; 2]]
+    );
 }
 
 #[test]
@@ -127,14 +165,22 @@ fn packages_are_known_by_their_scopes_or_their_version_ranges() {
 #[test]
 fn many_plain_words_make_a_map_sooner_than_compounds() {
     let words = random_keys(&mut fastrand::Rng::with_seed(2), 250, "", "aeioulmnrst", 7);
-    let of = |count: usize, suffix: &str| object(words[..count].iter().map(|word| format!("{word}{suffix}")), "\"x\"");
+    let of = |count: usize, suffix: &str| {
+        object(
+            words[..count].iter().map(|word| format!("{word}{suffix}")),
+            "\"x\"",
+        )
+    };
     assert_eq!(verdicts(&of(45, ""), 1), [false, true]);
     assert_eq!(verdicts(&of(45, ""), 2), [false, false]);
     assert_eq!(verdicts(&of(120, ""), 1), [true, true]);
     assert_eq!(verdicts(&of(120, "_text"), 1), [false, false]);
     assert_eq!(verdicts(&of(250, "_text"), 1), [true, true]);
     assert_eq!(verdicts(&of(250, "_text"), 3), [false, false]);
-    assert_eq!(verdicts(&object((0..400).map(|n| format!("q{n}")), "1"), 1), [false, false]);
+    assert_eq!(
+        verdicts(&object((0..400).map(|n| format!("q{n}")), "1"), 1),
+        [false, false]
+    );
 }
 
 #[test]
@@ -143,5 +189,9 @@ fn eight_objects_with_the_same_fields_make_a_map() {
     assert!(is_inner_map(names, r#"{"age":1,"city":"x"}"#, 1));
     assert!(!is_inner_map(names, r#"{"age":1,"city":"x"}"#, 2));
     assert!(!is_inner_map(names, r#"{"href":"x"}"#, 1));
-    assert!(!is_inner_map("home work billing shipping", r#"{"zip":1,"city":"x"}"#, 1));
+    assert!(!is_inner_map(
+        "home work billing shipping",
+        r#"{"zip":1,"city":"x"}"#,
+        1
+    ));
 }

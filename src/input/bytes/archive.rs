@@ -24,7 +24,9 @@ enum Compression {
 fn compression_of(magic: &[u8]) -> Option<Compression> {
     match magic {
         [0x1F, 0x8B, ..] => Some(Compression::Gzip),
-        [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => Some(Compression::Zstd),
+        [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => {
+            Some(Compression::Zstd)
+        }
         [b'B', b'Z', b'h', b'1'..=b'9', ..] => Some(Compression::Bzip2),
         [0xFD, b'7', b'z', b'X', b'Z', ..] => Some(Compression::Xz),
         _ => None,
@@ -41,7 +43,9 @@ pub fn unpack<'a>(raw: impl Read + 'a) -> Result<Bytes<'a>> {
     let (magic, raw) = peek(raw, MAGIC_LENGTH)?;
     let decoder: Bytes = match compression_of(&magic) {
         None => return Ok(raw),
-        Some(Compression::Gzip) => Box::new(GzipMembers(Some(GzDecoder::new(BufReader::with_capacity(32 << 10, raw))))),
+        Some(Compression::Gzip) => Box::new(GzipMembers(Some(GzDecoder::new(
+            BufReader::with_capacity(32 << 10, raw),
+        )))),
         Some(Compression::Zstd) => {
             let mut decoder = zstd::Decoder::new(raw)?;
             decoder.window_log_max(LARGEST_WINDOW_LOG)?;
@@ -58,13 +62,16 @@ struct Archive<R>(R);
 
 impl<R: Read> Read for Archive<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).map_err(|error| match error.downcast::<Error>() {
-            Ok(ours) => io::Error::other(ours),
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => error,
-            Err(error) => {
-                io::Error::other(Error::input(format!("the archive is cut off or damaged ({error})")).caused_by(error))
-            }
-        })
+        self.0
+            .read(buffer)
+            .map_err(|error| match error.downcast::<Error>() {
+                Ok(ours) => io::Error::other(ours),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => error,
+                Err(error) => io::Error::other(
+                    Error::input(format!("the archive is cut off or damaged ({error})"))
+                        .caused_by(error),
+                ),
+            })
     }
 }
 

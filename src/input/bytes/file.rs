@@ -28,20 +28,31 @@ struct Stamp {
 
 impl Stamp {
     fn of(metadata: &Metadata) -> Self {
-        Self { size: metadata.len(), modified: metadata.modified().ok(), created: metadata.created().ok() }
+        Self {
+            size: metadata.len(),
+            modified: metadata.modified().ok(),
+            created: metadata.created().ok(),
+        }
     }
 }
 
 impl InputFile {
     pub fn new(path: PathBuf) -> Self {
-        Self { path, first_opened: OnceLock::new(), hashes: Mutex::default() }
+        Self {
+            path,
+            first_opened: OnceLock::new(),
+            hashes: Mutex::default(),
+        }
     }
 
     /// A reader that ends where the file did when it was first opened, since logs grow.
     pub fn open(&self) -> Result<FileReader> {
         let file = File::open(&self.path)?;
         let stamp = Stamp::of(&file.metadata()?);
-        Ok(FileReader::new(file, self.first_opened.get_or_init(|| stamp).size))
+        Ok(FileReader::new(
+            file,
+            self.first_opened.get_or_init(|| stamp).size,
+        ))
     }
 
     /// Ends a read, and fails unless what it took is what the file held before and holds now.
@@ -54,7 +65,9 @@ impl InputFile {
     }
 
     pub fn confirm_unchanged(&self) -> Result<()> {
-        let Some(first) = self.first_opened.get() else { return Ok(()) };
+        let Some(first) = self.first_opened.get() else {
+            return Ok(());
+        };
         let now = Stamp::of(&self.path.metadata()?);
         if now == *first {
             return Ok(());
@@ -79,8 +92,11 @@ impl InputFile {
 }
 
 fn changed() -> Error {
-    Error::new(ErrorKind::Io, "the file shrank or changed while it was being read")
-        .hint("try again once it is complete; a file that only grows can be read at any time")
+    Error::new(
+        ErrorKind::Io,
+        "the file shrank or changed while it was being read",
+    )
+    .hint("try again once it is complete; a file that only grows can be read at any time")
 }
 
 pub struct FileReader {
@@ -91,7 +107,11 @@ pub struct FileReader {
 
 impl FileReader {
     fn new(file: File, size: u64) -> Self {
-        Self { file: file.take(size), taken: 0, hasher: Xxh3::new() }
+        Self {
+            file: file.take(size),
+            taken: 0,
+            hasher: Xxh3::new(),
+        }
     }
 }
 

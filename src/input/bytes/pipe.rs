@@ -15,7 +15,10 @@ pub struct Pipe {
 }
 
 impl Pipe {
-    pub fn new<R: Read>(open: impl FnOnce() -> io::Result<R> + Send + 'static, monitor: Monitor) -> Self {
+    pub fn new<R: Read>(
+        open: impl FnOnce() -> io::Result<R> + Send + 'static,
+        monitor: Monitor,
+    ) -> Self {
         let (sender, chunks) = sync_channel(8);
         std::thread::spawn(move || {
             let mut pipe = match open() {
@@ -31,7 +34,11 @@ impl Pipe {
                 }
             }
         });
-        Self { chunks, ready: Cursor::default(), monitor }
+        Self {
+            chunks,
+            ready: Cursor::default(),
+            monitor,
+        }
     }
 }
 

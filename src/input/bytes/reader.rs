@@ -43,7 +43,10 @@ pub struct ValueLines<I> {
 
 impl<I: Iterator> ValueLines<I> {
     pub fn new(values: I) -> Self {
-        Self { values: values.fuse(), line: Cursor::default() }
+        Self {
+            values: values.fuse(),
+            line: Cursor::default(),
+        }
     }
 }
 

@@ -23,7 +23,10 @@ impl Default for Spool {
 impl Spool {
     /// Keeps what `write` writes.
     pub fn keep(&self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Spooled> {
-        let mut spooled = Spooled { spool: self.clone(), extents: Vec::new() };
+        let mut spooled = Spooled {
+            spool: self.clone(),
+            extents: Vec::new(),
+        };
         let mut out = BufWriter::with_capacity(256 << 10, &mut spooled);
         write(&mut out)?;
         out.flush()?;
@@ -51,19 +54,29 @@ pub struct Spooled {
 
 impl Spooled {
     pub fn size(&self) -> u64 {
-        self.extents.iter().map(|extent| extent.end - extent.start).sum()
+        self.extents
+            .iter()
+            .map(|extent| extent.end - extent.start)
+            .sum()
     }
 
     pub fn reader(&self) -> impl Read + '_ {
-        SpoolReader { spool: &self.spool, current: 0..0, rest: self.extents.iter() }
+        SpoolReader {
+            spool: &self.spool,
+            current: 0..0,
+            rest: self.extents.iter(),
+        }
     }
 }
 
 impl Write for Spooled {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let extent = self.spool.append(bytes).map_err(|error| {
-            let failure = Error::new(ErrorKind::Io, format!("cannot keep a copy in the temporary folder: {error}"))
-                .hint("the disk may be full or a file-size limit reached; TMPDIR names another folder");
+            let failure = Error::new(
+                ErrorKind::Io,
+                format!("cannot keep a copy in the temporary folder: {error}"),
+            )
+            .hint("the disk may be full or a file-size limit reached; TMPDIR names another folder");
             io::Error::other(failure.caused_by(error))
         })?;
         match self.extents.last_mut() {
@@ -87,7 +100,9 @@ struct SpoolReader<'a> {
 impl Read for SpoolReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.current.is_empty() {
-            let Some(next) = self.rest.next() else { return Ok(0) };
+            let Some(next) = self.rest.next() else {
+                return Ok(0);
+            };
             self.current = next.clone();
         }
         let length = (self.current.end - self.current.start).min(buffer.len() as u64);

@@ -31,17 +31,23 @@ pub struct Notation {
 
 impl Notation {
     pub fn of_file(delimiter: u8, decimal: Option<Decimal>) -> Self {
-        Self { decimal, doubts_commas: delimiter == b',', doubts_points: delimiter == b';' }
+        Self {
+            decimal,
+            doubts_commas: delimiter == b',',
+            doubts_points: delimiter == b';',
+        }
     }
 }
 
 const MISSING_MARKS: [&str; 22] = [
-    "", "NA", "N/A", "N.A.", "#N/A", "<NA>", "NULL", "NaN", "None", "\\N", "-", "--", "–", "—", ".", "?", "#DIV/0!",
-    "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!",
+    "", "NA", "N/A", "N.A.", "#N/A", "<NA>", "NULL", "NaN", "None", "\\N", "-", "--", "–", "—",
+    ".", "?", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!",
 ];
 
 /// Whether a text, in a column of numbers, says that the value is missing.
 pub fn is_missing_mark(text: &[u8]) -> bool {
     let text = text.trim_ascii();
-    MISSING_MARKS.iter().any(|mark| mark.as_bytes().eq_ignore_ascii_case(text))
+    MISSING_MARKS
+        .iter()
+        .any(|mark| mark.as_bytes().eq_ignore_ascii_case(text))
 }

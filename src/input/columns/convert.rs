@@ -20,22 +20,31 @@ pub fn write_cell(
     match (cell.cell_type, kind) {
         (CellType::Literal, _) => out.extend_from_slice(text),
         (CellType::Untyped, _) if text.is_empty() => out.extend_from_slice(b"null"),
-        (_, Some(ColumnKind::Nested | ColumnKind::OldJson)) if matches!(text.trim_ascii(), b"" | b"null") => {
+        (_, Some(ColumnKind::Nested | ColumnKind::OldJson))
+            if matches!(text.trim_ascii(), b"" | b"null") =>
+        {
             out.extend_from_slice(b"null")
         }
         (_, Some(ColumnKind::Nested)) if is_missing_mark(text) => string::write_quoted(text, out),
         (_, Some(ColumnKind::Nested | ColumnKind::OldJson)) => {
             tree.parse(text).map_err(|error| {
-                Error::input(format!("column {name}: broken JSON: {}", error.within("the cell"))).caused_by(error)
+                Error::input(format!(
+                    "column {name}: broken JSON: {}",
+                    error.within("the cell")
+                ))
+                .caused_by(error)
             })?;
             out.extend_from_slice(text);
         }
         (CellType::Untyped, Some(ColumnKind::OldNumber)) if number::kind_of(text).is_some() => {
             out.extend_from_slice(text)
         }
-        (CellType::Untyped, Some(ColumnKind::NumericKey)) if is_canonical(text) => out.extend_from_slice(text),
+        (CellType::Untyped, Some(ColumnKind::NumericKey)) if is_canonical(text) => {
+            out.extend_from_slice(text)
+        }
         (CellType::Untyped, Some(kind)) if kind.is_numeric() => {
-            let decimal = decimal_of(text, kind, notation).ok_or_else(|| decimal_unclear(name, text))?;
+            let decimal =
+                decimal_of(text, kind, notation).ok_or_else(|| decimal_unclear(name, text))?;
             if !write_number(text, decimal, out) {
                 write_text(name, text, out)?;
             }
@@ -70,7 +79,8 @@ fn decimal_of(text: &[u8], kind: ColumnKind, notation: Notation) -> Option<Decim
 fn decimal_unclear(name: &str, text: &[u8]) -> Error {
     let value = |decimal| {
         let mut value = Vec::new();
-        write_number(text, decimal, &mut value).then(|| String::from_utf8_lossy(&value).into_owned())
+        write_number(text, decimal, &mut value)
+            .then(|| String::from_utf8_lossy(&value).into_owned())
     };
     Error::from(InputQuestion::DecimalUnclear {
         column: name.to_owned(),

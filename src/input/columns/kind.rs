@@ -35,7 +35,10 @@ impl ColumnKind {
 
     /// Whether it reads numbers in any spelling, and has marks for a missing one.
     pub fn is_numeric(self) -> bool {
-        matches!(self, Self::Numeric | Self::NumericPoint | Self::NumericComma)
+        matches!(
+            self,
+            Self::Numeric | Self::NumericPoint | Self::NumericComma
+        )
     }
 
     pub fn decimal(self) -> Option<Decimal> {

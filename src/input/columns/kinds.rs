@@ -29,12 +29,18 @@ impl PartialEq for ColumnKinds {
 impl ColumnKinds {
     /// The columns in which a string that `is_missing_mark` stands for NULL.
     pub fn columns_with_missing_marks(&self) -> Vec<String> {
-        self.names().filter(|name| self.get(name).is_some_and(ColumnKind::is_numeric)).map(str::to_owned).collect()
+        self.names()
+            .filter(|name| self.get(name).is_some_and(ColumnKind::is_numeric))
+            .map(str::to_owned)
+            .collect()
     }
 
     /// The same columns, with every kind yet to be chosen.
     pub fn unsettled(&self) -> Self {
-        Self { kinds: self.kinds.keys().map(|name| (name.clone(), None)).collect(), ..Self::default() }
+        Self {
+            kinds: self.kinds.keys().map(|name| (name.clone(), None)).collect(),
+            ..Self::default()
+        }
     }
 
     /// Whether rows that were stored under the `old` kinds have left a column with a type, or a missing value, that
@@ -45,10 +51,11 @@ impl ColumnKinds {
             ColumnKind::Nested | ColumnKind::OldJson => Kind::Object,
             _ => Kind::Decimal,
         };
-        old.names().any(|name| match (old.get(name), self.get(name)) {
-            (Some(old), Some(new)) => class(old) != class(new),
-            _ => false,
-        })
+        old.names()
+            .any(|name| match (old.get(name), self.get(name)) {
+                (Some(old), Some(new)) => class(old) != class(new),
+                _ => false,
+            })
     }
 
     /// Takes the kinds of `old` for the columns that have none.
@@ -79,8 +86,15 @@ impl ColumnKinds {
             let kind = self.get(name).filter(|&kind| Some(kind) != old.get(name));
             match (document.kind(member), kind) {
                 (Kind::String, Some(_)) if !document.string(member).is_empty() => {
-                    let cell = Cell { text: document.string(member), cell_type: CellType::Untyped };
-                    let notation = Notation { decimal: None, doubts_commas: false, doubts_points: false };
+                    let cell = Cell {
+                        text: document.string(member),
+                        cell_type: CellType::Untyped,
+                    };
+                    let notation = Notation {
+                        decimal: None,
+                        doubts_commas: false,
+                        doubts_points: false,
+                    };
                     if write_cell(name, kind, cell, notation, &mut scratch, &mut text).is_err() {
                         text.extend_from_slice(document.raw(member));
                     }

@@ -19,9 +19,16 @@ impl Column {
     pub fn new(name: String, kinds: &ColumnKinds, rules: &Rules) -> Self {
         let path = Path::of_keys([&name]);
         let stays_text = rules.types.get(&path) == Some(&ColumnType::Text);
-        let kind = kinds.get(&name).or(stays_text.then_some(ColumnKind::String));
+        let kind = kinds
+            .get(&name)
+            .or(stays_text.then_some(ColumnKind::String));
         // Under `--records`, a key is a field of the records inside a cell.
-        Self { name, is_unnamed: false, is_key: rules.records.is_none() && rules.key.contains(&path), kind }
+        Self {
+            name,
+            is_unnamed: false,
+            is_key: rules.records.is_none() && rules.key.contains(&path),
+            kind,
+        }
     }
 }
 
@@ -29,14 +36,23 @@ impl Column {
 pub fn columns_of(header: &[String], kinds: &ColumnKinds, rules: &Rules) -> Vec<Column> {
     let by_path = rules.by_path();
     let mut known: Vec<&str> = kinds.names().collect();
-    for path in by_path.iter().map(|(path, _)| path).chain(&rules.key).chain(&rules.newest).chain(&rules.records) {
+    for path in by_path
+        .iter()
+        .map(|(path, _)| path)
+        .chain(&rules.key)
+        .chain(&rules.newest)
+        .chain(&rules.records)
+    {
         if let Some(Step::Key(key)) = path.steps.first() {
             known.extend(str::from_utf8(key));
         }
     }
     let mut columns = Vec::new();
     for (name, written) in column_names(header, &known).into_iter().zip(header) {
-        columns.push(Column { is_unnamed: written.trim().is_empty(), ..Column::new(name, kinds, rules) });
+        columns.push(Column {
+            is_unnamed: written.trim().is_empty(),
+            ..Column::new(name, kinds, rules)
+        });
     }
     columns
 }
@@ -45,18 +61,28 @@ pub fn columns_of(header: &[String], kinds: &ColumnKinds, rules: &Rules) -> Vec<
 fn column_names(header: &[String], known: &[&str]) -> Vec<String> {
     let written: HashSet<&str> = header.iter().map(|name| name.trim()).collect();
     let exact: HashSet<&str> = known.iter().copied().collect();
-    let by_folded: HashMap<String, &str> =
-        known.iter().rev().filter(|name| !written.contains(*name)).map(|name| (name.to_lowercase(), *name)).collect();
+    let by_folded: HashMap<String, &str> = known
+        .iter()
+        .rev()
+        .filter(|name| !written.contains(*name))
+        .map(|name| (name.to_lowercase(), *name))
+        .collect();
     let mut taken = HashSet::new();
     let names = header.iter().zip(1..).map(|(name, position)| {
         let wanted = match name.trim() {
             "" => format!("column_{position}"),
             name if exact.contains(name) => name.to_owned(),
-            name => by_folded.get(&name.to_lowercase()).copied().unwrap_or(name).to_owned(),
+            name => by_folded
+                .get(&name.to_lowercase())
+                .copied()
+                .unwrap_or(name)
+                .to_owned(),
         };
         let mut name = wanted.clone();
         let mut number = 1;
-        while taken.contains(&name) || (name != header[position - 1].trim() && written.contains(name.as_str())) {
+        while taken.contains(&name)
+            || (name != header[position - 1].trim() && written.contains(name.as_str()))
+        {
             number += 1;
             name = format!("{wanted}_{number}");
         }

@@ -27,7 +27,10 @@ impl Numeral {
         }
         let has_comma = text.contains(&b',');
         let has_point = text.contains(&b'.');
-        match (Parts::of(text, Decimal::Point).is_some(), Parts::of(text, Decimal::Comma).is_some()) {
+        match (
+            Parts::of(text, Decimal::Point).is_some(),
+            Parts::of(text, Decimal::Comma).is_some(),
+        ) {
             (false, false) => None,
             (true, false) => Some(Self::Point),
             (false, true) if has_comma => Some(Self::Comma),
@@ -41,7 +44,9 @@ impl Numeral {
 
 /// Writes a text as a JSON number. Returns false, having written nothing, if it is none with this mark.
 pub fn write_number(text: &[u8], decimal: Decimal, out: &mut Vec<u8>) -> bool {
-    let Some(parts) = Parts::of(text.trim_ascii(), decimal) else { return false };
+    let Some(parts) = Parts::of(text.trim_ascii(), decimal) else {
+        return false;
+    };
     if parts.is_negative {
         out.push(b'-');
     }
@@ -59,14 +64,20 @@ pub fn write_number(text: &[u8], decimal: Decimal, out: &mut Vec<u8>) -> bool {
 
 /// Whether a text is a number with a sign that a JSON number has no place for: `$5`, `5 %`, `(5)` or `5-`.
 pub fn is_decorated_number(text: &[u8]) -> bool {
-    let Ok(text) = str::from_utf8(text) else { return false };
-    let bare = text.trim_matches(|character: char| character.is_whitespace() || "$€£¥₹%()-".contains(character));
+    let Ok(text) = str::from_utf8(text) else {
+        return false;
+    };
+    let bare = text.trim_matches(|character: char| {
+        character.is_whitespace() || "$€£¥₹%()-".contains(character)
+    });
     Numeral::of(bare.as_bytes()).is_some()
 }
 
 /// Whether a text is a number in the one spelling that ids are made from.
 pub fn is_canonical(text: &[u8]) -> bool {
-    let Some(kind) = number::kind_of(text) else { return false };
+    let Some(kind) = number::kind_of(text) else {
+        return false;
+    };
     let mut canonical = Vec::new();
     number::write_canonical(text, kind, &mut canonical);
     canonical == text
@@ -83,15 +94,23 @@ struct Parts<'a> {
 
 impl<'a> Parts<'a> {
     fn of(text: &'a [u8], decimal: Decimal) -> Option<Self> {
-        let unsigned = text.strip_prefix(b"-").or_else(|| text.strip_prefix("−".as_bytes())).unwrap_or(text);
+        let unsigned = text
+            .strip_prefix(b"-")
+            .or_else(|| text.strip_prefix("−".as_bytes()))
+            .unwrap_or(text);
         if !matches!(unsigned.first(), Some(b'0'..=b'9' | b'.')) {
             return None;
         }
-        let (mantissa, exponent) = unsigned.split_at(memchr::memchr2(b'e', b'E', unsigned).unwrap_or(unsigned.len()));
+        let (mantissa, exponent) =
+            unsigned.split_at(memchr::memchr2(b'e', b'E', unsigned).unwrap_or(unsigned.len()));
         if !exponent.is_empty() && !is_exponent(&exponent[1..]) {
             return None;
         }
-        let mark = if decimal == Decimal::Point { b'.' } else { b',' };
+        let mark = if decimal == Decimal::Point {
+            b'.'
+        } else {
+            b','
+        };
         let (whole, fraction) = match mantissa.iter().position(|&byte| byte == mark) {
             Some(at) if is_digits(&mantissa[at + 1..]) => (&mantissa[..at], &mantissa[at + 1..]),
             Some(_) => return None,
@@ -101,9 +120,17 @@ impl<'a> Parts<'a> {
         let is_good = match whole {
             [] | [b'0'] => true,
             [b'0', ..] => false,
-            _ => is_digits(whole) || (exponent.is_empty() && is_grouped(whole, decimal, !fraction.is_empty())),
+            _ => {
+                is_digits(whole)
+                    || (exponent.is_empty() && is_grouped(whole, decimal, !fraction.is_empty()))
+            }
         };
-        is_good.then_some(Self { is_negative: unsigned.len() < text.len(), whole, fraction, exponent })
+        is_good.then_some(Self {
+            is_negative: unsigned.len() < text.len(),
+            whole,
+            fraction,
+            exponent,
+        })
     }
 }
 
@@ -120,8 +147,12 @@ fn is_exponent(text: &[u8]) -> bool {
 
 /// Digits in groups of three, with one kind of mark between them.
 fn is_grouped(whole: &[u8], decimal: Decimal, has_fraction: bool) -> bool {
-    let Ok(whole) = str::from_utf8(whole) else { return false };
-    let Some(separator) = whole.chars().find(|character| !character.is_ascii_digit()) else { return false };
+    let Ok(whole) = str::from_utf8(whole) else {
+        return false;
+    };
+    let Some(separator) = whole.chars().find(|character| !character.is_ascii_digit()) else {
+        return false;
+    };
     let is_separator = match separator {
         ',' => decimal == Decimal::Point,
         '.' => decimal == Decimal::Comma,
@@ -131,7 +162,9 @@ fn is_grouped(whole: &[u8], decimal: Decimal, has_fraction: bool) -> bool {
     };
     let mut groups = whole.split(separator);
     is_separator
-        && groups.next().is_some_and(|first| (1..=3).contains(&first.len()))
+        && groups
+            .next()
+            .is_some_and(|first| (1..=3).contains(&first.len()))
         && groups.all(|group| group.len() == 3 && is_digits(group.as_bytes()))
 }
 
@@ -159,7 +192,8 @@ mod tests {
             ("192.168.100.200", Numeral::Unclear, "", "192168100200"),
         ] {
             assert_eq!(Numeral::of(text.as_bytes()), Some(numeral), "{text}");
-            for (decimal, expected) in [(Decimal::Point, with_point), (Decimal::Comma, with_comma)] {
+            for (decimal, expected) in [(Decimal::Point, with_point), (Decimal::Comma, with_comma)]
+            {
                 let mut out = Vec::new();
                 write_number(text.as_bytes(), decimal, &mut out);
                 assert_eq!(out, expected.as_bytes(), "{text}");
@@ -169,9 +203,22 @@ mod tests {
 
     #[test]
     fn codes_and_lists_are_no_numbers() {
-        for text in
-            ["", "-", ".", "007", "+1", "1.", "1,", "1,2,3", "1.2.3", "555 123 456", "1e", ".e1", "01,5", ".200,5"]
-        {
+        for text in [
+            "",
+            "-",
+            ".",
+            "007",
+            "+1",
+            "1.",
+            "1,",
+            "1,2,3",
+            "1.2.3",
+            "555 123 456",
+            "1e",
+            ".e1",
+            "01,5",
+            ".200,5",
+        ] {
             assert_eq!(Numeral::of(text.as_bytes()), None, "{text}");
         }
     }

@@ -41,7 +41,10 @@ impl ColumnRetyper {
         // Under `--records` the stored documents are not the rows.
         for name in old.names().filter(|_| rules.records.is_none()) {
             let Some(kind) = old.get(name) else { continue };
-            if matches!(kind, ColumnKind::TypedString | ColumnKind::Nested | ColumnKind::OldJson) {
+            if matches!(
+                kind,
+                ColumnKind::TypedString | ColumnKind::Nested | ColumnKind::OldJson
+            ) {
                 continue;
             }
             let afresh = Column::new(name.to_owned(), &ColumnKinds::default(), rules);
@@ -58,7 +61,11 @@ impl ColumnRetyper {
             };
             columns.insert(name.as_bytes().to_vec(), column);
         }
-        Self { old: old.clone(), columns, scratch: Tree::default() }
+        Self {
+            old: old.clone(),
+            columns,
+            scratch: Tree::default(),
+        }
     }
 
     /// Counts a stored document that was a row of a CSV or TSV file.
@@ -67,7 +74,9 @@ impl ColumnRetyper {
             return;
         }
         for member in document.children(ROOT) {
-            let Some(column) = self.columns.get_mut(document.key(member)) else { continue };
+            let Some(column) = self.columns.get_mut(document.key(member)) else {
+                continue;
+            };
             match document.kind(member) {
                 Kind::Null => {}
                 Kind::String => column.add_string(document.string(member), &mut self.scratch),
@@ -101,12 +110,24 @@ impl StoredColumn {
 
     fn add_string(&mut self, text: &[u8], scratch: &mut Tree) {
         // The file's separator is not known, so `1.200` is in doubt.
-        let notation = Notation { decimal: None, doubts_commas: false, doubts_points: true };
-        let is_odd = self.tally.add(Cell { text, cell_type: CellType::Untyped }, notation, scratch);
+        let notation = Notation {
+            decimal: None,
+            doubts_commas: false,
+            doubts_points: true,
+        };
+        let is_odd = self.tally.add(
+            Cell {
+                text,
+                cell_type: CellType::Untyped,
+            },
+            notation,
+            scratch,
+        );
         let numeral = Numeral::of(text);
         self.has_unclear |= matches!(numeral, Some(Numeral::Unclear | Numeral::UnclearPoint));
         self.has_comma |= numeral == Some(Numeral::Comma);
-        self.has_non_json = self.has_non_json || ((is_odd || numeral.is_some()) && scratch.parse(text).is_err());
+        self.has_non_json =
+            self.has_non_json || ((is_odd || numeral.is_some()) && scratch.parse(text).is_err());
     }
 
     /// Whether loading the rows under this kind would give what `ColumnKinds::retype` does.
@@ -114,9 +135,13 @@ impl StoredColumn {
         match kind {
             _ if self.has_foreign_value => false,
             // `1.5` may have been written `1.50`, and `1200` in a column with a known mark `1,200`.
-            ColumnKind::String => !self.was_text() && !self.has_fraction && self.old.decimal().is_none(),
+            ColumnKind::String => {
+                !self.was_text() && !self.has_fraction && self.old.decimal().is_none()
+            }
             ColumnKind::Nested => self.was_text() && !self.has_non_json,
-            ColumnKind::NumericKey => self.was_text() || !(self.has_fraction || self.old.decimal().is_some()),
+            ColumnKind::NumericKey => {
+                self.was_text() || !(self.has_fraction || self.old.decimal().is_some())
+            }
             // The numbers no longer show the mark that they were read with.
             _ if self.old.is_numeric() => false,
             // Only `--decimal point` has kept `1,5` text since version 0.1.
@@ -138,30 +163,71 @@ mod tests {
         let mut retyper = ColumnRetyper::new(&old, rules);
         for value in values {
             let mut tree = Tree::default();
-            tree.parse(format!(r#"{{"other":"5","v":{value}}}"#).as_bytes()).unwrap();
+            tree.parse(format!(r#"{{"other":"5","v":{value}}}"#).as_bytes())
+                .unwrap();
             retyper.observe(&tree);
             documents.push(tree);
         }
         let new = retyper.finish();
         let mut results = Vec::new();
         for document in &documents {
-            let text =
-                String::from_utf8(new.retype(&old, document).unwrap_or(br#"{"other":"5","v":same}"#.into())).unwrap();
-            results.push(text.strip_prefix(r#"{"other":"5","v":"#).unwrap().strip_suffix('}').unwrap().to_owned());
+            let text = String::from_utf8(
+                new.retype(&old, document)
+                    .unwrap_or(br#"{"other":"5","v":same}"#.into()),
+            )
+            .unwrap();
+            results.push(
+                text.strip_prefix(r#"{"other":"5","v":"#)
+                    .unwrap()
+                    .strip_suffix('}')
+                    .unwrap()
+                    .to_owned(),
+            );
         }
-        (serde_json::to_value(&new).unwrap()["v"].as_str().unwrap().to_owned(), results)
+        (
+            serde_json::to_value(&new).unwrap()["v"]
+                .as_str()
+                .unwrap()
+                .to_owned(),
+            results,
+        )
     }
 
     #[test]
     fn a_column_takes_the_kind_that_its_cells_call_for() {
         for (old, values, new, expected) in [
-            ("text", &[r#""9""#, r#""n/a""#, "null", r#"" 25""#][..], "numeric", &["9", "same", "same", "25"][..]),
-            ("text", &[r#""1,99""#, r#""1.200""#], "numeric-comma", &["1.99", "1200"]),
-            ("text", &[r#""1,200.50""#, r#""1,200""#], "numeric-point", &["1200.50", "1200"]),
+            (
+                "text",
+                &[r#""9""#, r#""n/a""#, "null", r#"" 25""#][..],
+                "numeric",
+                &["9", "same", "same", "25"][..],
+            ),
+            (
+                "text",
+                &[r#""1,99""#, r#""1.200""#],
+                "numeric-comma",
+                &["1.99", "1200"],
+            ),
+            (
+                "text",
+                &[r#""1,200.50""#, r#""1,200""#],
+                "numeric-point",
+                &["1200.50", "1200"],
+            ),
             ("text", &[r#""[1]""#, r#""NA""#], "nested", &["[1]", "same"]),
             ("string", &[r#""7""#], "numeric", &["7"]),
-            ("number", &["1.5", r#""NA""#], "numeric-point", &["same", "same"]),
-            ("numeric", &["12345", r#""01234""#], "string", &[r#""12345""#, "same"]),
+            (
+                "number",
+                &["1.5", r#""NA""#],
+                "numeric-point",
+                &["same", "same"],
+            ),
+            (
+                "numeric",
+                &["12345", r#""01234""#],
+                "string",
+                &[r#""12345""#, "same"],
+            ),
         ] {
             let (kind, results) = retyped(old, values, &Rules::default());
             assert_eq!(kind, new, "{values:?}");
@@ -189,11 +255,19 @@ mod tests {
 
     #[test]
     fn rules_keep_cells_text() {
-        let keyed = Rules { key: vec!["v".parse().unwrap()], ..Rules::default() };
-        assert_eq!(retyped("text", &[r#""1.1""#, r#""1.10""#], &keyed).0, "text");
+        let keyed = Rules {
+            key: vec!["v".parse().unwrap()],
+            ..Rules::default()
+        };
+        assert_eq!(
+            retyped("text", &[r#""1.1""#, r#""1.10""#], &keyed).0,
+            "text"
+        );
         assert_eq!(retyped("numeric", &["1", "2"], &keyed).0, "numeric-key");
-        let typed =
-            Rules { types: [("v".parse().unwrap(), crate::rules::ColumnType::Text)].into(), ..Rules::default() };
+        let typed = Rules {
+            types: [("v".parse().unwrap(), crate::rules::ColumnType::Text)].into(),
+            ..Rules::default()
+        };
         assert_eq!(retyped("text", &[r#""5""#], &typed).0, "text");
     }
 }

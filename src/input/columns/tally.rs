@@ -32,7 +32,10 @@ pub struct Tally {
 
 impl Tally {
     pub fn new(column: &Column) -> Self {
-        Self { is_key: column.is_key, ..Self::default() }
+        Self {
+            is_key: column.is_key,
+            ..Self::default()
+        }
     }
 
     /// Returns whether the cell would keep a column of numbers text.
@@ -55,8 +58,9 @@ impl Tally {
             return false;
         }
         self.words += 1;
-        self.decorated +=
-            u64::from(cell.cell_type == CellType::Untyped && text.len() < 40 && is_decorated_number(text));
+        self.decorated += u64::from(
+            cell.cell_type == CellType::Untyped && text.len() < 40 && is_decorated_number(text),
+        );
         true
     }
 
@@ -73,15 +77,21 @@ impl Tally {
     }
 
     fn add_if_number(&mut self, text: &[u8], notation: Notation) -> bool {
-        let Some(numeral) = Numeral::of(text) else { return false };
+        let Some(numeral) = Numeral::of(text) else {
+            return false;
+        };
         match (numeral, notation.decimal) {
             (Numeral::Whole, _) => {}
             (Numeral::Point, _) => self.has_point = true,
-            (_, Some(Decimal::Point)) if !write_number(text, Decimal::Point, &mut Vec::new()) => return false,
+            (_, Some(Decimal::Point)) if !write_number(text, Decimal::Point, &mut Vec::new()) => {
+                return false;
+            }
             (_, Some(Decimal::Point)) => self.has_point = true,
             (_, Some(Decimal::Comma)) => self.has_comma = true,
             (Numeral::Comma, None) => self.has_comma |= !notation.doubts_commas,
-            (Numeral::UnclearPoint, None) if notation.doubts_points => self.has_doubtful_point = true,
+            (Numeral::UnclearPoint, None) if notation.doubts_points => {
+                self.has_doubtful_point = true
+            }
             (Numeral::UnclearPoint, None) => self.has_likely_point = true,
             (Numeral::Unclear, None) => {}
         }
@@ -123,7 +133,11 @@ pub fn choose_kinds(tallies: &[&Tally]) -> Vec<Option<ColumnKind>> {
     }
     let has_points = kinds.contains(&Some(ColumnKind::NumericPoint));
     for (kind, tally) in kinds.iter_mut().zip(tallies) {
-        let is_point = if tally.has_doubtful_point { has_points } else { tally.has_likely_point };
+        let is_point = if tally.has_doubtful_point {
+            has_points
+        } else {
+            tally.has_likely_point
+        };
         if *kind == Some(ColumnKind::Numeric) && is_point && !tally.has_comma {
             *kind = Some(ColumnKind::NumericPoint);
         }

@@ -17,8 +17,20 @@ pub struct Cursor<'a, 's> {
 }
 
 impl<'a, 's> Cursor<'a, 's> {
-    pub fn new(window: Window<'a>, skip_bad: bool, summary: &'a mut ReadSummary, sink: &'a mut Sink<'s>) -> Self {
-        Self { window, sink, summary, skip_bad, tree: Tree::default(), depth: 0 }
+    pub fn new(
+        window: Window<'a>,
+        skip_bad: bool,
+        summary: &'a mut ReadSummary,
+        sink: &'a mut Sink<'s>,
+    ) -> Self {
+        Self {
+            window,
+            sink,
+            summary,
+            skip_bad,
+            tree: Tree::default(),
+            depth: 0,
+        }
     }
 
     pub fn emit_value(&mut self) -> Result<()> {
@@ -28,7 +40,12 @@ impl<'a, 's> Cursor<'a, 's> {
 
     pub fn emit(&mut self, end: usize, fault: Option<Error>) -> Result<()> {
         let Window { line, column, .. } = self.window;
-        (self.sink)(Frame { text: self.window.text()[..end].trim_ascii_end(), line, column: Some(column), fault })?;
+        (self.sink)(Frame {
+            text: self.window.text()[..end].trim_ascii_end(),
+            line,
+            column: Some(column),
+            fault,
+        })?;
         self.window.consume(end);
         Ok(())
     }
@@ -51,12 +68,16 @@ impl<'a, 's> Cursor<'a, 's> {
     }
 
     pub fn validate(&mut self, end: usize) -> Result<()> {
-        self.tree.parse(&self.window.text()[..end]).map_err(|error| self.window.error(&error))
+        self.tree
+            .parse(&self.window.text()[..end])
+            .map_err(|error| self.window.error(&error))
     }
 
     pub fn unexpected(&mut self, previous: Option<u8>, fault: Fault) -> Error {
         match self.window.fill(32) {
-            Ok(()) => self.window.error(&SyntaxError::ahead(previous, self.window.text(), fault)),
+            Ok(()) => self
+                .window
+                .error(&SyntaxError::ahead(previous, self.window.text(), fault)),
             Err(error) => error,
         }
     }
@@ -95,7 +116,11 @@ impl<'a, 's> Cursor<'a, 's> {
     }
 
     /// Calls `each` with the window at every element of an array, or every member of an object.
-    pub fn each_item(&mut self, closer: u8, mut each: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+    pub fn each_item(
+        &mut self,
+        closer: u8,
+        mut each: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         let mut has_item = self.enter(closer)?;
         while has_item {
             each(self)?;
@@ -106,7 +131,9 @@ impl<'a, 's> Cursor<'a, 's> {
 
     pub fn require_value(&mut self, previous: u8) -> Result<()> {
         match self.window.next_byte()? {
-            None | Some(b',' | b']' | b'}' | b'/' | b'#') => Err(self.unexpected(Some(previous), Fault::ExpectedValue)),
+            None | Some(b',' | b']' | b'}' | b'/' | b'#') => {
+                Err(self.unexpected(Some(previous), Fault::ExpectedValue))
+            }
             Some(_) => Ok(()),
         }
     }

@@ -24,7 +24,10 @@ pub fn is_json_lines(window: &mut Window, named_as_lines: bool) -> Result<bool> 
     if matches!(lines.first(), Some(&(b"{" | b"["))) {
         return Ok(false);
     }
-    let objects = lines.iter().filter(|line| line.starts_with(b"{") && line.ends_with(b"}")).count();
+    let objects = lines
+        .iter()
+        .filter(|line| line.starts_with(b"{") && line.ends_with(b"}"))
+        .count();
     Ok(named_as_lines || objects * 2 >= lines.len())
 }
 
@@ -35,7 +38,12 @@ pub fn emit_line(cursor: &mut Cursor) -> Result<()> {
         let text = cursor.window.text()[..end].trim_ascii_end();
         // No value holds `}`, a line break and `{`, so this needs no look at the rest of the line.
         if text.ends_with(b"}") && next == Some(b'{') {
-            (cursor.sink)(Frame { text, line: cursor.window.line, column: Some(cursor.window.column), fault: None })?;
+            (cursor.sink)(Frame {
+                text,
+                line: cursor.window.line,
+                column: Some(cursor.window.column),
+                fault: None,
+            })?;
             cursor.window.consume_line(end + 1);
             return Ok(());
         }
@@ -52,9 +60,15 @@ fn values_end(cursor: &mut Cursor, max_length: usize) -> Result<Extent> {
     let mut start = 0;
     loop {
         let extent = scan::extent(&mut cursor.window, start, MAX_DEPTH, max_length)?;
-        let Extent::Whole(end) = extent else { return Ok(extent) };
-        let (next_start, next) = cursor.window.look_past(end, |byte| byte != b'\n' && is_space(byte))?;
-        if matches!(next, None | Some(b'\n')) || (end > LONG_LINE && matches!(next, Some(b'{' | b'[' | 0))) {
+        let Extent::Whole(end) = extent else {
+            return Ok(extent);
+        };
+        let (next_start, next) = cursor
+            .window
+            .look_past(end, |byte| byte != b'\n' && is_space(byte))?;
+        if matches!(next, None | Some(b'\n'))
+            || (end > LONG_LINE && matches!(next, Some(b'{' | b'[' | 0)))
+        {
             return Ok(extent);
         }
         start = next_start;
@@ -63,11 +77,26 @@ fn values_end(cursor: &mut Cursor, max_length: usize) -> Result<Extent> {
 
 /// The end of a broken line, with the indented lines that it opens.
 fn bad_line_end(cursor: &mut Cursor) -> Result<usize> {
-    let limit = if cursor.skip_bad { usize::MAX } else { LONG_LINE };
-    let Some(mut end) = cursor.window.line_end(0, limit)? else { return Err(cursor.broken()) };
-    if matches!(cursor.window.text()[..end].trim_ascii_end().last(), Some(b'{' | b'[')) {
-        while matches!(cursor.window.look_past(end + 1, |_| false)?.1, Some(b' ' | b'\t' | b'}' | b']')) {
-            end = cursor.window.line_end(end + 1, usize::MAX)?.unwrap_or(end + 1);
+    let limit = if cursor.skip_bad {
+        usize::MAX
+    } else {
+        LONG_LINE
+    };
+    let Some(mut end) = cursor.window.line_end(0, limit)? else {
+        return Err(cursor.broken());
+    };
+    if matches!(
+        cursor.window.text()[..end].trim_ascii_end().last(),
+        Some(b'{' | b'[')
+    ) {
+        while matches!(
+            cursor.window.look_past(end + 1, |_| false)?.1,
+            Some(b' ' | b'\t' | b'}' | b']')
+        ) {
+            end = cursor
+                .window
+                .line_end(end + 1, usize::MAX)?
+                .unwrap_or(end + 1);
         }
     }
     Ok(end)
@@ -81,17 +110,25 @@ pub fn bad_line(cursor: &mut Cursor) -> Result<Option<(usize, Error)>> {
         Extent::Long => return Ok(None),
     };
     let text = cursor.window.text()[..end].trim_ascii_end();
-    Ok(cursor.tree.check_sequence(text).err().map(|error| (end, cursor.window.error(&error))))
+    Ok(cursor
+        .tree
+        .check_sequence(text)
+        .err()
+        .map(|error| (end, cursor.window.error(&error))))
 }
 
 /// Whether a file that starts with `[` has a stray line, such as `[INFO] start`, before its objects.
 pub fn opens_with_bad_line(cursor: &mut Cursor) -> Result<bool> {
-    let Some((end, _)) = bad_line(cursor)? else { return Ok(false) };
+    let Some((end, _)) = bad_line(cursor)? else {
+        return Ok(false);
+    };
     let (text, next_line) = (cursor.window.text(), skip_space(cursor.window.text(), end));
     let is_one_line = memchr::memchr(b'\n', &text[..end]).is_none();
     // In an array that is spread over lines, a comma follows the first line's element and the next line's.
-    let next_is_whole =
-        text[next_line..].split(|&byte| byte == b'\n').next().is_some_and(|line| line.trim_ascii_end().ends_with(b"}"));
+    let next_is_whole = text[next_line..]
+        .split(|&byte| byte == b'\n')
+        .next()
+        .is_some_and(|line| line.trim_ascii_end().ends_with(b"}"));
     let could_be_array = text[..end].trim_ascii_end().ends_with(b",") && !next_is_whole;
     Ok(is_one_line && !could_be_array && text.get(next_line) == Some(&b'{'))
 }

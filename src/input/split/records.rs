@@ -25,7 +25,13 @@ pub struct RecordFinder<'a> {
 impl<'a> RecordFinder<'a> {
     pub fn new(path: &'a Path) -> Self {
         let matcher = Matcher::new([(path.clone(), ())]);
-        Self { path, matcher, keys: Vec::new(), has_list: false, arrays_passed: 0 }
+        Self {
+            path,
+            matcher,
+            keys: Vec::new(),
+            has_list: false,
+            arrays_passed: 0,
+        }
     }
 
     /// Passes on the records of the top-level value at the cursor.
@@ -43,7 +49,8 @@ impl<'a> RecordFinder<'a> {
         let first = cursor.window.text()[0];
         if self.matcher.matches(at).next().is_some() {
             // `"data": null` is how an API says that there is no list; it is no record.
-            if first == b'n' && self.arrays_passed == 0 && !self.path.steps.contains(&Step::AnyKey) {
+            if first == b'n' && self.arrays_passed == 0 && !self.path.steps.contains(&Step::AnyKey)
+            {
                 let end = cursor.value_end()?;
                 return self.pass_over(cursor, end);
             }
@@ -53,7 +60,10 @@ impl<'a> RecordFinder<'a> {
                 return cursor.each_item(b']', |cursor| self.record(cursor));
             }
             if self.arrays_passed == 0 {
-                cursor.summary.single_record.get_or_insert(cursor.window.line);
+                cursor
+                    .summary
+                    .single_record
+                    .get_or_insert(cursor.window.line);
             }
             return self.record(cursor);
         }
@@ -62,10 +72,15 @@ impl<'a> RecordFinder<'a> {
             && matches!(first, b'[' | b'{')
             && matches!(cursor.window.look_past(1, is_space)?.1, Some(b']' | b'}'))
         {
-            self.has_list |= first == b'[' || self.path.steps.get(self.keys.len()) == Some(&Step::AnyKey);
+            self.has_list |=
+                first == b'[' || self.path.steps.get(self.keys.len()) == Some(&Step::AnyKey);
         }
         if at.is_dead() || !matches!(first, b'{' | b'[') {
-            let max_length = if first == b'"' { usize::MAX } else { LONG_VALUE };
+            let max_length = if first == b'"' {
+                usize::MAX
+            } else {
+                LONG_VALUE
+            };
             match scan::extent(&mut cursor.window, 0, MAX_DEPTH, max_length)? {
                 Extent::Whole(end) => return self.pass_over(cursor, end),
                 Extent::Broken(_) => return Err(cursor.broken()),
@@ -108,7 +123,12 @@ impl<'a> RecordFinder<'a> {
         cursor.validate(end)?;
         cursor.window.consume(end);
         if !cursor.summary.records_matched && cursor.window.line < MOST_PATHS as u64 {
-            remember_containers(&cursor.tree, ROOT, &mut self.keys, &mut cursor.summary.paths_seen);
+            remember_containers(
+                &cursor.tree,
+                ROOT,
+                &mut self.keys,
+                &mut cursor.summary.paths_seen,
+            );
         }
         Ok(())
     }
@@ -131,7 +151,12 @@ impl<'a> RecordFinder<'a> {
             text.extend(cursor.tree.children(ROOT).next().map(|_| b','));
             text.extend_from_slice(&value[1..]);
         }
-        (cursor.sink)(Frame { text: &text, line: cursor.window.line, column: None, fault: None })?;
+        (cursor.sink)(Frame {
+            text: &text,
+            line: cursor.window.line,
+            column: None,
+            fault: None,
+        })?;
         cursor.window.consume(end);
         Ok(())
     }
@@ -141,13 +166,33 @@ impl<'a> RecordFinder<'a> {
 /// A name that the record has itself is passed over.
 fn key_fields(steps: &[Step], keys: &[Vec<u8>], record: &Tree) -> Vec<u8> {
     // Steps line up with the keys from the front until a `**`, and from the back after it.
-    let any_depth = steps.iter().position(|step| *step == Step::AnyDepth).unwrap_or(steps.len());
-    let stars = (0..steps.len()).rev().filter(|&position| steps[position] == Step::AnyKey);
-    let names = (1..).map(|number| if number == 1 { "_key".to_owned() } else { format!("_key_{number}") });
+    let any_depth = steps
+        .iter()
+        .position(|step| *step == Step::AnyDepth)
+        .unwrap_or(steps.len());
+    let stars = (0..steps.len())
+        .rev()
+        .filter(|&position| steps[position] == Step::AnyKey);
+    let names = (1..).map(|number| {
+        if number == 1 {
+            "_key".to_owned()
+        } else {
+            format!("_key_{number}")
+        }
+    });
     let mut text = Vec::new();
-    for (position, name) in stars.zip(names.filter(|name| record.get(ROOT, name.as_bytes()).is_none())) {
-        let following = steps[position..].iter().filter(|step| **step != Step::AnyDepth).count();
-        let key = &keys[if position < any_depth { position } else { keys.len() - following }];
+    for (position, name) in
+        stars.zip(names.filter(|name| record.get(ROOT, name.as_bytes()).is_none()))
+    {
+        let following = steps[position..]
+            .iter()
+            .filter(|step| **step != Step::AnyDepth)
+            .count();
+        let key = &keys[if position < any_depth {
+            position
+        } else {
+            keys.len() - following
+        }];
         text.extend(format!("{}\"{name}\":", if text.is_empty() { '{' } else { ',' }).bytes());
         string::write_quoted(key, &mut text);
     }
@@ -167,7 +212,11 @@ fn remember_containers(tree: &Tree, node: NodeId, keys: &mut Vec<Vec<u8>>, seen:
     if tree.kind(node) != Kind::Object {
         return;
     }
-    for member in tree.children(node).filter(|&member| tree.kind(member).is_container()).take(20) {
+    for member in tree
+        .children(node)
+        .filter(|&member| tree.kind(member).is_container())
+        .take(20)
+    {
         keys.push(tree.key(member).to_vec());
         remember(keys, seen);
         remember_containers(tree, member, keys, seen);

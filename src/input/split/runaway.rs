@@ -45,7 +45,11 @@ impl<R> UntilRunaway<R> {
         let mut at = 0;
         while at < text.len() {
             if let Some(length) = &mut self.string {
-                let end = if std::mem::take(&mut self.is_escaped) { at + 1 } else { at };
+                let end = if std::mem::take(&mut self.is_escaped) {
+                    at + 1
+                } else {
+                    at
+                };
                 let end = string::plain_run_end(text, end);
                 *length += end - at + 1;
                 at = end;
@@ -77,7 +81,11 @@ impl<R: Read> Read for UntilRunaway<R> {
         }
         let length = self.inner.read(buffer)?;
         let text = &buffer[..length];
-        self.is_json = self.is_json.or_else(|| text.trim_ascii_start().first().map(|first| b"{[\"".contains(first)));
+        self.is_json = self.is_json.or_else(|| {
+            text.trim_ascii_start()
+                .first()
+                .map(|first| b"{[\"".contains(first))
+        });
         if let Some(left) = self.left {
             self.left = Some(left.saturating_sub(length));
         } else if self.is_json == Some(true) && self.passes_a_limit(text) {

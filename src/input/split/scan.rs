@@ -15,13 +15,29 @@ pub enum Extent {
 }
 
 /// The extent of the value that starts at `start` in the window.
-pub fn extent(window: &mut Window, start: usize, max_depth: usize, max_length: usize) -> Result<Extent> {
+pub fn extent(
+    window: &mut Window,
+    start: usize,
+    max_depth: usize,
+    max_length: usize,
+) -> Result<Extent> {
     if !matches!(window.text()[start], b'{' | b'[' | b'"') {
-        let in_word = |byte| !is_space(byte) && !matches!(byte, b',' | b'"' | b'[' | b']' | b'{' | b'}' | 0);
+        let in_word =
+            |byte| !is_space(byte) && !matches!(byte, b',' | b'"' | b'[' | b']' | b'{' | b'}' | 0);
         let is_word = in_word(window.text()[start]);
-        return Ok(Extent::Whole(if is_word { window.look_past(start, in_word)?.0 } else { start + 1 }));
+        return Ok(Extent::Whole(if is_word {
+            window.look_past(start, in_word)?.0
+        } else {
+            start + 1
+        }));
     }
-    let mut scanner = Scanner { at: start, depth: 0, max_depth, in_string: false, previous: b',' };
+    let mut scanner = Scanner {
+        at: start,
+        depth: 0,
+        max_depth,
+        in_string: false,
+        previous: b',',
+    };
     loop {
         if let Some(extent) = scanner.resume(window.text()) {
             return Ok(extent);
@@ -64,10 +80,14 @@ impl Scanner {
             match byte {
                 b'"' => self.in_string = true,
                 // An object that opens a line where no value can stand is the next document.
-                b'{' if !matches!(self.previous, b'[' | b',' | b':') && text[self.at - 2] == b'\n' => {
+                b'{' if !matches!(self.previous, b'[' | b',' | b':')
+                    && text[self.at - 2] == b'\n' =>
+                {
                     return Some(Extent::Broken(self.at));
                 }
-                b'{' | b'[' if self.depth == self.max_depth => return Some(Extent::Broken(self.at)),
+                b'{' | b'[' if self.depth == self.max_depth => {
+                    return Some(Extent::Broken(self.at));
+                }
                 b'{' | b'[' => self.depth += 1,
                 b'}' | b']' if self.depth == 1 => return Some(Extent::Whole(self.at)),
                 b'}' | b']' => self.depth -= 1,

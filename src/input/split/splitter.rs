@@ -23,15 +23,31 @@ pub fn split_text(
     sink: &mut Sink,
 ) -> Result<ReadSummary> {
     let mut summary = ReadSummary::default();
-    let mut cursor = Cursor::new(Window::new(text, label), reading.options.skip_bad, &mut summary, sink);
+    let mut cursor = Cursor::new(
+        Window::new(text, label),
+        reading.options.skip_bad,
+        &mut summary,
+        sink,
+    );
     let mut records = reading.rules.records.as_ref().map(RecordFinder::new);
-    split(&mut cursor, &mut records, arrays, is_named_as_lines, reading.options.waits_for_last_line)?;
+    split(
+        &mut cursor,
+        &mut records,
+        arrays,
+        is_named_as_lines,
+        reading.options.waits_for_last_line,
+    )?;
     drop(cursor);
     Ok(summary)
 }
 
 /// Passes on the values that `ValueLines` wrote.
-pub fn split_values(lines: Bytes, label: &str, reading: &Reading, sink: &mut Sink) -> Result<ReadSummary> {
+pub fn split_values(
+    lines: Bytes,
+    label: &str,
+    reading: &Reading,
+    sink: &mut Sink,
+) -> Result<ReadSummary> {
     let mut summary = ReadSummary::default();
     for (text, line) in BufReader::new(lines).split(b'\n').zip(1..) {
         emit_composed(&text?, line, label, reading, &mut summary, sink)?;
@@ -49,10 +65,26 @@ pub fn emit_composed(
     sink: &mut Sink,
 ) -> Result<()> {
     let Some(path) = &reading.rules.records else {
-        return sink(Frame { text, line, column: None, fault: None });
+        return sink(Frame {
+            text,
+            line,
+            column: None,
+            fault: None,
+        });
     };
-    let mut placed = |frame: Frame| sink(Frame { line, column: None, ..frame });
-    let mut cursor = Cursor::new(Window::new(Box::new(text), label), reading.options.skip_bad, summary, &mut placed);
+    let mut placed = |frame: Frame| {
+        sink(Frame {
+            line,
+            column: None,
+            ..frame
+        })
+    };
+    let mut cursor = Cursor::new(
+        Window::new(Box::new(text), label),
+        reading.options.skip_bad,
+        summary,
+        &mut placed,
+    );
     cursor.window.line = line;
     cursor.window.next_byte()?;
     RecordFinder::new(path).emit_records(&mut cursor)
@@ -78,10 +110,14 @@ fn split(
             Ok(()) => Error::input("this is not JSON"),
             Err(error) => cursor.window.error(&error),
         };
-        return Err(error.hint("this looks like a table; --input-format csv or --input-format tsv reads one"));
+        return Err(error
+            .hint("this looks like a table; --input-format csv or --input-format tsv reads one"));
     }
     let skips_bad_lines = is_lines && cursor.skip_bad;
-    if first == b'[' && arrays.is_none() && !(skips_bad_lines && lines::opens_with_bad_line(cursor)?) {
+    if first == b'['
+        && arrays.is_none()
+        && !(skips_bad_lines && lines::opens_with_bad_line(cursor)?)
+    {
         return sole_array(cursor, records);
     }
     // A line is checked as a whole before any of its records is passed on.
@@ -93,7 +129,10 @@ fn split(
         let could_be_log = is_lines && (is_named_as_lines || checked_line > 1);
         if waits_for_last_line && could_be_log && starts_line && lines::is_half_written(cursor)? {
             let source = cursor.window.label.to_owned();
-            cursor.summary.notes.push(InputNote::LastLineWaits { source, line: checked_line });
+            cursor.summary.notes.push(InputNote::LastLineWaits {
+                source,
+                line: checked_line,
+            });
             break;
         }
         let is_page = first == b'[' && arrays == Some(Arrays::Pages);
@@ -126,7 +165,12 @@ fn document(cursor: &mut Cursor, records: &mut Option<RecordFinder>) -> Result<(
 }
 
 fn looks_like_table(cursor: &mut Cursor) -> bool {
-    let first_line = cursor.window.text().split(|&byte| byte == b'\n').next().unwrap_or_default();
+    let first_line = cursor
+        .window
+        .text()
+        .split(|&byte| byte == b'\n')
+        .next()
+        .unwrap_or_default();
     (first_line[0].is_ascii_alphanumeric() || first_line[0] == b'"')
         && first_line.iter().any(|byte| b",;\t".contains(byte))
         && !first_line.contains(&b'{')
@@ -136,8 +180,15 @@ fn looks_like_table(cursor: &mut Cursor) -> bool {
 
 fn sole_array(cursor: &mut Cursor, records: &mut Option<RecordFinder>) -> Result<()> {
     cursor.each_item(b']', |cursor| document(cursor, records))?;
-    let Some(next) = cursor.window.next_byte()? else { return Ok(()) };
-    if !matches!(next, b'[' | b'{') && cursor.value_end().and_then(|end| cursor.validate(end)).is_err() {
+    let Some(next) = cursor.window.next_byte()? else {
+        return Ok(());
+    };
+    if !matches!(next, b'[' | b'{')
+        && cursor
+            .value_end()
+            .and_then(|end| cursor.validate(end))
+            .is_err()
+    {
         return Err(cursor.unexpected(Some(b']'), Fault::Trailing));
     }
     Err(Error::from(InputQuestion::ArraysUnclear).at(

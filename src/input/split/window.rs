@@ -12,7 +12,10 @@ const CHUNK: usize = 256 << 10;
 pub fn position_after(text: &[u8], line: u64, column: u64) -> (u64, u64) {
     let characters = |text: &[u8]| text.iter().filter(|&&byte| byte & 0xC0 != 0x80).count() as u64;
     match memchr::memrchr(b'\n', text) {
-        Some(last) => (line + memchr::memchr_iter(b'\n', text).count() as u64, 1 + characters(&text[last + 1..])),
+        Some(last) => (
+            line + memchr::memchr_iter(b'\n', text).count() as u64,
+            1 + characters(&text[last + 1..]),
+        ),
         None => (line, column + characters(text)),
     }
 }
@@ -29,7 +32,15 @@ pub struct Window<'a> {
 
 impl<'a> Window<'a> {
     pub fn new(reader: Bytes<'a>, label: &'a str) -> Self {
-        Self { reader, label, buffer: Vec::new(), start: 0, at_end: false, line: 1, column: 1 }
+        Self {
+            reader,
+            label,
+            buffer: Vec::new(),
+            start: 0,
+            at_end: false,
+            line: 1,
+            column: 1,
+        }
     }
 
     /// The bytes read and not yet consumed.
@@ -49,7 +60,11 @@ impl<'a> Window<'a> {
             return Err(self.error(&SyntaxError::ahead(None, b"", Fault::TooLarge)));
         }
         // The first read is small, since most files of a large folder are.
-        let wanted = if self.buffer.capacity() == 0 { CHUNK / 16 } else { CHUNK };
+        let wanted = if self.buffer.capacity() == 0 {
+            CHUNK / 16
+        } else {
+            CHUNK
+        };
         if self.buffer.capacity() < held + wanted {
             let room = (held / 2).min(MAX_DOCUMENT.saturating_sub(held)) + 2 * wanted;
             self.buffer.try_reserve_exact(room).map_err(|error| {
@@ -58,7 +73,11 @@ impl<'a> Window<'a> {
                 Error::input(cause).at(self.label, self.line, Some(self.column)).caused_by(error)
             })?;
         }
-        let read = self.reader.by_ref().take(wanted as u64).read_to_end(&mut self.buffer);
+        let read = self
+            .reader
+            .by_ref()
+            .take(wanted as u64)
+            .read_to_end(&mut self.buffer);
         let length = read.map_err(|error| Error::from(error).about(self.label))?;
         self.at_end = length < wanted;
         Ok(length > 0)
@@ -99,7 +118,11 @@ impl<'a> Window<'a> {
     }
 
     /// The first position from `at` whose byte is not `skipped`, with that byte, consuming nothing.
-    pub fn look_past(&mut self, mut at: usize, skipped: impl Fn(u8) -> bool) -> Result<(usize, Option<u8>)> {
+    pub fn look_past(
+        &mut self,
+        mut at: usize,
+        skipped: impl Fn(u8) -> bool,
+    ) -> Result<(usize, Option<u8>)> {
         loop {
             match self.text().get(at).copied() {
                 Some(byte) if skipped(byte) => at += 1,
@@ -128,6 +151,8 @@ impl<'a> Window<'a> {
     /// Places a syntax error whose offset counts from the start of the view.
     pub fn error(&self, error: &SyntaxError) -> Error {
         let (line, column) = position_after(&self.text()[..error.offset], self.line, self.column);
-        Error::input(error.to_string()).at(self.label, line, Some(column)).caused_by(error.clone())
+        Error::input(error.to_string())
+            .at(self.label, line, Some(column))
+            .caused_by(error.clone())
     }
 }

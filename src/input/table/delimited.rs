@@ -34,7 +34,8 @@ pub fn open_delimited<'a>(
     };
     match dialect.skip_rows {
         Some(remembered @ 1..) if reading.options.dialect.skip_rows.is_none() => {
-            let (sample, text) = bytes::peek(text, 16 * SAMPLE_BYTES as u64).map_err(|error| opener.about(error))?;
+            let (sample, text) =
+                bytes::peek(text, 16 * SAMPLE_BYTES as u64).map_err(|error| opener.about(error))?;
             opener.open(text, Some(opener.review_skip_rows(&sample, remembered)?))
         }
         given => opener.open(text, given),
@@ -57,10 +58,15 @@ impl<'a> Opener<'a, '_> {
         'a: 't,
     {
         let mut text = BufReader::new(text);
-        let lines_skipped = skip_lines(&mut text, skip_rows.unwrap_or(0)).map_err(|error| self.about(error))?;
-        let (mut sample, mut text) = bytes::peek(text, SAMPLE_BYTES as u64).map_err(|error| self.about(error))?;
+        let lines_skipped =
+            skip_lines(&mut text, skip_rows.unwrap_or(0)).map_err(|error| self.about(error))?;
+        let (mut sample, mut text) =
+            bytes::peek(text, SAMPLE_BYTES as u64).map_err(|error| self.about(error))?;
         refuse_markup(&sample).map_err(|error| error.about(self.label))?;
-        let mut dialect = Dialect { skip_rows, ..self.dialect.clone() };
+        let mut dialect = Dialect {
+            skip_rows,
+            ..self.dialect.clone()
+        };
         // Excel's way of naming the separator. The line break that remains is an empty row.
         if let [b's', b'e', b'p', b'=', delimiter, b'\r' | b'\n', ..] = sample[..] {
             text.read_exact(&mut [0; 5])?;
@@ -69,17 +75,28 @@ impl<'a> Opener<'a, '_> {
         }
         let mut summary = ReadSummary::default();
         let syntax = self.syntax(&sample, &dialect, &mut summary)?;
-        let mut rows = TextRows::new(text, syntax, self.label, lines_skipped, self.waits_for_last_line);
+        let mut rows = TextRows::new(
+            text,
+            syntax,
+            self.label,
+            lines_skipped,
+            self.waits_for_last_line,
+        );
         if syntax.delimiter == b'\t' && syntax.escapes.is_none() && !self.is_old_table {
             rows.escape_watch = Some(EscapeWatch::new(&sample));
         }
         let header_rows = dialect.header_rows.map_or(1, |rows| rows.get());
-        let mut first_rows = rows.by_ref().take(HEADER_ROWS.max(header_rows)).collect::<Result<Vec<TableRow>>>()?;
+        let mut first_rows = rows
+            .by_ref()
+            .take(HEADER_ROWS.max(header_rows))
+            .collect::<Result<Vec<TableRow>>>()?;
         summary.is_blank = first_rows.is_empty();
         let mut header = dialect.columns.clone().unwrap_or_default();
         let mut start = 0;
-        let is_guessed =
-            !summary.is_blank && dialect.columns.is_none() && skip_rows.is_none() && dialect.header_rows.is_none();
+        let is_guessed = !summary.is_blank
+            && dialect.columns.is_none()
+            && skip_rows.is_none()
+            && dialect.header_rows.is_none();
         if is_guessed {
             start = header::find_header(&first_rows, syntax.delimiter, &self.known, self.label)?;
             self.note_guess(&first_rows[start], start > 0, &mut summary);
@@ -93,14 +110,28 @@ impl<'a> Opener<'a, '_> {
         let rows: RowIterator = Box::new(first_rows.into_iter().map(Ok).chain(rows));
         let notation = Notation::of_file(syntax.delimiter, dialect.decimal);
         let label = self.label;
-        Ok(Table { label, header, header_line, rows: rows.peekable(), delimiter: syntax.delimiter, notation, summary })
+        Ok(Table {
+            label,
+            header,
+            header_line,
+            rows: rows.peekable(),
+            delimiter: syntax.delimiter,
+            notation,
+            summary,
+        })
     }
 
-    fn syntax(&self, sample: &[u8], dialect: &Dialect, summary: &mut ReadSummary) -> Result<Syntax> {
+    fn syntax(
+        &self,
+        sample: &[u8],
+        dialect: &Dialect,
+        summary: &mut ReadSummary,
+    ) -> Result<Syntax> {
         let delimiter = match dialect.delimiter {
             Some(delimiter) => delimiter,
-            None => delimiter::find_delimiter(sample, self.format, dialect, &self.known)
-                .map_err(|error| error.at(self.label, dialect.skip_rows.unwrap_or(0) as u64 + 1, None))?,
+            None => delimiter::find_delimiter(sample, self.format, dialect, &self.known).map_err(
+                |error| error.at(self.label, dialect.skip_rows.unwrap_or(0) as u64 + 1, None),
+            )?,
         };
         let is_quoted = match dialect.escapes {
             Some(Escapes::Postgres) => false,
@@ -113,15 +144,28 @@ impl<'a> Opener<'a, '_> {
             }
         };
         let is_spaced = !self.is_old_table && delimiter::is_spaced(sample, delimiter);
-        Ok(Syntax { delimiter, is_quoted, escapes: dialect.escapes, is_spaced })
+        Ok(Syntax {
+            delimiter,
+            is_quoted,
+            escapes: dialect.escapes,
+            is_spaced,
+        })
     }
 
     fn note_guess(&self, header: &TableRow, has_title: bool, summary: &mut ReadSummary) {
         if has_title {
-            summary.notes.push(InputNote::TitleSkipped { source: self.label.to_owned(), header_line: header.line });
+            summary.notes.push(InputNote::TitleSkipped {
+                source: self.label.to_owned(),
+                header_line: header.line,
+            });
         }
-        if header.cells().any(|cell| number::kind_of(cell.text).is_some()) {
-            summary.notes.push(InputNote::NumberInHeader { source: self.label.to_owned() });
+        if header
+            .cells()
+            .any(|cell| number::kind_of(cell.text).is_some())
+        {
+            summary.notes.push(InputNote::NumberInHeader {
+                source: self.label.to_owned(),
+            });
         }
     }
 
@@ -130,14 +174,14 @@ impl<'a> Opener<'a, '_> {
         // A fault in the sample shows again when the file is read.
         let trial = |skip_rows| self.open(Box::new(sample), skip_rows).ok();
         let is_gone = match &self.dialect.columns {
-            Some(columns) => {
-                trial(Some(remembered - 1)).is_some_and(|table| starts_with_data(table, remembered, columns.len()))
-            }
+            Some(columns) => trial(Some(remembered - 1))
+                .is_some_and(|table| starts_with_data(table, remembered, columns.len())),
             None => {
                 for skip_rows in std::iter::once(remembered).chain(0..remembered.min(HEADER_ROWS)) {
-                    if trial(Some(skip_rows))
-                        .is_some_and(|table| self.known.has_most(table.header.iter().map(String::as_bytes)))
-                    {
+                    if trial(Some(skip_rows)).is_some_and(|table| {
+                        self.known
+                            .has_most(table.header.iter().map(String::as_bytes))
+                    }) {
                         return Ok(skip_rows);
                     }
                 }
@@ -146,7 +190,10 @@ impl<'a> Opener<'a, '_> {
             }
         };
         if is_gone {
-            return Err(Error::from(InputQuestion::TitleGone { skip_rows: remembered }).at(self.label, 1, None));
+            return Err(Error::from(InputQuestion::TitleGone {
+                skip_rows: remembered,
+            })
+            .at(self.label, 1, None));
         }
         Ok(remembered)
     }
@@ -158,12 +205,17 @@ impl<'a> Opener<'a, '_> {
 
 /// Whether the row at `line` has values in the same places as the next one.
 fn starts_with_data(mut table: Table, line: usize, width: usize) -> bool {
-    let Some(Ok(first)) = table.rows.next() else { return false };
+    let Some(Ok(first)) = table.rows.next() else {
+        return false;
+    };
     let values = |row: &TableRow| row.cells().map(header::is_value).collect::<Vec<bool>>();
     first.line == line as u64
         && first.cells().len() >= width
         && values(&first).contains(&true)
-        && table.rows.next().is_none_or(|next| next.is_ok_and(|next| values(&next) == values(&first)))
+        && table
+            .rows
+            .next()
+            .is_none_or(|next| next.is_ok_and(|next| values(&next) == values(&first)))
 }
 
 /// Returns how many lines there were to skip. They end in LF, CRLF or CR.
@@ -190,12 +242,19 @@ fn skip_lines(text: &mut impl BufRead, count: usize) -> io::Result<u64> {
 }
 
 fn refuse_markup(sample: &[u8]) -> Result<()> {
-    let start: Vec<u8> = sample.trim_ascii_start().iter().take(5).map(u8::to_ascii_lowercase).collect();
+    let start: Vec<u8> = sample
+        .trim_ascii_start()
+        .iter()
+        .take(5)
+        .map(u8::to_ascii_lowercase)
+        .collect();
     match &start[..] {
-        b"<!doc" | b"<html" => {
-            Err(Error::input("this is HTML or XML, not a table; a download may have saved an error page"))
-        }
-        [b'`', b'`', b'`', ..] => Err(Error::input("a Markdown code fence; remove the ``` lines around the table")),
+        b"<!doc" | b"<html" => Err(Error::input(
+            "this is HTML or XML, not a table; a download may have saved an error page",
+        )),
+        [b'`', b'`', b'`', ..] => Err(Error::input(
+            "a Markdown code fence; remove the ``` lines around the table",
+        )),
         _ => Ok(()),
     }
 }

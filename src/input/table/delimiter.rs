@@ -30,18 +30,36 @@ struct Fit {
     width: usize,
 }
 
-pub fn find_delimiter(sample: &[u8], format: InputFormat, dialect: &Dialect, known: &KnownNames) -> Result<u8> {
+pub fn find_delimiter(
+    sample: &[u8],
+    format: InputFormat,
+    dialect: &Dialect,
+    known: &KnownNames,
+) -> Result<u8> {
     if format == InputFormat::Tsv {
-        let first_line = sample.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
-        if sample.contains(&b'\t') || dialect.columns.is_some() || !first_line.iter().any(|byte| b",;".contains(byte)) {
+        let first_line = sample
+            .split(|byte| b"\r\n".contains(byte))
+            .next()
+            .unwrap_or_default();
+        if sample.contains(&b'\t')
+            || dialect.columns.is_some()
+            || !first_line.iter().any(|byte| b",;".contains(byte))
+        {
             return Ok(b'\t');
         }
     }
-    if dialect.columns.as_ref().is_some_and(|columns| columns.len() == 1) {
+    if dialect
+        .columns
+        .as_ref()
+        .is_some_and(|columns| columns.len() == 1)
+    {
         return Ok(b',');
     }
     let trials = DELIMITERS.map(|delimiter| Trial::new(sample, delimiter, dialect.escapes));
-    let mut ranked: Vec<(Fit, &Trial)> = trials.iter().filter_map(|trial| Some((trial.fit(dialect)?, trial))).collect();
+    let mut ranked: Vec<(Fit, &Trial)> = trials
+        .iter()
+        .filter_map(|trial| Some((trial.fit(dialect)?, trial)))
+        .collect();
     ranked.sort_by_key(|&(fit, _)| Reverse(fit));
     // A file is split as the table's earlier files were.
     let by_preference = ranked.iter().map(|&(_, trial)| trial).chain(&trials);
@@ -56,7 +74,10 @@ pub fn find_delimiter(sample: &[u8], format: InputFormat, dialect: &Dialect, kno
         [] if dialect.skip_rows == Some(0) => Ok(unused_delimiter(&trials)),
         [] => Ok(b','),
         [(best, first), (next, second), ..] if best == next => {
-            Err(InputQuestion::DelimiterUnclear { delimiters: [first.delimiter, second.delimiter] }.into())
+            Err(InputQuestion::DelimiterUnclear {
+                delimiters: [first.delimiter, second.delimiter],
+            }
+            .into())
         }
         [(_, best), ..] => Ok(best.delimiter),
     }
@@ -64,7 +85,10 @@ pub fn find_delimiter(sample: &[u8], format: InputFormat, dialect: &Dialect, kno
 
 /// For a table of one column.
 fn unused_delimiter(trials: &[Trial]) -> u8 {
-    trials.iter().find(|trial| trial.rows.iter().all(|row| row.len() == 1)).map_or(b',', |trial| trial.delimiter)
+    trials
+        .iter()
+        .find(|trial| trial.rows.iter().all(|row| row.len() == 1))
+        .map_or(b',', |trial| trial.delimiter)
 }
 
 /// Whether each separator of the header is followed by a space, as in `id, name, city`.
@@ -74,18 +98,34 @@ pub fn is_spaced(sample: &[u8], delimiter: u8) -> bool {
     }
     // A title may be prose, so the row after it must agree.
     let trial = Trial::new(sample, delimiter, None);
-    let mut rows = trial.rows.iter().filter(|row| row.iter().skip(1).any(|cell| !cell.is_empty())).take(2);
+    let mut rows = trial
+        .rows
+        .iter()
+        .filter(|row| row.iter().skip(1).any(|cell| !cell.is_empty()))
+        .take(2);
     rows.next().is_some_and(has_spaces) && rows.all(has_spaces)
 }
 
 fn has_spaces(row: &csv::ByteRecord) -> bool {
-    row.iter().skip(1).all(|cell| matches!(cell, [] | [b' ', ..]))
+    row.iter()
+        .skip(1)
+        .all(|cell| matches!(cell, [] | [b' ', ..]))
 }
 
 impl Trial {
     fn new(sample: &[u8], delimiter: u8, escapes: Option<Escapes>) -> Self {
-        let syntax = Syntax { delimiter, is_quoted: escapes != Some(Escapes::Postgres), escapes, is_spaced: false };
-        let rows = syntax.csv_reader(sample).into_byte_records().take(SAMPLE_ROWS).flatten().collect();
+        let syntax = Syntax {
+            delimiter,
+            is_quoted: escapes != Some(Escapes::Postgres),
+            escapes,
+            is_spaced: false,
+        };
+        let rows = syntax
+            .csv_reader(sample)
+            .into_byte_records()
+            .take(SAMPLE_ROWS)
+            .flatten()
+            .collect();
         Self { delimiter, rows }
     }
 
@@ -96,7 +136,10 @@ impl Trial {
         for row in self.rows.iter().filter(|row| row.len() > 1) {
             *rows_by_width.entry(row.len()).or_default() += 1;
         }
-        let (regular_rows, width) = rows_by_width.into_iter().map(|(width, rows)| (rows, width)).max()?;
+        let (regular_rows, width) = rows_by_width
+            .into_iter()
+            .map(|(width, rows)| (rows, width))
+            .max()?;
         let is_no_punctuation = !has_spaces(&self.rows[titles]);
         let is_separator = if titles == 0 {
             is_no_punctuation || regular_rows > 1 || self.rows.len() == 1
@@ -105,10 +148,18 @@ impl Trial {
                 && regular_rows * 2 > self.rows.len() - titles
                 && titles <= self.rows.len().min(HEADER_ROWS) * 3 / 4
         };
-        is_separator.then_some(Fit { regular_rows, is_no_punctuation, width })
+        is_separator.then_some(Fit {
+            regular_rows,
+            is_no_punctuation,
+            width,
+        })
     }
 
     fn known_header_width(&self, known: &KnownNames) -> Option<usize> {
-        self.rows.iter().take(HEADER_ROWS).find(|row| known.has_all(row.iter())).map(csv::ByteRecord::len)
+        self.rows
+            .iter()
+            .take(HEADER_ROWS)
+            .find(|row| known.has_all(row.iter()))
+            .map(csv::ByteRecord::len)
     }
 }

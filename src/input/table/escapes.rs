@@ -12,14 +12,20 @@ pub struct EscapeWatch {
 impl EscapeWatch {
     pub fn new(sample: &[u8]) -> Self {
         let whole_lines = &sample[..memchr::memrchr2(b'\n', b'\r', sample).unwrap_or(sample.len())];
-        Self { is_ruled_out: whole_lines.split(|byte| b"\t\r\n".contains(byte)).any(has_plain_backslash) }
+        Self {
+            is_ruled_out: whole_lines
+                .split(|byte| b"\t\r\n".contains(byte))
+                .any(has_plain_backslash),
+        }
     }
 
     /// A cell of this row that looks escaped.
     pub fn find_sign<'a>(&mut self, record: &'a csv::ByteRecord) -> Option<&'a [u8]> {
         memchr::memchr(b'\\', record.as_slice())?;
         self.is_ruled_out = self.is_ruled_out || record.iter().any(has_plain_backslash);
-        record.iter().find(|&cell| cell == b"\\N" || (!self.is_ruled_out && cell.contains(&b'\\')))
+        record
+            .iter()
+            .find(|&cell| cell == b"\\N" || (!self.is_ruled_out && cell.contains(&b'\\')))
     }
 }
 
@@ -53,7 +59,14 @@ pub fn push_unescaped(record: &csv::ByteRecord, delimiter: u8, row: &mut TableRo
             row.push(b"null", CellType::Literal);
         } else if unescape(cell, &mut text) {
             // Null has a spelling of its own, so an empty cell is an empty string.
-            row.push(&text, if text.is_empty() { CellType::Text } else { CellType::Untyped });
+            row.push(
+                &text,
+                if text.is_empty() {
+                    CellType::Text
+                } else {
+                    CellType::Untyped
+                },
+            );
             text.clear();
         } else {
             text.push(delimiter);
@@ -96,7 +109,11 @@ fn unescape(mut cell: &[u8], out: &mut Vec<u8>) -> bool {
 fn leading_number(text: &[u8], radix: u32, most_digits: usize) -> (u8, usize) {
     let mut value = 0;
     let mut length = 0;
-    for digit in text.iter().take(most_digits).map_while(|&byte| char::from(byte).to_digit(radix)) {
+    for digit in text
+        .iter()
+        .take(most_digits)
+        .map_while(|&byte| char::from(byte).to_digit(radix))
+    {
         value = value * radix + digit;
         length += 1;
     }

@@ -23,7 +23,10 @@ impl KeyGuard {
         for (column, cell) in key_cells(columns, row) {
             // The stored documents do not show how their numbers were spelled, so only plain whole ones are safe.
             let is_plain = number::kind_of(cell.text) == Some(Kind::Integer) && cell.text != b"-0";
-            if column.kind.is_some_and(ColumnKind::is_numeric) && !is_plain && Numeral::of(cell.text).is_some() {
+            if column.kind.is_some_and(ColumnKind::is_numeric)
+                && !is_plain
+                && Numeral::of(cell.text).is_some()
+            {
                 return Err(question(column, cell).into());
             }
             if column.kind == Some(ColumnKind::OldNumber) && (old_number.is_none() || !is_plain) {
@@ -32,7 +35,9 @@ impl KeyGuard {
         }
         // A table of version 0.1 may have had such a key all along, so it asks only if two cells do clash.
         match old_number {
-            Some((column, cell)) if self.clashes(columns, row) => Err(question(column, cell).into()),
+            Some((column, cell)) if self.clashes(columns, row) => {
+                Err(question(column, cell).into())
+            }
             _ => Ok(()),
         }
     }
@@ -57,10 +62,19 @@ impl KeyGuard {
     }
 }
 
-fn key_cells<'a>(columns: &'a [Column], row: &'a TableRow) -> impl Iterator<Item = (&'a Column, Cell<'a>)> {
-    columns.iter().zip(row.cells()).filter(|(column, cell)| column.is_key && cell.cell_type == CellType::Untyped)
+fn key_cells<'a>(
+    columns: &'a [Column],
+    row: &'a TableRow,
+) -> impl Iterator<Item = (&'a Column, Cell<'a>)> {
+    columns
+        .iter()
+        .zip(row.cells())
+        .filter(|(column, cell)| column.is_key && cell.cell_type == CellType::Untyped)
 }
 
 fn question(column: &Column, cell: Cell) -> InputQuestion {
-    InputQuestion::KeyStoredAsNumber { column: column.name.clone(), cell: excerpt(cell.text) }
+    InputQuestion::KeyStoredAsNumber {
+        column: column.name.clone(),
+        cell: excerpt(cell.text),
+    }
 }

@@ -32,7 +32,10 @@ impl KnownNames {
         let mut known = 0;
         let mut unknown = 0;
         for cell in cells.filter(|cell| !cell.trim_ascii().is_empty()) {
-            if self.0.contains(&String::from_utf8_lossy(cell).trim().to_lowercase()) {
+            if self
+                .0
+                .contains(&String::from_utf8_lossy(cell).trim().to_lowercase())
+            {
                 known += 1;
             } else {
                 unknown += 1;

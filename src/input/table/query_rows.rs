@@ -23,7 +23,9 @@ pub fn write_row<'a>(values: impl Iterator<Item = Value<'a>>, out: &mut dyn Writ
             Value::Null => line.extend_from_slice(b"null"),
             Value::Integer(integer) => number::write_integer(integer, &mut line),
             Value::Real(real) => number::write_real(real, &mut line),
-            Value::Text(text) if str::from_utf8(text).is_ok() => string::write_quoted(text, &mut line),
+            Value::Text(text) if str::from_utf8(text).is_ok() => {
+                string::write_quoted(text, &mut line)
+            }
             Value::Blob(text @ [b'{' | b'[', ..]) if str::from_utf8(text).is_ok() => {
                 string::write_quoted(text, &mut line)
             }
@@ -38,22 +40,35 @@ pub fn write_row<'a>(values: impl Iterator<Item = Value<'a>>, out: &mut dyn Writ
 
 pub fn open_query_rows<'a>(lines: Bytes<'a>, label: &'a str) -> Result<Table<'a>> {
     let mut tree = Tree::default();
-    let mut rows: RowIterator = Box::new(BufReader::new(lines).split(b'\n').zip(0..).map(move |(text, line)| {
-        let text = text?;
-        tree.parse(&text).map_err(|error| Error::input(error.to_string()).at(label, line, None).caused_by(error))?;
-        let mut row = TableRow::new(line, text.len(), tree.node_count());
-        for node in tree.children(ROOT) {
-            match tree.kind(node) {
-                Kind::String => row.push(tree.string(node), CellType::Text),
-                Kind::Array => row.push(&hex::decode(tree.string(node + 1)).unwrap_or_default(), CellType::Text),
-                _ => row.push(tree.raw(node), CellType::Literal),
+    let mut rows: RowIterator = Box::new(BufReader::new(lines).split(b'\n').zip(0..).map(
+        move |(text, line)| {
+            let text = text?;
+            tree.parse(&text).map_err(|error| {
+                Error::input(error.to_string())
+                    .at(label, line, None)
+                    .caused_by(error)
+            })?;
+            let mut row = TableRow::new(line, text.len(), tree.node_count());
+            for node in tree.children(ROOT) {
+                match tree.kind(node) {
+                    Kind::String => row.push(tree.string(node), CellType::Text),
+                    Kind::Array => row.push(
+                        &hex::decode(tree.string(node + 1)).unwrap_or_default(),
+                        CellType::Text,
+                    ),
+                    _ => row.push(tree.raw(node), CellType::Literal),
+                }
             }
-        }
-        Ok(row)
-    }));
+            Ok(row)
+        },
+    ));
     let mut header = Vec::new();
     if let Some(names) = rows.next().transpose()? {
-        header.extend(names.cells().map(|cell| String::from_utf8_lossy(cell.text).into_owned()));
+        header.extend(
+            names
+                .cells()
+                .map(|cell| String::from_utf8_lossy(cell.text).into_owned()),
+        );
     }
     Ok(Table {
         label,

@@ -57,7 +57,14 @@ struct Scanner {
 
 impl Scanner {
     fn new(syntax: Syntax, line: u64) -> Self {
-        Self { syntax, state: State::RowStart, previous: 0, line, opened_at: line, has_backslash_quote: false }
+        Self {
+            syntax,
+            state: State::RowStart,
+            previous: 0,
+            line,
+            opened_at: line,
+            has_backslash_quote: false,
+        }
     }
 
     fn is_in_quotes(&self) -> bool {
@@ -76,7 +83,9 @@ impl Scanner {
                     self.has_backslash_quote |= previous == b'\\';
                     State::Closing
                 }
-                (State::Quoted, b'\\') if self.syntax.escapes == Some(Escapes::Spark) => State::Escaped,
+                (State::Quoted, b'\\') if self.syntax.escapes == Some(Escapes::Spark) => {
+                    State::Escaped
+                }
                 (State::Quoted | State::Escaped, _) | (State::Closing, b'"') => State::Quoted,
                 (_, b'\n') if previous == b'\r' => continue,
                 (_, b'\r' | b'\n') => {
@@ -105,22 +114,33 @@ impl Scanner {
 /// Whether quotes enclose the cells of a tab-separated text, or are plain text as those of raw JSON
 /// are. `None` if no cell starts with one.
 pub fn enclose_cells(head: &[u8]) -> Option<bool> {
-    let mut lines: Vec<&[u8]> =
-        head.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty()).collect();
-    lines.iter().flat_map(|line| line.split(|&byte| byte == b'\t')).find(|cell| cell.starts_with(b"\""))?;
+    let mut lines: Vec<&[u8]> = head
+        .split(|&byte| byte == b'\n')
+        .filter(|line| !line.trim_ascii().is_empty())
+        .collect();
+    lines
+        .iter()
+        .flat_map(|line| line.split(|&byte| byte == b'\t'))
+        .find(|cell| cell.starts_with(b"\""))?;
     // The last line of a long file is cut off by the end of the sample.
     if head.len() == SAMPLE_BYTES && lines.len() > 1 {
         lines.pop();
     }
     let tabs = |line: &[u8]| memchr::memchr_iter(b'\t', line).count();
-    let syntax = Syntax { delimiter: b'\t', is_quoted: true, escapes: None, is_spaced: false };
+    let syntax = Syntax {
+        delimiter: b'\t',
+        is_quoted: true,
+        escapes: None,
+        is_spaced: false,
+    };
     let is_left_open = |line: &&[u8]| {
         let mut scanner = Scanner::new(syntax, 1);
         scanner.scan(&mut line.to_vec()).is_some() && scanner.is_in_quotes()
     };
     // A cell that really spans lines leaves them short of tabs.
-    let has_stray =
-        tabs(lines[0]) > 0 && lines.iter().all(|line| tabs(line) == tabs(lines[0])) && lines.iter().any(is_left_open);
+    let has_stray = tabs(lines[0]) > 0
+        && lines.iter().all(|line| tabs(line) == tabs(lines[0]))
+        && lines.iter().any(is_left_open);
     Some(!has_stray && Scanner::new(syntax, 1).scan(&mut head.to_vec()).is_some())
 }
 
@@ -136,8 +156,20 @@ pub struct CheckedText<'a, R> {
 }
 
 impl<'a, R> CheckedText<'a, R> {
-    pub fn new(text: R, syntax: Syntax, label: &'a str, first_line: u64, waits_for_last_line: bool) -> Self {
-        Self { text, scanner: Scanner::new(syntax, first_line), label, waits_for_last_line, row_end: RowEnd::LineEnd }
+    pub fn new(
+        text: R,
+        syntax: Syntax,
+        label: &'a str,
+        first_line: u64,
+        waits_for_last_line: bool,
+    ) -> Self {
+        Self {
+            text,
+            scanner: Scanner::new(syntax, first_line),
+            label,
+            waits_for_last_line,
+            row_end: RowEnd::LineEnd,
+        }
     }
 
     fn fault(&self, cause: &str) -> io::Error {
@@ -152,7 +184,9 @@ impl<'a, R> CheckedText<'a, R> {
     fn end_of_text(&mut self) -> io::Result<usize> {
         if self.scanner.is_in_quotes() {
             if !self.waits_for_last_line || self.scanner.opened_at != self.scanner.line {
-                return Err(self.fault("a quote in this row is never closed; the file looks cut off"));
+                return Err(
+                    self.fault("a quote in this row is never closed; the file looks cut off")
+                );
             }
             self.row_end = RowEnd::OpenQuote;
         } else if self.scanner.state != State::RowStart {

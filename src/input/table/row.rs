@@ -45,7 +45,12 @@ pub struct TableRow {
 
 impl TableRow {
     pub fn new(line: u64, bytes: usize, cells: usize) -> Self {
-        Self { line, end: RowEnd::LineEnd, text: Vec::with_capacity(bytes), ends: Vec::with_capacity(cells) }
+        Self {
+            line,
+            end: RowEnd::LineEnd,
+            text: Vec::with_capacity(bytes),
+            ends: Vec::with_capacity(cells),
+        }
     }
 
     pub fn push(&mut self, text: &[u8], cell_type: CellType) {
@@ -66,15 +71,28 @@ impl TableRow {
     }
 
     fn cell_at(&self, position: usize) -> Cell<'_> {
-        let start = if position == 0 { 0 } else { self.ends[position - 1].0 };
+        let start = if position == 0 {
+            0
+        } else {
+            self.ends[position - 1].0
+        };
         let (end, cell_type) = self.ends[position];
-        Cell { text: &self.text[start..end], cell_type }
+        Cell {
+            text: &self.text[start..end],
+            cell_type,
+        }
     }
 
     /// Fails if the row has too few or too many cells.
     pub fn check_width(&self, columns: &[Column]) -> Result<()> {
-        let needed = columns.iter().rposition(|column| !column.is_unnamed).map_or(0, |last| last + 1);
-        let used = self.cells().rposition(|cell| !cell.text.is_empty()).map_or(0, |last| last + 1);
+        let needed = columns
+            .iter()
+            .rposition(|column| !column.is_unnamed)
+            .map_or(0, |last| last + 1);
+        let used = self
+            .cells()
+            .rposition(|cell| !cell.text.is_empty())
+            .map_or(0, |last| last + 1);
         let hint = if used > columns.len() {
             "a cell that holds the separator needs quotes; --delimiter names another separator, \
                 and --skip-rows passes over a title"
@@ -88,9 +106,15 @@ impl TableRow {
     }
 
     /// The cells that have a say in their column's kind, by position. A row of the wrong width has none.
-    pub fn cells_without_kind<'a>(&'a self, columns: &'a [Column]) -> impl Iterator<Item = (usize, Cell<'a>)> {
+    pub fn cells_without_kind<'a>(
+        &'a self,
+        columns: &'a [Column],
+    ) -> impl Iterator<Item = (usize, Cell<'a>)> {
         let fits = self.end != RowEnd::OpenQuote && self.check_width(columns).is_ok();
         let width = if fits { columns.len() } else { 0 };
-        self.cells().take(width).enumerate().filter(|&(position, _)| columns[position].kind.is_none())
+        self.cells()
+            .take(width)
+            .enumerate()
+            .filter(|&(position, _)| columns[position].kind.is_none())
     }
 }

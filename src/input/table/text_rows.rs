@@ -23,10 +23,23 @@ pub struct TextRows<'a> {
 }
 
 impl<'a> TextRows<'a> {
-    pub fn new(text: Bytes<'a>, syntax: Syntax, label: &'a str, lines_skipped: u64, waits_for_last_line: bool) -> Self {
+    pub fn new(
+        text: Bytes<'a>,
+        syntax: Syntax,
+        label: &'a str,
+        lines_skipped: u64,
+        waits_for_last_line: bool,
+    ) -> Self {
         let text = CheckedText::new(text, syntax, label, lines_skipped + 1, waits_for_last_line);
         let reader = syntax.csv_reader(text.take(0));
-        Self { reader, record: csv::ByteRecord::new(), syntax, label, lines_skipped, escape_watch: None }
+        Self {
+            reader,
+            record: csv::ByteRecord::new(),
+            syntax,
+            label,
+            lines_skipped,
+            escape_watch: None,
+        }
     }
 
     fn read(&mut self) -> Result<Option<TableRow>> {
@@ -39,8 +52,14 @@ impl<'a> TextRows<'a> {
             }
             let mut row = TableRow::new(self.first_line(), text.len(), self.record.len());
             row.end = self.row_end();
-            if let Some(cell) = self.escape_watch.as_mut().and_then(|watch| watch.find_sign(&self.record)) {
-                let question = InputQuestion::PostgresEscapes { cell: excerpt(cell) };
+            if let Some(cell) = self
+                .escape_watch
+                .as_mut()
+                .and_then(|watch| watch.find_sign(&self.record))
+            {
+                let question = InputQuestion::PostgresEscapes {
+                    cell: excerpt(cell),
+                };
                 return Err(Error::from(question).at(self.label, row.line, None));
             }
             if is_postgres {
@@ -57,10 +76,13 @@ impl<'a> TextRows<'a> {
 
     fn read_record(&mut self) -> Result<bool> {
         self.reader.get_mut().set_limit(MAX_DOCUMENT as u64);
-        let has_record = self.reader.read_byte_record(&mut self.record).map_err(|error| match error.into_kind() {
-            csv::ErrorKind::Io(error) => Error::from(error).about(self.label),
-            other => Error::input(format!("{other:?}")).about(self.label),
-        })?;
+        let has_record =
+            self.reader
+                .read_byte_record(&mut self.record)
+                .map_err(|error| match error.into_kind() {
+                    csv::ErrorKind::Io(error) => Error::from(error).about(self.label),
+                    other => Error::input(format!("{other:?}")).about(self.label),
+                })?;
         if self.reader.get_ref().limit() == 0 {
             let error = Error::input("this row is larger than the limit of 1 GiB");
             return Err(error.at(self.label, self.first_line(), None));
@@ -77,7 +99,9 @@ impl<'a> TextRows<'a> {
     fn first_line(&self) -> u64 {
         let inner_breaks = memchr::memchr_iter(b'\n', self.record.as_slice()).count() as u64;
         let last_break = u64::from(self.row_end() == RowEnd::LineEnd);
-        (self.lines_skipped + self.reader.position().line()).saturating_sub(inner_breaks + last_break).max(1)
+        (self.lines_skipped + self.reader.position().line())
+            .saturating_sub(inner_breaks + last_break)
+            .max(1)
     }
 }
 

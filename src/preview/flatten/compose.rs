@@ -9,7 +9,9 @@ use crate::document::{hash, write_canonical};
 use crate::error::{Error, Result};
 use crate::json::{NodeId, ROOT, Tree};
 use crate::passes::{Chunk, Job, Wanted};
-use crate::plan::{Cell, Conversion, Converter, Encoding, Plan, Preparer, Scalar, ValueKind, ValueType};
+use crate::plan::{
+    Cell, Conversion, Converter, Encoding, Plan, Preparer, Scalar, ValueKind, ValueType,
+};
 use crate::preview::shown::write_shown;
 use crate::reconcile::Incoming;
 use crate::rules::Path;
@@ -46,10 +48,22 @@ impl<'p> Composer<'p> {
             value_text: Vec::new(),
             json: Vec::new(),
         };
-        Self { plan, places, blank, preparer: Preparer::new(plan), key: Key::new(&plan.rules.key), row }
+        Self {
+            plan,
+            places,
+            blank,
+            preparer: Preparer::new(plan),
+            key: Key::new(&plan.rules.key),
+            row,
+        }
     }
 
-    pub fn compose(&mut self, chunk: &Chunk<Wanted>, jobs: &[Job], incoming: &Incoming) -> Result<Lines> {
+    pub fn compose(
+        &mut self,
+        chunk: &Chunk<Wanted>,
+        jobs: &[Job],
+        incoming: &Incoming,
+    ) -> Result<Lines> {
         let mut lines = Lines::default();
         for (text, wanted) in chunk.documents() {
             let job = &jobs[wanted.source.index()];
@@ -59,7 +73,13 @@ impl<'p> Composer<'p> {
         Ok(lines)
     }
 
-    fn add_row(&mut self, json: &[u8], seed: Option<&str>, repeat: u32, lines: &mut Lines) -> Result<()> {
+    fn add_row(
+        &mut self,
+        json: &[u8],
+        seed: Option<&str>,
+        repeat: u32,
+        lines: &mut Lines,
+    ) -> Result<()> {
         self.preparer.prepare(json)?;
         let id = self.root_id(seed, repeat)?;
         let row = &mut self.row;
@@ -68,14 +88,27 @@ impl<'p> Composer<'p> {
         row.value_text.clear();
         row.value_text.extend_from_slice(id.as_bytes());
         let cell = Cell::text(0..id.len());
-        row.add_cell(0, Scalar { cell, encoding: Encoding::Text, value_type: ValueType::Text }, &[]);
+        row.add_cell(
+            0,
+            Scalar {
+                cell,
+                encoding: Encoding::Text,
+                value_type: ValueType::Text,
+            },
+            &[],
+        );
 
         let tree = &self.preparer.tree;
         row.value_text.clear();
         row.value_text.extend_from_slice(tree.text());
         row.add_value(self.plan, tree, ROOT, self.places, false)?;
         row.cells.sort_unstable_by_key(|(column, _)| *column);
-        lines.push(self.blank, row.cells.iter().map(|(column, text)| (*column, &row.cell_text[text.clone()])));
+        lines.push(
+            self.blank,
+            row.cells
+                .iter()
+                .map(|(column, text)| (*column, &row.cell_text[text.clone()])),
+        );
         Ok(())
     }
 
@@ -87,7 +120,11 @@ impl<'p> Composer<'p> {
             Some(key) => key.write(&self.preparer.tree, text)?,
             None => write_canonical(&self.preparer.tree, ROOT, text),
         }
-        write_root_tail(self.key.as_ref().map(|_| self.plan.schema.root.as_str()), seed, text);
+        write_root_tail(
+            self.key.as_ref().map(|_| self.plan.schema.root.as_str()),
+            seed,
+            text,
+        );
         write_repeat(repeat.into(), text);
         Ok(hex::encode(hash::digest(self.plan.hash(), &[text]).bytes()))
     }
@@ -107,21 +144,50 @@ impl FlatRow {
         if kind == ValueKind::Object && !place.keeps_objects {
             for member in tree.children(node) {
                 let key = tree.key(member);
-                let is_numeric = node == ROOT && self.numeric_columns.iter().any(|name| name.as_bytes() == key);
-                self.add_value(plan, tree, member, place.members.get(key).ok_or_else(unsurveyed)?, is_numeric)?;
+                let is_numeric = node == ROOT
+                    && self
+                        .numeric_columns
+                        .iter()
+                        .any(|name| name.as_bytes() == key);
+                self.add_value(
+                    plan,
+                    tree,
+                    member,
+                    place.members.get(key).ok_or_else(unsurveyed)?,
+                    is_numeric,
+                )?;
             }
             return Ok(());
         }
         if kind == ValueKind::Array && !place.keeps_arrays && tree.children(node).next().is_some() {
             for (position, element) in tree.children(node).enumerate() {
-                self.add_value(plan, tree, element, place.elements.get(position).ok_or_else(unsurveyed)?, false)?;
+                self.add_value(
+                    plan,
+                    tree,
+                    element,
+                    place.elements.get(position).ok_or_else(unsurveyed)?,
+                    false,
+                )?;
             }
             return Ok(());
         }
-        let Some(column) = place.column.filter(|_| kind != ValueKind::Null) else { return Ok(()) };
-        let mut converter = Converter { tree, base: 0, dates: plan.dates, text: &mut self.value_text };
+        let Some(column) = place.column.filter(|_| kind != ValueKind::Null) else {
+            return Ok(());
+        };
+        let mut converter = Converter {
+            tree,
+            base: 0,
+            dates: plan.dates,
+            text: &mut self.value_text,
+        };
         let scalar = if kind == ValueKind::Scalar && !place.keeps_scalars {
-            let converted = converter.convert(node, Conversion { to: place.converts_to, has_missing_marks });
+            let converted = converter.convert(
+                node,
+                Conversion {
+                    to: place.converts_to,
+                    has_missing_marks,
+                },
+            );
             converted.map_err(|error| error.about(Path::of_node(tree, node)))?
         } else {
             converter.json(node)
@@ -130,10 +196,21 @@ impl FlatRow {
         Ok(())
     }
 
-    fn add_cell(&mut self, column: usize, Scalar { cell, encoding, value_type }: Scalar, exact: &[u8]) {
+    fn add_cell(
+        &mut self,
+        column: usize,
+        Scalar {
+            cell,
+            encoding,
+            value_type,
+        }: Scalar,
+        exact: &[u8],
+    ) {
         let start = self.cell_text.len();
         match (self.format, cell.value(&self.value_text)) {
-            (FlatFormat::Jsonl, value) => write_shown(encoding, value_type, value, exact, &mut self.cell_text),
+            (FlatFormat::Jsonl, value) => {
+                write_shown(encoding, value_type, value, exact, &mut self.cell_text)
+            }
             (FlatFormat::Csv, Value::Text(text)) => write_csv_cell(text, &mut self.cell_text),
             (FlatFormat::Csv, value) => {
                 self.json.clear();

@@ -13,7 +13,9 @@ use crate::load::LoadOptions;
 use crate::passes::SurveyOptions;
 use crate::plan::{Limits, Plan};
 use crate::preview::findings::Findings;
-use crate::preview::root::{Repeats, Root, Streams, find_roots, number_duplicates, rule_notes, survey_and_decide};
+use crate::preview::root::{
+    Repeats, Root, Streams, find_roots, number_duplicates, rule_notes, survey_and_decide,
+};
 use crate::reconcile::{ArrivalId, Incoming};
 use crate::report::Note;
 use crate::survey::Survey;
@@ -61,21 +63,38 @@ pub fn flatten<'a>(
     let mut surveyed_roots = Vec::new();
     for (number, root) in roots.into_iter().enumerate() {
         let plan = &root.plan;
-        let how =
-            SurveyOptions { start: Survey::new(plan).with_details().with_positions(), ..SurveyOptions::new(plan) };
-        let decide =
-            |survey: &Survey| Ok((places.extended(survey, number, &plan.rules)?, idle_rules(plan, survey, &limits)?));
-        let (surveyed, (extended, idle)) = root.with_feed(0..root.sources.len(), options, |feed| {
-            survey_and_decide(feed, plan, how, options, &mut findings, decide)
-        })?;
+        let how = SurveyOptions {
+            start: Survey::new(plan).with_details().with_positions(),
+            ..SurveyOptions::new(plan)
+        };
+        let decide = |survey: &Survey| {
+            Ok((
+                places.extended(survey, number, &plan.rules)?,
+                idle_rules(plan, survey, &limits)?,
+            ))
+        };
+        let (surveyed, (extended, idle)) =
+            root.with_feed(0..root.sources.len(), options, |feed| {
+                survey_and_decide(feed, plan, how, options, &mut findings, decide)
+            })?;
         places = extended;
         notes.extend(idle);
         let repeats = number_duplicates(plan, &surveyed.incoming);
-        surveyed_roots.push(SurveyedRoot { root, incoming: surveyed.incoming, repeats });
+        surveyed_roots.push(SurveyedRoot {
+            root,
+            incoming: surveyed.incoming,
+            repeats,
+        });
     }
     notes.splice(..0, findings.into_notes()?);
     let columns = naming.names(&places.number_columns());
-    Ok(Flattened { columns, notes, places, roots: surveyed_roots, options: options.clone() })
+    Ok(Flattened {
+        columns,
+        notes,
+        places,
+        roots: surveyed_roots,
+        options: options.clone(),
+    })
 }
 
 /// The tables that a load would make are what shows whether a rule has matched.
@@ -84,7 +103,11 @@ fn idle_rules(plan: &Plan, survey: &Survey, limits: &Limits) -> Result<Vec<Note>
         return Ok(Vec::new());
     }
     let inference = plan.infer(&survey.without_positions(), limits)?;
-    Ok(rule_notes(&inference.plan, &survey.effects, &inference.typed_unseen))
+    Ok(rule_notes(
+        &inference.plan,
+        &survey.effects,
+        &inference.typed_unseen,
+    ))
 }
 
 impl Flattened<'_> {
@@ -115,7 +138,11 @@ impl Flattened<'_> {
         for turn in sources.chunk_by(|a, b| a.1 == b.1) {
             let (_, number, first) = turn[0];
             let (.., last) = turn[turn.len() - 1];
-            let SurveyedRoot { root, incoming, repeats } = &self.roots[number];
+            let SurveyedRoot {
+                root,
+                incoming,
+                repeats,
+            } = &self.roots[number];
             let is_due = |arrival: ArrivalId| (first.start..last.end).contains(&arrival.index());
             let plan = &root.plan;
             let jobs = &root.jobs;

@@ -23,7 +23,11 @@ pub struct FlatNaming {
 
 impl Default for FlatNaming {
     fn default() -> Self {
-        Self { prefix: String::new(), separator: "_".into(), leaf_names: false }
+        Self {
+            prefix: String::new(),
+            separator: "_".into(),
+            leaf_names: false,
+        }
     }
 }
 
@@ -52,8 +56,13 @@ impl FlatNaming {
             Turn::Key(key) => string::readable(key).into_owned(),
             Turn::Position(position) => position.to_string(),
         });
-        let name = if turns.is_empty() { "value".to_owned() } else { words.collect::<Vec<_>>().join(&self.separator) };
-        let needs_gap = self.prefix.ends_with(char::is_alphanumeric) && !self.prefix.ends_with(&self.separator);
+        let name = if turns.is_empty() {
+            "value".to_owned()
+        } else {
+            words.collect::<Vec<_>>().join(&self.separator)
+        };
+        let needs_gap =
+            self.prefix.ends_with(char::is_alphanumeric) && !self.prefix.ends_with(&self.separator);
         let gap = if needs_gap { &self.separator } else { "" };
         format!("{}{gap}{name}", self.prefix)
     }
@@ -62,7 +71,10 @@ impl FlatNaming {
         let mut short_names = Vec::new();
         let mut uses: HashMap<String, usize> = HashMap::default();
         for (turns, long) in leaves.iter().zip(&*names) {
-            let last_key = turns.iter().rposition(|turn| matches!(turn, Turn::Key(_))).unwrap_or(0);
+            let last_key = turns
+                .iter()
+                .rposition(|turn| matches!(turn, Turn::Key(_)))
+                .unwrap_or(0);
             let short = self.join(&turns[last_key..]);
             for name in BTreeSet::from([short.to_ascii_lowercase(), long.to_ascii_lowercase()]) {
                 *uses.entry(name).or_default() += 1;

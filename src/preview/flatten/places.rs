@@ -47,7 +47,12 @@ struct Levels {
 
 impl Place {
     /// These places of the documents, and those of the survey with this number.
-    pub fn extended(&self, survey: &Survey, survey_number: usize, rules: &Rules) -> Result<Self, NeedsEveryKey> {
+    pub fn extended(
+        &self,
+        survey: &Survey,
+        survey_number: usize,
+        rules: &Rules,
+    ) -> Result<Self, NeedsEveryKey> {
         let rules = LeafRules {
             matcher: rules.matcher(|action| matches!(action, Action::KeepJson | Action::Type(_))),
             max_depth: rules.max_depth.unwrap_or(usize::MAX),
@@ -66,21 +71,29 @@ impl Place {
         at: &Progress,
         levels: Option<Levels>,
     ) -> Result<(), NeedsEveryKey> {
-        self.first_seen = self.first_seen.or(node.first_seen().map(|seen| (rules.survey_number, seen)));
+        self.first_seen = self
+            .first_seen
+            .or(node.first_seen().map(|seen| (rules.survey_number, seen)));
         for (_, action) in rules.matcher.matches(at) {
             match action {
                 Action::Type(to) => self.converts_to = Some(*to),
                 _ => self.keeps_scalars = levels.is_some(),
             }
         }
-        let Levels { object, array } = levels.unwrap_or(Levels { object: 0, array: 0 });
+        let Levels { object, array } = levels.unwrap_or(Levels {
+            object: 0,
+            array: 0,
+        });
         self.keeps_objects = self.keeps_scalars || object > rules.max_depth;
         self.keeps_arrays = self.keeps_scalars || array > rules.max_depth;
         self.has_value |= node.counts.scalars() > 0
             || (self.keeps_objects && node.counts.objects > 0)
             || (self.keeps_arrays && node.elements.is_some());
         if !self.keeps_objects {
-            let levels = Levels { object: object + 1, array: object + 1 };
+            let levels = Levels {
+                object: object + 1,
+                array: object + 1,
+            };
             for (key, member) in every_member(node)? {
                 let place = self.members.entry(key.into()).or_default();
                 place.add(member, rules, &rules.matcher.step(at, key), Some(levels))?;
@@ -89,8 +102,14 @@ impl Place {
         if !self.keeps_arrays
             && let Some(positions) = &node.elements
         {
-            let levels = Levels { object: array, array: array + 1 };
-            self.elements.resize_with(self.elements.len().max(positions.members.len()), Place::default);
+            let levels = Levels {
+                object: array,
+                array: array + 1,
+            };
+            self.elements.resize_with(
+                self.elements.len().max(positions.members.len()),
+                Place::default,
+            );
             for (_, element) in every_member(positions)? {
                 self.elements[element.position as usize].add(element, rules, at, Some(levels))?;
             }
@@ -107,12 +126,21 @@ impl Place {
 
     /// A null or an empty container gets no column where other documents have more below it.
     fn find_leaves<'p>(&'p mut self, turns: &mut Vec<Turn<'p>>, leaves: &mut Vec<Vec<Turn<'p>>>) {
-        if self.has_value || (self.members.is_empty() && self.elements.is_empty() && !turns.is_empty()) {
+        if self.has_value
+            || (self.members.is_empty() && self.elements.is_empty() && !turns.is_empty())
+        {
             leaves.push(turns.clone());
             self.column = Some(leaves.len());
         }
-        let members = self.members.iter_mut().map(|(key, place)| (Turn::Key(key), place));
-        let elements = self.elements.iter_mut().enumerate().map(|(position, place)| (Turn::Position(position), place));
+        let members = self
+            .members
+            .iter_mut()
+            .map(|(key, place)| (Turn::Key(key), place));
+        let elements = self
+            .elements
+            .iter_mut()
+            .enumerate()
+            .map(|(position, place)| (Turn::Position(position), place));
         let mut inner: Vec<_> = members.chain(elements).collect();
         inner.sort_by_key(|(_, place)| place.first_seen);
         for (turn, place) in inner {

@@ -48,7 +48,11 @@ impl BlankLine {
             text.extend_from_slice(null);
         }
         text.extend_from_slice(if is_json { b"}\n" } else { b"\n" });
-        Self { format, text, cells }
+        Self {
+            format,
+            text,
+            cells,
+        }
     }
 }
 
@@ -103,7 +107,9 @@ pub fn csv_header(columns: &[String]) -> Vec<u8> {
 }
 
 pub fn write_csv_cell(text: &[u8], out: &mut Vec<u8>) {
-    let is_quoted = text.iter().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r'));
+    let is_quoted = text
+        .iter()
+        .any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r'));
     if is_quoted {
         out.push(b'"');
     }
@@ -125,6 +131,9 @@ pub fn write_csv_cell(text: &[u8], out: &mut Vec<u8>) {
 /// Whether a spreadsheet would run it.
 fn is_formula(text: &[u8]) -> bool {
     let starts_like_one = matches!(text.first(), Some(b'\t' | b'\r'))
-        || matches!(text.trim_ascii_start().first(), Some(b'=' | b'+' | b'-' | b'@'));
+        || matches!(
+            text.trim_ascii_start().first(),
+            Some(b'=' | b'+' | b'-' | b'@')
+        );
     starts_like_one && number::kind_of(text).is_none()
 }

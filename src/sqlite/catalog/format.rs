@@ -4,15 +4,16 @@ use crate::error::{Error, Result};
 use crate::sqlite::sql::damaged_catalog;
 use crate::sqlite::transaction::Transaction;
 
-const MIGRATIONS: [&str; 2] =
-    [include_str!("../../../migrations/001_catalog.sql"), include_str!("../../../migrations/002_format_2.sql")];
+const MIGRATIONS: [&str; 2] = [
+    include_str!("../../../migrations/001_catalog.sql"),
+    include_str!("../../../migrations/002_format_2.sql"),
+];
 
 pub const CURRENT: usize = MIGRATIONS.len();
 
 /// The database's format version; 0 if it has no catalog. A newer one is refused.
 pub fn version(db: &Transaction) -> Result<usize> {
-    let sql =
-        "SELECT name FROM main.sqlite_schema WHERE type = 'table' AND name IN ('_denest_format', '_denest_roots')";
+    let sql = "SELECT name FROM main.sqlite_schema WHERE type = 'table' AND name IN ('_denest_format', '_denest_roots')";
     let names: Vec<String> = db.column(sql, [])?;
     if names.is_empty() {
         return Ok(0);
@@ -24,7 +25,9 @@ pub fn version(db: &Transaction) -> Result<usize> {
         .one("SELECT max(version) FROM main._denest_format", [])
         .map_err(|error| damaged_catalog(&error).caused_by(error))?;
     if version as usize > CURRENT {
-        let message = format!("the database has format {version}, which is newer than this denest's format {CURRENT}");
+        let message = format!(
+            "the database has format {version}, which is newer than this denest's format {CURRENT}"
+        );
         return Err(Error::database(message).hint("upgrade denest to open it"));
     }
     Ok(version as usize)
@@ -35,7 +38,10 @@ pub fn migrate(db: &mut Transaction) -> Result<()> {
     for migration in &MIGRATIONS[db.format..] {
         db.connection.execute_batch(migration)?;
         db.format += 1;
-        db.run("UPDATE main._denest_format SET version = ?", [db.format as i64])?;
+        db.run(
+            "UPDATE main._denest_format SET version = ?",
+            [db.format as i64],
+        )?;
     }
     Ok(())
 }

@@ -19,7 +19,14 @@ pub enum Ending {
 }
 
 /// Keeps a version that is about to end, if the root has a history and an earlier load stored it.
-pub fn keep(db: &Transaction, root: &Root, entry: &Entry, json: &[u8], load: i64, ending: Ending) -> Result<()> {
+pub fn keep(
+    db: &Transaction,
+    root: &Root,
+    entry: &Entry,
+    json: &[u8],
+    load: i64,
+    ending: Ending,
+) -> Result<()> {
     if !root.rules.history || entry.changed_load == load {
         return Ok(());
     }
@@ -33,7 +40,11 @@ pub fn keep(db: &Transaction, root: &Root, entry: &Entry, json: &[u8], load: i64
         <&str>::from(ending),
         Value::Text(&json)
     ];
-    db.run("INSERT INTO main._denest_history VALUES (?, ?, ?, ?, ?, ?, ?)", values).map(drop)
+    db.run(
+        "INSERT INTO main._denest_history VALUES (?, ?, ?, ?, ?, ?, ?)",
+        values,
+    )
+    .map(drop)
 }
 
 /// The old versions that stood after a load, in stored order, each with its handle for `text`.
@@ -41,10 +52,15 @@ pub fn standing_after(db: &Transaction, root: RootId, load: i64) -> Result<Vec<(
     let [first, last] = root.documents();
     let sql = "SELECT document, rowid FROM main._denest_history WHERE document BETWEEN ?1 AND ?2
                AND from_load <= ?3 AND ended_load > ?3 ORDER BY document";
-    db.all(sql, params![first, last, load], |row| Ok((row.get(0)?, row.get(1)?)))
+    db.all(sql, params![first, last, load], |row| {
+        Ok((row.get(0)?, row.get(1)?))
+    })
 }
 
 pub fn text(db: &Transaction, handle: i64) -> Result<Vec<u8>> {
-    let json: Vec<u8> = db.one("SELECT CAST(json AS BLOB) FROM main._denest_history WHERE rowid = ?", [handle])?;
+    let json: Vec<u8> = db.one(
+        "SELECT CAST(json AS BLOB) FROM main._denest_history WHERE rowid = ?",
+        [handle],
+    )?;
     Ok(strict::decode(&json).into_owned())
 }

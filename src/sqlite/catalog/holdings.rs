@@ -26,7 +26,10 @@ pub fn of_source(db: &Transaction, source: SourceId) -> Result<Vec<Holding>> {
     db.all(&sql, [source], |row| {
         Ok(Holding {
             document: row.get(0)?,
-            natural: row.get::<_, Option<i64>>(1)?.and_then(NonZeroI64::new).map(NaturalHash),
+            natural: row
+                .get::<_, Option<i64>>(1)?
+                .and_then(NonZeroI64::new)
+                .map(NaturalHash),
             fingerprint: Fingerprint(row.get::<_, Option<_>>(2)?.unwrap_or_default()),
             left_in: row.get::<_, Option<u32>>(3)?.and_then(NonZeroU32::new),
             is_kept: row.get(4)?,
@@ -43,14 +46,19 @@ pub fn holders(db: &Transaction, documents: &[DocumentId]) -> Result<Holders> {
     let mut positions: HashMap<(SourceId, Option<i64>), usize> = HashMap::default();
     let mut read_sources = HashSet::default();
     let mut holders = Vec::new();
-    let of_document = format!("SELECT source, {} FROM main._denest_holdings WHERE document = ?", left_load(db));
+    let of_document = format!(
+        "SELECT source, {} FROM main._denest_holdings WHERE document = ?",
+        left_load(db)
+    );
     let of_source = format!(
         "SELECT {} AS left_in, count(*), max(document), (SELECT ids_unique FROM main._denest_sources WHERE id = ?1)
          FROM main._denest_holdings WHERE source = ?1 GROUP BY left_in",
         left_load(db)
     );
     for &document in documents {
-        for (source, left_in) in db.all(&of_document, [document], |row| Ok((row.get(0)?, row.get(1)?)))? {
+        for (source, left_in) in db.all(&of_document, [document], |row| {
+            Ok((row.get(0)?, row.get(1)?))
+        })? {
             if read_sources.insert(source) {
                 db.each(&of_source, [source], |row| {
                     let left_in: Option<i64> = row.get(0)?;
@@ -72,7 +80,11 @@ pub fn holders(db: &Transaction, documents: &[DocumentId]) -> Result<Holders> {
 }
 
 /// A source that has held two documents at the same time, and their lines there.
-pub fn side_by_side(db: &Transaction, a: DocumentId, b: DocumentId) -> Result<Option<(SourceId, [u64; 2])>> {
+pub fn side_by_side(
+    db: &Transaction,
+    a: DocumentId,
+    b: DocumentId,
+) -> Result<Option<(SourceId, [u64; 2])>> {
     let sql = "SELECT a.source, a.line, b.line FROM main._denest_holdings a JOIN main._denest_holdings b USING (source)
                WHERE a.document = ?1 AND b.document = ?2 AND a.left_load IS b.left_load AND (a.is_kept = 0 OR 1 =
                  (SELECT count(DISTINCT added_load) FROM main._denest_ledger WHERE document IN (?1, ?2)))";
@@ -81,7 +93,10 @@ pub fn side_by_side(db: &Transaction, a: DocumentId, b: DocumentId) -> Result<Op
 }
 
 pub fn holds_any(db: &Transaction, source: SourceId) -> Result<bool> {
-    db.one("SELECT EXISTS (SELECT 1 FROM main._denest_holdings WHERE source = ?)", [source])
+    db.one(
+        "SELECT EXISTS (SELECT 1 FROM main._denest_holdings WHERE source = ?)",
+        [source],
+    )
 }
 
 /// Whether a source holds a document that no other does.
@@ -107,8 +122,11 @@ impl NewHolding {
             Value::Integer(self.source.0),
             Value::Integer(self.document.0),
             Value::Integer(self.line as i64),
-            self.fingerprint.bytes().map_or(Value::Null, |bytes| Value::Blob(bytes)),
-            self.natural.map_or(Value::Null, |natural| Value::Integer(natural.0.get())),
+            self.fingerprint
+                .bytes()
+                .map_or(Value::Null, |bytes| Value::Blob(bytes)),
+            self.natural
+                .map_or(Value::Null, |natural| Value::Integer(natural.0.get())),
             Value::Integer(0),
             Value::Null,
         ]
@@ -119,7 +137,9 @@ impl NewHolding {
 pub fn add(db: &Transaction, holdings: &[NewHolding]) -> Result<()> {
     let sql = "INSERT OR FAIL INTO main._denest_holdings ?ROWS
                ON CONFLICT (source, document) DO UPDATE SET fingerprint = coalesce(excluded.fingerprint, fingerprint)";
-    db.insert(Insert(sql, 7), holdings, |binder, holding| binder.set_all(&holding.values()))
+    db.insert(Insert(sql, 7), holdings, |binder, holding| {
+        binder.set_all(&holding.values())
+    })
 }
 
 /// Makes the next load parse the documents from one number to another.
@@ -127,13 +147,26 @@ pub fn forget_fingerprints(db: &Transaction, range: [DocumentId; 2]) -> Result<(
     db.run("UPDATE main._denest_holdings SET fingerprint = NULL WHERE document BETWEEN ? AND ? AND fingerprint IS NOT NULL", range).map(drop)
 }
 
-pub fn set_natural(db: &Transaction, document: DocumentId, natural: Option<NaturalHash>) -> Result<()> {
+pub fn set_natural(
+    db: &Transaction,
+    document: DocumentId,
+    natural: Option<NaturalHash>,
+) -> Result<()> {
     let sql = "UPDATE main._denest_holdings SET natural_hash = ?2 WHERE document = ?1 AND natural_hash IS NOT ?2";
-    db.run(sql, params![document, natural.map(|natural| natural.0.get())]).map(drop)
+    db.run(
+        sql,
+        params![document, natural.map(|natural| natural.0.get())],
+    )
+    .map(drop)
 }
 
 /// Records the load in which the documents from one number to another left a source, or with `None` that they are back.
-pub fn set_left(db: &Transaction, source: SourceId, [first, last]: [DocumentId; 2], load: Option<i64>) -> Result<()> {
+pub fn set_left(
+    db: &Transaction,
+    source: SourceId,
+    [first, last]: [DocumentId; 2],
+    load: Option<i64>,
+) -> Result<()> {
     db.run(
         "UPDATE main._denest_holdings SET left_load = ? WHERE source = ? AND document BETWEEN ? AND ?",
         params![load, source, first, last],
@@ -152,7 +185,10 @@ pub fn set_kept(db: &Transaction, source: SourceId, is_kept: bool) -> Result<()>
 
 /// A document that came from this source then counts as having come from another that holds it.
 pub fn release(db: &Transaction, source: SourceId, document: DocumentId) -> Result<()> {
-    db.run("DELETE FROM main._denest_holdings WHERE source = ? AND document = ?", params![source, document])?;
+    db.run(
+        "DELETE FROM main._denest_holdings WHERE source = ? AND document = ?",
+        params![source, document],
+    )?;
     let sql = "UPDATE main._denest_ledger
                SET (source, line) = (SELECT source, line FROM main._denest_holdings WHERE document = ?2 LIMIT 1)
                WHERE document = ?2 AND source = ?1 AND EXISTS (SELECT 1 FROM main._denest_holdings WHERE document = ?2)";
@@ -168,7 +204,11 @@ pub fn release_all(db: &Transaction, source: SourceId) -> Result<()> {
 
 /// No source holds the documents from one number to another any more.
 pub fn release_everywhere(db: &Transaction, range: [DocumentId; 2]) -> Result<()> {
-    db.run("DELETE FROM main._denest_holdings WHERE document BETWEEN ? AND ?", range).map(drop)
+    db.run(
+        "DELETE FROM main._denest_holdings WHERE document BETWEEN ? AND ?",
+        range,
+    )
+    .map(drop)
 }
 
 /// The sources of a root that hold anything, and that this load has not read.

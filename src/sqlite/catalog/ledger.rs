@@ -30,7 +30,8 @@ pub struct Entry {
     pub is_damaged: bool,
 }
 
-const SELECT: &str = "SELECT document, id, digest, natural_id, seed, repeat, row_count, source, line, changed_load,
+const SELECT: &str =
+    "SELECT document, id, digest, natural_id, seed, repeat, row_count, source, line, changed_load,
                       is_damaged FROM main._denest_ledger";
 
 fn short(digest: &[u8]) -> ShortDigest {
@@ -55,7 +56,10 @@ impl Entry {
     }
 
     pub fn natural_hash(&self) -> Option<NaturalHash> {
-        Some(NaturalHash::of(self.natural_id.as_ref()?.as_bytes(), self.seed.as_deref()))
+        Some(NaturalHash::of(
+            self.natural_id.as_ref()?.as_bytes(),
+            self.seed.as_deref(),
+        ))
     }
 
     /// What a survey of the document would give.
@@ -64,7 +68,9 @@ impl Entry {
         // An edited id leaves zeros, which match no document.
         let _ = hex::decode_to_slice(self.id.get(..32).unwrap_or_default(), &mut id);
         match &self.digest {
-            Some(first_copy) if self.repeat > 0 => Identity::unkeyed(short(first_copy), self.natural_hash()),
+            Some(first_copy) if self.repeat > 0 => {
+                Identity::unkeyed(short(first_copy), self.natural_hash())
+            }
             Some(content) => Identity::keyed(id, short(content)),
             None => Identity::unkeyed(id, self.natural_hash()),
         }
@@ -102,7 +108,8 @@ impl<'a> NewEntry<'a> {
             Value::Text(self.id),
             self.digest.map_or(Value::Null, Value::Blob),
             self.natural_id.map_or(Value::Null, Value::Text),
-            self.seed.map_or(Value::Null, |seed| Value::Text(seed.as_bytes())),
+            self.seed
+                .map_or(Value::Null, |seed| Value::Text(seed.as_bytes())),
             Value::Integer(self.repeat.into()),
             Value::Integer(self.row_count as i64),
             Value::Integer(self.source.0),
@@ -120,11 +127,19 @@ pub fn write(db: &Transaction, entries: &[NewEntry]) -> Result<()> {
                SET (id, digest, natural_id, seed, repeat, row_count, source, line, changed_load, is_damaged)
                = (excluded.id, excluded.digest, excluded.natural_id, excluded.seed, excluded.repeat,
                   excluded.row_count, excluded.source, excluded.line, excluded.changed_load, 0)";
-    db.insert(Insert(sql, 12), entries, |binder, entry| binder.set_all(&entry.values()))
+    db.insert(Insert(sql, 12), entries, |binder, entry| {
+        binder.set_all(&entry.values())
+    })
 }
 
 pub fn find(db: &Transaction, document: DocumentId) -> Result<Option<Entry>> {
-    Ok(db.all(&format!("{SELECT} WHERE document = ?"), [document], Entry::read)?.pop())
+    Ok(db
+        .all(
+            &format!("{SELECT} WHERE document = ?"),
+            [document],
+            Entry::read,
+        )?
+        .pop())
 }
 
 pub fn get(db: &Transaction, document: DocumentId) -> Result<Entry> {
@@ -141,13 +156,19 @@ pub fn last(db: &Transaction, root: RootId, count: usize) -> Result<Vec<Entry>> 
 }
 
 /// Calls `visit` with each of a root's documents, in stored order. It may write.
-pub fn each(db: &Transaction, root: RootId, mut visit: impl FnMut(Entry) -> Result<()>) -> Result<()> {
+pub fn each(
+    db: &Transaction,
+    root: RootId,
+    mut visit: impl FnMut(Entry) -> Result<()>,
+) -> Result<()> {
     let sql = format!("{SELECT} WHERE document > ? AND document <= ? ORDER BY document LIMIT 1024");
     let [mut after, last] = root.documents();
     loop {
         db.monitor.check()?;
         let entries = db.all(&sql, [after, last], Entry::read)?;
-        let Some(latest) = entries.last() else { return Ok(()) };
+        let Some(latest) = entries.last() else {
+            return Ok(());
+        };
         after = latest.document;
         db.monitor.advance(entries.len() as u64);
         entries.into_iter().try_for_each(&mut visit)?;
@@ -155,11 +176,17 @@ pub fn each(db: &Transaction, root: RootId, mut visit: impl FnMut(Entry) -> Resu
 }
 
 pub fn documents(db: &Transaction, root: RootId) -> Result<Vec<DocumentId>> {
-    db.column("SELECT document FROM main._denest_ledger WHERE document BETWEEN ? AND ? ORDER BY 1", root.documents())
+    db.column(
+        "SELECT document FROM main._denest_ledger WHERE document BETWEEN ? AND ? ORDER BY 1",
+        root.documents(),
+    )
 }
 
 pub fn has_documents(db: &Transaction, root: RootId) -> Result<bool> {
-    db.one("SELECT EXISTS (SELECT 1 FROM main._denest_ledger WHERE document BETWEEN ? AND ?)", root.documents())
+    db.one(
+        "SELECT EXISTS (SELECT 1 FROM main._denest_ledger WHERE document BETWEEN ? AND ?)",
+        root.documents(),
+    )
 }
 
 /// The number that the next new document gets. That of a removed one stays taken while the history speaks of it.
@@ -175,20 +202,39 @@ pub fn damaged(db: &Transaction, root: RootId) -> Result<(u64, Vec<String>)> {
     let sql = "SELECT count(*), coalesce(s.name, '-') FROM main._denest_ledger d
                JOIN main._denest_sources s ON s.id = d.source
                WHERE document BETWEEN ? AND ? AND is_damaged GROUP BY 2";
-    let sources = db.all(sql, root.documents(), |row| Ok((count_in(row, 0)?, row.get(1)?)))?;
-    Ok((sources.iter().map(|(count, _)| count).sum(), sources.into_iter().map(|(_, name)| name).collect()))
+    let sources = db.all(sql, root.documents(), |row| {
+        Ok((count_in(row, 0)?, row.get(1)?))
+    })?;
+    Ok((
+        sources.iter().map(|(count, _)| count).sum(),
+        sources.into_iter().map(|(_, name)| name).collect(),
+    ))
 }
 
 /// The next load that brings the document parses it, and writes it again.
 pub fn mark_damaged(db: &Transaction, document: DocumentId) -> Result<()> {
-    db.run("UPDATE main._denest_ledger SET is_damaged = 1 WHERE document = ?", [document])?;
-    db.run("UPDATE main._denest_holdings SET fingerprint = NULL WHERE document = ?", [document]).map(drop)
+    db.run(
+        "UPDATE main._denest_ledger SET is_damaged = 1 WHERE document = ?",
+        [document],
+    )?;
+    db.run(
+        "UPDATE main._denest_holdings SET fingerprint = NULL WHERE document = ?",
+        [document],
+    )
+    .map(drop)
 }
 
 /// Removes all that the catalog says of the documents from one number to another, but for their history and lookup.
 pub fn remove(db: &Transaction, range: [DocumentId; 2]) -> Result<()> {
-    for table in ["_denest_ledger", "_denest_holdings", "_denest_repeated_keys"] {
-        db.run(&format!("DELETE FROM main.{table} WHERE document BETWEEN ? AND ?"), range)?;
+    for table in [
+        "_denest_ledger",
+        "_denest_holdings",
+        "_denest_repeated_keys",
+    ] {
+        db.run(
+            &format!("DELETE FROM main.{table} WHERE document BETWEEN ? AND ?"),
+            range,
+        )?;
     }
     Ok(())
 }

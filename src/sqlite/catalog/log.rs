@@ -38,26 +38,43 @@ fn logged(counts: &Counts) -> [(&'static str, u64); 6] {
     ]
 }
 
-fn serialize_logged<S: serde::Serializer>(counts: &Counts, serializer: S) -> Result<S::Ok, S::Error> {
+fn serialize_logged<S: serde::Serializer>(
+    counts: &Counts,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     serializer.collect_map(logged(counts))
 }
 
 /// 0 before the first.
 pub fn last_load(db: &Transaction) -> Result<i64> {
-    if db.format == 0 { Ok(0) } else { db.one("SELECT coalesce(max(id), 0) FROM main._denest_loads", []) }
+    if db.format == 0 {
+        Ok(0)
+    } else {
+        db.one("SELECT coalesce(max(id), 0) FROM main._denest_loads", [])
+    }
 }
 
 /// Adds a load, with the present time.
 pub fn add(db: &Transaction, record: &LoadRecord) -> Result<()> {
-    let sql =
-        "INSERT INTO main._denest_loads VALUES (?, strftime('%Y-%m-%dT%H:%M:%SZ', 'now'), ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    let sql = "INSERT INTO main._denest_loads VALUES (?, strftime('%Y-%m-%dT%H:%M:%SZ', 'now'), ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     let [added, updated, unchanged, removed, superseded, skipped] =
         logged(&record.counts).map(|(_, count)| count as i64);
     let sources = to_json(&record.sources)?;
     let changes = to_json(&record.schema_changes)?;
     db.run(
         sql,
-        params![record.load, record.command, sources, added, updated, unchanged, removed, superseded, skipped, changes],
+        params![
+            record.load,
+            record.command,
+            sources,
+            added,
+            updated,
+            unchanged,
+            removed,
+            superseded,
+            skipped,
+            changes
+        ],
     )
     .map(drop)
 }

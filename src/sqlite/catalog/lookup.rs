@@ -18,7 +18,12 @@ pub fn hash_digits(root: RootId, digits: &[u8]) -> i64 {
 #[inline]
 pub fn id_hash(root: RootId, id: &ShortDigest) -> i64 {
     let words = id.as_chunks().0;
-    hash_digits(root, [0, 1, 2, 3].map(|word| hex_digits(u32::from_be_bytes(words[word]))).as_flattened())
+    hash_digits(
+        root,
+        [0, 1, 2, 3]
+            .map(|word| hex_digits(u32::from_be_bytes(words[word])))
+            .as_flattened(),
+    )
 }
 
 /// The documents that may be meant. The caller checks them against the ledger.
@@ -31,7 +36,11 @@ pub fn find(db: &Transaction, root: RootId, hash: i64) -> Result<Vec<DocumentId>
 }
 
 pub fn clear(db: &Transaction, root: RootId) -> Result<()> {
-    db.run("DELETE FROM main._denest_lookup WHERE document BETWEEN ? AND ?", root.documents()).map(drop)
+    db.run(
+        "DELETE FROM main._denest_lookup WHERE document BETWEEN ? AND ?",
+        root.documents(),
+    )
+    .map(drop)
 }
 
 /// Makes all that a source holds known by natural id.
@@ -62,7 +71,10 @@ impl LookupChanges {
     pub fn write(mut self, db: &Transaction) -> Result<()> {
         self.removed.sort_unstable();
         for (hash, document) in self.removed {
-            db.run("DELETE FROM main._denest_lookup WHERE hash = ? AND document = ?", params![hash, document])?;
+            db.run(
+                "DELETE FROM main._denest_lookup WHERE hash = ? AND document = ?",
+                params![hash, document],
+            )?;
         }
         self.added.sort_unstable();
         db.insert(

@@ -51,7 +51,11 @@ pub fn all(db: &Transaction) -> Result<Vec<Root>> {
             maps: json_in(row, 3)?,
             column_kinds: json_in(row, 4)?,
             history_since: row.get(5)?,
-            views: row.get::<_, Option<String>>(6)?.as_deref().map(from_json).transpose()?,
+            views: row
+                .get::<_, Option<String>>(6)?
+                .as_deref()
+                .map(from_json)
+                .transpose()?,
         })
     })
 }
@@ -59,14 +63,19 @@ pub fn all(db: &Transaction) -> Result<Vec<Root>> {
 /// The root that was asked for by this name, or else the one whose table has it.
 pub fn find(db: &Transaction, name: &str) -> Result<Option<Root>> {
     let mut roots = all(db)?;
-    if let Some(position) = roots.iter().position(|root| root.name.eq_ignore_ascii_case(name)) {
+    if let Some(position) = roots
+        .iter()
+        .position(|root| root.name.eq_ignore_ascii_case(name))
+    {
         return Ok(Some(roots.swap_remove(position)));
     }
     if roots.is_empty() {
         return Ok(None);
     }
-    let ids: Vec<RootId> =
-        db.column("SELECT root FROM main._denest_tables WHERE number = 0 AND name = ? COLLATE NOCASE", [name])?;
+    let ids: Vec<RootId> = db.column(
+        "SELECT root FROM main._denest_tables WHERE number = 0 AND name = ? COLLATE NOCASE",
+        [name],
+    )?;
     Ok(roots.into_iter().find(|root| ids.contains(&root.id)))
 }
 

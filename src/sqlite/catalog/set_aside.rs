@@ -19,22 +19,52 @@ use crate::value::Value;
 pub struct Rejects(DuplicateCounter<(SourceIndex, u128)>);
 
 impl Rejects {
-    pub fn keep(&mut self, db: &Transaction, source: &str, bad: &BadDocument, load: i64) -> Result<()> {
+    pub fn keep(
+        &mut self,
+        db: &Transaction,
+        source: &str,
+        bad: &BadDocument,
+        load: i64,
+    ) -> Result<()> {
         let text_hash = xxh3_128(&bad.text);
         let repeat = u64::from(self.0.count((bad.source, text_hash)));
-        let hash = xxh3_128(&[&text_hash.to_le_bytes()[..], &repeat.to_le_bytes(), source.as_bytes()].concat());
-        let text = if str::from_utf8(&bad.text).is_ok() { Value::Text(&bad.text) } else { Value::Blob(&bad.text) };
+        let hash = xxh3_128(
+            &[
+                &text_hash.to_le_bytes()[..],
+                &repeat.to_le_bytes(),
+                source.as_bytes(),
+            ]
+            .concat(),
+        );
+        let text = if str::from_utf8(&bad.text).is_ok() {
+            Value::Text(&bad.text)
+        } else {
+            Value::Blob(&bad.text)
+        };
         let sql = "INSERT INTO main._denest_rejects VALUES (?1, ?2, ?3, ?4, ?5, ?6)
                    ON CONFLICT (hash) DO UPDATE SET (line, error, load) = (?2, ?3, ?5)";
-        db.run(sql, params![source, bad.line as i64, bad.error.message(), text, load, hash.to_le_bytes()]).map(drop)
+        db.run(
+            sql,
+            params![
+                source,
+                bad.line as i64,
+                bad.error.message(),
+                text,
+                load,
+                hash.to_le_bytes()
+            ],
+        )
+        .map(drop)
     }
 }
 
 /// Keeps the values that a document's repeated keys overrule, unless they are kept already.
 pub fn keep_overruled(db: &Transaction, entry: &Entry, overruled: &Overruled) -> Result<()> {
     let sql = "SELECT path, CAST(value AS BLOB) FROM main._denest_repeated_keys WHERE document = ?";
-    let kept: HashSet<(String, Vec<u8>)> =
-        db.all(sql, [entry.document], |row| Ok((row.get(0)?, row.get(1)?)))?.into_iter().collect();
+    let kept: HashSet<(String, Vec<u8>)> = db
+        .all(sql, [entry.document], |row| Ok((row.get(0)?, row.get(1)?)))?
+        .into_iter()
+        .collect();
     for (path, value) in overruled {
         let pair = (path.to_string(), strict::encode(value).into_owned());
         if !kept.contains(&pair) {
@@ -48,7 +78,11 @@ pub fn keep_overruled(db: &Transaction, entry: &Entry, overruled: &Overruled) ->
 }
 
 pub fn forget_overruled(db: &Transaction, range: [DocumentId; 2]) -> Result<()> {
-    db.run("DELETE FROM main._denest_repeated_keys WHERE document BETWEEN ? AND ?", range).map(drop)
+    db.run(
+        "DELETE FROM main._denest_repeated_keys WHERE document BETWEEN ? AND ?",
+        range,
+    )
+    .map(drop)
 }
 
 /// After a root's documents have got new ids.

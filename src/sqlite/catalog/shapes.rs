@@ -11,24 +11,35 @@ use crate::sqlite::transaction::Transaction;
 /// The number of a shape, which is added if it is new.
 pub fn number(db: &Transaction, root: RootId, table: TableId, shape: &Shape) -> Result<i64> {
     let text = to_json(shape)?;
-    let hash = xxh3_64_with_seed(text.as_bytes(), (root.0 as u64) << 32 | u64::from(table.raw())) as i64;
+    let hash = xxh3_64_with_seed(
+        text.as_bytes(),
+        (root.0 as u64) << 32 | u64::from(table.raw()),
+    ) as i64;
     let values = params![root, table, hash, text];
-    let sql = "SELECT id FROM main._denest_shapes WHERE (root, table_number, hash, shape) = (?, ?, ?, ?)";
+    let sql =
+        "SELECT id FROM main._denest_shapes WHERE (root, table_number, hash, shape) = (?, ?, ?, ?)";
     if let Some(number) = db.column(sql, values)?.pop() {
         return Ok(number);
     }
-    db.run("INSERT INTO main._denest_shapes (root, table_number, hash, shape) VALUES (?, ?, ?, ?)", values)?;
+    db.run(
+        "INSERT INTO main._denest_shapes (root, table_number, hash, shape) VALUES (?, ?, ?, ?)",
+        values,
+    )?;
     Ok(db.connection.last_insert_rowid())
 }
 
 /// `None` if the table has no shape of this number.
 pub fn get(db: &Transaction, root: RootId, table: TableId, number: i64) -> Result<Option<Shape>> {
     let sql = "SELECT shape FROM main._denest_shapes WHERE (id, root, table_number) = (?, ?, ?)";
-    Ok(db.all(sql, params![number, root, table], |row| json_in(row, 0))?.pop())
+    Ok(db
+        .all(sql, params![number, root, table], |row| json_in(row, 0))?
+        .pop())
 }
 
 /// Every shape that a table's rows have had, with its number.
 pub fn all(db: &Transaction, root: RootId, table: TableId) -> Result<Vec<(i64, Shape)>> {
     let sql = "SELECT id, shape FROM main._denest_shapes WHERE root = ? AND table_number = ?";
-    db.all(sql, params![root, table], |row| Ok((row.get(0)?, json_in(row, 1)?)))
+    db.all(sql, params![root, table], |row| {
+        Ok((row.get(0)?, json_in(row, 1)?))
+    })
 }

@@ -64,38 +64,64 @@ pub fn named(db: &Transaction, name: &str) -> Result<Vec<SourceRecord>> {
 }
 
 pub fn starting_with(db: &Transaction, prefix: &str) -> Result<Vec<SourceRecord>> {
-    select(db, "WHERE name >= ?1 AND name < ?1 || char(0x10FFFF) ORDER BY name", [prefix])
+    select(
+        db,
+        "WHERE name >= ?1 AND name < ?1 || char(0x10FFFF) ORDER BY name",
+        [prefix],
+    )
 }
 
 /// The sources that are files, the last loaded first.
 pub fn files(db: &Transaction) -> Result<Vec<SourceRecord>> {
-    select(db, "WHERE is_file AND name IS NOT NULL ORDER BY last_load DESC, id DESC", [])
+    select(
+        db,
+        "WHERE is_file AND name IS NOT NULL ORDER BY last_load DESC, id DESC",
+        [],
+    )
 }
 
 /// The sources that hold any of a root's documents.
 pub fn holding(db: &Transaction, root: RootId) -> Result<Vec<SourceRecord>> {
-    select(db, "AS s WHERE root = ? AND EXISTS (SELECT 1 FROM main._denest_holdings WHERE source = s.id)", [root])
+    select(
+        db,
+        "AS s WHERE root = ? AND EXISTS (SELECT 1 FROM main._denest_holdings WHERE source = s.id)",
+        [root],
+    )
 }
 
 /// Whether a source with a seed holds any of a root's documents.
 pub fn has_seeded(db: &Transaction, root: RootId) -> Result<bool> {
-    let sql = "SELECT EXISTS (SELECT 1 FROM main._denest_sources s WHERE root = ? AND seed IS NOT NULL
+    let sql =
+        "SELECT EXISTS (SELECT 1 FROM main._denest_sources s WHERE root = ? AND seed IS NOT NULL
                AND EXISTS (SELECT 1 FROM main._denest_holdings WHERE source = s.id))";
     db.one(sql, [root])
 }
 
 pub fn has_others(db: &Transaction, root: RootId, source: SourceId) -> Result<bool> {
-    db.one("SELECT EXISTS (SELECT 1 FROM main._denest_sources WHERE root = ? AND id != ?)", params![root, source])
+    db.one(
+        "SELECT EXISTS (SELECT 1 FROM main._denest_sources WHERE root = ? AND id != ?)",
+        params![root, source],
+    )
 }
 
 /// As messages show it.
 pub fn label(db: &Transaction, source: SourceId) -> Result<String> {
-    let name: Option<String> =
-        db.column("SELECT name FROM main._denest_sources WHERE id = ?", [source])?.pop().flatten();
+    let name: Option<String> = db
+        .column(
+            "SELECT name FROM main._denest_sources WHERE id = ?",
+            [source],
+        )?
+        .pop()
+        .flatten();
     Ok(name.unwrap_or("-".into()))
 }
 
-pub fn create(db: &Transaction, root: RootId, name: Option<&str>, is_file: bool) -> Result<SourceRecord> {
+pub fn create(
+    db: &Transaction,
+    root: RootId,
+    name: Option<&str>,
+    is_file: bool,
+) -> Result<SourceRecord> {
     let sql = "INSERT INTO main._denest_sources (name, root, is_file, dialect, ids_unique, had_lists, last_load)
                VALUES (?, ?, ?, '{}', 1, 0, 0)";
     db.run(sql, params![name, root, is_file])?;
@@ -106,8 +132,33 @@ pub fn save(db: &Transaction, source: &SourceRecord) -> Result<()> {
     let sql = "UPDATE main._denest_sources
                SET (name, seed, dialect, ids_unique, had_lists, last_load, location, size, is_table)
                = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?";
-    let SourceRecord { id, name, seed, dialect, ids_unique, had_lists, last_load, location, size, is_table, .. } =
-        source;
-    db.run(sql, params![name, seed, to_json(dialect)?, ids_unique, had_lists, last_load, location, size, is_table, id])
-        .map(drop)
+    let SourceRecord {
+        id,
+        name,
+        seed,
+        dialect,
+        ids_unique,
+        had_lists,
+        last_load,
+        location,
+        size,
+        is_table,
+        ..
+    } = source;
+    db.run(
+        sql,
+        params![
+            name,
+            seed,
+            to_json(dialect)?,
+            ids_unique,
+            had_lists,
+            last_load,
+            location,
+            size,
+            is_table,
+            id
+        ],
+    )
+    .map(drop)
 }

@@ -20,23 +20,35 @@ pub struct Alterations {
 /// `table` must be as the catalog has it, so that its types are those that we last declared.
 pub fn find_alterations(db: &Transaction, table: &Table, sql: &TableSql) -> Result<Alterations> {
     if sql.has_option("ROWID") {
-        return Err(Error::database(format!("{} has been made WITHOUT ROWID, and denest needs its rowid", table.name)));
+        return Err(Error::database(format!(
+            "{} has been made WITHOUT ROWID, and denest needs its rowid",
+            table.name
+        )));
     }
     let is_strict = sql.has_option("STRICT");
-    let mut found = Alterations { is_strict, has_additions: sql.has_additions(), ..Alterations::default() };
+    let mut found = Alterations {
+        is_strict,
+        has_additions: sql.has_additions(),
+        ..Alterations::default()
+    };
     let mut ours = Vec::new();
     for ((_, definition), position) in sql.columns.iter().zip(sql.positions(table)) {
-        ours.push(position.filter(|&position| is_our_definition(definition, &table.columns[position])));
+        ours.push(
+            position.filter(|&position| is_our_definition(definition, &table.columns[position])),
+        );
     }
     if !found.has_additions && ours.iter().flatten().count() == sql.order(table).len() {
         return Ok(found);
     }
-    let declared: Vec<(String, bool)> =
-        db.all("SELECT type, pk > 0 FROM pragma_table_xinfo(?, 'main') ORDER BY cid", [&table.name], |row| {
-            Ok((row.get(0)?, row.get(1)?))
-        })?;
+    let declared: Vec<(String, bool)> = db.all(
+        "SELECT type, pk > 0 FROM pragma_table_xinfo(?, 'main') ORDER BY cid",
+        [&table.name],
+        |row| Ok((row.get(0)?, row.get(1)?)),
+    )?;
     let key_count = declared.iter().filter(|(_, is_key)| *is_key).count();
-    for (((user_type, is_key), position), ours) in declared.into_iter().zip(sql.positions(table)).zip(ours) {
+    for (((user_type, is_key), position), ours) in
+        declared.into_iter().zip(sql.positions(table)).zip(ours)
+    {
         let Some(position) = position else { continue };
         if is_key && key_count == 1 && user_type.eq_ignore_ascii_case("INTEGER") {
             found.rowid_alias = Some(position);
@@ -59,7 +71,11 @@ impl Alterations {
             let column = &table.columns[position];
             let has_values = !column.types.is_empty() || column.role.path().is_none();
             if has_values && !keeps_values(user_type, self.is_strict, column.declared()) {
-                let (table, name, kinds) = (&table.name, &column.name, column.types.names().join(" and "));
+                let (table, name, kinds) = (
+                    &table.name,
+                    &column.name,
+                    column.types.names().join(" and "),
+                );
                 return Err(Error::database(format!(
                     "you have defined {table}.{name} as {user_type}, which would convert its {kinds} values"
                 ))
@@ -87,7 +103,11 @@ impl Alterations {
             None if self.has_additions => table.name.clone(),
             None => return Ok(()),
         };
-        Err(Error::database(format!("you have changed the definition of {what}, and new tables would lose that"))
-            .hint("take your change back first, or load the output of `denest export` into a new table"))
+        Err(Error::database(format!(
+            "you have changed the definition of {what}, and new tables would lose that"
+        ))
+        .hint(
+            "take your change back first, or load the output of `denest export` into a new table",
+        ))
     }
 }

@@ -39,7 +39,8 @@ pub fn define_tables(
     for &(id, alterations) in tables {
         let table = &schema.tables[id];
         let Some(sql) = objects.our_table(&table.name) else {
-            db.connection.execute(&TableSql::new(schema, table).text(), [])?;
+            db.connection
+                .execute(&TableSql::new(schema, table).text(), [])?;
             orders.push(table.ranked_columns());
             continue;
         };
@@ -58,7 +59,8 @@ pub fn define_tables(
         let table = &schema.tables[edit.table];
         // An index on an expression may see other values under the new type.
         if edit.is_retyped && objects.on(&table.name).iter().any(Object::is_user_index) {
-            db.connection.execute(&format!("REINDEX {}", in_main(&table.name)), [])?;
+            db.connection
+                .execute(&format!("REINDEX {}", in_main(&table.name)), [])?;
         }
         for column in edit.untyped {
             restore_number_kinds(db, root, schema, edit.table, column)?;
@@ -72,13 +74,27 @@ pub fn define_tables(
 
 fn edit_table(schema: &Schema, id: TableId, sql: TableSql, alterations: &Alterations) -> Edit {
     let table = &schema.tables[id];
-    let positions: HashMap<String, usize> =
-        sql.columns.iter().map(|(name, _)| name.to_ascii_lowercase()).zip(0..).collect();
-    let mut edit = Edit { table: id, sql, untyped: Vec::new(), is_retyped: false, gains_parent_table: false };
+    let positions: HashMap<String, usize> = sql
+        .columns
+        .iter()
+        .map(|(name, _)| name.to_ascii_lowercase())
+        .zip(0..)
+        .collect();
+    let mut edit = Edit {
+        table: id,
+        sql,
+        untyped: Vec::new(),
+        is_retyped: false,
+        gains_parent_table: false,
+    };
     for (column_id, column) in table.columns.iter_enumerated() {
         let wanted = definition(schema, table, column);
         let Some(&position) = positions.get(&column.name.to_ascii_lowercase()) else {
-            let added = if alterations.is_strict { format!("{} ANY", quote(&column.name)) } else { wanted };
+            let added = if alterations.is_strict {
+                format!("{} ANY", quote(&column.name))
+            } else {
+                wanted
+            };
             edit.sql.columns.push((column.name.clone(), added));
             edit.gains_parent_table |= column.role == ColumnRole::ParentTable;
             continue;
@@ -99,12 +115,20 @@ fn edit_table(schema: &Schema, id: TableId, sql: TableSql, alterations: &Alterat
 fn write_definitions(db: &Transaction, schema: &Schema, edits: &[Edit]) -> Result<()> {
     let version: i64 = db.one("PRAGMA schema_version", [])?;
     db.connection.pragma_update(None, "writable_schema", true)?;
-    let sql = "UPDATE main.sqlite_schema SET sql = ? WHERE type = 'table' AND name = ? COLLATE NOCASE";
-    let edited = edits
-        .iter()
-        .try_for_each(|edit| db.run(sql, params![edit.sql.text(), schema.tables[edit.table].name]).map(drop));
-    let counted = db.connection.pragma_update(None, "schema_version", version + 1);
-    db.connection.execute_batch("PRAGMA writable_schema = RESET")?;
+    let sql =
+        "UPDATE main.sqlite_schema SET sql = ? WHERE type = 'table' AND name = ? COLLATE NOCASE";
+    let edited = edits.iter().try_for_each(|edit| {
+        db.run(
+            sql,
+            params![edit.sql.text(), schema.tables[edit.table].name],
+        )
+        .map(drop)
+    });
+    let counted = db
+        .connection
+        .pragma_update(None, "schema_version", version + 1);
+    db.connection
+        .execute_batch("PRAGMA writable_schema = RESET")?;
     db.forget_statements();
     edited.and(counted.map_err(Into::into))
 }
@@ -117,8 +141,8 @@ fn restore_number_kinds(
     table: TableId,
     column: ColumnId,
 ) -> Result<()> {
-    let integer_parts =
-        [Encoding::Int, Encoding::MongoLong, Encoding::MongoInt].map(|encoding| Part::Column(encoding, column));
+    let integer_parts = [Encoding::Int, Encoding::MongoLong, Encoding::MongoInt]
+        .map(|encoding| Part::Column(encoding, column));
     let mut integer_shapes = Vec::new();
     for (number, shape) in shapes::all(db, root, table)? {
         if shape.1.iter().any(|part| integer_parts.contains(part)) {
@@ -137,7 +161,9 @@ fn restore_number_kinds(
 }
 
 fn fill_parent_table(db: &Transaction, schema: &Schema, table: &Table) -> Result<()> {
-    let Some(column) = table.column(&ColumnRole::ParentTable) else { return Ok(()) };
+    let Some(column) = table.column(&ColumnRole::ParentTable) else {
+        return Ok(());
+    };
     for &parent in &table.parents {
         let parent = &schema.tables[parent].name;
         let sql = format!(

@@ -7,8 +7,11 @@ use crate::plan::{ColumnRole, Table};
 use crate::sqlite::sql::{explain_id_conflict, in_main, quote};
 use crate::sqlite::transaction::Transaction;
 
-const INDEXED: [(ColumnRole, &str); 3] =
-    [(ColumnRole::Id, "id"), (ColumnRole::ParentId, "parent"), (ColumnRole::ChildId, "child")];
+const INDEXED: [(ColumnRole, &str); 3] = [
+    (ColumnRole::Id, "id"),
+    (ColumnRole::ParentId, "parent"),
+    (ColumnRole::ChildId, "child"),
+];
 
 /// SQLite sorts in runs as large as its cache, and short runs stay in the processor's.
 const SORTING_CACHE_MB: i64 = 2;
@@ -27,13 +30,22 @@ pub struct Index<'a> {
 pub fn of_table<'a>(objects: &'a Objects, table: &Table) -> Vec<Index<'a>> {
     let mut indexes = Vec::new();
     for (role, suffix) in INDEXED {
-        let Some(column) = table.column(&role) else { continue };
+        let Some(column) = table.column(&role) else {
+            continue;
+        };
         let column = quote(&table.columns[column].name);
         let is_it = |object: &&Object| {
-            object.kind == "index" && !object.is_user_index() && object.sql.ends_with(&format!("({column})"))
+            object.kind == "index"
+                && !object.is_user_index()
+                && object.sql.ends_with(&format!("({column})"))
         };
         let object = objects.on(&table.name).iter().find(is_it);
-        indexes.push(Index { role, suffix, column, object });
+        indexes.push(Index {
+            role,
+            suffix,
+            column,
+            object,
+        });
     }
     indexes
 }
@@ -43,20 +55,49 @@ pub fn create_missing<'t>(db: &Transaction, tables: impl Iterator<Item = &'t Tab
     let mut missing = Vec::new();
     for table in tables {
         missing.extend(
-            of_table(&objects, table).into_iter().filter(|index| index.object.is_none()).map(|index| (table, index)),
+            of_table(&objects, table)
+                .into_iter()
+                .filter(|index| index.object.is_none())
+                .map(|index| (table, index)),
         );
     }
     if !missing.is_empty() {
         let interrupted = db.monitor.progress();
-        db.monitor.begin("indexing", Some(missing.iter().map(|(table, _)| table.row_count.max(0) as u64).sum()));
+        db.monitor.begin(
+            "indexing",
+            Some(
+                missing
+                    .iter()
+                    .map(|(table, _)| table.row_count.max(0) as u64)
+                    .sum(),
+            ),
+        );
         db.set_cache(SORTING_CACHE_MB)?;
         let mut names = taken_names(db)?;
-        for (table, Index { role, suffix, column, .. }) in missing {
+        for (
+            table,
+            Index {
+                role,
+                suffix,
+                column,
+                ..
+            },
+        ) in missing
+        {
             db.monitor.check()?;
             let name = in_main(&names.claim(&format!("_denest_{}_{suffix}", table.name)));
-            let unique = if role == ColumnRole::Id { "UNIQUE " } else { "" };
-            let sql = format!("CREATE {unique}INDEX {name} ON {} ({column})", quote(&table.name));
-            db.connection.execute(&sql, []).map_err(|error| explain_id_conflict(error.into()))?;
+            let unique = if role == ColumnRole::Id {
+                "UNIQUE "
+            } else {
+                ""
+            };
+            let sql = format!(
+                "CREATE {unique}INDEX {name} ON {} ({column})",
+                quote(&table.name)
+            );
+            db.connection
+                .execute(&sql, [])
+                .map_err(|error| explain_id_conflict(error.into()))?;
             db.monitor.advance(table.row_count.max(0) as u64);
         }
         db.monitor.resume(interrupted);
@@ -66,8 +107,12 @@ pub fn create_missing<'t>(db: &Transaction, tables: impl Iterator<Item = &'t Tab
 
 pub fn drop_all<'t>(db: &Transaction, tables: impl Iterator<Item = &'t Table>) -> Result<()> {
     let objects = Objects::read(db)?;
-    for object in tables.flat_map(|table| of_table(&objects, table)).filter_map(|index| index.object) {
-        db.connection.execute(&format!("DROP INDEX {}", in_main(&object.name)), [])?;
+    for object in tables
+        .flat_map(|table| of_table(&objects, table))
+        .filter_map(|index| index.object)
+    {
+        db.connection
+            .execute(&format!("DROP INDEX {}", in_main(&object.name)), [])?;
     }
     Ok(())
 }

@@ -48,26 +48,39 @@ impl Objects {
     }
 
     pub fn on(&self, table: &str) -> &[Object] {
-        self.0.get(&table.to_ascii_lowercase()).map_or(&[], Vec::as_slice)
+        self.0
+            .get(&table.to_ascii_lowercase())
+            .map_or(&[], Vec::as_slice)
     }
 
     /// The definition of a table, if it exists and we made it.
     pub fn our_table(&self, name: &str) -> Option<TableSql> {
-        let object = self.on(name).iter().find(|object| object.kind == "table" && object.sql.contains(MARK))?;
+        let object = self
+            .on(name)
+            .iter()
+            .find(|object| object.kind == "table" && object.sql.contains(MARK))?;
         Some(TableSql::parse(&object.sql))
     }
 
     /// The tables of a schema that the user has dropped, or dropped a column of.
     pub fn lost_tables(&self, schema: &Schema) -> Vec<String> {
-        let lost =
-            schema.tables.iter().filter(|table| self.our_table(&table.name).is_none_or(|sql| sql.lacks_columns(table)));
+        let lost = schema.tables.iter().filter(|table| {
+            self.our_table(&table.name)
+                .is_none_or(|sql| sql.lacks_columns(table))
+        });
         lost.map(|table| table.name.clone()).collect()
     }
 
     /// The statements that make a schema's tables and their indexes.
     pub fn definitions(&self, schema: &Schema) -> Vec<String> {
-        let objects = schema.tree().into_iter().flat_map(|(table, _)| self.on(&schema.tables[table].name));
-        objects.filter(|object| object.kind != "trigger").map(|object| object.sql.clone()).collect()
+        let objects = schema
+            .tree()
+            .into_iter()
+            .flat_map(|(table, _)| self.on(&schema.tables[table].name));
+        objects
+            .filter(|object| object.kind != "trigger")
+            .map(|object| object.sql.clone())
+            .collect()
     }
 }
 
@@ -75,8 +88,10 @@ impl Objects {
 pub fn whole_schema(db: &Transaction, root: &Root) -> Result<Schema> {
     let schema = schemas::read(db, root)?;
     match Objects::read(db)?.lost_tables(&schema).first() {
-        Some(table) => Err(Error::database(format!("the table {table}, or a column of it, has been dropped"))
-            .hint("loading the files again puts it back")),
+        Some(table) => Err(Error::database(format!(
+            "the table {table}, or a column of it, has been dropped"
+        ))
+        .hint("loading the files again puts it back")),
         None => Ok(schema),
     }
 }

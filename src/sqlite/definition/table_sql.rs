@@ -26,11 +26,20 @@ pub fn definition(schema: &Schema, table: &Table, column: &Column) -> String {
         _ => None,
     };
     let constraint = match target {
-        Some(target) => format!("REFERENCES {} (\"__id__\")", quote(&schema.tables[target].name)),
+        Some(target) => format!(
+            "REFERENCES {} (\"__id__\")",
+            quote(&schema.tables[target].name)
+        ),
         None if column.role == ColumnRole::Id => MARK.to_owned(),
         None => String::new(),
     };
-    format!("{} {} {constraint}", quote(&column.name), column.declared().sql()).trim_end().to_owned()
+    format!(
+        "{} {} {constraint}",
+        quote(&column.name),
+        column.declared().sql()
+    )
+    .trim_end()
+    .to_owned()
 }
 
 /// Whether denest could have written this definition for a column of this type, white space aside.
@@ -74,12 +83,20 @@ impl TableSql {
             let column = &table.columns[column];
             columns.push((column.name.clone(), definition(schema, table, column)));
         }
-        Self { head: format!("CREATE TABLE main.{} (", quote(&table.name)), columns, foot: ")".into() }
+        Self {
+            head: format!("CREATE TABLE main.{} (", quote(&table.name)),
+            columns,
+            foot: ")".into(),
+        }
     }
 
     /// Splits at the commas that are outside quotes, comments and inner parentheses.
     pub fn parse(sql: &str) -> Self {
-        let mut parsed = Self { head: sql.to_owned(), columns: Vec::new(), foot: String::new() };
+        let mut parsed = Self {
+            head: sql.to_owned(),
+            columns: Vec::new(),
+            foot: String::new(),
+        };
         let mut at = 0;
         let mut start = 0;
         let mut depth = 0;
@@ -91,7 +108,10 @@ impl TableSql {
             } else if matches!(token, "," | ")") && depth == 1 {
                 let definition = sql[start..at].trim_ascii();
                 let name = words(definition).first().copied().unwrap_or_default();
-                if CONSTRAINT_WORDS.iter().any(|word| word.eq_ignore_ascii_case(name)) {
+                if CONSTRAINT_WORDS
+                    .iter()
+                    .any(|word| word.eq_ignore_ascii_case(name))
+                {
                     break;
                 }
                 parsed.columns.push((unquote(name), definition.to_owned()));
@@ -106,15 +126,30 @@ impl TableSql {
 
     /// The columns that the user added, with their definitions.
     pub fn user_columns(&self, table: &Table) -> Vec<(String, String)> {
-        let ours: HashSet<String> = table.columns.iter().map(|column| column.name.to_ascii_lowercase()).collect();
-        self.columns.iter().filter(|(name, _)| !ours.contains(&name.to_ascii_lowercase())).cloned().collect()
+        let ours: HashSet<String> = table
+            .columns
+            .iter()
+            .map(|column| column.name.to_ascii_lowercase())
+            .collect();
+        self.columns
+            .iter()
+            .filter(|(name, _)| !ours.contains(&name.to_ascii_lowercase()))
+            .cloned()
+            .collect()
     }
 
     /// For each column that is defined, its position in the schema, if it is ours.
     pub fn positions(&self, table: &Table) -> Vec<Option<ColumnId>> {
-        let positions: HashMap<String, ColumnId> =
-            table.columns.iter().map(|column| column.name.to_ascii_lowercase()).zip(table.columns.indices()).collect();
-        self.columns.iter().map(|(name, _)| positions.get(&name.to_ascii_lowercase()).copied()).collect()
+        let positions: HashMap<String, ColumnId> = table
+            .columns
+            .iter()
+            .map(|column| column.name.to_ascii_lowercase())
+            .zip(table.columns.indices())
+            .collect();
+        self.columns
+            .iter()
+            .map(|(name, _)| positions.get(&name.to_ascii_lowercase()).copied())
+            .collect()
     }
 
     /// The positions in the schema of our columns, in the order that they are defined.
@@ -134,16 +169,30 @@ impl TableSql {
     /// Whether this word stands after the closing parenthesis, as `STRICT` does.
     pub fn has_option(&self, option: &str) -> bool {
         let words = words(&self.foot);
-        words.iter().rev().take_while(|word| **word != ")").any(|word| word.eq_ignore_ascii_case(option))
+        words
+            .iter()
+            .rev()
+            .take_while(|word| **word != ")")
+            .any(|word| word.eq_ignore_ascii_case(option))
     }
 
     pub fn text(&self) -> String {
         // The comma of a definition that may end in a line comment goes on the next line.
-        let separator = |definition: &str| if definition.contains("--") { "\n  ,\n  " } else { ",\n  " };
+        let separator = |definition: &str| {
+            if definition.contains("--") {
+                "\n  ,\n  "
+            } else {
+                ",\n  "
+            }
+        };
         let mut text = format!("{}\n  ", self.head);
         for (position, (_, definition)) in self.columns.iter().enumerate() {
             text += definition;
-            text += if position + 1 < self.columns.len() { separator(definition) } else { "\n" };
+            text += if position + 1 < self.columns.len() {
+                separator(definition)
+            } else {
+                "\n"
+            };
         }
         text + &self.foot
     }
@@ -152,7 +201,9 @@ impl TableSql {
 /// The value of `name = value` among the arguments of a virtual table.
 pub fn option_value(sql: &str, name: &str) -> Option<String> {
     let words = words(sql);
-    let option = words.windows(3).find(|option| option[0].eq_ignore_ascii_case(name) && option[1] == "=")?;
+    let option = words
+        .windows(3)
+        .find(|option| option[0].eq_ignore_ascii_case(name) && option[1] == "=")?;
     Some(unquote(option[2]))
 }
 
@@ -170,7 +221,11 @@ fn words(mut sql: &str) -> Vec<&str> {
 }
 
 fn first_token(sql: &str) -> &str {
-    let through = |closer: &str, from: usize| sql[from..].find(closer).map_or(sql.len(), |at| from + at + closer.len());
+    let through = |closer: &str, from: usize| {
+        sql[from..]
+            .find(closer)
+            .map_or(sql.len(), |at| from + at + closer.len())
+    };
     let length = match sql.as_bytes() {
         [] => 0,
         [b'-', b'-', ..] => through("\n", 2),
@@ -186,7 +241,9 @@ fn first_token(sql: &str) -> &str {
         }
         bytes => bytes
             .iter()
-            .take_while(|&&byte| byte.is_ascii_alphanumeric() || b"_$".contains(&byte) || !byte.is_ascii())
+            .take_while(|&&byte| {
+                byte.is_ascii_alphanumeric() || b"_$".contains(&byte) || !byte.is_ascii()
+            })
             .count()
             .max(1),
     };
@@ -210,7 +267,13 @@ mod tests {
     #[test]
     fn definitions_are_split_only_at_their_own_commas() {
         let sql = "CREATE TABLE \"a(\" (\"x,\"\")\" TEXT /* , */, [b c] DECIMAL(1,2) DEFAULT ',', né -- a, b\n)";
-        let names = |sql: &str| TableSql::parse(sql).columns.into_iter().map(|(name, _)| name).collect::<Vec<_>>();
+        let names = |sql: &str| {
+            TableSql::parse(sql)
+                .columns
+                .into_iter()
+                .map(|(name, _)| name)
+                .collect::<Vec<_>>()
+        };
         assert_eq!(names(sql), ["x,\")", "b c", "né"]);
         assert_eq!(names(&TableSql::parse(sql).text()), names(sql));
     }

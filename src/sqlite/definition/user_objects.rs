@@ -35,18 +35,25 @@ impl<'s> UserObjects<'s> {
         let objects = Objects::read(db)?;
         let mut kept = Vec::new();
         for table in &schema.tables {
-            let Some(sql) = objects.our_table(&table.name) else { continue };
+            let Some(sql) = objects.our_table(&table.name) else {
+                continue;
+            };
             find_alterations(db, table, &sql)?.refuse_rebuild(table)?;
             let (name, user_columns) = (in_main(&table.name), sql.user_columns(table));
-            let stored: Vec<String> =
-                db.column("SELECT name FROM pragma_table_xinfo(?, 'main') WHERE hidden = 0", [&table.name])?;
+            let stored: Vec<String> = db.column(
+                "SELECT name FROM pragma_table_xinfo(?, 'main') WHERE hidden = 0",
+                [&table.name],
+            )?;
             let valued: Vec<String> = user_columns
                 .iter()
                 .map(|(column, _)| column.clone())
                 .filter(|column| stored.contains(column))
                 .collect();
             if !valued.is_empty() {
-                let (waiting, columns) = (waiting_table(kept.len()), quote_all(valued.iter().map(String::as_str)));
+                let (waiting, columns) = (
+                    waiting_table(kept.len()),
+                    quote_all(valued.iter().map(String::as_str)),
+                );
                 db.connection.execute_batch(&format!(
                     "CREATE TABLE {waiting} AS SELECT \"__id__\", \"__id__\" AS \"__child_id__\", {columns} FROM {name};
                      CREATE INDEX {waiting}_id ON _denest_kept_{} (\"__id__\")",
@@ -62,11 +69,19 @@ impl<'s> UserObjects<'s> {
                 columns: user_columns
                     .iter()
                     .map(|(column, definition)| {
-                        (format!("column {column}"), format!("ALTER TABLE {name} ADD COLUMN {definition}"))
+                        (
+                            format!("column {column}"),
+                            format!("ALTER TABLE {name} ADD COLUMN {definition}"),
+                        )
                     })
                     .collect(),
                 objects: theirs
-                    .map(|object| (format!("{} {}", object.kind, object.name), creating_in_main(&object.sql)))
+                    .map(|object| {
+                        (
+                            format!("{} {}", object.kind, object.name),
+                            creating_in_main(&object.sql),
+                        )
+                    })
                     .collect(),
                 valued,
             });
@@ -79,7 +94,9 @@ impl<'s> UserObjects<'s> {
         let objects = Objects::read(db)?;
         for table in &schema.tables {
             if let Some(sql) = objects.our_table(&table.name)
-                && find_alterations(db, table, &sql)?.refuse_rebuild(table).is_err()
+                && find_alterations(db, table, &sql)?
+                    .refuse_rebuild(table)
+                    .is_err()
             {
                 return Ok(false);
             }
@@ -89,22 +106,33 @@ impl<'s> UserObjects<'s> {
 
     /// Whether rows of this table carry values of the user's.
     pub fn has_values(&self, table: &str) -> bool {
-        self.kept.iter().any(|kept| kept.table == table && !kept.valued.is_empty())
+        self.kept
+            .iter()
+            .any(|kept| kept.table == table && !kept.valued.is_empty())
     }
 
     /// Says which new row the values of an old one go to. Without it they go to the row with the same id;
     /// with `None` they go nowhere.
     pub fn follow(&self, table: &str, old_id: &[u8], new_id: Option<&[u8]>) -> Result<()> {
-        let Some(position) = self.kept.iter().position(|kept| kept.table == table) else { return Ok(()) };
-        let sql = format!("UPDATE {} SET \"__child_id__\" = ? WHERE \"__id__\" = ?", waiting_table(position));
-        self.db.run(&sql, params![new_id.map(Value::Text), Value::Text(old_id)]).map(drop)
+        let Some(position) = self.kept.iter().position(|kept| kept.table == table) else {
+            return Ok(());
+        };
+        let sql = format!(
+            "UPDATE {} SET \"__child_id__\" = ? WHERE \"__id__\" = ?",
+            waiting_table(position)
+        );
+        self.db
+            .run(&sql, params![new_id.map(Value::Text), Value::Text(old_id)])
+            .map(drop)
     }
 
     /// Drops a root's tables and views, and forgets its schema.
     pub fn drop_tables(&self, root: &mut Root) -> Result<()> {
         drop_views(self.db, root)?;
         for kept in &self.kept {
-            self.db.connection.execute(&format!("DROP TABLE {}", in_main(&kept.table)), [])?;
+            self.db
+                .connection
+                .execute(&format!("DROP TABLE {}", in_main(&kept.table)), [])?;
         }
         catalog::schemas::forget(self.db, root.id)
     }
@@ -113,10 +141,16 @@ impl<'s> UserObjects<'s> {
     pub fn restore(self, schema: &Schema) -> Result<()> {
         for (position, kept) in self.kept.iter().enumerate() {
             let no_place = |what: &str, cause: &str| {
-                let message = format!("your {what} on {} has no place in the new layout: {cause}", kept.table);
+                let message = format!(
+                    "your {what} on {} has no place in the new layout: {cause}",
+                    kept.table
+                );
                 Error::database(message).hint("drop it, and try again")
             };
-            let is_still_ours = schema.tables.iter().any(|table| table.name.eq_ignore_ascii_case(&kept.table));
+            let is_still_ours = schema
+                .tables
+                .iter()
+                .any(|table| table.name.eq_ignore_ascii_case(&kept.table));
             let make = |(what, sql): &(String, String)| {
                 if !is_still_ours {
                     return Err(no_place(what, "the table is gone"));
@@ -144,9 +178,16 @@ impl<'s> UserObjects<'s> {
     /// Returns whether every value has found its row.
     fn restore_values(&self, kept: &TableObjects, position: usize) -> Result<bool> {
         let (table, waiting) = (in_main(&kept.table), waiting_table(position));
-        let for_each =
-            |text: &str| kept.valued.iter().map(|column| text.replace('?', &quote(column))).collect::<Vec<_>>();
-        let (settings, is_filled) = (for_each("? = kept.?").join(", "), for_each("kept.? IS NOT NULL").join(" OR "));
+        let for_each = |text: &str| {
+            kept.valued
+                .iter()
+                .map(|column| text.replace('?', &quote(column)))
+                .collect::<Vec<_>>()
+        };
+        let (settings, is_filled) = (
+            for_each("? = kept.?").join(", "),
+            for_each("kept.? IS NOT NULL").join(" OR "),
+        );
         let sql = format!(
             "UPDATE {table} AS this SET {settings} FROM {waiting} AS kept WHERE kept.__child_id__ = this.__id__"
         );
@@ -159,7 +200,9 @@ impl<'s> UserObjects<'s> {
             &format!("SELECT EXISTS (SELECT 1 FROM {waiting} AS kept WHERE ({is_filled}) AND {is_homeless})"),
             [],
         )?;
-        self.db.connection.execute(&format!("DROP TABLE {waiting}"), [])?;
+        self.db
+            .connection
+            .execute(&format!("DROP TABLE {waiting}"), [])?;
         Ok(!any_lost)
     }
 }

@@ -17,7 +17,13 @@ const MARK: &str = "/* kept current by denest */";
 /// The links of a table that never lead to more than one row.
 fn single_links(table: &Table) -> impl Iterator<Item = &Link> {
     let is_single = |link: &Link| matches!(link.nesting, Nesting::Object | Nesting::Shared);
-    table.links.iter().filter(move |link| table.links.iter().filter(|other| other.table == link.table).all(is_single))
+    table.links.iter().filter(move |link| {
+        table
+            .links
+            .iter()
+            .filter(|other| other.table == link.table)
+            .all(is_single)
+    })
 }
 
 struct Joined {
@@ -33,8 +39,23 @@ fn wide_query(schema: &Schema, top: TableId) -> Option<(String, bool)> {
     let mut columns = Vec::new();
     let mut joins = Vec::new();
     let mut is_cut = false;
-    let mut queue = VecDeque::from([(0, Joined { table: top, prefix: String::new(), ancestors: vec![top] })]);
-    while let Some((alias, Joined { table, prefix, ancestors })) = queue.pop_front() {
+    let mut queue = VecDeque::from([(
+        0,
+        Joined {
+            table: top,
+            prefix: String::new(),
+            ancestors: vec![top],
+        },
+    )]);
+    while let Some((
+        alias,
+        Joined {
+            table,
+            prefix,
+            ancestors,
+        },
+    )) = queue.pop_front()
+    {
         let table = &schema.tables[table];
         let mut shown: Vec<_> = table
             .columns
@@ -64,17 +85,27 @@ fn wide_query(schema: &Schema, top: TableId) -> Option<(String, bool)> {
                 break;
             }
             let next = joins.len() + 1;
-            let (theirs, ours) =
-                if link.nesting == Nesting::Shared { ("__id__", "__child_id__") } else { ("__parent_id__", "__id__") };
+            let (theirs, ours) = if link.nesting == Nesting::Shared {
+                ("__id__", "__child_id__")
+            } else {
+                ("__parent_id__", "__id__")
+            };
             joins.push(format!(
                 "\nLEFT JOIN {} AS t{next} ON t{next}.{theirs} = t{alias}.{ours}",
                 quote(&schema.tables[link.table].name)
             ));
-            let prefix =
-                if link.path.steps.is_empty() { prefix.clone() } else { format!("{prefix}{}_", link.path.joined("_")) };
+            let prefix = if link.path.steps.is_empty() {
+                prefix.clone()
+            } else {
+                format!("{prefix}{}_", link.path.joined("_"))
+            };
             queue.push_back((
                 next,
-                Joined { table: link.table, prefix, ancestors: [&ancestors[..], &[link.table]].concat() },
+                Joined {
+                    table: link.table,
+                    prefix,
+                    ancestors: [&ancestors[..], &[link.table]].concat(),
+                },
             ));
         }
     }
@@ -94,9 +125,12 @@ pub fn make_views(db: &Transaction, root: &mut Root, schema: &Schema) -> Result<
     let mut views = Vec::new();
     let mut cut = Vec::new();
     for (table, _) in schema.tree() {
-        let Some((query, is_cut)) = wide_query(schema, table) else { continue };
+        let Some((query, is_cut)) = wide_query(schema, table) else {
+            continue;
+        };
         let name = names.claim(&format!("{}_flat", schema.tables[table].name));
-        db.connection.execute(&format!("CREATE VIEW main.{} AS {query}", quote(&name)), [])?;
+        db.connection
+            .execute(&format!("CREATE VIEW main.{} AS {query}", quote(&name)), [])?;
         if is_cut {
             cut.push(name.clone());
         }

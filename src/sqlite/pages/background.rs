@@ -19,21 +19,32 @@ impl<T: Send + 'static> Background<T> {
     pub fn start(mut write: impl FnMut(T, &[u8]) -> Result<()> + Send + 'static) -> Result<Self> {
         let (jobs, queue) = sync_channel::<(T, Vec<u8>)>(QUEUE_LENGTH);
         let (give_back, emptied) = sync_channel(QUEUE_LENGTH);
-        let thread = thread::Builder::new().name("denest-writer".into()).spawn(move || {
-            for (job, mut bytes) in queue {
-                write(job, &bytes)?;
-                bytes.clear();
-                // With enough spares waiting, this one is freed.
-                let _ = give_back.try_send(bytes);
-            }
-            Ok(())
-        })?;
-        Ok(Self { jobs: Some(jobs), emptied, thread: Some(thread), outcome: Ok(()) })
+        let thread = thread::Builder::new()
+            .name("denest-writer".into())
+            .spawn(move || {
+                for (job, mut bytes) in queue {
+                    write(job, &bytes)?;
+                    bytes.clear();
+                    // With enough spares waiting, this one is freed.
+                    let _ = give_back.try_send(bytes);
+                }
+                Ok(())
+            })?;
+        Ok(Self {
+            jobs: Some(jobs),
+            emptied,
+            thread: Some(thread),
+            outcome: Ok(()),
+        })
     }
 
     /// Fails if an earlier write has.
     pub fn send(&mut self, job: T, bytes: Vec<u8>) -> Result<()> {
-        if self.jobs.as_ref().is_some_and(|jobs| jobs.send((job, bytes)).is_ok()) {
+        if self
+            .jobs
+            .as_ref()
+            .is_some_and(|jobs| jobs.send((job, bytes)).is_ok())
+        {
             return Ok(());
         }
         self.finish()?;
@@ -51,7 +62,9 @@ impl<T> Background<T> {
     pub fn finish(&mut self) -> Result<()> {
         self.jobs = None;
         if let Some(thread) = self.thread.take() {
-            self.outcome = thread.join().unwrap_or_else(|_| Err(Error::internal("the writing thread has stopped")));
+            self.outcome = thread
+                .join()
+                .unwrap_or_else(|_| Err(Error::internal("the writing thread has stopped")));
         }
         self.outcome.clone()
     }

@@ -16,7 +16,11 @@ pub struct Branches {
 
 impl Branches {
     pub fn new(kind: Kind, root: u32) -> Self {
-        Self { kind, root, levels: Vec::new() }
+        Self {
+            kind,
+            root,
+            levels: Vec::new(),
+        }
     }
 
     /// Writes a leaf that is not the last. `divider` is the key between it and the next, as a cell holds it.
@@ -24,7 +28,13 @@ impl Branches {
         self.add_child(file, 0, file.append(leaf)?, divider)
     }
 
-    fn add_child(&mut self, file: &PageFile, level: usize, child: u32, divider: &[u8]) -> Result<()> {
+    fn add_child(
+        &mut self,
+        file: &PageFile,
+        level: usize,
+        child: u32,
+        divider: &[u8],
+    ) -> Result<()> {
         if level == self.levels.len() {
             self.levels.push(Page::new(self.kind, file.page_size()));
         }
@@ -56,7 +66,9 @@ impl Branches {
 #[cold]
 pub fn overflow(file: &PageFile, record: &[u8], local_length: usize) -> Result<Vec<u8>> {
     if record.len() > LONGEST_RECORD {
-        return Err(Error::database("a row is larger than SQLite's limit of 1,000,000,000 bytes"));
+        return Err(Error::database(
+            "a row is larger than SQLite's limit of 1,000,000,000 bytes",
+        ));
     }
     let first_page = file.append_overflow(&record[local_length..])?;
     Ok([&record[..local_length], &first_page.to_be_bytes()].concat())

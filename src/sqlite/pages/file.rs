@@ -52,16 +52,31 @@ impl PageFile {
         header.check(file.metadata()?.len())?;
         let file = Arc::new(file);
         let shared = Arc::clone(&file);
-        let writer = Background::start(move |offset, bytes| write_at(&shared, bytes, offset).map_err(write_error))?;
+        let writer = Background::start(move |offset, bytes| {
+            write_at(&shared, bytes, offset).map_err(write_error)
+        })?;
         let page_size = header.page_size();
-        let tail = Tail { bytes: Vec::new(), page_count: header.get(PAGE_COUNT), page_size, writer };
-        Ok(Self { file, header, page_size, tail: Mutex::new(tail) })
+        let tail = Tail {
+            bytes: Vec::new(),
+            page_count: header.get(PAGE_COUNT),
+            page_size,
+            writer,
+        };
+        Ok(Self {
+            file,
+            header,
+            page_size,
+            tail: Mutex::new(tail),
+        })
     }
 
     /// Call it after every tree is finished. The new change counter makes SQLite drop the pages that it has cached.
     /// Nothing is synced until SQLite's next commit.
     pub fn finish(mut self) -> Result<()> {
-        let mut tail = self.tail.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut tail = self
+            .tail
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
         tail.flush()?;
         tail.writer.finish()?;
         let change = self.header.get(CHANGE_COUNTER).wrapping_add(1);
@@ -87,7 +102,11 @@ impl PageFile {
         let mut pieces = payload.chunks(self.page_size - 4).peekable();
         while let Some(piece) = pieces.next() {
             let number = tail.page_after(tail.page_count)?;
-            let next = if pieces.peek().is_some() { tail.page_after(number)? } else { 0 };
+            let next = if pieces.peek().is_some() {
+                tail.page_after(number)?
+            } else {
+                0
+            };
             tail.append(&next.to_be_bytes(), piece)?;
         }
         Ok(first)
@@ -102,7 +121,9 @@ impl PageFile {
         let mut start = [0; 5];
         read_at(&self.file, &mut start, offset)?;
         if start != [leaf_kind as u8, 0, 0, 0, 0] {
-            return Err(Error::internal("a root page is not that of an empty tree of the right kind"));
+            return Err(Error::internal(
+                "a root page is not that of an empty tree of the right kind",
+            ));
         }
         write_at(&self.file, page, offset).map_err(write_error)
     }
@@ -116,7 +137,9 @@ impl Tail {
     fn page_after(&self, page: u32) -> Result<u32> {
         let is_lock_page_next = u64::from(page) * self.page_size as u64 == LOCK_BYTE;
         if page >= MOST_PAGES {
-            return Err(Error::database("the database would have more pages than SQLite allows"));
+            return Err(Error::database(
+                "the database would have more pages than SQLite allows",
+            ));
         }
         Ok(page + 1 + u32::from(is_lock_page_next))
     }
@@ -160,7 +183,9 @@ impl Header {
 
     fn check(&self, file_length: u64) -> Result<()> {
         let page_size = self.page_size();
-        let is_sqlite = self.0.starts_with(b"SQLite format 3\0") && page_size >= 512 && page_size.is_power_of_two();
+        let is_sqlite = self.0.starts_with(b"SQLite format 3\0")
+            && page_size >= 512
+            && page_size.is_power_of_two();
         let needs = [
             (is_sqlite, "is not SQLite's"),
             (self.0[18..20] == [1, 1], "is in WAL mode"),
@@ -169,11 +194,16 @@ impl Header {
             (self.get(SCHEMA_FORMAT) == 4, "has an old schema format"),
             (self.get(AUTO_VACUUM) == 0, "has auto_vacuum"),
             (self.get(ENCODING) == 1, "is not in UTF-8"),
-            (u64::from(self.get(PAGE_COUNT)) * page_size as u64 == file_length, "is not as long as its header says"),
+            (
+                u64::from(self.get(PAGE_COUNT)) * page_size as u64 == file_length,
+                "is not as long as its header says",
+            ),
         ];
         for (is_met, otherwise) in needs {
             if !is_met {
-                return Err(Error::internal(&format!("pages cannot be written to a file that {otherwise}")));
+                return Err(Error::internal(&format!(
+                    "pages cannot be written to a file that {otherwise}"
+                )));
             }
         }
         Ok(())
@@ -181,5 +211,7 @@ impl Header {
 }
 
 fn write_error(error: std::io::Error) -> Error {
-    Error::from(error).about("cannot write the database").hint("the disk may be full or a file-size limit reached")
+    Error::from(error)
+        .about("cannot write the database")
+        .hint("the disk may be full or a file-size limit reached")
 }

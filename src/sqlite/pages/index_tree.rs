@@ -31,7 +31,11 @@ impl IndexTree {
     /// `root` is the `rootpage` of an empty index or table.
     pub fn new(file: &PageFile, root: u32) -> Self {
         let leaf = Page::new(Kind::IndexLeaf, file.page_size());
-        Self { leaf, branches: Branches::new(Kind::IndexInterior, root), cell: Vec::new() }
+        Self {
+            leaf,
+            branches: Branches::new(Kind::IndexInterior, root),
+            cell: Vec::new(),
+        }
     }
 
     /// Keys must come in the index's order, which is not checked. An index's key is its columns, then the rowid or
@@ -59,7 +63,8 @@ impl IndexTree {
         if !self.leaf.has_room(cell.len()) {
             // The last cell moves up, and not the new one, so that the next leaf is sure to have a cell.
             let divider = self.leaf.pop();
-            self.branches.add_leaf(file, self.leaf.seal(None), &divider)?;
+            self.branches
+                .add_leaf(file, self.leaf.seal(None), &divider)?;
         }
         self.leaf.add(cell.len()).copy_from_slice(cell);
         Ok(())
@@ -70,9 +75,16 @@ impl IndexTree {
         for cell in stretch.loose.drain(..) {
             self.push_cell(file, &cell)?;
         }
-        let Some(last_leaf) = stretch.last_leaf.take() else { return Ok(()) };
-        self.branches.add_leaf(file, self.leaf.seal(None), &stretch.first_divider)?;
-        for (leaf, divider) in stretch.full_leaves.chunks(file.page_size()).zip(stretch.dividers.drain(..)) {
+        let Some(last_leaf) = stretch.last_leaf.take() else {
+            return Ok(());
+        };
+        self.branches
+            .add_leaf(file, self.leaf.seal(None), &stretch.first_divider)?;
+        for (leaf, divider) in stretch
+            .full_leaves
+            .chunks(file.page_size())
+            .zip(stretch.dividers.drain(..))
+        {
             self.branches.add_leaf(file, leaf, &divider)?;
         }
         stretch.full_leaves.clear();
@@ -84,15 +96,26 @@ impl IndexTree {
 impl Stretch {
     /// Lays out items whose cells need no overflow pages. `write_cell` appends an item's cell to a buffer.
     #[inline]
-    pub fn fill<T>(&mut self, page_size: usize, items: &[T], write_cell: impl Fn(&T, &mut Vec<u8>)) {
+    pub fn fill<T>(
+        &mut self,
+        page_size: usize,
+        items: &[T],
+        write_cell: impl Fn(&T, &mut Vec<u8>),
+    ) {
         // A few cells get no leaves of their own, so that a small index stays on one page.
-        let loose_count = if items.len() < page_size / 32 { items.len() } else { 1 };
+        let loose_count = if items.len() < page_size / 32 {
+            items.len()
+        } else {
+            1
+        };
         for item in &items[..loose_count] {
             let mut cell = Vec::new();
             write_cell(item, &mut cell);
             self.loose.push(cell);
         }
-        let [first_divider, rest @ ..] = &items[loose_count..] else { return };
+        let [first_divider, rest @ ..] = &items[loose_count..] else {
+            return;
+        };
         self.first_divider.clear();
         write_cell(first_divider, &mut self.first_divider);
         let mut leaf = Page::new(Kind::IndexLeaf, page_size);

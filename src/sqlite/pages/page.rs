@@ -32,20 +32,34 @@ impl Kind {
     /// How much of a payload stays in its cell. The rest goes to overflow pages.
     #[inline]
     pub fn local_length(self, page_size: usize, payload: usize) -> usize {
-        let most = if self == Self::TableLeaf { page_size - 35 } else { (page_size - 12) * 64 / 255 - 23 };
+        let most = if self == Self::TableLeaf {
+            page_size - 35
+        } else {
+            (page_size - 12) * 64 / 255 - 23
+        };
         if payload <= most {
             return payload;
         }
         let least = (page_size - 12) * 32 / 255 - 23;
         let with_full_overflow_pages = least + (payload - least) % (page_size - 4);
-        if with_full_overflow_pages <= most { with_full_overflow_pages } else { least }
+        if with_full_overflow_pages <= most {
+            with_full_overflow_pages
+        } else {
+            least
+        }
     }
 }
 
 impl Page {
     pub fn new(kind: Kind, size: usize) -> Self {
         let bytes = vec![0; size].into();
-        Self { kind, bytes, pointers_end: kind.header_length(), content_start: size, last_cell_length: 0 }
+        Self {
+            kind,
+            bytes,
+            pointers_end: kind.header_length(),
+            content_start: size,
+            last_cell_length: 0,
+        }
     }
 
     pub fn kind(&self) -> Kind {
@@ -63,7 +77,8 @@ impl Page {
         assert!(self.has_room(cell_length));
         self.last_cell_length = cell_length;
         self.content_start -= cell_length.max(SMALLEST_CELL);
-        self.bytes[self.pointers_end..][..2].copy_from_slice(&(self.content_start as u16).to_be_bytes());
+        self.bytes[self.pointers_end..][..2]
+            .copy_from_slice(&(self.content_start as u16).to_be_bytes());
         self.pointers_end += 2;
         &mut self.bytes[self.content_start..][..cell_length]
     }

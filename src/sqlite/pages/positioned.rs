@@ -17,7 +17,11 @@ pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
 pub fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
     let mut done = 0;
     while done < bytes.len() {
-        match std::os::windows::fs::FileExt::seek_read(file, &mut bytes[done..], offset + done as u64)? {
+        match std::os::windows::fs::FileExt::seek_read(
+            file,
+            &mut bytes[done..],
+            offset + done as u64,
+        )? {
             0 => return Err(io::ErrorKind::UnexpectedEof.into()),
             count => done += count,
         }
@@ -29,7 +33,8 @@ pub fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
 pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
     let mut done = 0;
     while done < bytes.len() {
-        match std::os::windows::fs::FileExt::seek_write(file, &bytes[done..], offset + done as u64)? {
+        match std::os::windows::fs::FileExt::seek_write(file, &bytes[done..], offset + done as u64)?
+        {
             0 => return Err(io::ErrorKind::WriteZero.into()),
             count => done += count,
         }

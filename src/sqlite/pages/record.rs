@@ -28,7 +28,10 @@ impl Records {
             if matches!(value, Value::Null) {
                 continue;
             }
-            assert!(position >= width, "the columns of a record are out of order");
+            assert!(
+                position >= width,
+                "the columns of a record are out of order"
+            );
             if position > width {
                 self.bytes.resize(self.bytes.len() + position - width, 0);
             }
@@ -58,7 +61,11 @@ impl Records {
 
     #[inline]
     pub fn get(&self, number: usize) -> &[u8] {
-        let start = if number == 0 { 0 } else { self.ends[number - 1] };
+        let start = if number == 0 {
+            0
+        } else {
+            self.ends[number - 1]
+        };
         &self.bytes[start..self.ends[number]]
     }
 
@@ -110,7 +117,10 @@ impl Records {
             self.bytes.insert(start, 0);
             own_length += 1;
         }
-        write_varint(&mut self.bytes[start..][..own_length], (types_length + own_length) as u64);
+        write_varint(
+            &mut self.bytes[start..][..own_length],
+            (types_length + own_length) as u64,
+        );
         self.bytes.extend_from_slice(&self.body);
         self.ends.push(self.bytes.len());
     }

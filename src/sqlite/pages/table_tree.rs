@@ -17,7 +17,11 @@ impl TableTree {
     /// `root` is the `rootpage` of an empty table.
     pub fn new(file: &PageFile, root: u32) -> Self {
         let leaf = Page::new(Kind::TableLeaf, file.page_size());
-        Self { leaf, branches: Branches::new(Kind::TableInterior, root), last_rowid: None }
+        Self {
+            leaf,
+            branches: Branches::new(Kind::TableInterior, root),
+            last_rowid: None,
+        }
     }
 
     /// Rowids must ascend. Rows that are pushed with no other tree's between them lie together in the file.

@@ -9,20 +9,37 @@ use crate::sqlite::transaction::Transaction;
 /// The condition that no row leads to the row `this` of a child or shared table.
 pub fn is_orphan(schema: &Schema, table: TableId) -> String {
     let mut joins = Vec::new();
-    for holder in schema.tables.iter().filter(|holder| holder.shared_table() == Some(table)) {
+    for holder in schema
+        .tables
+        .iter()
+        .filter(|holder| holder.shared_table() == Some(table))
+    {
         joins.push((holder, "holder.\"__child_id__\" = this.\"__id__\""));
     }
     for &parent in &schema.tables[table].parents {
-        joins.push((&schema.tables[parent], "holder.\"__id__\" = this.\"__parent_id__\""));
+        joins.push((
+            &schema.tables[parent],
+            "holder.\"__id__\" = this.\"__parent_id__\"",
+        ));
     }
     let absent = |(holder, join): &(&Table, &str)| {
-        format!("NOT EXISTS (SELECT 1 FROM {} AS holder WHERE {join})", in_main(&holder.name))
+        format!(
+            "NOT EXISTS (SELECT 1 FROM {} AS holder WHERE {join})",
+            in_main(&holder.name)
+        )
     };
-    if joins.is_empty() { "0".into() } else { joins.iter().map(absent).collect::<Vec<_>>().join(" AND ") }
+    if joins.is_empty() {
+        "0".into()
+    } else {
+        joins.iter().map(absent).collect::<Vec<_>>().join(" AND ")
+    }
 }
 
 pub fn count_rows(db: &Transaction, table: &Table) -> Result<i64> {
-    db.one(&format!("SELECT count(*) FROM {}", in_main(&table.name)), [])
+    db.one(
+        &format!("SELECT count(*) FROM {}", in_main(&table.name)),
+        [],
+    )
 }
 
 /// Calls `visit` with every row's rowid, its id, and whether it is an orphan.

@@ -31,12 +31,14 @@ impl<'t> DocumentReader<'t> {
     /// Quick for documents that follow one another in stored order.
     pub fn next(&mut self, entry: &Entry) -> Result<State> {
         self.text.clear();
-        self.assembler.next(entry.id.as_bytes(), entry.row_count, &mut self.text)
+        self.assembler
+            .next(entry.id.as_bytes(), entry.row_count, &mut self.text)
     }
 
     pub fn find(&mut self, entry: &Entry) -> Result<State> {
         self.text.clear();
-        self.assembler.find(entry.id.as_bytes(), entry.row_count, &mut self.text)
+        self.assembler
+            .find(entry.id.as_bytes(), entry.row_count, &mut self.text)
     }
 
     /// The last document; `None` if its rows no longer make JSON.
@@ -47,8 +49,10 @@ impl<'t> DocumentReader<'t> {
     /// For a document with a repeat, the id that it would have without.
     pub fn first_copy_id(&mut self, entry: &Entry, hash: HashKind) -> Result<Option<Vec<u8>>> {
         self.next(entry)?;
-        Ok(self
-            .parsed()
-            .map(|tree| first_copy_id(hash, &canonical(tree, ROOT), entry.seed.as_deref()).bytes().to_vec()))
+        Ok(self.parsed().map(|tree| {
+            first_copy_id(hash, &canonical(tree, ROOT), entry.seed.as_deref())
+                .bytes()
+                .to_vec()
+        }))
     }
 }

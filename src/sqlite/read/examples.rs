@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::places::join_columns;
-use crate::plan::{Column, ColumnRole, Link, Namespace, Nesting, ROOT_TABLE, Schema, Table, TableId};
+use crate::plan::{
+    Column, ColumnRole, Link, Namespace, Nesting, ROOT_TABLE, Schema, Table, TableId,
+};
 use crate::sqlite::sql::quote;
 use crate::sqlite::system::is_keyword;
 
@@ -15,24 +17,40 @@ const MOST_RESULT_COLUMNS: usize = 2000;
 fn readable(name: &str) -> String {
     let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if is_word && !is_keyword(name) { name.to_owned() } else { quote(name) }
+    if is_word && !is_keyword(name) {
+        name.to_owned()
+    } else {
+        quote(name)
+    }
 }
 
 /// A table under the name that it has in a query.
 fn aliased(table: &Table, alias: &str) -> String {
-    if alias == table.name { readable(alias) } else { format!("{} AS {}", readable(&table.name), readable(alias)) }
+    if alias == table.name {
+        readable(alias)
+    } else {
+        format!("{} AS {}", readable(&table.name), readable(alias))
+    }
 }
 
 fn condition(child: &Table, child_alias: &str, parent_alias: &str) -> String {
     let (own, parents) = join_columns(child);
-    format!("{}.{own} = {}.{parents}", readable(child_alias), readable(parent_alias))
+    format!(
+        "{}.{own} = {}.{parents}",
+        readable(child_alias),
+        readable(parent_alias)
+    )
 }
 
 /// The clause that follows `FROM child`, and its condition alone. A table that is its own parent gets an alias.
 pub fn join_to_parent(parent: &Table, child: &Table) -> (String, String) {
     let mut names = Namespace::default();
     names.reserve(&child.name);
-    let alias = if parent.name == child.name { names.claim("parent") } else { parent.name.clone() };
+    let alias = if parent.name == child.name {
+        names.claim("parent")
+    } else {
+        parent.name.clone()
+    };
     let on = condition(child, &child.name, &alias);
     (format!("JOIN {} ON {on}", aliased(parent, &alias)), on)
 }
@@ -40,10 +58,17 @@ pub fn join_to_parent(parent: &Table, child: &Table) -> (String, String) {
 /// A query that joins these tables, each to the one before. The first is the root.
 pub fn join_to_root(route: &[&Table]) -> String {
     let mut names = Namespace::default();
-    let is_first: Vec<bool> = route.iter().map(|table| names.reserve(&table.name)).collect();
+    let is_first: Vec<bool> = route
+        .iter()
+        .map(|table| names.reserve(&table.name))
+        .collect();
     let mut aliases = Vec::new();
     for (table, is_first) in route.iter().zip(is_first) {
-        aliases.push(if is_first { table.name.clone() } else { names.claim(&table.name) });
+        aliases.push(if is_first {
+            table.name.clone()
+        } else {
+            names.claim(&table.name)
+        });
     }
     let last = route.len() - 1;
     let mut from = aliased(route[0], &aliases[0]);
@@ -57,7 +82,10 @@ pub fn join_to_root(route: &[&Table]) -> String {
     } else {
         let pairs;
         (with, pairs) = id_pairs(route, &mut names);
-        from += &format!("\nJOIN {pairs} ON {pairs}.root_id = {}.__id__", readable(&aliases[0]));
+        from += &format!(
+            "\nJOIN {pairs} ON {pairs}.root_id = {}.__id__",
+            readable(&aliases[0])
+        );
         from += &format!(
             "\nJOIN {} ON {}",
             aliased(route[last], &aliases[last]),
@@ -65,9 +93,16 @@ pub fn join_to_root(route: &[&Table]) -> String {
         );
         shown = vec![route[0], route[last]];
     }
-    let width: usize = shown.iter().map(|table| table.columns.len() + table.user_columns.len()).sum();
+    let width: usize = shown
+        .iter()
+        .map(|table| table.columns.len() + table.user_columns.len())
+        .sum();
     // The pairs have two columns.
-    let columns = if width + 2 <= MOST_RESULT_COLUMNS { "*".into() } else { format!("{}.*", readable(&aliases[last])) };
+    let columns = if width + 2 <= MOST_RESULT_COLUMNS {
+        "*".into()
+    } else {
+        format!("{}.*", readable(&aliases[last]))
+    };
     format!("{with}SELECT {columns}\nFROM {from}\nLIMIT 10;")
 }
 
@@ -83,10 +118,14 @@ fn id_pairs(route: &[&Table], names: &mut Namespace) -> (String, String) {
             format!("SELECT __id__, {onward} FROM {table}")
         } else {
             let on = condition(pair[0], &pair[0].name, &previous);
-            format!("SELECT {previous}.root_id, {table}.{onward} FROM {previous} JOIN {table} ON {on}")
+            format!(
+                "SELECT {previous}.root_id, {table}.{onward} FROM {previous} JOIN {table} ON {on}"
+            )
         };
         previous = names.claim(&format!("level{position}"));
-        steps.push(format!("{previous}(root_id, {onward}) AS MATERIALIZED ({select})"));
+        steps.push(format!(
+            "{previous}(root_id, {onward}) AS MATERIALIZED ({select})"
+        ));
     }
     (format!("WITH {}\n", steps.join(",\n  ")), previous)
 }
@@ -128,15 +167,29 @@ fn telling_columns(table: &Table, alias: &str, most: usize) -> Vec<String> {
             && !column.name.contains(char::is_control)
     };
     let mut shown: Vec<&Column> = table.columns.iter().filter(is_shown).collect();
-    shown.sort_by_key(|column| (column.role.rank(), column.name.to_ascii_lowercase().ends_with("url")));
-    shown.into_iter().take(most).map(|column| format!("{alias}{}", readable(&column.name))).collect()
+    shown.sort_by_key(|column| {
+        (
+            column.role.rank(),
+            column.name.to_ascii_lowercase().ends_with("url"),
+        )
+    });
+    shown
+        .into_iter()
+        .take(most)
+        .map(|column| format!("{alias}{}", readable(&column.name)))
+        .collect()
 }
 
 /// A first query on the data: the root table joined with its most telling child.
 pub fn example_query(schema: &Schema) -> String {
     let root = &schema.tables[ROOT_TABLE];
-    let holder = |link: &Link| &schema.tables[schema.tables[link.table].shared_table().unwrap_or(link.table)];
-    let is_usable = |link: &&Link| holder(link).row_count > 0 && !holder(link).name.contains(char::is_control);
+    let holder = |link: &Link| {
+        &schema.tables[schema.tables[link.table]
+            .shared_table()
+            .unwrap_or(link.table)]
+    };
+    let is_usable =
+        |link: &&Link| holder(link).row_count > 0 && !holder(link).name.contains(char::is_control);
     let worth = |link: &&Link| {
         (
             telling_columns(holder(link), "", 2).len(),
@@ -147,7 +200,10 @@ pub fn example_query(schema: &Schema) -> String {
     };
     let mut links: Vec<&Link> = root.links.iter().filter(is_usable).collect();
     links.sort_by_cached_key(worth);
-    let (columns, joins) = match links.into_iter().rfind(|link| has_rows_under_root(schema, link.table)) {
+    let (columns, joins) = match links
+        .into_iter()
+        .rfind(|link| has_rows_under_root(schema, link.table))
+    {
         None => (telling_columns(root, "", 5), String::new()),
         Some(link) => {
             let (child, holder) = (readable(&schema.tables[link.table].name), holder(link));
@@ -159,9 +215,23 @@ pub fn example_query(schema: &Schema) -> String {
             } else {
                 format!(" r JOIN {child} c ON c.__parent_id__ = r.__id__")
             };
-            ([telling_columns(root, "r.", 2), telling_columns(holder, "c.", 3)].concat(), joins)
+            (
+                [
+                    telling_columns(root, "r.", 2),
+                    telling_columns(holder, "c.", 3),
+                ]
+                .concat(),
+                joins,
+            )
         }
     };
-    let columns = if columns.is_empty() { "*".to_owned() } else { columns.join(", ") };
-    format!("SELECT {columns} FROM {}{joins} LIMIT 5", readable(&root.name))
+    let columns = if columns.is_empty() {
+        "*".to_owned()
+    } else {
+        columns.join(", ")
+    };
+    format!(
+        "SELECT {columns} FROM {}{joins} LIMIT 5",
+        readable(&root.name)
+    )
 }

@@ -19,12 +19,29 @@ pub struct LinkedRow {
 
 /// The columns by which a table joins its parent: its own, and the parent's.
 pub fn join_columns(child: &Table) -> (&'static str, &'static str) {
-    if child.is_shared() { ("__id__", "__child_id__") } else { ("__parent_id__", "__id__") }
+    if child.is_shared() {
+        ("__id__", "__child_id__")
+    } else {
+        ("__parent_id__", "__id__")
+    }
 }
 
-fn linked_rows(db: &Transaction, table: &Table, clauses: &str, parameters: impl Params) -> Result<Vec<LinkedRow>> {
-    let parent_id = if table.column(&ColumnRole::ParentId).is_some() { "__parent_id__" } else { "NULL" };
-    let child_id = if table.column(&ColumnRole::ChildId).is_some() { "__child_id__" } else { "NULL" };
+fn linked_rows(
+    db: &Transaction,
+    table: &Table,
+    clauses: &str,
+    parameters: impl Params,
+) -> Result<Vec<LinkedRow>> {
+    let parent_id = if table.column(&ColumnRole::ParentId).is_some() {
+        "__parent_id__"
+    } else {
+        "NULL"
+    };
+    let child_id = if table.column(&ColumnRole::ChildId).is_some() {
+        "__child_id__"
+    } else {
+        "NULL"
+    };
     // Rows that the user added may have anything in these columns.
     let sql = format!(
         "SELECT {ROWID}, CAST(ifnull(__id__, '') AS TEXT), CAST(ifnull(__shape__, 0) AS INTEGER),
@@ -61,9 +78,15 @@ pub fn rows_with_ids(
 }
 
 /// The first row past a rowid that has one of these shapes.
-pub fn next_row_with_shape(db: &Transaction, table: &Table, after: i64, shapes: &[i64]) -> Result<Option<LinkedRow>> {
-    let clauses =
-        format!("WHERE {ROWID} > ? AND __shape__ IN (SELECT value FROM json_each(?)) ORDER BY {ROWID} LIMIT 1");
+pub fn next_row_with_shape(
+    db: &Transaction,
+    table: &Table,
+    after: i64,
+    shapes: &[i64],
+) -> Result<Option<LinkedRow>> {
+    let clauses = format!(
+        "WHERE {ROWID} > ? AND __shape__ IN (SELECT value FROM json_each(?)) ORDER BY {ROWID} LIMIT 1"
+    );
     Ok(linked_rows(db, table, &clauses, params![after, to_json(&shapes)?])?.pop())
 }
 

@@ -28,7 +28,11 @@ fn example(column: &Column, value: Value) -> Option<String> {
         return None;
     }
     let mut text = Vec::new();
-    let encoding = if column.declared() == Declared::Boolean { Encoding::Bool } else { Encoding::Text };
+    let encoding = if column.declared() == Declared::Boolean {
+        Encoding::Bool
+    } else {
+        Encoding::Text
+    };
     encoding.write(value, &mut text);
     Some(excerpt(&text))
 }
@@ -51,12 +55,17 @@ fn most_common(values: &[String]) -> Vec<String> {
 /// One profile a column, in the schema's order. The examples are the most common values of a sample.
 pub fn profile(db: &Transaction, table: &Table) -> Result<Vec<ColumnProfile>> {
     let from = format!("main.{}", quote(&table.name));
-    let names: Vec<String> = table.columns.iter().map(|column| quote(&column.name)).collect();
+    let names: Vec<String> = table
+        .columns
+        .iter()
+        .map(|column| quote(&column.name))
+        .collect();
     let counts: Vec<String> = names.iter().map(|name| format!("count({name})")).collect();
-    let filled: Vec<i64> =
-        db.connection.query_row(&format!("SELECT {} FROM {from}", counts.join(", ")), [], |row| {
-            (0..names.len()).map(|column| row.get(column)).collect()
-        })?;
+    let filled: Vec<i64> = db.connection.query_row(
+        &format!("SELECT {} FROM {from}", counts.join(", ")),
+        [],
+        |row| (0..names.len()).map(|column| row.get(column)).collect(),
+    )?;
     // Ids are hashes, so the first in their order are a fair sample.
     let sample = format!(
         "SELECT {} FROM {from} WHERE {ROWID} IN (SELECT {ROWID} FROM {from} ORDER BY __id__ LIMIT {})",
@@ -75,11 +84,20 @@ pub fn profile(db: &Transaction, table: &Table) -> Result<Vec<ColumnProfile>> {
         // The sample says little about a column that is seldom filled.
         if (values.len() as i64) < filled[position].min(20) {
             let name = &names[position];
-            let first = format!("SELECT {name} FROM {from} NOT INDEXED WHERE {name} IS NOT NULL LIMIT ?");
-            let read = |row: &rusqlite::Row| Ok(example(&table.columns[position], value_of(row, 0)?));
-            values = db.all(&first, [filled[position].min(100)], read)?.into_iter().flatten().collect();
+            let first =
+                format!("SELECT {name} FROM {from} NOT INDEXED WHERE {name} IS NOT NULL LIMIT ?");
+            let read =
+                |row: &rusqlite::Row| Ok(example(&table.columns[position], value_of(row, 0)?));
+            values = db
+                .all(&first, [filled[position].min(100)], read)?
+                .into_iter()
+                .flatten()
+                .collect();
         }
-        profiles.push(ColumnProfile { filled: filled[position], examples: most_common(&values) });
+        profiles.push(ColumnProfile {
+            filled: filled[position],
+            examples: most_common(&values),
+        });
     }
     Ok(profiles)
 }

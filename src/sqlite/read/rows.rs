@@ -37,7 +37,10 @@ struct Cursor {
 impl Cursor {
     fn new(table: &Table) -> Self {
         let columns = quote_all(table.columns.iter().map(|column| column.name.as_str()));
-        let select = format!("SELECT {ROWID}, {columns} FROM {} WHERE", in_main(&table.name));
+        let select = format!(
+            "SELECT {ROWID}, {columns} FROM {} WHERE",
+            in_main(&table.name)
+        );
         Self {
             by_id: format!("{select} \"__id__\" = ?"),
             by_parent: format!("{select} \"__parent_id__\" = ? ORDER BY {ROWID}"),
@@ -51,12 +54,21 @@ impl Cursor {
 
 impl<'t> TableRows<'t> {
     pub fn new(db: &'t Transaction<'t>, root: RootId, schema: &Schema) -> Self {
-        Self { db, root, cursors: schema.tables.iter().map(Cursor::new).collect() }
+        Self {
+            db,
+            root,
+            cursors: schema.tables.iter().map(Cursor::new).collect(),
+        }
     }
 }
 
 /// Runs a query until it ends, or until its rows hold about `most_bytes`.
-fn fetch(db: &Transaction, sql: &str, parameters: impl Params, most_bytes: usize) -> Result<Vec<StoredRow>> {
+fn fetch(
+    db: &Transaction,
+    sql: &str,
+    parameters: impl Params,
+    most_bytes: usize,
+) -> Result<Vec<StoredRow>> {
     let mut statement = db.connection.prepare_cached(sql)?;
     let width = statement.column_count();
     let mut block = RowBlock::new(width - 1);
@@ -76,23 +88,49 @@ impl RowSource for TableRows<'_> {
     }
 
     fn by_id(&mut self, table: TableId, id: &[u8]) -> Result<Option<StoredRow>> {
-        Ok(fetch(self.db, &self.cursors[table].by_id, [Value::Text(id)], usize::MAX)?.pop())
+        Ok(fetch(
+            self.db,
+            &self.cursors[table].by_id,
+            [Value::Text(id)],
+            usize::MAX,
+        )?
+        .pop())
     }
 
     fn children(&mut self, table: TableId, parent_id: &[u8]) -> Result<Vec<StoredRow>> {
-        fetch(self.db, &self.cursors[table].by_parent, [Value::Text(parent_id)], usize::MAX)
+        fetch(
+            self.db,
+            &self.cursors[table].by_parent,
+            [Value::Text(parent_id)],
+            usize::MAX,
+        )
     }
 
     #[inline]
-    fn next_if(&mut self, table: TableId, column: Option<ColumnId>, id: &[u8]) -> Result<Option<StoredRow>> {
+    fn next_if(
+        &mut self,
+        table: TableId,
+        column: Option<ColumnId>,
+        id: &[u8],
+    ) -> Result<Option<StoredRow>> {
         let cursor = &mut self.cursors[table];
         if let Some(rowid) = cursor.next_rowid.filter(|_| cursor.ahead.is_empty()) {
             cursor.ahead = fetch(self.db, &cursor.from_rowid, [rowid], cursor.block_bytes)?.into();
-            cursor.next_rowid = cursor.ahead.back().and_then(|last| last.rowid().checked_add(1));
+            cursor.next_rowid = cursor
+                .ahead
+                .back()
+                .and_then(|last| last.rowid().checked_add(1));
             cursor.block_bytes = (2 * cursor.block_bytes).min(LARGEST_BLOCK);
         }
-        let is_next = cursor.ahead.front().is_some_and(|row| row.text(column) == id);
-        Ok(if is_next { cursor.ahead.pop_front() } else { None })
+        let is_next = cursor
+            .ahead
+            .front()
+            .is_some_and(|row| row.text(column) == id);
+        Ok(if is_next {
+            cursor.ahead.pop_front()
+        } else {
+            None
+        })
     }
 
     fn continue_after(&mut self, table: TableId, row: &StoredRow) {

@@ -8,7 +8,8 @@ use crate::document::identity::natural_id;
 use crate::error::Result;
 use crate::plan::{ColumnRole, Encoding, Plan, ROOT_TABLE, ROWID};
 use crate::reconcile::{
-    DocumentId, Incoming, Mode, Policy, Sample, SourceIndex, Stored, StoredDocument, StoredSource, wanted,
+    DocumentId, Incoming, Mode, Policy, Sample, SourceIndex, Stored, StoredDocument, StoredSource,
+    wanted,
 };
 use crate::rules::Path;
 use crate::sqlite::catalog::ledger::{self, Entry};
@@ -33,8 +34,18 @@ pub struct Fetcher<'a> {
 
 impl Fetcher<'_> {
     pub fn fetch(&self, sources: IndexVec<SourceIndex, StoredSource>) -> Result<Stored> {
-        let Self { db, root, plan, incoming, policy } = *self;
-        let mut stored = Stored { next: ledger::next_document(db, root)?, sources, ..Stored::default() };
+        let Self {
+            db,
+            root,
+            plan,
+            incoming,
+            policy,
+        } = *self;
+        let mut stored = Stored {
+            next: ledger::next_document(db, root)?,
+            sources,
+            ..Stored::default()
+        };
         if !ledger::has_documents(db, root)? {
             return Ok(stored);
         }
@@ -46,14 +57,19 @@ impl Fetcher<'_> {
         if policy.mode == Mode::Replace {
             stored.all = ledger::documents(db, root)?;
         }
-        let is_alone = stored.sources.len() == 1 && !sources::has_others(db, root, stored.sources[0].id)?;
+        let is_alone =
+            stored.sources.len() == 1 && !sources::has_others(db, root, stored.sources[0].id)?;
         if !is_alone || policy.mode == Mode::Append {
-            (stored.snapshots, stored.holders) = holdings::holders(db, &wanted::holders(&stored, incoming, policy))?;
+            (stored.snapshots, stored.holders) =
+                holdings::holders(db, &wanted::holders(&stored, incoming, policy))?;
         }
         if let Some(field) = &plan.rules.newest {
             for document in wanted::versions(&stored, incoming) {
                 reader.next(&ledger::get(db, document)?)?;
-                if let Some(recency) = reader.parsed().and_then(|tree| Recency::of(tree, field).ok()) {
+                if let Some(recency) = reader
+                    .parsed()
+                    .and_then(|tree| Recency::of(tree, field).ok())
+                {
                     stored.recencies.insert(document, recency);
                 }
             }
@@ -62,18 +78,26 @@ impl Fetcher<'_> {
             reader.next(&ledger::get(db, document)?)?;
             stored.texts.insert(document, reader.text.clone());
         }
-        for source in stored.sources.indices().filter(|&source| wanted::sample(incoming, source, policy)) {
+        for source in stored
+            .sources
+            .indices()
+            .filter(|&source| wanted::sample(incoming, source, policy))
+        {
             stored.sources[source].sample = self.sample(&stored.sources[source], &mut reader)?;
         }
         for field in wanted::key_fields(&stored, incoming, policy) {
-            stored.key_values.push((field.clone(), self.latest_values(field)?));
+            stored
+                .key_values
+                .push((field.clone(), self.latest_values(field)?));
         }
         Ok(stored)
     }
 
     /// Returns false if so many are wanted that reading all is quicker.
     fn find_documents(&self, stored: &mut Stored) -> Result<bool> {
-        let Self { incoming, policy, .. } = *self;
+        let Self {
+            incoming, policy, ..
+        } = *self;
         if incoming.identities.len() * SEEK_COST > stored.count as usize {
             return Ok(false);
         }
@@ -91,7 +115,9 @@ impl Fetcher<'_> {
         self.add_documents(documents, stored)?;
         let (ids, naturals) = wanted::ids(stored, self.incoming, self.policy);
         let id_hashes = ids.iter().map(|id| lookup::id_hash(self.root, id));
-        let mut hashes: Vec<i64> = id_hashes.chain(naturals.iter().map(|natural| natural.0.get())).collect();
+        let mut hashes: Vec<i64> = id_hashes
+            .chain(naturals.iter().map(|natural| natural.0.get()))
+            .collect();
         hashes.sort_unstable();
         let mut equals = Vec::new();
         for hash in hashes {
@@ -106,7 +132,11 @@ impl Fetcher<'_> {
         documents.sort_unstable();
         documents.dedup();
         for document in documents {
-            stored.documents.extend(ledger::find(self.db, document)?.as_ref().map(stored_document));
+            stored.documents.extend(
+                ledger::find(self.db, document)?
+                    .as_ref()
+                    .map(stored_document),
+            );
         }
         stored.documents.sort_by_key(|document| document.id);
         Ok(())
@@ -114,7 +144,10 @@ impl Fetcher<'_> {
 
     fn all_documents(&self, reader: &mut DocumentReader) -> Result<Vec<StoredDocument>> {
         let mut documents = Vec::new();
-        self.db.monitor.begin("comparing", Some(self.plan.schema.tables[ROOT_TABLE].row_count as u64));
+        self.db.monitor.begin(
+            "comparing",
+            Some(self.plan.schema.tables[ROOT_TABLE].row_count as u64),
+        );
         ledger::each(self.db, self.root, |mut entry| {
             if entry.repeat > 0 && entry.digest.is_none() {
                 entry.digest = reader.first_copy_id(&entry, self.plan.hash())?;
@@ -127,14 +160,24 @@ impl Fetcher<'_> {
 
     /// Of what the source held, or under `--replace` of the table if it held nothing.
     fn sample(&self, source: &StoredSource, reader: &mut DocumentReader) -> Result<Option<Sample>> {
-        let current: Vec<DocumentId> =
-            source.held.iter().filter(|holding| holding.is_current()).map(|holding| holding.document).collect();
+        let current: Vec<DocumentId> = source
+            .held
+            .iter()
+            .filter(|holding| holding.is_current())
+            .map(|holding| holding.document)
+            .collect();
         let mut entries = Vec::new();
-        for &document in current.iter().step_by(current.len().div_ceil(SAMPLE_SIZE).max(1)) {
+        for &document in current
+            .iter()
+            .step_by(current.len().div_ceil(SAMPLE_SIZE).max(1))
+        {
             entries.push(ledger::get(self.db, document)?);
         }
         // Among several new sources, one may well be unlike the table.
-        if entries.is_empty() && self.policy.mode == Mode::Replace && self.incoming.sources.len() == 1 {
+        if entries.is_empty()
+            && self.policy.mode == Mode::Replace
+            && self.incoming.sources.len() == 1
+        {
             entries = ledger::last(self.db, self.root, SAMPLE_SIZE)?;
         }
         let mut sample = Sample::default();
@@ -152,8 +195,14 @@ impl Fetcher<'_> {
     /// The hashes of a field's values in the latest documents. A field that is named as an id is followed further back.
     fn latest_values(&self, field: &Path) -> Result<Vec<u64>> {
         let table = &self.plan.schema.tables[ROOT_TABLE];
-        let Some(column) = table.column(&ColumnRole::field(field)) else { return Ok(Vec::new()) };
-        let least = if KeyName::of(field) == KeyName::Id { 250_000 } else { 1000 };
+        let Some(column) = table.column(&ColumnRole::field(field)) else {
+            return Ok(Vec::new());
+        };
+        let least = if KeyName::of(field) == KeyName::Id {
+            250_000
+        } else {
+            1000
+        };
         let sql = format!(
             "SELECT {} FROM {} ORDER BY {ROWID} DESC LIMIT ?",
             quote(&table.columns[column].name),
@@ -161,15 +210,19 @@ impl Fetcher<'_> {
         );
         let mut hashes = Vec::new();
         let mut text = Vec::new();
-        self.db.each(&sql, [(20 * self.incoming.seen.len()).max(least) as i64], |row| {
-            let value = value_of(row, 0)?;
-            if value != Value::Null {
-                text.clear();
-                Encoding::Int.write(value, &mut text);
-                hashes.push(hash_value(&text));
-            }
-            Ok(())
-        })?;
+        self.db.each(
+            &sql,
+            [(20 * self.incoming.seen.len()).max(least) as i64],
+            |row| {
+                let value = value_of(row, 0)?;
+                if value != Value::Null {
+                    text.clear();
+                    Encoding::Int.write(value, &mut text);
+                    hashes.push(hash_value(&text));
+                }
+                Ok(())
+            },
+        )?;
         Ok(hashes)
     }
 }

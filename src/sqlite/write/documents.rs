@@ -71,7 +71,12 @@ impl<'a, 't> DocumentWriter<'a, 't> {
 
     /// Prepares for documents to be removed, and for `updated` others to be written again. `replaced` are those
     /// among the others of which no id will stay. Returns whether that still needs the indexes.
-    pub fn make_room(&mut self, removed: &[DocumentId], replaced: &[DocumentId], updated: usize) -> Result<bool> {
+    pub fn make_room(
+        &mut self,
+        removed: &[DocumentId],
+        replaced: &[DocumentId],
+        updated: usize,
+    ) -> Result<bool> {
         self.is_scanning = self.is_many(removed.len() + updated);
         let is_bulk = self.is_many(removed.len() + replaced.len())
             && self.tables.can_do_without_indexes()
@@ -96,7 +101,8 @@ impl<'a, 't> DocumentWriter<'a, 't> {
             db.monitor.check()?;
             db.monitor.advance(1);
             let entry = ledger::get(db, document)?;
-            self.old.read(&entry, self.is_scanning, &self.tables.schema)?;
+            self.old
+                .read(&entry, self.is_scanning, &self.tables.schema)?;
             self.end_version(&entry, Ending::Removed)?;
             self.old.remove(self.tables)?;
         }
@@ -104,25 +110,35 @@ impl<'a, 't> DocumentWriter<'a, 't> {
     }
 
     fn forget(&self, removed: &[DocumentId]) -> Result<()> {
-        document_ranges(removed.iter().copied()).try_for_each(|range| ledger::remove(self.tables.db, range))
+        document_ranges(removed.iter().copied())
+            .try_for_each(|range| ledger::remove(self.tables.db, range))
     }
 
     /// Removes the rows by their place, with the indexes dropped; of a replaced document the root row stays.
     /// Returns false, having done nothing, if one is damaged: it may no longer lead to all its rows.
     fn clear_in_bulk(&mut self, removed: &[DocumentId], replaced: &[DocumentId]) -> Result<bool> {
         let db = self.tables.db;
-        let mut endings: Vec<(DocumentId, Ending)> =
-            removed.iter().map(|&document| (document, Ending::Removed)).collect();
-        endings.extend(replaced.iter().map(|&document| (document, Ending::Replaced)));
+        let mut endings: Vec<(DocumentId, Ending)> = removed
+            .iter()
+            .map(|&document| (document, Ending::Removed))
+            .collect();
+        endings.extend(
+            replaced
+                .iter()
+                .map(|&document| (document, Ending::Replaced)),
+        );
         endings.sort_unstable_by_key(|&(document, _)| document);
         let is_all = endings.len() as i64 == self.tables.schema.tables[ROOT_TABLE].row_count;
-        let mut doomed: IndexVec<TableId, Runs> = index_vec![Runs::default(); self.tables.schema.tables.len()];
+        let mut doomed: IndexVec<TableId, Runs> =
+            index_vec![Runs::default(); self.tables.schema.tables.len()];
         let mut cleared = HashMap::default();
         db.monitor.begin("clearing", Some(endings.len() as u64));
         for &(document, ending) in &endings {
             db.monitor.check()?;
             db.monitor.advance(1);
-            let Some(root_rowid) = self.find_rows(&ledger::get(db, document)?, is_all, &mut doomed)? else {
+            let Some(root_rowid) =
+                self.find_rows(&ledger::get(db, document)?, is_all, &mut doomed)?
+            else {
                 return Ok(false);
             };
             match ending {
@@ -152,10 +168,19 @@ impl<'a, 't> DocumentWriter<'a, 't> {
     }
 
     /// Adds a document's child rows to `doomed`, unless all go, and returns the rowid of its root row.
-    fn find_rows(&mut self, entry: &Entry, is_all: bool, doomed: &mut IndexVec<TableId, Runs>) -> Result<Option<i64>> {
+    fn find_rows(
+        &mut self,
+        entry: &Entry,
+        is_all: bool,
+        doomed: &mut IndexVec<TableId, Runs>,
+    ) -> Result<Option<i64>> {
         let reader = &mut self.old.reader;
         if is_all {
-            return Ok(reader.assembler.source.by_id(ROOT_TABLE, entry.id.as_bytes())?.map(|row| row.rowid()));
+            return Ok(reader
+                .assembler
+                .source
+                .by_id(ROOT_TABLE, entry.id.as_bytes())?
+                .map(|row| row.rowid()));
         }
         if reader.next(entry)? != State::Whole || entry.is_damaged {
             return Ok(None);
@@ -169,10 +194,20 @@ impl<'a, 't> DocumentWriter<'a, 't> {
     /// The document's text must be in the reader, if the root has a history.
     fn end_version(&mut self, entry: &Entry, ending: Ending) -> Result<()> {
         let db = self.tables.db;
-        history::keep(db, self.root, entry, &self.old.reader.text, self.load, ending)?;
+        history::keep(
+            db,
+            self.root,
+            entry,
+            &self.old.reader.text,
+            self.load,
+            ending,
+        )?;
         let is_keyed = !self.root.rules.key.is_empty();
         if ending == Ending::Removed || !is_keyed {
-            self.lookup.remove(lookup::id_hash(self.root.id, &entry.identity().id), entry.document);
+            self.lookup.remove(
+                lookup::id_hash(self.root.id, &entry.identity().id),
+                entry.document,
+            );
         }
         match (ending, entry.natural_hash()) {
             (Ending::Removed, Some(natural)) => self.lookup.remove(natural.0.get(), entry.document),
@@ -185,9 +220,17 @@ impl<'a, 't> DocumentWriter<'a, 't> {
     /// Whether building the indexes again will cost less than keeping them up for this many new documents.
     pub fn favours_dropping_indexes(&self, added: u64) -> bool {
         let stored = self.tables.schema.tables[ROOT_TABLE].row_count.max(0) as u64;
-        let rows: u64 = self.tables.schema.tables.iter().map(|table| table.row_count.max(0) as u64).sum();
+        let rows: u64 = self
+            .tables
+            .schema
+            .tables
+            .iter()
+            .map(|table| table.row_count.max(0) as u64)
+            .sum();
         let new_rows = added.saturating_mul(rows / stored.max(1) + 1);
-        added > stored / 12 && (stored == 0 || new_rows >= 10_000) && self.tables.can_do_without_indexes()
+        added > stored / 12
+            && (stored == 0 || new_rows >= 10_000)
+            && self.tables.can_do_without_indexes()
     }
 
     /// After this, documents can only be added.
@@ -209,14 +252,19 @@ impl<'a, 't> DocumentWriter<'a, 't> {
             } else if let Some(&rowid) = self.cleared.get(&version.document) {
                 writer.update(document.root, rowid, None, self.tables)?;
                 batch.walk(document.root, |row| {
-                    if row == document.root { Ok(true) } else { writer.queue(row, self.tables) }
+                    if row == document.root {
+                        Ok(true)
+                    } else {
+                        writer.queue(row, self.tables)
+                    }
                 })?;
             } else {
                 self.update(document, &mut entry, &mut writer)?;
                 is_listed = document.digest.is_some();
             }
             if !is_listed {
-                self.lookup.add(entry.lookup_hash(self.root.id), entry.document);
+                self.lookup
+                    .add(entry.lookup_hash(self.root.id), entry.document);
             }
             entries.push(entry);
         }
@@ -228,16 +276,27 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         let hash = self.root.rules.hash.unwrap_or_default();
         let digest = |(document, version): (&Document, &Version)| match version.repeat {
             0 => document.digest,
-            _ => Some(first_copy_id(hash, batch.canonical_text(document), version.seed)),
+            _ => Some(first_copy_id(
+                hash,
+                batch.canonical_text(document),
+                version.seed,
+            )),
         };
         batch.documents.iter().zip(versions).map(digest).collect()
     }
 
     /// If the version is the stored one, this mends its rows.
-    fn update(&mut self, document: &Document, new: &mut NewEntry, writer: &mut RowWriter) -> Result<()> {
+    fn update(
+        &mut self,
+        document: &Document,
+        new: &mut NewEntry,
+        writer: &mut RowWriter,
+    ) -> Result<()> {
         let old = ledger::get(self.tables.db, new.document)?;
         self.old.read(&old, self.is_scanning, &self.tables.schema)?;
-        if old.id.as_bytes() == new.id && (document.digest.is_none() || old.digest.as_deref() == new.digest) {
+        if old.id.as_bytes() == new.id
+            && (document.digest.is_none() || old.digest.as_deref() == new.digest)
+        {
             new.load = old.changed_load;
         } else {
             self.end_version(&old, Ending::Replaced)?;
@@ -264,7 +323,14 @@ fn new_entry<'b>(
     version: &Version<'b>,
     digest: Option<&'b Digest>,
 ) -> NewEntry<'b> {
-    let Version { repeat, source, seed, line, load, .. } = *version;
+    let Version {
+        repeat,
+        source,
+        seed,
+        line,
+        load,
+        ..
+    } = *version;
     NewEntry {
         document: version.document,
         id: batch.id(document.root),

@@ -2,7 +2,9 @@
 
 use super::documents::DocumentWriter;
 use crate::error::Result;
-use crate::reconcile::{Action, Changes, DocumentId, Fingerprint, Incoming, Mode, Policy, SourceIndex, Stored};
+use crate::reconcile::{
+    Action, Changes, DocumentId, Fingerprint, Incoming, Mode, Policy, SourceIndex, Stored,
+};
 use crate::sqlite::catalog::holdings::{self, NewHolding};
 use crate::sqlite::catalog::lookup;
 use crate::sqlite::runs::document_ranges;
@@ -19,8 +21,16 @@ pub fn record_holdings(
     load: i64,
 ) -> Result<()> {
     let db = writer.tables.db;
-    let updated = changes.fates.iter().filter(|fate| fate.action == Action::Update).map(|fate| fate.document);
-    for range in document_ranges(updated.clone().filter(|&document| changes.replaced.contains(document))) {
+    let updated = changes
+        .fates
+        .iter()
+        .filter(|fate| fate.action == Action::Update)
+        .map(|fate| fate.document);
+    for range in document_ranges(
+        updated
+            .clone()
+            .filter(|&document| changes.replaced.contains(document)),
+    ) {
         holdings::release_everywhere(db, range)?;
     }
     for range in document_ranges(updated.filter(|_| policy.is_keyed)) {
@@ -40,7 +50,10 @@ pub fn record_holdings(
         }
         let is_kept = policy.mode == Mode::Append;
         if matches!(policy.mode, Mode::Append | Mode::Replace)
-            && stored.sources[source].held.iter().any(|holding| holding.is_kept != is_kept)
+            && stored.sources[source]
+                .held
+                .iter()
+                .any(|holding| holding.is_kept != is_kept)
         {
             holdings::set_kept(db, id, is_kept)?;
         }
@@ -69,9 +82,15 @@ fn add_holdings(
         let fingerprint = match fate.action {
             Action::Nothing => continue,
             Action::HoldKey => Fingerprint::default(),
-            Action::HoldText | Action::Add | Action::Update => stored.fingerprint(incoming, source, arrival),
+            Action::HoldText | Action::Add | Action::Update => {
+                stored.fingerprint(incoming, source, arrival)
+            }
         };
-        let natural = if policy.is_keyed { None } else { stored.natural(incoming, source, arrival) };
+        let natural = if policy.is_keyed {
+            None
+        } else {
+            stored.natural(incoming, source, arrival)
+        };
         if let Some(natural) = natural.filter(|_| changes.sources[source].has_unique_ids) {
             writer.lookup.add(natural.0.get(), fate.document);
         }

@@ -33,7 +33,8 @@ impl ShapeNumbers {
                 Some(&(_, number)) => number,
                 None => shapes::number(tables.db, tables.root, row_type.table, &row_type.shape)?,
             };
-            self.0.insert(Arc::as_ptr(row_type), (Arc::clone(row_type), number));
+            self.0
+                .insert(Arc::as_ptr(row_type), (Arc::clone(row_type), number));
             numbers.push(number);
         }
         Ok(numbers)
@@ -78,18 +79,40 @@ impl<'b> RowWriter<'b> {
     }
 
     /// Makes the row at a rowid this one. Only the columns that differ from `stored` are set, if any does.
-    pub fn update(&mut self, row: RowId, rowid: i64, stored: Option<&StoredRow>, tables: &Tables) -> Result<()> {
+    pub fn update(
+        &mut self,
+        row: RowId,
+        rowid: i64,
+        stored: Option<&StoredRow>,
+        tables: &Tables,
+    ) -> Result<()> {
         let table = &tables.schema.tables[self.batch.table(row)];
-        self.batch.fill(row, self.shapes[self.batch.row_type_id(row)], table.columns.len(), &mut self.values);
-        let is_changed =
-            |&column: &ColumnId| stored.is_none_or(|stored| !stored.has(column, self.values[column], table));
+        self.batch.fill(
+            row,
+            self.shapes[self.batch.row_type_id(row)],
+            table.columns.len(),
+            &mut self.values,
+        );
+        let is_changed = |&column: &ColumnId| {
+            stored.is_none_or(|stored| !stored.has(column, self.values[column], table))
+        };
         let changed: Vec<ColumnId> = table.columns.indices().filter(is_changed).collect();
         if changed.is_empty() {
             return Ok(());
         }
-        let settings: Vec<String> = changed.iter().map(|&column| quote(&table.columns[column].name) + " = ?").collect();
-        let sql = format!("UPDATE {} SET {} WHERE {ROWID} = ?", in_main(&table.name), settings.join(", "));
-        let values = changed.into_iter().map(|column| self.values[column]).chain([Value::Integer(rowid)]);
+        let settings: Vec<String> = changed
+            .iter()
+            .map(|&column| quote(&table.columns[column].name) + " = ?")
+            .collect();
+        let sql = format!(
+            "UPDATE {} SET {} WHERE {ROWID} = ?",
+            in_main(&table.name),
+            settings.join(", ")
+        );
+        let values = changed
+            .into_iter()
+            .map(|column| self.values[column])
+            .chain([Value::Integer(rowid)]);
         tables.db.run(&sql, params_from_iter(values)).map(drop)
     }
 
@@ -112,7 +135,10 @@ impl<'b> RowWriter<'b> {
         let table = &tables.schema.tables[table];
         for &row in rows {
             state.alterations.refuse_null(table, |column| {
-                batch.row_type(row).source_of(column).is_none_or(|source| batch.value(row, source, 0) == Value::Null)
+                batch
+                    .row_type(row)
+                    .source_of(column)
+                    .is_none_or(|source| batch.value(row, source, 0) == Value::Null)
             })?;
         }
         let mut positions: IndexVec<ColumnId, usize> = index_vec![0; table.columns.len()];
@@ -120,15 +146,30 @@ impl<'b> RowWriter<'b> {
             positions[column] = position;
         }
         // OR FAIL spares SQLite a journal for each statement, but it would overrule a trigger's own choice.
-        let verb = if state.has_triggers { "INSERT" } else { "INSERT OR FAIL" };
-        let columns = quote_all(state.order.iter().map(|&column| table.columns[column].name.as_str()));
+        let verb = if state.has_triggers {
+            "INSERT"
+        } else {
+            "INSERT OR FAIL"
+        };
+        let columns = quote_all(
+            state
+                .order
+                .iter()
+                .map(|&column| table.columns[column].name.as_str()),
+        );
         let sql = format!("{verb} INTO {} ({columns}) ?ROWS", in_main(&table.name));
-        let inserted = tables.db.insert(Insert(&sql, positions.len()), rows, |binder, &row| {
-            let shape = self.shapes[batch.row_type_id(row)];
-            for &(column, source) in &batch.row_type(row).sources {
-                binder.set(positions[column], batch.value(row, source, shape));
-            }
-        });
-        if state.has_user_index || state.has_triggers { inserted } else { inserted.map_err(explain_id_conflict) }
+        let inserted = tables
+            .db
+            .insert(Insert(&sql, positions.len()), rows, |binder, &row| {
+                let shape = self.shapes[batch.row_type_id(row)];
+                for &(column, source) in &batch.row_type(row).sources {
+                    binder.set(positions[column], batch.value(row, source, shape));
+                }
+            });
+        if state.has_user_index || state.has_triggers {
+            inserted
+        } else {
+            inserted.map_err(explain_id_conflict)
+        }
     }
 }

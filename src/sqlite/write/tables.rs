@@ -43,14 +43,23 @@ impl<'t> Tables<'t> {
         let saved = schemas::read(db, root)?;
         let objects = Objects::read(db)?;
         let was_restored = !objects.lost_tables(&saved).is_empty();
-        let mut tables =
-            Self { db, root: root.id, schema: saved.clone(), saved, states: IndexVec::new(), was_restored };
+        let mut tables = Self {
+            db,
+            root: root.id,
+            schema: saved.clone(),
+            saved,
+            states: IndexVec::new(),
+            was_restored,
+        };
         for table in &mut tables.schema.tables {
             if objects.our_table(&table.name).is_none() {
                 table.row_count = 0;
                 if !objects.on(&table.name).is_empty() {
-                    table.name =
-                        taken_names(db)?.claim_table(&root.name, &table.key, root.rules.names.unwrap_or_default());
+                    table.name = taken_names(db)?.claim_table(
+                        &root.name,
+                        &table.key,
+                        root.rules.names.unwrap_or_default(),
+                    );
                 }
             }
             tables.states.push(examine(db, &objects, table)?);
@@ -65,10 +74,14 @@ impl<'t> Tables<'t> {
     /// Makes and changes tables for a schema that extends the present one. New ones get their indexes later.
     pub fn grow(&mut self, schema: &Schema) -> Result<()> {
         let before = std::mem::replace(&mut self.schema, schema.clone());
-        self.states.resize_with(schema.tables.len(), TableState::default);
+        self.states
+            .resize_with(schema.tables.len(), TableState::default);
         let is_stale = |&table: &TableId| {
             let new = &schema.tables[table];
-            before.tables.get(table).is_none_or(|old| old.columns != new.columns || old.parents != new.parents)
+            before
+                .tables
+                .get(table)
+                .is_none_or(|old| old.columns != new.columns || old.parents != new.parents)
         };
         self.define(schema.tables.indices().filter(is_stale).collect())
     }
@@ -77,13 +90,19 @@ impl<'t> Tables<'t> {
         if stale.is_empty() {
             return Ok(());
         }
-        let altered: Vec<_> = stale.iter().map(|&table| (table, &self.states[table].alterations)).collect();
+        let altered: Vec<_> = stale
+            .iter()
+            .map(|&table| (table, &self.states[table].alterations))
+            .collect();
         let orders = define_tables(self.db, self.root, &self.schema, &altered)?;
         for (table, order) in stale.into_iter().zip(orders) {
             self.states[table].order = order;
         }
         // Every shared row is looked up before it is written.
-        indexes::create_missing(self.db, self.schema.tables.iter().filter(|table| table.is_shared()))
+        indexes::create_missing(
+            self.db,
+            self.schema.tables.iter().filter(|table| table.is_shared()),
+        )
     }
 
     pub fn create_indexes(&self) -> Result<()> {
@@ -97,19 +116,35 @@ impl<'t> Tables<'t> {
 
     /// Until `create_indexes`.
     pub(super) fn drop_indexes(&self) -> Result<()> {
-        indexes::drop_all(self.db, self.schema.tables.iter().filter(|table| !table.is_shared()))
+        indexes::drop_all(
+            self.db,
+            self.schema.tables.iter().filter(|table| !table.is_shared()),
+        )
     }
 
-    pub(super) fn delete_where(&mut self, table: TableId, condition: &str, parameters: impl Params) -> Result<usize> {
+    pub(super) fn delete_where(
+        &mut self,
+        table: TableId,
+        condition: &str,
+        parameters: impl Params,
+    ) -> Result<usize> {
         let table = &mut self.schema.tables[table];
-        let count = self.db.run(&format!("DELETE FROM {} AS this {condition}", in_main(&table.name)), parameters)?;
+        let count = self.db.run(
+            &format!("DELETE FROM {} AS this {condition}", in_main(&table.name)),
+            parameters,
+        )?;
         table.row_count -= count as i64;
         Ok(count)
     }
 
     /// Deletes the rows from one rowid to another.
     pub fn delete(&mut self, table: TableId, first: i64, last: i64) -> Result<()> {
-        self.delete_where(table, &format!("WHERE {ROWID} BETWEEN ? AND ?"), [first, last]).map(drop)
+        self.delete_where(
+            table,
+            &format!("WHERE {ROWID} BETWEEN ? AND ?"),
+            [first, last],
+        )
+        .map(drop)
     }
 
     /// The documents whose root row is gone. Unless `is_thorough`, an unchanged count of rows settles it.
@@ -138,7 +173,11 @@ impl<'t> Tables<'t> {
         while removed > 0 {
             removed = 0;
             for (table, _) in self.schema.tree().into_iter().skip(1) {
-                removed += self.delete_where(table, &format!("WHERE {}", is_orphan(&self.schema, table)), [])?;
+                removed += self.delete_where(
+                    table,
+                    &format!("WHERE {}", is_orphan(&self.schema, table)),
+                    [],
+                )?;
             }
         }
         for table in &mut self.schema.tables {
@@ -157,15 +196,32 @@ impl<'t> Tables<'t> {
 
 /// Finds what the user has done to a table, and gives it their columns.
 fn examine(db: &Transaction, objects: &Objects, table: &mut Table) -> Result<TableState> {
-    let Some(sql) = objects.our_table(&table.name) else { return Ok(TableState::default()) };
-    table.user_columns = sql.user_columns(table).into_iter().map(|(name, _)| name).collect();
-    if table.user_columns.iter().any(|name| name.eq_ignore_ascii_case(ROWID)) {
-        return Err(Error::database(format!("your column {ROWID} hides the rowid of {}", table.name)).hint("rename it"));
+    let Some(sql) = objects.our_table(&table.name) else {
+        return Ok(TableState::default());
+    };
+    table.user_columns = sql
+        .user_columns(table)
+        .into_iter()
+        .map(|(name, _)| name)
+        .collect();
+    if table
+        .user_columns
+        .iter()
+        .any(|name| name.eq_ignore_ascii_case(ROWID))
+    {
+        return Err(Error::database(format!(
+            "your column {ROWID} hides the rowid of {}",
+            table.name
+        ))
+        .hint("rename it"));
     }
     let alterations = find_alterations(db, table, &sql)?;
     alterations.refuse_conversions(table)?;
     Ok(TableState {
-        has_triggers: objects.on(&table.name).iter().any(|object| object.kind == "trigger"),
+        has_triggers: objects
+            .on(&table.name)
+            .iter()
+            .any(|object| object.kind == "trigger"),
         has_user_index: objects.on(&table.name).iter().any(Object::is_user_index),
         alterations,
         order: sql.order(table),

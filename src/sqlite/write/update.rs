@@ -22,19 +22,32 @@ pub struct OldRows<'t> {
     unlinked: Vec<(TableId, Vec<u8>)>,
 }
 
-fn text_of<'r>(schema: &Schema, (table, row): &'r (TableId, StoredRow), role: &ColumnRole) -> &'r [u8] {
+fn text_of<'r>(
+    schema: &Schema,
+    (table, row): &'r (TableId, StoredRow),
+    role: &ColumnRole,
+) -> &'r [u8] {
     row.text(schema.tables[*table].column(role))
 }
 
 impl<'t> OldRows<'t> {
     pub fn new(tables: &Tables<'t>) -> Self {
         let reader = DocumentReader::new(tables.db, tables.root, &tables.schema);
-        Self { reader, rows: Vec::new(), is_damaged: false, unlinked: Vec::new() }
+        Self {
+            reader,
+            rows: Vec::new(),
+            is_damaged: false,
+            unlinked: Vec::new(),
+        }
     }
 
     /// Leaves the document's text in `reader`.
     pub fn read(&mut self, entry: &Entry, is_in_order: bool, schema: &Schema) -> Result<()> {
-        let state = if is_in_order { self.reader.next(entry)? } else { self.reader.find(entry)? };
+        let state = if is_in_order {
+            self.reader.next(entry)?
+        } else {
+            self.reader.find(entry)?
+        };
         self.is_damaged = entry.is_damaged || state != State::Whole;
         std::mem::swap(&mut self.rows, &mut self.reader.assembler.trail);
         if self.is_damaged {
@@ -63,16 +76,27 @@ impl<'t> OldRows<'t> {
     }
 
     /// Turns the document that was read into the one at `root`.
-    pub fn replace(&mut self, root: RowId, writer: &mut RowWriter, tables: &mut Tables) -> Result<()> {
+    pub fn replace(
+        &mut self,
+        root: RowId,
+        writer: &mut RowWriter,
+        tables: &mut Tables,
+    ) -> Result<()> {
         let batch = writer.batch;
         let rows = std::mem::take(&mut self.rows);
         let Some((_, old_root)) = rows.first() else {
-            let message = format!("a row of {} that is to be updated is gone", tables.schema.tables[ROOT_TABLE].name);
+            let message = format!(
+                "a row of {} that is to be updated is gone",
+                tables.schema.tables[ROOT_TABLE].name
+            );
             return Err(Error::database(message).hint("the same load with --repair puts it back"));
         };
         let mut stale: HashMap<(TableId, &[u8]), usize> = HashMap::default();
         for (position, row) in rows.iter().enumerate().skip(1) {
-            stale.insert((row.0, text_of(&tables.schema, row, &ColumnRole::Id)), position);
+            stale.insert(
+                (row.0, text_of(&tables.schema, row, &ColumnRole::Id)),
+                position,
+            );
         }
         batch.walk(root, |row| {
             let key = (batch.table(row), batch.id(row));
@@ -82,9 +106,13 @@ impl<'t> OldRows<'t> {
                 None if self.is_damaged => self.reader.assembler.source.by_id(key.0, key.1)?,
                 None => None,
             };
-            let Some(stored) = stored else { return writer.queue(row, tables) };
+            let Some(stored) = stored else {
+                return writer.queue(row, tables);
+            };
             self.note_link(&(key.0, stored.clone()), &tables.schema);
-            writer.update(row, stored.rowid(), Some(&stored), tables).map(|()| true)
+            writer
+                .update(row, stored.rowid(), Some(&stored), tables)
+                .map(|()| true)
         })?;
         // Sorted, so that triggers and free pages do not depend on the order of a hash table.
         let mut stale: Vec<usize> = stale.into_values().collect();
@@ -114,7 +142,8 @@ impl<'t> OldRows<'t> {
 
     fn note_link(&mut self, row: &(TableId, StoredRow), schema: &Schema) {
         if let Some(shared) = schema.tables[row.0].shared_table() {
-            self.unlinked.push((shared, text_of(schema, row, &ColumnRole::ChildId).to_vec()));
+            self.unlinked
+                .push((shared, text_of(schema, row, &ColumnRole::ChildId).to_vec()));
         }
     }
 
@@ -123,8 +152,13 @@ impl<'t> OldRows<'t> {
         self.unlinked.sort_unstable();
         self.unlinked.dedup();
         while let Some((table, id)) = self.unlinked.pop() {
-            let Some(row) = self.reader.assembler.source.by_id(table, &id)? else { continue };
-            let condition = format!("WHERE \"__id__\" = ? AND {}", is_orphan(&tables.schema, table));
+            let Some(row) = self.reader.assembler.source.by_id(table, &id)? else {
+                continue;
+            };
+            let condition = format!(
+                "WHERE \"__id__\" = ? AND {}",
+                is_orphan(&tables.schema, table)
+            );
             if tables.delete_where(table, &condition, [Value::Text(&id)])? == 0 {
                 continue;
             }

@@ -60,11 +60,25 @@ pub fn build(
 ) -> Result<()> {
     let mut lists = Vec::new();
     let mut total = 0;
-    for Gathered { name, root, is_unique, lists: own } in &mut indexes {
+    for Gathered {
+        name,
+        root,
+        is_unique,
+        lists: own,
+    } in &mut indexes
+    {
         for entries in own.iter_mut().filter(|entries| entries.length != 0) {
             total += (entries.spilled_bytes + entries.recent.len() as u64) / entries.length as u64;
             let refuses_duplicates = *is_unique && entries.length != NULL_ENTRY;
-            lists.push((Target { name, root: *root, refuses_duplicates, entry_length: entries.length }, entries));
+            lists.push((
+                Target {
+                    name,
+                    root: *root,
+                    refuses_duplicates,
+                    entry_length: entries.length,
+                },
+                entries,
+            ));
         }
     }
     monitor.begin("indexing", Some(total));
@@ -75,7 +89,10 @@ pub fn build(
         let mut scratch = scratches.take();
         let mut stretch = stretches.take();
         part.read(&mut scratch.unsorted)?;
-        for_length!(target.entry_length, make_leaves(target, file.page_size(), &mut scratch, &mut stretch))?;
+        for_length!(
+            target.entry_length,
+            make_leaves(target, file.page_size(), &mut scratch, &mut stretch)
+        )?;
         monitor.advance((scratch.sorted.len() / target.entry_length) as u64);
         scratches.give(scratch);
         Ok((target.root, stretch))
@@ -87,11 +104,20 @@ pub fn build(
         if let Some((_, tree)) = current.take_if(|(current_root, _)| *current_root != root) {
             tree.finish(file)?;
         }
-        current.get_or_insert_with(|| (root, IndexTree::new(file, root))).1.push_stretch(file, &mut stretch)?;
+        current
+            .get_or_insert_with(|| (root, IndexTree::new(file, root)))
+            .1
+            .push_stretch(file, &mut stretch)?;
         stretches.give(stretch);
         Ok(())
     };
-    map_in_order(threads, || (), work, |submit| produce(lists, runs, largest_part, monitor, submit), consume)?;
+    map_in_order(
+        threads,
+        || (),
+        work,
+        |submit| produce(lists, runs, largest_part, monitor, submit),
+        consume,
+    )?;
     current.map_or(Ok(()), |(_, tree)| tree.finish(file))
 }
 
@@ -108,7 +134,13 @@ fn produce<'a>(
         if let Some(file) = runs
             && !entries.runs.is_empty()
         {
-            Cutter { file, target, largest_part, monitor }.cut(entries.runs[..].into(), &mut submit)?;
+            Cutter {
+                file,
+                target,
+                largest_part,
+                monitor,
+            }
+            .cut(entries.runs[..].into(), &mut submit)?;
         } else {
             let bytes = entries.recent.len();
             submit(Part::Memory(std::mem::take(&mut entries.recent)), bytes)?;
@@ -127,7 +159,9 @@ fn make_leaves<const N: usize>(
     let sorted = scratch.sorted.as_chunks_mut::<N>().0;
     sort(scratch.unsorted.as_chunks().0, sorted);
     if target.refuses_duplicates
-        && let Some(pair) = sorted.windows(2).find(|pair| digest(&pair[0]) == digest(&pair[1]))
+        && let Some(pair) = sorted
+            .windows(2)
+            .find(|pair| digest(&pair[0]) == digest(&pair[1]))
     {
         return Err(target.duplicate(&pair[0]));
     }
@@ -137,7 +171,11 @@ fn make_leaves<const N: usize>(
 
 impl Target<'_> {
     fn duplicate(&self, entry: &[u8]) -> Error {
-        Error::database(format!("{}: two rows have the id {}", self.name, hex::encode(digest(entry))))
+        Error::database(format!(
+            "{}: two rows have the id {}",
+            self.name,
+            hex::encode(digest(entry))
+        ))
     }
 }
 
@@ -179,7 +217,10 @@ impl<'a> Cutter<'a, '_> {
             if bytes > self.largest_part {
                 self.cut(self.deal_again(&runs, start)?, submit)?;
             } else if bytes > 0 {
-                submit(Part::Buckets(self.file, Arc::clone(&runs), start..end), bytes)?;
+                submit(
+                    Part::Buckets(self.file, Arc::clone(&runs), start..end),
+                    bytes,
+                )?;
             }
             start = end;
         }
@@ -193,11 +234,18 @@ impl<'a> Cutter<'a, '_> {
         let mut scratch = Scratch::default();
         for (number, &run) in runs.iter().enumerate() {
             self.monitor.check()?;
-            self.file.read(run, bucket..bucket + 1, &mut scratch.unsorted)?;
+            self.file
+                .read(run, bucket..bucket + 1, &mut scratch.unsorted)?;
             if scratch.unsorted.len() >= self.largest_part / 2 || number + 1 == runs.len() {
                 let new_run = self.file.reserve(scratch.unsorted.len());
                 let length = self.target.entry_length;
-                self.file.write(new_run, &scratch.unsorted, length, first_bit, &mut scratch.sorted)?;
+                self.file.write(
+                    new_run,
+                    &scratch.unsorted,
+                    length,
+                    first_bit,
+                    &mut scratch.sorted,
+                )?;
                 new_runs.push(new_run);
                 scratch.unsorted.clear();
             }

@@ -101,7 +101,14 @@ pub fn bits_from(entry: &[u8], start: usize) -> u64 {
 pub fn push_cell<const N: usize>(entry: &[u8; N], out: &mut Vec<u8>) {
     let start = out.len();
     out.extend_from_slice(&[0, 0]);
-    push_varint(out, if N == NULL_ENTRY { 0 } else { text_type(2 * (N - 8)) });
+    push_varint(
+        out,
+        if N == NULL_ENTRY {
+            0
+        } else {
+            text_type(2 * (N - 8))
+        },
+    );
     let rowid_type_at = out.len();
     out.push(0);
     for bytes in digest(entry).as_chunks().0 {
@@ -148,7 +155,12 @@ pub fn sort<const N: usize>(entries: &[[u8; N]], out: &mut [[u8; N]]) {
     }
     let group_bits = (2 * entries.len() + 2).ilog2();
     let shift = (64 - most.saturating_sub(least).leading_zeros()).saturating_sub(group_bits);
-    let starts = deal(entries, 1 << group_bits, |entry| ((bits_from(entry, 0) - least) >> shift) as usize, out);
+    let starts = deal(
+        entries,
+        1 << group_bits,
+        |entry| ((bits_from(entry, 0) - least) >> shift) as usize,
+        out,
+    );
     for group in starts.windows(2) {
         if group[1] - group[0] > 1 {
             let group = &mut out[group[0] as usize..group[1] as usize];
@@ -159,5 +171,9 @@ pub fn sort<const N: usize>(entries: &[[u8; N]], out: &mut [[u8; N]]) {
 
 #[inline(always)]
 fn words(entry: &[u8]) -> impl Iterator<Item = u64> {
-    entry.as_chunks().0.iter().map(|word| u64::from_be_bytes(*word))
+    entry
+        .as_chunks()
+        .0
+        .iter()
+        .map(|word| u64::from_be_bytes(*word))
 }

@@ -39,16 +39,29 @@ struct Spill {
 
 impl IdIndexes {
     pub fn new() -> Self {
-        Self::with_budget(Budget { buffers: 24 << 20, run: 3 << 20 })
+        Self::with_budget(Budget {
+            buffers: 24 << 20,
+            run: 3 << 20,
+        })
     }
 
     pub(in super::super) fn with_budget(budget: Budget) -> Self {
-        Self { indexes: Vec::new(), budget, buffered: 0, spill: None }
+        Self {
+            indexes: Vec::new(),
+            budget,
+            buffered: 0,
+            spill: None,
+        }
     }
 
     /// `root` is the `rootpage` of an empty, ascending index on one column. `name` is for errors.
     pub fn add(&mut self, name: &str, root: u32, is_unique: bool) -> IdIndex {
-        self.indexes.push(Gathered { name: name.to_owned(), root, is_unique, lists: Default::default() });
+        self.indexes.push(Gathered {
+            name: name.to_owned(),
+            root,
+            is_unique,
+            lists: Default::default(),
+        });
         IdIndex(self.indexes.len() - 1)
     }
 
@@ -77,7 +90,14 @@ impl IdIndexes {
             spill.writer.finish()?;
             runs = Some(spill.file);
         }
-        build(self.indexes, runs.as_deref(), self.budget.run, file, threads, monitor)
+        build(
+            self.indexes,
+            runs.as_deref(),
+            self.budget.run,
+            file,
+            threads,
+            monitor,
+        )
     }
 
     #[cold]
@@ -95,14 +115,20 @@ impl IdIndexes {
             entries.recent = spill(&mut self.spill, entries)?.writer.spare();
         }
         let filled = entries.recent.len();
-        entries.recent.reserve_exact(filled.max(4 * length).min(self.budget.run - filled));
+        entries
+            .recent
+            .reserve_exact(filled.max(4 * length).min(self.budget.run - filled));
         self.buffered += entries.recent.capacity();
         Ok(())
     }
 
     /// Frees at least half of the memory, and makes no run of a small buffer.
     fn free_large_buffers(&mut self) -> Result<()> {
-        let mut lists: Vec<&mut Entries> = self.indexes.iter_mut().flat_map(|index| &mut index.lists).collect();
+        let mut lists: Vec<&mut Entries> = self
+            .indexes
+            .iter_mut()
+            .flat_map(|index| &mut index.lists)
+            .collect();
         lists.sort_by_key(|entries| entries.recent.capacity());
         while self.buffered > self.budget.buffers / 2
             && let Some(entries) = lists.pop()
@@ -123,7 +149,9 @@ fn spill<'s>(spill: &'s mut Option<Spill>, entries: &mut Entries) -> Result<&'s 
     let run = spill.file.reserve(entries.recent.len());
     entries.runs.push(run);
     entries.spilled_bytes += entries.recent.len() as u64;
-    spill.writer.send((run, entries.length), std::mem::take(&mut entries.recent))?;
+    spill
+        .writer
+        .send((run, entries.length), std::mem::take(&mut entries.recent))?;
     Ok(spill)
 }
 
@@ -132,7 +160,9 @@ impl Spill {
         let file = Arc::new(RunFile::new()?);
         let shared = Arc::clone(&file);
         let mut scratch = Vec::new();
-        let writer = Background::start(move |(run, length), bytes| shared.write(run, bytes, length, 0, &mut scratch))?;
+        let writer = Background::start(move |(run, length), bytes| {
+            shared.write(run, bytes, length, 0, &mut scratch)
+        })?;
         Ok(Self { file, writer })
     }
 }

@@ -24,11 +24,16 @@ pub struct RunFile {
 
 impl RunFile {
     pub fn new() -> Result<Self> {
-        Ok(Self { file: tempfile::tempfile().map_err(temporary_error)?, length: AtomicU64::new(0) })
+        Ok(Self {
+            file: tempfile::tempfile().map_err(temporary_error)?,
+            length: AtomicU64::new(0),
+        })
     }
 
     pub fn reserve(&self, entry_bytes: usize) -> Run {
-        Run(self.length.fetch_add((TABLE_BYTES + entry_bytes) as u64, Relaxed))
+        Run(self
+            .length
+            .fetch_add((TABLE_BYTES + entry_bytes) as u64, Relaxed))
     }
 
     /// Deals by the bits from `first_bit` on.
@@ -62,26 +67,46 @@ impl RunFile {
         let starts = self.table(run, buckets)?;
         let filled = out.len();
         out.resize(filled + starts[starts.len() - 1] - starts[0], 0);
-        read_at(&self.file, &mut out[filled..], run.0 + (TABLE_BYTES + starts[0]) as u64).map_err(temporary_error)
+        read_at(
+            &self.file,
+            &mut out[filled..],
+            run.0 + (TABLE_BYTES + starts[0]) as u64,
+        )
+        .map_err(temporary_error)
     }
 
     /// Where each of these buckets starts, and where the last ends.
     fn table(&self, run: Run, buckets: Range<usize>) -> Result<Vec<usize>> {
         let mut table = vec![[0; 4]; buckets.len() + 1];
-        read_at(&self.file, table.as_flattened_mut(), run.0 + 4 * buckets.start as u64).map_err(temporary_error)?;
-        Ok(table.into_iter().map(|start| u32::from_ne_bytes(start) as usize).collect())
+        read_at(
+            &self.file,
+            table.as_flattened_mut(),
+            run.0 + 4 * buckets.start as u64,
+        )
+        .map_err(temporary_error)?;
+        Ok(table
+            .into_iter()
+            .map(|start| u32::from_ne_bytes(start) as usize)
+            .collect())
     }
 }
 
 fn lay_out<const N: usize>(entries: &[u8], first_bit: usize, run: &mut [u8]) {
     let (table, dealt) = run.split_at_mut(TABLE_BYTES);
     let bucket_of = |entry: &[u8; N]| (bits_from(entry, first_bit) >> (64 - BUCKET_BITS)) as usize;
-    let starts = deal(entries.as_chunks().0, BUCKETS, bucket_of, dealt.as_chunks_mut().0);
+    let starts = deal(
+        entries.as_chunks().0,
+        BUCKETS,
+        bucket_of,
+        dealt.as_chunks_mut().0,
+    );
     for (bytes, start) in table.as_chunks_mut().0.iter_mut().zip(starts) {
         *bytes = (start * N as u32).to_ne_bytes();
     }
 }
 
 fn temporary_error(error: std::io::Error) -> Error {
-    Error::from(error).about("cannot use a temporary file").hint("the temporary folder (TMPDIR) needs room")
+    Error::from(error)
+        .about("cannot use a temporary file")
+        .hint("the temporary folder (TMPDIR) needs room")
 }

@@ -11,8 +11,14 @@ use crate::monitor::Monitor;
 use crate::value::Value;
 
 /// Makes runs, frees buffers and deals buckets again within a few hundred rows.
-const TINY: Budget = Budget { buffers: 6000, run: 4000 };
-const ROOMY: Budget = Budget { buffers: 1 << 20, run: 1 << 16 };
+const TINY: Budget = Budget {
+    buffers: 6000,
+    run: 4000,
+};
+const ROOMY: Budget = Budget {
+    buffers: 1 << 20,
+    run: 1 << 16,
+};
 
 /// An id and a parent's id.
 type Row = [Option<String>; 2];
@@ -27,7 +33,13 @@ struct Load {
 
 impl Load {
     fn new(budget: Budget) -> Self {
-        Self { page_size: 4096, budget, threads: 2, first_rowid: 1, monitor: Monitor::default() }
+        Self {
+            page_size: 4096,
+            budget,
+            threads: 2,
+            first_rowid: 1,
+            monitor: Monitor::default(),
+        }
     }
 
     fn run(&self, tables: &[Vec<Row>]) -> Result<Database> {
@@ -36,16 +48,23 @@ impl Load {
                 "CREATE TABLE t{n} (id TEXT, parent TEXT); CREATE UNIQUE INDEX id{n} ON t{n} (id); CREATE INDEX parent{n} ON t{n} (parent);"
             )
         };
-        let database = Database::new(self.page_size, &(0..tables.len()).map(define).collect::<String>());
+        let database = Database::new(
+            self.page_size,
+            &(0..tables.len()).map(define).collect::<String>(),
+        );
         let file = database.pages();
         let mut indexes = IdIndexes::with_budget(self.budget);
         for (number, rows) in tables.iter().enumerate() {
             let mut tree = TableTree::new(&file, database.root(&format!("t{number}")));
-            let own = [("id", true), ("parent", false)]
-                .map(|(name, is_unique)| indexes.add(name, database.root(&format!("{name}{number}")), is_unique));
+            let own = [("id", true), ("parent", false)].map(|(name, is_unique)| {
+                indexes.add(name, database.root(&format!("{name}{number}")), is_unique)
+            });
             let mut records = Records::default();
             for (row, rowid) in rows.iter().zip(self.first_rowid..) {
-                let values = row.each_ref().map(|id| id.as_ref().map_or(Value::Null, |id| Value::Text(id.as_bytes())));
+                let values = row.each_ref().map(|id| {
+                    id.as_ref()
+                        .map_or(Value::Null, |id| Value::Text(id.as_bytes()))
+                });
                 records.push_row(values.into_iter().enumerate());
                 tree.push(&file, rowid, records.get(records.len() - 1))?;
                 for (index, value) in own.into_iter().zip(values) {
@@ -61,7 +80,9 @@ impl Load {
 }
 
 fn random_id(random: &mut Rng, digits: usize) -> String {
-    (0..digits / 32).map(|_| format!("{:032x}", random.u128(..))).collect()
+    (0..digits / 32)
+        .map(|_| format!("{:032x}", random.u128(..)))
+        .collect()
 }
 
 fn random_rows(random: &mut Rng, count: usize, digits: usize) -> Vec<Row> {
@@ -116,8 +137,13 @@ proptest! {
 
 #[test]
 fn a_small_index_takes_only_its_root() {
-    let database = Load::new(ROOMY).run(&[random_rows(&mut Rng::with_seed(1), 90, 32)]).unwrap();
-    assert_eq!(database.number("SELECT count(*) FROM dbstat WHERE name IN ('id0', 'parent0')"), 2);
+    let database = Load::new(ROOMY)
+        .run(&[random_rows(&mut Rng::with_seed(1), 90, 32)])
+        .unwrap();
+    assert_eq!(
+        database.number("SELECT count(*) FROM dbstat WHERE name IN ('id0', 'parent0')"),
+        2
+    );
 }
 
 #[test]
@@ -135,8 +161,13 @@ fn a_duplicate_in_a_unique_index_is_an_error() {
 #[test]
 fn cancelling_stops_the_sort() {
     let load = Load::new(TINY);
-    load.monitor.cancel_flag().store(true, std::sync::atomic::Ordering::Relaxed);
-    let error = load.run(&[random_rows(&mut Rng::with_seed(1), 1000, 32)]).err().unwrap();
+    load.monitor
+        .cancel_flag()
+        .store(true, std::sync::atomic::Ordering::Relaxed);
+    let error = load
+        .run(&[random_rows(&mut Rng::with_seed(1), 1000, 32)])
+        .err()
+        .unwrap();
     assert_eq!(error.kind(), ErrorKind::Interrupted);
 }
 
@@ -145,9 +176,19 @@ fn only_lower_case_hex_of_one_length_is_taken() {
     for byte in 0..=255u8 {
         let mut id = [b'a'; 64];
         id[usize::from(byte) % 64] = byte;
-        assert_eq!(Id::parse(Value::Text(&id)).is_ok(), b"0123456789abcdef".contains(&byte));
+        assert_eq!(
+            Id::parse(Value::Text(&id)).is_ok(),
+            b"0123456789abcdef".contains(&byte)
+        );
     }
     assert!(Id::parse(Value::Text(b"abc")).is_err());
     let rows = vec![[Some("a".repeat(32)), None], [Some("a".repeat(64)), None]];
-    assert!(Load::new(ROOMY).run(&[rows]).err().unwrap().message().contains("two hashes"));
+    assert!(
+        Load::new(ROOMY)
+            .run(&[rows])
+            .err()
+            .unwrap()
+            .message()
+            .contains("two hashes")
+    );
 }

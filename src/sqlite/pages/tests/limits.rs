@@ -35,11 +35,19 @@ fn leaves_and_overflow_chains_pass_over_the_lock_byte_page() {
             sparse.set_len(u64::from(page_count) * 4096).unwrap();
             write_at(&sparse, &page_count.to_be_bytes(), 28).unwrap();
             write_blobs(database.pages(), 8, length).unwrap();
-            assert_eq!(database.rows("PRAGMA integrity_check(t)"), [[Owned::Text("ok".into())]]);
-            let expected: Vec<_> = (0..8).map(|rowid| [Owned::Blob(vec![rowid; length])]).collect();
+            assert_eq!(
+                database.rows("PRAGMA integrity_check(t)"),
+                [[Owned::Text("ok".into())]]
+            );
+            let expected: Vec<_> = (0..8)
+                .map(|rowid| [Owned::Blob(vec![rowid; length])])
+                .collect();
             assert!(database.rows("SELECT a FROM t") == expected);
             let used = database.number("SELECT count(*) - 1 FROM dbstat WHERE name = 't'");
-            assert_eq!(database.number("PRAGMA page_count"), i64::from(page_count) + used + 1);
+            assert_eq!(
+                database.number("PRAGMA page_count"),
+                i64::from(page_count) + used + 1
+            );
         }
     }
 }
@@ -49,28 +57,59 @@ fn a_failed_write_is_returned() {
     let database = Database::new(4096, TABLE);
     let read_only = || PageFile::new(File::open(&database.path).unwrap()).unwrap();
     for count in [1, 5000] {
-        assert_eq!(write_blobs(read_only(), count, 3000).unwrap_err().kind(), ErrorKind::Io);
+        assert_eq!(
+            write_blobs(read_only(), count, 3000).unwrap_err().kind(),
+            ErrorKind::Io
+        );
     }
 }
 
 #[test]
 fn other_kinds_of_file_are_refused() {
-    let settings =
-        [("auto_vacuum = FULL", "auto_vacuum"), ("encoding = 'UTF-16'", "UTF-8"), ("journal_mode = WAL", "WAL")];
+    let settings = [
+        ("auto_vacuum = FULL", "auto_vacuum"),
+        ("encoding = 'UTF-16'", "UTF-8"),
+        ("journal_mode = WAL", "WAL"),
+    ];
     for (setting, reason) in settings {
         let database = Database::new(4096, &format!("PRAGMA {setting}; {TABLE}"));
-        assert!(PageFile::open(&database.path).err().unwrap().message().contains(reason));
+        assert!(
+            PageFile::open(&database.path)
+                .err()
+                .unwrap()
+                .message()
+                .contains(reason)
+        );
     }
-    for (offset, reason) in [(0, "not SQLite's"), (20, "reserved"), (31, "as long as"), (47, "schema format")] {
+    for (offset, reason) in [
+        (0, "not SQLite's"),
+        (20, "reserved"),
+        (31, "as long as"),
+        (47, "schema format"),
+    ] {
         let database = Database::new(4096, TABLE);
-        write_at(&File::options().write(true).open(&database.path).unwrap(), &[8], offset).unwrap();
-        assert!(PageFile::open(&database.path).err().unwrap().message().contains(reason));
+        write_at(
+            &File::options().write(true).open(&database.path).unwrap(),
+            &[8],
+            offset,
+        )
+        .unwrap();
+        assert!(
+            PageFile::open(&database.path)
+                .err()
+                .unwrap()
+                .message()
+                .contains(reason)
+        );
     }
 }
 
 #[test]
 fn a_root_must_be_an_empty_tree_of_the_right_kind() {
-    let database = Database::new(4096, "CREATE TABLE t (a); CREATE TABLE u (a); INSERT INTO u VALUES (1)");
+    let database = Database::new(
+        4096,
+        "CREATE TABLE t (a); CREATE TABLE u (a); INSERT INTO u VALUES (1)",
+    );
     let file = database.pages();
     assert!(IndexTree::new(&file, 2).finish(&file).is_err());
     for root in [0, 1, 3, 4] {

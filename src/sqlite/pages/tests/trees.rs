@@ -24,11 +24,21 @@ fn random_value(random: &mut Rng, longest: usize) -> Owned {
     match random.u8(..8) {
         0 | 1 => Owned::Null,
         // Around the limits of each serial type.
-        2 => Owned::Integer((random.i64(-1..=1) << random.u32(..64)).wrapping_add(random.i64(-1..=1))),
+        2 => Owned::Integer(
+            (random.i64(-1..=1) << random.u32(..64)).wrapping_add(random.i64(-1..=1)),
+        ),
         3 => Owned::Integer(random.i64(..) >> random.u32(..64)),
         4 => Owned::Real(f64::from_bits(random.u64(..))),
-        5 => Owned::Real(random.choice([0.5, -0.0, 3.0, f64::NAN, f64::INFINITY]).unwrap()),
-        6 => Owned::Text((0..length).map(|_| random.choice(['a', 'b', 'é', '\0']).unwrap()).collect()),
+        5 => Owned::Real(
+            random
+                .choice([0.5, -0.0, 3.0, f64::NAN, f64::INFINITY])
+                .unwrap(),
+        ),
+        6 => Owned::Text(
+            (0..length)
+                .map(|_| random.choice(['a', 'b', 'é', '\0']).unwrap())
+                .collect(),
+        ),
         _ => Owned::Blob((0..length).map(|_| random.u8(..)).collect()),
     }
 }
@@ -57,7 +67,8 @@ fn write_rows(database: &Database, name: &str, rows: &[Vec<Owned>]) {
     }
     let mut tree = TableTree::new(&file, root);
     for (row, record) in rows.iter().zip(records.iter()) {
-        tree.push(&file, borrowed(&row[0]).integer().unwrap(), record).unwrap();
+        tree.push(&file, borrowed(&row[0]).integer().unwrap(), record)
+            .unwrap();
     }
     tree.finish(&file).unwrap();
     file.finish().unwrap();
@@ -75,14 +86,26 @@ const QUERIES: [&str; 4] = [
 fn compare(page_size: usize, width: usize, rows: &[Vec<Owned>]) -> Database {
     let columns: Vec<String> = (0..width).map(|column| format!("c{column}")).collect();
     let columns = columns.join(", ");
-    let schema =
-        format!("CREATE TABLE t ({columns}); CREATE INDEX i ON t (c0); CREATE TABLE w (k PRIMARY KEY) WITHOUT ROWID");
+    let schema = format!(
+        "CREATE TABLE t ({columns}); CREATE INDEX i ON t (c0); CREATE TABLE w (k PRIMARY KEY) WITHOUT ROWID"
+    );
     let by_sql = Database::new(page_size, &format!("{schema}; BEGIN"));
-    let insert = format!("INSERT INTO t (rowid, {columns}) VALUES (?{})", ", ?".repeat(width));
+    let insert = format!(
+        "INSERT INTO t (rowid, {columns}) VALUES (?{})",
+        ", ?".repeat(width)
+    );
     for row in rows {
-        by_sql.connection.prepare_cached(&insert).unwrap().execute(params_from_iter(row)).unwrap();
+        by_sql
+            .connection
+            .prepare_cached(&insert)
+            .unwrap()
+            .execute(params_from_iter(row))
+            .unwrap();
     }
-    by_sql.connection.execute_batch("INSERT OR IGNORE INTO w SELECT c0 FROM t; COMMIT").unwrap();
+    by_sql
+        .connection
+        .execute_batch("INSERT OR IGNORE INTO w SELECT c0 FROM t; COMMIT")
+        .unwrap();
 
     let by_pages = Database::new(page_size, &schema);
     // SQLite now has the empty roots in its cache.
@@ -99,7 +122,10 @@ fn compare(page_size: usize, width: usize, rows: &[Vec<Owned>]) -> Database {
         by_pages.connection.execute_batch(step).unwrap();
         by_pages.assert_sound();
         for query in QUERIES {
-            assert!(by_pages.rows(query) == by_sql.rows(query), "{query} differs after {step:?}");
+            assert!(
+                by_pages.rows(query) == by_sql.rows(query),
+                "{query} differs after {step:?}"
+            );
         }
     }
     by_pages
@@ -132,7 +158,9 @@ proptest! {
 
 #[test]
 fn every_length_around_the_overflow_limits_is_stored() {
-    let rows: Vec<_> = (0..1700).map(|n| vec![Owned::Integer(n), Owned::Blob(vec![n as u8; n as usize])]).collect();
+    let rows: Vec<_> = (0..1700)
+        .map(|n| vec![Owned::Integer(n), Owned::Blob(vec![n as u8; n as usize])])
+        .collect();
     compare(512, 1, &rows);
 }
 
@@ -144,7 +172,10 @@ fn a_tree_may_end_anywhere() {
     for count in 0..rows.len() {
         let database = Database::new(512, "CREATE TABLE t (a); CREATE INDEX i ON t (a)");
         write_rows(&database, "t", &rows[..count]);
-        let keys: Vec<_> = rows[..count].iter().map(|row| vec![row[1].clone(), row[0].clone()]).collect();
+        let keys: Vec<_> = rows[..count]
+            .iter()
+            .map(|row| vec![row[1].clone(), row[0].clone()])
+            .collect();
         write_keys(&database, "i", &keys);
         database.assert_sound();
         assert_eq!(database.number("SELECT count(*) FROM t"), count as i64);
@@ -164,9 +195,24 @@ fn a_cell_of_three_bytes_may_divide_two_leaves() {
 
 #[test]
 fn a_tiny_table_takes_only_its_root_and_reads_by_its_declared_types() {
-    let database = Database::new(4096, "CREATE TABLE t (id INTEGER PRIMARY KEY, price REAL, note TEXT)");
-    write_rows(&database, "t", &[vec![Owned::Integer(7), Owned::Null, Owned::Integer(3), Owned::Null]]);
+    let database = Database::new(
+        4096,
+        "CREATE TABLE t (id INTEGER PRIMARY KEY, price REAL, note TEXT)",
+    );
+    write_rows(
+        &database,
+        "t",
+        &[vec![
+            Owned::Integer(7),
+            Owned::Null,
+            Owned::Integer(3),
+            Owned::Null,
+        ]],
+    );
     database.assert_sound();
-    assert_eq!(database.rows("SELECT * FROM t"), [[Owned::Integer(7), Owned::Real(3.0), Owned::Null]]);
+    assert_eq!(
+        database.rows("SELECT * FROM t"),
+        [[Owned::Integer(7), Owned::Real(3.0), Owned::Null]]
+    );
     assert_eq!(database.number("PRAGMA page_count"), 2);
 }
