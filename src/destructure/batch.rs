@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use index_vec::{IndexVec, define_index_type};
 
-use super::row_type::{RowType, RowTypeId, Source};
+use super::row_type::{Placement, RowType, RowTypeId, Source};
 use crate::document::hash::{self, Digest};
 use crate::error::Result;
 use crate::plan::{Cell, ColumnId, Plan, Schema, TableId};
@@ -235,6 +235,36 @@ impl Batch {
             Source::Index if self.rows[row].index == NONE => Value::Null,
             Source::Index => Value::Integer(self.rows[row].index.into()),
             Source::Shape => Value::Integer(shape),
+        }
+    }
+
+    /// A row's values, each with its position in the destination's table.
+    #[inline(always)]
+    pub(crate) fn placed_values<'b>(
+        &'b self,
+        row: RowId,
+        placement: &'b Placement,
+    ) -> impl Iterator<Item = (usize, Value<'b>)> {
+        placement.sources.iter().map(move |&(position, source)| {
+            (position, self.value(row, source, placement.shape_number))
+        })
+    }
+
+    /// Lists all rows, those of one table together and in order.
+    pub(crate) fn sort_by_table(&self, table_count: usize, order: &mut Vec<RowId>) {
+        let mut starts = vec![0; table_count + 1];
+        for row in self.rows.indices() {
+            starts[self.table(row).index() + 1] += 1;
+        }
+        for table in 0..table_count {
+            starts[table + 1] += starts[table];
+        }
+        order.clear();
+        order.resize(self.rows.len(), RowId::new(0));
+        for row in self.rows.indices() {
+            let next = &mut starts[self.table(row).index()];
+            order[*next] = row;
+            *next += 1;
         }
     }
 

@@ -9,5 +9,5 @@ mod walk;
 
 pub(crate) use batch::Document;
 pub use batch::{Batch, BatchRow, RowId};
-pub use row_type::{RowType, RowTypeId, Source};
+pub use row_type::{Placement, RowType, RowTypeId, Source};
 pub use shredder::Shredder;

@@ -1,6 +1,8 @@
 //! What rows have in common: their table, their shape, and which of their values goes in which column.
 
-use index_vec::define_index_type;
+use std::sync::OnceLock;
+
+use index_vec::{IndexSlice, define_index_type};
 
 use crate::error::{Error, Result};
 use crate::json::string;
@@ -53,6 +55,14 @@ pub enum Source {
     Cell(u32),
 }
 
+/// What a destination has worked out for the rows of one type.
+#[derive(Debug)]
+pub struct Placement {
+    pub shape_number: i64,
+    /// Each source with its column's position in the destination's table, in that order.
+    pub sources: Vec<(usize, Source)>,
+}
+
 #[derive(Debug)]
 pub struct RowType {
     pub table: TableId,
@@ -60,6 +70,8 @@ pub struct RowType {
     pub shape: Shape,
     /// The columns that can be other than NULL, in the order of the document.
     pub sources: Vec<(ColumnId, Source)>,
+    /// Set once the destination has met the type. The shredder that made it uses it for later batches too.
+    pub placement: OnceLock<Placement>,
     pub(crate) slots: Vec<Slot>,
     /// The slots that go into `__exact__`, each with its column's name as a JSON string.
     pub(super) exact: Vec<(usize, String)>,
@@ -104,6 +116,7 @@ impl RowType {
             table_name: table.name.clone(),
             shape: Shape(body, Vec::new()),
             sources: Vec::new(),
+            placement: OnceLock::new(),
             slots: Vec::new(),
             exact: Vec::new(),
             spilled: Vec::new(),
@@ -115,7 +128,7 @@ impl RowType {
                 Content::Column(encoding, value_type) => match table.column(&column_role(slot)) {
                     Some(column) => {
                         check_type(plan, table, column, value_type)?;
-                        Some(row_type.place(table, column, position, encoding))
+                        Some(row_type.add_column(table, column, position, encoding))
                     }
                     None if can_spill && table.is_full => None,
                     None => return Err(unplanned(format!("{}.{}", table.name, slot.path))),
@@ -151,7 +164,13 @@ impl RowType {
         Ok(row_type)
     }
 
-    fn place(&mut self, table: &Table, column: ColumnId, slot: usize, encoding: Encoding) -> Part {
+    fn add_column(
+        &mut self,
+        table: &Table,
+        column: ColumnId,
+        slot: usize,
+        encoding: Encoding,
+    ) -> Part {
         let planned = &table.columns[column];
         self.sources.push((column, Source::Cell(slot as u32)));
         if encoding == Encoding::Exact {
@@ -196,6 +215,28 @@ impl RowType {
             self.sources.push((column, Source::ParentTable));
         }
         Ok(())
+    }
+
+    /// The placement in a table that has its columns at these positions.
+    pub fn place(
+        &self,
+        positions: &IndexSlice<ColumnId, [usize]>,
+        number_shape: impl FnOnce(&Self) -> Result<i64>,
+    ) -> Result<&Placement> {
+        if let Some(placement) = self.placement.get() {
+            return Ok(placement);
+        }
+        let shape_number = number_shape(self)?;
+        let mut sources: Vec<_> = self
+            .sources
+            .iter()
+            .map(|&(column, source)| (positions[column], source))
+            .collect();
+        sources.sort_unstable_by_key(|&(position, _)| position);
+        Ok(self.placement.get_or_init(|| Placement {
+            shape_number,
+            sources,
+        }))
     }
 
     /// Where a column gets its value; `None` if it is NULL.

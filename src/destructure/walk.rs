@@ -50,10 +50,10 @@ struct Position {
     tail: Range<usize>,
 }
 
-/// What outlives a document: the row types met so far, and buffers.
 /// With its place in the current batch, if it has one.
 type CachedRowType = (Arc<RowType>, Option<RowTypeId>);
 
+/// What outlives a document: the row types met so far, and buffers.
 pub struct Walker<'p> {
     plan: &'p Plan,
     states: PathStates,

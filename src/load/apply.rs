@@ -1,6 +1,6 @@
 //! Carries a decision out: pass 2, and what the catalog is to remember.
 
-use index_vec::IndexVec;
+use index_vec::{IndexSlice, IndexVec};
 
 use super::decide::Decision;
 use super::intake::Intake;
@@ -8,7 +8,7 @@ use super::target::Target;
 use crate::document::differences;
 use crate::error::Result;
 use crate::json::ROOT;
-use crate::passes::Shredded;
+use crate::passes::{Job, Shredded, Wanted};
 use crate::plan::Preparer;
 use crate::reconcile::{Action, ArrivalId, DocumentId, Mode, SourceIndex};
 use crate::report::{Note, Notes};
@@ -16,28 +16,80 @@ use crate::rules::Path;
 use crate::sqlite::catalog::sources::{self, SourceRecord};
 use crate::sqlite::catalog::{holdings, ledger, set_aside};
 use crate::sqlite::read::documents::DocumentReader;
-use crate::sqlite::write::{DocumentWriter, Version, record_holdings};
+use crate::sqlite::write::{
+    DocumentWriter, EncodedBatch, FirstLoad, Outcome, Version, record_holdings,
+};
 use crate::words::excerpt;
 
 const MOST_CHANGE_SAMPLES: usize = 8;
 
-pub fn apply(
+impl Decision {
+    pub fn outcome(&self) -> Outcome<'_> {
+        Outcome {
+            stored: &self.stored,
+            incoming: &self.incoming,
+            changes: &self.changes,
+            policy: &self.policy,
+        }
+    }
+
+    fn repeat_of(&self, arrival: ArrivalId, actions: &[Action]) -> Option<u32> {
+        let fate = self.changes.fates[arrival];
+        actions.contains(&fate.action).then_some(fate.repeat)
+    }
+
+    fn versions<'j>(
+        &self,
+        documents: &[Wanted],
+        jobs: &'j IndexSlice<SourceIndex, [Job]>,
+        load: i64,
+    ) -> Vec<Version<'j>> {
+        let version = |wanted: &Wanted| {
+            let fate = self.changes.fates[wanted.arrival];
+            Version {
+                document: fate.document,
+                is_update: fate.action == Action::Update,
+                repeat: fate.repeat,
+                source: self.stored.sources[wanted.source].id,
+                seed: jobs[wanted.source].seed.as_deref(),
+                line: self.incoming.lines[wanted.arrival],
+                load,
+            }
+        };
+        documents.iter().map(version).collect()
+    }
+}
+
+/// Writes the documents of a root in a new file.
+pub fn write_by_pages(
     target: &mut Target,
     intake: &Intake,
     decision: &Decision,
-    records: &mut IndexVec<SourceIndex, SourceRecord>,
+    pages: &mut FirstLoad,
 ) -> Result<()> {
-    let Decision {
-        policy,
-        incoming,
-        stored,
-        changes,
-        inference,
-        ..
-    } = decision;
-    let Target { db, load, .. } = *target;
-    target.root.adopt(&inference.plan);
-    target.tables.grow(&inference.plan.schema)?;
+    let plan = &decision.inference.plan;
+    let feed = intake.feed();
+    let jobs = feed.jobs;
+    let root = target.root.id;
+    let load = target.load;
+    let encode = |Shredded { documents, batch }: &Shredded, encoded: &mut EncodedBatch| {
+        encoded.encode(batch, &decision.versions(documents, jobs, load), root, plan)
+    };
+    pages.write_root(&mut target.tables, decision.stored.next, |write| {
+        let repeat_of = |arrival| decision.repeat_of(arrival, &[Action::Add]);
+        feed.shred(
+            plan,
+            &decision.incoming,
+            repeat_of,
+            encode,
+            |shredded, encoded| write(&shredded.batch, encoded),
+        )
+    })
+}
+
+pub fn write_by_sql(target: &mut Target, intake: &Intake, decision: &Decision) -> Result<()> {
+    let changes = &decision.changes;
+    let load = target.load;
     let (mut writer, _) = target.writer();
     let updated = changes
         .fates
@@ -50,7 +102,17 @@ pub fn apply(
         .collect();
     let needs_indexes = writer.make_room(&changes.removed, &replaced, updated.count())?;
     let write = |writer: &mut DocumentWriter, actions: &[Action]| {
-        write_documents(writer, intake, decision, actions, load)
+        let write_batch = |Shredded { documents, batch }: &Shredded, _: &mut ()| {
+            writer.write(batch, &decision.versions(documents, &intake.jobs, load))
+        };
+        let repeat_of = |arrival| decision.repeat_of(arrival, actions);
+        intake.feed().shred(
+            &decision.inference.plan,
+            &decision.incoming,
+            repeat_of,
+            |_, ()| Ok(()),
+            write_batch,
+        )
     };
     if !writer.favours_dropping_indexes(changes.counts.added) {
         write(&mut writer, &[Action::Update, Action::Add])?;
@@ -62,64 +124,32 @@ pub fn apply(
         writer.drop_indexes()?;
         write(&mut writer, &[Action::Update, Action::Add])?;
     }
-    record_holdings(&mut writer, stored, incoming, changes, policy, load)?;
-    writer.finish()?;
+    record_holdings(&mut writer, decision.outcome(), load)?;
+    writer.finish()
+}
 
+/// What follows once the documents are written.
+pub fn record(
+    target: &mut Target,
+    intake: &Intake,
+    decision: &Decision,
+    records: &mut IndexVec<SourceIndex, SourceRecord>,
+) -> Result<()> {
+    let Target { db, load, .. } = *target;
     for (source, record) in records.iter_mut_enumerated().take(intake.sources.len()) {
-        record.ids_unique = changes.sources[source].has_unique_ids;
+        record.ids_unique = decision.changes.sources[source].has_unique_ids;
         record.last_load = load;
         sources::save(db, record)?;
     }
-    if policy.mode == Mode::Replace {
+    if decision.policy.mode == Mode::Replace {
         for source in holdings::unread_sources(db, target.root.id, load)? {
             holdings::release_all(db, source)?;
         }
     }
-    target.counts += changes.counts;
+    target.counts += decision.changes.counts;
     keep_overruled(target, intake, decision)?;
     add_notes(target, intake, decision);
     Ok(())
-}
-
-fn write_documents(
-    writer: &mut DocumentWriter,
-    intake: &Intake,
-    decision: &Decision,
-    actions: &[Action],
-    load: i64,
-) -> Result<()> {
-    let Decision {
-        incoming,
-        stored,
-        changes,
-        inference,
-        ..
-    } = decision;
-    let repeat_of = |arrival: ArrivalId| {
-        Some(changes.fates[arrival])
-            .filter(|fate| actions.contains(&fate.action))
-            .map(|fate| fate.repeat)
-    };
-    let mut versions = Vec::new();
-    let write = |Shredded { documents, batch }: &Shredded, _: &mut ()| {
-        versions.clear();
-        for wanted in documents {
-            let fate = changes.fates[wanted.arrival];
-            versions.push(Version {
-                document: fate.document,
-                is_update: fate.action == Action::Update,
-                repeat: fate.repeat,
-                source: stored.sources[wanted.source].id,
-                seed: intake.jobs[wanted.source].seed.as_deref(),
-                line: incoming.lines[wanted.arrival],
-                load,
-            });
-        }
-        writer.write(batch, &versions)
-    };
-    intake
-        .feed()
-        .shred(&inference.plan, incoming, repeat_of, |_, ()| Ok(()), write)
 }
 
 fn keep_overruled(target: &mut Target, intake: &Intake, decision: &Decision) -> Result<()> {

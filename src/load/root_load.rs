@@ -2,7 +2,7 @@
 
 use index_vec::IndexVec;
 
-use super::apply::{apply, sample_changes};
+use super::apply::{record, sample_changes};
 use super::decide::{Decider, Decision};
 use super::intake::Intake;
 use super::moved::location;
@@ -39,6 +39,8 @@ pub struct RootLoad<'a> {
     new_rules: Vec<(Path, Action)>,
     /// How many documents were found damaged.
     damaged: u64,
+    /// `--replace` has chosen other kinds, and the columns would keep the types of the rows that it removes.
+    needs_retyping: bool,
 }
 
 impl<'a> RootLoad<'a> {
@@ -104,6 +106,7 @@ impl<'a> RootLoad<'a> {
             options,
             new_rules,
             damaged,
+            needs_retyping: false,
         })
     }
 
@@ -130,7 +133,8 @@ impl<'a> RootLoad<'a> {
         .decide(limits, source_notes)
     }
 
-    pub fn write(mut self, decision: &Decision, report: &mut Report) -> Result<()> {
+    /// Makes the tables that the documents need.
+    pub fn prepare(&mut self, decision: &Decision, report: &mut Report) -> Result<()> {
         let target = &mut self.target;
         let plan = &decision.inference.plan;
         if self.options.dry_run {
@@ -139,16 +143,22 @@ impl<'a> RootLoad<'a> {
                 .extend(sample_changes(target, &self.intake, decision)?);
         }
         let has_outdated_types = plan.column_kinds.outdates(&target.root.column_kinds);
-        let is_sound = has_outdated_types && target.audit()?.damaged.is_empty();
+        self.needs_retyping = has_outdated_types && target.audit()?.damaged.is_empty();
         let outcome = RuleOutcome {
             effects: &decision.effects,
             typed_unseen: &decision.inference.typed_unseen,
             schema: &plan.schema,
         };
         target.notes.splice(0..0, outcome.notes(&self.new_rules));
-        apply(target, &self.intake, decision, &mut self.records)?;
-        // `--replace` has chosen other kinds, and the columns still have the types of the rows that it removed.
-        if is_sound && UserObjects::can_collect(target.db, &target.tables.schema)? {
+        target.root.adopt(plan);
+        target.tables.grow(&plan.schema)
+    }
+
+    /// Follows the writing of the documents.
+    pub fn finish(mut self, decision: &Decision, report: &mut Report) -> Result<()> {
+        let target = &mut self.target;
+        record(target, &self.intake, decision, &mut self.records)?;
+        if self.needs_retyping && UserObjects::can_collect(target.db, &target.tables.schema)? {
             relayout(
                 target,
                 Plan {

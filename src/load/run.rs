@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::apply::{write_by_pages, write_by_sql};
 use super::decide::Decision;
 use super::doubts::free_table_name;
 use super::gather::gather_spooled;
@@ -19,10 +20,19 @@ use crate::report::{Note, Notes};
 use crate::sqlite::catalog::roots::{self, Root};
 use crate::sqlite::catalog::{holdings, log};
 use crate::sqlite::definition::objects::taken_names;
+use crate::sqlite::write::FirstLoad;
 use crate::sqlite::{Connection, DatabaseFile, Transaction, begin_writing, path_of};
 
 /// Past this many bytes of input, a new database gets pages that are quicker to write and to scan.
 const LARGE_INPUT: u64 = 16 << 20;
+
+/// Who else can have the database open.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Access {
+    Shared,
+    /// It is new, and has only a temporary name.
+    Private,
+}
 
 /// Loads documents in one transaction, or in a savepoint if the connection is already in one.
 ///
@@ -54,6 +64,7 @@ pub fn load<'a>(
         connection,
         &mut gather_spooled(inputs, path_of(connection), options)?,
         options,
+        Access::Shared,
     )
 }
 
@@ -84,12 +95,14 @@ impl DatabaseFile {
             let size: u64 = found.sources.iter().filter_map(|source| source.size).sum();
             let page_size = if size > LARGE_INPUT { 16384 } else { 4096 };
             if let Some(report) = file.with_new(!options.dry_run, page_size, |connection| {
-                load_found(connection, &mut found, options)
+                load_found(connection, &mut found, options, Access::Private)
             })? {
                 return Ok(report);
             }
         }
-        file.with_connection(|connection| load_found(connection, &mut found, options))
+        file.with_connection(|connection| {
+            load_found(connection, &mut found, options, Access::Shared)
+        })
     }
 }
 
@@ -97,6 +110,7 @@ fn load_found(
     connection: &Connection,
     found: &mut Sources<'static>,
     options: &LoadOptions,
+    access: Access,
 ) -> Result<Report> {
     let db = begin_writing(connection, &options.monitor, thread_count(options.threads))?;
     let routes = route(&db, found, options)?;
@@ -114,8 +128,12 @@ fn load_found(
     };
     let mut loads = open_roots(&db, found, &groups, options)?;
     let decisions = decide_all(&db, &mut loads, names.len(), &mut report.notes)?;
-    for (load, decision) in loads.into_iter().zip(decisions) {
-        load.write(&decision, &mut report)?;
+    for (load, decision) in loads.iter_mut().zip(&decisions) {
+        load.prepare(decision, &mut report)?;
+    }
+    write_all(&db, &mut loads, &decisions, access)?;
+    for (load, decision) in loads.into_iter().zip(&decisions) {
+        load.finish(decision, &mut report)?;
     }
 
     if report.counts.added > 0 {
@@ -140,6 +158,35 @@ fn load_found(
         db.commit()?;
     }
     Ok(report)
+}
+
+fn write_all<'a>(
+    db: &'a Transaction<'a>,
+    loads: &mut [RootLoad],
+    decisions: &[Decision],
+    access: Access,
+) -> Result<()> {
+    if access == Access::Shared {
+        for (load, decision) in loads.iter_mut().zip(decisions) {
+            write_by_sql(&mut load.target, &load.intake, decision)?;
+        }
+        return Ok(());
+    }
+    for load in loads.iter() {
+        load.target.tables.create_indexes()?;
+    }
+    let mut pages = FirstLoad::begin(db)?;
+    for (load, decision) in loads.iter_mut().zip(decisions) {
+        write_by_pages(&mut load.target, &load.intake, decision, &mut pages)?;
+    }
+    let outcomes: Vec<_> = decisions.iter().map(Decision::outcome).collect();
+    pages.finish(
+        &outcomes,
+        loads.first().map_or(1, |load| load.target.threads),
+    )?;
+    loads
+        .iter_mut()
+        .try_for_each(|load| load.target.tables.save())
 }
 
 /// As the log shows it.

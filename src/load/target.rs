@@ -13,6 +13,7 @@ use crate::sqlite::catalog::lookup::{self, LookupChanges};
 use crate::sqlite::catalog::roots::{self, Root};
 use crate::sqlite::catalog::{ledger, log};
 use crate::sqlite::definition::full_text::refresh_full_text;
+use crate::sqlite::definition::statistics::write_statistics;
 use crate::sqlite::definition::user_objects::UserObjects;
 use crate::sqlite::definition::views::make_views;
 use crate::sqlite::read::examples::example_query;
@@ -165,6 +166,7 @@ impl<'t> Target<'t> {
         if self.is_laid_out_again
             || self.counts.added + self.counts.updated + self.counts.removed > 0
         {
+            write_statistics(self.db, schema)?;
             refresh_full_text(self.db, schema, self.is_laid_out_again)?;
         }
         let is_reshaped = schema.tables.iter().any(|table| {

@@ -5,7 +5,6 @@ pub mod definition;
 mod file;
 mod insert;
 mod new_file;
-#[allow(dead_code, unused_imports)]
 mod pages;
 mod query;
 pub mod read;

@@ -10,7 +10,11 @@ use crate::sqlite::transaction::Transaction;
 
 /// The number of a shape, which is added if it is new.
 pub fn number(db: &Transaction, root: RootId, table: TableId, shape: &Shape) -> Result<i64> {
-    let text = to_json(shape)?;
+    number_text(db, root, table, &to_json(shape)?)
+}
+
+/// The same for a shape as JSON.
+pub fn number_text(db: &Transaction, root: RootId, table: TableId, text: &str) -> Result<i64> {
     let hash = xxh3_64_with_seed(
         text.as_bytes(),
         (root.0 as u64) << 32 | u64::from(table.raw()),

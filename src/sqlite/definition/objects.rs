@@ -14,7 +14,6 @@ pub struct Object {
     pub kind: String,
     pub name: String,
     pub sql: String,
-    #[allow(dead_code)]
     pub root_page: u32,
 }
 
@@ -51,6 +50,14 @@ impl Objects {
         self.0
             .get(&table.to_ascii_lowercase())
             .map_or(&[], Vec::as_slice)
+    }
+
+    /// Where the b-tree of a table, or of an index on it, starts.
+    pub fn root_page(&self, table: &str, name: &str) -> Result<u32> {
+        let object = self.on(table).iter().find(|object| object.name == name);
+        object
+            .map(|object| object.root_page)
+            .ok_or_else(|| Error::internal("a b-tree is missing"))
     }
 
     /// The definition of a table, if it exists and we made it.

@@ -3,16 +3,15 @@
 use foldhash::HashMap;
 use index_vec::{IndexVec, index_vec};
 
-use super::rows::{RowWriter, ShapeNumbers};
+use super::entries::{Version, digests, new_entry};
+use super::rows::RowWriter;
 use super::tables::Tables;
 use super::update::OldRows;
 use crate::assemble::{RowSource, State};
 use crate::destructure::{Batch, Document};
-use crate::document::hash::Digest;
-use crate::document::identity::first_copy_id;
 use crate::error::Result;
 use crate::plan::{ROOT_TABLE, Table, TableId};
-use crate::reconcile::{DocumentId, SourceId};
+use crate::reconcile::DocumentId;
 use crate::sqlite::catalog::history::{self, Ending};
 use crate::sqlite::catalog::ledger::{self, Entry, NewEntry};
 use crate::sqlite::catalog::lookup::{self, LookupChanges};
@@ -20,24 +19,10 @@ use crate::sqlite::catalog::roots::Root;
 use crate::sqlite::catalog::set_aside;
 use crate::sqlite::runs::{Runs, document_ranges};
 
-/// What the ledger is to say of a document in a batch.
-#[derive(Clone, Copy)]
-pub struct Version<'a> {
-    pub document: DocumentId,
-    /// It takes the place of the document's stored rows.
-    pub is_update: bool,
-    pub repeat: u32,
-    pub source: SourceId,
-    pub seed: Option<&'a str>,
-    pub line: u64,
-    pub load: i64,
-}
-
 pub struct DocumentWriter<'a, 't> {
     pub(super) tables: &'a mut Tables<'t>,
     root: &'a Root,
     load: i64,
-    shapes: ShapeNumbers,
     old: OldRows<'t>,
     pub(super) lookup: LookupChanges,
     /// The documents of which only the root row is left, with its rowid.
@@ -56,7 +41,6 @@ impl<'a, 't> DocumentWriter<'a, 't> {
             tables,
             root,
             load,
-            shapes: ShapeNumbers::default(),
             old,
             lookup: LookupChanges::default(),
             cleared: HashMap::default(),
@@ -241,8 +225,8 @@ impl<'a, 't> DocumentWriter<'a, 't> {
 
     /// `versions` has one for each of the batch's documents.
     pub fn write(&mut self, batch: &Batch, versions: &[Version]) -> Result<()> {
-        let mut writer = RowWriter::new(batch, &mut self.shapes, self.tables)?;
-        let digests = self.digests(batch, versions);
+        let mut writer = RowWriter::new(batch, self.tables)?;
+        let digests = digests(batch, versions, self.root.rules.hash.unwrap_or_default());
         let mut entries = Vec::with_capacity(versions.len());
         for ((document, version), digest) in batch.documents.iter().zip(versions).zip(&digests) {
             let mut entry = new_entry(batch, document, version, digest.as_ref());
@@ -270,19 +254,6 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         }
         writer.finish(self.tables)?;
         ledger::write(self.tables.db, &entries)
-    }
-
-    fn digests(&self, batch: &Batch, versions: &[Version]) -> Vec<Option<Digest>> {
-        let hash = self.root.rules.hash.unwrap_or_default();
-        let digest = |(document, version): (&Document, &Version)| match version.repeat {
-            0 => document.digest,
-            _ => Some(first_copy_id(
-                hash,
-                batch.canonical_text(document),
-                version.seed,
-            )),
-        };
-        batch.documents.iter().zip(versions).map(digest).collect()
     }
 
     /// If the version is the stored one, this mends its rows.
@@ -314,33 +285,5 @@ impl<'a, 't> DocumentWriter<'a, 't> {
             self.tables.remove_orphans()?;
         }
         self.tables.save()
-    }
-}
-
-fn new_entry<'b>(
-    batch: &'b Batch,
-    document: &Document,
-    version: &Version<'b>,
-    digest: Option<&'b Digest>,
-) -> NewEntry<'b> {
-    let Version {
-        repeat,
-        source,
-        seed,
-        line,
-        load,
-        ..
-    } = *version;
-    NewEntry {
-        document: version.document,
-        id: batch.id(document.root),
-        digest: digest.map(Digest::bytes),
-        natural_id: batch.natural_id(document),
-        seed,
-        repeat,
-        row_count: document.own_rows,
-        source,
-        line,
-        load,
     }
 }

@@ -12,14 +12,22 @@ use crate::sqlite::runs::document_ranges;
 /// Bounds the memory of the rows that wait.
 const STRETCH: usize = 4096;
 
-pub fn record_holdings(
-    writer: &mut DocumentWriter,
-    stored: &Stored,
-    incoming: &Incoming,
-    changes: &Changes,
-    policy: &Policy,
-    load: i64,
-) -> Result<()> {
+/// What a load has decided for one root.
+#[derive(Clone, Copy)]
+pub struct Outcome<'a> {
+    pub stored: &'a Stored,
+    pub incoming: &'a Incoming,
+    pub changes: &'a Changes,
+    pub policy: &'a Policy,
+}
+
+pub fn record_holdings(writer: &mut DocumentWriter, outcome: Outcome, load: i64) -> Result<()> {
+    let Outcome {
+        stored,
+        incoming,
+        changes,
+        policy,
+    } = outcome;
     let db = writer.tables.db;
     let updated = changes
         .fates
@@ -57,7 +65,7 @@ pub fn record_holdings(
         {
             holdings::set_kept(db, id, is_kept)?;
         }
-        add_holdings(writer, stored, incoming, changes, policy, source)?;
+        add_holdings(writer, outcome, source)?;
         if held.has_unique_ids
             && !incoming.sources[source].arrivals.is_empty()
             && !stored.sources[source].had_unique_ids
@@ -68,43 +76,54 @@ pub fn record_holdings(
     Ok(())
 }
 
-fn add_holdings(
-    writer: &mut DocumentWriter,
-    stored: &Stored,
-    incoming: &Incoming,
-    changes: &Changes,
-    policy: &Policy,
-    source: SourceIndex,
-) -> Result<()> {
+fn add_holdings(writer: &mut DocumentWriter, outcome: Outcome, source: SourceIndex) -> Result<()> {
     let mut waiting = Vec::new();
-    for arrival in incoming.sources[source].ids() {
-        let fate = changes.fates[arrival];
-        let fingerprint = match fate.action {
-            Action::Nothing => continue,
-            Action::HoldKey => Fingerprint::default(),
-            Action::HoldText | Action::Add | Action::Update => {
-                stored.fingerprint(incoming, source, arrival)
-            }
-        };
-        let natural = if policy.is_keyed {
-            None
-        } else {
-            stored.natural(incoming, source, arrival)
-        };
-        if let Some(natural) = natural.filter(|_| changes.sources[source].has_unique_ids) {
-            writer.lookup.add(natural.0.get(), fate.document);
+    for holding in new_holdings(outcome, source) {
+        if let Some(natural) = holding
+            .natural
+            .filter(|_| outcome.changes.sources[source].has_unique_ids)
+        {
+            writer.lookup.add(natural.0.get(), holding.document);
         }
-        waiting.push(NewHolding {
-            source: stored.sources[source].id,
-            document: fate.document,
-            line: incoming.lines[arrival],
-            fingerprint,
-            natural,
-        });
+        waiting.push(holding);
         if waiting.len() == STRETCH {
             holdings::add(writer.tables.db, &waiting)?;
             waiting.clear();
         }
     }
     holdings::add(writer.tables.db, &waiting)
+}
+
+/// What the fates of a source's documents make it hold. A document may come more than once.
+pub(super) fn new_holdings(
+    outcome: Outcome<'_>,
+    source: SourceIndex,
+) -> impl Iterator<Item = NewHolding> + Clone {
+    let Outcome {
+        stored,
+        incoming,
+        changes,
+        policy,
+    } = outcome;
+    incoming.sources[source].ids().filter_map(move |arrival| {
+        let fate = changes.fates[arrival];
+        let fingerprint = match fate.action {
+            Action::Nothing => return None,
+            Action::HoldKey => Fingerprint::default(),
+            Action::HoldText | Action::Add | Action::Update => {
+                stored.fingerprint(incoming, source, arrival)
+            }
+        };
+        Some(NewHolding {
+            source: stored.sources[source].id,
+            document: fate.document,
+            line: incoming.lines[arrival],
+            fingerprint,
+            natural: if policy.is_keyed {
+                None
+            } else {
+                stored.natural(incoming, source, arrival)
+            },
+        })
+    })
 }

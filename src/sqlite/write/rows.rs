@@ -1,14 +1,12 @@
 //! Writes the rows of a batch. New ones are queued, then inserted table by table.
 
-use std::sync::Arc;
-
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use index_vec::{IndexVec, index_vec};
 use rusqlite::params_from_iter;
 
 use super::tables::Tables;
 use crate::assemble::StoredRow;
-use crate::destructure::{Batch, RowId, RowType, RowTypeId};
+use crate::destructure::{Batch, Placement, RowId, RowType, RowTypeId};
 use crate::error::Result;
 use crate::plan::{ColumnId, ROWID, TableId};
 use crate::sqlite::catalog::shapes;
@@ -16,44 +14,27 @@ use crate::sqlite::insert::Insert;
 use crate::sqlite::sql::{explain_id_conflict, in_main, quote, quote_all};
 use crate::value::Value;
 
-const MOST_REMEMBERED_SHAPES: usize = 4096;
-
-/// The numbers of the shapes met so far, by the address of their row type, which is kept alive.
-#[derive(Default)]
-pub struct ShapeNumbers(HashMap<*const RowType, (Arc<RowType>, i64)>);
-
-impl ShapeNumbers {
-    pub fn of(&mut self, batch: &Batch, tables: &Tables) -> Result<IndexVec<RowTypeId, i64>> {
-        if self.0.len() > MOST_REMEMBERED_SHAPES {
-            self.0.clear();
-        }
-        let mut numbers = IndexVec::new();
-        for row_type in &batch.row_types {
-            let number = match self.0.get(&Arc::as_ptr(row_type)) {
-                Some(&(_, number)) => number,
-                None => shapes::number(tables.db, tables.root, row_type.table, &row_type.shape)?,
-            };
-            self.0
-                .insert(Arc::as_ptr(row_type), (Arc::clone(row_type), number));
-            numbers.push(number);
-        }
-        Ok(numbers)
-    }
-}
-
 pub struct RowWriter<'b> {
     pub batch: &'b Batch,
-    shapes: IndexVec<RowTypeId, i64>,
+    placements: IndexVec<RowTypeId, &'b Placement>,
     queues: IndexVec<TableId, Vec<RowId>>,
     queued_shared: HashSet<(TableId, &'b [u8])>,
     values: IndexVec<ColumnId, Value<'b>>,
 }
 
 impl<'b> RowWriter<'b> {
-    pub fn new(batch: &'b Batch, shapes: &mut ShapeNumbers, tables: &Tables) -> Result<Self> {
+    pub fn new(batch: &'b Batch, tables: &Tables) -> Result<Self> {
+        let number_shape = |row_type: &RowType| {
+            shapes::number(tables.db, tables.root, row_type.table, &row_type.shape)
+        };
+        let mut placements = IndexVec::new();
+        for row_type in &batch.row_types {
+            placements
+                .push(row_type.place(&tables.states[row_type.table].positions, number_shape)?);
+        }
         Ok(Self {
             batch,
-            shapes: shapes.of(batch, tables)?,
+            placements,
             queues: index_vec![Vec::new(); tables.schema.tables.len()],
             queued_shared: HashSet::default(),
             values: IndexVec::new(),
@@ -89,7 +70,7 @@ impl<'b> RowWriter<'b> {
         let table = &tables.schema.tables[self.batch.table(row)];
         self.batch.fill(
             row,
-            self.shapes[self.batch.row_type_id(row)],
+            self.placements[self.batch.row_type_id(row)].shape_number,
             table.columns.len(),
             &mut self.values,
         );
@@ -141,10 +122,6 @@ impl<'b> RowWriter<'b> {
                     .is_none_or(|source| batch.value(row, source, 0) == Value::Null)
             })?;
         }
-        let mut positions: IndexVec<ColumnId, usize> = index_vec![0; table.columns.len()];
-        for (position, &column) in state.order.iter().enumerate() {
-            positions[column] = position;
-        }
         // OR FAIL spares SQLite a journal for each statement, but it would overrule a trigger's own choice.
         let verb = if state.has_triggers {
             "INSERT"
@@ -160,10 +137,11 @@ impl<'b> RowWriter<'b> {
         let sql = format!("{verb} INTO {} ({columns}) ?ROWS", in_main(&table.name));
         let inserted = tables
             .db
-            .insert(Insert(&sql, positions.len()), rows, |binder, &row| {
-                let shape = self.shapes[batch.row_type_id(row)];
-                for &(column, source) in &batch.row_type(row).sources {
-                    binder.set(positions[column], batch.value(row, source, shape));
+            .insert(Insert(&sql, state.order.len()), rows, |binder, &row| {
+                for (position, value) in
+                    batch.placed_values(row, self.placements[batch.row_type_id(row)])
+                {
+                    binder.set(position, value);
                 }
             });
         if state.has_user_index || state.has_triggers {

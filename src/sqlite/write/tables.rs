@@ -23,6 +23,25 @@ pub(super) struct TableState {
     pub alterations: Alterations,
     /// The schema's columns in the table's order, in which SQLite takes them without moving each.
     pub order: Vec<ColumnId>,
+    /// The reverse of `order`.
+    pub positions: IndexVec<ColumnId, usize>,
+}
+
+impl TableState {
+    fn set_order(&mut self, order: Vec<ColumnId>) {
+        self.positions.resize(
+            order
+                .iter()
+                .map(|column| column.index() + 1)
+                .max()
+                .unwrap_or(0),
+            0,
+        );
+        for (position, &column) in order.iter().enumerate() {
+            self.positions[column] = position;
+        }
+        self.order = order;
+    }
 }
 
 pub struct Tables<'t> {
@@ -96,7 +115,7 @@ impl<'t> Tables<'t> {
             .collect();
         let orders = define_tables(self.db, self.root, &self.schema, &altered)?;
         for (table, order) in stale.into_iter().zip(orders) {
-            self.states[table].order = order;
+            self.states[table].set_order(order);
         }
         // Every shared row is looked up before it is written.
         indexes::create_missing(
@@ -217,13 +236,15 @@ fn examine(db: &Transaction, objects: &Objects, table: &mut Table) -> Result<Tab
     }
     let alterations = find_alterations(db, table, &sql)?;
     alterations.refuse_conversions(table)?;
-    Ok(TableState {
+    let mut state = TableState {
         has_triggers: objects
             .on(&table.name)
             .iter()
             .any(|object| object.kind == "trigger"),
         has_user_index: objects.on(&table.name).iter().any(Object::is_user_index),
         alterations,
-        order: sql.order(table),
-    })
+        ..TableState::default()
+    };
+    state.set_order(sql.order(table));
+    Ok(state)
 }

@@ -26,7 +26,7 @@ macro_rules! for_length {
 pub(super) use for_length;
 
 /// The value of an id column, decoded by a worker.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Id {
     Null,
     Md5([u8; 16]),

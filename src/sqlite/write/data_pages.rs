@@ -1,0 +1,185 @@
+//! Writes the rows of one root's empty tables as pages. Workers encode the records, and the ordered thread only
+//! copies them.
+
+use foldhash::HashSet;
+use index_vec::IndexVec;
+
+use super::tables::Tables;
+use crate::destructure::{Batch, Placement, RowId, RowType};
+use crate::error::{Error, Result};
+use crate::plan::{ColumnId, ColumnRole, Schema, TableId};
+use crate::sqlite::definition::indexes;
+use crate::sqlite::definition::objects::Objects;
+use crate::sqlite::pages::{Id, IdIndex, IdIndexes, PageFile, Records, TableTree};
+use crate::value::Value;
+
+/// The rows of a batch, table by table.
+#[derive(Default)]
+pub struct EncodedRows {
+    order: Vec<RowId>,
+    /// One for each row in `order` whose type had its placement.
+    records: Records,
+    is_encoded: Vec<bool>,
+    ids: IndexVec<RowId, Id>,
+}
+
+impl EncodedRows {
+    /// Runs on a worker. Shapes are numbered in the order of the input, so the rows of a new type must wait.
+    pub fn encode(&mut self, batch: &Batch, table_count: usize) -> Result<()> {
+        batch.sort_by_table(table_count, &mut self.order);
+        self.ids.clear();
+        for row in 0..self.order.len() {
+            self.ids
+                .push(Id::parse(Value::Text(batch.id(RowId::new(row))))?);
+        }
+        self.records.clear();
+        self.is_encoded.clear();
+        let placements: IndexVec<_, _> = batch
+            .row_types
+            .iter()
+            .map(|row_type| row_type.placement.get())
+            .collect();
+        for &row in &self.order {
+            let placement = placements[batch.row_type_id(row)];
+            self.is_encoded.push(placement.is_some());
+            if let Some(placement) = placement {
+                self.records.push_row(batch.placed_values(row, placement));
+            }
+        }
+        Ok(())
+    }
+}
+
+struct TablePages {
+    tree: TableTree,
+    indexes: Vec<(ColumnRole, IdIndex)>,
+    positions: IndexVec<ColumnId, usize>,
+    is_shared: bool,
+    has_links: bool,
+    row_count: i64,
+}
+
+pub struct DataPages {
+    tables: IndexVec<TableId, TablePages>,
+    written_shared: HashSet<(TableId, Id)>,
+    late: Records,
+}
+
+impl DataPages {
+    /// `objects` are those of the file, which has the same definitions as `tables`.
+    pub fn new(
+        tables: &Tables,
+        objects: &Objects,
+        file: &PageFile,
+        ids: &mut IdIndexes,
+    ) -> Result<Self> {
+        let mut pages = IndexVec::new();
+        for (table, state) in tables.schema.tables.iter().zip(&tables.states) {
+            let mut table_indexes = Vec::new();
+            for index in indexes::of_table(objects, table) {
+                let object = index
+                    .object
+                    .ok_or_else(|| Error::internal("an index is missing"))?;
+                let is_unique = index.role == ColumnRole::Id;
+                table_indexes.push((
+                    index.role,
+                    ids.add(&object.name, object.root_page, is_unique),
+                ));
+            }
+            pages.push(TablePages {
+                tree: TableTree::new(file, objects.root_page(&table.name, &table.name)?),
+                indexes: table_indexes,
+                positions: state.positions.clone(),
+                is_shared: table.is_shared(),
+                has_links: table.shared_table().is_some(),
+                row_count: 0,
+            });
+        }
+        Ok(Self {
+            tables: pages,
+            written_shared: HashSet::default(),
+            late: Records::default(),
+        })
+    }
+
+    pub fn write(
+        &mut self,
+        batch: &Batch,
+        encoded: &EncodedRows,
+        file: &PageFile,
+        ids: &mut IdIndexes,
+        mut number_shape: impl FnMut(&RowType) -> Result<i64>,
+    ) -> Result<()> {
+        let mut placements: IndexVec<_, &Placement> = IndexVec::new();
+        for row_type in &batch.row_types {
+            placements
+                .push(row_type.place(&self.tables[row_type.table].positions, &mut number_shape)?);
+        }
+        let is_repeated = self.repeated_shared_rows(batch, encoded)?;
+        let mut next_record = 0;
+        for (&row, &is_encoded) in encoded.order.iter().zip(&encoded.is_encoded) {
+            next_record += usize::from(is_encoded);
+            if is_repeated.get(row.index()) == Some(&true) {
+                continue;
+            }
+            let record = if is_encoded {
+                encoded.records.get(next_record - 1)
+            } else {
+                self.late.clear();
+                self.late
+                    .push_row(batch.placed_values(row, placements[batch.row_type_id(row)]));
+                self.late.get(0)
+            };
+            let table = &mut self.tables[batch.table(row)];
+            table.row_count += 1;
+            table.tree.push(file, table.row_count, record)?;
+            for (role, index) in &table.indexes {
+                let owner = match role {
+                    ColumnRole::Id => Some(row),
+                    ColumnRole::ParentId => batch.parent(row),
+                    _ => (table.has_links
+                        && row + 1 < batch.end(row)
+                        && batch.parent(row + 1).is_none())
+                    .then(|| row + 1),
+                };
+                ids.push(
+                    *index,
+                    table.row_count,
+                    owner.map_or(&Id::Null, |owner| &encoded.ids[owner]),
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// For each row, whether it is in a shared object that has been written. Empty if nothing is shared.
+    fn repeated_shared_rows(&mut self, batch: &Batch, encoded: &EncodedRows) -> Result<Vec<bool>> {
+        if !batch
+            .row_types
+            .iter()
+            .any(|row_type| self.tables[row_type.table].is_shared)
+        {
+            return Ok(Vec::new());
+        }
+        let mut is_repeated = vec![true; encoded.order.len()];
+        for document in &batch.documents {
+            batch.walk(document.root, |row| {
+                let table = batch.table(row);
+                let is_new = !self.tables[table].is_shared
+                    || self.written_shared.insert((table, encoded.ids[row]));
+                is_repeated[row.index()] = !is_new;
+                Ok(is_new)
+            })?;
+        }
+        Ok(is_repeated)
+    }
+
+    /// Gives the schema its numbers of rows.
+    pub fn finish(self, file: &PageFile, schema: &mut Schema) -> Result<()> {
+        for (pages, table) in self.tables.into_iter().zip(&mut schema.tables) {
+            table.row_count = pages.row_count;
+            pages.tree.finish(file)?;
+        }
+        Ok(())
+    }
+}
