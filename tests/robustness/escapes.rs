@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::checks::{assert_reads, loaded, quoted};
-use crate::support::{Output, Scratch, assert_mentions};
+use crate::support::{DATA_TABLES, Output, Scratch, assert_mentions};
 
 const SQL: [&str; 12] = [
     "a\"b",
@@ -116,8 +116,7 @@ fn printed_sql_runs() {
         );
         let copy = Scratch::new();
         copy.execute(&scratch.ok("schema db --format sql"));
-        let tables = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB '_denest_*' ORDER BY 1";
-        assert_eq!(copy.query(tables), scratch.query(tables));
+        assert_eq!(copy.query(DATA_TABLES), scratch.query(DATA_TABLES));
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use crate::checks::loaded;
 use crate::process::{Cap, Running, capped, orders, stalled_load, wait_until};
-use crate::support::{Output, Scratch, assert_mentions};
+use crate::support::{DATA_TABLES, Output, Scratch, assert_mentions};
 
 /// A write, with the states that may follow an attempt at it.
 struct Trial {
@@ -173,9 +173,7 @@ fn content(scratch: &Scratch) -> Vec<String> {
     }
     assert_eq!(scratch.query("PRAGMA integrity_check"), ["ok"]);
     let mut content = scratch.query("SELECT name, sql FROM sqlite_schema ORDER BY name");
-    for table in
-        scratch.query("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB '_denest_*' ORDER BY 1")
-    {
+    for table in scratch.query(DATA_TABLES) {
         content.extend(scratch.query(&format!("SELECT * FROM {table} ORDER BY __id__")));
     }
     content

@@ -12,6 +12,9 @@ use std::process::{Command, Stdio};
 use denest::rusqlite::Connection;
 use denest::rusqlite::types::ValueRef;
 
+pub const DATA_TABLES: &str = "SELECT name FROM sqlite_schema WHERE type = 'table' \
+                               AND name NOT GLOB '_denest_*' AND name NOT GLOB 'sqlite_*' ORDER BY 1";
+
 pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("fixtures")

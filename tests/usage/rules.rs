@@ -1,6 +1,6 @@
 //! Each rule's effect on the tables, and how rules are remembered.
 
-use crate::support::{Scratch, assert_mentions, fixture};
+use crate::support::{DATA_TABLES, Scratch, assert_mentions, fixture};
 
 fn orders(flags: &str) -> Scratch {
     let scratch = Scratch::new();
@@ -13,9 +13,7 @@ fn orders(flags: &str) -> Scratch {
 }
 
 fn tables(scratch: &Scratch) -> String {
-    scratch
-        .query("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB '_denest_*' ORDER BY 1")
-        .join(" ")
+    scratch.query(DATA_TABLES).join(" ")
 }
 
 fn columns(scratch: &Scratch, table: &str) -> String {

@@ -116,7 +116,8 @@ fn the_sql_schema_makes_the_same_tables() {
     let (scratch, copy) = (orders(), Connection::open_in_memory().unwrap());
     copy.execute_batch(&scratch.ok("schema db --format sql"))
         .unwrap();
-    let objects = "SELECT sql FROM sqlite_schema WHERE tbl_name NOT GLOB '_denest_*' ORDER BY name";
+    let objects = "SELECT sql FROM sqlite_schema WHERE tbl_name NOT GLOB '_denest_*' \
+                   AND name NOT GLOB 'sqlite_*' ORDER BY name";
     assert_eq!(
         crate::support::query(&copy, objects),
         scratch.query(objects)

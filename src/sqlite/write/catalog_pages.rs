@@ -109,9 +109,15 @@ impl CatalogPages {
                 continue;
             }
             let mut holdings: Vec<NewHolding> = holdings.collect();
-            holdings
-                .sort_by_key(|holding| (holding.document, holding.fingerprint.bytes().is_none()));
-            holdings.dedup_by_key(|holding| holding.document);
+            holdings.sort_by_key(|holding| holding.document);
+            // As `holdings::add` does: the first line, and the last fingerprint that there is.
+            holdings.dedup_by(|later, kept| {
+                let is_same = later.document == kept.document;
+                if is_same && later.fingerprint.bytes().is_some() {
+                    kept.fingerprint = later.fingerprint;
+                }
+                is_same
+            });
             holdings.into_iter().try_for_each(&mut add)?;
         }
         by_document.sort_unstable();
