@@ -1,6 +1,8 @@
 //! The destructurer, which is pass 2: from a document to a finished row for each level, with its id.
 
 mod batch;
+mod draft;
+mod json_cells;
 mod row_type;
 mod shredder;
 #[cfg(test)]

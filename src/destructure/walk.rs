@@ -1,34 +1,22 @@
 //! The walk down one document that makes its rows.
 
 use std::ops::Range;
-use std::sync::Arc;
-
-use foldhash::HashMap;
 
 use super::batch::{Batch, NONE, Row};
-use super::row_type::{Content, RowType, RowTypeId, Slot, SlotRole};
+use super::draft::{DraftSlot, RowDraft};
+use super::json_cells::add_json_cells;
+use super::row_type::{Content, SlotRole};
 use crate::document::identity::write_repeat;
-use crate::document::{Canon, DuplicateCounter};
+use crate::document::{Canon, repeats};
 use crate::error::Result;
-use crate::json::{NodeId, ROOT, Tree, strict, string};
+use crate::json::{NodeId, ROOT, Tree};
 use crate::plan::{
-    Body, Cell, Conversion, Converter, Encoding, KeyId, Nesting, PathStates, Plan, ROOT_STATE,
-    Scalar, StateId, Treatment, ValueKind,
+    Body, Cell, Conversion, Converter, Encoding, Nesting, PathStates, Plan, ROOT_STATE, Scalar,
+    StateId, Treatment, ValueKind,
 };
-use crate::rules::{Path, Step};
 
 /// How many states and slots may be kept from one batch to the next.
 const MOST_KEPT: usize = 50_000;
-
-/// A slot of the row being made. It becomes a `Slot` only if the row's type is new.
-struct Draft {
-    role: SlotRole,
-    /// The value's node, or the number of a carry rule.
-    source: usize,
-    /// How many keys lead to it from the row.
-    depth: usize,
-    content: Content,
-}
 
 /// A container whose rows come once its holder's row is complete.
 #[derive(Clone, Copy)]
@@ -50,19 +38,12 @@ struct Position {
     tail: Range<usize>,
 }
 
-/// With its place in the current batch, if it has one.
-type CachedRowType = (Arc<RowType>, Option<RowTypeId>);
-
 /// What outlives a document: the row types met so far, and buffers.
 pub struct Walker<'p> {
     plan: &'p Plan,
     states: PathStates,
-    /// By signature.
-    row_types: HashMap<Box<[u8]>, CachedRowType>,
     canon: Canon,
-    /// The type of the row being made, as bytes that are quick to look up.
-    signature: Vec<u8>,
-    drafts: Vec<Draft>,
+    draft: RowDraft,
     deferred: Vec<Deferred>,
     carried: Vec<(usize, Scalar)>,
 }
@@ -72,10 +53,8 @@ impl<'p> Walker<'p> {
         Self {
             plan,
             states: PathStates::new(plan),
-            row_types: HashMap::default(),
             canon: Canon::default(),
-            signature: Vec::new(),
-            drafts: Vec::new(),
+            draft: RowDraft::default(),
             deferred: Vec::new(),
             carried: Vec::new(),
         }
@@ -116,12 +95,7 @@ impl<'p> Walker<'p> {
     }
 
     pub fn end_batch(&mut self) {
-        let mut kept = self.states.count();
-        for (row_type, place) in self.row_types.values_mut() {
-            kept += row_type.slots.len() + 1;
-            *place = None;
-        }
-        if kept > MOST_KEPT {
+        if self.draft.end_batch() + self.states.count() > MOST_KEPT {
             *self = Self::new(self.plan);
         }
     }
@@ -218,11 +192,7 @@ impl Walk<'_, '_> {
         };
         let first_deferred = self.walker.deferred.len();
         let first_cell = self.batch.cells.len();
-        self.walker.drafts.clear();
-        self.walker.signature.clear();
-        self.walker
-            .signature
-            .extend_from_slice(&(table.raw() << 1 | u32::from(body == Body::Object)).to_le_bytes());
+        self.walker.draft.begin(table, body);
         if position.is_entry {
             let (key, is_inexact) = (
                 self.tree.key_range(node),
@@ -241,11 +211,17 @@ impl Walk<'_, '_> {
                 self.column(SlotRole::Carried, rule, 0, scalar);
             }
         }
-        let row_type = self.row_type(table, body)?;
+        let Walker {
+            plan,
+            states,
+            draft,
+            ..
+        } = &mut *self.walker;
+        let row_type = draft.finish(self.tree, plan, states, self.batch)?;
         if !(self.batch.row_types[row_type].exact.is_empty()
             && self.batch.row_types[row_type].spilled.is_empty())
         {
-            self.add_json_cells(row_type, first_cell);
+            add_json_cells(self.tree, &draft.slots, row_type, first_cell, self.batch);
         }
         let Position {
             parent,
@@ -354,7 +330,7 @@ impl Walk<'_, '_> {
             node,
             state,
             treatment,
-            slot: self.walker.drafts.len(),
+            slot: self.walker.draft.slots.len(),
         });
         self.slot(SlotRole::Field, node, depth, content, cell);
         Ok(())
@@ -373,142 +349,16 @@ impl Walk<'_, '_> {
 
     #[inline(always)]
     fn slot(&mut self, role: SlotRole, source: usize, depth: usize, content: Content, cell: Cell) {
-        let key = if depth > 0 {
-            self.tree.key(source)
-        } else {
-            &[]
-        };
-        let (tag, detail) = match content {
-            Content::Column(encoding, value_type) => (encoding as u32, value_type as u32),
-            Content::Inline => (0x20, 0),
-            Content::Rows(nesting, table) => (0x30 | nesting as u32, table.raw()),
-        };
-        let number = if role == SlotRole::Carried {
-            source
-        } else {
-            key.len()
-        };
-        let header = [
-            tag | (role as u32) << 8 | (depth as u32) << 16,
-            detail,
-            number as u32,
-        ]
-        .map(u32::to_le_bytes);
-        self.walker
-            .signature
-            .extend_from_slice(header.as_flattened());
-        self.walker.signature.extend_from_slice(key);
-        self.walker.drafts.push(Draft {
-            role,
-            source,
-            depth,
-            content,
-        });
-        self.batch.cells.push(cell);
-    }
-
-    #[inline]
-    fn row_type(&mut self, table: KeyId, body: Body) -> Result<RowTypeId> {
-        match self
-            .walker
-            .row_types
-            .get_mut(self.walker.signature.as_slice())
-        {
-            Some((row_type, place)) => {
-                Ok(*place.get_or_insert_with(|| self.batch.row_types.push(Arc::clone(row_type))))
-            }
-            None => self.new_row_type(table, body),
-        }
-    }
-
-    #[cold]
-    fn new_row_type(&mut self, table: KeyId, body: Body) -> Result<RowTypeId> {
-        let walker = &mut *self.walker;
-        let mut keys = Path::default();
-        let mut slots = Vec::new();
-        for &Draft {
-            role,
-            source,
-            depth,
-            content,
-        } in &walker.drafts
-        {
-            keys.steps.truncate(depth.saturating_sub(1));
-            if depth > 0 {
-                keys.steps.push(Step::Key(self.tree.key(source).to_vec()));
-            }
-            let path = if role == SlotRole::Carried {
-                &walker.plan.rules.carry[source]
-            } else {
-                &keys
-            };
-            slots.push(Slot {
+        self.walker.draft.add(
+            self.tree,
+            DraftSlot {
                 role,
-                path: path.clone(),
-                content,
-            });
-        }
-        let row_type = Arc::new(RowType::new(
-            walker.plan,
-            &walker.states,
-            table,
-            body,
-            slots,
-        )?);
-        let place = self.batch.row_types.push(Arc::clone(&row_type));
-        walker
-            .row_types
-            .insert(walker.signature.as_slice().into(), (row_type, Some(place)));
-        Ok(place)
-    }
-
-    /// Adds the cells of `__exact__` and `__spill__` to the row being made.
-    #[cold]
-    fn add_json_cells(&mut self, row_type: RowTypeId, first_cell: usize) {
-        let row_type = Arc::clone(&self.batch.row_types[row_type]);
-        let mut exact = Vec::new();
-        for (slot, name) in &row_type.exact {
-            self.write_member(name, *slot, first_cell, &mut exact);
-        }
-        let mut spill = Vec::new();
-        for &slot in &row_type.spilled {
-            let name = string::quoted(row_type.slots[slot].path.to_string().as_bytes());
-            self.write_member(&name, slot, first_cell, &mut spill);
-        }
-        for mut object in [exact, spill]
-            .into_iter()
-            .filter(|object| !object.is_empty())
-        {
-            object.push(b'}');
-            let cell = self
-                .converter()
-                .written(|out| out.extend_from_slice(&strict::encode(&object)));
-            self.batch.cells.push(cell);
-        }
-    }
-
-    /// Appends a slot's value to an unclosed JSON object.
-    fn write_member(&self, name: &str, slot: usize, first_cell: usize, object: &mut Vec<u8>) {
-        object.push(if object.is_empty() { b'{' } else { b',' });
-        object.extend_from_slice(name.as_bytes());
-        object.push(b':');
-        match self.walker.drafts[slot] {
-            Draft {
-                content: Content::Column(encoding, _),
-                ..
-            } if encoding != Encoding::Exact => {
-                encoding.write(
-                    self.batch.cells[first_cell + slot].value(&self.batch.text),
-                    object,
-                );
-            }
-            Draft {
-                role: SlotRole::EntryKey,
                 source,
-                ..
-            } => self.tree.write_key(source, object),
-            Draft { source, .. } => self.tree.write_compact(source, object),
-        }
+                depth,
+                content,
+            },
+        );
+        self.batch.cells.push(cell);
     }
 
     /// Makes the rows for a container that is a member of the parent row, or is that row itself.
@@ -582,7 +432,11 @@ impl Walk<'_, '_> {
     fn elements(&mut self, array: NodeId, state: StateId, position: Position) -> Result<()> {
         let tree = self.tree;
         let state = self.walker.states.element(state);
-        let repeats = self.repeats(array);
+        let canon = &self.walker.canon;
+        let repeats = repeats(
+            tree.children(array)
+                .map(|element| &self.batch.canon[canon.range(element)]),
+        );
         for (index, element) in tree.children(array).enumerate() {
             let mut tail = position.tail.clone();
             if let Some(&repeat @ 1..) = repeats.get(index) {
@@ -604,23 +458,5 @@ impl Walk<'_, '_> {
             )?;
         }
         Ok(())
-    }
-
-    /// For each element, the number of equal ones before it. Empty if a short array has no duplicates.
-    fn repeats(&self, array: NodeId) -> Vec<u32> {
-        const SHORT: usize = 12;
-        let texts = self
-            .tree
-            .children(array)
-            .map(|element| &self.batch.canon[self.walker.canon.range(element)]);
-        let mut first: [&[u8]; SHORT] = [&[]; SHORT];
-        for (index, text) in texts.clone().enumerate() {
-            if index == SHORT || first[..index].contains(&text) {
-                let mut counter = DuplicateCounter::default();
-                return texts.map(|text| counter.count(text)).collect();
-            }
-            first[index] = text;
-        }
-        Vec::new()
     }
 }

@@ -45,7 +45,7 @@ fn write(
     let start = out.len();
     match tree.kind(node) {
         Kind::Object | Kind::Array => write_container(tree, node, out, written),
-        kind @ (Kind::Integer | Kind::Decimal) => {
+        kind @ (Kind::Integer | Kind::Decimal) if !number::is_canonical(tree.raw(node), kind) => {
             number::write_canonical(tree.raw(node), kind, out)
         }
         _ => tree.write_scalar(node, out),

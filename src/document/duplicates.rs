@@ -22,3 +22,18 @@ impl<K: Hash + Eq> DuplicateCounter<K> {
             .or_default()
     }
 }
+
+/// For each text, the number of equal ones before it. Empty if there are few, and no two are equal.
+#[inline]
+pub fn repeats<'t>(texts: impl Iterator<Item = &'t [u8]> + Clone) -> Vec<u32> {
+    const FEW: usize = 12;
+    let mut first: [&[u8]; FEW] = [&[]; FEW];
+    for (position, text) in texts.clone().enumerate() {
+        if position == FEW || first[..position].contains(&text) {
+            let mut counter = DuplicateCounter::default();
+            return texts.map(|text| counter.count(text)).collect();
+        }
+        first[position] = text;
+    }
+    Vec::new()
+}

@@ -69,6 +69,14 @@ pub fn natural_id(tree: &Tree) -> Option<(&'static str, NodeId)> {
     if tree.kind(ROOT) != Kind::Object {
         return None;
     }
+    // No other name outranks it.
+    if tree.subtree(ROOT).len() > 1
+        && tree.key(1) == b"id"
+        && tree.kind(1) != Kind::Null
+        && !tree.is_shadowed(1)
+    {
+        return Some((NAMES[0], 1));
+    }
     let candidates = tree.sorted_members(ROOT).filter_map(|member| {
         let key = Some(tree.key(member))
             .filter(|key| key.len() <= 4 && tree.kind(member) != Kind::Null)?;

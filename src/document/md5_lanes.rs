@@ -39,11 +39,13 @@ impl<'a> Lane<'a> {
     fn start(&mut self, number: usize, [head, middle, tail]: &Message<'a>) {
         let (blocks, remainder) = head.as_chunks();
         self.rest.clear();
-        for piece in [remainder, middle, tail, &[0x80]] {
+        for piece in [remainder, middle, tail] {
             self.rest.extend_from_slice(piece);
         }
-        self.rest
-            .resize((self.rest.len() + 8).next_multiple_of(64) - 8, 0);
+        let padded = (self.rest.len() + 9).next_multiple_of(64) - 8;
+        self.rest.push(0x80);
+        self.rest.extend_from_slice(&[0; 64]);
+        self.rest.truncate(padded);
         self.rest.extend_from_slice(
             &((head.len() + middle.len() + tail.len()) as u64 * 8).to_le_bytes(),
         );

@@ -13,7 +13,7 @@ mod reshape;
 
 pub use canon::{Canon, canonical, write_canonical};
 pub use difference::differences;
-pub use duplicates::DuplicateCounter;
+pub use duplicates::{DuplicateCounter, repeats};
 pub use newest::Recency;
 pub use overruled::{Overruled, overruled_values};
 pub use reshape::{Reshaper, write_without};

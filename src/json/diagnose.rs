@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{MAX_DEPTH, is_space};
+use super::limits::MAX_DEPTH;
+use super::space::is_space;
 
 /// What the parser was looking for, or the limit that it met.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,19 +4,16 @@
 //! a number's exact digits, `NaN`, lone surrogates, and the earlier values of a repeated key.
 
 mod diagnose;
+mod limits;
 pub mod mongo;
 pub mod number;
 mod parse;
+mod space;
 pub mod strict;
 pub mod string;
 mod tree;
 
 pub use diagnose::{Fault, SyntaxError, foreign_format};
-pub use parse::{is_space, skip_space};
+pub use limits::{MAX_DEPTH, MAX_DOCUMENT};
+pub use space::{is_space, skip_space};
 pub use tree::{Kind, NodeId, ROOT, Tree};
-
-/// The deepest nesting of arrays and objects in one document.
-pub const MAX_DEPTH: usize = 256;
-
-/// The largest document, in bytes.
-pub const MAX_DOCUMENT: usize = 1 << 30;

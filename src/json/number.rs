@@ -2,8 +2,9 @@
 
 use std::cmp::Ordering;
 
-use super::Kind;
+use super::tree::Kind;
 
+#[inline]
 fn digits_end(text: &[u8], from: usize) -> Option<usize> {
     let count = text
         .get(from..)?
@@ -136,22 +137,22 @@ impl<'a> Parts<'a> {
     }
 }
 
+/// Whether a valid number is plainly in ECMAScript's layout already.
+#[inline(always)]
+pub fn is_canonical(number: &[u8], kind: Kind) -> bool {
+    if kind == Kind::Integer {
+        return number.len() <= 21 && number != b"-0";
+    }
+    let unsigned = number.strip_prefix(b"-").unwrap_or(number);
+    number.len() <= 21
+        && !unsigned.starts_with(b"0.000000")
+        && !number.ends_with(b"0")
+        && number.iter().all(|&byte| byte <= b'9')
+}
+
 /// Writes a valid JSON number in ECMAScript's layout, from its exact digits.
-#[inline]
 pub fn write_canonical(number: &[u8], kind: Kind, out: &mut Vec<u8>) {
-    let leads_with_zero = number[usize::from(number[0] == b'-')] == b'0';
-    let is_canonical = number.len() <= 21
-        && match kind {
-            Kind::Integer => number != b"-0",
-            _ => {
-                let is_tiny =
-                    leads_with_zero && number.windows(7).take(3).any(|window| window == b".000000");
-                !(is_tiny
-                    || number.ends_with(b"0")
-                    || number.iter().any(|byte| matches!(byte, b'e' | b'E')))
-            }
-        };
-    if is_canonical {
+    if is_canonical(number, kind) {
         out.extend_from_slice(number);
     } else {
         lay_out(&Parts::of(number), out);
@@ -228,7 +229,39 @@ pub fn to_whole(number: &[u8]) -> Option<i64> {
 }
 
 /// The nearest double to a valid number, and whether printing that gives the same number back.
+#[inline]
 pub fn to_real(number: &[u8]) -> (f64, bool) {
+    match short_decimal(number) {
+        Some(real) => (real, true),
+        None => parse_real(number),
+    }
+}
+
+/// Up to 15 digits and a power of ten are both exact doubles, so their quotient is the nearest one.
+#[inline(always)]
+fn short_decimal(number: &[u8]) -> Option<f64> {
+    let digits = number.strip_prefix(b"-").unwrap_or(number);
+    if digits.len() > 15 {
+        return None;
+    }
+    let mut whole = 0;
+    let mut fraction_length = 0;
+    for (position, &byte) in digits.iter().enumerate() {
+        match byte {
+            b'.' => fraction_length = digits.len() - position - 1,
+            b'0'..=b'9' => whole = whole * 10 + i64::from(byte - b'0'),
+            _ => return None,
+        }
+    }
+    let size = whole as f64 / 10_i64.pow(fraction_length as u32) as f64;
+    Some(if digits.len() < number.len() {
+        -size
+    } else {
+        size
+    })
+}
+
+fn parse_real(number: &[u8]) -> (f64, bool) {
     let real: f64 = str::from_utf8(number)
         .ok()
         .and_then(|text| text.parse().ok())
@@ -315,6 +348,22 @@ mod tests {
         ] {
             assert_eq!(to_real(number.as_bytes()).1, exact, "{number}");
         }
+    }
+
+    #[test]
+    fn short_decimals_read_as_the_standard_library_reads_them() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..50_000 {
+            let bound = 10_i64.pow(random.u32(0..8));
+            let (whole, fraction) = (random.i64(-bound..bound), random.i64(0..bound));
+            let number = format!("{whole}.{fraction:0width$}", width = random.usize(1..8));
+            assert_eq!(
+                to_real(number.as_bytes()),
+                parse_real(number.as_bytes()),
+                "{number}"
+            );
+        }
+        assert!(to_real(b"-0.0").0.is_sign_negative());
     }
 
     #[test]

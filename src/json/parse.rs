@@ -1,24 +1,10 @@
 //! Text to tree.
 
 use super::diagnose::{Fault, SyntaxError};
+use super::limits::{MAX_DEPTH, MAX_DOCUMENT};
+use super::space::skip_space;
 use super::tree::{ESCAPED_KEY, Kind, LONE_SURROGATE, Node, RESPELLED, ROOT, SHADOWED, Span, Tree};
-use super::{MAX_DEPTH, MAX_DOCUMENT, number, string};
-
-pub fn is_space(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\n' | b'\r' | b'\t')
-}
-
-/// The first position from `at` that is not white space.
-#[inline]
-pub fn skip_space(text: &[u8], mut at: usize) -> usize {
-    while text
-        .get(at)
-        .is_some_and(|&byte| byte <= b' ' && is_space(byte))
-    {
-        at += 1;
-    }
-    at
-}
+use super::{number, string};
 
 impl Tree {
     /// Parses a text that holds exactly one value.
@@ -68,7 +54,10 @@ impl Tree {
         };
         let parsed = parser.value(skip_space(text, 0), Span::default(), 0, 0);
         let end = parsed.unwrap_or_else(|(at, _)| at);
-        if let Err(invalid) = simdutf8::compat::from_utf8(&text[..end]) {
+        // The second check is slower, and tells where.
+        if simdutf8::basic::from_utf8(&text[..end]).is_err()
+            && let Err(invalid) = str::from_utf8(&text[..end])
+        {
             let cut_off = invalid.error_len().is_none() && end == text.len() && parsed.is_err();
             if !cut_off {
                 return Err(SyntaxError::new(
@@ -145,6 +134,7 @@ impl Parser<'_> {
         Ok(end)
     }
 
+    #[inline(always)]
     fn word(&self, start: usize) -> Step<(Kind, usize)> {
         const WORDS: [(&[u8], Kind); 6] = [
             (b"null", Kind::Null),
@@ -353,6 +343,7 @@ fn resolve<'a>(source: &'a [u8], decoded: &'a [u8], span: Span) -> &'a [u8] {
     }
 }
 
+#[inline]
 fn continues_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'+' | b'-' | b'_')
 }

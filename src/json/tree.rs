@@ -26,6 +26,7 @@ pub enum Kind {
 }
 
 impl Kind {
+    #[inline]
     pub fn is_container(self) -> bool {
         matches!(self, Kind::Array | Kind::Object)
     }
@@ -38,6 +39,7 @@ pub(super) struct Span {
 }
 
 impl Span {
+    #[inline]
     pub fn new(start: usize, end: usize) -> Self {
         Self {
             start: start as u32,
@@ -45,6 +47,7 @@ impl Span {
         }
     }
 
+    #[inline]
     pub fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
@@ -84,46 +87,56 @@ pub struct Tree {
 }
 
 impl Tree {
+    #[inline]
     pub fn node_count(&self) -> usize {
         self.nodes.len()
     }
 
+    #[inline]
     pub fn kind(&self, node: NodeId) -> Kind {
         self.nodes[node].kind
     }
 
     /// The buffer that `raw_range`, `key_range` and `string_range` point into.
+    #[inline]
     pub fn text(&self) -> &[u8] {
         &self.text
     }
 
+    #[inline]
     pub fn raw_range(&self, node: NodeId) -> Range<usize> {
         self.nodes[node].raw.range()
     }
 
+    #[inline]
     pub fn key_range(&self, node: NodeId) -> Range<usize> {
         self.nodes[node].key.range()
     }
 
+    #[inline]
     pub fn string_range(&self, node: NodeId) -> Range<usize> {
         self.nodes[node].content.range()
     }
 
     /// The value as it was written.
+    #[inline]
     pub fn raw(&self, node: NodeId) -> &[u8] {
         &self.text[self.raw_range(node)]
     }
 
     /// The key of an object's member.
+    #[inline]
     pub fn key(&self, node: NodeId) -> &[u8] {
         &self.text[self.key_range(node)]
     }
 
     /// The content of a string.
+    #[inline]
     pub fn string(&self, node: NodeId) -> &[u8] {
         &self.text[self.string_range(node)]
     }
 
+    #[inline]
     pub fn has_lone_surrogate(&self, node: NodeId) -> bool {
         self.nodes[node].flags & LONE_SURROGATE != 0
     }
@@ -133,21 +146,25 @@ impl Tree {
         self.nodes[member].flags & ESCAPED_KEY != 0 && str::from_utf8(self.key(member)).is_err()
     }
 
+    #[inline]
     pub fn has_repeated_keys(&self) -> bool {
         self.has_repeated_keys
     }
 
     /// Whether a later member of the same object has the same key.
+    #[inline]
     pub fn is_shadowed(&self, node: NodeId) -> bool {
         self.nodes[node].flags & SHADOWED != 0
     }
 
     /// The node itself and everything nested in it.
+    #[inline]
     pub fn subtree(&self, node: NodeId) -> Range<NodeId> {
         node..self.nodes[node].end as usize
     }
 
     /// Elements or members as written, the earlier values of a repeated key included.
+    #[inline]
     pub fn written_children(&self, node: NodeId) -> impl Iterator<Item = NodeId> + Clone + '_ {
         let Range { mut start, end } = self.subtree(node);
         start += 1;
@@ -161,12 +178,14 @@ impl Tree {
     }
 
     /// The elements or members that count, in the order written.
+    #[inline]
     pub fn children(&self, node: NodeId) -> impl Iterator<Item = NodeId> + Clone + '_ {
         self.written_children(node)
             .filter(|&child| !self.is_shadowed(child))
     }
 
     /// An object's members in the order of RFC 8785.
+    #[inline]
     pub fn sorted_members(&self, object: NodeId) -> impl ExactSizeIterator<Item = NodeId> + '_ {
         self.sorted[self.nodes[object].content.range()]
             .iter()
@@ -179,20 +198,36 @@ impl Tree {
             .then(|| self.children(node).find(|&member| self.key(member) == key))?
     }
 
+    /// Appends a stretch of `text`. Most are short, and copying a fixed length takes no call and no branch.
+    #[inline(always)]
+    pub fn copy_text(&self, range: Range<usize>, out: &mut Vec<u8>) {
+        const SHORT: usize = 32;
+        match self.text[range.start..].first_chunk::<SHORT>() {
+            Some(chunk) if range.len() <= SHORT => {
+                let end = out.len() + range.len();
+                out.extend_from_slice(chunk);
+                out.truncate(end);
+            }
+            _ => out.extend_from_slice(&self.text[range]),
+        }
+    }
+
     /// Writes a member's key as a canonical JSON string.
+    #[inline(always)]
     pub fn write_key(&self, node: NodeId, out: &mut Vec<u8>) {
         let Node { key, flags, .. } = self.nodes[node];
         if flags & ESCAPED_KEY == 0 {
-            out.extend_from_slice(&self.text[key.start as usize - 1..=key.end as usize]);
+            self.copy_text(key.start as usize - 1..key.end as usize + 1, out);
         } else {
             string::write_quoted(self.key(node), out);
         }
     }
 
     /// Writes a string in its canonical spelling, and any other scalar as it was written.
+    #[inline(always)]
     pub fn write_scalar(&self, node: NodeId, out: &mut Vec<u8>) {
         if self.nodes[node].flags & RESPELLED == 0 {
-            out.extend_from_slice(self.raw(node));
+            self.copy_text(self.raw_range(node), out);
         } else {
             string::write_quoted(self.string(node), out);
         }

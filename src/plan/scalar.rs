@@ -157,7 +157,7 @@ impl Converter<'_> {
     }
 
     /// A scalar or a MongoDB wrapper as it is stored by default, and any other value as JSON text.
-    #[inline]
+    #[inline(always)]
     pub fn scalar(&mut self, node: NodeId) -> Scalar {
         let tree = self.tree;
         match tree.kind(node) {
@@ -232,7 +232,7 @@ impl Converter<'_> {
     }
 
     /// A scalar or a MongoDB wrapper, as its column takes it.
-    #[inline]
+    #[inline(always)]
     pub fn convert(&mut self, node: NodeId, conversion: Conversion) -> Result<Scalar> {
         let tree = self.tree;
         if conversion.has_missing_marks

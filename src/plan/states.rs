@@ -43,7 +43,7 @@ pub enum ValueKind {
 }
 
 impl ValueKind {
-    #[inline]
+    #[inline(always)]
     pub fn of(tree: &Tree, node: NodeId, dates: DateForm) -> Self {
         match tree.kind(node) {
             Kind::Null => Self::Null,

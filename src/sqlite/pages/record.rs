@@ -99,7 +99,11 @@ impl Records {
             }
             Value::Text(text) => {
                 push_varint(&mut self.bytes, text_type(text.len()));
-                self.body.extend_from_slice(text);
+                // Most texts are ids, and copying a known length takes no call.
+                match <&[u8; 32]>::try_from(text) {
+                    Ok(id) => self.body.extend_from_slice(id),
+                    Err(_) => self.body.extend_from_slice(text),
+                }
             }
             Value::Blob(blob) => {
                 push_varint(&mut self.bytes, 12 + 2 * blob.len() as u64);

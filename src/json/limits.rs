@@ -1,0 +1,7 @@
+//! What one document may be.
+
+/// The deepest nesting of arrays and objects in one document.
+pub const MAX_DEPTH: usize = 256;
+
+/// The largest document, in bytes.
+pub const MAX_DOCUMENT: usize = 1 << 30;
