@@ -7,7 +7,6 @@
 //! - [`verify`], [`rebuild`], [`describe`], [`make_views`] and [`past_loads`] are the other commands on a database.
 //! - [`inspect`], [`flatten`], [`write_rows`] and [`rows`] need none.
 //! - [`Surveyor`], [`Plan`] and [`Shredder`] are the stages, for writing the same rows somewhere else.
-//! - [`inspect`], [`write_rows`] and [`flatten`] show what inputs hold, also with no database.
 //!
 //! Nothing here prints. Turn off the default `cli` feature to leave out the command line's dependencies.
 //!
