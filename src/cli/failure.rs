@@ -130,6 +130,7 @@ fn add_flags(words: &mut Vec<String>, choice: &Choice) {
         if let Some(given) = words.iter().position(|word| word == flag) {
             words.drain(given..words.len().min(given + 2));
         }
+        words.retain(|word| !word.starts_with(&format!("{flag}=")));
     }
     if choice.flags.iter().any(|flag| flag == "--table") {
         words.retain(|word| word != "--table-per-name");

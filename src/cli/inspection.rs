@@ -239,6 +239,11 @@ pub fn write_rules(file: &std::path::Path, inspection: &Inspection, rules: &Rule
             "true".into(),
         ),
         (
+            "duplicates",
+            "Equal documents in two sources are separate things (\"keep\") or one (\"merge\").",
+            one(None, "keep"),
+        ),
+        (
             "history",
             "Replaced and removed versions are kept.",
             "true".into(),

@@ -30,10 +30,8 @@ pub enum Question {
         other_table: String,
         inputs: Vec<String>,
     },
-    /// A new file has the name of a known one that is gone, and too little of its content to tell.
-    #[error(
-        "this could be the file that was loaded as {known_as}, after a move, or another of its name"
-    )]
+    /// A new file has the name or the documents of a known one that is gone, but not both.
+    #[error("this could be the file that was loaded as {known_as}, after a move, or another one")]
     SourceUnclear { known_as: String },
 
     /// The table has seeds, and a new source has none.

@@ -55,7 +55,11 @@ impl fmt::Display for SchemaChange {
         };
         match self {
             Self::NewTable { table, columns } => {
-                write!(f, "new table {table} ({})", columns.join(", "))
+                write!(f, "new table {table}")?;
+                if columns.is_empty() {
+                    return Ok(());
+                }
+                write!(f, " ({})", columns.join(", "))
             }
             Self::NewColumn {
                 table,

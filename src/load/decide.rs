@@ -15,8 +15,8 @@ use crate::input::ReadSummary;
 use crate::passes::{BadDocument, Job, KnownTexts, SurveyOptions, Surveyed};
 use crate::plan::{Limits, RuleEffects};
 use crate::reconcile::{
-    ArrivalId, Changes, Incoming, Mode, Policy, SourceIndex, Stored, StoredSource, looks_for_keys,
-    reconcile, wanted,
+    ArrivalId, Changes, Fingerprint, Incoming, Mode, Policy, SourceIndex, Stored, StoredSource,
+    has_lone_newcomer, looks_for_keys, reconcile, wanted,
 };
 use crate::report::{Note, add_source_notes, unmatched_records};
 use crate::rules::{Path, Rules};
@@ -104,6 +104,8 @@ impl Decider<'_, '_, '_> {
         let is_one_wrapper = self.target.is_new()
             && changes.counts.added == 1
             && !policy.is_keyed
+            // The advice is for the whole command, and would empty its other tables.
+            && !self.has_other_sources
             && incoming.identities[0].natural().is_none();
         self.target
             .notes
@@ -126,12 +128,15 @@ impl Decider<'_, '_, '_> {
         let has_documents = ledger::has_documents(db, root.id)?;
         self.intake.plan.is_fixed = has_documents;
         for (index, record) in self.records.iter().enumerate() {
-            let mut known = KnownTexts::new(
-                holdings::of_source(db, record.id)?,
-                self.intake.plan.hash(),
-                record.seed.as_deref(),
-            );
-            known.is_compared |= policy.mode == Mode::Replace && has_documents;
+            let mut held = holdings::of_source(db, record.id)?;
+            if policy.mode.removes()
+                && has_lone_newcomer(&held)
+                && let Some(last) = held.last_mut()
+            {
+                last.fingerprint = Fingerprint::default();
+            }
+            let mut known = KnownTexts::new(held, self.intake.plan.hash(), record.seed.as_deref());
+            known.is_compared |= (policy.mode.removes() || policy.is_keyed) && has_documents;
             let label = self
                 .intake
                 .sources

@@ -18,6 +18,7 @@ mod routing;
 mod rule_changes;
 mod run;
 mod seeds;
+mod series;
 mod source_names;
 mod target;
 mod user_values;

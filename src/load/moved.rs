@@ -35,7 +35,7 @@ pub fn location(source: &Source, options: &LoadOptions) -> Option<i64> {
 
 pub enum Likeness {
     Same,
-    /// It has the name of one that is gone, and some or none of its documents.
+    /// It has the name of one that is gone and few of its documents, or most of those under another name.
     Unclear {
         shares_documents: bool,
     },
@@ -48,6 +48,11 @@ enum Clue<'a> {
     /// The last one or two parts of its name, without the extension of an archive.
     Ending(&'a str),
     Size(i64),
+    Folder(&'a str),
+}
+
+fn folder_of(name: &str) -> Clue<'_> {
+    Clue::Folder(name.rsplit_once('/').map_or("", |(folder, _)| folder))
 }
 
 fn endings(name: &str) -> impl Iterator<Item = &str> {
@@ -91,8 +96,10 @@ impl<'a> KnownFiles<'a> {
     ) -> Self {
         let mut by_clue: HashMap<Clue, Vec<&SourceRecord>> = HashMap::default();
         for file in files {
-            let by_name = endings(file.name.as_deref().unwrap_or_default()).map(Clue::Ending);
-            for clue in by_name
+            let name = file.name.as_deref().unwrap_or_default();
+            for clue in endings(name)
+                .map(Clue::Ending)
+                .chain([folder_of(name)])
                 .chain(file.location.map(Clue::Location))
                 .chain(file.size.map(Clue::Size))
             {
@@ -121,11 +128,12 @@ impl<'a> KnownFiles<'a> {
             .collect()
     }
 
-    /// The known source that a file with a new name is, or could be.
+    /// The known source that a file with a new name is, or could be. `is_new_table` says that it would start one.
     pub fn find(
         &self,
         source: &mut Source,
         name: &'a str,
+        is_new_table: bool,
         options: &LoadOptions,
     ) -> Result<Option<(&'a SourceRecord, Likeness)>> {
         if let Some(&file) = location(source, options)
@@ -154,6 +162,22 @@ impl<'a> KnownFiles<'a> {
                 Likeness::Same => return Ok(Some((file, Likeness::Same))),
                 likeness if position < by_name.len() => _ = unclear.get_or_insert((file, likeness)),
                 Likeness::Unclear { .. } => {}
+            }
+        }
+        // A file that was both renamed and changed has only its documents to show, and may be a selection of them.
+        for file in self.candidates(&folder_of(name)) {
+            if is_new_table
+                && unclear.is_none()
+                && seen.insert(file.id)
+                && self.could_have_moved(file, source, name)
+                && matches!(self.compare(source, file, options)?, Likeness::Same)
+            {
+                unclear = Some((
+                    file,
+                    Likeness::Unclear {
+                        shares_documents: true,
+                    },
+                ));
             }
         }
         Ok(unclear)

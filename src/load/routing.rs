@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::moved::{KnownFiles, Likeness};
 use super::options::LoadOptions;
+use super::series::{NAMELESS, Series};
 use super::source_names::Namer;
 use crate::error::{Error, Question, Result};
 use crate::input::{Selection, Source, Sources, naming};
@@ -15,7 +16,6 @@ use crate::sqlite::catalog::roots::{self, Root};
 use crate::sqlite::catalog::sources::{self, SourceRecord};
 
 const MOST_NEW_ROOTS: usize = 10;
-const NAMELESS: &str = "root";
 
 pub struct Route {
     /// `None` for an unnamed stream.
@@ -63,9 +63,9 @@ pub fn route(db: &Transaction, found: &mut Sources, options: &LoadOptions) -> Re
         asked,
     };
     let mut routes = Vec::new();
-    let mut nameless_folders = HashMap::default();
+    let mut series = Series::new(db, &router.roots);
     for source in &found.sources {
-        routes.push(router.by_name(source, &mut nameless_folders)?);
+        routes.push(router.by_name(source, &mut series)?);
     }
     if options.table.is_none() {
         for folder in &found.folders {
@@ -91,6 +91,12 @@ impl Router<'_> {
         self.roots.iter().find(|root| root.id == source.root)
     }
 
+    fn has_root(&self, name: &str) -> bool {
+        self.roots
+            .iter()
+            .any(|root| root.name.eq_ignore_ascii_case(name))
+    }
+
     fn known_as(&self, name: &str) -> Result<Option<(SourceRecord, String)>> {
         let is_eligible = |known: &SourceRecord| {
             self.options.table.is_none()
@@ -103,12 +109,7 @@ impl Router<'_> {
         Ok(known.and_then(|known| Some((known.clone(), self.root_of(&known)?.name.clone()))))
     }
 
-    /// `nameless_folders` remembers for each folder whether its files that are only numbered have gone to `root`.
-    fn by_name(
-        &self,
-        source: &Source,
-        nameless_folders: &mut HashMap<String, bool>,
-    ) -> Result<Route> {
+    fn by_name(&self, source: &Source, series: &mut Series) -> Result<Route> {
         let name = self.namer.source(source, self.options)?;
         let mut route = Route {
             name: name.clone(),
@@ -135,39 +136,10 @@ impl Router<'_> {
             && let Some((_, root)) = self.known_as(log)?
         {
             route.root = root;
-        } else if naming::table_of_file(path).is_none() {
-            let folder = &name[..name.rfind('/').map_or(0, |slash| slash + 1)];
-            if !nameless_folders.contains_key(folder) {
-                nameless_folders.insert(folder.to_owned(), self.has_gone_to_root(folder)?);
-            }
-            if nameless_folders[folder] {
-                route.root = NAMELESS.into();
-            } else if route.root == NAMELESS {
-                // It is in the working folder, which says something if that is not the database's.
-                route.root = naming::table_of_path(Path::new(&name), None).unwrap_or(route.root);
-            }
+        } else {
+            route.root = series.table_for(path, &name, route.root)?;
         }
         Ok(route)
-    }
-
-    fn has_gone_to_root(&self, folder: &str) -> Result<bool> {
-        if !self.roots.iter().any(|root| root.name == NAMELESS) {
-            return Ok(false);
-        }
-        Ok(sources::starting_with(self.db, folder)?
-            .iter()
-            .any(|known| {
-                let file = known
-                    .name
-                    .as_deref()
-                    .and_then(|name| name.get(folder.len()..))
-                    .unwrap_or_default();
-                !file.contains('/')
-                    && naming::table_of_file(Path::new(file)).is_none()
-                    && self
-                        .root_of(known)
-                        .is_some_and(|root| root.name == NAMELESS)
-            }))
     }
 
     /// A folder whose files were put into one table whatever their names takes its new files there too.
@@ -220,7 +192,9 @@ impl Router<'_> {
             else {
                 continue;
             };
-            let Some((file, likeness)) = known.find(source, name, self.options)? else {
+            let is_new_table = !self.has_root(&route.root);
+            let Some((file, likeness)) = known.find(source, name, is_new_table, self.options)?
+            else {
                 continue;
             };
             let Some(root) = self.root_of(file) else {
@@ -286,12 +260,7 @@ impl Router<'_> {
                 .about(folder.display()));
             }
         }
-        let names = distinct(routes.iter().filter(|route| {
-            !self
-                .roots
-                .iter()
-                .any(|root| root.name.eq_ignore_ascii_case(&route.root))
-        }));
+        let names = distinct(routes.iter().filter(|route| !self.has_root(&route.root)));
         if names.len() > MOST_NEW_ROOTS {
             return Err(Question::SeveralTables {
                 names,

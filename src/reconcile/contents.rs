@@ -14,8 +14,8 @@ define_index_type! {
 }
 
 pub struct Contents<'a> {
-    stored: &'a Stored,
-    incoming: &'a Incoming,
+    pub stored: &'a Stored,
+    pub incoming: &'a Incoming,
     /// For the stored documents and then the identities: the position of the first with the same id.
     firsts: Vec<ContentId>,
     repeated: FixedBitSet,

@@ -9,7 +9,7 @@ use super::doubt::Doubt;
 use super::incoming::{Incoming, Seen, SourceIndex};
 use super::keyed::match_keyed;
 use super::policy::{Mode, Policy};
-use super::stored::{DocumentId, Sample, Stored};
+use super::stored::{DocumentId, Sample, Stored, has_lone_newcomer};
 use super::unkeyed::Matching;
 use crate::json::Tree;
 
@@ -33,6 +33,7 @@ pub fn reconcile(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Resul
     settle_gone(stored, policy.mode, &mut changes);
     if !policy.allows_removal {
         for source in incoming.sources.indices() {
+            check_download(stored, incoming, policy, source, &changes)?;
             check_kind(stored, incoming, policy, source, &changes)?;
         }
         check_removal(stored, policy.mode, &changes)?;
@@ -91,7 +92,49 @@ fn settle_gone(stored: &Stored, mode: Mode, changes: &mut Changes) {
     changes.counts.removed = changes.removed.len() as u64;
 }
 
-/// Documents must not give way to others of another kind, nor to an error message that was saved in their place.
+/// Documents must not give way to an error message that was saved in their place.
+fn check_download(
+    stored: &Stored,
+    incoming: &Incoming,
+    policy: &Policy,
+    source: SourceIndex,
+    changes: &Changes,
+) -> Result<(), Doubt> {
+    let mut arrivals = incoming.good(source);
+    let (Some(old), Some(arrival), None) = (
+        stored.sources[source].sample,
+        arrivals.next(),
+        arrivals.next(),
+    ) else {
+        return Ok(());
+    };
+    let fate = changes.fates[arrival];
+    let was_held = stored.sources[source].position(fate.document).is_some();
+    if changes.removed.is_empty() || (was_held && !has_lone_newcomer(&stored.sources[source].held))
+    {
+        return Ok(());
+    }
+    let new = incoming.sources[source].fields;
+    let shared = old.fields.count_shared(&new);
+    let known = old.fields.count();
+    let has_id = policy.is_keyed || stored.natural(incoming, source, arrival).is_some();
+    // One new source among several may well be somewhat unlike the table.
+    let is_one_of_many = stored.sources[source].held.is_empty() && incoming.sources.len() > 1;
+    let is_unlike = if has_id {
+        old.documents > 1 && known > 0 && new.count() > 0 && shared == 0
+    } else if is_one_of_many {
+        known > 0 && shared == 0
+    } else {
+        let lacks_fields = known > 0 && (shared == 0 || (old.documents > 1 && shared * 2 <= known));
+        lacks_fields || (old.identified == old.documents && shared < known.max(1))
+    };
+    if is_unlike {
+        return Err(Doubt::FailedDownload { arrival });
+    }
+    Ok(())
+}
+
+/// Documents must not give way to others of another kind.
 fn check_kind(
     stored: &Stored,
     incoming: &Incoming,
@@ -99,12 +142,7 @@ fn check_kind(
     source: SourceIndex,
     changes: &Changes,
 ) -> Result<(), Doubt> {
-    let Some(Sample {
-        fields: old,
-        documents,
-        identified,
-    }) = stored.sources[source].sample
-    else {
+    let Some(Sample { fields: old, .. }) = stored.sources[source].sample else {
         return Ok(());
     };
     let new = incoming.sources[source].fields;
@@ -112,19 +150,6 @@ fn check_kind(
     let fates = incoming.good(source).map(|arrival| changes.fates[arrival]);
     if fates.clone().any(|fate| !fate.is_written()) {
         return Ok(());
-    }
-    let mut arrivals = incoming.good(source);
-    if let (Some(arrival), None) = (arrivals.next(), arrivals.next())
-        && policy.mode.removes()
-        && !policy.is_keyed
-        && !changes.removed.is_empty()
-        && stored.natural(incoming, source, arrival).is_none()
-    {
-        let lacks_fields =
-            old.count() > 0 && shared * 2 < old.count() && (documents > 1 || shared == 0);
-        if lacks_fields || (identified == documents && shared < old.count().max(1)) {
-            return Err(Doubt::FailedDownload { arrival });
-        }
     }
     let is_removed = |document: &&DocumentId| changes.removed.binary_search(document).is_ok();
     let removed = changes.sources[source]
@@ -140,8 +165,10 @@ fn check_kind(
     let Some(earlier) = lost.next().filter(|_| policy.mode != Mode::Replace) else {
         return Ok(());
     };
-    let is_telling = fewer >= 2 || (fewer == 1 && lost.next().is_some());
-    if is_telling && (shared * 4 <= fewer || (shared == 1 && fewer >= 3)) {
+    // One document with few fields says less than several.
+    let are_several = u32::from(lost.next().is_some());
+    let evidence = fewer + are_several;
+    if fewer > 0 && ((evidence >= 2 && shared * 4 <= fewer) || (evidence >= 3 && shared == 1)) {
         return Err(Doubt::OtherFields { source, earlier });
     }
     Ok(())

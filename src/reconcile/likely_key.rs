@@ -11,7 +11,15 @@ use crate::rules::{Duplicates, Path};
 use crate::survey::KeyName;
 
 /// The ids of who did something, which an event has although it is not that person or thing.
-const ACTORS: [&str; 16] = [
+const ACTORS: [&str; 24] = [
+    "person",
+    "employee",
+    "student",
+    "patient",
+    "subscriber",
+    "sender",
+    "recipient",
+    "tenant",
     "user",
     "customer",
     "account",
@@ -42,21 +50,23 @@ pub struct KeySearch<'a> {
 }
 
 /// Whether a field is named as the id of the table's own documents.
-fn is_own_id(field: &Path, table: &str) -> bool {
+pub fn is_own_id(field: &Path, table: &str) -> bool {
     let name = field.joined("_").to_ascii_lowercase();
-    let thing = name
-        .trim_end_matches("id")
-        .trim_end_matches(['_', '-', ' ']);
+    let thing = ["uuid", "guid", "id"]
+        .iter()
+        .find_map(|ending| name.strip_suffix(ending));
+    let thing = thing.unwrap_or(&name).trim_end_matches(['_', '-', ' ']);
+    let actor = ACTORS.iter().find(|&actor| thing.ends_with(actor));
     let table = table.to_ascii_lowercase();
     KeyName::of(field) == KeyName::Id
-        && (!ACTORS.contains(&thing) || table.trim_end_matches('s').ends_with(thing))
+        && actor.is_none_or(|actor| table.trim_end_matches('s').ends_with(actor))
 }
 
 /// The fields that tell a source's documents apart, if all of them were looked at.
 fn unique_fields(incoming: &Incoming, source: SourceIndex) -> Vec<&(Path, Vec<u64>)> {
     let values = &incoming.sources[source].values;
     if values.documents() == incoming.good(source).count() {
-        values.unique().collect()
+        values.identifying().collect()
     } else {
         Vec::new()
     }
@@ -175,6 +185,10 @@ impl<'a> KeySearch<'a> {
         } else if !is_explained {
             // Some documents are equal to earlier ones, as in a dump that is taken again.
             smaller >= if name <= KeyName::Code { 2 } else { 20 }
+        } else if name == KeyName::Label {
+            let label = field.joined("_").to_ascii_lowercase();
+            let names_actor = ACTORS.iter().any(|actor| label.contains(actor));
+            !names_actor && smaller >= 20 && shared * 10 >= documents.max(earlier) * 9
         } else {
             name == KeyName::Code && smaller >= 10 && shared * 2 >= smaller
         }
@@ -196,11 +210,11 @@ impl<'a> KeySearch<'a> {
                 .earlier
                 .entry(field)
                 .or_insert_with(|| is_first.then(HashSet::default));
-            if earlier.as_mut().is_some_and(|earlier| {
-                !added
-                    .clone()
-                    .all(|position| earlier.insert(values[position]))
-            }) {
+            let fresh: HashSet<u64> = added.clone().map(|position| values[position]).collect();
+            if earlier
+                .as_mut()
+                .is_some_and(|earlier| !fresh.into_iter().all(|value| earlier.insert(value)))
+            {
                 *earlier = None;
             }
         }

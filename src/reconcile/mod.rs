@@ -10,6 +10,7 @@ mod incoming;
 mod keyed;
 mod likely_key;
 mod natural_ids;
+mod own;
 mod policy;
 mod relayout;
 mod snapshots;
@@ -23,9 +24,10 @@ pub use changes::{Action, Changes, Counts};
 pub use decide::reconcile;
 pub use doubt::{Doubt, Exhibit};
 pub use incoming::{ArrivalId, Fingerprint, Incoming, IncomingSource, Seen, SourceIndex};
-pub use likely_key::looks_for_keys;
+pub use likely_key::{is_own_id, looks_for_keys};
 pub use policy::{Mode, Policy};
 pub use relayout::{Origin, Renumbered, renumber};
 pub use stored::{
     DocumentId, Holding, Sample, SourceId, Stored, StoredDocument, StoredSnapshot, StoredSource,
+    has_lone_newcomer,
 };

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::contents::{ContentId, Contents};
-use super::stored::{DocumentId, Stored};
+use super::stored::{DocumentId, DocumentSet, Stored};
 
 /// So many different documents in common, hardly any of them repeated, are no coincidence.
 const MANY: usize = 8;
@@ -21,6 +21,8 @@ struct Snapshot {
     members: Vec<(ContentId, DocumentId)>,
     /// Whether the last member is its last document.
     has_end: bool,
+    /// Its members are all equal, or just one.
+    is_uniform: bool,
 }
 
 #[derive(Default)]
@@ -40,6 +42,21 @@ pub enum Versions {
     ByShare,
     /// The same, and the source has a key of its own, so that few documents are enough.
     ByKey,
+}
+
+/// What else bears on whether a source derives from a snapshot.
+pub struct Terms<'a> {
+    pub versions: Versions,
+    /// The user has said that this table's documents are equal by chance.
+    pub keeps_duplicates: bool,
+    /// The documents that earlier sources of the load have brought.
+    pub brought: &'a DocumentSet,
+}
+
+impl Terms<'_> {
+    fn is_log(&self) -> bool {
+        self.versions != Versions::Unknown
+    }
 }
 
 fn mix(content: ContentId) -> u64 {
@@ -87,6 +104,7 @@ impl Snapshots {
         }
         self.snapshots.push(Snapshot {
             size,
+            is_uniform: members.windows(2).all(|pair| pair[0].0 == pair[1].0),
             members,
             has_end,
         });
@@ -97,10 +115,9 @@ impl Snapshots {
     pub fn related(
         &mut self,
         source: &[Option<ContentId>],
-        versions: Versions,
+        terms: &Terms,
     ) -> Vec<(ContentId, DocumentId)> {
-        let mut related =
-            Vec::from_iter(self.take_continued(source, versions != Versions::Unknown));
+        let mut related = Vec::from_iter(self.take_continued(source, terms));
         let mut votes: HashMap<usize, usize> = HashMap::default();
         for content in source.iter().flatten() {
             for &snapshot in self.by_content.get(content).into_iter().flatten() {
@@ -115,7 +132,7 @@ impl Snapshots {
         for &(_, position) in likeliest.iter().rev().take(RECENT) {
             let snapshot = &self.snapshots[position];
             if !related.contains(&position)
-                && (snapshot.runs_into(source) || snapshot.shares_enough(source, versions))
+                && (snapshot.runs_into(source) || snapshot.shares_enough(source, terms.versions))
             {
                 related.push(position);
             }
@@ -126,31 +143,43 @@ impl Snapshots {
             .collect()
     }
 
-    /// The longest snapshot that the source starts with. A log goes on in one file only, so with `is_log` no
-    /// later source continues it too.
-    fn take_continued(&mut self, source: &[Option<ContentId>], is_log: bool) -> Option<usize> {
+    /// The longest snapshot that the source starts with. A log goes on in one file only, so no later source
+    /// continues it too.
+    fn take_continued(&mut self, source: &[Option<ContentId>], terms: &Terms) -> Option<usize> {
         let mut sum = 0u64;
         let mut longest = None;
         for (content, size) in source.iter().map_while(|content| *content).zip(1..) {
             sum = sum.wrapping_add(mix(content));
-            if self
-                .by_signature
-                .get(&(size, sum))
-                .is_some_and(|snapshots| !snapshots.is_empty())
-            {
-                longest = Some((size, sum));
+            let Some(alike) = self.by_signature.get(&(size, sum)) else {
+                continue;
+            };
+            let is_telling = |&position: &usize| {
+                self.snapshots[position].is_telling(size == source.len(), terms)
+            };
+            if let Some(place) = alike.iter().rposition(is_telling) {
+                longest = Some(((size, sum), place));
             }
         }
-        let snapshots = self.by_signature.get_mut(&longest?)?;
-        if is_log {
-            snapshots.pop()
+        let (signature, place) = longest?;
+        let alike = self.by_signature.get_mut(&signature)?;
+        Some(if terms.is_log() {
+            alike.remove(place)
         } else {
-            snapshots.last().copied()
-        }
+            alike[place]
+        })
     }
 }
 
 impl Snapshot {
+    /// Whether it says anything that a source starts with all of this one. Any two files may start with the same
+    /// line, so one line counts only as a whole copy, or as a log that is not found where it was.
+    fn is_telling(&self, is_whole: bool, terms: &Terms) -> bool {
+        if !self.is_uniform || (is_whole && !terms.keeps_duplicates) {
+            return true;
+        }
+        (is_whole || terms.is_log()) && !terms.brought.contains(self.members[0].1)
+    }
+
     /// Whether the source starts with this one's last few documents, as a sliding window does.
     fn runs_into(&self, source: &[Option<ContentId>]) -> bool {
         let Some(start) = self

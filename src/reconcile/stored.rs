@@ -94,8 +94,17 @@ pub struct StoredSource {
     pub held: Vec<Holding>,
     /// As last loaded, its natural ids told its documents apart.
     pub had_unique_ids: bool,
-    /// Of what it held, or under `--replace` of the table if it held nothing. Only if none of it has come again.
+    /// Of the documents that `wanted::sample` names.
     pub sample: Option<Sample>,
+}
+
+/// Whether the last document that a source brought came alone in the place of several, which are still stored.
+/// It may be an error message, so it is looked at again before they are removed.
+pub fn has_lone_newcomer(held: &[Holding]) -> bool {
+    let has_left = |holding: &Holding| !holding.is_current() && !holding.is_kept;
+    held.split_last().is_some_and(|(last, rest)| {
+        last.is_current() && rest.len() > 1 && rest.iter().all(has_left)
+    })
 }
 
 impl StoredSource {

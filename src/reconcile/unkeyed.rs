@@ -9,8 +9,9 @@ use super::doubt::Doubt;
 use super::incoming::{ArrivalId, Incoming, SourceIndex};
 use super::likely_key::{KeySearch, has_own_key};
 use super::natural_ids::{NaturalIds, editable_documents};
+use super::own::{OwnDocuments, staying_documents};
 use super::policy::{Mode, Policy};
-use super::snapshots::{Snapshots, Versions};
+use super::snapshots::{Snapshots, Terms, Versions};
 use super::stored::{DocumentId, DocumentSet, Stored};
 use crate::rules::Duplicates;
 
@@ -98,14 +99,14 @@ impl<'a> Matching<'a> {
         };
 
         let mut rest = Vec::new();
-        self.match_own(
-            source,
-            turn.ids.are_unique,
-            |this, arrival, document| match document {
-                Some(document) => this.claim(source, arrival, document),
+        let mut own =
+            OwnDocuments::of(self.contents, self.policy.mode, source, turn.ids.are_unique);
+        for arrival in self.incoming.good(source) {
+            match own.take(arrival, &self.changes.replaced) {
+                Some(document) => self.claim(source, arrival, document),
                 None => rest.push(arrival),
-            },
-        );
+            }
+        }
         self.match_others(&mut turn, &mut rest);
         let new = self.edit_or_add(&turn, rest);
         self.check_gone(&turn, &new)?;
@@ -120,47 +121,6 @@ impl<'a> Matching<'a> {
         }
         self.end_turn(source);
         Ok(())
-    }
-
-    /// Calls `each` with every arrival, and the document among those that its source held that it is, if any.
-    fn match_own(
-        &mut self,
-        source: SourceIndex,
-        has_ids: bool,
-        mut each: impl FnMut(&mut Self, ArrivalId, Option<DocumentId>),
-    ) {
-        let Self {
-            stored,
-            incoming,
-            contents,
-            ..
-        } = *self;
-        let is_log = self.policy.mode == Mode::Append;
-        let has_grown = is_log && stored.has_only_grown(incoming, source);
-        // A log may have been rotated, and then a line like an earlier one is another line.
-        let may_return = |holding: &&super::stored::Holding| {
-            !is_log || (has_grown && holding.is_current()) || (has_ids && holding.natural.is_some())
-        };
-        let held = &stored.sources[source].held;
-        let current_first = held
-            .iter()
-            .filter(|held| held.is_current())
-            .chain(held.iter().filter(|held| !held.is_current()));
-        let fetched = current_first.filter(may_return).filter_map(|holding| {
-            Some((contents.of_document(holding.document)?, holding.document))
-        });
-        let mut own = Candidates::new(fetched);
-        for arrival in incoming.good(source) {
-            let document = match contents.of_arrival(source, arrival) {
-                Some(content) => own.take(content, |document| {
-                    !self.changes.replaced.contains(document)
-                }),
-                None => stored
-                    .known(incoming, source, arrival)
-                    .map(|holding| holding.document),
-            };
-            each(self, arrival, document);
-        }
     }
 
     /// Takes the arrivals that are documents of other sources out of `rest`.
@@ -219,7 +179,12 @@ impl<'a> Matching<'a> {
             .good(source)
             .map(|arrival| self.contents.of_arrival(source, arrival))
             .collect();
-        Candidates::new(self.snapshots.related(&contents, versions).into_iter())
+        let terms = Terms {
+            versions,
+            keeps_duplicates: self.policy.duplicates == Some(Duplicates::Keep),
+            brought: &self.changes.brought,
+        };
+        Candidates::new(self.snapshots.related(&contents, &terms).into_iter())
     }
 
     /// A document with this content that the source neither holds nor has brought.
@@ -245,26 +210,10 @@ impl<'a> Matching<'a> {
         if self.changes.brought.contains(document) || self.policy.mode == Mode::Append {
             return false;
         }
-        if self.staying.is_none() {
-            let mut staying = DocumentSet::default();
-            for source in self.incoming.sources.indices() {
-                self.match_own(source, true, |_, _, document| {
-                    _ = document.map(|document| staying.insert(document))
-                });
-            }
-            let loaded: HashSet<_> = self.stored.sources.iter().map(|source| source.id).collect();
-            for &(document, snapshot) in &self.stored.holders {
-                if self.policy.mode != Mode::Replace
-                    && !loaded.contains(&self.stored.snapshots[snapshot].source)
-                {
-                    staying.insert(document);
-                }
-            }
-            self.staying = Some(staying);
-        }
-        self.staying
-            .as_ref()
-            .is_some_and(|staying| !staying.contains(document))
+        let staying = self.staying.get_or_insert_with(|| {
+            staying_documents(self.contents, self.policy.mode, &self.changes.replaced)
+        });
+        !staying.contains(document)
     }
 
     /// Records that an arrival is a document that is there already.

@@ -3,15 +3,17 @@
 //! They are fetched in this order, since each function looks at what those before it brought.
 
 use fixedbitset::FixedBitSet;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::incoming::{Incoming, Seen, SourceIndex};
 use super::likely_key::looks_for_keys;
 use super::policy::{Mode, Policy};
-use super::stored::{DocumentId, Stored};
+use super::stored::{DocumentId, Stored, has_lone_newcomer};
 use crate::document::hash::ShortDigest;
 use crate::document::identity::NaturalHash;
 use crate::rules::Path;
+
+pub const SAMPLE_SIZE: usize = 16;
 
 /// For each of a source's holdings, whether its text has come, and whether it has come twice.
 fn hits(stored: &Stored, incoming: &Incoming, source: SourceIndex) -> [FixedBitSet; 2] {
@@ -210,12 +212,59 @@ pub fn erasable(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<Do
     erasable.map(|document| document.id).collect()
 }
 
-/// Whether a sample of what a source held is needed: only if it brings nothing that is known by its text.
-pub fn sample(incoming: &Incoming, source: SourceIndex, policy: &Policy) -> bool {
-    let mut arrivals = incoming.good(source).peekable();
-    !policy.allows_removal
-        && arrivals.peek().is_some()
-        && arrivals.all(|arrival| incoming.identity(arrival).is_some())
+/// What a source's documents are compared with, to see whether they are of the same kind.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Comparison {
+    Documents(Vec<DocumentId>),
+    /// The table's latest documents.
+    Table,
+}
+
+/// For each source that brings nothing known by its text: what it held, or else what it could displace.
+pub fn samples(
+    stored: &Stored,
+    incoming: &Incoming,
+    policy: &Policy,
+) -> Vec<(SourceIndex, Comparison)> {
+    let mut wanted = Vec::new();
+    let mut by_key: Option<HashMap<ShortDigest, DocumentId>> = None;
+    for (index, source) in stored.sources.iter_enumerated() {
+        let arrivals = incoming.good(index);
+        let count = arrivals.clone().count();
+        let identities = arrivals.map_while(|arrival| incoming.identity(arrival));
+        if policy.allows_removal || count == 0 || identities.clone().count() < count {
+            continue;
+        }
+        let is_displaced = has_lone_newcomer(&source.held);
+        let typical = source
+            .held
+            .iter()
+            .filter(|holding| holding.is_current() != is_displaced);
+        let mut documents: Vec<DocumentId> = typical.map(|holding| holding.document).collect();
+        if documents.is_empty() && policy.is_keyed {
+            let by_key = by_key.get_or_insert_with(|| {
+                let fetched = stored.documents.iter();
+                fetched
+                    .map(|document| (document.identity.id, document.id))
+                    .collect()
+            });
+            documents.extend(
+                identities
+                    .filter_map(|identity| by_key.get(&identity.id))
+                    .take(SAMPLE_SIZE),
+            );
+        }
+        if !documents.is_empty() {
+            let step = documents.len().div_ceil(SAMPLE_SIZE);
+            wanted.push((
+                index,
+                Comparison::Documents(documents.into_iter().step_by(step).collect()),
+            ));
+        } else if count == 1 && policy.mode.removes() {
+            wanted.push((index, Comparison::Table));
+        }
+    }
+    wanted
 }
 
 /// The fields that could be the key of a new source.

@@ -126,6 +126,9 @@ impl fmt::Display for Note {
                 "passed over, since they hold no data: {}",
                 some_of(files)
             ),
+            Self::SourceRecognised { source, known_as } if source == known_as => {
+                write!(f, "{source} is the source that was loaded before a move")
+            }
             Self::SourceRecognised { source, known_as } => {
                 write!(f, "{source} is the source that was loaded as {known_as}")
             }

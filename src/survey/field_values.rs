@@ -1,6 +1,6 @@
 //! The fields of some documents: which they have, and which could be their key.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::document::identity::natural_id;
@@ -50,10 +50,12 @@ pub fn hash_value(canonical: &[u8]) -> u64 {
 }
 
 /// For each field that every document has had, with a short string or a whole number, the hashes of its
-/// values in the order of the documents. A field that is seen to repeat a value is dropped.
+/// values in the order of the documents. A field is dropped once two different documents are seen to share a value.
 #[derive(Clone, Debug, Default)]
 pub struct FieldValues {
     fields: Vec<(Path, Vec<u64>)>,
+    /// A hash of each document's text, while any field is left.
+    texts: Vec<u64>,
     documents: usize,
     /// How many documents there were at the last search for repeats.
     checked: usize,
@@ -82,6 +84,9 @@ impl FieldValues {
             values.push(hash_value(&self.text));
             true
         });
+        if !self.fields.is_empty() {
+            self.texts.push(xxh3_64(tree.raw(ROOT)));
+        }
         self.documents += 1;
         if self.documents == 16 {
             self.drop_repeating();
@@ -105,13 +110,17 @@ impl FieldValues {
             values.extend(more);
             self.documents <= OPEN_SEARCH || KeyName::of(path) != KeyName::Other
         });
+        if !self.fields.is_empty() {
+            self.texts.extend(next.texts);
+        }
         if self.documents >= 16 * self.checked && self.documents <= OPEN_SEARCH {
             self.drop_repeating();
         }
     }
 
     fn drop_repeating(&mut self) {
-        self.fields.retain(|(_, values)| is_unique(values));
+        self.fields
+            .retain(|(_, values)| identifies(values, &self.texts));
         self.checked = self.documents;
     }
 
@@ -128,6 +137,13 @@ impl FieldValues {
     pub fn unique(&self) -> impl Iterator<Item = &(Path, Vec<u64>)> {
         self.fields.iter().filter(|(_, values)| is_unique(values))
     }
+
+    /// The same, where a few whole documents may be repeated.
+    pub fn identifying(&self) -> impl Iterator<Item = &(Path, Vec<u64>)> {
+        self.fields
+            .iter()
+            .filter(|(_, values)| identifies(values, &self.texts))
+    }
 }
 
 fn rank(path: &Path) -> (bool, usize, KeyName, Path) {
@@ -138,6 +154,14 @@ fn rank(path: &Path) -> (bool, usize, KeyName, Path) {
 fn is_unique(values: &[u64]) -> bool {
     let mut seen = HashSet::default();
     values.iter().all(|value| seen.insert(value))
+}
+
+/// Whether only equal texts share a value, and most texts come once.
+fn identifies(values: &[u64], texts: &[u64]) -> bool {
+    let mut owners = HashMap::default();
+    let mut pairs = values.iter().zip(texts);
+    pairs.all(|(&value, &text)| *owners.entry(value).or_insert(text) == text)
+        && owners.len() * 2 > values.len()
 }
 
 fn could_be_key(tree: &Tree, node: NodeId) -> bool {

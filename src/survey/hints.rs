@@ -30,8 +30,16 @@ impl Survey {
         let elements = node.elements.as_ref()?.counts;
         let is_most = node.bytes > beside
             && node.bytes * 2 + WRAPPER_BYTES * self.documents() >= self.root.bytes;
-        (is_most && !path.steps.is_empty() && elements.objects * 2 > elements.total())
-            .then_some(path)
+        (is_most
+            && self.outweighs_other_lists(node)
+            && !path.steps.is_empty()
+            && elements.objects * 2 > elements.total())
+        .then_some(path)
+    }
+
+    /// Long descriptions of columns can take more bytes than the rows that they describe, but have fewer values.
+    fn outweighs_other_lists(&self, node: &Node) -> bool {
+        count_values(node) >= most_values_in_rows(&self.root)
     }
 
     /// The lists of objects that make up much of a few documents, and the object that makes up most of each.
@@ -54,6 +62,9 @@ impl Survey {
                 self.find_records(objects, &path, found);
                 continue;
             }
+            if !self.outweighs_other_lists(member) {
+                continue;
+            }
             found.push(path.clone());
             for (step, inner) in steps_below(objects) {
                 if inner.counts.objects == objects.counts.objects
@@ -64,6 +75,31 @@ impl Survey {
             }
         }
     }
+}
+
+/// The number of scalars at and below a node.
+fn count_values(node: &Node) -> u64 {
+    let below = steps_below(node)
+        .into_iter()
+        .map(|(_, member)| member)
+        .chain(node.elements.as_deref());
+    node.counts.nulls + node.counts.scalars() + below.map(count_values).sum::<u64>()
+}
+
+/// The most values in any one list of lists that is reached through objects alone.
+fn most_values_in_rows(node: &Node) -> u64 {
+    if node
+        .elements
+        .as_ref()
+        .is_some_and(|rows| rows.counts.arrays > 0)
+    {
+        return count_values(node);
+    }
+    node.members
+        .values()
+        .map(most_values_in_rows)
+        .max()
+        .unwrap_or(0)
 }
 
 /// Of the nodes of one path, that with the most objects.

@@ -12,7 +12,40 @@ pub fn lines(documents: impl IntoIterator<Item = impl AsRef<str>>) -> String {
         .collect()
 }
 
+/// A line for each number, with that number for every `#`.
+pub fn numbered(numbers: impl IntoIterator<Item = u32>, pattern: &str) -> String {
+    lines(
+        numbers
+            .into_iter()
+            .map(|number| pattern.replace('#', &number.to_string())),
+    )
+}
+
 impl Scratch {
+    pub fn rename(&self, from: &str, to: &str) {
+        std::fs::create_dir_all(self.path(to).parent().unwrap()).unwrap();
+        std::fs::rename(self.path(from), self.path(to)).unwrap();
+    }
+
+    /// Compresses a file, which then is gone.
+    pub fn gzip(&self, from: &str, to: &str) {
+        let mut archive = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        std::io::copy(
+            &mut std::fs::File::open(self.path(from)).unwrap(),
+            &mut archive,
+        )
+        .unwrap();
+        self.write(to, archive.finish().unwrap());
+        std::fs::remove_file(self.path(from)).unwrap();
+    }
+
+    #[track_caller]
+    pub fn rows(&self, table: &str) -> usize {
+        self.query(&format!("SELECT count(*) FROM {table}"))[0]
+            .parse()
+            .unwrap()
+    }
+
     /// Writes the file and loads it.
     #[track_caller]
     pub fn load(&self, file: &str, documents: &str, flags: &str) -> Counts {

@@ -1,306 +1,19 @@
-//! Random sequences of loads, against an in-memory model of the rules for re-loads.
-
-use std::collections::{BTreeMap, BTreeSet};
+//! Random sequences of loads, against the model in `model_rules.rs`. Equal documents in two sources are
+//! merged here; `model_origins.rs` is about when they are.
 
 use fastrand::Rng;
 
 use crate::checks::lines;
 use crate::generate::{for_each_seed, pick};
+use crate::model_rules::{Counts, Document, Mode, Model, SOURCES, Stop};
 use crate::support::Scratch;
 
-const SOURCES: usize = 3;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Document {
-    id: Option<u32>,
-    version: u32,
-}
-
-impl Document {
-    /// Versions have children in common, and differ at every depth.
-    fn text(self) -> String {
-        let Self { id, version } = self;
-        let id = id.map_or(String::new(), |id| format!(r#""id":{id},"#));
-        let items = (0..version % 4)
-            .map(|n| format!(r#"{{"n":{},"tags":["t",{}]}}"#, n / 2, (version + n) % 3));
-        format!(
-            r#"{{{id}"version":{version},"items":[{}]}}"#,
-            items.collect::<Vec<_>>().join(",")
-        )
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Mode {
-    Plain,
-    Append,
-    Sync,
-    Replace,
-}
-
-#[derive(Clone, Debug)]
-struct Stored {
-    document: Document,
-    repeat: usize,
-    /// The sources that hold it, each with whether `--append` shielded it.
-    holders: BTreeMap<usize, bool>,
-    /// The sources that brought it in the current load.
-    brought_by: BTreeSet<usize>,
-    /// It has lost rows, and no load has brought it since.
-    is_damaged: bool,
-}
-
-#[derive(Debug, Default, PartialEq)]
-struct Counts {
-    added: u64,
-    updated: u64,
-    unchanged: u64,
-    removed: u64,
-    superseded: u64,
-}
-
-#[derive(Debug, PartialEq)]
-enum Stop {
-    NeedsDecision,
-    /// The rules allow more than one result, so the load is not tried.
-    Unspecified,
-}
-
-#[derive(Clone, Debug, Default)]
-struct Model {
-    is_keyed: bool,
-    /// In stored order.
-    stored: Vec<Stored>,
-    /// Whether two documents of the source shared an id when it was last loaded.
-    shared_an_id: [bool; SOURCES],
-    ever_shared_an_id: [bool; SOURCES],
-}
-
-impl Stored {
-    fn bring(&mut self, source: usize) {
-        self.holders.entry(source).or_insert(false);
-        self.brought_by.insert(source);
-    }
-
-    fn is_gone_from(&self, source: usize) -> bool {
-        self.holders.get(&source) == Some(&false) && !self.brought_by.contains(&source)
-    }
-}
-
-impl Model {
-    fn load(&mut self, inputs: &[(usize, &[Document])], mode: Mode) -> Result<Counts, Stop> {
-        let mut counts = Counts::default();
-        for stored in &mut self.stored {
-            stored.brought_by.clear();
-            for (source, is_shielded) in &mut stored.holders {
-                *is_shielded |=
-                    mode == Mode::Append && inputs.iter().any(|input| input.0 == *source);
-            }
-        }
-        let mut newcomers = Vec::new();
-        if self.is_keyed {
-            self.load_keyed(inputs, &mut counts);
-        } else {
-            for (source, documents) in inputs {
-                newcomers.extend(self.load_unkeyed(*source, documents, mode, &mut counts)?);
-            }
-        }
-        counts.removed = self.remove(inputs, mode);
-
-        let is_rival = |old: &&Stored| {
-            newcomers
-                .iter()
-                .any(|(source, new)| old.document.id == new.id && !old.holders.contains_key(source))
-        };
-        let rivals: Vec<_> = self.stored.iter().filter(is_rival).collect();
-        if matches!(mode, Mode::Plain | Mode::Sync) && !rivals.is_empty() {
-            // A stored id may or may not be a natural one if its source has repeated ids at some time.
-            let is_sure = |old: &&Stored| {
-                old.holders
-                    .keys()
-                    .all(|source| !self.ever_shared_an_id[*source])
-            };
-            return Err(if rivals.iter().any(is_sure) {
-                Stop::NeedsDecision
-            } else {
-                Stop::Unspecified
-            });
-        }
-        Ok(counts)
-    }
-
-    fn add(&mut self, document: Document, repeat: usize) -> usize {
-        let (holders, brought_by) = Default::default();
-        self.stored.push(Stored {
-            document,
-            repeat,
-            holders,
-            brought_by,
-            is_damaged: false,
-        });
-        self.stored.len() - 1
-    }
-
-    /// Drops a child table, or deletes a root row, as a user might between two loads.
-    fn damage(&mut self, scratch: &Scratch, rng: &mut Rng) {
-        if self.stored.is_empty() {
-            return;
-        }
-        if rng.bool() {
-            scratch.execute(&format!(
-                "DROP TABLE IF EXISTS {}",
-                pick(rng, &["items", "tags"])
-            ));
-            for stored in &mut self.stored {
-                stored.is_damaged |= stored.document.version % 4 > 0;
-            }
-            return;
-        }
-        let place = rng.usize(..self.stored.len());
-        let present =
-            "SELECT id FROM _denest_ledger WHERE id IN (SELECT __id__ FROM docs) ORDER BY document";
-        scratch.execute(&format!(
-            "DELETE FROM docs WHERE __id__ = ({present} LIMIT 1 OFFSET {place})"
-        ));
-        self.stored.remove(place);
-    }
-
-    fn load_keyed(&mut self, inputs: &[(usize, &[Document])], counts: &mut Counts) {
-        let before: Vec<_> = self.stored.iter().map(|stored| stored.document).collect();
-        for (source, documents) in inputs {
-            for document in *documents {
-                let found = self
-                    .stored
-                    .iter()
-                    .position(|stored| stored.document.id == document.id);
-                let place = found.unwrap_or_else(|| self.add(*document, 0));
-                counts.superseded += u64::from(!self.stored[place].brought_by.is_empty());
-                self.stored[place].document = *document;
-                self.stored[place].bring(*source);
-            }
-        }
-        for (place, stored) in self
-            .stored
-            .iter_mut()
-            .enumerate()
-            .filter(|(_, stored)| !stored.brought_by.is_empty())
-        {
-            let was_damaged = std::mem::take(&mut stored.is_damaged);
-            match before.get(place) {
-                None => counts.added += 1,
-                Some(old) if *old == stored.document && !was_damaged => counts.unchanged += 1,
-                Some(_) => counts.updated += 1,
-            }
-        }
-    }
-
-    /// Returns the added documents that have a natural id.
-    fn load_unkeyed(
-        &mut self,
-        source: usize,
-        documents: &[Document],
-        mode: Mode,
-        counts: &mut Counts,
-    ) -> Result<Vec<(usize, Document)>, Stop> {
-        let ids: Vec<_> = documents
-            .iter()
-            .filter_map(|document| document.id)
-            .collect();
-        let shares_an_id = ids.iter().collect::<BTreeSet<_>>().len() < ids.len();
-        // Whether a log was rotated, and how many ids may repeat, is for `evidence.rs`.
-        let is_log = mode == Mode::Append
-            && self
-                .stored
-                .iter()
-                .any(|old| old.holders.contains_key(&source));
-        if is_log || shares_an_id {
-            return Err(Stop::Unspecified);
-        }
-        let ids_count =
-            !std::mem::replace(&mut self.shared_an_id[source], shares_an_id) && !shares_an_id;
-        self.ever_shared_an_id[source] |= shares_an_id;
-        let has_natural_id = |document: &Document| ids_count && document.id.is_some();
-
-        let mut added = Vec::new();
-        for (line, document) in documents.iter().enumerate() {
-            let repeat = documents[..line]
-                .iter()
-                .filter(|earlier| *earlier == document)
-                .count();
-            let equal = self
-                .stored
-                .iter()
-                .position(|old| (old.document, old.repeat) == (*document, repeat));
-            // `--replace` leaves all of this load's documents, so one that an earlier source brought stays.
-            let stays = |old: &Stored| mode == Mode::Replace && !old.brought_by.is_empty();
-            let is_version = |old: &Stored| {
-                old.document.id == document.id && old.holders.contains_key(&source) && !stays(old)
-            };
-            let versions: Vec<_> = (0..self.stored.len())
-                .filter(|place| is_version(&self.stored[*place]))
-                .collect();
-            let place = if let Some(place) = equal {
-                if std::mem::take(&mut self.stored[place].is_damaged) {
-                    counts.updated += 1;
-                } else {
-                    counts.unchanged += 1;
-                }
-                place
-            } else if has_natural_id(document) && mode != Mode::Append && !versions.is_empty() {
-                // Nothing says which of several versions gives way, or whether a shielded one does.
-                if versions.len() > 1 || self.stored[versions[0]].holders[&source] {
-                    return Err(Stop::Unspecified);
-                }
-                counts.updated += 1;
-                self.add(*document, 0);
-                self.stored.swap_remove(versions[0]);
-                versions[0]
-            } else {
-                counts.added += 1;
-                added.push(*document);
-                self.add(*document, repeat)
-            };
-            self.stored[place].bring(source);
-        }
-
-        let some_are_gone = self
-            .stored
-            .iter()
-            .any(|old| old.is_gone_from(source) && !has_natural_id(&old.document));
-        if mode == Mode::Plain && some_are_gone && !added.iter().all(has_natural_id) {
-            return Err(Stop::NeedsDecision);
-        }
-        Ok(added
-            .into_iter()
-            .filter(has_natural_id)
-            .map(|document| (source, document))
-            .collect())
-    }
-
-    fn remove(&mut self, inputs: &[(usize, &[Document])], mode: Mode) -> u64 {
-        for stored in &mut self.stored {
-            if mode == Mode::Replace {
-                stored.holders = stored
-                    .brought_by
-                    .iter()
-                    .map(|source| (*source, false))
-                    .collect();
-            }
-            for (source, _) in inputs {
-                if mode == Mode::Sync && stored.is_gone_from(*source) {
-                    stored.holders.remove(source);
-                }
-            }
-        }
-        let before = self.stored.len();
-        self.stored.retain(|stored| !stored.holders.is_empty());
-        (before - self.stored.len()) as u64
-    }
-}
+/// The files that change a line at a time. One more is large, so that the others are matched by look-ups.
+const SMALL: usize = SOURCES - 1;
 
 /// What happens to the files between two loads. `id_percent` of new documents have an id.
 fn change(files: &mut [Vec<Document>; SOURCES], rng: &mut Rng, id_percent: u8) {
-    let (source, other) = (rng.usize(..SOURCES), rng.usize(..SOURCES));
+    let (source, other) = (rng.usize(..SMALL), rng.usize(..SMALL));
     let file = &mut files[source];
     let line = rng.usize(..file.len().max(1));
     match rng.u8(..if file.is_empty() { 1 } else { 16 }) {
@@ -329,24 +42,55 @@ fn change(files: &mut [Vec<Document>; SOURCES], rng: &mut Rng, id_percent: u8) {
     }
 }
 
+/// Drops a child table, or deletes a root row, as a user might between two loads.
+fn damage(model: &mut Model, scratch: &Scratch, rng: &mut Rng) {
+    if model.stored.is_empty() {
+        return;
+    }
+    if rng.bool() {
+        scratch.execute(&format!(
+            "DROP TABLE IF EXISTS {}",
+            pick(rng, &["items", "tags"])
+        ));
+        for stored in &mut model.stored {
+            stored.is_damaged |= stored.document.version % 4 > 0;
+        }
+        return;
+    }
+    let place = rng.usize(..model.stored.len());
+    let present =
+        "SELECT id FROM _denest_ledger WHERE id IN (SELECT __id__ FROM docs) ORDER BY document";
+    scratch.execute(&format!(
+        "DELETE FROM docs WHERE __id__ = ({present} LIMIT 1 OFFSET {place})"
+    ));
+    model.stored.remove(place);
+}
+
 fn run_sequences(seeds: u64, is_keyed: bool, id_percent: u8) {
     let (mut refused, mut changed) = (0, 0);
     for_each_seed(seeds, |rng| {
-        let (scratch, mut model) = (
-            Scratch::new(),
-            Model {
-                is_keyed,
-                ..Model::default()
-            },
-        );
+        let (scratch, mut model) = (Scratch::new(), Model::new(is_keyed));
         let mut files = <[Vec<Document>; SOURCES]>::default();
-        for _ in 0..16 {
+        let large = 1000..1000 + pick(rng, &[0, 30, 160]);
+        files[SMALL] = large
+            .map(|id| Document {
+                id: Some(id),
+                version: 0,
+            })
+            .collect();
+        for step in 0..16 {
             for _ in 0..rng.usize(..7) {
                 change(&mut files, rng, id_percent);
             }
-            let mut sources: Vec<_> = (0..SOURCES).collect();
+            let mut sources: Vec<_> = (0..SMALL).collect();
             rng.shuffle(&mut sources);
             sources.truncate(pick(rng, &[1, 1, 2, 3]));
+            if step == 12 {
+                files[SMALL].truncate(rng.usize(..25));
+            }
+            if step == 0 || step >= 12 {
+                sources.push(SMALL);
+            }
             let inputs: Vec<_> = sources
                 .iter()
                 .map(|source| (*source, &files[*source][..]))
@@ -361,7 +105,7 @@ fn run_sequences(seeds: u64, is_keyed: bool, id_percent: u8) {
             );
 
             if rng.u8(..5) == 0 {
-                model.damage(&scratch, rng);
+                damage(&mut model, &scratch, rng);
             }
             let mut next = model.clone();
             let expected = next.load(&inputs, mode);
@@ -444,7 +188,7 @@ fn prepare(
     command += if gives_key {
         " --key id"
     } else {
-        " --duplicates merge --allow-removal"
+        " --duplicates merge"
     };
     println!("{command}");
     command

@@ -1,5 +1,6 @@
 //! Fetches as much of a root's stored documents as `reconcile` wants.
 
+use foldhash::HashSet;
 use index_vec::IndexVec;
 
 use super::documents::DocumentReader;
@@ -7,6 +8,7 @@ use crate::document::Recency;
 use crate::document::identity::natural_id;
 use crate::error::Result;
 use crate::plan::{ColumnRole, Encoding, Plan, ROOT_TABLE, ROWID};
+use crate::reconcile::wanted::{Comparison, SAMPLE_SIZE};
 use crate::reconcile::{
     DocumentId, Incoming, Mode, Policy, Sample, SourceIndex, Stored, StoredDocument, StoredSource,
     wanted,
@@ -21,7 +23,6 @@ use crate::value::Value;
 
 /// Finding one document costs as much as reading this many in order.
 const SEEK_COST: usize = 8;
-const SAMPLE_SIZE: usize = 16;
 
 pub struct Fetcher<'a> {
     pub db: &'a Transaction<'a>,
@@ -78,12 +79,23 @@ impl Fetcher<'_> {
             reader.next(&ledger::get(db, document)?)?;
             stored.texts.insert(document, reader.text.clone());
         }
-        for source in stored
-            .sources
-            .indices()
-            .filter(|&source| wanted::sample(incoming, source, policy))
-        {
-            stored.sources[source].sample = self.sample(&stored.sources[source], &mut reader)?;
+        let mut of_table = None;
+        for (source, comparison) in wanted::samples(&stored, incoming, policy) {
+            stored.sources[source].sample = match comparison {
+                Comparison::Documents(documents) => {
+                    let entries = documents
+                        .into_iter()
+                        .map(|document| ledger::get(db, document));
+                    self.sample(entries.collect::<Result<_>>()?, &mut reader)?
+                }
+                Comparison::Table => {
+                    if of_table.is_none() {
+                        of_table =
+                            self.sample(ledger::last(db, root, SAMPLE_SIZE)?, &mut reader)?;
+                    }
+                    of_table
+                }
+            };
         }
         for field in wanted::key_fields(&stored, incoming, policy) {
             stored
@@ -158,28 +170,7 @@ impl Fetcher<'_> {
         Ok(documents)
     }
 
-    /// Of what the source held, or under `--replace` of the table if it held nothing.
-    fn sample(&self, source: &StoredSource, reader: &mut DocumentReader) -> Result<Option<Sample>> {
-        let current: Vec<DocumentId> = source
-            .held
-            .iter()
-            .filter(|holding| holding.is_current())
-            .map(|holding| holding.document)
-            .collect();
-        let mut entries = Vec::new();
-        for &document in current
-            .iter()
-            .step_by(current.len().div_ceil(SAMPLE_SIZE).max(1))
-        {
-            entries.push(ledger::get(self.db, document)?);
-        }
-        // Among several new sources, one may well be unlike the table.
-        if entries.is_empty()
-            && self.policy.mode == Mode::Replace
-            && self.incoming.sources.len() == 1
-        {
-            entries = ledger::last(self.db, self.root, SAMPLE_SIZE)?;
-        }
+    fn sample(&self, entries: Vec<Entry>, reader: &mut DocumentReader) -> Result<Option<Sample>> {
         let mut sample = Sample::default();
         for entry in entries {
             reader.find(&entry)?;
@@ -203,26 +194,38 @@ impl Fetcher<'_> {
         } else {
             1000
         };
-        let sql = format!(
-            "SELECT {} FROM {} ORDER BY {ROWID} DESC LIMIT ?",
-            quote(&table.columns[column].name),
-            in_main(&table.name)
-        );
+        let limit = (20 * self.incoming.seen.len()).max(least);
+        let name = quote(&table.columns[column].name);
+        let rows = in_main(&table.name);
+        let hashes = self.hash_column(&format!(
+            "SELECT {name} FROM {rows} ORDER BY {ROWID} DESC LIMIT {limit}"
+        ))?;
+        let distinct = hashes.iter().collect::<HashSet<_>>().len();
+        if distinct == hashes.len() || distinct * 2 < hashes.len() {
+            return Ok(hashes);
+        }
+        // The few repeats may be of whole documents, which say nothing against a key.
+        let [first, last] = self.root.documents().map(|document| document.0);
+        self.hash_column(&format!(
+            "SELECT {name} FROM {rows} WHERE __id__ NOT IN (SELECT id FROM (
+               SELECT id, repeat FROM main._denest_ledger WHERE document BETWEEN {first} AND {last}
+               ORDER BY document DESC LIMIT {limit}) WHERE repeat > 0)
+             ORDER BY {ROWID} DESC LIMIT {limit}"
+        ))
+    }
+
+    fn hash_column(&self, sql: &str) -> Result<Vec<u64>> {
         let mut hashes = Vec::new();
         let mut text = Vec::new();
-        self.db.each(
-            &sql,
-            [(20 * self.incoming.seen.len()).max(least) as i64],
-            |row| {
-                let value = value_of(row, 0)?;
-                if value != Value::Null {
-                    text.clear();
-                    Encoding::Int.write(value, &mut text);
-                    hashes.push(hash_value(&text));
-                }
-                Ok(())
-            },
-        )?;
+        self.db.each(sql, [], |row| {
+            let value = value_of(row, 0)?;
+            if value != Value::Null {
+                text.clear();
+                Encoding::Int.write(value, &mut text);
+                hashes.push(hash_value(&text));
+            }
+            Ok(())
+        })?;
         Ok(hashes)
     }
 }
