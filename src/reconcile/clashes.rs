@@ -101,7 +101,9 @@ fn additions<'a>(
 ) -> impl Iterator<Item = (ArrivalId, NaturalHash)> + 'a {
     let added = incoming
         .good(source)
-        .filter(|&arrival| changes.fates[arrival].action == Action::Add);
+        .filter(|&arrival| changes.fates[arrival].action == Action::Add)
+        // A repeated line is no further version.
+        .filter(|&arrival| changes.fates[arrival].repeat == 0);
     added.filter_map(move |arrival| Some((arrival, stored.natural(incoming, source, arrival)?)))
 }
 

@@ -11,6 +11,8 @@ pub struct Copies {
     documents: HashMap<(ContentId, u32), DocumentId>,
     /// For content with several copies, a repeat below which all are taken.
     taken_below: HashMap<ContentId, u32>,
+    /// For content with several copies, the highest repeat. Removals may have left gaps below it.
+    highest: HashMap<ContentId, u32>,
 }
 
 impl Copies {
@@ -29,6 +31,14 @@ impl Copies {
 
     pub fn insert(&mut self, content: ContentId, repeat: u32, document: DocumentId) {
         self.documents.insert((content, repeat), document);
+        if repeat > 0 {
+            let highest = self.highest.entry(content).or_default();
+            *highest = repeat.max(*highest);
+        }
+    }
+
+    pub fn highest_repeat(&self, content: ContentId) -> u32 {
+        self.highest.get(&content).copied().unwrap_or(0)
     }
 
     pub fn remove(&mut self, content: ContentId, repeat: u32) {

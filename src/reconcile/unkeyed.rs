@@ -193,16 +193,17 @@ impl<'a> Matching<'a> {
             self.stored.sources[turn.source].position(copy).is_some()
                 && !self.changes.replaced.contains(copy)
         };
-        let mut repeat = turn.cursors.get(&content).copied().unwrap_or(0);
-        let mut copy = self.copies.get(content, repeat);
-        while copy.is_some_and(|copy| self.claimed.contains(copy) || is_held(copy)) {
-            repeat += 1;
-            copy = self.copies.get(content, repeat);
+        let first = turn.cursors.get(&content).copied().unwrap_or(0);
+        for repeat in first..=self.copies.highest_repeat(content) {
+            if repeat > 0 {
+                turn.cursors.insert(content, repeat);
+            }
+            let copy = self.copies.get(content, repeat);
+            if copy.is_some_and(|copy| !self.claimed.contains(copy) && !is_held(copy)) {
+                return copy;
+            }
         }
-        if repeat > 0 {
-            turn.cursors.insert(content, repeat);
-        }
-        copy
+        None
     }
 
     /// Whether a document is leaving every source that held it, so that an equal one elsewhere is that document.

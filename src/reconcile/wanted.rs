@@ -38,9 +38,20 @@ pub fn documents(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<D
     for (index, source) in stored.sources.iter_enumerated() {
         let [once, twice] = hits(stored, incoming, index);
         let may_be_rotated = policy.mode == Mode::Append && !stored.has_only_grown(incoming, index);
+        // Of twins it is the later that has left, whichever the text was found under. Other sources may hold either.
+        let mut missing = HashSet::default();
+        if policy.mode != Mode::Append
+            && let Some(last) = once.maximum()
+        {
+            let earlier = once.zeroes().take_while(|&position| position < last);
+            missing.extend(earlier.map(|position| source.held[position].fingerprint));
+        }
         for (position, holding) in source.held.iter().enumerate() {
             let is_wanted = if once[position] {
-                may_be_rotated || twice[position] || !holding.is_current()
+                may_be_rotated
+                    || twice[position]
+                    || !holding.is_current()
+                    || missing.contains(&holding.fingerprint)
             } else {
                 // If it is edited, another source that brings its text must add that afresh.
                 stored.sources.len() > 1

@@ -250,7 +250,6 @@ impl Model {
             if own.is_none() && others.next().is_some() {
                 return Err(Stop::Unspecified);
             }
-            let is_version_added = twins().next().is_none();
             // `--replace` leaves all of this load's documents, so one that an earlier source brought stays.
             let stays = |old: &Stored| mode == Mode::Replace && !old.brought_by.is_empty();
             let is_version = |old: &Stored| {
@@ -278,7 +277,7 @@ impl Model {
             } else {
                 counts.added += 1;
                 added.push(*document);
-                versions_added.extend(is_version_added.then_some(*document));
+                versions_added.extend((repeat == 0).then_some(*document));
                 self.add(*document, repeat)
             };
             self.stored[place].bring(source);
