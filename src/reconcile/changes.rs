@@ -186,6 +186,21 @@ impl Changes {
         }
     }
 
+    /// What a source brought may since have been replaced by a later one's edit, which is the last update.
+    pub(super) fn drop_overtaken_fates(&mut self) {
+        let mut is_edited = DocumentSet::default();
+        for fate in self.fates.iter_mut().rev() {
+            if fate.action == Action::Nothing || !self.replaced.contains(fate.document) {
+                continue;
+            }
+            if is_edited.contains(fate.document) {
+                fate.action = Action::Nothing;
+            } else if fate.action == Action::Update {
+                is_edited.insert(fate.document);
+            }
+        }
+    }
+
     /// A stored document, or the arrival that adds it.
     pub(super) fn exhibit(&self, stored: &Stored, document: DocumentId) -> Exhibit {
         let is_writing_it = |fate: &Fate| fate.is_written() && fate.document == document;

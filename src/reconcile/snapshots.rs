@@ -223,6 +223,9 @@ impl Snapshot {
         }
         let is_part = in_common.count() == source.len()
             || (shared == ours.len() && self.members.len() == self.size);
-        is_part || (versions != Versions::Unknown && shared * 2 > source.len().max(self.size))
+        // A log that has grown much may differ in the one row that was cut off when it was last loaded.
+        let is_most =
+            shared * 2 > source.len().max(self.size) || self.members.len() + 1 == self.size;
+        is_part || (versions != Versions::Unknown && is_most)
     }
 }

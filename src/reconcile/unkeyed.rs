@@ -70,18 +70,7 @@ impl<'a> Matching<'a> {
         for source in self.incoming.sources.indices() {
             self.load_source(source)?;
         }
-        // What a source brought may since have been replaced by a later one's edit, which is the last update.
-        let mut is_edited = DocumentSet::default();
-        for fate in self.changes.fates.iter_mut().rev() {
-            if fate.action == Action::Nothing || !self.changes.replaced.contains(fate.document) {
-                continue;
-            }
-            if is_edited.contains(fate.document) {
-                fate.action = Action::Nothing;
-            } else if fate.action == Action::Update {
-                is_edited.insert(fate.document);
-            }
-        }
+        self.changes.drop_overtaken_fates();
         Ok(())
     }
 

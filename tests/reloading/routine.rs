@@ -98,6 +98,17 @@ fn a_folder_of_logs_with_a_half_written_line() {
 }
 
 #[test]
+fn a_row_that_was_cut_off_does_not_make_a_grown_log_a_new_one() {
+    let scratch = Scratch::new();
+    let log = |rows| format!("at,level\n{}", numbered(0..rows, "#,25"));
+    scratch.load("levels.csv", log(20).trim_end_matches("5\n"), "--append");
+    assert_eq!(
+        scratch.load("levels.csv", &log(60), "--append"),
+        [41, 0, 19, 0]
+    );
+}
+
+#[test]
 fn a_moved_source_keeps_its_table_its_seed_and_its_sync() {
     type Move = fn(&Scratch);
     let moves: [(Move, &str); 3] = [
