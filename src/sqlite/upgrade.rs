@@ -78,25 +78,88 @@ fn list_by_content(db: &Transaction, root: &Root) -> Result<()> {
     changes.write(db)
 }
 
-/// Format 1 did not record that lines had left a log. Where the line numbers start again, it was rotated.
+/// One of a log's documents, as format 1 recorded it.
+struct LogLine {
+    source: SourceId,
+    document: DocumentId,
+    line: i64,
+    load: i64,
+    /// How many stored documents the source brought again in that load, where the load's counts tell.
+    brought_again: Option<i64>,
+}
+
+/// The lines of a log since it was last rotated.
+struct Generation {
+    first: DocumentId,
+    first_line: i64,
+    size: i64,
+    last: LogLine,
+}
+
+impl Generation {
+    fn starting_with(line: LogLine) -> Self {
+        Self {
+            first: line.document,
+            first_line: line.line,
+            size: 1,
+            last: line,
+        }
+    }
+
+    /// Whether the log was rotated before `next`. Line numbers alone do not tell: they also go back in a file that
+    /// was edited or trimmed, and stand still in one that has a single line.
+    fn ends_before(&self, next: &LogLine) -> bool {
+        /// So few lines may equal earlier ones by chance, as a header does.
+        const FEW: i64 = 2;
+
+        let goes_back = next.line < self.last.line;
+        if next.load == self.last.load {
+            return goes_back;
+        }
+        match next.brought_again {
+            Some(0) => true,
+            Some(count) if count >= self.size => false,
+            Some(count) => goes_back && (next.line <= self.first_line || count <= FEW),
+            None => goes_back || (next.line == self.last.line && self.size == 1),
+        }
+    }
+}
+
+/// Format 1 did not record that lines had left a log, so that is worked out from their numbers and the loads' counts.
 fn mark_rotated_lines(db: &Transaction) -> Result<()> {
-    let sql = "SELECT source, document, added_load FROM (
-                 SELECT source, document, line, lag(line) OVER (PARTITION BY source ORDER BY document) AS line_before
-                 FROM main._denest_holdings WHERE source IN (SELECT source FROM main._denest_holdings WHERE is_kept)
-               ) AS holding JOIN (SELECT document, added_load FROM main._denest_ledger) USING (document)
-               WHERE line < line_before ORDER BY source, document";
-    let rotations: Vec<(SourceId, DocumentId, i64)> =
-        db.all(sql, [], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?;
-    let mut previous = (SourceId::default(), DocumentId::default());
-    for (source, first_new, load) in rotations {
-        let from = if previous.0 == source {
-            previous.1
-        } else {
-            DocumentId::default()
+    let sql = "SELECT holding.source, document, holding.line, added_load,
+                 CASE WHEN entry.source = holding.source AND (unchanged + updated = 0 OR json_array_length(sources) = 1)
+                   THEN unchanged + updated END
+               FROM main._denest_holdings AS holding JOIN main._denest_ledger AS entry USING (document)
+               LEFT JOIN main._denest_loads AS load ON load.id = added_load
+               WHERE holding.source IN (SELECT source FROM main._denest_holdings WHERE is_kept)
+               ORDER BY holding.source, document";
+    let mut current: Option<Generation> = None;
+    let mut rotations = Vec::new();
+    db.each(sql, [], |row| {
+        let next = LogLine {
+            source: row.get(0)?,
+            document: row.get(1)?,
+            line: row.get(2)?,
+            load: row.get(3)?,
+            brought_again: row.get(4)?,
         };
+        if let Some(generation) = &mut current
+            && generation.last.source == next.source
+        {
+            if !generation.ends_before(&next) {
+                generation.size += 1;
+                generation.last = next;
+                return Ok(());
+            }
+            rotations.push((next.load, next.source, generation.first, next.document));
+        }
+        current = Some(Generation::starting_with(next));
+        Ok(())
+    })?;
+    for rotation in rotations {
         let sql = "UPDATE main._denest_holdings SET left_load = ? WHERE source = ? AND document >= ? AND document < ? AND is_kept";
-        db.run(sql, params![load, source, from, first_new])?;
-        previous = (source, first_new);
+        db.run(sql, rotation)?;
     }
     Ok(())
 }

@@ -32,3 +32,57 @@ fn a_database_of_format_1_exports_verifies_and_reloads() {
     );
     scratch.assert_sound();
 }
+
+/// Appends each version of a log in turn, and takes out what format 2 added to the catalog.
+fn log_of_format_1(versions: &[String]) -> Scratch {
+    let scratch = Scratch::new();
+    for version in versions {
+        scratch
+            .write("log.json", version)
+            .ok("load db log.json --append");
+    }
+    scratch.execute(
+        "ALTER TABLE _denest_holdings DROP COLUMN left_load;
+         ALTER TABLE _denest_sources DROP COLUMN location;
+         ALTER TABLE _denest_sources DROP COLUMN size;
+         ALTER TABLE _denest_sources DROP COLUMN is_table;
+         UPDATE _denest_format SET version = 1",
+    );
+    scratch
+}
+
+#[test]
+fn an_appended_file_of_format_1_reloads_as_unchanged() {
+    let lines =
+        |numbers: &[u8]| -> String { numbers.iter().map(|n| format!("{{\"n\":{n}}}\n")).collect() };
+    let ten = lines(&[0, 1, 2, 3, 4, 5, 6, 7, 8, 9]);
+    let histories = [
+        ("rotated", vec![ten.clone(), lines(&[10, 11])]),
+        ("one document", vec![lines(&[0]), lines(&[1]), lines(&[2])]),
+        (
+            "one line",
+            vec![r#"[{"n":0},{"n":1}]"#.into(), r#"[{"n":2},{"n":3}]"#.into()],
+        ),
+        (
+            "one growing line",
+            vec![r#"[{"n":0}]"#.into(), r#"[{"n":0},{"n":1}]"#.into()],
+        ),
+        (
+            "trimmed",
+            vec![ten.clone(), lines(&[5, 6, 7, 8, 9, 10, 11, 12])],
+        ),
+        (
+            "inserted",
+            vec![ten.clone(), lines(&[0, 1, 2, 10, 3, 4, 5, 6, 7, 8, 9])],
+        ),
+        (
+            "edited",
+            vec![ten.clone(), lines(&[0, 1, 2, 10, 4, 5, 6, 7, 8, 9])],
+        ),
+    ];
+    for (name, versions) in histories {
+        let [added, updated, _, removed] =
+            log_of_format_1(&versions).counts("load db log.json --append");
+        assert_eq!([added, updated, removed], [0, 0, 0], "{name}");
+    }
+}
