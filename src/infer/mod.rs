@@ -1,6 +1,7 @@
 //! The schema inferrer: from a survey to the map choices, tables, columns and names that its documents need.
 
 mod changes;
+mod columns;
 mod extend;
 mod grow;
 mod maps;

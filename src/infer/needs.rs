@@ -1,5 +1,6 @@
 //! Walks a survey as the shredder will walk its documents, and lists what their rows need.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
@@ -23,6 +24,17 @@ pub struct Need {
 }
 
 impl Need {
+    /// Where two want one name or the last place, the more frequent wins, then the one whose key stands first,
+    /// then the shorter and lower name. So nothing depends on the order of the documents.
+    pub fn precedence(&self, keys: &Path) -> (Reverse<u64>, Vec<u32>, usize, Path) {
+        (
+            Reverse(self.uses),
+            self.position.clone(),
+            keys.to_string().len(),
+            keys.clone(),
+        )
+    }
+
     fn add(&mut self, uses: u64, position: &[u32]) {
         self.uses += uses;
         if position > &self.position[..] {

@@ -116,3 +116,18 @@ fn a_very_wide_record_asks_for_every_key() {
         1502
     );
 }
+
+#[test]
+fn the_columns_of_a_flattened_object_stay_together() {
+    let rules = Rules {
+        flatten: vec!["**".parse().unwrap()],
+        ..Rules::default()
+    };
+    let documents = [r#"{"b":{"y":1,"x":1}}"#, r#"{"a":{"y":1,"x":1}}"#];
+    let plan = extended(
+        &Plan::new("t", &rules).unwrap(),
+        &documents,
+        &Limits::sqlite(),
+    );
+    assert_eq!(outline(&plan), ["t(a_y a_x b_y b_x)"]);
+}
