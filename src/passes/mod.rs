@@ -7,10 +7,13 @@ mod feed;
 mod inferring;
 mod known;
 mod shredding;
+mod survey_worker;
+mod surveyed;
 mod surveying;
 
 pub use chunk::Chunk;
 pub use feed::{Feed, Job, ReadJob, SourceReader};
 pub use known::KnownTexts;
 pub use shredding::{Shredded, Wanted};
-pub use surveying::{BadDocument, SurveyOptions, Surveyed};
+pub use survey_worker::SurveyOptions;
+pub use surveyed::{BadDocument, Surveyed};

@@ -11,8 +11,12 @@ mod prepare;
 mod scalar;
 mod schema;
 mod shape;
+mod state;
 mod states;
 mod table_key;
+#[cfg(test)]
+mod tests;
+mod treatment;
 mod types;
 
 pub use definition::Plan;
@@ -25,6 +29,8 @@ pub use prepare::{Prepared, Preparer, RuleEffects};
 pub use scalar::{Cell, Conversion, Converter, DateForm, Scalar};
 pub use schema::{Column, ColumnId, Link, ROOT_TABLE, Schema, Table, TableId};
 pub use shape::{Body, Part, Shape};
-pub use states::{KeyId, PathStates, ROOT_STATE, StateId, Treatment, ValueKind};
+pub use state::{KeyId, ROOT_STATE, StateId};
+pub use states::PathStates;
 pub use table_key::{ColumnRole, Nesting, TableKey, TableRole};
+pub use treatment::{Treatment, ValueKind};
 pub use types::{Declared, ValueType, ValueTypes};

@@ -3,8 +3,10 @@
 use super::definition::Plan;
 use super::scalar::Converter;
 use super::schema::{Link, Table};
-use super::states::{KeyId, PathStates, ROOT_STATE, StateId, Treatment, ValueKind};
+use super::state::{KeyId, ROOT_STATE, StateId};
+use super::states::PathStates;
 use super::table_key::{ColumnRole, Nesting};
+use super::treatment::{Treatment, ValueKind};
 use super::types::ValueType;
 use crate::error::Result;
 use crate::json::{NodeId, ROOT, Tree};

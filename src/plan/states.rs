@@ -7,99 +7,19 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
-use index_vec::{IndexVec, define_index_type};
+use index_vec::IndexVec;
 use indexmap::IndexSet;
 
 use super::definition::Plan;
-use super::map_choice::{MapChoice, MapChoices};
-use super::scalar::{Conversion, DateForm};
+use super::map_choice::MapChoices;
+use super::state::{KeyId, PathState, ROOT_STATE, Site, StateId};
 use super::table_key::{TableKey, TableRole};
-use crate::json::{Kind, NodeId, Tree, string};
+use super::treatment::{Treatment, ValueKind};
+use crate::json::string;
 use crate::rules::{Action, Matcher, Names, Path, Progress, Step};
-
-define_index_type! {
-    pub struct StateId = u32;
-}
-
-define_index_type! {
-    /// A `TableKey` that these states have met.
-    pub struct KeyId = u32;
-}
-
-pub const ROOT_STATE: StateId = StateId::from_raw_unchecked(0);
 
 /// No key is this byte, so only a wildcard matches it.
 const NO_KEY: &[u8] = b"\xFF";
-
-/// As much of a value as its treatment depends on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ValueKind {
-    Null,
-    /// MongoDB's wrappers included.
-    Scalar,
-    Array,
-    EmptyObject,
-    Object,
-}
-
-impl ValueKind {
-    #[inline(always)]
-    pub fn of(tree: &Tree, node: NodeId, dates: DateForm) -> Self {
-        match tree.kind(node) {
-            Kind::Null => Self::Null,
-            Kind::Array => Self::Array,
-            Kind::Object if tree.subtree(node).len() == 1 => Self::EmptyObject,
-            Kind::Object if !dates.is_scalar(tree, node) => Self::Object,
-            _ => Self::Scalar,
-        }
-    }
-}
-
-/// What becomes of a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Treatment {
-    Column(Conversion),
-    Json,
-    Array,
-    Map,
-    Record,
-    Inline,
-    Shared,
-}
-
-/// Objects at one site are all maps or all records. A site is a key, the key around it, and the
-/// number of arrays and maps since, so that a recursive structure has few.
-#[derive(Clone, Debug, Default)]
-struct Site {
-    outer: Option<Vec<u8>>,
-    key: Option<Vec<u8>>,
-    depth: usize,
-}
-
-#[derive(Clone, Debug)]
-pub struct PathState {
-    /// The keys from the row that holds the value; empty for the document, an element or an entry.
-    pub keys: Path,
-    /// A line feed, and `keys` as a JSON array without its closing bracket.
-    pub key_list: Vec<u8>,
-    /// The table of the row that holds it.
-    pub holder: KeyId,
-    /// The table of its own rows.
-    pub table: KeyId,
-    progress: Progress,
-    site: Site,
-    level: usize,
-    keeps_json: bool,
-    conversion: Conversion,
-    /// What an object that is no map becomes.
-    record: Treatment,
-    choice: Option<MapChoice>,
-    /// A rule says whether its objects are maps.
-    pub has_map_rule: bool,
-    element: Option<StateId>,
-    /// Stands for every entry, where no rule could tell their keys apart.
-    entry: Option<StateId>,
-}
 
 pub struct PathStates {
     pub maps: MapChoices,
@@ -139,7 +59,12 @@ impl PathStates {
             table_keys: IndexSet::default(),
         };
         let table = states.key_id(TableKey::root());
-        let root = states.ruled(states.matcher.start(), Site::default(), table);
+        let root = PathState::new(
+            &states.matcher,
+            states.matcher.start(),
+            Site::default(),
+            table,
+        );
         states.states.push(PathState {
             keeps_json: false,
             record: Treatment::Record,
@@ -158,51 +83,6 @@ impl PathStates {
 
     fn key_id(&mut self, key: TableKey) -> KeyId {
         KeyId::new(self.table_keys.insert_full(key).0)
-    }
-
-    /// A state with the rules that match at it. A rule that names its target overrules map detection.
-    fn ruled(&self, progress: Progress, site: Site, table: KeyId) -> PathState {
-        let mut state = PathState {
-            keys: Path::default(),
-            key_list: b"\n[".to_vec(),
-            holder: table,
-            table,
-            progress: progress.clone(),
-            site,
-            level: 0,
-            keeps_json: false,
-            conversion: Conversion::default(),
-            record: Treatment::Record,
-            choice: None,
-            has_map_rule: false,
-            element: None,
-            entry: None,
-        };
-        let mut as_map = false;
-        let mut as_record = false;
-        for (path, action) in self.matcher.matches(&progress) {
-            match action {
-                Action::KeepJson => state.keeps_json = true,
-                Action::Type(to) => state.conversion.to = Some(*to),
-                Action::Map => as_map = true,
-                Action::NoMap => as_record = true,
-                Action::Share => state.record = Treatment::Shared,
-                Action::Flatten if state.record == Treatment::Record => {
-                    state.record = Treatment::Inline
-                }
-                _ => {}
-            }
-            if matches!(action, Action::Share | Action::Flatten) && path.ends_in_key() {
-                state.choice = Some(MapChoice::Record);
-            }
-        }
-        if as_record {
-            state.choice = Some(MapChoice::Record);
-        } else if as_map {
-            state.choice = Some(MapChoice::Map);
-        }
-        state.has_map_rule = state.choice.is_some();
-        state
     }
 
     fn child_table(&mut self, holder: KeyId, keys: &Path, role: TableRole) -> KeyId {
@@ -267,7 +147,12 @@ impl PathStates {
             key: Some(key.to_vec()),
             depth: 0,
         };
-        let mut state = self.ruled(self.matcher.step(&parent.progress, key), site, holder);
+        let mut state = PathState::new(
+            &self.matcher,
+            self.matcher.step(&parent.progress, key),
+            site,
+            holder,
+        );
         if parent.record == Treatment::Inline {
             state.keys = parent.keys.clone();
             state.key_list = [&parent.key_list[..], b","].concat();
@@ -317,7 +202,8 @@ impl PathStates {
         if container == ROOT_STATE {
             table = self.child_table(table, &Path::default(), TableRole::Child);
         }
-        let mut state = self.ruled(
+        let mut state = PathState::new(
+            &self.matcher,
             progress,
             Site {
                 depth: site.depth + 1,

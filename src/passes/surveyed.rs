@@ -1,0 +1,130 @@
+//! What pass 1 finds, put together in input order.
+
+use index_vec::IndexVec;
+
+use crate::document::Overruled;
+use crate::error::{Error, Result};
+use crate::input::ReadSummary;
+use crate::plan::Plan;
+use crate::reconcile::{ArrivalId, Fingerprint, Incoming, IncomingSource, Seen, SourceIndex};
+use crate::survey::{FieldSet, FieldValues, Identity, Remarks, Survey};
+
+pub struct BadDocument {
+    pub source: SourceIndex,
+    pub line: u64,
+    pub error: Error,
+    pub text: Vec<u8>,
+    /// Some other document is good, and reading did not fail soon after it.
+    pub could_be_skipped: bool,
+}
+
+pub struct Surveyed {
+    pub survey: Survey,
+    pub incoming: Incoming,
+    pub summaries: IndexVec<SourceIndex, ReadSummary>,
+    /// The documents with repeated keys, each with the values that those overrule.
+    pub overruled: Vec<(ArrivalId, Overruled)>,
+    /// The stored documents that new rules have changed.
+    pub reshaped: Vec<ArrivalId>,
+}
+
+pub enum Outcome {
+    Known(usize),
+    Parsed(Fingerprint, Option<Box<Remarks>>),
+    Bad(Box<BadDocument>),
+}
+
+/// The documents of one source in one chunk.
+pub struct Stretch {
+    pub source: SourceIndex,
+    /// Each with its line, and whether it continues a frame.
+    pub outcomes: Vec<(u64, bool, Outcome)>,
+    pub identities: Vec<Identity>,
+    pub fields: FieldSet,
+    pub values: FieldValues,
+}
+
+impl Stretch {
+    pub fn has_good(&self) -> bool {
+        self.outcomes
+            .iter()
+            .any(|(.., outcome)| !matches!(outcome, Outcome::Bad(_)))
+    }
+}
+
+impl Surveyed {
+    pub(super) fn new(survey: Survey) -> Self {
+        Self {
+            survey,
+            incoming: Incoming::default(),
+            summaries: IndexVec::new(),
+            overruled: Vec::new(),
+            reshaped: Vec::new(),
+        }
+    }
+
+    /// Adds sources, empty as yet, until there are `count`.
+    pub(super) fn begin_sources(&mut self, count: usize) {
+        let end = self.incoming.seen.len();
+        self.incoming.sources.resize(
+            count,
+            IncomingSource {
+                arrivals: end..end,
+                ..IncomingSource::default()
+            },
+        );
+    }
+
+    pub(super) fn append(
+        &mut self,
+        stretch: Stretch,
+        plan: &Plan,
+        on_bad: &mut dyn FnMut(BadDocument) -> Result<()>,
+    ) -> Result<()> {
+        self.begin_sources(stretch.source.index() + 1);
+        let incoming = &mut self.incoming;
+        if incoming.seen.len() + stretch.outcomes.len() >= u32::MAX as usize {
+            return Err(Error::input(
+                "one load takes at most 4 billion documents for a table",
+            ));
+        }
+        for (line, is_continuation, outcome) in stretch.outcomes {
+            let arrival = incoming.lines.push(line);
+            if is_continuation {
+                incoming.continuations.grow_and_insert(arrival.index());
+            }
+            let seen = match outcome {
+                Outcome::Known(position) => Seen::Known(position as u32),
+                Outcome::Bad(bad) => on_bad(*bad).map(|()| Seen::Bad)?,
+                Outcome::Parsed(fingerprint, remarks) => {
+                    incoming.fingerprints.push(fingerprint);
+                    let Remarks {
+                        prepared,
+                        recency,
+                        overruled,
+                    } = remarks.map_or_else(Remarks::default, |remarks| *remarks);
+                    if plan.rules.newest.is_some() {
+                        incoming.recencies.push(recency);
+                    }
+                    if !prepared.retyped.is_empty() {
+                        incoming.retyped.push((arrival, prepared.retyped));
+                    }
+                    if prepared.is_reshaped {
+                        self.reshaped.push(arrival);
+                    }
+                    if !overruled.is_empty() {
+                        self.overruled.push((arrival, overruled));
+                    }
+                    Seen::Parsed(incoming.fingerprints.len() as u32 - 1)
+                }
+            };
+            incoming.seen.push(seen);
+        }
+        incoming.identities.extend(stretch.identities);
+        let source = &mut incoming.sources[stretch.source];
+        source.arrivals.end = incoming.seen.len();
+        source.fields.merge(&stretch.fields);
+        source.values.append(stretch.values);
+        Ok(())
+    }
+}

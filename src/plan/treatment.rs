@@ -1,0 +1,40 @@
+//! The kinds of value, and what can become of one.
+
+use super::scalar::{Conversion, DateForm};
+use crate::json::{Kind, NodeId, Tree};
+
+/// As much of a value as its treatment depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ValueKind {
+    Null,
+    /// MongoDB's wrappers included.
+    Scalar,
+    Array,
+    EmptyObject,
+    Object,
+}
+
+impl ValueKind {
+    #[inline(always)]
+    pub fn of(tree: &Tree, node: NodeId, dates: DateForm) -> Self {
+        match tree.kind(node) {
+            Kind::Null => Self::Null,
+            Kind::Array => Self::Array,
+            Kind::Object if tree.subtree(node).len() == 1 => Self::EmptyObject,
+            Kind::Object if !dates.is_scalar(tree, node) => Self::Object,
+            _ => Self::Scalar,
+        }
+    }
+}
+
+/// What becomes of a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Treatment {
+    Column(Conversion),
+    Json,
+    Array,
+    Map,
+    Record,
+    Inline,
+    Shared,
+}
