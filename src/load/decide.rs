@@ -181,6 +181,7 @@ impl Decider<'_, '_, '_> {
                 id: record.id,
                 held,
                 had_unique_ids: record.ids_unique,
+                is_from_format_1: record.is_from_format_1,
                 sample: None,
             });
         }

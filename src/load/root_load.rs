@@ -93,7 +93,7 @@ impl<'a> RootLoad<'a> {
                 } else {
                     known.location
                 },
-                size: source.size.map(|size| size as i64),
+                size: Some(source.size.unwrap_or_default() as i64),
                 is_table: source.is_table(),
                 ..known
             });

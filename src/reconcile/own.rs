@@ -19,9 +19,20 @@ impl<'a> OwnDocuments<'a> {
     pub fn of(contents: &'a Contents<'a>, mode: Mode, source: SourceIndex, has_ids: bool) -> Self {
         let is_log = mode == Mode::Append;
         let has_grown = is_log && contents.stored.has_only_grown(contents.incoming, source);
+        let is_known = |arrival| {
+            contents
+                .stored
+                .known(contents.incoming, source, arrival)
+                .is_some()
+        };
+        let may_be_unchanged = contents.stored.sources[source].is_from_format_1
+            && contents.incoming.good(source).all(is_known);
         // A log may have been rotated, and then a line like an earlier one is another line.
         let may_return = |holding: &&Holding| {
-            !is_log || (has_grown && holding.is_current()) || (has_ids && holding.natural.is_some())
+            !is_log
+                || may_be_unchanged
+                || (has_grown && holding.is_current())
+                || (has_ids && holding.natural.is_some())
         };
         let held = &contents.stored.sources[source].held;
         let current_first = held

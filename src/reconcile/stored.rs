@@ -94,6 +94,8 @@ pub struct StoredSource {
     pub held: Vec<Holding>,
     /// As last loaded, its natural ids told its documents apart.
     pub had_unique_ids: bool,
+    /// Which of its documents it still had is then only a guess.
+    pub is_from_format_1: bool,
     /// Of the documents that `wanted::sample` names.
     pub sample: Option<Sample>,
 }

@@ -41,6 +41,11 @@ fn log_of_format_1(versions: &[String]) -> Scratch {
             .write("log.json", version)
             .ok("load db log.json --append");
     }
+    take_back_to_format_1(&scratch);
+    scratch
+}
+
+fn take_back_to_format_1(scratch: &Scratch) {
     scratch.execute(
         "ALTER TABLE _denest_holdings DROP COLUMN left_load;
          ALTER TABLE _denest_sources DROP COLUMN location;
@@ -48,7 +53,23 @@ fn log_of_format_1(versions: &[String]) -> Scratch {
          ALTER TABLE _denest_sources DROP COLUMN is_table;
          UPDATE _denest_format SET version = 1",
     );
-    scratch
+}
+
+#[test]
+fn a_short_edited_log_of_format_1_reloads_as_unchanged() {
+    // Format 1 took equal lines for the same, as a plain load does.
+    let scratch = Scratch::new();
+    for version in [
+        "{\"m\":0}\n{\"m\":1}\n{\"m\":2}\n",
+        "{\"m\":0}\n{\"m\":3}\n{\"m\":2}\n",
+    ] {
+        scratch.write("log.json", version).ok("load db log.json");
+    }
+    scratch.execute("UPDATE _denest_holdings SET is_kept = 1");
+    take_back_to_format_1(&scratch);
+    for _ in 0..2 {
+        assert_eq!(scratch.counts("load db log.json --append"), [0, 0, 3, 0]);
+    }
 }
 
 #[test]
@@ -81,8 +102,10 @@ fn an_appended_file_of_format_1_reloads_as_unchanged() {
         ),
     ];
     for (name, versions) in histories {
-        let [added, updated, _, removed] =
-            log_of_format_1(&versions).counts("load db log.json --append");
-        assert_eq!([added, updated, removed], [0, 0, 0], "{name}");
+        let scratch = log_of_format_1(&versions);
+        for _ in 0..2 {
+            let [added, updated, _, removed] = scratch.counts("load db log.json --append");
+            assert_eq!([added, updated, removed], [0, 0, 0], "{name}");
+        }
     }
 }

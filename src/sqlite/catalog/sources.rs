@@ -26,6 +26,8 @@ pub struct SourceRecord {
     /// A hash of the file's absolute path.
     pub location: Option<i64>,
     pub size: Option<i64>,
+    /// It was last loaded in format 1, which kept no size.
+    pub is_from_format_1: bool,
     /// Its documents are rows.
     pub is_table: bool,
 }
@@ -53,6 +55,7 @@ fn select(db: &Transaction, clauses: &str, parameters: impl Params) -> Result<Ve
             last_load: row.get(8)?,
             location: row.get(9)?,
             size: row.get(10)?,
+            is_from_format_1: row.get::<_, Option<i64>>(10)?.is_none(),
             is_table: row.get(11)?,
         })
     })
