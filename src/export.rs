@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::assemble::State;
+use crate::assemble::{Keep, State};
 use crate::error::{Error, Result};
 use crate::monitor::Monitor;
 use crate::sqlite::catalog::roots::{self, Root};
@@ -90,6 +90,7 @@ pub fn export(
             .transpose()?;
         let mut old_versions = old_versions.unwrap_or_default().into_iter().peekable();
         let mut reader = DocumentReader::new(&db, root.id, &schema);
+        reader.assembler.keep = Keep::Nothing;
         options.monitor.begin(
             "exporting",
             schema.tables.first().map(|table| table.row_count as u64),

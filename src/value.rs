@@ -34,3 +34,22 @@ impl<'a> Value<'a> {
         }
     }
 }
+
+/// Most texts in our tables are ids of this length. Copying or comparing a known length takes no call.
+type IdText = [u8; 32];
+
+#[inline(always)]
+pub fn append(out: &mut Vec<u8>, text: &[u8]) {
+    match <&IdText>::try_from(text) {
+        Ok(id) => out.extend_from_slice(id),
+        Err(_) => out.extend_from_slice(text),
+    }
+}
+
+#[inline(always)]
+pub fn is_same(left: &[u8], right: &[u8]) -> bool {
+    match (<&IdText>::try_from(left), <&IdText>::try_from(right)) {
+        (Ok(left), Ok(right)) => left == right,
+        _ => left == right,
+    }
+}

@@ -7,7 +7,9 @@ use index_vec::IndexVec;
 
 use super::layout::{Bookkeeping, Content, Extras, Layout, Piece};
 use super::row_source::RowSource;
+use super::runs::Runs;
 use super::stored_row::StoredRow;
+use super::tally::Tally;
 use crate::error::Result;
 use crate::json::{MAX_DEPTH, string};
 use crate::plan::{Body, Encoding, Nesting, ROOT_TABLE, Schema, TableId};
@@ -28,8 +30,17 @@ pub enum State {
     Missing,
 }
 
+/// What is kept of a document's rows while they come in written order. Rows that are looked up are always kept.
+pub enum Keep {
+    Nothing,
+    Trail,
+    /// With the rowids in each table.
+    Tally(Tally, IndexVec<TableId, Runs>),
+}
+
 pub struct Assembler<S> {
     pub source: S,
+    pub keep: Keep,
     schema: Schema,
     bookkeeping: IndexVec<TableId, Bookkeeping>,
     layouts: HashMap<(TableId, i64), Option<Rc<Layout>>>,
@@ -56,6 +67,7 @@ impl<S: RowSource> Assembler<S> {
     pub fn new(source: S, schema: &Schema) -> Self {
         Self {
             source,
+            keep: Keep::Trail,
             schema: schema.clone(),
             bookkeeping: schema.tables.iter().map(Bookkeeping::of).collect(),
             layouts: HashMap::default(),
@@ -84,6 +96,21 @@ impl<S: RowSource> Assembler<S> {
             self.source.continue_after(*table, row);
         }
         Ok(state)
+    }
+
+    /// Only the root row of the next document in stored order.
+    pub fn next_root(&mut self, id: &[u8]) -> Result<Option<StoredRow>> {
+        if let Some(row) = self
+            .source
+            .next_if(ROOT_TABLE, self.bookkeeping[ROOT_TABLE].id, id)?
+        {
+            return Ok(Some(row));
+        }
+        let row = self.source.by_id(ROOT_TABLE, id)?;
+        if let Some(row) = &row {
+            self.source.continue_after(ROOT_TABLE, row);
+        }
+        Ok(row)
     }
 
     /// Appends the JSON of any one document, as far as its rows are there.
@@ -144,7 +171,14 @@ impl<S: RowSource> Assembler<S> {
         depth: usize,
         out: &mut Vec<u8>,
     ) -> Result<()> {
-        self.trail.push((table, row.clone()));
+        match &mut self.keep {
+            Keep::Nothing if self.is_scanning => {}
+            Keep::Tally(tally, rowids) if self.is_scanning => {
+                tally.add(table, &self.schema.tables[table], |column| row.get(column));
+                rowids[table].add(row.rowid());
+            }
+            _ => self.trail.push((table, row.clone())),
+        }
         self.own_rows += u64::from(self.shared_depth == 0);
         let marks = self.bookkeeping[table];
         // Only edited links could lead deeper than a document can be; a shared object takes two rows.

@@ -3,10 +3,14 @@
 mod assembler;
 mod layout;
 mod row_source;
+mod runs;
 mod stored_row;
+mod tally;
 #[cfg(test)]
 mod tests;
 
-pub use assembler::{Assembler, State, Trail};
+pub use assembler::{Assembler, Keep, State, Trail};
 pub use row_source::RowSource;
+pub use runs::Runs;
 pub use stored_row::{RowBlock, StoredRow};
+pub use tally::Tally;

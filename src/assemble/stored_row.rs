@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use crate::plan::{ColumnId, Declared, Table};
-use crate::value::Value;
+use crate::value::{Value, append, is_same};
+
+/// Rows of more columns than this keep only the cells that are not NULL.
+const MOST_DENSE: usize = 64;
 
 #[derive(Clone, Copy)]
 enum Cell {
@@ -16,39 +19,62 @@ enum Cell {
 
 /// For each row its rowid, then its columns in the schema's order.
 pub struct RowBlock {
-    width: usize,
+    is_sparse: bool,
     cells: Vec<Cell>,
+    /// If it is sparse, the column of each cell.
+    columns: Vec<u16>,
     bytes: Vec<u8>,
+    /// Where the cells of each row end.
+    ends: Vec<u32>,
 }
 
 impl RowBlock {
     pub fn new(columns: usize) -> Self {
         Self {
-            width: 1 + columns,
+            is_sparse: columns > MOST_DENSE,
             cells: Vec::new(),
+            columns: Vec::new(),
             bytes: Vec::new(),
+            ends: Vec::new(),
         }
     }
 
-    #[inline]
-    pub fn push(&mut self, value: Value) {
-        let start = self.bytes.len();
-        self.cells.push(match value {
-            Value::Null => Cell::Null,
-            Value::Integer(integer) => Cell::Integer(integer),
-            Value::Real(real) => Cell::Real(real),
-            Value::Text(text) => Cell::Text {
-                start,
-                length: text.len() as u32,
-            },
-            Value::Blob(blob) => Cell::Blob {
-                start,
-                length: blob.len() as u32,
-            },
-        });
-        if let Value::Text(bytes) | Value::Blob(bytes) = value {
-            self.bytes.extend_from_slice(bytes);
+    #[inline(always)]
+    pub fn push_row<'v>(&mut self, rowid: i64, values: impl Iterator<Item = Value<'v>>) {
+        self.push_cell(0, Cell::Integer(rowid));
+        for (column, value) in values.enumerate() {
+            let start = self.bytes.len();
+            let cell = match value {
+                Value::Null if self.is_sparse => continue,
+                Value::Null => Cell::Null,
+                Value::Integer(integer) => Cell::Integer(integer),
+                Value::Real(real) => Cell::Real(real),
+                Value::Text(text) => Cell::Text {
+                    start,
+                    length: self.push_bytes(text),
+                },
+                Value::Blob(blob) => Cell::Blob {
+                    start,
+                    length: self.push_bytes(blob),
+                },
+            };
+            self.push_cell(column, cell);
         }
+        self.ends.push(self.cells.len() as u32);
+    }
+
+    #[inline(always)]
+    fn push_cell(&mut self, column: usize, cell: Cell) {
+        self.cells.push(cell);
+        if self.is_sparse {
+            self.columns.push(column as u16);
+        }
+    }
+
+    #[inline(always)]
+    fn push_bytes(&mut self, bytes: &[u8]) -> u32 {
+        append(&mut self.bytes, bytes);
+        bytes.len() as u32
     }
 
     pub fn size(&self) -> usize {
@@ -57,25 +83,31 @@ impl RowBlock {
 
     pub fn into_rows(self) -> Vec<StoredRow> {
         let block = Arc::new(self);
-        (0..block.cells.len())
-            .step_by(block.width)
-            .map(|first| StoredRow {
+        let mut rows = Vec::with_capacity(block.ends.len());
+        let mut first = 0;
+        for &end in &block.ends {
+            rows.push(StoredRow {
                 block: Arc::clone(&block),
                 first,
-            })
-            .collect()
+                end,
+            });
+            first = end;
+        }
+        rows
     }
 }
 
 #[derive(Clone)]
 pub struct StoredRow {
     block: Arc<RowBlock>,
-    first: usize,
+    first: u32,
+    end: u32,
 }
 
 impl StoredRow {
+    #[inline]
     pub fn rowid(&self) -> i64 {
-        if let Cell::Integer(rowid) = self.block.cells[self.first] {
+        if let Cell::Integer(rowid) = self.block.cells[self.first as usize] {
             rowid
         } else {
             0
@@ -84,19 +116,36 @@ impl StoredRow {
 
     /// The memory that its cells take, text aside.
     pub fn size(&self) -> usize {
-        self.block.width * size_of::<Cell>()
+        (self.end - self.first) as usize * size_of::<Cell>()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, column: ColumnId) -> Value<'_> {
-        let RowBlock { cells, bytes, .. } = &*self.block;
-        match cells[self.first + 1 + column.index()] {
+        let RowBlock {
+            cells,
+            bytes,
+            is_sparse,
+            ..
+        } = &*self.block;
+        let cell = if *is_sparse {
+            self.find(column)
+        } else {
+            cells[self.first as usize + 1 + column.index()]
+        };
+        match cell {
             Cell::Null => Value::Null,
             Cell::Integer(integer) => Value::Integer(integer),
             Cell::Real(real) => Value::Real(real),
             Cell::Text { start, length } => Value::Text(&bytes[start..][..length as usize]),
             Cell::Blob { start, length } => Value::Blob(&bytes[start..][..length as usize]),
         }
+    }
+
+    fn find(&self, column: ColumnId) -> Cell {
+        let first = self.first as usize + 1;
+        let columns = &self.block.columns[first..self.end as usize];
+        let found = columns.binary_search(&(column.index() as u16));
+        found.map_or(Cell::Null, |position| self.block.cells[first + position])
     }
 
     /// Empty if the column is absent or holds no text.
@@ -106,12 +155,13 @@ impl StoredRow {
     }
 
     /// Whether the column holds what storing `value` there would give.
-    #[inline]
+    #[inline(always)]
     pub fn has(&self, column: ColumnId, value: Value, table: &Table) -> bool {
         match (self.get(column), value) {
             (Value::Real(real), Value::Integer(integer)) => {
                 real == integer as f64 && table.columns[column].declared() == Declared::Real
             }
+            (Value::Text(stored), Value::Text(text)) => is_same(stored, text),
             (stored, _) => stored == value,
         }
     }

@@ -5,7 +5,6 @@ use index_vec::IndexVec;
 use super::{Assembler, RowBlock, RowSource, State, StoredRow};
 use crate::error::Result;
 use crate::plan::{ColumnId, ColumnRole, Schema, Shape, TableId};
-use crate::value::Value;
 use crate::{Limits, Plan, Rules, Shredder, Survey, Surveyor};
 
 /// A row's position is also the number of its shape.
@@ -66,9 +65,7 @@ fn round_trip(json: &str, lost: Option<usize>) -> (String, State) {
         let width = plan.schema.tables[batch.table(row)].columns.len();
         batch.fill(row, source.shapes.len() as i64, width, &mut values);
         let mut block = RowBlock::new(width);
-        for &value in [Value::Integer(0)].iter().chain(&values) {
-            block.push(value);
-        }
+        block.push_row(0, values.iter().copied());
         if lost != Some(source.shapes.len()) {
             source
                 .rows

@@ -1,6 +1,7 @@
 //! Assembles every stored document, destructures it again, and compares the result with its rows.
 
 mod check;
+mod huge;
 mod run;
 mod verdict;
 

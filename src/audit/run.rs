@@ -3,17 +3,19 @@
 use index_vec::{IndexVec, index_vec};
 
 use super::check::{Assembled, Checker};
+use super::huge::{check_huge, is_huge};
 use super::verdict::Verdict;
+use crate::assemble::Runs;
 use crate::error::Result;
 use crate::input::ColumnKinds;
 use crate::parallel::{Submit, map_in_order};
 use crate::plan::{DateForm, Plan, Schema, TableId};
 use crate::reconcile::DocumentId;
+use crate::sqlite::Transaction;
 use crate::sqlite::catalog::ledger;
 use crate::sqlite::catalog::roots::Root;
 use crate::sqlite::read::damage::{count_rows, each_row_id};
 use crate::sqlite::read::documents::DocumentReader;
-use crate::sqlite::{Runs, Transaction};
 
 const CHUNK_BYTES: usize = 512 << 10;
 
@@ -43,13 +45,22 @@ pub fn audit(db: &Transaction, root: &Root, schema: &Schema, threads: usize) -> 
         let mut chunk = Vec::new();
         let mut bytes = 0;
         ledger::each(db, root.id, |entry| {
-            let state = reader.next(&entry)?;
+            documents += 1;
+            let state = if !is_huge(&entry, &plan) {
+                reader.next(&entry)?
+            } else if let Some(rowids) = check_huge(&mut reader, &entry, &plan)? {
+                for (visited, rowids) in visited.iter_mut().zip(rowids) {
+                    visited.append(rowids);
+                }
+                return Ok(());
+            } else {
+                reader.find(&entry)?
+            };
             for (table, row) in &reader.assembler.trail {
                 visited[*table].add(row.rowid());
                 bytes += row.size();
             }
             bytes += reader.text.len();
-            documents += 1;
             let assembler = &mut reader.assembler;
             chunk.push(Assembled {
                 entry,

@@ -8,7 +8,7 @@ use index_vec::{IndexVec, define_index_type};
 use super::row_type::{Placement, RowType, RowTypeId, Source};
 use crate::document::hash::{self, Digest};
 use crate::error::Result;
-use crate::plan::{Cell, ColumnId, Plan, Schema, TableId};
+use crate::plan::{Cell, ColumnId, TableId};
 use crate::rules::HashKind;
 use crate::value::Value;
 
@@ -61,49 +61,21 @@ pub struct Batch {
     pub(super) canon: Vec<u8>,
     /// For each row a line feed and its id, ready to be hashed into its children's.
     ids: Vec<u8>,
+    /// In a part of a huge document, how many rows came with earlier parts, and are here only as parents.
+    pub(super) earlier_rows: usize,
+    /// It has some rows of one document. Only the last part has that among its `documents`.
+    pub(crate) is_part: bool,
 }
 
-/// One row of a [`Batch`].
+/// How far a batch's buffers are filled.
 #[derive(Clone, Copy)]
-pub struct BatchRow<'b> {
-    batch: &'b Batch,
-    row: RowId,
-    schema: &'b Schema,
-}
-
-impl<'b> BatchRow<'b> {
-    /// The name of its table.
-    pub fn table(&self) -> &'b str {
-        &self.schema.tables[self.batch.table(self.row)].name
-    }
-
-    /// The names and values of its columns; those left out are NULL. `__shape__` is left out too, since each
-    /// destination numbers the shapes for itself.
-    pub fn values(&self) -> impl Iterator<Item = (&'b str, Value<'b>)> + use<'b> {
-        let Self { batch, row, schema } = *self;
-        let columns = &schema.tables[batch.table(row)].columns;
-        let sources = batch
-            .row_type(row)
-            .sources
-            .iter()
-            .filter(|(_, source)| *source != Source::Shape);
-        sources.map(move |&(column, source)| {
-            (columns[column].name.as_str(), batch.value(row, source, 0))
-        })
-    }
+pub(super) struct Mark {
+    pub rows: usize,
+    cells: usize,
+    text: usize,
 }
 
 impl Batch {
-    /// Every row, each before its children. A shared row comes once for each link to it.
-    /// `plan` is the one that the shredder had.
-    pub fn rows<'b>(&'b self, plan: &'b Plan) -> impl Iterator<Item = BatchRow<'b>> {
-        self.rows.indices().map(|row| BatchRow {
-            batch: self,
-            row,
-            schema: &plan.schema,
-        })
-    }
-
     pub(super) fn clear(&mut self) {
         self.row_types.clear();
         self.documents.clear();
@@ -112,6 +84,32 @@ impl Batch {
         self.text.clear();
         self.canon.clear();
         self.ids.clear();
+        self.earlier_rows = 0;
+        self.is_part = false;
+    }
+
+    #[inline]
+    pub(super) fn mark(&self) -> Mark {
+        Mark {
+            rows: self.rows.len(),
+            cells: self.cells.len(),
+            text: self.text.len(),
+        }
+    }
+
+    pub(super) fn truncate(&mut self, mark: Mark) {
+        self.rows.truncate(mark.rows);
+        self.cells.truncate(mark.cells);
+        self.text.truncate(mark.text);
+    }
+
+    pub(crate) fn row_count(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// All but those of earlier parts.
+    pub(crate) fn new_rows(&self) -> impl Iterator<Item = RowId> + use<> {
+        (self.earlier_rows..self.rows.len()).map(RowId::new)
     }
 
     /// Hashes level by level, since the rows of one level do not depend on each other.
@@ -119,8 +117,8 @@ impl Batch {
         let stride = self.id_stride();
         self.ids.resize(self.rows.len() * stride, b'\n');
         let mut levels: Vec<Vec<RowId>> = Vec::new();
-        for (id, row) in self.rows.iter_enumerated() {
-            let depth = row.depth as usize;
+        for id in self.new_rows() {
+            let depth = self.rows[id].depth as usize;
             levels.resize_with(levels.len().max(depth + 1), Vec::new);
             levels[depth].push(id);
         }
@@ -245,23 +243,24 @@ impl Batch {
         row: RowId,
         placement: &'b Placement,
     ) -> impl Iterator<Item = (usize, Value<'b>)> {
-        placement.sources.iter().map(move |&(position, source)| {
-            (position, self.value(row, source, placement.shape_number))
-        })
+        placement.sources.iter().map(
+            #[inline(always)]
+            move |&(position, source)| (position, self.value(row, source, placement.shape_number)),
+        )
     }
 
-    /// Lists all rows, those of one table together and in order.
+    /// Lists the new rows, those of one table together and in order.
     pub(crate) fn sort_by_table(&self, table_count: usize, order: &mut Vec<RowId>) {
         let mut starts = vec![0; table_count + 1];
-        for row in self.rows.indices() {
+        for row in self.new_rows() {
             starts[self.table(row).index() + 1] += 1;
         }
         for table in 0..table_count {
             starts[table + 1] += starts[table];
         }
         order.clear();
-        order.resize(self.rows.len(), RowId::new(0));
-        for row in self.rows.indices() {
+        order.resize(self.rows.len() - self.earlier_rows, RowId::new(0));
+        for row in self.new_rows() {
             let next = &mut starts[self.table(row).index()];
             order[*next] = row;
             *next += 1;

@@ -1,6 +1,7 @@
 //! The destructurer, which is pass 2: from a document to a finished row for each level, with its id.
 
 mod batch;
+mod batch_row;
 mod draft;
 mod json_cells;
 mod row_type;
@@ -10,6 +11,7 @@ mod tests;
 mod walk;
 
 pub(crate) use batch::Document;
-pub use batch::{Batch, BatchRow, RowId};
+pub use batch::{Batch, RowId};
+pub use batch_row::BatchRow;
 pub use row_type::{Placement, RowType, RowTypeId, Source};
-pub use shredder::Shredder;
+pub use shredder::{MOST_WHOLE_VALUES, Shredder};

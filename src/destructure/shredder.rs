@@ -1,13 +1,17 @@
 //! Turns documents into batches of rows.
 
 use super::batch::{Batch, Document, RowId};
-use super::walk::Walker;
+use super::row_type::Source;
+use super::walk::{PartSink, Walker};
 use crate::document::identity::{Key, write_natural_id, write_repeat, write_root_tail};
 use crate::error::{Error, Result};
 use crate::plan::{Plan, Preparer};
 
 /// SQLite's limit, less room for the bookkeeping columns.
 const MOST_ROW_BYTES: usize = 1_000_000_000 - 10_000;
+
+/// A document with more values than this is better shredded in parts.
+pub const MOST_WHOLE_VALUES: usize = 150_000;
 
 /// Pass 2 on one thread. It needs nothing but the plan.
 ///
@@ -52,22 +56,39 @@ impl<'p> Shredder<'p> {
     /// Adds the rows of one document. `repeat` tells it from equal ones, and is 0 for the first of them.
     /// After an error the batch is as it was.
     pub fn push(&mut self, json: &[u8], seed: Option<&str>, repeat: u64) -> Result<()> {
-        let row_count = self.batch.rows.len();
-        let cell_count = self.batch.cells.len();
+        let mark = self.batch.mark();
         self.preparer.prepare(json)?;
-        let added = self.add_rows(seed, repeat);
-        if added.is_err() {
-            self.batch.rows.truncate(row_count);
-            self.batch.cells.truncate(cell_count);
-        }
-        added
+        self.add_rows(seed, repeat, None)
+            .inspect_err(|_| self.batch.truncate(mark))
     }
 
-    fn add_rows(&mut self, seed: Option<&str>, repeat: u64) -> Result<()> {
+    /// Gives the rows of one huge document a few thousand at a time, so that they are never all in memory.
+    /// The plan must share no objects, since those are written or left out whole.
+    pub(crate) fn shred_in_parts(
+        mut self,
+        json: &[u8],
+        seed: Option<&str>,
+        repeat: u64,
+        each: PartSink,
+    ) -> Result<()> {
+        let is_keyed = self.key.is_some();
+        let mut give = |batch: &mut Batch| {
+            refuse_huge_rows(batch, batch.new_rows(), json)?;
+            batch.assign_ids(is_keyed);
+            each(batch)
+        };
+        self.batch.hash = self.plan.hash();
+        self.batch.is_part = true;
+        self.preparer.prepare(json)?;
+        self.add_rows(seed, repeat, Some(&mut give))?;
+        give(&mut self.batch)
+    }
+
+    fn add_rows(&mut self, seed: Option<&str>, repeat: u64, parts: Option<PartSink>) -> Result<()> {
         let tree = &self.preparer.tree;
         let batch = &mut self.batch;
         let root = batch.rows.next_idx();
-        let content = self.walker.write_canonical(tree, &mut batch.canon);
+        let content = self.walker.write_canonical(tree, &mut batch.canon)?;
         let mut head = content.clone();
         let natural_start = batch.text.len();
         match &self.key {
@@ -86,12 +107,12 @@ impl<'p> Shredder<'p> {
         write_repeat(repeat, &mut batch.text);
         let tail = natural_id.end..batch.text.len();
 
-        let own_rows = self.walker.add_document(tree, batch)?;
-        batch.rows[root].head = head;
-        batch.rows[root].tail = tail;
-        if tree.text().len() > MOST_ROW_BYTES / 2 {
-            refuse_huge_rows(batch, root)?;
-        }
+        let own_rows = self.walker.add_document(tree, head, tail, batch, parts)?;
+        refuse_huge_rows(
+            batch,
+            (root.index()..batch.rows.len()).map(RowId::new),
+            tree.text(),
+        )?;
         batch.documents.push(Document {
             root,
             digest: None,
@@ -118,27 +139,26 @@ impl<'p> Shredder<'p> {
     }
 }
 
-fn refuse_huge_rows(batch: &Batch, root: RowId) -> Result<()> {
-    batch.walk(root, |row| {
-        let cells = batch
-            .row_type(row)
-            .sources
-            .iter()
-            .filter_map(|&(_, source)| match source {
-                super::row_type::Source::Cell(cell) => {
-                    Some(batch.cells[(batch.rows[row].first_cell + cell) as usize])
-                }
-                _ => None,
-            });
-        if cells
-            .map(|cell| cell.value(&batch.text).text().len())
-            .sum::<usize>()
-            > MOST_ROW_BYTES
-        {
+#[inline]
+fn refuse_huge_rows(batch: &Batch, rows: impl Iterator<Item = RowId>, json: &[u8]) -> Result<()> {
+    if json.len() <= MOST_ROW_BYTES / 2 {
+        return Ok(());
+    }
+    for row in rows {
+        let mut bytes = 0;
+        for &(_, source) in &batch.row_type(row).sources {
+            if let Source::Cell(cell) = source {
+                bytes += batch.cells[(batch.rows[row].first_cell + cell) as usize]
+                    .value(&batch.text)
+                    .text()
+                    .len();
+            }
+        }
+        if bytes > MOST_ROW_BYTES {
             return Err(Error::input(
                 "one row of this document is larger than SQLite's limit of 1,000,000,000 bytes",
             ));
         }
-        Ok(true)
-    })
+    }
+    Ok(())
 }

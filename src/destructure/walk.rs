@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::batch::{Batch, NONE, Row};
+use super::batch::{Batch, Mark, NONE, Row};
 use super::draft::{DraftSlot, RowDraft};
 use super::json_cells::add_json_cells;
 use super::row_type::{Content, SlotRole};
@@ -17,6 +17,12 @@ use crate::plan::{
 
 /// How many states and slots may be kept from one batch to the next.
 const MOST_KEPT: usize = 50_000;
+
+/// How many rows an array or map may gather before they go out as a part.
+const PART_ROWS: usize = 8192;
+
+/// Takes a part of a huge document.
+pub type PartSink<'a> = &'a mut dyn FnMut(&mut Batch) -> Result<()>;
 
 /// A container whose rows come once its holder's row is complete.
 #[derive(Clone, Copy)]
@@ -61,13 +67,21 @@ impl<'p> Walker<'p> {
     }
 
     /// Appends the document's canonical text, which `add_document` then refers to.
-    pub fn write_canonical(&mut self, tree: &Tree, out: &mut Vec<u8>) -> Range<usize> {
-        self.canon.write(tree, out);
-        self.canon.range(ROOT)
+    pub fn write_canonical(&mut self, tree: &Tree, out: &mut Vec<u8>) -> Result<Range<usize>> {
+        self.canon.write(tree, out)?;
+        Ok(self.canon.range(ROOT))
     }
 
     /// Adds the document's rows, and returns how many of them are not in a shared object.
-    pub fn add_document(&mut self, tree: &Tree, batch: &mut Batch) -> Result<u64> {
+    /// The id of its own row is the hash of `head` and `tail`.
+    pub fn add_document(
+        &mut self,
+        tree: &Tree,
+        head: Range<usize>,
+        tail: Range<usize>,
+        batch: &mut Batch,
+        parts: Option<PartSink>,
+    ) -> Result<u64> {
         let base = batch.text.len();
         batch.text.extend_from_slice(tree.text());
         self.deferred.clear();
@@ -79,6 +93,8 @@ impl<'p> Walker<'p> {
             batch,
             tree,
             base,
+            head,
+            parts: parts.map(|parts| parts as PartSink),
             own_rows: 0,
         };
         walk.convert_carried()?;
@@ -88,7 +104,7 @@ impl<'p> Walker<'p> {
             index: NONE,
             is_entry: false,
             is_in_shared: false,
-            tail: 0..0,
+            tail,
         };
         walk.row(ROOT, ROOT_STATE, treatment, top)?;
         Ok(walk.own_rows)
@@ -107,6 +123,8 @@ struct Walk<'a, 'p> {
     tree: &'a Tree,
     /// Where the tree's text starts in the batch's.
     base: usize,
+    head: Range<usize>,
+    parts: Option<PartSink<'a>>,
     own_rows: u64,
 }
 
@@ -120,7 +138,7 @@ impl Walk<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn treatment(&mut self, node: NodeId, state: StateId) -> Treatment {
         self.walker.states.treatment(
             state,
@@ -231,7 +249,11 @@ impl Walk<'_, '_> {
             is_in_shared,
             ..
         } = position;
-        let head = self.walker.canon.range(node);
+        let head = if parent == NONE && !is_in_shared {
+            self.head.clone()
+        } else {
+            self.walker.canon.range(node)
+        };
         let end = self.batch.rows.next_idx();
         let row = self.batch.rows.push(Row {
             parent,
@@ -399,6 +421,19 @@ impl Walk<'_, '_> {
         }
     }
 
+    /// If many rows have come since the mark, hands on the batch and drops them.
+    #[inline]
+    fn give_part(&mut self, mark: Mark) -> Result<()> {
+        if let Some(parts) = &mut self.parts
+            && self.batch.rows.len() - mark.rows >= PART_ROWS
+        {
+            parts(self.batch)?;
+            self.batch.truncate(mark);
+            self.batch.earlier_rows = mark.rows;
+        }
+        Ok(())
+    }
+
     fn entries(
         &mut self,
         map: NodeId,
@@ -408,7 +443,9 @@ impl Walk<'_, '_> {
         below: Position,
     ) -> Result<()> {
         let tree = self.tree;
+        let mark = self.batch.mark();
         for entry in tree.children(map) {
+            self.give_part(mark)?;
             let text = &mut self.batch.text;
             let start = text.len();
             text.extend_from_within(open_list.clone());
@@ -437,7 +474,9 @@ impl Walk<'_, '_> {
             tree.children(array)
                 .map(|element| &self.batch.canon[canon.range(element)]),
         );
+        let mark = self.batch.mark();
         for (index, element) in tree.children(array).enumerate() {
+            self.give_part(mark)?;
             let mut tail = position.tail.clone();
             if let Some(&repeat @ 1..) = repeats.get(index) {
                 let start = self.batch.text.len();

@@ -2,25 +2,38 @@
 
 use std::ops::Range;
 
+use crate::error::{Error, Result};
 use crate::json::{Kind, NodeId, ROOT, Tree, number};
 
 /// Where each node of a document lies in its canonical text, so that the text is written once.
 #[derive(Debug, Default)]
 pub struct Canon {
-    ranges: Vec<Range<usize>>,
+    start: usize,
+    /// From `start`.
+    ranges: Vec<Range<u32>>,
 }
 
 impl Canon {
     /// Appends the document's canonical text to `out`.
-    pub fn write(&mut self, tree: &Tree, out: &mut Vec<u8>) {
+    pub fn write(&mut self, tree: &Tree, out: &mut Vec<u8>) -> Result<()> {
+        let start = out.len();
+        self.start = start;
         self.ranges.resize(tree.node_count(), 0..0);
         write(tree, ROOT, out, &mut |node, range| {
-            self.ranges[node] = range
+            self.ranges[node] = (range.start - start) as u32..(range.end - start) as u32;
         });
+        if out.len() - start > u32::MAX as usize {
+            return Err(Error::input(
+                "with its numbers written out, this document is larger than 4 GiB",
+            ));
+        }
+        Ok(())
     }
 
+    #[inline]
     pub fn range(&self, node: NodeId) -> Range<usize> {
-        self.ranges[node].clone()
+        let range = &self.ranges[node];
+        self.start + range.start as usize..self.start + range.end as usize
     }
 }
 

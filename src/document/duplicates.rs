@@ -1,8 +1,10 @@
 //! Numbers equal values, so that each gets an id of its own.
 
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 
+use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
+use foldhash::fast::RandomState;
 
 pub struct DuplicateCounter<K>(HashMap<K, u32>);
 
@@ -30,10 +32,33 @@ pub fn repeats<'t>(texts: impl Iterator<Item = &'t [u8]> + Clone) -> Vec<u32> {
     let mut first: [&[u8]; FEW] = [&[]; FEW];
     for (position, text) in texts.clone().enumerate() {
         if position == FEW || first[..position].contains(&text) {
-            let mut counter = DuplicateCounter::default();
-            return texts.map(|text| counter.count(text)).collect();
+            return count_repeats(texts);
         }
         first[position] = text;
     }
     Vec::new()
+}
+
+/// Only the texts whose hashes meet go into a table, which for millions would take more memory than the document.
+fn count_repeats<'t>(texts: impl Iterator<Item = &'t [u8]> + Clone) -> Vec<u32> {
+    let slots = (16 * texts.clone().count()).next_power_of_two();
+    let hasher = RandomState::default();
+    let slot = |text: &[u8]| hasher.hash_one(text) as usize & (slots - 1);
+    let mut taken = FixedBitSet::with_capacity(slots);
+    let mut shared = FixedBitSet::with_capacity(slots);
+    for slot in texts.clone().map(slot) {
+        if taken.put(slot) {
+            shared.insert(slot);
+        }
+    }
+    let mut counter = DuplicateCounter::default();
+    texts
+        .map(|text| {
+            if shared.contains(slot(text)) {
+                counter.count(text)
+            } else {
+                0
+            }
+        })
+        .collect()
 }

@@ -55,6 +55,24 @@ pub fn hex_digits(number: u32) -> [u8; 8] {
     (nibbles + ONES * u64::from(b'0') + is_letter * u64::from(b'a' - b'9' - 1)).to_be_bytes()
 }
 
+/// The bytes of `2 * N` lower-case hex digits. Eight go at a time; writing them again shows whether they were hex.
+#[inline(always)]
+pub fn from_hex<const N: usize>(text: &[u8]) -> Option<[u8; N]> {
+    const ONES: u64 = 0x0101_0101_0101_0101;
+    let mut digest = [0; N];
+    let mut is_hex = text.len() == 2 * N;
+    for (out, digits) in digest.as_chunks_mut().0.iter_mut().zip(text.as_chunks().0) {
+        let word = u64::from_be_bytes(*digits);
+        let nibbles = ((word & (ONES * 15)) + (word >> 6 & ONES) * 9) & (ONES * 15);
+        let bytes = (nibbles | nibbles >> 4) & 0x00FF_00FF_00FF_00FF;
+        let halves = (bytes | bytes >> 8) & 0x0000_FFFF_0000_FFFF;
+        let number = (halves | halves >> 16) as u32;
+        is_hex &= hex_digits(number) == *digits;
+        *out = number.to_be_bytes();
+    }
+    is_hex.then_some(digest)
+}
+
 #[inline]
 pub fn digest_length(kind: HashKind) -> usize {
     match kind {

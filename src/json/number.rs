@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::tree::Kind;
 
-#[inline]
+#[inline(always)]
 fn digits_end(text: &[u8], from: usize) -> Option<usize> {
     let count = text
         .get(from..)?
@@ -15,7 +15,7 @@ fn digits_end(text: &[u8], from: usize) -> Option<usize> {
 }
 
 /// The kind and length of the JSON number that `text` starts with.
-#[inline]
+#[inline(always)]
 pub fn scan(text: &[u8]) -> Option<(Kind, usize)> {
     let first = usize::from(*text.first()? == b'-');
     let whole_end = if *text.get(first)? == b'0' {

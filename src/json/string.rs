@@ -92,6 +92,10 @@ fn stretches(text: &[u8]) -> impl Iterator<Item = (&[u8], Option<u16>)> {
 /// Writes WTF-8 as a JSON string in the spelling of RFC 8785.
 pub fn write_quoted(text: &[u8], out: &mut Vec<u8>) {
     out.push(b'"');
+    if text.is_ascii() {
+        write_escaped(text, out);
+        return out.push(b'"');
+    }
     for (stretch, surrogate) in stretches(text) {
         write_escaped(stretch, out);
         if let Some(unit) = surrogate {

@@ -17,7 +17,7 @@ use crate::sqlite::catalog::sources::{self, SourceRecord};
 use crate::sqlite::catalog::{holdings, ledger, set_aside};
 use crate::sqlite::read::documents::DocumentReader;
 use crate::sqlite::write::{
-    DocumentWriter, EncodedBatch, FirstLoad, Outcome, Version, record_holdings,
+    DocumentWriter, EncodedBatch, EncodedRows, FirstLoad, Outcome, Version, record_holdings,
 };
 use crate::words::excerpt;
 
@@ -77,10 +77,11 @@ pub fn write_by_pages(
     };
     pages.write_root(&mut target.tables, decision.stored.next, |write| {
         let repeat_of = |arrival| decision.repeat_of(arrival, &[Action::Add]);
-        feed.shred(
+        feed.shred_in_parts(
             plan,
             &decision.incoming,
             repeat_of,
+            |_| true,
             encode,
             |shredded, encoded| write(&shredded.batch, encoded),
         )
@@ -101,31 +102,44 @@ pub fn write_by_sql(target: &mut Target, intake: &Intake, decision: &Decision) -
         .filter(|&document| changes.replaced.contains(document))
         .collect();
     let needs_indexes = writer.make_room(&changes.removed, &replaced, updated.count())?;
-    let write = |writer: &mut DocumentWriter, actions: &[Action]| {
-        let write_batch = |Shredded { documents, batch }: &Shredded, _: &mut ()| {
-            writer.write(batch, &decision.versions(documents, &intake.jobs, load))
-        };
-        let repeat_of = |arrival| decision.repeat_of(arrival, actions);
-        intake.feed().shred(
+    let fates = &changes.fates;
+    let table_count = decision.inference.plan.schema.tables.len();
+    let write = |writer: &mut DocumentWriter, actions: &[Action], wants_records: bool| {
+        intake.feed().shred_in_parts(
             &decision.inference.plan,
             &decision.incoming,
-            repeat_of,
-            |_, ()| Ok(()),
-            write_batch,
+            |arrival| decision.repeat_of(arrival, actions),
+            |arrival| fates[arrival].action == Action::Add,
+            |shredded, encoded: &mut EncodedRows| {
+                if wants_records {
+                    encoded.encode(&shredded.batch, table_count)
+                } else {
+                    Ok(())
+                }
+            },
+            |Shredded { documents, batch }, encoded| {
+                writer.write(
+                    batch,
+                    encoded,
+                    &decision.versions(documents, &intake.jobs, load),
+                )
+            },
         )
     };
-    if !writer.favours_dropping_indexes(changes.counts.added) {
-        write(&mut writer, &[Action::Update, Action::Add])?;
+    let added = changes.counts.added;
+    let is_cleared = !needs_indexes && !replaced.is_empty();
+    if !is_cleared && !writer.favours_dropping_indexes(added) {
+        write(&mut writer, &[Action::Update, Action::Add], false)?;
     } else if needs_indexes {
-        write(&mut writer, &[Action::Update])?;
-        writer.drop_indexes()?;
-        write(&mut writer, &[Action::Add])?;
+        write(&mut writer, &[Action::Update], false)?;
+        let wants_records = writer.drop_indexes(added)?;
+        write(&mut writer, &[Action::Add], wants_records)?;
     } else {
-        writer.drop_indexes()?;
-        write(&mut writer, &[Action::Update, Action::Add])?;
+        let wants_records = writer.drop_indexes(added + replaced.len() as u64)?;
+        write(&mut writer, &[Action::Update, Action::Add], wants_records)?;
     }
     record_holdings(&mut writer, decision.outcome(), load)?;
-    writer.finish()
+    writer.finish(intake.feed().threads)
 }
 
 /// What follows once the documents are written.

@@ -8,7 +8,7 @@ use crate::passes::Shredded;
 use crate::plan::{Limits, MapChoice, Plan};
 use crate::sqlite::catalog::ledger;
 use crate::sqlite::read::documents::DocumentReader;
-use crate::sqlite::write::Version;
+use crate::sqlite::write::{EncodedRows, Version};
 
 /// Rewrites the stored documents where `extended` has found such maps. Returns whether it did.
 pub fn settle_late_maps(target: &mut Target, extended: &Plan, limits: &Limits) -> Result<bool> {
@@ -58,7 +58,7 @@ pub fn settle_late_maps(target: &mut Target, extended: &Plan, limits: &Limits) -
                 ..spool.version(wanted.source, wanted.arrival)
             })
             .collect();
-        writer.write(batch, &versions)
+        writer.write(batch, &EncodedRows::default(), &versions)
     };
     spool.feed().shred(
         &plan,
@@ -67,5 +67,5 @@ pub fn settle_late_maps(target: &mut Target, extended: &Plan, limits: &Limits) -
         |_, ()| Ok(()),
         write,
     )?;
-    writer.finish().map(|()| true)
+    writer.finish(spool.feed().threads).map(|()| true)
 }

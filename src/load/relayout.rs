@@ -21,6 +21,7 @@ use crate::sqlite::catalog::{holdings, ledger, lookup, set_aside, sources};
 use crate::sqlite::definition::objects::taken_names;
 use crate::sqlite::definition::user_objects::UserObjects;
 use crate::sqlite::read::documents::DocumentReader;
+use crate::sqlite::write::EncodedRows;
 use crate::words::excerpt;
 
 #[derive(Clone, Copy, Default)]
@@ -265,11 +266,19 @@ impl Relayout<'_, '_> {
         self.target.tables.grow(&plan.schema)?;
         self.target.counts.updated += self.changed.len() as u64;
         let (mut writer, user_objects) = self.target.writer();
+        let wants_records = writer.drop_indexes(outcome.len() as u64)?;
+        let encode = |shredded: &Shredded, encoded: &mut EncodedRows| {
+            if wants_records {
+                encoded.encode(&shredded.batch, plan.schema.tables.len())
+            } else {
+                Ok(())
+            }
+        };
         let repeat_of = |arrival: ArrivalId| match outcome[arrival] {
             Renumbered::Stays(repeat) => Some(repeat),
             Renumbered::GivesWayTo(_) => None,
         };
-        let write = |Shredded { documents, batch }: &Shredded, _: &mut ()| {
+        let write = |Shredded { documents, batch }: &Shredded, encoded: &mut EncodedRows| {
             let mut versions = Vec::new();
             for (wanted, document) in documents.iter().zip(&batch.documents) {
                 let mut version = self.spool.version(wanted.source, wanted.arrival);
@@ -288,11 +297,11 @@ impl Relayout<'_, '_> {
                 }
                 versions.push(version);
             }
-            writer.write(batch, &versions)
+            writer.write(batch, encoded, &versions)
         };
         self.spool
             .feed()
-            .shred(plan, incoming, repeat_of, |_, ()| Ok(()), write)?;
-        writer.finish()
+            .shred(plan, incoming, repeat_of, encode, write)?;
+        writer.finish(self.spool.feed().threads)
     }
 }

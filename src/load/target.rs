@@ -129,7 +129,7 @@ impl<'t> Target<'t> {
         let mut writer = DocumentWriter::new(&mut self.tables, &self.root, self.load);
         writer.make_room(documents, &[], 0)?;
         self.counts.removed += documents.len() as u64;
-        writer.finish()
+        writer.finish(self.threads)
     }
 
     /// What the user had on the tables is put back by `restore_user_objects`.

@@ -41,6 +41,21 @@ impl<T> Chunk<T> {
         self.size() <= 4 * CHUNK_BYTES
     }
 
+    /// Moves the last document, which alone can be large, to a chunk of its own. That is empty if it stays.
+    pub fn split_last_if(&mut self, moves: impl FnOnce(&[u8], &T) -> bool) -> Self {
+        let Some((range, item)) = self
+            .items
+            .pop_if(|(range, item)| moves(&self.text[range.clone()], item))
+        else {
+            return Self::default();
+        };
+        let others = self.text[..range.start].to_vec();
+        Self {
+            text: std::mem::replace(&mut self.text, others),
+            items: vec![(range, item)],
+        }
+    }
+
     pub fn recycle(mut self, spares: &Spares<Self>) {
         if self.is_ordinary() {
             self.text.clear();

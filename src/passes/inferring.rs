@@ -47,7 +47,7 @@ impl Feed<'_> {
         is_wanted: &dyn Fn(ArrivalId) -> bool,
     ) -> Result<Survey> {
         let jobs = self.jobs;
-        let observe = |surveyor: &mut Surveyor, chunk: &Chunk<Wanted>| {
+        let observe = |surveyor: &mut Surveyor, chunk: &mut Chunk<Wanted>| {
             for (text, wanted) in chunk.documents() {
                 let job = &jobs[wanted.source];
                 surveyor

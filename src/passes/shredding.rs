@@ -2,11 +2,11 @@
 
 use super::chunk::{Chunk, Chunker};
 use super::feed::Feed;
-use crate::destructure::{Batch, Shredder};
-use crate::error::{Error, Result};
+use crate::destructure::{Batch, MOST_WHOLE_VALUES, Shredder};
+use crate::error::{Error, ErrorKind, Result};
 use crate::json::Tree;
 use crate::parallel::{Spares, Submit, map_in_order};
-use crate::plan::Plan;
+use crate::plan::{Plan, Table};
 use crate::reconcile::{ArrivalId, Incoming, SourceIndex};
 
 /// A document that pass 2 is to work on.
@@ -33,43 +33,81 @@ impl Feed<'_> {
         incoming: &Incoming,
         repeat_of: impl Fn(ArrivalId) -> Option<u32>,
         finish: impl Fn(&Shredded, &mut T) -> Result<()> + Sync,
+        consume: impl FnMut(&Shredded, &mut T) -> Result<()>,
+    ) -> Result<()> {
+        self.shred_in_parts(plan, incoming, repeat_of, |_| false, finish, consume)
+    }
+
+    /// Like `shred`, but a huge document comes as many batches if `takes_parts` allows it.
+    pub fn shred_in_parts<T: Default + Send>(
+        &self,
+        plan: &Plan,
+        incoming: &Incoming,
+        repeat_of: impl Fn(ArrivalId) -> Option<u32>,
+        takes_parts: impl Fn(ArrivalId) -> bool + Sync,
+        finish: impl Fn(&Shredded, &mut T) -> Result<()> + Sync,
         mut consume: impl FnMut(&Shredded, &mut T) -> Result<()>,
     ) -> Result<()> {
         let jobs = self.jobs;
+        let shares = plan.schema.tables.iter().any(Table::is_shared);
+        let place = |error: Error, wanted: &Wanted| {
+            error.at(
+                &jobs[wanted.source].label,
+                incoming.lines[wanted.arrival],
+                None,
+            )
+        };
         let spares: Spares<(Shredded, T)> = Spares::new();
-        let work = |shredder: &mut Shredder, chunk: &Chunk<Wanted>| {
+        let work = |shredder: &mut Shredder, chunk: &mut Chunk<Wanted>| {
+            let is_ordinary = chunk.is_ordinary();
+            let huge = chunk.split_last_if(|text, wanted| {
+                is_huge(text) && !shares && takes_parts(wanted.arrival)
+            });
             let (mut shredded, mut finished) = spares.take();
             shredded.documents.clear();
-            let mut pushed = Ok(());
-            for (text, wanted) in chunk.documents() {
-                let job = &jobs[wanted.source];
-                pushed = shredder
-                    .push(text, job.seed.as_deref(), wanted.repeat.into())
-                    .map_err(|error| error.at(&job.label, incoming.lines[wanted.arrival], None));
-                if pushed.is_err() {
-                    break;
-                }
+            let pushed = chunk.documents().try_for_each(|(text, wanted)| {
                 shredded.documents.push(*wanted);
-            }
+                let seed = jobs[wanted.source].seed.as_deref();
+                shredder
+                    .push(text, seed, wanted.repeat.into())
+                    .map_err(|error| place(error, wanted))
+            });
             shredded.batch = shredder.finish_into(std::mem::take(&mut shredded.batch));
             pushed?;
             finish(&shredded, &mut finished)?;
-            Ok((shredded, finished, chunk.is_ordinary()))
+            Ok((shredded, finished, is_ordinary, huge))
         };
-        self.revisit(
-            incoming,
-            repeat_of,
-            || Shredder::new(plan),
-            work,
-            |(shredded, mut finished, is_ordinary)| {
-                consume(&shredded, &mut finished)?;
-                if is_ordinary {
-                    spares.give((shredded, finished));
-                }
-                Ok(())
-            },
-        )
-        .map(drop)
+        let consume = |(shredded, mut finished, is_ordinary, huge): (_, _, _, Chunk<Wanted>)| {
+            consume(&shredded, &mut finished)?;
+            for (text, wanted) in huge.documents() {
+                let mut part = Shredded::default();
+                let mut give = |batch: &mut Batch| {
+                    self.monitor.check()?;
+                    part.documents.resize(batch.documents.len(), *wanted);
+                    std::mem::swap(&mut part.batch, batch);
+                    finish(&part, &mut finished)?;
+                    consume(&part, &mut finished)?;
+                    std::mem::swap(&mut part.batch, batch);
+                    Ok(())
+                };
+                let seed = jobs[wanted.source].seed.as_deref();
+                let given =
+                    Shredder::new(plan).shred_in_parts(text, seed, wanted.repeat.into(), &mut give);
+                given.map_err(|error| {
+                    if error.kind() == ErrorKind::Input {
+                        place(error, wanted)
+                    } else {
+                        error
+                    }
+                })?;
+            }
+            if is_ordinary {
+                spares.give((shredded, finished));
+            }
+            Ok(())
+        };
+        self.revisit(incoming, repeat_of, || Shredder::new(plan), work, consume)
+            .map(drop)
     }
 
     /// Runs `work` on chunks of the documents for which `repeat_of` gives a number, and returns each thread's state.
@@ -78,7 +116,7 @@ impl Feed<'_> {
         incoming: &Incoming,
         repeat_of: impl Fn(ArrivalId) -> Option<u32>,
         start: impl Fn() -> S + Sync,
-        work: impl Fn(&mut S, &Chunk<Wanted>) -> Result<T> + Sync,
+        work: impl Fn(&mut S, &mut Chunk<Wanted>) -> Result<T> + Sync,
         mut consume: impl FnMut(T) -> Result<()>,
     ) -> Result<Vec<S>> {
         let has_work = |source: &SourceIndex| {
@@ -95,8 +133,8 @@ impl Feed<'_> {
         let done = map_in_order(
             self.threads,
             start,
-            |state, chunk: Chunk<Wanted>| {
-                let result = work(state, &chunk);
+            |state, mut chunk: Chunk<Wanted>| {
+                let result = work(state, &mut chunk);
                 chunk.recycle(&spares);
                 result
             },
@@ -178,4 +216,10 @@ impl Feed<'_> {
             Ok(())
         }
     }
+}
+
+/// Each value but the first of its container follows a comma.
+fn is_huge(json: &[u8]) -> bool {
+    json.len() > 2 * MOST_WHOLE_VALUES
+        && memchr::memchr_iter(b',', json).count() > MOST_WHOLE_VALUES
 }

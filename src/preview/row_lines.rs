@@ -44,7 +44,7 @@ impl RowLines {
         self.write_fields(table, batch, row);
         let out = &mut self.text;
         out.extend_from_slice(b"},\"__id__\":");
-        string::write_quoted(batch.id(row), out);
+        Encoding::Text.write(batch.value(row, Source::Id, 0), out);
         out.extend_from_slice(b",\"__parent_id__\":");
         Encoding::Text.write(batch.value(row, Source::ParentId, 0), out);
         out.extend_from_slice(b",\"__index__\":");

@@ -9,7 +9,9 @@ mod pages;
 mod query;
 pub mod read;
 mod runs;
+mod scratch;
 mod sql;
+mod statement;
 mod system;
 mod transaction;
 mod upgrade;
@@ -17,7 +19,6 @@ pub mod write;
 
 pub use file::DatabaseFile;
 pub use query::spool_selection;
-pub use runs::Runs;
 pub use rusqlite::Connection;
 pub use sql::RootId;
 pub use system::{configure_process, refuse_as_input};

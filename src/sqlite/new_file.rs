@@ -40,6 +40,10 @@ impl NewFile {
         self.temporary.as_file()
     }
 
+    pub fn temporary_path(&self) -> &Path {
+        self.temporary.path()
+    }
+
     pub fn connect(&self, page_size: u32) -> Result<Connection> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         // On some systems SQLite's locks would clash with the one that marks the file as in use.

@@ -108,6 +108,8 @@ impl ToSql for TableId {
     }
 }
 
+pub const CHANGED_OUTSIDE: &str = "rows have been changed outside denest; `denest verify` names them, and `load --repair` mends them";
+
 /// Adds a hint to the failure of a unique index, where that can only be ours on `__id__`.
 pub fn explain_id_conflict(error: Error) -> Error {
     let cause = std::error::Error::source(&error)
@@ -116,8 +118,7 @@ pub fn explain_id_conflict(error: Error) -> Error {
         .and_then(rusqlite::Error::sqlite_error)
         .is_some_and(|cause| cause.extended_code.get() == rusqlite::ffi::SQLITE_CONSTRAINT_UNIQUE)
     {
-        return error
-            .hint("rows have been changed outside denest; `denest verify` names them, and `load --repair` mends them");
+        return error.hint(CHANGED_OUTSIDE);
     }
     error
 }

@@ -7,7 +7,9 @@ use rusqlite::config::DbConfig;
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, Params, Row};
 
-use super::insert::{Binder, Insert, Inserts};
+use super::insert::{Insert, Inserts};
+use super::new_file::NewFile;
+use super::statement::Binder;
 use crate::error::Result;
 use crate::monitor::Monitor;
 
@@ -24,7 +26,9 @@ pub struct Transaction<'c> {
     /// The catalog's version; 0 if there is none.
     pub(super) format: usize,
     inserts: RefCell<Inserts>,
-    is_nested: bool,
+    /// The scratch files that are attached, each with its name there. They can be detached only at the end.
+    pub(super) attached: RefCell<Vec<(String, NewFile)>>,
+    pub(super) is_nested: bool,
     is_open: bool,
     configs: Vec<(DbConfig, bool)>,
     pragmas: Vec<(&'static str, i64)>,
@@ -55,6 +59,7 @@ impl<'c> Transaction<'c> {
             monitor: monitor.clone(),
             format: 0,
             inserts: RefCell::default(),
+            attached: RefCell::default(),
             is_nested,
             is_open: true,
             configs: Vec::new(),
@@ -186,6 +191,9 @@ impl Drop for Transaction<'_> {
             let _ = self
                 .connection
                 .execute_batch("SELECT count(*) FROM main.sqlite_schema");
+        }
+        for (name, _file) in self.attached.take() {
+            let _ = self.connection.execute_batch(&format!("DETACH {name}"));
         }
         for &(config, value) in &self.configs {
             let _ = self.connection.set_db_config(config, value);

@@ -3,6 +3,7 @@
 #![cfg(feature = "cli")]
 
 mod format;
+mod huge_documents;
 mod ids;
 mod manual;
 mod many_changes;

@@ -1,9 +1,11 @@
 //! The list of a root's documents: their ids, their order, and where they came from.
 
+use std::collections::VecDeque;
+
 use rusqlite::{Row, params};
 
 use super::lookup;
-use crate::document::hash::ShortDigest;
+use crate::document::hash::{ShortDigest, from_hex};
 use crate::document::identity::NaturalHash;
 use crate::error::{Error, Result};
 use crate::reconcile::{DocumentId, SourceId};
@@ -64,9 +66,13 @@ impl Entry {
 
     /// What a survey of the document would give.
     pub fn identity(&self) -> Identity {
-        let mut id = ShortDigest::default();
-        // An edited id leaves zeros, which match no document.
-        let _ = hex::decode_to_slice(self.id.get(..32).unwrap_or_default(), &mut id);
+        // An edited id gives zeros, which match no document.
+        let id = self
+            .id
+            .as_bytes()
+            .get(..32)
+            .and_then(from_hex)
+            .unwrap_or_default();
         match &self.digest {
             Some(first_copy) if self.repeat > 0 => {
                 Identity::unkeyed(short(first_copy), self.natural_hash())
@@ -143,7 +149,40 @@ pub fn find(db: &Transaction, document: DocumentId) -> Result<Option<Entry>> {
 }
 
 pub fn get(db: &Transaction, document: DocumentId) -> Result<Entry> {
-    find(db, document)?.ok_or_else(|| Error::internal("a document has left the ledger"))
+    EntryReader::default().get(db, document)
+}
+
+/// Gets entries, and reads ahead while they are asked for in order. An entry must not be asked for once it has changed.
+#[derive(Default)]
+pub struct EntryReader {
+    ahead: VecDeque<Entry>,
+    /// How many were read last time.
+    stride: i64,
+    expected: Option<DocumentId>,
+}
+
+impl EntryReader {
+    pub fn get(&mut self, db: &Transaction, document: DocumentId) -> Result<Entry> {
+        while let Some(entry) = self.ahead.pop_front() {
+            if entry.document == document {
+                return Ok(entry);
+            }
+        }
+        self.stride = if self.expected == Some(document) {
+            (2 * self.stride).min(512)
+        } else {
+            1
+        };
+        let end = DocumentId(document.0 + self.stride);
+        self.expected = Some(end);
+        let sql = format!("{SELECT} WHERE document >= ? AND document < ? ORDER BY document");
+        self.ahead = db.all(&sql, [document, end], Entry::read)?.into();
+        let entry = self
+            .ahead
+            .pop_front()
+            .filter(|entry| entry.document == document);
+        entry.ok_or_else(|| Error::internal("a document has left the ledger"))
+    }
 }
 
 pub fn last(db: &Transaction, root: RootId, count: usize) -> Result<Vec<Entry>> {

@@ -61,6 +61,10 @@ pub fn find_alterations(db: &Transaction, table: &Table, sql: &TableSql) -> Resu
 }
 
 impl Alterations {
+    pub fn is_empty(&self) -> bool {
+        self.user_types.is_empty() && !self.is_strict && !self.has_additions
+    }
+
     pub fn may_edit(&self, column: ColumnId) -> bool {
         !self.is_strict && !self.user_types.contains_key(&column)
     }

@@ -26,6 +26,22 @@ pub struct Index<'a> {
     pub object: Option<&'a Object>,
 }
 
+impl Index<'_> {
+    /// `name` is as SQL takes it.
+    pub fn definition(&self, name: &str, table: &Table) -> String {
+        let unique = if self.role == ColumnRole::Id {
+            "UNIQUE "
+        } else {
+            ""
+        };
+        format!(
+            "CREATE {unique}INDEX {name} ON {} ({})",
+            quote(&table.name),
+            self.column
+        )
+    }
+}
+
 /// The indexes that a table is to have.
 pub fn of_table<'a>(objects: &'a Objects, table: &Table) -> Vec<Index<'a>> {
     let mut indexes = Vec::new();
@@ -74,29 +90,11 @@ pub fn create_missing<'t>(db: &Transaction, tables: impl Iterator<Item = &'t Tab
         );
         db.set_cache(SORTING_CACHE_MB)?;
         let mut names = taken_names(db)?;
-        for (
-            table,
-            Index {
-                role,
-                suffix,
-                column,
-                ..
-            },
-        ) in missing
-        {
+        for (table, index) in missing {
             db.monitor.check()?;
-            let name = in_main(&names.claim(&format!("_denest_{}_{suffix}", table.name)));
-            let unique = if role == ColumnRole::Id {
-                "UNIQUE "
-            } else {
-                ""
-            };
-            let sql = format!(
-                "CREATE {unique}INDEX {name} ON {} ({column})",
-                quote(&table.name)
-            );
+            let name = names.claim(&format!("_denest_{}_{}", table.name, index.suffix));
             db.connection
-                .execute(&sql, [])
+                .execute(&index.definition(&in_main(&name), table), [])
                 .map_err(|error| explain_id_conflict(error.into()))?;
             db.monitor.advance(table.row_count.max(0) as u64);
         }

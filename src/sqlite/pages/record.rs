@@ -1,6 +1,6 @@
 //! SQLite's record format: a header of serial types, then the values.
 
-use crate::value::Value;
+use crate::value::{Value, append};
 
 /// Encoded records, in one buffer that can be used again.
 ///
@@ -24,20 +24,24 @@ impl Records {
     pub fn push_row<'v>(&mut self, values: impl IntoIterator<Item = (usize, Value<'v>)>) {
         let start = self.begin();
         let mut width = 0;
-        for (position, value) in values {
-            if matches!(value, Value::Null) {
-                continue;
-            }
-            assert!(
-                position >= width,
-                "the columns of a record are out of order"
-            );
-            if position > width {
-                self.bytes.resize(self.bytes.len() + position - width, 0);
-            }
-            self.push_value(value);
-            width = position + 1;
-        }
+        // Unlike a loop, `for_each` gets the iterator's own code inlined.
+        values.into_iter().for_each(
+            #[inline(always)]
+            |(position, value)| {
+                if matches!(value, Value::Null) {
+                    return;
+                }
+                assert!(
+                    position >= width,
+                    "the columns of a record are out of order"
+                );
+                if position > width {
+                    self.bytes.resize(self.bytes.len() + position - width, 0);
+                }
+                self.push_value(value);
+                width = position + 1;
+            },
+        );
         // A record has at least one column.
         if width == 0 {
             self.push_value(Value::Null);
@@ -99,11 +103,7 @@ impl Records {
             }
             Value::Text(text) => {
                 push_varint(&mut self.bytes, text_type(text.len()));
-                // Most texts are ids, and copying a known length takes no call.
-                match <&[u8; 32]>::try_from(text) {
-                    Ok(id) => self.body.extend_from_slice(id),
-                    Err(_) => self.body.extend_from_slice(text),
-                }
+                append(&mut self.body, text);
             }
             Value::Blob(blob) => {
                 push_varint(&mut self.bytes, 12 + 2 * blob.len() as u64);
@@ -112,8 +112,17 @@ impl Records {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn end(&mut self, start: usize) {
+        match self.bytes.len() - start {
+            length @ ..0x80 => self.bytes[start] = length as u8,
+            _ => self.write_long_header(start),
+        }
+        self.bytes.extend_from_slice(&self.body);
+        self.ends.push(self.bytes.len());
+    }
+
+    fn write_long_header(&mut self, start: usize) {
         let types_length = self.bytes.len() - start - 1;
         // The header's length counts its own bytes.
         let mut own_length = 1;
@@ -125,8 +134,6 @@ impl Records {
             &mut self.bytes[start..][..own_length],
             (types_length + own_length) as u64,
         );
-        self.bytes.extend_from_slice(&self.body);
-        self.ends.push(self.bytes.len());
     }
 }
 

@@ -3,15 +3,15 @@
 use std::collections::VecDeque;
 
 use index_vec::IndexVec;
-use rusqlite::Params;
 
 use crate::assemble::{RowBlock, RowSource, StoredRow};
 use crate::error::Result;
 use crate::plan::{ColumnId, ROWID, Schema, Shape, Table, TableId};
 use crate::sqlite::catalog::shapes;
-use crate::sqlite::sql::{RootId, in_main, quote_all, value_of};
+use crate::sqlite::sql::{RootId, in_main, quote_all};
+use crate::sqlite::statement::Select;
 use crate::sqlite::transaction::Transaction;
-use crate::value::Value;
+use crate::value::{Value, is_same};
 
 const SMALLEST_BLOCK: usize = 256;
 const LARGEST_BLOCK: usize = 32 << 10;
@@ -20,13 +20,14 @@ const LARGEST_BLOCK: usize = 32 << 10;
 pub struct TableRows<'t> {
     db: &'t Transaction<'t>,
     root: RootId,
-    cursors: IndexVec<TableId, Cursor>,
+    cursors: IndexVec<TableId, Cursor<'t>>,
 }
 
-struct Cursor {
-    by_id: String,
-    by_parent: String,
-    from_rowid: String,
+struct Cursor<'t> {
+    columns: usize,
+    by_id: Select<'t>,
+    by_parent: Select<'t>,
+    from_rowid: Select<'t>,
     ahead: VecDeque<StoredRow>,
     /// Where the next read starts; `None` at the table's end.
     next_rowid: Option<i64>,
@@ -34,17 +35,21 @@ struct Cursor {
     block_bytes: usize,
 }
 
-impl Cursor {
-    fn new(table: &Table) -> Self {
+impl<'t> Cursor<'t> {
+    fn new(db: &'t Transaction<'t>, table: &Table) -> Self {
         let columns = quote_all(table.columns.iter().map(|column| column.name.as_str()));
-        let select = format!(
-            "SELECT {ROWID}, {columns} FROM {} WHERE",
-            in_main(&table.name)
-        );
+        let select = |condition: &str| {
+            let sql = format!(
+                "SELECT {ROWID}, {columns} FROM {} WHERE {condition}",
+                in_main(&table.name)
+            );
+            Select::new(db.connection, sql)
+        };
         Self {
-            by_id: format!("{select} \"__id__\" = ?"),
-            by_parent: format!("{select} \"__parent_id__\" = ? ORDER BY {ROWID}"),
-            from_rowid: format!("{select} {ROWID} >= ? ORDER BY {ROWID}"),
+            columns: table.columns.len(),
+            by_id: select("\"__id__\" = ?"),
+            by_parent: select(&format!("\"__parent_id__\" = ? ORDER BY {ROWID}")),
+            from_rowid: select(&format!("{ROWID} >= ? ORDER BY {ROWID}")),
             ahead: VecDeque::new(),
             next_rowid: Some(i64::MIN),
             block_bytes: SMALLEST_BLOCK,
@@ -57,28 +62,30 @@ impl<'t> TableRows<'t> {
         Self {
             db,
             root,
-            cursors: schema.tables.iter().map(Cursor::new).collect(),
+            cursors: schema
+                .tables
+                .iter()
+                .map(|table| Cursor::new(db, table))
+                .collect(),
         }
     }
 }
 
 /// Runs a query until it ends, or until its rows hold about `most_bytes`.
 fn fetch(
-    db: &Transaction,
-    sql: &str,
-    parameters: impl Params,
+    select: &mut Select,
+    columns: usize,
+    parameter: Value,
     most_bytes: usize,
 ) -> Result<Vec<StoredRow>> {
-    let mut statement = db.connection.prepare_cached(sql)?;
-    let width = statement.column_count();
-    let mut block = RowBlock::new(width - 1);
-    let mut rows = statement.query(parameters)?;
-    while block.size() < most_bytes {
-        let Some(row) = rows.next()? else { break };
-        for column in 0..width {
-            block.push(value_of(row, column)?);
-        }
-    }
+    let mut block = RowBlock::new(columns);
+    select.run(parameter, |row| {
+        block.push_row(
+            row.get(0).integer().unwrap_or_default(),
+            (1..=columns).map(|column| row.get(column)),
+        );
+        Ok(block.size() < most_bytes)
+    })?;
     Ok(block.into_rows())
 }
 
@@ -88,20 +95,22 @@ impl RowSource for TableRows<'_> {
     }
 
     fn by_id(&mut self, table: TableId, id: &[u8]) -> Result<Option<StoredRow>> {
+        let cursor = &mut self.cursors[table];
         Ok(fetch(
-            self.db,
-            &self.cursors[table].by_id,
-            [Value::Text(id)],
+            &mut cursor.by_id,
+            cursor.columns,
+            Value::Text(id),
             usize::MAX,
         )?
         .pop())
     }
 
     fn children(&mut self, table: TableId, parent_id: &[u8]) -> Result<Vec<StoredRow>> {
+        let cursor = &mut self.cursors[table];
         fetch(
-            self.db,
-            &self.cursors[table].by_parent,
-            [Value::Text(parent_id)],
+            &mut cursor.by_parent,
+            cursor.columns,
+            Value::Text(parent_id),
             usize::MAX,
         )
     }
@@ -115,7 +124,13 @@ impl RowSource for TableRows<'_> {
     ) -> Result<Option<StoredRow>> {
         let cursor = &mut self.cursors[table];
         if let Some(rowid) = cursor.next_rowid.filter(|_| cursor.ahead.is_empty()) {
-            cursor.ahead = fetch(self.db, &cursor.from_rowid, [rowid], cursor.block_bytes)?.into();
+            cursor.ahead = fetch(
+                &mut cursor.from_rowid,
+                cursor.columns,
+                Value::Integer(rowid),
+                cursor.block_bytes,
+            )?
+            .into();
             cursor.next_rowid = cursor
                 .ahead
                 .back()
@@ -125,7 +140,7 @@ impl RowSource for TableRows<'_> {
         let is_next = cursor
             .ahead
             .front()
-            .is_some_and(|row| row.text(column) == id);
+            .is_some_and(|row| is_same(row.text(column), id));
         Ok(if is_next {
             cursor.ahead.pop_front()
         } else {

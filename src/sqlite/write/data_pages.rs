@@ -1,4 +1,4 @@
-//! Writes the rows of one root's empty tables as pages. Workers encode the records, and the ordered thread only
+//! Writes the rows of one root as pages, into empty tables. Workers encode the records, and the ordered thread only
 //! copies them.
 
 use foldhash::HashSet;
@@ -28,7 +28,7 @@ impl EncodedRows {
     pub fn encode(&mut self, batch: &Batch, table_count: usize) -> Result<()> {
         batch.sort_by_table(table_count, &mut self.order);
         self.ids.clear();
-        for row in 0..self.order.len() {
+        for row in 0..batch.row_count() {
             self.ids
                 .push(Id::parse(Value::Text(batch.id(RowId::new(row))))?);
         }
@@ -57,16 +57,18 @@ struct TablePages {
     is_shared: bool,
     has_links: bool,
     row_count: i64,
+    last_rowid: i64,
 }
 
 pub struct DataPages {
-    tables: IndexVec<TableId, TablePages>,
+    /// `None` for a table whose rows are written some other way.
+    tables: IndexVec<TableId, Option<TablePages>>,
     written_shared: HashSet<(TableId, Id)>,
     late: Records,
 }
 
 impl DataPages {
-    /// `objects` are those of the file, which has the same definitions as `tables`.
+    /// Writes those of `tables` that are among the file's `objects`.
     pub fn new(
         tables: &Tables,
         objects: &Objects,
@@ -75,6 +77,10 @@ impl DataPages {
     ) -> Result<Self> {
         let mut pages = IndexVec::new();
         for (table, state) in tables.schema.tables.iter().zip(&tables.states) {
+            if objects.on(&table.name).is_empty() {
+                pages.push(None);
+                continue;
+            }
             let mut table_indexes = Vec::new();
             for index in indexes::of_table(objects, table) {
                 let object = index
@@ -86,20 +92,54 @@ impl DataPages {
                     ids.add(&object.name, object.root_page, is_unique),
                 ));
             }
-            pages.push(TablePages {
+            pages.push(Some(TablePages {
                 tree: TableTree::new(file, objects.root_page(&table.name, &table.name)?),
                 indexes: table_indexes,
                 positions: state.positions.clone(),
                 is_shared: table.is_shared(),
                 has_links: table.shared_table().is_some(),
                 row_count: 0,
-            });
+                last_rowid: 0,
+            }));
         }
         Ok(Self {
             tables: pages,
             written_shared: HashSet::default(),
             late: Records::default(),
         })
+    }
+
+    pub fn takes(&self, table: TableId) -> bool {
+        self.tables[table].is_some()
+    }
+
+    fn is_shared(&self, table: TableId) -> bool {
+        self.tables[table]
+            .as_ref()
+            .is_some_and(|table| table.is_shared)
+    }
+
+    /// Adds a row that is already stored, with its values for the indexes in their order. These come before new rows.
+    #[inline]
+    pub fn keep(
+        &mut self,
+        table: TableId,
+        rowid: i64,
+        record: &[u8],
+        indexed: &[Id],
+        file: &PageFile,
+        ids: &mut IdIndexes,
+    ) -> Result<()> {
+        let Some(table) = &mut self.tables[table] else {
+            return Ok(());
+        };
+        table.row_count += 1;
+        table.last_rowid = rowid;
+        table.tree.push(file, rowid, record)?;
+        for ((_, index), id) in table.indexes.iter().zip(indexed) {
+            ids.push(*index, rowid, id)?;
+        }
+        Ok(())
     }
 
     pub fn write(
@@ -110,15 +150,25 @@ impl DataPages {
         ids: &mut IdIndexes,
         mut number_shape: impl FnMut(&RowType) -> Result<i64>,
     ) -> Result<()> {
-        let mut placements: IndexVec<_, &Placement> = IndexVec::new();
+        let mut placements: IndexVec<_, Option<&Placement>> = IndexVec::new();
         for row_type in &batch.row_types {
-            placements
-                .push(row_type.place(&self.tables[row_type.table].positions, &mut number_shape)?);
+            let table = self.tables[row_type.table].as_ref();
+            placements.push(
+                table
+                    .map(|table| row_type.place(&table.positions, &mut number_shape))
+                    .transpose()?,
+            );
         }
         let is_repeated = self.repeated_shared_rows(batch, encoded)?;
         let mut next_record = 0;
         for (&row, &is_encoded) in encoded.order.iter().zip(&encoded.is_encoded) {
             next_record += usize::from(is_encoded);
+            let (Some(table), Some(placement)) = (
+                &mut self.tables[batch.table(row)],
+                placements[batch.row_type_id(row)],
+            ) else {
+                continue;
+            };
             if is_repeated.get(row.index()) == Some(&true) {
                 continue;
             }
@@ -126,13 +176,12 @@ impl DataPages {
                 encoded.records.get(next_record - 1)
             } else {
                 self.late.clear();
-                self.late
-                    .push_row(batch.placed_values(row, placements[batch.row_type_id(row)]));
+                self.late.push_row(batch.placed_values(row, placement));
                 self.late.get(0)
             };
-            let table = &mut self.tables[batch.table(row)];
             table.row_count += 1;
-            table.tree.push(file, table.row_count, record)?;
+            table.last_rowid += 1;
+            table.tree.push(file, table.last_rowid, record)?;
             for (role, index) in &table.indexes {
                 let owner = match role {
                     ColumnRole::Id => Some(row),
@@ -144,7 +193,7 @@ impl DataPages {
                 };
                 ids.push(
                     *index,
-                    table.row_count,
+                    table.last_rowid,
                     owner.map_or(&Id::Null, |owner| &encoded.ids[owner]),
                 )?;
             }
@@ -157,7 +206,7 @@ impl DataPages {
         if !batch
             .row_types
             .iter()
-            .any(|row_type| self.tables[row_type.table].is_shared)
+            .any(|row_type| self.is_shared(row_type.table))
         {
             return Ok(Vec::new());
         }
@@ -165,8 +214,8 @@ impl DataPages {
         for document in &batch.documents {
             batch.walk(document.root, |row| {
                 let table = batch.table(row);
-                let is_new = !self.tables[table].is_shared
-                    || self.written_shared.insert((table, encoded.ids[row]));
+                let is_new =
+                    !self.is_shared(table) || self.written_shared.insert((table, encoded.ids[row]));
                 is_repeated[row.index()] = !is_new;
                 Ok(is_new)
             })?;
@@ -177,6 +226,7 @@ impl DataPages {
     /// Gives the schema its numbers of rows.
     pub fn finish(self, file: &PageFile, schema: &mut Schema) -> Result<()> {
         for (pages, table) in self.tables.into_iter().zip(&mut schema.tables) {
+            let Some(pages) = pages else { continue };
             table.row_count = pages.row_count;
             pages.tree.finish(file)?;
         }

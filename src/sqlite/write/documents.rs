@@ -3,27 +3,33 @@
 use foldhash::HashMap;
 use index_vec::{IndexVec, index_vec};
 
+use super::data_pages::EncodedRows;
 use super::entries::{Version, digests, new_entry};
+use super::rewrite::Rewrite;
 use super::rows::RowWriter;
 use super::tables::Tables;
 use super::update::OldRows;
-use crate::assemble::{RowSource, State};
+use crate::assemble::{Runs, State};
 use crate::destructure::{Batch, Document};
 use crate::error::Result;
 use crate::plan::{ROOT_TABLE, Table, TableId};
 use crate::reconcile::DocumentId;
 use crate::sqlite::catalog::history::{self, Ending};
-use crate::sqlite::catalog::ledger::{self, Entry, NewEntry};
+use crate::sqlite::catalog::ledger::{self, Entry, EntryReader, NewEntry};
 use crate::sqlite::catalog::lookup::{self, LookupChanges};
 use crate::sqlite::catalog::roots::Root;
 use crate::sqlite::catalog::set_aside;
-use crate::sqlite::runs::{Runs, document_ranges};
+use crate::sqlite::runs::document_ranges;
+
+/// For fewer documents a scratch file costs more than it saves.
+const FEWEST_TO_REWRITE: u64 = 1000;
 
 pub struct DocumentWriter<'a, 't> {
     pub(super) tables: &'a mut Tables<'t>,
     root: &'a Root,
     load: i64,
     old: OldRows<'t>,
+    entries: EntryReader,
     pub(super) lookup: LookupChanges,
     /// The documents of which only the root row is left, with its rowid.
     cleared: HashMap<DocumentId, i64>,
@@ -32,6 +38,7 @@ pub struct DocumentWriter<'a, 't> {
     /// So many are read that reading the tables in order is quicker than looking each up. That misses rows which
     /// the user has hung below ours.
     is_scanning: bool,
+    rewrite: Option<Rewrite>,
 }
 
 impl<'a, 't> DocumentWriter<'a, 't> {
@@ -42,10 +49,12 @@ impl<'a, 't> DocumentWriter<'a, 't> {
             root,
             load,
             old,
+            entries: EntryReader::default(),
             lookup: LookupChanges::default(),
             cleared: HashMap::default(),
             to_remove: Vec::new(),
             is_scanning: false,
+            rewrite: None,
         }
     }
 
@@ -84,7 +93,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         for &document in &removed {
             db.monitor.check()?;
             db.monitor.advance(1);
-            let entry = ledger::get(db, document)?;
+            let entry = self.entries.get(db, document)?;
             self.old
                 .read(&entry, self.is_scanning, &self.tables.schema)?;
             self.end_version(&entry, Ending::Removed)?;
@@ -120,9 +129,8 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         for &(document, ending) in &endings {
             db.monitor.check()?;
             db.monitor.advance(1);
-            let Some(root_rowid) =
-                self.find_rows(&ledger::get(db, document)?, is_all, &mut doomed)?
-            else {
+            let entry = self.entries.get(db, document)?;
+            let Some(root_rowid) = self.find_rows(&entry, is_all, &mut doomed)? else {
                 return Ok(false);
             };
             match ending {
@@ -131,7 +139,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
             }
         }
         for (document, ending) in endings {
-            let entry = ledger::get(db, document)?;
+            let entry = self.entries.get(db, document)?;
             if self.root.rules.history {
                 self.old.reader.next(&entry)?;
             }
@@ -162,8 +170,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         if is_all {
             return Ok(reader
                 .assembler
-                .source
-                .by_id(ROOT_TABLE, entry.id.as_bytes())?
+                .next_root(entry.id.as_bytes())?
                 .map(|row| row.rowid()));
         }
         if reader.next(entry)? != State::Whole || entry.is_damaged {
@@ -217,14 +224,25 @@ impl<'a, 't> DocumentWriter<'a, 't> {
             && self.tables.can_do_without_indexes()
     }
 
-    /// After this, documents can only be added.
-    pub fn drop_indexes(&mut self) -> Result<()> {
+    /// After this, documents can only be added, or written again where `make_room` has cleared them. If that is
+    /// `count` documents, returns whether their rows are wanted as records too.
+    pub fn drop_indexes(&mut self, count: u64) -> Result<bool> {
         self.remove_waiting()?;
-        self.tables.drop_indexes()
+        self.tables.drop_indexes()?;
+        if count >= FEWEST_TO_REWRITE && !self.tables.schema.tables.iter().any(Table::is_shared) {
+            let hash = self.root.rules.hash.unwrap_or_default();
+            self.rewrite = Rewrite::begin(self.tables, hash, self.cleared.is_empty())?;
+        }
+        Ok(self.rewrite.is_some())
     }
 
-    /// `versions` has one for each of the batch's documents.
-    pub fn write(&mut self, batch: &Batch, versions: &[Version]) -> Result<()> {
+    /// `versions` has one for each of the batch's documents. `encoded` may be empty unless `drop_indexes` asked for it.
+    pub fn write(
+        &mut self,
+        batch: &Batch,
+        encoded: &EncodedRows,
+        versions: &[Version],
+    ) -> Result<()> {
         let mut writer = RowWriter::new(batch, self.tables)?;
         let digests = digests(batch, versions, self.root.rules.hash.unwrap_or_default());
         let mut entries = Vec::with_capacity(versions.len());
@@ -232,7 +250,9 @@ impl<'a, 't> DocumentWriter<'a, 't> {
             let mut entry = new_entry(batch, document, version, digest.as_ref());
             let mut is_listed = false;
             if !version.is_update {
-                batch.walk(document.root, |row| writer.queue(row, self.tables))?;
+                batch.walk(document.root, |row| {
+                    Ok(!batch.is_part && writer.queue(row, self.tables)?)
+                })?;
             } else if let Some(&rowid) = self.cleared.get(&version.document) {
                 writer.update(document.root, rowid, None, self.tables)?;
                 batch.walk(document.root, |row| {
@@ -252,7 +272,19 @@ impl<'a, 't> DocumentWriter<'a, 't> {
             }
             entries.push(entry);
         }
-        writer.finish(self.tables)?;
+        if batch.is_part {
+            for row in batch.new_rows() {
+                writer.queue(row, self.tables)?;
+            }
+        }
+        if let Some(rewrite) = &mut self.rewrite {
+            rewrite.write(batch, encoded, self.tables)?;
+        }
+        writer.finish(self.tables, |table| {
+            self.rewrite
+                .as_ref()
+                .is_some_and(|rewrite| rewrite.takes(table))
+        })?;
         ledger::write(self.tables.db, &entries)
     }
 
@@ -263,7 +295,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         new: &mut NewEntry,
         writer: &mut RowWriter,
     ) -> Result<()> {
-        let old = ledger::get(self.tables.db, new.document)?;
+        let old = self.entries.get(self.tables.db, new.document)?;
         self.old.read(&old, self.is_scanning, &self.tables.schema)?;
         if old.id.as_bytes() == new.id
             && (document.digest.is_none() || old.digest.as_deref() == new.digest)
@@ -276,9 +308,12 @@ impl<'a, 't> DocumentWriter<'a, 't> {
     }
 
     /// Builds the indexes, and clears away what nothing leads to any more.
-    pub fn finish(mut self) -> Result<()> {
+    pub fn finish(mut self, threads: usize) -> Result<()> {
         self.remove_waiting()?;
         self.lookup.write(self.tables.db)?;
+        if let Some(rewrite) = self.rewrite {
+            rewrite.finish(self.tables, threads)?;
+        }
         self.tables.create_indexes()?;
         self.old.remove_unlinked(self.tables)?;
         if self.is_scanning && self.tables.has_other_counts()? {

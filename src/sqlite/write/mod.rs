@@ -6,10 +6,12 @@ mod documents;
 mod entries;
 mod first_load;
 mod holdings;
+mod rewrite;
 mod rows;
 mod tables;
 mod update;
 
+pub use data_pages::EncodedRows;
 pub use documents::DocumentWriter;
 pub use entries::Version;
 pub use first_load::{EncodedBatch, FirstLoad};

@@ -8,7 +8,7 @@ use super::tables::Tables;
 use crate::assemble::StoredRow;
 use crate::destructure::{Batch, Placement, RowId, RowType, RowTypeId};
 use crate::error::Result;
-use crate::plan::{ColumnId, ROWID, TableId};
+use crate::plan::{ColumnId, ROWID, Table, TableId};
 use crate::sqlite::catalog::shapes;
 use crate::sqlite::insert::Insert;
 use crate::sqlite::sql::{explain_id_conflict, in_main, quote, quote_all};
@@ -20,6 +20,9 @@ pub struct RowWriter<'b> {
     queues: IndexVec<TableId, Vec<RowId>>,
     queued_shared: HashSet<(TableId, &'b [u8])>,
     values: IndexVec<ColumnId, Value<'b>>,
+    changed: Vec<ColumnId>,
+    /// The `UPDATE` that was used last, with its table and columns. The next is mostly the same.
+    last_update: Option<(TableId, Vec<ColumnId>, String)>,
 }
 
 impl<'b> RowWriter<'b> {
@@ -38,6 +41,8 @@ impl<'b> RowWriter<'b> {
             queues: index_vec![Vec::new(); tables.schema.tables.len()],
             queued_shared: HashSet::default(),
             values: IndexVec::new(),
+            changed: Vec::new(),
+            last_update: None,
         })
     }
 
@@ -77,29 +82,32 @@ impl<'b> RowWriter<'b> {
         let is_changed = |&column: &ColumnId| {
             stored.is_none_or(|stored| !stored.has(column, self.values[column], table))
         };
-        let changed: Vec<ColumnId> = table.columns.indices().filter(is_changed).collect();
-        if changed.is_empty() {
+        self.changed.clear();
+        self.changed
+            .extend(table.columns.indices().filter(is_changed));
+        if self.changed.is_empty() {
             return Ok(());
         }
-        let settings: Vec<String> = changed
-            .iter()
-            .map(|&column| quote(&table.columns[column].name) + " = ?")
-            .collect();
-        let sql = format!(
-            "UPDATE {} SET {} WHERE {ROWID} = ?",
-            in_main(&table.name),
-            settings.join(", ")
-        );
-        let values = changed
-            .into_iter()
-            .map(|column| self.values[column])
-            .chain([Value::Integer(rowid)]);
-        tables.db.run(&sql, params_from_iter(values)).map(drop)
+        let id = self.batch.table(row);
+        self.last_update
+            .take_if(|(last_table, columns, _)| *last_table != id || *columns != self.changed);
+        let (_, _, sql) = self
+            .last_update
+            .get_or_insert_with(|| (id, self.changed.clone(), update_sql(table, &self.changed)));
+        let values = self.changed.iter().map(|&column| self.values[column]);
+        tables
+            .db
+            .run(sql, params_from_iter(values.chain([Value::Integer(rowid)])))
+            .map(drop)
     }
 
-    /// Inserts the queued rows.
-    pub fn finish(self, tables: &mut Tables) -> Result<()> {
-        for (table, queue) in self.queues.iter_enumerated() {
+    /// Inserts the queued rows, but for those of tables that are written some other way.
+    pub fn finish(self, tables: &mut Tables, is_left_out: impl Fn(TableId) -> bool) -> Result<()> {
+        for (table, queue) in self
+            .queues
+            .iter_enumerated()
+            .filter(|&(table, _)| !is_left_out(table))
+        {
             // In slices, so that one huge document can be interrupted.
             for rows in queue.chunks(1 << 16) {
                 tables.db.monitor.check()?;
@@ -150,4 +158,16 @@ impl<'b> RowWriter<'b> {
             inserted.map_err(explain_id_conflict)
         }
     }
+}
+
+fn update_sql(table: &Table, columns: &[ColumnId]) -> String {
+    let settings: Vec<String> = columns
+        .iter()
+        .map(|&column| quote(&table.columns[column].name) + " = ?")
+        .collect();
+    format!(
+        "UPDATE {} SET {} WHERE {ROWID} = ?",
+        in_main(&table.name),
+        settings.join(", ")
+    )
 }

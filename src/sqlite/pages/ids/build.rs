@@ -10,6 +10,7 @@ use super::runs::{BUCKETS, Run, RunFile};
 use crate::error::{Error, Result};
 use crate::monitor::Monitor;
 use crate::parallel::{Spares, Submit, map_in_order};
+use crate::sqlite::sql::CHANGED_OUTSIDE;
 
 pub struct Gathered {
     pub name: String,
@@ -176,6 +177,7 @@ impl Target<'_> {
             self.name,
             hex::encode(digest(entry))
         ))
+        .hint(CHANGED_OUTSIDE)
     }
 }
 

@@ -2,8 +2,9 @@
 //! so entries order as their bytes do.
 
 use super::super::record::{push_integer, push_varint, text_type};
-use crate::document::hash::hex_digits;
+use crate::document::hash::{from_hex, hex_digits};
 use crate::error::{Error, Result};
+use crate::rules::HashKind;
 use crate::value::Value;
 
 const SIGN: u64 = 1 << 63;
@@ -35,15 +36,24 @@ pub enum Id {
 
 impl Id {
     /// Takes NULL, or a text of 32 or 64 lower-case hex digits.
-    #[inline]
+    #[inline(always)]
     pub fn parse(value: Value) -> Result<Self> {
         let id = match value {
             Value::Null => Some(Self::Null),
-            Value::Text(text) if text.len() == 32 => decode(text).map(Self::Md5),
-            Value::Text(text) if text.len() == 64 => decode(text).map(Self::Sha256),
+            Value::Text(text) if text.len() == 32 => from_hex(text).map(Self::Md5),
+            Value::Text(text) if text.len() == 64 => from_hex(text).map(Self::Sha256),
             _ => None,
         };
         id.ok_or_else(|| Error::internal("an id is not a hash in lower-case hex"))
+    }
+
+    /// NULL is of any.
+    #[inline]
+    pub fn is_of(&self, hash: HashKind) -> bool {
+        matches!(
+            (self, hash),
+            (Self::Null, _) | (Self::Md5(_), HashKind::Md5) | (Self::Sha256(_), HashKind::Sha256)
+        )
     }
 
     #[inline(always)]
@@ -64,24 +74,6 @@ impl Id {
         }
         out.extend_from_slice(&(rowid as u64 ^ SIGN).to_be_bytes());
     }
-}
-
-/// Eight digits at a time; writing them again shows whether they were hex.
-#[inline(always)]
-fn decode<const N: usize>(text: &[u8]) -> Option<[u8; N]> {
-    const ONES: u64 = 0x0101_0101_0101_0101;
-    let mut digest = [0; N];
-    let mut is_hex = true;
-    for (out, digits) in digest.as_chunks_mut().0.iter_mut().zip(text.as_chunks().0) {
-        let word = u64::from_be_bytes(*digits);
-        let nibbles = ((word & (ONES * 15)) + (word >> 6 & ONES) * 9) & (ONES * 15);
-        let bytes = (nibbles | nibbles >> 4) & 0x00FF_00FF_00FF_00FF;
-        let halves = (bytes | bytes >> 8) & 0x0000_FFFF_0000_FFFF;
-        let number = (halves | halves >> 16) as u32;
-        is_hex &= hex_digits(number) == *digits;
-        *out = number.to_be_bytes();
-    }
-    is_hex.then_some(digest)
 }
 
 #[inline(always)]

@@ -66,7 +66,7 @@ impl IdIndexes {
     }
 
     /// Every row of the table must be pushed once, in any order. An index's ids must all be of one hash.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, index: IdIndex, rowid: i64, id: &Id) -> Result<()> {
         let length = id.entry_length();
         let list = usize::from(length != NULL_ENTRY);

@@ -1,0 +1,81 @@
+//! A file beside the database in which finished b-trees are built, for SQLite to copy them over.
+
+use std::fs::File;
+
+use super::definition::objects::Objects;
+use super::new_file::NewFile;
+use super::pages::PageFile;
+use super::sql::{in_main, quote};
+use super::system::while_writing_back;
+use super::transaction::Transaction;
+use crate::error::Result;
+use crate::monitor::Monitor;
+
+/// SQLite attaches at most ten databases.
+const MOST_DATABASES: i64 = 10;
+
+pub struct Scratch {
+    new: NewFile,
+    pub objects: Objects,
+    pub file: PageFile,
+}
+
+impl Scratch {
+    /// A new file that has these definitions. `None` if the connection could not attach it.
+    pub fn new(db: &Transaction, definitions: &[String]) -> Result<Option<Self>> {
+        // It could not be detached while the caller's transaction lasts.
+        let Some(beside) = db.path().filter(|_| !db.is_nested) else {
+            return Ok(None);
+        };
+        let databases: i64 = db.one("SELECT count(*) FROM pragma_database_list", [])?;
+        if databases >= MOST_DATABASES || db.one::<String>("PRAGMA main.encoding", [])? != "UTF-8" {
+            return Ok(None);
+        }
+        let new = NewFile::beside(beside)?;
+        let connection = new.connect(16384)?;
+        let defining = Transaction::begin(&connection, &Monitor::default(), "BEGIN")?;
+        connection.execute_batch(&definitions.join(";\n"))?;
+        let objects = Objects::read(&defining)?;
+        defining.commit()?;
+        connection.close().map_err(|(_, error)| error)?;
+        let file = PageFile::open(new.temporary_path())?;
+        Ok(Some(Self { new, objects, file }))
+    }
+
+    /// Fills the database's empty tables from those of the same name and definition, once their trees are finished.
+    /// SQLite then copies rows and index entries as they are, and in order.
+    pub fn copy_over(self, db: &Transaction, tables: &[&str]) -> Result<()> {
+        self.file.finish()?;
+        let name = format!("_denest_scratch_{}", db.attached.borrow().len());
+        db.run(
+            "ATTACH ? AS ?",
+            [&*self.new.temporary_path().to_string_lossy(), &name],
+        )?;
+        db.attached.borrow_mut().push((name.clone(), self.new));
+        db.monitor.begin("copying", Some(tables.len() as u64));
+        let copy = || {
+            for table in tables {
+                db.monitor.check()?;
+                // OR FAIL spares SQLite a second journal, for the statement.
+                db.run(
+                    &format!(
+                        "INSERT OR FAIL INTO {} SELECT * FROM {name}.{}",
+                        in_main(table),
+                        quote(table)
+                    ),
+                    [],
+                )?;
+                db.monitor.advance(1);
+            }
+            Ok(())
+        };
+        // Unlike the database, its journal holds no locks that closing it could drop.
+        match db
+            .path()
+            .and_then(|path| File::open(format!("{}-journal", path.display())).ok())
+        {
+            Some(journal) => while_writing_back(&journal, copy),
+            None => copy(),
+        }
+    }
+}
