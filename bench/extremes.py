@@ -110,7 +110,7 @@ def size(bench: Bench) -> None:
     source = source_of(bench, generate.documents("orders", 0, 5000))
     bench.load(None, source)
     generate.write(source.path, kept)
-    bench.load(None, source, "--sync", removed=4500)
+    bench.load(None, source, "--sync", "--allow-removal", removed=4500)
     bench.run(None, [bench.denest, "rebuild", bench.database, "main"])
     bench.record("500 left of 5,000, rebuilt", kilobytes(bench.database), "KB", Goal("500 orders", at_most=1.2))
 

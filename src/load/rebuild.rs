@@ -11,7 +11,7 @@ use crate::parallel::thread_count;
 use crate::plan::{MapChoice, Plan, ROOT_TABLE, Schema};
 use crate::report::{Note, Notes};
 use crate::sqlite::catalog::{log, roots};
-use crate::sqlite::{Connection, begin_writing};
+use crate::sqlite::{Connection, begin_writing, give_space_back};
 
 /// Lays the documents of a root table out again, from the database alone and in one transaction.
 ///
@@ -68,6 +68,7 @@ pub fn rebuild(connection: &Connection, table: &str, options: &LoadOptions) -> R
     log::add(&db, &report.record("rebuild", Vec::new()))?;
     if !options.dry_run {
         db.commit()?;
+        give_space_back(connection);
     }
     Ok(report)
 }

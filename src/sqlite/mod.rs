@@ -15,6 +15,7 @@ mod statement;
 mod system;
 mod transaction;
 mod upgrade;
+mod vacuum;
 pub mod write;
 
 pub use file::DatabaseFile;
@@ -24,3 +25,4 @@ pub use sql::RootId;
 pub use system::{configure_process, refuse_as_input};
 pub use transaction::{Transaction, path_of};
 pub use upgrade::{begin_reading, begin_writing};
+pub use vacuum::give_space_back;

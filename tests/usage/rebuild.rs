@@ -76,3 +76,30 @@ fn a_value_of_the_users_that_would_lose_its_row_stops_the_rebuild() {
     scratch.ok("rebuild db t --key id");
     assert_eq!(scratch.query("SELECT c, note FROM ad"), ["Z|nZ", "A|nA"]);
 }
+
+#[test]
+fn freed_space_goes_back_unless_that_would_renumber_rows_of_the_user() {
+    let document = |id| {
+        format!(
+            "{{\"id\":{id},\"parts\":[{{\"pad\":\"{}\"}}]}}\n",
+            "x".repeat(3000)
+        )
+    };
+    for has_own_table in [false, true] {
+        let scratch = Scratch::new();
+        scratch
+            .write("t.jsonl", (0..300).map(document).collect::<String>())
+            .ok("load db t.jsonl");
+        if has_own_table {
+            scratch.execute("CREATE TABLE mine (a); INSERT INTO mine (rowid, a) VALUES (7, 1)");
+        }
+        let size = || scratch.path("db").metadata().unwrap().len();
+        let before = size();
+        scratch.ok("rebuild db t --exclude parts");
+        assert_eq!(size() < before / 3, !has_own_table);
+        if has_own_table {
+            assert_eq!(scratch.query("SELECT rowid FROM mine"), ["7"]);
+        }
+        scratch.assert_sound();
+    }
+}
