@@ -61,6 +61,8 @@ pub struct Batch {
     pub(super) canon: Vec<u8>,
     /// For each row a line feed and its id, ready to be hashed into its children's.
     ids: Vec<u8>,
+    /// The same ids as bytes.
+    digests: Vec<u8>,
     /// In a part of a huge document, how many rows came with earlier parts, and are here only as parents.
     pub(super) earlier_rows: usize,
     /// It has some rows of one document. Only the last part has that among its `documents`.
@@ -83,7 +85,6 @@ impl Batch {
         self.cells.clear();
         self.text.clear();
         self.canon.clear();
-        self.ids.clear();
         self.earlier_rows = 0;
         self.is_part = false;
     }
@@ -103,10 +104,6 @@ impl Batch {
         self.text.truncate(mark.text);
     }
 
-    pub(crate) fn row_count(&self) -> usize {
-        self.rows.len()
-    }
-
     /// All but those of earlier parts.
     pub(crate) fn new_rows(&self) -> impl Iterator<Item = RowId> + use<> {
         (self.earlier_rows..self.rows.len()).map(RowId::new)
@@ -115,7 +112,9 @@ impl Batch {
     /// Hashes level by level, since the rows of one level do not depend on each other.
     pub(super) fn assign_ids(&mut self, is_keyed: bool) {
         let stride = self.id_stride();
+        let length = hash::digest_length(self.hash);
         self.ids.resize(self.rows.len() * stride, b'\n');
+        self.digests.resize(self.rows.len() * length, 0);
         let mut levels: Vec<Vec<RowId>> = Vec::new();
         for id in self.new_rows() {
             let depth = self.rows[id].depth as usize;
@@ -137,6 +136,7 @@ impl Batch {
             }
             for (&row, digest) in rows.iter().zip(hash::digest_all(self.hash, &messages)) {
                 digest.write_hex(&mut self.ids[row.index() * stride + 1..][..stride - 1]);
+                digest.write(&mut self.digests[row.index() * length..][..length]);
             }
         }
         if is_keyed {
@@ -163,6 +163,12 @@ impl Batch {
     pub(crate) fn id(&self, row: RowId) -> &[u8] {
         let stride = self.id_stride();
         &self.ids[row.index() * stride + 1..][..stride - 1]
+    }
+
+    #[inline]
+    pub(crate) fn digest(&self, row: RowId) -> &[u8] {
+        let length = hash::digest_length(self.hash);
+        &self.digests[row.index() * length..][..length]
     }
 
     /// The id that a row's content would have under another parent.

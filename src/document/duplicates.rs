@@ -62,3 +62,19 @@ fn count_repeats<'t>(texts: impl Iterator<Item = &'t [u8]> + Clone) -> Vec<u32> 
         })
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn equal_texts_are_numbered_in_lists_of_any_length() {
+        for length in [3, 12, 13, 5000] {
+            let texts: Vec<String> = (0..length)
+                .map(|number| (number % (length - 2)).to_string())
+                .collect();
+            let expected: Vec<u32> = (0..length).map(|number| number / (length - 2)).collect();
+            assert_eq!(repeats(texts.iter().map(String::as_bytes)), expected);
+        }
+    }
+}

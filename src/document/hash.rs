@@ -37,6 +37,19 @@ impl Digest {
     }
 
     #[inline]
+    pub fn write(&self, out: &mut [u8]) {
+        for (half, out) in self
+            .bytes
+            .as_chunks::<16>()
+            .0
+            .iter()
+            .zip(out.as_chunks_mut().0)
+        {
+            *out = *half;
+        }
+    }
+
+    #[inline]
     pub fn write_hex(&self, out: &mut [u8]) {
         for (bytes, out) in self.bytes.as_chunks().0.iter().zip(out.as_chunks_mut().0) {
             *out = hex_digits(u32::from_be_bytes(*bytes));

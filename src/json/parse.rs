@@ -272,21 +272,24 @@ impl Parser<'_> {
         let key =
             |nodes: &[Node], member: u32| resolve(self.source, decoded, nodes[member as usize].key);
         let members = &mut open_members[first_member..];
-        members.sort_unstable_by(|a, b| {
-            a.0.cmp(&b.0).then_with(|| {
-                string::compare_utf16(key(nodes, a.1), key(nodes, b.1)).then(a.1.cmp(&b.1))
-            })
-        });
+        members.sort_unstable_by_key(|&(prefix, _)| prefix);
         let first_sorted = sorted.len();
-        for (position, &(prefix, member)) in members.iter().enumerate() {
-            match members.get(position + 1) {
-                Some(&(next_prefix, next))
-                    if next_prefix == prefix && key(nodes, next) == key(nodes, member) =>
+        for alike in members.chunk_by_mut(|a, b| a.0 == b.0) {
+            if alike.len() > 1 {
+                alike.sort_unstable_by(|a, b| {
+                    string::compare_utf16(key(nodes, a.1), key(nodes, b.1)).then(a.1.cmp(&b.1))
+                });
+            }
+            for (position, &(_, member)) in alike.iter().enumerate() {
+                if alike
+                    .get(position + 1)
+                    .is_some_and(|&(_, next)| key(nodes, next) == key(nodes, member))
                 {
                     nodes[member as usize].flags |= SHADOWED;
                     *has_repeated_keys = true;
+                } else {
+                    sorted.push(member);
                 }
-                _ => sorted.push(member),
             }
         }
         nodes[object].content = Span::new(first_sorted, sorted.len());

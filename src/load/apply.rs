@@ -73,7 +73,8 @@ pub fn write_by_pages(
     let root = target.root.id;
     let load = target.load;
     let encode = |Shredded { documents, batch }: &Shredded, encoded: &mut EncodedBatch| {
-        encoded.encode(batch, &decision.versions(documents, jobs, load), root, plan)
+        encoded.encode(batch, &decision.versions(documents, jobs, load), root, plan);
+        Ok(())
     };
     pages.write_root(&mut target.tables, decision.stored.next, |write| {
         let repeat_of = |arrival| decision.repeat_of(arrival, &[Action::Add]);
@@ -112,10 +113,9 @@ pub fn write_by_sql(target: &mut Target, intake: &Intake, decision: &Decision) -
             |arrival| fates[arrival].action == Action::Add,
             |shredded, encoded: &mut EncodedRows| {
                 if wants_records {
-                    encoded.encode(&shredded.batch, table_count)
-                } else {
-                    Ok(())
+                    encoded.encode(&shredded.batch, table_count);
                 }
+                Ok(())
             },
             |Shredded { documents, batch }, encoded| {
                 writer.write(

@@ -269,10 +269,9 @@ impl Relayout<'_, '_> {
         let wants_records = writer.drop_indexes(outcome.len() as u64)?;
         let encode = |shredded: &Shredded, encoded: &mut EncodedRows| {
             if wants_records {
-                encoded.encode(&shredded.batch, plan.schema.tables.len())
-            } else {
-                Ok(())
+                encoded.encode(&shredded.batch, plan.schema.tables.len());
             }
+            Ok(())
         };
         let repeat_of = |arrival: ArrivalId| match outcome[arrival] {
             Renumbered::Stays(repeat) => Some(repeat),

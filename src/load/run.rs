@@ -1,6 +1,6 @@
 //! The course of a load: every root table is decided, and only then are they written.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::apply::{write_by_pages, write_by_sql};
 use super::decide::Decision;
@@ -27,11 +27,11 @@ use crate::sqlite::{Connection, DatabaseFile, Transaction, begin_writing, path_o
 const LARGE_INPUT: u64 = 16 << 20;
 
 /// Who else can have the database open.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Access {
+#[derive(Clone, Copy)]
+enum Access<'a> {
     Shared,
-    /// It is new, and has only a temporary name.
-    Private,
+    /// It is new, and has only this temporary name.
+    Private(&'a Path),
 }
 
 /// Loads documents in one transaction, or in a savepoint if the connection is already in one.
@@ -94,9 +94,11 @@ impl DatabaseFile {
         if !file.path.exists() {
             let size: u64 = found.sources.iter().filter_map(|source| source.size).sum();
             let page_size = if size > LARGE_INPUT { 16384 } else { 4096 };
-            if let Some(report) = file.with_new(!options.dry_run, page_size, |connection| {
-                load_found(connection, &mut found, options, Access::Private)
-            })? {
+            if let Some(report) =
+                file.with_new(!options.dry_run, page_size, |connection, path| {
+                    load_found(connection, &mut found, options, Access::Private(path))
+                })?
+            {
                 return Ok(report);
             }
         }
@@ -166,16 +168,16 @@ fn write_all<'a>(
     decisions: &[Decision],
     access: Access,
 ) -> Result<()> {
-    if access == Access::Shared {
+    let Access::Private(path) = access else {
         for (load, decision) in loads.iter_mut().zip(decisions) {
             write_by_sql(&mut load.target, &load.intake, decision)?;
         }
         return Ok(());
-    }
+    };
     for load in loads.iter() {
         load.target.tables.create_indexes()?;
     }
-    let mut pages = FirstLoad::begin(db)?;
+    let mut pages = FirstLoad::begin(db, path)?;
     for (load, decision) in loads.iter_mut().zip(decisions) {
         write_by_pages(&mut load.target, &load.intake, decision, &mut pages)?;
     }

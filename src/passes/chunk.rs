@@ -106,3 +106,34 @@ impl<'a, 's, T> Chunker<'a, 's, T> {
         (self.submit)(chunk, size)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_large_document_ends_its_chunk_and_can_be_split_off() {
+        let mut chunks = Vec::new();
+        let spares = Spares::new();
+        let mut submit = |chunk, _| {
+            chunks.push(chunk);
+            Ok(())
+        };
+        let mut chunker = Chunker::new(&spares, &mut submit);
+        for length in [1, 2, CHUNK_BYTES, 3] {
+            chunker.push(&vec![b'0'; length], length).unwrap();
+        }
+        chunker.flush().unwrap();
+        let large = chunks[0].split_last_if(|text, _| text.len() > 3);
+        let lengths = |chunk: &Chunk<usize>| {
+            chunk
+                .documents()
+                .map(|(text, _)| text.len())
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(
+            [&chunks[0], &large, &chunks[1]].map(lengths),
+            [vec![1, 2], vec![CHUNK_BYTES], vec![3]]
+        );
+    }
+}

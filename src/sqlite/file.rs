@@ -68,12 +68,13 @@ impl DatabaseFile {
         &self,
         is_kept: bool,
         page_size: u32,
-        work: impl FnOnce(&Connection) -> Result<T>,
+        work: impl FnOnce(&Connection, &Path) -> Result<T>,
     ) -> Result<Option<T>> {
         let build = || {
-            let new = NewFile::beside(&self.plain_name())?;
+            let new = NewFile::beside(&self.plain_name(), true)?;
             let connection = self.watched(new.connect(page_size)?)?;
-            let outcome = while_writing_back(new.file(), || work(&connection))?;
+            let outcome =
+                while_writing_back(new.file(), || work(&connection, new.temporary_path()))?;
             connection.close().map_err(|(_, error)| error)?;
             self.monitor.check()?;
             Ok((!is_kept || new.publish()?).then_some(outcome))

@@ -22,12 +22,17 @@ fn folder_of(path: &Path) -> &Path {
 }
 
 impl NewFile {
-    pub fn beside(path: &Path) -> Result<Self> {
+    /// A file that is to be published gets the permissions that SQLite would give it. Any other is the owner's alone.
+    pub fn beside(path: &Path, is_for_publishing: bool) -> Result<Self> {
         // A link to a file that is yet to be made stays a link.
         let path =
             fs::read_link(path).map_or(path.to_owned(), |target| folder_of(path).join(target));
         remove_abandoned(folder_of(&path));
-        let temporary = create_in(folder_of(&path)).map_err(|error| {
+        let temporary = create_in(
+            folder_of(&path),
+            if is_for_publishing { 0o644 } else { 0o600 },
+        )
+        .map_err(|error| {
             Error::database(
                 "the file cannot be made; does its folder exist, and may you write there?",
             )
@@ -86,11 +91,12 @@ impl NewFile {
 }
 
 /// On Unix the file is locked while it is in use. Windows removes no file that SQLite has open.
-fn create_in(folder: &Path) -> io::Result<NamedTempFile> {
+#[cfg_attr(not(unix), allow(unused_variables))]
+fn create_in(folder: &Path, mode: u32) -> io::Result<NamedTempFile> {
     let mut builder = tempfile::Builder::new();
     builder.prefix(PREFIX);
     #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644));
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
     loop {
         let temporary = builder.tempfile_in(folder)?;
         // Until it was locked, another load could take it for abandoned.

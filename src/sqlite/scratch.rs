@@ -31,7 +31,7 @@ impl Scratch {
         if databases >= MOST_DATABASES || db.one::<String>("PRAGMA main.encoding", [])? != "UTF-8" {
             return Ok(None);
         }
-        let new = NewFile::beside(beside)?;
+        let new = NewFile::beside(beside, false)?;
         let connection = new.connect(16384)?;
         let defining = Transaction::begin(&connection, &Monitor::default(), "BEGIN")?;
         connection.execute_batch(&definitions.join(";\n"))?;
@@ -51,6 +51,8 @@ impl Scratch {
             "ATTACH ? AS ?",
             [&*self.new.temporary_path().to_string_lossy(), &name],
         )?;
+        // Where an open file can be removed, a kill after the commit then leaves nothing behind.
+        let _ = std::fs::remove_file(self.new.temporary_path());
         db.attached.borrow_mut().push((name.clone(), self.new));
         db.monitor.begin("copying", Some(tables.len() as u64));
         let copy = || {

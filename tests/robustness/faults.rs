@@ -41,6 +41,11 @@ impl Trial {
         Self::on_stored("", 150..500, "load db t.jsonl --sync")
     }
 
+    /// Enough for the tables to be written afresh.
+    fn large_batch() -> Self {
+        Self::on_stored("", 0..2100, "load db t.jsonl")
+    }
+
     fn rebuild() -> Self {
         Self::on_stored("", 0..0, "rebuild db t --names path --carry pad")
     }
@@ -208,6 +213,13 @@ fn ctrl_c_gives_a_status_that_matches_the_content() {
 #[test]
 fn a_full_disk_during_a_first_load() {
     Trial::first_load().fill_the_disk();
+}
+
+#[test]
+fn kill_and_a_full_disk_during_a_large_batch() {
+    let trial = Trial::large_batch();
+    trial.interrupt(libc::SIGKILL);
+    trial.fill_the_disk();
 }
 
 #[test]

@@ -41,11 +41,6 @@ fn log_of_format_1(versions: &[String]) -> Scratch {
             .write("log.json", version)
             .ok("load db log.json --append");
     }
-    take_back_to_format_1(&scratch);
-    scratch
-}
-
-fn take_back_to_format_1(scratch: &Scratch) {
     scratch.execute(
         "ALTER TABLE _denest_holdings DROP COLUMN left_load;
          ALTER TABLE _denest_sources DROP COLUMN location;
@@ -53,20 +48,16 @@ fn take_back_to_format_1(scratch: &Scratch) {
          ALTER TABLE _denest_sources DROP COLUMN is_table;
          UPDATE _denest_format SET version = 1",
     );
+    scratch
 }
 
 #[test]
 fn a_short_edited_log_of_format_1_reloads_as_unchanged() {
-    // Format 1 took equal lines for the same, as a plain load does.
-    let scratch = Scratch::new();
-    for version in [
-        "{\"m\":0}\n{\"m\":1}\n{\"m\":2}\n",
-        "{\"m\":0}\n{\"m\":3}\n{\"m\":2}\n",
-    ] {
-        scratch.write("log.json", version).ok("load db log.json");
-    }
-    scratch.execute("UPDATE _denest_holdings SET is_kept = 1");
-    take_back_to_format_1(&scratch);
+    let scratch = log_of_format_1(&["1\n2\n3\n".into(), "1\n2\n3\n4\n".into()]);
+    // As format 1 recorded it when the 2 became a 4.
+    scratch.write("log.json", "1\n4\n3\n").execute(
+        "UPDATE _denest_holdings SET line = 2 WHERE line = 4; UPDATE _denest_loads SET unchanged = 2 WHERE id = 2",
+    );
     for _ in 0..2 {
         assert_eq!(scratch.counts("load db log.json --append"), [0, 0, 3, 0]);
     }

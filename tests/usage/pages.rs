@@ -158,3 +158,49 @@ fn what_the_user_has_put_in_the_tables_survives_a_large_load() {
         ["1"]
     );
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_folder_whose_name_is_not_utf8_takes_a_new_database() {
+    let scratch = Scratch::new();
+    let folder = scratch
+        .path("")
+        .join(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(b"l\xe9"));
+    std::fs::create_dir(&folder).unwrap();
+    let inputs = [Input::values([serde_json::json!({"a": [1]})])];
+    let report = denest::DatabaseFile::new(folder.join("db")).load(inputs, &LoadOptions::default());
+    assert_eq!(report.unwrap().counts.added, 1);
+}
+
+#[test]
+#[cfg(unix)]
+fn only_its_owner_can_read_the_scratch_file() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let scratch = Scratch::new();
+    let mut connection = Connection::open(scratch.path("db")).unwrap();
+    let (folder, (modes, seen)) = (scratch.path(""), std::sync::mpsc::channel());
+    let watch = move |_: AuthContext| {
+        for file in folder.read_dir().unwrap().flatten() {
+            if file
+                .file_name()
+                .to_string_lossy()
+                .starts_with(".denest-new-")
+            {
+                modes
+                    .send(file.metadata().unwrap().permissions().mode() & 0o777)
+                    .unwrap();
+            }
+        }
+        Authorization::Allow
+    };
+    connection.authorizer(Some(watch)).unwrap();
+    let text = dump(0..1000, 1, 0);
+    denest::load(
+        &connection,
+        [Input::reader(text.as_bytes())],
+        &LoadOptions::default(),
+    )
+    .unwrap();
+    assert_eq!(seen.try_iter().max(), Some(0o600));
+}

@@ -11,7 +11,6 @@ use crate::plan::{ColumnId, ColumnRole, Schema, TableId};
 use crate::sqlite::definition::indexes;
 use crate::sqlite::definition::objects::Objects;
 use crate::sqlite::pages::{Id, IdIndex, IdIndexes, PageFile, Records, TableTree};
-use crate::value::Value;
 
 /// The rows of a batch, table by table.
 #[derive(Default)]
@@ -20,18 +19,12 @@ pub struct EncodedRows {
     /// One for each row in `order` whose type had its placement.
     records: Records,
     is_encoded: Vec<bool>,
-    ids: IndexVec<RowId, Id>,
 }
 
 impl EncodedRows {
     /// Runs on a worker. Shapes are numbered in the order of the input, so the rows of a new type must wait.
-    pub fn encode(&mut self, batch: &Batch, table_count: usize) -> Result<()> {
+    pub fn encode(&mut self, batch: &Batch, table_count: usize) {
         batch.sort_by_table(table_count, &mut self.order);
-        self.ids.clear();
-        for row in 0..batch.row_count() {
-            self.ids
-                .push(Id::parse(Value::Text(batch.id(RowId::new(row))))?);
-        }
         self.records.clear();
         self.is_encoded.clear();
         let placements: IndexVec<_, _> = batch
@@ -46,7 +39,6 @@ impl EncodedRows {
                 self.records.push_row(batch.placed_values(row, placement));
             }
         }
-        Ok(())
     }
 }
 
@@ -194,7 +186,7 @@ impl DataPages {
                 ids.push(
                     *index,
                     table.last_rowid,
-                    owner.map_or(&Id::Null, |owner| &encoded.ids[owner]),
+                    &owner.map_or(Id::Null, |owner| Id::from_digest(batch.digest(owner))),
                 )?;
             }
         }
@@ -214,8 +206,10 @@ impl DataPages {
         for document in &batch.documents {
             batch.walk(document.root, |row| {
                 let table = batch.table(row);
-                let is_new =
-                    !self.is_shared(table) || self.written_shared.insert((table, encoded.ids[row]));
+                let is_new = !self.is_shared(table)
+                    || self
+                        .written_shared
+                        .insert((table, Id::from_digest(batch.digest(row))));
                 is_repeated[row.index()] = !is_new;
                 Ok(is_new)
             })?;

@@ -1,5 +1,7 @@
 //! The first load into a new file that nobody else has open: every large tree is written as pages.
 
+use std::path::Path;
+
 use indexmap::IndexSet;
 
 use super::catalog_pages::CatalogPages;
@@ -28,13 +30,7 @@ pub struct EncodedBatch {
 
 impl EncodedBatch {
     /// Runs on a worker. `versions` has one for each of the batch's documents.
-    pub fn encode(
-        &mut self,
-        batch: &Batch,
-        versions: &[Version],
-        root: RootId,
-        plan: &Plan,
-    ) -> Result<()> {
+    pub fn encode(&mut self, batch: &Batch, versions: &[Version], root: RootId, plan: &Plan) {
         self.entries.clear();
         self.documents.clear();
         let digests = digests(batch, versions, plan.hash());
@@ -46,7 +42,7 @@ impl EncodedBatch {
             self.documents
                 .push((entry.document, entry.lookup_hash(root)));
         }
-        self.rows.encode(batch, plan.schema.tables.len())
+        self.rows.encode(batch, plan.schema.tables.len());
     }
 }
 
@@ -63,11 +59,8 @@ pub struct FirstLoad<'t> {
 
 impl<'t> FirstLoad<'t> {
     /// Every table and index must be there, and empty.
-    pub fn begin(db: &'t Transaction<'t>) -> Result<Self> {
+    pub fn begin(db: &'t Transaction<'t>, path: &Path) -> Result<Self> {
         let objects = Objects::read(db)?;
-        let path = db
-            .path()
-            .ok_or_else(|| Error::internal("a new file has no name"))?;
         db.connection.execute_batch("COMMIT")?;
         let file = PageFile::open(path)?;
         let catalog = CatalogPages::new(&objects, &file)?;

@@ -26,7 +26,7 @@ macro_rules! for_length {
 }
 pub(super) use for_length;
 
-/// The value of an id column, decoded by a worker.
+/// The value of an id column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Id {
     Null,
@@ -45,6 +45,15 @@ impl Id {
             _ => None,
         };
         id.ok_or_else(|| Error::internal("an id is not a hash in lower-case hex"))
+    }
+
+    /// NULL unless it has the length of one of the hashes.
+    #[inline(always)]
+    pub fn from_digest(digest: &[u8]) -> Self {
+        match digest.try_into() {
+            Ok(digest) => Self::Md5(digest),
+            Err(_) => digest.try_into().map_or(Self::Null, Self::Sha256),
+        }
     }
 
     /// NULL is of any.
