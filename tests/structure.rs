@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 
 /// A module may import only from those before it.
 const ORDER: &str = "words advice error value monitor parallel json rules document input plan survey infer \
-                     destructure assemble reconcile passes report sqlite audit places describe export load verify preview";
+                     destructure assemble reconcile passes report sqlite audit places describe export load verify preview cli";
 
-/// The library's files, tests aside, each with its module path and its text without comments.
+/// The source's files, tests aside, each with its module path and its text without comments.
 fn sources(folder: &Path, module: &[String], found: &mut BTreeMap<Vec<String>, String>) {
     for entry in std::fs::read_dir(folder).unwrap() {
         let path = entry.unwrap().path();
         let name = path.file_stem().unwrap().to_str().unwrap().to_owned();
         let inner = [module, std::slice::from_ref(&name)].concat();
-        if ["tests", "cli", "main", "lib"].contains(&name.as_str()) {
+        if ["tests", "main", "lib"].contains(&name.as_str()) {
             continue;
         }
         if path.is_dir() {
@@ -38,7 +38,7 @@ fn sources(folder: &Path, module: &[String], found: &mut BTreeMap<Vec<String>, S
     }
 }
 
-fn library() -> BTreeMap<Vec<String>, String> {
+fn modules() -> BTreeMap<Vec<String>, String> {
     let mut found = BTreeMap::new();
     sources(
         &PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("src"),
@@ -107,7 +107,7 @@ fn imports(module: &[String], text: &str) -> Vec<Vec<String>> {
 #[test]
 fn modules_import_only_from_earlier_ones() {
     let rank = |name: &str| ORDER.split_whitespace().position(|known| known == name);
-    for (module, text) in library() {
+    for (module, text) in modules() {
         for import in imports(&module, &text) {
             let is_earlier = rank(&import[0]).is_some() && rank(&import[0]) <= rank(&module[0]);
             assert!(is_earlier, "{module:?} imports {import:?}");
@@ -117,11 +117,11 @@ fn modules_import_only_from_earlier_ones() {
 
 #[test]
 fn no_files_or_folders_import_one_another_in_a_circle() {
-    let library = library();
+    let modules = modules();
     // An import is an edge between the two siblings at which the paths part.
     let mut edges: BTreeSet<(Vec<String>, Vec<String>)> = BTreeSet::new();
     let mut through_roots = Vec::new();
-    for (module, text) in &library {
+    for (module, text) in &modules {
         for import in imports(module, text) {
             let shared = module
                 .iter()
@@ -130,7 +130,7 @@ fn no_files_or_folders_import_one_another_in_a_circle() {
                 .count();
             if shared < module.len() && shared < import.len() {
                 let target = import[..=shared].to_vec();
-                if !library.contains_key(&target) {
+                if !modules.contains_key(&target) {
                     through_roots.push(format!("{module:?} {import:?}"));
                 }
                 edges.insert((module[..=shared].to_vec(), target));
@@ -154,7 +154,7 @@ fn no_files_or_folders_import_one_another_in_a_circle() {
 
 #[test]
 fn only_the_sqlite_folder_uses_rusqlite() {
-    for (module, text) in library() {
+    for (module, text) in modules() {
         assert!(
             module[0] == "sqlite" || !text.contains("rusqlite"),
             "{module:?}"

@@ -11,8 +11,9 @@ use denest::{
 
 use super::args::{self, Cli, Command, PreviewArgs, ReportFormat, SchemaFormat};
 use super::failure::Status;
-use super::options::{inputs, load_options, value_rules};
+use super::options::{inputs, load_options};
 use super::progress::with_progress;
+use super::rule_flags::value_rules;
 use super::signals::{Signals, survive_file_size_limit};
 use super::terminal::{clean, print_data, print_json, warn};
 use super::{inspection, report, schema_output};

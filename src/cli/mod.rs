@@ -8,6 +8,7 @@ mod mermaid;
 mod options;
 mod progress;
 mod report;
+mod rule_flags;
 mod schema_output;
 mod signals;
 mod terminal;

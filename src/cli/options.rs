@@ -4,14 +4,12 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, CommandFactory, ValueHint};
+use clap::{Args, ValueHint};
 use denest::{
-    Arrays, ColumnType, DatabaseFile, Decimal, Dialect, Duplicates, Error, ErrorKind, Escapes,
-    HashKind, Input, InputFormat, LoadOptions, Monitor, Names, Path, ReadOptions, Result, Rules,
-    SchemaMode, Selection,
+    Arrays, ColumnType, DatabaseFile, Decimal, Dialect, Duplicates, Error, Escapes, HashKind,
+    Input, InputFormat, LoadOptions, Monitor, Names, Path, ReadOptions, Result, Rules, SchemaMode,
+    Selection,
 };
-
-use super::args::{AllRules, Cli};
 
 #[derive(Args)]
 pub struct DatabaseArgs {
@@ -102,16 +100,16 @@ pub struct ReadArgs {
 pub struct MemoryArgs {
     /// With a key, replace a stored document only if this field is not lower
     #[arg(long, value_name = "PATH")]
-    newest: Option<Path>,
+    pub newest: Option<Path>,
     /// What equal documents in two sources are, where nothing else tells; it is remembered
     #[arg(long, value_enum, value_name = "ANSWER")]
-    duplicates: Option<Duplicates>,
+    pub duplicates: Option<Duplicates>,
     /// Keep replaced and removed versions, from now on
     #[arg(long)]
-    history: bool,
+    pub history: bool,
     /// What a new field or type does
     #[arg(long, value_enum, value_name = "MODE")]
-    schema: Option<SchemaMode>,
+    pub schema: Option<SchemaMode>,
 }
 
 #[derive(Args)]
@@ -119,10 +117,10 @@ pub struct MemoryArgs {
 pub struct IdArgs {
     /// The field that identifies a document; repeat it for a composite key
     #[arg(long, value_name = "PATH")]
-    key: Vec<Path>,
+    pub key: Vec<Path>,
     /// The hash behind the ids
     #[arg(long, value_enum)]
-    hash: Option<HashKind>,
+    pub hash: Option<HashKind>,
 }
 
 const RULES: &str =
@@ -133,16 +131,16 @@ const RULES: &str =
 pub struct DocumentArgs {
     /// Read rules from a TOML file; flags are added to them
     #[arg(long = "rules", value_name = "FILE", value_hint = ValueHint::FilePath)]
-    file: Option<PathBuf>,
+    pub file: Option<PathBuf>,
     /// The documents are the values there
     #[arg(long, value_name = "PATH")]
-    records: Option<Path>,
+    pub records: Option<Path>,
     /// A string there holds JSON: treat it as that JSON
     #[arg(long, value_name = "PATH")]
-    parse: Vec<Path>,
+    pub parse: Vec<Path>,
     /// Drop it before hashing
     #[arg(long, value_name = "PATH")]
-    exclude: Vec<Path>,
+    pub exclude: Vec<Path>,
 }
 
 #[derive(Args)]
@@ -150,13 +148,13 @@ pub struct DocumentArgs {
 pub struct LeafArgs {
     /// Keep it as one column of JSON text
     #[arg(long, value_name = "PATH")]
-    keep_json: Vec<Path>,
+    pub keep_json: Vec<Path>,
     /// Keep everything below N levels as JSON text; 0 gives one table
     #[arg(long, value_name = "N")]
-    max_depth: Option<usize>,
+    pub max_depth: Option<usize>,
     /// Convert the values there, for querying
     #[arg(long = "type", value_name = "PATH=text|integer|real", value_parser = typed_path)]
-    types: Vec<(Path, ColumnType)>,
+    pub types: Vec<(Path, ColumnType)>,
 }
 
 #[derive(Args)]
@@ -164,22 +162,22 @@ pub struct LeafArgs {
 pub struct LayoutArgs {
     /// Make that object's fields columns of its parent; '**' for all
     #[arg(long, value_name = "PATH")]
-    flatten: Vec<Path>,
+    pub flatten: Vec<Path>,
     /// That object's keys are data: store a row an entry
     #[arg(long, value_name = "PATH")]
-    map: Vec<Path>,
+    pub map: Vec<Path>,
     /// That object is a record: store a column a key
     #[arg(long, value_name = "PATH")]
-    no_map: Vec<Path>,
+    pub no_map: Vec<Path>,
     /// Store equal objects once, with a link table
     #[arg(long, value_name = "PATH")]
-    share: Vec<Path>,
+    pub share: Vec<Path>,
     /// Copy that field of the document onto its child rows
     #[arg(long, value_name = "PATH")]
-    carry: Vec<Path>,
+    pub carry: Vec<Path>,
     /// How child tables are named
     #[arg(long, value_enum, value_name = "BY")]
-    names: Option<Names>,
+    pub names: Option<Names>,
 }
 
 pub fn seconds(text: &str) -> Result<Duration, String> {
@@ -269,104 +267,5 @@ pub fn load_options(
         threads: work.threads,
         monitor: monitor.clone(),
         ..LoadOptions::default()
-    }
-}
-
-/// The rules of the file, if there is one, with these flags on top.
-pub fn value_rules(ids: &IdArgs, document: &DocumentArgs, leaves: &LeafArgs) -> Result<Rules> {
-    let from_file = document
-        .file
-        .as_deref()
-        .map(read_rules)
-        .transpose()?
-        .unwrap_or_default();
-    Ok(from_file.merged(&Rules {
-        key: ids.key.clone(),
-        hash: ids.hash,
-        records: document.records.clone(),
-        parse: document.parse.clone(),
-        exclude: document.exclude.clone(),
-        keep_json: leaves.keep_json.clone(),
-        max_depth: leaves.max_depth,
-        types: leaves.types.iter().cloned().collect(),
-        ..Rules::default()
-    }))
-}
-
-fn read_rules(path: &std::path::Path) -> Result<Rules> {
-    let bytes = std::fs::read(path).map_err(|error| Error::from(error).about(path.display()))?;
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if is_malformed {
-        return Err(
-            Error::new(ErrorKind::Usage, "a rules file must be UTF-8").about(path.display())
-        );
-    }
-    toml::from_str(&text).map_err(|error: toml::de::Error| {
-        let (line, column) = denest::text::position_after(
-            &text.as_bytes()[..error.span().map_or(0, |span| span.start)],
-            1,
-            1,
-        );
-        Error::new(ErrorKind::Usage, error.message()).at(
-            &path.display().to_string(),
-            line,
-            Some(column),
-        )
-    })
-}
-
-impl AllRules {
-    pub fn rules(&self) -> Result<Rules> {
-        let LayoutArgs {
-            flatten,
-            map,
-            no_map,
-            share,
-            carry,
-            names,
-        } = &self.layout;
-        let [flatten, mut map, mut no_map, share, carry] =
-            [flatten, map, no_map, share, carry].map(Vec::clone);
-        map.retain(|path| !self.layout.no_map.contains(path) || is_last_a_map(path));
-        no_map.retain(|path| !map.contains(path));
-        Ok(
-            value_rules(&self.ids, &self.document, &self.leaves)?.merged(&Rules {
-                flatten,
-                map,
-                no_map,
-                share,
-                carry,
-                names: *names,
-                ..Rules::default()
-            }),
-        )
-    }
-}
-
-/// Whether the last `--map` of a path stands after its last `--no-map`.
-fn is_last_a_map(path: &Path) -> bool {
-    let matches = Cli::command().get_matches();
-    let last = |flag: &str| {
-        let (_, matches) = matches.subcommand()?;
-        let given = matches
-            .get_many::<Path>(flag)?
-            .zip(matches.indices_of(flag)?);
-        given
-            .filter(|(given, _)| *given == path)
-            .map(|(_, index)| index)
-            .max()
-    };
-    last("map") > last("no_map")
-}
-
-impl MemoryArgs {
-    pub fn add_to(&self, rules: Rules) -> Rules {
-        rules.merged(&Rules {
-            newest: self.newest.clone(),
-            duplicates: self.duplicates,
-            history: self.history,
-            schema: self.schema,
-            ..Rules::default()
-        })
     }
 }

@@ -1,0 +1,106 @@
+//! From flags and a rules file to the library's rules.
+
+use clap::CommandFactory;
+use denest::{Error, ErrorKind, Path, Result, Rules};
+
+use super::args::{AllRules, Cli};
+use super::options::{DocumentArgs, IdArgs, LayoutArgs, LeafArgs, MemoryArgs};
+
+/// The rules of the file, if there is one, with these flags on top.
+pub fn value_rules(ids: &IdArgs, document: &DocumentArgs, leaves: &LeafArgs) -> Result<Rules> {
+    let from_file = document
+        .file
+        .as_deref()
+        .map(read_rules)
+        .transpose()?
+        .unwrap_or_default();
+    Ok(from_file.merged(&Rules {
+        key: ids.key.clone(),
+        hash: ids.hash,
+        records: document.records.clone(),
+        parse: document.parse.clone(),
+        exclude: document.exclude.clone(),
+        keep_json: leaves.keep_json.clone(),
+        max_depth: leaves.max_depth,
+        types: leaves.types.iter().cloned().collect(),
+        ..Rules::default()
+    }))
+}
+
+fn read_rules(path: &std::path::Path) -> Result<Rules> {
+    let bytes = std::fs::read(path).map_err(|error| Error::from(error).about(path.display()))?;
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        return Err(
+            Error::new(ErrorKind::Usage, "a rules file must be UTF-8").about(path.display())
+        );
+    }
+    toml::from_str(&text).map_err(|error: toml::de::Error| {
+        let (line, column) = denest::text::position_after(
+            &text.as_bytes()[..error.span().map_or(0, |span| span.start)],
+            1,
+            1,
+        );
+        Error::new(ErrorKind::Usage, error.message()).at(
+            &path.display().to_string(),
+            line,
+            Some(column),
+        )
+    })
+}
+
+impl AllRules {
+    pub fn rules(&self) -> Result<Rules> {
+        let LayoutArgs {
+            flatten,
+            map,
+            no_map,
+            share,
+            carry,
+            names,
+        } = &self.layout;
+        let [flatten, mut map, mut no_map, share, carry] =
+            [flatten, map, no_map, share, carry].map(Vec::clone);
+        map.retain(|path| !self.layout.no_map.contains(path) || is_last_a_map(path));
+        no_map.retain(|path| !map.contains(path));
+        Ok(
+            value_rules(&self.ids, &self.document, &self.leaves)?.merged(&Rules {
+                flatten,
+                map,
+                no_map,
+                share,
+                carry,
+                names: *names,
+                ..Rules::default()
+            }),
+        )
+    }
+}
+
+/// Whether the last `--map` of a path stands after its last `--no-map`.
+fn is_last_a_map(path: &Path) -> bool {
+    let matches = Cli::command().get_matches();
+    let last = |flag: &str| {
+        let (_, matches) = matches.subcommand()?;
+        let given = matches
+            .get_many::<Path>(flag)?
+            .zip(matches.indices_of(flag)?);
+        given
+            .filter(|(given, _)| *given == path)
+            .map(|(_, index)| index)
+            .max()
+    };
+    last("map") > last("no_map")
+}
+
+impl MemoryArgs {
+    pub fn add_to(&self, rules: Rules) -> Rules {
+        rules.merged(&Rules {
+            newest: self.newest.clone(),
+            duplicates: self.duplicates,
+            history: self.history,
+            schema: self.schema,
+            ..Rules::default()
+        })
+    }
+}
