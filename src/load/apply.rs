@@ -70,10 +70,9 @@ pub fn write_by_pages(
     let plan = &decision.inference.plan;
     let feed = intake.feed();
     let jobs = feed.jobs;
-    let root = target.root.id;
     let load = target.load;
     let encode = |Shredded { documents, batch }: &Shredded, encoded: &mut EncodedBatch| {
-        encoded.encode(batch, &decision.versions(documents, jobs, load), root, plan);
+        encoded.encode(batch, &decision.versions(documents, jobs, load), plan);
         Ok(())
     };
     pages.write_root(&mut target.tables, decision.stored.next, |write| {

@@ -181,7 +181,11 @@ fn write_all<'a>(
     for (load, decision) in loads.iter_mut().zip(decisions) {
         write_by_pages(&mut load.target, &load.intake, decision, &mut pages)?;
     }
-    let outcomes: Vec<_> = decisions.iter().map(Decision::outcome).collect();
+    let outcomes: Vec<_> = loads
+        .iter()
+        .zip(decisions)
+        .map(|(load, decision)| (load.target.root.id, decision.outcome()))
+        .collect();
     pages.finish(
         &outcomes,
         loads.first().map_or(1, |load| load.target.threads),

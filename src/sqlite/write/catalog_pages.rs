@@ -3,19 +3,23 @@
 use std::collections::BTreeMap;
 
 use super::holdings::{Outcome, new_holdings};
+use super::pairs::each_in_order;
 use crate::error::{Error, Result};
 use crate::reconcile::DocumentId;
 use crate::sqlite::catalog::holdings::NewHolding;
+use crate::sqlite::catalog::lookup::id_hash;
 use crate::sqlite::definition::objects::Objects;
 use crate::sqlite::pages::{IndexTree, PageFile, Records, TableTree};
+use crate::sqlite::sql::RootId;
 use crate::value::Value;
+
+const PAIRS_AT_ONCE: u64 = 1 << 20;
 
 pub struct CatalogPages {
     ledger: TableTree,
     holdings: IndexTree,
     holdings_by_document: IndexTree,
     lookup: IndexTree,
-    lookup_entries: Vec<(i64, DocumentId)>,
     next_document: DocumentId,
     /// A key has its place from its first version, and is written at its last.
     early_entries: BTreeMap<DocumentId, Vec<u8>>,
@@ -30,7 +34,6 @@ impl CatalogPages {
             holdings: index("_denest_holdings", "_denest_holdings")?,
             holdings_by_document: index("_denest_holdings", "_denest_holdings_by_document")?,
             lookup: index("_denest_lookup", "_denest_lookup")?,
-            lookup_entries: Vec::new(),
             next_document: DocumentId::default(),
             early_entries: BTreeMap::new(),
         })
@@ -47,9 +50,7 @@ impl CatalogPages {
         file: &PageFile,
         document: DocumentId,
         record: &[u8],
-        lookup_hash: i64,
     ) -> Result<()> {
-        self.lookup_entries.push((lookup_hash, document));
         if document != self.next_document {
             self.early_entries.insert(document, record.to_vec());
             return Ok(());
@@ -64,81 +65,96 @@ impl CatalogPages {
     }
 
     /// `outcomes` has one for each root, in order.
-    pub fn finish(mut self, file: &PageFile, outcomes: &[Outcome]) -> Result<()> {
+    pub fn finish(mut self, file: &PageFile, outcomes: &[(RootId, Outcome)]) -> Result<()> {
         if !self.early_entries.is_empty() {
             return Err(Error::internal("a document has a number and no rows"));
         }
-        for &outcome in outcomes {
-            self.add_holdings(file, outcome)?;
+        for &(_, outcome) in outcomes {
+            for source in outcome.incoming.sources.indices() {
+                self.add_holdings(file, new_holdings(outcome, source))?;
+            }
         }
-        self.lookup_entries.sort_unstable();
-        self.lookup_entries.dedup();
-        let pairs = self
-            .lookup_entries
-            .iter()
-            .map(|&(hash, document)| [hash, document.0]);
-        push_pairs(&mut self.lookup, file, pairs)?;
+        push_pairs(&mut self.holdings_by_document, file, |push| {
+            for &(_, outcome) in outcomes {
+                for source in outcome.incoming.sources.indices() {
+                    new_holdings(outcome, source)
+                        .for_each(|holding| push([holding.document.0, holding.source.0]));
+                }
+            }
+        })?;
+        push_pairs(&mut self.lookup, file, |push| {
+            for &(root, outcome) in outcomes {
+                list_lookup(root, outcome, push);
+            }
+        })?;
         self.ledger.finish(file)?;
         self.holdings.finish(file)?;
         self.holdings_by_document.finish(file)?;
         self.lookup.finish(file)
     }
 
-    fn add_holdings(&mut self, file: &PageFile, outcome: Outcome) -> Result<()> {
-        let mut by_document = Vec::new();
+    /// `holdings` are those of one source.
+    fn add_holdings(
+        &mut self,
+        file: &PageFile,
+        mut holdings: impl Iterator<Item = NewHolding> + Clone,
+    ) -> Result<()> {
         let mut record = Records::default();
-        for source in outcome.incoming.sources.indices() {
-            let has_ids = outcome.changes.sources[source].has_unique_ids;
-            let mut add = |holding: NewHolding| {
-                by_document.push([holding.document.0, holding.source.0]);
-                if let Some(natural) = holding.natural.filter(|_| has_ids) {
-                    self.lookup_entries
-                        .push((natural.0.get(), holding.document));
-                }
-                record.clear();
-                record.push_key(holding.values());
-                self.holdings.push(file, record.get(0))
-            };
-            let holdings = new_holdings(outcome, source);
-            if holdings
-                .clone()
-                .map(|holding| holding.document)
-                .is_sorted_by(|a, b| a < b)
-            {
-                holdings.into_iter().try_for_each(add)?;
-                continue;
-            }
-            let mut holdings: Vec<NewHolding> = holdings.collect();
-            holdings.sort_by_key(|holding| holding.document);
-            // As `holdings::add` does: the first line, and the last fingerprint that there is.
-            holdings.dedup_by(|later, kept| {
-                let is_same = later.document == kept.document;
-                if is_same && later.fingerprint.bytes().is_some() {
-                    kept.fingerprint = later.fingerprint;
-                }
-                is_same
-            });
-            holdings.into_iter().try_for_each(&mut add)?;
+        let add = |holding: NewHolding| {
+            record.clear();
+            record.push_key(holding.values());
+            self.holdings.push(file, record.get(0))
+        };
+        if holdings
+            .clone()
+            .map(|holding| holding.document)
+            .is_sorted_by(|a, b| a < b)
+        {
+            return holdings.try_for_each(add);
         }
-        by_document.sort_unstable();
-        push_pairs(
-            &mut self.holdings_by_document,
-            file,
-            by_document.into_iter(),
-        )
+        let mut holdings: Vec<NewHolding> = holdings.collect();
+        holdings.sort_by_key(|holding| holding.document);
+        // As `holdings::add` does: the first line, and the last fingerprint that there is.
+        holdings.dedup_by(|later, kept| {
+            let is_same = later.document == kept.document;
+            if is_same && later.fingerprint.bytes().is_some() {
+                kept.fingerprint = later.fingerprint;
+            }
+            is_same
+        });
+        holdings.into_iter().try_for_each(add)
+    }
+}
+
+/// Gives each hash that finds a document, with its number.
+fn list_lookup(root: RootId, outcome: Outcome, push: &mut dyn FnMut([i64; 2])) {
+    for (arrival, fate) in outcome.changes.fates.iter_enumerated() {
+        if let Some(identity) = outcome
+            .incoming
+            .identity(arrival)
+            .filter(|_| fate.is_written())
+        {
+            push([id_hash(root, &identity.id), fate.document.0]);
+        }
+    }
+    for (source, changes) in outcome.changes.sources.iter_enumerated() {
+        for holding in new_holdings(outcome, source).take_while(|_| changes.has_unique_ids) {
+            if let Some(natural) = holding.natural {
+                push([natural.0.get(), holding.document.0]);
+            }
+        }
     }
 }
 
 fn push_pairs(
     tree: &mut IndexTree,
     file: &PageFile,
-    pairs: impl Iterator<Item = [i64; 2]>,
+    list: impl Fn(&mut dyn FnMut([i64; 2])),
 ) -> Result<()> {
     let mut record = Records::default();
-    for pair in pairs {
+    each_in_order(list, PAIRS_AT_ONCE, |pair| {
         record.clear();
         record.push_key(pair.map(Value::Integer));
-        tree.push(file, record.get(0))?;
-    }
-    Ok(())
+        tree.push(file, record.get(0))
+    })
 }

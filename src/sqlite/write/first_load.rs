@@ -24,13 +24,13 @@ use crate::sqlite::transaction::Transaction;
 pub struct EncodedBatch {
     rows: EncodedRows,
     entries: Records,
-    /// For each entry, its document and the hash that finds it.
-    documents: Vec<(DocumentId, i64)>,
+    /// One for each entry.
+    documents: Vec<DocumentId>,
 }
 
 impl EncodedBatch {
     /// Runs on a worker. `versions` has one for each of the batch's documents.
-    pub fn encode(&mut self, batch: &Batch, versions: &[Version], root: RootId, plan: &Plan) {
+    pub fn encode(&mut self, batch: &Batch, versions: &[Version], plan: &Plan) {
         self.entries.clear();
         self.documents.clear();
         let digests = digests(batch, versions, plan.hash());
@@ -39,8 +39,7 @@ impl EncodedBatch {
             // The first column is the rowid, which a record leaves out.
             self.entries
                 .push_row(entry.values().into_iter().enumerate().skip(1));
-            self.documents
-                .push((entry.document, entry.lookup_hash(root)));
+            self.documents.push(entry.document);
         }
         self.rows.encode(batch, plan.schema.tables.len());
     }
@@ -92,8 +91,8 @@ impl<'t> FirstLoad<'t> {
         let root = tables.root;
         catalog.begin_root(first_document);
         produce(&mut |batch, encoded| {
-            for (record, &(document, hash)) in encoded.entries.iter().zip(&encoded.documents) {
-                catalog.add_entry(file, document, record, hash)?;
+            for (record, &document) in encoded.entries.iter().zip(&encoded.documents) {
+                catalog.add_entry(file, document, record)?;
             }
             pages.write(batch, &encoded.rows, file, ids, |row_type| {
                 Ok(shapes
@@ -106,7 +105,7 @@ impl<'t> FirstLoad<'t> {
     }
 
     /// `outcomes` has one for each root, in order.
-    pub fn finish(self, outcomes: &[Outcome], threads: usize) -> Result<()> {
+    pub fn finish(self, outcomes: &[(RootId, Outcome)], threads: usize) -> Result<()> {
         let Self {
             db,
             file,

@@ -6,6 +6,7 @@ mod documents;
 mod entries;
 mod first_load;
 mod holdings;
+mod pairs;
 mod rewrite;
 mod rows;
 mod tables;
