@@ -35,6 +35,8 @@ pub struct FramePlace {
     pub source: SourceIndex,
     /// Its position among all the frames.
     pub number: u64,
+    /// How many frames of its source come before it.
+    pub earlier: usize,
     pub line: u64,
     pub column: Option<u64>,
     pub fault: Option<Error>,
@@ -75,7 +77,7 @@ impl<'p> Worker<'p> {
                 fields: Default::default(),
                 values: Default::default(),
             };
-            let mut likely = usize::MAX;
+            let mut likely = first.earlier.wrapping_sub(1);
             while let Some((text, frame)) = frames.next_if(|(_, frame)| frame.source == source) {
                 self.survey_frame(
                     text,

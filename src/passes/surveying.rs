@@ -70,6 +70,7 @@ impl Feed<'_> {
         let mut chunker = Chunker::new(spares, submit);
         let mut number = 0;
         for source in self.jobs.indices() {
+            let first_number = number + 1;
             let summary = self.reader.read(
                 source,
                 &mut |Frame {
@@ -84,6 +85,7 @@ impl Feed<'_> {
                         FramePlace {
                             source,
                             number,
+                            earlier: (number - first_number) as usize,
                             line,
                             column,
                             fault,

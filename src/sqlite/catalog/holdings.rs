@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::reconcile::{DocumentId, Fingerprint, Holding, SourceId, StoredSnapshot};
 use crate::sqlite::insert::Insert;
 use crate::sqlite::sql::{RootId, count_in};
+use crate::sqlite::statement::Select;
 use crate::sqlite::transaction::Transaction;
 use crate::value::Value;
 
@@ -23,18 +24,28 @@ pub fn of_source(db: &Transaction, source: SourceId) -> Result<Vec<Holding>> {
         "SELECT document, natural_hash, fingerprint, {}, is_kept FROM main._denest_holdings WHERE source = ? ORDER BY document",
         left_load(db)
     );
-    db.all(&sql, [source], |row| {
-        Ok(Holding {
-            document: row.get(0)?,
+    let mut held = Vec::new();
+    Select::new(db.connection, sql).run(Value::Integer(source.0), |row| {
+        held.push(Holding {
+            document: DocumentId(row.get(0).integer().unwrap_or_default()),
             natural: row
-                .get::<_, Option<i64>>(1)?
+                .get(1)
+                .integer()
                 .and_then(NonZeroI64::new)
                 .map(NaturalHash),
-            fingerprint: Fingerprint(row.get::<_, Option<_>>(2)?.unwrap_or_default()),
-            left_in: row.get::<_, Option<u32>>(3)?.and_then(NonZeroU32::new),
-            is_kept: row.get(4)?,
-        })
-    })
+            fingerprint: match row.get(2) {
+                Value::Blob(bytes) => Fingerprint(bytes.try_into().unwrap_or_default()),
+                _ => Fingerprint::default(),
+            },
+            left_in: row
+                .get(3)
+                .integer()
+                .and_then(|load| NonZeroU32::new(load as u32)),
+            is_kept: row.get(4) != Value::Integer(0),
+        });
+        Ok(true)
+    })?;
+    Ok(held)
 }
 
 /// The snapshots of some documents' sources, and for each document the position of each one that has it.
