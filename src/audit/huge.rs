@@ -5,12 +5,12 @@ use index_vec::{IndexVec, index_vec};
 use crate::assemble::{Keep, Runs, State, Tally};
 use crate::destructure::{Batch, MOST_WHOLE_VALUES, Shredder};
 use crate::error::Result;
-use crate::plan::{Plan, Table, TableId};
+use crate::plan::{Plan, TableId};
 use crate::sqlite::catalog::ledger::Entry;
 use crate::sqlite::read::documents::DocumentReader;
 
 pub fn is_huge(entry: &Entry, plan: &Plan) -> bool {
-    entry.row_count > MOST_WHOLE_VALUES as u64 && !plan.schema.tables.iter().any(Table::is_shared)
+    entry.row_count > MOST_WHOLE_VALUES as u64 && !plan.schema.has_shared_table()
 }
 
 /// Reads the next document, and returns the rowids in each table if it is sound. Otherwise its rows must be

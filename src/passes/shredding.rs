@@ -6,7 +6,7 @@ use crate::destructure::{Batch, MOST_WHOLE_VALUES, Shredder};
 use crate::error::{Error, ErrorKind, Result};
 use crate::json::Tree;
 use crate::parallel::{Spares, Submit, map_in_order};
-use crate::plan::{Plan, Table};
+use crate::plan::Plan;
 use crate::reconcile::{ArrivalId, Incoming, SourceIndex};
 
 /// A document that pass 2 is to work on.
@@ -49,7 +49,7 @@ impl Feed<'_> {
         mut consume: impl FnMut(&Shredded, &mut T) -> Result<()>,
     ) -> Result<()> {
         let jobs = self.jobs;
-        let shares = plan.schema.tables.iter().any(Table::is_shared);
+        let shares = plan.schema.has_shared_table();
         let place = |error: Error, wanted: &Wanted| {
             error.at(
                 &jobs[wanted.source].label,

@@ -158,6 +158,10 @@ pub struct Schema {
 }
 
 impl Schema {
+    pub fn has_shared_table(&self) -> bool {
+        self.tables.iter().any(Table::is_shared)
+    }
+
     pub fn new(root: &str) -> Self {
         Self {
             root: root.to_owned(),

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::input::Input;
 use crate::load::LoadOptions;
 use crate::passes::{Feed, Shredded, SurveyOptions, Surveyed};
-use crate::plan::{Limits, Plan, Schema, Table, TableId};
+use crate::plan::{Limits, Plan, Schema, TableId};
 use crate::reconcile::Incoming;
 use crate::report::{Note, TableCount, layout_notes, serialize_notes};
 use crate::rules::Path;
@@ -96,7 +96,7 @@ impl Inspection {
         let mut plan = inference.plan;
         limits.occupy(&plan.schema);
 
-        let has_shared = plan.schema.tables.iter().any(Table::is_shared);
+        let has_shared = plan.schema.has_shared_table();
         let rows = if has_shared {
             count_distinct_rows(feed, &plan, &incoming)?
         } else {

@@ -20,7 +20,7 @@ use crate::input::Input;
 use crate::load::LoadOptions;
 use crate::monitor::Monitor;
 use crate::passes::{Feed, Shredded, SurveyOptions};
-use crate::plan::{Limits, Plan, RuleEffects, Table};
+use crate::plan::{Limits, Plan, RuleEffects};
 use crate::reconcile::{Incoming, SourceIndex};
 use crate::report::Note;
 use crate::rules::{Path, Rules};
@@ -210,7 +210,7 @@ impl RowWriter<'_> {
 
     fn shred(&mut self, feed: &Feed, incoming: &Incoming, repeats: &Repeats) -> Result<()> {
         let plan = &self.plan;
-        let has_shared = plan.schema.tables.iter().any(Table::is_shared);
+        let has_shared = plan.schema.has_shared_table();
         let compose = |shredded: &Shredded, lines: &mut RowLines| {
             lines.compose(plan, &shredded.batch);
             Ok(())

@@ -12,7 +12,7 @@ use super::update::OldRows;
 use crate::assemble::{Runs, State};
 use crate::destructure::{Batch, Document};
 use crate::error::Result;
-use crate::plan::{ROOT_TABLE, Table, TableId};
+use crate::plan::{ROOT_TABLE, TableId};
 use crate::reconcile::DocumentId;
 use crate::sqlite::catalog::history::{self, Ending};
 use crate::sqlite::catalog::ledger::{self, Entry, EntryReader, NewEntry};
@@ -73,7 +73,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         self.is_scanning = self.is_many(removed.len() + updated);
         let is_bulk = self.is_many(removed.len() + replaced.len())
             && self.tables.can_do_without_indexes()
-            && !self.tables.schema.tables.iter().any(Table::is_shared);
+            && !self.tables.schema.has_shared_table();
         if is_bulk && self.clear_in_bulk(removed, replaced)? {
             self.forget(removed)?;
         } else {
@@ -229,7 +229,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
     pub fn drop_indexes(&mut self, count: u64) -> Result<bool> {
         self.remove_waiting()?;
         self.tables.drop_indexes()?;
-        if count >= FEWEST_TO_REWRITE && !self.tables.schema.tables.iter().any(Table::is_shared) {
+        if count >= FEWEST_TO_REWRITE && !self.tables.schema.has_shared_table() {
             let hash = self.root.rules.hash.unwrap_or_default();
             self.rewrite = Rewrite::begin(self.tables, hash, self.cleared.is_empty())?;
         }
