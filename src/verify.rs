@@ -7,7 +7,9 @@ use crate::audit::{Verdict, audit};
 use crate::catalog::{Catalog, Fetcher, Root};
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::{Input, Source, Sources, refuse_idle_flags};
-use crate::load::{Intake, LoadOptions, Route, gather_spooled, group_by_root, route, seed_of};
+use crate::load::{
+    Intake, LoadOptions, Route, gather_spooled, group_by_root, refuse_idle_answers, route, seed_of,
+};
 use crate::parallel::thread_count;
 use crate::passes::{Job, SurveyOptions};
 use crate::reconcile::{
@@ -89,7 +91,8 @@ impl InputCheck<'_> {
         };
         let routes = route(self.db, &mut found, &options)?;
         refuse_idle_flags(&found.sources, &options.read)?;
-        let groups = group_by_root(&mut found.sources, routes, |name, _| {
+        refuse_idle_answers(routes.iter().map(|route| &route.answers), &[], &options)?;
+        let groups = group_by_root(&mut found.sources, routes, |name| {
             self.db.require_root(name).map_err(|error| {
                 error.hint("--table names the table that an input is checked against")
             })
@@ -146,10 +149,10 @@ impl InputCheck<'_> {
         let policy = Policy {
             mode: Mode::Replace,
             is_keyed: intake.plan.is_keyed(),
-            is_key_guessed: false,
             allows_removal: true,
             duplicates: Some(Duplicates::Merge),
             table: root.name.clone(),
+            ..Policy::default()
         };
         let stored = Fetcher {
             db: self.db,

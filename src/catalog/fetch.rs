@@ -61,7 +61,7 @@ impl Fetcher<'_> {
         }
         let is_alone =
             stored.sources.len() == 1 && !db.has_other_sources(root, stored.sources[0].id)?;
-        if !is_alone || policy.mode == Mode::Append {
+        if !is_alone || policy.has_mode(Mode::Append) {
             (stored.snapshots, stored.holders) =
                 db.holders(&wanted::holders(&stored, incoming, policy))?;
         }

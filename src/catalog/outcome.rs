@@ -53,8 +53,9 @@ pub fn record_holdings(db: &dyn Holdings, outcome: Outcome, load: i64) -> Result
                 db.set_left(id, range, left_in)?;
             }
         }
-        let is_kept = policy.mode == Mode::Append;
-        if matches!(policy.mode, Mode::Append | Mode::Replace)
+        let mode = policy.mode_of(source);
+        let is_kept = mode == Mode::Append;
+        if matches!(mode, Mode::Append | Mode::Replace)
             && stored.sources[source]
                 .held
                 .iter()

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::roots::RootId;
 use crate::error::Result;
 use crate::input::Dialect;
-use crate::reconcile::SourceId;
+use crate::reconcile::{SourceEnd, SourceId};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SourceRecord {
@@ -29,6 +29,8 @@ pub struct SourceRecord {
     pub is_from_format_1: bool,
     /// Its documents are rows.
     pub is_table: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub end: Option<SourceEnd>,
 }
 
 pub trait SourceList {

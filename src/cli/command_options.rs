@@ -2,8 +2,23 @@
 
 use denest::{Destination, ExportOptions, LoadOptions, Mode, Monitor, Result, Rules};
 
-use super::args::{AllRules, Export, Load, PreviewArgs, Rebuild, Verify};
+use super::args::{AllRules, Command, Export, Load, PreviewArgs, Rebuild, ReportFormat, Verify};
 use super::options::load_options;
+
+impl Command {
+    /// Whether `--format json` was given to a command that may ask.
+    pub fn reports_as_json(&self) -> bool {
+        let report = match self {
+            Self::Load(Load { change, .. }) | Self::Rebuild(Rebuild { change, .. }) => {
+                &change.report
+            }
+            Self::Verify(args) => &args.report,
+            Self::Inspect(args) => &args.report,
+            _ => return false,
+        };
+        report.format == ReportFormat::Json
+    }
+}
 
 impl Load {
     pub fn destination(&self) -> Destination {

@@ -1,14 +1,14 @@
 //! Errors as messages and exit codes.
 
 use std::io::Write;
-use std::path::PathBuf;
 
+use clap::{ArgAction, CommandFactory};
 use console::style;
 use denest::text::shell_words;
 use denest::{Choice, Error, ErrorKind};
 
-use super::args::{Command, Invocation};
-use super::terminal::clean;
+use super::args::{Cli, Command, Invocation};
+use super::terminal::{clean, print_json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
@@ -59,7 +59,26 @@ pub fn report(error: &Error, invocation: &Invocation) -> Status {
         ));
     }
     let _ = writeln!(std::io::stderr(), "{}", lines.join("\n"));
+    if status == Status::Decision && invocation.command.reports_as_json() {
+        let _ = print_json(&as_json(error, invocation), &mut std::io::stdout());
+    }
     status
+}
+
+/// A question, for a script that answers it.
+fn as_json(error: &Error, invocation: &Invocation) -> serde_json::Value {
+    let choices = error.choices().iter().map(|choice| {
+        serde_json::json!({
+            "effect": choice.effect,
+            "documents_lost": choice.documents_lost,
+            "command": command_line(choice, invocation),
+        })
+    });
+    serde_json::json!({
+        "question": error.to_string(),
+        "hints": error.hints(),
+        "choices": Vec::from_iter(choices),
+    })
 }
 
 /// The command that is running, with more flags.
@@ -85,35 +104,27 @@ fn command_line(choice: &Choice, invocation: &Invocation) -> String {
 pub fn choice_words(choice: &Choice, invocation: &Invocation) -> (Vec<String>, bool) {
     let mut words = invocation.words.clone();
     let mut is_repeated = false;
-    if let Command::Load(load) = &invocation.command {
-        if let Some(table) = &choice.rebuild {
-            let database = load.database.path.display().to_string();
-            let has_dash = database.starts_with('-') || table.starts_with('-');
-            words = vec!["rebuild".into(), "--".into(), database, table.clone()];
-            words.retain(|word| has_dash || word != "--");
-            is_repeated = true;
-        } else if !choice.inputs.is_empty() {
-            replace_inputs(&mut words, &load.inputs, &choice.inputs);
-            // With its own --table, the whole load would take those inputs back.
-            is_repeated = load.source.table.is_none();
-        }
+    if let (Command::Load(load), Some(table)) = (&invocation.command, &choice.rebuild) {
+        let database = load.database.path.display().to_string();
+        let has_dash = database.starts_with('-') || table.starts_with('-');
+        words = vec!["rebuild".into(), "--".into(), database, table.clone()];
+        words.retain(|word| has_dash || word != "--");
+        is_repeated = true;
     }
     add_flags(&mut words, &choice.flags, &choice.without);
     (words, is_repeated)
 }
 
-fn replace_inputs(words: &mut Vec<String>, old: &[PathBuf], new: &[String]) {
-    let mut place = words.len();
-    for input in old.iter().rev() {
-        if let Some(position) = words[..place]
-            .iter()
-            .rposition(|word| input.as_os_str() == word.as_str())
-        {
-            words.remove(position);
-            place = position;
-        }
-    }
-    words.splice(place..place, new.iter().cloned());
+/// Whether a flag takes one value, so that it must not be given twice.
+fn takes_one_value(flag: &str) -> bool {
+    let all = Cli::command();
+    let mut flags = all.get_subcommands().flat_map(clap::Command::get_arguments);
+    flags.any(|known| {
+        known
+            .get_long()
+            .is_some_and(|long| Some(long) == flag.strip_prefix("--"))
+            && matches!(known.get_action(), ArgAction::Set)
+    })
 }
 
 fn add_flags(words: &mut Vec<String>, flags: &[String], without: &[&str]) {
@@ -122,10 +133,8 @@ fn add_flags(words: &mut Vec<String>, flags: &[String], without: &[&str]) {
     words.retain(|word| {
         !(without.contains(&word.as_str()) || (has_mode && MODES.contains(&word.as_str())))
     });
-    for flag in flags
-        .iter()
-        .filter(|flag| matches!(flag.as_str(), "--schema" | "--table"))
-    {
+    let names = flags.iter().filter_map(|flag| flag.split('=').next());
+    for flag in names.filter(|flag| takes_one_value(flag)) {
         if let Some(given) = words.iter().position(|word| word == flag) {
             words.drain(given..words.len().min(given + 2));
         }

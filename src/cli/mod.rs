@@ -2,6 +2,7 @@
 //!
 //! It is public for the Python package, which is the same program and takes the same options.
 
+mod answer;
 mod args;
 mod call;
 mod command_options;

@@ -8,7 +8,7 @@ use clap::{ArgMatches, Args, ValueHint};
 use denest::{
     Arrays, ColumnType, DatabaseFile, Decimal, Destination, Dialect, Duplicates, Envelope, Error,
     Escapes, FilePattern, HashKind, Input, InputFormat, LoadOptions, Monitor, Names, Path,
-    ReadOptions, Result, Rules, SchemaMode, Selection, Setting,
+    ReadOptions, Result, Rules, SchemaMode, ScopedOptions, Selection, Setting,
 };
 
 #[derive(Args)]
@@ -49,6 +49,9 @@ pub struct SourceArgs {
     /// Use each source's name as its seed
     #[arg(long, conflicts_with = "seed")]
     seed_filename: bool,
+    /// Give one flag for one file, folder or root table alone, as in 'stock: --key sku'
+    #[arg(long, value_name = "SCOPE: FLAG", value_parser = super::answer::parse_answer)]
+    answer: Vec<ScopedOptions>,
 }
 
 #[derive(Args)]
@@ -327,6 +330,7 @@ pub fn load_options(
             skip_bad: read.skip_bad,
             ..ReadOptions::default()
         },
+        answers: source.answer.clone(),
         threads: work.threads,
         monitor: monitor.clone(),
         ..LoadOptions::default()

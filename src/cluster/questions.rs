@@ -19,6 +19,7 @@ pub fn refuse_options(options: &LoadOptions, rules: &Rules, has_documents: bool)
     let refused = [
         (options.mode == Mode::Sync, "--sync"),
         (options.repair, "--repair"),
+        (!options.answers.is_empty(), "--answer"),
         (options.tidy, "--tidy"),
         (!rules.share.is_empty(), "--share"),
         (!rules.from_path.is_empty(), "--from-path"),

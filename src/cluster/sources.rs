@@ -31,7 +31,7 @@ impl Sources {
                 None => table_of_files(lake, &input.files, &file_names)?,
             },
         };
-        let root = find_or_create_root(lake, &table, &Vec::new)?;
+        let root = find_or_create_root(lake, &table)?;
         let mut whole = find_or_create(lake, root.id, whole_name, false)?;
         whole.size.get_or_insert(0);
         let mut files = BTreeMap::new();

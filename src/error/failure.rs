@@ -58,6 +58,8 @@ struct Details {
     remedy: Option<&'static str>,
     choices: Vec<Choice>,
     question: Option<Question>,
+    /// What `about` first named.
+    subject: Option<String>,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
@@ -72,6 +74,7 @@ impl Error {
             remedy: None,
             choices: Vec::new(),
             question: None,
+            subject: None,
             source: None,
         }))
     }
@@ -116,6 +119,7 @@ impl Error {
     pub fn about(mut self, subject: impl fmt::Display) -> Self {
         if self.0.place.is_none() && self.0.kind != ErrorKind::Interrupted {
             self.0.message = format!("{subject}: {}", self.0.message);
+            self.0.subject.get_or_insert(subject.to_string());
         }
         self
     }
@@ -136,9 +140,42 @@ impl Error {
         self
     }
 
+    /// The choices that lose no document come first.
     pub(crate) fn with_choice(mut self, choice: Choice) -> Self {
         self.0.choices.push(choice);
+        self.0
+            .choices
+            .sort_by_key(|choice| choice.documents_lost > 0);
         self
+    }
+
+    /// Says how many documents the choice with this flag `verb`, which is "removes" or "replaces".
+    pub(crate) fn losing(mut self, flag: &str, verb: &str, count: u64) -> Self {
+        match self.0.choices.iter().position(|choice| choice.gives(flag)) {
+            Some(position) => {
+                let choice = self.0.choices.remove(position);
+                self.with_choice(choice.losing(verb, count))
+            }
+            None => self,
+        }
+    }
+
+    /// Makes every choice hold only for these files, folders or root tables.
+    pub(crate) fn confined_to(mut self, scopes: &[impl AsRef<str>]) -> Self {
+        for choice in self.choices_mut() {
+            choice.confine(scopes);
+        }
+        self
+    }
+
+    pub(crate) fn choices_mut(&mut self) -> &mut [Choice] {
+        &mut self.0.choices
+    }
+
+    /// The input that it is about, as the user named it.
+    pub(crate) fn subject(&self) -> Option<&str> {
+        let of_place = self.place().map(|place| place.source.as_str());
+        of_place.or(self.0.subject.as_deref())
     }
 
     /// The class of the failure.

@@ -138,12 +138,12 @@ impl InputQuestion {
             ],
             Self::FieldsChanged { .. } => vec![
                 Choice::new(
-                    &["--sync", "--allow-removal"],
-                    "replace all that these sources held",
-                ),
-                Choice::new(
                     &["--append"],
                     "keep the stored documents beside the new ones",
+                ),
+                Choice::new(
+                    &["--sync", "--allow-removal"],
+                    "replace all that this source held",
                 ),
             ],
             Self::TitleOrHeader { header_line } => vec![header_at(*header_line), header_at(1)],

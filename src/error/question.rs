@@ -7,7 +7,7 @@ use crate::words::{counted, grouped, some_of};
 
 /// Why a request needs a decision. Nothing has been written.
 ///
-/// `table` is the root table. `inputs` are those that the question is about, if the load has others.
+/// `table` is the root table.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's line covers its fields")]
@@ -28,7 +28,6 @@ pub enum Question {
         table: String,
         owner: String,
         other_table: String,
-        inputs: Vec<String>,
     },
     /// A new file has the name or the documents of a known one that is gone, but not both.
     #[error("this could be the file that was loaded as {known_as}, after a move, or another one")]
@@ -103,19 +102,18 @@ pub enum Question {
     #[error(
         "the list at {path} is mostly that of an earlier file, so its values would be stored twice"
     )]
-    SameList {
-        path: String,
-        other_table: Option<String>,
-    },
+    SameList { path: String },
     /// Documents would take the place of others with which they share almost no field.
     #[error(
         "these documents share almost no field with the ones in {table} whose place they would take"
     )]
-    OtherFields {
-        table: String,
-        other_table: String,
-        inputs: Vec<String>,
-    },
+    OtherFields { table: String, other_table: String },
+    /// Most updates by a natural id keep none of their other values.
+    #[error("{} the {field} of a stored one and none of its other values, so the ids may have started again", counted(*count, "document has", "documents have"))]
+    IdsRestart { count: u64, field: String },
+    /// Under `--sync`, a source lacks the end of what it last held, and has nothing new.
+    #[error("the last {} of its {} documents are gone and none is new, as in a download that was cut off", grouped(*gone), grouped(*held))]
+    EndMissing { gone: u64, held: u64 },
     /// `--sync` would leave less than half of the table.
     #[error("--sync would remove {} of the {} documents in {table}", grouped(*removed), grouped(*stored))]
     MassRemoval {
@@ -136,27 +134,23 @@ pub enum Question {
     KeyRepeats { key: String },
     /// Two different documents of one source share the key that `--tidy` chose.
     #[error("two documents of this source have the same {}, which --tidy took for the key", key.join(" and "))]
-    GuessedKeyRepeats {
-        key: Vec<String>,
-        other_table: String,
-    },
+    GuessedKeyRepeats { key: Vec<String> },
+    /// Two rows in the snapshot of a change feed share the key that `--tidy` chose.
+    #[error("two rows of the snapshot have the same {}, which --tidy took for the key", key.join(" and "))]
+    SnapshotKeyRepeats { key: Vec<String> },
 }
 
-fn into_table(table: &str, inputs: &[String], effect: &str) -> Choice {
-    Choice {
-        inputs: inputs.to_vec(),
-        ..Choice::new(&flag_with("--table", table), effect)
-    }
-}
-
-fn by_key(field: &str) -> Choice {
-    Choice::new(
-        &flag_with("--key", field),
-        format!("they are updates: {field} identifies a document from now on"),
-    )
+fn into_table(table: &str, effect: &str) -> Choice {
+    Choice::new(&flag_with("--table", table), effect)
 }
 
 impl Choice {
+    /// Declares these fields the key.
+    pub(crate) fn by_key(key: &[String], effect: impl Into<String>) -> Self {
+        let flags = key.iter().flat_map(|path| flag_with("--key", path));
+        Self::new(&Vec::from_iter(flags), effect)
+    }
+
     /// Makes the values of a wrapper's list the documents, in `other_table` if the table has wrappers.
     pub(crate) fn unwrap_list(path: &str, other_table: Option<&str>) -> Self {
         let mut choice = Self::new(
@@ -181,22 +175,17 @@ impl Question {
                     &["--table-per-name"],
                     "they are different kinds of document: a table for each name",
                 ),
-                into_table(merged_table, &[], "all go into one table"),
+                into_table(merged_table, "all go into one table"),
             ],
-            Self::TableTaken {
-                other_table,
-                inputs,
-                ..
-            } => {
+            Self::TableTaken { other_table, .. } => {
                 vec![into_table(
                     other_table,
-                    inputs,
                     "give them this table, or a better one",
                 )]
             }
             Self::SourceUnclear { .. } => vec![
-                Choice::new(&["--moved", "yes"], "it has moved: take it for that source"),
                 Choice::new(&["--moved", "no"], "it is a new source"),
+                Choice::new(&["--moved", "yes"], "it has moved: take it for that source"),
             ],
             Self::SeedMissing { has_name, .. } => {
                 let mut choices = vec![Choice::new(
@@ -212,21 +201,17 @@ impl Question {
                 choices
             }
             Self::SeedChanged { .. } => vec![
-                Choice::new(&["--sync"], "the new ids replace the old"),
                 Choice::new(&["--append"], "keep the documents under both seeds"),
+                Choice::new(&["--sync"], "the new ids replace the old"),
             ],
             Self::SeedsMix { .. } => vec![
-                Choice {
-                    effect: "match them as before".into(),
-                    without: vec!["--seed-filename"],
-                    ..Choice::default()
-                },
+                Choice::without("--seed-filename", "match them as before"),
                 keep_both(),
             ],
             Self::OtherRecords {
                 table, other_table, ..
             } => vec![
-                into_table(other_table, &[], "load them into a table of their own"),
+                into_table(other_table, "load them into a table of their own"),
                 Choice::new(
                     &["--replace"],
                     format!("remove everything in {table} first"),
@@ -277,19 +262,14 @@ impl Question {
                 )]
             }
             Self::EditsOrBatch { .. } => vec![
-                Choice::new(
-                    &["--sync"],
-                    "they are edits: remove the documents that are gone",
-                ),
                 Choice::new(&["--append"], "they are another batch: keep both"),
+                Choice::new(&["--sync"], "they are edits: remove those that are gone"),
             ],
-            Self::SameId {
-                could_be_key: false,
-                ..
-            } => vec![keep_both()],
-            Self::SameId { field, .. } | Self::SameKey { field, .. } => {
-                vec![by_key(field), keep_both()]
-            }
+            // What a key would replace is known only to the load, which adds that choice.
+            Self::SameId { .. }
+            | Self::SameKey { .. }
+            | Self::IdsRestart { .. }
+            | Self::GuessedKeyRepeats { .. } => vec![keep_both()],
             Self::EqualDocuments { .. } => vec![
                 Choice::new(
                     &["--duplicates", "keep"],
@@ -300,56 +280,34 @@ impl Question {
                     "they are one thing: store it once, from now on",
                 ),
             ],
-            Self::SameList { path, other_table } => vec![
-                Choice::unwrap_list(path, other_table.as_deref()),
-                Choice::new(&["--append"], "each file is one document: keep them all"),
-            ],
-            Self::OtherFields {
-                other_table,
-                inputs,
-                ..
-            } => vec![
+            Self::SameList { .. } => vec![Choice::new(
+                &["--append"],
+                "each file is one document: keep them all",
+            )],
+            Self::OtherFields { other_table, .. } => vec![
                 into_table(
                     other_table,
-                    inputs,
                     "they are another kind: give them a table of their own",
                 ),
                 Choice::new(&["--allow-removal"], "they are meant to take that place"),
             ],
-            Self::MassRemoval { .. } => vec![
+            Self::MassRemoval { .. } | Self::EndMissing { .. } => vec![
+                Choice::without("--sync", "the input is only a part: remove nothing"),
                 Choice::new(&["--allow-removal"], "that is meant"),
-                Choice {
-                    effect: "the input is only a part: remove nothing".into(),
-                    without: vec!["--sync"],
-                    ..Choice::default()
-                },
             ],
             Self::KeyNeeded { field, .. } => {
                 let key = field.iter().flat_map(|field| flag_with("--key", field));
                 let effect = "the input has all the documents: remove the stored ones, and from now on update by a key if there is one";
                 vec![
-                    Choice::new(&key.chain(["--replace".into()]).collect::<Vec<_>>(), effect),
                     keep_both(),
+                    Choice::new(&key.chain(["--replace".into()]).collect::<Vec<_>>(), effect),
                 ]
             }
             Self::Snapshot => vec![Choice::new(
                 &["--replace"],
                 "write the tables of these inputs afresh, with only their documents; other tables stay",
             )],
-            Self::GuessedKeyRepeats { key, other_table } => {
-                let flags = Vec::from_iter(key.iter().flat_map(|path| flag_with("--key", path)));
-                vec![
-                    Choice::new(
-                        &flags,
-                        "they are versions of one document: keep the last, from now on",
-                    ),
-                    into_table(
-                        other_table,
-                        &[],
-                        "they are different things: load them into a table of their own",
-                    ),
-                ]
-            }
+            Self::SnapshotKeyRepeats { .. } => Vec::new(),
             Self::KeyRepeats { .. } => {
                 vec![Choice::new(
                     &["--allow-removal"],

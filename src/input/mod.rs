@@ -29,6 +29,6 @@ pub use discover::{Sources, discover};
 pub use flags::refuse_idle_flags;
 pub use note::InputNote;
 pub use options::{Decimal, Dialect, Escapes, Input, InputFormat, ReadOptions, Selection};
-pub use reading::{Frame, ReadSummary, Reading, Sink};
+pub use reading::{Frame, ReadSummary, Reading, Sink, TextEnd};
 pub use source::Source;
 pub use table::write_row;

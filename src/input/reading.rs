@@ -19,11 +19,22 @@ pub struct Frame<'a> {
 
 pub type Sink<'a> = dyn FnMut(Frame) -> Result<()> + 'a;
 
+/// How a text ends whose syntax would not show that it is cut off: rows, or one JSON value after another.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TextEnd {
+    /// In bytes.
+    pub length: u64,
+    pub has_line_end: bool,
+    pub is_of_table: bool,
+}
+
 /// What reading a source found, besides its documents.
 #[derive(Clone, Debug, Default)]
 pub struct ReadSummary {
     /// It holds nothing but white space, or a line that is not the header of the table.
     pub is_blank: bool,
+    /// The splitter sets it where a text has such an end, and the source fills it in.
+    pub end: Option<TextEnd>,
     pub records_matched: bool,
     /// The first line where it matched something other than an array.
     pub single_record: Option<u64>,

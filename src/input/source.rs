@@ -1,15 +1,16 @@
 //! One file, stream or query, which can be read again and again.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use super::bytes::{self, Bytes, InputFile, Metered, Pipe, Spool, Spooled, ValueLines};
+use super::bytes::{self, Bytes, EndWatcher, InputFile, Metered, Pipe, Spool, Spooled, ValueLines};
 use super::naming;
 use super::options::{Dialect, Input, InputFormat, ReadOptions};
 use super::path_fields::read_with_path_fields;
-use super::reading::{ReadSummary, Reading, Sink};
+use super::reading::{ReadSummary, Reading, Sink, TextEnd};
 use super::regroup::read_regrouped;
 use super::split;
 use super::table::{self, Table};
@@ -33,6 +34,8 @@ pub struct Source<'a> {
     pub needs_line_prefix: bool,
     /// It has been loaded before.
     pub is_known: bool,
+    /// The command has no other source, so the answer to a question need not name it.
+    pub is_alone: bool,
     content: Content,
     body: Body<'a>,
     spool: Spool,
@@ -115,6 +118,7 @@ impl<'a> Source<'a> {
             followed_table: None,
             needs_line_prefix: false,
             is_known: false,
+            is_alone: true,
             content: Content::Text,
             body: Body::Stream(Mutex::default()),
             spool: spool.clone(),
@@ -176,6 +180,7 @@ impl<'a> Source<'a> {
             followed_table: self.followed_table,
             needs_line_prefix: self.needs_line_prefix,
             is_known: self.is_known,
+            is_alone: self.is_alone,
             content: self.content,
             body,
             spool: self.spool,
@@ -196,30 +201,63 @@ impl<'a> Source<'a> {
     pub fn read(&self, reading: &Reading, sink: &mut Sink) -> Result<ReadSummary> {
         let frames = |reading: &Reading, sink: &mut Sink| self.read_frames(reading, sink);
         let read = |sink: &mut Sink| read_regrouped(&self.label, reading, sink, &frames);
-        match (&self.dialect.from_path, &self.path) {
+        let summary = match (&self.dialect.from_path, &self.path) {
             (Some(pattern), Some(path)) if !reading.options.omits_path_fields => {
                 read_with_path_fields(pattern, path, &self.label, reading.rules, sink, read)
             }
             _ => read(sink),
+        };
+        summary.map_err(|error| self.confine(error))
+    }
+
+    /// Keeps the answers to a question about this source from reaching the others.
+    pub fn confine(&self, error: Error) -> Error {
+        if self.is_alone || error.subject() != Some(&self.label) {
+            return error;
         }
+        error.confined_to(&[&self.label])
     }
 
     fn read_frames(&self, reading: &Reading, sink: &mut Sink) -> Result<ReadSummary> {
-        if self.is_table() {
-            return self.with_table(reading, |table| table::emit_documents(table, reading, sink));
-        }
-        self.with_bytes(reading.monitor, |plain| {
-            if self.content == Content::Values {
-                return split::split_values(plain, &self.label, reading, sink);
+        self.with_bytes(reading.monitor, |plain| match self.content {
+            Content::Values => split::split_values(plain, &self.label, reading, sink),
+            Content::QueryRows => {
+                table::emit_documents(table::open_query_rows(plain, &self.label)?, reading, sink)
             }
-            let text = self.decode(plain, reading)?;
+            Content::Text => self.read_text(self.decode(plain, reading)?, reading, sink),
+        })
+    }
+
+    fn read_text(&self, text: Bytes, reading: &Reading, sink: &mut Sink) -> Result<ReadSummary> {
+        let seen = Cell::default();
+        let text = Box::new(EndWatcher {
+            inner: text,
+            seen: &seen,
+        });
+        let is_of_table = self.is_table();
+        let mut summary = if is_of_table {
+            table::emit_documents(self.open_table(text, reading)?, reading, sink)?
+        } else {
             let mut dialect = self.dialect.clone();
             // What has been read as plain JSON stays so, without a question.
             if self.is_known {
                 dialect.format = Some(InputFormat::Json);
             }
-            split::split_text(text, &self.label, &dialect, self.extension(), reading, sink)
-        })
+            split::split_text(text, &self.label, &dialect, self.extension(), reading, sink)?
+        };
+        if is_of_table || summary.end.is_some() {
+            let (length, has_line_end) = seen.get();
+            summary.end = Some(TextEnd {
+                length,
+                has_line_end,
+                is_of_table,
+            });
+        }
+        Ok(summary)
+    }
+
+    fn open_table<'t>(&'t self, text: Bytes<'t>, reading: &Reading<'t>) -> Result<Table<'t>> {
+        table::open_delimited(text, &self.label, self.format(), &self.dialect, reading)
     }
 
     /// Fails if the file has shrunk, or the bytes read so far have changed. A spooled copy never does.
@@ -246,6 +284,14 @@ impl<'a> Source<'a> {
             }
         };
         read().map_err(|error| error.about(&self.label))
+    }
+
+    /// Whether it is a rotated log or an unnamed stream, whose name cannot show that it was loaded before.
+    pub fn may_be_known(&self) -> bool {
+        self.path.is_none() || {
+            let name = naming::without_compression(&self.label);
+            naming::without_rotation(name) != name
+        }
     }
 
     /// The fields that its documents get from its path.
@@ -276,15 +322,9 @@ impl<'a> Source<'a> {
             if self.content == Content::QueryRows {
                 return consume(table::open_query_rows(plain, &self.label)?);
             }
-            let text = self.decode(plain, reading)?;
-            consume(table::open_delimited(
-                text,
-                &self.label,
-                self.format(),
-                &self.dialect,
-                reading,
-            )?)
+            consume(self.open_table(self.decode(plain, reading)?, reading)?)
         })
+        .map_err(|error| self.confine(error))
     }
 
     pub(super) fn extension(&self) -> Option<&'static str> {

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::json::ROOT;
 use crate::passes::{Feed, Wanted};
 use crate::plan::Preparer;
-use crate::reconcile::{Action, ArrivalId, DocumentId, Mode, SourceIndex};
+use crate::reconcile::{Action, ArrivalId, DocumentId, Mode, SourceEnd, SourceIndex};
 use crate::report::{Note, Notes};
 use crate::rules::Path;
 use crate::words::excerpt;
@@ -64,6 +64,7 @@ pub fn record(
     for (source, record) in records.iter_mut_enumerated().take(intake.sources.len()) {
         record.ids_unique = decision.changes.sources[source].has_unique_ids;
         record.last_load = load;
+        record.end = SourceEnd::after(&decision.incoming, source, &decision.changes);
         db.save_source(record)?;
     }
     if decision.policy.mode == Mode::Replace {

@@ -2,11 +2,13 @@
 
 use index_vec::IndexVec;
 
+use super::comparisons::Comparisons;
 use super::doubts::{Doubts, EMPTY_ON_PURPOSE};
 use super::intake::Intake;
 use super::late_maps::settle_late_maps;
-use super::lists::add_list_items;
+use super::lists::WrappedLists;
 use super::options::LoadOptions;
+use super::routing::Route;
 use super::target::Target;
 use crate::catalog::{Fetcher, RejectCounter, RootTables, SourceRecord};
 use crate::document::Overruled;
@@ -16,8 +18,9 @@ use crate::input::ReadSummary;
 use crate::passes::{BadDocument, Job, KnownTexts, SurveyOptions, Surveyed};
 use crate::plan::{Limits, RuleEffects};
 use crate::reconcile::{
-    ArrivalId, Changes, Fingerprint, Incoming, Mode, Policy, SourceIndex, Stored, StoredSource,
-    has_lone_newcomer, looks_for_keys, reconcile, wanted,
+    ArrivalId, Changes, Doubt, Fingerprint, Incoming, Mode, Policy, SourceIndex, SourcePolicy,
+    Stored, StoredSource, has_lone_newcomer, has_restarted_before, looks_for_keys, mass_updates,
+    reconcile, wanted,
 };
 use crate::report::{Note, add_source_notes, unmatched_records};
 use crate::rules::{Path, Rules};
@@ -37,26 +40,34 @@ pub struct Decision {
     pub first_bad: Option<Error>,
 }
 
+pub enum Decided {
+    Load(Box<Decision>),
+    /// The key that `--tidy` guessed would replace a document under `--append`. Decide again without it.
+    DropGuessedKey,
+}
+
+enum Compared {
+    Sound,
+    Doubtful(Doubt),
+    /// The ids of these sources have started again, and the last time the user said to keep both.
+    RestartedAgain(Vec<SourceIndex>),
+}
+
 pub struct Decider<'a, 't, 's, T> {
     pub target: &'a mut Target<'t, T>,
     pub intake: &'a mut Intake<'s>,
     /// One for each job. They take what reading has shown.
     pub records: &'a mut IndexVec<SourceIndex, SourceRecord>,
+    /// One for each source.
+    pub routes: &'a [Route],
     pub options: &'a LoadOptions,
     pub has_other_sources: bool,
 }
 
 impl<T: RootTables> Decider<'_, '_, '_, T> {
     /// What reading has to say is added to `source_notes`.
-    pub fn decide(mut self, limits: &Limits, source_notes: &mut Vec<Note>) -> Result<Decision> {
-        let policy = Policy {
-            mode: self.options.mode,
-            is_keyed: self.intake.plan.is_keyed(),
-            is_key_guessed: self.intake.plan.rules.guessed_key,
-            allows_removal: self.options.allow_removal,
-            duplicates: self.intake.plan.rules.duplicates,
-            table: self.target.root.name.clone(),
-        };
+    pub fn decide(mut self, limits: &Limits, source_notes: &mut Vec<Note>) -> Result<Decided> {
+        let mut policy = self.policy();
         let mut first_bad = None;
         let Surveyed {
             survey,
@@ -65,41 +76,50 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
             overruled,
             ..
         } = self.survey(&policy, &mut first_bad)?;
-        let sources = self.stored_sources();
+        let mut sources = self.stored_sources();
+        let mut notes = Vec::new();
         for (source, summary) in summaries.iter_enumerated().take(self.intake.sources.len()) {
-            self.take_summary(source, summary, source_notes)?;
+            self.take_summary(source, summary, policy.mode_of(source), &mut notes)?;
+            incoming.sources[source].end = summary.end;
+            incoming.sources[source].may_be_known =
+                self.options.source.is_none() && self.intake.sources[source.index()].may_be_known();
         }
-        let Target { db, root, .. } = &*self.target;
-        let mut stored = Fetcher {
-            db: *db,
-            root: root.id,
-            plan: &self.intake.plan,
-            incoming: &incoming,
-            policy: &policy,
+        let mut lists = WrappedLists::default();
+        if self.intake.plan.rules.could_take_records() {
+            lists = WrappedLists::of(&survey);
         }
-        .fetch(sources)?;
-        let list = survey
-            .wrapped_list()
-            .filter(|_| self.intake.plan.rules.could_take_records());
-        if let Some(list) = list
-            .as_ref()
-            .filter(|_| wanted::lists(&stored, &incoming, &policy))
-        {
-            add_list_items(self.target, self.intake, list, &mut incoming, &mut stored)?;
-        }
-        let changes = match reconcile(&stored, &incoming, &policy) {
-            Ok(changes) => changes,
-            Err(doubt) => {
-                let doubts = Doubts {
-                    target: self.target,
-                    intake: self.intake,
-                    incoming: &incoming,
-                    list: list.as_ref(),
-                    has_other_sources: self.has_other_sources,
-                };
-                return Err(doubts.ask(doubt)?);
+        let (stored, changes) = loop {
+            let mut stored = self.fetch(sources, &incoming, &policy)?;
+            if !lists.paths.is_empty() && wanted::lists(&stored, &incoming, &policy) {
+                lists.add_items(self.target, self.intake, &mut incoming, &mut stored)?;
             }
+            let doubt = match reconcile(&stored, &incoming, &policy) {
+                Err(doubt) => doubt,
+                Ok(changes) => match self.compare(&stored, &incoming, &policy, &changes)? {
+                    Compared::Sound => break (stored, changes),
+                    Compared::Doubtful(doubt) => doubt,
+                    Compared::RestartedAgain(restarted) => {
+                        restarted
+                            .into_iter()
+                            .for_each(|source| policy.append_from(source));
+                        sources = stored.sources;
+                        continue;
+                    }
+                },
+            };
+            if matches!(doubt, Doubt::GuessedKeyFails) {
+                return Ok(Decided::DropGuessedKey);
+            }
+            let doubts = Doubts {
+                target: self.target,
+                intake: self.intake,
+                incoming: &incoming,
+                stored: &stored,
+                lists: &lists,
+            };
+            return Err(doubts.ask(doubt)?);
         };
+        source_notes.extend(notes);
         let is_one_wrapper = self.target.is_new()
             && changes.counts.added == 1
             && !policy.is_keyed
@@ -108,13 +128,13 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
             && incoming.identities[0].natural().is_none();
         self.target
             .notes
-            .extend(list.filter(|_| is_one_wrapper).map(Note::WrappedList));
+            .extend(lists.main.filter(|_| is_one_wrapper).map(Note::WrappedList));
         let inference = self.infer(&survey, &incoming, &changes, limits)?;
         if self.target.is_new() {
             let hint = tidy::hint(&self.intake.feed(), &inference, &survey);
             self.target.notes.extend(hint);
         }
-        Ok(Decision {
+        Ok(Decided::Load(Box::new(Decision {
             policy,
             incoming,
             stored,
@@ -123,7 +143,79 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
             overruled,
             effects: survey.effects,
             first_bad,
-        })
+        })))
+    }
+
+    fn policy(&self) -> Policy {
+        let rules = &self.intake.plan.rules;
+        let mut policy = Policy {
+            mode: self.options.mode,
+            is_keyed: self.intake.plan.is_keyed(),
+            is_key_guessed: rules.guessed_key,
+            allows_removal: self.options.allow_removal,
+            duplicates: rules.duplicates,
+            table: self.target.root.name.clone(),
+            ..Policy::default()
+        };
+        let routes = self.routes.iter().enumerate();
+        for (index, route) in routes.filter(|_| !self.options.answers.is_empty()) {
+            let own = route.answers.over(self.options);
+            let exception = SourcePolicy {
+                mode: own.mode,
+                allows_removal: own.allow_removal,
+            };
+            policy.exceptions.insert(SourceIndex::new(index), exception);
+        }
+        policy
+    }
+
+    fn fetch(
+        &self,
+        sources: IndexVec<SourceIndex, StoredSource>,
+        incoming: &Incoming,
+        policy: &Policy,
+    ) -> Result<Stored> {
+        let fetcher = Fetcher {
+            db: self.target.db,
+            root: self.target.root.id,
+            plan: &self.intake.plan,
+            incoming,
+            policy,
+        };
+        fetcher.fetch(sources)
+    }
+
+    /// The checks that need the documents' values, and not only their hashes.
+    fn compare(
+        &self,
+        stored: &Stored,
+        incoming: &Incoming,
+        policy: &Policy,
+        changes: &Changes,
+    ) -> Result<Compared> {
+        let comparisons = Comparisons {
+            target: self.target,
+            intake: self.intake,
+            incoming,
+            changes,
+        };
+        let mut restarted = Vec::new();
+        let updates = mass_updates(stored, incoming, policy, changes);
+        for (source, doubt) in comparisons.restarts(updates)? {
+            if !has_restarted_before(&stored.sources[source]) {
+                return Ok(Compared::Doubtful(doubt));
+            }
+            restarted.push(source);
+        }
+        if !restarted.is_empty() {
+            return Ok(Compared::RestartedAgain(restarted));
+        }
+        for possible in &changes.possible_keys {
+            if let Some(doubt) = comparisons.likely_key(possible)? {
+                return Ok(Compared::Doubtful(doubt));
+            }
+        }
+        Ok(Compared::Sound)
     }
 
     fn survey(&mut self, policy: &Policy, first_bad: &mut Option<Error>) -> Result<Surveyed> {
@@ -132,14 +224,15 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         self.intake.plan.is_fixed = has_documents;
         for (index, record) in self.records.iter().enumerate() {
             let mut held = db.holdings_of(record.id)?;
-            if policy.mode.removes()
+            let removes = policy.mode_of(SourceIndex::new(index)).removes();
+            if removes
                 && has_lone_newcomer(&held)
                 && let Some(last) = held.last_mut()
             {
                 last.fingerprint = Fingerprint::default();
             }
             let mut known = KnownTexts::new(held, self.intake.plan.hash(), record.seed.as_deref());
-            known.is_compared |= (policy.mode.removes() || policy.is_keyed) && has_documents;
+            known.is_compared |= (removes || policy.is_keyed) && has_documents;
             let label = self
                 .intake
                 .sources
@@ -154,7 +247,7 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         }
         let has_neighbours = has_documents || self.records.len() > 1;
         let finds_keys = has_neighbours
-            && (looks_for_keys(policy) || (policy.mode == Mode::Append && !policy.is_keyed));
+            && (looks_for_keys(policy) || (policy.has_mode(Mode::Append) && !policy.is_keyed));
         let options = SurveyOptions {
             key_depth: usize::from(finds_keys),
             ..SurveyOptions::new(&self.intake.plan)
@@ -163,7 +256,7 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         self.intake
             .feed()
             .survey(&self.intake.plan, &options, |bad| {
-                require_skipping(&bad, self.options)?;
+                require_skipping(&bad, policy.mode_of(bad.source), self.options)?;
                 let source = self.records[bad.source].name.as_deref().unwrap_or("-");
                 db.keep_reject(&rejects.reject(source, &bad, *load))?;
                 first_bad.get_or_insert(bad.error);
@@ -181,6 +274,7 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
                 held,
                 had_unique_ids: record.ids_unique,
                 is_from_format_1: record.is_from_format_1,
+                end: record.end.clone(),
                 sample: None,
             });
         }
@@ -191,12 +285,13 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         &mut self,
         source: SourceIndex,
         summary: &ReadSummary,
+        mode: Mode,
         notes: &mut Vec<Note>,
     ) -> Result<()> {
         let label = &self.intake.jobs[source].label;
         let rules = &self.intake.plan.rules;
         let record = &mut self.records[source];
-        if self.options.mode.removes() {
+        if mode.removes() {
             refuse_failed_download(label, record, rules, summary)?;
         }
         add_source_notes(label, rules, summary, notes);
@@ -259,11 +354,11 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
 }
 
 /// Fails unless the options allow skipping this document.
-fn require_skipping(bad: &BadDocument, options: &LoadOptions) -> Result<()> {
+fn require_skipping(bad: &BadDocument, mode: Mode, options: &LoadOptions) -> Result<()> {
     let error = bad.error.clone();
     if error.kind() != ErrorKind::Input {
         Err(error)
-    } else if options.mode.removes() {
+    } else if mode.removes() {
         Err(error.with_remedy(
             "--sync and --replace skip nothing, since a skipped document counts as gone",
         ))

@@ -1,16 +1,17 @@
 //! Turns a doubt of `reconcile` into a question, with the documents that it is about.
 
 use super::intake::Intake;
+use super::key_choice::key_choice;
+use super::lists::WrappedLists;
 use super::rule_changes::other_table;
 use super::target::Target;
-use crate::advice::flag_with;
 use crate::catalog::{Catalog, RootTables};
 use crate::document::identity::natural_id;
 use crate::error::{Choice, Error, Question, Result};
 use crate::json::Tree;
-use crate::reconcile::{ArrivalId, Doubt, Exhibit, Incoming, Seen};
+use crate::reconcile::{ArrivalId, DocumentId, Doubt, Exhibit, Incoming, Seen, Stored};
 use crate::rules::Path;
-use crate::words::excerpt;
+use crate::words::{excerpt, some_of};
 
 pub const EMPTY_ON_PURPOSE: &str =
     "--sync and --replace would remove what it held; an input that is empty on purpose holds []";
@@ -19,10 +20,8 @@ pub struct Doubts<'a, T> {
     pub target: &'a Target<'a, T>,
     pub intake: &'a Intake<'a>,
     pub incoming: &'a Incoming,
-    /// Where the documents are wrappers, the path of their list.
-    pub list: Option<&'a Path>,
-    /// The load has other sources than this root's only one.
-    pub has_other_sources: bool,
+    pub stored: &'a Stored,
+    pub lists: &'a WrappedLists,
 }
 
 /// A name for a second table beside `table`, that no root or child table has.
@@ -43,6 +42,7 @@ impl<T: RootTables> Doubts<'_, T> {
         Ok(match doubt {
             Doubt::EditsOrBatch {
                 gone,
+                missing,
                 new,
                 has_ids,
                 first_gone,
@@ -65,6 +65,7 @@ impl<T: RootTables> Doubts<'_, T> {
                     error =
                         error.hint("a document that was skipped as bad counts as gone; --sync needs it mended first");
                 }
+                error = error.losing("--sync", "removes", self.held_alone(first_new, &missing)?);
                 self.offer_list(error, gone == 1 && new == 1)
             }
             Doubt::SameId {
@@ -72,16 +73,17 @@ impl<T: RootTables> Doubts<'_, T> {
                 pairs,
                 could_be_key,
             } => {
+                let key = self.identifying_fields(pairs[0].1)?;
                 let mut error = self.about(
                     pairs[0].1,
                     Question::SameId {
                         count,
-                        field: self.id_field(pairs[0].1)?,
+                        field: listed(&key),
                         could_be_key,
                     },
                 );
                 if could_be_key {
-                    error = self.offer_path_key(error, pairs[0].1, &self.id_field(pairs[0].1)?);
+                    error = self.offer_keys(error, pairs[0].1, &key)?;
                 }
                 for (earlier, arrival) in pairs {
                     error = self.show_pair(error, earlier, arrival)?;
@@ -100,7 +102,7 @@ impl<T: RootTables> Doubts<'_, T> {
                         field: field.to_string(),
                     },
                 );
-                self.offer_path_key(error, first, &field.to_string())
+                self.offer_keys(error, first, &[field])?
                     .hint(format!("new: {}", self.show(Exhibit::Incoming(first))?))
             }
             Doubt::EqualDocuments {
@@ -116,33 +118,18 @@ impl<T: RootTables> Doubts<'_, T> {
                 let key = &self.intake.plan.rules.key;
                 let question = Question::GuessedKeyRepeats {
                     key: key.iter().map(Path::to_string).collect(),
-                    other_table: free_table_name(self.target.db, &table)?,
                 };
+                let effect = "they are versions of one document: keep the last, from now on";
                 self.about(second, question)
+                    .with_choice(self.by_key(key, effect.into())?)
                     .hint(format!("one:   {}", self.show(Exhibit::Incoming(first))?))
                     .hint(format!("other: {}", self.show(Exhibit::Incoming(second))?))
             }
-            Doubt::SameList { arrival } => {
-                let list = self.list.cloned().unwrap_or_default();
-                self.about(
-                    arrival,
-                    Question::SameList {
-                        path: list.to_string(),
-                        other_table: self.table_for(&list),
-                    },
-                )
-            }
-            Doubt::OtherFields { source, earlier } => {
-                let label = &self.intake.jobs[source].label;
-                let inputs = if self.has_other_sources {
-                    vec![label.clone()]
-                } else {
-                    Vec::new()
-                };
+            Doubt::SameList { arrival, list } => self.same_list(arrival, &self.lists.paths[list]),
+            Doubt::OtherFields { source, earlier, lost } => {
                 let question = Question::OtherFields {
                     other_table: free_table_name(self.target.db, &table)?,
                     table,
-                    inputs,
                 };
                 let first = self
                     .incoming
@@ -150,6 +137,7 @@ impl<T: RootTables> Doubts<'_, T> {
                     .next()
                     .unwrap_or(ArrivalId::new(0));
                 self.show_pair(self.about(first, question), Exhibit::Stored(earlier), first)?
+.losing("--allow-removal", "replaces", lost)
             }
             Doubt::FailedDownload { arrival } => {
                 let text = excerpt(&self.intake.feed().text_of(self.incoming, arrival)?);
@@ -160,12 +148,22 @@ impl<T: RootTables> Doubts<'_, T> {
                     .hint(EMPTY_ON_PURPOSE)
                     .hint("if it is the only document that is left, add --allow-removal")
             }
-            Doubt::MassRemoval { removed, stored } => Question::MassRemoval {
+            Doubt::MassRemoval { removed, stored } => Error::from(Question::MassRemoval {
                 table,
                 removed,
                 stored,
+            })
+            .losing("--allow-removal", "removes", removed),
+            Doubt::CutOff { source } => {
+                Error::input("the file has shrunk and lost its final line end, as a download that was cut off would")
+                    .about(&self.intake.jobs[source].label)
+                    .hint("if it is whole, end its last line")
             }
-            .into(),
+            Doubt::EndMissing { source, gone, held } => Error::from(Question::EndMissing { gone, held })
+                .about(&self.intake.jobs[source].label)
+                .losing("--allow-removal", "removes", gone),
+            Doubt::IdsRestart { count, pair } => self.ids_restart(count, pair)?,
+            Doubt::GuessedKeyFails => Error::internal("a guessed key is neither kept nor dropped"),
             Doubt::Erasure { arrival, path } => self.at(
                 arrival,
                 Question::IgnoredValueErases {
@@ -222,14 +220,67 @@ impl<T: RootTables> Doubts<'_, T> {
         )))
     }
 
-    /// The natural id's field, as the document spells it.
-    fn id_field(&self, arrival: ArrivalId) -> Result<String> {
+    /// The key that `--tidy` guessed, or else the natural id's field as the document spells it.
+    fn identifying_fields(&self, arrival: ArrivalId) -> Result<Vec<Path>> {
+        if self.intake.plan.is_keyed() {
+            return Ok(self.intake.plan.rules.key.clone());
+        }
         let mut tree = Tree::default();
         let parsed = tree.parse_document(&self.intake.feed().text_of(self.incoming, arrival)?);
         let field = parsed.ok().and_then(|()| natural_id(&tree));
-        Ok(field.map_or("id".into(), |(_, member)| {
-            Path::of_keys([tree.key(member)]).to_string()
-        }))
+        let name = field.map_or(&b"id"[..], |(_, member)| tree.key(member));
+        Ok(vec![Path::of_keys([name])])
+    }
+
+    /// How many of these documents no source holds but that of an arrival.
+    fn held_alone(&self, arrival: ArrivalId, documents: &[DocumentId]) -> Result<u64> {
+        let source = self.stored.sources[self.incoming.source_of(arrival)].id;
+        let (snapshots, mut holders) = self.target.db.holders(documents)?;
+        holders.retain(|&(_, snapshot)| snapshots[snapshot].source != source);
+        holders.dedup_by_key(|&mut (document, _)| document);
+        Ok((documents.len() - holders.len()) as u64)
+    }
+
+    fn ids_restart(&self, count: u64, (old, new): (DocumentId, ArrivalId)) -> Result<Error> {
+        let key = self.identifying_fields(new)?;
+        let field = listed(&key);
+        let mut updates = self.by_key(&key, updates_by(&key))?;
+        // A key would also replace the documents of other sources that have these ids.
+        if updates.documents_lost > count {
+            updates =
+                Choice::new(&["--allow-removal"], "they are updates").losing("replaces", count);
+        }
+        let error = self.about(new, Question::IdsRestart { count, field });
+        self.show_pair(error.with_choice(updates), Exhibit::Stored(old), new)
+    }
+
+    fn same_list(&self, arrival: ArrivalId, list: &Path) -> Error {
+        let path = list.to_string();
+        let mut error = self.about(arrival, Question::SameList { path });
+        for list in &self.lists.paths {
+            error = error.with_choice(self.unwrap_list(list));
+        }
+        if self.lists.paths.len() > 1 && self.stored.count > 0 && self.incoming.sources.len() == 1 {
+            error = error.with_choice(Choice::new(
+                &["--replace"],
+                "this file takes the place of the earlier ones",
+            ));
+        }
+        error
+    }
+
+    fn unwrap_list(&self, list: &Path) -> Choice {
+        let mut choice = Choice::unwrap_list(&list.to_string(), self.table_for(list).as_deref());
+        let others = self.lists.paths.iter().filter(|other| *other != list);
+        let others = Vec::from_iter(others.map(Path::to_string));
+        if !others.is_empty() {
+            choice.effect += &format!(", and leave out {}", some_of(&others));
+        }
+        choice
+    }
+
+    fn by_key(&self, key: &[Path], effect: String) -> Result<Choice> {
+        key_choice(self.target, self.intake, self.incoming, key, effect)
     }
 
     /// The table for the values of a list, if this one has wrappers already.
@@ -237,32 +288,37 @@ impl<T: RootTables> Doubts<'_, T> {
         (!self.target.is_new()).then(|| other_table(&self.target.root.name, list))
     }
 
-    /// An id may be unique only under its path, as an order's number is in its store.
-    fn offer_path_key(&self, error: Error, arrival: ArrivalId, field: &str) -> Error {
+    /// An id may be unique only under its path or in its wrapper, as an order's number is in its store.
+    fn offer_keys(&self, mut error: Error, arrival: ArrivalId, key: &[Path]) -> Result<Error> {
         let source = &self.intake.sources[self.incoming.source_of(arrival).index()];
-        let mut key: Vec<String> = source.path_fields().iter().map(Path::to_string).collect();
-        if key.is_empty() || key.iter().any(|known| known == field) {
-            return error;
+        let mut scope = source.path_fields();
+        scope.retain(|field| !key.contains(field));
+        if !scope.is_empty() {
+            let effect = format!(
+                "{} identifies a document only with its {}",
+                listed(key),
+                listed(&scope)
+            );
+            error = error.with_choice(self.by_key(&[&scope, key].concat(), effect)?);
         }
-        let effect = format!(
-            "{field} identifies a document only with its {}",
-            key.join(" and ")
-        );
-        key.push(field.to_owned());
-        let flags: Vec<String> = key
-            .iter()
-            .flat_map(|path| flag_with("--key", path))
-            .collect();
-        error.with_choice(Choice::new(&flags, effect))
+        Ok(error.with_choice(self.by_key(key, updates_by(key))?))
     }
 
     fn offer_list(&self, error: Error, is_one_document: bool) -> Error {
-        match self.list.filter(|_| is_one_document) {
-            Some(list) => error.with_choice(Choice::unwrap_list(
-                &list.to_string(),
-                self.table_for(list).as_deref(),
-            )),
+        match self.lists.main.as_ref().filter(|_| is_one_document) {
+            Some(list) => error.with_choice(self.unwrap_list(list)),
             None => error,
         }
     }
+}
+
+fn listed(fields: &[Path]) -> String {
+    Vec::from_iter(fields.iter().map(Path::to_string)).join(" and ")
+}
+
+fn updates_by(key: &[Path]) -> String {
+    format!(
+        "they are updates: {} identifies a document from now on",
+        listed(key)
+    )
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use super::answers::SourceAnswers;
 use super::options::LoadOptions;
 use crate::error::{Error, Result};
 use crate::input::{self, Input, Sources};
@@ -34,6 +35,12 @@ pub fn gather<'a>(
         ));
     }
     found.select(patterns)?;
+    // A folder's deleted files are sources too.
+    let is_alone = found.sources.len() == 1 && found.folders.is_empty();
+    for source in &mut found.sources {
+        source.is_alone = is_alone && options.answers.is_empty();
+        SourceAnswers::of(source, &[], options).set_dialect(source, options);
+    }
     if let Some(selection) = &options.read.selection {
         for source in &mut found.sources {
             let path = source.path.clone().ok_or_else(|| {

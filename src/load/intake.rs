@@ -19,7 +19,7 @@ pub struct Intake<'a> {
     pub plan: Plan,
     read: ReadOptions,
     threads: usize,
-    monitor: &'a Monitor,
+    monitor: Monitor,
 }
 
 impl<'a> Intake<'a> {
@@ -27,7 +27,7 @@ impl<'a> Intake<'a> {
     pub fn new(
         sources: &'a [Source<'static>],
         mut plan: Plan,
-        options: &'a LoadOptions,
+        options: &LoadOptions,
     ) -> Result<Self> {
         let mut read = options.read.clone();
         read.waits_for_last_line |= options.mode == Mode::Append;
@@ -51,7 +51,7 @@ impl<'a> Intake<'a> {
             plan,
             read,
             threads: thread_count(options.threads),
-            monitor: &options.monitor,
+            monitor: options.monitor.clone(),
         })
     }
 
@@ -60,7 +60,7 @@ impl<'a> Intake<'a> {
             jobs: &self.jobs,
             reader: self,
             threads: self.threads,
-            monitor: self.monitor,
+            monitor: &self.monitor,
         }
     }
 
@@ -69,7 +69,7 @@ impl<'a> Intake<'a> {
             sources: self.sources,
             options: &self.read,
             plan: &self.plan,
-            monitor: self.monitor,
+            monitor: &self.monitor,
         }
     }
 }

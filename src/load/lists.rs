@@ -1,4 +1,4 @@
-//! Finds what is in the list of each source that is one wrapper, and of the last stored one.
+//! Finds what is in the lists of each source that is one wrapper, and of the last stored one.
 
 use super::intake::Intake;
 use super::target::Target;
@@ -7,45 +7,83 @@ use crate::document::identity::{natural_id, write_natural_id};
 use crate::document::write_canonical;
 use crate::error::Result;
 use crate::json::{Kind, ROOT, Tree};
-use crate::reconcile::{Incoming, Stored, is_own_id};
+use crate::reconcile::{Incoming, Stored, is_own_id, share_most_items};
 use crate::rules::Path;
-use crate::survey::{FieldValues, hash_value};
+use crate::survey::{FieldValues, Survey, hash_value};
 
-pub fn add_list_items(
-    target: &Target<impl RootTables>,
-    intake: &Intake,
-    list: &Path,
-    incoming: &mut Incoming,
-    stored: &mut Stored,
-) -> Result<()> {
-    for source in incoming.sources.indices() {
-        let mut arrivals = incoming.sources[source].ids();
-        if let (Some(arrival), None) = (arrivals.next(), arrivals.next())
-            && incoming
-                .identity(arrival)
-                .is_some_and(|identity| identity.natural().is_none())
-        {
-            incoming.sources[source].list_items = items(
-                &intake.feed().text_of(incoming, arrival)?,
-                list,
-                &target.root.name,
-            );
+/// The lists of objects in documents that are little else.
+#[derive(Default)]
+pub struct WrappedLists {
+    pub paths: Vec<Path>,
+    /// The one that holds most of the data, if any does.
+    pub main: Option<Path>,
+}
+
+impl WrappedLists {
+    pub fn of(survey: &Survey) -> Self {
+        Self {
+            paths: survey.wrapped_lists(),
+            main: survey.wrapped_list(),
         }
     }
-    if let Some(entry) = target.db.last_entries(target.root.id, 1)?.pop() {
-        stored.list_items = items(&target.text_of(entry.document)?, list, &target.root.name);
+
+    pub fn add_items(
+        &self,
+        target: &Target<impl RootTables>,
+        intake: &Intake,
+        incoming: &mut Incoming,
+        stored: &mut Stored,
+    ) -> Result<()> {
+        let table = &target.root.name;
+        let mut latest = Vec::new();
+        let mut entries = target.db.last_entries(target.root.id, 2)?;
+        entries.sort_by_key(|entry| entry.document);
+        for entry in entries {
+            latest.push(self.items(&target.text_of(entry.document)?, table));
+        }
+        // Two such wrappers are stored only if the user has said to keep them all.
+        if let [earlier, later] = &latest[..]
+            && (earlier.iter().zip(later)).any(|(earlier, later)| share_most_items(earlier, later))
+        {
+            return Ok(());
+        }
+        stored.lists = latest.pop().unwrap_or_default();
+        for source in incoming.sources.indices() {
+            let mut arrivals = incoming.sources[source].ids();
+            if let (Some(arrival), None) = (arrivals.next(), arrivals.next())
+                && incoming
+                    .identity(arrival)
+                    .is_some_and(|identity| identity.natural().is_none())
+            {
+                let text = intake.feed().text_of(incoming, arrival)?;
+                incoming.sources[source].lists = self.items(&text, table);
+            }
+        }
+        Ok(())
     }
-    Ok(())
+
+    fn items(&self, text: &[u8], table: &str) -> Vec<Vec<u64>> {
+        let mut tree = Tree::default();
+        if tree.parse_document(text).is_err() || natural_id(&tree).is_some() {
+            return Vec::new();
+        }
+        // An order has an id of its own, and is no new version of another that has the same goods in it.
+        let is_id = |member| is_own_id(&Path::of_keys([tree.key(member)]), table);
+        let has_id = tree.children(ROOT).any(is_id);
+        let of_list = |list: &Path| {
+            if has_id && Some(list) != self.main.as_ref() {
+                return Vec::new();
+            }
+            items(&tree, list, table, !has_id)
+        };
+        self.paths.iter().map(of_list).collect()
+    }
 }
 
 /// For each element a hash of its natural id, or else of the fields that are named as its id, or else of all of it.
-fn items(text: &[u8], list: &Path, table: &str) -> Vec<u64> {
-    let mut tree = Tree::default();
-    if tree.parse_document(text).is_err() || natural_id(&tree).is_some() {
-        return Vec::new();
-    }
+fn items(tree: &Tree, list: &Path, table: &str, goes_by_own_ids: bool) -> Vec<u64> {
     let Some(list) = list
-        .find(&tree)
+        .find(tree)
         .filter(|&node| tree.kind(node) == Kind::Array)
     else {
         return Vec::new();
@@ -62,14 +100,11 @@ fn items(text: &[u8], list: &Path, table: &str) -> Vec<u64> {
         }
         hashes.push(hash_value(&identity));
     }
-    // An order has an id of its own, and is no new version of another that has the same goods in it.
-    let is_id = |member| is_own_id(&Path::of_keys([tree.key(member)]), table);
     let mut ids = values
         .identifying()
         .filter(|(field, _)| is_own_id(field, table))
         .peekable();
-    if values.documents() == hashes.len() && ids.peek().is_some() && !tree.children(ROOT).any(is_id)
-    {
+    if values.documents() == hashes.len() && ids.peek().is_some() && goes_by_own_ids {
         hashes.fill(0);
         for (_, id) in ids {
             for (hash, value) in hashes.iter_mut().zip(id) {

@@ -1,6 +1,8 @@
 //! The commands that change a destination: they run the stages in order, and make the report.
 
+mod answers;
 mod apply;
+mod comparisons;
 mod decide;
 mod document_spool;
 mod doubts;
@@ -9,6 +11,7 @@ mod gather;
 mod intake;
 mod into_lake;
 mod into_sqlite;
+mod key_choice;
 mod late_maps;
 mod lists;
 mod moved;
@@ -26,12 +29,13 @@ mod series;
 mod source_names;
 mod target;
 
+pub use answers::{SourceAnswers, refuse_idle_answers, table_options};
 pub use format::Format;
 pub use gather::{gather, gather_spooled};
 pub use intake::Intake;
 pub use into_lake::{load_lake, rebuild_lake};
 pub use into_sqlite::{load, rebuild};
-pub use options::LoadOptions;
+pub use options::{LoadOptions, ScopedOptions};
 pub use report::Report;
 pub use routing::{Route, default_table, group_by_root, route};
 pub use seeds::seed_of;

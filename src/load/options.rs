@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use crate::input::{ReadOptions, Source};
+use crate::input::{Dialect, ReadOptions, Source};
 use crate::monitor::Monitor;
 use crate::parallel::thread_count;
 use crate::reconcile::Mode;
@@ -35,6 +35,8 @@ pub struct LoadOptions {
     pub repair: bool,
     /// Go on where the load would stop to ask whether a removal is meant.
     pub allow_removal: bool,
+    /// Options for one file, folder or root table alone. Where two disagree, the later counts.
+    pub answers: Vec<ScopedOptions>,
     /// Do everything, then roll back.
     pub dry_run: bool,
     /// All cores by default. The result does not depend on it.
@@ -43,6 +45,26 @@ pub struct LoadOptions {
     pub wait: Option<Duration>,
     /// For watching and cancelling from another thread.
     pub monitor: Monitor,
+}
+
+/// What `--answer` says: options that hold for a part of a load. Each is laid over the field of [`LoadOptions`] with its name.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the fields are those of `LoadOptions`")]
+pub struct ScopedOptions {
+    /// A file or folder as the load names it, or a root table.
+    pub scope: String,
+    pub table: Option<String>,
+    pub table_per_name: bool,
+    pub moved: Option<bool>,
+    pub seed: Option<String>,
+    pub seed_filename: Option<bool>,
+    /// Those given for a file hold for all of its root table, as do `tidy` and [`Mode::Replace`].
+    pub rules: Rules,
+    pub tidy: Option<bool>,
+    pub dialect: Dialect,
+    pub mode: Option<Mode>,
+    pub allow_removal: bool,
 }
 
 impl LoadOptions {

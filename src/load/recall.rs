@@ -193,7 +193,12 @@ impl Recall<'_> {
     }
 
     /// Without a key, documents that get other fields would be stored a second time.
-    pub fn refuse_other_fields(&self, source: &Source, known: &SourceRecord) -> Result<()> {
+    pub fn refuse_other_fields(
+        &self,
+        source: &Source,
+        known: &SourceRecord,
+        mode: Mode,
+    ) -> Result<()> {
         let fields = |dialect: &Dialect| {
             let mut fields: Vec<String> = dialect
                 .from_path
@@ -214,8 +219,12 @@ impl Recall<'_> {
             .roots
             .iter()
             .any(|root| root.id == known.root && !root.rules.key.is_empty());
-        if self.options.mode == Mode::Merge && !has_key && self.db.holds_any(known.id)? {
-            return Err(Error::from(InputQuestion::FieldsChanged { flag }).about(&source.label));
+        if mode == Mode::Merge && !has_key && self.db.holds_any(known.id)? {
+            let held = self.db.holdings_of(known.id)?.len() as u64;
+            let error = Error::from(InputQuestion::FieldsChanged { flag });
+            return Err(
+                source.confine(error.losing("--sync", "removes", held).about(&source.label))
+            );
         }
         Ok(())
     }

@@ -2,8 +2,9 @@
 
 use index_vec::IndexVec;
 
+use super::answers::QuestionScope;
 use super::apply::{record, sample_changes};
-use super::decide::{Decider, Decision};
+use super::decide::{Decided, Decider, Decision};
 use super::intake::Intake;
 use super::moved::location;
 use super::options::LoadOptions;
@@ -13,7 +14,7 @@ use super::routing::Route;
 use super::rule_changes::{Relayout, added_rules, assess};
 use super::seeds::{check_seeds, seed_of};
 use super::target::{OpenTables, Target};
-use crate::catalog::{Catalog, Documents, Root, RootTables, SourceRecord};
+use crate::catalog::{Catalog, Documents, Root, RootId, RootTables, SourceRecord};
 use crate::error::{Error, Result};
 use crate::input::{ColumnKinds, Source};
 use crate::json::Kind;
@@ -29,7 +30,10 @@ pub struct RootLoad<'a, T> {
     pub intake: Intake<'a>,
     /// One for each source, and then one for each file that has been deleted from a folder.
     pub records: IndexVec<SourceIndex, SourceRecord>,
-    options: &'a LoadOptions,
+    routes: &'a [Route],
+    /// Those that hold for this table.
+    options: LoadOptions,
+    scope: QuestionScope,
     /// The path rules that this load is the first to give.
     new_rules: Vec<(Path, Action)>,
     tidy_notes: Vec<Note>,
@@ -46,8 +50,24 @@ impl<'a, T: RootTables> RootLoad<'a, T> {
         root: Root,
         open_tables: &OpenTables<T>,
         sources: &'a [Source<'static>],
-        routes: &[Route],
-        options: &'a LoadOptions,
+        routes: &'a [Route],
+        options: LoadOptions,
+        scope: QuestionScope,
+    ) -> Result<Self> {
+        let id = root.id;
+        match Self::under_rules(db, root, open_tables, sources, routes, &options) {
+            Ok(load) => Ok(Self { scope, ..load }),
+            Err(error) => Err(complete_question(error, db, id, &scope)?),
+        }
+    }
+
+    fn under_rules(
+        db: &'a dyn Catalog,
+        root: Root,
+        open_tables: &OpenTables<T>,
+        sources: &'a [Source<'static>],
+        routes: &'a [Route],
+        options: &LoadOptions,
     ) -> Result<Self> {
         let mut rules = if sources.is_empty() {
             root.rules.clone()
@@ -108,7 +128,9 @@ impl<'a, T: RootTables> RootLoad<'a, T> {
             target,
             intake,
             records,
-            options,
+            routes,
+            options: options.clone(),
+            scope: QuestionScope::default(),
             new_rules,
             tidy_notes,
             damaged,
@@ -122,21 +144,39 @@ impl<'a, T: RootTables> RootLoad<'a, T> {
         source_count: usize,
         source_notes: &mut Vec<Note>,
     ) -> Result<Decision> {
-        let Self {
-            target,
-            intake,
-            records,
-            options,
-            ..
-        } = self;
-        Decider {
-            target,
-            intake,
-            records,
-            options,
-            has_other_sources: source_count > 1,
+        loop {
+            let decider = Decider {
+                target: &mut self.target,
+                intake: &mut self.intake,
+                records: &mut self.records,
+                routes: self.routes,
+                options: &self.options,
+                has_other_sources: source_count > 1,
+            };
+            match decider.decide(limits, source_notes) {
+                Ok(Decided::Load(decision)) => return Ok(*decision),
+                Ok(Decided::DropGuessedKey) => self.drop_guessed_key()?,
+                Err(error) => {
+                    let Target { db, root, .. } = &self.target;
+                    return Err(complete_question(error, *db, root.id, &self.scope)?);
+                }
+            }
         }
-        .decide(limits, source_notes)
+    }
+
+    fn drop_guessed_key(&mut self) -> Result<()> {
+        let plan = &mut self.intake.plan;
+        let key = std::mem::take(&mut plan.rules.key);
+        plan.rules.guessed_key = false;
+        if self.target.db.has_documents(self.target.root.id)? {
+            rekey(&mut self.target, &plan.rules, false)?;
+            plan.schema.clone_from(self.target.tables.schema());
+        }
+        self.target.root.rules.clone_from(&plan.rules);
+        self.intake.jobs.clear();
+        let key = key.iter().map(Path::to_string).collect();
+        self.target.notes.push(Note::GuessedKeyDropped(key));
+        Ok(())
     }
 
     /// Makes the tables that the documents need.
@@ -195,6 +235,23 @@ impl<'a, T: RootTables> RootLoad<'a, T> {
     }
 }
 
+/// Says what `--replace` would remove, and keeps each choice from reaching the rest of the load.
+fn complete_question(
+    mut error: Error,
+    db: &dyn Catalog,
+    root: RootId,
+    scope: &QuestionScope,
+) -> Result<Error> {
+    if error
+        .choices()
+        .iter()
+        .any(|choice| choice.gives("--replace"))
+    {
+        error = error.losing("--replace", "removes", db.documents(root)?.len() as u64);
+    }
+    Ok(scope.confine(error))
+}
+
 /// Brings the stored documents under the rules of this load.
 fn change_rules(
     target: &mut Target<impl RootTables>,
@@ -224,23 +281,8 @@ fn change_rules(
                 // They would be removed anyway, so they must not keep the table from getting a key.
                 target.remove(&documents_without(&rules.key, target)?)?;
             }
-            target.refuse_damage()?;
-            let mut plan = Plan {
-                rules: rules.clone(),
-                ..target.plan()
-            };
-            for table in &mut plan.schema.tables {
-                table.row_count = 0;
-            }
             let allows_removal = options.allow_removal || options.mode == Mode::Replace;
-            relayout(
-                target,
-                plan,
-                RelayoutOptions {
-                    allows_removal,
-                    retypes: false,
-                },
-            )?;
+            rekey(target, &rules, allows_removal)?;
         }
         Relayout::Restart => {
             target.remove(&db.documents(target.root.id)?)?;
@@ -251,6 +293,23 @@ fn change_rules(
     }
     target.root.rules = rules;
     Ok(())
+}
+
+/// Gives the stored documents the ids that they have under another key, or under none.
+fn rekey(target: &mut Target<impl RootTables>, rules: &Rules, allows_removal: bool) -> Result<()> {
+    target.refuse_damage()?;
+    let mut plan = Plan {
+        rules: rules.clone(),
+        ..target.plan()
+    };
+    for table in &mut plan.schema.tables {
+        table.row_count = 0;
+    }
+    let options = RelayoutOptions {
+        allows_removal,
+        retypes: false,
+    };
+    relayout(target, plan, options)
 }
 
 fn documents_without(key: &[Path], target: &Target<impl RootTables>) -> Result<Vec<DocumentId>> {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
 
+use super::answers::SourceAnswers;
 use super::moved::{KnownFiles, Likeness};
 use super::options::LoadOptions;
 use super::recall::Recall;
@@ -22,6 +23,7 @@ pub struct Route {
     pub root: String,
     /// What the root remembers of it, maybe under another name.
     pub known: Option<SourceRecord>,
+    pub answers: SourceAnswers,
 }
 
 /// The root table of a source that is new to the database.
@@ -83,6 +85,9 @@ pub fn route(db: &dyn Catalog, found: &mut Sources, options: &LoadOptions) -> Re
             router.follow_folder(folder, &found.sources, &mut routes)?;
         }
     }
+    for (source, route) in found.sources.iter_mut().zip(&mut routes) {
+        router.follow_answers(source, route)?;
+    }
     if options.source.is_none() && (options.table.is_none() || router.asked.is_some()) {
         router.recognise_moved(found, &mut routes)?;
     }
@@ -91,7 +96,8 @@ pub fn route(db: &dyn Catalog, found: &mut Sources, options: &LoadOptions) -> Re
     }
     for (source, route) in found.sources.iter_mut().zip(&routes) {
         if let Some(known) = &route.known {
-            recall.refuse_other_fields(source, known)?;
+            let mode = route.answers.over(options).mode;
+            recall.refuse_other_fields(source, known, mode)?;
             source.dialect = source.dialect.clone().or(known.dialect.clone());
             source.is_known = true;
         }
@@ -128,6 +134,7 @@ impl Router<'_> {
             name: name.clone(),
             root: default_table(source, self.options),
             known: None,
+            answers: SourceAnswers::default(),
         };
         let Some(name) = name else { return Ok(route) };
         if let Some((known, root)) = self.known_as(&name)? {
@@ -154,6 +161,31 @@ impl Router<'_> {
             route.root = series.table_for(path, &name, route.root)?;
         }
         Ok(route)
+    }
+
+    fn follow_answers(&self, source: &mut Source, route: &mut Route) -> Result<()> {
+        if self.options.answers.is_empty() {
+            return Ok(());
+        }
+        let tables = [route.root.as_str(), &default_table(source, self.options)];
+        route.answers = SourceAnswers::of(source, &tables, self.options);
+        route.answers.set_dialect(source, self.options);
+        let Some(table) = route.answers.table(self.options) else {
+            return Ok(());
+        };
+        route.root = table.to_owned();
+        route.known = None;
+        if let (Some(name), Some(root)) = (&route.name, self.db.find_root(table)?) {
+            let mut known = self.db.sources_named(name)?.into_iter();
+            route.known = known.find(|known| known.root == root.id);
+        }
+        Ok(())
+    }
+
+    /// Whether an answer has said which table a source goes to.
+    fn is_answered(&self, route: &Route) -> bool {
+        route.answers.table(self.options).is_some()
+            || route.answers.over(self.options).table_per_name
     }
 
     /// A folder whose files were put into one table whatever their names takes its new files there too.
@@ -206,6 +238,7 @@ impl Router<'_> {
             let Some(name) = name
                 .as_deref()
                 .filter(|_| route.known.is_none() && !files.is_empty())
+                .filter(|_| route.answers.table(self.options).is_none())
             else {
                 continue;
             };
@@ -217,7 +250,8 @@ impl Router<'_> {
             let Some(root) = self.root_of(file) else {
                 continue;
             };
-            let is_same = match (likeness, self.options.moved) {
+            let options = route.answers.over(self.options);
+            let is_same = match (likeness, options.moved) {
                 (_, Some(answer)) => answer,
                 (Likeness::Same, None) => true,
                 (Likeness::Unclear { shares_documents }, None) => {
@@ -230,17 +264,25 @@ impl Router<'_> {
                                 .is_some_and(|inner| !inner.starts_with("../"))
                         })
                     });
-                    let would_be_synced = self.options.mode == Mode::Sync && !is_in_folder;
+                    let would_be_synced = options.mode == Mode::Sync && !is_in_folder;
                     let has_other_table = self.asked.is_none()
                         && !root.name.eq_ignore_ascii_case(&route.root)
                         && !is_in_folder;
                     if would_be_synced
                         || has_other_table
-                        || (shares_documents && file.seed.is_some() && self.options.seed.is_none())
+                        || (shares_documents && file.seed.is_some() && options.seed.is_none())
                     {
-                        return Err(
-                            Error::from(Question::SourceUnclear { known_as }).about(&source.label)
+                        let at_risk = if would_be_synced {
+                            self.db.holdings_of(file.id)?.len()
+                        } else {
+                            0
+                        };
+                        let error = Error::from(Question::SourceUnclear { known_as }).losing(
+                            "yes",
+                            "replaces or removes up to",
+                            at_risk as u64,
                         );
+                        return Err(source.confine(error.about(&source.label)));
                     }
                     false
                 }
@@ -271,6 +313,7 @@ impl Router<'_> {
                     .zip(routes)
                     .filter(|(source, _)| source.folder.as_ref() == Some(folder))
                     .map(|(_, route)| route)
+                    .filter(|route| !self.is_answered(route))
             };
             let names = distinct(inside());
             if names.len() > 1
@@ -278,20 +321,30 @@ impl Router<'_> {
                 && self.namer.known_in(self.db, folder)?.is_empty()
             {
                 let merged_table = naming::table_of_folder(folder).unwrap_or(NAMELESS.into());
+                let has_others = inside().count() < routes.len();
+                let scope = has_others.then(|| folder.display().to_string());
                 return Err(Error::from(Question::SeveralTables {
                     names,
                     merged_table,
                 })
-                .about(folder.display()));
+                .about(folder.display())
+                .confined_to(scope.as_slice()));
             }
         }
-        let names = distinct(routes.iter().filter(|route| !self.has_root(&route.root)));
+        let is_new = |route: &&Route| !self.has_root(&route.root) && !self.is_answered(route);
+        let names = distinct(routes.iter().filter(is_new));
         if names.len() > MOST_NEW_ROOTS {
-            return Err(Question::SeveralTables {
+            let has_others = !routes.iter().all(|route| is_new(&route));
+            let scopes = if has_others {
+                names.clone()
+            } else {
+                Vec::new()
+            };
+            let question = Question::SeveralTables {
                 names,
                 merged_table: NAMELESS.into(),
-            }
-            .into());
+            };
+            return Err(Error::from(question).confined_to(&scopes));
         }
         Ok(())
     }
@@ -306,11 +359,11 @@ fn distinct<'a>(routes: impl Iterator<Item = &'a Route>) -> Vec<String> {
 }
 
 /// Puts the sources of each root next to one another, and gives each root with its routes, in that order.
-/// `root_for` finds or makes the root of some routes, given their sources' labels if the load has others.
+/// `root_for` finds or makes the root of a name.
 pub fn group_by_root(
     sources: &mut Vec<Source>,
     routes: Vec<Route>,
-    mut root_for: impl FnMut(&str, &dyn Fn() -> Vec<String>) -> Result<Root>,
+    mut root_for: impl FnMut(&str) -> Result<Root>,
 ) -> Result<Vec<(Root, Vec<Route>)>> {
     let mut groups: Vec<(Root, Vec<Route>)> = Vec::new();
     let mut by_name: HashMap<String, usize> = HashMap::default();
@@ -318,19 +371,11 @@ pub fn group_by_root(
     for route in &routes {
         let name = route.root.to_ascii_lowercase();
         if !by_name.contains_key(&name) {
-            let labels = || {
-                let ours = sources
-                    .iter()
-                    .zip(&routes)
-                    .filter(|(_, other)| other.root.eq_ignore_ascii_case(&name));
-                let labels: Vec<String> = ours.map(|(source, _)| source.label.clone()).collect();
-                if labels.len() < sources.len() {
-                    labels
-                } else {
-                    Vec::new()
-                }
-            };
-            let root = root_for(&route.root, &labels)?;
+            let root = root_for(&route.root).map_err(|error| {
+                let is_other = |other: &Route| !other.root.eq_ignore_ascii_case(&name);
+                let scope = routes.iter().any(is_other).then_some(&route.root);
+                error.confined_to(scope.as_slice())
+            })?;
             let position = groups
                 .iter()
                 .position(|(known, _)| known.id == root.id)

@@ -1,5 +1,6 @@
 //! The course of a load: every root table is decided, and only then are they written.
 
+use super::answers::{QuestionScope, refuse_idle_answers, table_options};
 use super::decide::Decision;
 use super::doubts::free_table_name;
 use super::options::LoadOptions;
@@ -8,7 +9,7 @@ use super::root_load::RootLoad;
 use super::routing::{Route, group_by_root, route};
 use super::source_names::Namer;
 use super::target::OpenTables;
-use crate::catalog::{Catalog, LoadRecord, Root, RootTables};
+use crate::catalog::{Catalog, LoadRecord, Root, RootTables, SourceRecord};
 use crate::error::{Question, Result};
 use crate::input::{Sources, refuse_idle_flags};
 use crate::reconcile::Mode;
@@ -25,8 +26,8 @@ pub fn run_load<T: RootTables>(
     let routes = route(db, found, options)?;
     refuse_idle_flags(&found.sources, &options.read)?;
     let names: Vec<Option<String>> = routes.iter().map(|route| route.name.clone()).collect();
-    let groups = group_by_root(&mut found.sources, routes, |name, inputs| {
-        find_or_create_root(db, name, inputs)
+    let groups = group_by_root(&mut found.sources, routes, |name| {
+        find_or_create_root(db, name)
     })?;
 
     let mut report = Report {
@@ -93,11 +94,7 @@ pub fn command(mode: Mode) -> &'static str {
     }
 }
 
-pub fn find_or_create_root(
-    db: &dyn Catalog,
-    name: &str,
-    inputs: &dyn Fn() -> Vec<String>,
-) -> Result<Root> {
+pub fn find_or_create_root(db: &dyn Catalog, name: &str) -> Result<Root> {
     if let Some(root) = db.find_root(name)? {
         return Ok(root);
     }
@@ -106,7 +103,6 @@ pub fn find_or_create_root(
             table: name.to_owned(),
             owner,
             other_table: free_table_name(db, name)?,
-            inputs: inputs(),
         }
         .into()),
         None => db.create_root(name),
@@ -116,71 +112,81 @@ pub fn find_or_create_root(
 fn open_roots<'a, T: RootTables>(
     db: &'a dyn Catalog,
     found: &'a Sources<'static>,
-    groups: &[(Root, Vec<Route>)],
+    groups: &'a [(Root, Vec<Route>)],
     open_tables: &OpenTables<T>,
-    options: &'a LoadOptions,
+    options: &LoadOptions,
 ) -> Result<Vec<RootLoad<'a, T>>> {
-    let mut loads = Vec::new();
-    let mut sources = &found.sources[..];
-    for (root, routes) in groups {
-        let (ours, rest) = sources.split_at(routes.len());
-        loads.push(RootLoad::open(
-            db,
-            root.clone(),
-            open_tables,
-            ours,
-            routes,
-            options,
-        )?);
-        sources = rest;
+    let deleted = deleted_files(db, found, groups, options)?;
+    let mut parts: Vec<(Root, &[Route])> = Vec::new();
+    parts.extend(
+        groups
+            .iter()
+            .map(|(root, routes)| (root.clone(), &routes[..])),
+    );
+    if options.table.is_none() && !deleted.is_empty() {
+        let is_emptied = |root: &Root| {
+            deleted.iter().any(|source| source.root == root.id)
+                && groups.iter().all(|(loaded, _)| loaded.id != root.id)
+        };
+        let emptied = db.roots()?.into_iter().filter(is_emptied);
+        parts.extend(emptied.map(|root| (root, &[][..])));
     }
-    if matches!(options.mode, Mode::Merge | Mode::Sync) && !found.folders.is_empty() {
-        add_deleted_files(db, found, &mut loads, open_tables, options)?;
+    let tables = Vec::from_iter(parts.iter().map(|(root, _)| root.name.as_str()));
+    let routes = groups.iter().flat_map(|(_, routes)| routes);
+    refuse_idle_answers(routes.map(|route| &route.answers), &tables, options)?;
+
+    // A plain flag would not overrule an earlier answer.
+    let names_tables = parts.len() > 1 || !options.answers.is_empty();
+    let mut loads = Vec::new();
+    let mut rest = &found.sources[..];
+    for (root, routes) in parts {
+        let sources;
+        (sources, rest) = rest.split_at(routes.len());
+        let answers = routes.iter().map(|route| &route.answers);
+        let own_options = table_options(&root.name, answers, options);
+        let misses_files = matches!(own_options.mode, Mode::Merge | Mode::Sync);
+        let is_ours = |source: &&SourceRecord| misses_files && source.root == root.id;
+        let deleted = Vec::from_iter(deleted.iter().filter(is_ours).cloned());
+        let mut scope = QuestionScope {
+            table: names_tables.then(|| root.name.clone()),
+            sources: Vec::new(),
+        };
+        if sources.len() + deleted.len() > 1 {
+            let labels = sources.iter().map(|source| source.label.clone());
+            let are_new = routes.iter().map(|route| route.known.is_none());
+            scope.sources.extend(labels.zip(are_new));
+            // A deleted file has no label, and keeps the table from counting as all new.
+            scope
+                .sources
+                .extend(deleted.first().map(|_| (String::new(), false)));
+        }
+        let mut load = RootLoad::open(db, root, open_tables, sources, routes, own_options, scope)?;
+        load.records.extend(deleted);
+        loads.push(load);
     }
     Ok(loads)
 }
 
-/// A file that has left its folder is a source that brings nothing.
-fn add_deleted_files<'a, T: RootTables>(
-    db: &'a dyn Catalog,
+/// The files that have left a folder of the load and still hold documents. Each is a source that brings nothing.
+fn deleted_files(
+    db: &dyn Catalog,
     found: &Sources,
-    loads: &mut Vec<RootLoad<'a, T>>,
-    open_tables: &OpenTables<T>,
-    options: &'a LoadOptions,
-) -> Result<()> {
-    let present = loads
-        .iter()
-        .flat_map(|load| &load.records)
-        .map(|record| record.id)
-        .collect();
-    let roots = db.roots()?;
-    for source in
-        Namer::new(db.path())?
-            .with_archives(found)?
-            .deleted(db, &found.folders, &present)?
-    {
-        if !db.holds_any(source.id)? {
-            continue;
-        }
-        let is_its_root = |load: &RootLoad<T>| load.target.root.id == source.root;
-        if options.table.is_none()
-            && !loads.iter().any(is_its_root)
-            && let Some(root) = roots.iter().find(|root| root.id == source.root)
-        {
-            loads.push(RootLoad::open(
-                db,
-                root.clone(),
-                open_tables,
-                &[],
-                &[],
-                options,
-            )?);
-        }
-        if let Some(position) = loads.iter().position(is_its_root) {
-            loads[position].records.push(source);
+    groups: &[(Root, Vec<Route>)],
+    options: &LoadOptions,
+) -> Result<Vec<SourceRecord>> {
+    if !matches!(options.mode, Mode::Merge | Mode::Sync) || found.folders.is_empty() {
+        return Ok(Vec::new());
+    }
+    let routes = groups.iter().flat_map(|(_, routes)| routes);
+    let present = routes.filter_map(|route| Some(route.known.as_ref()?.id));
+    let namer = Namer::new(db.path())?.with_archives(found)?;
+    let mut holding = Vec::new();
+    for source in namer.deleted(db, &found.folders, &present.collect())? {
+        if db.holds_any(source.id)? {
+            holding.push(source);
         }
     }
-    Ok(())
+    Ok(holding)
 }
 
 fn decide_all(

@@ -9,6 +9,7 @@ use crate::reconcile::Mode;
 
 /// `root` has the rules from before this load.
 pub fn seed_of(route: &Route, root: &Root, options: &LoadOptions) -> Option<String> {
+    let options = route.answers.over(options);
     let earlier = route.known.as_ref().and_then(|known| known.seed.clone());
     let is_by_name = match &route.known {
         // A source that has been moved keeps the seed of its first name.
@@ -34,6 +35,7 @@ pub fn check_seeds(
     let needs_seed =
         is_by_name || (options.mode != Mode::Replace && db.has_seeded_source(root.id)?);
     for (source, route) in sources.iter().zip(routes) {
+        let mode = route.answers.over(options).mode;
         let seed = seed_of(route, root, options);
         match &route.known {
             None if seed.is_none() && needs_seed => {
@@ -43,11 +45,12 @@ pub fn check_seeds(
                 })
                 .about(&source.label));
             }
-            Some(known) if known.seed != seed && options.mode == Mode::Merge => {
+            Some(known) if known.seed != seed && mode == Mode::Merge => {
                 if db.holds_alone(known.id)? {
                     return Err(Error::from(Question::SeedChanged {
                         was: known.seed.clone(),
                     })
+                    .losing("--sync", "removes", db.holdings_of(known.id)?.len() as u64)
                     .about(&source.label));
                 }
                 db.release_all(known.id)?;

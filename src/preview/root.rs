@@ -11,7 +11,9 @@ use crate::document::DuplicateCounter;
 use crate::error::{Error, Result};
 use crate::infer::NeedsEveryKey;
 use crate::input::{Input, Source, choose_column_kinds, refuse_idle_flags};
-use crate::load::{LoadOptions, Namer, default_table, gather};
+use crate::load::{
+    LoadOptions, Namer, SourceAnswers, default_table, gather, refuse_idle_answers, table_options,
+};
 use crate::parallel::thread_count;
 use crate::passes::{Feed, Job, SourceReader, SurveyOptions, Surveyed};
 use crate::plan::{Limits, Plan, RuleEffects};
@@ -55,15 +57,30 @@ pub fn find_roots_within<'a>(
 ) -> Result<(Vec<Root<'a>>, Limits)> {
     let mut found = gather(inputs, options)?;
     found.pass_over_prefixed_logs();
-    let sources = found.sources;
+    let mut sources = found.sources;
+    let mut routes = Vec::new();
+    for source in &mut sources {
+        let table = default_table(source, options);
+        let answers = SourceAnswers::of(source, &[&table], options);
+        answers.set_dialect(source, options);
+        let table = answers.table(options).map_or(table, str::to_owned);
+        routes.push((table, answers));
+    }
+    refuse_idle_answers(routes.iter().map(|(_, answers)| answers), &[], options)?;
     refuse_idle_flags(&sources, &options.read)?;
+    let options_of = |table: &str| {
+        let ours = routes
+            .iter()
+            .filter(|(other, _)| other.eq_ignore_ascii_case(table));
+        table_options(table, ours.map(|(_, answers)| answers), options)
+    };
     let namer = Namer::new(None)?;
     let mut roots: IndexMap<String, Root> = IndexMap::new();
     for (position, mut source) in sources.into_iter().enumerate() {
-        let table = default_table(&source, options);
+        let (table, answers) = &routes[position];
         let name = table.to_ascii_lowercase();
         if !roots.contains_key(&name) {
-            let mut plan = Plan::new(&table, &options.rules)?;
+            let mut plan = Plan::new(table, &options_of(table).rules)?;
             plan.claim_root_table(&mut limits);
             roots.insert(
                 name.clone(),
@@ -79,8 +96,9 @@ pub fn find_roots_within<'a>(
         if streams == Streams::Spooled || options.tidy || !source.is_stream() {
             source.spool(&options.read, &options.monitor)?;
         }
-        let mut seed = options.seed.clone();
-        if seed.is_none() && options.rules.seed_filename {
+        let own_options = answers.over(options);
+        let mut seed = own_options.seed.clone();
+        if seed.is_none() && own_options.rules.seed_filename {
             seed = namer.source(&source, options)?;
         }
         let root = &mut roots[&name];
@@ -99,7 +117,7 @@ pub fn find_roots_within<'a>(
         ..
     } in roots.values_mut()
     {
-        if options.tidy {
+        if options_of(&plan.schema.root).tidy {
             let tidying = options.tidying(&plan.schema.root, sources, false);
             let tidied = tidying.choose(plan.rules.clone())?;
             plan.rules = tidied.rules;

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::doubt::Exhibit;
 use super::incoming::{ArrivalId, Incoming, SourceIndex};
+use super::likely_key::PossibleKey;
 use super::policy::Mode;
 use super::stored::{DocumentId, DocumentSet, Stored};
 use crate::document::Recency;
@@ -108,7 +109,9 @@ pub struct Changes {
     pub(super) brought: DocumentSet,
     /// Those without a key whose content it replaces, so that no other source holds them any more.
     pub replaced: DocumentSet,
-    /// The documents that a source held, within reach of `--sync`, and has not brought.
+    /// Fields that could be keys, if the documents that share their values prove to be alike.
+    pub possible_keys: Vec<PossibleKey>,
+    /// The documents that a source with no mode held, within reach of `--sync`, and has not brought.
     pub(super) gone: Vec<DocumentId>,
     pub(super) next: DocumentId,
 }
@@ -182,7 +185,7 @@ impl Changes {
                 }
                 continue;
             }
-            if !holding.is_kept {
+            if mode == Mode::Merge && !holding.is_kept {
                 self.gone.push(document);
             }
             if mode == Mode::Replace || (mode == Mode::Sync && !holding.is_kept) {

@@ -6,6 +6,7 @@ use super::changes::{Action, Changes};
 use super::contents::Contents;
 use super::doubt::{Doubt, Exhibit};
 use super::incoming::{ArrivalId, Incoming, SourceIndex};
+use super::policy::{Mode, Policy};
 use super::stored::{DocumentId, Stored};
 use crate::document::identity::NaturalHash;
 
@@ -18,19 +19,22 @@ struct Owner {
     document: DocumentId,
 }
 
-pub fn check_clashes(
-    stored: &Stored,
-    incoming: &Incoming,
-    contents: &Contents,
-    changes: &Changes,
-) -> Result<(), Doubt> {
-    if changes.counts.added == 0 || (stored.holders.is_empty() && incoming.sources.len() == 1) {
+pub fn check_clashes(contents: &Contents, policy: &Policy, changes: &Changes) -> Result<(), Doubt> {
+    let Contents {
+        stored, incoming, ..
+    } = *contents;
+    let sources = incoming.sources.indices();
+    let asking = Vec::from_iter(sources.filter(|&source| policy.mode_of(source) != Mode::Append));
+    if changes.counts.added == 0
+        || asking.is_empty()
+        || (stored.holders.is_empty() && incoming.sources.len() == 1)
+    {
         return Ok(());
     }
     let owners = owners(stored, incoming, changes);
     let mut count = 0;
     let mut pairs = Vec::new();
-    for source in incoming.sources.indices() {
+    for source in asking {
         if !(changes.sources[source].has_unique_ids && stored.sources[source].had_unique_ids) {
             continue;
         }

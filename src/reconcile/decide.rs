@@ -1,16 +1,18 @@
 //! The one function that decides a re-load, and the checks on what it would remove.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::changes::{Action, Changes};
 use super::clashes::check_clashes;
 use super::contents::Contents;
+use super::cut_off::check_cut_off;
 use super::deletions::settle_deletions;
 use super::doubt::Doubt;
+use super::guessed_key;
 use super::incoming::{Incoming, Seen, SourceIndex};
 use super::keyed::match_keyed;
 use super::policy::{Mode, Policy};
-use super::stored::{DocumentId, Sample, Stored, has_lone_newcomer};
+use super::stored::{DocumentId, DocumentSet, Sample, Stored, has_lone_newcomer};
 use super::unkeyed::Matching;
 use crate::json::Tree;
 
@@ -27,100 +29,63 @@ pub fn reconcile(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Resul
         .filter(|&&seen| seen == Seen::Bad)
         .count() as u64;
     if policy.is_key_guessed {
-        check_guessed_key(&contents)?;
+        guessed_key::check_incoming(&contents, policy)?;
     }
     let deletions = settle_deletions(&contents, &mut changes)?;
     if policy.is_keyed {
-        match_keyed(&contents, &deletions, policy.mode, &mut changes)?;
+        match_keyed(&contents, &deletions, policy, &mut changes)?;
     } else {
         Matching::new(stored, incoming, &contents, policy, &mut changes).run()?;
     }
     settle_gone(stored, policy.mode, &mut changes);
-    if !policy.allows_removal {
-        for source in incoming.sources.indices() {
-            check_download(stored, incoming, policy, source, &changes)?;
-            check_kind(stored, incoming, policy, source, &changes)?;
-        }
-        check_removal(stored, policy.mode, &changes)?;
+    if policy.is_key_guessed {
+        guessed_key::check_updates(&contents, policy, &changes)?;
     }
-    if !policy.is_keyed && matches!(policy.mode, Mode::Merge | Mode::Sync) {
-        check_clashes(stored, incoming, &contents, &changes)?;
+    let sources = incoming.sources.indices();
+    let guarded = Vec::from_iter(sources.filter(|&source| !policy.allows_removal_by(source)));
+    for &source in &guarded {
+        check_download(stored, incoming, policy, source, &changes)?;
+        check_cut_off(stored, incoming, source, policy.mode_of(source), &changes)?;
+        check_kind(stored, incoming, policy, source, &changes)?;
+    }
+    if policy.mode != Mode::Replace {
+        check_removal(stored, &guarded, &changes)?;
+    }
+    if !policy.is_keyed && policy.mode != Mode::Replace {
+        check_clashes(&contents, policy, &changes)?;
     }
     check_erasure(stored, incoming, &changes)?;
     deletions.remove(&mut changes);
     Ok(changes)
 }
 
-/// The later of two documents with one key would take the other's place.
-fn check_guessed_key(contents: &Contents) -> Result<(), Doubt> {
-    let Contents {
-        stored, incoming, ..
-    } = *contents;
-    for source in incoming.sources.indices() {
-        let mut firsts = HashMap::default();
-        for second in incoming.good(source) {
-            let Some(key) = contents.of_arrival(source, second) else {
-                continue;
-            };
-            // A known text is the stored version.
-            let stored_version = stored.documents.get(key.index());
-            let identity = |arrival| {
-                let known = stored_version.map(|document| &document.identity);
-                incoming.identity(arrival).or(known)
-            };
-            let first = *firsts.entry(key).or_insert(second);
-            if identity(first) != identity(second) {
-                return Err(Doubt::GuessedKeyRepeats { first, second });
-            }
-        }
-    }
-    Ok(())
-}
-
 /// Removals come last, so that a document may move between the sources of one load.
 fn settle_gone(stored: &Stored, mode: Mode, changes: &mut Changes) {
-    let mut gone: Vec<DocumentId> = changes
-        .gone
-        .iter()
-        .copied()
-        .filter(|&gone| !changes.brought.contains(gone))
-        .collect();
-    gone.sort_unstable();
-    gone.dedup();
-    match mode {
-        Mode::Merge => changes.counts.gone = gone.len() as u64,
-        Mode::Append => {}
-        Mode::Sync => {
-            let mut released = HashSet::default();
-            for (source, changes) in stored
-                .sources
-                .iter()
-                .zip(&changes.sources)
-                .filter(|_| !stored.holders.is_empty())
-            {
-                released.extend(
-                    changes
-                        .released
-                        .iter()
-                        .map(|&document| (source.id, document)),
-                );
-            }
-            gone.retain(|&document| {
-                stored
-                    .holders_of(document)
-                    .all(|holder| released.contains(&(holder.source, document)))
+    let not_brought = |mut documents: Vec<DocumentId>| {
+        documents.retain(|&document| !changes.brought.contains(document));
+        documents.sort_unstable();
+        documents.dedup();
+        documents
+    };
+    changes.counts.gone = not_brought(changes.gone.clone()).len() as u64;
+    changes.removed = if mode == Mode::Replace {
+        not_brought(stored.all.clone())
+    } else {
+        let sources = stored.sources.iter().zip(&changes.sources);
+        let released = sources.flat_map(|(source, changes)| {
+            let documents = changes.released.iter();
+            documents.map(|&document| (source.id, document))
+        });
+        let mut removed = not_brought(released.clone().map(|(_, document)| document).collect());
+        if !stored.holders.is_empty() {
+            let released: HashSet<_> = released.collect();
+            removed.retain(|&document| {
+                let mut holders = stored.holders_of(document);
+                holders.all(|holder| released.contains(&(holder.source, document)))
             });
-            changes.removed = gone;
         }
-        Mode::Replace => {
-            changes.removed = stored
-                .all
-                .iter()
-                .copied()
-                .filter(|&document| !changes.brought.contains(document))
-                .collect();
-        }
-    }
+        removed
+    };
     changes.counts.removed = changes.removed.len() as u64;
 }
 
@@ -198,17 +163,30 @@ fn check_kind(
         return Ok(());
     };
     // One document with few fields says less than several.
-    let are_several = u32::from(lost.next().is_some());
-    let evidence = fewer + are_several;
+    let lost = 1 + lost.count() as u64;
+    let evidence = fewer + u32::from(lost > 1);
     if fewer > 0 && ((evidence >= 2 && shared * 4 <= fewer) || (evidence >= 3 && shared == 1)) {
-        return Err(Doubt::OtherFields { source, earlier });
+        return Err(Doubt::OtherFields {
+            source,
+            earlier,
+            lost,
+        });
     }
     Ok(())
 }
 
-fn check_removal(stored: &Stored, mode: Mode, changes: &Changes) -> Result<(), Doubt> {
-    let left = (stored.count + changes.counts.added).saturating_sub(changes.counts.removed);
-    if mode == Mode::Sync && stored.count >= LEAST_GUARDED && left * 2 < stored.count {
+/// `guarded` are the sources whose removals the user has not allowed.
+fn check_removal(stored: &Stored, guarded: &[SourceIndex], changes: &Changes) -> Result<(), Doubt> {
+    let mut doubtful = DocumentSet::default();
+    let released = guarded
+        .iter()
+        .flat_map(|&source| &changes.sources[source].released);
+    let removed = released.filter(|document| changes.removed.binary_search(document).is_ok());
+    let count = removed
+        .filter(|&&document| doubtful.insert(document))
+        .count() as u64;
+    let left = (stored.count + changes.counts.added).saturating_sub(count);
+    if stored.count >= LEAST_GUARDED && left * 2 < stored.count {
         return Err(Doubt::MassRemoval {
             removed: changes.counts.removed,
             stored: stored.count,

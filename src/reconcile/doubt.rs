@@ -17,6 +17,8 @@ pub enum Doubt {
     /// Documents with no natural id have left a source, and others have come.
     EditsOrBatch {
         gone: u64,
+        /// All that `--sync` would release, with ids or without; sorted.
+        missing: Vec<DocumentId>,
         new: u64,
         has_ids: bool,
         first_gone: DocumentId,
@@ -40,12 +42,26 @@ pub enum Doubt {
         earlier: Exhibit,
         first: ArrivalId,
     },
-    /// A new wrapper has mostly the list of the one before.
-    SameList { arrival: ArrivalId },
+    /// A new wrapper has mostly the list of the one before. `list` is a position in `IncomingSource::lists`.
+    SameList { arrival: ArrivalId, list: usize },
+    /// Most updates by a natural id or a guessed key keep none of their other values.
+    IdsRestart {
+        count: u64,
+        pair: (DocumentId, ArrivalId),
+    },
+    /// A source has shrunk and lost its final line end, and the load would take that for its content.
+    CutOff { source: SourceIndex },
+    /// A source lacks the end of what it last held, and has nothing new.
+    EndMissing {
+        source: SourceIndex,
+        gone: u64,
+        held: u64,
+    },
     /// A source's documents would take the place of others with which they share almost no field.
     OtherFields {
         source: SourceIndex,
         earlier: DocumentId,
+        lost: u64,
     },
     /// A source that would remove documents is one value, unlike what it held.
     FailedDownload { arrival: ArrivalId },
@@ -55,6 +71,8 @@ pub enum Doubt {
     Erasure { arrival: ArrivalId, path: Path },
     /// Two different documents of one source share a key that the user has not declared.
     GuessedKeyRepeats { first: ArrivalId, second: ArrivalId },
+    /// A source that only adds has another document with a key that the user has not declared, so it is no key.
+    GuessedKeyFails,
     /// `--newest` cannot compare two versions.
     Unordered { arrival: ArrivalId, error: Error },
 }

@@ -6,6 +6,7 @@ use fixedbitset::FixedBitSet;
 use index_vec::{IndexVec, define_index_type};
 
 use crate::document::Recency;
+use crate::input::TextEnd;
 use crate::rules::Path;
 use crate::survey::{FieldSet, FieldValues, Identity};
 
@@ -51,8 +52,12 @@ pub struct IncomingSource {
     pub fields: FieldSet,
     /// Of those among them that have no natural id.
     pub values: FieldValues,
-    /// Where it is one document that wraps a list, a hash of what identifies each element.
-    pub list_items: Vec<u64>,
+    /// Where it is one document that wraps lists, a hash of what identifies each element of each.
+    pub lists: Vec<Vec<u64>>,
+    /// Set if its text would still make sense with its end cut off.
+    pub end: Option<TextEnd>,
+    /// It is a rotated log or an unnamed stream, so only its documents can show that it was loaded before.
+    pub may_be_known: bool,
 }
 
 impl IncomingSource {

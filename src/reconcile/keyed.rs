@@ -6,7 +6,7 @@ use super::contents::Contents;
 use super::deletions::Deletions;
 use super::doubt::Doubt;
 use super::incoming::{ArrivalId, Incoming, SourceIndex};
-use super::policy::Mode;
+use super::policy::Policy;
 use super::stored::{DocumentId, DocumentSet, Stored};
 use crate::document::Recency;
 
@@ -63,7 +63,7 @@ impl Versions<'_> {
 pub fn match_keyed(
     contents: &Contents,
     deletions: &Deletions,
-    mode: Mode,
+    policy: &Policy,
     changes: &mut Changes,
 ) -> Result<(), Doubt> {
     let Contents {
@@ -114,7 +114,7 @@ pub fn match_keyed(
     let mut claimed = DocumentSet::default();
     for source in incoming.sources.indices() {
         hold_versions(&versions, contents, source, &written, &mut claimed, changes);
-        changes.note_absences(stored, source, mode, &claimed);
+        changes.note_absences(stored, source, policy.mode_of(source), &claimed);
         for arrival in versions.of(source) {
             claimed.remove(changes.fates[arrival].document);
         }

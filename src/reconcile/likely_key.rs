@@ -46,7 +46,28 @@ pub struct KeySearch<'a> {
     stored: &'a Stored,
     policy: &'a Policy,
     earlier: HashMap<&'a Path, EarlierValues>,
-    earlier_list: &'a [u64],
+    earlier_lists: &'a [Vec<u64>],
+}
+
+/// A field that is unique in a new source and before it, and shares its values, but whose name proves nothing.
+#[derive(Debug)]
+pub struct PossibleKey {
+    pub source: SourceIndex,
+    pub field: Path,
+    /// How many of the source's documents have an earlier one's value, and the first of them.
+    pub count: u64,
+    pub first: ArrivalId,
+}
+
+/// How many of a source's possible keys are worth a look at the documents.
+const MOST_POSSIBLE_KEYS: usize = 2;
+
+/// Whether two lists, each as the hashes of its elements, are mostly the same.
+pub fn share_most_items(earlier: &[u64], later: &[u64]) -> bool {
+    let earlier: HashSet<u64> = earlier.iter().copied().collect();
+    let distinct: HashSet<u64> = later.iter().copied().collect();
+    let shared = distinct.intersection(&earlier).count();
+    shared >= 2 && shared * 2 > later.len().min(earlier.len())
 }
 
 /// Whether a field is named as the id of the table's own documents.
@@ -99,7 +120,7 @@ impl<'a> KeySearch<'a> {
             stored,
             policy,
             earlier,
-            earlier_list: &stored.list_items,
+            earlier_lists: &stored.lists,
         }
     }
 
@@ -109,14 +130,17 @@ impl<'a> KeySearch<'a> {
         source: SourceIndex,
         new: &[ArrivalId],
         is_explained: bool,
-    ) -> Result<(), Doubt> {
+    ) -> Result<Vec<PossibleKey>, Doubt> {
+        let mut possible = Vec::new();
         let is_first_and_last = self.stored.count == 0 && self.incoming.sources.len() == 1;
         if !looks_for_keys(self.policy) || new.is_empty() || is_first_and_last {
-            return Ok(());
+            return Ok(possible);
         }
         // What a known source held says more, and under `--sync` a deleted file may be giving way to this one.
-        let takes_over = self.policy.mode == Mode::Sync && self.has_emptied_source();
-        let is_new = self.stored.sources[source].held.is_empty() && !takes_over;
+        let mode = self.policy.mode_of(source);
+        let takes_over = mode == Mode::Sync && self.has_emptied_source();
+        let is_new =
+            self.stored.sources[source].held.is_empty() && !takes_over && mode != Mode::Append;
         self.check_list(source, new[0], is_new)?;
         let fields = unique_fields(self.incoming, source);
         let good: Vec<ArrivalId> = if fields.is_empty() {
@@ -151,15 +175,25 @@ impl<'a> KeySearch<'a> {
                         first: good[shared[0]],
                     });
                 }
+                let smaller = good.len().min(earlier.map_or(0, HashSet::len));
+                if shared.len() >= 2 && shared.len() * 2 >= smaller {
+                    possible.push(PossibleKey {
+                        source,
+                        field: field.clone(),
+                        count: shared.len() as u64,
+                        first: good[shared[0]],
+                    });
+                }
             }
             if let Some(doubt) = suspect.filter(|_| !has_fresh_id) {
                 return Err(doubt);
             }
+            possible.truncate(if has_fresh_id { 0 } else { MOST_POSSIBLE_KEYS });
         }
         if source != self.incoming.sources.last_idx() {
             self.remember(&fields, (0..good.len()).filter(is_added));
         }
-        Ok(())
+        Ok(possible)
     }
 
     fn has_emptied_source(&self) -> bool {
@@ -226,16 +260,12 @@ impl<'a> KeySearch<'a> {
         arrival: ArrivalId,
         is_new: bool,
     ) -> Result<(), Doubt> {
-        let items = &self.incoming.sources[source].list_items;
-        let earlier: HashSet<u64> = std::mem::replace(&mut self.earlier_list, items)
-            .iter()
-            .copied()
-            .collect();
-        let distinct: HashSet<u64> = items.iter().copied().collect();
-        let shared = distinct.intersection(&earlier).count();
-        if is_new && shared >= 2 && shared * 2 > items.len().min(earlier.len()) {
-            return Err(Doubt::SameList { arrival });
+        let lists = &self.incoming.sources[source].lists;
+        let earlier = std::mem::replace(&mut self.earlier_lists, lists);
+        let mut pairs = earlier.iter().zip(lists);
+        match pairs.position(|(earlier, later)| is_new && share_most_items(earlier, later)) {
+            Some(list) => Err(Doubt::SameList { arrival, list }),
+            None => Ok(()),
         }
-        Ok(())
     }
 }

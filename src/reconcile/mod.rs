@@ -4,12 +4,15 @@ mod changes;
 mod clashes;
 mod contents;
 mod copies;
+mod cut_off;
 mod decide;
 mod deletions;
 mod doubt;
+mod guessed_key;
 mod incoming;
 mod keyed;
 mod likely_key;
+mod likeness;
 mod natural_ids;
 mod own;
 mod policy;
@@ -22,11 +25,13 @@ mod unkeyed;
 pub mod wanted;
 
 pub use changes::{Action, Changes, Counts, Fate};
+pub use cut_off::SourceEnd;
 pub use decide::reconcile;
 pub use doubt::{Doubt, Exhibit};
 pub use incoming::{ArrivalId, Fingerprint, Incoming, IncomingSource, Seen, SourceIndex};
-pub use likely_key::{is_own_id, looks_for_keys};
-pub use policy::{Mode, Policy};
+pub use likely_key::{PossibleKey, is_own_id, looks_for_keys, share_most_items};
+pub use likeness::{FieldHashes, are_unrelated, are_versions, has_restarted_before, mass_updates};
+pub use policy::{Mode, Policy, SourcePolicy};
 pub use relayout::{Origin, Renumbered, renumber};
 pub use stored::{
     DocumentId, Holding, Sample, SourceId, Stored, StoredDocument, StoredSnapshot, StoredSource,

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::contents::Contents;
 use super::copies::Candidates;
 use super::incoming::{ArrivalId, SourceIndex};
-use super::policy::Mode;
+use super::policy::{Mode, Policy};
 use super::stored::{DocumentId, DocumentSet, Holding};
 
 /// What one source held, waiting to be matched with what it brings.
@@ -67,13 +67,17 @@ impl<'a> OwnDocuments<'a> {
 }
 
 /// The documents that a source which held them brings again, or that one outside the load goes on holding.
-pub fn staying_documents(contents: &Contents, mode: Mode, replaced: &DocumentSet) -> DocumentSet {
+pub fn staying_documents(
+    contents: &Contents,
+    policy: &Policy,
+    replaced: &DocumentSet,
+) -> DocumentSet {
     let Contents {
         stored, incoming, ..
     } = contents;
     let mut staying = DocumentSet::default();
     for source in incoming.sources.indices() {
-        let mut own = OwnDocuments::of(contents, mode, source, true);
+        let mut own = OwnDocuments::of(contents, policy.mode_of(source), source, true);
         for arrival in incoming.good(source) {
             if let Some(document) = own.take(arrival, replaced) {
                 staying.insert(document);
@@ -82,7 +86,7 @@ pub fn staying_documents(contents: &Contents, mode: Mode, replaced: &DocumentSet
     }
     let loaded: HashSet<_> = stored.sources.iter().map(|source| source.id).collect();
     for &(document, snapshot) in &stored.holders {
-        if mode != Mode::Replace && !loaded.contains(&stored.snapshots[snapshot].source) {
+        if policy.mode != Mode::Replace && !loaded.contains(&stored.snapshots[snapshot].source) {
             staying.insert(document);
         }
     }

@@ -1,5 +1,8 @@
 //! What the user has said about a re-load.
 
+use foldhash::HashMap;
+
+use super::incoming::SourceIndex;
 use crate::rules::Duplicates;
 
 /// What a load does about stored documents that it does not bring.
@@ -22,14 +25,52 @@ impl Mode {
     }
 }
 
+/// The part of a [`Policy`] that can differ between the sources of a table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SourcePolicy {
+    pub mode: Mode,
+    pub allows_removal: bool,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
+    /// That of the table. A source may have another, unless this is `Replace`.
     pub mode: Mode,
     pub is_keyed: bool,
-    /// `--tidy` chose the key, so two documents of one source that share it may be different things.
+    /// `--tidy` chose the key, so two documents that share it may be different things.
     pub is_key_guessed: bool,
     pub allows_removal: bool,
     pub duplicates: Option<Duplicates>,
     /// The root table's name, which tells its own key from that of another table.
     pub table: String,
+    /// The sources for which the user has said something else.
+    pub exceptions: HashMap<SourceIndex, SourcePolicy>,
+}
+
+impl Policy {
+    pub fn mode_of(&self, source: SourceIndex) -> Mode {
+        match self.exceptions.get(&source) {
+            Some(own) if self.mode != Mode::Replace => own.mode,
+            _ => self.mode,
+        }
+    }
+
+    pub fn allows_removal_by(&self, source: SourceIndex) -> bool {
+        let own = self.exceptions.get(&source);
+        self.allows_removal || own.is_some_and(|own| own.allows_removal)
+    }
+
+    /// Whether the table or any source has this mode.
+    pub fn has_mode(&self, mode: Mode) -> bool {
+        self.mode == mode || self.exceptions.values().any(|own| own.mode == mode)
+    }
+
+    /// Makes a source only add.
+    pub fn append_from(&mut self, source: SourceIndex) {
+        let own = SourcePolicy {
+            mode: Mode::Append,
+            allows_removal: false,
+        };
+        self.exceptions.insert(source, own);
+    }
 }

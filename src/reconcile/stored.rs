@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use index_vec::IndexVec;
 use serde::{Deserialize, Serialize};
 
+use super::cut_off::SourceEnd;
 use super::incoming::{ArrivalId, Fingerprint, Incoming, Seen, SourceIndex};
 use crate::document::Recency;
 use crate::document::hash::ShortDigest;
@@ -100,6 +101,8 @@ pub struct StoredSource {
     pub had_unique_ids: bool,
     /// Which of its documents it still had is then only a guess.
     pub is_from_format_1: bool,
+    /// How it ended when it was last loaded, if that is known.
+    pub end: Option<SourceEnd>,
     /// Of the documents that `wanted::sample` names.
     pub sample: Option<Sample>,
 }
@@ -163,8 +166,8 @@ pub struct Stored {
     pub texts: HashMap<DocumentId, Vec<u8>>,
     /// For the fields of `wanted::key_fields`, the hashes of their values in the latest documents.
     pub key_values: Vec<(Path, Vec<u64>)>,
-    /// Of the last document, as `IncomingSource::list_items`.
-    pub list_items: Vec<u64>,
+    /// Of the last document, as `IncomingSource::lists`.
+    pub lists: Vec<Vec<u64>>,
 }
 
 impl Stored {

@@ -34,6 +34,7 @@ pub struct Matching<'a> {
 /// One source's turn.
 struct Turn {
     source: SourceIndex,
+    mode: Mode,
     ids: NaturalIds,
     /// Its natural ids are unique, and were when it was last loaded.
     has_ids: bool,
@@ -81,6 +82,7 @@ impl<'a> Matching<'a> {
         let has_ids = ids.are_unique && self.stored.sources[source].had_unique_ids;
         let mut turn = Turn {
             source,
+            mode: self.policy.mode_of(source),
             ids,
             has_ids,
             cursors: HashMap::default(),
@@ -88,8 +90,7 @@ impl<'a> Matching<'a> {
         };
 
         let mut rest = Vec::new();
-        let mut own =
-            OwnDocuments::of(self.contents, self.policy.mode, source, turn.ids.are_unique);
+        let mut own = OwnDocuments::of(self.contents, turn.mode, source, turn.ids.are_unique);
         for arrival in self.incoming.good(source) {
             match own.take(arrival, &self.changes.replaced) {
                 Some(document) => self.claim(source, arrival, document),
@@ -99,7 +100,8 @@ impl<'a> Matching<'a> {
         self.match_others(&mut turn, &mut rest);
         let new = self.edit_or_add(&turn, rest);
         self.check_gone(&turn, &new)?;
-        self.keys.check(source, &new, turn.unexplained.is_empty())?;
+        let possible = self.keys.check(source, &new, turn.unexplained.is_empty())?;
+        self.changes.possible_keys.extend(possible);
         if let Some(&(earlier, first)) = turn.unexplained.first() {
             let earlier = self.changes.exhibit(self.stored, earlier);
             return Err(Doubt::EqualDocuments {
@@ -116,6 +118,9 @@ impl<'a> Matching<'a> {
     fn match_others(&mut self, turn: &mut Turn, rest: &mut Vec<ArrivalId>) {
         let source = turn.source;
         let mut related = None;
+        // The user has said that equal documents are separate things, whichever file they seem to come from.
+        let keeps_copies = self.policy.duplicates == Some(Duplicates::Keep)
+            && !self.incoming.sources[source].may_be_known;
         rest.retain(|&arrival| {
             let content = self.contents.of_arrival(source, arrival);
             let Some(content) = content.filter(|&content| self.contents.is_contested(content))
@@ -131,16 +136,17 @@ impl<'a> Matching<'a> {
             if !has_id {
                 let related = related.get_or_insert_with(|| self.related_documents(source));
                 document = related.take(content, |document| self.is_free(document));
+                document = document.filter(|&copy| !keeps_copies || self.is_moving(copy));
             }
             if document.is_none()
                 && let Some(copy) = self.free_copy(turn, content)
             {
                 if has_id
                     || self.policy.duplicates == Some(Duplicates::Merge)
-                    || self.is_moving(copy)
+                    || (turn.mode != Mode::Append && self.is_moving(copy))
                 {
                     document = Some(copy);
-                } else if self.policy.duplicates.is_none() && self.policy.mode != Mode::Append {
+                } else if self.policy.duplicates.is_none() && turn.mode != Mode::Append {
                     turn.unexplained.push((copy, arrival));
                     document = Some(copy);
                 }
@@ -157,7 +163,7 @@ impl<'a> Matching<'a> {
     }
 
     fn related_documents(&mut self, source: SourceIndex) -> Candidates {
-        let versions = match self.policy.mode {
+        let versions = match self.policy.mode_of(source) {
             Mode::Append if self.policy.duplicates == Some(Duplicates::Keep) => Versions::ByShare,
             Mode::Append if has_own_key(self.incoming, source, self.policy) => Versions::ByKey,
             Mode::Append => Versions::ByShare,
@@ -197,11 +203,11 @@ impl<'a> Matching<'a> {
 
     /// Whether a document is leaving every source that held it, so that an equal one elsewhere is that document.
     fn is_moving(&mut self, document: DocumentId) -> bool {
-        if self.changes.brought.contains(document) || self.policy.mode == Mode::Append {
+        if self.changes.brought.contains(document) {
             return false;
         }
         let staying = self.staying.get_or_insert_with(|| {
-            staying_documents(self.contents, self.policy.mode, &self.changes.replaced)
+            staying_documents(self.contents, self.policy, &self.changes.replaced)
         });
         !staying.contains(document)
     }
@@ -243,7 +249,7 @@ impl<'a> Matching<'a> {
     /// Returns those that are added with no natural id to vouch for them.
     fn edit_or_add(&mut self, turn: &Turn, arrivals: Vec<ArrivalId>) -> Vec<ArrivalId> {
         let source = turn.source;
-        let may_edit = turn.has_ids && self.policy.mode != Mode::Append && !arrivals.is_empty();
+        let may_edit = turn.has_ids && turn.mode != Mode::Append && !arrivals.is_empty();
         let editable = if may_edit {
             editable_documents(&self.stored.sources[source])
         } else {
@@ -301,27 +307,25 @@ impl<'a> Matching<'a> {
 
     /// Without ids, documents that have come while others have gone could be edits of those.
     fn check_gone(&self, turn: &Turn, new: &[ArrivalId]) -> Result<(), Doubt> {
-        let Some(&first_new) = new.first().filter(|_| self.policy.mode == Mode::Merge) else {
+        let Some(&first_new) = new.first().filter(|_| turn.mode == Mode::Merge) else {
             return Ok(());
         };
         let new_ids: HashSet<_> = new
             .iter()
             .filter_map(|&arrival| self.stored.natural(self.incoming, turn.source, arrival))
             .collect();
-        let mut gone = self.stored.sources[turn.source]
-            .held
-            .iter()
-            .filter(|holding| {
-                let has_id = holding
-                    .natural
-                    .is_some_and(|id| turn.has_ids && !new_ids.contains(&id));
-                !holding.is_kept && !has_id && self.is_free(holding.document)
-            });
+        let held = self.stored.sources[turn.source].held.iter();
+        let missing = held.filter(|holding| !holding.is_kept && self.is_free(holding.document));
+        let mut gone = missing.clone().filter(|holding| {
+            let is_vouched_for = |id| turn.has_ids && !new_ids.contains(&id);
+            !holding.natural.is_some_and(is_vouched_for)
+        });
         let Some(first) = gone.next() else {
             return Ok(());
         };
         Err(Doubt::EditsOrBatch {
             gone: gone.count() as u64 + 1,
+            missing: missing.map(|holding| holding.document).collect(),
             new: new.len() as u64,
             has_ids: !new_ids.is_empty(),
             first_gone: first.document,
@@ -330,8 +334,12 @@ impl<'a> Matching<'a> {
     }
 
     fn end_turn(&mut self, source: SourceIndex) {
-        self.changes
-            .note_absences(self.stored, source, self.policy.mode, &self.claimed);
+        self.changes.note_absences(
+            self.stored,
+            source,
+            self.policy.mode_of(source),
+            &self.claimed,
+        );
         let has_successor = source != self.incoming.sources.last_idx();
         let mut members = Vec::new();
         let mut size = 0;

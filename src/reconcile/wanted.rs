@@ -37,10 +37,11 @@ pub fn documents(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<D
     }
     for (index, source) in stored.sources.iter_enumerated() {
         let [once, twice] = hits(stored, incoming, index);
-        let may_be_rotated = policy.mode == Mode::Append && !stored.has_only_grown(incoming, index);
+        let mode = policy.mode_of(index);
+        let may_be_rotated = mode == Mode::Append && !stored.has_only_grown(incoming, index);
         // Of twins it is the later that has left, whichever the text was found under. Other sources may hold either.
         let mut missing = HashSet::default();
-        if policy.mode != Mode::Append
+        if mode != Mode::Append
             && let Some(last) = once.maximum()
         {
             let earlier = once.zeroes().take_while(|&position| position < last);
@@ -119,8 +120,11 @@ pub fn whole_sources(stored: &Stored, incoming: &Incoming, policy: &Policy) -> V
 /// The documents for which it matters which sources hold them.
 pub fn holders(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<DocumentId> {
     let mut wanted = Vec::new();
-    if policy.mode == Mode::Sync {
-        for (index, source) in stored.sources.iter_enumerated() {
+    if policy.is_key_guessed {
+        wanted.extend(versions(stored, incoming));
+    }
+    for (index, source) in stored.sources.iter_enumerated() {
+        if policy.mode_of(index) == Mode::Sync {
             let [once, _] = hits(stored, incoming, index);
             wanted.extend(once.zeroes().map(|position| source.held[position].document));
         }
@@ -243,7 +247,7 @@ pub fn samples(
         let arrivals = incoming.good(index);
         let count = arrivals.clone().count();
         let identities = arrivals.map_while(|arrival| incoming.identity(arrival));
-        if policy.allows_removal || count == 0 || identities.clone().count() < count {
+        if policy.allows_removal_by(index) || count == 0 || identities.clone().count() < count {
             continue;
         }
         let is_displaced = has_lone_newcomer(&source.held);
@@ -271,7 +275,7 @@ pub fn samples(
                 index,
                 Comparison::Documents(documents.into_iter().step_by(step).collect()),
             ));
-        } else if count == 1 && policy.mode.removes() {
+        } else if count == 1 && policy.mode_of(index).removes() {
             wanted.push((index, Comparison::Table));
         }
     }

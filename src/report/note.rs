@@ -47,6 +47,8 @@ pub enum Note {
     Tidied { table: String, flags: String },
     /// What `--tidy` would do, where it was not asked for.
     TidyWouldHelp(String),
+    /// `--append` has met two documents with the key that `--tidy` chose, so the table has lost that key.
+    GuessedKeyDropped(Vec<String>),
     /// This table has documents, so `--tidy` has left its rules.
     TidyTooLate(String),
     /// This table's documents wrap those that `--tidy` would take, which a rebuild cannot change.
@@ -203,6 +205,11 @@ impl fmt::Display for Note {
             }
             Self::Tidied { table, flags } => write!(f, "--tidy chose for {table}: {flags}"),
             Self::TidyWouldHelp(gain) => write!(f, "--tidy would {gain}"),
+            Self::GuessedKeyDropped(key) => write!(
+                f,
+                "different documents have the same {}, so that is no longer the key, and the stored documents have new ids",
+                key.join(" and ")
+            ),
             Self::TidyTooLate(table) => write!(
                 f,
                 "{table} has documents, so --tidy left its rules; `rebuild --tidy` changes them, and so does `load --tidy --replace`, which keeps only the files that it is given"

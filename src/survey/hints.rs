@@ -7,6 +7,8 @@ use crate::rules::{Path, Step};
 /// What a wrapper may have beside its list, in a timestamp and a page number or so, without it counting as data.
 const WRAPPER_BYTES: u64 = 256;
 
+const MOST_LISTS: usize = 8;
+
 impl Survey {
     /// The path of a list of objects that holds most of the data, so that little is lost by taking only that.
     pub(crate) fn wrapped_list(&self) -> Option<Path> {
@@ -35,6 +37,34 @@ impl Survey {
             && !path.steps.is_empty()
             && elements.objects * 2 > elements.total())
         .then_some(path)
+    }
+
+    /// The paths of the lists of objects that make up most of each document, the largest first.
+    pub(crate) fn wrapped_lists(&self) -> Vec<Path> {
+        let mut lists = Vec::new();
+        let mut waiting = vec![(Path::default(), &self.root)];
+        while let Some((path, node)) = waiting.pop() {
+            for (key, member) in &node.members {
+                let path = path.with(Step::Key(key.to_vec()));
+                match member.elements.as_ref().map(|elements| elements.counts) {
+                    Some(counts) if counts.objects * 2 > counts.total() => {
+                        lists.push((member.bytes, path))
+                    }
+                    Some(_) => {}
+                    None => waiting.push((path, member)),
+                }
+            }
+        }
+        let bytes: u64 = lists.iter().map(|(bytes, _)| bytes).sum();
+        if bytes * 2 + WRAPPER_BYTES * self.documents() < self.root.bytes {
+            return Vec::new();
+        }
+        lists.sort_unstable_by(|a, b| b.cmp(a));
+        lists
+            .into_iter()
+            .take(MOST_LISTS)
+            .map(|(_, path)| path)
+            .collect()
     }
 
     /// Long descriptions of columns can take more bytes than the rows that they describe, but have fewer values.

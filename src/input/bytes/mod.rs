@@ -14,5 +14,5 @@ pub use decode::decode;
 pub use file::InputFile;
 pub use members::{MemberReader, spelled_out};
 pub use pipe::Pipe;
-pub use reader::{Bytes, Metered, ValueLines, peek};
+pub use reader::{Bytes, EndWatcher, Metered, ValueLines, peek};
 pub use spool::{Spool, Spooled};

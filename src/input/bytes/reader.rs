@@ -1,5 +1,6 @@
 //! Small readers that the others are built from.
 
+use std::cell::Cell;
 use std::io::{self, BufRead, Cursor, Read};
 
 use crate::error::Error;
@@ -58,5 +59,22 @@ impl<I: Iterator<Item = serde_json::Value>> Read for ValueLines<I> {
             self.line = Cursor::new(format!("{value}\n").into_bytes());
         }
         self.line.read(buffer)
+    }
+}
+
+/// Keeps count of the bytes that pass, and whether the last of them ends a line.
+pub struct EndWatcher<'a, R> {
+    pub inner: R,
+    pub seen: &'a Cell<(u64, bool)>,
+}
+
+impl<R: Read> Read for EndWatcher<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.inner.read(buffer)?;
+        if let Some(last) = buffer[..length].last() {
+            let total = self.seen.get().0 + length as u64;
+            self.seen.set((total, matches!(last, b'\n' | b'\r')));
+        }
+        Ok(length)
     }
 }

@@ -74,6 +74,7 @@ fn split(
     };
     let is_lines = lines::is_json_lines(&mut cursor.window, is_named_as_lines)?;
     if first == RECORD_SEPARATOR {
+        cursor.summary.end.get_or_insert_default();
         return split_sequence(cursor, records, arrays, waits_for_last_line);
     }
     let is_script = extension == Some("js");
@@ -81,6 +82,7 @@ fn split(
         && !is_script
         && (is_named_as_lines || !prefixed::opens_as_json(cursor.window.text()))
     {
+        cursor.summary.end.get_or_insert_default();
         return prefixed::emit_prefixed(cursor, name, reading);
     }
     if let Some(opening) = script::opening_length(cursor.window.text())
@@ -135,11 +137,16 @@ fn split_back_to_back(
     let skips_bad_lines = is_lines && cursor.skip_bad;
     // A line is checked as a whole before any of its records is passed on.
     let mut checked_line = 0;
+    let mut has_values = false;
     while let Some(first) = cursor.window.next_byte()? {
         let starts_line = cursor.window.line != checked_line;
         checked_line = cursor.window.line;
         // One line that is cut off is more likely a failed download than a log, unless its name says so.
         let could_be_log = is_lines && (is_named_as_lines || checked_line > 1);
+        if could_be_log || (has_values && starts_line) {
+            cursor.summary.end.get_or_insert_default();
+        }
+        has_values = true;
         if waits_for_last_line && could_be_log && starts_line && lines::is_half_written(cursor)? {
             let source = cursor.window.label.to_owned();
             cursor.summary.notes.push(InputNote::LastLineWaits {

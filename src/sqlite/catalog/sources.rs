@@ -1,12 +1,23 @@
 //! The files and streams that have been loaded into each root table.
 
 use rusqlite::{Params, params};
+use serde::{Deserialize, Serialize};
 
 use crate::catalog::{RootId, SourceList, SourceRecord};
 use crate::error::Result;
-use crate::reconcile::SourceId;
+use crate::input::Dialect;
+use crate::reconcile::{SourceEnd, SourceId};
 use crate::sqlite::sql::{json_in, to_json};
 use crate::sqlite::transaction::Transaction;
+
+/// The JSON of the column `dialect`.
+#[derive(Serialize, Deserialize)]
+struct HowRead {
+    #[serde(flatten)]
+    dialect: Dialect,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    end: Option<SourceEnd>,
+}
 
 fn select(db: &Transaction, clauses: &str, parameters: impl Params) -> Result<Vec<SourceRecord>> {
     let newer_columns = match db.format {
@@ -19,13 +30,15 @@ fn select(db: &Transaction, clauses: &str, parameters: impl Params) -> Result<Ve
          FROM main._denest_sources {clauses}"
     );
     db.all(&sql, parameters, |row| {
+        let HowRead { dialect, end } = json_in(row, 5)?;
         Ok(SourceRecord {
             id: row.get(0)?,
             name: row.get(1)?,
             root: row.get(2)?,
             is_file: row.get(3)?,
             seed: row.get(4)?,
-            dialect: json_in(row, 5)?,
+            dialect,
+            end,
             ids_unique: row.get(6)?,
             had_lists: row.get(7)?,
             last_load: row.get(8)?,
@@ -118,6 +131,7 @@ impl SourceList for Transaction<'_> {
             location,
             size,
             is_table,
+            end,
             ..
         } = source;
         self.run(
@@ -125,7 +139,10 @@ impl SourceList for Transaction<'_> {
             params![
                 name,
                 seed,
-                to_json(dialect)?,
+                to_json(&HowRead {
+                    dialect: dialect.clone(),
+                    end: end.clone()
+                })?,
                 ids_unique,
                 had_lists,
                 last_load,

@@ -1,0 +1,108 @@
+//! Whether documents that share an id are versions of one another, judged by their other values.
+
+use foldhash::{HashMap, HashSet};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::changes::{Action, Changes};
+use super::incoming::{ArrivalId, Incoming, SourceIndex};
+use super::policy::{Mode, Policy};
+use super::stored::{Stored, StoredSource};
+use crate::document::canonical;
+use crate::json::{Kind, NodeId, ROOT, Tree};
+
+/// Fewer values may all change in one edit.
+const LEAST_VALUES: usize = 3;
+
+/// The hash of each value of a document, by the hash of its path. An array is one value.
+#[derive(Clone, Debug, Default)]
+pub struct FieldHashes(HashMap<u64, u64>);
+
+impl FieldHashes {
+    /// Leaves out what identifies the document, and nulls and empty lists, which unrelated documents share.
+    pub fn of(tree: &Tree, identifying: &[NodeId]) -> Self {
+        let mut hashes = HashMap::default();
+        let mut waiting = vec![(ROOT, 0)];
+        while let Some((node, path)) = waiting.pop() {
+            match tree.kind(node) {
+                _ if identifying.contains(&node) => {}
+                Kind::Object => waiting.extend(
+                    tree.children(node)
+                        .map(|member| (member, xxh3_64_with_seed(tree.key(member), path))),
+                ),
+                Kind::Null => {}
+                Kind::Array if tree.children(node).next().is_none() => {}
+                _ => _ = hashes.insert(path, xxh3_64(&canonical(tree, node))),
+            }
+        }
+        Self(hashes)
+    }
+
+    /// The paths and values that both have.
+    fn kept_in<'a>(&'a self, new: &'a Self) -> impl Iterator<Item = (&'a u64, &'a u64)> {
+        let values = self.0.iter();
+        values.filter(|(path, value)| new.0.get(path) == Some(value))
+    }
+}
+
+/// Whether most new documents keep none of the several values of the old ones.
+pub fn are_unrelated(pairs: &[(FieldHashes, FieldHashes)]) -> bool {
+    let is_unrelated = |(old, new): &&(FieldHashes, FieldHashes)| {
+        old.0.len() >= LEAST_VALUES && old.kept_in(new).next().is_none()
+    };
+    pairs.iter().filter(is_unrelated).count() * 2 > pairs.len()
+}
+
+/// Whether most new documents keep half the values of the old ones, and not only those that all documents have.
+pub fn are_versions(pairs: &[(FieldHashes, FieldHashes)]) -> bool {
+    let mut values: HashMap<u64, HashSet<u64>> = HashMap::default();
+    for (&path, &value) in pairs.iter().flat_map(|(old, _)| &old.0) {
+        values.entry(path).or_default().insert(value);
+    }
+    let is_version = |(old, new): &&(FieldHashes, FieldHashes)| {
+        let is_telling = |(path, _): &(&u64, &u64)| values[path].len() > 1;
+        let telling = old.kept_in(new).filter(is_telling).count();
+        let changed = old.0.len() - old.kept_in(new).count();
+        telling > 0 && telling >= changed
+    };
+    pairs.iter().filter(is_version).count() * 3 > pairs.len() * 2
+}
+
+/// The updates of each source in which no declared key or mode vouches for them, and few documents are unchanged.
+pub fn mass_updates(
+    stored: &Stored,
+    incoming: &Incoming,
+    policy: &Policy,
+    changes: &Changes,
+) -> Vec<(SourceIndex, Vec<ArrivalId>)> {
+    let mut found = Vec::new();
+    if changes.counts.updated == 0 || (policy.is_keyed && !policy.is_key_guessed) {
+        return found;
+    }
+    for source in incoming.sources.indices() {
+        if policy.mode_of(source) != Mode::Merge || policy.allows_removal_by(source) {
+            continue;
+        }
+        let is_update = |&arrival: &ArrivalId| {
+            let fate = changes.fates[arrival];
+            fate.action == Action::Update && !stored.is_damaged(fate.document)
+        };
+        let updates = Vec::from_iter(incoming.good(source).filter(is_update));
+        let is_unchanged = |&arrival: &ArrivalId| !changes.fates[arrival].is_written();
+        if updates.len() > incoming.good(source).filter(is_unchanged).count() {
+            found.push((source, updates));
+        }
+    }
+    found
+}
+
+/// Whether most ids of a source are also those of earlier documents, which `--append` has kept.
+pub fn has_restarted_before(source: &StoredSource) -> bool {
+    let kept = source
+        .held
+        .iter()
+        .filter(|held| held.is_kept && !held.is_current());
+    let earlier: HashSet<_> = kept.filter_map(|holding| holding.natural).collect();
+    let current = source.held.iter().filter(|holding| holding.is_current());
+    let again = current.clone().filter_map(|holding| holding.natural);
+    again.filter(|id| earlier.contains(id)).count() * 2 > current.count().min(earlier.len())
+}
