@@ -1,13 +1,16 @@
 //! The plan itself.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
+use super::encoding::Encoding;
 use super::map_choice::MapChoices;
 use super::scalar::DateForm;
 use super::schema::Schema;
 use crate::error::Result;
 use crate::input::ColumnKinds;
-use crate::rules::{HashKind, Rules, SchemaMode};
+use crate::rules::{HashKind, Path, Rules, SchemaMode};
 
 /// The rules, map choices and tables of one root table.
 ///
@@ -23,6 +26,9 @@ pub struct Plan {
     pub(crate) is_fixed: bool,
     /// Set where the documents come out of the tables, and so have been through these rules already.
     pub(crate) stored_under: Option<Rules>,
+    /// How the stored documents spell each field of the key; `None` where no column shows it. Only matching uses this.
+    #[serde(default)]
+    pub(crate) key_encodings: BTreeMap<Path, Option<Vec<Encoding>>>,
 }
 
 impl Plan {
@@ -42,6 +48,7 @@ impl Plan {
             dates: DateForm::default(),
             is_fixed: false,
             stored_under: None,
+            key_encodings: BTreeMap::new(),
         }
     }
 
