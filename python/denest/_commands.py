@@ -41,7 +41,8 @@ def tables(*inputs: Input, progress: Wish = None, default: Default | None = None
     """
     given = sort_inputs(required(inputs), default, options)
     with watching(progress) as tick:
-        return Tables(*_native.tables(given, options, tick))
+        made, notes = _native.tables(given, options, tick)
+    return Tables(made, json.loads(notes))
 
 
 def export(

@@ -1,5 +1,6 @@
-"""The exceptions. The native module makes them, and fills in their attributes."""
+"""The exceptions. The native module describes them in JSON."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -78,6 +79,19 @@ class UnfinishedError(Error):
     """A load into Delta tables is recorded, and not yet in all of them. The next load finishes it."""
 
 
+CLASSES = {each.__name__: each for each in [Error, *Error.__subclasses__()]}
+
 # Tracebacks then show the names that one can catch.
-for _class in [Error, *Error.__subclasses__()]:
+for _class in CLASSES.values():
     _class.__module__ = "denest"
+
+
+def from_json(text: str) -> BaseException:
+    fields = json.loads(text)
+    if fields["class"] == "KeyboardInterrupt":
+        return KeyboardInterrupt()
+    error = CLASSES[fields["class"]](fields["message"])
+    error.hints = fields["hints"]
+    error.place = Place(*fields["place"]) if fields["place"] else None
+    error.choices = [Choice(**{**choice, "options": dict(choice["options"])}) for choice in fields["choices"]]
+    return error

@@ -3,14 +3,17 @@
 import inspect
 import io
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
-from denest._errors import InputError, UsageError
-from denest._values import Default
+from denest._errors import FileError, InputError, UsageError
+from denest._values import Default, field_names
 
 CHUNK = 1 << 18
+# In the child process these would name other files.
+OWN_DESCRIPTOR = re.compile(r"/dev/stdin|/(dev|proc/self)/fd/\d+")
 
 
 @runtime_checkable
@@ -43,10 +46,11 @@ def sort_inputs(inputs: Sequence[Input], default: Default | None, options: Mappi
     for number, source in enumerate(inputs, 1):
         label = f"<{type(source).__name__}{f' {number}' if len(inputs) > 1 else ''}>"
         if isinstance(source, str | os.PathLike):
-            given.append(source)
+            path = os.fsdecode(source)
+            given.append(Bytes(path, chunks_at(path, options)) if OWN_DESCRIPTOR.fullmatch(path) else path)
         elif isinstance(source, bytes | bytearray | memoryview):
             given.append(Bytes(label, chunks(io.BytesIO(source), options)))
-        elif isinstance(source, Mapping):
+        elif isinstance(source, Mapping) or field_names(source):
             given.append(Documents(label, iter([source]), default))
         elif isinstance(source, Readable):
             name = getattr(source, "name", None)
@@ -78,6 +82,14 @@ def required(inputs: Sequence[Input]) -> Sequence[Input]:
     if not inputs:
         raise UsageError("there is no input; one that is empty on purpose is []")
     return inputs
+
+
+def chunks_at(path: str, options: Mapping[str, object]) -> Iterator[bytes]:
+    try:
+        with open(path, "rb") as file:
+            yield from chunks(file, options)
+    except OSError as error:
+        raise FileError(f"{path}: {error.strerror}") from error
 
 
 def chunks(file: Readable, options: Mapping[str, object]) -> Iterator[bytes]:

@@ -1,7 +1,8 @@
 """Turns the rarer types of Python into those that the native module writes as JSON."""
 
 import json
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
 from enum import Enum
@@ -17,10 +18,13 @@ class Digits(bytes):
 
 def plain(value: Any, default: Default | None) -> object:
     """NotImplemented if neither this nor `default` knows the type."""
-    # One that repeats a key, as HTTP headers may, would lose values.
+    names = field_names(value)
+    # One that repeats a key, as HTTP headers and the rows of a join may, would lose values.
+    if names and len(set(names)) == len(names) == len(value):
+        return dict(zip(names, value, strict=True))
     if isinstance(value, Mapping) and len(pairs := dict(value.items())) == len(value):
         return pairs
-    if isinstance(value, list):
+    if isinstance(value, list | tuple) and not names:
         return list(value)
     if isinstance(value, date | time):
         # pandas' NaT is a datetime that equals nothing.
@@ -33,7 +37,16 @@ def plain(value: Any, default: Default | None) -> object:
         return value.value
     if is_numpy_data(value):
         return value.tolist()
+    if value is getattr(sys.modules.get("pandas"), "NA", None):
+        return None
     return NotImplemented if default is None else default(value)
+
+
+def field_names(value: object) -> Sequence[str]:
+    """Those of a namedtuple, or of Spark's `Row`. Anything else has none."""
+    if not isinstance(value, tuple):
+        return ()
+    return getattr(type(value), "_fields", None) or getattr(value, "__fields__", ())
 
 
 def is_numpy_data(value: Any) -> bool:
@@ -50,4 +63,4 @@ def key_text(key: object) -> str | None:
     converted = plain(key, None)
     if isinstance(converted, Digits):
         return converted.decode()
-    return None if converted is NotImplemented else key_text(converted)
+    return None if converted is NotImplemented or isinstance(converted, dict | list) else key_text(converted)

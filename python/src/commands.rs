@@ -1,71 +1,92 @@
-//! The commands. A result goes to Python as the command's JSON report, with its printed form under `text`.
+//! The functions that Python calls. Each has a child process do the work, and gives its result as JSON.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use denest::cli::{self, Call};
-use denest::{Destination, LoadOptions, Monitor, Report};
+use denest::{Report, cli};
 use pyo3::exceptions::PyRuntimeWarning;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use serde::Serialize;
 
 use crate::errors::exception;
-use crate::inputs::Given;
-use crate::keywords::{INPUTS, call, destination_and_options, load_options, load_request};
-use crate::own_locks::Claim;
+use crate::inputs::{Given, Streams};
+use crate::jobs;
+use crate::keywords::{INPUTS, UnparsedCall};
+use crate::messages::{FromChild, Function, Job, ToChild};
+use crate::process::Process;
 use crate::table::Table;
-use crate::worker::{self, Outcome};
+use crate::table_transfer::IncomingTable;
 
 type Keywords<'py> = Bound<'py, PyDict>;
 type Progress<'py> = Bound<'py, PyAny>;
 
-#[derive(Serialize)]
-struct WithText<'a, T> {
-    #[serde(flatten)]
-    fields: &'a T,
-    text: String,
-}
-
-fn json(fields: &impl Serialize, text: denest::Result<String>) -> PyResult<String> {
-    let text = text.map_err(|error| exception(error, None))?;
-    Ok(serde_json::to_string(&WithText { fields, text }).map_err(std::io::Error::from)?)
-}
-
 /// What `denest.Report.from_json` takes.
 pub fn report_json(report: &Report) -> PyResult<String> {
-    json(report, cli::report_text(report))
+    jobs::report_json(report).map_err(|error| exception(error, None))
 }
 
-fn settle<T>(outcome: Outcome<T>, call: &Call) -> PyResult<T> {
-    outcome
-        .into_result()?
-        .map_err(|error| exception(error, Some(call)))
+struct Results {
+    json: String,
+    tables: Vec<IncomingTable>,
 }
 
-fn settle_change(py: Python<'_>, outcome: Outcome<Report>, call: &Call) -> PyResult<String> {
-    if outcome.raised.is_some() && outcome.result.as_ref().is_ok_and(|report| !report.dry_run) {
-        let message = c"the interruption came too late to stop denest: its work is committed";
-        PyErr::warn(py, &py.get_type::<PyRuntimeWarning>(), message, 2)?;
+/// Whatever Python raises meanwhile, in an input, in `progress` or for a signal, cancels the work.
+fn run<'py>(
+    function: Function,
+    call: UnparsedCall,
+    inputs: Vec<Given<'py>>,
+    progress: &Progress<'py>,
+) -> PyResult<Results> {
+    let py = progress.py();
+    let job = Job {
+        function,
+        call,
+        inputs: inputs.iter().map(Given::for_job).collect(),
+    };
+    let mut process = Process::start(py, &job)?;
+    let attended = attend(&mut process, Streams::new(inputs), progress);
+    let outcome = process.finish(py);
+    let attended = attended.and_then(|tables| py.check_signals().map(|()| tables));
+    match (attended, outcome) {
+        (Ok(tables), Ok(finished)) => Ok(Results {
+            json: finished.json,
+            tables,
+        }),
+        (Err(raised), Ok(finished)) if finished.is_committed => {
+            let message = c"the interruption came too late to stop denest: its work is committed";
+            PyErr::warn(py, &py.get_type::<PyRuntimeWarning>(), message, 2)?;
+            Err(raised)
+        }
+        // What Python raised comes first, unless the work has left something half done.
+        (Err(_), Err(failure)) if failure.is_unfinished => Err(failure.into()),
+        (Err(raised), _) => Err(raised),
+        (Ok(_), Err(failure)) => Err(failure.into()),
     }
-    report_json(&settle(outcome, call)?)
 }
 
-/// Claims the files that may be SQLite databases.
-fn claim(
-    destination: Option<&Destination>,
-    inputs: &[Given],
-    options: &LoadOptions,
-) -> PyResult<Vec<Claim>> {
-    let mut paths = Vec::from_iter(destination.map(|destination| &destination.path));
-    for input in inputs {
-        if let Given::Path(path) = input
-            && options.read.selection.is_some()
-        {
-            paths.push(path);
+/// Feeds the child until its work has ended, and returns the tables that it has sent.
+fn attend<'py>(
+    process: &mut Process,
+    mut streams: Streams<'py>,
+    progress: &Progress<'py>,
+) -> PyResult<Vec<IncomingTable>> {
+    let mut tables = Vec::new();
+    while let Some((message, payload)) = process.receive(progress)? {
+        match (message, tables.last_mut()) {
+            (FromChild::WantsChunk { stream }, _) => {
+                if let Some(chunk) = streams.next_chunk(stream)? {
+                    process.send(progress.py(), &ToChild::Chunk { stream }, &chunk);
+                }
+            }
+            (FromChild::Table { name, parent }, _) => tables.push(IncomingTable::new(name, parent)),
+            (FromChild::TablePart, Some(table)) => {
+                let added = progress.py().detach(|| table.add(payload));
+                added.map_err(|error| exception(error, None))?;
+            }
+            _ => {}
         }
     }
-    paths.into_iter().map(|path| Claim::new(path)).collect()
+    Ok(tables)
 }
 
 #[pyfunction]
@@ -80,13 +101,8 @@ pub fn load<'py>(
     keywords: &Keywords<'py>,
     progress: &Progress<'py>,
 ) -> PyResult<String> {
-    let (destination, options, call) = load_request(&destination, keywords)?;
-    let _claims = claim(Some(&destination), &inputs, &options)?;
-    let monitor = options.monitor.clone();
-    let outcome = worker::run(inputs, &monitor, progress, move |inputs| {
-        destination.load(inputs, &options)
-    })?;
-    settle_change(progress.py(), outcome, &call)
+    let call = UnparsedCall::new("load", vec![destination.into(), INPUTS.into()], keywords)?;
+    Ok(run(Function::Load, call, inputs, progress)?.json)
 }
 
 #[pyfunction]
@@ -96,18 +112,9 @@ pub fn rebuild<'py>(
     keywords: &Keywords<'py>,
     progress: &Progress<'py>,
 ) -> PyResult<String> {
-    let call = call(
-        "rebuild",
-        &[destination.into(), table.clone().into()],
-        keywords,
-    )?;
-    let (destination, options) = destination_and_options(&call)?;
-    let _claim = Claim::new(&destination.path)?;
-    let monitor = options.monitor.clone();
-    let outcome = worker::run(Vec::new(), &monitor, progress, move |_| {
-        destination.rebuild(&table, &options)
-    })?;
-    settle_change(progress.py(), outcome, &call)
+    let arguments = vec![destination.into(), table.clone().into()];
+    let call = UnparsedCall::new("rebuild", arguments, keywords)?;
+    Ok(run(Function::Rebuild { table }, call, Vec::new(), progress)?.json)
 }
 
 #[pyfunction]
@@ -117,15 +124,8 @@ pub fn verify<'py>(
     keywords: &Keywords<'py>,
     progress: &Progress<'py>,
 ) -> PyResult<String> {
-    let call = call("verify", &[destination.into()], keywords)?;
-    let (destination, options) = destination_and_options(&call)?;
-    let _claims = claim(Some(&destination), &inputs, &options)?;
-    let monitor = options.monitor.clone();
-    let outcome = worker::run(inputs, &monitor, progress, move |inputs| {
-        destination.verify(inputs, &options)
-    })?;
-    let verdict = settle(outcome, &call)?;
-    json(&verdict, cli::verdict_text(&verdict))
+    let call = UnparsedCall::new("verify", vec![destination.into()], keywords)?;
+    Ok(run(Function::Verify, call, inputs, progress)?.json)
 }
 
 #[pyfunction]
@@ -134,15 +134,8 @@ pub fn inspect<'py>(
     keywords: &Keywords<'py>,
     progress: &Progress<'py>,
 ) -> PyResult<String> {
-    let call = call("inspect", &[INPUTS.into()], keywords)?;
-    let options = load_options(&call)?;
-    let _claims = claim(None, &inputs, &options)?;
-    let for_work = options.clone();
-    let outcome = worker::run(inputs, &options.monitor, progress, move |inputs| {
-        denest::inspect(inputs, &for_work)
-    })?;
-    let inspection = settle(outcome, &call)?;
-    json(&inspection, call.finish_inspection(&inspection, &options))
+    let call = UnparsedCall::new("inspect", vec![INPUTS.into()], keywords)?;
+    Ok(run(Function::Inspect, call, inputs, progress)?.json)
 }
 
 #[pyfunction]
@@ -153,37 +146,23 @@ pub fn schema<'py>(
     keywords: &Keywords<'py>,
     progress: &Progress<'py>,
 ) -> PyResult<String> {
-    let call = call("schema", &[destination.into()], keywords)?;
-    let destination = call.destination().map_err(|error| exception(error, None))?;
-    let _claim = Claim::new(&destination.path)?;
-    let monitor = Monitor::default();
-    let for_work = monitor.clone();
-    let outcome = worker::run(Vec::new(), &monitor, progress, move |_| {
-        destination.describe(table.as_deref(), with_profiles, &for_work)
-    })?;
-    let description = settle(outcome, &call)?;
-    json(&description, cli::schema_text(&description))
+    let call = UnparsedCall::new("schema", vec![destination.into()], keywords)?;
+    let function = Function::Schema {
+        table,
+        with_profiles,
+    };
+    Ok(run(function, call, Vec::new(), progress)?.json)
 }
 
-/// The tables, and the notes.
+/// The tables, and the notes as JSON.
 #[pyfunction]
 pub fn tables<'py>(
     inputs: Vec<Given<'py>>,
     keywords: &Keywords<'py>,
     progress: &Progress<'py>,
-) -> PyResult<(Vec<Table>, Vec<String>)> {
-    let call = call("rows", &[INPUTS.into()], keywords)?;
-    let options = load_options(&call)?;
-    let _claims = claim(None, &inputs, &options)?;
-    let monitor = options.monitor.clone();
-    let outcome = worker::run(inputs, &monitor, progress, move |inputs| {
-        denest::arrow_tables(inputs, &options)
-    })?;
-    let made = settle(outcome, &call)?;
-    let notes = made
-        .notes
-        .iter()
-        .map(|note| cli::clean(&note.to_string()))
-        .collect();
-    Ok((made.tables.into_iter().map(Table).collect(), notes))
+) -> PyResult<(Vec<Table>, String)> {
+    let call = UnparsedCall::new("rows", vec![INPUTS.into()], keywords)?;
+    let Results { json, tables } = run(Function::Tables, call, inputs, progress)?;
+    let tables: denest::Result<_> = tables.into_iter().map(IncomingTable::finish).collect();
+    Ok((tables.map_err(|error| exception(error, None))?, json))
 }

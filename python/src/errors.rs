@@ -2,16 +2,59 @@
 
 use denest::cli::{Call, Keyword, clean};
 use denest::{Choice, Error, ErrorKind};
-use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-const MODULE: &str = "denest._errors";
+/// An error in a form that can pass from one process to another.
+#[derive(Serialize, Deserialize)]
+pub struct Failure {
+    /// What `denest._errors.from_json` takes. Nothing else reads it.
+    json: String,
+    pub is_unfinished: bool,
+}
 
-/// With the call that failed, a question's choices come with the keywords that make them.
+impl Failure {
+    /// With the call that failed, a question's choices come with the keywords that make them.
+    pub fn new(error: &Error, call: Option<&Call>) -> Self {
+        let choices = error.choices().iter();
+        let choices = match choices.map(|choice| choice_fields(choice, call)).collect() {
+            Ok(choices) => Value::Array(choices),
+            Err(error) => return Self::new(&error, None),
+        };
+        let mut hints = Vec::from_iter(error.hints().iter().map(|hint| clean(hint)));
+        hints.extend(error.remedy().map(str::to_owned));
+        let fields = json!({
+            "class": class_name(error.kind()),
+            "message": clean(&error.to_string()),
+            "hints": hints,
+            "place": error.place().map(|place| (&place.source, place.line, place.column)),
+            "choices": choices,
+        });
+        Self {
+            json: fields.to_string(),
+            is_unfinished: error.kind() == ErrorKind::Unfinished,
+        }
+    }
+}
+
+impl From<Failure> for PyErr {
+    fn from(failure: Failure) -> Self {
+        Python::attach(|py| {
+            py.import("denest._errors")
+                .and_then(|errors| errors.call_method1("from_json", (failure.json,)))
+                .map_or_else(|raised| raised, PyErr::from_value)
+        })
+    }
+}
+
 pub fn exception(error: Error, call: Option<&Call>) -> PyErr {
-    let class = match error.kind() {
-        ErrorKind::Interrupted => return PyKeyboardInterrupt::new_err(()),
+    Failure::new(&error, call).into()
+}
+
+fn class_name(kind: ErrorKind) -> &'static str {
+    match kind {
+        ErrorKind::Interrupted => "KeyboardInterrupt",
         ErrorKind::Input => "InputError",
         ErrorKind::Usage => "UsageError",
         ErrorKind::Decision => "Question",
@@ -20,62 +63,29 @@ pub fn exception(error: Error, call: Option<&Call>) -> PyErr {
         ErrorKind::Io | ErrorKind::ClosedPipe => "FileError",
         ErrorKind::Unfinished => "UnfinishedError",
         _ => "Error",
-    };
-    Python::attach(|py| match instance(py, class, &error, call) {
-        Ok(instance) => PyErr::from_value(instance),
-        Err(failure) => failure,
-    })
+    }
 }
 
-fn instance<'py>(
-    py: Python<'py>,
-    class: &str,
-    error: &Error,
-    call: Option<&Call>,
-) -> PyResult<Bound<'py, PyAny>> {
-    let module = py.import(MODULE)?;
-    let instance = module.call_method1(class, (clean(&error.to_string()),))?;
-    let mut hints = Vec::from_iter(error.hints().iter().map(|hint| clean(hint)));
-    hints.extend(error.remedy().map(str::to_owned));
-    instance.setattr("hints", hints)?;
-    if let Some(place) = error.place() {
-        let place = module.call_method1("Place", (&place.source, place.line, place.column))?;
-        instance.setattr("place", place)?;
-    }
-    let mut choices = Vec::new();
-    for choice in error.choices() {
-        choices.push(python_choice(&module, choice, call)?);
-    }
-    instance.setattr("choices", choices)?;
-    Ok(instance)
-}
-
-fn python_choice<'py>(
-    module: &Bound<'py, PyModule>,
-    choice: &Choice,
-    call: Option<&Call>,
-) -> PyResult<Bound<'py, PyAny>> {
+/// The fields of a `denest.Choice`. The options are pairs, which keep their order.
+fn choice_fields(choice: &Choice, call: Option<&Call>) -> denest::Result<Value> {
     let answer = match call {
-        Some(call) => call.answer(choice),
-        None => {
-            Call::new("load", &["DB".into(), "-".into()], &[]).and_then(|bare| bare.answer(choice))
-        }
+        Some(call) => call.answer(choice)?,
+        None => Call::new("load", &["DB".into(), "-".into()], &[])?.answer(choice)?,
     };
-    let answer = answer.map_err(|error| exception(error, None))?;
-    let options = PyDict::new(module.py());
-    for (name, value) in answer.keywords {
-        match value {
-            Keyword::Switch(switch) => options.set_item(name, switch)?,
-            Keyword::One(word) => options.set_item(name, word)?,
-            Keyword::Many(words) => options.set_item(name, words)?,
-        }
+    let options = answer.keywords.iter();
+    Ok(json!({
+        "effect": clean(&choice.effect),
+        "options": Vec::from_iter(options.map(|(name, value)| (name, option_value(value)))),
+        "rebuild": choice.rebuild,
+        "inputs": choice.inputs,
+        "is_repeated": answer.is_repeated,
+    }))
+}
+
+fn option_value(keyword: &Keyword) -> Value {
+    match keyword {
+        Keyword::Switch(switch) => json!(switch),
+        Keyword::One(word) => json!(word.to_string_lossy()),
+        Keyword::Many(words) => words.iter().map(|word| word.to_string_lossy()).collect(),
     }
-    let fields = (
-        clean(&choice.effect),
-        options,
-        &choice.rebuild,
-        &choice.inputs,
-        answer.is_repeated,
-    );
-    module.call_method1("Choice", fields)
 }

@@ -1,39 +1,27 @@
 //! An export that runs a little ahead of the Python code that takes its documents.
 
 use std::path::PathBuf;
-use std::sync::mpsc::{Receiver, sync_channel};
 use std::sync::{Mutex, PoisonError};
-use std::thread::JoinHandle;
 
-use denest::{Error, ErrorKind, Exported, Monitor};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyString};
 
-use crate::errors::exception;
-use crate::keywords::call;
-use crate::own_locks::Claim;
-use crate::worker;
-
-const CHUNK_BYTES: usize = 1 << 18;
-
-struct Running {
-    chunks: Receiver<Vec<String>>,
-    thread: JoinHandle<denest::Result<Exported>>,
-}
+use crate::keywords::UnparsedCall;
+use crate::messages::{FromChild, Function, Job};
+use crate::process::Process;
 
 #[pyclass(module = "denest._native")]
 pub struct Export {
     /// The mutex is never waited for; a Python object has to be `Sync`.
-    running: Mutex<Option<Running>>,
-    monitor: Monitor,
+    process: Mutex<Option<Process>>,
     /// How many documents were damaged, once all have been given.
     #[pyo3(get)]
     damaged: u64,
 }
 
 impl Export {
-    fn running(&mut self) -> &mut Option<Running> {
-        self.running
+    fn process(&mut self) -> &mut Option<Process> {
+        self.process
             .get_mut()
             .unwrap_or_else(PoisonError::into_inner)
     }
@@ -49,69 +37,40 @@ impl Export {
     ) -> PyResult<Self> {
         let mut arguments = vec![destination.into()];
         arguments.extend(table.map(Into::into));
-        let call = call("export", &arguments, keywords)?;
-        let monitor = Monitor::default();
-        let destination = call.destination().map_err(|error| exception(error, None))?;
-        let options = call
-            .export_options(&monitor)
-            .map_err(|error| exception(error, None))?;
-        let claim = Claim::new(&destination.path)?;
-        let (sender, chunks) = sync_channel(2);
-        let thread = worker::spawn(move || {
-            let _claim = claim;
-            let send = |chunk| {
-                sender
-                    .send(chunk)
-                    .map_err(|_| Error::new(ErrorKind::Interrupted, "interrupted"))
-            };
-            let mut chunk = Vec::new();
-            let mut size = 0;
-            let exported = destination.export(&options, |text| {
-                chunk.push(text.to_owned());
-                size += text.len();
-                if size >= CHUNK_BYTES {
-                    size = 0;
-                    send(std::mem::take(&mut chunk))?;
-                }
-                Ok(())
-            });
-            // The good documents come before the error about the damaged ones.
-            if !chunk.is_empty() {
-                send(chunk)?;
-            }
-            exported
-        })?;
+        let job = Job {
+            function: Function::Export,
+            call: UnparsedCall::new("export", arguments, keywords)?,
+            inputs: Vec::new(),
+        };
         Ok(Self {
-            running: Mutex::new(Some(Running { chunks, thread })),
-            monitor,
+            process: Mutex::new(Some(Process::start(keywords.py(), &job)?)),
             damaged: 0,
         })
     }
 
     /// The JSON text of the next documents; none at the end.
-    fn next_chunk(&mut self, py: Python<'_>) -> PyResult<Vec<String>> {
-        let monitor = self.monitor.clone();
-        if let Some(running) = self.running()
-            && let Some(chunk) =
-                worker::receive(&mut running.chunks, &monitor, &py.None().into_bound(py))?
+    fn next_chunk<'py>(&mut self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyString>>> {
+        if let Some(process) = self.process()
+            && let Some((FromChild::Documents { lengths }, texts)) =
+                process.receive(&py.None().into_bound(py))?
         {
-            return Ok(chunk);
+            let mut start = 0;
+            let mut documents = Vec::new();
+            for length in lengths {
+                documents.push(PyString::from_bytes(py, &texts[start..start + length])?);
+                start += length;
+            }
+            return Ok(documents);
         }
-        if let Some(running) = self.running().take() {
-            let exported =
-                worker::join(py, running.thread).map_err(|error| exception(error, None))?;
-            self.damaged = exported.incomplete + exported.missing;
+        if let Some(process) = self.process().take() {
+            self.damaged = process.finish(py)?.json.parse()?;
         }
         Ok(Vec::new())
     }
 
     /// When it returns, the database's lock is free.
     fn close(&mut self, py: Python<'_>) {
-        if let Some(Running { chunks, thread }) = self.running().take() {
-            worker::cancel(&self.monitor);
-            drop(chunks);
-            // Nobody wants the outcome.
-            let _ = worker::join(py, thread);
-        }
+        let process = self.process().take();
+        py.detach(|| drop(process));
     }
 }

@@ -1,20 +1,17 @@
 //! Python's files and iterables as inputs.
 //!
 //! They are read on the thread that called denest, since they may be tied to it, as a database's cursor is, and
-//! since only there can Ctrl-C end a read that stalls. The work asks for each chunk through a channel.
+//! since only there can Ctrl-C end a read that stalls. The child asks for each chunk.
 
-use std::io::{self, BufRead, Cursor, Read};
 use std::path::PathBuf;
-use std::sync::mpsc::{Receiver, Sender, channel};
 
-use denest::{Error, ErrorKind, Input};
+use denest::{Error, ErrorKind};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyIterator, PyString};
 
 use crate::errors::exception;
 use crate::json::{JsonWriter, Refusal, subscripts};
-
-const CHUNK_BYTES: usize = 1 << 18;
+use crate::messages::{CHUNK_BYTES, JobInput};
 
 /// One input, as `denest._inputs` has sorted it.
 #[derive(FromPyObject)]
@@ -31,15 +28,24 @@ pub enum Given<'py> {
     },
 }
 
-/// The work wants the next chunk of the stream with this number. An empty one ends it.
-pub struct Request {
-    stream: usize,
-    reply: Sender<Vec<u8>>,
+impl Given<'_> {
+    pub fn for_job(&self) -> JobInput {
+        match self {
+            Self::Path(path) => JobInput::Path(path.into()),
+            Self::Documents { label, .. } => JobInput::Documents {
+                label: label.clone(),
+            },
+            Self::Bytes { label, .. } => JobInput::Bytes {
+                label: label.clone(),
+            },
+        }
+    }
 }
 
 /// The calling thread's end of the inputs.
 pub struct Streams<'py> {
-    given: Vec<Given<'py>>,
+    /// `None` once it has ended.
+    given: Vec<Option<Given<'py>>>,
     /// How many documents each has given.
     counts: Vec<u64>,
 }
@@ -48,50 +54,28 @@ impl<'py> Streams<'py> {
     pub fn new(given: Vec<Given<'py>>) -> Self {
         Self {
             counts: vec![0; given.len()],
-            given,
+            given: given.into_iter().map(Some).collect(),
         }
     }
 
-    /// The work's end.
-    pub fn inputs(&self, requests: &Sender<Request>) -> Vec<Input<'static>> {
-        let mut inputs = Vec::new();
-        for (stream, given) in self.given.iter().enumerate() {
-            let reader = Box::new(Requester {
-                stream,
-                requests: requests.clone(),
-                chunk: Cursor::default(),
-                has_ended: false,
-            });
-            inputs.push(match given {
-                Given::Path(path) => Input::path(path),
-                Given::Documents { label, .. } => {
-                    Input::Labelled(label.clone(), Input::Lines(reader).into())
-                }
-                Given::Bytes { label, .. } => {
-                    Input::Labelled(label.clone(), Input::Reader(reader).into())
-                }
-            });
-        }
-        inputs
-    }
-
-    /// After a failure the request has no reply, which makes the work fail too.
-    pub fn serve(&mut self, request: Request) -> PyResult<()> {
-        let chunk = match &mut self.given[request.stream] {
-            Given::Path(_) => Vec::new(),
-            Given::Bytes { chunks, .. } => match chunks.next() {
+    /// The last chunk of a stream is empty. The child asks ahead, and what it asks for after that is `None`.
+    pub fn next_chunk(&mut self, stream: usize) -> PyResult<Option<Vec<u8>>> {
+        let chunk = match &mut self.given[stream] {
+            None | Some(Given::Path(_)) => return Ok(None),
+            Some(Given::Bytes { chunks, .. }) => match chunks.next() {
                 Some(chunk) => chunk?.cast::<PyBytes>()?.as_bytes().to_vec(),
                 None => Vec::new(),
             },
-            Given::Documents {
+            Some(Given::Documents {
                 label,
                 documents,
                 default,
-            } => next_lines(label, documents, default, &mut self.counts[request.stream])?,
+            }) => next_lines(label, documents, default, &mut self.counts[stream])?,
         };
-        // The work may have failed meanwhile.
-        let _ = request.reply.send(chunk);
-        Ok(())
+        if chunk.is_empty() {
+            self.given[stream] = None;
+        }
+        Ok(Some(chunk))
     }
 }
 
@@ -134,30 +118,4 @@ fn write_document<'py>(
         ));
     }
     writer.value(document, 0)
-}
-
-struct Requester {
-    stream: usize,
-    requests: Sender<Request>,
-    chunk: Cursor<Vec<u8>>,
-    has_ended: bool,
-}
-
-impl Read for Requester {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.chunk.fill_buf()?.is_empty() && !self.has_ended {
-            let (reply, chunks): (_, Receiver<Vec<u8>>) = channel();
-            // A request that cannot be sent is dropped, and so has no reply.
-            drop(self.requests.send(Request {
-                stream: self.stream,
-                reply,
-            }));
-            let chunk = chunks
-                .recv()
-                .map_err(|_| io::Error::other(Error::new(ErrorKind::Interrupted, "interrupted")))?;
-            self.has_ended = chunk.is_empty();
-            self.chunk = Cursor::new(chunk);
-        }
-        self.chunk.read(buffer)
-    }
 }

@@ -95,7 +95,7 @@ impl<'py> JsonWriter<'py> {
             self.string(text)?;
         } else if value.is_instance_of::<PyInt>() {
             self.integer(value)?;
-        } else if let Ok(tuple) = value.cast::<PyTuple>() {
+        } else if let Ok(tuple) = value.cast_exact::<PyTuple>() {
             self.array(tuple.iter(), depth)?;
         } else {
             self.other(value, depth)?;

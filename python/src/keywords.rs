@@ -7,6 +7,7 @@ use denest::cli::{Call, Keyword};
 use denest::{Destination, Error, ErrorKind, LoadOptions, Monitor};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyTuple};
+use serde::{Deserialize, Serialize};
 
 use crate::errors::exception;
 
@@ -18,33 +19,64 @@ pub fn load_request(
     destination: &Path,
     keywords: &Bound<'_, PyDict>,
 ) -> PyResult<(Destination, LoadOptions, Call)> {
-    let call = call("load", &[destination.into(), INPUTS.into()], keywords)?;
-    let (destination, options) = destination_and_options(&call)?;
-    Ok((destination, options, call))
+    let call = UnparsedCall::new("load", vec![destination.into(), INPUTS.into()], keywords)?;
+    let read = || {
+        let call = call.parse()?;
+        Ok((
+            call.destination()?,
+            call.load_options(&Monitor::default())?,
+            call,
+        ))
+    };
+    read().map_err(|error| exception(error, None))
 }
 
-pub fn destination_and_options(call: &Call) -> PyResult<(Destination, LoadOptions)> {
-    let destination = call.destination().map_err(|error| exception(error, None))?;
-    Ok((destination, load_options(call)?))
+/// The parts of a [`Call`], which can pass from one process to another.
+#[derive(Serialize, Deserialize)]
+pub struct UnparsedCall {
+    command: String,
+    arguments: Vec<OsString>,
+    keywords: Vec<NamedKeyword>,
 }
 
-/// They have a monitor of their own.
-pub fn load_options(call: &Call) -> PyResult<LoadOptions> {
-    call.load_options(&Monitor::default())
-        .map_err(|error| exception(error, None))
+#[derive(Serialize, Deserialize)]
+struct NamedKeyword(String, #[serde(with = "KeywordVariants")] Keyword);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Keyword")]
+enum KeywordVariants {
+    Switch(bool),
+    One(OsString),
+    Many(Vec<OsString>),
 }
 
-/// A keyword whose value is `None` counts as left out.
-pub fn call(command: &str, arguments: &[OsString], keywords: &Bound<'_, PyDict>) -> PyResult<Call> {
-    let mut given = Vec::new();
-    for (name, value) in keywords {
-        if !value.is_none() {
-            let name: String = name.extract()?;
-            let value = keyword(&name, &value)?;
-            given.push((name, value));
+impl UnparsedCall {
+    /// A keyword whose value is `None` counts as left out.
+    pub fn new(
+        command: &str,
+        arguments: Vec<OsString>,
+        given: &Bound<'_, PyDict>,
+    ) -> PyResult<Self> {
+        let mut keywords = Vec::new();
+        for (name, value) in given {
+            if !value.is_none() {
+                let name: String = name.extract()?;
+                let value = keyword(&name, &value)?;
+                keywords.push(NamedKeyword(name, value));
+            }
         }
+        Ok(Self {
+            command: command.to_owned(),
+            arguments,
+            keywords,
+        })
     }
-    Call::new(command, arguments, &given).map_err(|error| exception(error, None))
+
+    pub fn parse(&self) -> denest::Result<Call> {
+        let keywords = self.keywords.iter();
+        let keywords = keywords.map(|NamedKeyword(name, value)| (name.clone(), value.clone()));
+        Call::new(&self.command, &self.arguments, &Vec::from_iter(keywords))
+    }
 }
 
 fn keyword(name: &str, value: &Bound<'_, PyAny>) -> PyResult<Keyword> {

@@ -1,15 +1,18 @@
 //! `denest._native`, which the Python files in `python/denest` wrap.
 
+mod child;
 mod cluster;
 mod commands;
 mod errors;
 mod export;
 mod inputs;
+mod jobs;
 mod json;
 mod keywords;
-mod own_locks;
+mod messages;
+mod process;
 mod table;
-mod worker;
+mod table_transfer;
 
 use pyo3::prelude::*;
 
@@ -18,6 +21,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     // SAFETY: this copy of SQLite is the module's own, and nothing has used it yet.
     unsafe { denest::configure_process() };
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_function(wrap_pyfunction!(child::serve, module)?)?;
     module.add_function(wrap_pyfunction!(commands::main, module)?)?;
     module.add_function(wrap_pyfunction!(commands::load, module)?)?;
     module.add_function(wrap_pyfunction!(commands::rebuild, module)?)?;

@@ -3,7 +3,7 @@
 use arrow_array::ffi::FFI_ArrowSchema;
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{RecordBatch, RecordBatchIterator};
-use denest::ArrowTable;
+use arrow_schema::SchemaRef;
 use denest::text::counted;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
@@ -12,27 +12,31 @@ use crate::errors::exception;
 
 /// A table in Arrow's memory. pyarrow, polars, DuckDB and pandas take it as it is, any number of times.
 #[pyclass(frozen, module = "denest")]
-pub struct Table(pub ArrowTable);
+pub struct Table {
+    pub name: String,
+    pub parent: Option<String>,
+    pub schema: SchemaRef,
+    pub batches: Vec<RecordBatch>,
+}
 
 #[pymethods]
 impl Table {
     /// Its name.
     #[getter]
     fn name(&self) -> &str {
-        &self.0.name
+        &self.name
     }
 
     /// The name of the table that it hangs under; None for a root table.
     #[getter]
     fn parent(&self) -> Option<&str> {
-        self.0.parent.as_deref()
+        self.parent.as_deref()
     }
 
     /// The names of its columns.
     #[getter]
     fn column_names(&self) -> Vec<&str> {
-        self.0
-            .schema
+        self.schema
             .fields()
             .iter()
             .map(|field| field.name().as_str())
@@ -40,20 +44,20 @@ impl Table {
     }
 
     fn __len__(&self) -> usize {
-        self.0.batches.iter().map(RecordBatch::num_rows).sum()
+        self.batches.iter().map(RecordBatch::num_rows).sum()
     }
 
     fn __repr__(&self) -> String {
         let rows = counted(self.__len__() as u64, "row", "rows");
         format!(
             "<denest.Table {:?}, {rows}: {:?}>",
-            self.0.name,
+            self.name,
             self.column_names()
         )
     }
 
     fn __arrow_c_schema__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
-        let schema = FFI_ArrowSchema::try_from(&*self.0.schema)
+        let schema = FFI_ArrowSchema::try_from(&*self.schema)
             .map_err(|error| exception(error.into(), None))?;
         PyCapsule::new_with_value(py, schema, c"arrow_schema")
     }
@@ -66,8 +70,8 @@ impl Table {
         requested_schema: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyCapsule>> {
         drop(requested_schema);
-        let batches = self.0.batches.clone().into_iter().map(Ok);
-        let reader = RecordBatchIterator::new(batches, self.0.schema.clone());
+        let batches = self.batches.clone().into_iter().map(Ok);
+        let reader = RecordBatchIterator::new(batches, self.schema.clone());
         PyCapsule::new_with_value(
             py,
             FFI_ArrowArrayStream::new(Box::new(reader)),

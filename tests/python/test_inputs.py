@@ -15,12 +15,13 @@ from datetime import date, datetime, time, timezone
 from decimal import Decimal
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy
 import pandas
 import pytest
 from helpers import ORDERS, orders, sql
+from pyspark.sql import Row
 
 import denest
 
@@ -31,6 +32,11 @@ class Colour(enum.Enum):
 
 class Shade(enum.Enum):
     RED = "red"
+
+
+class Point(NamedTuple):
+    x: object
+    y: object
 
 
 def test_every_kind_of_input_gives_the_same_rows() -> None:
@@ -73,6 +79,8 @@ CONVERSIONS: list[Any] = [
     (Decimal("-Infinity"), "-Infinity"),
     (datetime(2026, 1, 31, 10, 0, 0, 5, timezone.utc), '"2026-01-31T10:00:00.000005+00:00"'),
     ([date(2026, 1, 31), time(10, 30), pandas.NaT], '["2026-01-31","10:30:00",null]'),
+    ([pandas.NA, pandas.array([1, None]).to_numpy(object)], "[null,[1,null]]"),
+    ([Point(1, Point((2,), None)), Row(a=1), Row(1, 2)], '[{"x":1,"y":{"x":[2],"y":null}},{"a":1},[1,2]]'),
     (uuid.UUID(int=1), '"00000000-0000-0000-0000-000000000001"'),
     ((Colour.RED, MappingProxyType({"a": 1}), OrderedDict(b=2)), '["red",{"a":1},{"b":2}]'),
     ([numpy.int64(3), numpy.bool_(True), numpy.array([[0.5]], "float32")], "[3,true,[[0.5]]]"),
@@ -98,6 +106,8 @@ def test_what_other_types_become(value: object, text: str) -> None:
         ({"a": {1: 0, "1": 0}}, "item['a'] has two keys that are both '1'"),
         ({Colour.RED: 0, Shade.RED: 0}, "item has two keys that are both 'red'"),
         ({(1, 2): 0}, "item has the key (1, 2)"),
+        ({Point(1, 2): 0}, "item has the key Point(x=1, y=2)"),
+        ({"a": Row("id", "id")(1, 2)}, "item['a'] is of type Row"),
         ("orders.json", "item is a string"),
     ],
 )
@@ -106,6 +116,12 @@ def test_what_has_no_json_is_refused_with_its_place(item: object, message: str) 
         denest.load("db", [{"id": 0}], [{"pad": "x" * 1000}] * 999 + [item])
     assert str(caught.value).startswith(f"<list 2>:1000: {message}")
     assert not Path("db").exists()
+
+
+def test_a_namedtuple_is_a_document() -> None:
+    frame = pandas.DataFrame({"x": pandas.array([1, None]), "y": pandas.array([None, "b"], "string")})
+    denest.load("db", frame.itertuples(index=False), Point(3, "c"), table="t")
+    assert sql("db", "SELECT x, y FROM t") == [(1, None), (None, "b"), (3, "c")]
 
 
 def test_a_value_that_holds_itself_is_refused() -> None:

@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
-from helpers import COMMAND, ORDERS, orders, run, sql
+from helpers import COMMAND, ORDERS, orders, run
 
 import denest
 
@@ -92,19 +92,19 @@ def test_an_export_that_is_dropped_frees_the_database() -> None:
     assert denest.load("db", {"id": 1}, table="t", wait=0).added == 1
 
 
-@pytest.mark.parametrize("statement", ["BEGIN IMMEDIATE", "PRAGMA journal_mode = WAL"])
-def test_a_lock_of_pythons_own_sqlite_is_respected(statement: str) -> None:
+def test_an_interruption_after_the_commit_is_warned_of() -> None:
+    def interrupt(progress: denest.Progress) -> None:
+        connection.rollback()
+        while connection.execute("SELECT count(*) FROM orders").fetchall() == [(3,)]:
+            time.sleep(0.05)
+        raise KeyboardInterrupt
+
     denest.load("db", ORDERS)
-    with closing(sqlite3.connect("db", isolation_level=None)) as connection:
-        connection.execute("SELECT * FROM orders").fetchall()
-        assert denest.load("db", {"id": 4}, table="orders").added == 1
-        connection.execute(statement).fetchall()
-        connection.execute("CREATE TABLE mine (a)")
-        with pytest.raises(denest.LockedError):
-            denest.load("db", {"id": 5}, table="orders", wait=0)
-        connection.commit()
-    assert denest.load("db", {"id": 5}, table="orders").added == 1
-    assert sql("db", "SELECT count(*) FROM mine") == [(0,)]
+    Path("more.jsonl").write_text('{"id": 4}')
+    with closing(sqlite3.connect("db", timeout=600)) as connection:
+        connection.execute("BEGIN IMMEDIATE")
+        with pytest.warns(RuntimeWarning, match="too late"), pytest.raises(KeyboardInterrupt):
+            denest.load("db", "more.jsonl", table="orders", wait=600, progress=interrupt)
 
 
 def test_progress_is_shown_only_where_it_is_wanted(capsys: pytest.CaptureFixture[str]) -> None:
