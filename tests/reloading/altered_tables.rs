@@ -138,3 +138,69 @@ fn a_full_text_index_stays_right() {
         scratch.execute("INSERT INTO search (search, rank) VALUES ('integrity-check', 1)");
     }
 }
+
+/// The triggers that SQLite's documentation gives for an index on the titles of a table.
+fn full_text_triggers(table: &str, index: &str) -> [String; 3] {
+    let add = format!("INSERT INTO {index} (rowid, title) VALUES (new.rowid, new.title);");
+    let remove = format!(
+        "INSERT INTO {index} ({index}, rowid, title) VALUES ('delete', old.rowid, old.title);"
+    );
+    [
+        format!("CREATE TRIGGER {table}_ai AFTER INSERT ON {table} BEGIN {add} END;"),
+        format!("CREATE TRIGGER {table}_ad AFTER DELETE ON {table} BEGIN {remove} END;"),
+        format!("CREATE TRIGGER {table}_au AFTER UPDATE ON {table} BEGIN {remove} {add} END;"),
+    ]
+}
+
+fn with_full_text(content: &str, more: &str) -> Scratch {
+    let document = |title| {
+        format!(r#"{{"id":1,"items":[{{"title":"{title}"}}],"line_items":[{{"title":"x"}}]}}"#)
+    };
+    let scratch = Scratch::new();
+    scratch.load("docs.json", &document("ink"), "--key id");
+    scratch.execute(&format!(
+        "CREATE VIEW inner_view AS SELECT rowid AS rowid, title FROM items;
+         CREATE VIEW outer_view AS SELECT * FROM inner_view;
+         CREATE TABLE my_log (line);
+         CREATE VIRTUAL TABLE items_fts USING fts5 (title, content = '{content}');
+         CREATE VIRTUAL TABLE line_items_fts USING fts5 (title, content = 'line_items');
+         INSERT INTO items_fts (items_fts) VALUES ('rebuild');
+         INSERT INTO line_items_fts (line_items_fts) VALUES ('rebuild');
+         {more}"
+    ));
+    scratch.load("docs.json", &document("pen"), "");
+    scratch
+}
+
+#[test]
+fn triggers_that_do_not_keep_a_full_text_index_current_are_not_relied_on() {
+    let only_mention = ["INSERT", "UPDATE", "DELETE"].map(|event| {
+        format!(
+            "CREATE TRIGGER my_{event} AFTER {event} ON items BEGIN INSERT INTO my_log VALUES ('items_fts'); END;"
+        )
+    });
+    for (content, triggers) in [
+        (
+            "items",
+            full_text_triggers("line_items", "line_items_fts").concat(),
+        ),
+        ("items", full_text_triggers("items", "items_fts")[0].clone()),
+        ("items", only_mention.concat()),
+        ("outer_view", String::new()),
+    ] {
+        let scratch = with_full_text(content, &triggers);
+        let found = |word| scratch.query(&format!("SELECT count(*) FROM items_fts('{word}')"));
+        assert_eq!([found("ink"), found("pen")], [["0"], ["1"]], "{triggers}");
+    }
+}
+
+#[test]
+fn a_full_text_index_with_its_triggers_is_not_rebuilt() {
+    let triggers = full_text_triggers("items", "\"Items_FTS\"").concat();
+    let mark = "INSERT INTO items_fts (rowid, title) VALUES (99, 'mark')";
+    let scratch = with_full_text("items", &(triggers + mark));
+    assert_eq!(
+        scratch.query("SELECT count(*) FROM items_fts('mark OR pen OR ink')"),
+        ["2"]
+    );
+}

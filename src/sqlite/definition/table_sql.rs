@@ -203,7 +203,7 @@ pub fn option_value(sql: &str, name: &str) -> Option<String> {
 }
 
 /// The tokens that are neither white space nor comments.
-fn words(mut sql: &str) -> Vec<&str> {
+pub fn words(mut sql: &str) -> Vec<&str> {
     let mut words = Vec::new();
     while !sql.is_empty() {
         let token = first_token(sql);
@@ -245,7 +245,7 @@ fn first_token(sql: &str) -> &str {
     &sql[..length]
 }
 
-fn unquote(name: &str) -> String {
+pub fn unquote(name: &str) -> String {
     match name.as_bytes() {
         [b'[', .., b']'] => name[1..name.len() - 1].to_owned(),
         [b'"', .., b'"'] | [b'\'', .., b'\''] | [b'`', .., b'`'] => {
