@@ -6,7 +6,7 @@ use std::time::Duration;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use super::new_file::NewFile;
-use super::system::while_writing_back;
+use super::system::{immutable_uri, while_writing_back};
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::naming::data_extension;
 use crate::monitor::Monitor;
@@ -123,15 +123,8 @@ impl DatabaseFile {
         if error.kind() != ErrorKind::Database || !["-wal", "-journal"].iter().all(is_empty) {
             return Err(error);
         }
-        let escaped: String = self
-            .plain_name()
-            .as_os_str()
-            .as_encoded_bytes()
-            .iter()
-            .map(|byte| format!("%{byte:02x}"))
-            .collect();
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
-        self.open(format!("file:{escaped}?immutable=1").as_ref(), flags)
+        self.open(immutable_uri(&self.plain_name()).as_ref(), flags)
             .map_err(|_| error)
     }
 

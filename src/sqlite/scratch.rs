@@ -6,7 +6,7 @@ use super::definition::objects::Objects;
 use super::new_file::NewFile;
 use super::pages::PageFile;
 use super::sql::{in_main, quote};
-use super::system::while_writing_back;
+use super::system::{immutable_uri, while_writing_back};
 use super::transaction::{Transaction, path_of};
 use crate::error::Result;
 use crate::monitor::Monitor;
@@ -47,10 +47,9 @@ impl Scratch {
     pub fn copy_over(self, db: &Transaction, tables: &[&str]) -> Result<()> {
         self.file.finish()?;
         let name = format!("_denest_scratch_{}", db.attached.borrow().len());
-        db.run(
-            "ATTACH ? AS ?",
-            [&*self.new.temporary_path().to_string_lossy(), &name],
-        )?;
+        // On macOS, BSD and NFS, SQLite's locks would clash with the one that marks the file as in use.
+        let without_locks = immutable_uri(self.new.temporary_path());
+        db.run("ATTACH ? AS ?", [&without_locks, &name])?;
         // Where an open file can be removed, a kill after the commit then leaves nothing behind.
         let _ = std::fs::remove_file(self.new.temporary_path());
         db.attached.borrow_mut().push((name.clone(), self.new));
@@ -78,5 +77,31 @@ impl Scratch {
             Some(journal) => while_writing_back(&journal, copy),
             None => copy(),
         }
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::os::fd::AsRawFd;
+
+    use super::*;
+
+    #[test]
+    fn it_is_copied_where_our_lock_excludes_those_of_sqlite() -> Result<()> {
+        let folder = tempfile::tempdir()?;
+        let connection = rusqlite::Connection::open(folder.path().join("a?b#%.db"))?;
+        let definition = "CREATE TABLE t (a)";
+        connection.execute_batch(definition)?;
+        let db = Transaction::begin(&connection, &Monitor::default(), "BEGIN IMMEDIATE")?;
+        let scratch = Scratch::new(&db, &[definition.into()])?.unwrap();
+        // SAFETY: zeros are a valid `flock`, which stands for the whole file, and the descriptor is open.
+        let status = unsafe {
+            let mut lock: libc::flock = std::mem::zeroed();
+            lock.l_type = libc::F_WRLCK as _;
+            libc::fcntl(scratch.new.file().as_raw_fd(), libc::F_OFD_SETLK, &lock)
+        };
+        assert_eq!(status, 0);
+        scratch.copy_over(&db, &["t"])?;
+        db.commit()
     }
 }

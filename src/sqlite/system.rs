@@ -24,6 +24,13 @@ pub fn is_keyword(word: &str) -> bool {
     }
 }
 
+/// A name under which SQLite only reads a file, takes no locks on it, and looks for no journal.
+pub fn immutable_uri(path: &Path) -> String {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    let escaped: String = bytes.iter().map(|byte| format!("%{byte:02x}")).collect();
+    format!("file:{escaped}?immutable=1")
+}
+
 /// Keeps the disk busy during the work, so that the commit's own sync finds little left to write.
 /// It changes no guarantee: SQLite syncs its journal before it hands over any page.
 pub fn while_writing_back<T>(file: &File, work: impl FnOnce() -> T) -> T {
