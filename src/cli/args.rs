@@ -9,6 +9,7 @@ use super::options::{
     DatabaseArgs, DocumentArgs, IdArgs, LayoutArgs, LeafArgs, MemoryArgs, ReadArgs, SourceArgs,
     WorkArgs,
 };
+use super::repeats::refuse_second_values;
 
 /// Load nested JSON into relational SQLite, Parquet or Delta tables, losslessly and without duplicates on re-load
 #[derive(Parser)]
@@ -39,10 +40,9 @@ pub struct Invocation {
 impl Invocation {
     /// The arguments are those after the program's name.
     pub fn parse(arguments: &[OsString]) -> Result<Self, clap::Error> {
-        let matches = Cli::command()
-            .no_binary_name(true)
-            .bin_name("denest")
-            .try_get_matches_from(arguments)?;
+        let parser = Cli::command().no_binary_name(true).bin_name("denest");
+        let matches = parser.clone().try_get_matches_from(arguments)?;
+        refuse_second_values(parser, arguments)?;
         let mut command = Cli::from_arg_matches(&matches)?.command;
         if let Command::Load(Load { rules, .. })
         | Command::Rebuild(Rebuild { rules, .. })

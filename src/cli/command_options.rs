@@ -33,7 +33,7 @@ impl Load {
             (self.sync, Mode::Sync),
             (self.replace, Mode::Replace),
         ];
-        let rules = self.memory.add_to(self.rules.rules()?);
+        let rules = self.memory.add_to(self.rules.rules()?)?;
         Ok(LoadOptions {
             mode: modes
                 .into_iter()
@@ -52,7 +52,7 @@ impl Load {
 impl Rebuild {
     pub fn options(&self, monitor: &Monitor) -> Result<LoadOptions> {
         Ok(LoadOptions {
-            rules: self.memory.add_to(self.rules.rules()?),
+            rules: self.memory.add_to(self.rules.rules()?)?,
             tidy: self.rules.tidy,
             dry_run: self.change.dry_run,
             allow_removal: self.change.allow_removal,

@@ -15,6 +15,7 @@ mod mermaid;
 mod options;
 mod process;
 mod progress;
+mod repeats;
 mod report;
 mod rule_flags;
 mod schema_output;
