@@ -1,20 +1,27 @@
 //! The commands on a destination of any kind.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::audit::Verdict;
 use crate::catalog::{LoadLog, LoadRecord};
 use crate::describe::{Description, describe, describe_lake, past_loads};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::export::{ExportOptions, Exported, export, export_from};
 use crate::input::Input;
+use crate::input::naming::data_extension;
 use crate::lake::{LakeFormat, Location, Opening, begin_reading};
 use crate::load::{Format, LoadOptions, Report, gather_spooled, load_lake, rebuild, rebuild_lake};
 use crate::monitor::Monitor;
 use crate::parallel::thread_count;
 use crate::sqlite::DatabaseFile;
 use crate::verify::{verify, verify_in};
+
+/// The extensions of formats for data that denest does not write.
+const OTHER_FORMATS: [&str; 19] = [
+    "accdb", "arrow", "avro", "bz2", "dbf", "feather", "gz", "h5", "hdf5", "iceberg", "mdb", "orc",
+    "tar", "tgz", "xml", "xz", "yaml", "zip", "zst",
+];
 
 /// A SQLite file, or a folder or address with Parquet or Delta tables. It need not exist yet.
 ///
@@ -35,7 +42,8 @@ use crate::verify::{verify, verify_in};
 pub struct Destination {
     /// A path, or for Delta an address such as `s3://bucket/shop`.
     pub path: PathBuf,
-    /// What a first load is to make. Without it a folder is taken for what it is, and anything else for SQLite.
+    /// What a first load is to make. Without it a folder is taken for what it is, and anything else for SQLite,
+    /// except a new file with the extension of another format.
     pub to: Option<Format>,
     /// How long to wait for other connections' locks on a SQLite file, in all.
     pub wait: Duration,
@@ -89,7 +97,12 @@ impl Destination {
     ) -> Result<Report> {
         match self.lake(&options.monitor, options.threads) {
             Some(lake) => load_lake(&lake, inputs, options),
-            None => self.file(&options.monitor).load(inputs, options),
+            None => {
+                if self.to.is_none() {
+                    refuse_name_of_other_format(&self.path)?;
+                }
+                self.file(&options.monitor).load(inputs, options)
+            }
         }
     }
 
@@ -169,4 +182,33 @@ impl Destination {
                 .with_connection(|connection| past_loads(connection, monitor)),
         }
     }
+}
+
+/// Without `--to` a new destination is SQLite, which its name must not belie.
+fn refuse_name_of_other_format(path: &Path) -> Result<()> {
+    // A file with something in it is known by its content.
+    if path.metadata().is_ok_and(|file| file.len() > 0) {
+        return Ok(());
+    }
+    let own_extension = path.extension().unwrap_or_default().to_string_lossy();
+    let extension = data_extension(path).map_or(own_extension.to_ascii_lowercase(), str::to_owned);
+    let advice = match extension.as_str() {
+        "duckdb" | "ddb" => {
+            "DuckDB can attach a SQLite file, and reads the folder that --to parquet makes"
+        }
+        "parquet" | "pq" => "--to parquet makes a folder of Parquet tables",
+        "delta" => "--to delta makes a folder of Delta tables",
+        "csv" | "tsv" | "xlsx" | "xls" | "ods" | "sql" => {
+            "the database comes first, and `denest convert` writes its tables as CSV, Excel or a PostgreSQL script"
+        }
+        other if data_extension(path).is_some() || OTHER_FORMATS.contains(&other) => {
+            "the database comes first, as in `denest load shop.db orders.json`; are the arguments swapped?"
+        }
+        _ => return Ok(()),
+    };
+    let message = format!("this would be a SQLite database, but .{extension} names another format");
+    Err(Error::usage(message)
+        .about(path.display())
+        .hint(advice)
+        .hint("for SQLite, end the name in .db, or add --to sqlite"))
 }
