@@ -64,6 +64,7 @@ mod passes;
 mod places;
 mod plan;
 mod preview;
+mod publish;
 mod reconcile;
 mod report;
 mod rules;

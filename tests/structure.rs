@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 /// A module may import only from those before it.
-const ORDER: &str = "words advice error value monitor parallel abandoned json csv_cell rules document input plan survey infer \
+const ORDER: &str = "words advice error value monitor parallel abandoned publish json csv_cell rules document input plan survey infer \
                      destructure assemble columnar reconcile passes report tidy catalog audit sqlite lake places describe export load verify destination cluster preview convert cli";
 
 /// The source's files, tests aside, each with its module path and its text without comments.

@@ -8,6 +8,7 @@ use tempfile::{TempDir, TempPath};
 use walkdir::WalkDir;
 
 use crate::error::{Choice, Error, ErrorKind, Result};
+use crate::publish::publish_new;
 use crate::sqlite::is_part_of_database;
 
 /// Lists what a conversion put into a folder, so that a later one replaces nothing else.
@@ -95,9 +96,9 @@ impl Staging {
             fs::set_permissions(&new, self.target.metadata()?.permissions())?;
         }
         match self.kind {
-            OutputKind::File { .. } if !is_replacing => TempPath::try_from_path(new)?
-                .persist_noclobber(&self.target)
-                .map_err(|failure| failure.error)?,
+            OutputKind::File { .. } if !is_replacing => {
+                publish_new(TempPath::try_from_path(new)?, &self.target)?
+            }
             OutputKind::Folder if is_replacing => self.swap_folders(&new)?,
             _ => fs::rename(new, &self.target)?,
         }

@@ -10,6 +10,7 @@ use tempfile::NamedTempFile;
 
 use crate::abandoned::remove_abandoned;
 use crate::error::{Error, Result};
+use crate::publish::publish_new;
 
 const PREFIX: &str = ".denest-new-";
 
@@ -78,12 +79,12 @@ impl NewFile {
             name.push(suffix);
             let _ = fs::remove_file(name);
         }
-        match self.temporary.persist_noclobber(&self.path) {
-            Ok(_) => {}
-            Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => {
-                return Ok(false);
-            }
-            Err(failure) => return Err(Error::from(failure.error).about(self.path.display())),
+        // The lock is kept until the file has its name, or another load could take it for abandoned.
+        let (locked, finished) = self.temporary.into_parts();
+        match publish_new(finished, &self.path) {
+            Ok(()) => drop(locked),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return Ok(false),
+            Err(error) => return Err(Error::from(error).about(self.path.display())),
         }
         // The name is in place, so a system that cannot sync a folder must not make the load look failed.
         let _ = File::open(folder_of(&self.path)).and_then(|folder| folder.sync_all());

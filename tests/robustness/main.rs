@@ -5,11 +5,14 @@
 mod archives;
 mod cases;
 mod checks;
+mod contradictions;
 mod dialects;
 mod encodings;
 mod escapes;
 #[cfg(unix)]
 mod faults;
+#[cfg(target_os = "linux")]
+mod file_systems;
 mod files;
 mod framing;
 mod from_path;

@@ -9,6 +9,7 @@ use bytes::Bytes;
 
 use super::storage::{Listed, Storage};
 use crate::error::{Error, Result};
+use crate::publish::publish_new;
 
 pub struct LocalFolder {
     pub path: PathBuf,
@@ -97,12 +98,10 @@ impl Storage for LocalFolder {
                 .make_in(make_folder_of(path)?, |path| File::create_new(path))?;
             draft.write_all(content)?;
             draft.as_file().sync_all()?;
-            match draft.persist_noclobber(path) {
-                Ok(_) => self.sync_name(path),
-                Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => {
-                    return Ok(false);
-                }
-                Err(failure) => return Err(failure.error),
+            match publish_new(draft.into_temp_path(), path) {
+                Ok(()) => self.sync_name(path),
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return Ok(false),
+                Err(error) => return Err(error),
             }
             Ok(true)
         })
