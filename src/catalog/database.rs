@@ -1,5 +1,7 @@
 //! A destination that is open, as one snapshot or one transaction.
 
+use std::collections::BTreeMap;
+
 use super::deletions::Deletions;
 use super::holdings::Holdings;
 use super::ledger::{Entry, Ledger};
@@ -11,8 +13,10 @@ use super::set_aside::SetAside;
 use super::sources::SourceList;
 use crate::error::{Error, Result};
 use crate::monitor::Monitor;
-use crate::plan::{ColumnId, Limits, Schema, TableId};
+use crate::plan::{ColumnId, Encoding, Limits, Part, Plan, Schema, TableId};
 use crate::reconcile::DocumentId;
+use crate::rules::Path;
+use crate::survey::key_encodings;
 use crate::value::Value;
 
 pub trait Catalog:
@@ -91,6 +95,18 @@ pub trait StoredRows {
         skips_repeats: bool,
         visit: &mut dyn FnMut(Value),
     ) -> Result<()>;
+
+    /// Those of some parts that are in the shapes of a table's rows, or have been.
+    fn used_parts(&self, root: RootId, table: TableId, parts: Vec<Part>) -> Result<Vec<Part>>;
+
+    /// What `Plan::key_encodings` is to be for the stored documents.
+    fn key_encodings(
+        &self,
+        root: RootId,
+        plan: &Plan,
+    ) -> Result<BTreeMap<Path, Option<Vec<Encoding>>>> {
+        key_encodings(plan, |table, parts| self.used_parts(root, table, parts))
+    }
 
     fn count_rows(&self, schema: &Schema, table: TableId) -> Result<i64>;
 

@@ -18,6 +18,11 @@ pub trait Deletions {
         ids: &[ShortDigest],
     ) -> Result<HashMap<ShortDigest, Recency>>;
 
+    fn count_deletions(&self, root: RootId, field: &str) -> Result<u64>;
+
+    /// The root must have some.
+    fn forget_deletions(&self, root: RootId) -> Result<()>;
+
     /// Each takes the place of an earlier one with its id.
     fn keep_deletions(
         &self,

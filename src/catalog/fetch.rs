@@ -6,14 +6,16 @@ use index_vec::IndexVec;
 use super::database::{Catalog, Documents, Visit};
 use super::ledger::Entry;
 use super::roots::RootId;
-use crate::document::Recency;
+use crate::document::hash::ShortDigest;
 use crate::document::identity::natural_id;
-use crate::error::Result;
+use crate::document::unavailable::{is_change_feed, placeholders};
+use crate::document::{Recency, VersionField};
+use crate::error::{Error, Question, Result};
 use crate::plan::{ColumnId, ColumnRole, Encoding, Plan, ROOT_TABLE};
 use crate::reconcile::wanted::{Comparison, SAMPLE_SIZE};
 use crate::reconcile::{
-    DocumentId, Incoming, Mode, Policy, Sample, SourceIndex, Stored, StoredDocument, StoredSource,
-    wanted,
+    ArrivalId, DocumentId, Incoming, Mode, Policy, Sample, SourceIndex, Stored, StoredDocument,
+    StoredSource, wanted,
 };
 use crate::rules::Path;
 use crate::survey::{KeyName, hash_value};
@@ -21,6 +23,9 @@ use crate::value::Value;
 
 /// Finding one document costs as much as reading this many in order.
 const SEEK_COST: usize = 8;
+
+/// For each other id that an incoming key may have, a document that has the key.
+type Aliases = HashMap<ShortDigest, ArrivalId>;
 
 pub struct Fetcher<'a> {
     pub db: &'a dyn Catalog,
@@ -45,9 +50,9 @@ impl Fetcher<'_> {
             sources,
             ..Stored::default()
         };
-        if let (Some(field), Some(_)) = (&plan.rules.newest, &plan.rules.deleted) {
-            let (ids, _) = wanted::ids(&stored, incoming, policy);
-            stored.deletions = db.deletions(root, &field.to_string(), &ids)?;
+        let aliases: Aliases = incoming.aliases.iter().copied().collect();
+        if plan.rules.deleted.is_some() {
+            self.add_deletions(&aliases, &mut stored)?;
         }
         if !db.has_documents(root)? {
             return Ok(stored);
@@ -56,6 +61,7 @@ impl Fetcher<'_> {
         if !self.find_documents(&mut stored)? {
             stored.documents = self.all_documents()?;
         }
+        self.respell(&aliases, &mut stored)?;
         if policy.mode == Mode::Replace {
             stored.all = db.documents(root)?;
         }
@@ -65,21 +71,7 @@ impl Fetcher<'_> {
             (stored.snapshots, stored.holders) =
                 db.holders(&wanted::holders(&stored, incoming, policy))?;
         }
-        if let Some(field) = &plan.rules.newest {
-            self.read(
-                &wanted::versions(&stored, incoming),
-                &mut |entry, reader| {
-                    reader.next(&entry)?;
-                    if let Some(recency) = reader
-                        .parsed()
-                        .and_then(|tree| Recency::of(tree, field).ok())
-                    {
-                        stored.recencies.insert(entry.document, recency);
-                    }
-                    Ok(())
-                },
-            )?;
-        }
+        self.add_versions(&mut stored)?;
         self.read(
             &wanted::erasable(&stored, incoming, policy),
             &mut |entry, reader| {
@@ -95,6 +87,78 @@ impl Fetcher<'_> {
                 .push((field.clone(), self.latest_values(field)?));
         }
         Ok(stored)
+    }
+
+    fn id_of(&self, arrival: ArrivalId) -> ShortDigest {
+        let identity = self.incoming.identity(arrival);
+        identity.map(|identity| identity.id).unwrap_or_default()
+    }
+
+    fn add_deletions(&self, aliases: &Aliases, stored: &mut Stored) -> Result<()> {
+        let field = VersionField::of(&self.plan.rules);
+        let Some(field) = field.filter(|_| !self.incoming.recencies.is_empty()) else {
+            return Ok(());
+        };
+        let (ids, _) = wanted::ids(stored, self.incoming, self.policy);
+        for (id, recency) in self.db.deletions(self.root, &field.name(), &ids)? {
+            let id = aliases.get(&id).map_or(id, |&arrival| self.id_of(arrival));
+            if Recency::supersedes(Some(&recency), stored.deletions.get(&id))? {
+                stored.deletions.insert(id, recency);
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the documents that spell an incoming key in another way the id by which that is matched.
+    fn respell(&self, aliases: &Aliases, stored: &mut Stored) -> Result<()> {
+        if aliases.is_empty() {
+            return Ok(());
+        }
+        let mut ids = HashSet::default();
+        for StoredDocument { id, identity, .. } in &mut stored.documents {
+            if let Some(&arrival) = aliases.get(&identity.id) {
+                identity.id = self.id_of(arrival);
+            }
+            // An edited id gives zeros.
+            if !ids.insert(identity.id) && identity.id != ShortDigest::default() {
+                let entry = self.db.entry(*id)?;
+                let question = Question::KeyStoredTwice {
+                    table: self.policy.table.clone(),
+                    rebuild_flags: self.plan.rules.rebuild_flags(),
+                };
+                let source = self.db.source_label(entry.source)?;
+                return Err(Error::from(question).at(&source, entry.line, None));
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads the documents of which another version has come, for their order and for the values of placeholders.
+    fn add_versions(&self, stored: &mut Stored) -> Result<()> {
+        let Self { plan, incoming, .. } = *self;
+        if incoming.recencies.is_empty() && incoming.incomplete.is_empty() {
+            return Ok(());
+        }
+        let field = VersionField::of(&plan.rules);
+        let is_feed = is_change_feed(&plan.rules);
+        let incomplete = incoming.incomplete_keys();
+        let versions = wanted::versions(stored, incoming);
+        self.read(&versions, &mut |entry, reader| {
+            reader.next(&entry)?;
+            let Some(tree) = reader.parsed() else {
+                return Ok(());
+            };
+            if let Some(Ok(Some(recency))) = field.as_ref().map(|field| field.read(tree)) {
+                stored.recencies.insert(entry.document, recency);
+            }
+            let is_needed = stored
+                .position(entry.document)
+                .is_some_and(|at| incomplete.contains(&stored.documents[at].identity.id));
+            if is_needed || (is_feed && placeholders(tree).next().is_some()) {
+                stored.texts.insert(entry.document, reader.text.clone());
+            }
+            Ok(())
+        })
     }
 
     fn read(&self, documents: &[DocumentId], visit: &mut Visit) -> Result<()> {

@@ -3,7 +3,7 @@
 use super::roots::RootId;
 use crate::document::identity::NaturalHash;
 use crate::error::Result;
-use crate::reconcile::{DocumentId, Fingerprint, Holding, SourceId, StoredSnapshot};
+use crate::reconcile::{DocumentId, Fingerprint, Holding, SourceId, StoredSnapshot, Whereabouts};
 
 /// The snapshots of some documents' sources, and for each document the position of each one that has it.
 pub type Holders = (Vec<StoredSnapshot>, Vec<(DocumentId, usize)>);
@@ -23,8 +23,8 @@ pub trait Holdings {
     /// `documents` are sorted.
     fn holders(&self, documents: &[DocumentId]) -> Result<Holders>;
 
-    /// A source that has held two documents at the same time, and their lines there.
-    fn side_by_side(&self, a: DocumentId, b: DocumentId) -> Result<Option<(SourceId, [u64; 2])>>;
+    /// One for each source that holds the document.
+    fn whereabouts(&self, document: DocumentId) -> Result<Vec<Whereabouts>>;
 
     fn holds_any(&self, source: SourceId) -> Result<bool>;
 

@@ -4,7 +4,7 @@ use super::questions::refuse_options;
 use crate::catalog::{Ledger, Root, RootTables};
 use crate::error::{Error, Result};
 use crate::lake::{Lake, LakeFormat, LakeTables};
-use crate::load::{LoadOptions, Relayout, Target, assess};
+use crate::load::{LoadOptions, Relayout, Target, assess, guard_deletions};
 use crate::plan::ROOT_TABLE;
 use crate::reconcile::Mode;
 
@@ -48,6 +48,12 @@ pub fn open_target<'l>(
             return Err(error.hint("give --replace with all the documents, or run `denest rebuild` with --key on one machine first"));
         }
     }
+    guard_deletions(
+        lake,
+        &target.root,
+        &rules,
+        options.allow_removal || replaces,
+    )?;
     target.root.rules = rules;
     Ok(target)
 }

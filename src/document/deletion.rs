@@ -1,5 +1,6 @@
 //! `--deleted`: the documents that only say that their key is gone.
 
+use super::identity::is_missing;
 use crate::json::{Kind, ROOT, Tree, number};
 use crate::rules::Setting;
 
@@ -24,5 +25,5 @@ pub fn is_deletion(tree: &Tree, mark: &Setting) -> bool {
         return text == value.as_bytes();
     }
     let is_zero = number::kind_of(text).is_some() && number::compare(text, b"0").is_eq();
-    !is_zero && !NO.iter().any(|no| no.eq_ignore_ascii_case(text))
+    !is_zero && !is_missing(tree, node) && !NO.iter().any(|no| no.eq_ignore_ascii_case(text))
 }

@@ -7,12 +7,15 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::canon::write_canonical;
 use super::hash::{Digest, digest};
 use crate::error::{Error, Result};
-use crate::json::{Kind, NodeId, ROOT, Tree, number, string};
+use crate::json::{Kind, NodeId, ROOT, Tree, mongo, number, string};
 use crate::rules::{HashKind, Path};
 
 /// The fields of a declared key, in canonical order.
 #[derive(Clone, Debug)]
-pub struct Key(Vec<(Path, String)>);
+pub struct Key {
+    fields: Vec<(Path, String)>,
+    refuses_nan: bool,
+}
 
 impl Key {
     /// `None` if there are no paths.
@@ -22,27 +25,79 @@ impl Key {
             .map(|path| (path.clone(), path.to_string()))
             .collect();
         fields.sort_by(|a, b| string::compare_utf16(a.1.as_bytes(), b.1.as_bytes()));
-        (!fields.is_empty()).then_some(Self(fields))
+        (!fields.is_empty()).then_some(Self {
+            fields,
+            refuses_nan: false,
+        })
+    }
+
+    /// For documents that are to get their ids. One that is stored under `NaN` must still give the id that it has.
+    pub fn refusing_nan(self) -> Self {
+        Self {
+            refuses_nan: true,
+            ..self
+        }
     }
 
     /// Appends `canon({"<key path>": value, ...})`.
     pub fn write(&self, tree: &Tree, text: &mut Vec<u8>) -> Result<()> {
-        for (position, (path, name)) in self.0.iter().enumerate() {
-            let node = required(tree, path, "key")?;
+        self.write_with(tree, text, |_, node, text| {
+            write_canonical(tree, node, text)
+        })
+    }
+
+    /// The same, where `write_value` writes the value of each field.
+    #[inline]
+    pub fn write_with(
+        &self,
+        tree: &Tree,
+        text: &mut Vec<u8>,
+        mut write_value: impl FnMut(&Path, NodeId, &mut Vec<u8>),
+    ) -> Result<()> {
+        for (position, (path, name)) in self.fields.iter().enumerate() {
+            let node = match path.find(tree) {
+                Some(node) if !self.refuses_nan && is_nan(tree, node) => node,
+                found => required(tree, found, path, "key")?,
+            };
             text.push(if position == 0 { b'{' } else { b',' });
             string::write_quoted(name.as_bytes(), text);
             text.push(b':');
-            write_canonical(tree, node, text);
+            write_value(path, node, text);
         }
         text.push(b'}');
         Ok(())
     }
 }
 
-/// The value of a field that every document must have.
-pub(super) fn required(tree: &Tree, path: &Path, purpose: &str) -> Result<NodeId> {
-    match path.find(tree) {
-        Some(node) if tree.kind(node) != Kind::Null => Ok(node),
+/// Whether a value is `null`, or the `NaN` that pandas writes in its place.
+#[inline]
+pub fn is_missing(tree: &Tree, node: NodeId) -> bool {
+    tree.kind(node) == Kind::Null || is_nan(tree, node)
+}
+
+#[inline]
+fn is_nan(tree: &Tree, node: NodeId) -> bool {
+    match tree.kind(node) {
+        Kind::NonFinite => tree.raw(node) == b"NaN",
+        Kind::Object => mongo::member(tree, node).is_some_and(|member| {
+            tree.key(member).starts_with(b"$number") && tree.string(member) == b"NaN"
+        }),
+        _ => false,
+    }
+}
+
+/// The value of a field that every document must have. `found` is what is at its path.
+pub(super) fn required(
+    tree: &Tree,
+    found: Option<NodeId>,
+    path: &Path,
+    purpose: &str,
+) -> Result<NodeId> {
+    match found {
+        Some(node) if !is_missing(tree, node) => Ok(node),
+        Some(node) if is_nan(tree, node) => Err(Error::input(format!(
+            "the {purpose} {path} is NaN, which stands for a missing value"
+        ))),
         Some(_) => Err(Error::input(format!("the {purpose} {path} is null"))),
         None => {
             let error = Error::input(format!("the {purpose} {path} is missing"));
@@ -72,14 +127,14 @@ pub fn natural_id(tree: &Tree) -> Option<(&'static str, NodeId)> {
     // No other name outranks it.
     if tree.subtree(ROOT).len() > 1
         && tree.key(1) == b"id"
-        && tree.kind(1) != Kind::Null
+        && !is_missing(tree, 1)
         && !tree.is_shadowed(1)
     {
         return Some((NAMES[0], 1));
     }
     let candidates = tree.sorted_members(ROOT).filter_map(|member| {
-        let key = Some(tree.key(member))
-            .filter(|key| key.len() <= 4 && tree.kind(member) != Kind::Null)?;
+        let key =
+            Some(tree.key(member)).filter(|key| key.len() <= 4 && !is_missing(tree, member))?;
         let rank = NAMES
             .iter()
             .position(|name| name.as_bytes().eq_ignore_ascii_case(key))?;

@@ -16,12 +16,13 @@ mod reshape;
 mod rewrite;
 pub mod tabular;
 pub mod typed;
+pub mod unavailable;
 pub mod writing;
 
 pub use canon::{Canon, canonical, write_canonical};
 pub use difference::differences;
 pub use duplicates::{DuplicateCounter, repeats};
-pub use newest::Recency;
+pub use newest::{Recency, VersionField};
 pub use overruled::{Overruled, overruled_values};
 pub use reshape::{Reshaper, RuleHits, write_without};
 pub use rewrite::is_plain_numeral;

@@ -1,5 +1,6 @@
 //! One rule that changes a value, and what it does to each kind of value.
 
+use super::unavailable::is_placeholder;
 use super::writing::{close, copy_member, write_member};
 use super::{debezium, embedded, tabular, typed};
 use crate::advice::{flag_with, shell_words};
@@ -104,6 +105,7 @@ impl Rewrite {
         use Effect::Plain;
         let fit = match (&self.effect, tree.kind(node)) {
             (_, Kind::Null) => Fit::Passed,
+            _ if is_placeholder(tree, node) => Fit::Passed,
             (Plain(Action::Parse), Kind::String) => return self.parse(tree.string(node), out),
             (Plain(Action::TryParse | Action::AsNumber), Kind::String)
                 if tree.string(node).is_empty() =>

@@ -132,6 +132,15 @@ pub enum Question {
         "two documents of this source have the same {key}, so that key would keep only one of them"
     )]
     KeyRepeats { key: String },
+    /// New rules cannot use the deletions that a table remembers.
+    #[error("{table} remembers {} by its present key and --newest field, and under these rules an older version could bring a deleted record back", counted(*count, "deletion", "deletions"))]
+    DeletionsLost { table: String, count: u64 },
+    /// An incoming key is that of two stored documents, which spell its number in different ways.
+    #[error("{table} has two documents with this key, in two spellings of the same number")]
+    KeyStoredTwice {
+        table: String,
+        rebuild_flags: Vec<String>,
+    },
     /// Two different documents of one source share the key that `--tidy` chose.
     #[error("two documents of this source have the same {}, which --tidy took for the key", key.join(" and "))]
     GuessedKeyRepeats { key: Vec<String> },
@@ -308,6 +317,18 @@ impl Question {
                 "write the tables of these inputs afresh, with only their documents; other tables stay",
             )],
             Self::SnapshotKeyRepeats { .. } => Vec::new(),
+            Self::DeletionsLost { .. } => vec![Choice::new(
+                &["--allow-removal"],
+                "forget the deletions; loading the files that have them again restores them",
+            )],
+            Self::KeyStoredTwice {
+                table,
+                rebuild_flags,
+            } => vec![Choice::rebuild(
+                table,
+                rebuild_flags,
+                "they are versions of one document: keep the last, then repeat this load",
+            )],
             Self::KeyRepeats { .. } => {
                 vec![Choice::new(
                     &["--allow-removal"],

@@ -8,7 +8,7 @@ use super::decide::Decision;
 use super::intake::Intake;
 use super::target::Target;
 use crate::catalog::{Documents, Outcome, Provenance, RootId, RootTables, Shipment, SourceRecord};
-use crate::document::differences;
+use crate::document::{VersionField, differences};
 use crate::error::Result;
 use crate::json::ROOT;
 use crate::passes::{Feed, Wanted};
@@ -73,14 +73,8 @@ pub fn record(
         }
     }
     let deletions = &decision.changes.deletions;
-    if let Some(field) = intake
-        .plan
-        .rules
-        .newest
-        .as_ref()
-        .filter(|_| !deletions.is_empty())
-    {
-        db.keep_deletions(target.root.id, &field.to_string(), deletions)?;
+    if let Some(field) = VersionField::of(&intake.plan.rules).filter(|_| !deletions.is_empty()) {
+        db.keep_deletions(target.root.id, &field.name(), deletions)?;
     }
     target.counts += decision.changes.counts;
     keep_overruled(target, intake, decision)?;
@@ -107,8 +101,8 @@ fn keep_overruled(
         }
         let entry = target.db.find_entry(document)?;
         // Another version may have won.
-        if let Some(entry) =
-            entry.filter(|entry| Some(&entry.identity()) == incoming.identity(*arrival))
+        if let (Some(entry), Some(identity)) = (entry, incoming.identity(*arrival))
+            && identity.is_same_version(&entry.identity(), decision.policy.is_keyed)
         {
             target.db.keep_overruled(&entry, values)?;
         }

@@ -90,6 +90,8 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         }
         let (stored, changes) = loop {
             let mut stored = self.fetch(sources, &incoming, &policy)?;
+            let feed = self.intake.feed();
+            feed.complete(&self.intake.plan, &stored, &mut incoming)?;
             if !lists.paths.is_empty() && wanted::lists(&stored, &incoming, &policy) {
                 lists.add_items(self.target, self.intake, &mut incoming, &mut stored)?;
             }
@@ -222,6 +224,7 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         let Target { db, root, load, .. } = &*self.target;
         let has_documents = db.has_documents(root.id)?;
         self.intake.plan.is_fixed = has_documents;
+        self.intake.plan.key_encodings = db.key_encodings(root.id, &self.intake.plan)?;
         for (index, record) in self.records.iter().enumerate() {
             let mut held = db.holdings_of(record.id)?;
             let removes = policy.mode_of(SourceIndex::new(index)).removes();
@@ -318,7 +321,7 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         let nothing = Survey::new(&self.intake.plan);
         let survey = match changes.counts.superseded + changes.counts.outdated {
             _ if !changes.writes_documents() => Some(&nothing),
-            0 if !writes_known_text => Some(survey),
+            0 if !writes_known_text && incoming.completed.is_empty() => Some(survey),
             _ => None,
         };
         let inference =

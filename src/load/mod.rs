@@ -4,6 +4,7 @@ mod answers;
 mod apply;
 mod comparisons;
 mod decide;
+mod deletions;
 mod document_spool;
 mod doubts;
 mod format;
@@ -42,6 +43,7 @@ pub use seeds::seed_of;
 pub use source_names::Namer;
 #[cfg(feature = "delta")]
 pub use {
+    deletions::guard_deletions,
     into_lake::{refuse_rules, refuse_second_snapshot},
     moved::location_of,
     rule_changes::{Relayout, assess},

@@ -1,10 +1,11 @@
 //! Takes a root's documents out of their tables, and stores them again under another plan.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
 use index_vec::IndexVec;
 
+use super::deletions::guard_deletions;
 use super::document_spool::DocumentSpool;
 use super::rule_changes::added_rules;
 use super::target::Target;
@@ -14,7 +15,9 @@ use crate::infer::Inference;
 use crate::input::ColumnRetyper;
 use crate::json::Tree;
 use crate::plan::Plan;
-use crate::reconcile::{Action, ArrivalId, Incoming, Renumbered, SourceId, renumber};
+use crate::reconcile::{
+    Action, ArrivalId, Incoming, Renumbered, SourceId, Whereabouts, renumber, side_by_side,
+};
 use crate::report::{Note, RuleOutcome};
 use crate::words::excerpt;
 
@@ -40,6 +43,7 @@ pub fn relayout(
 ) -> Result<()> {
     let db = target.db;
     let old_rules = target.root.rules.clone();
+    guard_deletions(db, &target.root, &plan.rules, options.allows_removal)?;
     let mut work = Relayout {
         spool: DocumentSpool::new(db, target.threads)?,
         target,
@@ -55,7 +59,10 @@ pub fn relayout(
         Ok(outcome) => outcome,
         Err((arrival, error)) => return Err(work.spool.explain(arrival, error)?),
     };
-    let has_lost_any = work.merge_equals(&outcome, &plan, options)?;
+    if plan.is_keyed() && !options.allows_removal && plan.rules.newest.is_none() {
+        work.refuse_namesakes(&surveyed.incoming, &outcome, &plan)?;
+    }
+    let has_lost_any = work.merge_equals(&outcome, &plan)?;
 
     work.target.tables.clear(&mut work.target.root)?;
     let limits = db.limits()?;
@@ -168,7 +175,6 @@ impl<T: RootTables> Relayout<'_, '_, T> {
         &mut self,
         outcome: &IndexVec<ArrivalId, Renumbered>,
         plan: &Plan,
-        options: RelayoutOptions,
     ) -> Result<bool> {
         let db = self.target.db;
         let mut count = 0;
@@ -177,9 +183,6 @@ impl<T: RootTables> Relayout<'_, '_, T> {
             let Renumbered::GivesWayTo(winner) = *renumbered else {
                 continue;
             };
-            if plan.is_keyed() && !options.allows_removal && plan.rules.newest.is_none() {
-                self.refuse_namesakes(arrival, winner, plan)?;
-            }
             self.end_version(arrival)?;
             self.changed.remove(&arrival);
             let document = self.spool.origins[arrival].document;
@@ -201,20 +204,52 @@ impl<T: RootTables> Relayout<'_, '_, T> {
         Ok(count > 0)
     }
 
-    /// Two different documents that one source holds side by side are no versions of each other.
-    fn refuse_namesakes(&self, loser: ArrivalId, winner: ArrivalId, plan: &Plan) -> Result<()> {
-        let db = self.target.db;
-        let origins = &self.spool.origins;
-        let Some((source, lines)) =
-            db.side_by_side(origins[loser].document, origins[winner].document)?
-        else {
-            return Ok(());
-        };
-        let text = self.spool.text(loser)?;
-        if text == self.spool.text(winner)? {
-            return Ok(());
+    /// Asks if a key would merge two documents that one source has held side by side.
+    fn refuse_namesakes(
+        &self,
+        incoming: &Incoming,
+        outcome: &IndexVec<ArrivalId, Renumbered>,
+        plan: &Plan,
+    ) -> Result<()> {
+        let mut losers: BTreeMap<ArrivalId, Vec<ArrivalId>> = BTreeMap::new();
+        for (arrival, renumbered) in outcome.iter_enumerated() {
+            if let Renumbered::GivesWayTo(winner) = *renumbered {
+                losers.entry(winner).or_default().push(arrival);
+            }
         }
-        let source = db.source_label(source)?;
+        for (winner, losers) in losers {
+            let mut held = Vec::new();
+            for arrival in losers.into_iter().chain([winner]) {
+                let whereabouts = self.whereabouts(arrival)?;
+                held.extend(whereabouts.into_iter().map(|at| (arrival, at)));
+            }
+            if let Some(mut pair) = side_by_side(incoming, &self.spool.origins, held) {
+                pair.sort_by_key(|&(arrival, _)| arrival == winner);
+                return Err(self.key_repeats(pair, plan)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// A Parquet snapshot keeps no holdings, so there the ledger says it.
+    fn whereabouts(&self, arrival: ArrivalId) -> Result<Vec<Whereabouts>> {
+        let document = self.spool.origins[arrival].document;
+        let mut whereabouts = self.target.db.whereabouts(document)?;
+        if whereabouts.is_empty() {
+            let entry = self.target.db.entry(document)?;
+            whereabouts.push(Whereabouts {
+                source: entry.source,
+                line: entry.line,
+                left_in: None,
+            });
+        }
+        Ok(whereabouts)
+    }
+
+    fn key_repeats(&self, pair: [(ArrivalId, Whereabouts); 2], plan: &Plan) -> Result<Error> {
+        let [(loser, at), (_, other)] = pair;
+        let text = self.spool.text(loser)?;
+        let source = self.target.db.source_label(at.source)?;
         let key = plan
             .rules
             .key
@@ -222,10 +257,10 @@ impl<T: RootTables> Relayout<'_, '_, T> {
             .map(ToString::to_string)
             .collect::<Vec<_>>()
             .join(" and ");
-        Err(Error::from(Question::KeyRepeats { key })
-            .at(&source, lines[0], None)
+        Ok(Error::from(Question::KeyRepeats { key })
+            .at(&source, at.line, None)
             .hint(format!("it would drop {}", excerpt(&text)))
-            .hint(format!("in favour of {source}:{}", lines[1]))
+            .hint(format!("the other is at {source}:{}", other.line))
             .hint("if they are different things, leave --key out, or repeat it for a field that tells them apart"))
     }
 

@@ -5,6 +5,7 @@ use index_vec::IndexVec;
 use super::answers::QuestionScope;
 use super::apply::{record, sample_changes};
 use super::decide::{Decided, Decider, Decision};
+use super::deletions::guard_deletions;
 use super::intake::Intake;
 use super::moved::location;
 use super::options::LoadOptions;
@@ -15,9 +16,9 @@ use super::rule_changes::{Relayout, added_rules, assess};
 use super::seeds::{check_seeds, seed_of};
 use super::target::{OpenTables, Target};
 use crate::catalog::{Catalog, Documents, Root, RootId, RootTables, SourceRecord};
+use crate::document::identity::is_missing;
 use crate::error::{Error, Result};
 use crate::input::{ColumnKinds, Source};
-use crate::json::Kind;
 use crate::parallel::thread_count;
 use crate::plan::{Limits, MapChoices, Plan, Schema};
 use crate::reconcile::{DocumentId, Mode, SourceIndex};
@@ -261,13 +262,16 @@ fn change_rules(
     let db = target.db;
     let old = target.root.rules.clone();
     target.start_history(&rules);
-    match assess(
+    let needed = assess(
         &old,
         &rules,
         target.tables.schema(),
         db.has_documents(target.root.id)?,
         options.mode,
-    )? {
+    )?;
+    let allows_removal = options.allow_removal || options.mode == Mode::Replace;
+    guard_deletions(db, &target.root, &rules, allows_removal)?;
+    match needed {
         Relayout::None => {
             if !added_rules(&old, &rules).is_empty()
                 || old.schema != rules.schema
@@ -281,7 +285,6 @@ fn change_rules(
                 // They would be removed anyway, so they must not keep the table from getting a key.
                 target.remove(&documents_without(&rules.key, target)?)?;
             }
-            let allows_removal = options.allow_removal || options.mode == Mode::Replace;
             rekey(target, &rules, allows_removal)?;
         }
         Relayout::Restart => {
@@ -321,10 +324,8 @@ fn documents_without(key: &[Path], target: &Target<impl RootTables>) -> Result<V
         &mut |entry, reader| {
             reader.next(&entry)?;
             let has_key = reader.parsed().is_some_and(|tree| {
-                key.iter().all(|path| {
-                    path.find(tree)
-                        .is_some_and(|node| tree.kind(node) != Kind::Null)
-                })
+                key.iter()
+                    .all(|path| path.find(tree).is_some_and(|node| !is_missing(tree, node)))
             });
             if !has_key {
                 documents.push(entry.document);

@@ -3,6 +3,7 @@
 //! The caller's thread reads and splits, and takes the results in input order, so no result depends on the threads.
 
 mod chunk;
+mod completing;
 mod feed;
 mod inferring;
 mod known;

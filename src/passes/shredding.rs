@@ -190,6 +190,10 @@ impl Feed<'_> {
                 repeat,
             })
         };
+        let mut each = |text: &[u8], wanted: Wanted| {
+            let completed = incoming.completed.get(&wanted.arrival);
+            each(completed.map_or(text, Vec::as_slice), wanted)
+        };
         let mut arrivals = incoming.sources[source].ids().peekable();
         let is_continuation =
             |arrival: &ArrivalId| incoming.continuations.contains(arrival.index());

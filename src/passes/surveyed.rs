@@ -101,10 +101,22 @@ impl Surveyed {
                     let Remarks {
                         prepared,
                         recency,
+                        other_ids,
+                        is_incomplete,
                         overruled,
                     } = remarks.map_or_else(Remarks::default, |remarks| *remarks);
-                    if plan.rules.newest.is_some() {
+                    let position = incoming.fingerprints.len() - 1;
+                    if plan.is_keyed() && recency.is_some() {
+                        incoming.recencies.resize(position, None);
                         incoming.recencies.push(recency);
+                    }
+                    let aliases = other_ids.aliases.into_iter().map(|alias| (alias, arrival));
+                    incoming.aliases.extend(aliases);
+                    incoming
+                        .own_ids
+                        .extend(other_ids.own.map(|id| (arrival, id)));
+                    if is_incomplete {
+                        incoming.incomplete.push(arrival);
                     }
                     if !prepared.retyped.is_empty() {
                         incoming.retyped.push((arrival, prepared.retyped));
@@ -118,7 +130,7 @@ impl Surveyed {
                     if !overruled.is_empty() {
                         self.overruled.push((arrival, overruled));
                     }
-                    Seen::Parsed(incoming.fingerprints.len() as u32 - 1)
+                    Seen::Parsed(position as u32)
                 }
             };
             incoming.seen.push(seen);

@@ -89,7 +89,7 @@ impl ArrowTables {
         limits: &mut Limits,
         findings: &mut Findings,
     ) -> Result<()> {
-        let (surveyed, ()) = survey_and_decide(
+        let (mut surveyed, ()) = survey_and_decide(
             feed,
             plan,
             SurveyOptions::new(plan),
@@ -97,6 +97,7 @@ impl ArrowTables {
             findings,
             |_| Ok(()),
         )?;
+        feed.complete(plan, &Stored::default(), &mut surveyed.incoming)?;
         let incoming = &surveyed.incoming;
         let repeats = if plan.is_keyed() {
             last_versions(feed, plan, incoming)?

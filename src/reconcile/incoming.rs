@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
+use foldhash::{HashMap, HashSet};
 use index_vec::{IndexVec, define_index_type};
 
 use crate::document::Recency;
+use crate::document::hash::ShortDigest;
 use crate::input::TextEnd;
 use crate::rules::Path;
 use crate::survey::{FieldSet, FieldValues, Identity};
@@ -79,8 +81,16 @@ pub struct Incoming {
     pub identities: Vec<Identity>,
     /// One for each identity.
     pub fingerprints: Vec<Fingerprint>,
-    /// One for each identity, if there is a `newest` rule.
+    /// One for each identity, up to the last that has one.
     pub recencies: Vec<Option<Recency>>,
+    /// The other ids that the table may have for the key of a document.
+    pub aliases: Vec<(ShortDigest, ArrivalId)>,
+    /// The ids that rows get where they are not those that the keys are matched by. Sorted.
+    pub own_ids: Vec<(ArrivalId, ShortDigest)>,
+    /// The change events that have a placeholder for a value.
+    pub incomplete: Vec<ArrivalId>,
+    /// The texts that are written in place of those in the input.
+    pub completed: HashMap<ArrivalId, Vec<u8>>,
     /// Where `--schema ignore` dropped a value of a new type, each with how many values are left there.
     pub retyped: Vec<(ArrivalId, Vec<(Path, usize)>)>,
 }
@@ -91,12 +101,48 @@ impl Incoming {
             .map(|position| &self.identities[position])
     }
 
+    /// The id of the first row that has the document's content or key.
+    pub fn row_id(&self, arrival: ArrivalId) -> Option<ShortDigest> {
+        match self.own_ids.binary_search_by_key(&arrival, |&(of, _)| of) {
+            Ok(position) => Some(self.own_ids[position].1),
+            Err(_) => self.identity(arrival).map(|identity| identity.id),
+        }
+    }
+
     pub fn recency(&self, arrival: ArrivalId) -> Option<&Recency> {
         self.recencies.get(self.parsed(arrival)?)?.as_ref()
     }
 
     pub fn is_deletion(&self, arrival: ArrivalId) -> bool {
         self.deletions.contains(arrival.index())
+    }
+
+    /// The ids of the keys that have an incomplete event.
+    pub fn incomplete_keys(&self) -> HashSet<ShortDigest> {
+        let incomplete = self.incomplete.iter();
+        let identities = incomplete.filter_map(|&arrival| self.identity(arrival));
+        identities.map(|identity| identity.id).collect()
+    }
+
+    /// Puts another version of its key in the place of an arrival.
+    pub fn substitute(
+        &mut self,
+        arrival: ArrivalId,
+        text: Vec<u8>,
+        identity: Identity,
+        recency: Option<Recency>,
+    ) {
+        let position = self.parsed(arrival).unwrap_or(self.identities.len());
+        if position == self.identities.len() {
+            self.identities.push(identity);
+            self.fingerprints.push(Fingerprint::default());
+        }
+        self.seen[arrival] = Seen::Parsed(position as u32);
+        self.identities[position] = identity;
+        self.fingerprints[position] = Fingerprint::default();
+        self.recencies.resize(self.identities.len(), None);
+        self.recencies[position] = recency;
+        self.completed.insert(arrival, text);
     }
 
     fn parsed(&self, arrival: ArrivalId) -> Option<usize> {

@@ -32,7 +32,7 @@ pub use incoming::{ArrivalId, Fingerprint, Incoming, IncomingSource, Seen, Sourc
 pub use likely_key::{PossibleKey, is_own_id, looks_for_keys, share_most_items};
 pub use likeness::{FieldHashes, are_unrelated, are_versions, has_restarted_before, mass_updates};
 pub use policy::{Mode, Policy, SourcePolicy};
-pub use relayout::{Origin, Renumbered, renumber};
+pub use relayout::{Origin, Renumbered, Whereabouts, renumber, side_by_side};
 pub use stored::{
     DocumentId, Holding, Sample, SourceId, Stored, StoredDocument, StoredSnapshot, StoredSource,
     has_lone_newcomer,

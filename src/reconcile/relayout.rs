@@ -1,5 +1,7 @@
 //! What the stored documents are to one another once new rules have given them new identities.
 
+use std::num::NonZeroU32;
+
 use foldhash::HashMap;
 use index_vec::IndexVec;
 
@@ -17,6 +19,14 @@ pub struct Origin {
     pub source: SourceId,
     pub repeat: u32,
     pub changed_load: i64,
+}
+
+/// Where a source holds a document, or did until the load `left_in`.
+#[derive(Clone, Copy, Debug)]
+pub struct Whereabouts {
+    pub source: SourceId,
+    pub line: u64,
+    pub left_in: Option<NonZeroU32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,4 +124,30 @@ fn number_equals(
     for arrival in displaced {
         outcome[arrival] = Renumbered::Stays(copies.add(content, origins[arrival].document));
     }
+}
+
+/// Two different documents that one source has held at the same time, and so are no versions of each other.
+/// `held` has every holding of the documents that share a key.
+pub fn side_by_side(
+    incoming: &Incoming,
+    origins: &IndexVec<ArrivalId, Origin>,
+    mut held: Vec<(ArrivalId, Whereabouts)>,
+) -> Option<[(ArrivalId, Whereabouts); 2]> {
+    // The loads after which the source had the document. A rebuild may have changed it since it left.
+    let loads = |(arrival, at): (ArrivalId, Whereabouts)| {
+        let end = at.left_in.map_or(i64::MAX, |load| load.get().into());
+        origins[arrival].changed_load.min(end - 1)..end
+    };
+    held.sort_by_key(|&one| (one.1.source, loads(one).start));
+    let mut lasting = *held.first()?;
+    for next in held {
+        let is_beside = next.1.source == lasting.1.source && loads(next).start < loads(lasting).end;
+        if is_beside && incoming.identity(next.0) != incoming.identity(lasting.0) {
+            return Some([lasting, next]);
+        }
+        if !is_beside || loads(next).end > loads(lasting).end {
+            lasting = next;
+        }
+    }
+    None
 }

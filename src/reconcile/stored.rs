@@ -162,7 +162,7 @@ pub struct Stored {
     pub recencies: HashMap<DocumentId, Recency>,
     /// For the incoming keys that earlier loads have deleted, by their ids: the `newest` field of the deletion.
     pub deletions: HashMap<ShortDigest, Recency>,
-    /// For the documents of `wanted::erasable`.
+    /// For the documents of `wanted::erasable`, and those of a change feed that lack a value or may have to give one.
     pub texts: HashMap<DocumentId, Vec<u8>>,
     /// For the fields of `wanted::key_fields`, the hashes of their values in the latest documents.
     pub key_values: Vec<(Path, Vec<u64>)>,

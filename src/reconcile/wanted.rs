@@ -79,6 +79,7 @@ pub fn ids(
         .iter()
         .chain(fetched.clone())
         .map(|identity| identity.id)
+        .chain(incoming.aliases.iter().map(|&(alias, _)| alias))
         .collect();
     ids.sort_unstable();
     ids.dedup();

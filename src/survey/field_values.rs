@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::document::identity::natural_id;
+use crate::document::identity::{is_missing, natural_id};
 use crate::document::write_canonical;
 use crate::json::{Kind, NodeId, ROOT, Tree, mongo};
 use crate::rules::{Path, Step};
@@ -167,7 +167,7 @@ fn identifies(values: &[u64], texts: &[u64]) -> bool {
 fn could_be_key(tree: &Tree, node: NodeId) -> bool {
     let is_scalar = match tree.kind(node) {
         Kind::String | Kind::Integer => true,
-        Kind::Object => mongo::member(tree, node).is_some(),
+        Kind::Object => mongo::member(tree, node).is_some() && !is_missing(tree, node),
         _ => false,
     };
     is_scalar && tree.raw(node).len() <= LONGEST_VALUE

@@ -4,6 +4,7 @@ mod clues;
 mod conversions;
 mod field_values;
 mod hints;
+mod key_aliases;
 mod node;
 mod surveyor;
 #[cfg(test)]
@@ -12,6 +13,7 @@ mod walk;
 mod whole;
 
 pub use field_values::{FieldSet, FieldValues, KeyName, hash_value};
+pub use key_aliases::key_encodings;
 pub use node::{Counts as KindCounts, Node};
 pub use surveyor::{Aim, Identity, Remarks, Surveyor};
 pub use whole::Survey;

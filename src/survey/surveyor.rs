@@ -4,12 +4,14 @@ use std::num::NonZeroI64;
 use std::ops::Range;
 
 use super::conversions::ConversionCheck;
+use super::key_aliases::{KeyAliases, OtherIds};
 use super::walk::Walk;
 use super::whole::Survey;
 use crate::document::deletion::is_tombstone;
 use crate::document::hash::{self, ShortDigest};
 use crate::document::identity::{Key, NaturalHash, write_natural_id, write_root_tail};
-use crate::document::{Recency, overruled_values, write_canonical};
+use crate::document::unavailable::{is_change_feed, placeholders};
+use crate::document::{Recency, VersionField, overruled_values, write_canonical};
 use crate::error::Result;
 use crate::json::{ROOT, Tree};
 use crate::plan::{Converter, Plan, Prepared, Preparer};
@@ -39,6 +41,11 @@ impl Identity {
         }
     }
 
+    /// Whether two versions of a document are the same. With a key their ids may differ, by how it is spelled.
+    pub(crate) fn is_same_version(&self, other: &Self, is_keyed: bool) -> bool {
+        self.detail == other.detail && (is_keyed || self.id == other.id)
+    }
+
     /// Only where there is no key.
     pub(crate) fn natural(&self) -> Option<NaturalHash> {
         NonZeroI64::new(i128::from_le_bytes(self.detail) as i64).map(NaturalHash)
@@ -50,6 +57,9 @@ impl Identity {
 pub struct Remarks {
     pub(crate) prepared: Prepared,
     pub(crate) recency: Option<Recency>,
+    pub(crate) other_ids: OtherIds,
+    /// It is a change event with a placeholder for a value that has not changed.
+    pub(crate) is_incomplete: bool,
     /// The earlier values of repeated keys.
     pub(crate) overruled: Vec<(Path, Vec<u8>)>,
 }
@@ -62,6 +72,8 @@ impl Remarks {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.recency.is_none()
+            && self.other_ids == OtherIds::default()
+            && !self.is_incomplete
             && self.overruled.is_empty()
             && self.prepared.retyped.is_empty()
             && !self.prepared.is_reshaped
@@ -93,6 +105,9 @@ pub struct Surveyor<'p> {
     preparer: Preparer<'p>,
     conversions: ConversionCheck<'p>,
     key: Option<Key>,
+    aliases: KeyAliases<'p>,
+    version_field: Option<VersionField<'p>>,
+    is_change_feed: bool,
     survey: Survey,
     /// The next document's place in the input. Only the choice of examples depends on it.
     pub(crate) position: u64,
@@ -105,11 +120,19 @@ pub struct Surveyor<'p> {
 impl<'p> Surveyor<'p> {
     /// Goes on from a survey, which is usually [`Survey::new`].
     pub fn new(plan: &'p Plan, survey: Survey) -> Self {
+        let mut key = Key::new(&plan.rules.key);
+        let stored_key = plan.stored_under.as_ref().map(|rules| &rules.key);
+        if stored_key != Some(&plan.rules.key) {
+            key = key.map(Key::refusing_nan);
+        }
         Self {
             plan,
             preparer: Preparer::new(plan),
             conversions: ConversionCheck::new(plan),
-            key: Key::new(&plan.rules.key),
+            key,
+            aliases: KeyAliases::new(plan),
+            version_field: VersionField::of(&plan.rules),
+            is_change_feed: plan.stored_under.is_none() && is_change_feed(&plan.rules),
             survey,
             position: 0,
             aim: Aim::All,
@@ -128,11 +151,11 @@ impl<'p> Surveyor<'p> {
         let prepared = self.preparer.prepare(json)?;
         let tree = &self.preparer.tree;
         let is_tombstone = prepared.is_deletion && is_tombstone(tree);
-        let recency = match &self.plan.rules.newest {
+        let recency = match &self.version_field {
             _ if is_tombstone => None,
             // A stored document need not have the field.
-            Some(path) if self.plan.stored_under.is_some() => Recency::of(tree, path).ok(),
-            Some(path) => Some(Recency::of(tree, path)?),
+            Some(field) if self.plan.stored_under.is_some() => field.read(tree).ok().flatten(),
+            Some(field) => field.read(tree)?,
             None => None,
         };
         let start = self.texts.len();
@@ -142,7 +165,7 @@ impl<'p> Surveyor<'p> {
         if let Some(fields) = &self.key {
             // A tombstone deletes the empty key, which no document has.
             if !is_tombstone {
-                fields.write(tree, &mut self.texts)?;
+                self.aliases.write(fields, tree, &mut self.texts)?;
             }
             key = Some(start..self.texts.len());
         } else if write_natural_id(tree, &mut self.scratch) {
@@ -162,6 +185,12 @@ impl<'p> Surveyor<'p> {
             seed,
             &mut self.texts,
         );
+        let other_ids = match key.clone() {
+            Some(key) => self
+                .aliases
+                .ids(&self.texts[key], &self.texts[content.end..]),
+            None => OtherIds::default(),
+        };
         self.unhashed.push(Unhashed {
             tail: content.end..self.texts.len(),
             content,
@@ -174,7 +203,8 @@ impl<'p> Surveyor<'p> {
             return Ok(Remarks {
                 prepared,
                 recency,
-                overruled: Vec::new(),
+                other_ids,
+                ..Remarks::default()
             });
         }
         let mut walk = Walk {
@@ -196,6 +226,8 @@ impl<'p> Surveyor<'p> {
         Ok(Remarks {
             prepared,
             recency,
+            other_ids,
+            is_incomplete: self.is_change_feed && placeholders(tree).next().is_some(),
             overruled: overruled_values(tree),
         })
     }

@@ -3,6 +3,7 @@
 #![cfg(feature = "cli")]
 
 mod array_layouts;
+mod change_feeds;
 mod convert;
 mod deletions;
 mod format;

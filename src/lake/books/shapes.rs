@@ -6,7 +6,7 @@ use crate::catalog::RootId;
 use crate::columnar::{Cell, Cells, Field, Kind, RowBuffer};
 use crate::error::{Error, Result};
 use crate::lake::table_set::TableSet;
-use crate::plan::Shape;
+use crate::plan::{Part, Shape};
 
 pub fn shape_list(root: RootId) -> String {
     format!("_denest/shapes/{}", root.0)
@@ -39,6 +39,13 @@ impl Shapes {
 
     pub fn get(&self, number: i64) -> Option<Shape> {
         serde_json::from_str(self.0.get(&number)?).ok()
+    }
+
+    /// The numbers of the shapes that have this part.
+    pub fn with_part(&self, part: &Part) -> impl Iterator<Item = i64> {
+        let json = serde_json::to_string(part).unwrap_or_default();
+        let found = self.0.iter().filter(move |(_, text)| text.contains(&json));
+        found.map(|(&number, _)| number)
     }
 
     /// Returns the rows that the list is to gain.

@@ -6,13 +6,13 @@ use std::num::NonZeroU32;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::catalog::{Holders, Holdings, Ledger, NewHolding, RootId, SourceList};
+use crate::catalog::{Holders, Holdings, NewHolding, RootId, SourceList};
 use crate::document::identity::NaturalHash;
 use crate::error::Result;
 use crate::lake::books::{Membership, RootHoldings};
 use crate::lake::state::LakeFormat;
 use crate::lake::transaction::Lake;
-use crate::reconcile::{DocumentId, Fingerprint, Holding, SourceId, StoredSnapshot};
+use crate::reconcile::{DocumentId, Fingerprint, Holding, SourceId, StoredSnapshot, Whereabouts};
 
 impl Lake {
     fn holdings_with(&self, source: SourceId) -> Result<RefMut<'_, RootHoldings>> {
@@ -94,28 +94,15 @@ impl Holdings for Lake {
         Ok((snapshots, holders))
     }
 
-    fn side_by_side(&self, a: DocumentId, b: DocumentId) -> Result<Option<(SourceId, [u64; 2])>> {
-        let [first, second] = [self.entry(a)?, self.entry(b)?];
-        let came_together = first.changed_load == second.changed_load;
-        let holdings = self.holdings(RootId::of(a))?;
-        if holdings.of_document(a).is_empty() {
-            // A snapshot, or a load on many machines, leaves only the ledger to go by.
-            return Ok((came_together && first.source == second.source)
-                .then_some((first.source, [first.line, second.line])));
-        }
-        for one in holdings
-            .of_document(a)
-            .iter()
-            .filter(|one| came_together || !one.holding.is_kept)
-        {
-            let is_beside = |other: &&Membership| {
-                other.source == one.source && other.holding.left_in == one.holding.left_in
-            };
-            if let Some(other) = holdings.of_document(b).iter().find(is_beside) {
-                return Ok(Some((one.source, [one.line, other.line])));
-            }
-        }
-        Ok(None)
+    fn whereabouts(&self, document: DocumentId) -> Result<Vec<Whereabouts>> {
+        let holdings = self.holdings(RootId::of(document))?;
+        let whereabouts = |held: &Membership| Whereabouts {
+            source: held.source,
+            line: held.line,
+            left_in: held.holding.left_in,
+        };
+        let held = holdings.of_document(document);
+        Ok(held.iter().map(whereabouts).collect())
     }
 
     fn holds_any(&self, source: SourceId) -> Result<bool> {

@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::lake::books::Shapes;
 use crate::lake::state::LakeFormat;
 use crate::lake::transaction::Lake;
-use crate::plan::{ColumnId, ROOT_TABLE, Schema, TableId};
+use crate::plan::{ColumnId, Part, ROOT_TABLE, Schema, TableId};
 use crate::value::Value;
 
 const MOST_SAMPLED_VALUES: usize = 200;
@@ -24,6 +24,23 @@ const MOST_SAMPLED_VALUES: usize = 200;
 impl StoredRows for Lake {
     fn schema(&self, root: &Root) -> Result<Schema> {
         Ok(self.root(root.id).schema.clone())
+    }
+
+    fn used_parts(&self, root: RootId, table: TableId, mut parts: Vec<Part>) -> Result<Vec<Part>> {
+        let shapes = Shapes::read(&self.tables, root)?;
+        parts.retain(|part| shapes.with_part(part).next().is_some());
+        // The list does not say which table a shape is of. If one part is used, it is by this table or does no harm.
+        if parts.len() > 1 {
+            let name = self.root(root).schema.tables[table].name.clone();
+            let mut numbers = HashSet::default();
+            self.tables.read(&name, Some(&["__shape__"]), |batch| {
+                let cells = Cells::of(&batch, "__shape__")?;
+                numbers.extend((0..batch.num_rows()).map(|row| cells.integer(row)));
+                Ok(())
+            })?;
+            parts.retain(|part| shapes.with_part(part).any(|shape| numbers.contains(&shape)));
+        }
+        Ok(parts)
     }
 
     fn lost_tables(&self, schema: &Schema) -> Result<Vec<String>> {

@@ -9,6 +9,11 @@ use crate::document::hash::ShortDigest;
 use crate::error::Result;
 use crate::sqlite::transaction::Transaction;
 
+fn has_table(db: &Transaction) -> Result<bool> {
+    let sql = "SELECT EXISTS (SELECT 1 FROM main.sqlite_schema WHERE name = '_denest_deletions')";
+    db.one(sql, [])
+}
+
 impl Deletions for Transaction<'_> {
     fn deletions(
         &self,
@@ -17,9 +22,7 @@ impl Deletions for Transaction<'_> {
         ids: &[ShortDigest],
     ) -> Result<HashMap<ShortDigest, Recency>> {
         let mut found = HashMap::default();
-        let has_table =
-            "SELECT EXISTS (SELECT 1 FROM main.sqlite_schema WHERE name = '_denest_deletions')";
-        if !self.one::<bool>(has_table, [])? {
+        if !has_table(self)? {
             return Ok(found);
         }
         let sql =
@@ -30,6 +33,19 @@ impl Deletions for Transaction<'_> {
             }
         }
         Ok(found)
+    }
+
+    fn count_deletions(&self, root: RootId, field: &str) -> Result<u64> {
+        if !has_table(self)? {
+            return Ok(0);
+        }
+        let sql = "SELECT count(*) FROM main._denest_deletions WHERE root = ? AND field = ?";
+        Ok(self.one::<i64>(sql, params![root, field])? as u64)
+    }
+
+    fn forget_deletions(&self, root: RootId) -> Result<()> {
+        self.run("DELETE FROM main._denest_deletions WHERE root = ?", [root])
+            .map(drop)
     }
 
     fn keep_deletions(

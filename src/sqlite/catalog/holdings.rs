@@ -3,12 +3,12 @@
 use std::num::{NonZeroI64, NonZeroU32};
 
 use foldhash::{HashMap, HashSet};
-use rusqlite::{Row, params};
+use rusqlite::params;
 
 use crate::catalog::{Holders, Holdings, NewHolding, RootId};
 use crate::document::identity::NaturalHash;
 use crate::error::Result;
-use crate::reconcile::{DocumentId, Fingerprint, Holding, SourceId, StoredSnapshot};
+use crate::reconcile::{DocumentId, Fingerprint, Holding, SourceId, StoredSnapshot, Whereabouts};
 use crate::sqlite::insert::Insert;
 use crate::sqlite::sql::count_in;
 use crate::sqlite::statement::Select;
@@ -106,12 +106,15 @@ impl Holdings for Transaction<'_> {
         Ok((snapshots, holders))
     }
 
-    fn side_by_side(&self, a: DocumentId, b: DocumentId) -> Result<Option<(SourceId, [u64; 2])>> {
-        let sql = "SELECT a.source, a.line, b.line FROM main._denest_holdings a JOIN main._denest_holdings b USING (source)
-               WHERE a.document = ?1 AND b.document = ?2 AND a.left_load IS b.left_load AND (a.is_kept = 0 OR 1 =
-                 (SELECT count(DISTINCT added_load) FROM main._denest_ledger WHERE document IN (?1, ?2)))";
-        let read = |row: &Row| Ok((row.get(0)?, [count_in(row, 1)?, count_in(row, 2)?]));
-        Ok(self.all(sql, [a, b], read)?.pop())
+    fn whereabouts(&self, document: DocumentId) -> Result<Vec<Whereabouts>> {
+        let sql = "SELECT source, line, left_load FROM main._denest_holdings WHERE document = ?";
+        self.all(sql, [document], |row| {
+            Ok(Whereabouts {
+                source: row.get(0)?,
+                line: count_in(row, 1)?,
+                left_in: row.get::<_, Option<u32>>(2)?.and_then(NonZeroU32::new),
+            })
+        })
     }
 
     fn holds_any(&self, source: SourceId) -> Result<bool> {

@@ -5,7 +5,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::catalog::RootId;
 use crate::error::Result;
-use crate::plan::{Shape, TableId};
+use crate::plan::{Part, Shape, TableId};
 use crate::sqlite::sql::{json_in, to_json};
 use crate::sqlite::transaction::Transaction;
 
@@ -39,6 +39,11 @@ pub fn get(db: &Transaction, root: RootId, table: TableId, number: i64) -> Resul
     Ok(db
         .all(sql, params![number, root, table], |row| json_in(row, 0))?
         .pop())
+}
+
+pub fn any_has(db: &Transaction, root: RootId, table: TableId, part: &Part) -> Result<bool> {
+    let sql = "SELECT EXISTS (SELECT 1 FROM main._denest_shapes WHERE root = ? AND table_number = ? AND instr(shape, ?))";
+    db.one(sql, params![root, table, to_json(part)?])
 }
 
 /// Every shape that a table's rows have had, with its number.

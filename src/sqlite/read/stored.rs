@@ -6,9 +6,9 @@ use super::rows::document_reader;
 use crate::catalog::{Catalog, Documents, Ledger, Root, RootId, StoredColumn, StoredRows, Visit};
 use crate::error::Result;
 use crate::monitor::Monitor;
-use crate::plan::{ColumnId, Limits, ROOT_TABLE, ROWID, Schema, TableId};
+use crate::plan::{ColumnId, Limits, Part, ROOT_TABLE, ROWID, Schema, TableId};
 use crate::sqlite::catalog::ledger::EntryReader;
-use crate::sqlite::catalog::schemas;
+use crate::sqlite::catalog::{schemas, shapes};
 use crate::sqlite::definition::objects::{Objects, taken_names};
 use crate::sqlite::sql::{in_main, quote, value_of};
 use crate::sqlite::transaction::{Transaction, path_of};
@@ -34,6 +34,16 @@ impl Catalog for Transaction<'_> {
 impl StoredRows for Transaction<'_> {
     fn schema(&self, root: &Root) -> Result<Schema> {
         schemas::read(self, root)
+    }
+
+    fn used_parts(&self, root: RootId, table: TableId, parts: Vec<Part>) -> Result<Vec<Part>> {
+        let mut used = Vec::new();
+        for part in parts {
+            if shapes::any_has(self, root, table, &part)? {
+                used.push(part);
+            }
+        }
+        Ok(used)
     }
 
     fn lost_tables(&self, schema: &Schema) -> Result<Vec<String>> {

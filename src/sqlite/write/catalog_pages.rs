@@ -127,12 +127,12 @@ impl CatalogPages {
 /// Gives each hash that finds a document, with its number.
 fn list_lookup(root: RootId, outcome: Outcome, push: &mut dyn FnMut([i64; 2])) {
     for (arrival, fate) in outcome.changes.fates.iter_enumerated() {
-        if let Some(identity) = outcome
+        if let Some(id) = outcome
             .incoming
-            .identity(arrival)
+            .row_id(arrival)
             .filter(|_| fate.is_written())
         {
-            push([id_hash(root, &identity.id), fate.document.0]);
+            push([id_hash(root, &id), fate.document.0]);
         }
     }
     for (source, changes) in outcome.changes.sources.iter_enumerated() {

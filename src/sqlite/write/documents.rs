@@ -263,8 +263,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
                     }
                 })?;
             } else {
-                self.update(document, &mut entry, &mut writer)?;
-                is_listed = document.digest.is_some();
+                is_listed = self.update(document, &mut entry, &mut writer)?;
             }
             if !is_listed {
                 self.lookup
@@ -288,13 +287,13 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         ledger::write(self.tables.db, &entries)
     }
 
-    /// If the version is the stored one, this mends its rows.
+    /// If the version is the stored one, this mends its rows. Returns whether the document is still listed by its id.
     fn update(
         &mut self,
         document: &Document,
         new: &mut NewEntry,
         writer: &mut RowWriter,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let old = self.entries.get(self.tables.db, new.document)?;
         self.old.read(&old, self.is_scanning, &self.tables.schema)?;
         if old.id.as_bytes() == new.id
@@ -304,7 +303,15 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         } else {
             self.end_version(&old, Ending::Replaced)?;
         }
-        self.old.replace(document.root, writer, self.tables)
+        self.old.replace(document.root, writer, self.tables)?;
+        let is_keyed = document.digest.is_some();
+        let keeps_id = old.id.as_bytes() == new.id;
+        // The new version spells the key in another way.
+        if is_keyed && !keeps_id {
+            let hash = lookup::id_hash(self.root.id, &old.identity().id);
+            self.lookup.remove(hash, old.document);
+        }
+        Ok(is_keyed && keeps_id)
     }
 
     /// Builds the indexes, and clears away what nothing leads to any more.
