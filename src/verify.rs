@@ -116,6 +116,7 @@ impl InputCheck<'_> {
     ) -> Result<()> {
         let mut plan = root.plan(&self.db.whole_schema(root)?);
         plan.is_fixed = root.rules.schema == Some(SchemaMode::Ignore);
+        plan.key_encodings = self.db.key_encodings(root.id, &plan)?;
         let mut intake = Intake::new(sources, plan, options)?;
         let mut stored_sources = IndexVec::new();
         for (source, route) in sources.iter().zip(routes) {
@@ -162,6 +163,7 @@ impl InputCheck<'_> {
             policy: &policy,
         }
         .fetch(stored_sources)?;
+        feed.complete(&intake.plan, &stored, &mut incoming)?;
         let fates = match reconcile(&stored, &incoming, &policy) {
             Ok(changes) => changes.fates,
             Err(Doubt::Unordered { arrival, error }) => {
