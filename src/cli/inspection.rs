@@ -261,6 +261,11 @@ fn write_rules(file: &std::path::Path, inspection: &Inspection, rules: &Rules) -
             one(None, "keep"),
         ),
         (
+            "file-order",
+            "With a key, which of two files is the newer, where their names leave that open.",
+            r#"["name"]"#.into(),
+        ),
+        (
             "history",
             "Replaced and removed versions are kept.",
             "true".into(),

@@ -6,9 +6,10 @@ use crate::words::counted;
 const ANSWER: &str = "--answer";
 
 /// The flags that hold for all of a root table, whichever of its files they are given for.
-const TABLE_FLAGS: [&str; 9] = [
+const TABLE_FLAGS: [&str; 10] = [
     "--key",
     "--duplicates",
+    "--file-order",
     "--records",
     "--no-map",
     "--schema",

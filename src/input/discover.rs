@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::bytes::{MemberReader, Spool};
+use super::bytes::{MemberReader, Spool, distinct_path};
 use super::naming;
 use super::note::InputNote;
 use super::options::{Input, InputFormat, ReadOptions};
-use super::source::Source;
+use super::source::{Remembered, Source};
 use super::split::{LineCounts, is_wrapped_json};
 use crate::error::{Error, ErrorKind, Result};
 use crate::monitor::Monitor;
@@ -20,15 +20,19 @@ pub struct Sources<'a> {
     pub sources: Vec<Source<'a>>,
     /// The folders, and the archives that stand for one.
     pub folders: Vec<PathBuf>,
+    /// Those of them that have a file which looks like data.
+    with_data: HashSet<PathBuf>,
     /// Those archives, each with the paths in it of all its files.
     pub archives: Vec<(PathBuf, Vec<PathBuf>)>,
     /// Files in the folders that hold no data.
     pub passed_over: Vec<PathBuf>,
+    /// The logs and scripts in the folders that do not look like data, until `pass_over_unlikely`.
+    pub unlikely: Vec<Source<'a>>,
     /// What was left out for another reason.
     pub notes: Vec<InputNote>,
 }
 
-/// Lists the sources in order. A file named twice counts once.
+/// Lists the sources, those of a folder by name. A file named twice counts once.
 pub fn discover<'a>(
     inputs: Vec<Input<'a>>,
     options: &ReadOptions,
@@ -36,7 +40,8 @@ pub fn discover<'a>(
 ) -> Result<Sources<'a>> {
     let mut found = Sources::default();
     let spool = Spool::default();
-    for input in inputs {
+    for (argument, input) in inputs.into_iter().enumerate() {
+        let before = [found.sources.len(), found.unlikely.len()];
         match input {
             Input::Path(path) if path.is_dir() => found.add_folder(&path, options, &spool)?,
             Input::Path(path) if naming::is_archive(&path) && options.selection.is_none() => {
@@ -46,14 +51,18 @@ pub fn discover<'a>(
                 .sources
                 .push(Source::new(input, &options.dialect, &spool)?),
         }
+        let new = found.sources[before[0]..].iter_mut();
+        for source in new.chain(&mut found.unlikely[before[1]..]) {
+            source.argument = argument;
+        }
     }
     let mut seen = HashSet::new();
-    found.sources.retain(|source| {
-        source
-            .path
-            .as_ref()
-            .is_none_or(|path| seen.insert(path.canonicalize().unwrap_or(path.clone())))
-    });
+    let mut is_first = |source: &Source| {
+        let path = source.distinct_path();
+        path.is_none_or(|path| seen.insert(path.canonicalize().unwrap_or(path)))
+    };
+    found.sources.retain(&mut is_first);
+    found.unlikely.retain(&mut is_first);
     Ok(found)
 }
 
@@ -61,23 +70,61 @@ impl<'a> Sources<'a> {
     /// Copies the streams, so that every source can be read twice.
     pub fn into_spooled(
         self,
+        remembered: &Remembered,
         options: &ReadOptions,
         monitor: &Monitor,
     ) -> Result<Sources<'static>> {
         let sources = self.sources.into_iter();
         Ok(Sources {
             sources: sources
-                .map(|source| source.into_spooled(options, monitor))
+                .map(|source| source.into_spooled(remembered, options, monitor))
                 .collect::<Result<_>>()?,
+            unlikely: self.unlikely.into_iter().map(Source::into_owned).collect(),
             folders: self.folders,
+            with_data: self.with_data,
             archives: self.archives,
             passed_over: self.passed_over,
             notes: self.notes,
         })
     }
 
+    /// Makes sources of those unlikely files for which `is_known` is true, each among those of its folder.
+    pub fn adopt_unlikely(
+        &mut self,
+        mut is_known: impl FnMut(&mut Source) -> Result<bool>,
+    ) -> Result<()> {
+        for mut source in std::mem::take(&mut self.unlikely) {
+            if is_known(&mut source)? {
+                self.sources.push(source);
+            } else {
+                self.unlikely.push(source);
+            }
+        }
+        self.sources.sort_by_key(|source| source.argument);
+        Ok(())
+    }
+
+    /// Fails if that leaves a folder with nothing.
+    pub fn pass_over_unlikely(&mut self) -> Result<()> {
+        for source in std::mem::take(&mut self.unlikely) {
+            if let Some(folder) = source
+                .folder
+                .filter(|folder| !self.with_data.contains(folder))
+                && !self
+                    .sources
+                    .iter()
+                    .any(|other| other.folder.as_ref() == Some(&folder))
+            {
+                return Err(no_data_file(&folder));
+            }
+            self.passed_over.extend(source.path);
+        }
+        self.passed_over.sort();
+        Ok(())
+    }
+
     fn add_folder(&mut self, folder: &Path, options: &ReadOptions, spool: &Spool) -> Result<()> {
-        let count_before = self.sources.len();
+        let count_before = self.sources.len() + self.unlikely.len();
         let is_visible = |entry: &walkdir::DirEntry| {
             // The catalog and the logs of our own Parquet and Delta tables are JSON too.
             let is_lake = entry.file_type().is_dir() && entry.path().join("_denest/loads").is_dir();
@@ -110,7 +157,7 @@ impl<'a> Sources<'a> {
                 }
             }
         }
-        self.finish_folder(folder, "folder", count_before)
+        self.finish_folder(folder, count_before)
     }
 
     fn add_archive(
@@ -120,7 +167,7 @@ impl<'a> Sources<'a> {
         spool: &Spool,
         monitor: &Monitor,
     ) -> Result<()> {
-        let count_before = self.sources.len();
+        let count_before = self.sources.len() + self.unlikely.len();
         let is_wanted = |path: &Path| {
             let is_hidden = |name: &std::ffi::OsStr| {
                 name == "__MACOSX" || name.as_encoded_bytes().starts_with(b".")
@@ -138,20 +185,20 @@ impl<'a> Sources<'a> {
             _ => reader.read_tar(archive),
         };
         let members = members.map_err(|error| error.about(archive.display()))?;
-        self.archives
-            .push((archive.to_owned(), members.keys().cloned().collect()));
-        for (inner, copy) in members {
-            let path = archive.join(inner);
-            match copy {
-                Some(copy) => self.add_if_data(
-                    Source::member(path, copy, &options.dialect, spool),
-                    archive,
-                    options,
-                )?,
-                None => self.passed_over.push(path),
+        let mut paths = Vec::new();
+        for (inner, copies) in members {
+            if copies.is_empty() {
+                self.passed_over.push(archive.join(&inner));
+            }
+            paths.extend((0..copies.len().max(1)).map(|repeat| distinct_path(&inner, repeat)));
+            for (repeat, copy) in copies.into_iter().enumerate() {
+                let source =
+                    Source::member(archive.join(&inner), repeat, copy, &options.dialect, spool);
+                self.add_if_data(source, archive, options)?;
             }
         }
-        self.finish_folder(archive, "archive", count_before)
+        self.archives.push((archive.to_owned(), paths));
+        self.finish_folder(archive, count_before)
     }
 
     /// Most logs are prose and most scripts are programs, so only their first bytes show whether they hold data.
@@ -180,28 +227,35 @@ impl<'a> Sources<'a> {
             Some("js") => is_wrapped_json(&sample()?),
             _ => true,
         };
+        source.folder = Some(folder.to_owned());
         if is_data {
-            source.folder = Some(folder.to_owned());
+            self.with_data.insert(folder.to_owned());
             self.sources.push(source);
         } else {
-            self.passed_over.extend(source.path);
+            source.needs_line_prefix = false;
+            self.unlikely.push(source);
         }
         Ok(())
     }
 
-    fn finish_folder(&mut self, folder: &Path, kind: &str, count_before: usize) -> Result<()> {
-        if self.sources.len() == count_before {
-            return Err(Error::input(format!("this {kind} holds no data file"))
-                .about(folder.display())
-                .hint(
-                    "data files end in .json, .jsonl, .ndjson, .geojson, .csv, .tsv or, if they hold JSON, .log or \
-                    .js; name others one by one",
-                )
-                .hint("to empty a table on purpose, load a file that holds [] with --table and --replace"));
+    fn finish_folder(&mut self, folder: &Path, count_before: usize) -> Result<()> {
+        if self.sources.len() + self.unlikely.len() == count_before {
+            return Err(no_data_file(folder));
         }
         self.folders.push(folder.to_owned());
         Ok(())
     }
+}
+
+fn no_data_file(folder: &Path) -> Error {
+    let kind = if folder.is_dir() { "folder" } else { "archive" };
+    Error::input(format!("this {kind} holds no data file"))
+        .about(folder.display())
+        .hint(
+            "data files end in .json, .jsonl, .ndjson, .geojson, .csv, .tsv or, if they hold JSON, .log or .js; name \
+            others one by one",
+        )
+        .hint("to empty a table on purpose, load a file that holds [] with --table and --replace")
 }
 
 /// A link that loops, or a dead link that is not named like data, hides no document.

@@ -17,6 +17,16 @@ impl Sources<'_> {
         if patterns.is_empty() {
             return Ok(());
         }
+        for source in &mut self.unlikely {
+            let names = source
+                .path
+                .as_deref()
+                .map(naming::names_in)
+                .unwrap_or_default();
+            let mut patterns = patterns.iter();
+            let pattern = patterns.find(|pattern| naming::path_values(pattern, &names).is_some());
+            source.dialect.from_path = pattern.cloned();
+        }
         let folders = self.folders.clone();
         for folder in folders
             .iter()
@@ -35,6 +45,7 @@ impl Sources<'_> {
         if self
             .sources
             .iter()
+            .chain(&self.unlikely)
             .all(|source| source.dialect.from_path.is_none())
         {
             let labels: Vec<String> = self
@@ -103,13 +114,14 @@ impl Sources<'_> {
         }
     }
 
-    /// Passes over the logs that need `--line-prefix` and lack it, unless their folder has nothing else.
+    /// Passes over the new logs that need `--line-prefix` and lack it, unless their folder has nothing else.
     ///
     /// Call it once the sources have their remembered dialects.
     pub fn pass_over_prefixed_logs(&mut self) {
         let lacks_flag = |source: &Source| {
             let dialect = &source.dialect;
-            source.needs_line_prefix && dialect.line_prefix.is_none() && dialect.from_path.is_none()
+            let is_optional = source.needs_line_prefix && !source.is_known;
+            is_optional && dialect.line_prefix.is_none() && dialect.from_path.is_none()
         };
         let has_data = |folder: &&PathBuf| {
             let is_inside = |source: &&Source| source.folder.as_ref() == Some(folder);

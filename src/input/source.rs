@@ -6,8 +6,11 @@ use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use super::bytes::{self, Bytes, EndWatcher, InputFile, Metered, Pipe, Spool, Spooled, ValueLines};
-use super::naming;
+use super::bytes::{
+    self, Bytes, EndWatcher, InputFile, Metered, Pipe, Spool, Spooled, ValueLines, distinct_path,
+};
+use super::columns::ColumnKinds;
+use super::naming::{self, FileAge};
 use super::options::{Dialect, Input, InputFormat, ReadOptions};
 use super::path_fields::read_with_path_fields;
 use super::reading::{ReadSummary, Reading, Sink, TextEnd};
@@ -16,7 +19,10 @@ use super::split;
 use super::table::{self, Table};
 use crate::error::{Error, ErrorKind, Result};
 use crate::monitor::Monitor;
-use crate::rules::{FilePattern, Path};
+use crate::rules::{FilePattern, Path, Rules};
+
+/// Gives the dialect of a stream that the destination knows by its name.
+pub type Remembered<'a> = dyn Fn(&Source) -> Result<Option<Dialect>> + 'a;
 
 /// One file, stream or query.
 pub struct Source<'a> {
@@ -25,6 +31,12 @@ pub struct Source<'a> {
     pub path: Option<PathBuf>,
     /// The folder or archive argument that brought it.
     pub folder: Option<PathBuf>,
+    /// The position of that argument, or of its own, among the inputs.
+    pub(super) argument: usize,
+    /// How many earlier members of its archive have its path.
+    repeat: usize,
+    /// Set by `Sources::arrange`.
+    pub age: FileAge,
     /// The bytes that one read takes, unless it is a stream.
     pub size: Option<u64>,
     pub dialect: Dialect,
@@ -39,8 +51,8 @@ pub struct Source<'a> {
     content: Content,
     body: Body<'a>,
     spool: Spool,
-    /// Its copy ends early, somewhere past a limit.
-    is_cut_short: bool,
+    /// Why its copy ends early.
+    cut_short: Option<Error>,
 }
 
 /// What a source's bytes are.
@@ -98,10 +110,17 @@ impl<'a> Source<'a> {
     }
 
     /// A file of an archive, at the path that it would have if the archive were a folder.
-    pub(super) fn member(path: PathBuf, copy: Spooled, dialect: &Dialect, spool: &Spool) -> Self {
+    pub(super) fn member(
+        path: PathBuf,
+        repeat: usize,
+        copy: Spooled,
+        dialect: &Dialect,
+        spool: &Spool,
+    ) -> Self {
         Self {
-            label: path.display().to_string(),
+            label: distinct_path(&path, repeat).display().to_string(),
             path: Some(path),
+            repeat,
             size: Some(copy.size()),
             body: Body::Spooled(copy),
             ..Self::empty(dialect, spool)
@@ -113,6 +132,9 @@ impl<'a> Source<'a> {
             label: "input".into(),
             path: None,
             folder: None,
+            argument: 0,
+            repeat: 0,
+            age: FileAge::default(),
             size: None,
             dialect: dialect.clone(),
             followed_table: None,
@@ -122,8 +144,13 @@ impl<'a> Source<'a> {
             content: Content::Text,
             body: Body::Stream(Mutex::default()),
             spool: spool.clone(),
-            is_cut_short: false,
+            cut_short: None,
         }
+    }
+
+    /// The path that tells it from every other source.
+    pub fn distinct_path(&self) -> Option<PathBuf> {
+        Some(distinct_path(self.path.as_deref()?, self.repeat))
     }
 
     /// Whether it can be read only once, as it arrives.
@@ -133,6 +160,15 @@ impl<'a> Source<'a> {
 
     /// Copies a stream, or a file that is slow to decompress, so that it can be read again at little cost.
     pub fn spool(&mut self, options: &ReadOptions, monitor: &Monitor) -> Result<()> {
+        self.spool_as(&|_| Ok(None), options, monitor)
+    }
+
+    fn spool_as(
+        &mut self,
+        remembered: &Remembered,
+        options: &ReadOptions,
+        monitor: &Monitor,
+    ) -> Result<()> {
         if !self
             .is_worth_spooling()
             .map_err(|error| error.about(&self.label))?
@@ -143,38 +179,96 @@ impl<'a> Source<'a> {
             && !self.is_table()
             && options.encoding.is_none()
             && self.dialect.line_prefix.is_none();
-        let (spooled, is_cut_short) = self.with_bytes(monitor, |plain| {
+        let reading = Reading {
+            options,
+            rules: &Rules::default(),
+            column_kinds: &ColumnKinds::default(),
+            monitor,
+        };
+        let (spooled, cut_short) = self.with_bytes(monitor, |plain| {
             let mut plain = split::UntilRunaway::new(plain, may_be_json, options.skip_bad);
-            let copied = self
-                .spool
-                .keep(|out| Ok(io::copy(&mut plain, out).map(drop)?));
-            Ok((
-                copied.map_err(|error| error.about(&self.label))?,
-                plain.is_cut_short(),
-            ))
+            let copied = self.copy_until_fault(&mut plain, remembered, &reading);
+            let (copy, fault) = copied.map_err(|error| error.about(&self.label))?;
+            let runaway = plain.is_cut_short().then(|| {
+                Error::input("a string is longer than 1 GiB, or the nesting deeper than 256 levels")
+            });
+            Ok((copy, fault.or(runaway)))
         })?;
-        self.is_cut_short = is_cut_short;
+        self.cut_short = cut_short;
         self.size = Some(spooled.size());
         self.body = Body::Spooled(spooled);
         Ok(())
     }
 
+    /// Reading the copy then meets that fault, or an earlier one, as it would in the whole stream.
+    fn copy_until_fault(
+        &self,
+        plain: &mut dyn Read,
+        remembered: &Remembered,
+        reading: &Reading,
+    ) -> Result<(Spooled, Option<Error>)> {
+        let mut copy = self.spool.keep(|_| Ok(()))?;
+        let mut tried = Self {
+            label: self.label.clone(),
+            path: self.path.clone(),
+            ..Self::empty(&self.dialect, &self.spool)
+        };
+        let may_be_endless = self.is_stream() && self.content == Content::Text;
+        let mut goal = if may_be_endless {
+            split::FIRST_TRIAL
+        } else {
+            u64::MAX
+        };
+        loop {
+            let mut more = plain.take(goal - copy.size());
+            copy.extend(|out| Ok(io::copy(&mut more, out).map(drop)?))?;
+            if copy.size() < goal {
+                return Ok((copy, None));
+            }
+            let fault = split::find_fault(&copy, tried.is_table(), reading, |plain, sink| {
+                tried.read_text(tried.decode(plain, reading)?, reading, sink)
+            });
+            if fault.is_none() {
+                goal = split::next_trial(goal, tried.is_table());
+                continue;
+            }
+            match remembered(self) {
+                Ok(Some(dialect)) if !tried.is_known => {
+                    tried.dialect = tried.dialect.or(dialect);
+                    tried.is_known = true;
+                }
+                Ok(_) => return Ok((copy, fault)),
+                // Another load may hold the lock. This one will have to wait for that in any case.
+                Err(_) => goal = split::next_trial(goal, tried.is_table()),
+            }
+        }
+    }
+
     /// The source after `spool`, which no longer borrows a stream.
     pub fn into_spooled(
         mut self,
+        remembered: &Remembered,
         options: &ReadOptions,
         monitor: &Monitor,
     ) -> Result<Source<'static>> {
-        self.spool(options, monitor)?;
+        self.spool_as(remembered, options, monitor)?;
+        Ok(self.into_owned())
+    }
+
+    /// A stream must have been copied.
+    pub(super) fn into_owned(self) -> Source<'static> {
         let body = match self.body {
             Body::File(file) => Body::File(file),
             Body::Spooled(spooled) => Body::Spooled(spooled),
             Body::Stream(_) => Body::Stream(Mutex::default()),
         };
-        Ok(Source {
+        Source {
             label: self.label,
             path: self.path,
             folder: self.folder,
+            argument: self.argument,
+            repeat: self.repeat,
+            age: self.age,
             size: self.size,
             dialect: self.dialect,
             followed_table: self.followed_table,
@@ -184,8 +278,8 @@ impl<'a> Source<'a> {
             content: self.content,
             body,
             spool: self.spool,
-            is_cut_short: self.is_cut_short,
-        })
+            cut_short: self.cut_short,
+        }
     }
 
     /// Makes this the source of a query's rows. `write` calls `write_row` with the column names, then with each row.
@@ -372,12 +466,10 @@ impl<'a> Source<'a> {
                     inner: spooled.reader(),
                     monitor,
                 }))?;
-                if self.is_cut_short {
-                    return Err(about(Error::input(
-                        "a string is longer than 1 GiB, or the nesting deeper than 256 levels",
-                    )));
+                match &self.cut_short {
+                    Some(fault) => Err(about(fault.clone())),
+                    None => Ok(outcome),
                 }
-                Ok(outcome)
             }
             Body::Stream(stream) => {
                 let input = stream.lock().unwrap_or_else(PoisonError::into_inner).take();

@@ -5,9 +5,13 @@ use std::time::Duration;
 
 use super::answers::SourceAnswers;
 use super::options::LoadOptions;
+use super::routing::default_table;
+use super::source_names::Namer;
+use crate::catalog::Catalog;
 use crate::error::{Error, Result};
-use crate::input::{self, Input, Sources};
-use crate::sqlite::{refuse_as_input, spool_selection};
+use crate::input::{self, Dialect, Input, Remembered, Source, Sources};
+use crate::lake::{self, Opening};
+use crate::sqlite::{self, DatabaseFile, refuse_as_input, spool_selection};
 
 /// Lists the sources, and reads those that are queries.
 pub fn gather<'a>(
@@ -70,6 +74,50 @@ pub fn gather_spooled<'a>(
                 .filter_map(|source| source.path.as_deref()),
         )?;
     }
+    spool(found, options, &|source| match database {
+        Some(path) if path.exists() => DatabaseFile::new(path).with_connection(|connection| {
+            let db = sqlite::begin_reading(connection, &options.monitor)?;
+            dialect_in(&db, source, options)
+        }),
+        _ => Ok(None),
+    })
+}
+
+/// Like `gather_spooled`, for a load into a lake.
+pub fn gather_for_lake<'a>(
+    inputs: impl IntoIterator<Item = Input<'a>>,
+    opening: &Opening,
+    options: &LoadOptions,
+) -> Result<Sources<'static>> {
+    spool(gather(inputs, options)?, options, &|source| {
+        // There is nothing to read before the first load.
+        lake::begin_reading(opening).map_or(Ok(None), |lake| dialect_in(&lake, source, options))
+    })
+}
+
+fn spool(
+    mut found: Sources,
+    options: &LoadOptions,
+    remembered: &Remembered,
+) -> Result<Sources<'static>> {
     options.monitor.begin_reading("receiving", None);
-    found.into_spooled(&options.read, &options.monitor)
+    // Copying a stream includes a trial of its start.
+    for source in found.sources.iter_mut().filter(|source| source.is_stream()) {
+        let table = default_table(source, options);
+        SourceAnswers::of(source, &[&table], options).set_dialect(source, options);
+    }
+    let if_named = |source: &Source| match (&options.source, &source.path) {
+        (None, None) => Ok(None),
+        _ => remembered(source),
+    };
+    found.into_spooled(&if_named, &options.read, &options.monitor)
+}
+
+fn dialect_in(db: &dyn Catalog, source: &Source, options: &LoadOptions) -> Result<Option<Dialect>> {
+    if db.roots()?.is_empty() {
+        return Ok(None);
+    }
+    let name = Namer::new(db.path())?.source(source, options)?;
+    let known = db.sources_named(&name.unwrap_or_default())?;
+    Ok(known.into_iter().next().map(|known| known.dialect))
 }

@@ -22,7 +22,7 @@ const MANY: usize = 8;
 
 /// A hash of the file's path as it was given, made absolute.
 pub fn location(source: &Source, options: &LoadOptions) -> Option<i64> {
-    location_of(source.path.as_ref()?, options)
+    location_of(&source.distinct_path()?, options)
 }
 
 pub fn location_of(path: &Path, options: &LoadOptions) -> Option<i64> {
@@ -202,6 +202,39 @@ impl<'a> KnownFiles<'a> {
         may_be_relinked
             || naming::without_compression(old_name) == naming::without_compression(name)
             || !self.namer.exists(old_name)
+    }
+
+    /// Whether a file that does not look like data is a known one, under its own name or after a rotation or a move.
+    pub fn is_any_of(
+        &self,
+        files: &[&SourceRecord],
+        source: &mut Source,
+        name: &str,
+        options: &LoadOptions,
+    ) -> Result<bool> {
+        let plain = naming::without_compression(name);
+        let place = location(source, options);
+        let has_its_path = |file: &&SourceRecord| {
+            file.name.as_deref().map(naming::without_compression) == Some(plain)
+                || (place.is_some() && file.location == place)
+        };
+        if files.iter().any(has_its_path) {
+            return Ok(true);
+        }
+        let last_load = files.iter().map(|file| file.last_load).max();
+        for file in files
+            .iter()
+            .filter(|file| Some(file.last_load) == last_load)
+        {
+            if let Likeness::Same
+            | Likeness::Unclear {
+                shares_documents: true,
+            } = self.compare(source, file, options)?
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Reads the start of the source as the known one was read, and looks for its documents there.

@@ -1,16 +1,20 @@
-//! What new files take over from known ones: their `--from-path` pattern with its table, and `--line-prefix`.
+//! What files take over from known ones: that they are data, their `--from-path` pattern with its table, and
+//! `--line-prefix`.
 
+use std::cmp::Reverse;
 use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
 
+use super::moved::KnownFiles;
 use super::options::LoadOptions;
 use super::source_names::Namer;
 use crate::catalog::{Catalog, Root, SourceRecord};
 use crate::error::{Error, InputQuestion, Result};
-use crate::input::{Dialect, Source, Sources, naming};
+use crate::input::{Dialect, Reading, Source, Sources, naming};
+use crate::json::{Kind, ROOT, Tree};
 use crate::reconcile::Mode;
-use crate::rules::FilePattern;
+use crate::rules::{self, FilePattern};
 
 pub struct Recall<'a> {
     pub db: &'a dyn Catalog,
@@ -21,6 +25,7 @@ pub struct Recall<'a> {
 
 impl Recall<'_> {
     pub fn apply(&self, found: &mut Sources) -> Result<()> {
+        self.keep_known(found)?;
         let mut selected = Vec::new();
         if self
             .roots
@@ -40,13 +45,48 @@ impl Recall<'_> {
                 self.follow(&folder, found, &known.iter().collect::<Vec<_>>(), &by_name)?;
             }
         }
+        let examples = self.examples(&selected);
         for source in &mut found.sources {
-            if source.folder.is_none() && !selected.is_empty() {
-                self.follow_neighbour(source, &selected)?;
+            if source.folder.is_none() && !examples.is_empty() {
+                self.follow_named(source, &examples)?;
             }
         }
         found.pass_over_prefixed_logs();
         Ok(())
+    }
+
+    /// A known log or script is read whatever it looks like now, or its documents would count as gone.
+    fn keep_known(&self, found: &mut Sources) -> Result<()> {
+        if found.unlikely.is_empty() && !found.sources.iter().any(|source| source.needs_line_prefix)
+        {
+            return Ok(());
+        }
+        let files = self.db.file_sources()?;
+        let mut by_log: HashMap<&str, Vec<&SourceRecord>> = HashMap::default();
+        for known in files.iter().filter(|known| self.is_in_asked_table(known)) {
+            by_log
+                .entry(log_name(name_of(known)))
+                .or_default()
+                .push(known);
+        }
+        let known_files = KnownFiles::new(self.db, self.namer, self.roots, &[]);
+        let is_known = |source: &mut Source| {
+            let name = self.namer.source(source, self.options)?.unwrap_or_default();
+            let namesakes = by_log.get(log_name(&name)).map_or(&[][..], Vec::as_slice);
+            known_files.is_any_of(namesakes, source, &name, self.options)
+        };
+        for source in found
+            .sources
+            .iter_mut()
+            .filter(|source| source.needs_line_prefix)
+        {
+            source.is_known = is_known(source)?;
+        }
+        let selects_all = self.options.rules.from_path.is_empty();
+        found.adopt_unlikely(|source| {
+            Ok((selects_all || source.dialect.from_path.is_some()) && is_known(source)?)
+        })?;
+        found.pass_over_unlikely()
     }
 
     /// Reads a folder as `earlier` were read. Files that are `known` stay selected, each in its own way.
@@ -160,8 +200,38 @@ impl Recall<'_> {
         Ok(Vec::new())
     }
 
-    /// A new file that is named by itself follows one that lies beside it and differs only in its dates or numbers.
-    fn follow_neighbour(&self, source: &mut Source, selected: &[SourceRecord]) -> Result<()> {
+    /// One of each kind of the selected files. As in a folder, the pattern with the most fixed text comes first.
+    fn examples<'s>(
+        &self,
+        selected: &'s [SourceRecord],
+    ) -> Vec<(&'s FilePattern, &'s SourceRecord)> {
+        let mut seen = HashSet::default();
+        let mut examples = Vec::new();
+        for known in selected
+            .iter()
+            .filter(|known| self.is_in_asked_table(known))
+        {
+            if let Some(pattern) = &known.dialect.from_path
+                && seen.insert((
+                    known.root,
+                    pattern.to_string(),
+                    split_name(known).0,
+                    own_table(name_of(known)),
+                ))
+            {
+                examples.push((pattern, known));
+            }
+        }
+        examples.sort_by_key(|(pattern, _)| Reverse(pattern.fixed_text().replace('/', "").len()));
+        examples
+    }
+
+    /// A new file that is named by itself takes a pattern that it matches, if it is like a file that has it.
+    fn follow_named(
+        &self,
+        source: &mut Source,
+        examples: &[(&FilePattern, &SourceRecord)],
+    ) -> Result<()> {
         let (Some(path), Some(name)) = (&source.path, self.namer.source(source, self.options)?)
         else {
             return Ok(());
@@ -170,26 +240,69 @@ impl Recall<'_> {
             return Ok(());
         }
         let names = naming::names_in(path);
-        for known in selected
-            .iter()
-            .filter(|known| self.is_in_asked_table(known))
-        {
-            let Some(pattern) = &known.dialect.from_path else {
+        let default_table = naming::table_of_path(path, None);
+        let mut compared = HashSet::default();
+        for &(pattern, known) in examples {
+            if naming::path_values(pattern, &names).is_none() {
                 continue;
-            };
+            }
             let follows = match &source.dialect.from_path {
                 Some(given) => given == pattern && is_beside(&name, known),
                 None if !self.options.rules.from_path.is_empty() => false,
-                None if self.options.table.is_some() => true,
-                None => is_next_of(&name, known),
+                None if self.options.table.is_some() || is_next_of(&name, known) => true,
+                None if is_beside(&name, known) && own_table(&pattern.fixed_text()).is_some() => {
+                    true
+                }
+                // Any file matches `{city}.json`, so its documents must show that it is one of these.
+                None => {
+                    let is_near =
+                        is_near(&name, pattern, known) || default_table == self.table_of(known);
+                    let is_named_alike =
+                        own_table(&name).is_some() == own_table(name_of(known)).is_some();
+                    is_near
+                        && is_named_alike
+                        && compared.insert(known.root)
+                        && self.has_fields_of(source, known)?
+                }
             };
-            if follows && naming::path_values(pattern, &names).is_some() {
+            if follows {
                 source.dialect.from_path = Some(pattern.clone());
                 source.followed_table = self.table_of(known);
                 break;
             }
         }
         Ok(())
+    }
+
+    /// Whether the known file's table has most of the fields of a file's first document.
+    fn has_fields_of(&self, source: &Source, known: &SourceRecord) -> Result<bool> {
+        let Some(root) = self.roots.iter().find(|root| root.id == known.root) else {
+            return Ok(false);
+        };
+        let reading = Reading {
+            options: &self.options.read,
+            rules: &root.rules,
+            column_kinds: &root.column_kinds,
+            monitor: &self.options.monitor,
+        };
+        let mut first = Vec::new();
+        // A file that cannot be read so has no such fields; the load itself reports a bad one.
+        let _ = source.read(&reading, &mut |frame| {
+            first = frame.text.to_vec();
+            Err(Error::interrupted())
+        });
+        let mut tree = Tree::default();
+        if tree.parse_document(&first).is_err() || tree.kind(ROOT) != Kind::Object {
+            return Ok(false);
+        }
+        let schema = self.db.schema(root)?;
+        let fields = tree
+            .children(ROOT)
+            .map(|member| rules::Path::of_keys([tree.key(member)]));
+        let shared = fields
+            .clone()
+            .filter(|field| !schema.matches(field).is_empty());
+        Ok(shared.count() * 2 > fields.count())
     }
 
     /// Without a key, documents that get other fields would be stored a second time.
@@ -246,6 +359,12 @@ fn name_of(known: &SourceRecord) -> &str {
     known.name.as_deref().unwrap_or_default()
 }
 
+/// A file's own name, without what compression and rotation have added.
+fn log_name(name: &str) -> &str {
+    let log = naming::without_rotation(naming::without_compression(name));
+    log.rsplit('/').next().unwrap_or(log)
+}
+
 /// The folders above what its pattern matches, and that part.
 fn split_name(known: &SourceRecord) -> (&str, &str) {
     split_at_pattern(name_of(known), known)
@@ -266,9 +385,21 @@ fn is_beside(name: &str, known: &SourceRecord) -> bool {
     split_at_pattern(name, known).0 == split_name(known).0
 }
 
+/// Like `is_beside`, and also in the next folder of a series, or deeper if the pattern allows that.
+fn is_near(name: &str, pattern: &FilePattern, known: &SourceRecord) -> bool {
+    let (top, known_top) = (split_at_pattern(name, known).0, split_name(known).0);
+    let first_folder = |top: &'_ str| top.split('/').next().map(str::to_owned);
+    top == known_top
+        || is_same_series(top, known_top)
+        || (pattern.is_at_any_depth && first_folder(top) == first_folder(known_top))
+}
+
 fn is_next_of(name: &str, known: &SourceRecord) -> bool {
-    let own_table = |name: &str| naming::table_of_file(Path::new(name));
     is_beside(name, known) && own_table(name) == own_table(name_of(known))
+}
+
+fn own_table(name: &str) -> Option<String> {
+    naming::table_of_file(Path::new(name))
 }
 
 /// Whether `top` is, or is in, a folder whose name is that of `prefix` but for a date or a number.

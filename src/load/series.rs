@@ -35,6 +35,16 @@ impl<'a> Series<'a> {
             // It is in the working folder, which says something if that is not the database's.
             table = naming::table_of_path(Path::new(name), None).unwrap_or(table);
         }
+        // Its table may have been made with the date in its name, and have these very documents.
+        let has_its_date = |root: &&Root| {
+            let undated = naming::without_front_date(&root.name);
+            undated != root.name
+                && undated.eq_ignore_ascii_case(&table)
+                && naming::spells_table(name, &root.name)
+        };
+        if let Some(root) = self.roots.iter().find(has_its_date) {
+            return Ok(root.name.clone());
+        }
         if !self.followed.contains_key(&series) {
             let root = self.diverted_to(folder, &series.1, &table)?;
             self.followed.insert(series.clone(), root);

@@ -79,11 +79,11 @@ impl Namer {
     }
 
     pub fn source(&self, source: &Source, options: &LoadOptions) -> Result<Option<String>> {
-        let Some(path) = source.path.as_ref().filter(|_| options.source.is_none()) else {
+        let Some(path) = source.distinct_path().filter(|_| options.source.is_none()) else {
             return Ok(options.source.clone());
         };
         let file = self
-            .file(path)
+            .file(&path)
             .map_err(|error| error.about(&source.label))?;
         Ok(Some(match &options.read.selection {
             Some(Selection::Table(text) | Selection::Query(text)) => format!("{file}#{text}"),

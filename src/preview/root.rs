@@ -56,10 +56,10 @@ pub fn find_roots_within<'a>(
     streams: Streams,
 ) -> Result<(Vec<Root<'a>>, Limits)> {
     let mut found = gather(inputs, options)?;
+    found.pass_over_unlikely()?;
     found.pass_over_prefixed_logs();
-    let mut sources = found.sources;
     let mut routes = Vec::new();
-    for source in &mut sources {
+    for source in &mut found.sources {
         let table = default_table(source, options);
         let answers = SourceAnswers::of(source, &[&table], options);
         answers.set_dialect(source, options);
@@ -67,17 +67,19 @@ pub fn find_roots_within<'a>(
         routes.push((table, answers));
     }
     refuse_idle_answers(routes.iter().map(|(_, answers)| answers), &[], options)?;
-    refuse_idle_flags(&sources, &options.read)?;
+    refuse_idle_flags(&found.sources, &options.read)?;
     let options_of = |table: &str| {
         let ours = routes
             .iter()
             .filter(|(other, _)| other.eq_ignore_ascii_case(table));
         table_options(table, ours.map(|(_, answers)| answers), options)
     };
+    let tables = Vec::from_iter(routes.iter().map(|(table, _)| table.as_str()));
+    let old_positions = found.arrange(&tables, |table| options_of(table).rules.file_order);
     let namer = Namer::new(None)?;
     let mut roots: IndexMap<String, Root> = IndexMap::new();
-    for (position, mut source) in sources.into_iter().enumerate() {
-        let (table, answers) = &routes[position];
+    for (position, mut source) in found.sources.into_iter().enumerate() {
+        let (table, answers) = &routes[old_positions[position]];
         let name = table.to_ascii_lowercase();
         if !roots.contains_key(&name) {
             let mut plan = Plan::new(table, &options_of(table).rules)?;

@@ -8,6 +8,7 @@ use super::contents::Contents;
 use super::cut_off::check_cut_off;
 use super::deletions::settle_deletions;
 use super::doubt::Doubt;
+use super::file_order::check_file_order;
 use super::guessed_key;
 use super::incoming::{Incoming, Seen, SourceIndex};
 use super::keyed::match_keyed;
@@ -34,6 +35,7 @@ pub fn reconcile(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Resul
     let deletions = settle_deletions(&contents, &mut changes)?;
     if policy.is_keyed {
         match_keyed(&contents, &deletions, policy, &mut changes)?;
+        check_file_order(&contents, &policy.ages)?;
     } else {
         Matching::new(stored, incoming, &contents, policy, &mut changes).run()?;
     }

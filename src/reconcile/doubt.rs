@@ -73,6 +73,11 @@ pub enum Doubt {
     GuessedKeyRepeats { first: ArrivalId, second: ArrivalId },
     /// A source that only adds has another document with a key that the user has not declared, so it is no key.
     GuessedKeyFails,
+    /// Only the order of their files decides between two versions of a key, and the names do not tell it.
+    FileOrder {
+        earlier: ArrivalId,
+        later: ArrivalId,
+    },
     /// `--newest` cannot compare two versions.
     Unordered { arrival: ArrivalId, error: Error },
 }

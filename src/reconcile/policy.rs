@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::incoming::SourceIndex;
+use crate::input::naming::FileAge;
 use crate::rules::Duplicates;
 
 /// What a load does about stored documents that it does not bring.
@@ -41,6 +42,8 @@ pub struct Policy {
     pub is_key_guessed: bool,
     pub allows_removal: bool,
     pub duplicates: Option<Duplicates>,
+    /// One for each file, unless their order is not to be questioned.
+    pub ages: Vec<FileAge>,
     /// The root table's name, which tells its own key from that of another table.
     pub table: String,
     /// The sources for which the user has said something else.

@@ -109,3 +109,30 @@ pub enum Duplicates {
     /// They are one thing: store it once
     Merge,
 }
+
+/// Which of two files is the newer, where their names leave that open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum FileOrder {
+    /// The one whose name comes later
+    Name,
+    /// The one whose name comes earlier
+    ReverseName,
+    /// The one that was modified later, whatever the names say
+    Modified,
+    /// 01-02-03 in a name is 1 February
+    DayFirst,
+    /// 01-02-03 in a name is 2 January
+    MonthFirst,
+    /// 01-02-03 in a name is in 2001
+    YearFirst,
+}
+
+impl FileOrder {
+    /// A table has at most one order that says how to read dates, and one that does not.
+    pub(crate) fn is_of_dates(self) -> bool {
+        matches!(self, Self::DayFirst | Self::MonthFirst | Self::YearFirst)
+    }
+}

@@ -97,3 +97,38 @@ fn a_map_first_seen_empty_leaves_no_row() {
     );
     scratch.ok("verify db shops-1.json shops-2.json");
 }
+
+#[test]
+fn a_date_in_front_of_a_name_is_no_part_of_the_table() {
+    let scratch = Scratch::new();
+    for day in 10..22 {
+        scratch.load(
+            &format!("in/2018-11-{day}-events.json"),
+            &format!(r#"{{"day":{day}}}"#),
+            "",
+        );
+    }
+    assert_eq!(scratch.rows("events"), 12);
+    assert_eq!(scratch.counts("load db in --sync"), [0, 0, 12, 0]);
+}
+
+#[test]
+fn a_table_with_a_date_in_front_keeps_its_file_and_gets_no_others() {
+    let scratch = Scratch::new();
+    let first = numbered(0..3, r#"{"n":#}"#);
+    scratch.load(
+        "in/2018-11-01-events.json",
+        &first,
+        "--table 2018_11_01_events",
+    );
+    assert_eq!(
+        scratch.load("copy/2018-11-01-events.json", &first, ""),
+        [0, 0, 3, 0]
+    );
+    scratch
+        .write("in/2018-11-02-events.json", r#"{"n":9}"#)
+        .write("in/users.json", r#"{"name":"Ada"}"#);
+    assert_eq!(scratch.counts("load db in --sync"), [2, 0, 3, 0]);
+    let tables = [r#""2018_11_01_events""#, "events", "users"];
+    assert_eq!(tables.map(|table| scratch.rows(table)), [3, 1, 1]);
+}

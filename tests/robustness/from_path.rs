@@ -231,3 +231,47 @@ null"#;
         ["1|a", "2|own"]
     );
 }
+
+#[test]
+fn a_named_file_takes_the_pattern_of_those_like_it() {
+    for (pattern, first, second, value) in [
+        (
+            "{x}-events.json",
+            "2018-11-01-events.json",
+            "2018-11-02-events.json",
+            "2018-11-02",
+        ),
+        (
+            "{x}-events.json",
+            "2018-11-01-events.json",
+            "in/2018-11-02-events.json",
+            "2018-11-02",
+        ),
+        (
+            "{x}-events.json",
+            "oslo-events.json",
+            "turku-events.json",
+            "turku",
+        ),
+        ("events:{x}.json", "oslo.json", "turku.json", "turku"),
+        (
+            "events:{x}/*.json",
+            "day-1/oslo/a.json",
+            "day-2/turku/b.json",
+            "turku",
+        ),
+    ] {
+        let scratch = Scratch::new();
+        scratch
+            .write(first, r#"{"n":1}"#)
+            .write(second, r#"{"n":2}"#);
+        scratch.ok(format!("load db {first} --from-path {pattern}"));
+        scratch.ok(format!("load db {second}"));
+        assert_eq!(scratch.row_counts(), ["events 2"], "{second}");
+        assert_eq!(scratch.query("SELECT x FROM events WHERE n = 2"), [value]);
+        scratch
+            .write("users.json", r#"{"name":"Ada"}"#)
+            .ok("load db users.json --replace");
+        assert_eq!(scratch.row_counts(), ["events 2", "users 1"]);
+    }
+}

@@ -181,19 +181,83 @@ fn an_encrypted_archive_is_refused_by_name() {
 }
 
 #[test]
-fn a_tar_gives_what_unpacking_it_would() {
+fn a_tar_may_have_links_and_be_joined_from_two() {
     let mut tar = tar::Builder::new(tar_of(&[("./1.json", "1"), ("2.json", "0")]));
     let mut link = tar::Header::new_gnu();
     link.set_entry_type(tar::EntryType::Link);
     link.set_size(0);
     tar.append_link(&mut link, "copy.json", "1.json").unwrap();
+    tar.append_link(&mut link, "1.json", "1.json").unwrap();
     let joined = [tar.into_inner().unwrap(), tar_of(&[("2.json", "2")])].concat();
     let scratch = Scratch::new();
     scratch
         .write("day-2026-01.tar", joined)
         .ok("load db day-2026-01.tar");
-    assert_eq!(scratch.query("SELECT value FROM day"), ["1", "2"]);
+    assert_eq!(scratch.query("SELECT value FROM day"), ["1", "0", "2"]);
     assert_eq!(scratch.query("SELECT value FROM copy"), ["1"]);
+}
+
+#[test]
+fn two_members_with_one_name_are_two_sources() {
+    for name in NAMES {
+        // The zip crate writes no name twice.
+        let twins = |first, second| {
+            let other = if name == "a.zip" {
+                "d/T.json"
+            } else {
+                "d/t.json"
+            };
+            let mut bytes = archive(name, &[("d/t.json", first), (other, second)]);
+            while let Some(at) = memchr::memmem::find(&bytes, b"d/T.json") {
+                bytes[at + 2] = b't';
+            }
+            bytes
+        };
+        let scratch = Scratch::new();
+        scratch.write(name, twins("[1,2]", "[3]"));
+        assert_eq!(scratch.counts(format!("load db {name}")), [3, 0, 0, 0]);
+        assert_eq!(
+            scratch.counts(format!("load db {name} --sync")),
+            [0, 0, 3, 0]
+        );
+        assert_eq!(
+            scratch.query("SELECT name FROM _denest_sources ORDER BY id"),
+            [format!("{name}/d/t.json"), format!("{name}/d/#2/t.json")]
+        );
+        scratch.write(name, archive(name, &[("d/t.json", "[1,2]")]));
+        assert_eq!(
+            scratch.counts(format!("load db {name} --sync")),
+            [0, 0, 2, 1]
+        );
+
+        let scratch = Scratch::new();
+        scratch.write(
+            name,
+            twins(r#"{"id":1,"v":"old"}"#, r#"{"id":1,"v":"new"}"#),
+        );
+        let question = scratch.fails(3, format!("load db {name}"));
+        scratch.paste(&question, "--key id");
+        assert_eq!(scratch.query("SELECT v FROM t"), ["new"]);
+    }
+}
+
+#[test]
+fn an_archive_is_read_oldest_first_and_its_known_scripts_always() {
+    for name in NAMES {
+        let scratch = Scratch::new();
+        let mut files = [
+            ("t-10.js", r#"t = [{"id":1,"v":"new"},{"id":2}]"#),
+            ("t-9.js", r#"t = [{"id":1,"v":"old"}]"#),
+        ];
+        scratch
+            .write(name, archive(name, &files))
+            .ok(format!("load db {name} --key id"));
+        assert_eq!(scratch.query("SELECT v FROM t WHERE id = 1"), ["new"]);
+        files[0].1 = "<html>503</html>";
+        scratch.write(name, archive(name, &files));
+        let error = scratch.fails_untouched(1, &format!("load db {name} --replace"));
+        assert_mentions(&error, &["t-10.js:1"]);
+    }
 }
 
 #[test]

@@ -6,8 +6,9 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use tar::EntryType;
-use zip::ZipArchive;
+use zip::ZipReadOptions;
 use zip::result::ZipError;
+use zip::unstable::read::ZipIterable;
 
 use super::archive::{Archive, damaged, unpack};
 use super::reader::Metered;
@@ -17,10 +18,16 @@ use crate::monitor::Monitor;
 
 const TAR_BLOCK: u64 = 512;
 
-/// By their path in the archive, with the decompressed content of those that were wanted.
-///
-/// Of two with one path the later counts, as when the archive is unpacked.
-pub type Members = BTreeMap<PathBuf, Option<Spooled>>;
+/// By their path in the archive, with the decompressed content of each of that path that was wanted.
+pub type Members = BTreeMap<PathBuf, Vec<Spooled>>;
+
+/// The second member of an archive with the path `data/a.json` is known as `data/#2/a.json`.
+pub fn distinct_path(path: &Path, repeat: usize) -> PathBuf {
+    match path.file_name() {
+        Some(name) if repeat > 0 => path.with_file_name(format!("#{}", repeat + 1)).join(name),
+        _ => path.to_owned(),
+    }
+}
 
 pub struct MemberReader<'a> {
     pub is_wanted: &'a dyn Fn(&Path) -> bool,
@@ -30,13 +37,14 @@ pub struct MemberReader<'a> {
 
 impl MemberReader<'_> {
     pub fn read_zip(&self, archive: &Path) -> Result<Members> {
-        let file = File::open(archive)?;
-        let mut headers = File::open(archive)?;
-        let mut zip = ZipArchive::new(BufReader::new(file)).map_err(zip_error)?;
+        let directory = BufReader::new(File::open(archive)?);
+        let mut file = BufReader::new(File::open(archive)?);
+        // `ZipArchive` keeps only one member of each name.
+        let mut zip = ZipIterable::try_new(directory, Default::default()).map_err(zip_error)?;
         let mut members = Members::new();
-        for index in 0..zip.len() {
-            let entry = zip.by_index_data(index).map_err(zip_error)?;
-            check_name(&mut headers, entry.header_start(), entry.name_raw()).map_err(damaged)?;
+        for entry in zip.files().map_err(zip_error)? {
+            let entry = entry.map_err(zip_error)?;
+            check_name(&mut file, entry.header_start(), entry.name_raw()).map_err(damaged)?;
             // Some Windows programs write backslashes.
             let name = entry.name().map_err(zip_error)?.replace('\\', "/");
             if name.ends_with('/') {
@@ -45,7 +53,7 @@ impl MemberReader<'_> {
             let path = inner_path(name.as_bytes());
             let is_wanted = !entry.is_symlink() && (self.is_wanted)(&path);
             let is_encrypted = entry.encrypted();
-            let content = match zip.by_index(index) {
+            let content = match entry.with_reader(&mut file, ZipReadOptions::new()) {
                 Ok(content) => self.take(content, is_wanted),
                 Err(_) if is_encrypted && is_wanted => Err(Error::input("this file is encrypted")
                     .hint("unpack the archive with its password, and load the folder")),
@@ -54,7 +62,7 @@ impl MemberReader<'_> {
                 Err(error) => Err(zip_error(error)),
             };
             let content = content.map_err(|error| error.about(path.display()))?;
-            members.insert(path, content);
+            members.entry(path).or_default().extend(content);
         }
         Ok(members)
     }
@@ -85,12 +93,14 @@ impl MemberReader<'_> {
                     .map_err(|error| error.about(path.display()))?,
                 EntryType::Link if is_wanted => {
                     let target = inner_path(&entry.link_name_bytes().unwrap_or_default());
-                    members.get(&target).cloned().flatten()
+                    // tar writes a file that it is given twice as a link to itself.
+                    let copies = members.get(&target).filter(|_| target != path);
+                    copies.and_then(|copies| copies.last().cloned())
                 }
                 EntryType::Link | EntryType::Symlink => None,
                 _ => continue,
             };
-            members.insert(path, content);
+            members.entry(path).or_default().extend(content);
         }
         let length = u64::MAX - tar.into_inner().limit();
         if length.saturating_sub(content_end) < TAR_BLOCK {
@@ -121,7 +131,7 @@ impl MemberReader<'_> {
 /// No checksum covers a zip's names, but each is written twice, and a damaged one could hide a data file.
 ///
 /// The crate's own comparison takes in more, on which sound archives differ. So may a name that is not ASCII.
-fn check_name(zip: &mut File, header_start: u64, listed: &[u8]) -> io::Result<()> {
+fn check_name(zip: &mut BufReader<File>, header_start: u64, listed: &[u8]) -> io::Result<()> {
     let mut header = [0; 30];
     zip.seek(SeekFrom::Start(header_start))?;
     zip.read_exact(&mut header)?;

@@ -12,7 +12,7 @@ mod spool;
 pub use archive::{MAGIC_LENGTH, is_slow_to_unpack, unpack};
 pub use decode::decode;
 pub use file::InputFile;
-pub use members::{MemberReader, spelled_out};
+pub use members::{MemberReader, distinct_path, spelled_out};
 pub use pipe::Pipe;
 pub use reader::{Bytes, EndWatcher, Metered, ValueLines, peek};
 pub use spool::{Spool, Spooled};

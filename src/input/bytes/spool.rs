@@ -27,10 +27,7 @@ impl Spool {
             spool: self.clone(),
             extents: Vec::new(),
         };
-        let mut out = BufWriter::with_capacity(256 << 10, &mut spooled);
-        write(&mut out)?;
-        out.flush()?;
-        drop(out);
+        spooled.extend(write)?;
         Ok(spooled)
     }
 
@@ -54,6 +51,13 @@ pub struct Spooled {
 }
 
 impl Spooled {
+    /// Adds what `write` writes.
+    pub fn extend(&mut self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+        let mut out = BufWriter::with_capacity(256 << 10, self);
+        write(&mut out)?;
+        Ok(out.flush()?)
+    }
+
     pub fn size(&self) -> u64 {
         self.extents
             .iter()

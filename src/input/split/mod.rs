@@ -9,6 +9,7 @@ mod scan;
 mod script;
 mod sequence;
 mod splitter;
+mod trial;
 mod window;
 
 pub use prefixed::LineCounts;
@@ -16,3 +17,4 @@ pub use records::emit_composed;
 pub use runaway::UntilRunaway;
 pub use script::is_wrapped_json;
 pub use splitter::{split_text, split_values};
+pub use trial::{FIRST_TRIAL, find_fault, next_trial};

@@ -1,8 +1,9 @@
-//! What a file's name says: whether it holds data, and the root table it fills.
+//! Whether a path is that of a data file, and the root table that it names.
 
 use std::path::{Component, Path};
 
-use super::bytes::spelled_out;
+use super::parts::without_front_date;
+use crate::input::bytes::spelled_out;
 use crate::rules::FilePattern;
 
 const DATA: [&str; 13] = [
@@ -21,7 +22,7 @@ const DATA: [&str; 13] = [
     "tab",
 ];
 /// The formats with a document a line, whose files get rotated.
-pub(super) const LINE_FORMATS: [&str; 4] = ["jsonl", "ndjson", "jsonlines", "log"];
+pub const LINE_FORMATS: [&str; 4] = ["jsonl", "ndjson", "jsonlines", "log"];
 /// Words whose digits tell one thing from another, and do not count the parts of one.
 const KEEP_DIGITS: [&str; 9] = [
     "base", "covid", "http", "latin", "oauth", "python", "sheet", "sqlite", "table",
@@ -119,7 +120,7 @@ pub fn table_of_path(path: &Path, top: Option<&Path>) -> Option<String> {
 }
 
 fn table_of_name(name: &str) -> Option<String> {
-    let mut words = words(name);
+    let mut words = words(without_front_date(name));
     while words.last().is_some_and(|word| is_date_or_number(word)) {
         words.pop();
     }
@@ -153,7 +154,7 @@ pub fn table_of_folder(path: &Path) -> Option<String> {
     Some(words(&path.file_name()?.to_string_lossy()).join("_")).filter(|name| !name.is_empty())
 }
 
-/// The name of a folder or an archive, without a date or a number at its end.
+/// The name of a folder or an archive, without a date in front, or a date or a number at its end.
 pub fn series_of_folder(name: &str) -> Option<String> {
     table_of_name(archive_stem(name).unwrap_or(name))
 }
@@ -208,6 +209,12 @@ pub fn table_of_source(
     table_of_path(Path::new(&pattern.fixed_text()), None).or_else(by_folder)
 }
 
+/// Whether a table's name is some adjacent words of a path.
+pub fn spells_table(path: &str, table: &str) -> bool {
+    let spelled = |text| format!("_{}_", words(text).join("_").to_ascii_lowercase());
+    spelled(path).contains(&spelled(table))
+}
+
 fn words(name: &str) -> Vec<&str> {
     // Combining accents are no letters to `is_alphanumeric`, and macOS writes names with them.
     let in_word = |c: char| c.is_alphanumeric() || ('\u{300}'..='\u{36f}').contains(&c);
@@ -245,6 +252,15 @@ mod tests {
             ("utf8.json", Some("utf8")),
             ("covid19.csv", Some("covid19")),
             ("Sheet2.csv", Some("Sheet2")),
+            ("2018-11-01-events.json", Some("events")),
+            ("2018-11-01T10:00:00Z_new-users-2.json", Some("new_users")),
+            ("20181101events.csv", Some("events")),
+            ("01.11.2018 events.csv", Some("events")),
+            ("1-Nov-2018-events.csv", Some("events")),
+            ("1541030400-events.csv", Some("events")),
+            ("2018-11-01-3d-prints.csv", Some("3d_prints")),
+            ("2018-11-01-Trips.csv", Some("Trips")),
+            ("311-calls.csv", Some("311_calls")),
             ("3fa85f64.json", Some("3fa85f64")),
         ] {
             assert_eq!(table_of_file(Path::new(file)).as_deref(), table, "{file}");

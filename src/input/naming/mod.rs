@@ -1,0 +1,14 @@
+//! What a file's name says: whether it holds data, the root table it fills, and how old it is.
+
+mod order;
+mod parts;
+mod paths;
+
+pub use order::{FileAge, batches};
+pub use parts::without_front_date;
+pub(super) use paths::LINE_FORMATS;
+pub use paths::{
+    data_extension, is_archive, names_in, path_values, series_of_folder, spells_table,
+    table_of_file, table_of_folder, table_of_path, table_of_source, without_compression,
+    without_rotation,
+};

@@ -1,0 +1,88 @@
+//! A stream is copied before it is read, so what has come of it is tried now and then, in case it is bad and endless.
+
+use std::cell::Cell;
+use std::io::{self, Read};
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::input::bytes::{Bytes, Spooled};
+use crate::input::reading::{Frame, ReadSummary, Reading, Sink};
+use crate::json::{MAX_DOCUMENT, Tree};
+
+/// The size of the copy at the first trial. A later one then falls just past the limit of a document or a row.
+pub const FIRST_TRIAL: u64 = 17 << 16;
+
+/// A longer value may be a wrapper, which a `records` rule reads without holding it.
+const LONGEST_VALUE: usize = 16 << 20;
+
+/// One document in so many is parsed. It is a prime, so that no short cycle of lines hides a bad one.
+const SAMPLE_STEP: u64 = 61;
+
+/// A trial knows no column names, and so may misjudge the first rows of a table.
+const BAD_ROWS: u64 = 1000;
+
+/// The trials are so far apart that together they cost little. That of a table costs as much as a pass.
+pub fn next_trial(size: u64, is_table: bool) -> u64 {
+    let is_sparse = is_table && size < MAX_DOCUMENT as u64;
+    size * if is_sparse { 32 } else { 4 }
+}
+
+/// What makes the start of a stream fail, whatever may follow it.
+pub fn find_fault(
+    start: &Spooled,
+    is_table: bool,
+    reading: &Reading,
+    read: impl FnOnce(Bytes, &mut Sink) -> Result<ReadSummary>,
+) -> Option<Error> {
+    let since_frame = Cell::new(0);
+    let text = Unfinished {
+        inner: start.reader(),
+        reading,
+        is_table,
+        since_frame: &since_frame,
+        has_brackets: false,
+    };
+    let mut tree = Tree::default();
+    let mut frames = 0;
+    let mut bad_rows = 0;
+    let outcome = read(Box::new(text), &mut |Frame { text, fault, .. }| {
+        since_frame.set(0);
+        frames += 1;
+        bad_rows = if fault.is_some() { bad_rows + 1 } else { 0 };
+        match fault {
+            _ if reading.options.skip_bad => Ok(()),
+            Some(fault) if !is_table || bad_rows == BAD_ROWS => Err(fault),
+            None if !is_table && frames % SAMPLE_STEP == 1 => tree
+                .check_sequence(text)
+                .map_err(|error| Error::input(error.to_string())),
+            _ => Ok(()),
+        }
+    });
+    outcome.err().filter(|error| {
+        error.kind() == ErrorKind::Input || (error.kind() == ErrorKind::Decision && !is_table)
+    })
+}
+
+/// Interrupts the reading where the copy ends, so that the end is not taken for a fault.
+struct Unfinished<'a, R> {
+    inner: R,
+    reading: &'a Reading<'a>,
+    is_table: bool,
+    since_frame: &'a Cell<usize>,
+    has_brackets: bool,
+}
+
+impl<R: Read> Read for Unfinished<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.reading.monitor.check().map_err(io::Error::other)?;
+        let length = self.inner.read(buffer)?;
+        self.since_frame.set(self.since_frame.get() + length);
+        self.has_brackets =
+            self.has_brackets || memchr::memchr2(b'{', b'[', &buffer[..length]).is_some();
+        let may_be_wrapper =
+            !self.is_table && self.has_brackets && self.since_frame.get() > LONGEST_VALUE;
+        if (length == 0 && !buffer.is_empty()) || may_be_wrapper {
+            return Err(io::Error::other(Error::interrupted()));
+        }
+        Ok(length)
+    }
+}
