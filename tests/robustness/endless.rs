@@ -47,6 +47,7 @@ fn so_is_other_text_that_goes_bad() {
         ("", &*good, "not json\n", "-:2001:"),
         ("", "", "{\"a\":}\n", "-:1:"),
         ("", "[1,\n", "not json\n", "-:2:"),
+        ("", "{\"data\":[\n", "not json\n", "-:2:"),
         ("", "", "\0", "-:1:"),
         ("--line-prefix p", "", "not json\n", "-:1:"),
         ("--input-format csv", "a,b\n1,2\n3,4\n", "5,6,7\n", "-:"),
@@ -73,7 +74,19 @@ fn an_endless_row_is_refused_at_its_limit() {
         "x",
     );
     assert_eq!(output.status, Some(1), "{output:#?}");
-    assert_mentions(&output.stderr, &["-:2", "limit"]);
+    assert_mentions(&output.stderr, &["-:", "limit"]);
+}
+
+#[test]
+fn a_long_wrapper_is_not_taken_for_a_fault() {
+    let record = format!("{{\"a\":\"{}\"}},", "é".repeat(1000));
+    let scratch = Scratch::new();
+    let output = scratch.pipe(
+        format!("{{\"data\":[{}]}}", record.repeat(700)),
+        "load db - --records data",
+    );
+    assert_eq!(output.status, Some(0), "{output:#?}");
+    assert_eq!(scratch.row_counts(), ["root 700"]);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::io::{self, Read};
 
+use super::prefixed::opens_as_json;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::bytes::{Bytes, Spooled};
 use crate::input::reading::{Frame, ReadSummary, Reading, Sink};
@@ -57,9 +58,29 @@ pub fn find_fault(
             _ => Ok(()),
         }
     });
-    outcome.err().filter(|error| {
-        error.kind() == ErrorKind::Input || (error.kind() == ErrorKind::Decision && !is_table)
-    })
+    let error = outcome.err()?;
+    match error.kind() {
+        ErrorKind::Input => Some(error),
+        _ if is_table => None,
+        ErrorKind::Decision => Some(error),
+        _ if frames == 0 => fault_in_wrapper(start, reading),
+        _ => None,
+    }
+}
+
+/// Splitting looks only at the brackets of an object, and so finds nothing wrong with one that never closes.
+fn fault_in_wrapper(start: &Spooled, reading: &Reading) -> Option<Error> {
+    let options = reading.options;
+    if options.skip_bad || options.encoding.is_some() || start.size() > 2 * LONGEST_VALUE as u64 {
+        return None;
+    }
+    let mut text = Vec::new();
+    start.reader().read_to_end(&mut text).ok()?;
+    let error = Tree::default().parse_document(&text).err()?;
+    // The end of the copy may cut a character, an escape or a number.
+    let is_before_end = !error.is_cut_off() && error.offset < text.len() / 2;
+    let is_object = text.starts_with(b"{") && opens_as_json(&text);
+    (is_object && is_before_end && !error.is_past_value()).then(|| Error::input(error.to_string()))
 }
 
 /// Interrupts the reading where the copy ends, so that the end is not taken for a fault.
