@@ -11,7 +11,7 @@ use crate::export::{ExportOptions, Exported, export, export_from};
 use crate::input::Input;
 use crate::input::naming::data_extension;
 use crate::lake::{LakeFormat, Location, Opening, begin_reading};
-use crate::load::{Format, LoadOptions, Report, gather_spooled, load_lake, rebuild, rebuild_lake};
+use crate::load::{Format, LoadOptions, Report, gather_for_lake, load_lake, rebuild, rebuild_lake};
 use crate::monitor::Monitor;
 use crate::parallel::thread_count;
 use crate::sqlite::DatabaseFile;
@@ -145,7 +145,7 @@ impl Destination {
                 .with_connection(|connection| verify(connection, inputs, options));
         };
         let lake = begin_reading(&opening)?;
-        let mut verdict = verify_in(&lake, gather_spooled(inputs, None, options)?, options)
+        let mut verdict = verify_in(&lake, gather_for_lake(inputs, &opening, options)?, options)
             .map_err(|error| lake.explain(error))?;
         verdict.is_of_snapshot = lake.format == LakeFormat::Parquet;
         if lake.has_unfinished_load {

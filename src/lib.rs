@@ -102,7 +102,7 @@ pub use preview::{
 pub use reconcile::{Counts, Mode};
 pub use report::{Note, TableCount};
 pub use rules::{
-    Arrays, ColumnType, Duplicates, Envelope, FilePattern, HashKind, Names, Path, Rules,
+    Arrays, ColumnType, Duplicates, Envelope, FileOrder, FilePattern, HashKind, Names, Path, Rules,
     SchemaMode, Setting,
 };
 /// The version of rusqlite whose connections this crate takes.

@@ -59,7 +59,7 @@ pub fn verify_in(
             verdict.add(audit.verdict);
         }
     }
-    if is_readable && !found.sources.is_empty() {
+    if is_readable && !(found.sources.is_empty() && found.folders.is_empty()) {
         InputCheck {
             db,
             damaged,

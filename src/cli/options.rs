@@ -7,8 +7,8 @@ use std::time::Duration;
 use clap::{ArgMatches, Args, ValueHint};
 use denest::{
     Arrays, ColumnType, DatabaseFile, Decimal, Destination, Dialect, Duplicates, Envelope, Error,
-    Escapes, FilePattern, HashKind, Input, InputFormat, LoadOptions, Monitor, Names, Path,
-    ReadOptions, Result, Rules, SchemaMode, ScopedOptions, Selection, Setting,
+    Escapes, FileOrder, FilePattern, HashKind, Input, InputFormat, LoadOptions, Monitor, Names,
+    Path, ReadOptions, Result, Rules, SchemaMode, ScopedOptions, Selection, Setting,
 };
 
 #[derive(Args)]
@@ -113,6 +113,9 @@ pub struct MemoryArgs {
     /// What equal documents in two sources are, where nothing else tells; it is remembered
     #[arg(long, value_enum, value_name = "ANSWER")]
     pub duplicates: Option<Duplicates>,
+    /// With a key, which of two files is the newer, where their names leave that open; it is remembered
+    #[arg(long, value_enum, value_name = "BY")]
+    pub file_order: Vec<FileOrder>,
     /// Keep replaced and removed versions, from now on
     #[arg(long)]
     pub history: bool,

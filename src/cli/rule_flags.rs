@@ -129,6 +129,7 @@ impl MemoryArgs {
             newest: self.newest.clone(),
             deleted: self.deleted.clone(),
             duplicates: self.duplicates,
+            file_order: self.file_order.clone(),
             history: self.history,
             schema: self.schema,
             ..Rules::default()

@@ -7,6 +7,7 @@ use super::questions::ask;
 use super::scheduler::Cluster;
 use crate::error::{Error, Question, Result};
 use crate::infer::Inference;
+use crate::input::naming::FileAge;
 use crate::lake::{Delegation, LakeTables, Written};
 use crate::load::{LoadOptions, Target};
 use crate::plan::Limits;
@@ -124,7 +125,8 @@ impl Driver<'_, '_> {
             survey.merge(result.survey);
             pieces.extend(result.pieces);
         }
-        self.job.names.clear();
+        self.job.names = pieces.keys().map(|(name, _)| name.clone()).collect();
+        self.job.names.dedup();
         self.bytes = pieces.values().map(|piece| piece.bytes).sum();
         let bad: u64 = pieces.values().map(|piece| piece.bad).sum();
         let may_skip = self.options.read.skip_bad
@@ -132,9 +134,14 @@ impl Driver<'_, '_> {
             && survey.documents() > 0;
         let mut before = Extent::default();
         let mut first_bad = None;
+        let oldest_first = FileAge::oldest_first(&self.job.ages());
+        let names = oldest_first.into_iter().map(|name| &self.job.names[name]);
+        let ranks: BTreeMap<&String, usize> = names.zip(0..).collect();
+        let mut pieces = Vec::from_iter(pieces);
+        pieces.sort_by_key(|((name, _), _)| ranks[name]);
+        let mut last_rank = None;
         for (key, piece) in pieces {
-            if self.job.names.last() != Some(&key.0) {
-                self.job.names.push(key.0.clone());
+            if last_rank.replace(ranks[&key.0]) != Some(ranks[&key.0]) {
                 before.lines = 0;
             }
             if let Some(error) = piece

@@ -1,12 +1,14 @@
 //! What the driver and its tasks tell each other.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Question, Result};
 use crate::input::Dialect;
+use crate::input::naming::FileAge;
 use crate::lake::{Detached, Edits, FileTask, Written};
 use crate::plan::Plan;
 use crate::reconcile::{Counts, SourceId};
@@ -58,7 +60,7 @@ pub struct Job {
     pub lake: Detached,
     /// The rest follows from the survey.
     pub plan: Plan,
-    /// The input's names, in order.
+    /// The input's names, sorted.
     pub names: Vec<String>,
     /// For each piece, the lines of its name and the documents of the input that come before it.
     pub offsets: BTreeMap<PieceKey, Extent>,
@@ -66,6 +68,14 @@ pub struct Job {
     pub edits: Edits,
     /// The files that each task of step 4 rewrites.
     pub rewrites: Vec<Vec<FileTask>>,
+}
+
+impl Job {
+    /// One for each of `names`.
+    pub fn ages(&self) -> Vec<FileAge> {
+        let paths = Vec::from_iter(self.names.iter().map(Path::new));
+        FileAge::of(&paths, &self.stored_plan.rules.file_order)
+    }
 }
 
 /// A fault of the input. It comes back as a result, since running the task again would not help.
@@ -76,6 +86,8 @@ pub struct Fault {
     pub name: String,
     pub line: Option<u64>,
     pub column: Option<u64>,
+    /// The fields of a `Question::FileOrderUnclear`, which the driver asks in its turn.
+    file_order: Option<(String, Vec<(String, String)>)>,
 }
 
 impl Fault {
@@ -94,6 +106,12 @@ impl Fault {
             name: name.to_owned(),
             line: error.place().map(|place| place.line),
             column: error.place().and_then(|place| place.column),
+            file_order: match error.question() {
+                Some(Question::FileOrderUnclear { other, answers }) => {
+                    Some((other.clone(), answers.clone()))
+                }
+                _ => None,
+            },
         })
     }
 
@@ -103,6 +121,10 @@ impl Fault {
     }
 
     pub fn into_error(self) -> Error {
+        if let (Some((other, answers)), Some(line)) = (self.file_order, self.line) {
+            return Error::from(Question::FileOrderUnclear { other, answers })
+                .at(&self.name, line, None);
+        }
         let error = self
             .hints
             .into_iter()

@@ -165,7 +165,8 @@ impl<'a> Partition<'a> {
 
     /// Each file is a source, so that a document in two of them is one. Where equal ones are all kept, the input is one.
     fn texts(&self) -> Texts<'a> {
-        let is_one_source = self.job.plan.rules.duplicates == Some(Duplicates::Keep);
+        let plan = &self.job.plan;
+        let is_one_source = plan.rules.duplicates == Some(Duplicates::Keep) && !plan.is_keyed();
         let mut texts = Texts::default();
         for file in self
             .arrivals
@@ -207,7 +208,19 @@ impl<'a> Partition<'a> {
             documents: self.stored.iter().zip(0..).map(document).collect(),
             ..Stored::default()
         };
+        let ages = if plan.is_keyed() {
+            self.job.ages()
+        } else {
+            Vec::new()
+        };
+        let files = self
+            .arrivals
+            .raw
+            .chunk_by(|(a, _), (b, _)| a.name == b.name);
         let policy = Policy {
+            ages: files
+                .filter_map(|file| ages.get(file[0].0.name).cloned())
+                .collect(),
             mode: if plan.is_keyed() {
                 Mode::Merge
             } else {
@@ -221,6 +234,15 @@ impl<'a> Partition<'a> {
         reconcile(&stored, incoming, &policy).map_err(|doubt| match doubt {
             Doubt::Unordered { arrival, error } => {
                 error.at(self.name(arrival), incoming.lines[arrival], None)
+            }
+            Doubt::FileOrder { earlier, later } => {
+                let [first, second] =
+                    [earlier, later].map(|arrival| &ages[self.arrivals[arrival].0.name]);
+                Error::from(first.question(second)).at(
+                    self.name(later),
+                    incoming.lines[later],
+                    None,
+                )
             }
             _ => Error::internal("a partition has met a question"),
         })

@@ -33,6 +33,15 @@ pub enum Question {
     #[error("this could be the file that was loaded as {known_as}, after a move, or another one")]
     SourceUnclear { known_as: String },
 
+    /// Two files have different versions of a key. `answers` are values of `--file-order`, each with the file that wins.
+    #[error(
+        "{other} has another version of a document, and the names do not tell which file is the newer"
+    )]
+    FileOrderUnclear {
+        other: String,
+        answers: Vec<(String, String)>,
+    },
+
     /// The table has seeds, and a new source has none.
     #[error(
         "{table} is seeded, and this new source has no seed, so its documents would match none that is stored"
@@ -196,6 +205,19 @@ impl Question {
                 Choice::new(&["--moved", "no"], "it is a new source"),
                 Choice::new(&["--moved", "yes"], "it has moved: take it for that source"),
             ],
+            Self::FileOrderUnclear { answers, .. } => {
+                let choice = |(order, newer): &(String, String)| {
+                    let rule = match order.as_str() {
+                        "name" => "the later name is the newer file".into(),
+                        "reverse-name" => "the earlier name is the newer file".into(),
+                        "modified" => "the file that was modified later is the newer".into(),
+                        dates => format!("dates in names have the {}", dates.replace('-', " ")),
+                    };
+                    let effect = format!("{newer} wins: {rule}, from now on");
+                    Choice::new(&["--file-order", order], effect)
+                };
+                answers.iter().map(choice).collect()
+            }
             Self::SeedMissing { has_name, .. } => {
                 let mut choices = vec![Choice::new(
                     &["--seed", "NAME"],

@@ -1,5 +1,6 @@
 //! From files, streams and tables to the text of each document.
 
+mod arrange;
 mod bulk;
 mod bytes;
 mod choose_kinds;
@@ -30,5 +31,5 @@ pub use flags::refuse_idle_flags;
 pub use note::InputNote;
 pub use options::{Decimal, Dialect, Escapes, Input, InputFormat, ReadOptions, Selection};
 pub use reading::{Frame, ReadSummary, Reading, Sink, TextEnd};
-pub use source::Source;
+pub use source::{Remembered, Source};
 pub use table::write_row;

@@ -156,6 +156,7 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
             is_key_guessed: rules.guessed_key,
             allows_removal: self.options.allow_removal,
             duplicates: rules.duplicates,
+            ages: Vec::from_iter(self.intake.sources.iter().map(|source| source.age.clone())),
             table: self.target.root.name.clone(),
             ..Policy::default()
         };

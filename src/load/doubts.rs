@@ -171,6 +171,14 @@ impl<T: RootTables> Doubts<'_, T> {
                 }
                 .into(),
             ),
+            Doubt::FileOrder { earlier, later } => {
+                let [first, second] = [earlier, later]
+                    .map(|arrival| &self.intake.sources[self.incoming.source_of(arrival).index()]);
+                self.about(later, first.age.question(&second.age))
+                    .hint(format!("one:   {}", self.show(Exhibit::Incoming(earlier))?))
+                    .hint(format!("other: {}", self.show(Exhibit::Incoming(later))?))
+                    .hint("if a field tells which version is the newer, name it with --newest")
+            }
             Doubt::Unordered { arrival, error } => self.at(arrival, error),
         })
     }

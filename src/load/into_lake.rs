@@ -1,6 +1,6 @@
 //! Loads and rebuilds in a folder of Parquet or Delta tables.
 
-use super::gather::gather_spooled;
+use super::gather::gather_for_lake;
 use super::options::LoadOptions;
 use super::rebuild::run_rebuild;
 use super::report::Report;
@@ -17,7 +17,7 @@ pub fn load_lake<'a>(
     inputs: impl IntoIterator<Item = Input<'a>>,
     options: &LoadOptions,
 ) -> Result<Report> {
-    let mut found = gather_spooled(inputs, None, options)?;
+    let mut found = gather_for_lake(inputs, opening, options)?;
     change(opening, options.dry_run, |lake| {
         refuse_rules(lake.format, &options.rules)?;
         let (report, record) = if lake.format == LakeFormat::Delta {

@@ -32,7 +32,7 @@ mod target;
 
 pub use answers::{SourceAnswers, refuse_idle_answers, table_options};
 pub use format::Format;
-pub use gather::{gather, gather_spooled};
+pub use gather::{gather, gather_for_lake, gather_spooled};
 pub use intake::Intake;
 pub use into_lake::{load_lake, rebuild_lake};
 pub use into_sqlite::{load, rebuild};

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
 
-use super::answers::SourceAnswers;
+use super::answers::{SourceAnswers, table_options};
 use super::moved::{KnownFiles, Likeness};
 use super::options::LoadOptions;
 use super::recall::Recall;
@@ -14,9 +14,11 @@ use crate::catalog::{Catalog, Root, SourceRecord};
 use crate::error::{Error, Question, Result};
 use crate::input::{Selection, Source, Sources, naming};
 use crate::reconcile::Mode;
+use crate::rules::FileOrder;
 
 const MOST_NEW_ROOTS: usize = 10;
 
+#[derive(Clone)]
 pub struct Route {
     /// `None` for an unnamed stream.
     pub name: Option<String>,
@@ -53,7 +55,7 @@ struct Router<'a> {
     asked: Option<Root>,
 }
 
-/// One for each source. A known source takes the dialect that it had before.
+/// One for each source, once those of each table are oldest first. A known source takes its earlier dialect.
 pub fn route(db: &dyn Catalog, found: &mut Sources, options: &LoadOptions) -> Result<Vec<Route>> {
     let asked = options
         .table
@@ -102,12 +104,25 @@ pub fn route(db: &dyn Catalog, found: &mut Sources, options: &LoadOptions) -> Re
             source.is_known = true;
         }
     }
-    Ok(routes)
+    let tables: Vec<&str> = routes.iter().map(|route| route.root.as_str()).collect();
+    let positions = found.arrange(&tables, |table| router.file_order_of(table, &routes));
+    Ok(positions.into_iter().map(|at| routes[at].clone()).collect())
 }
 
 impl Router<'_> {
     fn root_of(&self, source: &SourceRecord) -> Option<&Root> {
         self.roots.iter().find(|root| root.id == source.root)
+    }
+
+    fn file_order_of(&self, table: &str, routes: &[Route]) -> Vec<FileOrder> {
+        let mut roots = self.roots.iter();
+        let root = roots.find(|root| root.name.eq_ignore_ascii_case(table));
+        let stored = root.map(|root| root.rules.clone()).unwrap_or_default();
+        let ours = routes
+            .iter()
+            .filter(|route| route.root.eq_ignore_ascii_case(table));
+        let given = table_options(table, ours.map(|route| &route.answers), self.options);
+        stored.merged(&given.rules).file_order
     }
 
     fn has_root(&self, name: &str) -> bool {
@@ -204,8 +219,9 @@ impl Router<'_> {
         let prefix = self.namer.folder(folder)?.len();
         let is_by_name = |source: &SourceRecord| {
             let path = top.join(&source.name.as_deref().unwrap_or_default()[prefix..]);
-            naming::table_of_path(&path, Some(&top))
-                .is_some_and(|name| name.eq_ignore_ascii_case(&common.name))
+            naming::table_of_path(&path, Some(&top)).is_some_and(|name| {
+                name.eq_ignore_ascii_case(naming::without_front_date(&common.name))
+            })
         };
         if !known.iter().all(is_by_name) {
             for (source, route) in sources.iter().zip(routes) {

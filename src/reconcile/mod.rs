@@ -8,6 +8,7 @@ mod cut_off;
 mod decide;
 mod deletions;
 mod doubt;
+mod file_order;
 mod guessed_key;
 mod incoming;
 mod keyed;

@@ -12,7 +12,9 @@ mod set;
 mod setting;
 
 pub(crate) use action::Action;
-pub use choices::{Arrays, ColumnType, Duplicates, Envelope, HashKind, Names, SchemaMode};
+pub use choices::{
+    Arrays, ColumnType, Duplicates, Envelope, FileOrder, HashKind, Names, SchemaMode,
+};
 pub use file_pattern::FilePattern;
 pub(crate) use matcher::{Matcher, Progress};
 pub use path::Path;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::choices::{ColumnType, Duplicates, Envelope, HashKind, Names, SchemaMode};
+use super::choices::{ColumnType, Duplicates, Envelope, FileOrder, HashKind, Names, SchemaMode};
 use super::file_pattern::FilePattern;
 use super::path::Path;
 use super::setting::Setting;
@@ -61,6 +61,9 @@ pub struct Rules {
     /// What equal documents in two sources are, where nothing else tells.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub duplicates: Option<Duplicates>,
+    /// With a key, which of two files has the newer version, where their names leave that open.
+    #[serde(alias = "file_order", skip_serializing_if = "Vec::is_empty")]
+    pub file_order: Vec<FileOrder>,
     /// Keep replaced and removed versions.
     pub history: bool,
     /// Objects here become columns of their parent.
@@ -150,6 +153,11 @@ impl Rules {
         }
         if !other.from_path.is_empty() {
             self.from_path.clone_from(&other.from_path);
+        }
+        for &order in &other.file_order {
+            self.file_order
+                .retain(|old| old.is_of_dates() != order.is_of_dates());
+            self.file_order.push(order);
         }
         self.types.extend(other.types.clone());
         self.records = other.records.clone().or(self.records);

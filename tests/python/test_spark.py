@@ -152,6 +152,23 @@ def test_one_machine_knows_what_the_cluster_loaded(spark):
         denest.spark.load(spark, "many", path)
 
 
+def test_the_newer_file_wins_and_names_that_do_not_tell_are_asked_about(spark):
+    Path("in").mkdir()
+    for number in (9, 10):
+        write(f"in/dump-{number}.jsonl", [{"id": 1, "from": number}])
+    folder = Path("in").resolve()
+    report = denest.spark.load(spark, "many", folder, table="t", key="id")
+    assert list(denest.export("many")) == [{"id": 1, "from": 10}]
+    assert_same(report, denest.load("one", folder, to="delta", table="t", key="id"))
+
+    write("in/fixes.jsonl", [{"id": 1, "from": 0}])
+    with pytest.raises(denest.Question, match="which file is the newer") as asked:
+        denest.spark.load(spark, "many", folder, table="t")
+    denest.spark.load(spark, "many", folder, table="t", **asked.value.choices[0].options)
+    assert counts(denest.spark.load(spark, "many", folder, table="t")) == (0, 0, 1, 0)
+    assert list(denest.export("many")) == [{"id": 1, "from": 0}]
+
+
 def test_a_data_frame_and_whole_files(spark):
     documents = orders(range(9))
     texts = [(n, json.dumps(document, indent=2)) for n, document in enumerate(documents)] + [(9, None)]

@@ -10,9 +10,11 @@ mod decisions;
 #[cfg(feature = "delta")]
 mod delta_tables;
 mod evidence;
+mod file_order;
 mod generate;
 mod history;
 mod keys;
+mod known_files;
 mod lake_rows;
 mod model;
 mod model_origins;

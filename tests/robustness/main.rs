@@ -8,6 +8,8 @@ mod checks;
 mod contradictions;
 mod dialects;
 mod encodings;
+#[cfg(unix)]
+mod endless;
 mod escapes;
 #[cfg(unix)]
 mod faults;
