@@ -90,7 +90,9 @@ pub use destructure::{Batch, BatchRow, Shredder};
 pub use error::{Choice, Error, ErrorKind, InputQuestion, Place, Question, Result};
 pub use export::{ExportOptions, Exported, export};
 pub use infer::{NeedsEveryKey, SchemaChange};
-pub use input::{Decimal, Dialect, Escapes, Input, InputFormat, InputNote, ReadOptions, Selection};
+pub use input::{
+    Decimal, Dialect, Escapes, Input, InputFormat, InputNote, ReadOptions, Selection, Totals,
+};
 pub use load::{Format, LoadOptions, Report, ScopedOptions, load, rebuild};
 pub use monitor::{Monitor, Phase};
 pub use places::MorePaths;

@@ -55,8 +55,9 @@ impl Reshaper {
         if rewrites == spent {
             rewrites.clear();
         }
+        let spent: HashSet<String> = spent.into_iter().map(|rewrite| rewrite.flag).collect();
         let patterns = rewrites.into_iter().map(|rewrite| {
-            let is_spent = !rewrite.is(Action::Exclude) && spent.contains(&rewrite);
+            let is_spent = !rewrite.is(Action::Exclude) && spent.contains(&rewrite.flag);
             (rewrite.pattern(), (rewrite, is_spent))
         });
         Self {

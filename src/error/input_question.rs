@@ -78,6 +78,19 @@ pub enum InputQuestion {
         /// Its value with a decimal comma.
         with_comma: String,
     },
+    /// A column's numbers may be codes, such as versions.
+    #[error("column {path}: `{cell}` could be a code, whose spelling a number does not keep")]
+    CodeOrNumber {
+        /// The column, as a rule names it.
+        path: String,
+        /// A cell such as `1.10`.
+        cell: String,
+        /// If the column is stored as numbers: its root table, and the flags of that table's rules.
+        rebuild: Option<(String, Vec<String>)>,
+    },
+    /// A table's last row may be no data.
+    #[error("this row holds the sums of the rows above it, so it would double every total")]
+    TotalsRow,
     /// A tab-separated file has backslashes as PostgreSQL's `COPY` writes them.
     #[error("the backslash in `{cell}` may be an escape, as in PostgreSQL's COPY text")]
     PostgresEscapes {
@@ -190,6 +203,28 @@ impl InputQuestion {
                     format!("it is {}", with_point.as_deref().unwrap_or("text")),
                 ),
                 Choice::new(&["--decimal", "comma"], format!("it is {with_comma}")),
+            ],
+            Self::CodeOrNumber { path, rebuild, .. } => {
+                let choice = |to: &str, effect: &str| {
+                    let flag = flag_with("--type", format!("{path}={to}"));
+                    match rebuild {
+                        Some((table, rules)) => {
+                            Choice::rebuild(table, &[&rules[..], &flag].concat(), effect)
+                        }
+                        None => Choice::new(&flag, effect),
+                    }
+                };
+                vec![
+                    choice("text", "they are codes: make the column text"),
+                    choice("real", "they are numbers"),
+                ]
+            }
+            Self::TotalsRow => vec![
+                Choice::new(&["--totals", "keep"], "it is data: load it"),
+                Choice::new(
+                    &["--totals", "skip"],
+                    "leave it out, also in the table's later files",
+                ),
             ],
             Self::PostgresEscapes { .. } => vec![
                 Choice::new(

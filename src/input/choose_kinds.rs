@@ -1,8 +1,8 @@
 //! Decides the kinds of the columns from all the rows, before any document is read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use super::columns::{ColumnKinds, Tally, choose_kinds, columns_of};
+use super::columns::{ColumnKinds, RowPlace, Tally, choose_kinds, columns_of};
 use super::note::InputNote;
 use super::options::ReadOptions;
 use super::reading::Reading;
@@ -50,25 +50,23 @@ pub fn choose_column_kinds(
     }
     let mut kinds = known.clone();
     kinds.notes.clear();
-    let mut unsettled = BTreeSet::new();
-    for header in headers.keys() {
-        for column in columns_of(header, &kinds, rules) {
-            if column.kind.is_none() {
-                unsettled.insert(header);
-            }
-            if !column.is_unnamed {
-                kinds.remember(&column.name, column.kind);
-            }
+    let mut to_count: Vec<&Source> = Vec::new();
+    for (header, sources) in &headers {
+        let columns = columns_of(header, &kinds, rules);
+        if columns.iter().any(|column| column.kind.is_none()) {
+            to_count.extend(sources);
+        }
+        for column in columns.iter().filter(|column| !column.is_unnamed) {
+            kinds.remember(&column.name, column.kind);
         }
     }
-    let to_count: Vec<&Source> = unsettled
-        .into_iter()
-        .flat_map(|header| headers[header].iter().copied())
-        .collect();
     monitor.begin_reading("reading", to_count.iter().map(|source| source.size).sum());
     let mut counts = Counts::default();
     for source in to_count {
-        source.with_table(&reading, |table| counts.add(table, &kinds, rules))?;
+        source.with_table(&reading, |table| counts.add(table, &kinds, &reading))?;
+    }
+    if let Some(unclear) = counts.tallies.values().find_map(Tally::unclear_numbers) {
+        return Err(unclear.question(None));
     }
     counts.settle(&mut kinds);
     Ok(kinds)
@@ -83,8 +81,8 @@ struct Counts {
 }
 
 impl Counts {
-    fn add(&mut self, table: Table, kinds: &ColumnKinds, rules: &Rules) -> Result<()> {
-        let columns = columns_of(&table.header, kinds, rules);
+    fn add(&mut self, table: Table, kinds: &ColumnKinds, reading: &Reading) -> Result<()> {
+        let columns = columns_of(&table.header, kinds, reading.rules);
         let mut tallies: Vec<Tally> = columns
             .iter()
             .map(|column| {
@@ -100,8 +98,16 @@ impl Counts {
         let mut tree = Tree::default();
         for row in table.rows {
             let row = row?;
+            let place = RowPlace {
+                source: table.label,
+                line: row.line,
+            };
             for (position, cell) in row.cells_without_kind(&columns) {
-                if tallies[position].add(cell, table.notation, &mut tree) && !has_odd_cell[position]
+                if reading.options.waits_for_last_line && row.is_cut_number(position) {
+                    continue;
+                }
+                if tallies[position].add(cell, table.notation, place, &mut tree)
+                    && !has_odd_cell[position]
                 {
                     has_odd_cell[position] = true;
                     let column = &columns[position].name;

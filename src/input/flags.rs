@@ -70,6 +70,12 @@ pub fn refuse_idle_flags(sources: &[Source], options: &ReadOptions) -> Result<()
             "CSV and TSV",
         ),
         (
+            "--totals",
+            dialect.totals.is_some(),
+            has_table,
+            "CSV and TSV",
+        ),
+        (
             "--no-quoting",
             dialect.quoted.is_some(),
             has_table,

@@ -55,6 +55,13 @@ pub enum InputNote {
         /// Those logs.
         files: Vec<String>,
     },
+    /// A table's last row holds the sums of its columns, and was left out.
+    TotalsSkipped {
+        /// The input.
+        source: String,
+        /// That row's line.
+        line: u64,
+    },
     /// The last line looks half written, and was left for a later load.
     LastLineWaits {
         /// The input.
@@ -75,6 +82,7 @@ impl InputNote {
             Self::PatternUnmatched { .. } => "pattern-unmatched",
             Self::OwnFieldKept { .. } => "own-field-kept",
             Self::LogsNeedPrefix { .. } => "logs-need-prefix",
+            Self::TotalsSkipped { .. } => "totals-skipped",
             Self::LastLineWaits { .. } => "last-line-waits",
         }
     }
@@ -135,6 +143,9 @@ impl fmt::Display for InputNote {
                 counted(files.len() as u64, "log", "logs"),
                 some_of(files)
             ),
+            Self::TotalsSkipped { source, line } => {
+                write!(f, "{source}:{line}: left out the row of totals")
+            }
             Self::LastLineWaits { source, line } => {
                 write!(
                     f,

@@ -80,6 +80,17 @@ pub enum Escapes {
     Spark,
 }
 
+/// What becomes of a table's last row if it holds the sums of the columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+pub enum Totals {
+    /// It is a row like the others
+    Keep,
+    /// It is left out
+    Skip,
+}
+
 /// How a file is divided into documents. The database remembers this with each source.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -105,6 +116,9 @@ pub struct Dialect {
     /// What a backslash means in a table's cells.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub escapes: Option<Escapes>,
+    /// What becomes of a last row of sums. A root table's later files take this over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub totals: Option<Totals>,
     /// The field that keeps the text before each line's JSON.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line_prefix: Option<String>,
@@ -125,6 +139,7 @@ impl Dialect {
             header_rows: self.header_rows.or(earlier.header_rows),
             decimal: self.decimal.or(earlier.decimal),
             escapes: self.escapes.or(earlier.escapes),
+            totals: self.totals.or(earlier.totals),
             line_prefix: self.line_prefix.or(earlier.line_prefix),
             from_path: self.from_path.or(earlier.from_path),
         }

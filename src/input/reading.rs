@@ -1,6 +1,6 @@
 //! What goes into the reading of a source, and what comes out.
 
-use super::columns::ColumnKinds;
+use super::columns::{ColumnKinds, UnclearNumbers};
 use super::note::InputNote;
 use super::options::ReadOptions;
 use crate::error::{Error, Result};
@@ -48,6 +48,9 @@ pub struct ReadSummary {
     pub left_out: Vec<Path>,
     /// The rules that make documents, each as its flag, with how many values did not fit it.
     pub unfit: Vec<(String, u64)>,
+    /// The column of a table's last cell, if no line end follows that.
+    pub open_column: Option<String>,
+    pub unclear_numbers: Vec<UnclearNumbers>,
     pub notes: Vec<InputNote>,
 }
 

@@ -104,6 +104,7 @@ pub fn route(db: &dyn Catalog, found: &mut Sources, options: &LoadOptions) -> Re
             source.is_known = true;
         }
     }
+    router.follow_totals(&mut found.sources, &routes)?;
     let tables: Vec<&str> = routes.iter().map(|route| route.root.as_str()).collect();
     let positions = found.arrange(&tables, |table| router.file_order_of(table, &routes));
     Ok(positions.into_iter().map(|at| routes[at].clone()).collect())
@@ -231,6 +232,32 @@ impl Router<'_> {
                 {
                     route.root.clone_from(&common.name);
                 }
+            }
+        }
+        Ok(())
+    }
+
+    /// A root table's latest answer about a row of totals holds for its files that have none.
+    fn follow_totals(&self, sources: &mut [Source], routes: &[Route]) -> Result<()> {
+        let is_open = |source: &Source| source.is_table() && source.dialect.totals.is_none();
+        if !sources.iter().any(is_open) {
+            return Ok(());
+        }
+        let mut earlier = self.db.sources_starting_with("")?;
+        earlier.sort_by_key(|known| known.last_load);
+        let answer_of = |known: &SourceRecord| {
+            let totals = known.dialect.totals?;
+            Some((self.root_of(known)?.name.to_ascii_lowercase(), totals))
+        };
+        let mut answers: HashMap<_, _> = earlier.iter().filter_map(answer_of).collect();
+        for (source, route) in sources.iter().zip(routes) {
+            if let Some(totals) = source.dialect.totals {
+                answers.insert(route.root.to_ascii_lowercase(), totals);
+            }
+        }
+        for (source, route) in sources.iter_mut().zip(routes) {
+            if is_open(source) {
+                source.dialect.totals = answers.get(&route.root.to_ascii_lowercase()).copied();
             }
         }
         Ok(())

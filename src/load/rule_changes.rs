@@ -17,7 +17,7 @@ pub enum Relayout {
 
 /// The path rules of `new` that `old` does not have.
 pub fn added_rules(old: &Rules, new: &Rules) -> Vec<(Path, Action)> {
-    let known = old.by_path();
+    let known = foldhash::HashSet::from_iter(old.by_path());
     new.by_path()
         .into_iter()
         .filter(|rule| !known.contains(rule))

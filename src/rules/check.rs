@@ -1,5 +1,7 @@
 //! Refuses rules that no data could make sense of.
 
+use std::collections::BTreeMap;
+
 use super::path::{Path, Step};
 use super::set::Rules;
 use super::setting::Setting;
@@ -77,9 +79,9 @@ impl Rules {
 }
 
 fn refuse_repeated_path(flag: &str, rules: &[Setting]) -> Result<()> {
-    for (position, rule) in rules.iter().enumerate() {
-        let mut earlier = rules[..position].iter();
-        if let Some(other) = earlier.find(|other| other.path == rule.path) {
+    let mut earlier = BTreeMap::new();
+    for rule in rules {
+        if let Some(other) = earlier.insert(&rule.path, rule) {
             return Err(Error::usage(format!(
                 "{flag} {rule} contradicts {flag} {other}"
             )));

@@ -1,10 +1,12 @@
 //! Follows many path patterns at once while a walk descends, one key at a time.
 
+use std::collections::BTreeMap;
+
 use super::path::{Path, Step};
 
-/// How far each pattern that can still match has come: (pattern, steps taken).
+/// How far the patterns that can still match have come: positions in `Matcher::nodes`, sorted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Progress(Vec<(usize, usize)>);
+pub struct Progress(Vec<usize>);
 
 impl Progress {
     /// Whether no pattern can match here or below.
@@ -17,13 +19,45 @@ impl Progress {
 #[derive(Clone, Debug)]
 pub struct Matcher<A> {
     patterns: Vec<(Path, A)>,
+    /// The patterns as a trie, so that a step costs no more for a rule on each of many columns.
+    nodes: Vec<Node>,
+}
+
+/// What follows the steps that some patterns start with.
+#[derive(Clone, Debug, Default)]
+struct Node {
+    keys: BTreeMap<Vec<u8>, usize>,
+    any_key: Option<usize>,
+    any_depth: Option<usize>,
+    /// Its last step is `**`, which takes further keys.
+    repeats: bool,
+    /// The patterns that end here.
+    ends: Vec<usize>,
 }
 
 impl<A> Matcher<A> {
     pub fn new(patterns: impl IntoIterator<Item = (Path, A)>) -> Self {
-        Self {
-            patterns: patterns.into_iter().collect(),
+        let patterns: Vec<(Path, A)> = patterns.into_iter().collect();
+        let mut nodes = vec![Node::default()];
+        for (pattern, (path, _)) in patterns.iter().enumerate() {
+            let mut at = 0;
+            for step in &path.steps {
+                let new = nodes.len();
+                at = *match step {
+                    Step::Key(key) => nodes[at].keys.entry(key.clone()).or_insert(new),
+                    Step::AnyKey => nodes[at].any_key.get_or_insert(new),
+                    Step::AnyDepth => nodes[at].any_depth.get_or_insert(new),
+                };
+                if at == new {
+                    nodes.push(Node {
+                        repeats: *step == Step::AnyDepth,
+                        ..Node::default()
+                    });
+                }
+            }
+            nodes[at].ends.push(pattern);
         }
+        Self { patterns, nodes }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -33,53 +67,59 @@ impl<A> Matcher<A> {
     /// The progress at the document itself.
     pub fn start(&self) -> Progress {
         let mut progress = Progress::default();
-        (0..self.patterns.len()).for_each(|pattern| self.reach(pattern, 0, &mut progress));
+        if !self.is_empty() {
+            self.reach(0, &mut progress);
+        }
         progress
     }
 
     /// The progress one key further down.
     #[inline]
     pub fn step(&self, from: &Progress, key: &[u8]) -> Progress {
-        self.step_if(from, |wanted| wanted == key)
+        self.step_by(from, |node| node.keys.get(key))
     }
 
     /// The progress below a key that could be any, as a stored map's keys could.
     pub fn step_any(&self, from: &Progress) -> Progress {
-        self.step_if(from, |_| true)
+        self.step_by(from, |node| node.keys.values())
     }
 
     #[inline]
-    fn step_if(&self, from: &Progress, is_key: impl Fn(&[u8]) -> bool) -> Progress {
+    fn step_by<'m, Next: IntoIterator<Item = &'m usize>>(
+        &'m self,
+        from: &Progress,
+        by_key: impl Fn(&'m Node) -> Next,
+    ) -> Progress {
         let mut next = Progress::default();
-        for &(pattern, taken) in &from.0 {
-            match self.patterns[pattern].0.steps.get(taken) {
-                Some(Step::AnyDepth) => self.reach(pattern, taken, &mut next),
-                Some(Step::AnyKey) => self.reach(pattern, taken + 1, &mut next),
-                Some(Step::Key(wanted)) if is_key(wanted) => {
-                    self.reach(pattern, taken + 1, &mut next)
-                }
-                _ => {}
+        for &at in &from.0 {
+            let node = &self.nodes[at];
+            if node.repeats {
+                self.reach(at, &mut next);
+            }
+            for &below in by_key(node).into_iter().chain(&node.any_key) {
+                self.reach(below, &mut next);
             }
         }
+        next.0.sort_unstable();
+        next.0.dedup();
         next
     }
 
-    fn reach(&self, pattern: usize, mut taken: usize, progress: &mut Progress) {
-        while !progress.0.contains(&(pattern, taken)) {
-            progress.0.push((pattern, taken));
-            if self.patterns[pattern].0.steps.get(taken) != Some(&Step::AnyDepth) {
-                break;
-            }
-            taken += 1;
-        }
+    /// `**` may also take no key at all.
+    fn reach(&self, node: usize, progress: &mut Progress) {
+        let reached = std::iter::successors(Some(node), |&at| self.nodes[at].any_depth);
+        progress.0.extend(reached);
     }
 
-    /// The patterns that match exactly here.
+    /// The patterns that match exactly here, in the order in which they were given.
     #[inline]
     pub fn matches<'a>(&'a self, at: &Progress) -> impl Iterator<Item = &'a (Path, A)> {
-        at.0.iter().filter_map(|&(pattern, taken)| {
-            Some(&self.patterns[pattern]).filter(|(path, _)| path.steps.len() == taken)
-        })
+        let mut ends = Vec::new();
+        for &node in &at.0 {
+            ends.extend_from_slice(&self.nodes[node].ends);
+        }
+        ends.sort_unstable();
+        ends.into_iter().map(|pattern| &self.patterns[pattern])
     }
 }
 

@@ -7,6 +7,7 @@ mod choices;
 mod file_pattern;
 mod listing;
 mod matcher;
+mod name;
 mod path;
 mod set;
 mod setting;
@@ -17,6 +18,7 @@ pub use choices::{
 };
 pub use file_pattern::FilePattern;
 pub(crate) use matcher::{Matcher, Progress};
+pub(crate) use name::Name;
 pub use path::Path;
 pub(crate) use path::Step;
 pub use set::Rules;

@@ -1,6 +1,6 @@
 //! The rules of one root table.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -195,10 +195,12 @@ impl Rules {
     }
 }
 
-fn join<T: Clone + PartialEq>(ours: &mut Vec<T>, theirs: &[T]) {
-    for rule in theirs {
-        if !ours.contains(rule) {
-            ours.push(rule.clone());
-        }
-    }
+fn join<T: Clone + Ord>(ours: &mut Vec<T>, theirs: &[T]) {
+    let mut known: BTreeSet<&T> = ours.iter().collect();
+    let added: Vec<T> = theirs
+        .iter()
+        .filter(|rule| known.insert(rule))
+        .cloned()
+        .collect();
+    ours.extend(added);
 }

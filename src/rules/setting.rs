@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::json::string;
 
 /// A path, and what a rule says about it after an `=`. A key that has an `=` in it is quoted.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Setting {
     /// Where the rule applies.

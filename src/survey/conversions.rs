@@ -8,7 +8,7 @@ use crate::rules::{Action, Matcher, Path, Progress};
 pub struct ConversionCheck<'p> {
     plan: &'p Plan,
     matcher: Matcher<Action>,
-    numeric_columns: Vec<String>,
+    numeric_columns: foldhash::HashSet<Vec<u8>>,
 }
 
 impl<'p> ConversionCheck<'p> {
@@ -26,9 +26,7 @@ impl<'p> ConversionCheck<'p> {
     /// Whether a member of the document is a table's column of numbers.
     #[inline]
     pub fn is_numeric_column(&self, key: &[u8]) -> bool {
-        self.numeric_columns
-            .iter()
-            .any(|name| name.as_bytes() == key)
+        self.numeric_columns.contains(key)
     }
 
     pub fn check(&self, tree: &Tree) -> Result<()> {

@@ -3,10 +3,9 @@
 //! Two lists may be equally long by chance, so the names must say that they are columns.
 
 use super::look::Look;
-use super::names::Name;
 use super::places::{Place, element_count, is_arrays, is_numbers, is_objects};
 use super::proposal::Proposal;
-use crate::rules::Path;
+use crate::rules::{Name, Path};
 use crate::survey::Node;
 
 const GAIN: &str = "turn its parallel arrays into rows";

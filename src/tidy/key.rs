@@ -3,12 +3,11 @@
 //! Other documents get no key: an `id` already updates them within their source, and between sources a load asks.
 
 use super::look::Look;
-use super::names::Name;
 use super::places::at;
 use super::{debezium, elasticsearch, firestore};
 use crate::error::Result;
 use crate::input::BULK_ACTION;
-use crate::rules::{Envelope, Path, Rules};
+use crate::rules::{Envelope, Name, Path, Rules};
 
 pub fn choose_identity(look: &Look, given: Rules, table: &str) -> Result<Rules> {
     let documents = &look.survey.root;

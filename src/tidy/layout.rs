@@ -5,11 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::arrays::{ArrayUse, use_of};
 use super::lists::wants_list;
 use super::look::{Look, plan_for_looking};
-use super::names::Name;
 use super::places::{Place, places};
 use crate::infer::Inference;
 use crate::plan::{Limits, Plan, Schema};
-use crate::rules::{Names, Path, Rules, Step};
+use crate::rules::{Name, Names, Path, Rules, Step};
 
 /// Past so many paths that end in one key, one pattern stands for them all, if they all agree.
 const FEW_PATHS: usize = 3;

@@ -16,7 +16,6 @@ mod key;
 mod layout;
 mod lists;
 mod look;
-mod names;
 mod numbers;
 mod pandas;
 mod places;

@@ -1,7 +1,6 @@
 //! A survey as a list of paths, with what the rules say about each.
 
-use super::names::Name;
-use crate::rules::{Action, Matcher, Path, Progress, Rules, Step};
+use crate::rules::{Action, Matcher, Name, Path, Progress, Rules, Step};
 use crate::survey::Node;
 
 /// No key is this byte, so only a wildcard matches it.

@@ -1,5 +1,7 @@
 //! Tries what the recognisers propose until they propose nothing new, and then chooses the key and the layout.
 
+use std::collections::BTreeSet;
+
 use super::debezium::lacks_key;
 use super::key::{choose_identity, is_applied};
 use super::layout::choose_layout;
@@ -37,7 +39,8 @@ impl Search<'_> {
         let mut rules = self.given.clone();
         let mut notes = Vec::new();
         let mut reach = self.reach;
-        let mut known = typed_flags(&rules);
+        let given = BTreeSet::from_iter(typed_flags(self.given));
+        let mut known = given.clone();
         let mut guesses_key = self.guesses_key;
         let mut is_feed = false;
         if reach == Reach::Documents && lacks_key(&look, &rules) {
@@ -83,7 +86,6 @@ impl Search<'_> {
         }
         rules = choose_layout(&look, rules).rules;
         rules.tidied = true;
-        let given = typed_flags(self.given);
         let mut chosen = typed_flags(&rules);
         chosen.retain(|flag| !given.contains(flag));
         let note = Note::Tidied {
@@ -127,10 +129,7 @@ impl Search<'_> {
         mut proposals: Vec<Proposal>,
     ) -> Result<Option<(Rules, Look)>> {
         while !proposals.is_empty() {
-            let mut extended = rules.clone();
-            for proposal in &proposals {
-                extended = extended.merged(&proposal.rules);
-            }
+            let extended = rules.clone().merged(&rules_of(&proposals));
             let look = (self.take_look)(&extended)?;
             let count = proposals.len();
             proposals.retain(|proposal| {
@@ -146,5 +145,17 @@ impl Search<'_> {
             }
         }
         Ok(None)
+    }
+}
+
+/// Merged by halves, since there may be one for each of thousands of columns.
+fn rules_of(proposals: &[Proposal]) -> Rules {
+    match proposals {
+        [] => Rules::default(),
+        [only] => only.rules.clone(),
+        _ => {
+            let (first, second) = proposals.split_at(proposals.len() / 2);
+            rules_of(first).merged(&rules_of(second))
+        }
     }
 }

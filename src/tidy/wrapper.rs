@@ -4,10 +4,9 @@
 //! order with its items is no wrapper, and loses nothing by staying one document.
 
 use super::look::Look;
-use super::names::Name;
 use super::places::{at, element_count, is_arrays, is_objects};
 use super::proposal::Proposal;
-use crate::rules::{Path, Step};
+use crate::rules::{Name, Path, Step};
 use crate::survey::Node;
 
 /// Names that say nothing of what a list holds.

@@ -104,7 +104,7 @@ fn a_row_that_was_cut_off_does_not_make_a_grown_log_a_new_one() {
     scratch.load("levels.csv", log(20).trim_end_matches("5\n"), "--append");
     assert_eq!(
         scratch.load("levels.csv", &log(60), "--append"),
-        [41, 0, 19, 0]
+        [41, 0, 19, 1]
     );
 }
 

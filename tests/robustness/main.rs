@@ -5,6 +5,7 @@
 mod archives;
 mod cases;
 mod checks;
+mod codes;
 mod contradictions;
 mod dialects;
 mod encodings;
@@ -20,6 +21,7 @@ mod framing;
 mod from_path;
 mod input_flags;
 #[cfg(unix)]
+mod last_rows;
 mod limits;
 #[cfg(unix)]
 mod locks;

@@ -50,8 +50,10 @@ fn replace_chooses_kinds_afresh() {
         .ok("load db t.csv --replace");
     scratch.assert_exports(MARKS_EXPORTED);
 
-    let scratch = loaded("t.csv", "v,name\n1.1,a\n1.10,b\n", "");
-    scratch.ok("load db t.csv --key v --replace");
+    let scratch = loaded("t.csv", "v,name\n1.1,a\n", "");
+    scratch
+        .write("t.csv", "v,name\n1.1,a\n1.10,b\n")
+        .ok("load db t.csv --key v --replace");
     scratch.assert_exports(r#"{"v":"1.1","name":"a"} {"v":"1.10","name":"b"}"#);
 }
 

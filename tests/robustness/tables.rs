@@ -282,3 +282,48 @@ fn every_command_reads_tables() {
     }
     assert_mentions(&scratch.ok("inspect t.csv"), &["data.a"]);
 }
+
+#[test]
+fn a_python_literal_among_json_cells_is_read_by_parse() {
+    let text = "id,v\n1,\"[0.5, 1]\"\n2,\"[0.25, None]\"\n3,[]\n";
+    assert_mentions(&refusal(1, "t.csv", text, ""), &["t.csv:3:", "--parse v"]);
+    for flags in ["--parse v", "--try-parse v", "--try-parse *"] {
+        let expected = r#"{"id":1,"v":[0.5,1]} {"id":2,"v":[0.25,null]} {"id":3,"v":[]}"#;
+        assert_reads("t.csv", text, flags, expected);
+    }
+    let scratch = loaded("t.csv", "id,v\n1,\"[0.5, 1]\"\n", "");
+    let message = scratch
+        .write("t.csv", text)
+        .fails(3, "load db t.csv --parse v");
+    scratch.paste(&message, "rebuild");
+    assert_eq!(scratch.counts("load db t.csv"), [0, 0, 3, 0]);
+    let broken = format!("{text}4,[1\n");
+    assert_mentions(
+        &refusal(1, "t.csv", broken, "--parse v"),
+        &["t.csv:5:", "not JSON"],
+    );
+}
+
+#[test]
+fn the_empty_columns_of_a_whole_sheet_are_passed_over() {
+    let commas = ",".repeat(16_382);
+    let text = format!("id,name{commas}\n1,a{commas}\n2,b\n");
+    assert_reads(
+        "t.csv",
+        text,
+        "",
+        r#"{"id":1,"name":"a"} {"id":2,"name":"b"}"#,
+    );
+}
+
+#[test]
+fn a_row_or_a_header_past_its_limit_is_refused() {
+    let commas = ",".repeat(1_000_000);
+    for (text, place, limit) in [
+        (format!("a,b{commas}\n1,2\n"), "t.csv:1:", "1,000,000"),
+        (format!("a,b\n1,2\n{commas}\n"), "t.csv:3:", "1,000,000"),
+        ("a".repeat(65 << 20), "t.csv:1:", "64 MiB"),
+    ] {
+        assert_mentions(&refusal(1, "t.csv", text, "--skip-bad"), &[place, limit]);
+    }
+}

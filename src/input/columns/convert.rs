@@ -3,9 +3,12 @@
 use super::cell::{Cell, CellType, Notation, is_missing_mark};
 use super::kind::ColumnKind;
 use super::numeral::{Numeral, is_canonical, write_number};
-use crate::error::{Error, InputQuestion, Result};
+use super::spellings::decimal_unclear;
+use crate::advice::{flag_with, shell_words};
+use crate::error::{Error, Result};
 use crate::input::options::Decimal;
-use crate::json::{Fault, SyntaxError, Tree, number, string};
+use crate::json::{Fault, SyntaxError, Tree, number, python_to_json, string};
+use crate::rules::Path;
 
 /// Writes the value of a cell in the column `name`, or fails having written nothing.
 pub fn write_cell(
@@ -27,13 +30,8 @@ pub fn write_cell(
         }
         (_, Some(ColumnKind::Nested)) if is_missing_mark(text) => string::write_quoted(text, out),
         (_, Some(ColumnKind::Nested | ColumnKind::OldJson)) => {
-            tree.parse(text).map_err(|error| {
-                Error::input(format!(
-                    "column {name}: broken JSON: {}",
-                    error.within("the cell")
-                ))
-                .caused_by(error)
-            })?;
+            tree.parse(text)
+                .map_err(|error| broken_json(name, text, error))?;
             out.extend_from_slice(text);
         }
         (CellType::Untyped, Some(ColumnKind::OldNumber)) if number::kind_of(text).is_some() => {
@@ -52,6 +50,16 @@ pub fn write_cell(
         _ => write_text(name, text, out)?,
     }
     Ok(())
+}
+
+fn broken_json(name: &str, text: &[u8], error: SyntaxError) -> Error {
+    let message = format!("column {name}: broken JSON: {}", error.within("the cell"));
+    let broken = Error::input(message).caused_by(error);
+    if python_to_json(text).is_err() {
+        return broken;
+    }
+    let flag = shell_words(&flag_with("--parse", Path::of_keys([name])));
+    broken.hint(format!("if it is a Python literal, {flag} reads it"))
 }
 
 fn write_text(name: &str, text: &[u8], out: &mut Vec<u8>) -> Result<()> {
@@ -74,18 +82,4 @@ fn decimal_of(text: &[u8], kind: ColumnKind, notation: Notation) -> Option<Decim
         Some(Numeral::UnclearPoint) if !notation.doubts_points => settled.or(Some(Decimal::Point)),
         Some(Numeral::UnclearPoint | Numeral::Unclear) => settled,
     }
-}
-
-fn decimal_unclear(name: &str, text: &[u8]) -> Error {
-    let value = |decimal| {
-        let mut value = Vec::new();
-        write_number(text, decimal, &mut value)
-            .then(|| String::from_utf8_lossy(&value).into_owned())
-    };
-    Error::from(InputQuestion::DecimalUnclear {
-        column: name.to_owned(),
-        cell: String::from_utf8_lossy(text.trim_ascii()).into_owned(),
-        with_point: value(Decimal::Point),
-        with_comma: value(Decimal::Comma).unwrap_or_default(),
-    })
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::cell::{Cell, CellType, Notation};
@@ -28,11 +29,27 @@ impl PartialEq for ColumnKinds {
 
 impl ColumnKinds {
     /// The columns in which a string that `is_missing_mark` stands for NULL.
-    pub fn columns_with_missing_marks(&self) -> Vec<String> {
-        self.names()
-            .filter(|name| self.get(name).is_some_and(ColumnKind::is_numeric))
-            .map(str::to_owned)
+    pub fn columns_with_missing_marks(&self) -> HashSet<Vec<u8>> {
+        let kinds = self.kinds.iter();
+        kinds
+            .filter(|(_, kind)| kind.is_some_and(ColumnKind::is_numeric))
+            .map(|(name, _)| name.clone().into_bytes())
             .collect()
+    }
+
+    pub fn has_name(&self, name: &str) -> bool {
+        self.kinds.contains_key(name)
+    }
+
+    pub fn has_kind(&self, name: &str) -> bool {
+        self.get(name).is_some()
+    }
+
+    /// Gives a column of numbers that has not shown its decimal mark the comma.
+    pub fn settle_comma(&mut self, name: &str) {
+        if self.get(name) == Some(ColumnKind::Numeric) {
+            self.remember(name, Some(ColumnKind::NumericComma));
+        }
     }
 
     /// The same columns, with every kind yet to be chosen.
@@ -100,7 +117,7 @@ impl ColumnKinds {
                     }
                     is_changed |= text[start] != b'"';
                 }
-                (Kind::Integer, Some(ColumnKind::String)) => {
+                (Kind::Integer | Kind::Decimal, Some(ColumnKind::String)) => {
                     string::write_quoted(document.raw(member), &mut text);
                     is_changed = true;
                 }

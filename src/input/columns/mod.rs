@@ -7,6 +7,7 @@ mod kinds;
 mod names;
 mod numeral;
 mod retype;
+mod spellings;
 mod tally;
 
 pub use cell::{Cell, CellType, Notation, is_missing_mark};
@@ -14,6 +15,7 @@ pub use convert::write_cell;
 pub use kind::ColumnKind;
 pub use kinds::ColumnKinds;
 pub use names::{Column, columns_of};
-pub use numeral::Numeral;
+pub use numeral::{Numeral, is_half_a_number, values_of};
 pub use retype::ColumnRetyper;
+pub use spellings::{OtherMeaning, RowPlace, Spellings, UnclearNumbers};
 pub use tally::{Tally, choose_kinds};

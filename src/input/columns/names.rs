@@ -4,13 +4,19 @@ use std::collections::{HashMap, HashSet};
 
 use super::kind::ColumnKind;
 use super::kinds::ColumnKinds;
-use crate::rules::{ColumnType, Path, Rules, Step};
+use crate::rules::{Action, ColumnType, Path, Rules, Step};
 
 pub struct Column {
     pub name: String,
     /// The header gives no name, as after a trailing separator, so an empty cell is no field.
     pub is_unnamed: bool,
+    /// Neither it nor any later column has a name, so a row may end before it.
+    pub is_trailing: bool,
     pub is_key: bool,
+    /// A `type` rule says what it holds.
+    pub is_typed: bool,
+    /// A rule parses its strings.
+    pub is_parsed: bool,
     pub kind: Option<ColumnKind>,
 }
 
@@ -26,6 +32,9 @@ impl Column {
         Self {
             name,
             is_unnamed: false,
+            is_trailing: false,
+            is_typed: rules.types.contains_key(&path),
+            is_parsed: false,
             is_key: rules.records.is_none() && rules.key.contains(&path),
             kind,
         }
@@ -47,10 +56,18 @@ pub fn columns_of(header: &[String], kinds: &ColumnKinds, rules: &Rules) -> Vec<
             known.extend(str::from_utf8(key));
         }
     }
+    let parsing = rules.matcher(|action| matches!(action, Action::Parse | Action::TryParse));
+    let named = header.iter().rposition(|name| !name.trim().is_empty());
     let mut columns = Vec::new();
     for (name, written) in column_names(header, &known).into_iter().zip(header) {
+        let at = parsing.step(&parsing.start(), name.as_bytes());
+        // `--parse '*'` takes only JSON.
+        let takes_python =
+            |(path, action): &(Path, Action)| path.ends_in_key() || *action == Action::TryParse;
         columns.push(Column {
             is_unnamed: written.trim().is_empty(),
+            is_trailing: named.is_none_or(|last| columns.len() > last),
+            is_parsed: rules.records.is_none() && parsing.matches(&at).any(takes_python),
             ..Column::new(name, kinds, rules)
         });
     }
@@ -68,6 +85,7 @@ fn column_names(header: &[String], known: &[&str]) -> Vec<String> {
         .map(|name| (name.to_lowercase(), *name))
         .collect();
     let mut taken = HashSet::new();
+    let mut last_numbers: HashMap<String, usize> = HashMap::new();
     let names = header.iter().zip(1..).map(|(name, position)| {
         let wanted = match name.trim() {
             "" => format!("column_{position}"),
@@ -79,11 +97,11 @@ fn column_names(header: &[String], known: &[&str]) -> Vec<String> {
                 .to_owned(),
         };
         let mut name = wanted.clone();
-        let mut number = 1;
+        let number = last_numbers.entry(wanted.clone()).or_insert(1);
         while taken.contains(&name)
             || (name != header[position - 1].trim() && written.contains(name.as_str()))
         {
-            number += 1;
+            *number += 1;
             name = format!("{wanted}_{number}");
         }
         taken.insert(name.clone());

@@ -3,6 +3,8 @@
 use crate::input::options::Decimal;
 use crate::json::{Kind, number};
 
+const CURRENCIES: &str = "$€£¥₹";
+
 /// What a number's spelling says about the decimal mark.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Numeral {
@@ -62,13 +64,40 @@ pub fn write_number(text: &[u8], decimal: Decimal, out: &mut Vec<u8>) -> bool {
     true
 }
 
+/// A cell's value with a decimal point and with a decimal comma, or twice the one that it has. A currency's sign is
+/// passed over.
+pub fn values_of(text: &[u8]) -> Option<[f64; 2]> {
+    let text = str::from_utf8(text).ok()?;
+    let is_plain = matches!(
+        text.as_bytes(),
+        [b'-' | b'0'..=b'9', .., b'0'..=b'9'] | [b'0'..=b'9']
+    ) && !matches!(text.as_bytes(), [.., b'.', _, _, _]);
+    if is_plain && let Ok(value) = text.parse() {
+        return Some([value; 2]);
+    }
+    let bare = text.trim_matches(|character: char| {
+        character.is_whitespace() || CURRENCIES.contains(character)
+    });
+    let [point, comma] = [Decimal::Point, Decimal::Comma].map(|decimal| {
+        let mut number = Vec::new();
+        write_number(bare.as_bytes(), decimal, &mut number);
+        str::from_utf8(&number).ok()?.parse::<f64>().ok()
+    });
+    Some([point.or(comma)?, comma.or(point)?])
+}
+
+/// Whether a text is no number only for lack of more digits, as `12.` is.
+pub fn is_half_a_number(text: &[u8]) -> bool {
+    Numeral::of(text).is_none() && Numeral::of(&[text, b"0"].concat()).is_some()
+}
+
 /// Whether a text is a number with a sign that a JSON number has no place for: `$5`, `5 %`, `(5)` or `5-`.
 pub fn is_decorated_number(text: &[u8]) -> bool {
     let Ok(text) = str::from_utf8(text) else {
         return false;
     };
     let bare = text.trim_matches(|character: char| {
-        character.is_whitespace() || "$€£¥₹%()-".contains(character)
+        character.is_whitespace() || CURRENCIES.contains(character) || "%()-".contains(character)
     });
     Numeral::of(bare.as_bytes()).is_some()
 }

@@ -7,6 +7,7 @@ use super::kind::ColumnKind;
 use super::kinds::ColumnKinds;
 use super::names::Column;
 use super::numeral::Numeral;
+use super::spellings::{RowPlace, is_quantity};
 use super::tally::{Tally, choose_kinds};
 use crate::json::{Kind, ROOT, Tree};
 use crate::rules::Rules;
@@ -108,6 +109,10 @@ impl StoredColumn {
         matches!(self.old, ColumnKind::String | ColumnKind::OldText)
     }
 
+    fn could_hold_codes(&self) -> bool {
+        !self.was_text() && self.old != ColumnKind::NumericComma && !is_quantity(&self.name)
+    }
+
     fn add_string(&mut self, text: &[u8], scratch: &mut Tree) {
         // The file's separator is not known, so `1.200` is in doubt.
         let notation = Notation {
@@ -121,6 +126,7 @@ impl StoredColumn {
                 cell_type: CellType::Untyped,
             },
             notation,
+            RowPlace::default(),
             scratch,
         );
         let numeral = Numeral::of(text);
@@ -134,6 +140,8 @@ impl StoredColumn {
     fn can_become(&self, kind: ColumnKind) -> bool {
         match kind {
             _ if self.has_foreign_value => false,
+            // Only as text can later cells such as `1.1` and `1.10` stay apart.
+            ColumnKind::String if self.ruled.is_some() && self.could_hold_codes() => true,
             // `1.5` may have been written `1.50`, and `1200` in a column with a known mark `1,200`.
             ColumnKind::String => {
                 !self.was_text() && !self.has_fraction && self.old.decimal().is_none()
@@ -142,6 +150,7 @@ impl StoredColumn {
             ColumnKind::NumericKey => {
                 self.was_text() || !(self.has_fraction || self.old.decimal().is_some())
             }
+            _ if self.tally.unclear_numbers().is_some() => false,
             // The numbers no longer show the mark that they were read with.
             _ if self.old.is_numeric() => false,
             // Only `--decimal point` has kept `1,5` text since version 0.1.

@@ -4,12 +4,16 @@ use super::cell::{Cell, CellType, Notation, is_missing_mark};
 use super::kind::ColumnKind;
 use super::names::Column;
 use super::numeral::{Numeral, is_canonical, is_decorated_number, write_number};
+use super::spellings::{OtherMeaning, RowPlace, Spellings, UnclearNumbers};
 use crate::input::options::Decimal;
 use crate::json::Tree;
 
 #[derive(Debug, Default)]
 pub struct Tally {
+    column: String,
     is_key: bool,
+    is_typed: bool,
+    spellings: Spellings,
     numbers: u64,
     /// Cells that start as a JSON object or array does, and how many of them are one.
     bracketed: u64,
@@ -33,13 +37,21 @@ pub struct Tally {
 impl Tally {
     pub fn new(column: &Column) -> Self {
         Self {
+            column: column.name.clone(),
             is_key: column.is_key,
+            is_typed: column.is_typed,
             ..Self::default()
         }
     }
 
     /// Returns whether the cell would keep a column of numbers text.
-    pub fn add(&mut self, cell: Cell, notation: Notation, tree: &mut Tree) -> bool {
+    pub fn add(
+        &mut self,
+        cell: Cell,
+        notation: Notation,
+        place: RowPlace,
+        tree: &mut Tree,
+    ) -> bool {
         if cell.cell_type == CellType::Literal || cell.text.is_empty() {
             return false;
         }
@@ -51,6 +63,7 @@ impl Tally {
             return true;
         }
         if cell.cell_type == CellType::Untyped && self.add_if_number(cell.text, notation) {
+            self.spellings.add(text, place);
             return false;
         }
         if is_missing_mark(text) {
@@ -100,6 +113,25 @@ impl Tally {
         true
     }
 
+    /// What else its numbers may mean. A key has only numbers that keep their spelling.
+    fn other_meaning(&self) -> Option<UnclearNumbers> {
+        if self.is_key || self.words + self.bracketed > 0 || self.has_typed_text {
+            return None;
+        }
+        let unclear = self.spellings.judge(&self.column, None)?;
+        let is_settled = match unclear.meaning {
+            OtherMeaning::MaybeThousands => self.has_point || self.has_comma,
+            OtherMeaning::Code | OtherMeaning::MaybeCode => self.is_typed,
+        };
+        (!is_settled).then_some(unclear)
+    }
+
+    /// Set if only the user can tell what its numbers mean.
+    pub fn unclear_numbers(&self) -> Option<UnclearNumbers> {
+        self.other_meaning()
+            .filter(|unclear| unclear.meaning != OtherMeaning::Code)
+    }
+
     /// The kind by its own cells alone. `None` if there is nothing to tell by.
     fn kind(&self) -> Option<ColumnKind> {
         // A few broken cells must not turn a JSON column into text: they are bad documents.
@@ -109,7 +141,10 @@ impl Tally {
         if self.has_typed_text {
             return Some(ColumnKind::TypedString);
         }
-        if self.words + self.bracketed > 0 || self.has_respelled {
+        let has_codes = self
+            .other_meaning()
+            .is_some_and(|unclear| unclear.meaning == OtherMeaning::Code);
+        if self.words + self.bracketed > 0 || self.has_respelled || has_codes {
             return Some(ColumnKind::String);
         }
         if self.numbers == 0 {

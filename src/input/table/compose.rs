@@ -4,7 +4,8 @@ use super::keys::KeyGuard;
 use super::row::{RowEnd, Table, TableRow};
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::columns::{
-    Column, ColumnKind, Notation, Tally, choose_kinds, columns_of, write_cell,
+    CellType, Column, ColumnKind, Notation, OtherMeaning, RowPlace, Spellings, Tally,
+    UnclearNumbers, choose_kinds, columns_of, write_cell,
 };
 use crate::input::note::InputNote;
 use crate::input::reading::{Frame, ReadSummary, Reading, Sink};
@@ -21,9 +22,7 @@ pub fn emit_documents(mut table: Table, reading: &Reading, sink: &mut Sink) -> R
     if !table.has_rows() {
         // A lone line such as "Service Unavailable" is not the header of an empty table.
         table.summary.is_blank |= kinds.names().next().is_some()
-            && !kinds
-                .names()
-                .any(|name| columns.iter().any(|column| column.name == name));
+            && !columns.iter().any(|column| kinds.has_name(&column.name));
     }
     table
         .summary
@@ -32,23 +31,35 @@ pub fn emit_documents(mut table: Table, reading: &Reading, sink: &mut Sink) -> R
     let mut tree = Tree::default();
     let mut text = Vec::new();
     let mut keys = KeyGuard::default();
+    let mut spellings: Vec<Spellings> = columns.iter().map(|_| Spellings::default()).collect();
     while table.has_rows() {
+        reading.monitor.check()?;
         let block = next_block(&mut table)?;
-        settle_kinds(&mut columns, &block, table.notation, &mut tree);
+        settle_kinds(&mut columns, &block, &table, &mut tree)?;
         let mut notation = table.notation;
         notation.doubts_points |= columns
             .iter()
             .any(|column| column.kind == Some(ColumnKind::NumericComma));
         for row in &block {
+            if row.is_totals {
+                table.summary.notes.push(InputNote::TotalsSkipped {
+                    source: table.label.to_owned(),
+                    line: row.line,
+                });
+                continue;
+            }
             text.clear();
             let composed = compose(&columns, row, notation, &mut tree, &mut text)
                 .and_then(|()| keys.check(&columns, row))
                 .map_err(|error| error.at(table.label, row.line, None));
             let is_unfinished = match row.end {
                 RowEnd::LineEnd => false,
-                RowEnd::EndOfText => composed
-                    .as_ref()
-                    .is_err_and(|error| error.kind() == ErrorKind::Input),
+                RowEnd::EndOfText => {
+                    ends_before_key(&columns, row)
+                        || composed
+                            .as_ref()
+                            .is_err_and(|error| error.kind() == ErrorKind::Input)
+                }
                 RowEnd::OpenQuote => true,
             };
             if is_unfinished && reading.options.waits_for_last_line {
@@ -57,6 +68,13 @@ pub fn emit_documents(mut table: Table, reading: &Reading, sink: &mut Sink) -> R
                     line: row.line,
                 });
                 continue;
+            }
+            if composed.is_ok() {
+                add_spellings(&mut spellings, &columns, row, table.label);
+                if row.end == RowEnd::EndOfText {
+                    let last = columns.get(row.cells().len() - 1);
+                    table.summary.open_column = last.map(|column| column.name.clone());
+                }
             }
             match composed {
                 Ok(()) => emit_composed(
@@ -74,7 +92,39 @@ pub fn emit_documents(mut table: Table, reading: &Reading, sink: &mut Sink) -> R
             }
         }
     }
+    table.summary.unclear_numbers = unclear_numbers(&spellings, &columns);
     Ok(table.summary)
+}
+
+fn ends_before_key(columns: &[Column], row: &TableRow) -> bool {
+    let last = columns.iter().zip(row.cells()).next_back();
+    last.is_some_and(|(column, cell)| column.is_key && cell.text.is_empty())
+}
+
+fn add_spellings(spellings: &mut [Spellings], columns: &[Column], row: &TableRow, source: &str) {
+    let place = RowPlace {
+        source,
+        line: row.line,
+    };
+    for ((spellings, column), cell) in spellings.iter_mut().zip(columns).zip(row.cells()) {
+        let reads_numbers = |kind: ColumnKind| kind.is_numeric() || kind == ColumnKind::OldNumber;
+        if cell.cell_type == CellType::Untyped && column.kind.is_some_and(reads_numbers) {
+            spellings.add(cell.text, place);
+        }
+    }
+}
+
+fn unclear_numbers(spellings: &[Spellings], columns: &[Column]) -> Vec<UnclearNumbers> {
+    let judge = |(spellings, column): (&Spellings, &Column)| {
+        let unclear = spellings.judge(&column.name, column.kind)?;
+        let is_open = match unclear.meaning {
+            // Version 0.1 knew no decimal comma.
+            OtherMeaning::MaybeThousands => column.kind != Some(ColumnKind::OldNumber),
+            OtherMeaning::Code | OtherMeaning::MaybeCode => !column.is_typed,
+        };
+        (is_open && !column.is_key).then_some(unclear)
+    };
+    spellings.iter().zip(columns).filter_map(judge).collect()
 }
 
 fn next_block(table: &mut Table) -> Result<Vec<TableRow>> {
@@ -91,15 +141,27 @@ fn next_block(table: &mut Table) -> Result<Vec<TableRow>> {
 }
 
 /// A stream could not be counted beforehand, so its columns take their kinds from the first block that fills them.
-fn settle_kinds(columns: &mut [Column], block: &[TableRow], notation: Notation, tree: &mut Tree) {
+fn settle_kinds(
+    columns: &mut [Column],
+    block: &[TableRow],
+    table: &Table,
+    tree: &mut Tree,
+) -> Result<()> {
     if columns.iter().all(|column| column.kind.is_some()) {
-        return;
+        return Ok(());
     }
     let mut tallies: Vec<Tally> = columns.iter().map(Tally::new).collect();
     for row in block {
+        let place = RowPlace {
+            source: table.label,
+            line: row.line,
+        };
         for (position, cell) in row.cells_without_kind(columns) {
-            tallies[position].add(cell, notation, tree);
+            tallies[position].add(cell, table.notation, place, tree);
         }
+    }
+    if let Some(unclear) = tallies.iter().find_map(Tally::unclear_numbers) {
+        return Err(unclear.question(None));
     }
     for (column, kind) in columns
         .iter_mut()
@@ -107,6 +169,7 @@ fn settle_kinds(columns: &mut [Column], block: &[TableRow], notation: Notation, 
     {
         column.kind = column.kind.or(kind);
     }
+    Ok(())
 }
 
 fn emit_bad_row(row: &TableRow, delimiter: u8, fault: Error, sink: &mut Sink) -> Result<()> {
@@ -142,7 +205,14 @@ fn compose(
         }
         string::write_quoted(column.name.as_bytes(), text);
         text.push(b':');
-        write_cell(&column.name, column.kind, cell, notation, tree, text)?;
+        let mut write = |kind| write_cell(&column.name, kind, cell, notation, tree, text);
+        match write(column.kind) {
+            // What is no JSON is left to the rule, which also reads Python.
+            Err(error) if column.is_parsed && error.kind() == ErrorKind::Input => {
+                write(Some(ColumnKind::String))?
+            }
+            written => written?,
+        }
     }
     text.push(b'}');
     Ok(())

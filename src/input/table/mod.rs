@@ -11,6 +11,7 @@ mod query_rows;
 mod quotes;
 mod row;
 mod text_rows;
+mod totals;
 
 pub use compose::emit_documents;
 pub use delimited::open_delimited;

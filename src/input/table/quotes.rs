@@ -10,6 +10,9 @@ use crate::input::options::Escapes;
 /// How much of a file's start tells its separator and its quoting.
 pub const SAMPLE_BYTES: usize = 64 << 10;
 
+/// An empty cell is one byte of a file, and takes dozens in memory.
+const MAX_CELLS: usize = 1_000_000;
+
 /// How a table's cells are written.
 #[derive(Clone, Copy)]
 pub struct Syntax {
@@ -51,6 +54,9 @@ struct Scanner {
     previous: u8,
     line: u64,
     opened_at: u64,
+    /// Where the current row starts, and how many separators it has had.
+    row_line: u64,
+    separators: usize,
     /// The last quoted cell holds `\"`.
     has_backslash_quote: bool,
 }
@@ -63,6 +69,8 @@ impl Scanner {
             previous: 0,
             line,
             opened_at: line,
+            row_line: line,
+            separators: 0,
             has_backslash_quote: false,
         }
     }
@@ -72,7 +80,7 @@ impl Scanner {
     }
 
     /// Ends every row with a line feed, drops the spaces that belong to separators, and returns the new length.
-    /// `None` if a quoted cell goes on after its closing quote.
+    /// `None` if a quoted cell goes on after its closing quote, or a row has too many cells.
     fn scan(&mut self, text: &mut [u8]) -> Option<usize> {
         let mut length = 0;
         for position in 0..text.len() {
@@ -90,9 +98,17 @@ impl Scanner {
                 (_, b'\n') if previous == b'\r' => continue,
                 (_, b'\r' | b'\n') => {
                     byte = b'\n';
+                    self.row_line = self.line + 1;
+                    self.separators = 0;
                     State::RowStart
                 }
-                _ if byte == self.syntax.delimiter => State::CellStart,
+                _ if byte == self.syntax.delimiter => {
+                    self.separators += 1;
+                    if self.separators == MAX_CELLS {
+                        return None;
+                    }
+                    State::CellStart
+                }
                 (State::CellStart, b' ') if self.syntax.is_spaced => continue,
                 (State::RowStart | State::CellStart, b'"') if self.syntax.is_quoted => {
                     self.opened_at = self.line;
@@ -172,6 +188,11 @@ impl<'a, R> CheckedText<'a, R> {
         }
     }
 
+    /// The first line of the row that is being read.
+    pub fn row_line(&self) -> u64 {
+        self.scanner.row_line
+    }
+
     fn fault(&self, cause: &str) -> io::Error {
         let error = if self.scanner.has_backslash_quote && self.scanner.syntax.escapes.is_none() {
             Error::from(InputQuestion::SparkEscapes)
@@ -206,6 +227,14 @@ impl<R: Read> Read for CheckedText<'_, R> {
             match self.scanner.scan(&mut buffer[..length]) {
                 Some(0) => {}
                 Some(length) => return Ok(length),
+                None if self.scanner.separators == MAX_CELLS => {
+                    let error = Error::input("this row has more cells than the limit of 1,000,000");
+                    return Err(io::Error::other(error.at(
+                        self.label,
+                        self.row_line(),
+                        None,
+                    )));
+                }
                 None => {
                     return Err(self.fault(
                         "a quoted cell in this row does not end at its closing quote; a quote is missing, \

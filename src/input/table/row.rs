@@ -3,7 +3,7 @@
 use std::iter::Peekable;
 
 use crate::error::{Error, Result};
-use crate::input::columns::{Cell, CellType, Column, Notation};
+use crate::input::columns::{Cell, CellType, Column, Notation, is_half_a_number};
 use crate::input::reading::ReadSummary;
 use crate::words::counted;
 
@@ -38,6 +38,8 @@ pub enum RowEnd {
 pub struct TableRow {
     pub line: u64,
     pub end: RowEnd,
+    /// It holds the sums of the columns, and is left out.
+    pub is_totals: bool,
     /// The cells, back to back.
     text: Vec<u8>,
     ends: Vec<(usize, CellType)>,
@@ -48,6 +50,7 @@ impl TableRow {
         Self {
             line,
             end: RowEnd::LineEnd,
+            is_totals: false,
             text: Vec::with_capacity(bytes),
             ends: Vec::with_capacity(cells),
         }
@@ -58,8 +61,16 @@ impl TableRow {
         self.ends.push((self.text.len(), cell_type));
     }
 
+    /// The memory that it takes, which empty cells do too.
     pub fn size(&self) -> usize {
-        self.text.len()
+        self.text.len() + size_of_val(&self.ends[..])
+    }
+
+    /// Whether the text ends in the middle of a number in this cell.
+    pub fn is_cut_number(&self, position: usize) -> bool {
+        self.end == RowEnd::EndOfText
+            && position + 1 == self.ends.len()
+            && is_half_a_number(self.cell_at(position).text)
     }
 
     pub fn cells(&self) -> impl ExactSizeIterator<Item = Cell<'_>> + DoubleEndedIterator {
@@ -85,10 +96,7 @@ impl TableRow {
 
     /// Fails if the row has too few or too many cells.
     pub fn check_width(&self, columns: &[Column]) -> Result<()> {
-        let needed = columns
-            .iter()
-            .rposition(|column| !column.is_unnamed)
-            .map_or(0, |last| last + 1);
+        let needed = columns.partition_point(|column| !column.is_trailing);
         let used = self
             .cells()
             .rposition(|cell| !cell.text.is_empty())
@@ -110,7 +118,8 @@ impl TableRow {
         &'a self,
         columns: &'a [Column],
     ) -> impl Iterator<Item = (usize, Cell<'a>)> {
-        let fits = self.end != RowEnd::OpenQuote && self.check_width(columns).is_ok();
+        let fits =
+            !self.is_totals && self.end != RowEnd::OpenQuote && self.check_width(columns).is_ok();
         let width = if fits { columns.len() } else { 0 };
         self.cells()
             .take(width)

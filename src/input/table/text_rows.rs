@@ -12,6 +12,10 @@ use crate::input::options::Escapes;
 use crate::json::MAX_DOCUMENT;
 use crate::words::excerpt;
 
+const MAX_HEADER: usize = 64 << 20;
+/// The csv crate doubles its buffer when that is full, and may have read some kilobytes ahead.
+const MAX_ROW: usize = MAX_DOCUMENT - (16 << 10);
+
 /// The rows that are not empty.
 pub struct TextRows<'a> {
     reader: csv::Reader<io::Take<CheckedText<'a, Bytes<'a>>>>,
@@ -19,6 +23,8 @@ pub struct TextRows<'a> {
     syntax: Syntax,
     label: &'a str,
     lines_skipped: u64,
+    /// The next row is the first, of a table that has a header.
+    pub awaits_header: bool,
     pub escape_watch: Option<EscapeWatch>,
 }
 
@@ -38,6 +44,7 @@ impl<'a> TextRows<'a> {
             syntax,
             label,
             lines_skipped,
+            awaits_header: false,
             escape_watch: None,
         }
     }
@@ -69,13 +76,19 @@ impl<'a> TextRows<'a> {
                     row.push(cell, CellType::Untyped);
                 }
             }
+            self.awaits_header = false;
             return Ok(Some(row));
         }
         Ok(None)
     }
 
     fn read_record(&mut self) -> Result<bool> {
-        self.reader.get_mut().set_limit(MAX_DOCUMENT as u64);
+        let (limit, excess) = if self.awaits_header {
+            (MAX_HEADER, "the header is larger than the limit of 64 MiB")
+        } else {
+            (MAX_ROW, "this row is larger than the limit of 1 GiB")
+        };
+        self.reader.get_mut().set_limit(limit as u64);
         let has_record =
             self.reader
                 .read_byte_record(&mut self.record)
@@ -84,8 +97,8 @@ impl<'a> TextRows<'a> {
                     other => Error::input(format!("{other:?}")).about(self.label),
                 })?;
         if self.reader.get_ref().limit() == 0 {
-            let error = Error::input("this row is larger than the limit of 1 GiB");
-            return Err(error.at(self.label, self.first_line(), None));
+            let line = self.reader.get_ref().get_ref().row_line();
+            return Err(Error::input(excess).at(self.label, line, None));
         }
         Ok(has_record)
     }

@@ -30,7 +30,7 @@ pub struct Composer<'p> {
 /// The row being made.
 struct FlatRow {
     format: FlatFormat,
-    numeric_columns: Vec<String>,
+    numeric_columns: foldhash::HashSet<Vec<u8>>,
     /// Each cell's column, and its place in `cell_text`.
     cells: Vec<(usize, Range<usize>)>,
     cell_text: Vec<u8>,
@@ -145,11 +145,7 @@ impl FlatRow {
         if kind == ValueKind::Object && !place.keeps_objects {
             for member in tree.children(node) {
                 let key = tree.key(member);
-                let is_numeric = node == ROOT
-                    && self
-                        .numeric_columns
-                        .iter()
-                        .any(|name| name.as_bytes() == key);
+                let is_numeric = node == ROOT && self.numeric_columns.contains(key);
                 self.add_value(
                     plan,
                     tree,

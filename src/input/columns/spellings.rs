@@ -1,0 +1,255 @@
+//! Finds cells that read as a number and may mean something else: the version `1.10`, the commit `1234e56`, or
+//! `1.200` for twelve hundred. What it finds does not depend on the order of the rows.
+
+use foldhash::HashSet;
+
+use super::kind::ColumnKind;
+use super::numeral::{Numeral, write_number};
+use crate::error::{Error, InputQuestion};
+use crate::input::options::Decimal;
+use crate::rules::{Name, Path};
+use crate::words::excerpt;
+
+/// Names of codes. The first count as a name's last word, the others only alone, unlike in `cross_section`.
+const CODE_ENDINGS: &str = "version ver revision firmware code id sku commit sha hash";
+const CODE_NAMES: &str = "release build section chapter clause";
+const QUANTITIES: &str = "price prices amount cost total sum fee tax vat discount balance salary revenue sales \
+                          rate percent qty quantity weight mass length width height distance duration temperature";
+/// A column with more different values like `1.1` holds measurements.
+const MOST_VERSIONS: usize = 4096;
+
+/// Where a cell is.
+#[derive(Clone, Copy, Default)]
+pub struct RowPlace<'a> {
+    pub source: &'a str,
+    pub line: u64,
+}
+
+#[derive(Clone, Debug)]
+struct Example {
+    source: String,
+    line: u64,
+    cell: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OtherMeaning {
+    Code,
+    /// A code or a number; nothing tells which.
+    MaybeCode,
+    /// The point may set thousands apart.
+    MaybeThousands,
+}
+
+/// A column whose cells may not mean the numbers that they read as.
+#[derive(Clone, Debug)]
+pub struct UnclearNumbers {
+    pub column: String,
+    pub meaning: OtherMeaning,
+    example: Example,
+}
+
+impl UnclearNumbers {
+    /// `rebuild` has the table and the flags of its rules, if the column is stored as numbers already.
+    pub fn question(&self, rebuild: Option<(String, Vec<String>)>) -> Error {
+        let Example { source, line, cell } = &self.example;
+        let question = match self.meaning {
+            OtherMeaning::MaybeThousands => decimal_unclear(&self.column, cell.as_bytes()),
+            OtherMeaning::Code | OtherMeaning::MaybeCode => InputQuestion::CodeOrNumber {
+                path: Path::of_keys([&self.column]).to_string(),
+                cell: cell.clone(),
+                rebuild,
+            },
+        };
+        Error::from(question).at(source, *line, None)
+    }
+}
+
+pub fn decimal_unclear(column: &str, text: &[u8]) -> InputQuestion {
+    let value = |decimal| {
+        let mut value = Vec::new();
+        write_number(text, decimal, &mut value)
+            .then(|| String::from_utf8_lossy(&value).into_owned())
+    };
+    InputQuestion::DecimalUnclear {
+        column: column.to_owned(),
+        cell: String::from_utf8_lossy(text.trim_ascii()).into_owned(),
+        with_point: value(Decimal::Point),
+        with_comma: value(Decimal::Comma).unwrap_or_default(),
+    }
+}
+
+/// Whether a column's name says that it holds amounts of something.
+pub fn is_quantity(column: &str) -> bool {
+    Name::of(column.as_bytes()).has_word(QUANTITIES)
+}
+
+fn is_code(column: &str) -> bool {
+    let name = Name::of(column.as_bytes());
+    name.ends_in(CODE_ENDINGS) || name.is(CODE_NAMES)
+}
+
+/// How the numbers of one column are written. Each example is the first of its sort.
+#[derive(Debug, Default)]
+pub struct Spellings {
+    /// The digits of the longest whole number but `0`.
+    longest_whole: usize,
+    /// A number that is neither whole nor like `1.200`, such as `1.5`, `1e-3` or `1,200.50`.
+    has_fraction: bool,
+    /// A number that is no version, such as `-1.5`, `1.05` or `1.2345`.
+    has_measurement: bool,
+    /// `1.1` or `1.10`, by the hash of the first spelling, and whether it is the second.
+    versions: HashSet<(u64, bool)>,
+    /// `1.10` where there is `1.1`, or the other way round.
+    twin: Option<Box<Example>>,
+    /// `1.1`, but not `1.0`.
+    dotted: Option<Box<Example>>,
+    /// `1.10`.
+    padded: Option<Box<Example>>,
+    /// `12e3`.
+    exponent: Option<Box<Example>>,
+    /// `1234e56`, as no one writes a number.
+    hash: Option<Box<Example>>,
+    /// `1.234`.
+    grouped: Option<Box<Example>>,
+    /// `1.200`.
+    round: Option<Box<Example>>,
+    /// `15.000`.
+    thousand: Option<Box<Example>>,
+    /// `1.200.000`.
+    million: Option<Box<Example>>,
+}
+
+fn keep_first(first: &mut Option<Box<Example>>, cell: &[u8], place: RowPlace) {
+    first.get_or_insert_with(|| {
+        Box::new(Example {
+            source: place.source.to_owned(),
+            line: place.line,
+            cell: excerpt(cell),
+        })
+    });
+}
+
+fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
+    text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count())
+}
+
+impl Spellings {
+    /// Takes any cell of a text file.
+    pub fn add(&mut self, cell: &[u8], place: RowPlace) {
+        let cell = cell.trim_ascii();
+        let (whole, rest) = split_digits(cell.strip_prefix(b"-").unwrap_or(cell));
+        let Some((mark, rest)) = rest.split_first() else {
+            if whole != b"0" {
+                self.longest_whole = self.longest_whole.max(whole.len());
+            }
+            return;
+        };
+        let (digits, rest) = split_digits(rest);
+        let is_plain = !whole.is_empty() && !digits.is_empty() && rest.is_empty();
+        match mark {
+            b'.' if is_plain => self.add_dotted(cell, whole, digits, place),
+            b'e' | b'E' if is_plain && cell[0] != b'-' => {
+                keep_first(&mut self.exponent, cell, place);
+                let is_zero_in_front = whole == b"0" || (whole.len() > 1 && digits[0] == b'0');
+                if whole.len() > 3 || digits.len() > 3 || cell.len() > 6 || is_zero_in_front {
+                    keep_first(&mut self.hash, cell, place);
+                }
+            }
+            _ if self.has_fraction && self.has_measurement => {}
+            _ => match Numeral::of(cell) {
+                Some(Numeral::Unclear) if *mark == b'.' => {
+                    keep_first(&mut self.million, cell, place)
+                }
+                Some(_) => (self.has_fraction, self.has_measurement) = (true, true),
+                None => {}
+            },
+        }
+    }
+
+    fn add_dotted(&mut self, cell: &[u8], whole: &[u8], fraction: &[u8], place: RowPlace) {
+        if fraction.len() == 3 && whole.len() <= 3 && whole[0] != b'0' {
+            keep_first(&mut self.grouped, cell, place);
+            if fraction.ends_with(b"0") {
+                keep_first(&mut self.round, cell, place);
+            }
+            if fraction == b"000" {
+                keep_first(&mut self.thousand, cell, place);
+            }
+        } else {
+            self.has_fraction = true;
+        }
+        if fraction.iter().all(|&digit| digit == b'0') {
+            return;
+        }
+        let is_padded = fraction.ends_with(b"0");
+        keep_first(&mut self.dotted, cell, place);
+        if is_padded {
+            keep_first(&mut self.padded, cell, place);
+        }
+        self.has_measurement |= cell[0] == b'-'
+            || fraction[0] == b'0'
+            || fraction.len() > 3
+            || self.versions.len() > MOST_VERSIONS;
+        if !self.has_measurement && fraction.len() == 1 + usize::from(is_padded) {
+            let value = xxhash_rust::xxh3::xxh3_64(&cell[..whole.len() + 2]);
+            if self.versions.insert((value, is_padded))
+                && self.versions.contains(&(value, !is_padded))
+            {
+                keep_first(&mut self.twin, cell, place);
+            }
+        }
+    }
+
+    /// `stored` is the kind that earlier loads have given the column.
+    pub fn judge(&self, column: &str, stored: Option<ColumnKind>) -> Option<UnclearNumbers> {
+        let (meaning, example) = self
+            .as_codes(column, stored.is_some())
+            .or_else(|| Some((OtherMeaning::MaybeThousands, self.as_thousands(stored)?)))?;
+        Some(UnclearNumbers {
+            column: column.to_owned(),
+            meaning,
+            example: example.clone(),
+        })
+    }
+
+    fn as_codes(&self, column: &str, is_stored: bool) -> Option<(OtherMeaning, &Example)> {
+        self.dotted.as_ref().or(self.exponent.as_ref())?;
+        if is_code(column) {
+            // A stored column loses nothing by `1.1`. A new one must be ready for `1.10`.
+            let version = if is_stored {
+                &self.padded
+            } else {
+                &self.dotted
+            };
+            let example = version.as_deref().or(self.exponent.as_deref())?;
+            return Some((OtherMeaning::Code, example));
+        }
+        if is_quantity(column) {
+            return None;
+        }
+        if let Some(hash) = self.hash.as_deref().filter(|_| !self.has_fraction) {
+            return Some((OtherMeaning::Code, hash));
+        }
+        let is_versions = !self.has_measurement && self.versions.len() <= MOST_VERSIONS;
+        let twin = self.twin.as_deref().filter(|_| is_versions)?;
+        Some((OtherMeaning::MaybeCode, twin))
+    }
+
+    /// Whoever writes `1.200` for 1.2 writes `950.000` too, and whoever groups digits never writes `1200`.
+    fn as_thousands(&self, stored: Option<ColumnKind>) -> Option<&Example> {
+        if self.has_fraction || self.longest_whole > 3 {
+            return None;
+        }
+        let example = match (stored, self.longest_whole) {
+            (Some(ColumnKind::NumericComma), _) => return None,
+            _ if self.million.is_some() => &self.million,
+            (None | Some(ColumnKind::Numeric), 3) => &self.grouped,
+            // It has had nothing but whole numbers.
+            (Some(ColumnKind::Numeric), _) | (_, 2 | 3) => &self.round,
+            (_, 1) => &self.thousand,
+            _ => return None,
+        };
+        example.as_deref()
+    }
+}
