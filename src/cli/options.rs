@@ -8,7 +8,7 @@ use clap::{ArgMatches, Args, ValueHint};
 use denest::{
     Arrays, ColumnType, DatabaseFile, Decimal, Destination, Dialect, Duplicates, Envelope, Error,
     Escapes, FileOrder, FilePattern, HashKind, Input, InputFormat, LoadOptions, Monitor, Names,
-    Path, ReadOptions, Result, Rules, SchemaMode, ScopedOptions, Selection, Setting,
+    Path, ReadOptions, Result, Rules, SchemaMode, ScopedOptions, Selection, Setting, Totals,
 };
 
 #[derive(Args)]
@@ -90,6 +90,9 @@ pub struct ReadArgs {
     /// What a backslash means in a table's cells
     #[arg(long, value_enum, value_name = "DIALECT")]
     escapes: Option<Escapes>,
+    /// What becomes of a table's last row if it holds the sums of the columns
+    #[arg(long, value_enum, value_name = "ACTION")]
+    totals: Option<Totals>,
     /// Quotes in a table's cells are plain text
     #[arg(long)]
     no_quoting: bool,
@@ -308,6 +311,7 @@ pub fn load_options(
         header_rows: read.header_rows,
         decimal: read.decimal,
         escapes: read.escapes,
+        totals: read.totals,
         line_prefix: read.line_prefix.clone(),
         from_path: None,
     };

@@ -388,6 +388,34 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// A copy of its first bytes, once they are decompressed.
+    pub fn head(&self, length: u64, monitor: &Monitor) -> Result<Source<'static>> {
+        let copy = self.with_bytes(monitor, |plain| {
+            self.spool
+                .keep(|out| Ok(io::copy(&mut plain.take(length), out).map(drop)?))
+        })?;
+        Ok(Source {
+            label: self.label.clone(),
+            path: self.path.clone(),
+            content: self.content,
+            body: Body::Spooled(copy),
+            ..Source::empty(&self.dialect, &self.spool)
+        })
+    }
+
+    /// Whether it is a text that has no line end just before or after its first `length` bytes, and goes on.
+    pub fn goes_on_within_line(&self, length: u64, monitor: &Monitor) -> Result<bool> {
+        if self.content != Content::Text || length == 0 || self.size == Some(length) {
+            return Ok(false);
+        }
+        self.with_bytes(monitor, |mut plain| {
+            io::copy(&mut plain.by_ref().take(length - 1), &mut io::sink())?;
+            let (pair, _) = bytes::peek(plain, 2)?;
+            Ok(pair.len() == 2 && !pair.iter().any(|byte| b"\r\n".contains(byte)))
+        })
+        .map_err(|error| error.about(&self.label))
+    }
+
     /// The fields that its documents get from its path.
     pub fn path_fields(&self) -> Vec<Path> {
         let names = self.dialect.from_path.iter().flat_map(FilePattern::fields);

@@ -10,6 +10,7 @@ use super::lists::WrappedLists;
 use super::options::LoadOptions;
 use super::routing::Route;
 use super::target::Target;
+use super::unclear_numbers::review_numbers;
 use crate::catalog::{Fetcher, RejectCounter, RootTables, SourceRecord};
 use crate::document::Overruled;
 use crate::error::{Error, ErrorKind, Question, Result};
@@ -131,7 +132,18 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         self.target
             .notes
             .extend(lists.main.filter(|_| is_one_wrapper).map(Note::WrappedList));
-        let inference = self.infer(&survey, &incoming, &changes, limits)?;
+        let mut inference = self.infer(&survey, &incoming, &changes, limits)?;
+        if policy.mode != Mode::Replace {
+            let is_written = |arrival: ArrivalId| changes.fates[arrival].is_written();
+            let brings_news = |source| incoming.good(source).any(is_written);
+            review_numbers(
+                self.target,
+                self.intake,
+                &summaries,
+                brings_news,
+                &mut inference.plan,
+            )?;
+        }
         if self.target.is_new() {
             let hint = tidy::hint(&self.intake.feed(), &inference, &survey);
             self.target.notes.extend(hint);

@@ -7,6 +7,7 @@ mod decide;
 mod deletions;
 mod document_spool;
 mod doubts;
+mod false_rows;
 mod format;
 mod gather;
 mod intake;
@@ -29,6 +30,7 @@ mod seeds;
 mod series;
 mod source_names;
 mod target;
+mod unclear_numbers;
 
 pub use answers::{SourceAnswers, refuse_idle_answers, table_options};
 pub use format::Format;

@@ -21,6 +21,9 @@ use crate::reconcile::{
 use crate::report::{Note, RuleOutcome};
 use crate::words::excerpt;
 
+/// `--tidy` may choose a rule for each of thousands of columns, and reviewing one takes a search of the schema.
+const MOST_TIDY_RULES_REVIEWED: usize = 100;
+
 #[derive(Clone, Copy, Default)]
 pub struct RelayoutOptions {
     pub allows_removal: bool,
@@ -75,7 +78,7 @@ pub fn relayout(
         &limits,
     )?;
 
-    let new_rules = added_rules(&old_rules, &plan.rules);
+    let mut new_rules = added_rules(&old_rules, &plan.rules);
     if !work.changed.is_empty()
         || old_rules.key != plan.rules.key
         || new_rules.iter().any(|(_, action)| action.reshapes())
@@ -96,6 +99,9 @@ pub fn relayout(
         typed_unseen: &inference.typed_unseen,
         schema: &inference.plan.schema,
     };
+    if plan.rules.tidied && !old_rules.tidied {
+        new_rules.truncate(MOST_TIDY_RULES_REVIEWED);
+    }
     if options.retypes {
         target.notes.extend(outcome.notes(&new_rules));
     }

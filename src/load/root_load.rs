@@ -6,6 +6,7 @@ use super::answers::QuestionScope;
 use super::apply::{record, sample_changes};
 use super::decide::{Decided, Decider, Decision};
 use super::deletions::guard_deletions;
+use super::false_rows::remove_false_rows;
 use super::intake::Intake;
 use super::moved::location;
 use super::options::LoadOptions;
@@ -35,7 +36,7 @@ pub struct RootLoad<'a, T> {
     /// Those that hold for this table.
     options: LoadOptions,
     scope: QuestionScope,
-    /// The path rules that this load is the first to give.
+    /// The path rules that this load is the first to give, without those that `--tidy` chooses.
     new_rules: Vec<(Path, Action)>,
     tidy_notes: Vec<Note>,
     /// How many documents were found damaged.
@@ -79,6 +80,8 @@ impl<'a, T: RootTables> RootLoad<'a, T> {
         let mut target =
             Target::open(db, root.clone(), open_tables, thread_count(options.threads))?;
         let damaged = target.heal(options.repair && !sources.is_empty())?;
+        remove_false_rows(&mut target, sources, routes, options)?;
+        let new_rules = added_rules(&root.rules, &rules);
         let mut tidy_notes = Vec::new();
         if options.tidy && !sources.is_empty() {
             let tidying = options.tidying(&root.name, sources, db.has_documents(root.id)?);
@@ -86,7 +89,6 @@ impl<'a, T: RootTables> RootLoad<'a, T> {
             rules = tidied.rules;
             tidy_notes = tidied.notes;
         }
-        let new_rules = added_rules(&root.rules, &rules);
         change_rules(&mut target, rules, options)?;
         if !sources.is_empty() {
             check_seeds(db, &root, sources, routes, options)?;

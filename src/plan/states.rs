@@ -28,7 +28,7 @@ pub struct PathStates {
     matcher: Matcher<Action>,
     naming: Names,
     max_depth: Option<usize>,
-    numeric_columns: Vec<String>,
+    numeric_columns: foldhash::HashSet<Vec<u8>>,
     states: IndexVec<StateId, PathState>,
     members: HashTable<(StateId, Box<[u8]>, StateId)>,
     entries: HashMap<(StateId, Progress), StateId>,
@@ -189,9 +189,7 @@ impl PathStates {
 
     /// Whether a member of the document is a table's column of numbers.
     pub fn is_numeric_column(&self, key: &[u8]) -> bool {
-        self.numeric_columns
-            .iter()
-            .any(|name| name.as_bytes() == key)
+        self.numeric_columns.contains(key)
     }
 
     /// The state of an array's elements or a map's entries. They are rows, so they are never inline.
