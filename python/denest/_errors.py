@@ -19,22 +19,20 @@ class Place:
 class Choice:
     """One way to settle a `Question`: a call with `options` as all its keywords.
 
-    It is the call that asked, unless `rebuild` names a table to rebuild, or `inputs` the only ones to load. If
-    `is_repeated`, the call that asked is to be made again afterwards.
+    It is the call that asked, unless `rebuild` names a table to rebuild. If `is_repeated`, the call that asked is to
+    be made again afterwards. `documents_lost` is how many documents it would replace or remove.
     """
 
     effect: str
     options: dict[str, Any]
     rebuild: str | None
-    inputs: list[str]
+    documents_lost: int
     is_repeated: bool
 
     def __str__(self) -> str:
         keywords = [f"{name}={value!r}" for name, value in self.options.items()]
         if self.rebuild is not None:
             call = f"rebuild({', '.join(['...', repr(self.rebuild), *keywords])})"
-        elif self.inputs:
-            call = f"load({', '.join(['...', *map(repr, self.inputs), *keywords])})"
         else:
             call = ", ".join(keywords) or "no options"
         return f"{self.effect}: {call}{', then this call again' if self.is_repeated else ''}"
@@ -79,7 +77,7 @@ class UnfinishedError(Error):
     """A load into Delta tables is recorded, and not yet in all of them. The next load finishes it."""
 
 
-CLASSES = {each.__name__: each for each in [Error, *Error.__subclasses__()]}
+CLASSES: dict[str, type[Error]] = {each.__name__: each for each in Error.__subclasses__()} | {"Error": Error}
 
 # Tracebacks then show the names that one can catch.
 for _class in CLASSES.values():

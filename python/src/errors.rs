@@ -77,7 +77,7 @@ fn choice_fields(choice: &Choice, call: Option<&Call>) -> denest::Result<Value> 
         "effect": clean(&choice.effect),
         "options": Vec::from_iter(options.map(|(name, value)| (name, option_value(value)))),
         "rebuild": choice.rebuild,
-        "inputs": choice.inputs,
+        "documents_lost": choice.documents_lost,
         "is_repeated": answer.is_repeated,
     }))
 }

@@ -125,6 +125,20 @@ def test_every_choice_of_a_question_works() -> None:
     assert outcomes == {"ac", "abac"}
 
 
+def test_a_choice_leaves_the_other_inputs_alone() -> None:
+    for name in ["sales", "stock"]:
+        Path(f"{name}.jsonl").write_text('{"n": "a"}\n{"n": "b"}\n')
+    denest.load("db", "sales.jsonl", "stock.jsonl")
+    Path("sales.jsonl").write_text('{"n": "a"}\n')
+    Path("stock.jsonl").write_text('{"n": "a"}\n{"n": "c"}\n')
+    with pytest.raises(denest.Question) as caught:
+        denest.load("db", "sales.jsonl", "stock.jsonl")
+    keeping, syncing = caught.value.choices
+    assert (keeping.documents_lost, syncing.documents_lost) == (0, 1)
+    denest.load("db", "sales.jsonl", "stock.jsonl", **syncing.options)
+    assert [sql("db", f"SELECT n FROM {name}") for name in ["sales", "stock"]] == [[("a",), ("b",)], [("a",), ("c",)]]
+
+
 def test_a_choice_can_be_a_rebuild() -> None:
     denest.load("db", ORDERS)
     with pytest.raises(denest.Error) as caught:
