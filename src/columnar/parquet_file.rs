@@ -1,8 +1,8 @@
 //! Writes Parquet files whose row groups were encoded on any thread.
 
 use std::fs::File;
-use std::io::{self, Write};
-use std::path::PathBuf;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
@@ -18,8 +18,7 @@ use parquet::schema::types::{ColumnPath, TypePtr};
 use super::buffer::RowBuffer;
 use crate::error::{Error, Result};
 
-/// Hashes gain nothing from a dictionary, from statistics or from Snappy. zstd halves their digits, and is quick if the
-/// lengths do not stand between them.
+/// Hashes gain nothing from a dictionary, from statistics or from Snappy. zstd halves their digits.
 const HASHES: [&str; 4] = ["__id__", "__parent_id__", "__root_id__", "__child_id__"];
 
 /// A column with more distinct values than fit in this many bytes is quicker to write without a dictionary.
@@ -62,8 +61,12 @@ impl FileFormat {
                 HASHES.contains(&field.name().as_str()) && *field.data_type() == DataType::Utf8;
             if is_hash {
                 properties = properties
-                    .set_column_compression(path.clone(), Compression::ZSTD(ZstdLevel::default()))
-                    .set_column_encoding(path.clone(), Encoding::DELTA_LENGTH_BYTE_ARRAY);
+                    .set_column_compression(path.clone(), Compression::ZSTD(ZstdLevel::default()));
+            }
+            // zstd is quicker if the lengths do not stand between the digits, but not every reader knows that encoding.
+            if is_bookkeeping && is_hash {
+                properties =
+                    properties.set_column_encoding(path.clone(), Encoding::DELTA_LENGTH_BYTE_ARRAY);
             }
             if is_bookkeeping || is_hash {
                 properties = properties
@@ -198,8 +201,34 @@ impl ParquetFile {
     /// Returns the file's size.
     pub fn finish(mut self) -> Result<u64> {
         self.writer.finish()?;
+        let columns = self.writer.schema_descr().num_columns();
+        declare_type_order(&self.writer.inner().path, columns)?;
         Ok(self.size())
     }
+}
+
+/// Makes the footer say that each column's statistics are in the order of its type. For floats the `parquet` crate
+/// always names the IEEE 754 total order, which some readers fail on. The bounds suit both orders.
+fn declare_type_order(path: &Path, columns: usize) -> Result<()> {
+    // In Thrift's compact form, a union with an empty struct in field 1 or 2. The list of them is the footer's last field.
+    const TYPE_ORDER: [u8; 3] = [0x1c, 0, 0];
+    const TOTAL_ORDER: [u8; 3] = [0x2c, 0, 0];
+    // The footer's stop byte, its length, and `PAR1`.
+    const ENDING: usize = 1 + 4 + 4;
+
+    let mut file = File::options().read(true).write(true).open(path)?;
+    let mut orders = vec![0; columns * TYPE_ORDER.len()];
+    let start = SeekFrom::End(-((orders.len() + ENDING) as i64));
+    file.seek(start)?;
+    file.read_exact(&mut orders)?;
+    let is_known = |order: &[u8]| order == TYPE_ORDER || order == TOTAL_ORDER;
+    if !orders.chunks(TYPE_ORDER.len()).all(is_known) {
+        return Err(Error::internal(
+            "a Parquet footer does not end with its column orders",
+        ));
+    }
+    file.seek(start)?;
+    Ok(file.write_all(&TYPE_ORDER.repeat(columns))?)
 }
 
 impl From<ParquetError> for Error {
