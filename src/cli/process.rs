@@ -5,6 +5,7 @@ use std::io::{BufWriter, Write};
 
 use super::args::Invocation;
 use super::signals::Signals;
+use super::terminal::warn;
 use super::{commands, failure};
 
 /// Runs `denest` with the arguments after the program's name, and gives the exit status.
@@ -18,7 +19,12 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
         .and_then(|status| Ok(out.flush().map(|()| status)?));
     match result {
         // A signal that came too late to stop the commit must not make it look undone.
-        Ok(status) => status as u8,
+        Ok(status) => {
+            if signals.were_caught() {
+                warn("the interruption came too late to stop denest: its work is done");
+            }
+            status as u8
+        }
         Err(error) => {
             // What was written before the failure comes before its message.
             let _ = out.flush();

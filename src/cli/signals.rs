@@ -40,6 +40,10 @@ impl Signals {
         Ok(())
     }
 
+    pub fn were_caught(&self) -> bool {
+        self.caught.load(SeqCst) != 0
+    }
+
     /// Returns only if no signal was caught.
     pub fn die_if_caught(&self) {
         let signal = self.caught.load(SeqCst);
