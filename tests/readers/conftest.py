@@ -1,13 +1,34 @@
 """What denest writes for other programs is read back here by those programs. DENEST is the path of the binary."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 from runner import Denest
+from s3_server import BUCKET, s3_server
+
+# It needs other versions of the readers, and runs only where it is named.
+collect_ignore = ["old"]
 
 
 @pytest.fixture
 def denest(tmp_path: Path) -> Denest:
     """Runs the binary in the test's `tmp_path`."""
     return Denest(Path(os.environ["DENEST"]).resolve(), tmp_path)
+
+
+@pytest.fixture(scope="session")
+def s3_settings() -> Iterator[dict[str, str]]:
+    with s3_server() as settings:
+        yield settings
+
+
+@pytest.fixture
+def s3_lake(s3_settings: dict[str, str], tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> str:
+    """An unused address on the tests' own server, whose endpoint and credentials are then in the environment."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name, value in s3_settings.items():
+        monkeypatch.setenv(name, value)
+    return f"s3://{BUCKET}/{tmp_path.name}"

@@ -1,9 +1,8 @@
 """Delta tables, as `deltalake` and polars read, compact and change them. The binary needs the `delta` feature."""
 
 import json
-import os
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,6 @@ import polars as pl
 import pytest
 from deltalake import DeltaTable, write_deltalake
 from runner import FIXTURES, Denest
-from s3_server import BUCKET, s3_server
 
 TABLES = ["orders", "items", "tags"]
 
@@ -42,21 +40,9 @@ def maintain(table: str) -> None:
     delta.cleanup_metadata()
 
 
-@pytest.fixture(scope="module")
-def s3_settings() -> Iterator[dict[str, str]]:
-    with s3_server() as settings:
-        yield settings
-
-
 @pytest.fixture(params=["folder", "s3"])
-def lake(request: pytest.FixtureRequest, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> str:
-    if request.param == "folder":
-        return str(tmp_path / "my lake")
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
-        monkeypatch.delenv(name)
-    for name, value in request.getfixturevalue("s3_settings").items():
-        monkeypatch.setenv(name, value)
-    return f"s3://{BUCKET}/{tmp_path.name}"
+def lake(request: pytest.FixtureRequest, tmp_path: Path) -> str:
+    return str(tmp_path / "my lake") if request.param == "folder" else request.getfixturevalue("s3_lake")
 
 
 def test_both_readers_see_an_upsert_without_stale_children(denest: Denest, lake: str) -> None:
@@ -126,7 +112,7 @@ def test_rows_that_they_delete_or_edit_are_noticed_and_mended(denest: Denest) ->
 
     DeltaTable(denest.folder / "lake/items").update(predicate="n = 4", new_values={"price": 99})
     assert "edited" in denest("verify", "lake", status=1).stdout
-    assert load(denest, "lake", documents, "--repair")["updated"] == 1
+    assert load(denest, "lake", documents)["updated"] == 1
     assert sorted(exported(denest, "lake"), key=lambda order: order["id"]) == documents
 
 
