@@ -11,7 +11,7 @@ use super::files::{Edit, FileNames, FileTable, Rewrite, Staging, Storage};
 use super::log::{TableLog, TableVersion};
 use super::state::{State, Versions, read_json, to_json, versions_path};
 use super::table_set::{OpenTable, read_lists};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::monitor::Monitor;
 use crate::parallel::map_waiting;
 
@@ -65,8 +65,14 @@ impl<'a> Completion<'a> {
         {
             return Ok(number);
         }
+        let mut lost_on = None;
         loop {
             let base = self.log.read(table, None)?;
+            let number = base.as_ref().map(|base| base.number);
+            if lost_on.replace(number) == Some(number) {
+                let error = Error::database("its next commit exists, and its log does not list it");
+                return Err(error.about(self.storage.label(table)));
+            }
             if let Some(base) = base.as_ref().filter(|base| base.load >= self.load) {
                 return Ok(base.number);
             }
@@ -95,6 +101,9 @@ impl<'a> Completion<'a> {
             edit: edit.clone(),
             ..FileTable::default()
         };
+        if let Some(base) = base {
+            files.edit.user_types = base.user_types(&edit.fields);
+        }
         // A VACUUM may have taken them. The next load then finds their documents damaged, and writes them again.
         let listed = self.storage.list(table)?;
         files
@@ -106,7 +115,7 @@ impl<'a> Completion<'a> {
         let rewrite = Rewrite {
             staging,
             folder: table,
-            edit,
+            edit: &files.edit,
             gone: &read_lists(staging, &edit.gone)?,
             monitor: &Monitor::default(),
         };

@@ -1,13 +1,15 @@
 //! A Parquet folder is built under another name beside its own, so that it appears whole or not at all.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
-use std::fs::{self, File};
+use std::collections::BTreeMap;
+use std::fs::{self, File, Metadata, Permissions};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use walkdir::WalkDir;
 
+use super::files::{load_of, unless_absent};
 use crate::abandoned::remove_abandoned;
 
 const PREFIX: &str = ".denest-draft-";
@@ -16,10 +18,73 @@ const PREFIX: &str = ".denest-draft-";
 pub struct DraftFolder {
     pub path: PathBuf,
     target: PathBuf,
-    /// The files of the target that it has been given, as paths from there.
-    linked: RefCell<HashSet<PathBuf>>,
+    /// What the target had when it was last looked at, by the path from there.
+    linked: RefCell<BTreeMap<PathBuf, Stamp>>,
     /// Marks it as in use.
     _lock: Option<File>,
+}
+
+/// Changes when a file is written to, or another takes its name.
+#[derive(PartialEq)]
+enum Stamp {
+    Folder(Permissions),
+    File {
+        size: u64,
+        modified: Option<SystemTime>,
+        #[cfg(unix)]
+        inode: u64,
+    },
+}
+
+impl Stamp {
+    fn of(path: &Path) -> io::Result<Option<Self>> {
+        let stamp = |metadata: Metadata| {
+            if metadata.is_dir() {
+                return Self::Folder(metadata.permissions());
+            }
+            Self::File {
+                size: metadata.len(),
+                modified: metadata.modified().ok(),
+                #[cfg(unix)]
+                inode: std::os::unix::fs::MetadataExt::ino(&metadata),
+            }
+        };
+        Ok(unless_absent(fs::symlink_metadata(path))?.map(stamp))
+    }
+}
+
+/// What vanishes meanwhile, as an editor's temporary file does, is left out.
+fn stamps_below(folder: &Path) -> io::Result<BTreeMap<PathBuf, Stamp>> {
+    let mut stamps = BTreeMap::new();
+    for entry in WalkDir::new(folder) {
+        if let Some(entry) = unless_absent(entry.map_err(io::Error::from))?
+            && let Some(stamp) = Stamp::of(entry.path())?
+        {
+            let inner = entry
+                .path()
+                .strip_prefix(folder)
+                .map_err(io::Error::other)?;
+            stamps.insert(inner.to_owned(), stamp);
+        }
+    }
+    Ok(stamps)
+}
+
+/// Makes `to` the file that `from` is, or else a copy of it.
+fn link(from: &Path, to: &Path, stamp: &Stamp) -> io::Result<()> {
+    if let Stamp::Folder(permissions) = stamp {
+        fs::create_dir_all(to)?;
+        return fs::set_permissions(to, permissions.clone());
+    }
+    if Stamp::of(to)?.as_ref() == Some(stamp) {
+        return Ok(());
+    }
+    fs::create_dir_all(folder_of(to))?;
+    unless_absent(fs::remove_file(to))?;
+    if fs::hard_link(from, to).is_err() {
+        unless_absent(fs::copy(from, to))?;
+    }
+    Ok(())
 }
 
 fn folder_of(path: &Path) -> &Path {
@@ -48,31 +113,41 @@ impl DraftFolder {
             target: target.to_owned(),
         };
         if target.exists() {
-            draft.link_all()?;
+            draft.follow(target, &draft.path)?;
         }
         Ok(draft)
     }
 
-    /// Links what has come since the last time.
-    fn link_all(&self) -> io::Result<()> {
-        for entry in WalkDir::new(&self.target) {
-            let entry = entry?;
-            let inner = entry
-                .path()
-                .strip_prefix(&self.target)
-                .map_err(io::Error::other)?;
-            let ours = self.path.join(inner);
-            if !self.linked.borrow_mut().insert(inner.to_owned()) {
-                continue;
-            }
-            fs::create_dir_all(folder_of(&ours))?;
-            if entry.file_type().is_dir() {
-                fs::create_dir_all(&ours)?;
-                fs::set_permissions(&ours, fs::metadata(entry.path())?.permissions())?;
-            } else if fs::hard_link(entry.path(), &ours).is_err() {
-                fs::copy(entry.path(), &ours)?;
+    /// Does in `new` what has been done in `old` since the last time.
+    fn follow(&self, old: &Path, new: &Path) -> io::Result<()> {
+        let stamps = stamps_below(old)?;
+        let linked = self.linked.take();
+        for (inner, before) in linked.iter().rev() {
+            match (before, stamps.get(inner)) {
+                // It stays if the load has put files in it.
+                (Stamp::Folder(_), None | Some(Stamp::File { .. })) => {
+                    _ = fs::remove_dir(new.join(inner))
+                }
+                (Stamp::File { .. }, None | Some(Stamp::Folder(_))) => {
+                    unless_absent(fs::remove_file(new.join(inner)))?;
+                }
+                _ => {}
             }
         }
+        for (inner, stamp) in &stamps {
+            // A file that the load has replaced must not come back because something has touched it.
+            let is_ours = inner
+                .file_name()
+                .and_then(|name| load_of(name.to_str()?))
+                .is_some();
+            if linked
+                .get(inner)
+                .is_none_or(|before| before != stamp && !is_ours)
+            {
+                link(&old.join(inner), &new.join(inner), stamp)?;
+            }
+        }
+        self.linked.replace(stamps);
         Ok(())
     }
 
@@ -86,8 +161,10 @@ impl DraftFolder {
             return Ok(false);
         }
         if self.target.exists() {
-            self.link_all()?;
+            self.follow(&self.target, &self.path)?;
             exchange(&self.path, &self.target)?;
+            // For what was saved in the moment between the two. The load is done, and must not look failed.
+            let _ = self.follow(&self.path, &self.target);
         } else {
             fs::rename(&self.path, &self.target)?;
         }

@@ -1,15 +1,18 @@
 //! Opens a lake as its last finished load left it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::delta_commit::Completion;
-use super::files::{CATALOG, DataFile, FileNames, FileTable, Listed, Staging, Storage, load_of};
+use super::files::{
+    CATALOG, DataFile, FileNames, FileTable, Listed, Scan, Staging, Storage, count_rows, load_of,
+};
 use super::location::Location;
 use super::log::TableLog;
 use super::state::{
-    LakeFormat, State, Versions, last_decided, read_decided, read_json, require_json, versions_path,
+    LakeFormat, SeenVersion, State, Versions, last_decided, read_decided, read_json, require_json,
+    versions_path,
 };
 use super::table_set::{OpenTable, TableSet};
 use super::transaction::Lake;
@@ -169,14 +172,16 @@ impl Opening {
         load: i64,
     ) -> Result<Lake> {
         let mut state = read_state(&*storage, load)?;
-        state.edits.clear();
         let versions: Versions = read_json(&*storage, &versions_path(load))?.unwrap_or_default();
         let opened = map_waiting(state.tables.iter().collect(), |(name, fields)| {
             let Some(log) = &found.log else {
                 return Ok((
                     name.clone(),
                     OpenTable {
-                        files: FileTable::new(parquet_files(&*storage, name)?, fields.clone()),
+                        files: FileTable::new(
+                            snapshot_files(&*storage, name, &state)?,
+                            fields.clone(),
+                        ),
                         version: None,
                     },
                 ));
@@ -187,6 +192,10 @@ impl Opening {
             ))
         })?;
         let mut open: BTreeMap<String, OpenTable> = opened.into_iter().collect();
+        if let Some(log) = &found.log {
+            note_outside_changes(&mut state, &open, &**log, load)?;
+        }
+        state.edits.clear();
         for (name, files) in &state.lists {
             open.insert(
                 name.clone(),
@@ -208,6 +217,7 @@ impl Opening {
         Ok(Lake {
             format: found.format,
             has_unfinished_load: false,
+            recalls_sources: Cell::new(found.format == LakeFormat::Delta),
             notes: Vec::new(),
             location: self.location.clone(),
             path: self.location.resolved()?,
@@ -256,6 +266,9 @@ fn open_delta_table(
                 .unwrap_or_default(),
             fields.to_vec(),
         );
+        if let Some(version) = &version {
+            files.edit.user_types = version.user_types(fields);
+        }
         // The rows of a file that has been deleted are damage like any other, unless a VACUUM has just taken it.
         let listed: BTreeSet<String> = storage
             .list(name)?
@@ -280,8 +293,53 @@ fn read_state(storage: &dyn Storage, load: i64) -> Result<State> {
     require_json(storage, &read_decided(storage, load)?.state)
 }
 
+/// Marks the roots whose rows other programs may have changed since `load` found them.
+fn note_outside_changes(
+    state: &mut State,
+    open: &BTreeMap<String, OpenTable>,
+    log: &dyn TableLog,
+    load: i64,
+) -> Result<()> {
+    let may_have_changed = |name: &str, table: &OpenTable| {
+        let Some(version) = &table.version else {
+            return Ok(true);
+        };
+        let seen = state.seen.get(name);
+        let is_another_copy = (state.edits.contains_key(name) && version.load < load)
+            || seen.is_some_and(|seen| {
+                seen.table_id != version.table_id || seen.number > version.number
+            });
+        if is_another_copy || table.files.has_other_files() {
+            return Ok(true);
+        }
+        log.has_outside_change(
+            name,
+            seen.map_or(0, |seen| seen.number + 1)..=version.number,
+        )
+    };
+    let changes = map_waiting(open.iter().collect(), |(name, table)| {
+        Ok(may_have_changed(name, table)?.then_some(name))
+    })?;
+    let changed: BTreeSet<&String> = changes.into_iter().flatten().collect();
+    for root in &mut state.roots {
+        let mut tables = root.schema.tables.iter();
+        root.needs_audit |= tables.any(|table| changed.contains(&table.name));
+    }
+    state.seen.clear();
+    for (name, table) in open {
+        if let Some(version) = &table.version {
+            let seen = SeenVersion {
+                table_id: version.table_id.clone(),
+                number: version.number,
+            };
+            state.seen.insert(name.clone(), seen);
+        }
+    }
+    Ok(())
+}
+
 /// What a reader's `*.parquet` finds.
-fn parquet_files(storage: &dyn Storage, table: &str) -> Result<Vec<DataFile>> {
+pub(super) fn parquet_files(storage: &dyn Storage, table: &str) -> Result<Vec<DataFile>> {
     let listed = storage
         .list(table)?
         .into_iter()
@@ -295,6 +353,34 @@ fn parquet_files(storage: &dyn Storage, table: &str) -> Result<Vec<DataFile>> {
             })
         })
         .collect())
+}
+
+/// The files of a Parquet table. Those that denest did not write are the user's, unless they have plainly been written
+/// in the place of its own: with the table's columns, and as many rows as are missing.
+fn snapshot_files(storage: &dyn Storage, table: &str, state: &State) -> Result<Vec<DataFile>> {
+    let (ours, mut others): (Vec<_>, Vec<_>) = parquet_files(storage, table)?
+        .into_iter()
+        .partition(|file| load_of(&file.name).is_some());
+    let columns = || state.tables[table].iter().map(|field| &field.name);
+    others.retain(|file| {
+        Scan::open(storage, table, file).is_ok_and(|scan| {
+            let fields = scan.schema().fields().iter();
+            fields.map(|field| field.name()).eq(columns())
+        })
+    });
+    let mut planned = state.roots.iter().flat_map(|root| &root.schema.tables);
+    let Some(planned) = planned.find(|planned| planned.name == table && !others.is_empty()) else {
+        return Ok(ours);
+    };
+    let rows_in = |files: &[DataFile]| -> Result<u64> {
+        let counts = files.iter().map(|file| count_rows(storage, table, file));
+        counts.sum()
+    };
+    let missing = (planned.row_count as u64).saturating_sub(rows_in(&ours)?);
+    if (missing > 0 || ours.is_empty()) && rows_in(&others)? == missing {
+        return Ok([ours, others].concat());
+    }
+    Ok(ours)
 }
 
 /// Whether there is nothing but what a first load leaves if it is killed.

@@ -59,6 +59,16 @@ pub struct State {
     pub lists: BTreeMap<String, Vec<DataFile>>,
     /// What the load does to each Delta table.
     pub edits: BTreeMap<String, Edit>,
+    /// Each Delta table as the load found it. Another program's commit may come before the load's own, so the next
+    /// command looks at all that follow this version.
+    #[serde(default)]
+    pub seen: BTreeMap<String, SeenVersion>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SeenVersion {
+    pub table_id: String,
+    pub number: u64,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -70,7 +80,7 @@ pub struct RootState {
     pub next_number: i64,
     /// The load that last wrote the holdings. They know no text of a document that has changed since.
     pub holdings_load: i64,
-    /// Damage has been found, and not all of it mended.
+    /// Another program has changed rows; or damage has been found, and not all of it mended.
     pub needs_audit: bool,
 }
 

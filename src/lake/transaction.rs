@@ -1,6 +1,6 @@
 //! An open lake: the state that a command found, and what it has changed since.
 
-use std::cell::{Ref, RefCell, RefMut};
+use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -35,6 +35,9 @@ pub struct Lake {
     pub format: LakeFormat,
     /// A later load than `last_load` is decided, and not yet in all tables.
     pub has_unfinished_load: bool,
+    /// Whether it knows which source holds which document. A snapshot keeps no list of that, but where nothing is to be
+    /// committed its ledger can stand in.
+    pub recalls_sources: Cell<bool>,
     /// What the report is to say of an earlier load that had to be finished first.
     pub notes: Vec<Note>,
     pub(super) location: Location,
@@ -172,11 +175,10 @@ impl Lake {
 
     pub(super) fn holdings(&self, root: RootId) -> Result<RefMut<'_, RootHoldings>> {
         if !self.books.holdings.borrow().contains_key(&root) {
-            // A snapshot keeps none.
-            let written_by = if self.format == LakeFormat::Parquet {
-                i64::MAX
-            } else {
-                self.root(root).holdings_load
+            let written_by = match self.format {
+                _ if !self.recalls_sources.get() => i64::MAX,
+                LakeFormat::Parquet => 0,
+                LakeFormat::Delta => self.root(root).holdings_load,
             };
             let holdings =
                 RootHoldings::read(&self.tables, root, &*self.ledger(root)?, written_by)?;

@@ -7,7 +7,7 @@ use arrow_schema::{FieldRef, Schema};
 use arrow_select::interleave::interleave;
 use foldhash::HashMap;
 
-use super::files::{DataFile, Ids, Output, Scan};
+use super::files::{DataFile, Ids, Output, Scan, with_types};
 use super::table_set::TableSet;
 use crate::columnar::{Cells, FileFormat};
 use crate::error::Result;
@@ -40,7 +40,9 @@ impl UserValues {
             .map(String::as_str)
             .chain(["__id__", key])
             .collect();
+        let types = tables.change(table, |files| files.edit.user_types.clone());
         tables.read(table, Some(&wanted), |batch| {
+            let batch = with_types(batch, &types)?;
             let keys = Cells::of(&batch, key)?;
             let row_ids = Cells::of(&batch, "__id__")?;
             for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {

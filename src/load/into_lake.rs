@@ -1,15 +1,17 @@
 //! Loads and rebuilds in a folder of Parquet or Delta tables.
 
+use std::cell::Cell;
+
 use super::gather::gather_for_lake;
 use super::options::LoadOptions;
 use super::rebuild::run_rebuild;
 use super::report::Report;
 use super::run::{run_load, write_each};
-use crate::catalog::LoadLog;
+use crate::catalog::{LoadLog, LoadRecord, Root, StoredRows};
 use crate::error::{Error, ErrorKind, Question, Result};
 use crate::input::{Input, Sources};
 use crate::lake::{Lake, LakeFormat, LakeTables, Opening, change};
-use crate::reconcile::Mode;
+use crate::reconcile::{Counts, Mode};
 use crate::rules::Rules;
 
 pub fn load_lake<'a>(
@@ -29,14 +31,7 @@ pub fn load_lake<'a>(
                 write_each,
             )?
         } else {
-            check_snapshot(opening, lake, &mut found, options)?;
-            run_load(
-                lake,
-                &mut found,
-                options,
-                &|root| LakeTables::afresh(lake, root),
-                write_each,
-            )?
+            replace_snapshot(opening, lake, &mut found, options)?
         };
         Ok((
             Report {
@@ -83,41 +78,57 @@ pub fn refuse_second_snapshot(lake: &Lake, mode: Mode) -> Result<()> {
         .hint("for tables that take re-loads, load into another folder with --to delta"))
 }
 
-/// Inputs this small may be an error message that was saved in place of the data.
-const SMALL_INPUT: u64 = 64 << 10;
-
-fn check_snapshot(
+fn replace_snapshot(
     opening: &Opening,
     lake: &Lake,
     found: &mut Sources<'static>,
     options: &LoadOptions,
-) -> Result<()> {
+) -> Result<(Report, LoadRecord)> {
     refuse_second_snapshot(lake, options.mode)?;
-    if lake.last_load()? == 0
-        || options.allow_removal
-        || found
-            .sources
-            .iter()
-            .all(|source| source.size.is_some_and(|size| size > SMALL_INPUT))
-    {
-        return Ok(());
-    }
-    // Only the stored documents can show that, so the load is decided against them first. Other rules than theirs
-    // are no obstacle to a snapshot.
-    let decided = change(opening, true, |stored| {
-        Ok((
-            run_load(
-                stored,
-                found,
-                options,
-                &|root| LakeTables::open(stored, root),
-                |_, _| Err(Error::interrupted()),
-            )
-            .err(),
-            None,
-        ))
-    })?;
-    decided
-        .filter(|error| error.kind() == ErrorKind::Input)
-        .map_or(Ok(()), Err)
+    let counts = match lake.last_load()? {
+        0 => None,
+        _ => compare_with_snapshot(opening, found, options)?,
+    };
+    let dropped = Cell::new(0);
+    let afresh = |root: &mut Root| {
+        let stored = lake
+            .schema(root)?
+            .tables
+            .first()
+            .map_or(0, |table| table.row_count);
+        dropped.set(dropped.get() + stored as u64);
+        LakeTables::afresh(lake, root)
+    };
+    let (mut report, record) = run_load(lake, found, options, &afresh, write_each)?;
+    report.counts.removed += dropped.get();
+    report.counts = counts.unwrap_or(report.counts);
+    let record = report.record(&record.command, record.sources);
+    Ok((report, record))
+}
+
+/// Decides the load against the stored documents, which alone can show that an input is an error message, and what
+/// is updated or removed. `None` if they are damaged or under other rules, which is no obstacle to replacing them.
+fn compare_with_snapshot(
+    opening: &Opening,
+    found: &mut Sources<'static>,
+    options: &LoadOptions,
+) -> Result<Option<Counts>> {
+    change(opening, true, |stored| {
+        stored.recalls_sources.set(true);
+        let mut counts = None;
+        let open = |root: &mut Root| LakeTables::open(stored, root);
+        let outcome = run_load(stored, found, options, &open, |loads, decisions| {
+            let total = counts.insert(Counts::default());
+            for (load, decision) in loads.iter().zip(decisions) {
+                *total += load.target.counts;
+                *total += decision.changes.counts;
+            }
+            // It ends the load before anything is written.
+            Err(Error::interrupted())
+        });
+        match outcome {
+            Err(error) if error.kind() == ErrorKind::Input => Err(error),
+            _ => Ok((counts, None)),
+        }
+    })
 }

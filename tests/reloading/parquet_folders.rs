@@ -158,15 +158,115 @@ fn a_second_load_asks_and_replace_keeps_what_is_not_its_own() {
     assert_eq!(names_in(&scratch.path("")), ["db", "people.json", "t.json"]);
 }
 
+const KINDS: &[&str] = if cfg!(feature = "delta") {
+    &["sqlite", "parquet", "delta"]
+} else {
+    &["sqlite", "parquet"]
+};
+
 #[test]
-fn an_error_page_does_not_replace_a_snapshot() {
-    let scratch = loaded(&numbered(0..30, r#"{"id":#,"name":"n","size":1}"#), "");
-    scratch.write("t.json", r#"{"error":"rate limit"}"#);
-    assert_mentions(
-        &scratch.fails(1, "load db t.json --replace"),
-        &["failed download"],
+fn an_error_page_of_any_size_replaces_nothing_in_parquet_sqlite_or_delta() {
+    let documents = numbered(0..30, r#"{"id":#,"name":"n","size":1}"#);
+    for kind in KINDS {
+        let scratch = Scratch::new();
+        scratch.load("t.json", &documents, &format!("--to {kind}"));
+        for length in [1, 100_000, 3_000_000] {
+            let trace = "x".repeat(length);
+            for page in [
+                format!(r#"{{"error":"rate limit","trace":"{trace}"}}"#),
+                format!("<html><body>{trace}</body></html>"),
+            ] {
+                scratch.write("t.json", page);
+                assert_mentions(&scratch.fails(1, "load db t.json --replace"), &["download"]);
+            }
+        }
+        scratch.assert_exports(&documents);
+    }
+}
+
+#[test]
+fn replace_counts_alike_in_parquet_sqlite_and_delta() {
+    let tonight = numbered(0..4, r#"{"id":#,"v":1}"#)
+        + &numbered(4..7, r#"{"id":#,"v":2}"#)
+        + &numbered(20..22, r#"{"id":#,"v":1}"#);
+    for kind in KINDS {
+        for flags in ["", "--key id"] {
+            let scratch = Scratch::new();
+            let first = numbered(0..12, r#"{"id":#,"v":1}"#);
+            scratch.load("t.json", &first, &format!("--to {kind} {flags}"));
+            let counts = scratch.load("t.json", &tonight, "--replace");
+            assert_eq!(counts, [2, 3, 4, 5], "{kind} {flags}");
+            assert_mentions(&scratch.ok("log db"), &["5 removed"]);
+            scratch.assert_exports(&tonight);
+        }
+    }
+}
+
+#[test]
+fn replace_keeps_the_users_files_in_a_tables_folder() {
+    let scratch = loaded(r#"{"id":1,"v":1,"old":[1]} {"id":2,"v":1}"#, "--key id");
+    let ours = scratch.table_files("t").remove(0);
+    let mine = [
+        scratch.path("db/t/mine.parquet"),
+        scratch.path("db/old/mine.parquet"),
+        ours.with_extension("copy.parquet"),
+        ours.with_extension("parquet.bak"),
+    ];
+    for path in &mine {
+        std::fs::copy(&ours, path).unwrap();
+    }
+    scratch.write("db/t/unreadable.parquet", "x");
+    let tonight = r#"{"id":1,"v":2} {"id":2,"v":2}"#;
+    for _ in 0..2 {
+        scratch.load("t.json", tonight, "--replace");
+        scratch.ok("rebuild db t");
+    }
+    scratch.assert_exports(tonight);
+    assert!(!ours.exists());
+    assert_mentions(&scratch.run("verify db").stdout, &["mine.parquet"]);
+    for path in mine {
+        std::fs::remove_file(path).unwrap();
+    }
+    scratch.ok("verify db");
+    assert!(scratch.path("db/t/unreadable.parquet").exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn what_the_user_saves_or_deletes_during_a_replace_stays_so() {
+    let scratch = loaded(r#"{"id":1}"#, "");
+    for name in ["saved", "edited", "deleted", "moved/file"] {
+        scratch.write(&format!("db/{name}"), "old");
+    }
+    scratch.write("t.json", numbered(0..20_000, r#"{"id":#,"tags":[#]}"#));
+    let load = scratch.command("load db t.json --replace").spawn().unwrap();
+    let has_draft = || names_in(&scratch.path(""))[0].starts_with('.');
+    while !has_draft() && !scratch.path("db/tags").exists() {
+        std::thread::yield_now();
+    }
+    // A load publishes under this lock, so it cannot end before the changes are made.
+    let folder = std::fs::File::open(scratch.path("")).unwrap();
+    folder.lock().unwrap();
+    scratch
+        .write("db/.saved.tmp", "new")
+        .write("db/edited", "new")
+        .write("db/t/added", "new");
+    std::fs::rename(scratch.path("db/.saved.tmp"), scratch.path("db/saved")).unwrap();
+    std::fs::rename(scratch.path("db/moved"), scratch.path("db/there")).unwrap();
+    std::fs::remove_file(scratch.path("db/deleted")).unwrap();
+    drop(folder);
+    assert!(load.wait_with_output().unwrap().status.success());
+
+    assert_eq!(
+        names_in(&scratch.path("db")),
+        ["_denest", "edited", "saved", "t", "tags", "there"]
     );
-    assert_eq!(scratch.lake_rows("t").len(), 30);
+    let read = |name: &str| std::fs::read_to_string(scratch.path("db").join(name)).unwrap();
+    assert_eq!(
+        ["saved", "edited", "t/added", "there/file"].map(read),
+        ["new", "new", "new", "old"]
+    );
+    scratch.ok("verify db");
 }
 
 #[test]
@@ -301,7 +401,7 @@ fn without_the_feature_delta_says_how_to_get_it() {
 #[test]
 fn a_folder_of_tables_among_the_inputs_is_passed_over() {
     let scratch = loaded(r#"{"id":1}"#, "");
-    assert_eq!(scratch.counts("load db . --replace"), [1, 0, 0, 0]);
+    assert_eq!(scratch.counts("load db . --replace"), [0, 0, 1, 0]);
     scratch.assert_exports(r#"{"id":1}"#);
 }
 
@@ -337,6 +437,6 @@ fn format_1_opens_whole() {
         scratch.assert_exports(&std::fs::read_to_string(scratch.path("values.jsonl")).unwrap());
         scratch.ok("verify db values.jsonl");
         let [added, ..] = scratch.counts("load db values.jsonl --replace");
-        assert_eq!(added == 0, *kind == "delta");
+        assert_eq!(added, 0);
     }
 }

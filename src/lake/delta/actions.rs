@@ -60,8 +60,11 @@ impl Base {
         }
     }
 
-    fn property(&self, name: &str) -> Option<&str> {
-        self.metadata.configuration().get(name).map(String::as_str)
+    /// In lower case, since writers take any.
+    fn property(&self, name: &str) -> Option<String> {
+        let mut properties = self.metadata.configuration().iter();
+        let (_, value) = properties.find(|(key, _)| key.eq_ignore_ascii_case(name))?;
+        Some(value.trim().to_ascii_lowercase())
     }
 
     pub fn refusal_to_read(&self) -> Option<&'static str> {
@@ -69,7 +72,7 @@ impl Base {
             return Some("partitions");
         }
         self.property("delta.columnMapping.mode")
-            .filter(|&mode| mode != "none")
+            .filter(|mode| mode != "none")
             .map(|_| "column mapping")
     }
 }
@@ -85,7 +88,7 @@ pub fn refusal_to_write(base: &Base, change: &FileTable) -> Option<String> {
     }
     let only_adds = change.found.iter().all(|file| change.kept.contains(file));
     for property in ["delta.appendOnly", "delta.enableChangeDataFeed"] {
-        if !only_adds && base.property(property) == Some("true") {
+        if !only_adds && base.property(property).as_deref() == Some("true") {
             return Some(format!("the property {property}"));
         }
     }
@@ -186,7 +189,7 @@ pub fn commit_text(base: Option<&Base>, change: &FileTable, load: i64) -> Result
     let engine = concat!("denest ", env!("CARGO_PKG_VERSION"));
     let mut actions = vec![
         json!({"commitInfo": {"timestamp": now, "operation": "WRITE", "operationParameters": {"load": load.to_string()}, "engineInfo": engine}}),
-        json!({"txn": {"appId": APPLICATION, "version": load}}),
+        json!({"txn": {"appId": APPLICATION, "version": load, "lastUpdated": now}}),
     ];
     actions.extend(metadata_actions(base, new_schema(base, change)?, now)?);
     let present: HashSet<&str> = change.files().map(|file| file.name.as_str()).collect();
@@ -209,4 +212,22 @@ pub fn commit_text(base: Option<&Base>, change: &FileTable, load: i64) -> Result
         actions.push(json!({"add": {"path": file.name, "partitionValues": {}, "size": file.size, "modificationTime": now, "dataChange": true, "stats": stats}}));
     }
     Ok(actions.iter().map(|action| format!("{action}\n")).collect())
+}
+
+/// Whether a commit is another program's, and does more than move rows between files.
+pub fn is_outside_change(commit: &[u8]) -> bool {
+    let mut changes_rows = false;
+    for action in serde_json::Deserializer::from_slice(commit).into_iter::<Value>() {
+        let Ok(action) = action else {
+            return true;
+        };
+        if action["txn"]["appId"] == APPLICATION {
+            return false;
+        }
+        changes_rows |= ["add", "remove"]
+            .iter()
+            .filter_map(|kind| action.get(kind))
+            .any(|file| file["dataChange"] != false);
+    }
+    changes_rows
 }

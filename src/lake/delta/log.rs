@@ -1,5 +1,6 @@
 //! Reads and checkpoints the logs of a lake's tables with `delta_kernel`.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use delta_kernel::object_store::ObjectStore;
@@ -12,7 +13,9 @@ use delta_kernel_default_engine::{DefaultEngine, DefaultEngineBuilder};
 use tokio::runtime::Runtime;
 use url::Url;
 
-use super::actions::{APPLICATION, Base, commit_text, new_schema, refusal_to_write};
+use super::actions::{
+    APPLICATION, Base, commit_text, is_outside_change, new_schema, refusal_to_write,
+};
 use super::remote::{Remote, start_runtime};
 use crate::error::{Error, Result};
 use crate::lake::files::{DataFile, FileTable, Storage};
@@ -118,6 +121,10 @@ impl DeltaLog {
     }
 }
 
+fn commit_path(table: &str, version: u64) -> String {
+    format!("{table}/_delta_log/{version:020}.json")
+}
+
 fn base_of(version: &TableVersion) -> Result<&Base> {
     version
         .snapshot
@@ -167,6 +174,7 @@ impl TableLog for DeltaLog {
             });
         }
         Ok(Some(TableVersion {
+            table_id: snapshot.table_configuration().metadata().id().to_owned(),
             number: snapshot.version(),
             load: snapshot
                 .get_app_id_version(APPLICATION, &self.engine)
@@ -178,8 +186,24 @@ impl TableLog for DeltaLog {
                 .fields()
                 .map(|field| field.name().clone())
                 .collect(),
+            types: snapshot
+                .schema()
+                .fields()
+                .map(|field| (field.name().clone(), serde_json::json!(field.data_type())))
+                .collect(),
             snapshot: Box::new(base),
         }))
+    }
+
+    fn has_outside_change(&self, table: &str, versions: RangeInclusive<u64>) -> Result<bool> {
+        for version in versions {
+            // One that has been cleared from the log may have done anything.
+            let commit = self.storage.read(&commit_path(table, version))?;
+            if commit.is_none_or(|commit| is_outside_change(&commit)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn check(&self, table: &str, base: &TableVersion, change: &FileTable) -> Result<()> {
@@ -199,10 +223,10 @@ impl TableLog for DeltaLog {
     ) -> Result<Option<u64>> {
         let version = base.map_or(0, |base| base.number + 1);
         let text = commit_text(base.map(base_of).transpose()?, change, load)?;
-        if !self.storage.create(
-            &format!("{table}/_delta_log/{version:020}.json"),
-            text.as_bytes(),
-        )? {
+        if !self
+            .storage
+            .create(&commit_path(table, version), text.as_bytes())?
+        {
             return Ok(None);
         }
         if version > 0 && version.is_multiple_of(CHECKPOINT_INTERVAL) {

@@ -34,7 +34,7 @@ impl LocalFolder {
     }
 }
 
-fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+pub fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         other => other.map(Some),

@@ -1,5 +1,7 @@
 //! Tables as sets of Parquet files, on a disk or in an object store.
 
+#[cfg(feature = "delta")]
+mod delta_types;
 mod local;
 mod read;
 mod rewrite;
@@ -8,10 +10,10 @@ mod storage;
 mod table;
 mod write;
 
-pub use local::LocalFolder;
-pub use read::{Scan, count_rows};
+pub use local::{LocalFolder, unless_absent};
+pub use read::{Scan, count_rows, with_types};
 pub use rewrite::{Ids, Rewrite};
 pub use staging::{FileNames, Staging, load_of};
 pub use storage::{CATALOG, Listed, Storage};
-pub use table::{DataFile, Edit, FileTable};
+pub use table::{DataFile, DeltaTypes, Edit, FileTable};
 pub use write::{Output, format_for, write_files};

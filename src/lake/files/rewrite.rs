@@ -7,7 +7,7 @@ use arrow_schema::{Schema, SchemaRef};
 use arrow_select::filter::filter_record_batch;
 use foldhash::HashSet;
 
-use super::read::Scan;
+use super::read::{Scan, with_types};
 use super::staging::Staging;
 use super::table::{DataFile, Edit};
 use super::write::{Output, format_for};
@@ -43,7 +43,9 @@ impl Rewrite<'_> {
         {
             return Ok(vec![file.clone()]);
         }
-        let schema = self.schema_for(scan.schema());
+        let types = &self.edit.user_types;
+        let no_rows = RecordBatch::new_empty(Arc::new(scan.schema().clone()));
+        let schema = self.schema_for(with_types(no_rows, types)?.schema_ref());
         let format = format_for(self.folder, schema.clone())?;
         let mut output = Output::new(self.staging, self.folder, &format);
         for group in scan.groups().filter(|&group| staying[group] > 0) {
@@ -53,7 +55,7 @@ impl Rewrite<'_> {
                 if staying[group] < scan.rows_in(group) {
                     batch = filter_record_batch(&batch, &self.stays(&batch)?)?;
                 }
-                batches.push(self.recast(&batch, &schema)?);
+                batches.push(self.recast(&with_types(batch, types)?, &schema)?);
                 Ok(())
             })?;
             output.append(format.encode_batches(&batches)?)?;

@@ -10,7 +10,15 @@ const PREFIX: &str = "part-denest-";
 
 /// The load that wrote a file; `None` if denest did not.
 pub fn load_of(name: &str) -> Option<i64> {
-    name.strip_prefix(PREFIX)?.split('-').next()?.parse().ok()
+    // All of the name must fit, since that of a user's copy may start in the same way.
+    let (stem, extension) = name.strip_prefix(PREFIX)?.split_once('.')?;
+    let numbers: Vec<&str> = stem.split('-').collect();
+    let is_ours = ["parquet", "json", "txt"].contains(&extension)
+        && numbers.len() == 4
+        && numbers
+            .iter()
+            .all(|number| u64::from_str_radix(number, 16).is_ok());
+    numbers[0].parse().ok().filter(|_| is_ours)
 }
 
 /// Gives names that no other attempt has, and that sort in the order in which they were given.

@@ -1,8 +1,13 @@
 //! A table as the files that it has now, and what a load has done to it.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::columnar::{Field, Recast};
+
+/// By column, the type as a Delta table's schema spells it.
+pub type DeltaTypes = BTreeMap<String, serde_json::Value>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DataFile {
@@ -17,6 +22,9 @@ pub struct DataFile {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Edit {
     pub fields: Vec<Field>,
+    /// Of the columns that the user has added.
+    #[serde(default)]
+    pub user_types: DeltaTypes,
     /// Every earlier row goes.
     pub clears: bool,
     /// The field that says which document a row belongs to.
