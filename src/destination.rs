@@ -125,7 +125,9 @@ impl Destination {
         match self.lake(&options.monitor, None) {
             Some(opening) => {
                 let lake = begin_reading(&opening)?;
-                export_from(&lake, options, each).map_err(|error| lake.explain(error))
+                lake.audit_changed_roots(options.table.as_deref(), options.salvage)
+                    .and_then(|()| export_from(&lake, options, each))
+                    .map_err(|error| lake.explain(error))
             }
             None => self
                 .file(&options.monitor)
@@ -148,6 +150,7 @@ impl Destination {
         let mut verdict = verify_in(&lake, gather_for_lake(inputs, &opening, options)?, options)
             .map_err(|error| lake.explain(error))?;
         verdict.is_of_snapshot = lake.format == LakeFormat::Parquet;
+        lake.find_copies(&mut verdict)?;
         if lake.has_unfinished_load {
             let problem = format!(
                 "load {} is running or was stopped, and is not in all tables; the next load finishes it",

@@ -1,11 +1,10 @@
 //! Brings the root table of a load on many machines under the load's rules.
 
 use super::questions::refuse_options;
-use crate::catalog::{Ledger, Root, RootTables};
+use crate::catalog::{Ledger, Root, RootTables, StoredRows};
 use crate::error::{Error, Result};
 use crate::lake::{Lake, LakeFormat, LakeTables};
 use crate::load::{LoadOptions, Relayout, Target, assess, guard_deletions};
-use crate::plan::ROOT_TABLE;
 use crate::reconcile::Mode;
 
 /// With the rules of this load. Under `--replace` it has no documents left.
@@ -26,12 +25,23 @@ pub fn open_target<'l>(
             LakeTables::open(lake, root)
         }
     };
+    let stored = lake
+        .schema(&root)?
+        .tables
+        .first()
+        .map_or(0, |table| table.row_count);
     let mut target = Target::open(lake, root, &open, 1)?;
+    if replaces {
+        target.counts.removed = stored as u64;
+    }
     if replaces && !target.is_new() {
-        target.counts.removed = target.tables.schema().tables[ROOT_TABLE].row_count as u64;
         target.tables.drop_rows()?;
     }
-    target.heal(false)?;
+    // Tasks go by the ledger alone, and would call a damaged document unchanged.
+    if target.heal(false)? > 0 {
+        let message = format!("another program has changed rows of {}", target.root.name);
+        return Err(Error::database(message).hint("mend them with `denest load --repair` on one machine, or give --replace with all the documents"));
+    }
     match assess(
         &target.root.rules,
         &rules,

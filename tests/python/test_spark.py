@@ -10,6 +10,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from deltalake import DeltaTable
 from pyspark.sql import SparkSession
 
 import denest
@@ -295,3 +296,18 @@ def test_a_task_that_has_written_and_runs_again_leaves_no_duplicate(spark, monke
     report = denest.spark.load(spark, "many", path, to=to)
     assert marker.exists()
     assert_same(report, denest.load("one", path, to=to))
+
+
+def test_restored_rows_are_not_called_unchanged(spark):
+    denest.load("many", write("orders.jsonl", orders(range(5))), to="delta", key="id")
+    path = write("orders.jsonl", orders(range(5), price=3))
+    denest.load("many", path)
+    DeltaTable("many/items").restore(0)
+    with pytest.raises(denest.Error, match="another program"):
+        denest.spark.load(spark, "many", path)
+
+
+def test_a_replaced_snapshot_counts_as_removed(spark):
+    denest.load("many", write("orders.jsonl", orders(range(5))), to="parquet")
+    path = write("orders.jsonl", orders(range(5, 7)))
+    assert counts(denest.spark.load(spark, "many", path, to="parquet", replace=True)) == (2, 0, 0, 5)
