@@ -71,7 +71,7 @@ def of_files(spark: SparkSession, pattern: str, lines: bool | None) -> SparkInpu
         text = spark.read.text(paths, lineSep="\n")
         rows = text.select("_metadata.file_path", "_metadata.file_block_start", f.col("value").cast("binary"))
     else:
-        rows = spark.read.format("binaryFile").load(paths).select("path", f.lit(0), "content")
+        rows = spark.read.format("binaryFile").load(paths).select("_metadata.file_path", f.lit(0), "content")
     chunks = partial(_join_rows, "lines" if lines else "file")
     return SparkInput(rows.toDF("name", "piece", "text"), chunks, pattern, labels)
 

@@ -1,9 +1,12 @@
 //! Many documents in one value, so that a shuffle has few rows to move.
 
+use std::num::NonZeroU32;
+
 use serde::{Deserialize, Serialize};
 
 use super::job::unpack;
 use crate::error::{Error, Result};
+use crate::reconcile::SourceId;
 use crate::survey::Identity;
 
 #[derive(Serialize, Deserialize)]
@@ -22,7 +25,18 @@ pub struct StoredEntry {
     pub number: i64,
     pub identity: Identity,
     pub repeat: u32,
-    pub is_of_this_source: bool,
+    pub held: Vec<Held>,
+}
+
+/// That a source holds a document.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Held {
+    pub source: SourceId,
+    pub line: u64,
+    /// The load that found it gone from the source.
+    pub left_in: Option<NonZeroU32>,
+    /// `--append` has put it out of reach of `--sync`.
+    pub is_kept: bool,
 }
 
 #[derive(Serialize, Deserialize)]

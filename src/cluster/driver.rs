@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::job::{Evidence, Extent, Fault, Job, PartitionResult, SurveyResult, pack, unpack};
-use super::questions::ask;
+use super::evidence::Evidence;
+use super::job::{
+    Extent, Fault, Job, PartitionResult, PieceKey, SurveyResult, SurveyedPiece, pack, unpack,
+};
+use super::questions::{refuse_edits, separate_files};
 use super::scheduler::Cluster;
 use crate::error::{Error, Question, Result};
 use crate::infer::Inference;
 use crate::input::naming::FileAge;
 use crate::lake::{Delegation, LakeTables, Written};
-use crate::load::{LoadOptions, Target};
+use crate::load::{EMPTY_ON_PURPOSE, LoadOptions, Target};
 use crate::plan::Limits;
 use crate::reconcile::{Counts, Mode};
 use crate::report::Note;
@@ -31,26 +34,26 @@ pub struct Driver<'a, 'l> {
     /// In the whole input.
     pub documents: u64,
     pub bytes: u64,
+    /// The paths or addresses of the input, if it is files.
+    pub files: &'a [String],
+    pub changes_holdings: bool,
 }
 
 impl Driver<'_, '_> {
     pub fn run(&mut self) -> Result<Evidence> {
         let mut inference = self.infer(Self::survey)?;
         let mut parts = self.write(&inference)?;
-        let mut counts = Counts::default();
-        let mut evidence = Evidence::default();
-        for part in &parts {
-            counts += part.counts;
-            evidence += part.evidence;
+        let separate = separate_files(&totals(&parts).1, &self.job)?;
+        if !separate.is_empty() {
+            self.job.separate = separate;
+            parts = self.write(&inference)?;
         }
-        let id_field = parts.iter().find_map(|part| part.id_field.clone());
-        ask(
-            &evidence,
-            &counts,
-            id_field,
-            &self.job.plan.rules,
-            self.options.mode,
-        )?;
+        let (counts, evidence) = totals(&parts);
+        if self.options.mode == Mode::Merge {
+            let id_field = parts.iter().find_map(|part| part.id_field.clone());
+            refuse_edits(&evidence, &counts, id_field)?;
+        }
+        self.changes_holdings = parts.iter().any(|part| part.changes_holdings);
 
         // Versions that gave way must not shape the tables. Where they have, the documents are written again.
         if counts.superseded > 0 {
@@ -127,6 +130,7 @@ impl Driver<'_, '_> {
         }
         self.job.names = pieces.keys().map(|(name, _)| name.clone()).collect();
         self.job.names.dedup();
+        let failed_download = self.failed_download(&pieces);
         self.bytes = pieces.values().map(|piece| piece.bytes).sum();
         let bad: u64 = pieces.values().map(|piece| piece.bad).sum();
         let may_skip = self.options.read.skip_bad
@@ -158,6 +162,9 @@ impl Driver<'_, '_> {
             before.documents += piece.extent.documents;
         }
         self.documents = before.documents;
+        if let Some(error) = failed_download {
+            return Err(error);
+        }
         if self.options.mode == Mode::Replace
             && self.documents <= 1
             && self.job.lake.first_number > 1
@@ -179,6 +186,31 @@ impl Driver<'_, '_> {
                 are_kept: true,
             }));
         Ok(survey)
+    }
+
+    /// One file of many that looks like a failed download must not take its documents out of the table.
+    fn failed_download(&self, pieces: &BTreeMap<PieceKey, SurveyedPiece>) -> Option<Error> {
+        for name in self.files.iter().filter(|_| self.job.replaces) {
+            let own = pieces.range((name.clone(), 0)..=(name.clone(), u64::MAX));
+            let mut own = own.map(|(_, piece)| piece);
+            if !own.clone().any(|piece| piece.has_text) {
+                let error = Error::input("the input is empty, as a failed download would be");
+                return Some(error.about(name).hint(EMPTY_ON_PURPOSE));
+            }
+            let documents: u64 = own.clone().map(|piece| piece.extent.documents).sum();
+            if documents == 1 && own.any(|piece| piece.has_stranger) && !self.options.allow_removal
+            {
+                let error = Error::input(
+                    "the input is one value that is unlike the stored documents, as a failed download would be",
+                );
+                return Some(
+                    error
+                        .about(name)
+                        .hint("if it is meant, add --allow-removal"),
+                );
+            }
+        }
+        None
     }
 
     fn write(&mut self, inference: &Inference) -> Result<Vec<PartitionResult>> {
@@ -239,6 +271,16 @@ impl Driver<'_, '_> {
             },
         )
     }
+}
+
+fn totals(parts: &[PartitionResult]) -> (Counts, Evidence) {
+    let mut counts = Counts::default();
+    let mut evidence = Evidence::default();
+    for part in parts {
+        counts += part.counts;
+        evidence.add(&part.evidence);
+    }
+    (counts, evidence)
 }
 
 /// As many for each core, so that none is idle in the last round, unless they would be tiny.

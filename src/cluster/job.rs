@@ -6,13 +6,14 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::evidence::Evidence;
 use crate::error::{Error, ErrorKind, Question, Result};
 use crate::input::Dialect;
 use crate::input::naming::FileAge;
 use crate::lake::{Detached, Edits, FileTask, Written};
 use crate::plan::Plan;
 use crate::reconcile::{Counts, SourceId};
-use crate::survey::Survey;
+use crate::survey::{Identity, Survey};
 
 /// MessagePack, since a survey is nested deeper than serde_json reads.
 pub fn pack(message: &impl Serialize) -> Result<Vec<u8>> {
@@ -47,6 +48,27 @@ pub struct SourceIds {
     pub files: BTreeMap<String, SourceId>,
 }
 
+impl SourceIds {
+    pub fn all(&self) -> impl Iterator<Item = SourceId> {
+        self.files.values().copied().chain([self.whole])
+    }
+}
+
+/// That a file's documents are stored again where they equal those of another source.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Separate {
+    /// So are those that equal what it had before, since it is a log that has been rotated.
+    pub from_itself: bool,
+    /// So are those with a natural id, since its ids are not unique.
+    pub despite_ids: bool,
+}
+
+impl Separate {
+    pub fn covers(&self, identity: &Identity) -> bool {
+        self.despite_ids || identity.natural().is_none()
+    }
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Job {
     /// With the rules of this load, and the schema as it is stored.
@@ -56,6 +78,8 @@ pub struct Job {
     pub dialect: Dialect,
     pub encoding: Option<String>,
     pub skips_bad: bool,
+    pub appends: bool,
+    pub replaces: bool,
     pub sources: SourceIds,
     pub lake: Detached,
     /// The rest follows from the survey.
@@ -65,6 +89,8 @@ pub struct Job {
     /// For each piece, the lines of its name and the documents of the input that come before it.
     pub offsets: BTreeMap<PieceKey, Extent>,
     pub buckets: u64,
+    /// By the position in `names`.
+    pub separate: BTreeMap<usize, Separate>,
     pub edits: Edits,
     /// The files that each task of step 4 rewrites.
     pub rewrites: Vec<Vec<FileTask>>,
@@ -75,6 +101,12 @@ impl Job {
     pub fn ages(&self) -> Vec<FileAge> {
         let paths = Vec::from_iter(self.names.iter().map(Path::new));
         FileAge::of(&paths, &self.stored_plan.rules.file_order)
+    }
+
+    /// Of the file at this position in `names`.
+    pub fn source_of(&self, file: usize) -> SourceId {
+        let own = self.sources.files.get(&self.names[file]);
+        own.copied().unwrap_or(self.sources.whole)
     }
 }
 
@@ -143,6 +175,10 @@ pub struct SurveyedPiece {
     pub bad: u64,
     /// The first, with its line in the piece.
     pub fault: Option<Fault>,
+    /// It has more than white space.
+    pub has_text: bool,
+    /// A chunk of it is one document, which is unlike those of the table.
+    pub has_stranger: bool,
     /// Reading could not go on past a fault.
     pub is_cut_short: bool,
 }
@@ -153,45 +189,14 @@ pub struct SurveyResult {
     pub pieces: BTreeMap<PieceKey, SurveyedPiece>,
 }
 
-/// Numbers of documents that say whether a load without a key is clear.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Evidence {
-    pub with_id: u64,
-    /// Their id is that of another document of their file.
-    pub repeated_ids: u64,
-    /// New ones with the id of a stored document, or of one in another file.
-    pub same_id: u64,
-    pub added_without_id: u64,
-    pub unchanged_without_id: u64,
-    /// They have no id, and equal one in another file of the load.
-    pub equal_in_load: u64,
-    /// They equal one that another source stored.
-    pub equal_elsewhere: u64,
-    /// Stored ones that the input lacks, and those among them that this source brought.
-    pub absent: u64,
-    pub left_source: u64,
-}
-
-impl std::ops::AddAssign for Evidence {
-    fn add_assign(&mut self, other: Self) {
-        self.with_id += other.with_id;
-        self.repeated_ids += other.repeated_ids;
-        self.same_id += other.same_id;
-        self.added_without_id += other.added_without_id;
-        self.unchanged_without_id += other.unchanged_without_id;
-        self.equal_in_load += other.equal_in_load;
-        self.equal_elsewhere += other.equal_elsewhere;
-        self.absent += other.absent;
-        self.left_source += other.left_source;
-    }
-}
-
 #[derive(Serialize, Deserialize)]
 pub struct PartitionResult {
     /// How many it was dealt, the bad ones too.
     pub documents: u64,
     pub counts: Counts,
     pub evidence: Evidence,
+    /// A source holds a document that it did not, or holds one in another way.
+    pub changes_holdings: bool,
     /// The name of a natural id that clashes.
     pub id_field: Option<String>,
     /// The documents that repeat a key, and where one does.

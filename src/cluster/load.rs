@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use super::driver::Driver;
 use super::job::Job;
 use super::opening::open_target;
+use super::questions::needs_one_machine;
 use super::scheduler::{Cluster, ClusterInput};
 use super::sources::Sources;
-use crate::catalog::{Catalog, Ledger, LoadLog, LoadRecord, RootTables};
+use crate::catalog::{Catalog, Ledger, LoadLog, LoadRecord, RootTables, StoredRows};
 use crate::destination::Destination;
 use crate::error::{Error, Question, Result};
 use crate::lake::{Delegation, Lake, LakeFormat, change};
@@ -62,6 +63,17 @@ fn load(
     let mut limits = lake.limits()?;
     plan.claim_root_table(&mut limits);
     plan.is_fixed = lake.has_documents(target.root.id)?;
+    plan.key_encodings = lake.key_encodings(target.root.id, &plan)?;
+    // A stored document is sent to a partition by its id, which follows the spelling of its key.
+    if plan
+        .key_encodings
+        .values()
+        .flatten()
+        .any(|spellings| spellings.len() > 1)
+    {
+        let what = "an upsert into a table whose keys spell their numbers in several ways";
+        return Err(Error::usage(needs_one_machine(what)));
+    }
     let job = Job {
         empty_survey: Survey::new(&plan),
         stored_plan: plan.clone(),
@@ -70,11 +82,14 @@ fn load(
         dialect: options.read.dialect.clone(),
         encoding: options.read.encoding.clone(),
         skips_bad: options.read.skip_bad,
+        appends: options.mode == Mode::Append,
+        replaces: options.mode == Mode::Replace,
         sources: sources.ids(),
         lake: delegation.detach(&target.tables, None),
         names: Vec::new(),
         offsets: BTreeMap::new(),
         buckets: 1,
+        separate: BTreeMap::new(),
         edits: Default::default(),
         rewrites: Vec::new(),
     };
@@ -87,6 +102,8 @@ fn load(
         job,
         documents: 0,
         bytes: 0,
+        files: &input.files,
+        changes_holdings: false,
     };
     let evidence = driver.run()?;
 
@@ -99,8 +116,11 @@ fn load(
     }
     let load = lake.last_load()? + 1;
     // A source that has brought nothing new is not worth a commit.
-    if driver.target.counts.added + driver.target.counts.updated > 0 {
-        sources.save(lake, load, evidence.repeated_ids * 2 <= evidence.with_id)?;
+    if driver.target.counts.added + driver.target.counts.updated > 0 || driver.changes_holdings {
+        let files = evidence.files.iter();
+        let repeating = files.filter(|(_, file)| !file.has_unique_ids());
+        let repeating = repeating.map(|(&name, _)| driver.job.source_of(name));
+        sources.save(lake, load, &repeating.collect())?;
     } else {
         lake.forget_new_sources();
     }

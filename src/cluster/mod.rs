@@ -8,8 +8,11 @@
 
 mod bundle;
 mod driver;
+mod evidence;
+mod holdings;
 mod job;
 mod load;
+mod matching;
 mod opening;
 mod partition;
 mod questions;

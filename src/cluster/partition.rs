@@ -2,11 +2,13 @@
 
 use std::borrow::Cow;
 
-use foldhash::{HashMap, HashSet};
 use index_vec::IndexVec;
 
 use super::bundle::{self, Arrival, Item, StoredEntry};
-use super::job::{Evidence, Fault, Job, PartitionResult, SourceIds, pack, unpack};
+use super::holdings::changed_holdings;
+use super::job::{Fault, Job, PartitionResult, pack, unpack};
+use super::matching::{Matched, Matching};
+use super::questions::needs_one_machine;
 use super::texts::{Text, Texts};
 use crate::catalog::{Provenance, RejectCounter, Shipment};
 use crate::document::identity::natural_id;
@@ -15,11 +17,11 @@ use crate::json::Tree;
 use crate::lake::PartWriter;
 use crate::passes::{BadDocument, SurveyOptions, Surveyed, Wanted};
 use crate::reconcile::{
-    Action, ArrivalId, Changes, DocumentId, Doubt, Incoming, Mode, Policy, SourceId, SourceIndex,
-    Stored, StoredDocument, StoredSource, reconcile,
+    Action, ArrivalId, Changes, DocumentId, Doubt, Holding, Incoming, Policy, SourceId,
+    SourceIndex, Stored, StoredDocument, StoredSource, reconcile,
 };
-use crate::rules::{Duplicates, Path};
-use crate::survey::Aim;
+use crate::rules::Path;
+use crate::survey::{Aim, Identity};
 
 struct Partition<'a> {
     job: &'a Job,
@@ -92,7 +94,7 @@ impl<'a> Partition<'a> {
             overruled,
             ..
         } = feed.survey(plan, &options, |bad| Err(bad.error))?;
-        let changes = self.reconcile(&incoming)?;
+        let changes = self.match_documents(&incoming)?;
         let is_written = |arrival: ArrivalId| changes.fates[arrival].is_written();
         if changes.counts.superseded > 0 {
             survey =
@@ -100,10 +102,9 @@ impl<'a> Partition<'a> {
         }
 
         let numbers = self.numbers(&changes);
-        let holders = self.holders(&changes, numbers.len());
         let mut writer = self.job.lake.writer(part)?;
         let provenance = |wanted: &Wanted| Provenance {
-            source: holders[changes.fates[wanted.arrival].document.place()],
+            source: self.source_of(wanted.arrival),
             line: incoming.lines[wanted.arrival],
             load: self.job.lake.load,
         };
@@ -136,7 +137,7 @@ impl<'a> Partition<'a> {
                 .collect::<Vec<_>>(),
         )?;
 
-        let (evidence, clash) = self.evidence(&incoming, &changes);
+        let changes_holdings = self.keep_holdings(&writer, &incoming, &changes, &numbers)?;
         let mut counts = changes.counts;
         counts.skipped = self.bad.len() as u64;
         counts.held_elsewhere = 0;
@@ -151,8 +152,11 @@ impl<'a> Partition<'a> {
         Ok(PartitionResult {
             documents: (self.arrivals.len() + self.bad.len()) as u64,
             counts,
-            evidence,
-            id_field: clash.and_then(|arrival| id_field(self.arrivals[arrival].1)),
+            evidence: changes.evidence,
+            changes_holdings,
+            id_field: changes
+                .clash
+                .and_then(|arrival| id_field(self.arrivals[arrival].1)),
             repeated_keys: first_repeated.map(|first| (overruled.len() as u64, first)),
             survey,
             written: writer.finish(),
@@ -163,16 +167,24 @@ impl<'a> Partition<'a> {
         &self.job.names[self.arrivals[arrival].0.name]
     }
 
-    /// Each file is a source, so that a document in two of them is one. Where equal ones are all kept, the input is one.
+    fn source_of(&self, arrival: ArrivalId) -> SourceId {
+        self.job.source_of(self.arrivals[arrival].0.name)
+    }
+
+    fn entries(&self) -> Vec<&StoredEntry> {
+        self.stored.iter().map(|(entry, _)| entry).collect()
+    }
+
+    /// The arrivals of each file.
+    fn files(&self) -> impl Iterator<Item = &[(Arrival, &'a [u8])]> {
+        let arrivals = &self.arrivals.raw;
+        arrivals.chunk_by(|(a, _), (b, _)| a.name == b.name)
+    }
+
+    /// Each file is a source.
     fn texts(&self) -> Texts<'a> {
-        let plan = &self.job.plan;
-        let is_one_source = plan.rules.duplicates == Some(Duplicates::Keep) && !plan.is_keyed();
         let mut texts = Texts::default();
-        for file in self
-            .arrivals
-            .raw
-            .chunk_by(|(a, _), (b, _)| a.name == b.name || is_one_source)
-        {
+        for file in self.files() {
             let text = |&(ref arrival, text): &(Arrival, &'a [u8])| Text {
                 text: Cow::Borrowed(text),
                 line: arrival.line,
@@ -188,9 +200,38 @@ impl<'a> Partition<'a> {
         texts
     }
 
-    /// No source's history is in view, so this only matches. The driver asks the questions, from all partitions' evidence.
-    fn reconcile(&self, incoming: &Incoming) -> Result<Changes> {
+    /// This only matches. The driver asks the questions, from all partitions' evidence.
+    fn match_documents(&self, incoming: &Incoming) -> Result<Matched> {
+        if !self.job.stored_plan.is_keyed() {
+            let files = IndexVec::from_iter(self.files().map(|file| file[0].0.name));
+            return Ok(Matching::new(self.job, incoming, &files, self.entries()).run());
+        }
+        self.refuse_what_needs_stored_versions(incoming)?;
+        let changes = self.reconcile(incoming)?;
+        Ok(Matched {
+            fates: changes.fates,
+            removed: changes.removed,
+            counts: changes.counts,
+            ..Matched::default()
+        })
+    }
+
+    /// A task has only the ids of the stored documents, and no remembered deletion.
+    fn refuse_what_needs_stored_versions(&self, incoming: &Incoming) -> Result<()> {
         let plan = &self.job.stored_plan;
+        let has_past = plan.is_fixed || plan.rules.deleted.is_some();
+        let mut arrivals = incoming.seen.indices();
+        let versioned = arrivals.find(|&arrival| has_past && incoming.recency(arrival).is_some());
+        let (arrival, what) = match (incoming.incomplete.first(), versioned) {
+            (Some(&arrival), _) => (arrival, "filling in Debezium's unavailable value"),
+            (None, Some(arrival)) => (arrival, "comparing external versions"),
+            (None, None) => return Ok(()),
+        };
+        let error = Error::input(needs_one_machine(what));
+        Err(error.at(self.name(arrival), incoming.lines[arrival], None))
+    }
+
+    fn reconcile(&self, incoming: &Incoming) -> Result<Changes> {
         let document = |((entry, _), place): (&(StoredEntry, _), i64)| StoredDocument {
             id: DocumentId(place),
             identity: entry.identity,
@@ -208,27 +249,14 @@ impl<'a> Partition<'a> {
             documents: self.stored.iter().zip(0..).map(document).collect(),
             ..Stored::default()
         };
-        let ages = if plan.is_keyed() {
-            self.job.ages()
-        } else {
-            Vec::new()
-        };
-        let files = self
-            .arrivals
-            .raw
-            .chunk_by(|(a, _), (b, _)| a.name == b.name);
+        let ages = self.job.ages();
         let policy = Policy {
-            ages: files
-                .filter_map(|file| ages.get(file[0].0.name).cloned())
+            ages: self
+                .files()
+                .map(|file| ages[file[0].0.name].clone())
                 .collect(),
-            mode: if plan.is_keyed() {
-                Mode::Merge
-            } else {
-                Mode::Replace
-            },
-            is_keyed: plan.is_keyed(),
+            is_keyed: true,
             allows_removal: true,
-            duplicates: Some(Duplicates::Merge),
             ..Policy::default()
         };
         reconcile(&stored, incoming, &policy).map_err(|doubt| match doubt {
@@ -249,7 +277,7 @@ impl<'a> Partition<'a> {
     }
 
     /// For each document its number in the ledger. That of a new one follows from where it first comes in the input.
-    fn numbers(&self, changes: &Changes) -> Vec<i64> {
+    fn numbers(&self, changes: &Matched) -> Vec<i64> {
         let mut numbers: Vec<i64> = self.stored.iter().map(|(entry, _)| entry.number).collect();
         for (fate, (arrival, _)) in changes.fates.iter().zip(&self.arrivals) {
             if fate.document.place() == numbers.len() {
@@ -259,21 +287,40 @@ impl<'a> Partition<'a> {
         numbers
     }
 
-    /// For each document its source. The ledger names one, so a document of several files gets the whole input.
-    fn holders(&self, changes: &Changes, documents: usize) -> Vec<SourceId> {
-        let SourceIds { whole, files } = &self.job.sources;
-        let names = self.job.names.iter();
-        let of_name: Vec<_> = names.map(|name| files.get(name).unwrap_or(whole)).collect();
-        let mut holders = vec![None; documents];
-        for (fate, (arrival, _)) in changes.fates.iter().zip(&self.arrivals) {
-            let source = of_name[arrival.name];
-            let holder = holders[fate.document.place()].get_or_insert(source);
-            if *holder != source {
-                *holder = whole;
+    /// Records who holds the documents, and returns whether there was anything to record.
+    fn keep_holdings(
+        &self,
+        writer: &PartWriter,
+        incoming: &Incoming,
+        matched: &Matched,
+        numbers: &[i64],
+    ) -> Result<bool> {
+        let stored = self.entries();
+        let mut identities = Vec::from_iter(stored.iter().map(|entry| Some(&entry.identity)));
+        identities.resize(numbers.len(), None);
+        let mut brought = Vec::new();
+        for (arrival, fate) in matched.fates.iter_enumerated() {
+            if !matches!(fate.action, Action::Nothing | Action::Remove) {
+                let place = fate.document.place();
+                brought.push((place, self.source_of(arrival), incoming.lines[arrival]));
+                identities[place] = incoming.identity(arrival);
             }
         }
-        let holders = holders.into_iter();
-        holders.map(|holder| *holder.unwrap_or(whole)).collect()
+        let mut rows = Vec::new();
+        for (place, holdings) in changed_holdings(self.job, &stored, brought) {
+            let identity = identities[place].filter(|_| !self.job.plan.is_keyed());
+            for held in holdings {
+                let holding = Holding {
+                    natural: identity.and_then(Identity::natural),
+                    left_in: held.left_in,
+                    is_kept: held.is_kept,
+                    ..Holding::default()
+                };
+                rows.push((numbers[place], held.source, held.line, holding));
+            }
+        }
+        writer.add_holdings(&rows)?;
+        Ok(!rows.is_empty())
     }
 
     fn keep_rejects(&self, writer: &PartWriter) -> Result<()> {
@@ -290,57 +337,6 @@ impl<'a> Partition<'a> {
             counter.reject(&self.job.names[bad.source.index()], bad, self.job.lake.load)
         });
         writer.keep_rejects(&rejects.collect::<Vec<_>>())
-    }
-
-    /// With the first document whose id clashes.
-    fn evidence(&self, incoming: &Incoming, changes: &Changes) -> (Evidence, Option<ArrivalId>) {
-        let mut evidence = Evidence::default();
-        let mut clash = None;
-        if self.job.plan.is_keyed() {
-            return (evidence, clash);
-        }
-        // For each natural id, the file that last had it; `None` for the stored documents.
-        let mut holders: HashMap<_, Option<usize>> = self
-            .stored
-            .iter()
-            .filter_map(|(entry, _)| Some((entry.identity.natural()?, None)))
-            .collect();
-        let mut brought = HashSet::default();
-        for (arrival, fate) in changes.fates.iter_enumerated() {
-            let file = Some(self.arrivals[arrival].0.name);
-            let is_new = fate.action == Action::Add;
-            let is_first = brought.insert(fate.document);
-            let Some(natural) = incoming
-                .identity(arrival)
-                .and_then(|identity| identity.natural())
-            else {
-                let is_elsewhere = self
-                    .stored
-                    .get(fate.document.place())
-                    .is_some_and(|(entry, _)| !entry.is_of_this_source);
-                evidence.added_without_id += u64::from(is_new);
-                evidence.unchanged_without_id += u64::from(!is_new && is_first);
-                evidence.equal_in_load += u64::from(!is_first);
-                evidence.equal_elsewhere += u64::from(is_elsewhere);
-                continue;
-            };
-            evidence.with_id += 1;
-            match holders.insert(natural, file) {
-                Some(holder) if holder == file => evidence.repeated_ids += 1,
-                Some(_) if is_new => {
-                    evidence.same_id += 1;
-                    clash.get_or_insert(arrival);
-                }
-                _ => {}
-            }
-        }
-        for ((entry, _), place) in self.stored.iter().zip(0..) {
-            if !brought.contains(&DocumentId(place)) {
-                evidence.absent += 1;
-                evidence.left_source += u64::from(entry.is_of_this_source);
-            }
-        }
-        (evidence, clash)
     }
 }
 

@@ -1,6 +1,9 @@
 //! What a load on many machines refuses, and what it asks.
 
-use super::job::Evidence;
+use std::collections::BTreeMap;
+
+use super::evidence::{Evidence, Owner};
+use super::job::{Job, Separate};
 use crate::error::{Error, Question, Result};
 use crate::input::InputFormat;
 use crate::load::LoadOptions;
@@ -32,57 +35,122 @@ pub fn refuse_options(options: &LoadOptions, rules: &Rules, has_documents: bool)
         ),
     ];
     match refused.into_iter().find(|&(is_given, _)| is_given) {
-        Some((_, what)) => Err(Error::usage(format!(
-            "{what} works only in a load on one machine"
-        ))),
+        Some((_, what)) => Err(Error::usage(needs_one_machine(what))),
         None => Ok(()),
     }
 }
 
-/// One machine knows from each source's history which documents are edits. Here only a key can say.
-pub fn ask(
-    evidence: &Evidence,
-    counts: &Counts,
-    id_field: Option<String>,
-    rules: &Rules,
-    mode: Mode,
-) -> Result<()> {
-    let has_ids = evidence.repeated_ids * 2 < evidence.with_id;
-    if rules.duplicates == Some(Duplicates::Keep) && evidence.equal_elsewhere > 0 {
-        return Err(Error::usage("under --duplicates keep, only a load on one machine can tell these documents from equal ones of another source").hint("a --seed for each source keeps them apart"));
-    }
-    let is_partial_copy = mode == Mode::Append && counts.added > 0;
-    let equal = evidence.equal_in_load
-        + if is_partial_copy {
-            evidence.unchanged_without_id
+pub fn needs_one_machine(what: &str) -> String {
+    format!("{what} works only in a load on one machine")
+}
+
+/// A file that shares fewer documents than this with a source does not continue it.
+const FEWEST_TO_CONTINUE: u64 = 3;
+/// One that contains another, or is contained in it, comes from it if they share this many.
+const FEWEST_TO_CONTAIN: u64 = 8;
+
+/// What numbers alone tell of whether a file comes from the owner of the documents that it shares.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kinship {
+    Copy,
+    Unrelated,
+    Unknown,
+}
+
+impl Kinship {
+    fn of(shared: u64, documents: u64, owners_documents: u64) -> Self {
+        let whole = [documents, owners_documents].map(|size| shared >= size);
+        if whole == [true; 2] || (whole.contains(&true) && shared >= FEWEST_TO_CONTAIN) {
+            Self::Copy
+        } else if shared == 1 || (shared < FEWEST_TO_CONTINUE && !whole[1]) {
+            Self::Unrelated
         } else {
-            0
+            Self::Unknown
+        }
+    }
+}
+
+/// The files whose documents are not the ones that they equal in other sources. Asks where that is unclear.
+pub fn separate_files(evidence: &Evidence, job: &Job) -> Result<BTreeMap<usize, Separate>> {
+    let mut separate = BTreeMap::new();
+    let mut unexplained = 0;
+    for (&name, file) in &evidence.files {
+        let despite_ids = !file.has_unique_ids();
+        let source = job.source_of(name);
+        let is_alone = job.names.len() == 1 || source != job.sources.whole;
+        let has_shrunk = is_alone && evidence.source(source).gone > 0;
+        let mut kinships = Vec::new();
+        let mut from_itself = false;
+        let mut count = 0;
+        for (&owner, equals) in &file.equals {
+            let owners_documents = match owner {
+                Owner::File(other) => evidence.files[&other].documents,
+                Owner::Source(other) => evidence.source(other).held,
+                Owner::Itself => evidence.source(source).held,
+            };
+            let shared = equals.with_id + equals.without_id;
+            let kinship = Kinship::of(shared, file.documents, owners_documents);
+            let without_id = if despite_ids {
+                shared
+            } else {
+                equals.without_id
+            };
+            let is_same_log = owner == Owner::Itself && (!has_shrunk || kinship == Kinship::Copy);
+            if without_id > 0 && !is_same_log {
+                kinships.push(kinship);
+                from_itself |= owner == Owner::Itself;
+                count += without_id;
+            }
+        }
+        let are_all = |kinship| kinships.iter().all(|&other| other == kinship);
+        let is_separate = match job.plan.rules.duplicates {
+            Some(answer) => answer == Duplicates::Keep,
+            None if are_all(Kinship::Copy) => false,
+            None if job.appends && are_all(Kinship::Unrelated) => true,
+            None => {
+                unexplained += count;
+                false
+            }
         };
-    if equal > 0 && rules.duplicates.is_none() {
-        return Err(Question::EqualDocuments { count: equal }.into());
+        if is_separate && count > 0 {
+            let how = Separate {
+                from_itself,
+                despite_ids,
+            };
+            separate.insert(name, how);
+        }
     }
-    if mode != Mode::Merge {
-        return Ok(());
+    if unexplained > 0 {
+        return Err(Question::EqualDocuments { count: unexplained }.into());
     }
-    if has_ids && evidence.same_id > 0 {
-        return Err(Question::KeyNeeded {
-            count: evidence.same_id,
+    Ok(separate)
+}
+
+/// One machine knows from each source's history which documents are edits. Here only a key can say.
+pub fn refuse_edits(evidence: &Evidence, counts: &Counts, id_field: Option<String>) -> Result<()> {
+    let mut same_id = 0;
+    let mut unvouched = 0;
+    for file in evidence.files.values() {
+        if file.has_unique_ids() {
+            same_id += file.same_id;
+            unvouched += file.added_without_id;
+        } else {
+            unvouched += file.added;
+        }
+    }
+    let has_lost_any = evidence.left_source > 0 || (counts.unchanged > 0 && evidence.absent > 0);
+    let question = if same_id > 0 {
+        Question::KeyNeeded {
+            count: same_id,
             field: id_field,
         }
-        .into());
-    }
-    let unvouched = if has_ids {
-        evidence.added_without_id
-    } else {
-        counts.added
-    };
-    if unvouched > 0 && (evidence.left_source > 0 || (counts.unchanged > 0 && evidence.absent > 0))
-    {
-        return Err(Question::KeyNeeded {
+    } else if unvouched > 0 && has_lost_any {
+        Question::KeyNeeded {
             count: unvouched,
             field: None,
         }
-        .into());
-    }
-    Ok(())
+    } else {
+        return Ok(());
+    };
+    Err(question.into())
 }

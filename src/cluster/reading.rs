@@ -3,19 +3,21 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use foldhash::HashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::bundle::{self, Arrival, Item, StoredEntry};
+use super::bundle::{self, Arrival, Held, Item, StoredEntry};
 use super::job::{Extent, Fault, Job, SurveyResult, SurveyedPiece, pack, unpack};
 use super::texts::{Text, Texts};
 use crate::error::{Error, Result};
 use crate::input::{Input, InputFormat, ReadOptions, Reading, discover};
+use crate::load::EMPTY_ON_PURPOSE;
 use crate::monitor::Monitor;
 use crate::passes::{BadDocument, SurveyOptions, Surveyed};
-use crate::reconcile::SourceIndex;
-use crate::rules::{Arrays, Envelope};
-use crate::survey::{Aim, Identity};
+use crate::plan::{ColumnRole, Schema};
+use crate::reconcile::{Holding, SourceIndex};
+use crate::report::unmatched_records;
+use crate::rules::{Arrays, Envelope, Path};
+use crate::survey::{Aim, Identity, Survey};
 
 /// Each with its bucket. All bundles of one bucket must reach one partition.
 pub type Bundles = BTreeMap<u64, Vec<u8>>;
@@ -75,11 +77,19 @@ impl Reader {
         let before = self.piece(chunk).extent;
         // A compressed file takes far more room as documents.
         let mut bytes = 0;
+        let mut has_text = true;
         let scanned = self.split(chunk, before).and_then(|texts| {
             bytes = texts.bytes();
+            has_text = !texts.is_blank;
             self.scan(&texts, Aim::Survey)
         });
+        let schema = &self.job.stored_plan.schema;
+        let has_stranger = scanned
+            .as_ref()
+            .is_ok_and(|(surveyed, _)| is_stranger(&surveyed.survey, schema));
         let piece = self.piece(chunk);
+        piece.has_text |= has_text;
+        piece.has_stranger |= has_stranger;
         piece.extent.lines += count_lines(chunk);
         piece.bytes += bytes;
         let (surveyed, bad) = match scanned {
@@ -176,6 +186,7 @@ impl Reader {
     /// Lines count from the chunk's start.
     fn split<'c>(&self, chunk: Chunk<'c>, before: Extent) -> Result<Texts<'c>> {
         let mut found = Vec::new();
+        let mut is_blank = false;
         if chunk.content == Content::Documents {
             let is_each_one_document = self.job.stored_plan.rules.document_flags().is_empty();
             for (text, line) in chunk
@@ -195,7 +206,7 @@ impl Reader {
                     continue;
                 }
                 match self.read(chunk.name, text, Some(Arrays::Documents)) {
-                    Ok(texts) => found.extend(texts.into_iter().map(|text| Text {
+                    Ok((texts, _)) => found.extend(texts.into_iter().map(|text| Text {
                         line,
                         column: None,
                         ..text
@@ -211,13 +222,14 @@ impl Reader {
             if is_start && chunk.content == Content::Lines {
                 self.refuse_undividable(chunk)?;
             }
-            found = self.read(
+            (found, is_blank) = self.read(
                 chunk.name,
                 chunk.bytes,
                 (!is_start).then_some(Arrays::Documents),
             )?;
         }
         let mut texts = Texts::default();
+        texts.is_blank = is_blank;
         texts.add_source(chunk.name, self.job.seed.clone(), found);
         Ok(texts)
     }
@@ -247,7 +259,13 @@ impl Reader {
         )
     }
 
-    fn read(&self, name: &str, bytes: &[u8], arrays: Option<Arrays>) -> Result<Vec<Text<'static>>> {
+    /// The documents, and whether there is nothing but white space.
+    fn read(
+        &self,
+        name: &str,
+        bytes: &[u8],
+        arrays: Option<Arrays>,
+    ) -> Result<(Vec<Text<'static>>, bool)> {
         let Job {
             stored_plan: plan,
             dialect,
@@ -270,9 +288,10 @@ impl Reader {
             monitor: &Monitor::default(),
         };
         let mut texts = Vec::new();
+        let mut is_blank = true;
         for mut source in discover(vec![Input::reader(bytes)], &options, reading.monitor)?.sources {
             source.label = name.to_owned();
-            source.read(&reading, &mut |frame| {
+            let summary = source.read(&reading, &mut |frame| {
                 texts.push(Text {
                     text: Cow::Owned(frame.text.to_vec()),
                     line: frame.line,
@@ -281,9 +300,30 @@ impl Reader {
                 });
                 Ok(())
             })?;
+            is_blank &= summary.is_blank;
+            if let Some(unmatched) = unmatched_records(name, &plan.rules, &summary)
+                && self.job.replaces
+            {
+                return Err(Error::input(unmatched.to_string()).hint(EMPTY_ON_PURPOSE));
+            }
         }
-        Ok(texts)
+        Ok((texts, is_blank))
     }
+}
+
+/// Whether a survey is of one document that has few of the table's fields, as an error message would.
+fn is_stranger(survey: &Survey, schema: &Schema) -> bool {
+    let Some(root) = schema.tables.first().filter(|_| survey.documents() == 1) else {
+        return false;
+    };
+    let columns = root.columns.iter();
+    let fields = columns.filter(|column| matches!(column.role, ColumnRole::Field(_)));
+    let fields = fields.count();
+    let keys = survey.root.members.keys();
+    let is_known = |key: &[u8]| !schema.matches(&Path::of_keys([key])).is_empty();
+    let known = keys.clone().filter(|key| is_known(key)).count();
+    // A table of scalars has one field, and its documents have no keys.
+    fields > 1 && (known * 2 <= keys.len() || (known == 1 && fields > 2))
 }
 
 fn count_lines(chunk: Chunk) -> u64 {
@@ -306,20 +346,20 @@ fn meeting_place(identity: &Identity, job: &Job) -> u64 {
 /// A task of step 2: divides one file of the stored ledger among the buckets.
 pub fn deal_stored(job: &[u8], file: usize) -> Result<Bundles> {
     let job: Job = unpack(job)?;
-    let sources: HashSet<_> = job
-        .sources
-        .files
-        .values()
-        .chain([&job.sources.whole])
-        .collect();
     let mut bundles = Bundles::new();
-    job.lake.read_ledger(file, |number, entry| {
+    job.lake.read_ledger(file, |number, entry, holdings| {
+        let held = |(source, line, holding): (_, _, Holding)| Held {
+            source,
+            line,
+            left_in: holding.left_in,
+            is_kept: holding.is_kept,
+        };
         let identity = entry.identity();
         let stored = StoredEntry {
             number,
             identity,
             repeat: entry.repeat,
-            is_of_this_source: sources.contains(&entry.source),
+            held: holdings.into_iter().map(held).collect(),
         };
         bundle::push(
             bundles

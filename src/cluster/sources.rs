@@ -10,7 +10,7 @@ use crate::error::{Error, Question, Result};
 use crate::input::naming;
 use crate::lake::Lake;
 use crate::load::{LoadOptions, NAMELESS, Namer, find_or_create_root, location_of};
-use crate::reconcile::Mode;
+use crate::reconcile::{Mode, SourceId};
 
 pub struct Sources {
     /// The input as a whole, under the path or glob that was given.
@@ -79,10 +79,11 @@ impl Sources {
         }
     }
 
-    pub fn save(&mut self, lake: &Lake, load: i64, are_ids_unique: bool) -> Result<()> {
+    /// `repeating` are those whose natural ids are not unique.
+    pub fn save(&mut self, lake: &Lake, load: i64, repeating: &BTreeSet<SourceId>) -> Result<()> {
         self.all().try_for_each(|source| {
             source.last_load = load;
-            source.ids_unique = are_ids_unique;
+            source.ids_unique = !repeating.contains(&source.id);
             lake.save_source(source)
         })
     }

@@ -19,6 +19,8 @@ pub struct Text<'t> {
 
 #[derive(Default)]
 pub struct Texts<'t> {
+    /// They were read from nothing but white space.
+    pub is_blank: bool,
     jobs: IndexVec<SourceIndex, Job>,
     texts: IndexVec<SourceIndex, Vec<Text<'t>>>,
     monitor: Monitor,

@@ -348,7 +348,7 @@ impl Question {
                 rebuild_flags,
             } => vec![Choice::rebuild(
                 table,
-                rebuild_flags,
+                &[rebuild_flags.clone(), vec!["--allow-removal".into()]].concat(),
                 "they are versions of one document: keep the last, then repeat this load",
             )],
             Self::KeyRepeats { .. } => {

@@ -1,13 +1,16 @@
 //! Lets other machines write a load's files, which the one that has the lake open then commits.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use index_vec::IndexVec;
 use serde::{Deserialize, Serialize};
 
-use super::books::{Rejects, RepeatedKeys, RootLedger, ledger_list, shape_list};
+use super::books::{
+    Membership, Rejects, RepeatedKeys, RootHoldings, RootLedger, holding_fields, holdings_list,
+    ledger_list, push_holding, shape_list,
+};
 use super::draft_folder::DraftFolder;
 use super::files::{DataFile, Edit, FileNames, FileTable, Ids, Rewrite, Staging};
 use super::location::Location;
@@ -17,14 +20,14 @@ use super::state::LakeFormat;
 use super::table_set::{OpenTable, TableSet, read_lists};
 use super::transaction::Lake;
 use crate::catalog::{Entry, Reject, RootId, Shipment};
-use crate::columnar::{Field, Layout};
+use crate::columnar::{Field, Layout, RowBuffer};
 use crate::document::Overruled;
 use crate::error::Result;
 use crate::infer::Inference;
 use crate::monitor::Monitor;
 use crate::passes::Feed;
 use crate::plan::TableId;
-use crate::reconcile::DocumentId;
+use crate::reconcile::{DocumentId, Holding, SourceId};
 
 /// All that a task needs to know of the lake.
 #[derive(Clone, Serialize, Deserialize)]
@@ -35,6 +38,11 @@ pub struct Detached {
     /// The number in the ledger of the load's first document.
     pub first_number: i64,
     pub layouts: IndexVec<TableId, Layout>,
+    /// The sources that have no name.
+    pub streams: BTreeSet<SourceId>,
+    /// A Parquet snapshot is never loaded into again, so it has no holdings.
+    pub keeps_holdings: bool,
+    holdings_load: i64,
     /// The files of the tables that tasks read.
     files: BTreeMap<String, Vec<DataFile>>,
 }
@@ -90,29 +98,36 @@ impl Detached {
             .map_or(&[], Vec::as_slice)
     }
 
-    /// Visits the entries in one of `ledger_files`, each with its number.
+    /// Visits the entries in one of `ledger_files`, each with its number, and with the sources and lines that hold it.
     pub fn read_ledger(
         &self,
         position: usize,
-        mut visit: impl FnMut(i64, Entry) -> Result<()>,
+        mut visit: impl FnMut(i64, Entry, Vec<(SourceId, u64, Holding)>) -> Result<()>,
     ) -> Result<()> {
-        let file = BTreeMap::from([(
-            ledger_list(self.root),
-            vec![self.ledger_files()[position].clone()],
-        )]);
-        let ledger = RootLedger::read(
-            &self.table_set(0, file)?,
-            self.root,
-            self.first_number,
-            None,
-        )?;
+        let mut files = self.files.clone();
+        let file = self.ledger_files()[position].clone();
+        files.insert(ledger_list(self.root), vec![file]);
+        let tables = self.table_set(0, files)?;
+        let ledger = RootLedger::read(&tables, self.root, self.first_number, None)?;
+        let holdings = RootHoldings::read(&tables, self.root, &ledger, self.holdings_load)?;
         for entry in ledger
             .documents()
             .filter_map(|document| ledger.entry(document))
         {
-            visit(ledger.numbering.number(entry.document), entry)?;
+            let held = holdings.of_document(entry.document).iter();
+            let held = held.map(|held| (held.source, held.line, held.holding));
+            visit(
+                ledger.numbering.number(entry.document),
+                entry,
+                held.collect(),
+            )?;
         }
         Ok(())
+    }
+
+    /// Whether a document that this load writes needs no row to be held by its source in the ledger.
+    pub fn implies_holdings(&self) -> bool {
+        self.load > self.holdings_load
     }
 
     pub fn writer(&self, part: u32) -> Result<PartWriter<'_>> {
@@ -184,6 +199,26 @@ impl PartWriter<'_> {
             .then(|| self.tables.write_list(ids))
             .transpose()?;
         Ok(())
+    }
+
+    /// Each has the number of its document, its source and its line.
+    pub fn add_holdings(&self, holdings: &[(i64, SourceId, u64, Holding)]) -> Result<()> {
+        if holdings.is_empty() {
+            return Ok(());
+        }
+        let list = holdings_list(self.lake.root);
+        let mut rows = RowBuffer::new(&holding_fields());
+        for &(number, source, line, holding) in holdings {
+            let held = Membership {
+                source,
+                line,
+                holding,
+            };
+            push_holding(&mut rows, number, &held);
+        }
+        self.tables
+            .change(&list, |files| files.edit.fields = holding_fields());
+        self.tables.append(&[&list], |add| add(0, rows))
     }
 
     pub fn keep_rejects(&self, new: &[Reject]) -> Result<()> {
@@ -259,9 +294,15 @@ impl<'l> Delegation<'l> {
         let read = [
             ledger_list(self.root),
             shape_list(self.root),
+            holdings_list(self.root),
             Rejects::TABLE.to_owned(),
         ];
+        let state = lake.state.borrow();
+        let streams = state.sources.iter().filter(|source| source.name.is_none());
         Detached {
+            streams: streams.map(|source| source.id).collect(),
+            keeps_holdings: lake.format == LakeFormat::Delta,
+            holdings_load: lake.root(self.root).holdings_load,
             path,
             load: lake.last_load + 1,
             root: self.root,

@@ -46,6 +46,7 @@ pub use source_names::Namer;
 #[cfg(feature = "delta")]
 pub use {
     deletions::guard_deletions,
+    doubts::EMPTY_ON_PURPOSE,
     into_lake::{refuse_rules, refuse_second_snapshot},
     moved::location_of,
     rule_changes::{Relayout, assess},

@@ -32,6 +32,8 @@ pub use doubt::{Doubt, Exhibit};
 pub use incoming::{ArrivalId, Fingerprint, Incoming, IncomingSource, Seen, SourceIndex};
 pub use likely_key::{PossibleKey, is_own_id, looks_for_keys, share_most_items};
 pub use likeness::{FieldHashes, are_unrelated, are_versions, has_restarted_before, mass_updates};
+#[cfg(feature = "delta")]
+pub use natural_ids::are_ids_unique;
 pub use policy::{Mode, Policy, SourcePolicy};
 pub use relayout::{Origin, Renumbered, Whereabouts, renumber, side_by_side};
 pub use stored::{

@@ -7,8 +7,12 @@ use super::incoming::{Incoming, SourceIndex};
 use super::stored::{DocumentId, Stored, StoredSource};
 use crate::document::identity::NaturalHash;
 
+/// Whether at most one in ten of a source's ids is that of another, different document. With more, the field is no id.
+pub fn are_ids_unique(ids: u64, namesakes: u64) -> bool {
+    namesakes * 10 <= ids
+}
+
 pub struct NaturalIds {
-    /// At most one in ten of its ids is that of another, different document. With more, the field is no id.
     pub are_unique: bool,
     /// Different documents share an id.
     pub has_namesakes: bool,
@@ -41,7 +45,7 @@ impl NaturalIds {
         }
         let namesakes = versions.len() - repeated.len();
         Self {
-            are_unique: namesakes * 10 <= ids.len(),
+            are_unique: are_ids_unique(ids.len() as u64, namesakes as u64),
             has_namesakes: namesakes > 0,
             repeated,
         }

@@ -250,6 +250,18 @@ def test_syncing_one_file_keeps_what_another_also_gave_the_cluster(spark):
     denest.spark.load(spark, "many", Path("in").resolve())
     denest.load("many", write("in/orders-1.jsonl", orders(range(3))), sync=True)
     assert list(denest.export("many")) == orders([0, 1, 2, 4, 5])
+    denest.load("many", write("in/orders-2.jsonl", orders([5])), sync=True)
+    assert list(denest.export("many")) == orders([0, 1, 2, 5])
+
+
+@pytest.mark.parametrize("lines", [True, False])
+def test_replace_refuses_an_emptied_file(spark, either_reading, lines):
+    write("in/orders-1 %41.jsonl", orders(range(3)))
+    write("in/orders-2.jsonl", orders(range(3, 6)))
+    assert denest.spark.load(spark, "many", Path("in").resolve(), lines=lines, replace=True).added == 6
+    write("in/orders-2.jsonl", [])
+    with pytest.raises(denest.InputError, match="orders-2.jsonl: the input is empty"):
+        denest.spark.load(spark, "many", Path("in").resolve(), lines=lines, replace=True)
 
 
 def test_a_row_with_a_nul_is_one_bad_document(spark):

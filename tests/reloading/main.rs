@@ -5,6 +5,8 @@
 mod advice;
 mod altered_tables;
 mod checks;
+#[cfg(feature = "delta")]
+mod cluster;
 mod damage;
 mod decisions;
 #[cfg(feature = "delta")]

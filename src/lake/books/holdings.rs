@@ -24,8 +24,37 @@ const FIELDS: [(&str, Kind); 7] = [
 
 const BUFFER_ROWS: usize = 16_384;
 
-fn holdings_list(root: RootId) -> String {
+pub fn holdings_list(root: RootId) -> String {
     format!("_denest/holdings/{}", root.0)
+}
+
+pub fn holding_fields() -> Vec<Field> {
+    Field::list(&FIELDS)
+}
+
+/// `number` is that of the document in the ledger.
+pub fn push_holding(rows: &mut RowBuffer, number: i64, held: &Membership) {
+    let Membership {
+        source,
+        line,
+        holding,
+    } = held;
+    rows.push_row(&[
+        Cell::Integer(number),
+        Cell::Integer(source.0),
+        Cell::Integer(*line as i64),
+        holding
+            .fingerprint
+            .bytes()
+            .map_or(Cell::Null, |bytes| Cell::Binary(bytes)),
+        holding
+            .natural
+            .map_or(Cell::Null, |natural| Cell::Integer(natural.0.get())),
+        holding
+            .left_in
+            .map_or(Cell::Null, |load| Cell::Integer(load.get().into())),
+        Cell::Boolean(holding.is_kept),
+    ]);
 }
 
 #[derive(Clone, Copy)]
@@ -45,8 +74,8 @@ pub struct RootHoldings {
 }
 
 impl RootHoldings {
-    /// `written_by` is the load that wrote them. A load on many machines changes documents and leaves this list alone, so
-    /// what it added counts as held by the source in the ledger.
+    /// `written_by` is the load that last wrote the whole list. A load on many machines only adds rows, which may repeat
+    /// a holding to say that it is kept or has left. A document of such a load with no row is held by its source in the ledger.
     pub fn read(
         tables: &TableSet,
         root: RootId,
@@ -72,11 +101,13 @@ impl RootHoldings {
                     left_in: NonZeroU32::new(left.integer(row) as u32),
                     is_kept: is_kept.integer(row) != 0,
                 };
-                holdings.add(Membership {
+                let known = holdings.add(Membership {
                     source: SourceId(source.integer(row)),
                     line: line.integer(row) as u64,
                     holding,
                 });
+                known.left_in = known.left_in.max(holding.left_in);
+                known.is_kept |= holding.is_kept;
             }
             Ok(())
         })?;
@@ -104,32 +135,12 @@ impl RootHoldings {
     }
 
     pub fn write(&self, tables: &TableSet, root: RootId, numbering: &Numbering) -> Result<()> {
-        let fields: Vec<Field> = Field::list(&FIELDS);
+        let fields = holding_fields();
         tables.replace(&holdings_list(root), fields.clone(), |add| {
             for stretch in self.by_document.chunks(BUFFER_ROWS) {
                 let mut rows = RowBuffer::new(&fields);
-                for Membership {
-                    source,
-                    line,
-                    holding,
-                } in stretch.iter().flatten()
-                {
-                    rows.push_row(&[
-                        Cell::Integer(numbering.number(holding.document)),
-                        Cell::Integer(source.0),
-                        Cell::Integer(*line as i64),
-                        holding
-                            .fingerprint
-                            .bytes()
-                            .map_or(Cell::Null, |bytes| Cell::Binary(bytes)),
-                        holding
-                            .natural
-                            .map_or(Cell::Null, |natural| Cell::Integer(natural.0.get())),
-                        holding
-                            .left_in
-                            .map_or(Cell::Null, |load| Cell::Integer(load.get().into())),
-                        Cell::Boolean(holding.is_kept),
-                    ]);
+                for held in stretch.iter().flatten() {
+                    push_holding(&mut rows, numbering.number(held.holding.document), held);
                 }
                 add(rows)?;
             }
@@ -153,29 +164,30 @@ impl RootHoldings {
         })
     }
 
-    /// One that is there already only takes the new fingerprint, if there is one.
-    pub fn add(&mut self, new: Membership) {
+    /// One that is there already only takes the new fingerprint, if there is one. Returns the holding as it then is.
+    pub fn add(&mut self, new: Membership) -> &mut Holding {
         self.has_changed = true;
         let document = new.holding.document;
         if self.by_document.len() <= document.place() {
             self.by_document.resize_with(document.place() + 1, Vec::new);
         }
         let holders = &mut self.by_document[document.place()];
-        match holders.iter_mut().find(|held| held.source == new.source) {
-            Some(held) if new.holding.fingerprint.bytes().is_some() => {
-                held.holding.fingerprint = new.holding.fingerprint
-            }
-            Some(_) => {}
-            None => {
-                // Most documents have one source, and a `Vec` would begin with room for four.
-                holders.reserve_exact(usize::from(holders.is_empty()));
-                holders.push(new);
-                self.candidates
-                    .entry(new.source)
-                    .or_default()
-                    .push(document);
-            }
+        let known = holders.iter().position(|held| held.source == new.source);
+        let position = known.unwrap_or(holders.len());
+        if known.is_none() {
+            // Most documents have one source, and a `Vec` would begin with room for four.
+            holders.reserve_exact(usize::from(holders.is_empty()));
+            holders.push(new);
+            self.candidates
+                .entry(new.source)
+                .or_default()
+                .push(document);
         }
+        let holding = &mut holders[position].holding;
+        if new.holding.fingerprint.bytes().is_some() {
+            holding.fingerprint = new.holding.fingerprint;
+        }
+        holding
     }
 
     /// Changes the holdings of the documents from one number to another, and drops those for which it returns false.

@@ -6,6 +6,8 @@ mod set_aside;
 mod shapes;
 
 pub use holdings::{Membership, RootHoldings};
+#[cfg(feature = "delta")]
+pub use holdings::{holding_fields, holdings_list, push_holding};
 pub use ledger::{Numbering, RootLedger, ledger_fields, ledger_list, push_entry};
 pub use set_aside::{Rejects, RepeatedKeys};
 pub use shapes::{Shapes, shape_fields, shape_list};

@@ -1,0 +1,320 @@
+//! The steps of a load on many machines, run in this process, against the same loads on one machine.
+
+use denest::cluster::{
+    Chunk, Cluster, ClusterInput, Content, Reader, deal_stored, rewrite_files, write_partition,
+};
+use denest::{Destination, Duplicates, Error, ErrorKind, Format, LoadOptions, Mode, Result};
+
+use crate::support::{Scratch, assert_mentions};
+
+const PARTITIONS: u64 = 3;
+
+/// The paths of the files, each with its text.
+struct InProcess(Vec<(String, Vec<u8>)>);
+
+impl InProcess {
+    /// As in Spark, a file of no bytes gives none.
+    fn chunks(&self) -> impl Iterator<Item = Chunk<'_>> {
+        let files = self.0.iter().filter(|(_, bytes)| !bytes.is_empty());
+        files.map(|(name, bytes)| Chunk {
+            name,
+            piece: 0,
+            content: Content::File,
+            bytes,
+        })
+    }
+}
+
+impl Cluster for InProcess {
+    fn cores(&self) -> usize {
+        2
+    }
+
+    fn survey(&mut self, job: &[u8]) -> Result<Vec<Vec<u8>>> {
+        let mut reader = Reader::new(job)?;
+        self.chunks().try_for_each(|chunk| reader.survey(chunk))?;
+        Ok(vec![reader.finish()?])
+    }
+
+    fn write(&mut self, job: &[u8], stored_files: usize, _: usize) -> Result<Vec<Vec<u8>>> {
+        let mut reader = Reader::new(job)?;
+        let mut bundles = Vec::new();
+        for chunk in self.chunks() {
+            bundles.extend(reader.deal(chunk)?);
+        }
+        for file in 0..stored_files {
+            bundles.extend(deal_stored(job, file)?);
+        }
+        let write = |part| {
+            let own = bundles
+                .iter()
+                .filter(|(bucket, _)| bucket % PARTITIONS == part);
+            let own = Vec::from_iter(own.map(|(_, bundle)| bundle.as_slice()));
+            write_partition(job, part as u32, &own)
+        };
+        (0..PARTITIONS).map(write).collect()
+    }
+
+    fn rewrite(&mut self, job: &[u8], tasks: usize) -> Result<Vec<Vec<u8>>> {
+        (0..tasks).map(|task| rewrite_files(job, task)).collect()
+    }
+}
+
+/// The lakes `many` and `one`, which get the same loads.
+struct Lakes(Scratch);
+
+impl Lakes {
+    fn new() -> Self {
+        Self(Scratch::new())
+    }
+
+    fn write(&self, name: &str, documents: impl IntoIterator<Item = impl AsRef<str>>) {
+        let lines = documents
+            .into_iter()
+            .map(|text| format!("{}\n", text.as_ref()));
+        self.0.write(name, String::from_iter(lines));
+    }
+
+    /// `command` is files and flags. Returns the documents added, updated and unchanged.
+    fn on_cluster(&self, command: &str) -> Result<[u64; 3], Error> {
+        let mut options = LoadOptions {
+            table: Some("t".into()),
+            ..LoadOptions::default()
+        };
+        let mut files = Vec::new();
+        for word in command.split(' ') {
+            match word {
+                "--append" => options.mode = Mode::Append,
+                "--replace" => options.mode = Mode::Replace,
+                "--key=id" => options.rules.key = vec!["id".parse()?],
+                "--deleted=gone" => options.rules.deleted = Some("gone".parse()?),
+                "--duplicates=keep" => options.rules.duplicates = Some(Duplicates::Keep),
+                "--duplicates=merge" => options.rules.duplicates = Some(Duplicates::Merge),
+                name => files.push(self.0.path(name).display().to_string()),
+            }
+        }
+        let texts = files
+            .iter()
+            .map(|path| (path.clone(), std::fs::read(path).unwrap()));
+        let mut cluster = InProcess(texts.collect());
+        let input = ClusterInput {
+            name: Some(files.join(",")),
+            files,
+        };
+        let mut lake = Destination::new(self.0.path("many"));
+        lake.to = Some(Format::Delta);
+        let counts = lake.load_on(&mut cluster, &input, &options)?.counts;
+        Ok([counts.added, counts.updated, counts.unchanged])
+    }
+
+    /// Both take the load, and end with the same documents.
+    #[track_caller]
+    fn load(&self, command: &str) -> [u64; 3] {
+        let counts = self.on_cluster(command).unwrap();
+        self.0
+            .ok(format!("load one {command} --table t --to delta"));
+        self.assert_same();
+        counts
+    }
+
+    /// Both refuse the load in the same way. Returns what the cluster says.
+    #[track_caller]
+    fn refuse(&self, kind: ErrorKind, command: &str) -> String {
+        let status = if kind == ErrorKind::Decision { 3 } else { 1 };
+        self.0
+            .fails(status, format!("load one {command} --table t --to delta"));
+        let error = self.on_cluster(command).unwrap_err();
+        assert_eq!(error.kind(), kind, "{error}");
+        error.to_string()
+    }
+
+    /// Runs a `--sync` on one machine in both, and returns how many documents it removes.
+    #[track_caller]
+    fn sync(&self, file: &str) -> u64 {
+        let counts =
+            ["one", "many"].map(|lake| self.0.counts(format!("load {lake} {file} --sync")));
+        self.assert_same();
+        counts[1][3]
+    }
+
+    #[track_caller]
+    fn assert_same(&self) {
+        let [one, many] = ["one", "many"].map(|lake| {
+            let text = self.0.ok(format!("export {lake}"));
+            let mut lines = Vec::from_iter(text.lines().map(str::to_owned));
+            lines.sort();
+            lines
+        });
+        assert_eq!(many, one);
+        self.0.ok("verify many");
+    }
+}
+
+fn sales(numbers: impl IntoIterator<Item = u32>) -> Vec<String> {
+    let sale = |number| format!(r#"{{"item":"coffee","sold":{number},"shop":"a"}}"#);
+    numbers.into_iter().map(sale).collect()
+}
+
+fn orders(ids: impl IntoIterator<Item = u32>) -> Vec<String> {
+    let order = |id| format!(r#"{{"id":{id},"state":"new"}}"#);
+    ids.into_iter().map(order).collect()
+}
+
+#[test]
+fn replace_refuses_one_file_that_looks_like_a_failed_download() {
+    let lakes = Lakes::new();
+    lakes.write("1.jsonl", sales(0..4));
+    lakes.write("2.jsonl", sales(4..8));
+    lakes.load("1.jsonl 2.jsonl");
+    for text in ["", " \n", r#"{"message":"rate limit exceeded"}"#, "null"] {
+        lakes.0.write("2.jsonl", text);
+        let message = lakes.refuse(ErrorKind::Input, "1.jsonl 2.jsonl --replace");
+        assert_mentions(&message, &["2.jsonl", "failed download"]);
+    }
+    lakes.write("2.jsonl", sales([9]));
+    lakes.load("1.jsonl 2.jsonl --replace");
+    lakes.0.write("2.jsonl", "[]");
+    assert_eq!(lakes.load("1.jsonl 2.jsonl --replace"), [4, 0, 0]);
+}
+
+#[test]
+fn append_keeps_an_equal_document_of_a_new_file_and_not_a_copy_of_a_file() {
+    let lakes = Lakes::new();
+    lakes.write("1.jsonl", sales(0..4));
+    lakes.write("2.jsonl", sales([2]));
+    lakes.write("3.jsonl", sales([1, 1, 7]));
+    lakes.write("4.jsonl", sales(20..24));
+    lakes.write("5.jsonl", sales(20..24));
+    lakes.load("1.jsonl --append");
+    assert_eq!(lakes.load("2.jsonl --append"), [1, 0, 0]);
+    assert_eq!(lakes.load("1.jsonl 3.jsonl 4.jsonl --append"), [7, 0, 4]);
+    assert_eq!(lakes.load("5.jsonl --append"), [0, 0, 4]);
+    assert_eq!(
+        lakes.load("1.jsonl 2.jsonl 3.jsonl 5.jsonl --append"),
+        [0, 0, 12]
+    );
+}
+
+#[test]
+fn equal_documents_of_two_files_ask_and_each_answer_works() {
+    for (answer, added) in [("keep", 2), ("merge", 0)] {
+        let lakes = Lakes::new();
+        lakes.write("1.jsonl", sales(0..4));
+        lakes.write("2.jsonl", sales([3, 1]));
+        lakes.load("1.jsonl");
+        lakes.refuse(ErrorKind::Decision, "2.jsonl");
+        assert_eq!(
+            lakes.load(&format!("2.jsonl --duplicates={answer}"))[0],
+            added
+        );
+        assert_eq!(lakes.load("1.jsonl 2.jsonl"), [0, 0, 6]);
+    }
+}
+
+#[test]
+fn a_log_grows_and_is_rotated_under_append() {
+    let lakes = Lakes::new();
+    let states = [
+        vec![0, 1, 2],
+        vec![0, 1, 2, 1],
+        vec![0],
+        vec![0, 2],
+        vec![0, 2],
+    ];
+    for (lines, added) in states.into_iter().zip([3, 1, 1, 1, 0]) {
+        lakes.write("log.jsonl", sales(lines));
+        assert_eq!(lakes.load("log.jsonl --append")[0], added);
+    }
+}
+
+#[test]
+fn a_sync_leaves_what_was_loaded_before_an_append() {
+    let lakes = Lakes::new();
+    lakes.write("1.jsonl", orders(0..3));
+    lakes.load("1.jsonl");
+    lakes.write("1.jsonl", orders(3..6));
+    lakes.load("1.jsonl --append");
+    lakes.write("1.jsonl", orders(4..6));
+    assert_eq!(lakes.sync("1.jsonl"), 1);
+}
+
+#[test]
+fn a_document_of_two_files_goes_when_both_are_synced_without_it() {
+    for loads in [&["1.jsonl 2.jsonl"][..], &["1.jsonl", "2.jsonl"]] {
+        for key in ["", " --key=id"] {
+            let lakes = Lakes::new();
+            lakes.write("1.jsonl", orders(0..4));
+            lakes.write("2.jsonl", orders([2, 3]));
+            for files in loads {
+                lakes.load(&format!("{files}{key}"));
+            }
+            lakes.write("1.jsonl", orders(0..2));
+            assert_eq!(lakes.sync("1.jsonl"), 0);
+            lakes.write("2.jsonl", orders([2]));
+            assert_eq!(lakes.sync("2.jsonl"), 1);
+        }
+    }
+}
+
+#[test]
+fn an_update_from_another_file_leaves_both_holding_the_key() {
+    let lakes = Lakes::new();
+    lakes.write("1.jsonl", orders(0..3));
+    lakes.write(
+        "2.jsonl",
+        [
+            r#"{"id":1,"state":"paid"}"#,
+            r#"{"id":2,"gone":true}"#,
+            r#"{"id":7,"state":"new"}"#,
+        ],
+    );
+    lakes.load("1.jsonl --key=id --deleted=gone");
+    lakes.load("2.jsonl");
+    lakes.write("2.jsonl", orders([7]));
+    assert_eq!(lakes.sync("2.jsonl"), 0);
+}
+
+#[test]
+fn ids_of_which_a_fifth_repeat_identify_nothing() {
+    let lakes = Lakes::new();
+    let mut documents = orders(0..8);
+    documents.extend([0, 1].map(|id| format!(r#"{{"id":{id},"state":"paid"}}"#)));
+    lakes.write("1.jsonl", &documents);
+    lakes.load("1.jsonl");
+    lakes.write("2.jsonl", [&documents[0], &documents[8]]);
+    assert_eq!(lakes.load("2.jsonl --append"), [2, 0, 0]);
+
+    lakes.write(
+        "1.jsonl",
+        orders(0..7).into_iter().chain([r#"{"id":7}"#.into()]),
+    );
+    for lake in ["one", "many"] {
+        lakes.0.fails(3, format!("load {lake} 1.jsonl"));
+    }
+}
+
+#[test]
+fn a_key_in_another_wrapper_is_an_update() {
+    let lakes = Lakes::new();
+    let long = |id| format!(r#"{{"id":{{"$numberLong":"{id}"}},"state":"old","tags":[1,2]}}"#);
+    lakes.write("1.jsonl", (0..9).map(long));
+    lakes.load("1.jsonl --key=id");
+    assert_eq!(lakes.load("1.jsonl"), [0, 0, 9]);
+    lakes.write("1.jsonl", orders(0..4));
+    assert_eq!(lakes.load("1.jsonl"), [0, 4, 0]);
+    let refusal = lakes.on_cluster("1.jsonl").unwrap_err().to_string();
+    assert_mentions(&refusal, &["only in a load on one machine"]);
+}
+
+#[test]
+fn a_placeholder_is_refused_with_its_place() {
+    let lakes = Lakes::new();
+    lakes.write(
+        "1.jsonl",
+        [r#"{"id":1,"text":"__debezium_unavailable_value"}"#],
+    );
+    let refusal = lakes
+        .on_cluster("1.jsonl --key=id --deleted=gone")
+        .unwrap_err();
+    assert_mentions(&refusal.to_string(), &["1.jsonl:1", "one machine"]);
+}
