@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyDict;
 
-use crate::commands::report_json;
+use crate::commands::{report_json, warn_of_commit};
 use crate::errors::exception;
 use crate::keywords::load_request;
 
@@ -67,6 +67,7 @@ pub fn load_on<'py>(
     files: Vec<String>,
     keywords: &Bound<'py, PyDict>,
 ) -> PyResult<String> {
+    let py = scheduler.py();
     let (destination, options, call) = load_request(&destination, keywords)?;
     let mut scheduler = Scheduler {
         cores: scheduler.getattr("cores")?.extract()?,
@@ -74,7 +75,14 @@ pub fn load_on<'py>(
         raised: None,
     };
     match destination.load_on(&mut scheduler, &ClusterInput { name, files }, &options) {
-        Ok(report) => report_json(&report),
+        Ok(report) => {
+            // Python sees no signal while the driver commits.
+            let signalled = py.check_signals();
+            if signalled.is_err() && !report.dry_run {
+                warn_of_commit(py)?;
+            }
+            signalled.and_then(|()| report_json(&report))
+        }
         Err(error) => Err(scheduler
             .raised
             .unwrap_or_else(|| exception(error, Some(&call)))),

@@ -25,6 +25,11 @@ pub fn report_json(report: &Report) -> PyResult<String> {
     jobs::report_json(report).map_err(|error| exception(error, None))
 }
 
+pub fn warn_of_commit(py: Python<'_>) -> PyResult<()> {
+    let message = c"the interruption came too late to stop denest: its work is committed";
+    PyErr::warn(py, &py.get_type::<PyRuntimeWarning>(), message, 2)
+}
+
 struct Results {
     json: String,
     tables: Vec<IncomingTable>,
@@ -53,8 +58,7 @@ fn run<'py>(
             tables,
         }),
         (Err(raised), Ok(finished)) if finished.is_committed => {
-            let message = c"the interruption came too late to stop denest: its work is committed";
-            PyErr::warn(py, &py.get_type::<PyRuntimeWarning>(), message, 2)?;
+            warn_of_commit(py)?;
             Err(raised)
         }
         // What Python raised comes first, unless the work has left something half done.
