@@ -80,7 +80,8 @@ impl Scratch {
     }
 }
 
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(target_os = "linux")]
+#[cfg(test)]
 mod tests {
     use std::os::fd::AsRawFd;
 
