@@ -165,7 +165,7 @@ def test_the_newer_file_wins_and_names_that_do_not_tell_are_asked_about(spark):
     write("in/fixes.jsonl", [{"id": 1, "from": 0}])
     with pytest.raises(denest.Question, match="which file is the newer") as asked:
         denest.spark.load(spark, "many", folder, table="t")
-    denest.spark.load(spark, "many", folder, table="t", **asked.value.choices[0].options)
+    denest.spark.load(spark, "many", folder, **asked.value.choices[0].options)
     assert counts(denest.spark.load(spark, "many", folder, table="t")) == (0, 0, 1, 0)
     assert list(denest.export("many")) == [{"id": 1, "from": 0}]
 
