@@ -12,12 +12,12 @@ use crate::load::{
 };
 use crate::parallel::thread_count;
 use crate::passes::{Job, SurveyOptions};
+use crate::plan::sample;
 use crate::reconcile::{
     Action, ArrivalId, DocumentId, Doubt, Mode, Policy, StoredSource, reconcile,
 };
 use crate::rules::{Duplicates, SchemaMode};
 use crate::sqlite::{Connection, begin_reading, path_of};
-use crate::words::excerpt;
 
 /// Checks that every stored document still gives its rows and ids, and that each document of `inputs` is stored.
 ///
@@ -212,7 +212,7 @@ impl InputCheck<'_> {
                         format!(
                             "{}: {}",
                             problem(wanted.arrival).unwrap_or_default(),
-                            excerpt(text)
+                            sample(&intake.plan.rules, text)
                         ),
                     );
                     Ok(())

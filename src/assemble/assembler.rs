@@ -12,7 +12,7 @@ use super::stored_row::StoredRow;
 use super::tally::Tally;
 use crate::error::Result;
 use crate::json::{MAX_DEPTH, string};
-use crate::plan::{Body, Encoding, Nesting, ROOT_TABLE, Schema, TableId};
+use crate::plan::{Body, Encoding, Nesting, Numeral, ROOT_TABLE, Schema, TableId};
 use crate::value::Value;
 
 /// Past this many pieces of shapes, the cache starts again, so that memory stays bounded.
@@ -280,6 +280,14 @@ impl<'s> Assembler<'s> {
                 if encoding != Encoding::Exact || !current.extras.write_next_exact(out) {
                     encoding.write(row.get(column), out);
                 }
+            }
+            Content::Numeral(column, places) => {
+                let stored = row.get(column);
+                let text = Numeral::spell(stored, places);
+                let value = text
+                    .as_ref()
+                    .map_or(stored, |text| Value::Text(text.as_bytes()));
+                Encoding::Text.write(value, out);
             }
             Content::Inline => out.push(b'{'),
             Content::Spilled(_) => {}

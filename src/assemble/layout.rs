@@ -48,6 +48,8 @@ impl Bookkeeping {
 #[derive(Clone, Copy)]
 pub enum Content {
     Column(Encoding, ColumnId),
+    /// With the digits after its point.
+    Numeral(ColumnId, u8),
     Rows(Nesting, TableId),
     Inline,
     Spilled(usize),
@@ -101,6 +103,12 @@ impl Layout {
                             layout.is_entry = true;
                             (Path::default(), Content::Column(encoding, column))
                         }
+                        _ => continue,
+                    }
+                }
+                Part::Numeral { column, places } => {
+                    match &schema.tables[table].columns.get(column)?.role {
+                        ColumnRole::Field(path) => (path.clone(), Content::Numeral(column, places)),
                         _ => continue,
                     }
                 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::plan::{ColumnId, Declared, Table, ValueType};
+use crate::plan::{ColumnId, Declared, Numeral, Table, ValueType, ValueTypes};
 use crate::value::{Value, append, is_same};
 
 /// Rows of more columns than this keep only the cells that are not NULL.
@@ -166,13 +166,29 @@ impl StoredRow {
         }
     }
 
-    /// Like `has`, for any destination: one whose columns have one type has a mixed column's numbers as doubles.
+    /// Like `has`, for any destination and any release.
     #[inline(always)]
     pub fn has_equal(&self, column: ColumnId, value: Value, table: &Table) -> bool {
+        let types = table.columns[column].types;
         self.has(column, value, table)
-            || (table.columns[column].types.has(ValueType::Real)
-                && value
-                    .integer()
-                    .is_some_and(|integer| self.get(column) == Value::Real(integer as f64)))
+            || comparable(self.get(column), types) == comparable(value, types)
+            // Up to 0.2.0, `--type PATH=text` spelled it out.
+            || (value == Value::Null && self.get(column) == Value::Text(b"NaN"))
+    }
+}
+
+/// One form for all that a value may be stored as. A column of one type may have a numeral as its number, and a
+/// whole number as a double.
+#[inline]
+pub fn comparable(value: Value<'_>, types: ValueTypes) -> Value<'_> {
+    let value = match value {
+        Value::Text(text) if types.is_mixed() => Numeral::of(text).map_or(value, Numeral::value),
+        _ => value,
+    };
+    match value {
+        Value::Integer(integer) if ValueType::of_integer(integer) == ValueType::Integer => {
+            Value::Real(integer as f64)
+        }
+        _ => value,
     }
 }

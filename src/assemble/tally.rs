@@ -2,7 +2,8 @@
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::plan::{ColumnId, ColumnRole, Table, TableId, ValueType};
+use super::stored_row::comparable;
+use crate::plan::{ColumnId, ColumnRole, Table, TableId};
 use crate::value::Value;
 
 #[derive(Default)]
@@ -23,12 +24,10 @@ impl Tally {
         self.bytes.clear();
         self.bytes.extend_from_slice(&id.index().to_le_bytes());
         for (position, column) in table.columns.iter_enumerated() {
-            let (tag, number, text): (u8, u64, &[u8]) = match value_of(position) {
+            let value = comparable(value_of(position), column.types);
+            let (tag, number, text): (u8, u64, &[u8]) = match value {
                 _ if column.role == ColumnRole::Shape => continue,
                 Value::Null => (0, 0, &[]),
-                Value::Integer(integer) if column.types.has(ValueType::Real) => {
-                    (2, (integer as f64).to_bits(), &[])
-                }
                 Value::Integer(integer) => (1, integer as u64, &[]),
                 Value::Real(real) => (2, real.to_bits(), &[]),
                 Value::Text(text) => (3, text.len() as u64, text),

@@ -23,16 +23,16 @@ pub struct Checker<'p> {
     schema: &'p Schema,
     shredder: Shredder<'p>,
     /// Rows keep the form that they were written with, so a document is also sound if an earlier form gives them.
-    earlier: Shredder<'p>,
+    earlier: Vec<Shredder<'p>>,
     spare: Batch,
 }
 
 impl<'p> Checker<'p> {
-    pub fn new(plan: &'p Plan, earlier: &'p Plan) -> Self {
+    pub fn new(plan: &'p Plan, earlier: &'p [Plan]) -> Self {
         Self {
             schema: &plan.schema,
             shredder: Shredder::new(plan),
-            earlier: Shredder::new(earlier),
+            earlier: earlier.iter().map(Shredder::new).collect(),
             spare: Batch::default(),
         }
     }
@@ -46,15 +46,11 @@ impl<'p> Checker<'p> {
             self.schema,
             documents,
         )) {
-            if !problems.is_empty()
-                && !check_all(
-                    &mut self.earlier,
-                    &mut self.spare,
-                    self.schema,
-                    std::slice::from_ref(document),
-                )[0]
-                .is_empty()
-            {
+            let alone = std::slice::from_ref(document);
+            let gives_its_rows = |earlier: &mut Shredder| {
+                check_all(earlier, &mut self.spare, self.schema, alone)[0].is_empty()
+            };
+            if !problems.is_empty() && !self.earlier.iter_mut().any(gives_its_rows) {
                 damaged.push((document.entry.document, problems));
             }
         }

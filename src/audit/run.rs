@@ -28,11 +28,16 @@ pub fn audit(db: &dyn Catalog, root: &Root, schema: &Schema, threads: usize) -> 
         stored_under: Some(root.rules.clone()),
         ..root.plan(schema)
     };
-    let earlier = Plan {
-        dates: DateForm::Format1,
-        column_kinds: ColumnKinds::default(),
+    let released = Plan {
+        carries_only_from_documents: true,
         ..plan.clone()
     };
+    let format_1 = Plan {
+        dates: DateForm::Format1,
+        column_kinds: ColumnKinds::default(),
+        ..released.clone()
+    };
+    let earlier = [released, format_1];
     let mut audit = Audit::default();
     let mut documents = 0;
     let mut visited: IndexVec<TableId, Runs> = index_vec![Runs::default(); schema.tables.len()];

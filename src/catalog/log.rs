@@ -23,6 +23,26 @@ pub struct LoadRecord {
     pub counts: Counts,
     /// As sentences.
     pub schema_changes: Vec<String>,
+    /// Set if the command has purged what is excluded, to the names that the whole log is to forget.
+    #[serde(skip)]
+    pub(crate) purged_names: Option<Vec<String>>,
+}
+
+impl LoadRecord {
+    /// Drops the schema changes that speak of these names, and returns whether there were any.
+    pub(crate) fn forget_names(&mut self, names: &[String]) -> bool {
+        let count = self.schema_changes.len();
+        self.schema_changes
+            .retain(|change| !names.iter().any(|name| has_word(change, name)));
+        self.schema_changes.len() < count
+    }
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    text.match_indices(word).any(|(start, _)| {
+        !text[..start].ends_with(char::is_alphanumeric)
+            && !text[start + word.len()..].starts_with(char::is_alphanumeric)
+    })
 }
 
 pub fn logged(counts: &Counts) -> [(&'static str, u64); 6] {

@@ -1,29 +1,45 @@
 //! What a load brought that is in no document: bad text, and the earlier values of repeated keys.
 
+use std::borrow::Cow;
+
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::ledger::Entry;
 use crate::document::{DuplicateCounter, Overruled};
 use crate::error::Result;
 use crate::passes::BadDocument;
+use crate::plan::Redactor;
 use crate::reconcile::SourceIndex;
+use crate::rules::Rules;
 
 pub struct Reject<'a> {
     pub source: &'a str,
-    pub bad: &'a BadDocument,
+    pub line: u64,
+    pub error: &'a str,
+    /// Without what is excluded.
+    pub text: Cow<'a, [u8]>,
     pub load: i64,
     /// The same however often its source is loaded.
     pub hash: u128,
 }
 
-/// Tells equal bad texts of one source apart.
-#[derive(Default)]
-pub struct RejectCounter(DuplicateCounter<(SourceIndex, u128)>);
+/// Tells equal bad texts of one source apart, and takes out of them what is excluded.
+pub struct RejectCounter {
+    equals: DuplicateCounter<(SourceIndex, u128)>,
+    redactor: Option<Redactor>,
+}
 
 impl RejectCounter {
+    pub fn new(rules: &Rules) -> Self {
+        Self {
+            equals: DuplicateCounter::default(),
+            redactor: Redactor::new(rules),
+        }
+    }
+
     pub fn reject<'a>(&mut self, source: &'a str, bad: &'a BadDocument, load: i64) -> Reject<'a> {
         let text_hash = xxh3_128(&bad.text);
-        let repeat = u64::from(self.0.count((bad.source, text_hash)));
+        let repeat = u64::from(self.equals.count((bad.source, text_hash)));
         let hash = xxh3_128(
             &[
                 &text_hash.to_le_bytes()[..],
@@ -32,9 +48,15 @@ impl RejectCounter {
             ]
             .concat(),
         );
+        let text = match &mut self.redactor {
+            Some(redactor) => redactor.source_text(&bad.text).unwrap_or_default().into(),
+            None => Cow::from(&bad.text),
+        };
         Reject {
             source,
-            bad,
+            line: bad.line,
+            error: bad.error.message(),
+            text,
             load,
             hash,
         }

@@ -2,6 +2,7 @@
 
 use super::database::Visit;
 use super::outcome::Outcome;
+use super::purge::Purge;
 use super::roots::Root;
 use super::shipment::Shipment;
 use crate::error::Result;
@@ -46,6 +47,9 @@ pub trait RootTables {
     /// Whether what the user has on the tables allows `take_out`.
     fn can_take_out(&self) -> Result<bool>;
 
+    /// The columns, as `table.column`, that laying the documents out again would give a type that suits more of their values.
+    fn outvoted_columns(&self) -> Result<Vec<String>>;
+
     /// Begins a new layout: `visit` gets a reader that has read the document. Then come `clear` and `put_back`.
     fn take_out(&mut self, root: &Root, visit: &mut Visit) -> Result<()>;
 
@@ -68,6 +72,9 @@ pub trait RootTables {
         has_changed: bool,
         notes: &mut Vec<Note>,
     ) -> Result<()>;
+
+    /// Takes what is excluded out of all that is kept beside the documents. Call it after `finish`.
+    fn purge(&mut self, purge: &mut Purge, before: &Schema, notes: &mut Vec<Note>) -> Result<()>;
 
     /// A query to start from.
     fn example_query(&self) -> String;

@@ -68,5 +68,6 @@ pub fn parse_answer(text: &str) -> Result<ScopedOptions, String> {
     answer.dialect = given.read.dialect;
     answer.mode = Some(given.mode).filter(|&mode| mode != Mode::Merge);
     answer.allow_removal = given.allow_removal;
+    answer.allow_unmatched = given.allow_unmatched;
     Ok(answer)
 }

@@ -1,6 +1,8 @@
 //! Turns a batch of rows into the columns of each table.
 
-use foldhash::HashSet;
+use std::collections::hash_map::Entry;
+
+use foldhash::{HashMap, HashSet};
 use index_vec::{IndexSlice, IndexVec};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -9,7 +11,10 @@ use super::cell::Cell;
 use super::layout::Layout;
 use crate::destructure::{Batch, RowId, RowType, Source};
 use crate::error::{Error, Result};
-use crate::plan::{ColumnId, ROOT_TABLE, Schema, TableId, ValueType};
+use crate::plan::{ColumnId, Encoding, Part, ROOT_TABLE, Schema, Shape, TableId, ValueType};
+
+/// The columns in which a row has a numeral, each with the digits after its point.
+type Numerals = Vec<(ColumnId, u8)>;
 
 #[derive(Default)]
 pub struct EncodedRows {
@@ -17,6 +22,8 @@ pub struct EncodedRows {
     pub tables: IndexVec<TableId, Option<RowBuffer>>,
     /// Shapes that this thread has not met before, as JSON, each with the number that its rows have.
     pub shapes: Vec<(i64, String)>,
+    /// The numbers of the shapes with numerals, by that of the shape with strings in their place.
+    numeral_shapes: HashMap<(i64, Numerals), i64>,
 }
 
 pub struct Encoder<'a> {
@@ -84,15 +91,45 @@ impl<'a> Encoder<'a> {
         let row_type = batch.row_type(row);
         let layout = &self.layouts[row_type.table];
         let placement = row_type.place(&self.positions, |row_type| {
-            number_shape(row_type, &mut encoded.shapes)
+            number_shape(&row_type.shape, &mut encoded.shapes)
         })?;
         let buffer =
             encoded.tables[row_type.table].get_or_insert_with(|| RowBuffer::new(&layout.fields));
+        let mut numerals = Numerals::new();
+        let mut shape_set = None;
         for &(column, source) in &placement.sources {
             let set = &layout.columns[column];
-            let is_boolean = set.boolean.is_some() && holds_boolean(row_type, source);
-            let cell = Cell::of(batch.value(row, source, placement.shape_number), is_boolean);
+            if source == Source::Shape {
+                shape_set = Some(set);
+                continue;
+            }
+            let is_boolean = set.boolean.is_some()
+                && matches!(content(row_type, source), Some((_, ValueType::Boolean)));
+            let mut cell = Cell::of(batch.value(row, source, placement.shape_number), is_boolean);
+            if let Some(numeral) = set.numeral(cell)
+                && matches!(content(row_type, source), Some((Encoding::Text, _)))
+            {
+                cell = Cell::of(numeral.value(), false);
+                numerals.push((ColumnId::new(column), numeral.places));
+            }
             set.push(buffer.rows, cell, &mut buffer.columns)?;
+        }
+        let mut shape_number = placement.shape_number;
+        if !numerals.is_empty() {
+            shape_number = match encoded.numeral_shapes.entry((shape_number, numerals)) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(new) => {
+                    let shape = with_numerals(&row_type.shape, &new.key().1);
+                    *new.insert(number_shape(&shape, &mut encoded.shapes)?)
+                }
+            };
+        }
+        if let Some(set) = shape_set {
+            set.push(
+                buffer.rows,
+                Cell::Integer(shape_number),
+                &mut buffer.columns,
+            )?;
         }
         if let Some(field) = layout.root_id {
             buffer.columns[field].push(buffer.rows, Cell::Text(batch.id(root)));
@@ -102,16 +139,30 @@ impl<'a> Encoder<'a> {
     }
 }
 
-fn holds_boolean(row_type: &RowType, source: Source) -> bool {
-    let Source::Cell(cell) = source else {
-        return false;
-    };
-    matches!(row_type.column_content(cell), Some((_, ValueType::Boolean)))
+fn content(row_type: &RowType, source: Source) -> Option<(Encoding, ValueType)> {
+    match source {
+        Source::Cell(cell) => row_type.column_content(cell),
+        _ => None,
+    }
+}
+
+/// `numerals` are in the order of their columns.
+fn with_numerals(shape: &Shape, numerals: &Numerals) -> Shape {
+    let mut shape = shape.clone();
+    for part in &mut shape.1 {
+        if let Part::Column(_, column) = *part
+            && let Ok(found) = numerals.binary_search_by_key(&column, |&(column, _)| column)
+        {
+            let places = numerals[found].1;
+            *part = Part::Numeral { column, places };
+        }
+    }
+    shape
 }
 
 /// A shape is named by its hash, so that no thread or machine need ask another.
-fn number_shape(row_type: &RowType, shapes: &mut Vec<(i64, String)>) -> Result<i64> {
-    let text = serde_json::to_string(&row_type.shape)
+fn number_shape(shape: &Shape, shapes: &mut Vec<(i64, String)>) -> Result<i64> {
+    let text = serde_json::to_string(shape)
         .map_err(|error| Error::internal("a shape has no text").caused_by(error))?;
     let number = xxh3_64(text.as_bytes()) as i64;
     shapes.push((number, text));

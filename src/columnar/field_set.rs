@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::buffer::ColumnBuffer;
 use super::cell::{Cell, Field, Kind};
 use crate::error::{Error, Result};
-use crate::plan::{Namespace, ValueType, ValueTypes};
+use crate::plan::{Census, Namespace, Numeral, ValueType, ValueTypes};
 
 /// Positions among a table's fields.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,6 +22,9 @@ pub struct FieldSet {
     /// Where `number` has doubles, the whole numbers that it rounds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exact: Option<usize>,
+    /// The types of the numerals that have gone into `number`, which takes them if it is the main field.
+    #[serde(default)]
+    pub numerals: ValueTypes,
 }
 
 impl FieldSet {
@@ -34,16 +37,31 @@ impl FieldSet {
         }
     }
 
-    /// Adds and widens fields for values of these types. A main field that has no type yet gets that of `usual`.
+    /// Adds and widens fields for the values of a census. `types` are those of all the values that the column has had.
+    /// A main field that has no type yet gets that of most values.
     pub fn grow(
         &mut self,
         types: ValueTypes,
-        usual: Option<ValueType>,
+        census: &Census,
         fields: &mut Vec<Field>,
         names: &mut Namespace,
     ) {
         let main = self.main;
         let mut is_main_free = self.all().next().is_none();
+        let usual = census
+            .usual()
+            .or(types.iter().next())
+            .filter(|_| is_main_free);
+        let is_numeric = self.has_numbers_in_main()
+            || matches!(
+                usual,
+                Some(ValueType::Integer | ValueType::WideInteger | ValueType::Real)
+            );
+        let mut needed = census.plain_types();
+        if is_numeric {
+            needed = census.types;
+            self.numerals = self.numerals.union(census.numeral_types);
+        }
         let mut add = |suffix: &str, kind: Kind| {
             if std::mem::take(&mut is_main_free) {
                 fields[main].kind = kind;
@@ -55,7 +73,7 @@ impl FieldSet {
             ));
             fields.len() - 1
         };
-        for value_type in usual.into_iter().chain(types.iter()) {
+        for value_type in usual.into_iter().chain(needed.iter()) {
             let (position, suffix, kind) = match value_type {
                 ValueType::Nothing => continue,
                 ValueType::Boolean => (&mut self.boolean, "boolean", Kind::Boolean),
@@ -66,6 +84,7 @@ impl FieldSet {
             };
             position.get_or_insert_with(|| add(suffix, kind));
         }
+        let types = types.union(self.numerals);
         if let Some(number) = self.number.filter(|_| types.has(ValueType::Real)) {
             if types.has(ValueType::WideInteger) {
                 self.exact
@@ -73,6 +92,36 @@ impl FieldSet {
             }
             fields[number].kind = Kind::Real;
         }
+    }
+
+    fn has_numbers_in_main(&self) -> bool {
+        self.number == Some(self.main)
+    }
+
+    /// The numeral that a text is, if its number goes into the main field.
+    #[inline(always)]
+    pub fn numeral<'t>(&self, cell: Cell<'t>) -> Option<Numeral<'t>> {
+        match cell {
+            Cell::Text(text) if !self.numerals.is_empty() => {
+                Numeral::of(text).filter(|numeral| self.numerals.has(numeral.value_type))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the stored values call for another layout: most are not of the main field's kind, or numerals stand
+    /// beside the numbers that they belong among.
+    pub fn is_outvoted(&self, stored: &Census) -> bool {
+        let own_type = match Some(self.main) {
+            main if main == self.number => ValueType::Integer,
+            main if main == self.text => ValueType::Text,
+            _ => ValueType::Boolean,
+        };
+        let has_stray_numerals = self.has_numbers_in_main() && !stored.numeral_types.is_empty();
+        has_stray_numerals
+            || stored.usual().is_some_and(|usual| {
+                usual != ValueType::Digits && stored.votes(usual) > stored.votes(own_type)
+            })
     }
 
     /// The fields that can have a value, in the order in which a reader should look for it.

@@ -7,7 +7,8 @@ use super::cell::{Field, Kind};
 use super::field_set::FieldSet;
 use crate::infer::Inference;
 use crate::plan::{
-    ColumnId, ColumnRole, Declared, Limits, Namespace, Spelling, TableId, ValueType, ValueTypes,
+    Census, ColumnId, ColumnRole, Declared, Limits, Namespace, Spelling, TableId, ValueType,
+    ValueTypes,
 };
 
 pub const ROOT_ID: &str = "__root_id__";
@@ -65,11 +66,13 @@ impl Layout {
     }
 
     /// `first_parent` is the name of the table that all earlier rows have their parent in, if there was only one.
+    /// `foreign` are the columns that others have added.
     pub fn grow(
         &mut self,
         id: TableId,
         inference: &Inference,
         first_parent: Option<&str>,
+        foreign: &[String],
         limits: &Limits,
     ) -> Vec<Recast> {
         let table = &inference.plan.schema.tables[id];
@@ -80,7 +83,8 @@ impl Layout {
             .columns
             .iter()
             .map(|column| &column.name)
-            .chain(&table.user_columns)
+            .chain(before.iter().map(|field| &field.name))
+            .chain(foreign)
         {
             names.reserve(name);
         }
@@ -108,7 +112,10 @@ impl Layout {
             };
             set.grow(
                 types,
-                inference.usual_types.get(&(id, position)).copied(),
+                inference
+                    .censuses
+                    .get(&(id, position))
+                    .unwrap_or(&Census::default()),
                 &mut self.fields,
                 &mut names,
             );

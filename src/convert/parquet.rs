@@ -68,7 +68,7 @@ fn lay_out(
     let mut sets = Vec::new();
     for (column, held) in table.columns.iter().zip(&summary.columns) {
         let mut set = FieldSet::new(&column.name, &mut fields);
-        set.grow(held.types, held.usual_type(), &mut fields, &mut names);
+        set.grow(held.types, &held.census, &mut fields, &mut names);
         for sibling in set.siblings() {
             tally.note(SIBLINGS, format!("{}.{}", table.name, fields[sibling].name));
         }
@@ -89,5 +89,8 @@ fn push(cell: Cell, set: &FieldSet, buffer: &mut RowBuffer) -> Result<()> {
             columnar::Cell::Text(text.as_bytes())
         }
     };
-    set.push(buffer.rows, cell, &mut buffer.columns)
+    let number = set
+        .numeral(cell)
+        .map(|numeral| columnar::Cell::of(numeral.value(), false));
+    set.push(buffer.rows, number.unwrap_or(cell), &mut buffer.columns)
 }

@@ -4,7 +4,7 @@ use super::cell::Cell;
 use super::rows::each_row;
 use super::tables::SourceTable;
 use crate::error::Result;
-use crate::plan::{ValueType, ValueTypes};
+use crate::plan::{Census, ValueTypes};
 use crate::sqlite::Transaction;
 
 #[derive(Clone, Default)]
@@ -17,40 +17,29 @@ pub struct ColumnSummary {
     /// In bytes, of its texts and long integers.
     pub longest_text: usize,
     text_bytes: u64,
-    booleans: u64,
-    numbers: u64,
-    texts: u64,
+    pub census: Census,
 }
 
 impl ColumnSummary {
     fn add(&mut self, cell: Cell) {
         self.types = self.types.with(cell.value_type());
         match cell {
+            Cell::Text(text) => self.census.add_string(text.as_bytes()),
+            _ => self.census.add(cell.value_type(), 1),
+        }
+        match cell {
             Cell::Null => self.has_nulls = true,
-            Cell::Boolean(_) => self.booleans += 1,
+            Cell::Boolean(_) | Cell::Real(_) => {}
             Cell::Integer(integer) => {
-                self.numbers += 1;
                 self.largest_integer = self.largest_integer.max(integer.unsigned_abs());
             }
-            Cell::Real(_) => self.numbers += 1,
-            Cell::Digits(digits) => {
-                self.numbers += 1;
-                self.measure(digits);
-            }
-            Cell::Text(_) | Cell::Blob(_) => {
-                self.texts += 1;
-                self.measure(&cell.text());
-            }
+            Cell::Digits(_) | Cell::Text(_) | Cell::Blob(_) => self.measure(&cell.text()),
         }
     }
 
     fn measure(&mut self, text: &str) {
         self.text_bytes += text.len() as u64;
         self.longest_text = self.longest_text.max(text.len());
-    }
-
-    pub fn usual_type(&self) -> Option<ValueType> {
-        self.types.usual(self.booleans, self.numbers, self.texts)
     }
 }
 
@@ -90,7 +79,7 @@ fn summarize_table(db: &Transaction, table: &SourceTable) -> Result<TableSummary
     let mut values = 0;
     let mut text_bytes = 0;
     for (summary, column) in columns.iter_mut().zip(&table.columns) {
-        values += summary.booleans + summary.numbers + summary.texts;
+        values += summary.census.total();
         text_bytes += summary.text_bytes;
         if summary.types.is_empty() {
             summary.types = column.types;

@@ -2,6 +2,7 @@
 
 mod batch;
 mod batch_row;
+mod carried;
 mod draft;
 mod json_cells;
 mod row_type;

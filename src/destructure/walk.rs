@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::batch::{Batch, Mark, NONE, Row};
+use super::carried::{CarriedField, find_carried};
 use super::draft::{DraftSlot, RowDraft};
 use super::json_cells::add_json_cells;
 use super::row_type::{Content, SlotRole};
@@ -51,6 +52,9 @@ pub struct Walker<'p> {
     canon: Canon,
     draft: RowDraft,
     deferred: Vec<Deferred>,
+    /// The document's fields that are carried, in the order of their scopes.
+    carried_fields: Vec<CarriedField>,
+    /// What the row being made gets a copy of, each with its rule.
     carried: Vec<(usize, Scalar)>,
 }
 
@@ -62,6 +66,7 @@ impl<'p> Walker<'p> {
             canon: Canon::default(),
             draft: RowDraft::default(),
             deferred: Vec::new(),
+            carried_fields: Vec::new(),
             carried: Vec::new(),
         }
     }
@@ -85,6 +90,8 @@ impl<'p> Walker<'p> {
         let base = batch.text.len();
         batch.text.extend_from_slice(tree.text());
         self.deferred.clear();
+        self.carried.clear();
+        find_carried(self.plan, tree, &mut self.carried_fields);
         let treatment = self
             .states
             .treatment_of(ROOT_STATE, tree, ROOT, self.plan.dates);
@@ -97,7 +104,6 @@ impl<'p> Walker<'p> {
             parts: parts.map(|parts| parts as PartSink),
             own_rows: 0,
         };
-        walk.convert_carried()?;
         let top = Position {
             parent: NONE,
             depth: 0,
@@ -146,13 +152,14 @@ impl Walk<'_, '_> {
             .treatment_of(state, self.tree, node, dates)
     }
 
-    fn convert_carried(&mut self) -> Result<()> {
+    /// Takes up the fields that are copied onto the rows below a value.
+    fn convert_carried(&mut self, scope: NodeId) -> Result<()> {
         let plan = self.walker.plan;
-        self.walker.carried.clear();
-        for (rule, path) in plan.rules.carry.iter().enumerate() {
-            let Some(node) = path.find(self.tree) else {
-                continue;
-            };
+        let fields = &self.walker.carried_fields;
+        let first = fields.partition_point(|field| field.scope < scope);
+        for position in first..fields.partition_point(|field| field.scope <= scope) {
+            let CarriedField { rule, node, .. } = self.walker.carried_fields[position];
+            let path = &plan.rules.carry[rule];
             let is_scalar = matches!(
                 ValueKind::of(self.tree, node, plan.dates),
                 ValueKind::Null | ValueKind::Scalar
@@ -170,7 +177,8 @@ impl Walk<'_, '_> {
                 }
                 .json(ROOT)
             } else {
-                let has_missing_marks = path.steps.len() == 1
+                let has_missing_marks = scope == ROOT
+                    && path.steps.len() == 1
                     && self.walker.states.is_numeric_column(self.tree.key(node));
                 let conversion = Conversion {
                     to: plan.rules.types.get(path).copied(),
@@ -275,6 +283,10 @@ impl Walk<'_, '_> {
             is_in_shared,
             tail: 0..0,
         };
+        let carried_from_above = self.walker.carried.len();
+        if !self.walker.carried_fields.is_empty() && !is_in_shared {
+            self.convert_carried(node)?;
+        }
         for deferred in first_deferred..self.walker.deferred.len() {
             let deferred = self.walker.deferred[deferred];
             if self.batch.row_types[row_type]
@@ -286,6 +298,7 @@ impl Walk<'_, '_> {
             }
         }
         self.walker.deferred.truncate(first_deferred);
+        self.walker.carried.truncate(carried_from_above);
         self.batch.rows[row].end = self.batch.rows.next_idx();
         Ok(())
     }

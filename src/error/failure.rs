@@ -31,6 +31,7 @@ pub enum ErrorKind {
     /// The caller cancelled the work.
     Interrupted,
     /// A load into Delta tables is recorded, and not yet in all of them. The next load finishes it.
+    /// Or a change to a SQLite file is committed, and what it excludes is not yet erased. A rebuild finishes that.
     Unfinished,
 }
 
@@ -131,6 +132,12 @@ impl Error {
             line,
             column,
         });
+        self
+    }
+
+    pub(crate) fn with_message(mut self, message: String) -> Self {
+        self.0.message = message;
+        self.0.source = None;
         self
     }
 

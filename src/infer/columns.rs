@@ -33,12 +33,7 @@ pub fn ensure_bookkeeping(table: &mut Table, role: ColumnRole) {
     }
 }
 
-pub fn add_columns(
-    table: &mut Table,
-    needs: &TableNeeds,
-    carried: &[(ColumnRole, ValueTypes)],
-    limits: &Limits,
-) {
+pub fn add_columns(table: &mut Table, needs: &TableNeeds, carry: &[Path], limits: &Limits) {
     let mut names = with_names_of(table, limits.column_names.clone());
     let mut fields: Vec<(&Path, &Need)> = needs.fields.iter().collect();
     fields.sort_by_cached_key(|(keys, need)| need.precedence(keys));
@@ -66,7 +61,8 @@ pub fn add_columns(
     for (keys, need) in fields {
         match table.column(&ColumnRole::field(keys)) {
             Some(column) => {
-                table.columns[column].types = table.columns[column].types.union(need.types);
+                table.columns[column].types =
+                    table.columns[column].types.union(need.census.plain_types());
                 is_inexact |= need.is_inexact;
             }
             None => ensure_bookkeeping(table, ColumnRole::Spill),
@@ -76,7 +72,7 @@ pub fn add_columns(
         ensure_bookkeeping(table, ColumnRole::Exact);
     }
     if table.key.takes_carried() {
-        add_carried(table, carried, &mut names);
+        add_carried(table, needs, carry, &mut names);
     }
 }
 
@@ -122,15 +118,17 @@ fn name_columns<'n>(
     columns
 }
 
-fn add_carried(table: &mut Table, carried: &[(ColumnRole, ValueTypes)], names: &mut Namespace) {
-    for (role, types) in carried {
-        match table.column(role) {
-            Some(column) => table.columns[column].types = table.columns[column].types.union(*types),
+fn add_carried(table: &mut Table, needs: &TableNeeds, carry: &[Path], names: &mut Namespace) {
+    for (&rule, census) in &needs.carried {
+        let role = ColumnRole::Carried(carry[rule].clone());
+        let types = census.plain_types();
+        match table.column(&role) {
+            Some(column) => table.columns[column].types = table.columns[column].types.union(types),
             None => {
                 _ = table.push_column(Column {
-                    name: names.claim_column(role),
-                    role: role.clone(),
-                    types: *types,
+                    name: names.claim_column(&role),
+                    role,
+                    types,
                 })
             }
         }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::changes::{SchemaChange, schema_changes};
 use super::grow::{ensure_table, grow};
 use super::needs::Needs;
-use crate::plan::{ColumnId, ColumnRole, Limits, Plan, Schema, TableId, TableKey, ValueType};
+use crate::plan::{Census, ColumnId, ColumnRole, Limits, Plan, Schema, TableId, TableKey};
 use crate::rules::Path;
 use crate::survey::Survey;
 
@@ -24,8 +24,8 @@ pub struct Inference {
     pub typed_unseen: BTreeSet<Path>,
     /// Where the earlier plan has records, and the documents show maps whose keys would each get a column or a table.
     pub mistaken_maps: Vec<Path>,
-    /// For each column with mixed types, the one that most of these documents have.
-    pub usual_types: BTreeMap<(TableId, ColumnId), ValueType>,
+    /// What these documents have in each column of data.
+    pub censuses: BTreeMap<(TableId, ColumnId), Census>,
 }
 
 /// Fewer do little harm, even if they are the keys of a map.
@@ -37,30 +37,26 @@ fn width(schema: &Schema, key: &TableKey) -> usize {
     })
 }
 
-fn usual_types(schema: &Schema, needs: &Needs) -> BTreeMap<(TableId, ColumnId), ValueType> {
-    let mut most_used = BTreeMap::new();
+fn censuses(plan: &Plan, needs: &Needs) -> BTreeMap<(TableId, ColumnId), Census> {
+    let mut censuses: BTreeMap<_, Census> = BTreeMap::new();
     for (&key, table_needs) in &needs.tables {
-        let Some(table) = schema.table_of(needs.states.table_key(key)) else {
+        let Some(table) = plan.schema.table_of(needs.states.table_key(key)) else {
             continue;
         };
-        for (keys, need) in &table_needs.fields {
-            if let Some(column) = schema.tables[table].column(&ColumnRole::field(keys))
-                && schema.tables[table].columns[column].types.is_mixed()
-                && let Some(usual) = need.usual_type()
-            {
-                // A row's own value and a member called `value` share a column.
-                let candidate = ((need.uses, keys.steps.len()), usual);
-                let best = most_used.entry((table, column)).or_insert(candidate);
-                if candidate.0 > best.0 {
-                    *best = candidate;
-                }
+        let fields = table_needs.fields.iter();
+        let fields = fields.map(|(keys, need)| (ColumnRole::field(keys), &need.census));
+        let copies = table_needs
+            .carried
+            .iter()
+            .map(|(&rule, census)| (ColumnRole::Carried(plan.rules.carry[rule].clone()), census));
+        for (role, census) in fields.chain(copies) {
+            // A row's own value and a member called `value` share a column.
+            if let Some(column) = plan.schema.tables[table].column(&role) {
+                censuses.entry((table, column)).or_default().merge(census);
             }
         }
     }
-    most_used
-        .into_iter()
-        .map(|(column, (_, usual))| (column, usual))
-        .collect()
+    censuses
 }
 
 impl Plan {
@@ -84,11 +80,10 @@ impl Plan {
         if needs.lacks_keys {
             return Err(NeedsEveryKey);
         }
-        let naming = self.rules.names.unwrap_or_default();
         let mut plan = self.clone();
         let mut limits = limits.clone();
         limits.occupy(&plan.schema);
-        let rows = grow(&mut plan.schema, &needs, naming, &mut limits);
+        let rows = grow(&mut plan.schema, &needs, &self.rules, &mut limits);
         let mut mistaken_maps = Vec::new();
         for (path, table) in &needs.mistaken_maps {
             let key = needs.states.table_key(*table);
@@ -96,7 +91,7 @@ impl Plan {
                 mistaken_maps.push(path.clone());
             }
         }
-        let usual_types = usual_types(&plan.schema, &needs);
+        let censuses = censuses(&plan, &needs);
         plan.maps = needs.states.maps;
 
         let mut typed_unseen = BTreeSet::new();
@@ -108,7 +103,7 @@ impl Plan {
                     ..plan.clone()
                 };
                 let needs = Needs::of(&fixed, &Survey::of_null_at(&fixed, path));
-                grow(&mut plan.schema, &needs, naming, &mut limits);
+                grow(&mut plan.schema, &needs, &self.rules, &mut limits);
                 typed_unseen.insert(path.clone());
             }
         }
@@ -117,7 +112,7 @@ impl Plan {
             rows,
             typed_unseen,
             mistaken_maps,
-            usual_types,
+            censuses,
         })
     }
 

@@ -10,16 +10,16 @@ use super::needs::Needs;
 use crate::plan::{
     ColumnRole, KeyId, Limits, Link, Nesting, ROOT_STATE, Schema, Table, TableId, TableKey,
 };
-use crate::rules::{Names, Path};
+use crate::rules::{Names, Path, Rules};
 
 /// Returns how many rows the documents have in each table, counting a shared object wherever it occurs.
 pub fn grow(
     schema: &mut Schema,
     needs: &Needs,
-    naming: Names,
+    rules: &Rules,
     limits: &mut Limits,
 ) -> BTreeMap<TableId, u64> {
-    let admitted = add_tables(schema, needs, naming, limits);
+    let admitted = add_tables(schema, needs, rules.names.unwrap_or_default(), limits);
     let nothing = TableNeeds::default();
     let mut in_order: Vec<(TableId, &TableNeeds)> = admitted
         .iter()
@@ -30,12 +30,7 @@ pub fn grow(
         add_links(schema, table, table_needs, &admitted);
     }
     for &(table, table_needs) in &in_order {
-        add_columns(
-            &mut schema.tables[table],
-            table_needs,
-            &needs.carried,
-            limits,
-        );
+        add_columns(&mut schema.tables[table], table_needs, &rules.carry, limits);
     }
     for table in schema
         .tables

@@ -1,10 +1,12 @@
 //! The schema inferrer: from a survey to the map choices, tables, columns and names that its documents need.
 
+mod carried;
 mod changes;
 mod columns;
 mod extend;
 mod grow;
 mod maps;
+mod near_miss;
 mod need;
 mod needs;
 #[cfg(test)]
@@ -12,3 +14,4 @@ mod tests;
 
 pub use changes::{SchemaChange, schema_changes};
 pub use extend::{Inference, NeedsEveryKey};
+pub use near_miss::near_miss;

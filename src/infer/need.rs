@@ -1,12 +1,13 @@
 //! What the documents need of one table, column or link.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use crate::plan::{ColumnRole, Conversion, KeyId, Nesting, Plan, ValueKind, ValueType, ValueTypes};
-use crate::rules::Path;
-use crate::survey::{Node, Survey};
+use crate::plan::{Census, KeyId, Nesting, ValueKind};
+use crate::rules::{ColumnType, Path};
+use crate::survey::Node;
 
 /// How much a column or a link is used, and where its key stands.
 #[derive(Clone, Debug, Default)]
@@ -14,11 +15,8 @@ pub struct Need {
     pub uses: u64,
     /// The positions of the keys on the way from the row.
     pub position: Vec<u32>,
-    pub types: ValueTypes,
+    pub census: Census,
     pub is_inexact: bool,
-    pub booleans: u64,
-    pub numbers: u64,
-    pub texts: u64,
 }
 
 impl Need {
@@ -33,20 +31,8 @@ impl Need {
         )
     }
 
-    /// A type of the kind that most values have.
-    pub fn usual_type(&self) -> Option<ValueType> {
-        self.types.usual(self.booleans, self.numbers, self.texts)
-    }
-
-    pub(super) fn count_scalars(&mut self, node: &Node) {
-        let counts = &node.counts;
-        self.booleans += counts.booleans;
-        self.numbers += counts.integers + counts.reals;
-        self.texts += counts.strings + counts.wrappers;
-    }
-
-    pub(super) fn add_types(&mut self, types: ValueTypes, is_inexact: bool) {
-        self.types = self.types.union(types);
+    pub(super) fn add_values(&mut self, census: &Census, is_inexact: bool) {
+        self.census.merge(census);
         self.is_inexact |= is_inexact;
     }
 
@@ -66,48 +52,24 @@ pub struct TableNeeds {
     /// By the keys from the row; empty for its own value.
     pub fields: HashMap<Path, Need>,
     pub links: HashMap<(Path, Nesting, KeyId), Need>,
+    /// By the position of the `carry` rule.
+    pub carried: BTreeMap<usize, Census>,
     pub has_inexact_key: bool,
 }
 
-/// The types that a node's nulls or scalars have in a column, and whether it cannot give one of them back.
-pub fn stored_types(node: &Node, kind: ValueKind, conversion: Conversion) -> (ValueTypes, bool) {
-    let mut types = ValueTypes::default();
-    let mut is_inexact = false;
-    if kind == ValueKind::Scalar {
-        types = node.types;
-        is_inexact = node.is_inexact;
-    }
-    if let Some(to) = conversion.to {
-        is_inexact |= types.iter().any(|value_type| !value_type.is_as_asked(to));
-        types = ValueTypes::default().with(to.into());
-    }
-    (types, is_inexact)
-}
-
-/// The columns of the `carry` rules whose field some document has.
-pub fn carried_columns(plan: &Plan, survey: &Survey) -> Vec<(ColumnRole, ValueTypes)> {
-    let mut columns = Vec::new();
-    for path in &plan.rules.carry {
-        let keys = path.keys().unwrap_or_default();
-        let Some(node) = keys
-            .into_iter()
-            .try_fold(&survey.root, |node, key| node.members.get(key))
-        else {
-            continue;
-        };
-        let mut types = node.types;
-        if let Some(&to) = plan
-            .rules
-            .types
-            .get(path)
-            .filter(|_| node.counts.total() > node.counts.containers())
-        {
-            types = ValueTypes::default().with(to.into());
-        }
-        if node.counts.containers() > 0 {
-            types = types.with(ValueType::Text);
-        }
-        columns.push((ColumnRole::Carried(path.clone()), types));
-    }
-    columns
+/// What a node's nulls or scalars are in a column, and whether it cannot give one of them back.
+pub fn stored_values(node: &Node, kind: ValueKind, to: Option<ColumnType>) -> (Census, bool) {
+    let (census, is_inexact) = match kind {
+        ValueKind::Scalar => (node.census, node.is_inexact),
+        _ => (Census::default(), false),
+    };
+    let Some(to) = to else {
+        return (census, is_inexact);
+    };
+    let mut types = census.plain_types().iter();
+    let is_converted = types.any(|value_type| !value_type.is_as_asked(to));
+    (
+        Census::of(to.into(), census.total()),
+        is_inexact || is_converted,
+    )
 }

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
+use super::carried::{Carried, find_carried};
 use super::maps::is_map;
-use super::need::{Need, TableNeeds, carried_columns, stored_types};
+use super::need::{TableNeeds, stored_values};
 use crate::plan::{
-    ColumnRole, Conversion, KeyId, MapChoice, Nesting, PathStates, Plan, ROOT_STATE, StateId,
-    Treatment, ValueKind, ValueType, ValueTypes, element_keys,
+    Census, Conversion, KeyId, MapChoice, Nesting, PathStates, Plan, ROOT_STATE, StateId,
+    Treatment, ValueKind, ValueType, element_keys,
 };
 use crate::rules::{Path, SchemaMode, Step};
 use crate::survey::{Node, Survey};
@@ -17,7 +18,6 @@ pub struct Needs {
     /// With the map choices that the walk has made.
     pub states: PathStates,
     pub tables: HashMap<KeyId, TableNeeds>,
-    pub carried: Vec<(ColumnRole, ValueTypes)>,
     /// A node whose keys were only sampled is a record.
     pub lacks_keys: bool,
     /// Where the plan has records and these documents have maps, each with the table of the records' fields.
@@ -31,16 +31,17 @@ struct Visit<'s> {
     position: Vec<u32>,
     /// The node's nulls and arrays are not meant: the rest stand in for lists, and this is their elements' state.
     is_single: bool,
+    /// What the rows that hang below it get a copy of.
+    carried: Vec<&'s Carried<'s>>,
 }
 
 impl Needs {
     /// Goes level by level, since what an object is decides the sites inside it.
     pub fn of(plan: &Plan, survey: &Survey) -> Self {
-        let carried = carried_columns(plan, survey);
+        let carried = find_carried(plan, survey);
         let mut needs = Self {
             states: PathStates::new(plan),
             tables: HashMap::default(),
-            carried,
             lacks_keys: false,
             mistaken_maps: Vec::new(),
         };
@@ -50,6 +51,7 @@ impl Needs {
             path: Path::default(),
             position: Vec::new(),
             is_single: false,
+            carried: Vec::new(),
         }];
         let are_rows = plan.column_kinds.names().next().is_some() && plan.rules.records.is_none();
         while !level.is_empty() {
@@ -58,7 +60,9 @@ impl Needs {
                 needs.find_mistaken_maps(plan, &level, are_rows);
             }
             let mut next = Vec::new();
-            for visit in &level {
+            for visit in &mut level {
+                let begins_here = |carried: &&Carried| std::ptr::eq(carried.scope, visit.node);
+                visit.carried.extend(carried.iter().filter(begins_here));
                 needs.visit(visit, &mut next);
             }
             level = next;
@@ -149,10 +153,9 @@ impl Needs {
                     self.add_field(
                         visit,
                         count,
-                        ValueTypes::default().with(ValueType::Text),
+                        &Census::of(ValueType::Text, count),
                         is_inexact,
-                    )
-                    .texts += count;
+                    );
                 }
                 Treatment::Array => self.add_arrays(visit, count, next),
                 Treatment::Spread => self.add_spread(visit, next),
@@ -184,13 +187,14 @@ impl Needs {
         }
     }
 
-    fn as_elements<'s>(&mut self, list: &Visit, node: &'s Node) -> Visit<'s> {
+    fn as_elements<'s>(&mut self, list: &Visit<'s>, node: &'s Node) -> Visit<'s> {
         Visit {
             state: self.states.element(list.state),
             node,
             path: list.path.clone(),
             position: Vec::new(),
             is_single: false,
+            carried: list.carried.clone(),
         }
     }
 
@@ -215,7 +219,7 @@ impl Needs {
         let (Some(elements), Treatment::Column(conversion)) = (&node.elements, treatment) else {
             return;
         };
-        let (types, is_inexact) = stored_types(elements, ValueKind::Scalar, conversion);
+        let (census, is_inexact) = stored_values(elements, ValueKind::Scalar, conversion.to);
         for position in 0..node.short_length {
             let keys = element_keys(&self.states[state].keys, position.into());
             let fields = &mut self.table(self.states[state].holder).fields;
@@ -224,26 +228,16 @@ impl Needs {
                 node.short_arrays,
                 &[&visit.position[..], &[position.into()]].concat(),
             );
-            need.add_types(types, is_inexact);
-            need.count_scalars(elements);
+            need.add_values(&census, is_inexact);
         }
     }
 
     fn add_scalars(&mut self, visit: &Visit, count: u64, kind: ValueKind, conversion: Conversion) {
-        let (types, is_inexact) = stored_types(visit.node, kind, conversion);
-        let need = self.add_field(visit, count, types, is_inexact);
-        if kind == ValueKind::Scalar {
-            need.count_scalars(visit.node);
-        }
+        let (census, is_inexact) = stored_values(visit.node, kind, conversion.to);
+        self.add_field(visit, count, &census, is_inexact);
     }
 
-    fn add_field(
-        &mut self,
-        visit: &Visit,
-        count: u64,
-        types: ValueTypes,
-        is_inexact: bool,
-    ) -> &mut Need {
+    fn add_field(&mut self, visit: &Visit, count: u64, census: &Census, is_inexact: bool) {
         let keys = self.states[visit.state].keys.clone();
         let need = self
             .table(self.states[visit.state].holder)
@@ -251,8 +245,7 @@ impl Needs {
             .entry(keys)
             .or_default();
         need.add(count, &visit.position);
-        need.add_types(types, is_inexact);
-        need
+        need.add_values(census, is_inexact);
     }
 
     fn add_link(&mut self, visit: &Visit, count: u64, nesting: Nesting, child: KeyId) {
@@ -262,6 +255,10 @@ impl Needs {
             .entry(link)
             .or_default()
             .add(count, &visit.position);
+        for carried in &visit.carried {
+            let copies = self.table(child).carried.entry(carried.rule).or_default();
+            copies.merge(&carried.census);
+        }
     }
 
     fn add_objects(&mut self, visit: &Visit, count: u64, treatment: Treatment) {
@@ -301,6 +298,7 @@ impl Needs {
                 path: visit.path.with(Step::Key(key.to_vec())),
                 position,
                 is_single: false,
+                carried: visit.carried.clone(),
             });
         }
     }
@@ -321,6 +319,7 @@ impl Needs {
                 path: visit.path.with(Step::AnyKey),
                 position: Vec::new(),
                 is_single: false,
+                carried: visit.carried.clone(),
             });
         }
     }

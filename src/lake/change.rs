@@ -8,6 +8,7 @@ use super::draft_folder::DraftFolder;
 use super::files::{LocalFolder, Output, Storage, load_of};
 use super::location::Location;
 use super::open::{Contents, Opening};
+use super::purge::purge_catalog;
 use super::state::{
     Decided, FORMAT, GONE, LakeFormat, STATES, State, last_decided, load_path, to_json,
 };
@@ -124,6 +125,7 @@ impl Change {
         let at = jiff::Timestamp::now()
             .strftime("%Y-%m-%dT%H:%M:%SZ")
             .to_string();
+        let purged_names = record.purged_names.clone();
         let decided = to_json(&Decided {
             format: FORMAT,
             to: lake.format,
@@ -151,6 +153,9 @@ impl Change {
             completion
                 .run(&state, lake.tables.open.take())
                 .map_err(|error| unfinished(error, "is"))?;
+        }
+        if let Some(names) = purged_names {
+            purge_catalog(lake, &self.found_state, &state, &names)?;
         }
         let Some(draft) = &self.draft else {
             return Ok(true);

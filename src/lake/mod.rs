@@ -14,6 +14,8 @@ mod healing;
 mod location;
 mod log;
 mod open;
+mod outvoted;
+mod purge;
 mod root_tables;
 mod shredding;
 mod state;

@@ -4,15 +4,16 @@ use foldhash::HashSet;
 
 use super::books::{ledger_fields, ledger_list, shape_fields, shape_list};
 use super::files::Ids;
+use super::outvoted::find_outvoted;
 use super::shredding::Shredding;
 use super::state::LakeFormat;
 use super::transaction::Lake;
 use super::user_values::UserValues;
 use crate::catalog::{
-    Documents, Healing, Holdings, Outcome, Root, RootId, RootTables, Shipment, StoredRows, Visit,
-    document_ranges, record_holdings,
+    Documents, Healing, Holdings, Outcome, Purge, Root, RootId, RootTables, Shipment, StoredRows,
+    Visit, document_ranges, record_holdings,
 };
-use crate::columnar::{Layout, Recast};
+use crate::columnar::{Field, Kind, Layout, Recast};
 use crate::error::{Error, Result};
 use crate::infer::Inference;
 use crate::passes::Feed;
@@ -33,7 +34,7 @@ impl<'l> LakeTables<'l> {
     pub fn open(lake: &'l Lake, root: &Root) -> Result<Self> {
         let mut schema = lake.schema(root)?;
         for (table, layout) in schema.tables.iter_mut().zip(&lake.root(root.id).layouts) {
-            table.user_columns = [layout.extra_names(), lake.foreign_columns(&table.name)].concat();
+            table.user_columns = taken_names(lake, &table.name, layout);
         }
         Ok(Self {
             lake,
@@ -92,7 +93,7 @@ impl<'l> LakeTables<'l> {
     pub(super) fn grown(&self, inference: &Inference) -> Vec<(Layout, Vec<Recast>)> {
         let limits = self.lake.table_limits();
         let mut grown = Vec::new();
-        for id in inference.plan.schema.tables.indices() {
+        for (id, table) in inference.plan.schema.tables.iter_enumerated() {
             let mut layout = self
                 .lake
                 .root(self.root)
@@ -109,6 +110,7 @@ impl<'l> LakeTables<'l> {
                 id,
                 inference,
                 first_parent.map(|&parent| self.schema.tables[parent].name.as_str()),
+                &self.lake.foreign_columns(&table.name),
                 &limits,
             );
             grown.push((layout, recasts));
@@ -128,10 +130,14 @@ impl<'l> LakeTables<'l> {
         self.lake.forget_ledger(self.root);
     }
 
-    /// Removes every document without reading any, and keeps the schema.
+    /// Removes every document without reading any. The columns stay, and get the types of the documents to come.
     #[cfg(feature = "delta")]
     pub fn drop_rows(&mut self) -> Result<()> {
         self.drop_files();
+        self.lake.root_mut(self.root).layouts.clear();
+        for table in &mut self.schema.tables {
+            table.user_columns.clear();
+        }
         self.forget_repeated_keys_where(|_| true)?;
         self.recount()
     }
@@ -247,6 +253,11 @@ impl<'l> LakeTables<'l> {
     }
 }
 
+/// The names that no key may take.
+fn taken_names(lake: &Lake, table: &str, layout: &Layout) -> Vec<String> {
+    [layout.extra_names(), lake.foreign_columns(table)].concat()
+}
+
 fn updated(shipment: Shipment) -> Vec<DocumentId> {
     let updates = shipment
         .fates
@@ -271,17 +282,21 @@ impl RootTables for LakeTables<'_> {
     fn grow(&mut self, inference: &Inference) -> Result<()> {
         let grown = self.grown(inference);
         let known_tables = self.schema.tables.len();
-        self.schema.clone_from(&inference.plan.schema);
+        let before = std::mem::replace(&mut self.schema, inference.plan.schema.clone());
         let mut state = self.lake.root_mut(self.root);
         state.layouts.clear();
         for ((id, table), (layout, recasts)) in self.schema.tables.iter_mut_enumerated().zip(grown)
         {
+            let taken = before
+                .tables
+                .get(id)
+                .map_or(&[][..], |old| &old.user_columns);
             for name in layout.extra_names() {
-                if !table.user_columns.contains(&name) {
+                if !taken.contains(&name) {
                     self.new_siblings.push(format!("{}.{name}", table.name));
-                    table.user_columns.push(name);
                 }
             }
+            table.user_columns = taken_names(self.lake, &table.name, &layout);
             self.lake.tables.change(&table.name, |files| {
                 // A table that a rebuild has left empty may have its name.
                 if id >= known_tables {
@@ -319,6 +334,14 @@ impl RootTables for LakeTables<'_> {
         Ok(self.lake.a_foreign_column(&self.schema).is_none())
     }
 
+    fn outvoted_columns(&self) -> Result<Vec<String>> {
+        if self.lake.format == LakeFormat::Parquet {
+            return Ok(Vec::new());
+        }
+        let layouts = self.lake.root(self.root).layouts.clone();
+        find_outvoted(self.lake, &self.schema, &layouts)
+    }
+
     fn take_out(&mut self, root: &Root, visit: &mut Visit) -> Result<()> {
         if let Some(column) = self.lake.a_foreign_column(&self.schema) {
             return Err(Error::database(format!(
@@ -353,6 +376,7 @@ impl RootTables for LakeTables<'_> {
     fn clear(&mut self, root: &mut Root) -> Result<()> {
         self.drop_files();
         self.schema = Schema::new(&root.name);
+        self.new_siblings.clear();
         self.lake.root_mut(self.root).layouts.clear();
         self.recount()
     }
@@ -372,6 +396,20 @@ impl RootTables for LakeTables<'_> {
         self.lake.root_mut(self.root).needs_audit = is_damaged;
         notes.retain(|note| !matches!(note, Note::MixedTypes(_)));
         notes.add_list(std::mem::take(&mut self.new_siblings), Note::SiblingColumns);
+        Ok(())
+    }
+
+    fn purge(&mut self, purge: &mut Purge, before: &Schema, notes: &mut Vec<Note>) -> Result<()> {
+        let lake = self.lake;
+        lake.with_rejects(|rejects| rejects.purge(&lake.tables, purge))?;
+        lake.with_repeated_keys(|kept| kept.purge(purge))?;
+        // A Delta table that has no more use stays, and the names of its columns may be excluded keys.
+        let is_used = |name: &String| self.schema.tables.iter().any(|table| table.name == *name);
+        for table in before.tables.iter().filter(|table| !is_used(&table.name)) {
+            let fields = Field::list(&[("__id__", Kind::Text)]);
+            lake.tables.change(&table.name, |files| files.clear(fields));
+        }
+        notes.extend((lake.format == LakeFormat::Delta).then_some(Note::DeltaNeedsVacuum));
         Ok(())
     }
 

@@ -75,6 +75,7 @@ impl ScopedOptions {
     fn lay_rules_over(&self, options: &mut LoadOptions) {
         options.rules = options.rules.clone().merged(&self.rules);
         options.rules.seed_filename = self.seed_filename.unwrap_or(options.rules.seed_filename);
+        options.allow_unmatched |= self.allow_unmatched;
         options.tidy = self.tidy.unwrap_or(options.tidy);
         if self.mode == Some(Mode::Replace) {
             options.mode = Mode::Replace;

@@ -9,6 +9,7 @@ use crate::catalog::{Catalog, RootTables};
 use crate::document::identity::natural_id;
 use crate::error::{Choice, Error, Question, Result};
 use crate::json::Tree;
+use crate::plan::sample;
 use crate::reconcile::{ArrivalId, DocumentId, Doubt, Exhibit, Incoming, Seen, Stored};
 use crate::rules::Path;
 use crate::words::{excerpt, some_of};
@@ -140,7 +141,7 @@ impl<T: RootTables> Doubts<'_, T> {
 .losing("--allow-removal", "replaces", lost)
             }
             Doubt::FailedDownload { arrival } => {
-                let text = excerpt(&self.intake.feed().text_of(self.incoming, arrival)?);
+                let text = self.sample(arrival)?;
                 let error = Error::input(format!(
                     "the input is one value, unlike what it held, as a failed download would be: {text}"
                 ));
@@ -195,19 +196,21 @@ impl<T: RootTables> Doubts<'_, T> {
         error.at(self.label(arrival), self.incoming.lines[arrival], None)
     }
 
+    fn sample(&self, arrival: ArrivalId) -> Result<String> {
+        let text = self.intake.feed().text_of(self.incoming, arrival)?;
+        Ok(sample(&self.intake.plan.rules, &text))
+    }
+
     /// A document in one line: where it came from, and how it starts.
     fn show(&self, exhibit: Exhibit) -> Result<String> {
         let db = self.target.db;
         match exhibit {
-            Exhibit::Incoming(arrival) => {
-                let text = self.intake.feed().text_of(self.incoming, arrival)?;
-                Ok(format!(
-                    "{}:{}: {}",
-                    self.label(arrival),
-                    self.incoming.lines[arrival],
-                    excerpt(&text)
-                ))
-            }
+            Exhibit::Incoming(arrival) => Ok(format!(
+                "{}:{}: {}",
+                self.label(arrival),
+                self.incoming.lines[arrival],
+                self.sample(arrival)?
+            )),
             Exhibit::Stored(document) => {
                 let entry = db.entry(document)?;
                 Ok(format!(

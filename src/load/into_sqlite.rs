@@ -15,7 +15,7 @@ use crate::parallel::thread_count;
 use crate::sqlite::catalog::log;
 use crate::sqlite::write::{FirstLoad, SqliteTables};
 use crate::sqlite::{
-    Connection, DatabaseFile, Transaction, begin_writing, give_space_back, path_of,
+    Connection, DatabaseFile, Transaction, begin_writing, erase_traces, give_space_back, path_of,
 };
 
 /// Past this many bytes of input, a new database gets pages that are quicker to write and to scan.
@@ -121,6 +121,9 @@ fn load_found(
     log::add(&db, &record)?;
     if !options.dry_run {
         db.commit()?;
+        if record.purged_names.is_some() {
+            erase_traces(connection)?;
+        }
     }
     Ok(report)
 }
@@ -171,7 +174,10 @@ pub fn rebuild(connection: &Connection, table: &str, options: &LoadOptions) -> R
     log::add(&db, &record)?;
     if !options.dry_run {
         db.commit()?;
-        give_space_back(connection);
+        match record.purged_names {
+            Some(_) => erase_traces(connection)?,
+            None => give_space_back(connection),
+        }
     }
     Ok(report)
 }

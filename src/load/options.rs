@@ -35,6 +35,8 @@ pub struct LoadOptions {
     pub repair: bool,
     /// Go on where the load would stop to ask whether a removal is meant.
     pub allow_removal: bool,
+    /// Go on where the load would stop to ask whether an exclusion that matches nothing is misspelled.
+    pub allow_unmatched: bool,
     /// Options for one file, folder or root table alone. Where two disagree, the later counts.
     pub answers: Vec<ScopedOptions>,
     /// Do everything, then roll back.
@@ -65,6 +67,8 @@ pub struct ScopedOptions {
     pub dialect: Dialect,
     pub mode: Option<Mode>,
     pub allow_removal: bool,
+    /// Holds for the whole root table.
+    pub allow_unmatched: bool,
 }
 
 impl LoadOptions {

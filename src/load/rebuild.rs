@@ -4,7 +4,6 @@ use super::document_spool::DocumentSpool;
 use super::options::LoadOptions;
 use super::relayout::{RelayoutOptions, relayout};
 use super::report::Report;
-use super::rule_changes::added_rules;
 use super::target::{OpenTables, Target};
 use crate::advice::shell_words;
 use crate::catalog::{Catalog, Documents, LoadRecord, RootTables};
@@ -49,9 +48,13 @@ pub fn run_rebuild<T: RootTables>(
         rules = tidied.rules;
         report.notes = tidied.notes;
     }
-    let dropped = added_rules(&rules, &root.rules)
+    let kept = [rules.flags(), root.rules.without_layout().flags()].concat();
+    let dropped = root
+        .rules
+        .flags()
         .into_iter()
-        .map(|(path, action)| shell_words(&action.flag(&path)));
+        .filter(|flag| !kept.contains(flag));
+    let dropped = dropped.map(|flag| shell_words(&flag));
     report.notes.add_list(dropped.collect(), Note::RulesDropped);
 
     let mut plan = Plan {
@@ -67,7 +70,7 @@ pub fn run_rebuild<T: RootTables>(
         .map(|(site, _)| (site.clone(), MapChoice::Map))
         .collect();
     target.start_history(&plan.rules);
-    relayout(
+    let survey = relayout(
         &mut target,
         plan,
         RelayoutOptions {
@@ -75,6 +78,11 @@ pub fn run_rebuild<T: RootTables>(
             retypes: true,
         },
     )?;
+    if !options.allow_unmatched {
+        target.check_exclusions(&target.root.rules, &survey, true)?;
+    }
+    // An earlier purge may have been cut short, or made by a release that left traces.
+    target.applied_exclusions.clear();
     target.counts.unchanged =
         target.tables.schema().tables[ROOT_TABLE].row_count as u64 - target.counts.updated;
     target.finish(&mut report)?;

@@ -36,6 +36,9 @@ pub struct Report {
     /// Whether every root table was made by this load, so that all of its schema is new.
     #[serde(skip)]
     pub is_first: bool,
+    /// Set if what is excluded has been purged, to the names that the log is to forget.
+    #[serde(skip)]
+    pub(crate) purged_names: Option<Vec<String>>,
 }
 
 impl Report {
@@ -45,13 +48,16 @@ impl Report {
             .iter()
             .map(ToString::to_string)
             .collect();
-        LoadRecord {
+        let mut record = LoadRecord {
             load: self.load,
             at: String::new(),
             command: command.to_owned(),
             sources,
             counts: self.counts,
             schema_changes,
-        }
+            purged_names: self.purged_names.clone(),
+        };
+        record.forget_names(self.purged_names.as_deref().unwrap_or_default());
+        record
     }
 }

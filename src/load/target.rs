@@ -2,13 +2,14 @@
 
 use super::report::Report;
 use crate::audit::{Audit, audit};
-use crate::catalog::{Catalog, Root, RootTables};
-use crate::error::{Error, Result};
-use crate::infer::{Inference, schema_changes};
+use crate::catalog::{Catalog, Purge, Root, RootTables};
+use crate::error::{Error, Question, Result};
+use crate::infer::{Inference, near_miss, schema_changes};
 use crate::plan::{Plan, ROOT_TABLE, Schema};
 use crate::reconcile::{Counts, DocumentId};
 use crate::report::{Note, Notes, TableCount, layout_notes};
-use crate::rules::Rules;
+use crate::rules::{Path, Rules};
+use crate::survey::Survey;
 
 pub struct Target<'t, T> {
     pub db: &'t dyn Catalog,
@@ -20,6 +21,10 @@ pub struct Target<'t, T> {
     pub notes: Vec<Note>,
     /// The schema as the command found it.
     before: Schema,
+    /// The same, also where opening the tables has started them afresh.
+    found: Schema,
+    /// The exclusions that all that is stored has been through.
+    pub applied_exclusions: Vec<Path>,
 }
 
 /// Opens the tables of a root, and may start them afresh.
@@ -32,10 +37,13 @@ impl<'t, T: RootTables> Target<'t, T> {
         open_tables: &OpenTables<T>,
         threads: usize,
     ) -> Result<Self> {
+        let found = db.schema(&root)?;
         let tables = open_tables(&mut root)?;
         Ok(Self {
             db,
             before: db.schema(&root)?,
+            found,
+            applied_exclusions: root.rules.exclude.clone(),
             root,
             tables,
             load: db.last_load()? + 1,
@@ -105,6 +113,48 @@ impl<'t, T: RootTables> Target<'t, T> {
         self.tables.grow(inference)
     }
 
+    /// Asks if an exclusion matches nothing in the surveyed documents and looks like a slip. Each pair of an exclusion
+    /// and a path is asked about once: by the command that brings the later of the two.
+    pub fn check_exclusions(&self, rules: &Rules, survey: &Survey, is_rebuild: bool) -> Result<()> {
+        let matched = &survey.effects.hits.matched;
+        for exclusion in rules.exclude.iter().filter(|path| !matched.contains(path)) {
+            let is_new = !self.applied_exclusions.contains(exclusion);
+            let stored = self.tables.schema();
+            let is_unasked = |path: &Path| is_new || !self.found.may_hold(path);
+            let Some(near) = near_miss(exclusion, survey, stored, is_unasked) else {
+                continue;
+            };
+            let mut meant = rules.clone();
+            meant.exclude.retain(|path| path != exclusion);
+            meant.exclude.push(near.clone());
+            let is_stored = !is_rebuild && !stored.matches(&near).is_empty();
+            return Err(Question::ExclusionUnmatched {
+                path: exclusion.to_string(),
+                near: near.to_string(),
+                table: self.root.name.clone(),
+                rebuild_flags: is_stored.then(|| meant.rebuild_flags()),
+            }
+            .into());
+        }
+        Ok(())
+    }
+
+    /// An exclusion that is new to a table also holds for its rejects, old versions and the like.
+    fn purge(&mut self, report: &mut Report) -> Result<()> {
+        let is_applied = |path| self.applied_exclusions.contains(path);
+        if self.found.tables.is_empty() || self.root.rules.exclude.iter().all(is_applied) {
+            return Ok(());
+        }
+        let Some(mut purge) = Purge::new(self.db, &self.root)? else {
+            return Ok(());
+        };
+        self.tables
+            .purge(&mut purge, &self.before, &mut self.notes)?;
+        let names = purge.excluded_names(&self.found)?;
+        report.purged_names.get_or_insert_default().extend(names);
+        Ok(())
+    }
+
     /// Brings what depends on the tables up to date, and adds this root's part to the report.
     pub fn finish(mut self, report: &mut Report) -> Result<()> {
         let has_changed = self.counts.added + self.counts.updated + self.counts.removed > 0;
@@ -112,6 +162,7 @@ impl<'t, T: RootTables> Target<'t, T> {
         self.tables
             .finish(&mut self.root, &self.before, has_changed, &mut layout)?;
         self.db.save_root(&self.root)?;
+        self.purge(report)?;
         let schema = self.tables.schema();
         let is_first_with_rows = schema.tables[ROOT_TABLE].row_count > 0
             && report.tables.iter().all(|table| table.rows == 0);

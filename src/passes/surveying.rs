@@ -9,7 +9,7 @@ use super::surveyed::{BadDocument, Stretch, Surveyed};
 use crate::error::Result;
 use crate::input::{Frame, ReadSummary};
 use crate::parallel::{Spares, Submit, map_in_order};
-use crate::plan::Plan;
+use crate::plan::{Plan, redact_error};
 use crate::reconcile::{Seen, SourceIndex};
 
 impl Feed<'_> {
@@ -47,12 +47,14 @@ impl Feed<'_> {
                 for stretch in stretches {
                     surveyed.append(stretch, plan, &mut |mut bad| {
                         bad.could_be_skipped &= has_good;
+                        bad.error = redact_error(&plan.rules, bad.error);
                         on_bad(bad)
                     })?;
                 }
                 Ok(())
             },
         );
+        let workers = workers.map_err(|error| redact_error(&plan.rules, error));
         for worker in self.explain(workers)? {
             surveyed.survey.merge(worker.finish());
         }

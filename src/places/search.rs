@@ -96,7 +96,7 @@ pub(super) fn links(shape: &Shape) -> impl Iterator<Item = Link> {
 
 pub(super) fn columns(shape: &Shape) -> impl Iterator<Item = ColumnId> {
     shape.1.iter().filter_map(|part| match part {
-        Part::Column(_, column) => Some(*column),
+        Part::Column(_, column) | Part::Numeral { column, .. } => Some(*column),
         _ => None,
     })
 }

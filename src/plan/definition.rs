@@ -22,6 +22,9 @@ pub struct Plan {
     pub(crate) column_kinds: ColumnKinds,
     pub(crate) schema: Schema,
     pub(crate) dates: DateForm,
+    /// As rows stored up to 0.2.0 are: a `carry` rule whose path passes through an array copies nothing.
+    #[serde(default)]
+    pub(crate) carries_only_from_documents: bool,
     /// The `schema` rule is in force, which it is once the table has documents.
     pub(crate) is_fixed: bool,
     /// Set where the documents come out of the tables, and so have been through these rules already.
@@ -46,6 +49,7 @@ impl Plan {
             column_kinds: ColumnKinds::default(),
             schema,
             dates: DateForm::default(),
+            carries_only_from_documents: false,
             is_fixed: false,
             stored_under: None,
             key_encodings: BTreeMap::new(),

@@ -1,13 +1,16 @@
 //! The plan: all that decides which rows a document gives. `infer` extends it, and nothing else changes it.
 
+mod census;
 mod definition;
 mod encoding;
 mod limits;
 mod map_choice;
 mod names;
 mod novelty;
+mod numeral;
 mod paths;
 mod prepare;
+mod redact;
 mod scalar;
 mod schema;
 mod shape;
@@ -20,13 +23,16 @@ mod tests;
 mod treatment;
 mod types;
 
+pub use census::Census;
 pub use definition::Plan;
 pub use encoding::Encoding;
 pub use limits::Limits;
 pub use map_choice::{MapChoice, MapChoices};
 pub use names::{Namespace, ROWID, Spelling};
+pub use numeral::Numeral;
 pub use paths::StoredAs;
 pub use prepare::{Prepared, Preparer, RuleEffects};
+pub use redact::{Redactor, redact_error, sample, without_found_word};
 pub use scalar::{Cell, Conversion, Converter, DateForm, Scalar};
 pub use schema::{Column, ColumnId, Link, ROOT_TABLE, Schema, Table, TableId};
 pub use shape::{Body, Part, Shape};

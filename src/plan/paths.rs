@@ -86,6 +86,9 @@ impl Schema {
                 Some("there is no object there, or --no-map overrules it")
             }
             Action::Share if !has_rows(Nesting::Shared) => Some("there is no object there"),
+            Action::Carry if !self.has_copies_of(pattern) => {
+                Some("there are no child rows to copy it onto")
+            }
             Action::Type(_)
                 if !stored
                     .iter()
@@ -95,6 +98,29 @@ impl Schema {
             }
             _ => None,
         }
+    }
+
+    /// Whether something is stored at a path, or could be: inside JSON text, or spilled.
+    pub fn may_hold(&self, path: &Path) -> bool {
+        let is_column = |stored: &StoredAs| matches!(stored, StoredAs::Column { .. });
+        let mut above = (1..path.steps.len()).map(|length| Path {
+            steps: path.steps[..length].to_vec(),
+        });
+        !self.matches(path).is_empty()
+            || above.any(|above| self.matches(&above).iter().any(is_column))
+            || self.is_full
+            || self.tables.iter().any(|table| table.is_full)
+    }
+
+    pub fn has_map_at(&self, path: &Path) -> bool {
+        self.matches(path).contains(&StoredAs::Rows(Nesting::Map))
+    }
+
+    fn has_copies_of(&self, field: &Path) -> bool {
+        let role = ColumnRole::Carried(field.clone());
+        self.tables
+            .iter()
+            .any(|table| table.column(&role).is_some())
     }
 
     /// Everything stored at the places that a pattern matches.

@@ -73,7 +73,7 @@ impl Scalar {
 
     fn real(literal: &[u8]) -> Self {
         let (cell, encoding) = match literal {
-            b"NaN" => (Cell::Null, Encoding::NaN),
+            b"NaN" => return Self::new(Cell::Null, Encoding::NaN, ValueType::Nothing),
             b"Infinity" => (Cell::Real(f64::INFINITY), Encoding::Real),
             b"-Infinity" => (Cell::Real(f64::NEG_INFINITY), Encoding::Real),
             _ => match number::to_real(literal) {
@@ -246,7 +246,7 @@ impl Converter<'_> {
         let tree = self.tree;
         let natural = self.scalar(node);
         let value_type = ValueType::from(to);
-        if natural.value_type.is_as_asked(to) || natural.encoding == Encoding::Null {
+        if natural.value_type.is_as_asked(to) || natural.value_type == ValueType::Nothing {
             return Ok(Scalar {
                 value_type,
                 ..natural

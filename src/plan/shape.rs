@@ -33,6 +33,11 @@ pub enum Part {
         keys: Path,
         length: usize,
     },
+    /// A string that a column of one type has as its number, with so many digits after the point.
+    Numeral {
+        column: ColumnId,
+        places: u8,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -112,15 +112,6 @@ impl ValueTypes {
         }
     }
 
-    /// A type of the kind that most values have, given how many there are of each kind.
-    pub fn usual(self, booleans: u64, numbers: u64, texts: u64) -> Option<ValueType> {
-        self.iter().max_by_key(|value_type| match value_type {
-            ValueType::Boolean => (booleans, 0),
-            ValueType::Text | ValueType::Digits => (texts, 1),
-            _ => (numbers, 2),
-        })
-    }
-
     pub fn is_mixed(self) -> bool {
         self.0 != 0 && self.declared() == Declared::Untyped
     }

@@ -70,6 +70,8 @@ pub enum Note {
     MixedTypes(Vec<(String, Vec<&'static str>)>),
     /// Columns, as `table.column`, for the values that are not of their own column's type.
     SiblingColumns(Vec<String>),
+    /// Columns, as `table.column`, that have been written again with the type of most of their values.
+    Retyped(Vec<String>),
     /// Columns with integers beyond 64 bits.
     HugeIntegers(Vec<String>),
     /// Tables that have reached the limit on columns.
@@ -85,6 +87,10 @@ pub enum Note {
     ValuesUnfit { rule: String, count: u64 },
     /// Documents were deletions or tombstones under the `deleted` rule.
     Deletions(u64),
+    /// Earlier versions of Delta tables still have what has been excluded.
+    DeltaNeedsVacuum,
+    /// The caller's transaction is open, so excluded values are still in the file's unused space.
+    FileNeedsVacuum,
     /// The rules that a rebuild was not given again.
     RulesDropped(Vec<String>),
     /// The fields that `--schema ignore` dropped, each with how often.
@@ -261,6 +267,11 @@ impl fmt::Display for Note {
                 "mixed types, so values of another kind are in a column beside the usual one: {}",
                 some_of(columns)
             ),
+            Self::Retyped(columns) => write!(
+                f,
+                "written again, with the type that most values have by now: {}",
+                some_of(columns)
+            ),
             Self::HugeIntegers(columns) => write!(
                 f,
                 "integers beyond 64 bits, stored as TEXT: {}",
@@ -291,6 +302,12 @@ impl fmt::Display for Note {
                 f,
                 "{} read; these are not stored",
                 counted(*count, "deletion or tombstone", "deletions and tombstones")
+            ),
+            Self::DeltaNeedsVacuum => f.write_str(
+                "the files of earlier versions keep the excluded values until you VACUUM every table with a retention of 0 hours, _denest_rejects and _denest_repeated_keys too",
+            ),
+            Self::FileNeedsVacuum => f.write_str(
+                "the file's unused space keeps the excluded values until you commit and run VACUUM, and in WAL mode PRAGMA wal_checkpoint(TRUNCATE)",
             ),
             Self::RulesDropped(rules) => {
                 write!(

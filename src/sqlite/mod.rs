@@ -24,4 +24,4 @@ pub use sql::quote;
 pub use system::{configure_process, is_part_of_database, refuse_as_input};
 pub use transaction::{Transaction, path_of};
 pub use upgrade::{begin_reading, begin_writing};
-pub use vacuum::give_space_back;
+pub use vacuum::{erase_traces, give_space_back};

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::clues::Clues;
-use crate::plan::ValueTypes;
+use crate::plan::Census;
 
 const SAMPLED_KEYS: usize = 256;
 
@@ -116,7 +116,7 @@ impl Folded {
 pub struct Node {
     pub counts: Counts,
     /// Of the scalars, as they are stored by default.
-    pub types: ValueTypes,
+    pub census: Census,
     /// A column cannot give one of the scalars back.
     pub is_inexact: bool,
     /// One of them is `NaN` or an infinity.
@@ -222,7 +222,7 @@ impl Node {
 
     pub(super) fn merge(&mut self, other: Node, folding: &Folding) {
         self.counts.add(&other.counts);
-        self.types = self.types.union(other.types);
+        self.census.merge(&other.census);
         self.is_inexact |= other.is_inexact;
         self.has_non_finite |= other.has_non_finite;
         self.has_version_range |= other.has_version_range;

@@ -5,7 +5,7 @@ use super::node::{Folding, Node};
 use crate::document::canonical;
 use crate::error::Result;
 use crate::json::{Kind, NodeId, ROOT, Tree};
-use crate::plan::{Conversion, Converter, Encoding, ValueKind, short_length};
+use crate::plan::{Conversion, Converter, Encoding, ValueKind, ValueType, short_length};
 use crate::words::excerpt;
 
 pub struct Walk<'a> {
@@ -47,9 +47,13 @@ impl Walk<'_> {
                 has_missing_marks,
             },
         )?;
-        node.types = node.types.with(scalar.value_type);
         node.is_inexact |= scalar.encoding == Encoding::Exact;
         let kind = self.converter.tree.kind(value);
+        if kind == Kind::String && scalar.value_type == ValueType::Text {
+            node.census.add_string(self.converter.tree.string(value));
+        } else {
+            node.census.add(scalar.value_type, 1);
+        }
         node.has_non_finite |= kind == Kind::NonFinite;
         match kind {
             Kind::String => {

@@ -78,7 +78,7 @@ fn a_value_of_the_users_that_would_lose_its_row_stops_the_rebuild() {
 }
 
 #[test]
-fn freed_space_goes_back_unless_that_would_renumber_rows_of_the_user() {
+fn freed_space_goes_back_and_the_rows_of_the_user_keep_their_numbers() {
     let document = |id| {
         format!(
             "{{\"id\":{id},\"parts\":[{{\"pad\":\"{}\"}}]}}\n",
@@ -96,7 +96,7 @@ fn freed_space_goes_back_unless_that_would_renumber_rows_of_the_user() {
         let size = || scratch.path("db").metadata().unwrap().len();
         let before = size();
         scratch.ok("rebuild db t --exclude parts");
-        assert_eq!(size() < before / 3, !has_own_table);
+        assert!(size() < before / 3);
         if has_own_table {
             assert_eq!(scratch.query("SELECT rowid FROM mine"), ["7"]);
         }

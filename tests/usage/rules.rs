@@ -263,6 +263,7 @@ fn a_rule_that_matches_nothing_is_reported_with_the_nearest_path() {
             "orders.jsonl",
             flag,
             "customer.adress",
+            "--allow-unmatched",
         ]);
         assert_mentions(
             &report,
@@ -356,4 +357,65 @@ fn rules_that_make_no_sense_are_wrong_usage() {
         scratch.fails(2, format!("load db t.json {flags}"));
         assert!(!scratch.path("db").exists(), "{flags}");
     }
+}
+
+#[test]
+fn a_field_of_an_element_is_carried_onto_the_rows_below_it() {
+    let given = r#"{"id":1,"tags":["a"],"days":[
+        {"events":[{"n":1,"who":["x"]},{"n":2}],"date":"mon"},{"events":[{"n":3}]},{"date":"wed","events":[{"n":4}]}]}"#;
+    let scratch = Scratch::new();
+    scratch
+        .write("t.json", given)
+        .ok("load db t.json --carry days.date --carry id");
+    assert_eq!(
+        scratch.query("SELECT n, days_date, id FROM events ORDER BY n"),
+        ["1|mon|1", "2|mon|1", "3|NULL|1", "4|wed|1"]
+    );
+    assert_eq!(scratch.query("SELECT days_date FROM who"), ["mon"]);
+    assert!(
+        scratch
+            .query("SELECT name FROM pragma_table_info('tags') WHERE name = 'days_date'")
+            .is_empty()
+    );
+    scratch.assert_exports(given);
+    scratch
+        .write("t.json", given.replace("mon", "tue"))
+        .ok("load db t.json");
+    assert_eq!(scratch.query("SELECT days_date FROM who"), ["tue"]);
+    scratch.assert_sound();
+}
+
+#[test]
+fn a_field_with_no_rows_below_it_is_reported() {
+    let scratch = Scratch::new();
+    scratch.write("t.json", r#"{"days":[{"date":"mon"}],"id":1}"#);
+    assert_mentions(
+        &scratch.ok("load db t.json --carry days.date"),
+        &["--carry days.date has no effect"],
+    );
+}
+
+#[test]
+fn a_rebuild_names_every_rule_that_it_drops() {
+    let layout = [
+        "--flatten customer",
+        "--no-flatten customer.address",
+        "--spread tags",
+        "--as-list status",
+        "--keep-json items.options",
+        "--map m",
+        "--no-map customer",
+        "--share items",
+        "--carry status",
+        "--type id=text",
+        "--names path",
+        "--max-depth 3",
+    ];
+    let scratch = orders(&format!("--key id --exclude gone {}", layout.join(" ")));
+    let notes = scratch.report("rebuild db orders --key status --key id")["notes"].to_string();
+    assert_mentions(&notes, &layout);
+    assert!(
+        !notes.contains("--key") && !notes.contains("--exclude"),
+        "{notes}"
+    );
 }

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use arrow_array::RecordBatch;
 use foldhash::HashSet;
 
-use crate::catalog::{Reject, RootId};
+use crate::catalog::{Purge, Reject, RootId};
 use crate::columnar::{Cell, Cells, Field, Kind, RowBuffer};
 use crate::document::Overruled;
 use crate::error::Result;
 use crate::json::strict;
+use crate::lake::files::Scan;
 use crate::lake::table_set::TableSet;
 
 const MOST_WAITING_BYTES: usize = 32 << 20;
@@ -48,32 +50,23 @@ impl Rejects {
         })
     }
 
-    pub fn keep(
-        &mut self,
-        tables: &TableSet,
-        Reject {
-            source,
-            bad,
-            load,
-            hash,
-        }: &Reject,
-    ) -> Result<()> {
-        let hash = format!("{hash:032x}");
+    pub fn keep(&mut self, tables: &TableSet, reject: &Reject) -> Result<()> {
+        let hash = format!("{:032x}", reject.hash);
         if !self.hashes.insert(hash.clone()) {
             return Ok(());
         }
-        let text = String::from_utf8_lossy(&bad.text);
+        let text = String::from_utf8_lossy(&reject.text);
         self.waiting.push_row(&[
-            Cell::Text(source.as_bytes()),
-            Cell::Integer(bad.line as i64),
-            Cell::Text(bad.error.message().as_bytes()),
+            Cell::Text(reject.source.as_bytes()),
+            Cell::Integer(reject.line as i64),
+            Cell::Text(reject.error.as_bytes()),
             Cell::Text(text.as_bytes()),
-            if text.as_bytes() == bad.text {
+            if text.as_bytes() == &*reject.text {
                 Cell::Null
             } else {
-                Cell::Binary(&bad.text)
+                Cell::Binary(&reject.text)
             },
-            Cell::Integer(*load),
+            Cell::Integer(reject.load),
             Cell::Text(hash.as_bytes()),
         ]);
         if self.waiting.size() > MOST_WAITING_BYTES {
@@ -81,6 +74,51 @@ impl Rejects {
         } else {
             Ok(())
         }
+    }
+
+    /// Writes the table afresh.
+    pub fn purge(&mut self, tables: &TableSet, purge: &mut Purge) -> Result<()> {
+        self.write(tables)?;
+        self.hashes.clear();
+        let files = tables.files(Self::TABLE);
+        if !files.is_empty() {
+            tables.change(Self::TABLE, |files| files.clear(Self::fields()));
+        }
+        for file in files {
+            tables.monitor.check()?;
+            Scan::open(&*tables.staging.storage, Self::TABLE, &file)?
+                .read_all(None, |batch| self.keep_purged(tables, &batch, purge))?;
+        }
+        Ok(())
+    }
+
+    fn keep_purged(
+        &mut self,
+        tables: &TableSet,
+        batch: &RecordBatch,
+        purge: &mut Purge,
+    ) -> Result<()> {
+        let names = ["source", "line", "error", "text", "bytes", "load", "hash"];
+        let [sources, lines, errors, texts, bytes, loads, hashes] = Cells::of_each(batch, names)?;
+        for row in 0..batch.num_rows() {
+            let source = sources.string(row).unwrap_or_default();
+            let mut error = errors.string(row).unwrap_or_default();
+            let mut text = bytes.get(row).bytes().unwrap_or(texts.bytes(row)).to_vec();
+            if purge.has_rejects_of(&source, loads.integer(row))? {
+                (error, text) = purge.reject(&error, &text);
+            }
+            let hash = u128::from_str_radix(&hashes.string(row).unwrap_or_default(), 16);
+            let reject = Reject {
+                source: &source,
+                line: lines.integer(row) as u64,
+                error: &error,
+                text: text.into(),
+                load: loads.integer(row),
+                hash: hash.unwrap_or_default(),
+            };
+            self.keep(tables, &reject)?;
+        }
+        Ok(())
     }
 
     pub fn write(&mut self, tables: &TableSet) -> Result<()> {
@@ -131,6 +169,19 @@ impl RepeatedKeys {
             self.has_changed |= self
                 .values
                 .insert((root.0, number, path.to_string(), value));
+        }
+    }
+
+    pub fn purge(&mut self, purge: &mut Purge) {
+        for (root, number, path, mut value) in std::mem::take(&mut self.values) {
+            if root == purge.root.id.0 {
+                self.has_changed = true;
+                let Some(rest) = purge.overruled(&path, value.as_bytes()) else {
+                    continue;
+                };
+                value = String::from_utf8_lossy(&rest).into_owned();
+            }
+            self.values.insert((root, number, path, value));
         }
     }
 

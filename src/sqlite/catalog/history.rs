@@ -2,7 +2,7 @@
 
 use rusqlite::params;
 
-use crate::catalog::{Entry, History, Root, RootId};
+use crate::catalog::{Entry, History, Purge, Root, RootId};
 use crate::error::Result;
 use crate::json::strict;
 use crate::reconcile::DocumentId;
@@ -43,6 +43,18 @@ pub fn keep(
         values,
     )
     .map(drop)
+}
+
+pub fn purge(db: &Transaction, purge: &mut Purge) -> Result<()> {
+    let sql = "SELECT rowid FROM main._denest_history WHERE document BETWEEN ? AND ?";
+    for rowid in db.column::<i64>(sql, purge.root.id.documents())? {
+        db.monitor.check()?;
+        if let Some(rest) = purge.version(&db.old_version(rowid)?) {
+            let sql = "UPDATE main._denest_history SET json = ? WHERE rowid = ?";
+            db.run(sql, params![Value::Text(&rest), rowid])?;
+        }
+    }
+    Ok(())
 }
 
 impl History for Transaction<'_> {

@@ -10,6 +10,9 @@ use crate::sqlite::transaction::Transaction;
 
 /// Adds a load, with the present time.
 pub fn add(db: &Transaction, record: &LoadRecord) -> Result<()> {
+    if let Some(names) = &record.purged_names {
+        forget_names(db, names)?;
+    }
     let sql = "INSERT INTO main._denest_loads VALUES (?, strftime('%Y-%m-%dT%H:%M:%SZ', 'now'), ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     let [added, updated, unchanged, removed, superseded, skipped] =
         logged(&record.counts).map(|(_, count)| count as i64);
@@ -31,6 +34,16 @@ pub fn add(db: &Transaction, record: &LoadRecord) -> Result<()> {
         ],
     )
     .map(drop)
+}
+
+fn forget_names(db: &Transaction, names: &[String]) -> Result<()> {
+    for mut past in db.past_loads()? {
+        if past.forget_names(names) {
+            let sql = "UPDATE main._denest_loads SET schema_changes = ? WHERE id = ?";
+            db.run(sql, params![to_json(&past.schema_changes)?, past.load])?;
+        }
+    }
+    Ok(())
 }
 
 impl LoadLog for Transaction<'_> {
@@ -65,6 +78,7 @@ impl LoadLog for Transaction<'_> {
                 sources: json_in(row, 3)?,
                 counts,
                 schema_changes: json_in(row, 4)?,
+                purged_names: None,
             })
         })
     }

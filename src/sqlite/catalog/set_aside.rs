@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use rusqlite::params;
 
-use crate::catalog::{Entry, Reject, RootId, SetAside};
+use crate::catalog::{Entry, Purge, Reject, RootId, SetAside};
 use crate::document::Overruled;
 use crate::error::Result;
 use crate::json::strict;
@@ -13,28 +13,17 @@ use crate::value::Value;
 
 impl SetAside for Transaction<'_> {
     fn keep_reject(&self, reject: &Reject) -> Result<()> {
-        let Reject {
-            source,
-            bad,
-            load,
-            hash,
-        } = *reject;
-        let text = if str::from_utf8(&bad.text).is_ok() {
-            Value::Text(&bad.text)
-        } else {
-            Value::Blob(&bad.text)
-        };
         let sql = "INSERT INTO main._denest_rejects VALUES (?1, ?2, ?3, ?4, ?5, ?6)
                    ON CONFLICT (hash) DO UPDATE SET (line, error, load) = (?2, ?3, ?5)";
         self.run(
             sql,
             params![
-                source,
-                bad.line as i64,
-                bad.error.message(),
-                text,
-                load,
-                hash.to_le_bytes()
+                reject.source,
+                reject.line as i64,
+                reject.error,
+                text_or_blob(&reject.text),
+                reject.load,
+                reject.hash.to_le_bytes()
             ],
         )
         .map(drop)
@@ -58,6 +47,49 @@ impl SetAside for Transaction<'_> {
         }
         Ok(())
     }
+}
+
+fn text_or_blob(text: &[u8]) -> Value<'_> {
+    match str::from_utf8(text) {
+        Ok(_) => Value::Text(text),
+        Err(_) => Value::Blob(text),
+    }
+}
+
+pub fn purge_rejects(db: &Transaction, purge: &mut Purge) -> Result<()> {
+    for rowid in db.column::<i64>("SELECT rowid FROM main._denest_rejects", [])? {
+        db.monitor.check()?;
+        let sql = "SELECT source, load, error, CAST(text AS BLOB) FROM main._denest_rejects WHERE rowid = ?";
+        let rejects: Vec<(String, i64, String, Vec<u8>)> =
+            db.all(sql, [rowid], |row| Ok(row.try_into()?))?;
+        for (source, load, error, text) in rejects {
+            if purge.has_rejects_of(&source, load)? {
+                let (error, text) = purge.reject(&error, &text);
+                let sql = "UPDATE main._denest_rejects SET error = ?, text = ? WHERE rowid = ?";
+                db.run(sql, params![error, text_or_blob(&text), rowid])?;
+            }
+        }
+    }
+    Ok(())
+}
+
+pub fn purge_overruled(db: &Transaction, purge: &mut Purge) -> Result<()> {
+    let sql = "SELECT rowid, path, CAST(value AS BLOB) FROM main._denest_repeated_keys WHERE document BETWEEN ? AND ?";
+    let kept: Vec<(i64, String, Vec<u8>)> =
+        db.all(sql, purge.root.id.documents(), |row| Ok(row.try_into()?))?;
+    for (rowid, path, value) in kept {
+        match purge.overruled(&path, &value) {
+            Some(rest) => db.run(
+                "UPDATE main._denest_repeated_keys SET value = ? WHERE rowid = ?",
+                params![Value::Text(&rest), rowid],
+            )?,
+            None => db.run(
+                "DELETE FROM main._denest_repeated_keys WHERE rowid = ?",
+                [rowid],
+            )?,
+        };
+    }
+    Ok(())
 }
 
 pub fn forget_overruled(db: &Transaction, range: [DocumentId; 2]) -> Result<()> {

@@ -8,7 +8,7 @@ use super::upsert::upsert;
 use super::user_values::UserValues;
 use crate::audit::{Audit, audit};
 use crate::catalog::{
-    Documents, Healing, Ledger, LoadLog, Outcome, Root, RootTables, Shipment, SourceList,
+    Documents, Healing, Ledger, LoadLog, Outcome, Purge, Root, RootTables, Shipment, SourceList,
     StoredRows, Visit,
 };
 use crate::error::Result;
@@ -26,6 +26,7 @@ use crate::sqlite::definition::user_objects::UserObjects;
 use crate::sqlite::definition::views::make_views;
 use crate::sqlite::read::examples::example_query;
 use crate::sqlite::transaction::Transaction;
+use crate::sqlite::vacuum::forget_samples;
 
 pub struct SqliteTables<'t> {
     db: &'t Transaction<'t>,
@@ -175,6 +176,11 @@ impl RootTables for SqliteTables<'_> {
         UserObjects::can_collect(self.db, &self.tables.schema)
     }
 
+    /// A column holds values of any type.
+    fn outvoted_columns(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
     fn take_out(&mut self, root: &Root, visit: &mut Visit) -> Result<()> {
         let schema = &self.tables.schema;
         let user_objects = self
@@ -283,6 +289,17 @@ impl RootTables for SqliteTables<'_> {
         {
             make_views(self.db, root, schema)?;
         }
+        Ok(())
+    }
+
+    fn purge(&mut self, purge: &mut Purge, before: &Schema, notes: &mut Vec<Note>) -> Result<()> {
+        history::purge(self.db, purge)?;
+        set_aside::purge_rejects(self.db, purge)?;
+        set_aside::purge_overruled(self.db, purge)?;
+        // An index keeps the words of deleted rows. One on a table that is gone fails here, and is named.
+        refresh_full_text(self.db, before, true)?;
+        forget_samples(self.db)?;
+        notes.extend(self.db.is_nested.then_some(Note::FileNeedsVacuum));
         Ok(())
     }
 
