@@ -44,6 +44,7 @@ impl Load {
             tidy: self.rules.tidy,
             dry_run: self.change.dry_run,
             allow_removal: self.change.allow_removal,
+            allow_unmatched: self.change.allow_unmatched,
             ..load_options(&self.source, &self.read, &self.work, rules, monitor)
         })
     }
@@ -56,6 +57,7 @@ impl Rebuild {
             tidy: self.rules.tidy,
             dry_run: self.change.dry_run,
             allow_removal: self.change.allow_removal,
+            allow_unmatched: self.change.allow_unmatched,
             threads: self.work.threads,
             monitor: monitor.clone(),
             ..LoadOptions::default()

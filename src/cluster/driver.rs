@@ -165,6 +165,10 @@ impl Driver<'_, '_> {
         if let Some(error) = failed_download {
             return Err(error);
         }
+        if !self.options.allow_unmatched {
+            self.target
+                .check_exclusions(&self.job.stored_plan.rules, &survey, false)?;
+        }
         if self.options.mode == Mode::Replace
             && self.documents <= 1
             && self.job.lake.first_number > 1

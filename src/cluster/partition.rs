@@ -332,7 +332,7 @@ impl<'a> Partition<'a> {
             could_be_skipped: true,
         };
         let bad: Vec<BadDocument> = self.bad.iter().map(bad_document).collect();
-        let mut counter = RejectCounter::default();
+        let mut counter = RejectCounter::new(&self.job.plan.rules);
         let rejects = bad.iter().map(|bad| {
             counter.reject(&self.job.names[bad.source.index()], bad, self.job.lake.load)
         });

@@ -94,7 +94,7 @@ pub enum InputQuestion {
     /// A tab-separated file has backslashes as PostgreSQL's `COPY` writes them.
     #[error("the backslash in `{cell}` may be an escape, as in PostgreSQL's COPY text")]
     PostgresEscapes {
-        /// The start of the cell.
+        /// The cell's first backslash, and what follows it.
         cell: String,
     },
     /// A quote inside a quoted cell has a backslash, and is not doubled.

@@ -80,6 +80,14 @@ pub enum Question {
         table: String,
         rebuild_flags: Vec<String>,
     },
+    /// An exclusion matches nothing, and the documents have a path like it. `rebuild_flags` are set if that is stored.
+    #[error("--exclude {path} matches nothing, and {near} would be stored")]
+    ExclusionUnmatched {
+        path: String,
+        near: String,
+        table: String,
+        rebuild_flags: Option<Vec<String>>,
+    },
     /// A document has a new field or type, under `--schema freeze`.
     #[error("this document does not fit the schema, which is frozen")]
     SchemaFrozen,
@@ -277,6 +285,24 @@ impl Question {
                         "they are data: store a row for each key",
                     ),
                     Choice::new(&flags("--no-map"), "they are fields: go on as before"),
+                ]
+            }
+            Self::ExclusionUnmatched {
+                near,
+                table,
+                rebuild_flags,
+                ..
+            } => {
+                let effect = format!("{near} was meant: drop it from every document");
+                vec![
+                    Choice::new(
+                        &["--allow-unmatched"],
+                        format!("the rule is for documents to come: store {near}"),
+                    ),
+                    match rebuild_flags {
+                        Some(flags) => Choice::rebuild(table, flags, &effect),
+                        None => Choice::new(&flag_with("--exclude", near), effect),
+                    },
                 ]
             }
             Self::SchemaFrozen => vec![

@@ -15,7 +15,7 @@ use crate::columnar::{Field, Layout};
 use crate::error::{Error, Result};
 use crate::plan::{Schema, TableId};
 
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 pub const LOADS: &str = "_denest/loads";
 pub const STATES: &str = "_denest/states";
 pub const GONE: &str = "_denest/gone";

@@ -77,6 +77,10 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
             overruled,
             ..
         } = self.survey(&policy, &mut first_bad)?;
+        if !self.options.allow_unmatched {
+            self.target
+                .check_exclusions(&self.intake.plan.rules, &survey, false)?;
+        }
         let mut sources = self.stored_sources();
         let mut notes = Vec::new();
         for (source, summary) in summaries.iter_enumerated().take(self.intake.sources.len()) {
@@ -268,7 +272,7 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
             key_depth: usize::from(finds_keys),
             ..SurveyOptions::new(&self.intake.plan)
         };
-        let mut rejects = RejectCounter::default();
+        let mut rejects = RejectCounter::new(&self.intake.plan.rules);
         self.intake
             .feed()
             .survey(&self.intake.plan, &options, |bad| {

@@ -22,6 +22,7 @@ mod rebuild;
 mod recall;
 mod relayout;
 mod report;
+mod retype;
 mod root_load;
 mod routing;
 mod rule_changes;

@@ -14,12 +14,12 @@ use crate::error::{Error, Question, Result};
 use crate::infer::Inference;
 use crate::input::ColumnRetyper;
 use crate::json::Tree;
-use crate::plan::Plan;
+use crate::plan::{Plan, sample};
 use crate::reconcile::{
     Action, ArrivalId, Incoming, Renumbered, SourceId, Whereabouts, renumber, side_by_side,
 };
 use crate::report::{Note, RuleOutcome};
-use crate::words::excerpt;
+use crate::survey::Survey;
 
 /// `--tidy` may choose a rule for each of thousands of columns, and reviewing one takes a search of the schema.
 const MOST_TIDY_RULES_REVIEWED: usize = 100;
@@ -43,7 +43,7 @@ pub fn relayout(
     target: &mut Target<impl RootTables>,
     mut plan: Plan,
     options: RelayoutOptions,
-) -> Result<()> {
+) -> Result<Survey> {
     let db = target.db;
     let old_rules = target.root.rules.clone();
     guard_deletions(db, &target.root, &plan.rules, options.allows_removal)?;
@@ -105,7 +105,7 @@ pub fn relayout(
     if options.retypes {
         target.notes.extend(outcome.notes(&new_rules));
     }
-    Ok(())
+    Ok(surveyed.survey)
 }
 
 impl<T: RootTables> Relayout<'_, '_, T> {
@@ -202,7 +202,7 @@ impl<T: RootTables> Relayout<'_, '_, T> {
                 self.target.counts.superseded += count;
                 self.target.notes.push(Note::SupersededByKey {
                     count,
-                    first: excerpt(&self.spool.text(first)?),
+                    first: sample(&plan.rules, &self.spool.text(first)?),
                 });
             }
             _ => self.target.counts.removed += count,
@@ -265,7 +265,7 @@ impl<T: RootTables> Relayout<'_, '_, T> {
             .join(" and ");
         Ok(Error::from(Question::KeyRepeats { key })
             .at(&source, at.line, None)
-            .hint(format!("it would drop {}", excerpt(&text)))
+            .hint(format!("it would drop {}", sample(&plan.rules, &text)))
             .hint(format!("the other is at {source}:{}", other.line))
             .hint("if they are different things, leave --key out, or repeat it for a field that tells them apart"))
     }

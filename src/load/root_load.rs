@@ -12,6 +12,7 @@ use super::moved::location;
 use super::options::LoadOptions;
 use super::relayout::{RelayoutOptions, relayout};
 use super::report::Report;
+use super::retype::retype_outvoted;
 use super::routing::Route;
 use super::rule_changes::{Relayout, added_rules, assess};
 use super::seeds::{check_seeds, seed_of};
@@ -226,6 +227,9 @@ impl<'a, T: RootTables> RootLoad<'a, T> {
                 RelayoutOptions::default(),
             )?;
         }
+        if decision.changes.writes_documents() || target.counts.removed > 0 {
+            retype_outvoted(target)?;
+        }
         if self.options.repair {
             refuse_remaining_damage(target)?;
         }
@@ -314,7 +318,7 @@ fn rekey(target: &mut Target<impl RootTables>, rules: &Rules, allows_removal: bo
         allows_removal,
         retypes: false,
     };
-    relayout(target, plan, options)
+    relayout(target, plan, options).map(drop)
 }
 
 fn documents_without(key: &[Path], target: &Target<impl RootTables>) -> Result<Vec<DocumentId>> {

@@ -183,7 +183,7 @@ fn shred(
     let mut layouts: IndexVec<TableId, Layout> = IndexVec::new();
     for table in schema.tables.indices() {
         let mut layout = Layout::default();
-        layout.grow(table, inference, None, limits);
+        layout.grow(table, inference, None, &[], limits);
         layouts.push(layout);
     }
     let schemas: IndexVec<TableId, SchemaRef> = layouts

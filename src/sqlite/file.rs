@@ -154,6 +154,7 @@ impl DatabaseFile {
 
     fn explain(&self, error: Error) -> Error {
         match error.kind() {
+            ErrorKind::Unfinished => error.about(self.path.display()),
             _ if self.monitor.is_cancelled() => Error::interrupted(),
             ErrorKind::Locked => {
                 let message = format!(

@@ -87,6 +87,7 @@ impl Lakes {
                 "--append" => options.mode = Mode::Append,
                 "--replace" => options.mode = Mode::Replace,
                 "--key=id" => options.rules.key = vec!["id".parse()?],
+                "--exclude=emial" => options.rules.exclude = vec!["emial".parse()?],
                 "--deleted=gone" => options.rules.deleted = Some("gone".parse()?),
                 "--duplicates=keep" => options.rules.duplicates = Some(Duplicates::Keep),
                 "--duplicates=merge" => options.rules.duplicates = Some(Duplicates::Merge),
@@ -317,4 +318,28 @@ fn a_placeholder_is_refused_with_its_place() {
         .on_cluster("1.jsonl --key=id --deleted=gone")
         .unwrap_err();
     assert_mentions(&refusal.to_string(), &["1.jsonl:1", "one machine"]);
+}
+
+#[test]
+fn a_replacement_chooses_types_afresh_and_numerals_join_the_numbers() {
+    let lakes = Lakes::new();
+    lakes.write(
+        "1.jsonl",
+        [r#"{"id":1,"x":"n/a"}"#, r#"{"id":2,"x":"n/a"}"#],
+    );
+    lakes.load("1.jsonl --key=id");
+    lakes.write("1.jsonl", [r#"{"id":1,"x":5}"#, r#"{"id":2,"x":"6"}"#]);
+    lakes.load("1.jsonl --replace");
+    let schema = lakes.0.ok("schema many");
+    assert!(
+        !schema.contains("STRING") && !schema.contains("x__"),
+        "{schema}"
+    );
+}
+
+#[test]
+fn a_misspelled_exclusion_asks() {
+    let lakes = Lakes::new();
+    lakes.write("1.jsonl", [r#"{"id":1,"email":"a@b.c"}"#]);
+    lakes.refuse(ErrorKind::Decision, "1.jsonl --exclude=emial");
 }

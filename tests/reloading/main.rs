@@ -7,11 +7,13 @@ mod altered_tables;
 mod checks;
 #[cfg(feature = "delta")]
 mod cluster;
+mod column_types;
 mod damage;
 mod decisions;
 #[cfg(feature = "delta")]
 mod delta_tables;
 mod evidence;
+mod exclusions;
 mod file_order;
 mod generate;
 mod history;

@@ -17,6 +17,8 @@ pub struct Column {
     pub is_typed: bool,
     /// A rule parses its strings.
     pub is_parsed: bool,
+    /// A rule drops it, so its cells are not read, and no question or note quotes one.
+    pub is_excluded: bool,
     pub kind: Option<ColumnKind>,
 }
 
@@ -35,6 +37,7 @@ impl Column {
             is_trailing: false,
             is_typed: rules.types.contains_key(&path),
             is_parsed: false,
+            is_excluded: false,
             is_key: rules.records.is_none() && rules.key.contains(&path),
             kind,
         }
@@ -57,6 +60,8 @@ pub fn columns_of(header: &[String], kinds: &ColumnKinds, rules: &Rules) -> Vec<
         }
     }
     let parsing = rules.matcher(|action| matches!(action, Action::Parse | Action::TryParse));
+    let has_row_documents = rules.document_flags().is_empty();
+    let excluding = rules.matcher(|action| action == Action::Exclude && has_row_documents);
     let named = header.iter().rposition(|name| !name.trim().is_empty());
     let mut columns = Vec::new();
     for (name, written) in column_names(header, &known).into_iter().zip(header) {
@@ -64,11 +69,16 @@ pub fn columns_of(header: &[String], kinds: &ColumnKinds, rules: &Rules) -> Vec<
         // `--parse '*'` takes only JSON.
         let takes_python =
             |(path, action): &(Path, Action)| path.ends_in_key() || *action == Action::TryParse;
+        let excluded = excluding.step(&excluding.start(), name.as_bytes());
+        let is_excluded = excluding.matches(&excluded).next().is_some();
+        let column = Column::new(name, kinds, rules);
         columns.push(Column {
+            is_excluded,
+            kind: column.kind.or(is_excluded.then_some(ColumnKind::String)),
             is_unnamed: written.trim().is_empty(),
             is_trailing: named.is_none_or(|last| columns.len() > last),
             is_parsed: rules.records.is_none() && parsing.matches(&at).any(takes_python),
-            ..Column::new(name, kinds, rules)
+            ..column
         });
     }
     columns

@@ -108,7 +108,10 @@ fn add_spellings(spellings: &mut [Spellings], columns: &[Column], row: &TableRow
     };
     for ((spellings, column), cell) in spellings.iter_mut().zip(columns).zip(row.cells()) {
         let reads_numbers = |kind: ColumnKind| kind.is_numeric() || kind == ColumnKind::OldNumber;
-        if cell.cell_type == CellType::Untyped && column.kind.is_some_and(reads_numbers) {
+        if cell.cell_type == CellType::Untyped
+            && !column.is_excluded
+            && column.kind.is_some_and(reads_numbers)
+        {
             spellings.add(cell.text, place);
         }
     }
@@ -205,6 +208,10 @@ fn compose(
         }
         string::write_quoted(column.name.as_bytes(), text);
         text.push(b':');
+        if column.is_excluded {
+            text.extend_from_slice(b"null");
+            continue;
+        }
         let mut write = |kind| write_cell(&column.name, kind, cell, notation, tree, text);
         match write(column.kind) {
             // What is no JSON is left to the rule, which also reads Python.

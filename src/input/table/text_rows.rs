@@ -64,8 +64,10 @@ impl<'a> TextRows<'a> {
                 .as_mut()
                 .and_then(|watch| watch.find_sign(&self.record))
             {
+                // The rest of the cell may be excluded.
+                let escape = &cell[memchr::memchr(b'\\', cell).unwrap_or_default()..];
                 let question = InputQuestion::PostgresEscapes {
-                    cell: excerpt(cell),
+                    cell: excerpt(&escape[..escape.len().min(2)]),
                 };
                 return Err(Error::from(question).at(self.label, row.line, None));
             }

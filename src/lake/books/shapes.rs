@@ -6,7 +6,7 @@ use crate::catalog::RootId;
 use crate::columnar::{Cell, Cells, Field, Kind, RowBuffer};
 use crate::error::{Error, Result};
 use crate::lake::table_set::TableSet;
-use crate::plan::{Part, Shape};
+use crate::plan::{Encoding, Part, Shape};
 
 pub fn shape_list(root: RootId) -> String {
     format!("_denest/shapes/{}", root.0)
@@ -41,10 +41,19 @@ impl Shapes {
         serde_json::from_str(self.0.get(&number)?).ok()
     }
 
-    /// The numbers of the shapes that have this part.
+    /// The numbers of the shapes that have this part. A numeral counts as the string that it was.
     pub fn with_part(&self, part: &Part) -> impl Iterator<Item = i64> {
-        let json = serde_json::to_string(part).unwrap_or_default();
-        let found = self.0.iter().filter(move |(_, text)| text.contains(&json));
+        let mut forms = vec![part.clone()];
+        if let Part::Column(Encoding::Text, column) = *part {
+            forms.push(Part::Numeral { column, places: 0 });
+        }
+        let forms = Vec::from_iter(
+            forms
+                .iter()
+                .filter_map(|part| serde_json::to_string(part).ok()),
+        );
+        let has_it = move |text: &str| forms.iter().any(|json| text.contains(json));
+        let found = self.0.iter().filter(move |(_, text)| has_it(text));
         found.map(|(&number, _)| number)
     }
 
