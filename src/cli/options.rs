@@ -153,6 +153,9 @@ pub struct DocumentArgs {
     /// The documents are the values there
     #[arg(long, value_name = "PATH")]
     pub records: Option<Path>,
+    /// With --records, copy this field of the wrapper into each record
+    #[arg(long, value_name = "PATH")]
+    pub wrapper_field: Vec<Path>,
     /// Take each document out of its change event or bulk action
     #[arg(long, value_enum, value_name = "KIND")]
     pub envelope: Option<Envelope>,

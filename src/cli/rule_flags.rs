@@ -21,6 +21,7 @@ pub fn value_rules(ids: &IdArgs, document: &DocumentArgs, leaves: &LeafArgs) -> 
         hash: ids.hash,
         from_path: document.from_path.clone(),
         records: document.records.clone(),
+        wrapper_field: document.wrapper_field.clone(),
         parse: document.parse.clone(),
         envelope: document.envelope,
         try_parse: document.try_parse.clone(),

@@ -14,6 +14,7 @@ mod newest;
 mod overruled;
 mod reshape;
 mod rewrite;
+pub mod snapshot_row;
 pub mod tabular;
 pub mod typed;
 pub mod unavailable;

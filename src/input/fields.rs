@@ -1,4 +1,4 @@
-//! Fields that join a document from outside it: from its path, its line, or the key that it stood under.
+//! Fields that join a document from outside it: from its path, its line, its wrapper, or the key that it stood under.
 
 use super::reading::{Frame, Sink};
 use crate::error::Result;
@@ -11,12 +11,23 @@ pub fn write_with_fields<'f>(
     document: NodeId,
     out: &mut Vec<u8>,
 ) {
+    write_with_values(fields, string::write_quoted, tree, document, out);
+}
+
+/// The same, for fields of any type. `write_value` gives the JSON of each.
+pub fn write_with_values<'f>(
+    fields: impl IntoIterator<Item = (&'f str, &'f [u8])>,
+    write_value: impl Fn(&[u8], &mut Vec<u8>),
+    tree: &Tree,
+    document: NodeId,
+    out: &mut Vec<u8>,
+) {
     let start = out.len();
     for (name, value) in fields {
         out.push(if out.len() == start { b'{' } else { b',' });
         string::write_quoted(name.as_bytes(), out);
         out.push(b':');
-        string::write_quoted(value, out);
+        write_value(value, out);
     }
     let own = tree.raw(document);
     if out.len() == start {

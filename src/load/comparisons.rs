@@ -9,12 +9,14 @@ use super::target::Target;
 use crate::catalog::{Documents, RootTables};
 use crate::document::canonical;
 use crate::document::identity::natural_id;
+use crate::document::snapshot_row::{could_be_snapshot_row, hash_snapshot_row};
 use crate::error::Result;
 use crate::json::Tree;
+use crate::passes::Wanted;
 use crate::plan::Preparer;
 use crate::reconcile::{
-    ArrivalId, Changes, DocumentId, Doubt, FieldHashes, Incoming, PossibleKey, SourceIndex,
-    are_unrelated, are_versions,
+    ArrivalId, Changes, DocumentId, Doubt, Exhibit, FieldHashes, Incoming, PossibleKey,
+    SourceIndex, are_unrelated, are_versions,
 };
 use crate::rules::Path;
 use crate::survey::hash_value;
@@ -114,6 +116,48 @@ impl<T: RootTables> Comparisons<'_, T> {
             count: possible.count,
             first: possible.first,
         }))
+    }
+
+    /// The question, if two different rows of a feed's snapshot have one key. Documents from `next` on are new.
+    pub fn snapshot_rows(&self, next: DocumentId) -> Result<Option<Doubt>> {
+        let mut rows: HashMap<DocumentId, (ArrivalId, u64)> = HashMap::default();
+        let mut doubt = None;
+        let mut preparer = Preparer::new(&self.intake.plan);
+        let document_of = |arrival: ArrivalId| self.changes.fates[arrival].document;
+        // A row that the load deletes has no document.
+        let repeat_of = |arrival| (document_of(arrival) != DocumentId::default()).then_some(0);
+        let mut compare = |text: &[u8], Wanted { arrival, .. }| {
+            if doubt.is_some() || !could_be_snapshot_row(text) {
+                return Ok(());
+            }
+            preparer.prepare(text)?;
+            if let Some(row) = hash_snapshot_row(&preparer.tree) {
+                let (first, first_row) =
+                    *rows.entry(document_of(arrival)).or_insert((arrival, row));
+                doubt = (row != first_row).then_some((Exhibit::Incoming(first), arrival));
+            }
+            Ok(())
+        };
+        for source in self
+            .incoming
+            .sources
+            .indices()
+            .filter(|_| !self.incoming.identities.is_empty())
+        {
+            self.intake
+                .feed()
+                .read_again(self.incoming, source, &repeat_of, &mut compare)?;
+        }
+        rows.retain(|&document, &mut (arrival, _)| {
+            document < next && self.incoming.identity(arrival).is_some()
+        });
+        self.each_stored(rows.keys().copied().collect(), |document, tree| {
+            let (arrival, row) = rows[&document];
+            if hash_snapshot_row(tree).is_some_and(|stored| stored != row) {
+                doubt.get_or_insert((Exhibit::Stored(document), arrival));
+            }
+        })?;
+        Ok(doubt.map(|(earlier, second)| Doubt::SnapshotKeyRepeats { earlier, second }))
     }
 
     fn each_stored(

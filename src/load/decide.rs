@@ -24,7 +24,7 @@ use crate::reconcile::{
     reconcile, wanted,
 };
 use crate::report::{Note, add_source_notes, unmatched_records};
-use crate::rules::{Path, Rules};
+use crate::rules::{Envelope, Path, Rules};
 use crate::survey::Survey;
 use crate::tidy;
 
@@ -169,7 +169,8 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         let mut policy = Policy {
             mode: self.options.mode,
             is_keyed: self.intake.plan.is_keyed(),
-            is_key_guessed: rules.guessed_key,
+            // The events of a feed are versions of one another, whatever their files.
+            is_key_guessed: rules.guessed_key && rules.envelope.is_none(),
             allows_removal: self.options.allow_removal,
             duplicates: rules.duplicates,
             ages: Vec::from_iter(self.intake.sources.iter().map(|source| source.age.clone())),
@@ -218,6 +219,13 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
             incoming,
             changes,
         };
+        let rules = &self.intake.plan.rules;
+        if rules.guessed_key
+            && rules.envelope == Some(Envelope::Debezium)
+            && let Some(doubt) = comparisons.snapshot_rows(stored.next)?
+        {
+            return Ok(Compared::Doubtful(doubt));
+        }
         let mut restarted = Vec::new();
         let updates = mass_updates(stored, incoming, policy, changes);
         for (source, doubt) in comparisons.restarts(updates)? {

@@ -5,6 +5,7 @@ use super::key_choice::key_choice;
 use super::lists::WrappedLists;
 use super::rule_changes::other_table;
 use super::target::Target;
+use crate::advice::flag_with;
 use crate::catalog::{Catalog, RootTables};
 use crate::document::identity::natural_id;
 use crate::error::{Choice, Error, Question, Result};
@@ -126,6 +127,7 @@ impl<T: RootTables> Doubts<'_, T> {
                     .hint(format!("one:   {}", self.show(Exhibit::Incoming(first))?))
                     .hint(format!("other: {}", self.show(Exhibit::Incoming(second))?))
             }
+            Doubt::SnapshotKeyRepeats { earlier, second } => self.snapshot_key_repeats(earlier, second)?,
             Doubt::SameList { arrival, list } => self.same_list(arrival, &self.lists.paths[list]),
             Doubt::OtherFields { source, earlier, lost } => {
                 let question = Question::OtherFields {
@@ -265,6 +267,29 @@ impl<T: RootTables> Doubts<'_, T> {
         self.show_pair(error.with_choice(updates), Exhibit::Stored(old), new)
     }
 
+    fn snapshot_key_repeats(&self, earlier: Exhibit, second: ArrivalId) -> Result<Error> {
+        let key = &self.intake.plan.rules.key;
+        let question = Question::SnapshotKeyRepeats {
+            key: key.iter().map(Path::to_string).collect(),
+        };
+        let mut as_events = Choice::without(
+            "--tidy",
+            "they are different rows: store the events as they are",
+        );
+        if !self.target.is_new() {
+            let table = free_table_name(self.target.db, &self.target.root.name)?;
+            as_events.flags = flag_with("--table", table);
+        }
+        let effect = "they are versions of one row: that is the whole key";
+        let error = self.about(second, question).with_choice(as_events);
+        let error = self.show_pair(
+            error.with_choice(self.by_key(key, effect.into())?),
+            earlier,
+            second,
+        )?;
+        Ok(error.hint("if the primary key has more fields, give each with --key"))
+    }
+
     fn same_list(&self, arrival: ArrivalId, list: &Path) -> Error {
         let path = list.to_string();
         let mut error = self.about(arrival, Question::SameList { path });
@@ -303,6 +328,8 @@ impl<T: RootTables> Doubts<'_, T> {
     fn offer_keys(&self, mut error: Error, arrival: ArrivalId, key: &[Path]) -> Result<Error> {
         let source = &self.intake.sources[self.incoming.source_of(arrival).index()];
         let mut scope = source.path_fields();
+        let of_wrapper = self.intake.plan.rules.wrapper_field.iter();
+        scope.extend(of_wrapper.map(Path::last));
         scope.retain(|field| !key.contains(field));
         if !scope.is_empty() {
             let effect = format!(

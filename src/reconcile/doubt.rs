@@ -71,6 +71,8 @@ pub enum Doubt {
     Erasure { arrival: ArrivalId, path: Path },
     /// Two different documents of one source share a key that the user has not declared.
     GuessedKeyRepeats { first: ArrivalId, second: ArrivalId },
+    /// Two different rows in the snapshot of a change feed share a key that the user has not declared.
+    SnapshotKeyRepeats { earlier: Exhibit, second: ArrivalId },
     /// A source that only adds has another document with a key that the user has not declared, so it is no key.
     GuessedKeyFails,
     /// Only the order of their files decides between two versions of a key, and the names do not tell it.

@@ -15,6 +15,7 @@ impl Rules {
             ("--newest", self.newest.as_slice()),
             ("--deleted", deleted.as_slice()),
             ("--carry", &self.carry),
+            ("--wrapper-field", &self.wrapper_field),
         ] {
             if let Some(path) = paths.iter().find(|path| path.keys().is_none()) {
                 return Err(Error::usage(format!(
@@ -27,6 +28,7 @@ impl Rules {
             ("--keep-json", &self.keep_json),
             ("--as-list", &self.as_list),
             ("--share", &self.share),
+            ("--wrapper-field", &self.wrapper_field),
             ("--carry", &self.carry),
             ("--deleted", deleted.as_slice()),
         ] {
@@ -35,6 +37,11 @@ impl Rules {
                     "{flag} needs a path inside the document, not `.`"
                 )));
             }
+        }
+        if !self.wrapper_field.is_empty() && self.records.is_none() {
+            return Err(Error::usage(
+                "--wrapper-field needs --records, to say what the wrapper is around",
+            ));
         }
         if self.newest.is_some() && self.key.is_empty() {
             return Err(Error::usage(

@@ -65,6 +65,11 @@ impl Rules {
         let mut flags = Vec::new();
         flags.extend(self.envelope.map(|kind| flag_with("--envelope", kind)));
         flags.extend(self.records.iter().map(|path| flag_with("--records", path)));
+        flags.extend(
+            self.wrapper_field
+                .iter()
+                .map(|path| flag_with("--wrapper-field", path)),
+        );
         for (setting, action) in self.settings() {
             if action.makes_documents(&setting.path) {
                 flags.push(action.flag_for(&setting));

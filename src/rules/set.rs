@@ -21,6 +21,9 @@ pub struct Rules {
     pub from_path: Vec<FilePattern>,
     /// The documents are the values at this path.
     pub records: Option<Path>,
+    /// These fields of the value around the records join each of them.
+    #[serde(alias = "wrapper_field", skip_serializing_if = "Vec::is_empty")]
+    pub wrapper_field: Vec<Path>,
     /// Each document is wrapped in a change event or a bulk action of this kind.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub envelope: Option<Envelope>,
@@ -102,7 +105,7 @@ pub struct Rules {
     /// Set once `--tidy` has chosen rules for the table, so that it does not choose again. It is no flag.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub tidied: bool,
-    /// Set while the key is only `--tidy`'s guess, so that a source which repeats it stops the load. It is no flag.
+    /// Set while the key is only `--tidy`'s guess, so that a document which would replace another's stops the load. It is no flag.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub guessed_key: bool,
     /// Set while `records` or the documents' `header` is only `--tidy`'s guess, so that a source which would lose
@@ -114,9 +117,14 @@ pub struct Rules {
 impl Rules {
     /// These rules with `other` on top: lists are joined, and where the two disagree it wins.
     pub fn merged(mut self, other: &Rules) -> Rules {
+        // Other records have another wrapper.
+        if other.records.is_some() && other.records != self.records && self.records.is_some() {
+            self.wrapper_field.clear();
+        }
         self.map.retain(|path| !other.no_map.contains(path));
         self.no_map.retain(|path| !other.map.contains(path));
         for (ours, theirs) in [
+            (&mut self.wrapper_field, &other.wrapper_field),
             (&mut self.parse, &other.parse),
             (&mut self.try_parse, &other.try_parse),
             (&mut self.unwrap, &other.unwrap),

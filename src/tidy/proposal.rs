@@ -7,8 +7,8 @@ pub struct Proposal {
     pub rules: Rules,
     /// What they do, in words that follow "--tidy would".
     pub gain: &'static str,
-    /// They leave out a field, such as the name of a shop, within which alone the records' ids may be unique.
-    pub leaves_out_scope: bool,
+    /// The wrapper has a field, such as the name of a shop, within which alone the records' ids may be unique.
+    pub has_scope: bool,
 }
 
 impl Proposal {
@@ -18,7 +18,7 @@ impl Proposal {
         Self {
             rules,
             gain,
-            leaves_out_scope: false,
+            has_scope: false,
         }
     }
 

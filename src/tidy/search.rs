@@ -65,10 +65,10 @@ impl Search<'_> {
             is_feed |= proposals
                 .iter()
                 .any(|proposal| proposal.rules.envelope.is_some());
-            let leaves_out_scope = proposals.iter().any(|proposal| proposal.leaves_out_scope);
+            let has_scope = proposals.iter().any(|proposal| proposal.has_scope);
             if let Some(outcome) = self.try_out(&rules, proposals)? {
                 (rules, look) = outcome;
-                guesses_key &= !leaves_out_scope;
+                guesses_key &= !has_scope;
             }
         }
         if rules.envelope.is_none() && rules.document_flags() != self.given.document_flags() {

@@ -1,6 +1,6 @@
 //! A list of records in a wrapper, such as a page from an API.
 //!
-//! Taking the list leaves out what is beside it, so that must be about the page, and no data of its own. An
+//! Taking the list leaves out what is about the page, and copies the other fields beside it into each record. An
 //! order with its items is no wrapper, and loses nothing by staying one document.
 
 use super::look::Look;
@@ -33,10 +33,13 @@ const ANSWERING: &str = "count total totalcount totalresults totalitems totalrow
                          shards maxscore incompleteresults links link meta metadata responsemetadata \
                          responseheader requestid etag bbox odatacontext odatacount";
 
-/// A name made of these words describes the file. Where it differs between files, it is data.
+/// A name made of these words describes the file.
 const DESCRIBING: &str = "status ok success error errors message msg code type kind object version api generated \
                           updated created exported timestamp date time source license licence copyright schema crs \
                           url href self query info done context help";
+
+/// Those of them that may say which records a file has, so that the next file's can differ.
+const SELECTING: &str = "date time timestamp type source query";
 
 /// The other words that such names have. With any else, as in `credit_limit` or `order_date`, a name is data.
 const FILLERS: &str = "has is per at on token url uri link links size number num count current total max first last \
@@ -60,7 +63,8 @@ pub struct Wrapper<'s> {
     list: &'s Node,
     /// The object that has the list.
     pub holder: &'s Node,
-    beside: Vec<(&'s [u8], &'s Node)>,
+    /// Each field with its path.
+    beside: Vec<(&'s [u8], Path, &'s Node)>,
 }
 
 impl<'s> Wrapper<'s> {
@@ -88,12 +92,15 @@ impl<'s> Wrapper<'s> {
         let mut holder = None;
         let mut list = &look.survey.root;
         let mut beside = Vec::new();
+        let mut above = Path::default();
         for wanted in path.keys()? {
             if !is_objects(list) || list.folded.is_some() {
                 return None;
             }
-            let members = list.members.iter().map(|(key, member)| (&**key, member));
-            beside.extend(members.filter(|(key, _)| *key != wanted));
+            for (key, member) in list.members.iter().filter(|(key, _)| ***key != *wanted) {
+                beside.push((&**key, above.with(Step::Key(key.to_vec())), member));
+            }
+            above.steps.push(Step::Key(wanted.to_vec()));
             holder = Some(list);
             list = list.members.get(wanted)?;
         }
@@ -121,8 +128,9 @@ impl<'s> Wrapper<'s> {
         let could_be_part = name.is(PARTS) && !(is_long || is_geojson || is_table);
         let stands_alone = (is_generic && !could_be_part) || (is_long && have_ids);
         let mut turns_pages = false;
-        let mut leaves_out_scope = false;
-        for &(key, node) in &self.beside {
+        let mut has_scope = false;
+        let mut kept = Vec::new();
+        for &(key, ref path, node) in &self.beside {
             if used.iter().any(|used| used.as_bytes() == key) {
                 continue;
             }
@@ -141,19 +149,30 @@ impl<'s> Wrapper<'s> {
             let is_measure = name.has_word(MEASURING);
             let is_own_date = name.has_word(DATING) && !(is_measure || is_generic || is_long);
             let is_describing = name.is_made_of(DESCRIBING, FILLERS) && !is_own_date;
-            if !is_constant || !(is_describing || (stands_alone && !name.is_code())) {
+            let is_scope = !is_describing && !is_measure;
+            // Every GeoJSON file has one `type`.
+            let is_selecting = name.has_word(SELECTING) && !(is_geojson && name.is("type"));
+            let is_kept = is_scope || (is_selecting && !is_measure);
+            let may_differ = is_kept && look.has_whole_files();
+            if !(is_constant || may_differ) || !(is_describing || (stands_alone && !name.is_code()))
+            {
                 return None;
             }
-            leaves_out_scope |= !is_describing && !is_measure;
+            has_scope |= is_scope;
+            kept.extend(is_kept.then(|| path.clone()));
         }
+        kept.sort();
         // Many values in one file, each with a list, are ordinary records unless they are plainly pages.
         let is_wrapper = look.has_whole_files()
             || is_generic
             || turns_pages
             || name.is("items") && self.beside.is_empty();
         is_wrapper.then(|| Proposal {
-            leaves_out_scope,
-            ..Proposal::new(gain, |rules| rules.records = Some(self.path.clone()))
+            has_scope,
+            ..Proposal::new(gain, |rules| {
+                rules.records = Some(self.path.clone());
+                rules.wrapper_field = kept;
+            })
         })
     }
 }

@@ -4,10 +4,12 @@
 
 mod advice;
 mod altered_tables;
+mod answers;
 mod checks;
 #[cfg(feature = "delta")]
 mod cluster;
 mod column_types;
+mod cut_off;
 mod damage;
 mod decisions;
 #[cfg(feature = "delta")]
@@ -16,6 +18,7 @@ mod evidence;
 mod exclusions;
 mod file_order;
 mod generate;
+mod guesses;
 mod history;
 mod keys;
 mod known_files;

@@ -39,13 +39,23 @@ impl<'a, 's> Cursor<'a, 's> {
     }
 
     pub fn emit(&mut self, end: usize, fault: Option<Error>) -> Result<()> {
+        self.emit_through(end, fault, |frame, sink| sink(frame))
+    }
+
+    pub fn emit_through(
+        &mut self,
+        end: usize,
+        fault: Option<Error>,
+        pass: impl FnOnce(Frame, &mut Sink) -> Result<()>,
+    ) -> Result<()> {
         let Window { line, column, .. } = self.window;
-        (self.sink)(Frame {
+        let frame = Frame {
             text: self.window.text()[..end].trim_ascii_end(),
             line,
             column: Some(column),
             fault,
-        })?;
+        };
+        pass(frame, self.sink)?;
         self.window.consume(end);
         Ok(())
     }

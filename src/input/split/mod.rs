@@ -11,6 +11,7 @@ mod sequence;
 mod splitter;
 mod trial;
 mod window;
+mod wrapper_fields;
 
 pub use prefixed::LineCounts;
 pub use records::emit_composed;

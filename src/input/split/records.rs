@@ -3,6 +3,7 @@
 use super::cursor::Cursor;
 use super::scan::{self, Extent};
 use super::window::Window;
+use super::wrapper_fields::WrapperFields;
 use crate::error::{Error, InputQuestion, Result};
 use crate::input::fields::{free_names, write_with_fields};
 use crate::input::reading::{Frame, ReadSummary, Reading, Sink};
@@ -28,10 +29,11 @@ pub struct RecordFinder<'a> {
     is_guessed: bool,
     /// Whether the top-level value has had `null` in place of its list.
     has_null: bool,
+    fields: WrapperFields<'a>,
 }
 
 impl<'a> RecordFinder<'a> {
-    pub fn new(path: &'a Path, rules: &Rules) -> Self {
+    pub fn new(path: &'a Path, rules: &'a Rules) -> Self {
         let matcher = Matcher::new([(path.clone(), ())]);
         Self {
             path,
@@ -42,6 +44,7 @@ impl<'a> RecordFinder<'a> {
             lists_left_out: rules.tidied,
             is_guessed: rules.guessed_documents,
             has_null: false,
+            fields: WrapperFields::new(&rules.wrapper_field),
         }
     }
 
@@ -51,6 +54,7 @@ impl<'a> RecordFinder<'a> {
         self.has_list = false;
         self.has_null = false;
         self.seek(cursor, &self.matcher.start())?;
+        self.fields.finish(cursor.sink)?;
         if self.has_list {
             return Ok(());
         }
@@ -133,7 +137,13 @@ impl<'a> RecordFinder<'a> {
         if !cursor.summary.records_matched {
             remember(&self.keys, &mut cursor.summary.paths_seen);
         }
-        if self.lists_left_out && inner.is_dead() {
+        if let Some(position) = self.fields.position(&self.keys) {
+            let end = cursor.value_end()?;
+            cursor.validate(end)?;
+            let mut value = Vec::new();
+            cursor.tree.write_compact(ROOT, &mut value);
+            self.fields.set(position, value);
+        } else if self.lists_left_out && inner.is_dead() {
             remember(&self.keys, &mut cursor.summary.left_out);
         }
         self.seek(cursor, &inner)?;
@@ -158,10 +168,10 @@ impl<'a> RecordFinder<'a> {
     /// Emits a record, with the keys that `*` matched as its first fields: `_key`, `_key_2` and so on.
     fn record(&mut self, cursor: &mut Cursor) -> Result<()> {
         let steps = &self.path.steps;
-        if !steps.contains(&Step::AnyKey) {
-            return cursor.emit_value();
-        }
         let end = cursor.value_end()?;
+        if !steps.contains(&Step::AnyKey) {
+            return cursor.emit_through(end, None, |record, sink| self.fields.pass(record, sink));
+        }
         if let Err(fault) = cursor.validate(end) {
             return cursor.emit(end, Some(fault));
         }
@@ -174,12 +184,13 @@ impl<'a> RecordFinder<'a> {
             ROOT,
             &mut text,
         );
-        (cursor.sink)(Frame {
+        let record = Frame {
             text: &text,
             line: cursor.window.line,
             column: None,
             fault: None,
-        })?;
+        };
+        self.fields.pass(record, cursor.sink)?;
         cursor.window.consume(end);
         Ok(())
     }

@@ -1,0 +1,113 @@
+//! `--wrapper-field`: values beside a list of records join each of them.
+
+use crate::error::{Error, Result};
+use crate::input::fields::{FieldAdder, free_names, write_with_values};
+use crate::input::reading::{Frame, Sink};
+use crate::json::ROOT;
+use crate::rules::Path;
+
+/// A record that came before one of the fields.
+struct WaitingRecord {
+    text: Vec<u8>,
+    line: u64,
+    column: Option<u64>,
+    fault: Option<Error>,
+}
+
+/// The fields of one top-level value, as far as it has been read.
+pub struct WrapperFields<'a> {
+    paths: &'a [Path],
+    /// The JSON text for each path.
+    values: Vec<Option<Vec<u8>>>,
+    waiting: Vec<WaitingRecord>,
+    adder: FieldAdder,
+}
+
+impl<'a> WrapperFields<'a> {
+    pub fn new(paths: &'a [Path]) -> Self {
+        Self {
+            paths,
+            values: vec![None; paths.len()],
+            waiting: Vec::new(),
+            adder: FieldAdder::default(),
+        }
+    }
+
+    /// Which field is at these keys, if any.
+    pub fn position(&self, keys: &[Vec<u8>]) -> Option<usize> {
+        let is_there = |wanted: Vec<&[u8]>| wanted == keys;
+        self.paths
+            .iter()
+            .position(|path| path.keys().is_some_and(is_there))
+    }
+
+    pub fn set(&mut self, position: usize, value: Vec<u8>) {
+        self.values[position] = Some(value);
+    }
+
+    /// Passes a record on, or holds it back while a field may still follow.
+    #[inline]
+    pub fn pass(&mut self, record: Frame, sink: &mut Sink) -> Result<()> {
+        if self.paths.is_empty() {
+            return sink(record);
+        }
+        if self.waiting.is_empty() && self.values.iter().all(Option::is_some) {
+            return self.pass_with_fields(record, sink);
+        }
+        self.waiting.push(WaitingRecord {
+            text: record.text.to_vec(),
+            line: record.line,
+            column: record.column,
+            fault: record.fault,
+        });
+        Ok(())
+    }
+
+    /// Call it at the end of each top-level value.
+    pub fn finish(&mut self, sink: &mut Sink) -> Result<()> {
+        for WaitingRecord {
+            text,
+            line,
+            column,
+            fault,
+        } in std::mem::take(&mut self.waiting)
+        {
+            self.pass_with_fields(
+                Frame {
+                    text: &text,
+                    line,
+                    column,
+                    fault,
+                },
+                sink,
+            )?;
+        }
+        self.values.fill(None);
+        Ok(())
+    }
+
+    fn pass_with_fields(&mut self, record: Frame, sink: &mut Sink) -> Result<()> {
+        let Self {
+            paths,
+            values,
+            adder,
+            ..
+        } = self;
+        adder.pass(record, sink, &mut |tree, out| {
+            let mut fields: Vec<(String, &[u8])> = Vec::new();
+            for (path, value) in paths.iter().zip(&*values) {
+                let is_free = |name: &String| fields.iter().all(|(taken, _)| taken != name);
+                let name = free_names(&path.last().joined(""), tree).find(is_free);
+                fields.extend(name.zip(value.as_deref()));
+            }
+            let fields = fields.iter().map(|(name, value)| (name.as_str(), *value));
+            write_with_values(
+                fields,
+                |json, out| out.extend_from_slice(json),
+                tree,
+                ROOT,
+                out,
+            );
+        })
+    }
+}
