@@ -32,6 +32,7 @@ pub fn parse_answer(text: &str) -> Result<ScopedOptions, String> {
         match flag {
             "sync" | "append" | "replace" => answer.mode = Some(Mode::Merge),
             "seed-filename" => answer.seed_filename = Some(false),
+            "key" => answer.without_key = true,
             "tidy" => answer.tidy = Some(false),
             _ => {
                 return Err(format!(

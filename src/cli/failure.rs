@@ -115,33 +115,38 @@ pub fn choice_words(choice: &Choice, invocation: &Invocation) -> (Vec<String>, b
     (words, is_repeated)
 }
 
-/// Whether a flag takes one value, so that it must not be given twice.
-fn takes_one_value(flag: &str) -> bool {
+/// How a flag is given, by the first command that has it.
+fn action_of(flag: &str) -> Option<ArgAction> {
     let all = Cli::command();
     let mut flags = all.get_subcommands().flat_map(clap::Command::get_arguments);
-    flags.any(|known| {
-        known
-            .get_long()
-            .is_some_and(|long| Some(long) == flag.strip_prefix("--"))
-            && matches!(known.get_action(), ArgAction::Set)
-    })
+    let name = flag.strip_prefix("--")?;
+    let known = flags.find(|known| known.get_long() == Some(name))?;
+    Some(known.get_action().clone())
+}
+
+/// Takes a flag out, with its values.
+fn remove_flag(words: &mut Vec<String>, flag: &str) {
+    let length = 1 + usize::from(action_of(flag).is_some_and(|action| action.takes_values()));
+    while let Some(given) = words.iter().position(|word| word == flag) {
+        words.drain(given..words.len().min(given + length));
+    }
+    words.retain(|word| !word.starts_with(&format!("{flag}=")));
 }
 
 fn add_flags(words: &mut Vec<String>, flags: &[String], without: &[&str]) {
     const MODES: [&str; 3] = ["--append", "--sync", "--replace"];
-    let has_mode = flags.iter().any(|flag| MODES.contains(&flag.as_str()));
-    words.retain(|word| {
-        !(without.contains(&word.as_str()) || (has_mode && MODES.contains(&word.as_str())))
-    });
-    let names = flags.iter().filter_map(|flag| flag.split('=').next());
-    for flag in names.filter(|flag| takes_one_value(flag)) {
-        if let Some(given) = words.iter().position(|word| word == flag) {
-            words.drain(given..words.len().min(given + 2));
+    let mut outdated = without.to_vec();
+    for flag in flags.iter().filter_map(|flag| flag.split('=').next()) {
+        if MODES.contains(&flag) {
+            outdated.extend(MODES);
+        } else if flag == "--table" {
+            outdated.extend([flag, "--table-per-name"]);
+        } else if matches!(action_of(flag), Some(ArgAction::Set)) {
+            outdated.push(flag);
         }
-        words.retain(|word| !word.starts_with(&format!("{flag}=")));
     }
-    if flags.iter().any(|flag| flag == "--table") {
-        words.retain(|word| word != "--table-per-name");
+    for flag in outdated {
+        remove_flag(words, flag);
     }
     // After `--` a flag would be taken for a file.
     let end_of_flags = words

@@ -12,6 +12,8 @@ const TABLE_FLAGS: [&str; 10] = [
     "--file-order",
     "--records",
     "--no-map",
+    "--type",
+    "--file-order",
     "--schema",
     "--replace",
     "--exclude",
@@ -31,7 +33,7 @@ pub struct Choice {
     pub rebuild: Option<String>,
     /// The command-line arguments that choose it.
     pub flags: Vec<String>,
-    /// The flags, without a value, to leave out of the same command.
+    /// The flags to leave out of the same command.
     pub without: Vec<&'static str>,
     /// How many documents it would replace or remove.
     pub documents_lost: u64,

@@ -76,6 +76,9 @@ impl ScopedOptions {
         options.rules = options.rules.clone().merged(&self.rules);
         options.rules.seed_filename = self.seed_filename.unwrap_or(options.rules.seed_filename);
         options.allow_unmatched |= self.allow_unmatched;
+        if self.without_key {
+            options.rules.key.clear();
+        }
         options.tidy = self.tidy.unwrap_or(options.tidy);
         if self.mode == Some(Mode::Replace) {
             options.mode = Mode::Replace;

@@ -1,5 +1,6 @@
 //! All that comes before a load writes to a root table: pass 1, `reconcile`, and the new plan.
 
+use foldhash::HashSet;
 use index_vec::IndexVec;
 
 use super::comparisons::Comparisons;
@@ -24,7 +25,7 @@ use crate::reconcile::{
     reconcile, wanted,
 };
 use crate::report::{Note, add_source_notes, unmatched_records};
-use crate::rules::{Envelope, Path, Rules};
+use crate::rules::{Duplicates, Envelope, Path, Rules};
 use crate::survey::Survey;
 use crate::tidy;
 
@@ -83,11 +84,13 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         }
         let mut sources = self.stored_sources();
         let mut notes = Vec::new();
+        let is_copied_folder = self.is_copied_folder(&policy)?;
         for (source, summary) in summaries.iter_enumerated().take(self.intake.sources.len()) {
             self.take_summary(source, summary, policy.mode_of(source), &mut notes)?;
             incoming.sources[source].end = summary.end;
-            incoming.sources[source].may_be_known =
-                self.options.source.is_none() && self.intake.sources[source.index()].may_be_known();
+            incoming.sources[source].may_be_known = is_copied_folder
+                || (self.options.source.is_none()
+                    && self.intake.sources[source.index()].may_be_known());
         }
         let mut lists = WrappedLists::default();
         if self.intake.plan.rules.could_take_records() {
@@ -187,6 +190,27 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
             policy.exceptions.insert(SourceIndex::new(index), exception);
         }
         policy
+    }
+
+    /// Whether the load is several files that all have the name and the size of known ones, and does not itself say
+    /// to keep duplicates. That answer was about documents that are equal by chance, as whole folders are not.
+    fn is_copied_folder(&self, policy: &Policy) -> Result<bool> {
+        let is_remembered =
+            policy.duplicates == Some(Duplicates::Keep) && self.options.rules.duplicates.is_none();
+        if !is_remembered
+            || self.routes.len() < 2
+            || self.routes.iter().any(|route| route.known.is_some())
+        {
+            return Ok(false);
+        }
+        let name_and_size = |record: &SourceRecord| {
+            let file_name = record.name.as_deref()?.rsplit('/').next()?;
+            Some((file_name.to_owned(), record.size?))
+        };
+        let known = self.target.db.sources_holding(self.target.root.id)?;
+        let known: HashSet<_> = known.iter().filter_map(name_and_size).collect();
+        let mut files = self.records.iter().map(name_and_size);
+        Ok(files.all(|file| file.is_some_and(|file| known.contains(&file))))
     }
 
     fn fetch(

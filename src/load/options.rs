@@ -63,6 +63,8 @@ pub struct ScopedOptions {
     pub seed_filename: Option<bool>,
     /// Those given for a file hold for all of its root table, as do `tidy` and [`Mode::Replace`].
     pub rules: Rules,
+    /// Leaves out the key that is given for the whole load, or by an earlier answer.
+    pub without_key: bool,
     pub tidy: Option<bool>,
     pub dialect: Dialect,
     pub mode: Option<Mode>,

@@ -10,7 +10,7 @@ use super::document_spool::DocumentSpool;
 use super::rule_changes::added_rules;
 use super::target::Target;
 use crate::catalog::RootTables;
-use crate::error::{Error, Question, Result};
+use crate::error::{Choice, Error, Question, Result};
 use crate::infer::Inference;
 use crate::input::ColumnRetyper;
 use crate::json::Tree;
@@ -223,6 +223,7 @@ impl<T: RootTables> Relayout<'_, '_, T> {
                 losers.entry(winner).or_default().push(arrival);
             }
         }
+        let lost = losers.values().map(Vec::len).sum::<usize>() as u64;
         for (winner, losers) in losers {
             let mut held = Vec::new();
             for arrival in losers.into_iter().chain([winner]) {
@@ -231,7 +232,12 @@ impl<T: RootTables> Relayout<'_, '_, T> {
             }
             if let Some(mut pair) = side_by_side(incoming, &self.spool.origins, held) {
                 pair.sort_by_key(|&(arrival, _)| arrival == winner);
-                return Err(self.key_repeats(pair, plan)?);
+                let mut error = self.key_repeats(pair, plan)?;
+                if plan.rules.key != self.target.root.rules.key {
+                    let effect = "they are different things: do without this key";
+                    error = error.with_choice(Choice::without("--key", effect));
+                }
+                return Err(error.losing("--allow-removal", "removes", lost));
             }
         }
         Ok(())
@@ -267,7 +273,7 @@ impl<T: RootTables> Relayout<'_, '_, T> {
             .at(&source, at.line, None)
             .hint(format!("it would drop {}", sample(&plan.rules, &text)))
             .hint(format!("the other is at {source}:{}", other.line))
-            .hint("if they are different things, leave --key out, or repeat it for a field that tells them apart"))
+            .hint("if another field tells them apart, repeat --key for it"))
     }
 
     fn put_back(

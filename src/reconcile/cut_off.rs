@@ -63,9 +63,13 @@ pub fn check_cut_off(
         None => end.is_of_table && has_fewer,
     };
     // Unlike a line of JSON, a row that is cut inside its last cell looks whole.
-    let stores_cut_row =
-        end.is_of_table && last.is_some_and(|last| changes.fates[last].is_written());
-    if has_lost_line_end && mode != Mode::Append && (gone > 0 || stores_cut_row) {
+    let stores_last = last.is_some_and(|last| changes.fates[last].is_written());
+    let does_harm = if stores_last {
+        end.is_of_table
+    } else {
+        gone > 0
+    };
+    if has_lost_line_end && mode != Mode::Append && does_harm {
         return Err(Doubt::CutOff { source });
     }
 

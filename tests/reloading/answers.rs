@@ -203,7 +203,7 @@ fn a_way_of_reading_holds_for_one_file_in_every_command() {
     ] {
         let scratch = Scratch::new();
         scratch.write("t-1.csv", "name,amount\nx,\"1,500\"\n");
-        scratch.write("t-2.csv", "name,amount\ny,0.250\n");
+        scratch.write("t-2.csv", "name,weight\ny,0.250\n");
         let question = scratch.fails(3, format!("{command} t-1.csv t-2.csv"));
         let mut output = scratch.paste(&question, "'t-1.csv: --decimal comma'");
         if command.starts_with("load") {

@@ -93,7 +93,8 @@ fn a_sync_that_would_halve_a_table_asks() {
         let message = scratch
             .write("users.json", numbered(0..9, PERSON))
             .refuses(3, "load db users.json --sync");
-        let line = message.lines().rfind(|line| line.contains(answer)).unwrap();
+        let mut lines = message.lines().filter(|line| line.contains("denest load"));
+        let line = lines.find(|line| line.contains(answer)).unwrap();
         scratch.paste(line, answer);
         assert_eq!(scratch.rows("users"), left);
     }

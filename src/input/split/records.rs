@@ -98,7 +98,8 @@ impl<'a> RecordFinder<'a> {
             self.has_list |=
                 first == b'[' || self.path.steps.get(self.keys.len()) == Some(&Step::AnyKey);
         }
-        if at.is_dead() || !matches!(first, b'{' | b'[') {
+        let has_field = first == b'{' && self.fields.is_below(&self.keys);
+        if (at.is_dead() && !has_field) || !matches!(first, b'{' | b'[') {
             let max_length = if first == b'"' {
                 usize::MAX
             } else {
@@ -143,7 +144,7 @@ impl<'a> RecordFinder<'a> {
             let mut value = Vec::new();
             cursor.tree.write_compact(ROOT, &mut value);
             self.fields.set(position, value);
-        } else if self.lists_left_out && inner.is_dead() {
+        } else if self.lists_left_out && inner.is_dead() && !self.fields.is_below(&self.keys) {
             remember(&self.keys, &mut cursor.summary.left_out);
         }
         self.seek(cursor, &inner)?;

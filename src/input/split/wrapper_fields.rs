@@ -41,6 +41,15 @@ impl<'a> WrapperFields<'a> {
             .position(|path| path.keys().is_some_and(is_there))
     }
 
+    /// Whether a field is inside the value at these keys.
+    pub fn is_below(&self, keys: &[Vec<u8>]) -> bool {
+        let is_inside =
+            |wanted: Vec<&[u8]>| wanted.len() > keys.len() && wanted[..keys.len()] == *keys;
+        self.paths
+            .iter()
+            .any(|path| path.keys().is_some_and(is_inside))
+    }
+
     pub fn set(&mut self, position: usize, value: Vec<u8>) {
         self.values[position] = Some(value);
     }
