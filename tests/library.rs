@@ -87,7 +87,7 @@ fn errors_have_a_kind_a_place_and_choices() {
             .iter()
             .map(|choice| choice.flags.join(" "))
             .collect::<Vec<_>>(),
-        ["--sync", "--append"]
+        ["--append", "--sync"]
     );
     assert_eq!(
         load(

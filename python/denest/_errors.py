@@ -20,14 +20,16 @@ class Choice:
     """One way to settle a `Question`: a call with `options` as all its keywords.
 
     It is the call that asked, unless `rebuild` names a table to rebuild. If `is_repeated`, the call that asked is to
-    be made again afterwards. `documents_lost` is how many documents it would replace or remove.
+    be made again afterwards. It would replace or remove `documents_lost` documents. Its `inputs` are those to load in
+    place of the call's own, which no choice needs.
     """
 
     effect: str
     options: dict[str, Any]
     rebuild: str | None
-    documents_lost: int
     is_repeated: bool
+    documents_lost: int
+    inputs: Sequence[str] = ()
 
     def __str__(self) -> str:
         keywords = [f"{name}={value!r}" for name, value in self.options.items()]

@@ -6,14 +6,13 @@ use crate::words::counted;
 const ANSWER: &str = "--answer";
 
 /// The flags that hold for all of a root table, whichever of its files they are given for.
-const TABLE_FLAGS: [&str; 10] = [
+const TABLE_FLAGS: [&str; 11] = [
     "--key",
     "--duplicates",
     "--file-order",
     "--records",
     "--no-map",
     "--type",
-    "--file-order",
     "--schema",
     "--replace",
     "--exclude",
