@@ -7,10 +7,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use tempfile::NamedTempFile;
 use walkdir::WalkDir;
 
 use super::files::{load_of, unless_absent};
-use crate::abandoned::remove_abandoned;
+use crate::abandoned::create_marked_folder;
 
 const PREFIX: &str = ".denest-draft-";
 
@@ -21,7 +22,7 @@ pub struct DraftFolder {
     /// What the target had when it was last looked at, by the path from there.
     linked: RefCell<BTreeMap<PathBuf, Stamp>>,
     /// Marks it as in use.
-    _lock: Option<File>,
+    _mark: NamedTempFile,
 }
 
 /// Changes when a file is written to, or another takes its name.
@@ -100,14 +101,9 @@ impl DraftFolder {
     /// It starts with links to all that the target has, so that other tables and the user's own files stay.
     pub fn beside(target: &Path) -> io::Result<Self> {
         let _others_wait = lock(folder_of(target));
-        remove_abandoned(folder_of(target), PREFIX, fs::remove_dir_all);
-        let made = tempfile::Builder::new()
-            .prefix(PREFIX)
-            .disable_cleanup(true)
-            .make_in(folder_of(target), |path| fs::create_dir(path))?;
-        let path = made.path().to_owned();
+        let (path, _mark) = create_marked_folder(folder_of(target), PREFIX)?;
         let draft = Self {
-            _lock: lock(&path),
+            _mark,
             linked: RefCell::default(),
             path,
             target: target.to_owned(),

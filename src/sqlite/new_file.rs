@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::{Connection, OpenFlags};
 use tempfile::NamedTempFile;
 
-use crate::abandoned::remove_abandoned;
+use crate::abandoned::{create_locked, remove_abandoned};
 use crate::error::{Error, Result};
 use crate::publish::publish_new;
 
@@ -30,8 +30,9 @@ impl NewFile {
         let path =
             fs::read_link(path).map_or(path.to_owned(), |target| folder_of(path).join(target));
         remove_abandoned(folder_of(&path), PREFIX, fs::remove_file);
-        let temporary = create_in(
+        let temporary = create_locked(
             folder_of(&path),
+            PREFIX,
             if is_for_publishing { 0o644 } else { 0o600 },
         )
         .map_err(|error| {
@@ -89,21 +90,5 @@ impl NewFile {
         // The name is in place, so a system that cannot sync a folder must not make the load look failed.
         let _ = File::open(folder_of(&self.path)).and_then(|folder| folder.sync_all());
         Ok(true)
-    }
-}
-
-/// On Unix the file is locked while it is in use. Windows removes no file that SQLite has open.
-#[cfg_attr(not(unix), allow(unused_variables))]
-fn create_in(folder: &Path, mode: u32) -> io::Result<NamedTempFile> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(PREFIX);
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
-    loop {
-        let temporary = builder.tempfile_in(folder)?;
-        // Until it was locked, another load could take it for abandoned.
-        if cfg!(windows) || temporary.as_file().lock().is_err() || temporary.path().exists() {
-            return Ok(temporary);
-        }
     }
 }
