@@ -53,6 +53,7 @@ pub fn choose_column_kinds(
     let mut to_count: Vec<&Source> = Vec::new();
     for (header, sources) in &headers {
         let columns = columns_of(header, &kinds, rules);
+        monitor.check()?;
         if columns.iter().any(|column| column.kind.is_none()) {
             to_count.extend(sources);
         }
@@ -65,6 +66,7 @@ pub fn choose_column_kinds(
     for source in to_count {
         source.with_table(&reading, |table| counts.add(table, &kinds, &reading))?;
     }
+    monitor.check()?;
     if let Some(unclear) = counts.tallies.values().find_map(Tally::unclear_numbers) {
         return Err(unclear.question(None));
     }
@@ -83,6 +85,7 @@ struct Counts {
 impl Counts {
     fn add(&mut self, table: Table, kinds: &ColumnKinds, reading: &Reading) -> Result<()> {
         let columns = columns_of(&table.header, kinds, reading.rules);
+        reading.monitor.check()?;
         let mut tallies: Vec<Tally> = columns
             .iter()
             .map(|column| {
@@ -98,6 +101,7 @@ impl Counts {
         let mut tree = Tree::default();
         for row in table.rows {
             let row = row?;
+            reading.monitor.check()?;
             let place = RowPlace {
                 source: table.label,
                 line: row.line,

@@ -34,6 +34,12 @@ fn codes_stay_text() {
 }
 
 #[test]
+fn versions_with_a_decimal_comma_stay_text() {
+    let scratch = loaded("t.csv", "k;version\na;1,1\nb;1,10\n", "");
+    assert_eq!(values(&scratch, "version"), "'1,1' '1,10'");
+}
+
+#[test]
 fn prices_and_scientific_notation_stay_numbers() {
     for (column, cells) in [
         ("v", "1.50 2.10 3"),

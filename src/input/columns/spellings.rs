@@ -102,7 +102,7 @@ pub struct Spellings {
     versions: HashSet<(u64, bool)>,
     /// `1.10` where there is `1.1`, or the other way round.
     twin: Option<Box<Example>>,
-    /// `1.1`, but not `1.0`.
+    /// `1.1` or `1,1`, but not `1.0`.
     dotted: Option<Box<Example>>,
     /// `1.10`.
     padded: Option<Box<Example>>,
@@ -134,6 +134,10 @@ fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
     text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count())
 }
 
+fn is_zero(digits: &[u8]) -> bool {
+    digits.iter().all(|&digit| digit == b'0')
+}
+
 impl Spellings {
     /// Takes any cell of a text file.
     pub fn add(&mut self, cell: &[u8], place: RowPlace) {
@@ -147,6 +151,9 @@ impl Spellings {
         };
         let (digits, rest) = split_digits(rest);
         let is_plain = !whole.is_empty() && !digits.is_empty() && rest.is_empty();
+        if *mark == b',' && is_plain && digits.len() != 3 && !is_zero(digits) {
+            keep_first(&mut self.dotted, cell, place);
+        }
         match mark {
             b'.' if is_plain => self.add_dotted(cell, whole, digits, place),
             b'e' | b'E' if is_plain && cell[0] != b'-' => {
@@ -179,7 +186,7 @@ impl Spellings {
         } else {
             self.has_fraction = true;
         }
-        if fraction.iter().all(|&digit| digit == b'0') {
+        if is_zero(fraction) {
             return;
         }
         let is_padded = fraction.ends_with(b"0");
