@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::columns::{ColumnKinds, RowPlace, Tally, choose_kinds, columns_of};
 use super::note::InputNote;
-use super::options::ReadOptions;
+use super::options::{ReadOptions, Totals};
 use super::reading::Reading;
 use super::source::Source;
 use super::table::Table;
@@ -83,7 +83,11 @@ struct Counts {
 }
 
 impl Counts {
-    fn add(&mut self, table: Table, kinds: &ColumnKinds, reading: &Reading) -> Result<()> {
+    fn add(&mut self, mut table: Table, kinds: &ColumnKinds, reading: &Reading) -> Result<()> {
+        // The question about such a row can wait until the documents are read.
+        if table.totals == Some(Totals::Skip) {
+            table = table.watching_totals();
+        }
         let columns = columns_of(&table.header, kinds, reading.rules);
         reading.monitor.check()?;
         let mut tallies: Vec<Tally> = columns

@@ -16,7 +16,8 @@ const BLOCK_ROWS: usize = 1000;
 const BLOCK_BYTES: usize = 4 << 20;
 
 /// Passes on a document for each row.
-pub fn emit_documents(mut table: Table, reading: &Reading, sink: &mut Sink) -> Result<ReadSummary> {
+pub fn emit_documents(table: Table, reading: &Reading, sink: &mut Sink) -> Result<ReadSummary> {
+    let mut table = table.watching_totals();
     let kinds = reading.column_kinds;
     let mut columns = columns_of(&table.header, kinds, reading.rules);
     if !table.has_rows() {

@@ -9,12 +9,11 @@ use super::known_names::KnownNames;
 use super::quotes::{self, SAMPLE_BYTES, Syntax};
 use super::row::{RowIterator, Table, TableRow};
 use super::text_rows::TextRows;
-use super::totals::TotalsWatch;
 use crate::error::{Error, InputQuestion, Result};
 use crate::input::bytes::{self, Bytes};
 use crate::input::columns::Notation;
 use crate::input::note::InputNote;
-use crate::input::options::{Dialect, Escapes, InputFormat, Totals};
+use crate::input::options::{Dialect, Escapes, InputFormat};
 use crate::input::reading::{ReadSummary, Reading};
 use crate::json::number;
 
@@ -33,23 +32,14 @@ pub fn open_delimited<'a>(
         is_old_table: reading.column_kinds.has_old_kind(),
         waits_for_last_line: reading.options.waits_for_last_line,
     };
-    let mut table = match dialect.skip_rows {
+    match dialect.skip_rows {
         Some(remembered @ 1..) if reading.options.dialect.skip_rows.is_none() => {
             let (sample, text) =
                 bytes::peek(text, 16 * SAMPLE_BYTES as u64).map_err(|error| opener.about(error))?;
             opener.open(text, Some(opener.review_skip_rows(&sample, remembered)?))
         }
         given => opener.open(text, given),
-    }?;
-    if dialect.totals != Some(Totals::Keep) {
-        let rows: RowIterator = Box::new(TotalsWatch::new(
-            Box::new(table.rows),
-            label,
-            dialect.totals,
-        ));
-        table.rows = rows.peekable();
     }
-    Ok(table)
 }
 
 struct Opener<'a, 'd> {
@@ -128,6 +118,7 @@ impl<'a> Opener<'a, '_> {
             rows: rows.peekable(),
             delimiter: syntax.delimiter,
             notation,
+            totals: dialect.totals,
             summary,
         })
     }

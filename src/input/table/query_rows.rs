@@ -8,6 +8,7 @@ use super::row::{RowIterator, Table, TableRow};
 use crate::error::{Error, Result};
 use crate::input::bytes::Bytes;
 use crate::input::columns::{CellType, Notation};
+use crate::input::options::Totals;
 use crate::input::reading::ReadSummary;
 use crate::json::{Kind, ROOT, Tree, number, string};
 use crate::value::Value;
@@ -77,6 +78,7 @@ pub fn open_query_rows<'a>(lines: Bytes<'a>, label: &'a str) -> Result<Table<'a>
         rows: rows.peekable(),
         delimiter: b'\t',
         notation: Notation::of_file(b'\t', None),
+        totals: Some(Totals::Keep),
         summary: ReadSummary::default(),
     })
 }

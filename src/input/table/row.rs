@@ -4,6 +4,7 @@ use std::iter::Peekable;
 
 use crate::error::{Error, Result};
 use crate::input::columns::{Cell, CellType, Column, Notation, is_half_a_number};
+use crate::input::options::Totals;
 use crate::input::reading::ReadSummary;
 use crate::words::counted;
 
@@ -17,6 +18,7 @@ pub struct Table<'a> {
     pub rows: Peekable<RowIterator<'a>>,
     pub delimiter: u8,
     pub notation: Notation,
+    pub totals: Option<Totals>,
     pub summary: ReadSummary,
 }
 

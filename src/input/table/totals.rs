@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::row::{RowIterator, TableRow};
+use super::row::{RowIterator, Table, TableRow};
 use crate::error::{Error, InputQuestion, Result};
 use crate::input::columns::{is_missing_mark, values_of};
 use crate::input::options::Totals;
@@ -14,8 +14,7 @@ const LABELS: &str = "total totals totale totales totaal totalt sum sums summe s
                       gesamtsumme insgesamt razem yhteensä итого всего 合计 合計 总计";
 const FILLERS: &str = "grand overall general général";
 
-/// The rows of a table. A row of sums is marked if it is to be left out, and is a question if nobody has said so.
-pub struct TotalsWatch<'a> {
+struct TotalsWatch<'a> {
     /// `None` after the last.
     rows: Option<RowIterator<'a>>,
     label: &'a str,
@@ -69,17 +68,27 @@ impl ColumnSum {
     }
 }
 
-impl<'a> TotalsWatch<'a> {
-    pub fn new(rows: RowIterator<'a>, label: &'a str, answer: Option<Totals>) -> Self {
-        Self {
-            rows: Some(rows),
-            label,
-            answer,
+impl Table<'_> {
+    /// Has a row of sums marked if it is to be left out, or asked about if there is no answer yet.
+    pub fn watching_totals(self) -> Self {
+        if self.totals == Some(Totals::Keep) {
+            return self;
+        }
+        let rows: RowIterator = Box::new(TotalsWatch {
+            rows: Some(Box::new(self.rows)),
+            label: self.label,
+            answer: self.totals,
             ahead: VecDeque::new(),
             columns: Vec::new(),
+        });
+        Self {
+            rows: rows.peekable(),
+            ..self
         }
     }
+}
 
+impl TotalsWatch<'_> {
     fn read(&mut self) -> Result<Option<TableRow>> {
         while let Some(rows) = &mut self.rows {
             match rows.next().transpose()? {
