@@ -246,7 +246,7 @@ fn what_the_user_saves_or_deletes_during_a_replace_stays_so() {
     }
     // A load publishes under this lock, so it cannot end before the changes are made.
     let folder = std::fs::File::open(scratch.path("")).unwrap();
-    folder.lock().unwrap();
+    folder.lock_shared().unwrap();
     scratch
         .write("db/.saved.tmp", "new")
         .write("db/edited", "new")
