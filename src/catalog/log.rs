@@ -33,9 +33,13 @@ impl LoadRecord {
     pub(crate) fn forget_names(&mut self, names: &[String]) -> bool {
         let count = self.schema_changes.len();
         self.schema_changes
-            .retain(|change| !names.iter().any(|name| has_word(change, name)));
+            .retain(|change| !mentions_any(change, names));
         self.schema_changes.len() < count
     }
+}
+
+pub fn mentions_any(text: &str, names: &[String]) -> bool {
+    names.iter().any(|name| has_word(text, name))
 }
 
 fn has_word(text: &str, word: &str) -> bool {

@@ -24,7 +24,7 @@ pub use entries::{NewEntry, Version, digests, new_entry};
 pub use fetch::Fetcher;
 pub use holdings::{Holders, Holdings, NewHolding};
 pub use ledger::{Entry, Ledger, short};
-pub use log::{History, LoadLog, LoadRecord, logged};
+pub use log::{History, LoadLog, LoadRecord, logged, mentions_any};
 pub use outcome::{Outcome, new_holdings, record_holdings};
 pub use profile::{ColumnProfile, StoredColumn, example};
 pub use purge::Purge;

@@ -48,7 +48,7 @@ impl Report {
             .iter()
             .map(ToString::to_string)
             .collect();
-        let mut record = LoadRecord {
+        LoadRecord {
             load: self.load,
             at: String::new(),
             command: command.to_owned(),
@@ -56,8 +56,6 @@ impl Report {
             counts: self.counts,
             schema_changes,
             purged_names: self.purged_names.clone(),
-        };
-        record.forget_names(self.purged_names.as_deref().unwrap_or_default());
-        record
+        }
     }
 }

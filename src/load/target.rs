@@ -2,7 +2,7 @@
 
 use super::report::Report;
 use crate::audit::{Audit, audit};
-use crate::catalog::{Catalog, Purge, Root, RootTables};
+use crate::catalog::{Catalog, Purge, Root, RootTables, mentions_any};
 use crate::error::{Error, Question, Result};
 use crate::infer::{Inference, near_miss, schema_changes};
 use crate::plan::{Plan, ROOT_TABLE, Schema};
@@ -171,9 +171,10 @@ impl<'t, T: RootTables> Target<'t, T> {
         }
         report.counts += self.counts;
         report.is_first &= self.is_new();
-        report
-            .schema_changes
-            .extend(schema_changes(&self.before, schema));
+        let purged = report.purged_names.as_deref().unwrap_or_default();
+        let mut changes = schema_changes(&self.before, schema);
+        changes.retain(|change| !mentions_any(&change.to_string(), purged));
+        report.schema_changes.extend(changes);
         report.notes.append(&mut layout);
         report.notes.append(&mut self.notes);
         report.tables.extend(TableCount::tree(schema));

@@ -66,6 +66,23 @@ fn nan_has_no_say_in_a_type() {
 }
 
 #[test]
+fn arrow_tables_have_the_same_types() {
+    let json = r#"{"x":NaN,"n":1} {"x":NaN,"n":"2"} {"x":"a","n":"3"}"#;
+    let made = denest::arrow_tables(
+        [denest::Input::reader(json.as_bytes())],
+        &Default::default(),
+    );
+    let schema = &made.unwrap().tables[0].schema;
+    let data = schema
+        .fields()
+        .iter()
+        .filter(|field| !field.name().starts_with("__"));
+    let columns =
+        Vec::from_iter(data.map(|field| format!("{} {}", field.name(), field.data_type())));
+    assert_eq!(columns, ["x Utf8", "n Int64"]);
+}
+
+#[test]
 fn a_string_that_spells_a_number_is_among_the_numbers() {
     assert_eq!(
         in_parquet(&["10", r#""10""#, r#""-2.50""#, r#""007""#, r#""1e3""#]),

@@ -232,6 +232,20 @@ fn the_log_forgets_keys_that_were_data() {
 }
 
 #[test]
+fn a_report_does_not_name_a_table_that_was_an_excluded_key() {
+    let scratch = Scratch::new();
+    scratch
+        .write("t.jsonl", r#"{"id":1,"seen":{"secret@x.org":{"a":1}}}"#)
+        .ok("load db t.jsonl --no-map seen");
+    let report = scratch.ok("rebuild db t --exclude seen");
+    assert!(
+        report.contains("dropped table seen") && !report.contains(SECRET),
+        "{report}"
+    );
+    assert_eq!(leaking_files(&scratch), [""; 0]);
+}
+
+#[test]
 fn no_message_shows_an_excluded_value() {
     let scratch = Scratch::new();
     let document =
