@@ -129,7 +129,7 @@ def test_without_a_key_the_same_adds_nothing_and_an_edit_asks(spark):
     with pytest.raises(denest.Question, match="only a key") as asked:
         denest.spark.load(spark, "many", path)
     assert list(denest.export("many")) == documents
-    assert counts(denest.spark.load(spark, "many", path, **asked.value.choices[0].options)) == (20, 0, 0, 22)
+    assert counts(denest.spark.load(spark, "many", path, **asked.value.choices[1].options)) == (20, 0, 0, 22)
     assert list(denest.export("many")) == orders(range(20), price=3)
     assert pl.read_delta("many/items").height == 20
 
