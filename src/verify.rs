@@ -136,10 +136,9 @@ impl InputCheck<'_> {
             });
         }
         let feed = intake.feed();
-        let may_skip = |error: &Error| error.kind() == ErrorKind::Input && options.read.skip_bad;
         let mut incoming = feed
             .survey(&intake.plan, &SurveyOptions::new(&intake.plan), |bad| {
-                if may_skip(&bad.error) {
+                if bad.error.kind() == ErrorKind::Input && feed.reader.skips_bad(bad.source) {
                     Ok(())
                 } else {
                     Err(bad.error)

@@ -7,7 +7,7 @@ use super::args::{Cli, Command};
 use super::keywords::refusal;
 
 /// These say how the command runs, or what its inputs are, and so cannot hold for a part of it.
-const FOR_WHOLE_COMMAND: [&str; 15] = [
+const FOR_WHOLE_COMMAND: [&str; 14] = [
     "answer",
     "dry-run",
     "encoding",
@@ -18,7 +18,6 @@ const FOR_WHOLE_COMMAND: [&str; 15] = [
     "query",
     "quiet",
     "repair",
-    "skip-bad",
     "source",
     "threads",
     "to",
@@ -66,6 +65,7 @@ pub fn parse_answer(text: &str) -> Result<ScopedOptions, String> {
     answer.seed = given.seed;
     answer.rules = given.rules;
     answer.tidy = given.tidy.then_some(true);
+    answer.skip_bad = given.read.skip_bad;
     answer.dialect = given.read.dialect;
     answer.mode = Some(given.mode).filter(|&mode| mode != Mode::Merge);
     answer.allow_removal = given.allow_removal;

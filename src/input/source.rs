@@ -48,6 +48,8 @@ pub struct Source<'a> {
     pub is_known: bool,
     /// The command has no other source, so the answer to a question need not name it.
     pub is_alone: bool,
+    /// `--skip-bad` was given for it alone.
+    pub skips_bad: bool,
     content: Content,
     body: Body<'a>,
     spool: Spool,
@@ -141,6 +143,7 @@ impl<'a> Source<'a> {
             needs_line_prefix: false,
             is_known: false,
             is_alone: true,
+            skips_bad: false,
             content: Content::Text,
             body: Body::Stream(Mutex::default()),
             spool: spool.clone(),
@@ -275,6 +278,7 @@ impl<'a> Source<'a> {
             needs_line_prefix: self.needs_line_prefix,
             is_known: self.is_known,
             is_alone: self.is_alone,
+            skips_bad: self.skips_bad,
             content: self.content,
             body,
             spool: self.spool,
@@ -293,6 +297,13 @@ impl<'a> Source<'a> {
 
     /// Hands each document's text to `sink`, in order. Every call gives the same frames, or fails.
     pub fn read(&self, reading: &Reading, sink: &mut Sink) -> Result<ReadSummary> {
+        if self.skips_bad && !reading.options.skip_bad {
+            let options = &ReadOptions {
+                skip_bad: true,
+                ..reading.options.clone()
+            };
+            return self.read(&Reading { options, ..*reading }, sink);
+        }
         let frames = |reading: &Reading, sink: &mut Sink| self.read_frames(reading, sink);
         let read = |sink: &mut Sink| read_regrouped(&self.label, reading, sink, &frames);
         let summary = match (&self.dialect.from_path, &self.path) {

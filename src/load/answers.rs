@@ -36,9 +36,10 @@ impl SourceAnswers {
         tables.filter_map(|answer| answer.table.as_deref()).last()
     }
 
-    pub fn set_dialect(&self, source: &mut Source, options: &LoadOptions) {
+    pub fn set_reading(&self, source: &mut Source, options: &LoadOptions) {
         for answer in self.among(options) {
             source.dialect = answer.dialect.clone().or(source.dialect.clone());
+            source.skips_bad |= answer.skip_bad;
         }
     }
 

@@ -1,6 +1,5 @@
 //! All that comes before a load writes to a root table: pass 1, `reconcile`, and the new plan.
 
-use foldhash::HashSet;
 use index_vec::IndexVec;
 
 use super::comparisons::Comparisons;
@@ -17,7 +16,7 @@ use crate::document::Overruled;
 use crate::error::{Error, ErrorKind, Question, Result};
 use crate::infer::Inference;
 use crate::input::ReadSummary;
-use crate::passes::{BadDocument, Job, KnownTexts, SurveyOptions, Surveyed};
+use crate::passes::{BadDocument, Job, KnownTexts, ReadJob, SurveyOptions, Surveyed};
 use crate::plan::{Limits, RuleEffects};
 use crate::reconcile::{
     ArrivalId, Changes, Doubt, Fingerprint, Incoming, Mode, Policy, SourceIndex, SourcePolicy,
@@ -25,7 +24,7 @@ use crate::reconcile::{
     reconcile, wanted,
 };
 use crate::report::{Note, add_source_notes, unmatched_records};
-use crate::rules::{Duplicates, Envelope, Path, Rules};
+use crate::rules::{Envelope, Path, Rules};
 use crate::survey::Survey;
 use crate::tidy;
 
@@ -84,13 +83,11 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         }
         let mut sources = self.stored_sources();
         let mut notes = Vec::new();
-        let is_copied_folder = self.is_copied_folder(&policy)?;
         for (source, summary) in summaries.iter_enumerated().take(self.intake.sources.len()) {
             self.take_summary(source, summary, policy.mode_of(source), &mut notes)?;
             incoming.sources[source].end = summary.end;
-            incoming.sources[source].may_be_known = is_copied_folder
-                || (self.options.source.is_none()
-                    && self.intake.sources[source.index()].may_be_known());
+            incoming.sources[source].may_be_known = self.options.source.is_none()
+                    && self.intake.sources[source.index()].may_be_known();
         }
         let mut lists = WrappedLists::default();
         if self.intake.plan.rules.could_take_records() {
@@ -192,27 +189,6 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         policy
     }
 
-    /// Whether the load is several files that all have the name and the size of known ones, and does not itself say
-    /// to keep duplicates. That answer was about documents that are equal by chance, as whole folders are not.
-    fn is_copied_folder(&self, policy: &Policy) -> Result<bool> {
-        let is_remembered =
-            policy.duplicates == Some(Duplicates::Keep) && self.options.rules.duplicates.is_none();
-        if !is_remembered
-            || self.routes.len() < 2
-            || self.routes.iter().any(|route| route.known.is_some())
-        {
-            return Ok(false);
-        }
-        let name_and_size = |record: &SourceRecord| {
-            let file_name = record.name.as_deref()?.rsplit('/').next()?;
-            Some((file_name.to_owned(), record.size?))
-        };
-        let known = self.target.db.sources_holding(self.target.root.id)?;
-        let known: HashSet<_> = known.iter().filter_map(name_and_size).collect();
-        let mut files = self.records.iter().map(name_and_size);
-        Ok(files.all(|file| file.is_some_and(|file| known.contains(&file))))
-    }
-
     fn fetch(
         &self,
         sources: IndexVec<SourceIndex, StoredSource>,
@@ -308,7 +284,7 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         self.intake
             .feed()
             .survey(&self.intake.plan, &options, |bad| {
-                require_skipping(&bad, policy.mode_of(bad.source), self.options)?;
+                require_skipping(&bad, policy.mode_of(bad.source), self.intake.skips_bad(bad.source))?;
                 let source = self.records[bad.source].name.as_deref().unwrap_or("-");
                 db.keep_reject(&rejects.reject(source, &bad, *load))?;
                 first_bad.get_or_insert(bad.error);
@@ -406,7 +382,7 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
 }
 
 /// Fails unless the options allow skipping this document.
-fn require_skipping(bad: &BadDocument, mode: Mode, options: &LoadOptions) -> Result<()> {
+fn require_skipping(bad: &BadDocument, mode: Mode, skips_bad: bool) -> Result<()> {
     let error = bad.error.clone();
     if error.kind() != ErrorKind::Input {
         Err(error)
@@ -414,7 +390,7 @@ fn require_skipping(bad: &BadDocument, mode: Mode, options: &LoadOptions) -> Res
         Err(error.with_remedy(
             "--sync and --replace skip nothing, since a skipped document counts as gone",
         ))
-    } else if options.read.skip_bad {
+    } else if skips_bad {
         Ok(())
     } else if bad.could_be_skipped {
         Err(error.with_remedy("--skip-bad loads the other documents"))

@@ -43,7 +43,7 @@ pub fn gather<'a>(
     let is_alone = found.sources.len() == 1 && found.folders.is_empty();
     for source in &mut found.sources {
         source.is_alone = is_alone && options.answers.is_empty();
-        SourceAnswers::of(source, &[], options).set_dialect(source, options);
+        SourceAnswers::of(source, &[], options).set_reading(source, options);
     }
     if let Some(selection) = &options.read.selection {
         for source in &mut found.sources {
@@ -104,7 +104,7 @@ fn spool(
     // Copying a stream includes a trial of its start.
     for source in found.sources.iter_mut().filter(|source| source.is_stream()) {
         let table = default_table(source, options);
-        SourceAnswers::of(source, &[&table], options).set_dialect(source, options);
+        SourceAnswers::of(source, &[&table], options).set_reading(source, options);
     }
     let if_named = |source: &Source| match (&options.source, &source.path) {
         (None, None) => Ok(None),

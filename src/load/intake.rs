@@ -83,6 +83,10 @@ impl ReadJob for Intake<'_> {
         self.reader().confirm_unchanged(source)
     }
 
+    fn skips_bad(&self, source: SourceIndex) -> bool {
+        self.reader().skips_bad(source)
+    }
+
     fn size(&self, source: SourceIndex) -> Option<u64> {
         self.reader().size(source)
     }

@@ -67,6 +67,7 @@ pub struct ScopedOptions {
     pub without_key: bool,
     pub tidy: Option<bool>,
     pub dialect: Dialect,
+    pub skip_bad: bool,
     pub mode: Option<Mode>,
     pub allow_removal: bool,
     /// Holds for the whole root table.

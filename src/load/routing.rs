@@ -185,7 +185,7 @@ impl Router<'_> {
         }
         let tables = [route.root.as_str(), &default_table(source, self.options)];
         route.answers = SourceAnswers::of(source, &tables, self.options);
-        route.answers.set_dialect(source, self.options);
+        route.answers.set_reading(source, self.options);
         let Some(table) = route.answers.table(self.options) else {
             return Ok(());
         };

@@ -28,6 +28,11 @@ pub trait ReadJob {
         Ok(())
     }
 
+    /// Whether a source's bad documents may be passed over.
+    fn skips_bad(&self, _source: SourceIndex) -> bool {
+        false
+    }
+
     /// The bytes that reading a source takes, if that is known.
     fn size(&self, source: SourceIndex) -> Option<u64>;
 }
@@ -82,6 +87,11 @@ impl ReadJob for SourceReader<'_, '_> {
         self.sources
             .get(source.index())
             .map_or(Ok(()), Source::confirm_unchanged)
+    }
+
+    fn skips_bad(&self, source: SourceIndex) -> bool {
+        let own = self.sources.get(source.index());
+        self.options.skip_bad || own.is_some_and(|source| source.skips_bad)
     }
 
     fn size(&self, source: SourceIndex) -> Option<u64> {

@@ -93,7 +93,6 @@ impl ArrowTables {
             feed,
             plan,
             SurveyOptions::new(plan),
-            options,
             findings,
             |_| Ok(()),
         )?;

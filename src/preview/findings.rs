@@ -1,7 +1,6 @@
 //! What reading came across, as notes.
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::ReadOptions;
 use crate::passes::{BadDocument, Feed, Surveyed};
 use crate::report::{Note, add_source_notes};
 use crate::rules::Rules;
@@ -15,11 +14,11 @@ pub struct Skipped {
 
 impl Skipped {
     /// Fails unless the options allow skipping this document.
-    pub fn add(&mut self, bad: BadDocument, options: &ReadOptions) -> Result<()> {
+    pub fn add(&mut self, bad: BadDocument, feed: &Feed) -> Result<()> {
         if bad.error.kind() != ErrorKind::Input {
             return Err(bad.error);
         }
-        if !options.skip_bad {
+        if !feed.reader.skips_bad(bad.source) {
             let error = bad.error;
             return Err(if bad.could_be_skipped {
                 error.with_remedy("--skip-bad goes on past bad documents")

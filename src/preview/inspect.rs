@@ -101,7 +101,7 @@ impl Inspection {
                 ..
             },
             inference,
-        ) = survey_and_decide(feed, plan, how, options, findings, |survey| {
+        ) = survey_and_decide(feed, plan, how, findings, |survey| {
             plan.infer(survey, limits)
         })?;
         let hint = tidy::hint(feed, &inference, &survey);

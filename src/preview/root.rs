@@ -62,7 +62,7 @@ pub fn find_roots_within<'a>(
     for source in &mut found.sources {
         let table = default_table(source, options);
         let answers = SourceAnswers::of(source, &[&table], options);
-        answers.set_dialect(source, options);
+        answers.set_reading(source, options);
         let table = answers.table(options).map_or(table, str::to_owned);
         routes.push((table, answers));
     }
@@ -164,14 +164,13 @@ pub fn survey_and_decide<T>(
     feed: &Feed,
     plan: &Plan,
     mut how: SurveyOptions,
-    options: &LoadOptions,
     findings: &mut Findings,
     decide: impl Fn(&Survey) -> Result<T, NeedsEveryKey>,
 ) -> Result<(Surveyed, T)> {
     for start in [how.start.clone(), how.start.clone().with_every_key()] {
         how.start = start;
         let mut skipped = Skipped::default();
-        let surveyed = feed.survey(plan, &how, |bad| skipped.add(bad, &options.read))?;
+        let surveyed = feed.survey(plan, &how, |bad| skipped.add(bad, feed))?;
         if let Ok(decision) = decide(&surveyed.survey) {
             findings.add(feed, &plan.rules, &surveyed, skipped);
             return Ok((surveyed, decision));

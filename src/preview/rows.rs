@@ -199,7 +199,6 @@ impl RowWriter<'_> {
             feed,
             plan,
             SurveyOptions::new(plan),
-            self.options,
             self.findings,
             |survey| plan.infer(survey, limits),
         )?;

@@ -58,7 +58,7 @@ pub struct IncomingSource {
     pub lists: Vec<Vec<u64>>,
     /// Set if its text would still make sense with its end cut off.
     pub end: Option<TextEnd>,
-    /// It is a rotated log, an unnamed stream or in a copied folder, so only its documents can show that it was loaded before.
+    /// It is a rotated log or an unnamed stream, so only its documents can show that it was loaded before.
     pub may_be_known: bool,
 }
 

@@ -117,7 +117,7 @@ fn equal_rows_of_two_shops_ask_once() {
 }
 
 #[test]
-fn kept_duplicates_include_files_of_one_line_but_not_a_copied_folder() {
+fn kept_duplicates_include_files_of_one_line_and_a_copied_folder() {
     let scratch = Scratch::new();
     for file in [
         "export/chat-1.json",
@@ -131,7 +131,7 @@ fn kept_duplicates_include_files_of_one_line_but_not_a_copied_folder() {
         scratch.counts("load db export --duplicates keep"),
         [2, 0, 0, 0]
     );
-    assert_eq!(scratch.counts("load db copy"), [0, 0, 2, 0]);
+    assert_eq!(scratch.counts("load db copy"), [2, 0, 0, 0]);
 }
 
 #[test]

@@ -174,8 +174,10 @@ fn prepare(
 ) -> String {
     let mut command = String::from("load db");
     for (source, documents) in inputs {
-        let text = if documents.is_empty() {
-            "[]".into()
+        // Lines that lose their end would count as a cut download, which `cut_off.rs` is about.
+        let text = if documents.is_empty() || *source == SMALL {
+            let texts = Vec::from_iter(documents.iter().map(|new| new.text()));
+            format!("[{}]", texts.join(",\n"))
         } else {
             lines(documents.iter().map(|new| new.text()))
         };

@@ -77,19 +77,27 @@ impl Files {
         self.things(self.duplicates == Some("merge"))
     }
 
-    /// Changes or makes one file, and returns its name and whether it has lost lines.
+    /// Under `keep`, a new file's lines are things of their own, wherever they came from.
+    fn keep_apart(&mut self, name: &str, writer: &mut Writer) {
+        for line in self.files.get_mut(name).unwrap() {
+            writer.0 += 1;
+            line.origin = writer.0;
+        }
+    }
+
+    /// Changes or makes one file, and returns its name and what became of it.
     fn change(
         &mut self,
         scratch: &Scratch,
         writer: &mut Writer,
         rng: &mut Rng,
         step: usize,
-    ) -> (String, bool) {
+    ) -> (String, &'static str) {
         let new = format!("sales-{step}.json");
         let Some(old) = rng.choice(self.files.keys()).cloned() else {
             let size = pick(rng, &[2, 25, 200]);
             self.files.insert(new.clone(), writer.batch(rng, size));
-            return (new, false);
+            return (new, "new");
         };
         let mut file = self.files[&old].clone();
         let action = pick(
@@ -113,7 +121,7 @@ impl Files {
             new
         };
         self.files.insert(name.clone(), file);
-        (name, action == "shrink")
+        (name, action)
     }
 }
 
@@ -126,8 +134,11 @@ fn equal_lines_are_one_only_where_one_file_comes_from_another() {
         let mut world = Files::default();
         for step in 0..10 {
             let before = world.expected().len();
-            let (name, has_shrunk) = world.change(&scratch, &mut writer, rng, step);
-            scratch.write(&name, text_of(&world.files[&name]));
+            let (name, action) = world.change(&scratch, &mut writer, rng, step);
+            let has_shrunk = action == "shrink";
+            // An array shows that it is whole, so losing its end is no cut download.
+            let text = text_of(&world.files[&name]).replace('\n', ",");
+            scratch.write(&name, format!("[{}]", text.trim_end_matches(',')));
             let command = format!("load db {name} {}", if has_shrunk { "--sync" } else { "" });
             if world.duplicates.is_none() && world.things(true).len() < world.things(false).len() {
                 let answer = pick(rng, &["keep", "merge"]);
@@ -141,6 +152,9 @@ fn equal_lines_are_one_only_where_one_file_comes_from_another() {
                 answers.insert("remove");
             } else {
                 scratch.ok(command);
+            }
+            if world.duplicates == Some("keep") && matches!(action, "copy" | "continue") {
+                world.keep_apart(&name, &mut writer);
             }
             scratch.assert_holds(&text_of(&world.expected()));
         }

@@ -76,7 +76,7 @@ pub fn flatten<'a>(
         };
         let (surveyed, (extended, idle)) =
             root.with_feed(0..root.sources.len(), options, |feed| {
-                survey_and_decide(feed, plan, how, options, &mut findings, decide)
+                survey_and_decide(feed, plan, how, &mut findings, decide)
             })?;
         places = extended;
         notes.extend(idle);
