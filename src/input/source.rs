@@ -302,7 +302,13 @@ impl<'a> Source<'a> {
                 skip_bad: true,
                 ..reading.options.clone()
             };
-            return self.read(&Reading { options, ..*reading }, sink);
+            return self.read(
+                &Reading {
+                    options,
+                    ..*reading
+                },
+                sink,
+            );
         }
         let frames = |reading: &Reading, sink: &mut Sink| self.read_frames(reading, sink);
         let read = |sink: &mut Sink| read_regrouped(&self.label, reading, sink, &frames);

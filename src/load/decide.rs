@@ -86,8 +86,8 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         for (source, summary) in summaries.iter_enumerated().take(self.intake.sources.len()) {
             self.take_summary(source, summary, policy.mode_of(source), &mut notes)?;
             incoming.sources[source].end = summary.end;
-            incoming.sources[source].may_be_known = self.options.source.is_none()
-                    && self.intake.sources[source.index()].may_be_known();
+            incoming.sources[source].may_be_known =
+                self.options.source.is_none() && self.intake.sources[source.index()].may_be_known();
         }
         let mut lists = WrappedLists::default();
         if self.intake.plan.rules.could_take_records() {
@@ -284,7 +284,11 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         self.intake
             .feed()
             .survey(&self.intake.plan, &options, |bad| {
-                require_skipping(&bad, policy.mode_of(bad.source), self.intake.skips_bad(bad.source))?;
+                require_skipping(
+                    &bad,
+                    policy.mode_of(bad.source),
+                    self.intake.skips_bad(bad.source),
+                )?;
                 let source = self.records[bad.source].name.as_deref().unwrap_or("-");
                 db.keep_reject(&rejects.reject(source, &bad, *load))?;
                 first_bad.get_or_insert(bad.error);

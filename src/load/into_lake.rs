@@ -7,7 +7,7 @@ use super::options::LoadOptions;
 use super::rebuild::run_rebuild;
 use super::report::Report;
 use super::run::{run_load, write_each};
-use crate::catalog::{LoadLog, LoadRecord, Root, StoredRows};
+use crate::catalog::{LoadLog, LoadRecord, Root, Roots, StoredRows};
 use crate::error::{Error, ErrorKind, Question, Result};
 use crate::input::{Input, Sources};
 use crate::lake::{Lake, LakeFormat, LakeTables, Opening, change};
@@ -74,7 +74,16 @@ pub fn refuse_second_snapshot(lake: &Lake, mode: Mode) -> Result<()> {
     if lake.last_load()? == 0 || mode == Mode::Replace {
         return Ok(());
     }
+    let mut stored = 0;
+    for root in lake.roots()? {
+        stored += lake
+            .schema(&root)?
+            .tables
+            .first()
+            .map_or(0, |table| table.row_count);
+    }
     Err(Error::from(Question::Snapshot)
+        .losing("--replace", "replaces up to", stored as u64)
         .hint("for tables that take re-loads, load into another folder with --to delta"))
 }
 

@@ -89,13 +89,8 @@ impl ArrowTables {
         limits: &mut Limits,
         findings: &mut Findings,
     ) -> Result<()> {
-        let (mut surveyed, ()) = survey_and_decide(
-            feed,
-            plan,
-            SurveyOptions::new(plan),
-            findings,
-            |_| Ok(()),
-        )?;
+        let (mut surveyed, ()) =
+            survey_and_decide(feed, plan, SurveyOptions::new(plan), findings, |_| Ok(()))?;
         feed.complete(plan, &Stored::default(), &mut surveyed.incoming)?;
         let incoming = &surveyed.incoming;
         let repeats = if plan.is_keyed() {
