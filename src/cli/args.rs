@@ -1,15 +1,13 @@
 //! The commands and their flags. Help, completions and the man page all come from here.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, ValueHint};
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 
 use super::options::{
     DatabaseArgs, DocumentArgs, IdArgs, LayoutArgs, LeafArgs, MemoryArgs, ReadArgs, SourceArgs,
     WorkArgs,
 };
-use super::repeats::refuse_second_values;
 
 /// Load nested JSON into relational SQLite, Parquet or Delta tables, losslessly and without duplicates on re-load
 #[derive(Parser)]
@@ -29,37 +27,6 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 needs a decision. With any but 0
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
-}
-
-/// A command, and the words that it was given as, which advice repeats.
-pub struct Invocation {
-    pub command: Command,
-    pub words: Vec<String>,
-}
-
-impl Invocation {
-    /// The arguments are those after the program's name.
-    pub fn parse(arguments: &[OsString]) -> Result<Self, clap::Error> {
-        let parser = Cli::command().no_binary_name(true).bin_name("denest");
-        let matches = parser.clone().try_get_matches_from(arguments)?;
-        refuse_second_values(parser, arguments)?;
-        let mut command = Cli::from_arg_matches(&matches)?.command;
-        if let Command::Load(Load { rules, .. })
-        | Command::Rebuild(Rebuild { rules, .. })
-        | Command::Inspect(Inspect { rules, .. })
-        | Command::Rows(Rows { rules, .. }) = &mut command
-            && let Some((_, flags)) = matches.subcommand()
-        {
-            rules.layout.keep_last_map_choices(flags);
-        }
-        let words = arguments
-            .iter()
-            .map(|word| word.to_string_lossy().into_owned());
-        Ok(Self {
-            command,
-            words: words.collect(),
-        })
-    }
 }
 
 #[derive(Subcommand)]

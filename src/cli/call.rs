@@ -7,8 +7,9 @@ use denest::{
     Monitor, Result,
 };
 
-use super::args::{Command, Invocation};
+use super::args::Command;
 use super::failure::choice_words;
+use super::invocation::Invocation;
 use super::keywords::{self, Keyword};
 use super::terminal::plain_text;
 use super::{inspection, report, schema_output};

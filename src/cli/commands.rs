@@ -6,8 +6,9 @@ use clap::CommandFactory;
 use denest::text::counted;
 use denest::{FlatFormat, FlatNaming, Monitor, Result, flatten, inspect, make_views, write_rows};
 
-use super::args::{self, Cli, Command, Invocation, ReportFormat, SchemaFormat};
+use super::args::{self, Cli, Command, ReportFormat, SchemaFormat};
 use super::failure::Status;
+use super::invocation::Invocation;
 use super::options::inputs;
 use super::progress::with_progress;
 use super::rule_flags::value_rules;

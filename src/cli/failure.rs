@@ -7,7 +7,8 @@ use console::style;
 use denest::text::shell_words;
 use denest::{Choice, Error, ErrorKind};
 
-use super::args::{Cli, Command, Invocation};
+use super::args::{Cli, Command};
+use super::invocation::Invocation;
 use super::terminal::{clean, print_json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

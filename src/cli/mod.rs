@@ -10,6 +10,7 @@ mod commands;
 mod convert;
 mod failure;
 mod inspection;
+mod invocation;
 mod keywords;
 mod mermaid;
 mod options;

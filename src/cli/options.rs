@@ -50,8 +50,10 @@ pub struct SourceArgs {
     #[arg(long, conflicts_with = "seed")]
     seed_filename: bool,
     /// Give one flag for one file, folder or root table alone, as in 'stock: --key sku'
-    #[arg(long, value_name = "SCOPE: FLAG", value_parser = super::answer::parse_answer)]
-    answer: Vec<ScopedOptions>,
+    #[arg(long, value_name = "SCOPE: FLAG")]
+    pub answer: Vec<String>,
+    #[arg(skip)]
+    pub parsed_answers: Vec<ScopedOptions>,
 }
 
 #[derive(Args)]
@@ -340,7 +342,7 @@ pub fn load_options(
             skip_bad: read.skip_bad,
             ..ReadOptions::default()
         },
-        answers: source.answer.clone(),
+        answers: source.parsed_answers.clone(),
         threads: work.threads,
         monitor: monitor.clone(),
         ..LoadOptions::default()

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io::{BufWriter, Write};
 
-use super::args::Invocation;
+use super::invocation::Invocation;
 use super::signals::Signals;
 use super::terminal::warn;
 use super::{commands, failure};

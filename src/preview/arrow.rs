@@ -73,7 +73,7 @@ pub fn arrow_tables<'a>(
     for root in &roots {
         made.notes.extend(root.notes.clone());
         root.with_feed(0..root.sources.len(), options, |feed| {
-            made.add_root(feed, &root.plan, options, &mut limits, &mut findings)
+            made.add_root(feed, &root.plan, &mut limits, &mut findings)
         })?;
     }
     made.notes.splice(..0, findings.into_notes()?);
@@ -85,7 +85,6 @@ impl ArrowTables {
         &mut self,
         feed: &Feed,
         plan: &Plan,
-        options: &LoadOptions,
         limits: &mut Limits,
         findings: &mut Findings,
     ) -> Result<()> {

@@ -66,7 +66,7 @@ pub fn inspect<'a>(
     let mut findings = Findings::default();
     for root in &roots {
         root.with_feed(0..root.sources.len(), options, |feed| {
-            inspection.add_root(feed, &root.plan, options, &mut limits, &mut findings)
+            inspection.add_root(feed, &root.plan, &mut limits, &mut findings)
         })?;
     }
     let tidy_notes = roots.iter().flat_map(|root| root.notes.clone());
@@ -84,7 +84,6 @@ impl Inspection {
         &mut self,
         feed: &Feed,
         plan: &Plan,
-        options: &LoadOptions,
         limits: &mut Limits,
         findings: &mut Findings,
     ) -> Result<()> {

@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use super::doubt::Exhibit;
 use super::incoming::{ArrivalId, Incoming, SourceIndex};
-use super::likely_key::PossibleKey;
 use super::policy::Mode;
 use super::stored::{DocumentId, DocumentSet, Stored};
 use crate::document::Recency;
 use crate::document::hash::ShortDigest;
+use crate::rules::Path;
 
 /// Numbers of documents.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,6 +92,16 @@ pub struct SourceChanges {
     pub has_unique_ids: bool,
     /// A few of its documents share a natural id.
     pub repeats_an_id: bool,
+}
+
+/// A field that is unique in a new source and before it, and shares its values, but whose name proves nothing.
+#[derive(Debug)]
+pub struct PossibleKey {
+    pub source: SourceIndex,
+    pub field: Path,
+    /// How many of the source's documents have an earlier one's value, and the first of them.
+    pub count: u64,
+    pub first: ArrivalId,
 }
 
 #[derive(Debug, Default)]

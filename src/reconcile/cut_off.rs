@@ -1,27 +1,15 @@
 //! The signs that a file of lines or rows is a download that was cut off.
 
-use serde::{Deserialize, Serialize};
-
 use super::changes::Changes;
 use super::doubt::Doubt;
 use super::incoming::{Incoming, SourceIndex};
 use super::policy::Mode;
-use super::stored::{DocumentId, Stored};
+use super::stored::{DocumentId, SourceEnd, Stored};
 
 /// So many documents in a row are seldom deleted by chance.
 const TAIL: usize = 5;
 /// A missing tail is sizeable if it is a tenth of its source, or has this many documents.
 const LONG_TAIL: usize = 1000;
-
-/// How a source ended when it was last loaded.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct SourceEnd {
-    /// The bytes of its text.
-    length: u64,
-    has_line_end: bool,
-    /// The numbers of its last few documents. The order in which they are stored is not that of the file.
-    last_documents: Vec<i64>,
-}
 
 impl SourceEnd {
     /// `None` if a cut in the source would be a fault of syntax.

@@ -3,6 +3,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::changes::PossibleKey;
 use super::doubt::Doubt;
 use super::incoming::{ArrivalId, Incoming, SourceIndex};
 use super::policy::{Mode, Policy};
@@ -47,16 +48,6 @@ pub struct KeySearch<'a> {
     policy: &'a Policy,
     earlier: HashMap<&'a Path, EarlierValues>,
     earlier_lists: &'a [Vec<u64>],
-}
-
-/// A field that is unique in a new source and before it, and shares its values, but whose name proves nothing.
-#[derive(Debug)]
-pub struct PossibleKey {
-    pub source: SourceIndex,
-    pub field: Path,
-    /// How many of the source's documents have an earlier one's value, and the first of them.
-    pub count: u64,
-    pub first: ArrivalId,
 }
 
 /// How many of a source's possible keys are worth a look at the documents.

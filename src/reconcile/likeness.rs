@@ -88,7 +88,9 @@ pub fn mass_updates(
         };
         let updates = Vec::from_iter(incoming.good(source).filter(is_update));
         let is_unchanged = |&arrival: &ArrivalId| !changes.fates[arrival].is_written();
-        if updates.len() > incoming.good(source).filter(is_unchanged).count() {
+        // One document that is rewritten among others says nothing about their ids.
+        let is_telling = updates.len() > 1 || stored.sources[source].held.len() == 1;
+        if is_telling && updates.len() > incoming.good(source).filter(is_unchanged).count() {
             found.push((source, updates));
         }
     }

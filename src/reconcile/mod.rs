@@ -25,18 +25,17 @@ mod tests;
 mod unkeyed;
 pub mod wanted;
 
-pub use changes::{Action, Changes, Counts, Fate};
-pub use cut_off::SourceEnd;
+pub use changes::{Action, Changes, Counts, Fate, PossibleKey};
 pub use decide::reconcile;
 pub use doubt::{Doubt, Exhibit};
 pub use incoming::{ArrivalId, Fingerprint, Incoming, IncomingSource, Seen, SourceIndex};
-pub use likely_key::{PossibleKey, is_own_id, looks_for_keys, share_most_items};
+pub use likely_key::{is_own_id, looks_for_keys, share_most_items};
 pub use likeness::{FieldHashes, are_unrelated, are_versions, has_restarted_before, mass_updates};
 #[cfg(feature = "delta")]
 pub use natural_ids::are_ids_unique;
 pub use policy::{Mode, Policy, SourcePolicy};
 pub use relayout::{Origin, Renumbered, Whereabouts, renumber, side_by_side};
 pub use stored::{
-    DocumentId, Holding, Sample, SourceId, Stored, StoredDocument, StoredSnapshot, StoredSource,
-    has_lone_newcomer,
+    DocumentId, Holding, Sample, SourceEnd, SourceId, Stored, StoredDocument, StoredSnapshot,
+    StoredSource, has_lone_newcomer,
 };

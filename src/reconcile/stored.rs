@@ -7,7 +7,6 @@ use foldhash::HashMap;
 use index_vec::IndexVec;
 use serde::{Deserialize, Serialize};
 
-use super::cut_off::SourceEnd;
 use super::incoming::{ArrivalId, Fingerprint, Incoming, Seen, SourceIndex};
 use crate::document::Recency;
 use crate::document::hash::ShortDigest;
@@ -90,6 +89,16 @@ pub struct Sample {
     pub documents: u64,
     /// How many have a key or a natural id.
     pub identified: u64,
+}
+
+/// How a source ended when it was last loaded.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SourceEnd {
+    /// The bytes of its text.
+    pub(super) length: u64,
+    pub(super) has_line_end: bool,
+    /// The numbers of its last few documents. The order in which they are stored is not that of the file.
+    pub(super) last_documents: Vec<i64>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -202,7 +202,8 @@ fn a_source_that_derives_from_another_needs_none() {
         let case = Case::other_source(&lines(0..10), &lines(brought.clone()));
         let expected = [added, 0, brought.len() as u64 - added, 0];
         assert_eq!(case.counts(), expected, "{brought:?}");
-        assert_eq!(case.duplicates(Duplicates::Keep).counts(), expected);
+        let all_kept = [brought.len() as u64, 0, 0, 0];
+        assert_eq!(case.duplicates(Duplicates::Keep).counts(), all_kept);
     }
 }
 

@@ -43,7 +43,7 @@ impl Trial {
 
     /// Enough for the tables to be written afresh.
     fn large_batch() -> Self {
-        Self::on_stored("", 0..2100, "load db t.jsonl")
+        Self::on_stored("", 0..2100, "load db t.jsonl --allow-removal")
     }
 
     fn rebuild() -> Self {

@@ -134,7 +134,7 @@ fn any_path_names_an_input_or_a_database() {
         scratch.write(name, CLEAN).ok(["load", "--", "db", name]);
         scratch.assert_exports(CLEAN);
         std::fs::rename(scratch.path(name), scratch.path("t.json")).unwrap();
-        scratch.ok(["load", "--", name, "t.json"]);
+        scratch.ok(["load", "--to", "sqlite", "--", name, "t.json"]);
         std::fs::rename(scratch.path(name), scratch.path("db")).unwrap();
         scratch.assert_exports(CLEAN);
     }

@@ -29,7 +29,7 @@ fn many_edits_and_removals_leave_exactly_the_new_dump_and_its_history() {
         assert_eq!(
             scratch
                 .write("t.jsonl", &dump)
-                .counts("load db t.jsonl --sync"),
+                .counts("load db t.jsonl --sync --allow-removal"),
             counts
         );
         scratch.assert_exports(&dump);

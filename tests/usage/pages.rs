@@ -57,7 +57,7 @@ proptest! {
         for (scratch, threads) in [(&by_pages, threads), (&by_sql, 2)] {
             scratch.write("t.jsonl", &files[0]).write("u.jsonl", files[1].clone() + "{\"n\":-1}");
             let table = if flags.contains("--table-per-name") { "" } else { "--table t" };
-            scratch.ok(format!("load db t.jsonl u.jsonl --threads {threads} {table} {flags}").as_str());
+            scratch.ok(format!("load db t.jsonl u.jsonl --file-order name --threads {threads} {table} {flags}").as_str());
             scratch.assert_sound();
         }
         let (found, expected) = (cells(&by_pages), cells(&by_sql));

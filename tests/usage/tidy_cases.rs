@@ -160,7 +160,7 @@ fn records_stand_alone_beside_their_schema_or_if_they_have_ids() {
         r#"{{"library":"Central","books":[{}]}}"#,
         books.join(",")
     ))
-    .assert_exports(&books.concat());
+    .assert_exports(&books.concat().replace('{', r#"{"library":"Central","#));
 }
 
 #[test]
@@ -324,7 +324,7 @@ fn a_wrapper_gives_its_records_and_says_what_it_leaves_out() {
         r#"{"errors":[{"n":1}],"users":[{"id":2,"name":"C"}]}"#,
     );
     assert_mentions(
-        &scratch.ok("load db 2.json --table t"),
+        &scratch.ok("load db 2.json --table t --key id"),
         &["1 updated", "leaves out errors"],
     );
 }

@@ -230,7 +230,10 @@ fn a_guessed_key_that_later_repeats_stops_the_load() {
     scratch.write("1.json", r#"{"data":[{"id":1,"v":1},{"id":1,"v":2}]}"#);
     let question = scratch.fails(3, "load db 1.json --table t --tidy");
     assert_mentions(&question, &[r#"{"id":1,"v":1}"#, r#"{"id":1,"v":2}"#]);
-    assert_mentions(&scratch.paste(&question, "--table t_2"), &["2 added"]);
+    assert_mentions(
+        &scratch.ok("load db 1.json --table t --append --dry-run"),
+        &["1 added, 0 updated"],
+    );
     assert_mentions(&scratch.paste(&question, "--key id"), &["1 updated"]);
 }
 

@@ -1,0 +1,71 @@
+//! From the arguments of a process or a call to its command.
+
+use std::ffi::OsString;
+
+use clap::error::ErrorKind;
+use clap::{CommandFactory, FromArgMatches};
+
+use super::answer::parse_answer;
+use super::args::{Cli, Command, Flatten, Inspect, Load, PreviewArgs, Rebuild, Rows, Verify};
+use super::repeats::refuse_second_values;
+
+/// A command, and the words that it was given as, which advice repeats.
+pub struct Invocation {
+    pub command: Command,
+    pub words: Vec<String>,
+}
+
+impl Invocation {
+    /// The arguments are those after the program's name.
+    pub fn parse(arguments: &[OsString]) -> Result<Self, clap::Error> {
+        let parser = Cli::command().no_binary_name(true).bin_name("denest");
+        let matches = parser.clone().try_get_matches_from(arguments)?;
+        refuse_second_values(parser, arguments)?;
+        let mut command = Cli::from_arg_matches(&matches)?.command;
+        if let Command::Load(Load { rules, .. })
+        | Command::Rebuild(Rebuild { rules, .. })
+        | Command::Inspect(Inspect { rules, .. })
+        | Command::Rows(Rows { rules, .. }) = &mut command
+            && let Some((_, flags)) = matches.subcommand()
+        {
+            rules.layout.keep_last_map_choices(flags);
+        }
+        parse_answers(&mut command)?;
+        let words = arguments
+            .iter()
+            .map(|word| word.to_string_lossy().into_owned());
+        Ok(Self {
+            command,
+            words: words.collect(),
+        })
+    }
+}
+
+/// An answer holds a flag, so it can be parsed only by what knows all the flags.
+fn parse_answers(command: &mut Command) -> Result<(), clap::Error> {
+    let (Command::Load(Load { source, .. })
+    | Command::Verify(Verify { source, .. })
+    | Command::Inspect(Inspect {
+        preview: PreviewArgs { source, .. },
+        ..
+    })
+    | Command::Rows(Rows {
+        preview: PreviewArgs { source, .. },
+        ..
+    })
+    | Command::Flatten(Flatten {
+        preview: PreviewArgs { source, .. },
+        ..
+    })) = command
+    else {
+        return Ok(());
+    };
+    for text in &source.answer {
+        let answer = parse_answer(text).map_err(|cause| {
+            let message = format!("invalid value {text:?} for --answer: {cause}\n");
+            clap::Error::raw(ErrorKind::InvalidValue, message)
+        })?;
+        source.parsed_answers.push(answer);
+    }
+    Ok(())
+}
