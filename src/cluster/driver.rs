@@ -51,7 +51,9 @@ impl Driver<'_, '_> {
         let (counts, evidence) = totals(&parts);
         if self.options.mode == Mode::Merge {
             let id_field = parts.iter().find_map(|part| part.id_field.clone());
-            refuse_edits(&evidence, &counts, id_field)?;
+            let stored = counts.unchanged + evidence.absent;
+            refuse_edits(&evidence, &counts, id_field)
+                .map_err(|error| error.losing("--replace", "replaces up to", stored))?;
         }
         self.changes_holdings = parts.iter().any(|part| part.changes_holdings);
 
