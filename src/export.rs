@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::assemble::{Keep, State};
+use crate::assemble::{Completeness, Keep};
 use crate::catalog::{Catalog, Documents, Root};
 use crate::error::{Error, Result};
 use crate::monitor::Monitor;
@@ -74,10 +74,11 @@ pub fn export_from(
         }
     }
     let mut exported = Exported::default();
-    let mut give = |text: &[u8], state: State| {
-        exported.missing += u64::from(state == State::Missing);
-        exported.incomplete += u64::from(state == State::Incomplete);
-        if state == State::Missing || (state == State::Incomplete && !options.salvage) {
+    let mut give = |text: &[u8], state: Completeness| {
+        exported.missing += u64::from(state == Completeness::Missing);
+        exported.incomplete += u64::from(state == Completeness::Incomplete);
+        if state == Completeness::Missing || (state == Completeness::Incomplete && !options.salvage)
+        {
             return Ok(());
         }
         exported.documents += 1;
@@ -101,23 +102,23 @@ pub fn export_from(
             while let Some((_, handle)) =
                 old_versions.next_if(|&(document, _)| document <= entry.document)
             {
-                give(&db.old_version(handle)?, State::Whole)?;
+                give(&db.old_version(handle)?, Completeness::Whole)?;
             }
             if options.as_of.is_some_and(|load| entry.changed_load > load) {
                 return Ok(());
             }
             reader.assembler.keep = Keep::Nothing;
             let mut state = reader.next(&entry)?;
-            if state == State::Whole && entry.is_damaged {
-                state = State::Incomplete;
+            if state == Completeness::Whole && entry.is_damaged {
+                state = Completeness::Incomplete;
             }
-            if state == State::Incomplete {
+            if state == Completeness::Incomplete {
                 damaged_sources.insert(entry.source);
             }
             give(&reader.text, state)
         })?;
         for (_, handle) in old_versions {
-            give(&db.old_version(handle)?, State::Whole)?;
+            give(&db.old_version(handle)?, Completeness::Whole)?;
         }
     }
     if exported.incomplete == 0 || options.salvage {

@@ -10,11 +10,11 @@ use crate::error::{Error, Result};
 #[derive(Clone, Debug, Default)]
 pub struct Monitor {
     cancelled: Arc<AtomicBool>,
-    state: Arc<State>,
+    state: Arc<MonitorState>,
 }
 
 #[derive(Debug, Default)]
-struct State {
+struct MonitorState {
     phase: Mutex<Phase>,
     done: AtomicU64,
     microseconds_waited: AtomicU64,

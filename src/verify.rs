@@ -8,13 +8,14 @@ use crate::catalog::{Catalog, Fetcher, Root};
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::{Input, Source, Sources, refuse_idle_flags};
 use crate::load::{
-    Intake, LoadOptions, Route, gather_spooled, group_by_root, refuse_idle_answers, route, seed_of,
+    LoadOptions, Route, TableInputs, gather_spooled, group_by_root, refuse_idle_answers, route,
+    seed_of,
 };
 use crate::parallel::thread_count;
-use crate::passes::{Job, SurveyOptions};
+use crate::passes::{SourceJob, SurveyOptions};
 use crate::plan::sample;
 use crate::reconcile::{
-    Action, ArrivalId, DocumentId, Doubt, Mode, Policy, StoredSource, reconcile,
+    Action, Ambiguity, DocumentId, IncomingId, Mode, Policy, StoredSource, reconcile,
 };
 use crate::rules::{Duplicates, SchemaMode};
 use crate::sqlite::{Connection, begin_reading, path_of};
@@ -117,10 +118,10 @@ impl InputCheck<'_> {
         let mut plan = root.plan(&self.db.whole_schema(root)?);
         plan.is_fixed = root.rules.schema == Some(SchemaMode::Ignore);
         plan.key_encodings = self.db.key_encodings(root.id, &plan)?;
-        let mut intake = Intake::new(sources, plan, options)?;
+        let mut inputs = TableInputs::new(sources, plan, options)?;
         let mut stored_sources = IndexVec::new();
         for (source, route) in sources.iter().zip(routes) {
-            intake.jobs.push(Job {
+            inputs.jobs.push(SourceJob {
                 label: source.label.clone(),
                 seed: seed_of(route, root, options),
                 known: None,
@@ -135,9 +136,9 @@ impl InputCheck<'_> {
                 ..StoredSource::default()
             });
         }
-        let feed = intake.feed();
+        let feed = inputs.feed();
         let mut incoming = feed
-            .survey(&intake.plan, &SurveyOptions::new(&intake.plan), |bad| {
+            .survey(&inputs.plan, &SurveyOptions::new(&inputs.plan), |bad| {
                 if bad.error.kind() == ErrorKind::Input && feed.reader.skips_bad(bad.source) {
                     Ok(())
                 } else {
@@ -148,7 +149,7 @@ impl InputCheck<'_> {
         incoming.retyped.clear();
         let policy = Policy {
             mode: Mode::Replace,
-            is_keyed: intake.plan.is_keyed(),
+            is_keyed: inputs.plan.is_keyed(),
             allows_removal: true,
             duplicates: Some(Duplicates::Merge),
             table: root.name.clone(),
@@ -157,17 +158,17 @@ impl InputCheck<'_> {
         let stored = Fetcher {
             db: self.db,
             root: root.id,
-            plan: &intake.plan,
+            plan: &inputs.plan,
             incoming: &incoming,
             policy: &policy,
         }
         .fetch(stored_sources)?;
-        feed.complete(&intake.plan, &stored, &mut incoming)?;
+        feed.complete(&inputs.plan, &stored, &mut incoming)?;
         let fates = match reconcile(&stored, &incoming, &policy) {
             Ok(changes) => changes.fates,
-            Err(Doubt::Unordered { arrival, error }) => {
+            Err(Ambiguity::Unordered { arrival, error }) => {
                 return Err(error.at(
-                    &intake.jobs[incoming.source_of(arrival)].label,
+                    &inputs.jobs[incoming.source_of(arrival)].label,
                     incoming.lines[arrival],
                     None,
                 ));
@@ -178,7 +179,7 @@ impl InputCheck<'_> {
                 ));
             }
         };
-        let problem = |arrival: ArrivalId| match fates[arrival].action {
+        let problem = |arrival: IncomingId| match fates[arrival].action {
             Action::Add => Some("this document is not stored"),
             Action::Remove => Some("the document that this deletes is still stored"),
             _ if self.damaged.contains(&fates[arrival].document)
@@ -204,14 +205,14 @@ impl InputCheck<'_> {
                 &mut |text, wanted| {
                     let place = format!(
                         "{}:{}",
-                        intake.jobs[source].label, incoming.lines[wanted.arrival]
+                        inputs.jobs[source].label, incoming.lines[wanted.arrival]
                     );
                     self.verdict.find(
                         place,
                         format!(
                             "{}: {}",
                             problem(wanted.arrival).unwrap_or_default(),
-                            sample(&intake.plan.rules, text)
+                            sample(&inputs.plan.rules, text)
                         ),
                     );
                     Ok(())

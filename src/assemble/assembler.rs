@@ -5,14 +5,14 @@ use std::rc::Rc;
 use foldhash::HashMap;
 use index_vec::IndexVec;
 
-use super::layout::{Bookkeeping, Content, Extras, Layout, Piece};
+use super::layout::{Bookkeeping, Extras, Piece, PieceContent, RowLayout};
 use super::row_source::RowSource;
 use super::runs::Runs;
 use super::stored_row::StoredRow;
-use super::tally::Tally;
+use super::tally::RowChecksum;
 use crate::error::Result;
 use crate::json::{MAX_DEPTH, string};
-use crate::plan::{Body, Encoding, Nesting, Numeral, ROOT_TABLE, Schema, TableId};
+use crate::plan::{Encoding, Nesting, Numeral, ROOT_TABLE, RowBody, Schema, TableId};
 use crate::value::Value;
 
 /// Past this many pieces of shapes, the cache starts again, so that memory stays bounded.
@@ -23,7 +23,7 @@ pub type Trail = Vec<(TableId, StoredRow)>;
 
 /// How much of a document its rows still hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
+pub enum Completeness {
     Whole,
     Incomplete,
     /// Its root row is gone, and nothing was written.
@@ -35,7 +35,7 @@ pub enum Keep {
     Nothing,
     Trail,
     /// With the rowids in each table.
-    Tally(Tally, IndexVec<TableId, Runs>),
+    Tally(RowChecksum, IndexVec<TableId, Runs>),
 }
 
 pub struct Assembler<'s> {
@@ -43,7 +43,7 @@ pub struct Assembler<'s> {
     pub keep: Keep,
     schema: Schema,
     bookkeeping: IndexVec<TableId, Bookkeeping>,
-    layouts: HashMap<(TableId, i64), Option<Rc<Layout>>>,
+    layouts: HashMap<(TableId, i64), Option<Rc<RowLayout>>>,
     cached_pieces: usize,
     /// Whether rows are taken in written order, on the bet that the document's are next.
     is_scanning: bool,
@@ -84,11 +84,11 @@ impl<'s> Assembler<'s> {
     ///
     /// Its rows usually come next in every table. The count shows when they did not, as after an
     /// update; they are then looked up, and show where to go on.
-    pub fn next(&mut self, id: &[u8], own_rows: u64, out: &mut Vec<u8>) -> Result<State> {
+    pub fn next(&mut self, id: &[u8], own_rows: u64, out: &mut Vec<u8>) -> Result<Completeness> {
         let start = out.len();
         self.is_scanning = true;
-        if self.attempt(id, own_rows, out)? == State::Whole {
-            return Ok(State::Whole);
+        if self.attempt(id, own_rows, out)? == Completeness::Whole {
+            return Ok(Completeness::Whole);
         }
         out.truncate(start);
         let state = self.find(id, own_rows, out)?;
@@ -114,12 +114,12 @@ impl<'s> Assembler<'s> {
     }
 
     /// Appends the JSON of any one document, as far as its rows are there.
-    pub fn find(&mut self, id: &[u8], own_rows: u64, out: &mut Vec<u8>) -> Result<State> {
+    pub fn find(&mut self, id: &[u8], own_rows: u64, out: &mut Vec<u8>) -> Result<Completeness> {
         self.is_scanning = false;
         self.attempt(id, own_rows, out)
     }
 
-    fn attempt(&mut self, id: &[u8], own_rows: u64, out: &mut Vec<u8>) -> Result<State> {
+    fn attempt(&mut self, id: &[u8], own_rows: u64, out: &mut Vec<u8>) -> Result<Completeness> {
         self.own_rows = 0;
         self.shared_depth = 0;
         self.trail.clear();
@@ -131,17 +131,17 @@ impl<'s> Assembler<'s> {
             self.source.by_id(ROOT_TABLE, id)?
         };
         let Some(row) = row else {
-            return Ok(State::Missing);
+            return Ok(Completeness::Missing);
         };
         self.write_row(ROOT_TABLE, &row, 0, out)?;
         Ok(if self.gaps.is_empty() && self.own_rows == own_rows {
-            State::Whole
+            Completeness::Whole
         } else {
-            State::Incomplete
+            Completeness::Incomplete
         })
     }
 
-    fn layout(&mut self, table: TableId, row: &StoredRow) -> Result<Option<Rc<Layout>>> {
+    fn layout(&mut self, table: TableId, row: &StoredRow) -> Result<Option<Rc<RowLayout>>> {
         let Some(number) = self.bookkeeping[table]
             .shape
             .and_then(|column| row.get(column).integer())
@@ -153,7 +153,7 @@ impl<'s> Assembler<'s> {
         }
         let shape = self.source.shape(table, number)?;
         let layout = shape
-            .and_then(|shape| Layout::new(&self.schema, table, shape))
+            .and_then(|shape| RowLayout::new(&self.schema, table, shape))
             .map(Rc::new);
         self.cached_pieces += layout.as_ref().map_or(0, |layout| layout.pieces.len()) + 1;
         if self.cached_pieces > MOST_CACHED_PIECES {
@@ -203,7 +203,7 @@ impl<'s> Assembler<'s> {
             out.push(b':');
             pieces = rest;
         }
-        if layout.body == Body::Object {
+        if layout.body == RowBody::Object {
             return self.write_object(&mut current, pieces, out);
         }
         for piece in pieces {
@@ -223,7 +223,7 @@ impl<'s> Assembler<'s> {
         // A shape of format 1 does not say where its spilled members stand.
         let places_spilled = pieces
             .iter()
-            .any(|piece| matches!(piece.content, Content::Spilled(_)));
+            .any(|piece| matches!(piece.content, PieceContent::Spilled(_)));
         let close = |extras: &Extras, inline: Option<&Piece>, out: &mut Vec<u8>| {
             if !places_spilled {
                 extras.write_unplaced(inline, out);
@@ -233,7 +233,7 @@ impl<'s> Assembler<'s> {
         let mut open: Vec<&Piece> = Vec::new();
         out.push(b'{');
         for piece in pieces {
-            if let Content::Spilled(count) = piece.content {
+            if let PieceContent::Spilled(count) = piece.content {
                 for _ in 0..count {
                     let Some((object, member)) = current.extras.next_spilled() else {
                         break;
@@ -250,7 +250,7 @@ impl<'s> Assembler<'s> {
             }
             let start = out.len();
             out.extend_from_slice(&piece.key[usize::from(out.last() == Some(&b'{'))..]);
-            if matches!(piece.content, Content::Inline) {
+            if matches!(piece.content, PieceContent::Inline) {
                 open.push(piece);
             }
             if !self.write_piece(current, piece, out)? {
@@ -276,12 +276,12 @@ impl<'s> Assembler<'s> {
             table, row, depth, ..
         } = *current;
         match piece.content {
-            Content::Column(encoding, column) => {
+            PieceContent::Column(encoding, column) => {
                 if encoding != Encoding::Exact || !current.extras.write_next_exact(out) {
                     encoding.write(row.get(column), out);
                 }
             }
-            Content::Numeral(column, places) => {
+            PieceContent::Numeral(column, places) => {
                 let stored = row.get(column);
                 let text = Numeral::spell(stored, places);
                 let value = text
@@ -289,10 +289,10 @@ impl<'s> Assembler<'s> {
                     .map_or(stored, |text| Value::Text(text.as_bytes()));
                 Encoding::Text.write(value, out);
             }
-            Content::Inline => out.push(b'{'),
-            Content::Spilled(_) => {}
-            Content::Spread => self.write_spread(current, &piece.elements, out)?,
-            Content::Rows(Nesting::Shared, shared) => {
+            PieceContent::Inline => out.push(b'{'),
+            PieceContent::Spilled(_) => {}
+            PieceContent::Spread => self.write_spread(current, &piece.elements, out)?,
+            PieceContent::Rows(Nesting::Shared, shared) => {
                 return self.write_shared(
                     shared,
                     row.text(self.bookkeeping[table].child_id),
@@ -300,7 +300,7 @@ impl<'s> Assembler<'s> {
                     out,
                 );
             }
-            Content::Rows(nesting, child) => {
+            PieceContent::Rows(nesting, child) => {
                 return self.write_children(
                     child,
                     nesting,

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use crate::json::{Kind, ROOT, Tree, strict, string};
 use crate::plan::{
-    Body, ColumnId, ColumnRole, Encoding, Nesting, Part, Schema, Shape, Table, TableId,
+    ColumnId, ColumnRole, Encoding, Nesting, Part, RowBody, Schema, Shape, Table, TableId,
 };
 use crate::rules::{Path, Step};
 
@@ -46,7 +46,7 @@ impl Bookkeeping {
 }
 
 #[derive(Clone, Copy)]
-pub enum Content {
+pub enum PieceContent {
     Column(Encoding, ColumnId),
     /// With the digits after its point.
     Numeral(ColumnId, u8),
@@ -61,12 +61,12 @@ pub struct Piece {
     pub path: Path,
     /// A comma, the last key, and a colon.
     pub key: Vec<u8>,
-    pub content: Content,
+    pub content: PieceContent,
     pub elements: Vec<Piece>,
 }
 
-pub struct Layout {
-    pub body: Body,
+pub struct RowLayout {
+    pub body: RowBody,
     /// The first piece is the key of a map entry.
     pub is_entry: bool,
     pub pieces: Vec<Piece>,
@@ -81,7 +81,7 @@ fn member_key(step: Option<&Step>) -> Vec<u8> {
     key
 }
 
-impl Layout {
+impl RowLayout {
     /// `None` if the shape speaks of a column or table that the schema does not have.
     pub fn new(schema: &Schema, table: TableId, Shape(body, parts): Shape) -> Option<Self> {
         let mut layout = Self {
@@ -97,30 +97,32 @@ impl Layout {
                 Part::Column(encoding, column) => {
                     match &schema.tables[table].columns.get(column)?.role {
                         ColumnRole::Field(path) => {
-                            (path.clone(), Content::Column(encoding, column))
+                            (path.clone(), PieceContent::Column(encoding, column))
                         }
                         ColumnRole::Key => {
                             layout.is_entry = true;
-                            (Path::default(), Content::Column(encoding, column))
+                            (Path::default(), PieceContent::Column(encoding, column))
                         }
                         _ => continue,
                     }
                 }
                 Part::Numeral { column, places } => {
                     match &schema.tables[table].columns.get(column)?.role {
-                        ColumnRole::Field(path) => (path.clone(), Content::Numeral(column, places)),
+                        ColumnRole::Field(path) => {
+                            (path.clone(), PieceContent::Numeral(column, places))
+                        }
                         _ => continue,
                     }
                 }
                 Part::Rows(nesting, path, child) => schema
                     .tables
                     .get(child)
-                    .map(|_| (path, Content::Rows(nesting, child)))?,
-                Part::Inline(path) => (path, Content::Inline),
-                Part::Spilled(count) => (Path::default(), Content::Spilled(count)),
+                    .map(|_| (path, PieceContent::Rows(nesting, child)))?,
+                Part::Inline(path) => (path, PieceContent::Inline),
+                Part::Spilled(count) => (Path::default(), PieceContent::Spilled(count)),
                 Part::Spread { keys, length } => {
                     elements_to_come = length;
-                    (keys, Content::Spread)
+                    (keys, PieceContent::Spread)
                 }
             };
             let pieces = if is_element {

@@ -9,8 +9,8 @@ mod tally;
 #[cfg(test)]
 mod tests;
 
-pub use assembler::{Assembler, Keep, State, Trail};
+pub use assembler::{Assembler, Completeness, Keep, Trail};
 pub use row_source::RowSource;
 pub use runs::Runs;
 pub use stored_row::{RowBlock, StoredRow};
-pub use tally::Tally;
+pub use tally::RowChecksum;

@@ -9,7 +9,7 @@ use crate::value::{Value, append, is_same};
 const MOST_DENSE: usize = 64;
 
 #[derive(Clone, Copy)]
-enum Cell {
+enum PackedValue {
     Null,
     Integer(i64),
     Real(f64),
@@ -20,7 +20,7 @@ enum Cell {
 /// For each row its rowid, then its columns in the schema's order.
 pub struct RowBlock {
     is_sparse: bool,
-    cells: Vec<Cell>,
+    cells: Vec<PackedValue>,
     /// If it is sparse, the column of each cell.
     columns: Vec<u16>,
     bytes: Vec<u8>,
@@ -41,19 +41,19 @@ impl RowBlock {
 
     #[inline(always)]
     pub fn push_row<'v>(&mut self, rowid: i64, values: impl Iterator<Item = Value<'v>>) {
-        self.push_cell(0, Cell::Integer(rowid));
+        self.push_cell(0, PackedValue::Integer(rowid));
         for (column, value) in values.enumerate() {
             let start = self.bytes.len();
             let cell = match value {
                 Value::Null if self.is_sparse => continue,
-                Value::Null => Cell::Null,
-                Value::Integer(integer) => Cell::Integer(integer),
-                Value::Real(real) => Cell::Real(real),
-                Value::Text(text) => Cell::Text {
+                Value::Null => PackedValue::Null,
+                Value::Integer(integer) => PackedValue::Integer(integer),
+                Value::Real(real) => PackedValue::Real(real),
+                Value::Text(text) => PackedValue::Text {
                     start,
                     length: self.push_bytes(text),
                 },
-                Value::Blob(blob) => Cell::Blob {
+                Value::Blob(blob) => PackedValue::Blob {
                     start,
                     length: self.push_bytes(blob),
                 },
@@ -64,7 +64,7 @@ impl RowBlock {
     }
 
     #[inline(always)]
-    fn push_cell(&mut self, column: usize, cell: Cell) {
+    fn push_cell(&mut self, column: usize, cell: PackedValue) {
         self.cells.push(cell);
         if self.is_sparse {
             self.columns.push(column as u16);
@@ -107,7 +107,7 @@ pub struct StoredRow {
 impl StoredRow {
     #[inline]
     pub fn rowid(&self) -> i64 {
-        if let Cell::Integer(rowid) = self.block.cells[self.first as usize] {
+        if let PackedValue::Integer(rowid) = self.block.cells[self.first as usize] {
             rowid
         } else {
             0
@@ -116,7 +116,7 @@ impl StoredRow {
 
     /// The memory that its cells take, text aside.
     pub fn size(&self) -> usize {
-        (self.end - self.first) as usize * size_of::<Cell>()
+        (self.end - self.first) as usize * size_of::<PackedValue>()
     }
 
     #[inline(always)]
@@ -133,19 +133,21 @@ impl StoredRow {
             cells[self.first as usize + 1 + column.index()]
         };
         match cell {
-            Cell::Null => Value::Null,
-            Cell::Integer(integer) => Value::Integer(integer),
-            Cell::Real(real) => Value::Real(real),
-            Cell::Text { start, length } => Value::Text(&bytes[start..][..length as usize]),
-            Cell::Blob { start, length } => Value::Blob(&bytes[start..][..length as usize]),
+            PackedValue::Null => Value::Null,
+            PackedValue::Integer(integer) => Value::Integer(integer),
+            PackedValue::Real(real) => Value::Real(real),
+            PackedValue::Text { start, length } => Value::Text(&bytes[start..][..length as usize]),
+            PackedValue::Blob { start, length } => Value::Blob(&bytes[start..][..length as usize]),
         }
     }
 
-    fn find(&self, column: ColumnId) -> Cell {
+    fn find(&self, column: ColumnId) -> PackedValue {
         let first = self.first as usize + 1;
         let columns = &self.block.columns[first..self.end as usize];
         let found = columns.binary_search(&(column.index() as u16));
-        found.map_or(Cell::Null, |position| self.block.cells[first + position])
+        found.map_or(PackedValue::Null, |position| {
+            self.block.cells[first + position]
+        })
     }
 
     /// Empty if the column is absent or holds no text.

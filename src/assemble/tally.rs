@@ -7,13 +7,13 @@ use crate::plan::{ColumnId, ColumnRole, Table, TableId};
 use crate::value::Value;
 
 #[derive(Default)]
-pub struct Tally {
+pub struct RowChecksum {
     /// Of the hashes of the rows.
     pub sum: u128,
     bytes: Vec<u8>,
 }
 
-impl Tally {
+impl RowChecksum {
     /// A row counts the same as it is made and as it is read back.
     pub fn add<'v>(
         &mut self,

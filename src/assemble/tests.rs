@@ -2,7 +2,7 @@
 
 use index_vec::IndexVec;
 
-use super::{Assembler, RowBlock, RowSource, State, StoredRow};
+use super::{Assembler, Completeness, RowBlock, RowSource, StoredRow};
 use crate::error::Result;
 use crate::plan::{ColumnId, ColumnRole, Schema, Shape, TableId};
 use crate::{Limits, Plan, Rules, Shredder, Survey, Surveyor};
@@ -46,7 +46,7 @@ impl RowSource for InMemory {
 }
 
 /// The document as it comes back, if the row at position `lost` is left out.
-fn round_trip(json: &str, lost: Option<usize>) -> (String, State) {
+fn round_trip(json: &str, lost: Option<usize>) -> (String, Completeness) {
     let plan = Plan::new("t", &Rules::default()).unwrap();
     let mut surveyor = Surveyor::new(&plan, Survey::new(&plan));
     surveyor.observe(json.as_bytes(), None).unwrap();
@@ -89,20 +89,26 @@ fn rows_give_their_document_back() {
         "[1,\"a\"]",
         "7",
     ] {
-        assert_eq!(round_trip(json, None), (json.to_owned(), State::Whole));
+        assert_eq!(
+            round_trip(json, None),
+            (json.to_owned(), Completeness::Whole)
+        );
     }
 }
 
 #[test]
 fn a_lost_row_shows() {
     let json = r#"{"a":[1,2],"b":{"c":3}}"#;
-    assert_eq!(round_trip(json, Some(0)), (String::new(), State::Missing));
+    assert_eq!(
+        round_trip(json, Some(0)),
+        (String::new(), Completeness::Missing)
+    );
     assert_eq!(
         round_trip(json, Some(2)),
-        (r#"{"a":[1],"b":{"c":3}}"#.into(), State::Incomplete)
+        (r#"{"a":[1],"b":{"c":3}}"#.into(), Completeness::Incomplete)
     );
     assert_eq!(
         round_trip(json, Some(3)),
-        (r#"{"a":[1,2]}"#.into(), State::Incomplete)
+        (r#"{"a":[1,2]}"#.into(), Completeness::Incomplete)
     );
 }

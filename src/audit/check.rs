@@ -2,7 +2,7 @@
 
 use index_vec::IndexVec;
 
-use crate::assemble::{State, Trail};
+use crate::assemble::{Completeness, Trail};
 use crate::catalog::Entry;
 use crate::destructure::{Batch, Document, RowId, Shredder};
 use crate::json::string;
@@ -13,7 +13,7 @@ pub type Problems = Vec<(TableId, String)>;
 
 pub struct Assembled {
     pub entry: Entry,
-    pub state: State,
+    pub state: Completeness,
     pub text: Vec<u8>,
     pub trail: Trail,
     pub gaps: Problems,
@@ -91,7 +91,7 @@ fn shred(
         ..
     }: &Assembled,
 ) -> Problems {
-    if *state == State::Missing {
+    if *state == Completeness::Missing {
         return vec![(ROOT_TABLE, format!("row {} is missing", entry.id))];
     }
     if !gaps.is_empty() {
@@ -181,7 +181,7 @@ fn compare(
             ));
         }
     }
-    let cause = if *state == State::Whole {
+    let cause = if *state == Completeness::Whole {
         "has been edited"
     } else {
         "has lost or gained a row below it"
@@ -195,7 +195,7 @@ fn compare(
             ),
         ));
     }
-    if problems.is_empty() && *state != State::Whole {
+    if problems.is_empty() && *state != Completeness::Whole {
         problems.push((
             ROOT_TABLE,
             format!(

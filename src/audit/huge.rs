@@ -2,7 +2,7 @@
 
 use index_vec::{IndexVec, index_vec};
 
-use crate::assemble::{Keep, Runs, State, Tally};
+use crate::assemble::{Completeness, Keep, RowChecksum, Runs};
 use crate::catalog::{DocumentReader, Entry};
 use crate::destructure::{Batch, MOST_WHOLE_VALUES, Shredder};
 use crate::error::Result;
@@ -20,17 +20,19 @@ pub fn check_huge(
     plan: &Plan,
 ) -> Result<Option<IndexVec<TableId, Runs>>> {
     let tables = &plan.schema.tables;
-    reader.assembler.keep =
-        Keep::Tally(Tally::default(), index_vec![Runs::default(); tables.len()]);
+    reader.assembler.keep = Keep::Tally(
+        RowChecksum::default(),
+        index_vec![Runs::default(); tables.len()],
+    );
     let state = reader.next(entry)?;
     let Keep::Tally(stored, rowids) = std::mem::replace(&mut reader.assembler.keep, Keep::Trail)
     else {
         return Ok(None);
     };
-    if state != State::Whole || !reader.assembler.trail.is_empty() {
+    if state != Completeness::Whole || !reader.assembler.trail.is_empty() {
         return Ok(None);
     }
-    let mut given = Tally::default();
+    let mut given = RowChecksum::default();
     let mut digest = None;
     let mut count = |batch: &mut Batch| {
         let mut values = IndexVec::new();

@@ -14,7 +14,7 @@ use crate::error::{Error, Question, Result};
 use crate::plan::{ColumnId, ColumnRole, Encoding, Plan, ROOT_TABLE};
 use crate::reconcile::wanted::{Comparison, SAMPLE_SIZE};
 use crate::reconcile::{
-    ArrivalId, DocumentId, Incoming, Mode, Policy, Sample, SourceIndex, Stored, StoredDocument,
+    DocumentId, Incoming, IncomingId, Mode, Policy, Sample, SourceIndex, Stored, StoredDocument,
     StoredSource, wanted,
 };
 use crate::rules::Path;
@@ -25,7 +25,7 @@ use crate::value::Value;
 const SEEK_COST: usize = 8;
 
 /// For each other id that an incoming key may have, a document that has the key.
-type Aliases = HashMap<ShortDigest, ArrivalId>;
+type Aliases = HashMap<ShortDigest, IncomingId>;
 
 pub struct Fetcher<'a> {
     pub db: &'a dyn Catalog,
@@ -89,7 +89,7 @@ impl Fetcher<'_> {
         Ok(stored)
     }
 
-    fn id_of(&self, arrival: ArrivalId) -> ShortDigest {
+    fn id_of(&self, arrival: IncomingId) -> ShortDigest {
         let identity = self.incoming.identity(arrival);
         identity.map(|identity| identity.id).unwrap_or_default()
     }

@@ -14,9 +14,9 @@ mod ranges;
 mod reader;
 mod roots;
 mod set_aside;
-mod shipment;
 mod sources;
 mod tables;
+mod to_write;
 
 pub use database::{Catalog, Documents, StoredRows, Visit};
 pub use deletions::Deletions;
@@ -32,6 +32,6 @@ pub use ranges::document_ranges;
 pub use reader::DocumentReader;
 pub use roots::{Root, RootId, Roots};
 pub use set_aside::{Reject, RejectCounter, SetAside};
-pub use shipment::{Provenance, Shipment};
 pub use sources::{SourceList, SourceRecord};
 pub use tables::{Healing, RootTables};
+pub use to_write::{DocumentsToWrite, Provenance};

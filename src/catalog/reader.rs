@@ -1,7 +1,7 @@
 //! Reads the documents that the ledger lists.
 
 use super::ledger::Entry;
-use crate::assemble::{Assembler, RowSource, State};
+use crate::assemble::{Assembler, Completeness, RowSource};
 use crate::document::canonical;
 use crate::document::identity::first_copy_id;
 use crate::error::Result;
@@ -26,13 +26,13 @@ impl<'t> DocumentReader<'t> {
     }
 
     /// Quick for documents that follow one another in stored order.
-    pub fn next(&mut self, entry: &Entry) -> Result<State> {
+    pub fn next(&mut self, entry: &Entry) -> Result<Completeness> {
         self.text.clear();
         self.assembler
             .next(entry.id.as_bytes(), entry.row_count, &mut self.text)
     }
 
-    pub fn find(&mut self, entry: &Entry) -> Result<State> {
+    pub fn find(&mut self, entry: &Entry) -> Result<Completeness> {
         self.text.clear();
         self.assembler
             .find(entry.id.as_bytes(), entry.row_count, &mut self.text)

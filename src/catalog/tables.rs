@@ -4,7 +4,7 @@ use super::database::Visit;
 use super::outcome::Outcome;
 use super::purge::Purge;
 use super::roots::Root;
-use super::shipment::Shipment;
+use super::to_write::DocumentsToWrite;
 use crate::error::Result;
 use crate::infer::Inference;
 use crate::passes::Feed;
@@ -35,12 +35,12 @@ pub trait RootTables {
         &mut self,
         root: &Root,
         feed: Feed,
-        shipment: Shipment,
+        to_write: DocumentsToWrite,
         outcome: Outcome,
     ) -> Result<()>;
 
     /// Writes stored documents again, under the ids that they have.
-    fn write_again(&mut self, root: &Root, feed: Feed, shipment: Shipment) -> Result<()>;
+    fn write_again(&mut self, root: &Root, feed: Feed, to_write: DocumentsToWrite) -> Result<()>;
 
     fn remove(&mut self, root: &Root, documents: &[DocumentId]) -> Result<()>;
 
@@ -62,7 +62,7 @@ pub trait RootTables {
     /// Drops the tables, so that the schema starts afresh.
     fn clear(&mut self, root: &mut Root) -> Result<()>;
 
-    fn put_back(&mut self, root: &Root, feed: Feed, shipment: Shipment) -> Result<()>;
+    fn put_back(&mut self, root: &Root, feed: Feed, to_write: DocumentsToWrite) -> Result<()>;
 
     /// Brings what depends on the tables up to date. `before` is the schema as the command found it.
     fn finish(

@@ -90,7 +90,7 @@ Examples:
 Examples:
   denest schema shop.db
   denest schema shop.db --format html > shop.html")]
-    Schema(Schema),
+    Schema(ShowSchema),
     /// Make a wide view for each table, joined with its one-to-one children
     #[command(after_help = "\
 Examples:
@@ -279,7 +279,7 @@ pub struct Rows {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
-pub enum FlatFormat {
+pub enum FlatFormatFlag {
     #[default]
     Csv,
     #[value(alias = "json", alias = "ndjson")]
@@ -290,7 +290,7 @@ pub enum FlatFormat {
 pub struct Flatten {
     /// How to print the rows
     #[arg(long, value_enum, default_value_t)]
-    pub format: FlatFormat,
+    pub format: FlatFormatFlag,
     /// Put this before every column's name
     #[arg(long, value_name = "TEXT")]
     pub prefix: Option<String>,
@@ -337,7 +337,7 @@ pub enum SchemaFormat {
 }
 
 #[derive(Args)]
-pub struct Schema {
+pub struct ShowSchema {
     #[command(flatten)]
     pub database: DatabaseArgs,
     /// A root table; all of them if left out

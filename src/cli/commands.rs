@@ -101,8 +101,8 @@ fn run_flatten(args: &args::Flatten, monitor: &Monitor, out: &mut dyn Write) -> 
         leaf_names: args.leaf_names,
     };
     let format = match args.format {
-        args::FlatFormat::Csv => FlatFormat::Csv,
-        args::FlatFormat::Jsonl => FlatFormat::Jsonl,
+        args::FlatFormatFlag::Csv => FlatFormat::Csv,
+        args::FlatFormatFlag::Jsonl => FlatFormat::Jsonl,
     };
     let flattened = with_progress(monitor, true, || {
         flatten(inputs(&args.preview.inputs), &options, &naming)

@@ -26,7 +26,7 @@ Examples:
   denest convert shop.db - --to postgres | psql shop";
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+enum ConvertFormatFlag {
     /// A folder with a folder of Parquet for each table
     Parquet,
     /// A folder with a file for each table
@@ -52,7 +52,7 @@ pub struct Convert {
     tables: Vec<String>,
     /// What to write
     #[arg(long, value_enum, value_name = "FORMAT")]
-    to: Format,
+    to: ConvertFormatFlag,
     /// Replace an earlier output; never a database, or a folder that has other files
     #[arg(long)]
     replace: bool,
@@ -72,10 +72,10 @@ pub fn run(
 ) -> Result<()> {
     let options = ConvertOptions {
         format: match args.to {
-            Format::Parquet => ConvertFormat::Parquet,
-            Format::Csv => ConvertFormat::Csv,
-            Format::Xlsx => ConvertFormat::Xlsx,
-            Format::Postgres => ConvertFormat::Postgres,
+            ConvertFormatFlag::Parquet => ConvertFormat::Parquet,
+            ConvertFormatFlag::Csv => ConvertFormat::Csv,
+            ConvertFormatFlag::Xlsx => ConvertFormat::Xlsx,
+            ConvertFormatFlag::Postgres => ConvertFormat::Postgres,
         },
         tables: args.tables.clone(),
         replace: args.replace,

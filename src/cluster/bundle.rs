@@ -10,7 +10,7 @@ use crate::reconcile::SourceId;
 use crate::survey::Identity;
 
 #[derive(Serialize, Deserialize)]
-pub struct Arrival {
+pub struct IncomingEntry {
     /// Its position in the whole input.
     pub order: u64,
     /// Its position in `Job::names`.
@@ -42,7 +42,7 @@ pub struct Held {
 #[derive(Serialize, Deserialize)]
 pub enum Item {
     /// Its bytes are its text.
-    Arrival(Arrival),
+    IncomingEntry(IncomingEntry),
     /// Its bytes are its id.
     Stored(StoredEntry),
 }

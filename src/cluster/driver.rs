@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::evidence::Evidence;
+use super::evidence::MatchCounts;
 use super::job::{
-    Extent, Fault, Job, PartitionResult, PieceKey, SurveyResult, SurveyedPiece, pack, unpack,
+    Extent, InputFault, Job, PartitionResult, PieceKey, SurveyResult, SurveyedPiece, pack, unpack,
 };
 use super::questions::{refuse_edits, separate_files};
 use super::scheduler::Cluster;
@@ -40,7 +40,7 @@ pub struct Driver<'a, 'l> {
 }
 
 impl Driver<'_, '_> {
-    pub fn run(&mut self) -> Result<Evidence> {
+    pub fn run(&mut self) -> Result<MatchCounts> {
         let mut inference = self.infer(Self::survey)?;
         let mut parts = self.write(&inference)?;
         let separate = separate_files(&totals(&parts).1, &self.job)?;
@@ -234,7 +234,7 @@ impl Driver<'_, '_> {
             .cluster
             .write(&pack(&self.job)?, stored_files, partitions as usize)?
         {
-            match unpack::<Result<PartitionResult, Fault>>(&result)? {
+            match unpack::<Result<PartitionResult, InputFault>>(&result)? {
                 Ok(part) => self
                     .delegation
                     .take_over(&part.written)
@@ -279,9 +279,9 @@ impl Driver<'_, '_> {
     }
 }
 
-fn totals(parts: &[PartitionResult]) -> (Counts, Evidence) {
+fn totals(parts: &[PartitionResult]) -> (Counts, MatchCounts) {
     let mut counts = Counts::default();
-    let mut evidence = Evidence::default();
+    let mut evidence = MatchCounts::default();
     for part in parts {
         counts += part.counts;
         evidence.add(&part.evidence);

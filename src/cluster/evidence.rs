@@ -65,7 +65,7 @@ pub struct SourceEvidence {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Evidence {
+pub struct MatchCounts {
     /// By the position in `Job::names`.
     pub files: BTreeMap<usize, FileEvidence>,
     pub sources: BTreeMap<SourceId, SourceEvidence>,
@@ -74,7 +74,7 @@ pub struct Evidence {
     pub left_source: u64,
 }
 
-impl Evidence {
+impl MatchCounts {
     pub fn add(&mut self, other: &Self) {
         for (&name, file) in &other.files {
             self.files.entry(name).or_default().add(file);

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::evidence::Evidence;
+use super::evidence::MatchCounts;
 use crate::error::{Error, ErrorKind, Question, Result};
 use crate::input::Dialect;
 use crate::input::naming::FileAge;
@@ -112,7 +112,7 @@ impl Job {
 
 /// A fault of the input. It comes back as a result, since running the task again would not help.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Fault {
+pub struct InputFault {
     pub message: String,
     pub hints: Vec<String>,
     pub name: String,
@@ -122,7 +122,7 @@ pub struct Fault {
     file_order: Option<(String, Vec<(String, String)>)>,
 }
 
-impl Fault {
+impl InputFault {
     /// Any other error is given back.
     pub fn of(error: Error, name: &str) -> Result<Self> {
         if !matches!(error.kind(), ErrorKind::Input | ErrorKind::Decision) {
@@ -174,7 +174,7 @@ pub struct SurveyedPiece {
     pub bytes: u64,
     pub bad: u64,
     /// The first, with its line in the piece.
-    pub fault: Option<Fault>,
+    pub fault: Option<InputFault>,
     /// It has more than white space.
     pub has_text: bool,
     /// A chunk of it is one document, which is unlike those of the table.
@@ -194,7 +194,7 @@ pub struct PartitionResult {
     /// How many it was dealt, the bad ones too.
     pub documents: u64,
     pub counts: Counts,
-    pub evidence: Evidence,
+    pub evidence: MatchCounts,
     /// A source holds a document that it did not, or holds one in another way.
     pub changes_holdings: bool,
     /// The name of a natural id that clashes.

@@ -7,7 +7,7 @@ use super::job::Job;
 use super::opening::open_target;
 use super::questions::needs_one_machine;
 use super::scheduler::{Cluster, ClusterInput};
-use super::sources::Sources;
+use super::sources::ClusterSources;
 use crate::catalog::{Catalog, Ledger, LoadLog, LoadRecord, RootTables, StoredRows};
 use crate::destination::Destination;
 use crate::error::{Error, Question, Result};
@@ -46,7 +46,7 @@ fn load(
     if lake.format == LakeFormat::Parquet {
         refuse_second_snapshot(lake, options.mode)?;
     }
-    let (root, mut sources) = Sources::find(lake, input, options)?;
+    let (root, mut sources) = ClusterSources::find(lake, input, options)?;
     let target = open_target(lake, root, options)?;
     if sources.whole.seed.is_none()
         && options.mode != Mode::Replace

@@ -7,28 +7,28 @@ use foldhash::{HashMap, HashSet};
 use index_vec::{IndexSlice, IndexVec, index_vec};
 
 use super::bundle::{Held, StoredEntry};
-use super::evidence::{Evidence, Owner};
+use super::evidence::{MatchCounts, Owner};
 use super::job::Job;
 use crate::document::hash::ShortDigest;
 use crate::reconcile::{
-    Action, ArrivalId, Counts, DocumentId, Fate, Incoming, SourceId, SourceIndex,
+    Action, Counts, DocumentId, Fate, Incoming, IncomingId, SourceId, SourceIndex,
 };
 use crate::survey::Identity;
 
 /// What becomes of a partition's documents.
 #[derive(Default)]
 pub struct Matched {
-    pub fates: IndexVec<ArrivalId, Fate>,
+    pub fates: IndexVec<IncomingId, Fate>,
     pub removed: Vec<DocumentId>,
     pub counts: Counts,
-    pub evidence: Evidence,
+    pub evidence: MatchCounts,
     /// The first new document with the natural id of another source's.
-    pub clash: Option<ArrivalId>,
+    pub clash: Option<IncomingId>,
 }
 
 /// The stored and new documents with one content, by their places.
 #[derive(Default)]
-struct Copies {
+struct CopyPlaces {
     places: Vec<usize>,
     /// All repeats below it are taken.
     next_repeat: u32,
@@ -36,14 +36,14 @@ struct Copies {
     cursor: (usize, usize),
 }
 
-pub struct Matching<'a> {
+pub struct PartitionMatching<'a> {
     job: &'a Job,
     incoming: &'a Incoming,
     /// For each source its position in `Job::names`.
     files: &'a IndexSlice<SourceIndex, [usize]>,
     stored: Vec<&'a StoredEntry>,
     loaded: HashSet<SourceId>,
-    copies: HashMap<ShortDigest, Copies>,
+    copies: HashMap<ShortDigest, CopyPlaces>,
     stored_repeats: HashSet<(ShortDigest, u32)>,
     /// For each document the first file that has brought it.
     bringers: Vec<Option<usize>>,
@@ -52,14 +52,14 @@ pub struct Matching<'a> {
     matched: Matched,
 }
 
-impl<'a> Matching<'a> {
+impl<'a> PartitionMatching<'a> {
     pub fn new(
         job: &'a Job,
         incoming: &'a Incoming,
         files: &'a IndexSlice<SourceIndex, [usize]>,
         stored: Vec<&'a StoredEntry>,
     ) -> Self {
-        let mut copies: HashMap<ShortDigest, Copies> = HashMap::default();
+        let mut copies: HashMap<ShortDigest, CopyPlaces> = HashMap::default();
         for (place, entry) in stored.iter().enumerate() {
             let places = &mut copies.entry(entry.identity.id).or_default().places;
             places.push(place);
@@ -95,7 +95,7 @@ impl<'a> Matching<'a> {
     }
 
     /// Each with its file, in order.
-    fn arrivals(&self) -> impl Iterator<Item = (usize, ArrivalId, &'a Identity)> + use<'a> {
+    fn arrivals(&self) -> impl Iterator<Item = (usize, IncomingId, &'a Identity)> + use<'a> {
         let incoming = self.incoming;
         self.files
             .iter_enumerated()
@@ -107,7 +107,7 @@ impl<'a> Matching<'a> {
     }
 
     /// Gives each file the documents that it holds, and returns the other arrivals.
-    fn match_own(&mut self) -> Vec<(usize, ArrivalId, &'a Identity)> {
+    fn match_own(&mut self) -> Vec<(usize, IncomingId, &'a Identity)> {
         let job = self.job;
         let mut waiting: HashMap<(SourceId, ShortDigest), Vec<usize>> = HashMap::default();
         // Those that have left come last, and to a log they are other lines.
@@ -177,7 +177,7 @@ impl<'a> Matching<'a> {
         Some(place)
     }
 
-    fn claim(&mut self, file: usize, arrival: ArrivalId, place: usize) {
+    fn claim(&mut self, file: usize, arrival: IncomingId, place: usize) {
         self.bringers[place].get_or_insert(file);
         self.matched.counts.unchanged += 1;
         self.matched.fates[arrival] = Fate {
@@ -187,12 +187,12 @@ impl<'a> Matching<'a> {
         };
     }
 
-    fn add(&mut self, file: usize, arrival: ArrivalId, identity: &Identity) {
+    fn add(&mut self, file: usize, arrival: IncomingId, identity: &Identity) {
         let place = self.bringers.len();
         self.bringers.push(Some(file));
-        let copies = self.copies.entry(identity.id).or_insert(Copies {
+        let copies = self.copies.entry(identity.id).or_insert(CopyPlaces {
             cursor: (file, 1),
-            ..Copies::default()
+            ..CopyPlaces::default()
         });
         copies.places.push(place);
         while self

@@ -4,7 +4,7 @@ use super::questions::refuse_options;
 use crate::catalog::{Ledger, Root, RootTables, StoredRows};
 use crate::error::{Error, Result};
 use crate::lake::{Lake, LakeFormat, LakeTables};
-use crate::load::{LoadOptions, Relayout, Target, assess, guard_deletions};
+use crate::load::{LoadOptions, RuleChange, Target, assess, guard_deletions};
 use crate::reconcile::Mode;
 
 /// With the rules of this load. Under `--replace` it has no documents left.
@@ -49,9 +49,9 @@ pub fn open_target<'l>(
         lake.has_documents(target.root.id)?,
         options.mode,
     )? {
-        Relayout::None => {}
-        Relayout::Restart => target.tables = LakeTables::afresh(lake, &mut target.root)?,
-        Relayout::Rekey => {
+        RuleChange::None => {}
+        RuleChange::Restart => target.tables = LakeTables::afresh(lake, &mut target.root)?,
+        RuleChange::Rekey => {
             let error = Error::usage(
                 "a key gives every stored document another id, which a load on many machines cannot do",
             );

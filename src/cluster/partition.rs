@@ -4,20 +4,20 @@ use std::borrow::Cow;
 
 use index_vec::IndexVec;
 
-use super::bundle::{self, Arrival, Item, StoredEntry};
+use super::bundle::{self, IncomingEntry, Item, StoredEntry};
 use super::holdings::changed_holdings;
-use super::job::{Fault, Job, PartitionResult, pack, unpack};
-use super::matching::{Matched, Matching};
+use super::job::{InputFault, Job, PartitionResult, pack, unpack};
+use super::matching::{Matched, PartitionMatching};
 use super::questions::needs_one_machine;
 use super::texts::{Text, Texts};
-use crate::catalog::{Provenance, RejectCounter, Shipment};
+use crate::catalog::{DocumentsToWrite, Provenance, RejectCounter};
 use crate::document::identity::natural_id;
 use crate::error::{Error, Result};
 use crate::json::Tree;
 use crate::lake::PartWriter;
 use crate::passes::{BadDocument, SurveyOptions, Surveyed, Wanted};
 use crate::reconcile::{
-    Action, ArrivalId, Changes, DocumentId, Doubt, Holding, Incoming, Policy, SourceId,
+    Action, Ambiguity, Changes, DocumentId, Holding, Incoming, IncomingId, Policy, SourceId,
     SourceIndex, Stored, StoredDocument, StoredSource, reconcile,
 };
 use crate::rules::Path;
@@ -26,8 +26,8 @@ use crate::survey::{Aim, Identity};
 struct Partition<'a> {
     job: &'a Job,
     /// In the order of the input, each with its text.
-    arrivals: IndexVec<ArrivalId, (Arrival, &'a [u8])>,
-    bad: Vec<(Arrival, &'a [u8])>,
+    arrivals: IndexVec<IncomingId, (IncomingEntry, &'a [u8])>,
+    bad: Vec<(IncomingEntry, &'a [u8])>,
     /// In stored order, each with its id. A document's position here is its `DocumentId`.
     stored: Vec<(StoredEntry, &'a [u8])>,
 }
@@ -43,10 +43,10 @@ pub fn write_partition(job: &[u8], part: u32, bundles: &[&[u8]]) -> Result<Vec<u
     };
     for bundle in bundles {
         bundle::read(bundle, |item, bytes| match item {
-            Item::Arrival(arrival) if arrival.fault.is_some() => {
+            Item::IncomingEntry(arrival) if arrival.fault.is_some() => {
                 partition.bad.push((arrival, bytes))
             }
-            Item::Arrival(arrival) => _ = partition.arrivals.push((arrival, bytes)),
+            Item::IncomingEntry(arrival) => _ = partition.arrivals.push((arrival, bytes)),
             Item::Stored(entry) => partition.stored.push((entry, bytes)),
         })?;
     }
@@ -60,7 +60,7 @@ pub fn write_partition(job: &[u8], part: u32, bundles: &[&[u8]]) -> Result<Vec<u
                 .place()
                 .map(|place| place.source.clone())
                 .unwrap_or_default();
-            Err(Fault::of(error, &name)?)
+            Err(InputFault::of(error, &name)?)
         }
     };
     pack(&result)
@@ -95,7 +95,7 @@ impl<'a> Partition<'a> {
             ..
         } = feed.survey(plan, &options, |bad| Err(bad.error))?;
         let changes = self.match_documents(&incoming)?;
-        let is_written = |arrival: ArrivalId| changes.fates[arrival].is_written();
+        let is_written = |arrival: IncomingId| changes.fates[arrival].is_written();
         if changes.counts.superseded > 0 {
             survey =
                 feed.survey_again(plan, self.job.empty_survey.clone(), &incoming, &is_written)?;
@@ -108,14 +108,14 @@ impl<'a> Partition<'a> {
             line: incoming.lines[wanted.arrival],
             load: self.job.lake.load,
         };
-        let shipment = Shipment {
+        let to_write = DocumentsToWrite {
             plan: &self.job.plan,
             incoming: &incoming,
             jobs: feed.jobs,
             fates: &changes.fates,
             provenance: &provenance,
         };
-        writer.add_rows(feed, shipment, &|document| numbers[document.place()])?;
+        writer.add_rows(feed, to_write, &|document| numbers[document.place()])?;
         let updated = changes
             .fates
             .iter()
@@ -163,11 +163,11 @@ impl<'a> Partition<'a> {
         })
     }
 
-    fn name(&self, arrival: ArrivalId) -> &str {
+    fn name(&self, arrival: IncomingId) -> &str {
         &self.job.names[self.arrivals[arrival].0.name]
     }
 
-    fn source_of(&self, arrival: ArrivalId) -> SourceId {
+    fn source_of(&self, arrival: IncomingId) -> SourceId {
         self.job.source_of(self.arrivals[arrival].0.name)
     }
 
@@ -176,7 +176,7 @@ impl<'a> Partition<'a> {
     }
 
     /// The arrivals of each file.
-    fn files(&self) -> impl Iterator<Item = &[(Arrival, &'a [u8])]> {
+    fn files(&self) -> impl Iterator<Item = &[(IncomingEntry, &'a [u8])]> {
         let arrivals = &self.arrivals.raw;
         arrivals.chunk_by(|(a, _), (b, _)| a.name == b.name)
     }
@@ -185,7 +185,7 @@ impl<'a> Partition<'a> {
     fn texts(&self) -> Texts<'a> {
         let mut texts = Texts::default();
         for file in self.files() {
-            let text = |&(ref arrival, text): &(Arrival, &'a [u8])| Text {
+            let text = |&(ref arrival, text): &(IncomingEntry, &'a [u8])| Text {
                 text: Cow::Borrowed(text),
                 line: arrival.line,
                 column: None,
@@ -204,7 +204,7 @@ impl<'a> Partition<'a> {
     fn match_documents(&self, incoming: &Incoming) -> Result<Matched> {
         if !self.job.stored_plan.is_keyed() {
             let files = IndexVec::from_iter(self.files().map(|file| file[0].0.name));
-            return Ok(Matching::new(self.job, incoming, &files, self.entries()).run());
+            return Ok(PartitionMatching::new(self.job, incoming, &files, self.entries()).run());
         }
         self.refuse_what_needs_stored_versions(incoming)?;
         let changes = self.reconcile(incoming)?;
@@ -259,11 +259,11 @@ impl<'a> Partition<'a> {
             allows_removal: true,
             ..Policy::default()
         };
-        reconcile(&stored, incoming, &policy).map_err(|doubt| match doubt {
-            Doubt::Unordered { arrival, error } => {
+        reconcile(&stored, incoming, &policy).map_err(|ambiguity| match ambiguity {
+            Ambiguity::Unordered { arrival, error } => {
                 error.at(self.name(arrival), incoming.lines[arrival], None)
             }
-            Doubt::FileOrder { earlier, later } => {
+            Ambiguity::FileOrder { earlier, later } => {
                 let [first, second] =
                     [earlier, later].map(|arrival| &ages[self.arrivals[arrival].0.name]);
                 Error::from(first.question(second)).at(
@@ -324,7 +324,7 @@ impl<'a> Partition<'a> {
     }
 
     fn keep_rejects(&self, writer: &PartWriter) -> Result<()> {
-        let bad_document = |(arrival, text): &(Arrival, &[u8])| BadDocument {
+        let bad_document = |(arrival, text): &(IncomingEntry, &[u8])| BadDocument {
             source: SourceIndex::new(arrival.name),
             line: arrival.line,
             error: Error::input(arrival.fault.clone().unwrap_or_default()),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::evidence::{Evidence, Owner};
+use super::evidence::{MatchCounts, Owner};
 use super::job::{Job, Separate};
 use crate::error::{Error, Question, Result};
 use crate::input::InputFormat;
@@ -71,7 +71,7 @@ impl Kinship {
 }
 
 /// The files whose documents are not the ones that they equal in other sources. Asks where that is unclear.
-pub fn separate_files(evidence: &Evidence, job: &Job) -> Result<BTreeMap<usize, Separate>> {
+pub fn separate_files(evidence: &MatchCounts, job: &Job) -> Result<BTreeMap<usize, Separate>> {
     let mut separate = BTreeMap::new();
     let mut unexplained = 0;
     for (&name, file) in &evidence.files {
@@ -127,7 +127,11 @@ pub fn separate_files(evidence: &Evidence, job: &Job) -> Result<BTreeMap<usize, 
 }
 
 /// One machine knows from each source's history which documents are edits. Here only a key can say.
-pub fn refuse_edits(evidence: &Evidence, counts: &Counts, id_field: Option<String>) -> Result<()> {
+pub fn refuse_edits(
+    evidence: &MatchCounts,
+    counts: &Counts,
+    id_field: Option<String>,
+) -> Result<()> {
     let mut same_id = 0;
     let mut unvouched = 0;
     for file in evidence.files.values() {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::bundle::{self, Arrival, Held, Item, StoredEntry};
-use super::job::{Extent, Fault, Job, SurveyResult, SurveyedPiece, pack, unpack};
+use super::bundle::{self, Held, IncomingEntry, Item, StoredEntry};
+use super::job::{Extent, InputFault, Job, SurveyResult, SurveyedPiece, pack, unpack};
 use super::texts::{Text, Texts};
 use crate::error::{Error, Result};
 use crate::input::{Input, InputFormat, ReadOptions, Reading, discover};
@@ -95,7 +95,7 @@ impl Reader {
         let (surveyed, bad) = match scanned {
             Ok(scanned) => scanned,
             Err(error) if !piece.is_cut_short => {
-                piece.fault = Some(Fault::of(error, chunk.name)?.after(before.lines));
+                piece.fault = Some(InputFault::of(error, chunk.name)?.after(before.lines));
                 piece.is_cut_short = true;
                 return Ok(());
             }
@@ -104,7 +104,7 @@ impl Reader {
         piece.extent.documents += surveyed.incoming.seen.len() as u64;
         piece.bad += bad.len() as u64;
         if let Some(first) = bad.into_iter().next().filter(|_| piece.fault.is_none()) {
-            piece.fault = Some(Fault::of(first.error, chunk.name)?.after(before.lines));
+            piece.fault = Some(InputFault::of(first.error, chunk.name)?.after(before.lines));
         }
         self.result.survey.merge(surveyed.survey);
         Ok(())
@@ -143,7 +143,7 @@ impl Reader {
             &|_| Some(0),
             &mut |text, wanted| {
                 let identity = incoming.identity(wanted.arrival);
-                let arrival = Arrival {
+                let arrival = IncomingEntry {
                     order: offset.documents + before.documents + wanted.arrival.index() as u64,
                     name,
                     line: offset.lines + before.lines + incoming.lines[wanted.arrival],
@@ -157,7 +157,7 @@ impl Reader {
                     identity.map_or_else(|| xxh3_64(text), |identity| meeting_place(identity, job));
                 bundle::push(
                     bundles.entry(hash % job.buckets).or_default(),
-                    &Item::Arrival(arrival),
+                    &Item::IncomingEntry(arrival),
                     text,
                 )
             },

@@ -12,14 +12,14 @@ use crate::lake::Lake;
 use crate::load::{LoadOptions, NAMELESS, Namer, find_or_create_root, location_of};
 use crate::reconcile::{Mode, SourceId};
 
-pub struct Sources {
+pub struct ClusterSources {
     /// The input as a whole, under the path or glob that was given.
     pub whole: SourceRecord,
     /// The files that the driver can see, by their paths. They have the names that a load on one machine gives them.
     files: BTreeMap<String, SourceRecord>,
 }
 
-impl Sources {
+impl ClusterSources {
     /// Makes those that are new.
     pub fn find(lake: &Lake, input: &ClusterInput, options: &LoadOptions) -> Result<(Root, Self)> {
         let whole_name = options.source.as_deref().or(input.name.as_deref());

@@ -7,7 +7,7 @@ use index_vec::IndexVec;
 use crate::error::{Error, Result};
 use crate::input::{Frame, ReadSummary, Sink};
 use crate::monitor::Monitor;
-use crate::passes::{Feed, Job, ReadJob};
+use crate::passes::{Feed, ReadJob, SourceJob};
 use crate::reconcile::SourceIndex;
 
 pub struct Text<'t> {
@@ -21,14 +21,14 @@ pub struct Text<'t> {
 pub struct Texts<'t> {
     /// They were read from nothing but white space.
     pub is_blank: bool,
-    jobs: IndexVec<SourceIndex, Job>,
+    jobs: IndexVec<SourceIndex, SourceJob>,
     texts: IndexVec<SourceIndex, Vec<Text<'t>>>,
     monitor: Monitor,
 }
 
 impl<'t> Texts<'t> {
     pub fn add_source(&mut self, label: &str, seed: Option<String>, texts: Vec<Text<'t>>) {
-        self.jobs.push(Job {
+        self.jobs.push(SourceJob {
             label: label.to_owned(),
             seed,
             known: None,

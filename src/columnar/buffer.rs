@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, BinaryArray, BooleanArray, Float64Array, Int64Array, StringArray};
 use arrow_buffer::{BooleanBufferBuilder, NullBuffer, OffsetBuffer};
 
-use super::cell::{Cell, Field, Kind};
+use super::cell::{Field, Kind, TypedValue};
 use crate::error::{Error, Result};
 use crate::value::append;
 
@@ -38,13 +38,13 @@ impl ColumnBuffer {
 
     /// Rows must come in order. The cell must be of the column's kind.
     #[inline(always)]
-    pub fn push(&mut self, row: usize, cell: Cell) {
+    pub fn push(&mut self, row: usize, cell: TypedValue) {
         let word = match cell {
-            Cell::Null => return,
-            Cell::Boolean(boolean) => boolean.into(),
-            Cell::Integer(integer) => integer as u64,
-            Cell::Real(real) => real.to_bits(),
-            Cell::Text(bytes) | Cell::Binary(bytes) => {
+            TypedValue::Null => return,
+            TypedValue::Boolean(boolean) => boolean.into(),
+            TypedValue::Integer(integer) => integer as u64,
+            TypedValue::Real(real) => real.to_bits(),
+            TypedValue::Text(bytes) | TypedValue::Binary(bytes) => {
                 append(&mut self.bytes, bytes);
                 self.bytes.len() as u64
             }
@@ -168,7 +168,7 @@ impl RowBuffer {
     }
 
     /// One cell for each column.
-    pub fn push_row(&mut self, cells: &[Cell]) {
+    pub fn push_row(&mut self, cells: &[TypedValue]) {
         for (column, &cell) in self.columns.iter_mut().zip(cells) {
             column.push(self.rows, cell);
         }
@@ -211,19 +211,19 @@ mod tests {
             .map(|kind| Field::new(kind.sql(), *kind))
             .collect();
         let full = [
-            Cell::Boolean(true),
-            Cell::Integer(-7),
-            Cell::Real(0.5),
-            Cell::Text("é".as_bytes()),
-            Cell::Binary(b"\xff"),
+            TypedValue::Boolean(true),
+            TypedValue::Integer(-7),
+            TypedValue::Real(0.5),
+            TypedValue::Text("é".as_bytes()),
+            TypedValue::Binary(b"\xff"),
         ];
         for pattern in 0..64 {
-            let rows: Vec<[Cell; 5]> = (0..6)
+            let rows: Vec<[TypedValue; 5]> = (0..6)
                 .map(|row| {
                     if pattern >> row & 1 == 1 {
                         full
                     } else {
-                        [Cell::Null; 5]
+                        [TypedValue::Null; 5]
                     }
                 })
                 .collect();

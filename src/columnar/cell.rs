@@ -78,7 +78,7 @@ pub fn arrow_schema(fields: &[Field]) -> SchemaRef {
 
 /// Like a [`Value`], but it tells `true` from 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Cell<'a> {
+pub enum TypedValue<'a> {
     Null,
     Boolean(bool),
     Integer(i64),
@@ -87,7 +87,7 @@ pub enum Cell<'a> {
     Binary(&'a [u8]),
 }
 
-impl<'a> Cell<'a> {
+impl<'a> TypedValue<'a> {
     #[inline(always)]
     pub fn of(value: Value<'a>, is_boolean: bool) -> Self {
         match value {
@@ -169,14 +169,16 @@ impl Cells {
     }
 
     #[inline(always)]
-    pub fn get(&self, row: usize) -> Cell<'_> {
+    pub fn get(&self, row: usize) -> TypedValue<'_> {
         match self {
-            Self::Booleans(array) if array.is_valid(row) => Cell::Boolean(array.value(row)),
-            Self::Integers(array) if array.is_valid(row) => Cell::Integer(array.value(row)),
-            Self::Reals(array) if array.is_valid(row) => Cell::Real(array.value(row)),
-            Self::Texts(array) if array.is_valid(row) => Cell::Text(array.value(row).as_bytes()),
-            Self::Binaries(array) if array.is_valid(row) => Cell::Binary(array.value(row)),
-            _ => Cell::Null,
+            Self::Booleans(array) if array.is_valid(row) => TypedValue::Boolean(array.value(row)),
+            Self::Integers(array) if array.is_valid(row) => TypedValue::Integer(array.value(row)),
+            Self::Reals(array) if array.is_valid(row) => TypedValue::Real(array.value(row)),
+            Self::Texts(array) if array.is_valid(row) => {
+                TypedValue::Text(array.value(row).as_bytes())
+            }
+            Self::Binaries(array) if array.is_valid(row) => TypedValue::Binary(array.value(row)),
+            _ => TypedValue::Null,
         }
     }
 

@@ -7,9 +7,9 @@ use index_vec::{IndexSlice, IndexVec};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::buffer::RowBuffer;
-use super::cell::Cell;
-use super::layout::Layout;
-use crate::destructure::{Batch, RowId, RowType, Source};
+use super::cell::TypedValue;
+use super::layout::FieldLayout;
+use crate::destructure::{Batch, ColumnSource, RowId, RowType};
 use crate::error::{Error, Result};
 use crate::plan::{ColumnId, Encoding, Part, ROOT_TABLE, Schema, Shape, TableId, ValueType};
 
@@ -28,13 +28,13 @@ pub struct EncodedRows {
 
 pub struct Encoder<'a> {
     schema: &'a Schema,
-    layouts: &'a IndexSlice<TableId, [Layout]>,
+    layouts: &'a IndexSlice<TableId, [FieldLayout]>,
     /// Each column stays where it is, as a `FieldSet` does the placing.
     positions: IndexVec<ColumnId, usize>,
 }
 
 impl<'a> Encoder<'a> {
-    pub fn new(schema: &'a Schema, layouts: &'a IndexSlice<TableId, [Layout]>) -> Self {
+    pub fn new(schema: &'a Schema, layouts: &'a IndexSlice<TableId, [FieldLayout]>) -> Self {
         let widest = schema.tables.iter().map(|table| table.columns.len()).max();
         Self {
             schema,
@@ -99,17 +99,18 @@ impl<'a> Encoder<'a> {
         let mut shape_set = None;
         for &(column, source) in &placement.sources {
             let set = &layout.columns[column];
-            if source == Source::Shape {
+            if source == ColumnSource::Shape {
                 shape_set = Some(set);
                 continue;
             }
             let is_boolean = set.boolean.is_some()
                 && matches!(content(row_type, source), Some((_, ValueType::Boolean)));
-            let mut cell = Cell::of(batch.value(row, source, placement.shape_number), is_boolean);
+            let mut cell =
+                TypedValue::of(batch.value(row, source, placement.shape_number), is_boolean);
             if let Some(numeral) = set.numeral(cell)
                 && matches!(content(row_type, source), Some((Encoding::Text, _)))
             {
-                cell = Cell::of(numeral.value(), false);
+                cell = TypedValue::of(numeral.value(), false);
                 numerals.push((ColumnId::new(column), numeral.places));
             }
             set.push(buffer.rows, cell, &mut buffer.columns)?;
@@ -127,21 +128,21 @@ impl<'a> Encoder<'a> {
         if let Some(set) = shape_set {
             set.push(
                 buffer.rows,
-                Cell::Integer(shape_number),
+                TypedValue::Integer(shape_number),
                 &mut buffer.columns,
             )?;
         }
         if let Some(field) = layout.root_id {
-            buffer.columns[field].push(buffer.rows, Cell::Text(batch.id(root)));
+            buffer.columns[field].push(buffer.rows, TypedValue::Text(batch.id(root)));
         }
         buffer.rows += 1;
         Ok(())
     }
 }
 
-fn content(row_type: &RowType, source: Source) -> Option<(Encoding, ValueType)> {
+fn content(row_type: &RowType, source: ColumnSource) -> Option<(Encoding, ValueType)> {
     match source {
-        Source::Cell(cell) => row_type.column_content(cell),
+        ColumnSource::Cell(cell) => row_type.column_content(cell),
         _ => None,
     }
 }

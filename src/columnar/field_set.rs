@@ -4,13 +4,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::buffer::ColumnBuffer;
-use super::cell::{Cell, Field, Kind};
+use super::cell::{Field, Kind, TypedValue};
 use crate::error::{Error, Result};
 use crate::plan::{Census, Namespace, Numeral, ValueType, ValueTypes};
 
 /// Positions among a table's fields.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct FieldSet {
+pub struct FieldPositions {
     /// The one with the column's own name. It is also one of those below, unless only NULL has come.
     pub main: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -27,7 +27,7 @@ pub struct FieldSet {
     pub numerals: ValueTypes,
 }
 
-impl FieldSet {
+impl FieldPositions {
     /// Adds the main field. It is text until a value says otherwise.
     pub fn new(name: &str, fields: &mut Vec<Field>) -> Self {
         fields.push(Field::new(name, Kind::Text));
@@ -100,9 +100,9 @@ impl FieldSet {
 
     /// The numeral that a text is, if its number goes into the main field.
     #[inline(always)]
-    pub fn numeral<'t>(&self, cell: Cell<'t>) -> Option<Numeral<'t>> {
+    pub fn numeral<'t>(&self, cell: TypedValue<'t>) -> Option<Numeral<'t>> {
         match cell {
-            Cell::Text(text) if !self.numerals.is_empty() => {
+            TypedValue::Text(text) if !self.numerals.is_empty() => {
                 Numeral::of(text).filter(|numeral| self.numerals.has(numeral.value_type))
             }
             _ => None,
@@ -136,21 +136,21 @@ impl FieldSet {
     }
 
     #[inline(always)]
-    pub fn push(&self, row: usize, cell: Cell, columns: &mut [ColumnBuffer]) -> Result<()> {
+    pub fn push(&self, row: usize, cell: TypedValue, columns: &mut [ColumnBuffer]) -> Result<()> {
         let field = match cell {
-            Cell::Null => return Ok(()),
-            Cell::Boolean(_) => self.boolean,
-            Cell::Integer(_) => self.number,
-            Cell::Real(_) => self
+            TypedValue::Null => return Ok(()),
+            TypedValue::Boolean(_) => self.boolean,
+            TypedValue::Integer(_) => self.number,
+            TypedValue::Real(_) => self
                 .number
                 .filter(|&number| columns[number].kind() == Kind::Real),
-            Cell::Text(_) => self.text,
-            Cell::Binary(_) => None,
+            TypedValue::Text(_) => self.text,
+            TypedValue::Binary(_) => None,
         };
         let column = &mut columns[field.ok_or_else(no_field)?];
         match cell {
-            Cell::Integer(integer) if column.kind() == Kind::Real => {
-                column.push(row, Cell::Real(integer as f64));
+            TypedValue::Integer(integer) if column.kind() == Kind::Real => {
+                column.push(row, TypedValue::Real(integer as f64));
                 if integer as f64 as i128 != i128::from(integer) {
                     columns[self.exact.ok_or_else(no_field)?].push(row, cell);
                 }

@@ -4,7 +4,7 @@ use index_vec::IndexVec;
 use serde::{Deserialize, Serialize};
 
 use super::cell::{Field, Kind};
-use super::field_set::FieldSet;
+use super::field_set::FieldPositions;
 use crate::infer::Inference;
 use crate::plan::{
     Census, ColumnId, ColumnRole, Declared, Limits, Namespace, Spelling, TableId, ValueType,
@@ -31,9 +31,9 @@ impl Limits {
 
 /// It only grows, and a field keeps its position.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Layout {
+pub struct FieldLayout {
     pub fields: Vec<Field>,
-    pub columns: IndexVec<ColumnId, FieldSet>,
+    pub columns: IndexVec<ColumnId, FieldPositions>,
     pub root_id: Option<usize>,
 }
 
@@ -47,7 +47,7 @@ pub enum Recast {
     Fill { field: String, text: String },
 }
 
-impl Layout {
+impl FieldLayout {
     /// The field that says which document a row belongs to; `None` where rows are shared.
     pub fn document_key(&self, table: &crate::plan::Table) -> Option<&str> {
         let own_id = table
@@ -59,7 +59,7 @@ impl Layout {
 
     /// The names of the fields that no column of the plan has.
     pub fn extra_names(&self) -> Vec<String> {
-        let siblings = self.columns.iter().flat_map(FieldSet::siblings);
+        let siblings = self.columns.iter().flat_map(FieldPositions::siblings);
         siblings
             .map(|field| self.fields[field].name.clone())
             .collect()
@@ -89,13 +89,13 @@ impl Layout {
             names.reserve(name);
         }
         self.columns
-            .resize(table.columns.len(), FieldSet::default());
+            .resize(table.columns.len(), FieldPositions::default());
         let mut recasts = Vec::new();
         for position in table.ranked_columns() {
             let column = &table.columns[position];
             let set = &mut self.columns[position];
             if position >= known_columns {
-                *set = FieldSet::new(&column.name, &mut self.fields);
+                *set = FieldPositions::new(&column.name, &mut self.fields);
                 if let Some(parent) =
                     first_parent.filter(|_| column.role == ColumnRole::ParentTable)
                 {

@@ -6,7 +6,7 @@ use crate::json::number;
 use crate::plan::ValueType;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Cell<'a> {
+pub enum OutputCell<'a> {
     Null,
     Boolean(bool),
     Integer(i64),
@@ -18,7 +18,7 @@ pub enum Cell<'a> {
     Blob(&'a [u8]),
 }
 
-impl<'a> Cell<'a> {
+impl<'a> OutputCell<'a> {
     pub fn value_type(self) -> ValueType {
         match self {
             Self::Null => ValueType::Nothing,

@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use super::cell::Cell;
+use super::cell::OutputCell;
 use super::names::file_names;
-use super::report::Tally;
+use super::report::ConvertTally;
 use super::rows::each_row;
 use super::summary::begin_pass;
 use super::tables::SourceTable;
@@ -22,7 +22,7 @@ pub fn write(
     tables: &[SourceTable],
     folder: &Path,
     is_verbatim: bool,
-    tally: &mut Tally,
+    tally: &mut ConvertTally,
 ) -> Result<()> {
     fs::create_dir(folder)?;
     begin_pass(db, "writing", tables);
@@ -31,7 +31,7 @@ pub fn write(
         let name = format!("{name}.csv");
         let mut file = BufWriter::with_capacity(1 << 16, File::create_new(folder.join(&name))?);
         let mut line = Vec::new();
-        let mut write_row = |cells: &[Cell]| {
+        let mut write_row = |cells: &[OutputCell]| {
             line.clear();
             for (column, &cell) in cells.iter().enumerate() {
                 if column > 0 {
@@ -39,8 +39,8 @@ pub fn write(
                 }
                 match cell {
                     // Unlike NULL, an empty text is in quotes.
-                    Cell::Text("") => line.extend_from_slice(b"\"\""),
-                    Cell::Text(text) => {
+                    OutputCell::Text("") => line.extend_from_slice(b"\"\""),
+                    OutputCell::Text(text) => {
                         let is_guarded = !is_verbatim && is_formula(text.as_bytes());
                         if is_guarded {
                             tally.count_value(FORMULAS, table, column);
@@ -53,7 +53,10 @@ pub fn write(
             line.push(b'\n');
             Ok(file.write_all(&line)?)
         };
-        let header = table.columns.iter().map(|column| Cell::Text(&column.name));
+        let header = table
+            .columns
+            .iter()
+            .map(|column| OutputCell::Text(&column.name));
         write_row(&Vec::from_iter(header))?;
         let rows = each_row(db, table, write_row)?;
         file.flush()?;

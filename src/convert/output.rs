@@ -25,7 +25,7 @@ pub enum OutputKind {
     },
 }
 
-pub struct Staging {
+pub struct StagedOutput {
     /// Beside the target, so that a rename can move the output. Dropping it removes all that is unfinished.
     temporary: TempDir,
     target: PathBuf,
@@ -37,7 +37,7 @@ fn refusal(why: impl Into<String>) -> Error {
     Error::new(ErrorKind::Io, why).hint("name another output")
 }
 
-impl Staging {
+impl StagedOutput {
     /// Fails at once if the output could not take its place in the end.
     pub fn new(
         path: &Path,

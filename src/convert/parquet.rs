@@ -3,13 +3,15 @@
 use std::fs;
 use std::path::Path;
 
-use super::cell::Cell;
+use super::cell::OutputCell;
 use super::names::file_names;
-use super::report::Tally;
+use super::report::ConvertTally;
 use super::rows::each_row;
 use super::summary::{TableSummary, summarize};
 use super::tables::SourceTable;
-use crate::columnar::{self, Field, FieldSet, FileFormat, ParquetFile, RowBuffer, arrow_schema};
+use crate::columnar::{
+    self, Field, FieldPositions, FileFormat, ParquetFile, RowBuffer, arrow_schema,
+};
 use crate::error::Result;
 use crate::plan::Namespace;
 use crate::sqlite::Transaction;
@@ -24,7 +26,7 @@ pub fn write(
     db: &Transaction,
     tables: &[SourceTable],
     folder: &Path,
-    tally: &mut Tally,
+    tally: &mut ConvertTally,
 ) -> Result<()> {
     fs::create_dir(folder)?;
     let summaries = summarize(db, tables)?;
@@ -58,8 +60,8 @@ pub fn write(
 fn lay_out(
     table: &SourceTable,
     summary: &TableSummary,
-    tally: &mut Tally,
-) -> (Vec<Field>, Vec<FieldSet>) {
+    tally: &mut ConvertTally,
+) -> (Vec<Field>, Vec<FieldPositions>) {
     let mut names = Namespace::default();
     for column in &table.columns {
         names.reserve(&column.name);
@@ -67,7 +69,7 @@ fn lay_out(
     let mut fields = Vec::new();
     let mut sets = Vec::new();
     for (column, held) in table.columns.iter().zip(&summary.columns) {
-        let mut set = FieldSet::new(&column.name, &mut fields);
+        let mut set = FieldPositions::new(&column.name, &mut fields);
         set.grow(held.types, &held.census, &mut fields, &mut names);
         for sibling in set.siblings() {
             tally.note(SIBLINGS, format!("{}.{}", table.name, fields[sibling].name));
@@ -77,20 +79,20 @@ fn lay_out(
     (fields, sets)
 }
 
-fn push(cell: Cell, set: &FieldSet, buffer: &mut RowBuffer) -> Result<()> {
+fn push(cell: OutputCell, set: &FieldPositions, buffer: &mut RowBuffer) -> Result<()> {
     let text;
     let cell = match cell {
-        Cell::Null => return Ok(()),
-        Cell::Boolean(boolean) => columnar::Cell::Boolean(boolean),
-        Cell::Integer(integer) => columnar::Cell::Integer(integer),
-        Cell::Real(real) => columnar::Cell::Real(real),
-        Cell::Digits(_) | Cell::Text(_) | Cell::Blob(_) => {
+        OutputCell::Null => return Ok(()),
+        OutputCell::Boolean(boolean) => columnar::TypedValue::Boolean(boolean),
+        OutputCell::Integer(integer) => columnar::TypedValue::Integer(integer),
+        OutputCell::Real(real) => columnar::TypedValue::Real(real),
+        OutputCell::Digits(_) | OutputCell::Text(_) | OutputCell::Blob(_) => {
             text = cell.text();
-            columnar::Cell::Text(text.as_bytes())
+            columnar::TypedValue::Text(text.as_bytes())
         }
     };
     let number = set
         .numeral(cell)
-        .map(|numeral| columnar::Cell::of(numeral.value(), false));
+        .map(|numeral| columnar::TypedValue::of(numeral.value(), false));
     set.push(buffer.rows, number.unwrap_or(cell), &mut buffer.columns)
 }

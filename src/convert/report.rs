@@ -32,14 +32,14 @@ pub struct Converted {
 
 /// Gathers the report while the output is written. A `what` says what was done, as the start of a note.
 #[derive(Default)]
-pub struct Tally {
+pub struct ConvertTally {
     tables: Vec<ConvertedTable>,
     renamed: Vec<String>,
     /// For each kind of substitute, the places where it was used, with the number of values if that is counted.
     places: IndexMap<&'static str, IndexMap<String, u64>>,
 }
 
-impl Tally {
+impl ConvertTally {
     pub fn wrote(&mut self, table: &SourceTable, name: &str, rows: u64) {
         self.tables.push(ConvertedTable {
             table: table.name.clone(),

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::cell::Cell;
+use super::cell::OutputCell;
 use super::tables::{SourceColumn, SourceTable};
 use crate::error::{Error, Result};
 use crate::json::{Kind, number};
@@ -24,7 +24,7 @@ type Encodings = Vec<(ColumnId, Encoding)>;
 pub fn each_row(
     db: &Transaction,
     table: &SourceTable,
-    mut visit: impl FnMut(&[Cell]) -> Result<()>,
+    mut visit: impl FnMut(&[OutputCell]) -> Result<()>,
 ) -> Result<u64> {
     let mut names: Vec<&str> = Vec::new();
     names.extend(table.columns.iter().map(|column| column.name.as_str()));
@@ -100,7 +100,7 @@ fn cell_of<'v>(
     value: Value<'v>,
     column: &SourceColumn,
     encodings: &[(ColumnId, Encoding)],
-) -> Option<Cell<'v>> {
+) -> Option<OutputCell<'v>> {
     let is_encoded_as = |encoding: Encoding| {
         column.planned.as_ref().is_some_and(|(number, _)| {
             encodings
@@ -109,33 +109,33 @@ fn cell_of<'v>(
         })
     };
     Some(match value {
-        Value::Null => Cell::Null,
+        Value::Null => OutputCell::Null,
         Value::Integer(bit @ (0 | 1))
             if column.types.has(ValueType::Boolean)
                 && (!has_integers(column) || is_encoded_as(Encoding::Bool)) =>
         {
-            Cell::Boolean(bit == 1)
+            OutputCell::Boolean(bit == 1)
         }
-        Value::Integer(integer) => Cell::Integer(integer),
+        Value::Integer(integer) => OutputCell::Integer(integer),
         Value::Real(real)
             if is_encoded_as(Encoding::Int)
                 && (real as i64) as f64 == real
                 && real < i64::MAX as f64 =>
         {
-            Cell::Integer(real as i64)
+            OutputCell::Integer(real as i64)
         }
-        Value::Real(real) => Cell::Real(real),
+        Value::Real(real) => OutputCell::Real(real),
         Value::Text(bytes) => {
             let text = simdutf8::basic::from_utf8(bytes).ok()?;
             let is_digits = column.types.has(ValueType::Digits)
                 && !column.types.has(ValueType::Text)
                 && number::kind_of(bytes) == Some(Kind::Integer);
             if is_digits {
-                Cell::Digits(text)
+                OutputCell::Digits(text)
             } else {
-                Cell::Text(text)
+                OutputCell::Text(text)
             }
         }
-        Value::Blob(bytes) => Cell::Blob(bytes),
+        Value::Blob(bytes) => OutputCell::Blob(bytes),
     })
 }

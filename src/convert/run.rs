@@ -5,8 +5,8 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use super::options::{ConvertFormat, ConvertOptions, ConvertOutput};
-use super::output::{OutputKind, Staging};
-use super::report::{Converted, Tally};
+use super::output::{OutputKind, StagedOutput};
+use super::report::{ConvertTally, Converted};
 use super::tables::{self, SourceTable};
 use super::{csv, excel, parquet, postgres};
 use crate::catalog::Catalog;
@@ -43,7 +43,7 @@ pub fn convert(
     }
     let db = begin_reading(connection, &options.monitor)?;
     let tables = tables::select(&db, &options.tables)?;
-    let mut tally = Tally::default();
+    let mut tally = ConvertTally::default();
     match output {
         ConvertOutput::Path(path) => {
             write_path(&db, &tables, path, options, &mut tally).map_err(|error| {
@@ -70,7 +70,7 @@ fn write_path(
     tables: &[SourceTable],
     path: &Path,
     options: &ConvertOptions,
-    tally: &mut Tally,
+    tally: &mut ConvertTally,
 ) -> Result<()> {
     let kind = match options.format {
         ConvertFormat::Parquet | ConvertFormat::Csv => OutputKind::Folder,
@@ -83,7 +83,7 @@ fn write_path(
             signature: Some(postgres::FIRST_LINE),
         },
     };
-    let staging = Staging::new(path, kind, options.replace, db.path())?;
+    let staging = StagedOutput::new(path, kind, options.replace, db.path())?;
     let new = staging.path();
     match options.format {
         ConvertFormat::Parquet => parquet::write(db, tables, &new, tally)?,

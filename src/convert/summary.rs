@@ -1,6 +1,6 @@
 //! A first pass over the rows. Types are chosen from what the columns hold, since the user may have edited them.
 
-use super::cell::Cell;
+use super::cell::OutputCell;
 use super::rows::each_row;
 use super::tables::SourceTable;
 use crate::error::Result;
@@ -21,19 +21,21 @@ pub struct ColumnSummary {
 }
 
 impl ColumnSummary {
-    fn add(&mut self, cell: Cell) {
+    fn add(&mut self, cell: OutputCell) {
         self.types = self.types.with(cell.value_type());
         match cell {
-            Cell::Text(text) => self.census.add_string(text.as_bytes()),
+            OutputCell::Text(text) => self.census.add_string(text.as_bytes()),
             _ => self.census.add(cell.value_type(), 1),
         }
         match cell {
-            Cell::Null => self.has_nulls = true,
-            Cell::Boolean(_) | Cell::Real(_) => {}
-            Cell::Integer(integer) => {
+            OutputCell::Null => self.has_nulls = true,
+            OutputCell::Boolean(_) | OutputCell::Real(_) => {}
+            OutputCell::Integer(integer) => {
                 self.largest_integer = self.largest_integer.max(integer.unsigned_abs());
             }
-            Cell::Digits(_) | Cell::Text(_) | Cell::Blob(_) => self.measure(&cell.text()),
+            OutputCell::Digits(_) | OutputCell::Text(_) | OutputCell::Blob(_) => {
+                self.measure(&cell.text())
+            }
         }
     }
 

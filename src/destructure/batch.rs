@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use index_vec::{IndexVec, define_index_type};
 
-use super::row_type::{Placement, RowType, RowTypeId, Source};
+use super::row_type::{ColumnSource, Placement, RowType, RowTypeId};
 use crate::document::hash::{self, Digest};
 use crate::error::Result;
-use crate::plan::{Cell, ColumnId, TableId};
+use crate::plan::{ColumnId, StoredScalar, TableId};
 use crate::rules::HashKind;
 use crate::value::Value;
 
@@ -23,7 +23,7 @@ pub(super) const NONE: u32 = u32::MAX;
 
 /// A row is followed by its descendants, in the order of the document.
 #[derive(Clone, Debug)]
-pub(super) struct Row {
+pub(super) struct FlatRow {
     pub parent: u32,
     /// The first row that is not this one or a descendant.
     pub end: RowId,
@@ -55,8 +55,8 @@ pub struct Batch {
     pub(crate) row_types: IndexVec<RowTypeId, Arc<RowType>>,
     pub(crate) documents: Vec<Document>,
     pub(super) hash: HashKind,
-    pub(super) rows: IndexVec<RowId, Row>,
-    pub(super) cells: Vec<Cell>,
+    pub(super) rows: IndexVec<RowId, FlatRow>,
+    pub(super) cells: Vec<StoredScalar>,
     pub(super) text: Vec<u8>,
     pub(super) canon: Vec<u8>,
     /// For each row a line feed and its id, ready to be hashed into its children's.
@@ -124,7 +124,7 @@ impl Batch {
         for rows in levels.iter().flat_map(|level| level.chunks(4096)) {
             let mut messages = Vec::with_capacity(rows.len());
             for &row in rows {
-                let Row { head, tail, .. } = &self.rows[row];
+                let FlatRow { head, tail, .. } = &self.rows[row];
                 let parent_line = self.parent(row).map_or(&[][..], |parent| {
                     &self.ids[parent.index() * stride..][..stride]
                 });
@@ -173,7 +173,7 @@ impl Batch {
 
     /// The id that a row's content would have under another parent.
     pub(crate) fn id_under(&self, row: RowId, parent_id: &[u8]) -> String {
-        let Row { head, tail, .. } = &self.rows[row];
+        let FlatRow { head, tail, .. } = &self.rows[row];
         let separator: &[u8] = if parent_id.is_empty() { b"" } else { b"\n" };
         let pieces = [
             &self.canon[head.clone()],
@@ -223,22 +223,24 @@ impl Batch {
 
     /// `shape` is the number of the row's shape.
     #[inline(always)]
-    pub(crate) fn value(&self, row: RowId, source: Source, shape: i64) -> Value<'_> {
+    pub(crate) fn value(&self, row: RowId, source: ColumnSource, shape: i64) -> Value<'_> {
         match source {
-            Source::Cell(cell) => match self.cells[(self.rows[row].first_cell + cell) as usize] {
-                Cell::NextId => Value::Text(self.id(row + 1)),
-                cell => cell.value(&self.text),
-            },
-            Source::Id => Value::Text(self.id(row)),
-            Source::ParentId => self
+            ColumnSource::Cell(cell) => {
+                match self.cells[(self.rows[row].first_cell + cell) as usize] {
+                    StoredScalar::NextId => Value::Text(self.id(row + 1)),
+                    cell => cell.value(&self.text),
+                }
+            }
+            ColumnSource::Id => Value::Text(self.id(row)),
+            ColumnSource::ParentId => self
                 .parent(row)
                 .map_or(Value::Null, |parent| Value::Text(self.id(parent))),
-            Source::ParentTable => self.parent(row).map_or(Value::Null, |parent| {
+            ColumnSource::ParentTable => self.parent(row).map_or(Value::Null, |parent| {
                 Value::Text(self.row_type(parent).table_name.as_bytes())
             }),
-            Source::Index if self.rows[row].index == NONE => Value::Null,
-            Source::Index => Value::Integer(self.rows[row].index.into()),
-            Source::Shape => Value::Integer(shape),
+            ColumnSource::Index if self.rows[row].index == NONE => Value::Null,
+            ColumnSource::Index => Value::Integer(self.rows[row].index.into()),
+            ColumnSource::Shape => Value::Integer(shape),
         }
     }
 

@@ -1,7 +1,7 @@
 //! The rows of a batch, for a destination outside this crate.
 
 use super::batch::{Batch, RowId};
-use super::row_type::Source;
+use super::row_type::ColumnSource;
 use crate::plan::{Plan, Schema};
 use crate::value::Value;
 
@@ -28,7 +28,7 @@ impl<'b> BatchRow<'b> {
             .row_type(row)
             .sources
             .iter()
-            .filter(|(_, source)| *source != Source::Shape);
+            .filter(|(_, source)| *source != ColumnSource::Shape);
         sources.map(move |&(column, source)| {
             (columns[column].name.as_str(), batch.value(row, source, 0))
         })

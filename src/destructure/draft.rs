@@ -5,10 +5,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::batch::Batch;
-use super::row_type::{Content, RowType, RowTypeId, Slot, SlotRole};
+use super::row_type::{MemberStorage, RowType, RowTypeId, Slot, SlotRole};
 use crate::error::Result;
 use crate::json::Tree;
-use crate::plan::{Body, KeyId, PathStates, Plan, element_keys};
+use crate::plan::{KeyId, PathStates, Plan, RowBody, element_keys};
 use crate::rules::{Path, Step};
 
 /// It becomes a `Slot` only if the row's type is new.
@@ -19,7 +19,7 @@ pub struct DraftSlot {
     pub source: usize,
     /// How many keys lead to it from the row.
     pub depth: usize,
-    pub content: Content,
+    pub content: MemberStorage,
 }
 
 /// With its place in the current batch, if it has one.
@@ -28,7 +28,7 @@ type KnownType = (Arc<RowType>, Option<RowTypeId>);
 #[derive(Default)]
 pub struct RowDraft {
     pub slots: Vec<DraftSlot>,
-    table: Option<(KeyId, Body)>,
+    table: Option<(KeyId, RowBody)>,
     /// The table and the slots, as bytes that are quick to look up.
     signature: Vec<u8>,
     by_signature: HashMap<Box<[u8]>, KnownType>,
@@ -36,11 +36,11 @@ pub struct RowDraft {
 
 impl RowDraft {
     #[inline]
-    pub fn begin(&mut self, table: KeyId, body: Body) {
+    pub fn begin(&mut self, table: KeyId, body: RowBody) {
         self.table = Some((table, body));
         self.slots.clear();
         self.signature.clear();
-        let head = table.raw() << 1 | u32::from(body == Body::Object);
+        let head = table.raw() << 1 | u32::from(body == RowBody::Object);
         self.signature.extend_from_slice(&head.to_le_bytes());
     }
 
@@ -52,10 +52,10 @@ impl RowDraft {
             0..0
         };
         let (tag, detail) = match slot.content {
-            Content::Column(encoding, value_type) => (encoding as u32, value_type as u32),
-            Content::Inline => (0x20, 0),
-            Content::Spread(length) => (0x21, length.into()),
-            Content::Rows(nesting, table) => (0x30 | nesting as u32, table.raw()),
+            MemberStorage::Column(encoding, value_type) => (encoding as u32, value_type as u32),
+            MemberStorage::Inline => (0x20, 0),
+            MemberStorage::Spread(length) => (0x21, length.into()),
+            MemberStorage::Rows(nesting, table) => (0x30 | nesting as u32, table.raw()),
         };
         let number = if slot.role == SlotRole::Carried {
             slot.source
@@ -106,7 +106,7 @@ impl RowDraft {
                 });
                 continue;
             }
-            if let Content::Spread(length) = slot.content {
+            if let MemberStorage::Spread(length) = slot.content {
                 elements = 0..length.into();
             }
             keys.steps.truncate(slot.depth.saturating_sub(1));

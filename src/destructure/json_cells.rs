@@ -2,9 +2,9 @@
 
 use super::batch::Batch;
 use super::draft::DraftSlot;
-use super::row_type::{Content, RowTypeId, SlotRole};
+use super::row_type::{MemberStorage, RowTypeId, SlotRole};
 use crate::json::{Tree, strict, string};
-use crate::plan::{Cell, Encoding};
+use crate::plan::{Encoding, StoredScalar};
 
 /// Adds them to the row being made, whose cells start at `first_cell`.
 #[cold]
@@ -21,7 +21,7 @@ pub fn add_json_cells(
         object.push(b':');
         let slot = &slots[position];
         match slot.content {
-            Content::Column(encoding, _) if encoding != Encoding::Exact => {
+            MemberStorage::Column(encoding, _) if encoding != Encoding::Exact => {
                 encoding.write(
                     batch.cells[first_cell + position].value(&batch.text),
                     object,
@@ -46,7 +46,9 @@ pub fn add_json_cells(
             object.push(b'}');
             let start = batch.text.len();
             batch.text.extend_from_slice(&strict::encode(&object));
-            batch.cells.push(Cell::text(start..batch.text.len()));
+            batch
+                .cells
+                .push(StoredScalar::text(start..batch.text.len()));
         }
     }
 }

@@ -14,5 +14,5 @@ mod walk;
 pub(crate) use batch::Document;
 pub use batch::{Batch, RowId};
 pub use batch_row::BatchRow;
-pub use row_type::{Placement, RowType, RowTypeId, Source};
+pub use row_type::{ColumnSource, Placement, RowType, RowTypeId};
 pub use shredder::{MOST_WHOLE_VALUES, Shredder};

@@ -7,7 +7,7 @@ use index_vec::{IndexSlice, define_index_type};
 use crate::error::{Error, Result};
 use crate::json::string;
 use crate::plan::{
-    Body, ColumnId, ColumnRole, Encoding, KeyId, Link, Nesting, Part, PathStates, Plan, Shape,
+    ColumnId, ColumnRole, Encoding, KeyId, Link, Nesting, Part, PathStates, Plan, RowBody, Shape,
     Table, TableId, ValueType,
 };
 use crate::rules::Path;
@@ -27,7 +27,7 @@ pub enum SlotRole {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Content {
+pub enum MemberStorage {
     Column(Encoding, ValueType),
     /// A flattened object, whose members follow as slots.
     Inline,
@@ -41,12 +41,12 @@ pub enum Content {
 pub struct Slot {
     pub role: SlotRole,
     pub path: Path,
-    pub content: Content,
+    pub content: MemberStorage,
 }
 
 /// Where a column of a row gets its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Source {
+pub enum ColumnSource {
     Id,
     ParentId,
     ParentTable,
@@ -62,7 +62,7 @@ pub enum Source {
 pub struct Placement {
     pub shape_number: i64,
     /// Each source with its column's position in the destination's table, in that order.
-    pub sources: Vec<(usize, Source)>,
+    pub sources: Vec<(usize, ColumnSource)>,
 }
 
 #[derive(Debug)]
@@ -71,7 +71,7 @@ pub struct RowType {
     pub(super) table_name: String,
     pub shape: Shape,
     /// The columns that can be other than NULL, in the order of the document.
-    pub sources: Vec<(ColumnId, Source)>,
+    pub sources: Vec<(ColumnId, ColumnSource)>,
     /// Set once the destination has met the type. The shredder that made it uses it for later batches too.
     pub placement: OnceLock<Placement>,
     pub(crate) slots: Vec<Slot>,
@@ -105,7 +105,7 @@ impl RowType {
         plan: &Plan,
         states: &PathStates,
         key: KeyId,
-        body: Body,
+        body: RowBody,
         slots: Vec<Slot>,
     ) -> Result<Self> {
         let schema = &plan.schema;
@@ -127,8 +127,8 @@ impl RowType {
         while let Some((position, slot)) = waiting.next() {
             let can_spill = slot.role == SlotRole::Field && !slot.path.steps.is_empty();
             let part = match slot.content {
-                Content::Inline => Some(Part::Inline(slot.path.clone())),
-                Content::Spread(length) => {
+                MemberStorage::Inline => Some(Part::Inline(slot.path.clone())),
+                MemberStorage::Spread(length) => {
                     let length = usize::from(length);
                     let has_column = |element| table.column(&column_role(element)).is_some();
                     if slots[position + 1..][..length].iter().all(has_column) {
@@ -144,34 +144,38 @@ impl RowType {
                         return Err(unplanned(format!("{}.{}", table.name, slot.path)));
                     }
                 }
-                Content::Column(encoding, value_type) => match table.column(&column_role(slot)) {
-                    Some(column) => {
-                        check_type(plan, table, column, value_type)?;
-                        Some(row_type.add_column(table, column, position, encoding))
-                    }
-                    None if can_spill && table.is_full => None,
-                    None => return Err(unplanned(format!("{}.{}", table.name, slot.path))),
-                },
-                Content::Rows(nesting, child) => match schema.table_of(states.table_key(child)) {
-                    Some(child)
-                        if table.links.contains(&Link {
-                            path: slot.path.clone(),
-                            nesting,
-                            table: child,
-                        }) =>
-                    {
-                        if nesting == Nesting::Shared {
-                            row_type.add_source(
-                                table,
-                                &ColumnRole::ChildId,
-                                Source::Cell(position as u32),
-                            )?;
+                MemberStorage::Column(encoding, value_type) => {
+                    match table.column(&column_role(slot)) {
+                        Some(column) => {
+                            check_type(plan, table, column, value_type)?;
+                            Some(row_type.add_column(table, column, position, encoding))
                         }
-                        Some(Part::Rows(nesting, slot.path.clone(), child))
+                        None if can_spill && table.is_full => None,
+                        None => return Err(unplanned(format!("{}.{}", table.name, slot.path))),
                     }
-                    None if can_spill && schema.is_full => None,
-                    _ => return Err(unplanned(format!("{}.{}", table.name, slot.path))),
-                },
+                }
+                MemberStorage::Rows(nesting, child) => {
+                    match schema.table_of(states.table_key(child)) {
+                        Some(child)
+                            if table.links.contains(&Link {
+                                path: slot.path.clone(),
+                                nesting,
+                                table: child,
+                            }) =>
+                        {
+                            if nesting == Nesting::Shared {
+                                row_type.add_source(
+                                    table,
+                                    &ColumnRole::ChildId,
+                                    ColumnSource::Cell(position as u32),
+                                )?;
+                            }
+                            Some(Part::Rows(nesting, slot.path.clone(), child))
+                        }
+                        None if can_spill && schema.is_full => None,
+                        _ => return Err(unplanned(format!("{}.{}", table.name, slot.path))),
+                    }
+                }
             };
             match part {
                 Some(part) => row_type.shape.1.push(part),
@@ -191,7 +195,7 @@ impl RowType {
         encoding: Encoding,
     ) -> Part {
         let planned = &table.columns[column];
-        self.sources.push((column, Source::Cell(slot as u32)));
+        self.sources.push((column, ColumnSource::Cell(slot as u32)));
         if encoding == Encoding::Exact {
             self.exact
                 .push((slot, string::quoted(planned.name.as_bytes())));
@@ -207,7 +211,7 @@ impl RowType {
         }
     }
 
-    fn add_source(&mut self, table: &Table, role: &ColumnRole, source: Source) -> Result<()> {
+    fn add_source(&mut self, table: &Table, role: &ColumnRole, source: ColumnSource) -> Result<()> {
         let column = table
             .column(role)
             .ok_or_else(|| unplanned(format!("the {role:?} column of {}", table.name)))?;
@@ -218,20 +222,20 @@ impl RowType {
     fn add_bookkeeping(&mut self, table: &Table) -> Result<()> {
         let mut next_cell = self.slots.len() as u32;
         if !self.exact.is_empty() {
-            self.add_source(table, &ColumnRole::Exact, Source::Cell(next_cell))?;
+            self.add_source(table, &ColumnRole::Exact, ColumnSource::Cell(next_cell))?;
             next_cell += 1;
         }
         if !self.spilled.is_empty() {
-            self.add_source(table, &ColumnRole::Spill, Source::Cell(next_cell))?;
+            self.add_source(table, &ColumnRole::Spill, ColumnSource::Cell(next_cell))?;
         }
-        self.add_source(table, &ColumnRole::Id, Source::Id)?;
-        self.add_source(table, &ColumnRole::Shape, Source::Shape)?;
+        self.add_source(table, &ColumnRole::Id, ColumnSource::Id)?;
+        self.add_source(table, &ColumnRole::Shape, ColumnSource::Shape)?;
         if table.key.has_parent() {
-            self.add_source(table, &ColumnRole::ParentId, Source::ParentId)?;
-            self.add_source(table, &ColumnRole::Index, Source::Index)?;
+            self.add_source(table, &ColumnRole::ParentId, ColumnSource::ParentId)?;
+            self.add_source(table, &ColumnRole::Index, ColumnSource::Index)?;
         }
         if let Some(column) = table.column(&ColumnRole::ParentTable) {
-            self.sources.push((column, Source::ParentTable));
+            self.sources.push((column, ColumnSource::ParentTable));
         }
         Ok(())
     }
@@ -259,7 +263,7 @@ impl RowType {
     }
 
     /// Where a column gets its value; `None` if it is NULL.
-    pub fn source_of(&self, column: ColumnId) -> Option<Source> {
+    pub fn source_of(&self, column: ColumnId) -> Option<ColumnSource> {
         self.sources
             .iter()
             .find(|&&(known, _)| known == column)
@@ -269,7 +273,7 @@ impl RowType {
     /// How the value of a cell is encoded, and its type, unless it is bookkeeping.
     pub fn column_content(&self, cell: u32) -> Option<(Encoding, ValueType)> {
         match self.slots.get(cell as usize)?.content {
-            Content::Column(encoding, value_type) => Some((encoding, value_type)),
+            MemberStorage::Column(encoding, value_type) => Some((encoding, value_type)),
             _ => None,
         }
     }

@@ -1,7 +1,7 @@
 //! Turns documents into batches of rows.
 
 use super::batch::{Batch, Document, RowId};
-use super::row_type::Source;
+use super::row_type::ColumnSource;
 use super::walk::{PartSink, Walker};
 use crate::document::identity::{Key, write_natural_id, write_repeat, write_root_tail};
 use crate::error::{Error, Result};
@@ -147,7 +147,7 @@ fn refuse_huge_rows(batch: &Batch, rows: impl Iterator<Item = RowId>, json: &[u8
     for row in rows {
         let mut bytes = 0;
         for &(_, source) in &batch.row_type(row).sources {
-            if let Source::Cell(cell) = source {
+            if let ColumnSource::Cell(cell) = source {
                 bytes += batch.cells[(batch.rows[row].first_cell + cell) as usize]
                     .value(&batch.text)
                     .text()

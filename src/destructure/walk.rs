@@ -2,18 +2,18 @@
 
 use std::ops::Range;
 
-use super::batch::{Batch, Mark, NONE, Row};
+use super::batch::{Batch, FlatRow, Mark, NONE};
 use super::carried::{CarriedField, find_carried};
 use super::draft::{DraftSlot, RowDraft};
 use super::json_cells::add_json_cells;
-use super::row_type::{Content, SlotRole};
+use super::row_type::{MemberStorage, SlotRole};
 use crate::document::identity::write_repeat;
 use crate::document::{Canon, repeats};
 use crate::error::Result;
 use crate::json::{NodeId, ROOT, Tree};
 use crate::plan::{
-    Body, Cell, Conversion, Converter, Encoding, Nesting, PathStates, Plan, ROOT_STATE, Scalar,
-    StateId, Treatment, ValueKind,
+    Conversion, Converter, Encoding, Nesting, PathStates, Plan, ROOT_STATE, RowBody, Scalar,
+    StateId, StoredScalar, Treatment, ValueKind,
 };
 
 /// How many states and slots may be kept from one batch to the next.
@@ -212,9 +212,9 @@ impl Walk<'_, '_> {
             self.walker.states[state].table
         };
         let body = if treatment == Treatment::Record || is_shared_row {
-            Body::Object
+            RowBody::Object
         } else {
-            Body::Value
+            RowBody::Value
         };
         let first_deferred = self.walker.deferred.len();
         let first_cell = self.batch.cells.len();
@@ -228,8 +228,8 @@ impl Walk<'_, '_> {
             self.column(SlotRole::EntryKey, node, 0, scalar);
         }
         match body {
-            Body::Object => self.members(node, state, 1)?,
-            Body::Value => self.value(node, state, treatment, 0)?,
+            RowBody::Object => self.members(node, state, 1)?,
+            RowBody::Value => self.value(node, state, treatment, 0)?,
         }
         if position.parent != NONE && !position.is_in_shared {
             for carried in 0..self.walker.carried.len() {
@@ -263,7 +263,7 @@ impl Walk<'_, '_> {
             self.walker.canon.range(node)
         };
         let end = self.batch.rows.next_idx();
-        let row = self.batch.rows.push(Row {
+        let row = self.batch.rows.push(FlatRow {
             parent,
             end,
             row_type,
@@ -347,21 +347,21 @@ impl Walk<'_, '_> {
         depth: usize,
     ) -> Result<()> {
         let states = &mut self.walker.states;
-        let mut cell = Cell::Null;
+        let mut cell = StoredScalar::Null;
         let content = match treatment {
             Treatment::Inline => {
-                self.slot(SlotRole::Field, node, depth, Content::Inline, cell);
+                self.slot(SlotRole::Field, node, depth, MemberStorage::Inline, cell);
                 return self.members(node, state, depth + 1);
             }
             Treatment::Spread => return self.spread(node, state, depth),
-            Treatment::Single => Content::Rows(Nesting::Object, states.inner_table(state)),
-            Treatment::Array => Content::Rows(Nesting::Array, states.inner_table(state)),
-            Treatment::Map => Content::Rows(Nesting::Map, states.inner_table(state)),
+            Treatment::Single => MemberStorage::Rows(Nesting::Object, states.inner_table(state)),
+            Treatment::Array => MemberStorage::Rows(Nesting::Array, states.inner_table(state)),
+            Treatment::Map => MemberStorage::Rows(Nesting::Map, states.inner_table(state)),
             Treatment::Shared if depth == 0 => {
-                cell = Cell::NextId;
-                Content::Rows(Nesting::Shared, states.shared_table(state))
+                cell = StoredScalar::NextId;
+                MemberStorage::Rows(Nesting::Shared, states.shared_table(state))
             }
-            _ => Content::Rows(Nesting::Object, states[state].table),
+            _ => MemberStorage::Rows(Nesting::Object, states[state].table),
         };
         self.walker.deferred.push(Deferred {
             node,
@@ -376,8 +376,8 @@ impl Walk<'_, '_> {
     /// Adds the slot of a short array, and one for each element.
     fn spread(&mut self, array: NodeId, state: StateId, depth: usize) -> Result<()> {
         let tree = self.tree;
-        let content = Content::Spread(tree.children(array).count() as u8);
-        self.slot(SlotRole::Field, array, depth, content, Cell::Null);
+        let content = MemberStorage::Spread(tree.children(array).count() as u8);
+        self.slot(SlotRole::Field, array, depth, content, StoredScalar::Null);
         let state = self.walker.states.element(state);
         for element in tree.children(array) {
             let treatment = self.treatment(element, state);
@@ -392,13 +392,20 @@ impl Walk<'_, '_> {
             role,
             source,
             depth,
-            Content::Column(scalar.encoding, scalar.value_type),
+            MemberStorage::Column(scalar.encoding, scalar.value_type),
             scalar.cell,
         );
     }
 
     #[inline(always)]
-    fn slot(&mut self, role: SlotRole, source: usize, depth: usize, content: Content, cell: Cell) {
+    fn slot(
+        &mut self,
+        role: SlotRole,
+        source: usize,
+        depth: usize,
+        content: MemberStorage,
+        cell: StoredScalar,
+    ) {
         self.walker.draft.add(
             self.tree,
             DraftSlot {

@@ -6,7 +6,7 @@ use std::arch::x86_64::*;
 /// Two vectors of eight, so that one can go on while the other waits for a result.
 pub const LANES: usize = 16;
 
-type Message<'a> = [&'a [u8]; 3];
+type LaneMessage<'a> = [&'a [u8]; 3];
 type Words = [u32; LANES];
 
 const INITIAL: [u32; 4] = [0x6745_2301, 0xefcd_ab89, 0x98ba_dcfe, 0x1032_5476];
@@ -36,7 +36,7 @@ struct Lane<'a> {
 
 impl<'a> Lane<'a> {
     #[inline]
-    fn start(&mut self, number: usize, [head, middle, tail]: &Message<'a>) {
+    fn start(&mut self, number: usize, [head, middle, tail]: &LaneMessage<'a>) {
         let (blocks, remainder) = head.as_chunks();
         self.rest.clear();
         for piece in [remainder, middle, tail] {
@@ -67,7 +67,7 @@ impl<'a> Lane<'a> {
 /// Calls `done` with the number and the digest of every message, in any order.
 #[target_feature(enable = "avx2")]
 pub fn digest_each<'m, 'a: 'm>(
-    messages: &mut impl Iterator<Item = (usize, &'m Message<'a>)>,
+    messages: &mut impl Iterator<Item = (usize, &'m LaneMessage<'a>)>,
     mut done: impl FnMut(usize, [u8; 16]),
 ) {
     let has_avx512 = is_x86_feature_detected!("avx512vl");

@@ -8,7 +8,7 @@ use super::rewrite::{Fit, Rewrite};
 use super::writing::close;
 use crate::error::{Error, Result};
 use crate::json::{Fault, Kind, MAX_DEPTH, NodeId, ROOT, SyntaxError, Tree};
-use crate::rules::{Action, Matcher, Path, Progress, Rules};
+use crate::rules::{Matcher, Path, PathRule, Progress, Rules};
 
 /// What the rules have met in some documents.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -57,7 +57,7 @@ impl Reshaper {
         }
         let spent: HashSet<String> = spent.into_iter().map(|rewrite| rewrite.flag).collect();
         let patterns = rewrites.into_iter().map(|rewrite| {
-            let is_spent = !rewrite.is(Action::Exclude) && spent.contains(&rewrite.flag);
+            let is_spent = !rewrite.is(PathRule::Exclude) && spent.contains(&rewrite.flag);
             (rewrite.pattern(), (rewrite, is_spent))
         });
         Self {
@@ -205,7 +205,7 @@ impl<'a> Writer<'a> {
         for member in tree.written_children(object) {
             let progress = self.matcher.step(at.progress, tree.key(member));
             let rewrites = self.rewrites_at(&progress, at.is_fresh);
-            if rewrites.iter().any(|rewrite| rewrite.is(Action::Exclude)) {
+            if rewrites.iter().any(|rewrite| rewrite.is(PathRule::Exclude)) {
                 continue;
             }
             tree.write_key(member, out);

@@ -6,7 +6,7 @@ use super::{debezium, embedded, tabular, typed};
 use crate::advice::{flag_with, shell_words};
 use crate::error::{Error, Result};
 use crate::json::{Kind, NodeId, Tree, number};
-use crate::rules::{Action, Envelope, Path, Rules, Setting};
+use crate::rules::{Envelope, Path, PathRule, Rules, Setting};
 
 /// A double holds any number of so many digits. More are likelier an id than a quantity.
 const MOST_DIGITS: usize = 15;
@@ -29,7 +29,7 @@ impl Fit {
 
 #[derive(Clone, Debug, PartialEq)]
 enum Effect {
-    Plain(Action),
+    Plain(PathRule),
     /// Applies to the object that holds the rows and their names.
     NamesBeside {
         rows: Path,
@@ -67,13 +67,13 @@ impl Rewrite {
         all
     }
 
-    fn new(setting: Setting, action: Action) -> Self {
+    fn new(setting: Setting, action: PathRule) -> Self {
         let effect = match (action, setting.value_path()) {
-            (Action::Header, Some(names)) => Effect::NamesBeside {
+            (PathRule::Header, Some(names)) => Effect::NamesBeside {
                 rows: setting.path.last(),
                 names,
             },
-            (Action::AsObject, _) => Effect::AsObject(setting.value.clone().unwrap_or_default()),
+            (PathRule::AsObject, _) => Effect::AsObject(setting.value.clone().unwrap_or_default()),
             _ => Effect::Plain(action),
         };
         Self {
@@ -92,7 +92,7 @@ impl Rewrite {
         pattern
     }
 
-    pub fn is(&self, action: Action) -> bool {
+    pub fn is(&self, action: PathRule) -> bool {
         self.effect == Effect::Plain(action)
     }
 
@@ -106,29 +106,29 @@ impl Rewrite {
         let fit = match (&self.effect, tree.kind(node)) {
             (_, Kind::Null) => Fit::Passed,
             _ if is_placeholder(tree, node) => Fit::Passed,
-            (Plain(Action::Parse), Kind::String) => return self.parse(tree.string(node), out),
-            (Plain(Action::TryParse | Action::AsNumber), Kind::String)
+            (Plain(PathRule::Parse), Kind::String) => return self.parse(tree.string(node), out),
+            (Plain(PathRule::TryParse | PathRule::AsNumber), Kind::String)
                 if tree.string(node).is_empty() =>
             {
                 Fit::Passed
             }
-            (Plain(Action::TryParse), Kind::String) => {
+            (Plain(PathRule::TryParse), Kind::String) => {
                 let value = embedded::container(tree.string(node));
                 self.fit_if_named(value.map(|value| out.extend(value)))
             }
-            (Plain(Action::AsNumber), Kind::String) => {
+            (Plain(PathRule::AsNumber), Kind::String) => {
                 let text = tree.string(node);
                 self.fit_if_named(is_plain_numeral(text).then(|| out.extend_from_slice(text)))
             }
-            (Plain(Action::Header), Kind::Array) => {
+            (Plain(PathRule::Header), Kind::Array) => {
                 let unfit = tabular::write_under_first_row(tree, node, out);
                 unfit.map_or(Fit::Unfit, |unfit| Fit::Written { unfit })
             }
-            (Plain(Action::Transpose), Kind::Object) => {
+            (Plain(PathRule::Transpose), Kind::Object) => {
                 Fit::of(tabular::write_transposed(tree, node, out))
             }
             (_, Kind::Array) => Fit::Passed,
-            (Plain(Action::Unwrap), _) => Fit::of(typed::write_plain(tree, node, out)),
+            (Plain(PathRule::Unwrap), _) => Fit::of(typed::write_plain(tree, node, out)),
             (Effect::NamesBeside { rows, names }, Kind::Object) => {
                 write_holder(tree, node, rows, names, out)
             }

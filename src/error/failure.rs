@@ -48,10 +48,10 @@ pub struct Place {
 
 /// A failure. Its texts quote user data, so escape them before showing them on a terminal.
 #[derive(Clone, Debug)]
-pub struct Error(Box<Details>);
+pub struct Error(Box<ErrorDetails>);
 
 #[derive(Clone, Debug)]
-struct Details {
+struct ErrorDetails {
     kind: ErrorKind,
     place: Option<Place>,
     message: String,
@@ -67,7 +67,7 @@ struct Details {
 impl Error {
     /// An error with no place and no hint yet.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details {
+        Self(Box::new(ErrorDetails {
             kind,
             place: None,
             message: message.into(),

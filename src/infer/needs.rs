@@ -24,7 +24,7 @@ pub struct Needs {
     pub mistaken_maps: Vec<(Path, KeyId)>,
 }
 
-struct Visit<'s> {
+struct NodeVisit<'s> {
     state: StateId,
     node: &'s Node,
     path: Path,
@@ -45,7 +45,7 @@ impl Needs {
             lacks_keys: false,
             mistaken_maps: Vec::new(),
         };
-        let mut level = vec![Visit {
+        let mut level = vec![NodeVisit {
             state: ROOT_STATE,
             node: &survey.root,
             path: Path::default(),
@@ -71,9 +71,9 @@ impl Needs {
     }
 
     /// `are_rows` says that the documents are the rows of a table, whose columns are fields whatever their names.
-    fn choose_maps(&mut self, level: &[Visit], are_rows: bool) {
+    fn choose_maps(&mut self, level: &[NodeVisit], are_rows: bool) {
         let mut sites: BTreeMap<String, (bool, Vec<&Node>)> = BTreeMap::new();
-        for &Visit { state, node, .. } in level {
+        for &NodeVisit { state, node, .. } in level {
             let kind = if node.counts.objects > 0 {
                 ValueKind::Object
             } else {
@@ -102,8 +102,8 @@ impl Needs {
         }
     }
 
-    fn find_mistaken_maps(&mut self, plan: &Plan, level: &[Visit], are_rows: bool) {
-        for Visit {
+    fn find_mistaken_maps(&mut self, plan: &Plan, level: &[NodeVisit], are_rows: bool) {
+        for NodeVisit {
             state, node, path, ..
         } in level
         {
@@ -126,8 +126,8 @@ impl Needs {
         self.tables.entry(table).or_default()
     }
 
-    fn visit<'s>(&mut self, visit: &Visit<'s>, next: &mut Vec<Visit<'s>>) {
-        let Visit { state, node, .. } = *visit;
+    fn visit<'s>(&mut self, visit: &NodeVisit<'s>, next: &mut Vec<NodeVisit<'s>>) {
+        let NodeVisit { state, node, .. } = *visit;
         let mut counts = node.counts;
         if visit.is_single {
             counts.nulls = 0;
@@ -180,15 +180,15 @@ impl Needs {
             }
         }
         if has_singles {
-            next.push(Visit {
+            next.push(NodeVisit {
                 is_single: true,
                 ..self.as_elements(visit, node)
             });
         }
     }
 
-    fn as_elements<'s>(&mut self, list: &Visit<'s>, node: &'s Node) -> Visit<'s> {
-        Visit {
+    fn as_elements<'s>(&mut self, list: &NodeVisit<'s>, node: &'s Node) -> NodeVisit<'s> {
+        NodeVisit {
             state: self.states.element(list.state),
             node,
             path: list.path.clone(),
@@ -198,7 +198,7 @@ impl Needs {
         }
     }
 
-    fn add_arrays<'s>(&mut self, visit: &Visit<'s>, count: u64, next: &mut Vec<Visit<'s>>) {
+    fn add_arrays<'s>(&mut self, visit: &NodeVisit<'s>, count: u64, next: &mut Vec<NodeVisit<'s>>) {
         let table = self.states.inner_table(visit.state);
         self.add_link(visit, count, Nesting::Array, table);
         if let Some(elements) = &visit.node.elements {
@@ -207,8 +207,8 @@ impl Needs {
     }
 
     /// The survey has the elements of short and long arrays together, so each place gets the types of all.
-    fn add_spread<'s>(&mut self, visit: &Visit<'s>, next: &mut Vec<Visit<'s>>) {
-        let Visit { state, node, .. } = *visit;
+    fn add_spread<'s>(&mut self, visit: &NodeVisit<'s>, next: &mut Vec<NodeVisit<'s>>) {
+        let NodeVisit { state, node, .. } = *visit;
         if node.short_arrays < node.counts.arrays {
             self.add_arrays(visit, node.counts.arrays - node.short_arrays, next);
             let table = self.states.inner_table(state);
@@ -232,12 +232,18 @@ impl Needs {
         }
     }
 
-    fn add_scalars(&mut self, visit: &Visit, count: u64, kind: ValueKind, conversion: Conversion) {
+    fn add_scalars(
+        &mut self,
+        visit: &NodeVisit,
+        count: u64,
+        kind: ValueKind,
+        conversion: Conversion,
+    ) {
         let (census, is_inexact) = stored_values(visit.node, kind, conversion.to);
         self.add_field(visit, count, &census, is_inexact);
     }
 
-    fn add_field(&mut self, visit: &Visit, count: u64, census: &Census, is_inexact: bool) {
+    fn add_field(&mut self, visit: &NodeVisit, count: u64, census: &Census, is_inexact: bool) {
         let keys = self.states[visit.state].keys.clone();
         let need = self
             .table(self.states[visit.state].holder)
@@ -248,7 +254,7 @@ impl Needs {
         need.add_values(census, is_inexact);
     }
 
-    fn add_link(&mut self, visit: &Visit, count: u64, nesting: Nesting, child: KeyId) {
+    fn add_link(&mut self, visit: &NodeVisit, count: u64, nesting: Nesting, child: KeyId) {
         let link = (self.states[visit.state].keys.clone(), nesting, child);
         self.table(self.states[visit.state].holder)
             .links
@@ -261,7 +267,7 @@ impl Needs {
         }
     }
 
-    fn add_objects(&mut self, visit: &Visit, count: u64, treatment: Treatment) {
+    fn add_objects(&mut self, visit: &NodeVisit, count: u64, treatment: Treatment) {
         let table = self.states[visit.state].table;
         if treatment != Treatment::Inline && !self.states[visit.state].keys.steps.is_empty() {
             self.add_link(visit, count, Nesting::Object, table);
@@ -280,9 +286,9 @@ impl Needs {
 
     fn add_members<'s>(
         &mut self,
-        visit: &Visit<'s>,
+        visit: &NodeVisit<'s>,
         treatment: Treatment,
-        next: &mut Vec<Visit<'s>>,
+        next: &mut Vec<NodeVisit<'s>>,
     ) {
         self.lacks_keys |= visit.node.folded.is_some();
         let outer: &[u32] = if treatment == Treatment::Inline {
@@ -292,7 +298,7 @@ impl Needs {
         };
         for (key, node) in &visit.node.members {
             let position = [outer, &[node.position]].concat();
-            next.push(Visit {
+            next.push(NodeVisit {
                 state: self.states.member(visit.state, key),
                 node,
                 path: visit.path.with(Step::Key(key.to_vec())),
@@ -303,7 +309,12 @@ impl Needs {
         }
     }
 
-    fn add_entries<'s>(&mut self, visit: &Visit<'s>, table: KeyId, next: &mut Vec<Visit<'s>>) {
+    fn add_entries<'s>(
+        &mut self,
+        visit: &NodeVisit<'s>,
+        table: KeyId,
+        next: &mut Vec<NodeVisit<'s>>,
+    ) {
         let mut entries = Vec::new();
         for (key, node) in &visit.node.members {
             entries.push((self.states.entry(visit.state, key), node));
@@ -313,7 +324,7 @@ impl Needs {
         }
         for (state, node) in entries {
             self.table(table).has_inexact_key |= node.has_inexact_key;
-            next.push(Visit {
+            next.push(NodeVisit {
                 state,
                 node,
                 path: visit.path.with(Step::AnyKey),

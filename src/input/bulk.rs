@@ -9,7 +9,7 @@ use crate::json::{Kind, NodeId, ROOT, Tree};
 pub const BULK_ACTION: &str = "_action";
 
 /// An action whose document has not come yet.
-struct Action {
+struct BulkAction {
     /// An unclosed object with its fields.
     text: Vec<u8>,
     line: u64,
@@ -19,7 +19,7 @@ struct Action {
 pub struct BulkReader<'a> {
     label: &'a str,
     is_keyed: bool,
-    waiting: Option<Action>,
+    waiting: Option<BulkAction>,
     /// The documents that follow no action.
     unfit: u64,
 }
@@ -70,7 +70,7 @@ impl<'a> BulkReader<'a> {
             close(b'}', &mut text);
             return self.emit(&text, line, None, sink);
         }
-        self.waiting = Some(Action {
+        self.waiting = Some(BulkAction {
             text,
             line,
             is_update: name == b"update",
@@ -83,7 +83,7 @@ impl<'a> BulkReader<'a> {
         self.waiting = None;
     }
 
-    fn join(&self, action: Action, tree: &Tree, line: u64, sink: &mut Sink) -> Result<()> {
+    fn join(&self, action: BulkAction, tree: &Tree, line: u64, sink: &mut Sink) -> Result<()> {
         if tree.kind(ROOT) != Kind::Object {
             let fault = "the document of a bulk action is not an object";
             return self.emit(tree.raw(ROOT), line, Some(fault), sink);
@@ -101,7 +101,7 @@ impl<'a> BulkReader<'a> {
 
     /// Returns how many documents followed no action.
     pub fn finish(mut self, sink: &mut Sink) -> Result<u64> {
-        if let Some(Action { mut text, line, .. }) = self.waiting.take() {
+        if let Some(BulkAction { mut text, line, .. }) = self.waiting.take() {
             close(b'}', &mut text);
             let fault = "no document follows this bulk action; the file looks cut off";
             self.emit(&text, line, Some(fault), sink)?;

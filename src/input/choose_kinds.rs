@@ -7,7 +7,7 @@ use super::note::InputNote;
 use super::options::{ReadOptions, Totals};
 use super::reading::Reading;
 use super::source::Source;
-use super::table::Table;
+use super::table::InputTable;
 use crate::error::Result;
 use crate::json::Tree;
 use crate::monitor::Monitor;
@@ -62,7 +62,7 @@ pub fn choose_column_kinds(
         }
     }
     monitor.begin_reading("reading", to_count.iter().map(|source| source.size).sum());
-    let mut counts = Counts::default();
+    let mut counts = ColumnTallies::default();
     for source in to_count {
         source.with_table(&reading, |table| counts.add(table, &kinds, &reading))?;
     }
@@ -76,14 +76,14 @@ pub fn choose_column_kinds(
 
 /// By the name of the column.
 #[derive(Default)]
-struct Counts {
+struct ColumnTallies {
     tallies: BTreeMap<String, Tally>,
     /// The source of the first cell that is no number, and the note that would name it.
     odd_cells: BTreeMap<String, (String, InputNote)>,
 }
 
-impl Counts {
-    fn add(&mut self, mut table: Table, kinds: &ColumnKinds, reading: &Reading) -> Result<()> {
+impl ColumnTallies {
+    fn add(&mut self, mut table: InputTable, kinds: &ColumnKinds, reading: &Reading) -> Result<()> {
         // The question about such a row can wait until the documents are read.
         if table.totals == Some(Totals::Skip) {
             table = table.watching_totals();

@@ -1,7 +1,7 @@
 //! No input flag is ignored without a word.
 
 use super::options::{Escapes, ReadOptions};
-use super::source::{Content, Source};
+use super::source::{Source, SourceContent};
 use crate::error::{Error, Result};
 
 /// Fails if a flag fits none of the sources of a command. Call it once they have their remembered dialects.
@@ -12,7 +12,7 @@ pub fn refuse_idle_flags(sources: &[Source], options: &ReadOptions) -> Result<()
     let texts = || {
         sources
             .iter()
-            .filter(|source| source.content() == Content::Text)
+            .filter(|source| source.content() == SourceContent::Text)
     };
     let has_table = texts().any(Source::is_table);
     let has_json = texts().any(|source| !source.is_table());
@@ -87,10 +87,10 @@ pub fn refuse_idle_flags(sources: &[Source], options: &ReadOptions) -> Result<()
             continue;
         }
         let read_as = match first.content() {
-            Content::Text if first.is_table() => "a table",
-            Content::Text => "JSON",
-            Content::Values => "values in memory",
-            Content::QueryRows => "a database",
+            SourceContent::Text if first.is_table() => "a table",
+            SourceContent::Text => "JSON",
+            SourceContent::Values => "values in memory",
+            SourceContent::QueryRows => "a database",
         };
         let error = Error::usage(format!(
             "{flag} is for {purpose}, and {} is read as {read_as}",

@@ -16,7 +16,7 @@ use super::path_fields::read_with_path_fields;
 use super::reading::{ReadSummary, Reading, Sink, TextEnd};
 use super::regroup::read_regrouped;
 use super::split;
-use super::table::{self, Table};
+use super::table::{self, InputTable};
 use crate::error::{Error, ErrorKind, Result};
 use crate::monitor::Monitor;
 use crate::rules::{FilePattern, Path, Rules};
@@ -50,8 +50,8 @@ pub struct Source<'a> {
     pub is_alone: bool,
     /// `--skip-bad` was given for it alone.
     pub skips_bad: bool,
-    content: Content,
-    body: Body<'a>,
+    content: SourceContent,
+    body: SourceBody<'a>,
     spool: Spool,
     /// Why its copy ends early.
     cut_short: Option<Error>,
@@ -59,7 +59,7 @@ pub struct Source<'a> {
 
 /// What a source's bytes are.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Content {
+pub(super) enum SourceContent {
     /// As a file holds them.
     Text,
     /// Documents that were in memory, one a line.
@@ -68,7 +68,7 @@ pub(super) enum Content {
     QueryRows,
 }
 
-enum Body<'a> {
+enum SourceBody<'a> {
     File(InputFile),
     /// Empty once it has been read.
     Stream(Mutex<Option<Input<'a>>>),
@@ -102,11 +102,11 @@ impl<'a> Source<'a> {
             }
             Input::Stdin => source.label = "-".into(),
             Input::Reader(_) | Input::Labelled(..) => {}
-            Input::Values(_) | Input::Lines(_) => source.content = Content::Values,
+            Input::Values(_) | Input::Lines(_) => source.content = SourceContent::Values,
         }
         source.body = match input {
-            Input::Path(path) if source.size.is_some() => Body::File(InputFile::new(path)),
-            stream => Body::Stream(Mutex::new(Some(stream))),
+            Input::Path(path) if source.size.is_some() => SourceBody::File(InputFile::new(path)),
+            stream => SourceBody::Stream(Mutex::new(Some(stream))),
         };
         Ok(source)
     }
@@ -124,7 +124,7 @@ impl<'a> Source<'a> {
             path: Some(path),
             repeat,
             size: Some(copy.size()),
-            body: Body::Spooled(copy),
+            body: SourceBody::Spooled(copy),
             ..Self::empty(dialect, spool)
         }
     }
@@ -144,8 +144,8 @@ impl<'a> Source<'a> {
             is_known: false,
             is_alone: true,
             skips_bad: false,
-            content: Content::Text,
-            body: Body::Stream(Mutex::default()),
+            content: SourceContent::Text,
+            body: SourceBody::Stream(Mutex::default()),
             spool: spool.clone(),
             cut_short: None,
         }
@@ -158,7 +158,7 @@ impl<'a> Source<'a> {
 
     /// Whether it can be read only once, as it arrives.
     pub fn is_stream(&self) -> bool {
-        matches!(self.body, Body::Stream(_))
+        matches!(self.body, SourceBody::Stream(_))
     }
 
     /// Copies a stream, or a file that is slow to decompress, so that it can be read again at little cost.
@@ -199,7 +199,7 @@ impl<'a> Source<'a> {
         })?;
         self.cut_short = cut_short;
         self.size = Some(spooled.size());
-        self.body = Body::Spooled(spooled);
+        self.body = SourceBody::Spooled(spooled);
         Ok(())
     }
 
@@ -216,7 +216,7 @@ impl<'a> Source<'a> {
             path: self.path.clone(),
             ..Self::empty(&self.dialect, &self.spool)
         };
-        let may_be_endless = self.is_stream() && self.content == Content::Text;
+        let may_be_endless = self.is_stream() && self.content == SourceContent::Text;
         let mut goal = if may_be_endless {
             split::FIRST_TRIAL
         } else {
@@ -261,9 +261,9 @@ impl<'a> Source<'a> {
     /// A stream must have been copied.
     pub(super) fn into_owned(self) -> Source<'static> {
         let body = match self.body {
-            Body::File(file) => Body::File(file),
-            Body::Spooled(spooled) => Body::Spooled(spooled),
-            Body::Stream(_) => Body::Stream(Mutex::default()),
+            SourceBody::File(file) => SourceBody::File(file),
+            SourceBody::Spooled(spooled) => SourceBody::Spooled(spooled),
+            SourceBody::Stream(_) => SourceBody::Stream(Mutex::default()),
         };
         Source {
             label: self.label,
@@ -290,8 +290,8 @@ impl<'a> Source<'a> {
     pub fn spool_rows(&mut self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
         let spooled = self.spool.keep(write)?;
         self.size = Some(spooled.size());
-        self.content = Content::QueryRows;
-        self.body = Body::Spooled(spooled);
+        self.content = SourceContent::QueryRows;
+        self.body = SourceBody::Spooled(spooled);
         Ok(())
     }
 
@@ -331,11 +331,11 @@ impl<'a> Source<'a> {
 
     fn read_frames(&self, reading: &Reading, sink: &mut Sink) -> Result<ReadSummary> {
         self.with_bytes(reading.monitor, |plain| match self.content {
-            Content::Values => split::split_values(plain, &self.label, reading, sink),
-            Content::QueryRows => {
+            SourceContent::Values => split::split_values(plain, &self.label, reading, sink),
+            SourceContent::QueryRows => {
                 table::emit_documents(table::open_query_rows(plain, &self.label)?, reading, sink)
             }
-            Content::Text => self.read_text(self.decode(plain, reading)?, reading, sink),
+            SourceContent::Text => self.read_text(self.decode(plain, reading)?, reading, sink),
         })
     }
 
@@ -367,17 +367,17 @@ impl<'a> Source<'a> {
         Ok(summary)
     }
 
-    fn open_table<'t>(&'t self, text: Bytes<'t>, reading: &Reading<'t>) -> Result<Table<'t>> {
+    fn open_table<'t>(&'t self, text: Bytes<'t>, reading: &Reading<'t>) -> Result<InputTable<'t>> {
         table::open_delimited(text, &self.label, self.format(), &self.dialect, reading)
     }
 
     /// Fails if the file has shrunk, or the bytes read so far have changed. A spooled copy never does.
     pub fn confirm_unchanged(&self) -> Result<()> {
         match &self.body {
-            Body::File(file) => file
+            SourceBody::File(file) => file
                 .confirm_unchanged()
                 .map_err(|error| error.about(&self.label)),
-            Body::Stream(_) | Body::Spooled(_) => Ok(()),
+            SourceBody::Stream(_) | SourceBody::Spooled(_) => Ok(()),
         }
     }
 
@@ -385,9 +385,9 @@ impl<'a> Source<'a> {
     pub(super) fn sample(&self, length: u64, encoding: Option<&str>) -> Result<Vec<u8>> {
         let read = || -> Result<Vec<u8>> {
             let head = match &self.body {
-                Body::File(file) => bytes::peek(bytes::unpack(file.open()?)?, length)?.0,
-                Body::Spooled(spooled) => bytes::peek(spooled.reader(), length)?.0,
-                Body::Stream(_) => Vec::new(),
+                SourceBody::File(file) => bytes::peek(bytes::unpack(file.open()?)?, length)?.0,
+                SourceBody::Spooled(spooled) => bytes::peek(spooled.reader(), length)?.0,
+                SourceBody::Stream(_) => Vec::new(),
             };
             match bytes::decode(Box::new(&head[..]), encoding) {
                 Ok(text) => Ok(bytes::peek(text, length)?.0),
@@ -415,14 +415,14 @@ impl<'a> Source<'a> {
             label: self.label.clone(),
             path: self.path.clone(),
             content: self.content,
-            body: Body::Spooled(copy),
+            body: SourceBody::Spooled(copy),
             ..Source::empty(&self.dialect, &self.spool)
         })
     }
 
     /// Whether it is a text that has no line end just before or after its first `length` bytes, and goes on.
     pub fn goes_on_within_line(&self, length: u64, monitor: &Monitor) -> Result<bool> {
-        if self.content != Content::Text || length == 0 || self.size == Some(length) {
+        if self.content != SourceContent::Text || length == 0 || self.size == Some(length) {
             return Ok(false);
         }
         self.with_bytes(monitor, |mut plain| {
@@ -439,26 +439,26 @@ impl<'a> Source<'a> {
         names.map(|name| Path::of_keys([name])).collect()
     }
 
-    pub(super) fn content(&self) -> Content {
+    pub(super) fn content(&self) -> SourceContent {
         self.content
     }
 
     /// Whether its documents are rows.
     pub fn is_table(&self) -> bool {
         match self.content {
-            Content::Text => self.format() != InputFormat::Json,
-            Content::Values => false,
-            Content::QueryRows => true,
+            SourceContent::Text => self.format() != InputFormat::Json,
+            SourceContent::Values => false,
+            SourceContent::QueryRows => true,
         }
     }
 
     pub(super) fn with_table<T>(
         &self,
         reading: &Reading,
-        consume: impl FnOnce(Table) -> Result<T>,
+        consume: impl FnOnce(InputTable) -> Result<T>,
     ) -> Result<T> {
         self.with_bytes(reading.monitor, |plain| {
-            if self.content == Content::QueryRows {
+            if self.content == SourceContent::QueryRows {
                 return consume(table::open_query_rows(plain, &self.label)?);
             }
             consume(self.open_table(self.decode(plain, reading)?, reading)?)
@@ -490,11 +490,11 @@ impl<'a> Source<'a> {
 
     fn is_worth_spooling(&self) -> Result<bool> {
         match &self.body {
-            Body::File(file) => Ok(bytes::is_slow_to_unpack(
+            SourceBody::File(file) => Ok(bytes::is_slow_to_unpack(
                 &bytes::peek(file.open()?, bytes::MAGIC_LENGTH)?.0,
             )),
-            Body::Stream(_) => Ok(true),
-            Body::Spooled(_) => Ok(false),
+            SourceBody::Stream(_) => Ok(true),
+            SourceBody::Spooled(_) => Ok(false),
         }
     }
 
@@ -506,7 +506,7 @@ impl<'a> Source<'a> {
     ) -> Result<T> {
         let about = |error: Error| error.about(&self.label);
         match &self.body {
-            Body::Spooled(spooled) => {
+            SourceBody::Spooled(spooled) => {
                 let outcome = consume(Box::new(Metered {
                     inner: spooled.reader(),
                     monitor,
@@ -516,14 +516,14 @@ impl<'a> Source<'a> {
                     None => Ok(outcome),
                 }
             }
-            Body::Stream(stream) => {
+            SourceBody::Stream(stream) => {
                 let input = stream.lock().unwrap_or_else(PoisonError::into_inner).take();
                 let input =
                     input.ok_or_else(|| about(Error::usage("a stream can be read only once")))?;
                 let inner = open_stream(input, monitor);
                 consume(bytes::unpack(Metered { inner, monitor }).map_err(about)?)
             }
-            Body::File(file) => {
+            SourceBody::File(file) => {
                 let mut reader = file.open().map_err(about)?;
                 let result = bytes::unpack(Metered {
                     inner: &mut reader,

@@ -51,7 +51,7 @@ pub fn kind_of(text: &[u8]) -> Option<Kind> {
 }
 
 /// A valid number as `0.digits × 10^(exponent + point)`, with no zero at either end of the digits.
-struct Parts<'a> {
+struct NumberParts<'a> {
     negative: bool,
     digits: Vec<u8>,
     point: i128,
@@ -62,7 +62,7 @@ struct Parts<'a> {
 /// More digits than this may overflow an `i128`.
 const SHORT_EXPONENT: usize = 36;
 
-impl<'a> Parts<'a> {
+impl<'a> NumberParts<'a> {
     fn of(number: &'a [u8]) -> Self {
         let (mantissa, exponent) =
             number.split_at(memchr::memchr2(b'e', b'E', number).unwrap_or(number.len()));
@@ -155,11 +155,11 @@ pub fn write_canonical(number: &[u8], kind: Kind, out: &mut Vec<u8>) {
     if is_canonical(number, kind) {
         out.extend_from_slice(number);
     } else {
-        lay_out(&Parts::of(number), out);
+        lay_out(&NumberParts::of(number), out);
     }
 }
 
-fn lay_out(parts: &Parts, out: &mut Vec<u8>) {
+fn lay_out(parts: &NumberParts, out: &mut Vec<u8>) {
     let digits = parts.digits.as_slice();
     match parts.sign() {
         0 => return out.push(b'0'),
@@ -196,7 +196,7 @@ fn write_fraction(digits: &[u8], out: &mut Vec<u8>) {
 
 /// Orders two valid JSON numbers by their exact values.
 pub fn compare(a: &[u8], b: &[u8]) -> Ordering {
-    let (a, b) = (Parts::of(a), Parts::of(b));
+    let (a, b) = (NumberParts::of(a), NumberParts::of(b));
     let by_size = || {
         a.magnitude()
             .cmp(&b.magnitude())

@@ -6,7 +6,9 @@ use super::comments::blanked;
 use super::diagnose::{Fault, SyntaxError};
 use super::limits::{MAX_DEPTH, MAX_DOCUMENT};
 use super::space::skip_space;
-use super::tree::{ESCAPED_KEY, Kind, LONE_SURROGATE, Node, RESPELLED, ROOT, SHADOWED, Span, Tree};
+use super::tree::{
+    ESCAPED_KEY, Kind, LONE_SURROGATE, RESPELLED, ROOT, SHADOWED, Span, Tree, TreeNode,
+};
 use super::{number, string};
 
 impl Tree {
@@ -108,7 +110,7 @@ impl Tree {
     }
 }
 
-type Step<T> = Result<T, (usize, Fault)>;
+type ParseResult<T> = Result<T, (usize, Fault)>;
 
 struct Parser<'a> {
     source: &'a [u8],
@@ -123,7 +125,13 @@ impl Parser<'_> {
     }
 
     #[inline(always)]
-    fn value(&mut self, start: usize, key: Span, mut flags: u8, depth: usize) -> Step<usize> {
+    fn value(
+        &mut self,
+        start: usize,
+        key: Span,
+        mut flags: u8,
+        depth: usize,
+    ) -> ParseResult<usize> {
         let mut content = Span::default();
         let (kind, end) = match self.byte(start) {
             b'"' => {
@@ -136,7 +144,7 @@ impl Parser<'_> {
             _ => self.word(start)?,
         };
         let next = self.tree.nodes.len() as u32 + 1;
-        self.tree.nodes.push(Node {
+        self.tree.nodes.push(TreeNode {
             kind,
             flags,
             key,
@@ -148,7 +156,7 @@ impl Parser<'_> {
     }
 
     #[inline(always)]
-    fn word(&self, start: usize) -> Step<(Kind, usize)> {
+    fn word(&self, start: usize) -> ParseResult<(Kind, usize)> {
         const WORDS: [(&[u8], Kind); 6] = [
             (b"null", Kind::Null),
             (b"false", Kind::False),
@@ -172,7 +180,13 @@ impl Parser<'_> {
         }
     }
 
-    fn container(&mut self, start: usize, key: Span, flags: u8, depth: usize) -> Step<usize> {
+    fn container(
+        &mut self,
+        start: usize,
+        key: Span,
+        flags: u8,
+        depth: usize,
+    ) -> ParseResult<usize> {
         if depth == MAX_DEPTH {
             return Err((start, Fault::TooDeep));
         }
@@ -182,7 +196,7 @@ impl Parser<'_> {
         } else {
             Kind::Array
         };
-        self.tree.nodes.push(Node {
+        self.tree.nodes.push(TreeNode {
             kind,
             flags,
             key,
@@ -201,7 +215,7 @@ impl Parser<'_> {
         Ok(end)
     }
 
-    fn elements(&mut self, mut at: usize, depth: usize) -> Step<usize> {
+    fn elements(&mut self, mut at: usize, depth: usize) -> ParseResult<usize> {
         if self.byte(at) == b']' {
             return Ok(at + 1);
         }
@@ -215,7 +229,7 @@ impl Parser<'_> {
         }
     }
 
-    fn members(&mut self, object: usize, mut at: usize, depth: usize) -> Step<usize> {
+    fn members(&mut self, object: usize, mut at: usize, depth: usize) -> ParseResult<usize> {
         if self.byte(at) == b'}' {
             return Ok(at + 1);
         }
@@ -282,8 +296,9 @@ impl Parser<'_> {
             has_repeated_keys,
             ..
         } = &mut *self.tree;
-        let key =
-            |nodes: &[Node], member: u32| resolve(self.source, decoded, nodes[member as usize].key);
+        let key = |nodes: &[TreeNode], member: u32| {
+            resolve(self.source, decoded, nodes[member as usize].key)
+        };
         let members = &mut open_members[first_member..];
         members.sort_unstable_by_key(|&(prefix, _)| prefix);
         let first_sorted = sorted.len();
@@ -311,7 +326,7 @@ impl Parser<'_> {
 
     /// Reads the string at `start`: where it ends, its content, and its flags.
     #[inline(always)]
-    fn string(&mut self, start: usize) -> Step<(usize, Span, u8)> {
+    fn string(&mut self, start: usize) -> ParseResult<(usize, Span, u8)> {
         let stop = string::plain_run_end(self.source, start + 1);
         if self.byte(stop) == b'"' {
             return Ok((stop + 1, Span::new(start + 1, stop), 0));
@@ -319,7 +334,11 @@ impl Parser<'_> {
         self.escaped_string(start + 1, stop)
     }
 
-    fn escaped_string(&mut self, mut run: usize, mut stop: usize) -> Step<(usize, Span, u8)> {
+    fn escaped_string(
+        &mut self,
+        mut run: usize,
+        mut stop: usize,
+    ) -> ParseResult<(usize, Span, u8)> {
         let source = self.source;
         let first = source.len() + self.tree.decoded.len();
         let mut flags = ESCAPED_KEY;

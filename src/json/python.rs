@@ -23,7 +23,7 @@ pub fn python_to_json(text: &[u8]) -> Result<Vec<u8>, SyntaxError> {
     Ok(literal.out)
 }
 
-type Step = Result<(), SyntaxError>;
+type LiteralResult = Result<(), SyntaxError>;
 
 struct Literal<'a> {
     text: &'a [u8],
@@ -48,7 +48,7 @@ impl<'a> Literal<'a> {
         SyntaxError::plain(self.text, self.at, fault)
     }
 
-    fn value(&mut self, depth: usize) -> Step {
+    fn value(&mut self, depth: usize) -> LiteralResult {
         if depth > MAX_DEPTH {
             return Err(SyntaxError::new(self.text, self.at, Fault::TooDeep));
         }
@@ -66,7 +66,7 @@ impl<'a> Literal<'a> {
     }
 
     /// A list, a tuple, a set or a dict.
-    fn items(&mut self, closer: u8, depth: usize) -> Step {
+    fn items(&mut self, closer: u8, depth: usize) -> LiteralResult {
         let opener = self.out.len();
         let mut is_dict = closer == b'}';
         let mut count = 0;
@@ -111,7 +111,7 @@ impl<'a> Literal<'a> {
     }
 
     /// Makes a key of what was written from `key` on, and reads its value.
-    fn finish_member(&mut self, key: usize, depth: usize) -> Step {
+    fn finish_member(&mut self, key: usize, depth: usize) -> LiteralResult {
         if self.out[key] != b'"' {
             let written = self.out.split_off(key);
             write_quoted(&written, &mut self.out);
@@ -132,7 +132,7 @@ impl<'a> Literal<'a> {
         &rest[..length]
     }
 
-    fn word(&mut self, depth: usize) -> Step {
+    fn word(&mut self, depth: usize) -> LiteralResult {
         let start = self.at;
         let word = self.take_word();
         let name = word.strip_prefix(b"np.").unwrap_or(word);
@@ -161,7 +161,7 @@ impl<'a> Literal<'a> {
     }
 
     /// A value that is printed with its type, such as `np.int64(3)`.
-    fn call(&mut self, name: &[u8], start: usize, depth: usize) -> Step {
+    fn call(&mut self, name: &[u8], start: usize, depth: usize) -> LiteralResult {
         const NUMPY_SCALARS: [&[u8]; 5] = [b"int", b"uint", b"float", b"str_", b"datetime64"];
         let first = self.out.len();
         self.at += 1;
@@ -195,7 +195,7 @@ impl<'a> Literal<'a> {
     }
 
     /// Passes arguments that add nothing to the value: a timestamp's text has its offset already.
-    fn pass_keywords(&mut self) -> Step {
+    fn pass_keywords(&mut self) -> LiteralResult {
         while self.take(b',') {
             let start = self.at;
             if !matches!(self.take_word(), b"dtype" | b"tz" | b"freq") || !self.take(b'=') {
@@ -212,7 +212,7 @@ impl<'a> Literal<'a> {
     }
 
     /// The arguments of a date or a time, as `isoformat` writes them.
-    fn date(&mut self, most_parts: usize) -> Step {
+    fn date(&mut self, most_parts: usize) -> LiteralResult {
         let mut parts = [0u32; 7];
         for part in &mut parts[..most_parts] {
             self.peek();

@@ -62,7 +62,7 @@ pub(super) const LONE_SURROGATE: u8 = 4;
 pub(super) const SHADOWED: u8 = 8;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Node {
+pub(super) struct TreeNode {
     pub kind: Kind,
     pub flags: u8,
     pub key: Span,
@@ -79,7 +79,7 @@ pub struct Tree {
     /// The source text, then every string that had to be decoded.
     pub(super) text: Vec<u8>,
     pub(super) decoded: Vec<u8>,
-    pub(super) nodes: Vec<Node>,
+    pub(super) nodes: Vec<TreeNode>,
     pub(super) sorted: Vec<u32>,
     /// Members of the objects still open, each with the first bytes of its key.
     pub(super) open_members: Vec<(u64, u32)>,
@@ -215,7 +215,7 @@ impl Tree {
     /// Writes a member's key as a canonical JSON string.
     #[inline(always)]
     pub fn write_key(&self, node: NodeId, out: &mut Vec<u8>) {
-        let Node { key, flags, .. } = self.nodes[node];
+        let TreeNode { key, flags, .. } = self.nodes[node];
         if flags & ESCAPED_KEY == 0 {
             self.copy_text(key.start as usize - 1..key.end as usize + 1, out);
         } else {

@@ -7,10 +7,10 @@ use super::delta_commit::Completion;
 use super::draft_folder::DraftFolder;
 use super::files::{LocalFolder, Output, Storage, load_of};
 use super::location::Location;
-use super::open::{Contents, Opening};
+use super::open::{FolderContents, Opening};
 use super::purge::purge_catalog;
 use super::state::{
-    Decided, FORMAT, GONE, LakeFormat, STATES, State, last_decided, load_path, to_json,
+    Decided, FORMAT, GONE, LakeFormat, LakeState, STATES, last_decided, load_path, to_json,
 };
 use super::table_set::is_list;
 use super::transaction::Lake;
@@ -45,8 +45,8 @@ pub fn change<T>(
 /// Dropping it without a commit leaves the lake as it was.
 pub struct Change {
     pub lake: Lake,
-    found: Contents,
-    found_state: State,
+    found: FolderContents,
+    found_state: LakeState,
     /// Only for Parquet.
     draft: Option<DraftFolder>,
     _new_folder: Option<NewFolder>,
@@ -165,7 +165,7 @@ impl Change {
             .map_err(|error| error.about(lake.location.label()))
     }
 
-    fn new_state(&self) -> Result<State> {
+    fn new_state(&self) -> Result<LakeState> {
         let lake = &self.lake;
         let mut state = lake.state.borrow().clone();
         let live: BTreeSet<&str> = state
@@ -217,7 +217,7 @@ impl Change {
     }
 
     /// Delta's data files are left to VACUUM, and the catalog of the load before stays for those who are reading it.
-    fn discard_unused(&self, state: &State, state_path: String, staged: Vec<String>) {
+    fn discard_unused(&self, state: &LakeState, state_path: String, staged: Vec<String>) {
         let storage: &dyn Storage = self.lake.storage();
         let open = self.lake.tables.open.borrow();
         let is_delta = self.found.log.is_some();
@@ -272,7 +272,7 @@ impl Change {
 }
 
 /// When a source was last read is not worth a commit of its own. Which root it last went to is.
-fn without_times(state: &State) -> Result<Vec<u8>> {
+fn without_times(state: &LakeState) -> Result<Vec<u8>> {
     let mut latest = BTreeMap::new();
     for source in state.sources.iter().filter(|source| source.name.is_some()) {
         let load = latest.entry(source.name.clone()).or_insert(0);

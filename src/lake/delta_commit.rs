@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::files::{Edit, FileNames, FileTable, Rewrite, Staging, Storage};
+use super::files::{Edit, FileNames, FileRewrite, FileTable, Staging, Storage};
 use super::log::{TableLog, TableVersion};
-use super::state::{State, Versions, read_json, to_json, versions_path};
+use super::state::{LakeState, TableVersions, read_json, to_json, versions_path};
 use super::table_set::{OpenTable, read_lists};
 use crate::error::{Error, Result};
 use crate::monitor::Monitor;
@@ -37,8 +37,8 @@ impl<'a> Completion<'a> {
     }
 
     /// `prepared` has the tables on which this process has made the edits already.
-    pub fn run(&self, state: &State, mut prepared: BTreeMap<String, OpenTable>) -> Result<()> {
-        let mut versions: Versions =
+    pub fn run(&self, state: &LakeState, mut prepared: BTreeMap<String, OpenTable>) -> Result<()> {
+        let mut versions: TableVersions =
             read_json(&**self.storage, &versions_path(self.load - 1))?.unwrap_or_default();
         let mut tasks = Vec::new();
         for (table, edit) in &state.edits {
@@ -112,7 +112,7 @@ impl<'a> Completion<'a> {
             .retain(|added| listed.iter().any(|file| file.name == added.name));
         self.has_lost_files
             .fetch_or(files.edit.added.len() < edit.added.len(), Relaxed);
-        let rewrite = Rewrite {
+        let rewrite = FileRewrite {
             staging,
             folder: table,
             edit: &files.edit,

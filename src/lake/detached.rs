@@ -7,20 +7,20 @@ use std::path::PathBuf;
 use index_vec::IndexVec;
 use serde::{Deserialize, Serialize};
 
-use super::books::{
+use super::catalog_files::{
     Membership, Rejects, RepeatedKeys, RootHoldings, RootLedger, holding_fields, holdings_list,
     ledger_list, push_holding, shape_list,
 };
 use super::draft_folder::DraftFolder;
-use super::files::{DataFile, Edit, FileNames, FileTable, Ids, Rewrite, Staging};
+use super::files::{DataFile, Edit, FileNames, FileRewrite, FileTable, Ids, Staging};
 use super::location::Location;
 use super::root_tables::LakeTables;
 use super::shredding::Shredding;
 use super::state::LakeFormat;
 use super::table_set::{OpenTable, TableSet, read_lists};
 use super::transaction::Lake;
-use crate::catalog::{Entry, Reject, RootId, Shipment};
-use crate::columnar::{Field, Layout, RowBuffer};
+use crate::catalog::{DocumentsToWrite, Entry, Reject, RootId};
+use crate::columnar::{Field, FieldLayout, RowBuffer};
 use crate::document::Overruled;
 use crate::error::Result;
 use crate::infer::Inference;
@@ -37,7 +37,7 @@ pub struct Detached {
     pub root: RootId,
     /// The number in the ledger of the load's first document.
     pub first_number: i64,
-    pub layouts: IndexVec<TableId, Layout>,
+    pub layouts: IndexVec<TableId, FieldLayout>,
     /// The sources that have no name.
     pub streams: BTreeSet<SourceId>,
     /// A Parquet snapshot is never loaded into again, so it has no holdings.
@@ -151,7 +151,7 @@ impl Detached {
         let mut rewritten = Vec::new();
         for FileTask { table, file } in tasks {
             rewritten.push(
-                Rewrite {
+                FileRewrite {
                     staging: &staging,
                     folder: table,
                     edit: &edits[table],
@@ -176,11 +176,11 @@ impl PartWriter<'_> {
     pub fn add_rows(
         &self,
         feed: Feed,
-        shipment: Shipment,
+        to_write: DocumentsToWrite,
         number_of: &(dyn Fn(DocumentId) -> i64 + Sync),
     ) -> Result<()> {
         let Detached { root, layouts, .. } = self.lake;
-        for (table, layout) in shipment.plan.schema.tables.iter().zip(layouts) {
+        for (table, layout) in to_write.plan.schema.tables.iter().zip(layouts) {
             self.tables.change(&table.name, |files| {
                 files.edit.fields.clone_from(&layout.fields)
             });
@@ -191,7 +191,7 @@ impl PartWriter<'_> {
             layouts,
             number_of,
         }
-        .run(feed, shipment)
+        .run(feed, to_write)
     }
 
     pub fn remove(&mut self, ids: &Ids) -> Result<()> {

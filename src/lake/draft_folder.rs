@@ -20,14 +20,14 @@ pub struct DraftFolder {
     pub path: PathBuf,
     target: PathBuf,
     /// What the target had when it was last looked at, by the path from there.
-    linked: RefCell<BTreeMap<PathBuf, Stamp>>,
+    linked: RefCell<BTreeMap<PathBuf, EntryStamp>>,
     /// Marks it as in use.
     _mark: NamedTempFile,
 }
 
 /// Changes when a file is written to, or another takes its name.
 #[derive(PartialEq)]
-enum Stamp {
+enum EntryStamp {
     Folder(Permissions),
     File {
         size: u64,
@@ -37,7 +37,7 @@ enum Stamp {
     },
 }
 
-impl Stamp {
+impl EntryStamp {
     fn of(path: &Path) -> io::Result<Option<Self>> {
         let stamp = |metadata: Metadata| {
             if metadata.is_dir() {
@@ -55,11 +55,11 @@ impl Stamp {
 }
 
 /// What vanishes meanwhile, as an editor's temporary file does, is left out.
-fn stamps_below(folder: &Path) -> io::Result<BTreeMap<PathBuf, Stamp>> {
+fn stamps_below(folder: &Path) -> io::Result<BTreeMap<PathBuf, EntryStamp>> {
     let mut stamps = BTreeMap::new();
     for entry in WalkDir::new(folder) {
         if let Some(entry) = unless_absent(entry.map_err(io::Error::from))?
-            && let Some(stamp) = Stamp::of(entry.path())?
+            && let Some(stamp) = EntryStamp::of(entry.path())?
         {
             let inner = entry
                 .path()
@@ -72,12 +72,12 @@ fn stamps_below(folder: &Path) -> io::Result<BTreeMap<PathBuf, Stamp>> {
 }
 
 /// Makes `to` the file that `from` is, or else a copy of it.
-fn link(from: &Path, to: &Path, stamp: &Stamp) -> io::Result<()> {
-    if let Stamp::Folder(permissions) = stamp {
+fn link(from: &Path, to: &Path, stamp: &EntryStamp) -> io::Result<()> {
+    if let EntryStamp::Folder(permissions) = stamp {
         fs::create_dir_all(to)?;
         return fs::set_permissions(to, permissions.clone());
     }
-    if Stamp::of(to)?.as_ref() == Some(stamp) {
+    if EntryStamp::of(to)?.as_ref() == Some(stamp) {
         return Ok(());
     }
     fs::create_dir_all(folder_of(to))?;
@@ -121,10 +121,10 @@ impl DraftFolder {
         for (inner, before) in linked.iter().rev() {
             match (before, stamps.get(inner)) {
                 // It stays if the load has put files in it.
-                (Stamp::Folder(_), None | Some(Stamp::File { .. })) => {
+                (EntryStamp::Folder(_), None | Some(EntryStamp::File { .. })) => {
                     _ = fs::remove_dir(new.join(inner))
                 }
-                (Stamp::File { .. }, None | Some(Stamp::Folder(_))) => {
+                (EntryStamp::File { .. }, None | Some(EntryStamp::Folder(_))) => {
                     unless_absent(fs::remove_file(new.join(inner)))?;
                 }
                 _ => {}

@@ -40,7 +40,7 @@ impl Lake {
                         error.hint("--salvage prints what is left of the stored documents")
                     })?;
             }
-            self.books.damaged.borrow_mut().extend(differences.damaged);
+            self.cache.damaged.borrow_mut().extend(differences.damaged);
         }
         Ok(())
     }
@@ -102,7 +102,7 @@ impl LakeTables<'_> {
             missing: missing.len() as u64,
             damaged: damaged.len() as u64,
         };
-        lake.books.damaged.borrow_mut().extend(damaged);
+        lake.cache.damaged.borrow_mut().extend(damaged);
         self.widen_restored_columns()?;
         if is_thorough {
             self.remove_ids(&stray_ids)?;

@@ -1,7 +1,7 @@
 //! The Parquet and Delta Lake destinations: a folder with a folder for each table, and `_denest` for the catalog.
 
-mod books;
 mod catalog;
+mod catalog_files;
 mod change;
 #[cfg(feature = "delta")]
 mod delta;

@@ -11,8 +11,8 @@ use super::files::{
 use super::location::Location;
 use super::log::TableLog;
 use super::state::{
-    LakeFormat, SeenVersion, State, Versions, last_decided, read_decided, read_json, require_json,
-    versions_path,
+    LakeFormat, LakeState, SeenVersion, TableVersions, last_decided, read_decided, read_json,
+    require_json, versions_path,
 };
 use super::table_set::{OpenTable, TableSet};
 use super::transaction::Lake;
@@ -33,7 +33,7 @@ pub struct Opening {
 }
 
 /// What is there, before any of it is read.
-pub(super) struct Contents {
+pub(super) struct FolderContents {
     pub format: LakeFormat,
     pub last_decided: i64,
     pub log: Option<Box<dyn TableLog>>,
@@ -89,7 +89,7 @@ impl Opening {
         }
     }
 
-    pub(super) fn find(&self, storage: &dyn Storage) -> Result<Contents> {
+    pub(super) fn find(&self, storage: &dyn Storage) -> Result<FolderContents> {
         let label = self.location.label();
         let last = last_decided(storage)?;
         let stored = (last > 0)
@@ -123,7 +123,7 @@ impl Opening {
         let log = (format == LakeFormat::Delta)
             .then(|| self.location.delta_log())
             .transpose()?;
-        Ok(Contents {
+        Ok(FolderContents {
             format,
             last_decided: last,
             log,
@@ -134,7 +134,7 @@ impl Opening {
     pub(super) fn finish_last_load(
         &self,
         storage: &Arc<dyn Storage>,
-        found: &Contents,
+        found: &FolderContents,
     ) -> Result<Option<Note>> {
         let load = found.last_decided;
         let Some(log) = &found.log else {
@@ -168,11 +168,12 @@ impl Opening {
     pub(super) fn open(
         &self,
         storage: Arc<dyn Storage>,
-        found: &Contents,
+        found: &FolderContents,
         load: i64,
     ) -> Result<Lake> {
         let mut state = read_state(&*storage, load)?;
-        let versions: Versions = read_json(&*storage, &versions_path(load))?.unwrap_or_default();
+        let versions: TableVersions =
+            read_json(&*storage, &versions_path(load))?.unwrap_or_default();
         let opened = map_waiting(state.tables.iter().collect(), |(name, fields)| {
             let Some(log) = &found.log else {
                 return Ok((
@@ -231,7 +232,7 @@ impl Opening {
                 records_removals: found.log.is_some(),
                 open: RefCell::new(open),
             },
-            books: Default::default(),
+            cache: Default::default(),
         })
     }
 }
@@ -242,7 +243,7 @@ fn open_delta_table(
     name: &str,
     fields: &[Field],
     load: i64,
-    versions: &Versions,
+    versions: &TableVersions,
 ) -> Result<OpenTable> {
     loop {
         // The latest has the user's own deletions, and its files outlive a VACUUM. It serves unless a later load is in it.
@@ -286,16 +287,16 @@ fn open_delta_table(
     }
 }
 
-fn read_state(storage: &dyn Storage, load: i64) -> Result<State> {
+fn read_state(storage: &dyn Storage, load: i64) -> Result<LakeState> {
     if load == 0 {
-        return Ok(State::default());
+        return Ok(LakeState::default());
     }
     require_json(storage, &read_decided(storage, load)?.state)
 }
 
 /// Marks the roots whose rows other programs may have changed since `load` found them.
 fn note_outside_changes(
-    state: &mut State,
+    state: &mut LakeState,
     open: &BTreeMap<String, OpenTable>,
     log: &dyn TableLog,
     load: i64,
@@ -357,7 +358,7 @@ pub(super) fn parquet_files(storage: &dyn Storage, table: &str) -> Result<Vec<Da
 
 /// The files of a Parquet table. Those that denest did not write are the user's, unless they have plainly been written
 /// in the place of its own: with the table's columns, and as many rows as are missing.
-fn snapshot_files(storage: &dyn Storage, table: &str, state: &State) -> Result<Vec<DataFile>> {
+fn snapshot_files(storage: &dyn Storage, table: &str, state: &LakeState) -> Result<Vec<DataFile>> {
     let (ours, mut others): (Vec<_>, Vec<_>) = parquet_files(storage, table)?
         .into_iter()
         .partition(|file| load_of(&file.name).is_some());

@@ -4,7 +4,7 @@ use index_vec::IndexSlice;
 
 use super::table_set::OpenTable;
 use super::transaction::Lake;
-use crate::columnar::{Cell, Cells, FieldSet, Layout};
+use crate::columnar::{Cells, FieldLayout, FieldPositions, TypedValue};
 use crate::error::Result;
 use crate::json::{Kind, number};
 use crate::plan::{Census, Column, Schema, Table, TableId, ValueType};
@@ -13,7 +13,7 @@ use crate::plan::{Census, Column, Schema, Table, TableId, ValueType};
 pub fn find_outvoted(
     lake: &Lake,
     schema: &Schema,
-    layouts: &IndexSlice<TableId, [Layout]>,
+    layouts: &IndexSlice<TableId, [FieldLayout]>,
 ) -> Result<Vec<String>> {
     let mut outvoted = Vec::new();
     for (table, layout) in schema.tables.iter().zip(layouts) {
@@ -53,8 +53,8 @@ fn may_rewrite(lake: &Lake, schema: &Schema) -> Result<bool> {
 fn count_stored(
     lake: &Lake,
     table: &Table,
-    layout: &Layout,
-    columns: &[(&Column, &FieldSet)],
+    layout: &FieldLayout,
+    columns: &[(&Column, &FieldPositions)],
 ) -> Result<Vec<Census>> {
     let mut censuses = vec![Census::default(); columns.len()];
     let mut fields = Vec::new();
@@ -78,17 +78,17 @@ fn count_stored(
     Ok(censuses)
 }
 
-fn count(cell: Cell, column: &Column, census: &mut Census) {
+fn count(cell: TypedValue, column: &Column, census: &mut Census) {
     let is_digits = |text| {
         column.types.has(ValueType::Digits)
             && number::kind_of(text) == Some(Kind::Integer)
             && number::to_integer(text).is_none()
     };
     match cell {
-        Cell::Null | Cell::Binary(_) => {}
-        Cell::Boolean(_) => census.add(ValueType::Boolean, 1),
-        Cell::Integer(_) | Cell::Real(_) => census.add(ValueType::Integer, 1),
-        Cell::Text(text) if is_digits(text) => census.add(ValueType::Digits, 1),
-        Cell::Text(text) => census.add_string(text),
+        TypedValue::Null | TypedValue::Binary(_) => {}
+        TypedValue::Boolean(_) => census.add(ValueType::Boolean, 1),
+        TypedValue::Integer(_) | TypedValue::Real(_) => census.add(ValueType::Integer, 1),
+        TypedValue::Text(text) if is_digits(text) => census.add(ValueType::Digits, 1),
+        TypedValue::Text(text) => census.add_string(text),
     }
 }

@@ -1,12 +1,17 @@
 //! Takes what a load has excluded out of `_denest`, where `VACUUM` does not look.
 
 use super::files::load_of;
-use super::state::{STATES, State, load_path, read_decided, to_json};
+use super::state::{LakeState, STATES, load_path, read_decided, to_json};
 use super::transaction::Lake;
 use crate::error::{Error, ErrorKind, Result};
 
 /// Call it once the load is in all tables: until then readers need the `earlier` state.
-pub fn purge_catalog(lake: &Lake, earlier: &State, state: &State, names: &[String]) -> Result<()> {
+pub fn purge_catalog(
+    lake: &Lake,
+    earlier: &LakeState,
+    state: &LakeState,
+    names: &[String],
+) -> Result<()> {
     discard_earlier(lake, earlier, state)
         .and_then(|()| forget_names(lake, names))
         .map_err(|error| {
@@ -18,7 +23,7 @@ pub fn purge_catalog(lake: &Lake, earlier: &State, state: &State, names: &[Strin
 }
 
 /// The ledger has natural ids, and the state and the shapes have keys.
-fn discard_earlier(lake: &Lake, earlier: &State, state: &State) -> Result<()> {
+fn discard_earlier(lake: &Lake, earlier: &LakeState, state: &LakeState) -> Result<()> {
     let storage = lake.storage();
     for (folder, files) in &earlier.lists {
         let used = state.lists.get(folder).map_or(&[][..], Vec::as_slice);

@@ -2,18 +2,18 @@
 
 use foldhash::HashSet;
 
-use super::books::{ledger_fields, ledger_list, shape_fields, shape_list};
+use super::catalog_files::{ledger_fields, ledger_list, shape_fields, shape_list};
 use super::files::Ids;
 use super::outvoted::find_outvoted;
 use super::shredding::Shredding;
 use super::state::LakeFormat;
 use super::transaction::Lake;
-use super::user_values::UserValues;
+use super::user_values::UserColumns;
 use crate::catalog::{
-    Documents, Healing, Holdings, Outcome, Purge, Root, RootId, RootTables, Shipment, StoredRows,
-    Visit, document_ranges, record_holdings,
+    Documents, DocumentsToWrite, Healing, Holdings, Outcome, Purge, Root, RootId, RootTables,
+    StoredRows, Visit, document_ranges, record_holdings,
 };
-use crate::columnar::{Field, Kind, Layout, Recast};
+use crate::columnar::{Field, FieldLayout, Kind, Recast};
 use crate::error::{Error, Result};
 use crate::infer::Inference;
 use crate::passes::Feed;
@@ -90,7 +90,7 @@ impl<'l> LakeTables<'l> {
     }
 
     /// The layouts that a plan needs, each with what that does to the stored rows.
-    pub(super) fn grown(&self, inference: &Inference) -> Vec<(Layout, Vec<Recast>)> {
+    pub(super) fn grown(&self, inference: &Inference) -> Vec<(FieldLayout, Vec<Recast>)> {
         let limits = self.lake.table_limits();
         let mut grown = Vec::new();
         for (id, table) in inference.plan.schema.tables.iter_enumerated() {
@@ -159,20 +159,20 @@ impl<'l> LakeTables<'l> {
             let ledger = self.lake.ledger(self.root)?;
             ids.extend(documents.iter().map(|&document| ledger.id(document).into()));
         }
-        let mut damaged = self.lake.books.damaged.borrow_mut();
+        let mut damaged = self.lake.cache.damaged.borrow_mut();
         for document in documents {
             damaged.remove(document);
         }
         self.remove_ids(&ids)
     }
 
-    /// Takes the rows of `updated` and `removed` out, and writes the shipment.
+    /// Takes the rows of `updated` and `removed` out, and writes the documents.
     fn replace(
         &mut self,
         updated: &[DocumentId],
         removed: &[DocumentId],
         feed: Feed,
-        shipment: Shipment,
+        to_write: DocumentsToWrite,
     ) -> Result<()> {
         let mut kept = Vec::new();
         for (table, layout) in self
@@ -191,7 +191,7 @@ impl<'l> LakeTables<'l> {
                     .iter()
                     .map(|&document| ledger.id(document).into())
                     .collect();
-                kept.push(UserValues::collect(
+                kept.push(UserColumns::collect(
                     &self.lake.tables,
                     &table.name,
                     &names,
@@ -201,7 +201,7 @@ impl<'l> LakeTables<'l> {
             }
         }
         self.remove_rows(&[updated, removed].concat())?;
-        self.add(feed, shipment)?;
+        self.add(feed, to_write)?;
         kept.iter()
             .try_for_each(|values| values.restore(&self.lake.tables))
     }
@@ -233,8 +233,8 @@ impl<'l> LakeTables<'l> {
         self.forget_repeated_keys(documents)
     }
 
-    fn add(&mut self, feed: Feed, shipment: Shipment) -> Result<()> {
-        let written = shipment.fates.iter().filter(|fate| fate.is_written());
+    fn add(&mut self, feed: Feed, to_write: DocumentsToWrite) -> Result<()> {
+        let written = to_write.fates.iter().filter(|fate| fate.is_written());
         if let Some(last) = written.map(|fate| fate.document).max() {
             let numbering = self.lake.numbering(self.root)?;
             let layouts = self.lake.root(self.root).layouts.clone();
@@ -244,7 +244,7 @@ impl<'l> LakeTables<'l> {
                 layouts: &layouts,
                 number_of: &|document| numbering.number(document),
             };
-            shredding.run(feed, shipment)?;
+            shredding.run(feed, to_write)?;
             self.lake.forget_ledger(self.root);
             let mut state = self.lake.root_mut(self.root);
             state.next_number = state.next_number.max(numbering.number(last) + 1);
@@ -254,12 +254,12 @@ impl<'l> LakeTables<'l> {
 }
 
 /// The names that no key may take.
-fn taken_names(lake: &Lake, table: &str, layout: &Layout) -> Vec<String> {
+fn taken_names(lake: &Lake, table: &str, layout: &FieldLayout) -> Vec<String> {
     [layout.extra_names(), lake.foreign_columns(table)].concat()
 }
 
-fn updated(shipment: Shipment) -> Vec<DocumentId> {
-    let updates = shipment
+fn updated(to_write: DocumentsToWrite) -> Vec<DocumentId> {
+    let updates = to_write
         .fates
         .iter()
         .filter(|fate| fate.action == Action::Update);
@@ -311,16 +311,22 @@ impl RootTables for LakeTables<'_> {
         Ok(())
     }
 
-    fn write(&mut self, _: &Root, feed: Feed, shipment: Shipment, outcome: Outcome) -> Result<()> {
+    fn write(
+        &mut self,
+        _: &Root,
+        feed: Feed,
+        to_write: DocumentsToWrite,
+        outcome: Outcome,
+    ) -> Result<()> {
         record_holdings(self.lake, outcome, self.lake.last_load + 1)?;
-        let updated = updated(shipment);
+        let updated = updated(to_write);
         self.forget(&outcome.changes.removed)?;
         self.forget_repeated_keys(&updated)?;
-        self.replace(&updated, &outcome.changes.removed, feed, shipment)
+        self.replace(&updated, &outcome.changes.removed, feed, to_write)
     }
 
-    fn write_again(&mut self, _: &Root, feed: Feed, shipment: Shipment) -> Result<()> {
-        self.replace(&updated(shipment), &[], feed, shipment)
+    fn write_again(&mut self, _: &Root, feed: Feed, to_write: DocumentsToWrite) -> Result<()> {
+        self.replace(&updated(to_write), &[], feed, to_write)
     }
 
     fn remove(&mut self, _: &Root, documents: &[DocumentId]) -> Result<()> {
@@ -381,14 +387,14 @@ impl RootTables for LakeTables<'_> {
         self.recount()
     }
 
-    fn put_back(&mut self, _: &Root, feed: Feed, shipment: Shipment) -> Result<()> {
-        self.add(feed, shipment)
+    fn put_back(&mut self, _: &Root, feed: Feed, to_write: DocumentsToWrite) -> Result<()> {
+        self.add(feed, to_write)
     }
 
     fn finish(&mut self, _: &mut Root, _: &Schema, _: bool, notes: &mut Vec<Note>) -> Result<()> {
         let is_damaged = self
             .lake
-            .books
+            .cache
             .damaged
             .borrow()
             .iter()

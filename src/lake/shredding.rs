@@ -3,10 +3,12 @@
 use foldhash::HashSet;
 use index_vec::IndexSlice;
 
-use super::books::{Shapes, ledger_fields, ledger_list, push_entry, shape_fields, shape_list};
+use super::catalog_files::{
+    Shapes, ledger_fields, ledger_list, push_entry, shape_fields, shape_list,
+};
 use super::table_set::TableSet;
-use crate::catalog::{RootId, Shipment, digests, new_entry};
-use crate::columnar::{EncodedRows, Encoder, Layout, RowBuffer};
+use crate::catalog::{DocumentsToWrite, RootId, digests, new_entry};
+use crate::columnar::{EncodedRows, Encoder, FieldLayout, RowBuffer};
 use crate::error::Result;
 use crate::passes::{Feed, Shredded};
 use crate::plan::TableId;
@@ -21,14 +23,14 @@ struct Encoded {
 pub struct Shredding<'a> {
     pub tables: &'a TableSet,
     pub root: RootId,
-    pub layouts: &'a IndexSlice<TableId, [Layout]>,
+    pub layouts: &'a IndexSlice<TableId, [FieldLayout]>,
     /// Gives a document's number in the ledger.
     pub number_of: &'a (dyn Fn(DocumentId) -> i64 + Sync),
 }
 
 impl Shredding<'_> {
-    pub fn run(&self, feed: Feed, shipment: Shipment) -> Result<()> {
-        let schema = &shipment.plan.schema;
+    pub fn run(&self, feed: Feed, to_write: DocumentsToWrite) -> Result<()> {
+        let schema = &to_write.plan.schema;
         let lists = [ledger_list(self.root), shape_list(self.root)];
         self.tables
             .change(&lists[0], |files| files.edit.fields = ledger_fields());
@@ -53,7 +55,7 @@ impl Shredding<'_> {
             if !shares {
                 encoded.rows = encoder.encode(&shredded.batch, &mut HashSet::default())?;
             }
-            encoded.entries = Some(entries(shredded, shipment, number_of));
+            encoded.entries = Some(entries(shredded, to_write, number_of));
             Ok(())
         };
         self.tables.append(&names, |add| {
@@ -68,10 +70,10 @@ impl Shredding<'_> {
                 add(shape_list, shapes.add(rows.shapes)?)?;
                 entries.map_or(Ok(()), |entries| add(ledger, entries))
             };
-            let repeat_of = |arrival| shipment.repeat_of(arrival, &[Action::Add, Action::Update]);
+            let repeat_of = |arrival| to_write.repeat_of(arrival, &[Action::Add, Action::Update]);
             feed.shred_in_parts(
-                shipment.plan,
-                shipment.incoming,
+                to_write.plan,
+                to_write.incoming,
                 repeat_of,
                 |_| true,
                 encode,
@@ -83,11 +85,11 @@ impl Shredding<'_> {
 
 fn entries(
     Shredded { documents, batch }: &Shredded,
-    shipment: Shipment,
+    to_write: DocumentsToWrite,
     number_of: impl Fn(DocumentId) -> i64,
 ) -> RowBuffer {
-    let versions = shipment.versions(documents);
-    let digests = digests(batch, &versions, shipment.plan.hash());
+    let versions = to_write.versions(documents);
+    let digests = digests(batch, &versions, to_write.plan.hash());
     let mut rows = RowBuffer::new(&ledger_fields());
     for ((document, version), digest) in batch.documents.iter().zip(&versions).zip(&digests) {
         let entry = new_entry(batch, document, version, digest.as_ref());

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::files::{DataFile, Edit, Storage};
 use crate::catalog::{LoadRecord, Root, SourceRecord};
-use crate::columnar::{Field, Layout};
+use crate::columnar::{Field, FieldLayout};
 use crate::error::{Error, Result};
 use crate::plan::{Schema, TableId};
 
@@ -46,10 +46,10 @@ pub struct Decided {
 }
 
 /// The version of each Delta table after a load.
-pub type Versions = BTreeMap<String, u64>;
+pub type TableVersions = BTreeMap<String, u64>;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct State {
+pub struct LakeState {
     pub roots: Vec<RootState>,
     /// In the order of their numbers, from 1.
     pub sources: Vec<SourceRecord>,
@@ -75,7 +75,7 @@ pub struct SeenVersion {
 pub struct RootState {
     pub root: Root,
     pub schema: Schema,
-    pub layouts: IndexVec<TableId, Layout>,
+    pub layouts: IndexVec<TableId, FieldLayout>,
     /// The number that the next new document gets in the ledger.
     pub next_number: i64,
     /// The load that last wrote the holdings. They know no text of a document that has changed since.

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use arrow_array::RecordBatch;
 
 use super::files::{
-    CATALOG, DataFile, FileTable, Ids, Output, Rewrite, Scan, Staging, count_rows, format_for,
+    CATALOG, DataFile, FileRewrite, FileTable, Ids, Output, Scan, Staging, count_rows, format_for,
     write_files,
 };
 use super::log::TableVersion;
@@ -131,7 +131,7 @@ impl TableSet {
         }
         let mut tasks = Vec::new();
         for (folder, files) in &due {
-            let rewrite = Rewrite {
+            let rewrite = FileRewrite {
                 staging: &self.staging,
                 folder,
                 edit: &files.edit,

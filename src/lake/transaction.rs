@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::books::{Numbering, Rejects, RepeatedKeys, RootHoldings, RootLedger};
+use super::catalog_files::{Numbering, Rejects, RepeatedKeys, RootHoldings, RootLedger};
 use super::files::Storage;
 use super::location::Location;
-use super::state::{LakeFormat, RootState, State, last_decided};
+use super::state::{LakeFormat, LakeState, RootState, last_decided};
 use super::table_set::{OpenTable, TableSet};
 use crate::catalog::RootId;
 use crate::error::{Error, ErrorKind, Result};
@@ -21,7 +21,7 @@ use crate::report::Note;
 
 /// Each is read when it is first needed.
 #[derive(Default)]
-pub(super) struct Books {
+pub(super) struct CatalogCache {
     numberings: RefCell<HashMap<RootId, Arc<Numbering>>>,
     ledgers: RefCell<HashMap<RootId, Rc<RootLedger>>>,
     holdings: RefCell<HashMap<RootId, RootHoldings>>,
@@ -45,9 +45,9 @@ pub struct Lake {
     pub(super) last_load: i64,
     /// The sources that the command found, by name.
     pub(super) source_numbers: BTreeMap<String, Vec<SourceId>>,
-    pub(super) state: RefCell<State>,
+    pub(super) state: RefCell<LakeState>,
     pub(super) tables: TableSet,
-    pub(super) books: Books,
+    pub(super) cache: CatalogCache,
 }
 
 impl Lake {
@@ -142,21 +142,21 @@ impl Lake {
     }
 
     pub(super) fn ledger(&self, root: RootId) -> Result<Rc<RootLedger>> {
-        if let Some(ledger) = self.books.ledgers.borrow().get(&root) {
+        if let Some(ledger) = self.cache.ledgers.borrow().get(&root) {
             return Ok(Rc::clone(ledger));
         }
-        let numbering = self.books.numberings.borrow().get(&root).cloned();
+        let numbering = self.cache.numberings.borrow().get(&root).cloned();
         let ledger = Rc::new(RootLedger::read(
             &self.tables,
             root,
             self.root(root).next_number,
             numbering,
         )?);
-        self.books
+        self.cache
             .numberings
             .borrow_mut()
             .insert(root, Arc::clone(&ledger.numbering));
-        self.books
+        self.cache
             .ledgers
             .borrow_mut()
             .insert(root, Rc::clone(&ledger));
@@ -165,16 +165,16 @@ impl Lake {
 
     /// After its files have changed.
     pub(super) fn forget_ledger(&self, root: RootId) {
-        self.books.ledgers.borrow_mut().remove(&root);
+        self.cache.ledgers.borrow_mut().remove(&root);
     }
 
     pub(super) fn numbering(&self, root: RootId) -> Result<Arc<Numbering>> {
-        let known = self.books.numberings.borrow().get(&root).cloned();
+        let known = self.cache.numberings.borrow().get(&root).cloned();
         known.map_or_else(|| Ok(Arc::clone(&self.ledger(root)?.numbering)), Ok)
     }
 
     pub(super) fn holdings(&self, root: RootId) -> Result<RefMut<'_, RootHoldings>> {
-        if !self.books.holdings.borrow().contains_key(&root) {
+        if !self.cache.holdings.borrow().contains_key(&root) {
             let written_by = match self.format {
                 _ if !self.recalls_sources.get() => i64::MAX,
                 LakeFormat::Parquet => 0,
@@ -182,22 +182,22 @@ impl Lake {
             };
             let holdings =
                 RootHoldings::read(&self.tables, root, &*self.ledger(root)?, written_by)?;
-            self.books.holdings.borrow_mut().insert(root, holdings);
+            self.cache.holdings.borrow_mut().insert(root, holdings);
         }
-        Ok(RefMut::map(self.books.holdings.borrow_mut(), |all| {
+        Ok(RefMut::map(self.cache.holdings.borrow_mut(), |all| {
             all.entry(root).or_default()
         }))
     }
 
     pub(super) fn with_rejects(&self, work: impl FnOnce(&mut Rejects) -> Result<()>) -> Result<()> {
-        match &mut *self.books.rejects.borrow_mut() {
+        match &mut *self.cache.rejects.borrow_mut() {
             Some(rejects) => work(rejects),
             unread => work(unread.insert(Rejects::read(&self.tables)?)),
         }
     }
 
     pub(super) fn with_repeated_keys(&self, work: impl FnOnce(&mut RepeatedKeys)) -> Result<()> {
-        match &mut *self.books.repeated_keys.borrow_mut() {
+        match &mut *self.cache.repeated_keys.borrow_mut() {
             Some(kept) => work(kept),
             unread => work(unread.insert(RepeatedKeys::read(&self.tables)?)),
         }
@@ -206,17 +206,17 @@ impl Lake {
 
     /// Writes what has changed only in memory.
     pub(super) fn write_books(&self) -> Result<()> {
-        for (root, holdings) in self.books.holdings.take() {
+        for (root, holdings) in self.cache.holdings.take() {
             if holdings.has_changed {
                 holdings.write(&self.tables, root, &*self.numbering(root)?)?;
                 self.root_mut(root).holdings_load = self.last_load + 1;
             }
         }
-        if let Some(mut rejects) = self.books.rejects.take() {
+        if let Some(mut rejects) = self.cache.rejects.take() {
             rejects.write(&self.tables)?;
         }
         let Some(kept) = self
-            .books
+            .cache
             .repeated_keys
             .take()
             .filter(|kept| kept.has_changed)

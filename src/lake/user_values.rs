@@ -12,7 +12,7 @@ use super::table_set::TableSet;
 use crate::columnar::{Cells, FileFormat};
 use crate::error::Result;
 
-struct Column {
+struct UserColumn {
     field: FieldRef,
     /// The first has one NULL.
     arrays: Vec<ArrayRef>,
@@ -20,12 +20,12 @@ struct Column {
     places: HashMap<Box<[u8]>, (usize, usize)>,
 }
 
-pub struct UserValues {
+pub struct UserColumns {
     table: String,
-    columns: indexmap::IndexMap<String, Column>,
+    columns: indexmap::IndexMap<String, UserColumn>,
 }
 
-impl UserValues {
+impl UserColumns {
     /// Takes the values in `names` from the rows whose field `key` has one of these ids.
     pub fn collect(
         tables: &TableSet,
@@ -51,10 +51,10 @@ impl UserValues {
                 if !names.contains(field.name()) || rows.peek().is_none() {
                     continue;
                 }
-                let column: &mut Column =
+                let column: &mut UserColumn =
                     columns
                         .entry(field.name().clone())
-                        .or_insert_with(|| Column {
+                        .or_insert_with(|| UserColumn {
                             field: Arc::new(field.as_ref().clone().with_nullable(true)),
                             arrays: vec![new_null_array(field.data_type(), 1)],
                             places: HashMap::default(),

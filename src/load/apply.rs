@@ -5,15 +5,17 @@ use std::collections::BTreeMap;
 use index_vec::IndexVec;
 
 use super::decide::Decision;
-use super::intake::Intake;
+use super::table_inputs::TableInputs;
 use super::target::Target;
-use crate::catalog::{Documents, Outcome, Provenance, RootId, RootTables, Shipment, SourceRecord};
+use crate::catalog::{
+    Documents, DocumentsToWrite, Outcome, Provenance, RootId, RootTables, SourceRecord,
+};
 use crate::document::{VersionField, differences};
 use crate::error::Result;
 use crate::json::ROOT;
 use crate::passes::{Feed, Wanted};
 use crate::plan::Preparer;
-use crate::reconcile::{Action, ArrivalId, DocumentId, Mode, SourceEnd, SourceIndex};
+use crate::reconcile::{Action, DocumentId, IncomingId, Mode, SourceEnd, SourceIndex};
 use crate::report::{Note, Notes};
 use crate::rules::Path;
 use crate::words::excerpt;
@@ -31,37 +33,37 @@ impl Decision {
     }
 
     /// Gives `write` the documents that are to be written.
-    pub fn ship(
+    pub fn with_documents(
         &self,
-        intake: &Intake,
+        inputs: &TableInputs,
         load: i64,
-        write: impl FnOnce(Feed, Shipment) -> Result<()>,
+        write: impl FnOnce(Feed, DocumentsToWrite) -> Result<()>,
     ) -> Result<()> {
         let provenance = |wanted: &Wanted| Provenance {
             source: self.stored.sources[wanted.source].id,
             line: self.incoming.lines[wanted.arrival],
             load,
         };
-        let shipment = Shipment {
+        let to_write = DocumentsToWrite {
             plan: &self.inference.plan,
             incoming: &self.incoming,
-            jobs: &intake.jobs,
+            jobs: &inputs.jobs,
             fates: &self.changes.fates,
             provenance: &provenance,
         };
-        write(intake.feed(), shipment)
+        write(inputs.feed(), to_write)
     }
 }
 
 /// What follows once the documents are written.
 pub fn record(
     target: &mut Target<impl RootTables>,
-    intake: &Intake,
+    inputs: &TableInputs,
     decision: &Decision,
     records: &mut IndexVec<SourceIndex, SourceRecord>,
 ) -> Result<()> {
     let Target { db, load, .. } = *target;
-    for (source, record) in records.iter_mut_enumerated().take(intake.sources.len()) {
+    for (source, record) in records.iter_mut_enumerated().take(inputs.sources.len()) {
         record.ids_unique = decision.changes.sources[source].has_unique_ids;
         record.last_load = load;
         record.end = SourceEnd::after(&decision.incoming, source, &decision.changes);
@@ -73,18 +75,18 @@ pub fn record(
         }
     }
     let deletions = &decision.changes.deletions;
-    if let Some(field) = VersionField::of(&intake.plan.rules).filter(|_| !deletions.is_empty()) {
+    if let Some(field) = VersionField::of(&inputs.plan.rules).filter(|_| !deletions.is_empty()) {
         db.keep_deletions(target.root.id, &field.name(), deletions)?;
     }
     target.counts += decision.changes.counts;
-    keep_overruled(target, intake, decision)?;
-    add_notes(target, intake, decision);
+    keep_overruled(target, inputs, decision)?;
+    add_notes(target, inputs, decision);
     Ok(())
 }
 
 fn keep_overruled(
     target: &mut Target<impl RootTables>,
-    intake: &Intake,
+    inputs: &TableInputs,
     decision: &Decision,
 ) -> Result<()> {
     let Decision {
@@ -111,7 +113,7 @@ fn keep_overruled(
         let first = format!(
             "{} at {}:{}",
             values[0].0,
-            intake.jobs[incoming.source_of(*arrival)].label,
+            inputs.jobs[incoming.source_of(*arrival)].label,
             incoming.lines[*arrival]
         );
         target.notes.push(Note::RepeatedKeys {
@@ -123,7 +125,7 @@ fn keep_overruled(
     Ok(())
 }
 
-fn add_notes(target: &mut Target<impl RootTables>, intake: &Intake, decision: &Decision) {
+fn add_notes(target: &mut Target<impl RootTables>, inputs: &TableInputs, decision: &Decision) {
     let changes = &decision.changes;
     let notes = &mut target.notes;
     if let Some(error) = &decision.first_bad {
@@ -141,24 +143,24 @@ fn add_notes(target: &mut Target<impl RootTables>, intake: &Intake, decision: &D
         .position(|source| source.repeats_an_id)
         .filter(|_| changes.counts.added > 0)
     {
-        notes.push(Note::RepeatedId(intake.jobs[source].label.clone()));
+        notes.push(Note::RepeatedId(inputs.jobs[source].label.clone()));
     }
 }
 
 /// For a dry run, some of the fields that the updates would change.
 pub fn sample_changes(
     target: &Target<impl RootTables>,
-    intake: &Intake,
+    inputs: &TableInputs,
     decision: &Decision,
 ) -> Result<Vec<String>> {
     let mut samples = Vec::new();
-    let mut preparer = Preparer::new(&intake.plan);
+    let mut preparer = Preparer::new(&inputs.plan);
     let updates = decision
         .changes
         .fates
         .iter_enumerated()
         .filter(|(_, fate)| fate.action == Action::Update);
-    let updates: BTreeMap<DocumentId, ArrivalId> = updates
+    let updates: BTreeMap<DocumentId, IncomingId> = updates
         .take(MOST_CHANGE_SAMPLES)
         .map(|(arrival, fate)| (fate.document, arrival))
         .collect();
@@ -175,7 +177,7 @@ pub fn sample_changes(
                 return Ok(());
             }
             reader.find(&entry)?;
-            preparer.prepare(&intake.feed().text_of(&decision.incoming, arrival)?)?;
+            preparer.prepare(&inputs.feed().text_of(&decision.incoming, arrival)?)?;
             let new = &preparer.tree;
             let Some(old) = reader.parsed() else {
                 return Ok(());
@@ -187,7 +189,7 @@ pub fn sample_changes(
                 )
             };
             let name = entry.natural_id.unwrap_or_else(|| {
-                intake
+                inputs
                     .plan
                     .rules
                     .key

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::intake::Intake;
+use super::table_inputs::TableInputs;
 use super::target::Target;
 use crate::catalog::{Documents, RootTables};
 use crate::document::canonical;
@@ -15,7 +15,7 @@ use crate::json::Tree;
 use crate::passes::Wanted;
 use crate::plan::Preparer;
 use crate::reconcile::{
-    ArrivalId, Changes, DocumentId, Doubt, Exhibit, FieldHashes, Incoming, PossibleKey,
+    Ambiguity, Changes, DocumentId, Example, FieldHashes, Incoming, IncomingId, PossibleKey,
     SourceIndex, are_unrelated, are_versions,
 };
 use crate::rules::Path;
@@ -26,7 +26,7 @@ const SAMPLE_SIZE: usize = 32;
 
 pub struct Comparisons<'a, T> {
     pub target: &'a Target<'a, T>,
-    pub intake: &'a Intake<'a>,
+    pub inputs: &'a TableInputs<'a>,
     pub incoming: &'a Incoming,
     pub changes: &'a Changes,
 }
@@ -35,17 +35,17 @@ impl<T: RootTables> Comparisons<'_, T> {
     /// Those of the sources whose updates are mostly other documents, each with its question.
     pub fn restarts(
         &self,
-        mut updates: Vec<(SourceIndex, Vec<ArrivalId>)>,
-    ) -> Result<Vec<(SourceIndex, Doubt)>> {
+        mut updates: Vec<(SourceIndex, Vec<IncomingId>)>,
+    ) -> Result<Vec<(SourceIndex, Ambiguity)>> {
         let counts = Vec::from_iter(updates.iter().map(|(_, arrivals)| arrivals.len()));
         for (_, arrivals) in &mut updates {
             let step = arrivals.len().div_ceil(SAMPLE_SIZE);
             *arrivals = arrivals.iter().copied().step_by(step).collect();
         }
-        let document_of = |arrival: ArrivalId| self.changes.fates[arrival].document;
+        let document_of = |arrival: IncomingId| self.changes.fates[arrival].document;
         let sampled = updates.iter().flat_map(|(_, arrivals)| arrivals);
         let mut old = BTreeMap::new();
-        let key = &self.intake.plan.rules.key;
+        let key = &self.inputs.plan.rules.key;
         let documents = sampled.map(|&arrival| document_of(arrival)).collect();
         self.each_stored(documents, |document, tree| {
             old.insert(document, other_values(tree, key));
@@ -60,21 +60,21 @@ impl<T: RootTables> Comparisons<'_, T> {
             if are_unrelated(&pairs) {
                 let pair = (document_of(arrivals[0]), arrivals[0]);
                 let count = count as u64;
-                found.push((source, Doubt::IdsRestart { count, pair }));
+                found.push((source, Ambiguity::IdsRestart { count, pair }));
             }
         }
         Ok(found)
     }
 
     /// The question, if the documents that share a value of a possible key are mostly alike.
-    pub fn likely_key(&self, possible: &PossibleKey) -> Result<Option<Doubt>> {
+    pub fn likely_key(&self, possible: &PossibleKey) -> Result<Option<Ambiguity>> {
         let PossibleKey { source, field, .. } = possible;
         let key = std::slice::from_ref(field);
         let value_of = |tree: &Tree| Some(hash_value(&canonical(tree, field.find(tree)?)));
         let mut old = HashMap::default();
         let mut keep =
             |tree: &Tree| old.extend(value_of(tree).map(|value| (value, other_values(tree, key))));
-        let is_added = |&arrival: &ArrivalId| self.changes.fates[arrival].is_written();
+        let is_added = |&arrival: &IncomingId| self.changes.fates[arrival].is_written();
         let mut before = (0..source.index()).rev().map(SourceIndex::new);
         match before.find(|&earlier| {
             self.incoming
@@ -111,7 +111,7 @@ impl<T: RootTables> Comparisons<'_, T> {
             let old = value_of(tree).and_then(|value| old.remove(&value));
             pairs.extend(old.map(|old| (old, other_values(tree, key))));
         })?;
-        Ok(are_versions(&pairs).then(|| Doubt::SameKey {
+        Ok(are_versions(&pairs).then(|| Ambiguity::SameKey {
             field: field.clone(),
             count: possible.count,
             first: possible.first,
@@ -119,22 +119,22 @@ impl<T: RootTables> Comparisons<'_, T> {
     }
 
     /// The question, if two different rows of a feed's snapshot have one key. Documents from `next` on are new.
-    pub fn snapshot_rows(&self, next: DocumentId) -> Result<Option<Doubt>> {
-        let mut rows: HashMap<DocumentId, (ArrivalId, u64)> = HashMap::default();
-        let mut doubt = None;
-        let mut preparer = Preparer::new(&self.intake.plan);
-        let document_of = |arrival: ArrivalId| self.changes.fates[arrival].document;
+    pub fn snapshot_rows(&self, next: DocumentId) -> Result<Option<Ambiguity>> {
+        let mut rows: HashMap<DocumentId, (IncomingId, u64)> = HashMap::default();
+        let mut ambiguity = None;
+        let mut preparer = Preparer::new(&self.inputs.plan);
+        let document_of = |arrival: IncomingId| self.changes.fates[arrival].document;
         // A row that the load deletes has no document.
         let repeat_of = |arrival| (document_of(arrival) != DocumentId::default()).then_some(0);
         let mut compare = |text: &[u8], Wanted { arrival, .. }| {
-            if doubt.is_some() || !could_be_snapshot_row(text) {
+            if ambiguity.is_some() || !could_be_snapshot_row(text) {
                 return Ok(());
             }
             preparer.prepare(text)?;
             if let Some(row) = hash_snapshot_row(&preparer.tree) {
                 let (first, first_row) =
                     *rows.entry(document_of(arrival)).or_insert((arrival, row));
-                doubt = (row != first_row).then_some((Exhibit::Incoming(first), arrival));
+                ambiguity = (row != first_row).then_some((Example::Incoming(first), arrival));
             }
             Ok(())
         };
@@ -144,7 +144,7 @@ impl<T: RootTables> Comparisons<'_, T> {
             .indices()
             .filter(|_| !self.incoming.identities.is_empty())
         {
-            self.intake
+            self.inputs
                 .feed()
                 .read_again(self.incoming, source, &repeat_of, &mut compare)?;
         }
@@ -154,10 +154,10 @@ impl<T: RootTables> Comparisons<'_, T> {
         self.each_stored(rows.keys().copied().collect(), |document, tree| {
             let (arrival, row) = rows[&document];
             if hash_snapshot_row(tree).is_some_and(|stored| stored != row) {
-                doubt.get_or_insert((Exhibit::Stored(document), arrival));
+                ambiguity.get_or_insert((Example::Stored(document), arrival));
             }
         })?;
-        Ok(doubt.map(|(earlier, second)| Doubt::SnapshotKeyRepeats { earlier, second }))
+        Ok(ambiguity.map(|(earlier, second)| Ambiguity::SnapshotKeyRepeats { earlier, second }))
     }
 
     fn each_stored(
@@ -191,25 +191,25 @@ impl<T: RootTables> Comparisons<'_, T> {
     fn each_incoming(
         &self,
         source: SourceIndex,
-        arrivals: &[ArrivalId],
-        visit: impl FnMut(ArrivalId, &Tree),
+        arrivals: &[IncomingId],
+        visit: impl FnMut(IncomingId, &Tree),
     ) -> Result<()> {
         let is_wanted = |arrival| arrivals.binary_search(&arrival).is_ok();
-        each_prepared(self.intake, self.incoming, source, &is_wanted, visit)
+        each_prepared(self.inputs, self.incoming, source, &is_wanted, visit)
     }
 }
 
 /// Visits some documents of a source, as the rules leave them.
 pub fn each_prepared(
-    intake: &Intake,
+    inputs: &TableInputs,
     incoming: &Incoming,
     source: SourceIndex,
-    is_wanted: &dyn Fn(ArrivalId) -> bool,
-    mut visit: impl FnMut(ArrivalId, &Tree),
+    is_wanted: &dyn Fn(IncomingId) -> bool,
+    mut visit: impl FnMut(IncomingId, &Tree),
 ) -> Result<()> {
-    let mut preparer = Preparer::new(&intake.plan);
+    let mut preparer = Preparer::new(&inputs.plan);
     let repeat_of = |arrival| is_wanted(arrival).then_some(0);
-    intake
+    inputs
         .feed()
         .read_again(incoming, source, &repeat_of, &mut |text, wanted| {
             preparer.prepare(text)?;

@@ -3,12 +3,12 @@
 use index_vec::IndexVec;
 
 use super::comparisons::Comparisons;
-use super::doubts::{Doubts, EMPTY_ON_PURPOSE};
-use super::intake::Intake;
 use super::late_maps::settle_late_maps;
 use super::lists::WrappedLists;
 use super::options::LoadOptions;
+use super::questions::{EMPTY_ON_PURPOSE, Questioner};
 use super::routing::Route;
+use super::table_inputs::TableInputs;
 use super::target::Target;
 use super::unclear_numbers::review_numbers;
 use crate::catalog::{Fetcher, RejectCounter, RootTables, SourceRecord};
@@ -16,10 +16,10 @@ use crate::document::Overruled;
 use crate::error::{Error, ErrorKind, Question, Result};
 use crate::infer::Inference;
 use crate::input::ReadSummary;
-use crate::passes::{BadDocument, Job, KnownTexts, ReadJob, SurveyOptions, Surveyed};
+use crate::passes::{BadDocument, KnownTexts, ReadJob, SourceJob, SurveyOptions, Surveyed};
 use crate::plan::{Limits, RuleEffects};
 use crate::reconcile::{
-    ArrivalId, Changes, Doubt, Fingerprint, Incoming, Mode, Policy, SourceIndex, SourcePolicy,
+    Ambiguity, Changes, Fingerprint, Incoming, IncomingId, Mode, Policy, SourceIndex, SourcePolicy,
     Stored, StoredSource, has_lone_newcomer, has_restarted_before, looks_for_keys, mass_updates,
     reconcile, wanted,
 };
@@ -35,13 +35,13 @@ pub struct Decision {
     pub stored: Stored,
     pub changes: Changes,
     pub inference: Inference,
-    pub overruled: Vec<(ArrivalId, Overruled)>,
+    pub overruled: Vec<(IncomingId, Overruled)>,
     pub effects: RuleEffects,
     /// The first document that was skipped as bad.
     pub first_bad: Option<Error>,
 }
 
-pub enum Decided {
+pub enum DecisionOutcome {
     Load(Box<Decision>),
     /// The key that `--tidy` guessed would replace a document under `--append`. Decide again without it.
     DropGuessedKey,
@@ -49,14 +49,14 @@ pub enum Decided {
 
 enum Compared {
     Sound,
-    Doubtful(Doubt),
+    Ambiguous(Ambiguity),
     /// The ids of these sources have started again, and the last time the user said to keep both.
     RestartedAgain(Vec<SourceIndex>),
 }
 
 pub struct Decider<'a, 't, 's, T> {
     pub target: &'a mut Target<'t, T>,
-    pub intake: &'a mut Intake<'s>,
+    pub inputs: &'a mut TableInputs<'s>,
     /// One for each job. They take what reading has shown.
     pub records: &'a mut IndexVec<SourceIndex, SourceRecord>,
     /// One for each source.
@@ -67,7 +67,11 @@ pub struct Decider<'a, 't, 's, T> {
 
 impl<T: RootTables> Decider<'_, '_, '_, T> {
     /// What reading has to say is added to `source_notes`.
-    pub fn decide(mut self, limits: &Limits, source_notes: &mut Vec<Note>) -> Result<Decided> {
+    pub fn decide(
+        mut self,
+        limits: &Limits,
+        source_notes: &mut Vec<Note>,
+    ) -> Result<DecisionOutcome> {
         let mut policy = self.policy();
         let mut first_bad = None;
         let Surveyed {
@@ -79,32 +83,32 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         } = self.survey(&policy, &mut first_bad)?;
         if !self.options.allow_unmatched {
             self.target
-                .check_exclusions(&self.intake.plan.rules, &survey, false)?;
+                .check_exclusions(&self.inputs.plan.rules, &survey, false)?;
         }
         let mut sources = self.stored_sources();
         let mut notes = Vec::new();
-        for (source, summary) in summaries.iter_enumerated().take(self.intake.sources.len()) {
+        for (source, summary) in summaries.iter_enumerated().take(self.inputs.sources.len()) {
             self.take_summary(source, summary, policy.mode_of(source), &mut notes)?;
             incoming.sources[source].end = summary.end;
             incoming.sources[source].may_be_known =
-                self.options.source.is_none() && self.intake.sources[source.index()].may_be_known();
+                self.options.source.is_none() && self.inputs.sources[source.index()].may_be_known();
         }
         let mut lists = WrappedLists::default();
-        if self.intake.plan.rules.could_take_records() {
+        if self.inputs.plan.rules.could_take_records() {
             lists = WrappedLists::of(&survey);
         }
         let (stored, changes) = loop {
             let mut stored = self.fetch(sources, &incoming, &policy)?;
-            let feed = self.intake.feed();
-            feed.complete(&self.intake.plan, &stored, &mut incoming)?;
+            let feed = self.inputs.feed();
+            feed.complete(&self.inputs.plan, &stored, &mut incoming)?;
             if !lists.paths.is_empty() && wanted::lists(&stored, &incoming, &policy) {
-                lists.add_items(self.target, self.intake, &mut incoming, &mut stored)?;
+                lists.add_items(self.target, self.inputs, &mut incoming, &mut stored)?;
             }
-            let doubt = match reconcile(&stored, &incoming, &policy) {
-                Err(doubt) => doubt,
+            let ambiguity = match reconcile(&stored, &incoming, &policy) {
+                Err(ambiguity) => ambiguity,
                 Ok(changes) => match self.compare(&stored, &incoming, &policy, &changes)? {
                     Compared::Sound => break (stored, changes),
-                    Compared::Doubtful(doubt) => doubt,
+                    Compared::Ambiguous(ambiguity) => ambiguity,
                     Compared::RestartedAgain(restarted) => {
                         restarted
                             .into_iter()
@@ -114,17 +118,17 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
                     }
                 },
             };
-            if matches!(doubt, Doubt::GuessedKeyFails) {
-                return Ok(Decided::DropGuessedKey);
+            if matches!(ambiguity, Ambiguity::GuessedKeyFails) {
+                return Ok(DecisionOutcome::DropGuessedKey);
             }
-            let doubts = Doubts {
+            let questioner = Questioner {
                 target: self.target,
-                intake: self.intake,
+                inputs: self.inputs,
                 incoming: &incoming,
                 stored: &stored,
                 lists: &lists,
             };
-            return Err(doubts.ask(doubt)?);
+            return Err(questioner.ask(ambiguity)?);
         };
         source_notes.extend(notes);
         let is_one_wrapper = self.target.is_new()
@@ -138,21 +142,21 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
             .extend(lists.main.filter(|_| is_one_wrapper).map(Note::WrappedList));
         let mut inference = self.infer(&survey, &incoming, &changes, limits)?;
         if policy.mode != Mode::Replace {
-            let is_written = |arrival: ArrivalId| changes.fates[arrival].is_written();
+            let is_written = |arrival: IncomingId| changes.fates[arrival].is_written();
             let brings_news = |source| incoming.good(source).any(is_written);
             review_numbers(
                 self.target,
-                self.intake,
+                self.inputs,
                 &summaries,
                 brings_news,
                 &mut inference.plan,
             )?;
         }
         if self.target.is_new() {
-            let hint = tidy::hint(&self.intake.feed(), &inference, &survey);
+            let hint = tidy::hint(&self.inputs.feed(), &inference, &survey);
             self.target.notes.extend(hint);
         }
-        Ok(Decided::Load(Box::new(Decision {
+        Ok(DecisionOutcome::Load(Box::new(Decision {
             policy,
             incoming,
             stored,
@@ -165,15 +169,15 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
     }
 
     fn policy(&self) -> Policy {
-        let rules = &self.intake.plan.rules;
+        let rules = &self.inputs.plan.rules;
         let mut policy = Policy {
             mode: self.options.mode,
-            is_keyed: self.intake.plan.is_keyed(),
+            is_keyed: self.inputs.plan.is_keyed(),
             // The events of a feed are versions of one another, whatever their files.
             is_key_guessed: rules.guessed_key && rules.envelope.is_none(),
             allows_removal: self.options.allow_removal,
             duplicates: rules.duplicates,
-            ages: Vec::from_iter(self.intake.sources.iter().map(|source| source.age.clone())),
+            ages: Vec::from_iter(self.inputs.sources.iter().map(|source| source.age.clone())),
             table: self.target.root.name.clone(),
             ..Policy::default()
         };
@@ -198,7 +202,7 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         let fetcher = Fetcher {
             db: self.target.db,
             root: self.target.root.id,
-            plan: &self.intake.plan,
+            plan: &self.inputs.plan,
             incoming,
             policy,
         };
@@ -215,22 +219,22 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
     ) -> Result<Compared> {
         let comparisons = Comparisons {
             target: self.target,
-            intake: self.intake,
+            inputs: self.inputs,
             incoming,
             changes,
         };
-        let rules = &self.intake.plan.rules;
+        let rules = &self.inputs.plan.rules;
         if rules.guessed_key
             && rules.envelope == Some(Envelope::Debezium)
-            && let Some(doubt) = comparisons.snapshot_rows(stored.next)?
+            && let Some(ambiguity) = comparisons.snapshot_rows(stored.next)?
         {
-            return Ok(Compared::Doubtful(doubt));
+            return Ok(Compared::Ambiguous(ambiguity));
         }
         let mut restarted = Vec::new();
         let updates = mass_updates(stored, incoming, policy, changes);
-        for (source, doubt) in comparisons.restarts(updates)? {
+        for (source, ambiguity) in comparisons.restarts(updates)? {
             if !has_restarted_before(&stored.sources[source]) {
-                return Ok(Compared::Doubtful(doubt));
+                return Ok(Compared::Ambiguous(ambiguity));
             }
             restarted.push(source);
         }
@@ -238,8 +242,8 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
             return Ok(Compared::RestartedAgain(restarted));
         }
         for possible in &changes.possible_keys {
-            if let Some(doubt) = comparisons.likely_key(possible)? {
-                return Ok(Compared::Doubtful(doubt));
+            if let Some(ambiguity) = comparisons.likely_key(possible)? {
+                return Ok(Compared::Ambiguous(ambiguity));
             }
         }
         Ok(Compared::Sound)
@@ -248,8 +252,8 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
     fn survey(&mut self, policy: &Policy, first_bad: &mut Option<Error>) -> Result<Surveyed> {
         let Target { db, root, load, .. } = &*self.target;
         let has_documents = db.has_documents(root.id)?;
-        self.intake.plan.is_fixed = has_documents;
-        self.intake.plan.key_encodings = db.key_encodings(root.id, &self.intake.plan)?;
+        self.inputs.plan.is_fixed = has_documents;
+        self.inputs.plan.key_encodings = db.key_encodings(root.id, &self.inputs.plan)?;
         for (index, record) in self.records.iter().enumerate() {
             let mut held = db.holdings_of(record.id)?;
             let removes = policy.mode_of(SourceIndex::new(index)).removes();
@@ -259,15 +263,15 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
             {
                 last.fingerprint = Fingerprint::default();
             }
-            let mut known = KnownTexts::new(held, self.intake.plan.hash(), record.seed.as_deref());
+            let mut known = KnownTexts::new(held, self.inputs.plan.hash(), record.seed.as_deref());
             known.is_compared |= (removes || policy.is_keyed) && has_documents;
             let label = self
-                .intake
+                .inputs
                 .sources
                 .get(index)
                 .map(|source| source.label.clone())
                 .unwrap_or_default();
-            self.intake.jobs.push(Job {
+            self.inputs.jobs.push(SourceJob {
                 label,
                 seed: record.seed.clone(),
                 known: Some(known),
@@ -278,16 +282,16 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
             && (looks_for_keys(policy) || (policy.has_mode(Mode::Append) && !policy.is_keyed));
         let options = SurveyOptions {
             key_depth: usize::from(finds_keys),
-            ..SurveyOptions::new(&self.intake.plan)
+            ..SurveyOptions::new(&self.inputs.plan)
         };
-        let mut rejects = RejectCounter::new(&self.intake.plan.rules);
-        self.intake
+        let mut rejects = RejectCounter::new(&self.inputs.plan.rules);
+        self.inputs
             .feed()
-            .survey(&self.intake.plan, &options, |bad| {
+            .survey(&self.inputs.plan, &options, |bad| {
                 require_skipping(
                     &bad,
                     policy.mode_of(bad.source),
-                    self.intake.skips_bad(bad.source),
+                    self.inputs.skips_bad(bad.source),
                 )?;
                 let source = self.records[bad.source].name.as_deref().unwrap_or("-");
                 db.keep_reject(&rejects.reject(source, &bad, *load))?;
@@ -299,7 +303,7 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
     /// Takes the holdings out of the jobs, which have no more use for them.
     fn stored_sources(&mut self) -> IndexVec<SourceIndex, StoredSource> {
         let mut sources = IndexVec::new();
-        for (job, record) in self.intake.jobs.iter_mut().zip(&*self.records) {
+        for (job, record) in self.inputs.jobs.iter_mut().zip(&*self.records) {
             let held = job.known.take().map(|known| known.held).unwrap_or_default();
             sources.push(StoredSource {
                 id: record.id,
@@ -320,8 +324,8 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         mode: Mode,
         notes: &mut Vec<Note>,
     ) -> Result<()> {
-        let label = &self.intake.jobs[source].label;
-        let rules = &self.intake.plan.rules;
+        let label = &self.inputs.jobs[source].label;
+        let rules = &self.inputs.plan.rules;
         let record = &mut self.records[source];
         if mode.removes() {
             refuse_failed_download(label, record, rules, summary)?;
@@ -342,28 +346,28 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         changes: &Changes,
         limits: &Limits,
     ) -> Result<Inference> {
-        let is_written = |arrival: ArrivalId| changes.fates[arrival].is_written();
+        let is_written = |arrival: IncomingId| changes.fates[arrival].is_written();
         let writes_known_text = changes
             .fates
             .indices()
             .any(|arrival| is_written(arrival) && incoming.identity(arrival).is_none());
-        let nothing = Survey::new(&self.intake.plan);
+        let nothing = Survey::new(&self.inputs.plan);
         let survey = match changes.counts.superseded + changes.counts.outdated {
             _ if !changes.writes_documents() => Some(&nothing),
             0 if !writes_known_text && incoming.completed.is_empty() => Some(survey),
             _ => None,
         };
         let inference =
-            self.intake
+            self.inputs
                 .feed()
-                .infer(&self.intake.plan, survey, incoming, &is_written, limits)?;
-        if self.intake.plan.is_fixed && !inference.mistaken_maps.is_empty() {
+                .infer(&self.inputs.plan, survey, incoming, &is_written, limits)?;
+        if self.inputs.plan.is_fixed && !inference.mistaken_maps.is_empty() {
             let paths = inference
                 .mistaken_maps
                 .iter()
                 .map(Path::to_string)
                 .collect();
-            let rebuild_flags = self.intake.plan.rules.rebuild_flags();
+            let rebuild_flags = self.inputs.plan.rules.rebuild_flags();
             return Err(Question::RecordIsMap {
                 paths,
                 table: self.target.root.name.clone(),
@@ -374,14 +378,14 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         if !settle_late_maps(self.target, &inference.plan, limits)? {
             return Ok(inference);
         }
-        self.intake.plan.maps.clone_from(&self.target.root.maps);
-        self.intake
+        self.inputs.plan.maps.clone_from(&self.target.root.maps);
+        self.inputs
             .plan
             .schema
             .clone_from(self.target.tables.schema());
-        self.intake
+        self.inputs
             .feed()
-            .infer(&self.intake.plan, survey, incoming, &is_written, limits)
+            .infer(&self.inputs.plan, survey, incoming, &is_written, limits)
     }
 }
 

@@ -4,7 +4,7 @@ use super::rule_changes::added_rules;
 use crate::catalog::{Catalog, Root};
 use crate::document::VersionField;
 use crate::error::{Error, Question, Result};
-use crate::rules::{Action, Path, Rules, Step};
+use crate::rules::{Path, PathRule, Rules, Step};
 
 /// Asks before `new` rules make a table forget its deletions. Of each only a hash of its key and its `newest` value
 /// are kept. Those serve under another `--hash`, but not under another key or `--newest` field.
@@ -45,7 +45,7 @@ fn converts_key(old: &Rules, new: &Rules) -> bool {
     };
     added_rules(old, new).iter().any(|(path, action)| {
         action.reshapes()
-            && *action != Action::Exclude
+            && *action != PathRule::Exclude
             && new.key.iter().any(|key| may_reach(path, key))
     })
 }

@@ -6,23 +6,23 @@ use std::ops::Range;
 
 use index_vec::IndexVec;
 
-use crate::catalog::{Catalog, Entry, Provenance, Shipment};
+use crate::catalog::{Catalog, DocumentsToWrite, Entry, Provenance};
 use crate::error::{Error, Result};
 use crate::input::{Frame, ReadSummary, Sink};
-use crate::passes::{BadDocument, Feed, Job, ReadJob, SurveyOptions, Surveyed, Wanted};
+use crate::passes::{BadDocument, Feed, ReadJob, SourceJob, SurveyOptions, Surveyed, Wanted};
 use crate::plan::Plan;
-use crate::reconcile::{Action, ArrivalId, Fate, Incoming, Origin, SourceIndex};
+use crate::reconcile::{Action, Fate, Incoming, IncomingId, Origin, SourceIndex};
 
 pub struct DocumentSpool<'t> {
     db: &'t dyn Catalog,
     threads: usize,
     file: BufWriter<File>,
     length: u64,
-    texts: IndexVec<ArrivalId, Range<u64>>,
-    lines: IndexVec<ArrivalId, u64>,
-    pub origins: IndexVec<ArrivalId, Origin>,
+    texts: IndexVec<IncomingId, Range<u64>>,
+    lines: IndexVec<IncomingId, u64>,
+    pub origins: IndexVec<IncomingId, Origin>,
     /// One for each stretch of documents with the same seed.
-    jobs: IndexVec<SourceIndex, Job>,
+    jobs: IndexVec<SourceIndex, SourceJob>,
     stretches: IndexVec<SourceIndex, Range<usize>>,
 }
 
@@ -60,9 +60,9 @@ impl<'t> DocumentSpool<'t> {
             ..
         } = *entry;
         if self.jobs.last().is_none_or(|job| job.seed != entry.seed) {
-            self.jobs.push(Job {
+            self.jobs.push(SourceJob {
                 seed: entry.seed.clone(),
-                ..Job::default()
+                ..SourceJob::default()
             });
             self.stretches.push(self.texts.len()..self.texts.len());
         }
@@ -84,7 +84,7 @@ impl<'t> DocumentSpool<'t> {
         self.file.flush().map_err(in_temporary_folder)
     }
 
-    pub fn text(&self, arrival: ArrivalId) -> Result<Vec<u8>> {
+    pub fn text(&self, arrival: IncomingId) -> Result<Vec<u8>> {
         let mut file = self.file.get_ref();
         let place = &self.texts[arrival];
         let mut text = vec![0; (place.end - place.start) as usize];
@@ -93,7 +93,7 @@ impl<'t> DocumentSpool<'t> {
         Ok(text)
     }
 
-    pub fn replace(&mut self, arrival: ArrivalId, text: &[u8]) -> Result<()> {
+    pub fn replace(&mut self, arrival: IncomingId, text: &[u8]) -> Result<()> {
         self.file.seek(SeekFrom::End(0))?;
         self.texts[arrival] = self.append(text)?;
         self.flush()
@@ -113,13 +113,13 @@ impl<'t> DocumentSpool<'t> {
             plan,
             &SurveyOptions::new(plan),
             |BadDocument { line, error, .. }| {
-                Err(self.explain(ArrivalId::new(line as usize), error)?)
+                Err(self.explain(IncomingId::new(line as usize), error)?)
             },
         )
     }
 
     /// Places an error at the line that a stored document came from.
-    pub fn explain(&self, arrival: ArrivalId, error: Error) -> Result<Error> {
+    pub fn explain(&self, arrival: IncomingId, error: Error) -> Result<Error> {
         let entry = self.db.entry(self.origins[arrival].document)?;
         let origin = format!(
             "this is a stored document, {}, which load {} brought",
@@ -133,9 +133,9 @@ impl<'t> DocumentSpool<'t> {
     /// `action` for each document that `repeat_of` gives a number.
     pub fn fates(
         &self,
-        repeat_of: impl Fn(ArrivalId) -> Option<u32>,
+        repeat_of: impl Fn(IncomingId) -> Option<u32>,
         action: Action,
-    ) -> IndexVec<ArrivalId, Fate> {
+    ) -> IndexVec<IncomingId, Fate> {
         let mut fates = IndexVec::new();
         for (arrival, origin) in self.origins.iter_enumerated() {
             let fate = repeat_of(arrival).map(|repeat| Fate {
@@ -149,12 +149,12 @@ impl<'t> DocumentSpool<'t> {
     }
 
     /// Gives `write` the documents, with the sources and loads of `origins`.
-    pub fn ship(
+    pub fn with_documents(
         &self,
         plan: &Plan,
         incoming: &Incoming,
-        fates: &IndexVec<ArrivalId, Fate>,
-        write: impl FnOnce(Feed, Shipment) -> Result<()>,
+        fates: &IndexVec<IncomingId, Fate>,
+        write: impl FnOnce(Feed, DocumentsToWrite) -> Result<()>,
     ) -> Result<()> {
         let Self {
             origins,
@@ -169,7 +169,7 @@ impl<'t> DocumentSpool<'t> {
         };
         write(
             self.feed(),
-            Shipment {
+            DocumentsToWrite {
                 plan,
                 incoming,
                 jobs,

@@ -142,10 +142,10 @@ fn write_all<'a>(
     }
     let mut pages = FirstLoad::begin(db, path)?;
     for (load, decision) in loads.iter_mut().zip(decisions) {
-        decision.ship(&load.intake, load.target.load, |feed, shipment| {
+        decision.with_documents(&load.inputs, load.target.load, |feed, to_write| {
             load.target
                 .tables
-                .write_pages(feed, shipment, decision.stored.next, &mut pages)
+                .write_pages(feed, to_write, decision.stored.next, &mut pages)
         })?;
     }
     let outcomes: Vec<_> = loads

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::comparisons::each_prepared;
-use super::intake::Intake;
+use super::table_inputs::TableInputs;
 use super::target::Target;
 use crate::catalog::{Documents, RootTables};
 use crate::document::canonical;
@@ -17,14 +17,14 @@ use crate::rules::Path;
 /// Reads all that is stored and incoming, since a key holds for every source of the table.
 pub fn key_choice(
     target: &Target<impl RootTables>,
-    intake: &Intake,
+    inputs: &TableInputs,
     incoming: &Incoming,
     paths: &[Path],
     effect: String,
 ) -> Result<Choice> {
-    let mut versions = Versions {
+    let mut versions = VersionCount {
         key: Key::new(paths),
-        ..Versions::default()
+        ..VersionCount::default()
     };
     let Target {
         db, root, tables, ..
@@ -45,9 +45,9 @@ pub fn key_choice(
             },
         )?;
     }
-    for (source, job) in intake.jobs.iter_enumerated() {
+    for (source, job) in inputs.jobs.iter_enumerated() {
         let is_parsed = |arrival| matches!(incoming.seen[arrival], Seen::Parsed(_));
-        each_prepared(intake, incoming, source, &is_parsed, |_, tree| {
+        each_prepared(inputs, incoming, source, &is_parsed, |_, tree| {
             versions.add(tree, job.seed.as_deref());
         })?;
     }
@@ -57,13 +57,13 @@ pub fn key_choice(
 }
 
 #[derive(Default)]
-struct Versions {
+struct VersionCount {
     key: Option<Key>,
     keys: HashSet<u128>,
     contents: HashSet<u128>,
 }
 
-impl Versions {
+impl VersionCount {
     /// A document without the key would fail the load, and so is not counted.
     fn add(&mut self, tree: &Tree, seed: Option<&str>) {
         let mut text = Vec::new();

@@ -54,11 +54,11 @@ pub fn settle_late_maps(
         |arrival| Some(spool.origins[arrival].repeat),
         Action::Update,
     );
-    spool.ship(
+    spool.with_documents(
         &inference.plan,
         &surveyed.incoming,
         &fates,
-        |feed, shipment| target.tables.write_again(&target.root, feed, shipment),
+        |feed, to_write| target.tables.write_again(&target.root, feed, to_write),
     )?;
     Ok(true)
 }

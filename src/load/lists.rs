@@ -1,6 +1,6 @@
 //! Finds what is in the lists of each source that is one wrapper, and of the last stored one.
 
-use super::intake::Intake;
+use super::table_inputs::TableInputs;
 use super::target::Target;
 use crate::catalog::RootTables;
 use crate::document::identity::{natural_id, write_natural_id};
@@ -30,7 +30,7 @@ impl WrappedLists {
     pub fn add_items(
         &self,
         target: &Target<impl RootTables>,
-        intake: &Intake,
+        inputs: &TableInputs,
         incoming: &mut Incoming,
         stored: &mut Stored,
     ) -> Result<()> {
@@ -55,7 +55,7 @@ impl WrappedLists {
                     .identity(arrival)
                     .is_some_and(|identity| identity.natural().is_none())
             {
-                let text = intake.feed().text_of(incoming, arrival)?;
+                let text = inputs.feed().text_of(incoming, arrival)?;
                 incoming.sources[source].lists = self.items(&text, table);
             }
         }

@@ -6,11 +6,10 @@ mod comparisons;
 mod decide;
 mod deletions;
 mod document_spool;
-mod doubts;
 mod false_rows;
 mod format;
 mod gather;
-mod intake;
+mod inherited_patterns;
 mod into_lake;
 mod into_sqlite;
 mod key_choice;
@@ -18,8 +17,8 @@ mod late_maps;
 mod lists;
 mod moved;
 mod options;
+mod questions;
 mod rebuild;
-mod recall;
 mod relayout;
 mod report;
 mod retype;
@@ -30,13 +29,13 @@ mod run;
 mod seeds;
 mod series;
 mod source_names;
+mod table_inputs;
 mod target;
 mod unclear_numbers;
 
 pub use answers::{SourceAnswers, refuse_idle_answers, table_options};
 pub use format::Format;
 pub use gather::{gather, gather_for_lake, gather_spooled};
-pub use intake::Intake;
 pub use into_lake::{load_lake, rebuild_lake};
 pub use into_sqlite::{load, rebuild};
 pub use options::{LoadOptions, ScopedOptions};
@@ -44,13 +43,14 @@ pub use report::Report;
 pub use routing::{Route, default_table, group_by_root, route};
 pub use seeds::seed_of;
 pub use source_names::Namer;
+pub use table_inputs::TableInputs;
 #[cfg(feature = "delta")]
 pub use {
     deletions::guard_deletions,
-    doubts::EMPTY_ON_PURPOSE,
     into_lake::{refuse_rules, refuse_second_snapshot},
     moved::location_of,
-    rule_changes::{Relayout, assess},
+    questions::EMPTY_ON_PURPOSE,
+    rule_changes::{RuleChange, assess},
     run::{command, find_or_create_root},
     series::NAMELESS,
     target::Target,

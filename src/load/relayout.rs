@@ -16,7 +16,7 @@ use crate::input::ColumnRetyper;
 use crate::json::Tree;
 use crate::plan::{Plan, sample};
 use crate::reconcile::{
-    Action, ArrivalId, Incoming, Renumbered, SourceId, Whereabouts, renumber, side_by_side,
+    Action, Incoming, IncomingId, Renumbered, SourceId, Whereabouts, renumber, side_by_side,
 };
 use crate::report::{Note, RuleOutcome};
 use crate::survey::Survey;
@@ -35,7 +35,7 @@ struct Relayout<'a, 't, T> {
     target: &'a mut Target<'t, T>,
     spool: DocumentSpool<'t>,
     /// The documents whose content changes.
-    changed: BTreeSet<ArrivalId>,
+    changed: BTreeSet<IncomingId>,
 }
 
 /// `plan` has the new rules, and whatever is to stay of the old schema and map choices. No row may be damaged.
@@ -69,7 +69,7 @@ pub fn relayout(
 
     work.target.tables.clear(&mut work.target.root)?;
     let limits = db.limits()?;
-    let stays = |arrival: ArrivalId| matches!(outcome[arrival], Renumbered::Stays(_));
+    let stays = |arrival: IncomingId| matches!(outcome[arrival], Renumbered::Stays(_));
     let inference = work.spool.feed().infer(
         &plan,
         (!has_lost_any).then_some(&surveyed.survey),
@@ -164,7 +164,7 @@ impl<T: RootTables> Relayout<'_, '_, T> {
     }
 
     /// Notes that a document will not be what it was, and keeps that in the history.
-    fn end_version(&mut self, arrival: ArrivalId) -> Result<()> {
+    fn end_version(&mut self, arrival: IncomingId) -> Result<()> {
         let Target { root, tables, .. } = &mut *self.target;
         if self.changed.insert(arrival) && root.rules.history {
             tables.end_version(
@@ -179,7 +179,7 @@ impl<T: RootTables> Relayout<'_, '_, T> {
     /// Removes the documents that give way to others, and returns whether there are any.
     fn merge_equals(
         &mut self,
-        outcome: &IndexVec<ArrivalId, Renumbered>,
+        outcome: &IndexVec<IncomingId, Renumbered>,
         plan: &Plan,
     ) -> Result<bool> {
         let db = self.target.db;
@@ -214,10 +214,10 @@ impl<T: RootTables> Relayout<'_, '_, T> {
     fn refuse_namesakes(
         &self,
         incoming: &Incoming,
-        outcome: &IndexVec<ArrivalId, Renumbered>,
+        outcome: &IndexVec<IncomingId, Renumbered>,
         plan: &Plan,
     ) -> Result<()> {
-        let mut losers: BTreeMap<ArrivalId, Vec<ArrivalId>> = BTreeMap::new();
+        let mut losers: BTreeMap<IncomingId, Vec<IncomingId>> = BTreeMap::new();
         for (arrival, renumbered) in outcome.iter_enumerated() {
             if let Renumbered::GivesWayTo(winner) = *renumbered {
                 losers.entry(winner).or_default().push(arrival);
@@ -244,7 +244,7 @@ impl<T: RootTables> Relayout<'_, '_, T> {
     }
 
     /// A Parquet snapshot keeps no holdings, so there the ledger says it.
-    fn whereabouts(&self, arrival: ArrivalId) -> Result<Vec<Whereabouts>> {
+    fn whereabouts(&self, arrival: IncomingId) -> Result<Vec<Whereabouts>> {
         let document = self.spool.origins[arrival].document;
         let mut whereabouts = self.target.db.whereabouts(document)?;
         if whereabouts.is_empty() {
@@ -258,7 +258,7 @@ impl<T: RootTables> Relayout<'_, '_, T> {
         Ok(whereabouts)
     }
 
-    fn key_repeats(&self, pair: [(ArrivalId, Whereabouts); 2], plan: &Plan) -> Result<Error> {
+    fn key_repeats(&self, pair: [(IncomingId, Whereabouts); 2], plan: &Plan) -> Result<Error> {
         let [(loser, at), (_, other)] = pair;
         let text = self.spool.text(loser)?;
         let source = self.target.db.source_label(at.source)?;
@@ -280,7 +280,7 @@ impl<T: RootTables> Relayout<'_, '_, T> {
         &mut self,
         inference: &Inference,
         incoming: &Incoming,
-        outcome: &IndexVec<ArrivalId, Renumbered>,
+        outcome: &IndexVec<IncomingId, Renumbered>,
     ) -> Result<()> {
         let target = &mut *self.target;
         target.adopt(inference)?;
@@ -288,14 +288,14 @@ impl<T: RootTables> Relayout<'_, '_, T> {
         for &arrival in &self.changed {
             self.spool.origins[arrival].changed_load = target.load;
         }
-        let repeat_of = |arrival: ArrivalId| match outcome[arrival] {
+        let repeat_of = |arrival: IncomingId| match outcome[arrival] {
             Renumbered::Stays(repeat) => Some(repeat),
             Renumbered::GivesWayTo(_) => None,
         };
         let fates = self.spool.fates(repeat_of, Action::Add);
         self.spool
-            .ship(&inference.plan, incoming, &fates, |feed, shipment| {
-                target.tables.put_back(&target.root, feed, shipment)
+            .with_documents(&inference.plan, incoming, &fates, |feed, to_write| {
+                target.tables.put_back(&target.root, feed, to_write)
             })
     }
 }

@@ -4,18 +4,18 @@ use index_vec::IndexVec;
 
 use super::answers::QuestionScope;
 use super::apply::{record, sample_changes};
-use super::decide::{Decided, Decider, Decision};
+use super::decide::{Decider, Decision, DecisionOutcome};
 use super::deletions::guard_deletions;
 use super::false_rows::remove_false_rows;
-use super::intake::Intake;
 use super::moved::location;
 use super::options::LoadOptions;
 use super::relayout::{RelayoutOptions, relayout};
 use super::report::Report;
 use super::retype::retype_outvoted;
 use super::routing::Route;
-use super::rule_changes::{Relayout, added_rules, assess};
+use super::rule_changes::{RuleChange, added_rules, assess};
 use super::seeds::{check_seeds, seed_of};
+use super::table_inputs::TableInputs;
 use super::target::{OpenTables, Target};
 use crate::catalog::{Catalog, Documents, Root, RootId, RootTables, SourceRecord};
 use crate::document::identity::is_missing;
@@ -25,12 +25,12 @@ use crate::parallel::thread_count;
 use crate::plan::{Limits, MapChoices, Plan, Schema};
 use crate::reconcile::{DocumentId, Mode, SourceIndex};
 use crate::report::{Note, Notes, RuleOutcome};
-use crate::rules::{Action, Path, Rules};
+use crate::rules::{Path, PathRule, Rules};
 use crate::words::{counted, some_of};
 
 pub struct RootLoad<'a, T> {
     pub target: Target<'a, T>,
-    pub intake: Intake<'a>,
+    pub inputs: TableInputs<'a>,
     /// One for each source, and then one for each file that has been deleted from a folder.
     pub records: IndexVec<SourceIndex, SourceRecord>,
     routes: &'a [Route],
@@ -38,7 +38,7 @@ pub struct RootLoad<'a, T> {
     options: LoadOptions,
     scope: QuestionScope,
     /// The path rules that this load is the first to give, without those that `--tidy` chooses.
-    new_rules: Vec<(Path, Action)>,
+    new_rules: Vec<(Path, PathRule)>,
     tidy_notes: Vec<Note>,
     /// How many documents were found damaged.
     damaged: u64,
@@ -127,10 +127,10 @@ impl<'a, T: RootTables> RootLoad<'a, T> {
                 ..known
             });
         }
-        let intake = Intake::new(sources, target.plan(), options)?;
+        let inputs = TableInputs::new(sources, target.plan(), options)?;
         Ok(Self {
             target,
-            intake,
+            inputs,
             records,
             routes,
             options: options.clone(),
@@ -151,15 +151,15 @@ impl<'a, T: RootTables> RootLoad<'a, T> {
         loop {
             let decider = Decider {
                 target: &mut self.target,
-                intake: &mut self.intake,
+                inputs: &mut self.inputs,
                 records: &mut self.records,
                 routes: self.routes,
                 options: &self.options,
                 has_other_sources: source_count > 1,
             };
             match decider.decide(limits, source_notes) {
-                Ok(Decided::Load(decision)) => return Ok(*decision),
-                Ok(Decided::DropGuessedKey) => self.drop_guessed_key()?,
+                Ok(DecisionOutcome::Load(decision)) => return Ok(*decision),
+                Ok(DecisionOutcome::DropGuessedKey) => self.drop_guessed_key()?,
                 Err(error) => {
                     let Target { db, root, .. } = &self.target;
                     return Err(complete_question(error, *db, root.id, &self.scope)?);
@@ -169,7 +169,7 @@ impl<'a, T: RootTables> RootLoad<'a, T> {
     }
 
     fn drop_guessed_key(&mut self) -> Result<()> {
-        let plan = &mut self.intake.plan;
+        let plan = &mut self.inputs.plan;
         let key = std::mem::take(&mut plan.rules.key);
         plan.rules.guessed_key = false;
         if self.target.db.has_documents(self.target.root.id)? {
@@ -177,7 +177,7 @@ impl<'a, T: RootTables> RootLoad<'a, T> {
             plan.schema.clone_from(self.target.tables.schema());
         }
         self.target.root.rules.clone_from(&plan.rules);
-        self.intake.jobs.clear();
+        self.inputs.jobs.clear();
         let key = key.iter().map(Path::to_string).collect();
         self.target.notes.push(Note::GuessedKeyDropped(key));
         Ok(())
@@ -190,7 +190,7 @@ impl<'a, T: RootTables> RootLoad<'a, T> {
         if self.options.dry_run {
             report
                 .changed_fields
-                .extend(sample_changes(target, &self.intake, decision)?);
+                .extend(sample_changes(target, &self.inputs, decision)?);
         }
         let has_outdated_types = plan.column_kinds.outdates(&target.root.column_kinds);
         self.needs_retyping = has_outdated_types && target.audit()?.damaged.is_empty();
@@ -208,15 +208,15 @@ impl<'a, T: RootTables> RootLoad<'a, T> {
         let Target {
             root, tables, load, ..
         } = &mut self.target;
-        decision.ship(&self.intake, *load, |feed, shipment| {
-            tables.write(root, feed, shipment, decision.outcome())
+        decision.with_documents(&self.inputs, *load, |feed, to_write| {
+            tables.write(root, feed, to_write, decision.outcome())
         })
     }
 
     /// Follows the writing of the documents.
     pub fn finish(mut self, decision: &Decision, report: &mut Report) -> Result<()> {
         let target = &mut self.target;
-        record(target, &self.intake, decision, &mut self.records)?;
+        record(target, &self.inputs, decision, &mut self.records)?;
         if self.needs_retyping && target.tables.can_take_out()? {
             relayout(
                 target,
@@ -278,7 +278,7 @@ fn change_rules(
     let allows_removal = options.allow_removal || options.mode == Mode::Replace;
     guard_deletions(db, &target.root, &rules, allows_removal)?;
     match needed {
-        Relayout::None => {
+        RuleChange::None => {
             if !added_rules(&old, &rules).is_empty()
                 || old.schema != rules.schema
                 || old.deleted != rules.deleted
@@ -286,14 +286,14 @@ fn change_rules(
                 db.forget_fingerprints(target.root.id.documents())?;
             }
         }
-        Relayout::Rekey => {
+        RuleChange::Rekey => {
             if options.mode == Mode::Replace {
                 // They would be removed anyway, so they must not keep the table from getting a key.
                 target.remove(&documents_without(&rules.key, target)?)?;
             }
             rekey(target, &rules, allows_removal)?;
         }
-        Relayout::Restart => {
+        RuleChange::Restart => {
             target.remove(&db.documents(target.root.id)?)?;
             target.tables.clear(&mut target.root)?;
             target.root.maps = MapChoices::default();

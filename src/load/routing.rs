@@ -5,9 +5,9 @@ use std::path::Path;
 use foldhash::{HashMap, HashSet};
 
 use super::answers::{SourceAnswers, table_options};
+use super::inherited_patterns::InheritedPatterns;
 use super::moved::{KnownFiles, Likeness};
 use super::options::LoadOptions;
-use super::recall::Recall;
 use super::series::{NAMELESS, Series};
 use super::source_names::Namer;
 use crate::catalog::{Catalog, Root, SourceRecord};
@@ -70,13 +70,13 @@ pub fn route(db: &dyn Catalog, found: &mut Sources, options: &LoadOptions) -> Re
         roots: db.roots()?,
         asked,
     };
-    let recall = Recall {
+    let inherited = InheritedPatterns {
         db,
         namer: &router.namer,
         roots: &router.roots,
         options,
     };
-    recall.apply(found)?;
+    inherited.apply(found)?;
     let mut routes = Vec::new();
     let mut series = Series::new(db, &router.roots);
     for source in &found.sources {
@@ -99,7 +99,7 @@ pub fn route(db: &dyn Catalog, found: &mut Sources, options: &LoadOptions) -> Re
     for (source, route) in found.sources.iter_mut().zip(&routes) {
         if let Some(known) = &route.known {
             let mode = route.answers.over(options).mode;
-            recall.refuse_other_fields(source, known, mode)?;
+            inherited.refuse_other_fields(source, known, mode)?;
             source.dialect = source.dialect.clone().or(known.dialect.clone());
             source.is_known = true;
         }

@@ -3,11 +3,11 @@
 use crate::error::{Question, Result};
 use crate::plan::{Declared, Nesting, Schema, StoredAs};
 use crate::reconcile::Mode;
-use crate::rules::{Action, ColumnType, Path, Rules};
+use crate::rules::{ColumnType, Path, PathRule, Rules};
 
 /// What must happen to the stored documents before the load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Relayout {
+pub enum RuleChange {
     None,
     /// They get ids from a key.
     Rekey,
@@ -16,7 +16,7 @@ pub enum Relayout {
 }
 
 /// The path rules of `new` that `old` does not have.
-pub fn added_rules(old: &Rules, new: &Rules) -> Vec<(Path, Action)> {
+pub fn added_rules(old: &Rules, new: &Rules) -> Vec<(Path, PathRule)> {
     let known = foldhash::HashSet::from_iter(old.by_path());
     new.by_path()
         .into_iter()
@@ -30,7 +30,7 @@ pub fn assess(
     schema: &Schema,
     has_documents: bool,
     mode: Mode,
-) -> Result<Relayout> {
+) -> Result<RuleChange> {
     let is_rekeyed = old.key.is_empty() && !new.key.is_empty();
     let contradiction = contradiction(old, new, schema);
     // `--tidy` chooses under stored documents only if they are all to be replaced.
@@ -40,13 +40,13 @@ pub fn assess(
     if !has_documents {
         let must_restart = !schema.tables.is_empty() && (is_other_kind || contradiction.is_some());
         return Ok(if must_restart {
-            Relayout::Restart
+            RuleChange::Restart
         } else {
-            Relayout::None
+            RuleChange::None
         });
     }
     if is_other_kind && mode == Mode::Replace {
-        return Ok(Relayout::Restart);
+        return Ok(RuleChange::Restart);
     }
     let table = schema.root.clone();
     if is_other_kind {
@@ -66,9 +66,9 @@ pub fn assess(
         }
         .into()),
         None => Ok(if is_rekeyed {
-            Relayout::Rekey
+            RuleChange::Rekey
         } else {
-            Relayout::None
+            RuleChange::None
         }),
     }
 }
@@ -112,8 +112,9 @@ fn contradiction(old: &Rules, new: &Rules, schema: &Schema) -> Option<String> {
         || old.max_depth.is_some()
         || schema.is_full
         || schema.tables.iter().any(|table| table.is_full);
-    let changes_rows = |(path, action): &(Path, Action)| {
-        (has_hidden && !matches!(action, Action::Type(_))) || changes_stored(path, *action, schema)
+    let changes_rows = |(path, action): &(Path, PathRule)| {
+        (has_hidden && !matches!(action, PathRule::Type(_)))
+            || changes_stored(path, *action, schema)
     };
     let by_path = added_rules(old, new)
         .into_iter()
@@ -125,29 +126,31 @@ fn contradiction(old: &Rules, new: &Rules, schema: &Schema) -> Option<String> {
         .or(by_path)
 }
 
-fn changes_stored(path: &Path, action: Action, schema: &Schema) -> bool {
+fn changes_stored(path: &Path, action: PathRule, schema: &Schema) -> bool {
     let stored = schema.matches(path);
     let is_container = |stored: &StoredAs| !matches!(stored, StoredAs::Column { .. });
     let has_map = stored.contains(&StoredAs::Rows(Nesting::Map));
     match action {
-        Action::Exclude | Action::KeepJson | Action::Carry => !stored.is_empty(),
-        Action::Parse | Action::TryParse | Action::AsNumber | Action::AsObject => {
-            !stored.iter().all(is_container) || (path.steps.is_empty() && action != Action::Parse)
+        PathRule::Exclude | PathRule::KeepJson | PathRule::Carry => !stored.is_empty(),
+        PathRule::Parse | PathRule::TryParse | PathRule::AsNumber | PathRule::AsObject => {
+            !stored.iter().all(is_container) || (path.steps.is_empty() && action != PathRule::Parse)
         }
-        Action::Unwrap | Action::Header | Action::Transpose | Action::Spread | Action::AsList => {
-            !stored.is_empty() || path.steps.is_empty()
-        }
-        Action::NoFlatten => stored.contains(&StoredAs::Inline),
-        Action::Flatten => {
+        PathRule::Unwrap
+        | PathRule::Header
+        | PathRule::Transpose
+        | PathRule::Spread
+        | PathRule::AsList => !stored.is_empty() || path.steps.is_empty(),
+        PathRule::NoFlatten => stored.contains(&StoredAs::Inline),
+        PathRule::Flatten => {
             stored.contains(&StoredAs::Rows(Nesting::Object)) || (has_map && path.ends_in_key())
         }
-        Action::Share => stored.iter().any(is_container),
-        Action::NoMap => has_map,
-        Action::Map => {
+        PathRule::Share => stored.iter().any(is_container),
+        PathRule::NoMap => has_map,
+        PathRule::Map => {
             stored.contains(&StoredAs::Rows(Nesting::Object))
                 || (!has_map && (path.steps.is_empty() || stored.iter().any(is_container)))
         }
-        Action::Type(to) => stored.iter().any(|stored| {
+        PathRule::Type(to) => stored.iter().any(|stored| {
             let StoredAs::Column { table, column } = *stored else {
                 return false;
             };

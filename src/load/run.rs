@@ -2,8 +2,8 @@
 
 use super::answers::{QuestionScope, refuse_idle_answers, table_options};
 use super::decide::Decision;
-use super::doubts::free_table_name;
 use super::options::LoadOptions;
+use super::questions::free_table_name;
 use super::report::Report;
 use super::root_load::RootLoad;
 use super::routing::{Route, group_by_root, route};
@@ -197,7 +197,7 @@ fn decide_all(
 ) -> Result<Vec<Decision>> {
     let mut limits = db.limits()?;
     for load in loads.iter_mut() {
-        load.intake.plan.claim_root_table(&mut limits);
+        load.inputs.plan.claim_root_table(&mut limits);
     }
     let mut decisions = Vec::new();
     for load in loads {

@@ -2,7 +2,7 @@
 
 use index_vec::IndexSlice;
 
-use super::intake::Intake;
+use super::table_inputs::TableInputs;
 use super::target::Target;
 use crate::catalog::RootTables;
 use crate::error::Result;
@@ -15,13 +15,13 @@ use crate::rules::Path;
 /// got its kind, as every column is under `--replace`.
 pub fn review_numbers(
     target: &Target<impl RootTables>,
-    intake: &Intake,
+    inputs: &TableInputs,
     summaries: &IndexSlice<SourceIndex, [ReadSummary]>,
     brings_news: impl Fn(SourceIndex) -> bool,
     plan: &mut Plan,
 ) -> Result<()> {
     let Target { db, root, .. } = target;
-    for ((index, summary), source) in summaries.iter_enumerated().zip(intake.sources) {
+    for ((index, summary), source) in summaries.iter_enumerated().zip(inputs.sources) {
         for unclear in &summary.unclear_numbers {
             if !root.column_kinds.has_kind(&unclear.column) || !brings_news(index) {
                 continue;

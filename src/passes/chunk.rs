@@ -10,13 +10,13 @@ const CHUNK_BYTES: usize = 256 << 10;
 /// What a document costs besides its text, so that tiny ones do not make a huge chunk.
 const DOCUMENT_BYTES: usize = 64;
 
-pub struct Chunk<T> {
+pub struct TextChunk<T> {
     text: Vec<u8>,
     /// Each document's place in `text`, with what else the worker needs.
     items: Vec<(Range<usize>, T)>,
 }
 
-impl<T> Default for Chunk<T> {
+impl<T> Default for TextChunk<T> {
     fn default() -> Self {
         Self {
             text: Vec::new(),
@@ -25,7 +25,7 @@ impl<T> Default for Chunk<T> {
     }
 }
 
-impl<T> Chunk<T> {
+impl<T> TextChunk<T> {
     pub fn documents(&self) -> impl Iterator<Item = (&[u8], &T)> {
         self.items
             .iter()
@@ -67,15 +67,15 @@ impl<T> Chunk<T> {
 
 /// Fills chunks, and submits each once the document after it has come.
 pub struct Chunker<'a, 's, T> {
-    chunk: Chunk<T>,
-    spares: &'a Spares<Chunk<T>>,
-    submit: &'a mut Submit<'s, Chunk<T>>,
+    chunk: TextChunk<T>,
+    spares: &'a Spares<TextChunk<T>>,
+    submit: &'a mut Submit<'s, TextChunk<T>>,
 }
 
 impl<'a, 's, T> Chunker<'a, 's, T> {
-    pub fn new(spares: &'a Spares<Chunk<T>>, submit: &'a mut Submit<'s, Chunk<T>>) -> Self {
+    pub fn new(spares: &'a Spares<TextChunk<T>>, submit: &'a mut Submit<'s, TextChunk<T>>) -> Self {
         Self {
-            chunk: Chunk::default(),
+            chunk: TextChunk::default(),
             spares,
             submit,
         }
@@ -125,7 +125,7 @@ mod tests {
         }
         chunker.flush().unwrap();
         let large = chunks[0].split_last_if(|text, _| text.len() > 3);
-        let lengths = |chunk: &Chunk<usize>| {
+        let lengths = |chunk: &TextChunk<usize>| {
             chunk
                 .documents()
                 .map(|(text, _)| text.len())

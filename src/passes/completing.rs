@@ -12,14 +12,14 @@ use crate::document::{Recency, canonical};
 use crate::error::{Error, Result};
 use crate::json::{ROOT, Tree};
 use crate::plan::{Plan, Preparer};
-use crate::reconcile::{ArrivalId, Incoming, Stored};
+use crate::reconcile::{Incoming, IncomingId, Stored};
 use crate::rules::{Envelope, Path};
 use crate::survey::Identity;
 
 /// The latest version of a key, where it has placeholders.
 struct Gaps {
     /// The latest of the key's arrivals. The completed version takes its place.
-    carrier: ArrivalId,
+    carrier: IncomingId,
     text: Vec<u8>,
     recency: Option<Recency>,
     values: Vec<Gap>,
@@ -84,7 +84,7 @@ impl Found {
 }
 
 impl Gaps {
-    fn new(tree: &Tree, carrier: ArrivalId, recency: Option<&Recency>) -> Option<Self> {
+    fn new(tree: &Tree, carrier: IncomingId, recency: Option<&Recency>) -> Option<Self> {
         let values = Vec::from_iter(placeholders(tree).map(|node| Gap {
             path: Path::of_node(tree, node),
             ..Gap::default()
@@ -118,13 +118,13 @@ fn parse(tree: &mut Tree, text: &[u8]) -> Result<()> {
 }
 
 /// The versions of the keys that have an incomplete one.
-struct Versions<'a> {
+struct IncompleteVersions<'a> {
     stored: HashMap<ShortDigest, (&'a [u8], Option<&'a Recency>)>,
     /// Each with its key. One that is known by its text has the recency of the stored version.
-    arrivals: BTreeMap<ArrivalId, (ShortDigest, Option<&'a Recency>)>,
+    arrivals: BTreeMap<IncomingId, (ShortDigest, Option<&'a Recency>)>,
 }
 
-impl<'a> Versions<'a> {
+impl<'a> IncompleteVersions<'a> {
     fn new(stored: &'a Stored, incoming: &'a Incoming) -> Self {
         let id_of = |document| Some(stored.documents[stored.position(document)?].identity.id);
         let texts = stored.texts.iter().filter_map(|(document, text)| {
@@ -156,7 +156,7 @@ impl<'a> Versions<'a> {
     }
 
     /// The latest arrival of each key.
-    fn latest(&self) -> HashMap<ShortDigest, ArrivalId> {
+    fn latest(&self) -> HashMap<ShortDigest, IncomingId> {
         let mut latest = HashMap::default();
         for (&arrival, &(key, recency)) in &self.arrivals {
             let best = latest.entry(key).or_insert(arrival);
@@ -200,7 +200,7 @@ impl Feed<'_> {
         stored: &Stored,
         incoming: &Incoming,
     ) -> Result<BTreeMap<ShortDigest, Gaps>> {
-        let versions = Versions::new(stored, incoming);
+        let versions = IncompleteVersions::new(stored, incoming);
         let mut all = BTreeMap::new();
         let mut winners = HashSet::default();
         let mut tree = Tree::default();
@@ -251,8 +251,8 @@ impl Feed<'_> {
         &self,
         plan: &Plan,
         incoming: &Incoming,
-        is_wanted: &dyn Fn(ArrivalId) -> bool,
-        visit: &mut dyn FnMut(ArrivalId, &Tree),
+        is_wanted: &dyn Fn(IncomingId) -> bool,
+        visit: &mut dyn FnMut(IncomingId, &Tree),
     ) -> Result<()> {
         let mut preparer = Preparer::new(plan);
         let wanted = |arrival| is_wanted(arrival).then_some(0);

@@ -11,7 +11,7 @@ use crate::reconcile::SourceIndex;
 
 /// What the workers need to know of a source.
 #[derive(Default)]
-pub struct Job {
+pub struct SourceJob {
     /// As the user named it, for messages.
     pub label: String,
     pub seed: Option<String>,
@@ -39,7 +39,7 @@ pub trait ReadJob {
 
 #[derive(Clone, Copy)]
 pub struct Feed<'a> {
-    pub jobs: &'a IndexSlice<SourceIndex, [Job]>,
+    pub jobs: &'a IndexSlice<SourceIndex, [SourceJob]>,
     pub reader: &'a dyn ReadJob,
     pub threads: usize,
     pub monitor: &'a Monitor,

@@ -1,12 +1,12 @@
 //! Extends a plan by the documents that are to be written, surveying them again where that is needed.
 
-use super::chunk::Chunk;
+use super::chunk::TextChunk;
 use super::feed::Feed;
 use super::shredding::Wanted;
 use crate::error::{Error, Result};
 use crate::infer::Inference;
 use crate::plan::{Limits, Plan};
-use crate::reconcile::{ArrivalId, Incoming};
+use crate::reconcile::{Incoming, IncomingId};
 use crate::survey::{Aim, Survey, Surveyor};
 
 impl Feed<'_> {
@@ -16,7 +16,7 @@ impl Feed<'_> {
         plan: &Plan,
         survey: Option<&Survey>,
         incoming: &Incoming,
-        is_wanted: &dyn Fn(ArrivalId) -> bool,
+        is_wanted: &dyn Fn(IncomingId) -> bool,
         limits: &Limits,
     ) -> Result<Inference> {
         let inferred = match survey {
@@ -44,10 +44,10 @@ impl Feed<'_> {
         plan: &Plan,
         mut survey: Survey,
         incoming: &Incoming,
-        is_wanted: &dyn Fn(ArrivalId) -> bool,
+        is_wanted: &dyn Fn(IncomingId) -> bool,
     ) -> Result<Survey> {
         let jobs = self.jobs;
-        let observe = |surveyor: &mut Surveyor, chunk: &mut Chunk<Wanted>| {
+        let observe = |surveyor: &mut Surveyor, chunk: &mut TextChunk<Wanted>| {
             for (text, wanted) in chunk.documents() {
                 let job = &jobs[wanted.source];
                 surveyor

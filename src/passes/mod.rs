@@ -12,8 +12,8 @@ mod survey_worker;
 mod surveyed;
 mod surveying;
 
-pub use chunk::Chunk;
-pub use feed::{Feed, Job, ReadJob, SourceReader};
+pub use chunk::TextChunk;
+pub use feed::{Feed, ReadJob, SourceJob, SourceReader};
 pub use known::KnownTexts;
 pub use shredding::{Shredded, Wanted};
 pub use survey_worker::SurveyOptions;

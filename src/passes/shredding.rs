@@ -1,19 +1,19 @@
 //! Pass 2: reads the sources again, and shreds the documents that are to be written.
 
-use super::chunk::{Chunk, Chunker};
+use super::chunk::{Chunker, TextChunk};
 use super::feed::Feed;
 use crate::destructure::{Batch, MOST_WHOLE_VALUES, Shredder};
 use crate::error::{Error, ErrorKind, Result};
 use crate::json::Tree;
 use crate::parallel::{Spares, Submit, map_in_order};
 use crate::plan::Plan;
-use crate::reconcile::{ArrivalId, Incoming, SourceIndex};
+use crate::reconcile::{Incoming, IncomingId, SourceIndex};
 
 /// A document that pass 2 is to work on.
 #[derive(Clone, Copy, Debug)]
 pub struct Wanted {
     pub source: SourceIndex,
-    pub arrival: ArrivalId,
+    pub arrival: IncomingId,
     pub repeat: u32,
 }
 
@@ -31,7 +31,7 @@ impl Feed<'_> {
         &self,
         plan: &Plan,
         incoming: &Incoming,
-        repeat_of: impl Fn(ArrivalId) -> Option<u32>,
+        repeat_of: impl Fn(IncomingId) -> Option<u32>,
         finish: impl Fn(&Shredded, &mut T) -> Result<()> + Sync,
         consume: impl FnMut(&Shredded, &mut T) -> Result<()>,
     ) -> Result<()> {
@@ -43,8 +43,8 @@ impl Feed<'_> {
         &self,
         plan: &Plan,
         incoming: &Incoming,
-        repeat_of: impl Fn(ArrivalId) -> Option<u32>,
-        takes_parts: impl Fn(ArrivalId) -> bool + Sync,
+        repeat_of: impl Fn(IncomingId) -> Option<u32>,
+        takes_parts: impl Fn(IncomingId) -> bool + Sync,
         finish: impl Fn(&Shredded, &mut T) -> Result<()> + Sync,
         mut consume: impl FnMut(&Shredded, &mut T) -> Result<()>,
     ) -> Result<()> {
@@ -58,7 +58,7 @@ impl Feed<'_> {
             )
         };
         let spares: Spares<(Shredded, T)> = Spares::new();
-        let work = |shredder: &mut Shredder, chunk: &mut Chunk<Wanted>| {
+        let work = |shredder: &mut Shredder, chunk: &mut TextChunk<Wanted>| {
             let is_ordinary = chunk.is_ordinary();
             let huge = chunk.split_last_if(|text, wanted| {
                 is_huge(text) && !shares && takes_parts(wanted.arrival)
@@ -77,35 +77,40 @@ impl Feed<'_> {
             finish(&shredded, &mut finished)?;
             Ok((shredded, finished, is_ordinary, huge))
         };
-        let consume = |(shredded, mut finished, is_ordinary, huge): (_, _, _, Chunk<Wanted>)| {
-            consume(&shredded, &mut finished)?;
-            for (text, wanted) in huge.documents() {
-                let mut part = Shredded::default();
-                let mut give = |batch: &mut Batch| {
-                    self.monitor.check()?;
-                    part.documents.resize(batch.documents.len(), *wanted);
-                    std::mem::swap(&mut part.batch, batch);
-                    finish(&part, &mut finished)?;
-                    consume(&part, &mut finished)?;
-                    std::mem::swap(&mut part.batch, batch);
-                    Ok(())
-                };
-                let seed = jobs[wanted.source].seed.as_deref();
-                let given =
-                    Shredder::new(plan).shred_in_parts(text, seed, wanted.repeat.into(), &mut give);
-                given.map_err(|error| {
-                    if error.kind() == ErrorKind::Input {
-                        place(error, wanted)
-                    } else {
-                        error
-                    }
-                })?;
-            }
-            if is_ordinary {
-                spares.give((shredded, finished));
-            }
-            Ok(())
-        };
+        let consume =
+            |(shredded, mut finished, is_ordinary, huge): (_, _, _, TextChunk<Wanted>)| {
+                consume(&shredded, &mut finished)?;
+                for (text, wanted) in huge.documents() {
+                    let mut part = Shredded::default();
+                    let mut give = |batch: &mut Batch| {
+                        self.monitor.check()?;
+                        part.documents.resize(batch.documents.len(), *wanted);
+                        std::mem::swap(&mut part.batch, batch);
+                        finish(&part, &mut finished)?;
+                        consume(&part, &mut finished)?;
+                        std::mem::swap(&mut part.batch, batch);
+                        Ok(())
+                    };
+                    let seed = jobs[wanted.source].seed.as_deref();
+                    let given = Shredder::new(plan).shred_in_parts(
+                        text,
+                        seed,
+                        wanted.repeat.into(),
+                        &mut give,
+                    );
+                    given.map_err(|error| {
+                        if error.kind() == ErrorKind::Input {
+                            place(error, wanted)
+                        } else {
+                            error
+                        }
+                    })?;
+                }
+                if is_ordinary {
+                    spares.give((shredded, finished));
+                }
+                Ok(())
+            };
         self.revisit(incoming, repeat_of, || Shredder::new(plan), work, consume)
             .map(drop)
     }
@@ -114,9 +119,9 @@ impl Feed<'_> {
     pub fn revisit<S: Send, T: Send>(
         &self,
         incoming: &Incoming,
-        repeat_of: impl Fn(ArrivalId) -> Option<u32>,
+        repeat_of: impl Fn(IncomingId) -> Option<u32>,
         start: impl Fn() -> S + Sync,
-        work: impl Fn(&mut S, &mut Chunk<Wanted>) -> Result<T> + Sync,
+        work: impl Fn(&mut S, &mut TextChunk<Wanted>) -> Result<T> + Sync,
         mut consume: impl FnMut(T) -> Result<()>,
     ) -> Result<Vec<S>> {
         let has_work = |source: &SourceIndex| {
@@ -133,7 +138,7 @@ impl Feed<'_> {
         let done = map_in_order(
             self.threads,
             start,
-            |state, mut chunk: Chunk<Wanted>| {
+            |state, mut chunk: TextChunk<Wanted>| {
                 let result = work(state, &mut chunk);
                 chunk.recycle(&spares);
                 result
@@ -156,7 +161,7 @@ impl Feed<'_> {
     }
 
     /// The text of one document, as its source has it.
-    pub fn text_of(&self, incoming: &Incoming, arrival: ArrivalId) -> Result<Vec<u8>> {
+    pub fn text_of(&self, incoming: &Incoming, arrival: IncomingId) -> Result<Vec<u8>> {
         let mut found = None;
         let read = self.read_again(
             incoming,
@@ -176,7 +181,7 @@ impl Feed<'_> {
         &self,
         incoming: &Incoming,
         source: SourceIndex,
-        repeat_of: &dyn Fn(ArrivalId) -> Option<u32>,
+        repeat_of: &dyn Fn(IncomingId) -> Option<u32>,
         each: &mut dyn FnMut(&[u8], Wanted) -> Result<()>,
     ) -> Result<()> {
         let changed = || {
@@ -196,7 +201,7 @@ impl Feed<'_> {
         };
         let mut arrivals = incoming.sources[source].ids().peekable();
         let is_continuation =
-            |arrival: &ArrivalId| incoming.continuations.contains(arrival.index());
+            |arrival: &IncomingId| incoming.continuations.contains(arrival.index());
         self.reader.read(source, &mut |frame| {
             let first = arrivals.next().ok_or_else(changed)?;
             if !arrivals.peek().is_some_and(is_continuation) {

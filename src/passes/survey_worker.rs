@@ -1,8 +1,8 @@
 //! One thread of pass 1: recognises or surveys each frame of a chunk.
 
-use super::chunk::Chunk;
-use super::feed::Job;
-use super::surveyed::{BadDocument, Outcome, Stretch};
+use super::chunk::TextChunk;
+use super::feed::SourceJob;
+use super::surveyed::{BadDocument, DocumentOutcome, Stretch};
 use crate::document::identity::natural_id;
 use crate::error::{Error, Result};
 use crate::json::{SyntaxError, Tree, position_after};
@@ -66,7 +66,11 @@ impl<'p> Worker<'p> {
         self.surveyor.finish()
     }
 
-    pub fn survey_chunk(&mut self, chunk: &Chunk<FramePlace>, jobs: &[Job]) -> Vec<Stretch> {
+    pub fn survey_chunk(
+        &mut self,
+        chunk: &TextChunk<FramePlace>,
+        jobs: &[SourceJob],
+    ) -> Vec<Stretch> {
         let mut stretches = Vec::new();
         let mut frames = chunk.documents().peekable();
         while let Some(&(_, first)) = frames.peek() {
@@ -99,14 +103,14 @@ impl<'p> Worker<'p> {
         &mut self,
         text: &[u8],
         frame: &FramePlace,
-        job: &Job,
+        job: &SourceJob,
         likely: &mut usize,
         stretch: &mut Stretch,
     ) {
         let bad = |error: Error, text: &[u8]| {
             let line = error.place().map_or(frame.line, |place| place.line);
             let could_be_skipped = !frame.is_cut_short;
-            Outcome::Bad(Box::new(BadDocument {
+            DocumentOutcome::Bad(Box::new(BadDocument {
                 source: frame.source,
                 line,
                 error,
@@ -132,7 +136,7 @@ impl<'p> Worker<'p> {
             *likely = position;
             return stretch
                 .outcomes
-                .push((frame.line, false, Outcome::Known(position)));
+                .push((frame.line, false, DocumentOutcome::Known(position)));
         }
         // A frame may hold many values, which each get a position of their own.
         self.surveyor.position = frame.number << 24;
@@ -166,10 +170,10 @@ impl<'p> Worker<'p> {
     fn observe(
         &mut self,
         text: &[u8],
-        job: &Job,
+        job: &SourceJob,
         mut fingerprint: Fingerprint,
         stretch: &mut Stretch,
-    ) -> Result<Outcome> {
+    ) -> Result<DocumentOutcome> {
         let remarks = self.surveyor.observe(text, job.seed.as_deref())?;
         let tree = self.surveyor.document();
         if job.known.as_ref().is_some_and(|known| known.is_compared) {
@@ -183,14 +187,14 @@ impl<'p> Worker<'p> {
         if !remarks.overruled.is_empty() {
             fingerprint = Fingerprint::default();
         }
-        Ok(Outcome::Parsed(
+        Ok(DocumentOutcome::Parsed(
             fingerprint,
             (!remarks.is_empty()).then(|| Box::new(remarks)),
         ))
     }
 }
 
-fn misread(error: &SyntaxError, text: &[u8], frame: &FramePlace, job: &Job) -> Error {
+fn misread(error: &SyntaxError, text: &[u8], frame: &FramePlace, job: &SourceJob) -> Error {
     let (line, column) =
         position_after(&text[..error.offset], frame.line, frame.column.unwrap_or(1));
     let cause = if frame.is_last {

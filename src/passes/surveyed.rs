@@ -6,7 +6,7 @@ use crate::document::Overruled;
 use crate::error::{Error, Result};
 use crate::input::ReadSummary;
 use crate::plan::Plan;
-use crate::reconcile::{ArrivalId, Fingerprint, Incoming, IncomingSource, Seen, SourceIndex};
+use crate::reconcile::{Fingerprint, Incoming, IncomingId, IncomingSource, Seen, SourceIndex};
 use crate::survey::{FieldSet, FieldValues, Identity, Remarks, Survey};
 
 pub struct BadDocument {
@@ -23,12 +23,12 @@ pub struct Surveyed {
     pub incoming: Incoming,
     pub summaries: IndexVec<SourceIndex, ReadSummary>,
     /// The documents with repeated keys, each with the values that those overrule.
-    pub overruled: Vec<(ArrivalId, Overruled)>,
+    pub overruled: Vec<(IncomingId, Overruled)>,
     /// The stored documents that new rules have changed.
-    pub reshaped: Vec<ArrivalId>,
+    pub reshaped: Vec<IncomingId>,
 }
 
-pub enum Outcome {
+pub enum DocumentOutcome {
     Known(usize),
     Parsed(Fingerprint, Option<Box<Remarks>>),
     Bad(Box<BadDocument>),
@@ -38,7 +38,7 @@ pub enum Outcome {
 pub struct Stretch {
     pub source: SourceIndex,
     /// Each with its line, and whether it continues a frame.
-    pub outcomes: Vec<(u64, bool, Outcome)>,
+    pub outcomes: Vec<(u64, bool, DocumentOutcome)>,
     pub identities: Vec<Identity>,
     pub fields: FieldSet,
     pub values: FieldValues,
@@ -48,7 +48,7 @@ impl Stretch {
     pub fn has_good(&self) -> bool {
         self.outcomes
             .iter()
-            .any(|(.., outcome)| !matches!(outcome, Outcome::Bad(_)))
+            .any(|(.., outcome)| !matches!(outcome, DocumentOutcome::Bad(_)))
     }
 }
 
@@ -94,9 +94,9 @@ impl Surveyed {
                 incoming.continuations.grow_and_insert(arrival.index());
             }
             let seen = match outcome {
-                Outcome::Known(position) => Seen::Known(position as u32),
-                Outcome::Bad(bad) => on_bad(*bad).map(|()| Seen::Bad)?,
-                Outcome::Parsed(fingerprint, remarks) => {
+                DocumentOutcome::Known(position) => Seen::Known(position as u32),
+                DocumentOutcome::Bad(bad) => on_bad(*bad).map(|()| Seen::Bad)?,
+                DocumentOutcome::Parsed(fingerprint, remarks) => {
                     incoming.fingerprints.push(fingerprint);
                     let Remarks {
                         prepared,

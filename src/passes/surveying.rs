@@ -2,7 +2,7 @@
 
 use index_vec::IndexVec;
 
-use super::chunk::{Chunk, Chunker};
+use super::chunk::{Chunker, TextChunk};
 use super::feed::Feed;
 use super::survey_worker::{FramePlace, SurveyOptions, Worker};
 use super::surveyed::{BadDocument, Stretch, Surveyed};
@@ -34,7 +34,7 @@ impl Feed<'_> {
         let workers = map_in_order(
             self.threads,
             || Worker::new(plan, options),
-            |worker, chunk: Chunk<FramePlace>| {
+            |worker, chunk: TextChunk<FramePlace>| {
                 let stretches = worker.survey_chunk(&chunk, &jobs.raw);
                 chunk.recycle(&spares);
                 stretches
@@ -65,8 +65,8 @@ impl Feed<'_> {
 
     fn read_frames(
         &self,
-        spares: &Spares<Chunk<FramePlace>>,
-        submit: &mut Submit<Chunk<FramePlace>>,
+        spares: &Spares<TextChunk<FramePlace>>,
+        submit: &mut Submit<TextChunk<FramePlace>>,
         summaries: &mut IndexVec<SourceIndex, ReadSummary>,
     ) -> Result<()> {
         let mut chunker = Chunker::new(spares, submit);

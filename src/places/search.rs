@@ -10,7 +10,7 @@ use index_vec::{IndexVec, index_vec};
 use super::found::{PlaceId, Places, ROOT_PLACE};
 use crate::catalog::RootId;
 use crate::error::Result;
-use crate::plan::{Body, ColumnId, Link, Part, ROOT_TABLE, Schema, Shape, TableId};
+use crate::plan::{ColumnId, Link, Part, ROOT_TABLE, RowBody, Schema, Shape, TableId};
 use crate::sqlite::Transaction;
 use crate::sqlite::catalog::shapes;
 use crate::sqlite::read::places::{
@@ -24,7 +24,7 @@ const MOST_ROWS_OF_PLACE: usize = 2_000;
 /// Up to this many rows in all, no table runs out of allowance.
 const FEW_ROWS: i64 = 50_000;
 
-struct Search<'d, 's> {
+struct PlaceSearch<'d, 's> {
     db: &'d Transaction<'d>,
     root: RootId,
     schema: &'s Schema,
@@ -39,7 +39,7 @@ struct Search<'d, 's> {
 }
 
 pub fn find_places<'s>(db: &Transaction, root: RootId, schema: &'s Schema) -> Result<Places<'s>> {
-    let mut search = Search {
+    let mut search = PlaceSearch {
         db,
         root,
         schema,
@@ -101,14 +101,15 @@ pub(super) fn columns(shape: &Shape) -> impl Iterator<Item = ColumnId> {
     })
 }
 
-impl Search<'_, '_> {
+impl PlaceSearch<'_, '_> {
     /// A row that the user added may have no shape, and so has no fields and no children.
     fn shape(&mut self, table: TableId, id: i64) -> Result<Rc<Shape>> {
         if let Some(shape) = self.shapes.get(&(table, id)) {
             return Ok(Rc::clone(shape));
         }
         let shape = Rc::new(
-            shapes::get(self.db, self.root, table, id)?.unwrap_or(Shape(Body::Object, Vec::new())),
+            shapes::get(self.db, self.root, table, id)?
+                .unwrap_or(Shape(RowBody::Object, Vec::new())),
         );
         self.shapes.insert((table, id), Rc::clone(&shape));
         Ok(shape)
@@ -130,7 +131,7 @@ impl Search<'_, '_> {
                     self.found.places[place]
                         .columns
                         .entry(column)
-                        .or_insert(shape.0 == Body::Value);
+                        .or_insert(shape.0 == RowBody::Value);
                     self.seen_columns.insert((table, column));
                 }
                 for link in links(&shape) {

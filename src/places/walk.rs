@@ -7,12 +7,12 @@ use super::search::{columns, links};
 use crate::assemble::StoredRow;
 use crate::catalog::{Catalog, DocumentReader, Documents, RootId};
 use crate::error::Result;
-use crate::plan::{Body, ColumnRole, Link, Schema, Table, TableId};
+use crate::plan::{ColumnRole, Link, RowBody, Schema, Table, TableId};
 
 /// The rest are read only if these leave a table or a column unseen.
 const FIRST_DOCUMENTS: usize = 2_000;
 
-struct Walk<'s> {
+struct PlaceWalk<'s> {
     schema: &'s Schema,
     found: Places<'s>,
     /// For the rows of one shape at one place, the links that they have.
@@ -22,7 +22,7 @@ struct Walk<'s> {
 }
 
 pub fn walk_places<'s>(db: &dyn Catalog, root: RootId, schema: &'s Schema) -> Result<Places<'s>> {
-    let mut walk = Walk {
+    let mut walk = PlaceWalk {
         schema,
         found: Places::new(schema),
         links: HashMap::default(),
@@ -72,7 +72,7 @@ impl Above<'_> {
     }
 }
 
-impl Walk<'_> {
+impl PlaceWalk<'_> {
     fn has_seen_all(&self) -> bool {
         let seen: HashSet<_> = self
             .found
@@ -114,7 +114,7 @@ impl Walk<'_> {
                     self.found.places[place]
                         .columns
                         .entry(column)
-                        .or_insert(known.0 == Body::Value);
+                        .or_insert(known.0 == RowBody::Value);
                 }
                 self.links.insert((place, shape), links(&known).collect());
             }

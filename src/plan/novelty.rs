@@ -24,7 +24,7 @@ pub struct Novelty {
 
 /// The outermost new values of a document, in its order.
 pub fn find_novelties(plan: &Plan, states: &mut PathStates, tree: &Tree) -> Result<Vec<Novelty>> {
-    let mut search = Search {
+    let mut search = NoveltySearch {
         plan,
         states,
         tree,
@@ -35,7 +35,7 @@ pub fn find_novelties(plan: &Plan, states: &mut PathStates, tree: &Tree) -> Resu
     Ok(search.found)
 }
 
-struct Search<'a> {
+struct NoveltySearch<'a> {
     plan: &'a Plan,
     states: &'a mut PathStates,
     tree: &'a Tree,
@@ -43,7 +43,7 @@ struct Search<'a> {
     found: Vec<Novelty>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> NoveltySearch<'a> {
     fn table(&self, key: KeyId) -> Option<&'a Table> {
         let schema = &self.plan.schema;
         schema

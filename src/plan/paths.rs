@@ -7,7 +7,7 @@ use index_vec::IndexVec;
 
 use super::schema::{ColumnId, ROOT_TABLE, Schema, TableId};
 use super::table_key::{ColumnRole, Nesting};
-use crate::rules::{Action, Matcher, Path, Progress};
+use crate::rules::{Matcher, Path, PathRule, Progress};
 
 /// What the tables hold at a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,30 +66,32 @@ impl Schema {
     }
 
     /// Why a rule has made no difference to what is stored where it matches.
-    pub fn why_ineffective(&self, pattern: &Path, action: Action) -> Option<&'static str> {
+    pub fn why_ineffective(&self, pattern: &Path, action: PathRule) -> Option<&'static str> {
         let stored = self.matches(pattern);
         let has_rows = |nesting| stored.contains(&StoredAs::Rows(nesting));
         let is_root = pattern.steps.is_empty();
         match action {
-            Action::Flatten if is_root => {
+            PathRule::Flatten if is_root => {
                 Some("it is the document itself; '**' flattens all that is in it")
             }
-            Action::Flatten if stored.contains(&StoredAs::Inline) => None,
-            Action::Flatten if has_rows(Nesting::Array) => {
+            PathRule::Flatten if stored.contains(&StoredAs::Inline) => None,
+            PathRule::Flatten if has_rows(Nesting::Array) => {
                 Some("it is an array, whose elements stay rows")
             }
-            Action::Flatten => Some("there is no object with fields there"),
-            Action::Spread if !stored.contains(&StoredAs::Inline) && !has_rows(Nesting::Array) => {
+            PathRule::Flatten => Some("there is no object with fields there"),
+            PathRule::Spread
+                if !stored.contains(&StoredAs::Inline) && !has_rows(Nesting::Array) =>
+            {
                 Some("there is no array there")
             }
-            Action::Map if !has_rows(Nesting::Map) => {
+            PathRule::Map if !has_rows(Nesting::Map) => {
                 Some("there is no object there, or --no-map overrules it")
             }
-            Action::Share if !has_rows(Nesting::Shared) => Some("there is no object there"),
-            Action::Carry if !self.has_copies_of(pattern) => {
+            PathRule::Share if !has_rows(Nesting::Shared) => Some("there is no object there"),
+            PathRule::Carry if !self.has_copies_of(pattern) => {
                 Some("there are no child rows to copy it onto")
             }
-            Action::Type(_)
+            PathRule::Type(_)
                 if !stored
                     .iter()
                     .any(|stored| matches!(stored, StoredAs::Column { .. })) =>

@@ -14,7 +14,7 @@ use crate::value::Value;
 use crate::words::excerpt;
 
 #[derive(Clone, Copy, Debug)]
-pub enum Cell {
+pub enum StoredScalar {
     Null,
     Integer(i64),
     Real(f64),
@@ -27,7 +27,7 @@ pub enum Cell {
     NextId,
 }
 
-impl Cell {
+impl StoredScalar {
     pub fn text(range: Range<usize>) -> Self {
         Self::Text {
             length: range.len() as u32,
@@ -39,23 +39,23 @@ impl Cell {
     #[inline]
     pub fn value(self, text: &[u8]) -> Value<'_> {
         match self {
-            Cell::Null | Cell::NextId => Value::Null,
-            Cell::Integer(integer) => Value::Integer(integer),
-            Cell::Real(real) => Value::Real(real),
-            Cell::Text { start, length } => Value::Text(&text[start..][..length as usize]),
+            StoredScalar::Null | StoredScalar::NextId => Value::Null,
+            StoredScalar::Integer(integer) => Value::Integer(integer),
+            StoredScalar::Real(real) => Value::Real(real),
+            StoredScalar::Text { start, length } => Value::Text(&text[start..][..length as usize]),
         }
     }
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Scalar {
-    pub cell: Cell,
+    pub cell: StoredScalar,
     pub encoding: Encoding,
     pub value_type: ValueType,
 }
 
 impl Scalar {
-    fn new(cell: Cell, encoding: Encoding, value_type: ValueType) -> Self {
+    fn new(cell: StoredScalar, encoding: Encoding, value_type: ValueType) -> Self {
         Self {
             cell,
             encoding,
@@ -65,7 +65,7 @@ impl Scalar {
 
     fn integer(integer: i64) -> Self {
         Self::new(
-            Cell::Integer(integer),
+            StoredScalar::Integer(integer),
             Encoding::Int,
             ValueType::of_integer(integer),
         )
@@ -73,12 +73,12 @@ impl Scalar {
 
     fn real(literal: &[u8]) -> Self {
         let (cell, encoding) = match literal {
-            b"NaN" => return Self::new(Cell::Null, Encoding::NaN, ValueType::Nothing),
-            b"Infinity" => (Cell::Real(f64::INFINITY), Encoding::Real),
-            b"-Infinity" => (Cell::Real(f64::NEG_INFINITY), Encoding::Real),
+            b"NaN" => return Self::new(StoredScalar::Null, Encoding::NaN, ValueType::Nothing),
+            b"Infinity" => (StoredScalar::Real(f64::INFINITY), Encoding::Real),
+            b"-Infinity" => (StoredScalar::Real(f64::NEG_INFINITY), Encoding::Real),
             _ => match number::to_real(literal) {
-                (real, true) => (Cell::Real(real), Encoding::Real),
-                (real, false) => (Cell::Real(real), Encoding::Exact),
+                (real, true) => (StoredScalar::Real(real), Encoding::Real),
+                (real, false) => (StoredScalar::Real(real), Encoding::Exact),
             },
         };
         Self::new(cell, encoding, ValueType::Real)
@@ -140,14 +140,14 @@ pub struct Converter<'a> {
 }
 
 impl Converter<'_> {
-    pub fn borrowed(&self, range: Range<usize>) -> Cell {
-        Cell::text(self.base + range.start..self.base + range.end)
+    pub fn borrowed(&self, range: Range<usize>) -> StoredScalar {
+        StoredScalar::text(self.base + range.start..self.base + range.end)
     }
 
-    pub fn written(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Cell {
+    pub fn written(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> StoredScalar {
         let start = self.text.len();
         write(self.text);
-        Cell::text(start..self.text.len())
+        StoredScalar::text(start..self.text.len())
     }
 
     /// A scalar or a MongoDB wrapper as it is stored by default, and any other value as JSON text.
@@ -156,9 +156,11 @@ impl Converter<'_> {
         let tree = self.tree;
         match tree.kind(node) {
             Kind::String => self.string(tree.string_range(node), tree.has_lone_surrogate(node)),
-            Kind::Null => Scalar::new(Cell::Null, Encoding::Null, ValueType::Nothing),
-            Kind::False => Scalar::new(Cell::Integer(0), Encoding::Bool, ValueType::Boolean),
-            Kind::True => Scalar::new(Cell::Integer(1), Encoding::Bool, ValueType::Boolean),
+            Kind::Null => Scalar::new(StoredScalar::Null, Encoding::Null, ValueType::Nothing),
+            Kind::False => {
+                Scalar::new(StoredScalar::Integer(0), Encoding::Bool, ValueType::Boolean)
+            }
+            Kind::True => Scalar::new(StoredScalar::Integer(1), Encoding::Bool, ValueType::Boolean),
             Kind::Integer => match number::to_integer(tree.raw(node)) {
                 Some(integer) => Scalar::integer(integer),
                 None => Scalar::new(
@@ -234,7 +236,7 @@ impl Converter<'_> {
             && is_missing_mark(tree.string(node))
         {
             let value_type = conversion.to.map_or(ValueType::Nothing, ValueType::from);
-            return Ok(Scalar::new(Cell::Null, Encoding::Exact, value_type));
+            return Ok(Scalar::new(StoredScalar::Null, Encoding::Exact, value_type));
         }
         match conversion.to {
             Some(to) => self.converted(node, to),
@@ -268,8 +270,8 @@ impl Converter<'_> {
             ColumnType::Integer => digits
                 .as_deref()
                 .and_then(number::to_whole)
-                .map(Cell::Integer),
-            ColumnType::Real => digits.map(|digits| Cell::Real(number::to_real(&digits).0)),
+                .map(StoredScalar::Integer),
+            ColumnType::Real => digits.map(|digits| StoredScalar::Real(number::to_real(&digits).0)),
         };
         let unfit = || {
             Error::input(format!(

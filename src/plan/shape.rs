@@ -11,7 +11,7 @@ use crate::rules::Path;
 /// What a row stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Body {
+pub enum RowBody {
     /// An object, whose members are the parts.
     Object,
     /// Whatever its one part holds.
@@ -41,4 +41,4 @@ pub enum Part {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Shape(pub Body, pub Vec<Part>);
+pub struct Shape(pub RowBody, pub Vec<Part>);

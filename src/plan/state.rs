@@ -5,7 +5,7 @@ use index_vec::define_index_type;
 use super::map_choice::MapChoice;
 use super::scalar::Conversion;
 use super::treatment::Treatment;
-use crate::rules::{Action, Matcher, Path, Progress};
+use crate::rules::{Matcher, Path, PathRule, Progress};
 
 define_index_type! {
     pub struct StateId = u32;
@@ -58,7 +58,7 @@ pub struct PathState {
 impl PathState {
     /// A state with the rules that match at it. A rule that names its target overrules map detection.
     pub(super) fn new(
-        matcher: &Matcher<Action>,
+        matcher: &Matcher<PathRule>,
         progress: Progress,
         site: Site,
         table: KeyId,
@@ -86,20 +86,20 @@ impl PathState {
         let mut as_record = false;
         for (path, action) in matcher.matches(&progress) {
             match action {
-                Action::KeepJson => state.keeps_json = true,
-                Action::Spread => state.spreads = true,
-                Action::AsList => state.is_list = true,
-                Action::NoFlatten => state.refuses_flattening = true,
-                Action::Type(to) => state.conversion.to = Some(*to),
-                Action::Map => as_map = true,
-                Action::NoMap => as_record = true,
-                Action::Share => state.record = Treatment::Shared,
-                Action::Flatten if state.record == Treatment::Record => {
+                PathRule::KeepJson => state.keeps_json = true,
+                PathRule::Spread => state.spreads = true,
+                PathRule::AsList => state.is_list = true,
+                PathRule::NoFlatten => state.refuses_flattening = true,
+                PathRule::Type(to) => state.conversion.to = Some(*to),
+                PathRule::Map => as_map = true,
+                PathRule::NoMap => as_record = true,
+                PathRule::Share => state.record = Treatment::Shared,
+                PathRule::Flatten if state.record == Treatment::Record => {
                     state.record = Treatment::Inline
                 }
                 _ => {}
             }
-            if matches!(action, Action::Share | Action::Flatten) && path.ends_in_key() {
+            if matches!(action, PathRule::Share | PathRule::Flatten) && path.ends_in_key() {
                 state.choice = Some(MapChoice::Record);
             }
         }

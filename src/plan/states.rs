@@ -18,14 +18,14 @@ use super::state::{KeyId, PathState, ROOT_STATE, Site, StateId};
 use super::table_key::{TableKey, TableRole};
 use super::treatment::{Treatment, ValueKind};
 use crate::json::{NodeId, Tree, string};
-use crate::rules::{Action, Matcher, Names, Path, Progress, Step};
+use crate::rules::{Matcher, Names, Path, PathRule, Progress, Step};
 
 /// No key is this byte, so only a wildcard matches it.
 const NO_KEY: &[u8] = b"\xFF";
 
 pub struct PathStates {
     pub maps: MapChoices,
-    matcher: Matcher<Action>,
+    matcher: Matcher<PathRule>,
     naming: Names,
     max_depth: Option<usize>,
     numeric_columns: foldhash::HashSet<Vec<u8>>,
@@ -50,7 +50,7 @@ impl PathStates {
             maps: plan.maps.clone(),
             matcher: plan
                 .rules
-                .matcher(|action| !action.reshapes() && action != Action::Carry),
+                .matcher(|action| !action.reshapes() && action != PathRule::Carry),
             naming: plan.rules.names.unwrap_or_default(),
             max_depth: plan.rules.max_depth,
             numeric_columns: plan.column_kinds.columns_with_missing_marks(),
@@ -171,7 +171,7 @@ impl PathStates {
         let shares_entries = self
             .matcher
             .matches(&below)
-            .any(|(_, action)| *action == Action::Share);
+            .any(|(_, action)| *action == PathRule::Share);
         let role = if state.record == Treatment::Shared || shares_entries {
             TableRole::Link
         } else {

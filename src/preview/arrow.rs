@@ -9,7 +9,7 @@ use super::findings::Findings;
 use super::root::{
     Repeats, Streams, find_roots_within, number_source, rule_notes, survey_and_decide,
 };
-use crate::columnar::{EncodedRows, Encoder, Layout, arrow_schema};
+use crate::columnar::{EncodedRows, Encoder, FieldLayout, arrow_schema};
 use crate::document::DuplicateCounter;
 use crate::error::{Error, Result};
 use crate::infer::Inference;
@@ -17,7 +17,7 @@ use crate::input::Input;
 use crate::load::LoadOptions;
 use crate::passes::{Feed, Shredded, SurveyOptions};
 use crate::plan::{Limits, Plan, Schema, Spelling, TableId};
-use crate::reconcile::{Action, Doubt, Incoming, Policy, Stored, StoredSource, reconcile};
+use crate::reconcile::{Action, Ambiguity, Incoming, Policy, Stored, StoredSource, reconcile};
 use crate::report::{Note, layout_notes};
 
 /// A table with the columns that a Parquet load gives it.
@@ -150,9 +150,9 @@ fn last_versions(feed: &Feed, plan: &Plan, incoming: &Incoming) -> Result<Repeat
             None,
         )
     };
-    let changes = reconcile(&nothing, incoming, &policy).map_err(|doubt| match doubt {
-        Doubt::Unordered { arrival, error } => at(error, arrival),
-        Doubt::GuessedKeyRepeats { second, .. } => {
+    let changes = reconcile(&nothing, incoming, &policy).map_err(|ambiguity| match ambiguity {
+        Ambiguity::Unordered { arrival, error } => at(error, arrival),
+        Ambiguity::GuessedKeyRepeats { second, .. } => {
             let error =
                 Error::input("an earlier document has the same value of the key that --tidy chose");
             at(error.hint("name the key with --key"), second)
@@ -173,9 +173,9 @@ fn shred(
     limits: &Limits,
 ) -> Result<Vec<ArrowTable>> {
     let schema = &inference.plan.schema;
-    let mut layouts: IndexVec<TableId, Layout> = IndexVec::new();
+    let mut layouts: IndexVec<TableId, FieldLayout> = IndexVec::new();
     for table in schema.tables.indices() {
-        let mut layout = Layout::default();
+        let mut layout = FieldLayout::default();
         layout.grow(table, inference, None, &[], limits);
         layouts.push(layout);
     }

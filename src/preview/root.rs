@@ -15,9 +15,9 @@ use crate::load::{
     LoadOptions, Namer, SourceAnswers, default_table, gather, refuse_idle_answers, table_options,
 };
 use crate::parallel::thread_count;
-use crate::passes::{Feed, Job, SourceReader, SurveyOptions, Surveyed};
+use crate::passes::{Feed, SourceJob, SourceReader, SurveyOptions, Surveyed};
 use crate::plan::{Limits, Plan, RuleEffects};
-use crate::reconcile::{ArrivalId, Incoming, SourceIndex};
+use crate::reconcile::{Incoming, IncomingId, SourceIndex};
 use crate::report::{Note, RuleOutcome};
 use crate::rules::Path;
 use crate::survey::Survey;
@@ -28,10 +28,10 @@ pub enum Streams {
     ReadAsTheyCome,
 }
 
-pub struct Root<'a> {
+pub struct InputRoot<'a> {
     pub sources: Vec<Source<'a>>,
     /// One for each source.
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<SourceJob>,
     /// Each source's place among those of all the roots.
     pub input_order: Vec<usize>,
     /// With the kinds of the columns, and no table but the root's own.
@@ -45,7 +45,7 @@ pub fn find_roots<'a>(
     inputs: impl IntoIterator<Item = Input<'a>>,
     options: &LoadOptions,
     streams: Streams,
-) -> Result<(Vec<Root<'a>>, Limits)> {
+) -> Result<(Vec<InputRoot<'a>>, Limits)> {
     find_roots_within(Limits::sqlite(), inputs, options, streams)
 }
 
@@ -54,7 +54,7 @@ pub fn find_roots_within<'a>(
     inputs: impl IntoIterator<Item = Input<'a>>,
     options: &LoadOptions,
     streams: Streams,
-) -> Result<(Vec<Root<'a>>, Limits)> {
+) -> Result<(Vec<InputRoot<'a>>, Limits)> {
     let mut found = gather(inputs, options)?;
     found.pass_over_unlikely()?;
     found.pass_over_prefixed_logs();
@@ -77,7 +77,7 @@ pub fn find_roots_within<'a>(
     let tables = Vec::from_iter(routes.iter().map(|(table, _)| table.as_str()));
     let old_positions = found.arrange(&tables, |table| options_of(table).rules.file_order);
     let namer = Namer::new(None)?;
-    let mut roots: IndexMap<String, Root> = IndexMap::new();
+    let mut roots: IndexMap<String, InputRoot> = IndexMap::new();
     for (position, mut source) in found.sources.into_iter().enumerate() {
         let (table, answers) = &routes[old_positions[position]];
         let name = table.to_ascii_lowercase();
@@ -86,7 +86,7 @@ pub fn find_roots_within<'a>(
             plan.claim_root_table(&mut limits);
             roots.insert(
                 name.clone(),
-                Root {
+                InputRoot {
                     sources: Vec::new(),
                     jobs: Vec::new(),
                     input_order: Vec::new(),
@@ -104,7 +104,7 @@ pub fn find_roots_within<'a>(
             seed = namer.source(&source, options)?;
         }
         let root = &mut roots[&name];
-        root.jobs.push(Job {
+        root.jobs.push(SourceJob {
             label: source.label.clone(),
             seed,
             known: None,
@@ -112,7 +112,7 @@ pub fn find_roots_within<'a>(
         root.sources.push(source);
         root.input_order.push(position);
     }
-    for Root {
+    for InputRoot {
         sources,
         plan,
         notes,
@@ -137,7 +137,7 @@ pub fn find_roots_within<'a>(
     Ok((roots.into_values().collect(), limits))
 }
 
-impl Root<'_> {
+impl InputRoot<'_> {
     /// Calls `work` with the feed of some of the sources.
     pub fn with_feed<T>(
         &self,
@@ -180,7 +180,7 @@ pub fn survey_and_decide<T>(
 }
 
 /// For each good document, the number of equal ones before it in its source.
-pub type Repeats = IndexVec<ArrivalId, Option<u32>>;
+pub type Repeats = IndexVec<IncomingId, Option<u32>>;
 
 pub fn number_duplicates(plan: &Plan, incoming: &Incoming) -> Repeats {
     let mut repeats = Repeats::new();

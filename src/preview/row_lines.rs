@@ -1,7 +1,7 @@
 //! The rows of a batch as JSON Lines.
 
 use super::shown::{is_rounded, write_shown};
-use crate::destructure::{Batch, RowId, Source};
+use crate::destructure::{Batch, ColumnSource, RowId};
 use crate::json::{ROOT, Tree, strict, string};
 use crate::plan::{ColumnRole, Encoding, Plan, Table};
 
@@ -44,11 +44,11 @@ impl RowLines {
         self.write_fields(table, batch, row);
         let out = &mut self.text;
         out.extend_from_slice(b"},\"__id__\":");
-        Encoding::Text.write(batch.value(row, Source::Id, 0), out);
+        Encoding::Text.write(batch.value(row, ColumnSource::Id, 0), out);
         out.extend_from_slice(b",\"__parent_id__\":");
-        Encoding::Text.write(batch.value(row, Source::ParentId, 0), out);
+        Encoding::Text.write(batch.value(row, ColumnSource::ParentId, 0), out);
         out.extend_from_slice(b",\"__index__\":");
-        Encoding::Int.write(batch.value(row, Source::Index, 0), out);
+        Encoding::Int.write(batch.value(row, ColumnSource::Index, 0), out);
         for &(column, source) in &batch.row_type(row).sources {
             let column = &table.columns[column];
             if matches!(column.role, ColumnRole::Key | ColumnRole::ChildId) {
@@ -64,7 +64,9 @@ impl RowLines {
         let mut has_exact = false;
         for &(column, source) in &row_type.sources {
             let column = &table.columns[column];
-            let Source::Cell(cell) = source else { continue };
+            let ColumnSource::Cell(cell) = source else {
+                continue;
+            };
             if column.role.path().is_none() && column.role != ColumnRole::Spill {
                 continue;
             }

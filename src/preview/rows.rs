@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::findings::Findings;
 use super::root::{
-    Repeats, Root, Streams, find_roots, number_duplicates, number_source, rule_notes,
+    InputRoot, Repeats, Streams, find_roots, number_duplicates, number_source, rule_notes,
     survey_and_decide,
 };
 use super::row_lines::RowLines;
@@ -105,7 +105,7 @@ pub fn write_rows<'a>(
     let mut findings = Findings::default();
     let mut notes = Vec::new();
     for root in &roots {
-        let mut writer = RowWriter {
+        let mut writer = RowPrinter {
             options,
             limits: &limits,
             findings: &mut findings,
@@ -116,7 +116,7 @@ pub fn write_rows<'a>(
             shared: SharedRows::default(),
         };
         writer.write_root(root)?;
-        let RowWriter {
+        let RowPrinter {
             plan,
             effects,
             typed_unseen,
@@ -130,7 +130,7 @@ pub fn write_rows<'a>(
 }
 
 /// Writes the rows of one root table.
-struct RowWriter<'w> {
+struct RowPrinter<'w> {
     options: &'w LoadOptions,
     limits: &'w Limits,
     findings: &'w mut Findings,
@@ -141,9 +141,9 @@ struct RowWriter<'w> {
     shared: SharedRows,
 }
 
-impl RowWriter<'_> {
+impl RowPrinter<'_> {
     /// Files that stand together are surveyed together.
-    fn write_root(&mut self, root: &Root) -> Result<()> {
+    fn write_root(&mut self, root: &InputRoot) -> Result<()> {
         let mut start = 0;
         for sources in root
             .sources

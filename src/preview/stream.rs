@@ -18,14 +18,14 @@ struct HeldFrame {
 }
 
 #[derive(Default)]
-pub struct Stretch {
+pub struct StreamStretch {
     text: Vec<u8>,
     frames: Vec<HeldFrame>,
     /// How the stream ended, if it did here.
     end: Option<Result<ReadSummary>>,
 }
 
-impl ReadJob for Stretch {
+impl ReadJob for StreamStretch {
     fn read(&self, _source: SourceIndex, sink: &mut Sink) -> Result<ReadSummary> {
         for HeldFrame {
             text,
@@ -52,9 +52,9 @@ impl ReadJob for Stretch {
 /// Reads the one source of `stream`. If that fails, so does reading the last stretch, after its documents.
 pub fn each_stretch(
     stream: &dyn ReadJob,
-    mut each: impl FnMut(&Stretch) -> Result<()>,
+    mut each: impl FnMut(&StreamStretch) -> Result<()>,
 ) -> Result<()> {
-    let mut stretch = Stretch::default();
+    let mut stretch = StreamStretch::default();
     let end = stream.read(
         SourceIndex::new(0),
         &mut |Frame {

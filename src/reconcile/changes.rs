@@ -3,8 +3,8 @@
 use index_vec::IndexVec;
 use serde::{Deserialize, Serialize};
 
-use super::doubt::Exhibit;
-use super::incoming::{ArrivalId, Incoming, SourceIndex};
+use super::ambiguity::Example;
+use super::incoming::{Incoming, IncomingId, SourceIndex};
 use super::policy::Mode;
 use super::stored::{DocumentId, DocumentSet, Stored};
 use crate::document::Recency;
@@ -101,12 +101,12 @@ pub struct PossibleKey {
     pub field: Path,
     /// How many of the source's documents have an earlier one's value, and the first of them.
     pub count: u64,
-    pub first: ArrivalId,
+    pub first: IncomingId,
 }
 
 #[derive(Debug, Default)]
 pub struct Changes {
-    pub fates: IndexVec<ArrivalId, Fate>,
+    pub fates: IndexVec<IncomingId, Fate>,
     pub sources: IndexVec<SourceIndex, SourceChanges>,
     /// In stored order.
     pub removed: Vec<DocumentId>,
@@ -150,7 +150,7 @@ impl Changes {
         stored: &Stored,
         incoming: &Incoming,
         source: SourceIndex,
-        arrival: ArrivalId,
+        arrival: IncomingId,
         document: DocumentId,
     ) -> Action {
         let is_replaced = self.replaced.contains(document);
@@ -222,13 +222,13 @@ impl Changes {
     }
 
     /// A stored document, or the arrival that adds it.
-    pub(super) fn exhibit(&self, stored: &Stored, document: DocumentId) -> Exhibit {
+    pub(super) fn example(&self, stored: &Stored, document: DocumentId) -> Example {
         let is_writing_it = |fate: &Fate| fate.is_written() && fate.document == document;
         match self.fates.position(is_writing_it) {
             Some(arrival) if document >= stored.next || self.replaced.contains(document) => {
-                Exhibit::Incoming(arrival)
+                Example::Incoming(arrival)
             }
-            _ => Exhibit::Stored(document),
+            _ => Example::Stored(document),
         }
     }
 

@@ -2,24 +2,28 @@
 
 use foldhash::HashSet;
 
+use super::ambiguity::{Ambiguity, Example};
 use super::changes::{Action, Changes};
 use super::contents::Contents;
-use super::doubt::{Doubt, Exhibit};
-use super::incoming::{ArrivalId, Incoming, SourceIndex};
+use super::incoming::{Incoming, IncomingId, SourceIndex};
 use super::policy::{Mode, Policy};
 use super::stored::{DocumentId, Stored};
 use crate::document::identity::NaturalHash;
 
 /// A document that a source with unique ids holds.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Owner {
+struct IdOwner {
     id: NaturalHash,
     /// `None` for a stored document.
-    added_as: Option<ArrivalId>,
+    added_as: Option<IncomingId>,
     document: DocumentId,
 }
 
-pub fn check_clashes(contents: &Contents, policy: &Policy, changes: &Changes) -> Result<(), Doubt> {
+pub fn check_clashes(
+    contents: &Contents,
+    policy: &Policy,
+    changes: &Changes,
+) -> Result<(), Ambiguity> {
     let Contents {
         stored, incoming, ..
     } = *contents;
@@ -48,7 +52,7 @@ pub fn check_clashes(contents: &Contents, policy: &Policy, changes: &Changes) ->
                 .collect()
         };
         for (arrival, id) in additions(stored, incoming, changes, source) {
-            let is_rival = |owner: &&Owner| match owner.added_as {
+            let is_rival = |owner: &&IdOwner| match owner.added_as {
                 Some(earlier) => {
                     let their_source = incoming.source_of(earlier);
                     their_source < source
@@ -76,7 +80,7 @@ pub fn check_clashes(contents: &Contents, policy: &Policy, changes: &Changes) ->
                     pairs.push((
                         rival
                             .added_as
-                            .map_or(Exhibit::Stored(rival.document), Exhibit::Incoming),
+                            .map_or(Example::Stored(rival.document), Example::Incoming),
                         arrival,
                     ));
                 }
@@ -87,7 +91,7 @@ pub fn check_clashes(contents: &Contents, policy: &Policy, changes: &Changes) ->
                 .sources
                 .iter()
                 .all(|source| source.has_unique_ids && !source.repeats_an_id);
-            return Err(Doubt::SameId {
+            return Err(Ambiguity::SameId {
                 count,
                 pairs,
                 could_be_key,
@@ -102,7 +106,7 @@ fn additions<'a>(
     incoming: &'a Incoming,
     changes: &'a Changes,
     source: SourceIndex,
-) -> impl Iterator<Item = (ArrivalId, NaturalHash)> + 'a {
+) -> impl Iterator<Item = (IncomingId, NaturalHash)> + 'a {
     let added = incoming
         .good(source)
         .filter(|&arrival| changes.fates[arrival].action == Action::Add)
@@ -112,7 +116,7 @@ fn additions<'a>(
 }
 
 /// Sorted by id. A version that `--sync` removes clashes with nothing.
-fn owners(stored: &Stored, incoming: &Incoming, changes: &Changes) -> Vec<Owner> {
+fn owners(stored: &Stored, incoming: &Incoming, changes: &Changes) -> Vec<IdOwner> {
     let mut owners = Vec::new();
     for document in &stored.documents {
         let Some(id) = document.identity.natural() else {
@@ -122,7 +126,7 @@ fn owners(stored: &Stored, incoming: &Incoming, changes: &Changes) -> Vec<Owner>
             .holders_of(document.id)
             .any(|snapshot| snapshot.has_unique_ids);
         if is_vouched_for && changes.removed.binary_search(&document.id).is_err() {
-            owners.push(Owner {
+            owners.push(IdOwner {
                 id,
                 added_as: None,
                 document: document.id,
@@ -132,7 +136,7 @@ fn owners(stored: &Stored, incoming: &Incoming, changes: &Changes) -> Vec<Owner>
     let earlier_sources = incoming.sources.indices().take(incoming.sources.len() - 1);
     for source in earlier_sources.filter(|&source| changes.sources[source].has_unique_ids) {
         for (arrival, id) in additions(stored, incoming, changes, source) {
-            owners.push(Owner {
+            owners.push(IdOwner {
                 id,
                 added_as: Some(arrival),
                 document: changes.fates[arrival].document,

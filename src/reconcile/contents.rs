@@ -5,7 +5,7 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use index_vec::define_index_type;
 
-use super::incoming::{ArrivalId, Incoming, Seen, SourceIndex};
+use super::incoming::{Incoming, IncomingId, Seen, SourceIndex};
 use super::stored::{DocumentId, Stored};
 
 define_index_type! {
@@ -73,7 +73,7 @@ impl<'a> Contents<'a> {
 
     /// `None` for a bad document, and for the known text of one that was not fetched.
     #[inline]
-    pub fn of_arrival(&self, source: SourceIndex, arrival: ArrivalId) -> Option<ContentId> {
+    pub fn of_arrival(&self, source: SourceIndex, arrival: IncomingId) -> Option<ContentId> {
         match self.incoming.seen[arrival] {
             Seen::Parsed(position) => {
                 Some(self.firsts[self.stored.documents.len() + position as usize])

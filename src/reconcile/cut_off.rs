@@ -1,7 +1,7 @@
 //! The signs that a file of lines or rows is a download that was cut off.
 
+use super::ambiguity::Ambiguity;
 use super::changes::Changes;
-use super::doubt::Doubt;
 use super::incoming::{Incoming, SourceIndex};
 use super::policy::Mode;
 use super::stored::{DocumentId, SourceEnd, Stored};
@@ -33,7 +33,7 @@ pub fn check_cut_off(
     source: SourceIndex,
     mode: Mode,
     changes: &Changes,
-) -> Result<(), Doubt> {
+) -> Result<(), Ambiguity> {
     let (Some(end), old) = (incoming.sources[source].end, &stored.sources[source]) else {
         return Ok(());
     };
@@ -58,7 +58,7 @@ pub fn check_cut_off(
         gone > 0
     };
     if has_lost_line_end && mode != Mode::Append && does_harm {
-        return Err(Doubt::CutOff { source });
+        return Err(Ambiguity::CutOff { source });
     }
 
     let is_sizeable = gone >= LONG_TAIL || (gone >= TAIL && gone * 10 >= held.len());
@@ -73,7 +73,7 @@ pub fn check_cut_off(
         .good(source)
         .filter(|&arrival| end.has_line_end || Some(arrival) != last);
     if is_tail && whole.all(|arrival| changes.fates[arrival].document < stored.next) {
-        return Err(Doubt::EndMissing {
+        return Err(Ambiguity::EndMissing {
             source,
             gone: gone as u64,
             held: held.len() as u64,

@@ -2,12 +2,12 @@
 
 use foldhash::HashSet;
 
+use super::ambiguity::Ambiguity;
 use super::changes::{Action, Changes};
 use super::clashes::check_clashes;
 use super::contents::Contents;
 use super::cut_off::check_cut_off;
 use super::deletions::settle_deletions;
-use super::doubt::Doubt;
 use super::file_order::check_file_order;
 use super::guessed_key;
 use super::incoming::{Incoming, Seen, SourceIndex};
@@ -21,7 +21,11 @@ use crate::json::Tree;
 const LEAST_GUARDED: u64 = 20;
 
 /// What the incoming documents mean for the stored ones, or why only the user can say.
-pub fn reconcile(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Result<Changes, Doubt> {
+pub fn reconcile(
+    stored: &Stored,
+    incoming: &Incoming,
+    policy: &Policy,
+) -> Result<Changes, Ambiguity> {
     let contents = Contents::new(stored, incoming);
     let mut changes = Changes::new(stored, incoming);
     changes.counts.skipped = incoming
@@ -98,7 +102,7 @@ fn check_download(
     policy: &Policy,
     source: SourceIndex,
     changes: &Changes,
-) -> Result<(), Doubt> {
+) -> Result<(), Ambiguity> {
     let mut arrivals = incoming.good(source);
     let (Some(old), Some(arrival), None) = (
         stored.sources[source].sample,
@@ -128,7 +132,7 @@ fn check_download(
         lacks_fields || (old.identified == old.documents && shared < known.max(1))
     };
     if is_unlike {
-        return Err(Doubt::FailedDownload { arrival });
+        return Err(Ambiguity::FailedDownload { arrival });
     }
     Ok(())
 }
@@ -140,7 +144,7 @@ fn check_kind(
     policy: &Policy,
     source: SourceIndex,
     changes: &Changes,
-) -> Result<(), Doubt> {
+) -> Result<(), Ambiguity> {
     let Some(Sample { fields: old, .. }) = stored.sources[source].sample else {
         return Ok(());
     };
@@ -168,7 +172,7 @@ fn check_kind(
     let lost = 1 + lost.count() as u64;
     let evidence = fewer + u32::from(lost > 1);
     if fewer > 0 && ((evidence >= 2 && shared * 4 <= fewer) || (evidence >= 3 && shared == 1)) {
-        return Err(Doubt::OtherFields {
+        return Err(Ambiguity::OtherFields {
             source,
             earlier,
             lost,
@@ -178,7 +182,11 @@ fn check_kind(
 }
 
 /// `guarded` are the sources whose removals the user has not allowed.
-fn check_removal(stored: &Stored, guarded: &[SourceIndex], changes: &Changes) -> Result<(), Doubt> {
+fn check_removal(
+    stored: &Stored,
+    guarded: &[SourceIndex],
+    changes: &Changes,
+) -> Result<(), Ambiguity> {
     let mut doubtful = DocumentSet::default();
     let released = guarded
         .iter()
@@ -189,7 +197,7 @@ fn check_removal(stored: &Stored, guarded: &[SourceIndex], changes: &Changes) ->
         .count() as u64;
     let left = (stored.count + changes.counts.added).saturating_sub(count);
     if stored.count >= LEAST_GUARDED && left * 2 < stored.count {
-        return Err(Doubt::MassRemoval {
+        return Err(Ambiguity::MassRemoval {
             removed: changes.counts.removed,
             stored: stored.count,
         });
@@ -198,7 +206,7 @@ fn check_removal(stored: &Stored, guarded: &[SourceIndex], changes: &Changes) ->
 }
 
 /// Under `--schema ignore`, a dropped value must not take a stored one with it.
-fn check_erasure(stored: &Stored, incoming: &Incoming, changes: &Changes) -> Result<(), Doubt> {
+fn check_erasure(stored: &Stored, incoming: &Incoming, changes: &Changes) -> Result<(), Ambiguity> {
     let mut old = Tree::default();
     for (arrival, retyped) in &incoming.retyped {
         let fate = changes.fates[*arrival];
@@ -211,7 +219,7 @@ fn check_erasure(stored: &Stored, incoming: &Incoming, changes: &Changes) -> Res
                 .iter()
                 .find(|(path, left)| path.count_values(&old) > *left)
         {
-            return Err(Doubt::Erasure {
+            return Err(Ambiguity::Erasure {
                 arrival: *arrival,
                 path: path.clone(),
             });

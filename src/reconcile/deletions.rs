@@ -3,27 +3,30 @@
 use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 
+use super::ambiguity::Ambiguity;
 use super::changes::{Action, Changes};
 use super::contents::{ContentId, Contents};
-use super::doubt::Doubt;
-use super::incoming::ArrivalId;
+use super::incoming::IncomingId;
 use super::stored::DocumentId;
 use crate::document::Recency;
 
 /// What the deletions of a load come to.
 #[derive(Default)]
-pub struct Deletions {
+pub struct SettledDeletions {
     /// The deletions, and the versions that they outdo. The rest of the load takes no account of them.
     pub void: FixedBitSet,
     /// The stored documents that go.
     pub documents: Vec<DocumentId>,
 }
 
-pub fn settle_deletions(contents: &Contents, changes: &mut Changes) -> Result<Deletions, Doubt> {
+pub fn settle_deletions(
+    contents: &Contents,
+    changes: &mut Changes,
+) -> Result<SettledDeletions, Ambiguity> {
     let Contents {
         stored, incoming, ..
     } = *contents;
-    let mut deletions = Deletions::default();
+    let mut deletions = SettledDeletions::default();
     for (key, versions) in versions_of_deleted_keys(contents) {
         let document = stored.documents.get(key.index());
         // A known text is the stored version.
@@ -34,7 +37,7 @@ pub fn settle_deletions(contents: &Contents, changes: &mut Changes) -> Result<De
         };
         let supersedes = |arrival, earlier| {
             Recency::supersedes(recency(arrival), earlier)
-                .map_err(|error| Doubt::Unordered { arrival, error })
+                .map_err(|error| Ambiguity::Unordered { arrival, error })
         };
         let mut winner = versions[0];
         for &arrival in &versions[1..] {
@@ -84,7 +87,7 @@ pub fn settle_deletions(contents: &Contents, changes: &mut Changes) -> Result<De
 }
 
 /// For each key that this load or an earlier one deletes, all of its arrivals; in the order of the first.
-fn versions_of_deleted_keys(contents: &Contents) -> Vec<(ContentId, Vec<ArrivalId>)> {
+fn versions_of_deleted_keys(contents: &Contents) -> Vec<(ContentId, Vec<IncomingId>)> {
     let Contents {
         stored, incoming, ..
     } = *contents;
@@ -96,7 +99,7 @@ fn versions_of_deleted_keys(contents: &Contents) -> Vec<(ContentId, Vec<ArrivalI
             .good(source)
             .filter_map(move |arrival| Some((contents.of_arrival(source, arrival)?, arrival)))
     });
-    let mut by_key: HashMap<ContentId, Vec<ArrivalId>> = HashMap::default();
+    let mut by_key: HashMap<ContentId, Vec<IncomingId>> = HashMap::default();
     for (key, arrival) in arrivals.clone() {
         let was_deleted = incoming
             .identity(arrival)
@@ -115,7 +118,7 @@ fn versions_of_deleted_keys(contents: &Contents) -> Vec<(ContentId, Vec<ArrivalI
     keys
 }
 
-impl Deletions {
+impl SettledDeletions {
     /// Adds the deleted documents to those that go. The user has asked for these, so no check doubts them.
     pub fn remove(&self, changes: &mut Changes) {
         changes.removed.extend(&self.documents);

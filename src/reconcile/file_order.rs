@@ -2,14 +2,14 @@
 
 use foldhash::HashSet;
 
+use super::ambiguity::Ambiguity;
 use super::contents::Contents;
-use super::doubt::Doubt;
-use super::incoming::{ArrivalId, SourceIndex};
+use super::incoming::{IncomingId, SourceIndex};
 use crate::document::Recency;
 use crate::input::naming::FileAge;
 
 /// `ages` has one for each file, or none if nothing is to be asked.
-pub fn check_file_order(contents: &Contents, ages: &[FileAge]) -> Result<(), Doubt> {
+pub fn check_file_order(contents: &Contents, ages: &[FileAge]) -> Result<(), Ambiguity> {
     if ages.len() < 2 {
         return Ok(());
     }
@@ -37,7 +37,7 @@ pub fn check_file_order(contents: &Contents, ages: &[FileAge]) -> Result<(), Dou
     };
     let is_as_new = |a, b| matches!(Recency::supersedes(a, b), Ok(true));
 
-    let mut winners: Vec<Option<(SourceIndex, ArrivalId)>> = vec![None; contents.limit()];
+    let mut winners: Vec<Option<(SourceIndex, IncomingId)>> = vec![None; contents.limit()];
     // The last version of a key in a source, where a later source has one that is no older.
     let mut outdone = Vec::new();
     for (source, arrival, key) in arrivals {
@@ -65,7 +65,7 @@ pub fn check_file_order(contents: &Contents, ages: &[FileAge]) -> Result<(), Dou
                 .unclear(&ages[later_source.index()])
                 .is_some()
         {
-            return Err(Doubt::FileOrder { earlier, later });
+            return Err(Ambiguity::FileOrder { earlier, later });
         }
     }
     Ok(())

@@ -2,15 +2,15 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::ambiguity::{Ambiguity, Example};
 use super::changes::{Action, Changes};
 use super::contents::Contents;
-use super::doubt::{Doubt, Exhibit};
-use super::incoming::{ArrivalId, SourceIndex};
+use super::incoming::{IncomingId, SourceIndex};
 use super::policy::{Mode, Policy};
 use super::stored::{DocumentId, SourceId};
 
 /// Fails if two different incoming documents share the key.
-pub fn check_incoming(contents: &Contents, policy: &Policy) -> Result<(), Doubt> {
+pub fn check_incoming(contents: &Contents, policy: &Policy) -> Result<(), Ambiguity> {
     let Contents {
         stored, incoming, ..
     } = *contents;
@@ -32,9 +32,9 @@ pub fn check_incoming(contents: &Contents, policy: &Policy) -> Result<(), Doubt>
                 continue;
             }
             if incoming.source_of(first) == source && policy.mode_of(source) != Mode::Append {
-                return Err(Doubt::GuessedKeyRepeats { first, second });
+                return Err(Ambiguity::GuessedKeyRepeats { first, second });
             }
-            clashes.push((Exhibit::Incoming(first), second));
+            clashes.push((Example::Incoming(first), second));
         }
         refuse(clashes, source, policy)?;
     }
@@ -42,7 +42,11 @@ pub fn check_incoming(contents: &Contents, policy: &Policy) -> Result<(), Doubt>
 }
 
 /// Fails if a source would replace a document that is another's, or would replace any although it only adds.
-pub fn check_updates(contents: &Contents, policy: &Policy, changes: &Changes) -> Result<(), Doubt> {
+pub fn check_updates(
+    contents: &Contents,
+    policy: &Policy,
+    changes: &Changes,
+) -> Result<(), Ambiguity> {
     let Contents {
         stored, incoming, ..
     } = *contents;
@@ -86,7 +90,7 @@ pub fn check_updates(contents: &Contents, policy: &Policy, changes: &Changes) ->
                 && is_other
                 && (only_adds || is_anothers(fate.document))
             {
-                clashes.push((Exhibit::Stored(fate.document), arrival));
+                clashes.push((Example::Stored(fate.document), arrival));
             }
         }
         refuse(clashes, source, policy)?;
@@ -95,19 +99,19 @@ pub fn check_updates(contents: &Contents, policy: &Policy, changes: &Changes) ->
 }
 
 fn refuse(
-    mut pairs: Vec<(Exhibit, ArrivalId)>,
+    mut pairs: Vec<(Example, IncomingId)>,
     source: SourceIndex,
     policy: &Policy,
-) -> Result<(), Doubt> {
+) -> Result<(), Ambiguity> {
     if pairs.is_empty() {
         return Ok(());
     }
     if policy.mode_of(source) == Mode::Append {
-        return Err(Doubt::GuessedKeyFails);
+        return Err(Ambiguity::GuessedKeyFails);
     }
     let count = pairs.len() as u64;
     pairs.truncate(2);
-    Err(Doubt::SameId {
+    Err(Ambiguity::SameId {
         count,
         pairs,
         could_be_key: true,

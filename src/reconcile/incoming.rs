@@ -14,7 +14,7 @@ use crate::survey::{FieldSet, FieldValues, Identity};
 
 define_index_type! {
     /// A document's position among all that the load brings to its root table.
-    pub struct ArrivalId = u32;
+    pub struct IncomingId = u32;
 }
 
 define_index_type! {
@@ -63,8 +63,8 @@ pub struct IncomingSource {
 }
 
 impl IncomingSource {
-    pub fn ids(&self) -> impl Iterator<Item = ArrivalId> + Clone + use<> {
-        self.arrivals.clone().map(ArrivalId::new)
+    pub fn ids(&self) -> impl Iterator<Item = IncomingId> + Clone + use<> {
+        self.arrivals.clone().map(IncomingId::new)
     }
 }
 
@@ -72,8 +72,8 @@ impl IncomingSource {
 #[derive(Debug, Default)]
 pub struct Incoming {
     pub sources: IndexVec<SourceIndex, IncomingSource>,
-    pub seen: IndexVec<ArrivalId, Seen>,
-    pub lines: IndexVec<ArrivalId, u64>,
+    pub seen: IndexVec<IncomingId, Seen>,
+    pub lines: IndexVec<IncomingId, u64>,
     /// Those that follow another value in the same frame of the input.
     pub continuations: FixedBitSet,
     /// Those that only say that their key is deleted.
@@ -84,36 +84,36 @@ pub struct Incoming {
     /// One for each identity, up to the last that has one.
     pub recencies: Vec<Option<Recency>>,
     /// The other ids that the table may have for the key of a document.
-    pub aliases: Vec<(ShortDigest, ArrivalId)>,
+    pub aliases: Vec<(ShortDigest, IncomingId)>,
     /// The ids that rows get where they are not those that the keys are matched by. Sorted.
-    pub own_ids: Vec<(ArrivalId, ShortDigest)>,
+    pub own_ids: Vec<(IncomingId, ShortDigest)>,
     /// The change events that have a placeholder for a value.
-    pub incomplete: Vec<ArrivalId>,
+    pub incomplete: Vec<IncomingId>,
     /// The texts that are written in place of those in the input.
-    pub completed: HashMap<ArrivalId, Vec<u8>>,
+    pub completed: HashMap<IncomingId, Vec<u8>>,
     /// Where `--schema ignore` dropped a value of a new type, each with how many values are left there.
-    pub retyped: Vec<(ArrivalId, Vec<(Path, usize)>)>,
+    pub retyped: Vec<(IncomingId, Vec<(Path, usize)>)>,
 }
 
 impl Incoming {
-    pub fn identity(&self, arrival: ArrivalId) -> Option<&Identity> {
+    pub fn identity(&self, arrival: IncomingId) -> Option<&Identity> {
         self.parsed(arrival)
             .map(|position| &self.identities[position])
     }
 
     /// The id of the first row that has the document's content or key.
-    pub fn row_id(&self, arrival: ArrivalId) -> Option<ShortDigest> {
+    pub fn row_id(&self, arrival: IncomingId) -> Option<ShortDigest> {
         match self.own_ids.binary_search_by_key(&arrival, |&(of, _)| of) {
             Ok(position) => Some(self.own_ids[position].1),
             Err(_) => self.identity(arrival).map(|identity| identity.id),
         }
     }
 
-    pub fn recency(&self, arrival: ArrivalId) -> Option<&Recency> {
+    pub fn recency(&self, arrival: IncomingId) -> Option<&Recency> {
         self.recencies.get(self.parsed(arrival)?)?.as_ref()
     }
 
-    pub fn is_deletion(&self, arrival: ArrivalId) -> bool {
+    pub fn is_deletion(&self, arrival: IncomingId) -> bool {
         self.deletions.contains(arrival.index())
     }
 
@@ -127,7 +127,7 @@ impl Incoming {
     /// Puts another version of its key in the place of an arrival.
     pub fn substitute(
         &mut self,
-        arrival: ArrivalId,
+        arrival: IncomingId,
         text: Vec<u8>,
         identity: Identity,
         recency: Option<Recency>,
@@ -145,14 +145,14 @@ impl Incoming {
         self.completed.insert(arrival, text);
     }
 
-    fn parsed(&self, arrival: ArrivalId) -> Option<usize> {
+    fn parsed(&self, arrival: IncomingId) -> Option<usize> {
         match self.seen[arrival] {
             Seen::Parsed(position) => Some(position as usize),
             Seen::Known(_) | Seen::Bad => None,
         }
     }
 
-    pub fn source_of(&self, arrival: ArrivalId) -> SourceIndex {
+    pub fn source_of(&self, arrival: IncomingId) -> SourceIndex {
         SourceIndex::new(
             self.sources
                 .raw
@@ -161,7 +161,7 @@ impl Incoming {
     }
 
     /// A source's documents, without the bad ones.
-    pub fn good(&self, source: SourceIndex) -> impl Iterator<Item = ArrivalId> + Clone + '_ {
+    pub fn good(&self, source: SourceIndex) -> impl Iterator<Item = IncomingId> + Clone + '_ {
         self.sources[source]
             .ids()
             .filter(|&arrival| self.seen[arrival] != Seen::Bad)

@@ -1,11 +1,11 @@
 //! Documents that a declared key identifies. Of the versions of a key in one load only one is written, so that
 //! the same input is unchanged the second time.
 
+use super::ambiguity::Ambiguity;
 use super::changes::{Action, Changes, Fate};
 use super::contents::Contents;
-use super::deletions::Deletions;
-use super::doubt::Doubt;
-use super::incoming::{ArrivalId, Incoming, SourceIndex};
+use super::deletions::SettledDeletions;
+use super::incoming::{Incoming, IncomingId, SourceIndex};
 use super::policy::Policy;
 use super::stored::{DocumentId, DocumentSet, Stored};
 use crate::document::Recency;
@@ -13,9 +13,9 @@ use crate::document::Recency;
 /// The versions of one key so far.
 #[derive(Clone, Copy)]
 struct Winner {
-    arrival: ArrivalId,
+    arrival: IncomingId,
     /// The first version to arrive, whose fate has the document's number.
-    first: ArrivalId,
+    first: IncomingId,
     /// One of them is the stored version.
     is_confirmed: bool,
 }
@@ -23,18 +23,18 @@ struct Winner {
 struct Versions<'a> {
     stored: &'a Stored,
     incoming: &'a Incoming,
-    deletions: &'a Deletions,
+    deletions: &'a SettledDeletions,
 }
 
 impl Versions<'_> {
     /// A source's documents that could be stored.
-    fn of(&self, source: SourceIndex) -> impl Iterator<Item = ArrivalId> {
+    fn of(&self, source: SourceIndex) -> impl Iterator<Item = IncomingId> {
         let arrivals = self.incoming.good(source);
         arrivals.filter(|arrival| !self.deletions.void.contains(arrival.index()))
     }
 
     /// Whether an arrival is the stored version of its key, which is at this position.
-    fn is_stored(&self, arrival: ArrivalId, position: usize) -> bool {
+    fn is_stored(&self, arrival: IncomingId, position: usize) -> bool {
         self.stored.documents.get(position).is_some_and(|document| {
             self.incoming
                 .identity(arrival)
@@ -42,7 +42,7 @@ impl Versions<'_> {
         })
     }
 
-    fn recency(&self, arrival: ArrivalId, document: DocumentId) -> Option<&Recency> {
+    fn recency(&self, arrival: IncomingId, document: DocumentId) -> Option<&Recency> {
         match self.incoming.identity(arrival) {
             Some(_) => self.incoming.recency(arrival),
             None => self.stored.recencies.get(&document),
@@ -51,21 +51,21 @@ impl Versions<'_> {
 
     fn supersedes(
         &self,
-        arrival: ArrivalId,
+        arrival: IncomingId,
         document: DocumentId,
         earlier: Option<&Recency>,
-    ) -> Result<bool, Doubt> {
+    ) -> Result<bool, Ambiguity> {
         Recency::supersedes(self.recency(arrival, document), earlier)
-            .map_err(|error| Doubt::Unordered { arrival, error })
+            .map_err(|error| Ambiguity::Unordered { arrival, error })
     }
 }
 
 pub fn match_keyed(
     contents: &Contents,
-    deletions: &Deletions,
+    deletions: &SettledDeletions,
     policy: &Policy,
     changes: &mut Changes,
-) -> Result<(), Doubt> {
+) -> Result<(), Ambiguity> {
     let Contents {
         stored, incoming, ..
     } = *contents;
@@ -103,7 +103,7 @@ pub fn match_keyed(
         }
     }
     // For each key that was fetched or is new, the version that the table will have, unless it is the stored one.
-    let mut written: Vec<Option<ArrivalId>> = vec![None; winners.len()];
+    let mut written: Vec<Option<IncomingId>> = vec![None; winners.len()];
     for (position, winner) in winners.into_iter().enumerate() {
         if let Some(winner) = winner
             && settle(&versions, winner, position, changes)?
@@ -127,9 +127,9 @@ fn contend(
     versions: &Versions,
     winner: &mut Option<Winner>,
     position: usize,
-    arrival: ArrivalId,
+    arrival: IncomingId,
     changes: &mut Changes,
-) -> Result<DocumentId, Doubt> {
+) -> Result<DocumentId, Ambiguity> {
     let is_confirmed = versions.is_stored(arrival, position);
     let Some(winner) = winner else {
         *winner = Some(Winner {
@@ -161,7 +161,7 @@ fn settle(
     winner: Winner,
     position: usize,
     changes: &mut Changes,
-) -> Result<bool, Doubt> {
+) -> Result<bool, Ambiguity> {
     let Some(stored) = versions.stored.documents.get(position) else {
         changes.fates[winner.arrival].action = Action::Add;
         changes.counts.added += 1;
@@ -194,7 +194,7 @@ fn hold_versions(
     versions: &Versions,
     contents: &Contents,
     source: SourceIndex,
-    written: &[Option<ArrivalId>],
+    written: &[Option<IncomingId>],
     claimed: &mut DocumentSet,
     changes: &mut Changes,
 ) {

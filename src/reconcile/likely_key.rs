@@ -3,9 +3,9 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::ambiguity::Ambiguity;
 use super::changes::PossibleKey;
-use super::doubt::Doubt;
-use super::incoming::{ArrivalId, Incoming, SourceIndex};
+use super::incoming::{Incoming, IncomingId, SourceIndex};
 use super::policy::{Mode, Policy};
 use super::stored::Stored;
 use crate::rules::{Duplicates, Path};
@@ -119,9 +119,9 @@ impl<'a> KeySearch<'a> {
     pub fn check(
         &mut self,
         source: SourceIndex,
-        new: &[ArrivalId],
+        new: &[IncomingId],
         is_explained: bool,
-    ) -> Result<Vec<PossibleKey>, Doubt> {
+    ) -> Result<Vec<PossibleKey>, Ambiguity> {
         let mut possible = Vec::new();
         let is_first_and_last = self.stored.count == 0 && self.incoming.sources.len() == 1;
         if !looks_for_keys(self.policy) || new.is_empty() || is_first_and_last {
@@ -134,7 +134,7 @@ impl<'a> KeySearch<'a> {
             self.stored.sources[source].held.is_empty() && !takes_over && mode != Mode::Append;
         self.check_list(source, new[0], is_new)?;
         let fields = unique_fields(self.incoming, source);
-        let good: Vec<ArrivalId> = if fields.is_empty() {
+        let good: Vec<IncomingId> = if fields.is_empty() {
             Vec::new()
         } else {
             self.incoming.good(source).collect()
@@ -160,7 +160,7 @@ impl<'a> KeySearch<'a> {
                     is_explained,
                 );
                 if suspect.is_none() && is_likely {
-                    suspect = Some(Doubt::SameKey {
+                    suspect = Some(Ambiguity::SameKey {
                         field: field.clone(),
                         count: shared.len() as u64,
                         first: good[shared[0]],
@@ -176,8 +176,8 @@ impl<'a> KeySearch<'a> {
                     });
                 }
             }
-            if let Some(doubt) = suspect.filter(|_| !has_fresh_id) {
-                return Err(doubt);
+            if let Some(ambiguity) = suspect.filter(|_| !has_fresh_id) {
+                return Err(ambiguity);
             }
             possible.truncate(if has_fresh_id { 0 } else { MOST_POSSIBLE_KEYS });
         }
@@ -248,14 +248,14 @@ impl<'a> KeySearch<'a> {
     fn check_list(
         &mut self,
         source: SourceIndex,
-        arrival: ArrivalId,
+        arrival: IncomingId,
         is_new: bool,
-    ) -> Result<(), Doubt> {
+    ) -> Result<(), Ambiguity> {
         let lists = &self.incoming.sources[source].lists;
         let earlier = std::mem::replace(&mut self.earlier_lists, lists);
         let mut pairs = earlier.iter().zip(lists);
         match pairs.position(|(earlier, later)| is_new && share_most_items(earlier, later)) {
-            Some(list) => Err(Doubt::SameList { arrival, list }),
+            Some(list) => Err(Ambiguity::SameList { arrival, list }),
             None => Ok(()),
         }
     }

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::changes::{Action, Changes};
-use super::incoming::{ArrivalId, Incoming, SourceIndex};
+use super::incoming::{Incoming, IncomingId, SourceIndex};
 use super::policy::{Mode, Policy};
 use super::stored::{Stored, StoredSource};
 use crate::document::canonical;
@@ -73,7 +73,7 @@ pub fn mass_updates(
     incoming: &Incoming,
     policy: &Policy,
     changes: &Changes,
-) -> Vec<(SourceIndex, Vec<ArrivalId>)> {
+) -> Vec<(SourceIndex, Vec<IncomingId>)> {
     let mut found = Vec::new();
     if changes.counts.updated == 0 || (policy.is_keyed && !policy.is_key_guessed) {
         return found;
@@ -82,12 +82,12 @@ pub fn mass_updates(
         if policy.mode_of(source) != Mode::Merge || policy.allows_removal_by(source) {
             continue;
         }
-        let is_update = |&arrival: &ArrivalId| {
+        let is_update = |&arrival: &IncomingId| {
             let fate = changes.fates[arrival];
             fate.action == Action::Update && !stored.is_damaged(fate.document)
         };
         let updates = Vec::from_iter(incoming.good(source).filter(is_update));
-        let is_unchanged = |&arrival: &ArrivalId| !changes.fates[arrival].is_written();
+        let is_unchanged = |&arrival: &IncomingId| !changes.fates[arrival].is_written();
         // One document that is rewritten among others says nothing about their ids.
         let is_telling = updates.len() > 1 || stored.sources[source].held.len() == 1;
         if is_telling && updates.len() > incoming.good(source).filter(is_unchanged).count() {

@@ -1,5 +1,6 @@
 //! Every decision of a re-load: what each incoming document means for the stored ones. Nothing here does I/O.
 
+mod ambiguity;
 mod changes;
 mod clashes;
 mod contents;
@@ -7,7 +8,6 @@ mod copies;
 mod cut_off;
 mod decide;
 mod deletions;
-mod doubt;
 mod file_order;
 mod guessed_key;
 mod incoming;
@@ -25,10 +25,10 @@ mod tests;
 mod unkeyed;
 pub mod wanted;
 
+pub use ambiguity::{Ambiguity, Example};
 pub use changes::{Action, Changes, Counts, Fate, PossibleKey};
 pub use decide::reconcile;
-pub use doubt::{Doubt, Exhibit};
-pub use incoming::{ArrivalId, Fingerprint, Incoming, IncomingSource, Seen, SourceIndex};
+pub use incoming::{Fingerprint, Incoming, IncomingId, IncomingSource, Seen, SourceIndex};
 pub use likely_key::{is_own_id, looks_for_keys, share_most_items};
 pub use likeness::{FieldHashes, are_unrelated, are_versions, has_restarted_before, mass_updates};
 #[cfg(feature = "delta")]

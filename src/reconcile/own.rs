@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::contents::Contents;
 use super::copies::Candidates;
-use super::incoming::{ArrivalId, SourceIndex};
+use super::incoming::{IncomingId, SourceIndex};
 use super::policy::{Mode, Policy};
 use super::stored::{DocumentId, DocumentSet, Holding};
 
@@ -51,7 +51,7 @@ impl<'a> OwnDocuments<'a> {
 
     /// The document that an arrival is, if the source held it.
     #[inline]
-    pub fn take(&mut self, arrival: ArrivalId, replaced: &DocumentSet) -> Option<DocumentId> {
+    pub fn take(&mut self, arrival: IncomingId, replaced: &DocumentSet) -> Option<DocumentId> {
         let Contents {
             stored, incoming, ..
         } = self.contents;

@@ -7,7 +7,7 @@ use index_vec::IndexVec;
 
 use super::contents::{ContentId, Contents};
 use super::copies::Copies;
-use super::incoming::{ArrivalId, Incoming};
+use super::incoming::{Incoming, IncomingId};
 use super::stored::{DocumentId, SourceId, Stored};
 use crate::document::Recency;
 use crate::error::Error;
@@ -34,19 +34,19 @@ pub enum Renumbered {
     /// It stays, with this repeat.
     Stays(u32),
     /// It is the same document as this one, or an older version of it.
-    GivesWayTo(ArrivalId),
+    GivesWayTo(IncomingId),
 }
 
 /// Fails where `--newest` cannot compare a document with another version.
 pub fn renumber(
     incoming: &Incoming,
-    origins: &IndexVec<ArrivalId, Origin>,
+    origins: &IndexVec<IncomingId, Origin>,
     is_keyed: bool,
-) -> Result<IndexVec<ArrivalId, Renumbered>, (ArrivalId, Error)> {
+) -> Result<IndexVec<IncomingId, Renumbered>, (IncomingId, Error)> {
     let nothing = Stored::default();
     let contents = Contents::new(&nothing, incoming);
     let mut outcome = IndexVec::new();
-    let mut equals: HashMap<ContentId, Vec<ArrivalId>> = HashMap::default();
+    let mut equals: HashMap<ContentId, Vec<IncomingId>> = HashMap::default();
     for source in incoming.sources.indices() {
         for arrival in incoming.sources[source].ids() {
             outcome.push(Renumbered::Stays(if is_keyed {
@@ -75,9 +75,9 @@ pub fn renumber(
 
 fn keep_last_version(
     incoming: &Incoming,
-    versions: &[ArrivalId],
-    outcome: &mut IndexVec<ArrivalId, Renumbered>,
-) -> Result<(), (ArrivalId, Error)> {
+    versions: &[IncomingId],
+    outcome: &mut IndexVec<IncomingId, Renumbered>,
+) -> Result<(), (IncomingId, Error)> {
     let mut winner = versions[0];
     for &arrival in &versions[1..] {
         let is_later = Recency::supersedes(incoming.recency(arrival), incoming.recency(winner));
@@ -94,13 +94,13 @@ fn keep_last_version(
 /// `exclude` can make documents equal. They all stay, but where two sources have one natural id.
 fn number_equals(
     incoming: &Incoming,
-    origins: &IndexVec<ArrivalId, Origin>,
+    origins: &IndexVec<IncomingId, Origin>,
     content: ContentId,
-    equals: &[ArrivalId],
-    outcome: &mut IndexVec<ArrivalId, Renumbered>,
+    equals: &[IncomingId],
+    outcome: &mut IndexVec<IncomingId, Renumbered>,
 ) {
     let mut copies = Copies::default();
-    let mut firsts: HashMap<u32, ArrivalId> = HashMap::default();
+    let mut firsts: HashMap<u32, IncomingId> = HashMap::default();
     let mut displaced = Vec::new();
     for &arrival in equals {
         let Origin {
@@ -130,11 +130,11 @@ fn number_equals(
 /// `held` has every holding of the documents that share a key.
 pub fn side_by_side(
     incoming: &Incoming,
-    origins: &IndexVec<ArrivalId, Origin>,
-    mut held: Vec<(ArrivalId, Whereabouts)>,
-) -> Option<[(ArrivalId, Whereabouts); 2]> {
+    origins: &IndexVec<IncomingId, Origin>,
+    mut held: Vec<(IncomingId, Whereabouts)>,
+) -> Option<[(IncomingId, Whereabouts); 2]> {
     // The loads after which the source had the document. A rebuild may have changed it since it left.
-    let loads = |(arrival, at): (ArrivalId, Whereabouts)| {
+    let loads = |(arrival, at): (IncomingId, Whereabouts)| {
         let end = at.left_in.map_or(i64::MAX, |load| load.get().into());
         origins[arrival].changed_load.min(end - 1)..end
     };

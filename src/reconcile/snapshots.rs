@@ -35,7 +35,7 @@ pub struct Snapshots {
 
 /// How much a source must share with a snapshot to be another version of it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Versions {
+pub enum SharingNeeded {
     /// It never is: sharing most documents leaves a question.
     Unknown,
     /// The user has said to add what is new, so sharing most documents is enough.
@@ -46,7 +46,7 @@ pub enum Versions {
 
 /// What else bears on whether a source derives from a snapshot.
 pub struct Terms<'a> {
-    pub versions: Versions,
+    pub versions: SharingNeeded,
     /// The user has said that this table's documents are equal by chance.
     pub keeps_duplicates: bool,
     /// The documents that earlier sources of the load have brought.
@@ -55,7 +55,7 @@ pub struct Terms<'a> {
 
 impl Terms<'_> {
     fn is_log(&self) -> bool {
-        self.versions != Versions::Unknown
+        self.versions != SharingNeeded::Unknown
     }
 }
 
@@ -208,14 +208,14 @@ impl Snapshot {
         distinct.len() * 10 >= self.members.len() * 9
     }
 
-    fn shares_enough(&self, source: &[Option<ContentId>], versions: Versions) -> bool {
+    fn shares_enough(&self, source: &[Option<ContentId>], versions: SharingNeeded) -> bool {
         let ours: HashSet<ContentId> = self.members.iter().map(|&(content, _)| content).collect();
         let in_common = source
             .iter()
             .flatten()
             .filter(|content| ours.contains(content));
         let shared = in_common.clone().collect::<HashSet<_>>().len();
-        if versions == Versions::ByKey && shared * 2 >= source.len() {
+        if versions == SharingNeeded::ByKey && shared * 2 >= source.len() {
             return true;
         }
         if shared < MANY || !self.is_varied() || shared * 10 < in_common.clone().count() * 9 {
@@ -226,6 +226,6 @@ impl Snapshot {
         // A log that has grown much may differ in the one row that was cut off when it was last loaded.
         let is_most =
             shared * 2 > source.len().max(self.size) || self.members.len() + 1 == self.size;
-        is_part || (versions != Versions::Unknown && is_most)
+        is_part || (versions != SharingNeeded::Unknown && is_most)
     }
 }

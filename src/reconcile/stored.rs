@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use index_vec::IndexVec;
 use serde::{Deserialize, Serialize};
 
-use super::incoming::{ArrivalId, Fingerprint, Incoming, Seen, SourceIndex};
+use super::incoming::{Fingerprint, Incoming, IncomingId, Seen, SourceIndex};
 use crate::document::Recency;
 use crate::document::hash::ShortDigest;
 use crate::document::identity::NaturalHash;
@@ -206,7 +206,7 @@ impl Stored {
         &self,
         incoming: &Incoming,
         source: SourceIndex,
-        arrival: ArrivalId,
+        arrival: IncomingId,
     ) -> Option<&Holding> {
         match incoming.seen[arrival] {
             Seen::Known(position) => Some(&self.sources[source].held[position as usize]),
@@ -220,7 +220,7 @@ impl Stored {
         &self,
         incoming: &Incoming,
         source: SourceIndex,
-        arrival: ArrivalId,
+        arrival: IncomingId,
     ) -> Option<NaturalHash> {
         match self.known(incoming, source, arrival) {
             Some(holding) => holding.natural,
@@ -232,7 +232,7 @@ impl Stored {
         &self,
         incoming: &Incoming,
         source: SourceIndex,
-        arrival: ArrivalId,
+        arrival: IncomingId,
     ) -> Fingerprint {
         match incoming.seen[arrival] {
             Seen::Known(position) => self.sources[source].held[position as usize].fingerprint,

@@ -138,7 +138,7 @@ impl Case {
     }
 
     #[track_caller]
-    fn doubt(&self) -> Doubt {
+    fn ambiguity(&self) -> Doubt {
         reconcile(&self.stored, &self.incoming, &self.policy).unwrap_err()
     }
 }
@@ -150,7 +150,7 @@ fn an_id_makes_an_edit_only_within_its_source() {
     assert_eq!(Case::same_source(&held, &brought).counts(), [0, 1, 1, 0]);
     let case = Case::other_source(&held, &brought);
     assert!(matches!(
-        case.doubt(),
+        case.ambiguity(),
         Doubt::SameId {
             count: 1,
             could_be_key: true,
@@ -163,7 +163,7 @@ fn an_id_makes_an_edit_only_within_its_source() {
 #[test]
 fn a_repeated_line_does_not_stop_ids_from_counting() {
     let case = Case::other_source(&[(1, 1), (2, 2)], &[(1, 3), (2, 4), (2, 4)]);
-    assert!(matches!(case.doubt(), Doubt::SameId { .. }));
+    assert!(matches!(case.ambiguity(), Doubt::SameId { .. }));
     let case = Case::other_source(&[(1, 1), (2, 2)], &[(1, 3), (2, 4), (2, 5)]);
     assert_eq!(case.counts(), [3, 0, 0, 0]);
 }
@@ -172,7 +172,7 @@ fn a_repeated_line_does_not_stop_ids_from_counting() {
 fn without_ids_the_mode_says_what_gone_and_new_lines_are() {
     let case = || Case::same_source(&lines([1, 2]), &lines([3, 1]));
     assert!(matches!(
-        case().doubt(),
+        case().ambiguity(),
         Doubt::EditsOrBatch {
             gone: 1,
             new: 1,
@@ -188,7 +188,7 @@ fn a_line_in_two_sources_needs_an_answer() {
     for held in [lines([1, 2]), lines([1])] {
         let case = || Case::other_source(&held, &lines([1, 3]));
         assert!(matches!(
-            case().doubt(),
+            case().ambiguity(),
             Doubt::EqualDocuments { count: 1, .. }
         ));
         assert_eq!(case().duplicates(Duplicates::Keep).counts(), [2, 0, 0, 0]);
@@ -214,7 +214,7 @@ fn sync_may_halve_a_table_but_no_more() {
     assert_eq!(sync(19, 2).counts(), [0, 0, 2, 17]);
     let mut case = sync(20, 9);
     assert!(matches!(
-        case.doubt(),
+        case.ambiguity(),
         Doubt::MassRemoval {
             removed: 11,
             stored: 20
@@ -233,7 +233,7 @@ fn fields_tell_an_edit_from_another_kind_and_from_an_error() {
         [0, 2, 0, 0]
     );
     assert!(matches!(
-        edit(r#"{"name":1,"price":1}"#).doubt(),
+        edit(r#"{"name":1,"price":1}"#).ambiguity(),
         Doubt::OtherFields { .. }
     ));
     for mode in [Mode::Sync, Mode::Replace] {
@@ -243,7 +243,7 @@ fn fields_tell_an_edit_from_another_kind_and_from_an_error() {
                 .fields(person, new)
         };
         assert!(matches!(
-            last(r#"{"message":1}"#).doubt(),
+            last(r#"{"message":1}"#).ambiguity(),
             Doubt::FailedDownload { .. }
         ));
         assert_eq!(last(person).counts(), [1, 0, 0, 2]);

@@ -2,16 +2,16 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::ambiguity::Ambiguity;
 use super::changes::{Action, Changes, Fate};
 use super::contents::{ContentId, Contents};
 use super::copies::{Candidates, Copies};
-use super::doubt::Doubt;
-use super::incoming::{ArrivalId, Incoming, SourceIndex};
+use super::incoming::{Incoming, IncomingId, SourceIndex};
 use super::likely_key::{KeySearch, has_own_key};
 use super::natural_ids::{NaturalIds, editable_documents};
 use super::own::{OwnDocuments, staying_documents};
 use super::policy::{Mode, Policy};
-use super::snapshots::{Snapshots, Terms, Versions};
+use super::snapshots::{SharingNeeded, Snapshots, Terms};
 use super::stored::{DocumentId, DocumentSet, Stored};
 use crate::rules::Duplicates;
 
@@ -41,7 +41,7 @@ struct Turn {
     /// For each content, the first repeat whose copy may still be free.
     cursors: HashMap<ContentId, u32>,
     /// The documents that equal one of another source, with nothing to say that they are that one.
-    unexplained: Vec<(DocumentId, ArrivalId)>,
+    unexplained: Vec<(DocumentId, IncomingId)>,
 }
 
 impl<'a> Matching<'a> {
@@ -67,7 +67,7 @@ impl<'a> Matching<'a> {
         }
     }
 
-    pub fn run(mut self) -> Result<(), Doubt> {
+    pub fn run(mut self) -> Result<(), Ambiguity> {
         for source in self.incoming.sources.indices() {
             self.load_source(source)?;
         }
@@ -75,7 +75,7 @@ impl<'a> Matching<'a> {
         Ok(())
     }
 
-    fn load_source(&mut self, source: SourceIndex) -> Result<(), Doubt> {
+    fn load_source(&mut self, source: SourceIndex) -> Result<(), Ambiguity> {
         let ids = NaturalIds::of(self.stored, self.incoming, self.contents, source);
         self.changes.sources[source].has_unique_ids = ids.are_unique;
         self.changes.sources[source].repeats_an_id = ids.are_unique && ids.has_namesakes;
@@ -103,8 +103,8 @@ impl<'a> Matching<'a> {
         let possible = self.keys.check(source, &new, turn.unexplained.is_empty())?;
         self.changes.possible_keys.extend(possible);
         if let Some(&(earlier, first)) = turn.unexplained.first() {
-            let earlier = self.changes.exhibit(self.stored, earlier);
-            return Err(Doubt::EqualDocuments {
+            let earlier = self.changes.example(self.stored, earlier);
+            return Err(Ambiguity::EqualDocuments {
                 count: turn.unexplained.len() as u64,
                 earlier,
                 first,
@@ -115,7 +115,7 @@ impl<'a> Matching<'a> {
     }
 
     /// Takes the arrivals that are documents of other sources out of `rest`.
-    fn match_others(&mut self, turn: &mut Turn, rest: &mut Vec<ArrivalId>) {
+    fn match_others(&mut self, turn: &mut Turn, rest: &mut Vec<IncomingId>) {
         let source = turn.source;
         let mut related = None;
         // The user has said that equal documents are separate things, whichever file they seem to come from.
@@ -164,10 +164,12 @@ impl<'a> Matching<'a> {
 
     fn related_documents(&mut self, source: SourceIndex) -> Candidates {
         let versions = match self.policy.mode_of(source) {
-            Mode::Append if self.policy.duplicates == Some(Duplicates::Keep) => Versions::ByShare,
-            Mode::Append if has_own_key(self.incoming, source, self.policy) => Versions::ByKey,
-            Mode::Append => Versions::ByShare,
-            _ => Versions::Unknown,
+            Mode::Append if self.policy.duplicates == Some(Duplicates::Keep) => {
+                SharingNeeded::ByShare
+            }
+            Mode::Append if has_own_key(self.incoming, source, self.policy) => SharingNeeded::ByKey,
+            Mode::Append => SharingNeeded::ByShare,
+            _ => SharingNeeded::Unknown,
         };
         let contents: Vec<_> = self
             .incoming
@@ -214,7 +216,7 @@ impl<'a> Matching<'a> {
 
     /// Records that an arrival is a document that is there already.
     #[inline]
-    fn claim(&mut self, source: SourceIndex, arrival: ArrivalId, document: DocumentId) {
+    fn claim(&mut self, source: SourceIndex, arrival: IncomingId, document: DocumentId) {
         let Self {
             stored, incoming, ..
         } = *self;
@@ -247,7 +249,7 @@ impl<'a> Matching<'a> {
     }
 
     /// Returns those that are added with no natural id to vouch for them.
-    fn edit_or_add(&mut self, turn: &Turn, arrivals: Vec<ArrivalId>) -> Vec<ArrivalId> {
+    fn edit_or_add(&mut self, turn: &Turn, arrivals: Vec<IncomingId>) -> Vec<IncomingId> {
         let source = turn.source;
         let may_edit = turn.has_ids && turn.mode != Mode::Append && !arrivals.is_empty();
         let editable = if may_edit {
@@ -306,7 +308,7 @@ impl<'a> Matching<'a> {
     }
 
     /// Without ids, documents that have come while others have gone could be edits of those.
-    fn check_gone(&self, turn: &Turn, new: &[ArrivalId]) -> Result<(), Doubt> {
+    fn check_gone(&self, turn: &Turn, new: &[IncomingId]) -> Result<(), Ambiguity> {
         let Some(&first_new) = new.first().filter(|_| turn.mode == Mode::Merge) else {
             return Ok(());
         };
@@ -323,7 +325,7 @@ impl<'a> Matching<'a> {
         let Some(first) = gone.next() else {
             return Ok(());
         };
-        Err(Doubt::EditsOrBatch {
+        Err(Ambiguity::EditsOrBatch {
             gone: gone.count() as u64 + 1,
             missing: missing.map(|holding| holding.document).collect(),
             new: new.len() as u64,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::note::{Note, Notes};
 use crate::input::ReadSummary;
 use crate::plan::{RuleEffects, Schema};
-use crate::rules::{Action, Path, Rules};
+use crate::rules::{Path, PathRule, Rules};
 
 /// A folder may have something to say about each of thousands of files.
 const MOST_SOURCE_NOTES: usize = 5;
@@ -19,7 +19,7 @@ pub struct RuleOutcome<'a> {
 
 impl RuleOutcome<'_> {
     /// Names those of `rules` that found nothing to act on, and the fields that were dropped.
-    pub fn notes(&self, rules: &[(Path, Action)]) -> Vec<Note> {
+    pub fn notes(&self, rules: &[(Path, PathRule)]) -> Vec<Note> {
         let mut notes = Vec::new();
         for (path, action) in rules {
             let rule = action.flag(path).join(" ");
@@ -48,7 +48,7 @@ impl RuleOutcome<'_> {
         notes
     }
 
-    fn is_unmatched(&self, path: &Path, action: Action) -> bool {
+    fn is_unmatched(&self, path: &Path, action: PathRule) -> bool {
         if action.reshapes() {
             return !self.effects.hits.matched.contains(path);
         }

@@ -5,7 +5,7 @@ use super::path::Path;
 use crate::advice::flag_with;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Action {
+pub enum PathRule {
     Parse,
     TryParse,
     Unwrap,
@@ -26,34 +26,34 @@ pub enum Action {
     Type(ColumnType),
 }
 
-impl Action {
+impl PathRule {
     pub fn flag_name(self) -> &'static str {
         match self {
-            Action::Parse => "--parse",
-            Action::TryParse => "--try-parse",
-            Action::Unwrap => "--unwrap",
-            Action::Header => "--header",
-            Action::Transpose => "--transpose",
-            Action::AsNumber => "--as-number",
-            Action::AsObject => "--as-object",
-            Action::Exclude => "--exclude",
-            Action::Flatten => "--flatten",
-            Action::NoFlatten => "--no-flatten",
-            Action::KeepJson => "--keep-json",
-            Action::Spread => "--spread",
-            Action::AsList => "--as-list",
-            Action::Map => "--map",
-            Action::NoMap => "--no-map",
-            Action::Share => "--share",
-            Action::Carry => "--carry",
-            Action::Type(_) => "--type",
+            PathRule::Parse => "--parse",
+            PathRule::TryParse => "--try-parse",
+            PathRule::Unwrap => "--unwrap",
+            PathRule::Header => "--header",
+            PathRule::Transpose => "--transpose",
+            PathRule::AsNumber => "--as-number",
+            PathRule::AsObject => "--as-object",
+            PathRule::Exclude => "--exclude",
+            PathRule::Flatten => "--flatten",
+            PathRule::NoFlatten => "--no-flatten",
+            PathRule::KeepJson => "--keep-json",
+            PathRule::Spread => "--spread",
+            PathRule::AsList => "--as-list",
+            PathRule::Map => "--map",
+            PathRule::NoMap => "--no-map",
+            PathRule::Share => "--share",
+            PathRule::Carry => "--carry",
+            PathRule::Type(_) => "--type",
         }
     }
 
     /// The flag and the path that name this rule in a message. `Rules::flags` has what a command needs.
     pub fn flag(self, path: &Path) -> Vec<String> {
         match self {
-            Action::Type(to) => flag_with(self.flag_name(), format!("{path}={to}")),
+            PathRule::Type(to) => flag_with(self.flag_name(), format!("{path}={to}")),
             _ => flag_with(self.flag_name(), path),
         }
     }
@@ -62,19 +62,19 @@ impl Action {
     pub fn reshapes(self) -> bool {
         matches!(
             self,
-            Action::Parse
-                | Action::TryParse
-                | Action::Unwrap
-                | Action::Header
-                | Action::Transpose
-                | Action::AsNumber
-                | Action::AsObject
-                | Action::Exclude
+            PathRule::Parse
+                | PathRule::TryParse
+                | PathRule::Unwrap
+                | PathRule::Header
+                | PathRule::Transpose
+                | PathRule::AsNumber
+                | PathRule::AsObject
+                | PathRule::Exclude
         )
     }
 
     /// Whether the rule at this path says what the documents are, so that the reader applies it.
     pub fn makes_documents(self, path: &Path) -> bool {
-        matches!(self, Action::Header | Action::Transpose) && path.steps.is_empty()
+        matches!(self, PathRule::Header | PathRule::Transpose) && path.steps.is_empty()
     }
 }

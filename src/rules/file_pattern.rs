@@ -16,11 +16,11 @@ pub struct FilePattern {
     /// It starts with `**/`.
     pub(crate) is_at_any_depth: bool,
     /// The pieces of each folder's name, and of the file's.
-    names: Vec<Vec<Piece>>,
+    names: Vec<Vec<PatternPiece>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Piece {
+enum PatternPiece {
     Text(String),
     Field(String),
     Anything,
@@ -34,7 +34,7 @@ impl FilePattern {
 
     pub(crate) fn fields(&self) -> impl Iterator<Item = &str> {
         self.names.iter().flatten().filter_map(|piece| match piece {
-            Piece::Field(name) => Some(name.as_str()),
+            PatternPiece::Field(name) => Some(name.as_str()),
             _ => None,
         })
     }
@@ -45,7 +45,7 @@ impl FilePattern {
         for name in &self.names {
             fixed.push('/');
             for piece in name {
-                if let Piece::Text(text) = piece {
+                if let PatternPiece::Text(text) = piece {
                     fixed += text;
                 }
             }
@@ -83,20 +83,20 @@ impl FilePattern {
 }
 
 /// A field takes as few characters as it can, but at least one.
-fn match_name(pieces: &[Piece], name: &str, values: &mut Vec<(String, String)>) -> bool {
+fn match_name(pieces: &[PatternPiece], name: &str, values: &mut Vec<(String, String)>) -> bool {
     let Some((piece, later)) = pieces.split_first() else {
         return name.is_empty();
     };
-    if let Piece::Text(text) = piece {
+    if let PatternPiece::Text(text) = piece {
         return name
             .strip_prefix(text.as_str())
             .is_some_and(|rest| match_name(later, rest, values));
     }
     let count = values.len();
-    let shortest = usize::from(*piece != Piece::Anything);
+    let shortest = usize::from(*piece != PatternPiece::Anything);
     for end in (shortest..=name.len()).filter(|&end| name.is_char_boundary(end)) {
         if match_name(later, &name[end..], values) {
-            if let Piece::Field(field) = piece {
+            if let PatternPiece::Field(field) = piece {
                 values.insert(count, (field.clone(), name[..end].to_owned()));
             }
             return true;
@@ -105,24 +105,29 @@ fn match_name(pieces: &[Piece], name: &str, values: &mut Vec<(String, String)>) 
     false
 }
 
-fn pieces_of(mut name: &str) -> Result<Vec<Piece>, &'static str> {
+fn pieces_of(mut name: &str) -> Result<Vec<PatternPiece>, &'static str> {
     let mut pieces = Vec::new();
     while !name.is_empty() {
         let text_length = name.find(['{', '}', '*']).unwrap_or(name.len());
         let (piece, rest) = if text_length > 0 {
             let (text, rest) = name.split_at(text_length);
-            (Piece::Text(text.into()), rest)
+            (PatternPiece::Text(text.into()), rest)
         } else if let Some(rest) = name.strip_prefix('*') {
-            (Piece::Anything, rest)
+            (PatternPiece::Anything, rest)
         } else {
             let (field, rest) = name
                 .strip_prefix('{')
                 .and_then(|inner| inner.split_once('}'))
                 .filter(|(field, _)| !field.is_empty() && !field.contains('{'))
                 .ok_or("braces enclose the name of a field, as in {day}.json")?;
-            (Piece::Field(field.into()), rest)
+            (PatternPiece::Field(field.into()), rest)
         };
-        if text_length == 0 && matches!(pieces.last(), Some(Piece::Field(_) | Piece::Anything)) {
+        if text_length == 0
+            && matches!(
+                pieces.last(),
+                Some(PatternPiece::Field(_) | PatternPiece::Anything)
+            )
+        {
             return Err(
                 "text must stand between any two fields or stars, and `**/` only at the start",
             );

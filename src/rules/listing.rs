@@ -1,6 +1,6 @@
 //! The rules one by one: by their paths, and as flags.
 
-use super::action::Action;
+use super::action::PathRule;
 use super::matcher::Matcher;
 use super::path::Path;
 use super::set::Rules;
@@ -9,41 +9,41 @@ use crate::advice::flag_with;
 
 impl Rules {
     /// Every rule that has a path and an action, with its value if it takes one.
-    pub(crate) fn settings(&self) -> Vec<(Setting, Action)> {
+    pub(crate) fn settings(&self) -> Vec<(Setting, PathRule)> {
         let mut settings = Vec::new();
         for (paths, action) in [
-            (&self.parse, Action::Parse),
-            (&self.try_parse, Action::TryParse),
-            (&self.unwrap, Action::Unwrap),
-            (&self.transpose, Action::Transpose),
-            (&self.as_number, Action::AsNumber),
-            (&self.exclude, Action::Exclude),
-            (&self.flatten, Action::Flatten),
-            (&self.no_flatten, Action::NoFlatten),
-            (&self.keep_json, Action::KeepJson),
-            (&self.spread, Action::Spread),
-            (&self.as_list, Action::AsList),
-            (&self.map, Action::Map),
-            (&self.no_map, Action::NoMap),
-            (&self.share, Action::Share),
-            (&self.carry, Action::Carry),
+            (&self.parse, PathRule::Parse),
+            (&self.try_parse, PathRule::TryParse),
+            (&self.unwrap, PathRule::Unwrap),
+            (&self.transpose, PathRule::Transpose),
+            (&self.as_number, PathRule::AsNumber),
+            (&self.exclude, PathRule::Exclude),
+            (&self.flatten, PathRule::Flatten),
+            (&self.no_flatten, PathRule::NoFlatten),
+            (&self.keep_json, PathRule::KeepJson),
+            (&self.spread, PathRule::Spread),
+            (&self.as_list, PathRule::AsList),
+            (&self.map, PathRule::Map),
+            (&self.no_map, PathRule::NoMap),
+            (&self.share, PathRule::Share),
+            (&self.carry, PathRule::Carry),
         ] {
             settings.extend(paths.iter().map(|path| (path.clone().into(), action)));
         }
         for (rules, action) in [
-            (&self.header, Action::Header),
-            (&self.as_object, Action::AsObject),
+            (&self.header, PathRule::Header),
+            (&self.as_object, PathRule::AsObject),
         ] {
             settings.extend(rules.iter().map(|rule| (rule.clone(), action)));
         }
         for (path, &to) in &self.types {
-            settings.push((path.clone().into(), Action::Type(to)));
+            settings.push((path.clone().into(), PathRule::Type(to)));
         }
         settings
     }
 
     /// The path rules that apply within a document.
-    pub(crate) fn by_path(&self) -> Vec<(Path, Action)> {
+    pub(crate) fn by_path(&self) -> Vec<(Path, PathRule)> {
         let settings = self.settings().into_iter();
         settings
             .map(|(setting, action)| (setting.path, action))
@@ -52,7 +52,7 @@ impl Rules {
     }
 
     /// A matcher for the rules whose action is `wanted`.
-    pub(crate) fn matcher(&self, wanted: impl Fn(Action) -> bool) -> Matcher<Action> {
+    pub(crate) fn matcher(&self, wanted: impl Fn(PathRule) -> bool) -> Matcher<PathRule> {
         Matcher::new(
             self.by_path()
                 .into_iter()
@@ -114,11 +114,11 @@ impl Rules {
     }
 }
 
-impl Action {
+impl PathRule {
     /// The flag and the value that say this rule in a command.
     pub(crate) fn flag_for(self, setting: &Setting) -> Vec<String> {
         match self {
-            Action::Header | Action::AsObject => flag_with(self.flag_name(), setting),
+            PathRule::Header | PathRule::AsObject => flag_with(self.flag_name(), setting),
             _ => self.flag(&setting.path),
         }
     }

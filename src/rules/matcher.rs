@@ -20,12 +20,12 @@ impl Progress {
 pub struct Matcher<A> {
     patterns: Vec<(Path, A)>,
     /// The patterns as a trie, so that a step costs no more for a rule on each of many columns.
-    nodes: Vec<Node>,
+    nodes: Vec<MatcherNode>,
 }
 
 /// What follows the steps that some patterns start with.
 #[derive(Clone, Debug, Default)]
-struct Node {
+struct MatcherNode {
     keys: BTreeMap<Vec<u8>, usize>,
     any_key: Option<usize>,
     any_depth: Option<usize>,
@@ -38,7 +38,7 @@ struct Node {
 impl<A> Matcher<A> {
     pub fn new(patterns: impl IntoIterator<Item = (Path, A)>) -> Self {
         let patterns: Vec<(Path, A)> = patterns.into_iter().collect();
-        let mut nodes = vec![Node::default()];
+        let mut nodes = vec![MatcherNode::default()];
         for (pattern, (path, _)) in patterns.iter().enumerate() {
             let mut at = 0;
             for step in &path.steps {
@@ -49,9 +49,9 @@ impl<A> Matcher<A> {
                     Step::AnyDepth => nodes[at].any_depth.get_or_insert(new),
                 };
                 if at == new {
-                    nodes.push(Node {
+                    nodes.push(MatcherNode {
                         repeats: *step == Step::AnyDepth,
-                        ..Node::default()
+                        ..MatcherNode::default()
                     });
                 }
             }
@@ -88,7 +88,7 @@ impl<A> Matcher<A> {
     fn step_by<'m, Next: IntoIterator<Item = &'m usize>>(
         &'m self,
         from: &Progress,
-        by_key: impl Fn(&'m Node) -> Next,
+        by_key: impl Fn(&'m MatcherNode) -> Next,
     ) -> Progress {
         let mut next = Progress::default();
         for &at in &from.0 {

@@ -12,7 +12,7 @@ mod path;
 mod set;
 mod setting;
 
-pub(crate) use action::Action;
+pub(crate) use action::PathRule;
 pub use choices::{
     Arrays, ColumnType, Duplicates, Envelope, FileOrder, HashKind, Names, SchemaMode,
 };

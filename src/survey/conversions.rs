@@ -3,11 +3,11 @@
 use crate::error::Result;
 use crate::json::{NodeId, ROOT, Tree};
 use crate::plan::{Conversion, Converter, Plan, ValueKind};
-use crate::rules::{Action, Matcher, Path, Progress};
+use crate::rules::{Matcher, Path, PathRule, Progress};
 
 pub struct ConversionCheck<'p> {
     plan: &'p Plan,
-    matcher: Matcher<Action>,
+    matcher: Matcher<PathRule>,
     numeric_columns: foldhash::HashSet<Vec<u8>>,
 }
 
@@ -15,7 +15,7 @@ impl<'p> ConversionCheck<'p> {
     pub fn new(plan: &'p Plan) -> Self {
         let matcher = plan
             .rules
-            .matcher(|action| matches!(action, Action::KeepJson | Action::Type(_)));
+            .matcher(|action| matches!(action, PathRule::KeepJson | PathRule::Type(_)));
         Self {
             plan,
             matcher,
@@ -51,7 +51,7 @@ impl<'p> ConversionCheck<'p> {
         };
         for (_, action) in self.matcher.matches(at) {
             match action {
-                Action::Type(to) => conversion.to = Some(*to),
+                PathRule::Type(to) => conversion.to = Some(*to),
                 _ if node != ROOT => return Ok(()),
                 _ => {}
             }

@@ -12,19 +12,19 @@ use crate::plan::Census;
 
 const SAMPLED_KEYS: usize = 256;
 
-pub type Key = Box<[u8]>;
+pub type MemberKey = Box<[u8]>;
 
 /// Which members may be merged.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Folding {
     /// The keys that a rule names, which may therefore be treated unlike their siblings.
-    pub named_keys: BTreeSet<Key>,
+    pub named_keys: BTreeSet<MemberKey>,
     /// Set once an object with too many keys has turned out to be a record.
     pub keeps_every_key: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Counts {
+pub struct TypeCounts {
     pub nulls: u64,
     pub booleans: u64,
     pub integers: u64,
@@ -38,7 +38,7 @@ pub struct Counts {
     pub objects: u64,
 }
 
-impl Counts {
+impl TypeCounts {
     /// Nulls aside.
     pub fn scalars(&self) -> u64 {
         self.booleans + self.integers + self.reals + self.strings + self.wrappers
@@ -67,7 +67,7 @@ impl Counts {
 
 /// What only `inspect`, `flatten` and `--tidy` need.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Details {
+pub struct NodeDetails {
     /// The documents that have the path, and those that have something other than null there.
     pub documents: u64,
     pub filled_documents: u64,
@@ -85,7 +85,7 @@ pub struct Details {
 pub struct Folded {
     pub entries: Node,
     /// The keys with the lowest hashes, each with its uses. That choice does not depend on their order.
-    sample: BTreeMap<u64, (Key, u64)>,
+    sample: BTreeMap<u64, (MemberKey, u64)>,
 }
 
 impl Folded {
@@ -114,7 +114,7 @@ impl Folded {
 /// The values at one path.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Node {
-    pub counts: Counts,
+    pub counts: TypeCounts,
     /// Of the scalars, as they are stored by default.
     pub census: Census,
     /// A column cannot give one of the scalars back.
@@ -135,10 +135,10 @@ pub struct Node {
     /// The text of the arrays and objects.
     pub bytes: u64,
     #[serde(with = "indexmap::map::serde_seq")]
-    pub members: IndexMap<Key, Node, RandomState>,
+    pub members: IndexMap<MemberKey, Node, RandomState>,
     pub elements: Option<Box<Node>>,
     pub folded: Option<Box<Folded>>,
-    pub details: Option<Box<Details>>,
+    pub details: Option<Box<NodeDetails>>,
 }
 
 impl Node {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::conversions::ConversionCheck;
 use super::key_aliases::{KeyAliases, OtherIds};
-use super::walk::Walk;
+use super::walk::SurveyWalk;
 use super::whole::Survey;
 use crate::document::deletion::is_tombstone;
 use crate::document::hash::{self, ShortDigest};
@@ -207,7 +207,7 @@ impl<'p> Surveyor<'p> {
                 ..Remarks::default()
             });
         }
-        let mut walk = Walk {
+        let mut walk = SurveyWalk {
             converter: Converter {
                 tree,
                 base: 0,

@@ -8,7 +8,7 @@ use crate::json::{Kind, NodeId, ROOT, Tree};
 use crate::plan::{Conversion, Converter, Encoding, ValueKind, ValueType, short_length};
 use crate::words::excerpt;
 
-pub struct Walk<'a> {
+pub struct SurveyWalk<'a> {
     pub converter: Converter<'a>,
     pub conversions: &'a ConversionCheck<'a>,
     pub folding: &'a Folding,
@@ -17,7 +17,7 @@ pub struct Walk<'a> {
     pub keeps_positions: bool,
 }
 
-impl Walk<'_> {
+impl SurveyWalk<'_> {
     #[inline(always)]
     pub fn count(&mut self, value: NodeId, node: &mut Node, has_missing_marks: bool) -> Result<()> {
         let tree = self.converter.tree;

@@ -1,6 +1,6 @@
 //! Arrays of numbers that are one value, and no list of things: points, vectors and shapes.
 
-use super::places::{Place, element_count, is_numbers};
+use super::places::{SurveyedPath, element_count, is_numbers};
 use crate::survey::Node;
 
 /// The last words of the names of points, which also name shapes.
@@ -22,7 +22,7 @@ pub enum ArrayUse {
 }
 
 /// `None` if there are no arrays with anything in them.
-pub fn use_of(place: &Place) -> Option<ArrayUse> {
+pub fn use_of(place: &SurveyedPath) -> Option<ArrayUse> {
     place.node.elements.as_ref()?;
     let nodes: Vec<&Node> = place.node.through_arrays().collect();
     let has_other = |node: &&Node| {

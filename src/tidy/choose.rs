@@ -8,7 +8,7 @@ use super::search::{Search, Tidied};
 use crate::error::{ErrorKind, Result};
 use crate::input::{ReadOptions, Source, choose_column_kinds};
 use crate::monitor::Monitor;
-use crate::passes::{Feed, Job, SourceReader};
+use crate::passes::{Feed, SourceJob, SourceReader};
 use crate::plan::Plan;
 use crate::reconcile::Mode;
 use crate::report::Note;
@@ -83,11 +83,11 @@ impl Tidying<'_, '_> {
     }
 
     fn look(&self, plan: &Plan) -> Result<Look> {
-        let job = |source: &Source| Job {
+        let job = |source: &Source| SourceJob {
             label: source.label.clone(),
-            ..Job::default()
+            ..SourceJob::default()
         };
-        let jobs: Vec<Job> = self.sources.iter().map(job).collect();
+        let jobs: Vec<SourceJob> = self.sources.iter().map(job).collect();
         let mut read = self.read.clone();
         // Those join a document last, so no rule that finds the documents ever sees them.
         read.omits_path_fields = true;

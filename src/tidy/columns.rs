@@ -3,7 +3,7 @@
 //! Two lists may be equally long by chance, so the names must say that they are columns.
 
 use super::look::Look;
-use super::places::{Place, element_count, is_arrays, is_numbers, is_objects};
+use super::places::{SurveyedPath, element_count, is_arrays, is_numbers, is_objects};
 use super::proposal::Proposal;
 use crate::rules::{Name, Path};
 use crate::survey::Node;
@@ -23,7 +23,7 @@ pub fn recognise_document(look: &Look) -> Option<Proposal> {
 }
 
 /// An object inside the documents that has nothing but columns.
-pub fn recognise(place: &Place) -> Option<Proposal> {
+pub fn recognise(place: &SurveyedPath) -> Option<Proposal> {
     let object = place.objects()?;
     (!place.path.steps.is_empty() && object.members.values().all(is_arrays) && are_columns(object))
         .then(|| Proposal::new(GAIN, |rules| rules.transpose.push(place.path.clone())))

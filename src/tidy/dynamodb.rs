@@ -1,7 +1,7 @@
 //! DynamoDB's exports, scans and streams. Its tags are single letters, which real fields can be too.
 
 use super::look::Look;
-use super::places::{Place, at, is_objects};
+use super::places::{SurveyedPath, at, is_objects};
 use super::proposal::Proposal;
 use super::typed::{typed_fields, unwrap_fields};
 use crate::document::typed::is_dynamodb_tag;
@@ -22,7 +22,7 @@ pub fn recognise_export(look: &Look) -> Option<Proposal> {
     })
 }
 
-pub fn recognise(place: &Place) -> Option<Proposal> {
+pub fn recognise(place: &SurveyedPath) -> Option<Proposal> {
     let fields = typed_fields(place.objects()?, is_dynamodb_tag)?;
     let least = match place.path.steps.len() {
         _ if place.name().is(HOLDERS) => 1,

@@ -1,10 +1,10 @@
 //! Strings that hold JSON or Python literals.
 
-use super::places::Place;
+use super::places::SurveyedPath;
 use super::proposal::Proposal;
 
 /// A log has plain lines among its JSON. But a few messages that quote some JSON are text, and so is `[1]`.
-pub fn recognise(place: &Place) -> Option<Proposal> {
+pub fn recognise(place: &SurveyedPath) -> Option<Proposal> {
     let mut strings = 0;
     let mut objects = 0;
     let mut lists = 0;

@@ -1,13 +1,13 @@
 //! Firestore's REST API, which has each document's typed values under `fields`.
 
-use super::places::{Place, at};
+use super::places::{SurveyedPath, at};
 use super::proposal::Proposal;
 use super::typed::{typed_fields, unwrap_fields};
 use crate::document::typed::is_firestore_tag;
 use crate::rules::Path;
 use crate::survey::Node;
 
-pub fn recognise(place: &Place) -> Option<Proposal> {
+pub fn recognise(place: &SurveyedPath) -> Option<Proposal> {
     let fields = typed_fields(place.objects()?, is_firestore_tag)?;
     (place.name().is("fields") || fields >= 2).then(|| unwrap_fields(place))
 }

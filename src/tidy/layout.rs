@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::arrays::{ArrayUse, use_of};
 use super::lists::wants_list;
 use super::look::{Look, plan_for_looking};
-use super::places::{Place, places};
+use super::places::{SurveyedPath, places};
 use crate::infer::Inference;
 use crate::plan::{Limits, Plan, Schema};
 use crate::rules::{Name, Names, Path, Rules, Step};
@@ -23,13 +23,13 @@ const MOST_COLUMNS: usize = 1000;
 const VAGUE: &str =
     "data items item values value list nodes edges results entries elements rows records content";
 
-pub struct Layout {
+pub struct ChosenLayout {
     pub rules: Rules,
     /// What a load would make under them.
     pub outcome: Option<Inference>,
 }
 
-pub fn choose_layout(look: &Look, given: Rules) -> Layout {
+pub fn choose_layout(look: &Look, given: Rules) -> ChosenLayout {
     let mut places = places(&look.folded.root, &given);
     places.retain(|place| !place.is_ruled);
     let with_use = |wanted| patterns(&places, |place| Some(use_of(place)? == wanted));
@@ -43,11 +43,11 @@ pub fn choose_layout(look: &Look, given: Rules) -> Layout {
     let flat = outcome
         .as_ref()
         .and_then(|outcome| flattened(look, &places, &rules, &outcome.plan.schema));
-    flat.unwrap_or(Layout { rules, outcome })
+    flat.unwrap_or(ChosenLayout { rules, outcome })
 }
 
 /// The paths of the places that want a rule. `wants` gives `None` where the rule would have no effect.
-fn patterns(places: &[Place], wants: impl Fn(&Place) -> Option<bool>) -> Vec<Path> {
+fn patterns(places: &[SurveyedPath], wants: impl Fn(&SurveyedPath) -> Option<bool>) -> Vec<Path> {
     let mut by_key: BTreeMap<Path, [BTreeSet<&Path>; 2]> = BTreeMap::new();
     for place in places {
         if let Some(is_wanted) = wants(place) {
@@ -71,7 +71,12 @@ fn anywhere(key: &Path) -> Path {
 }
 
 /// The rules with one-to-one objects as columns, if that gives fewer tables, and none too wide.
-fn flattened(look: &Look, places: &[Place], rules: &Rules, before: &Schema) -> Option<Layout> {
+fn flattened(
+    look: &Look,
+    places: &[SurveyedPath],
+    rules: &Rules,
+    before: &Schema,
+) -> Option<ChosenLayout> {
     let mut recursive_keys = BTreeSet::new();
     for place in places.iter().filter(|place| place.node.counts.objects > 0) {
         if let Some((key @ Step::Key(_), outer)) = place.path.steps.split_last()
@@ -97,7 +102,7 @@ fn flattened(look: &Look, places: &[Place], rules: &Rules, before: &Schema) -> O
     if flat.names.is_none() && has_clear_last_keys(after) {
         flat.names = Some(Names::Short);
     }
-    Some(Layout {
+    Some(ChosenLayout {
         rules: flat,
         outcome: Some(outcome),
     })

@@ -1,9 +1,9 @@
 //! A value that is sometimes a list of such values.
 
-use super::places::Place;
+use super::places::SurveyedPath;
 
 /// `None` if there is nothing to decide, for lack of lists or of single values.
-pub fn wants_list(place: &Place) -> Option<bool> {
+pub fn wants_list(place: &SurveyedPath) -> Option<bool> {
     let counts = place.node.counts;
     let elements = place.node.elements.as_ref()?.counts;
     let objects = counts.objects + counts.empty_objects;

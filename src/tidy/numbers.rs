@@ -1,10 +1,10 @@
 //! Numbers that are sometimes written as strings.
 
-use super::places::Place;
+use super::places::SurveyedPath;
 use super::proposal::Proposal;
 
 /// One string with a leading zero or long digits shows that these are codes, and so does a name such as `zip`.
-pub fn recognise(place: &Place) -> Option<Proposal> {
+pub fn recognise(place: &SurveyedPath) -> Option<Proposal> {
     let mut numbers = 0;
     let mut strings = 0;
     let mut numerals = 0;

@@ -1,13 +1,13 @@
 //! A survey as a list of paths, with what the rules say about each.
 
-use crate::rules::{Action, Matcher, Name, Path, Progress, Rules, Step};
+use crate::rules::{Matcher, Name, Path, PathRule, Progress, Rules, Step};
 use crate::survey::Node;
 
 /// No key is this byte, so only a wildcard matches it.
 const NO_KEY: &[u8] = b"\xFF";
 
 /// The values at one path.
-pub struct Place<'s> {
+pub struct SurveyedPath<'s> {
     pub path: Path,
     /// The outermost; the elements of its arrays have the same path.
     pub node: &'s Node,
@@ -17,7 +17,7 @@ pub struct Place<'s> {
     pub is_recursive: bool,
 }
 
-impl<'s> Place<'s> {
+impl<'s> SurveyedPath<'s> {
     /// Empty for the document and for a map's entries.
     pub fn name(&self) -> Name {
         match self.path.steps.last() {
@@ -35,19 +35,19 @@ impl<'s> Place<'s> {
         nodes.next().filter(|_| nodes.next().is_none())
     }
 
-    pub fn is_in(&self, outer: &Place) -> bool {
+    pub fn is_in(&self, outer: &SurveyedPath) -> bool {
         self.path.steps.starts_with(&outer.path.steps)
     }
 }
 
 /// Every path, each before those inside it, in an order that the order of the documents does not change.
 /// What the rules keep as JSON text is left out.
-pub fn places<'s>(root: &'s Node, rules: &Rules) -> Vec<Place<'s>> {
+pub fn places<'s>(root: &'s Node, rules: &Rules) -> Vec<SurveyedPath<'s>> {
     let mut patterns = rules.by_path();
-    patterns.retain(|(_, action)| !action.reshapes() && *action != Action::Flatten);
+    patterns.retain(|(_, action)| !action.reshapes() && *action != PathRule::Flatten);
     // Like a carried field, one that identifies a document must keep its value.
     let identifying = rules.key.iter().chain(&rules.newest);
-    patterns.extend(identifying.map(|path| (path.clone(), Action::Carry)));
+    patterns.extend(identifying.map(|path| (path.clone(), PathRule::Carry)));
     let mut listing = Listing {
         matcher: Matcher::new(patterns),
         max_depth: rules.max_depth.unwrap_or(usize::MAX),
@@ -58,19 +58,19 @@ pub fn places<'s>(root: &'s Node, rules: &Rules) -> Vec<Place<'s>> {
 }
 
 struct Listing<'s> {
-    matcher: Matcher<Action>,
+    matcher: Matcher<PathRule>,
     max_depth: usize,
-    found: Vec<Place<'s>>,
+    found: Vec<SurveyedPath<'s>>,
 }
 
 impl<'s> Listing<'s> {
     fn add(&mut self, node: &'s Node, path: Path, at: &Progress, is_recursive: bool) {
         let is_too_deep = path.steps.len() > self.max_depth && node.counts.containers() > 0;
-        let is_kept = |(_, action): &(Path, Action)| *action == Action::KeepJson;
+        let is_kept = |(_, action): &(Path, PathRule)| *action == PathRule::KeepJson;
         if is_too_deep || self.matcher.matches(at).any(is_kept) {
             return;
         }
-        self.found.push(Place {
+        self.found.push(SurveyedPath {
             path: path.clone(),
             node,
             is_ruled: self.matcher.matches(at).next().is_some(),

@@ -1,7 +1,7 @@
 //! All the recognisers whose rules change the documents.
 
 use super::look::Look;
-use super::places::{Place, places};
+use super::places::{SurveyedPath, places};
 use super::proposal::Proposal;
 use super::{
     columns, debezium, dynamodb, elasticsearch, embedded, firestore, numbers, pandas, rows,
@@ -66,7 +66,7 @@ pub fn recognise_values(
         xml::recognise,
     ];
     let mut proposals = Vec::new();
-    let mut taken_apart: Option<Place> = None;
+    let mut taken_apart: Option<SurveyedPath> = None;
     for place in places(&look.folded.root, rules) {
         let is_waiting = taken_apart.as_ref().is_some_and(|outer| place.is_in(outer));
         if is_waiting || place.is_ruled || place.is_recursive {

@@ -2,7 +2,7 @@
 //! in a first row (the US Census, Google Sheets).
 
 use super::look::Look;
-use super::places::{Place, at, element_count, is_arrays, places, sorted_members};
+use super::places::{SurveyedPath, at, element_count, is_arrays, places, sorted_members};
 use super::proposal::Proposal;
 use super::wrapper::Wrapper;
 use crate::rules::{Path, Rules, Setting, Step};
@@ -69,13 +69,13 @@ pub fn recognise_records(look: &Look) -> Option<Proposal> {
 }
 
 /// The rows are a part of each document.
-pub fn recognise(place: &Place) -> Option<Proposal> {
+pub fn recognise(place: &SurveyedPath) -> Option<Proposal> {
     let header = header_in(place)?;
     Some(Proposal::new(GAIN, |rules| rules.header.push(header)))
 }
 
 /// The rule for a table among the members of the objects at a place.
-fn header_in(place: &Place) -> Option<Setting> {
+fn header_in(place: &SurveyedPath) -> Option<Setting> {
     let holder = place.objects()?;
     for (key, list) in sorted_members(holder) {
         let Some(rows) = list.elements.as_deref().filter(|rows| is_arrays(rows)) else {

@@ -1,6 +1,6 @@
 //! Objects whose every member is a typed value, in either format.
 
-use super::places::{Place, is_objects};
+use super::places::{SurveyedPath, is_objects};
 use super::proposal::Proposal;
 use crate::rules::Step;
 use crate::survey::Node;
@@ -26,7 +26,7 @@ pub fn typed_fields(objects: &Node, is_tag: fn(&[u8]) -> bool) -> Option<usize> 
     (count > 0 && fields.into_iter().all(is_typed)).then_some(count)
 }
 
-pub fn unwrap_fields(place: &Place) -> Proposal {
+pub fn unwrap_fields(place: &SurveyedPath) -> Proposal {
     Proposal::new("make its typed values plain", |rules| {
         rules.unwrap.push(place.path.with(Step::AnyKey));
     })

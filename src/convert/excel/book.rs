@@ -8,7 +8,7 @@ use rust_xlsxwriter::{Format, Workbook, XlsxError, utility};
 
 use super::values::{SheetValue, column_width, pieces_of_long_text, sheet_value};
 use crate::convert::names::{NameRules, NameSet};
-use crate::convert::report::Tally;
+use crate::convert::report::ConvertTally;
 use crate::convert::rows::each_row;
 use crate::convert::summary::{TableSummary, summarize};
 use crate::convert::tables::SourceTable;
@@ -66,7 +66,7 @@ pub fn write(
     tables: &[SourceTable],
     path: &Path,
     scratch_folder: &Path,
-    tally: &mut Tally,
+    tally: &mut ConvertTally,
 ) -> Result<()> {
     let summaries = summarize(db, tables)?;
     let text = Format::new().set_num_format("@");
@@ -105,7 +105,7 @@ impl Book {
         table: &SourceTable,
         summary: &TableSummary,
         name: String,
-        tally: &mut Tally,
+        tally: &mut ConvertTally,
     ) -> Result<()> {
         let mut sheet = self.begin_table(table, summary, name, tally)?;
         each_row(db, table, |cells| {
@@ -134,7 +134,7 @@ impl Book {
         table: &SourceTable,
         summary: &TableSummary,
         name: String,
-        tally: &mut Tally,
+        tally: &mut ConvertTally,
     ) -> Result<Sheet> {
         let mut sheet = self.add_sheet(name, size_of_sheet(summary) > MOST_BYTES_IN_MEMORY)?;
         for (position, column) in table.columns.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::convert::cell::Cell;
+use crate::convert::cell::OutputCell;
 use crate::convert::summary::ColumnSummary;
 use crate::plan::ValueType;
 
@@ -28,27 +28,27 @@ pub enum SheetValue<'a> {
 
 /// The value, and what to note if it is a substitute.
 pub fn sheet_value<'a>(
-    cell: Cell<'a>,
+    cell: OutputCell<'a>,
     column: &ColumnSummary,
 ) -> (SheetValue<'a>, Option<&'static str>) {
     let as_text = |note| (SheetValue::Text(cell.text()), note);
     match cell {
-        Cell::Null => (SheetValue::Blank, None),
-        Cell::Boolean(boolean) => (SheetValue::Boolean(boolean), None),
-        Cell::Integer(integer) if integer.unsigned_abs() >= FIRST_LONG_INTEGER => {
+        OutputCell::Null => (SheetValue::Blank, None),
+        OutputCell::Boolean(boolean) => (SheetValue::Boolean(boolean), None),
+        OutputCell::Integer(integer) if integer.unsigned_abs() >= FIRST_LONG_INTEGER => {
             as_text(Some(LONG_INTEGERS))
         }
-        Cell::Integer(_) if holds_long_ids(column) => as_text(Some(LONG_INTEGERS)),
-        Cell::Integer(integer) => (SheetValue::Integer(integer), None),
-        Cell::Digits(_) => as_text(Some(LONG_INTEGERS)),
-        Cell::Real(real)
+        OutputCell::Integer(_) if holds_long_ids(column) => as_text(Some(LONG_INTEGERS)),
+        OutputCell::Integer(integer) => (SheetValue::Integer(integer), None),
+        OutputCell::Digits(_) => as_text(Some(LONG_INTEGERS)),
+        OutputCell::Real(real)
             if real == 0.0 || (SMALLEST_NUMBER..=LARGEST_NUMBER).contains(&real.abs()) =>
         {
             (SheetValue::Real(real), None)
         }
-        Cell::Real(_) => as_text(Some(OUT_OF_RANGE)),
-        Cell::Text(text) if text.contains(is_escaped) => as_text(Some(CONTROL_CHARACTERS)),
-        Cell::Text(_) | Cell::Blob(_) => as_text(None),
+        OutputCell::Real(_) => as_text(Some(OUT_OF_RANGE)),
+        OutputCell::Text(text) if text.contains(is_escaped) => as_text(Some(CONTROL_CHARACTERS)),
+        OutputCell::Text(_) | OutputCell::Blob(_) => as_text(None),
     }
 }
 

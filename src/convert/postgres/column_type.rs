@@ -1,6 +1,6 @@
 //! PostgreSQL's type for a column, and the room that its values take in a row.
 
-use crate::convert::cell::Cell;
+use crate::convert::cell::OutputCell;
 use crate::convert::summary::ColumnSummary;
 use crate::plan::{Declared, ValueType};
 
@@ -52,8 +52,8 @@ impl PostgresType {
     }
 
     /// The same for a known value. A short text has one byte before it, and no padding.
-    pub fn end_of(self, cell: Cell, offset: usize) -> usize {
-        if cell == Cell::Null {
+    pub fn end_of(self, cell: OutputCell, offset: usize) -> usize {
+        if cell == OutputCell::Null {
             return offset;
         }
         if self == Self::Text {

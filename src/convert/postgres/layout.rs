@@ -2,7 +2,7 @@
 
 use super::column_type::PostgresType;
 use crate::convert::names::{NameRules, NameSet};
-use crate::convert::report::Tally;
+use crate::convert::report::ConvertTally;
 use crate::convert::rows::each_row;
 use crate::convert::summary::TableSummary;
 use crate::convert::tables::SourceTable;
@@ -34,28 +34,28 @@ const MIXED: &str = "columns whose values fit no one type are text";
 const SPLIT: &str = "tables too wide for PostgreSQL are split into parts that join on __id__";
 
 /// A table in PostgreSQL.
-pub struct Part {
+pub struct PostgresTable {
     pub name: String,
     /// Positions in the source table.
     pub columns: Vec<usize>,
 }
 
-pub struct Layout<'t> {
+pub struct PostgresLayout<'t> {
     pub source: &'t SourceTable,
     pub summary: &'t TableSummary,
     /// The name and type of each of the source's columns.
     pub names: Vec<String>,
     pub types: Vec<PostgresType>,
     /// Nearly always one.
-    pub parts: Vec<Part>,
+    pub parts: Vec<PostgresTable>,
 }
 
 pub fn lay_out<'t>(
     db: &Transaction,
     tables: &'t [SourceTable],
     summaries: &'t [TableSummary],
-    tally: &mut Tally,
-) -> Result<Vec<Layout<'t>>> {
+    tally: &mut ConvertTally,
+) -> Result<Vec<PostgresLayout<'t>>> {
     let mut table_names = NameSet::new(&TABLES);
     let first_names = table_names.claim_all(tables.iter().map(|table| table.name.as_str()));
     let mut layouts = Vec::new();
@@ -79,9 +79,9 @@ pub fn lay_out<'t>(
                 tally.note(SPLIT, source.name.clone());
                 table_names.claim(&source.name)
             };
-            parts.push(Part { name, columns });
+            parts.push(PostgresTable { name, columns });
         }
-        layouts.push(Layout {
+        layouts.push(PostgresLayout {
             source,
             summary,
             names,

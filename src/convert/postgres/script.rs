@@ -2,9 +2,9 @@
 
 use std::io::Write;
 
-use super::layout::{ID, Layout, Part, lay_out};
-use crate::convert::cell::Cell;
-use crate::convert::report::Tally;
+use super::layout::{ID, PostgresLayout, PostgresTable, lay_out};
+use crate::convert::cell::OutputCell;
+use crate::convert::report::ConvertTally;
 use crate::convert::rows::each_row;
 use crate::convert::summary::summarize;
 use crate::convert::tables::SourceTable;
@@ -30,7 +30,7 @@ pub fn write(
     db: &Transaction,
     tables: &[SourceTable],
     out: &mut dyn Write,
-    tally: &mut Tally,
+    tally: &mut ConvertTally,
 ) -> Result<()> {
     let summaries = summarize(db, tables)?;
     let progress = db.monitor.progress();
@@ -45,9 +45,9 @@ pub fn write(
 
 fn write_statements(
     db: &Transaction,
-    layouts: &[Layout],
+    layouts: &[PostgresLayout],
     out: &mut dyn Write,
-    tally: &mut Tally,
+    tally: &mut ConvertTally,
 ) -> Result<()> {
     for layout in layouts {
         for part in &layout.parts {
@@ -70,10 +70,10 @@ fn write_statements(
 
 fn write_table(
     db: &Transaction,
-    layout: &Layout,
-    part: &Part,
+    layout: &PostgresLayout,
+    part: &PostgresTable,
     out: &mut dyn Write,
-    tally: &mut Tally,
+    tally: &mut ConvertTally,
 ) -> Result<()> {
     let name = quote(&part.name);
     let mut definitions = Vec::new();
@@ -92,8 +92,8 @@ fn write_table(
         line.clear();
         for &column in &part.columns {
             match cells[column] {
-                Cell::Null => line.extend_from_slice(b"\\N"),
-                Cell::Text(text) => {
+                OutputCell::Null => line.extend_from_slice(b"\\N"),
+                OutputCell::Text(text) => {
                     if text.contains('\0') {
                         tally.count_value(NUL, layout.source, column);
                     }
@@ -126,7 +126,7 @@ fn write_escaped(text: &str, out: &mut Vec<u8>) {
     }
 }
 
-fn write_indexes(layout: &Layout, out: &mut dyn Write) -> Result<()> {
+fn write_indexes(layout: &PostgresLayout, out: &mut dyn Write) -> Result<()> {
     for part in &layout.parts {
         let table = quote(&part.name);
         for &column in &part.columns {
@@ -152,10 +152,10 @@ fn write_indexes(layout: &Layout, out: &mut dyn Write) -> Result<()> {
 
 fn write_foreign_keys(
     db: &Transaction,
-    layout: &Layout,
-    layouts: &[Layout],
+    layout: &PostgresLayout,
+    layouts: &[PostgresLayout],
     out: &mut dyn Write,
-    tally: &mut Tally,
+    tally: &mut ConvertTally,
 ) -> Result<()> {
     let source = layout.source;
     for part in &layout.parts {

@@ -1,7 +1,7 @@
 //! The rules by which evidence makes a map.
 
 use super::codes::are_codes;
-use super::evidence::{Evidence, Values};
+use super::evidence::{KeyStatistics, Values};
 use super::generated::{are_generated, is_generated};
 use super::keys::{
     digits, is_name_of_a_thing, is_number_or_hash, is_plain_word, is_scoped_package,
@@ -12,7 +12,7 @@ const NEVER: usize = usize::MAX;
 
 /// Whether the objects of one site are maps. `nodes` are the paths that lead to it.
 pub fn is_map(nodes: &[&Node], is_root: bool) -> bool {
-    let evidence = Evidence::of(nodes);
+    let evidence = KeyStatistics::of(nodes);
     if is_root {
         return is_root_map(&evidence);
     }
@@ -24,7 +24,7 @@ pub fn is_map(nodes: &[&Node], is_root: bool) -> bool {
 }
 
 /// A document that is a map leaves its table with no columns, so it takes more.
-fn is_root_map(evidence: &Evidence) -> bool {
+fn is_root_map(evidence: &KeyStatistics) -> bool {
     let is_id = |key: &[u8]| matches!(key, b"id" | b"_id");
     let has_id = evidence
         .uses
@@ -57,42 +57,42 @@ fn is_root_map(evidence: &Evidence) -> bool {
 }
 
 /// Fields can be named like `group/question` or `B01001_001E`, but then they come again, or differ in type.
-fn data_share(evidence: &Evidence) -> f64 {
+fn data_share(evidence: &KeyStatistics) -> f64 {
     let trusts_names = !evidence.is_repeated() && evidence.values != Values::Mixed;
     evidence.share(|key| is_number_or_hash(key) || (trusts_names && is_name_of_a_thing(key)))
 }
 
 /// Such as `q1` to `q300`.
-fn is_numbered(evidence: &Evidence) -> bool {
+fn is_numbered(evidence: &KeyStatistics) -> bool {
     evidence.share(|key| digits(key) >= 1) >= 0.5
 }
 
 /// A lone key must be long, or a year.
-fn has_data_keys(evidence: &Evidence) -> bool {
+fn has_data_keys(evidence: &KeyStatistics) -> bool {
     data_share(evidence) >= 0.8
         && (evidence.keys >= 2 || evidence.share(|key| key.len() >= 5 || digits(key) == 4) == 1.0)
 }
 
 /// Form builders name their fields with generated ids, but then those come again.
-fn has_id_keys(evidence: &Evidence) -> bool {
+fn has_id_keys(evidence: &KeyStatistics) -> bool {
     !evidence.is_repeated()
         && (evidence.share(is_generated) >= 0.8 || are_generated(&evidence.key_list()))
 }
 
 /// Codes do come again. If they do so beside another key, they are the columns of a table of translations or prices.
-fn has_code_keys(evidence: &Evidence) -> bool {
+fn has_code_keys(evidence: &KeyStatistics) -> bool {
     evidence.values != Values::Mixed && are_codes(&evidence.key_list(), !evidence.is_repeated())
 }
 
 /// One or two version ranges may be the fields `version`, or `from` and `to`.
-fn has_package_keys(evidence: &Evidence) -> bool {
+fn has_package_keys(evidence: &KeyStatistics) -> bool {
     let has_scopes = evidence.values != Values::Mixed && evidence.share(is_scoped_package) >= 0.1;
     has_scopes
         || (evidence.values == Values::Scalars && evidence.has_version_ranges && evidence.keys >= 3)
 }
 
 /// The more alike the values are, the fewer keys it takes.
-fn has_many_keys(evidence: &Evidence) -> bool {
+fn has_many_keys(evidence: &KeyStatistics) -> bool {
     let is_new = !evidence.keys_come_again();
     // If the keys vary between objects, if they are not repeated, and if some are plainly data.
     let (if_varied, if_unrepeated, if_data) = match evidence.values {

@@ -16,7 +16,7 @@ pub enum Values {
     Mixed,
 }
 
-pub struct Evidence<'a> {
+pub struct KeyStatistics<'a> {
     /// The objects that have any key.
     pub objects: u64,
     /// How many of them have each key; of very many keys, a sample.
@@ -30,7 +30,7 @@ pub struct Evidence<'a> {
     pub has_version_ranges: bool,
 }
 
-impl<'a> Evidence<'a> {
+impl<'a> KeyStatistics<'a> {
     /// `nodes` are the paths that lead to the site.
     pub fn of(nodes: &[&'a Node]) -> Self {
         let mut members = Vec::new();

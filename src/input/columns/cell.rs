@@ -13,7 +13,7 @@ pub enum CellType {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Cell<'a> {
+pub struct InputCell<'a> {
     pub text: &'a [u8],
     pub cell_type: CellType,
 }

@@ -1,8 +1,8 @@
 //! From a cell's text to its JSON value.
 
-use super::cell::{Cell, CellType, Notation, is_missing_mark};
+use super::cell::{CellType, InputCell, Notation, is_missing_mark};
 use super::kind::ColumnKind;
-use super::numeral::{Numeral, is_canonical, write_number};
+use super::numeral::{DecimalSign, is_canonical, write_number};
 use super::spellings::decimal_unclear;
 use crate::advice::{flag_with, shell_words};
 use crate::error::{Error, Result};
@@ -14,7 +14,7 @@ use crate::rules::Path;
 pub fn write_cell(
     name: &str,
     kind: Option<ColumnKind>,
-    cell: Cell,
+    cell: InputCell,
     notation: Notation,
     tree: &mut Tree,
     out: &mut Vec<u8>,
@@ -74,12 +74,16 @@ fn write_text(name: &str, text: &[u8], out: &mut Vec<u8>) -> Result<()> {
 /// The mark to read a cell with. `None` if only the user can tell.
 fn decimal_of(text: &[u8], kind: ColumnKind, notation: Notation) -> Option<Decimal> {
     let settled = notation.decimal.or(kind.decimal());
-    match Numeral::of(text) {
-        None | Some(Numeral::Whole | Numeral::Point) => Some(Decimal::Point),
-        Some(Numeral::Comma) if notation.decimal.is_some() => notation.decimal,
-        Some(Numeral::Comma) if notation.doubts_commas && kind != ColumnKind::NumericComma => None,
-        Some(Numeral::Comma) => Some(Decimal::Comma),
-        Some(Numeral::UnclearPoint) if !notation.doubts_points => settled.or(Some(Decimal::Point)),
-        Some(Numeral::UnclearPoint | Numeral::Unclear) => settled,
+    match DecimalSign::of(text) {
+        None | Some(DecimalSign::Whole | DecimalSign::Point) => Some(Decimal::Point),
+        Some(DecimalSign::Comma) if notation.decimal.is_some() => notation.decimal,
+        Some(DecimalSign::Comma) if notation.doubts_commas && kind != ColumnKind::NumericComma => {
+            None
+        }
+        Some(DecimalSign::Comma) => Some(Decimal::Comma),
+        Some(DecimalSign::UnclearPoint) if !notation.doubts_points => {
+            settled.or(Some(Decimal::Point))
+        }
+        Some(DecimalSign::UnclearPoint | DecimalSign::Unclear) => settled,
     }
 }

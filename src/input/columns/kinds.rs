@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use super::cell::{Cell, CellType, Notation};
+use super::cell::{CellType, InputCell, Notation};
 use super::convert::write_cell;
 use super::kind::ColumnKind;
 use crate::input::note::InputNote;
@@ -103,7 +103,7 @@ impl ColumnKinds {
             let kind = self.get(name).filter(|&kind| Some(kind) != old.get(name));
             match (document.kind(member), kind) {
                 (Kind::String, Some(_)) if !document.string(member).is_empty() => {
-                    let cell = Cell {
+                    let cell = InputCell {
                         text: document.string(member),
                         cell_type: CellType::Untyped,
                     };

@@ -10,12 +10,12 @@ mod retype;
 mod spellings;
 mod tally;
 
-pub use cell::{Cell, CellType, Notation, is_missing_mark};
+pub use cell::{CellType, InputCell, Notation, is_missing_mark};
 pub use convert::write_cell;
 pub use kind::ColumnKind;
 pub use kinds::ColumnKinds;
-pub use names::{Column, columns_of};
-pub use numeral::{Numeral, is_half_a_number, values_of};
+pub use names::{HeaderColumn, columns_of};
+pub use numeral::{DecimalSign, is_half_a_number, values_of};
 pub use retype::ColumnRetyper;
 pub use spellings::{OtherMeaning, RowPlace, Spellings, UnclearNumbers};
 pub use tally::{Tally, choose_kinds};

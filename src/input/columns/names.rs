@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use super::kind::ColumnKind;
 use super::kinds::ColumnKinds;
-use crate::rules::{Action, ColumnType, Path, Rules, Step};
+use crate::rules::{ColumnType, Path, PathRule, Rules, Step};
 
-pub struct Column {
+pub struct HeaderColumn {
     pub name: String,
     /// The header gives no name, as after a trailing separator, so an empty cell is no field.
     pub is_unnamed: bool,
@@ -22,7 +22,7 @@ pub struct Column {
     pub kind: Option<ColumnKind>,
 }
 
-impl Column {
+impl HeaderColumn {
     /// A column with the kind that it has been given, or that a rule gives it.
     pub fn new(name: String, kinds: &ColumnKinds, rules: &Rules) -> Self {
         let path = Path::of_keys([&name]);
@@ -45,7 +45,7 @@ impl Column {
 }
 
 /// The columns under a header. A name in another letter case takes the spelling already in use.
-pub fn columns_of(header: &[String], kinds: &ColumnKinds, rules: &Rules) -> Vec<Column> {
+pub fn columns_of(header: &[String], kinds: &ColumnKinds, rules: &Rules) -> Vec<HeaderColumn> {
     let by_path = rules.by_path();
     let mut known: Vec<&str> = kinds.names().collect();
     for path in by_path
@@ -59,20 +59,20 @@ pub fn columns_of(header: &[String], kinds: &ColumnKinds, rules: &Rules) -> Vec<
             known.extend(str::from_utf8(key));
         }
     }
-    let parsing = rules.matcher(|action| matches!(action, Action::Parse | Action::TryParse));
+    let parsing = rules.matcher(|action| matches!(action, PathRule::Parse | PathRule::TryParse));
     let has_row_documents = rules.document_flags().is_empty();
-    let excluding = rules.matcher(|action| action == Action::Exclude && has_row_documents);
+    let excluding = rules.matcher(|action| action == PathRule::Exclude && has_row_documents);
     let named = header.iter().rposition(|name| !name.trim().is_empty());
     let mut columns = Vec::new();
     for (name, written) in column_names(header, &known).into_iter().zip(header) {
         let at = parsing.step(&parsing.start(), name.as_bytes());
         // `--parse '*'` takes only JSON.
         let takes_python =
-            |(path, action): &(Path, Action)| path.ends_in_key() || *action == Action::TryParse;
+            |(path, action): &(Path, PathRule)| path.ends_in_key() || *action == PathRule::TryParse;
         let excluded = excluding.step(&excluding.start(), name.as_bytes());
         let is_excluded = excluding.matches(&excluded).next().is_some();
-        let column = Column::new(name, kinds, rules);
-        columns.push(Column {
+        let column = HeaderColumn::new(name, kinds, rules);
+        columns.push(HeaderColumn {
             is_excluded,
             kind: column.kind.or(is_excluded.then_some(ColumnKind::String)),
             is_unnamed: written.trim().is_empty(),

@@ -7,7 +7,7 @@ const CURRENCIES: &str = "$€£¥₹";
 
 /// What a number's spelling says about the decimal mark.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Numeral {
+pub enum DecimalSign {
     /// Nothing, and it does not matter: `1200`.
     Whole,
     /// `1.5` or `1,200.50`.
@@ -20,7 +20,7 @@ pub enum Numeral {
     Unclear,
 }
 
-impl Numeral {
+impl DecimalSign {
     /// `None` if the text is no number with either mark.
     pub fn of(text: &[u8]) -> Option<Self> {
         let text = text.trim_ascii();
@@ -30,8 +30,8 @@ impl Numeral {
         let has_comma = text.contains(&b',');
         let has_point = text.contains(&b'.');
         match (
-            Parts::of(text, Decimal::Point).is_some(),
-            Parts::of(text, Decimal::Comma).is_some(),
+            NumeralParts::of(text, Decimal::Point).is_some(),
+            NumeralParts::of(text, Decimal::Comma).is_some(),
         ) {
             (false, false) => None,
             (true, false) => Some(Self::Point),
@@ -46,7 +46,7 @@ impl Numeral {
 
 /// Writes a text as a JSON number. Returns false, having written nothing, if it is none with this mark.
 pub fn write_number(text: &[u8], decimal: Decimal, out: &mut Vec<u8>) -> bool {
-    let Some(parts) = Parts::of(text.trim_ascii(), decimal) else {
+    let Some(parts) = NumeralParts::of(text.trim_ascii(), decimal) else {
         return false;
     };
     if parts.is_negative {
@@ -88,7 +88,7 @@ pub fn values_of(text: &[u8]) -> Option<[f64; 2]> {
 
 /// Whether a text is no number only for lack of more digits, as `12.` is.
 pub fn is_half_a_number(text: &[u8]) -> bool {
-    Numeral::of(text).is_none() && Numeral::of(&[text, b"0"].concat()).is_some()
+    DecimalSign::of(text).is_none() && DecimalSign::of(&[text, b"0"].concat()).is_some()
 }
 
 /// Whether a text is a number with a sign that a JSON number has no place for: `$5`, `5 %`, `(5)` or `5-`.
@@ -99,7 +99,7 @@ pub fn is_decorated_number(text: &[u8]) -> bool {
     let bare = text.trim_matches(|character: char| {
         character.is_whitespace() || CURRENCIES.contains(character) || "%()-".contains(character)
     });
-    Numeral::of(bare.as_bytes()).is_some()
+    DecimalSign::of(bare.as_bytes()).is_some()
 }
 
 /// Whether a text is a number in the one spelling that ids are made from.
@@ -112,7 +112,7 @@ pub fn is_canonical(text: &[u8]) -> bool {
     canonical == text
 }
 
-struct Parts<'a> {
+struct NumeralParts<'a> {
     is_negative: bool,
     /// With the marks between its thousands.
     whole: &'a [u8],
@@ -121,7 +121,7 @@ struct Parts<'a> {
     exponent: &'a [u8],
 }
 
-impl<'a> Parts<'a> {
+impl<'a> NumeralParts<'a> {
     fn of(text: &'a [u8], decimal: Decimal) -> Option<Self> {
         let unsigned = text
             .strip_prefix(b"-")
@@ -204,23 +204,23 @@ mod tests {
     #[test]
     fn a_spelling_has_a_value_with_one_mark_or_both() {
         for (text, numeral, with_point, with_comma) in [
-            (" 5 ", Numeral::Whole, "5", "5"),
-            ("1'200", Numeral::Whole, "1200", "1200"),
-            ("-1,200.50", Numeral::Point, "-1200.50", ""),
-            ("1,200,300", Numeral::Point, "1200300", ""),
-            ("0.125", Numeral::Point, "0.125", ""),
-            ("1.250e3", Numeral::Point, "1.250e3", ""),
-            (".5", Numeral::Point, "0.5", ""),
-            ("−1,99", Numeral::Comma, "", "-1.99"),
-            ("1234,567", Numeral::Comma, "", "1234.567"),
-            ("1.200,5", Numeral::Comma, "", "1200.5"),
-            ("1 200,5", Numeral::Comma, "", "1200.5"),
-            ("1,5E+03", Numeral::Comma, "", "1.5E+03"),
-            ("1.200", Numeral::UnclearPoint, "1.200", "1200"),
-            ("1,200", Numeral::Unclear, "1200", "1.200"),
-            ("192.168.100.200", Numeral::Unclear, "", "192168100200"),
+            (" 5 ", DecimalSign::Whole, "5", "5"),
+            ("1'200", DecimalSign::Whole, "1200", "1200"),
+            ("-1,200.50", DecimalSign::Point, "-1200.50", ""),
+            ("1,200,300", DecimalSign::Point, "1200300", ""),
+            ("0.125", DecimalSign::Point, "0.125", ""),
+            ("1.250e3", DecimalSign::Point, "1.250e3", ""),
+            (".5", DecimalSign::Point, "0.5", ""),
+            ("−1,99", DecimalSign::Comma, "", "-1.99"),
+            ("1234,567", DecimalSign::Comma, "", "1234.567"),
+            ("1.200,5", DecimalSign::Comma, "", "1200.5"),
+            ("1 200,5", DecimalSign::Comma, "", "1200.5"),
+            ("1,5E+03", DecimalSign::Comma, "", "1.5E+03"),
+            ("1.200", DecimalSign::UnclearPoint, "1.200", "1200"),
+            ("1,200", DecimalSign::Unclear, "1200", "1.200"),
+            ("192.168.100.200", DecimalSign::Unclear, "", "192168100200"),
         ] {
-            assert_eq!(Numeral::of(text.as_bytes()), Some(numeral), "{text}");
+            assert_eq!(DecimalSign::of(text.as_bytes()), Some(numeral), "{text}");
             for (decimal, expected) in [(Decimal::Point, with_point), (Decimal::Comma, with_comma)]
             {
                 let mut out = Vec::new();
@@ -248,7 +248,7 @@ mod tests {
             "01,5",
             ".200,5",
         ] {
-            assert_eq!(Numeral::of(text.as_bytes()), None, "{text}");
+            assert_eq!(DecimalSign::of(text.as_bytes()), None, "{text}");
         }
     }
 }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::cell::{Cell, CellType, Notation};
+use super::cell::{CellType, InputCell, Notation};
 use super::kind::ColumnKind;
 use super::kinds::ColumnKinds;
-use super::names::Column;
-use super::numeral::Numeral;
+use super::names::HeaderColumn;
+use super::numeral::DecimalSign;
 use super::spellings::{RowPlace, is_quantity};
 use super::tally::{Tally, choose_kinds};
 use crate::json::{Kind, ROOT, Tree};
@@ -15,11 +15,11 @@ use crate::rules::Rules;
 /// A column keeps its kind wherever the stored documents do not show what its cells were.
 pub struct ColumnRetyper {
     old: ColumnKinds,
-    columns: BTreeMap<Vec<u8>, StoredColumn>,
+    columns: BTreeMap<Vec<u8>, RetypedColumn>,
     scratch: Tree,
 }
 
-struct StoredColumn {
+struct RetypedColumn {
     name: String,
     old: ColumnKind,
     /// What a rule says that it is.
@@ -48,8 +48,8 @@ impl ColumnRetyper {
             ) {
                 continue;
             }
-            let afresh = Column::new(name.to_owned(), &ColumnKinds::default(), rules);
-            let column = StoredColumn {
+            let afresh = HeaderColumn::new(name.to_owned(), &ColumnKinds::default(), rules);
+            let column = RetypedColumn {
                 tally: Tally::new(&afresh),
                 name: afresh.name,
                 old: kind,
@@ -104,7 +104,7 @@ impl ColumnRetyper {
     }
 }
 
-impl StoredColumn {
+impl RetypedColumn {
     fn was_text(&self) -> bool {
         matches!(self.old, ColumnKind::String | ColumnKind::OldText)
     }
@@ -121,7 +121,7 @@ impl StoredColumn {
             doubts_points: true,
         };
         let is_odd = self.tally.add(
-            Cell {
+            InputCell {
                 text,
                 cell_type: CellType::Untyped,
             },
@@ -129,9 +129,12 @@ impl StoredColumn {
             RowPlace::default(),
             scratch,
         );
-        let numeral = Numeral::of(text);
-        self.has_unclear |= matches!(numeral, Some(Numeral::Unclear | Numeral::UnclearPoint));
-        self.has_comma |= numeral == Some(Numeral::Comma);
+        let numeral = DecimalSign::of(text);
+        self.has_unclear |= matches!(
+            numeral,
+            Some(DecimalSign::Unclear | DecimalSign::UnclearPoint)
+        );
+        self.has_comma |= numeral == Some(DecimalSign::Comma);
         self.has_non_json =
             self.has_non_json || ((is_odd || numeral.is_some()) && scratch.parse(text).is_err());
     }

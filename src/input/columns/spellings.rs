@@ -4,7 +4,7 @@
 use foldhash::HashSet;
 
 use super::kind::ColumnKind;
-use super::numeral::{Numeral, write_number};
+use super::numeral::{DecimalSign, write_number};
 use crate::error::{Error, InputQuestion};
 use crate::input::options::Decimal;
 use crate::rules::{Name, Path};
@@ -164,8 +164,8 @@ impl Spellings {
                 }
             }
             _ if self.has_fraction && self.has_measurement => {}
-            _ => match Numeral::of(cell) {
-                Some(Numeral::Unclear) if *mark == b'.' => {
+            _ => match DecimalSign::of(cell) {
+                Some(DecimalSign::Unclear) if *mark == b'.' => {
                     keep_first(&mut self.million, cell, place)
                 }
                 Some(_) => (self.has_fraction, self.has_measurement) = (true, true),

@@ -1,9 +1,9 @@
 //! Counts what a column's cells look like, and chooses its kind. Counts do not depend on the order of the rows.
 
-use super::cell::{Cell, CellType, Notation, is_missing_mark};
+use super::cell::{CellType, InputCell, Notation, is_missing_mark};
 use super::kind::ColumnKind;
-use super::names::Column;
-use super::numeral::{Numeral, is_canonical, is_decorated_number, write_number};
+use super::names::HeaderColumn;
+use super::numeral::{DecimalSign, is_canonical, is_decorated_number, write_number};
 use super::spellings::{OtherMeaning, RowPlace, Spellings, UnclearNumbers};
 use crate::input::options::Decimal;
 use crate::json::Tree;
@@ -35,7 +35,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn new(column: &Column) -> Self {
+    pub fn new(column: &HeaderColumn) -> Self {
         Self {
             column: column.name.clone(),
             is_key: column.is_key,
@@ -47,7 +47,7 @@ impl Tally {
     /// Returns whether the cell would keep a column of numbers text.
     pub fn add(
         &mut self,
-        cell: Cell,
+        cell: InputCell,
         notation: Notation,
         place: RowPlace,
         tree: &mut Tree,
@@ -90,23 +90,23 @@ impl Tally {
     }
 
     fn add_if_number(&mut self, text: &[u8], notation: Notation) -> bool {
-        let Some(numeral) = Numeral::of(text) else {
+        let Some(numeral) = DecimalSign::of(text) else {
             return false;
         };
         match (numeral, notation.decimal) {
-            (Numeral::Whole, _) => {}
-            (Numeral::Point, _) => self.has_point = true,
+            (DecimalSign::Whole, _) => {}
+            (DecimalSign::Point, _) => self.has_point = true,
             (_, Some(Decimal::Point)) if !write_number(text, Decimal::Point, &mut Vec::new()) => {
                 return false;
             }
             (_, Some(Decimal::Point)) => self.has_point = true,
             (_, Some(Decimal::Comma)) => self.has_comma = true,
-            (Numeral::Comma, None) => self.has_comma |= !notation.doubts_commas,
-            (Numeral::UnclearPoint, None) if notation.doubts_points => {
+            (DecimalSign::Comma, None) => self.has_comma |= !notation.doubts_commas,
+            (DecimalSign::UnclearPoint, None) if notation.doubts_points => {
                 self.has_doubtful_point = true
             }
-            (Numeral::UnclearPoint, None) => self.has_likely_point = true,
-            (Numeral::Unclear, None) => {}
+            (DecimalSign::UnclearPoint, None) => self.has_likely_point = true,
+            (DecimalSign::Unclear, None) => {}
         }
         self.has_respelled |= self.is_key && !is_canonical(text);
         self.numbers += 1;

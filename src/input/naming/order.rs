@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use foldhash::{HashMap, HashSet};
 
-use super::parts::{Part, Readings, parts_of, shape_of};
+use super::parts::{NamePart, Readings, parts_of, shape_of};
 use super::paths::{LINE_FORMATS, without_compression, without_rotation};
 use crate::error::Question;
 use crate::rules::FileOrder;
@@ -20,7 +20,7 @@ pub struct FileAge {
     /// Between files of different batches, the order in which they were given counts.
     pub batch: usize,
     path: String,
-    name: Name,
+    name: ParsedName,
     rotation: Rotation,
     /// What the user has said about names that tell nothing.
     fallback: Option<FileOrder>,
@@ -37,15 +37,15 @@ pub enum Unclear {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Name {
+struct ParsedName {
     /// Each by its three `Readings`, with a possible one in the place of any that is not.
     dates: Vec<[u32; 3]>,
-    parts: Vec<Part>,
+    parts: Vec<NamePart>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Rotation {
-    Dated(Name),
+    Dated(ParsedName),
     Counted(Reverse<u32>),
     #[default]
     Current,
@@ -66,10 +66,10 @@ impl FileAge {
         let mut ages = Vec::new();
         for (index, (mut name, stamp)) in names.into_iter().zip(stamps).enumerate() {
             if let [.., part, _] = &mut name.parts[..]
-                && let Part::Number(number) = *part
+                && let NamePart::Number(number) = *part
                 && is_numbered_copy(logs[index], &all_logs)
             {
-                *part = Part::Rotation(number);
+                *part = NamePart::Rotation(number);
             }
             let rotation = match suffixes[index].get(1..).map(str::parse) {
                 None => Rotation::Current,
@@ -99,9 +99,9 @@ impl FileAge {
     fn compare(&self, other: &Self) -> Ordering {
         let by_parts = || match self.name.first_difference(&other.name) {
             Some(
-                (a @ Part::Word(_), b @ Part::Word(_))
-                | (a @ Part::Month(_), b @ Part::Month(_))
-                | (a @ Part::Rotation(_), b @ Part::Rotation(_)),
+                (a @ NamePart::Word(_), b @ NamePart::Word(_))
+                | (a @ NamePart::Month(_), b @ NamePart::Month(_))
+                | (a @ NamePart::Rotation(_), b @ NamePart::Rotation(_)),
             ) if self.fallback == Some(FileOrder::ReverseName) => b.cmp(a),
             _ => self.name.parts.cmp(&other.name.parts),
         };
@@ -171,8 +171,8 @@ impl FileAge {
     }
 }
 
-impl Name {
-    fn first_difference<'a>(&'a self, other: &'a Self) -> Option<(&'a Part, &'a Part)> {
+impl ParsedName {
+    fn first_difference<'a>(&'a self, other: &'a Self) -> Option<(&'a NamePart, &'a NamePart)> {
         self.parts.iter().zip(&other.parts).find(|(a, b)| a != b)
     }
 
@@ -185,13 +185,13 @@ impl Name {
             return is_day_of_month.then_some(Unclear::Names);
         }
         let is_half_day =
-            |part: &Part| matches!(part, Part::Word(word) if word == "am" || word == "pm");
-        let is_year = |part: &Part| matches!(part, Part::Number(1900..2100));
+            |part: &NamePart| matches!(part, NamePart::Word(word) if word == "am" || word == "pm");
+        let is_year = |part: &NamePart| matches!(part, NamePart::Number(1900..2100));
         let is_clear = match self.first_difference(other) {
             _ if self.dates.len() != other.dates.len() => false,
-            Some((Part::Number(_), Part::Number(_))) => !self.parts.iter().any(is_half_day),
+            Some((NamePart::Number(_), NamePart::Number(_))) => !self.parts.iter().any(is_half_day),
             // Without a year, December may come before January.
-            Some((Part::Month(a), Part::Month(b))) => {
+            Some((NamePart::Month(a), NamePart::Month(b))) => {
                 a.abs_diff(*b) < 6 || self.parts.iter().any(is_year)
             }
             _ => false,
@@ -227,7 +227,7 @@ fn is_numbered_copy(path: &str, all: &HashSet<&str>) -> bool {
         && all.contains(format!("{stem}.{extension}").as_str())
 }
 
-fn read_names(paths: &[&str], declared: &[FileOrder]) -> Vec<Name> {
+fn read_names(paths: &[&str], declared: &[FileOrder]) -> Vec<ParsedName> {
     let mut by_shape: HashMap<String, Vec<usize>> = HashMap::default();
     for (index, path) in paths.iter().enumerate() {
         by_shape.entry(shape_of(path)).or_default().push(index);
@@ -238,9 +238,9 @@ fn read_names(paths: &[&str], declared: &[FileOrder]) -> Vec<Name> {
         FileOrder::MonthFirst => Some(2),
         _ => None,
     });
-    let mut names = vec![Name::default(); paths.len()];
+    let mut names = vec![ParsedName::default(); paths.len()];
     for series in by_shape.into_values() {
-        let read = |takes_possible_dates| -> Vec<(Vec<Part>, Vec<Readings>)> {
+        let read = |takes_possible_dates| -> Vec<(Vec<NamePart>, Vec<Readings>)> {
             let paths = series.iter().map(|&index| paths[index]);
             paths
                 .map(|path| parts_of(path, takes_possible_dates))
@@ -261,7 +261,7 @@ fn read_names(paths: &[&str], declared: &[FileOrder]) -> Vec<Name> {
         for (index, (parts, dates)) in series.iter().zip(all) {
             let dates = dates.into_iter().zip(&fit_all);
             let dates = dates.map(|(date, fits)| narrowed(date, fits, preferred));
-            names[*index] = Name {
+            names[*index] = ParsedName {
                 dates: dates.collect(),
                 parts,
             };

@@ -21,7 +21,7 @@ const MONTHS: [&str; 12] = [
 pub type Readings = [Option<u32>; 3];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Part {
+pub enum NamePart {
     Date,
     Number(u128),
     /// A month's name with no year beside it.
@@ -199,8 +199,8 @@ fn possible_date(tokens: &[Token]) -> Option<(Readings, usize)> {
         .or_else(|| of_one().map(taking(1)))
 }
 
-/// The parts of a path, and the readings of each `Part::Date` among them.
-pub fn parts_of(path: &str, takes_possible_dates: bool) -> (Vec<Part>, Vec<Readings>) {
+/// The parts of a path, and the readings of each `NamePart::Date` among them.
+pub fn parts_of(path: &str, takes_possible_dates: bool) -> (Vec<NamePart>, Vec<Readings>) {
     let mut parts = Vec::new();
     let mut dates = Vec::new();
     for name in path.split('/') {
@@ -211,16 +211,16 @@ pub fn parts_of(path: &str, takes_possible_dates: bool) -> (Vec<Part>, Vec<Readi
         while let Some(token) = rest.first() {
             let possible = || looks_for_possible.then(|| possible_date(rest)).flatten();
             let Some((readings, count)) = plain_date(rest).or_else(possible) else {
-                let number = token.text.parse().ok().map(Part::Number);
-                let part = number.or(token.month().map(Part::Month));
-                parts.push(part.unwrap_or_else(|| Part::Word(token.text.to_lowercase())));
+                let number = token.text.parse().ok().map(NamePart::Number);
+                let part = number.or(token.month().map(NamePart::Month));
+                parts.push(part.unwrap_or_else(|| NamePart::Word(token.text.to_lowercase())));
                 rest = &rest[1..];
                 continue;
             };
-            parts.push(Part::Date);
+            parts.push(NamePart::Date);
             dates.push(readings);
             if let Some(time) = token.text.get(8..).filter(|_| count == 1) {
-                parts.push(Part::Number(format!("{time:0<6}").parse().unwrap_or(0)));
+                parts.push(NamePart::Number(format!("{time:0<6}").parse().unwrap_or(0)));
             }
             looks_for_possible = false;
             rest = &rest[count..];

@@ -1,6 +1,6 @@
 //! Steps through JSON text, and passes values on.
 
-use super::scan::{self, Extent};
+use super::scan::{self, ValueExtent};
 use super::window::Window;
 use crate::error::{Error, Result};
 use crate::input::reading::{Frame, ReadSummary, Sink};
@@ -64,7 +64,7 @@ impl<'a, 's> Cursor<'a, 's> {
         // Only a load that would go on has a use for the end of a value that is too deep.
         let max_depth = if self.skip_bad { usize::MAX } else { MAX_DEPTH };
         match scan::extent(&mut self.window, 0, max_depth, usize::MAX)? {
-            Extent::Whole(end) => Ok(end),
+            ValueExtent::Whole(end) => Ok(end),
             _ => Err(self.broken()),
         }
     }

@@ -1,7 +1,7 @@
 //! JSON Lines: a line is good or bad as a whole, and a bad one leaves its neighbours alone.
 
 use super::cursor::Cursor;
-use super::scan::{self, Extent};
+use super::scan::{self, ValueExtent};
 use super::window::Window;
 use crate::error::{Error, Result};
 use crate::input::reading::Frame;
@@ -51,18 +51,18 @@ pub fn emit_line(cursor: &mut Cursor) -> Result<()> {
         }
     }
     let end = match values_end(cursor, usize::MAX)? {
-        Extent::Whole(end) => end,
+        ValueExtent::Whole(end) => end,
         _ => bad_line_end(cursor)?,
     };
     cursor.emit(end, None)
 }
 
 /// Where the values that start on this line end.
-fn values_end(cursor: &mut Cursor, max_length: usize) -> Result<Extent> {
+fn values_end(cursor: &mut Cursor, max_length: usize) -> Result<ValueExtent> {
     let mut start = 0;
     loop {
         let extent = scan::extent(&mut cursor.window, start, MAX_DEPTH, max_length)?;
-        let Extent::Whole(end) = extent else {
+        let ValueExtent::Whole(end) = extent else {
             return Ok(extent);
         };
         let (next_start, next) = cursor
@@ -117,9 +117,9 @@ fn bad_line_end(cursor: &mut Cursor) -> Result<usize> {
 /// The end and the fault of the line at the start of the window, if it is bad.
 pub fn bad_line(cursor: &mut Cursor) -> Result<Option<(usize, Error)>> {
     let end = match values_end(cursor, 16 * LONG_LINE)? {
-        Extent::Whole(end) => end,
-        Extent::Broken(_) => bad_line_end(cursor)?,
-        Extent::Long => return Ok(None),
+        ValueExtent::Whole(end) => end,
+        ValueExtent::Broken(_) => bad_line_end(cursor)?,
+        ValueExtent::Long => return Ok(None),
     };
     let text = cursor.window.text()[..end].trim_ascii_end();
     Ok(cursor

@@ -1,7 +1,7 @@
 //! `--records`: streams down to the values at a path, checking what it passes over.
 
 use super::cursor::Cursor;
-use super::scan::{self, Extent};
+use super::scan::{self, ValueExtent};
 use super::window::Window;
 use super::wrapper_fields::WrapperFields;
 use crate::error::{Error, InputQuestion, Result};
@@ -106,9 +106,9 @@ impl<'a> RecordFinder<'a> {
                 LONG_VALUE
             };
             match scan::extent(&mut cursor.window, 0, MAX_DEPTH, max_length)? {
-                Extent::Whole(end) => return self.pass_over(cursor, end),
-                Extent::Broken(_) => return Err(cursor.broken()),
-                Extent::Long => {}
+                ValueExtent::Whole(end) => return self.pass_over(cursor, end),
+                ValueExtent::Broken(_) => return Err(cursor.broken()),
+                ValueExtent::Long => {}
             }
         }
         if first == b'{' {

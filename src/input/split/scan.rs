@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::json::{is_space, starts_comment, string};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Extent {
+pub enum ValueExtent {
     /// The value ends before this position.
     Whole(usize),
     /// The text up to this position cannot start any value within the limits.
@@ -20,9 +20,9 @@ pub fn extent(
     start: usize,
     max_depth: usize,
     max_length: usize,
-) -> Result<Extent> {
+) -> Result<ValueExtent> {
     if !matches!(window.text()[start], b'{' | b'[' | b'"') {
-        return word_end(window, start).map(Extent::Whole);
+        return word_end(window, start).map(ValueExtent::Whole);
     }
     let mut scanner = Scanner {
         at: start,
@@ -40,17 +40,17 @@ pub fn extent(
             scanner.at = match comment_end {
                 Some(end) => end,
                 None if starts_comment(&window.text()[scanner.at..]) => {
-                    return Ok(Extent::Broken(window.text().len()));
+                    return Ok(ValueExtent::Broken(window.text().len()));
                 }
                 None => scanner.at + 1,
             };
             continue;
         }
         if scanner.at > max_length {
-            return Ok(Extent::Long);
+            return Ok(ValueExtent::Long);
         }
         if !window.grow()? {
-            return Ok(Extent::Broken(window.text().len()));
+            return Ok(ValueExtent::Broken(window.text().len()));
         }
     }
 }
@@ -80,14 +80,14 @@ struct Scanner {
 
 impl Scanner {
     /// Goes on from where the text ended last time. `None` means that it needs more, or has come to a slash.
-    fn resume(&mut self, text: &[u8]) -> Option<Extent> {
+    fn resume(&mut self, text: &[u8]) -> Option<ValueExtent> {
         loop {
             while self.in_string {
                 self.at = string::plain_run_end(text, self.at);
                 match *text.get(self.at)? {
-                    b'"' if self.depth == 0 => return Some(Extent::Whole(self.at + 1)),
+                    b'"' if self.depth == 0 => return Some(ValueExtent::Whole(self.at + 1)),
                     b'"' => self.in_string = false,
-                    b'\n' => return Some(Extent::Broken(self.at + 1)),
+                    b'\n' => return Some(ValueExtent::Broken(self.at + 1)),
                     b'\\' => self.at += usize::from(*text.get(self.at + 1)? != b'\n'),
                     _ => {}
                 }
@@ -101,13 +101,13 @@ impl Scanner {
                 b'{' if !matches!(self.previous, b'[' | b',' | b':')
                     && text[self.at - 2] == b'\n' =>
                 {
-                    return Some(Extent::Broken(self.at));
+                    return Some(ValueExtent::Broken(self.at));
                 }
                 b'{' | b'[' if self.depth == self.max_depth => {
-                    return Some(Extent::Broken(self.at));
+                    return Some(ValueExtent::Broken(self.at));
                 }
                 b'{' | b'[' => self.depth += 1,
-                b'}' | b']' if self.depth == 1 => return Some(Extent::Whole(self.at)),
+                b'}' | b']' if self.depth == 1 => return Some(ValueExtent::Whole(self.at)),
                 b'}' | b']' => self.depth -= 1,
                 b'/' => {
                     self.at -= 1;

@@ -1,10 +1,10 @@
 //! Writes each row as a JSON object.
 
 use super::keys::KeyGuard;
-use super::row::{RowEnd, Table, TableRow};
+use super::row::{InputTable, RowEnd, TableRow};
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::columns::{
-    CellType, Column, ColumnKind, Notation, OtherMeaning, RowPlace, Spellings, Tally,
+    CellType, ColumnKind, HeaderColumn, Notation, OtherMeaning, RowPlace, Spellings, Tally,
     UnclearNumbers, choose_kinds, columns_of, write_cell,
 };
 use crate::input::note::InputNote;
@@ -16,7 +16,11 @@ const BLOCK_ROWS: usize = 1000;
 const BLOCK_BYTES: usize = 4 << 20;
 
 /// Passes on a document for each row.
-pub fn emit_documents(table: Table, reading: &Reading, sink: &mut Sink) -> Result<ReadSummary> {
+pub fn emit_documents(
+    table: InputTable,
+    reading: &Reading,
+    sink: &mut Sink,
+) -> Result<ReadSummary> {
     let mut table = table.watching_totals();
     let kinds = reading.column_kinds;
     let mut columns = columns_of(&table.header, kinds, reading.rules);
@@ -97,12 +101,17 @@ pub fn emit_documents(table: Table, reading: &Reading, sink: &mut Sink) -> Resul
     Ok(table.summary)
 }
 
-fn ends_before_key(columns: &[Column], row: &TableRow) -> bool {
+fn ends_before_key(columns: &[HeaderColumn], row: &TableRow) -> bool {
     let last = columns.iter().zip(row.cells()).next_back();
     last.is_some_and(|(column, cell)| column.is_key && cell.text.is_empty())
 }
 
-fn add_spellings(spellings: &mut [Spellings], columns: &[Column], row: &TableRow, source: &str) {
+fn add_spellings(
+    spellings: &mut [Spellings],
+    columns: &[HeaderColumn],
+    row: &TableRow,
+    source: &str,
+) {
     let place = RowPlace {
         source,
         line: row.line,
@@ -118,8 +127,8 @@ fn add_spellings(spellings: &mut [Spellings], columns: &[Column], row: &TableRow
     }
 }
 
-fn unclear_numbers(spellings: &[Spellings], columns: &[Column]) -> Vec<UnclearNumbers> {
-    let judge = |(spellings, column): (&Spellings, &Column)| {
+fn unclear_numbers(spellings: &[Spellings], columns: &[HeaderColumn]) -> Vec<UnclearNumbers> {
+    let judge = |(spellings, column): (&Spellings, &HeaderColumn)| {
         let unclear = spellings.judge(&column.name, column.kind)?;
         let is_open = match unclear.meaning {
             // Version 0.1 knew no decimal comma.
@@ -131,7 +140,7 @@ fn unclear_numbers(spellings: &[Spellings], columns: &[Column]) -> Vec<UnclearNu
     spellings.iter().zip(columns).filter_map(judge).collect()
 }
 
-fn next_block(table: &mut Table) -> Result<Vec<TableRow>> {
+fn next_block(table: &mut InputTable) -> Result<Vec<TableRow>> {
     let mut block = Vec::new();
     let mut bytes = 0;
     while block.len() < BLOCK_ROWS && bytes < BLOCK_BYTES {
@@ -146,9 +155,9 @@ fn next_block(table: &mut Table) -> Result<Vec<TableRow>> {
 
 /// A stream could not be counted beforehand, so its columns take their kinds from the first block that fills them.
 fn settle_kinds(
-    columns: &mut [Column],
+    columns: &mut [HeaderColumn],
     block: &[TableRow],
-    table: &Table,
+    table: &InputTable,
     tree: &mut Tree,
 ) -> Result<()> {
     if columns.iter().all(|column| column.kind.is_some()) {
@@ -192,7 +201,7 @@ fn emit_bad_row(row: &TableRow, delimiter: u8, fault: Error, sink: &mut Sink) ->
 }
 
 fn compose(
-    columns: &[Column],
+    columns: &[HeaderColumn],
     row: &TableRow,
     notation: Notation,
     tree: &mut Tree,

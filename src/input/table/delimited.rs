@@ -7,7 +7,7 @@ use super::escapes::EscapeWatch;
 use super::header;
 use super::known_names::KnownNames;
 use super::quotes::{self, SAMPLE_BYTES, Syntax};
-use super::row::{RowIterator, Table, TableRow};
+use super::row::{InputTable, RowIterator, TableRow};
 use super::text_rows::TextRows;
 use crate::error::{Error, InputQuestion, Result};
 use crate::input::bytes::{self, Bytes};
@@ -23,7 +23,7 @@ pub fn open_delimited<'a>(
     format: InputFormat,
     dialect: &Dialect,
     reading: &Reading,
-) -> Result<Table<'a>> {
+) -> Result<InputTable<'a>> {
     let opener = Opener {
         label,
         format,
@@ -53,7 +53,7 @@ struct Opener<'a, 'd> {
 }
 
 impl<'a> Opener<'a, '_> {
-    fn open<'t>(&self, text: Bytes<'t>, skip_rows: Option<usize>) -> Result<Table<'t>>
+    fn open<'t>(&self, text: Bytes<'t>, skip_rows: Option<usize>) -> Result<InputTable<'t>>
     where
         'a: 't,
     {
@@ -111,7 +111,7 @@ impl<'a> Opener<'a, '_> {
         let rows: RowIterator = Box::new(first_rows.into_iter().map(Ok).chain(rows));
         let notation = Notation::of_file(syntax.delimiter, dialect.decimal);
         let label = self.label;
-        Ok(Table {
+        Ok(InputTable {
             label,
             header,
             header_line,
@@ -206,7 +206,7 @@ impl<'a> Opener<'a, '_> {
 }
 
 /// Whether the row at `line` has values in the same places as the next one.
-fn starts_with_data(mut table: Table, line: usize, width: usize) -> bool {
+fn starts_with_data(mut table: InputTable, line: usize, width: usize) -> bool {
     let Some(Ok(first)) = table.rows.next() else {
         return false;
     };

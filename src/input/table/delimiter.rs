@@ -22,7 +22,7 @@ struct Trial {
 
 /// How well a separator fits. The earlier fields count more.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Fit {
+struct DelimiterFit {
     /// How many rows have the most common number of cells.
     regular_rows: usize,
     /// In `Preis, netto` the comma is punctuation.
@@ -56,7 +56,7 @@ pub fn find_delimiter(
         return Ok(b',');
     }
     let trials = DELIMITERS.map(|delimiter| Trial::new(sample, delimiter, dialect.escapes));
-    let mut ranked: Vec<(Fit, &Trial)> = trials
+    let mut ranked: Vec<(DelimiterFit, &Trial)> = trials
         .iter()
         .filter_map(|trial| Some((trial.fit(dialect)?, trial)))
         .collect();
@@ -130,7 +130,7 @@ impl Trial {
     }
 
     /// `None` if it looks like text inside the cells.
-    fn fit(&self, dialect: &Dialect) -> Option<Fit> {
+    fn fit(&self, dialect: &Dialect) -> Option<DelimiterFit> {
         let titles = self.rows.iter().position(|row| row.len() > 1)?;
         let mut rows_by_width: HashMap<usize, usize> = HashMap::new();
         for row in self.rows.iter().filter(|row| row.len() > 1) {
@@ -148,7 +148,7 @@ impl Trial {
                 && regular_rows * 2 > self.rows.len() - titles
                 && titles <= self.rows.len().min(HEADER_ROWS) * 3 / 4
         };
-        is_separator.then_some(Fit {
+        is_separator.then_some(DelimiterFit {
             regular_rows,
             is_no_punctuation,
             width,

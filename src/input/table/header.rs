@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use super::known_names::KnownNames;
 use super::row::TableRow;
 use crate::error::{Error, InputQuestion, Result};
-use crate::input::columns::{Cell, CellType, Numeral, is_missing_mark};
+use crate::input::columns::{CellType, DecimalSign, InputCell, is_missing_mark};
 use crate::json::{Fault, SyntaxError};
 
-fn is_blank(cell: Cell) -> bool {
+fn is_blank(cell: InputCell) -> bool {
     cell.text.trim_ascii().is_empty()
 }
 
@@ -23,9 +23,9 @@ fn width(row: &TableRow) -> usize {
 }
 
 /// Whether a cell looks like data, and not like a name.
-pub fn is_value(cell: Cell) -> bool {
+pub fn is_value(cell: InputCell) -> bool {
     cell.cell_type == CellType::Literal
-        || Numeral::of(cell.text).is_some()
+        || DecimalSign::of(cell.text).is_some()
         || matches!(cell.text.trim_ascii(), [b'{' | b'[', ..])
 }
 
@@ -129,7 +129,7 @@ fn check_first_row(rows: &[TableRow]) -> Result<(), InputQuestion> {
             });
         }
     }
-    let is_json = |cell: Cell| cell.text.starts_with(b"{\"") || cell.text.starts_with(b"[{");
+    let is_json = |cell: InputCell| cell.text.starts_with(b"{\"") || cell.text.starts_with(b"[{");
     if first.cells().next().is_some_and(is_value) || first.cells().any(is_json) {
         return Err(InputQuestion::HeaderMissing {
             columns: first.cells().len(),

@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use super::row::TableRow;
 use crate::error::{InputQuestion, Result};
-use crate::input::columns::{Cell, CellType, Column, ColumnKind, Numeral};
+use crate::input::columns::{CellType, ColumnKind, DecimalSign, HeaderColumn, InputCell};
 use crate::json::{Kind, number};
 use crate::words::excerpt;
 
@@ -18,14 +18,14 @@ pub struct KeyGuard {
 }
 
 impl KeyGuard {
-    pub fn check(&mut self, columns: &[Column], row: &TableRow) -> Result<()> {
+    pub fn check(&mut self, columns: &[HeaderColumn], row: &TableRow) -> Result<()> {
         let mut old_number = None;
         for (column, cell) in key_cells(columns, row) {
             // The stored documents do not show how their numbers were spelled, so only plain whole ones are safe.
             let is_plain = number::kind_of(cell.text) == Some(Kind::Integer) && cell.text != b"-0";
             if column.kind.is_some_and(ColumnKind::is_numeric)
                 && !is_plain
-                && Numeral::of(cell.text).is_some()
+                && DecimalSign::of(cell.text).is_some()
             {
                 return Err(question(column, cell).into());
             }
@@ -42,7 +42,7 @@ impl KeyGuard {
         }
     }
 
-    fn clashes(&mut self, columns: &[Column], row: &TableRow) -> bool {
+    fn clashes(&mut self, columns: &[HeaderColumn], row: &TableRow) -> bool {
         let mut value = Vec::new();
         let mut text = Vec::new();
         for (column, cell) in key_cells(columns, row) {
@@ -63,16 +63,16 @@ impl KeyGuard {
 }
 
 fn key_cells<'a>(
-    columns: &'a [Column],
+    columns: &'a [HeaderColumn],
     row: &'a TableRow,
-) -> impl Iterator<Item = (&'a Column, Cell<'a>)> {
+) -> impl Iterator<Item = (&'a HeaderColumn, InputCell<'a>)> {
     columns
         .iter()
         .zip(row.cells())
         .filter(|(column, cell)| column.is_key && cell.cell_type == CellType::Untyped)
 }
 
-fn question(column: &Column, cell: Cell) -> InputQuestion {
+fn question(column: &HeaderColumn, cell: InputCell) -> InputQuestion {
     InputQuestion::KeyStoredAsNumber {
         column: column.name.clone(),
         cell: excerpt(cell.text),

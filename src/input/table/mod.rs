@@ -16,4 +16,4 @@ mod totals;
 pub use compose::emit_documents;
 pub use delimited::open_delimited;
 pub use query_rows::{open_query_rows, write_row};
-pub use row::Table;
+pub use row::InputTable;

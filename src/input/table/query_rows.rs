@@ -4,7 +4,7 @@
 
 use std::io::{BufRead, BufReader, Write};
 
-use super::row::{RowIterator, Table, TableRow};
+use super::row::{InputTable, RowIterator, TableRow};
 use crate::error::{Error, Result};
 use crate::input::bytes::Bytes;
 use crate::input::columns::{CellType, Notation};
@@ -39,7 +39,7 @@ pub fn write_row<'a>(values: impl Iterator<Item = Value<'a>>, out: &mut dyn Writ
     Ok(out.write_all(&line)?)
 }
 
-pub fn open_query_rows<'a>(lines: Bytes<'a>, label: &'a str) -> Result<Table<'a>> {
+pub fn open_query_rows<'a>(lines: Bytes<'a>, label: &'a str) -> Result<InputTable<'a>> {
     let mut tree = Tree::default();
     let mut rows: RowIterator = Box::new(BufReader::new(lines).split(b'\n').zip(0..).map(
         move |(text, line)| {
@@ -71,7 +71,7 @@ pub fn open_query_rows<'a>(lines: Bytes<'a>, label: &'a str) -> Result<Table<'a>
                 .map(|cell| String::from_utf8_lossy(cell.text).into_owned()),
         );
     }
-    Ok(Table {
+    Ok(InputTable {
         label,
         header,
         header_line: 0,

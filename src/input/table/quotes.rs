@@ -36,7 +36,7 @@ impl Syntax {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
+enum QuoteState {
     RowStart,
     CellStart,
     Plain,
@@ -48,9 +48,9 @@ enum State {
     Closed,
 }
 
-struct Scanner {
+struct QuoteScanner {
     syntax: Syntax,
-    state: State,
+    state: QuoteState,
     previous: u8,
     line: u64,
     opened_at: u64,
@@ -61,11 +61,11 @@ struct Scanner {
     has_backslash_quote: bool,
 }
 
-impl Scanner {
+impl QuoteScanner {
     fn new(syntax: Syntax, line: u64) -> Self {
         Self {
             syntax,
-            state: State::RowStart,
+            state: QuoteState::RowStart,
             previous: 0,
             line,
             opened_at: line,
@@ -76,7 +76,7 @@ impl Scanner {
     }
 
     fn is_in_quotes(&self) -> bool {
-        matches!(self.state, State::Quoted | State::Escaped)
+        matches!(self.state, QuoteState::Quoted | QuoteState::Escaped)
     }
 
     /// Ends every row with a line feed, drops the spaces that belong to separators, and returns the new length.
@@ -87,37 +87,39 @@ impl Scanner {
             let mut byte = text[position];
             let previous = std::mem::replace(&mut self.previous, byte);
             self.state = match (self.state, byte) {
-                (State::Quoted, b'"') => {
+                (QuoteState::Quoted, b'"') => {
                     self.has_backslash_quote |= previous == b'\\';
-                    State::Closing
+                    QuoteState::Closing
                 }
-                (State::Quoted, b'\\') if self.syntax.escapes == Some(Escapes::Spark) => {
-                    State::Escaped
+                (QuoteState::Quoted, b'\\') if self.syntax.escapes == Some(Escapes::Spark) => {
+                    QuoteState::Escaped
                 }
-                (State::Quoted | State::Escaped, _) | (State::Closing, b'"') => State::Quoted,
+                (QuoteState::Quoted | QuoteState::Escaped, _) | (QuoteState::Closing, b'"') => {
+                    QuoteState::Quoted
+                }
                 (_, b'\n') if previous == b'\r' => continue,
                 (_, b'\r' | b'\n') => {
                     byte = b'\n';
                     self.row_line = self.line + 1;
                     self.separators = 0;
-                    State::RowStart
+                    QuoteState::RowStart
                 }
                 _ if byte == self.syntax.delimiter => {
                     self.separators += 1;
                     if self.separators == MAX_CELLS {
                         return None;
                     }
-                    State::CellStart
+                    QuoteState::CellStart
                 }
-                (State::CellStart, b' ') if self.syntax.is_spaced => continue,
-                (State::RowStart | State::CellStart, b'"') if self.syntax.is_quoted => {
+                (QuoteState::CellStart, b' ') if self.syntax.is_spaced => continue,
+                (QuoteState::RowStart | QuoteState::CellStart, b'"') if self.syntax.is_quoted => {
                     self.opened_at = self.line;
                     self.has_backslash_quote = false;
-                    State::Quoted
+                    QuoteState::Quoted
                 }
-                (State::Closing | State::Closed, b' ') => State::Closed,
-                (State::Closing | State::Closed, _) => return None,
-                _ => State::Plain,
+                (QuoteState::Closing | QuoteState::Closed, b' ') => QuoteState::Closed,
+                (QuoteState::Closing | QuoteState::Closed, _) => return None,
+                _ => QuoteState::Plain,
             };
             self.line += u64::from(byte == b'\n');
             text[length] = byte;
@@ -150,20 +152,25 @@ pub fn enclose_cells(head: &[u8]) -> Option<bool> {
         is_spaced: false,
     };
     let is_left_open = |line: &&[u8]| {
-        let mut scanner = Scanner::new(syntax, 1);
+        let mut scanner = QuoteScanner::new(syntax, 1);
         scanner.scan(&mut line.to_vec()).is_some() && scanner.is_in_quotes()
     };
     // A cell that really spans lines leaves them short of tabs.
     let has_stray = tabs(lines[0]) > 0
         && lines.iter().all(|line| tabs(line) == tabs(lines[0]))
         && lines.iter().any(is_left_open);
-    Some(!has_stray && Scanner::new(syntax, 1).scan(&mut head.to_vec()).is_some())
+    Some(
+        !has_stray
+            && QuoteScanner::new(syntax, 1)
+                .scan(&mut head.to_vec())
+                .is_some(),
+    )
 }
 
 /// A table's text, which fails at the first fault of quoting.
 pub struct CheckedText<'a, R> {
     text: R,
-    scanner: Scanner,
+    scanner: QuoteScanner,
     label: &'a str,
     /// A quote that opens in the last line may be left open, if that line has no end.
     waits_for_last_line: bool,
@@ -181,7 +188,7 @@ impl<'a, R> CheckedText<'a, R> {
     ) -> Self {
         Self {
             text,
-            scanner: Scanner::new(syntax, first_line),
+            scanner: QuoteScanner::new(syntax, first_line),
             label,
             waits_for_last_line,
             row_end: RowEnd::LineEnd,
@@ -210,7 +217,7 @@ impl<'a, R> CheckedText<'a, R> {
                 );
             }
             self.row_end = RowEnd::OpenQuote;
-        } else if self.scanner.state != State::RowStart {
+        } else if self.scanner.state != QuoteState::RowStart {
             self.row_end = RowEnd::EndOfText;
         }
         Ok(0)

@@ -3,14 +3,14 @@
 use std::iter::Peekable;
 
 use crate::error::{Error, Result};
-use crate::input::columns::{Cell, CellType, Column, Notation, is_half_a_number};
+use crate::input::columns::{CellType, HeaderColumn, InputCell, Notation, is_half_a_number};
 use crate::input::options::Totals;
 use crate::input::reading::ReadSummary;
 use crate::words::counted;
 
 pub type RowIterator<'a> = Box<dyn Iterator<Item = Result<TableRow>> + 'a>;
 
-pub struct Table<'a> {
+pub struct InputTable<'a> {
     pub label: &'a str,
     /// The names as they are written.
     pub header: Vec<String>,
@@ -22,7 +22,7 @@ pub struct Table<'a> {
     pub summary: ReadSummary,
 }
 
-impl Table<'_> {
+impl InputTable<'_> {
     pub fn has_rows(&mut self) -> bool {
         self.rows.peek().is_some()
     }
@@ -75,29 +75,29 @@ impl TableRow {
             && is_half_a_number(self.cell_at(position).text)
     }
 
-    pub fn cells(&self) -> impl ExactSizeIterator<Item = Cell<'_>> + DoubleEndedIterator {
+    pub fn cells(&self) -> impl ExactSizeIterator<Item = InputCell<'_>> + DoubleEndedIterator {
         (0..self.ends.len()).map(|position| self.cell_at(position))
     }
 
-    pub fn cell(&self, position: usize) -> Option<Cell<'_>> {
+    pub fn cell(&self, position: usize) -> Option<InputCell<'_>> {
         (position < self.ends.len()).then(|| self.cell_at(position))
     }
 
-    fn cell_at(&self, position: usize) -> Cell<'_> {
+    fn cell_at(&self, position: usize) -> InputCell<'_> {
         let start = if position == 0 {
             0
         } else {
             self.ends[position - 1].0
         };
         let (end, cell_type) = self.ends[position];
-        Cell {
+        InputCell {
             text: &self.text[start..end],
             cell_type,
         }
     }
 
     /// Fails if the row has too few or too many cells.
-    pub fn check_width(&self, columns: &[Column]) -> Result<()> {
+    pub fn check_width(&self, columns: &[HeaderColumn]) -> Result<()> {
         let needed = columns.partition_point(|column| !column.is_trailing);
         let used = self
             .cells()
@@ -118,8 +118,8 @@ impl TableRow {
     /// The cells that have a say in their column's kind, by position. A row of the wrong width has none.
     pub fn cells_without_kind<'a>(
         &'a self,
-        columns: &'a [Column],
-    ) -> impl Iterator<Item = (usize, Cell<'a>)> {
+        columns: &'a [HeaderColumn],
+    ) -> impl Iterator<Item = (usize, InputCell<'a>)> {
         let fits =
             !self.is_totals && self.end != RowEnd::OpenQuote && self.check_width(columns).is_ok();
         let width = if fits { columns.len() } else { 0 };

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::row::{RowIterator, Table, TableRow};
+use super::row::{InputTable, RowIterator, TableRow};
 use crate::error::{Error, InputQuestion, Result};
 use crate::input::columns::{is_missing_mark, values_of};
 use crate::input::options::Totals;
@@ -68,7 +68,7 @@ impl ColumnSum {
     }
 }
 
-impl Table<'_> {
+impl InputTable<'_> {
     /// Has a row of sums marked if it is to be left out, or asked about if there is no answer yet.
     pub fn watching_totals(self) -> Self {
         if self.totals == Some(Totals::Keep) {

@@ -2,14 +2,14 @@
 
 use arrow_array::RecordBatch;
 
-use crate::columnar::{Cell, Cells, Field, FieldSet};
+use crate::columnar::{Cells, Field, FieldPositions, TypedValue};
 use crate::error::Result;
 
 /// One column in some rows.
 pub struct ColumnCells(Vec<Cells>);
 
 impl ColumnCells {
-    pub fn new(batch: &RecordBatch, set: &FieldSet, fields: &[Field]) -> Result<Self> {
+    pub fn new(batch: &RecordBatch, set: &FieldPositions, fields: &[Field]) -> Result<Self> {
         let mut arrays = Vec::new();
         // The main field may have no type yet, and still a value that the user put there.
         for field in set
@@ -29,13 +29,13 @@ impl ColumnCells {
     }
 
     #[inline(always)]
-    pub fn get(&self, row: usize) -> Cell<'_> {
+    pub fn get(&self, row: usize) -> TypedValue<'_> {
         for cells in &self.0 {
             let cell = cells.get(row);
-            if !matches!(cell, Cell::Null) {
+            if !matches!(cell, TypedValue::Null) {
                 return cell;
             }
         }
-        Cell::Null
+        TypedValue::Null
     }
 }

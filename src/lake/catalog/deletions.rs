@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::catalog::{Deletions, RootId};
-use crate::columnar::{Cell, Cells, Field, Kind, RowBuffer};
+use crate::columnar::{Cells, Field, Kind, RowBuffer, TypedValue};
 use crate::document::Recency;
 use crate::document::hash::{ShortDigest, from_hex};
 use crate::error::Result;
@@ -86,11 +86,11 @@ impl Deletions for Lake {
         let mut rows = RowBuffer::new(&fields);
         for (id, newest) in deletions {
             rows.push_row(&[
-                Cell::Integer(root.0),
-                Cell::Text(hex::encode(id).as_bytes()),
-                Cell::Text(field.as_bytes()),
-                Cell::Text(newest.text().as_bytes()),
-                Cell::Integer(self.last_load + 1),
+                TypedValue::Integer(root.0),
+                TypedValue::Text(hex::encode(id).as_bytes()),
+                TypedValue::Text(field.as_bytes()),
+                TypedValue::Text(newest.text().as_bytes()),
+                TypedValue::Integer(self.last_load + 1),
             ]);
         }
         self.tables

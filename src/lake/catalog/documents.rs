@@ -7,13 +7,13 @@ use crate::document::Overruled;
 use crate::document::hash::ShortDigest;
 use crate::document::identity::NaturalHash;
 use crate::error::Result;
-use crate::lake::books::ledger_list;
+use crate::lake::catalog_files::ledger_list;
 use crate::lake::transaction::Lake;
 use crate::reconcile::DocumentId;
 
 impl Ledger for Lake {
     fn find_entry(&self, document: DocumentId) -> Result<Option<Entry>> {
-        let is_damaged = self.books.damaged.borrow().contains(&document);
+        let is_damaged = self.cache.damaged.borrow().contains(&document);
         let entry = self.ledger(RootId::of(document))?.entry(document);
         Ok(entry.map(|entry| Entry {
             is_damaged,
@@ -55,7 +55,7 @@ impl Ledger for Lake {
     }
 
     fn damaged(&self, root: RootId) -> Result<(u64, Vec<String>)> {
-        let damaged = self.books.damaged.borrow().clone();
+        let damaged = self.cache.damaged.borrow().clone();
         let mut count = 0;
         let mut sources = BTreeSet::new();
         for document in damaged

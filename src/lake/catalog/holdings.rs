@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use crate::catalog::{Holders, Holdings, NewHolding, RootId, SourceList};
 use crate::document::identity::NaturalHash;
 use crate::error::Result;
-use crate::lake::books::{Membership, RootHoldings};
+use crate::lake::catalog_files::{Membership, RootHoldings};
 use crate::lake::state::LakeFormat;
 use crate::lake::transaction::Lake;
 use crate::reconcile::{DocumentId, Fingerprint, Holding, SourceId, StoredSnapshot, Whereabouts};

@@ -13,9 +13,9 @@ use tempfile::SpooledTempFile;
 
 use super::columns::ColumnCells;
 use crate::assemble::{RowBlock, StoredRow};
-use crate::columnar::{Cells, Layout};
+use crate::columnar::{Cells, FieldLayout};
 use crate::error::{Error, Result};
-use crate::lake::books::RootLedger;
+use crate::lake::catalog_files::RootLedger;
 use crate::lake::files::Scan;
 use crate::lake::table_set::TableSet;
 use crate::parallel::map_in_order;
@@ -38,15 +38,15 @@ pub struct SortedRows {
 }
 
 /// Where the rows of each wanted id go: the document's position, and its window.
-struct Router<'a> {
+struct RowRouter<'a> {
     places: HashMap<&'a [u8], (u32, u32)>,
     shared: (u32, u32),
     wants_all: bool,
 }
 
-struct Task<'a> {
+struct SortTask<'a> {
     table: TableId,
-    layout: &'a Layout,
+    layout: &'a FieldLayout,
     key: Option<&'a str>,
     scan: Scan<'a>,
     group: usize,
@@ -61,12 +61,12 @@ impl SortedRows {
     pub fn new(
         tables: &TableSet,
         schema: &Schema,
-        layouts: &IndexSlice<TableId, [Layout]>,
+        layouts: &IndexSlice<TableId, [FieldLayout]>,
         ledger: &RootLedger,
         documents: &[DocumentId],
     ) -> Result<Self> {
         let windows = divide(ledger, documents);
-        let mut router = Router {
+        let mut router = RowRouter {
             places: HashMap::default(),
             shared: (0, windows.len() as u32),
             wants_all: ledger.documents().nth(documents.len()).is_none(),
@@ -93,7 +93,7 @@ impl SortedRows {
         map_in_order(
             tables.threads,
             || (),
-            |(), task: Task| Ok::<_, Error>((task.table, router.route(&task)?)),
+            |(), task: SortTask| Ok::<_, Error>((task.table, router.route(&task)?)),
             |submit| {
                 for ((table, planned), layout) in schema.tables.iter_enumerated().zip(layouts) {
                     let mut first_row = 0;
@@ -103,7 +103,7 @@ impl SortedRows {
                             tables.monitor.check()?;
                             let key = layout.document_key(planned);
                             submit(
-                                Task {
+                                SortTask {
                                     table,
                                     layout,
                                     key,
@@ -174,9 +174,9 @@ fn divide(ledger: &RootLedger, documents: &[DocumentId]) -> Vec<Range<usize>> {
     windows
 }
 
-impl Router<'_> {
+impl RowRouter<'_> {
     /// The encoded rows of a row group, by window.
-    fn route(&self, task: &Task) -> Result<HashMap<u32, Vec<u8>>> {
+    fn route(&self, task: &SortTask) -> Result<HashMap<u32, Vec<u8>>> {
         let mut pieces: HashMap<u32, Vec<u8>> = HashMap::default();
         if !self.has_wanted_rows(task)? {
             return Ok(pieces);
@@ -207,7 +207,7 @@ impl Router<'_> {
         Ok(pieces)
     }
 
-    fn has_wanted_rows(&self, task: &Task) -> Result<bool> {
+    fn has_wanted_rows(&self, task: &SortTask) -> Result<bool> {
         let Some(key) = task.key.filter(|_| !self.wants_all) else {
             return Ok(true);
         };

@@ -6,14 +6,14 @@ use foldhash::HashSet;
 
 use super::columns::ColumnCells;
 use super::sorting::SortedRows;
-use super::window::{TableRows, Window};
+use super::window::{IndexedRows, RowWindow};
 use crate::catalog::{
     ColumnProfile, DocumentReader, Documents, Ledger, Root, RootId, StoredColumn, StoredRows,
     Visit, example,
 };
 use crate::columnar::{Cells, Field, Kind};
 use crate::error::Result;
-use crate::lake::books::Shapes;
+use crate::lake::catalog_files::Shapes;
 use crate::lake::state::LakeFormat;
 use crate::lake::transaction::Lake;
 use crate::plan::{ColumnId, Part, ROOT_TABLE, Schema, TableId};
@@ -83,11 +83,11 @@ impl StoredRows for Lake {
         let layouts = self.root(root).layouts.clone();
         let mut sorted = SortedRows::new(&self.tables, schema, &layouts, &ledger, documents)?;
         let shapes = Rc::new(Shapes::read(&self.tables, root)?);
-        let shared = TableRows::of_all(sorted.shared_rows()?, schema);
-        let mut reader = DocumentReader::new(Window::default(), schema);
+        let shared = IndexedRows::of_all(sorted.shared_rows()?, schema);
+        let mut reader = DocumentReader::new(RowWindow::default(), schema);
         for (window, stretch) in sorted.windows.clone().into_iter().enumerate() {
             self.tables.monitor.check()?;
-            let mut tables = TableRows::of_all(sorted.rows(window)?, schema);
+            let mut tables = IndexedRows::of_all(sorted.rows(window)?, schema);
             for (table, _) in schema
                 .tables
                 .iter_enumerated()
@@ -95,7 +95,7 @@ impl StoredRows for Lake {
             {
                 tables[table] = Rc::clone(&shared[table]);
             }
-            reader.assembler.source = Box::new(Window::new(tables, Rc::clone(&shapes)));
+            reader.assembler.source = Box::new(RowWindow::new(tables, Rc::clone(&shapes)));
             for &document in &documents[stretch] {
                 self.tables.monitor.advance(1);
                 visit(self.entry(document)?, &mut reader)?;

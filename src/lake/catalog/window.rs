@@ -9,22 +9,22 @@ use index_vec::{IndexVec, index_vec};
 use super::sorting::WindowRows;
 use crate::assemble::{RowSource, StoredRow};
 use crate::error::Result;
-use crate::lake::books::Shapes;
+use crate::lake::catalog_files::Shapes;
 use crate::plan::{ColumnId, ColumnRole, Schema, Shape, Table, TableId};
 use crate::value::is_same;
 
-type Index = HashMap<Box<[u8]>, Vec<usize>>;
+type RowIndex = HashMap<Box<[u8]>, Vec<usize>>;
 
 /// The indexes are built only if rows turn out not to be in written order.
-pub struct TableRows {
+pub struct IndexedRows {
     rows: Vec<StoredRow>,
     id: Option<ColumnId>,
     parent_id: Option<ColumnId>,
-    by_id: OnceCell<Index>,
-    by_parent: OnceCell<Index>,
+    by_id: OnceCell<RowIndex>,
+    by_parent: OnceCell<RowIndex>,
 }
 
-impl TableRows {
+impl IndexedRows {
     fn new(rows: Vec<StoredRow>, table: &Table) -> Self {
         Self {
             rows,
@@ -44,12 +44,12 @@ impl TableRows {
 
     fn look_up<'s>(
         &self,
-        index: &'s OnceCell<Index>,
+        index: &'s OnceCell<RowIndex>,
         column: Option<ColumnId>,
         id: &[u8],
     ) -> &'s [usize] {
         let index = index.get_or_init(|| {
-            let mut index = Index::default();
+            let mut index = RowIndex::default();
             for (position, row) in self.rows.iter().enumerate() {
                 index
                     .entry(row.text(column).into())
@@ -67,14 +67,14 @@ impl TableRows {
 }
 
 #[derive(Default)]
-pub struct Window {
-    tables: IndexVec<TableId, Rc<TableRows>>,
+pub struct RowWindow {
+    tables: IndexVec<TableId, Rc<IndexedRows>>,
     next: IndexVec<TableId, usize>,
     shapes: Rc<Shapes>,
 }
 
-impl Window {
-    pub fn new(tables: IndexVec<TableId, Rc<TableRows>>, shapes: Rc<Shapes>) -> Self {
+impl RowWindow {
+    pub fn new(tables: IndexVec<TableId, Rc<IndexedRows>>, shapes: Rc<Shapes>) -> Self {
         Self {
             next: index_vec![0; tables.len()],
             tables,
@@ -83,7 +83,7 @@ impl Window {
     }
 }
 
-impl RowSource for Window {
+impl RowSource for RowWindow {
     fn shape(&mut self, _: TableId, number: i64) -> Result<Option<Shape>> {
         Ok(self.shapes.get(number))
     }

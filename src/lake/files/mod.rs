@@ -12,7 +12,7 @@ mod write;
 
 pub use local::{LocalFolder, unless_absent};
 pub use read::{Scan, count_rows, with_types};
-pub use rewrite::{Ids, Rewrite};
+pub use rewrite::{FileRewrite, Ids};
 pub use staging::{FileNames, Staging, load_of};
 pub use storage::{CATALOG, Listed, Storage};
 pub use table::{DataFile, DeltaTypes, Edit, FileTable};

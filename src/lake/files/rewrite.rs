@@ -11,14 +11,14 @@ use super::read::{Scan, with_types};
 use super::staging::Staging;
 use super::table::{DataFile, Edit};
 use super::write::{Output, format_for};
-use crate::columnar::{Cell, Cells, ColumnBuffer, FieldSet, Kind, Recast};
+use crate::columnar::{Cells, ColumnBuffer, FieldPositions, Kind, Recast, TypedValue};
 use crate::error::Result;
 use crate::monitor::Monitor;
 
 pub type Ids = HashSet<Box<[u8]>>;
 
 #[derive(Clone, Copy)]
-pub struct Rewrite<'a> {
+pub struct FileRewrite<'a> {
     pub staging: &'a Staging,
     pub folder: &'a str,
     pub edit: &'a Edit,
@@ -26,7 +26,7 @@ pub struct Rewrite<'a> {
     pub monitor: &'a Monitor,
 }
 
-impl Rewrite<'_> {
+impl FileRewrite<'_> {
     /// The files that take the place of one: itself if it needs no change, and none if no row stays.
     pub fn apply(&self, file: &DataFile) -> Result<Vec<DataFile>> {
         let scan = Scan::open(&*self.staging.storage, self.folder, file)?;
@@ -123,7 +123,7 @@ impl Rewrite<'_> {
             match recast {
                 Recast::Fill { field, text } => {
                     let mut column = ColumnBuffer::new(Kind::Text);
-                    (0..rows).for_each(|row| column.push(row, Cell::Text(text.as_bytes())));
+                    (0..rows).for_each(|row| column.push(row, TypedValue::Text(text.as_bytes())));
                     arrays[schema.index_of(field)?] = column.into_array(rows)?;
                 }
                 Recast::Retype { field, exact } => {
@@ -132,10 +132,10 @@ impl Rewrite<'_> {
                         ColumnBuffer::new(field.kind),
                         ColumnBuffer::new(Kind::Integer),
                     ];
-                    let set = FieldSet {
+                    let set = FieldPositions {
                         number: Some(0),
                         exact: exact.as_ref().map(|_| 1),
-                        ..FieldSet::default()
+                        ..FieldPositions::default()
                     };
                     (0..rows).try_for_each(|row| set.push(row, old.get(row), &mut columns))?;
                     for (name, column) in std::iter::once(&field.name).chain(exact).zip(columns) {

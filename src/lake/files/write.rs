@@ -93,12 +93,12 @@ struct Waiting {
     bytes: usize,
 }
 
-type Task = (usize, Vec<RowBuffer>);
+type WriteTask = (usize, Vec<RowBuffer>);
 
 struct Queue<'a, 'b> {
     tables: Vec<Waiting>,
     bytes: usize,
-    submit: &'a mut Submit<'b, Task>,
+    submit: &'a mut Submit<'b, WriteTask>,
 }
 
 impl Queue<'_, '_> {
@@ -152,7 +152,7 @@ pub fn write_files(
     map_in_order(
         threads,
         || (),
-        |(), (table, buffers): Task| (table, tables[table].1.encode(buffers)),
+        |(), (table, buffers): WriteTask| (table, tables[table].1.encode(buffers)),
         |submit| {
             let mut queue = Queue {
                 tables: tables.iter().map(|_| Waiting::default()).collect(),

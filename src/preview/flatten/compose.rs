@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-use super::places::Place;
+use super::places::FlatPlace;
 use super::spelling::{BlankLine, FlatFormat, Lines};
 use crate::csv_cell::write_csv_cell;
 use crate::document::identity::{Key, write_repeat, write_root_tail};
 use crate::document::{hash, write_canonical};
 use crate::error::{Error, Result};
 use crate::json::{NodeId, ROOT, Tree};
-use crate::passes::{Chunk, Job, Wanted};
+use crate::passes::{SourceJob, TextChunk, Wanted};
 use crate::plan::{
-    Cell, Conversion, Converter, Encoding, Plan, Preparer, Scalar, ValueKind, ValueType,
+    Conversion, Converter, Encoding, Plan, Preparer, Scalar, StoredScalar, ValueKind, ValueType,
 };
 use crate::preview::shown::write_shown;
 use crate::reconcile::Incoming;
@@ -20,7 +20,7 @@ use crate::value::Value;
 
 pub struct Composer<'p> {
     plan: &'p Plan,
-    places: &'p Place,
+    places: &'p FlatPlace,
     blank: &'p BlankLine,
     preparer: Preparer<'p>,
     key: Option<Key>,
@@ -40,7 +40,7 @@ struct FlatRow {
 }
 
 impl<'p> Composer<'p> {
-    pub fn new(plan: &'p Plan, places: &'p Place, blank: &'p BlankLine) -> Self {
+    pub fn new(plan: &'p Plan, places: &'p FlatPlace, blank: &'p BlankLine) -> Self {
         let row = FlatRow {
             format: blank.format,
             numeric_columns: plan.column_kinds.columns_with_missing_marks(),
@@ -61,8 +61,8 @@ impl<'p> Composer<'p> {
 
     pub fn compose(
         &mut self,
-        chunk: &Chunk<Wanted>,
-        jobs: &[Job],
+        chunk: &TextChunk<Wanted>,
+        jobs: &[SourceJob],
         incoming: &Incoming,
     ) -> Result<Lines> {
         let mut lines = Lines::default();
@@ -88,7 +88,7 @@ impl<'p> Composer<'p> {
         row.cell_text.clear();
         row.value_text.clear();
         row.value_text.extend_from_slice(id.as_bytes());
-        let cell = Cell::text(0..id.len());
+        let cell = StoredScalar::text(0..id.len());
         row.add_cell(
             0,
             Scalar {
@@ -137,7 +137,7 @@ impl FlatRow {
         plan: &Plan,
         tree: &Tree,
         node: NodeId,
-        place: &Place,
+        place: &FlatPlace,
         has_missing_marks: bool,
     ) -> Result<()> {
         let unsurveyed = || Error::input("this input has changed since it was first read");

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use super::compose::Composer;
 use super::naming::FlatNaming;
-use super::places::Place;
+use super::places::FlatPlace;
 use super::spelling::{BlankLine, FlatFormat};
 use crate::csv_cell::csv_header;
 use crate::error::Result;
@@ -15,9 +15,9 @@ use crate::passes::SurveyOptions;
 use crate::plan::{Limits, Plan};
 use crate::preview::findings::Findings;
 use crate::preview::root::{
-    Repeats, Root, Streams, find_roots, number_duplicates, rule_notes, survey_and_decide,
+    InputRoot, Repeats, Streams, find_roots, number_duplicates, rule_notes, survey_and_decide,
 };
-use crate::reconcile::{ArrivalId, Incoming};
+use crate::reconcile::{Incoming, IncomingId};
 use crate::report::Note;
 use crate::survey::Survey;
 
@@ -25,13 +25,13 @@ use crate::survey::Survey;
 pub struct Flattened<'a> {
     columns: Vec<String>,
     notes: Vec<Note>,
-    places: Place,
+    places: FlatPlace,
     roots: Vec<SurveyedRoot<'a>>,
     options: LoadOptions,
 }
 
 struct SurveyedRoot<'a> {
-    root: Root<'a>,
+    root: InputRoot<'a>,
     incoming: Incoming,
     repeats: Repeats,
 }
@@ -60,7 +60,7 @@ pub fn flatten<'a>(
     let (roots, limits) = find_roots(inputs, options, Streams::Spooled)?;
     let mut findings = Findings::default();
     let mut notes = Vec::new();
-    let mut places = Place::default();
+    let mut places = FlatPlace::default();
     let mut surveyed_roots = Vec::new();
     for (number, root) in roots.into_iter().enumerate() {
         let plan = &root.plan;
@@ -144,7 +144,7 @@ impl Flattened<'_> {
                 incoming,
                 repeats,
             } = &self.roots[number];
-            let is_due = |arrival: ArrivalId| (first.start..last.end).contains(&arrival.index());
+            let is_due = |arrival: IncomingId| (first.start..last.end).contains(&arrival.index());
             let plan = &root.plan;
             let jobs = &root.jobs;
             let places = &self.places;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::places::Turn;
+use super::places::LeafStep;
 use crate::json::string;
 use crate::plan::Namespace;
 
@@ -33,7 +33,7 @@ impl Default for FlatNaming {
 
 impl FlatNaming {
     /// `__id__`, then a name for each leaf.
-    pub(super) fn names(&self, leaves: &[Vec<Turn>]) -> Vec<String> {
+    pub(super) fn names(&self, leaves: &[Vec<LeafStep>]) -> Vec<String> {
         let mut names: Vec<String> = leaves.iter().map(|turns| self.join(turns)).collect();
         if self.leaf_names {
             self.shorten(leaves, &mut names);
@@ -51,10 +51,10 @@ impl FlatNaming {
         names
     }
 
-    fn join(&self, turns: &[Turn]) -> String {
+    fn join(&self, turns: &[LeafStep]) -> String {
         let words = turns.iter().map(|turn| match turn {
-            Turn::Key(key) => string::readable(key).into_owned(),
-            Turn::Position(position) => position.to_string(),
+            LeafStep::Key(key) => string::readable(key).into_owned(),
+            LeafStep::Position(position) => position.to_string(),
         });
         let name = if turns.is_empty() {
             "value".to_owned()
@@ -67,13 +67,13 @@ impl FlatNaming {
         format!("{}{gap}{name}", self.prefix)
     }
 
-    fn shorten(&self, leaves: &[Vec<Turn>], names: &mut [String]) {
+    fn shorten(&self, leaves: &[Vec<LeafStep>], names: &mut [String]) {
         let mut short_names = Vec::new();
         let mut uses: HashMap<String, usize> = HashMap::default();
         for (turns, long) in leaves.iter().zip(&*names) {
             let last_key = turns
                 .iter()
-                .rposition(|turn| matches!(turn, Turn::Key(_)))
+                .rposition(|turn| matches!(turn, LeafStep::Key(_)))
                 .unwrap_or(0);
             let short = self.join(&turns[last_key..]);
             for name in BTreeSet::from([short.to_ascii_lowercase(), long.to_ascii_lowercase()]) {

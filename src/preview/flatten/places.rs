@@ -3,19 +3,19 @@
 use foldhash::HashMap;
 
 use crate::infer::NeedsEveryKey;
-use crate::rules::{Action, ColumnType, Matcher, Progress, Rules};
+use crate::rules::{ColumnType, Matcher, PathRule, Progress, Rules};
 use crate::survey::{Node, Survey};
 
 /// One step on the way to a leaf.
 #[derive(Clone, Copy)]
-pub enum Turn<'p> {
+pub enum LeafStep<'p> {
     Key(&'p [u8]),
     Position(usize),
 }
 
 /// What becomes of the values at one place.
 #[derive(Clone, Default)]
-pub struct Place {
+pub struct FlatPlace {
     /// Once the columns are numbered. The first is the id's.
     pub column: Option<usize>,
     pub converts_to: Option<ColumnType>,
@@ -23,8 +23,8 @@ pub struct Place {
     pub keeps_scalars: bool,
     pub keeps_objects: bool,
     pub keeps_arrays: bool,
-    pub members: HashMap<Box<[u8]>, Place>,
-    pub elements: Vec<Place>,
+    pub members: HashMap<Box<[u8]>, FlatPlace>,
+    pub elements: Vec<FlatPlace>,
     /// Some document ends here with something other than null, `[]` or `{}`.
     has_value: bool,
     /// The number of the survey that first had it, and where.
@@ -33,7 +33,7 @@ pub struct Place {
 
 /// The rules that end a path early or convert its value, while one survey is added.
 struct LeafRules {
-    matcher: Matcher<Action>,
+    matcher: Matcher<PathRule>,
     max_depth: usize,
     survey_number: usize,
 }
@@ -45,7 +45,7 @@ struct Levels {
     array: usize,
 }
 
-impl Place {
+impl FlatPlace {
     /// These places of the documents, and those of the survey with this number.
     pub fn extended(
         &self,
@@ -54,7 +54,8 @@ impl Place {
         rules: &Rules,
     ) -> Result<Self, NeedsEveryKey> {
         let rules = LeafRules {
-            matcher: rules.matcher(|action| matches!(action, Action::KeepJson | Action::Type(_))),
+            matcher: rules
+                .matcher(|action| matches!(action, PathRule::KeepJson | PathRule::Type(_))),
             max_depth: rules.max_depth.unwrap_or(usize::MAX),
             survey_number,
         };
@@ -76,7 +77,7 @@ impl Place {
             .or(node.first_seen().map(|seen| (rules.survey_number, seen)));
         for (_, action) in rules.matcher.matches(at) {
             match action {
-                Action::Type(to) => self.converts_to = Some(*to),
+                PathRule::Type(to) => self.converts_to = Some(*to),
                 _ => self.keeps_scalars = levels.is_some(),
             }
         }
@@ -108,7 +109,7 @@ impl Place {
             };
             self.elements.resize_with(
                 self.elements.len().max(positions.members.len()),
-                Place::default,
+                FlatPlace::default,
             );
             for (_, element) in every_member(positions)? {
                 self.elements[element.position as usize].add(element, rules, at, Some(levels))?;
@@ -118,14 +119,18 @@ impl Place {
     }
 
     /// Numbers the columns in the order in which the input first has them, and returns the way to each but the id's.
-    pub fn number_columns(&mut self) -> Vec<Vec<Turn<'_>>> {
+    pub fn number_columns(&mut self) -> Vec<Vec<LeafStep<'_>>> {
         let mut leaves = Vec::new();
         self.find_leaves(&mut Vec::new(), &mut leaves);
         leaves
     }
 
     /// A null or an empty container gets no column where other documents have more below it.
-    fn find_leaves<'p>(&'p mut self, turns: &mut Vec<Turn<'p>>, leaves: &mut Vec<Vec<Turn<'p>>>) {
+    fn find_leaves<'p>(
+        &'p mut self,
+        turns: &mut Vec<LeafStep<'p>>,
+        leaves: &mut Vec<Vec<LeafStep<'p>>>,
+    ) {
         if self.has_value
             || (self.members.is_empty() && self.elements.is_empty() && !turns.is_empty())
         {
@@ -135,12 +140,12 @@ impl Place {
         let members = self
             .members
             .iter_mut()
-            .map(|(key, place)| (Turn::Key(key), place));
+            .map(|(key, place)| (LeafStep::Key(key), place));
         let elements = self
             .elements
             .iter_mut()
             .enumerate()
-            .map(|(position, place)| (Turn::Position(position), place));
+            .map(|(position, place)| (LeafStep::Position(position), place));
         let mut inner: Vec<_> = members.chain(elements).collect();
         inner.sort_by_key(|(_, place)| place.first_seen);
         for (turn, place) in inner {

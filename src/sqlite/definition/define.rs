@@ -18,7 +18,7 @@ use crate::sqlite::sql::{in_main, quote, to_json};
 use crate::sqlite::transaction::Transaction;
 
 /// The new definition of a table that exists, and what its rows need for it.
-struct Edit {
+struct Redefinition {
     table: TableId,
     sql: TableSql,
     /// The columns that were REAL, and now have no type.
@@ -73,7 +73,12 @@ pub fn define_tables(
     Ok(orders)
 }
 
-fn edit_table(schema: &Schema, id: TableId, sql: TableSql, alterations: &Alterations) -> Edit {
+fn edit_table(
+    schema: &Schema,
+    id: TableId,
+    sql: TableSql,
+    alterations: &Alterations,
+) -> Redefinition {
     let table = &schema.tables[id];
     let positions: HashMap<String, usize> = sql
         .columns
@@ -81,7 +86,7 @@ fn edit_table(schema: &Schema, id: TableId, sql: TableSql, alterations: &Alterat
         .map(|(name, _)| name.to_ascii_lowercase())
         .zip(0..)
         .collect();
-    let mut edit = Edit {
+    let mut edit = Redefinition {
         table: id,
         sql,
         untyped: Vec::new(),
@@ -113,7 +118,7 @@ fn edit_table(schema: &Schema, id: TableId, sql: TableSql, alterations: &Alterat
 }
 
 /// Changes `sqlite_schema`, then has this and every other connection read it afresh.
-fn write_definitions(db: &Transaction, schema: &Schema, edits: &[Edit]) -> Result<()> {
+fn write_definitions(db: &Transaction, schema: &Schema, edits: &[Redefinition]) -> Result<()> {
     let version: i64 = db.one("PRAGMA schema_version", [])?;
     db.connection.pragma_update(None, "writable_schema", true)?;
     let sql =

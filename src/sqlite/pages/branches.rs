@@ -1,7 +1,7 @@
 //! What table trees and index trees share: their interior pages, and overflow.
 
 use super::file::PageFile;
-use super::page::{Kind, Page};
+use super::page::{Page, PageKind};
 use crate::error::{Error, Result};
 
 /// SQLite refuses to read a longer one.
@@ -9,13 +9,13 @@ const LONGEST_RECORD: usize = 1_000_000_000;
 
 /// The unfinished page of each level above the leaves, lowest first.
 pub struct Branches {
-    kind: Kind,
+    kind: PageKind,
     root: u32,
     levels: Vec<Page>,
 }
 
 impl Branches {
-    pub fn new(kind: Kind, root: u32) -> Self {
+    pub fn new(kind: PageKind, root: u32) -> Self {
         Self {
             kind,
             root,

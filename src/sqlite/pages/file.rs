@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::background::Background;
-use super::page::Kind;
+use super::page::PageKind;
 use super::positioned::{read_at, write_at};
 use crate::error::{Error, Result};
 
@@ -26,12 +26,12 @@ const VERSION_VALID_FOR: usize = 92;
 /// statement and no `locking_mode = EXCLUSIVE`. After any error the file is fit only to be removed.
 pub struct PageFile {
     file: Arc<File>,
-    header: Header,
+    header: FileHeader,
     page_size: usize,
     tail: Mutex<Tail>,
 }
 
-struct Header([u8; 100]);
+struct FileHeader([u8; 100]);
 
 /// The last pages of the file. A page gets its number as it is put here, so no number goes unused.
 struct Tail {
@@ -47,7 +47,7 @@ impl PageFile {
     }
 
     pub(super) fn new(file: File) -> Result<Self> {
-        let mut header = Header([0; 100]);
+        let mut header = FileHeader([0; 100]);
         read_at(&file, &mut header.0, 0)?;
         header.check(file.metadata()?.len())?;
         let file = Arc::new(file);
@@ -113,7 +113,7 @@ impl PageFile {
     }
 
     /// Puts a tree's top page in the place of the empty leaf that SQLite made for it.
-    pub(super) fn write_root(&self, root: u32, leaf_kind: Kind, page: &[u8]) -> Result<()> {
+    pub(super) fn write_root(&self, root: u32, leaf_kind: PageKind, page: &[u8]) -> Result<()> {
         if !(2..=self.header.get(PAGE_COUNT)).contains(&root) {
             return Err(Error::internal("a root page is not in the file"));
         }
@@ -165,7 +165,7 @@ impl Tail {
     }
 }
 
-impl Header {
+impl FileHeader {
     fn get(&self, offset: usize) -> u32 {
         u32::from_be_bytes(self.0.as_chunks().0[offset / 4])
     }

@@ -3,7 +3,7 @@
 
 use super::branches::{Branches, overflow};
 use super::file::PageFile;
-use super::page::{Kind, Page};
+use super::page::{Page, PageKind};
 use super::record::push_varint;
 use crate::error::Result;
 
@@ -16,7 +16,7 @@ pub struct IndexTree {
 
 /// Consecutive cells of an index, laid out as leaves on another thread.
 #[derive(Default)]
-pub struct Stretch {
+pub struct LeafRun {
     /// The first cells, which go on the tree's own leaf.
     loose: Vec<Vec<u8>>,
     /// The cell between that leaf and those of the stretch.
@@ -30,10 +30,10 @@ pub struct Stretch {
 impl IndexTree {
     /// `root` is the `rootpage` of an empty index or table.
     pub fn new(file: &PageFile, root: u32) -> Self {
-        let leaf = Page::new(Kind::IndexLeaf, file.page_size());
+        let leaf = Page::new(PageKind::IndexLeaf, file.page_size());
         Self {
             leaf,
-            branches: Branches::new(Kind::IndexInterior, root),
+            branches: Branches::new(PageKind::IndexInterior, root),
             cell: Vec::new(),
         }
     }
@@ -44,7 +44,7 @@ impl IndexTree {
         let mut cell = std::mem::take(&mut self.cell);
         cell.clear();
         push_varint(&mut cell, key.len() as u64);
-        let local_length = Kind::IndexLeaf.local_length(file.page_size(), key.len());
+        let local_length = PageKind::IndexLeaf.local_length(file.page_size(), key.len());
         if local_length < key.len() {
             cell.extend(overflow(file, key, local_length)?);
         } else {
@@ -71,7 +71,7 @@ impl IndexTree {
     }
 
     /// Leaves the stretch empty, to be used again.
-    pub(super) fn push_stretch(&mut self, file: &PageFile, stretch: &mut Stretch) -> Result<()> {
+    pub(super) fn push_stretch(&mut self, file: &PageFile, stretch: &mut LeafRun) -> Result<()> {
         for cell in stretch.loose.drain(..) {
             self.push_cell(file, &cell)?;
         }
@@ -93,7 +93,7 @@ impl IndexTree {
     }
 }
 
-impl Stretch {
+impl LeafRun {
     /// Lays out items whose cells need no overflow pages. `write_cell` appends an item's cell to a buffer.
     #[inline]
     pub fn fill<T>(
@@ -118,7 +118,7 @@ impl Stretch {
         };
         self.first_divider.clear();
         write_cell(first_divider, &mut self.first_divider);
-        let mut leaf = Page::new(Kind::IndexLeaf, page_size);
+        let mut leaf = Page::new(PageKind::IndexLeaf, page_size);
         let mut cell = Vec::new();
         for item in rest {
             cell.clear();

@@ -2,7 +2,7 @@
 
 /// The first byte of a page.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum PageKind {
     IndexInterior = 2,
     TableInterior = 5,
     IndexLeaf = 10,
@@ -14,14 +14,14 @@ const SMALLEST_CELL: usize = 4;
 
 /// Cell pointers grow from the header, and cells from the end.
 pub struct Page {
-    kind: Kind,
+    kind: PageKind,
     bytes: Box<[u8]>,
     pointers_end: usize,
     content_start: usize,
     last_cell_length: usize,
 }
 
-impl Kind {
+impl PageKind {
     fn header_length(self) -> usize {
         match self {
             Self::IndexInterior | Self::TableInterior => 12,
@@ -51,7 +51,7 @@ impl Kind {
 }
 
 impl Page {
-    pub fn new(kind: Kind, size: usize) -> Self {
+    pub fn new(kind: PageKind, size: usize) -> Self {
         let bytes = vec![0; size].into();
         Self {
             kind,
@@ -62,7 +62,7 @@ impl Page {
         }
     }
 
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> PageKind {
         self.kind
     }
 

@@ -2,7 +2,7 @@
 
 use super::branches::{Branches, overflow};
 use super::file::PageFile;
-use super::page::{Kind, Page};
+use super::page::{Page, PageKind};
 use super::record::{push_varint, varint_length, write_varint};
 use crate::error::{Error, Result};
 
@@ -16,10 +16,10 @@ pub struct TableTree {
 impl TableTree {
     /// `root` is the `rootpage` of an empty table.
     pub fn new(file: &PageFile, root: u32) -> Self {
-        let leaf = Page::new(Kind::TableLeaf, file.page_size());
+        let leaf = Page::new(PageKind::TableLeaf, file.page_size());
         Self {
             leaf,
-            branches: Branches::new(Kind::TableInterior, root),
+            branches: Branches::new(PageKind::TableInterior, root),
             last_rowid: None,
         }
     }
@@ -30,7 +30,7 @@ impl TableTree {
         if self.last_rowid >= Some(rowid) {
             return Err(Error::internal("rowids do not ascend"));
         }
-        let local_length = Kind::TableLeaf.local_length(file.page_size(), record.len());
+        let local_length = PageKind::TableLeaf.local_length(file.page_size(), record.len());
         let shortened;
         let mut local = record;
         if local_length < record.len() {

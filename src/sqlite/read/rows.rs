@@ -21,10 +21,10 @@ const LARGEST_BLOCK: usize = 32 << 10;
 struct TableRows<'t> {
     db: &'t Transaction<'t>,
     root: RootId,
-    cursors: IndexVec<TableId, Cursor<'t>>,
+    cursors: IndexVec<TableId, TableCursor<'t>>,
 }
 
-struct Cursor<'t> {
+struct TableCursor<'t> {
     columns: usize,
     by_id: Select<'t>,
     by_parent: Select<'t>,
@@ -36,7 +36,7 @@ struct Cursor<'t> {
     block_bytes: usize,
 }
 
-impl<'t> Cursor<'t> {
+impl<'t> TableCursor<'t> {
     fn new(db: &'t Transaction<'t>, table: &Table) -> Self {
         let columns = quote_all(table.columns.iter().map(|column| column.name.as_str()));
         let select = |condition: &str| {
@@ -66,7 +66,7 @@ pub fn document_reader<'t>(
     let cursors = schema
         .tables
         .iter()
-        .map(|table| Cursor::new(db, table))
+        .map(|table| TableCursor::new(db, table))
         .collect();
     DocumentReader::new(TableRows { db, root, cursors }, schema)
 }

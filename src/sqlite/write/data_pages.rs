@@ -14,14 +14,14 @@ use crate::sqlite::pages::{Id, IdIndex, IdIndexes, PageFile, Records, TableTree}
 
 /// The rows of a batch, table by table.
 #[derive(Default)]
-pub struct EncodedRows {
+pub struct EncodedRecords {
     order: Vec<RowId>,
     /// One for each row in `order` whose type had its placement.
     records: Records,
     is_encoded: Vec<bool>,
 }
 
-impl EncodedRows {
+impl EncodedRecords {
     /// Runs on a worker. Shapes are numbered in the order of the input, so the rows of a new type must wait.
     pub fn encode(&mut self, batch: &Batch, table_count: usize) {
         batch.sort_by_table(table_count, &mut self.order);
@@ -137,7 +137,7 @@ impl DataPages {
     pub fn write(
         &mut self,
         batch: &Batch,
-        encoded: &EncodedRows,
+        encoded: &EncodedRecords,
         file: &PageFile,
         ids: &mut IdIndexes,
         mut number_shape: impl FnMut(&RowType) -> Result<i64>,
@@ -194,7 +194,11 @@ impl DataPages {
     }
 
     /// For each row, whether it is in a shared object that has been written. Empty if nothing is shared.
-    fn repeated_shared_rows(&mut self, batch: &Batch, encoded: &EncodedRows) -> Result<Vec<bool>> {
+    fn repeated_shared_rows(
+        &mut self,
+        batch: &Batch,
+        encoded: &EncodedRecords,
+    ) -> Result<Vec<bool>> {
         if !batch
             .row_types
             .iter()

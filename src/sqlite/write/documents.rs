@@ -3,12 +3,12 @@
 use foldhash::HashMap;
 use index_vec::{IndexVec, index_vec};
 
-use super::data_pages::EncodedRows;
-use super::rewrite::Rewrite;
+use super::data_pages::EncodedRecords;
+use super::rewrite::TableRewrite;
 use super::rows::RowWriter;
 use super::tables::Tables;
 use super::update::OldRows;
-use crate::assemble::{Runs, State};
+use crate::assemble::{Completeness, Runs};
 use crate::catalog::{Entry, NewEntry, Root, Version, digests, document_ranges, new_entry};
 use crate::destructure::{Batch, Document};
 use crate::error::Result;
@@ -37,7 +37,7 @@ pub struct DocumentWriter<'a, 't> {
     /// So many are read that reading the tables in order is quicker than looking each up. That misses rows which
     /// the user has hung below ours.
     is_scanning: bool,
-    rewrite: Option<Rewrite>,
+    rewrite: Option<TableRewrite>,
 }
 
 impl<'a, 't> DocumentWriter<'a, 't> {
@@ -173,7 +173,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
                 .next_root(entry.id.as_bytes())?
                 .map(|row| row.rowid()));
         }
-        if reader.next(entry)? != State::Whole || entry.is_damaged {
+        if reader.next(entry)? != Completeness::Whole || entry.is_damaged {
             return Ok(None);
         }
         for (table, row) in &reader.assembler.trail[1..] {
@@ -231,7 +231,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         self.tables.drop_indexes()?;
         if count >= FEWEST_TO_REWRITE && !self.tables.schema.has_shared_table() {
             let hash = self.root.rules.hash.unwrap_or_default();
-            self.rewrite = Rewrite::begin(self.tables, hash, self.cleared.is_empty())?;
+            self.rewrite = TableRewrite::begin(self.tables, hash, self.cleared.is_empty())?;
         }
         Ok(self.rewrite.is_some())
     }
@@ -240,7 +240,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
     pub fn write(
         &mut self,
         batch: &Batch,
-        encoded: &EncodedRows,
+        encoded: &EncodedRecords,
         versions: &[Version],
     ) -> Result<()> {
         let mut writer = RowWriter::new(batch, self.tables)?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use indexmap::IndexSet;
 
 use super::catalog_pages::CatalogPages;
-use super::data_pages::{DataPages, EncodedRows};
+use super::data_pages::{DataPages, EncodedRecords};
 use super::tables::Tables;
 use crate::catalog::{Outcome, RootId, Version, digests, new_entry};
 use crate::destructure::Batch;
@@ -21,7 +21,7 @@ use crate::sqlite::transaction::Transaction;
 /// A batch as records.
 #[derive(Default)]
 pub struct EncodedBatch {
-    rows: EncodedRows,
+    rows: EncodedRecords,
     entries: Records,
     /// One for each entry.
     documents: Vec<DocumentId>,

@@ -1,7 +1,7 @@
 //! Writes whole tables afresh in a database that exists. Building a table and its indexes as pages in a scratch file,
 //! and having SQLite copy them, takes less than half as long as having it sort the indexes.
 
-use super::data_pages::{DataPages, EncodedRows};
+use super::data_pages::{DataPages, EncodedRecords};
 use super::tables::Tables;
 use crate::destructure::Batch;
 use crate::error::Result;
@@ -20,13 +20,13 @@ use crate::value::Value;
 const LONGEST_ROWS: usize = 500;
 const SAMPLE_ROWS: usize = 200;
 
-pub struct Rewrite {
+pub struct TableRewrite {
     scratch: Scratch,
     ids: IdIndexes,
     pages: DataPages,
 }
 
-impl Rewrite {
+impl TableRewrite {
     /// Takes the tables that it suits, with the rows that they have. They must not change until `finish`.
     /// `None` if it takes none. The indexes must have been dropped.
     pub fn begin(tables: &Tables, hash: HashKind, takes_root: bool) -> Result<Option<Self>> {
@@ -114,7 +114,12 @@ impl Rewrite {
     }
 
     /// Writes the batch's rows of the tables that it has taken.
-    pub fn write(&mut self, batch: &Batch, encoded: &EncodedRows, tables: &Tables) -> Result<()> {
+    pub fn write(
+        &mut self,
+        batch: &Batch,
+        encoded: &EncodedRecords,
+        tables: &Tables,
+    ) -> Result<()> {
         self.pages.write(
             batch,
             encoded,

@@ -1,6 +1,6 @@
 //! What a load or a rebuild does to one root's tables in a SQLite database.
 
-use super::data_pages::EncodedRows;
+use super::data_pages::EncodedRecords;
 use super::documents::DocumentWriter;
 use super::first_load::{EncodedBatch, FirstLoad};
 use super::tables::Tables;
@@ -8,8 +8,8 @@ use super::upsert::upsert;
 use super::user_values::UserValues;
 use crate::audit::{Audit, audit};
 use crate::catalog::{
-    Documents, Healing, Ledger, LoadLog, Outcome, Purge, Root, RootTables, Shipment, SourceList,
-    StoredRows, Visit,
+    Documents, DocumentsToWrite, Healing, Ledger, LoadLog, Outcome, Purge, Root, RootTables,
+    SourceList, StoredRows, Visit,
 };
 use crate::error::Result;
 use crate::infer::Inference;
@@ -57,19 +57,19 @@ impl<'t> SqliteTables<'t> {
     pub fn write_pages(
         &mut self,
         feed: Feed,
-        shipment: Shipment,
+        to_write: DocumentsToWrite,
         first: DocumentId,
         pages: &mut FirstLoad,
     ) -> Result<()> {
         let encode = |Shredded { documents, batch }: &Shredded, encoded: &mut EncodedBatch| {
-            encoded.encode(batch, &shipment.versions(documents), shipment.plan);
+            encoded.encode(batch, &to_write.versions(documents), to_write.plan);
             Ok(())
         };
         pages.write_root(&mut self.tables, first, |write| {
             feed.shred_in_parts(
-                shipment.plan,
-                shipment.incoming,
-                |arrival| shipment.repeat_of(arrival, &[Action::Add]),
+                to_write.plan,
+                to_write.incoming,
+                |arrival| to_write.repeat_of(arrival, &[Action::Add]),
                 |_| true,
                 encode,
                 |shredded, encoded| write(&shredded.batch, encoded),
@@ -136,30 +136,30 @@ impl RootTables for SqliteTables<'_> {
         &mut self,
         root: &Root,
         feed: Feed,
-        shipment: Shipment,
+        to_write: DocumentsToWrite,
         outcome: Outcome,
     ) -> Result<()> {
         upsert(
             DocumentWriter::new(&mut self.tables, root, self.load),
             feed,
-            shipment,
+            to_write,
             outcome,
         )
     }
 
-    fn write_again(&mut self, root: &Root, feed: Feed, shipment: Shipment) -> Result<()> {
+    fn write_again(&mut self, root: &Root, feed: Feed, to_write: DocumentsToWrite) -> Result<()> {
         let mut writer = DocumentWriter::new(&mut self.tables, root, self.load);
-        writer.make_room(&[], &[], shipment.fates.len())?;
+        writer.make_room(&[], &[], to_write.fates.len())?;
         feed.shred(
-            shipment.plan,
-            shipment.incoming,
-            |arrival| shipment.repeat_of(arrival, &[Action::Update]),
+            to_write.plan,
+            to_write.incoming,
+            |arrival| to_write.repeat_of(arrival, &[Action::Update]),
             |_, ()| Ok(()),
             |Shredded { documents, batch }, ()| {
                 writer.write(
                     batch,
-                    &EncodedRows::default(),
-                    &shipment.versions(documents),
+                    &EncodedRecords::default(),
+                    &to_write.versions(documents),
                 )
             },
         )?;
@@ -227,18 +227,18 @@ impl RootTables for SqliteTables<'_> {
         Ok(())
     }
 
-    fn put_back(&mut self, root: &Root, feed: Feed, shipment: Shipment) -> Result<()> {
-        let schema = &shipment.plan.schema;
+    fn put_back(&mut self, root: &Root, feed: Feed, to_write: DocumentsToWrite) -> Result<()> {
+        let schema = &to_write.plan.schema;
         let mut writer = DocumentWriter::new(&mut self.tables, root, self.load);
-        let wants_records = writer.drop_indexes(shipment.fates.len() as u64)?;
-        let encode = |shredded: &Shredded, encoded: &mut EncodedRows| {
+        let wants_records = writer.drop_indexes(to_write.fates.len() as u64)?;
+        let encode = |shredded: &Shredded, encoded: &mut EncodedRecords| {
             if wants_records {
                 encoded.encode(&shredded.batch, schema.tables.len());
             }
             Ok(())
         };
-        let write = |Shredded { documents, batch }: &Shredded, encoded: &mut EncodedRows| {
-            let versions = shipment.versions(documents);
+        let write = |Shredded { documents, batch }: &Shredded, encoded: &mut EncodedRecords| {
+            let versions = to_write.versions(documents);
             if let Some(objects) = &self.user_objects {
                 for (version, document) in versions.iter().zip(&batch.documents) {
                     self.user_values.follow(
@@ -252,8 +252,8 @@ impl RootTables for SqliteTables<'_> {
             }
             writer.write(batch, encoded, &versions)
         };
-        let repeat_of = |arrival| shipment.repeat_of(arrival, &[Action::Add]);
-        feed.shred(shipment.plan, shipment.incoming, repeat_of, encode, write)?;
+        let repeat_of = |arrival| to_write.repeat_of(arrival, &[Action::Add]);
+        feed.shred(to_write.plan, to_write.incoming, repeat_of, encode, write)?;
         writer.finish(self.threads)?;
         for source in self.db.sources_holding(root.id)? {
             if source.ids_unique {

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::rows::RowWriter;
 use super::tables::Tables;
-use crate::assemble::{State, StoredRow, Trail};
+use crate::assemble::{Completeness, StoredRow, Trail};
 use crate::catalog::{DocumentReader, Entry};
 use crate::destructure::RowId;
 use crate::error::{Error, Result};
@@ -48,7 +48,7 @@ impl<'t> OldRows<'t> {
         } else {
             self.reader.find(entry)?
         };
-        self.is_damaged = entry.is_damaged || state != State::Whole;
+        self.is_damaged = entry.is_damaged || state != Completeness::Whole;
         std::mem::swap(&mut self.rows, &mut self.reader.assembler.trail);
         if self.is_damaged {
             // Its shapes may no longer lead to all that hangs below it.

@@ -1,8 +1,8 @@
 //! Carries a load's decision out through SQL, with or without the indexes in place.
 
-use super::data_pages::EncodedRows;
+use super::data_pages::EncodedRecords;
 use super::documents::DocumentWriter;
-use crate::catalog::{Outcome, Shipment, new_holdings, record_holdings};
+use crate::catalog::{DocumentsToWrite, Outcome, new_holdings, record_holdings};
 use crate::error::Result;
 use crate::passes::{Feed, Shredded};
 use crate::reconcile::{Action, DocumentId};
@@ -11,7 +11,7 @@ use crate::sqlite::catalog::lookup;
 pub fn upsert(
     mut writer: DocumentWriter,
     feed: Feed,
-    shipment: Shipment,
+    to_write: DocumentsToWrite,
     outcome: Outcome,
 ) -> Result<()> {
     let changes = outcome.changes;
@@ -26,21 +26,21 @@ pub fn upsert(
         .collect();
     let needs_indexes = writer.make_room(&changes.removed, &replaced, updated.count())?;
     let fates = &changes.fates;
-    let table_count = shipment.plan.schema.tables.len();
+    let table_count = to_write.plan.schema.tables.len();
     let write = |writer: &mut DocumentWriter, actions: &[Action], wants_records: bool| {
         feed.shred_in_parts(
-            shipment.plan,
-            shipment.incoming,
-            |arrival| shipment.repeat_of(arrival, actions),
+            to_write.plan,
+            to_write.incoming,
+            |arrival| to_write.repeat_of(arrival, actions),
             |arrival| fates[arrival].action == Action::Add,
-            |shredded, encoded: &mut EncodedRows| {
+            |shredded, encoded: &mut EncodedRecords| {
                 if wants_records {
                     encoded.encode(&shredded.batch, table_count);
                 }
                 Ok(())
             },
             |Shredded { documents, batch }, encoded| {
-                writer.write(batch, encoded, &shipment.versions(documents))
+                writer.write(batch, encoded, &to_write.versions(documents))
             },
         )
     };

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::super::file::PageFile;
-use super::super::index_tree::{IndexTree, Stretch};
+use super::super::index_tree::{IndexTree, LeafRun};
 use super::entry::{NULL_ENTRY, digest, for_length, push_cell, sort};
 use super::runs::{BUCKETS, Run, RunFile};
 use crate::error::{Error, Result};
@@ -32,7 +32,7 @@ pub struct Entries {
 
 /// What the parts of one list have in common.
 #[derive(Clone, Copy)]
-struct Target<'a> {
+struct IndexTarget<'a> {
     name: &'a str,
     root: u32,
     refuses_duplicates: bool,
@@ -40,13 +40,13 @@ struct Target<'a> {
 }
 
 /// All the entries in one range of keys.
-enum Part<'a> {
+enum KeyRange<'a> {
     Memory(Vec<u8>),
     Buckets(&'a RunFile, Arc<[Run]>, Range<usize>),
 }
 
 #[derive(Default)]
-struct Scratch {
+struct SortBuffers {
     unsorted: Vec<u8>,
     sorted: Vec<u8>,
 }
@@ -72,7 +72,7 @@ pub fn build(
             total += (entries.spilled_bytes + entries.recent.len() as u64) / entries.length as u64;
             let refuses_duplicates = *is_unique && entries.length != NULL_ENTRY;
             lists.push((
-                Target {
+                IndexTarget {
                     name,
                     root: *root,
                     refuses_duplicates,
@@ -84,9 +84,9 @@ pub fn build(
     }
     monitor.begin("indexing", Some(total));
     // These are not a thread's own, so that memory goes by the bytes under way and not by the number of threads.
-    let scratches = Spares::<Scratch>::new();
-    let stretches = Spares::<Stretch>::new();
-    let work = |(): &mut (), (target, part): (Target, Part)| {
+    let scratches = Spares::<SortBuffers>::new();
+    let stretches = Spares::<LeafRun>::new();
+    let work = |(): &mut (), (target, part): (IndexTarget, KeyRange)| {
         let mut scratch = scratches.take();
         let mut stretch = stretches.take();
         part.read(&mut scratch.unsorted)?;
@@ -99,7 +99,7 @@ pub fn build(
         Ok((target.root, stretch))
     };
     let mut current: Option<(u32, IndexTree)> = None;
-    let consume = |leaves: Result<(u32, Stretch)>| {
+    let consume = |leaves: Result<(u32, LeafRun)>| {
         monitor.check()?;
         let (root, mut stretch) = leaves?;
         if let Some((_, tree)) = current.take_if(|(current_root, _)| *current_root != root) {
@@ -123,11 +123,11 @@ pub fn build(
 }
 
 fn produce<'a>(
-    lists: Vec<(Target<'a>, &mut Entries)>,
+    lists: Vec<(IndexTarget<'a>, &mut Entries)>,
     runs: Option<&'a RunFile>,
     largest_part: usize,
     monitor: &Monitor,
-    submit: &mut Submit<(Target<'a>, Part<'a>)>,
+    submit: &mut Submit<(IndexTarget<'a>, KeyRange<'a>)>,
 ) -> Result<()> {
     for (target, entries) in lists {
         // Leaves are about twice as large as their entries.
@@ -144,17 +144,17 @@ fn produce<'a>(
             .cut(entries.runs[..].into(), &mut submit)?;
         } else {
             let bytes = entries.recent.len();
-            submit(Part::Memory(std::mem::take(&mut entries.recent)), bytes)?;
+            submit(KeyRange::Memory(std::mem::take(&mut entries.recent)), bytes)?;
         }
     }
     Ok(())
 }
 
 fn make_leaves<const N: usize>(
-    target: Target,
+    target: IndexTarget,
     page_size: usize,
-    scratch: &mut Scratch,
-    stretch: &mut Stretch,
+    scratch: &mut SortBuffers,
+    stretch: &mut LeafRun,
 ) -> Result<()> {
     scratch.sorted.resize(scratch.unsorted.len(), 0);
     let sorted = scratch.sorted.as_chunks_mut::<N>().0;
@@ -170,7 +170,7 @@ fn make_leaves<const N: usize>(
     Ok(())
 }
 
-impl Target<'_> {
+impl IndexTarget<'_> {
     fn duplicate(&self, entry: &[u8]) -> Error {
         Error::database(format!(
             "{}: two rows have the id {}",
@@ -181,7 +181,7 @@ impl Target<'_> {
     }
 }
 
-impl Part<'_> {
+impl KeyRange<'_> {
     fn read(self, out: &mut Vec<u8>) -> Result<()> {
         match self {
             Self::Memory(entries) => *out = entries,
@@ -199,13 +199,13 @@ impl Part<'_> {
 /// Cuts spilled entries into parts.
 struct Cutter<'a, 'm> {
     file: &'a RunFile,
-    target: Target<'a>,
+    target: IndexTarget<'a>,
     largest_part: usize,
     monitor: &'m Monitor,
 }
 
 impl<'a> Cutter<'a, '_> {
-    fn cut(&self, runs: Arc<[Run]>, submit: &mut Submit<Part<'a>>) -> Result<()> {
+    fn cut(&self, runs: Arc<[Run]>, submit: &mut Submit<KeyRange<'a>>) -> Result<()> {
         let sizes = self.file.bucket_sizes(&runs)?;
         let mut start = 0;
         while start < BUCKETS {
@@ -220,7 +220,7 @@ impl<'a> Cutter<'a, '_> {
                 self.cut(self.deal_again(&runs, start)?, submit)?;
             } else if bytes > 0 {
                 submit(
-                    Part::Buckets(self.file, Arc::clone(&runs), start..end),
+                    KeyRange::Buckets(self.file, Arc::clone(&runs), start..end),
                     bytes,
                 )?;
             }
@@ -233,7 +233,7 @@ impl<'a> Cutter<'a, '_> {
     fn deal_again(&self, runs: &[Run], bucket: usize) -> Result<Arc<[Run]>> {
         let first_bit = self.first_differing_bit(runs, bucket)?;
         let mut new_runs = Vec::new();
-        let mut scratch = Scratch::default();
+        let mut scratch = SortBuffers::default();
         for (number, &run) in runs.iter().enumerate() {
             self.monitor.check()?;
             self.file

@@ -3,9 +3,9 @@
 use index_vec::IndexSlice;
 
 use super::entries::Version;
-use crate::passes::{Job, Wanted};
+use crate::passes::{SourceJob, Wanted};
 use crate::plan::Plan;
-use crate::reconcile::{Action, ArrivalId, Fate, Incoming, SourceId, SourceIndex};
+use crate::reconcile::{Action, Fate, Incoming, IncomingId, SourceId, SourceIndex};
 
 /// Where a version of a document came from, and when.
 #[derive(Clone, Copy)]
@@ -17,17 +17,17 @@ pub struct Provenance {
 
 /// Workers can share it, which they cannot a `Feed`.
 #[derive(Clone, Copy)]
-pub struct Shipment<'a> {
+pub struct DocumentsToWrite<'a> {
     pub plan: &'a Plan,
     pub incoming: &'a Incoming,
-    pub jobs: &'a IndexSlice<SourceIndex, [Job]>,
-    pub fates: &'a IndexSlice<ArrivalId, [Fate]>,
+    pub jobs: &'a IndexSlice<SourceIndex, [SourceJob]>,
+    pub fates: &'a IndexSlice<IncomingId, [Fate]>,
     pub provenance: &'a (dyn Fn(&Wanted) -> Provenance + Sync),
 }
 
-impl<'a> Shipment<'a> {
+impl<'a> DocumentsToWrite<'a> {
     /// For `Feed::shred`: the repeat of a document that is wanted for one of these actions.
-    pub fn repeat_of(&self, arrival: ArrivalId, actions: &[Action]) -> Option<u32> {
+    pub fn repeat_of(&self, arrival: IncomingId, actions: &[Action]) -> Option<u32> {
         let fate = self.fates[arrival];
         actions.contains(&fate.action).then_some(fate.repeat)
     }

@@ -7,14 +7,14 @@ use crate::error::Result;
 use crate::input::{ReadOptions, ReadSummary, Sink, Source, choose_column_kinds};
 use crate::monitor::Monitor;
 use crate::parallel::thread_count;
-use crate::passes::{Feed, Job, ReadJob, SourceReader};
+use crate::passes::{Feed, ReadJob, SourceJob, SourceReader};
 use crate::plan::Plan;
 use crate::reconcile::{Mode, SourceIndex};
 
-pub struct Intake<'a> {
+pub struct TableInputs<'a> {
     pub sources: &'a [Source<'static>],
     /// One for each source, and then one for each file that has been deleted from a folder.
-    pub jobs: IndexVec<SourceIndex, Job>,
+    pub jobs: IndexVec<SourceIndex, SourceJob>,
     /// With the rules of this load, and the schema as it is stored.
     pub plan: Plan,
     read: ReadOptions,
@@ -22,7 +22,7 @@ pub struct Intake<'a> {
     monitor: Monitor,
 }
 
-impl<'a> Intake<'a> {
+impl<'a> TableInputs<'a> {
     /// Chooses the kinds of the columns that have none; under `--replace`, of all.
     pub fn new(
         sources: &'a [Source<'static>],
@@ -74,7 +74,7 @@ impl<'a> Intake<'a> {
     }
 }
 
-impl ReadJob for Intake<'_> {
+impl ReadJob for TableInputs<'_> {
     fn read(&self, source: SourceIndex, sink: &mut Sink) -> Result<ReadSummary> {
         self.reader().read(source, sink)
     }

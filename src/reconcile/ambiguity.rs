@@ -1,19 +1,19 @@
 //! Why a load cannot go on without the user. `load` looks the documents up, and words the question.
 
-use super::incoming::{ArrivalId, SourceIndex};
+use super::incoming::{IncomingId, SourceIndex};
 use super::stored::DocumentId;
 use crate::error::Error;
 use crate::rules::Path;
 
 /// A document that a question shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exhibit {
+pub enum Example {
     Stored(DocumentId),
-    Incoming(ArrivalId),
+    Incoming(IncomingId),
 }
 
 #[derive(Debug)]
-pub enum Doubt {
+pub enum Ambiguity {
     /// Documents with no natural id have left a source, and others have come.
     EditsOrBatch {
         gone: u64,
@@ -22,32 +22,32 @@ pub enum Doubt {
         new: u64,
         has_ids: bool,
         first_gone: DocumentId,
-        first_new: ArrivalId,
+        first_new: IncomingId,
     },
     /// New documents have the natural id of others, from another source. `pairs` are the first few.
     SameId {
         count: u64,
-        pairs: Vec<(Exhibit, ArrivalId)>,
+        pairs: Vec<(Example, IncomingId)>,
         could_be_key: bool,
     },
     /// New documents share the value of a unique field with earlier ones.
     SameKey {
         field: Path,
         count: u64,
-        first: ArrivalId,
+        first: IncomingId,
     },
     /// Documents equal those of another source, and nothing says that they are the same ones.
     EqualDocuments {
         count: u64,
-        earlier: Exhibit,
-        first: ArrivalId,
+        earlier: Example,
+        first: IncomingId,
     },
     /// A new wrapper has mostly the list of the one before. `list` is a position in `IncomingSource::lists`.
-    SameList { arrival: ArrivalId, list: usize },
+    SameList { arrival: IncomingId, list: usize },
     /// Most updates by a natural id or a guessed key keep none of their other values.
     IdsRestart {
         count: u64,
-        pair: (DocumentId, ArrivalId),
+        pair: (DocumentId, IncomingId),
     },
     /// A source has shrunk and lost its final line end, and the load would take that for its content.
     CutOff { source: SourceIndex },
@@ -64,22 +64,28 @@ pub enum Doubt {
         lost: u64,
     },
     /// A source that would remove documents is one value, unlike what it held.
-    FailedDownload { arrival: ArrivalId },
+    FailedDownload { arrival: IncomingId },
     /// `--sync` would leave less than half of the table.
     MassRemoval { removed: u64, stored: u64 },
     /// An ignored value would take a stored one with it.
-    Erasure { arrival: ArrivalId, path: Path },
+    Erasure { arrival: IncomingId, path: Path },
     /// Two different documents of one source share a key that the user has not declared.
-    GuessedKeyRepeats { first: ArrivalId, second: ArrivalId },
+    GuessedKeyRepeats {
+        first: IncomingId,
+        second: IncomingId,
+    },
     /// Two different rows in the snapshot of a change feed share a key that the user has not declared.
-    SnapshotKeyRepeats { earlier: Exhibit, second: ArrivalId },
+    SnapshotKeyRepeats {
+        earlier: Example,
+        second: IncomingId,
+    },
     /// A source that only adds has another document with a key that the user has not declared, so it is no key.
     GuessedKeyFails,
     /// Only the order of their files decides between two versions of a key, and the names do not tell it.
     FileOrder {
-        earlier: ArrivalId,
-        later: ArrivalId,
+        earlier: IncomingId,
+        later: IncomingId,
     },
     /// `--newest` cannot compare two versions.
-    Unordered { arrival: ArrivalId, error: Error },
+    Unordered { arrival: IncomingId, error: Error },
 }

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::catalog::RootId;
-use crate::columnar::{Cell, Cells, Field, Kind, RowBuffer};
+use crate::columnar::{Cells, Field, Kind, RowBuffer, TypedValue};
 use crate::error::{Error, Result};
 use crate::lake::table_set::TableSet;
 use crate::plan::{Encoding, Part, Shape};
@@ -65,7 +65,10 @@ impl Shapes {
                 Some(known) if *known == text => {}
                 Some(_) => return Err(Error::internal("two shapes have one hash")),
                 None => {
-                    rows.push_row(&[Cell::Integer(number), Cell::Text(text.as_bytes())]);
+                    rows.push_row(&[
+                        TypedValue::Integer(number),
+                        TypedValue::Text(text.as_bytes()),
+                    ]);
                     self.0.insert(number, text);
                 }
             }

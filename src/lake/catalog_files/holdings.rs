@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::ledger::{Numbering, RootLedger};
 use crate::catalog::RootId;
-use crate::columnar::{Cell, Cells, Field, Kind, RowBuffer};
+use crate::columnar::{Cells, Field, Kind, RowBuffer, TypedValue};
 use crate::document::identity::NaturalHash;
 use crate::error::Result;
 use crate::lake::table_set::TableSet;
@@ -40,20 +40,20 @@ pub fn push_holding(rows: &mut RowBuffer, number: i64, held: &Membership) {
         holding,
     } = held;
     rows.push_row(&[
-        Cell::Integer(number),
-        Cell::Integer(source.0),
-        Cell::Integer(*line as i64),
+        TypedValue::Integer(number),
+        TypedValue::Integer(source.0),
+        TypedValue::Integer(*line as i64),
         holding
             .fingerprint
             .bytes()
-            .map_or(Cell::Null, |bytes| Cell::Binary(bytes)),
-        holding
-            .natural
-            .map_or(Cell::Null, |natural| Cell::Integer(natural.0.get())),
-        holding
-            .left_in
-            .map_or(Cell::Null, |load| Cell::Integer(load.get().into())),
-        Cell::Boolean(holding.is_kept),
+            .map_or(TypedValue::Null, |bytes| TypedValue::Binary(bytes)),
+        holding.natural.map_or(TypedValue::Null, |natural| {
+            TypedValue::Integer(natural.0.get())
+        }),
+        holding.left_in.map_or(TypedValue::Null, |load| {
+            TypedValue::Integer(load.get().into())
+        }),
+        TypedValue::Boolean(holding.is_kept),
     ]);
 }
 

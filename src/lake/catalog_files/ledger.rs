@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::catalog::{Entry, NewEntry, RootId};
-use crate::columnar::{Cell, Cells, Field, Kind, RowBuffer};
+use crate::columnar::{Cells, Field, Kind, RowBuffer, TypedValue};
 use crate::error::{Error, Result};
 use crate::lake::table_set::TableSet;
 use crate::reconcile::{DocumentId, SourceId};
@@ -33,19 +33,19 @@ pub fn ledger_fields() -> Vec<Field> {
 /// `bytes` is the length of the document's JSON.
 pub fn push_entry(rows: &mut RowBuffer, number: i64, entry: &NewEntry, bytes: usize) {
     rows.push_row(&[
-        Cell::Integer(number),
-        Cell::Text(entry.id),
-        entry.digest.map_or(Cell::Null, Cell::Binary),
-        entry.natural_id.map_or(Cell::Null, Cell::Text),
+        TypedValue::Integer(number),
+        TypedValue::Text(entry.id),
+        entry.digest.map_or(TypedValue::Null, TypedValue::Binary),
+        entry.natural_id.map_or(TypedValue::Null, TypedValue::Text),
         entry
             .seed
-            .map_or(Cell::Null, |seed| Cell::Text(seed.as_bytes())),
-        Cell::Integer(entry.repeat.into()),
-        Cell::Integer(entry.row_count as i64),
-        Cell::Integer(bytes as i64),
-        Cell::Integer(entry.source.0),
-        Cell::Integer(entry.line as i64),
-        Cell::Integer(entry.load),
+            .map_or(TypedValue::Null, |seed| TypedValue::Text(seed.as_bytes())),
+        TypedValue::Integer(entry.repeat.into()),
+        TypedValue::Integer(entry.row_count as i64),
+        TypedValue::Integer(bytes as i64),
+        TypedValue::Integer(entry.source.0),
+        TypedValue::Integer(entry.line as i64),
+        TypedValue::Integer(entry.load),
     ]);
 }
 
@@ -84,11 +84,11 @@ impl Numbering {
 }
 
 /// The columns of some rows, in the order of `FIELDS`.
-type Chunk = [Cells; FIELDS.len()];
+type LedgerColumns = [Cells; FIELDS.len()];
 
 pub struct RootLedger {
     pub numbering: Arc<Numbering>,
-    chunks: Vec<Chunk>,
+    chunks: Vec<LedgerColumns>,
     /// For each document's place, its chunk and its row there.
     rows: Vec<Option<(u32, u32)>>,
 }
@@ -137,7 +137,7 @@ impl RootLedger {
         })
     }
 
-    fn row(&self, document: DocumentId) -> Option<(&Chunk, usize)> {
+    fn row(&self, document: DocumentId) -> Option<(&LedgerColumns, usize)> {
         let (chunk, row) = (*self.rows.get(document.place())?)?;
         Some((&self.chunks[chunk as usize], row as usize))
     }

@@ -6,7 +6,7 @@ use arrow_array::RecordBatch;
 use foldhash::HashSet;
 
 use crate::catalog::{Purge, Reject, RootId};
-use crate::columnar::{Cell, Cells, Field, Kind, RowBuffer};
+use crate::columnar::{Cells, Field, Kind, RowBuffer, TypedValue};
 use crate::document::Overruled;
 use crate::error::Result;
 use crate::json::strict;
@@ -57,17 +57,17 @@ impl Rejects {
         }
         let text = String::from_utf8_lossy(&reject.text);
         self.waiting.push_row(&[
-            Cell::Text(reject.source.as_bytes()),
-            Cell::Integer(reject.line as i64),
-            Cell::Text(reject.error.as_bytes()),
-            Cell::Text(text.as_bytes()),
+            TypedValue::Text(reject.source.as_bytes()),
+            TypedValue::Integer(reject.line as i64),
+            TypedValue::Text(reject.error.as_bytes()),
+            TypedValue::Text(text.as_bytes()),
             if text.as_bytes() == &*reject.text {
-                Cell::Null
+                TypedValue::Null
             } else {
-                Cell::Binary(&reject.text)
+                TypedValue::Binary(&reject.text)
             },
-            Cell::Integer(reject.load),
-            Cell::Text(hash.as_bytes()),
+            TypedValue::Integer(reject.load),
+            TypedValue::Text(hash.as_bytes()),
         ]);
         if self.waiting.size() > MOST_WAITING_BYTES {
             self.write(tables)
@@ -205,13 +205,14 @@ impl RepeatedKeys {
         let mut rows = RowBuffer::new(&Self::fields());
         for (root, number, path, value) in &self.values {
             if let Some(id) = id_of(RootId(*root), *number)? {
-                let [id, path, value] = [&id, path, value].map(|text| Cell::Text(text.as_bytes()));
+                let [id, path, value] =
+                    [&id, path, value].map(|text| TypedValue::Text(text.as_bytes()));
                 rows.push_row(&[
                     id,
                     path,
                     value,
-                    Cell::Integer(*root),
-                    Cell::Integer(*number),
+                    TypedValue::Integer(*root),
+                    TypedValue::Integer(*number),
                 ]);
             }
         }

@@ -16,14 +16,14 @@ use crate::json::{Kind, ROOT, Tree};
 use crate::reconcile::Mode;
 use crate::rules::{self, FilePattern};
 
-pub struct Recall<'a> {
+pub struct InheritedPatterns<'a> {
     pub db: &'a dyn Catalog,
     pub namer: &'a Namer,
     pub roots: &'a [Root],
     pub options: &'a LoadOptions,
 }
 
-impl Recall<'_> {
+impl InheritedPatterns<'_> {
     pub fn apply(&self, found: &mut Sources) -> Result<()> {
         self.keep_known(found)?;
         let mut selected = Vec::new();

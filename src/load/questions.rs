@@ -1,9 +1,9 @@
-//! Turns a doubt of `reconcile` into a question, with the documents that it is about.
+//! Turns an ambiguity that `reconcile` has found into a question, with the documents that it is about.
 
-use super::intake::Intake;
 use super::key_choice::key_choice;
 use super::lists::WrappedLists;
 use super::rule_changes::other_table;
+use super::table_inputs::TableInputs;
 use super::target::Target;
 use crate::advice::flag_with;
 use crate::catalog::{Catalog, RootTables};
@@ -11,16 +11,16 @@ use crate::document::identity::natural_id;
 use crate::error::{Choice, Error, Question, Result};
 use crate::json::Tree;
 use crate::plan::sample;
-use crate::reconcile::{ArrivalId, DocumentId, Doubt, Exhibit, Incoming, Seen, Stored};
+use crate::reconcile::{Ambiguity, DocumentId, Example, Incoming, IncomingId, Seen, Stored};
 use crate::rules::Path;
 use crate::words::{excerpt, some_of};
 
 pub const EMPTY_ON_PURPOSE: &str =
     "--sync and --replace would remove what it held; an input that is empty on purpose holds []";
 
-pub struct Doubts<'a, T> {
+pub struct Questioner<'a, T> {
     pub target: &'a Target<'a, T>,
-    pub intake: &'a Intake<'a>,
+    pub inputs: &'a TableInputs<'a>,
     pub incoming: &'a Incoming,
     pub stored: &'a Stored,
     pub lists: &'a WrappedLists,
@@ -38,11 +38,11 @@ pub fn free_table_name(db: &dyn Catalog, table: &str) -> Result<String> {
     }
 }
 
-impl<T: RootTables> Doubts<'_, T> {
-    pub fn ask(&self, doubt: Doubt) -> Result<Error> {
+impl<T: RootTables> Questioner<'_, T> {
+    pub fn ask(&self, ambiguity: Ambiguity) -> Result<Error> {
         let table = self.target.root.name.clone();
-        Ok(match doubt {
-            Doubt::EditsOrBatch {
+        Ok(match ambiguity {
+            Ambiguity::EditsOrBatch {
                 gone,
                 missing,
                 new,
@@ -58,10 +58,10 @@ impl<T: RootTables> Doubts<'_, T> {
                         ids_repeat: has_ids,
                     },
                 );
-                error = error.hint(format!("gone: {}", self.show(Exhibit::Stored(first_gone))?));
+                error = error.hint(format!("gone: {}", self.show(Example::Stored(first_gone))?));
                 error = error.hint(format!(
                     "new:  {}",
-                    self.show(Exhibit::Incoming(first_new))?
+                    self.show(Example::Incoming(first_new))?
                 ));
                 if self.incoming.seen.iter().any(|&seen| seen == Seen::Bad) {
                     error =
@@ -70,7 +70,7 @@ impl<T: RootTables> Doubts<'_, T> {
                 error = error.losing("--sync", "removes", self.held_alone(first_new, &missing)?);
                 self.offer_list(error, gone == 1 && new == 1)
             }
-            Doubt::SameId {
+            Ambiguity::SameId {
                 count,
                 pairs,
                 could_be_key,
@@ -92,7 +92,7 @@ impl<T: RootTables> Doubts<'_, T> {
                 }
                 self.offer_list(error, self.incoming.seen.len() == 1)
             }
-            Doubt::SameKey {
+            Ambiguity::SameKey {
                 field,
                 count,
                 first,
@@ -105,9 +105,9 @@ impl<T: RootTables> Doubts<'_, T> {
                     },
                 );
                 self.offer_keys(error, first, &[field])?
-                    .hint(format!("new: {}", self.show(Exhibit::Incoming(first))?))
+                    .hint(format!("new: {}", self.show(Example::Incoming(first))?))
             }
-            Doubt::EqualDocuments {
+            Ambiguity::EqualDocuments {
                 count,
                 earlier,
                 first,
@@ -116,20 +116,20 @@ impl<T: RootTables> Doubts<'_, T> {
                 earlier,
                 first,
             )?,
-            Doubt::GuessedKeyRepeats { first, second } => {
-                let key = &self.intake.plan.rules.key;
+            Ambiguity::GuessedKeyRepeats { first, second } => {
+                let key = &self.inputs.plan.rules.key;
                 let question = Question::GuessedKeyRepeats {
                     key: key.iter().map(Path::to_string).collect(),
                 };
                 let effect = "they are versions of one document: keep the last, from now on";
                 self.about(second, question)
                     .with_choice(self.by_key(key, effect.into())?)
-                    .hint(format!("one:   {}", self.show(Exhibit::Incoming(first))?))
-                    .hint(format!("other: {}", self.show(Exhibit::Incoming(second))?))
+                    .hint(format!("one:   {}", self.show(Example::Incoming(first))?))
+                    .hint(format!("other: {}", self.show(Example::Incoming(second))?))
             }
-            Doubt::SnapshotKeyRepeats { earlier, second } => self.snapshot_key_repeats(earlier, second)?,
-            Doubt::SameList { arrival, list } => self.same_list(arrival, &self.lists.paths[list]),
-            Doubt::OtherFields { source, earlier, lost } => {
+            Ambiguity::SnapshotKeyRepeats { earlier, second } => self.snapshot_key_repeats(earlier, second)?,
+            Ambiguity::SameList { arrival, list } => self.same_list(arrival, &self.lists.paths[list]),
+            Ambiguity::OtherFields { source, earlier, lost } => {
                 let question = Question::OtherFields {
                     other_table: free_table_name(self.target.db, &table)?,
                     table,
@@ -138,11 +138,11 @@ impl<T: RootTables> Doubts<'_, T> {
                     .incoming
                     .good(source)
                     .next()
-                    .unwrap_or(ArrivalId::new(0));
-                self.show_pair(self.about(first, question), Exhibit::Stored(earlier), first)?
+                    .unwrap_or(IncomingId::new(0));
+                self.show_pair(self.about(first, question), Example::Stored(earlier), first)?
 .losing("--allow-removal", "replaces", lost)
             }
-            Doubt::FailedDownload { arrival } => {
+            Ambiguity::FailedDownload { arrival } => {
                 let text = self.sample(arrival)?;
                 let error = Error::input(format!(
                     "the input is one value, unlike what it held, as a failed download would be: {text}"
@@ -151,69 +151,69 @@ impl<T: RootTables> Doubts<'_, T> {
                     .hint(EMPTY_ON_PURPOSE)
                     .hint("if it is the only document that is left, add --allow-removal")
             }
-            Doubt::MassRemoval { removed, stored } => Error::from(Question::MassRemoval {
+            Ambiguity::MassRemoval { removed, stored } => Error::from(Question::MassRemoval {
                 table,
                 removed,
                 stored,
             })
             .losing("--allow-removal", "removes", removed),
-            Doubt::CutOff { source } => {
+            Ambiguity::CutOff { source } => {
                 Error::input("the file has shrunk and lost its final line end, as a download that was cut off would")
-                    .about(&self.intake.jobs[source].label)
+                    .about(&self.inputs.jobs[source].label)
                     .hint("if it is whole, end its last line")
             }
-            Doubt::EndMissing { source, gone, held } => Error::from(Question::EndMissing { gone, held })
-                .about(&self.intake.jobs[source].label)
+            Ambiguity::EndMissing { source, gone, held } => Error::from(Question::EndMissing { gone, held })
+                .about(&self.inputs.jobs[source].label)
                 .losing("--allow-removal", "removes", gone),
-            Doubt::IdsRestart { count, pair } => self.ids_restart(count, pair)?,
-            Doubt::GuessedKeyFails => Error::internal("a guessed key is neither kept nor dropped"),
-            Doubt::Erasure { arrival, path } => self.at(
+            Ambiguity::IdsRestart { count, pair } => self.ids_restart(count, pair)?,
+            Ambiguity::GuessedKeyFails => Error::internal("a guessed key is neither kept nor dropped"),
+            Ambiguity::Erasure { arrival, path } => self.at(
                 arrival,
                 Question::IgnoredValueErases {
                     path: path.to_string(),
                 }
                 .into(),
             ),
-            Doubt::FileOrder { earlier, later } => {
+            Ambiguity::FileOrder { earlier, later } => {
                 let [first, second] = [earlier, later]
-                    .map(|arrival| &self.intake.sources[self.incoming.source_of(arrival).index()]);
+                    .map(|arrival| &self.inputs.sources[self.incoming.source_of(arrival).index()]);
                 self.about(later, first.age.question(&second.age))
-                    .hint(format!("one:   {}", self.show(Exhibit::Incoming(earlier))?))
-                    .hint(format!("other: {}", self.show(Exhibit::Incoming(later))?))
+                    .hint(format!("one:   {}", self.show(Example::Incoming(earlier))?))
+                    .hint(format!("other: {}", self.show(Example::Incoming(later))?))
                     .hint("if a field tells which version is the newer, name it with --newest")
             }
-            Doubt::Unordered { arrival, error } => self.at(arrival, error),
+            Ambiguity::Unordered { arrival, error } => self.at(arrival, error),
         })
     }
 
-    fn label(&self, arrival: ArrivalId) -> &str {
-        &self.intake.jobs[self.incoming.source_of(arrival)].label
+    fn label(&self, arrival: IncomingId) -> &str {
+        &self.inputs.jobs[self.incoming.source_of(arrival)].label
     }
 
-    fn about(&self, arrival: ArrivalId, question: Question) -> Error {
+    fn about(&self, arrival: IncomingId, question: Question) -> Error {
         Error::from(question).about(self.label(arrival))
     }
 
-    fn at(&self, arrival: ArrivalId, error: Error) -> Error {
+    fn at(&self, arrival: IncomingId, error: Error) -> Error {
         error.at(self.label(arrival), self.incoming.lines[arrival], None)
     }
 
-    fn sample(&self, arrival: ArrivalId) -> Result<String> {
-        let text = self.intake.feed().text_of(self.incoming, arrival)?;
-        Ok(sample(&self.intake.plan.rules, &text))
+    fn sample(&self, arrival: IncomingId) -> Result<String> {
+        let text = self.inputs.feed().text_of(self.incoming, arrival)?;
+        Ok(sample(&self.inputs.plan.rules, &text))
     }
 
     /// A document in one line: where it came from, and how it starts.
-    fn show(&self, exhibit: Exhibit) -> Result<String> {
+    fn show(&self, example: Example) -> Result<String> {
         let db = self.target.db;
-        match exhibit {
-            Exhibit::Incoming(arrival) => Ok(format!(
+        match example {
+            Example::Incoming(arrival) => Ok(format!(
                 "{}:{}: {}",
                 self.label(arrival),
                 self.incoming.lines[arrival],
                 self.sample(arrival)?
             )),
-            Exhibit::Stored(document) => {
+            Example::Stored(document) => {
                 let entry = db.entry(document)?;
                 Ok(format!(
                     "{}:{}: {}",
@@ -225,28 +225,28 @@ impl<T: RootTables> Doubts<'_, T> {
         }
     }
 
-    fn show_pair(&self, error: Error, earlier: Exhibit, arrival: ArrivalId) -> Result<Error> {
+    fn show_pair(&self, error: Error, earlier: Example, arrival: IncomingId) -> Result<Error> {
         let error = error.hint(format!("stored: {}", self.show(earlier)?));
         Ok(error.hint(format!(
             "new:    {}",
-            self.show(Exhibit::Incoming(arrival))?
+            self.show(Example::Incoming(arrival))?
         )))
     }
 
     /// The key that `--tidy` guessed, or else the natural id's field as the document spells it.
-    fn identifying_fields(&self, arrival: ArrivalId) -> Result<Vec<Path>> {
-        if self.intake.plan.is_keyed() {
-            return Ok(self.intake.plan.rules.key.clone());
+    fn identifying_fields(&self, arrival: IncomingId) -> Result<Vec<Path>> {
+        if self.inputs.plan.is_keyed() {
+            return Ok(self.inputs.plan.rules.key.clone());
         }
         let mut tree = Tree::default();
-        let parsed = tree.parse_document(&self.intake.feed().text_of(self.incoming, arrival)?);
+        let parsed = tree.parse_document(&self.inputs.feed().text_of(self.incoming, arrival)?);
         let field = parsed.ok().and_then(|()| natural_id(&tree));
         let name = field.map_or(&b"id"[..], |(_, member)| tree.key(member));
         Ok(vec![Path::of_keys([name])])
     }
 
     /// How many of these documents no source holds but that of an arrival.
-    fn held_alone(&self, arrival: ArrivalId, documents: &[DocumentId]) -> Result<u64> {
+    fn held_alone(&self, arrival: IncomingId, documents: &[DocumentId]) -> Result<u64> {
         let source = self.stored.sources[self.incoming.source_of(arrival)].id;
         let (snapshots, mut holders) = self.target.db.holders(documents)?;
         holders.retain(|&(_, snapshot)| snapshots[snapshot].source != source);
@@ -254,7 +254,7 @@ impl<T: RootTables> Doubts<'_, T> {
         Ok((documents.len() - holders.len()) as u64)
     }
 
-    fn ids_restart(&self, count: u64, (old, new): (DocumentId, ArrivalId)) -> Result<Error> {
+    fn ids_restart(&self, count: u64, (old, new): (DocumentId, IncomingId)) -> Result<Error> {
         let key = self.identifying_fields(new)?;
         let field = listed(&key);
         let mut updates = self.by_key(&key, updates_by(&key))?;
@@ -264,11 +264,11 @@ impl<T: RootTables> Doubts<'_, T> {
                 Choice::new(&["--allow-removal"], "they are updates").losing("replaces", count);
         }
         let error = self.about(new, Question::IdsRestart { count, field });
-        self.show_pair(error.with_choice(updates), Exhibit::Stored(old), new)
+        self.show_pair(error.with_choice(updates), Example::Stored(old), new)
     }
 
-    fn snapshot_key_repeats(&self, earlier: Exhibit, second: ArrivalId) -> Result<Error> {
-        let key = &self.intake.plan.rules.key;
+    fn snapshot_key_repeats(&self, earlier: Example, second: IncomingId) -> Result<Error> {
+        let key = &self.inputs.plan.rules.key;
         let question = Question::SnapshotKeyRepeats {
             key: key.iter().map(Path::to_string).collect(),
         };
@@ -290,7 +290,7 @@ impl<T: RootTables> Doubts<'_, T> {
         Ok(error.hint("if the primary key has more fields, give each with --key"))
     }
 
-    fn same_list(&self, arrival: ArrivalId, list: &Path) -> Error {
+    fn same_list(&self, arrival: IncomingId, list: &Path) -> Error {
         let path = list.to_string();
         let mut error = self.about(arrival, Question::SameList { path });
         for list in &self.lists.paths {
@@ -316,7 +316,7 @@ impl<T: RootTables> Doubts<'_, T> {
     }
 
     fn by_key(&self, key: &[Path], effect: String) -> Result<Choice> {
-        key_choice(self.target, self.intake, self.incoming, key, effect)
+        key_choice(self.target, self.inputs, self.incoming, key, effect)
     }
 
     /// The table for the values of a list, if this one has wrappers already.
@@ -325,10 +325,10 @@ impl<T: RootTables> Doubts<'_, T> {
     }
 
     /// An id may be unique only under its path or in its wrapper, as an order's number is in its store.
-    fn offer_keys(&self, mut error: Error, arrival: ArrivalId, key: &[Path]) -> Result<Error> {
-        let source = &self.intake.sources[self.incoming.source_of(arrival).index()];
+    fn offer_keys(&self, mut error: Error, arrival: IncomingId, key: &[Path]) -> Result<Error> {
+        let source = &self.inputs.sources[self.incoming.source_of(arrival).index()];
         let mut scope = source.path_fields();
-        let of_wrapper = self.intake.plan.rules.wrapper_field.iter();
+        let of_wrapper = self.inputs.plan.rules.wrapper_field.iter();
         scope.extend(of_wrapper.map(Path::last));
         scope.retain(|field| !key.contains(field));
         if !scope.is_empty() {
