@@ -35,88 +35,87 @@
 #[cfg(feature = "cli")]
 extern crate self as denest;
 
-mod abandoned;
-mod advice;
-mod assemble;
-mod audit;
-mod catalog;
+// Each module imports only from those above it, and `docs/architecture.md` describes them.
+
+// Errors, wording, progress and threads.
+mod base;
+
+// Syntax, canonical text and hashes.
+mod json;
+
+// What the user can say of a table, and what that does to a document.
+mod rules;
+
+// From bytes to the text of each document.
+mod input;
+
+// The survey, the schema inferrer and the plan.
+mod schema;
+
+// The destructurer and its inverse.
+mod rows;
+
+// Every decision of a re-load, with no I/O.
+mod reconcile;
+
+// The two parallel passes over the input.
+mod passes;
+
+// The upsert writers.
+mod store;
+
+// `load`, `export` and the others.
+mod commands;
+
+// Flags and printing.
 #[cfg(feature = "cli")]
 pub mod cli;
-#[cfg(feature = "delta")]
-pub mod cluster;
-mod columnar;
-mod convert;
-mod csv_cell;
-mod describe;
-mod destination;
-mod destructure;
-mod document;
-mod error;
-mod export;
-mod infer;
-mod input;
-mod json;
-mod lake;
-mod load;
-mod monitor;
-mod parallel;
-mod passes;
-mod places;
-mod plan;
-mod preview;
-mod publish;
-mod reconcile;
-mod report;
-mod rules;
-mod sqlite;
-mod survey;
-mod tidy;
-mod value;
-mod verify;
-mod words;
 
 /// The version of Arrow whose record batches this crate gives.
 pub use arrow_array;
-pub use audit::{Finding, Verdict};
-pub use catalog::{ColumnProfile, LoadRecord};
-pub use convert::{
+pub use base::error::{Choice, Error, ErrorKind, InputQuestion, Place, Question, Result};
+pub use base::monitor::{Monitor, Phase};
+pub use base::value::Value;
+#[cfg(feature = "delta")]
+pub use commands::cluster;
+pub use commands::convert::{
     ConvertFormat, ConvertOptions, ConvertOutput, Converted, ConvertedTable, convert,
 };
-pub use describe::{
+pub use commands::describe::{
     ColumnDescription, Description, Join, TableDescription, View, describe, make_views, past_loads,
 };
-pub use destination::Destination;
-pub use destructure::{Batch, BatchRow, Shredder};
-pub use error::{Choice, Error, ErrorKind, InputQuestion, Place, Question, Result};
-pub use export::{ExportOptions, Exported, export};
-pub use infer::{NeedsEveryKey, SchemaChange};
-pub use input::{
-    Decimal, Dialect, Escapes, Input, InputFormat, InputNote, ReadOptions, Selection, Totals,
-};
-pub use load::{Format, LoadOptions, Report, ScopedOptions, load, rebuild};
-pub use monitor::{Monitor, Phase};
-pub use places::MorePaths;
-pub use plan::{Limits, Plan, TableRole};
-pub use preview::{
+pub use commands::destination::Destination;
+pub use commands::export::{ExportOptions, Exported, export};
+pub use commands::load::{Format, LoadOptions, Report, ScopedOptions, load, rebuild};
+pub use commands::places::MorePaths;
+pub use commands::preview::{
     ArrowTable, ArrowTables, FlatFormat, FlatNaming, Flattened, Inspection, PathStatistics, Row,
     arrow_tables, flatten, inspect, rows, write_rows,
 };
+pub use commands::verify::verify;
+pub use input::{
+    Decimal, Dialect, Escapes, Input, InputFormat, InputNote, ReadOptions, Selection, Totals,
+};
+pub use json::hash::HashKind;
 pub use reconcile::{Counts, Mode};
-pub use report::{Note, TableCount};
+pub use rows::destructurer::{Batch, BatchRow, Shredder};
 pub use rules::{
-    Arrays, ColumnType, Duplicates, Envelope, FileOrder, FilePattern, HashKind, Names, Path, Rules,
+    Arrays, ColumnType, Duplicates, Envelope, FileOrder, FilePattern, Names, Path, Rules,
     SchemaMode, Setting,
 };
 /// The version of rusqlite whose connections this crate takes.
 pub use rusqlite;
-pub use sqlite::{DatabaseFile, configure_process};
-pub use survey::{Identity, Remarks, Survey, Surveyor};
-pub use value::Value;
-pub use verify::verify;
+pub use schema::inferrer::{NeedsEveryKey, SchemaChange};
+pub use schema::notes::{Note, TableCount};
+pub use schema::plan::{Limits, Plan, TableRole};
+pub use schema::survey::{Identity, Remarks, Survey, Surveyor};
+pub use store::catalog::{ColumnProfile, LoadRecord};
+pub use store::sqlite::{DatabaseFile, configure_process};
+pub use store::verify::{Finding, Verdict};
 
 /// For wording a message as denest does, and for quoting advice so that it can be pasted.
 pub mod text {
-    pub use crate::advice::{acts_on_terminal, flag_with, shell_words};
+    pub use crate::base::advice::{acts_on_terminal, flag_with, shell_words};
+    pub use crate::base::words::{counted, grouped, some_of};
     pub use crate::json::position_after;
-    pub use crate::words::{counted, grouped, some_of};
 }

@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 /// A module may import only from those before it.
-const ORDER: &str = "words advice error value monitor parallel abandoned publish json csv_cell rules document input plan survey infer \
-                     destructure assemble columnar reconcile passes report tidy catalog audit sqlite lake places describe export load verify destination cluster preview convert cli";
+const ORDER: &str = "base json rules input schema rows reconcile passes store commands cli";
 
 /// The source's files, tests aside, each with its module path and its text without comments.
 fn sources(folder: &Path, module: &[String], found: &mut BTreeMap<Vec<String>, String>) {
@@ -171,7 +170,7 @@ fn the_command_line_names_no_private_module() {
 fn only_the_sqlite_folder_uses_rusqlite() {
     for (module, text) in modules() {
         assert!(
-            module[0] == "sqlite" || !text.contains("rusqlite"),
+            module.starts_with(&["store".into(), "sqlite".into()]) || !text.contains("rusqlite"),
             "{module:?}"
         );
     }

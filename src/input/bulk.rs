@@ -1,9 +1,9 @@
 //! Elasticsearch's bulk format: a line with an action, and then the document that it is about.
 
 use super::reading::{Frame, Sink};
-use crate::document::writing::{close, copy_member, write_member};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::json::{Kind, NodeId, ROOT, Tree};
+use crate::rules::document::writing::{close, copy_member, write_member};
 
 /// The field that names the action, where that is not to store the document.
 pub const BULK_ACTION: &str = "_action";

@@ -8,11 +8,11 @@ use super::options::{ReadOptions, Totals};
 use super::reading::Reading;
 use super::source::Source;
 use super::table::InputTable;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::monitor::Monitor;
+use crate::base::words::excerpt;
 use crate::json::Tree;
-use crate::monitor::Monitor;
 use crate::rules::Rules;
-use crate::words::excerpt;
 
 /// `known`, with a kind for each further column of the sources of one root table.
 ///

@@ -11,8 +11,8 @@ use super::note::InputNote;
 use super::options::{Input, InputFormat, ReadOptions};
 use super::source::{Remembered, Source};
 use super::split::{LineCounts, is_wrapped_json};
-use crate::error::{Error, ErrorKind, Result};
-use crate::monitor::Monitor;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::monitor::Monitor;
 
 /// What the inputs stand for.
 #[derive(Default)]

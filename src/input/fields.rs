@@ -1,7 +1,7 @@
 //! Fields that join a document from outside it: from its path, its line, its wrapper, or the key that it stood under.
 
 use super::reading::{Frame, Sink};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::json::{Kind, NodeId, ROOT, Tree, position_after, string};
 
 /// Writes `document` with string fields in front of its own. One that is no object goes under `value`.

@@ -2,7 +2,7 @@
 
 use super::options::{Escapes, ReadOptions};
 use super::source::{Source, SourceContent};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// Fails if a flag fits none of the sources of a command. Call it once they have their remembered dialects.
 pub fn refuse_idle_flags(sources: &[Source], options: &ReadOptions) -> Result<()> {

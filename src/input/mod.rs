@@ -5,6 +5,7 @@ mod bulk;
 mod bytes;
 mod choose_kinds;
 mod columns;
+pub mod csv_cell;
 mod discover;
 mod fields;
 mod flags;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::words::{counted, some_of};
+use crate::base::words::{counted, some_of};
 
 /// Something that reading assumed or left out. `source` is the input as the user named it.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -7,10 +7,10 @@ use super::fields::{FieldAdder, own_field, write_with_fields};
 use super::naming;
 use super::note::InputNote;
 use super::reading::{ReadSummary, Sink};
-use crate::advice::{flag_with, shell_words};
-use crate::document::debezium;
-use crate::error::{Error, Result};
+use crate::base::advice::{flag_with, shell_words};
+use crate::base::error::{Error, Result};
 use crate::json::{Kind, ROOT, Tree};
+use crate::rules::document::debezium;
 use crate::rules::{Envelope, FilePattern, Rules};
 
 /// Passes on the frames of `read` with the fields that a pattern takes from their file's path.

@@ -3,8 +3,8 @@
 use super::columns::{ColumnKinds, UnclearNumbers};
 use super::note::InputNote;
 use super::options::ReadOptions;
-use crate::error::{Error, Result};
-use crate::monitor::Monitor;
+use crate::base::error::{Error, Result};
+use crate::base::monitor::Monitor;
 use crate::rules::{Path, Rules};
 
 /// The text of a document, not yet parsed.

@@ -4,11 +4,11 @@
 use super::bulk::BulkReader;
 use super::reading::{Frame, ReadSummary, Reading, Sink};
 use super::split::emit_composed;
-use crate::advice::{flag_with, shell_words};
-use crate::document::tabular::{Header, is_name_list, write_transposed};
-use crate::document::{Reshaper, RuleHits};
-use crate::error::{Error, InputQuestion, Result};
+use crate::base::advice::{flag_with, shell_words};
+use crate::base::error::{Error, InputQuestion, Result};
 use crate::json::{Kind, NodeId, ROOT, Tree};
+use crate::rules::document::tabular::{Header, is_name_list, write_transposed};
+use crate::rules::document::{Reshaper, RuleHits};
 use crate::rules::{Envelope, Path, Rules, Setting};
 
 /// Reads a source's frames as its format and the `records` rule give them.

@@ -6,10 +6,10 @@ use super::discover::Sources;
 use super::naming;
 use super::note::InputNote;
 use super::source::Source;
-use crate::advice::{flag_with, shell_words};
-use crate::error::{Error, Result};
+use crate::base::advice::{flag_with, shell_words};
+use crate::base::error::{Error, Result};
+use crate::base::words::some_of;
 use crate::rules::FilePattern;
-use crate::words::some_of;
 
 impl Sources<'_> {
     /// Gives each file its pattern, and passes over the folders' other files. Fails if no file matches.

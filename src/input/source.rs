@@ -17,8 +17,8 @@ use super::reading::{ReadSummary, Reading, Sink, TextEnd};
 use super::regroup::read_regrouped;
 use super::split;
 use super::table::{self, InputTable};
-use crate::error::{Error, ErrorKind, Result};
-use crate::monitor::Monitor;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::monitor::Monitor;
 use crate::rules::{FilePattern, Path, Rules};
 
 /// Gives the dialect of a stream that the destination knows by its name.

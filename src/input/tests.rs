@@ -9,8 +9,8 @@ use super::discover::discover;
 use super::options::{Input, ReadOptions};
 use super::reading::Reading;
 use super::source::Source;
-use crate::error::{ErrorKind, Result};
-use crate::monitor::Monitor;
+use crate::base::error::{ErrorKind, Result};
+use crate::base::monitor::Monitor;
 use crate::rules::Rules;
 
 fn source_of(input: Input) -> Source {

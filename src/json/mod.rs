@@ -1,11 +1,16 @@
-//! JSON syntax, shared by every stage.
+//! JSON's syntax, its canonical text and its hashes, shared by every stage.
 //!
 //! The parser is our own because a lossless load needs what general parsers drop or refuse:
 //! a number's exact digits, `NaN`, lone surrogates, and the earlier values of a repeated key.
 
+mod canon;
 mod comments;
 mod diagnose;
+mod duplicates;
+pub mod hash;
 mod limits;
+#[cfg(target_arch = "x86_64")]
+mod md5_lanes;
 pub mod mongo;
 pub mod number;
 mod parse;
@@ -19,8 +24,10 @@ pub mod strict;
 pub mod string;
 mod tree;
 
+pub use canon::{Canon, canonical, write_canonical};
 pub use comments::{comment_length, starts_comment};
 pub use diagnose::{Fault, SyntaxError};
+pub use duplicates::{DuplicateCounter, repeats};
 pub use limits::{MAX_DEPTH, MAX_DOCUMENT};
 pub use position::position_after;
 pub use python::python_to_json;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::error::Result;
-use crate::parallel::{Spares, Submit};
+use crate::base::error::Result;
+use crate::base::parallel::{Spares, Submit};
 
 /// Small enough that its rows stay in the processor's cache.
 const CHUNK_BYTES: usize = 256 << 10;

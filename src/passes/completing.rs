@@ -5,16 +5,18 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use super::feed::Feed;
-use crate::document::debezium::event_of;
-use crate::document::hash::{ShortDigest, digest};
-use crate::document::unavailable::{is_change_feed, is_placeholder, placeholders, with_values};
-use crate::document::{Recency, canonical};
-use crate::error::{Error, Result};
-use crate::json::{ROOT, Tree};
-use crate::plan::{Plan, Preparer};
+use crate::base::error::{Error, Result};
+use crate::json::hash::{ShortDigest, digest};
+use crate::json::{ROOT, Tree, canonical};
 use crate::reconcile::{Incoming, IncomingId, Stored};
+use crate::rules::document::Recency;
+use crate::rules::document::debezium::event_of;
+use crate::rules::document::unavailable::{
+    is_change_feed, is_placeholder, placeholders, with_values,
+};
 use crate::rules::{Envelope, Path};
-use crate::survey::Identity;
+use crate::schema::plan::{Plan, Preparer};
+use crate::schema::survey::Identity;
 
 /// The latest version of a key, where it has placeholders.
 struct Gaps {

@@ -3,11 +3,11 @@
 use index_vec::IndexSlice;
 
 use super::known::KnownTexts;
-use crate::error::{ErrorKind, Result};
+use crate::base::error::{ErrorKind, Result};
+use crate::base::monitor::Monitor;
 use crate::input::{ReadOptions, ReadSummary, Reading, Sink, Source};
-use crate::monitor::Monitor;
-use crate::plan::Plan;
 use crate::reconcile::SourceIndex;
+use crate::schema::plan::Plan;
 
 /// What the workers need to know of a source.
 #[derive(Default)]

@@ -3,11 +3,11 @@
 use super::chunk::TextChunk;
 use super::feed::Feed;
 use super::shredding::Wanted;
-use crate::error::{Error, Result};
-use crate::infer::Inference;
-use crate::plan::{Limits, Plan};
+use crate::base::error::{Error, Result};
 use crate::reconcile::{Incoming, IncomingId};
-use crate::survey::{Aim, Survey, Surveyor};
+use crate::schema::inferrer::Inference;
+use crate::schema::plan::{Limits, Plan};
+use crate::schema::survey::{Aim, Survey, Surveyor};
 
 impl Feed<'_> {
     /// `survey` is given if it covers the wanted documents, and no other that would change the plan.

@@ -5,9 +5,8 @@ use std::sync::OnceLock;
 use hashbrown::HashTable;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
-use crate::document::hash::digest;
+use crate::json::hash::{HashKind, digest};
 use crate::reconcile::{Fingerprint, Holding};
-use crate::rules::HashKind;
 
 /// The documents that a source held when the load began.
 pub struct KnownTexts {

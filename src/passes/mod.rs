@@ -11,6 +11,8 @@ mod shredding;
 mod survey_worker;
 mod surveyed;
 mod surveying;
+mod tidy_hint;
+mod tidying;
 
 pub use chunk::TextChunk;
 pub use feed::{Feed, ReadJob, SourceJob, SourceReader};
@@ -18,3 +20,5 @@ pub use known::KnownTexts;
 pub use shredding::{Shredded, Wanted};
 pub use survey_worker::SurveyOptions;
 pub use surveyed::{BadDocument, Surveyed};
+pub use tidy_hint::tidy_hint;
+pub use tidying::{Tidying, tidy_stored};

@@ -2,12 +2,12 @@
 
 use super::chunk::{Chunker, TextChunk};
 use super::feed::Feed;
-use crate::destructure::{Batch, MOST_WHOLE_VALUES, Shredder};
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::parallel::{Spares, Submit, map_in_order};
 use crate::json::Tree;
-use crate::parallel::{Spares, Submit, map_in_order};
-use crate::plan::Plan;
 use crate::reconcile::{Incoming, IncomingId, SourceIndex};
+use crate::rows::destructurer::{Batch, MOST_WHOLE_VALUES, Shredder};
+use crate::schema::plan::Plan;
 
 /// A document that pass 2 is to work on.
 #[derive(Clone, Copy, Debug)]

@@ -3,13 +3,13 @@
 use super::chunk::TextChunk;
 use super::feed::SourceJob;
 use super::surveyed::{BadDocument, DocumentOutcome, Stretch};
-use crate::document::identity::natural_id;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::json::{SyntaxError, Tree, position_after};
-use crate::plan::Plan;
 use crate::reconcile::{Fingerprint, SourceIndex};
 use crate::rules::SchemaMode;
-use crate::survey::{Aim, Survey, Surveyor};
+use crate::rules::document::identity::natural_id;
+use crate::schema::plan::Plan;
+use crate::schema::survey::{Aim, Survey, Surveyor};
 
 pub struct SurveyOptions {
     /// The empty survey to start from.

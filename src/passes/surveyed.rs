@@ -2,12 +2,12 @@
 
 use index_vec::IndexVec;
 
-use crate::document::Overruled;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::input::ReadSummary;
-use crate::plan::Plan;
 use crate::reconcile::{Fingerprint, Incoming, IncomingId, IncomingSource, Seen, SourceIndex};
-use crate::survey::{FieldSet, FieldValues, Identity, Remarks, Survey};
+use crate::rules::document::Overruled;
+use crate::schema::plan::Plan;
+use crate::schema::survey::{FieldSet, FieldValues, Identity, Remarks, Survey};
 
 pub struct BadDocument {
     pub source: SourceIndex,

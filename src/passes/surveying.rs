@@ -6,11 +6,11 @@ use super::chunk::{Chunker, TextChunk};
 use super::feed::Feed;
 use super::survey_worker::{FramePlace, SurveyOptions, Worker};
 use super::surveyed::{BadDocument, Stretch, Surveyed};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::parallel::{Spares, Submit, map_in_order};
 use crate::input::{Frame, ReadSummary};
-use crate::parallel::{Spares, Submit, map_in_order};
-use crate::plan::{Plan, redact_error};
 use crate::reconcile::{Seen, SourceIndex};
+use crate::schema::plan::{Plan, redact_error};
 
 impl Feed<'_> {
     /// `on_bad` decides whether to go on past a bad document.

@@ -2,7 +2,7 @@
 
 use super::incoming::{IncomingId, SourceIndex};
 use super::stored::DocumentId;
-use crate::error::Error;
+use crate::base::error::Error;
 use crate::rules::Path;
 
 /// A document that a question shows.

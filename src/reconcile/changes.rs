@@ -7,9 +7,9 @@ use super::ambiguity::Example;
 use super::incoming::{Incoming, IncomingId, SourceIndex};
 use super::policy::Mode;
 use super::stored::{DocumentId, DocumentSet, Stored};
-use crate::document::Recency;
-use crate::document::hash::ShortDigest;
+use crate::json::hash::ShortDigest;
 use crate::rules::Path;
+use crate::rules::document::Recency;
 
 /// Numbers of documents.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use super::contents::Contents;
 use super::incoming::{Incoming, IncomingId, SourceIndex};
 use super::policy::{Mode, Policy};
 use super::stored::{DocumentId, Stored};
-use crate::document::identity::NaturalHash;
+use crate::rules::document::identity::NaturalHash;
 
 /// A document that a source with unique ids holds.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

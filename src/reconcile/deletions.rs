@@ -8,7 +8,7 @@ use super::changes::{Action, Changes};
 use super::contents::{ContentId, Contents};
 use super::incoming::IncomingId;
 use super::stored::DocumentId;
-use crate::document::Recency;
+use crate::rules::document::Recency;
 
 /// What the deletions of a load come to.
 #[derive(Default)]

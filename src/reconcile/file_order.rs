@@ -5,8 +5,8 @@ use foldhash::HashSet;
 use super::ambiguity::Ambiguity;
 use super::contents::Contents;
 use super::incoming::{IncomingId, SourceIndex};
-use crate::document::Recency;
 use crate::input::naming::FileAge;
+use crate::rules::document::Recency;
 
 /// `ages` has one for each file, or none if nothing is to be asked.
 pub fn check_file_order(contents: &Contents, ages: &[FileAge]) -> Result<(), Ambiguity> {

@@ -6,11 +6,11 @@ use fixedbitset::FixedBitSet;
 use foldhash::{HashMap, HashSet};
 use index_vec::{IndexVec, define_index_type};
 
-use crate::document::Recency;
-use crate::document::hash::ShortDigest;
 use crate::input::TextEnd;
+use crate::json::hash::ShortDigest;
 use crate::rules::Path;
-use crate::survey::{FieldSet, FieldValues, Identity};
+use crate::rules::document::Recency;
+use crate::schema::survey::{FieldSet, FieldValues, Identity};
 
 define_index_type! {
     /// A document's position among all that the load brings to its root table.

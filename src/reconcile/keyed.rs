@@ -8,7 +8,7 @@ use super::deletions::SettledDeletions;
 use super::incoming::{Incoming, IncomingId, SourceIndex};
 use super::policy::Policy;
 use super::stored::{DocumentId, DocumentSet, Stored};
-use crate::document::Recency;
+use crate::rules::document::Recency;
 
 /// The versions of one key so far.
 #[derive(Clone, Copy)]

@@ -9,7 +9,7 @@ use super::incoming::{Incoming, IncomingId, SourceIndex};
 use super::policy::{Mode, Policy};
 use super::stored::Stored;
 use crate::rules::{Duplicates, Path};
-use crate::survey::KeyName;
+use crate::schema::survey::KeyName;
 
 /// The ids of who did something, which an event has although it is not that person or thing.
 const ACTORS: [&str; 24] = [

@@ -7,8 +7,7 @@ use super::changes::{Action, Changes};
 use super::incoming::{Incoming, IncomingId, SourceIndex};
 use super::policy::{Mode, Policy};
 use super::stored::{Stored, StoredSource};
-use crate::document::canonical;
-use crate::json::{Kind, NodeId, ROOT, Tree};
+use crate::json::{Kind, NodeId, ROOT, Tree, canonical};
 
 /// Fewer values may all change in one edit.
 const LEAST_VALUES: usize = 3;

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::contents::Contents;
 use super::incoming::{Incoming, SourceIndex};
 use super::stored::{DocumentId, Stored, StoredSource};
-use crate::document::identity::NaturalHash;
+use crate::rules::document::identity::NaturalHash;
 
 /// Whether at most one in ten of a source's ids is that of another, different document. With more, the field is no id.
 pub fn are_ids_unique(ids: u64, namesakes: u64) -> bool {

@@ -9,8 +9,8 @@ use super::contents::{ContentId, Contents};
 use super::copies::Copies;
 use super::incoming::{Incoming, IncomingId};
 use super::stored::{DocumentId, SourceId, Stored};
-use crate::document::Recency;
-use crate::error::Error;
+use crate::base::error::Error;
+use crate::rules::document::Recency;
 
 /// What the ledger says of a document that is being laid out again.
 #[derive(Clone, Copy, Debug)]

@@ -8,11 +8,11 @@ use index_vec::IndexVec;
 use serde::{Deserialize, Serialize};
 
 use super::incoming::{Fingerprint, Incoming, IncomingId, Seen, SourceIndex};
-use crate::document::Recency;
-use crate::document::hash::ShortDigest;
-use crate::document::identity::NaturalHash;
+use crate::json::hash::ShortDigest;
 use crate::rules::Path;
-use crate::survey::{FieldSet, Identity};
+use crate::rules::document::Recency;
+use crate::rules::document::identity::NaturalHash;
+use crate::schema::survey::{FieldSet, Identity};
 
 /// A document's lasting number. Those of one root table are adjacent, in stored order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

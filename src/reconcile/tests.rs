@@ -5,10 +5,10 @@ use std::num::NonZeroI64;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::*;
-use crate::document::identity::NaturalHash;
 use crate::json::Tree;
 use crate::rules::Duplicates;
-use crate::survey::{FieldSet, Identity};
+use crate::rules::document::identity::NaturalHash;
+use crate::schema::survey::{FieldSet, Identity};
 
 /// Its natural id, or 0 for none, and its content.
 type Document = (i64, u32);

@@ -9,9 +9,9 @@ use super::incoming::{Incoming, Seen, SourceIndex};
 use super::likely_key::looks_for_keys;
 use super::policy::{Mode, Policy};
 use super::stored::{DocumentId, Stored, has_lone_newcomer};
-use crate::document::hash::ShortDigest;
-use crate::document::identity::NaturalHash;
+use crate::json::hash::ShortDigest;
 use crate::rules::Path;
+use crate::rules::document::identity::NaturalHash;
 
 pub const SAMPLE_SIZE: usize = 16;
 
@@ -209,7 +209,7 @@ pub fn versions(stored: &Stored, incoming: &Incoming) -> Vec<DocumentId> {
 
 /// The documents that one which has lost a value to `--schema ignore` could replace.
 pub fn erasable(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<DocumentId> {
-    let key = |identity: &crate::survey::Identity| {
+    let key = |identity: &crate::schema::survey::Identity| {
         if policy.is_keyed {
             Some(Ok(identity.id))
         } else {

@@ -2,7 +2,7 @@
 
 use super::choices::ColumnType;
 use super::path::Path;
-use crate::advice::flag_with;
+use crate::base::advice::flag_with;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum PathRule {

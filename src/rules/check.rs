@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::path::{Path, Step};
 use super::set::Rules;
 use super::setting::Setting;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 impl Rules {
     pub(crate) fn check(&self) -> Result<()> {

@@ -2,21 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The hash behind the row ids.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display,
-)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum HashKind {
-    /// 32 hex digits
-    #[default]
-    Md5,
-    /// 64 hex digits, for input from someone who might craft a collision
-    Sha256,
-}
-
 /// What a `type` rule converts to.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display,

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// A pattern such as `{channel}/{day}.json`, or `messages:{channel}/*.json` with the root table in front.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use super::matcher::Matcher;
 use super::path::Path;
 use super::set::Rules;
 use super::setting::Setting;
-use crate::advice::flag_with;
+use crate::base::advice::flag_with;
 
 impl Rules {
     /// Every rule that has a path and an action, with its value if it takes one.

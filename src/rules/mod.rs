@@ -4,6 +4,7 @@
 mod action;
 mod check;
 mod choices;
+pub mod document;
 mod file_pattern;
 mod listing;
 mod matcher;
@@ -13,9 +14,7 @@ mod set;
 mod setting;
 
 pub(crate) use action::PathRule;
-pub use choices::{
-    Arrays, ColumnType, Duplicates, Envelope, FileOrder, HashKind, Names, SchemaMode,
-};
+pub use choices::{Arrays, ColumnType, Duplicates, Envelope, FileOrder, Names, SchemaMode};
 pub use file_pattern::FilePattern;
 pub(crate) use matcher::{Matcher, Progress};
 pub(crate) use name::Name;

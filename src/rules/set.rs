@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::choices::{ColumnType, Duplicates, Envelope, FileOrder, HashKind, Names, SchemaMode};
+use super::choices::{ColumnType, Duplicates, Envelope, FileOrder, Names, SchemaMode};
 use super::file_pattern::FilePattern;
 use super::path::Path;
 use super::setting::Setting;
+use crate::json::hash::HashKind;
 
 /// The rules of one root table. The database remembers them, so a later load needs none.
 ///

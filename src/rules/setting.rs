@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::path::{Path, Step};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::json::string;
 
 /// A path, and what a rule says about it after an `=`. A key that has an `=` in it is quoted.

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use flate2::bufread::GzDecoder;
 
 use super::reader::{Bytes, peek};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// How many bytes tell the kind of an archive.
 pub const MAGIC_LENGTH: u64 = 10;

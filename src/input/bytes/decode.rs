@@ -6,7 +6,7 @@ use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 
 use super::charset::Charset;
 use super::reader::{Bytes, peek};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// A byte that no UTF-8 holds.
 const INVALID: u8 = 0xFF;

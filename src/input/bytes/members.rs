@@ -13,8 +13,8 @@ use zip::unstable::read::ZipIterable;
 use super::archive::{Archive, damaged, unpack};
 use super::reader::Metered;
 use super::spool::{Spool, Spooled};
-use crate::error::{Error, Result};
-use crate::monitor::Monitor;
+use crate::base::error::{Error, Result};
+use crate::base::monitor::Monitor;
 
 const TAR_BLOCK: u64 = 512;
 

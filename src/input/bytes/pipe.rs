@@ -4,8 +4,8 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::Duration;
 
-use crate::error::Error;
-use crate::monitor::Monitor;
+use crate::base::error::Error;
+use crate::base::monitor::Monitor;
 
 /// Reads a pipe through a thread of its own, so that a stalled writer cannot hold up Ctrl-C.
 pub struct Pipe {

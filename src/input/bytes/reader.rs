@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::io::{self, BufRead, Cursor, Read};
 
-use crate::error::Error;
-use crate::monitor::Monitor;
+use crate::base::error::Error;
+use crate::base::monitor::Monitor;
 
 pub type Bytes<'a> = Box<dyn Read + 'a>;
 

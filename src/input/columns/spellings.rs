@@ -5,10 +5,10 @@ use foldhash::HashSet;
 
 use super::kind::ColumnKind;
 use super::numeral::{DecimalSign, write_number};
-use crate::error::{Error, InputQuestion};
+use crate::base::error::{Error, InputQuestion};
+use crate::base::words::excerpt;
 use crate::input::options::Decimal;
 use crate::rules::{Name, Path};
-use crate::words::excerpt;
 
 /// Names of codes. The first count as a name's last word, the others only alone, unlike in `cross_section`.
 const CODE_ENDINGS: &str = "version ver revision firmware code id sku commit sha hash";

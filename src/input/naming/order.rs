@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::parts::{NamePart, Readings, parts_of, shape_of};
 use super::paths::{LINE_FORMATS, without_compression, without_rotation};
-use crate::error::Question;
+use crate::base::error::Question;
 use crate::rules::FileOrder;
 
 /// A rotation's number from here on is a year or a timestamp, and so rises with time.
@@ -394,7 +394,7 @@ mod tests {
         ] {
             let ages = ages(names);
             assert_eq!(ages[0].unclear(&ages[1]), Some(why), "{names}");
-            let question = crate::error::Error::from(ages[0].question(&ages[1]));
+            let question = crate::base::error::Error::from(ages[0].question(&ages[1]));
             assert!(question.choices().len() > 1, "{names}");
         }
     }

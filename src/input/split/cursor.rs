@@ -2,7 +2,7 @@
 
 use super::scan::{self, ValueExtent};
 use super::window::Window;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::input::reading::{Frame, ReadSummary, Sink};
 use crate::json::{Fault, MAX_DEPTH, SyntaxError, Tree};
 

@@ -3,7 +3,7 @@
 use super::cursor::Cursor;
 use super::scan::{self, ValueExtent};
 use super::window::Window;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::input::reading::Frame;
 use crate::json::{MAX_DEPTH, is_space, skip_space};
 

@@ -2,7 +2,7 @@
 
 use super::cursor::Cursor;
 use super::records::emit_composed;
-use crate::error::{Choice, Error, InputQuestion, Result};
+use crate::base::error::{Choice, Error, InputQuestion, Result};
 use crate::input::fields::{FieldAdder, free_names, write_with_fields};
 use crate::input::note::InputNote;
 use crate::input::options::Dialect;

@@ -4,7 +4,7 @@ use super::cursor::Cursor;
 use super::scan::{self, ValueExtent};
 use super::window::Window;
 use super::wrapper_fields::WrapperFields;
-use crate::error::{Error, InputQuestion, Result};
+use crate::base::error::{Error, InputQuestion, Result};
 use crate::input::fields::{free_names, write_with_fields};
 use crate::input::reading::{Frame, ReadSummary, Reading, Sink};
 use crate::json::{Fault, Kind, MAX_DEPTH, NodeId, ROOT, Tree, is_space};

@@ -1,7 +1,7 @@
 //! Finds where a value ends by its brackets and quotes alone. The parser checks the rest later.
 
 use super::window::Window;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::json::{is_space, starts_comment, string};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use super::cursor::Cursor;
 use super::window::Window;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::json::{Tree, skip_space};
 
 /// No opening is longer than this.

@@ -1,7 +1,7 @@
 //! RFC 7464 sequences, in which a record separator stands before each value.
 
 use super::cursor::Cursor;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::input::note::InputNote;
 
 pub const RECORD_SEPARATOR: u8 = 0x1E;

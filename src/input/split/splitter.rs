@@ -9,7 +9,7 @@ use super::records::{RecordFinder, emit_composed};
 use super::script;
 use super::sequence::{self, RECORD_SEPARATOR};
 use super::window::Window;
-use crate::error::{Error, InputQuestion, Result};
+use crate::base::error::{Error, InputQuestion, Result};
 use crate::input::bytes::Bytes;
 use crate::input::naming::LINE_FORMATS;
 use crate::input::note::InputNote;

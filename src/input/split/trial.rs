@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::io::{self, Read};
 
 use super::prefixed::opens_as_json;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::input::bytes::{Bytes, Spooled};
 use crate::input::reading::{Frame, ReadSummary, Reading, Sink};
 use crate::json::{MAX_DOCUMENT, Tree};

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::input::bytes::Bytes;
 use crate::json::{
     Fault, MAX_DOCUMENT, SyntaxError, comment_length, position_after, skip_space, starts_comment,

@@ -1,6 +1,6 @@
 //! `--wrapper-field`: values beside a list of records join each of them.
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::input::fields::{FieldAdder, free_names, write_with_values};
 use crate::input::reading::{Frame, Sink};
 use crate::json::ROOT;

@@ -2,7 +2,7 @@
 
 use super::keys::KeyGuard;
 use super::row::{InputTable, RowEnd, TableRow};
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::input::columns::{
     CellType, ColumnKind, HeaderColumn, Notation, OtherMeaning, RowPlace, Spellings, Tally,
     UnclearNumbers, choose_kinds, columns_of, write_cell,

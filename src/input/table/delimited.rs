@@ -9,7 +9,7 @@ use super::known_names::KnownNames;
 use super::quotes::{self, SAMPLE_BYTES, Syntax};
 use super::row::{InputTable, RowIterator, TableRow};
 use super::text_rows::TextRows;
-use crate::error::{Error, InputQuestion, Result};
+use crate::base::error::{Error, InputQuestion, Result};
 use crate::input::bytes::{self, Bytes};
 use crate::input::columns::Notation;
 use crate::input::note::InputNote;

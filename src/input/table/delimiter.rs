@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::known_names::KnownNames;
 use super::quotes::Syntax;
-use crate::error::{InputQuestion, Result};
+use crate::base::error::{InputQuestion, Result};
 use crate::input::options::{Dialect, Escapes, InputFormat};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";

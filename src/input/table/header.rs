@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::known_names::KnownNames;
 use super::row::TableRow;
-use crate::error::{Error, InputQuestion, Result};
+use crate::base::error::{Error, InputQuestion, Result};
 use crate::input::columns::{CellType, DecimalSign, InputCell, is_missing_mark};
 use crate::json::{Fault, SyntaxError};
 

@@ -6,10 +6,10 @@ use foldhash::HashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use super::row::TableRow;
-use crate::error::{InputQuestion, Result};
+use crate::base::error::{InputQuestion, Result};
+use crate::base::words::excerpt;
 use crate::input::columns::{CellType, ColumnKind, DecimalSign, HeaderColumn, InputCell};
 use crate::json::{Kind, number};
-use crate::words::excerpt;
 
 #[derive(Default)]
 pub struct KeyGuard {

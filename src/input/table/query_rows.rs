@@ -5,13 +5,13 @@
 use std::io::{BufRead, BufReader, Write};
 
 use super::row::{InputTable, RowIterator, TableRow};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::value::Value;
 use crate::input::bytes::Bytes;
 use crate::input::columns::{CellType, Notation};
 use crate::input::options::Totals;
 use crate::input::reading::ReadSummary;
 use crate::json::{Kind, ROOT, Tree, number, string};
-use crate::value::Value;
 
 /// Sets one row aside. A blob is text if it is UTF-8 that looks like JSON, and otherwise its hex digits.
 pub fn write_row<'a>(values: impl Iterator<Item = Value<'a>>, out: &mut dyn Write) -> Result<()> {

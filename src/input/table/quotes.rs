@@ -4,7 +4,7 @@
 use std::io::{self, Read};
 
 use super::row::RowEnd;
-use crate::error::{Error, InputQuestion};
+use crate::base::error::{Error, InputQuestion};
 use crate::input::options::Escapes;
 
 /// How much of a file's start tells its separator and its quoting.

@@ -2,11 +2,11 @@
 
 use std::iter::Peekable;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::words::counted;
 use crate::input::columns::{CellType, HeaderColumn, InputCell, Notation, is_half_a_number};
 use crate::input::options::Totals;
 use crate::input::reading::ReadSummary;
-use crate::words::counted;
 
 pub type RowIterator<'a> = Box<dyn Iterator<Item = Result<TableRow>> + 'a>;
 

@@ -5,12 +5,12 @@ use std::io::{self, Read};
 use super::escapes::{self, EscapeWatch};
 use super::quotes::{CheckedText, Syntax};
 use super::row::{RowEnd, TableRow};
-use crate::error::{Error, InputQuestion, Result};
+use crate::base::error::{Error, InputQuestion, Result};
+use crate::base::words::excerpt;
 use crate::input::bytes::Bytes;
 use crate::input::columns::CellType;
 use crate::input::options::Escapes;
 use crate::json::MAX_DOCUMENT;
-use crate::words::excerpt;
 
 const MAX_HEADER: usize = 64 << 20;
 /// The csv crate doubles its buffer when that is full, and may have read some kilobytes ahead.

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::row::{InputTable, RowIterator, TableRow};
-use crate::error::{Error, InputQuestion, Result};
+use crate::base::error::{Error, InputQuestion, Result};
 use crate::input::columns::{is_missing_mark, values_of};
 use crate::input::options::Totals;
 use crate::rules::Name;

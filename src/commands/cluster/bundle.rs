@@ -1,0 +1,75 @@
+//! Many documents in one value, so that a shuffle has few rows to move.
+
+use std::num::NonZeroU32;
+
+use serde::{Deserialize, Serialize};
+
+use super::job::unpack;
+use crate::base::error::{Error, Result};
+use crate::reconcile::SourceId;
+use crate::schema::survey::Identity;
+
+#[derive(Serialize, Deserialize)]
+pub struct IncomingEntry {
+    /// Its position in the whole input.
+    pub order: u64,
+    /// Its position in `Job::names`.
+    pub name: usize,
+    pub line: u64,
+    /// Set if it is bad.
+    pub fault: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredEntry {
+    pub number: i64,
+    pub identity: Identity,
+    pub repeat: u32,
+    pub held: Vec<Held>,
+}
+
+/// That a source holds a document.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Held {
+    pub source: SourceId,
+    pub line: u64,
+    /// The load that found it gone from the source.
+    pub left_in: Option<NonZeroU32>,
+    /// `--append` has put it out of reach of `--sync`.
+    pub is_kept: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Item {
+    /// Its bytes are its text.
+    IncomingEntry(IncomingEntry),
+    /// Its bytes are its id.
+    Stored(StoredEntry),
+}
+
+pub fn push(bundle: &mut Vec<u8>, item: &Item, bytes: &[u8]) -> Result<()> {
+    let head = rmp_serde::to_vec(item)
+        .map_err(|error| Error::internal("a bundle cannot be written").caused_by(error))?;
+    for part in [&head, bytes] {
+        bundle.extend_from_slice(&(part.len() as u32).to_le_bytes());
+        bundle.extend_from_slice(part);
+    }
+    Ok(())
+}
+
+fn take<'b>(bundle: &mut &'b [u8]) -> Result<&'b [u8]> {
+    let length = bundle
+        .split_off(..4)
+        .and_then(|length| length.try_into().ok())
+        .map(u32::from_le_bytes);
+    length
+        .and_then(|length| bundle.split_off(..length as usize))
+        .ok_or_else(|| Error::internal("a bundle is cut off"))
+}
+
+pub fn read<'b>(mut bundle: &'b [u8], mut visit: impl FnMut(Item, &'b [u8])) -> Result<()> {
+    while !bundle.is_empty() {
+        visit(unpack(take(&mut bundle)?)?, take(&mut bundle)?);
+    }
+    Ok(())
+}

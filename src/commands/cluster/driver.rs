@@ -1,0 +1,318 @@
+//! The machine that plans a load and commits it. What it holds grows with the files, and not with the documents.
+
+use std::collections::BTreeMap;
+
+use super::evidence::MatchCounts;
+use super::job::{
+    Extent, InputFault, Job, PartitionResult, PieceKey, SurveyResult, SurveyedPiece, pack, unpack,
+};
+use super::questions::{refuse_edits, separate_files};
+use super::scheduler::Cluster;
+use crate::base::error::{Error, Question, Result};
+use crate::commands::load::{EMPTY_ON_PURPOSE, LoadOptions, Target};
+use crate::input::naming::FileAge;
+use crate::reconcile::{Counts, Mode};
+use crate::rules::Path;
+use crate::schema::inferrer::Inference;
+use crate::schema::notes::Note;
+use crate::schema::plan::Limits;
+use crate::schema::survey::Survey;
+use crate::store::lake::{Delegation, LakeTables, Written};
+
+/// A partition is held in memory.
+const PARTITION_BYTES: u64 = 256 << 20;
+/// Enough for a scheduler's own hashing to give partitions of about one size.
+const BUCKETS_A_PARTITION: u64 = 32;
+
+pub struct Driver<'a, 'l> {
+    pub cluster: &'a mut dyn Cluster,
+    pub options: &'a LoadOptions,
+    pub target: Target<'l, LakeTables<'l>>,
+    pub delegation: Delegation<'l>,
+    pub limits: Limits,
+    pub job: Job,
+    /// In the whole input.
+    pub documents: u64,
+    pub bytes: u64,
+    /// The paths or addresses of the input, if it is files.
+    pub files: &'a [String],
+    pub changes_holdings: bool,
+}
+
+impl Driver<'_, '_> {
+    pub fn run(&mut self) -> Result<MatchCounts> {
+        let mut inference = self.infer(Self::survey)?;
+        let mut parts = self.write(&inference)?;
+        let separate = separate_files(&totals(&parts).1, &self.job)?;
+        if !separate.is_empty() {
+            self.job.separate = separate;
+            parts = self.write(&inference)?;
+        }
+        let (counts, evidence) = totals(&parts);
+        if self.options.mode == Mode::Merge {
+            let id_field = parts.iter().find_map(|part| part.id_field.clone());
+            let stored = counts.unchanged + evidence.absent;
+            refuse_edits(&evidence, &counts, id_field)
+                .map_err(|error| error.losing("--replace", "replaces up to", stored))?;
+        }
+        self.changes_holdings = parts.iter().any(|part| part.changes_holdings);
+
+        // Versions that gave way must not shape the tables. Where they have, the documents are written again.
+        if counts.superseded > 0 {
+            let mut written = Some(merged(&self.job.empty_survey, &mut parts));
+            let exact = self.infer(|driver| match written.take() {
+                Some(survey) => Ok(survey),
+                None => driver
+                    .write(&inference)
+                    .map(|mut parts| merged(&driver.job.empty_survey, &mut parts)),
+            })?;
+            if exact.plan != inference.plan
+                || self
+                    .delegation
+                    .detach(&self.target.tables, Some(&exact))
+                    .layouts
+                    != self.job.lake.layouts
+            {
+                parts = self.write(&exact)?;
+                inference = exact;
+            }
+        }
+        self.target.counts += counts;
+        let repeated = parts.iter().filter_map(|part| part.repeated_keys.clone());
+        if let Some((count, first)) =
+            repeated.reduce(|(count, first), (more, _)| (count + more, first))
+        {
+            self.target.notes.push(Note::RepeatedKeys {
+                count,
+                first,
+                are_kept: true,
+            });
+        }
+        self.target.adopt(&inference)?;
+        self.commit(parts.into_iter().map(|part| part.written).collect())?;
+        Ok(evidence)
+    }
+
+    fn infer(&mut self, mut survey: impl FnMut(&mut Self) -> Result<Survey>) -> Result<Inference> {
+        let first = survey(self)?;
+        let inference = match self.job.stored_plan.infer(&first, &self.limits) {
+            Ok(inference) => inference,
+            Err(_) => {
+                self.job.empty_survey = Survey::new(&self.job.stored_plan).with_every_key();
+                let whole = survey(self)?;
+                self.job
+                    .stored_plan
+                    .infer(&whole, &self.limits)
+                    .map_err(|error| Error::internal("a survey lacks keys").caused_by(error))?
+            }
+        };
+        if inference.plan.is_fixed && !inference.mistaken_maps.is_empty() {
+            let paths = inference
+                .mistaken_maps
+                .iter()
+                .map(Path::to_string)
+                .collect();
+            return Err(Question::RecordIsMap {
+                paths,
+                table: self.target.root.name.clone(),
+                rebuild_flags: inference.plan.rules.rebuild_flags(),
+            }
+            .into());
+        }
+        Ok(inference)
+    }
+
+    fn survey(&mut self) -> Result<Survey> {
+        let mut survey = self.job.empty_survey.clone();
+        let mut pieces = BTreeMap::new();
+        for result in self.cluster.survey(&pack(&self.job)?)? {
+            let result: SurveyResult = unpack(&result)?;
+            survey.merge(result.survey);
+            pieces.extend(result.pieces);
+        }
+        self.job.names = pieces.keys().map(|(name, _)| name.clone()).collect();
+        self.job.names.dedup();
+        let failed_download = self.failed_download(&pieces);
+        self.bytes = pieces.values().map(|piece| piece.bytes).sum();
+        let bad: u64 = pieces.values().map(|piece| piece.bad).sum();
+        let may_skip = self.options.read.skip_bad
+            && self.options.mode != Mode::Replace
+            && survey.documents() > 0;
+        let mut before = Extent::default();
+        let mut first_bad = None;
+        let oldest_first = FileAge::oldest_first(&self.job.ages());
+        let names = oldest_first.into_iter().map(|name| &self.job.names[name]);
+        let ranks: BTreeMap<&String, usize> = names.zip(0..).collect();
+        let mut pieces = Vec::from_iter(pieces);
+        pieces.sort_by_key(|((name, _), _)| ranks[name]);
+        let mut last_rank = None;
+        for (key, piece) in pieces {
+            if last_rank.replace(ranks[&key.0]) != Some(ranks[&key.0]) {
+                before.lines = 0;
+            }
+            if let Some(error) = piece
+                .fault
+                .map(|fault| fault.after(before.lines).into_error())
+            {
+                if piece.is_cut_short || !may_skip {
+                    return Err(error);
+                }
+                first_bad.get_or_insert(error);
+            }
+            self.job.offsets.insert(key, before);
+            before.lines += piece.extent.lines;
+            before.documents += piece.extent.documents;
+        }
+        self.documents = before.documents;
+        if let Some(error) = failed_download {
+            return Err(error);
+        }
+        if !self.options.allow_unmatched {
+            self.target
+                .check_exclusions(&self.job.stored_plan.rules, &survey, false)?;
+        }
+        if self.options.mode == Mode::Replace
+            && self.documents <= 1
+            && self.job.lake.first_number > 1
+            && !self.options.allow_removal
+        {
+            return Err(Error::input(
+                "the input is one document or none, as a failed download would be",
+            )
+            .hint("if the table is to have no more, add --allow-removal"));
+        }
+        self.target
+            .notes
+            .retain(|note| !matches!(note, Note::Skipped { .. }));
+        self.target
+            .notes
+            .extend(first_bad.map(|error| Note::Skipped {
+                count: bad,
+                first: error.to_string(),
+                are_kept: true,
+            }));
+        Ok(survey)
+    }
+
+    /// One file of many that looks like a failed download must not take its documents out of the table.
+    fn failed_download(&self, pieces: &BTreeMap<PieceKey, SurveyedPiece>) -> Option<Error> {
+        for name in self.files.iter().filter(|_| self.job.replaces) {
+            let own = pieces.range((name.clone(), 0)..=(name.clone(), u64::MAX));
+            let mut own = own.map(|(_, piece)| piece);
+            if !own.clone().any(|piece| piece.has_text) {
+                let error = Error::input("the input is empty, as a failed download would be");
+                return Some(error.about(name).hint(EMPTY_ON_PURPOSE));
+            }
+            let documents: u64 = own.clone().map(|piece| piece.extent.documents).sum();
+            if documents == 1 && own.any(|piece| piece.has_stranger) && !self.options.allow_removal
+            {
+                let error = Error::input(
+                    "the input is one value that is unlike the stored documents, as a failed download would be",
+                );
+                return Some(
+                    error
+                        .about(name)
+                        .hint("if it is meant, add --allow-removal"),
+                );
+            }
+        }
+        None
+    }
+
+    fn write(&mut self, inference: &Inference) -> Result<Vec<PartitionResult>> {
+        self.job.plan = inference.plan.clone();
+        self.job.lake = self.delegation.detach(&self.target.tables, Some(inference));
+        let stored_files = self.job.lake.ledger_files();
+        // An entry takes several times as much room in memory as in its file.
+        let bytes = self.bytes + stored_files.iter().map(|file| 8 * file.size).sum::<u64>();
+        let stored_files = stored_files.len();
+        let partitions = partition_count(bytes, self.cluster.cores().max(1) as u64);
+        self.job.buckets = partitions * BUCKETS_A_PARTITION;
+        let mut parts = Vec::new();
+        let mut fault = None;
+        for result in self
+            .cluster
+            .write(&pack(&self.job)?, stored_files, partitions as usize)?
+        {
+            match unpack::<Result<PartitionResult, InputFault>>(&result)? {
+                Ok(part) => self
+                    .delegation
+                    .take_over(&part.written)
+                    .map(|()| parts.push(part))?,
+                Err(found) => _ = fault.get_or_insert(found),
+            }
+        }
+        if let Some(fault) = fault {
+            return Err(fault.into_error());
+        }
+        if parts.iter().map(|part| part.documents).sum::<u64>() != self.documents {
+            return Err(Error::input(
+                "the input has changed since it was first read",
+            ));
+        }
+        Ok(parts)
+    }
+
+    fn commit(&mut self, parts: Vec<Written>) -> Result<()> {
+        let Self { cluster, job, .. } = self;
+        self.delegation.commit(
+            &mut self.target.tables,
+            parts,
+            self.documents,
+            |edits, files| {
+                job.edits = edits;
+                job.rewrites = files
+                    .chunks(files.len().div_ceil(4 * cluster.cores()))
+                    .map(<[_]>::to_vec)
+                    .collect();
+                let mut results = BTreeMap::new();
+                for result in cluster.rewrite(&pack(job)?, job.rewrites.len())? {
+                    let (task, files): (usize, Vec<_>) = unpack(&result)?;
+                    results.insert(task, files);
+                }
+                if results.len() != job.rewrites.len() {
+                    return Err(Error::internal("a task has given no result"));
+                }
+                Ok(results.into_values().flatten().collect())
+            },
+        )
+    }
+}
+
+fn totals(parts: &[PartitionResult]) -> (Counts, MatchCounts) {
+    let mut counts = Counts::default();
+    let mut evidence = MatchCounts::default();
+    for part in parts {
+        counts += part.counts;
+        evidence.add(&part.evidence);
+    }
+    (counts, evidence)
+}
+
+/// As many for each core, so that none is idle in the last round, unless they would be tiny.
+fn partition_count(bytes: u64, cores: u64) -> u64 {
+    let filling = bytes.div_ceil(PARTITION_BYTES).next_multiple_of(cores);
+    filling.min(bytes.div_ceil(1 << 20)).max(1)
+}
+
+/// Takes the surveys out of the results.
+fn merged(empty: &Survey, parts: &mut [PartitionResult]) -> Survey {
+    let mut survey = empty.clone();
+    for part in parts {
+        survey.merge(std::mem::replace(&mut part.survey, empty.clone()));
+    }
+    survey
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn partitions_fit_in_memory_and_fill_the_cores() {
+        assert_eq!(partition_count(0, 8), 1);
+        assert_eq!(partition_count(3 << 20, 8), 3);
+        assert_eq!(partition_count(100 << 20, 8), 8);
+        assert_eq!(partition_count(5 * PARTITION_BYTES, 2), 6);
+    }
+}

@@ -1,0 +1,207 @@
+//! What the driver and its tasks tell each other.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::evidence::MatchCounts;
+use crate::base::error::{Error, ErrorKind, Question, Result};
+use crate::input::Dialect;
+use crate::input::naming::FileAge;
+use crate::reconcile::{Counts, SourceId};
+use crate::schema::plan::Plan;
+use crate::schema::survey::{Identity, Survey};
+use crate::store::lake::{Detached, Edits, FileTask, Written};
+
+/// MessagePack, since a survey is nested deeper than serde_json reads.
+pub fn pack(message: &impl Serialize) -> Result<Vec<u8>> {
+    rmp_serde::to_vec_named(message)
+        .map_err(|error| Error::internal("a message cannot be written").caused_by(error))
+}
+
+pub fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    rmp_serde::from_slice(bytes).map_err(|error| {
+        Error::usage(format!(
+            "a message cannot be read ({error}); has every machine the same denest?"
+        ))
+        .caused_by(error)
+    })
+}
+
+/// A stretch of the input that one task reads: a name, and a number that orders the pieces of that name.
+pub type PieceKey = (String, u64);
+
+/// How much there is in a piece, or before it.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Extent {
+    pub lines: u64,
+    pub documents: u64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SourceIds {
+    /// The input as a whole.
+    pub whole: SourceId,
+    /// Those of its files that are sources too, by their names in the input.
+    pub files: BTreeMap<String, SourceId>,
+}
+
+impl SourceIds {
+    pub fn all(&self) -> impl Iterator<Item = SourceId> {
+        self.files.values().copied().chain([self.whole])
+    }
+}
+
+/// That a file's documents are stored again where they equal those of another source.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Separate {
+    /// So are those that equal what it had before, since it is a log that has been rotated.
+    pub from_itself: bool,
+    /// So are those with a natural id, since its ids are not unique.
+    pub despite_ids: bool,
+}
+
+impl Separate {
+    pub fn covers(&self, identity: &Identity) -> bool {
+        self.despite_ids || identity.natural().is_none()
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Job {
+    /// With the rules of this load, and the schema as it is stored.
+    pub stored_plan: Plan,
+    pub empty_survey: Survey,
+    pub seed: Option<String>,
+    pub dialect: Dialect,
+    pub encoding: Option<String>,
+    pub skips_bad: bool,
+    pub appends: bool,
+    pub replaces: bool,
+    pub sources: SourceIds,
+    pub lake: Detached,
+    /// The rest follows from the survey.
+    pub plan: Plan,
+    /// The input's names, sorted.
+    pub names: Vec<String>,
+    /// For each piece, the lines of its name and the documents of the input that come before it.
+    pub offsets: BTreeMap<PieceKey, Extent>,
+    pub buckets: u64,
+    /// By the position in `names`.
+    pub separate: BTreeMap<usize, Separate>,
+    pub edits: Edits,
+    /// The files that each task of step 4 rewrites.
+    pub rewrites: Vec<Vec<FileTask>>,
+}
+
+impl Job {
+    /// One for each of `names`.
+    pub fn ages(&self) -> Vec<FileAge> {
+        let paths = Vec::from_iter(self.names.iter().map(Path::new));
+        FileAge::of(&paths, &self.stored_plan.rules.file_order)
+    }
+
+    /// Of the file at this position in `names`.
+    pub fn source_of(&self, file: usize) -> SourceId {
+        let own = self.sources.files.get(&self.names[file]);
+        own.copied().unwrap_or(self.sources.whole)
+    }
+}
+
+/// A fault of the input. It comes back as a result, since running the task again would not help.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct InputFault {
+    pub message: String,
+    pub hints: Vec<String>,
+    pub name: String,
+    pub line: Option<u64>,
+    pub column: Option<u64>,
+    /// The fields of a `Question::FileOrderUnclear`, which the driver asks in its turn.
+    file_order: Option<(String, Vec<(String, String)>)>,
+}
+
+impl InputFault {
+    /// Any other error is given back.
+    pub fn of(error: Error, name: &str) -> Result<Self> {
+        if !matches!(error.kind(), ErrorKind::Input | ErrorKind::Decision) {
+            return Err(error);
+        }
+        let choices = error
+            .choices()
+            .iter()
+            .map(|choice| format!("{}: {}", choice.effect, choice.flags.join(" ")));
+        Ok(Self {
+            message: error.message().to_owned(),
+            hints: error.hints().iter().cloned().chain(choices).collect(),
+            name: name.to_owned(),
+            line: error.place().map(|place| place.line),
+            column: error.place().and_then(|place| place.column),
+            file_order: match error.question() {
+                Some(Question::FileOrderUnclear { other, answers }) => {
+                    Some((other.clone(), answers.clone()))
+                }
+                _ => None,
+            },
+        })
+    }
+
+    pub fn after(mut self, lines: u64) -> Self {
+        self.line = self.line.map(|line| line + lines);
+        self
+    }
+
+    pub fn into_error(self) -> Error {
+        if let (Some((other, answers)), Some(line)) = (self.file_order, self.line) {
+            return Error::from(Question::FileOrderUnclear { other, answers })
+                .at(&self.name, line, None);
+        }
+        let error = self
+            .hints
+            .into_iter()
+            .fold(Error::input(self.message), Error::hint);
+        match self.line {
+            Some(line) => error.at(&self.name, line, self.column),
+            None => error,
+        }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct SurveyedPiece {
+    pub extent: Extent,
+    pub bytes: u64,
+    pub bad: u64,
+    /// The first, with its line in the piece.
+    pub fault: Option<InputFault>,
+    /// It has more than white space.
+    pub has_text: bool,
+    /// A chunk of it is one document, which is unlike those of the table.
+    pub has_stranger: bool,
+    /// Reading could not go on past a fault.
+    pub is_cut_short: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SurveyResult {
+    pub survey: Survey,
+    pub pieces: BTreeMap<PieceKey, SurveyedPiece>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PartitionResult {
+    /// How many it was dealt, the bad ones too.
+    pub documents: u64,
+    pub counts: Counts,
+    pub evidence: MatchCounts,
+    /// A source holds a document that it did not, or holds one in another way.
+    pub changes_holdings: bool,
+    /// The name of a natural id that clashes.
+    pub id_field: Option<String>,
+    /// The documents that repeat a key, and where one does.
+    pub repeated_keys: Option<(u64, String)>,
+    /// Of the documents that are written, and maybe of unchanged ones. Empty if there is no key.
+    pub survey: Survey,
+    pub written: Written,
+}

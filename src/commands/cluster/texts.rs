@@ -1,0 +1,77 @@
+//! Documents in memory, which the passes read as they read a source.
+
+use std::borrow::Cow;
+
+use index_vec::IndexVec;
+
+use crate::base::error::{Error, Result};
+use crate::base::monitor::Monitor;
+use crate::input::{Frame, ReadSummary, Sink};
+use crate::passes::{Feed, ReadJob, SourceJob};
+use crate::reconcile::SourceIndex;
+
+pub struct Text<'t> {
+    pub text: Cow<'t, [u8]>,
+    pub line: u64,
+    pub column: Option<u64>,
+    pub fault: Option<Error>,
+}
+
+#[derive(Default)]
+pub struct Texts<'t> {
+    /// They were read from nothing but white space.
+    pub is_blank: bool,
+    jobs: IndexVec<SourceIndex, SourceJob>,
+    texts: IndexVec<SourceIndex, Vec<Text<'t>>>,
+    monitor: Monitor,
+}
+
+impl<'t> Texts<'t> {
+    pub fn add_source(&mut self, label: &str, seed: Option<String>, texts: Vec<Text<'t>>) {
+        self.jobs.push(SourceJob {
+            label: label.to_owned(),
+            seed,
+            known: None,
+        });
+        self.texts.push(texts);
+    }
+
+    pub fn bytes(&self) -> u64 {
+        let texts = self.texts.iter().flatten();
+        texts.map(|text| text.text.len() as u64).sum()
+    }
+
+    /// A scheduler gives each task one core.
+    pub fn feed(&self) -> Feed<'_> {
+        Feed {
+            jobs: &self.jobs,
+            reader: self,
+            threads: 1,
+            monitor: &self.monitor,
+        }
+    }
+}
+
+impl ReadJob for Texts<'_> {
+    fn read(&self, source: SourceIndex, sink: &mut Sink) -> Result<ReadSummary> {
+        for Text {
+            text,
+            line,
+            column,
+            fault,
+        } in &self.texts[source]
+        {
+            sink(Frame {
+                text,
+                line: *line,
+                column: *column,
+                fault: fault.clone(),
+            })?;
+        }
+        Ok(ReadSummary::default())
+    }
+
+    fn size(&self, _: SourceIndex) -> Option<u64> {
+        None
+    }
+}

@@ -1,0 +1,227 @@
+//! Writes a sheet for each table. What a sheet or a cell cannot hold goes on in another sheet.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::path::Path;
+
+use rust_xlsxwriter::{Format, Workbook, XlsxError, utility};
+
+use super::values::{SheetValue, column_width, pieces_of_long_text, sheet_value};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::commands::convert::names::{NameRules, NameSet};
+use crate::commands::convert::report::ConvertTally;
+use crate::commands::convert::rows::each_row;
+use crate::commands::convert::summary::{TableSummary, summarize};
+use crate::commands::convert::tables::SourceTable;
+use crate::store::sqlite::Transaction;
+
+const MOST_ROWS: u32 = 1_048_576;
+/// A larger sheet waits in a file of its own. A process may have only some hundreds of those open.
+const MOST_BYTES_IN_MEMORY: u64 = 64 << 10;
+/// Not every reader takes the zip format's extension for members past 4 GB, so it is used only near that size.
+const MOST_BYTES_IN_PLAIN_ZIP: u64 = 512 << 20;
+/// What the cell of a long text shows of it, in characters.
+const SHOWN_OF_LONG_TEXT: usize = 1000;
+
+const SHEETS: NameRules = NameRules {
+    longest: 31,
+    length_of: char::len_utf16,
+    forbidden: "*?:[]\\/\u{fffe}\u{ffff}",
+    forbidden_at_ends: "'",
+    ignores_case: true,
+    is_reserved: |name| name.eq_ignore_ascii_case("history"),
+};
+
+const LONG_TABLES: &str = "tables past Excel's 1,048,576 rows go on in further sheets";
+const LONG_TEXTS: &str = "texts past Excel's 32,767 characters are whole in a sheet of their own, which their cells name";
+
+impl From<XlsxError> for Error {
+    fn from(error: XlsxError) -> Self {
+        Self::new(ErrorKind::Io, error.to_string()).caused_by(error)
+    }
+}
+
+/// A sheet that is being filled.
+struct Sheet {
+    index: usize,
+    name: String,
+    /// With the header.
+    rows: u32,
+}
+
+struct Book {
+    workbook: Workbook,
+    names: NameSet,
+    /// Made when the first long text comes.
+    long_texts: Option<Sheet>,
+    /// A cell formatted as text does not become a formula or a number even when it is edited.
+    text: Format,
+    heading: Format,
+    /// Without it, Excel shows a number of twelve digits with an exponent.
+    integer: Format,
+}
+
+pub fn write(
+    db: &Transaction,
+    tables: &[SourceTable],
+    path: &Path,
+    scratch_folder: &Path,
+    tally: &mut ConvertTally,
+) -> Result<()> {
+    let summaries = summarize(db, tables)?;
+    let text = Format::new().set_num_format("@");
+    let mut book = Book {
+        workbook: Workbook::new(),
+        names: NameSet::new(&SHEETS),
+        long_texts: None,
+        heading: text.clone().set_bold(),
+        text,
+        integer: Format::new().set_num_format("0"),
+    };
+    book.workbook.set_tempdir(scratch_folder)?;
+    let total: u64 = summaries.iter().map(size_of_sheet).sum();
+    book.workbook
+        .use_zip_large_file(total > MOST_BYTES_IN_PLAIN_ZIP);
+    let names = book
+        .names
+        .claim_all(tables.iter().map(|table| table.name.as_str()));
+    for ((table, summary), name) in tables.iter().zip(&summaries).zip(names) {
+        tally.table_named(table, &name);
+        book.write_table(db, table, summary, name, tally)?;
+    }
+    db.monitor.begin("packing", None);
+    Ok(book.workbook.save_to_writer(File::create_new(path)?)?)
+}
+
+/// Roughly, in bytes.
+fn size_of_sheet(summary: &TableSummary) -> u64 {
+    summary.text_bytes + 64 * (summary.values + summary.rows)
+}
+
+impl Book {
+    fn write_table(
+        &mut self,
+        db: &Transaction,
+        table: &SourceTable,
+        summary: &TableSummary,
+        name: String,
+        tally: &mut ConvertTally,
+    ) -> Result<()> {
+        let mut sheet = self.begin_table(table, summary, name, tally)?;
+        each_row(db, table, |cells| {
+            if sheet.rows == MOST_ROWS {
+                tally.wrote(table, &sheet.name, u64::from(sheet.rows - 1));
+                tally.note(LONG_TABLES, table.name.clone());
+                let name = self.names.claim(&table.name);
+                sheet = self.begin_table(table, summary, name, tally)?;
+            }
+            for (column, &cell) in cells.iter().enumerate() {
+                let (value, note) = sheet_value(cell, &summary.columns[column]);
+                let is_long = self.write_cell(&sheet, column, value)?;
+                for note in note.into_iter().chain(is_long.then_some(LONG_TEXTS)) {
+                    tally.count_value(note, table, column);
+                }
+            }
+            sheet.rows += 1;
+            Ok(())
+        })?;
+        tally.wrote(table, &sheet.name, u64::from(sheet.rows - 1));
+        Ok(())
+    }
+
+    fn begin_table(
+        &mut self,
+        table: &SourceTable,
+        summary: &TableSummary,
+        name: String,
+        tally: &mut ConvertTally,
+    ) -> Result<Sheet> {
+        let mut sheet = self.add_sheet(name, size_of_sheet(summary) > MOST_BYTES_IN_MEMORY)?;
+        for (position, column) in table.columns.iter().enumerate() {
+            let width = column_width(&column.name, &summary.columns[position]);
+            self.workbook
+                .worksheet_from_index(sheet.index)?
+                .set_column_width(position as u16, width)?;
+            let name = SheetValue::Text(Cow::Borrowed(&column.name));
+            if self.write_cell(&sheet, position, name)? {
+                tally.count_value(LONG_TEXTS, table, position);
+            }
+        }
+        sheet.rows = 1;
+        Ok(sheet)
+    }
+
+    fn add_sheet(&mut self, name: String, is_large: bool) -> Result<Sheet> {
+        let index = self.workbook.worksheets().len();
+        let worksheet = if is_large {
+            self.workbook.add_worksheet_with_constant_memory()?
+        } else {
+            self.workbook.add_worksheet()
+        };
+        worksheet.set_name(&name)?.set_freeze_panes(1, 0)?;
+        Ok(Sheet {
+            index,
+            name,
+            rows: 0,
+        })
+    }
+
+    /// Writes into the sheet's next row. Returns whether the value is a text too long for a cell.
+    fn write_cell(&mut self, sheet: &Sheet, column: usize, mut value: SheetValue) -> Result<bool> {
+        let mut is_long = false;
+        if let SheetValue::Text(text) = &mut value {
+            let pieces = pieces_of_long_text(text);
+            if !pieces.is_empty() {
+                let range = self.write_long_text(sheet, column, &pieces)?;
+                let start: String = text.chars().take(SHOWN_OF_LONG_TEXT).collect();
+                *text = Cow::Owned(format!("{start}… [the whole text is in {range}]"));
+                is_long = true;
+            }
+        }
+        let worksheet = self.workbook.worksheet_from_index(sheet.index)?;
+        let row = sheet.rows;
+        let column = column as u16;
+        match value {
+            SheetValue::Blank => worksheet,
+            SheetValue::Boolean(boolean) => worksheet.write_boolean(row, column, boolean)?,
+            SheetValue::Integer(integer) => {
+                worksheet.write_number_with_format(row, column, integer as f64, &self.integer)?
+            }
+            SheetValue::Real(real) => worksheet.write_number(row, column, real)?,
+            SheetValue::Text(text) => {
+                let format = if row == 0 { &self.heading } else { &self.text };
+                worksheet.write_string_with_format(row, column, text, format)?
+            }
+        };
+        Ok(is_long)
+    }
+
+    /// Writes a row for each piece of the text of a cell, and returns the range that has the pieces.
+    fn write_long_text(&mut self, owner: &Sheet, column: usize, pieces: &[&str]) -> Result<String> {
+        let mut sheet = match self.long_texts.take() {
+            Some(sheet) if sheet.rows as usize + pieces.len() <= MOST_ROWS as usize => sheet,
+            _ => {
+                let name = self.names.claim("long_texts");
+                let mut sheet = self.add_sheet(name, true)?;
+                self.write_texts(&mut sheet, ["sheet", "cell", "text"])?;
+                sheet
+            }
+        };
+        let cell = utility::row_col_to_cell(owner.rows, column as u16);
+        let first = sheet.rows + 1;
+        for piece in pieces {
+            self.write_texts(&mut sheet, [&owner.name, &cell, piece])?;
+        }
+        let range = format!("{}!C{first}:C{}", sheet.name, sheet.rows);
+        self.long_texts = Some(sheet);
+        Ok(range)
+    }
+
+    fn write_texts(&mut self, sheet: &mut Sheet, texts: [&str; 3]) -> Result<()> {
+        for (column, text) in texts.into_iter().enumerate() {
+            self.write_cell(sheet, column, SheetValue::Text(Cow::Borrowed(text)))?;
+        }
+        sheet.rows += 1;
+        Ok(())
+    }
+}

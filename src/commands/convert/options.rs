@@ -1,0 +1,44 @@
+//! What to convert, to what, and where.
+
+use std::io::Write;
+use std::path::Path;
+
+use crate::base::monitor::Monitor;
+
+/// The form in which tables are handed on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ConvertFormat {
+    /// A folder with a folder of Parquet for each table.
+    Parquet,
+    /// A folder with a CSV file for each table.
+    #[default]
+    Csv,
+    /// An Excel workbook with a sheet for each table.
+    Xlsx,
+    /// A script for `psql` that makes and fills the tables.
+    Postgres,
+}
+
+/// Where the tables go.
+pub enum ConvertOutput<'a> {
+    /// A file or a folder, as the format needs. It appears whole or not at all.
+    Path(&'a Path),
+    /// Only for [`ConvertFormat::Postgres`].
+    Stream(&'a mut dyn Write),
+}
+
+/// Which tables to convert, and how.
+#[derive(Clone, Debug, Default)]
+pub struct ConvertOptions {
+    /// What to write.
+    pub format: ConvertFormat,
+    /// Exactly these tables or views; by default every table that denest has made.
+    pub tables: Vec<String>,
+    /// Replace an earlier output of the same kind. A database, or a folder with other files, is never replaced.
+    pub replace: bool,
+    /// In CSV, put no apostrophe before a text that a spreadsheet would run as a formula.
+    pub verbatim: bool,
+    /// For watching and cancelling from another thread.
+    pub monitor: Monitor,
+}

@@ -1,0 +1,151 @@
+//! The tables to make in PostgreSQL: their names, and the parts of one that is too wide.
+
+use super::column_type::PostgresType;
+use crate::base::error::{Error, Result};
+use crate::commands::convert::names::{NameRules, NameSet};
+use crate::commands::convert::report::ConvertTally;
+use crate::commands::convert::rows::each_row;
+use crate::commands::convert::summary::TableSummary;
+use crate::commands::convert::tables::SourceTable;
+use crate::schema::plan::ValueType;
+use crate::store::sqlite::Transaction;
+
+const MOST_COLUMNS: usize = 1600;
+/// A row must fit a page: 8,160 bytes, less a header with a bit for each of `MOST_COLUMNS`.
+const MOST_ROW_BYTES: usize = 8160 - 224;
+pub const ID: &str = "__id__";
+
+/// PostgreSQL's own catalog comes first in the search path, so a `COPY` to such a name could reach it.
+const TABLES: NameRules = NameRules {
+    is_reserved: |name| name.starts_with("pg_"),
+    ..COLUMNS
+};
+
+const COLUMNS: NameRules = NameRules {
+    longest: 63,
+    length_of: char::len_utf8,
+    forbidden: "",
+    forbidden_at_ends: "",
+    ignores_case: false,
+    is_reserved: |name| ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"].contains(&name),
+};
+
+const MIXED: &str = "columns whose values fit no one type are text";
+const SPLIT: &str = "tables too wide for PostgreSQL are split into parts that join on __id__";
+
+/// A table in PostgreSQL.
+pub struct PostgresTable {
+    pub name: String,
+    /// Positions in the source table.
+    pub columns: Vec<usize>,
+}
+
+pub struct PostgresLayout<'t> {
+    pub source: &'t SourceTable,
+    pub summary: &'t TableSummary,
+    /// The name and type of each of the source's columns.
+    pub names: Vec<String>,
+    pub types: Vec<PostgresType>,
+    /// Nearly always one.
+    pub parts: Vec<PostgresTable>,
+}
+
+pub fn lay_out<'t>(
+    db: &Transaction,
+    tables: &'t [SourceTable],
+    summaries: &'t [TableSummary],
+    tally: &mut ConvertTally,
+) -> Result<Vec<PostgresLayout<'t>>> {
+    let mut table_names = NameSet::new(&TABLES);
+    let first_names = table_names.claim_all(tables.iter().map(|table| table.name.as_str()));
+    let mut layouts = Vec::new();
+    for ((source, summary), first_name) in tables.iter().zip(summaries).zip(first_names) {
+        tally.table_named(source, &first_name);
+        let names = NameSet::new(&COLUMNS)
+            .claim_all(source.columns.iter().map(|column| column.name.as_str()));
+        let types: Vec<_> = summary.columns.iter().map(PostgresType::of).collect();
+        for (column, name) in names.iter().enumerate() {
+            tally.column_named(source, column, name);
+            let mut kinds = summary.columns[column].types.iter();
+            if types[column] == PostgresType::Text && kinds.any(|kind| kind != ValueType::Text) {
+                tally.note(MIXED, source.place(column));
+            }
+        }
+        let mut parts = Vec::new();
+        for columns in split(db, source, &types)? {
+            let name = if parts.is_empty() {
+                first_name.clone()
+            } else {
+                tally.note(SPLIT, source.name.clone());
+                table_names.claim(&source.name)
+            };
+            parts.push(PostgresTable { name, columns });
+        }
+        layouts.push(PostgresLayout {
+            source,
+            summary,
+            names,
+            types,
+            parts,
+        });
+    }
+    Ok(layouts)
+}
+
+/// The columns of each part.
+fn split(db: &Transaction, table: &SourceTable, types: &[PostgresType]) -> Result<Vec<Vec<usize>>> {
+    let id = (table.columns[0].name == ID).then_some(0);
+    let mut parts = pack(types, id, MOST_ROW_BYTES);
+    // Wide tables are mostly sparse, so their real rows may fit where the largest possible would not.
+    if parts.len() > 1 {
+        let fewest = pack(types, id, usize::MAX);
+        if rows_fit(db, table, types, &fewest)? {
+            parts = fewest;
+        }
+    }
+    if parts.len() > 1 && id.is_none() {
+        return Err(Error::database(format!(
+            "{} is too wide for PostgreSQL, and does not start with an {ID} on which its parts could join",
+            table.name
+        ))
+        .hint("convert a view that has fewer columns"));
+    }
+    Ok(parts)
+}
+
+/// Fills one part after another, allowing for the largest value in every column. Each starts with the id.
+fn pack(types: &[PostgresType], id: Option<usize>, most_bytes: usize) -> Vec<Vec<usize>> {
+    let mut parts = Vec::new();
+    let mut part = Vec::new();
+    let mut size = 0;
+    for (column, own_type) in types.iter().enumerate() {
+        if part.len() == MOST_COLUMNS || own_type.end_of_largest(size) > most_bytes {
+            parts.push(std::mem::replace(&mut part, Vec::from_iter(id)));
+            size = id.map_or(0, |id| types[id].end_of_largest(0));
+        }
+        part.push(column);
+        size = own_type.end_of_largest(size);
+    }
+    parts.push(part);
+    parts
+}
+
+fn rows_fit(
+    db: &Transaction,
+    table: &SourceTable,
+    types: &[PostgresType],
+    parts: &[Vec<usize>],
+) -> Result<bool> {
+    let mut largest = 0;
+    each_row(db, table, |cells| {
+        for part in parts {
+            let mut size = 0;
+            for &column in part {
+                size = types[column].end_of(cells[column], size);
+            }
+            largest = largest.max(size);
+        }
+        Ok(())
+    })?;
+    Ok(largest <= MOST_ROW_BYTES)
+}

@@ -1,0 +1,141 @@
+//! Reads a table's rows as cells. A row's shape tells `true` from `1`, and `5` from `5.0`.
+
+use foldhash::HashMap;
+
+use super::cell::OutputCell;
+use super::tables::{SourceColumn, SourceTable};
+use crate::base::error::{Error, Result};
+use crate::base::value::Value;
+use crate::base::words::grouped;
+use crate::json::{Kind, number};
+use crate::schema::plan::{ColumnId, Declared, Encoding, Part, ValueType};
+use crate::store::sqlite::Transaction;
+use crate::store::sqlite::catalog::shapes;
+use crate::store::sqlite::read::whole_tables;
+
+/// Sparse rows can each have a shape of their own.
+const MOST_KEPT_SHAPES: usize = 4096;
+const ROWS_BETWEEN_CHECKS: u64 = 1024;
+
+/// The columns in which the rows of one shape have booleans and integers, sorted.
+type Encodings = Vec<(ColumnId, Encoding)>;
+
+/// Calls `visit` with the cells of each row, and returns the number of rows.
+pub fn each_row(
+    db: &Transaction,
+    table: &SourceTable,
+    mut visit: impl FnMut(&[OutputCell]) -> Result<()>,
+) -> Result<u64> {
+    let mut names: Vec<&str> = Vec::new();
+    names.extend(table.columns.iter().map(|column| column.name.as_str()));
+    if table.columns.iter().any(needs_shape) {
+        names.extend(table.shape_column.as_deref());
+    }
+    let reads_shape = names.len() > table.columns.len();
+    let mut shapes: HashMap<i64, Encodings> = HashMap::default();
+    let mut rows = 0;
+    whole_tables::each_row(db, &table.name, table.planned.is_some(), &names, |row| {
+        rows += 1;
+        let mut encodings: &[_] = &[];
+        if reads_shape && let Value::Integer(shape) = row.get(table.columns.len())? {
+            if !shapes.contains_key(&shape) {
+                if shapes.len() == MOST_KEPT_SHAPES {
+                    shapes.clear();
+                }
+                shapes.insert(shape, read_encodings(db, table, shape)?);
+            }
+            encodings = &shapes[&shape];
+        }
+        let mut cells = Vec::with_capacity(table.columns.len());
+        for (position, column) in table.columns.iter().enumerate() {
+            let Some(cell) = cell_of(row.get(position)?, column, encodings) else {
+                return Err(Error::database(format!(
+                    "{} holds text that is not UTF-8, in row {}",
+                    table.place(position),
+                    grouped(rows)
+                )));
+            };
+            cells.push(cell);
+        }
+        if rows % ROWS_BETWEEN_CHECKS == 0 {
+            db.monitor.check()?;
+            db.monitor.advance(ROWS_BETWEEN_CHECKS);
+        }
+        visit(&cells)
+    })?;
+    db.monitor.advance(rows % ROWS_BETWEEN_CHECKS);
+    Ok(rows)
+}
+
+fn has_integers(column: &SourceColumn) -> bool {
+    column.types.has(ValueType::Integer) || column.types.has(ValueType::WideInteger)
+}
+
+fn needs_shape(column: &SourceColumn) -> bool {
+    has_integers(column)
+        && (column.types.has(ValueType::Boolean) || column.types.declared() == Declared::Real)
+}
+
+fn read_encodings(db: &Transaction, table: &SourceTable, shape: i64) -> Result<Encodings> {
+    let mut encodings = Vec::new();
+    if let Some((root, number)) = table.planned
+        && let Some(shape) = shapes::get(db, root, number, shape)?
+    {
+        for part in shape.1 {
+            match part {
+                Part::Column(Encoding::Bool, column) => encodings.push((column, Encoding::Bool)),
+                Part::Column(Encoding::Int | Encoding::MongoInt | Encoding::MongoLong, column) => {
+                    encodings.push((column, Encoding::Int));
+                }
+                _ => {}
+            }
+        }
+    }
+    encodings.sort_by_key(|&(column, _)| column);
+    Ok(encodings)
+}
+
+/// `None` for text that is not UTF-8.
+fn cell_of<'v>(
+    value: Value<'v>,
+    column: &SourceColumn,
+    encodings: &[(ColumnId, Encoding)],
+) -> Option<OutputCell<'v>> {
+    let is_encoded_as = |encoding: Encoding| {
+        column.planned.as_ref().is_some_and(|(number, _)| {
+            encodings
+                .binary_search_by_key(number, |&(column, _)| column)
+                .is_ok_and(|found| encodings[found].1 == encoding)
+        })
+    };
+    Some(match value {
+        Value::Null => OutputCell::Null,
+        Value::Integer(bit @ (0 | 1))
+            if column.types.has(ValueType::Boolean)
+                && (!has_integers(column) || is_encoded_as(Encoding::Bool)) =>
+        {
+            OutputCell::Boolean(bit == 1)
+        }
+        Value::Integer(integer) => OutputCell::Integer(integer),
+        Value::Real(real)
+            if is_encoded_as(Encoding::Int)
+                && (real as i64) as f64 == real
+                && real < i64::MAX as f64 =>
+        {
+            OutputCell::Integer(real as i64)
+        }
+        Value::Real(real) => OutputCell::Real(real),
+        Value::Text(bytes) => {
+            let text = simdutf8::basic::from_utf8(bytes).ok()?;
+            let is_digits = column.types.has(ValueType::Digits)
+                && !column.types.has(ValueType::Text)
+                && number::kind_of(bytes) == Some(Kind::Integer);
+            if is_digits {
+                OutputCell::Digits(text)
+            } else {
+                OutputCell::Text(text)
+            }
+        }
+        Value::Blob(bytes) => OutputCell::Blob(bytes),
+    })
+}

@@ -1,0 +1,100 @@
+//! One conversion, from one snapshot of the database.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use super::options::{ConvertFormat, ConvertOptions, ConvertOutput};
+use super::output::{OutputKind, StagedOutput};
+use super::report::{ConvertTally, Converted};
+use super::tables::{self, SourceTable};
+use super::{csv, excel, parquet, postgres};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::store::catalog::Catalog;
+use crate::store::sqlite::{Connection, Transaction, begin_reading};
+
+/// Writes tables in a form that other programs read, a row at a time.
+///
+/// What the format cannot take gets a substitute, which the result's notes name.
+///
+/// ```
+/// use denest::{ConvertFormat, ConvertOptions, ConvertOutput, Input, LoadOptions, rusqlite::Connection};
+///
+/// let connection = Connection::open_in_memory()?;
+/// denest::load(&connection, [Input::reader(&br#"{"paid":true}"#[..])], &LoadOptions::default())?;
+///
+/// let mut script = Vec::new();
+/// let options = ConvertOptions { format: ConvertFormat::Postgres, ..ConvertOptions::default() };
+/// let converted = denest::convert(&connection, ConvertOutput::Stream(&mut script), &options)?;
+///
+/// assert_eq!(converted.tables[0].rows, 1);
+/// assert!(String::from_utf8_lossy(&script).contains(r#""paid" boolean"#));
+/// # Ok::<(), denest::Error>(())
+/// ```
+pub fn convert(
+    connection: &Connection,
+    output: ConvertOutput,
+    options: &ConvertOptions,
+) -> Result<Converted> {
+    if options.verbatim && options.format != ConvertFormat::Csv {
+        return Err(Error::usage(
+            "--verbatim is for CSV; the other formats put no apostrophe before a text",
+        ));
+    }
+    let db = begin_reading(connection, &options.monitor)?;
+    let tables = tables::select(&db, &options.tables)?;
+    let mut tally = ConvertTally::default();
+    match output {
+        ConvertOutput::Path(path) => {
+            write_path(&db, &tables, path, options, &mut tally).map_err(|error| {
+                match error.kind() {
+                    ErrorKind::Io | ErrorKind::Decision => error.about(path.display()),
+                    _ => error,
+                }
+            })?;
+        }
+        ConvertOutput::Stream(out) if options.format == ConvertFormat::Postgres => {
+            postgres::write(&db, &tables, out, &mut tally)?;
+        }
+        ConvertOutput::Stream(_) => {
+            return Err(Error::usage(
+                "only --to postgres can write to standard output; name a file or a folder",
+            ));
+        }
+    }
+    Ok(tally.finish())
+}
+
+fn write_path(
+    db: &Transaction,
+    tables: &[SourceTable],
+    path: &Path,
+    options: &ConvertOptions,
+    tally: &mut ConvertTally,
+) -> Result<()> {
+    let kind = match options.format {
+        ConvertFormat::Parquet | ConvertFormat::Csv => OutputKind::Folder,
+        ConvertFormat::Xlsx => OutputKind::File {
+            extension: "xlsx",
+            signature: None,
+        },
+        ConvertFormat::Postgres => OutputKind::File {
+            extension: "sql",
+            signature: Some(postgres::FIRST_LINE),
+        },
+    };
+    let staging = StagedOutput::new(path, kind, options.replace, db.path())?;
+    let new = staging.path();
+    match options.format {
+        ConvertFormat::Parquet => parquet::write(db, tables, &new, tally)?,
+        ConvertFormat::Csv => csv::write(db, tables, &new, options.verbatim, tally)?,
+        ConvertFormat::Xlsx => excel::write(db, tables, &new, staging.scratch_folder(), tally)?,
+        ConvertFormat::Postgres => {
+            let mut file = BufWriter::new(File::create_new(new)?);
+            postgres::write(db, tables, &mut file, tally)?;
+            file.flush()?;
+        }
+    }
+    db.monitor.check()?;
+    staging.publish()
+}

@@ -1,0 +1,158 @@
+//! Reads the stored documents back.
+
+use std::collections::BTreeSet;
+
+use crate::base::error::{Error, Result};
+use crate::base::monitor::Monitor;
+use crate::base::words::{counted, some_of};
+use crate::rows::assembler::{Completeness, Keep};
+use crate::store::catalog::{Catalog, Documents, Root};
+use crate::store::sqlite::{Connection, begin_reading};
+
+/// Which documents to read.
+#[derive(Clone, Debug, Default)]
+pub struct ExportOptions {
+    /// One root table; by default all of them, in the order they were made.
+    pub table: Option<String>,
+    /// The documents as they stood after this load. The table must keep a history.
+    pub as_of: Option<i64>,
+    /// Give what is left of damaged documents. Without it they are left out, and the export fails at its end.
+    pub salvage: bool,
+    /// For watching and cancelling from another thread.
+    pub monitor: Monitor,
+}
+
+/// How many documents were read, and how many the user's own deletions have touched.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Exported {
+    /// The documents that were given.
+    pub documents: u64,
+    /// Those among them that are damaged; only `salvage` gives any.
+    pub incomplete: u64,
+    /// Documents left out because their root row has been deleted.
+    pub missing: u64,
+}
+
+/// Calls `each` with the JSON text of every document, in stored order, from one snapshot.
+///
+/// It is text because a [`serde_json::Value`] cannot hold all that is stored: every digit of a long
+/// number, `NaN`, or a lone surrogate.
+///
+/// ```
+/// use denest::{ExportOptions, Input, LoadOptions, rusqlite::Connection};
+///
+/// let connection = Connection::open_in_memory()?;
+/// let json = r#"{"zip":"007","big":9007199254740993,"tags":[]}"#;
+/// denest::load(&connection, [Input::reader(json.as_bytes())], &LoadOptions::default())?;
+///
+/// let mut documents = Vec::new();
+/// denest::export(&connection, &ExportOptions::default(), |text| {
+///     documents.push(text.to_owned());
+///     Ok(())
+/// })?;
+/// assert_eq!(documents, [json]);
+/// # Ok::<(), denest::Error>(())
+/// ```
+pub fn export(
+    connection: &Connection,
+    options: &ExportOptions,
+    each: impl FnMut(&str) -> Result<()>,
+) -> Result<Exported> {
+    export_from(&begin_reading(connection, &options.monitor)?, options, each)
+}
+
+pub fn export_from(
+    db: &dyn Catalog,
+    options: &ExportOptions,
+    mut each: impl FnMut(&str) -> Result<()>,
+) -> Result<Exported> {
+    let roots = db.select_roots(options.table.as_deref())?;
+    if let Some(load) = options.as_of {
+        for root in &roots {
+            require_history(root, load, db.last_load()?)?;
+        }
+    }
+    let mut exported = Exported::default();
+    let mut give = |text: &[u8], state: Completeness| {
+        exported.missing += u64::from(state == Completeness::Missing);
+        exported.incomplete += u64::from(state == Completeness::Incomplete);
+        if state == Completeness::Missing || (state == Completeness::Incomplete && !options.salvage)
+        {
+            return Ok(());
+        }
+        exported.documents += 1;
+        each(simdutf8::basic::from_utf8(text).map_err(|_| {
+            Error::database("a column has been edited to hold text that is not UTF-8")
+        })?)
+    };
+    let mut damaged_sources = BTreeSet::new();
+    for root in &roots {
+        let schema = db.whole_schema(root)?;
+        let old_versions = options
+            .as_of
+            .map(|load| db.standing_after(root.id, load))
+            .transpose()?;
+        let mut old_versions = old_versions.unwrap_or_default().into_iter().peekable();
+        options.monitor.begin(
+            "exporting",
+            schema.tables.first().map(|table| table.row_count as u64),
+        );
+        db.read(root.id, &schema, Documents::All, &mut |entry, reader| {
+            while let Some((_, handle)) =
+                old_versions.next_if(|&(document, _)| document <= entry.document)
+            {
+                give(&db.old_version(handle)?, Completeness::Whole)?;
+            }
+            if options.as_of.is_some_and(|load| entry.changed_load > load) {
+                return Ok(());
+            }
+            reader.assembler.keep = Keep::Nothing;
+            let mut state = reader.next(&entry)?;
+            if state == Completeness::Whole && entry.is_damaged {
+                state = Completeness::Incomplete;
+            }
+            if state == Completeness::Incomplete {
+                damaged_sources.insert(entry.source);
+            }
+            give(&reader.text, state)
+        })?;
+        for (_, handle) in old_versions {
+            give(&db.old_version(handle)?, Completeness::Whole)?;
+        }
+    }
+    if exported.incomplete == 0 || options.salvage {
+        return Ok(exported);
+    }
+    let mut names = Vec::new();
+    for source in damaged_sources {
+        names.push(db.source_label(source)?);
+    }
+    let documents = counted(exported.incomplete, "document", "documents");
+    Err(Error::database(format!(
+        "{documents} left out as damaged; `denest verify` names the rows"
+    ))
+    .hint(format!(
+        "a load with --repair mends them, from {}",
+        some_of(&names)
+    ))
+    .hint("--salvage prints what is left of them"))
+}
+
+fn require_history(root: &Root, load: i64, last_load: i64) -> Result<()> {
+    match root.history_since {
+        _ if !(1..=last_load).contains(&load) => {
+            Err(Error::database(format!("there is no load {load}"))
+                .hint("`denest log` lists the loads"))
+        }
+        Some(since) if load >= since - 1 => Ok(()),
+        _ if load == last_load => Ok(()),
+        Some(since) => Err(Error::database(format!(
+            "the history of {} reaches back only to load {}",
+            root.name,
+            since - 1
+        ))),
+        None => Err(Error::database(format!("{} keeps no history", root.name))
+            .hint("a load with --history keeps old versions from then on")),
+    }
+}

@@ -1,0 +1,163 @@
+//! Stored rows that their file now shows to be no data: one that was cut off, or one of totals.
+
+use std::fs;
+use std::path::Path;
+
+use foldhash::HashMap;
+
+use super::options::LoadOptions;
+use super::routing::Route;
+use super::target::Target;
+use crate::base::error::{ErrorKind, Result};
+use crate::input::{InputNote, ReadSummary, Reading, Source, Totals, naming};
+use crate::passes::KnownTexts;
+use crate::reconcile::{DocumentId, Holding, Mode};
+use crate::rules;
+use crate::store::catalog::{RootTables, SourceRecord};
+
+/// Call it before the sources are surveyed.
+pub fn remove_false_rows(
+    target: &mut Target<impl RootTables>,
+    sources: &[Source],
+    routes: &[Route],
+    options: &LoadOptions,
+) -> Result<()> {
+    let db = target.db;
+    let rotations = latest_rotations(sources);
+    for (source, route) in sources.iter().zip(routes) {
+        let Some(known) = route.known.as_ref().filter(|known| known.is_table) else {
+            continue;
+        };
+        let mut rows = Vec::new();
+        if source.dialect.totals == Some(Totals::Skip) && known.dialect.totals != Some(Totals::Skip)
+        {
+            rows.extend(totals_row(target, source, known, options)?);
+        }
+        if route.answers.over(options).mode == Mode::Append {
+            rows.extend(cut_row(target, source, known, options)?);
+            if let Some(rotated) = source.path.as_deref().and_then(|log| rotations.get(log)) {
+                rows.extend(cut_row(target, rotated, known, options)?);
+            }
+        }
+        rows.dedup();
+        for document in rows {
+            let (holders, _) = db.holders(&[document])?;
+            if holders.iter().all(|holder| holder.source == known.id) {
+                target.remove(&[document])?;
+            } else {
+                db.release(known.id, document)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The row of totals that an earlier load took for data.
+fn totals_row(
+    target: &Target<impl RootTables>,
+    source: &Source,
+    known: &SourceRecord,
+    options: &LoadOptions,
+) -> Result<Option<DocumentId>> {
+    let texts = known_texts(target, known)?;
+    let (summary, _) = find_held(target, source, &texts, options)?;
+    let line = summary.notes.iter().find_map(|note| match note {
+        InputNote::TotalsSkipped { line, .. } => Some(*line),
+        _ => None,
+    });
+    if line.is_none() {
+        return Ok(None);
+    }
+    let mut whole = source.head(u64::MAX, &options.monitor)?;
+    whole.dialect.totals = Some(Totals::Keep);
+    let (_, rows) = find_held(target, &whole, &texts, options)?;
+    let row = rows.into_iter().find(|row| Some(row.0) == line);
+    Ok(row.and_then(|(_, holding)| Some(holding?.document)))
+}
+
+/// The last row that `known` had, if `source` starts with all that it had, and goes on within that row.
+fn cut_row(
+    target: &Target<impl RootTables>,
+    source: &Source,
+    known: &SourceRecord,
+    options: &LoadOptions,
+) -> Result<Option<DocumentId>> {
+    let length = known.size.unwrap_or_default() as u64;
+    if !source.is_table() || !source.goes_on_within_line(length, &options.monitor)? {
+        return Ok(None);
+    }
+    let mut earlier = source.head(length, &options.monitor)?;
+    earlier.dialect = known.dialect.clone().or(earlier.dialect);
+    let texts = known_texts(target, known)?;
+    let (summary, rows) = find_held(target, &earlier, &texts, options)?;
+    let (Some(column), Some((_, Some(last)))) = (summary.open_column, rows.last()) else {
+        return Ok(None);
+    };
+    let key = &target.root.rules.key;
+    // The whole row has the same key, and updates the other.
+    if !key.is_empty() && !key.contains(&rules::Path::of_keys([column])) {
+        return Ok(None);
+    }
+    let current = || texts.held.iter().filter(|holding| holding.is_current());
+    if rows.iter().filter(|row| row.1.is_some()).count() < current().count() {
+        return Ok(None);
+    }
+    // Of equal rows it is the latest.
+    let cut = current().rfind(|holding| holding.fingerprint == last.fingerprint);
+    Ok(cut.map(|holding| holding.document))
+}
+
+/// For the path of each log, the file that it was last rotated to.
+fn latest_rotations<'s, 'a>(sources: &'s [Source<'a>]) -> HashMap<&'s Path, &'s Source<'a>> {
+    let mut rotations = Vec::new();
+    for source in sources.iter().filter(|source| source.is_table()) {
+        let Some(name) = source.path.as_deref().and_then(Path::to_str) else {
+            continue;
+        };
+        let plain = naming::without_compression(name);
+        let log = naming::without_rotation(plain);
+        if log != plain {
+            let written = fs::metadata(name).and_then(|file| file.modified()).ok();
+            rotations.push((written, Path::new(log), source));
+        }
+    }
+    rotations.sort_by_key(|&(written, ..)| written);
+    let oldest_first = rotations.into_iter();
+    oldest_first.map(|(_, log, source)| (log, source)).collect()
+}
+
+fn known_texts(target: &Target<impl RootTables>, known: &SourceRecord) -> Result<KnownTexts> {
+    Ok(KnownTexts::new(
+        target.db.holdings_of(known.id)?,
+        target.root.rules.hash.unwrap_or_default(),
+        known.seed.as_deref(),
+    ))
+}
+
+/// For each row its line, and the holding that has its text.
+type HeldRows<'t> = Vec<(u64, Option<&'t Holding>)>;
+
+/// Reads a source as the table stands. One that cannot be read so has no rows; the load itself reports a bad one.
+fn find_held<'t>(
+    target: &Target<impl RootTables>,
+    source: &Source,
+    texts: &'t KnownTexts,
+    options: &LoadOptions,
+) -> Result<(ReadSummary, HeldRows<'t>)> {
+    let reading = Reading {
+        options: &options.read,
+        rules: &target.root.rules,
+        column_kinds: &target.root.column_kinds,
+        monitor: &options.monitor,
+    };
+    let mut rows = Vec::new();
+    let outcome = source.read(&reading, &mut |frame| {
+        rows.push((frame.line, texts.holding_of(frame.text)));
+        Ok(())
+    });
+    match outcome {
+        Ok(summary) => Ok((summary, rows)),
+        Err(error) if error.kind() == ErrorKind::Interrupted => Err(error),
+        Err(_) => Ok(Default::default()),
+    }
+}

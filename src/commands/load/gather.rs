@@ -1,0 +1,123 @@
+//! Makes the inputs ready, before any lock is taken.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::answers::SourceAnswers;
+use super::options::LoadOptions;
+use super::routing::default_table;
+use super::source_names::Namer;
+use crate::base::error::{Error, Result};
+use crate::input::{self, Dialect, Input, Remembered, Source, Sources};
+use crate::store::catalog::Catalog;
+use crate::store::lake::{self, Opening};
+use crate::store::sqlite::{self, DatabaseFile, refuse_as_input, spool_selection};
+
+/// Lists the sources, and reads those that are queries.
+pub fn gather<'a>(
+    inputs: impl IntoIterator<Item = Input<'a>>,
+    options: &LoadOptions,
+) -> Result<Sources<'a>> {
+    options.monitor.restart_waiting();
+    let mut found = input::discover(
+        inputs.into_iter().collect(),
+        &options.read,
+        &options.monitor,
+    )?;
+    if options.source.is_some() && (found.sources.len() != 1 || !found.folders.is_empty()) {
+        return Err(Error::usage(
+            "--source names one source, so it takes one file or stream",
+        ));
+    }
+    if options.table.as_deref() == Some("") {
+        return Err(Error::usage("--table needs a name"));
+    }
+    let patterns = &options.rules.from_path;
+    if options.table.is_some() && patterns.iter().any(|pattern| pattern.table.is_some()) {
+        return Err(Error::usage(
+            "a --from-path pattern names its table, so it does not go with --table",
+        ));
+    }
+    found.select(patterns)?;
+    // A folder's deleted files are sources too.
+    let is_alone = found.sources.len() == 1 && found.folders.is_empty();
+    for source in &mut found.sources {
+        source.is_alone = is_alone && options.answers.is_empty();
+        SourceAnswers::of(source, &[], options).set_reading(source, options);
+    }
+    if let Some(selection) = &options.read.selection {
+        for source in &mut found.sources {
+            let path = source.path.clone().ok_or_else(|| {
+                Error::usage("--from-table and --query read a database file, not a stream")
+            })?;
+            let wait = options.wait.unwrap_or(Duration::from_secs(10));
+            source
+                .spool_rows(|out| spool_selection(&path, selection, wait, &options.monitor, out))?;
+        }
+    }
+    Ok(found)
+}
+
+/// Like `gather`, and copies the streams, so that every source can be read twice.
+pub fn gather_spooled<'a>(
+    inputs: impl IntoIterator<Item = Input<'a>>,
+    database: Option<&Path>,
+    options: &LoadOptions,
+) -> Result<Sources<'static>> {
+    let found = gather(inputs, options)?;
+    if let Some(database) = database.filter(|_| options.read.selection.is_none()) {
+        refuse_as_input(
+            database,
+            found
+                .sources
+                .iter()
+                .filter_map(|source| source.path.as_deref()),
+        )?;
+    }
+    spool(found, options, &|source| match database {
+        Some(path) if path.exists() => DatabaseFile::new(path).with_connection(|connection| {
+            let db = sqlite::begin_reading(connection, &options.monitor)?;
+            dialect_in(&db, source, options)
+        }),
+        _ => Ok(None),
+    })
+}
+
+/// Like `gather_spooled`, for a load into a lake.
+pub fn gather_for_lake<'a>(
+    inputs: impl IntoIterator<Item = Input<'a>>,
+    opening: &Opening,
+    options: &LoadOptions,
+) -> Result<Sources<'static>> {
+    spool(gather(inputs, options)?, options, &|source| {
+        // There is nothing to read before the first load.
+        lake::begin_reading(opening).map_or(Ok(None), |lake| dialect_in(&lake, source, options))
+    })
+}
+
+fn spool(
+    mut found: Sources,
+    options: &LoadOptions,
+    remembered: &Remembered,
+) -> Result<Sources<'static>> {
+    options.monitor.begin_reading("receiving", None);
+    // Copying a stream includes a trial of its start.
+    for source in found.sources.iter_mut().filter(|source| source.is_stream()) {
+        let table = default_table(source, options);
+        SourceAnswers::of(source, &[&table], options).set_reading(source, options);
+    }
+    let if_named = |source: &Source| match (&options.source, &source.path) {
+        (None, None) => Ok(None),
+        _ => remembered(source),
+    };
+    found.into_spooled(&if_named, &options.read, &options.monitor)
+}
+
+fn dialect_in(db: &dyn Catalog, source: &Source, options: &LoadOptions) -> Result<Option<Dialect>> {
+    if db.roots()?.is_empty() {
+        return Ok(None);
+    }
+    let name = Namer::new(db.path())?.source(source, options)?;
+    let known = db.sources_named(&name.unwrap_or_default())?;
+    Ok(known.into_iter().next().map(|known| known.dialect))
+}

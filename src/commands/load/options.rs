@@ -1,0 +1,95 @@
+//! What the caller says about a load.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use crate::base::monitor::Monitor;
+use crate::base::parallel::thread_count;
+use crate::input::{Dialect, ReadOptions, Source};
+use crate::passes::Tidying;
+use crate::reconcile::Mode;
+use crate::rules::Rules;
+
+/// How to load. The default needs no set-up and loses nothing.
+#[derive(Clone, Debug, Default)]
+pub struct LoadOptions {
+    /// The root table. By default a known source goes where it went before, and a new file by its name.
+    pub table: Option<String>,
+    /// Give each name among the files a root table, where the load would stop to ask.
+    pub table_per_name: bool,
+    /// Whether a new file is the known one of its name that is gone, where the load would stop to ask.
+    pub moved: Option<bool>,
+    /// The name that the one input is remembered by. A stream without one is a new source each time.
+    pub source: Option<String>,
+    /// Mixed into the ids, so that equal documents from different sources stay apart.
+    pub seed: Option<String>,
+    /// Rules to add to those that the database remembers.
+    pub rules: Rules,
+    /// Add the rules that the data calls for, unless the table has documents already. A note lists them.
+    pub tidy: bool,
+    /// How the inputs are read.
+    pub read: ReadOptions,
+    /// What happens to stored documents that the inputs do not bring.
+    pub mode: Mode,
+    /// Check the stored rows first, and write damaged documents again.
+    pub repair: bool,
+    /// Go on where the load would stop to ask whether a removal is meant.
+    pub allow_removal: bool,
+    /// Go on where the load would stop to ask whether an exclusion that matches nothing is misspelled.
+    pub allow_unmatched: bool,
+    /// Options for one file, folder or root table alone. Where two disagree, the later counts.
+    pub answers: Vec<ScopedOptions>,
+    /// Do everything, then roll back.
+    pub dry_run: bool,
+    /// All cores by default. The result does not depend on it.
+    pub threads: Option<NonZeroUsize>,
+    /// How long to wait for the lock of a database that is an input; 10 seconds by default.
+    pub wait: Option<Duration>,
+    /// For watching and cancelling from another thread.
+    pub monitor: Monitor,
+}
+
+/// What `--answer` says: options that hold for a part of a load. Each is laid over the field of [`LoadOptions`] with its name.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the fields are those of `LoadOptions`")]
+pub struct ScopedOptions {
+    /// A file or folder as the load names it, or a root table.
+    pub scope: String,
+    pub table: Option<String>,
+    pub table_per_name: bool,
+    pub moved: Option<bool>,
+    pub seed: Option<String>,
+    pub seed_filename: Option<bool>,
+    /// Those given for a file hold for all of its root table, as do `tidy` and [`Mode::Replace`].
+    pub rules: Rules,
+    /// Leaves out the key that is given for the whole load, or by an earlier answer.
+    pub without_key: bool,
+    pub tidy: Option<bool>,
+    pub dialect: Dialect,
+    pub skip_bad: bool,
+    pub mode: Option<Mode>,
+    pub allow_removal: bool,
+    /// Holds for the whole root table.
+    pub allow_unmatched: bool,
+}
+
+impl LoadOptions {
+    /// What `--tidy` needs to choose the rules of one root table.
+    pub(crate) fn tidying<'a, 's>(
+        &'a self,
+        table: &'a str,
+        sources: &'a [Source<'s>],
+        has_documents: bool,
+    ) -> Tidying<'a, 's> {
+        Tidying {
+            table,
+            sources,
+            read: &self.read,
+            mode: self.mode,
+            has_documents,
+            threads: thread_count(self.threads),
+            monitor: &self.monitor,
+        }
+    }
+}

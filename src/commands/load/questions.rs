@@ -1,0 +1,362 @@
+//! Turns an ambiguity that `reconcile` has found into a question, with the documents that it is about.
+
+use super::key_choice::key_choice;
+use super::lists::WrappedLists;
+use super::rule_changes::other_table;
+use super::table_inputs::TableInputs;
+use super::target::Target;
+use crate::base::advice::flag_with;
+use crate::base::error::{Choice, Error, Question, Result};
+use crate::base::words::{excerpt, some_of};
+use crate::json::Tree;
+use crate::reconcile::{Ambiguity, DocumentId, Example, Incoming, IncomingId, Seen, Stored};
+use crate::rules::Path;
+use crate::rules::document::identity::natural_id;
+use crate::schema::plan::sample;
+use crate::store::catalog::{Catalog, RootTables};
+
+pub const EMPTY_ON_PURPOSE: &str =
+    "--sync and --replace would remove what it held; an input that is empty on purpose holds []";
+
+pub struct Questioner<'a, T> {
+    pub target: &'a Target<'a, T>,
+    pub inputs: &'a TableInputs<'a>,
+    pub incoming: &'a Incoming,
+    pub stored: &'a Stored,
+    pub lists: &'a WrappedLists,
+}
+
+/// A name for a second table beside `table`, that no root or child table has.
+pub fn free_table_name(db: &dyn Catalog, table: &str) -> Result<String> {
+    let mut number = 2;
+    loop {
+        let name = format!("{table}_{number}");
+        if db.find_root(&name)?.is_none() && db.owner_of_child(&name)?.is_none() {
+            return Ok(name);
+        }
+        number += 1;
+    }
+}
+
+impl<T: RootTables> Questioner<'_, T> {
+    pub fn ask(&self, ambiguity: Ambiguity) -> Result<Error> {
+        let table = self.target.root.name.clone();
+        Ok(match ambiguity {
+            Ambiguity::EditsOrBatch {
+                gone,
+                missing,
+                new,
+                has_ids,
+                first_gone,
+                first_new,
+            } => {
+                let mut error = self.about(
+                    first_new,
+                    Question::EditsOrBatch {
+                        gone,
+                        new,
+                        ids_repeat: has_ids,
+                    },
+                );
+                error = error.hint(format!("gone: {}", self.show(Example::Stored(first_gone))?));
+                error = error.hint(format!(
+                    "new:  {}",
+                    self.show(Example::Incoming(first_new))?
+                ));
+                if self.incoming.seen.iter().any(|&seen| seen == Seen::Bad) {
+                    error =
+                        error.hint("a document that was skipped as bad counts as gone; --sync needs it mended first");
+                }
+                error = error.losing("--sync", "removes", self.held_alone(first_new, &missing)?);
+                self.offer_list(error, gone == 1 && new == 1)
+            }
+            Ambiguity::SameId {
+                count,
+                pairs,
+                could_be_key,
+            } => {
+                let key = self.identifying_fields(pairs[0].1)?;
+                let mut error = self.about(
+                    pairs[0].1,
+                    Question::SameId {
+                        count,
+                        field: listed(&key),
+                        could_be_key,
+                    },
+                );
+                if could_be_key {
+                    error = self.offer_keys(error, pairs[0].1, &key)?;
+                }
+                for (earlier, arrival) in pairs {
+                    error = self.show_pair(error, earlier, arrival)?;
+                }
+                self.offer_list(error, self.incoming.seen.len() == 1)
+            }
+            Ambiguity::SameKey {
+                field,
+                count,
+                first,
+            } => {
+                let error = self.about(
+                    first,
+                    Question::SameKey {
+                        count,
+                        field: field.to_string(),
+                    },
+                );
+                self.offer_keys(error, first, &[field])?
+                    .hint(format!("new: {}", self.show(Example::Incoming(first))?))
+            }
+            Ambiguity::EqualDocuments {
+                count,
+                earlier,
+                first,
+            } => self.show_pair(
+                self.about(first, Question::EqualDocuments { count }),
+                earlier,
+                first,
+            )?,
+            Ambiguity::GuessedKeyRepeats { first, second } => {
+                let key = &self.inputs.plan.rules.key;
+                let question = Question::GuessedKeyRepeats {
+                    key: key.iter().map(Path::to_string).collect(),
+                };
+                let effect = "they are versions of one document: keep the last, from now on";
+                self.about(second, question)
+                    .with_choice(self.by_key(key, effect.into())?)
+                    .hint(format!("one:   {}", self.show(Example::Incoming(first))?))
+                    .hint(format!("other: {}", self.show(Example::Incoming(second))?))
+            }
+            Ambiguity::SnapshotKeyRepeats { earlier, second } => self.snapshot_key_repeats(earlier, second)?,
+            Ambiguity::SameList { arrival, list } => self.same_list(arrival, &self.lists.paths[list]),
+            Ambiguity::OtherFields { source, earlier, lost } => {
+                let question = Question::OtherFields {
+                    other_table: free_table_name(self.target.db, &table)?,
+                    table,
+                };
+                let first = self
+                    .incoming
+                    .good(source)
+                    .next()
+                    .unwrap_or(IncomingId::new(0));
+                self.show_pair(self.about(first, question), Example::Stored(earlier), first)?
+.losing("--allow-removal", "replaces", lost)
+            }
+            Ambiguity::FailedDownload { arrival } => {
+                let text = self.sample(arrival)?;
+                let error = Error::input(format!(
+                    "the input is one value, unlike what it held, as a failed download would be: {text}"
+                ));
+                self.at(arrival, error)
+                    .hint(EMPTY_ON_PURPOSE)
+                    .hint("if it is the only document that is left, add --allow-removal")
+            }
+            Ambiguity::MassRemoval { removed, stored } => Error::from(Question::MassRemoval {
+                table,
+                removed,
+                stored,
+            })
+            .losing("--allow-removal", "removes", removed),
+            Ambiguity::CutOff { source } => {
+                Error::input("the file has shrunk and lost its final line end, as a download that was cut off would")
+                    .about(&self.inputs.jobs[source].label)
+                    .hint("if it is whole, end its last line")
+            }
+            Ambiguity::EndMissing { source, gone, held } => Error::from(Question::EndMissing { gone, held })
+                .about(&self.inputs.jobs[source].label)
+                .losing("--allow-removal", "removes", gone),
+            Ambiguity::IdsRestart { count, pair } => self.ids_restart(count, pair)?,
+            Ambiguity::GuessedKeyFails => Error::internal("a guessed key is neither kept nor dropped"),
+            Ambiguity::Erasure { arrival, path } => self.at(
+                arrival,
+                Question::IgnoredValueErases {
+                    path: path.to_string(),
+                }
+                .into(),
+            ),
+            Ambiguity::FileOrder { earlier, later } => {
+                let [first, second] = [earlier, later]
+                    .map(|arrival| &self.inputs.sources[self.incoming.source_of(arrival).index()]);
+                self.about(later, first.age.question(&second.age))
+                    .hint(format!("one:   {}", self.show(Example::Incoming(earlier))?))
+                    .hint(format!("other: {}", self.show(Example::Incoming(later))?))
+                    .hint("if a field tells which version is the newer, name it with --newest")
+            }
+            Ambiguity::Unordered { arrival, error } => self.at(arrival, error),
+        })
+    }
+
+    fn label(&self, arrival: IncomingId) -> &str {
+        &self.inputs.jobs[self.incoming.source_of(arrival)].label
+    }
+
+    fn about(&self, arrival: IncomingId, question: Question) -> Error {
+        Error::from(question).about(self.label(arrival))
+    }
+
+    fn at(&self, arrival: IncomingId, error: Error) -> Error {
+        error.at(self.label(arrival), self.incoming.lines[arrival], None)
+    }
+
+    fn sample(&self, arrival: IncomingId) -> Result<String> {
+        let text = self.inputs.feed().text_of(self.incoming, arrival)?;
+        Ok(sample(&self.inputs.plan.rules, &text))
+    }
+
+    /// A document in one line: where it came from, and how it starts.
+    fn show(&self, example: Example) -> Result<String> {
+        let db = self.target.db;
+        match example {
+            Example::Incoming(arrival) => Ok(format!(
+                "{}:{}: {}",
+                self.label(arrival),
+                self.incoming.lines[arrival],
+                self.sample(arrival)?
+            )),
+            Example::Stored(document) => {
+                let entry = db.entry(document)?;
+                Ok(format!(
+                    "{}:{}: {}",
+                    db.source_label(entry.source)?,
+                    entry.line,
+                    excerpt(&self.target.text_of(document)?)
+                ))
+            }
+        }
+    }
+
+    fn show_pair(&self, error: Error, earlier: Example, arrival: IncomingId) -> Result<Error> {
+        let error = error.hint(format!("stored: {}", self.show(earlier)?));
+        Ok(error.hint(format!(
+            "new:    {}",
+            self.show(Example::Incoming(arrival))?
+        )))
+    }
+
+    /// The key that `--tidy` guessed, or else the natural id's field as the document spells it.
+    fn identifying_fields(&self, arrival: IncomingId) -> Result<Vec<Path>> {
+        if self.inputs.plan.is_keyed() {
+            return Ok(self.inputs.plan.rules.key.clone());
+        }
+        let mut tree = Tree::default();
+        let parsed = tree.parse_document(&self.inputs.feed().text_of(self.incoming, arrival)?);
+        let field = parsed.ok().and_then(|()| natural_id(&tree));
+        let name = field.map_or(&b"id"[..], |(_, member)| tree.key(member));
+        Ok(vec![Path::of_keys([name])])
+    }
+
+    /// How many of these documents no source holds but that of an arrival.
+    fn held_alone(&self, arrival: IncomingId, documents: &[DocumentId]) -> Result<u64> {
+        let source = self.stored.sources[self.incoming.source_of(arrival)].id;
+        let (snapshots, mut holders) = self.target.db.holders(documents)?;
+        holders.retain(|&(_, snapshot)| snapshots[snapshot].source != source);
+        holders.dedup_by_key(|&mut (document, _)| document);
+        Ok((documents.len() - holders.len()) as u64)
+    }
+
+    fn ids_restart(&self, count: u64, (old, new): (DocumentId, IncomingId)) -> Result<Error> {
+        let key = self.identifying_fields(new)?;
+        let field = listed(&key);
+        let mut updates = self.by_key(&key, updates_by(&key))?;
+        // A key would also replace the documents of other sources that have these ids.
+        if updates.documents_lost > count {
+            updates =
+                Choice::new(&["--allow-removal"], "they are updates").losing("replaces", count);
+        }
+        let error = self.about(new, Question::IdsRestart { count, field });
+        self.show_pair(error.with_choice(updates), Example::Stored(old), new)
+    }
+
+    fn snapshot_key_repeats(&self, earlier: Example, second: IncomingId) -> Result<Error> {
+        let key = &self.inputs.plan.rules.key;
+        let question = Question::SnapshotKeyRepeats {
+            key: key.iter().map(Path::to_string).collect(),
+        };
+        let mut as_events = Choice::without(
+            "--tidy",
+            "they are different rows: store the events as they are",
+        );
+        if !self.target.is_new() {
+            let table = free_table_name(self.target.db, &self.target.root.name)?;
+            as_events.flags = flag_with("--table", table);
+        }
+        let effect = "they are versions of one row: that is the whole key";
+        let error = self.about(second, question).with_choice(as_events);
+        let error = self.show_pair(
+            error.with_choice(self.by_key(key, effect.into())?),
+            earlier,
+            second,
+        )?;
+        Ok(error.hint("if the primary key has more fields, give each with --key"))
+    }
+
+    fn same_list(&self, arrival: IncomingId, list: &Path) -> Error {
+        let path = list.to_string();
+        let mut error = self.about(arrival, Question::SameList { path });
+        for list in &self.lists.paths {
+            error = error.with_choice(self.unwrap_list(list));
+        }
+        if self.lists.paths.len() > 1 && self.stored.count > 0 && self.incoming.sources.len() == 1 {
+            error = error.with_choice(Choice::new(
+                &["--replace"],
+                "this file takes the place of the earlier ones",
+            ));
+        }
+        error
+    }
+
+    fn unwrap_list(&self, list: &Path) -> Choice {
+        let mut choice = Choice::unwrap_list(&list.to_string(), self.table_for(list).as_deref());
+        let others = self.lists.paths.iter().filter(|other| *other != list);
+        let others = Vec::from_iter(others.map(Path::to_string));
+        if !others.is_empty() {
+            choice.effect += &format!(", and leave out {}", some_of(&others));
+        }
+        choice
+    }
+
+    fn by_key(&self, key: &[Path], effect: String) -> Result<Choice> {
+        key_choice(self.target, self.inputs, self.incoming, key, effect)
+    }
+
+    /// The table for the values of a list, if this one has wrappers already.
+    fn table_for(&self, list: &Path) -> Option<String> {
+        (!self.target.is_new()).then(|| other_table(&self.target.root.name, list))
+    }
+
+    /// An id may be unique only under its path or in its wrapper, as an order's number is in its store.
+    fn offer_keys(&self, mut error: Error, arrival: IncomingId, key: &[Path]) -> Result<Error> {
+        let source = &self.inputs.sources[self.incoming.source_of(arrival).index()];
+        let mut scope = source.path_fields();
+        let of_wrapper = self.inputs.plan.rules.wrapper_field.iter();
+        scope.extend(of_wrapper.map(Path::last));
+        scope.retain(|field| !key.contains(field));
+        if !scope.is_empty() {
+            let effect = format!(
+                "{} identifies a document only with its {}",
+                listed(key),
+                listed(&scope)
+            );
+            error = error.with_choice(self.by_key(&[&scope, key].concat(), effect)?);
+        }
+        Ok(error.with_choice(self.by_key(key, updates_by(key))?))
+    }
+
+    fn offer_list(&self, error: Error, is_one_document: bool) -> Error {
+        match self.lists.main.as_ref().filter(|_| is_one_document) {
+            Some(list) => error.with_choice(self.unwrap_list(list)),
+            None => error,
+        }
+    }
+}
+
+fn listed(fields: &[Path]) -> String {
+    Vec::from_iter(fields.iter().map(Path::to_string)).join(" and ")
+}
+
+fn updates_by(key: &[Path]) -> String {
+    format!(
+        "they are updates: {} identifies a document from now on",
+        listed(key)
+    )
+}

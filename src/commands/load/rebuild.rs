@@ -1,0 +1,107 @@
+//! `rebuild`: other rules for the documents that are stored.
+
+use super::document_spool::DocumentSpool;
+use super::options::LoadOptions;
+use super::relayout::{RelayoutOptions, relayout};
+use super::report::Report;
+use super::target::{OpenTables, Target};
+use crate::base::advice::shell_words;
+use crate::base::error::{Error, Result};
+use crate::base::parallel::thread_count;
+use crate::passes::tidy_stored;
+use crate::schema::notes::{Note, Notes};
+use crate::schema::plan::{MapChoice, Plan, ROOT_TABLE, Schema};
+use crate::store::catalog::{Catalog, Documents, LoadRecord, RootTables};
+
+/// Returns the report, and what the log is to say. Committing is left to the caller.
+pub fn run_rebuild<T: RootTables>(
+    db: &dyn Catalog,
+    table: &str,
+    options: &LoadOptions,
+    open_tables: &OpenTables<T>,
+) -> Result<(Report, LoadRecord)> {
+    let root = db.require_root(table)?;
+    let mut rules = root.rules.without_layout().merged(&options.rules);
+    rules.check()?;
+    if rules.document_flags() != root.rules.document_flags() {
+        let mut flags = rules.document_flags();
+        flags.retain(|flag| !root.rules.document_flags().contains(flag));
+        let flag = flags.concat().into_iter().next().unwrap_or_default();
+        return Err(Error::usage(format!(
+            "{flag} says what the documents in a file are, so a rebuild cannot change it"
+        ))
+        .hint(format!(
+            "load the files with {flag}, and --table or --replace"
+        )));
+    }
+    let mut report = Report {
+        dry_run: options.dry_run,
+        ..Report::default()
+    };
+    let mut target = Target::open(db, root.clone(), open_tables, thread_count(options.threads))?;
+    report.load = target.load;
+    target.heal(false)?;
+    target.refuse_damage()?;
+    if options.tidy {
+        let spool = spool_documents(&target)?;
+        let tidied = tidy_stored(&spool.feed(), &target.plan(), &rules)?;
+        rules = tidied.rules;
+        report.notes = tidied.notes;
+    }
+    let kept = [rules.flags(), root.rules.without_layout().flags()].concat();
+    let dropped = root
+        .rules
+        .flags()
+        .into_iter()
+        .filter(|flag| !kept.contains(flag));
+    let dropped = dropped.map(|flag| shell_words(&flag));
+    report.notes.add_list(dropped.collect(), Note::RulesDropped);
+
+    let mut plan = Plan {
+        column_kinds: root.column_kinds.clone(),
+        ..Plan::with_schema(Schema::new(&root.name), rules)
+    };
+    // Maps are detected afresh, but for those that began with empty ones.
+    let late_maps = root
+        .maps
+        .iter()
+        .filter(|(_, choice)| **choice == MapChoice::MapUnlessEmpty);
+    plan.maps = late_maps
+        .map(|(site, _)| (site.clone(), MapChoice::Map))
+        .collect();
+    target.start_history(&plan.rules);
+    let survey = relayout(
+        &mut target,
+        plan,
+        RelayoutOptions {
+            allows_removal: options.allow_removal,
+            retypes: true,
+        },
+    )?;
+    if !options.allow_unmatched {
+        target.check_exclusions(&target.root.rules, &survey, true)?;
+    }
+    // An earlier purge may have been cut short, or made by a release that left traces.
+    target.applied_exclusions.clear();
+    target.counts.unchanged =
+        target.tables.schema().tables[ROOT_TABLE].row_count as u64 - target.counts.updated;
+    target.finish(&mut report)?;
+    let record = report.record("rebuild", Vec::new());
+    Ok((report, record))
+}
+
+fn spool_documents<'t>(target: &Target<'t, impl RootTables>) -> Result<DocumentSpool<'t>> {
+    let mut spool = DocumentSpool::new(target.db, target.threads)?;
+    let schema = target.tables.schema();
+    target.db.read(
+        target.root.id,
+        schema,
+        Documents::All,
+        &mut |entry, reader| {
+            reader.next(&entry)?;
+            spool.push(&entry, &reader.text)
+        },
+    )?;
+    spool.flush()?;
+    Ok(spool)
+}

@@ -1,0 +1,61 @@
+//! What a load did.
+
+use serde::Serialize;
+
+use super::format::Format;
+use crate::reconcile::Counts;
+use crate::schema::inferrer::SchemaChange;
+use crate::schema::notes::{Note, TableCount, serialize_notes};
+use crate::store::catalog::LoadRecord;
+
+/// The outcome of a load. Its texts quote user data, so escape them before showing them on a terminal.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The load's number in the database's log.
+    pub load: i64,
+    /// Whether everything was rolled back.
+    pub dry_run: bool,
+    /// Summed over all root tables.
+    #[serde(flatten)]
+    pub counts: Counts,
+    /// Each root table that was loaded into, followed by its descendants.
+    pub tables: Vec<TableCount>,
+    /// Tables and columns added, and types widened.
+    pub schema_changes: Vec<SchemaChange>,
+    /// In a dry run, a sample of the fields that would change.
+    pub changed_fields: Vec<String>,
+    /// What was decided for the user, and what they may want to do.
+    #[serde(flatten, serialize_with = "serialize_notes")]
+    pub notes: Vec<Note>,
+    /// A query to start from.
+    pub example_query: Option<String>,
+    /// What the tables are in. `example_query` is for DuckDB unless that is SQLite.
+    #[serde(skip)]
+    pub to: Format,
+    /// Whether every root table was made by this load, so that all of its schema is new.
+    #[serde(skip)]
+    pub is_first: bool,
+    /// Set if what is excluded has been purged, to the names that the log is to forget.
+    #[serde(skip)]
+    pub(crate) purged_names: Option<Vec<String>>,
+}
+
+impl Report {
+    pub(crate) fn record(&self, command: &str, sources: Vec<String>) -> LoadRecord {
+        let schema_changes = self
+            .schema_changes
+            .iter()
+            .map(ToString::to_string)
+            .collect();
+        LoadRecord {
+            load: self.load,
+            at: String::new(),
+            command: command.to_owned(),
+            sources,
+            counts: self.counts,
+            schema_changes,
+            purged_names: self.purged_names.clone(),
+        }
+    }
+}

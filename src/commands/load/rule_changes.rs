@@ -1,0 +1,166 @@
+//! Compares the rules that a load brings with those that its table has.
+
+use crate::base::error::{Question, Result};
+use crate::reconcile::Mode;
+use crate::rules::{ColumnType, Path, PathRule, Rules};
+use crate::schema::plan::{Declared, Nesting, Schema, StoredAs};
+
+/// What must happen to the stored documents before the load.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RuleChange {
+    None,
+    /// They get ids from a key.
+    Rekey,
+    /// They all go, and the tables start afresh.
+    Restart,
+}
+
+/// The path rules of `new` that `old` does not have.
+pub fn added_rules(old: &Rules, new: &Rules) -> Vec<(Path, PathRule)> {
+    let known = foldhash::HashSet::from_iter(old.by_path());
+    new.by_path()
+        .into_iter()
+        .filter(|rule| !known.contains(rule))
+        .collect()
+}
+
+pub fn assess(
+    old: &Rules,
+    new: &Rules,
+    schema: &Schema,
+    has_documents: bool,
+    mode: Mode,
+) -> Result<RuleChange> {
+    let is_rekeyed = old.key.is_empty() && !new.key.is_empty();
+    let contradiction = contradiction(old, new, schema);
+    // `--tidy` chooses under stored documents only if they are all to be replaced.
+    let is_tidied_now =
+        new.tidied && !old.tidied && mode == Mode::Replace && old.flags() != new.flags();
+    let is_other_kind = old.document_flags() != new.document_flags() || is_tidied_now;
+    if !has_documents {
+        let must_restart = !schema.tables.is_empty() && (is_other_kind || contradiction.is_some());
+        return Ok(if must_restart {
+            RuleChange::Restart
+        } else {
+            RuleChange::None
+        });
+    }
+    if is_other_kind && mode == Mode::Replace {
+        return Ok(RuleChange::Restart);
+    }
+    let table = schema.root.clone();
+    if is_other_kind {
+        let other_table = other_table(&table, &new.records.clone().unwrap_or_default());
+        return Err(Question::OtherRecords {
+            table,
+            was: old.records.as_ref().map(Path::to_string),
+            other_table,
+        }
+        .into());
+    }
+    match contradiction {
+        Some(rule) => Err(Question::RuleContradicts {
+            rule,
+            table,
+            rebuild_flags: new.rebuild_flags(),
+        }
+        .into()),
+        None => Ok(if is_rekeyed {
+            RuleChange::Rekey
+        } else {
+            RuleChange::None
+        }),
+    }
+}
+
+/// A name for the table of the records at a path, beside the table of their wrappers.
+pub fn other_table(table: &str, records: &Path) -> String {
+    let last_key = records.steps.last().map(|last| {
+        Path {
+            steps: vec![last.clone()],
+        }
+        .joined("_")
+    });
+    format!(
+        "{table}_{}",
+        last_key
+            .filter(|key| !key.is_empty())
+            .unwrap_or("records".into())
+    )
+}
+
+/// The first new rule under which something stored would look different.
+fn contradiction(old: &Rules, new: &Rules, schema: &Schema) -> Option<String> {
+    let keys: Vec<String> = new.key.iter().map(|path| format!("--key {path}")).collect();
+    let settings = [
+        (
+            old.hash.unwrap_or_default() != new.hash.unwrap_or_default(),
+            format!("--hash {}", new.hash.unwrap_or_default()),
+        ),
+        (
+            old.names.unwrap_or_default() != new.names.unwrap_or_default(),
+            format!("--names {}", new.names.unwrap_or_default()),
+        ),
+        (
+            old.max_depth != new.max_depth,
+            format!("--max-depth {}", new.max_depth.unwrap_or_default()),
+        ),
+        (!old.key.is_empty() && old.key != new.key, keys.join(" ")),
+    ];
+    // What is inside JSON text does not show in the schema.
+    let has_hidden = !old.keep_json.is_empty()
+        || old.max_depth.is_some()
+        || schema.is_full
+        || schema.tables.iter().any(|table| table.is_full);
+    let changes_rows = |(path, action): &(Path, PathRule)| {
+        (has_hidden && !matches!(action, PathRule::Type(_)))
+            || changes_stored(path, *action, schema)
+    };
+    let by_path = added_rules(old, new)
+        .into_iter()
+        .find(changes_rows)
+        .map(|(path, action)| action.flag(&path).join(" "));
+    settings
+        .into_iter()
+        .find_map(|(differs, flag)| differs.then_some(flag))
+        .or(by_path)
+}
+
+fn changes_stored(path: &Path, action: PathRule, schema: &Schema) -> bool {
+    let stored = schema.matches(path);
+    let is_container = |stored: &StoredAs| !matches!(stored, StoredAs::Column { .. });
+    let has_map = stored.contains(&StoredAs::Rows(Nesting::Map));
+    match action {
+        PathRule::Exclude | PathRule::KeepJson | PathRule::Carry => !stored.is_empty(),
+        PathRule::Parse | PathRule::TryParse | PathRule::AsNumber | PathRule::AsObject => {
+            !stored.iter().all(is_container) || (path.steps.is_empty() && action != PathRule::Parse)
+        }
+        PathRule::Unwrap
+        | PathRule::Header
+        | PathRule::Transpose
+        | PathRule::Spread
+        | PathRule::AsList => !stored.is_empty() || path.steps.is_empty(),
+        PathRule::NoFlatten => stored.contains(&StoredAs::Inline),
+        PathRule::Flatten => {
+            stored.contains(&StoredAs::Rows(Nesting::Object)) || (has_map && path.ends_in_key())
+        }
+        PathRule::Share => stored.iter().any(is_container),
+        PathRule::NoMap => has_map,
+        PathRule::Map => {
+            stored.contains(&StoredAs::Rows(Nesting::Object))
+                || (!has_map && (path.steps.is_empty() || stored.iter().any(is_container)))
+        }
+        PathRule::Type(to) => stored.iter().any(|stored| {
+            let StoredAs::Column { table, column } = *stored else {
+                return false;
+            };
+            let column = &schema.tables[table].columns[column];
+            let is_so_already = match to {
+                ColumnType::Text => column.declared() == Declared::Text,
+                ColumnType::Integer => column.declared() == Declared::Integer,
+                ColumnType::Real => column.types.names() == ["real"],
+            };
+            !column.types.is_empty() && !is_so_already
+        }),
+    }
+}

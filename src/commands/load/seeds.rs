@@ -1,0 +1,79 @@
+//! Which seed a source has, and the questions where seeds would keep equal documents from matching.
+
+use super::options::LoadOptions;
+use super::routing::Route;
+use crate::base::error::{Error, Question, Result};
+use crate::input::Source;
+use crate::reconcile::Mode;
+use crate::store::catalog::{Catalog, Root};
+
+/// `root` has the rules from before this load.
+pub fn seed_of(route: &Route, root: &Root, options: &LoadOptions) -> Option<String> {
+    let options = route.answers.over(options);
+    let earlier = route.known.as_ref().and_then(|known| known.seed.clone());
+    let is_by_name = match &route.known {
+        // A source that has been moved keeps the seed of its first name.
+        Some(_) => options.rules.seed_filename && !(root.rules.seed_filename && earlier.is_some()),
+        None => options.rules.seed_filename || root.rules.seed_filename,
+    };
+    options
+        .seed
+        .clone()
+        .or(route.name.clone().filter(|_| is_by_name))
+        .or(earlier)
+}
+
+pub fn check_seeds(
+    db: &dyn Catalog,
+    root: &Root,
+    sources: &[Source],
+    routes: &[Route],
+    options: &LoadOptions,
+) -> Result<()> {
+    let table = root.name.clone();
+    let is_by_name = root.rules.seed_filename || options.rules.seed_filename;
+    let needs_seed =
+        is_by_name || (options.mode != Mode::Replace && db.has_seeded_source(root.id)?);
+    for (source, route) in sources.iter().zip(routes) {
+        let mode = route.answers.over(options).mode;
+        let seed = seed_of(route, root, options);
+        match &route.known {
+            None if seed.is_none() && needs_seed => {
+                return Err(Error::from(Question::SeedMissing {
+                    table,
+                    has_name: route.name.is_some(),
+                })
+                .about(&source.label));
+            }
+            Some(known) if known.seed != seed && mode == Mode::Merge => {
+                if db.holds_alone(known.id)? {
+                    return Err(Error::from(Question::SeedChanged {
+                        was: known.seed.clone(),
+                    })
+                    .losing("--sync", "removes", db.holdings_of(known.id)?.len() as u64)
+                    .about(&source.label));
+                }
+                db.release_all(known.id)?;
+            }
+            _ => {}
+        }
+    }
+    if options.rules.seed_filename
+        && !root.rules.seed_filename
+        && matches!(options.mode, Mode::Merge | Mode::Sync)
+    {
+        let is_loaded = |id| {
+            routes
+                .iter()
+                .any(|route| route.known.as_ref().is_some_and(|known| known.id == id))
+        };
+        if db
+            .sources_holding(root.id)?
+            .iter()
+            .any(|other| other.seed.is_none() && !is_loaded(other.id))
+        {
+            return Err(Question::SeedsMix { table }.into());
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,236 @@
+//! The tables in memory, as Arrow record batches.
+
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use foldhash::HashSet;
+use index_vec::IndexVec;
+
+use super::findings::Findings;
+use super::root::{
+    Repeats, Streams, find_roots_within, number_source, rule_notes, survey_and_decide,
+};
+use crate::base::error::{Error, Result};
+use crate::commands::load::LoadOptions;
+use crate::input::Input;
+use crate::json::DuplicateCounter;
+use crate::passes::{Feed, Shredded, SurveyOptions};
+use crate::reconcile::{Action, Ambiguity, Incoming, Policy, Stored, StoredSource, reconcile};
+use crate::rows::columnar::{EncodedRows, Encoder, FieldLayout, arrow_schema};
+use crate::schema::inferrer::Inference;
+use crate::schema::notes::{Note, layout_notes};
+use crate::schema::plan::{Limits, Plan, Schema, Spelling, TableId};
+
+/// A table with the columns that a Parquet load gives it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ArrowTable {
+    /// Its name.
+    pub name: String,
+    /// The table that it hangs under in the tree; `None` for a root table.
+    pub parent: Option<String>,
+    /// That of every batch.
+    pub schema: SchemaRef,
+    /// Its rows, in the order of the documents.
+    pub batches: Vec<RecordBatch>,
+}
+
+/// The outcome of [`arrow_tables`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ArrowTables {
+    /// Each root table, followed by its descendants.
+    pub tables: Vec<ArrowTable>,
+    /// What was decided for the user, and what reading came across.
+    pub notes: Vec<Note>,
+}
+
+/// Makes the tables of a first Parquet load, in memory.
+///
+/// Under a key, only the last version of a document has rows. Without one every document has, also where a
+/// load would take those of two inputs for the same.
+///
+/// ```
+/// use denest::{Input, LoadOptions};
+///
+/// let json = r#"{"name": "Ada", "tags": ["math", "code"]}"#;
+/// let made = denest::arrow_tables([Input::reader(json.as_bytes())], &LoadOptions::default())?;
+///
+/// assert_eq!(made.tables[1].name, "tags");
+/// assert_eq!(made.tables[1].batches[0].num_rows(), 2);
+/// # Ok::<(), denest::Error>(())
+/// ```
+pub fn arrow_tables<'a>(
+    inputs: impl IntoIterator<Item = Input<'a>>,
+    options: &LoadOptions,
+) -> Result<ArrowTables> {
+    let limits = Limits::columnar(Spelling {
+        is_folder: true,
+        suits_spark: false,
+    });
+    let (roots, mut limits) = find_roots_within(limits, inputs, options, Streams::Spooled)?;
+    let mut made = ArrowTables::default();
+    let mut findings = Findings::default();
+    for root in &roots {
+        made.notes.extend(root.notes.clone());
+        root.with_feed(0..root.sources.len(), options, |feed| {
+            made.add_root(feed, &root.plan, &mut limits, &mut findings)
+        })?;
+    }
+    made.notes.splice(..0, findings.into_notes()?);
+    Ok(made)
+}
+
+impl ArrowTables {
+    fn add_root(
+        &mut self,
+        feed: &Feed,
+        plan: &Plan,
+        limits: &mut Limits,
+        findings: &mut Findings,
+    ) -> Result<()> {
+        let (mut surveyed, ()) =
+            survey_and_decide(feed, plan, SurveyOptions::new(plan), findings, |_| Ok(()))?;
+        feed.complete(plan, &Stored::default(), &mut surveyed.incoming)?;
+        let incoming = &surveyed.incoming;
+        let repeats = if plan.is_keyed() {
+            last_versions(feed, plan, incoming)?
+        } else {
+            all_documents(plan, incoming)
+        };
+        // A version that has given way must not add columns.
+        let is_whole = repeats.iter().flatten().count() as u64 == surveyed.survey.documents();
+        let survey = is_whole.then_some(&surveyed.survey);
+        let inference = feed.infer(
+            plan,
+            survey,
+            incoming,
+            &|arrival| repeats[arrival].is_some(),
+            limits,
+        )?;
+        let plan = &inference.plan;
+        limits.occupy(&plan.schema);
+        self.tables
+            .extend(shred(feed, &inference, incoming, &repeats, limits)?);
+        self.notes.extend(rule_notes(
+            plan,
+            &surveyed.survey.effects,
+            &inference.typed_unseen,
+        ));
+        self.notes
+            .extend(layout_notes(&Schema::new(&plan.schema.root), plan));
+        Ok(())
+    }
+}
+
+/// Equal documents are numbered across the sources, so that no two have one id.
+fn all_documents(plan: &Plan, incoming: &Incoming) -> Repeats {
+    let mut counter = DuplicateCounter::default();
+    let mut repeats = Repeats::new();
+    for source in incoming.sources.indices() {
+        number_source(plan, incoming, source, &mut counter, &mut repeats);
+    }
+    repeats
+}
+
+/// The documents that a load would add to an empty table.
+fn last_versions(feed: &Feed, plan: &Plan, incoming: &Incoming) -> Result<Repeats> {
+    let nothing = Stored {
+        sources: feed.jobs.iter().map(|_| StoredSource::default()).collect(),
+        ..Stored::default()
+    };
+    let policy = Policy {
+        is_keyed: true,
+        is_key_guessed: plan.rules.guessed_key,
+        ..Policy::default()
+    };
+    let at = |error: Error, arrival| {
+        error.at(
+            &feed.jobs[incoming.source_of(arrival)].label,
+            incoming.lines[arrival],
+            None,
+        )
+    };
+    let changes = reconcile(&nothing, incoming, &policy).map_err(|ambiguity| match ambiguity {
+        Ambiguity::Unordered { arrival, error } => at(error, arrival),
+        Ambiguity::GuessedKeyRepeats { second, .. } => {
+            let error =
+                Error::input("an earlier document has the same value of the key that --tidy chose");
+            at(error.hint("name the key with --key"), second)
+        }
+        _ => Error::internal("an empty table has raised a doubt"),
+    })?;
+    let fates = changes.fates.iter();
+    Ok(fates
+        .map(|fate| (fate.action == Action::Add).then_some(fate.repeat))
+        .collect())
+}
+
+fn shred(
+    feed: &Feed,
+    inference: &Inference,
+    incoming: &Incoming,
+    repeats: &Repeats,
+    limits: &Limits,
+) -> Result<Vec<ArrowTable>> {
+    let schema = &inference.plan.schema;
+    let mut layouts: IndexVec<TableId, FieldLayout> = IndexVec::new();
+    for table in schema.tables.indices() {
+        let mut layout = FieldLayout::default();
+        layout.grow(table, inference, None, &[], limits);
+        layouts.push(layout);
+    }
+    let schemas: IndexVec<TableId, SchemaRef> = layouts
+        .iter()
+        .map(|layout| arrow_schema(&layout.fields))
+        .collect();
+    let encoder = Encoder::new(schema, &layouts);
+    let to_batches = |encoded: EncodedRows| -> Result<Vec<(TableId, RecordBatch)>> {
+        let mut batches = Vec::new();
+        for (table, rows) in encoded.tables.into_iter_enumerated() {
+            if let Some(rows) = rows {
+                batches.push((table, rows.into_batch(schemas[table].clone())?));
+            }
+        }
+        Ok(batches)
+    };
+
+    // Whether a shared row is new depends on all before it, so then the workers cannot encode.
+    let shares = schema.has_shared_table();
+    let mut shared = HashSet::default();
+    let mut batches: IndexVec<TableId, Vec<RecordBatch>> =
+        layouts.iter().map(|_| Vec::new()).collect();
+    let encode = |shredded: &Shredded, made: &mut Vec<(TableId, RecordBatch)>| {
+        if !shares {
+            *made = to_batches(encoder.encode(&shredded.batch, &mut HashSet::default())?)?;
+        }
+        Ok(())
+    };
+    let keep = |shredded: &Shredded, made: &mut Vec<(TableId, RecordBatch)>| {
+        if shares {
+            *made = to_batches(encoder.encode(&shredded.batch, &mut shared)?)?;
+        }
+        for (table, batch) in made.drain(..) {
+            batches[table].push(batch);
+        }
+        Ok(())
+    };
+    feed.shred_in_parts(
+        &inference.plan,
+        incoming,
+        |arrival| repeats[arrival],
+        |_| true,
+        encode,
+        keep,
+    )?;
+
+    let mut tables = Vec::new();
+    for (table, parent) in schema.tree() {
+        tables.push(ArrowTable {
+            name: schema.tables[table].name.clone(),
+            parent: parent.map(|parent| schema.tables[parent].name.clone()),
+            schema: schemas[table].clone(),
+            batches: std::mem::take(&mut batches[table]),
+        });
+    }
+    Ok(tables)
+}

@@ -1,0 +1,221 @@
+//! Pass 2 on one thread: from a document to its wide row.
+
+use std::ops::Range;
+
+use super::places::FlatPlace;
+use super::spelling::{BlankLine, FlatFormat, Lines};
+use crate::base::error::{Error, Result};
+use crate::base::value::Value;
+use crate::commands::preview::shown::write_shown;
+use crate::input::csv_cell::write_csv_cell;
+use crate::json::{NodeId, ROOT, Tree, hash, write_canonical};
+use crate::passes::{SourceJob, TextChunk, Wanted};
+use crate::reconcile::Incoming;
+use crate::rules::Path;
+use crate::rules::document::identity::{Key, write_repeat, write_root_tail};
+use crate::schema::plan::{
+    Conversion, Converter, Encoding, Plan, Preparer, Scalar, StoredScalar, ValueKind, ValueType,
+};
+
+pub struct Composer<'p> {
+    plan: &'p Plan,
+    places: &'p FlatPlace,
+    blank: &'p BlankLine,
+    preparer: Preparer<'p>,
+    key: Option<Key>,
+    row: FlatRow,
+}
+
+/// The row being made.
+struct FlatRow {
+    format: FlatFormat,
+    numeric_columns: foldhash::HashSet<Vec<u8>>,
+    /// Each cell's column, and its place in `cell_text`.
+    cells: Vec<(usize, Range<usize>)>,
+    cell_text: Vec<u8>,
+    /// The document's text, and what conversions have added.
+    value_text: Vec<u8>,
+    json: Vec<u8>,
+}
+
+impl<'p> Composer<'p> {
+    pub fn new(plan: &'p Plan, places: &'p FlatPlace, blank: &'p BlankLine) -> Self {
+        let row = FlatRow {
+            format: blank.format,
+            numeric_columns: plan.column_kinds.columns_with_missing_marks(),
+            cells: Vec::new(),
+            cell_text: Vec::new(),
+            value_text: Vec::new(),
+            json: Vec::new(),
+        };
+        Self {
+            plan,
+            places,
+            blank,
+            preparer: Preparer::new(plan),
+            key: Key::new(&plan.rules.key),
+            row,
+        }
+    }
+
+    pub fn compose(
+        &mut self,
+        chunk: &TextChunk<Wanted>,
+        jobs: &[SourceJob],
+        incoming: &Incoming,
+    ) -> Result<Lines> {
+        let mut lines = Lines::default();
+        for (text, wanted) in chunk.documents() {
+            let job = &jobs[wanted.source.index()];
+            let added = self.add_row(text, job.seed.as_deref(), wanted.repeat, &mut lines);
+            added.map_err(|error| error.at(&job.label, incoming.lines[wanted.arrival], None))?;
+        }
+        Ok(lines)
+    }
+
+    fn add_row(
+        &mut self,
+        json: &[u8],
+        seed: Option<&str>,
+        repeat: u32,
+        lines: &mut Lines,
+    ) -> Result<()> {
+        self.preparer.prepare(json)?;
+        let id = self.root_id(seed, repeat)?;
+        let row = &mut self.row;
+        row.cells.clear();
+        row.cell_text.clear();
+        row.value_text.clear();
+        row.value_text.extend_from_slice(id.as_bytes());
+        let cell = StoredScalar::text(0..id.len());
+        row.add_cell(
+            0,
+            Scalar {
+                cell,
+                encoding: Encoding::Text,
+                value_type: ValueType::Text,
+            },
+            &[],
+        );
+
+        let tree = &self.preparer.tree;
+        row.value_text.clear();
+        row.value_text.extend_from_slice(tree.text());
+        row.add_value(self.plan, tree, ROOT, self.places, false)?;
+        row.cells.sort_unstable_by_key(|(column, _)| *column);
+        lines.push(
+            self.blank,
+            row.cells
+                .iter()
+                .map(|(column, text)| (*column, &row.cell_text[text.clone()])),
+        );
+        Ok(())
+    }
+
+    /// The id of the document's own row in a load.
+    fn root_id(&mut self, seed: Option<&str>, repeat: u32) -> Result<String> {
+        let text = &mut self.row.json;
+        text.clear();
+        match &self.key {
+            Some(key) => key.write(&self.preparer.tree, text)?,
+            None => write_canonical(&self.preparer.tree, ROOT, text),
+        }
+        write_root_tail(
+            self.key.as_ref().map(|_| self.plan.schema.root.as_str()),
+            seed,
+            text,
+        );
+        write_repeat(repeat.into(), text);
+        Ok(hex::encode(hash::digest(self.plan.hash(), &[text]).bytes()))
+    }
+}
+
+impl FlatRow {
+    fn add_value(
+        &mut self,
+        plan: &Plan,
+        tree: &Tree,
+        node: NodeId,
+        place: &FlatPlace,
+        has_missing_marks: bool,
+    ) -> Result<()> {
+        let unsurveyed = || Error::input("this input has changed since it was first read");
+        let kind = ValueKind::of(tree, node, plan.dates);
+        if kind == ValueKind::Object && !place.keeps_objects {
+            for member in tree.children(node) {
+                let key = tree.key(member);
+                let is_numeric = node == ROOT && self.numeric_columns.contains(key);
+                self.add_value(
+                    plan,
+                    tree,
+                    member,
+                    place.members.get(key).ok_or_else(unsurveyed)?,
+                    is_numeric,
+                )?;
+            }
+            return Ok(());
+        }
+        if kind == ValueKind::Array && !place.keeps_arrays && tree.children(node).next().is_some() {
+            for (position, element) in tree.children(node).enumerate() {
+                self.add_value(
+                    plan,
+                    tree,
+                    element,
+                    place.elements.get(position).ok_or_else(unsurveyed)?,
+                    false,
+                )?;
+            }
+            return Ok(());
+        }
+        let Some(column) = place.column.filter(|_| kind != ValueKind::Null) else {
+            return Ok(());
+        };
+        let mut converter = Converter {
+            tree,
+            base: 0,
+            dates: plan.dates,
+            text: &mut self.value_text,
+        };
+        let scalar = if kind == ValueKind::Scalar && !place.keeps_scalars {
+            let converted = converter.convert(
+                node,
+                Conversion {
+                    to: place.converts_to,
+                    has_missing_marks,
+                },
+            );
+            converted.map_err(|error| error.about(Path::of_node(tree, node)))?
+        } else {
+            converter.json(node)
+        };
+        self.add_cell(column, scalar, tree.raw(node));
+        Ok(())
+    }
+
+    fn add_cell(
+        &mut self,
+        column: usize,
+        Scalar {
+            cell,
+            encoding,
+            value_type,
+        }: Scalar,
+        exact: &[u8],
+    ) {
+        let start = self.cell_text.len();
+        match (self.format, cell.value(&self.value_text)) {
+            (FlatFormat::Jsonl, value) => {
+                write_shown(encoding, value_type, value, exact, &mut self.cell_text)
+            }
+            (FlatFormat::Csv, Value::Text(text)) => write_csv_cell(text, &mut self.cell_text),
+            (FlatFormat::Csv, value) => {
+                self.json.clear();
+                write_shown(encoding, value_type, value, exact, &mut self.json);
+                if self.json != b"null" {
+                    write_csv_cell(&self.json, &mut self.cell_text);
+                }
+            }
+        }
+        self.cells.push((column, start..self.cell_text.len()));
+    }
+}

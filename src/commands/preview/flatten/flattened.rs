@@ -1,0 +1,163 @@
+//! The two passes of `flatten`: one finds the columns, and the other writes the rows.
+
+use std::io::Write;
+
+use super::compose::Composer;
+use super::naming::FlatNaming;
+use super::places::FlatPlace;
+use super::spelling::{BlankLine, FlatFormat};
+use crate::base::error::Result;
+use crate::commands::load::LoadOptions;
+use crate::commands::preview::findings::Findings;
+use crate::commands::preview::root::{
+    InputRoot, Repeats, Streams, find_roots, number_duplicates, rule_notes, survey_and_decide,
+};
+use crate::input::Input;
+use crate::input::csv_cell::csv_header;
+use crate::passes::SurveyOptions;
+use crate::reconcile::{Incoming, IncomingId};
+use crate::schema::inferrer::NeedsEveryKey;
+use crate::schema::notes::Note;
+use crate::schema::plan::{Limits, Plan};
+use crate::schema::survey::Survey;
+
+/// Inputs whose columns are known, and whose rows can be written.
+pub struct Flattened<'a> {
+    columns: Vec<String>,
+    notes: Vec<Note>,
+    places: FlatPlace,
+    roots: Vec<SurveyedRoot<'a>>,
+    options: LoadOptions,
+}
+
+struct SurveyedRoot<'a> {
+    root: InputRoot<'a>,
+    incoming: Incoming,
+    repeats: Repeats,
+}
+
+/// Reads the inputs to find a column for each leaf of any document. [`Flattened::write`] then gives a row a document.
+///
+/// Of the layout rules, `keep_json`, `max_depth` and `types` apply.
+///
+/// ```
+/// use denest::{FlatFormat, FlatNaming, Input, LoadOptions};
+///
+/// let json = r#"{"name": "Ada", "tags": ["math", "code"]}"#;
+/// let flattened = denest::flatten([Input::reader(json.as_bytes())], &LoadOptions::default(), &FlatNaming::default())?;
+/// assert_eq!(flattened.columns(), ["__id__", "name", "tags_0", "tags_1"]);
+///
+/// let mut csv = Vec::new();
+/// flattened.write(FlatFormat::Csv, &mut csv)?;
+/// assert!(csv.ends_with(b",Ada,math,code\n"));
+/// # Ok::<(), denest::Error>(())
+/// ```
+pub fn flatten<'a>(
+    inputs: impl IntoIterator<Item = Input<'a>>,
+    options: &LoadOptions,
+    naming: &FlatNaming,
+) -> Result<Flattened<'a>> {
+    let (roots, limits) = find_roots(inputs, options, Streams::Spooled)?;
+    let mut findings = Findings::default();
+    let mut notes = Vec::new();
+    let mut places = FlatPlace::default();
+    let mut surveyed_roots = Vec::new();
+    for (number, root) in roots.into_iter().enumerate() {
+        let plan = &root.plan;
+        let how = SurveyOptions {
+            start: Survey::new(plan).with_details().with_positions(),
+            ..SurveyOptions::new(plan)
+        };
+        let decide = |survey: &Survey| {
+            Ok((
+                places.extended(survey, number, &plan.rules)?,
+                idle_rules(plan, survey, &limits)?,
+            ))
+        };
+        let (surveyed, (extended, idle)) =
+            root.with_feed(0..root.sources.len(), options, |feed| {
+                survey_and_decide(feed, plan, how, &mut findings, decide)
+            })?;
+        places = extended;
+        notes.extend(idle);
+        let repeats = number_duplicates(plan, &surveyed.incoming);
+        surveyed_roots.push(SurveyedRoot {
+            root,
+            incoming: surveyed.incoming,
+            repeats,
+        });
+    }
+    notes.splice(..0, findings.into_notes()?);
+    let columns = naming.names(&places.number_columns());
+    Ok(Flattened {
+        columns,
+        notes,
+        places,
+        roots: surveyed_roots,
+        options: options.clone(),
+    })
+}
+
+/// The tables that a load would make are what shows whether a rule has matched.
+fn idle_rules(plan: &Plan, survey: &Survey, limits: &Limits) -> Result<Vec<Note>, NeedsEveryKey> {
+    if plan.rules.by_path().is_empty() {
+        return Ok(Vec::new());
+    }
+    let inference = plan.infer(&survey.without_positions(), limits)?;
+    Ok(rule_notes(
+        &inference.plan,
+        &survey.effects,
+        &inference.typed_unseen,
+    ))
+}
+
+impl Flattened<'_> {
+    /// `__id__`, which has the id that a load gives the document's own row, and then a name for each leaf.
+    pub fn columns(&self) -> &[String] {
+        &self.columns
+    }
+
+    /// What reading came across, and the rules that matched nothing.
+    pub fn notes(&self) -> &[Note] {
+        &self.notes
+    }
+
+    /// Reads the inputs again, and writes their rows in order.
+    pub fn write(&self, format: FlatFormat, mut out: impl Write) -> Result<()> {
+        if format == FlatFormat::Csv {
+            out.write_all(&csv_header(&self.columns))?;
+        }
+        let blank = BlankLine::new(format, &self.columns);
+        // The sources of different roots may take turns.
+        let mut sources = Vec::new();
+        for (number, SurveyedRoot { root, incoming, .. }) in self.roots.iter().enumerate() {
+            for (&position, source) in root.input_order.iter().zip(&incoming.sources) {
+                sources.push((position, number, &source.arrivals));
+            }
+        }
+        sources.sort_by_key(|&(position, ..)| position);
+        for turn in sources.chunk_by(|a, b| a.1 == b.1) {
+            let (_, number, first) = turn[0];
+            let (.., last) = turn[turn.len() - 1];
+            let SurveyedRoot {
+                root,
+                incoming,
+                repeats,
+            } = &self.roots[number];
+            let is_due = |arrival: IncomingId| (first.start..last.end).contains(&arrival.index());
+            let plan = &root.plan;
+            let jobs = &root.jobs;
+            let places = &self.places;
+            root.with_feed(0..root.sources.len(), &self.options, |feed| {
+                feed.revisit(
+                    incoming,
+                    |arrival| repeats[arrival].filter(|_| is_due(arrival)),
+                    || Composer::new(plan, places, &blank),
+                    |composer, chunk| composer.compose(chunk, jobs, incoming),
+                    |lines| lines.write(&blank, &mut out),
+                )
+            })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,192 @@
+//! What is in an input: its key paths, likely keys and record paths, and the tables it would make.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::findings::Findings;
+use super::paths::{PathStatistics, path_statistics};
+use super::root::{Streams, find_roots, number_duplicates, rule_notes, survey_and_decide};
+use super::shared_rows::SharedRows;
+use crate::base::error::Result;
+use crate::commands::load::LoadOptions;
+use crate::input::Input;
+use crate::passes::{Feed, Shredded, SurveyOptions, Surveyed, tidy_hint};
+use crate::reconcile::Incoming;
+use crate::rules::{Path, Rules};
+use crate::schema::notes::{Note, TableCount, layout_notes, serialize_notes};
+use crate::schema::plan::{Limits, Plan, Schema, TableId};
+use crate::schema::survey::{Aim, FieldValues, KeyName, Survey};
+
+const MOST_KEYS: usize = 3;
+const KEY_DEPTH: usize = 4;
+/// Among fewer documents any field may happen to be unique, so it must also be named like a key.
+const TELLING_DOCUMENTS: usize = 20;
+
+/// What some inputs hold.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Inspection {
+    /// How many documents there are, without the skipped ones.
+    pub documents: u64,
+    /// By root table, and each before those inside it.
+    pub paths: Vec<PathStatistics>,
+    /// For each root table, a few fields that tell its documents apart, the likeliest key first.
+    pub likely_keys: Vec<Path>,
+    /// Where the documents look like wrappers, the paths that the `records` rule could have.
+    pub record_paths: Vec<Path>,
+    /// The tables that a load into an empty database would make. With a key, every version's rows count.
+    pub tables: Vec<TableCount>,
+    /// The rules of that load, with those that `tidy` has chosen, if it has one root table.
+    #[serde(skip)]
+    pub rules: Option<Rules>,
+    /// What that load would decide, and what reading came across.
+    #[serde(flatten, serialize_with = "serialize_notes")]
+    pub notes: Vec<Note>,
+}
+
+/// Surveys the inputs, and says what they hold and what a load would make of them.
+///
+/// ```
+/// use denest::{Input, LoadOptions};
+///
+/// let json = r#"{"sku": "A1", "sizes": ["S", "M"]} {"sku": "B2"}"#;
+/// let inspection = denest::inspect([Input::reader(json.as_bytes())], &LoadOptions::default())?;
+/// assert_eq!(inspection.likely_keys, ["sku".parse()?]);
+/// assert_eq!(inspection.paths[1].present, 0.5);
+/// # Ok::<(), denest::Error>(())
+/// ```
+pub fn inspect<'a>(
+    inputs: impl IntoIterator<Item = Input<'a>>,
+    options: &LoadOptions,
+) -> Result<Inspection> {
+    let (roots, mut limits) = find_roots(inputs, options, Streams::Spooled)?;
+    let mut inspection = Inspection::default();
+    let mut findings = Findings::default();
+    for root in &roots {
+        root.with_feed(0..root.sources.len(), options, |feed| {
+            inspection.add_root(feed, &root.plan, &mut limits, &mut findings)
+        })?;
+    }
+    let tidy_notes = roots.iter().flat_map(|root| root.notes.clone());
+    inspection
+        .notes
+        .splice(..0, tidy_notes.chain(findings.into_notes()?));
+    if let [root] = &roots[..] {
+        inspection.rules = Some(root.plan.rules.clone());
+    }
+    Ok(inspection)
+}
+
+impl Inspection {
+    fn add_root(
+        &mut self,
+        feed: &Feed,
+        plan: &Plan,
+        limits: &mut Limits,
+        findings: &mut Findings,
+    ) -> Result<()> {
+        let how = SurveyOptions {
+            start: Survey::new(plan).with_details(),
+            key_depth: KEY_DEPTH,
+            looks_past_ids: true,
+            ..SurveyOptions::new(plan)
+        };
+        let (
+            Surveyed {
+                mut survey,
+                incoming,
+                ..
+            },
+            inference,
+        ) = survey_and_decide(feed, plan, how, findings, |survey| {
+            plan.infer(survey, limits)
+        })?;
+        let hint = tidy_hint(feed, &inference, &survey);
+        let mut plan = inference.plan;
+        limits.occupy(&plan.schema);
+
+        let has_shared = plan.schema.has_shared_table();
+        let rows = if has_shared {
+            count_distinct_rows(feed, &plan, &incoming)?
+        } else {
+            inference.rows
+        };
+        for (table, count) in rows {
+            plan.schema.tables[table].row_count = count as i64;
+        }
+        self.tables.extend(TableCount::tree(&plan.schema));
+        self.notes
+            .extend(rule_notes(&plan, &survey.effects, &inference.typed_unseen));
+        self.notes
+            .extend(layout_notes(&Schema::new(&plan.schema.root), &plan));
+        self.notes.extend(hint);
+
+        // How many documents have a path below a map cannot be told from the counts of its keys.
+        if survey.fold_maps(&plan) && survey.documents() > 1 {
+            let again = SurveyOptions {
+                start: survey.restarted(),
+                aim: Aim::Survey,
+                ..SurveyOptions::new(&plan)
+            };
+            survey = feed.survey(&plan, &again, |_| Ok(()))?.survey;
+        }
+        let paths = path_statistics(&plan.schema.root, &survey);
+        self.documents += survey.documents();
+        self.likely_keys.extend(likely_keys(incoming, &paths));
+        self.paths.extend(paths);
+        if plan.rules.could_take_records() {
+            self.record_paths.extend(survey.record_paths());
+        }
+        Ok(())
+    }
+}
+
+/// A survey counts a shared object wherever it occurs. Only its id tells which are equal.
+fn count_distinct_rows(
+    feed: &Feed,
+    plan: &Plan,
+    incoming: &Incoming,
+) -> Result<BTreeMap<TableId, u64>> {
+    let repeats = number_duplicates(plan, incoming);
+    let mut shared = SharedRows::default();
+    let mut rows = BTreeMap::new();
+    let count = |Shredded { batch, .. }: &Shredded, _: &mut ()| {
+        shared.each_new_row(plan, batch, |row| {
+            *rows.entry(batch.table(row)).or_default() += 1;
+            Ok(())
+        })
+    };
+    feed.shred(
+        plan,
+        incoming,
+        |arrival| repeats[arrival],
+        |_, _| Ok(()),
+        count,
+    )?;
+    Ok(rows)
+}
+
+fn likely_keys(incoming: Incoming, paths: &[PathStatistics]) -> Vec<Path> {
+    let mut values = FieldValues::default();
+    for source in incoming.sources {
+        values.append(source.values);
+    }
+    let mut keys = Vec::new();
+    for (path, _) in values.unique() {
+        let least_documents = if KeyName::of(path) == KeyName::Other {
+            TELLING_DOCUMENTS
+        } else {
+            2
+        };
+        // A path through a map is not among those listed.
+        if values.documents() >= least_documents && paths.iter().any(|listed| listed.path == *path)
+        {
+            keys.push(path.clone());
+        }
+        if keys.len() == MOST_KEYS {
+            break;
+        }
+    }
+    keys
+}

@@ -1,0 +1,228 @@
+//! The destructured rows themselves.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::findings::Findings;
+use super::root::{
+    InputRoot, Repeats, Streams, find_roots, number_duplicates, number_source, rule_notes,
+    survey_and_decide,
+};
+use super::row_lines::RowLines;
+use super::shared_rows::SharedRows;
+use super::stream::each_stretch;
+use crate::base::error::{Error, Result};
+use crate::base::monitor::Monitor;
+use crate::commands::load::LoadOptions;
+use crate::input::Input;
+use crate::json::DuplicateCounter;
+use crate::passes::{Feed, Shredded, SurveyOptions};
+use crate::reconcile::{Incoming, SourceIndex};
+use crate::rules::{Path, Rules};
+use crate::schema::notes::Note;
+use crate::schema::plan::{Limits, Plan, RuleEffects};
+
+/// One level of a document: an object, or an element of an array, or an entry of a map.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[non_exhaustive]
+pub struct Row {
+    /// The name of its table.
+    #[serde(rename = "__name__")]
+    pub name: String,
+    /// Its scalar fields, by column name.
+    #[serde(rename = "__table__")]
+    pub fields: Map<String, Value>,
+    /// The id that a load would give it.
+    #[serde(rename = "__id__")]
+    pub id: String,
+    /// `None` for the document's own row, and for a shared one.
+    #[serde(rename = "__parent_id__")]
+    pub parent_id: Option<String>,
+    /// Its position in an array, from 0.
+    #[serde(rename = "__index__")]
+    pub index: Option<u64>,
+    /// Its key in a map.
+    #[serde(rename = "__key__")]
+    pub key: Option<String>,
+    /// The shared row that it links to.
+    #[serde(rename = "__child_id__")]
+    pub child_id: Option<String>,
+}
+
+/// Destructures a document into the rows that loading it alone into `table` would write.
+///
+/// ```
+/// let document = serde_json::json!({"name": "Ada", "id": 1.0, "team": {"name": "Core", "sites": ["Oslo", "Oslo"]}});
+/// let rows = denest::rows(&document, "people", &denest::Rules::default())?;
+///
+/// let names: Vec<&str> = rows.iter().map(|row| row.name.as_str()).collect();
+/// assert_eq!(names, ["people", "team", "sites", "sites"]);
+/// assert_eq!(rows[0].id, "a9c4b55684897ad0f82b5d033190c380");
+/// assert_eq!(rows[3].parent_id.as_ref(), Some(&rows[1].id));
+/// assert_eq!(rows[3].fields["value"], "Oslo");
+/// # Ok::<(), denest::Error>(())
+/// ```
+pub fn rows(document: &Value, table: &str, rules: &Rules) -> Result<Vec<Row>> {
+    let options = LoadOptions {
+        table: Some(table.to_owned()),
+        rules: rules.clone(),
+        threads: Some(std::num::NonZeroUsize::MIN),
+        ..LoadOptions::default()
+    };
+    let mut lines = Vec::new();
+    write_rows([Input::values([document.clone()])], &options, &mut lines)?;
+    let rows: serde_json::Result<Vec<Row>> = serde_json::Deserializer::from_slice(&lines)
+        .into_iter()
+        .collect();
+    rows.map_err(|error| {
+        Error::input(format!("a row does not fit serde_json's values: {error}")).caused_by(error)
+    })
+}
+
+/// Writes the rows that a load into an empty database would, as JSON Lines, and returns notes.
+///
+/// Each line is a [`Row`]. The rows of a stream are written as it comes, so its maps and the kinds of its
+/// columns are chosen from the stretch in which they first occur. Files are surveyed whole, as in a load.
+///
+/// ```
+/// use denest::{Input, LoadOptions};
+///
+/// let mut lines = Vec::new();
+/// let json = r#"{"name": "Ada", "tags": ["math", "code"]}"#;
+/// denest::write_rows([Input::reader(json.as_bytes())], &LoadOptions::default(), &mut lines)?;
+/// assert_eq!(String::from_utf8_lossy(&lines).lines().count(), 3);
+/// # Ok::<(), denest::Error>(())
+/// ```
+pub fn write_rows<'a>(
+    inputs: impl IntoIterator<Item = Input<'a>>,
+    options: &LoadOptions,
+    mut out: impl Write,
+) -> Result<Vec<Note>> {
+    let (roots, mut limits) = find_roots(inputs, options, Streams::ReadAsTheyCome)?;
+    let mut findings = Findings::default();
+    let mut notes = Vec::new();
+    for root in &roots {
+        let mut writer = RowPrinter {
+            options,
+            limits: &limits,
+            findings: &mut findings,
+            out: &mut out,
+            plan: root.plan.clone(),
+            effects: RuleEffects::default(),
+            typed_unseen: BTreeSet::new(),
+            shared: SharedRows::default(),
+        };
+        writer.write_root(root)?;
+        let RowPrinter {
+            plan,
+            effects,
+            typed_unseen,
+            ..
+        } = writer;
+        notes.extend(root.notes.clone());
+        notes.extend(rule_notes(&plan, &effects, &typed_unseen));
+        limits.occupy(&plan.schema);
+    }
+    Ok([findings.into_notes()?, notes].concat())
+}
+
+/// Writes the rows of one root table.
+struct RowPrinter<'w> {
+    options: &'w LoadOptions,
+    limits: &'w Limits,
+    findings: &'w mut Findings,
+    out: &'w mut dyn Write,
+    plan: Plan,
+    effects: RuleEffects,
+    typed_unseen: BTreeSet<Path>,
+    shared: SharedRows,
+}
+
+impl RowPrinter<'_> {
+    /// Files that stand together are surveyed together.
+    fn write_root(&mut self, root: &InputRoot) -> Result<()> {
+        let mut start = 0;
+        for sources in root
+            .sources
+            .chunk_by(|a, b| !a.is_stream() && !b.is_stream())
+        {
+            let write = if sources[0].is_stream() {
+                Self::write_stream
+            } else {
+                Self::write_files
+            };
+            root.with_feed(start..start + sources.len(), self.options, |feed| {
+                write(self, feed)
+            })?;
+            start += sources.len();
+        }
+        Ok(())
+    }
+
+    fn write_files(&mut self, feed: &Feed) -> Result<()> {
+        let incoming = self.extend_plan(feed)?;
+        self.shred(feed, &incoming, &number_duplicates(&self.plan, &incoming))
+    }
+
+    fn write_stream(&mut self, stream: &Feed) -> Result<()> {
+        stream.monitor.begin_reading("reading", None);
+        let mut counter = DuplicateCounter::default();
+        each_stretch(stream.reader, |stretch| {
+            // The progress is that of the stream.
+            let feed = Feed {
+                reader: stretch,
+                monitor: &Monitor::default(),
+                ..*stream
+            };
+            stream.monitor.check()?;
+            let incoming = self.extend_plan(&feed)?;
+            let mut repeats = Repeats::new();
+            number_source(
+                &self.plan,
+                &incoming,
+                SourceIndex::new(0),
+                &mut counter,
+                &mut repeats,
+            );
+            self.shred(&feed, &incoming, &repeats)?;
+            Ok(self.out.flush()?)
+        })
+    }
+
+    fn extend_plan(&mut self, feed: &Feed) -> Result<Incoming> {
+        let plan = &self.plan;
+        let limits = self.limits;
+        let (surveyed, inference) = survey_and_decide(
+            feed,
+            plan,
+            SurveyOptions::new(plan),
+            self.findings,
+            |survey| plan.infer(survey, limits),
+        )?;
+        self.plan = inference.plan;
+        self.typed_unseen = inference.typed_unseen;
+        self.effects.merge(surveyed.survey.effects);
+        Ok(surveyed.incoming)
+    }
+
+    fn shred(&mut self, feed: &Feed, incoming: &Incoming, repeats: &Repeats) -> Result<()> {
+        let plan = &self.plan;
+        let has_shared = plan.schema.has_shared_table();
+        let compose = |shredded: &Shredded, lines: &mut RowLines| {
+            lines.compose(plan, &shredded.batch);
+            Ok(())
+        };
+        let write = |shredded: &Shredded, lines: &mut RowLines| {
+            if !has_shared {
+                return Ok(self.out.write_all(lines.text())?);
+            }
+            self.shared.each_new_row(plan, &shredded.batch, |row| {
+                Ok(self.out.write_all(lines.line(row))?)
+            })
+        };
+        feed.shred(plan, incoming, |arrival| repeats[arrival], compose, write)
+    }
+}

@@ -1,0 +1,224 @@
+//! Checks the tables against the ids, and inputs against the tables.
+
+use foldhash::HashSet;
+use index_vec::IndexVec;
+
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::parallel::thread_count;
+use crate::commands::load::{
+    LoadOptions, Route, TableInputs, gather_spooled, group_by_root, refuse_idle_answers, route,
+    seed_of,
+};
+use crate::input::{Input, Source, Sources, refuse_idle_flags};
+use crate::passes::{SourceJob, SurveyOptions};
+use crate::reconcile::{
+    Action, Ambiguity, DocumentId, IncomingId, Mode, Policy, StoredSource, reconcile,
+};
+use crate::rules::{Duplicates, SchemaMode};
+use crate::schema::plan::sample;
+use crate::store::catalog::{Catalog, Fetcher, Root};
+use crate::store::sqlite::{Connection, begin_reading, path_of};
+use crate::store::verify::{Verdict, audit};
+
+/// Checks that every stored document still gives its rows and ids, and that each document of `inputs` is stored.
+///
+/// `options` says how the inputs are read, and may name one root table. Nothing is written.
+pub fn verify<'a>(
+    connection: &Connection,
+    inputs: impl IntoIterator<Item = Input<'a>>,
+    options: &LoadOptions,
+) -> Result<Verdict> {
+    let found = gather_spooled(inputs, path_of(connection), options)?;
+    verify_in(
+        &begin_reading(connection, &options.monitor)?,
+        found,
+        options,
+    )
+}
+
+pub fn verify_in(
+    db: &dyn Catalog,
+    found: Sources<'static>,
+    options: &LoadOptions,
+) -> Result<Verdict> {
+    let mut verdict = Verdict::default();
+    let mut damaged = HashSet::default();
+    let mut is_readable = true;
+    for root in db.select_roots(options.table.as_deref())? {
+        let schema = db.schema(&root)?;
+        let lost = db.lost_tables(&schema)?;
+        for table in &lost {
+            verdict.find(
+                table,
+                "the table, or a column of it, has been dropped".into(),
+            );
+            is_readable = false;
+        }
+        if lost.is_empty() {
+            let audit = audit(db, &root, &schema, thread_count(options.threads))?;
+            damaged.extend(audit.damaged);
+            verdict.add(audit.verdict);
+        }
+    }
+    if is_readable && !(found.sources.is_empty() && found.folders.is_empty()) {
+        InputCheck {
+            db,
+            damaged,
+            verdict: &mut verdict,
+        }
+        .check(found, options)?;
+    }
+    Ok(verdict)
+}
+
+struct InputCheck<'a> {
+    db: &'a dyn Catalog,
+    damaged: HashSet<DocumentId>,
+    verdict: &'a mut Verdict,
+}
+
+impl InputCheck<'_> {
+    fn check(&mut self, mut found: Sources<'static>, options: &LoadOptions) -> Result<()> {
+        let mut roots = self.db.roots()?;
+        let sole_root = roots
+            .pop()
+            .filter(|_| roots.is_empty())
+            .map(|root| root.name);
+        let options = LoadOptions {
+            table: options.table.clone().or(sole_root),
+            table_per_name: true,
+            mode: Mode::Merge,
+            ..options.clone()
+        };
+        let routes = route(self.db, &mut found, &options)?;
+        refuse_idle_flags(&found.sources, &options.read)?;
+        refuse_idle_answers(routes.iter().map(|route| &route.answers), &[], &options)?;
+        let groups = group_by_root(&mut found.sources, routes, |name| {
+            self.db.require_root(name).map_err(|error| {
+                error.hint("--table names the table that an input is checked against")
+            })
+        })?;
+        let mut sources = &found.sources[..];
+        for (root, routes) in groups {
+            let (ours, rest) = sources.split_at(routes.len());
+            self.check_root(&root, ours, &routes, &options)?;
+            sources = rest;
+        }
+        Ok(())
+    }
+
+    /// A document is stored if a load that takes equal documents for one would not write it.
+    fn check_root(
+        &mut self,
+        root: &Root,
+        sources: &[Source<'static>],
+        routes: &[Route],
+        options: &LoadOptions,
+    ) -> Result<()> {
+        let mut plan = root.plan(&self.db.whole_schema(root)?);
+        plan.is_fixed = root.rules.schema == Some(SchemaMode::Ignore);
+        plan.key_encodings = self.db.key_encodings(root.id, &plan)?;
+        let mut inputs = TableInputs::new(sources, plan, options)?;
+        let mut stored_sources = IndexVec::new();
+        for (source, route) in sources.iter().zip(routes) {
+            inputs.jobs.push(SourceJob {
+                label: source.label.clone(),
+                seed: seed_of(route, root, options),
+                known: None,
+            });
+            let held = route
+                .known
+                .as_ref()
+                .map(|known| self.db.holdings_of(known.id))
+                .transpose()?;
+            stored_sources.push(StoredSource {
+                held: held.unwrap_or_default(),
+                ..StoredSource::default()
+            });
+        }
+        let feed = inputs.feed();
+        let mut incoming = feed
+            .survey(&inputs.plan, &SurveyOptions::new(&inputs.plan), |bad| {
+                if bad.error.kind() == ErrorKind::Input && feed.reader.skips_bad(bad.source) {
+                    Ok(())
+                } else {
+                    Err(bad.error)
+                }
+            })?
+            .incoming;
+        incoming.retyped.clear();
+        let policy = Policy {
+            mode: Mode::Replace,
+            is_keyed: inputs.plan.is_keyed(),
+            allows_removal: true,
+            duplicates: Some(Duplicates::Merge),
+            table: root.name.clone(),
+            ..Policy::default()
+        };
+        let stored = Fetcher {
+            db: self.db,
+            root: root.id,
+            plan: &inputs.plan,
+            incoming: &incoming,
+            policy: &policy,
+        }
+        .fetch(stored_sources)?;
+        feed.complete(&inputs.plan, &stored, &mut incoming)?;
+        let fates = match reconcile(&stored, &incoming, &policy) {
+            Ok(changes) => changes.fates,
+            Err(Ambiguity::Unordered { arrival, error }) => {
+                return Err(error.at(
+                    &inputs.jobs[incoming.source_of(arrival)].label,
+                    incoming.lines[arrival],
+                    None,
+                ));
+            }
+            Err(_) => {
+                return Err(Error::internal(
+                    "a check that changes nothing has met a question",
+                ));
+            }
+        };
+        let problem = |arrival: IncomingId| match fates[arrival].action {
+            Action::Add => Some("this document is not stored"),
+            Action::Remove => Some("the document that this deletes is still stored"),
+            _ if self.damaged.contains(&fates[arrival].document)
+                || stored.is_damaged(fates[arrival].document) =>
+            {
+                Some("this document is not stored whole")
+            }
+            Action::Update => Some("another version of this document is stored"),
+            _ => None,
+        };
+        for source in incoming.sources.indices() {
+            self.verdict.input_documents += incoming.good(source).count() as u64;
+            if incoming
+                .good(source)
+                .all(|arrival| problem(arrival).is_none())
+            {
+                continue;
+            }
+            feed.read_again(
+                &incoming,
+                source,
+                &|arrival| problem(arrival).map(|_| 0),
+                &mut |text, wanted| {
+                    let place = format!(
+                        "{}:{}",
+                        inputs.jobs[source].label, incoming.lines[wanted.arrival]
+                    );
+                    self.verdict.find(
+                        place,
+                        format!(
+                            "{}: {}",
+                            problem(wanted.arrival).unwrap_or_default(),
+                            sample(&inputs.plan.rules, text)
+                        ),
+                    );
+                    Ok(())
+                },
+            )?;
+        }
+        Ok(())
+    }
+}

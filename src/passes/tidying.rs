@@ -1,0 +1,183 @@
+//! The passes of `--tidy`: over the sources of a load, and over the stored documents of a rebuild.
+
+use index_vec::IndexSlice;
+
+use super::feed::{Feed, SourceJob, SourceReader};
+use super::survey_worker::SurveyOptions;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::monitor::Monitor;
+use crate::input::{ReadOptions, Source, choose_column_kinds};
+use crate::reconcile::Mode;
+use crate::rules::{Path, Rules};
+use crate::schema::notes::Note;
+use crate::schema::plan::{Limits, Plan};
+use crate::schema::survey::{Aim, FieldValues, Survey};
+use crate::schema::tidy::{Look, Reach, Search, Tidied, plan_for_looking, recognise_documents};
+
+/// The sources of one root table. Each must be fit to be read again and again.
+pub struct Tidying<'a, 's> {
+    pub table: &'a str,
+    pub sources: &'a [Source<'s>],
+    pub read: &'a ReadOptions,
+    pub mode: Mode,
+    pub has_documents: bool,
+    pub threads: usize,
+    pub monitor: &'a Monitor,
+}
+
+impl Tidying<'_, '_> {
+    /// Adds to `rules`, which are the stored ones with the user's on top. Under documents that stay, nothing changes.
+    pub fn choose(&self, rules: Rules) -> Result<Tidied> {
+        let unchanged = |notes| Tidied {
+            rules: rules.clone(),
+            notes,
+        };
+        if self.has_documents && rules.tidied {
+            return Ok(unchanged(Vec::new()));
+        }
+        if self.has_documents && self.mode != Mode::Replace {
+            return Ok(unchanged(vec![Note::TidyTooLate(self.table.to_owned())]));
+        }
+        rules.check()?;
+        let sources: Vec<&Source> = self.sources.iter().collect();
+        let kinds = choose_column_kinds(
+            &sources,
+            &Default::default(),
+            self.read,
+            &rules,
+            self.monitor,
+        )?;
+        let take_look = |rules: &Rules| {
+            let mut plan = plan_for_looking(self.table, rules);
+            plan.column_kinds = kinds.clone();
+            self.look(&plan)
+        };
+        let first = match take_look(&rules) {
+            Ok(look) if look.survey.documents() > 0 => look,
+            Err(error) if error.kind() != ErrorKind::Input => return Err(error),
+            // The load meets the same fault, and knows what to advise.
+            _ => return Ok(unchanged(Vec::new())),
+        };
+        let path_fields = self
+            .sources
+            .first()
+            .map(Source::path_fields)
+            .unwrap_or_default();
+        let have_same_fields = self
+            .sources
+            .iter()
+            .all(|source| source.path_fields() == path_fields);
+        let search = Search {
+            path_fields: &path_fields,
+            table: self.table,
+            given: &rules,
+            take_look: &take_look,
+            reach: if self.sources.iter().any(Source::is_table) {
+                Reach::Values
+            } else {
+                Reach::Documents
+            },
+            guesses_key: self.mode != Mode::Append && !rules.seed_filename && have_same_fields,
+        };
+        search.run(first)
+    }
+
+    fn look(&self, plan: &Plan) -> Result<Look> {
+        let job = |source: &Source| SourceJob {
+            label: source.label.clone(),
+            ..SourceJob::default()
+        };
+        let jobs: Vec<SourceJob> = self.sources.iter().map(job).collect();
+        let mut read = self.read.clone();
+        // Those join a document last, so no rule that finds the documents ever sees them.
+        read.omits_path_fields = true;
+        read.waits_for_last_line |= self.mode == Mode::Append;
+        let feed = Feed {
+            jobs: IndexSlice::new(&jobs),
+            reader: &SourceReader {
+                sources: self.sources,
+                options: &read,
+                plan,
+                monitor: self.monitor,
+            },
+            threads: self.threads,
+            monitor: self.monitor,
+        };
+        look_through(&feed, plan)
+    }
+}
+
+/// Adds to the rules of a rebuild. `feed` gives the documents as they are stored under the plan.
+pub fn tidy_stored(feed: &Feed, stored: &Plan, rules: &Rules) -> Result<Tidied> {
+    let table = &stored.schema.root;
+    let rules = &with_protecting_rules(rules, &stored.rules);
+    let take_look = |rules: &Rules| {
+        let mut plan = plan_for_looking(table, rules);
+        plan.column_kinds = stored.column_kinds.clone();
+        plan.stored_under = Some(stored.rules.clone());
+        look_through(feed, &plan)
+    };
+    let first = take_look(rules)?;
+    let needs_files = !recognise_documents(&first, rules).is_empty();
+    let search = Search {
+        table,
+        given: rules,
+        take_look: &take_look,
+        reach: Reach::Values,
+        guesses_key: false,
+        path_fields: &[],
+    };
+    let mut tidied = search.run(first)?;
+    if needs_files {
+        tidied.notes.push(Note::TidyNeedsFiles(table.clone()));
+    }
+    Ok(tidied)
+}
+
+/// Keeps the stored rules by which the user has told `--tidy` to leave a value alone, unless its path has a new one.
+/// Unlike a layout, a parsed or converted value cannot be taken back.
+fn with_protecting_rules(rules: &Rules, stored: &Rules) -> Rules {
+    let by_path = rules.by_path();
+    let is_free = |path: &Path| by_path.iter().all(|(ruled, _)| ruled != path);
+    let mut kept = Rules {
+        types: stored.types.clone(),
+        keep_json: stored.keep_json.clone(),
+        ..Rules::default()
+    };
+    kept.types.retain(|path, _| is_free(path));
+    kept.keep_json.retain(is_free);
+    rules.clone().merged(&kept)
+}
+
+/// Passes over bad documents. What becomes of those is the load's business.
+fn look_through(feed: &Feed, plan: &Plan) -> Result<Look> {
+    let start = Survey::new(plan).with_details();
+    for start in [start.clone(), start.with_every_key()] {
+        let options = SurveyOptions {
+            start,
+            key_depth: usize::from(plan.rules.records.is_some()),
+            looks_past_ids: true,
+            aim: Aim::Survey,
+        };
+        let surveyed = feed.survey(plan, &options, |bad| match bad.error.kind() {
+            ErrorKind::Input => Ok(()),
+            _ => Err(bad.error),
+        })?;
+        let Ok(inference) = plan.infer(&surveyed.survey, &Limits::sqlite()) else {
+            continue;
+        };
+        let mut look = Look::of(surveyed.survey, inference.plan, 0);
+        for summary in surveyed.summaries {
+            look.unfit
+                .extend(summary.unfit.into_iter().map(|(rule, _)| rule));
+        }
+        let mut values = FieldValues::default();
+        for source in surveyed.incoming.sources {
+            look.sources += u64::from(!source.arrivals.is_empty());
+            values.append(source.values);
+        }
+        look.unique_fields = values.unique().map(|(path, _)| path.clone()).collect();
+        return Ok(look);
+    }
+    Err(Error::internal("a survey of every key lacks some"))
+}

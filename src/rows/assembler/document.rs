@@ -1,0 +1,412 @@
+//! Follows the shapes of a document's rows, and writes its JSON.
+
+use std::rc::Rc;
+
+use foldhash::HashMap;
+use index_vec::IndexVec;
+
+use super::layout::{Bookkeeping, Extras, Piece, PieceContent, RowLayout};
+use super::row_source::RowSource;
+use super::runs::Runs;
+use super::stored_row::StoredRow;
+use super::tally::RowChecksum;
+use crate::base::error::Result;
+use crate::base::value::Value;
+use crate::json::{MAX_DEPTH, string};
+use crate::schema::plan::{Encoding, Nesting, Numeral, ROOT_TABLE, RowBody, Schema, TableId};
+
+/// Past this many pieces of shapes, the cache starts again, so that memory stays bounded.
+const MOST_CACHED_PIECES: usize = 200_000;
+
+/// The rows of a document, in its order, each with its table.
+pub type Trail = Vec<(TableId, StoredRow)>;
+
+/// How much of a document its rows still hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Completeness {
+    Whole,
+    Incomplete,
+    /// Its root row is gone, and nothing was written.
+    Missing,
+}
+
+/// What is kept of a document's rows while they come in written order. Rows that are looked up are always kept.
+pub enum Keep {
+    Nothing,
+    Trail,
+    /// With the rowids in each table.
+    Tally(RowChecksum, IndexVec<TableId, Runs>),
+}
+
+pub struct Assembler<'s> {
+    pub source: Box<dyn RowSource + 's>,
+    pub keep: Keep,
+    schema: Schema,
+    bookkeeping: IndexVec<TableId, Bookkeeping>,
+    layouts: HashMap<(TableId, i64), Option<Rc<RowLayout>>>,
+    cached_pieces: usize,
+    /// Whether rows are taken in written order, on the bet that the document's are next.
+    is_scanning: bool,
+    own_rows: u64,
+    shared_depth: usize,
+    /// Of the last document.
+    pub trail: Trail,
+    /// What kept its rows from being read as they were written, each with the table.
+    pub gaps: Vec<(TableId, String)>,
+}
+
+/// A row while its JSON is written.
+struct Current<'r> {
+    table: TableId,
+    row: &'r StoredRow,
+    extras: Extras,
+    depth: usize,
+}
+
+impl<'s> Assembler<'s> {
+    pub fn new(source: impl RowSource + 's, schema: &Schema) -> Self {
+        Self {
+            source: Box::new(source),
+            keep: Keep::Trail,
+            schema: schema.clone(),
+            bookkeeping: schema.tables.iter().map(Bookkeeping::of).collect(),
+            layouts: HashMap::default(),
+            cached_pieces: 0,
+            is_scanning: false,
+            own_rows: 0,
+            shared_depth: 0,
+            trail: Vec::new(),
+            gaps: Vec::new(),
+        }
+    }
+
+    /// Appends the JSON of the next document in stored order, which was written with `own_rows` rows.
+    ///
+    /// Its rows usually come next in every table. The count shows when they did not, as after an
+    /// update; they are then looked up, and show where to go on.
+    pub fn next(&mut self, id: &[u8], own_rows: u64, out: &mut Vec<u8>) -> Result<Completeness> {
+        let start = out.len();
+        self.is_scanning = true;
+        if self.attempt(id, own_rows, out)? == Completeness::Whole {
+            return Ok(Completeness::Whole);
+        }
+        out.truncate(start);
+        let state = self.find(id, own_rows, out)?;
+        for (table, row) in &self.trail {
+            self.source.continue_after(*table, row);
+        }
+        Ok(state)
+    }
+
+    /// Only the root row of the next document in stored order.
+    pub fn next_root(&mut self, id: &[u8]) -> Result<Option<StoredRow>> {
+        if let Some(row) = self
+            .source
+            .next_if(ROOT_TABLE, self.bookkeeping[ROOT_TABLE].id, id)?
+        {
+            return Ok(Some(row));
+        }
+        let row = self.source.by_id(ROOT_TABLE, id)?;
+        if let Some(row) = &row {
+            self.source.continue_after(ROOT_TABLE, row);
+        }
+        Ok(row)
+    }
+
+    /// Appends the JSON of any one document, as far as its rows are there.
+    pub fn find(&mut self, id: &[u8], own_rows: u64, out: &mut Vec<u8>) -> Result<Completeness> {
+        self.is_scanning = false;
+        self.attempt(id, own_rows, out)
+    }
+
+    fn attempt(&mut self, id: &[u8], own_rows: u64, out: &mut Vec<u8>) -> Result<Completeness> {
+        self.own_rows = 0;
+        self.shared_depth = 0;
+        self.trail.clear();
+        self.gaps.clear();
+        let row = if self.is_scanning {
+            self.source
+                .next_if(ROOT_TABLE, self.bookkeeping[ROOT_TABLE].id, id)?
+        } else {
+            self.source.by_id(ROOT_TABLE, id)?
+        };
+        let Some(row) = row else {
+            return Ok(Completeness::Missing);
+        };
+        self.write_row(ROOT_TABLE, &row, 0, out)?;
+        Ok(if self.gaps.is_empty() && self.own_rows == own_rows {
+            Completeness::Whole
+        } else {
+            Completeness::Incomplete
+        })
+    }
+
+    fn layout(&mut self, table: TableId, row: &StoredRow) -> Result<Option<Rc<RowLayout>>> {
+        let Some(number) = self.bookkeeping[table]
+            .shape
+            .and_then(|column| row.get(column).integer())
+        else {
+            return Ok(None);
+        };
+        if let Some(layout) = self.layouts.get(&(table, number)) {
+            return Ok(layout.clone());
+        }
+        let shape = self.source.shape(table, number)?;
+        let layout = shape
+            .and_then(|shape| RowLayout::new(&self.schema, table, shape))
+            .map(Rc::new);
+        self.cached_pieces += layout.as_ref().map_or(0, |layout| layout.pieces.len()) + 1;
+        if self.cached_pieces > MOST_CACHED_PIECES {
+            self.layouts.clear();
+            self.cached_pieces = 0;
+        }
+        self.layouts.insert((table, number), layout.clone());
+        Ok(layout)
+    }
+
+    fn write_row(
+        &mut self,
+        table: TableId,
+        row: &StoredRow,
+        depth: usize,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
+        match &mut self.keep {
+            Keep::Nothing if self.is_scanning => {}
+            Keep::Tally(tally, rowids) if self.is_scanning => {
+                tally.add(table, &self.schema.tables[table], |column| row.get(column));
+                rowids[table].add(row.rowid());
+            }
+            _ => self.trail.push((table, row.clone())),
+        }
+        self.own_rows += u64::from(self.shared_depth == 0);
+        let marks = self.bookkeeping[table];
+        // Only edited links could lead deeper than a document can be; a shared object takes two rows.
+        let Some(layout) = self.layout(table, row)?.filter(|_| depth <= 2 * MAX_DEPTH) else {
+            let id = string::readable(row.text(marks.id));
+            self.gaps.push((
+                table,
+                format!("row {id} has a __shape__ or a link that no load gave it"),
+            ));
+            out.extend_from_slice(b"null");
+            return Ok(());
+        };
+        let mut current = Current {
+            table,
+            row,
+            extras: Extras::read(row.text(marks.exact), row.text(marks.spill)),
+            depth,
+        };
+        let mut pieces = &layout.pieces[..];
+        if let Some((key, rest)) = pieces.split_first().filter(|_| layout.is_entry) {
+            self.write_piece(&mut current, key, out)?;
+            out.push(b':');
+            pieces = rest;
+        }
+        if layout.body == RowBody::Object {
+            return self.write_object(&mut current, pieces, out);
+        }
+        for piece in pieces {
+            if !self.write_piece(&mut current, piece, out)? {
+                out.extend_from_slice(b"null");
+            }
+        }
+        Ok(())
+    }
+
+    fn write_object(
+        &mut self,
+        current: &mut Current,
+        pieces: &[Piece],
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
+        // A shape of format 1 does not say where its spilled members stand.
+        let places_spilled = pieces
+            .iter()
+            .any(|piece| matches!(piece.content, PieceContent::Spilled(_)));
+        let close = |extras: &Extras, inline: Option<&Piece>, out: &mut Vec<u8>| {
+            if !places_spilled {
+                extras.write_unplaced(inline, out);
+            }
+            out.push(b'}');
+        };
+        let mut open: Vec<&Piece> = Vec::new();
+        out.push(b'{');
+        for piece in pieces {
+            if let PieceContent::Spilled(count) = piece.content {
+                for _ in 0..count {
+                    let Some((object, member)) = current.extras.next_spilled() else {
+                        break;
+                    };
+                    while open.len() > object.steps.len() {
+                        close(&current.extras, open.pop(), out);
+                    }
+                    out.extend_from_slice(&member[usize::from(out.last() == Some(&b'{'))..]);
+                }
+                continue;
+            }
+            while open.len() >= piece.path.steps.len().max(1) {
+                close(&current.extras, open.pop(), out);
+            }
+            let start = out.len();
+            out.extend_from_slice(&piece.key[usize::from(out.last() == Some(&b'{'))..]);
+            if matches!(piece.content, PieceContent::Inline) {
+                open.push(piece);
+            }
+            if !self.write_piece(current, piece, out)? {
+                out.truncate(start);
+            }
+        }
+        while let Some(inline) = open.pop() {
+            close(&current.extras, Some(inline), out);
+        }
+        close(&current.extras, None, out);
+        Ok(())
+    }
+
+    /// Writes one value of a row. Returns false if the row that held it is gone.
+    #[inline]
+    fn write_piece(
+        &mut self,
+        current: &mut Current,
+        piece: &Piece,
+        out: &mut Vec<u8>,
+    ) -> Result<bool> {
+        let Current {
+            table, row, depth, ..
+        } = *current;
+        match piece.content {
+            PieceContent::Column(encoding, column) => {
+                if encoding != Encoding::Exact || !current.extras.write_next_exact(out) {
+                    encoding.write(row.get(column), out);
+                }
+            }
+            PieceContent::Numeral(column, places) => {
+                let stored = row.get(column);
+                let text = Numeral::spell(stored, places);
+                let value = text
+                    .as_ref()
+                    .map_or(stored, |text| Value::Text(text.as_bytes()));
+                Encoding::Text.write(value, out);
+            }
+            PieceContent::Inline => out.push(b'{'),
+            PieceContent::Spilled(_) => {}
+            PieceContent::Spread => self.write_spread(current, &piece.elements, out)?,
+            PieceContent::Rows(Nesting::Shared, shared) => {
+                return self.write_shared(
+                    shared,
+                    row.text(self.bookkeeping[table].child_id),
+                    depth,
+                    out,
+                );
+            }
+            PieceContent::Rows(nesting, child) => {
+                return self.write_children(
+                    child,
+                    nesting,
+                    row.text(self.bookkeeping[table].id),
+                    depth,
+                    out,
+                );
+            }
+        }
+        Ok(true)
+    }
+
+    fn write_spread(
+        &mut self,
+        current: &mut Current,
+        elements: &[Piece],
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
+        out.push(b'[');
+        for (position, element) in elements.iter().enumerate() {
+            if position > 0 {
+                out.push(b',');
+            }
+            self.write_piece(current, element, out)?;
+        }
+        out.push(b']');
+        Ok(())
+    }
+
+    fn write_shared(
+        &mut self,
+        table: TableId,
+        id: &[u8],
+        depth: usize,
+        out: &mut Vec<u8>,
+    ) -> Result<bool> {
+        let Some(row) = self.source.by_id(table, id)? else {
+            self.gaps
+                .push((table, format!("row {} is missing", string::readable(id))));
+            return Ok(false);
+        };
+        self.shared_depth += 1;
+        self.write_row(table, &row, depth + 1, out)?;
+        self.shared_depth -= 1;
+        Ok(true)
+    }
+
+    fn write_children(
+        &mut self,
+        table: TableId,
+        nesting: Nesting,
+        parent: &[u8],
+        depth: usize,
+        out: &mut Vec<u8>,
+    ) -> Result<bool> {
+        let marks = self.bookkeeping[table];
+        let index = |row: &StoredRow| {
+            marks
+                .index
+                .map_or(Value::Null, |column| row.get(column))
+                .integer()
+        };
+        let mut looked_up = None;
+        if !self.is_scanning || self.shared_depth > 0 {
+            let mut rows = self.source.children(table, parent)?;
+            rows.sort_by_key(index);
+            looked_up = Some(rows.into_iter());
+        }
+        let brackets: &[u8] = match nesting {
+            Nesting::Array => b"[]",
+            Nesting::Map => b"{}",
+            Nesting::Object | Nesting::Shared => b"",
+        };
+        out.extend(brackets.first());
+        let mut count = 0;
+        let mut is_in_order = true;
+        while count == 0 || nesting != Nesting::Object {
+            let next = match &mut looked_up {
+                Some(rows) => rows.next(),
+                None => self.source.next_if(table, marks.parent, parent)?,
+            };
+            let Some(row) = next else { break };
+            if is_in_order && index(&row) != (nesting == Nesting::Array).then_some(count) {
+                is_in_order = false;
+                self.gaps.push((
+                    table,
+                    format!(
+                        "element {count} under {} is missing or out of place",
+                        string::readable(parent)
+                    ),
+                ));
+            }
+            if count > 0 {
+                out.push(b',');
+            }
+            self.write_row(table, &row, depth + 1, out)?;
+            count += 1;
+        }
+        out.extend(brackets.last());
+        let is_missing = count == 0 && nesting == Nesting::Object;
+        if is_missing {
+            self.gaps.push((
+                table,
+                format!("the row under {} is missing", string::readable(parent)),
+            ));
+        }
+        Ok(!is_missing)
+    }
+}

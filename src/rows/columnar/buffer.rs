@@ -1,0 +1,241 @@
+//! Collects rows by column. A NULL takes no room until its column becomes an Arrow array, so that a wide table of
+//! narrow rows stays small.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BinaryArray, BooleanArray, Float64Array, Int64Array, StringArray};
+use arrow_buffer::{BooleanBufferBuilder, NullBuffer, OffsetBuffer};
+
+use super::cell::{Field, Kind, TypedValue};
+use crate::base::error::{Error, Result};
+use crate::base::value::append;
+
+pub struct ColumnBuffer {
+    kind: Kind,
+    /// The rows that have a value; the last run is kept apart, since nearly every value extends it.
+    runs: Vec<Range<usize>>,
+    last_run: Range<usize>,
+    /// The bits of each number or boolean, or where each text ends.
+    words: Vec<u64>,
+    bytes: Vec<u8>,
+}
+
+impl ColumnBuffer {
+    pub fn new(kind: Kind) -> Self {
+        Self {
+            kind,
+            runs: Vec::new(),
+            last_run: 0..0,
+            words: Vec::new(),
+            bytes: Vec::new(),
+        }
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// Rows must come in order. The cell must be of the column's kind.
+    #[inline(always)]
+    pub fn push(&mut self, row: usize, cell: TypedValue) {
+        let word = match cell {
+            TypedValue::Null => return,
+            TypedValue::Boolean(boolean) => boolean.into(),
+            TypedValue::Integer(integer) => integer as u64,
+            TypedValue::Real(real) => real.to_bits(),
+            TypedValue::Text(bytes) | TypedValue::Binary(bytes) => {
+                append(&mut self.bytes, bytes);
+                self.bytes.len() as u64
+            }
+        };
+        self.words.push(word);
+        if row != self.last_run.end {
+            self.runs
+                .push(std::mem::replace(&mut self.last_run, row..row));
+        }
+        self.last_run.end += 1;
+    }
+
+    fn size(&self) -> usize {
+        size_of::<Self>()
+            + self.bytes.len()
+            + size_of_val(&self.words[..])
+            + size_of_val(&self.runs[..])
+    }
+
+    pub fn into_array(mut self, rows: usize) -> Result<ArrayRef> {
+        self.runs.push(self.last_run.clone());
+        let nulls = (self.words.len() < rows).then(|| self.spread(rows));
+        let words = self.words.into_iter();
+        Ok(match self.kind {
+            Kind::Boolean => Arc::new(BooleanArray::new(
+                words.map(|word| word != 0).collect(),
+                nulls,
+            )),
+            Kind::Integer => Arc::new(Int64Array::new(
+                words.map(|word| word as i64).collect(),
+                nulls,
+            )),
+            Kind::Real => Arc::new(Float64Array::new(
+                words.map(f64::from_bits).collect(),
+                nulls,
+            )),
+            Kind::Text | Kind::Binary => {
+                if i32::try_from(self.bytes.len()).is_err() {
+                    return Err(Error::input(
+                        "one document has more than 2 GiB of text in one column",
+                    ));
+                }
+                let offsets = OffsetBuffer::new(
+                    std::iter::once(0)
+                        .chain(words.map(|end| end as i32))
+                        .collect(),
+                );
+                if self.kind == Kind::Text {
+                    Arc::new(strings(offsets, self.bytes, nulls)?)
+                } else {
+                    Arc::new(BinaryArray::try_new(offsets, self.bytes.into(), nulls)?)
+                }
+            }
+        })
+    }
+
+    /// Gives every row a word. A NULL repeats the one before, which for a text makes it empty.
+    fn spread(&mut self, rows: usize) -> NullBuffer {
+        let mut is_valid = BooleanBufferBuilder::new(rows);
+        let mut words = Vec::with_capacity(rows);
+        let mut rest = &self.words[..];
+        for run in self.runs.iter().chain([&(rows..rows)]) {
+            is_valid.append_n(run.start - words.len(), false);
+            is_valid.append_n(run.len(), true);
+            words.resize(run.start, words.last().copied().unwrap_or_default());
+            words.extend_from_slice(&rest[..run.len()]);
+            rest = &rest[run.len()..];
+        }
+        self.words = words;
+        NullBuffer::new(is_valid.finish())
+    }
+}
+
+/// Arrow's own check of the text takes several times as long.
+fn strings(
+    offsets: OffsetBuffer<i32>,
+    bytes: Vec<u8>,
+    nulls: Option<NullBuffer>,
+) -> Result<StringArray> {
+    let are_whole = |text: &str| {
+        offsets
+            .iter()
+            .all(|&offset| text.is_char_boundary(offset as usize))
+    };
+    if !simdutf8::basic::from_utf8(&bytes).is_ok_and(are_whole) {
+        return Err(Error::database("a text is not UTF-8"));
+    }
+    // SAFETY: every offset lies between two characters of valid text, and `spread` gives each row one bit.
+    Ok(unsafe { StringArray::new_unchecked(offsets, bytes.into(), nulls) })
+}
+
+/// Some rows of one table.
+pub struct RowBuffer {
+    pub rows: usize,
+    pub columns: Vec<ColumnBuffer>,
+}
+
+impl RowBuffer {
+    pub fn new(fields: &[Field]) -> Self {
+        Self {
+            rows: 0,
+            columns: fields
+                .iter()
+                .map(|field| ColumnBuffer::new(field.kind))
+                .collect(),
+        }
+    }
+
+    /// With room for this many rows, unless the table is so wide that most cells are likely to be NULL.
+    pub fn with_room(fields: &[Field], rows: usize) -> Self {
+        let mut buffer = Self::new(fields);
+        for column in buffer.columns.iter_mut().filter(|_| fields.len() <= 64) {
+            column.words.reserve_exact(rows);
+            column.bytes.reserve_exact(if column.kind == Kind::Text {
+                32 * rows
+            } else {
+                0
+            });
+        }
+        buffer
+    }
+
+    /// One cell for each column.
+    pub fn push_row(&mut self, cells: &[TypedValue]) {
+        for (column, &cell) in self.columns.iter_mut().zip(cells) {
+            column.push(self.rows, cell);
+        }
+        self.rows += 1;
+    }
+
+    /// The memory that it takes.
+    pub fn size(&self) -> usize {
+        self.columns.iter().map(ColumnBuffer::size).sum()
+    }
+
+    pub fn into_batch(self, schema: arrow_schema::SchemaRef) -> Result<arrow_array::RecordBatch> {
+        let arrays = self
+            .columns
+            .into_iter()
+            .map(|column| column.into_array(self.rows));
+        Ok(arrow_array::RecordBatch::try_new(
+            schema,
+            arrays.collect::<Result<_>>()?,
+        )?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::cell::{Cells, arrow_schema};
+    use super::*;
+
+    #[test]
+    fn cells_come_back_whatever_the_gaps() {
+        let kinds = [
+            Kind::Boolean,
+            Kind::Integer,
+            Kind::Real,
+            Kind::Text,
+            Kind::Binary,
+        ];
+        let fields: Vec<Field> = kinds
+            .iter()
+            .map(|kind| Field::new(kind.sql(), *kind))
+            .collect();
+        let full = [
+            TypedValue::Boolean(true),
+            TypedValue::Integer(-7),
+            TypedValue::Real(0.5),
+            TypedValue::Text("é".as_bytes()),
+            TypedValue::Binary(b"\xff"),
+        ];
+        for pattern in 0..64 {
+            let rows: Vec<[TypedValue; 5]> = (0..6)
+                .map(|row| {
+                    if pattern >> row & 1 == 1 {
+                        full
+                    } else {
+                        [TypedValue::Null; 5]
+                    }
+                })
+                .collect();
+            let mut buffer = RowBuffer::new(&fields);
+            rows.iter().for_each(|row| buffer.push_row(row));
+            let batch = buffer.into_batch(arrow_schema(&fields)).unwrap();
+            for (column, field) in fields.iter().enumerate() {
+                let cells = Cells::of(&batch, &field.name).unwrap();
+                for (position, row) in rows.iter().enumerate() {
+                    assert_eq!(cells.get(position), row[column]);
+                }
+            }
+        }
+    }
+}

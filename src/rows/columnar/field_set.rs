@@ -1,0 +1,166 @@
+//! The fields that hold one column. A field has one type, so values of other kinds go to siblings such as
+//! `price__text`.
+
+use serde::{Deserialize, Serialize};
+
+use super::buffer::ColumnBuffer;
+use super::cell::{Field, Kind, TypedValue};
+use crate::base::error::{Error, Result};
+use crate::schema::plan::{Census, Namespace, Numeral, ValueType, ValueTypes};
+
+/// Positions among a table's fields.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FieldPositions {
+    /// The one with the column's own name. It is also one of those below, unless only NULL has come.
+    pub main: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub boolean: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub number: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<usize>,
+    /// Where `number` has doubles, the whole numbers that it rounds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exact: Option<usize>,
+    /// The types of the numerals that have gone into `number`, which takes them if it is the main field.
+    #[serde(default)]
+    pub numerals: ValueTypes,
+}
+
+impl FieldPositions {
+    /// Adds the main field. It is text until a value says otherwise.
+    pub fn new(name: &str, fields: &mut Vec<Field>) -> Self {
+        fields.push(Field::new(name, Kind::Text));
+        Self {
+            main: fields.len() - 1,
+            ..Self::default()
+        }
+    }
+
+    /// Adds and widens fields for the values of a census. `types` are those of all the values that the column has had.
+    /// A main field that has no type yet gets that of most values.
+    pub fn grow(
+        &mut self,
+        types: ValueTypes,
+        census: &Census,
+        fields: &mut Vec<Field>,
+        names: &mut Namespace,
+    ) {
+        let main = self.main;
+        let mut is_main_free = self.all().next().is_none();
+        let usual = census
+            .usual()
+            .or(types.iter().next())
+            .filter(|_| is_main_free);
+        let is_numeric = self.has_numbers_in_main()
+            || matches!(
+                usual,
+                Some(ValueType::Integer | ValueType::WideInteger | ValueType::Real)
+            );
+        let mut needed = census.plain_types();
+        if is_numeric {
+            needed = census.types;
+            self.numerals = self.numerals.union(census.numeral_types);
+        }
+        let mut add = |suffix: &str, kind: Kind| {
+            if std::mem::take(&mut is_main_free) {
+                fields[main].kind = kind;
+                return main;
+            }
+            fields.push(Field::new(
+                names.claim(&format!("{}__{suffix}", fields[main].name)),
+                kind,
+            ));
+            fields.len() - 1
+        };
+        for value_type in usual.into_iter().chain(needed.iter()) {
+            let (position, suffix, kind) = match value_type {
+                ValueType::Nothing => continue,
+                ValueType::Boolean => (&mut self.boolean, "boolean", Kind::Boolean),
+                ValueType::Text | ValueType::Digits => (&mut self.text, "text", Kind::Text),
+                ValueType::Integer | ValueType::WideInteger | ValueType::Real => {
+                    (&mut self.number, "number", Kind::Integer)
+                }
+            };
+            position.get_or_insert_with(|| add(suffix, kind));
+        }
+        let types = types.union(self.numerals);
+        if let Some(number) = self.number.filter(|_| types.has(ValueType::Real)) {
+            if types.has(ValueType::WideInteger) {
+                self.exact
+                    .get_or_insert_with(|| add("integer", Kind::Integer));
+            }
+            fields[number].kind = Kind::Real;
+        }
+    }
+
+    fn has_numbers_in_main(&self) -> bool {
+        self.number == Some(self.main)
+    }
+
+    /// The numeral that a text is, if its number goes into the main field.
+    #[inline(always)]
+    pub fn numeral<'t>(&self, cell: TypedValue<'t>) -> Option<Numeral<'t>> {
+        match cell {
+            TypedValue::Text(text) if !self.numerals.is_empty() => {
+                Numeral::of(text).filter(|numeral| self.numerals.has(numeral.value_type))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the stored values call for another layout: most are not of the main field's kind, or numerals stand
+    /// beside the numbers that they belong among.
+    pub fn is_outvoted(&self, stored: &Census) -> bool {
+        let own_type = match Some(self.main) {
+            main if main == self.number => ValueType::Integer,
+            main if main == self.text => ValueType::Text,
+            _ => ValueType::Boolean,
+        };
+        let has_stray_numerals = self.has_numbers_in_main() && !stored.numeral_types.is_empty();
+        has_stray_numerals
+            || stored.usual().is_some_and(|usual| {
+                usual != ValueType::Digits && stored.votes(usual) > stored.votes(own_type)
+            })
+    }
+
+    /// The fields that can have a value, in the order in which a reader should look for it.
+    pub fn all(&self) -> impl Iterator<Item = usize> + use<> {
+        [self.exact, self.number, self.text, self.boolean]
+            .into_iter()
+            .flatten()
+    }
+
+    pub fn siblings(&self) -> impl Iterator<Item = usize> {
+        self.all().filter(|&field| field != self.main)
+    }
+
+    #[inline(always)]
+    pub fn push(&self, row: usize, cell: TypedValue, columns: &mut [ColumnBuffer]) -> Result<()> {
+        let field = match cell {
+            TypedValue::Null => return Ok(()),
+            TypedValue::Boolean(_) => self.boolean,
+            TypedValue::Integer(_) => self.number,
+            TypedValue::Real(_) => self
+                .number
+                .filter(|&number| columns[number].kind() == Kind::Real),
+            TypedValue::Text(_) => self.text,
+            TypedValue::Binary(_) => None,
+        };
+        let column = &mut columns[field.ok_or_else(no_field)?];
+        match cell {
+            TypedValue::Integer(integer) if column.kind() == Kind::Real => {
+                column.push(row, TypedValue::Real(integer as f64));
+                if integer as f64 as i128 != i128::from(integer) {
+                    columns[self.exact.ok_or_else(no_field)?].push(row, cell);
+                }
+            }
+            _ => column.push(row, cell),
+        }
+        Ok(())
+    }
+}
+
+fn no_field() -> Error {
+    Error::internal("a value has no column of its type")
+}

@@ -1,0 +1,144 @@
+//! The fields of a table, as its plan grows.
+
+use index_vec::IndexVec;
+use serde::{Deserialize, Serialize};
+
+use super::cell::{Field, Kind};
+use super::field_set::FieldPositions;
+use crate::schema::inferrer::Inference;
+use crate::schema::plan::{
+    Census, ColumnId, ColumnRole, Declared, Limits, Namespace, Spelling, TableId, ValueType,
+    ValueTypes,
+};
+
+pub const ROOT_ID: &str = "__root_id__";
+
+impl Limits {
+    /// Those of tables in files. They spill where SQLite does, so that both have the same columns.
+    pub(crate) fn columnar(tables: Spelling) -> Self {
+        let mut column_names = Namespace::for_columns(Spelling {
+            is_folder: false,
+            ..tables
+        });
+        column_names.reserve(ROOT_ID);
+        Self {
+            names: Namespace::new(tables),
+            column_names,
+            ..Self::sqlite()
+        }
+    }
+}
+
+/// It only grows, and a field keeps its position.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FieldLayout {
+    pub fields: Vec<Field>,
+    pub columns: IndexVec<ColumnId, FieldPositions>,
+    pub root_id: Option<usize>,
+}
+
+/// What must be done to the rows that were written under an earlier layout.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Recast {
+    /// A field of whole numbers, or of nothing but NULL, has another type. `exact` takes what a double would round.
+    Retype { field: Field, exact: Option<String> },
+    /// A new field has this text in all of them.
+    Fill { field: String, text: String },
+}
+
+impl FieldLayout {
+    /// The field that says which document a row belongs to; `None` where rows are shared.
+    pub fn document_key(&self, table: &crate::schema::plan::Table) -> Option<&str> {
+        let own_id = table
+            .column(&ColumnRole::Id)
+            .map(|id| self.columns[id].main);
+        let field = self.root_id.or(own_id).filter(|_| !table.is_in_shared())?;
+        Some(&self.fields[field].name)
+    }
+
+    /// The names of the fields that no column of the plan has.
+    pub fn extra_names(&self) -> Vec<String> {
+        let siblings = self.columns.iter().flat_map(FieldPositions::siblings);
+        siblings
+            .map(|field| self.fields[field].name.clone())
+            .collect()
+    }
+
+    /// `first_parent` is the name of the table that all earlier rows have their parent in, if there was only one.
+    /// `foreign` are the columns that others have added.
+    pub fn grow(
+        &mut self,
+        id: TableId,
+        inference: &Inference,
+        first_parent: Option<&str>,
+        foreign: &[String],
+        limits: &Limits,
+    ) -> Vec<Recast> {
+        let table = &inference.plan.schema.tables[id];
+        let before = self.fields.clone();
+        let known_columns = self.columns.len();
+        let mut names = limits.column_names.clone();
+        for name in table
+            .columns
+            .iter()
+            .map(|column| &column.name)
+            .chain(before.iter().map(|field| &field.name))
+            .chain(foreign)
+        {
+            names.reserve(name);
+        }
+        self.columns
+            .resize(table.columns.len(), FieldPositions::default());
+        let mut recasts = Vec::new();
+        for position in table.ranked_columns() {
+            let column = &table.columns[position];
+            let set = &mut self.columns[position];
+            if position >= known_columns {
+                *set = FieldPositions::new(&column.name, &mut self.fields);
+                if let Some(parent) =
+                    first_parent.filter(|_| column.role == ColumnRole::ParentTable)
+                {
+                    recasts.push(Recast::Fill {
+                        field: column.name.clone(),
+                        text: parent.to_owned(),
+                    });
+                }
+            }
+            let types = match (column.role.path(), column.declared()) {
+                (Some(_), _) => column.types,
+                (None, Declared::Integer) => ValueTypes::default().with(ValueType::Integer),
+                (None, _) => ValueTypes::default().with(ValueType::Text),
+            };
+            set.grow(
+                types,
+                inference
+                    .censuses
+                    .get(&(id, position))
+                    .unwrap_or(&Census::default()),
+                &mut self.fields,
+                &mut names,
+            );
+            for field in set.all() {
+                if before
+                    .get(field)
+                    .is_some_and(|old| old.kind != self.fields[field].kind)
+                {
+                    let exact = set.exact.map(|exact| self.fields[exact].name.clone());
+                    recasts.push(Recast::Retype {
+                        field: self.fields[field].clone(),
+                        exact,
+                    });
+                }
+            }
+            if column.role == ColumnRole::ParentId
+                && self.root_id.is_none()
+                && !table.is_in_shared()
+            {
+                self.root_id = Some(self.fields.len());
+                self.fields.push(Field::new(ROOT_ID, Kind::Text));
+            }
+        }
+        recasts
+    }
+}

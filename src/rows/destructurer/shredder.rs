@@ -1,0 +1,164 @@
+//! Turns documents into batches of rows.
+
+use super::batch::{Batch, Document, RowId};
+use super::row_type::ColumnSource;
+use super::walk::{PartSink, Walker};
+use crate::base::error::{Error, Result};
+use crate::rules::document::identity::{Key, write_natural_id, write_repeat, write_root_tail};
+use crate::schema::plan::{Plan, Preparer};
+
+/// SQLite's limit, less room for the bookkeeping columns.
+const MOST_ROW_BYTES: usize = 1_000_000_000 - 10_000;
+
+/// A document with more values than this is better shredded in parts.
+pub const MOST_WHOLE_VALUES: usize = 150_000;
+
+/// Pass 2 on one thread. It needs nothing but the plan.
+///
+/// ```
+/// use denest::{Limits, Plan, Rules, Shredder, Survey, Surveyor, Value};
+///
+/// let json = br#"{"name": "Ada", "tags": ["math", "code"]}"#;
+/// let plan = Plan::new("people", &Rules::default())?;
+/// let mut surveyor = Surveyor::new(&plan, Survey::new(&plan));
+/// surveyor.observe(json, None)?;
+/// let (plan, _changes) = plan.extend(&surveyor.finish(), &Limits::sqlite())?;
+///
+/// let mut shredder = Shredder::new(&plan);
+/// shredder.push(json, None, 0)?;
+/// let batch = shredder.finish();
+/// let last = batch.rows(&plan).last().unwrap();
+/// assert_eq!(last.table(), "tags");
+/// assert!(last.values().any(|value| value == ("value", Value::Text(b"code"))));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Shredder<'p> {
+    plan: &'p Plan,
+    preparer: Preparer<'p>,
+    key: Option<Key>,
+    walker: Walker<'p>,
+    batch: Batch,
+}
+
+impl<'p> Shredder<'p> {
+    /// The plan must have been extended by a survey of the documents that will be pushed.
+    pub fn new(plan: &'p Plan) -> Self {
+        let key = Key::new(&plan.rules.key);
+        Self {
+            plan,
+            preparer: Preparer::new(plan),
+            key,
+            walker: Walker::new(plan),
+            batch: Batch::default(),
+        }
+    }
+
+    /// Adds the rows of one document. `repeat` tells it from equal ones, and is 0 for the first of them.
+    /// After an error the batch is as it was.
+    pub fn push(&mut self, json: &[u8], seed: Option<&str>, repeat: u64) -> Result<()> {
+        let mark = self.batch.mark();
+        self.preparer.prepare(json)?;
+        self.add_rows(seed, repeat, None)
+            .inspect_err(|_| self.batch.truncate(mark))
+    }
+
+    /// Gives the rows of one huge document a few thousand at a time, so that they are never all in memory.
+    /// The plan must share no objects, since those are written or left out whole.
+    pub(crate) fn shred_in_parts(
+        mut self,
+        json: &[u8],
+        seed: Option<&str>,
+        repeat: u64,
+        each: PartSink,
+    ) -> Result<()> {
+        let is_keyed = self.key.is_some();
+        let mut give = |batch: &mut Batch| {
+            refuse_huge_rows(batch, batch.new_rows(), json)?;
+            batch.assign_ids(is_keyed);
+            each(batch)
+        };
+        self.batch.hash = self.plan.hash();
+        self.batch.is_part = true;
+        self.preparer.prepare(json)?;
+        self.add_rows(seed, repeat, Some(&mut give))?;
+        give(&mut self.batch)
+    }
+
+    fn add_rows(&mut self, seed: Option<&str>, repeat: u64, parts: Option<PartSink>) -> Result<()> {
+        let tree = &self.preparer.tree;
+        let batch = &mut self.batch;
+        let root = batch.rows.next_idx();
+        let content = self.walker.write_canonical(tree, &mut batch.canon)?;
+        let mut head = content.clone();
+        let natural_start = batch.text.len();
+        match &self.key {
+            Some(key) => {
+                key.write(tree, &mut batch.canon)?;
+                head = content.end..batch.canon.len();
+            }
+            None => _ = write_natural_id(tree, &mut batch.text),
+        }
+        let natural_id = natural_start..batch.text.len();
+        write_root_tail(
+            self.key.as_ref().map(|_| self.plan.schema.root.as_str()),
+            seed,
+            &mut batch.text,
+        );
+        write_repeat(repeat, &mut batch.text);
+        let tail = natural_id.end..batch.text.len();
+
+        let own_rows = self.walker.add_document(tree, head, tail, batch, parts)?;
+        refuse_huge_rows(
+            batch,
+            (root.index()..batch.rows.len()).map(RowId::new),
+            tree.text(),
+        )?;
+        batch.documents.push(Document {
+            root,
+            digest: None,
+            own_rows,
+            content,
+            natural_id,
+        });
+        Ok(())
+    }
+
+    /// The rows of the documents since the last call, with their ids.
+    pub fn finish(&mut self) -> Batch {
+        self.finish_into(Batch::default())
+    }
+
+    /// Like `finish`, and goes on in the buffers of a batch that is done with.
+    pub(crate) fn finish_into(&mut self, mut spare: Batch) -> Batch {
+        spare.clear();
+        let mut batch = std::mem::replace(&mut self.batch, spare);
+        batch.hash = self.plan.hash();
+        batch.assign_ids(self.key.is_some());
+        self.walker.end_batch();
+        batch
+    }
+}
+
+#[inline]
+fn refuse_huge_rows(batch: &Batch, rows: impl Iterator<Item = RowId>, json: &[u8]) -> Result<()> {
+    if json.len() <= MOST_ROW_BYTES / 2 {
+        return Ok(());
+    }
+    for row in rows {
+        let mut bytes = 0;
+        for &(_, source) in &batch.row_type(row).sources {
+            if let ColumnSource::Cell(cell) = source {
+                bytes += batch.cells[(batch.rows[row].first_cell + cell) as usize]
+                    .value(&batch.text)
+                    .text()
+                    .len();
+            }
+        }
+        if bytes > MOST_ROW_BYTES {
+            return Err(Error::input(
+                "one row of this document is larger than SQLite's limit of 1,000,000,000 bytes",
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,5 @@
+//! The destructurer, which turns a document into a row for each level; the assembler, its inverse; and rows as Arrow.
+
+pub mod assembler;
+pub mod columnar;
+pub mod destructurer;

@@ -1,0 +1,136 @@
+//! Adds the columns that are needed to a table, names them and puts them in order.
+
+use foldhash::HashSet;
+
+use super::need::{Need, TableNeeds};
+use crate::rules::{Path, Step};
+use crate::schema::plan::{Column, ColumnRole, Limits, Namespace, Table, ValueType, ValueTypes};
+
+fn with_names_of(table: &Table, mut names: Namespace) -> Namespace {
+    for column in &table.columns {
+        names.reserve(&column.name);
+    }
+    for name in &table.user_columns {
+        names.reserve(name);
+    }
+    names
+}
+
+pub fn ensure_bookkeeping(table: &mut Table, role: ColumnRole) {
+    if table.column(&role).is_none() {
+        let types = if role == ColumnRole::Key {
+            ValueTypes::default().with(ValueType::Text)
+        } else {
+            Default::default()
+        };
+        // Format 1 did not reserve `__parent_table__`, so a key or a column of the user's may have that name.
+        let mut names = with_names_of(table, Namespace::default());
+        table.push_column(Column {
+            name: names.claim_column(&role),
+            role,
+            types,
+        });
+    }
+}
+
+pub fn add_columns(table: &mut Table, needs: &TableNeeds, carry: &[Path], limits: &Limits) {
+    let mut names = with_names_of(table, limits.column_names.clone());
+    let mut fields: Vec<(&Path, &Need)> = needs.fields.iter().collect();
+    fields.sort_by_cached_key(|(keys, need)| need.precedence(keys));
+    let mut new_roles = HashSet::default();
+    let mut new_fields = Vec::new();
+    for &(keys, need) in &fields {
+        let role = ColumnRole::field(keys);
+        if table.column(&role).is_some() || new_roles.contains(&role) {
+            continue;
+        }
+        table.is_full |=
+            table.columns.len() + table.user_columns.len() + new_fields.len() >= limits.columns;
+        if !table.is_full || keys.steps.is_empty() {
+            new_roles.insert(role.clone());
+            new_fields.push((need, role));
+        }
+    }
+    let mut columns = name_columns(new_fields, &mut names);
+    columns.sort_by_cached_key(|(need, column)| column_order(need, &column.role));
+    for (_, column) in columns {
+        table.push_column(column);
+    }
+
+    let mut is_inexact = needs.has_inexact_key;
+    for (keys, need) in fields {
+        match table.column(&ColumnRole::field(keys)) {
+            Some(column) => {
+                table.columns[column].types =
+                    table.columns[column].types.union(need.census.plain_types());
+                is_inexact |= need.is_inexact;
+            }
+            None => ensure_bookkeeping(table, ColumnRole::Spill),
+        }
+    }
+    if is_inexact {
+        ensure_bookkeeping(table, ColumnRole::Exact);
+    }
+    if table.key.takes_carried() {
+        add_carried(table, needs, carry, &mut names);
+    }
+}
+
+/// Where a column stands. Two flattened objects may have one position, so their keys keep the columns of each together.
+fn column_order(need: &Need, role: &ColumnRole) -> Vec<(u32, Option<Step>)> {
+    let steps = role.path().map_or(&[][..], |path| &path.steps);
+    let objects = &steps[..steps.len().saturating_sub(1)];
+    let mut order = Vec::new();
+    for (level, &position) in need.position.iter().enumerate() {
+        order.push((position, objects.get(level).cloned()));
+    }
+    order
+}
+
+/// Every name that is free is given before any substitute, so that `a_2` is never `A` while there is a key `a_2`.
+fn name_columns<'n>(
+    fields: Vec<(&'n Need, ColumnRole)>,
+    names: &mut Namespace,
+) -> Vec<(&'n Need, Column)> {
+    let mut columns = Vec::new();
+    for (need, role) in fields {
+        let wanted = role.path().map(|path| path.joined("_")).unwrap_or_default();
+        let name = if names.can_take(&wanted) {
+            names.claim_column(&role)
+        } else {
+            String::new()
+        };
+        columns.push((
+            need,
+            Column {
+                name,
+                role,
+                types: ValueTypes::default(),
+            },
+        ));
+    }
+    for (_, column) in columns
+        .iter_mut()
+        .filter(|(_, column)| column.name.is_empty())
+    {
+        column.name = names.claim_column(&column.role);
+    }
+    columns
+}
+
+fn add_carried(table: &mut Table, needs: &TableNeeds, carry: &[Path], names: &mut Namespace) {
+    for (&rule, census) in &needs.carried {
+        let role = ColumnRole::Carried(carry[rule].clone());
+        let types = census.plain_types();
+        match table.column(&role) {
+            Some(column) => table.columns[column].types = table.columns[column].types.union(types),
+            None => {
+                _ = table.push_column(Column {
+                    name: names.claim_column(&role),
+                    role,
+                    types,
+                })
+            }
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Adds the tables, links and columns that are needed to a schema, within a destination's limits.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
+
+use super::columns::{add_columns, ensure_bookkeeping};
+use super::need::{Need, TableNeeds};
+use super::needs::Needs;
+use crate::rules::{Names, Path, Rules};
+use crate::schema::plan::{
+    ColumnRole, KeyId, Limits, Link, Nesting, ROOT_STATE, Schema, Table, TableId, TableKey,
+};
+
+/// Returns how many rows the documents have in each table, counting a shared object wherever it occurs.
+pub fn grow(
+    schema: &mut Schema,
+    needs: &Needs,
+    rules: &Rules,
+    limits: &mut Limits,
+) -> BTreeMap<TableId, u64> {
+    let admitted = add_tables(schema, needs, rules.names.unwrap_or_default(), limits);
+    let nothing = TableNeeds::default();
+    let mut in_order: Vec<(TableId, &TableNeeds)> = admitted
+        .iter()
+        .map(|(key, &table)| (table, needs.tables.get(key).unwrap_or(&nothing)))
+        .collect();
+    in_order.sort_by_key(|&(table, _)| table);
+    for &(table, table_needs) in &in_order {
+        add_links(schema, table, table_needs, &admitted);
+    }
+    for &(table, table_needs) in &in_order {
+        add_columns(&mut schema.tables[table], table_needs, &rules.carry, limits);
+    }
+    for table in schema
+        .tables
+        .iter_mut()
+        .filter(|table| table.parents.len() > 1)
+    {
+        ensure_bookkeeping(table, ColumnRole::ParentTable);
+    }
+    in_order
+        .into_iter()
+        .map(|(table, table_needs)| (table, table_needs.rows - table_needs.spread_elements))
+        .collect()
+}
+
+/// Adds a table with the columns that every row has, unless it is there.
+pub fn ensure_table(
+    schema: &mut Schema,
+    key: &TableKey,
+    naming: Names,
+    limits: &mut Limits,
+) -> TableId {
+    if let Some(table) = schema.table_of(key) {
+        return table;
+    }
+    let mut table = Table::new(
+        limits.names.claim_table(&schema.root, key, naming),
+        key.clone(),
+    );
+    ensure_bookkeeping(&mut table, ColumnRole::Id);
+    ensure_bookkeeping(&mut table, ColumnRole::Shape);
+    if key.has_parent() {
+        ensure_bookkeeping(&mut table, ColumnRole::ParentId);
+        ensure_bookkeeping(&mut table, ColumnRole::Index);
+    }
+    schema.push_table(table)
+}
+
+/// Goes down from the root, so that what lies in a value that spills gets no table.
+fn add_tables(
+    schema: &mut Schema,
+    needs: &Needs,
+    naming: Names,
+    limits: &mut Limits,
+) -> HashMap<KeyId, TableId> {
+    let mut admitted = HashMap::default();
+    let mut waiting = BTreeMap::new();
+    let root = needs.states[ROOT_STATE].table;
+    waiting.insert(
+        (
+            Need::default().precedence(&Path::default()),
+            TableKey::root(),
+        ),
+        root,
+    );
+    while let Some((((.., keys), key), key_id)) = waiting.pop_first() {
+        // Only a member has a key to be spilled under.
+        if !keys.steps.is_empty() && schema.table_of(&key).is_none() {
+            schema.is_full |= limits.names.table_count >= limits.tables;
+            if schema.is_full {
+                continue;
+            }
+        }
+        if admitted
+            .insert(key_id, ensure_table(schema, &key, naming, limits))
+            .is_some()
+        {
+            continue;
+        }
+        for ((keys, _, child), need) in needs
+            .tables
+            .get(&key_id)
+            .iter()
+            .flat_map(|table| &table.links)
+        {
+            waiting.insert(
+                (
+                    need.precedence(keys),
+                    needs.states.table_key(*child).clone(),
+                ),
+                *child,
+            );
+        }
+    }
+    admitted
+}
+
+fn add_links(
+    schema: &mut Schema,
+    parent: TableId,
+    needs: &TableNeeds,
+    admitted: &HashMap<KeyId, TableId>,
+) {
+    let mut links = BTreeSet::new();
+    for ((path, nesting, child), need) in &needs.links {
+        match admitted.get(child) {
+            Some(&table) => {
+                _ = links.insert((
+                    &need.position,
+                    Link {
+                        path: path.clone(),
+                        nesting: *nesting,
+                        table,
+                    },
+                ))
+            }
+            None => ensure_bookkeeping(&mut schema.tables[parent], ColumnRole::Spill),
+        }
+    }
+    for (_, link) in links {
+        match link.nesting {
+            Nesting::Shared => ensure_bookkeeping(&mut schema.tables[parent], ColumnRole::ChildId),
+            Nesting::Map => ensure_bookkeeping(&mut schema.tables[link.table], ColumnRole::Key),
+            Nesting::Object | Nesting::Array => {}
+        }
+        schema.add_link(parent, link);
+    }
+}

@@ -1,0 +1,84 @@
+//! Finds the path that a pattern which matches nothing may have been meant for.
+
+use crate::rules::{Path, Step};
+use crate::schema::plan::Schema;
+use crate::schema::survey::{Node, Survey};
+
+/// The path of the documents or the schema that is most like the pattern, if a slip could explain the difference:
+/// letter case, punctuation, a letter or two, or keys too many or too few at the start.
+pub fn near_miss(
+    pattern: &Path,
+    survey: &Survey,
+    schema: &Schema,
+    is_eligible: impl Fn(&Path) -> bool,
+) -> Option<Path> {
+    let is_key = |step: &Step| matches!(step, Step::Key(_));
+    let (named, wildcards) = pattern
+        .steps
+        .split_at(pattern.steps.iter().rposition(is_key)? + 1);
+    let keys = named.rsplit(|step| !is_key(step)).next()?;
+    let mut near = Vec::new();
+    let mut consider = |path: &Path| {
+        if path.steps != named
+            && let Some(distance) = distance(keys, &path.steps)
+        {
+            let meant = Path {
+                steps: [&path.steps, wildcards].concat(),
+            };
+            near.push((distance, path.steps.len().abs_diff(named.len()), meant));
+        }
+    };
+    each_path(&survey.root, &mut Path::default(), &mut consider);
+    schema.known_paths().iter().for_each(consider);
+    near.sort();
+    near.into_iter().map(|(.., path)| path).find(is_eligible)
+}
+
+fn each_path(node: &Node, path: &mut Path, visit: &mut impl FnMut(&Path)) {
+    for node in node.through_arrays() {
+        for (key, member) in &node.members {
+            path.steps.push(Step::Key(key.to_vec()));
+            visit(path);
+            each_path(member, path, visit);
+            path.steps.pop();
+        }
+        if let Some(folded) = &node.folded {
+            path.steps.push(Step::AnyKey);
+            each_path(&folded.entries, path, visit);
+            path.steps.pop();
+        }
+    }
+}
+
+/// In slips of one letter, between the whole paths or their equally long ends. `None` if they are too many.
+fn distance(wanted: &[Step], known: &[Step]) -> Option<usize> {
+    let shared = wanted.len().min(known.len());
+    let ends = (
+        &wanted[wanted.len() - shared..],
+        &known[known.len() - shared..],
+    );
+    let slips = |(wanted, known): (&[Step], &[Step])| {
+        let last_length = letters(&wanted[wanted.len() - 1..]).chars().count();
+        let allowed = match last_length {
+            0..4 => 0,
+            4..8 => 1,
+            _ => 2,
+        };
+        let (wanted, known) = (letters(wanted), letters(known));
+        (!wanted.is_empty() && wanted.chars().count().abs_diff(known.chars().count()) <= allowed)
+            .then(|| strsim::osa_distance(&wanted, &known))
+            .filter(|&slips| slips <= allowed)
+    };
+    [(wanted, known), ends].into_iter().filter_map(slips).min()
+}
+
+fn letters(steps: &[Step]) -> String {
+    let mut letters = String::new();
+    for step in steps {
+        if let Step::Key(key) = step {
+            let key = String::from_utf8_lossy(key).to_lowercase();
+            letters.extend(key.chars().filter(|letter| letter.is_alphanumeric()));
+        }
+    }
+    letters
+}

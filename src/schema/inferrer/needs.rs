@@ -1,0 +1,337 @@
+//! Walks a survey as the shredder will walk its documents, and lists what their rows need.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::carried::{Carried, find_carried};
+use super::maps::is_map;
+use super::need::{TableNeeds, stored_values};
+use crate::rules::{Path, SchemaMode, Step};
+use crate::schema::plan::{
+    Census, Conversion, KeyId, MapChoice, Nesting, PathStates, Plan, ROOT_STATE, StateId,
+    Treatment, ValueKind, ValueType, element_keys,
+};
+use crate::schema::survey::{Node, Survey};
+
+pub struct Needs {
+    /// With the map choices that the walk has made.
+    pub states: PathStates,
+    pub tables: HashMap<KeyId, TableNeeds>,
+    /// A node whose keys were only sampled is a record.
+    pub lacks_keys: bool,
+    /// Where the plan has records and these documents have maps, each with the table of the records' fields.
+    pub mistaken_maps: Vec<(Path, KeyId)>,
+}
+
+struct NodeVisit<'s> {
+    state: StateId,
+    node: &'s Node,
+    path: Path,
+    position: Vec<u32>,
+    /// The node's nulls and arrays are not meant: the rest stand in for lists, and this is their elements' state.
+    is_single: bool,
+    /// What the rows that hang below it get a copy of.
+    carried: Vec<&'s Carried<'s>>,
+}
+
+impl Needs {
+    /// Goes level by level, since what an object is decides the sites inside it.
+    pub fn of(plan: &Plan, survey: &Survey) -> Self {
+        let carried = find_carried(plan, survey);
+        let mut needs = Self {
+            states: PathStates::new(plan),
+            tables: HashMap::default(),
+            lacks_keys: false,
+            mistaken_maps: Vec::new(),
+        };
+        let mut level = vec![NodeVisit {
+            state: ROOT_STATE,
+            node: &survey.root,
+            path: Path::default(),
+            position: Vec::new(),
+            is_single: false,
+            carried: Vec::new(),
+        }];
+        let are_rows = plan.column_kinds.names().next().is_some() && plan.rules.records.is_none();
+        while !level.is_empty() {
+            if plan.schema_mode() == SchemaMode::Evolve {
+                needs.choose_maps(&level, are_rows);
+                needs.find_mistaken_maps(plan, &level, are_rows);
+            }
+            let mut next = Vec::new();
+            for visit in &mut level {
+                let begins_here = |carried: &&Carried| std::ptr::eq(carried.scope, visit.node);
+                visit.carried.extend(carried.iter().filter(begins_here));
+                needs.visit(visit, &mut next);
+            }
+            level = next;
+        }
+        needs
+    }
+
+    /// `are_rows` says that the documents are the rows of a table, whose columns are fields whatever their names.
+    fn choose_maps(&mut self, level: &[NodeVisit], are_rows: bool) {
+        let mut sites: BTreeMap<String, (bool, Vec<&Node>)> = BTreeMap::new();
+        for &NodeVisit { state, node, .. } in level {
+            let kind = if node.counts.objects > 0 {
+                ValueKind::Object
+            } else {
+                ValueKind::EmptyObject
+            };
+            let has_objects = node.counts.objects + node.counts.empty_objects > 0;
+            if has_objects && self.states.settled_treatment(state, kind).is_none() {
+                sites
+                    .entry(self.states.site(state))
+                    .or_insert((state == ROOT_STATE, Vec::new()))
+                    .1
+                    .push(node);
+            }
+        }
+        for (site, (is_root, nodes)) in sites {
+            let choice = if nodes.iter().all(|node| node.counts.objects == 0) {
+                MapChoice::Open
+            } else if (is_root && are_rows) || !is_map(&nodes, is_root) {
+                MapChoice::Record
+            } else if self.states.maps.contains_key(&site) {
+                MapChoice::MapUnlessEmpty
+            } else {
+                MapChoice::Map
+            };
+            self.states.maps.insert(site, choice);
+        }
+    }
+
+    fn find_mistaken_maps(&mut self, plan: &Plan, level: &[NodeVisit], are_rows: bool) {
+        for NodeVisit {
+            state, node, path, ..
+        } in level
+        {
+            let is_detected_record = node.counts.objects > 0
+                && !(are_rows && *state == ROOT_STATE)
+                && !self.states[*state].has_map_rule
+                && plan.maps.get(&self.states.site(*state)) == Some(&MapChoice::Record);
+            let table = match self.states.treatment(*state, ValueKind::Object) {
+                Treatment::Record => self.states[*state].table,
+                Treatment::Inline => self.states[*state].holder,
+                _ => continue,
+            };
+            if is_detected_record && is_map(&[node], *state == ROOT_STATE) {
+                self.mistaken_maps.push((path.clone(), table));
+            }
+        }
+    }
+
+    fn table(&mut self, table: KeyId) -> &mut TableNeeds {
+        self.tables.entry(table).or_default()
+    }
+
+    fn visit<'s>(&mut self, visit: &NodeVisit<'s>, next: &mut Vec<NodeVisit<'s>>) {
+        let NodeVisit { state, node, .. } = *visit;
+        let mut counts = node.counts;
+        if visit.is_single {
+            counts.nulls = 0;
+            counts.arrays = 0;
+        }
+        if self.states[state].keys.steps.is_empty() {
+            self.table(self.states[state].table).rows += counts.total();
+        }
+        let kinds = [
+            (ValueKind::Null, counts.nulls),
+            (ValueKind::Scalar, counts.scalars()),
+            (ValueKind::Array, counts.arrays),
+            (ValueKind::EmptyObject, counts.empty_objects),
+            (ValueKind::Object, counts.objects),
+        ];
+        let mut has_singles = false;
+        for (kind, count) in kinds.into_iter().filter(|&(_, count)| count > 0) {
+            let treatment = self.states.treatment(state, kind);
+            match treatment {
+                Treatment::Column(conversion) => self.add_scalars(visit, count, kind, conversion),
+                Treatment::Json => {
+                    let is_inexact = node.any(&|node| node.has_non_finite);
+                    self.add_field(
+                        visit,
+                        count,
+                        &Census::of(ValueType::Text, count),
+                        is_inexact,
+                    );
+                }
+                Treatment::Array => self.add_arrays(visit, count, next),
+                Treatment::Spread => self.add_spread(visit, next),
+                Treatment::Single => {
+                    let table = self.states.inner_table(state);
+                    self.add_link(visit, count, Nesting::Object, table);
+                    has_singles = true;
+                }
+                Treatment::Map => {
+                    let table = self.states.inner_table(state);
+                    self.add_link(visit, count, Nesting::Map, table);
+                    if kind == ValueKind::Object {
+                        self.add_entries(visit, table, next);
+                    }
+                }
+                Treatment::Record | Treatment::Shared | Treatment::Inline => {
+                    self.add_objects(visit, count, treatment);
+                    if kind == ValueKind::Object {
+                        self.add_members(visit, treatment, next);
+                    }
+                }
+            }
+        }
+        if has_singles {
+            next.push(NodeVisit {
+                is_single: true,
+                ..self.as_elements(visit, node)
+            });
+        }
+    }
+
+    fn as_elements<'s>(&mut self, list: &NodeVisit<'s>, node: &'s Node) -> NodeVisit<'s> {
+        NodeVisit {
+            state: self.states.element(list.state),
+            node,
+            path: list.path.clone(),
+            position: Vec::new(),
+            is_single: false,
+            carried: list.carried.clone(),
+        }
+    }
+
+    fn add_arrays<'s>(&mut self, visit: &NodeVisit<'s>, count: u64, next: &mut Vec<NodeVisit<'s>>) {
+        let table = self.states.inner_table(visit.state);
+        self.add_link(visit, count, Nesting::Array, table);
+        if let Some(elements) = &visit.node.elements {
+            next.push(self.as_elements(visit, elements));
+        }
+    }
+
+    /// The survey has the elements of short and long arrays together, so each place gets the types of all.
+    fn add_spread<'s>(&mut self, visit: &NodeVisit<'s>, next: &mut Vec<NodeVisit<'s>>) {
+        let NodeVisit { state, node, .. } = *visit;
+        if node.short_arrays < node.counts.arrays {
+            self.add_arrays(visit, node.counts.arrays - node.short_arrays, next);
+            let table = self.states.inner_table(state);
+            self.table(table).spread_elements += node.short_elements;
+        }
+        let element = self.states.element(state);
+        let treatment = self.states.treatment(element, ValueKind::Scalar);
+        let (Some(elements), Treatment::Column(conversion)) = (&node.elements, treatment) else {
+            return;
+        };
+        let (census, is_inexact) = stored_values(elements, ValueKind::Scalar, conversion.to);
+        for position in 0..node.short_length {
+            let keys = element_keys(&self.states[state].keys, position.into());
+            let fields = &mut self.table(self.states[state].holder).fields;
+            let need = fields.entry(keys).or_default();
+            need.add(
+                node.short_arrays,
+                &[&visit.position[..], &[position.into()]].concat(),
+            );
+            need.add_values(&census, is_inexact);
+        }
+    }
+
+    fn add_scalars(
+        &mut self,
+        visit: &NodeVisit,
+        count: u64,
+        kind: ValueKind,
+        conversion: Conversion,
+    ) {
+        let (census, is_inexact) = stored_values(visit.node, kind, conversion.to);
+        self.add_field(visit, count, &census, is_inexact);
+    }
+
+    fn add_field(&mut self, visit: &NodeVisit, count: u64, census: &Census, is_inexact: bool) {
+        let keys = self.states[visit.state].keys.clone();
+        let need = self
+            .table(self.states[visit.state].holder)
+            .fields
+            .entry(keys)
+            .or_default();
+        need.add(count, &visit.position);
+        need.add_values(census, is_inexact);
+    }
+
+    fn add_link(&mut self, visit: &NodeVisit, count: u64, nesting: Nesting, child: KeyId) {
+        let link = (self.states[visit.state].keys.clone(), nesting, child);
+        self.table(self.states[visit.state].holder)
+            .links
+            .entry(link)
+            .or_default()
+            .add(count, &visit.position);
+        for carried in &visit.carried {
+            let copies = self.table(child).carried.entry(carried.rule).or_default();
+            copies.merge(&carried.census);
+        }
+    }
+
+    fn add_objects(&mut self, visit: &NodeVisit, count: u64, treatment: Treatment) {
+        let table = self.states[visit.state].table;
+        if treatment != Treatment::Inline && !self.states[visit.state].keys.steps.is_empty() {
+            self.add_link(visit, count, Nesting::Object, table);
+            self.table(table).rows += count;
+        }
+        if treatment == Treatment::Shared {
+            let shared = self.states.shared_table(visit.state);
+            self.table(table)
+                .links
+                .entry((Path::default(), Nesting::Shared, shared))
+                .or_default()
+                .add(count, &[]);
+            self.table(shared).rows += count;
+        }
+    }
+
+    fn add_members<'s>(
+        &mut self,
+        visit: &NodeVisit<'s>,
+        treatment: Treatment,
+        next: &mut Vec<NodeVisit<'s>>,
+    ) {
+        self.lacks_keys |= visit.node.folded.is_some();
+        let outer: &[u32] = if treatment == Treatment::Inline {
+            &visit.position
+        } else {
+            &[]
+        };
+        for (key, node) in &visit.node.members {
+            let position = [outer, &[node.position]].concat();
+            next.push(NodeVisit {
+                state: self.states.member(visit.state, key),
+                node,
+                path: visit.path.with(Step::Key(key.to_vec())),
+                position,
+                is_single: false,
+                carried: visit.carried.clone(),
+            });
+        }
+    }
+
+    fn add_entries<'s>(
+        &mut self,
+        visit: &NodeVisit<'s>,
+        table: KeyId,
+        next: &mut Vec<NodeVisit<'s>>,
+    ) {
+        let mut entries = Vec::new();
+        for (key, node) in &visit.node.members {
+            entries.push((self.states.entry(visit.state, key), node));
+        }
+        if let Some(folded) = &visit.node.folded {
+            entries.push((self.states.any_entry(visit.state), &folded.entries));
+        }
+        for (state, node) in entries {
+            self.table(table).has_inexact_key |= node.has_inexact_key;
+            next.push(NodeVisit {
+                state,
+                node,
+                path: visit.path.with(Step::AnyKey),
+                position: Vec::new(),
+                is_single: false,
+                carried: visit.carried.clone(),
+            });
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! What inferring a schema has decided for the user.
+
+use foldhash::HashSet;
+
+use super::note::{Note, Notes};
+use crate::rules::Path;
+use crate::schema::plan::{Column, Nesting, Plan, Schema, Table, ValueType};
+
+/// An object with more nested values than this may be a map that was not detected.
+const MANY_TABLES: usize = 100;
+
+#[derive(Default)]
+struct Decisions {
+    maps: Vec<Path>,
+    crowded: Vec<Path>,
+    renamed: Vec<(String, String)>,
+    mixed: Vec<(String, Vec<&'static str>)>,
+    huge: Vec<String>,
+    full: Vec<String>,
+}
+
+/// Only what the plan has, and the schema `before` it had not.
+pub fn layout_notes(before: &Schema, plan: &Plan) -> Vec<Note> {
+    let after = &plan.schema;
+    let mut decisions = Decisions::default();
+    for (table, paths) in after.tables.iter().zip(after.table_paths(1)) {
+        let old = before.counterpart(table);
+        decisions.add_table(
+            old,
+            table,
+            &paths.into_iter().next().unwrap_or_default(),
+            plan,
+        );
+        for column in table.data_columns() {
+            decisions.add_column(old.and_then(|old| old.counterpart(column)), column, table);
+        }
+    }
+    let mut notes = Vec::new();
+    notes.add_list(decisions.maps, Note::MapsDetected);
+    notes.add_list(decisions.crowded, Note::ManyTables);
+    notes.add_list(decisions.renamed, Note::Renamed);
+    notes.add_list(decisions.mixed, Note::MixedTypes);
+    notes.add_list(decisions.huge, Note::HugeIntegers);
+    notes.add_list(decisions.full, Note::ColumnsSpill);
+    if after.is_full && !before.is_full {
+        notes.push(Note::TablesSpill(after.root.clone()));
+    }
+    notes
+}
+
+fn map_keys(table: &Table) -> impl Iterator<Item = &Path> {
+    table
+        .links
+        .iter()
+        .filter(|link| link.nesting == Nesting::Map)
+        .map(|link| &link.path)
+}
+
+impl Decisions {
+    fn add_table(&mut self, old: Option<&Table>, table: &Table, path: &Path, plan: &Plan) {
+        let has_become = |test: fn(&Table) -> bool| test(table) && !old.is_some_and(test);
+        let wanted = table
+            .key
+            .wanted_name(&plan.schema.root, plan.rules.names.unwrap_or_default());
+        if old.is_none() && wanted != table.name {
+            self.renamed
+                .push((format!("table {wanted}"), table.name.clone()));
+        }
+        if has_become(|table| table.is_full) {
+            self.full.push(table.name.clone());
+        }
+        if has_become(|table| table.links.len() > MANY_TABLES) {
+            self.crowded.push(path.clone());
+        }
+        let known_maps: HashSet<&Path> = old.into_iter().flat_map(map_keys).collect();
+        for keys in map_keys(table).filter(|keys| !known_maps.contains(keys)) {
+            let map = path.join(keys);
+            if !plan.rules.map.contains(&map) {
+                self.maps.push(map);
+            }
+        }
+    }
+
+    fn add_column(&mut self, old: Option<&Column>, column: &Column, table: &Table) {
+        let has_become = |test: fn(&Column) -> bool| test(column) && !old.is_some_and(test);
+        let name = || format!("{}.{}", table.name, column.name);
+        if let Some(path) = column
+            .role
+            .path()
+            .filter(|_| has_become(Column::is_substitute))
+        {
+            self.renamed.push((path.to_string(), name()));
+        }
+        if has_become(|column| column.types.is_mixed()) {
+            self.mixed.push((name(), column.types.names()));
+        }
+        if has_become(|column| column.types.has(ValueType::Digits)) {
+            self.huge.push(name());
+        }
+    }
+}

@@ -1,0 +1,438 @@
+//! What was decided for the user, and what they may want to do.
+
+use std::fmt;
+
+use serde::ser::{SerializeMap, Serializer};
+
+use crate::base::advice::{flag_with, shell_words};
+use crate::base::words::{counted, grouped, some_of};
+use crate::input::InputNote;
+use crate::rules::Path;
+
+/// Something that a command decided or came across. It prints as one sentence.
+///
+/// A bare number counts documents, and `first` shows the first of them.
+#[derive(Clone, Debug, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's line covers its fields")]
+pub enum Note {
+    /// Something that reading a source assumed or left out.
+    Input(InputNote),
+    /// Files in a folder that hold no data.
+    FilesPassedOver(Vec<String>),
+    /// A source is taken for the one that was loaded under another name.
+    SourceRecognised { source: String, known_as: String },
+    /// `--sync` was given an unnamed stream.
+    StreamNotSynced,
+    /// `--records` matched nothing in a whole source.
+    RecordsUnmatched {
+        source: String,
+        path: Path,
+        nearest: Option<Path>,
+    },
+    /// `--records` matched nothing in `count` of a source's values.
+    RecordsPartlyUnmatched {
+        source: String,
+        line: u64,
+        path: Path,
+        count: u64,
+    },
+    /// The input is one document that is little more than the list at this path.
+    WrappedList(Path),
+    /// What `--records` has passed over in a table that `--tidy` chose the rules of.
+    LeftOut { records: Path, paths: Vec<Path> },
+
+    /// The rules that `--tidy` has chosen for a root table, as flags to paste.
+    Tidied { table: String, flags: String },
+    /// What `--tidy` would do, where it was not asked for.
+    TidyWouldHelp(String),
+    /// `--append` has met two documents with the key that `--tidy` chose, so the table has lost that key.
+    GuessedKeyDropped(Vec<String>),
+    /// This table has documents, so `--tidy` has left its rules.
+    TidyTooLate(String),
+    /// This table's documents wrap those that `--tidy` would take, which a rebuild cannot change.
+    TidyNeedsFiles(String),
+    /// This table's documents are change events, and nothing says what their key is.
+    FeedNeedsKey(String),
+    /// This table's documents look like change events, and some cannot be applied.
+    FeedNotApplied(String),
+    /// What `--envelope debezium` passes over.
+    EnvelopeLeftOut,
+
+    /// The objects at these paths were taken for maps.
+    MapsDetected(Vec<Path>),
+    /// The objects at these paths have made very many tables.
+    ManyTables(Vec<Path>),
+    /// Tables and columns that could not have their own name, each with the one that it has.
+    Renamed(Vec<(String, String)>),
+    /// Columns, as `table.column`, with the kinds of value that they mix.
+    MixedTypes(Vec<(String, Vec<&'static str>)>),
+    /// Columns, as `table.column`, for the values that are not of their own column's type.
+    SiblingColumns(Vec<String>),
+    /// Columns, as `table.column`, that have been written again with the type of most of their values.
+    Retyped(Vec<String>),
+    /// Columns with integers beyond 64 bits.
+    HugeIntegers(Vec<String>),
+    /// Tables that have reached the limit on columns.
+    ColumnsSpill(Vec<String>),
+    /// A root table that has reached the limit on tables.
+    TablesSpill(String),
+
+    /// A rule, given as its flag, matched nothing.
+    RuleUnmatched { rule: String, nearest: Option<Path> },
+    /// A rule matched values that it cannot act on.
+    RuleIneffective { rule: String, reason: &'static str },
+    /// So many values are not what a rule expects, and it has left them as they are.
+    ValuesUnfit { rule: String, count: u64 },
+    /// Documents were deletions or tombstones under the `deleted` rule.
+    Deletions(u64),
+    /// Earlier versions of Delta tables still have what has been excluded.
+    DeltaNeedsVacuum,
+    /// The caller's transaction is open, so excluded values are still in the file's unused space.
+    FileNeedsVacuum,
+    /// The rules that a rebuild was not given again.
+    RulesDropped(Vec<String>),
+    /// The fields that `--schema ignore` dropped, each with how often.
+    ValuesIgnored(Vec<(String, u64)>),
+
+    /// Bad documents were passed over. `are_kept` says that they are in `_denest_rejects`.
+    Skipped {
+        count: u64,
+        first: String,
+        are_kept: bool,
+    },
+    /// Documents repeat a key. `are_kept` says that the earlier values are in `_denest_repeated_keys`.
+    RepeatedKeys {
+        count: u64,
+        first: String,
+        are_kept: bool,
+    },
+    /// Stored documents gave way to others when the table got a key.
+    SupersededByKey { count: u64, first: String },
+    /// A few documents of this source share a natural id.
+    RepeatedId(String),
+    /// Documents were stored already, from another source.
+    HeldElsewhere(u64),
+    /// Documents are no longer in their source, and still in the table.
+    Gone(u64),
+    /// The user had deleted these documents' root rows.
+    DeletedByUser(u64),
+    /// An earlier load into Delta tables was finished first. If its files were gone, these are its sources.
+    LoadFinished {
+        load: i64,
+        lost_sources: Vec<String>,
+    },
+    /// Damaged documents were written again.
+    Mended(u64),
+    /// Documents are still damaged.
+    StillDamaged(u64),
+}
+
+impl Note {
+    /// A name for the kind of note, such as `maps-detected`, which stays the same when its wording changes.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Input(note) => note.code(),
+            note => note.into(),
+        }
+    }
+}
+
+fn list<T>(items: &[T], word: impl Fn(&T) -> String) -> String {
+    some_of(&items.iter().map(word).collect::<Vec<_>>())
+}
+
+fn documents(count: &u64) -> String {
+    counted(*count, "document", "documents")
+}
+
+fn nearest_path(nearest: &Option<Path>) -> String {
+    nearest.as_ref().map_or(String::new(), |nearest| {
+        format!("; the nearest path is {nearest}")
+    })
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Input(note) => note.fmt(f),
+            Self::FilesPassedOver(files) => write!(
+                f,
+                "passed over {} with no data: {}",
+                counted(files.len() as u64, "file", "files"),
+                some_of(files)
+            ),
+            Self::SourceRecognised { source, known_as } if source == known_as => {
+                write!(f, "{source} is the source that was loaded before a move")
+            }
+            Self::SourceRecognised { source, known_as } => {
+                write!(f, "{source} is the source that was loaded as {known_as}")
+            }
+            Self::StreamNotSynced => f.write_str(
+                "a stream without --source is new each time, so --sync has nothing of it to remove",
+            ),
+            Self::RecordsUnmatched {
+                source,
+                path,
+                nearest,
+            } => {
+                write!(
+                    f,
+                    "{source}: --records {path} matched nothing{}",
+                    nearest_path(nearest)
+                )
+            }
+            Self::RecordsPartlyUnmatched {
+                source,
+                line,
+                path,
+                count,
+            } => {
+                write!(
+                    f,
+                    "{source}:{line}: --records {path} matched nothing in {}",
+                    counted(*count, "value", "values")
+                )
+            }
+            Self::WrappedList(path) => {
+                let flag = shell_words(&flag_with("--records", path));
+                write!(
+                    f,
+                    "the input is one document; to keep only the values at {path}, add {flag} --replace"
+                )
+            }
+            Self::LeftOut { records, paths } => {
+                let flag = shell_words(&flag_with("--records", records));
+                write!(f, "{flag} leaves out {}", list(paths, Path::to_string))
+            }
+            Self::Tidied { table, flags } if flags.is_empty() => {
+                write!(f, "--tidy found nothing to change in {table}")
+            }
+            Self::Tidied { table, flags } => write!(f, "--tidy chose for {table}: {flags}"),
+            Self::TidyWouldHelp(gain) => write!(f, "--tidy would {gain}"),
+            Self::GuessedKeyDropped(key) => write!(
+                f,
+                "different documents have the same {}, so that is no longer the key, and the stored documents have new ids",
+                key.join(" and ")
+            ),
+            Self::TidyTooLate(table) => write!(
+                f,
+                "{table} has documents, so --tidy left its rules; `rebuild --tidy` changes them, and so does `load --tidy --replace`, which keeps only the files that it is given"
+            ),
+            Self::TidyNeedsFiles(table) => write!(
+                f,
+                "the documents of {table} wrap others, which a rebuild cannot take out; load the files with --tidy and another --table"
+            ),
+            Self::FeedNotApplied(table) => write!(
+                f,
+                "{table} lists change events, not the current rows, since some event lacks a whole row or its key"
+            ),
+            Self::FeedNeedsKey(table) => write!(
+                f,
+                "{table} holds change events; for the current rows, load them with --tidy --key FIELD and another --table"
+            ),
+            Self::EnvelopeLeftOut => f.write_str(
+                "--envelope debezium leaves out each event's `schema`, and the `before` of an update",
+            ),
+            Self::MapsDetected(paths) => {
+                let paths = list(paths, Path::to_string);
+                write!(
+                    f,
+                    "maps, stored as a row an entry with the key in __key__ (--no-map PATH overrules): {paths}"
+                )
+            }
+            Self::ManyTables(paths) => {
+                let paths = list(paths, Path::to_string);
+                write!(
+                    f,
+                    "very many tables; if the keys at this path are data, `rebuild --map PATH` gives one: {paths}"
+                )
+            }
+            Self::Renamed(names) => {
+                let names = list(names, |(wanted, name)| format!("{wanted} is {name}"));
+                write!(
+                    f,
+                    "renamed, since the name is taken or cannot be used: {names}"
+                )
+            }
+            Self::MixedTypes(columns) => {
+                let columns = list(columns, |(name, types)| {
+                    format!("{name} ({})", types.join(", "))
+                });
+                write!(f, "mixed types, so no declared type: {columns}")
+            }
+            Self::SiblingColumns(columns) => write!(
+                f,
+                "mixed types, so values of another kind are in a column beside the usual one: {}",
+                some_of(columns)
+            ),
+            Self::Retyped(columns) => write!(
+                f,
+                "written again, with the type that most values have by now: {}",
+                some_of(columns)
+            ),
+            Self::HugeIntegers(columns) => write!(
+                f,
+                "integers beyond 64 bits, stored as TEXT: {}",
+                some_of(columns)
+            ),
+            Self::ColumnsSpill(tables) => {
+                f.write_str(
+                    "at SQLite's limit of 2,000 columns, so further keys spill as JSON into the column __spill__",
+                )?;
+                write!(f, ": {}", some_of(tables))
+            }
+            Self::TablesSpill(root) => {
+                write!(
+                    f,
+                    "at the limit of 1,000 tables, so further nested values spill into their parent's __spill__: {root}"
+                )
+            }
+            Self::RuleUnmatched { rule, nearest } => {
+                write!(f, "{rule} matched nothing{}", nearest_path(nearest))
+            }
+            Self::RuleIneffective { rule, reason } => write!(f, "{rule} has no effect: {reason}"),
+            Self::ValuesUnfit { rule, count } => write!(
+                f,
+                "{} did not fit {rule}, and stayed unchanged",
+                counted(*count, "value", "values")
+            ),
+            Self::Deletions(count) => write!(
+                f,
+                "{} read; these are not stored",
+                counted(*count, "deletion or tombstone", "deletions and tombstones")
+            ),
+            Self::DeltaNeedsVacuum => f.write_str(
+                "the files of earlier versions keep the excluded values until you VACUUM every table with a retention of 0 hours, _denest_rejects and _denest_repeated_keys too",
+            ),
+            Self::FileNeedsVacuum => f.write_str(
+                "the file's unused space keeps the excluded values until you commit and run VACUUM, and in WAL mode PRAGMA wal_checkpoint(TRUNCATE)",
+            ),
+            Self::RulesDropped(rules) => {
+                write!(
+                    f,
+                    "no longer in force, since they were not given again: {}",
+                    rules.join(" ")
+                )
+            }
+            Self::ValuesIgnored(fields) => {
+                let total = counted(
+                    fields.iter().map(|(_, count)| count).sum(),
+                    "new value",
+                    "new values",
+                );
+                let fields = list(fields, |(field, count)| {
+                    format!("{field} ({})", grouped(*count))
+                });
+                write!(f, "{total} dropped by --schema ignore: {fields}")
+            }
+            Self::Skipped {
+                count,
+                first,
+                are_kept,
+            } => {
+                let kept = if *are_kept {
+                    ", and kept in _denest_rejects"
+                } else {
+                    ""
+                };
+                write!(
+                    f,
+                    "{} skipped as bad{kept}; the first: {first}",
+                    documents(count)
+                )
+            }
+            Self::RepeatedKeys {
+                count,
+                first,
+                are_kept,
+            } => {
+                let kept = if *are_kept {
+                    ", and the earlier ones are in _denest_repeated_keys"
+                } else {
+                    ""
+                };
+                write!(
+                    f,
+                    "{} with a repeated key, such as {first}; the last value counts{kept}",
+                    documents(count)
+                )
+            }
+            Self::SupersededByKey { count, first } => {
+                write!(
+                    f,
+                    "{} superseded among the stored ones, such as {first}",
+                    documents(count)
+                )
+            }
+            Self::RepeatedId(source) => {
+                write!(
+                    f,
+                    "{source} has different documents with one id; an edit of those will not be recognised by it"
+                )
+            }
+            Self::HeldElsewhere(count) => {
+                write!(f, "{} already stored from another source", documents(count))
+            }
+            Self::Gone(count) => {
+                write!(
+                    f,
+                    "{} no longer in the source, and still in the table; --sync removes them",
+                    documents(count)
+                )
+            }
+            Self::DeletedByUser(count) => {
+                write!(
+                    f,
+                    "{} found deleted from the root table; those in this load are back",
+                    documents(count)
+                )
+            }
+            Self::LoadFinished { load, lost_sources } if lost_sources.is_empty() => write!(f, "load {load} was not yet in all tables, and has been finished first"),
+            Self::LoadFinished { load, lost_sources } => write!(f, "load {load} was stopped, and a VACUUM has taken its files; its documents are missing until you load these again: {}", some_of(lost_sources)),
+            Self::Mended(count) => write!(f, "{} mended", documents(count)),
+            Self::StillDamaged(count) => {
+                write!(
+                    f,
+                    "{} still damaged; the next load to bring such a document mends it",
+                    documents(count)
+                )
+            }
+        }
+    }
+}
+
+/// Adding a note that is about nothing adds none.
+pub trait Notes {
+    fn add_count(&mut self, count: u64, note: impl FnOnce(u64) -> Note);
+    fn add_list<T>(&mut self, items: Vec<T>, note: impl FnOnce(Vec<T>) -> Note);
+}
+
+impl Notes for Vec<Note> {
+    fn add_count(&mut self, count: u64, note: impl FnOnce(u64) -> Note) {
+        if count > 0 {
+            self.push(note(count));
+        }
+    }
+
+    fn add_list<T>(&mut self, items: Vec<T>, note: impl FnOnce(Vec<T>) -> Note) {
+        if !items.is_empty() {
+            self.push(note(items));
+        }
+    }
+}
+
+/// For a flattened field: `notes` has the sentences, and `note_codes` the code of each.
+pub fn serialize_notes<S: Serializer>(notes: &[Note], serializer: S) -> Result<S::Ok, S::Error> {
+    let mut fields = serializer.serialize_map(Some(2))?;
+    fields.serialize_entry(
+        "notes",
+        &notes.iter().map(Note::to_string).collect::<Vec<_>>(),
+    )?;
+    fields.serialize_entry(
+        "note_codes",
+        &notes.iter().map(Note::code).collect::<Vec<_>>(),
+    )?;
+    fields.end()
+}

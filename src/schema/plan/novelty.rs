@@ -1,0 +1,194 @@
+//! What a document would add to a schema, for `--schema freeze` and `--schema ignore`.
+
+use super::definition::Plan;
+use super::scalar::Converter;
+use super::schema::{Link, Table};
+use super::spread::element_keys;
+use super::state::{KeyId, ROOT_STATE, StateId};
+use super::states::PathStates;
+use super::table_key::{ColumnRole, Nesting};
+use super::treatment::Treatment;
+use super::types::ValueType;
+use crate::base::error::Result;
+use crate::json::{NodeId, ROOT, Tree};
+use crate::rules::Path;
+
+/// A field or a type that the schema does not have.
+#[derive(Debug)]
+pub struct Novelty {
+    pub node: NodeId,
+    /// The table's name, a dot, and the keys from its row.
+    pub field: String,
+    pub is_new_type: bool,
+}
+
+/// The outermost new values of a document, in its order.
+pub fn find_novelties(plan: &Plan, states: &mut PathStates, tree: &Tree) -> Result<Vec<Novelty>> {
+    let mut search = NoveltySearch {
+        plan,
+        states,
+        tree,
+        text: Vec::new(),
+        found: Vec::new(),
+    };
+    search.visit(ROOT, ROOT_STATE)?;
+    Ok(search.found)
+}
+
+struct NoveltySearch<'a> {
+    plan: &'a Plan,
+    states: &'a mut PathStates,
+    tree: &'a Tree,
+    text: Vec<u8>,
+    found: Vec<Novelty>,
+}
+
+impl<'a> NoveltySearch<'a> {
+    fn table(&self, key: KeyId) -> Option<&'a Table> {
+        let schema = &self.plan.schema;
+        schema
+            .table_of(self.states.table_key(key))
+            .map(|table| &schema.tables[table])
+    }
+
+    fn visit(&mut self, node: NodeId, state: StateId) -> Result<()> {
+        let tree = self.tree;
+        // Without a table, the value is inside one that has spilled.
+        let Some(table) = self.table(self.states[state].holder) else {
+            return Ok(());
+        };
+        let treatment = self.states.treatment_of(state, tree, node, self.plan.dates);
+        let keys = self.states[state].keys.clone();
+        if !self.fits(table, &keys, node, state, treatment)? {
+            let role = ColumnRole::field(&keys);
+            let is_new_type =
+                table.column(&role).is_some() || table.links.iter().any(|link| link.path == keys);
+            let field = format!("{}.{}", table.name, role.path().unwrap_or(&keys));
+            self.found.push(Novelty {
+                node,
+                field,
+                is_new_type,
+            });
+            return Ok(());
+        }
+        if treatment == Treatment::Single {
+            let element = self.states.element(state);
+            return self.visit(node, element);
+        }
+        for child in tree.children(node) {
+            let inner = match treatment {
+                Treatment::Column(_) | Treatment::Json | Treatment::Spread | Treatment::Single => {
+                    break;
+                }
+                Treatment::Array => self.states.element(state),
+                Treatment::Map => self.states.entry(state, tree.key(child)),
+                Treatment::Record | Treatment::Inline | Treatment::Shared => {
+                    self.states.member(state, tree.key(child))
+                }
+            };
+            self.visit(child, inner)?;
+        }
+        Ok(())
+    }
+
+    fn fits(
+        &mut self,
+        table: &Table,
+        keys: &Path,
+        node: NodeId,
+        state: StateId,
+        treatment: Treatment,
+    ) -> Result<bool> {
+        let is_member = !keys.steps.is_empty();
+        let (nesting, child) = match treatment {
+            Treatment::Column(conversion) => {
+                let mut converter = Converter {
+                    tree: self.tree,
+                    base: 0,
+                    dates: self.plan.dates,
+                    text: &mut self.text,
+                };
+                let scalar = converter
+                    .convert(node, conversion)
+                    .map_err(|error| error.about(keys))?;
+                return Ok(fits_column(table, keys, scalar.value_type));
+            }
+            Treatment::Json => return Ok(fits_column(table, keys, ValueType::Text)),
+            Treatment::Inline => return Ok(table.is_full || has_anything_in(table, keys)),
+            Treatment::Spread => return self.fits_elements(table, keys, node, state),
+            Treatment::Single => (Nesting::Object, self.states.inner_table(state)),
+            Treatment::Array => (Nesting::Array, self.states.inner_table(state)),
+            Treatment::Map => (Nesting::Map, self.states.inner_table(state)),
+            Treatment::Record | Treatment::Shared if is_member => {
+                (Nesting::Object, self.states[state].table)
+            }
+            Treatment::Shared => (Nesting::Shared, self.states.shared_table(state)),
+            Treatment::Record => return Ok(true),
+        };
+        Ok(
+            match self.plan.schema.table_of(self.states.table_key(child)) {
+                Some(child) => table.links.contains(&Link {
+                    path: keys.clone(),
+                    nesting,
+                    table: child,
+                }),
+                None => self.plan.schema.is_full && is_member,
+            },
+        )
+    }
+
+    fn fits_elements(
+        &mut self,
+        table: &Table,
+        keys: &Path,
+        array: NodeId,
+        state: StateId,
+    ) -> Result<bool> {
+        let tree = self.tree;
+        let state = self.states.element(state);
+        for (position, element) in tree.children(array).enumerate() {
+            let treatment = self
+                .states
+                .treatment_of(state, tree, element, self.plan.dates);
+            if !self.fits(
+                table,
+                &element_keys(keys, position),
+                element,
+                state,
+                treatment,
+            )? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// Whole numbers and fractions are one type here, as they are in JSON.
+fn fits_column(table: &Table, keys: &Path, value_type: ValueType) -> bool {
+    let Some(column) = table.column(&ColumnRole::field(keys)) else {
+        return table.is_full && !keys.steps.is_empty();
+    };
+    let alike: &[ValueType] = match value_type {
+        ValueType::Nothing => return true,
+        ValueType::Text | ValueType::Boolean => &[value_type],
+        _ => &[
+            ValueType::Integer,
+            ValueType::WideInteger,
+            ValueType::Digits,
+            ValueType::Real,
+        ],
+    };
+    alike
+        .iter()
+        .any(|&alike| table.columns[column].types.has(alike))
+}
+
+fn has_anything_in(table: &Table, object: &Path) -> bool {
+    let is_inside = |path: &Path| path.steps.starts_with(&object.steps);
+    table
+        .columns
+        .iter()
+        .any(|column| matches!(&column.role, ColumnRole::Field(path) if is_inside(path)))
+        || table.links.iter().any(|link| is_inside(&link.path))
+}

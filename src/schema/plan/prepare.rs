@@ -1,0 +1,157 @@
+//! From a document's text to the value that gets an id: parsed, reshaped, and held to the schema.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::definition::Plan;
+use super::novelty::{Novelty, find_novelties};
+use super::states::PathStates;
+use crate::base::error::{Error, Question, Result};
+use crate::base::words::excerpt;
+use crate::json::{ROOT, Tree, canonical};
+use crate::rules::document::deletion::is_deletion;
+use crate::rules::document::{Reshaper, RuleHits, write_without};
+use crate::rules::{Path, SchemaMode};
+
+/// What the rules did to some documents.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RuleEffects {
+    /// Of the rules that change a document.
+    pub hits: RuleHits,
+    /// How many documents were deletions or tombstones.
+    pub deletions: u64,
+    /// How often each field was dropped under `--schema ignore`.
+    pub ignored: BTreeMap<String, u64>,
+}
+
+impl RuleEffects {
+    pub fn merge(&mut self, other: Self) {
+        self.hits.merge(other.hits);
+        self.deletions += other.deletions;
+        for (field, count) in other.ignored {
+            *self.ignored.entry(field).or_default() += count;
+        }
+    }
+}
+
+/// What the rules did to one document.
+#[derive(Debug, Default)]
+pub struct Prepared {
+    /// Where `--schema ignore` dropped a value of a new type, each with how many values are left there.
+    pub retyped: Vec<(Path, usize)>,
+    /// It is a stored document, and new rules have changed it.
+    pub is_reshaped: bool,
+    /// It only says that its key is gone.
+    pub is_deletion: bool,
+}
+
+pub struct Preparer<'p> {
+    plan: &'p Plan,
+    reshaper: Reshaper,
+    /// Only where the schema is fixed.
+    states: Option<PathStates>,
+    /// The last document.
+    pub tree: Tree,
+    pub effects: RuleEffects,
+}
+
+impl<'p> Preparer<'p> {
+    pub fn new(plan: &'p Plan) -> Self {
+        let reshaper = match &plan.stored_under {
+            Some(old) => Reshaper::after(old, &plan.rules),
+            None => Reshaper::new(&plan.rules),
+        };
+        let states = (plan.schema_mode() != SchemaMode::Evolve).then(|| PathStates::new(plan));
+        Self {
+            plan,
+            reshaper,
+            states,
+            tree: Tree::default(),
+            effects: RuleEffects::default(),
+        }
+    }
+
+    /// Leaves the document in `tree`.
+    pub fn prepare(&mut self, json: &[u8]) -> Result<Prepared> {
+        self.tree
+            .parse_document(json)
+            .map_err(|error| Error::input(error.cause.to_string()))?;
+        let mut prepared = Prepared::default();
+        if !self.reshaper.is_idle() {
+            let before = self
+                .plan
+                .stored_under
+                .is_some()
+                .then(|| canonical(&self.tree, ROOT));
+            self.reshaper
+                .apply(&mut self.tree, &mut self.effects.hits)?;
+            prepared.is_reshaped =
+                before.is_some_and(|before| before != canonical(&self.tree, ROOT));
+        }
+        if let Some(mark) = &self.plan.rules.deleted
+            && self.plan.stored_under.is_none()
+            && is_deletion(&self.tree, mark)
+        {
+            prepared.is_deletion = true;
+            return Ok(prepared);
+        }
+        if let Some(states) = &mut self.states {
+            let novelties = find_novelties(self.plan, states, &self.tree)?;
+            if !novelties.is_empty() {
+                prepared.retyped = self.drop_novelties(&novelties)?;
+            }
+        }
+        Ok(prepared)
+    }
+
+    fn drop_novelties(&mut self, novelties: &[Novelty]) -> Result<Vec<(Path, usize)>> {
+        if self.plan.schema_mode() == SchemaMode::Freeze {
+            let mut error = Error::from(Question::SchemaFrozen);
+            for Novelty {
+                node,
+                field,
+                is_new_type,
+            } in novelties.iter().take(5)
+            {
+                let what = if *is_new_type {
+                    "new type in"
+                } else {
+                    "new field"
+                };
+                error = error.hint(format!("{what} {field}: {}", excerpt(self.tree.raw(*node))));
+            }
+            return Err(error);
+        }
+        if novelties[0].node == ROOT {
+            let cause =
+                "under --schema ignore nothing is left of this document, since its own type is new";
+            return Err(Error::input(cause));
+        }
+        let mut retyped = BTreeSet::new();
+        for novelty in novelties {
+            *self
+                .effects
+                .ignored
+                .entry(novelty.field.clone())
+                .or_default() += 1;
+            if novelty.is_new_type && retyped.len() < 100 {
+                retyped.insert(Path::of_node(&self.tree, novelty.node));
+            }
+        }
+        let mut text = Vec::new();
+        write_without(
+            &self.tree,
+            ROOT,
+            &novelties.iter().map(|novelty| novelty.node).collect(),
+            &mut text,
+        );
+        self.tree
+            .parse(&text)
+            .map_err(|error| Error::input(error.cause.to_string()))?;
+        Ok(retyped
+            .into_iter()
+            .map(|path| (path.clone(), path.count_values(&self.tree)))
+            .collect())
+    }
+}

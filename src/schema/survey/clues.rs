@@ -1,0 +1,85 @@
+//! What only the values at a path can tell `--tidy`. It is all sums and bounds, so no order matters.
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::json::{Kind, NodeId, Tree};
+use crate::rules::document::tabular::is_name_list;
+use crate::rules::document::{embedded, is_plain_numeral};
+
+/// The least and the greatest of some numbers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Bounds(pub Option<(u64, u64)>);
+
+impl Bounds {
+    fn add(&mut self, number: u64) {
+        let (least, most) = self.0.unwrap_or((number, number));
+        self.0 = Some((least.min(number), most.max(number)));
+    }
+
+    fn merge(&mut self, other: Self) {
+        if let Some((least, most)) = other.0 {
+            self.add(least);
+            self.add(most);
+        }
+    }
+
+    pub fn vary(self) -> bool {
+        self.0.is_some_and(|(least, most)| least != most)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Clues {
+    pub empty_strings: u64,
+    /// Strings that hold an object or a list of objects, and those that hold another list.
+    pub embedded_objects: u64,
+    pub embedded_lists: u64,
+    /// Strings that spell a number plainly.
+    pub numerals: u64,
+    /// Arrays that could be a table's header.
+    pub name_lists: u64,
+    /// Of the arrays.
+    pub lengths: Bounds,
+    /// Of the scalars' hashes, so that it shows whether they are all equal.
+    pub scalars: Bounds,
+}
+
+impl Clues {
+    pub(super) fn observe(&mut self, tree: &Tree, value: NodeId) {
+        match tree.kind(value) {
+            Kind::Null | Kind::Object => {}
+            Kind::Array => {
+                self.lengths.add(tree.children(value).count() as u64);
+                self.name_lists += u64::from(is_name_list(tree, value));
+            }
+            Kind::String => {
+                self.scalars.add(xxh3_64(tree.string(value)));
+                self.observe_string(tree.string(value));
+            }
+            _ => self.scalars.add(xxh3_64(tree.raw(value))),
+        }
+    }
+
+    fn observe_string(&mut self, text: &[u8]) {
+        self.empty_strings += u64::from(text.is_empty());
+        self.numerals += u64::from(is_plain_numeral(text));
+        match embedded::container(text) {
+            Some(json) if json.contains(&b'{') && json.contains(&b':') => {
+                self.embedded_objects += 1
+            }
+            Some(_) => self.embedded_lists += 1,
+            None => {}
+        }
+    }
+
+    pub(super) fn merge(&mut self, other: Self) {
+        self.empty_strings += other.empty_strings;
+        self.embedded_objects += other.embedded_objects;
+        self.embedded_lists += other.embedded_lists;
+        self.numerals += other.numerals;
+        self.name_lists += other.name_lists;
+        self.lengths.merge(other.lengths);
+        self.scalars.merge(other.scalars);
+    }
+}

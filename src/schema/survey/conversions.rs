@@ -1,0 +1,100 @@
+//! Finds a value that a `type` rule cannot convert, so that its document is bad before anything counts it.
+
+use crate::base::error::Result;
+use crate::json::{NodeId, ROOT, Tree};
+use crate::rules::{Matcher, Path, PathRule, Progress};
+use crate::schema::plan::{Conversion, Converter, Plan, ValueKind};
+
+pub struct ConversionCheck<'p> {
+    plan: &'p Plan,
+    matcher: Matcher<PathRule>,
+    numeric_columns: foldhash::HashSet<Vec<u8>>,
+}
+
+impl<'p> ConversionCheck<'p> {
+    pub fn new(plan: &'p Plan) -> Self {
+        let matcher = plan
+            .rules
+            .matcher(|action| matches!(action, PathRule::KeepJson | PathRule::Type(_)));
+        Self {
+            plan,
+            matcher,
+            numeric_columns: plan.column_kinds.columns_with_missing_marks(),
+        }
+    }
+
+    /// Whether a member of the document is a table's column of numbers.
+    #[inline]
+    pub fn is_numeric_column(&self, key: &[u8]) -> bool {
+        self.numeric_columns.contains(key)
+    }
+
+    pub fn check(&self, tree: &Tree) -> Result<()> {
+        if self.plan.rules.types.is_empty() {
+            return Ok(());
+        }
+        self.visit(tree, ROOT, &self.matcher.start(), 0, false)
+    }
+
+    /// It is not known yet which objects are maps, so `level` counts them all as records.
+    fn visit(
+        &self,
+        tree: &Tree,
+        node: NodeId,
+        at: &Progress,
+        level: usize,
+        has_missing_marks: bool,
+    ) -> Result<()> {
+        let mut conversion = Conversion {
+            to: None,
+            has_missing_marks,
+        };
+        for (_, action) in self.matcher.matches(at) {
+            match action {
+                PathRule::Type(to) => conversion.to = Some(*to),
+                _ if node != ROOT => return Ok(()),
+                _ => {}
+            }
+        }
+        let kind = ValueKind::of(tree, node, self.plan.dates);
+        if kind == ValueKind::Scalar {
+            let mut converter = Converter {
+                tree,
+                base: 0,
+                dates: self.plan.dates,
+                text: &mut Vec::new(),
+            };
+            let converted = converter.convert(node, conversion);
+            return converted
+                .map(drop)
+                .map_err(|error| error.about(Path::of_node(tree, node)));
+        }
+        if at.is_dead() || self.plan.rules.max_depth.is_some_and(|most| level > most) {
+            return Ok(());
+        }
+        for child in tree.children(node) {
+            if kind == ValueKind::Array {
+                let is_deeper =
+                    node == ROOT || ValueKind::of(tree, child, self.plan.dates) == ValueKind::Array;
+                self.visit(
+                    tree,
+                    child,
+                    at,
+                    level + usize::from(is_deeper && tree.kind(child).is_container()),
+                    false,
+                )?;
+            } else {
+                let key = tree.key(child);
+                let has_missing_marks = node == ROOT && self.is_numeric_column(key);
+                self.visit(
+                    tree,
+                    child,
+                    &self.matcher.step(at, key),
+                    level + 1,
+                    has_missing_marks,
+                )?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! Counts the values of one document in the nodes of a survey.
+
+use super::conversions::ConversionCheck;
+use super::node::{Folding, Node};
+use crate::base::error::Result;
+use crate::base::words::excerpt;
+use crate::json::{Kind, NodeId, ROOT, Tree, canonical};
+use crate::schema::plan::{Conversion, Converter, Encoding, ValueKind, ValueType, short_length};
+
+pub struct SurveyWalk<'a> {
+    pub converter: Converter<'a>,
+    pub conversions: &'a ConversionCheck<'a>,
+    pub folding: &'a Folding,
+    /// Set if details are kept.
+    pub position: Option<u64>,
+    pub keeps_positions: bool,
+}
+
+impl SurveyWalk<'_> {
+    #[inline(always)]
+    pub fn count(&mut self, value: NodeId, node: &mut Node, has_missing_marks: bool) -> Result<()> {
+        let tree = self.converter.tree;
+        let kind = ValueKind::of(tree, value, self.converter.dates);
+        if let Some(position) = self.position {
+            note_details(tree, value, kind, position, node);
+        }
+        match kind {
+            ValueKind::Null => node.counts.nulls += 1,
+            ValueKind::Scalar => self.count_scalar(value, node, has_missing_marks)?,
+            _ => self.count_container(value, kind, node)?,
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn count_scalar(
+        &mut self,
+        value: NodeId,
+        node: &mut Node,
+        has_missing_marks: bool,
+    ) -> Result<()> {
+        let scalar = self.converter.convert(
+            value,
+            Conversion {
+                to: None,
+                has_missing_marks,
+            },
+        )?;
+        node.is_inexact |= scalar.encoding == Encoding::Exact;
+        let kind = self.converter.tree.kind(value);
+        if kind == Kind::String && scalar.value_type == ValueType::Text {
+            node.census.add_string(self.converter.tree.string(value));
+        } else {
+            node.census.add(scalar.value_type, 1);
+        }
+        node.has_non_finite |= kind == Kind::NonFinite;
+        match kind {
+            Kind::String => {
+                node.counts.strings += 1;
+                node.has_version_range |= is_version_range(self.converter.tree.string(value));
+            }
+            Kind::Integer => node.counts.integers += 1,
+            Kind::True | Kind::False => node.counts.booleans += 1,
+            Kind::Decimal | Kind::NonFinite => node.counts.reals += 1,
+            _ => node.counts.wrappers += 1,
+        }
+        Ok(())
+    }
+
+    fn count_container(&mut self, value: NodeId, kind: ValueKind, node: &mut Node) -> Result<()> {
+        let tree = self.converter.tree;
+        node.bytes += tree.raw(value).len() as u64;
+        if kind == ValueKind::Array {
+            node.counts.arrays += 1;
+            if let Some(length) = short_length(tree, value) {
+                node.short_arrays += 1;
+                node.short_elements += length as u64;
+                node.short_length = node.short_length.max(length as u8);
+            }
+            let mut likely = 0;
+            for (element, position) in tree.written_children(value).zip(0u32..) {
+                let mut inner = &mut **node.elements.get_or_insert_default();
+                if self.keeps_positions {
+                    inner = inner.member(&position.to_be_bytes(), &mut likely, self.folding);
+                    inner.position = position;
+                }
+                self.count(element, inner, false)?;
+            }
+            return Ok(());
+        }
+        if kind == ValueKind::EmptyObject {
+            node.counts.empty_objects += 1;
+            return Ok(());
+        }
+        node.counts.objects += 1;
+        let mut likely = 0;
+        for (member, position) in tree.children(value).zip(0..) {
+            let key = tree.key(member);
+            let inner = node.member(key, &mut likely, self.folding);
+            inner.position = inner.position.max(position);
+            inner.has_inexact_key |= tree.key_has_lone_surrogate(member);
+            self.count(
+                member,
+                inner,
+                value == ROOT && self.conversions.is_numeric_column(key),
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// `~1.5` may be a rough number, so a tilde needs all three parts.
+#[inline]
+fn is_version_range(text: &[u8]) -> bool {
+    let [mark @ (b'^' | b'~'), b'0'..=b'9', rest @ ..] = text else {
+        return false;
+    };
+    rest.iter().filter(|&&byte| byte == b'.').count() > usize::from(*mark == b'~')
+}
+
+fn note_details(tree: &Tree, value: NodeId, kind: ValueKind, position: u64, node: &mut Node) {
+    let details = node.details.get_or_insert_default();
+    details.clues.observe(tree, value);
+    details.first_seen.get_or_insert((position, value));
+    details.documents += u64::from(details.last_document.replace(position) != Some(position));
+    if kind != ValueKind::Null {
+        details.filled_documents +=
+            u64::from(details.last_filled.replace(position) != Some(position));
+    }
+    if kind == ValueKind::Scalar && details.example.is_none() {
+        details.example = Some(((position, value), excerpt(&canonical(tree, value))));
+    }
+}

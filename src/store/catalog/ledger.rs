@@ -1,0 +1,88 @@
+//! The list of a root's documents: their ids, their order, and where they came from.
+
+use super::roots::RootId;
+use crate::base::error::{Error, Result};
+use crate::json::hash::{ShortDigest, from_hex};
+use crate::reconcile::{DocumentId, SourceId};
+use crate::rules::document::identity::NaturalHash;
+use crate::schema::survey::Identity;
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub document: DocumentId,
+    pub id: String,
+    /// With a key, the hash of its content. With a repeat, the id that it would have without.
+    pub digest: Option<Vec<u8>>,
+    pub natural_id: Option<String>,
+    pub seed: Option<String>,
+    pub repeat: u32,
+    /// Without shared rows.
+    pub row_count: u64,
+    pub source: SourceId,
+    pub line: u64,
+    pub changed_load: i64,
+    pub is_damaged: bool,
+}
+
+pub fn short(digest: &[u8]) -> ShortDigest {
+    digest.first_chunk().copied().unwrap_or_default()
+}
+
+impl Entry {
+    pub fn natural_hash(&self) -> Option<NaturalHash> {
+        Some(NaturalHash::of(
+            self.natural_id.as_ref()?.as_bytes(),
+            self.seed.as_deref(),
+        ))
+    }
+
+    /// What a survey of the document would give.
+    pub fn identity(&self) -> Identity {
+        // An edited id gives zeros, which match no document.
+        let id = self
+            .id
+            .as_bytes()
+            .get(..32)
+            .and_then(from_hex)
+            .unwrap_or_default();
+        match &self.digest {
+            Some(first_copy) if self.repeat > 0 => {
+                Identity::unkeyed(short(first_copy), self.natural_hash())
+            }
+            Some(content) => Identity::keyed(id, short(content)),
+            None => Identity::unkeyed(id, self.natural_hash()),
+        }
+    }
+}
+
+pub trait Ledger {
+    fn find_entry(&self, document: DocumentId) -> Result<Option<Entry>>;
+
+    fn entry(&self, document: DocumentId) -> Result<Entry> {
+        self.find_entry(document)?
+            .ok_or_else(|| Error::internal("a document has left the ledger"))
+    }
+
+    fn last_entries(&self, root: RootId, count: usize) -> Result<Vec<Entry>>;
+
+    /// Calls `visit` with each of a root's documents, in stored order. It may write.
+    fn each_entry(&self, root: RootId, visit: &mut dyn FnMut(Entry) -> Result<()>) -> Result<()>;
+
+    fn documents(&self, root: RootId) -> Result<Vec<DocumentId>>;
+
+    fn has_documents(&self, root: RootId) -> Result<bool>;
+
+    /// The number that the next new document gets. That of a removed one stays taken while the history speaks of it.
+    fn next_document(&self, root: RootId) -> Result<DocumentId>;
+
+    /// How many of a root's documents are known to be damaged, and the sources that they came from.
+    fn damaged(&self, root: RootId) -> Result<(u64, Vec<String>)>;
+
+    /// The documents that may have one of these ids or natural ids. `None` if only reading them all can tell.
+    fn look_up(
+        &self,
+        root: RootId,
+        ids: &[ShortDigest],
+        naturals: &[NaturalHash],
+    ) -> Result<Option<Vec<DocumentId>>>;
+}

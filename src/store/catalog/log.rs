@@ -1,0 +1,83 @@
+//! The list of past loads.
+
+use serde::{Deserialize, Serialize};
+
+use super::roots::RootId;
+use crate::base::error::Result;
+use crate::reconcile::{Counts, DocumentId};
+
+/// A past load or rebuild.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LoadRecord {
+    /// Its number, from 1.
+    pub load: i64,
+    /// When it was, in ISO 8601 and UTC.
+    pub at: String,
+    /// Such as `load --sync`.
+    pub command: String,
+    /// The names of its sources.
+    pub sources: Vec<String>,
+    /// The log does not keep `outdated`, `held_elsewhere` and `gone`, which are 0.
+    #[serde(flatten, serialize_with = "serialize_logged")]
+    pub counts: Counts,
+    /// As sentences.
+    pub schema_changes: Vec<String>,
+    /// Set if the command has purged what is excluded, to the names that the whole log is to forget.
+    #[serde(skip)]
+    pub(crate) purged_names: Option<Vec<String>>,
+}
+
+impl LoadRecord {
+    /// Drops the schema changes that speak of these names, and returns whether there were any.
+    pub(crate) fn forget_names(&mut self, names: &[String]) -> bool {
+        let count = self.schema_changes.len();
+        self.schema_changes
+            .retain(|change| !mentions_any(change, names));
+        self.schema_changes.len() < count
+    }
+}
+
+pub fn mentions_any(text: &str, names: &[String]) -> bool {
+    names.iter().any(|name| has_word(text, name))
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    text.match_indices(word).any(|(start, _)| {
+        !text[..start].ends_with(char::is_alphanumeric)
+            && !text[start + word.len()..].starts_with(char::is_alphanumeric)
+    })
+}
+
+pub fn logged(counts: &Counts) -> [(&'static str, u64); 6] {
+    [
+        ("added", counts.added),
+        ("updated", counts.updated),
+        ("unchanged", counts.unchanged),
+        ("removed", counts.removed),
+        ("superseded", counts.superseded),
+        ("skipped", counts.skipped),
+    ]
+}
+
+fn serialize_logged<S: serde::Serializer>(
+    counts: &Counts,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(logged(counts))
+}
+
+pub trait LoadLog {
+    /// 0 before the first.
+    fn last_load(&self) -> Result<i64>;
+
+    fn past_loads(&self) -> Result<Vec<LoadRecord>>;
+}
+
+/// Replaced and removed versions, under `--history`.
+pub trait History {
+    /// The old versions that stood after a load, in stored order, each with its handle for `old_version`.
+    fn standing_after(&self, root: RootId, load: i64) -> Result<Vec<(DocumentId, i64)>>;
+
+    fn old_version(&self, handle: i64) -> Result<Vec<u8>>;
+}

@@ -1,0 +1,100 @@
+//! `_denest_deletions`. Rows are only added, so of those with one id the latest load's counts.
+
+use foldhash::{HashMap, HashSet};
+
+use crate::base::error::Result;
+use crate::json::hash::{ShortDigest, from_hex};
+use crate::rows::columnar::{Cells, Field, Kind, RowBuffer, TypedValue};
+use crate::rules::document::Recency;
+use crate::store::catalog::{Deletions, RootId};
+use crate::store::lake::transaction::Lake;
+
+const TABLE: &str = "_denest_deletions";
+
+const COLUMNS: [(&str, Kind); 5] = [
+    ("root", Kind::Integer),
+    ("id", Kind::Text),
+    ("field", Kind::Text),
+    ("newest", Kind::Text),
+    ("load", Kind::Integer),
+];
+
+impl Lake {
+    /// Visits each row of the table, whose cells are in the order of `COLUMNS`.
+    fn each_deletion(&self, mut visit: impl FnMut(&[Cells; COLUMNS.len()], usize)) -> Result<()> {
+        self.tables.read(TABLE, None, |batch| {
+            let columns = Cells::of_each(&batch, COLUMNS.map(|(name, _)| name))?;
+            (0..batch.num_rows()).for_each(|row| visit(&columns, row));
+            Ok(())
+        })
+    }
+}
+
+impl Deletions for Lake {
+    fn deletions(
+        &self,
+        root: RootId,
+        field: &str,
+        ids: &[ShortDigest],
+    ) -> Result<HashMap<ShortDigest, Recency>> {
+        let mut found = Vec::new();
+        self.each_deletion(|[roots, hex_ids, fields, newest, loads], row| {
+            let id = from_hex(hex_ids.bytes(row));
+            if let Some(id) = id.filter(|id| ids.binary_search(id).is_ok())
+                && roots.integer(row) == root.0
+                && fields.bytes(row) == field.as_bytes()
+            {
+                let recency = Recency::from_text(&newest.string(row).unwrap_or_default());
+                found.push((loads.integer(row), id, recency));
+            }
+        })?;
+        found.sort_by_key(|&(load, ..)| load);
+        Ok(found
+            .into_iter()
+            .map(|(_, id, recency)| (id, recency))
+            .collect())
+    }
+
+    fn count_deletions(&self, root: RootId, field: &str) -> Result<u64> {
+        let mut ids = HashSet::default();
+        self.each_deletion(|[roots, hex_ids, fields, ..], row| {
+            if roots.integer(row) == root.0 && fields.bytes(row) == field.as_bytes() {
+                ids.insert(hex_ids.string(row));
+            }
+        })?;
+        Ok(ids.len() as u64)
+    }
+
+    fn forget_deletions(&self, root: RootId) -> Result<()> {
+        let fields = Field::list(&COLUMNS);
+        let mut others = RowBuffer::new(&fields);
+        self.each_deletion(|columns @ [roots, ..], row| {
+            if roots.integer(row) != root.0 {
+                others.push_row(&columns.each_ref().map(|cells| cells.get(row)));
+            }
+        })?;
+        self.tables.replace(TABLE, fields, |add| add(others))
+    }
+
+    fn keep_deletions(
+        &self,
+        root: RootId,
+        field: &str,
+        deletions: &[(ShortDigest, Recency)],
+    ) -> Result<()> {
+        let fields = Field::list(&COLUMNS);
+        let mut rows = RowBuffer::new(&fields);
+        for (id, newest) in deletions {
+            rows.push_row(&[
+                TypedValue::Integer(root.0),
+                TypedValue::Text(hex::encode(id).as_bytes()),
+                TypedValue::Text(field.as_bytes()),
+                TypedValue::Text(newest.text().as_bytes()),
+                TypedValue::Integer(self.last_load + 1),
+            ]);
+        }
+        self.tables
+            .change(TABLE, |files| files.edit.fields = fields);
+        self.tables.append(&[TABLE], |add| add(0, rows))
+    }
+}

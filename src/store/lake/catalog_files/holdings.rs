@@ -1,0 +1,205 @@
+//! Which sources hold the documents of one root table.
+
+use std::num::{NonZeroI64, NonZeroU32};
+
+use foldhash::HashMap;
+
+use super::ledger::{Numbering, RootLedger};
+use crate::base::error::Result;
+use crate::reconcile::{DocumentId, Fingerprint, Holding, SourceId};
+use crate::rows::columnar::{Cells, Field, Kind, RowBuffer, TypedValue};
+use crate::rules::document::identity::NaturalHash;
+use crate::store::catalog::RootId;
+use crate::store::lake::table_set::TableSet;
+
+const FIELDS: [(&str, Kind); 7] = [
+    ("number", Kind::Integer),
+    ("source", Kind::Integer),
+    ("line", Kind::Integer),
+    ("fingerprint", Kind::Binary),
+    ("natural_hash", Kind::Integer),
+    ("left_load", Kind::Integer),
+    ("is_kept", Kind::Boolean),
+];
+
+const BUFFER_ROWS: usize = 16_384;
+
+pub fn holdings_list(root: RootId) -> String {
+    format!("_denest/holdings/{}", root.0)
+}
+
+pub fn holding_fields() -> Vec<Field> {
+    Field::list(&FIELDS)
+}
+
+/// `number` is that of the document in the ledger.
+pub fn push_holding(rows: &mut RowBuffer, number: i64, held: &Membership) {
+    let Membership {
+        source,
+        line,
+        holding,
+    } = held;
+    rows.push_row(&[
+        TypedValue::Integer(number),
+        TypedValue::Integer(source.0),
+        TypedValue::Integer(*line as i64),
+        holding
+            .fingerprint
+            .bytes()
+            .map_or(TypedValue::Null, |bytes| TypedValue::Binary(bytes)),
+        holding.natural.map_or(TypedValue::Null, |natural| {
+            TypedValue::Integer(natural.0.get())
+        }),
+        holding.left_in.map_or(TypedValue::Null, |load| {
+            TypedValue::Integer(load.get().into())
+        }),
+        TypedValue::Boolean(holding.is_kept),
+    ]);
+}
+
+#[derive(Clone, Copy)]
+pub struct Membership {
+    pub source: SourceId,
+    pub line: u64,
+    pub holding: Holding,
+}
+
+#[derive(Default)]
+pub struct RootHoldings {
+    /// By the document's place.
+    by_document: Vec<Vec<Membership>>,
+    /// What each source has held at some time during the command.
+    candidates: HashMap<SourceId, Vec<DocumentId>>,
+    pub has_changed: bool,
+}
+
+impl RootHoldings {
+    /// `written_by` is the load that last wrote the whole list. A load on many machines only adds rows, which may repeat
+    /// a holding to say that it is kept or has left. A document of such a load with no row is held by its source in the ledger.
+    pub fn read(
+        tables: &TableSet,
+        root: RootId,
+        ledger: &RootLedger,
+        written_by: i64,
+    ) -> Result<Self> {
+        let mut holdings = Self::default();
+        tables.read(&holdings_list(root), None, |batch| {
+            let [number, source, line, fingerprint, natural, left, is_kept] =
+                Cells::of_each(&batch, FIELDS.map(|(name, _)| name))?;
+            for row in 0..batch.num_rows() {
+                let Some(document) = ledger.numbering.document(number.integer(row)) else {
+                    continue;
+                };
+                let is_known = ledger
+                    .changed_load(document)
+                    .is_some_and(|load| load <= written_by);
+                let fingerprint = fingerprint.bytes(row).try_into().ok().filter(|_| is_known);
+                let holding = Holding {
+                    document,
+                    natural: NonZeroI64::new(natural.integer(row)).map(NaturalHash),
+                    fingerprint: Fingerprint(fingerprint.unwrap_or_default()),
+                    left_in: NonZeroU32::new(left.integer(row) as u32),
+                    is_kept: is_kept.integer(row) != 0,
+                };
+                let known = holdings.add(Membership {
+                    source: SourceId(source.integer(row)),
+                    line: line.integer(row) as u64,
+                    holding,
+                });
+                known.left_in = known.left_in.max(holding.left_in);
+                known.is_kept |= holding.is_kept;
+            }
+            Ok(())
+        })?;
+        for document in ledger.documents() {
+            if holdings.of_document(document).is_empty()
+                && ledger
+                    .changed_load(document)
+                    .is_some_and(|load| load > written_by)
+                && let Some(entry) = ledger.entry(document)
+            {
+                let holding = Holding {
+                    document,
+                    natural: entry.natural_hash(),
+                    ..Holding::default()
+                };
+                holdings.add(Membership {
+                    source: entry.source,
+                    line: entry.line,
+                    holding,
+                });
+            }
+        }
+        holdings.has_changed = false;
+        Ok(holdings)
+    }
+
+    pub fn write(&self, tables: &TableSet, root: RootId, numbering: &Numbering) -> Result<()> {
+        let fields = holding_fields();
+        tables.replace(&holdings_list(root), fields.clone(), |add| {
+            for stretch in self.by_document.chunks(BUFFER_ROWS) {
+                let mut rows = RowBuffer::new(&fields);
+                for held in stretch.iter().flatten() {
+                    push_holding(&mut rows, numbering.number(held.holding.document), held);
+                }
+                add(rows)?;
+            }
+            Ok(())
+        })
+    }
+
+    pub fn of_document(&self, document: DocumentId) -> &[Membership] {
+        self.by_document
+            .get(document.place())
+            .map_or(&[], Vec::as_slice)
+    }
+
+    /// In no order, and maybe twice.
+    pub fn of_source(&self, source: SourceId) -> impl Iterator<Item = &Membership> {
+        let candidates = self.candidates.get(&source).into_iter().flatten();
+        candidates.filter_map(move |&document| {
+            self.of_document(document)
+                .iter()
+                .find(|held| held.source == source)
+        })
+    }
+
+    /// One that is there already only takes the new fingerprint, if there is one. Returns the holding as it then is.
+    pub fn add(&mut self, new: Membership) -> &mut Holding {
+        self.has_changed = true;
+        let document = new.holding.document;
+        if self.by_document.len() <= document.place() {
+            self.by_document.resize_with(document.place() + 1, Vec::new);
+        }
+        let holders = &mut self.by_document[document.place()];
+        let known = holders.iter().position(|held| held.source == new.source);
+        let position = known.unwrap_or(holders.len());
+        if known.is_none() {
+            // Most documents have one source, and a `Vec` would begin with room for four.
+            holders.reserve_exact(usize::from(holders.is_empty()));
+            holders.push(new);
+            self.candidates
+                .entry(new.source)
+                .or_default()
+                .push(document);
+        }
+        let holding = &mut holders[position].holding;
+        if new.holding.fingerprint.bytes().is_some() {
+            holding.fingerprint = new.holding.fingerprint;
+        }
+        holding
+    }
+
+    /// Changes the holdings of the documents from one number to another, and drops those for which it returns false.
+    pub fn retain(
+        &mut self,
+        [first, last]: [DocumentId; 2],
+        mut change: impl FnMut(&mut Membership) -> bool,
+    ) {
+        let end = self.by_document.len().min(last.place() + 1);
+        for holders in &mut self.by_document[first.place().min(end)..end] {
+            self.has_changed |= !holders.is_empty();
+            holders.retain_mut(&mut change);
+        }
+    }
+}

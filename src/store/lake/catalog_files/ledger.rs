@@ -1,0 +1,207 @@
+//! The ledger of one root table. Its rows may be in any file and order, since each has the document's number.
+
+use std::sync::Arc;
+
+use crate::base::error::{Error, Result};
+use crate::reconcile::{DocumentId, SourceId};
+use crate::rows::columnar::{Cells, Field, Kind, RowBuffer, TypedValue};
+use crate::store::catalog::{Entry, NewEntry, RootId};
+use crate::store::lake::table_set::TableSet;
+
+const FIELDS: [(&str, Kind); 11] = [
+    ("number", Kind::Integer),
+    ("__id__", Kind::Text),
+    ("digest", Kind::Binary),
+    ("natural_id", Kind::Text),
+    ("seed", Kind::Text),
+    ("repeat", Kind::Integer),
+    ("row_count", Kind::Integer),
+    ("bytes", Kind::Integer),
+    ("source", Kind::Integer),
+    ("line", Kind::Integer),
+    ("load", Kind::Integer),
+];
+
+pub fn ledger_list(root: RootId) -> String {
+    format!("_denest/ledger/{}", root.0)
+}
+
+pub fn ledger_fields() -> Vec<Field> {
+    Field::list(&FIELDS)
+}
+
+/// `bytes` is the length of the document's JSON.
+pub fn push_entry(rows: &mut RowBuffer, number: i64, entry: &NewEntry, bytes: usize) {
+    rows.push_row(&[
+        TypedValue::Integer(number),
+        TypedValue::Text(entry.id),
+        entry.digest.map_or(TypedValue::Null, TypedValue::Binary),
+        entry.natural_id.map_or(TypedValue::Null, TypedValue::Text),
+        entry
+            .seed
+            .map_or(TypedValue::Null, |seed| TypedValue::Text(seed.as_bytes())),
+        TypedValue::Integer(entry.repeat.into()),
+        TypedValue::Integer(entry.row_count as i64),
+        TypedValue::Integer(bytes as i64),
+        TypedValue::Integer(entry.source.0),
+        TypedValue::Integer(entry.line as i64),
+        TypedValue::Integer(entry.load),
+    ]);
+}
+
+/// Stored numbers have gaps, large ones after a load on many machines, while `reconcile` wants them dense. So a
+/// `DocumentId` lasts for one command, and is the number's rank.
+pub struct Numbering {
+    root: RootId,
+    /// Those that the command found, in order.
+    found: Vec<i64>,
+    first_new: i64,
+}
+
+impl Numbering {
+    pub fn number(&self, document: DocumentId) -> i64 {
+        let place = document.place();
+        self.found
+            .get(place)
+            .copied()
+            .unwrap_or_else(|| self.first_new + (place - self.found.len()) as i64)
+    }
+
+    /// `None` for a number that had left the ledger before the command.
+    pub fn document(&self, number: i64) -> Option<DocumentId> {
+        let place = match usize::try_from(number - self.first_new) {
+            Ok(new) => self.found.len() + new,
+            // Most tables have lost no document before this one.
+            Err(_) if self.found.get(number as usize) == Some(&number) => number as usize,
+            Err(_) => self.found.binary_search(&number).ok()?,
+        };
+        Some(self.at(place))
+    }
+
+    pub fn at(&self, place: usize) -> DocumentId {
+        DocumentId(self.root.documents()[0].0 + place as i64)
+    }
+}
+
+/// The columns of some rows, in the order of `FIELDS`.
+type LedgerColumns = [Cells; FIELDS.len()];
+
+pub struct RootLedger {
+    pub numbering: Arc<Numbering>,
+    chunks: Vec<LedgerColumns>,
+    /// For each document's place, its chunk and its row there.
+    rows: Vec<Option<(u32, u32)>>,
+}
+
+impl RootLedger {
+    /// `numbering` is that of an earlier reading by the same command.
+    pub fn read(
+        tables: &TableSet,
+        root: RootId,
+        next_number: i64,
+        numbering: Option<Arc<Numbering>>,
+    ) -> Result<Self> {
+        let mut chunks = Vec::new();
+        let mut numbered = Vec::new();
+        tables.read(&ledger_list(root), None, |batch| {
+            let chunk = Cells::of_each(&batch, FIELDS.map(|(name, _)| name))?;
+            numbered.extend(
+                (0..batch.num_rows())
+                    .map(|row| (chunk[0].integer(row), chunks.len() as u32, row as u32)),
+            );
+            chunks.push(chunk);
+            Ok(())
+        })?;
+        numbered.sort();
+        let numbering = numbering.unwrap_or_else(|| {
+            let found = numbered.iter().map(|&(number, ..)| number).collect();
+            Numbering {
+                root,
+                found,
+                first_new: next_number,
+            }
+            .into()
+        });
+        let mut rows = Vec::new();
+        for (number, chunk, row) in numbered {
+            let document = numbering
+                .document(number)
+                .ok_or_else(|| Error::internal("a document has no place in the ledger"))?;
+            rows.resize(document.place(), None);
+            rows.push(Some((chunk, row)));
+        }
+        Ok(Self {
+            numbering,
+            chunks,
+            rows,
+        })
+    }
+
+    fn row(&self, document: DocumentId) -> Option<(&LedgerColumns, usize)> {
+        let (chunk, row) = (*self.rows.get(document.place())?)?;
+        Some((&self.chunks[chunk as usize], row as usize))
+    }
+
+    /// In stored order.
+    pub fn documents(&self) -> impl DoubleEndedIterator<Item = DocumentId> {
+        (0..self.rows.len())
+            .filter(|&place| self.rows[place].is_some())
+            .map(|place| self.numbering.at(place))
+    }
+
+    /// Empty if there is no such document.
+    pub fn id(&self, document: DocumentId) -> &[u8] {
+        self.row(document)
+            .map_or(&[], |([_, id, ..], row)| id.bytes(row))
+    }
+
+    pub fn id_of_number(&self, number: i64) -> Option<String> {
+        Some(self.entry(self.numbering.document(number)?)?.id)
+    }
+
+    pub fn changed_load(&self, document: DocumentId) -> Option<i64> {
+        self.row(document)
+            .map(|([.., load], row)| load.integer(row))
+    }
+
+    /// About how much memory its rows take.
+    pub fn weight(&self, document: DocumentId) -> usize {
+        const ROW: i64 = 200;
+        self.row(document)
+            .map_or(0, |([.., rows, bytes, _, _, _], row)| {
+                (ROW * rows.integer(row) + 2 * bytes.integer(row)) as usize
+            })
+    }
+
+    pub fn entry(&self, document: DocumentId) -> Option<Entry> {
+        let (
+            [
+                _,
+                id,
+                digest,
+                natural_id,
+                seed,
+                repeat,
+                row_count,
+                _,
+                source,
+                line,
+                load,
+            ],
+            row,
+        ) = self.row(document)?;
+        Some(Entry {
+            document,
+            id: id.string(row)?,
+            digest: digest.get(row).bytes().map(<[u8]>::to_vec),
+            natural_id: natural_id.string(row),
+            seed: seed.string(row),
+            repeat: repeat.integer(row) as u32,
+            row_count: row_count.integer(row) as u64,
+            source: SourceId(source.integer(row)),
+            line: line.integer(row) as u64,
+            changed_load: load.integer(row),
+            is_damaged: false,
+        })
+    }
+}

@@ -1,0 +1,233 @@
+//! The actions of one commit.
+//!
+//! The kernel's own transactions cannot make them: they create tables at protocol 3 and 7, which older readers
+//! refuse, and they cannot give a column another type.
+
+use std::sync::Arc;
+
+use delta_kernel::Snapshot;
+use delta_kernel::actions::Metadata;
+use delta_kernel::schema::{DataType, StructField, StructType};
+use foldhash::{HashMap, HashSet};
+use serde_json::{Value, json};
+
+use crate::base::error::{Error, Result};
+use crate::rows::columnar::{Field, Kind, Recast};
+use crate::store::lake::files::FileTable;
+
+/// Each commit says under this name which load it is, so that none is made twice.
+pub const APPLICATION: &str = "denest";
+
+/// What a table feature may be enabled without asking anything of a writer that uses none of it.
+const HARMLESS_FEATURES: [&str; 10] = [
+    "appendOnly",
+    "invariants",
+    "checkConstraints",
+    "changeDataFeed",
+    "generatedColumns",
+    "deletionVectors",
+    "columnMapping",
+    "timestampNtz",
+    "v2Checkpoint",
+    "vacuumProtocolCheck",
+];
+
+/// The version that a commit follows.
+pub struct Base {
+    metadata: Metadata,
+    schema: Arc<StructType>,
+    writer_features: Vec<String>,
+    /// For each file, its path as the log spells it.
+    pub logged_paths: HashMap<String, String>,
+}
+
+fn unwritable(error: impl std::error::Error + Send + Sync + 'static) -> Error {
+    Error::database(error.to_string()).caused_by(error)
+}
+
+impl Base {
+    pub fn of(snapshot: &Snapshot) -> Self {
+        let configuration = snapshot.table_configuration();
+        let features = configuration
+            .protocol()
+            .writer_features()
+            .unwrap_or_default();
+        Self {
+            metadata: configuration.metadata().clone(),
+            schema: snapshot.schema(),
+            writer_features: features.iter().map(ToString::to_string).collect(),
+            logged_paths: HashMap::default(),
+        }
+    }
+
+    /// In lower case, since writers take any.
+    fn property(&self, name: &str) -> Option<String> {
+        let mut properties = self.metadata.configuration().iter();
+        let (_, value) = properties.find(|(key, _)| key.eq_ignore_ascii_case(name))?;
+        Some(value.trim().to_ascii_lowercase())
+    }
+
+    pub fn refusal_to_read(&self) -> Option<&'static str> {
+        if !self.metadata.partition_columns().is_empty() {
+            return Some("partitions");
+        }
+        self.property("delta.columnMapping.mode")
+            .filter(|mode| mode != "none")
+            .map(|_| "column mapping")
+    }
+}
+
+/// What the table has been given that our commit would break.
+pub fn refusal_to_write(base: &Base, change: &FileTable) -> Option<String> {
+    if let Some(feature) = base
+        .writer_features
+        .iter()
+        .find(|feature| !HARMLESS_FEATURES.contains(&feature.as_str()))
+    {
+        return Some(format!("the feature {feature}"));
+    }
+    let only_adds = change.found.iter().all(|file| change.kept.contains(file));
+    for property in ["delta.appendOnly", "delta.enableChangeDataFeed"] {
+        if !only_adds && base.property(property).as_deref() == Some("true") {
+            return Some(format!("the property {property}"));
+        }
+    }
+    if let Some(constraint) = base
+        .metadata
+        .configuration()
+        .keys()
+        .find(|name| name.starts_with("delta.constraints."))
+    {
+        return Some(constraint.clone());
+    }
+    let has_rule = |column: &&StructField| {
+        !column.is_nullable()
+            || column
+                .metadata()
+                .keys()
+                .any(|key| key.starts_with("delta."))
+    };
+    if let Some(column) = base.schema.fields().find(has_rule) {
+        return Some(format!("a constraint on {}", column.name()));
+    }
+    let is_retyped = |field: &Field| {
+        change.edit.recasts.iter().any(
+            |recast| matches!(recast, Recast::Retype { field: retyped, .. } if retyped == field),
+        )
+    };
+    let clashes = |field: &&Field| {
+        base.schema
+            .field(&field.name)
+            .is_some_and(|old| *old.data_type() != data_type(field.kind) && !is_retyped(field))
+    };
+    let clash = change
+        .edit
+        .fields
+        .iter()
+        .find(clashes)
+        .filter(|_| !change.edit.clears)?;
+    Some(format!("a column {} of another type", clash.name))
+}
+
+fn data_type(kind: Kind) -> DataType {
+    match kind {
+        Kind::Boolean => DataType::BOOLEAN,
+        Kind::Integer => DataType::LONG,
+        Kind::Real => DataType::DOUBLE,
+        Kind::Text => DataType::STRING,
+        Kind::Binary => DataType::BINARY,
+    }
+}
+
+/// Columns keep their place and their comments, and those that the user added stay while their rows do.
+pub fn new_schema(base: Option<&Base>, change: &FileTable) -> Result<StructType> {
+    let mut columns = indexmap::IndexMap::new();
+    if let Some(base) = base.filter(|_| !change.edit.clears) {
+        columns.extend(
+            base.schema
+                .fields()
+                .map(|column| (column.name().clone(), column.clone())),
+        );
+    }
+    for field in &change.edit.fields {
+        let new = || StructField::nullable(&field.name, data_type(field.kind));
+        columns
+            .entry(field.name.clone())
+            .or_insert_with(new)
+            .data_type = data_type(field.kind);
+    }
+    StructType::try_new(columns.into_values()).map_err(unwritable)
+}
+
+fn metadata_actions(base: Option<&Base>, schema: StructType, now: i64) -> Result<Vec<Value>> {
+    let Some(base) = base else {
+        let metadata = Metadata::try_new(
+            None,
+            None,
+            Arc::new(schema),
+            Vec::new(),
+            now,
+            Default::default(),
+        )
+        .map_err(unwritable)?;
+        let protocol = json!({"minReaderVersion": 1, "minWriterVersion": 2});
+        return Ok(vec![
+            json!({"protocol": protocol}),
+            json!({"metaData": metadata}),
+        ]);
+    };
+    if *base.schema == schema {
+        return Ok(Vec::new());
+    }
+    let mut metadata = json!(base.metadata);
+    metadata["schemaString"] = json!(schema).to_string().into();
+    Ok(vec![json!({"metaData": metadata})])
+}
+
+pub fn commit_text(base: Option<&Base>, change: &FileTable, load: i64) -> Result<String> {
+    let now = jiff::Timestamp::now().as_millisecond();
+    let engine = concat!("denest ", env!("CARGO_PKG_VERSION"));
+    let mut actions = vec![
+        json!({"commitInfo": {"timestamp": now, "operation": "WRITE", "operationParameters": {"load": load.to_string()}, "engineInfo": engine}}),
+        json!({"txn": {"appId": APPLICATION, "version": load, "lastUpdated": now}}),
+    ];
+    actions.extend(metadata_actions(base, new_schema(base, change)?, now)?);
+    let present: HashSet<&str> = change.files().map(|file| file.name.as_str()).collect();
+    let found: HashSet<&str> = change.found.iter().map(|file| file.name.as_str()).collect();
+    for file in change
+        .found
+        .iter()
+        .filter(|file| !present.contains(file.name.as_str()))
+    {
+        let path = base.and_then(|base| base.logged_paths.get(&file.name));
+        actions.push(json!({"remove": {"path": path, "deletionTimestamp": now, "dataChange": true, "extendedFileMetadata": true, "partitionValues": {}, "size": file.size}}));
+    }
+    for file in change
+        .files()
+        .filter(|file| !found.contains(file.name.as_str()))
+    {
+        let stats =
+            json!({"numRecords": file.rows, "minValues": {}, "maxValues": {}, "nullCount": {}})
+                .to_string();
+        actions.push(json!({"add": {"path": file.name, "partitionValues": {}, "size": file.size, "modificationTime": now, "dataChange": true, "stats": stats}}));
+    }
+    Ok(actions.iter().map(|action| format!("{action}\n")).collect())
+}
+
+/// Whether a commit is another program's, and does more than move rows between files.
+pub fn is_outside_change(commit: &[u8]) -> bool {
+    let mut changes_rows = false;
+    for action in serde_json::Deserializer::from_slice(commit).into_iter::<Value>() {
+        let Ok(action) = action else {
+            return true;
+        };
+        if action["txn"]["appId"] == APPLICATION {
+            return false;
+        }
+        changes_rows |= ["add", "remove"]
+            .iter()
+            .filter_map(|kind| action.get(kind))
+            .any(|file| file["dataChange"] != false);
+    }
+    changes_rows
+}

@@ -1,0 +1,83 @@
+//! A table as the files that it has now, and what a load has done to it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::rows::columnar::{Field, Recast};
+
+/// By column, the type as a Delta table's schema spells it.
+pub type DeltaTypes = BTreeMap<String, serde_json::Value>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DataFile {
+    /// Its path from the table's folder.
+    pub name: String,
+    pub size: u64,
+    /// `None` until its footer has been read.
+    pub rows: Option<u64>,
+}
+
+/// A load's change to a table, said so that it can be made again after someone else has compacted the files.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Edit {
+    pub fields: Vec<Field>,
+    /// Of the columns that the user has added.
+    #[serde(default)]
+    pub user_types: DeltaTypes,
+    /// Every earlier row goes.
+    pub clears: bool,
+    /// The field that says which document a row belongs to.
+    pub key: String,
+    /// The paths of lists of ids, a line each, whose earlier rows go.
+    pub gone: Vec<String>,
+    pub recasts: Vec<Recast>,
+    /// The files that have the load's own rows.
+    pub added: Vec<DataFile>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct FileTable {
+    /// As the load found them.
+    pub found: Vec<DataFile>,
+    /// Those of them that stay, and what is left of the others.
+    pub kept: Vec<DataFile>,
+    pub edit: Edit,
+    /// How many of the edit's recasts the files have been through.
+    pub recasts_done: usize,
+}
+
+impl FileTable {
+    pub fn new(files: Vec<DataFile>, fields: Vec<Field>) -> Self {
+        Self {
+            found: files.clone(),
+            kept: files,
+            edit: Edit {
+                fields,
+                ..Edit::default()
+            },
+            recasts_done: 0,
+        }
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &DataFile> {
+        self.kept.iter().chain(&self.edit.added)
+    }
+
+    pub fn clear(&mut self, fields: Vec<Field>) {
+        self.kept.clear();
+        self.recasts_done = 0;
+        self.edit = Edit {
+            fields,
+            clears: true,
+            ..Edit::default()
+        };
+    }
+
+    pub fn has_other_files(&self) -> bool {
+        !self
+            .files()
+            .map(|file| &file.name)
+            .eq(self.found.iter().map(|file| &file.name))
+    }
+}

@@ -1,0 +1,54 @@
+//! What a lake needs of the log of a Delta table. Only the `delta` feature has one.
+
+use std::any::Any;
+use std::ops::RangeInclusive;
+
+use super::files::{DataFile, DeltaTypes, FileTable};
+use crate::base::error::Result;
+use crate::rows::columnar::Field;
+
+/// One version of a table.
+pub struct TableVersion {
+    /// A table that is dropped and made again has another.
+    pub table_id: String,
+    pub number: u64,
+    /// The last of our loads that it has; 0 if none.
+    pub load: i64,
+    pub files: Vec<DataFile>,
+    pub columns: Vec<String>,
+    pub types: DeltaTypes,
+    /// Whatever else the log needs for a commit on top of it.
+    #[cfg_attr(not(feature = "delta"), expect(dead_code))]
+    pub snapshot: Box<dyn Any + Send + Sync>,
+}
+
+impl TableVersion {
+    /// The types of the columns that are not among `ours`.
+    pub fn user_types(&self, ours: &[Field]) -> DeltaTypes {
+        let mut types = self.types.clone();
+        for field in ours {
+            types.remove(&field.name);
+        }
+        types
+    }
+}
+
+pub trait TableLog: Send + Sync {
+    /// The given version, or else the latest. `None` if there is no such table.
+    fn read(&self, table: &str, version: Option<u64>) -> Result<Option<TableVersion>>;
+
+    /// Whether another program may have changed rows in one of these versions. A compaction changes none.
+    fn has_outside_change(&self, table: &str, versions: RangeInclusive<u64>) -> Result<bool>;
+
+    /// Fails if `commit` could not honour what the table asks of a writer.
+    fn check(&self, table: &str, base: &TableVersion, change: &FileTable) -> Result<()>;
+
+    /// Returns the new version, or `None` if another commit has followed `base` meanwhile.
+    fn commit(
+        &self,
+        table: &str,
+        base: Option<&TableVersion>,
+        change: &FileTable,
+        load: i64,
+    ) -> Result<Option<u64>>;
+}

@@ -1,0 +1,132 @@
+//! The catalog of a lake, as it is stored.
+//!
+//! `_denest/loads/N.json` decides load N: whoever makes that file has won, and it names the state. For Delta,
+//! `_denest/versions/N.json` follows once every table has its commit.
+
+use std::collections::BTreeMap;
+
+use index_vec::IndexVec;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::files::{DataFile, Edit, Storage};
+use crate::base::error::{Error, Result};
+use crate::rows::columnar::{Field, FieldLayout};
+use crate::schema::plan::{Schema, TableId};
+use crate::store::catalog::{LoadRecord, Root, SourceRecord};
+
+pub const FORMAT: u32 = 2;
+pub const LOADS: &str = "_denest/loads";
+pub const STATES: &str = "_denest/states";
+pub const GONE: &str = "_denest/gone";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+pub enum LakeFormat {
+    Parquet,
+    Delta,
+}
+
+pub fn load_path(load: i64) -> String {
+    format!("{LOADS}/{load:010}.json")
+}
+
+pub fn versions_path(load: i64) -> String {
+    format!("_denest/versions/{load:010}.json")
+}
+
+/// It is small, and stays for ever, so that no number is given twice.
+#[derive(Serialize, Deserialize)]
+pub struct Decided {
+    pub format: u32,
+    pub to: LakeFormat,
+    pub record: LoadRecord,
+    /// The path of the state.
+    pub state: String,
+}
+
+/// The version of each Delta table after a load.
+pub type TableVersions = BTreeMap<String, u64>;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct LakeState {
+    pub roots: Vec<RootState>,
+    /// In the order of their numbers, from 1.
+    pub sources: Vec<SourceRecord>,
+    /// The tables that others read, with their fields.
+    pub tables: BTreeMap<String, Vec<Field>>,
+    /// The files of the catalog's own lists, by folder.
+    pub lists: BTreeMap<String, Vec<DataFile>>,
+    /// What the load does to each Delta table.
+    pub edits: BTreeMap<String, Edit>,
+    /// Each Delta table as the load found it. Another program's commit may come before the load's own, so the next
+    /// command looks at all that follow this version.
+    #[serde(default)]
+    pub seen: BTreeMap<String, SeenVersion>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SeenVersion {
+    pub table_id: String,
+    pub number: u64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct RootState {
+    pub root: Root,
+    pub schema: Schema,
+    pub layouts: IndexVec<TableId, FieldLayout>,
+    /// The number that the next new document gets in the ledger.
+    pub next_number: i64,
+    /// The load that last wrote the holdings. They know no text of a document that has changed since.
+    pub holdings_load: i64,
+    /// Another program has changed rows; or damage has been found, and not all of it mended.
+    pub needs_audit: bool,
+}
+
+pub fn to_json(value: &impl Serialize) -> Result<Vec<u8>> {
+    serde_json::to_vec(value)
+        .map_err(|error| Error::internal("the catalog cannot be written").caused_by(error))
+}
+
+pub fn read_json<T: DeserializeOwned>(storage: &dyn Storage, path: &str) -> Result<Option<T>> {
+    let parse = |bytes: bytes::Bytes| {
+        serde_json::from_slice(&bytes).map_err(|error| damaged(storage, path, &error.to_string()))
+    };
+    storage.read(path)?.map(parse).transpose()
+}
+
+pub fn require_json<T: DeserializeOwned>(storage: &dyn Storage, path: &str) -> Result<T> {
+    read_json(storage, path)?.ok_or_else(|| damaged(storage, path, "it is missing"))
+}
+
+fn damaged(storage: &dyn Storage, path: &str, cause: &str) -> Error {
+    Error::database(format!(
+        "this file of the catalog has been changed by something else: {cause}"
+    ))
+    .about(storage.label(path))
+}
+
+/// 0 before the first.
+pub fn last_decided(storage: &dyn Storage) -> Result<i64> {
+    let listed = storage.list(LOADS)?;
+    let numbers = listed
+        .iter()
+        .filter_map(|file| file.name.strip_suffix(".json")?.parse().ok());
+    Ok(numbers.max().unwrap_or(0))
+}
+
+pub fn read_decided(storage: &dyn Storage, load: i64) -> Result<Decided> {
+    #[derive(Deserialize)]
+    struct Version {
+        format: u32,
+    }
+    let Version { format } = require_json(storage, &load_path(load))?;
+    if format > FORMAT {
+        let message = format!("it has format {format}, and this denest knows only {FORMAT}");
+        return Err(Error::database(message)
+            .about(storage.label(""))
+            .hint("upgrade denest"));
+    }
+    require_json(storage, &load_path(load))
+}

@@ -1,0 +1,230 @@
+//! An open lake: the state that a command found, and what it has changed since.
+
+use std::cell::{Cell, Ref, RefCell, RefMut};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::catalog_files::{Numbering, Rejects, RepeatedKeys, RootHoldings, RootLedger};
+use super::files::Storage;
+use super::location::Location;
+use super::state::{LakeFormat, LakeState, RootState, last_decided};
+use super::table_set::{OpenTable, TableSet};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::reconcile::{DocumentId, SourceId};
+use crate::schema::notes::Note;
+use crate::schema::plan::{Limits, Schema, Spelling, Table};
+use crate::store::catalog::RootId;
+
+/// Each is read when it is first needed.
+#[derive(Default)]
+pub(super) struct CatalogCache {
+    numberings: RefCell<HashMap<RootId, Arc<Numbering>>>,
+    ledgers: RefCell<HashMap<RootId, Rc<RootLedger>>>,
+    holdings: RefCell<HashMap<RootId, RootHoldings>>,
+    rejects: RefCell<Option<Rejects>>,
+    repeated_keys: RefCell<Option<RepeatedKeys>>,
+    /// What an audit has found.
+    pub damaged: RefCell<HashSet<DocumentId>>,
+}
+
+pub struct Lake {
+    pub format: LakeFormat,
+    /// A later load than `last_load` is decided, and not yet in all tables.
+    pub has_unfinished_load: bool,
+    /// Whether it knows which source holds which document. A snapshot keeps no list of that, but where nothing is to be
+    /// committed its ledger can stand in.
+    pub recalls_sources: Cell<bool>,
+    /// What the report is to say of an earlier load that had to be finished first.
+    pub notes: Vec<Note>,
+    pub(super) location: Location,
+    pub(super) path: PathBuf,
+    pub(super) last_load: i64,
+    /// The sources that the command found, by name.
+    pub(super) source_numbers: BTreeMap<String, Vec<SourceId>>,
+    pub(super) state: RefCell<LakeState>,
+    pub(super) tables: TableSet,
+    pub(super) cache: CatalogCache,
+}
+
+impl Lake {
+    pub(super) fn storage(&self) -> &dyn Storage {
+        &*self.tables.staging.storage
+    }
+
+    #[cfg(feature = "delta")]
+    pub fn has_had_seed(&self, root: RootId) -> bool {
+        self.state
+            .borrow()
+            .sources
+            .iter()
+            .any(|source| source.root == root && source.seed.is_some())
+    }
+
+    /// Those that were made and never saved.
+    #[cfg(feature = "delta")]
+    pub fn forget_new_sources(&self) {
+        self.state
+            .borrow_mut()
+            .sources
+            .retain(|source| source.last_load > 0);
+    }
+
+    /// With no name taken.
+    pub(super) fn table_limits(&self) -> Limits {
+        Limits::columnar(Spelling {
+            is_folder: true,
+            suits_spark: self.format == LakeFormat::Delta,
+        })
+    }
+
+    /// The columns that someone else has added to a Delta table.
+    pub(super) fn foreign_columns(&self, table: &str) -> Vec<String> {
+        let open = self.tables.open.borrow();
+        let Some(OpenTable {
+            files,
+            version: Some(version),
+        }) = open.get(table).filter(|open| !open.files.edit.clears)
+        else {
+            return Vec::new();
+        };
+        let ours: HashSet<&str> = files
+            .edit
+            .fields
+            .iter()
+            .map(|field| field.name.as_str())
+            .collect();
+        version
+            .columns
+            .iter()
+            .filter(|name| !ours.contains(name.as_str()))
+            .cloned()
+            .collect()
+    }
+
+    /// One of those in a root's tables, as `table.column`.
+    pub fn a_foreign_column(&self, schema: &Schema) -> Option<String> {
+        let first = |table: &Table| {
+            Some(format!(
+                "{}.{}",
+                table.name,
+                self.foreign_columns(&table.name).first()?
+            ))
+        };
+        schema.tables.iter().find_map(first)
+    }
+
+    /// Says so if a failure to read may come from loads that have run meanwhile.
+    pub fn explain(&self, error: Error) -> Error {
+        if error.kind() == ErrorKind::Io
+            && last_decided(self.storage()).is_ok_and(|now| now > self.last_load)
+        {
+            return error
+                .hint("a load has changed the tables while they were read; run this again");
+        }
+        error
+    }
+
+    /// Roots are numbered from 1.
+    pub(super) fn root(&self, root: RootId) -> Ref<'_, RootState> {
+        Ref::map(self.state.borrow(), |state| {
+            &state.roots[root.0 as usize - 1]
+        })
+    }
+
+    pub(super) fn root_mut(&self, root: RootId) -> RefMut<'_, RootState> {
+        RefMut::map(self.state.borrow_mut(), |state| {
+            &mut state.roots[root.0 as usize - 1]
+        })
+    }
+
+    pub(super) fn ledger(&self, root: RootId) -> Result<Rc<RootLedger>> {
+        if let Some(ledger) = self.cache.ledgers.borrow().get(&root) {
+            return Ok(Rc::clone(ledger));
+        }
+        let numbering = self.cache.numberings.borrow().get(&root).cloned();
+        let ledger = Rc::new(RootLedger::read(
+            &self.tables,
+            root,
+            self.root(root).next_number,
+            numbering,
+        )?);
+        self.cache
+            .numberings
+            .borrow_mut()
+            .insert(root, Arc::clone(&ledger.numbering));
+        self.cache
+            .ledgers
+            .borrow_mut()
+            .insert(root, Rc::clone(&ledger));
+        Ok(ledger)
+    }
+
+    /// After its files have changed.
+    pub(super) fn forget_ledger(&self, root: RootId) {
+        self.cache.ledgers.borrow_mut().remove(&root);
+    }
+
+    pub(super) fn numbering(&self, root: RootId) -> Result<Arc<Numbering>> {
+        let known = self.cache.numberings.borrow().get(&root).cloned();
+        known.map_or_else(|| Ok(Arc::clone(&self.ledger(root)?.numbering)), Ok)
+    }
+
+    pub(super) fn holdings(&self, root: RootId) -> Result<RefMut<'_, RootHoldings>> {
+        if !self.cache.holdings.borrow().contains_key(&root) {
+            let written_by = match self.format {
+                _ if !self.recalls_sources.get() => i64::MAX,
+                LakeFormat::Parquet => 0,
+                LakeFormat::Delta => self.root(root).holdings_load,
+            };
+            let holdings =
+                RootHoldings::read(&self.tables, root, &*self.ledger(root)?, written_by)?;
+            self.cache.holdings.borrow_mut().insert(root, holdings);
+        }
+        Ok(RefMut::map(self.cache.holdings.borrow_mut(), |all| {
+            all.entry(root).or_default()
+        }))
+    }
+
+    pub(super) fn with_rejects(&self, work: impl FnOnce(&mut Rejects) -> Result<()>) -> Result<()> {
+        match &mut *self.cache.rejects.borrow_mut() {
+            Some(rejects) => work(rejects),
+            unread => work(unread.insert(Rejects::read(&self.tables)?)),
+        }
+    }
+
+    pub(super) fn with_repeated_keys(&self, work: impl FnOnce(&mut RepeatedKeys)) -> Result<()> {
+        match &mut *self.cache.repeated_keys.borrow_mut() {
+            Some(kept) => work(kept),
+            unread => work(unread.insert(RepeatedKeys::read(&self.tables)?)),
+        }
+        Ok(())
+    }
+
+    /// Writes what has changed only in memory.
+    pub(super) fn write_books(&self) -> Result<()> {
+        for (root, holdings) in self.cache.holdings.take() {
+            if holdings.has_changed {
+                holdings.write(&self.tables, root, &*self.numbering(root)?)?;
+                self.root_mut(root).holdings_load = self.last_load + 1;
+            }
+        }
+        if let Some(mut rejects) = self.cache.rejects.take() {
+            rejects.write(&self.tables)?;
+        }
+        let Some(kept) = self
+            .cache
+            .repeated_keys
+            .take()
+            .filter(|kept| kept.has_changed)
+        else {
+            return Ok(());
+        };
+        kept.write(&self.tables, |root, number| {
+            Ok(self.ledger(root)?.id_of_number(number))
+        })
+    }
+}

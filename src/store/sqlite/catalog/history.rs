@@ -1,0 +1,78 @@
+//! Replaced and removed versions, under `--history`.
+
+use rusqlite::params;
+
+use crate::base::error::Result;
+use crate::base::value::Value;
+use crate::json::strict;
+use crate::reconcile::DocumentId;
+use crate::store::catalog::{Entry, History, Purge, Root, RootId};
+use crate::store::sqlite::transaction::Transaction;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Ending {
+    Replaced,
+    Removed,
+}
+
+/// Keeps a version that is about to end, if the root has a history and an earlier load stored it.
+pub fn keep(
+    db: &Transaction,
+    root: &Root,
+    entry: &Entry,
+    json: &[u8],
+    load: i64,
+    ending: Ending,
+) -> Result<()> {
+    if !root.rules.history || entry.changed_load == load {
+        return Ok(());
+    }
+    let json = strict::encode(json);
+    let values = params![
+        entry.document,
+        root.name,
+        entry.id,
+        entry.changed_load,
+        load,
+        <&str>::from(ending),
+        Value::Text(&json)
+    ];
+    db.run(
+        "INSERT INTO main._denest_history VALUES (?, ?, ?, ?, ?, ?, ?)",
+        values,
+    )
+    .map(drop)
+}
+
+pub fn purge(db: &Transaction, purge: &mut Purge) -> Result<()> {
+    let sql = "SELECT rowid FROM main._denest_history WHERE document BETWEEN ? AND ?";
+    for rowid in db.column::<i64>(sql, purge.root.id.documents())? {
+        db.monitor.check()?;
+        if let Some(rest) = purge.version(&db.old_version(rowid)?) {
+            let sql = "UPDATE main._denest_history SET json = ? WHERE rowid = ?";
+            db.run(sql, params![Value::Text(&rest), rowid])?;
+        }
+    }
+    Ok(())
+}
+
+impl History for Transaction<'_> {
+    fn standing_after(&self, root: RootId, load: i64) -> Result<Vec<(DocumentId, i64)>> {
+        let [first, last] = root.documents();
+        let sql =
+            "SELECT document, rowid FROM main._denest_history WHERE document BETWEEN ?1 AND ?2
+               AND from_load <= ?3 AND ended_load > ?3 ORDER BY document";
+        self.all(sql, params![first, last, load], |row| {
+            Ok((row.get(0)?, row.get(1)?))
+        })
+    }
+
+    fn old_version(&self, handle: i64) -> Result<Vec<u8>> {
+        let json: Vec<u8> = self.one(
+            "SELECT CAST(json AS BLOB) FROM main._denest_history WHERE rowid = ?",
+            [handle],
+        )?;
+        Ok(strict::decode(&json).into_owned())
+    }
+}

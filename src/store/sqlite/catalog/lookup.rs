@@ -1,0 +1,88 @@
+//! Finds documents by a hash of their id or natural id.
+
+use rusqlite::params;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::base::error::Result;
+use crate::base::value::Value;
+use crate::json::hash::{ShortDigest, hex_digits};
+use crate::reconcile::{DocumentId, SourceId};
+use crate::store::catalog::RootId;
+use crate::store::sqlite::insert::Insert;
+use crate::store::sqlite::transaction::Transaction;
+
+pub fn hash_digits(root: RootId, digits: &[u8]) -> i64 {
+    xxh3_64_with_seed(digits, root.0 as u64) as i64
+}
+
+#[inline]
+pub fn id_hash(root: RootId, id: &ShortDigest) -> i64 {
+    let words = id.as_chunks().0;
+    hash_digits(
+        root,
+        [0, 1, 2, 3]
+            .map(|word| hex_digits(u32::from_be_bytes(words[word])))
+            .as_flattened(),
+    )
+}
+
+/// The documents that may be meant. The caller checks them against the ledger.
+pub fn find(db: &Transaction, root: RootId, hash: i64) -> Result<Vec<DocumentId>> {
+    let [first, last] = root.documents();
+    db.column(
+        "SELECT document FROM main._denest_lookup WHERE hash = ? AND document BETWEEN ? AND ?",
+        params![hash, first, last],
+    )
+}
+
+pub fn clear(db: &Transaction, root: RootId) -> Result<()> {
+    db.run(
+        "DELETE FROM main._denest_lookup WHERE document BETWEEN ? AND ?",
+        root.documents(),
+    )
+    .map(drop)
+}
+
+/// Makes all that a source holds known by natural id.
+pub fn add_natural_ids(db: &Transaction, source: SourceId) -> Result<()> {
+    let sql = "INSERT OR IGNORE INTO main._denest_lookup SELECT natural_hash, document FROM main._denest_holdings
+               WHERE source = ? AND natural_hash IS NOT NULL ORDER BY 1";
+    db.run(sql, [source]).map(drop)
+}
+
+/// Hashes are random, so changes are collected and then made in order.
+#[derive(Default)]
+pub struct LookupChanges {
+    added: Vec<(i64, DocumentId)>,
+    removed: Vec<(i64, DocumentId)>,
+}
+
+impl LookupChanges {
+    #[inline]
+    pub fn add(&mut self, hash: i64, document: DocumentId) {
+        self.added.push((hash, document));
+    }
+
+    pub fn remove(&mut self, hash: i64, document: DocumentId) {
+        self.removed.push((hash, document));
+    }
+
+    /// The removals come first.
+    pub fn write(mut self, db: &Transaction) -> Result<()> {
+        self.removed.sort_unstable();
+        for (hash, document) in self.removed {
+            db.run(
+                "DELETE FROM main._denest_lookup WHERE hash = ? AND document = ?",
+                params![hash, document],
+            )?;
+        }
+        self.added.sort_unstable();
+        db.insert(
+            Insert("INSERT OR IGNORE INTO main._denest_lookup ?ROWS", 2),
+            &self.added,
+            |binder, &(hash, document)| {
+                binder.set_all(&[Value::Integer(hash), Value::Integer(document.0)]);
+            },
+        )
+    }
+}

@@ -1,0 +1,108 @@
+//! What a load brought that is in no document: bad text, and the earlier values of repeated keys.
+
+use foldhash::HashSet;
+use rusqlite::params;
+
+use crate::base::error::Result;
+use crate::base::value::Value;
+use crate::json::strict;
+use crate::reconcile::DocumentId;
+use crate::rules::document::Overruled;
+use crate::store::catalog::{Entry, Purge, Reject, RootId, SetAside};
+use crate::store::sqlite::transaction::Transaction;
+
+impl SetAside for Transaction<'_> {
+    fn keep_reject(&self, reject: &Reject) -> Result<()> {
+        let sql = "INSERT INTO main._denest_rejects VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+                   ON CONFLICT (hash) DO UPDATE SET (line, error, load) = (?2, ?3, ?5)";
+        self.run(
+            sql,
+            params![
+                reject.source,
+                reject.line as i64,
+                reject.error,
+                text_or_blob(&reject.text),
+                reject.load,
+                reject.hash.to_le_bytes()
+            ],
+        )
+        .map(drop)
+    }
+
+    fn keep_overruled(&self, entry: &Entry, overruled: &Overruled) -> Result<()> {
+        let sql =
+            "SELECT path, CAST(value AS BLOB) FROM main._denest_repeated_keys WHERE document = ?";
+        let kept: HashSet<(String, Vec<u8>)> = self
+            .all(sql, [entry.document], |row| Ok((row.get(0)?, row.get(1)?)))?
+            .into_iter()
+            .collect();
+        for (path, value) in overruled {
+            let pair = (path.to_string(), strict::encode(value).into_owned());
+            if !kept.contains(&pair) {
+                self.run(
+                    "INSERT INTO main._denest_repeated_keys VALUES (?, ?, ?, ?)",
+                    params![entry.document, entry.id, pair.0, Value::Text(&pair.1)],
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn text_or_blob(text: &[u8]) -> Value<'_> {
+    match str::from_utf8(text) {
+        Ok(_) => Value::Text(text),
+        Err(_) => Value::Blob(text),
+    }
+}
+
+pub fn purge_rejects(db: &Transaction, purge: &mut Purge) -> Result<()> {
+    for rowid in db.column::<i64>("SELECT rowid FROM main._denest_rejects", [])? {
+        db.monitor.check()?;
+        let sql = "SELECT source, load, error, CAST(text AS BLOB) FROM main._denest_rejects WHERE rowid = ?";
+        let rejects: Vec<(String, i64, String, Vec<u8>)> =
+            db.all(sql, [rowid], |row| Ok(row.try_into()?))?;
+        for (source, load, error, text) in rejects {
+            if purge.has_rejects_of(&source, load)? {
+                let (error, text) = purge.reject(&error, &text);
+                let sql = "UPDATE main._denest_rejects SET error = ?, text = ? WHERE rowid = ?";
+                db.run(sql, params![error, text_or_blob(&text), rowid])?;
+            }
+        }
+    }
+    Ok(())
+}
+
+pub fn purge_overruled(db: &Transaction, purge: &mut Purge) -> Result<()> {
+    let sql = "SELECT rowid, path, CAST(value AS BLOB) FROM main._denest_repeated_keys WHERE document BETWEEN ? AND ?";
+    let kept: Vec<(i64, String, Vec<u8>)> =
+        db.all(sql, purge.root.id.documents(), |row| Ok(row.try_into()?))?;
+    for (rowid, path, value) in kept {
+        match purge.overruled(&path, &value) {
+            Some(rest) => db.run(
+                "UPDATE main._denest_repeated_keys SET value = ? WHERE rowid = ?",
+                params![Value::Text(&rest), rowid],
+            )?,
+            None => db.run(
+                "DELETE FROM main._denest_repeated_keys WHERE rowid = ?",
+                [rowid],
+            )?,
+        };
+    }
+    Ok(())
+}
+
+pub fn forget_overruled(db: &Transaction, range: [DocumentId; 2]) -> Result<()> {
+    db.run(
+        "DELETE FROM main._denest_repeated_keys WHERE document BETWEEN ? AND ?",
+        range,
+    )
+    .map(drop)
+}
+
+/// After a root's documents have got new ids.
+pub fn relabel_overruled(db: &Transaction, root: RootId) -> Result<()> {
+    let sql = "UPDATE main._denest_repeated_keys AS kept SET __id__ = ledger.id FROM main._denest_ledger AS ledger
+               WHERE ledger.document = kept.document AND kept.document BETWEEN ? AND ?";
+    db.run(sql, root.documents()).map(drop)
+}

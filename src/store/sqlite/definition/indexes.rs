@@ -1,0 +1,118 @@
+//! Our indexes. Ids are random, so keeping an index up row by row costs several times as much as
+//! sorting it once at the end.
+
+use super::objects::{Object, Objects, taken_names};
+use crate::base::error::Result;
+use crate::schema::plan::{ColumnRole, Table};
+use crate::store::sqlite::sql::{explain_id_conflict, in_main, quote};
+use crate::store::sqlite::transaction::Transaction;
+
+const INDEXED: [(ColumnRole, &str); 3] = [
+    (ColumnRole::Id, "id"),
+    (ColumnRole::ParentId, "parent"),
+    (ColumnRole::ChildId, "child"),
+];
+
+/// SQLite sorts in runs as large as its cache, and short runs stay in the processor's.
+const SORTING_CACHE_MB: i64 = 2;
+/// For random access through live indexes.
+const SEEKING_CACHE_MB: i64 = 48;
+/// For going through tables in order, until the indexes are built again. It leaves memory for the ids to be sorted.
+pub const SWEEPING_CACHE_MB: i64 = 12;
+
+pub struct Index<'a> {
+    pub role: ColumnRole,
+    suffix: &'static str,
+    column: String,
+    /// `None` while it is not there.
+    pub object: Option<&'a Object>,
+}
+
+impl Index<'_> {
+    /// `name` is as SQL takes it.
+    pub fn definition(&self, name: &str, table: &Table) -> String {
+        let unique = if self.role == ColumnRole::Id {
+            "UNIQUE "
+        } else {
+            ""
+        };
+        format!(
+            "CREATE {unique}INDEX {name} ON {} ({})",
+            quote(&table.name),
+            self.column
+        )
+    }
+}
+
+/// The indexes that a table is to have.
+pub fn of_table<'a>(objects: &'a Objects, table: &Table) -> Vec<Index<'a>> {
+    let mut indexes = Vec::new();
+    for (role, suffix) in INDEXED {
+        let Some(column) = table.column(&role) else {
+            continue;
+        };
+        let column = quote(&table.columns[column].name);
+        let is_it = |object: &&Object| {
+            object.kind == "index"
+                && !object.is_user_index()
+                && object.sql.ends_with(&format!("({column})"))
+        };
+        let object = objects.on(&table.name).iter().find(is_it);
+        indexes.push(Index {
+            role,
+            suffix,
+            column,
+            object,
+        });
+    }
+    indexes
+}
+
+pub fn create_missing<'t>(db: &Transaction, tables: impl Iterator<Item = &'t Table>) -> Result<()> {
+    let objects = Objects::read(db)?;
+    let mut missing = Vec::new();
+    for table in tables {
+        missing.extend(
+            of_table(&objects, table)
+                .into_iter()
+                .filter(|index| index.object.is_none())
+                .map(|index| (table, index)),
+        );
+    }
+    if !missing.is_empty() {
+        let interrupted = db.monitor.progress();
+        db.monitor.begin(
+            "indexing",
+            Some(
+                missing
+                    .iter()
+                    .map(|(table, _)| table.row_count.max(0) as u64)
+                    .sum(),
+            ),
+        );
+        db.set_cache(SORTING_CACHE_MB)?;
+        let mut names = taken_names(db)?;
+        for (table, index) in missing {
+            db.monitor.check()?;
+            let name = names.claim(&format!("_denest_{}_{}", table.name, index.suffix));
+            db.connection
+                .execute(&index.definition(&in_main(&name), table), [])
+                .map_err(|error| explain_id_conflict(error.into()))?;
+            db.monitor.advance(table.row_count.max(0) as u64);
+        }
+        db.monitor.resume(interrupted);
+    }
+    db.set_cache(SEEKING_CACHE_MB)
+}
+
+pub fn drop_all<'t>(db: &Transaction, tables: impl Iterator<Item = &'t Table>) -> Result<()> {
+    let objects = Objects::read(db)?;
+    for object in tables
+        .flat_map(|table| of_table(&objects, table))
+        .filter_map(|index| index.object)
+    {
+        db.connection
+            .execute(&format!("DROP INDEX {}", in_main(&object.name)), [])?;
+    }
+    Ok(())
+}

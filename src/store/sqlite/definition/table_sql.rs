@@ -1,0 +1,275 @@
+//! The text of a `CREATE TABLE`, as a list of column definitions that can be changed one by one.
+
+use foldhash::{HashMap, HashSet};
+
+use crate::schema::plan::{Column, ColumnId, ColumnRole, Declared, Schema, Table};
+use crate::store::sqlite::sql::quote;
+
+/// Marks a table as ours. A comment in the definition survives `VACUUM` and `.dump`, and is not
+/// copied by `CREATE TABLE AS`.
+pub const MARK: &str = "/* made by denest */";
+
+const CONSTRAINT_WORDS: [&str; 5] = ["CONSTRAINT", "PRIMARY", "UNIQUE", "CHECK", "FOREIGN"];
+
+pub struct TableSql {
+    head: String,
+    /// Each column's name and whole definition.
+    pub columns: Vec<(String, String)>,
+    /// The table's constraints, the closing parenthesis, and its options.
+    foot: String,
+}
+
+pub fn definition(schema: &Schema, table: &Table, column: &Column) -> String {
+    let constraint = match table.referenced_table(&column.role) {
+        Some(target) => format!(
+            "REFERENCES {} (\"__id__\")",
+            quote(&schema.tables[target].name)
+        ),
+        None if column.role == ColumnRole::Id => MARK.to_owned(),
+        None => String::new(),
+    };
+    format!(
+        "{} {} {constraint}",
+        quote(&column.name),
+        column.declared().sql()
+    )
+    .trim_end()
+    .to_owned()
+}
+
+/// Whether denest could have written this definition for a column of this type, white space aside.
+pub fn is_our_definition(definition: &str, column: &Column) -> bool {
+    let words = words(definition);
+    let declared = column.declared().sql();
+    let constraint = match words.get(1..).unwrap_or_default() {
+        rest if declared.is_empty() => rest,
+        [first, rest @ ..] if *first == declared => rest,
+        _ => return false,
+    };
+    match constraint {
+        [] => true,
+        ["REFERENCES", _, "(", _, ")"] => column.role.path().is_none(),
+        _ => false,
+    }
+}
+
+/// Whether a column of the user's type gives back unchanged what our type would. The rules are
+/// SQLite's, from "Determination Of Column Affinity".
+pub fn keeps_values(user_type: &str, is_strict: bool, ours: Declared) -> bool {
+    let user_type = user_type.to_ascii_uppercase();
+    let has = |parts: &[&str]| parts.iter().any(|part| user_type.contains(part));
+    if has(&["INT"]) {
+        matches!(ours, Declared::Integer | Declared::Boolean)
+    } else if has(&["CHAR", "CLOB", "TEXT"]) {
+        ours == Declared::Text
+    } else if user_type.is_empty() || has(&[if is_strict { "ANY" } else { "BLOB" }]) {
+        true
+    } else if has(&["REAL", "FLOA", "DOUB"]) {
+        ours == Declared::Real
+    } else {
+        matches!(ours, Declared::Integer | Declared::Boolean)
+    }
+}
+
+impl TableSql {
+    pub fn new(schema: &Schema, table: &Table) -> Self {
+        let mut columns = Vec::new();
+        for column in table.ranked_columns() {
+            let column = &table.columns[column];
+            columns.push((column.name.clone(), definition(schema, table, column)));
+        }
+        Self {
+            head: format!("CREATE TABLE main.{} (", quote(&table.name)),
+            columns,
+            foot: ")".into(),
+        }
+    }
+
+    /// Splits at the commas that are outside quotes, comments and inner parentheses.
+    pub fn parse(sql: &str) -> Self {
+        let mut parsed = Self {
+            head: sql.to_owned(),
+            columns: Vec::new(),
+            foot: String::new(),
+        };
+        let mut at = 0;
+        let mut start = 0;
+        let mut depth = 0;
+        while at < sql.len() {
+            let token = first_token(&sql[at..]);
+            if token == "(" && depth == 0 {
+                parsed.head = sql[..=at].to_owned();
+                start = at + 1;
+            } else if matches!(token, "," | ")") && depth == 1 {
+                let definition = sql[start..at].trim_ascii();
+                let name = words(definition).first().copied().unwrap_or_default();
+                if CONSTRAINT_WORDS
+                    .iter()
+                    .any(|word| word.eq_ignore_ascii_case(name))
+                {
+                    break;
+                }
+                parsed.columns.push((unquote(name), definition.to_owned()));
+                parsed.foot = sql[at..].to_owned();
+                start = at + 1;
+            }
+            depth += i32::from(token == "(") - i32::from(token == ")");
+            at += token.len();
+        }
+        parsed
+    }
+
+    /// The columns that the user added, with their definitions.
+    pub fn user_columns(&self, table: &Table) -> Vec<(String, String)> {
+        let ours: HashSet<String> = table
+            .columns
+            .iter()
+            .map(|column| column.name.to_ascii_lowercase())
+            .collect();
+        self.columns
+            .iter()
+            .filter(|(name, _)| !ours.contains(&name.to_ascii_lowercase()))
+            .cloned()
+            .collect()
+    }
+
+    /// For each column that is defined, its position in the schema, if it is ours.
+    pub fn positions(&self, table: &Table) -> Vec<Option<ColumnId>> {
+        let positions: HashMap<String, ColumnId> = table
+            .columns
+            .iter()
+            .map(|column| column.name.to_ascii_lowercase())
+            .zip(table.columns.indices())
+            .collect();
+        self.columns
+            .iter()
+            .map(|(name, _)| positions.get(&name.to_ascii_lowercase()).copied())
+            .collect()
+    }
+
+    /// The positions in the schema of our columns, in the order that they are defined.
+    pub fn order(&self, table: &Table) -> Vec<ColumnId> {
+        self.positions(table).into_iter().flatten().collect()
+    }
+
+    pub fn lacks_columns(&self, table: &Table) -> bool {
+        self.columns.len() - self.user_columns(table).len() < table.columns.len()
+    }
+
+    /// Whether the user has given the table a constraint or an option.
+    pub fn has_additions(&self) -> bool {
+        words(&self.foot) != [")"]
+    }
+
+    /// Whether this word stands after the closing parenthesis, as `STRICT` does.
+    pub fn has_option(&self, option: &str) -> bool {
+        let words = words(&self.foot);
+        words
+            .iter()
+            .rev()
+            .take_while(|word| **word != ")")
+            .any(|word| word.eq_ignore_ascii_case(option))
+    }
+
+    pub fn text(&self) -> String {
+        // The comma of a definition that may end in a line comment goes on the next line.
+        let separator = |definition: &str| {
+            if definition.contains("--") {
+                "\n  ,\n  "
+            } else {
+                ",\n  "
+            }
+        };
+        let mut text = format!("{}\n  ", self.head);
+        for (position, (_, definition)) in self.columns.iter().enumerate() {
+            text += definition;
+            text += if position + 1 < self.columns.len() {
+                separator(definition)
+            } else {
+                "\n"
+            };
+        }
+        text + &self.foot
+    }
+}
+
+/// The value of `name = value` among the arguments of a virtual table.
+pub fn option_value(sql: &str, name: &str) -> Option<String> {
+    let words = words(sql);
+    let option = words
+        .windows(3)
+        .find(|option| option[0].eq_ignore_ascii_case(name) && option[1] == "=")?;
+    Some(unquote(option[2]))
+}
+
+/// The tokens that are neither white space nor comments.
+pub fn words(mut sql: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    while !sql.is_empty() {
+        let token = first_token(sql);
+        sql = &sql[token.len()..];
+        if !(token.trim_ascii().is_empty() || token.starts_with("--") || token.starts_with("/*")) {
+            words.push(token);
+        }
+    }
+    words
+}
+
+fn first_token(sql: &str) -> &str {
+    let through = |closer: &str, from: usize| {
+        sql[from..]
+            .find(closer)
+            .map_or(sql.len(), |at| from + at + closer.len())
+    };
+    let length = match sql.as_bytes() {
+        [] => 0,
+        [b'-', b'-', ..] => through("\n", 2),
+        [b'/', b'*', ..] => through("*/", 2),
+        [b'[', ..] => through("]", 1),
+        [b'"' | b'\'' | b'`', ..] => {
+            let mark = &sql[..1];
+            let mut end = through(mark, 1);
+            while sql[end..].starts_with(mark) {
+                end = through(mark, end + 1);
+            }
+            end
+        }
+        bytes => bytes
+            .iter()
+            .take_while(|&&byte| {
+                byte.is_ascii_alphanumeric() || b"_$".contains(&byte) || !byte.is_ascii()
+            })
+            .count()
+            .max(1),
+    };
+    &sql[..length]
+}
+
+pub fn unquote(name: &str) -> String {
+    match name.as_bytes() {
+        [b'[', .., b']'] => name[1..name.len() - 1].to_owned(),
+        [b'"', .., b'"'] | [b'\'', .., b'\''] | [b'`', .., b'`'] => {
+            name[1..name.len() - 1].replace(&name[..1].repeat(2), &name[..1])
+        }
+        _ => name.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn definitions_are_split_only_at_their_own_commas() {
+        let sql = "CREATE TABLE \"a(\" (\"x,\"\")\" TEXT /* , */, [b c] DECIMAL(1,2) DEFAULT ',', né -- a, b\n)";
+        let names = |sql: &str| {
+            TableSql::parse(sql)
+                .columns
+                .into_iter()
+                .map(|(name, _)| name)
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(names(sql), ["x,\")", "b c", "né"]);
+        assert_eq!(names(&TableSql::parse(sql).text()), names(sql));
+    }
+}

@@ -1,0 +1,191 @@
+//! SQLite's record format: a header of serial types, then the values.
+
+use crate::base::value::{Value, append};
+
+/// Encoded records, in one buffer that can be used again.
+///
+/// Values are stored as they are, with no affinity applied, so each must suit its column. An `Integer` suits a `REAL`
+/// column if a double holds it exactly, since SQLite converts it on reading. An `INTEGER PRIMARY KEY` is the rowid,
+/// and must be NULL in the record. No constraint is checked.
+#[derive(Debug, Default)]
+pub struct Records {
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+    /// The values of the record under way, which wait for its header.
+    body: Vec<u8>,
+}
+
+impl Records {
+    /// Adds a row of a table with rowids. Positions count from 0 and must ascend; columns left out are NULL.
+    ///
+    /// The NULLs at the end are not stored. SQLite reads a column that a record lacks as its default, which is how
+    /// `ADD COLUMN` works, so no column of the table may have a `DEFAULT`.
+    #[inline]
+    pub fn push_row<'v>(&mut self, values: impl IntoIterator<Item = (usize, Value<'v>)>) {
+        let start = self.begin();
+        let mut width = 0;
+        // Unlike a loop, `for_each` gets the iterator's own code inlined.
+        values.into_iter().for_each(
+            #[inline(always)]
+            |(position, value)| {
+                if matches!(value, Value::Null) {
+                    return;
+                }
+                assert!(
+                    position >= width,
+                    "the columns of a record are out of order"
+                );
+                if position > width {
+                    self.bytes.resize(self.bytes.len() + position - width, 0);
+                }
+                self.push_value(value);
+                width = position + 1;
+            },
+        );
+        // A record has at least one column.
+        if width == 0 {
+            self.push_value(Value::Null);
+        }
+        self.end(start);
+    }
+
+    /// Adds a key for an `IndexTree`. Every column is stored, since keys are compared by the columns that they have.
+    #[inline]
+    pub fn push_key<'v>(&mut self, values: impl IntoIterator<Item = Value<'v>>) {
+        let start = self.begin();
+        for value in values {
+            self.push_value(value);
+        }
+        self.end(start);
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    #[inline]
+    pub fn get(&self, number: usize) -> &[u8] {
+        let start = if number == 0 {
+            0
+        } else {
+            self.ends[number - 1]
+        };
+        &self.bytes[start..self.ends[number]]
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        (0..self.len()).map(|number| self.get(number))
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.ends.clear();
+    }
+
+    /// Leaves one byte for the length of the header.
+    #[inline]
+    fn begin(&mut self) -> usize {
+        self.body.clear();
+        self.bytes.push(0);
+        self.bytes.len() - 1
+    }
+
+    #[inline(always)]
+    fn push_value(&mut self, value: Value) {
+        match value {
+            Value::Null => self.bytes.push(0),
+            Value::Integer(integer) => self.bytes.push(push_integer(&mut self.body, integer)),
+            // SQLite has no NaN, and binds one as NULL.
+            Value::Real(real) if real.is_nan() => self.bytes.push(0),
+            Value::Real(real) => {
+                self.bytes.push(7);
+                self.body.extend_from_slice(&real.to_be_bytes());
+            }
+            Value::Text(text) => {
+                push_varint(&mut self.bytes, text_type(text.len()));
+                append(&mut self.body, text);
+            }
+            Value::Blob(blob) => {
+                push_varint(&mut self.bytes, 12 + 2 * blob.len() as u64);
+                self.body.extend_from_slice(blob);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn end(&mut self, start: usize) {
+        match self.bytes.len() - start {
+            length @ ..0x80 => self.bytes[start] = length as u8,
+            _ => self.write_long_header(start),
+        }
+        self.bytes.extend_from_slice(&self.body);
+        self.ends.push(self.bytes.len());
+    }
+
+    fn write_long_header(&mut self, start: usize) {
+        let types_length = self.bytes.len() - start - 1;
+        // The header's length counts its own bytes.
+        let mut own_length = 1;
+        while varint_length((types_length + own_length) as u64) > own_length {
+            self.bytes.insert(start, 0);
+            own_length += 1;
+        }
+        write_varint(
+            &mut self.bytes[start..][..own_length],
+            (types_length + own_length) as u64,
+        );
+    }
+}
+
+#[inline(always)]
+pub fn text_type(length: usize) -> u64 {
+    13 + 2 * length as u64
+}
+
+/// Appends an integer in as few bytes as the format allows, and returns its serial type.
+#[inline(always)]
+pub fn push_integer(out: &mut Vec<u8>, integer: i64) -> u8 {
+    let magnitude = if integer < 0 { !integer } else { integer };
+    let (serial_type, length) = match magnitude {
+        _ if integer == 0 || integer == 1 => return 8 + integer as u8,
+        ..0x80 => (1, 1),
+        0x80..0x8000 => (2, 2),
+        0x8000..0x80_0000 => (3, 3),
+        0x80_0000..0x8000_0000 => (4, 4),
+        0x8000_0000..0x8000_0000_0000 => (5, 6),
+        _ => (6, 8),
+    };
+    // Copying all eight bytes is one instruction, and copying some is a call.
+    out.extend_from_slice(&(integer << (64 - 8 * length)).to_be_bytes());
+    out.truncate(out.len() - 8 + length);
+    serial_type
+}
+
+#[inline(always)]
+pub fn varint_length(number: u64) -> usize {
+    ((number | 1).ilog2() as usize / 7 + 1).min(9)
+}
+
+/// `out` is `varint_length` long. Each byte holds seven bits, highest first, but a ninth holds eight.
+#[inline(always)]
+pub fn write_varint(out: &mut [u8], mut number: u64) {
+    let last = out.len() - 1;
+    let last_bits = if last == 8 { 8 } else { 7 };
+    out[last] = (number & ((1 << last_bits) - 1)) as u8;
+    number >>= last_bits;
+    for byte in out[..last].iter_mut().rev() {
+        *byte = number as u8 | 0x80;
+        number >>= 7;
+    }
+}
+
+#[inline(always)]
+pub fn push_varint(out: &mut Vec<u8>, number: u64) {
+    if number < 0x80 {
+        out.push(number as u8);
+        return;
+    }
+    let start = out.len();
+    out.resize(start + varint_length(number), 0);
+    write_varint(&mut out[start..], number);
+}

@@ -1,0 +1,237 @@
+//! Queries for the user to copy.
+
+use std::collections::BTreeSet;
+
+use super::places::join_columns;
+use crate::schema::plan::{
+    Column, ColumnRole, Link, Namespace, Nesting, ROOT_TABLE, Schema, Table, TableId,
+};
+use crate::store::sqlite::sql::quote;
+use crate::store::sqlite::system::is_keyword;
+
+/// SQLite's limits on one `SELECT`.
+const MOST_JOINED_TABLES: usize = 64;
+const MOST_RESULT_COLUMNS: usize = 2000;
+
+/// A name as a person would write it: quoted only if it must be.
+fn readable(name: &str) -> String {
+    let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if is_word && !is_keyword(name) {
+        name.to_owned()
+    } else {
+        quote(name)
+    }
+}
+
+/// A table under the name that it has in a query.
+fn aliased(table: &Table, alias: &str) -> String {
+    if alias == table.name {
+        readable(alias)
+    } else {
+        format!("{} AS {}", readable(&table.name), readable(alias))
+    }
+}
+
+fn condition(child: &Table, child_alias: &str, parent_alias: &str) -> String {
+    let (own, parents) = join_columns(child);
+    format!(
+        "{}.{own} = {}.{parents}",
+        readable(child_alias),
+        readable(parent_alias)
+    )
+}
+
+/// The clause that follows `FROM child`, and its condition alone. A table that is its own parent gets an alias.
+pub fn join_to_parent(parent: &Table, child: &Table) -> (String, String) {
+    let mut names = Namespace::default();
+    names.reserve(&child.name);
+    let alias = if parent.name == child.name {
+        names.claim("parent")
+    } else {
+        parent.name.clone()
+    };
+    let on = condition(child, &child.name, &alias);
+    (format!("JOIN {} ON {on}", aliased(parent, &alias)), on)
+}
+
+/// A query that joins these tables, each to the one before. The first is the root.
+pub fn join_to_root(route: &[&Table]) -> String {
+    let mut names = Namespace::default();
+    let is_first: Vec<bool> = route
+        .iter()
+        .map(|table| names.reserve(&table.name))
+        .collect();
+    let mut aliases = Vec::new();
+    for (table, is_first) in route.iter().zip(is_first) {
+        aliases.push(if is_first {
+            table.name.clone()
+        } else {
+            names.claim(&table.name)
+        });
+    }
+    let last = route.len() - 1;
+    let mut from = aliased(route[0], &aliases[0]);
+    let mut with = String::new();
+    let mut shown = route.to_vec();
+    if route.len() <= MOST_JOINED_TABLES {
+        for step in 1..=last {
+            let on = condition(route[step], &aliases[step], &aliases[step - 1]);
+            from += &format!("\nJOIN {} ON {on}", aliased(route[step], &aliases[step]));
+        }
+    } else {
+        let pairs;
+        (with, pairs) = id_pairs(route, &mut names);
+        from += &format!(
+            "\nJOIN {pairs} ON {pairs}.root_id = {}.__id__",
+            readable(&aliases[0])
+        );
+        from += &format!(
+            "\nJOIN {} ON {}",
+            aliased(route[last], &aliases[last]),
+            condition(route[last], &aliases[last], &pairs)
+        );
+        shown = vec![route[0], route[last]];
+    }
+    let width: usize = shown
+        .iter()
+        .map(|table| table.columns.len() + table.user_columns.len())
+        .sum();
+    // The pairs have two columns.
+    let columns = if width + 2 <= MOST_RESULT_COLUMNS {
+        "*".into()
+    } else {
+        format!("{}.*", readable(&aliases[last]))
+    };
+    format!("{with}SELECT {columns}\nFROM {from}\nLIMIT 10;")
+}
+
+/// For a route too long for one `SELECT`: a `WITH` clause that pairs root ids with the ids that the last table
+/// joins, and the name of its result.
+fn id_pairs(route: &[&Table], names: &mut Namespace) -> (String, String) {
+    let mut steps = Vec::new();
+    let mut previous = String::new();
+    for (position, pair) in route.windows(2).enumerate() {
+        let table = readable(&pair[0].name);
+        let onward = join_columns(pair[1]).1;
+        let select = if position == 0 {
+            format!("SELECT __id__, {onward} FROM {table}")
+        } else {
+            let on = condition(pair[0], &pair[0].name, &previous);
+            format!(
+                "SELECT {previous}.root_id, {table}.{onward} FROM {previous} JOIN {table} ON {on}"
+            )
+        };
+        previous = names.claim(&format!("level{position}"));
+        steps.push(format!(
+            "{previous}(root_id, {onward}) AS MATERIALIZED ({select})"
+        ));
+    }
+    (format!("WITH {}\n", steps.join(",\n  ")), previous)
+}
+
+/// Whether some rows of a table must be children of root rows. It asks the schema alone, since every load asks.
+fn has_rows_under_root(schema: &Schema, child: TableId) -> bool {
+    let table = &schema.tables[child];
+    if table.row_count <= 0 {
+        return false;
+    }
+    if table.parents.len() == 1 {
+        return true;
+    }
+    // The links that lead to shared rows could all be in inner arrays.
+    if table.shared_table().is_some() {
+        return false;
+    }
+    // Its topmost rows have a parent that can be reached without passing through it.
+    let mut reached = BTreeSet::from([ROOT_TABLE, child]);
+    let mut stack = vec![ROOT_TABLE];
+    while let Some(parent) = stack.pop() {
+        if parent != ROOT_TABLE && table.parents.contains(&parent) {
+            return false;
+        }
+        for link in &schema.tables[parent].links {
+            if schema.tables[link.table].row_count > 0 && reached.insert(link.table) {
+                stack.push(link.table);
+            }
+        }
+    }
+    true
+}
+
+/// Up to `most` of a table's columns that are worth a first look, each with the table's alias.
+fn telling_columns(table: &Table, alias: &str, most: usize) -> Vec<String> {
+    let is_shown = |column: &&Column| {
+        matches!(column.role, ColumnRole::Field(_) | ColumnRole::Key)
+            && !column.types.is_empty()
+            && !column.name.contains(char::is_control)
+    };
+    let mut shown: Vec<&Column> = table.columns.iter().filter(is_shown).collect();
+    shown.sort_by_key(|column| {
+        (
+            column.role.rank(),
+            column.name.to_ascii_lowercase().ends_with("url"),
+        )
+    });
+    shown
+        .into_iter()
+        .take(most)
+        .map(|column| format!("{alias}{}", readable(&column.name)))
+        .collect()
+}
+
+/// A first query on the data: the root table joined with its most telling child.
+pub fn example_query(schema: &Schema) -> String {
+    let root = &schema.tables[ROOT_TABLE];
+    let holder = |link: &Link| {
+        &schema.tables[schema.tables[link.table]
+            .shared_table()
+            .unwrap_or(link.table)]
+    };
+    let is_usable =
+        |link: &&Link| holder(link).row_count > 0 && !holder(link).name.contains(char::is_control);
+    let worth = |link: &&Link| {
+        (
+            telling_columns(holder(link), "", 2).len(),
+            link.nesting != Nesting::Object,
+            holder(link).row_count,
+            std::cmp::Reverse(link.table),
+        )
+    };
+    let mut links: Vec<&Link> = root.links.iter().filter(is_usable).collect();
+    links.sort_by_cached_key(worth);
+    let (columns, joins) = match links
+        .into_iter()
+        .rfind(|link| has_rows_under_root(schema, link.table))
+    {
+        None => (telling_columns(root, "", 5), String::new()),
+        Some(link) => {
+            let (child, holder) = (readable(&schema.tables[link.table].name), holder(link));
+            let joins = if holder.is_shared() {
+                format!(
+                    " r JOIN {child} l ON l.__parent_id__ = r.__id__ JOIN {} c ON c.__id__ = l.__child_id__",
+                    readable(&holder.name)
+                )
+            } else {
+                format!(" r JOIN {child} c ON c.__parent_id__ = r.__id__")
+            };
+            (
+                [
+                    telling_columns(root, "r.", 2),
+                    telling_columns(holder, "c.", 3),
+                ]
+                .concat(),
+                joins,
+            )
+        }
+    };
+    let columns = if columns.is_empty() {
+        "*".to_owned()
+    } else {
+        columns.join(", ")
+    };
+    format!(
+        "SELECT {columns} FROM {}{joins} LIMIT 5",
+        readable(&root.name)
+    )
+}

@@ -1,0 +1,64 @@
+//! Looks at the stored data: fill rates and examples.
+
+use crate::base::error::Result;
+use crate::schema::plan::{Declared, ROWID, Table};
+use crate::store::catalog::{ColumnProfile, example};
+use crate::store::sqlite::sql::{quote, value_of};
+use crate::store::sqlite::transaction::Transaction;
+
+const MOST_SAMPLED_ROWS: usize = 1000;
+const MOST_SAMPLED_VALUES: usize = 100_000;
+
+/// One profile a column, in the schema's order. The examples are the most common values of a sample.
+pub fn profile(db: &Transaction, table: &Table) -> Result<Vec<ColumnProfile>> {
+    let from = format!("main.{}", quote(&table.name));
+    let names: Vec<String> = table
+        .columns
+        .iter()
+        .map(|column| quote(&column.name))
+        .collect();
+    let counts: Vec<String> = names.iter().map(|name| format!("count({name})")).collect();
+    let filled: Vec<i64> = db.connection.query_row(
+        &format!("SELECT {} FROM {from}", counts.join(", ")),
+        [],
+        |row| (0..names.len()).map(|column| row.get(column)).collect(),
+    )?;
+    // Ids are hashes, so the first in their order are a fair sample.
+    let sample = format!(
+        "SELECT {} FROM {from} WHERE {ROWID} IN (SELECT {ROWID} FROM {from} ORDER BY __id__ LIMIT {})",
+        names.join(", "),
+        MOST_SAMPLED_ROWS.min(MOST_SAMPLED_VALUES / names.len())
+    );
+    let mut sampled = vec![Vec::new(); names.len()];
+    db.all(&sample, [], |row| {
+        for (position, column) in table.columns.iter().enumerate() {
+            sampled[position].extend(example(
+                value_of(row, position)?,
+                column.declared() == Declared::Boolean,
+            ));
+        }
+        Ok(())
+    })?;
+    let mut profiles = Vec::new();
+    for (position, mut values) in sampled.into_iter().enumerate() {
+        // The sample says little about a column that is seldom filled.
+        if (values.len() as i64) < filled[position].min(20) {
+            let name = &names[position];
+            let first =
+                format!("SELECT {name} FROM {from} NOT INDEXED WHERE {name} IS NOT NULL LIMIT ?");
+            let read = |row: &rusqlite::Row| {
+                Ok(example(
+                    value_of(row, 0)?,
+                    table.columns[position].declared() == Declared::Boolean,
+                ))
+            };
+            values = db
+                .all(&first, [filled[position].min(100)], read)?
+                .into_iter()
+                .flatten()
+                .collect();
+        }
+        profiles.push(ColumnProfile::new(filled[position], &values));
+    }
+    Ok(profiles)
+}

@@ -1,0 +1,128 @@
+//! Names, values and errors on their way between SQL and the rest of the program.
+
+use rusqlite::types::{Assign, FromSql, FromSqlResult, ValueRef};
+use rusqlite::{Row, ToSql};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::value::Value;
+use crate::reconcile::{DocumentId, SourceId};
+use crate::schema::plan::TableId;
+use crate::store::catalog::RootId;
+
+/// A name as an SQL identifier.
+pub fn quote(name: &str) -> String {
+    ["\"", &name.replace('"', "\"\""), "\""].concat()
+}
+
+/// A table or index of the database itself. Unqualified, a TEMP table of the same name would be meant.
+pub fn in_main(name: &str) -> String {
+    format!("main.{}", quote(name))
+}
+
+pub fn quote_all<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    names.into_iter().map(quote).collect::<Vec<_>>().join(", ")
+}
+
+pub fn to_json(value: &impl Serialize) -> Result<String> {
+    serde_json::to_string(value).map_err(|error| damaged_catalog(&error).caused_by(error))
+}
+
+pub fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
+    serde_json::from_str(text).map_err(|error| damaged_catalog(&error).caused_by(error))
+}
+
+pub fn json_in<T: DeserializeOwned>(row: &Row, column: usize) -> Result<T> {
+    from_json(&row.get::<_, String>(column)?)
+}
+
+pub fn count_in(row: &Row, column: usize) -> Result<u64> {
+    Ok(row.get::<_, i64>(column)? as u64)
+}
+
+pub fn damaged_catalog(cause: impl std::fmt::Display) -> Error {
+    Error::database(format!(
+        "the _denest_ tables have been changed by something else: {cause}"
+    ))
+}
+
+#[inline]
+pub fn value_of<'r>(row: &'r Row, column: usize) -> Result<Value<'r>> {
+    Ok(match row.get_ref(column)? {
+        ValueRef::Null => Value::Null,
+        ValueRef::Integer(integer) => Value::Integer(integer),
+        ValueRef::Real(real) => Value::Real(real),
+        ValueRef::Text(text) => Value::Text(text),
+        ValueRef::Blob(bytes) => Value::Blob(bytes),
+    })
+}
+
+impl ToSql for Value<'_> {
+    fn to_sql(&self, parameter: Assign) -> rusqlite::Result<()> {
+        let value = match *self {
+            Value::Null => ValueRef::Null,
+            Value::Integer(integer) => ValueRef::Integer(integer),
+            Value::Real(real) => ValueRef::Real(real),
+            Value::Text(text) => ValueRef::Text(text),
+            Value::Blob(bytes) => ValueRef::Blob(bytes),
+        };
+        value.to_sql(parameter)
+    }
+}
+
+macro_rules! stored_as_integer {
+    ($($id:ident),*) => {$(
+        impl ToSql for $id {
+            fn to_sql(&self, parameter: Assign) -> rusqlite::Result<()> {
+                self.0.to_sql(parameter)
+            }
+        }
+
+        impl FromSql for $id {
+            fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+                value.as_i64().map(Self)
+            }
+        }
+    )*};
+}
+
+stored_as_integer!(RootId, SourceId, DocumentId);
+
+impl ToSql for TableId {
+    fn to_sql(&self, parameter: Assign) -> rusqlite::Result<()> {
+        self.raw().to_sql(parameter)
+    }
+}
+
+pub const CHANGED_OUTSIDE: &str = "rows have been changed outside denest; `denest verify` names them, and `load --repair` mends them";
+
+/// Adds a hint to the failure of a unique index, where that can only be ours on `__id__`.
+pub fn explain_id_conflict(error: Error) -> Error {
+    let cause = std::error::Error::source(&error)
+        .and_then(|source| source.downcast_ref::<rusqlite::Error>());
+    if cause
+        .and_then(rusqlite::Error::sqlite_error)
+        .is_some_and(|cause| cause.extended_code.get() == rusqlite::ffi::SQLITE_CONSTRAINT_UNIQUE)
+    {
+        return error.hint(CHANGED_OUTSIDE);
+    }
+    error
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        use rusqlite::ErrorCode as Code;
+        let failed = Self::database(error.to_string());
+        let ours = match error.sqlite_error_code() {
+            Some(Code::OperationInterrupted) => Self::interrupted(),
+            Some(Code::DatabaseBusy) => Self::new(ErrorKind::Locked, "the database is locked"),
+            Some(Code::ReadOnly) => Self::database("the database, or the folder it is in, is read-only"),
+            Some(Code::DiskFull | Code::SystemIoFailure) => failed.hint(
+                "the disk may be full or a file-size limit reached; the temporary folder (TMPDIR) needs room too",
+            ),
+            _ => failed,
+        };
+        ours.caused_by(error)
+    }
+}

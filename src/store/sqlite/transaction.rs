@@ -1,0 +1,201 @@
+//! One transaction on a connection that may be the caller's.
+
+use std::cell::RefCell;
+use std::path::Path;
+
+use rusqlite::config::DbConfig;
+use rusqlite::types::FromSql;
+use rusqlite::{Connection, Params, Row};
+
+use super::insert::{Insert, Inserts};
+use super::new_file::NewFile;
+use super::statement::Binder;
+use crate::base::error::Result;
+use crate::base::monitor::Monitor;
+
+/// Rows are written table by table, and declared types are changed in the schema's text.
+const SWITCHED_OFF: [DbConfig; 2] = [
+    DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY,
+    DbConfig::SQLITE_DBCONFIG_DEFENSIVE,
+];
+
+/// An open transaction. Dropping it rolls back, and leaves the connection's settings as they were.
+pub struct Transaction<'c> {
+    pub(super) connection: &'c Connection,
+    pub monitor: Monitor,
+    /// The catalog's version; 0 if there is none.
+    pub(super) format: usize,
+    inserts: RefCell<Inserts>,
+    /// The scratch files that are attached, each with its name there. They can be detached only at the end.
+    pub(super) attached: RefCell<Vec<(String, NewFile)>>,
+    pub(super) is_nested: bool,
+    is_open: bool,
+    configs: Vec<(DbConfig, bool)>,
+    pragmas: Vec<(&'static str, i64)>,
+}
+
+/// The database's file, unless it is in memory or temporary.
+pub fn path_of(connection: &Connection) -> Option<&Path> {
+    connection
+        .path()
+        .filter(|path| !path.is_empty())
+        .map(Path::new)
+}
+
+impl<'c> Transaction<'c> {
+    pub(super) fn begin(
+        connection: &'c Connection,
+        monitor: &Monitor,
+        statement: &str,
+    ) -> Result<Self> {
+        let is_nested = !connection.is_autocommit();
+        connection.execute_batch(if is_nested {
+            "SAVEPOINT denest"
+        } else {
+            statement
+        })?;
+        Ok(Self {
+            connection,
+            monitor: monitor.clone(),
+            format: 0,
+            inserts: RefCell::default(),
+            attached: RefCell::default(),
+            is_nested,
+            is_open: true,
+            configs: Vec::new(),
+            pragmas: Vec::new(),
+        })
+    }
+
+    pub(super) fn configure_for_writing(&mut self, threads: usize) -> Result<()> {
+        for config in SWITCHED_OFF {
+            self.configs
+                .push((config, self.connection.db_config(config)?));
+            self.connection.set_db_config(config, false)?;
+        }
+        for pragma in ["cache_size", "threads"] {
+            self.pragmas
+                .push((pragma, self.one(&format!("PRAGMA {pragma}"), [])?));
+        }
+        Ok(self
+            .connection
+            .pragma_update(None, "threads", threads.min(8) as i64)?)
+    }
+
+    pub fn commit(mut self) -> Result<()> {
+        self.monitor.check()?;
+        self.monitor.begin("committing", None);
+        self.connection.execute_batch(if self.is_nested {
+            "RELEASE denest"
+        } else {
+            "COMMIT"
+        })?;
+        self.is_open = false;
+        Ok(())
+    }
+
+    pub(super) fn set_cache(&self, megabytes: i64) -> Result<()> {
+        Ok(self
+            .connection
+            .pragma_update(None, "cache_size", -1024 * megabytes)?)
+    }
+
+    pub(super) fn run(&self, sql: &str, parameters: impl Params) -> Result<usize> {
+        Ok(self.connection.prepare_cached(sql)?.execute(parameters)?)
+    }
+
+    /// For a change that leaves every document as it is, so that the user's triggers have nothing to hear of.
+    pub(super) fn run_without_triggers(&self, sql: &str, parameters: impl Params) -> Result<()> {
+        let had_triggers = self
+            .connection
+            .db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER)?;
+        self.connection
+            .set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
+        let changed = self.run(sql, parameters);
+        self.connection
+            .set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, had_triggers)?;
+        changed.map(drop)
+    }
+
+    pub(super) fn one<T: FromSql>(&self, sql: &str, parameters: impl Params) -> Result<T> {
+        Ok(self
+            .connection
+            .prepare_cached(sql)?
+            .query_row(parameters, |row| row.get(0))?)
+    }
+
+    pub(super) fn all<T>(
+        &self,
+        sql: &str,
+        parameters: impl Params,
+        read: impl FnMut(&Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.connection
+            .prepare_cached(sql)?
+            .query_and_then(parameters, read)?
+            .collect()
+    }
+
+    pub(super) fn each(
+        &self,
+        sql: &str,
+        parameters: impl Params,
+        visit: impl FnMut(&Row) -> Result<()>,
+    ) -> Result<()> {
+        self.connection
+            .prepare_cached(sql)?
+            .query_and_then(parameters, visit)?
+            .collect()
+    }
+
+    /// The first column of every row.
+    pub(super) fn column<T: FromSql>(&self, sql: &str, parameters: impl Params) -> Result<Vec<T>> {
+        self.all(sql, parameters, |row| Ok(row.get(0)?))
+    }
+
+    /// Inserts a row for each item, in order.
+    #[inline]
+    pub(super) fn insert<'v, T>(
+        &self,
+        insert: Insert,
+        items: &'v [T],
+        bind: impl FnMut(&mut Binder<'_, 'v>, &'v T),
+    ) -> Result<()> {
+        self.inserts
+            .borrow_mut()
+            .run(self.connection, insert, items, bind)
+    }
+
+    /// After a change of schema every statement must be prepared again, and many will not be needed.
+    pub(super) fn forget_statements(&self) {
+        self.inserts.borrow_mut().clear();
+        self.connection.flush_prepared_statement_cache();
+    }
+}
+
+/// Failures are passed over: SQLite may have rolled back by itself, and if it cannot now, the journal makes the
+/// next connection do it.
+impl Drop for Transaction<'_> {
+    fn drop(&mut self) {
+        if self.is_open {
+            let _ = self.connection.execute_batch(if self.is_nested {
+                "ROLLBACK TO denest; RELEASE denest"
+            } else {
+                "ROLLBACK"
+            });
+            // After an I/O error, it is the next read that plays the journal back.
+            let _ = self
+                .connection
+                .execute_batch("SELECT count(*) FROM main.sqlite_schema");
+        }
+        for (name, _file) in self.attached.take() {
+            let _ = self.connection.execute_batch(&format!("DETACH {name}"));
+        }
+        for &(config, value) in &self.configs {
+            let _ = self.connection.set_db_config(config, value);
+        }
+        for &(pragma, value) in &self.pragmas {
+            let _ = self.connection.pragma_update(None, pragma, value);
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Writes the rows of a batch. New ones are queued, then inserted table by table.
+
+use foldhash::HashSet;
+use index_vec::{IndexVec, index_vec};
+use rusqlite::params_from_iter;
+
+use super::tables::Tables;
+use crate::base::error::Result;
+use crate::base::value::Value;
+use crate::rows::assembler::StoredRow;
+use crate::rows::destructurer::{Batch, Placement, RowId, RowType, RowTypeId};
+use crate::schema::plan::{ColumnId, ROWID, Table, TableId};
+use crate::store::sqlite::catalog::shapes;
+use crate::store::sqlite::insert::Insert;
+use crate::store::sqlite::sql::{explain_id_conflict, in_main, quote, quote_all};
+
+pub struct RowWriter<'b> {
+    pub batch: &'b Batch,
+    placements: IndexVec<RowTypeId, &'b Placement>,
+    queues: IndexVec<TableId, Vec<RowId>>,
+    queued_shared: HashSet<(TableId, &'b [u8])>,
+    values: IndexVec<ColumnId, Value<'b>>,
+    changed: Vec<ColumnId>,
+    /// The `UPDATE` that was used last, with its table and columns. The next is mostly the same.
+    last_update: Option<(TableId, Vec<ColumnId>, String)>,
+}
+
+impl<'b> RowWriter<'b> {
+    pub fn new(batch: &'b Batch, tables: &Tables) -> Result<Self> {
+        let number_shape = |row_type: &RowType| {
+            shapes::number(tables.db, tables.root, row_type.table, &row_type.shape)
+        };
+        let mut placements = IndexVec::new();
+        for row_type in &batch.row_types {
+            placements
+                .push(row_type.place(&tables.states[row_type.table].positions, number_shape)?);
+        }
+        Ok(Self {
+            batch,
+            placements,
+            queues: index_vec![Vec::new(); tables.schema.tables.len()],
+            queued_shared: HashSet::default(),
+            values: IndexVec::new(),
+            changed: Vec::new(),
+            last_update: None,
+        })
+    }
+
+    /// Returns false for a shared row that is there already.
+    #[inline]
+    pub fn queue(&mut self, row: RowId, tables: &Tables) -> Result<bool> {
+        let table = self.batch.table(row);
+        if tables.schema.tables[table].is_shared() {
+            let id = self.batch.id(row);
+            let sql = format!(
+                "SELECT EXISTS (SELECT 1 FROM {} WHERE \"__id__\" = ?)",
+                in_main(&tables.schema.tables[table].name)
+            );
+            if !self.queued_shared.insert((table, id)) || tables.db.one(&sql, [Value::Text(id)])? {
+                return Ok(false);
+            }
+        }
+        self.queues[table].push(row);
+        Ok(true)
+    }
+
+    /// Makes the row at a rowid this one. Only the columns that differ from `stored` are set, if any does.
+    pub fn update(
+        &mut self,
+        row: RowId,
+        rowid: i64,
+        stored: Option<&StoredRow>,
+        tables: &Tables,
+    ) -> Result<()> {
+        let table = &tables.schema.tables[self.batch.table(row)];
+        self.batch.fill(
+            row,
+            self.placements[self.batch.row_type_id(row)].shape_number,
+            table.columns.len(),
+            &mut self.values,
+        );
+        let is_changed = |&column: &ColumnId| {
+            stored.is_none_or(|stored| !stored.has(column, self.values[column], table))
+        };
+        self.changed.clear();
+        self.changed
+            .extend(table.columns.indices().filter(is_changed));
+        if self.changed.is_empty() {
+            return Ok(());
+        }
+        let id = self.batch.table(row);
+        self.last_update
+            .take_if(|(last_table, columns, _)| *last_table != id || *columns != self.changed);
+        let (_, _, sql) = self
+            .last_update
+            .get_or_insert_with(|| (id, self.changed.clone(), update_sql(table, &self.changed)));
+        let values = self.changed.iter().map(|&column| self.values[column]);
+        tables
+            .db
+            .run(sql, params_from_iter(values.chain([Value::Integer(rowid)])))
+            .map(drop)
+    }
+
+    /// Inserts the queued rows, but for those of tables that are written some other way.
+    pub fn finish(self, tables: &mut Tables, is_left_out: impl Fn(TableId) -> bool) -> Result<()> {
+        for (table, queue) in self
+            .queues
+            .iter_enumerated()
+            .filter(|&(table, _)| !is_left_out(table))
+        {
+            // In slices, so that one huge document can be interrupted.
+            for rows in queue.chunks(1 << 16) {
+                tables.db.monitor.check()?;
+                self.insert(table, rows, tables)?;
+            }
+            tables.schema.tables[table].row_count += queue.len() as i64;
+        }
+        Ok(())
+    }
+
+    fn insert(&self, table: TableId, rows: &[RowId], tables: &Tables) -> Result<()> {
+        let batch = self.batch;
+        let state = &tables.states[table];
+        let table = &tables.schema.tables[table];
+        for &row in rows {
+            state.alterations.refuse_null(table, |column| {
+                batch
+                    .row_type(row)
+                    .source_of(column)
+                    .is_none_or(|source| batch.value(row, source, 0) == Value::Null)
+            })?;
+        }
+        // OR FAIL spares SQLite a journal for each statement, but it would overrule a trigger's own choice.
+        let verb = if state.has_triggers {
+            "INSERT"
+        } else {
+            "INSERT OR FAIL"
+        };
+        let columns = quote_all(
+            state
+                .order
+                .iter()
+                .map(|&column| table.columns[column].name.as_str()),
+        );
+        let sql = format!("{verb} INTO {} ({columns}) ?ROWS", in_main(&table.name));
+        let inserted = tables
+            .db
+            .insert(Insert(&sql, state.order.len()), rows, |binder, &row| {
+                for (position, value) in
+                    batch.placed_values(row, self.placements[batch.row_type_id(row)])
+                {
+                    binder.set(position, value);
+                }
+            });
+        if state.has_user_index || state.has_triggers {
+            inserted
+        } else {
+            inserted.map_err(explain_id_conflict)
+        }
+    }
+}
+
+fn update_sql(table: &Table, columns: &[ColumnId]) -> String {
+    let settings: Vec<String> = columns
+        .iter()
+        .map(|&column| quote(&table.columns[column].name) + " = ?")
+        .collect();
+    format!(
+        "UPDATE {} SET {} WHERE {ROWID} = ?",
+        in_main(&table.name),
+        settings.join(", ")
+    )
+}

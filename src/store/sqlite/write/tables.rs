@@ -1,0 +1,250 @@
+//! The data tables of one root, open for writing.
+
+use index_vec::IndexVec;
+use rusqlite::Params;
+
+use crate::base::error::{Error, Result};
+use crate::reconcile::DocumentId;
+use crate::schema::plan::{ColumnId, ROOT_TABLE, ROWID, Schema, Table, TableId};
+use crate::store::catalog::{Root, RootId};
+use crate::store::sqlite::catalog::schemas;
+use crate::store::sqlite::definition::alterations::{Alterations, find_alterations};
+use crate::store::sqlite::definition::define::define_tables;
+use crate::store::sqlite::definition::indexes;
+use crate::store::sqlite::definition::objects::{Object, Objects, taken_names};
+use crate::store::sqlite::read::damage::{count_rows, is_orphan, missing_documents};
+use crate::store::sqlite::sql::in_main;
+use crate::store::sqlite::transaction::Transaction;
+
+#[derive(Default)]
+pub(super) struct TableState {
+    pub has_triggers: bool,
+    pub has_user_index: bool,
+    pub alterations: Alterations,
+    /// The schema's columns in the table's order, in which SQLite takes them without moving each.
+    pub order: Vec<ColumnId>,
+    /// The reverse of `order`.
+    pub positions: IndexVec<ColumnId, usize>,
+}
+
+impl TableState {
+    fn set_order(&mut self, order: Vec<ColumnId>) {
+        self.positions.resize(
+            order
+                .iter()
+                .map(|column| column.index() + 1)
+                .max()
+                .unwrap_or(0),
+            0,
+        );
+        for (position, &column) in order.iter().enumerate() {
+            self.positions[column] = position;
+        }
+        self.order = order;
+    }
+}
+
+pub struct Tables<'t> {
+    pub(super) db: &'t Transaction<'t>,
+    pub(super) root: RootId,
+    /// As the database has it, with the present numbers of rows.
+    pub schema: Schema,
+    /// As the catalog has it.
+    pub saved: Schema,
+    pub(super) states: IndexVec<TableId, TableState>,
+    /// The user had dropped a table or a column, which is now back, empty.
+    pub was_restored: bool,
+}
+
+impl<'t> Tables<'t> {
+    /// Puts back what the user has dropped.
+    pub fn open(db: &'t Transaction<'t>, root: &Root) -> Result<Self> {
+        let saved = schemas::read(db, root)?;
+        let objects = Objects::read(db)?;
+        let was_restored = !objects.lost_tables(&saved).is_empty();
+        let mut tables = Self {
+            db,
+            root: root.id,
+            schema: saved.clone(),
+            saved,
+            states: IndexVec::new(),
+            was_restored,
+        };
+        for table in &mut tables.schema.tables {
+            if objects.our_table(&table.name).is_none() {
+                table.row_count = 0;
+                if !objects.on(&table.name).is_empty() {
+                    table.name = taken_names(db)?.claim_table(
+                        &root.name,
+                        &table.key,
+                        root.rules.names.unwrap_or_default(),
+                    );
+                }
+            }
+            tables.states.push(examine(db, &objects, table)?);
+        }
+        if was_restored {
+            tables.define(tables.states.indices().collect())?;
+        }
+        tables.create_indexes()?;
+        Ok(tables)
+    }
+
+    /// Makes and changes tables for a schema that extends the present one. New ones get their indexes later.
+    pub fn grow(&mut self, schema: &Schema) -> Result<()> {
+        let before = std::mem::replace(&mut self.schema, schema.clone());
+        self.states
+            .resize_with(schema.tables.len(), TableState::default);
+        let is_stale = |&table: &TableId| {
+            let new = &schema.tables[table];
+            before
+                .tables
+                .get(table)
+                .is_none_or(|old| old.columns != new.columns || old.parents != new.parents)
+        };
+        self.define(schema.tables.indices().filter(is_stale).collect())
+    }
+
+    fn define(&mut self, stale: Vec<TableId>) -> Result<()> {
+        if stale.is_empty() {
+            return Ok(());
+        }
+        let altered: Vec<_> = stale
+            .iter()
+            .map(|&table| (table, &self.states[table].alterations))
+            .collect();
+        let orders = define_tables(self.db, self.root, &self.schema, &altered)?;
+        for (table, order) in stale.into_iter().zip(orders) {
+            self.states[table].set_order(order);
+        }
+        // Every shared row is looked up before it is written.
+        indexes::create_missing(
+            self.db,
+            self.schema.tables.iter().filter(|table| table.is_shared()),
+        )
+    }
+
+    pub fn create_indexes(&self) -> Result<()> {
+        indexes::create_missing(self.db, self.schema.tables.iter())
+    }
+
+    /// A trigger could need them.
+    pub(super) fn can_do_without_indexes(&self) -> bool {
+        !self.states.iter().any(|state| state.has_triggers)
+    }
+
+    /// Until `create_indexes`.
+    pub(super) fn drop_indexes(&self) -> Result<()> {
+        indexes::drop_all(
+            self.db,
+            self.schema.tables.iter().filter(|table| !table.is_shared()),
+        )
+    }
+
+    pub(super) fn delete_where(
+        &mut self,
+        table: TableId,
+        condition: &str,
+        parameters: impl Params,
+    ) -> Result<usize> {
+        let table = &mut self.schema.tables[table];
+        let count = self.db.run(
+            &format!("DELETE FROM {} AS this {condition}", in_main(&table.name)),
+            parameters,
+        )?;
+        table.row_count -= count as i64;
+        Ok(count)
+    }
+
+    /// Deletes the rows from one rowid to another.
+    pub fn delete(&mut self, table: TableId, first: i64, last: i64) -> Result<()> {
+        self.delete_where(
+            table,
+            &format!("WHERE {ROWID} BETWEEN ? AND ?"),
+            [first, last],
+        )
+        .map(drop)
+    }
+
+    /// The documents whose root row is gone. Unless `is_thorough`, an unchanged count of rows settles it.
+    pub fn missing_documents(&mut self, is_thorough: bool) -> Result<Vec<DocumentId>> {
+        let table = &mut self.schema.tables[ROOT_TABLE];
+        table.row_count = count_rows(self.db, table)?;
+        if table.row_count == self.saved.tables[ROOT_TABLE].row_count && !is_thorough {
+            return Ok(Vec::new());
+        }
+        missing_documents(self.db, self.root, table)
+    }
+
+    /// Whether the user has added or deleted rows.
+    pub(super) fn has_other_counts(&self) -> Result<bool> {
+        for table in &self.schema.tables {
+            if count_rows(self.db, table)? != table.row_count {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Removes every row that no document leads to, and counts the tables' rows afresh.
+    pub fn remove_orphans(&mut self) -> Result<()> {
+        let mut removed = 1;
+        while removed > 0 {
+            removed = 0;
+            for (table, _) in self.schema.tree().into_iter().skip(1) {
+                removed += self.delete_where(
+                    table,
+                    &format!("WHERE {}", is_orphan(&self.schema, table)),
+                    [],
+                )?;
+            }
+        }
+        for table in &mut self.schema.tables {
+            table.row_count = count_rows(self.db, table)?;
+        }
+        Ok(())
+    }
+
+    /// Writes the schema to the catalog.
+    pub fn save(&mut self) -> Result<()> {
+        schemas::save(self.db, self.root, &self.schema, &self.saved)?;
+        self.saved = self.schema.clone();
+        Ok(())
+    }
+}
+
+/// Finds what the user has done to a table, and gives it their columns.
+fn examine(db: &Transaction, objects: &Objects, table: &mut Table) -> Result<TableState> {
+    let Some(sql) = objects.our_table(&table.name) else {
+        return Ok(TableState::default());
+    };
+    table.user_columns = sql
+        .user_columns(table)
+        .into_iter()
+        .map(|(name, _)| name)
+        .collect();
+    if table
+        .user_columns
+        .iter()
+        .any(|name| name.eq_ignore_ascii_case(ROWID))
+    {
+        return Err(Error::database(format!(
+            "your column {ROWID} hides the rowid of {}",
+            table.name
+        ))
+        .hint("rename it"));
+    }
+    let alterations = find_alterations(db, table, &sql)?;
+    alterations.refuse_conversions(table)?;
+    let mut state = TableState {
+        has_triggers: objects
+            .on(&table.name)
+            .iter()
+            .any(|object| object.kind == "trigger"),
+        has_user_index: objects.on(&table.name).iter().any(Object::is_user_index),
+        alterations,
+        ..TableState::default()
+    };
+    state.set_order(sql.order(table));
+    Ok(state)
+}

@@ -1,0 +1,85 @@
+//! Tells which new row each value in the user's own columns belongs to, when a rebuild changes the ids.
+
+use foldhash::HashMap;
+
+use crate::base::error::Result;
+use crate::reconcile::DocumentId;
+use crate::rows::assembler::Trail;
+use crate::rows::destructurer::{Batch, RowId};
+use crate::schema::plan::{ColumnId, ColumnRole, Schema, TableId};
+use crate::store::sqlite::definition::user_objects::UserObjects;
+
+#[derive(Default)]
+pub struct UserValues {
+    /// For each old table that has such values, its name and its id column.
+    tables: HashMap<TableId, (String, Option<ColumnId>)>,
+    /// For each document, the table and the id of its old rows there.
+    old_rows: HashMap<DocumentId, Vec<(TableId, Vec<u8>)>>,
+}
+
+impl UserValues {
+    pub fn new(objects: &UserObjects, schema: &Schema) -> Self {
+        let valued = schema
+            .tables
+            .iter_enumerated()
+            .filter(|(_, table)| objects.has_values(&table.name));
+        let tables = valued
+            .map(|(id, table)| (id, (table.name.clone(), table.column(&ColumnRole::Id))))
+            .collect();
+        Self {
+            tables,
+            old_rows: HashMap::default(),
+        }
+    }
+
+    pub fn note_rows(&mut self, document: DocumentId, trail: &Trail) {
+        for (table, row) in trail {
+            if let Some((_, id)) = self.tables.get(table) {
+                self.old_rows
+                    .entry(document)
+                    .or_default()
+                    .push((*table, row.text(*id).to_vec()));
+            }
+        }
+    }
+
+    /// Lets the values of a document go with it.
+    pub fn abandon(&self, objects: &UserObjects, document: DocumentId) -> Result<()> {
+        for (table, id) in self.old_rows.get(&document).into_iter().flatten() {
+            objects.follow(&self.tables[table].0, id, None)?;
+        }
+        Ok(())
+    }
+
+    /// Where a document has as many rows in a table as before, they are the same rows in order.
+    pub fn follow(
+        &self,
+        objects: &UserObjects,
+        document: DocumentId,
+        batch: &Batch,
+        root: RowId,
+        schema: &Schema,
+    ) -> Result<()> {
+        let Some(old_rows) = self.old_rows.get(&document) else {
+            return Ok(());
+        };
+        for (old_table, (name, _)) in &self.tables {
+            let old: Vec<&[u8]> = old_rows
+                .iter()
+                .filter(|(table, _)| table == old_table)
+                .map(|(_, id)| &id[..])
+                .collect();
+            let rows = (root.index()..batch.end(root).index()).map(RowId::new);
+            let new: Vec<RowId> = rows
+                .filter(|&row| schema.tables[batch.table(row)].name == *name)
+                .collect();
+            if old.len() != new.len() {
+                continue;
+            }
+            for (old, new) in old.into_iter().zip(new) {
+                objects.follow(name, old, Some(batch.id(new)))?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,56 @@
+//! Checks a document that has too many rows to hold them, by a tally of the stored rows and of those that it gives.
+
+use index_vec::{IndexVec, index_vec};
+
+use crate::base::error::Result;
+use crate::rows::assembler::{Completeness, Keep, RowChecksum, Runs};
+use crate::rows::destructurer::{Batch, MOST_WHOLE_VALUES, Shredder};
+use crate::schema::plan::{Plan, TableId};
+use crate::store::catalog::{DocumentReader, Entry};
+
+pub fn is_huge(entry: &Entry, plan: &Plan) -> bool {
+    entry.row_count > MOST_WHOLE_VALUES as u64 && !plan.schema.has_shared_table()
+}
+
+/// Reads the next document, and returns the rowids in each table if it is sound. Otherwise its rows must be
+/// compared one by one.
+pub fn check_huge(
+    reader: &mut DocumentReader,
+    entry: &Entry,
+    plan: &Plan,
+) -> Result<Option<IndexVec<TableId, Runs>>> {
+    let tables = &plan.schema.tables;
+    reader.assembler.keep = Keep::Tally(
+        RowChecksum::default(),
+        index_vec![Runs::default(); tables.len()],
+    );
+    let state = reader.next(entry)?;
+    let Keep::Tally(stored, rowids) = std::mem::replace(&mut reader.assembler.keep, Keep::Trail)
+    else {
+        return Ok(None);
+    };
+    if state != Completeness::Whole || !reader.assembler.trail.is_empty() {
+        return Ok(None);
+    }
+    let mut given = RowChecksum::default();
+    let mut digest = None;
+    let mut count = |batch: &mut Batch| {
+        let mut values = IndexVec::new();
+        for row in batch.new_rows() {
+            let table = batch.table(row);
+            batch.fill(row, 0, tables[table].columns.len(), &mut values);
+            given.add(table, &tables[table], |column| values[column]);
+        }
+        digest = batch.documents.first().and_then(|document| document.digest);
+        Ok(())
+    };
+    let shredded = Shredder::new(plan).shred_in_parts(
+        &reader.text,
+        entry.seed.as_deref(),
+        entry.repeat.into(),
+        &mut count,
+    );
+    let has_same_content =
+        digest.is_none_or(|digest| Some(digest.bytes()) == entry.digest.as_deref());
+    Ok((shredded.is_ok() && given.sum == stored.sum && has_same_content).then_some(rowids))
+}
