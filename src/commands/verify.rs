@@ -162,7 +162,13 @@ impl InputCheck<'_> {
             incoming: &incoming,
             policy: &policy,
         }
-        .fetch(stored_sources)?;
+        .fetch(stored_sources)
+        .map_err(|error| match error.kind() {
+            // Its choices are for a load.
+            ErrorKind::Decision => Error::database(error.to_string())
+                .hint("a load of these inputs prints the command that mends this"),
+            _ => error,
+        })?;
         feed.complete(&inputs.plan, &stored, &mut incoming)?;
         let fates = match reconcile(&stored, &incoming, &policy) {
             Ok(changes) => changes.fates,

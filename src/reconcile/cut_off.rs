@@ -1,10 +1,10 @@
 //! The signs that a file of lines or rows is a download that was cut off.
 
 use super::ambiguity::Ambiguity;
-use super::changes::Changes;
+use super::changes::{Action, Changes};
 use super::incoming::{Incoming, SourceIndex};
 use super::policy::Mode;
-use super::stored::{DocumentId, SourceEnd, Stored};
+use super::stored::{DocumentId, SourceEnd, Stored, StoredSource};
 
 /// So many documents in a row are seldom deleted by chance.
 const TAIL: usize = 5;
@@ -12,19 +12,53 @@ const TAIL: usize = 5;
 const LONG_TAIL: usize = 1000;
 
 impl SourceEnd {
+    /// For a table of this size whose end was not recorded. Programs that write tables end every row.
+    pub fn assumed(length: u64) -> Self {
+        Self {
+            length,
+            has_line_end: true,
+            last_documents: Vec::new(),
+        }
+    }
+
     /// `None` if a cut in the source would be a fault of syntax.
-    pub fn after(incoming: &Incoming, source: SourceIndex, changes: &Changes) -> Option<Self> {
+    pub fn after(
+        stored: &Stored,
+        incoming: &Incoming,
+        source: SourceIndex,
+        mode: Mode,
+        changes: &Changes,
+    ) -> Option<Self> {
         let end = incoming.sources[source].end?;
         let arrivals = incoming.sources[source].arrivals.clone();
         let fates = changes.fates.raw[arrivals].iter().rev();
         let documents = fates.map(|fate| fate.document);
-        let stored = documents.filter(|&document| document != DocumentId::default());
+        let documents = documents.filter(|&document| document != DocumentId::default());
+        let mut last_documents = Vec::from_iter(documents.take(TAIL));
+        // A load that removes nothing has not accepted the loss of a tail, so the next `--sync` must still see it.
+        let old_tail = tail(&stored.sources[source]);
+        let is_missing = |document: &DocumentId| !changes.brought.contains(*document);
+        if mode == Mode::Merge && !old_tail.is_empty() && old_tail.iter().all(is_missing) {
+            last_documents = old_tail;
+        }
         Some(Self {
             length: end.length,
             has_line_end: end.has_line_end,
-            last_documents: stored.take(TAIL).map(|document| document.0).collect(),
+            last_documents: last_documents.iter().map(|document| document.0).collect(),
         })
     }
+}
+
+/// The last few documents that a source had and still answers for. Where those were not recorded, the latest stored.
+fn tail(source: &StoredSource) -> Vec<DocumentId> {
+    let recorded = source.end.iter().flat_map(|end| &end.last_documents);
+    let mut tail = Vec::from_iter(recorded.map(|&number| DocumentId(number)));
+    tail.retain(|&document| source.position(document).is_some());
+    if tail.is_empty() {
+        let current = source.held.iter().filter(|holding| holding.is_current());
+        tail.extend(current.rev().take(TAIL).map(|holding| holding.document));
+    }
+    tail
 }
 
 pub fn check_cut_off(
@@ -37,38 +71,35 @@ pub fn check_cut_off(
     let (Some(end), old) = (incoming.sources[source].end, &stored.sources[source]) else {
         return Ok(());
     };
-    let current = old.held.iter().filter(|holding| holding.is_current());
-    let held = Vec::from_iter(current.map(|holding| holding.document));
     let is_removed = |document: &DocumentId| changes.removed.binary_search(document).is_ok();
-    let gone = held.iter().filter(|document| is_removed(document)).count();
+    let held = old.held.len();
+    let gone = old
+        .held
+        .iter()
+        .filter(|holding| is_removed(&holding.document))
+        .count();
     let last = incoming.sources[source].ids().last();
 
-    let has_fewer = incoming.good(source).count() < held.len();
-    let has_lost_line_end = match &old.end {
-        _ if end.has_line_end => false,
-        Some(old) => old.has_line_end && (has_fewer || end.length < old.length),
-        // Programs that write tables end every row.
-        None => end.is_of_table && has_fewer,
+    let current = old.held.iter().filter(|holding| holding.is_current());
+    let has_fewer = incoming.good(source).count() < current.count();
+    let has_lost_line_end = old.end.as_ref().is_some_and(|old| {
+        old.has_line_end && !end.has_line_end && (has_fewer || end.length < old.length)
+    });
+    // Unlike a line of JSON, a row that is cut inside its last cell looks whole. A log's is mended by its next load.
+    let does_harm = match last.map(|last| changes.fates[last].action) {
+        Some(Action::Update) => end.is_of_table,
+        Some(Action::Add) => end.is_of_table && mode != Mode::Append,
+        _ => gone > 0,
     };
-    // Unlike a line of JSON, a row that is cut inside its last cell looks whole.
-    let stores_last = last.is_some_and(|last| changes.fates[last].is_written());
-    let does_harm = if stores_last {
-        end.is_of_table
-    } else {
-        gone > 0
-    };
-    if has_lost_line_end && mode != Mode::Append && does_harm {
+    if has_lost_line_end && does_harm {
         return Err(Ambiguity::CutOff { source });
     }
 
-    let is_sizeable = gone >= LONG_TAIL || (gone >= TAIL && gone * 10 >= held.len());
+    let is_sizeable = gone >= LONG_TAIL || (gone >= TAIL && gone * 10 >= held);
     if mode != Mode::Sync || !is_sizeable {
         return Ok(());
     }
-    let is_tail = match &old.end {
-        Some(old) => (old.last_documents.iter()).all(|&number| is_removed(&DocumentId(number))),
-        None => held.iter().rev().take(TAIL).all(is_removed),
-    };
+    let is_tail = tail(old).iter().all(is_removed);
     let mut whole = incoming
         .good(source)
         .filter(|&arrival| end.has_line_end || Some(arrival) != last);
@@ -76,7 +107,7 @@ pub fn check_cut_off(
         return Err(Ambiguity::EndMissing {
             source,
             gone: gone as u64,
-            held: held.len() as u64,
+            held: held as u64,
         });
     }
     Ok(())

@@ -160,8 +160,14 @@ impl<'a> KeySearch<'a> {
                     is_explained,
                 );
                 if suspect.is_none() && is_likely {
+                    // A `name` that is unique only by chance shows that a `customer_id` beside it is the key.
+                    let mut fields = possible.iter().map(|key: &PossibleKey| &key.field);
+                    let id = fields.find(|field| KeyName::of(field) == KeyName::Id);
                     suspect = Some(Ambiguity::SameKey {
-                        field: field.clone(),
+                        field: id
+                            .filter(|_| KeyName::of(field) != KeyName::Id)
+                            .unwrap_or(field)
+                            .clone(),
                         count: shared.len() as u64,
                         first: good[shared[0]],
                     });

@@ -51,7 +51,8 @@ pub fn are_unrelated(pairs: &[(FieldHashes, FieldHashes)]) -> bool {
     pairs.iter().filter(is_unrelated).count() * 2 > pairs.len()
 }
 
-/// Whether most new documents keep half the values of the old ones, and not only those that all documents have.
+/// Whether most new documents keep half the values of the old ones. What all of those share, such as the time of
+/// their export, says nothing either way.
 pub fn are_versions(pairs: &[(FieldHashes, FieldHashes)]) -> bool {
     let mut values: HashMap<u64, HashSet<u64>> = HashMap::default();
     for (&path, &value) in pairs.iter().flat_map(|(old, _)| &old.0) {
@@ -60,7 +61,7 @@ pub fn are_versions(pairs: &[(FieldHashes, FieldHashes)]) -> bool {
     let is_version = |(old, new): &&(FieldHashes, FieldHashes)| {
         let is_telling = |(path, _): &(&u64, &u64)| values[path].len() > 1;
         let telling = old.kept_in(new).filter(is_telling).count();
-        let changed = old.0.len() - old.kept_in(new).count();
+        let changed = old.0.iter().filter(is_telling).count() - telling;
         telling > 0 && telling >= changed
     };
     pairs.iter().filter(is_version).count() * 3 > pairs.len() * 2

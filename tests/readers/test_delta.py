@@ -67,7 +67,7 @@ def test_a_load_follows_their_compaction_checkpoint_and_vacuum(denest: Denest, l
     assert exported(denest, lake) == orders(range(60))
 
     tonight = orders(range(5), price=0.25, tags=[]) + orders(range(5, 50))
-    report = load(denest, lake, tonight, "--sync")
+    report = load(denest, lake, tonight, "--sync", "--allow-removal")
     assert [report[count] for count in ("added", "updated", "unchanged", "removed")] == [0, 5, 45, 10]
     assert exported(denest, lake) == tonight
     assert [pl.read_delta(f"{lake}/{table}").height for table in TABLES] == [50, 100, 90]

@@ -37,6 +37,17 @@ fn a_file_that_has_shrunk_and_lost_its_line_end_is_refused() {
 }
 
 #[test]
+fn a_cut_row_replaces_no_value_under_append_or_where_no_end_was_recorded() {
+    let scratch = Scratch::new();
+    scratch.load("t.csv", &table(50), "--key id");
+    scratch.write("t.csv", table(20).trim_end_matches("345\n"));
+    scratch.refuses(1, "load db t.csv --append");
+    scratch.execute("UPDATE _denest_sources SET dialect = json_remove(dialect, '$.end')");
+    scratch.write("t.csv", table(50).trim_end_matches("345\n"));
+    scratch.refuses(1, "load db t.csv --sync");
+}
+
+#[test]
 fn a_file_that_never_had_a_line_end_may_shrink() {
     let scratch = Scratch::new();
     scratch.load("t.csv", table(100).trim_end(), "");
@@ -69,6 +80,8 @@ fn a_missing_tail_asks() {
                 &question,
                 &["cut off", &format!("removes {gone} documents")],
             );
+            scratch.ok(format!("load db {file}"));
+            scratch.refuses(3, format!("load db {file} --sync"));
             scratch.paste(&question, "--allow-removal");
             assert_eq!(scratch.counts(format!("load db {file} --sync"))[3], 0);
         }

@@ -230,3 +230,38 @@ fn duplicates_keep_keeps_the_rows_of_a_file_that_seems_to_come_from_another() {
     scratch.write("app.log", r#"{"item":"new"}"#);
     assert_eq!(scratch.counts("load db app.log.1 --append")[0], 0);
 }
+
+#[test]
+fn the_key_of_dated_dumps_is_found_whichever_records_are_missing() {
+    let dump = |day: u32, ids: std::ops::Range<u32>, other: &str| {
+        let record =
+            format!(r#"{{"customer_id":#,"{other}":"n#","exported_at":{day},"export":"e{day}"}}"#);
+        numbered(ids, &record)
+    };
+    for (later, other) in [(40..200, "town"), (0..160, "town"), (0..200, "name")] {
+        for first in ["dump-1.json", "dump-1.json --dry-run"] {
+            let scratch = Scratch::new();
+            scratch.write("dump-1.json", dump(1, 0..200, other));
+            scratch.write("dump-2.json", dump(2, later.clone(), other));
+            scratch.ok(format!("load db {first}"));
+            let question = scratch.refuses(3, "load db dump-1.json dump-2.json");
+            scratch.paste(&question, "--key customer_id");
+            assert_eq!(scratch.rows("dump"), 200);
+        }
+    }
+}
+
+#[test]
+fn wrappers_that_differ_can_be_told_apart_by_the_offered_key() {
+    for field in ["customer", "status"] {
+        let scratch = Scratch::new();
+        scratch.write("t-1.json", page(&format!(r#""{field}":"a","#), "Oslo"));
+        scratch.write("t-2.json", page(&format!(r#""{field}":"b","#), "Turku"));
+        let question = scratch.refuses(3, "load db t-1.json t-2.json --tidy");
+        scratch.paste(&question, &format!("--key {field} --key id"));
+        assert_eq!(
+            scratch.query(&format!("SELECT count(*) FROM t GROUP BY {field}")),
+            ["2", "2"]
+        );
+    }
+}

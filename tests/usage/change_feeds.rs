@@ -175,10 +175,13 @@ fn bulk(action: &str, id: Value, version: Option<(u32, &str)>, text: &str) -> Ve
         .collect()
 }
 
+/// An action, its version with that version's type, and its document.
+type BulkAction<'a> = (&'a str, Option<(u32, &'a str)>, &'a str);
+
 #[test]
 fn external_versions_count_as_in_elasticsearch() {
     in_each_destination(|scratch, to| {
-        let load = |actions: &[(&str, Option<(u32, &str)>, &str)]| {
+        let load = |actions: &[BulkAction]| {
             let lines = actions
                 .iter()
                 .flat_map(|&(action, version, text)| bulk(action, json!("a"), version, text));

@@ -232,7 +232,7 @@ fn a_guessed_key_that_later_repeats_stops_the_load() {
     assert_mentions(&question, &[r#"{"id":1,"v":1}"#, r#"{"id":1,"v":2}"#]);
     assert_mentions(
         &scratch.ok("load db 1.json --table t --append --dry-run"),
-        &["1 added, 0 updated"],
+        &["0 updated", "no longer the key"],
     );
     assert_mentions(&scratch.paste(&question, "--key id"), &["1 updated"]);
 }

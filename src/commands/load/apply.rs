@@ -66,7 +66,13 @@ pub fn record(
     for (source, record) in records.iter_mut_enumerated().take(inputs.sources.len()) {
         record.ids_unique = decision.changes.sources[source].has_unique_ids;
         record.last_load = load;
-        record.end = SourceEnd::after(&decision.incoming, source, &decision.changes);
+        record.end = SourceEnd::after(
+            &decision.stored,
+            &decision.incoming,
+            source,
+            decision.policy.mode_of(source),
+            &decision.changes,
+        );
         db.save_source(record)?;
     }
     if decision.policy.mode == Mode::Replace {

@@ -22,6 +22,8 @@ use crate::store::catalog::{Documents, RootTables};
 
 /// How many documents of a source are compared.
 const SAMPLE_SIZE: usize = 32;
+/// How far back among the stored documents a sample reaches.
+const MOST_LATEST: usize = 50_000;
 
 pub struct Comparisons<'a, T> {
     pub target: &'a Target<'a, T>,
@@ -38,8 +40,7 @@ impl<T: RootTables> Comparisons<'_, T> {
     ) -> Result<Vec<(SourceIndex, Ambiguity)>> {
         let counts = Vec::from_iter(updates.iter().map(|(_, arrivals)| arrivals.len()));
         for (_, arrivals) in &mut updates {
-            let step = arrivals.len().div_ceil(SAMPLE_SIZE);
-            *arrivals = arrivals.iter().copied().step_by(step).collect();
+            *arrivals = sample_of(std::mem::take(arrivals));
         }
         let document_of = |arrival: IncomingId| self.changes.fates[arrival].document;
         let sampled = updates.iter().flat_map(|(_, arrivals)| arrivals);
@@ -81,19 +82,16 @@ impl<T: RootTables> Comparisons<'_, T> {
                 .any(|arrival| is_added(&arrival))
         }) {
             Some(earlier) => {
-                let sample = self
-                    .incoming
-                    .good(earlier)
-                    .filter(is_added)
-                    .take(SAMPLE_SIZE);
-                self.each_incoming(earlier, &Vec::from_iter(sample), |_, tree| keep(tree))?;
+                let added = self.incoming.good(earlier).filter(is_added);
+                self.each_incoming(earlier, &sample_of(added.collect()), |_, tree| keep(tree))?;
             }
             None => {
-                let latest = self
-                    .target
-                    .db
-                    .last_entries(self.target.root.id, SAMPLE_SIZE)?;
-                let documents = latest.iter().map(|entry| entry.document).collect();
+                let count = self.incoming.sources[*source]
+                    .arrivals
+                    .len()
+                    .min(MOST_LATEST);
+                let latest = self.target.db.last_entries(self.target.root.id, count)?;
+                let documents = sample_of(latest.iter().map(|entry| entry.document).collect());
                 self.each_stored(documents, |_, tree| keep(tree))?;
             }
         }
@@ -226,4 +224,10 @@ fn other_values(tree: &Tree, key: &[Path]) -> FieldHashes {
             .map(|(_, node)| node),
     );
     FieldHashes::of(tree, &identifying)
+}
+
+/// A few of them, evenly spread.
+fn sample_of<T>(all: Vec<T>) -> Vec<T> {
+    let step = all.len().div_ceil(SAMPLE_SIZE).max(1);
+    all.into_iter().step_by(step).collect()
 }

@@ -21,7 +21,7 @@ use crate::base::error::{Error, Result};
 use crate::base::parallel::thread_count;
 use crate::base::words::{counted, some_of};
 use crate::input::{ColumnKinds, Source};
-use crate::reconcile::{DocumentId, Mode, SourceIndex};
+use crate::reconcile::{DocumentId, Mode, SourceEnd, SourceIndex};
 use crate::rules::document::identity::is_missing;
 use crate::rules::{Path, PathRule, Rules};
 use crate::schema::notes::{Note, Notes, RuleOutcome};
@@ -113,6 +113,8 @@ impl<'a, T: RootTables> RootLoad<'a, T> {
                     known_as: known.name.clone().unwrap_or_default(),
                 });
             }
+            let table_size = known.size.filter(|_| known.is_table);
+            let assumed_end = table_size.map(|size| SourceEnd::assumed(size as u64));
             records.push(SourceRecord {
                 name: route.name.clone(),
                 seed: seed_of(route, &root, options),
@@ -124,6 +126,7 @@ impl<'a, T: RootTables> RootLoad<'a, T> {
                 },
                 size: Some(source.size.unwrap_or_default() as i64),
                 is_table: source.is_table(),
+                end: known.end.clone().or(assumed_end),
                 ..known
             });
         }

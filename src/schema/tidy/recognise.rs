@@ -7,7 +7,7 @@ use super::{
     columns, debezium, dynamodb, elasticsearch, embedded, firestore, numbers, pandas, rows,
     wrapper, xml,
 };
-use crate::rules::{Rules, Step};
+use crate::rules::{Path, Rules, Step};
 
 /// How much the rules may change.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,15 +39,14 @@ pub fn recognise_documents(look: &Look, rules: &Rules) -> Vec<Proposal> {
 
 /// Whether a rule of the user's is about the top-level values, and would miss once the records took their place.
 fn names_the_wrapper(look: &Look, rules: &Rules) -> bool {
-    let by_path = rules.by_path();
-    let paths = by_path.iter().map(|(path, _)| path);
-    paths
-        .chain(&rules.key)
-        .any(|path| match path.steps.first() {
-            Some(Step::Key(key)) => look.survey.root.members.contains_key(key.as_slice()),
-            Some(Step::AnyKey) => path.steps.len() > 1,
-            Some(Step::AnyDepth) | None => false,
-        })
+    let names_it = |path: &Path| match path.steps.first() {
+        Some(Step::Key(key)) => look.survey.root.members.contains_key(key.as_slice()),
+        Some(Step::AnyKey) => path.steps.len() > 1,
+        Some(Step::AnyDepth) | None => false,
+    };
+    // A key may join a field of the wrapper to one of its records.
+    let has_its_key = !rules.key.is_empty() && rules.key.iter().all(names_it);
+    has_its_key || rules.by_path().iter().any(|(path, _)| names_it(path))
 }
 
 /// New rules for the values in the documents. What is inside a value that one takes apart waits for the next look.

@@ -39,7 +39,7 @@ const DESCRIBING: &str = "status ok success error errors message msg code type k
                           url href self query info done context help";
 
 /// Those of them that may say which records a file has, so that the next file's can differ.
-const SELECTING: &str = "date time timestamp type source query";
+const SELECTING: &str = "date time timestamp type kind source query";
 
 /// The other words that such names have. With any else, as in `credit_limit` or `order_date`, a name is data.
 const FILLERS: &str = "has is per at on token url uri link links size number num count current total max first last \
@@ -150,9 +150,11 @@ impl<'s> Wrapper<'s> {
             let is_own_date = name.has_word(DATING) && !(is_measure || is_generic || is_long);
             let is_describing = name.is_made_of(DESCRIBING, FILLERS) && !is_own_date;
             let is_scope = !is_describing && !is_measure;
-            // Every GeoJSON file has one `type`.
-            let is_selecting = name.has_word(SELECTING) && !(is_geojson && name.is("type"));
-            let is_kept = is_scope || (is_selecting && !is_measure);
+            // Every GeoJSON file has one `type`, and a `kind` beside records with their own is that of the list.
+            let has_own = records.is_some_and(|records| records.members.contains_key(key));
+            let names_format = (is_geojson && name.is("type")) || (has_own && name.is("kind"));
+            let is_selecting = name.has_word(SELECTING) && !names_format;
+            let is_kept = is_scope || (!is_measure && (is_selecting || !is_constant));
             let may_differ = is_kept && look.has_whole_files();
             if !(is_constant || may_differ) || !(is_describing || (stands_alone && !name.is_code()))
             {
