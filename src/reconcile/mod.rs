@@ -10,6 +10,7 @@ mod decide;
 mod deletions;
 mod file_order;
 mod guessed_key;
+mod holders;
 mod incoming;
 mod keyed;
 mod likely_key;
@@ -28,6 +29,7 @@ pub mod wanted;
 pub use ambiguity::{Ambiguity, Example};
 pub use changes::{Action, Changes, Counts, Fate, PossibleKey};
 pub use decide::reconcile;
+pub use holders::{Holders, holders};
 pub use incoming::{Fingerprint, Incoming, IncomingId, IncomingSource, Seen, SourceIndex};
 pub use likely_key::{is_own_id, looks_for_keys, share_most_items};
 pub use likeness::{FieldHashes, are_unrelated, are_versions, has_restarted_before, mass_updates};
@@ -36,6 +38,6 @@ pub use natural_ids::are_ids_unique;
 pub use policy::{Mode, Policy, SourcePolicy};
 pub use relayout::{Origin, Renumbered, Whereabouts, renumber, side_by_side};
 pub use stored::{
-    DocumentId, Holding, Sample, SourceEnd, SourceId, Stored, StoredDocument, StoredSnapshot,
-    StoredSource, has_lone_newcomer,
+    DocumentId, Holding, Sample, SourceEnd, SourceId, Stored, StoredDocument, StoredSource,
+    has_lone_newcomer,
 };

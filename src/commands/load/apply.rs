@@ -76,8 +76,9 @@ pub fn record(
         db.save_source(record)?;
     }
     if decision.policy.mode == Mode::Replace {
-        for source in db.unread_sources(target.root.id, load)? {
-            db.release_all(source)?;
+        let holding = db.sources_holding(target.root.id)?;
+        for unread in holding.iter().filter(|source| source.last_load != load) {
+            db.release_all(unread.id)?;
         }
     }
     let deletions = &decision.changes.deletions;

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
+
 use super::deletions::Deletions;
 use super::holdings::Holdings;
 use super::ledger::{Entry, Ledger};
@@ -14,7 +16,7 @@ use super::sources::SourceList;
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::base::value::Value;
-use crate::reconcile::DocumentId;
+use crate::reconcile::{DocumentId, Holders, holders};
 use crate::rules::Path;
 use crate::schema::plan::{ColumnId, Encoding, Limits, Part, Plan, Schema, TableId};
 use crate::schema::survey::key_encodings;
@@ -29,6 +31,25 @@ pub trait Catalog:
 
     /// With the names that are taken by now.
     fn limits(&self) -> Result<Limits>;
+
+    /// `documents` are sorted, and of one root table.
+    fn holders(&self, documents: &[DocumentId]) -> Result<Holders> {
+        let mut held = Vec::new();
+        for &document in documents {
+            let mut whereabouts = self.whereabouts(document)?;
+            whereabouts.sort_by_key(|at| at.source);
+            held.extend(whereabouts.into_iter().map(|at| (document, at)));
+        }
+        let Some(&(first, _)) = held.first() else {
+            return Ok(Holders::default());
+        };
+        let mut sources = self.sources_holding(RootId::of(first))?;
+        sources.retain(|source| source.ids_unique);
+        let with_unique_ids: HashSet<_> = sources.iter().map(|source| source.id).collect();
+        holders(&held, |source| {
+            Ok((self.holdings_of(source)?, with_unique_ids.contains(&source)))
+        })
+    }
 }
 
 #[derive(Clone, Copy)]

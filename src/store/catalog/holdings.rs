@@ -1,12 +1,8 @@
 //! Which sources hold which documents.
 
-use super::roots::RootId;
 use crate::base::error::Result;
-use crate::reconcile::{DocumentId, Fingerprint, Holding, SourceId, StoredSnapshot, Whereabouts};
+use crate::reconcile::{DocumentId, Fingerprint, Holding, SourceId, Whereabouts};
 use crate::rules::document::identity::NaturalHash;
-
-/// The snapshots of some documents' sources, and for each document the position of each one that has it.
-pub type Holders = (Vec<StoredSnapshot>, Vec<(DocumentId, usize)>);
 
 pub struct NewHolding {
     pub source: SourceId,
@@ -20,16 +16,20 @@ pub trait Holdings {
     /// In stored order.
     fn holdings_of(&self, source: SourceId) -> Result<Vec<Holding>>;
 
-    /// `documents` are sorted.
-    fn holders(&self, documents: &[DocumentId]) -> Result<Holders>;
-
     /// One for each source that holds the document.
     fn whereabouts(&self, document: DocumentId) -> Result<Vec<Whereabouts>>;
 
     fn holds_any(&self, source: SourceId) -> Result<bool>;
 
     /// Whether a source holds a document that no other does.
-    fn holds_alone(&self, source: SourceId) -> Result<bool>;
+    fn holds_alone(&self, source: SourceId) -> Result<bool> {
+        for holding in self.holdings_of(source)? {
+            if self.whereabouts(holding.document)?.len() == 1 {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
 
     /// One that is there already only takes the new fingerprint, if there is one.
     fn add_holdings(&self, holdings: &[NewHolding]) -> Result<()>;
@@ -57,9 +57,6 @@ pub trait Holdings {
 
     /// No source holds the documents from one number to another any more.
     fn release_everywhere(&self, range: [DocumentId; 2]) -> Result<()>;
-
-    /// The sources of a root that hold anything, and that this load has not read.
-    fn unread_sources(&self, root: RootId, load: i64) -> Result<Vec<SourceId>>;
 
     /// Makes the holders of one document hold another.
     fn transfer_holdings(&self, from: DocumentId, to: DocumentId) -> Result<()>;

@@ -22,7 +22,7 @@ pub use database::{Catalog, Documents, StoredRows, Visit};
 pub use deletions::Deletions;
 pub use entries::{NewEntry, Version, digests, new_entry};
 pub use fetch::Fetcher;
-pub use holdings::{Holders, Holdings, NewHolding};
+pub use holdings::{Holdings, NewHolding};
 pub use ledger::{Entry, Ledger, short};
 pub use log::{History, LoadLog, LoadRecord, logged, mentions_any};
 pub use outcome::{Outcome, new_holdings, record_holdings};

@@ -1,15 +1,12 @@
 //! The holdings of a lake.
 
 use std::cell::RefMut;
-use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
-use foldhash::{HashMap, HashSet};
-
 use crate::base::error::Result;
-use crate::reconcile::{DocumentId, Fingerprint, Holding, SourceId, StoredSnapshot, Whereabouts};
+use crate::reconcile::{DocumentId, Fingerprint, Holding, SourceId, Whereabouts};
 use crate::rules::document::identity::NaturalHash;
-use crate::store::catalog::{Holders, Holdings, NewHolding, RootId, SourceList};
+use crate::store::catalog::{Holdings, NewHolding, RootId};
 use crate::store::lake::catalog_files::{Membership, RootHoldings};
 use crate::store::lake::state::LakeFormat;
 use crate::store::lake::transaction::Lake;
@@ -31,28 +28,6 @@ impl Lake {
         });
         Ok(())
     }
-
-    /// By the load in which their documents left the source.
-    fn snapshots_of(
-        &self,
-        source: SourceId,
-    ) -> Result<BTreeMap<Option<NonZeroU32>, StoredSnapshot>> {
-        let has_unique_ids = self.source(source)?.ids_unique;
-        let mut snapshots = BTreeMap::new();
-        for holding in self.holdings_of(source)? {
-            let empty = StoredSnapshot {
-                source,
-                is_current: holding.is_current(),
-                has_unique_ids,
-                size: 0,
-                last: holding.document,
-            };
-            let snapshot = snapshots.entry(holding.left_in).or_insert(empty);
-            snapshot.size += 1;
-            snapshot.last = holding.document;
-        }
-        Ok(snapshots)
-    }
 }
 
 impl Holdings for Lake {
@@ -65,33 +40,6 @@ impl Holdings for Lake {
         held.sort_by_key(|holding| holding.document);
         held.dedup_by_key(|holding| holding.document);
         Ok(held)
-    }
-
-    fn holders(&self, documents: &[DocumentId]) -> Result<Holders> {
-        let mut snapshots = Vec::new();
-        let mut positions = HashMap::default();
-        let mut read_sources = HashSet::default();
-        let mut holders = Vec::new();
-        for &document in documents {
-            let mut of_document = self
-                .holdings(RootId::of(document))?
-                .of_document(document)
-                .to_vec();
-            of_document.sort_by_key(|held| held.source);
-            for Membership {
-                source, holding, ..
-            } in of_document
-            {
-                if read_sources.insert(source) {
-                    for (left_in, snapshot) in self.snapshots_of(source)? {
-                        positions.insert((source, left_in), snapshots.len());
-                        snapshots.push(snapshot);
-                    }
-                }
-                holders.push((document, positions[&(source, holding.left_in)]));
-            }
-        }
-        Ok((snapshots, holders))
     }
 
     fn whereabouts(&self, document: DocumentId) -> Result<Vec<Whereabouts>> {
@@ -111,13 +59,6 @@ impl Holdings for Lake {
             .of_source(source)
             .next()
             .is_some())
-    }
-
-    fn holds_alone(&self, source: SourceId) -> Result<bool> {
-        let holdings = self.holdings_with(source)?;
-        Ok(holdings
-            .of_source(source)
-            .any(|held| holdings.of_document(held.holding.document).len() == 1))
     }
 
     /// A snapshot is never loaded into again, so it needs none.
@@ -191,14 +132,6 @@ impl Holdings for Lake {
         self.holdings(RootId::of(range[0]))?
             .retain(range, |_| false);
         Ok(())
-    }
-
-    fn unread_sources(&self, root: RootId, load: i64) -> Result<Vec<SourceId>> {
-        let sources = self.sources_holding(root)?.into_iter();
-        Ok(sources
-            .filter(|source| source.last_load != load)
-            .map(|source| source.id)
-            .collect())
     }
 
     fn transfer_holdings(&self, from: DocumentId, to: DocumentId) -> Result<()> {

@@ -2,14 +2,13 @@
 
 use std::num::{NonZeroI64, NonZeroU32};
 
-use foldhash::{HashMap, HashSet};
 use rusqlite::params;
 
 use crate::base::error::Result;
 use crate::base::value::Value;
-use crate::reconcile::{DocumentId, Fingerprint, Holding, SourceId, StoredSnapshot, Whereabouts};
+use crate::reconcile::{DocumentId, Fingerprint, Holding, SourceId, Whereabouts};
 use crate::rules::document::identity::NaturalHash;
-use crate::store::catalog::{Holders, Holdings, NewHolding, RootId};
+use crate::store::catalog::{Holdings, NewHolding};
 use crate::store::sqlite::insert::Insert;
 use crate::store::sqlite::sql::count_in;
 use crate::store::sqlite::statement::Select;
@@ -68,47 +67,12 @@ impl Holdings for Transaction<'_> {
         Ok(held)
     }
 
-    fn holders(&self, documents: &[DocumentId]) -> Result<Holders> {
-        let mut snapshots = Vec::new();
-        let mut positions: HashMap<(SourceId, Option<i64>), usize> = HashMap::default();
-        let mut read_sources = HashSet::default();
-        let mut holders = Vec::new();
-        let of_document = format!(
-            "SELECT source, {} FROM main._denest_holdings WHERE document = ?",
+    fn whereabouts(&self, document: DocumentId) -> Result<Vec<Whereabouts>> {
+        let sql = format!(
+            "SELECT source, line, {} FROM main._denest_holdings WHERE document = ?",
             left_load(self)
         );
-        let of_source = format!(
-        "SELECT {} AS left_in, count(*), max(document), (SELECT ids_unique FROM main._denest_sources WHERE id = ?1)
-         FROM main._denest_holdings WHERE source = ?1 GROUP BY left_in",
-        left_load(self)
-    );
-        for &document in documents {
-            for (source, left_in) in self.all(&of_document, [document], |row| {
-                Ok((row.get(0)?, row.get(1)?))
-            })? {
-                if read_sources.insert(source) {
-                    self.each(&of_source, [source], |row| {
-                        let left_in: Option<i64> = row.get(0)?;
-                        positions.insert((source, left_in), snapshots.len());
-                        snapshots.push(StoredSnapshot {
-                            source,
-                            is_current: left_in.is_none(),
-                            has_unique_ids: row.get(3)?,
-                            size: count_in(row, 1)? as usize,
-                            last: row.get(2)?,
-                        });
-                        Ok(())
-                    })?;
-                }
-                holders.push((document, positions[&(source, left_in)]));
-            }
-        }
-        Ok((snapshots, holders))
-    }
-
-    fn whereabouts(&self, document: DocumentId) -> Result<Vec<Whereabouts>> {
-        let sql = "SELECT source, line, left_load FROM main._denest_holdings WHERE document = ?";
-        self.all(sql, [document], |row| {
+        self.all(&sql, [document], |row| {
             Ok(Whereabouts {
                 source: row.get(0)?,
                 line: count_in(row, 1)?,
@@ -122,12 +86,6 @@ impl Holdings for Transaction<'_> {
             "SELECT EXISTS (SELECT 1 FROM main._denest_holdings WHERE source = ?)",
             [source],
         )
-    }
-
-    fn holds_alone(&self, source: SourceId) -> Result<bool> {
-        let sql = "SELECT EXISTS (SELECT 1 FROM main._denest_holdings h WHERE source = ?1
-               AND NOT EXISTS (SELECT 1 FROM main._denest_holdings WHERE document = h.document AND source != ?1))";
-        self.one(sql, [source])
     }
 
     fn add_holdings(&self, holdings: &[NewHolding]) -> Result<()> {
@@ -189,12 +147,6 @@ impl Holdings for Transaction<'_> {
             range,
         )
         .map(drop)
-    }
-
-    fn unread_sources(&self, root: RootId, load: i64) -> Result<Vec<SourceId>> {
-        let sql = "SELECT id FROM main._denest_sources s WHERE root = ? AND last_load != ?
-               AND EXISTS (SELECT 1 FROM main._denest_holdings WHERE source = s.id)";
-        self.column(sql, params![root, load])
     }
 
     fn transfer_holdings(&self, from: DocumentId, to: DocumentId) -> Result<()> {
