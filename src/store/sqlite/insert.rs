@@ -1,5 +1,7 @@
 //! Inserts many rows through few statements.
 
+use std::cell::RefCell;
+
 use foldhash::HashMap;
 use rusqlite::Connection;
 
@@ -9,37 +11,44 @@ use crate::base::error::Result;
 /// Two for each of the most tables that there can be, and some to spare.
 const MOST_STATEMENTS: usize = 2100;
 
-/// Prepared statements, by their text and their number of rows.
-#[derive(Default)]
-pub struct Inserts(HashMap<(String, usize), Statement>);
-
 /// An `INSERT` with `?ROWS` where its values go, and the number of values in a row.
 #[derive(Clone, Copy)]
 pub struct Insert<'a>(pub &'a str, pub usize);
 
-impl Inserts {
-    /// Inserts a row for each item, in order.
-    #[inline]
-    pub fn run<'v, T>(
-        &mut self,
-        connection: &Connection,
+/// Lends prepared inserts. A `Transaction` holds it as a trait object, whose lifetime can be shortened where that of
+/// a `RefCell` of statements cannot.
+pub(super) trait InsertCache {
+    fn lend(
+        &self,
         insert: Insert,
-        items: &'v [T],
-        mut bind: impl FnMut(&mut Binder<'_, 'v>, &'v T),
-    ) -> Result<()> {
-        let width = insert.1;
-        // A long statement is slow to prepare, so it must be used several times to pay.
-        let many = (256 / width).clamp(1, 64);
-        let in_groups = if items.len() >= 2 * many {
-            items.len() - items.len() % many
-        } else {
-            0
-        };
-        for (items, group_size) in [(&items[..in_groups], many), (&items[in_groups..], 1)] {
-            if items.is_empty() {
-                continue;
-            }
-            let statement = self.statement(connection, insert, group_size)?;
+        rows: usize,
+        run: &mut dyn FnMut(&mut Statement) -> Result<()>,
+    ) -> Result<()>;
+
+    fn clear(&self);
+}
+
+/// Inserts a row for each item, in order.
+#[inline]
+pub(super) fn insert_all<'v, T>(
+    cache: &dyn InsertCache,
+    insert: Insert,
+    items: &'v [T],
+    mut bind: impl FnMut(&mut Binder<'_, 'v>, &'v T),
+) -> Result<()> {
+    let width = insert.1;
+    // A long statement is slow to prepare, so it must be used several times to pay.
+    let many = (256 / width).clamp(1, 64);
+    let in_groups = if items.len() >= 2 * many {
+        items.len() - items.len() % many
+    } else {
+        0
+    };
+    for (items, group_size) in [(&items[..in_groups], many), (&items[in_groups..], 1)] {
+        if items.is_empty() {
+            continue;
+        }
+        cache.lend(insert, group_size, &mut |statement| {
             for group in items.chunks(group_size) {
                 let mut binder = Binder::new(statement);
                 for item in group {
@@ -48,34 +57,42 @@ impl Inserts {
                 }
                 binder.run(|_| Ok(true))?;
             }
-        }
-        Ok(())
+            Ok(())
+        })?;
     }
+    Ok(())
+}
 
-    fn statement(
-        &mut self,
-        connection: &Connection,
+pub(super) struct Inserts<'c> {
+    pub connection: &'c Connection,
+    /// By their text and their number of rows.
+    pub prepared: RefCell<HashMap<(String, usize), Statement<'c>>>,
+}
+
+impl InsertCache for Inserts<'_> {
+    fn lend(
+        &self,
         Insert(sql, width): Insert,
         rows: usize,
-    ) -> Result<&Statement> {
+        run: &mut dyn FnMut(&mut Statement) -> Result<()>,
+    ) -> Result<()> {
+        let mut prepared = self.prepared.borrow_mut();
         let key = (sql.to_owned(), rows);
-        if !self.0.contains_key(&key) {
-            if self.0.len() == MOST_STATEMENTS {
-                self.clear();
-            }
-            // The last mark, since a name before it may be anything.
-            let (head, tail) = sql.rsplit_once("?ROWS").unwrap_or((sql, ""));
-            let row = format!("({})", vec!["?"; width].join(","));
-            let statement = Statement::prepare(
-                connection,
-                format!("{head}VALUES {}{tail}", vec![row; rows].join(",")),
-            )?;
-            self.0.insert(key.clone(), statement);
+        if let Some(statement) = prepared.get_mut(&key) {
+            return run(statement);
         }
-        Ok(&self.0[&key])
+        if prepared.len() == MOST_STATEMENTS {
+            prepared.clear();
+        }
+        // The last mark, since a name before it may be anything.
+        let (head, tail) = sql.rsplit_once("?ROWS").unwrap_or((sql, ""));
+        let row = format!("({})", vec!["?"; width].join(","));
+        let sql = format!("{head}VALUES {}{tail}", vec![row; rows].join(","));
+        let statement = Statement::prepare(self.connection, sql)?;
+        run(prepared.entry(key).or_insert(statement))
     }
 
-    pub fn clear(&mut self) {
-        self.0.clear();
+    fn clear(&self) {
+        self.prepared.borrow_mut().clear();
     }
 }

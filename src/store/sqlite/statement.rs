@@ -10,25 +10,23 @@ use rusqlite::{Connection, ffi};
 use crate::base::error::{Error, Result};
 use crate::base::value::Value;
 
-/// Its owner borrows the connection, which thus outlives it.
-pub(super) struct Statement {
+pub(super) struct Statement<'c> {
     handle: *mut ffi::sqlite3_stmt,
-    connection: *mut ffi::sqlite3,
+    connection: &'c Connection,
 }
 
-impl Statement {
-    pub(super) fn prepare(connection: &Connection, sql: String) -> Result<Self> {
+impl<'c> Statement<'c> {
+    pub(super) fn prepare(connection: &'c Connection, sql: String) -> Result<Self> {
         let sql = CString::new(sql)
             .map_err(|error| Error::database("a name holds a NUL").caused_by(error))?;
-        // SAFETY: the handle is used only on this thread, and never closed here.
         let mut statement = Self {
             handle: ptr::null_mut(),
-            connection: unsafe { connection.handle() },
+            connection,
         };
         // SAFETY: the connection is open, and the text ends in NUL.
         let code = unsafe {
             ffi::sqlite3_prepare_v2(
-                statement.connection,
+                connection.handle(),
                 sql.as_ptr(),
                 -1,
                 &raw mut statement.handle,
@@ -44,14 +42,14 @@ impl Statement {
 
     fn error(&self, code: c_int) -> Error {
         // SAFETY: the message is valid until the connection's next use, and is copied at once.
-        let message = unsafe { CStr::from_ptr(ffi::sqlite3_errmsg(self.connection)) }
+        let message = unsafe { CStr::from_ptr(ffi::sqlite3_errmsg(self.connection.handle())) }
             .to_string_lossy()
             .into_owned();
         rusqlite::Error::SqliteFailure(ffi::Error::new(code), Some(message)).into()
     }
 }
 
-impl Drop for Statement {
+impl Drop for Statement<'_> {
     fn drop(&mut self) {
         // SAFETY: the handle is null or ours, and is not used again.
         unsafe { ffi::sqlite3_finalize(self.handle) };
@@ -60,7 +58,7 @@ impl Drop for Statement {
 
 /// Binds the values of one row. They must outlive `'v`, and so the whole insert. What is not bound is NULL.
 pub struct Binder<'s, 'v> {
-    statement: &'s Statement,
+    statement: &'s Statement<'s>,
     /// The number of the row's first parameter.
     first: usize,
     /// The first code other than `SQLITE_OK`.
@@ -70,7 +68,8 @@ pub struct Binder<'s, 'v> {
 }
 
 impl<'s, 'v> Binder<'s, 'v> {
-    pub(super) fn new(statement: &'s Statement) -> Self {
+    /// The borrow is exclusive, since a second binder would reset the statement under this one's rows.
+    pub(super) fn new(statement: &'s mut Statement<'_>) -> Self {
         Self {
             statement,
             first: 1,
@@ -156,7 +155,7 @@ impl Drop for Binder<'_, '_> {
 }
 
 /// The row that a running statement stands on.
-pub struct ResultRow<'s>(&'s Statement);
+pub struct ResultRow<'s>(&'s Statement<'s>);
 
 impl ResultRow<'_> {
     /// A column that the row lacks is NULL.
@@ -187,7 +186,7 @@ impl ResultRow<'_> {
 pub struct Select<'c> {
     connection: &'c Connection,
     sql: String,
-    statement: Option<Statement>,
+    statement: Option<Statement<'c>>,
 }
 
 impl<'c> Select<'c> {
@@ -206,7 +205,7 @@ impl<'c> Select<'c> {
         parameter: Value,
         visit: impl FnMut(&ResultRow) -> Result<bool>,
     ) -> Result<()> {
-        let statement = match &self.statement {
+        let statement = match &mut self.statement {
             Some(statement) => statement,
             None => self
                 .statement

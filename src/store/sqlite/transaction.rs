@@ -7,7 +7,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, Params, Row};
 
-use super::insert::{Insert, Inserts};
+use super::insert::{Insert, InsertCache, Inserts, insert_all};
 use super::new_file::NewFile;
 use super::statement::Binder;
 use crate::base::error::Result;
@@ -25,7 +25,7 @@ pub struct Transaction<'c> {
     pub monitor: Monitor,
     /// The catalog's version; 0 if there is none.
     pub(super) format: usize,
-    inserts: RefCell<Inserts>,
+    inserts: Box<dyn InsertCache + 'c>,
     /// The scratch files that are attached, each with its name there. They can be detached only at the end.
     pub(super) attached: RefCell<Vec<(String, NewFile)>>,
     pub(super) is_nested: bool,
@@ -58,7 +58,10 @@ impl<'c> Transaction<'c> {
             connection,
             monitor: monitor.clone(),
             format: 0,
-            inserts: RefCell::default(),
+            inserts: Box::new(Inserts {
+                connection,
+                prepared: RefCell::default(),
+            }),
             attached: RefCell::default(),
             is_nested,
             is_open: true,
@@ -161,14 +164,12 @@ impl<'c> Transaction<'c> {
         items: &'v [T],
         bind: impl FnMut(&mut Binder<'_, 'v>, &'v T),
     ) -> Result<()> {
-        self.inserts
-            .borrow_mut()
-            .run(self.connection, insert, items, bind)
+        insert_all(&*self.inserts, insert, items, bind)
     }
 
     /// After a change of schema every statement must be prepared again, and many will not be needed.
     pub(super) fn forget_statements(&self) {
-        self.inserts.borrow_mut().clear();
+        self.inserts.clear();
         self.connection.flush_prepared_statement_cache();
     }
 }
