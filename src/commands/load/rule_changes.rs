@@ -2,8 +2,8 @@
 
 use crate::base::error::{Question, Result};
 use crate::reconcile::Mode;
-use crate::rules::{ColumnType, Path, PathRule, Rules};
-use crate::schema::plan::{Declared, Nesting, Schema, StoredAs};
+use crate::rules::{Path, PathRule, Rules};
+use crate::schema::plan::{Nesting, Schema, StoredAs};
 
 /// What must happen to the stored documents before the load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,13 +154,8 @@ fn changes_stored(path: &Path, action: PathRule, schema: &Schema) -> bool {
             let StoredAs::Column { table, column } = *stored else {
                 return false;
             };
-            let column = &schema.tables[table].columns[column];
-            let is_so_already = match to {
-                ColumnType::Text => column.declared() == Declared::Text,
-                ColumnType::Integer => column.declared() == Declared::Integer,
-                ColumnType::Real => column.types.names() == ["real"],
-            };
-            !column.types.is_empty() && !is_so_already
+            let types = schema.tables[table].columns[column].types;
+            !types.is_empty() && types.names() != [to.to_string()]
         }),
     }
 }

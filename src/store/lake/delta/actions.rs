@@ -134,8 +134,8 @@ fn data_type(kind: Kind) -> DataType {
         Kind::Boolean => DataType::BOOLEAN,
         Kind::Integer => DataType::LONG,
         Kind::Real => DataType::DOUBLE,
-        Kind::Text => DataType::STRING,
         Kind::Binary => DataType::BINARY,
+        _ => DataType::STRING,
     }
 }
 
