@@ -8,7 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::value::Value;
 use crate::base::words::grouped;
 use crate::json::{Kind, number};
-use crate::schema::plan::{ColumnId, Declared, Encoding, Part, ValueType};
+use crate::schema::plan::{ColumnId, Encoding, Part, StoredType, ValueType};
 use crate::store::sqlite::Transaction;
 use crate::store::sqlite::catalog::shapes;
 use crate::store::sqlite::read::whole_tables;
@@ -73,7 +73,8 @@ fn has_integers(column: &SourceColumn) -> bool {
 
 fn needs_shape(column: &SourceColumn) -> bool {
     has_integers(column)
-        && (column.types.has(ValueType::Boolean) || column.types.declared() == Declared::Real)
+        && (column.types.has(ValueType::Boolean)
+            || column.types.declared() == Some(StoredType::Real))
 }
 
 fn read_encodings(db: &Transaction, table: &SourceTable, shape: i64) -> Result<Encodings> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::base::value::{Value, append, is_same};
-use crate::schema::plan::{ColumnId, Declared, Numeral, Table, ValueType, ValueTypes};
+use crate::schema::plan::{ColumnId, Numeral, StoredType, Table, ValueType, ValueTypes};
 
 /// Rows of more columns than this keep only the cells that are not NULL.
 const MOST_DENSE: usize = 64;
@@ -161,7 +161,7 @@ impl StoredRow {
     pub fn has(&self, column: ColumnId, value: Value, table: &Table) -> bool {
         match (self.get(column), value) {
             (Value::Real(real), Value::Integer(integer)) => {
-                real == integer as f64 && table.columns[column].declared() == Declared::Real
+                real == integer as f64 && table.columns[column].declared() == Some(StoredType::Real)
             }
             (Value::Text(stored), Value::Text(text)) => is_same(stored, text),
             (stored, _) => stored == value,

@@ -7,12 +7,13 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, BinaryArray, BooleanArray, Float64Array, Int64Array, StringArray};
 use arrow_buffer::{BooleanBufferBuilder, NullBuffer, OffsetBuffer};
 
-use super::cell::{Field, Kind, TypedValue};
+use super::cell::{Field, TypedValue};
 use crate::base::error::{Error, Result};
 use crate::base::value::append;
+use crate::schema::plan::StoredType;
 
 pub struct ColumnBuffer {
-    kind: Kind,
+    kind: StoredType,
     /// The rows that have a value; the last run is kept apart, since nearly every value extends it.
     runs: Vec<Range<usize>>,
     last_run: Range<usize>,
@@ -22,7 +23,7 @@ pub struct ColumnBuffer {
 }
 
 impl ColumnBuffer {
-    pub fn new(kind: Kind) -> Self {
+    pub fn new(kind: StoredType) -> Self {
         Self {
             kind,
             runs: Vec::new(),
@@ -32,7 +33,7 @@ impl ColumnBuffer {
         }
     }
 
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> StoredType {
         self.kind
     }
 
@@ -69,19 +70,19 @@ impl ColumnBuffer {
         let nulls = (self.words.len() < rows).then(|| self.spread(rows));
         let words = self.words.into_iter();
         Ok(match self.kind {
-            Kind::Boolean => Arc::new(BooleanArray::new(
+            StoredType::Boolean => Arc::new(BooleanArray::new(
                 words.map(|word| word != 0).collect(),
                 nulls,
             )),
-            Kind::Integer => Arc::new(Int64Array::new(
+            StoredType::Integer => Arc::new(Int64Array::new(
                 words.map(|word| word as i64).collect(),
                 nulls,
             )),
-            Kind::Real => Arc::new(Float64Array::new(
+            StoredType::Real => Arc::new(Float64Array::new(
                 words.map(f64::from_bits).collect(),
                 nulls,
             )),
-            Kind::Text | Kind::Binary => {
+            StoredType::Text | StoredType::Numeric | StoredType::Binary => {
                 if i32::try_from(self.bytes.len()).is_err() {
                     return Err(Error::input(
                         "one document has more than 2 GiB of text in one column",
@@ -92,10 +93,10 @@ impl ColumnBuffer {
                         .chain(words.map(|end| end as i32))
                         .collect(),
                 );
-                if self.kind == Kind::Text {
-                    Arc::new(strings(offsets, self.bytes, nulls)?)
-                } else {
+                if self.kind == StoredType::Binary {
                     Arc::new(BinaryArray::try_new(offsets, self.bytes.into(), nulls)?)
+                } else {
+                    Arc::new(strings(offsets, self.bytes, nulls)?)
                 }
             }
         })
@@ -158,11 +159,13 @@ impl RowBuffer {
         let mut buffer = Self::new(fields);
         for column in buffer.columns.iter_mut().filter(|_| fields.len() <= 64) {
             column.words.reserve_exact(rows);
-            column.bytes.reserve_exact(if column.kind == Kind::Text {
-                32 * rows
-            } else {
-                0
-            });
+            column
+                .bytes
+                .reserve_exact(if column.kind == StoredType::Text {
+                    32 * rows
+                } else {
+                    0
+                });
         }
         buffer
     }
@@ -200,11 +203,11 @@ mod tests {
     #[test]
     fn cells_come_back_whatever_the_gaps() {
         let kinds = [
-            Kind::Boolean,
-            Kind::Integer,
-            Kind::Real,
-            Kind::Text,
-            Kind::Binary,
+            StoredType::Boolean,
+            StoredType::Integer,
+            StoredType::Real,
+            StoredType::Text,
+            StoredType::Binary,
         ];
         let fields: Vec<Field> = kinds
             .iter()

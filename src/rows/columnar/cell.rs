@@ -1,4 +1,4 @@
-//! The types that a column can have, and one value of such a column.
+//! Arrow's type for a column, and one value of such a column.
 
 use std::sync::Arc;
 
@@ -6,27 +6,19 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, BinaryArray, BooleanArray, Float64Array, Int64Array, StringArray};
 use arrow_schema::{DataType, SchemaRef};
 use serde::{Deserialize, Serialize};
+use strum::IntoEnumIterator;
 
 use crate::base::error::{Error, Result};
 use crate::base::value::Value;
+use crate::schema::plan::StoredType;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    Boolean,
-    Integer,
-    Real,
-    Text,
-    Binary,
-}
-
-impl Kind {
+impl StoredType {
     pub fn arrow(self) -> DataType {
         match self {
             Self::Boolean => DataType::Boolean,
             Self::Integer => DataType::Int64,
             Self::Real => DataType::Float64,
-            Self::Text => DataType::Utf8,
+            Self::Text | Self::Numeric => DataType::Utf8,
             Self::Binary => DataType::Binary,
         }
     }
@@ -37,7 +29,7 @@ impl Kind {
             Self::Boolean => "BOOLEAN",
             Self::Integer => "BIGINT",
             Self::Real => "DOUBLE",
-            Self::Text => "STRING",
+            Self::Text | Self::Numeric => "STRING",
             Self::Binary => "BINARY",
         }
     }
@@ -47,18 +39,18 @@ impl Kind {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Field {
     pub name: String,
-    pub kind: Kind,
+    pub kind: StoredType,
 }
 
 impl Field {
-    pub fn new(name: impl Into<String>, kind: Kind) -> Self {
+    pub fn new(name: impl Into<String>, kind: StoredType) -> Self {
         Self {
             name: name.into(),
             kind,
         }
     }
 
-    pub fn list(fields: &[(&str, Kind)]) -> Vec<Self> {
+    pub fn list(fields: &[(&str, StoredType)]) -> Vec<Self> {
         fields
             .iter()
             .map(|&(name, kind)| Self::new(name, kind))
@@ -153,18 +145,21 @@ impl Cells {
     }
 
     pub fn new(array: &dyn Array, name: &str) -> Result<Self> {
-        Ok(match array.data_type() {
-            _ if array.logical_null_count() == array.len() => Self::Nulls,
-            DataType::Boolean => Self::Booleans(array.as_boolean().clone()),
-            DataType::Int64 => Self::Integers(array.as_primitive().clone()),
-            DataType::Float64 => Self::Reals(array.as_primitive().clone()),
-            DataType::Utf8 => Self::Texts(array.as_string().clone()),
-            DataType::Binary => Self::Binaries(array.as_binary().clone()),
-            other => {
-                return Err(Error::database(format!(
-                    "the column {name} has been changed to the type {other}"
-                )));
-            }
+        if array.logical_null_count() == array.len() {
+            return Ok(Self::Nulls);
+        }
+        let found = array.data_type();
+        let Some(kind) = StoredType::iter().find(|kind| kind.arrow() == *found) else {
+            return Err(Error::database(format!(
+                "the column {name} has been changed to the type {found}"
+            )));
+        };
+        Ok(match kind {
+            StoredType::Boolean => Self::Booleans(array.as_boolean().clone()),
+            StoredType::Integer => Self::Integers(array.as_primitive().clone()),
+            StoredType::Real => Self::Reals(array.as_primitive().clone()),
+            StoredType::Text | StoredType::Numeric => Self::Texts(array.as_string().clone()),
+            StoredType::Binary => Self::Binaries(array.as_binary().clone()),
         })
     }
 

@@ -4,9 +4,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::buffer::ColumnBuffer;
-use super::cell::{Field, Kind, TypedValue};
+use super::cell::{Field, TypedValue};
 use crate::base::error::{Error, Result};
-use crate::schema::plan::{Census, Namespace, Numeral, ValueType, ValueTypes};
+use crate::schema::plan::{Census, Namespace, Numeral, StoredType, ValueType, ValueTypes};
 
 /// Positions among a table's fields.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,7 +30,7 @@ pub struct FieldPositions {
 impl FieldPositions {
     /// Adds the main field. It is text until a value says otherwise.
     pub fn new(name: &str, fields: &mut Vec<Field>) -> Self {
-        fields.push(Field::new(name, Kind::Text));
+        fields.push(Field::new(name, StoredType::Text));
         Self {
             main: fields.len() - 1,
             ..Self::default()
@@ -62,7 +62,7 @@ impl FieldPositions {
             needed = census.types;
             self.numerals = self.numerals.union(census.numeral_types);
         }
-        let mut add = |suffix: &str, kind: Kind| {
+        let mut add = |suffix: &str, kind: StoredType| {
             if std::mem::take(&mut is_main_free) {
                 fields[main].kind = kind;
                 return main;
@@ -76,10 +76,10 @@ impl FieldPositions {
         for value_type in usual.into_iter().chain(needed.iter()) {
             let (position, suffix, kind) = match value_type {
                 ValueType::Nothing => continue,
-                ValueType::Boolean => (&mut self.boolean, "boolean", Kind::Boolean),
-                ValueType::Text | ValueType::Digits => (&mut self.text, "text", Kind::Text),
+                ValueType::Boolean => (&mut self.boolean, "boolean", StoredType::Boolean),
+                ValueType::Text | ValueType::Digits => (&mut self.text, "text", StoredType::Text),
                 ValueType::Integer | ValueType::WideInteger | ValueType::Real => {
-                    (&mut self.number, "number", Kind::Integer)
+                    (&mut self.number, "number", StoredType::Integer)
                 }
             };
             position.get_or_insert_with(|| add(suffix, kind));
@@ -88,9 +88,9 @@ impl FieldPositions {
         if let Some(number) = self.number.filter(|_| types.has(ValueType::Real)) {
             if types.has(ValueType::WideInteger) {
                 self.exact
-                    .get_or_insert_with(|| add("integer", Kind::Integer));
+                    .get_or_insert_with(|| add("integer", StoredType::Integer));
             }
-            fields[number].kind = Kind::Real;
+            fields[number].kind = StoredType::Real;
         }
     }
 
@@ -143,13 +143,13 @@ impl FieldPositions {
             TypedValue::Integer(_) => self.number,
             TypedValue::Real(_) => self
                 .number
-                .filter(|&number| columns[number].kind() == Kind::Real),
+                .filter(|&number| columns[number].kind() == StoredType::Real),
             TypedValue::Text(_) => self.text,
             TypedValue::Binary(_) => None,
         };
         let column = &mut columns[field.ok_or_else(no_field)?];
         match cell {
-            TypedValue::Integer(integer) if column.kind() == Kind::Real => {
+            TypedValue::Integer(integer) if column.kind() == StoredType::Real => {
                 column.push(row, TypedValue::Real(integer as f64));
                 if integer as f64 as i128 != i128::from(integer) {
                     columns[self.exact.ok_or_else(no_field)?].push(row, cell);

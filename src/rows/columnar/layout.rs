@@ -3,12 +3,11 @@
 use index_vec::IndexVec;
 use serde::{Deserialize, Serialize};
 
-use super::cell::{Field, Kind};
+use super::cell::Field;
 use super::field_set::FieldPositions;
 use crate::schema::inferrer::Inference;
 use crate::schema::plan::{
-    Census, ColumnId, ColumnRole, Declared, Limits, Namespace, Spelling, TableId, ValueType,
-    ValueTypes,
+    Census, ColumnId, ColumnRole, Limits, Namespace, Spelling, StoredType, TableId,
 };
 
 pub const ROOT_ID: &str = "__root_id__";
@@ -105,13 +104,8 @@ impl FieldLayout {
                     });
                 }
             }
-            let types = match (column.role.path(), column.declared()) {
-                (Some(_), _) => column.types,
-                (None, Declared::Integer) => ValueTypes::default().with(ValueType::Integer),
-                (None, _) => ValueTypes::default().with(ValueType::Text),
-            };
             set.grow(
-                types,
+                column.value_types(),
                 inference
                     .censuses
                     .get(&(id, position))
@@ -136,7 +130,7 @@ impl FieldLayout {
                 && !table.is_in_shared()
             {
                 self.root_id = Some(self.fields.len());
-                self.fields.push(Field::new(ROOT_ID, Kind::Text));
+                self.fields.push(Field::new(ROOT_ID, StoredType::Text));
             }
         }
         recasts

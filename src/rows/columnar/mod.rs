@@ -8,8 +8,9 @@ mod layout;
 mod parquet_file;
 
 pub use buffer::{ColumnBuffer, RowBuffer};
-pub use cell::{Cells, Field, Kind, TypedValue, arrow_schema};
+pub use cell::{Cells, Field, TypedValue, arrow_schema};
 pub use encode::{EncodedRows, Encoder};
 pub use field_set::FieldPositions;
 pub use layout::{FieldLayout, Recast};
 pub use parquet_file::{FileFormat, ParquetFile, RowGroup};
+pub use crate::schema::plan::StoredType as Kind;

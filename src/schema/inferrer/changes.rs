@@ -128,10 +128,8 @@ pub fn schema_changes(before: &Schema, after: &Schema) -> Vec<SchemaChange> {
             continue;
         };
         for column in table.data_columns() {
-            let from = old_table
-                .counterpart(column)
-                .map(|old| old.declared().sql());
-            let to = column.declared().sql();
+            let from = old_table.counterpart(column).map(|old| old.sqlite_type());
+            let to = column.sqlite_type();
             if from == Some(to) {
                 continue;
             }

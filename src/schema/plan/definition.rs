@@ -64,7 +64,7 @@ impl Plan {
             let columns = table
                 .columns
                 .iter()
-                .map(|column| (column.name.as_str(), column.declared().sql()));
+                .map(|column| (column.name.as_str(), column.sqlite_type()));
             tables.push((table.name.as_str(), columns.collect()));
         }
         tables

@@ -41,4 +41,4 @@ pub use state::{KeyId, ROOT_STATE, StateId};
 pub use states::PathStates;
 pub use table_key::{ColumnRole, Nesting, TableKey, TableRole};
 pub use treatment::{Treatment, ValueKind};
-pub use types::{Declared, ValueType, ValueTypes};
+pub use types::{StoredType, ValueType, ValueTypes};

@@ -8,7 +8,7 @@ use super::state::{KeyId, ROOT_STATE, StateId};
 use super::states::PathStates;
 use super::table_key::{ColumnRole, Nesting};
 use super::treatment::Treatment;
-use super::types::ValueType;
+use super::types::{StoredType, ValueType, ValueTypes};
 use crate::base::error::Result;
 use crate::json::{NodeId, ROOT, Tree};
 use crate::rules::Path;
@@ -169,19 +169,14 @@ fn fits_column(table: &Table, keys: &Path, value_type: ValueType) -> bool {
     let Some(column) = table.column(&ColumnRole::field(keys)) else {
         return table.is_full && !keys.steps.is_empty();
     };
-    let alike: &[ValueType] = match value_type {
-        ValueType::Nothing => return true,
-        ValueType::Text | ValueType::Boolean => &[value_type],
-        _ => &[
-            ValueType::Integer,
-            ValueType::WideInteger,
-            ValueType::Digits,
-            ValueType::Real,
-        ],
-    };
-    alike
-        .iter()
-        .any(|&alike| table.columns[column].types.has(alike))
+    let types = table.columns[column].types;
+    match value_type {
+        ValueType::Nothing => true,
+        ValueType::Text | ValueType::Boolean => types.has(value_type),
+        ValueType::Digits | ValueType::Integer | ValueType::WideInteger | ValueType::Real => types
+            .iter()
+            .any(|held| ValueTypes::default().with(held).fit(StoredType::Numeric)),
+    }
 }
 
 fn has_anything_in(table: &Table, object: &Path) -> bool {

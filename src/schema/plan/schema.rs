@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use super::table_key::{ColumnRole, Nesting, TableKey, TableRole};
-use super::types::{Declared, ValueTypes};
+use super::types::{StoredType, ValueType, ValueTypes};
 use crate::rules::{Path, Step};
 
 define_index_type! {
@@ -32,12 +32,28 @@ pub struct Column {
 }
 
 impl Column {
-    pub fn declared(&self) -> Declared {
+    /// The types of its values: those that have come, or in a column of denest's own, the one that it is for.
+    pub fn value_types(&self) -> ValueTypes {
         match self.role {
-            ColumnRole::Field(_) | ColumnRole::Carried(_) => self.types.declared(),
-            ColumnRole::Index | ColumnRole::Shape => Declared::Integer,
-            _ => Declared::Text,
+            ColumnRole::Field(_) | ColumnRole::Carried(_) => self.types,
+            ColumnRole::Index | ColumnRole::Shape => ValueTypes::default().with(ValueType::Integer),
+            _ => ValueTypes::default().with(ValueType::Text),
         }
+    }
+
+    pub fn declared(&self) -> Option<StoredType> {
+        self.value_types().declared()
+    }
+
+    /// Reports use these names for every destination.
+    pub fn sqlite_type(&self) -> &'static str {
+        self.declared().map_or("", |declared| match declared {
+            StoredType::Boolean => "BOOLEAN",
+            StoredType::Integer => "INTEGER",
+            StoredType::Real => "REAL",
+            StoredType::Text | StoredType::Numeric => "TEXT",
+            StoredType::Binary => "BLOB",
+        })
     }
 
     /// Whether the column could not have the name of its key.

@@ -1,11 +1,25 @@
-//! A column's declared type, from the types of all the values it has been given.
+//! A column's type, and how it follows from the values that the column has been given.
 
 use serde::{Deserialize, Serialize};
+use strum::{EnumIter, IntoEnumIterator};
 
 use crate::rules::ColumnType;
 
-/// What a value asks of its column's declared type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A column's type in any destination. Each destination maps it to a type of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, EnumIter)]
+#[serde(rename_all = "lowercase")]
+pub enum StoredType {
+    Boolean,
+    Integer,
+    Real,
+    Text,
+    Binary,
+    /// Exact numbers of any size. Where a destination has no such type, they are text.
+    Numeric,
+}
+
+/// What one value asks of its column's type. The catalogs store these bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter)]
 pub enum ValueType {
     Nothing = 0,
     Text = 1,
@@ -48,28 +62,6 @@ impl ValueType {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ValueTypes(pub u8);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Declared {
-    Text,
-    Integer,
-    Real,
-    Boolean,
-    /// No type, so that SQLite converts nothing.
-    Untyped,
-}
-
-impl Declared {
-    pub fn sql(self) -> &'static str {
-        match self {
-            Declared::Text => "TEXT",
-            Declared::Integer => "INTEGER",
-            Declared::Real => "REAL",
-            Declared::Boolean => "BOOLEAN",
-            Declared::Untyped => "",
-        }
-    }
-}
-
 const TEXTS: u8 = ValueType::Text as u8 | ValueType::Digits as u8;
 const INTEGERS: u8 = ValueType::Integer as u8 | ValueType::WideInteger as u8;
 
@@ -87,33 +79,45 @@ impl ValueTypes {
     }
 
     pub fn iter(self) -> impl Iterator<Item = ValueType> {
-        use ValueType::{Boolean, Digits, Integer, Real, Text, WideInteger};
-        [Text, Digits, Integer, WideInteger, Real, Boolean]
-            .into_iter()
-            .filter(move |&one| self.has(one))
+        ValueType::iter().filter(move |&one| self.has(one))
     }
 
     pub fn has(self, value_type: ValueType) -> bool {
         self.0 & value_type as u8 != 0
     }
 
-    pub fn declared(self) -> Declared {
-        let only = |allowed: u8| self.0 != 0 && self.0 & !allowed == 0;
-        if only(TEXTS) {
-            Declared::Text
-        } else if only(INTEGERS) {
-            Declared::Integer
-        } else if only(ValueType::Real as u8 | ValueType::Integer as u8) {
-            Declared::Real
-        } else if only(ValueType::Boolean as u8) {
-            Declared::Boolean
-        } else {
-            Declared::Untyped
+    /// Whether there are values, and a column of this type holds each of them exactly.
+    pub fn fit(self, stored_type: StoredType) -> bool {
+        let allowed = match stored_type {
+            StoredType::Boolean => ValueType::Boolean as u8,
+            StoredType::Integer => INTEGERS,
+            StoredType::Real => ValueType::Real as u8 | ValueType::Integer as u8,
+            StoredType::Text => TEXTS,
+            StoredType::Binary => 0,
+            StoredType::Numeric => INTEGERS | ValueType::Real as u8 | ValueType::Digits as u8,
+        };
+        self.0 != 0 && self.0 & !allowed == 0
+    }
+
+    /// The type that the plan declares. A mixed column has none, so that SQLite converts nothing.
+    pub fn declared(self) -> Option<StoredType> {
+        use StoredType::{Boolean, Integer, Real, Text};
+        [Text, Integer, Real, Boolean]
+            .into_iter()
+            .find(|&candidate| self.fit(candidate))
+    }
+
+    /// Whether a column of these values is already what a `type` rule would make it.
+    pub fn are_as_asked(self, to: ColumnType) -> bool {
+        match to {
+            ColumnType::Text => self.fit(StoredType::Text),
+            ColumnType::Integer => self.fit(StoredType::Integer),
+            ColumnType::Real => self.0 == ValueType::Real as u8,
         }
     }
 
     pub fn is_mixed(self) -> bool {
-        self.0 != 0 && self.declared() == Declared::Untyped
+        self.0 != 0 && self.declared().is_none()
     }
 
     /// The kinds of value, for a report.
@@ -139,19 +143,22 @@ mod tests {
     #[test]
     fn a_type_is_declared_only_if_it_converts_nothing_wrongly() {
         for (types, declared) in [
-            (&[][..], Declared::Untyped),
-            (&[ValueType::Text, ValueType::Digits], Declared::Text),
+            (&[][..], None),
+            (
+                &[ValueType::Text, ValueType::Digits],
+                Some(StoredType::Text),
+            ),
             (
                 &[ValueType::Integer, ValueType::WideInteger],
-                Declared::Integer,
+                Some(StoredType::Integer),
             ),
-            (&[ValueType::Integer, ValueType::Real], Declared::Real),
             (
-                &[ValueType::WideInteger, ValueType::Real],
-                Declared::Untyped,
+                &[ValueType::Integer, ValueType::Real],
+                Some(StoredType::Real),
             ),
-            (&[ValueType::Integer, ValueType::Digits], Declared::Untyped),
-            (&[ValueType::Integer, ValueType::Boolean], Declared::Untyped),
+            (&[ValueType::WideInteger, ValueType::Real], None),
+            (&[ValueType::Integer, ValueType::Digits], None),
+            (&[ValueType::Integer, ValueType::Boolean], None),
         ] {
             assert_eq!(
                 types

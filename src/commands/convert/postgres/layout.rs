@@ -1,13 +1,13 @@
 //! The tables to make in PostgreSQL: their names, and the parts of one that is too wide.
 
-use super::column_type::PostgresType;
+use super::column_type::{end_of, end_of_largest, narrowest};
 use crate::base::error::{Error, Result};
 use crate::commands::convert::names::{NameRules, NameSet};
 use crate::commands::convert::report::ConvertTally;
 use crate::commands::convert::rows::each_row;
 use crate::commands::convert::summary::TableSummary;
 use crate::commands::convert::tables::SourceTable;
-use crate::schema::plan::ValueType;
+use crate::schema::plan::{StoredType, ValueType};
 use crate::store::sqlite::Transaction;
 
 const MOST_COLUMNS: usize = 1600;
@@ -45,7 +45,7 @@ pub struct PostgresLayout<'t> {
     pub summary: &'t TableSummary,
     /// The name and type of each of the source's columns.
     pub names: Vec<String>,
-    pub types: Vec<PostgresType>,
+    pub types: Vec<StoredType>,
     /// Nearly always one.
     pub parts: Vec<PostgresTable>,
 }
@@ -63,11 +63,11 @@ pub fn lay_out<'t>(
         tally.table_named(source, &first_name);
         let names = NameSet::new(&COLUMNS)
             .claim_all(source.columns.iter().map(|column| column.name.as_str()));
-        let types: Vec<_> = summary.columns.iter().map(PostgresType::of).collect();
+        let types: Vec<_> = summary.columns.iter().map(narrowest).collect();
         for (column, name) in names.iter().enumerate() {
             tally.column_named(source, column, name);
             let mut kinds = summary.columns[column].types.iter();
-            if types[column] == PostgresType::Text && kinds.any(|kind| kind != ValueType::Text) {
+            if types[column] == StoredType::Text && kinds.any(|kind| kind != ValueType::Text) {
                 tally.note(MIXED, source.place(column));
             }
         }
@@ -93,7 +93,7 @@ pub fn lay_out<'t>(
 }
 
 /// The columns of each part.
-fn split(db: &Transaction, table: &SourceTable, types: &[PostgresType]) -> Result<Vec<Vec<usize>>> {
+fn split(db: &Transaction, table: &SourceTable, types: &[StoredType]) -> Result<Vec<Vec<usize>>> {
     let id = (table.columns[0].name == ID).then_some(0);
     let mut parts = pack(types, id, MOST_ROW_BYTES);
     // Wide tables are mostly sparse, so their real rows may fit where the largest possible would not.
@@ -114,17 +114,17 @@ fn split(db: &Transaction, table: &SourceTable, types: &[PostgresType]) -> Resul
 }
 
 /// Fills one part after another, allowing for the largest value in every column. Each starts with the id.
-fn pack(types: &[PostgresType], id: Option<usize>, most_bytes: usize) -> Vec<Vec<usize>> {
+fn pack(types: &[StoredType], id: Option<usize>, most_bytes: usize) -> Vec<Vec<usize>> {
     let mut parts = Vec::new();
     let mut part = Vec::new();
     let mut size = 0;
-    for (column, own_type) in types.iter().enumerate() {
-        if part.len() == MOST_COLUMNS || own_type.end_of_largest(size) > most_bytes {
+    for (column, &own_type) in types.iter().enumerate() {
+        if part.len() == MOST_COLUMNS || end_of_largest(own_type, size) > most_bytes {
             parts.push(std::mem::replace(&mut part, Vec::from_iter(id)));
-            size = id.map_or(0, |id| types[id].end_of_largest(0));
+            size = id.map_or(0, |id| end_of_largest(types[id], 0));
         }
         part.push(column);
-        size = own_type.end_of_largest(size);
+        size = end_of_largest(own_type, size);
     }
     parts.push(part);
     parts
@@ -133,7 +133,7 @@ fn pack(types: &[PostgresType], id: Option<usize>, most_bytes: usize) -> Vec<Vec
 fn rows_fit(
     db: &Transaction,
     table: &SourceTable,
-    types: &[PostgresType],
+    types: &[StoredType],
     parts: &[Vec<usize>],
 ) -> Result<bool> {
     let mut largest = 0;
@@ -141,7 +141,7 @@ fn rows_fit(
         for part in parts {
             let mut size = 0;
             for &column in part {
-                size = types[column].end_of(cells[column], size);
+                size = end_of(types[column], cells[column], size);
             }
             largest = largest.max(size);
         }

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use super::column_type::type_name;
 use super::layout::{ID, PostgresLayout, PostgresTable, lay_out};
 use crate::base::error::Result;
 use crate::commands::convert::cell::OutputCell;
@@ -78,7 +79,7 @@ fn write_table(
     let name = quote(&part.name);
     let mut definitions = Vec::new();
     for &column in &part.columns {
-        let own_type = layout.types[column].sql();
+        let own_type = type_name(layout.types[column]);
         definitions.push(format!("  {} {own_type}", quote(&layout.names[column])));
     }
     writeln!(

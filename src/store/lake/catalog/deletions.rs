@@ -4,19 +4,20 @@ use foldhash::{HashMap, HashSet};
 
 use crate::base::error::Result;
 use crate::json::hash::{ShortDigest, from_hex};
-use crate::rows::columnar::{Cells, Field, Kind, RowBuffer, TypedValue};
+use crate::rows::columnar::{Cells, Field, RowBuffer, TypedValue};
 use crate::rules::document::Recency;
+use crate::schema::plan::StoredType;
 use crate::store::catalog::{Deletions, RootId};
 use crate::store::lake::transaction::Lake;
 
 const TABLE: &str = "_denest_deletions";
 
-const COLUMNS: [(&str, Kind); 5] = [
-    ("root", Kind::Integer),
-    ("id", Kind::Text),
-    ("field", Kind::Text),
-    ("newest", Kind::Text),
-    ("load", Kind::Integer),
+const COLUMNS: [(&str, StoredType); 5] = [
+    ("root", StoredType::Integer),
+    ("id", StoredType::Text),
+    ("field", StoredType::Text),
+    ("newest", StoredType::Text),
+    ("load", StoredType::Integer),
 ];
 
 impl Lake {

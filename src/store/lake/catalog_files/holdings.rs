@@ -7,19 +7,20 @@ use foldhash::HashMap;
 use super::ledger::{Numbering, RootLedger};
 use crate::base::error::Result;
 use crate::reconcile::{DocumentId, Fingerprint, Holding, SourceId};
-use crate::rows::columnar::{Cells, Field, Kind, RowBuffer, TypedValue};
+use crate::rows::columnar::{Cells, Field, RowBuffer, TypedValue};
 use crate::rules::document::identity::NaturalHash;
+use crate::schema::plan::StoredType;
 use crate::store::catalog::RootId;
 use crate::store::lake::table_set::TableSet;
 
-const FIELDS: [(&str, Kind); 7] = [
-    ("number", Kind::Integer),
-    ("source", Kind::Integer),
-    ("line", Kind::Integer),
-    ("fingerprint", Kind::Binary),
-    ("natural_hash", Kind::Integer),
-    ("left_load", Kind::Integer),
-    ("is_kept", Kind::Boolean),
+const FIELDS: [(&str, StoredType); 7] = [
+    ("number", StoredType::Integer),
+    ("source", StoredType::Integer),
+    ("line", StoredType::Integer),
+    ("fingerprint", StoredType::Binary),
+    ("natural_hash", StoredType::Integer),
+    ("left_load", StoredType::Integer),
+    ("is_kept", StoredType::Boolean),
 ];
 
 const BUFFER_ROWS: usize = 16_384;

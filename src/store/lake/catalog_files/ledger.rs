@@ -4,22 +4,23 @@ use std::sync::Arc;
 
 use crate::base::error::{Error, Result};
 use crate::reconcile::{DocumentId, SourceId};
-use crate::rows::columnar::{Cells, Field, Kind, RowBuffer, TypedValue};
+use crate::rows::columnar::{Cells, Field, RowBuffer, TypedValue};
+use crate::schema::plan::StoredType;
 use crate::store::catalog::{Entry, NewEntry, RootId};
 use crate::store::lake::table_set::TableSet;
 
-const FIELDS: [(&str, Kind); 11] = [
-    ("number", Kind::Integer),
-    ("__id__", Kind::Text),
-    ("digest", Kind::Binary),
-    ("natural_id", Kind::Text),
-    ("seed", Kind::Text),
-    ("repeat", Kind::Integer),
-    ("row_count", Kind::Integer),
-    ("bytes", Kind::Integer),
-    ("source", Kind::Integer),
-    ("line", Kind::Integer),
-    ("load", Kind::Integer),
+const FIELDS: [(&str, StoredType); 11] = [
+    ("number", StoredType::Integer),
+    ("__id__", StoredType::Text),
+    ("digest", StoredType::Binary),
+    ("natural_id", StoredType::Text),
+    ("seed", StoredType::Text),
+    ("repeat", StoredType::Integer),
+    ("row_count", StoredType::Integer),
+    ("bytes", StoredType::Integer),
+    ("source", StoredType::Integer),
+    ("line", StoredType::Integer),
+    ("load", StoredType::Integer),
 ];
 
 pub fn ledger_list(root: RootId) -> String {

@@ -7,8 +7,9 @@ use foldhash::HashSet;
 
 use crate::base::error::Result;
 use crate::json::strict;
-use crate::rows::columnar::{Cells, Field, Kind, RowBuffer, TypedValue};
+use crate::rows::columnar::{Cells, Field, RowBuffer, TypedValue};
 use crate::rules::document::Overruled;
+use crate::schema::plan::StoredType;
 use crate::store::catalog::{Purge, Reject, RootId};
 use crate::store::lake::files::Scan;
 use crate::store::lake::table_set::TableSet;
@@ -25,7 +26,7 @@ impl Rejects {
 
     /// `bytes` has a text that is not UTF-8.
     fn fields() -> Vec<Field> {
-        use Kind::{Binary, Integer, Text};
+        use StoredType::{Binary, Integer, Text};
         Field::list(&[
             ("source", Text),
             ("line", Integer),
@@ -186,7 +187,7 @@ impl RepeatedKeys {
     }
 
     pub fn fields() -> Vec<Field> {
-        use Kind::{Integer, Text};
+        use StoredType::{Integer, Text};
         Field::list(&[
             ("__id__", Text),
             ("path", Text),

@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 
 use crate::base::error::{Error, Result};
-use crate::rows::columnar::{Cells, Field, Kind, RowBuffer, TypedValue};
-use crate::schema::plan::{Encoding, Part, Shape};
+use crate::rows::columnar::{Cells, Field, RowBuffer, TypedValue};
+use crate::schema::plan::{Encoding, Part, Shape, StoredType};
 use crate::store::catalog::RootId;
 use crate::store::lake::table_set::TableSet;
 
@@ -14,8 +14,8 @@ pub fn shape_list(root: RootId) -> String {
 
 pub fn shape_fields() -> Vec<Field> {
     vec![
-        Field::new("number", Kind::Integer),
-        Field::new("shape", Kind::Text),
+        Field::new("number", StoredType::Integer),
+        Field::new("shape", StoredType::Text),
     ]
 }
 

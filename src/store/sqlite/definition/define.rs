@@ -11,7 +11,7 @@ use super::alterations::Alterations;
 use super::objects::{Object, Objects};
 use super::table_sql::{TableSql, definition};
 use crate::base::error::Result;
-use crate::schema::plan::{ColumnId, ColumnRole, Declared, Encoding, Part, Schema, Table, TableId};
+use crate::schema::plan::{ColumnId, ColumnRole, Encoding, Part, Schema, Table, TableId};
 use crate::store::catalog::RootId;
 use crate::store::sqlite::catalog::shapes;
 use crate::store::sqlite::sql::{in_main, quote, to_json};
@@ -107,7 +107,7 @@ fn edit_table(
         };
         let current = &mut edit.sql.columns[position].1;
         if *current != wanted && alterations.may_edit(column_id) {
-            if current.ends_with(" REAL") && column.declared() == Declared::Untyped {
+            if current.ends_with(" REAL") && column.declared().is_none() {
                 edit.untyped.push(column_id);
             }
             edit.is_retyped |= column.role.path().is_some();

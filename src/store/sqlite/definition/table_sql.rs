@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::schema::plan::{Column, ColumnId, ColumnRole, Declared, Schema, Table};
+use crate::schema::plan::{Column, ColumnId, ColumnRole, Schema, StoredType, Table};
 use crate::store::sqlite::sql::quote;
 
 /// Marks a table as ours. A comment in the definition survives `VACUUM` and `.dump`, and is not
@@ -31,7 +31,7 @@ pub fn definition(schema: &Schema, table: &Table, column: &Column) -> String {
     format!(
         "{} {} {constraint}",
         quote(&column.name),
-        column.declared().sql()
+        column.sqlite_type()
     )
     .trim_end()
     .to_owned()
@@ -40,7 +40,7 @@ pub fn definition(schema: &Schema, table: &Table, column: &Column) -> String {
 /// Whether denest could have written this definition for a column of this type, white space aside.
 pub fn is_our_definition(definition: &str, column: &Column) -> bool {
     let words = words(definition);
-    let declared = column.declared().sql();
+    let declared = column.sqlite_type();
     let constraint = match words.get(1..).unwrap_or_default() {
         rest if declared.is_empty() => rest,
         [first, rest @ ..] if *first == declared => rest,
@@ -55,20 +55,26 @@ pub fn is_our_definition(definition: &str, column: &Column) -> bool {
 
 /// Whether a column of the user's type gives back unchanged what our type would. The rules are
 /// SQLite's, from "Determination Of Column Affinity".
-pub fn keeps_values(user_type: &str, is_strict: bool, ours: Declared) -> bool {
+pub fn keeps_values(user_type: &str, is_strict: bool, ours: Option<StoredType>) -> bool {
     let user_type = user_type.to_ascii_uppercase();
     let has = |parts: &[&str]| parts.iter().any(|part| user_type.contains(part));
-    if has(&["INT"]) {
-        matches!(ours, Declared::Integer | Declared::Boolean)
+    let affinity = if has(&["INT"]) {
+        StoredType::Integer
     } else if has(&["CHAR", "CLOB", "TEXT"]) {
-        ours == Declared::Text
+        StoredType::Text
     } else if user_type.is_empty() || has(&[if is_strict { "ANY" } else { "BLOB" }]) {
-        true
+        return true;
     } else if has(&["REAL", "FLOA", "DOUB"]) {
-        ours == Declared::Real
+        StoredType::Real
     } else {
-        matches!(ours, Declared::Integer | Declared::Boolean)
-    }
+        StoredType::Integer
+    };
+    ours.is_some_and(|ours| match ours {
+        StoredType::Boolean | StoredType::Integer => affinity == StoredType::Integer,
+        StoredType::Real => affinity == StoredType::Real,
+        StoredType::Text | StoredType::Numeric => affinity == StoredType::Text,
+        StoredType::Binary => false,
+    })
 }
 
 impl TableSql {

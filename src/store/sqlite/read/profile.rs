@@ -1,7 +1,7 @@
 //! Looks at the stored data: fill rates and examples.
 
 use crate::base::error::Result;
-use crate::schema::plan::{Declared, ROWID, Table};
+use crate::schema::plan::{ROWID, StoredType, Table};
 use crate::store::catalog::{ColumnProfile, example};
 use crate::store::sqlite::sql::{quote, value_of};
 use crate::store::sqlite::transaction::Transaction;
@@ -34,7 +34,7 @@ pub fn profile(db: &Transaction, table: &Table) -> Result<Vec<ColumnProfile>> {
         for (position, column) in table.columns.iter().enumerate() {
             sampled[position].extend(example(
                 value_of(row, position)?,
-                column.declared() == Declared::Boolean,
+                column.declared() == Some(StoredType::Boolean),
             ));
         }
         Ok(())
@@ -49,7 +49,7 @@ pub fn profile(db: &Transaction, table: &Table) -> Result<Vec<ColumnProfile>> {
             let read = |row: &rusqlite::Row| {
                 Ok(example(
                     value_of(row, 0)?,
-                    table.columns[position].declared() == Declared::Boolean,
+                    table.columns[position].declared() == Some(StoredType::Boolean),
                 ))
             };
             values = db

@@ -136,7 +136,7 @@ impl StoredRows for Transaction<'_> {
         };
         let stored = |column: ColumnId| StoredColumn {
             name: table.columns[column].name.clone(),
-            declared: table.columns[column].declared().sql(),
+            declared: table.columns[column].sqlite_type(),
             column: Some(column),
             profile: profiles.get(column.index()).cloned(),
         };
