@@ -155,7 +155,7 @@ fn changes_stored(path: &Path, action: PathRule, schema: &Schema) -> bool {
                 return false;
             };
             let types = schema.tables[table].columns[column].types;
-            !types.is_empty() && types.names() != [to.to_string()]
+            !types.is_empty() && !types.are_as_asked(to)
         }),
     }
 }

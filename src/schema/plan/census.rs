@@ -35,7 +35,9 @@ impl Census {
             ValueType::Nothing => {}
             ValueType::Boolean => self.booleans += count,
             ValueType::Text => self.texts += count,
-            _ => self.numbers += count,
+            ValueType::Digits | ValueType::Integer | ValueType::WideInteger | ValueType::Real => {
+                self.numbers += count
+            }
         }
     }
 
@@ -83,8 +85,9 @@ impl Census {
             ValueType::Boolean => self.booleans,
             ValueType::Text if are_numbers => self.texts,
             ValueType::Text => self.texts + self.numerals,
-            _ if are_numbers => self.numbers + self.numerals,
-            _ => self.numbers,
+            ValueType::Digits | ValueType::Integer | ValueType::WideInteger | ValueType::Real => {
+                self.numbers + if are_numbers { self.numerals } else { 0 }
+            }
         }
     }
 
@@ -93,10 +96,12 @@ impl Census {
         self.plain_types()
             .iter()
             .max_by_key(|&value_type| match value_type {
-                ValueType::Boolean => (self.votes(value_type), 0),
+                ValueType::Nothing | ValueType::Boolean => (self.votes(value_type), 0),
                 // Integers past 64 bits count as numbers, and are stored as text.
                 ValueType::Text | ValueType::Digits => (self.votes(ValueType::Text), 1),
-                _ => (self.votes(value_type), 2),
+                ValueType::Integer | ValueType::WideInteger | ValueType::Real => {
+                    (self.votes(value_type), 2)
+                }
             })
     }
 }

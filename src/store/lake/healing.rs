@@ -10,8 +10,8 @@ use super::transaction::Lake;
 use crate::base::error::{Error, Result};
 use crate::base::words::counted;
 use crate::reconcile::DocumentId;
-use crate::rows::columnar::{Cells, Field, Kind, Recast};
-use crate::schema::plan::{ROOT_TABLE, TableId};
+use crate::rows::columnar::{Cells, Field, Recast};
+use crate::schema::plan::{ROOT_TABLE, StoredType, TableId};
 use crate::store::catalog::{
     Healing, Holdings, Root, RootTables, Roots, StoredRows, document_ranges,
 };
@@ -160,8 +160,8 @@ impl LakeTables<'_> {
         let open = self.lake.tables.open.borrow();
         let version = open.get(table).and_then(|open| open.version.as_ref());
         let found = version.and_then(|version| version.types.get(&field.name)?.as_str());
-        if found != Some("string") || field.kind == Kind::Text {
-            return Ok(found == Some("long") && field.kind == Kind::Real);
+        if found != Some("string") || field.kind == StoredType::Text {
+            return Ok(found == Some("long") && field.kind == StoredType::Real);
         }
         let mut has_only_nulls = true;
         self.lake

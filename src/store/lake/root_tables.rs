@@ -12,10 +12,10 @@ use super::user_values::UserColumns;
 use crate::base::error::{Error, Result};
 use crate::passes::Feed;
 use crate::reconcile::{Action, DocumentId};
-use crate::rows::columnar::{Field, FieldLayout, Kind, Recast};
+use crate::rows::columnar::{Field, FieldLayout, Recast};
 use crate::schema::inferrer::Inference;
 use crate::schema::notes::{Note, Notes};
-use crate::schema::plan::{ROOT_TABLE, Schema};
+use crate::schema::plan::{ROOT_TABLE, Schema, StoredType};
 use crate::store::catalog::{
     Documents, DocumentsToWrite, Healing, Holdings, Outcome, Purge, Root, RootId, RootTables,
     StoredRows, Visit, document_ranges, record_holdings,
@@ -412,7 +412,7 @@ impl RootTables for LakeTables<'_> {
         // A Delta table that has no more use stays, and the names of its columns may be excluded keys.
         let is_used = |name: &String| self.schema.tables.iter().any(|table| table.name == *name);
         for table in before.tables.iter().filter(|table| !is_used(&table.name)) {
-            let fields = Field::list(&[("__id__", Kind::Text)]);
+            let fields = Field::list(&[("__id__", StoredType::Text)]);
             lake.tables.change(&table.name, |files| files.clear(fields));
         }
         notes.extend((lake.format == LakeFormat::Delta).then_some(Note::DeltaNeedsVacuum));

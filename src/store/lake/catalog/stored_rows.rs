@@ -9,8 +9,8 @@ use super::sorting::SortedRows;
 use super::window::{IndexedRows, RowWindow};
 use crate::base::error::Result;
 use crate::base::value::Value;
-use crate::rows::columnar::{Cells, Field, Kind};
-use crate::schema::plan::{ColumnId, Part, ROOT_TABLE, Schema, TableId};
+use crate::rows::columnar::{Cells, Field};
+use crate::schema::plan::{ColumnId, Part, ROOT_TABLE, Schema, StoredType, TableId};
 use crate::store::catalog::{
     ColumnProfile, DocumentReader, Documents, Ledger, Root, RootId, StoredColumn, StoredRows,
     Visit, example,
@@ -200,7 +200,7 @@ impl StoredRows for Lake {
                     *filled += (array.len() - array.logical_null_count()) as i64;
                     let cells = Cells::new(array, &field.name)?;
                     let values = (0..array.len()).filter_map(|row| {
-                        example(cells.get(row).value(), field.kind == Kind::Boolean)
+                        example(cells.get(row).value(), field.kind == StoredType::Boolean)
                     });
                     let room = MOST_SAMPLED_VALUES - examples.len();
                     examples.extend(values.take(room));

@@ -12,7 +12,8 @@ use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use crate::base::error::{Error, Result};
-use crate::rows::columnar::{Field, Kind, Recast};
+use crate::rows::columnar::{Field, Recast};
+use crate::schema::plan::StoredType;
 use crate::store::lake::files::FileTable;
 
 /// Each commit says under this name which load it is, so that none is made twice.
@@ -129,13 +130,13 @@ pub fn refusal_to_write(base: &Base, change: &FileTable) -> Option<String> {
     Some(format!("a column {} of another type", clash.name))
 }
 
-fn data_type(kind: Kind) -> DataType {
+fn data_type(kind: StoredType) -> DataType {
     match kind {
-        Kind::Boolean => DataType::BOOLEAN,
-        Kind::Integer => DataType::LONG,
-        Kind::Real => DataType::DOUBLE,
-        Kind::Binary => DataType::BINARY,
-        _ => DataType::STRING,
+        StoredType::Boolean => DataType::BOOLEAN,
+        StoredType::Integer => DataType::LONG,
+        StoredType::Real => DataType::DOUBLE,
+        StoredType::Text | StoredType::Numeric => DataType::STRING,
+        StoredType::Binary => DataType::BINARY,
     }
 }
 

@@ -13,7 +13,8 @@ use super::table::{DataFile, Edit};
 use super::write::{Output, format_for};
 use crate::base::error::Result;
 use crate::base::monitor::Monitor;
-use crate::rows::columnar::{Cells, ColumnBuffer, FieldPositions, Kind, Recast, TypedValue};
+use crate::rows::columnar::{Cells, ColumnBuffer, FieldPositions, Recast, TypedValue};
+use crate::schema::plan::StoredType;
 
 pub type Ids = HashSet<Box<[u8]>>;
 
@@ -122,7 +123,7 @@ impl FileRewrite<'_> {
         {
             match recast {
                 Recast::Fill { field, text } => {
-                    let mut column = ColumnBuffer::new(Kind::Text);
+                    let mut column = ColumnBuffer::new(StoredType::Text);
                     (0..rows).for_each(|row| column.push(row, TypedValue::Text(text.as_bytes())));
                     arrays[schema.index_of(field)?] = column.into_array(rows)?;
                 }
@@ -130,7 +131,7 @@ impl FileRewrite<'_> {
                     let old = Cells::of(batch, &field.name)?;
                     let mut columns = [
                         ColumnBuffer::new(field.kind),
-                        ColumnBuffer::new(Kind::Integer),
+                        ColumnBuffer::new(StoredType::Integer),
                     ];
                     let set = FieldPositions {
                         number: Some(0),
