@@ -13,4 +13,3 @@ pub use encode::{EncodedRows, Encoder};
 pub use field_set::FieldPositions;
 pub use layout::{FieldLayout, Recast};
 pub use parquet_file::{FileFormat, ParquetFile, RowGroup};
-pub use crate::schema::plan::StoredType as Kind;
