@@ -318,7 +318,7 @@ pub fn load_options(
         escapes: read.escapes,
         totals: read.totals,
         line_prefix: read.line_prefix.clone(),
-        from_path: None,
+        ..Dialect::default()
     };
     let selection = read
         .from_table
