@@ -67,6 +67,18 @@ fn names_that_tell_nothing_are_asked_about_once() {
     for to in DESTINATIONS {
         for (files, answer, newest) in [
             ("delta.json full.json", "name", "full.json"),
+            ("d_01_25.json d_12_24.json", "reverse-name", "d_01_25.json"),
+            (
+                "d-0101.json d-0102.json d-1231.json",
+                "reverse-name",
+                "d-0102.json",
+            ),
+            (
+                "store1/d-5.json store2/d-3.json",
+                "reverse-name",
+                "store1/d-5.json",
+            ),
+            ("d-10bc.json d-9f3a.json", "name", "d-10bc.json"),
             (
                 "delta-10.json delta-9.json full.json",
                 "reverse-name",

@@ -1,11 +1,12 @@
 //! What a file's name says: whether it holds data, the root table it fills, and how old it is.
 
+mod counters;
 mod order;
 mod parts;
 mod paths;
 
 pub use order::{FileAge, batches};
-pub use parts::without_front_date;
+pub use parts::{shape_of, without_front_date};
 pub(super) use paths::LINE_FORMATS;
 pub use paths::{
     data_extension, is_archive, names_in, path_values, series_of_folder, spells_table,

@@ -6,7 +6,8 @@ use std::time::SystemTime;
 
 use foldhash::{HashMap, HashSet};
 
-use super::parts::{NamePart, Readings, parts_of, shape_of};
+use super::counters::mark_unordered;
+use super::parts::{DividedName, NamePart, Readings, parts_of, shape_of};
 use super::paths::{LINE_FORMATS, without_compression, without_rotation};
 use crate::base::error::Question;
 use crate::rules::FileOrder;
@@ -69,7 +70,7 @@ impl FileAge {
                 && let NamePart::Number(number) = *part
                 && is_numbered_copy(logs[index], &all_logs)
             {
-                *part = NamePart::Rotation(number);
+                *part = NamePart::Unordered(number);
             }
             let rotation = match suffixes[index].get(1..).map(str::parse) {
                 None => Rotation::Current,
@@ -101,7 +102,7 @@ impl FileAge {
             Some(
                 (a @ NamePart::Word(_), b @ NamePart::Word(_))
                 | (a @ NamePart::Month(_), b @ NamePart::Month(_))
-                | (a @ NamePart::Rotation(_), b @ NamePart::Rotation(_)),
+                | (a @ NamePart::Unordered(_), b @ NamePart::Unordered(_)),
             ) if self.fallback == Some(FileOrder::ReverseName) => b.cmp(a),
             _ => self.name.parts.cmp(&other.name.parts),
         };
@@ -240,7 +241,7 @@ fn read_names(paths: &[&str], declared: &[FileOrder]) -> Vec<ParsedName> {
     });
     let mut names = vec![ParsedName::default(); paths.len()];
     for series in by_shape.into_values() {
-        let read = |takes_possible_dates| -> Vec<(Vec<NamePart>, Vec<Readings>)> {
+        let read = |takes_possible_dates| -> Vec<DividedName> {
             let paths = series.iter().map(|&index| paths[index]);
             paths
                 .map(|path| parts_of(path, takes_possible_dates))
@@ -248,17 +249,21 @@ fn read_names(paths: &[&str], declared: &[FileOrder]) -> Vec<ParsedName> {
         };
         let mut all = read(true);
         // A counter looks like a date only now and then.
-        if all.iter().any(|(_, dates)| dates.len() != all[0].1.len()) {
+        if all
+            .iter()
+            .any(|name| name.dates.len() != all[0].dates.len())
+        {
             all = read(false);
         }
+        mark_unordered(&mut all);
         let mut fit_all: Vec<[bool; 3]> = Vec::new();
-        for (_, dates) in &all {
+        for DividedName { dates, .. } in &all {
             fit_all.resize(fit_all.len().max(dates.len()), [true; 3]);
             for (fits, date) in fit_all.iter_mut().zip(dates) {
                 *fits = [0, 1, 2].map(|reading| fits[reading] && date[reading].is_some());
             }
         }
-        for (index, (parts, dates)) in series.iter().zip(all) {
+        for (index, DividedName { parts, dates, .. }) in series.iter().zip(all) {
             let dates = dates.into_iter().zip(&fit_all);
             let dates = dates.map(|(date, fits)| narrowed(date, fits, preferred));
             names[*index] = ParsedName {
@@ -362,6 +367,16 @@ mod tests {
             "d-202601312359.json d-20260201.json",
             "201112.json 201201.json",
             "100099.json 100100.json 100101.json 100200.json",
+            "part-0001.json part-0131.json part-0201.json part-1231.json",
+            "d-0131.json d-0132.json d-0201.json",
+            "d-1001.json d-1002.json",
+            "app-1.9.json app-1.10.json app-2.1.json app-10.0.json",
+            "v1_10_3.json v2_1_0.json",
+            "2025/12/31.json 2026/01/31.json 2026/02/01.json",
+            "year=2026/month=1/day=31/d.json year=2026/month=2/day=1/d.json",
+            "dump-9/part-3.json dump-10/part-1.json",
+            "d-2026-01-01T09-30.json d-2026-01-01T10-15.json",
+            "store1/d-9.json store1/d-10.json",
             "day-9/part-2-3fa85f64.json day-10/part-1-0bc85f64.json",
         ] {
             let mut ages = ages(names);
@@ -387,6 +402,16 @@ mod tests {
             ("3fa85f64.json 9bc85f64.json", Unclear::Names),
             ("d-jan.json d-dec.json", Unclear::Names),
             ("d-2026-01.json d-2026-01-15.json", Unclear::Names),
+            ("d_12_24.json d_01_25.json", Unclear::Names),
+            ("d_12_31.json d_01_01.json", Unclear::Names),
+            ("d-1231.json d-0101.json", Unclear::Names),
+            ("d-3101.json d-0102.json", Unclear::Names),
+            ("store2/d-3.json store1/d-5.json", Unclear::Names),
+            ("store2/d.json store1/d.json", Unclear::Names),
+            ("lab2/d-3.json lab1/d-5.json", Unclear::Names),
+            ("d-9f3a.json d-10bc.json", Unclear::Names),
+            ("d-9f3.json d-9f4.json", Unclear::Names),
+            ("d-7xk2.json d-10pq.json", Unclear::Names),
             ("app.1.log app.2.log app.log", Unclear::Names),
             ("app.log.1 app.log-20260101", Unclear::Names),
             ("d-01-02-2026.csv d-02-01-2026.csv", Unclear::Dates),

@@ -26,10 +26,38 @@ pub enum NamePart {
     Number(u128),
     /// A month's name with no year beside it.
     Month(u32),
-    /// A number that may count up or down, as in `app.1.log` beside `app.log`.
-    Rotation(u128),
+    /// A number that may count up or down, as in `app.1.log` beside `app.log`, or that counts nothing.
+    Unordered(u128),
     /// In lower case.
     Word(String),
+}
+
+/// How a `NamePart` is written.
+#[derive(Clone, Copy)]
+pub struct PartLayout {
+    /// The punctuation just before it.
+    pub gap: Option<char>,
+    pub width: usize,
+}
+
+#[derive(Default)]
+pub struct DividedName {
+    pub parts: Vec<NamePart>,
+    /// One for each part.
+    pub layout: Vec<PartLayout>,
+    /// One for each `NamePart::Date`.
+    pub dates: Vec<Readings>,
+}
+
+impl DividedName {
+    fn push(&mut self, part: NamePart, token: &Token) {
+        let is_first = token.end == token.text.len();
+        self.parts.push(part);
+        self.layout.push(PartLayout {
+            gap: token.gap.chars().last().or(is_first.then_some('/')),
+            width: token.text.len(),
+        });
+    }
 }
 
 /// Digits, letters, or a whole hash.
@@ -199,10 +227,8 @@ fn possible_date(tokens: &[Token]) -> Option<(Readings, usize)> {
         .or_else(|| of_one().map(taking(1)))
 }
 
-/// The parts of a path, and the readings of each `NamePart::Date` among them.
-pub fn parts_of(path: &str, takes_possible_dates: bool) -> (Vec<NamePart>, Vec<Readings>) {
-    let mut parts = Vec::new();
-    let mut dates = Vec::new();
+pub fn parts_of(path: &str, takes_possible_dates: bool) -> DividedName {
+    let mut divided = DividedName::default();
     for name in path.split('/') {
         let tokens = tokens(name);
         let mut rest = &tokens[..];
@@ -213,20 +239,22 @@ pub fn parts_of(path: &str, takes_possible_dates: bool) -> (Vec<NamePart>, Vec<R
             let Some((readings, count)) = plain_date(rest).or_else(possible) else {
                 let number = token.text.parse().ok().map(NamePart::Number);
                 let part = number.or(token.month().map(NamePart::Month));
-                parts.push(part.unwrap_or_else(|| NamePart::Word(token.text.to_lowercase())));
+                let part = part.unwrap_or_else(|| NamePart::Word(token.text.to_lowercase()));
+                divided.push(part, token);
                 rest = &rest[1..];
                 continue;
             };
-            parts.push(NamePart::Date);
-            dates.push(readings);
+            divided.push(NamePart::Date, token);
+            divided.dates.push(readings);
             if let Some(time) = token.text.get(8..).filter(|_| count == 1) {
-                parts.push(NamePart::Number(format!("{time:0<6}").parse().unwrap_or(0)));
+                let time = format!("{time:0<6}").parse().unwrap_or(0);
+                divided.push(NamePart::Number(time), token);
             }
             looks_for_possible = false;
             rest = &rest[count..];
         }
     }
-    (parts, dates)
+    divided
 }
 
 /// A path with a mark for each number and month, which the files of one series share.
