@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::columns::{ColumnKinds, RowPlace, Tally, choose_kinds, columns_of};
+use super::columns::{
+    CellType, ColumnKinds, FileNumbers, OtherMeaning, RowPlace, Spellings, Tally, UnclearNumbers,
+    choose_kinds, columns_of,
+};
 use super::note::InputNote;
 use super::options::{ReadOptions, Totals};
 use super::reading::Reading;
@@ -40,7 +43,7 @@ pub fn choose_column_kinds(
     };
     // Sorted, so that the order of the files does not decide between two spellings of a name.
     let mut headers: BTreeMap<Vec<String>, Vec<&Source>> = BTreeMap::new();
-    for source in tables {
+    for &source in &tables {
         let header = source.with_table(&reading, |mut table| {
             Ok(table.has_rows().then_some(table.header))
         })?;
@@ -52,26 +55,47 @@ pub fn choose_column_kinds(
     kinds.notes.clear();
     let mut to_count: Vec<&Source> = Vec::new();
     for (header, sources) in &headers {
-        let columns = columns_of(header, &kinds, rules);
-        monitor.check()?;
+        let columns = columns_of(header, &kinds, rules, monitor)?;
         if columns.iter().any(|column| column.kind.is_none()) {
             to_count.extend(sources);
         }
         for column in columns.iter().filter(|column| !column.is_unnamed) {
+            monitor.check()?;
             kinds.remember(&column.name, column.kind);
         }
     }
     monitor.begin_reading("reading", to_count.iter().map(|source| source.size).sum());
-    let mut counts = ColumnTallies::default();
+    let mut counts = ColumnTallies {
+        files: (to_count.len() > 1).then(Vec::new),
+        ..ColumnTallies::default()
+    };
     for source in to_count {
         source.with_table(&reading, |table| counts.add(table, &kinds, &reading))?;
     }
     monitor.check()?;
-    if let Some(unclear) = counts.tallies.values().find_map(Tally::unclear_numbers) {
-        return Err(unclear.question(None));
-    }
+    let files = counts.files.take().unwrap_or_default();
+    let unclear = counts.tallies.values().find_map(Tally::unclear_numbers);
     counts.settle(&mut kinds);
-    Ok(kinds)
+    let Some(unclear) = unclear.or_else(|| unbacked_mark(&files, &kinds)) else {
+        return Ok(kinds);
+    };
+    let mut question = unclear.question(None);
+    if unclear.meaning == OtherMeaning::MaybeThousands {
+        for source in tables {
+            question = source.confine(question);
+        }
+    }
+    Err(question)
+}
+
+/// A cell that would take its decimal mark from an answer for another file, or from a file in another dialect.
+fn unbacked_mark(files: &[FileNumbers], kinds: &ColumnKinds) -> Option<UnclearNumbers> {
+    let unanswered = files.iter().filter(|file| file.notation.decimal.is_none());
+    let mut styles = Vec::from_iter(unanswered.filter_map(|file| file.style(kinds, None)));
+    styles.dedup();
+    let mut borrowed = files.iter().flat_map(|file| file.borrowed_marks(kinds));
+    let unbacked = borrowed.find(|mark| !styles.iter().any(|style| mark.is_backed_by(style)));
+    unbacked.map(|mark| mark.unclear)
 }
 
 /// By the name of the column.
@@ -80,6 +104,8 @@ struct ColumnTallies {
     tallies: BTreeMap<String, Tally>,
     /// The source of the first cell that is no number, and the note that would name it.
     odd_cells: BTreeMap<String, (String, InputNote)>,
+    /// What each file shows by itself, if there are several.
+    files: Option<Vec<FileNumbers>>,
 }
 
 impl ColumnTallies {
@@ -88,8 +114,11 @@ impl ColumnTallies {
         if table.totals == Some(Totals::Skip) {
             table = table.watching_totals();
         }
-        let columns = columns_of(&table.header, kinds, reading.rules);
-        reading.monitor.check()?;
+        let columns = columns_of(&table.header, kinds, reading.rules, reading.monitor)?;
+        let mut own: Vec<Spellings> = Vec::new();
+        if self.files.is_some() {
+            own.resize_with(columns.len(), Spellings::default);
+        }
         let mut tallies: Vec<Tally> = columns
             .iter()
             .map(|column| {
@@ -114,6 +143,11 @@ impl ColumnTallies {
                 if reading.options.waits_for_last_line && row.is_cut_number(position) {
                     continue;
                 }
+                if let Some(own) = own.get_mut(position)
+                    && cell.cell_type == CellType::Untyped
+                {
+                    own.add(cell.text, place);
+                }
                 if tallies[position].add(cell, table.notation, place, &mut tree)
                     && !has_odd_cell[position]
                 {
@@ -129,6 +163,9 @@ impl ColumnTallies {
                         .insert(column.clone(), (table.label.to_owned(), note));
                 }
             }
+        }
+        if let Some(files) = &mut self.files {
+            files.push(FileNumbers::of(table.notation, &columns, &own));
         }
         self.tallies
             .extend(columns.into_iter().map(|column| column.name).zip(tallies));

@@ -55,12 +55,14 @@ pub enum InputNote {
         /// Those logs.
         files: Vec<String>,
     },
-    /// A table's last row holds the sums of its columns, and was left out.
+    /// Rows of a table hold the sums of the rows above them, and were left out.
     TotalsSkipped {
         /// The input.
         source: String,
-        /// That row's line.
+        /// The line of the first.
         line: u64,
+        /// How many there are.
+        rows: u64,
     },
     /// The last line looks half written, and was left for a later load.
     LastLineWaits {
@@ -143,9 +145,13 @@ impl fmt::Display for InputNote {
                 counted(files.len() as u64, "log", "logs"),
                 some_of(files)
             ),
-            Self::TotalsSkipped { source, line } => {
-                write!(f, "{source}:{line}: left out the row of totals")
-            }
+            Self::TotalsSkipped { source, line, rows } => match rows {
+                1 => write!(f, "{source}:{line}: left out the row of totals"),
+                _ => write!(
+                    f,
+                    "{source}:{line}: left out {rows} rows of totals, starting with this one"
+                ),
+            },
             Self::LastLineWaits { source, line } => {
                 write!(
                     f,

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::columns::NumberStyle;
 use crate::rules::{Arrays, FilePattern};
 
 /// Where documents come from.
@@ -80,7 +81,7 @@ pub enum Escapes {
     Spark,
 }
 
-/// What becomes of a table's last row if it holds the sums of the columns.
+/// What becomes of a table's row that holds the sums of the rows above it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
@@ -116,7 +117,7 @@ pub struct Dialect {
     /// What a backslash means in a table's cells.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub escapes: Option<Escapes>,
-    /// What becomes of a last row of sums. A root table's later files take this over.
+    /// What becomes of a row of sums. A root table's later files take this over.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub totals: Option<Totals>,
     /// The field that keeps the text before each line's JSON.
@@ -125,6 +126,9 @@ pub struct Dialect {
     /// The pattern of [`Rules::from_path`](crate::Rules::from_path) that has selected the file. A load sets it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from_path: Option<FilePattern>,
+    /// How the file has written its numbers. A load sets it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub number_style: Option<NumberStyle>,
 }
 
 impl Dialect {
@@ -142,6 +146,7 @@ impl Dialect {
             totals: self.totals.or(earlier.totals),
             line_prefix: self.line_prefix.or(earlier.line_prefix),
             from_path: self.from_path.or(earlier.from_path),
+            number_style: self.number_style.or(earlier.number_style),
         }
     }
 }

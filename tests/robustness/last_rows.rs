@@ -149,3 +149,48 @@ fn a_cut_row_leaves_a_delta_table_too() {
     scratch.assert_exports(r#"{"k":"a","n":1} {"k":"b","n":12345}"#);
     scratch.ok("verify db t.csv");
 }
+
+#[test]
+fn skipping_leaves_out_only_rows_that_hold_the_sums() {
+    let scratch = loaded("t-2.csv", "k,n\nShell,11\nBP,22\nTotal,7\n", "");
+    scratch.write("t-1.csv", "k,n\nx,10\ny,3\nTotal,13\n");
+    let question = scratch.fails_untouched(3, "load db t-1.csv t-2.csv");
+    assert_mentions(&question, &["remove any"]);
+    scratch.paste(&question, "--totals skip");
+    assert_eq!(scratch.row_counts(), ["t 5"]);
+    for (text, rows) in [
+        ("k,n\nEni,5\nTotal,8\n", 2),
+        ("k,n,year\nEni,5,2026\nTotal,9,2026\n", 2),
+        ("k,n,rank\nEni,50,1\nBP,40,2\nTotal,30,3\n", 3),
+        ("k,n\nEni,0\nTotal,0\n", 1),
+    ] {
+        let scratch = loaded("t.csv", text, "--totals skip");
+        assert_eq!(scratch.row_counts(), [format!("t {rows}")], "{text}");
+    }
+}
+
+#[test]
+fn totals_are_found_above_remarks_and_below_subtotals() {
+    let groups = lines(0..20, |n| format!("a{n},2\nb{n},3\nSubtotal,5"));
+    for (rows, sum) in [
+        ("x,10\ny,3\nTotal,13\nRows,2\n", "13"),
+        ("x,10\ny,3\nAverage,6.5\nTotal,13\nRows,2\n", "13"),
+        ("x,10\ny,3\n,13\nAverage,6.5\n", "13"),
+        (
+            "x,10\nEast Total,10\ny,3\nz,4\nWest Total,7\nGrand Total,17\n",
+            "17",
+        ),
+        (&format!("{groups}Total,100\n"), "100"),
+    ] {
+        let text = format!("k,n\n{rows}");
+        assert_mentions(&refusal(3, "t.csv", &text, ""), &["--totals skip"]);
+        for first in ["skip", "keep"] {
+            let scratch = loaded("t.csv", &text, &format!("--totals {first}"));
+            scratch.ok("load db t.csv --totals skip");
+            let sql =
+                "SELECT CAST(sum(n) AS INT) FROM t WHERE k IS NULL OR k NOT IN ('Rows', 'Average')";
+            assert_eq!(scratch.query(sql), [sum], "{first}: {rows}");
+            scratch.assert_sound();
+        }
+    }
+}

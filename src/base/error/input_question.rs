@@ -88,7 +88,7 @@ pub enum InputQuestion {
         /// If the column is stored as numbers: its root table, and the flags of that table's rules.
         rebuild: Option<(String, Vec<String>)>,
     },
-    /// A table's last row may be no data.
+    /// A table's row may be no data.
     #[error("this row holds the sums of the rows above it, so it would double every total")]
     TotalsRow,
     /// A tab-separated file has backslashes as PostgreSQL's `COPY` writes them.
@@ -223,7 +223,7 @@ impl InputQuestion {
                 Choice::new(&["--totals", "keep"], "it is data: load it"),
                 Choice::new(
                     &["--totals", "skip"],
-                    "leave it out, also in the table's later files",
+                    "leave out such rows, also in the table's later files, and remove any that this file has stored",
                 ),
             ],
             Self::PostgresEscapes { .. } => vec![

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::options::LoadOptions;
 use super::routing::Route;
@@ -31,7 +31,7 @@ pub fn remove_false_rows(
         let mut rows = Vec::new();
         if source.dialect.totals == Some(Totals::Skip) && known.dialect.totals != Some(Totals::Skip)
         {
-            rows.extend(totals_row(target, source, known, options)?);
+            rows.extend(totals_rows(target, source, known, options)?);
         }
         if route.answers.over(options).mode == Mode::Append {
             rows.extend(cut_row(target, source, known, options)?);
@@ -52,27 +52,38 @@ pub fn remove_false_rows(
     Ok(())
 }
 
-/// The row of totals that an earlier load took for data.
-fn totals_row(
+/// The rows of totals that an earlier load took for data.
+fn totals_rows(
     target: &Target<impl RootTables>,
     source: &Source,
     known: &SourceRecord,
     options: &LoadOptions,
-) -> Result<Option<DocumentId>> {
+) -> Result<Vec<DocumentId>> {
     let texts = known_texts(target, known)?;
-    let (summary, _) = find_held(target, source, &texts, options)?;
-    let line = summary.notes.iter().find_map(|note| match note {
-        InputNote::TotalsSkipped { line, .. } => Some(*line),
-        _ => None,
-    });
-    if line.is_none() {
-        return Ok(None);
+    let (summary, data) = find_held(target, source, &texts, options)?;
+    let is_skipped = |note: &InputNote| matches!(note, InputNote::TotalsSkipped { .. });
+    if !summary.notes.iter().any(is_skipped) {
+        return Ok(Vec::new());
     }
     let mut whole = source.head(u64::MAX, &options.monitor)?;
     whole.dialect.totals = Some(Totals::Keep);
     let (_, rows) = find_held(target, &whole, &texts, options)?;
-    let row = rows.into_iter().find(|row| Some(row.0) == line);
-    Ok(row.and_then(|(_, holding)| Some(holding?.document)))
+    let data_lines: HashSet<u64> = data.iter().map(|&(line, _)| line).collect();
+    // Two subtotals may be equal.
+    let mut copies: HashMap<u128, usize> = HashMap::default();
+    for (line, holding) in rows {
+        if let Some(holding) = holding.filter(|_| !data_lines.contains(&line)) {
+            *copies.entry(holding.fingerprint.number()).or_default() += 1;
+        }
+    }
+    let mut documents = Vec::new();
+    for holding in texts.held.iter().rev() {
+        if let Some(left @ 1..) = copies.get_mut(&holding.fingerprint.number()) {
+            *left -= 1;
+            documents.push(holding.document);
+        }
+    }
+    Ok(documents)
 }
 
 /// The last row that `known` had, if `source` starts with all that it had, and goes on within that row.

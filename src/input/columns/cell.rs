@@ -19,8 +19,9 @@ pub struct InputCell<'a> {
 }
 
 /// What a file says about the way that it writes numbers.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Notation {
+    pub separator: u8,
     /// What `--decimal` says.
     pub decimal: Option<Decimal>,
     /// In a comma-separated file, `"1,5"` may as well be a list.
@@ -32,6 +33,7 @@ pub struct Notation {
 impl Notation {
     pub fn of_file(delimiter: u8, decimal: Option<Decimal>) -> Self {
         Self {
+            separator: delimiter,
             decimal,
             doubts_commas: delimiter == b',',
             doubts_points: delimiter == b';',

@@ -10,6 +10,7 @@ use super::convert::write_cell;
 use super::kind::ColumnKind;
 use crate::input::note::InputNote;
 use crate::json::{Kind, ROOT, Tree, string};
+use crate::rules::{ColumnType, Path, Rules, Step};
 
 /// The columns that a root table has been given so far.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -39,6 +40,19 @@ impl ColumnKinds {
 
     pub fn has_name(&self, name: &str) -> bool {
         self.kinds.contains_key(name)
+    }
+
+    /// Whether a field is a column of a text file, which cannot tell the string `"NaN"` from the missing value.
+    pub fn has_text_cells(&self, path: &Path, rules: &Rules) -> bool {
+        let [Step::Key(name)] = &path.steps[..] else {
+            return false;
+        };
+        let kind = str::from_utf8(name)
+            .ok()
+            .and_then(|name| self.kinds.get(name));
+        kind.is_some_and(|&kind| kind != Some(ColumnKind::TypedString))
+            && rules.records.is_none()
+            && rules.types.get(path) != Some(&ColumnType::Text)
     }
 
     pub fn has_kind(&self, name: &str) -> bool {
@@ -107,11 +121,7 @@ impl ColumnKinds {
                         text: document.string(member),
                         cell_type: CellType::Untyped,
                     };
-                    let notation = Notation {
-                        decimal: None,
-                        doubts_commas: false,
-                        doubts_points: false,
-                    };
+                    let notation = Notation::default();
                     if write_cell(name, kind, cell, notation, &mut scratch, &mut text).is_err() {
                         text.extend_from_slice(document.raw(member));
                     }

@@ -8,6 +8,7 @@ mod names;
 mod numeral;
 mod retype;
 mod spellings;
+mod style;
 mod tally;
 
 pub use cell::{CellType, InputCell, Notation, is_missing_mark};
@@ -18,4 +19,5 @@ pub use names::{HeaderColumn, columns_of};
 pub use numeral::{DecimalSign, is_half_a_number, values_of};
 pub use retype::ColumnRetyper;
 pub use spellings::{OtherMeaning, RowPlace, Spellings, UnclearNumbers};
+pub use style::{FileNumbers, NumberStyle};
 pub use tally::{Tally, choose_kinds};

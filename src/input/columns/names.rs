@@ -4,6 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::kind::ColumnKind;
 use super::kinds::ColumnKinds;
+use crate::base::error::Result;
+use crate::base::monitor::Monitor;
 use crate::rules::{ColumnType, Path, PathRule, Rules, Step};
 
 pub struct HeaderColumn {
@@ -45,7 +47,12 @@ impl HeaderColumn {
 }
 
 /// The columns under a header. A name in another letter case takes the spelling already in use.
-pub fn columns_of(header: &[String], kinds: &ColumnKinds, rules: &Rules) -> Vec<HeaderColumn> {
+pub fn columns_of(
+    header: &[String],
+    kinds: &ColumnKinds,
+    rules: &Rules,
+    monitor: &Monitor,
+) -> Result<Vec<HeaderColumn>> {
     let by_path = rules.by_path();
     let mut known: Vec<&str> = kinds.names().collect();
     for path in by_path
@@ -64,7 +71,8 @@ pub fn columns_of(header: &[String], kinds: &ColumnKinds, rules: &Rules) -> Vec<
     let excluding = rules.matcher(|action| action == PathRule::Exclude && has_row_documents);
     let named = header.iter().rposition(|name| !name.trim().is_empty());
     let mut columns = Vec::new();
-    for (name, written) in column_names(header, &known).into_iter().zip(header) {
+    for (name, written) in column_names(header, &known).zip(header) {
+        monitor.check()?;
         let at = parsing.step(&parsing.start(), name.as_bytes());
         // `--parse '*'` takes only JSON.
         let takes_python =
@@ -81,11 +89,11 @@ pub fn columns_of(header: &[String], kinds: &ColumnKinds, rules: &Rules) -> Vec<
             ..column
         });
     }
-    columns
+    Ok(columns)
 }
 
 /// Distinct names for the columns, in the `known` spelling where only letter case differs.
-fn column_names(header: &[String], known: &[&str]) -> Vec<String> {
+fn column_names(header: &[String], known: &[&str]) -> impl Iterator<Item = String> {
     let written: HashSet<&str> = header.iter().map(|name| name.trim()).collect();
     let exact: HashSet<&str> = known.iter().copied().collect();
     let by_folded: HashMap<String, &str> = known
@@ -96,7 +104,7 @@ fn column_names(header: &[String], known: &[&str]) -> Vec<String> {
         .collect();
     let mut taken = HashSet::new();
     let mut last_numbers: HashMap<String, usize> = HashMap::new();
-    let names = header.iter().zip(1..).map(|(name, position)| {
+    header.iter().zip(1..).map(move |(name, position)| {
         let wanted = match name.trim() {
             "" => format!("column_{position}"),
             name if exact.contains(name) => name.to_owned(),
@@ -116,6 +124,22 @@ fn column_names(header: &[String], known: &[&str]) -> Vec<String> {
         }
         taken.insert(name.clone());
         name
-    });
-    names.collect()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::Ordering;
+
+    use super::*;
+    use crate::base::error::ErrorKind;
+
+    #[test]
+    fn naming_the_columns_can_be_interrupted() {
+        let monitor = Monitor::default();
+        monitor.cancel_flag().store(true, Ordering::Relaxed);
+        let kinds = ColumnKinds::default();
+        let named = columns_of(&["a".into()], &kinds, &Rules::default(), &monitor);
+        assert!(named.is_err_and(|error| error.kind() == ErrorKind::Interrupted));
+    }
 }

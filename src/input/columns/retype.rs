@@ -116,9 +116,8 @@ impl RetypedColumn {
     fn add_string(&mut self, text: &[u8], scratch: &mut Tree) {
         // The file's separator is not known, so `1.200` is in doubt.
         let notation = Notation {
-            decimal: None,
-            doubts_commas: false,
             doubts_points: true,
+            ..Notation::default()
         };
         let is_odd = self.tally.add(
             InputCell {

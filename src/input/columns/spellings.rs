@@ -2,8 +2,10 @@
 //! `1.200` for twelve hundred. What it finds does not depend on the order of the rows.
 
 use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
 
 use super::kind::ColumnKind;
+use super::names::HeaderColumn;
 use super::numeral::{DecimalSign, write_number};
 use crate::base::error::{Error, InputQuestion};
 use crate::base::words::excerpt;
@@ -12,9 +14,10 @@ use crate::rules::{Name, Path};
 
 /// Names of codes. The first count as a name's last word, the others only alone, unlike in `cross_section`.
 const CODE_ENDINGS: &str = "version ver revision firmware code id sku commit sha hash";
-const CODE_NAMES: &str = "release build section chapter clause";
+const CODE_NAMES: &str = "release build section chapter clause icd icd9";
 const QUANTITIES: &str = "price prices amount cost total sum fee tax vat discount balance salary revenue sales \
-                          rate percent qty quantity weight mass length width height distance duration temperature";
+                          rate percent qty quantity weight mass length width height distance duration temperature \
+                          temp speed size volume score rating ratio avg average mean lat latitude lon lng longitude";
 /// A column with more different values like `1.1` holds measurements.
 const MOST_VERSIONS: usize = 4096;
 
@@ -89,6 +92,36 @@ fn is_code(column: &str) -> bool {
     name.ends_in(CODE_ENDINGS) || name.is(CODE_NAMES)
 }
 
+/// How one file writes the fractions of a column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Places {
+    /// It has such as `1.1`.
+    Shortest,
+    /// It has such as `1.10`.
+    Padded,
+    /// It has numbers that are no versions.
+    Measured,
+}
+
+/// What one file's cells in a column have to say to other files, and what they leave open.
+#[derive(Clone, Debug)]
+pub struct ColumnSigns {
+    pub(super) column: String,
+    /// A cell is a number only with a decimal point, or only with a decimal comma.
+    pub(super) has_point: bool,
+    pub(super) has_comma: bool,
+    /// A comma in a cell is not a decimal comma, if the file has decimal points.
+    pub(super) has_grouping_comma: bool,
+    /// `1.200`, and whether the other cells cast doubt on its point.
+    pub(super) unclear_point: Option<UnclearNumbers>,
+    pub(super) may_have_thousands: bool,
+    /// `1,200`.
+    pub(super) unclear_comma: Option<UnclearNumbers>,
+    /// With an example, unless they are measurements.
+    pub(super) places: Option<(Places, Option<UnclearNumbers>)>,
+}
+
 /// How the numbers of one column are written. Each example is the first of its sort.
 #[derive(Debug, Default)]
 pub struct Spellings {
@@ -98,10 +131,19 @@ pub struct Spellings {
     has_fraction: bool,
     /// A number that is no version, such as `-1.5`, `1.05` or `1.2345`.
     has_measurement: bool,
-    /// `1.1` or `1.10`, by the hash of the first spelling, and whether it is the second.
-    versions: HashSet<(u64, bool)>,
-    /// `1.10` where there is `1.1`, or the other way round.
-    twin: Option<Box<Example>>,
+    /// A number that has only one reading, with this mark.
+    has_point: bool,
+    has_comma: bool,
+    /// `1,200.50`.
+    has_grouping_comma: bool,
+    /// The hashes of the cells like `1.1`.
+    versions: HashSet<u64>,
+    /// `1.1` or `1.0`.
+    one_place: Option<Box<Example>>,
+    /// `1.10` or `1.00`.
+    two_places: Option<Box<Example>>,
+    /// `1,200`.
+    unclear_comma: Option<Box<Example>>,
     /// `1.1` or `1,1`, but not `1.0`.
     dotted: Option<Box<Example>>,
     /// `1.10`.
@@ -138,6 +180,11 @@ fn is_zero(digits: &[u8]) -> bool {
     digits.iter().all(|&digit| digit == b'0')
 }
 
+/// Whether the mark between these digits could set thousands apart.
+fn is_grouped(whole: &[u8], fraction: &[u8]) -> bool {
+    fraction.len() == 3 && whole.len() <= 3 && whole[0] != b'0'
+}
+
 impl Spellings {
     /// Takes any cell of a text file.
     pub fn add(&mut self, cell: &[u8], place: RowPlace) {
@@ -163,19 +210,34 @@ impl Spellings {
                     keep_first(&mut self.hash, cell, place);
                 }
             }
-            _ if self.has_fraction && self.has_measurement => {}
+            b',' if is_plain => {
+                (self.has_fraction, self.has_measurement) = (true, true);
+                if is_grouped(whole, digits) {
+                    keep_first(&mut self.unclear_comma, cell, place);
+                } else {
+                    self.has_comma = true;
+                }
+            }
+            // Its first thousands have shown all that the column's further ones can.
+            b',' if self.has_grouping_comma => {}
+            b'.' if (self.has_comma || self.has_point) && self.has_measurement => {}
             _ => match DecimalSign::of(cell) {
                 Some(DecimalSign::Unclear) if *mark == b'.' => {
                     keep_first(&mut self.million, cell, place)
                 }
-                Some(_) => (self.has_fraction, self.has_measurement) = (true, true),
+                Some(sign) => {
+                    (self.has_fraction, self.has_measurement) = (true, true);
+                    self.has_point |= sign == DecimalSign::Point;
+                    self.has_comma |= sign == DecimalSign::Comma;
+                    self.has_grouping_comma |= sign == DecimalSign::Point && *mark == b',';
+                }
                 None => {}
             },
         }
     }
 
     fn add_dotted(&mut self, cell: &[u8], whole: &[u8], fraction: &[u8], place: RowPlace) {
-        if fraction.len() == 3 && whole.len() <= 3 && whole[0] != b'0' {
+        if is_grouped(whole, fraction) {
             keep_first(&mut self.grouped, cell, place);
             if fraction.ends_with(b"0") {
                 keep_first(&mut self.round, cell, place);
@@ -184,28 +246,60 @@ impl Spellings {
                 keep_first(&mut self.thousand, cell, place);
             }
         } else {
-            self.has_fraction = true;
+            (self.has_fraction, self.has_point) = (true, true);
+        }
+        match fraction {
+            [_] => keep_first(&mut self.one_place, cell, place),
+            [_, b'0'] => keep_first(&mut self.two_places, cell, place),
+            _ => {}
         }
         if is_zero(fraction) {
             return;
         }
-        let is_padded = fraction.ends_with(b"0");
         keep_first(&mut self.dotted, cell, place);
-        if is_padded {
+        if fraction.ends_with(b"0") {
             keep_first(&mut self.padded, cell, place);
         }
         self.has_measurement |= cell[0] == b'-'
             || fraction[0] == b'0'
             || fraction.len() > 3
             || self.versions.len() > MOST_VERSIONS;
-        if !self.has_measurement && fraction.len() == 1 + usize::from(is_padded) {
-            let value = xxhash_rust::xxh3::xxh3_64(&cell[..whole.len() + 2]);
-            if self.versions.insert((value, is_padded))
-                && self.versions.contains(&(value, !is_padded))
-            {
-                keep_first(&mut self.twin, cell, place);
-            }
+        if !self.has_measurement && fraction.len() == 1 {
+            self.versions.insert(xxhash_rust::xxh3::xxh3_64(cell));
         }
+    }
+
+    /// `None` if it has had only whole numbers. Call it for the cells of one file.
+    pub fn signs(&self, column: &HeaderColumn) -> Option<ColumnSigns> {
+        let with_point = self.grouped.as_deref().or(self.million.as_deref());
+        if !self.has_fraction && with_point.is_none() {
+            return None;
+        }
+        let unclear = |meaning, example: Option<&Example>| {
+            Some(UnclearNumbers {
+                column: column.name.clone(),
+                meaning,
+                example: example?.clone(),
+            })
+        };
+        let of_codes = |places, example| Some((places, unclear(OtherMeaning::MaybeCode, example)));
+        let places = match (self.one_place.as_deref(), self.two_places.as_deref()) {
+            _ if column.is_typed || column.is_key || is_quantity(&column.name) => None,
+            _ if self.has_measurement => Some((Places::Measured, None)),
+            (Some(example), None) => of_codes(Places::Shortest, Some(example)),
+            (None, Some(example)) => of_codes(Places::Padded, Some(example)),
+            _ => None,
+        };
+        Some(ColumnSigns {
+            column: column.name.clone(),
+            has_point: self.has_point,
+            has_comma: self.has_comma,
+            has_grouping_comma: self.has_grouping_comma || self.unclear_comma.is_some(),
+            unclear_point: unclear(OtherMeaning::MaybeThousands, with_point),
+            may_have_thousands: self.as_thousands(None).is_some(),
+            unclear_comma: unclear(OtherMeaning::MaybeThousands, self.unclear_comma.as_deref()),
+            places,
+        })
     }
 
     /// `stored` is the kind that earlier loads have given the column.
@@ -221,7 +315,14 @@ impl Spellings {
     }
 
     fn as_codes(&self, column: &str, is_stored: bool) -> Option<(OtherMeaning, &Example)> {
-        self.dotted.as_ref().or(self.exponent.as_ref())?;
+        // Prices have two places throughout, and most programs never write a zero at the end.
+        let mixed = self
+            .two_places
+            .as_deref()
+            .filter(|_| self.one_place.is_some());
+        if self.dotted.is_none() && self.exponent.is_none() && mixed.is_none() {
+            return None;
+        }
         if is_code(column) {
             // A stored column loses nothing by `1.1`. A new one must be ready for `1.10`.
             let version = if is_stored {
@@ -229,7 +330,7 @@ impl Spellings {
             } else {
                 &self.dotted
             };
-            let example = version.as_deref().or(self.exponent.as_deref())?;
+            let example = version.as_deref().or(self.exponent.as_deref()).or(mixed)?;
             return Some((OtherMeaning::Code, example));
         }
         if is_quantity(column) {
@@ -238,9 +339,10 @@ impl Spellings {
         if let Some(hash) = self.hash.as_deref().filter(|_| !self.has_fraction) {
             return Some((OtherMeaning::Code, hash));
         }
-        let is_versions = !self.has_measurement && self.versions.len() <= MOST_VERSIONS;
-        let twin = self.twin.as_deref().filter(|_| is_versions)?;
-        Some((OtherMeaning::MaybeCode, twin))
+        Some((
+            OtherMeaning::MaybeCode,
+            mixed.filter(|_| !self.has_measurement)?,
+        ))
     }
 
     /// Whoever writes `1.200` for 1.2 writes `950.000` too, and whoever groups digits never writes `1200`.

@@ -23,7 +23,7 @@ pub fn emit_documents(
 ) -> Result<ReadSummary> {
     let mut table = table.watching_totals();
     let kinds = reading.column_kinds;
-    let mut columns = columns_of(&table.header, kinds, reading.rules);
+    let mut columns = columns_of(&table.header, kinds, reading.rules, reading.monitor)?;
     if !table.has_rows() {
         // A lone line such as "Service Unavailable" is not the header of an empty table.
         table.summary.is_blank |= kinds.names().next().is_some()
@@ -37,6 +37,7 @@ pub fn emit_documents(
     let mut text = Vec::new();
     let mut keys = KeyGuard::default();
     let mut spellings: Vec<Spellings> = columns.iter().map(|_| Spellings::default()).collect();
+    let mut totals = Vec::new();
     while table.has_rows() {
         reading.monitor.check()?;
         let block = next_block(&mut table)?;
@@ -47,10 +48,7 @@ pub fn emit_documents(
             .any(|column| column.kind == Some(ColumnKind::NumericComma));
         for row in &block {
             if row.is_totals {
-                table.summary.notes.push(InputNote::TotalsSkipped {
-                    source: table.label.to_owned(),
-                    line: row.line,
-                });
+                totals.push(row.line);
                 continue;
             }
             text.clear();
@@ -96,6 +94,13 @@ pub fn emit_documents(
                 Err(question) => return Err(question),
             }
         }
+    }
+    if let Some(&line) = totals.first() {
+        table.summary.notes.push(InputNote::TotalsSkipped {
+            source: table.label.to_owned(),
+            line,
+            rows: totals.len() as u64,
+        });
     }
     table.summary.unclear_numbers = unclear_numbers(&spellings, &columns);
     Ok(table.summary)

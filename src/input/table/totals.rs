@@ -1,4 +1,4 @@
-//! Finds a last row that holds the sums of the columns, which would double every total.
+//! Finds the rows that hold the sums of the rows above them, which would double every total.
 
 use std::collections::VecDeque;
 
@@ -9,10 +9,15 @@ use crate::input::options::Totals;
 use crate::rules::Name;
 
 /// The row of sums, and the few lines of remarks that may follow it.
-const ROWS_AHEAD: usize = 4;
-const LABELS: &str = "total totals totale totales totaal totalt sum sums summe summa suma somme gesamt \
+const ROWS_AHEAD: usize = 8;
+const LABELS: &str = "subtotal subtotals zwischensumme 小计 小計 \
+                      total totals totale totales totaal totalt sum sums summe summa suma somme gesamt \
                       gesamtsumme insgesamt razem yhteensä итого всего 合计 合計 总计";
-const FILLERS: &str = "grand overall general général";
+const FILLERS: &str = "grand sub sous overall general général";
+/// Labels of the rows that stand beside one of totals.
+const STATISTICS: &str = "rows records items count average avg mean median min minimum max maximum stdev anzahl \
+                          durchschnitt mittelwert";
+const STATISTICS_FILLERS: &str = "row record item number no of total";
 
 struct TotalsWatch<'a> {
     /// `None` after the last.
@@ -20,8 +25,21 @@ struct TotalsWatch<'a> {
     label: &'a str,
     answer: Option<Totals>,
     ahead: VecDeque<TableRow>,
-    /// Of the rows before those.
+    /// Of the rows of data before those.
     columns: Vec<ColumnSum>,
+    /// Of those among them that follow the last row of sums, if there has been one.
+    section: Option<Vec<ColumnSum>>,
+    /// The cells of the row at hand.
+    terms: Vec<Term>,
+}
+
+#[derive(Clone, Copy)]
+enum Term {
+    Blank,
+    Missing,
+    Text,
+    /// With a decimal point, and with a decimal comma.
+    Number([f64; 2]),
 }
 
 #[derive(Clone, Default)]
@@ -36,21 +54,32 @@ struct ColumnSum {
 }
 
 impl ColumnSum {
-    fn add(&mut self, cell: &[u8]) {
-        self.has_blank |= cell.is_empty();
-        if self.has_text || cell.is_empty() {
-            return;
+    fn term(&self, cell: &[u8]) -> Term {
+        if cell.is_empty() {
+            return Term::Blank;
+        }
+        if self.has_text {
+            return Term::Text;
         }
         match values_of(cell) {
-            Some([0.0, _]) => {}
-            Some([point, comma]) => {
+            Some(values) => Term::Number(values),
+            None if is_missing_mark(cell) => Term::Missing,
+            None => Term::Text,
+        }
+    }
+
+    fn add(&mut self, term: Term) {
+        match term {
+            Term::Blank => self.has_blank = true,
+            Term::Text => self.has_text = true,
+            Term::Missing | Term::Number([0.0, _]) => {}
+            Term::Number([point, comma]) => {
                 if self.terms == 0 {
                     self.first = point;
                 }
                 self.terms += 1;
                 self.sums = [self.sums[0] + point, self.sums[1] + comma];
             }
-            None => self.has_text = !is_missing_mark(cell),
         }
     }
 
@@ -80,6 +109,8 @@ impl InputTable<'_> {
             answer: self.totals,
             ahead: VecDeque::new(),
             columns: Vec::new(),
+            section: None,
+            terms: Vec::new(),
         });
         Self {
             rows: rows.peekable(),
@@ -99,7 +130,7 @@ impl TotalsWatch<'_> {
                 }
             }
             if self.ahead.len() > ROWS_AHEAD {
-                add_row(&mut self.columns, &self.ahead[0]);
+                self.review(0, false)?;
                 break;
             }
         }
@@ -108,21 +139,65 @@ impl TotalsWatch<'_> {
 
     fn review_last_rows(&mut self) -> Result<()> {
         let has_number = |row: &TableRow| row.cells().any(|cell| values_of(cell.text).is_some());
-        let Some(last) = self.ahead.iter().rposition(has_number) else {
-            return Ok(());
+        let is_remark = |row: &TableRow| {
+            !has_number(row)
+                || labels(row).any(|label| label.is_made_of(STATISTICS, STATISTICS_FILLERS))
         };
-        for row in self.ahead.range(..last) {
-            add_row(&mut self.columns, row);
-        }
-        let row = &mut self.ahead[last];
-        let is_totals = holds_sums(&self.columns, row);
-        if self.answer == Some(Totals::Skip) {
-            // On a day without sales the label is all that shows.
-            row.is_totals = is_totals || has_bare_label(row);
-        } else if is_totals {
-            return Err(Error::from(InputQuestion::TotalsRow).at(self.label, row.line, None));
+        let mut positions = Vec::from_iter(0..self.ahead.len());
+        positions.retain(|&at| !is_remark(&self.ahead[at]));
+        for &at in &positions {
+            self.review(at, Some(&at) == positions.last())?;
         }
         Ok(())
+    }
+
+    /// Takes a row of `ahead` for one of sums, or adds it to them.
+    fn review(&mut self, at: usize, is_last: bool) -> Result<()> {
+        let row = &self.ahead[at];
+        let width = self.columns.len().max(row.cells().len());
+        for columns in self.section.iter_mut().chain([&mut self.columns]) {
+            columns.resize(width, ColumnSum::default());
+        }
+        let cells = self.columns.iter().zip(row.cells());
+        self.terms.clear();
+        self.terms
+            .extend(cells.map(|(column, cell)| column.term(cell.text.trim_ascii())));
+        if !self.is_totals(row, is_last) {
+            for columns in self.section.iter_mut().chain([&mut self.columns]) {
+                for (column, &term) in columns.iter_mut().zip(&self.terms) {
+                    column.add(term);
+                }
+            }
+            return Ok(());
+        }
+        if self.answer.is_none() {
+            return Err(Error::from(InputQuestion::TotalsRow).at(self.label, row.line, None));
+        }
+        self.ahead[at].is_totals = true;
+        self.section = Some(Vec::new());
+        Ok(())
+    }
+
+    fn is_totals(&self, row: &TableRow, is_last: bool) -> bool {
+        // Reading a row's labels is slow, so its numbers come first.
+        let is_near = |columns: &[ColumnSum]| {
+            columns.iter().zip(&self.terms).any(|(column, term)| {
+                matches!(*term, Term::Number(values) if values[0] != 0.0 && column.equals(values, 0.5))
+            })
+        };
+        let is_of_all = is_near(&self.columns) && holds_sums(&self.columns, row, is_last);
+        let section = self.section.as_deref();
+        is_of_all
+            || section.is_some_and(|section| is_near(section) && holds_sums(section, row, false))
+            || (is_last && self.answer.is_some() && self.is_sum_of_nothing(row))
+    }
+
+    /// `Total,0` on a day without sales.
+    fn is_sum_of_nothing(&self, row: &TableRow) -> bool {
+        let is_zero = |term: &Term| !matches!(term, Term::Number([value, _]) if *value != 0.0);
+        self.terms.iter().all(is_zero)
+            && self.columns.iter().all(|column| column.terms == 0)
+            && has_bare_label(row)
     }
 }
 
@@ -131,13 +206,6 @@ impl Iterator for TotalsWatch<'_> {
 
     fn next(&mut self) -> Option<Result<TableRow>> {
         self.read().transpose()
-    }
-}
-
-fn add_row(columns: &mut Vec<ColumnSum>, row: &TableRow) {
-    columns.resize(columns.len().max(row.cells().len()), ColumnSum::default());
-    for (column, cell) in columns.iter_mut().zip(row.cells()) {
-        column.add(cell.text.trim_ascii());
     }
 }
 
@@ -152,9 +220,13 @@ fn has_bare_label(row: &TableRow) -> bool {
     labels(row).any(|label| label.is_made_of(LABELS, FILLERS))
 }
 
-/// The less else sets the row apart, the more sums it takes to rule out chance.
-fn holds_sums(columns: &[ColumnSum], row: &TableRow) -> bool {
+/// The less else sets the row apart, the more sums it takes to rule out chance. Only the last row may
+/// do without a label.
+fn holds_sums(columns: &[ColumnSum], row: &TableRow, is_last: bool) -> bool {
     let has_label = labels(row).any(|label| label.has_word(LABELS));
+    if !has_label && !is_last {
+        return false;
+    }
     let mut has_gap = false;
     let mut numbers = 0;
     let mut summed = Vec::new();
@@ -168,10 +240,13 @@ fn holds_sums(columns: &[ColumnSum], row: &TableRow) -> bool {
             summed.push(column);
         }
     }
-    if !summed.is_empty() && has_bare_label(row) {
+    // `Grand total` or `East total`, but not `Total Recall` below another film of its year.
+    let is_plain_label = || has_bare_label(row) || labels(row).any(|label| label.ends_in(LABELS));
+    if numbers > 0 && summed.len() == numbers && is_plain_label() {
         return true;
     }
-    summed.retain(|column| column.terms > 1 && (has_label || !column.is_counting()));
+    let is_all_summed = has_label && summed.len() == numbers;
+    summed.retain(|column| column.terms > 1 && (is_all_summed || !column.is_counting()));
     let terms: u64 = summed.iter().map(|column| column.terms).sum();
     let is_no_chance = terms > 2 && summed.iter().any(|column| column.sums[0].abs() >= 10.0);
     // Some columns may have an average.
