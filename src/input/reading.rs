@@ -1,6 +1,6 @@
 //! What goes into the reading of a source, and what comes out.
 
-use super::columns::{ColumnKinds, UnclearNumbers};
+use super::columns::{ColumnKinds, FileNumbers, UnclearNumbers};
 use super::note::InputNote;
 use super::options::ReadOptions;
 use crate::base::error::{Error, Result};
@@ -51,6 +51,7 @@ pub struct ReadSummary {
     /// The column of a table's last cell, if no line end follows that.
     pub open_column: Option<String>,
     pub unclear_numbers: Vec<UnclearNumbers>,
+    pub numbers: FileNumbers,
     pub notes: Vec<InputNote>,
 }
 

@@ -22,7 +22,7 @@ use crate::base::parallel::thread_count;
 use crate::base::words::{counted, some_of};
 use crate::input::{ColumnKinds, Source};
 use crate::reconcile::{DocumentId, Mode, SourceEnd, SourceIndex};
-use crate::rules::document::identity::is_missing;
+use crate::rules::document::identity::Key;
 use crate::rules::{Path, PathRule, Rules};
 use crate::schema::notes::{Note, Notes, RuleOutcome};
 use crate::schema::plan::{Limits, MapChoices, Plan, Schema};
@@ -325,6 +325,9 @@ fn rekey(target: &mut Target<impl RootTables>, rules: &Rules, allows_removal: bo
 }
 
 fn documents_without(key: &[Path], target: &Target<impl RootTables>) -> Result<Vec<DocumentId>> {
+    let root = &target.root;
+    let has_text_cells = |path: &_| root.column_kinds.has_text_cells(path, &root.rules);
+    let key = Key::new(key).map(|key| key.refusing_nan(has_text_cells));
     let mut documents = Vec::new();
     target.db.read(
         target.root.id,
@@ -334,7 +337,7 @@ fn documents_without(key: &[Path], target: &Target<impl RootTables>) -> Result<V
             reader.next(&entry)?;
             let has_key = reader.parsed().is_some_and(|tree| {
                 key.iter()
-                    .all(|path| path.find(tree).is_some_and(|node| !is_missing(tree, node)))
+                    .all(|key| key.write(tree, &mut Vec::new()).is_ok())
             });
             if !has_key {
                 documents.push(entry.document);

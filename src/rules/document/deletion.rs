@@ -25,5 +25,6 @@ pub fn is_deletion(tree: &Tree, mark: &Setting) -> bool {
         return text == value.as_bytes();
     }
     let is_zero = number::kind_of(text).is_some() && number::compare(text, b"0").is_eq();
-    !is_zero && !is_missing(tree, node) && !NO.iter().any(|no| no.eq_ignore_ascii_case(text))
+    let is_absent = is_missing(tree, node) || text == b"NaN";
+    !is_zero && !is_absent && !NO.iter().any(|no| no.eq_ignore_ascii_case(text))
 }

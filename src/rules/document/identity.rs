@@ -14,6 +14,8 @@ use crate::rules::path::Path;
 pub struct Key {
     fields: Vec<(Path, String)>,
     refuses_nan: bool,
+    /// The fields in which the string `"NaN"` is refused too.
+    text_cells: Vec<Path>,
 }
 
 impl Key {
@@ -27,13 +29,16 @@ impl Key {
         (!fields.is_empty()).then_some(Self {
             fields,
             refuses_nan: false,
+            text_cells: Vec::new(),
         })
     }
 
     /// For documents that are to get their ids. One that is stored under `NaN` must still give the id that it has.
-    pub fn refusing_nan(self) -> Self {
+    pub fn refusing_nan(self, has_text_cells: impl Fn(&Path) -> bool) -> Self {
+        let paths = self.fields.iter().map(|(path, _)| path);
         Self {
             refuses_nan: true,
+            text_cells: paths.filter(|path| has_text_cells(path)).cloned().collect(),
             ..self
         }
     }
@@ -56,6 +61,9 @@ impl Key {
         for (position, (path, name)) in self.fields.iter().enumerate() {
             let node = match path.find(tree) {
                 Some(node) if !self.refuses_nan && is_nan(tree, node) => node,
+                Some(node) if is_nan_text(tree, node) && self.text_cells.contains(path) => {
+                    return Err(nan_error(path, "key"));
+                }
                 found => required(tree, found, path, "key")?,
             };
             text.push(if position == 0 { b'{' } else { b',' });
@@ -85,6 +93,18 @@ fn is_nan(tree: &Tree, node: NodeId) -> bool {
     }
 }
 
+/// `NaN` as a cell of a text file gives it.
+#[inline]
+fn is_nan_text(tree: &Tree, node: NodeId) -> bool {
+    tree.kind(node) == Kind::String && tree.string(node) == b"NaN"
+}
+
+fn nan_error(path: &Path, purpose: &str) -> Error {
+    Error::input(format!(
+        "the {purpose} {path} is NaN, which stands for a missing value"
+    ))
+}
+
 /// The value of a field that every document must have. `found` is what is at its path.
 pub(super) fn required(
     tree: &Tree,
@@ -94,9 +114,7 @@ pub(super) fn required(
 ) -> Result<NodeId> {
     match found {
         Some(node) if !is_missing(tree, node) => Ok(node),
-        Some(node) if is_nan(tree, node) => Err(Error::input(format!(
-            "the {purpose} {path} is NaN, which stands for a missing value"
-        ))),
+        Some(node) if is_nan(tree, node) => Err(nan_error(path, purpose)),
         Some(_) => Err(Error::input(format!("the {purpose} {path} is null"))),
         None => {
             let error = Error::input(format!("the {purpose} {path} is missing"));
@@ -123,17 +141,13 @@ pub fn natural_id(tree: &Tree) -> Option<(&'static str, NodeId)> {
     if tree.kind(ROOT) != Kind::Object {
         return None;
     }
+    let is_id = |node| !is_missing(tree, node) && !is_nan_text(tree, node);
     // No other name outranks it.
-    if tree.subtree(ROOT).len() > 1
-        && tree.key(1) == b"id"
-        && !is_missing(tree, 1)
-        && !tree.is_shadowed(1)
-    {
+    if tree.subtree(ROOT).len() > 1 && tree.key(1) == b"id" && is_id(1) && !tree.is_shadowed(1) {
         return Some((NAMES[0], 1));
     }
     let candidates = tree.sorted_members(ROOT).filter_map(|member| {
-        let key =
-            Some(tree.key(member)).filter(|key| key.len() <= 4 && !is_missing(tree, member))?;
+        let key = Some(tree.key(member)).filter(|key| key.len() <= 4 && is_id(member))?;
         let rank = NAMES
             .iter()
             .position(|name| name.as_bytes().eq_ignore_ascii_case(key))?;

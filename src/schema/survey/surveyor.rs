@@ -123,7 +123,8 @@ impl<'p> Surveyor<'p> {
         let mut key = Key::new(&plan.rules.key);
         let stored_key = plan.stored_under.as_ref().map(|rules| &rules.key);
         if stored_key != Some(&plan.rules.key) {
-            key = key.map(Key::refusing_nan);
+            let has_text_cells = |path: &_| plan.column_kinds.has_text_cells(path, &plan.rules);
+            key = key.map(|key| key.refusing_nan(has_text_cells));
         }
         Self {
             plan,
