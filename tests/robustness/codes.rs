@@ -150,3 +150,38 @@ fn a_file_that_was_stored_as_numbers_loads_again_as_it_did() {
     scratch.write("t.csv", file("version", "1.1 1.10"));
     assert_eq!(scratch.counts("load db t.csv"), [0, 0, 2, 0]);
 }
+
+#[test]
+fn zeros_at_the_end_beside_shortest_spellings_ask() {
+    for cells in ["3.9 3.10 3.11", "2.7 3.10", "250.0 250.00"] {
+        let message = refusal(3, "t.csv", file("python", cells), "");
+        assert_mentions(&message, &["python=text"]);
+    }
+    let scratch = loaded("t.csv", file("icd", "250.0 250.00"), "");
+    assert_eq!(values(&scratch, "icd"), "'250.0' '250.00'");
+}
+
+#[test]
+fn so_they_do_across_loads() {
+    for (column, first, later, status) in [
+        ("rel", "1.1 1.2", "1.10 1.11", 3),
+        ("rel", "1.10 1.11", "2.1", 3),
+        ("rel", "1.10 1.20", "2.10 2.11", 0),
+        ("rel", "1.1 1.05", "1.10 1.11", 0),
+        ("price", "1.1 1.2", "1.10 1.11", 0),
+    ] {
+        let scratch = loaded("t-1.csv", file(column, first), "");
+        let output = scratch
+            .write("t-2.csv", file(column, later))
+            .run("load db t-2.csv");
+        assert_eq!(output.status, Some(status), "{first}, {later}");
+        if status == 3 {
+            scratch.paste(&output.stderr, "=text");
+            let stored = values(&scratch, column);
+            assert!(
+                stored.contains(&format!("'{}'", later.replace(' ', "' '"))),
+                "{stored}"
+            );
+        }
+    }
+}

@@ -1,8 +1,8 @@
 //! Numbers in CSV and TSV files, as people and spreadsheets write them.
 
-use crate::checks::{assert_reads, loaded};
+use crate::checks::{assert_reads, loaded, refusal};
 use crate::dialects::{assert_asks, with_old_kinds};
-use crate::support::assert_mentions;
+use crate::support::{Scratch, assert_mentions};
 
 const WITH_MARKS: &str = "id,amount\n1,9\n2,100\n3,n/a\n4,25\n5,#DIV/0!\n6,-\n";
 const MARKS_EXPORTED: &str = r##"{"id":1,"amount":9} {"id":2,"amount":100} {"id":3,"amount":"n/a"} {"id":4,"amount":25}
@@ -163,7 +163,7 @@ fn cells_that_differ_are_different_keys() {
 #[test]
 fn a_later_key_asks_unless_its_numbers_are_whole() {
     let scratch = loaded("t.csv", "id,v\n1,1.10\n", "");
-    scratch.write("u.csv", "id,v\n2,1.1\n");
+    scratch.write("u.csv", "id,v\n2,1.20\n");
     assert_mentions(
         &scratch.fails_untouched(3, "load db u.csv --table t --key v"),
         &["u.csv:2:", "--replace"],
@@ -182,4 +182,88 @@ fn a_key_of_the_first_release_asks_only_if_two_cells_clash() {
         &scratch.fails_untouched(3, "load db t.csv"),
         &["t.csv:3:", "1.1"],
     );
+}
+
+#[test]
+fn an_answer_for_one_file_does_not_decide_the_cells_of_another() {
+    for (separator, de) in [(",", "1.200"), (";", "1.200"), (",", "1,5")] {
+        for is_later in [false, true] {
+            let scratch = Scratch::new();
+            let us = "n,p\nq,1.250\nr,2.500\n".replace(',', separator);
+            scratch.write("in/de.csv", format!("n;p\nx;{de}\ny;950\n"));
+            let mut command = Vec::from(["load", "db", "in", "--table", "t"].map(String::from));
+            if de == "1.200" {
+                command.extend(["--answer", "in/de.csv: --decimal comma"].map(String::from));
+            }
+            if is_later {
+                scratch.ok(command.clone());
+            }
+            let question = scratch.write("in/us.csv", us).fails(3, command);
+            scratch.paste(&question, "'in/us.csv: --decimal point'");
+            assert_eq!(
+                scratch.query("SELECT p + 0.0 FROM t ORDER BY n"),
+                [
+                    "1.25",
+                    "2.5",
+                    if de == "1,5" { "1.5" } else { "1200.0" },
+                    "950.0"
+                ]
+            );
+            assert_eq!(scratch.counts("load db in"), [0, 0, 4, 0]);
+        }
+    }
+}
+
+#[test]
+fn only_a_file_that_is_written_alike_lends_its_decimal_mark() {
+    for (first, second, status) in [
+        ("k,n\na,0.250\n", "k,n\nb,\"1,500\"\n", 3),
+        ("k,n\na,0.250\n", "k;n\nb;1.500\n", 3),
+        ("k\tn\na\t0.25\n", "k\tn\nb\t1.500\nc\t0,5\n", 3),
+        ("k,n\na,\"1,200.50\"\n", "k,n\nb,\"1,500\"\n", 0),
+        ("k,n\na,0.250\n", "k,n\nb,1.500\n", 0),
+        ("k;n\na;0,25\n", "k;n\nb;1.500\n", 0),
+    ] {
+        let scratch = loaded("t-1.csv", first, "");
+        scratch.write("t-2.csv", second);
+        for command in [
+            "load db t-2.csv",
+            "load new t-1.csv t-2.csv",
+            "flatten t-1.csv t-2.csv",
+        ] {
+            assert_eq!(
+                scratch.run(command).status,
+                Some(status),
+                "{command}: {second}"
+            );
+        }
+    }
+}
+
+#[test]
+fn nan_is_no_key() {
+    let text = "email,n\nNaN,1\nNaN,2\nNA,3\nNan,4\n";
+    assert_mentions(
+        &refusal(1, "t.csv", text, "--key email"),
+        &["t.csv:2:", "NaN"],
+    );
+    let expected = r#"{"email":"NA","n":3} {"email":"Nan","n":4}"#;
+    assert_reads("t.csv", text, "--key email --skip-bad", expected);
+    loaded("t.csv", text, "").fails_untouched(1, "rebuild db t --key email");
+    let word = r#"{"k":"NaN"}"#;
+    assert_reads("t.csv", "k\nNaN\n", "--key k --type k=text", word);
+    assert_reads("t.json", word, "--key k", word);
+}
+
+#[test]
+fn nan_is_no_natural_id_and_marks_no_deletion() {
+    let scratch = loaded("t.csv", "id,n\nNaN,1\n1,2\n", "");
+    scratch.write("t.csv", "id,n\nNaN,3\n1,2\n");
+    assert_eq!(scratch.counts("load db t.csv --append"), [1, 0, 1, 0]);
+    let scratch = loaded(
+        "t.csv",
+        "id,gone\n1,NaN\n2,yes\n",
+        "--key id --deleted gone",
+    );
+    assert_eq!(scratch.query("SELECT id FROM t"), ["1"]);
 }

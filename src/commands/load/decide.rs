@@ -336,6 +336,10 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
             record.had_lists = summary.single_record.is_none();
         }
         record.dialect.quoted = record.dialect.quoted.or(summary.quoted);
+        let style = &mut record.dialect.number_style;
+        *style = summary
+            .numbers
+            .style(&self.inputs.plan.column_kinds, style.as_ref());
         Ok(())
     }
 

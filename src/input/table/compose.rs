@@ -4,8 +4,8 @@ use super::keys::KeyGuard;
 use super::row::{InputTable, RowEnd, TableRow};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::input::columns::{
-    CellType, ColumnKind, HeaderColumn, Notation, OtherMeaning, RowPlace, Spellings, Tally,
-    UnclearNumbers, choose_kinds, columns_of, write_cell,
+    CellType, ColumnKind, FileNumbers, HeaderColumn, Notation, OtherMeaning, RowPlace, Spellings,
+    Tally, UnclearNumbers, choose_kinds, columns_of, write_cell,
 };
 use crate::input::note::InputNote;
 use crate::input::reading::{Frame, ReadSummary, Reading, Sink};
@@ -102,6 +102,7 @@ pub fn emit_documents(
             rows: totals.len() as u64,
         });
     }
+    table.summary.numbers = FileNumbers::of(table.notation, &columns, &spellings);
     table.summary.unclear_numbers = unclear_numbers(&spellings, &columns);
     Ok(table.summary)
 }
