@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::fs::{self, File, Metadata, Permissions};
+use std::fs::{self, Metadata, Permissions};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -12,6 +12,7 @@ use walkdir::WalkDir;
 
 use super::files::{load_of, unless_absent};
 use crate::base::abandoned::create_marked_folder;
+use crate::base::publish::{folder_of, lock_folder_of, publish, sync_name};
 
 const PREFIX: &str = ".denest-draft-";
 
@@ -88,19 +89,10 @@ fn link(from: &Path, to: &Path, stamp: &EntryStamp) -> io::Result<()> {
     Ok(())
 }
 
-fn folder_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
-}
-
-/// `None` where a folder cannot be locked, as on Windows.
-fn lock(folder: &Path) -> Option<File> {
-    File::open(folder).ok().filter(|file| file.lock().is_ok())
-}
-
 impl DraftFolder {
     /// It starts with links to all that the target has, so that other tables and the user's own files stay.
     pub fn beside(target: &Path) -> io::Result<Self> {
-        let _others_wait = lock(folder_of(target));
+        let _others_wait = lock_folder_of(target);
         let (path, _mark) = create_marked_folder(folder_of(target), PREFIX)?;
         let draft = Self {
             _mark,
@@ -152,20 +144,20 @@ impl DraftFolder {
         &self,
         is_as_found: impl FnOnce() -> Result<bool, E>,
     ) -> Result<bool, E> {
-        let _others_wait = lock(folder_of(&self.target));
+        let _others_wait = lock_folder_of(&self.target);
         if !is_as_found()? {
             return Ok(false);
         }
-        if self.target.exists() {
+        let is_replacing = self.target.exists();
+        if is_replacing {
             self.follow(&self.target, &self.path)?;
-            exchange(&self.path, &self.target)?;
+        }
+        publish(&self.path, &self.target, is_replacing)?;
+        if is_replacing {
             // For what was saved in the moment between the two. The load is done, and must not look failed.
             let _ = self.follow(&self.path, &self.target);
-        } else {
-            fs::rename(&self.path, &self.target)?;
         }
-        // The name is in place, so a system that cannot sync a folder must not make the load look failed.
-        let _ = File::open(folder_of(&self.target)).and_then(|folder| folder.sync_all());
+        sync_name(&self.target);
         Ok(true)
     }
 }
@@ -174,22 +166,4 @@ impl Drop for DraftFolder {
     fn drop(&mut self) {
         let _ = fs::remove_dir_all(&self.path);
     }
-}
-
-fn exchange(draft: &Path, target: &Path) -> io::Result<()> {
-    #[cfg(any(target_os = "linux", target_os = "macos"))]
-    {
-        use rustix::fs::{CWD, RenameFlags, renameat_with};
-        if renameat_with(CWD, draft, CWD, target, RenameFlags::EXCHANGE).is_ok() {
-            return Ok(());
-        }
-    }
-    // Windows and network file systems cannot swap two names. A kill in between leaves the old folder as `NAME.old-…`.
-    let mut aside = target.as_os_str().to_owned();
-    aside.push(format!(".old-{}", std::process::id()));
-    fs::rename(target, &aside)?;
-    if let Err(error) = fs::rename(draft, target) {
-        return fs::rename(&aside, target).and(Err(error));
-    }
-    fs::rename(&aside, draft)
 }

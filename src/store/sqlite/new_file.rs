@@ -10,17 +10,13 @@ use tempfile::NamedTempFile;
 
 use crate::base::abandoned::{create_locked, remove_abandoned};
 use crate::base::error::{Error, Result};
-use crate::base::publish::publish_new;
+use crate::base::publish::{folder_of, publish_new, sync_name};
 
 const PREFIX: &str = ".denest-new-";
 
 pub struct NewFile {
     temporary: NamedTempFile,
     path: PathBuf,
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(Path::new("."))
 }
 
 impl NewFile {
@@ -87,8 +83,7 @@ impl NewFile {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return Ok(false),
             Err(error) => return Err(Error::from(error).about(self.path.display())),
         }
-        // The name is in place, so a system that cannot sync a folder must not make the load look failed.
-        let _ = File::open(folder_of(&self.path)).and_then(|folder| folder.sync_all());
+        sync_name(&self.path);
         Ok(true)
     }
 }

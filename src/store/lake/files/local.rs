@@ -9,7 +9,7 @@ use bytes::Bytes;
 
 use super::storage::{Listed, Storage};
 use crate::base::error::{Error, Result};
-use crate::base::publish::publish_new;
+use crate::base::publish::{folder_of, publish_new, sync_name};
 
 pub struct LocalFolder {
     pub path: PathBuf,
@@ -22,15 +22,10 @@ impl LocalFolder {
         work(&self.path.join(path)).map_err(|error| Error::from(error).about(self.label(path)))
     }
 
-    /// Makes a name last, and those of the folders above it. Not every system can sync a folder.
-    fn sync_name(&self, path: &Path) {
-        for folder in path
-            .ancestors()
-            .skip(1)
-            .take_while(|folder| folder.starts_with(&self.path))
-        {
-            let _ = File::open(folder).and_then(|folder| folder.sync_all());
-        }
+    /// Makes a name last, and those of the folders above it.
+    fn sync_names(&self, path: &Path) {
+        let names = path.ancestors().take_while(|name| *name != self.path);
+        names.for_each(sync_name);
     }
 }
 
@@ -42,7 +37,7 @@ pub fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 fn make_folder_of(path: &Path) -> io::Result<&Path> {
-    let folder = path.parent().unwrap_or(path);
+    let folder = folder_of(path);
     fs::create_dir_all(folder).map(|()| folder)
 }
 
@@ -99,7 +94,7 @@ impl Storage for LocalFolder {
             draft.write_all(content)?;
             draft.as_file().sync_all()?;
             match publish_new(draft.into_temp_path(), path) {
-                Ok(()) => self.sync_name(path),
+                Ok(()) => self.sync_names(path),
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return Ok(false),
                 Err(error) => return Err(error),
             }
@@ -114,7 +109,7 @@ impl Storage for LocalFolder {
     fn keep(&self, path: &str) -> Result<()> {
         self.at(path, |path| {
             File::options().append(true).open(path)?.sync_all()?;
-            self.sync_name(path);
+            self.sync_names(path);
             Ok(())
         })
     }
