@@ -1,5 +1,7 @@
 //! What goes into the reading of a source, and what comes out.
 
+use std::ops::ControlFlow;
+
 use super::columns::{ColumnKinds, FileNumbers, UnclearNumbers};
 use super::note::InputNote;
 use super::options::ReadOptions;
@@ -18,6 +20,26 @@ pub struct Frame<'a> {
 }
 
 pub type Sink<'a> = dyn FnMut(Frame) -> Result<()> + 'a;
+
+/// Gives `each` the frames of `read` until it breaks, and returns what it broke with. The rest is not read.
+pub fn read_until<T, B>(
+    read: impl FnOnce(&mut Sink) -> Result<T>,
+    mut each: impl FnMut(Frame) -> ControlFlow<B>,
+) -> Result<Option<B>> {
+    let mut found = None;
+    let outcome = read(&mut |frame| {
+        found = each(frame).break_value();
+        // Readers stop only for a sink that fails. This failure goes no further than here.
+        match found {
+            Some(_) => Err(Error::internal("a frame came after the last one wanted")),
+            None => Ok(()),
+        }
+    });
+    match found {
+        Some(_) => Ok(found),
+        None => outcome.map(|_| None),
+    }
+}
 
 /// How a text ends whose syntax would not show that it is cut off: rows, or one JSON value after another.
 #[derive(Clone, Copy, Debug, Default)]
@@ -62,4 +84,32 @@ pub struct Reading<'a> {
     pub rules: &'a Rules,
     pub column_kinds: &'a ColumnKinds,
     pub monitor: &'a Monitor,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_break_is_no_failure_and_leaves_the_rest_unread() {
+        let until_line = |last: u64| {
+            let read = |sink: &mut Sink| {
+                for line in 1..=3 {
+                    sink(Frame {
+                        text: b"{}",
+                        line,
+                        column: None,
+                        fault: None,
+                    })?;
+                }
+                Err::<(), _>(Error::input("cut off"))
+            };
+            read_until(read, |frame| match frame.line {
+                line if line >= last => ControlFlow::Break(line),
+                _ => ControlFlow::Continue(()),
+            })
+        };
+        assert_eq!(until_line(2).unwrap(), Some(2));
+        assert_eq!(until_line(4).unwrap_err().message(), "cut off");
+    }
 }

@@ -1,9 +1,12 @@
 //! Pass 2: reads the sources again, and shreds the documents that are to be written.
 
+use std::ops::ControlFlow;
+
 use super::chunk::{Chunker, TextChunk};
 use super::feed::Feed;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::parallel::{Spares, Submit, map_in_order};
+use crate::input::{Frame, Sink, read_until};
 use crate::json::Tree;
 use crate::reconcile::{Incoming, IncomingId, SourceIndex};
 use crate::rows::destructurer::{Batch, MOST_WHOLE_VALUES, Shredder};
@@ -162,18 +165,20 @@ impl Feed<'_> {
 
     /// The text of one document, as its source has it.
     pub fn text_of(&self, incoming: &Incoming, arrival: IncomingId) -> Result<Vec<u8>> {
-        let mut found = None;
-        let read = self.read_again(
-            incoming,
-            incoming.source_of(arrival),
-            &|other| (other == arrival).then_some(0),
-            &mut |text, _| {
-                found = Some(text.to_vec());
-                // The rest need not be read.
-                Err(Error::interrupted())
-            },
-        );
-        found.map_or_else(|| read.map(|()| Vec::new()), Ok)
+        let only_it = |other| (other == arrival).then_some(0);
+        let source = incoming.source_of(arrival);
+        let read = |sink: &mut Sink| {
+            self.read_again(incoming, source, &only_it, &mut |text, _| {
+                sink(Frame {
+                    text,
+                    line: incoming.lines[arrival],
+                    column: None,
+                    fault: None,
+                })
+            })
+        };
+        let text = read_until(read, |frame| ControlFlow::Break(frame.text.to_vec()))?;
+        Ok(text.unwrap_or_default())
     }
 
     /// Calls `each` with the text of those of a source's documents for which `repeat_of` gives a number.

@@ -1,8 +1,10 @@
 //! Whether `--tidy` would make a real difference to a load that has not asked for it. This must cost next to nothing.
 
+use std::ops::ControlFlow;
+
 use super::feed::Feed;
-use crate::base::error::Error;
 use crate::base::words::{counted, grouped};
+use crate::input::{Sink, read_until};
 use crate::reconcile::SourceIndex;
 use crate::schema::inferrer::Inference;
 use crate::schema::notes::Note;
@@ -54,14 +56,15 @@ fn sample(feed: &Feed, plan: &Plan, survey: &Survey) -> Option<Look> {
     let mut surveyor = Surveyor::new(plan, Survey::new(plan).with_details());
     let mut bytes = 0;
     let progress = feed.monitor.progress();
-    // An error is the way to stop reading, and the load has met any real one.
-    let _ = feed.reader.read(SourceIndex::new(0), &mut |frame| {
+    let read = |sink: &mut Sink| feed.reader.read(SourceIndex::new(0), sink);
+    // The load has met any fault of this source.
+    let _ = read_until(read, |frame| {
         bytes += frame.text.len();
         if bytes > SAMPLE_BYTES {
-            return Err(Error::interrupted());
+            return ControlFlow::Break(());
         }
         let _ = surveyor.observe(frame.text, None);
-        Ok(())
+        ControlFlow::Continue(())
     });
     feed.monitor.resume(progress);
     // With several sources, the first alone does not show whether each is one value.

@@ -6,7 +6,7 @@ use super::gather::gather_for_lake;
 use super::options::LoadOptions;
 use super::rebuild::run_rebuild;
 use super::report::Report;
-use super::run::{run_load, write_each};
+use super::run::{count_load, run_load, write_each};
 use crate::base::error::{Error, ErrorKind, Question, Result};
 use crate::input::{Input, Sources};
 use crate::reconcile::{Counts, Mode};
@@ -124,20 +124,10 @@ fn compare_with_snapshot(
 ) -> Result<Option<Counts>> {
     change(opening, true, |stored| {
         stored.recalls_sources.set(true);
-        let mut counts = None;
         let open = |root: &mut Root| LakeTables::open(stored, root);
-        let outcome = run_load(stored, found, options, &open, |loads, decisions| {
-            let total = counts.insert(Counts::default());
-            for (load, decision) in loads.iter().zip(decisions) {
-                *total += load.target.counts;
-                *total += decision.changes.counts;
-            }
-            // It ends the load before anything is written.
-            Err(Error::interrupted())
-        });
-        match outcome {
+        match count_load(stored, found, options, &open) {
             Err(error) if error.kind() == ErrorKind::Input => Err(error),
-            _ => Ok((counts, None)),
+            counts => Ok((counts.ok(), None)),
         }
     })
 }

@@ -11,7 +11,7 @@ use super::source_names::Namer;
 use super::target::OpenTables;
 use crate::base::error::{Question, Result};
 use crate::input::{Sources, refuse_idle_flags};
-use crate::reconcile::Mode;
+use crate::reconcile::{Counts, Mode};
 use crate::schema::notes::{Note, Notes};
 use crate::store::catalog::{Catalog, LoadRecord, Root, RootTables, SourceRecord};
 
@@ -23,12 +23,7 @@ pub fn run_load<T: RootTables>(
     open_tables: &OpenTables<T>,
     write_all: impl FnOnce(&mut [RootLoad<T>], &[Decision]) -> Result<()>,
 ) -> Result<(Report, LoadRecord)> {
-    let routes = route(db, found, options)?;
-    refuse_idle_flags(&found.sources, &options.read)?;
-    let names: Vec<Option<String>> = routes.iter().map(|route| route.name.clone()).collect();
-    let groups = group_by_root(&mut found.sources, routes, |name| {
-        find_or_create_root(db, name)
-    })?;
+    let (names, groups) = route_and_group(db, found, options)?;
 
     let mut report = Report {
         load: db.last_load()? + 1,
@@ -37,10 +32,7 @@ pub fn run_load<T: RootTables>(
         ..Report::default()
     };
     let mut loads = open_roots(db, found, &groups, open_tables, options)?;
-    let decisions = decide_all(db, &mut loads, names.len(), &mut report.notes)?;
-    for (load, decision) in loads.iter_mut().zip(&decisions) {
-        load.prepare(decision, &mut report)?;
-    }
+    let decisions = decide_and_prepare(db, &mut loads, names.len(), &mut report)?;
     write_all(&mut loads, &decisions)?;
     for (load, decision) in loads.into_iter().zip(&decisions) {
         load.finish(decision, &mut report)?;
@@ -74,6 +66,42 @@ pub fn run_load<T: RootTables>(
         .collect();
     let record = report.record(command(options.mode), names);
     Ok((report, record))
+}
+
+/// What a load would count. It goes as far as `run_load` does before it writes documents.
+pub fn count_load<T: RootTables>(
+    db: &dyn Catalog,
+    found: &mut Sources<'static>,
+    options: &LoadOptions,
+    open_tables: &OpenTables<T>,
+) -> Result<Counts> {
+    let (names, groups) = route_and_group(db, found, options)?;
+    let mut loads = open_roots(db, found, &groups, open_tables, options)?;
+    let decisions = decide_and_prepare(db, &mut loads, names.len(), &mut Report::default())?;
+    let mut counts = Counts::default();
+    for (load, decision) in loads.iter().zip(&decisions) {
+        counts += load.target.counts;
+        counts += decision.changes.counts;
+    }
+    Ok(counts)
+}
+
+/// Each root table, with the routes of its sources.
+type Groups = Vec<(Root, Vec<Route>)>;
+
+/// Also returns the names of the sources, in the order that they had before they were grouped.
+fn route_and_group(
+    db: &dyn Catalog,
+    found: &mut Sources<'static>,
+    options: &LoadOptions,
+) -> Result<(Vec<Option<String>>, Groups)> {
+    let routes = route(db, found, options)?;
+    refuse_idle_flags(&found.sources, &options.read)?;
+    let names = routes.iter().map(|route| route.name.clone()).collect();
+    let groups = group_by_root(&mut found.sources, routes, |name| {
+        find_or_create_root(db, name)
+    })?;
+    Ok((names, groups))
 }
 
 /// The plain way to write: one root after another.
@@ -189,32 +217,31 @@ fn deleted_files(
     Ok(holding)
 }
 
-fn decide_all(
+fn decide_and_prepare(
     db: &dyn Catalog,
     loads: &mut [RootLoad<impl RootTables>],
     source_count: usize,
-    notes: &mut Vec<Note>,
+    report: &mut Report,
 ) -> Result<Vec<Decision>> {
     let mut limits = db.limits()?;
     for load in loads.iter_mut() {
         load.inputs.plan.claim_root_table(&mut limits);
     }
     let mut decisions = Vec::new();
-    for load in loads {
-        let decision = load.decide(&limits, source_count, notes)?;
+    for load in loads.iter_mut() {
+        let decision = load.decide(&limits, source_count, &mut report.notes)?;
         limits.occupy(&decision.inference.plan.schema);
         decisions.push(decision);
     }
     let are_all_bad = decisions
         .iter()
         .all(|decision| decision.changes.counts.skipped == decision.incoming.seen.len() as u64);
-    match decisions
-        .iter()
-        .find_map(|decision| decision.first_bad.clone())
-    {
-        Some(error) if are_all_bad => {
-            Err(error.with_remedy("every document is bad, so --skip-bad would leave nothing"))
-        }
-        _ => Ok(decisions),
+    let mut faults = decisions.iter().flat_map(|decision| &decision.first_bad);
+    if are_all_bad && let Some(error) = faults.next().cloned() {
+        return Err(error.with_remedy("every document is bad, so --skip-bad would leave nothing"));
     }
+    for (load, decision) in loads.iter_mut().zip(&decisions) {
+        load.prepare(decision, report)?;
+    }
+    Ok(decisions)
 }

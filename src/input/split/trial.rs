@@ -83,7 +83,7 @@ fn fault_in_wrapper(start: &Spooled, reading: &Reading) -> Option<Error> {
     (is_object && is_before_end && !error.is_past_value()).then(|| Error::input(error.to_string()))
 }
 
-/// Interrupts the reading where the copy ends, so that the end is not taken for a fault.
+/// Fails where the copy ends, so that the end is not taken for a fault.
 struct Unfinished<'a, R> {
     inner: R,
     reading: &'a Reading<'a>,
@@ -102,7 +102,8 @@ impl<R: Read> Read for Unfinished<'_, R> {
         let may_be_wrapper =
             !self.is_table && self.has_brackets && self.since_frame.get() > LONGEST_VALUE;
         if (length == 0 && !buffer.is_empty()) || may_be_wrapper {
-            return Err(io::Error::other(Error::interrupted()));
+            let unfinished = Error::new(ErrorKind::Io, "the rest of the stream is yet to come");
+            return Err(io::Error::other(unfinished));
         }
         Ok(length)
     }
