@@ -6,6 +6,7 @@ mod carried;
 mod draft;
 mod json_cells;
 mod row_type;
+mod shared_rows;
 mod shredder;
 #[cfg(test)]
 mod tests;
@@ -15,4 +16,5 @@ pub(crate) use batch::Document;
 pub use batch::{Batch, RowId};
 pub use batch_row::BatchRow;
 pub use row_type::{ColumnSource, Placement, RowType, RowTypeId};
+pub use shared_rows::SharedRows;
 pub use shredder::{MOST_WHOLE_VALUES, Shredder};

@@ -69,6 +69,8 @@ pub struct Placement {
 pub struct RowType {
     pub table: TableId,
     pub(super) table_name: String,
+    /// Whether its table is that of a shared object.
+    pub is_shared: bool,
     pub shape: Shape,
     /// The columns that can be other than NULL, in the order of the document.
     pub sources: Vec<(ColumnId, ColumnSource)>,
@@ -116,6 +118,7 @@ impl RowType {
         let mut row_type = Self {
             table: table_id,
             table_name: table.name.clone(),
+            is_shared: table.is_shared(),
             shape: Shape(body, Vec::new()),
             sources: Vec::new(),
             placement: OnceLock::new(),

@@ -1,12 +1,11 @@
 //! Writes the rows of one root as pages, into empty tables. Workers encode the records, and the ordered thread only
 //! copies them.
 
-use foldhash::HashSet;
 use index_vec::IndexVec;
 
 use super::tables::Tables;
 use crate::base::error::{Error, Result};
-use crate::rows::destructurer::{Batch, Placement, RowId, RowType};
+use crate::rows::destructurer::{Batch, Placement, RowId, RowType, SharedRows};
 use crate::schema::plan::{ColumnId, ColumnRole, Schema, TableId};
 use crate::store::sqlite::definition::indexes;
 use crate::store::sqlite::definition::objects::Objects;
@@ -46,7 +45,6 @@ struct TablePages {
     tree: TableTree,
     indexes: Vec<(ColumnRole, IdIndex)>,
     positions: IndexVec<ColumnId, usize>,
-    is_shared: bool,
     has_links: bool,
     row_count: i64,
     last_rowid: i64,
@@ -55,7 +53,7 @@ struct TablePages {
 pub struct DataPages {
     /// `None` for a table whose rows are written some other way.
     tables: IndexVec<TableId, Option<TablePages>>,
-    written_shared: HashSet<(TableId, Id)>,
+    written_shared: SharedRows,
     late: Records,
 }
 
@@ -88,7 +86,6 @@ impl DataPages {
                 tree: TableTree::new(file, objects.root_page(&table.name, &table.name)?),
                 indexes: table_indexes,
                 positions: state.positions.clone(),
-                is_shared: table.is_shared(),
                 has_links: table.shared_table().is_some(),
                 row_count: 0,
                 last_rowid: 0,
@@ -96,19 +93,13 @@ impl DataPages {
         }
         Ok(Self {
             tables: pages,
-            written_shared: HashSet::default(),
+            written_shared: SharedRows::default(),
             late: Records::default(),
         })
     }
 
     pub fn takes(&self, table: TableId) -> bool {
         self.tables[table].is_some()
-    }
-
-    fn is_shared(&self, table: TableId) -> bool {
-        self.tables[table]
-            .as_ref()
-            .is_some_and(|table| table.is_shared)
     }
 
     /// Adds a row that is already stored, with its values for the indexes in their order. These come before new rows.
@@ -151,7 +142,7 @@ impl DataPages {
                     .transpose()?,
             );
         }
-        let is_repeated = self.repeated_shared_rows(batch, encoded)?;
+        let is_repeated = self.repeated_shared_rows(batch, encoded);
         let mut next_record = 0;
         for (&row, &is_encoded) in encoded.order.iter().zip(&encoded.is_encoded) {
             next_record += usize::from(is_encoded);
@@ -194,31 +185,15 @@ impl DataPages {
     }
 
     /// For each row, whether it is in a shared object that has been written. Empty if nothing is shared.
-    fn repeated_shared_rows(
-        &mut self,
-        batch: &Batch,
-        encoded: &EncodedRecords,
-    ) -> Result<Vec<bool>> {
-        if !batch
-            .row_types
-            .iter()
-            .any(|row_type| self.is_shared(row_type.table))
-        {
-            return Ok(Vec::new());
+    fn repeated_shared_rows(&mut self, batch: &Batch, encoded: &EncodedRecords) -> Vec<bool> {
+        if !batch.row_types.iter().any(|row_type| row_type.is_shared) {
+            return Vec::new();
         }
         let mut is_repeated = vec![true; encoded.order.len()];
-        for document in &batch.documents {
-            batch.walk(document.root, |row| {
-                let table = batch.table(row);
-                let is_new = !self.is_shared(table)
-                    || self
-                        .written_shared
-                        .insert((table, Id::from_digest(batch.digest(row))));
-                is_repeated[row.index()] = !is_new;
-                Ok(is_new)
-            })?;
+        for row in self.written_shared.rows_to_write(batch) {
+            is_repeated[row.index()] = false;
         }
-        Ok(is_repeated)
+        is_repeated
     }
 
     /// Gives the schema its numbers of rows.

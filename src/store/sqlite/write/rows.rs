@@ -1,6 +1,5 @@
 //! Writes the rows of a batch. New ones are queued, then inserted table by table.
 
-use foldhash::HashSet;
 use index_vec::{IndexVec, index_vec};
 use rusqlite::params_from_iter;
 
@@ -8,7 +7,7 @@ use super::tables::Tables;
 use crate::base::error::Result;
 use crate::base::value::Value;
 use crate::rows::assembler::StoredRow;
-use crate::rows::destructurer::{Batch, Placement, RowId, RowType, RowTypeId};
+use crate::rows::destructurer::{Batch, Placement, RowId, RowType, RowTypeId, SharedRows};
 use crate::schema::plan::{ColumnId, ROWID, Table, TableId};
 use crate::store::sqlite::catalog::shapes;
 use crate::store::sqlite::insert::Insert;
@@ -18,7 +17,7 @@ pub struct RowWriter<'b> {
     pub batch: &'b Batch,
     placements: IndexVec<RowTypeId, &'b Placement>,
     queues: IndexVec<TableId, Vec<RowId>>,
-    queued_shared: HashSet<(TableId, &'b [u8])>,
+    queued_shared: SharedRows,
     values: IndexVec<ColumnId, Value<'b>>,
     changed: Vec<ColumnId>,
     /// The `UPDATE` that was used last, with its table and columns. The next is mostly the same.
@@ -39,7 +38,7 @@ impl<'b> RowWriter<'b> {
             batch,
             placements,
             queues: index_vec![Vec::new(); tables.schema.tables.len()],
-            queued_shared: HashSet::default(),
+            queued_shared: SharedRows::default(),
             values: IndexVec::new(),
             changed: Vec::new(),
             last_update: None,
@@ -56,7 +55,9 @@ impl<'b> RowWriter<'b> {
                 "SELECT EXISTS (SELECT 1 FROM {} WHERE \"__id__\" = ?)",
                 in_main(&tables.schema.tables[table].name)
             );
-            if !self.queued_shared.insert((table, id)) || tables.db.one(&sql, [Value::Text(id)])? {
+            if self.queued_shared.is_repeated(self.batch, row)
+                || tables.db.one(&sql, [Value::Text(id)])?
+            {
                 return Ok(false);
             }
         }
