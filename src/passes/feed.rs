@@ -1,6 +1,8 @@
 //! The sources of one root table, as the passes see them.
 
-use index_vec::IndexSlice;
+use std::ops::Deref;
+
+use index_vec::{IndexSlice, IndexVec};
 
 use super::known::KnownTexts;
 use crate::base::error::{ErrorKind, Result};
@@ -60,24 +62,39 @@ impl Feed<'_> {
     }
 }
 
-/// Reads files, streams and queries. Jobs past the last of `sources` are files that have been deleted.
-pub struct SourceReader<'a, 's> {
-    pub sources: &'a [Source<'s>],
-    pub options: &'a ReadOptions,
-    pub plan: &'a Plan,
-    pub monitor: &'a Monitor,
+/// The files, streams and queries of one root table. `S` is a list of them, owned or borrowed.
+pub struct TableSources<S> {
+    pub sources: S,
+    /// One for each source, and then one for each file that has been deleted from a folder.
+    pub jobs: IndexVec<SourceIndex, SourceJob>,
+    /// With the rules of this command, and the schema as it is stored.
+    pub plan: Plan,
+    pub read: ReadOptions,
+    pub threads: usize,
+    pub monitor: Monitor,
 }
 
-impl ReadJob for SourceReader<'_, '_> {
+impl<'s, S: Deref<Target = [Source<'s>]>> TableSources<S> {
+    pub fn feed(&self) -> Feed<'_> {
+        Feed {
+            jobs: &self.jobs,
+            reader: self,
+            threads: self.threads,
+            monitor: &self.monitor,
+        }
+    }
+}
+
+impl<'s, S: Deref<Target = [Source<'s>]>> ReadJob for TableSources<S> {
     fn read(&self, source: SourceIndex, sink: &mut Sink) -> Result<ReadSummary> {
         let Some(source) = self.sources.get(source.index()) else {
             return Ok(ReadSummary::default());
         };
         let reading = Reading {
-            options: self.options,
+            options: &self.read,
             rules: &self.plan.rules,
             column_kinds: &self.plan.column_kinds,
-            monitor: self.monitor,
+            monitor: &self.monitor,
         };
         source.confirm_unchanged()?;
         source.read(&reading, sink)
@@ -91,7 +108,7 @@ impl ReadJob for SourceReader<'_, '_> {
 
     fn skips_bad(&self, source: SourceIndex) -> bool {
         let own = self.sources.get(source.index());
-        self.options.skip_bad || own.is_some_and(|source| source.skips_bad)
+        self.read.skip_bad || own.is_some_and(|source| source.skips_bad)
     }
 
     fn size(&self, source: SourceIndex) -> Option<u64> {

@@ -5,38 +5,39 @@ use super::feed::Feed;
 use super::shredding::Wanted;
 use crate::base::error::{Error, Result};
 use crate::reconcile::{Incoming, IncomingId};
-use crate::schema::inferrer::Inference;
+use crate::schema::inferrer::{Inference, NeedsEveryKey};
 use crate::schema::plan::{Limits, Plan};
 use crate::schema::survey::{Aim, Survey, Surveyor};
+
+/// Runs `attempt`, which surveys from `start` and decides. Where that needs every key, it is run again.
+pub fn retry_with_every_key<T>(
+    start: Survey,
+    mut attempt: impl FnMut(Survey) -> Result<Result<T, NeedsEveryKey>>,
+) -> Result<T> {
+    if let Ok(decision) = attempt(start.clone())? {
+        return Ok(decision);
+    }
+    attempt(start.with_every_key())?
+        .map_err(|error| Error::internal("a survey of every key lacks some").caused_by(error))
+}
 
 impl Feed<'_> {
     /// `survey` is given if it covers the wanted documents, and no other that would change the plan.
     pub fn infer(
         &self,
         plan: &Plan,
-        survey: Option<&Survey>,
+        mut survey: Option<&Survey>,
         incoming: &Incoming,
         is_wanted: &dyn Fn(IncomingId) -> bool,
         limits: &Limits,
     ) -> Result<Inference> {
-        let inferred = match survey {
-            Some(survey) => plan.infer(survey, limits),
-            None => plan.infer(
-                &self.survey_again(plan, Survey::new(plan), incoming, is_wanted)?,
-                limits,
-            ),
-        };
-        if let Ok(inference) = inferred {
-            return Ok(inference);
-        }
-        let survey = self.survey_again(
-            plan,
-            Survey::new(plan).with_every_key(),
-            incoming,
-            is_wanted,
-        )?;
-        plan.infer(&survey, limits)
-            .map_err(|error| Error::internal("a survey lacks keys").caused_by(error))
+        retry_with_every_key(Survey::new(plan), |start| {
+            if let Some(survey) = survey.take() {
+                return Ok(plan.infer(survey, limits));
+            }
+            let survey = self.survey_again(plan, start, incoming, is_wanted)?;
+            Ok(plan.infer(&survey, limits))
+        })
     }
 
     pub fn survey_again(

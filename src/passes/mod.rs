@@ -4,6 +4,7 @@
 
 mod chunk;
 mod completing;
+mod encoding;
 mod feed;
 mod inferring;
 mod known;
@@ -15,7 +16,9 @@ mod tidy_hint;
 mod tidying;
 
 pub use chunk::TextChunk;
-pub use feed::{Feed, ReadJob, SourceJob, SourceReader};
+pub use encoding::ColumnarPass;
+pub use feed::{Feed, ReadJob, SourceJob, TableSources};
+pub use inferring::retry_with_every_key;
 pub use known::KnownTexts;
 pub use shredding::{Shredded, Wanted};
 pub use survey_worker::SurveyOptions;

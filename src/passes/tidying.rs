@@ -1,10 +1,9 @@
 //! The passes of `--tidy`: over the sources of a load, and over the stored documents of a rebuild.
 
-use index_vec::IndexSlice;
-
-use super::feed::{Feed, SourceJob, SourceReader};
+use super::feed::{Feed, SourceJob, TableSources};
+use super::inferring::retry_with_every_key;
 use super::survey_worker::SurveyOptions;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{ErrorKind, Result};
 use crate::base::monitor::Monitor;
 use crate::input::{ReadOptions, Source, choose_column_kinds};
 use crate::reconcile::Mode;
@@ -50,7 +49,7 @@ impl Tidying<'_, '_> {
         let take_look = |rules: &Rules| {
             let mut plan = plan_for_looking(self.table, rules);
             plan.column_kinds = kinds.clone();
-            self.look(&plan)
+            self.look(plan)
         };
         let first = match take_look(&rules) {
             Ok(look) if look.survey.documents() > 0 => look,
@@ -82,28 +81,24 @@ impl Tidying<'_, '_> {
         search.run(first)
     }
 
-    fn look(&self, plan: &Plan) -> Result<Look> {
+    fn look(&self, plan: Plan) -> Result<Look> {
         let job = |source: &Source| SourceJob {
             label: source.label.clone(),
             ..SourceJob::default()
         };
-        let jobs: Vec<SourceJob> = self.sources.iter().map(job).collect();
         let mut read = self.read.clone();
         // Those join a document last, so no rule that finds the documents ever sees them.
         read.omits_path_fields = true;
         read.waits_for_last_line |= self.mode == Mode::Append;
-        let feed = Feed {
-            jobs: IndexSlice::new(&jobs),
-            reader: &SourceReader {
-                sources: self.sources,
-                options: &read,
-                plan,
-                monitor: self.monitor,
-            },
+        let inputs = TableSources {
+            sources: self.sources,
+            jobs: self.sources.iter().map(job).collect(),
+            plan,
+            read,
             threads: self.threads,
-            monitor: self.monitor,
+            monitor: self.monitor.clone(),
         };
-        look_through(&feed, plan)
+        look_through(&inputs.feed(), &inputs.plan)
     }
 }
 
@@ -152,7 +147,7 @@ fn with_protecting_rules(rules: &Rules, stored: &Rules) -> Rules {
 /// Passes over bad documents. What becomes of those is the load's business.
 fn look_through(feed: &Feed, plan: &Plan) -> Result<Look> {
     let start = Survey::new(plan).with_details();
-    for start in [start.clone(), start.with_every_key()] {
+    let (surveyed, inference) = retry_with_every_key(start, |start| {
         let options = SurveyOptions {
             start,
             key_depth: usize::from(plan.rules.records.is_some()),
@@ -163,21 +158,19 @@ fn look_through(feed: &Feed, plan: &Plan) -> Result<Look> {
             ErrorKind::Input => Ok(()),
             _ => Err(bad.error),
         })?;
-        let Ok(inference) = plan.infer(&surveyed.survey, &Limits::sqlite()) else {
-            continue;
-        };
-        let mut look = Look::of(surveyed.survey, inference.plan, 0);
-        for summary in surveyed.summaries {
-            look.unfit
-                .extend(summary.unfit.into_iter().map(|(rule, _)| rule));
-        }
-        let mut values = FieldValues::default();
-        for source in surveyed.incoming.sources {
-            look.sources += u64::from(!source.arrivals.is_empty());
-            values.append(source.values);
-        }
-        look.unique_fields = values.unique().map(|(path, _)| path.clone()).collect();
-        return Ok(look);
+        let inferred = plan.infer(&surveyed.survey, &Limits::sqlite());
+        Ok(inferred.map(|inference| (surveyed, inference)))
+    })?;
+    let mut look = Look::of(surveyed.survey, inference.plan, 0);
+    for summary in surveyed.summaries {
+        look.unfit
+            .extend(summary.unfit.into_iter().map(|(rule, _)| rule));
     }
-    Err(Error::internal("a survey of every key lacks some"))
+    let mut values = FieldValues::default();
+    for source in surveyed.incoming.sources {
+        look.sources += u64::from(!source.arrivals.is_empty());
+        values.append(source.values);
+    }
+    look.unique_fields = values.unique().map(|(path, _)| path.clone()).collect();
+    Ok(look)
 }

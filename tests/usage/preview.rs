@@ -386,3 +386,30 @@ fn skipping_is_offered_only_where_it_leaves_something() {
         );
     }
 }
+
+/// The shared object is so wide that a first survey only samples its keys.
+#[test]
+fn a_wide_shared_record_gives_the_same_tables_everywhere() {
+    let fields = Vec::from_iter((0..1500).map(|n| format!(r#""c{n}":1"#))).join(",");
+    let document = |n: usize| format!(r#"{{"n":{n},"owner":{{{fields},"tags":[{},9]}}}}"#, n % 2);
+    let scratch = Scratch::new();
+    scratch.write("t.jsonl", Vec::from_iter((0..40).map(document)).join("\n"));
+    let expected = json!({"t": 40, "owner": 2, "owner_links": 40, "tags": 4});
+
+    for command in ["load db", "load lake --to parquet", "inspect"] {
+        let report = scratch.report(format!("{command} t.jsonl --share owner"));
+        let tables = report["tables"].as_array().unwrap().iter();
+        let counts = tables.map(|table| (table["name"].as_str().unwrap(), table["rows"].clone()));
+        assert_eq!(Value::from_iter(counts), expected, "{command}");
+    }
+    assert_eq!(lines(&scratch.ok("rows t.jsonl --share owner")).len(), 86);
+
+    let mut options = denest::LoadOptions::default();
+    options.rules.share.push("owner".parse().unwrap());
+    let made = denest::arrow_tables([denest::Input::path(scratch.path("t.jsonl"))], &options);
+    let counts = made.unwrap().tables.into_iter().map(|table| {
+        let rows: usize = table.batches.iter().map(|batch| batch.num_rows()).sum();
+        (table.name, rows)
+    });
+    assert_eq!(Value::from_iter(counts), expected);
+}

@@ -11,6 +11,7 @@ use super::scheduler::Cluster;
 use crate::base::error::{Error, Question, Result};
 use crate::commands::load::{EMPTY_ON_PURPOSE, LoadOptions, Target};
 use crate::input::naming::FileAge;
+use crate::passes::retry_with_every_key;
 use crate::reconcile::{Counts, Mode};
 use crate::rules::Path;
 use crate::schema::inferrer::Inference;
@@ -94,18 +95,11 @@ impl Driver<'_, '_> {
     }
 
     fn infer(&mut self, mut survey: impl FnMut(&mut Self) -> Result<Survey>) -> Result<Inference> {
-        let first = survey(self)?;
-        let inference = match self.job.stored_plan.infer(&first, &self.limits) {
-            Ok(inference) => inference,
-            Err(_) => {
-                self.job.empty_survey = Survey::new(&self.job.stored_plan).with_every_key();
-                let whole = survey(self)?;
-                self.job
-                    .stored_plan
-                    .infer(&whole, &self.limits)
-                    .map_err(|error| Error::internal("a survey lacks keys").caused_by(error))?
-            }
-        };
+        let inference = retry_with_every_key(self.job.empty_survey.clone(), |start| {
+            self.job.empty_survey = start;
+            let merged = survey(self)?;
+            Ok(self.job.stored_plan.infer(&merged, &self.limits))
+        })?;
         if inference.plan.is_fixed && !inference.mistaken_maps.is_empty() {
             let paths = inference
                 .mistaken_maps

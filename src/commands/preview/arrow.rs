@@ -2,20 +2,17 @@
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use foldhash::HashSet;
 use index_vec::IndexVec;
 
 use super::findings::Findings;
-use super::root::{
-    Repeats, Streams, find_roots_within, number_source, rule_notes, survey_and_decide,
-};
+use super::root::{Repeats, Streams, find_roots, number_source, rule_notes, survey_and_decide};
 use crate::base::error::{Error, Result};
 use crate::commands::load::LoadOptions;
 use crate::input::Input;
 use crate::json::DuplicateCounter;
-use crate::passes::{Feed, Shredded, SurveyOptions};
+use crate::passes::{ColumnarPass, Feed, SurveyOptions};
 use crate::reconcile::{Action, Ambiguity, Incoming, Policy, Stored, StoredSource, reconcile};
-use crate::rows::columnar::{EncodedRows, Encoder, FieldLayout, arrow_schema};
+use crate::rows::columnar::{EncodedRows, FieldLayout, arrow_schema};
 use crate::schema::inferrer::Inference;
 use crate::schema::notes::{Note, layout_notes};
 use crate::schema::plan::{Limits, Plan, Schema, Spelling, TableId};
@@ -67,14 +64,17 @@ pub fn arrow_tables<'a>(
         is_folder: true,
         suits_spark: false,
     });
-    let (roots, mut limits) = find_roots_within(limits, inputs, options, Streams::Spooled)?;
+    let (roots, mut limits) = find_roots(limits, inputs, options, Streams::Spooled)?;
     let mut made = ArrowTables::default();
     let mut findings = Findings::default();
     for root in &roots {
         made.notes.extend(root.notes.clone());
-        root.with_feed(0..root.sources.len(), options, |feed| {
-            made.add_root(feed, &root.plan, &mut limits, &mut findings)
-        })?;
+        made.add_root(
+            &root.inputs.feed(),
+            &root.inputs.plan,
+            &mut limits,
+            &mut findings,
+        )?;
     }
     made.notes.splice(..0, findings.into_notes()?);
     Ok(made)
@@ -183,7 +183,6 @@ fn shred(
         .iter()
         .map(|layout| arrow_schema(&layout.fields))
         .collect();
-    let encoder = Encoder::new(schema, &layouts);
     let to_batches = |encoded: EncodedRows| -> Result<Vec<(TableId, RecordBatch)>> {
         let mut batches = Vec::new();
         for (table, rows) in encoded.tables.into_iter_enumerated() {
@@ -194,34 +193,21 @@ fn shred(
         Ok(batches)
     };
 
-    // Whether a shared row is new depends on all before it, so then the workers cannot encode.
-    let shares = schema.has_shared_table();
-    let mut shared = HashSet::default();
     let mut batches: IndexVec<TableId, Vec<RecordBatch>> =
         layouts.iter().map(|_| Vec::new()).collect();
-    let encode = |shredded: &Shredded, made: &mut Vec<(TableId, RecordBatch)>| {
-        if !shares {
-            *made = to_batches(encoder.encode(&shredded.batch, &mut HashSet::default())?)?;
-        }
-        Ok(())
-    };
-    let keep = |shredded: &Shredded, made: &mut Vec<(TableId, RecordBatch)>| {
-        if shares {
-            *made = to_batches(encoder.encode(&shredded.batch, &mut shared)?)?;
-        }
-        for (table, batch) in made.drain(..) {
+    let keep = |made: Vec<(TableId, RecordBatch)>, ()| {
+        for (table, batch) in made {
             batches[table].push(batch);
         }
         Ok(())
     };
-    feed.shred_in_parts(
-        &inference.plan,
+    let pass = ColumnarPass {
+        feed: *feed,
+        plan: &inference.plan,
+        layouts: &layouts,
         incoming,
-        |arrival| repeats[arrival],
-        |_| true,
-        encode,
-        keep,
-    )?;
+    };
+    pass.run(|arrival| repeats[arrival], to_batches, |_| (), keep)?;
 
     let mut tables = Vec::new();
     for (table, parent) in schema.tree() {

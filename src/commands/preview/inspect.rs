@@ -7,12 +7,12 @@ use serde::Serialize;
 use super::findings::Findings;
 use super::paths::{PathStatistics, path_statistics};
 use super::root::{Streams, find_roots, number_duplicates, rule_notes, survey_and_decide};
-use super::shared_rows::SharedRows;
 use crate::base::error::Result;
 use crate::commands::load::LoadOptions;
 use crate::input::Input;
 use crate::passes::{Feed, Shredded, SurveyOptions, Surveyed, tidy_hint};
 use crate::reconcile::Incoming;
+use crate::rows::destructurer::SharedRows;
 use crate::rules::{Path, Rules};
 use crate::schema::notes::{Note, TableCount, layout_notes, serialize_notes};
 use crate::schema::plan::{Limits, Plan, Schema, TableId};
@@ -60,20 +60,19 @@ pub fn inspect<'a>(
     inputs: impl IntoIterator<Item = Input<'a>>,
     options: &LoadOptions,
 ) -> Result<Inspection> {
-    let (roots, mut limits) = find_roots(inputs, options, Streams::Spooled)?;
+    let (roots, mut limits) = find_roots(Limits::sqlite(), inputs, options, Streams::Spooled)?;
     let mut inspection = Inspection::default();
     let mut findings = Findings::default();
     for root in &roots {
-        root.with_feed(0..root.sources.len(), options, |feed| {
-            inspection.add_root(feed, &root.plan, &mut limits, &mut findings)
-        })?;
+        let inputs = &root.inputs;
+        inspection.add_root(&inputs.feed(), &inputs.plan, &mut limits, &mut findings)?;
     }
     let tidy_notes = roots.iter().flat_map(|root| root.notes.clone());
     inspection
         .notes
         .splice(..0, tidy_notes.chain(findings.into_notes()?));
     if let [root] = &roots[..] {
-        inspection.rules = Some(root.plan.rules.clone());
+        inspection.rules = Some(root.inputs.plan.rules.clone());
     }
     Ok(inspection)
 }
@@ -152,10 +151,10 @@ fn count_distinct_rows(
     let mut shared = SharedRows::default();
     let mut rows = BTreeMap::new();
     let count = |Shredded { batch, .. }: &Shredded, _: &mut ()| {
-        shared.each_new_row(plan, batch, |row| {
+        for row in shared.rows_to_write(batch) {
             *rows.entry(batch.table(row)).or_default() += 1;
-            Ok(())
-        })
+        }
+        Ok(())
     };
     feed.shred(
         plan,

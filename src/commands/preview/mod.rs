@@ -8,7 +8,6 @@ mod paths;
 mod root;
 mod row_lines;
 mod rows;
-mod shared_rows;
 mod shown;
 mod stream;
 

@@ -1,21 +1,19 @@
 //! The sources of each root table, and the passes over them, as in a load into an empty database.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
-use index_vec::{IndexSlice, IndexVec};
+use index_vec::IndexVec;
 use indexmap::IndexMap;
 
 use super::findings::{Findings, Skipped};
-use crate::base::error::{Error, Result};
-use crate::base::parallel::thread_count;
+use crate::base::error::Result;
 use crate::commands::load::{
     LoadOptions, Namer, SourceAnswers, default_table, gather, refuse_idle_answers, table_options,
 };
-use crate::input::{Input, Source, choose_column_kinds, refuse_idle_flags};
+use crate::input::{Input, Source, refuse_idle_flags};
 use crate::json::DuplicateCounter;
-use crate::passes::{Feed, SourceJob, SourceReader, SurveyOptions, Surveyed};
-use crate::reconcile::{Incoming, IncomingId, SourceIndex};
+use crate::passes::{Feed, SourceJob, SurveyOptions, Surveyed, TableSources, retry_with_every_key};
+use crate::reconcile::{Incoming, IncomingId, Mode, SourceIndex};
 use crate::rules::Path;
 use crate::schema::inferrer::NeedsEveryKey;
 use crate::schema::notes::{Note, RuleOutcome};
@@ -29,27 +27,16 @@ pub enum Streams {
 }
 
 pub struct InputRoot<'a> {
-    pub sources: Vec<Source<'a>>,
-    /// One for each source.
-    pub jobs: Vec<SourceJob>,
+    /// Their plan has the kinds of the columns, and no table but the root's own.
+    pub inputs: TableSources<Vec<Source<'a>>>,
     /// Each source's place among those of all the roots.
     pub input_order: Vec<usize>,
-    /// With the kinds of the columns, and no table but the root's own.
-    pub plan: Plan,
     /// What `--tidy` has to say.
     pub notes: Vec<Note>,
 }
 
 /// The root tables in the order of their first sources, and the limits that they share.
 pub fn find_roots<'a>(
-    inputs: impl IntoIterator<Item = Input<'a>>,
-    options: &LoadOptions,
-    streams: Streams,
-) -> Result<(Vec<InputRoot<'a>>, Limits)> {
-    find_roots_within(Limits::sqlite(), inputs, options, streams)
-}
-
-pub fn find_roots_within<'a>(
     mut limits: Limits,
     inputs: impl IntoIterator<Item = Input<'a>>,
     options: &LoadOptions,
@@ -77,23 +64,14 @@ pub fn find_roots_within<'a>(
     let tables = Vec::from_iter(routes.iter().map(|(table, _)| table.as_str()));
     let old_positions = found.arrange(&tables, |table| options_of(table).rules.file_order);
     let namer = Namer::new(None)?;
-    let mut roots: IndexMap<String, InputRoot> = IndexMap::new();
+    let mut groups: IndexMap<String, (Plan, Vec<_>)> = IndexMap::new();
     for (position, mut source) in found.sources.into_iter().enumerate() {
         let (table, answers) = &routes[old_positions[position]];
         let name = table.to_ascii_lowercase();
-        if !roots.contains_key(&name) {
+        if !groups.contains_key(&name) {
             let mut plan = Plan::new(table, &options_of(table).rules)?;
             plan.claim_root_table(&mut limits);
-            roots.insert(
-                name.clone(),
-                InputRoot {
-                    sources: Vec::new(),
-                    jobs: Vec::new(),
-                    input_order: Vec::new(),
-                    plan,
-                    notes: Vec::new(),
-                },
-            );
+            groups.insert(name.clone(), (plan, Vec::new()));
         }
         if streams == Streams::Spooled || options.tidy || !source.is_stream() {
             source.spool(&options.read, &options.monitor)?;
@@ -103,60 +81,37 @@ pub fn find_roots_within<'a>(
         if seed.is_none() && own_options.rules.seed_filename {
             seed = namer.source(&source, options)?;
         }
-        let root = &mut roots[&name];
-        root.jobs.push(SourceJob {
+        let job = SourceJob {
             label: source.label.clone(),
             seed,
             known: None,
-        });
-        root.sources.push(source);
-        root.input_order.push(position);
+        };
+        groups[&name].1.push((source, job, position));
     }
-    for InputRoot {
-        sources,
-        plan,
-        notes,
-        ..
-    } in roots.values_mut()
-    {
+    // No later load follows, so an unfinished last line is not left for one.
+    let reading_all = LoadOptions {
+        mode: Mode::Merge,
+        ..options.clone()
+    };
+    let mut roots = Vec::new();
+    for (mut plan, members) in groups.into_values() {
+        let (sources, jobs, input_order): (Vec<_>, Vec<_>, _) = members.into_iter().collect();
+        let mut notes = Vec::new();
         if options_of(&plan.schema.root).tidy {
-            let tidying = options.tidying(&plan.schema.root, sources, false);
+            let tidying = options.tidying(&plan.schema.root, &sources, false);
             let tidied = tidying.choose(plan.rules.clone())?;
             plan.rules = tidied.rules;
-            *notes = tidied.notes;
+            notes = tidied.notes;
         }
-        let sources: Vec<&Source> = sources.iter().collect();
-        plan.column_kinds = choose_column_kinds(
-            &sources,
-            &plan.column_kinds,
-            &options.read,
-            &plan.rules,
-            &options.monitor,
-        )?;
+        let mut inputs = TableSources::new(sources, plan, &reading_all)?;
+        inputs.jobs.extend(jobs);
+        roots.push(InputRoot {
+            inputs,
+            input_order,
+            notes,
+        });
     }
-    Ok((roots.into_values().collect(), limits))
-}
-
-impl InputRoot<'_> {
-    /// Calls `work` with the feed of some of the sources.
-    pub fn with_feed<T>(
-        &self,
-        sources: Range<usize>,
-        options: &LoadOptions,
-        work: impl FnOnce(&Feed) -> T,
-    ) -> T {
-        work(&Feed {
-            jobs: IndexSlice::new(&self.jobs[sources.clone()]),
-            reader: &SourceReader {
-                sources: &self.sources[sources],
-                options: &options.read,
-                plan: &self.plan,
-                monitor: &options.monitor,
-            },
-            threads: thread_count(options.threads),
-            monitor: &options.monitor,
-        })
-    }
+    Ok((roots, limits))
 }
 
 /// Pass 1, and what `decide` makes of its survey. Where that needs every key, the pass is run again.
@@ -167,16 +122,15 @@ pub fn survey_and_decide<T>(
     findings: &mut Findings,
     decide: impl Fn(&Survey) -> Result<T, NeedsEveryKey>,
 ) -> Result<(Surveyed, T)> {
-    for start in [how.start.clone(), how.start.clone().with_every_key()] {
+    retry_with_every_key(how.start.clone(), |start| {
         how.start = start;
         let mut skipped = Skipped::default();
         let surveyed = feed.survey(plan, &how, |bad| skipped.add(bad, feed))?;
-        if let Ok(decision) = decide(&surveyed.survey) {
+        Ok(decide(&surveyed.survey).map(|decision| {
             findings.add(feed, &plan.rules, &surveyed, skipped);
-            return Ok((surveyed, decision));
-        }
-    }
-    Err(Error::internal("a survey of every key lacks some"))
+            (surveyed, decision)
+        }))
+    })
 }
 
 /// For each good document, the number of equal ones before it in its source.

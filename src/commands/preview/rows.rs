@@ -8,19 +8,18 @@ use serde_json::{Map, Value};
 
 use super::findings::Findings;
 use super::root::{
-    InputRoot, Repeats, Streams, find_roots, number_duplicates, number_source, rule_notes,
-    survey_and_decide,
+    Repeats, Streams, find_roots, number_duplicates, number_source, rule_notes, survey_and_decide,
 };
 use super::row_lines::RowLines;
-use super::shared_rows::SharedRows;
 use super::stream::each_stretch;
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::commands::load::LoadOptions;
-use crate::input::Input;
+use crate::input::{Input, Source};
 use crate::json::DuplicateCounter;
-use crate::passes::{Feed, Shredded, SurveyOptions};
+use crate::passes::{Feed, Shredded, SurveyOptions, TableSources};
 use crate::reconcile::{Incoming, SourceIndex};
+use crate::rows::destructurer::SharedRows;
 use crate::rules::{Path, Rules};
 use crate::schema::notes::Note;
 use crate::schema::plan::{Limits, Plan, RuleEffects};
@@ -101,28 +100,28 @@ pub fn write_rows<'a>(
     options: &LoadOptions,
     mut out: impl Write,
 ) -> Result<Vec<Note>> {
-    let (roots, mut limits) = find_roots(inputs, options, Streams::ReadAsTheyCome)?;
+    let (roots, mut limits) =
+        find_roots(Limits::sqlite(), inputs, options, Streams::ReadAsTheyCome)?;
     let mut findings = Findings::default();
     let mut notes = Vec::new();
-    for root in &roots {
+    for root in roots {
         let mut writer = RowPrinter {
-            options,
             limits: &limits,
             findings: &mut findings,
             out: &mut out,
-            plan: root.plan.clone(),
+            plan: root.inputs.plan.clone(),
             effects: RuleEffects::default(),
             typed_unseen: BTreeSet::new(),
             shared: SharedRows::default(),
         };
-        writer.write_root(root)?;
+        writer.write_root(root.inputs)?;
         let RowPrinter {
             plan,
             effects,
             typed_unseen,
             ..
         } = writer;
-        notes.extend(root.notes.clone());
+        notes.extend(root.notes);
         notes.extend(rule_notes(&plan, &effects, &typed_unseen));
         limits.occupy(&plan.schema);
     }
@@ -131,7 +130,6 @@ pub fn write_rows<'a>(
 
 /// Writes the rows of one root table.
 struct RowPrinter<'w> {
-    options: &'w LoadOptions,
     limits: &'w Limits,
     findings: &'w mut Findings,
     out: &'w mut dyn Write,
@@ -143,21 +141,25 @@ struct RowPrinter<'w> {
 
 impl RowPrinter<'_> {
     /// Files that stand together are surveyed together.
-    fn write_root(&mut self, root: &InputRoot) -> Result<()> {
-        let mut start = 0;
-        for sources in root
+    fn write_root(&mut self, all: TableSources<Vec<Source>>) -> Result<()> {
+        let mut jobs = all.jobs.into_iter();
+        for sources in all
             .sources
             .chunk_by(|a, b| !a.is_stream() && !b.is_stream())
         {
-            let write = if sources[0].is_stream() {
-                Self::write_stream
-            } else {
-                Self::write_files
+            let part = TableSources {
+                sources,
+                jobs: jobs.by_ref().take(sources.len()).collect(),
+                plan: all.plan.clone(),
+                read: all.read.clone(),
+                threads: all.threads,
+                monitor: all.monitor.clone(),
             };
-            root.with_feed(start..start + sources.len(), self.options, |feed| {
-                write(self, feed)
-            })?;
-            start += sources.len();
+            if sources[0].is_stream() {
+                self.write_stream(&part.feed())?;
+            } else {
+                self.write_files(&part.feed())?;
+            }
         }
         Ok(())
     }
@@ -219,9 +221,10 @@ impl RowPrinter<'_> {
             if !has_shared {
                 return Ok(self.out.write_all(lines.text())?);
             }
-            self.shared.each_new_row(plan, &shredded.batch, |row| {
-                Ok(self.out.write_all(lines.line(row))?)
-            })
+            for row in self.shared.rows_to_write(&shredded.batch) {
+                self.out.write_all(lines.line(row))?;
+            }
+            Ok(())
         };
         feed.shred(plan, incoming, |arrival| repeats[arrival], compose, write)
     }

@@ -1,6 +1,5 @@
 //! Pass 2 for a lake: the rows of every table, the ledger's entries and the new shapes, as Parquet files.
 
-use foldhash::HashSet;
 use index_vec::IndexSlice;
 
 use super::catalog_files::{
@@ -8,17 +7,11 @@ use super::catalog_files::{
 };
 use super::table_set::TableSet;
 use crate::base::error::Result;
-use crate::passes::{Feed, Shredded};
+use crate::passes::{ColumnarPass, Feed, Shredded};
 use crate::reconcile::{Action, DocumentId};
-use crate::rows::columnar::{EncodedRows, Encoder, FieldLayout, RowBuffer};
+use crate::rows::columnar::{EncodedRows, FieldLayout, RowBuffer};
 use crate::schema::plan::TableId;
 use crate::store::catalog::{DocumentsToWrite, RootId, digests, new_entry};
-
-#[derive(Default)]
-struct Encoded {
-    rows: EncodedRows,
-    entries: Option<RowBuffer>,
-}
 
 pub struct Shredding<'a> {
     pub tables: &'a TableSet,
@@ -45,40 +38,25 @@ impl Shredding<'_> {
             .collect();
         let [ledger, shape_list] = [names.len() - 2, names.len() - 1];
 
-        let encoder = Encoder::new(schema, self.layouts);
-        // Whether a shared row is new depends on all before it, so then the workers cannot encode.
-        let shares = schema.has_shared_table();
-        let mut shared = HashSet::default();
+        let pass = ColumnarPass {
+            feed,
+            plan: to_write.plan,
+            layouts: self.layouts,
+            incoming: to_write.incoming,
+        };
         let mut shapes = Shapes::read(self.tables, self.root)?;
         let number_of = self.number_of;
-        let encode = |shredded: &Shredded, encoded: &mut Encoded| {
-            if !shares {
-                encoded.rows = encoder.encode(&shredded.batch, &mut HashSet::default())?;
-            }
-            encoded.entries = Some(entries(shredded, to_write, number_of));
-            Ok(())
-        };
+        let describe = |shredded: &Shredded| entries(shredded, to_write, number_of);
         self.tables.append(&names, |add| {
-            let write = |shredded: &Shredded, encoded: &mut Encoded| {
-                let Encoded { mut rows, entries } = std::mem::take(encoded);
-                if shares {
-                    rows = encoder.encode(&shredded.batch, &mut shared)?;
-                }
+            let write = |rows: EncodedRows, entries| {
                 for (table, rows) in rows.tables.into_iter().enumerate() {
                     rows.map_or(Ok(()), |rows| add(table, rows))?;
                 }
                 add(shape_list, shapes.add(rows.shapes)?)?;
-                entries.map_or(Ok(()), |entries| add(ledger, entries))
+                add(ledger, entries)
             };
             let repeat_of = |arrival| to_write.repeat_of(arrival, &[Action::Add, Action::Update]);
-            feed.shred_in_parts(
-                to_write.plan,
-                to_write.incoming,
-                repeat_of,
-                |_| true,
-                encode,
-                write,
-            )
+            pass.run(repeat_of, Ok, describe, write)
         })
     }
 }

@@ -27,7 +27,6 @@ pub struct Flattened<'a> {
     notes: Vec<Note>,
     places: FlatPlace,
     roots: Vec<SurveyedRoot<'a>>,
-    options: LoadOptions,
 }
 
 struct SurveyedRoot<'a> {
@@ -57,13 +56,13 @@ pub fn flatten<'a>(
     options: &LoadOptions,
     naming: &FlatNaming,
 ) -> Result<Flattened<'a>> {
-    let (roots, limits) = find_roots(inputs, options, Streams::Spooled)?;
+    let (roots, limits) = find_roots(Limits::sqlite(), inputs, options, Streams::Spooled)?;
     let mut findings = Findings::default();
     let mut notes = Vec::new();
     let mut places = FlatPlace::default();
     let mut surveyed_roots = Vec::new();
     for (number, root) in roots.into_iter().enumerate() {
-        let plan = &root.plan;
+        let plan = &root.inputs.plan;
         let how = SurveyOptions {
             start: Survey::new(plan).with_details().with_positions(),
             ..SurveyOptions::new(plan)
@@ -75,9 +74,7 @@ pub fn flatten<'a>(
             ))
         };
         let (surveyed, (extended, idle)) =
-            root.with_feed(0..root.sources.len(), options, |feed| {
-                survey_and_decide(feed, plan, how, &mut findings, decide)
-            })?;
+            survey_and_decide(&root.inputs.feed(), plan, how, &mut findings, decide)?;
         places = extended;
         notes.extend(idle);
         let repeats = number_duplicates(plan, &surveyed.incoming);
@@ -94,7 +91,6 @@ pub fn flatten<'a>(
         notes,
         places,
         roots: surveyed_roots,
-        options: options.clone(),
     })
 }
 
@@ -145,18 +141,16 @@ impl Flattened<'_> {
                 repeats,
             } = &self.roots[number];
             let is_due = |arrival: IncomingId| (first.start..last.end).contains(&arrival.index());
-            let plan = &root.plan;
-            let jobs = &root.jobs;
+            let plan = &root.inputs.plan;
+            let jobs = &root.inputs.jobs.raw;
             let places = &self.places;
-            root.with_feed(0..root.sources.len(), &self.options, |feed| {
-                feed.revisit(
-                    incoming,
-                    |arrival| repeats[arrival].filter(|_| is_due(arrival)),
-                    || Composer::new(plan, places, &blank),
-                    |composer, chunk| composer.compose(chunk, jobs, incoming),
-                    |lines| lines.write(&blank, &mut out),
-                )
-            })?;
+            root.inputs.feed().revisit(
+                incoming,
+                |arrival| repeats[arrival].filter(|_| is_due(arrival)),
+                || Composer::new(plan, places, &blank),
+                |composer, chunk| composer.compose(chunk, jobs, incoming),
+                |lines| lines.write(&blank, &mut out),
+            )?;
         }
         Ok(())
     }

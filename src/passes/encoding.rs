@@ -1,0 +1,57 @@
+//! Pass 2 for Arrow and Parquet: the rows of every table, as typed columns.
+
+use foldhash::HashSet;
+use index_vec::IndexSlice;
+
+use super::feed::Feed;
+use super::shredding::Shredded;
+use crate::base::error::Result;
+use crate::reconcile::{Incoming, IncomingId};
+use crate::rows::columnar::{EncodedRows, Encoder, FieldLayout};
+use crate::schema::plan::{Plan, TableId};
+
+pub struct ColumnarPass<'a> {
+    pub feed: Feed<'a>,
+    pub plan: &'a Plan,
+    pub layouts: &'a IndexSlice<TableId, [FieldLayout]>,
+    pub incoming: &'a Incoming,
+}
+
+impl ColumnarPass<'_> {
+    /// Encodes the documents for which `repeat_of` gives a number. For each batch, in order, `consume` gets what the
+    /// workers have made of its rows with `convert`, and of its documents with `describe`.
+    pub fn run<R: Send, D: Send>(
+        &self,
+        repeat_of: impl Fn(IncomingId) -> Option<u32>,
+        convert: impl Fn(EncodedRows) -> Result<R> + Sync,
+        describe: impl Fn(&Shredded) -> D + Sync,
+        mut consume: impl FnMut(R, D) -> Result<()>,
+    ) -> Result<()> {
+        let encoder = Encoder::new(&self.plan.schema, self.layouts);
+        let encode = |shredded: &Shredded, shared: &mut HashSet<_>| {
+            convert(encoder.encode(&shredded.batch, shared)?)
+        };
+        // Whether a shared row is new depends on all before it, so then the workers cannot encode.
+        let shares = self.plan.schema.has_shared_table();
+        let mut shared = HashSet::default();
+        let on_worker = |shredded: &Shredded, made: &mut Option<(Option<R>, D)>| {
+            let rows = (!shares).then(|| encode(shredded, &mut HashSet::default()));
+            *made = Some((rows.transpose()?, describe(shredded)));
+            Ok(())
+        };
+        let in_order = |shredded: &Shredded, made: &mut Option<(Option<R>, D)>| match made.take() {
+            Some((Some(rows), description)) => consume(rows, description),
+            Some((None, description)) => consume(encode(shredded, &mut shared)?, description),
+            None => Ok(()),
+        };
+        let Self { feed, plan, .. } = self;
+        feed.shred_in_parts(
+            plan,
+            self.incoming,
+            repeat_of,
+            |_| true,
+            on_worker,
+            in_order,
+        )
+    }
+}
