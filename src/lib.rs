@@ -76,6 +76,7 @@ pub use arrow_array;
 pub use base::error::{Choice, Error, ErrorKind, InputQuestion, Place, Question, Result};
 pub use base::monitor::{Monitor, Phase};
 pub use base::value::Value;
+pub use commands::arrow_tables::{ArrowTable, ArrowTables, arrow_tables};
 #[cfg(feature = "delta")]
 pub use commands::cluster;
 pub use commands::convert::{
@@ -86,12 +87,11 @@ pub use commands::describe::{
 };
 pub use commands::destination::Destination;
 pub use commands::export::{ExportOptions, Exported, export};
+pub use commands::flatten::{FlatFormat, FlatNaming, Flattened, flatten};
+pub use commands::inspect::{Inspection, PathStatistics, inspect};
 pub use commands::load::{Format, LoadOptions, Report, ScopedOptions, load, rebuild};
 pub use commands::places::MorePaths;
-pub use commands::preview::{
-    ArrowTable, ArrowTables, FlatFormat, FlatNaming, Flattened, Inspection, PathStatistics, Row,
-    arrow_tables, flatten, inspect, rows, write_rows,
-};
+pub use commands::rows::{Row, rows, write_rows};
 pub use commands::verify::verify;
 pub use input::{
     Decimal, Dialect, Escapes, Input, InputFormat, InputNote, ReadOptions, Selection, Totals,

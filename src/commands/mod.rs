@@ -1,12 +1,16 @@
 //! A file or folder for each command. They run the stages in order, and make the reports.
 
+pub mod arrow_tables;
 #[cfg(feature = "delta")]
 pub mod cluster;
 pub mod convert;
 pub mod describe;
 pub mod destination;
 pub mod export;
+pub mod flatten;
+pub mod inspect;
 pub mod load;
+mod no_database;
 pub mod places;
-pub mod preview;
+pub mod rows;
 pub mod verify;

@@ -3,3 +3,4 @@
 pub mod assembler;
 pub mod columnar;
 pub mod destructurer;
+pub mod shown;

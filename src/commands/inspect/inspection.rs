@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::findings::Findings;
 use super::paths::{PathStatistics, path_statistics};
-use super::root::{Streams, find_roots, number_duplicates, rule_notes, survey_and_decide};
 use crate::base::error::Result;
 use crate::commands::load::LoadOptions;
+use crate::commands::no_database::findings::Findings;
+use crate::commands::no_database::roots::{
+    Streams, find_roots, number_duplicates, rule_notes, survey_and_decide,
+};
 use crate::input::Input;
 use crate::passes::{Feed, Shredded, SurveyOptions, Surveyed, tidy_hint};
 use crate::reconcile::Incoming;

@@ -6,11 +6,11 @@ use super::places::FlatPlace;
 use super::spelling::{BlankLine, FlatFormat, Lines};
 use crate::base::error::{Error, Result};
 use crate::base::value::Value;
-use crate::commands::preview::shown::write_shown;
 use crate::input::csv_cell::write_csv_cell;
 use crate::json::{NodeId, ROOT, Tree, hash, write_canonical};
 use crate::passes::{SourceJob, TextChunk, Wanted};
 use crate::reconcile::Incoming;
+use crate::rows::shown::write_shown;
 use crate::rules::Path;
 use crate::rules::document::identity::{Key, write_repeat, write_root_tail};
 use crate::schema::plan::{

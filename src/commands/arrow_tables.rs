@@ -4,8 +4,10 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use index_vec::IndexVec;
 
-use super::findings::Findings;
-use super::root::{Repeats, Streams, find_roots, number_source, rule_notes, survey_and_decide};
+use super::no_database::findings::Findings;
+use super::no_database::roots::{
+    Repeats, Streams, find_roots, number_source, rule_notes, survey_and_decide,
+};
 use crate::base::error::{Error, Result};
 use crate::commands::load::LoadOptions;
 use crate::input::Input;

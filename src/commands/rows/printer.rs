@@ -1,4 +1,4 @@
-//! The destructured rows themselves.
+//! Runs both passes over each root table, and prints its rows.
 
 use std::collections::BTreeSet;
 use std::io::Write;
@@ -6,15 +6,15 @@ use std::io::Write;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::findings::Findings;
-use super::root::{
-    Repeats, Streams, find_roots, number_duplicates, number_source, rule_notes, survey_and_decide,
-};
 use super::row_lines::RowLines;
 use super::stream::each_stretch;
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::commands::load::LoadOptions;
+use crate::commands::no_database::findings::Findings;
+use crate::commands::no_database::roots::{
+    Repeats, Streams, find_roots, number_duplicates, number_source, rule_notes, survey_and_decide,
+};
 use crate::input::{Input, Source};
 use crate::json::DuplicateCounter;
 use crate::passes::{Feed, Shredded, SurveyOptions, TableSources};

@@ -1,8 +1,8 @@
 //! The rows of a batch as JSON Lines.
 
-use super::shown::{is_rounded, write_shown};
 use crate::json::{ROOT, Tree, strict, string};
 use crate::rows::destructurer::{Batch, ColumnSource, RowId};
+use crate::rows::shown::{is_rounded, write_shown};
 use crate::schema::plan::{ColumnRole, Encoding, Plan, Table};
 
 #[derive(Default)]

@@ -8,8 +8,8 @@ use super::places::FlatPlace;
 use super::spelling::{BlankLine, FlatFormat};
 use crate::base::error::Result;
 use crate::commands::load::LoadOptions;
-use crate::commands::preview::findings::Findings;
-use crate::commands::preview::root::{
+use crate::commands::no_database::findings::Findings;
+use crate::commands::no_database::roots::{
     InputRoot, Repeats, Streams, find_roots, number_duplicates, rule_notes, survey_and_decide,
 };
 use crate::input::Input;
