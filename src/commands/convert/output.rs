@@ -4,11 +4,11 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use tempfile::{TempDir, TempPath};
+use tempfile::TempDir;
 use walkdir::WalkDir;
 
 use crate::base::error::{Choice, Error, ErrorKind, Result};
-use crate::base::publish::publish_new;
+use crate::base::publish::{folder_of, publish, sync_name};
 use crate::store::sqlite::is_part_of_database;
 
 /// Lists what a conversion put into a folder, so that a later one replaces nothing else.
@@ -55,7 +55,7 @@ impl StagedOutput {
         is_occupied(&target, kind, may_replace)?;
         let temporary = tempfile::Builder::new()
             .prefix(".denest-convert-")
-            .tempdir_in(target.parent().unwrap_or(&target))
+            .tempdir_in(folder_of(&target))
             .map_err(|error| {
                 Error::new(ErrorKind::Io, "it cannot be made; may you write there?")
                     .caused_by(error)
@@ -95,23 +95,9 @@ impl StagedOutput {
         if is_replacing {
             fs::set_permissions(&new, self.target.metadata()?.permissions())?;
         }
-        match self.kind {
-            OutputKind::File { .. } if !is_replacing => {
-                publish_new(TempPath::try_from_path(new)?, &self.target)?
-            }
-            OutputKind::Folder if is_replacing => self.swap_folders(&new)?,
-            _ => fs::rename(new, &self.target)?,
-        }
+        publish(&new, &self.target, is_replacing)?;
+        sync_name(&self.target);
         Ok(())
-    }
-
-    fn swap_folders(&self, new: &Path) -> io::Result<()> {
-        let old = self.temporary.path().join("old");
-        fs::rename(&self.target, &old)?;
-        fs::rename(new, &self.target).inspect_err(|_| {
-            // The first failure is the one to report.
-            let _ = fs::rename(&old, &self.target);
-        })
     }
 }
 
