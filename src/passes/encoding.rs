@@ -1,6 +1,5 @@
 //! Pass 2 for Arrow and Parquet: the rows of every table, as typed columns.
 
-use foldhash::HashSet;
 use index_vec::IndexSlice;
 
 use super::feed::Feed;
@@ -8,6 +7,7 @@ use super::shredding::Shredded;
 use crate::base::error::Result;
 use crate::reconcile::{Incoming, IncomingId};
 use crate::rows::columnar::{EncodedRows, Encoder, FieldLayout};
+use crate::rows::destructurer::SharedRows;
 use crate::schema::plan::{Plan, TableId};
 
 pub struct ColumnarPass<'a> {
@@ -28,14 +28,14 @@ impl ColumnarPass<'_> {
         mut consume: impl FnMut(R, D) -> Result<()>,
     ) -> Result<()> {
         let encoder = Encoder::new(&self.plan.schema, self.layouts);
-        let encode = |shredded: &Shredded, shared: &mut HashSet<_>| {
+        let encode = |shredded: &Shredded, shared: &mut SharedRows| {
             convert(encoder.encode(&shredded.batch, shared)?)
         };
         // Whether a shared row is new depends on all before it, so then the workers cannot encode.
         let shares = self.plan.schema.has_shared_table();
-        let mut shared = HashSet::default();
+        let mut shared = SharedRows::default();
         let on_worker = |shredded: &Shredded, made: &mut Option<(Option<R>, D)>| {
-            let rows = (!shares).then(|| encode(shredded, &mut HashSet::default()));
+            let rows = (!shares).then(|| encode(shredded, &mut SharedRows::default()));
             *made = Some((rows.transpose()?, describe(shredded)));
             Ok(())
         };

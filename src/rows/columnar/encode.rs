@@ -2,7 +2,7 @@
 
 use std::collections::hash_map::Entry;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use index_vec::{IndexSlice, IndexVec};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -10,7 +10,7 @@ use super::buffer::RowBuffer;
 use super::cell::TypedValue;
 use super::layout::FieldLayout;
 use crate::base::error::{Error, Result};
-use crate::rows::destructurer::{Batch, ColumnSource, RowId, RowType};
+use crate::rows::destructurer::{Batch, ColumnSource, RowId, RowType, SharedRows};
 use crate::schema::plan::{
     ColumnId, Encoding, Part, ROOT_TABLE, Schema, Shape, TableId, ValueType,
 };
@@ -29,28 +29,22 @@ pub struct EncodedRows {
 }
 
 pub struct Encoder<'a> {
-    schema: &'a Schema,
     layouts: &'a IndexSlice<TableId, [FieldLayout]>,
     /// Each column stays where it is, as a `FieldSet` does the placing.
     positions: IndexVec<ColumnId, usize>,
 }
 
 impl<'a> Encoder<'a> {
-    pub fn new(schema: &'a Schema, layouts: &'a IndexSlice<TableId, [FieldLayout]>) -> Self {
+    pub fn new(schema: &Schema, layouts: &'a IndexSlice<TableId, [FieldLayout]>) -> Self {
         let widest = schema.tables.iter().map(|table| table.columns.len()).max();
         Self {
-            schema,
             layouts,
             positions: (0..widest.unwrap_or_default()).collect(),
         }
     }
 
     /// A shared row is left out if it is in `shared`, and else added to that.
-    pub fn encode(
-        &self,
-        batch: &Batch,
-        shared: &mut HashSet<(TableId, Box<[u8]>)>,
-    ) -> Result<EncodedRows> {
+    pub fn encode(&self, batch: &Batch, shared: &mut SharedRows) -> Result<EncodedRows> {
         let mut encoded = EncodedRows::default();
         let mut counts = vec![0; self.layouts.len()];
         for row in batch.new_rows() {
@@ -63,19 +57,9 @@ impl<'a> Encoder<'a> {
         }
         // A part of a huge document begins with the rows above it.
         let mut root = RowId::new(0);
-        let mut passed_over = RowId::new(0);
-        for row in batch.new_rows() {
-            let table = batch.table(row);
-            if row < passed_over {
-                continue;
-            }
-            if table == ROOT_TABLE {
+        for row in shared.rows_to_write(batch) {
+            if batch.table(row) == ROOT_TABLE {
                 root = row;
-            } else if self.schema.tables[table].is_shared()
-                && !shared.insert((table, batch.digest(row).into()))
-            {
-                passed_over = batch.end(row);
-                continue;
             }
             self.add_row(batch, row, root, &mut encoded)?;
         }
