@@ -4,10 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 
-use super::options::{
-    DatabaseArgs, DocumentArgs, IdArgs, LayoutArgs, LeafArgs, MemoryArgs, ReadArgs, SourceArgs,
-    WorkArgs,
-};
+use super::options::{DatabaseArgs, ReadArgs, SourceArgs, WorkArgs};
+use super::rule_flags::{AllRules, GivenRules, ReloadRules, value_flags};
 
 /// Load nested JSON into relational SQLite, Parquet or Delta tables, losslessly and without duplicates on re-load
 #[derive(Parser)]
@@ -174,28 +172,13 @@ pub struct Load {
     #[arg(long, help_heading = "Re-loads")]
     pub repair: bool,
     #[command(flatten)]
-    pub memory: MemoryArgs,
+    _reload_rules: ReloadRules,
     #[command(flatten)]
     pub source: SourceArgs,
     #[command(flatten)]
     pub read: ReadArgs,
     #[command(flatten)]
     pub rules: AllRules,
-}
-
-#[derive(Args)]
-pub struct AllRules {
-    /// Choose rules from the data, for the tables that a person would design, and print them as flags
-    #[arg(long)]
-    pub tidy: bool,
-    #[command(flatten)]
-    pub ids: IdArgs,
-    #[command(flatten)]
-    pub document: DocumentArgs,
-    #[command(flatten)]
-    pub leaves: LeafArgs,
-    #[command(flatten)]
-    pub layout: LayoutArgs,
 }
 
 #[derive(Args)]
@@ -287,6 +270,7 @@ pub enum FlatFormatFlag {
 }
 
 #[derive(Args)]
+#[command(args = value_flags())]
 pub struct Flatten {
     /// How to print the rows
     #[arg(long, value_enum, default_value_t)]
@@ -302,12 +286,6 @@ pub struct Flatten {
     pub leaf_names: bool,
     #[command(flatten)]
     pub preview: PreviewArgs,
-    #[command(flatten)]
-    pub ids: IdArgs,
-    #[command(flatten)]
-    pub document: DocumentArgs,
-    #[command(flatten)]
-    pub leaves: LeafArgs,
 }
 
 #[derive(Args)]
@@ -321,9 +299,11 @@ pub struct Rebuild {
     #[command(flatten)]
     pub work: WorkArgs,
     #[command(flatten)]
-    pub memory: MemoryArgs,
+    _reload_rules: ReloadRules,
     #[command(flatten)]
     pub rules: AllRules,
+    #[command(flatten)]
+    pub given: GivenRules,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]

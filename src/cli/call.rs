@@ -72,7 +72,7 @@ impl Call {
         match &self.0.command {
             Command::Load(args) => args.options(monitor),
             Command::Rebuild(args) => args.options(monitor),
-            Command::Verify(args) => Ok(args.options(monitor)),
+            Command::Verify(args) => args.options(monitor),
             Command::Inspect(args) => args.preview.options_with(&args.rules, monitor),
             Command::Rows(args) => args.preview.options_with(&args.rules, monitor),
             _ => Err(lacks("options of a load")),

@@ -1,9 +1,10 @@
 //! Each command's flags as the library's options.
 
-use denest::{Destination, ExportOptions, LoadOptions, Mode, Monitor, Result, Rules};
+use denest::{Destination, ExportOptions, LoadOptions, Mode, Monitor, Result};
 
-use super::args::{AllRules, Command, Export, Load, PreviewArgs, Rebuild, ReportFormat, Verify};
+use super::args::{Command, Export, Load, PreviewArgs, Rebuild, ReportFormat, Verify};
 use super::options::load_options;
+use super::rule_flags::AllRules;
 
 impl Command {
     /// Whether `--format json` was given to a command that may ask.
@@ -33,7 +34,6 @@ impl Load {
             (self.sync, Mode::Sync),
             (self.replace, Mode::Replace),
         ];
-        let rules = self.memory.add_to(self.rules.rules()?)?;
         Ok(LoadOptions {
             mode: modes
                 .into_iter()
@@ -45,7 +45,7 @@ impl Load {
             dry_run: self.change.dry_run,
             allow_removal: self.change.allow_removal,
             allow_unmatched: self.change.allow_unmatched,
-            ..load_options(&self.source, &self.read, &self.work, rules, monitor)
+            ..load_options(&self.source, &self.read, &self.work, monitor)?
         })
     }
 }
@@ -53,7 +53,7 @@ impl Load {
 impl Rebuild {
     pub fn options(&self, monitor: &Monitor) -> Result<LoadOptions> {
         Ok(LoadOptions {
-            rules: self.memory.add_to(self.rules.rules()?)?,
+            rules: self.given.read()?,
             tidy: self.rules.tidy,
             dry_run: self.change.dry_run,
             allow_removal: self.change.allow_removal,
@@ -66,17 +66,11 @@ impl Rebuild {
 }
 
 impl Verify {
-    pub fn options(&self, monitor: &Monitor) -> LoadOptions {
-        LoadOptions {
+    pub fn options(&self, monitor: &Monitor) -> Result<LoadOptions> {
+        Ok(LoadOptions {
             wait: Some(self.database.wait),
-            ..load_options(
-                &self.source,
-                &self.read,
-                &self.work,
-                Rules::default(),
-                monitor,
-            )
-        }
+            ..load_options(&self.source, &self.read, &self.work, monitor)?
+        })
     }
 }
 
@@ -92,17 +86,17 @@ impl Export {
 }
 
 impl PreviewArgs {
-    pub fn options(&self, rules: Rules, monitor: &Monitor) -> LoadOptions {
-        LoadOptions {
+    pub fn options(&self, monitor: &Monitor) -> Result<LoadOptions> {
+        Ok(LoadOptions {
             wait: self.wait,
-            ..load_options(&self.source, &self.read, &self.work, rules, monitor)
-        }
+            ..load_options(&self.source, &self.read, &self.work, monitor)?
+        })
     }
 
     pub fn options_with(&self, flags: &AllRules, monitor: &Monitor) -> Result<LoadOptions> {
         Ok(LoadOptions {
             tidy: flags.tidy,
-            ..self.options(flags.rules()?, monitor)
+            ..self.options(monitor)?
         })
     }
 }

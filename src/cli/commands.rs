@@ -11,7 +11,6 @@ use super::failure::Status;
 use super::invocation::Invocation;
 use super::options::inputs;
 use super::progress::with_progress;
-use super::rule_flags::value_rules;
 use super::signals::{Signals, survive_file_size_limit};
 use super::terminal::{clean, print_data, print_json, warn};
 use super::{inspection, report, schema_output};
@@ -91,10 +90,7 @@ pub fn run(invocation: &Invocation, signals: &Signals, out: &mut dyn Write) -> R
 }
 
 fn run_flatten(args: &args::Flatten, monitor: &Monitor, out: &mut dyn Write) -> Result<()> {
-    let options = args.preview.options(
-        value_rules(&args.ids, &args.document, &args.leaves)?,
-        monitor,
-    );
+    let options = args.preview.options(monitor)?;
     let naming = FlatNaming {
         prefix: args.prefix.clone().unwrap_or_default(),
         separator: args.separator.clone(),
@@ -134,7 +130,7 @@ fn run_rebuild(args: &args::Rebuild, given: &[String], monitor: &Monitor) -> Res
 }
 
 fn run_verify(args: &args::Verify, monitor: &Monitor, out: &mut dyn Write) -> Result<Status> {
-    let options = args.options(monitor);
+    let options = args.options(monitor)?;
     let verdict = with_progress(monitor, true, || {
         args.database
             .destination()

@@ -286,10 +286,6 @@ fn write_rules(file: &std::path::Path, inspection: &Inspection, rules: &Rules) -
             None => format!("\n# {comment}\n# {name} = {suggestion}\n"),
         };
     }
-    // The marks that `--tidy` leaves on a table are no rules.
-    given.remove("tidied");
-    given.remove("guessed-key");
-    given.remove("guessed-documents");
     if !given.is_empty() {
         text += &format!("\n# The other rules in force.\n{given}");
     }

@@ -6,7 +6,7 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches};
 
 use super::answer::parse_answer;
-use super::args::{Cli, Command, Flatten, Inspect, Load, PreviewArgs, Rebuild, Rows, Verify};
+use super::args::{Cli, Command, Flatten, Inspect, Load, PreviewArgs, Rows, Verify};
 use super::repeats::refuse_second_values;
 
 /// A command, and the words that it was given as, which advice repeats.
@@ -22,14 +22,6 @@ impl Invocation {
         let matches = parser.clone().try_get_matches_from(arguments)?;
         refuse_second_values(parser, arguments)?;
         let mut command = Cli::from_arg_matches(&matches)?.command;
-        if let Command::Load(Load { rules, .. })
-        | Command::Rebuild(Rebuild { rules, .. })
-        | Command::Inspect(Inspect { rules, .. })
-        | Command::Rows(Rows { rules, .. }) = &mut command
-            && let Some((_, flags)) = matches.subcommand()
-        {
-            rules.layout.keep_last_map_choices(flags);
-        }
         parse_answers(&mut command)?;
         let words = arguments
             .iter()

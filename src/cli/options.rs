@@ -4,12 +4,13 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{ArgMatches, Args, ValueHint};
+use clap::{Args, ValueHint};
 use denest::{
-    Arrays, ColumnType, DatabaseFile, Decimal, Destination, Dialect, Duplicates, Envelope, Error,
-    Escapes, FileOrder, FilePattern, HashKind, Input, InputFormat, LoadOptions, Monitor, Names,
-    Path, ReadOptions, Result, Rules, SchemaMode, ScopedOptions, Selection, Setting, Totals,
+    Arrays, DatabaseFile, Decimal, Destination, Dialect, Escapes, Input, InputFormat, LoadOptions,
+    Monitor, ReadOptions, Result, ScopedOptions, Selection, Totals,
 };
+
+use super::rule_flags::{GivenRules, SeedRules};
 
 #[derive(Args)]
 pub struct DatabaseArgs {
@@ -46,9 +47,10 @@ pub struct SourceArgs {
     /// Mix this into the ids, so that equal documents from different sources stay apart
     #[arg(long, value_name = "TEXT")]
     seed: Option<String>,
-    /// Use each source's name as its seed
-    #[arg(long, conflicts_with = "seed")]
-    seed_filename: bool,
+    #[command(flatten)]
+    _seed_rules: SeedRules,
+    #[command(flatten)]
+    rules: GivenRules,
     /// Give one flag for one file, folder or root table alone, as in 'stock: --key sku'
     #[arg(long, value_name = "SCOPE: FLAG")]
     pub answer: Vec<String>,
@@ -106,133 +108,6 @@ pub struct ReadArgs {
     query: Option<String>,
 }
 
-#[derive(Args)]
-#[command(next_help_heading = "Re-loads")]
-pub struct MemoryArgs {
-    /// With a key, replace a stored document only if this field is not lower
-    #[arg(long, value_name = "PATH")]
-    pub newest: Option<Path>,
-    /// With a key, a document deletes the stored one if this field is set, or has this value
-    #[arg(long, value_name = "PATH[=VALUE]")]
-    pub deleted: Option<Setting>,
-    /// What equal documents in two sources are, where nothing else tells; it is remembered
-    #[arg(long, value_enum, value_name = "ANSWER")]
-    pub duplicates: Option<Duplicates>,
-    /// With a key, which of two files is the newer, where their names leave that open; it is remembered
-    #[arg(long, value_enum, value_name = "BY")]
-    pub file_order: Vec<FileOrder>,
-    /// Keep replaced and removed versions, from now on
-    #[arg(long)]
-    pub history: bool,
-    /// What a new field or type does
-    #[arg(long, value_enum, value_name = "MODE")]
-    pub schema: Option<SchemaMode>,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Ids")]
-pub struct IdArgs {
-    /// The field that identifies a document; repeat it for a composite key
-    #[arg(long, value_name = "PATH")]
-    pub key: Vec<Path>,
-    /// The hash behind the ids
-    #[arg(long, value_enum)]
-    pub hash: Option<HashKind>,
-}
-
-const RULES: &str =
-    "Rules (a PATH is dotted keys: items.options, *.name, **.url, \"a.b\", or . for the document)";
-
-#[derive(Args)]
-#[command(next_help_heading = RULES)]
-pub struct DocumentArgs {
-    /// Read rules from a TOML file; flags are added to them
-    #[arg(long = "rules", value_name = "FILE", value_hint = ValueHint::FilePath)]
-    pub file: Option<PathBuf>,
-    /// Select files and add fields from their paths: '{channel}/{day}.json', with TABLE: in front to name the table
-    #[arg(long, value_name = "PATTERN")]
-    pub from_path: Vec<FilePattern>,
-    /// The documents are the values there
-    #[arg(long, value_name = "PATH")]
-    pub records: Option<Path>,
-    /// With --records, copy this field of the wrapper into each record
-    #[arg(long, value_name = "PATH")]
-    pub wrapper_field: Vec<Path>,
-    /// Take each document out of its change event or bulk action
-    #[arg(long, value_enum, value_name = "KIND")]
-    pub envelope: Option<Envelope>,
-    /// A string there holds JSON or a Python literal: treat it as that value
-    #[arg(long, value_name = "PATH")]
-    pub parse: Vec<Path>,
-    /// Parse the strings there that hold an object or an array, and keep the others
-    #[arg(long, value_name = "PATH")]
-    pub try_parse: Vec<Path>,
-    /// The values there are typed, as DynamoDB and Firestore write them: make them plain
-    #[arg(long, value_name = "PATH")]
-    pub unwrap: Vec<Path>,
-    /// The arrays in that list are rows: name their cells by the first, or by the list NAMES beside it
-    #[arg(long, value_name = "PATH[=NAMES]")]
-    pub header: Vec<Setting>,
-    /// That object holds a table's columns: turn it into a list of rows
-    #[arg(long, value_name = "PATH")]
-    pub transpose: Vec<Path>,
-    /// Strings there that spell a number become that number
-    #[arg(long, value_name = "PATH")]
-    pub as_number: Vec<Path>,
-    /// A scalar there becomes an object with this one key
-    #[arg(long, value_name = "PATH=KEY")]
-    pub as_object: Vec<Setting>,
-    /// Drop it before hashing
-    #[arg(long, value_name = "PATH")]
-    pub exclude: Vec<Path>,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = RULES)]
-pub struct LeafArgs {
-    /// Keep it as one column of JSON text
-    #[arg(long, value_name = "PATH")]
-    pub keep_json: Vec<Path>,
-    /// Keep everything below N levels as JSON text; 0 gives one table
-    #[arg(long, value_name = "N")]
-    pub max_depth: Option<usize>,
-    /// Convert the values there, for querying
-    #[arg(long = "type", value_name = "PATH=text|integer|real", value_parser = typed_path)]
-    pub types: Vec<(Path, ColumnType)>,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = RULES)]
-pub struct LayoutArgs {
-    /// Make that object's fields columns of its parent; '**' for all
-    #[arg(long, value_name = "PATH")]
-    pub flatten: Vec<Path>,
-    /// That object keeps its own table, whatever --flatten says
-    #[arg(long, value_name = "PATH")]
-    pub no_flatten: Vec<Path>,
-    /// Make each element of a short array there a column
-    #[arg(long, value_name = "PATH")]
-    pub spread: Vec<Path>,
-    /// Store a single value there in the table of a list's elements
-    #[arg(long, value_name = "PATH")]
-    pub as_list: Vec<Path>,
-    /// That object's keys are data: store a row an entry
-    #[arg(long, value_name = "PATH")]
-    pub map: Vec<Path>,
-    /// That object is a record: store a column a key
-    #[arg(long, value_name = "PATH")]
-    pub no_map: Vec<Path>,
-    /// Store equal objects once, with a link table
-    #[arg(long, value_name = "PATH")]
-    pub share: Vec<Path>,
-    /// Copy that field of the document onto its child rows
-    #[arg(long, value_name = "PATH")]
-    pub carry: Vec<Path>,
-    /// How child tables are named
-    #[arg(long, value_enum, value_name = "BY")]
-    pub names: Option<Names>,
-}
-
 pub fn seconds(text: &str) -> Result<Duration, String> {
     let seconds = text
         .parse::<f64>()
@@ -246,31 +121,6 @@ fn delimiter(text: &str) -> Result<u8, String> {
         b"tab" | b"\\t" => Ok(b'\t'),
         &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
         _ => Err("expected one ASCII character other than a quote, or \"tab\"".into()),
-    }
-}
-
-fn typed_path(text: &str) -> Result<(Path, ColumnType), String> {
-    let expected = || "expected PATH=text, PATH=integer or PATH=real".to_owned();
-    let (path, to) = text.rsplit_once('=').ok_or_else(expected)?;
-    Ok((
-        path.parse().map_err(|error: Error| error.to_string())?,
-        clap::ValueEnum::from_str(to, true).map_err(|_| expected())?,
-    ))
-}
-
-impl LayoutArgs {
-    /// Where `--map` and `--no-map` name one path, the later one counts.
-    pub fn keep_last_map_choices(&mut self, flags: &ArgMatches) {
-        let last = |flag: &str, path: &Path| {
-            let given = flags.get_many::<Path>(flag)?.zip(flags.indices_of(flag)?);
-            given
-                .filter(|(given, _)| *given == path)
-                .map(|(_, index)| index)
-                .max()
-        };
-        self.map
-            .retain(|path| last("map", path) > last("no_map", path));
-        self.no_map.retain(|path| !self.map.contains(path));
     }
 }
 
@@ -303,9 +153,8 @@ pub fn load_options(
     source: &SourceArgs,
     read: &ReadArgs,
     work: &WorkArgs,
-    rules: Rules,
     monitor: &Monitor,
-) -> LoadOptions {
+) -> Result<LoadOptions> {
     let dialect = Dialect {
         format: read.input_format,
         arrays: read.arrays,
@@ -325,16 +174,13 @@ pub fn load_options(
         .clone()
         .map(Selection::Table)
         .or(read.query.clone().map(Selection::Query));
-    LoadOptions {
+    Ok(LoadOptions {
         table: source.table.clone(),
         table_per_name: source.table_per_name,
         moved: source.moved,
         source: source.source.clone(),
         seed: source.seed.clone(),
-        rules: Rules {
-            seed_filename: rules.seed_filename || source.seed_filename,
-            ..rules
-        },
+        rules: source.rules.read()?,
         read: ReadOptions {
             dialect,
             encoding: read.encoding.clone(),
@@ -346,5 +192,5 @@ pub fn load_options(
         threads: work.threads,
         monitor: monitor.clone(),
         ..LoadOptions::default()
-    }
+    })
 }

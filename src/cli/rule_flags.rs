@@ -1,55 +1,101 @@
-//! From flags and a rules file to the library's rules.
+//! Where the rules' flags stand in a command, and from those flags and a rules file to the library's rules.
 
-use std::collections::BTreeMap;
+use std::path::PathBuf;
 
-use denest::{ColumnType, Error, ErrorKind, Path, Result, Rules};
+use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, ValueHint};
+use denest::{Error, ErrorKind, Path, Result, RuleGroup, Rules};
 use serde_json::{Value, json};
 
-use super::args::AllRules;
-use super::options::{DocumentArgs, IdArgs, LeafArgs, MemoryArgs};
+const RULES: &str =
+    "Rules (a PATH is dotted keys: items.options, *.name, **.url, \"a.b\", or . for the document)";
 
-/// The rules of the file, if there is one, with these flags on top.
-pub fn value_rules(ids: &IdArgs, document: &DocumentArgs, leaves: &LeafArgs) -> Result<Rules> {
-    let from_file = document
-        .file
-        .as_deref()
-        .map(read_rules)
-        .transpose()?
-        .unwrap_or_default();
-    let flags = Rules {
-        key: ids.key.clone(),
-        hash: ids.hash,
-        from_path: document.from_path.clone(),
-        records: document.records.clone(),
-        wrapper_field: document.wrapper_field.clone(),
-        parse: document.parse.clone(),
-        envelope: document.envelope,
-        try_parse: document.try_parse.clone(),
-        unwrap: document.unwrap.clone(),
-        header: document.header.clone(),
-        transpose: document.transpose.clone(),
-        as_number: document.as_number.clone(),
-        as_object: document.as_object.clone(),
-        exclude: document.exclude.clone(),
-        keep_json: leaves.keep_json.clone(),
-        max_depth: leaves.max_depth,
-        types: one_type_each(&leaves.types)?,
-        ..Rules::default()
-    };
-    with_flags(from_file, &flags)
+#[derive(Args)]
+#[command(next_help_heading = "Re-loads", args = Rules::flags_of(RuleGroup::Reloads))]
+pub struct ReloadRules {}
+
+#[derive(Args)]
+#[command(args = seed_flags())]
+pub struct SeedRules {}
+
+#[derive(Args)]
+#[command(args = value_flags(), args = under(RULES, RuleGroup::Tables))]
+pub struct AllRules {
+    /// Choose rules from the data, for the tables that a person would design, and print them as flags
+    #[arg(long)]
+    pub tidy: bool,
 }
 
-fn one_type_each(given: &[(Path, ColumnType)]) -> Result<BTreeMap<Path, ColumnType>> {
-    let mut types = BTreeMap::new();
-    for (path, to) in given {
-        if let Some(earlier) = types.insert(path.clone(), *to)
-            && earlier != *to
-        {
-            let message = format!("--type {path}={to} contradicts --type {path}={earlier}");
-            return Err(Error::new(ErrorKind::Usage, message));
-        }
+fn seed_flags() -> impl Iterator<Item = Arg> {
+    let flags = Rules::flags_of(RuleGroup::Seed).into_iter();
+    flags.map(|flag| flag.conflicts_with("seed"))
+}
+
+/// The flags that apply even where there are no child tables.
+pub fn value_flags() -> impl Iterator<Item = Arg> {
+    let file = Arg::new("rules")
+        .long("rules")
+        .value_name("FILE")
+        .value_parser(clap::value_parser!(PathBuf))
+        .value_hint(ValueHint::FilePath)
+        .help("Read rules from a TOML file; flags are added to them")
+        .help_heading(RULES);
+    under("Ids", RuleGroup::Ids)
+        .chain([file])
+        .chain(under(RULES, RuleGroup::Document))
+        .chain(under(RULES, RuleGroup::Leaves))
+}
+
+fn under(heading: &'static str, group: RuleGroup) -> impl Iterator<Item = Arg> {
+    let flags = Rules::flags_of(group).into_iter();
+    flags.map(move |flag| flag.help_heading(heading))
+}
+
+/// Adds no flag to a command, and reads those of every group that the command has.
+pub struct GivenRules(ArgMatches);
+
+impl GivenRules {
+    /// The rules of the file, if there is one, with the flags on top.
+    pub fn read(&self) -> Result<Rules> {
+        let from_file = match self.0.try_get_one::<PathBuf>("rules") {
+            Ok(Some(file)) => read_rules(file)?,
+            _ => Rules::default(),
+        };
+        let mut flags = Rules::from_flags(&self.0)?;
+        // Where `--map` and `--no-map` name one path, the later one counts.
+        flags
+            .map
+            .retain(|path| self.last_use("map", path) > self.last_use("no-map", path));
+        flags.no_map.retain(|path| !flags.map.contains(path));
+        with_flags(from_file, &flags)
     }
-    Ok(types)
+
+    fn last_use(&self, flag: &str, path: &Path) -> Option<usize> {
+        let uses = self.0.get_many::<Path>(flag)?.zip(self.0.indices_of(flag)?);
+        uses.filter(|(given, _)| *given == path)
+            .map(|(_, index)| index)
+            .max()
+    }
+}
+
+impl FromArgMatches for GivenRules {
+    fn from_arg_matches(given: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(Self(given.clone()))
+    }
+
+    fn update_from_arg_matches(&mut self, given: &ArgMatches) -> Result<(), clap::Error> {
+        self.0.clone_from(given);
+        Ok(())
+    }
+}
+
+impl Args for GivenRules {
+    fn augment_args(command: Command) -> Command {
+        command
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        command
+    }
 }
 
 /// Adds flags to the rules of a file, and fails if that would drop one of those.
@@ -100,41 +146,4 @@ fn read_rules(path: &std::path::Path) -> Result<Rules> {
             Some(column),
         )
     })
-}
-
-impl AllRules {
-    pub fn rules(&self) -> Result<Rules> {
-        let layout = &self.layout;
-        let flags = Rules {
-            flatten: layout.flatten.clone(),
-            no_flatten: layout.no_flatten.clone(),
-            spread: layout.spread.clone(),
-            as_list: layout.as_list.clone(),
-            map: layout.map.clone(),
-            no_map: layout.no_map.clone(),
-            share: layout.share.clone(),
-            carry: layout.carry.clone(),
-            names: layout.names,
-            ..Rules::default()
-        };
-        with_flags(
-            value_rules(&self.ids, &self.document, &self.leaves)?,
-            &flags,
-        )
-    }
-}
-
-impl MemoryArgs {
-    pub fn add_to(&self, rules: Rules) -> Result<Rules> {
-        let flags = Rules {
-            newest: self.newest.clone(),
-            deleted: self.deleted.clone(),
-            duplicates: self.duplicates,
-            file_order: self.file_order.clone(),
-            history: self.history,
-            schema: self.schema,
-            ..Rules::default()
-        };
-        with_flags(rules, &flags)
-    }
 }

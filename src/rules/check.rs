@@ -2,67 +2,58 @@
 
 use std::collections::BTreeMap;
 
+use super::declaration::{Check, Declaration};
 use super::path::{Path, Step};
 use super::set::Rules;
 use super::setting::Setting;
+use super::values::RuleItem;
 use crate::base::error::{Error, Result};
 
 impl Rules {
     pub(crate) fn check(&self) -> Result<()> {
-        let deleted = self.deleted.as_ref().map(|mark| mark.path.clone());
-        for (flag, paths) in [
-            ("--key", self.key.as_slice()),
-            ("--newest", self.newest.as_slice()),
-            ("--deleted", deleted.as_slice()),
-            ("--carry", &self.carry),
-            ("--wrapper-field", &self.wrapper_field),
-        ] {
-            if let Some(path) = paths.iter().find(|path| path.keys().is_none()) {
-                return Err(Error::usage(format!(
-                    "{flag} {path}: this names one field, so it takes no `*`"
-                )));
+        for (rule, value) in self.all() {
+            for check in rule.checks {
+                self.check_items(rule, check, &value.items())?;
             }
         }
-        for (flag, paths) in [
-            ("--exclude", self.exclude.as_slice()),
-            ("--keep-json", &self.keep_json),
-            ("--as-list", &self.as_list),
-            ("--share", &self.share),
-            ("--wrapper-field", &self.wrapper_field),
-            ("--carry", &self.carry),
-            ("--deleted", deleted.as_slice()),
-        ] {
-            if paths.contains(&Path::default()) {
-                return Err(Error::usage(format!(
-                    "{flag} needs a path inside the document, not `.`"
-                )));
-            }
+        Ok(())
+    }
+
+    fn check_items(&self, rule: &Declaration, check: &Check, items: &[RuleItem]) -> Result<()> {
+        let flag = rule.flag;
+        let mut earlier = BTreeMap::new();
+        for RuleItem { text, setting, .. } in items {
+            let fault = match (check, setting) {
+                (Check::Needs(other, why), _) if !self.has(other) => {
+                    format!("{flag} needs {other}, {why}")
+                }
+                (Check::OneField, Some(Setting { path, .. })) if path.keys().is_none() => {
+                    format!("{flag} {path}: this names one field, so it takes no `*`")
+                }
+                (Check::Inside, Some(Setting { path, .. })) if path.steps.is_empty() => {
+                    format!("{flag} needs a path inside the document, not `.`")
+                }
+                (Check::HasValue, Some(Setting { value: None, .. })) => {
+                    format!("{flag} {text}: expected {}", rule.value_name)
+                }
+                (Check::OnePerPath, Some(setting)) => match earlier.insert(&setting.path, text) {
+                    Some(other) => format!("{flag} {text} contradicts {flag} {other}"),
+                    None => continue,
+                },
+                (Check::NamesBesideRows, Some(header)) => {
+                    self.check_header(header)?;
+                    continue;
+                }
+                _ => continue,
+            };
+            return Err(Error::usage(fault));
         }
-        if !self.wrapper_field.is_empty() && self.records.is_none() {
-            return Err(Error::usage(
-                "--wrapper-field needs --records, to say what the wrapper is around",
-            ));
-        }
-        if self.newest.is_some() && self.key.is_empty() {
-            return Err(Error::usage(
-                "--newest needs --key, to tell which documents are versions of each other",
-            ));
-        }
-        if self.deleted.is_some() && self.key.is_empty() {
-            return Err(Error::usage(
-                "--deleted needs --key, to tell which document is deleted",
-            ));
-        }
-        if let Some(rule) = self.as_object.iter().find(|rule| rule.value.is_none()) {
-            return Err(Error::usage(format!(
-                "--as-object {rule}: expected PATH=KEY"
-            )));
-        }
-        for header in &self.header {
-            self.check_header(header)?;
-        }
-        refuse_repeated_path("--header", &self.header)?;
-        refuse_repeated_path("--as-object", &self.as_object)
+        Ok(())
+    }
+
+    fn has(&self, flag: &str) -> bool {
+        let mut rules = self.all().into_iter();
+        rules.any(|(rule, value)| rule.flag == flag && !value.items().is_empty())
     }
 
     fn check_header(&self, header: &Setting) -> Result<()> {
@@ -83,16 +74,4 @@ impl Rules {
             None => refuse("names beside the documents need --records, to say where the rows are"),
         }
     }
-}
-
-fn refuse_repeated_path(flag: &str, rules: &[Setting]) -> Result<()> {
-    let mut earlier = BTreeMap::new();
-    for rule in rules {
-        if let Some(other) = earlier.insert(&rule.path, rule) {
-            return Err(Error::usage(format!(
-                "{flag} {rule} contradicts {flag} {other}"
-            )));
-        }
-    }
-    Ok(())
 }

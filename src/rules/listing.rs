@@ -1,45 +1,18 @@
 //! The rules one by one: by their paths, and as flags.
 
-use super::action::PathRule;
+use super::declaration::{Decides, Declaration};
 use super::matcher::Matcher;
 use super::path::Path;
-use super::set::Rules;
+use super::set::{PathRule, Rules};
 use super::setting::Setting;
+use super::values::RuleItem;
 use crate::base::advice::flag_with;
 
 impl Rules {
-    /// Every rule that has a path and an action, with its value if it takes one.
-    pub(crate) fn settings(&self) -> Vec<(Setting, PathRule)> {
-        let mut settings = Vec::new();
-        for (paths, action) in [
-            (&self.parse, PathRule::Parse),
-            (&self.try_parse, PathRule::TryParse),
-            (&self.unwrap, PathRule::Unwrap),
-            (&self.transpose, PathRule::Transpose),
-            (&self.as_number, PathRule::AsNumber),
-            (&self.exclude, PathRule::Exclude),
-            (&self.flatten, PathRule::Flatten),
-            (&self.no_flatten, PathRule::NoFlatten),
-            (&self.keep_json, PathRule::KeepJson),
-            (&self.spread, PathRule::Spread),
-            (&self.as_list, PathRule::AsList),
-            (&self.map, PathRule::Map),
-            (&self.no_map, PathRule::NoMap),
-            (&self.share, PathRule::Share),
-            (&self.carry, PathRule::Carry),
-        ] {
-            settings.extend(paths.iter().map(|path| (path.clone().into(), action)));
-        }
-        for (rules, action) in [
-            (&self.header, PathRule::Header),
-            (&self.as_object, PathRule::AsObject),
-        ] {
-            settings.extend(rules.iter().map(|rule| (rule.clone(), action)));
-        }
-        for (path, &to) in &self.types {
-            settings.push((path.clone().into(), PathRule::Type(to)));
-        }
-        settings
+    /// Every rule's flag.
+    pub(crate) fn flag_names() -> Vec<&'static str> {
+        let unset = Rules::default();
+        unset.all().iter().map(|(rule, _)| rule.flag).collect()
     }
 
     /// The path rules that apply within a document.
@@ -60,22 +33,32 @@ impl Rules {
         )
     }
 
-    /// The flags, each with its value, that say what the documents of a file are. A rebuild cannot change them.
-    pub(crate) fn document_flags(&self) -> Vec<Vec<String>> {
-        let mut flags = Vec::new();
-        flags.extend(self.envelope.map(|kind| flag_with("--envelope", kind)));
-        flags.extend(self.records.iter().map(|path| flag_with("--records", path)));
-        flags.extend(
-            self.wrapper_field
-                .iter()
-                .map(|path| flag_with("--wrapper-field", path)),
-        );
-        for (setting, action) in self.settings() {
-            if action.makes_documents(&setting.path) {
-                flags.push(action.flag_for(&setting));
+    /// The values that decide one of the `wanted` things, by rank.
+    fn items(&self, wanted: &[Decides]) -> Vec<(&'static Declaration, RuleItem)> {
+        let mut items = Vec::new();
+        for (rule, value) in self.all() {
+            if wanted.contains(&rule.decides) || rule.decides == Decides::DocumentsOrValues {
+                items.extend(value.items().into_iter().map(|item| (rule, item)));
             }
         }
-        flags
+        items.retain(|(rule, item)| match &item.setting {
+            Some(setting) => wanted.contains(&rule.decides_at(&setting.path)),
+            None => true,
+        });
+        items.sort_by_key(|(rule, _)| rule.rank);
+        items
+    }
+
+    fn flags_deciding(&self, wanted: &[Decides]) -> Vec<Vec<String>> {
+        let items = self.items(wanted).into_iter();
+        items
+            .map(|(rule, item)| flag_with(rule.flag, item.text))
+            .collect()
+    }
+
+    /// The flags, each with its value, that say what the documents of a file are. A rebuild cannot change them.
+    pub(crate) fn document_flags(&self) -> Vec<Vec<String>> {
+        self.flags_deciding(&[Decides::Documents])
     }
 
     /// Whether a list in the documents is also one in the file, so that `--records` could be advised for it.
@@ -87,17 +70,7 @@ impl Rules {
 
     /// The flags, each with its value, that decide which rows and ids a document gets.
     fn row_flags(&self) -> Vec<Vec<String>> {
-        let mut flags = Vec::new();
-        for (setting, action) in self.settings() {
-            if !action.makes_documents(&setting.path) {
-                flags.push(action.flag_for(&setting));
-            }
-        }
-        flags.extend(self.key.iter().map(|path| flag_with("--key", path)));
-        flags.extend(self.hash.map(|hash| flag_with("--hash", hash)));
-        flags.extend(self.names.map(|names| flag_with("--names", names)));
-        flags.extend(self.max_depth.map(|depth| flag_with("--max-depth", depth)));
-        flags
+        self.flags_deciding(&[Decides::Values, Decides::Layout, Decides::Key, Decides::Ids])
     }
 
     /// The flags that make `rebuild` arrive at these rules.
@@ -107,19 +80,63 @@ impl Rules {
 
     /// Each of the rules that `--tidy` could choose, as a flag with its value.
     pub(crate) fn flags(&self) -> Vec<Vec<String>> {
-        let mut flags = [self.document_flags(), self.row_flags()].concat();
-        flags.extend(self.newest.iter().map(|path| flag_with("--newest", path)));
-        flags.extend(self.deleted.iter().map(|mark| flag_with("--deleted", mark)));
-        flags
+        let versions = self.flags_deciding(&[Decides::Versions]);
+        [self.document_flags(), self.row_flags(), versions].concat()
+    }
+
+    /// The first rule without a path that gives stored documents other rows or ids than under `old`, as it is typed.
+    pub(crate) fn changed_for_all_rows(&self, old: &Rules) -> Option<String> {
+        let wanted = [Decides::Layout, Decides::Ids];
+        let mut items = self.items(&wanted);
+        items.retain(|(_, item)| item.setting.is_none());
+        let old_items = old.items(&wanted);
+        let is_changed = |(rule, item): &&(&Declaration, RuleItem)| match old_items
+            .iter()
+            .find(|(old, _)| old.flag == rule.flag)
+        {
+            Some((_, old)) => old.text != item.text,
+            None => !item.is_default,
+        };
+        let (rule, item) = items.iter().find(is_changed)?;
+        Some(format!("{} {}", rule.flag, item.text))
+    }
+}
+
+impl Declaration {
+    fn decides_at(&self, path: &Path) -> Decides {
+        match self.decides {
+            Decides::DocumentsOrValues if path.steps.is_empty() => Decides::Documents,
+            Decides::DocumentsOrValues => Decides::Values,
+            decides => decides,
+        }
     }
 }
 
 impl PathRule {
+    /// The flag and the path that name this rule in a message. `Rules::flags` has what a command needs.
+    pub fn flag(self, path: &Path) -> Vec<String> {
+        let flag = self.declaration().flag;
+        match self {
+            PathRule::Type(to) => flag_with(flag, format!("{path}={to}")),
+            _ => flag_with(flag, path),
+        }
+    }
+
     /// The flag and the value that say this rule in a command.
     pub(crate) fn flag_for(self, setting: &Setting) -> Vec<String> {
         match self {
-            PathRule::Header | PathRule::AsObject => flag_with(self.flag_name(), setting),
+            PathRule::Header | PathRule::AsObject => flag_with(self.declaration().flag, setting),
             _ => self.flag(&setting.path),
         }
+    }
+
+    /// Whether the rule changes the document itself, and not only its rows.
+    pub fn reshapes(self) -> bool {
+        self.declaration().decides != Decides::Layout
+    }
+
+    /// Whether the rule at this path says what the documents are, so that the reader applies it.
+    pub fn makes_documents(self, path: &Path) -> bool {
+        self.declaration().decides_at(path) == Decides::Documents
     }
 }

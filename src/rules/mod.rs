@@ -1,24 +1,31 @@
 //! What the user can say about a root table: what its documents are, what identifies them, and
 //! how they are laid out.
 
-mod action;
 mod check;
 mod choices;
+mod declaration;
 pub mod document;
 mod file_pattern;
+#[cfg(feature = "cli")]
+mod flags;
 mod listing;
+mod marks;
 mod matcher;
 mod name;
 mod path;
 mod set;
 mod setting;
+pub mod stored;
+mod values;
 
-pub(crate) use action::PathRule;
 pub use choices::{Arrays, ColumnType, Duplicates, Envelope, FileOrder, Names, SchemaMode};
 pub use file_pattern::FilePattern;
+#[cfg(feature = "cli")]
+pub use flags::RuleGroup;
 pub(crate) use matcher::{Matcher, Progress};
 pub(crate) use name::Name;
 pub use path::Path;
 pub(crate) use path::Step;
+pub(crate) use set::PathRule;
 pub use set::Rules;
 pub use setting::Setting;

@@ -1,118 +1,195 @@
-//! The rules of one root table.
+//! The table of rules. Each is declared here and nowhere else; `declare_rules` explains the columns.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use super::choices::{ColumnType, Duplicates, Envelope, FileOrder, Names, SchemaMode};
+use super::declaration::Check::{HasValue, Inside, NamesBesideRows, Needs, OneField, OnePerPath};
+use super::declaration::{Decides, Declaration, declare_rules};
 use super::file_pattern::FilePattern;
+#[cfg(feature = "cli")]
+use super::flags::{FlagValue, RuleGroup};
+use super::marks::TidyMarks;
 use super::path::Path;
 use super::setting::Setting;
+use super::values::{self, AtPaths, RuleValue, if_unset, never};
 use crate::json::hash::HashKind;
 
-/// The rules of one root table. The database remembers them, so a later load needs none.
-///
-/// Each field is the command-line flag of the same name, and a key of a `--rules` file.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Rules {
-    /// These select the files, and the values in a file's path become fields of its documents.
-    #[serde(alias = "from_path", skip_serializing_if = "Vec::is_empty")]
+declare_rules! {
+    /// Select files and add fields from their paths: '{channel}/{day}.json', with TABLE: in front to name the table
     #[serde(deserialize_with = "FilePattern::one_or_many")]
-    pub from_path: Vec<FilePattern>,
-    /// The documents are the values at this path.
-    pub records: Option<Path>,
-    /// These fields of the value around the records join each of them.
-    #[serde(alias = "wrapper_field", skip_serializing_if = "Vec::is_empty")]
-    pub wrapper_field: Vec<Path>,
-    /// Each document is wrapped in a change event or a bulk action of this kind.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub envelope: Option<Envelope>,
-    /// Strings here hold JSON or a Python literal.
-    pub parse: Vec<Path>,
-    /// Strings here are parsed if they hold an object or an array.
-    #[serde(alias = "try_parse", skip_serializing_if = "Vec::is_empty")]
-    pub try_parse: Vec<Path>,
-    /// Values here are typed as DynamoDB or Firestore writes them.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub unwrap: Vec<Path>,
-    /// Arrays in the list here are rows, named by the first or by the list that the value points to.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub header: Vec<Setting>,
-    /// Objects here hold a table's columns, and become its rows.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub transpose: Vec<Path>,
-    /// Strings here that spell a number become that number.
-    #[serde(alias = "as_number", skip_serializing_if = "Vec::is_empty")]
-    pub as_number: Vec<Path>,
-    /// Scalars here become objects with the value as their one key.
-    #[serde(alias = "as_object", skip_serializing_if = "Vec::is_empty")]
-    pub as_object: Vec<Setting>,
-    /// Values here are dropped before hashing.
-    pub exclude: Vec<Path>,
-    /// The fields that identify a document.
-    pub key: Vec<Path>,
-    /// With a key, a document replaces the stored one only if this field is not lower.
-    pub newest: Option<Path>,
-    /// With a key, a document that has this mark deletes the stored one.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub deleted: Option<Setting>,
-    /// The hash behind the row ids.
-    pub hash: Option<HashKind>,
-    /// Seed the ids of each source with its name.
-    #[serde(alias = "seed_filename")]
-    pub seed_filename: bool,
-    /// What equal documents in two sources are, where nothing else tells.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub duplicates: Option<Duplicates>,
-    /// With a key, which of two files has the newer version, where their names leave that open.
-    #[serde(alias = "file_order", skip_serializing_if = "Vec::is_empty")]
-    pub file_order: Vec<FileOrder>,
-    /// Keep replaced and removed versions.
-    pub history: bool,
-    /// Objects here become columns of their parent.
-    pub flatten: Vec<Path>,
-    /// Objects here keep a table of their own, whatever `flatten` says.
-    #[serde(alias = "no_flatten", skip_serializing_if = "Vec::is_empty")]
-    pub no_flatten: Vec<Path>,
-    /// Short arrays of scalars here become a column for each element.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub spread: Vec<Path>,
-    /// A single value here is stored where the elements of a list would be.
-    #[serde(alias = "as_list", skip_serializing_if = "Vec::is_empty")]
-    pub as_list: Vec<Path>,
-    /// Values here stay one column of JSON text.
-    #[serde(alias = "keep_json")]
-    pub keep_json: Vec<Path>,
-    /// Everything nested deeper than this many levels stays JSON text.
-    #[serde(alias = "max_depth")]
-    pub max_depth: Option<usize>,
-    /// Objects here are maps: one row an entry.
-    pub map: Vec<Path>,
-    /// Objects here are records: one column a key.
-    #[serde(alias = "no_map")]
-    pub no_map: Vec<Path>,
-    /// Equal objects here are stored once.
-    pub share: Vec<Path>,
-    /// These fields of the document are copied onto its child rows.
-    pub carry: Vec<Path>,
-    /// Values here are converted for querying.
-    #[serde(rename = "type")]
-    pub types: BTreeMap<Path, ColumnType>,
-    /// How child tables are named.
-    pub names: Option<Names>,
-    /// What a new field or type does.
-    pub schema: Option<SchemaMode>,
-    /// Set once `--tidy` has chosen rules for the table, so that it does not choose again. It is no flag.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub tidied: bool,
-    /// Set while the key is only `--tidy`'s guess, so that a document which would replace another's stops the load. It is no flag.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub guessed_key: bool,
-    /// Set while `records` or the documents' `header` is only `--tidy`'s guess, so that a source which would lose
-    /// data to it stops the load. It is no flag.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub guessed_documents: bool,
+    from_path: Vec<FilePattern> {
+        flag: "from-path" "PATTERN", group: Document,
+        decides: Loads, rank: 6, merge: replace, omit: "if_unset", checks: [],
+    }
+    /// The documents are the values there
+    records: Option<Path> {
+        flag: "records" "PATH", group: Document,
+        decides: Documents, rank: 1, merge: replace, omit: "never", checks: [],
+    }
+    /// With --records, copy this field of the wrapper into each record
+    wrapper_field: Vec<Path> {
+        flag: "wrapper-field" "PATH", group: Document,
+        decides: Documents, rank: 1, merge: join, omit: "if_unset",
+        checks: [OneField, Inside, Needs("--records", "to say what the wrapper is around")],
+    }
+    /// Take each document out of its change event or bulk action
+    envelope: Option<Envelope> {
+        flag: "envelope" "KIND", group: Document,
+        decides: Documents, rank: 0, merge: replace, omit: "if_unset", checks: [],
+    }
+    /// A string there holds JSON or a Python literal: treat it as that value
+    parse: Vec<Path> {
+        flag: "parse" "PATH", group: Document, action: Parse,
+        decides: Values, rank: 1, merge: join, omit: "never", checks: [],
+    }
+    /// Parse the strings there that hold an object or an array, and keep the others
+    try_parse: Vec<Path> {
+        flag: "try-parse" "PATH", group: Document, action: TryParse,
+        decides: Values, rank: 1, merge: join, omit: "if_unset", checks: [],
+    }
+    /// The values there are typed, as DynamoDB and Firestore write them: make them plain
+    unwrap: Vec<Path> {
+        flag: "unwrap" "PATH", group: Document, action: Unwrap,
+        decides: Values, rank: 1, merge: join, omit: "if_unset", checks: [],
+    }
+    /// The arrays in that list are rows: name their cells by the first, or by the list NAMES beside it
+    header: Vec<Setting> {
+        flag: "header" "PATH[=NAMES]", group: Document, action: Header,
+        decides: DocumentsOrValues, rank: 3, merge: join, omit: "if_unset",
+        checks: [NamesBesideRows, OnePerPath],
+    }
+    /// That object holds a table's columns: turn it into a list of rows
+    transpose: Vec<Path> {
+        flag: "transpose" "PATH", group: Document, action: Transpose,
+        decides: DocumentsOrValues, rank: 1, merge: join, omit: "if_unset", checks: [],
+    }
+    /// Strings there that spell a number become that number
+    as_number: Vec<Path> {
+        flag: "as-number" "PATH", group: Document, action: AsNumber,
+        decides: Values, rank: 1, merge: join, omit: "if_unset", checks: [],
+    }
+    /// A scalar there becomes an object with this one key
+    as_object: Vec<Setting> {
+        flag: "as-object" "PATH=KEY", group: Document, action: AsObject,
+        decides: Values, rank: 3, merge: join, omit: "if_unset",
+        checks: [HasValue, OnePerPath],
+    }
+    /// Drop it before hashing
+    exclude: Vec<Path> {
+        flag: "exclude" "PATH", group: Document, action: Exclude,
+        decides: Values, rank: 1, merge: join, omit: "never", checks: [Inside],
+    }
+    /// The field that identifies a document; repeat it for a composite key
+    key: Vec<Path> {
+        flag: "key" "PATH", group: Ids,
+        decides: Key, rank: 4, merge: replace_sorted, omit: "never", checks: [OneField],
+    }
+    /// With a key, replace a stored document only if this field is not lower
+    newest: Option<Path> {
+        flag: "newest" "PATH", group: Reloads,
+        decides: Versions, rank: 6, merge: replace, omit: "never",
+        checks: [OneField, Needs("--key", "to tell which documents are versions of each other")],
+    }
+    /// With a key, a document deletes the stored one if this field is set, or has this value
+    deleted: Option<Setting> {
+        flag: "deleted" "PATH[=VALUE]", group: Reloads,
+        decides: Versions, rank: 6, merge: replace, omit: "if_unset",
+        checks: [OneField, Inside, Needs("--key", "to tell which document is deleted")],
+    }
+    /// The hash behind the ids
+    hash: Option<HashKind> {
+        flag: "hash" "HASH", group: Ids,
+        decides: Ids, rank: 4, merge: replace, omit: "never", checks: [],
+    }
+    /// Use each source's name as its seed
+    seed_filename: bool {
+        flag: "seed-filename", group: Seed,
+        decides: Loads, rank: 6, merge: replace, omit: "never", checks: [],
+    }
+    /// What equal documents in two sources are, where nothing else tells; it is remembered
+    duplicates: Option<Duplicates> {
+        flag: "duplicates" "ANSWER", group: Reloads,
+        decides: Loads, rank: 6, merge: replace, omit: "if_unset", checks: [],
+    }
+    /// With a key, which of two files is the newer, where their names leave that open; it is remembered
+    file_order: Vec<FileOrder> {
+        flag: "file-order" "BY", group: Reloads,
+        decides: Loads, rank: 6, merge: replace_same_kind, omit: "if_unset", checks: [],
+    }
+    /// Keep replaced and removed versions, from now on
+    history: bool {
+        flag: "history", group: Reloads,
+        decides: Loads, rank: 6, merge: replace, omit: "never", checks: [],
+    }
+    /// Make that object's fields columns of its parent; '**' for all
+    flatten: Vec<Path> {
+        flag: "flatten" "PATH", group: Tables, action: Flatten,
+        decides: Layout, rank: 1, merge: join, omit: "never", checks: [],
+    }
+    /// That object keeps its own table, whatever --flatten says
+    no_flatten: Vec<Path> {
+        flag: "no-flatten" "PATH", group: Tables, action: NoFlatten,
+        decides: Layout, rank: 1, merge: join, omit: "if_unset", checks: [],
+    }
+    /// Make each element of a short array there a column
+    spread: Vec<Path> {
+        flag: "spread" "PATH", group: Tables, action: Spread,
+        decides: Layout, rank: 2, merge: join, omit: "if_unset", checks: [],
+    }
+    /// Store a single value there in the table of a list's elements
+    as_list: Vec<Path> {
+        flag: "as-list" "PATH", group: Tables, action: AsList,
+        decides: Layout, rank: 2, merge: join, omit: "if_unset", checks: [Inside],
+    }
+    /// Keep it as one column of JSON text
+    keep_json: Vec<Path> {
+        flag: "keep-json" "PATH", group: Leaves, action: KeepJson,
+        decides: Layout, rank: 1, merge: join, omit: "never", checks: [Inside],
+    }
+    /// Keep everything below N levels as JSON text; 0 gives one table
+    max_depth: Option<usize> {
+        flag: "max-depth" "N", group: Leaves,
+        decides: Layout, rank: 5, merge: replace, omit: "never", checks: [],
+    }
+    /// That object's keys are data: store a row an entry
+    map: Vec<Path> {
+        flag: "map" "PATH", group: Tables, action: Map,
+        decides: Layout, rank: 2, merge: join, omit: "never", checks: [],
+    }
+    /// That object is a record: store a column a key
+    no_map: Vec<Path> {
+        flag: "no-map" "PATH", group: Tables, action: NoMap,
+        decides: Layout, rank: 2, merge: join, omit: "never", checks: [],
+    }
+    /// Store equal objects once, with a link table
+    share: Vec<Path> {
+        flag: "share" "PATH", group: Tables, action: Share,
+        decides: Layout, rank: 2, merge: join, omit: "never", checks: [Inside],
+    }
+    /// Copy that field of the document onto its child rows
+    carry: Vec<Path> {
+        flag: "carry" "PATH", group: Tables, action: Carry,
+        decides: Layout, rank: 2, merge: join, omit: "never",
+        checks: [OneField, Inside],
+    }
+    /// Convert the values there, for querying
+    #[serde(rename(deserialize = "type"))]
+    types: BTreeMap<Path, ColumnType> {
+        flag: "type" "PATH=text|integer|real", group: Leaves, action: Type(ColumnType),
+        decides: Layout, rank: 3, merge: replace_by_path, omit: "never", checks: [],
+    }
+    /// How child tables are named
+    names: Option<Names> {
+        flag: "names" "BY", group: Tables,
+        decides: Layout, rank: 4, merge: replace, omit: "never", checks: [],
+    }
+    /// What a new field or type does
+    schema: Option<SchemaMode> {
+        flag: "schema" "MODE", group: Reloads,
+        decides: Loads, rank: 6, merge: replace, omit: "never", checks: [],
+    }
 }
 
 impl Rules {
@@ -124,92 +201,19 @@ impl Rules {
         }
         self.map.retain(|path| !other.no_map.contains(path));
         self.no_map.retain(|path| !other.map.contains(path));
-        for (ours, theirs) in [
-            (&mut self.wrapper_field, &other.wrapper_field),
-            (&mut self.parse, &other.parse),
-            (&mut self.try_parse, &other.try_parse),
-            (&mut self.unwrap, &other.unwrap),
-            (&mut self.transpose, &other.transpose),
-            (&mut self.as_number, &other.as_number),
-            (&mut self.exclude, &other.exclude),
-            (&mut self.no_flatten, &other.no_flatten),
-            (&mut self.spread, &other.spread),
-            (&mut self.as_list, &other.as_list),
-            (&mut self.flatten, &other.flatten),
-            (&mut self.keep_json, &other.keep_json),
-            (&mut self.map, &other.map),
-            (&mut self.no_map, &other.no_map),
-            (&mut self.share, &other.share),
-            (&mut self.carry, &other.carry),
-        ] {
-            join(ours, theirs);
-        }
         // Like `records`, the header of the documents themselves gives way to another.
         let is_of_documents = |header: &Setting| header.path.steps.is_empty();
         if other.header.iter().any(is_of_documents) {
             self.header.retain(|header| !is_of_documents(header));
         }
         if other.records.is_some() || other.header.iter().any(is_of_documents) {
-            self.guessed_documents = other.guessed_documents;
+            self.marks.guessed_documents = other.marks.guessed_documents;
         }
-        join(&mut self.header, &other.header);
-        join(&mut self.as_object, &other.as_object);
         if !other.key.is_empty() {
-            self.key.clone_from(&other.key);
-            self.key.sort();
-            self.key.dedup();
-            self.guessed_key = other.guessed_key;
+            self.marks.guessed_key = other.marks.guessed_key;
         }
-        if !other.from_path.is_empty() {
-            self.from_path.clone_from(&other.from_path);
-        }
-        for &order in &other.file_order {
-            self.file_order
-                .retain(|old| old.is_of_dates() != order.is_of_dates());
-            self.file_order.push(order);
-        }
-        self.types.extend(other.types.clone());
-        self.records = other.records.clone().or(self.records);
-        self.newest = other.newest.clone().or(self.newest);
-        self.deleted = other.deleted.clone().or(self.deleted);
-        self.envelope = other.envelope.or(self.envelope);
-        self.duplicates = other.duplicates.or(self.duplicates);
-        self.hash = other.hash.or(self.hash);
-        self.max_depth = other.max_depth.or(self.max_depth);
-        self.names = other.names.or(self.names);
-        self.schema = other.schema.or(self.schema);
-        self.seed_filename |= other.seed_filename;
-        self.history |= other.history;
-        self.tidied |= other.tidied;
+        self.marks.tidied |= other.marks.tidied;
+        self.merge_each(other);
         self
     }
-
-    /// Only the rules that say what the documents are and what identifies them.
-    pub(crate) fn without_layout(&self) -> Rules {
-        Rules {
-            flatten: Vec::new(),
-            no_flatten: Vec::new(),
-            keep_json: Vec::new(),
-            spread: Vec::new(),
-            as_list: Vec::new(),
-            max_depth: None,
-            map: Vec::new(),
-            no_map: Vec::new(),
-            share: Vec::new(),
-            carry: Vec::new(),
-            types: BTreeMap::new(),
-            names: None,
-            ..self.clone()
-        }
-    }
-}
-
-fn join<T: Clone + Ord>(ours: &mut Vec<T>, theirs: &[T]) {
-    let mut known: BTreeSet<&T> = ours.iter().collect();
-    let added: Vec<T> = theirs
-        .iter()
-        .filter(|rule| known.insert(rule))
-        .cloned()
-        .collect();
-    ours.extend(added);
 }

@@ -297,6 +297,32 @@ fn a_rules_file_is_the_same_as_flags() {
 }
 
 #[test]
+fn a_rules_file_cannot_set_the_marks_of_tidy() {
+    let scratch = Scratch::new();
+    scratch.write("t.json", "{}");
+    for mark in ["tidied", "guessed-key", "guessed-documents", "marks"] {
+        scratch.write("rules.toml", format!("history = true\n{mark} = true\n"));
+        let message = scratch.fails(2, "load db t.json --rules rules.toml");
+        assert_mentions(&message, &["rules.toml:2:1", mark]);
+        assert_eq!(message.matches(mark).count(), 1, "{message}");
+    }
+}
+
+#[test]
+fn the_stored_rules_are_those_that_earlier_versions_read() {
+    let scratch = Scratch::new();
+    scratch.write("t.json", r#"{"data":[{"id":1},{"id":2}]}"#);
+    scratch.ok("load db t.json --tidy");
+    let expected = concat!(
+        r#"{"records":"data","parse":[],"exclude":[],"key":["id"],"newest":null,"hash":null,"#,
+        r#""seed-filename":false,"history":false,"flatten":[],"keep-json":[],"max-depth":null,"#,
+        r#""map":[],"no-map":[],"share":[],"carry":[],"type":{},"names":null,"schema":null,"#,
+        r#""tidied":true,"guessed-key":true,"guessed-documents":true}"#,
+    );
+    assert_eq!(scratch.query("SELECT rules FROM _denest_roots"), [expected]);
+}
+
+#[test]
 fn a_frozen_schema_stops_at_a_new_field_or_type() {
     let scratch = orders("--schema freeze");
     for (document, shown) in [

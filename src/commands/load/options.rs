@@ -11,6 +11,8 @@ use crate::reconcile::Mode;
 use crate::rules::Rules;
 
 /// How to load. The default needs no set-up and loses nothing.
+///
+/// Later versions add fields, so end a literal with `..LoadOptions::default()`.
 #[derive(Clone, Debug, Default)]
 pub struct LoadOptions {
     /// The root table. By default a known source goes where it went before, and a new file by its name.

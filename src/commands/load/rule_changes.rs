@@ -34,8 +34,10 @@ pub fn assess(
     let is_rekeyed = old.key.is_empty() && !new.key.is_empty();
     let contradiction = contradiction(old, new, schema);
     // `--tidy` chooses under stored documents only if they are all to be replaced.
-    let is_tidied_now =
-        new.tidied && !old.tidied && mode == Mode::Replace && old.flags() != new.flags();
+    let is_tidied_now = new.marks.tidied
+        && !old.marks.tidied
+        && mode == Mode::Replace
+        && old.flags() != new.flags();
     let is_other_kind = old.document_flags() != new.document_flags() || is_tidied_now;
     if !has_documents {
         let must_restart = !schema.tables.is_empty() && (is_other_kind || contradiction.is_some());
@@ -92,21 +94,7 @@ pub fn other_table(table: &str, records: &Path) -> String {
 /// The first new rule under which something stored would look different.
 fn contradiction(old: &Rules, new: &Rules, schema: &Schema) -> Option<String> {
     let keys: Vec<String> = new.key.iter().map(|path| format!("--key {path}")).collect();
-    let settings = [
-        (
-            old.hash.unwrap_or_default() != new.hash.unwrap_or_default(),
-            format!("--hash {}", new.hash.unwrap_or_default()),
-        ),
-        (
-            old.names.unwrap_or_default() != new.names.unwrap_or_default(),
-            format!("--names {}", new.names.unwrap_or_default()),
-        ),
-        (
-            old.max_depth != new.max_depth,
-            format!("--max-depth {}", new.max_depth.unwrap_or_default()),
-        ),
-        (!old.key.is_empty() && old.key != new.key, keys.join(" ")),
-    ];
+    let other_key = (!old.key.is_empty() && old.key != new.key).then(|| keys.join(" "));
     // What is inside JSON text does not show in the schema.
     let has_hidden = !old.keep_json.is_empty()
         || old.max_depth.is_some()
@@ -120,10 +108,7 @@ fn contradiction(old: &Rules, new: &Rules, schema: &Schema) -> Option<String> {
         .into_iter()
         .find(changes_rows)
         .map(|(path, action)| action.flag(&path).join(" "));
-    settings
-        .into_iter()
-        .find_map(|(differs, flag)| differs.then_some(flag))
-        .or(by_path)
+    new.changed_for_all_rows(old).or(other_key).or(by_path)
 }
 
 fn changes_stored(path: &Path, action: PathRule, schema: &Schema) -> bool {

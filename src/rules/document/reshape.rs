@@ -8,10 +8,9 @@ use super::rewrite::{Fit, Rewrite};
 use super::writing::close;
 use crate::base::error::{Error, Result};
 use crate::json::{Fault, Kind, MAX_DEPTH, NodeId, ROOT, SyntaxError, Tree};
-use crate::rules::action::PathRule;
 use crate::rules::matcher::{Matcher, Progress};
 use crate::rules::path::Path;
-use crate::rules::set::Rules;
+use crate::rules::set::{PathRule, Rules};
 
 /// What the rules have met in some documents.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -6,10 +6,9 @@ use super::{debezium, embedded, tabular, typed};
 use crate::base::advice::{flag_with, shell_words};
 use crate::base::error::{Error, Result};
 use crate::json::{Kind, NodeId, Tree, number};
-use crate::rules::action::PathRule;
 use crate::rules::choices::Envelope;
 use crate::rules::path::Path;
-use crate::rules::set::Rules;
+use crate::rules::set::{PathRule, Rules};
 use crate::rules::setting::Setting;
 
 /// A double holds any number of so many digits. More are likelier an id than a quantity.
