@@ -1,12 +1,15 @@
 //! Errors as messages and exit codes.
 
+use std::collections::HashSet;
 use std::io::Write;
+use std::ops::Range;
 
 use clap::{ArgAction, CommandFactory};
 use console::style;
 use denest::text::shell_words;
 use denest::{Choice, Error, ErrorKind};
 
+use super::answer::AnswerText;
 use super::args::{Cli, Command};
 use super::invocation::Invocation;
 use super::terminal::{clean, print_json};
@@ -134,6 +137,36 @@ fn remove_flag(words: &mut Vec<String>, flag: &str) {
     words.retain(|word| !word.starts_with(&format!("{flag}=")));
 }
 
+/// The answers among the arguments, each with the positions that it takes up.
+fn answers(words: &[String]) -> Vec<(Range<usize>, AnswerText<'_>)> {
+    let mut answers = Vec::new();
+    for (at, word) in words.iter().enumerate() {
+        let (place, text) = match (word.strip_prefix("--answer="), words.get(at + 1)) {
+            (Some(text), _) => (at..at + 1, text),
+            (None, Some(text)) if word == "--answer" => (at..at + 2, text.as_str()),
+            _ => continue,
+        };
+        answers.extend(AnswerText::split(text).map(|answer| (place, answer)));
+    }
+    answers
+}
+
+/// Takes out each answer that would contradict one in `flags`, by giving its scope a second value.
+fn remove_outdated_answers(words: &mut Vec<String>, flags: &[String]) {
+    let subject = |answer: &AnswerText| (answer.plain_scope(), format!("--{}", answer.name));
+    let new: HashSet<_> = answers(flags).iter().map(|(_, new)| subject(new)).collect();
+    let mut outdated = Vec::new();
+    for (place, answer) in answers(words) {
+        let subject = subject(&answer);
+        if new.contains(&subject) && matches!(action_of(&subject.1), Some(ArgAction::Set)) {
+            outdated.push(place);
+        }
+    }
+    for place in outdated.into_iter().rev() {
+        words.drain(place);
+    }
+}
+
 fn add_flags(words: &mut Vec<String>, flags: &[String], without: &[&str]) {
     const MODES: [&str; 3] = ["--append", "--sync", "--replace"];
     let mut outdated = without.to_vec();
@@ -149,6 +182,7 @@ fn add_flags(words: &mut Vec<String>, flags: &[String], without: &[&str]) {
     for flag in outdated {
         remove_flag(words, flag);
     }
+    remove_outdated_answers(words, flags);
     // After `--` a flag would be taken for a file.
     let end_of_flags = words
         .iter()

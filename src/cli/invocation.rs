@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches};
 
-use super::answer::parse_answer;
+use super::answer::AnswerParser;
 use super::args::{Cli, Command, Flatten, Inspect, Load, PreviewArgs, Rows, Verify};
 use super::repeats::refuse_second_values;
 
@@ -52,8 +52,9 @@ fn parse_answers(command: &mut Command) -> Result<(), clap::Error> {
     else {
         return Ok(());
     };
+    let mut parser = AnswerParser::default();
     for text in &source.answer {
-        let answer = parse_answer(text).map_err(|cause| {
+        let answer = parser.parse(text).map_err(|cause| {
             let message = format!("invalid value {text:?} for --answer: {cause}\n");
             clap::Error::raw(ErrorKind::InvalidValue, message)
         })?;

@@ -34,6 +34,78 @@ fn a_second_value_is_refused_by_every_command() {
     }
 }
 
+fn load_answering(answers: &[&str]) -> Vec<String> {
+    let mut words = Vec::from(["load", "db", "t.json"].map(String::from));
+    words.extend(answers.iter().map(|answer| format!("--answer={answer}")));
+    words
+}
+
+#[test]
+fn a_second_value_is_refused_in_the_answers_for_one_scope() {
+    for (first, second, named) in [
+        ("t: --table a", "t: --table b", "--table"),
+        ("t: --records a", "T: --records=b", "--records"),
+        ("t.json: --seed a", "./t.json: --seed b", "--seed"),
+        ("t: --type n=text", "t: --type n=real", "--type"),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("t.json", DOCUMENT);
+        let message = scratch.fails(2, load_answering(&[first, "t: --history", second]));
+        assert_mentions(&message, &[second, named]);
+        assert_eq!(scratch.files(), ["t.json"]);
+    }
+}
+
+#[test]
+fn answers_may_agree_and_a_later_mode_or_without_overrules() {
+    let scratch = loaded("t.json", "{\"n\":1}\n{\"n\":2}\n", "");
+    scratch.write("t.json", r#"{"n":3}"#);
+    scratch.ok(load_answering(&[
+        "t: --schema evolve",
+        "t: --schema evolve",
+        "t: --sync",
+        "t: --append",
+        "t: --key missing",
+        "t: without --key",
+    ]));
+    assert_eq!(scratch.query("SELECT count(*) FROM t"), ["3"]);
+}
+
+#[test]
+fn two_keys_for_one_scope_are_a_composite_key() {
+    let scratch = Scratch::new();
+    scratch.write("t.json", "{\"a\":1,\"b\":1}\n{\"a\":2,\"b\":1}\n");
+    scratch.ok(load_answering(&[
+        "t: --key missing",
+        "t: without --key",
+        "t: --key a",
+        "t: --key b",
+    ]));
+    assert_eq!(scratch.query("SELECT count(*) FROM t"), ["2"]);
+    let key = scratch.query("SELECT rules ->> 'key' FROM _denest_roots");
+    assert_eq!(key, [r#"["a","b"]"#]);
+}
+
+#[test]
+fn a_choice_takes_the_place_of_the_answer_that_it_outdates() {
+    for given in [
+        &["--answer", "t: --schema freeze"][..],
+        &["--answer=T: --schema=freeze"],
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("t.json", r#"{"id":1}"#).write("u.json", "{}");
+        let load = ["load", "db", "t.json", "u.json", "--table-per-name"];
+        let load = [&load, given, &["--answer", "u: --schema freeze"]].concat();
+        let load = Vec::from_iter(load.into_iter().map(String::from));
+        scratch.ok(load.clone());
+        scratch.write("t.json", r#"{"id":1,"new":2}"#);
+        let question = scratch.fails(3, load);
+        assert_mentions(&question, &["'u: --schema freeze'"]);
+        scratch.paste(&question, "'t: --schema evolve'");
+        assert_eq!(scratch.query("SELECT new FROM t"), ["2"]);
+    }
+}
+
 #[test]
 fn what_is_said_twice_alike_is_no_contradiction() {
     let once = "--records a --type n=text --key id --tidy";
