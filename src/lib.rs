@@ -99,6 +99,8 @@ pub use input::{
 pub use json::hash::HashKind;
 pub use reconcile::{Counts, Mode};
 pub use rows::destructurer::{Batch, BatchRow, Shredder};
+#[cfg(feature = "cli")]
+pub use rules::RuleGroup;
 pub use rules::{
     Arrays, ColumnType, Duplicates, Envelope, FileOrder, FilePattern, Names, Path, Rules,
     SchemaMode, Setting,

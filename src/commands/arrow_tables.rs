@@ -142,7 +142,7 @@ fn last_versions(feed: &Feed, plan: &Plan, incoming: &Incoming) -> Result<Repeat
     };
     let policy = Policy {
         is_keyed: true,
-        is_key_guessed: plan.rules.guessed_key,
+        is_key_guessed: plan.rules.marks.guessed_key,
         ..Policy::default()
     };
     let at = |error: Error, arrival| {

@@ -101,7 +101,7 @@ fn read_bulk(
 
 /// A later page of a table often has no header, and its first row would be lost to the names of new columns.
 fn check_first_row(tree: &Tree, row: NodeId, rules: &Rules) -> Result<()> {
-    if rules.guessed_documents && !is_name_list(tree, row) {
+    if rules.marks.guessed_documents && !is_name_list(tree, row) {
         return Err(InputQuestion::GuessedHeaderMissing.into());
     }
     Ok(())

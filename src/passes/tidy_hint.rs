@@ -23,7 +23,7 @@ pub fn tidy_hint(feed: &Feed, inference: &Inference, survey: &Survey) -> Option<
     let rules = &plan.rules;
     let has_own_layout =
         !rules.by_path().is_empty() || rules.max_depth.is_some() || rules.names.is_some();
-    if rules.tidied || has_own_layout || !has_at_most(&survey.root, &mut { MOST_PATHS }) {
+    if rules.marks.tidied || has_own_layout || !has_at_most(&survey.root, &mut { MOST_PATHS }) {
         return None;
     }
     let look = Look::of(survey.clone(), plan.clone(), feed.jobs.len() as u64);

@@ -31,7 +31,7 @@ impl Tidying<'_, '_> {
             rules: rules.clone(),
             notes,
         };
-        if self.has_documents && rules.tidied {
+        if self.has_documents && rules.marks.tidied {
             return Ok(unchanged(Vec::new()));
         }
         if self.has_documents && self.mode != Mode::Replace {

@@ -5,21 +5,6 @@ use crate::base::words::counted;
 
 const ANSWER: &str = "--answer";
 
-/// The flags that hold for all of a root table, whichever of its files they are given for.
-const TABLE_FLAGS: [&str; 11] = [
-    "--key",
-    "--duplicates",
-    "--file-order",
-    "--records",
-    "--no-map",
-    "--type",
-    "--schema",
-    "--replace",
-    "--exclude",
-    "--seed-filename",
-    "--tidy",
-];
-
 /// One way to settle a [`Question`](crate::Question).
 ///
 /// In a command with other files or tables, its flags are `--answer`s, which leave those alone.
@@ -78,11 +63,6 @@ impl Choice {
         let answer = format!(" {flag}");
         let is_it = |word: &String| word == flag || word.ends_with(&answer);
         self.flags.iter().any(is_it)
-    }
-
-    pub(crate) fn is_about_table(&self) -> bool {
-        let mut flags = TABLE_FLAGS.iter();
-        flags.any(|flag| self.gives(flag) || self.without.contains(flag))
     }
 
     /// Makes its flags hold only for these files, folders or root tables. The first confinement stays.

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use super::options::{LoadOptions, ScopedOptions};
-use crate::base::error::{Error, Question, Result};
+use crate::base::error::{Choice, Error, Question, Result};
 use crate::input::Source;
 use crate::reconcile::Mode;
+use crate::rules::Rules;
 
 /// The positions in [`LoadOptions::answers`] of those that hold for one source.
 #[derive(Clone, Debug, Default)]
@@ -147,7 +148,7 @@ impl QuestionScope {
             let only_adds = choice.gives("--append");
             match from_subject {
                 [] => choice.confine(self.table.as_slice()),
-                _ if choice.is_about_table() || (only_adds && are_all_new) => {
+                _ if is_about_table(choice) || (only_adds && are_all_new) => {
                     choice.confine(self.table.as_slice());
                 }
                 [(_, true), ..] if only_adds => {
@@ -159,4 +160,12 @@ impl QuestionScope {
         }
         error
     }
+}
+
+/// Whether the choice has a flag that holds for all of a root table, whichever of its files it is given for.
+fn is_about_table(choice: &Choice) -> bool {
+    let mut flags = Rules::flag_names()
+        .into_iter()
+        .chain(["--replace", "--tidy"]);
+    flags.any(|flag| choice.gives(flag) || choice.without.contains(&flag))
 }

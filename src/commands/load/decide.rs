@@ -175,7 +175,7 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
             mode: self.options.mode,
             is_keyed: self.inputs.plan.is_keyed(),
             // The events of a feed are versions of one another, whatever their files.
-            is_key_guessed: rules.guessed_key && rules.envelope.is_none(),
+            is_key_guessed: rules.marks.guessed_key && rules.envelope.is_none(),
             allows_removal: self.options.allow_removal,
             duplicates: rules.duplicates,
             ages: Vec::from_iter(self.inputs.sources.iter().map(|source| source.age.clone())),
@@ -225,7 +225,7 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
             changes,
         };
         let rules = &self.inputs.plan.rules;
-        if rules.guessed_key
+        if rules.marks.guessed_key
             && rules.envelope == Some(Envelope::Debezium)
             && let Some(ambiguity) = comparisons.snapshot_rows(stored.next)?
         {

@@ -99,7 +99,7 @@ pub fn relayout(
         typed_unseen: &inference.typed_unseen,
         schema: &inference.plan.schema,
     };
-    if plan.rules.tidied && !old_rules.tidied {
+    if plan.rules.marks.tidied && !old_rules.marks.tidied {
         new_rules.truncate(MOST_TIDY_RULES_REVIEWED);
     }
     if options.retypes {

@@ -174,7 +174,7 @@ impl<'a, T: RootTables> RootLoad<'a, T> {
     fn drop_guessed_key(&mut self) -> Result<()> {
         let plan = &mut self.inputs.plan;
         let key = std::mem::take(&mut plan.rules.key);
-        plan.rules.guessed_key = false;
+        plan.rules.marks.guessed_key = false;
         if self.target.db.has_documents(self.target.root.id)? {
             rekey(&mut self.target, &plan.rules, false)?;
             plan.schema.clone_from(self.target.tables.schema());

@@ -41,8 +41,8 @@ impl<'a> RecordFinder<'a> {
             keys: Vec::new(),
             has_list: false,
             arrays_passed: 0,
-            lists_left_out: rules.tidied,
-            is_guessed: rules.guessed_documents,
+            lists_left_out: rules.marks.tidied,
+            is_guessed: rules.marks.guessed_documents,
             has_null: false,
             fields: WrapperFields::new(&rules.wrapper_field),
         }

@@ -11,13 +11,14 @@ use super::schema::Schema;
 use crate::base::error::Result;
 use crate::input::ColumnKinds;
 use crate::json::hash::HashKind;
-use crate::rules::{Path, Rules, SchemaMode};
+use crate::rules::{Path, Rules, SchemaMode, stored};
 
 /// The rules, map choices and tables of one root table.
 ///
 /// Threads share it, and it can be serialised and sent to other machines: equal plans give equal rows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
+    #[serde(with = "stored")]
     pub(crate) rules: Rules,
     pub(crate) maps: MapChoices,
     pub(crate) column_kinds: ColumnKinds,

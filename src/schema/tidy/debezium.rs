@@ -79,7 +79,7 @@ pub fn identity(rows: &Node, given: &Rules) -> Result<Rules> {
             return Ok(rules);
         }
         rules.key = [vec![Path::of_keys(["id"])], tables].concat();
-        rules.guessed_key = true;
+        rules.marks.guessed_key = true;
     } else if let Some(table) = varying.iter().find(|table| !given.key.contains(table)) {
         return Err(Error::usage(
             "this change feed has the rows of several tables, and the key does not tell those apart",

@@ -17,7 +17,7 @@ pub fn choose_identity(look: &Look, given: Rules, table: &str) -> Result<Rules> 
         Some(Envelope::Elasticsearch) => chosen = elasticsearch::identity(documents, &given),
         None if given.key.is_empty() => {
             chosen.key = evident_key(look, &given, table);
-            chosen.guessed_key = true;
+            chosen.marks.guessed_key = true;
         }
         None => {}
     }

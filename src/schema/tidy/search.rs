@@ -72,20 +72,20 @@ impl Search<'_> {
             }
         }
         if rules.envelope.is_none() && rules.document_flags() != self.given.document_flags() {
-            rules.guessed_documents = true;
+            rules.marks.guessed_documents = true;
         }
         if guesses_key || (rules.envelope.is_some() && self.reach == Reach::Documents) {
             rules = choose_identity(&look, rules, self.table)?;
             self.refuse_unclear_feed(&rules)?;
             // The next folder may use the same ids for other things.
-            if rules.guessed_key && !rules.key.is_empty() {
+            if rules.marks.guessed_key && !rules.key.is_empty() {
                 rules.key.extend_from_slice(self.path_fields);
                 rules.key.sort();
                 rules.key.dedup();
             }
         }
         rules = choose_layout(&look, rules).rules;
-        rules.tidied = true;
+        rules.marks.tidied = true;
         let mut chosen = typed_flags(&rules);
         chosen.retain(|flag| !given.contains(flag));
         let note = Note::Tidied {

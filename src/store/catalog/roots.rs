@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::error::{Error, Result};
 use crate::input::ColumnKinds;
 use crate::reconcile::DocumentId;
-use crate::rules::Rules;
+use crate::rules::{Rules, stored};
 use crate::schema::plan::{MapChoices, Plan, Schema};
 
 /// A root table's number in the catalog.
@@ -30,6 +30,7 @@ impl RootId {
 pub struct Root {
     pub id: RootId,
     pub name: String,
+    #[serde(with = "stored")]
     pub rules: Rules,
     pub maps: MapChoices,
     pub column_kinds: ColumnKinds,

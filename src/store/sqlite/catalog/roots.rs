@@ -3,6 +3,7 @@
 use rusqlite::params;
 
 use crate::base::error::Result;
+use crate::rules::stored::StoredRules;
 use crate::store::catalog::{Root, RootId, Roots};
 use crate::store::sqlite::sql::{from_json, json_in, to_json};
 use crate::store::sqlite::transaction::Transaction;
@@ -17,7 +18,7 @@ impl Roots for Transaction<'_> {
             Ok(Root {
                 id: row.get(0)?,
                 name: row.get(1)?,
-                rules: json_in(row, 2)?,
+                rules: json_in::<StoredRules>(row, 2)?.0,
                 maps: json_in(row, 3)?,
                 column_kinds: json_in(row, 4)?,
                 history_since: row.get(5)?,
@@ -71,7 +72,7 @@ impl Roots for Transaction<'_> {
             sql,
             params![
                 root.id,
-                to_json(&root.rules)?,
+                to_json(&StoredRules(root.rules.clone()))?,
                 to_json(&root.maps)?,
                 to_json(&root.column_kinds)?,
                 root.history_since,
