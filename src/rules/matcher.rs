@@ -111,6 +111,25 @@ impl<A> Matcher<A> {
         progress.0.extend(reached);
     }
 
+    /// The patterns that can match further down.
+    pub fn below<'a>(&'a self, at: &Progress) -> Vec<&'a (Path, A)> {
+        let mut found = Vec::new();
+        let mut waiting = Vec::from_iter(at.0.iter().map(|&node| (node, false)));
+        while let Some((node, is_below)) = waiting.pop() {
+            let node = &self.nodes[node];
+            if is_below {
+                found.extend(node.ends.iter().map(|&pattern| &self.patterns[pattern]));
+            }
+            let next = node
+                .keys
+                .values()
+                .chain(&node.any_key)
+                .chain(&node.any_depth);
+            waiting.extend(next.map(|&next| (next, true)));
+        }
+        found
+    }
+
     /// The patterns that match exactly here, in the order in which they were given.
     #[inline]
     pub fn matches<'a>(&'a self, at: &Progress) -> impl Iterator<Item = &'a (Path, A)> {

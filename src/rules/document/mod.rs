@@ -13,6 +13,7 @@ pub mod snapshot_row;
 pub mod tabular;
 pub mod typed;
 pub mod unavailable;
+pub mod unopened;
 pub mod writing;
 
 pub use difference::differences;

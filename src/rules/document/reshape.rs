@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::rewrite::{Fit, Rewrite};
+use super::unopened::{IfUnopened, Mention, unopened_error};
 use super::writing::close;
 use crate::base::error::{Error, Result};
 use crate::json::{Fault, Kind, MAX_DEPTH, NodeId, ROOT, SyntaxError, Tree};
@@ -43,6 +44,7 @@ pub struct Reshaper {
     matcher: Matcher<(Rewrite, bool)>,
     /// For the values that the rules write, so that each needs no new buffers.
     spare_trees: Vec<Tree>,
+    if_unopened: IfUnopened,
 }
 
 impl Reshaper {
@@ -65,6 +67,14 @@ impl Reshaper {
         Self {
             matcher: Matcher::new(patterns),
             spare_trees: Vec::new(),
+            if_unopened: IfUnopened::Refuse,
+        }
+    }
+
+    pub fn if_unopened(self, if_unopened: IfUnopened) -> Self {
+        Self {
+            if_unopened,
+            ..self
         }
     }
 
@@ -89,6 +99,7 @@ impl Reshaper {
             matcher: &self.matcher,
             spare_trees: &mut self.spare_trees,
             hits,
+            if_unopened: self.if_unopened,
         };
         let progress = self.matcher.start();
         let at = At {
@@ -105,6 +116,7 @@ struct Writer<'a> {
     matcher: &'a Matcher<(Rewrite, bool)>,
     spare_trees: &'a mut Vec<Tree>,
     hits: &'a mut RuleHits,
+    if_unopened: IfUnopened,
 }
 
 #[derive(Clone, Copy)]
@@ -136,16 +148,22 @@ impl<'a> Writer<'a> {
 
     fn write(&mut self, tree: &Tree, node: NodeId, at: At, out: &mut Vec<u8>) -> Result<()> {
         let start = out.len();
+        let mut unfit_rule = None;
         for (position, rewrite) in at.rewrites.iter().enumerate() {
             match rewrite.apply(tree, node, out)? {
                 Fit::Passed => out.truncate(start),
                 Fit::Unfit => {
                     out.truncate(start);
                     self.hits.add_unfit(&rewrite.flag, 1);
+                    unfit_rule = Some(*rewrite);
                 }
                 Fit::Written { unfit } => {
                     if unfit > 0 {
                         self.hits.add_unfit(&rewrite.flag, unfit);
+                        if self.must_drop(tree.raw(node), at, Some(rewrite))? {
+                            replace_with_null(start, out);
+                            return Ok(());
+                        }
                     }
                     let others = [&at.rewrites[..position], &at.rewrites[position + 1..]].concat();
                     let at = At {
@@ -157,6 +175,43 @@ impl<'a> Writer<'a> {
                 }
             }
         }
+        self.write_inside(tree, node, at, out)?;
+        let may_hide = unfit_rule.is_some()
+            || (!at.progress.is_dead()
+                && tree.kind(node) == Kind::String
+                && starts_as_json(tree.string(node)));
+        if may_hide && self.must_drop(&out[start..], at, unfit_rule)? {
+            replace_with_null(start, out);
+        }
+        Ok(())
+    }
+
+    /// Looks for excluded fields in the text of a value that is a string, or does not fit `rule`.
+    #[cold]
+    fn must_drop(&mut self, text: &[u8], at: At, rule: Option<&Rewrite>) -> Result<bool> {
+        let rows = rule.and_then(Rewrite::rows_key);
+        let at_rows = rows.map(|key| self.matcher.step(at.progress, key));
+        let below = self.matcher.below(at_rows.as_ref().unwrap_or(at.progress));
+        let exclusions = below
+            .into_iter()
+            .filter_map(|(path, (rewrite, _))| rewrite.is(PathRule::Exclude).then_some(path));
+        let mention = rule.map_or(Mention::Key, Rewrite::mention);
+        let Some(exclusion) = mention.find(exclusions, text) else {
+            return Ok(false);
+        };
+        match self.if_unopened {
+            IfUnopened::Refuse => Err(unopened_error(exclusion, rule.map(|rule| &*rule.flag))),
+            IfUnopened::Keep => Ok(false),
+            IfUnopened::Drop => {
+                self.hits.matched.insert(exclusion.clone());
+                Ok(true)
+            }
+        }
+    }
+
+    /// Writes a value that no rule changes as a whole.
+    #[inline]
+    fn write_inside(&mut self, tree: &Tree, node: NodeId, at: At, out: &mut Vec<u8>) -> Result<()> {
         if at.progress.is_dead() || !tree.kind(node).is_container() {
             out.extend_from_slice(tree.raw(node));
             return Ok(());
@@ -184,7 +239,8 @@ impl<'a> Writer<'a> {
 
     /// Puts the value that a rule has just written, from `start` on, through the other rules.
     fn write_again(&mut self, start: usize, at: At, out: &mut Vec<u8>) -> Result<()> {
-        if at.rewrites.is_empty() && !matches!(out[start], b'{' | b'[') {
+        let value = &out[start..];
+        if at.rewrites.is_empty() && !starts_as_json(value.strip_prefix(b"\"").unwrap_or(value)) {
             return Ok(());
         }
         let mut inner = self.spare_trees.pop().unwrap_or_default();
@@ -223,6 +279,15 @@ impl<'a> Writer<'a> {
         close(b'}', out);
         Ok(())
     }
+}
+
+fn starts_as_json(text: &[u8]) -> bool {
+    matches!(text.trim_ascii_start(), [b'{' | b'[' | b'"', ..])
+}
+
+fn replace_with_null(start: usize, out: &mut Vec<u8>) {
+    out.truncate(start);
+    out.extend_from_slice(b"null");
 }
 
 /// Writes a value with the `dropped` members and elements left out.

@@ -1,6 +1,7 @@
 //! One rule that changes a value, and what it does to each kind of value.
 
 use super::unavailable::is_placeholder;
+use super::unopened::Mention;
 use super::writing::{close, copy_member, write_member};
 use super::{debezium, embedded, tabular, typed};
 use crate::base::advice::{flag_with, shell_words};
@@ -97,6 +98,22 @@ impl Rewrite {
 
     pub fn is(&self, action: PathRule) -> bool {
         self.effect == Effect::Plain(action)
+    }
+
+    /// How a value that does not fit the rule names its fields.
+    pub fn mention(&self) -> Mention {
+        match self.effect {
+            Effect::Plain(PathRule::Header) | Effect::NamesBeside { .. } => Mention::Column,
+            _ => Mention::Key,
+        }
+    }
+
+    /// The key of the rows, if the rule takes the object that holds them.
+    pub fn rows_key(&self) -> Option<&[u8]> {
+        match &self.effect {
+            Effect::NamesBeside { rows, .. } => rows.keys()?.pop(),
+            _ => None,
+        }
     }
 
     pub fn does_the_same_as(&self, other: &Self) -> bool {

@@ -3,6 +3,7 @@
 use crate::base::error::{Error, ErrorKind};
 use crate::base::words::excerpt;
 use crate::json::{ROOT, Tree};
+use crate::rules::document::unopened::IfUnopened;
 use crate::rules::document::{Reshaper, RuleHits};
 use crate::rules::{Path, Rules, Step};
 
@@ -24,7 +25,8 @@ impl Redactor {
         let only_exclusions = Reshaper::new(&Rules {
             exclude: rules.exclude.clone(),
             ..Rules::default()
-        });
+        })
+        .if_unopened(IfUnopened::Keep);
         let mut rules = rules.clone();
         let exclusions = rules.exclude.clone();
         // A bad event or action may still have its envelope around the fields.
@@ -34,13 +36,13 @@ impl Redactor {
                 .exclude
                 .extend(exclusions.iter().map(|path| anywhere.join(path)));
         }
-        let all_rules = Reshaper::new(&rules);
+        let all_rules = Reshaper::new(&rules).if_unopened(IfUnopened::Drop);
         rules.exclude.append(&mut rules.parse);
         Some(Self {
             exclusions,
             only_exclusions,
             all_rules,
-            without_parsing: Reshaper::new(&rules),
+            without_parsing: Reshaper::new(&rules).if_unopened(IfUnopened::Drop),
         })
     }
 
