@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
-use crate::base::words::{counted, some_of};
+use crate::base::words::{counted, grouped, some_of};
 use crate::rows::assembler::{Completeness, Keep};
 use crate::store::catalog::{Catalog, Documents, Root};
 use crate::store::sqlite::{Connection, begin_reading};
@@ -109,7 +109,8 @@ pub fn export_from(
             }
             reader.assembler.keep = Keep::Nothing;
             let mut state = reader.next(&entry)?;
-            if state == Completeness::Whole && entry.is_damaged {
+            let is_lost = state == Completeness::Missing && db.is_lost(&entry);
+            if (state == Completeness::Whole && entry.is_damaged) || (is_lost && !options.salvage) {
                 state = Completeness::Incomplete;
             }
             if state == Completeness::Incomplete {
@@ -129,8 +130,12 @@ pub fn export_from(
         names.push(db.source_label(source)?);
     }
     let documents = counted(exported.incomplete, "document", "documents");
+    let deleted = match exported.missing {
+        0 => String::new(),
+        count => format!(", and {} whose root row has been deleted", grouped(count)),
+    };
     Err(Error::database(format!(
-        "{documents} left out as damaged; `denest verify` names the rows"
+        "{documents} left out as damaged{deleted}; `denest verify` names the rows"
     ))
     .hint(format!(
         "a load with --repair mends them, from {}",

@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from deltalake import DeltaTable
+from deltalake import DeltaTable, Field
 from runner import Denest
 from test_delta import TABLES, exported, load, orders
 
@@ -77,6 +77,101 @@ def test_a_restore_past_a_change_of_type_is_mended(denest: Denest) -> None:
     restore(denest, ["orders", "items"])
     assert load(denest, "lake", tonight)["updated"] == 1
     assert_holds(denest, tonight)
+
+
+def columns(denest: Denest) -> dict[str, list[Any]]:
+    rows = pl.read_delta(str(denest.folder / "lake/orders")).sort("id")
+    return {name: rows[name].to_list() for name in rows.columns if not name.startswith("__")}
+
+
+@pytest.mark.parametrize("flags", [[], ["--key", "id"]], ids=["plain", "keyed"])
+@pytest.mark.parametrize("tables", [["orders"], TABLES], ids="+".join)
+def test_documents_lost_to_a_restore_are_damaged_until_a_load_brings_them(
+    denest: Denest, tables: list[str], flags: list[str]
+) -> None:
+    later = [{**order, "new": 1} for order in orders([4, 5, 6])]
+    load(denest, "lake", OLD, *flags, name="a")
+    load(denest, "lake", later, name="b")
+    restore(denest, tables)
+    for number in [7, 8]:
+        error = denest("export", "lake", status=1).stderr
+        assert "3 documents left out" in error and "b.jsonl" in error
+        assert "b.jsonl" in denest("rebuild", "lake", "orders", "--key", "id", status=1).stderr
+        denest("verify", "lake", status=1)
+        notes = json.dumps(load(denest, "lake", orders([number]), name=f"c{number}")["notes"])
+        assert "3 documents still damaged" in notes and "b.jsonl" in notes
+    assert len(denest("export", "lake", "--salvage").stdout.splitlines()) == 6
+    later[0]["new"] = 2
+    assert load(denest, "lake", later, name="b")["updated"] == 3
+    assert_holds(denest, OLD + later + orders([7, 8]))
+    DeltaTable(denest.folder / "lake/orders").delete("id = 4")
+    assert len(denest("export", "lake").stdout.splitlines()) == 8
+
+
+def test_a_replacement_gives_up_documents_lost_to_a_restore(denest: Denest) -> None:
+    load(denest, "lake", OLD, name="a")
+    load(denest, "lake", orders([4]), name="b")
+    restore(denest, TABLES)
+    load(denest, "lake", OLD, "--replace", name="a")
+    assert_holds(denest, OLD)
+
+
+@pytest.mark.parametrize(("first", "later", "sibling"), [("n/a", 2, "p__text"), (2, "n/a", "p__number")])
+def test_a_restore_past_a_retyping_is_mended(denest: Denest, first: object, later: object, sibling: str) -> None:
+    documents = [{"id": n, "p": p, "o": {"z": n}} for n, p in enumerate([first, later, later])]
+    load(denest, "lake", documents[:1], "--flatten", "o")
+    load(denest, "lake", documents)
+    restore(denest, ["orders"])
+    assert "2 documents left out" in denest("export", "lake", status=1).stderr
+    assert load(denest, "lake", documents)["updated"] == 2
+    assert exported(denest, "lake") == documents
+    assert columns(denest) == {
+        "id": [0, 1, 2],
+        "p": [None, later, later],
+        sibling: [first, None, None],
+        "o_z": [0, 1, 2],
+    }
+
+
+@pytest.mark.parametrize("flags", [[], ["--key", "id"]], ids=["plain", "keyed"])
+def test_an_excluded_column_that_a_restore_brings_back_goes_again(denest: Denest, flags: list[str]) -> None:
+    documents = [{"id": 1, "email": "a@x"}]
+    load(denest, "lake", documents, *flags)
+    denest("rebuild", "lake", "orders", "--exclude", "email")
+    restore(denest, ["orders"])
+    denest("load", "lake", "-", "--table", "people", stdin='{"name": "Ada"}')
+    load(denest, "lake", documents, "--repair")
+    assert columns(denest) == {"id": [1]}
+    for file in DeltaTable(denest.folder / "lake/orders").file_uris():
+        assert "email" not in pq.read_schema(file).names
+    denest("rebuild", "lake", "orders", "--exclude", "email")
+
+
+def add_column(denest: Denest, name: str) -> None:
+    table = DeltaTable(denest.folder / "lake/orders")
+    table.alter.add_columns(Field(name, "string"))
+    table.update(predicate="id = 0", new_values={name: "mine"})
+
+
+def test_the_user_may_take_the_name_of_an_excluded_column(denest: Denest) -> None:
+    documents = [{"id": 0, "email": "a@x"}]
+    load(denest, "lake", documents, "--key", "id")
+    denest("rebuild", "lake", "orders", "--exclude", "email")
+    add_column(denest, "email")
+    version = DeltaTable(denest.folder / "lake/orders").version()
+    load(denest, "lake", [*documents, {"id": 1}])
+    restore(denest, ["orders"], version)
+    load(denest, "lake", [*documents, {"id": 1}])
+    assert columns(denest) == {"id": [0, 1], "email": ["mine", None]}
+
+
+def test_a_retyping_keeps_the_users_values(denest: Denest) -> None:
+    load(denest, "lake", [{"id": 0, "p": "n/a"}], "--key", "id")
+    add_column(denest, "note")
+    documents = [{"id": 0, "p": 5}, {"id": 1, "p": 6}]
+    load(denest, "lake", documents, "--replace")
+    assert columns(denest) == {"id": [0, 1], "p": [5, 6], "note": ["mine", None]}
+    assert exported(denest, "lake") == documents
 
 
 def test_a_change_is_not_forgotten_by_loads_of_other_documents_or_tables(denest: Denest) -> None:

@@ -12,10 +12,11 @@ pub fn retype_outvoted(target: &mut Target<impl RootTables>) -> Result<()> {
         return Ok(());
     }
     let columns = target.tables.outvoted_columns()?;
-    // Writing an edited document again would make the edit look like the original.
-    if columns.is_empty() || !target.tables.can_take_out()? || !target.audit()?.damaged.is_empty() {
+    // Writing the documents again would make an edit look like the original, and lose rows that the user has inserted.
+    if columns.is_empty() || target.audit()?.verdict.finding_count > 0 {
         return Ok(());
     }
+    target.tables.hold_user_values()?;
     relayout(target, target.plan(), RelayoutOptions::default())?;
     target.notes.push(Note::Retyped(columns));
     Ok(())

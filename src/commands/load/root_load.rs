@@ -236,11 +236,12 @@ impl<'a, T: RootTables> RootLoad<'a, T> {
         if self.options.repair {
             refuse_remaining_damage(target)?;
         }
-        target.notes.add_count(
-            self.damaged
-                .saturating_sub(decision.changes.mended + target.counts.removed),
-            Note::StillDamaged,
-        );
+        let mended = decision.changes.mended + target.counts.removed;
+        if self.damaged > mended {
+            let (_, sources) = target.db.damaged(target.root.id)?;
+            target.notes.push(Note::StillDamaged(self.damaged - mended));
+            target.notes.add_list(sources, Note::DamagedSources);
+        }
         self.target.finish(report)
     }
 }
@@ -359,5 +360,6 @@ fn refuse_remaining_damage(target: &Target<impl RootTables>) -> Result<()> {
         target.root.name
     ))
     .hint(format!("add the files that they came from to this command: {}", some_of(&sources)))
-    .hint("if those are gone, `denest export --salvage` prints what is left, and deleting a root row gives it up"))
+    .hint("if those are gone, `denest export --salvage` prints what is left, and deleting a root row gives it up")
+    .hint("with --replace, a load gives up every document that it does not bring"))
 }

@@ -2,6 +2,7 @@
 
 use super::report::Report;
 use crate::base::error::{Error, Question, Result};
+use crate::base::words::some_of;
 use crate::reconcile::{Counts, DocumentId};
 use crate::rules::{Path, Rules};
 use crate::schema::inferrer::{Inference, near_miss, schema_changes};
@@ -98,8 +99,12 @@ impl<'t, T: RootTables> Target<'t, T> {
             "rows of {} are missing or edited; in {}, {}",
             self.root.name, finding.place, finding.problem
         );
-        Err(Error::database(message)
-            .hint("`denest verify` names them all, and a `load --repair` under the present rules mends them"))
+        let error = Error::database(message)
+            .hint("`denest verify` names them all, and a `load --repair` under the present rules mends them");
+        Err(match self.db.damaged(self.root.id)? {
+            (0, _) => error,
+            (_, sources) => error.hint(format!("they came from {}", some_of(&sources))),
+        })
     }
 
     pub fn remove(&mut self, documents: &[DocumentId]) -> Result<()> {

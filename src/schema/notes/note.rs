@@ -127,6 +127,8 @@ pub enum Note {
     Mended(u64),
     /// Documents are still damaged.
     StillDamaged(u64),
+    /// The sources that those came from.
+    DamagedSources(Vec<String>),
 }
 
 impl Note {
@@ -392,6 +394,7 @@ impl fmt::Display for Note {
             Self::LoadFinished { load, lost_sources } if lost_sources.is_empty() => write!(f, "load {load} was not yet in all tables, and has been finished first"),
             Self::LoadFinished { load, lost_sources } => write!(f, "load {load} was stopped, and a VACUUM has taken its files; its documents are missing until you load these again: {}", some_of(lost_sources)),
             Self::Mended(count) => write!(f, "{} mended", documents(count)),
+            Self::DamagedSources(sources) => write!(f, "the damaged documents came from {}", some_of(sources)),
             Self::StillDamaged(count) => {
                 write!(
                     f,

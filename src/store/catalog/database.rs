@@ -69,6 +69,11 @@ pub trait StoredRows {
     /// The tables that the user has dropped, or taken a column from.
     fn lost_tables(&self, schema: &Schema) -> Result<Vec<String>>;
 
+    /// Whether a document that has no root row has lost it to something other than the user's deletion.
+    fn is_lost(&self, _: &Entry) -> bool {
+        false
+    }
+
     /// Fails if a table is lost.
     fn whole_schema(&self, root: &Root) -> Result<Schema> {
         let schema = self.schema(root)?;

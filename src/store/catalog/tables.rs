@@ -50,6 +50,11 @@ pub trait RootTables {
     /// The columns, as `table.column`, that laying the documents out again would give a type that suits more of their values.
     fn outvoted_columns(&self) -> Result<Vec<String>>;
 
+    /// Carries the values in the user's columns over the next `take_out`. The new layout must keep every table and row id.
+    fn hold_user_values(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Begins a new layout: `visit` gets a reader that has read the document. Then come `clear` and `put_back`.
     fn take_out(&mut self, root: &Root, visit: &mut Visit) -> Result<()>;
 

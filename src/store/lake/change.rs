@@ -200,11 +200,22 @@ impl Change {
                 (None, _) => _ = state.tables.remove(name),
                 (Some(_), None) => _ = state.edits.insert(name.clone(), files.edit.clone()),
                 (Some(log), Some(version)) => {
-                    let lacks_fields = files
-                        .edit
-                        .fields
-                        .iter()
-                        .any(|field| !version.columns.contains(&field.name));
+                    let earlier = self
+                        .found_state
+                        .tables
+                        .get(name)
+                        .filter(|_| files.edit.clears);
+                    for field in earlier.into_iter().flatten() {
+                        let retired = state.retired.entry(name.clone()).or_default();
+                        retired.insert(&field.name);
+                    }
+                    // A restored table waits for a load of its own root.
+                    let lacks_fields = !state.restored.contains(name)
+                        && files
+                            .edit
+                            .fields
+                            .iter()
+                            .any(|field| !version.columns.contains(&field.name));
                     if files.has_other_files() || has_other_fields || lacks_fields {
                         log.check(name, version, files)?;
                         state.edits.insert(name.clone(), files.edit.clone());

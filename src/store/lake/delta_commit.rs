@@ -101,8 +101,8 @@ impl<'a> Completion<'a> {
             edit: edit.clone(),
             ..FileTable::default()
         };
-        if let Some(base) = base {
-            files.edit.user_types = base.user_types(&edit.fields);
+        if let Some(base) = base.filter(|_| !edit.clears) {
+            files.edit.user_types = base.user_types(edit);
         }
         // A VACUUM may have taken them. The next load then finds their documents damaged, and writes them again.
         let listed = self.storage.list(table)?;

@@ -20,7 +20,7 @@ use crate::store::verify::{Verdict, audit};
 /// Where a root's tables differ from its ledger.
 struct Differences {
     damaged: HashSet<DocumentId>,
-    /// Their root row is gone.
+    /// The user has deleted their root row.
     missing: Vec<DocumentId>,
     /// The documents that rows claim to belong to, and that the ledger does not list.
     stray_ids: Ids,
@@ -63,7 +63,7 @@ impl Lake {
                         "{} is not denest's, and a reader of *.parquet counts its rows too; move it elsewhere",
                         file.name
                     );
-                    verdict.find(table, problem);
+                    verdict.find_with_remedy(table, problem);
                 }
             }
         }
@@ -105,7 +105,6 @@ impl LakeTables<'_> {
             damaged: damaged.len() as u64,
         };
         lake.cache.damaged.borrow_mut().extend(damaged);
-        self.widen_restored_columns()?;
         if is_thorough {
             self.remove_ids(&stray_ids)?;
         }
@@ -131,46 +130,55 @@ impl LakeTables<'_> {
             .hint("a load with --repair deletes them, and writes the documents of its files again; to have old versions back, give it the old files"))
     }
 
-    /// A RESTORE takes a column back to the type that it had before a load widened it.
-    fn widen_restored_columns(&self) -> Result<()> {
+    /// Gives restored tables the columns of the present layout, with the present types.
+    pub(super) fn update_restored_columns(&mut self) -> Result<()> {
         let lake = self.lake;
         let layouts = lake.root(self.root).layouts.clone();
-        for (table, layout) in self.schema.tables.iter().zip(&layouts) {
+        let mut is_any_restored = false;
+        for (id, table) in self.schema.tables.iter_enumerated() {
+            let is_restored = lake.state.borrow_mut().restored.remove(&table.name);
+            let Some(layout) = layouts.get(id).filter(|_| is_restored) else {
+                continue;
+            };
+            is_any_restored = true;
+            let mut recasts = Vec::new();
             for set in &layout.columns {
-                for field in set.all().map(|field| &layout.fields[field]) {
-                    if !self.is_narrower(&table.name, field)? {
-                        continue;
-                    }
-                    let recast = Recast::Retype {
+                let holders = set.siblings().chain([set.main]);
+                let fields = holders.map(|field| &layout.fields[field]);
+                for field in fields.filter(|field| self.has_other_type(&table.name, field)) {
+                    recasts.push(Recast::Retype {
                         field: field.clone(),
                         exact: set.exact.map(|exact| layout.fields[exact].name.clone()),
-                    };
-                    lake.tables
-                        .change(&table.name, |files| files.edit.recasts.push(recast));
-                    // The fields that are on record are not the table's, so it needs a commit even if it has no rows.
-                    lake.state.borrow_mut().tables.remove(&table.name);
+                    });
                 }
             }
+            let is_outdated = lake.tables.change(&table.name, |files| {
+                files.edit.recasts.extend(recasts);
+                files.needs_recasting()
+            });
+            if is_outdated {
+                // The fields that are on record are not the table's, so it needs a commit even if it has no rows.
+                lake.state.borrow_mut().tables.remove(&table.name);
+            }
+        }
+        if is_any_restored {
+            self.remove_ids(&Ids::default())?;
         }
         Ok(())
     }
 
-    /// Whether the Delta table has whole numbers for a field of fractions, or the type of a column with only nulls.
-    fn is_narrower(&self, table: &str, field: &Field) -> Result<bool> {
+    fn has_other_type(&self, table: &str, field: &Field) -> bool {
         let open = self.lake.tables.open.borrow();
         let version = open.get(table).and_then(|open| open.version.as_ref());
         let found = version.and_then(|version| version.types.get(&field.name)?.as_str());
-        if found != Some("string") || field.kind == StoredType::Text {
-            return Ok(found == Some("long") && field.kind == StoredType::Real);
-        }
-        let mut has_only_nulls = true;
-        self.lake
-            .tables
-            .read(table, Some(&[&field.name]), |batch| {
-                has_only_nulls &= matches!(Cells::of(&batch, &field.name)?, Cells::Nulls);
-                Ok(())
-            })?;
-        Ok(has_only_nulls)
+        let kind = match found {
+            Some("boolean") => StoredType::Boolean,
+            Some("long") => StoredType::Integer,
+            Some("double") => StoredType::Real,
+            Some("string") => StoredType::Text,
+            _ => return false,
+        };
+        kind != field.kind
     }
 
     fn compare(&self, root: &Root) -> Result<Differences> {
@@ -189,11 +197,12 @@ impl LakeTables<'_> {
         let ledger = lake.ledger(self.root)?;
         let mut damaged: HashSet<DocumentId> = audit.damaged.into_iter().collect();
         let mut missing = Vec::new();
+        let was_restored = lake.root(self.root).was_restored;
         for document in ledger.documents() {
             if stray_ids.remove(ledger.id(document)) {
                 damaged.insert(document);
             }
-            if !present.contains(ledger.id(document)) {
+            if !present.contains(ledger.id(document)) && !was_restored {
                 damaged.remove(&document);
                 missing.push(document);
             }

@@ -3,9 +3,8 @@
 use std::any::Any;
 use std::ops::RangeInclusive;
 
-use super::files::{DataFile, DeltaTypes, FileTable};
+use super::files::{DataFile, DeltaTypes, Edit, FileTable};
 use crate::base::error::Result;
-use crate::rows::columnar::Field;
 
 /// One version of a table.
 pub struct TableVersion {
@@ -23,22 +22,33 @@ pub struct TableVersion {
 }
 
 impl TableVersion {
-    /// The types of the columns that are not among `ours`.
-    pub fn user_types(&self, ours: &[Field]) -> DeltaTypes {
+    /// The types of the columns that the edit neither has nor drops.
+    pub fn user_types(&self, edit: &Edit) -> DeltaTypes {
         let mut types = self.types.clone();
-        for field in ours {
+        for field in &edit.fields {
             types.remove(&field.name);
         }
+        types.retain(|name, _| !edit.dropped.has(name));
         types
     }
+}
+
+/// What other programs have done to a table's rows, mildest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum OutsideChange {
+    /// At most a compaction.
+    Nothing,
+    Edit,
+    /// The table is back at an earlier version.
+    Restore,
 }
 
 pub trait TableLog: Send + Sync {
     /// The given version, or else the latest. `None` if there is no such table.
     fn read(&self, table: &str, version: Option<u64>) -> Result<Option<TableVersion>>;
 
-    /// Whether another program may have changed rows in one of these versions. A compaction changes none.
-    fn has_outside_change(&self, table: &str, versions: RangeInclusive<u64>) -> Result<bool>;
+    /// The most that other programs may have done in these versions.
+    fn outside_change(&self, table: &str, versions: RangeInclusive<u64>) -> Result<OutsideChange>;
 
     /// Fails if `commit` could not honour what the table asks of a writer.
     fn check(&self, table: &str, base: &TableVersion, change: &FileTable) -> Result<()>;

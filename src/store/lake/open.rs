@@ -9,7 +9,7 @@ use super::files::{
     CATALOG, DataFile, FileNames, FileTable, Listed, Scan, Staging, Storage, count_rows, load_of,
 };
 use super::location::Location;
-use super::log::TableLog;
+use super::log::{OutsideChange, TableLog};
 use super::state::{
     LakeFormat, LakeState, SeenVersion, TableVersions, last_decided, read_decided, read_json,
     require_json, versions_path,
@@ -21,6 +21,7 @@ use crate::base::monitor::Monitor;
 use crate::base::parallel::map_waiting;
 use crate::rows::columnar::Field;
 use crate::schema::notes::Note;
+use crate::schema::plan::ROOT_TABLE;
 
 #[derive(Clone)]
 pub struct Opening {
@@ -195,6 +196,7 @@ impl Opening {
         let mut open: BTreeMap<String, OpenTable> = opened.into_iter().collect();
         if let Some(log) = &found.log {
             note_outside_changes(&mut state, &open, &**log, load)?;
+            find_user_columns(&mut state, &mut open);
         }
         state.edits.clear();
         for (name, files) in &state.lists {
@@ -267,9 +269,6 @@ fn open_delta_table(
                 .unwrap_or_default(),
             fields.to_vec(),
         );
-        if let Some(version) = &version {
-            files.edit.user_types = version.user_types(fields);
-        }
         // The rows of a file that has been deleted are damage like any other, unless a VACUUM has just taken it.
         let listed: BTreeSet<String> = storage
             .list(name)?
@@ -301,30 +300,38 @@ fn note_outside_changes(
     log: &dyn TableLog,
     load: i64,
 ) -> Result<()> {
-    let may_have_changed = |name: &str, table: &OpenTable| {
+    let change_of = |name: &str, table: &OpenTable| -> Result<OutsideChange> {
         let Some(version) = &table.version else {
-            return Ok(true);
+            return Ok(OutsideChange::Edit);
         };
         let seen = state.seen.get(name);
         let is_another_copy = (state.edits.contains_key(name) && version.load < load)
             || seen.is_some_and(|seen| {
                 seen.table_id != version.table_id || seen.number > version.number
             });
-        if is_another_copy || table.files.has_other_files() {
-            return Ok(true);
+        if is_another_copy {
+            return Ok(OutsideChange::Restore);
         }
-        log.has_outside_change(
-            name,
-            seen.map_or(0, |seen| seen.number + 1)..=version.number,
-        )
+        let first = seen.map_or(0, |seen| seen.number + 1);
+        let logged = log.outside_change(name, first..=version.number)?;
+        if table.files.has_other_files() {
+            return Ok(logged.max(OutsideChange::Edit));
+        }
+        Ok(logged)
     };
     let changes = map_waiting(open.iter().collect(), |(name, table)| {
-        Ok(may_have_changed(name, table)?.then_some(name))
+        Ok((name, change_of(name, table)?))
     })?;
-    let changed: BTreeSet<&String> = changes.into_iter().flatten().collect();
+    let changes: BTreeMap<&String, OutsideChange> = changes.into_iter().collect();
     for root in &mut state.roots {
-        let mut tables = root.schema.tables.iter();
-        root.needs_audit |= tables.any(|table| changed.contains(&table.name));
+        for (id, table) in root.schema.tables.iter_enumerated() {
+            let change = changes.get(&table.name).copied();
+            root.needs_audit |= change > Some(OutsideChange::Nothing);
+            if change == Some(OutsideChange::Restore) {
+                root.was_restored |= id == ROOT_TABLE;
+                state.restored.insert(table.name.clone());
+            }
+        }
     }
     state.seen.clear();
     for (name, table) in open {
@@ -337,6 +344,26 @@ fn note_outside_changes(
         }
     }
     Ok(())
+}
+
+/// Tells the user's columns from those of an earlier layout.
+fn find_user_columns(state: &mut LakeState, open: &mut BTreeMap<String, OpenTable>) {
+    for (name, OpenTable { files, version }) in open {
+        let Some(version) = version else {
+            continue;
+        };
+        if let Some(retired) = state.retired.get_mut(name) {
+            for column in version.user_types(&files.edit).keys() {
+                if !state.restored.contains(name) {
+                    // The user has taken the name.
+                    retired.remove(column);
+                } else if retired.has(column) {
+                    files.edit.dropped.insert(column);
+                }
+            }
+        }
+        files.edit.user_types = version.user_types(&files.edit);
+    }
 }
 
 /// What a reader's `*.parquet` finds.

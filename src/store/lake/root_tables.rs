@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::catalog_files::{ledger_fields, ledger_list, shape_fields, shape_list};
-use super::files::Ids;
+use super::files::{FileTable, Ids};
 use super::outvoted::find_outvoted;
 use super::shredding::Shredding;
 use super::state::LakeFormat;
@@ -17,8 +17,8 @@ use crate::schema::inferrer::Inference;
 use crate::schema::notes::{Note, Notes};
 use crate::schema::plan::{ROOT_TABLE, Schema, StoredType};
 use crate::store::catalog::{
-    Documents, DocumentsToWrite, Healing, Holdings, Outcome, Purge, Root, RootId, RootTables,
-    StoredRows, Visit, document_ranges, record_holdings,
+    Documents, DocumentsToWrite, Healing, Holdings, Ledger, Outcome, Purge, Root, RootId,
+    RootTables, StoredRows, Visit, document_ranges, record_holdings,
 };
 
 pub struct LakeTables<'l> {
@@ -28,6 +28,8 @@ pub struct LakeTables<'l> {
     pub(super) schema: Schema,
     /// The siblings that this command has added, as `table.column`.
     new_siblings: Vec<String>,
+    /// What the user's columns have, while the documents are taken out.
+    held: Option<Vec<UserColumns>>,
 }
 
 impl<'l> LakeTables<'l> {
@@ -41,6 +43,7 @@ impl<'l> LakeTables<'l> {
             root: root.id,
             schema,
             new_siblings: Vec::new(),
+            held: None,
         })
     }
 
@@ -118,10 +121,21 @@ impl<'l> LakeTables<'l> {
         grown
     }
 
+    /// The user's columns go with the rows, unless their values are held.
+    fn empty(&self, files: &mut FileTable, fields: Vec<Field>) {
+        let user_types = std::mem::take(&mut files.edit.user_types);
+        files.clear(fields);
+        if self.held.is_some() {
+            files.edit.user_types = user_types;
+        }
+    }
+
     fn drop_files(&self) {
         let tables = &self.lake.tables;
         for table in &self.schema.tables {
-            tables.change(&table.name, |files| files.clear(files.edit.fields.clone()));
+            tables.change(&table.name, |files| {
+                self.empty(files, files.edit.fields.clone())
+            });
         }
         tables.change(&ledger_list(self.root), |files| {
             files.clear(ledger_fields())
@@ -174,6 +188,15 @@ impl<'l> LakeTables<'l> {
         feed: Feed,
         to_write: DocumentsToWrite,
     ) -> Result<()> {
+        let kept = self.user_values(updated)?;
+        self.remove_rows(&[updated, removed].concat())?;
+        self.add(feed, to_write)?;
+        kept.iter()
+            .try_for_each(|values| values.restore(&self.lake.tables))
+    }
+
+    /// What the user's columns have in the rows of these documents.
+    fn user_values(&self, documents: &[DocumentId]) -> Result<Vec<UserColumns>> {
         let mut kept = Vec::new();
         for (table, layout) in self
             .schema
@@ -184,10 +207,10 @@ impl<'l> LakeTables<'l> {
             let names = self.lake.foreign_columns(&table.name);
             if let Some(key) = layout
                 .document_key(table)
-                .filter(|_| !names.is_empty() && !updated.is_empty())
+                .filter(|_| !names.is_empty() && !documents.is_empty())
             {
                 let ledger = self.lake.ledger(self.root)?;
-                let ids = updated
+                let ids = documents
                     .iter()
                     .map(|&document| ledger.id(document).into())
                     .collect();
@@ -200,10 +223,7 @@ impl<'l> LakeTables<'l> {
                 )?);
             }
         }
-        self.remove_rows(&[updated, removed].concat())?;
-        self.add(feed, to_write)?;
-        kept.iter()
-            .try_for_each(|values| values.restore(&self.lake.tables))
+        Ok(kept)
     }
 
     fn forget_repeated_keys(&self, documents: &[DocumentId]) -> Result<()> {
@@ -272,7 +292,9 @@ impl RootTables for LakeTables<'_> {
     }
 
     fn heal(&mut self, root: &Root, is_thorough: bool) -> Result<Healing> {
-        if is_thorough || self.may_have_been_changed()? {
+        self.update_restored_columns()?;
+        let has_rows = !self.lake.root(self.root).layouts.is_empty();
+        if has_rows && (is_thorough || self.may_have_been_changed()?) {
             self.audit_and_heal(root, is_thorough)
         } else {
             Ok(Healing::default())
@@ -299,7 +321,7 @@ impl RootTables for LakeTables<'_> {
             table.user_columns = taken_names(self.lake, &table.name, &layout);
             self.lake.tables.change(&table.name, |files| {
                 // A table that a rebuild has left empty may have its name.
-                if id >= known_tables {
+                if id >= known_tables && self.held.is_none() {
                     files.clear(Vec::new());
                 }
                 files.edit.fields.clone_from(&layout.fields);
@@ -348,8 +370,15 @@ impl RootTables for LakeTables<'_> {
         find_outvoted(self.lake, &self.schema, &layouts)
     }
 
+    fn hold_user_values(&mut self) -> Result<()> {
+        self.held = Some(self.user_values(&self.lake.documents(self.root)?)?);
+        Ok(())
+    }
+
     fn take_out(&mut self, root: &Root, visit: &mut Visit) -> Result<()> {
-        if let Some(column) = self.lake.a_foreign_column(&self.schema) {
+        if let Some(column) = self.lake.a_foreign_column(&self.schema)
+            && self.held.is_none()
+        {
             return Err(Error::database(format!(
                 "your column {column} has no place in the new layout"
             )));
@@ -388,7 +417,9 @@ impl RootTables for LakeTables<'_> {
     }
 
     fn put_back(&mut self, _: &Root, feed: Feed, to_write: DocumentsToWrite) -> Result<()> {
-        self.add(feed, to_write)
+        self.add(feed, to_write)?;
+        let mut held = self.held.take().into_iter().flatten();
+        held.try_for_each(|values| values.restore(&self.lake.tables))
     }
 
     fn finish(&mut self, _: &mut Root, _: &Schema, _: bool, notes: &mut Vec<Note>) -> Result<()> {
@@ -400,6 +431,7 @@ impl RootTables for LakeTables<'_> {
             .iter()
             .any(|&document| RootId::of(document) == self.root);
         self.lake.root_mut(self.root).needs_audit = is_damaged;
+        self.lake.root_mut(self.root).was_restored &= is_damaged;
         notes.retain(|note| !matches!(note, Note::MixedTypes(_)));
         notes.add_list(std::mem::take(&mut self.new_siblings), Note::SiblingColumns);
         Ok(())

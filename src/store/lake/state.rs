@@ -3,13 +3,13 @@
 //! `_denest/loads/N.json` decides load N: whoever makes that file has won, and it names the state. For Delta,
 //! `_denest/versions/N.json` follows once every table has its commit.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use index_vec::IndexVec;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::files::{DataFile, Edit, Storage};
+use super::files::{DataFile, Edit, HashedNames, Storage};
 use crate::base::error::{Error, Result};
 use crate::rows::columnar::{Field, FieldLayout};
 use crate::schema::plan::{Schema, TableId};
@@ -63,6 +63,12 @@ pub struct LakeState {
     /// command looks at all that follow this version.
     #[serde(default)]
     pub seen: BTreeMap<String, SeenVersion>,
+    /// The Delta tables that are back at an earlier version, and may still have the columns of that.
+    #[serde(default)]
+    pub restored: BTreeSet<String>,
+    /// By Delta table, the columns that have been denest's. They are not the user's if a RESTORE brings them back.
+    #[serde(default)]
+    pub retired: BTreeMap<String, HashedNames>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -82,6 +88,9 @@ pub struct RootState {
     pub holdings_load: i64,
     /// Another program has changed rows; or damage has been found, and not all of it mended.
     pub needs_audit: bool,
+    /// The root table has been restored, so until all is mended a missing root row is damage, and no deletion.
+    #[serde(default)]
+    pub was_restored: bool,
 }
 
 pub fn to_json(value: &impl Serialize) -> Result<Vec<u8>> {

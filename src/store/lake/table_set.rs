@@ -122,9 +122,7 @@ impl TableSet {
         let mut due: Vec<(&String, &mut FileTable)> = Vec::new();
         let tables: foldhash::HashSet<&str> = tables.iter().map(String::as_str).collect();
         for (name, OpenTable { files, .. }) in open.iter_mut() {
-            if tables.contains(name.as_str())
-                && (!gone.is_empty() || files.recasts_done < files.edit.recasts.len())
-            {
+            if tables.contains(name.as_str()) && (!gone.is_empty() || files.needs_recasting()) {
                 files.edit.gone.extend(list.clone());
                 due.push((name, files));
             }

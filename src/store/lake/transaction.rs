@@ -12,7 +12,7 @@ use super::catalog_files::{Numbering, Rejects, RepeatedKeys, RootHoldings, RootL
 use super::files::Storage;
 use super::location::Location;
 use super::state::{LakeFormat, LakeState, RootState, last_decided};
-use super::table_set::{OpenTable, TableSet};
+use super::table_set::TableSet;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::reconcile::{DocumentId, SourceId};
 use crate::schema::notes::Note;
@@ -84,23 +84,10 @@ impl Lake {
     /// The columns that someone else has added to a Delta table.
     pub(super) fn foreign_columns(&self, table: &str) -> Vec<String> {
         let open = self.tables.open.borrow();
-        let Some(OpenTable {
-            files,
-            version: Some(version),
-        }) = open.get(table).filter(|open| !open.files.edit.clears)
-        else {
-            return Vec::new();
-        };
-        let ours: HashSet<&str> = files
-            .edit
-            .fields
-            .iter()
-            .map(|field| field.name.as_str())
-            .collect();
-        version
-            .columns
-            .iter()
-            .filter(|name| !ours.contains(name.as_str()))
+        let types = open.get(table).map(|open| &open.files.edit.user_types);
+        types
+            .into_iter()
+            .flat_map(BTreeMap::keys)
             .cloned()
             .collect()
     }

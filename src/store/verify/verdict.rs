@@ -32,6 +32,9 @@ pub struct Verdict {
     /// The tables are plain Parquet, which only `--replace` mends.
     #[serde(skip)]
     pub is_of_snapshot: bool,
+    /// How many findings say themselves what helps. Writing the documents again does not.
+    #[serde(skip)]
+    pub with_own_remedy: u64,
 }
 
 impl Verdict {
@@ -43,6 +46,11 @@ impl Verdict {
                 problem,
             });
         }
+    }
+
+    pub(crate) fn find_with_remedy(&mut self, place: impl Into<String>, problem: String) {
+        self.with_own_remedy += 1;
+        self.find(place, problem);
     }
 
     pub(crate) fn add(&mut self, other: Self) {

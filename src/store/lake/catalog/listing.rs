@@ -109,6 +109,7 @@ impl Roots for Lake {
             next_number: 0,
             holdings_load: 0,
             needs_audit: false,
+            was_restored: false,
         });
         Ok(root)
     }

@@ -12,8 +12,8 @@ use crate::base::value::Value;
 use crate::rows::columnar::{Cells, Field};
 use crate::schema::plan::{ColumnId, Part, ROOT_TABLE, Schema, StoredType, TableId};
 use crate::store::catalog::{
-    ColumnProfile, DocumentReader, Documents, Ledger, Root, RootId, StoredColumn, StoredRows,
-    Visit, example,
+    ColumnProfile, DocumentReader, Documents, Entry, Ledger, Root, RootId, StoredColumn,
+    StoredRows, Visit, example,
 };
 use crate::store::lake::catalog_files::Shapes;
 use crate::store::lake::state::LakeFormat;
@@ -48,12 +48,14 @@ impl StoredRows for Lake {
         let is_whole = |name: &str| match (open.get(name), self.format) {
             (Some(table), LakeFormat::Parquet) => !table.files.found.is_empty(),
             (Some(table), LakeFormat::Delta) => table.version.as_ref().is_some_and(|version| {
-                table
-                    .files
-                    .edit
-                    .fields
-                    .iter()
-                    .all(|field| version.columns.contains(&field.name))
+                // A column that a RESTORE has taken reads as NULL, which is damage to the documents that had a value.
+                self.state.borrow().restored.contains(name)
+                    || table
+                        .files
+                        .edit
+                        .fields
+                        .iter()
+                        .all(|field| version.columns.contains(&field.name))
             }),
             (None, _) => false,
         };
@@ -63,6 +65,10 @@ impl StoredRows for Lake {
             .map(|table| table.name.clone())
             .filter(|name| !is_whole(name))
             .collect())
+    }
+
+    fn is_lost(&self, entry: &Entry) -> bool {
+        entry.is_damaged
     }
 
     fn read(

@@ -15,6 +15,7 @@ use crate::base::error::{Error, Result};
 use crate::rows::columnar::{Field, Recast};
 use crate::schema::plan::StoredType;
 use crate::store::lake::files::FileTable;
+use crate::store::lake::log::OutsideChange;
 
 /// Each commit says under this name which load it is, so that none is made twice.
 pub const APPLICATION: &str = "denest";
@@ -112,7 +113,7 @@ pub fn refusal_to_write(base: &Base, change: &FileTable) -> Option<String> {
         return Some(format!("a constraint on {}", column.name()));
     }
     let is_retyped = |field: &Field| {
-        change.edit.recasts.iter().any(
+        change.edit.dropped.has(&field.name) || change.edit.recasts.iter().any(
             |recast| matches!(recast, Recast::Retype { field: retyped, .. } if retyped == field),
         )
     };
@@ -140,23 +141,22 @@ fn data_type(kind: StoredType) -> DataType {
     }
 }
 
-/// Columns keep their place and their comments, and those that the user added stay while their rows do.
+/// Columns keep their place and their comments while their rows stay.
 pub fn new_schema(base: Option<&Base>, change: &FileTable) -> Result<StructType> {
-    let mut columns = indexmap::IndexMap::new();
-    if let Some(base) = base.filter(|_| !change.edit.clears) {
-        columns.extend(
-            base.schema
-                .fields()
-                .map(|column| (column.name().clone(), column.clone())),
-        );
-    }
-    for field in &change.edit.fields {
+    let edit = &change.edit;
+    let found = || base.into_iter().flat_map(|base| base.schema.fields());
+    let named = |column: &StructField| (column.name().clone(), column.clone());
+    let staying = found().filter(|column| !edit.clears && !edit.dropped.has(column.name()));
+    let mut columns: indexmap::IndexMap<_, _> = staying.map(named).collect();
+    for field in &edit.fields {
         let new = || StructField::nullable(&field.name, data_type(field.kind));
         columns
             .entry(field.name.clone())
             .or_insert_with(new)
             .data_type = data_type(field.kind);
     }
+    let users = found().filter(|column| edit.user_types.contains_key(column.name()));
+    columns.extend(users.map(named));
     StructType::try_new(columns.into_values()).map_err(unwritable)
 }
 
@@ -215,20 +215,23 @@ pub fn commit_text(base: Option<&Base>, change: &FileTable, load: i64) -> Result
     Ok(actions.iter().map(|action| format!("{action}\n")).collect())
 }
 
-/// Whether a commit is another program's, and does more than move rows between files.
-pub fn is_outside_change(commit: &[u8]) -> bool {
-    let mut changes_rows = false;
+/// Our own commits count as nothing, and so do those that only move rows between files.
+pub fn outside_change(commit: &[u8]) -> OutsideChange {
+    let mut change = OutsideChange::Nothing;
     for action in serde_json::Deserializer::from_slice(commit).into_iter::<Value>() {
         let Ok(action) = action else {
-            return true;
+            return OutsideChange::Restore;
         };
-        if action["txn"]["appId"] == APPLICATION {
-            return false;
+        if action["commitInfo"]["operation"] == "RESTORE" {
+            return OutsideChange::Restore;
         }
-        changes_rows |= ["add", "remove"]
-            .iter()
-            .filter_map(|kind| action.get(kind))
-            .any(|file| file["dataChange"] != false);
+        if action["txn"]["appId"] == APPLICATION {
+            return OutsideChange::Nothing;
+        }
+        let mut files = ["add", "remove"].iter().filter_map(|kind| action.get(kind));
+        if files.any(|file| file["dataChange"] != false) {
+            change = OutsideChange::Edit;
+        }
     }
-    changes_rows
+    change
 }

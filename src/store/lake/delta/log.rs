@@ -14,12 +14,12 @@ use tokio::runtime::Runtime;
 use url::Url;
 
 use super::actions::{
-    APPLICATION, Base, commit_text, is_outside_change, new_schema, refusal_to_write,
+    APPLICATION, Base, commit_text, new_schema, outside_change, refusal_to_write,
 };
 use super::remote::{Remote, start_runtime};
 use crate::base::error::{Error, Result};
 use crate::store::lake::files::{DataFile, FileTable, Storage};
-use crate::store::lake::log::{TableLog, TableVersion};
+use crate::store::lake::log::{OutsideChange, TableLog, TableVersion};
 
 /// As in Spark.
 const CHECKPOINT_INTERVAL: u64 = 10;
@@ -195,21 +195,26 @@ impl TableLog for DeltaLog {
         }))
     }
 
-    fn has_outside_change(&self, table: &str, versions: RangeInclusive<u64>) -> Result<bool> {
+    fn outside_change(&self, table: &str, versions: RangeInclusive<u64>) -> Result<OutsideChange> {
+        let mut most = OutsideChange::Nothing;
         for version in versions {
             // One that has been cleared from the log may have done anything.
             let commit = self.storage.read(&commit_path(table, version))?;
-            if commit.is_none_or(|commit| is_outside_change(&commit)) {
-                return Ok(true);
+            most =
+                most.max(commit.map_or(OutsideChange::Restore, |commit| outside_change(&commit)));
+            if most == OutsideChange::Restore {
+                break;
             }
         }
-        Ok(false)
+        Ok(most)
     }
 
     fn check(&self, table: &str, base: &TableVersion, change: &FileTable) -> Result<()> {
         let base = base_of(base)?;
         match refusal_to_write(base, change) {
-            Some(what) => Err(self.refuse(table, &what).hint("undo that; or, if the table has been restored to an earlier version, run `denest rebuild`")),
+            Some(what) => Err(self
+                .refuse(table, &what)
+                .hint("undo that, and run this again")),
             None => new_schema(Some(base), change).map(drop),
         }
     }

@@ -35,13 +35,7 @@ impl FileRewrite<'_> {
         let is_whole = scan
             .groups()
             .all(|group| staying[group] == scan.rows_in(group));
-        if is_whole
-            && !self
-                .edit
-                .recasts
-                .iter()
-                .any(|recast| is_due(recast, scan.schema()))
-        {
+        if is_whole && !self.is_outdated(scan.schema()) {
             return Ok(vec![file.clone()]);
         }
         let types = &self.edit.user_types;
@@ -62,6 +56,27 @@ impl FileRewrite<'_> {
             output.append(format.encode_batches(&batches)?)?;
         }
         output.finish()
+    }
+
+    fn is_outdated(&self, schema: &Schema) -> bool {
+        let edit = self.edit;
+        let is_dropped = |name: &str| edit.dropped.has(name) && edit.field(name).is_none();
+        edit.recasts
+            .iter()
+            .any(|recast| self.is_due(recast, schema))
+            || schema.fields().iter().any(|old| is_dropped(old.name()))
+    }
+
+    fn is_due(&self, recast: &Recast, schema: &Schema) -> bool {
+        match recast {
+            // One load may change a type twice, and only the last counts.
+            Recast::Retype { field, .. } => {
+                let old = schema.field_with_name(&field.name).ok();
+                old.zip(self.edit.field(&field.name))
+                    .is_some_and(|(old, new)| *old.data_type() != new.kind.arrow())
+            }
+            Recast::Fill { field, .. } => schema.field_with_name(field).is_err(),
+        }
     }
 
     /// For each row group.
@@ -95,10 +110,9 @@ impl FileRewrite<'_> {
             .iter()
             .map(|field| field.name.as_str())
             .collect();
-        let theirs = old
-            .fields()
-            .iter()
-            .filter(|field| !ours.contains(field.name().as_str()));
+        let theirs = old.fields().iter().filter(|field| {
+            !ours.contains(field.name().as_str()) && !self.edit.dropped.has(field.name())
+        });
         let fields = self
             .edit
             .fields
@@ -119,7 +133,7 @@ impl FileRewrite<'_> {
             .edit
             .recasts
             .iter()
-            .filter(|recast| is_due(recast, batch.schema_ref()))
+            .filter(|recast| self.is_due(recast, batch.schema_ref()))
         {
             match recast {
                 Recast::Fill { field, text } => {
@@ -128,32 +142,48 @@ impl FileRewrite<'_> {
                     arrays[schema.index_of(field)?] = column.into_array(rows)?;
                 }
                 Recast::Retype { field, exact } => {
-                    let old = Cells::of(batch, &field.name)?;
-                    let mut columns = [
-                        ColumnBuffer::new(field.kind),
-                        ColumnBuffer::new(StoredType::Integer),
-                    ];
-                    let set = FieldPositions {
-                        number: Some(0),
-                        exact: exact.as_ref().map(|_| 1),
-                        ..FieldPositions::default()
-                    };
-                    (0..rows).try_for_each(|row| set.push(row, old.get(row), &mut columns))?;
-                    for (name, column) in std::iter::once(&field.name).chain(exact).zip(columns) {
-                        arrays[schema.index_of(name)?] = column.into_array(rows)?;
+                    for (name, array) in self.retype(batch, &field.name, exact.as_deref())? {
+                        arrays[schema.index_of(name)?] = array;
                     }
                 }
             }
         }
         Ok(RecordBatch::try_new(schema.clone(), arrays)?)
     }
-}
 
-fn is_due(recast: &Recast, schema: &Schema) -> bool {
-    match recast {
-        Recast::Retype { field, .. } => schema
-            .field_with_name(&field.name)
-            .is_ok_and(|old| *old.data_type() != field.kind.arrow()),
-        Recast::Fill { field, .. } => schema.field_with_name(field).is_err(),
+    /// Deals a column's values out to the field of its name, and to those of its siblings that the file lacks.
+    fn retype(
+        &self,
+        batch: &RecordBatch,
+        name: &str,
+        exact: Option<&str>,
+    ) -> Result<Vec<(&str, ArrayRef)>> {
+        let siblings = ["boolean", "number", "text"].map(|suffix| format!("{name}__{suffix}"));
+        let lacking = siblings.iter().map(String::as_str);
+        let lacking = lacking.filter(|sibling| batch.column_by_name(sibling).is_none());
+        let names = [name].into_iter().chain(lacking).chain(exact);
+        let fields: Vec<_> = names.filter_map(|name| self.edit.field(name)).collect();
+        let position = |kinds: &[StoredType]| {
+            fields
+                .iter()
+                .position(|field| kinds.contains(&field.kind) && Some(&*field.name) != exact)
+        };
+        let set = FieldPositions {
+            boolean: position(&[StoredType::Boolean]),
+            number: position(&[StoredType::Integer, StoredType::Real]),
+            text: position(&[StoredType::Text]),
+            exact: exact.map(|_| fields.len() - 1),
+            ..FieldPositions::default()
+        };
+        let old = Cells::of(batch, name)?;
+        let mut columns = Vec::from_iter(fields.iter().map(|field| ColumnBuffer::new(field.kind)));
+        for row in 0..batch.num_rows() {
+            // Only a value that a RESTORE has brought back can lack a field. Its document is then found damaged.
+            let _ = set.push(row, old.get(row), &mut columns);
+        }
+        let filled = fields.into_iter().zip(columns);
+        filled
+            .map(|(field, column)| Ok((field.name.as_str(), column.into_array(batch.num_rows())?)))
+            .collect()
     }
 }

@@ -1,13 +1,36 @@
 //! A table as the files that it has now, and what a load has done to it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::rows::columnar::{Field, Recast};
 
 /// By column, the type as a Delta table's schema spells it.
 pub type DeltaTypes = BTreeMap<String, serde_json::Value>;
+
+/// Names of columns. They are kept as hashes, since a name may be an excluded key.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct HashedNames(BTreeSet<u64>);
+
+impl HashedNames {
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains(&xxh3_64(name.as_bytes()))
+    }
+
+    pub fn insert(&mut self, name: &str) {
+        self.0.insert(xxh3_64(name.as_bytes()));
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.0.remove(&xxh3_64(name.as_bytes()));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DataFile {
@@ -25,6 +48,9 @@ pub struct Edit {
     /// Of the columns that the user has added.
     #[serde(default)]
     pub user_types: DeltaTypes,
+    /// The columns of an earlier layout that a RESTORE has brought back. They go.
+    #[serde(default)]
+    pub dropped: HashedNames,
     /// Every earlier row goes.
     pub clears: bool,
     /// The field that says which document a row belongs to.
@@ -34,6 +60,12 @@ pub struct Edit {
     pub recasts: Vec<Recast>,
     /// The files that have the load's own rows.
     pub added: Vec<DataFile>,
+}
+
+impl Edit {
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        self.fields.iter().find(|field| field.name == name)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -72,6 +104,10 @@ impl FileTable {
             clears: true,
             ..Edit::default()
         };
+    }
+
+    pub fn needs_recasting(&self) -> bool {
+        self.recasts_done < self.edit.recasts.len() || !self.edit.dropped.is_empty()
     }
 
     pub fn has_other_files(&self) -> bool {
