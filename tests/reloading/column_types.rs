@@ -85,9 +85,17 @@ fn arrow_tables_have_the_same_types() {
 #[test]
 fn a_string_that_spells_a_number_is_among_the_numbers() {
     assert_eq!(
-        in_parquet(&["10", r#""10""#, r#""-2.50""#, r#""007""#, r#""1e3""#]),
+        in_parquet(&[
+            "1",
+            "2",
+            "10",
+            r#""10""#,
+            r#""-2.50""#,
+            r#""007""#,
+            r#""1e3""#
+        ]),
         [
-            [10.0, 10.0, -2.5].map(Field::Double).to_vec(),
+            [1.0, 2.0, 10.0, 10.0, -2.5].map(Field::Double).to_vec(),
             vec![text("007"), text("1e3")]
         ]
     );
@@ -107,6 +115,26 @@ fn strings_alone_and_codes_stay_text() {
         "34567",
     ];
     assert_eq!(in_parquet(&postcodes)[0].len(), 4);
+    for values in CODES {
+        assert_eq!(in_parquet(values)[0], strings(values));
+    }
+    let amounts = ["10", r#""10""#, r#""12.50""#, r#""7""#];
+    assert_eq!(
+        in_parquet(&amounts)[0],
+        [10.0, 10.0, 12.5, 7.0].map(Field::Double)
+    );
+}
+
+/// Three strings that are no quantities, and then numbers.
+const CODES: [&[&str]; 4] = [
+    &[r#""1.10""#, r#""1.1""#, r#""1.20""#, "3"],
+    &[r#""1""#, r#""1.0""#, r#""2""#, "3"],
+    &[r#""10001""#, r#""10002""#, r#""02134""#, "10003", "10004"],
+    &[r#""10001""#, r#""SW1A 1AA""#, r#""K1A 0B1""#, "10003"],
+];
+
+fn strings(codes: &[&str]) -> Vec<Field> {
+    Vec::from_iter(codes[..3].iter().map(|code| text(code.trim_matches('"'))))
 }
 
 #[cfg(feature = "delta")]
@@ -155,10 +183,41 @@ mod delta {
             &["null"],
         ]);
         assert_eq!(data_columns(&scratch), ["x double", "x__integer long"]);
+    }
+
+    #[test]
+    fn a_few_numbers_do_not_take_a_column_from_its_strings() {
+        for values in CODES {
+            let (codes, numbers) = values.split_at(3);
+            for batches in [[codes, numbers], [numbers, codes]] {
+                assert_eq!(loaded(&batches).lake_column("t", "x"), strings(values));
+            }
+        }
+        let numerals: &[&str] = &[r#""10001""#, r#""10002""#];
         assert_eq!(
-            data_columns(&loaded(&[&[r#""10""#; 3], &["10"]])),
+            data_columns(&loaded(&[numerals, &["3", "4"]])),
+            ["x string", "x__number long"]
+        );
+        assert_eq!(
+            data_columns(&loaded(&[numerals, &["3", "4", "5"]])),
             ["x long"]
         );
+    }
+
+    #[test]
+    fn strings_that_spell_numbers_join_those_in_a_sibling() {
+        let marks: &[&str] = &[r#""n/a""#; 5];
+        let numbers: &[&str] = &["1", r#""2""#, r#""3""#];
+        for scratch in [
+            loaded(&[&[marks, numbers].concat()]),
+            loaded(&[marks, numbers]),
+            loaded(&[marks, &numbers[..1], &numbers[1..2], &numbers[2..]]),
+        ] {
+            assert_eq!(
+                scratch.lake_column("t", "x__number"),
+                [1, 2, 3].map(Field::Long)
+            );
+        }
     }
 
     #[test]

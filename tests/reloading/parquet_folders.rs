@@ -223,7 +223,9 @@ fn replace_keeps_the_users_files_in_a_tables_folder() {
     }
     scratch.assert_exports(tonight);
     assert!(!ours.exists());
-    assert_mentions(&scratch.run("verify db").stdout, &["mine.parquet"]);
+    let findings = scratch.run("verify db").stdout;
+    assert_mentions(&findings, &["mine.parquet", "move it elsewhere"]);
+    assert!(!findings.contains("--replace"), "{findings}");
     for path in mine {
         std::fs::remove_file(path).unwrap();
     }

@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::numeral::Numeral;
 use super::types::{ValueType, ValueTypes};
 
+const LONGEST_CODE: usize = 10;
+
 /// What is stored as NULL, such as `NaN`, is not counted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Census {
@@ -18,7 +20,13 @@ pub struct Census {
     texts: u64,
     numerals: u64,
     /// The texts that are digits with a leading zero.
+    padded: u64,
+    /// The other short texts with a digit, such as `"SW1A"` and `"1.2.3"`.
     codes: u64,
+    /// A bit for each number of digits that a numeral has after its point.
+    places: u64,
+    /// The same for the shorter spellings of those numerals, as `"1.1"` is one of `"1.10"`.
+    shorter_places: u64,
 }
 
 impl Census {
@@ -46,11 +54,17 @@ impl Census {
         if let Some(numeral) = Numeral::of(text) {
             self.numeral_types = self.numeral_types.with(numeral.value_type);
             self.numerals += 1;
+            let fraction = &text[text.len() - usize::from(numeral.places)..];
+            let needed = fraction.iter().rposition(|&digit| digit != b'0');
+            self.places |= 1 << numeral.places;
+            self.shorter_places |= (1 << numeral.places) - (1 << needed.map_or(0, |last| last + 1));
             return;
         }
         self.add(ValueType::Text, 1);
-        if let [b'0', rest @ ..] = text {
-            self.codes += u64::from(rest.iter().all(u8::is_ascii_digit));
+        if text.starts_with(b"0") && text.iter().all(u8::is_ascii_digit) {
+            self.padded += 1;
+        } else if text.len() <= LONGEST_CODE {
+            self.codes += u64::from(text.iter().any(u8::is_ascii_digit));
         }
     }
 
@@ -61,7 +75,10 @@ impl Census {
         self.numbers += other.numbers;
         self.texts += other.texts;
         self.numerals += other.numerals;
+        self.padded += other.padded;
         self.codes += other.codes;
+        self.places |= other.places;
+        self.shorter_places |= other.shorter_places;
     }
 
     pub fn total(&self) -> u64 {
@@ -76,10 +93,31 @@ impl Census {
         }
     }
 
-    /// How many values are of the same kind as this type. Numerals side with the numbers, unless there are none, or
-    /// more codes such as `"01234"`: one stray number does not make quantities of postcodes.
+    /// Whether the numerals are codes that only look like numbers. Where they outnumber the numbers, one leading zero
+    /// shows that, and so does a chance that two of them spell one number.
+    pub fn has_codes(&self) -> bool {
+        let is_spelling_significant = self.padded > 0 || self.places & self.shorter_places != 0;
+        self.codes > self.numbers
+            || (is_spelling_significant && self.numerals + self.padded > self.numbers)
+    }
+
+    /// Whether the numerals belong among the numbers.
+    pub fn has_quantities(&self) -> bool {
+        let numeric = [ValueType::Integer, ValueType::WideInteger, ValueType::Real];
+        numeric
+            .into_iter()
+            .any(|value_type| self.types.has(value_type))
+            && !self.has_codes()
+    }
+
+    /// Whether the strings, numerals included, are at least as many as the values of any other kind.
+    pub fn has_mostly_strings(&self) -> bool {
+        self.texts + self.numerals >= self.numbers.max(self.booleans)
+    }
+
+    /// How many values are of the same kind as this type. Numerals side with the numbers if they are quantities.
     pub fn votes(&self, value_type: ValueType) -> u64 {
-        let are_numbers = self.numbers > 0 && self.numbers >= self.codes;
+        let are_numbers = self.has_quantities();
         match value_type {
             ValueType::Nothing => 0,
             ValueType::Boolean => self.booleans,
