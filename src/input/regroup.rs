@@ -8,6 +8,7 @@ use crate::base::advice::{flag_with, shell_words};
 use crate::base::error::{Error, InputQuestion, Result};
 use crate::json::{Kind, NodeId, ROOT, Tree};
 use crate::rules::document::tabular::{Header, is_name_list, write_transposed};
+use crate::rules::document::unopened::{Mention, unopened_error};
 use crate::rules::document::{Reshaper, RuleHits};
 use crate::rules::{Envelope, Path, Rules, Setting};
 
@@ -72,6 +73,15 @@ fn composed(text: &[u8], line: u64) -> Frame<'_> {
     }
 }
 
+/// A bad document in the place of a row that does not fit its names, one of which is excluded. It has no text, since
+/// any cell could be the excluded one.
+fn unopened(exclusion: &Path, label: &str, line: u64) -> Frame<'static> {
+    Frame {
+        fault: Some(unopened_error(exclusion, Some("--header")).at(label, line, None)),
+        ..composed(b"", line)
+    }
+}
+
 fn with_unfit(mut summary: ReadSummary, flag: Vec<String>, count: u64) -> ReadSummary {
     if count > 0 {
         summary.unfit.push((shell_words(&flag), count));
@@ -117,6 +127,7 @@ fn read_under_first(
 ) -> Result<ReadSummary> {
     let mut tree = Tree::default();
     let mut header: Option<Header> = None;
+    let mut excluded = None;
     let mut text = Vec::new();
     let mut unfit = 0;
     let mut take = |row: &Tree, line: u64, sink: &mut Sink| {
@@ -126,12 +137,18 @@ fn read_under_first(
                     .at(label, line, None)
             };
             header = Some(Header::in_row(row, ROOT).ok_or_else(no_header)?);
+            excluded = Mention::Column.find(&reading.rules.exclude, row.raw(ROOT));
             check_first_row(row, ROOT, reading.rules)
                 .map_err(|error| error.at(label, line, None))?;
             return Ok(());
         };
         text.clear();
-        unfit += u64::from(!header.write_row(row, ROOT, &[], &mut text));
+        if !header.write_row(row, ROOT, &[], &mut text) {
+            if let Some(exclusion) = excluded {
+                return sink(unopened(exclusion, label, line));
+            }
+            unfit += 1;
+        }
         sink(composed(&text, line))
     };
     let summary = read(reading, &mut |frame| {
@@ -170,9 +187,24 @@ fn read_named(
                 .map_err(|error| error.at(label, line, None))?;
         }
         text.clear();
-        let written = reshaper.write(holder, &mut hits, &mut text);
+        let mut new_hits = RuleHits::default();
+        let written = reshaper.write(holder, &mut new_hits, &mut text);
         written.map_err(|error| error.at(label, line, None))?;
-        emit_composed(&text, line, label, reading, &mut of_records, sink)
+        let exclusions = reading
+            .rules
+            .exclude
+            .iter()
+            .filter(|_| !new_hits.unfit.is_empty());
+        let excluded = Mention::Column.find(exclusions, holder.raw(ROOT));
+        hits.merge(new_hits);
+        emit_composed(&text, line, label, reading, &mut of_records, &mut |row| {
+            // With a field of the wrapper, a row that does not fit is an object too.
+            let is_named = || row.text.starts_with(b"{") && reading.rules.wrapper_field.is_empty();
+            match excluded {
+                Some(exclusion) if !is_named() => sink(unopened(exclusion, label, line)),
+                _ => sink(row),
+            }
+        })
     };
     let rules = &Rules {
         records: None,

@@ -310,6 +310,8 @@ fn a_near_miss_asks() {
         "data.u.email",
         "u.emails",
         "u_email",
+        "contact.email",
+        "user.emial",
     ] {
         let scratch = Scratch::new();
         scratch.write("t.jsonl", people(1));
@@ -322,6 +324,74 @@ fn a_near_miss_asks() {
     scratch
         .write("t.jsonl", people(1))
         .ok("load db t.jsonl --exclude phone --exclude w");
+    scratch
+        .write("s.jsonl", r#"{"ssn":"1"}"#)
+        .fails(3, "load db s.jsonl -q --exclude snn");
+}
+
+#[test]
+fn a_wrapper_field_is_excluded_under_the_name_that_it_would_have() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "t.json",
+        r#"{"email":"secret","by":{"email":"secret","n":1},"data":[{"id":1,"email":"secret","by":2}]}"#,
+    );
+    scratch.ok("load db t.json --records data --wrapper-field email --wrapper-field by --exclude email --exclude by.email --allow-unmatched");
+    scratch.assert_exports(r#"{"by_2":{"n":1},"id":1,"by":2}"#);
+}
+
+#[test]
+fn a_value_that_hides_an_excluded_field_is_bad() {
+    let rows = r#"{"rows":[["id","email"],[1,"secret"],[2,"secret","more"]]}"#;
+    let named = r#"{"names":["id","email"],"rows":[[2,"secret","more"]]}"#;
+    for (text, flags) in [
+        (r#"{"p":"{\"email\":\"secret\"}"}"#, "--exclude p.email"),
+        (r#"{"p":["[{'email': 'secret'}]"]}"#, "--exclude **.email"),
+        (
+            r#"{"p":"{\"email\":\"secret"}"#,
+            "--try-parse p --exclude p.email",
+        ),
+        (
+            r#"{"p":"\"{\\\"email\\\":\\\"secret\\\"}\""}"#,
+            "--parse p --exclude p.email",
+        ),
+        (
+            r#"{"p":{"M":{"email":{"S":"secret"}},"x":1}}"#,
+            "--unwrap p --exclude p.email",
+        ),
+        (rows, "--header rows --exclude rows.email"),
+        (rows, "--records rows --header . --exclude email"),
+        (named, "--header rows=names --exclude rows.email"),
+        (named, "--records rows --header .=names --exclude email"),
+        (
+            r#"[["id","email"],[2,"secret",3],[7]]"#,
+            "--header . --exclude email",
+        ),
+    ] {
+        let scratch = Scratch::new();
+        let good = match flags.split(' ').next() {
+            Some("--records") => r#"{"names":["id"],"rows":[["id"],[7]]}"#,
+            _ if flags.starts_with("--header .") => "",
+            _ => r#"{"id":7}"#,
+        };
+        scratch.write("t.jsonl", format!("{text}\n{good}\n"));
+        let error = scratch.fails(1, format!("load db t.jsonl -q {flags}"));
+        assert_mentions(&error, &["t.jsonl:", "cannot take its field out"]);
+        let report = scratch.ok(format!("load db t.jsonl --skip-bad {flags}"));
+        assert!(!(error + &report).contains(SECRET), "{flags}");
+        assert_eq!(leaking_files(&scratch), [""; 0], "{flags}");
+    }
+}
+
+#[test]
+fn a_value_without_the_excluded_field_may_stay_unopened() {
+    let document =
+        r#"{"p":"[INFO] no email: sent","q":"[\"email\"]","r":"{\"a\":","rows":[["a"],[1,2]]}"#;
+    let scratch = Scratch::new();
+    scratch
+        .write("t.jsonl", document)
+        .ok("load db t.jsonl --try-parse r --header rows --exclude **.email");
+    assert_eq!(scratch.query("SELECT q FROM t"), [r#"["email"]"#]);
 }
 
 #[test]

@@ -44,7 +44,7 @@ impl<'a> RecordFinder<'a> {
             lists_left_out: rules.marks.tidied,
             is_guessed: rules.marks.guessed_documents,
             has_null: false,
-            fields: WrapperFields::new(&rules.wrapper_field),
+            fields: WrapperFields::new(rules),
         }
     }
 

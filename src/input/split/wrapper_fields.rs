@@ -3,8 +3,11 @@
 use crate::base::error::{Error, Result};
 use crate::input::fields::{FieldAdder, free_names, write_with_values};
 use crate::input::reading::{Frame, Sink};
-use crate::json::ROOT;
-use crate::rules::Path;
+use crate::json::{ROOT, Tree};
+use crate::rules::document::unopened::IfUnopened;
+use crate::rules::document::writing::{close, write_member};
+use crate::rules::document::{Reshaper, RuleHits};
+use crate::rules::{Path, Rules};
 
 /// A record that came before one of the fields.
 struct WaitingRecord {
@@ -19,15 +22,25 @@ pub struct WrapperFields<'a> {
     paths: &'a [Path],
     /// The JSON text for each path.
     values: Vec<Option<Vec<u8>>>,
+    /// What the exclusions leave of each. It is for records that have the field's name, since they miss it under another.
+    redacted: Vec<Option<Vec<u8>>>,
+    exclusions: Reshaper,
     waiting: Vec<WaitingRecord>,
     adder: FieldAdder,
 }
 
 impl<'a> WrapperFields<'a> {
-    pub fn new(paths: &'a [Path]) -> Self {
+    pub fn new(rules: &'a Rules) -> Self {
+        let paths = &rules.wrapper_field;
+        let exclusions = Reshaper::new(&Rules {
+            exclude: rules.exclude.clone(),
+            ..Rules::default()
+        });
         Self {
             paths,
             values: vec![None; paths.len()],
+            redacted: vec![None; paths.len()],
+            exclusions: exclusions.if_unopened(IfUnopened::Drop),
             waiting: Vec::new(),
             adder: FieldAdder::default(),
         }
@@ -51,7 +64,27 @@ impl<'a> WrapperFields<'a> {
     }
 
     pub fn set(&mut self, position: usize, value: Vec<u8>) {
+        self.redacted[position] = self.redact(position, &value);
         self.values[position] = Some(value);
+    }
+
+    fn redact(&mut self, position: usize, value: &[u8]) -> Option<Vec<u8>> {
+        if self.exclusions.is_idle() {
+            return Some(value.to_vec());
+        }
+        let mut text = vec![b'{'];
+        write_member(
+            self.paths[position].last().joined("").as_bytes(),
+            value,
+            &mut text,
+        );
+        close(b'}', &mut text);
+        let mut tree = Tree::default();
+        tree.parse(&text).ok()?;
+        self.exclusions
+            .apply(&mut tree, &mut RuleHits::default())
+            .ok()?;
+        Some(tree.raw(tree.children(ROOT).next()?).to_vec())
     }
 
     /// Passes a record on, or holds it back while a field may still follow.
@@ -92,6 +125,7 @@ impl<'a> WrapperFields<'a> {
             )?;
         }
         self.values.fill(None);
+        self.redacted.fill(None);
         Ok(())
     }
 
@@ -99,14 +133,21 @@ impl<'a> WrapperFields<'a> {
         let Self {
             paths,
             values,
+            redacted,
             adder,
             ..
         } = self;
         adder.pass(record, sink, &mut |tree, out| {
             let mut fields: Vec<(String, &[u8])> = Vec::new();
-            for (path, value) in paths.iter().zip(&*values) {
+            for ((path, whole), redacted) in paths.iter().zip(&*values).zip(&*redacted) {
                 let is_free = |name: &String| fields.iter().all(|(taken, _)| taken != name);
-                let name = free_names(&path.last().joined(""), tree).find(is_free);
+                let wanted = path.last().joined("");
+                let name = free_names(&wanted, tree).find(is_free);
+                let value = if name.as_ref() == Some(&wanted) {
+                    whole
+                } else {
+                    redacted
+                };
                 fields.extend(name.zip(value.as_deref()));
             }
             let fields = fields.iter().map(|(name, value)| (name.as_str(), *value));

@@ -5,7 +5,7 @@ use crate::schema::plan::Schema;
 use crate::schema::survey::{Node, Survey};
 
 /// The path of the documents or the schema that is most like the pattern, if a slip could explain the difference:
-/// letter case, punctuation, a letter or two, or keys too many or too few at the start.
+/// letter case, punctuation, a letter or two, or other keys before the last.
 pub fn near_miss(
     pattern: &Path,
     survey: &Survey,
@@ -50,8 +50,8 @@ fn each_path(node: &Node, path: &mut Path, visit: &mut impl FnMut(&Path)) {
     }
 }
 
-/// In slips of one letter, between the whole paths or their equally long ends. `None` if they are too many.
-fn distance(wanted: &[Step], known: &[Step]) -> Option<usize> {
+/// Whether only the last keys are alike, and then the slips of one letter. `None` if those are too many.
+fn distance(wanted: &[Step], known: &[Step]) -> Option<(bool, usize)> {
     let shared = wanted.len().min(known.len());
     let ends = (
         &wanted[wanted.len() - shared..],
@@ -60,8 +60,8 @@ fn distance(wanted: &[Step], known: &[Step]) -> Option<usize> {
     let slips = |(wanted, known): (&[Step], &[Step])| {
         let last_length = letters(&wanted[wanted.len() - 1..]).chars().count();
         let allowed = match last_length {
-            0..4 => 0,
-            4..8 => 1,
+            0..3 => 0,
+            3..8 => 1,
             _ => 2,
         };
         let (wanted, known) = (letters(wanted), letters(known));
@@ -69,7 +69,11 @@ fn distance(wanted: &[Step], known: &[Step]) -> Option<usize> {
             .then(|| strsim::osa_distance(&wanted, &known))
             .filter(|&slips| slips <= allowed)
     };
-    [(wanted, known), ends].into_iter().filter_map(slips).min()
+    let last_keys = (&wanted[wanted.len() - 1..], &known[known.len() - 1..]);
+    match [(wanted, known), ends].into_iter().filter_map(slips).min() {
+        Some(slips) => Some((false, slips)),
+        None => Some((true, slips(last_keys)?)),
+    }
 }
 
 fn letters(steps: &[Step]) -> String {
