@@ -292,6 +292,9 @@ pub fn print_verdict(verdict: &Verdict, out: &mut dyn Write) -> Result<()> {
         "{}{shown} among {checked}",
         style(counted(verdict.finding_count, "finding", "findings")).red()
     )?;
+    if verdict.finding_count == verdict.with_own_remedy {
+        return Ok(());
+    }
     let remedy = if verdict.is_of_snapshot {
         "`denest load --replace` with all the files writes the tables afresh"
     } else {

@@ -22,7 +22,7 @@ pub struct FieldPositions {
     /// Where `number` has doubles, the whole numbers that it rounds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exact: Option<usize>,
-    /// The types of the numerals that have gone into `number`, which takes them if it is the main field.
+    /// The types of the numerals that have gone into `number`.
     #[serde(default)]
     pub numerals: ValueTypes,
 }
@@ -52,13 +52,11 @@ impl FieldPositions {
             .usual()
             .or(types.iter().next())
             .filter(|_| is_main_free);
-        let is_numeric = self.has_numbers_in_main()
-            || matches!(
-                usual,
-                Some(ValueType::Integer | ValueType::WideInteger | ValueType::Real)
-            );
+        let takes_numerals = !self.numerals.is_empty()
+            || (self.has_numbers_in_main() && !census.has_codes())
+            || (is_main_free && census.has_quantities());
         let mut needed = census.plain_types();
-        if is_numeric {
+        if takes_numerals {
             needed = census.types;
             self.numerals = self.numerals.union(census.numeral_types);
         }
@@ -98,7 +96,7 @@ impl FieldPositions {
         self.number == Some(self.main)
     }
 
-    /// The numeral that a text is, if its number goes into the main field.
+    /// The numeral that a text is, if it goes among the numbers.
     #[inline(always)]
     pub fn numeral<'t>(&self, cell: TypedValue<'t>) -> Option<Numeral<'t>> {
         match cell {
@@ -117,7 +115,12 @@ impl FieldPositions {
             main if main == self.text => ValueType::Text,
             _ => ValueType::Boolean,
         };
-        let has_stray_numerals = self.has_numbers_in_main() && !stored.numeral_types.is_empty();
+        let has_stray_numerals = !stored.numeral_types.is_empty()
+            && (self.has_numbers_in_main() || stored.has_quantities());
+        // A few numbers do not take a column from its strings, whatever those spell.
+        if own_type == ValueType::Text && stored.has_mostly_strings() {
+            return has_stray_numerals && stored.usual() == Some(ValueType::Text);
+        }
         has_stray_numerals
             || stored.usual().is_some_and(|usual| {
                 usual != ValueType::Digits && stored.votes(usual) > stored.votes(own_type)
