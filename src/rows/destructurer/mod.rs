@@ -5,6 +5,7 @@ mod batch_row;
 mod carried;
 mod draft;
 mod json_cells;
+mod row_identity;
 mod row_type;
 mod shared_rows;
 mod shredder;
