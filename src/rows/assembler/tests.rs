@@ -77,7 +77,11 @@ fn round_trip(json: &str, lost: Option<usize>) -> (String, Completeness) {
     batch.walk(document.root, copy_row).unwrap();
     let mut out = Vec::new();
     let state = Assembler::new(source, &plan.schema)
-        .next(batch.id(document.root), document.own_rows, &mut out)
+        .next(
+            batch.link_to(document.root).text(),
+            document.own_rows,
+            &mut out,
+        )
         .unwrap();
     (String::from_utf8(out).unwrap(), state)
 }

@@ -119,7 +119,10 @@ impl<'a> Encoder<'a> {
             )?;
         }
         if let Some(field) = layout.root_id {
-            buffer.columns[field].push(buffer.rows, TypedValue::Text(batch.id(root)));
+            buffer.columns[field].push(
+                buffer.rows,
+                TypedValue::of(batch.link_to(root).value(), false),
+            );
         }
         buffer.rows += 1;
         Ok(())

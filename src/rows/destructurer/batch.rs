@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use index_vec::{IndexVec, define_index_type};
 
+use super::row_identity::{ContentHash, RowHashes, RowLink};
 use super::row_type::{ColumnSource, Placement, RowType, RowTypeId};
 use crate::base::error::Result;
 use crate::base::value::Value;
@@ -58,10 +59,7 @@ pub struct Batch {
     pub(super) cells: Vec<StoredScalar>,
     pub(super) text: Vec<u8>,
     pub(super) canon: Vec<u8>,
-    /// For each row a line feed and its id, ready to be hashed into its children's.
-    ids: Vec<u8>,
-    /// The same ids as bytes.
-    digests: Vec<u8>,
+    hashes: RowHashes,
     /// In a part of a huge document, how many rows came with earlier parts, and are here only as parents.
     pub(super) earlier_rows: usize,
     /// It has some rows of one document. Only the last part has that among its `documents`.
@@ -110,10 +108,7 @@ impl Batch {
 
     /// Hashes level by level, since the rows of one level do not depend on each other.
     pub(super) fn assign_ids(&mut self, is_keyed: bool) {
-        let stride = self.id_stride();
-        let length = hash::digest_length(self.hash);
-        self.ids.resize(self.rows.len() * stride, b'\n');
-        self.digests.resize(self.rows.len() * length, 0);
+        self.hashes.resize(self.hash, self.rows.len());
         let mut levels: Vec<Vec<RowId>> = Vec::new();
         for id in self.new_rows() {
             let depth = self.rows[id].depth as usize;
@@ -124,9 +119,9 @@ impl Batch {
             let mut messages = Vec::with_capacity(rows.len());
             for &row in rows {
                 let FlatRow { head, tail, .. } = &self.rows[row];
-                let parent_line = self.parent(row).map_or(&[][..], |parent| {
-                    &self.ids[parent.index() * stride..][..stride]
-                });
+                let parent_line = self
+                    .parent(row)
+                    .map_or(&[][..], |parent| self.content_hash(parent).line());
                 messages.push([
                     &self.canon[head.clone()],
                     parent_line,
@@ -134,8 +129,7 @@ impl Batch {
                 ]);
             }
             for (&row, digest) in rows.iter().zip(hash::digest_all(self.hash, &messages)) {
-                digest.write_hex(&mut self.ids[row.index() * stride + 1..][..stride - 1]);
-                digest.write(&mut self.digests[row.index() * length..][..length]);
+                self.hashes.set(row.index(), &digest);
             }
         }
         if is_keyed {
@@ -154,20 +148,13 @@ impl Batch {
     }
 
     #[inline]
-    fn id_stride(&self) -> usize {
-        1 + 2 * hash::digest_length(self.hash)
+    pub(crate) fn content_hash(&self, row: RowId) -> ContentHash<'_> {
+        self.hashes.get(row.index())
     }
 
     #[inline]
-    pub(crate) fn id(&self, row: RowId) -> &[u8] {
-        let stride = self.id_stride();
-        &self.ids[row.index() * stride + 1..][..stride - 1]
-    }
-
-    #[inline]
-    pub(crate) fn digest(&self, row: RowId) -> &[u8] {
-        let length = hash::digest_length(self.hash);
-        &self.digests[row.index() * length..][..length]
+    pub(crate) fn link_to(&self, row: RowId) -> RowLink<'_> {
+        RowLink(self.content_hash(row))
     }
 
     /// The id that a row's content would have under another parent.
@@ -226,14 +213,14 @@ impl Batch {
         match source {
             ColumnSource::Cell(cell) => {
                 match self.cells[(self.rows[row].first_cell + cell) as usize] {
-                    StoredScalar::NextId => Value::Text(self.id(row + 1)),
+                    StoredScalar::NextId => self.link_to(row + 1).value(),
                     cell => cell.value(&self.text),
                 }
             }
-            ColumnSource::Id => Value::Text(self.id(row)),
+            ColumnSource::Id => self.link_to(row).value(),
             ColumnSource::ParentId => self
                 .parent(row)
-                .map_or(Value::Null, |parent| Value::Text(self.id(parent))),
+                .map_or(Value::Null, |parent| self.link_to(parent).value()),
             ColumnSource::ParentTable => self.parent(row).map_or(Value::Null, |parent| {
                 Value::Text(self.row_type(parent).table_name.as_bytes())
             }),
@@ -301,5 +288,15 @@ impl Batch {
             row = if visit(row)? { row + 1 } else { self.end(row) };
         }
         Ok(())
+    }
+}
+
+impl Batch {
+    pub(crate) fn id(&self, row: RowId) -> &[u8] {
+        self.content_hash(row).hex()
+    }
+
+    pub(crate) fn digest(&self, row: RowId) -> &[u8] {
+        self.content_hash(row).bytes()
     }
 }

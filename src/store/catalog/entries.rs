@@ -61,7 +61,7 @@ pub fn new_entry<'b>(
     } = *version;
     NewEntry {
         document: version.document,
-        id: batch.id(document.root),
+        id: batch.content_hash(document.root).hex(),
         digest: digest.map(Digest::bytes),
         natural_id: batch.natural_id(document),
         seed,

@@ -99,7 +99,7 @@ impl<'t> OldRows<'t> {
             );
         }
         batch.walk(root, |row| {
-            let key = (batch.table(row), batch.id(row));
+            let key = (batch.table(row), batch.link_to(row).text());
             let stored = match stale.remove(&key) {
                 _ if row == root => Some(old_root.clone()),
                 Some(position) => Some(rows[position].1.clone()),

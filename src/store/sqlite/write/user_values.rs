@@ -77,7 +77,7 @@ impl UserValues {
                 continue;
             }
             for (old, new) in old.into_iter().zip(new) {
-                objects.follow(name, old, Some(batch.id(new)))?;
+                objects.follow(name, old, Some(batch.link_to(new).text()))?;
             }
         }
         Ok(())
