@@ -16,7 +16,7 @@ impl SharedRows {
         if !batch.row_type(row).is_shared {
             return false;
         }
-        let digest = batch.digest(row);
+        let digest = batch.content_hash(row).bytes();
         let mut padded = [0; 32];
         padded[..digest.len()].copy_from_slice(digest);
         !self.0.insert((batch.table(row), padded))

@@ -177,7 +177,9 @@ impl DataPages {
                 ids.push(
                     *index,
                     table.last_rowid,
-                    &owner.map_or(Id::Null, |owner| Id::from_digest(batch.digest(owner))),
+                    &owner.map_or(Id::Null, |owner| {
+                        Id::from_digest(batch.link_to(owner).packed())
+                    }),
                 )?;
             }
         }

@@ -50,14 +50,12 @@ impl<'b> RowWriter<'b> {
     pub fn queue(&mut self, row: RowId, tables: &Tables) -> Result<bool> {
         let table = self.batch.table(row);
         if tables.schema.tables[table].is_shared() {
-            let id = self.batch.id(row);
+            let link = self.batch.link_to(row).value();
             let sql = format!(
                 "SELECT EXISTS (SELECT 1 FROM {} WHERE \"__id__\" = ?)",
                 in_main(&tables.schema.tables[table].name)
             );
-            if self.queued_shared.is_repeated(self.batch, row)
-                || tables.db.one(&sql, [Value::Text(id)])?
-            {
+            if self.queued_shared.is_repeated(self.batch, row) || tables.db.one(&sql, [link])? {
                 return Ok(false);
             }
         }
