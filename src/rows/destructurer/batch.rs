@@ -290,13 +290,3 @@ impl Batch {
         Ok(())
     }
 }
-
-impl Batch {
-    pub(crate) fn id(&self, row: RowId) -> &[u8] {
-        self.content_hash(row).hex()
-    }
-
-    pub(crate) fn digest(&self, row: RowId) -> &[u8] {
-        self.content_hash(row).bytes()
-    }
-}
