@@ -209,3 +209,37 @@ fn the_callers_temporary_tables_are_left_alone() {
     );
     assert_eq!(count("SELECT count(*) FROM temp.sqlite_schema"), 2);
 }
+
+#[cfg(not(any(feature = "parquet", feature = "excel")))]
+#[test]
+fn what_a_build_leaves_out_is_refused_by_the_name_of_its_feature() {
+    use denest::{ConvertFormat, ConvertOptions, ConvertOutput, Destination, Format};
+
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out");
+    let order = || [Input::values([json!({"id": 1})])];
+    let assert_refused = |error: denest::Error, feature: &str| {
+        assert_eq!(error.kind(), ErrorKind::Usage);
+        assert!(format!("{error:?}").contains(&format!("--features {feature}")));
+        assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+    };
+    for (to, feature) in [(Format::Parquet, "parquet"), (Format::Delta, "delta")] {
+        let mut destination = Destination::new(&path);
+        destination.to = Some(to);
+        let loaded = destination.load(order(), &LoadOptions::default());
+        assert_refused(loaded.unwrap_err(), feature);
+    }
+    let connection = Connection::open_in_memory().unwrap();
+    denest::load(&connection, order(), &LoadOptions::default()).unwrap();
+    for (format, feature) in [
+        (ConvertFormat::Parquet, "parquet"),
+        (ConvertFormat::Xlsx, "excel"),
+    ] {
+        let options = ConvertOptions {
+            format,
+            ..ConvertOptions::default()
+        };
+        let converted = denest::convert(&connection, ConvertOutput::Path(&path), &options);
+        assert_refused(converted.unwrap_err(), feature);
+    }
+}

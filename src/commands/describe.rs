@@ -4,17 +4,16 @@ use serde::Serialize;
 
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
-use crate::commands::places::{MorePaths, Places, find_places, walk_places};
+use crate::commands::places::{MorePaths, Places, find_places};
 use crate::rules::Path;
 use crate::schema::plan::{Nesting, Schema, Table, TableId, TableRole};
 use crate::store::catalog::{
     Catalog, ColumnProfile, LoadLog, LoadRecord, RootId, Roots, StoredColumn, StoredRows,
 };
-use crate::store::lake::Lake;
 use crate::store::sqlite::definition::objects::Objects;
 use crate::store::sqlite::definition::views;
 use crate::store::sqlite::read::examples::{join_to_parent, join_to_root};
-use crate::store::sqlite::{Connection, begin_reading, begin_writing, quote};
+use crate::store::sqlite::{Connection, begin_reading, begin_writing};
 
 /// A column, and the field that it holds.
 #[derive(Debug, Serialize)]
@@ -102,33 +101,7 @@ pub fn describe(
     )
 }
 
-pub fn describe_lake(lake: &Lake, table: Option<&str>, with_profiles: bool) -> Result<Description> {
-    let definitions = |root: RootId, schema: &Schema| {
-        let mut statements = Vec::new();
-        for (id, table) in schema.tables.iter_enumerated() {
-            let columns = lake.columns(root, schema, id, false)?;
-            let columns: Vec<String> = columns
-                .iter()
-                .map(|column| format!("\n  {} {}", quote(&column.name), column.declared))
-                .collect();
-            statements.push(format!(
-                "CREATE TABLE {} ({}\n)",
-                quote(&table.name),
-                columns.join(",")
-            ));
-        }
-        Ok(statements)
-    };
-    describe_with(
-        lake,
-        table,
-        with_profiles,
-        &|root, schema| walk_places(lake, root, schema),
-        &definitions,
-    )
-}
-
-fn describe_with(
+pub fn describe_with(
     db: &dyn Catalog,
     table: Option<&str>,
     with_profiles: bool,

@@ -2,6 +2,7 @@
 
 mod choice;
 mod failure;
+mod features;
 mod input_question;
 mod question;
 

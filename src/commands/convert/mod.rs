@@ -2,10 +2,12 @@
 
 mod cell;
 mod csv;
+#[cfg(feature = "excel")]
 mod excel;
 mod names;
 mod options;
 mod output;
+#[cfg(feature = "parquet")]
 mod parquet;
 mod postgres;
 mod report;

@@ -8,7 +8,7 @@ use super::options::{ConvertFormat, ConvertOptions, ConvertOutput};
 use super::output::{OutputKind, StagedOutput};
 use super::report::{ConvertTally, Converted};
 use super::tables::{self, SourceTable};
-use super::{csv, excel, parquet, postgres};
+use super::{csv, postgres};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::store::catalog::Catalog;
 use crate::store::sqlite::{Connection, Transaction, begin_reading};
@@ -86,9 +86,17 @@ fn write_path(
     let staging = StagedOutput::new(path, kind, options.replace, db.path())?;
     let new = staging.path();
     match options.format {
-        ConvertFormat::Parquet => parquet::write(db, tables, &new, tally)?,
+        #[cfg(feature = "parquet")]
+        ConvertFormat::Parquet => super::parquet::write(db, tables, &new, tally)?,
+        #[cfg(not(feature = "parquet"))]
+        ConvertFormat::Parquet => return Err(Error::without_parquet()),
         ConvertFormat::Csv => csv::write(db, tables, &new, options.verbatim, tally)?,
-        ConvertFormat::Xlsx => excel::write(db, tables, &new, staging.scratch_folder(), tally)?,
+        #[cfg(not(feature = "excel"))]
+        ConvertFormat::Xlsx => return Err(Error::without_excel()),
+        #[cfg(feature = "excel")]
+        ConvertFormat::Xlsx => {
+            super::excel::write(db, tables, &new, staging.scratch_folder(), tally)?
+        }
         ConvertFormat::Postgres => {
             let mut file = BufWriter::new(File::create_new(new)?);
             postgres::write(db, tables, &mut file, tally)?;

@@ -8,6 +8,7 @@ use super::delta::{DeltaLog, Remote};
 use super::files::{LocalFolder, Storage};
 use super::log::TableLog;
 use crate::base::error::{Error, Result};
+use crate::store::address::address_in;
 
 #[derive(Clone, Debug)]
 pub enum Location {
@@ -18,18 +19,9 @@ pub enum Location {
 
 impl Location {
     pub fn of(path: &Path) -> Self {
-        let is_scheme = |scheme: &str| {
-            scheme.len() > 1 && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric())
-        };
-        match path.to_str() {
-            Some(text)
-                if text
-                    .split_once("://")
-                    .is_some_and(|(scheme, _)| is_scheme(scheme)) =>
-            {
-                Self::Address(text.trim_end_matches('/').to_owned())
-            }
-            _ => Self::Folder(path.to_owned()),
+        match address_in(path) {
+            Some(address) => Self::Address(address.to_owned()),
+            None => Self::Folder(path.to_owned()),
         }
     }
 
@@ -68,7 +60,7 @@ impl Location {
             #[cfg(feature = "delta")]
             Self::Address(address) => Ok(Arc::new(Remote::open(address)?)),
             #[cfg(not(feature = "delta"))]
-            Self::Address(_) => Err(without_delta()),
+            Self::Address(_) => Err(Error::without_delta()),
         }
     }
 
@@ -82,12 +74,6 @@ impl Location {
 
     #[cfg(not(feature = "delta"))]
     pub fn delta_log(&self) -> Result<Box<dyn TableLog>> {
-        Err(without_delta())
+        Err(Error::without_delta())
     }
-}
-
-#[cfg(not(feature = "delta"))]
-fn without_delta() -> Error {
-    Error::usage("this denest was built without Delta Lake and object stores")
-        .hint("in its source folder, `cargo install --locked --path . --features delta` builds it with them")
 }

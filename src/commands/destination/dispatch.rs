@@ -1,21 +1,19 @@
-//! The commands on a destination of any kind.
+//! Finds the kind of a destination, and hands each command to it.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::store_commands::StoreCommands;
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
-use crate::base::parallel::thread_count;
-use crate::commands::describe::{Description, describe, describe_lake, past_loads};
-use crate::commands::export::{ExportOptions, Exported, export, export_from};
-use crate::commands::load::{
-    Format, LoadOptions, Report, gather_for_lake, load_lake, rebuild, rebuild_lake,
-};
-use crate::commands::verify::{verify, verify_in};
+use crate::commands::describe::Description;
+use crate::commands::export::{ExportOptions, Exported};
+use crate::commands::load::{Format, LoadOptions, Report};
 use crate::input::Input;
 use crate::input::naming::data_extension;
-use crate::store::catalog::{LoadLog, LoadRecord};
-use crate::store::lake::{LakeFormat, Location, Opening, begin_reading};
+use crate::store::address::address_in;
+use crate::store::catalog::LoadRecord;
 use crate::store::sqlite::DatabaseFile;
 use crate::store::verify::Verdict;
 
@@ -62,33 +60,38 @@ impl Destination {
         }
     }
 
-    /// `None` for SQLite.
-    pub(crate) fn lake(
-        &self,
-        monitor: &Monitor,
-        threads: Option<std::num::NonZeroUsize>,
-    ) -> Option<Opening> {
-        let location = Location::of(&self.path);
-        let format = match self.to {
-            Some(to) => Some(to.of_lake()?),
-            None if self.path.is_dir() || matches!(location, Location::Address(_)) => None,
-            None => return None,
-        };
-        Some(Opening {
-            location,
-            format,
-            monitor: monitor.clone(),
-            threads: thread_count(threads),
-            is_dry_run: false,
-        })
+    pub(crate) fn is_lake(&self) -> bool {
+        match self.to {
+            Some(to) => to != Format::Sqlite,
+            None => self.path.is_dir() || address_in(&self.path).is_some(),
+        }
     }
 
-    fn file(&self, monitor: &Monitor) -> DatabaseFile {
-        DatabaseFile {
-            path: self.path.clone(),
-            wait: self.wait,
-            monitor: monitor.clone(),
+    #[cfg_attr(not(feature = "parquet"), expect(unused_variables))]
+    fn store(
+        &self,
+        monitor: &Monitor,
+        threads: Option<NonZeroUsize>,
+    ) -> Result<Box<dyn StoreCommands>> {
+        let Self { path, to, wait } = self.clone();
+        if !self.is_lake() {
+            let monitor = monitor.clone();
+            return Ok(Box::new(DatabaseFile {
+                path,
+                wait,
+                monitor,
+            }));
         }
+        #[cfg(feature = "parquet")]
+        return Ok(Box::new(super::lake::opening(&path, to, monitor, threads)));
+        #[cfg(not(feature = "parquet"))]
+        Err(
+            if to == Some(Format::Delta) || address_in(&path).is_some() {
+                Error::without_delta()
+            } else {
+                Error::without_parquet().about(path.display())
+            },
+        )
     }
 
     /// Makes or updates the tables, as [`load`](crate::load) does.
@@ -97,95 +100,52 @@ impl Destination {
         inputs: impl IntoIterator<Item = Input<'a>>,
         options: &LoadOptions,
     ) -> Result<Report> {
-        match self.lake(&options.monitor, options.threads) {
-            Some(lake) => load_lake(&lake, inputs, options),
-            None => {
-                if self.to.is_none() {
-                    refuse_name_of_other_format(&self.path)?;
-                }
-                self.file(&options.monitor).load(inputs, options)
-            }
+        if self.to.is_none() && !self.is_lake() {
+            refuse_name_of_other_format(&self.path)?;
         }
+        self.store(&options.monitor, options.threads)?
+            .load(inputs.into_iter().collect(), options)
     }
 
-    /// As [`rebuild`].
+    /// As [`rebuild`](crate::rebuild).
     pub fn rebuild(&self, table: &str, options: &LoadOptions) -> Result<Report> {
-        match self.lake(&options.monitor, options.threads) {
-            Some(lake) => rebuild_lake(&lake, table, options),
-            None => self
-                .file(&options.monitor)
-                .with_connection(|connection| rebuild(connection, table, options)),
-        }
+        self.store(&options.monitor, options.threads)?
+            .rebuild(table, options)
     }
 
-    /// As [`export`].
+    /// As [`export`](crate::export).
     pub fn export(
         &self,
         options: &ExportOptions,
-        each: impl FnMut(&str) -> Result<()>,
+        mut each: impl FnMut(&str) -> Result<()>,
     ) -> Result<Exported> {
-        match self.lake(&options.monitor, None) {
-            Some(opening) => {
-                let lake = begin_reading(&opening)?;
-                lake.audit_changed_roots(options.table.as_deref(), options.salvage)
-                    .and_then(|()| export_from(&lake, options, each))
-                    .map_err(|error| lake.explain(error))
-            }
-            None => self
-                .file(&options.monitor)
-                .with_connection(|connection| export(connection, options, each)),
-        }
+        self.store(&options.monitor, None)?
+            .export(options, &mut each)
     }
 
-    /// As [`verify`].
+    /// As [`verify`](crate::verify).
     pub fn verify<'a>(
         &self,
         inputs: impl IntoIterator<Item = Input<'a>>,
         options: &LoadOptions,
     ) -> Result<Verdict> {
-        let Some(opening) = self.lake(&options.monitor, options.threads) else {
-            return self
-                .file(&options.monitor)
-                .with_connection(|connection| verify(connection, inputs, options));
-        };
-        let lake = begin_reading(&opening)?;
-        let mut verdict = verify_in(&lake, gather_for_lake(inputs, &opening, options)?, options)
-            .map_err(|error| lake.explain(error))?;
-        verdict.is_of_snapshot = lake.format == LakeFormat::Parquet;
-        lake.find_copies(&mut verdict)?;
-        if lake.has_unfinished_load {
-            let problem = format!(
-                "load {} is running or was stopped, and is not in all tables; the next load finishes it",
-                lake.last_load()? + 1
-            );
-            verdict.find(opening.location.label(), problem);
-        }
-        Ok(verdict)
+        self.store(&options.monitor, options.threads)?
+            .verify(inputs.into_iter().collect(), options)
     }
 
-    /// As [`describe`].
+    /// As [`describe`](crate::describe).
     pub fn describe(
         &self,
         table: Option<&str>,
         with_profiles: bool,
         monitor: &Monitor,
     ) -> Result<Description> {
-        match self.lake(monitor, None) {
-            Some(lake) => describe_lake(&begin_reading(&lake)?, table, with_profiles),
-            None => self
-                .file(monitor)
-                .with_connection(|connection| describe(connection, table, with_profiles, monitor)),
-        }
+        self.store(monitor, None)?.describe(table, with_profiles)
     }
 
-    /// As [`past_loads`]. Delta tables log only the loads that changed something.
+    /// As [`past_loads`](crate::past_loads). Delta tables log only the loads that changed something.
     pub fn past_loads(&self, monitor: &Monitor) -> Result<Vec<LoadRecord>> {
-        match self.lake(monitor, None) {
-            Some(lake) => begin_reading(&lake)?.past_loads(),
-            None => self
-                .file(monitor)
-                .with_connection(|connection| past_loads(connection, monitor)),
-        }
+        self.store(monitor, None)?.past_loads()
     }
 }
 
@@ -216,4 +176,16 @@ fn refuse_name_of_other_format(path: &Path) -> Result<()> {
         .about(path.display())
         .hint(advice)
         .hint("for SQLite, end the name in .db, or add --to sqlite"))
+}
+
+#[cfg(feature = "delta")]
+impl Destination {
+    pub(crate) fn lake(
+        &self,
+        monitor: &Monitor,
+        threads: Option<NonZeroUsize>,
+    ) -> Option<crate::store::lake::Opening> {
+        self.is_lake()
+            .then(|| super::lake::opening(&self.path, self.to, monitor, threads))
+    }
 }

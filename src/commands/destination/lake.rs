@@ -1,0 +1,105 @@
+//! The commands on Parquet and Delta tables.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use super::store_commands::{DocumentSink, StoreCommands};
+use crate::base::error::Result;
+use crate::base::monitor::Monitor;
+use crate::base::parallel::thread_count;
+use crate::commands::describe::{Description, describe_with};
+use crate::commands::export::{ExportOptions, Exported, export_from};
+use crate::commands::load::{
+    Format, LoadOptions, Report, gather_for_lake, load_lake, rebuild_lake,
+};
+use crate::commands::places::walk_places;
+use crate::commands::verify::verify_in;
+use crate::input::Input;
+use crate::schema::plan::Schema;
+use crate::store::catalog::{LoadLog, LoadRecord, RootId, StoredRows};
+use crate::store::lake::{LakeFormat, Location, Opening, begin_reading};
+use crate::store::sqlite::quote;
+use crate::store::verify::Verdict;
+
+pub fn opening(
+    path: &Path,
+    to: Option<Format>,
+    monitor: &Monitor,
+    threads: Option<NonZeroUsize>,
+) -> Opening {
+    Opening {
+        location: Location::of(path),
+        format: to.and_then(|to| match to {
+            Format::Sqlite => None,
+            Format::Parquet => Some(LakeFormat::Parquet),
+            Format::Delta => Some(LakeFormat::Delta),
+        }),
+        monitor: monitor.clone(),
+        threads: thread_count(threads),
+        is_dry_run: false,
+    }
+}
+
+impl StoreCommands for Opening {
+    fn load(&self, inputs: Vec<Input>, options: &LoadOptions) -> Result<Report> {
+        load_lake(self, inputs, options)
+    }
+
+    fn rebuild(&self, table: &str, options: &LoadOptions) -> Result<Report> {
+        rebuild_lake(self, table, options)
+    }
+
+    fn export(&self, options: &ExportOptions, each: DocumentSink) -> Result<Exported> {
+        let lake = begin_reading(self)?;
+        lake.audit_changed_roots(options.table.as_deref(), options.salvage)
+            .and_then(|()| export_from(&lake, options, each))
+            .map_err(|error| lake.explain(error))
+    }
+
+    fn verify(&self, inputs: Vec<Input>, options: &LoadOptions) -> Result<Verdict> {
+        let lake = begin_reading(self)?;
+        let mut verdict = verify_in(&lake, gather_for_lake(inputs, self, options)?, options)
+            .map_err(|error| lake.explain(error))?;
+        verdict.is_of_snapshot = lake.format == LakeFormat::Parquet;
+        lake.find_copies(&mut verdict)?;
+        if lake.has_unfinished_load {
+            let problem = format!(
+                "load {} is running or was stopped, and is not in all tables; the next load finishes it",
+                lake.last_load()? + 1
+            );
+            verdict.find(self.location.label(), problem);
+        }
+        Ok(verdict)
+    }
+
+    fn describe(&self, table: Option<&str>, with_profiles: bool) -> Result<Description> {
+        let lake = begin_reading(self)?;
+        let definitions = |root: RootId, schema: &Schema| {
+            let mut statements = Vec::new();
+            for (id, table) in schema.tables.iter_enumerated() {
+                let columns = lake.columns(root, schema, id, false)?;
+                let columns: Vec<String> = columns
+                    .iter()
+                    .map(|column| format!("\n  {} {}", quote(&column.name), column.declared))
+                    .collect();
+                statements.push(format!(
+                    "CREATE TABLE {} ({}\n)",
+                    quote(&table.name),
+                    columns.join(",")
+                ));
+            }
+            Ok(statements)
+        };
+        describe_with(
+            &lake,
+            table,
+            with_profiles,
+            &|root, schema| walk_places(&lake, root, schema),
+            &definitions,
+        )
+    }
+
+    fn past_loads(&self) -> Result<Vec<LoadRecord>> {
+        begin_reading(self)?.past_loads()
+    }
+}

@@ -1,0 +1,48 @@
+//! The commands that each kind of destination runs in its own way, and SQLite's way.
+
+use crate::base::error::Result;
+use crate::commands::describe::{Description, describe, past_loads};
+use crate::commands::export::{ExportOptions, Exported, export};
+use crate::commands::load::{LoadOptions, Report, rebuild};
+use crate::commands::verify::verify;
+use crate::input::Input;
+use crate::store::catalog::LoadRecord;
+use crate::store::sqlite::DatabaseFile;
+use crate::store::verify::Verdict;
+
+pub type DocumentSink<'a> = &'a mut dyn FnMut(&str) -> Result<()>;
+
+pub trait StoreCommands {
+    fn load(&self, inputs: Vec<Input>, options: &LoadOptions) -> Result<Report>;
+    fn rebuild(&self, table: &str, options: &LoadOptions) -> Result<Report>;
+    fn export(&self, options: &ExportOptions, each: DocumentSink) -> Result<Exported>;
+    fn verify(&self, inputs: Vec<Input>, options: &LoadOptions) -> Result<Verdict>;
+    fn describe(&self, table: Option<&str>, with_profiles: bool) -> Result<Description>;
+    fn past_loads(&self) -> Result<Vec<LoadRecord>>;
+}
+
+impl StoreCommands for DatabaseFile {
+    fn load(&self, inputs: Vec<Input>, options: &LoadOptions) -> Result<Report> {
+        DatabaseFile::load(self, inputs, options)
+    }
+
+    fn rebuild(&self, table: &str, options: &LoadOptions) -> Result<Report> {
+        self.with_connection(|connection| rebuild(connection, table, options))
+    }
+
+    fn export(&self, options: &ExportOptions, each: DocumentSink) -> Result<Exported> {
+        self.with_connection(|connection| export(connection, options, each))
+    }
+
+    fn verify(&self, inputs: Vec<Input>, options: &LoadOptions) -> Result<Verdict> {
+        self.with_connection(|connection| verify(connection, inputs, options))
+    }
+
+    fn describe(&self, table: Option<&str>, with_profiles: bool) -> Result<Description> {
+        self.with_connection(|connection| describe(connection, table, with_profiles, &self.monitor))
+    }
+
+    fn past_loads(&self) -> Result<Vec<LoadRecord>> {
+        self.with_connection(|connection| past_loads(connection, &self.monitor))
+    }
+}
