@@ -10,7 +10,7 @@
 //! - [`inspect`], [`flatten`], [`write_rows`], [`rows`] and [`arrow_tables`] need none.
 //! - [`Surveyor`], [`Plan`] and [`Shredder`] are the stages, for writing the same rows somewhere else.
 //!
-//! Only `cli` prints. Turn off the default `cli` feature to leave out the command line's dependencies.
+//! Only `cli` prints. The default features are `cli`, `parquet` (which includes Arrow) and `excel`. SQLite needs none.
 //!
 //! ```
 //! use denest::{Input, LoadOptions, Rules, rusqlite::Connection};
@@ -30,6 +30,11 @@
 //! ```
 
 #![warn(missing_docs)]
+// Some shared code serves only the optional formats. The default build still finds what nothing uses.
+#![cfg_attr(
+    not(all(feature = "parquet", feature = "excel")),
+    allow(dead_code, unused_imports)
+)]
 
 // The command line names the library as any other user would.
 #[cfg(feature = "cli")]
@@ -72,10 +77,12 @@ mod commands;
 pub mod cli;
 
 /// The version of Arrow whose record batches this crate gives.
+#[cfg(feature = "parquet")]
 pub use arrow_array;
 pub use base::error::{Choice, Error, ErrorKind, InputQuestion, Place, Question, Result};
 pub use base::monitor::{Monitor, Phase};
 pub use base::value::Value;
+#[cfg(feature = "parquet")]
 pub use commands::arrow_tables::{ArrowTable, ArrowTables, arrow_tables};
 #[cfg(feature = "delta")]
 pub use commands::cluster;

@@ -1,5 +1,6 @@
 //! A file or folder for each command. They run the stages in order, and make the reports.
 
+#[cfg(feature = "parquet")]
 pub mod arrow_tables;
 #[cfg(feature = "delta")]
 pub mod cluster;

@@ -4,6 +4,7 @@
 
 mod chunk;
 mod completing;
+#[cfg(feature = "parquet")]
 mod encoding;
 mod feed;
 mod inferring;
@@ -16,6 +17,7 @@ mod tidy_hint;
 mod tidying;
 
 pub use chunk::TextChunk;
+#[cfg(feature = "parquet")]
 pub use encoding::ColumnarPass;
 pub use feed::{Feed, ReadJob, SourceJob, TableSources};
 pub use inferring::retry_with_every_key;

@@ -9,7 +9,7 @@ use super::questions::needs_one_machine;
 use super::scheduler::{Cluster, ClusterInput};
 use super::sources::ClusterSources;
 use crate::base::error::{Error, Question, Result};
-use crate::commands::destination::Destination;
+use crate::commands::destination::{Destination, opening};
 use crate::commands::load::{LoadOptions, Report, command, refuse_rules, refuse_second_snapshot};
 use crate::reconcile::Mode;
 use crate::schema::survey::Survey;
@@ -24,11 +24,12 @@ impl Destination {
         input: &ClusterInput,
         options: &LoadOptions,
     ) -> Result<Report> {
-        let opening = self
-            .lake(&options.monitor, options.threads)
-            .ok_or_else(|| {
-                Error::usage("many machines can write Delta or Parquet tables, and not SQLite")
-            })?;
+        if !self.is_lake() {
+            return Err(Error::usage(
+                "many machines can write Delta or Parquet tables, and not SQLite",
+            ));
+        }
+        let opening = opening(&self.path, self.to, &options.monitor, options.threads);
         change(&opening, options.dry_run, |lake| {
             let (report, record) = load(lake, cluster, input, options)?;
             Ok((report, (!options.dry_run).then_some(record)))

@@ -10,7 +10,6 @@ use super::source_names::Namer;
 use crate::base::error::{Error, Result};
 use crate::input::{self, Dialect, Input, Remembered, Source, Sources};
 use crate::store::catalog::Catalog;
-use crate::store::lake::{self, Opening};
 use crate::store::sqlite::{self, DatabaseFile, refuse_as_input, spool_selection};
 
 /// Lists the sources, and reads those that are queries.
@@ -83,19 +82,7 @@ pub fn gather_spooled<'a>(
     })
 }
 
-/// Like `gather_spooled`, for a load into a lake.
-pub fn gather_for_lake<'a>(
-    inputs: impl IntoIterator<Item = Input<'a>>,
-    opening: &Opening,
-    options: &LoadOptions,
-) -> Result<Sources<'static>> {
-    spool(gather(inputs, options)?, options, &|source| {
-        // There is nothing to read before the first load.
-        lake::begin_reading(opening).map_or(Ok(None), |lake| dialect_in(&lake, source, options))
-    })
-}
-
-fn spool(
+pub fn spool(
     mut found: Sources,
     options: &LoadOptions,
     remembered: &Remembered,
@@ -113,7 +100,11 @@ fn spool(
     found.into_spooled(&if_named, &options.read, &options.monitor)
 }
 
-fn dialect_in(db: &dyn Catalog, source: &Source, options: &LoadOptions) -> Result<Option<Dialect>> {
+pub fn dialect_in(
+    db: &dyn Catalog,
+    source: &Source,
+    options: &LoadOptions,
+) -> Result<Option<Dialect>> {
     if db.roots()?.is_empty() {
         return Ok(None);
     }

@@ -2,7 +2,8 @@
 
 use std::cell::Cell;
 
-use super::gather::gather_for_lake;
+use super::format::Format;
+use super::gather::{dialect_in, gather, spool};
 use super::options::LoadOptions;
 use super::rebuild::run_rebuild;
 use super::report::Report;
@@ -12,7 +13,28 @@ use crate::input::{Input, Sources};
 use crate::reconcile::{Counts, Mode};
 use crate::rules::Rules;
 use crate::store::catalog::{LoadLog, LoadRecord, Root, Roots, StoredRows};
-use crate::store::lake::{Lake, LakeFormat, LakeTables, Opening, change};
+use crate::store::lake::{Lake, LakeFormat, LakeTables, Opening, begin_reading, change};
+
+impl From<LakeFormat> for Format {
+    fn from(format: LakeFormat) -> Self {
+        match format {
+            LakeFormat::Parquet => Self::Parquet,
+            LakeFormat::Delta => Self::Delta,
+        }
+    }
+}
+
+/// Like `gather_spooled`, for a load into a lake.
+pub fn gather_for_lake<'a>(
+    inputs: impl IntoIterator<Item = Input<'a>>,
+    opening: &Opening,
+    options: &LoadOptions,
+) -> Result<Sources<'static>> {
+    spool(gather(inputs, options)?, options, &|source| {
+        // There is nothing to read before the first load.
+        begin_reading(opening).map_or(Ok(None), |lake| dialect_in(&lake, source, options))
+    })
+}
 
 pub fn load_lake<'a>(
     opening: &Opening,

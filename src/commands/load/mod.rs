@@ -10,6 +10,7 @@ mod false_rows;
 mod format;
 mod gather;
 mod inherited_patterns;
+#[cfg(feature = "parquet")]
 mod into_lake;
 mod into_sqlite;
 mod key_choice;
@@ -35,8 +36,9 @@ mod unclear_numbers;
 
 pub use answers::{SourceAnswers, refuse_idle_answers, table_options};
 pub use format::Format;
-pub use gather::{gather, gather_for_lake, gather_spooled};
-pub use into_lake::{load_lake, rebuild_lake};
+pub use gather::{gather, gather_spooled};
+#[cfg(feature = "parquet")]
+pub use into_lake::{gather_for_lake, load_lake, rebuild_lake};
 pub use into_sqlite::{load, rebuild};
 pub use options::{LoadOptions, ScopedOptions};
 pub use report::Report;
