@@ -177,15 +177,3 @@ fn refuse_name_of_other_format(path: &Path) -> Result<()> {
         .hint(advice)
         .hint("for SQLite, end the name in .db, or add --to sqlite"))
 }
-
-#[cfg(feature = "delta")]
-impl Destination {
-    pub(crate) fn lake(
-        &self,
-        monitor: &Monitor,
-        threads: Option<NonZeroUsize>,
-    ) -> Option<crate::store::lake::Opening> {
-        self.is_lake()
-            .then(|| super::lake::opening(&self.path, self.to, monitor, threads))
-    }
-}
