@@ -1,12 +1,12 @@
 //! What the caller says about the inputs.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::columns::NumberStyle;
 use crate::rules::{Arrays, FilePattern};
 
 /// Where documents come from.
@@ -90,6 +90,37 @@ pub enum Totals {
     Keep,
     /// It is left out
     Skip,
+}
+
+/// What a source's numbers have shown, for the sake of its table's later files.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NumberStyle {
+    pub(super) separator: u8,
+    /// As its cells show, or `--decimal` says.
+    pub(super) mark: Option<Decimal>,
+    /// It has shown what a comma in a number is.
+    pub(super) has_commas: bool,
+    /// By column.
+    pub(super) places: BTreeMap<String, Places>,
+}
+
+impl NumberStyle {
+    pub(crate) fn has_mark(&self) -> bool {
+        self.mark.is_some()
+    }
+}
+
+/// How one file writes the fractions of a column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Places {
+    /// It has such as `1.1`.
+    Shortest,
+    /// It has such as `1.10`.
+    Padded,
+    /// It has numbers that are no versions.
+    Measured,
 }
 
 /// How a file is divided into documents. The database remembers this with each source.

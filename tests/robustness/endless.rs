@@ -74,7 +74,7 @@ fn an_endless_row_is_refused_at_its_limit() {
         "x",
     );
     assert_eq!(output.status, Some(1), "{output:#?}");
-    assert_mentions(&output.stderr, &["-:", "limit"]);
+    assert_mentions(&output.stderr, &["-:2:", "limit"]);
 }
 
 #[test]

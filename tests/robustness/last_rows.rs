@@ -194,3 +194,16 @@ fn totals_are_found_above_remarks_and_below_subtotals() {
         }
     }
 }
+
+#[test]
+fn the_answer_for_one_file_removes_no_stored_row_of_another() {
+    let scratch = loaded("t-1.csv", "k,n\na,5\nb,7\nTotal,12\n", "--totals keep");
+    // As a version that knew no totals left it.
+    scratch.execute("UPDATE _denest_sources SET dialect = json_remove(dialect, '$.totals')");
+    scratch.write("t-2.csv", "k,n\nc,1\nd,30\nTotal,31\n");
+    scratch.ok("load db t-2.csv --totals skip");
+    let question = scratch.fails_untouched(3, "load db t-1.csv t-2.csv");
+    assert_mentions(&question, &["t-1.csv:4:", "removes 1 document"]);
+    scratch.paste(&question, "'t-1.csv: --totals skip'");
+    assert_eq!(scratch.row_counts(), ["t 4"]);
+}

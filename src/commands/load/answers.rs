@@ -52,6 +52,14 @@ impl SourceAnswers {
         }
         own
     }
+
+    /// Whether this command says what becomes of the source's rows of totals.
+    pub fn settle_totals(&self, options: &LoadOptions) -> bool {
+        options.read.dialect.totals.is_some()
+            || self
+                .among(options)
+                .any(|answer| answer.dialect.totals.is_some())
+    }
 }
 
 impl ScopedOptions {

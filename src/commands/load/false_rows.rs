@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::options::LoadOptions;
 use super::routing::Route;
 use super::target::Target;
-use crate::base::error::{ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, InputQuestion, Result};
 use crate::input::{InputNote, ReadSummary, Reading, Source, Totals, naming};
 use crate::passes::KnownTexts;
 use crate::reconcile::{DocumentId, Holding, Mode};
@@ -31,7 +31,19 @@ pub fn remove_false_rows(
         let mut rows = Vec::new();
         if source.dialect.totals == Some(Totals::Skip) && known.dialect.totals != Some(Totals::Skip)
         {
-            rows.extend(totals_rows(target, source, known, options)?);
+            let totals = totals_rows(target, source, known, options)?;
+            // The answer for another file removes nothing from this one.
+            if let Some(&(line, _)) = totals.first()
+                && !route.answers.settle_totals(options)
+            {
+                let question = Error::from(InputQuestion::TotalsRow).at(&source.label, line, None);
+                return Err(source.confine(question.losing(
+                    "skip",
+                    "removes",
+                    totals.len() as u64,
+                )));
+            }
+            rows.extend(totals.into_iter().map(|(_, document)| document));
         }
         if route.answers.over(options).mode == Mode::Append {
             rows.extend(cut_row(target, source, known, options)?);
@@ -52,13 +64,13 @@ pub fn remove_false_rows(
     Ok(())
 }
 
-/// The rows of totals that an earlier load took for data.
+/// The rows of totals that an earlier load took for data, each with its line.
 fn totals_rows(
     target: &Target<impl RootTables>,
     source: &Source,
     known: &SourceRecord,
     options: &LoadOptions,
-) -> Result<Vec<DocumentId>> {
+) -> Result<Vec<(u64, DocumentId)>> {
     let texts = known_texts(target, known)?;
     let (summary, data) = find_held(target, source, &texts, options)?;
     let is_skipped = |note: &InputNote| matches!(note, InputNote::TotalsSkipped { .. });
@@ -70,19 +82,23 @@ fn totals_rows(
     let (_, rows) = find_held(target, &whole, &texts, options)?;
     let data_lines: HashSet<u64> = data.iter().map(|&(line, _)| line).collect();
     // Two subtotals may be equal.
-    let mut copies: HashMap<u128, usize> = HashMap::default();
+    let mut copies: HashMap<u128, Vec<u64>> = HashMap::default();
     for (line, holding) in rows {
         if let Some(holding) = holding.filter(|_| !data_lines.contains(&line)) {
-            *copies.entry(holding.fingerprint.number()).or_default() += 1;
+            copies
+                .entry(holding.fingerprint.number())
+                .or_default()
+                .push(line);
         }
     }
     let mut documents = Vec::new();
     for holding in texts.held.iter().rev() {
-        if let Some(left @ 1..) = copies.get_mut(&holding.fingerprint.number()) {
-            *left -= 1;
-            documents.push(holding.document);
-        }
+        let line = copies
+            .get_mut(&holding.fingerprint.number())
+            .and_then(Vec::pop);
+        documents.extend(line.map(|line| (line, holding.document)));
     }
+    documents.reverse();
     Ok(documents)
 }
 

@@ -19,5 +19,5 @@ pub use names::{HeaderColumn, columns_of};
 pub use numeral::{DecimalSign, is_half_a_number, values_of};
 pub use retype::ColumnRetyper;
 pub use spellings::{OtherMeaning, RowPlace, Spellings, UnclearNumbers};
-pub use style::{FileNumbers, NumberStyle};
+pub use style::FileNumbers;
 pub use tally::{Tally, choose_kinds};

@@ -2,14 +2,12 @@
 //! `1.200` for twelve hundred. What it finds does not depend on the order of the rows.
 
 use foldhash::HashSet;
-use serde::{Deserialize, Serialize};
 
 use super::kind::ColumnKind;
-use super::names::HeaderColumn;
 use super::numeral::{DecimalSign, write_number};
 use crate::base::error::{Error, InputQuestion};
 use crate::base::words::excerpt;
-use crate::input::options::Decimal;
+use crate::input::options::{Decimal, Places};
 use crate::rules::{Name, Path};
 
 /// Names of codes. The first count as a name's last word, the others only alone, unlike in `cross_section`.
@@ -90,18 +88,6 @@ pub fn is_quantity(column: &str) -> bool {
 fn is_code(column: &str) -> bool {
     let name = Name::of(column.as_bytes());
     name.ends_in(CODE_ENDINGS) || name.is(CODE_NAMES)
-}
-
-/// How one file writes the fractions of a column.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Places {
-    /// It has such as `1.1`.
-    Shortest,
-    /// It has such as `1.10`.
-    Padded,
-    /// It has numbers that are no versions.
-    Measured,
 }
 
 /// What one file's cells in a column have to say to other files, and what they leave open.
@@ -269,29 +255,30 @@ impl Spellings {
         }
     }
 
-    /// `None` if it has had only whole numbers. Call it for the cells of one file.
-    pub fn signs(&self, column: &HeaderColumn) -> Option<ColumnSigns> {
+    /// `None` if it has had only whole numbers. Call it for the cells of one file. `is_ruled` says
+    /// that the column has a `type` rule or is a key.
+    pub fn signs(&self, column: &str, is_ruled: bool) -> Option<ColumnSigns> {
         let with_point = self.grouped.as_deref().or(self.million.as_deref());
         if !self.has_fraction && with_point.is_none() {
             return None;
         }
         let unclear = |meaning, example: Option<&Example>| {
             Some(UnclearNumbers {
-                column: column.name.clone(),
+                column: column.to_owned(),
                 meaning,
                 example: example?.clone(),
             })
         };
         let of_codes = |places, example| Some((places, unclear(OtherMeaning::MaybeCode, example)));
         let places = match (self.one_place.as_deref(), self.two_places.as_deref()) {
-            _ if column.is_typed || column.is_key || is_quantity(&column.name) => None,
+            _ if is_ruled || is_quantity(column) => None,
             _ if self.has_measurement => Some((Places::Measured, None)),
             (Some(example), None) => of_codes(Places::Shortest, Some(example)),
             (None, Some(example)) => of_codes(Places::Padded, Some(example)),
             _ => None,
         };
         Some(ColumnSigns {
-            column: column.name.clone(),
+            column: column.to_owned(),
             has_point: self.has_point,
             has_comma: self.has_comma,
             has_grouping_comma: self.has_grouping_comma || self.unclear_comma.is_some(),

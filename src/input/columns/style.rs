@@ -1,29 +1,12 @@
 //! How each file writes its numbers. A column has one kind for all its files, so this tells where that kind would
 //! read a file in a way that only another file's cells, or the answer for another file, speak for.
 
-use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
-
 use super::cell::Notation;
 use super::kind::ColumnKind;
 use super::kinds::ColumnKinds;
 use super::names::HeaderColumn;
-use super::spellings::{ColumnSigns, Places, Spellings, UnclearNumbers};
-use crate::input::options::Decimal;
-
-/// What a source's numbers have shown, for the sake of its table's later files.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct NumberStyle {
-    separator: u8,
-    /// As its cells show, or `--decimal` says.
-    mark: Option<Decimal>,
-    /// It has shown what a comma in a number is.
-    has_commas: bool,
-    /// By column.
-    places: BTreeMap<String, Places>,
-}
+use super::spellings::{ColumnSigns, Spellings, UnclearNumbers};
+use crate::input::options::{Decimal, NumberStyle, Places};
 
 /// What the cells of one file show, in the columns where they show anything.
 #[derive(Clone, Debug, Default)]
@@ -58,12 +41,6 @@ impl BorrowedMark {
     }
 }
 
-impl NumberStyle {
-    pub(crate) fn has_mark(&self) -> bool {
-        self.mark.is_some()
-    }
-}
-
 impl FileNumbers {
     /// `spellings` has one for each column.
     pub fn of(notation: Notation, columns: &[HeaderColumn], spellings: &[Spellings]) -> Self {
@@ -71,7 +48,9 @@ impl FileNumbers {
         Self {
             notation,
             columns: columns
-                .filter_map(|(column, cells)| cells.signs(column))
+                .filter_map(|(column, cells)| {
+                    cells.signs(&column.name, column.is_typed || column.is_key)
+                })
                 .collect(),
         }
     }

@@ -123,6 +123,7 @@ impl DividedName {
         };
         let start = (0..at).rev().take_while(is_in_run).last().unwrap_or(at);
         let is_version = self.has_gap(start + 1, Some('.'))
+            && self.number(start + 1).is_some()
             && (self.layout[start].width == 1 || self.layout[start + 1].width == 1);
         is_version
             || (start..=at).any(|at| matches!(self.number(at), Some(1900..2100)))
