@@ -18,7 +18,9 @@ mod likeness;
 mod natural_ids;
 mod own;
 mod policy;
+pub mod records;
 mod relayout;
+pub mod routing;
 mod snapshots;
 mod stored;
 #[cfg(test)]

@@ -6,10 +6,13 @@ use std::path::Path;
 use super::job::SourceIds;
 use super::scheduler::ClusterInput;
 use crate::base::error::{Error, Question, Result};
-use crate::commands::load::{LoadOptions, NAMELESS, Namer, find_or_create_root, location_of};
+use crate::commands::load::{
+    FactFinder, LoadOptions, SeriesRoots, find_or_create_root, location_of,
+};
 use crate::input::naming;
+use crate::reconcile::routing::{FileFacts, NAMELESS, identify};
 use crate::reconcile::{Mode, SourceId};
-use crate::store::catalog::{Catalog, Root, RootId, Roots, SourceList, SourceRecord};
+use crate::store::catalog::{Root, RootId, SourceList, SourceRecord};
 use crate::store::lake::Lake;
 
 pub struct ClusterSources {
@@ -23,14 +26,9 @@ impl ClusterSources {
     /// Makes those that are new.
     pub fn find(lake: &Lake, input: &ClusterInput, options: &LoadOptions) -> Result<(Root, Self)> {
         let whole_name = options.source.as_deref().or(input.name.as_deref());
-        let file_names = file_names(lake, input, options)?;
-        let table = match &options.table {
-            Some(table) => table.clone(),
-            None => match earlier_table(lake, whole_name)? {
-                Some(table) => table,
-                None => table_of_files(lake, &input.files, &file_names)?,
-            },
-        };
+        let finder = FactFinder::new(lake, options)?;
+        let file_names = file_names(&finder, input)?;
+        let table = table_of(&finder, whole_name, &input.files, &file_names)?;
         let root = find_or_create_root(lake, &table)?;
         let mut whole = find_or_create(lake, root.id, whole_name, false)?;
         whole.size.get_or_insert(0);
@@ -71,6 +69,10 @@ impl ClusterSources {
         Ok(())
     }
 
+    pub fn has_new_file(&self) -> bool {
+        self.files.values().any(|file| file.last_load == 0)
+    }
+
     pub fn ids(&self) -> SourceIds {
         let files = self.files.iter();
         SourceIds {
@@ -90,16 +92,11 @@ impl ClusterSources {
 }
 
 /// By path. Under `--source` the files have no names of their own.
-fn file_names(
-    lake: &Lake,
-    input: &ClusterInput,
-    options: &LoadOptions,
-) -> Result<BTreeMap<String, String>> {
-    let namer = Namer::new(lake.path())?;
+fn file_names(finder: &FactFinder, input: &ClusterInput) -> Result<BTreeMap<String, String>> {
     let files = input.files.iter();
     files
-        .filter(|path| options.source.is_none() && Path::new(path).is_file())
-        .map(|path| Ok((path.clone(), namer.file(Path::new(path))?)))
+        .filter(|path| finder.options.source.is_none() && Path::new(path).is_file())
+        .map(|path| Ok((path.clone(), finder.namer.file(Path::new(path))?)))
         .collect()
 }
 
@@ -116,26 +113,33 @@ fn find_or_create(
     }
 }
 
-/// The table that the source of this name last went to.
-fn earlier_table(lake: &Lake, name: Option<&str>) -> Result<Option<String>> {
-    let named = name.map(|name| lake.sources_named(name)).transpose()?;
-    let Some(known) = named.into_iter().flatten().next() else {
-        return Ok(None);
-    };
-    let root = lake.roots()?.into_iter().find(|root| root.id == known.root);
-    Ok(root.map(|root| root.name))
-}
-
-fn table_of_files(
-    lake: &Lake,
+/// The table of the input as a whole if that is known, or else the one that its files go to.
+fn table_of(
+    finder: &FactFinder,
+    whole_name: Option<&str>,
     paths: &[String],
     names: &BTreeMap<String, String>,
 ) -> Result<String> {
+    let mut series_roots = SeriesRoots::default();
+    let mut place = |name: Option<&str>, path: Option<&Path>| -> Result<_> {
+        let own_table = path.and_then(|path| naming::table_of_path(path, None));
+        let mut file = FileFacts {
+            name: name.map(str::to_owned),
+            own_table: own_table.unwrap_or(NAMELESS.into()),
+            ..FileFacts::default()
+        };
+        finder.add_name_facts(&mut file, path, &mut series_roots)?;
+        let (table, known) = identify(&file, &finder.roots)?;
+        Ok((table.to_owned(), known.is_some()))
+    };
+    let (table, is_known) = place(whole_name, None)?;
+    if is_known || finder.options.table.is_some() {
+        return Ok(table);
+    }
     let mut tables = BTreeSet::new();
     for path in paths {
-        let table = earlier_table(lake, names.get(path).map(String::as_str))?
-            .or_else(|| naming::table_of_path(Path::new(path), None));
-        tables.insert(table.unwrap_or(NAMELESS.into()));
+        let name = names.get(path).map(String::as_str);
+        tables.insert(place(name, Some(Path::new(path)))?.0);
     }
     let mut tables = tables.into_iter();
     let first = tables.next().unwrap_or(NAMELESS.into());

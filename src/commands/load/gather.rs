@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::answers::SourceAnswers;
 use super::options::LoadOptions;
-use super::routing::default_table;
+use super::route_facts::default_table;
 use super::source_names::Namer;
 use crate::base::error::{Error, Result};
 use crate::input::{self, Dialect, Input, Remembered, Source, Sources};

@@ -24,11 +24,11 @@ mod relayout;
 mod report;
 mod retype;
 mod root_load;
+mod route_facts;
 mod routing;
 mod rule_changes;
 mod run;
 mod seeds;
-mod series;
 mod source_names;
 mod table_inputs;
 mod target;
@@ -42,7 +42,8 @@ pub use into_lake::{gather_for_lake, load_lake, rebuild_lake};
 pub use into_sqlite::{load, rebuild};
 pub use options::{LoadOptions, ScopedOptions};
 pub use report::Report;
-pub use routing::{Route, default_table, group_by_root, route};
+pub use route_facts::default_table;
+pub use routing::{Route, group_by_root, route};
 pub use seeds::seed_of;
 pub use source_names::Namer;
 pub use table_inputs::TableInputs;
@@ -52,8 +53,8 @@ pub use {
     into_lake::{refuse_rules, refuse_second_snapshot},
     moved::location_of,
     questions::EMPTY_ON_PURPOSE,
+    route_facts::{FactFinder, SeriesRoots},
     rule_changes::{RuleChange, assess},
     run::{command, find_or_create_root},
-    series::NAMELESS,
     target::Target,
 };

@@ -96,11 +96,7 @@ impl Namer {
         let prefix = self.folder(folder)?;
         let mut known = db.sources_starting_with(&prefix)?;
         known.retain(|source| {
-            let inner = source
-                .name
-                .as_deref()
-                .and_then(|name| name.get(prefix.len()..))
-                .unwrap_or_default();
+            let inner = source.file_name().get(prefix.len()..).unwrap_or_default();
             source.is_file
                 && naming::data_extension(Path::new(inner)).is_some()
                 && !inner.split('/').any(|part| part.starts_with('.'))
@@ -119,13 +115,7 @@ impl Namer {
         for folder in folders {
             deleted.extend(self.known_in(db, folder)?);
         }
-        deleted.retain(|source| {
-            !present.contains(&source.id)
-                && source
-                    .name
-                    .as_deref()
-                    .is_some_and(|name| !self.exists(name))
-        });
+        deleted.retain(|source| !present.contains(&source.id) && !self.exists(source.file_name()));
         deleted.sort_by_key(|source| source.id);
         deleted.dedup_by_key(|source| source.id);
         Ok(deleted)
