@@ -1,64 +1,9 @@
-//! The steps of a load on many machines, run in this process, against the same loads on one machine.
+//! Cases that random sequences do not reach, on a cluster and on one machine. `conformance.rs` has the sequences.
 
-use denest::cluster::{
-    Chunk, Cluster, ClusterInput, Content, Reader, deal_stored, rewrite_files, write_partition,
-};
-use denest::{Destination, Duplicates, Error, ErrorKind, Format, LoadOptions, Mode, Result};
+use denest::{Error, ErrorKind};
 
+use crate::in_process::load_on_cluster;
 use crate::support::{Scratch, assert_mentions};
-
-const PARTITIONS: u64 = 3;
-
-/// The paths of the files, each with its text.
-struct InProcess(Vec<(String, Vec<u8>)>);
-
-impl InProcess {
-    /// As in Spark, a file of no bytes gives none.
-    fn chunks(&self) -> impl Iterator<Item = Chunk<'_>> {
-        let files = self.0.iter().filter(|(_, bytes)| !bytes.is_empty());
-        files.map(|(name, bytes)| Chunk {
-            name,
-            piece: 0,
-            content: Content::File,
-            bytes,
-        })
-    }
-}
-
-impl Cluster for InProcess {
-    fn cores(&self) -> usize {
-        2
-    }
-
-    fn survey(&mut self, job: &[u8]) -> Result<Vec<Vec<u8>>> {
-        let mut reader = Reader::new(job)?;
-        self.chunks().try_for_each(|chunk| reader.survey(chunk))?;
-        Ok(vec![reader.finish()?])
-    }
-
-    fn write(&mut self, job: &[u8], stored_files: usize, _: usize) -> Result<Vec<Vec<u8>>> {
-        let mut reader = Reader::new(job)?;
-        let mut bundles = Vec::new();
-        for chunk in self.chunks() {
-            bundles.extend(reader.deal(chunk)?);
-        }
-        for file in 0..stored_files {
-            bundles.extend(deal_stored(job, file)?);
-        }
-        let write = |part| {
-            let own = bundles
-                .iter()
-                .filter(|(bucket, _)| bucket % PARTITIONS == part);
-            let own = Vec::from_iter(own.map(|(_, bundle)| bundle.as_slice()));
-            write_partition(job, part as u32, &own)
-        };
-        (0..PARTITIONS).map(write).collect()
-    }
-
-    fn rewrite(&mut self, job: &[u8], tasks: usize) -> Result<Vec<Vec<u8>>> {
-        (0..tasks).map(|task| rewrite_files(job, task)).collect()
-    }
-}
 
 /// The lakes `many` and `one`, which get the same loads.
 struct Lakes(Scratch);
@@ -77,34 +22,7 @@ impl Lakes {
 
     /// `command` is files and flags. Returns the documents added, updated and unchanged.
     fn on_cluster(&self, command: &str) -> Result<[u64; 3], Error> {
-        let mut options = LoadOptions {
-            table: Some("t".into()),
-            ..LoadOptions::default()
-        };
-        let mut files = Vec::new();
-        for word in command.split(' ') {
-            match word {
-                "--append" => options.mode = Mode::Append,
-                "--replace" => options.mode = Mode::Replace,
-                "--key=id" => options.rules.key = vec!["id".parse()?],
-                "--exclude=emial" => options.rules.exclude = vec!["emial".parse()?],
-                "--deleted=gone" => options.rules.deleted = Some("gone".parse()?),
-                "--duplicates=keep" => options.rules.duplicates = Some(Duplicates::Keep),
-                "--duplicates=merge" => options.rules.duplicates = Some(Duplicates::Merge),
-                name => files.push(self.0.path(name).display().to_string()),
-            }
-        }
-        let texts = files
-            .iter()
-            .map(|path| (path.clone(), std::fs::read(path).unwrap()));
-        let mut cluster = InProcess(texts.collect());
-        let input = ClusterInput {
-            name: Some(files.join(",")),
-            files,
-        };
-        let mut lake = Destination::new(self.0.path("many"));
-        lake.to = Some(Format::Delta);
-        let counts = lake.load_on(&mut cluster, &input, &options)?.counts;
+        let counts = load_on_cluster(&self.0, "many", &format!("{command} --table=t"))?.counts;
         Ok([counts.added, counts.updated, counts.unchanged])
     }
 
@@ -342,4 +260,41 @@ fn a_misspelled_exclusion_asks() {
     let lakes = Lakes::new();
     lakes.write("1.jsonl", [r#"{"id":1,"email":"a@b.c"}"#]);
     lakes.refuse(ErrorKind::Decision, "1.jsonl --exclude=emial");
+}
+
+#[test]
+fn a_rotated_log_goes_where_the_log_went() {
+    let lakes = Lakes::new();
+    lakes.write("app.log", sales(0..2));
+    lakes.load("app.log");
+    lakes.write("app.log.1", sales(2..5));
+    let report = load_on_cluster(&lakes.0, "many", "app.log.1 --append").unwrap();
+    assert_eq!(report.tables[0].name, "t");
+    lakes.0.ok("load one app.log.1 --append");
+    lakes.assert_same();
+}
+
+#[test]
+fn a_file_without_documents_is_remembered() {
+    let lakes = Lakes::new();
+    lakes.write("1.jsonl", orders(0..2));
+    lakes.load("1.jsonl");
+    lakes.0.write("later.json", "[]");
+    lakes.load("later.json");
+    lakes.write("later.json", orders([5]));
+    for lake in ["one", "many"] {
+        let report = lakes.0.report(format!("load {lake} later.json"));
+        assert_eq!(report["tables"][0]["name"], "t");
+    }
+}
+
+#[test]
+fn a_file_that_gains_a_document_and_loses_one_to_another_file_asks() {
+    let lakes = Lakes::new();
+    lakes.write("1.jsonl", sales(0..3));
+    lakes.write("2.jsonl", sales(3..6));
+    lakes.load("1.jsonl 2.jsonl --duplicates=merge");
+    lakes.write("1.jsonl", sales([0, 1, 9]));
+    lakes.write("2.jsonl", sales(2..6));
+    lakes.refuse(ErrorKind::Decision, "1.jsonl 2.jsonl");
 }

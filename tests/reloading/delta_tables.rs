@@ -1,4 +1,4 @@
-//! `--to delta`. The model in `model.rs` covers re-loads, and `tests/readers` what other programs make of the tables.
+//! `--to delta`. `conformance.rs` covers re-loads, and `tests/readers` what other programs make of the tables.
 
 use parquet::record::Field;
 

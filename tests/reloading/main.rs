@@ -9,21 +9,24 @@ mod checks;
 #[cfg(feature = "delta")]
 mod cluster;
 mod column_types;
+mod conformance;
 mod cut_off;
 mod damage;
 mod decisions;
 #[cfg(feature = "delta")]
 mod delta_tables;
+mod destinations;
 mod evidence;
 mod exclusions;
 mod file_order;
 mod generate;
 mod guesses;
 mod history;
+#[cfg(feature = "delta")]
+mod in_process;
 mod keys;
 mod known_files;
 mod lake_rows;
-mod model;
 mod model_origins;
 mod model_rules;
 mod modes;

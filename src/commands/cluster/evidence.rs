@@ -33,6 +33,8 @@ pub struct FileEvidence {
     pub added_without_id: u64,
     /// New ones with the id of a stored document, or of one in another file.
     pub same_id: u64,
+    /// Stored ones that it held and no longer brings, even if another file does.
+    pub left: u64,
     pub equals: BTreeMap<Owner, Equals>,
 }
 
@@ -48,6 +50,7 @@ impl FileEvidence {
         self.added += other.added;
         self.added_without_id += other.added_without_id;
         self.same_id += other.same_id;
+        self.left += other.left;
         for (&owner, more) in &other.equals {
             let equals = self.equals.entry(owner).or_default();
             equals.with_id += more.with_id;

@@ -116,8 +116,9 @@ fn load(
         )));
     }
     let load = lake.last_load()? + 1;
-    // A source that has brought nothing new is not worth a commit.
-    if driver.target.counts.added + driver.target.counts.updated > 0 || driver.changes_holdings {
+    // A known source that has brought nothing new is not worth a commit.
+    let has_written = driver.target.counts.added + driver.target.counts.updated > 0;
+    if has_written || driver.changes_holdings || sources.has_new_file() {
         let files = evidence.files.iter();
         let repeating = files.filter(|(_, file)| !file.has_unique_ids());
         let repeating = repeating.map(|(&name, _)| driver.job.source_of(name));

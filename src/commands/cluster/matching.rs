@@ -254,6 +254,9 @@ impl<'a> PartitionMatching<'a> {
         let returned: HashSet<_> = own
             .map(|&(file, at)| (self.job.source_of(file), at))
             .collect();
+        let files = (0..self.job.names.len()).map(|file| (self.job.source_of(file), file));
+        let mut file_of: HashMap<SourceId, usize> = files.collect();
+        file_of.remove(&self.job.sources.whole);
         let evidence = &mut self.matched.evidence;
         for (place, entry) in self.stored.iter().enumerate() {
             let is_loaded = |held: &Held| self.loaded.contains(&held.source);
@@ -262,6 +265,13 @@ impl<'a> PartitionMatching<'a> {
                 source.held += 1;
                 source.gone +=
                     u64::from(is_loaded(held) && !returned.contains(&(held.source, place)));
+            }
+            for held in entry.held.iter().filter(|held| !held.is_kept) {
+                if let Some(&file) = file_of.get(&held.source)
+                    && !returned.contains(&(held.source, place))
+                {
+                    evidence.files.entry(file).or_default().left += 1;
+                }
             }
             if self.bringers[place].is_none() {
                 evidence.absent += 1;

@@ -134,15 +134,17 @@ pub fn refuse_edits(
 ) -> Result<()> {
     let mut same_id = 0;
     let mut unvouched = 0;
+    let mut has_lost_any =
+        evidence.left_source > 0 || (counts.unchanged > 0 && evidence.absent > 0);
     for file in evidence.files.values() {
+        let mut own = file.added;
         if file.has_unique_ids() {
             same_id += file.same_id;
-            unvouched += file.added_without_id;
-        } else {
-            unvouched += file.added;
+            own = file.added_without_id;
         }
+        unvouched += own;
+        has_lost_any |= own > 0 && file.left > 0;
     }
-    let has_lost_any = evidence.left_source > 0 || (counts.unchanged > 0 && evidence.absent > 0);
     let question = if same_id > 0 {
         Question::KeyNeeded {
             count: same_id,

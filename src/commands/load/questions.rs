@@ -2,14 +2,16 @@
 
 use super::key_choice::key_choice;
 use super::lists::WrappedLists;
-use super::rule_changes::other_table;
 use super::table_inputs::TableInputs;
 use super::target::Target;
 use crate::base::advice::flag_with;
 use crate::base::error::{Choice, Error, Question, Result};
 use crate::base::words::{excerpt, some_of};
 use crate::json::Tree;
-use crate::reconcile::{Ambiguity, DocumentId, Example, Incoming, IncomingId, Seen, Stored};
+use crate::reconcile::routing::other_table;
+use crate::reconcile::{
+    Ambiguity, DocumentId, Example, Incoming, IncomingId, Seen, SourceId, Stored,
+};
 use crate::rules::Path;
 use crate::rules::document::identity::natural_id;
 use crate::schema::plan::sample;
@@ -58,7 +60,8 @@ impl<T: RootTables> Questioner<'_, T> {
                         ids_repeat: has_ids,
                     },
                 );
-                error = error.hint(format!("gone: {}", self.show(Example::Stored(first_gone))?));
+                let source = self.stored.sources[self.incoming.source_of(first_new)].id;
+                error = error.hint(format!("gone: {}", self.show_stored(first_gone, Some(source))?));
                 error = error.hint(format!(
                     "new:  {}",
                     self.show(Example::Incoming(first_new))?
@@ -205,7 +208,6 @@ impl<T: RootTables> Questioner<'_, T> {
 
     /// A document in one line: where it came from, and how it starts.
     fn show(&self, example: Example) -> Result<String> {
-        let db = self.target.db;
         match example {
             Example::Incoming(arrival) => Ok(format!(
                 "{}:{}: {}",
@@ -213,16 +215,22 @@ impl<T: RootTables> Questioner<'_, T> {
                 self.incoming.lines[arrival],
                 self.sample(arrival)?
             )),
-            Example::Stored(document) => {
-                let entry = db.entry(document)?;
-                Ok(format!(
-                    "{}:{}: {}",
-                    db.source_label(entry.source)?,
-                    entry.line,
-                    excerpt(&self.target.text_of(document)?)
-                ))
-            }
+            Example::Stored(document) => self.show_stored(document, None),
         }
+    }
+
+    /// Cites the source `within` if that holds the document, or else the oldest that does.
+    fn show_stored(&self, document: DocumentId, within: Option<SourceId>) -> Result<String> {
+        let db = self.target.db;
+        let entry = db.entry(document)?;
+        // The holders of a key may have other versions than the stored one.
+        let holders = db.whereabouts(document)?.into_iter();
+        let (source, line) = holders
+            .filter(|_| !self.inputs.plan.is_keyed())
+            .min_by_key(|held| (Some(held.source) != within, held.source))
+            .map_or((entry.source, entry.line), |held| (held.source, held.line));
+        let text = excerpt(&self.target.text_of(document)?);
+        Ok(format!("{}:{line}: {text}", db.source_label(source)?))
     }
 
     fn show_pair(&self, error: Error, earlier: Example, arrival: IncomingId) -> Result<Error> {
