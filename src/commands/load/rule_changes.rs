@@ -2,6 +2,7 @@
 
 use crate::base::error::{Question, Result};
 use crate::reconcile::Mode;
+use crate::reconcile::routing::other_table;
 use crate::rules::{Path, PathRule, Rules};
 use crate::schema::plan::{Nesting, Schema, StoredAs};
 
@@ -73,22 +74,6 @@ pub fn assess(
             RuleChange::None
         }),
     }
-}
-
-/// A name for the table of the records at a path, beside the table of their wrappers.
-pub fn other_table(table: &str, records: &Path) -> String {
-    let last_key = records.steps.last().map(|last| {
-        Path {
-            steps: vec![last.clone()],
-        }
-        .joined("_")
-    });
-    format!(
-        "{table}_{}",
-        last_key
-            .filter(|key| !key.is_empty())
-            .unwrap_or("records".into())
-    )
 }
 
 /// The first new rule under which something stored would look different.
