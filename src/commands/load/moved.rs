@@ -1,5 +1,6 @@
 //! Looks on disk and into files for the evidence that a file is a known one under a new name.
 
+use std::ops::ControlFlow;
 use std::path::Path;
 
 use foldhash::HashSet;
@@ -7,8 +8,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::options::LoadOptions;
 use super::route_facts::FactFinder;
-use crate::base::error::{Error, Result};
-use crate::input::{Reading, Selection, Source, naming};
+use crate::base::error::Result;
+use crate::input::{Reading, Selection, Sink, Source, naming, read_until};
 use crate::passes::KnownTexts;
 use crate::reconcile::records::root_of;
 use crate::reconcile::routing::{Clue, FileFacts, KnownFiles, Lookalike, Overlap};
@@ -158,13 +159,14 @@ impl FactFinder<'_> {
             monitor: &self.options.monitor,
         };
         let mut read = 0;
-        let _ = source.read(&reading, &mut |frame| {
+        let frames = |sink: &mut Sink| source.read(&reading, sink);
+        let _ = read_until(frames, |frame| {
             visit(frame.text);
             read += 1;
             if read < count {
-                Ok(())
+                ControlFlow::Continue(())
             } else {
-                Err(Error::interrupted())
+                ControlFlow::Break(())
             }
         });
     }
