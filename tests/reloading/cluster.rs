@@ -298,3 +298,15 @@ fn a_file_that_gains_a_document_and_loses_one_to_another_file_asks() {
     lakes.write("2.jsonl", sales(2..6));
     lakes.refuse(ErrorKind::Decision, "1.jsonl 2.jsonl");
 }
+
+#[test]
+fn ids_that_repeated_in_the_last_load_do_not_rule_out_an_edit() {
+    let lakes = Lakes::new();
+    lakes.write(
+        "1.jsonl",
+        [r#"{"id":1,"state":"new"}"#, r#"{"id":1,"state":"paid"}"#],
+    );
+    lakes.load("1.jsonl");
+    lakes.write("1.jsonl", orders(1..3));
+    lakes.refuse(ErrorKind::Decision, "1.jsonl");
+}

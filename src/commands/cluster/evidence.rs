@@ -35,6 +35,8 @@ pub struct FileEvidence {
     pub same_id: u64,
     /// Stored ones that it held and no longer brings, even if another file does.
     pub left: u64,
+    /// The same, if its ids repeated when it was last loaded, so that any new document could be an edit.
+    pub left_with_repeats: u64,
     pub equals: BTreeMap<Owner, Equals>,
 }
 
@@ -51,6 +53,7 @@ impl FileEvidence {
         self.added_without_id += other.added_without_id;
         self.same_id += other.same_id;
         self.left += other.left;
+        self.left_with_repeats += other.left_with_repeats;
         for (&owner, more) in &other.equals {
             let equals = self.equals.entry(owner).or_default();
             equals.with_id += more.with_id;

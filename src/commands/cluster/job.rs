@@ -1,6 +1,6 @@
 //! What the driver and its tasks tell each other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
@@ -44,6 +44,8 @@ pub struct Extent {
 pub struct SourceIds {
     /// The input as a whole.
     pub whole: SourceId,
+    /// The files whose ids repeated when they were last loaded.
+    pub had_repeats: BTreeSet<SourceId>,
     /// Those of its files that are sources too, by their names in the input.
     pub files: BTreeMap<String, SourceId>,
 }

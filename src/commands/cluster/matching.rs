@@ -270,7 +270,10 @@ impl<'a> PartitionMatching<'a> {
                 if let Some(&file) = file_of.get(&held.source)
                     && !returned.contains(&(held.source, place))
                 {
-                    evidence.files.entry(file).or_default().left += 1;
+                    let file = evidence.files.entry(file).or_default();
+                    file.left += 1;
+                    file.left_with_repeats +=
+                        u64::from(self.job.sources.had_repeats.contains(&held.source));
                 }
             }
             if self.bringers[place].is_none() {

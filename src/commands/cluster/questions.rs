@@ -140,7 +140,9 @@ pub fn refuse_edits(
         let mut own = file.added;
         if file.has_unique_ids() {
             same_id += file.same_id;
-            own = file.added_without_id;
+            if file.left_with_repeats == 0 {
+                own = file.added_without_id;
+            }
         }
         unvouched += own;
         has_lost_any |= own > 0 && file.left > 0;

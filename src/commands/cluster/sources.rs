@@ -75,7 +75,9 @@ impl ClusterSources {
 
     pub fn ids(&self) -> SourceIds {
         let files = self.files.iter();
+        let repeating = self.files.values().filter(|file| !file.ids_unique);
         SourceIds {
+            had_repeats: repeating.map(|file| file.id).collect(),
             whole: self.whole.id,
             files: files.map(|(path, file)| (path.clone(), file.id)).collect(),
         }
