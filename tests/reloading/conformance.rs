@@ -197,7 +197,8 @@ impl Run {
                 Reply::Loaded(report) => (report, false),
                 Reply::LoadedOnCluster(report) => (report, true),
                 Reply::Asked(question) => {
-                    assert_eq!(expected, Err(Stop::NeedsDecision), "{question:#}");
+                    let is_due = expected == Err(Stop::NeedsDecision) || guesses_a_key(&question);
+                    assert!(is_due, "{question:#}");
                     reached.cited_places += self.assert_places(&question);
                     return Some(question);
                 }
@@ -283,6 +284,12 @@ impl Run {
     }
 }
 
+/// By chance the versions in a small file may be unique. The model guesses no key, and nor does a cluster.
+fn guesses_a_key(reply: &Value) -> bool {
+    let question = reply["question"].as_str();
+    question.is_some_and(|text| text.contains("the version of one from another source"))
+}
+
 fn counts_in(report: &Value) -> Counts {
     let count = |name: &str| report[name].as_u64().unwrap();
     Counts {
@@ -323,11 +330,14 @@ fn run_sequence(rng: &mut Rng, is_keyed: bool, id_percent: u8, reached: &mut Rea
         step.print();
         // A destination that joins or leaves does not change the sequence.
         let mut user = rng.fork();
-        let mut first_reply = None;
+        let mut first_reply: Option<Option<Value>> = None;
         for run in &mut runs {
             if run.destination.has_user && number >= STEPS / 2 && user.bool() {
                 damage(&mut run.model, &run.scratch, &mut user);
                 run.is_altered = true;
+            }
+            if run.destination.has_cluster() && first_reply.iter().flatten().any(guesses_a_key) {
+                continue;
             }
             let reply = run.take(&step, reached);
             if !run.is_altered {
