@@ -4,6 +4,7 @@ use std::num::NonZeroI64;
 
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::stored::StoredSnapshot;
 use super::*;
 use crate::json::Tree;
 use crate::rules::Duplicates;
@@ -138,7 +139,7 @@ impl Case {
     }
 
     #[track_caller]
-    fn ambiguity(&self) -> Doubt {
+    fn ambiguity(&self) -> Ambiguity {
         reconcile(&self.stored, &self.incoming, &self.policy).unwrap_err()
     }
 }
@@ -151,7 +152,7 @@ fn an_id_makes_an_edit_only_within_its_source() {
     let case = Case::other_source(&held, &brought);
     assert!(matches!(
         case.ambiguity(),
-        Doubt::SameId {
+        Ambiguity::SameId {
             count: 1,
             could_be_key: true,
             ..
@@ -163,7 +164,7 @@ fn an_id_makes_an_edit_only_within_its_source() {
 #[test]
 fn a_repeated_line_does_not_stop_ids_from_counting() {
     let case = Case::other_source(&[(1, 1), (2, 2)], &[(1, 3), (2, 4), (2, 4)]);
-    assert!(matches!(case.ambiguity(), Doubt::SameId { .. }));
+    assert!(matches!(case.ambiguity(), Ambiguity::SameId { .. }));
     let case = Case::other_source(&[(1, 1), (2, 2)], &[(1, 3), (2, 4), (2, 5)]);
     assert_eq!(case.counts(), [3, 0, 0, 0]);
 }
@@ -173,7 +174,7 @@ fn without_ids_the_mode_says_what_gone_and_new_lines_are() {
     let case = || Case::same_source(&lines([1, 2]), &lines([3, 1]));
     assert!(matches!(
         case().ambiguity(),
-        Doubt::EditsOrBatch {
+        Ambiguity::EditsOrBatch {
             gone: 1,
             new: 1,
             ..
@@ -189,7 +190,7 @@ fn a_line_in_two_sources_needs_an_answer() {
         let case = || Case::other_source(&held, &lines([1, 3]));
         assert!(matches!(
             case().ambiguity(),
-            Doubt::EqualDocuments { count: 1, .. }
+            Ambiguity::EqualDocuments { count: 1, .. }
         ));
         assert_eq!(case().duplicates(Duplicates::Keep).counts(), [2, 0, 0, 0]);
         assert_eq!(case().duplicates(Duplicates::Merge).counts(), [1, 0, 1, 0]);
@@ -215,7 +216,7 @@ fn sync_may_halve_a_table_but_no_more() {
     let mut case = sync(20, 9);
     assert!(matches!(
         case.ambiguity(),
-        Doubt::MassRemoval {
+        Ambiguity::MassRemoval {
             removed: 11,
             stored: 20
         }
@@ -234,7 +235,7 @@ fn fields_tell_an_edit_from_another_kind_and_from_an_error() {
     );
     assert!(matches!(
         edit(r#"{"name":1,"price":1}"#).ambiguity(),
-        Doubt::OtherFields { .. }
+        Ambiguity::OtherFields { .. }
     ));
     for mode in [Mode::Sync, Mode::Replace] {
         let last = |new| {
@@ -244,7 +245,7 @@ fn fields_tell_an_edit_from_another_kind_and_from_an_error() {
         };
         assert!(matches!(
             last(r#"{"message":1}"#).ambiguity(),
-            Doubt::FailedDownload { .. }
+            Ambiguity::FailedDownload { .. }
         ));
         assert_eq!(last(person).counts(), [1, 0, 0, 2]);
     }
