@@ -225,7 +225,7 @@ pub struct Log {
 
 /// The inputs of a command that has no database.
 #[derive(Args)]
-pub struct PreviewArgs {
+pub struct NoDatabaseArgs {
     /// How long to wait for the lock of a database that is an input
     #[arg(long, value_name = "SECONDS", value_parser = super::options::seconds)]
     pub wait: Option<std::time::Duration>,
@@ -248,7 +248,7 @@ pub struct Inspect {
     #[command(flatten)]
     pub report: ReportArgs,
     #[command(flatten)]
-    pub preview: PreviewArgs,
+    pub no_database: NoDatabaseArgs,
     #[command(flatten)]
     pub rules: AllRules,
 }
@@ -256,7 +256,7 @@ pub struct Inspect {
 #[derive(Args)]
 pub struct Rows {
     #[command(flatten)]
-    pub preview: PreviewArgs,
+    pub no_database: NoDatabaseArgs,
     #[command(flatten)]
     pub rules: AllRules,
 }
@@ -285,7 +285,7 @@ pub struct Flatten {
     #[arg(long)]
     pub leaf_names: bool,
     #[command(flatten)]
-    pub preview: PreviewArgs,
+    pub no_database: NoDatabaseArgs,
 }
 
 #[derive(Args)]

@@ -2,7 +2,7 @@
 
 use denest::{Destination, ExportOptions, LoadOptions, Mode, Monitor, Result};
 
-use super::args::{Command, Export, Load, PreviewArgs, Rebuild, ReportFormat, Verify};
+use super::args::{Command, Export, Load, NoDatabaseArgs, Rebuild, ReportFormat, Verify};
 use super::options::load_options;
 use super::rule_flags::AllRules;
 
@@ -85,7 +85,7 @@ impl Export {
     }
 }
 
-impl PreviewArgs {
+impl NoDatabaseArgs {
     pub fn options(&self, monitor: &Monitor) -> Result<LoadOptions> {
         Ok(LoadOptions {
             wait: self.wait,

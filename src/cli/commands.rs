@@ -46,9 +46,9 @@ pub fn run(invocation: &Invocation, signals: &Signals, out: &mut dyn Write) -> R
             }
         }
         Command::Inspect(args) => {
-            let options = args.preview.options_with(&args.rules, monitor)?;
+            let options = args.no_database.options_with(&args.rules, monitor)?;
             let inspection = with_progress(monitor, true, || {
-                inspect(inputs(&args.preview.inputs), &options)
+                inspect(inputs(&args.no_database.inputs), &options)
             })?;
             args.write_rules(&inspection, &options)?;
             if args.report.format == ReportFormat::Json {
@@ -58,10 +58,10 @@ pub fn run(invocation: &Invocation, signals: &Signals, out: &mut dyn Write) -> R
             }
         }
         Command::Rows(args) => {
-            let options = args.preview.options_with(&args.rules, monitor)?;
+            let options = args.no_database.options_with(&args.rules, monitor)?;
             let notes = with_progress(monitor, shows_stream_progress, || {
                 print_data(out, |out| {
-                    write_rows(inputs(&args.preview.inputs), &options, out)
+                    write_rows(inputs(&args.no_database.inputs), &options, out)
                 })
             })?;
             notes.iter().for_each(|note| warn(&note.to_string()));
@@ -90,7 +90,7 @@ pub fn run(invocation: &Invocation, signals: &Signals, out: &mut dyn Write) -> R
 }
 
 fn run_flatten(args: &args::Flatten, monitor: &Monitor, out: &mut dyn Write) -> Result<()> {
-    let options = args.preview.options(monitor)?;
+    let options = args.no_database.options(monitor)?;
     let naming = FlatNaming {
         prefix: args.prefix.clone().unwrap_or_default(),
         separator: args.separator.clone(),
@@ -101,7 +101,7 @@ fn run_flatten(args: &args::Flatten, monitor: &Monitor, out: &mut dyn Write) -> 
         args::FlatFormatFlag::Jsonl => FlatFormat::Jsonl,
     };
     let flattened = with_progress(monitor, true, || {
-        flatten(inputs(&args.preview.inputs), &options, &naming)
+        flatten(inputs(&args.no_database.inputs), &options, &naming)
     })?;
     flattened
         .notes()

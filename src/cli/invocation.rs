@@ -6,7 +6,7 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches};
 
 use super::answer::AnswerParser;
-use super::args::{Cli, Command, Flatten, Inspect, Load, PreviewArgs, Rows, Verify};
+use super::args::{Cli, Command, Flatten, Inspect, Load, NoDatabaseArgs, Rows, Verify};
 use super::repeats::refuse_second_values;
 
 /// A command, and the words that it was given as, which advice repeats.
@@ -38,15 +38,15 @@ fn parse_answers(command: &mut Command) -> Result<(), clap::Error> {
     let (Command::Load(Load { source, .. })
     | Command::Verify(Verify { source, .. })
     | Command::Inspect(Inspect {
-        preview: PreviewArgs { source, .. },
+        no_database: NoDatabaseArgs { source, .. },
         ..
     })
     | Command::Rows(Rows {
-        preview: PreviewArgs { source, .. },
+        no_database: NoDatabaseArgs { source, .. },
         ..
     })
     | Command::Flatten(Flatten {
-        preview: PreviewArgs { source, .. },
+        no_database: NoDatabaseArgs { source, .. },
         ..
     })) = command
     else {
