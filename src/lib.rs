@@ -101,7 +101,8 @@ pub use commands::places::MorePaths;
 pub use commands::rows::{Row, rows, write_rows};
 pub use commands::verify::verify;
 pub use input::{
-    Decimal, Dialect, Escapes, Input, InputFormat, InputNote, ReadOptions, Selection, Totals,
+    Decimal, Dialect, Escapes, Input, InputFormat, InputNote, NumberStyle, ReadOptions, Selection,
+    Totals,
 };
 pub use json::hash::HashKind;
 pub use reconcile::{Counts, Mode};

@@ -30,7 +30,9 @@ pub use columns::{ColumnRetyper, OtherMeaning, is_missing_mark};
 pub use discover::{Sources, discover};
 pub use flags::refuse_idle_flags;
 pub use note::InputNote;
-pub use options::{Decimal, Dialect, Escapes, Input, InputFormat, ReadOptions, Selection, Totals};
+pub use options::{
+    Decimal, Dialect, Escapes, Input, InputFormat, NumberStyle, ReadOptions, Selection, Totals,
+};
 pub use reading::{Frame, ReadSummary, Reading, Sink, TextEnd, read_until};
 pub use source::{Remembered, Source};
 pub use table::write_row;
