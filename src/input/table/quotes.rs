@@ -83,8 +83,18 @@ impl QuoteScanner {
     /// `None` if a quoted cell goes on after its closing quote, or a row has too many cells.
     fn scan(&mut self, text: &mut [u8]) -> Option<usize> {
         let mut length = 0;
-        for position in 0..text.len() {
-            let mut byte = text[position];
+        let mut position = 0;
+        while position < text.len() {
+            if self.state == QuoteState::Plain && !self.syntax.is_spaced {
+                let run = self.pass_plain_cells(&text[position..])?;
+                text.copy_within(position..position + run, length);
+                position += run;
+                length += run;
+            }
+            let Some(mut byte) = text.get(position).copied() else {
+                break;
+            };
+            position += 1;
             let previous = std::mem::replace(&mut self.previous, byte);
             self.state = match (self.state, byte) {
                 (QuoteState::Quoted, b'"') => {
@@ -126,6 +136,20 @@ impl QuoteScanner {
             length += 1;
         }
         Some(length)
+    }
+
+    /// Goes on to the next quote or line end in one step, for speed, and returns how far that is.
+    /// `None` if the row has too many cells.
+    fn pass_plain_cells(&mut self, text: &[u8]) -> Option<usize> {
+        let run = &text[..memchr::memchr3(b'"', b'\r', b'\n', text).unwrap_or(text.len())];
+        if let Some(&last) = run.last() {
+            self.previous = last;
+            self.separators += memchr::memchr_iter(self.syntax.delimiter, run).count();
+            if last == self.syntax.delimiter {
+                self.state = QuoteState::CellStart;
+            }
+        }
+        (self.separators < MAX_CELLS).then_some(run.len())
     }
 }
 
@@ -234,7 +258,7 @@ impl<R: Read> Read for CheckedText<'_, R> {
             match self.scanner.scan(&mut buffer[..length]) {
                 Some(0) => {}
                 Some(length) => return Ok(length),
-                None if self.scanner.separators == MAX_CELLS => {
+                None if self.scanner.separators >= MAX_CELLS => {
                     let error = Error::input("this row has more cells than the limit of 1,000,000");
                     return Err(io::Error::other(error.at(
                         self.label,
