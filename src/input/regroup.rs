@@ -136,7 +136,7 @@ fn read_under_first(
                 Error::input("--header .: the first document is not a list of names")
                     .at(label, line, None)
             };
-            header = Some(Header::in_row(row, ROOT).ok_or_else(no_header)?);
+            header = Some(Header::in_row(row, ROOT, &reading.rules.exclude).ok_or_else(no_header)?);
             excluded = Mention::Column.find(&reading.rules.exclude, row.raw(ROOT));
             check_first_row(row, ROOT, reading.rules)
                 .map_err(|error| error.at(label, line, None))?;
@@ -166,13 +166,11 @@ fn read_named(
     sink: &mut Sink,
     read: ReadFrames,
 ) -> Result<ReadSummary> {
-    let mut reshaper = Reshaper::new(&Rules {
-        header: vec![Setting {
-            path: records.clone(),
-            value: rule.value.clone(),
-        }],
-        ..Rules::default()
-    });
+    let on_records = Setting {
+        path: records.clone(),
+        value: rule.value.clone(),
+    };
+    let mut reshaper = Reshaper::of_header(on_records, &reading.rules.exclude);
     let mut tree = Tree::default();
     let mut text = Vec::new();
     let mut hits = RuleHits::default();
@@ -181,7 +179,7 @@ fn read_named(
         if rule.value.is_none()
             && let Some(rows) = records.find(holder)
             && let Some(first) = holder.children(rows).next()
-            && Header::in_row(holder, first).is_some()
+            && Header::in_row(holder, first, &[]).is_some()
         {
             check_first_row(holder, first, reading.rules)
                 .map_err(|error| error.at(label, line, None))?;

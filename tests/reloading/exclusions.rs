@@ -301,6 +301,39 @@ fn the_cells_of_an_excluded_column_raise_no_question() {
 }
 
 #[test]
+fn a_column_that_repeats_an_excluded_name_is_excluded_too() {
+    let names = r#"["id","email","email","n","n"]"#;
+    let row = r#"[1,"secret","secret",2,3]"#;
+    let csv = "id,email,email,n,n\n1,secret,secret,2,3\n".to_owned();
+    let beside = format!(r#"{{"c":{names},"d":[{row}]}}"#);
+    let under = format!(r#"{{"d":[{names},{row}]}}"#);
+    for (file, text, flags) in [
+        ("t.csv", &csv, "--exclude email"),
+        (
+            "t.json",
+            &format!("[{names},{row}]"),
+            "--header . --exclude email",
+        ),
+        (
+            "t.json",
+            &beside,
+            "--records d --header .=c --exclude email",
+        ),
+        ("t.json", &under, "--records d --header . --exclude email"),
+        ("t.json", &beside, "--header d=c --exclude d.email"),
+        ("t.json", &under, "--header d --exclude d.email"),
+    ] {
+        let scratch = Scratch::new();
+        scratch
+            .write(file, text)
+            .ok(format!("load db {file} {flags}"));
+        assert!(leaking_files(&scratch).is_empty(), "{flags}");
+        let exported = scratch.ok("export db t");
+        assert!(exported.contains(r#""n":2,"n_2":3"#), "{flags}: {exported}");
+    }
+}
+
+#[test]
 fn a_near_miss_asks() {
     for slip in [
         "u.emial",

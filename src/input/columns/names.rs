@@ -21,6 +21,8 @@ pub struct HeaderColumn {
     pub is_parsed: bool,
     /// A rule drops it, so its cells are not read, and no question or note quotes one.
     pub is_excluded: bool,
+    /// It repeats an excluded name. The rule would miss it under its numbered one, so it is no field.
+    pub is_excluded_repeat: bool,
     pub kind: Option<ColumnKind>,
 }
 
@@ -40,6 +42,7 @@ impl HeaderColumn {
             is_typed: rules.types.contains_key(&path),
             is_parsed: false,
             is_excluded: false,
+            is_excluded_repeat: false,
             is_key: rules.records.is_none() && rules.key.contains(&path),
             kind,
         }
@@ -69,19 +72,24 @@ pub fn columns_of(
     let parsing = rules.matcher(|action| matches!(action, PathRule::Parse | PathRule::TryParse));
     let has_row_documents = rules.document_flags().is_empty();
     let excluding = rules.matcher(|action| action == PathRule::Exclude && has_row_documents);
+    let excludes = |name: &str| {
+        let at = excluding.step(&excluding.start(), name.as_bytes());
+        excluding.matches(&at).next().is_some()
+    };
     let named = header.iter().rposition(|name| !name.trim().is_empty());
     let mut columns = Vec::new();
-    for (name, written) in column_names(header, &known).zip(header) {
+    for ((wanted, name), written) in column_names(header, &known).zip(header) {
         monitor.check()?;
         let at = parsing.step(&parsing.start(), name.as_bytes());
         // `--parse '*'` takes only JSON.
         let takes_python =
             |(path, action): &(Path, PathRule)| path.ends_in_key() || *action == PathRule::TryParse;
-        let excluded = excluding.step(&excluding.start(), name.as_bytes());
-        let is_excluded = excluding.matches(&excluded).next().is_some();
+        let is_excluded_repeat = name != wanted && excludes(&wanted) && !excludes(&name);
+        let is_excluded = is_excluded_repeat || excludes(&name);
         let column = HeaderColumn::new(name, kinds, rules);
         columns.push(HeaderColumn {
             is_excluded,
+            is_excluded_repeat,
             kind: column.kind.or(is_excluded.then_some(ColumnKind::String)),
             is_unnamed: written.trim().is_empty(),
             is_trailing: named.is_none_or(|last| columns.len() > last),
@@ -92,8 +100,9 @@ pub fn columns_of(
     Ok(columns)
 }
 
-/// Distinct names for the columns, in the `known` spelling where only letter case differs.
-fn column_names(header: &[String], known: &[&str]) -> impl Iterator<Item = String> {
+/// The name that each column wants, in the `known` spelling where only letter case differs, and the distinct one
+/// that it gets.
+fn column_names(header: &[String], known: &[&str]) -> impl Iterator<Item = (String, String)> {
     let written: HashSet<&str> = header.iter().map(|name| name.trim()).collect();
     let exact: HashSet<&str> = known.iter().copied().collect();
     let by_folded: HashMap<String, &str> = known
@@ -123,7 +132,7 @@ fn column_names(header: &[String], known: &[&str]) -> impl Iterator<Item = Strin
             name = format!("{wanted}_{number}");
         }
         taken.insert(name.clone());
-        name
+        (wanted, name)
     })
 }
 

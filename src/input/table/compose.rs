@@ -216,7 +216,7 @@ fn compose(
     row.check_width(columns)?;
     text.push(b'{');
     for (column, cell) in columns.iter().zip(row.cells()) {
-        if column.is_unnamed && cell.text.is_empty() {
+        if column.is_excluded_repeat || (column.is_unnamed && cell.text.is_empty()) {
             continue;
         }
         if text.len() > 1 {

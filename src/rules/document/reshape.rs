@@ -12,6 +12,7 @@ use crate::json::{Fault, Kind, MAX_DEPTH, NodeId, ROOT, SyntaxError, Tree};
 use crate::rules::matcher::{Matcher, Progress};
 use crate::rules::path::Path;
 use crate::rules::set::{PathRule, Rules};
+use crate::rules::setting::Setting;
 
 /// What the rules have met in some documents.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -60,8 +61,18 @@ impl Reshaper {
             rewrites.clear();
         }
         let spent: HashSet<String> = spent.into_iter().map(|rewrite| rewrite.flag).collect();
+        Self::of(rewrites, &spent)
+    }
+
+    /// For a `--header` alone. The exclusions are applied later, to the records that it makes.
+    pub fn of_header(rule: Setting, exclusions: &[Path]) -> Self {
+        let rewrite = Rewrite::new(rule, PathRule::Header, exclusions);
+        Self::of(vec![rewrite], &HashSet::new())
+    }
+
+    fn of(rewrites: Vec<Rewrite>, spent_flags: &HashSet<String>) -> Self {
         let patterns = rewrites.into_iter().map(|rewrite| {
-            let is_spent = !rewrite.is(PathRule::Exclude) && spent.contains(&rewrite.flag);
+            let is_spent = !rewrite.is(PathRule::Exclude) && spent_flags.contains(&rewrite.flag);
             (rewrite.pattern(), (rewrite, is_spent))
         });
         Self {

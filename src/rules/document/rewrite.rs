@@ -50,6 +50,8 @@ pub struct Rewrite {
     /// The rule as it is typed.
     pub flag: String,
     effect: Effect,
+    /// For `--header`, which must not rename what they are to find.
+    exclusions: Vec<Path>,
 }
 
 impl Rewrite {
@@ -61,17 +63,18 @@ impl Rewrite {
                 path: Path::default(),
                 flag: shell_words(&flag_with("--envelope", Envelope::Debezium)),
                 effect: Effect::Debezium,
+                exclusions: Vec::new(),
             });
         }
         for (setting, action) in rules.settings() {
             if action.reshapes() && !action.makes_documents(&setting.path) {
-                all.push(Self::new(setting, action));
+                all.push(Self::new(setting, action, &rules.exclude));
             }
         }
         all
     }
 
-    fn new(setting: Setting, action: PathRule) -> Self {
+    pub(super) fn new(setting: Setting, action: PathRule, exclusions: &[Path]) -> Self {
         let effect = match (action, setting.value_path()) {
             (PathRule::Header, Some(names)) => Effect::NamesBeside {
                 rows: setting.path.last(),
@@ -84,6 +87,10 @@ impl Rewrite {
             flag: shell_words(&action.flag_for(&setting)),
             path: setting.path,
             effect,
+            exclusions: match action {
+                PathRule::Header => exclusions.to_vec(),
+                _ => Vec::new(),
+            },
         }
     }
 
@@ -141,7 +148,7 @@ impl Rewrite {
                 self.fit_if_named(is_plain_numeral(text).then(|| out.extend_from_slice(text)))
             }
             (Plain(PathRule::Header), Kind::Array) => {
-                let unfit = tabular::write_under_first_row(tree, node, out);
+                let unfit = tabular::write_under_first_row(tree, node, &self.exclusions, out);
                 unfit.map_or(Fit::Unfit, |unfit| Fit::Written { unfit })
             }
             (Plain(PathRule::Transpose), Kind::Object) => {
@@ -150,7 +157,7 @@ impl Rewrite {
             (_, Kind::Array) => Fit::Passed,
             (Plain(PathRule::Unwrap), _) => Fit::of(typed::write_plain(tree, node, out)),
             (Effect::NamesBeside { rows, names }, Kind::Object) => {
-                write_holder(tree, node, rows, names, out)
+                write_holder(tree, node, rows, names, &self.exclusions, out)
             }
             (Effect::AsObject(key), kind) if kind != Kind::Object => {
                 out.push(b'{');
@@ -203,13 +210,21 @@ pub fn is_plain_numeral(text: &[u8]) -> bool {
 }
 
 /// Writes an object with the arrays in one of its lists named by another.
-fn write_holder(tree: &Tree, holder: NodeId, rows: &Path, names: &Path, out: &mut Vec<u8>) -> Fit {
+fn write_holder(
+    tree: &Tree,
+    holder: NodeId,
+    rows: &Path,
+    names: &Path,
+    exclusions: &[Path],
+    out: &mut Vec<u8>,
+) -> Fit {
     let rows = rows.find_below(tree, holder);
     let Some(rows) = rows.filter(|&rows| tree.kind(rows) == Kind::Array) else {
         return Fit::Passed;
     };
     let names = names.find_below(tree, holder);
-    let Some(header) = names.and_then(|names| tabular::Header::listed(tree, names)) else {
+    let Some(header) = names.and_then(|names| tabular::Header::listed(tree, names, exclusions))
+    else {
         return Fit::Unfit;
     };
     let mut unfit = 0;

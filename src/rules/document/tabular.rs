@@ -4,6 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::writing::{close, copy_member, repeats_a_key, write_member};
 use crate::json::{Kind, NodeId, Tree};
+use crate::rules::path::{Path, Step};
 
 /// Where a description of a column has its name. Socrata's `name` is a caption, so `fieldName` comes first.
 const NAME_KEYS: [&[u8]; 7] = [
@@ -19,7 +20,7 @@ const NAME_KEYS: [&[u8]; 7] = [
 /// The name that pandas gives the labels of its rows.
 const INDEX: &[u8] = b"index";
 
-/// The names of a table's columns, all different.
+/// The names of a table's columns. A repeated one is numbered, unless an exclusion would then miss it.
 pub struct Header {
     names: Vec<Vec<u8>>,
     /// A spreadsheet leaves out the empty cells at the end of a row.
@@ -28,7 +29,7 @@ pub struct Header {
 
 impl Header {
     /// From a list of names, or of objects that each describe a column.
-    pub fn listed(tree: &Tree, list: NodeId) -> Option<Self> {
+    pub fn listed(tree: &Tree, list: NodeId, exclusions: &[Path]) -> Option<Self> {
         if tree.kind(list) != Kind::Array {
             return None;
         }
@@ -42,24 +43,29 @@ impl Header {
                 _ => return None,
             });
         }
-        Some(Self::new(&names, false))
+        Some(Self::new(&names, false, exclusions))
     }
 
     /// From a first row, which has nothing but strings.
-    pub fn in_row(tree: &Tree, row: NodeId) -> Option<Self> {
+    pub fn in_row(tree: &Tree, row: NodeId, exclusions: &[Path]) -> Option<Self> {
         let mut names = Vec::new();
         for cell in tree.children(row) {
             names.push((tree.kind(cell) == Kind::String).then(|| tree.string(cell))?);
         }
-        (tree.kind(row) == Kind::Array && !names.is_empty()).then(|| Self::new(&names, true))
+        (tree.kind(row) == Kind::Array && !names.is_empty())
+            .then(|| Self::new(&names, true, exclusions))
     }
 
-    fn new(wanted: &[&[u8]], allows_short_rows: bool) -> Self {
+    fn new(wanted: &[&[u8]], allows_short_rows: bool, exclusions: &[Path]) -> Self {
+        let is_excluded = |name: &[u8]| {
+            let mut last_steps = exclusions.iter().filter_map(|path| path.steps.last());
+            last_steps.any(|step| matches!(step, Step::Key(key) if key[..] == *name))
+        };
         let mut taken: HashSet<Vec<u8>> = wanted.iter().map(|name| name.to_vec()).collect();
         let mut seen = HashSet::default();
         let mut names = Vec::new();
         for &name in wanted {
-            if seen.insert(name) {
+            if seen.insert(name) || is_excluded(name) {
                 names.push(name.to_vec());
                 continue;
             }
@@ -128,12 +134,17 @@ fn are_positions<'t>(labels: impl Iterator<Item = &'t [u8]>) -> bool {
 }
 
 /// Writes a list of rows without its first, which names the cells. Returns how many do not fit.
-pub fn write_under_first_row(tree: &Tree, list: NodeId, out: &mut Vec<u8>) -> Option<u64> {
+pub fn write_under_first_row(
+    tree: &Tree,
+    list: NodeId,
+    exclusions: &[Path],
+    out: &mut Vec<u8>,
+) -> Option<u64> {
     let mut rows = tree.children(list);
     let mut unfit = 0;
     out.push(b'[');
     if let Some(first) = rows.next() {
-        let header = Header::in_row(tree, first)?;
+        let header = Header::in_row(tree, first, exclusions)?;
         for row in rows {
             unfit += u64::from(!header.write_row(tree, row, &[], out));
             out.push(b',');
