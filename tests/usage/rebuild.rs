@@ -25,8 +25,11 @@ fn an_edited_value_does_not_become_the_original() {
 #[test]
 fn stored_rules_reach_into_what_is_newly_parsed_and_nowhere_twice() {
     let document = r#"{"p":"{\"x\":1,\"q\":\"[2]\"}","once":"\"text\""}"#;
-    let scratch = loaded(document, "--exclude p.x --parse p.q --parse once");
-    assert_eq!(scratch.counts("rebuild db t --parse p"), [0, 1, 0, 0]);
+    let scratch = loaded(document, "--parse p.q --parse once");
+    assert_eq!(
+        scratch.counts("rebuild db t --parse p --exclude p.x"),
+        [0, 1, 0, 0]
+    );
     scratch.assert_exports(r#"{"p":{"q":[2]},"once":"text"}"#);
     assert_eq!(scratch.counts("load db t.json"), [0, 0, 1, 0]);
 }
