@@ -115,9 +115,9 @@ impl InputCheck<'_> {
         routes: &[Route],
         options: &LoadOptions,
     ) -> Result<()> {
-        let mut plan = root.plan(&self.db.whole_schema(root)?);
-        plan.is_fixed = root.rules.schema == Some(SchemaMode::Ignore);
-        plan.key_encodings = self.db.key_encodings(root.id, &plan)?;
+        let plan = root.plan(&self.db.whole_schema(root)?);
+        let encodings = self.db.key_encodings(root.id, &plan)?;
+        let plan = plan.for_input(root.rules.schema == Some(SchemaMode::Ignore), encodings);
         let mut inputs = TableInputs::new(sources, plan, options)?;
         let mut stored_sources = IndexVec::new();
         for (source, route) in sources.iter().zip(routes) {

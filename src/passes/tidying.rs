@@ -46,11 +46,7 @@ impl Tidying<'_, '_> {
             &rules,
             self.monitor,
         )?;
-        let take_look = |rules: &Rules| {
-            let mut plan = plan_for_looking(self.table, rules);
-            plan.column_kinds = kinds.clone();
-            self.look(plan)
-        };
+        let take_look = |rules: &Rules| self.look(plan_for_looking(self.table, rules, &kinds));
         let first = match take_look(&rules) {
             Ok(look) if look.survey.documents() > 0 => look,
             Err(error) if error.kind() != ErrorKind::Input => return Err(error),
@@ -107,10 +103,8 @@ pub fn tidy_stored(feed: &Feed, stored: &Plan, rules: &Rules) -> Result<Tidied> 
     let table = &stored.schema.root;
     let rules = &with_protecting_rules(rules, &stored.rules);
     let take_look = |rules: &Rules| {
-        let mut plan = plan_for_looking(table, rules);
-        plan.column_kinds = stored.column_kinds.clone();
-        plan.stored_under = Some(stored.rules.clone());
-        look_through(feed, &plan)
+        let plan = plan_for_looking(table, rules, &stored.column_kinds);
+        look_through(feed, &plan.for_stored(&stored.rules))
     };
     let first = take_look(rules)?;
     let needs_files = !recognise_documents(&first, rules).is_empty();

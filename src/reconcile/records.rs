@@ -44,11 +44,12 @@ impl Root {
     }
 
     pub fn plan(&self, schema: &Schema) -> Plan {
-        Plan {
-            maps: self.maps.clone(),
-            column_kinds: self.column_kinds.clone(),
-            ..Plan::with_schema(schema.clone(), self.rules.clone())
-        }
+        Plan::of(
+            schema.clone(),
+            self.rules.clone(),
+            self.maps.clone(),
+            self.column_kinds.clone(),
+        )
     }
 
     /// Takes what a plan has decided, but for its schema.

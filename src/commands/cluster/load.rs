@@ -60,11 +60,10 @@ fn load(
         .into());
     }
     let delegation = Delegation::new(lake, target.root.id)?;
-    let mut plan = target.plan();
     let mut limits = lake.limits()?;
-    plan.claim_root_table(&mut limits);
-    plan.is_fixed = lake.has_documents(target.root.id)?;
-    plan.key_encodings = lake.key_encodings(target.root.id, &plan)?;
+    let plan = target.plan().with_root_table(&mut limits);
+    let encodings = lake.key_encodings(target.root.id, &plan)?;
+    let plan = plan.for_input(lake.has_documents(target.root.id)?, encodings);
     // A stored document is sent to a partition by its id, which follows the spelling of its key.
     if plan
         .key_encodings

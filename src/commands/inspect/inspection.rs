@@ -104,7 +104,7 @@ impl Inspection {
             plan.infer(survey, limits)
         })?;
         let hint = tidy_hint(feed, &inference, &survey);
-        let mut plan = inference.plan;
+        let plan = inference.plan;
         limits.occupy(&plan.schema);
 
         let has_shared = plan.schema.has_shared_table();
@@ -113,10 +113,11 @@ impl Inspection {
         } else {
             inference.rows
         };
+        let mut counted = plan.schema.clone();
         for (table, count) in rows {
-            plan.schema.tables[table].row_count = count as i64;
+            counted.tables[table].row_count = count as i64;
         }
-        self.tables.extend(TableCount::tree(&plan.schema));
+        self.tables.extend(TableCount::tree(&counted));
         self.notes
             .extend(rule_notes(&plan, &survey.effects, &inference.typed_unseen));
         self.notes

@@ -145,13 +145,9 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         if policy.mode != Mode::Replace {
             let is_written = |arrival: IncomingId| changes.fates[arrival].is_written();
             let brings_news = |source| incoming.good(source).any(is_written);
-            review_numbers(
-                self.target,
-                self.inputs,
-                &summaries,
-                brings_news,
-                &mut inference.plan,
-            )?;
+            let schema = &inference.plan.schema;
+            let kinds = review_numbers(self.target, self.inputs, &summaries, brings_news, schema)?;
+            inference.plan = inference.plan.with_column_kinds(kinds);
         }
         if self.target.is_new() {
             let hint = tidy_hint(&self.inputs.feed(), &inference, &survey);
@@ -253,8 +249,8 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
     fn survey(&mut self, policy: &Policy, first_bad: &mut Option<Error>) -> Result<Surveyed> {
         let Target { db, root, load, .. } = &*self.target;
         let has_documents = db.has_documents(root.id)?;
-        self.inputs.plan.is_fixed = has_documents;
-        self.inputs.plan.key_encodings = db.key_encodings(root.id, &self.inputs.plan)?;
+        let encodings = db.key_encodings(root.id, &self.inputs.plan)?;
+        self.inputs.plan = self.inputs.plan.clone().for_input(has_documents, encodings);
         for (index, record) in self.records.iter().enumerate() {
             let mut held = db.holdings_of(record.id)?;
             let removes = policy.mode_of(SourceIndex::new(index)).removes();
@@ -383,11 +379,12 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         if !settle_late_maps(self.target, &inference.plan, limits)? {
             return Ok(inference);
         }
-        self.inputs.plan.maps.clone_from(&self.target.root.maps);
-        self.inputs
-            .plan
-            .schema
-            .clone_from(self.target.tables.schema());
+        let old = &self.inputs.plan;
+        let plan = self
+            .target
+            .plan()
+            .with_column_kinds(old.column_kinds.clone());
+        self.inputs.plan = plan.for_input(old.is_fixed, old.key_encodings.clone());
         self.inputs
             .feed()
             .infer(&self.inputs.plan, survey, incoming, &is_written, limits)

@@ -14,18 +14,18 @@ pub fn settle_late_maps(
     extended: &Plan,
     limits: &Limits,
 ) -> Result<bool> {
-    let mut plan = target.plan();
-    for (site, choice) in &mut plan.maps {
+    let mut root = target.root.clone();
+    for (site, choice) in &mut root.maps {
         if *choice == MapChoice::Open && extended.maps.get(site) == Some(&MapChoice::MapUnlessEmpty)
         {
             *choice = MapChoice::Map;
         }
     }
     // Writing an edited document again would make the edit look like the original.
-    if plan.maps == target.root.maps || !target.audit()?.damaged.is_empty() {
+    if root.maps == target.root.maps || !target.audit()?.damaged.is_empty() {
         return Ok(false);
     }
-    plan.stored_under = Some(plan.rules.clone());
+    let plan = root.plan(target.tables.schema()).for_stored(&root.rules);
     let mut spool = DocumentSpool::new(target.db, target.threads)?;
     target.db.read(
         target.root.id,

@@ -57,18 +57,20 @@ pub fn run_rebuild<T: RootTables>(
     let dropped = dropped.map(|flag| shell_words(&flag));
     report.notes.add_list(dropped.collect(), Note::RulesDropped);
 
-    let mut plan = Plan {
-        column_kinds: root.column_kinds.clone(),
-        ..Plan::with_schema(Schema::new(&root.name), rules)
-    };
     // Maps are detected afresh, but for those that began with empty ones.
     let late_maps = root
         .maps
         .iter()
         .filter(|(_, choice)| **choice == MapChoice::MapUnlessEmpty);
-    plan.maps = late_maps
+    let maps = late_maps
         .map(|(site, _)| (site.clone(), MapChoice::Map))
         .collect();
+    let plan = Plan::of(
+        Schema::new(&root.name),
+        rules,
+        maps,
+        root.column_kinds.clone(),
+    );
     target.start_history(&plan.rules);
     let survey = relayout(
         &mut target,

@@ -41,7 +41,7 @@ struct Relayout<'a, 't, T> {
 /// `plan` has the new rules, and whatever is to stay of the old schema and map choices. No row may be damaged.
 pub fn relayout(
     target: &mut Target<impl RootTables>,
-    mut plan: Plan,
+    plan: Plan,
     options: RelayoutOptions,
 ) -> Result<Survey> {
     let db = target.db;
@@ -52,8 +52,7 @@ pub fn relayout(
         target,
         changed: BTreeSet::new(),
     };
-    work.take_out(&mut plan, options.retypes)?;
-    plan.stored_under = Some(old_rules.clone());
+    let plan = work.take_out(plan, options.retypes)?.for_stored(&old_rules);
     let surveyed = work.spool.survey(&plan)?;
     for &arrival in &surveyed.reshaped {
         work.end_version(arrival)?;
@@ -109,7 +108,7 @@ pub fn relayout(
 }
 
 impl<T: RootTables> Relayout<'_, '_, T> {
-    fn take_out(&mut self, plan: &mut Plan, retypes: bool) -> Result<()> {
+    fn take_out(&mut self, plan: Plan, retypes: bool) -> Result<Plan> {
         let Target {
             db, root, tables, ..
         } = &mut *self.target;
@@ -141,9 +140,10 @@ impl<T: RootTables> Relayout<'_, '_, T> {
         })?;
         self.spool.flush()?;
         if table_sources.is_empty() {
-            return Ok(());
+            return Ok(plan);
         }
-        plan.column_kinds = retyper.finish();
+        let kinds = retyper.finish();
+        let plan = plan.with_column_kinds(kinds);
         let old_kinds = root.column_kinds.clone();
         let mut tree = Tree::default();
         for arrival in self
@@ -160,7 +160,7 @@ impl<T: RootTables> Relayout<'_, '_, T> {
                 self.spool.replace(arrival, &text)?;
             }
         }
-        Ok(())
+        Ok(plan)
     }
 
     /// Notes that a document will not be what it was, and keeps that in the history.

@@ -172,14 +172,15 @@ impl<'a, T: RootTables> RootLoad<'a, T> {
     }
 
     fn drop_guessed_key(&mut self) -> Result<()> {
-        let plan = &mut self.inputs.plan;
-        let key = std::mem::take(&mut plan.rules.key);
-        plan.rules.marks.guessed_key = false;
+        let mut rules = self.inputs.plan.rules.clone();
+        let key = std::mem::take(&mut rules.key);
+        rules.marks.guessed_key = false;
         if self.target.db.has_documents(self.target.root.id)? {
-            rekey(&mut self.target, &plan.rules, false)?;
-            plan.schema.clone_from(self.target.tables.schema());
+            rekey(&mut self.target, &rules, false)?;
         }
-        self.target.root.rules.clone_from(&plan.rules);
+        self.target.root.rules = rules;
+        let kinds = self.inputs.plan.column_kinds.clone();
+        self.inputs.plan = self.target.plan().with_column_kinds(kinds);
         self.inputs.jobs.clear();
         let key = key.iter().map(Path::to_string).collect();
         self.target.notes.push(Note::GuessedKeyDropped(key));
@@ -223,10 +224,7 @@ impl<'a, T: RootTables> RootLoad<'a, T> {
         if self.needs_retyping && target.tables.can_take_out()? {
             relayout(
                 target,
-                Plan {
-                    schema: Schema::new(&target.root.name),
-                    ..target.plan()
-                },
+                target.root.plan(&Schema::new(&target.root.name)),
                 RelayoutOptions::default(),
             )?;
         }
@@ -311,13 +309,17 @@ fn change_rules(
 /// Gives the stored documents the ids that they have under another key, or under none.
 fn rekey(target: &mut Target<impl RootTables>, rules: &Rules, allows_removal: bool) -> Result<()> {
     target.refuse_damage()?;
-    let mut plan = Plan {
-        rules: rules.clone(),
-        ..target.plan()
-    };
-    for table in &mut plan.schema.tables {
+    let mut schema = target.tables.schema().clone();
+    for table in &mut schema.tables {
         table.row_count = 0;
     }
+    let root = &target.root;
+    let plan = Plan::of(
+        schema,
+        rules.clone(),
+        root.maps.clone(),
+        root.column_kinds.clone(),
+    );
     let options = RelayoutOptions {
         allows_removal,
         retypes: false,

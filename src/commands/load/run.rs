@@ -225,7 +225,7 @@ fn decide_and_prepare(
 ) -> Result<Vec<Decision>> {
     let mut limits = db.limits()?;
     for load in loads.iter_mut() {
-        load.inputs.plan.claim_root_table(&mut limits);
+        load.inputs.plan = load.inputs.plan.with_root_table(&mut limits);
     }
     let mut decisions = Vec::new();
     for load in loads.iter_mut() {

@@ -16,27 +16,27 @@ pub type TableInputs<'a> = TableSources<&'a [Source<'static>]>;
 
 impl<'s, S: Deref<Target = [Source<'s>]>> TableSources<S> {
     /// Chooses the kinds of the columns that have none; under `--replace`, of all.
-    pub fn new(sources: S, mut plan: Plan, options: &LoadOptions) -> Result<Self> {
+    pub fn new(sources: S, plan: Plan, options: &LoadOptions) -> Result<Self> {
         let mut read = options.read.clone();
         read.waits_for_last_line |= options.mode == Mode::Append;
-        let old_kinds = std::mem::take(&mut plan.column_kinds);
+        let old_kinds = &plan.column_kinds;
         let known = if options.mode == Mode::Replace {
             &old_kinds.unsettled()
         } else {
-            &old_kinds
+            old_kinds
         };
-        plan.column_kinds = choose_column_kinds(
+        let mut kinds = choose_column_kinds(
             &sources.iter().collect::<Vec<_>>(),
             known,
             &read,
             &plan.rules,
             &options.monitor,
         )?;
-        plan.column_kinds.fill_from(&old_kinds);
+        kinds.fill_from(old_kinds);
         Ok(Self {
             sources,
             jobs: IndexVec::new(),
-            plan,
+            plan: plan.with_column_kinds(kinds),
             read,
             threads: thread_count(options.threads),
             monitor: options.monitor.clone(),

@@ -5,25 +5,26 @@ use index_vec::IndexSlice;
 use super::table_inputs::TableInputs;
 use super::target::Target;
 use crate::base::error::Result;
-use crate::input::{Decimal, OtherMeaning, ReadSummary, naming};
+use crate::input::{ColumnKinds, Decimal, OtherMeaning, ReadSummary, naming};
 use crate::reconcile::SourceIndex;
 use crate::rules::Path;
-use crate::schema::plan::{Plan, Schema, StoredAs, ValueType};
+use crate::schema::plan::{Schema, StoredAs, ValueType};
 use crate::store::catalog::{RootTables, SourceRecord};
 
 /// Asks, unless the file brings nothing new or the table has had an answer. A new column was asked about when it
-/// got its kind, as every column is under `--replace`.
+/// got its kind, as every column is under `--replace`. Returns the kinds with what the answers have settled.
 pub fn review_numbers(
     target: &Target<impl RootTables>,
     inputs: &TableInputs,
     summaries: &IndexSlice<SourceIndex, [ReadSummary]>,
     brings_news: impl Fn(SourceIndex) -> bool,
-    plan: &mut Plan,
-) -> Result<()> {
+    schema: &Schema,
+) -> Result<ColumnKinds> {
+    let mut settled = inputs.plan.column_kinds.clone();
     let Target { db, root, .. } = target;
     let is_stored = |column: &str| root.column_kinds.has_kind(column);
     if root.column_kinds.names().len() == 0 {
-        return Ok(());
+        return Ok(settled);
     }
     let earlier = db.sources_holding(root.id)?;
     let kinds = &inputs.plan.column_kinds;
@@ -60,8 +61,8 @@ pub fn review_numbers(
             let says_point = |known: &&SourceRecord| known.dialect.decimal == Some(Decimal::Point);
             match source.dialect.decimal {
                 // The stored rows are the same with either mark.
-                Some(Decimal::Comma) if !has_fractions(&plan.schema, &unclear.column) => {
-                    plan.column_kinds.settle_comma(&unclear.column)
+                Some(Decimal::Comma) if !has_fractions(schema, &unclear.column) => {
+                    settled.settle_comma(&unclear.column)
                 }
                 None if !heard.iter().any(says_point) => {
                     return Err(source.confine(unclear.question(None)));
@@ -83,7 +84,7 @@ pub fn review_numbers(
             }
         }
     }
-    Ok(())
+    Ok(settled)
 }
 
 fn file_of(known: &SourceRecord) -> Option<&std::path::Path> {

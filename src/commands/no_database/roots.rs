@@ -69,8 +69,7 @@ pub fn find_roots<'a>(
         let (table, answers) = &routes[old_positions[position]];
         let name = table.to_ascii_lowercase();
         if !groups.contains_key(&name) {
-            let mut plan = Plan::new(table, &options_of(table).rules)?;
-            plan.claim_root_table(&mut limits);
+            let plan = Plan::new(table, &options_of(table).rules)?.with_root_table(&mut limits);
             groups.insert(name.clone(), (plan, Vec::new()));
         }
         if streams == Streams::Spooled || options.tidy || !source.is_stream() {
@@ -100,7 +99,12 @@ pub fn find_roots<'a>(
         if options_of(&plan.schema.root).tidy {
             let tidying = options.tidying(&plan.schema.root, &sources, false);
             let tidied = tidying.choose(plan.rules.clone())?;
-            plan.rules = tidied.rules;
+            plan = Plan::of(
+                plan.schema.clone(),
+                tidied.rules,
+                Default::default(),
+                Default::default(),
+            );
             notes = tidied.notes;
         }
         let mut inputs = TableSources::new(sources, plan, &reading_all)?;

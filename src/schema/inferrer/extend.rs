@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::changes::{SchemaChange, schema_changes};
 use super::grow::{ensure_table, grow};
 use super::needs::Needs;
-use crate::rules::Path;
+use crate::rules::{Path, Rules};
 use crate::schema::plan::{Census, ColumnId, ColumnRole, Limits, Plan, Schema, TableId, TableKey};
 use crate::schema::survey::Survey;
 
@@ -37,10 +37,14 @@ fn width(schema: &Schema, key: &TableKey) -> usize {
     })
 }
 
-fn censuses(plan: &Plan, needs: &Needs) -> BTreeMap<(TableId, ColumnId), Census> {
+fn censuses(
+    schema: &Schema,
+    rules: &Rules,
+    needs: &Needs,
+) -> BTreeMap<(TableId, ColumnId), Census> {
     let mut censuses: BTreeMap<_, Census> = BTreeMap::new();
     for (&key, table_needs) in &needs.tables {
-        let Some(table) = plan.schema.table_of(needs.states.table_key(key)) else {
+        let Some(table) = schema.table_of(needs.states.table_key(key)) else {
             continue;
         };
         let fields = table_needs.fields.iter();
@@ -48,10 +52,10 @@ fn censuses(plan: &Plan, needs: &Needs) -> BTreeMap<(TableId, ColumnId), Census>
         let copies = table_needs
             .carried
             .iter()
-            .map(|(&rule, census)| (ColumnRole::Carried(plan.rules.carry[rule].clone()), census));
+            .map(|(&rule, census)| (ColumnRole::Carried(rules.carry[rule].clone()), census));
         for (role, census) in fields.chain(copies) {
             // A row's own value and a member called `value` share a column.
-            if let Some(column) = plan.schema.tables[table].column(&role) {
+            if let Some(column) = schema.tables[table].column(&role) {
                 censuses.entry((table, column)).or_default().merge(census);
             }
         }
@@ -80,35 +84,33 @@ impl Plan {
         if needs.lacks_keys {
             return Err(NeedsEveryKey);
         }
-        let mut plan = self.clone();
+        let mut schema = self.schema.clone();
         let mut limits = limits.clone();
-        limits.occupy(&plan.schema);
-        let rows = grow(&mut plan.schema, &needs, &self.rules, &mut limits);
+        limits.occupy(&schema);
+        let rows = grow(&mut schema, &needs, &self.rules, &mut limits);
         let mut mistaken_maps = Vec::new();
         for (path, table) in &needs.mistaken_maps {
             let key = needs.states.table_key(*table);
-            if width(&plan.schema, key) >= width(&self.schema, key) + MANY_NEW_KEYS {
+            if width(&schema, key) >= width(&self.schema, key) + MANY_NEW_KEYS {
                 mistaken_maps.push(path.clone());
             }
         }
-        let censuses = censuses(&plan, &needs);
-        plan.maps = needs.states.maps;
+        let censuses = censuses(&schema, &self.rules, &needs);
+        let maps = needs.states.maps;
 
         let mut typed_unseen = BTreeSet::new();
         for path in self.rules.types.keys() {
-            if path.keys().is_some() && plan.schema.matches(path).is_empty() {
+            if path.keys().is_some() && schema.matches(path).is_empty() {
                 // No document has been seen there, so the map choices of this walk are not kept.
-                let fixed = Plan {
-                    is_fixed: false,
-                    ..plan.clone()
-                };
-                let needs = Needs::of(&fixed, &Survey::of_null_at(&fixed, path));
-                grow(&mut plan.schema, &needs, &self.rules, &mut limits);
+                let open = self.extended(schema.clone(), maps.clone());
+                let open = open.for_input(false, self.key_encodings.clone());
+                let needs = Needs::of(&open, &Survey::of_null_at(&open, path));
+                grow(&mut schema, &needs, &self.rules, &mut limits);
                 typed_unseen.insert(path.clone());
             }
         }
         Ok(Inference {
-            plan,
+            plan: self.extended(schema, maps),
             rows,
             typed_unseen,
             mistaken_maps,
@@ -116,13 +118,11 @@ impl Plan {
         })
     }
 
-    /// Gives the root table its name, so that no child table of another root takes it first.
-    pub(crate) fn claim_root_table(&mut self, limits: &mut Limits) {
-        ensure_table(
-            &mut self.schema,
-            &TableKey::root(),
-            self.rules.names.unwrap_or_default(),
-            limits,
-        );
+    /// With a name for the root table, so that no child table of another root takes it first.
+    pub(crate) fn with_root_table(&self, limits: &mut Limits) -> Self {
+        let mut schema = self.schema.clone();
+        let names = self.rules.names.unwrap_or_default();
+        ensure_table(&mut schema, &TableKey::root(), names, limits);
+        self.extended(schema, self.maps.clone())
     }
 }

@@ -1,6 +1,7 @@
 //! The plan itself.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +18,22 @@ use crate::rules::{Path, Rules, SchemaMode, stored};
 ///
 /// Threads share it, and it can be serialised and sent to other machines: equal plans give equal rows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Plan {
+#[serde(transparent)]
+pub struct Plan(PlanParts);
+
+/// A plan lends its parts for reading only, so none changes once it is made.
+#[doc(hidden)]
+impl Deref for Plan {
+    type Target = PlanParts;
+
+    #[inline]
+    fn deref(&self) -> &PlanParts {
+        &self.0
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlanParts {
     #[serde(with = "stored")]
     pub(crate) rules: Rules,
     pub(crate) maps: MapChoices,
@@ -31,31 +47,91 @@ pub struct Plan {
     pub(crate) is_fixed: bool,
     /// Set where the documents come out of the tables, and so have been through these rules already.
     pub(crate) stored_under: Option<Rules>,
-    /// How the stored documents spell each field of the key; `None` where no column shows it. Only matching uses this.
+    /// Only matching uses these.
     #[serde(default)]
-    pub(crate) key_encodings: BTreeMap<Path, Option<Vec<Encoding>>>,
+    pub(crate) key_encodings: KeyEncodings,
 }
+
+/// How the stored documents spell each field of the key; `None` where no column shows it.
+pub type KeyEncodings = BTreeMap<Path, Option<Vec<Encoding>>>;
 
 impl Plan {
     /// The plan of a root table that has no tables yet. [`Plan::extend`] makes them.
     pub fn new(table: &str, rules: &Rules) -> Result<Self> {
         let rules = Rules::default().merged(rules);
         rules.check()?;
-        Ok(Self::with_schema(Schema::new(table), rules))
+        Ok(Self::of(
+            Schema::new(table),
+            rules,
+            MapChoices::default(),
+            ColumnKinds::default(),
+        ))
     }
 
-    pub(crate) fn with_schema(schema: Schema, rules: Rules) -> Self {
-        Self {
+    pub(crate) fn of(
+        schema: Schema,
+        rules: Rules,
+        maps: MapChoices,
+        column_kinds: ColumnKinds,
+    ) -> Self {
+        Self(PlanParts {
             rules,
-            maps: MapChoices::default(),
-            column_kinds: ColumnKinds::default(),
+            maps,
+            column_kinds,
             schema,
             dates: DateForm::default(),
             carries_only_from_documents: false,
             is_fixed: false,
             stored_under: None,
             key_encodings: BTreeMap::new(),
-        }
+        })
+    }
+
+    /// What the inferrer makes of this plan.
+    pub(in crate::schema) fn extended(&self, schema: Schema, maps: MapChoices) -> Self {
+        Self(PlanParts {
+            schema,
+            maps,
+            ..self.0.clone()
+        })
+    }
+
+    pub(crate) fn with_column_kinds(self, column_kinds: ColumnKinds) -> Self {
+        Self(PlanParts {
+            column_kinds,
+            ..self.0
+        })
+    }
+
+    /// For documents that are to be matched with stored ones.
+    pub(crate) fn for_input(self, is_fixed: bool, key_encodings: KeyEncodings) -> Self {
+        Self(PlanParts {
+            is_fixed,
+            key_encodings,
+            ..self.0
+        })
+    }
+
+    /// For documents that come out of tables with these rules.
+    pub(crate) fn for_stored(self, rules: &Rules) -> Self {
+        Self(PlanParts {
+            stored_under: Some(rules.clone()),
+            ..self.0
+        })
+    }
+
+    /// This plan as 0.2.0 and as format 1 carried it out. Rows that they stored are whole.
+    pub(crate) fn earlier_forms(&self) -> [Self; 2] {
+        let released = PlanParts {
+            carries_only_from_documents: true,
+            ..self.0.clone()
+        };
+        let format_1 = PlanParts {
+            dates: DateForm::Format1,
+            column_kinds: ColumnKinds::default(),
+            ..released.clone()
+        };
+        [released, format_1].map(Self)
     }
 
     /// Each table's name, with the names and declared types of its columns. A mixed column has no type.

@@ -24,7 +24,7 @@ mod treatment;
 mod types;
 
 pub use census::Census;
-pub use definition::Plan;
+pub use definition::{KeyEncodings, Plan};
 pub use encoding::Encoding;
 pub use limits::Limits;
 pub use map_choice::{MapChoice, MapChoices};
@@ -33,7 +33,7 @@ pub use numeral::Numeral;
 pub use paths::StoredAs;
 pub use prepare::{Prepared, Preparer, RuleEffects};
 pub use redact::{Redactor, redact_error, sample, without_found_word};
-pub use scalar::{Conversion, Converter, DateForm, Scalar, StoredScalar};
+pub use scalar::{Conversion, Converter, Scalar, StoredScalar};
 pub use schema::{Column, ColumnId, Link, ROOT_TABLE, Schema, Table, TableId};
 pub use shape::{Part, RowBody, Shape};
 pub use spread::{element_keys, short_length};

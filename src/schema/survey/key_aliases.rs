@@ -4,8 +4,6 @@
 //! `"5"` as the `_id` of a bulk action. So documents are matched by the id that their key has in the table's usual
 //! spelling, and the table is also searched for the ids of its other spellings.
 
-use std::collections::BTreeMap;
-
 use crate::base::error::Result;
 use crate::base::value::Value;
 use crate::json::hash::{HashKind, ShortDigest, digest};
@@ -13,7 +11,7 @@ use crate::json::{Kind, NodeId, Tree, mongo, number, write_canonical};
 use crate::rules::document::VersionField;
 use crate::rules::document::identity::Key;
 use crate::rules::{Envelope, Path, Rules};
-use crate::schema::plan::{Encoding, Part, Plan, StoredAs, TableId};
+use crate::schema::plan::{Encoding, KeyEncodings, Part, Plan, StoredAs, TableId};
 
 /// The ways in which a whole number can be spelled in a field of the key. The plain one is first.
 fn number_spellings(rules: &Rules, field: &Path) -> &'static [Encoding] {
@@ -29,9 +27,10 @@ fn number_spellings(rules: &Rules, field: &Path) -> &'static [Encoding] {
 pub fn key_encodings(
     plan: &Plan,
     used_parts: impl Fn(TableId, Vec<Part>) -> Result<Vec<Part>>,
-) -> Result<BTreeMap<Path, Option<Vec<Encoding>>>> {
-    let Plan { rules, schema, .. } = plan;
-    let mut encodings = BTreeMap::new();
+) -> Result<KeyEncodings> {
+    let rules = &plan.rules;
+    let schema = &plan.schema;
+    let mut encodings = KeyEncodings::new();
     if schema.tables.first().is_none_or(|root| root.row_count == 0) {
         return Ok(encodings);
     }

@@ -8,7 +8,7 @@ use super::look::{Look, plan_for_looking};
 use super::places::{SurveyedPath, places};
 use crate::rules::{Name, Names, Path, Rules, Step};
 use crate::schema::inferrer::Inference;
-use crate::schema::plan::{Limits, Plan, Schema};
+use crate::schema::plan::{Limits, Schema};
 
 /// Past so many paths that end in one key, one pattern stands for them all, if they all agree.
 const FEW_PATHS: usize = 3;
@@ -110,10 +110,7 @@ fn flattened(
 
 /// What a load of the documents would make under other layout rules.
 fn tables_under(look: &Look, rules: &Rules) -> Option<Inference> {
-    let plan = Plan {
-        column_kinds: look.plan.column_kinds.clone(),
-        ..plan_for_looking(&look.plan.schema.root, rules)
-    };
+    let plan = plan_for_looking(&look.plan.schema.root, rules, &look.plan.column_kinds);
     plan.infer(&look.survey, &Limits::sqlite()).ok()
 }
 

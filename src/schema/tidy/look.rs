@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use crate::input::ColumnKinds;
 use crate::rules::{Path, Rules};
+use crate::schema::plan::MapChoices;
 use crate::schema::plan::{Plan, Schema};
 use crate::schema::survey::Survey;
 
@@ -21,7 +23,7 @@ pub struct Look {
 }
 
 /// Leaves out the rules that could make a document bad, since the others may be about to give it what they need.
-pub fn plan_for_looking(table: &str, rules: &Rules) -> Plan {
+pub fn plan_for_looking(table: &str, rules: &Rules, kinds: &ColumnKinds) -> Plan {
     let rules = Rules {
         key: Vec::new(),
         newest: None,
@@ -29,7 +31,12 @@ pub fn plan_for_looking(table: &str, rules: &Rules) -> Plan {
         types: Default::default(),
         ..rules.clone()
     };
-    Plan::with_schema(Schema::new(table), rules)
+    Plan::of(
+        Schema::new(table),
+        rules,
+        MapChoices::default(),
+        kinds.clone(),
+    )
 }
 
 impl Look {

@@ -7,10 +7,9 @@ use super::huge::{check_huge, is_huge};
 use super::verdict::Verdict;
 use crate::base::error::Result;
 use crate::base::parallel::{Submit, map_in_order};
-use crate::input::ColumnKinds;
 use crate::reconcile::DocumentId;
 use crate::rows::assembler::Runs;
-use crate::schema::plan::{DateForm, Plan, Schema, TableId};
+use crate::schema::plan::{Schema, TableId};
 use crate::store::catalog::{Catalog, Documents, Root};
 
 const CHUNK_BYTES: usize = 512 << 10;
@@ -24,20 +23,8 @@ pub struct Audit {
 }
 
 pub fn audit(db: &dyn Catalog, root: &Root, schema: &Schema, threads: usize) -> Result<Audit> {
-    let plan = Plan {
-        stored_under: Some(root.rules.clone()),
-        ..root.plan(schema)
-    };
-    let released = Plan {
-        carries_only_from_documents: true,
-        ..plan.clone()
-    };
-    let format_1 = Plan {
-        dates: DateForm::Format1,
-        column_kinds: ColumnKinds::default(),
-        ..released.clone()
-    };
-    let earlier = [released, format_1];
+    let plan = root.plan(schema).for_stored(&root.rules);
+    let earlier = plan.earlier_forms();
     let mut audit = Audit::default();
     let mut documents = 0;
     let mut visited: IndexVec<TableId, Runs> = index_vec![Runs::default(); schema.tables.len()];
