@@ -29,7 +29,8 @@
 //! # Ok::<(), denest::Error>(())
 //! ```
 
-#![warn(missing_docs)]
+// What is exported must be able to grow without breaking its callers.
+#![warn(missing_docs, clippy::exhaustive_enums, clippy::exhaustive_structs)]
 // Some shared code serves only the optional formats. The default build still finds what nothing uses.
 #![cfg_attr(
     not(all(feature = "parquet", feature = "excel")),

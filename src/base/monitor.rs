@@ -22,6 +22,7 @@ struct MonitorState {
 
 /// A stretch of work.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Phase {
     /// What is being done, such as "reading" or "indexing".
     pub name: &'static str,

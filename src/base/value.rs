@@ -2,6 +2,7 @@
 
 /// A value as a destination stores it. It borrows its bytes from the batch or row that it is in.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[expect(clippy::exhaustive_enums, reason = "SQLite's storage classes")]
 pub enum Value<'a> {
     /// SQL's NULL.
     Null,

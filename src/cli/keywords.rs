@@ -13,6 +13,7 @@ const PRINTING: [&str; 3] = ["format", "quiet", "array"];
 
 /// The value of a keyword, which is named as its flag with `_` for `-`.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[expect(clippy::exhaustive_enums, reason = "no value, one, or many")]
 pub enum Keyword {
     /// Whether a flag without a value is given, or the answer of one that takes yes or no.
     Switch(bool),

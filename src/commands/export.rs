@@ -9,8 +9,9 @@ use crate::rows::assembler::{Completeness, Keep};
 use crate::store::catalog::{Catalog, Documents, Root};
 use crate::store::sqlite::{Connection, begin_reading};
 
-/// Which documents to read.
+/// Which documents to read. Later versions add fields, so end a literal with `..ExportOptions::default()`.
 #[derive(Clone, Debug, Default)]
+#[expect(clippy::exhaustive_structs, reason = "built by literal")]
 pub struct ExportOptions {
     /// One root table; by default all of them, in the order they were made.
     pub table: Option<String>,

@@ -9,6 +9,7 @@ use crate::base::words::{counted, some_of};
 #[non_exhaustive]
 pub enum InputNote {
     /// The lines above a table's header were taken for a title.
+    #[non_exhaustive]
     TitleSkipped {
         /// The input.
         source: String,
@@ -16,11 +17,13 @@ pub enum InputNote {
         header_line: u64,
     },
     /// A column's name is a number, so the header may be a row of data.
+    #[non_exhaustive]
     NumberInHeader {
         /// The input.
         source: String,
     },
     /// A new column is text, although nearly all of its cells are numbers.
+    #[non_exhaustive]
     ColumnKeptText {
         /// The input.
         source: String,
@@ -32,16 +35,19 @@ pub enum InputNote {
         cell: String,
     },
     /// Files in a folder or an archive that no `--from-path` pattern selects.
+    #[non_exhaustive]
     FilesNotSelected {
         /// Those files.
         files: Vec<String>,
     },
     /// A `--from-path` pattern selects no file, while another does.
+    #[non_exhaustive]
     PatternUnmatched {
         /// The flag with its pattern.
         flag: String,
     },
     /// Documents have a field of the path's, with another value.
+    #[non_exhaustive]
     OwnFieldKept {
         /// The input.
         source: String,
@@ -51,11 +57,13 @@ pub enum InputNote {
         count: u64,
     },
     /// Logs in a folder were passed over, since text stands before their JSON.
+    #[non_exhaustive]
     LogsNeedPrefix {
         /// Those logs.
         files: Vec<String>,
     },
     /// Rows of a table hold the sums of the rows above them, and were left out.
+    #[non_exhaustive]
     TotalsSkipped {
         /// The input.
         source: String,
@@ -65,6 +73,7 @@ pub enum InputNote {
         rows: u64,
     },
     /// The last line looks half written, and was left for a later load.
+    #[non_exhaustive]
     LastLineWaits {
         /// The input.
         source: String,

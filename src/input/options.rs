@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::rules::{Arrays, FilePattern};
 
 /// Where documents come from.
+#[non_exhaustive]
 pub enum Input<'a> {
     /// A file, or a folder or a zip or tar archive that stands for the data files in it.
     Path(PathBuf),
@@ -48,6 +49,7 @@ impl<'a> Input<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum InputFormat {
     /// JSON or JSON Lines
     Json,
@@ -61,6 +63,7 @@ pub enum InputFormat {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Decimal {
     /// 1,200.50
     Point,
@@ -72,6 +75,7 @@ pub enum Decimal {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Escapes {
     /// A backslash is plain text
     None,
@@ -85,6 +89,7 @@ pub enum Escapes {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Totals {
     /// It is a row like the others
     Keep,
@@ -124,8 +129,11 @@ pub(super) enum Places {
 }
 
 /// How a file is divided into documents. The database remembers this with each source.
+///
+/// Later versions add fields, so end a literal with `..Dialect::default()`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[expect(clippy::exhaustive_structs, reason = "built by literal")]
 pub struct Dialect {
     /// Overrules the file's extension.
     pub format: Option<InputFormat>,
@@ -184,6 +192,7 @@ impl Dialect {
 
 /// The rows to read from inputs that are SQLite databases.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Selection {
     /// Every row of a table or view.
     Table(String),
@@ -191,8 +200,9 @@ pub enum Selection {
     Query(String),
 }
 
-/// How inputs are read.
+/// How inputs are read. Later versions add fields, so end a literal with `..ReadOptions::default()`.
 #[derive(Clone, Debug, Default)]
+#[expect(clippy::exhaustive_structs, reason = "built by literal")]
 pub struct ReadOptions {
     /// How each file is divided into documents.
     pub dialect: Dialect,

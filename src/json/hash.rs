@@ -11,6 +11,7 @@ use sha2::Sha256;
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
 pub enum HashKind {
     /// 32 hex digits
     #[default]

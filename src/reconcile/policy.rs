@@ -8,6 +8,7 @@ use crate::rules::Duplicates;
 
 /// What a load does about stored documents that it does not bring.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Mode {
     /// They stay. A load that could mean two things fails as a decision.
     #[default]

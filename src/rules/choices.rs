@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
 pub enum ColumnType {
     /// TEXT
     #[default]
@@ -26,6 +27,7 @@ pub enum ColumnType {
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
 pub enum Names {
     /// One table per key: `address`
     #[default]
@@ -41,6 +43,7 @@ pub enum Names {
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
 pub enum Envelope {
     /// A change event, with the row in `after` or `before`
     Debezium,
@@ -55,6 +58,7 @@ pub enum Envelope {
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
 pub enum SchemaMode {
     /// Add it, and report it
     #[default]
@@ -72,6 +76,7 @@ pub enum SchemaMode {
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
 pub enum Arrays {
     /// The elements of each array are the documents
     #[default]
@@ -87,6 +92,7 @@ pub enum Arrays {
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
 pub enum Duplicates {
     /// They are separate things: store each
     #[default]
@@ -100,6 +106,7 @@ pub enum Duplicates {
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
 pub enum FileOrder {
     /// The one whose name comes later
     Name,

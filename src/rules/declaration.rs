@@ -81,6 +81,7 @@ macro_rules! declare_rules {
         /// add fields, so end a literal with `..Rules::default()`.
         #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
         #[serde(default, deny_unknown_fields)]
+        #[expect(clippy::exhaustive_structs, reason = "built by literal")]
         pub struct Rules {
             $(
                 #[doc = $help]

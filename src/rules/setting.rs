@@ -12,6 +12,7 @@ use crate::json::string;
 /// A path, and what a rule says about it after an `=`. A key that has an `=` in it is quoted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
+#[expect(clippy::exhaustive_structs, reason = "`PATH=VALUE` has two parts")]
 pub struct Setting {
     /// Where the rule applies.
     pub path: Path,

@@ -37,6 +37,7 @@ pub enum ErrorKind {
 
 /// A position in an input. Lines and columns count from 1, columns in characters.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Place {
     /// The input as the user named it.
     pub source: String,

@@ -17,6 +17,7 @@ pub enum InputQuestion {
     PrefixOrDocument,
     /// A value lacks the list that `--tidy` found the records in.
     #[error("this value has nothing at {path}, where --tidy found the records of earlier files")]
+    #[non_exhaustive]
     GuessedRecordsMissing {
         /// The path of the `records` rule.
         path: String,
@@ -26,24 +27,28 @@ pub enum InputQuestion {
     GuessedHeaderMissing,
     /// A known source is now to get other fields from its path or its lines.
     #[error("with this {flag} its documents get other fields than before, and so other ids")]
+    #[non_exhaustive]
     FieldsChanged {
         /// `--from-path` or `--line-prefix`.
         flag: &'static str,
     },
     /// A table's first row may be a title.
     #[error("this row could be a title or the header; the table may start at line {header_line}")]
+    #[non_exhaustive]
     TitleOrHeader {
         /// The line that is the header if the first row is not.
         header_line: u64,
     },
     /// A table's first row looks like data.
     #[error("the first row holds values, so the file may have no header")]
+    #[non_exhaustive]
     HeaderMissing {
         /// How many cells the row has.
         columns: usize,
     },
     /// The row below a table's header looks like more names.
     #[error("this row and the next both look like names, so the header may have two rows")]
+    #[non_exhaustive]
     HeaderOfTwoRows {
         /// The line of the upper row.
         upper_line: u64,
@@ -54,12 +59,14 @@ pub enum InputQuestion {
     #[error(
         "this source was last read with --skip-rows {skip_rows}, but those lines now look like part of the table"
     )]
+    #[non_exhaustive]
     TitleGone {
         /// The remembered number of lines.
         skip_rows: usize,
     },
     /// Two separators give equally regular rows.
     #[error("the cells could be set apart by {:?} or by {:?}", char::from(.delimiters[0]), char::from(.delimiters[1]))]
+    #[non_exhaustive]
     DelimiterUnclear {
         /// The two separators.
         delimiters: [u8; 2],
@@ -68,6 +75,7 @@ pub enum InputQuestion {
     #[error(
         "column {column}: `{cell}` can be read in two ways, with a decimal point or a decimal comma"
     )]
+    #[non_exhaustive]
     DecimalUnclear {
         /// The column's name.
         column: String,
@@ -80,6 +88,7 @@ pub enum InputQuestion {
     },
     /// A column's numbers may be codes, such as versions.
     #[error("column {path}: `{cell}` could be a code, whose spelling a number does not keep")]
+    #[non_exhaustive]
     CodeOrNumber {
         /// The column, as a rule names it.
         path: String,
@@ -93,6 +102,7 @@ pub enum InputQuestion {
     TotalsRow,
     /// A tab-separated file has backslashes as PostgreSQL's `COPY` writes them.
     #[error("the backslash in `{cell}` may be an escape, as in PostgreSQL's COPY text")]
+    #[non_exhaustive]
     PostgresEscapes {
         /// The cell's first backslash, and what follows it.
         cell: String,
@@ -104,6 +114,7 @@ pub enum InputQuestion {
     #[error(
         "the key column {column} was stored as numbers, which cannot tell `{cell}` from its other spellings"
     )]
+    #[non_exhaustive]
     KeyStoredAsNumber {
         /// The column's name.
         column: String,

@@ -18,12 +18,14 @@ pub enum Question {
 
     /// The files of a new folder, or very many files, give these table names.
     #[error("these files would fill {} tables: {}", names.len(), some_of(names))]
+    #[non_exhaustive]
     SeveralTables {
         names: Vec<String>,
         merged_table: String,
     },
     /// A new root table would have the name of a child table of `owner`.
     #[error("{table} is a child table of {owner}, so these documents need another table")]
+    #[non_exhaustive]
     TableTaken {
         table: String,
         owner: String,
@@ -31,12 +33,14 @@ pub enum Question {
     },
     /// A new file has the name or the documents of a known one that is gone, but not both.
     #[error("this could be the file that was loaded as {known_as}, after a move, or another one")]
+    #[non_exhaustive]
     SourceUnclear { known_as: String },
 
     /// Two files have different versions of a key. `answers` are values of `--file-order`, each with the file that wins.
     #[error(
         "{other} has another version of a document, and the names do not tell which file is the newer"
     )]
+    #[non_exhaustive]
     FileOrderUnclear {
         other: String,
         answers: Vec<(String, String)>,
@@ -46,18 +50,22 @@ pub enum Question {
     #[error(
         "{table} is seeded, and this new source has no seed, so its documents would match none that is stored"
     )]
+    #[non_exhaustive]
     SeedMissing { table: String, has_name: bool },
     /// A known source is given another seed than it had.
     #[error("this source was loaded with {}, and another seed gives every document another id", was.as_ref().map_or("no seed".into(), |seed| format!("the seed {seed}")))]
+    #[non_exhaustive]
     SeedChanged { was: Option<String> },
     /// `--seed-filename` is given for a table that has documents without a seed.
     #[error(
         "{table} has documents without a seed, and under --seed-filename no document would match them"
     )]
+    #[non_exhaustive]
     SeedsMix { table: String },
 
     /// `--records` differs from what the table was loaded with.
     #[error("{table} was loaded {}, so these would be documents of another kind", was.as_ref().map_or("without --records".into(), |path| format!("with --records {path}")))]
+    #[non_exhaustive]
     OtherRecords {
         table: String,
         was: Option<String>,
@@ -65,6 +73,7 @@ pub enum Question {
     },
     /// A new rule would change what is stored.
     #[error("{rule} contradicts how the documents in {table} are stored")]
+    #[non_exhaustive]
     RuleContradicts {
         rule: String,
         table: String,
@@ -75,6 +84,7 @@ pub enum Question {
         "the keys at {} look like data, and {table} stores a column or a table for each",
         some_of(paths)
     )]
+    #[non_exhaustive]
     RecordIsMap {
         paths: Vec<String>,
         table: String,
@@ -82,6 +92,7 @@ pub enum Question {
     },
     /// An exclusion matches nothing, and the documents have a path like it. `rebuild_flags` are set if that is stored.
     #[error("--exclude {path} matches nothing, and {near} would be stored")]
+    #[non_exhaustive]
     ExclusionUnmatched {
         path: String,
         near: String,
@@ -93,10 +104,12 @@ pub enum Question {
     SchemaFrozen,
     /// Under `--schema ignore`, an update has a value of a new type where the stored version has a value.
     #[error("{path} has a new type here, and ignoring it would erase the stored value")]
+    #[non_exhaustive]
     IgnoredValueErases { path: String },
 
     /// Documents that no id identifies have left a source, and others have come.
     #[error("{} gone and {} new; {}, so the new ones could be edits or another batch", counted(*gone, "document is", "documents are"), grouped(*new), if *ids_repeat { "their ids are not unique" } else { "they have no id" })]
+    #[non_exhaustive]
     EditsOrBatch {
         gone: u64,
         new: u64,
@@ -104,6 +117,7 @@ pub enum Question {
     },
     /// New documents have the natural id of ones from another source.
     #[error("{} the {field} of one stored from another source, with other content", counted(*count, "document has", "documents have"))]
+    #[non_exhaustive]
     SameId {
         count: u64,
         field: String,
@@ -111,28 +125,35 @@ pub enum Question {
     },
     /// New documents share the value of a unique field with ones from another source.
     #[error("{} the {field} of one from another source, with other content", counted(*count, "document has", "documents have"))]
+    #[non_exhaustive]
     SameKey { count: u64, field: String },
     /// Documents equal ones of another source, and nothing says that they are the same ones.
     #[error("{} equal to one from another source, and no id says whether it is the same", counted(*count, "document is", "documents are"))]
+    #[non_exhaustive]
     EqualDocuments { count: u64 },
     /// A new wrapper has mostly the list of the one before.
     #[error(
         "the list at {path} is mostly that of an earlier file, so its values would be stored twice"
     )]
+    #[non_exhaustive]
     SameList { path: String },
     /// Documents would take the place of others with which they share almost no field.
     #[error(
         "these documents share almost no field with the ones in {table} whose place they would take"
     )]
+    #[non_exhaustive]
     OtherFields { table: String, other_table: String },
     /// Most updates by a natural id keep none of their other values.
     #[error("{} the {field} of a stored one and none of its other values, so the ids may have started again", counted(*count, "document has", "documents have"))]
+    #[non_exhaustive]
     IdsRestart { count: u64, field: String },
     /// Under `--sync`, a source lacks the end of what it last held, and has nothing new.
     #[error("the last {} of its {} documents are gone and none is new, as in a download that was cut off", grouped(*gone), grouped(*held))]
+    #[non_exhaustive]
     EndMissing { gone: u64, held: u64 },
     /// `--sync` would leave less than half of the table.
     #[error("--sync would remove {} of the {} documents in {table}", grouped(*removed), grouped(*stored))]
+    #[non_exhaustive]
     MassRemoval {
         table: String,
         removed: u64,
@@ -140,6 +161,7 @@ pub enum Question {
     },
     /// A load on many machines has no key, and new documents could be edits. `field` is a natural id that clashes.
     #[error("{} could be edits of others, and on many machines only a key can tell", counted(*count, "document", "documents"))]
+    #[non_exhaustive]
     KeyNeeded { count: u64, field: Option<String> },
     /// A folder of plain Parquet files is loaded into again.
     #[error("this folder is a Parquet snapshot, which a second load cannot add to")]
@@ -148,21 +170,26 @@ pub enum Question {
     #[error(
         "two documents of this source have the same {key}, so that key would keep only one of them"
     )]
+    #[non_exhaustive]
     KeyRepeats { key: String },
     /// New rules cannot use the deletions that a table remembers.
     #[error("{table} remembers {} by its present key and --newest field, and under these rules an older version could bring a deleted record back", counted(*count, "deletion", "deletions"))]
+    #[non_exhaustive]
     DeletionsLost { table: String, count: u64 },
     /// An incoming key is that of two stored documents, which spell its number in different ways.
     #[error("{table} has two documents with this key, in two spellings of the same number")]
+    #[non_exhaustive]
     KeyStoredTwice {
         table: String,
         rebuild_flags: Vec<String>,
     },
     /// Two different documents of one source share the key that `--tidy` chose.
     #[error("two documents of this source have the same {}, which --tidy took for the key", key.join(" and "))]
+    #[non_exhaustive]
     GuessedKeyRepeats { key: Vec<String> },
     /// Two rows in the snapshot of a change feed share the key that `--tidy` chose.
     #[error("two rows of the snapshot have the same {}, which --tidy took for the key", key.join(" and "))]
+    #[non_exhaustive]
     SnapshotKeyRepeats { key: Vec<String> },
 }
 

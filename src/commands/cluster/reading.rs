@@ -24,6 +24,7 @@ pub type Bundles = BTreeMap<u64, Vec<u8>>;
 
 /// What a chunk has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Content {
     /// A whole file, as it is stored.
     File,
@@ -35,6 +36,7 @@ pub enum Content {
 
 /// Some of the input. The chunks of one piece must reach one task, in order, and be the same each time.
 #[derive(Clone, Copy)]
+#[expect(clippy::exhaustive_structs, reason = "a scheduler gives every field")]
 pub struct Chunk<'a> {
     /// Of the file, as messages show it.
     pub name: &'a str,

@@ -23,8 +23,9 @@ pub trait Cluster {
     fn rewrite(&mut self, job: &[u8], tasks: usize) -> Result<Vec<Vec<u8>>>;
 }
 
-/// What the driver knows of the input.
+/// What the driver knows of the input. Later versions add fields, so end a literal with `..ClusterInput::default()`.
 #[derive(Clone, Debug, Default)]
+#[expect(clippy::exhaustive_structs, reason = "built by literal")]
 pub struct ClusterInput {
     /// What it is remembered by, unless the options name a source.
     pub name: Option<String>,

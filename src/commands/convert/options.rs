@@ -21,6 +21,7 @@ pub enum ConvertFormat {
 }
 
 /// Where the tables go.
+#[non_exhaustive]
 pub enum ConvertOutput<'a> {
     /// A file or a folder, as the format needs. It appears whole or not at all.
     Path(&'a Path),
@@ -28,8 +29,9 @@ pub enum ConvertOutput<'a> {
     Stream(&'a mut dyn Write),
 }
 
-/// Which tables to convert, and how.
+/// Which tables to convert, and how. Later versions add fields, so end a literal with `..ConvertOptions::default()`.
 #[derive(Clone, Debug, Default)]
+#[expect(clippy::exhaustive_structs, reason = "built by literal")]
 pub struct ConvertOptions {
     /// What to write.
     pub format: ConvertFormat,

@@ -11,7 +11,10 @@ use crate::schema::plan::Namespace;
 const ID: &str = "__id__";
 
 /// How the keys and positions on the way to a leaf make its column's name.
+///
+/// Later versions add fields, so end a literal with `..FlatNaming::default()`.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[expect(clippy::exhaustive_structs, reason = "built by literal")]
 pub struct FlatNaming {
     /// Put before every name but `__id__`.
     pub prefix: String,

@@ -14,6 +14,7 @@ use crate::rules::Rules;
 ///
 /// Later versions add fields, so end a literal with `..LoadOptions::default()`.
 #[derive(Clone, Debug, Default)]
+#[expect(clippy::exhaustive_structs, reason = "built by literal")]
 pub struct LoadOptions {
     /// The root table. By default a known source goes where it went before, and a new file by its name.
     pub table: Option<String>,

@@ -33,6 +33,7 @@ pub(super) struct TablePlace {
 /// Whether a table has rows at other paths than those listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[expect(clippy::exhaustive_enums, reason = "there is no fourth answer")]
 pub enum MorePaths {
     /// There are none.
     No,

@@ -11,6 +11,7 @@ use crate::schema::plan::{Column, Schema, Table};
 #[non_exhaustive]
 pub enum SchemaChange {
     /// A table was made.
+    #[non_exhaustive]
     NewTable {
         /// Its name.
         table: String,
@@ -18,6 +19,7 @@ pub enum SchemaChange {
         columns: Vec<String>,
     },
     /// A column was added.
+    #[non_exhaustive]
     NewColumn {
         /// The table.
         table: String,
@@ -27,6 +29,7 @@ pub enum SchemaChange {
         declared: &'static str,
     },
     /// A column's declared type was widened.
+    #[non_exhaustive]
     NewType {
         /// The table.
         table: String,
@@ -38,6 +41,7 @@ pub enum SchemaChange {
         to: &'static str,
     },
     /// A rebuild has no use for a table.
+    #[non_exhaustive]
     DroppedTable {
         /// Its name.
         table: String,

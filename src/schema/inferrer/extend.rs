@@ -13,6 +13,7 @@ use crate::schema::survey::Survey;
 /// documents again, starting from [`Survey::with_every_key`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the survey has only a sample of a wide record's keys")]
+#[expect(clippy::exhaustive_structs, reason = "a signal, with no data")]
 pub struct NeedsEveryKey;
 
 /// An extended plan, and what was learnt on the way.

@@ -22,16 +22,19 @@ pub enum Note {
     /// Files in a folder that hold no data.
     FilesPassedOver(Vec<String>),
     /// A source is taken for the one that was loaded under another name.
+    #[non_exhaustive]
     SourceRecognised { source: String, known_as: String },
     /// `--sync` was given an unnamed stream.
     StreamNotSynced,
     /// `--records` matched nothing in a whole source.
+    #[non_exhaustive]
     RecordsUnmatched {
         source: String,
         path: Path,
         nearest: Option<Path>,
     },
     /// `--records` matched nothing in `count` of a source's values.
+    #[non_exhaustive]
     RecordsPartlyUnmatched {
         source: String,
         line: u64,
@@ -41,9 +44,11 @@ pub enum Note {
     /// The input is one document that is little more than the list at this path.
     WrappedList(Path),
     /// What `--records` has passed over in a table that `--tidy` chose the rules of.
+    #[non_exhaustive]
     LeftOut { records: Path, paths: Vec<Path> },
 
     /// The rules that `--tidy` has chosen for a root table, as flags to paste.
+    #[non_exhaustive]
     Tidied { table: String, flags: String },
     /// What `--tidy` would do, where it was not asked for.
     TidyWouldHelp(String),
@@ -80,10 +85,13 @@ pub enum Note {
     TablesSpill(String),
 
     /// A rule, given as its flag, matched nothing.
+    #[non_exhaustive]
     RuleUnmatched { rule: String, nearest: Option<Path> },
     /// A rule matched values that it cannot act on.
+    #[non_exhaustive]
     RuleIneffective { rule: String, reason: &'static str },
     /// So many values are not what a rule expects, and it has left them as they are.
+    #[non_exhaustive]
     ValuesUnfit { rule: String, count: u64 },
     /// Documents were deletions or tombstones under the `deleted` rule.
     Deletions(u64),
@@ -97,18 +105,21 @@ pub enum Note {
     ValuesIgnored(Vec<(String, u64)>),
 
     /// Bad documents were passed over. `are_kept` says that they are in `_denest_rejects`.
+    #[non_exhaustive]
     Skipped {
         count: u64,
         first: String,
         are_kept: bool,
     },
     /// Documents repeat a key. `are_kept` says that the earlier values are in `_denest_repeated_keys`.
+    #[non_exhaustive]
     RepeatedKeys {
         count: u64,
         first: String,
         are_kept: bool,
     },
     /// Stored documents gave way to others when the table got a key.
+    #[non_exhaustive]
     SupersededByKey { count: u64, first: String },
     /// A few documents of this source share a natural id.
     RepeatedId(String),
@@ -119,6 +130,7 @@ pub enum Note {
     /// The user had deleted these documents' root rows.
     DeletedByUser(u64),
     /// An earlier load into Delta tables was finished first. If its files were gone, these are its sources.
+    #[non_exhaustive]
     LoadFinished {
         load: i64,
         lost_sources: Vec<String>,

@@ -7,6 +7,7 @@ use crate::rules::{Names, Path};
 /// What a table's rows are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum TableRole {
     /// Documents.
     Root,
