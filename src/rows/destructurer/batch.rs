@@ -138,11 +138,9 @@ impl Batch {
                 .iter()
                 .map(|document| [self.canonical_text(document), &[], &[]])
                 .collect();
-            for (position, digest) in hash::digest_all(self.hash, &contents)
-                .into_iter()
-                .enumerate()
-            {
-                self.documents[position].digest = Some(digest);
+            let digests = hash::digest_all(self.hash, &contents);
+            for (document, digest) in self.documents.iter_mut().zip(digests) {
+                document.digest = Some(digest);
             }
         }
     }

@@ -34,16 +34,12 @@ fn follow(tree: &Tree, steps: &[Step], at: CarriedField, found: &mut Vec<Carried
     };
     if tree.kind(at.node) == Kind::Array {
         for node in tree.children(at.node) {
-            follow(
-                tree,
-                steps,
-                CarriedField {
-                    scope: node,
-                    node,
-                    ..at
-                },
-                found,
-            );
+            let element = CarriedField {
+                scope: node,
+                node,
+                ..at
+            };
+            follow(tree, steps, element, found);
         }
     } else if let Some(node) = tree.get(at.node, key) {
         follow(tree, rest, CarriedField { node, ..at }, found);

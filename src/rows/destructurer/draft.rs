@@ -98,29 +98,23 @@ impl RowDraft {
         let mut slots = Vec::new();
         let mut elements = 0..0;
         for slot in &self.slots {
-            if let Some(position) = elements.next() {
-                slots.push(Slot {
-                    role: slot.role,
-                    path: element_keys(&keys, position),
-                    content: slot.content,
-                });
-                continue;
-            }
-            if let MemberStorage::Spread(length) = slot.content {
-                elements = 0..length.into();
-            }
-            keys.steps.truncate(slot.depth.saturating_sub(1));
-            if slot.depth > 0 {
-                keys.steps.push(Step::Key(tree.key(slot.source).to_vec()));
-            }
-            let path = if slot.role == SlotRole::Carried {
-                &plan.rules.carry[slot.source]
+            let path = if let Some(position) = elements.next() {
+                element_keys(&keys, position)
+            } else if slot.role == SlotRole::Carried {
+                plan.rules.carry[slot.source].clone()
             } else {
-                &keys
+                if let MemberStorage::Spread(length) = slot.content {
+                    elements = 0..length.into();
+                }
+                keys.steps.truncate(slot.depth.saturating_sub(1));
+                if slot.depth > 0 {
+                    keys.steps.push(Step::Key(tree.key(slot.source).to_vec()));
+                }
+                keys.clone()
             };
             slots.push(Slot {
                 role: slot.role,
-                path: path.clone(),
+                path,
                 content: slot.content,
             });
         }

@@ -3,6 +3,7 @@
 mod batch;
 mod batch_row;
 mod carried;
+mod cells;
 mod draft;
 mod json_cells;
 mod row_identity;

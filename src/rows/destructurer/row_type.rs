@@ -8,8 +8,8 @@ use crate::base::error::{Error, Result};
 use crate::json::string;
 use crate::rules::Path;
 use crate::schema::plan::{
-    ColumnId, ColumnRole, Encoding, KeyId, Link, Nesting, Part, PathStates, Plan, RowBody, Shape,
-    Table, TableId, ValueType,
+    ColumnId, ColumnRole, Encoding, KeyId, Nesting, Part, PathStates, Plan, RowBody, Shape, Table,
+    TableId, ValueType,
 };
 
 define_index_type! {
@@ -129,60 +129,49 @@ impl RowType {
         let mut waiting = slots.iter().enumerate();
         while let Some((position, slot)) = waiting.next() {
             let can_spill = slot.role == SlotRole::Field && !slot.path.steps.is_empty();
-            let part = match slot.content {
-                MemberStorage::Inline => Some(Part::Inline(slot.path.clone())),
+            let no_place = || unplanned(format!("{}.{}", table.name, slot.path));
+            let path = || slot.path.clone();
+            match slot.content {
+                MemberStorage::Inline => row_type.shape.1.push(Part::Inline(path())),
                 MemberStorage::Spread(length) => {
                     let length = usize::from(length);
                     let has_column = |element| table.column(&column_role(element)).is_some();
                     if slots[position + 1..][..length].iter().all(has_column) {
-                        Some(Part::Spread {
-                            keys: slot.path.clone(),
+                        row_type.shape.1.push(Part::Spread {
+                            keys: path(),
                             length,
-                        })
+                        });
                     } else if can_spill && table.is_full {
                         // It spills whole, so its elements need no place.
                         waiting.nth(length - 1);
-                        None
+                        row_type.spill(position);
                     } else {
-                        return Err(unplanned(format!("{}.{}", table.name, slot.path)));
+                        return Err(no_place());
                     }
                 }
                 MemberStorage::Column(encoding, value_type) => {
                     match table.column(&column_role(slot)) {
                         Some(column) => {
                             check_type(plan, table, column, value_type)?;
-                            Some(row_type.add_column(table, column, position, encoding))
+                            row_type.add_column(table, column, position, encoding);
                         }
-                        None if can_spill && table.is_full => None,
-                        None => return Err(unplanned(format!("{}.{}", table.name, slot.path))),
+                        None if can_spill && table.is_full => row_type.spill(position),
+                        None => return Err(no_place()),
                     }
                 }
                 MemberStorage::Rows(nesting, child) => {
                     match schema.table_of(states.table_key(child)) {
-                        Some(child)
-                            if table.links.contains(&Link {
-                                path: slot.path.clone(),
-                                nesting,
-                                table: child,
-                            }) =>
-                        {
+                        Some(child) if table.has_link(&slot.path, nesting, child) => {
                             if nesting == Nesting::Shared {
-                                row_type.add_source(
-                                    table,
-                                    &ColumnRole::ChildId,
-                                    ColumnSource::Cell(position as u32),
-                                )?;
+                                let cell = ColumnSource::Cell(position as u32);
+                                row_type.add_source(table, &ColumnRole::ChildId, cell)?;
                             }
-                            Some(Part::Rows(nesting, slot.path.clone(), child))
+                            row_type.shape.1.push(Part::Rows(nesting, path(), child));
                         }
-                        None if can_spill && schema.is_full => None,
-                        _ => return Err(unplanned(format!("{}.{}", table.name, slot.path))),
+                        None if can_spill && schema.is_full => row_type.spill(position),
+                        _ => return Err(no_place()),
                     }
                 }
-            };
-            match part {
-                Some(part) => row_type.shape.1.push(part),
-                None => row_type.spill(position),
             }
         }
         row_type.slots = slots;
@@ -190,20 +179,13 @@ impl RowType {
         Ok(row_type)
     }
 
-    fn add_column(
-        &mut self,
-        table: &Table,
-        column: ColumnId,
-        slot: usize,
-        encoding: Encoding,
-    ) -> Part {
-        let planned = &table.columns[column];
+    fn add_column(&mut self, table: &Table, column: ColumnId, slot: usize, encoding: Encoding) {
+        self.shape.1.push(Part::Column(encoding, column));
         self.sources.push((column, ColumnSource::Cell(slot as u32)));
         if encoding == Encoding::Exact {
-            self.exact
-                .push((slot, string::quoted(planned.name.as_bytes())));
+            let name = string::quoted(table.columns[column].name.as_bytes());
+            self.exact.push((slot, name));
         }
-        Part::Column(encoding, column)
     }
 
     fn spill(&mut self, slot: usize) {

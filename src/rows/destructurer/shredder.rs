@@ -43,11 +43,10 @@ pub struct Shredder<'p> {
 impl<'p> Shredder<'p> {
     /// The plan must have been extended by a survey of the documents that will be pushed.
     pub fn new(plan: &'p Plan) -> Self {
-        let key = Key::new(&plan.rules.key);
         Self {
             plan,
             preparer: Preparer::new(plan),
-            key,
+            key: Key::new(&plan.rules.key),
             walker: Walker::new(plan),
             batch: Batch::default(),
         }
@@ -99,20 +98,14 @@ impl<'p> Shredder<'p> {
             None => _ = write_natural_id(tree, &mut batch.text),
         }
         let natural_id = natural_start..batch.text.len();
-        write_root_tail(
-            self.key.as_ref().map(|_| self.plan.schema.root.as_str()),
-            seed,
-            &mut batch.text,
-        );
+        let keyed_table = self.key.as_ref().map(|_| self.plan.schema.root.as_str());
+        write_root_tail(keyed_table, seed, &mut batch.text);
         write_repeat(repeat, &mut batch.text);
         let tail = natural_id.end..batch.text.len();
 
         let own_rows = self.walker.add_document(tree, head, tail, batch, parts)?;
-        refuse_huge_rows(
-            batch,
-            (root.index()..batch.rows.len()).map(RowId::new),
-            tree.text(),
-        )?;
+        let rows = (root.index()..batch.rows.len()).map(RowId::new);
+        refuse_huge_rows(batch, rows, tree.text())?;
         batch.documents.push(Document {
             root,
             digest: None,
@@ -148,10 +141,8 @@ fn refuse_huge_rows(batch: &Batch, rows: impl Iterator<Item = RowId>, json: &[u8
         let mut bytes = 0;
         for &(_, source) in &batch.row_type(row).sources {
             if let ColumnSource::Cell(cell) = source {
-                bytes += batch.cells[(batch.rows[row].first_cell + cell) as usize]
-                    .value(&batch.text)
-                    .text()
-                    .len();
+                let cell = batch.cells[(batch.rows[row].first_cell + cell) as usize];
+                bytes += cell.value(&batch.text).text().len();
             }
         }
         if bytes > MOST_ROW_BYTES {

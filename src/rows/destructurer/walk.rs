@@ -1,19 +1,14 @@
-//! The walk down one document that makes its rows.
+//! The walk down one document: which rows it has, where each hangs, and the text that its id is hashed from.
 
 use std::ops::Range;
 
 use super::batch::{Batch, FlatRow, Mark, NONE};
 use super::carried::{CarriedField, find_carried};
-use super::draft::{DraftSlot, RowDraft};
-use super::json_cells::add_json_cells;
-use super::row_type::{MemberStorage, SlotRole};
+use super::draft::RowDraft;
 use crate::base::error::Result;
 use crate::json::{Canon, NodeId, ROOT, Tree, repeats};
 use crate::rules::document::identity::write_repeat;
-use crate::schema::plan::{
-    Conversion, Converter, Encoding, Nesting, PathStates, Plan, ROOT_STATE, RowBody, Scalar,
-    StateId, StoredScalar, Treatment, ValueKind,
-};
+use crate::schema::plan::{PathStates, Plan, ROOT_STATE, Scalar, StateId, Treatment};
 
 /// How many states and slots may be kept from one batch to the next.
 const MOST_KEPT: usize = 50_000;
@@ -26,35 +21,35 @@ pub type PartSink<'a> = &'a mut dyn FnMut(&mut Batch) -> Result<()>;
 
 /// A container whose rows come once its holder's row is complete.
 #[derive(Clone, Copy)]
-struct Deferred {
-    node: NodeId,
-    state: StateId,
-    treatment: Treatment,
-    slot: usize,
+pub(super) struct Deferred {
+    pub node: NodeId,
+    pub state: StateId,
+    pub treatment: Treatment,
+    pub slot: usize,
 }
 
 /// Where a row hangs.
 #[derive(Clone)]
-struct Position {
-    parent: u32,
+pub(super) struct Position {
+    pub parent: u32,
     depth: u32,
     index: u32,
-    is_entry: bool,
-    is_in_shared: bool,
+    pub is_entry: bool,
+    pub is_in_shared: bool,
     tail: Range<usize>,
 }
 
 /// What outlives a document: the row types met so far, and buffers.
 pub struct Walker<'p> {
-    plan: &'p Plan,
-    states: PathStates,
-    canon: Canon,
-    draft: RowDraft,
-    deferred: Vec<Deferred>,
+    pub(super) plan: &'p Plan,
+    pub(super) states: PathStates,
+    pub(super) canon: Canon,
+    pub(super) draft: RowDraft,
+    pub(super) deferred: Vec<Deferred>,
     /// The document's fields that are carried, in the order of their scopes.
-    carried_fields: Vec<CarriedField>,
+    pub(super) carried_fields: Vec<CarriedField>,
     /// What the row being made gets a copy of, each with its rule.
-    carried: Vec<(usize, Scalar)>,
+    pub(super) carried: Vec<(usize, Scalar)>,
 }
 
 impl<'p> Walker<'p> {
@@ -91,9 +86,7 @@ impl<'p> Walker<'p> {
         self.deferred.clear();
         self.carried.clear();
         find_carried(self.plan, tree, &mut self.carried_fields);
-        let treatment = self
-            .states
-            .treatment_of(ROOT_STATE, tree, ROOT, self.plan.dates);
+
         let mut walk = Walk {
             walker: self,
             batch,
@@ -111,7 +104,7 @@ impl<'p> Walker<'p> {
             is_in_shared: false,
             tail,
         };
-        walk.row(ROOT, ROOT_STATE, treatment, top)?;
+        walk.value_row(ROOT, ROOT_STATE, top)?;
         Ok(walk.own_rows)
     }
 
@@ -122,81 +115,26 @@ impl<'p> Walker<'p> {
     }
 }
 
-struct Walk<'a, 'p> {
-    walker: &'a mut Walker<'p>,
-    batch: &'a mut Batch,
-    tree: &'a Tree,
+pub(super) struct Walk<'a, 'p> {
+    pub walker: &'a mut Walker<'p>,
+    pub batch: &'a mut Batch,
+    pub tree: &'a Tree,
     /// Where the tree's text starts in the batch's.
-    base: usize,
+    pub base: usize,
     head: Range<usize>,
     parts: Option<PartSink<'a>>,
     own_rows: u64,
 }
 
 impl Walk<'_, '_> {
-    fn converter(&mut self) -> Converter<'_> {
-        Converter {
-            tree: self.tree,
-            base: self.base,
-            dates: self.walker.plan.dates,
-            text: &mut self.batch.text,
-        }
-    }
-
+    /// Makes the row of a document, an element or an entry, and those of everything in it.
     #[inline(always)]
-    fn treatment(&mut self, node: NodeId, state: StateId) -> Treatment {
-        let dates = self.walker.plan.dates;
-        self.walker
-            .states
-            .treatment_of(state, self.tree, node, dates)
+    fn value_row(&mut self, node: NodeId, state: StateId, position: Position) -> Result<()> {
+        let treatment = self.walker.states.treatment_of(state, self.tree, node);
+        self.row(node, state, treatment, position)
     }
 
-    /// Takes up the fields that are copied onto the rows below a value.
-    fn convert_carried(&mut self, scope: NodeId) -> Result<()> {
-        let plan = self.walker.plan;
-        let fields = &self.walker.carried_fields;
-        let first = fields.partition_point(|field| field.scope < scope);
-        for position in first..fields.partition_point(|field| field.scope <= scope) {
-            let CarriedField { rule, node, .. } = self.walker.carried_fields[position];
-            let path = &plan.rules.carry[rule];
-            let is_scalar = matches!(
-                ValueKind::of(self.tree, node, plan.dates),
-                ValueKind::Null | ValueKind::Scalar
-            );
-            let mut canonical = Tree::default();
-            // From the canonical text, so that the copy is the same however the document is spelled.
-            let mut scalar = if !is_scalar
-                && canonical
-                    .parse(&self.batch.canon[self.walker.canon.range(node)])
-                    .is_ok()
-            {
-                Converter {
-                    tree: &canonical,
-                    ..self.converter()
-                }
-                .json(ROOT)
-            } else {
-                let has_missing_marks = scope == ROOT
-                    && path.steps.len() == 1
-                    && self.walker.states.is_numeric_column(self.tree.key(node));
-                let conversion = Conversion {
-                    to: plan.rules.types.get(path).copied(),
-                    has_missing_marks,
-                };
-                self.converter()
-                    .convert(node, conversion)
-                    .map_err(|error| error.about(path))?
-            };
-            // A copy is never exported, so it needs no exact form.
-            if scalar.encoding == Encoding::Exact {
-                scalar.encoding = Encoding::Text;
-            }
-            self.walker.carried.push((rule, scalar));
-        }
-        Ok(())
-    }
-
-    /// Makes the row of a value, and those of everything in it.
+    /// Makes the row of a value whose treatment is known, and those of everything in it.
     fn row(
         &mut self,
         node: NodeId,
@@ -204,79 +142,31 @@ impl Walk<'_, '_> {
         treatment: Treatment,
         position: Position,
     ) -> Result<()> {
-        let is_shared_row = treatment == Treatment::Shared && position.parent == NONE;
-        let table = if is_shared_row {
-            self.walker.states.shared_table(state)
-        } else {
-            self.walker.states[state].table
-        };
-        let body = if treatment == Treatment::Record || is_shared_row {
-            RowBody::Object
-        } else {
-            RowBody::Value
-        };
         let first_deferred = self.walker.deferred.len();
         let first_cell = self.batch.cells.len();
-        self.walker.draft.begin(table, body);
-        if position.is_entry {
-            let (key, is_inexact) = (
-                self.tree.key_range(node),
-                self.tree.key_has_lone_surrogate(node),
-            );
-            let scalar = self.converter().string(key, is_inexact);
-            self.column(SlotRole::EntryKey, node, 0, scalar);
-        }
-        match body {
-            RowBody::Object => self.members(node, state, 1)?,
-            RowBody::Value => self.value(node, state, treatment, 0)?,
-        }
-        if position.parent != NONE && !position.is_in_shared {
-            for carried in 0..self.walker.carried.len() {
-                let (rule, scalar) = self.walker.carried[carried];
-                self.column(SlotRole::Carried, rule, 0, scalar);
-            }
-        }
-        let Walker {
-            plan,
-            states,
-            draft,
-            ..
-        } = &mut *self.walker;
-        let row_type = draft.finish(self.tree, plan, states, self.batch)?;
-        if !(self.batch.row_types[row_type].exact.is_empty()
-            && self.batch.row_types[row_type].spilled.is_empty())
-        {
-            add_json_cells(self.tree, &draft.slots, row_type, first_cell, self.batch);
-        }
-        let Position {
-            parent,
-            depth,
-            index,
-            tail,
-            is_in_shared,
-            ..
-        } = position;
-        let head = if parent == NONE && !is_in_shared {
+        let row_type = self.add_cells(node, state, treatment, &position)?;
+        let is_in_shared = position.is_in_shared;
+        let head = if position.parent == NONE && !is_in_shared {
             self.head.clone()
         } else {
             self.walker.canon.range(node)
         };
         let end = self.batch.rows.next_idx();
         let row = self.batch.rows.push(FlatRow {
-            parent,
+            parent: position.parent,
             end,
             row_type,
             first_cell: first_cell as u32,
-            index,
-            depth,
+            index: position.index,
+            depth: position.depth,
             head,
-            tail,
+            tail: position.tail,
         });
         self.own_rows += u64::from(!is_in_shared);
 
         let below = Position {
             parent: row.raw(),
-            depth: depth + 1,
+            depth: position.depth + 1,
             index: NONE,
             is_entry: false,
             is_in_shared,
@@ -288,11 +178,8 @@ impl Walk<'_, '_> {
         }
         for deferred in first_deferred..self.walker.deferred.len() {
             let deferred = self.walker.deferred[deferred];
-            if self.batch.row_types[row_type]
-                .spilled
-                .binary_search(&deferred.slot)
-                .is_err()
-            {
+            let spilled = &self.batch.row_types[row_type].spilled;
+            if spilled.binary_search(&deferred.slot).is_err() {
                 self.child_rows(deferred, deferred.node == node, below.clone())?;
             }
         }
@@ -300,121 +187,6 @@ impl Walk<'_, '_> {
         self.walker.carried.truncate(carried_from_above);
         self.batch.rows[row].end = self.batch.rows.next_idx();
         Ok(())
-    }
-
-    fn members(&mut self, object: NodeId, state: StateId, depth: usize) -> Result<()> {
-        let tree = self.tree;
-        let is_unruled = self.walker.states.is_unruled(state);
-        for member in tree.children(object) {
-            if is_unruled && !tree.kind(member).is_container() {
-                let scalar = self.converter().scalar(member);
-                self.column(SlotRole::Field, member, depth, scalar);
-            } else {
-                let state = self.walker.states.member(state, tree.key(member));
-                let treatment = self.treatment(member, state);
-                self.value(member, state, treatment, depth)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Adds the slot of a member, or at depth 0 that of the row's own value.
-    fn value(
-        &mut self,
-        node: NodeId,
-        state: StateId,
-        treatment: Treatment,
-        depth: usize,
-    ) -> Result<()> {
-        let scalar = match treatment {
-            Treatment::Json => self.converter().json(node),
-            Treatment::Column(conversion) => self
-                .converter()
-                .convert(node, conversion)
-                .map_err(|error| error.about(self.walker.states.name(state)))?,
-            _ => return self.container(node, state, treatment, depth),
-        };
-        self.column(SlotRole::Field, node, depth, scalar);
-        Ok(())
-    }
-
-    fn container(
-        &mut self,
-        node: NodeId,
-        state: StateId,
-        treatment: Treatment,
-        depth: usize,
-    ) -> Result<()> {
-        let states = &mut self.walker.states;
-        let mut cell = StoredScalar::Null;
-        let content = match treatment {
-            Treatment::Inline => {
-                self.slot(SlotRole::Field, node, depth, MemberStorage::Inline, cell);
-                return self.members(node, state, depth + 1);
-            }
-            Treatment::Spread => return self.spread(node, state, depth),
-            Treatment::Single => MemberStorage::Rows(Nesting::Object, states.inner_table(state)),
-            Treatment::Array => MemberStorage::Rows(Nesting::Array, states.inner_table(state)),
-            Treatment::Map => MemberStorage::Rows(Nesting::Map, states.inner_table(state)),
-            Treatment::Shared if depth == 0 => {
-                cell = StoredScalar::NextId;
-                MemberStorage::Rows(Nesting::Shared, states.shared_table(state))
-            }
-            _ => MemberStorage::Rows(Nesting::Object, states[state].table),
-        };
-        self.walker.deferred.push(Deferred {
-            node,
-            state,
-            treatment,
-            slot: self.walker.draft.slots.len(),
-        });
-        self.slot(SlotRole::Field, node, depth, content, cell);
-        Ok(())
-    }
-
-    /// Adds the slot of a short array, and one for each element.
-    fn spread(&mut self, array: NodeId, state: StateId, depth: usize) -> Result<()> {
-        let tree = self.tree;
-        let content = MemberStorage::Spread(tree.children(array).count() as u8);
-        self.slot(SlotRole::Field, array, depth, content, StoredScalar::Null);
-        let state = self.walker.states.element(state);
-        for element in tree.children(array) {
-            let treatment = self.treatment(element, state);
-            self.value(element, state, treatment, 0)?;
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn column(&mut self, role: SlotRole, source: usize, depth: usize, scalar: Scalar) {
-        self.slot(
-            role,
-            source,
-            depth,
-            MemberStorage::Column(scalar.encoding, scalar.value_type),
-            scalar.cell,
-        );
-    }
-
-    #[inline(always)]
-    fn slot(
-        &mut self,
-        role: SlotRole,
-        source: usize,
-        depth: usize,
-        content: MemberStorage,
-        cell: StoredScalar,
-    ) {
-        self.walker.draft.add(
-            self.tree,
-            DraftSlot {
-                role,
-                source,
-                depth,
-                content,
-            },
-        );
-        self.batch.cells.push(cell);
     }
 
     /// Makes the rows for a container that is a member of the parent row, or is that row itself.
@@ -426,17 +198,13 @@ impl Walk<'_, '_> {
             ..
         } = container;
         if treatment == Treatment::Shared && is_parent {
-            return self.row(
-                node,
-                state,
-                treatment,
-                Position {
-                    parent: NONE,
-                    depth: 0,
-                    is_in_shared: true,
-                    ..below
-                },
-            );
+            let top = Position {
+                parent: NONE,
+                depth: 0,
+                is_in_shared: true,
+                ..below
+            };
+            return self.row(node, state, treatment, top);
         }
         let start = self.batch.text.len();
         self.batch
@@ -453,8 +221,7 @@ impl Walk<'_, '_> {
             Treatment::Map => self.entries(node, state, open_list, is_parent, position),
             Treatment::Single => {
                 let element = self.walker.states.element(state);
-                let treatment = self.treatment(node, element);
-                self.row(node, element, treatment, position)
+                self.value_row(node, element, position)
             }
             _ => self.row(node, state, treatment, position),
         }
@@ -499,8 +266,7 @@ impl Walk<'_, '_> {
                 ..below
             };
             let state = self.walker.states.entry(state, tree.key(entry));
-            let treatment = self.treatment(entry, state);
-            self.row(entry, state, treatment, position)?;
+            self.value_row(entry, state, position)?;
         }
         Ok(())
     }
@@ -523,17 +289,12 @@ impl Walk<'_, '_> {
                 write_repeat(repeat.into(), &mut self.batch.text);
                 tail = start..self.batch.text.len();
             }
-            let treatment = self.treatment(element, state);
-            self.row(
-                element,
-                state,
-                treatment,
-                Position {
-                    index: index as u32,
-                    tail,
-                    ..position
-                },
-            )?;
+            let position = Position {
+                index: index as u32,
+                tail,
+                ..position
+            };
+            self.value_row(element, state, position)?;
         }
         Ok(())
     }

@@ -58,12 +58,11 @@ impl fmt::Display for SchemaChange {
             }
         };
         match self {
+            Self::NewTable { table, columns } if columns.is_empty() => {
+                write!(f, "new table {table}")
+            }
             Self::NewTable { table, columns } => {
-                write!(f, "new table {table}")?;
-                if columns.is_empty() {
-                    return Ok(());
-                }
-                write!(f, " ({})", columns.join(", "))
+                write!(f, "new table {table} ({})", columns.join(", "))
             }
             Self::NewColumn {
                 table,

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::need::{Need, TableNeeds};
 use crate::rules::{Path, Step};
-use crate::schema::plan::{Column, ColumnRole, Limits, Namespace, Table, ValueType, ValueTypes};
+use crate::schema::plan::{Census, Column, ColumnRole, Limits, Namespace, Table, ValueType};
 
 fn with_names_of(table: &Table, mut names: Namespace) -> Namespace {
     for column in &table.columns {
@@ -18,18 +18,13 @@ fn with_names_of(table: &Table, mut names: Namespace) -> Namespace {
 
 pub fn ensure_bookkeeping(table: &mut Table, role: ColumnRole) {
     if table.column(&role).is_none() {
-        let types = if role == ColumnRole::Key {
-            ValueTypes::default().with(ValueType::Text)
-        } else {
-            Default::default()
-        };
         // Format 1 did not reserve `__parent_table__`, so a key or a column of the user's may have that name.
         let mut names = with_names_of(table, Namespace::default());
-        table.push_column(Column {
-            name: names.claim_column(&role),
-            role,
-            types,
-        });
+        let mut column = Column::new(names.claim_column(&role), role);
+        if column.role == ColumnRole::Key {
+            column.types = column.types.with(ValueType::Text);
+        }
+        table.push_column(column);
     }
 }
 
@@ -61,8 +56,7 @@ pub fn add_columns(table: &mut Table, needs: &TableNeeds, carry: &[Path], limits
     for (keys, need) in fields {
         match table.column(&ColumnRole::field(keys)) {
             Some(column) => {
-                table.columns[column].types =
-                    table.columns[column].types.union(need.census.plain_types());
+                add_types(&mut table.columns[column], &need.census);
                 is_inexact |= need.is_inexact;
             }
             None => ensure_bookkeeping(table, ColumnRole::Spill),
@@ -100,20 +94,12 @@ fn name_columns<'n>(
         } else {
             String::new()
         };
-        columns.push((
-            need,
-            Column {
-                name,
-                role,
-                types: ValueTypes::default(),
-            },
-        ));
+        columns.push((need, Column::new(name, role)));
     }
-    for (_, column) in columns
-        .iter_mut()
-        .filter(|(_, column)| column.name.is_empty())
-    {
-        column.name = names.claim_column(&column.role);
+    for (_, column) in &mut columns {
+        if column.name.is_empty() {
+            column.name = names.claim_column(&column.role);
+        }
     }
     columns
 }
@@ -121,16 +107,14 @@ fn name_columns<'n>(
 fn add_carried(table: &mut Table, needs: &TableNeeds, carry: &[Path], names: &mut Namespace) {
     for (&rule, census) in &needs.carried {
         let role = ColumnRole::Carried(carry[rule].clone());
-        let types = census.plain_types();
-        match table.column(&role) {
-            Some(column) => table.columns[column].types = table.columns[column].types.union(types),
-            None => {
-                _ = table.push_column(Column {
-                    name: names.claim_column(&role),
-                    role,
-                    types,
-                })
-            }
-        }
+        let column = match table.column(&role) {
+            Some(column) => column,
+            None => table.push_column(Column::new(names.claim_column(&role), role)),
+        };
+        add_types(&mut table.columns[column], census);
     }
+}
+
+fn add_types(column: &mut Column, census: &Census) {
+    column.types = column.types.union(census.plain_types());
 }

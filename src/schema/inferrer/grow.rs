@@ -21,23 +21,20 @@ pub fn grow(
 ) -> BTreeMap<TableId, u64> {
     let admitted = add_tables(schema, needs, rules.names.unwrap_or_default(), limits);
     let nothing = TableNeeds::default();
-    let mut in_order: Vec<(TableId, &TableNeeds)> = admitted
-        .iter()
-        .map(|(key, &table)| (table, needs.tables.get(key).unwrap_or(&nothing)))
-        .collect();
-    in_order.sort_by_key(|&(table, _)| table);
-    for &(table, table_needs) in &in_order {
+    let mut in_order = BTreeMap::new();
+    for (key, &table) in &admitted {
+        in_order.insert(table, needs.tables.get(key).unwrap_or(&nothing));
+    }
+    for (&table, table_needs) in &in_order {
         add_links(schema, table, table_needs, &admitted);
     }
-    for &(table, table_needs) in &in_order {
+    for (&table, table_needs) in &in_order {
         add_columns(&mut schema.tables[table], table_needs, &rules.carry, limits);
     }
-    for table in schema
-        .tables
-        .iter_mut()
-        .filter(|table| table.parents.len() > 1)
-    {
-        ensure_bookkeeping(table, ColumnRole::ParentTable);
+    for table in &mut schema.tables {
+        if table.parents.len() > 1 {
+            ensure_bookkeeping(table, ColumnRole::ParentTable);
+        }
     }
     in_order
         .into_iter()
@@ -55,10 +52,8 @@ pub fn ensure_table(
     if let Some(table) = schema.table_of(key) {
         return table;
     }
-    let mut table = Table::new(
-        limits.names.claim_table(&schema.root, key, naming),
-        key.clone(),
-    );
+    let name = limits.names.claim_table(&schema.root, key, naming);
+    let mut table = Table::new(name, key.clone());
     ensure_bookkeeping(&mut table, ColumnRole::Id);
     ensure_bookkeeping(&mut table, ColumnRole::Shape);
     if key.has_parent() {
@@ -76,15 +71,9 @@ fn add_tables(
     limits: &mut Limits,
 ) -> HashMap<KeyId, TableId> {
     let mut admitted = HashMap::default();
-    let mut waiting = BTreeMap::new();
     let root = needs.states[ROOT_STATE].table;
-    waiting.insert(
-        (
-            Need::default().precedence(&Path::default()),
-            TableKey::root(),
-        ),
-        root,
-    );
+    let precedence = Need::default().precedence(&Path::default());
+    let mut waiting = BTreeMap::from([((precedence, TableKey::root()), root)]);
     while let Some((((.., keys), key), key_id)) = waiting.pop_first() {
         // Only a member has a key to be spilled under.
         if !keys.steps.is_empty() && schema.table_of(&key).is_none() {
@@ -93,25 +82,14 @@ fn add_tables(
                 continue;
             }
         }
-        if admitted
-            .insert(key_id, ensure_table(schema, &key, naming, limits))
-            .is_some()
+        let table = ensure_table(schema, &key, naming, limits);
+        if admitted.insert(key_id, table).is_none()
+            && let Some(table_needs) = needs.tables.get(&key_id)
         {
-            continue;
-        }
-        for ((keys, _, child), need) in needs
-            .tables
-            .get(&key_id)
-            .iter()
-            .flat_map(|table| &table.links)
-        {
-            waiting.insert(
-                (
-                    need.precedence(keys),
-                    needs.states.table_key(*child).clone(),
-                ),
-                *child,
-            );
+            for ((keys, _, child), need) in &table_needs.links {
+                let key = needs.states.table_key(*child).clone();
+                waiting.insert((need.precedence(keys), key), *child);
+            }
         }
     }
     admitted
@@ -125,19 +103,16 @@ fn add_links(
 ) {
     let mut links = BTreeSet::new();
     for ((path, nesting, child), need) in &needs.links {
-        match admitted.get(child) {
-            Some(&table) => {
-                _ = links.insert((
-                    &need.position,
-                    Link {
-                        path: path.clone(),
-                        nesting: *nesting,
-                        table,
-                    },
-                ))
-            }
-            None => ensure_bookkeeping(&mut schema.tables[parent], ColumnRole::Spill),
-        }
+        let Some(&table) = admitted.get(child) else {
+            ensure_bookkeeping(&mut schema.tables[parent], ColumnRole::Spill);
+            continue;
+        };
+        let link = Link {
+            path: path.clone(),
+            nesting: *nesting,
+            table,
+        };
+        links.insert((&need.position, link));
     }
     for (_, link) in links {
         match link.nesting {

@@ -35,18 +35,13 @@ pub fn near_miss(
 }
 
 fn each_path(node: &Node, path: &mut Path, visit: &mut impl FnMut(&Path)) {
-    for node in node.through_arrays() {
-        for (key, member) in &node.members {
-            path.steps.push(Step::Key(key.to_vec()));
+    for (step, member) in node.through_arrays().flat_map(Node::steps_below) {
+        path.steps.push(step);
+        if path.ends_in_key() {
             visit(path);
-            each_path(member, path, visit);
-            path.steps.pop();
         }
-        if let Some(folded) = &node.folded {
-            path.steps.push(Step::AnyKey);
-            each_path(&folded.entries, path, visit);
-            path.steps.pop();
-        }
+        each_path(member, path, visit);
+        path.steps.pop();
     }
 }
 

@@ -31,12 +31,7 @@ impl Need {
         )
     }
 
-    pub(super) fn add_values(&mut self, census: &Census, is_inexact: bool) {
-        self.census.merge(census);
-        self.is_inexact |= is_inexact;
-    }
-
-    pub(super) fn add(&mut self, uses: u64, position: &[u32]) {
+    fn add(&mut self, uses: u64, position: &[u32]) {
         self.uses += uses;
         if position > &self.position[..] {
             self.position = position.to_vec();
@@ -55,6 +50,21 @@ pub struct TableNeeds {
     /// By the position of the `carry` rule.
     pub carried: BTreeMap<usize, Census>,
     pub has_inexact_key: bool,
+}
+
+impl TableNeeds {
+    /// `values` are as [`stored_values`] gives them.
+    pub fn add_field(&mut self, keys: Path, uses: u64, position: &[u32], values: (Census, bool)) {
+        let (census, is_inexact) = values;
+        let need = self.fields.entry(keys).or_default();
+        need.add(uses, position);
+        need.census.merge(&census);
+        need.is_inexact |= is_inexact;
+    }
+
+    pub fn add_link(&mut self, link: (Path, Nesting, KeyId), uses: u64, position: &[u32]) {
+        self.links.entry(link).or_default().add(uses, position);
+    }
 }
 
 /// What a node's nulls or scalars are in a column, and whether it cannot give one of them back.

@@ -9,8 +9,8 @@ use super::maps::is_map;
 use super::need::{TableNeeds, stored_values};
 use crate::rules::{Path, SchemaMode, Step};
 use crate::schema::plan::{
-    Census, Conversion, KeyId, MapChoice, Nesting, PathStates, Plan, ROOT_STATE, StateId,
-    Treatment, ValueKind, ValueType, element_keys,
+    Census, KeyId, MapChoice, Nesting, PathStates, Plan, ROOT_STATE, StateId, Treatment, ValueKind,
+    ValueType, element_keys,
 };
 use crate::schema::survey::{Node, Survey};
 
@@ -33,6 +33,22 @@ struct NodeVisit<'s> {
     is_single: bool,
     /// What the rows that hang below it get a copy of.
     carried: Vec<&'s Carried<'s>>,
+}
+
+impl<'s> NodeVisit<'s> {
+    /// The visit of a node inside this one. Elements have the path of their array, and so no step.
+    fn below(&self, state: StateId, node: &'s Node, step: Option<Step>) -> Self {
+        let mut path = self.path.clone();
+        path.steps.extend(step);
+        Self {
+            state,
+            node,
+            path,
+            position: Vec::new(),
+            is_single: false,
+            carried: self.carried.clone(),
+        }
+    }
 }
 
 impl Needs {
@@ -103,21 +119,19 @@ impl Needs {
     }
 
     fn find_mistaken_maps(&mut self, plan: &Plan, level: &[NodeVisit], are_rows: bool) {
-        for NodeVisit {
-            state, node, path, ..
-        } in level
-        {
+        for visit in level {
+            let NodeVisit { state, node, .. } = *visit;
             let is_detected_record = node.counts.objects > 0
-                && !(are_rows && *state == ROOT_STATE)
-                && !self.states[*state].has_map_rule
-                && plan.maps.get(&self.states.site(*state)) == Some(&MapChoice::Record);
-            let table = match self.states.treatment(*state, ValueKind::Object) {
-                Treatment::Record => self.states[*state].table,
-                Treatment::Inline => self.states[*state].holder,
+                && !(are_rows && state == ROOT_STATE)
+                && !self.states[state].has_map_rule
+                && plan.maps.get(&self.states.site(state)) == Some(&MapChoice::Record);
+            let table = match self.states.treatment(state, ValueKind::Object) {
+                Treatment::Record => self.states[state].table,
+                Treatment::Inline => self.states[state].holder,
                 _ => continue,
             };
-            if is_detected_record && is_map(&[node], *state == ROOT_STATE) {
-                self.mistaken_maps.push((path.clone(), table));
+            if is_detected_record && is_map(&[node], state == ROOT_STATE) {
+                self.mistaken_maps.push((visit.path.clone(), table));
             }
         }
     }
@@ -147,26 +161,22 @@ impl Needs {
         for (kind, count) in kinds.into_iter().filter(|&(_, count)| count > 0) {
             let treatment = self.states.treatment(state, kind);
             match treatment {
-                Treatment::Column(conversion) => self.add_scalars(visit, count, kind, conversion),
+                Treatment::Column(conversion) => {
+                    self.add_field(visit, count, stored_values(node, kind, conversion.to))
+                }
                 Treatment::Json => {
                     let is_inexact = node.any(&|node| node.has_non_finite);
-                    self.add_field(
-                        visit,
-                        count,
-                        &Census::of(ValueType::Text, count),
-                        is_inexact,
-                    );
+                    let census = Census::of(ValueType::Text, count);
+                    self.add_field(visit, count, (census, is_inexact));
                 }
                 Treatment::Array => self.add_arrays(visit, count, next),
                 Treatment::Spread => self.add_spread(visit, next),
                 Treatment::Single => {
-                    let table = self.states.inner_table(state);
-                    self.add_link(visit, count, Nesting::Object, table);
+                    self.add_link(visit, count, treatment);
                     has_singles = true;
                 }
                 Treatment::Map => {
-                    let table = self.states.inner_table(state);
-                    self.add_link(visit, count, Nesting::Map, table);
+                    let table = self.add_link(visit, count, treatment);
                     if kind == ValueKind::Object {
                         self.add_entries(visit, table, next);
                     }
@@ -182,27 +192,15 @@ impl Needs {
         if has_singles {
             next.push(NodeVisit {
                 is_single: true,
-                ..self.as_elements(visit, node)
+                ..visit.below(self.states.element(state), node, None)
             });
         }
     }
 
-    fn as_elements<'s>(&mut self, list: &NodeVisit<'s>, node: &'s Node) -> NodeVisit<'s> {
-        NodeVisit {
-            state: self.states.element(list.state),
-            node,
-            path: list.path.clone(),
-            position: Vec::new(),
-            is_single: false,
-            carried: list.carried.clone(),
-        }
-    }
-
     fn add_arrays<'s>(&mut self, visit: &NodeVisit<'s>, count: u64, next: &mut Vec<NodeVisit<'s>>) {
-        let table = self.states.inner_table(visit.state);
-        self.add_link(visit, count, Nesting::Array, table);
+        self.add_link(visit, count, Treatment::Array);
         if let Some(elements) = &visit.node.elements {
-            next.push(self.as_elements(visit, elements));
+            next.push(visit.below(self.states.element(visit.state), elements, None));
         }
     }
 
@@ -219,67 +217,44 @@ impl Needs {
         let (Some(elements), Treatment::Column(conversion)) = (&node.elements, treatment) else {
             return;
         };
-        let (census, is_inexact) = stored_values(elements, ValueKind::Scalar, conversion.to);
+        let values = stored_values(elements, ValueKind::Scalar, conversion.to);
         for position in 0..node.short_length {
             let keys = element_keys(&self.states[state].keys, position.into());
-            let fields = &mut self.table(self.states[state].holder).fields;
-            let need = fields.entry(keys).or_default();
-            need.add(
-                node.short_arrays,
-                &[&visit.position[..], &[position.into()]].concat(),
-            );
-            need.add_values(&census, is_inexact);
+            let position = [&visit.position[..], &[position.into()]].concat();
+            let holder = self.table(self.states[state].holder);
+            holder.add_field(keys, node.short_arrays, &position, values);
         }
     }
 
-    fn add_scalars(
-        &mut self,
-        visit: &NodeVisit,
-        count: u64,
-        kind: ValueKind,
-        conversion: Conversion,
-    ) {
-        let (census, is_inexact) = stored_values(visit.node, kind, conversion.to);
-        self.add_field(visit, count, &census, is_inexact);
-    }
-
-    fn add_field(&mut self, visit: &NodeVisit, count: u64, census: &Census, is_inexact: bool) {
+    fn add_field(&mut self, visit: &NodeVisit, count: u64, values: (Census, bool)) {
         let keys = self.states[visit.state].keys.clone();
-        let need = self
-            .table(self.states[visit.state].holder)
-            .fields
-            .entry(keys)
-            .or_default();
-        need.add(count, &visit.position);
-        need.add_values(census, is_inexact);
+        let holder = self.table(self.states[visit.state].holder);
+        holder.add_field(keys, count, &visit.position, values);
     }
 
-    fn add_link(&mut self, visit: &NodeVisit, count: u64, nesting: Nesting, child: KeyId) {
+    /// Returns the table of the linked rows.
+    fn add_link(&mut self, visit: &NodeVisit, count: u64, treatment: Treatment) -> KeyId {
+        let (nesting, child) = self.states.link(visit.state, treatment, true);
         let link = (self.states[visit.state].keys.clone(), nesting, child);
-        self.table(self.states[visit.state].holder)
-            .links
-            .entry(link)
-            .or_default()
-            .add(count, &visit.position);
+        let holder = self.table(self.states[visit.state].holder);
+        holder.add_link(link, count, &visit.position);
         for carried in &visit.carried {
             let copies = self.table(child).carried.entry(carried.rule).or_default();
             copies.merge(&carried.census);
         }
+        child
     }
 
     fn add_objects(&mut self, visit: &NodeVisit, count: u64, treatment: Treatment) {
         let table = self.states[visit.state].table;
         if treatment != Treatment::Inline && !self.states[visit.state].keys.steps.is_empty() {
-            self.add_link(visit, count, Nesting::Object, table);
+            self.add_link(visit, count, treatment);
             self.table(table).rows += count;
         }
         if treatment == Treatment::Shared {
             let shared = self.states.shared_table(visit.state);
-            self.table(table)
-                .links
-                .entry((Path::default(), Nesting::Shared, shared))
-                .or_default()
-                .add(count, &[]);
+            let link = (Path::default(), Nesting::Shared, shared);
+            self.table(table).add_link(link, count, &[]);
             self.table(shared).rows += count;
         }
     }
@@ -297,14 +272,10 @@ impl Needs {
             &[]
         };
         for (key, node) in &visit.node.members {
-            let position = [outer, &[node.position]].concat();
+            let state = self.states.member(visit.state, key);
             next.push(NodeVisit {
-                state: self.states.member(visit.state, key),
-                node,
-                path: visit.path.with(Step::Key(key.to_vec())),
-                position,
-                is_single: false,
-                carried: visit.carried.clone(),
+                position: [outer, &[node.position]].concat(),
+                ..visit.below(state, node, Some(Step::Key(key.to_vec())))
             });
         }
     }
@@ -324,14 +295,7 @@ impl Needs {
         }
         for (state, node) in entries {
             self.table(table).has_inexact_key |= node.has_inexact_key;
-            next.push(NodeVisit {
-                state,
-                node,
-                path: visit.path.with(Step::AnyKey),
-                position: Vec::new(),
-                is_single: false,
-                carried: visit.carried.clone(),
-            });
+            next.push(visit.below(state, node, Some(Step::AnyKey)));
         }
     }
 }

@@ -25,12 +25,8 @@ pub fn layout_notes(before: &Schema, plan: &Plan) -> Vec<Note> {
     let mut decisions = Decisions::default();
     for (table, paths) in after.tables.iter().zip(after.table_paths(1)) {
         let old = before.counterpart(table);
-        decisions.add_table(
-            old,
-            table,
-            &paths.into_iter().next().unwrap_or_default(),
-            plan,
-        );
+        let path = paths.into_iter().next().unwrap_or_default();
+        decisions.add_table(old, table, &path, plan);
         for column in table.data_columns() {
             decisions.add_column(old.and_then(|old| old.counterpart(column)), column, table);
         }
@@ -84,10 +80,8 @@ impl Decisions {
     fn add_column(&mut self, old: Option<&Column>, column: &Column, table: &Table) {
         let has_become = |test: fn(&Column) -> bool| test(column) && !old.is_some_and(test);
         let name = || format!("{}.{}", table.name, column.name);
-        if let Some(path) = column
-            .role
-            .path()
-            .filter(|_| has_become(Column::is_substitute))
+        if let Some(path) = column.role.path()
+            && has_become(Column::is_substitute)
         {
             self.renamed.push((path.to_string(), name()));
         }

@@ -44,14 +44,10 @@ impl Encoding {
             (Encoding::MongoLong | Encoding::MongoInt, Value::Integer(_) | Value::Real(_)) => {
                 let mut digits = Vec::new();
                 Encoding::Int.write(value, &mut digits);
-                wrapped(
-                    if self == Encoding::MongoLong {
-                        "$numberLong"
-                    } else {
-                        "$numberInt"
-                    },
-                    &digits,
-                );
+                match self {
+                    Encoding::MongoLong => wrapped("$numberLong", &digits),
+                    _ => wrapped("$numberInt", &digits),
+                }
             }
             (Encoding::NaN, Value::Null) => out.extend_from_slice(b"NaN"),
             (Encoding::Bool, Value::Integer(0)) => out.extend_from_slice(b"false"),

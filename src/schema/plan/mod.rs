@@ -1,4 +1,4 @@
-//! The plan: all that decides which rows a document gives. `infer` extends it, and nothing else changes it.
+//! The plan: all that decides which rows a document gives. The inferrer extends it, and nothing else changes it.
 
 mod census;
 mod definition;
@@ -38,7 +38,7 @@ pub use schema::{Column, ColumnId, Link, ROOT_TABLE, Schema, Table, TableId};
 pub use shape::{Part, RowBody, Shape};
 pub use spread::{element_keys, short_length};
 pub use state::{KeyId, ROOT_STATE, StateId};
-pub use states::PathStates;
+pub use states::{NO_KEY, PathStates};
 pub use table_key::{ColumnRole, Nesting, TableKey, TableRole};
 pub use treatment::{Treatment, ValueKind};
 pub use types::{StoredType, ValueType, ValueTypes};

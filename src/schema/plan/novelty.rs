@@ -2,11 +2,11 @@
 
 use super::definition::Plan;
 use super::scalar::Converter;
-use super::schema::{Link, Table};
+use super::schema::Table;
 use super::spread::element_keys;
-use super::state::{KeyId, ROOT_STATE, StateId};
+use super::state::{ROOT_STATE, StateId};
 use super::states::PathStates;
-use super::table_key::{ColumnRole, Nesting};
+use super::table_key::ColumnRole;
 use super::treatment::Treatment;
 use super::types::{StoredType, ValueType, ValueTypes};
 use crate::base::error::Result;
@@ -43,21 +43,16 @@ struct NoveltySearch<'a> {
     found: Vec<Novelty>,
 }
 
-impl<'a> NoveltySearch<'a> {
-    fn table(&self, key: KeyId) -> Option<&'a Table> {
-        let schema = &self.plan.schema;
-        schema
-            .table_of(self.states.table_key(key))
-            .map(|table| &schema.tables[table])
-    }
-
+impl NoveltySearch<'_> {
     fn visit(&mut self, node: NodeId, state: StateId) -> Result<()> {
         let tree = self.tree;
+        let schema = &self.plan.schema;
+        let holder = self.states.table_key(self.states[state].holder);
         // Without a table, the value is inside one that has spilled.
-        let Some(table) = self.table(self.states[state].holder) else {
+        let Some(table) = schema.table_of(holder).map(|id| &schema.tables[id]) else {
             return Ok(());
         };
-        let treatment = self.states.treatment_of(state, tree, node, self.plan.dates);
+        let treatment = self.states.treatment_of(state, tree, node);
         let keys = self.states[state].keys.clone();
         if !self.fits(table, &keys, node, state, treatment)? {
             let role = ColumnRole::field(&keys);
@@ -100,41 +95,26 @@ impl<'a> NoveltySearch<'a> {
         treatment: Treatment,
     ) -> Result<bool> {
         let is_member = !keys.steps.is_empty();
-        let (nesting, child) = match treatment {
+        match treatment {
             Treatment::Column(conversion) => {
-                let mut converter = Converter {
-                    tree: self.tree,
-                    base: 0,
-                    dates: self.plan.dates,
-                    text: &mut self.text,
-                };
+                let mut converter = Converter::new(self.tree, self.plan.dates, &mut self.text);
                 let scalar = converter
                     .convert(node, conversion)
                     .map_err(|error| error.about(keys))?;
-                return Ok(fits_column(table, keys, scalar.value_type));
+                Ok(fits_column(table, keys, scalar.value_type))
             }
-            Treatment::Json => return Ok(fits_column(table, keys, ValueType::Text)),
-            Treatment::Inline => return Ok(table.is_full || has_anything_in(table, keys)),
-            Treatment::Spread => return self.fits_elements(table, keys, node, state),
-            Treatment::Single => (Nesting::Object, self.states.inner_table(state)),
-            Treatment::Array => (Nesting::Array, self.states.inner_table(state)),
-            Treatment::Map => (Nesting::Map, self.states.inner_table(state)),
-            Treatment::Record | Treatment::Shared if is_member => {
-                (Nesting::Object, self.states[state].table)
+            Treatment::Json => Ok(fits_column(table, keys, ValueType::Text)),
+            Treatment::Inline => Ok(table.is_full || has_anything_in(table, keys)),
+            Treatment::Spread => self.fits_elements(table, keys, node, state),
+            Treatment::Record if !is_member => Ok(true),
+            _ => {
+                let (nesting, child) = self.states.link(state, treatment, is_member);
+                match self.plan.schema.table_of(self.states.table_key(child)) {
+                    Some(child) => Ok(table.has_link(keys, nesting, child)),
+                    None => Ok(self.plan.schema.is_full && is_member),
+                }
             }
-            Treatment::Shared => (Nesting::Shared, self.states.shared_table(state)),
-            Treatment::Record => return Ok(true),
-        };
-        Ok(
-            match self.plan.schema.table_of(self.states.table_key(child)) {
-                Some(child) => table.links.contains(&Link {
-                    path: keys.clone(),
-                    nesting,
-                    table: child,
-                }),
-                None => self.plan.schema.is_full && is_member,
-            },
-        )
+        }
     }
 
     fn fits_elements(
@@ -147,16 +127,9 @@ impl<'a> NoveltySearch<'a> {
         let tree = self.tree;
         let state = self.states.element(state);
         for (position, element) in tree.children(array).enumerate() {
-            let treatment = self
-                .states
-                .treatment_of(state, tree, element, self.plan.dates);
-            if !self.fits(
-                table,
-                &element_keys(keys, position),
-                element,
-                state,
-                treatment,
-            )? {
+            let treatment = self.states.treatment_of(state, tree, element);
+            let keys = element_keys(keys, position);
+            if !self.fits(table, &keys, element, state, treatment)? {
                 return Ok(false);
             }
         }
@@ -181,9 +154,6 @@ fn fits_column(table: &Table, keys: &Path, value_type: ValueType) -> bool {
 
 fn has_anything_in(table: &Table, object: &Path) -> bool {
     let is_inside = |path: &Path| path.steps.starts_with(&object.steps);
-    table
-        .columns
-        .iter()
-        .any(|column| matches!(&column.role, ColumnRole::Field(path) if is_inside(path)))
+    table.fields().any(|(_, keys)| is_inside(keys))
         || table.links.iter().any(|link| is_inside(&link.path))
 }

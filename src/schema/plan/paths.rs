@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use foldhash::HashSet;
-use index_vec::IndexVec;
+use index_vec::{IndexVec, index_vec};
 
 use super::schema::{ColumnId, ROOT_TABLE, Schema, TableId};
 use super::table_key::{ColumnRole, Nesting};
@@ -17,11 +17,16 @@ pub enum StoredAs {
     Rows(Nesting),
 }
 
+impl StoredAs {
+    fn is_column(&self) -> bool {
+        matches!(self, Self::Column { .. })
+    }
+}
+
 impl Schema {
     /// For each table, up to `most` of the shortest paths that lead to its rows, passing no table twice.
     pub fn table_paths(&self, most: usize) -> IndexVec<TableId, Vec<Path>> {
-        let mut paths: IndexVec<TableId, Vec<Path>> =
-            self.tables.iter().map(|_| Vec::new()).collect();
+        let mut paths = index_vec![Vec::new(); self.tables.len()];
         if self.tables.is_empty() {
             return paths;
         }
@@ -47,13 +52,7 @@ impl Schema {
     pub fn known_paths(&self) -> Vec<Path> {
         let mut known = Vec::new();
         for (paths, table) in self.table_paths(3).iter().zip(&self.tables) {
-            let fields = table
-                .columns
-                .iter()
-                .filter_map(|column| match &column.role {
-                    ColumnRole::Field(keys) => Some(keys),
-                    _ => None,
-                });
+            let fields = table.fields().map(|(_, keys)| keys);
             for keys in fields.chain(table.links.iter().map(|link| &link.path)) {
                 for length in 1..=keys.steps.len() {
                     known.extend(paths.iter().map(|path| Path {
@@ -91,11 +90,7 @@ impl Schema {
             PathRule::Carry if !self.has_copies_of(pattern) => {
                 Some("there are no child rows to copy it onto")
             }
-            PathRule::Type(_)
-                if !stored
-                    .iter()
-                    .any(|stored| matches!(stored, StoredAs::Column { .. })) =>
-            {
+            PathRule::Type(_) if !stored.iter().any(StoredAs::is_column) => {
                 Some("there is no scalar there")
             }
             _ => None,
@@ -104,12 +99,11 @@ impl Schema {
 
     /// Whether something is stored at a path, or could be: inside JSON text, or spilled.
     pub fn may_hold(&self, path: &Path) -> bool {
-        let is_column = |stored: &StoredAs| matches!(stored, StoredAs::Column { .. });
         let mut above = (1..path.steps.len()).map(|length| Path {
             steps: path.steps[..length].to_vec(),
         });
         !self.matches(path).is_empty()
-            || above.any(|above| self.matches(&above).iter().any(is_column))
+            || above.any(|above| self.matches(&above).iter().any(StoredAs::is_column))
             || self.is_full
             || self.tables.iter().any(|table| table.is_full)
     }
@@ -150,10 +144,7 @@ impl Schema {
                 at
             };
             let table = &self.tables[number];
-            for (column, known) in table.columns.iter_enumerated() {
-                let ColumnRole::Field(path) = &known.role else {
-                    continue;
-                };
+            for (column, path) in table.fields() {
                 // Scalar elements have the path of their array.
                 let is_own_value = is_match(&at) && *path == Path::of_keys(["value"]);
                 if is_match(&follow(path, &mut found)) || is_own_value {

@@ -108,18 +108,14 @@ impl<'p> Preparer<'p> {
     fn drop_novelties(&mut self, novelties: &[Novelty]) -> Result<Vec<(Path, usize)>> {
         if self.plan.schema_mode() == SchemaMode::Freeze {
             let mut error = Error::from(Question::SchemaFrozen);
-            for Novelty {
-                node,
-                field,
-                is_new_type,
-            } in novelties.iter().take(5)
-            {
-                let what = if *is_new_type {
+            for novelty in novelties.iter().take(5) {
+                let what = if novelty.is_new_type {
                     "new type in"
                 } else {
                     "new field"
                 };
-                error = error.hint(format!("{what} {field}: {}", excerpt(self.tree.raw(*node))));
+                let value = excerpt(self.tree.raw(novelty.node));
+                error = error.hint(format!("{what} {}: {value}", novelty.field));
             }
             return Err(error);
         }
@@ -130,22 +126,15 @@ impl<'p> Preparer<'p> {
         }
         let mut retyped = BTreeSet::new();
         for novelty in novelties {
-            *self
-                .effects
-                .ignored
-                .entry(novelty.field.clone())
-                .or_default() += 1;
+            let ignored = self.effects.ignored.entry(novelty.field.clone());
+            *ignored.or_default() += 1;
             if novelty.is_new_type && retyped.len() < 100 {
                 retyped.insert(Path::of_node(&self.tree, novelty.node));
             }
         }
+        let nodes = novelties.iter().map(|novelty| novelty.node).collect();
         let mut text = Vec::new();
-        write_without(
-            &self.tree,
-            ROOT,
-            &novelties.iter().map(|novelty| novelty.node).collect(),
-            &mut text,
-        );
+        write_without(&self.tree, ROOT, &nodes, &mut text);
         self.tree
             .parse(&text)
             .map_err(|error| Error::input(error.cause.to_string()))?;

@@ -139,12 +139,23 @@ pub struct Converter<'a> {
     pub text: &'a mut Vec<u8>,
 }
 
-impl Converter<'_> {
-    pub fn borrowed(&self, range: Range<usize>) -> StoredScalar {
+impl<'a> Converter<'a> {
+    /// For a caller that keeps no cells, and so has not copied the tree's text into `scratch`.
+    #[inline]
+    pub fn new(tree: &'a Tree, dates: DateForm, scratch: &'a mut Vec<u8>) -> Self {
+        Self {
+            tree,
+            base: 0,
+            dates,
+            text: scratch,
+        }
+    }
+
+    fn borrowed(&self, range: Range<usize>) -> StoredScalar {
         StoredScalar::text(self.base + range.start..self.base + range.end)
     }
 
-    pub fn written(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> StoredScalar {
+    fn written(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> StoredScalar {
         let start = self.text.len();
         write(self.text);
         StoredScalar::text(start..self.text.len())
@@ -182,26 +193,26 @@ impl Converter<'_> {
         if !has_lone_surrogate {
             return Scalar::new(self.borrowed(range), Encoding::Text, ValueType::Text);
         }
-        let readable = string::readable(&self.tree.text()[range]);
-        Scalar::new(
-            self.written(|out| out.extend(readable.bytes())),
-            Encoding::Exact,
-            ValueType::Text,
-        )
+        let tree = self.tree;
+        self.stand_in(&string::readable(&tree.text()[range]))
+    }
+
+    /// A text for the column, where only `__exact__` can give the value back.
+    fn stand_in(&mut self, text: &str) -> Scalar {
+        let cell = self.written(|out| out.extend(text.bytes()));
+        Scalar::new(cell, Encoding::Exact, ValueType::Text)
     }
 
     pub fn json(&mut self, node: NodeId) -> Scalar {
-        let (tree, mut is_faithful) = (self.tree, true);
+        let tree = self.tree;
+        let mut is_faithful = true;
         let cell = self.written(|out| is_faithful = tree.write_strict(node, out));
-        Scalar::new(
-            cell,
-            if is_faithful {
-                Encoding::Json
-            } else {
-                Encoding::Exact
-            },
-            ValueType::Text,
-        )
+        let encoding = if is_faithful {
+            Encoding::Json
+        } else {
+            Encoding::Exact
+        };
+        Scalar::new(cell, encoding, ValueType::Text)
     }
 
     fn unwrapped(&mut self, member: NodeId) -> Scalar {
@@ -210,11 +221,7 @@ impl Converter<'_> {
             && let Some(date) = self.dates.text(tree, member)
             && (tree.kind(member) != Kind::String || tree.string(member) != date.as_bytes())
         {
-            return Scalar::new(
-                self.written(|out| out.extend(date.bytes())),
-                Encoding::Exact,
-                ValueType::Text,
-            );
+            return self.stand_in(&date);
         }
         let integer =
             || Scalar::integer(mongo::plain_integer(tree.string(member)).unwrap_or_default());
@@ -273,17 +280,11 @@ impl Converter<'_> {
                 .map(StoredScalar::Integer),
             ColumnType::Real => digits.map(|digits| StoredScalar::Real(number::to_real(&digits).0)),
         };
-        let unfit = || {
-            Error::input(format!(
-                "{} will not convert to {to}",
-                excerpt(tree.raw(node))
-            ))
+        let Some(cell) = cell else {
+            let value = excerpt(tree.raw(node));
+            return Err(Error::input(format!("{value} will not convert to {to}")));
         };
-        Ok(Scalar::new(
-            cell.ok_or_else(unfit)?,
-            Encoding::Exact,
-            value_type,
-        ))
+        Ok(Scalar::new(cell, Encoding::Exact, value_type))
     }
 }
 

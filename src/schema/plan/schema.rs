@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use foldhash::fast::RandomState;
-use index_vec::{IndexVec, define_index_type};
+use index_vec::{IndexVec, define_index_type, index_vec};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +32,12 @@ pub struct Column {
 }
 
 impl Column {
+    /// One that has had no value yet.
+    pub fn new(name: String, role: ColumnRole) -> Self {
+        let types = ValueTypes::default();
+        Self { name, role, types }
+    }
+
     /// The types of its values: those that have come, or in a column of denest's own, the one that it is for.
     pub fn value_types(&self) -> ValueTypes {
         match self.role {
@@ -127,6 +133,24 @@ impl Table {
         self.columns.push(column)
     }
 
+    /// The columns of the rows' own data, each with its keys from the row.
+    pub fn fields(&self) -> impl Iterator<Item = (ColumnId, &Path)> {
+        let columns = self.columns.iter_enumerated();
+        columns.filter_map(|(id, column)| match &column.role {
+            ColumnRole::Field(keys) => Some((id, keys)),
+            _ => None,
+        })
+    }
+
+    pub fn has_link(&self, path: &Path, nesting: Nesting, table: TableId) -> bool {
+        let path = path.clone();
+        self.links.contains(&Link {
+            path,
+            nesting,
+            table,
+        })
+    }
+
     /// The columns in the order that a new table has them.
     pub fn ranked_columns(&self) -> Vec<ColumnId> {
         let mut order: Vec<ColumnId> = self.columns.indices().collect();
@@ -217,8 +241,7 @@ impl Schema {
         if self.tables.is_empty() {
             return Vec::new();
         }
-        let mut children: IndexVec<TableId, Vec<TableId>> =
-            self.tables.iter().map(|_| Vec::new()).collect();
+        let mut children = index_vec![Vec::new(); self.tables.len()];
         let mut reached = BTreeSet::from([ROOT_TABLE]);
         let mut level = vec![ROOT_TABLE];
         while !level.is_empty() {
@@ -243,12 +266,9 @@ impl Schema {
         let mut stack = vec![(ROOT_TABLE, None)];
         while let Some((table, parent)) = stack.pop() {
             order.push((table, parent));
-            stack.extend(
-                children[table]
-                    .iter()
-                    .rev()
-                    .map(|&child| (child, Some(table))),
-            );
+            for &child in children[table].iter().rev() {
+                stack.push((child, Some(table)));
+            }
         }
         order
     }

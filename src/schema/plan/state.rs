@@ -13,6 +13,7 @@ define_index_type! {
 
 define_index_type! {
     /// A `TableKey` that these states have met.
+    #[derive(Default)]
     pub struct KeyId = u32;
 }
 
@@ -27,7 +28,7 @@ pub(super) struct Site {
     pub(super) depth: usize,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct PathState {
     /// The keys from the row that holds the value; empty for the document, an element or an entry.
     pub keys: Path,
@@ -64,23 +65,12 @@ impl PathState {
         table: KeyId,
     ) -> Self {
         let mut state = Self {
-            keys: Path::default(),
             key_list: b"\n[".to_vec(),
             holder: table,
             table,
             progress: progress.clone(),
             site,
-            level: 0,
-            keeps_json: false,
-            spreads: false,
-            is_list: false,
-            refuses_flattening: false,
-            conversion: Conversion::default(),
-            record: Treatment::Record,
-            choice: None,
-            has_map_rule: false,
-            element: None,
-            entry: None,
+            ..Self::default()
         };
         let mut as_map = false;
         let mut as_record = false;

@@ -15,19 +15,20 @@ use super::map_choice::MapChoices;
 use super::scalar::DateForm;
 use super::spread::short_length;
 use super::state::{KeyId, PathState, ROOT_STATE, Site, StateId};
-use super::table_key::{TableKey, TableRole};
+use super::table_key::{Nesting, TableKey, TableRole};
 use super::treatment::{Treatment, ValueKind};
 use crate::json::{NodeId, Tree, string};
 use crate::rules::{Matcher, Names, Path, PathRule, Progress, Step};
 
 /// No key is this byte, so only a wildcard matches it.
-const NO_KEY: &[u8] = b"\xFF";
+pub const NO_KEY: &[u8] = b"\xFF";
 
 pub struct PathStates {
     pub maps: MapChoices,
     matcher: Matcher<PathRule>,
     naming: Names,
     max_depth: Option<usize>,
+    dates: DateForm,
     numeric_columns: foldhash::HashSet<Vec<u8>>,
     states: IndexVec<StateId, PathState>,
     members: HashTable<(StateId, Box<[u8]>, StateId)>,
@@ -53,6 +54,7 @@ impl PathStates {
                 .matcher(|action| !action.reshapes() && action != PathRule::Carry),
             naming: plan.rules.names.unwrap_or_default(),
             max_depth: plan.rules.max_depth,
+            dates: plan.dates,
             numeric_columns: plan.column_kinds.columns_with_missing_marks(),
             states: IndexVec::new(),
             members: HashTable::new(),
@@ -61,12 +63,8 @@ impl PathStates {
             table_keys: IndexSet::default(),
         };
         let table = states.key_id(TableKey::root());
-        let root = PathState::new(
-            &states.matcher,
-            states.matcher.start(),
-            Site::default(),
-            table,
-        );
+        let start = states.matcher.start();
+        let root = PathState::new(&states.matcher, start, Site::default(), table);
         states.states.push(PathState {
             keeps_json: false,
             is_list: false,
@@ -150,12 +148,8 @@ impl PathStates {
             key: Some(key.to_vec()),
             depth: 0,
         };
-        let mut state = PathState::new(
-            &self.matcher,
-            self.matcher.step(&parent.progress, key),
-            site,
-            holder,
-        );
+        let progress = self.matcher.step(&parent.progress, key);
+        let mut state = PathState::new(&self.matcher, progress, site, holder);
         if parent.record == Treatment::Inline {
             state.keys = parent.keys.clone();
             state.key_list = [&parent.key_list[..], b","].concat();
@@ -194,29 +188,18 @@ impl PathStates {
 
     /// The state of an array's elements or a map's entries. They are rows, so they are never inline.
     fn inner(&mut self, container: StateId, progress: Progress) -> StateId {
-        let PathState {
-            site,
-            mut table,
-            level,
-            ..
-        } = self.states[container].clone();
+        let mut table = self.states[container].table;
         if container == ROOT_STATE {
             table = self.child_table(table, &Path::default(), TableRole::Child);
         }
-        let mut state = PathState::new(
-            &self.matcher,
-            progress,
-            Site {
-                depth: site.depth + 1,
-                ..site.clone()
-            },
-            table,
-        );
+        let outer = &self.states[container];
+        let mut state = PathState::new(&self.matcher, progress, outer.site.clone(), table);
+        state.site.depth += 1;
         if state.record == Treatment::Inline {
             state.record = Treatment::Record;
         }
         state.is_list = false;
-        state.level = level + usize::from(site.depth > 0 || container == ROOT_STATE);
+        state.level = outer.level + usize::from(outer.site.depth > 0 || container == ROOT_STATE);
         self.states.push(state)
     }
 
@@ -255,6 +238,24 @@ impl PathStates {
     pub fn inner_table(&mut self, container: StateId) -> KeyId {
         let element = self.element(container);
         self.states[element].table
+    }
+
+    /// How a row leads to the rows of a container, and their table. The container is a member of the row, or else
+    /// the row's own value.
+    #[inline]
+    pub fn link(
+        &mut self,
+        state: StateId,
+        treatment: Treatment,
+        is_member: bool,
+    ) -> (Nesting, KeyId) {
+        match treatment {
+            Treatment::Single => (Nesting::Object, self.inner_table(state)),
+            Treatment::Array => (Nesting::Array, self.inner_table(state)),
+            Treatment::Map => (Nesting::Map, self.inner_table(state)),
+            Treatment::Shared if !is_member => (Nesting::Shared, self.shared_table(state)),
+            _ => (Nesting::Object, self.states[state].table),
+        }
     }
 
     /// What becomes of a value, or `None` for an object that could yet be a map or a record.
@@ -311,14 +312,8 @@ impl PathStates {
 
     /// What becomes of one value of a document. Unlike its kind, that tells whether an array is short.
     #[inline(always)]
-    pub fn treatment_of(
-        &mut self,
-        state: StateId,
-        tree: &Tree,
-        node: NodeId,
-        dates: DateForm,
-    ) -> Treatment {
-        match self.treatment(state, ValueKind::of(tree, node, dates)) {
+    pub fn treatment_of(&mut self, state: StateId, tree: &Tree, node: NodeId) -> Treatment {
+        match self.treatment(state, ValueKind::of(tree, node, self.dates)) {
             Treatment::Spread if short_length(tree, node).is_none() => Treatment::Array,
             treatment => treatment,
         }

@@ -28,7 +28,7 @@ impl ValueKind {
 }
 
 /// What becomes of a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Treatment {
     Column(Conversion),
     Json,
@@ -38,6 +38,7 @@ pub enum Treatment {
     /// No array, but stored as the one element of one would be.
     Single,
     Map,
+    #[default]
     Record,
     Inline,
     Shared,

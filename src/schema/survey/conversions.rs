@@ -58,13 +58,8 @@ impl<'p> ConversionCheck<'p> {
         }
         let kind = ValueKind::of(tree, node, self.plan.dates);
         if kind == ValueKind::Scalar {
-            let mut converter = Converter {
-                tree,
-                base: 0,
-                dates: self.plan.dates,
-                text: &mut Vec::new(),
-            };
-            let converted = converter.convert(node, conversion);
+            let converted =
+                Converter::new(tree, self.plan.dates, &mut Vec::new()).convert(node, conversion);
             return converted
                 .map(drop)
                 .map_err(|error| error.about(Path::of_node(tree, node)));
@@ -76,23 +71,13 @@ impl<'p> ConversionCheck<'p> {
             if kind == ValueKind::Array {
                 let is_deeper =
                     node == ROOT || ValueKind::of(tree, child, self.plan.dates) == ValueKind::Array;
-                self.visit(
-                    tree,
-                    child,
-                    at,
-                    level + usize::from(is_deeper && tree.kind(child).is_container()),
-                    false,
-                )?;
+                let level = level + usize::from(is_deeper && tree.kind(child).is_container());
+                self.visit(tree, child, at, level, false)?;
             } else {
                 let key = tree.key(child);
                 let has_missing_marks = node == ROOT && self.is_numeric_column(key);
-                self.visit(
-                    tree,
-                    child,
-                    &self.matcher.step(at, key),
-                    level + 1,
-                    has_missing_marks,
-                )?;
+                let below = self.matcher.step(at, key);
+                self.visit(tree, child, &below, level + 1, has_missing_marks)?;
             }
         }
         Ok(())

@@ -20,12 +20,8 @@ impl Survey {
                 .members
                 .iter()
                 .max_by_key(|&(key, member)| (member.bytes, key))?;
-            beside += node
-                .members
-                .values()
-                .map(|member| member.bytes)
-                .sum::<u64>()
-                - largest.bytes;
+            let bytes: u64 = node.members.values().map(|member| member.bytes).sum();
+            beside += bytes - largest.bytes;
             path.steps.push(Step::Key(key.to_vec()));
             node = largest;
         }
@@ -60,11 +56,8 @@ impl Survey {
             return Vec::new();
         }
         lists.sort_unstable_by(|a, b| b.cmp(a));
-        lists
-            .into_iter()
-            .take(MOST_LISTS)
-            .map(|(_, path)| path)
-            .collect()
+        lists.truncate(MOST_LISTS);
+        lists.into_iter().map(|(_, path)| path).collect()
     }
 
     /// Long descriptions of columns can take more bytes than the rows that they describe, but have fewer values.
@@ -82,7 +75,7 @@ impl Survey {
     fn find_records(&self, outer: &Node, path: &Path, found: &mut Vec<Path>) {
         let documents = self.documents();
         let least = if documents > 1 { 10 * documents } else { 2 };
-        for (step, member) in steps_below(outer) {
+        for (step, member) in outer.steps_below() {
             let objects = objects_at(member);
             if objects.counts.objects == 0 || objects.bytes * 5 < self.root.bytes {
                 continue;
@@ -96,7 +89,7 @@ impl Survey {
                 continue;
             }
             found.push(path.clone());
-            for (step, inner) in steps_below(objects) {
+            for (step, inner) in objects.steps_below() {
                 if inner.counts.objects == objects.counts.objects
                     && inner.bytes * 4 >= objects.bytes * 3
                 {
@@ -109,27 +102,21 @@ impl Survey {
 
 /// The number of scalars at and below a node.
 fn count_values(node: &Node) -> u64 {
-    let below = steps_below(node)
-        .into_iter()
-        .map(|(_, member)| member)
-        .chain(node.elements.as_deref());
-    node.counts.nulls + node.counts.scalars() + below.map(count_values).sum::<u64>()
+    let below: u64 = node.children().map(count_values).sum();
+    node.counts.nulls + node.counts.scalars() + below
 }
 
 /// The most values in any one list of lists that is reached through objects alone.
 fn most_values_in_rows(node: &Node) -> u64 {
-    if node
-        .elements
-        .as_ref()
-        .is_some_and(|rows| rows.counts.arrays > 0)
-    {
-        return count_values(node);
+    match &node.elements {
+        Some(rows) if rows.counts.arrays > 0 => count_values(node),
+        _ => node
+            .members
+            .values()
+            .map(most_values_in_rows)
+            .max()
+            .unwrap_or(0),
     }
-    node.members
-        .values()
-        .map(most_values_in_rows)
-        .max()
-        .unwrap_or(0)
 }
 
 /// Of the nodes of one path, that with the most objects.
@@ -137,19 +124,4 @@ fn objects_at(node: &Node) -> &Node {
     node.through_arrays()
         .max_by_key(|node| node.counts.objects)
         .unwrap_or(node)
-}
-
-fn steps_below(node: &Node) -> Vec<(Step, &Node)> {
-    let mut steps: Vec<_> = node
-        .members
-        .iter()
-        .map(|(key, member)| (Step::Key(key.to_vec()), member))
-        .collect();
-    steps.sort_by(|a, b| (a.1.position, &a.0).cmp(&(b.1.position, &b.0)));
-    steps.extend(
-        node.folded
-            .as_ref()
-            .map(|folded| (Step::AnyKey, &folded.entries)),
-    );
-    steps
 }

@@ -14,6 +14,6 @@ mod whole;
 
 pub use field_values::{FieldSet, FieldValues, KeyName, hash_value};
 pub use key_aliases::key_encodings;
-pub use node::{Node, TypeCounts as KindCounts};
+pub use node::{KindCounts, Node};
 pub use surveyor::{Aim, Identity, Remarks, Surveyor};
 pub use whole::Survey;

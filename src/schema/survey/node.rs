@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::clues::Clues;
+use crate::rules::Step;
 use crate::schema::plan::Census;
 
 const SAMPLED_KEYS: usize = 256;
@@ -24,7 +25,7 @@ pub struct Folding {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct TypeCounts {
+pub struct KindCounts {
     pub nulls: u64,
     pub booleans: u64,
     pub integers: u64,
@@ -38,7 +39,7 @@ pub struct TypeCounts {
     pub objects: u64,
 }
 
-impl TypeCounts {
+impl KindCounts {
     /// Nulls aside.
     pub fn scalars(&self) -> u64 {
         self.booleans + self.integers + self.reals + self.strings + self.wrappers
@@ -89,10 +90,6 @@ pub struct Folded {
 }
 
 impl Folded {
-    pub fn sampled_keys(&self) -> impl Iterator<Item = (&[u8], u64)> {
-        self.sample.values().map(|(key, uses)| (&**key, *uses))
-    }
-
     fn count_key(&mut self, key: &[u8], uses: u64) {
         let hash = xxh3_64(key);
         let is_full = self.sample.len() == SAMPLED_KEYS;
@@ -114,7 +111,7 @@ impl Folded {
 /// The values at one path.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Node {
-    pub counts: TypeCounts,
+    pub counts: KindCounts,
     /// Of the scalars, as they are stored by default.
     pub census: Census,
     /// A column cannot give one of the scalars back.
@@ -145,12 +142,37 @@ impl Node {
     /// Past this many keys, a node's members are merged into one, so that a map takes bounded memory.
     pub const MOST_KEYS: usize = 1024;
 
-    /// The members, the merged ones and the elements.
+    /// The members of its objects, the merged ones included.
+    pub fn all_members(&self) -> impl Iterator<Item = &Node> {
+        let merged = self.folded.as_ref().map(|folded| &folded.entries);
+        self.members.values().chain(merged)
+    }
+
+    /// The members and the elements.
     pub fn children(&self) -> impl Iterator<Item = &Node> {
-        self.members
-            .values()
-            .chain(self.folded.as_ref().map(|folded| &folded.entries))
-            .chain(self.elements.as_deref())
+        self.all_members().chain(self.elements.as_deref())
+    }
+
+    /// The keys of its objects, each with its uses. Of merged members there is only a sample.
+    pub fn key_uses(&self) -> impl Iterator<Item = (&[u8], u64)> {
+        let members = self.members.iter();
+        let sample = self.folded.iter().flat_map(|folded| folded.sample.values());
+        members
+            .map(|(key, member)| (&**key, member.counts.total()))
+            .chain(sample.map(|(key, uses)| (&**key, *uses)))
+    }
+
+    /// The members as they stand in their objects, and then the merged ones.
+    pub fn steps_below(&self) -> Vec<(Step, &Node)> {
+        let mut steps = Vec::new();
+        for (key, member) in &self.members {
+            steps.push((Step::Key(key.to_vec()), member));
+        }
+        steps.sort_by(|a, b| (a.1.position, &a.0).cmp(&(b.1.position, &b.0)));
+        if let Some(folded) = &self.folded {
+            steps.push((Step::AnyKey, &folded.entries));
+        }
+        steps
     }
 
     /// Whether this node, or one below it, passes a test.
@@ -240,8 +262,8 @@ impl Node {
         if let Some(theirs) = other.folded {
             self.fold(folding);
             let ours = self.folded.get_or_insert_default();
-            for (key, uses) in theirs.sampled_keys() {
-                ours.count_key(key, uses);
+            for (key, uses) in theirs.sample.values() {
+                ours.count_key(key, *uses);
             }
             ours.entries.merge(theirs.entries, folding);
         }
@@ -265,21 +287,15 @@ impl Node {
 
     /// Makes one node again of the elements that a survey with positions kept apart.
     pub(super) fn merge_positions(&mut self, folding: &Folding) {
-        for member in self
-            .members
-            .values_mut()
-            .chain(self.folded.as_mut().map(|folded| &mut folded.entries))
-        {
+        let merged = self.folded.as_mut().map(|folded| &mut folded.entries);
+        for member in self.members.values_mut().chain(merged) {
             member.merge_positions(folding);
         }
         if let Some(mut positions) = self.elements.take() {
             positions.merge_positions(folding);
             let elements = self.elements.insert(Box::default());
-            for element in positions
-                .members
-                .into_values()
-                .chain(positions.folded.map(|folded| folded.entries))
-            {
+            let merged = positions.folded.map(|folded| folded.entries);
+            for element in positions.members.into_values().chain(merged) {
                 elements.merge(element, folding);
             }
         }
@@ -287,22 +303,16 @@ impl Node {
 
     /// The same paths, merged in the same places, with nothing counted.
     pub(super) fn emptied(&self) -> Node {
-        let folded = self.folded.as_ref().map(|folded| Folded {
-            entries: folded.entries.emptied(),
-            ..Folded::default()
-        });
-        Node {
-            members: self
-                .members
-                .iter()
-                .map(|(key, member)| (key.clone(), member.emptied()))
-                .collect(),
-            elements: self
-                .elements
-                .as_ref()
-                .map(|elements| Box::new(elements.emptied())),
-            folded: folded.map(Box::new),
-            ..Node::default()
+        let mut empty = Node::default();
+        for (key, member) in &self.members {
+            empty.members.insert(key.clone(), member.emptied());
         }
+        if let Some(elements) = &self.elements {
+            empty.elements = Some(Box::new(elements.emptied()));
+        }
+        if let Some(folded) = &self.folded {
+            empty.folded.get_or_insert_default().entries = folded.entries.emptied();
+        }
+        empty
     }
 }

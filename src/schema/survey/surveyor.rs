@@ -181,11 +181,8 @@ impl<'p> Surveyor<'p> {
             write_canonical(tree, ROOT, &mut self.texts);
         }
         let content = content_start..self.texts.len();
-        write_root_tail(
-            key.as_ref().map(|_| self.plan.schema.root.as_str()),
-            seed,
-            &mut self.texts,
-        );
+        let keyed_table = key.as_ref().map(|_| self.plan.schema.root.as_str());
+        write_root_tail(keyed_table, seed, &mut self.texts);
         let other_ids = match key.clone() {
             Some(key) => self
                 .aliases
@@ -199,22 +196,18 @@ impl<'p> Surveyor<'p> {
             natural,
         });
 
-        if prepared.is_deletion {
+        let mut remarks = Remarks {
+            prepared,
+            recency,
+            other_ids,
+            ..Remarks::default()
+        };
+        if remarks.is_deletion() {
             self.survey.effects.deletions += 1;
-            return Ok(Remarks {
-                prepared,
-                recency,
-                other_ids,
-                ..Remarks::default()
-            });
+            return Ok(remarks);
         }
         let mut walk = SurveyWalk {
-            converter: Converter {
-                tree,
-                base: 0,
-                dates: self.plan.dates,
-                text: &mut self.scratch,
-            },
+            converter: Converter::new(tree, self.plan.dates, &mut self.scratch),
             conversions: &self.conversions,
             folding: &self.survey.folding,
             position: self.survey.has_details.then_some(self.position),
@@ -224,13 +217,9 @@ impl<'p> Surveyor<'p> {
             walk.count(ROOT, &mut self.survey.root, false)?;
         }
         self.position += 1;
-        Ok(Remarks {
-            prepared,
-            recency,
-            other_ids,
-            is_incomplete: self.is_change_feed && placeholders(tree).next().is_some(),
-            overruled: overruled_values(tree),
-        })
+        remarks.is_incomplete = self.is_change_feed && placeholders(tree).next().is_some();
+        remarks.overruled = overruled_values(tree);
+        Ok(remarks)
     }
 
     /// The last good document, as the rules left it.
@@ -242,18 +231,14 @@ impl<'p> Surveyor<'p> {
     pub fn take_identities(&mut self) -> Vec<Identity> {
         let text = |range: &Range<usize>| &self.texts[range.clone()];
         let mut messages = Vec::with_capacity(self.unhashed.len());
-        for Unhashed {
-            content, key, tail, ..
-        } in &self.unhashed
-        {
-            messages.push([text(key.as_ref().unwrap_or(content)), text(tail), &[]]);
+        for document in &self.unhashed {
+            let head = document.key.as_ref().unwrap_or(&document.content);
+            messages.push([text(head), text(&document.tail), &[]]);
         }
         if self.key.is_some() {
-            messages.extend(
-                self.unhashed
-                    .iter()
-                    .map(|document| [text(&document.content), &[], &[]]),
-            );
+            for document in &self.unhashed {
+                messages.push([text(&document.content), &[], &[]]);
+            }
         }
         let digests = hash::digest_all(self.plan.hash(), &messages);
         let (ids, contents) = digests.split_at(self.unhashed.len());

@@ -39,13 +39,11 @@ impl SurveyWalk<'_> {
         node: &mut Node,
         has_missing_marks: bool,
     ) -> Result<()> {
-        let scalar = self.converter.convert(
-            value,
-            Conversion {
-                to: None,
-                has_missing_marks,
-            },
-        )?;
+        let conversion = Conversion {
+            to: None,
+            has_missing_marks,
+        };
+        let scalar = self.converter.convert(value, conversion)?;
         node.is_inexact |= scalar.encoding == Encoding::Exact;
         let kind = self.converter.tree.kind(value);
         if kind == Kind::String && scalar.value_type == ValueType::Text {
@@ -99,11 +97,8 @@ impl SurveyWalk<'_> {
             let inner = node.member(key, &mut likely, self.folding);
             inner.position = inner.position.max(position);
             inner.has_inexact_key |= tree.key_has_lone_surrogate(member);
-            self.count(
-                member,
-                inner,
-                value == ROOT && self.conversions.is_numeric_column(key),
-            )?;
+            let has_missing_marks = value == ROOT && self.conversions.is_numeric_column(key);
+            self.count(member, inner, has_missing_marks)?;
         }
         Ok(())
     }

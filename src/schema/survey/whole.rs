@@ -103,12 +103,8 @@ impl Survey {
     /// Makes one path of the entries of each of the plan's maps. Returns whether any entries are merged, and so
     /// count their document once each.
     pub(crate) fn fold_maps(&mut self, plan: &Plan) -> bool {
-        fold_maps(
-            &mut self.root,
-            ROOT_STATE,
-            &mut PathStates::new(plan),
-            &self.folding,
-        );
+        let mut states = PathStates::new(plan);
+        fold_maps(&mut self.root, ROOT_STATE, &mut states, &self.folding);
         self.root.any(&|node| node.folded.is_some())
     }
 
@@ -123,16 +119,13 @@ impl Survey {
     }
 }
 
-fn fold_maps(node: &mut Node, state: StateId, states: &mut PathStates, folding: &Folding) {
+fn fold_maps(node: &mut Node, mut state: StateId, states: &mut PathStates, folding: &Folding) {
     if let Some(elements) = &mut node.elements {
         fold_maps(elements, states.element(state), states, folding);
     }
-    let is_single = states.treatment(state, ValueKind::Object) == Treatment::Single;
-    let state = if is_single {
-        states.element(state)
-    } else {
-        state
-    };
+    if states.treatment(state, ValueKind::Object) == Treatment::Single {
+        state = states.element(state);
+    }
     let is_map =
         node.counts.objects > 0 && states.treatment(state, ValueKind::Object) == Treatment::Map;
     if is_map {
@@ -147,11 +140,7 @@ fn fold_maps(node: &mut Node, state: StateId, states: &mut PathStates, folding: 
         fold_maps(member, inner, states, folding);
     }
     if let Some(folded) = &mut node.folded {
-        fold_maps(
-            &mut folded.entries,
-            states.any_entry(state),
-            states,
-            folding,
-        );
+        let inner = states.any_entry(state);
+        fold_maps(&mut folded.entries, inner, states, folding);
     }
 }

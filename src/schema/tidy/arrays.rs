@@ -62,13 +62,11 @@ pub fn use_of(place: &SurveyedPath) -> Option<ArrayUse> {
     let is_row = nodes.len() == 3 && is_fixed_and_short && longest >= 2 && count >= telling_count;
     let is_fixed = count >= 3 && cells.is_multiple_of(count) && !arrays.clues().lengths.vary();
     let is_long = cells >= SHORTEST_VECTOR * count && (has_fractions || is_fixed);
-    Some(
-        if (is_geometry && longest >= 2) || (is_point && !is_nested) || is_row {
-            ArrayUse::Point
-        } else if (is_long && count >= 2) || nodes.len() > 3 || name.has_word("embedding vector") {
-            ArrayUse::Vector
-        } else {
-            ArrayUse::List
-        },
-    )
+    if (is_geometry && longest >= 2) || (is_point && !is_nested) || is_row {
+        Some(ArrayUse::Point)
+    } else if (is_long && count >= 2) || nodes.len() > 3 || name.has_word("embedding vector") {
+        Some(ArrayUse::Vector)
+    } else {
+        Some(ArrayUse::List)
+    }
 }

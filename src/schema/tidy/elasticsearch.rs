@@ -16,12 +16,10 @@ pub fn recognise(look: &Look) -> Option<Proposal> {
             .iter()
             .any(|field| at(action, &[field]).is_some());
         if is_bulk_action(key) {
-            actions += action.counts.empty_objects
-                + if names_target {
-                    action.counts.objects
-                } else {
-                    0
-                };
+            actions += action.counts.empty_objects;
+            if names_target {
+                actions += action.counts.objects;
+            }
         }
     }
     let documents = look.survey.documents();

@@ -16,7 +16,7 @@ pub fn choose_identity(look: &Look, given: Rules, table: &str) -> Result<Rules> 
         Some(Envelope::Debezium) => chosen = debezium::identity(documents, &given)?,
         Some(Envelope::Elasticsearch) => chosen = elasticsearch::identity(documents, &given),
         None if given.key.is_empty() => {
-            chosen.key = evident_key(look, &given, table);
+            chosen.key = evident_key(look, &given, table).unwrap_or_default();
             chosen.marks.guessed_key = true;
         }
         None => {}
@@ -31,14 +31,11 @@ pub fn is_applied(look: &Look, rules: &Rules) -> bool {
 }
 
 /// A field that is unique, and is named as the id of the records themselves.
-fn evident_key(look: &Look, rules: &Rules, table: &str) -> Vec<Path> {
-    let Some(records) = rules
-        .records
-        .as_ref()
-        .filter(|_| look.survey.documents() >= 2)
-    else {
-        return Vec::new();
-    };
+fn evident_key(look: &Look, rules: &Rules, table: &str) -> Option<Vec<Path>> {
+    let records = rules.records.as_ref()?;
+    if look.survey.documents() < 2 {
+        return None;
+    }
     let mut names = vec!["id".to_owned(), "uuid".to_owned(), "guid".to_owned()];
     for things in [records.last().joined(""), table.to_owned()] {
         let things = Name::of(things.as_bytes()).joined();
@@ -50,18 +47,13 @@ fn evident_key(look: &Look, rules: &Rules, table: &str) -> Vec<Path> {
         let is_so_named = |field: &&Path| Name::of(field.joined("").as_bytes()).is(&name);
         candidates.extend(look.unique_fields.iter().filter(is_so_named).cloned());
     }
-    let Some(key) = candidates
-        .into_iter()
-        .find(|field| look.unique_fields.contains(field))
-    else {
-        return Vec::new();
-    };
+    candidates.retain(|field| look.unique_fields.contains(field));
+    let mut key = vec![candidates.first()?.clone()];
     // The hits of a search have ids that are unique only within their index.
-    let index =
-        at(documents, &["_index"]).filter(|index| index.counts.strings == documents.counts.objects);
-    Vec::from_iter(
-        [key]
-            .into_iter()
-            .chain(index.map(|_| Path::of_keys(["_index"]))),
-    )
+    if at(documents, &["_index"])
+        .is_some_and(|index| index.counts.strings == documents.counts.objects)
+    {
+        key.push(Path::of_keys(["_index"]));
+    }
+    Some(key)
 }

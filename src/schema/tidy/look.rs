@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::input::ColumnKinds;
 use crate::rules::{Path, Rules};
-use crate::schema::plan::MapChoices;
-use crate::schema::plan::{Plan, Schema};
+use crate::schema::plan::{MapChoices, Plan, Schema};
 use crate::schema::survey::Survey;
 
 pub struct Look {

@@ -33,13 +33,7 @@ fn is_column(column: &Node) -> bool {
                 .iter()
                 .all(|byte| byte.is_ascii_digit() || b"-:.TZ".contains(byte))
     };
-    let mut sampled = column
-        .folded
-        .iter()
-        .flat_map(|folded| folded.sampled_keys());
-    is_objects(column)
-        && column.members.keys().all(|key| is_label(key))
-        && sampled.all(|(key, _)| is_label(key))
+    is_objects(column) && column.key_uses().all(|(key, _)| is_label(key))
 }
 
 fn cell_count(column: &Node) -> u64 {

@@ -1,10 +1,8 @@
 //! A survey as a list of paths, with what the rules say about each.
 
 use crate::rules::{Matcher, Name, Path, PathRule, Progress, Rules, Step};
+use crate::schema::plan::NO_KEY;
 use crate::schema::survey::Node;
-
-/// No key is this byte, so only a wildcard matches it.
-const NO_KEY: &[u8] = b"\xFF";
 
 /// The values at one path.
 pub struct SurveyedPath<'s> {
@@ -76,38 +74,15 @@ impl<'s> Listing<'s> {
             is_ruled: self.matcher.matches(at).next().is_some(),
             is_recursive,
         });
-        for holder in node.through_arrays() {
-            for (key, member) in sorted_members(holder) {
-                let step = Step::Key(key.to_vec());
-                let is_recursive = is_recursive || path.steps.contains(&step);
-                self.add(
-                    member,
-                    path.with(step),
-                    &self.matcher.step(at, key),
-                    is_recursive,
-                );
-            }
-            if let Some(folded) = &holder.folded {
-                let below = self.matcher.step(at, NO_KEY);
-                self.add(
-                    &folded.entries,
-                    path.with(Step::AnyKey),
-                    &below,
-                    is_recursive,
-                );
-            }
+        for (step, member) in node.through_arrays().flat_map(Node::steps_below) {
+            let (key, is_repeated) = match &step {
+                Step::Key(key) => (key.as_slice(), path.steps.contains(&step)),
+                _ => (NO_KEY, false),
+            };
+            let below = self.matcher.step(at, key);
+            self.add(member, path.with(step), &below, is_recursive || is_repeated);
         }
     }
-}
-
-/// As they stand in their objects.
-pub fn sorted_members(node: &Node) -> Vec<(&[u8], &Node)> {
-    let mut members = Vec::new();
-    for (key, member) in &node.members {
-        members.push((&**key, member));
-    }
-    members.sort_by_key(|&(key, member)| (member.position, key));
-    members
 }
 
 /// The node at these keys, passing through no array.

@@ -2,7 +2,7 @@
 //! in a first row (the US Census, Google Sheets).
 
 use super::look::Look;
-use super::places::{SurveyedPath, at, element_count, is_arrays, places, sorted_members};
+use super::places::{SurveyedPath, at, element_count, is_arrays, places};
 use super::proposal::Proposal;
 use super::wrapper::Wrapper;
 use crate::rules::{Path, Rules, Setting, Step};
@@ -54,12 +54,9 @@ pub fn recognise_records(look: &Look) -> Option<Proposal> {
     used.retain(|&key| {
         at(wrapper.holder, &[key]).is_none_or(|node| key == "index" || node.elements.is_none())
     });
-    used.extend(
-        header
-            .value
-            .as_deref()
-            .and_then(|names| names.split('.').next()),
-    );
+    if let Some(names) = &header.value {
+        used.extend(names.split('.').next());
+    }
     let mut proposal = wrapper.proposal(look, &used, GAIN)?;
     proposal.rules.header.push(Setting {
         path: Path::default(),
@@ -77,11 +74,12 @@ pub fn recognise(place: &SurveyedPath) -> Option<Proposal> {
 /// The rule for a table among the members of the objects at a place.
 fn header_in(place: &SurveyedPath) -> Option<Setting> {
     let holder = place.objects()?;
-    for (key, list) in sorted_members(holder) {
-        let Some(rows) = list.elements.as_deref().filter(|rows| is_arrays(rows)) else {
+    for (step, list) in holder.steps_below() {
+        let rows = list.elements.as_deref().filter(|_| step != Step::AnyKey);
+        let Some(rows) = rows.filter(|rows| is_arrays(rows)) else {
             continue;
         };
-        let path = place.path.with(Step::Key(key.to_vec()));
+        let path = place.path.with(step);
         let fits =
             |keys: &&&[&str]| at(holder, keys).is_some_and(|names| are_names_of(names, rows));
         if let Some(names) = NAMES.iter().find(fits) {

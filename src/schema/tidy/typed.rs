@@ -17,13 +17,8 @@ pub fn typed_fields(objects: &Node, is_tag: fn(&[u8]) -> bool) -> Option<usize> 
             && tags == field.counts.objects
             && field.members.keys().all(|key| is_tag(key))
     };
-    let mut count = objects.members.len();
-    let mut fields: Vec<&Node> = objects.members.values().collect();
-    if let Some(folded) = &objects.folded {
-        count += folded.sampled_keys().count();
-        fields.push(&folded.entries);
-    }
-    (count > 0 && fields.into_iter().all(is_typed)).then_some(count)
+    let count = objects.key_uses().count();
+    (count > 0 && objects.all_members().all(is_typed)).then_some(count)
 }
 
 pub fn unwrap_fields(place: &SurveyedPath) -> Proposal {

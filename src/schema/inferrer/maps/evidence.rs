@@ -33,17 +33,14 @@ pub struct KeyStatistics<'a> {
 impl<'a> KeyStatistics<'a> {
     /// `nodes` are the paths that lead to the site.
     pub fn of(nodes: &[&'a Node]) -> Self {
-        let mut members = Vec::new();
-        for node in nodes {
-            members.extend(node.members.values());
-            members.extend(node.folded.as_ref().map(|folded| &folded.entries));
-        }
+        let members = Vec::from_iter(nodes.iter().flat_map(|node| node.all_members()));
         let mut counts = KindCounts::default();
         for member in &members {
             counts.add(&member.counts);
         }
         let uses = key_uses(nodes);
         let inner_uses = key_uses(&members);
+        let ranges = members.iter().filter(|member| member.has_version_range);
         let is_sampled = nodes.iter().any(|node| node.folded.is_some());
         Self {
             objects: nodes.iter().map(|node| node.counts.objects).sum(),
@@ -58,12 +55,7 @@ impl<'a> KeyStatistics<'a> {
                 .values()
                 .filter(|&&uses| uses * 10 >= counts.total() * 9)
                 .count(),
-            has_version_ranges: members
-                .iter()
-                .filter(|member| member.has_version_range)
-                .count()
-                * 10
-                >= members.len() * 7,
+            has_version_ranges: ranges.count() * 10 >= members.len() * 7,
         }
     }
 
@@ -104,16 +96,8 @@ impl<'a> KeyStatistics<'a> {
 /// How often each key is used in the objects at these paths.
 fn key_uses<'a>(nodes: &[&'a Node]) -> HashMap<&'a [u8], u64> {
     let mut uses: HashMap<&[u8], u64> = HashMap::default();
-    for node in nodes {
-        let members = node
-            .members
-            .iter()
-            .map(|(key, member)| (&**key, member.counts.total()));
-        for (key, count) in
-            members.chain(node.folded.iter().flat_map(|folded| folded.sampled_keys()))
-        {
-            *uses.entry(key).or_default() += count;
-        }
+    for (key, count) in nodes.iter().flat_map(|node| node.key_uses()) {
+        *uses.entry(key).or_default() += count;
     }
     uses
 }

@@ -1,0 +1,226 @@
+//! Fills one row with its cells. A container that gets rows of its own is left for the walk.
+
+use super::batch::NONE;
+use super::carried::CarriedField;
+use super::draft::DraftSlot;
+use super::json_cells::add_json_cells;
+use super::row_type::{MemberStorage, RowType, RowTypeId, SlotRole};
+use super::walk::{Deferred, Position, Walk};
+use crate::base::error::Result;
+use crate::json::{NodeId, ROOT, Tree};
+use crate::schema::plan::{
+    Conversion, Converter, Encoding, Nesting, RowBody, Scalar, StateId, StoredScalar, Treatment,
+    ValueKind,
+};
+
+impl Walk<'_, '_> {
+    /// Adds the cells of a value's row to the batch, and returns the row's type.
+    #[inline(always)]
+    pub fn add_cells(
+        &mut self,
+        node: NodeId,
+        state: StateId,
+        treatment: Treatment,
+        position: &Position,
+    ) -> Result<RowTypeId> {
+        let is_shared_row = treatment == Treatment::Shared && position.parent == NONE;
+        let table = if is_shared_row {
+            self.walker.states.shared_table(state)
+        } else {
+            self.walker.states[state].table
+        };
+        let body = if treatment == Treatment::Record || is_shared_row {
+            RowBody::Object
+        } else {
+            RowBody::Value
+        };
+
+        let first_cell = self.batch.cells.len();
+        self.walker.draft.begin(table, body);
+        if position.is_entry {
+            let key = self.tree.key_range(node);
+            let is_inexact = self.tree.key_has_lone_surrogate(node);
+            let scalar = self.converter().string(key, is_inexact);
+            self.column(SlotRole::EntryKey, node, 0, scalar);
+        }
+        match body {
+            RowBody::Object => self.members(node, state, 1)?,
+            RowBody::Value => self.value(node, state, treatment, 0)?,
+        }
+        if position.parent != NONE && !position.is_in_shared {
+            for carried in 0..self.walker.carried.len() {
+                let (rule, scalar) = self.walker.carried[carried];
+                self.column(SlotRole::Carried, rule, 0, scalar);
+            }
+        }
+        let walker = &mut *self.walker;
+        let row_type = walker
+            .draft
+            .finish(self.tree, walker.plan, &walker.states, self.batch)?;
+        let RowType { exact, spilled, .. } = &*self.batch.row_types[row_type];
+        if !(exact.is_empty() && spilled.is_empty()) {
+            let slots = &walker.draft.slots;
+            add_json_cells(self.tree, slots, row_type, first_cell, self.batch);
+        }
+        Ok(row_type)
+    }
+
+    fn members(&mut self, object: NodeId, state: StateId, depth: usize) -> Result<()> {
+        let tree = self.tree;
+        let is_unruled = self.walker.states.is_unruled(state);
+        for member in tree.children(object) {
+            if is_unruled && !tree.kind(member).is_container() {
+                let scalar = self.converter().scalar(member);
+                self.column(SlotRole::Field, member, depth, scalar);
+            } else {
+                let state = self.walker.states.member(state, tree.key(member));
+                let treatment = self.walker.states.treatment_of(state, tree, member);
+                self.value(member, state, treatment, depth)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the slot of a member, or at depth 0 that of the row's own value.
+    fn value(
+        &mut self,
+        node: NodeId,
+        state: StateId,
+        treatment: Treatment,
+        depth: usize,
+    ) -> Result<()> {
+        let scalar = match treatment {
+            Treatment::Json => self.converter().json(node),
+            Treatment::Column(conversion) => self
+                .converter()
+                .convert(node, conversion)
+                .map_err(|error| error.about(self.walker.states.name(state)))?,
+            _ => return self.container(node, state, treatment, depth),
+        };
+        self.column(SlotRole::Field, node, depth, scalar);
+        Ok(())
+    }
+
+    fn container(
+        &mut self,
+        node: NodeId,
+        state: StateId,
+        treatment: Treatment,
+        depth: usize,
+    ) -> Result<()> {
+        if treatment == Treatment::Spread {
+            return self.spread(node, state, depth);
+        }
+        if treatment == Treatment::Inline {
+            let content = MemberStorage::Inline;
+            self.slot(SlotRole::Field, node, depth, content, StoredScalar::Null);
+            return self.members(node, state, depth + 1);
+        }
+        let (nesting, table) = self.walker.states.link(state, treatment, depth > 0);
+        let cell = match nesting {
+            Nesting::Shared => StoredScalar::NextId,
+            _ => StoredScalar::Null,
+        };
+        let content = MemberStorage::Rows(nesting, table);
+        self.walker.deferred.push(Deferred {
+            node,
+            state,
+            treatment,
+            slot: self.walker.draft.slots.len(),
+        });
+        self.slot(SlotRole::Field, node, depth, content, cell);
+        Ok(())
+    }
+
+    /// Adds the slot of a short array, and one for each element.
+    fn spread(&mut self, array: NodeId, state: StateId, depth: usize) -> Result<()> {
+        let tree = self.tree;
+        let content = MemberStorage::Spread(tree.children(array).count() as u8);
+        self.slot(SlotRole::Field, array, depth, content, StoredScalar::Null);
+        let state = self.walker.states.element(state);
+        for element in tree.children(array) {
+            let treatment = self.walker.states.treatment_of(state, tree, element);
+            self.value(element, state, treatment, 0)?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn column(&mut self, role: SlotRole, source: usize, depth: usize, scalar: Scalar) {
+        let content = MemberStorage::Column(scalar.encoding, scalar.value_type);
+        self.slot(role, source, depth, content, scalar.cell);
+    }
+
+    #[inline(always)]
+    fn slot(
+        &mut self,
+        role: SlotRole,
+        source: usize,
+        depth: usize,
+        content: MemberStorage,
+        cell: StoredScalar,
+    ) {
+        let slot = DraftSlot {
+            role,
+            source,
+            depth,
+            content,
+        };
+        self.walker.draft.add(self.tree, slot);
+        self.batch.cells.push(cell);
+    }
+
+    fn converter(&mut self) -> Converter<'_> {
+        Converter {
+            tree: self.tree,
+            base: self.base,
+            dates: self.walker.plan.dates,
+            text: &mut self.batch.text,
+        }
+    }
+
+    /// Takes up the fields that are copied onto the rows below a value.
+    pub fn convert_carried(&mut self, scope: NodeId) -> Result<()> {
+        let plan = self.walker.plan;
+        let fields = &self.walker.carried_fields;
+        let first = fields.partition_point(|field| field.scope < scope);
+        for position in first..fields.partition_point(|field| field.scope <= scope) {
+            let CarriedField { rule, node, .. } = self.walker.carried_fields[position];
+            let path = &plan.rules.carry[rule];
+            let is_scalar = matches!(
+                ValueKind::of(self.tree, node, plan.dates),
+                ValueKind::Null | ValueKind::Scalar
+            );
+            let mut canonical = Tree::default();
+            // From the canonical text, so that the copy is the same however the document is spelled.
+            let mut scalar = if !is_scalar
+                && canonical
+                    .parse(&self.batch.canon[self.walker.canon.range(node)])
+                    .is_ok()
+            {
+                Converter {
+                    tree: &canonical,
+                    ..self.converter()
+                }
+                .json(ROOT)
+            } else {
+                let has_missing_marks = scope == ROOT
+                    && path.steps.len() == 1
+                    && self.walker.states.is_numeric_column(self.tree.key(node));
+                let conversion = Conversion {
+                    to: plan.rules.types.get(path).copied(),
+                    has_missing_marks,
+                };
+                self.converter()
+                    .convert(node, conversion)
+                    .map_err(|error| error.about(path))?
+            };
+            // A copy is never exported, so it needs no exact form.
+            if scalar.encoding == Encoding::Exact {
+                scalar.encoding = Encoding::Text;
+            }
+            self.walker.carried.push((rule, scalar));
+        }
+        Ok(())
+    }
+}
