@@ -237,12 +237,10 @@ impl Feed<'_> {
         };
         self.each_prepared(plan, incoming, &may_have_values, &mut |arrival, tree| {
             let (key, recency) = versions.arrivals[&arrival];
-            for gap in all
-                .get_mut(&key)
-                .into_iter()
-                .flat_map(|gaps| &mut gaps.values)
-            {
-                gap.take_arrival(tree, recency);
+            if let Some(gaps) = all.get_mut(&key) {
+                for gap in &mut gaps.values {
+                    gap.take_arrival(tree, recency);
+                }
             }
         })?;
         Ok(all)

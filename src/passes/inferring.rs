@@ -59,13 +59,8 @@ impl Feed<'_> {
             Ok(())
         };
         let start = || Surveyor::new(plan, survey.clone()).with_aim(Aim::Survey);
-        for surveyor in self.revisit(
-            incoming,
-            |arrival| is_wanted(arrival).then_some(0),
-            start,
-            observe,
-            Ok,
-        )? {
+        let repeat_of = |arrival| is_wanted(arrival).then_some(0);
+        for surveyor in self.revisit(incoming, repeat_of, start, observe, Ok)? {
             survey.merge(surveyor.finish());
         }
         Ok(survey)

@@ -54,11 +54,8 @@ impl Feed<'_> {
         let jobs = self.jobs;
         let shares = plan.schema.has_shared_table();
         let place = |error: Error, wanted: &Wanted| {
-            error.at(
-                &jobs[wanted.source].label,
-                incoming.lines[wanted.arrival],
-                None,
-            )
+            let line = incoming.lines[wanted.arrival];
+            error.at(&jobs[wanted.source].label, line, None)
         };
         let spares: Spares<(Shredded, T)> = Spares::new();
         let work = |shredder: &mut Shredder, chunk: &mut TextChunk<Wanted>| {
@@ -95,18 +92,12 @@ impl Feed<'_> {
                         Ok(())
                     };
                     let seed = jobs[wanted.source].seed.as_deref();
-                    let given = Shredder::new(plan).shred_in_parts(
-                        text,
-                        seed,
-                        wanted.repeat.into(),
-                        &mut give,
-                    );
-                    given.map_err(|error| {
-                        if error.kind() == ErrorKind::Input {
-                            place(error, wanted)
-                        } else {
-                            error
-                        }
+                    let shredder = Shredder::new(plan);
+                    let given =
+                        shredder.shred_in_parts(text, seed, wanted.repeat.into(), &mut give);
+                    given.map_err(|error| match error.kind() {
+                        ErrorKind::Input => place(error, wanted),
+                        _ => error,
                     })?;
                 }
                 if is_ordinary {
@@ -133,10 +124,8 @@ impl Feed<'_> {
                 .any(|arrival| repeat_of(arrival).is_some())
         };
         let sources: Vec<SourceIndex> = incoming.sources.indices().filter(has_work).collect();
-        self.monitor.begin_reading(
-            "writing",
-            sources.iter().map(|&source| self.reader.size(source)).sum(),
-        );
+        let sizes = sources.iter().map(|&source| self.reader.size(source));
+        self.monitor.begin_reading("writing", sizes.sum());
         let spares = Spares::new();
         let done = map_in_order(
             self.threads,

@@ -82,15 +82,10 @@ impl<'p> Worker<'p> {
                 fields: Default::default(),
                 values: Default::default(),
             };
+            let job = &jobs[source.index()];
             let mut likely = first.earlier.wrapping_sub(1);
             while let Some((text, frame)) = frames.next_if(|(_, frame)| frame.source == source) {
-                self.survey_frame(
-                    text,
-                    frame,
-                    &jobs[source.index()],
-                    &mut likely,
-                    &mut stretch,
-                );
+                self.survey_frame(text, frame, job, &mut likely, &mut stretch);
             }
             stretch.identities = self.surveyor.take_identities();
             stretches.push(stretch);
@@ -119,9 +114,7 @@ impl<'p> Worker<'p> {
             }))
         };
         if let Some(fault) = &frame.fault {
-            return stretch
-                .outcomes
-                .push((frame.line, false, bad(fault.clone(), text)));
+            return stretch.add(frame.line, bad(fault.clone(), text));
         }
         // What `ignore` drops depends on the schema, and must be counted each time.
         let known = job
@@ -134,23 +127,18 @@ impl<'p> Worker<'p> {
         *likely = likely.wrapping_add(1);
         if let Some(position) = known.and_then(|known| known.find(fingerprint, *likely)) {
             *likely = position;
-            return stretch
-                .outcomes
-                .push((frame.line, false, DocumentOutcome::Known(position)));
+            return stretch.add(frame.line, DocumentOutcome::Known(position));
         }
         // A frame may hold many values, which each get a position of their own.
         self.surveyor.position = frame.number << 24;
         if let Ok(outcome) = self.observe(text, job, fingerprint, stretch) {
-            return stretch.outcomes.push((frame.line, false, outcome));
+            return stretch.add(frame.line, outcome);
         }
         let values = match self.tree.split_sequence(text) {
             Ok(values) => values,
             Err(error) => {
-                return stretch.outcomes.push((
-                    frame.line,
-                    false,
-                    bad(misread(&error, text, frame, job), text),
-                ));
+                let error = misread(&error, text, frame, job);
+                return stretch.add(frame.line, bad(error, text));
             }
         };
         let mut place = (frame.line, frame.column.unwrap_or(1));

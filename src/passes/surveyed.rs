@@ -45,6 +45,12 @@ pub struct Stretch {
 }
 
 impl Stretch {
+    /// Adds a document that begins a frame.
+    #[inline]
+    pub fn add(&mut self, line: u64, outcome: DocumentOutcome) {
+        self.outcomes.push((line, false, outcome));
+    }
+
     pub fn has_good(&self) -> bool {
         self.outcomes
             .iter()
@@ -66,13 +72,11 @@ impl Surveyed {
     /// Adds sources, empty as yet, until there are `count`.
     pub(super) fn begin_sources(&mut self, count: usize) {
         let end = self.incoming.seen.len();
-        self.incoming.sources.resize(
-            count,
-            IncomingSource {
-                arrivals: end..end,
-                ..IncomingSource::default()
-            },
-        );
+        let empty = IncomingSource {
+            arrivals: end..end,
+            ..IncomingSource::default()
+        };
+        self.incoming.sources.resize(count, empty);
     }
 
     pub(super) fn append(

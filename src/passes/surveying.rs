@@ -8,7 +8,7 @@ use super::survey_worker::{FramePlace, SurveyOptions, Worker};
 use super::surveyed::{BadDocument, Stretch, Surveyed};
 use crate::base::error::Result;
 use crate::base::parallel::{Spares, Submit, map_in_order};
-use crate::input::{Frame, ReadSummary};
+use crate::input::ReadSummary;
 use crate::reconcile::{Seen, SourceIndex};
 use crate::schema::plan::{Plan, redact_error};
 
@@ -20,13 +20,8 @@ impl Feed<'_> {
         options: &SurveyOptions,
         mut on_bad: impl FnMut(BadDocument) -> Result<()>,
     ) -> Result<Surveyed> {
-        self.monitor.begin_reading(
-            "reading",
-            self.jobs
-                .indices()
-                .map(|source| self.reader.size(source))
-                .sum(),
-        );
+        let sizes = self.jobs.indices().map(|source| self.reader.size(source));
+        self.monitor.begin_reading("reading", sizes.sum());
         let jobs = self.jobs;
         let spares = Spares::new();
         let mut summaries = IndexVec::new();
@@ -73,30 +68,20 @@ impl Feed<'_> {
         let mut number = 0;
         for source in self.jobs.indices() {
             let first_number = number + 1;
-            let summary = self.reader.read(
-                source,
-                &mut |Frame {
-                          text,
-                          line,
-                          column,
-                          fault,
-                      }| {
-                    number += 1;
-                    chunker.push(
-                        text,
-                        FramePlace {
-                            source,
-                            number,
-                            earlier: (number - first_number) as usize,
-                            line,
-                            column,
-                            fault,
-                            is_last: false,
-                            is_cut_short: false,
-                        },
-                    )
-                },
-            );
+            let summary = self.reader.read(source, &mut |frame| {
+                number += 1;
+                let place = FramePlace {
+                    source,
+                    number,
+                    earlier: (number - first_number) as usize,
+                    line: frame.line,
+                    column: frame.column,
+                    fault: frame.fault,
+                    is_last: false,
+                    is_cut_short: false,
+                };
+                chunker.push(frame.text, place)
+            });
             if let Some(last) = chunker.waiting().next_back() {
                 last.is_last = true;
             }

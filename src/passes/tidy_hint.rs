@@ -71,11 +71,8 @@ fn sample(feed: &Feed, plan: &Plan, survey: &Survey) -> Option<Look> {
     let sources = u64::from(feed.jobs.len() == 1 || survey.root.counts.arrays > 0);
     let sample = surveyor.finish();
     let is_lone_record = sample.documents() == 1 && survey.documents() > 1;
-    Some(Look::of(
-        sample,
-        plan.clone(),
-        if is_lone_record { 0 } else { sources },
-    ))
+    let sources = if is_lone_record { 0 } else { sources };
+    Some(Look::of(sample, plan.clone(), sources))
 }
 
 /// A third fewer tables, or a third of the rows, where that is more than a handful.

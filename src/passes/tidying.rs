@@ -53,15 +53,9 @@ impl Tidying<'_, '_> {
             // The load meets the same fault, and knows what to advise.
             _ => return Ok(unchanged(Vec::new())),
         };
-        let path_fields = self
-            .sources
-            .first()
-            .map(Source::path_fields)
-            .unwrap_or_default();
-        let have_same_fields = self
-            .sources
-            .iter()
-            .all(|source| source.path_fields() == path_fields);
+        let mut fields_of_each = self.sources.iter().map(Source::path_fields);
+        let path_fields = fields_of_each.next().unwrap_or_default();
+        let have_same_fields = fields_of_each.all(|fields| fields == path_fields);
         let search = Search {
             path_fields: &path_fields,
             table: self.table,

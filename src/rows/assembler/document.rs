@@ -5,7 +5,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 use index_vec::IndexVec;
 
-use super::layout::{Bookkeeping, Extras, Piece, PieceContent, RowLayout};
+use super::layout::{Bookkeeping, Extras, Piece, PieceContent, RowLayout, write_member};
 use super::row_source::RowSource;
 use super::runs::Runs;
 use super::stored_row::StoredRow;
@@ -100,10 +100,8 @@ impl<'s> Assembler<'s> {
 
     /// Only the root row of the next document in stored order.
     pub fn next_root(&mut self, id: &[u8]) -> Result<Option<StoredRow>> {
-        if let Some(row) = self
-            .source
-            .next_if(ROOT_TABLE, self.bookkeeping[ROOT_TABLE].id, id)?
-        {
+        let column = self.bookkeeping[ROOT_TABLE].id;
+        if let Some(row) = self.source.next_if(ROOT_TABLE, column, id)? {
             return Ok(Some(row));
         }
         let row = self.source.by_id(ROOT_TABLE, id)?;
@@ -184,10 +182,8 @@ impl<'s> Assembler<'s> {
         // Only edited links could lead deeper than a document can be; a shared object takes two rows.
         let Some(layout) = self.layout(table, row)?.filter(|_| depth <= 2 * MAX_DEPTH) else {
             let id = string::readable(row.text(marks.id));
-            self.gaps.push((
-                table,
-                format!("row {id} has a __shape__ or a link that no load gave it"),
-            ));
+            let gap = format!("row {id} has a __shape__ or a link that no load gave it");
+            self.gaps.push((table, gap));
             out.extend_from_slice(b"null");
             return Ok(());
         };
@@ -241,7 +237,7 @@ impl<'s> Assembler<'s> {
                     while open.len() > object.steps.len() {
                         close(&current.extras, open.pop(), out);
                     }
-                    out.extend_from_slice(&member[usize::from(out.last() == Some(&b'{'))..]);
+                    write_member(&member, out);
                 }
                 continue;
             }
@@ -249,7 +245,7 @@ impl<'s> Assembler<'s> {
                 close(&current.extras, open.pop(), out);
             }
             let start = out.len();
-            out.extend_from_slice(&piece.key[usize::from(out.last() == Some(&b'{'))..]);
+            write_member(&piece.key, out);
             if matches!(piece.content, PieceContent::Inline) {
                 open.push(piece);
             }
@@ -272,9 +268,7 @@ impl<'s> Assembler<'s> {
         piece: &Piece,
         out: &mut Vec<u8>,
     ) -> Result<bool> {
-        let Current {
-            table, row, depth, ..
-        } = *current;
+        let row = current.row;
         match piece.content {
             PieceContent::Column(encoding, column) => {
                 if encoding != Encoding::Exact || !current.extras.write_next_exact(out) {
@@ -292,22 +286,11 @@ impl<'s> Assembler<'s> {
             PieceContent::Inline => out.push(b'{'),
             PieceContent::Spilled(_) => {}
             PieceContent::Spread => self.write_spread(current, &piece.elements, out)?,
-            PieceContent::Rows(Nesting::Shared, shared) => {
-                return self.write_shared(
-                    shared,
-                    row.text(self.bookkeeping[table].child_id),
-                    depth,
-                    out,
-                );
+            PieceContent::Rows(Nesting::Shared, table) => {
+                return self.write_shared(current, table, out);
             }
-            PieceContent::Rows(nesting, child) => {
-                return self.write_children(
-                    child,
-                    nesting,
-                    row.text(self.bookkeeping[table].id),
-                    depth,
-                    out,
-                );
+            PieceContent::Rows(nesting, table) => {
+                return self.write_children(current, table, nesting, out);
             }
         }
         Ok(true)
@@ -332,37 +315,32 @@ impl<'s> Assembler<'s> {
 
     fn write_shared(
         &mut self,
+        holder: &Current,
         table: TableId,
-        id: &[u8],
-        depth: usize,
         out: &mut Vec<u8>,
     ) -> Result<bool> {
+        let id = holder.row.text(self.bookkeeping[holder.table].child_id);
         let Some(row) = self.source.by_id(table, id)? else {
             self.gaps
                 .push((table, format!("row {} is missing", string::readable(id))));
             return Ok(false);
         };
         self.shared_depth += 1;
-        self.write_row(table, &row, depth + 1, out)?;
+        self.write_row(table, &row, holder.depth + 1, out)?;
         self.shared_depth -= 1;
         Ok(true)
     }
 
     fn write_children(
         &mut self,
+        holder: &Current,
         table: TableId,
         nesting: Nesting,
-        parent: &[u8],
-        depth: usize,
         out: &mut Vec<u8>,
     ) -> Result<bool> {
+        let parent = holder.row.text(self.bookkeeping[holder.table].id);
         let marks = self.bookkeeping[table];
-        let index = |row: &StoredRow| {
-            marks
-                .index
-                .map_or(Value::Null, |column| row.get(column))
-                .integer()
-        };
+        let index = |row: &StoredRow| row.get(marks.index?).integer();
         let mut looked_up = None;
         if !self.is_scanning || self.shared_depth > 0 {
             let mut rows = self.source.children(table, parent)?;
@@ -385,27 +363,21 @@ impl<'s> Assembler<'s> {
             let Some(row) = next else { break };
             if is_in_order && index(&row) != (nesting == Nesting::Array).then_some(count) {
                 is_in_order = false;
-                self.gaps.push((
-                    table,
-                    format!(
-                        "element {count} under {} is missing or out of place",
-                        string::readable(parent)
-                    ),
-                ));
+                let parent = string::readable(parent);
+                let gap = format!("element {count} under {parent} is missing or out of place");
+                self.gaps.push((table, gap));
             }
             if count > 0 {
                 out.push(b',');
             }
-            self.write_row(table, &row, depth + 1, out)?;
+            self.write_row(table, &row, holder.depth + 1, out)?;
             count += 1;
         }
         out.extend(brackets.last());
         let is_missing = count == 0 && nesting == Nesting::Object;
         if is_missing {
-            self.gaps.push((
-                table,
-                format!("the row under {} is missing", string::readable(parent)),
-            ));
+            let gap = format!("the row under {} is missing", string::readable(parent));
+            self.gaps.push((table, gap));
         }
         Ok(!is_missing)
     }

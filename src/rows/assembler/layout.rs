@@ -22,25 +22,14 @@ pub struct Bookkeeping {
 
 impl Bookkeeping {
     pub fn of(table: &Table) -> Self {
-        let roles = [
-            ColumnRole::Id,
-            ColumnRole::ParentId,
-            ColumnRole::Index,
-            ColumnRole::ChildId,
-            ColumnRole::Shape,
-            ColumnRole::Exact,
-            ColumnRole::Spill,
-        ];
-        let [id, parent, index, child_id, shape, exact, spill] =
-            roles.map(|role| table.column(&role));
         Self {
-            id,
-            parent,
-            index,
-            child_id,
-            shape,
-            exact,
-            spill,
+            id: table.column(&ColumnRole::Id),
+            parent: table.column(&ColumnRole::ParentId),
+            index: table.column(&ColumnRole::Index),
+            child_id: table.column(&ColumnRole::ChildId),
+            shape: table.column(&ColumnRole::Shape),
+            exact: table.column(&ColumnRole::Exact),
+            spill: table.column(&ColumnRole::Spill),
         }
     }
 }
@@ -81,6 +70,12 @@ fn member_key(step: Option<&Step>) -> Vec<u8> {
     key
 }
 
+/// Appends a text that is led by a comma, which the first member of an object goes without.
+#[inline]
+pub fn write_member(text: &[u8], out: &mut Vec<u8>) {
+    out.extend_from_slice(&text[usize::from(out.last() == Some(&b'{'))..]);
+}
+
 impl RowLayout {
     /// `None` if the shape speaks of a column or table that the schema does not have.
     pub fn new(schema: &Schema, table: TableId, Shape(body, parts): Shape) -> Option<Self> {
@@ -89,31 +84,29 @@ impl RowLayout {
             is_entry: false,
             pieces: Vec::new(),
         };
+        let columns = &schema.tables[table].columns;
         let mut elements_to_come = 0;
         for part in parts {
             let is_element = elements_to_come > 0;
             elements_to_come -= usize::from(is_element);
             let (path, content) = match part {
                 Part::Column(encoding, column) => {
-                    match &schema.tables[table].columns.get(column)?.role {
-                        ColumnRole::Field(path) => {
-                            (path.clone(), PieceContent::Column(encoding, column))
-                        }
+                    let path = match &columns.get(column)?.role {
+                        ColumnRole::Field(path) => path.clone(),
                         ColumnRole::Key => {
                             layout.is_entry = true;
-                            (Path::default(), PieceContent::Column(encoding, column))
+                            Path::default()
                         }
                         _ => continue,
-                    }
+                    };
+                    (path, PieceContent::Column(encoding, column))
                 }
-                Part::Numeral { column, places } => {
-                    match &schema.tables[table].columns.get(column)?.role {
-                        ColumnRole::Field(path) => {
-                            (path.clone(), PieceContent::Numeral(column, places))
-                        }
-                        _ => continue,
+                Part::Numeral { column, places } => match &columns.get(column)?.role {
+                    ColumnRole::Field(path) => {
+                        (path.clone(), PieceContent::Numeral(column, places))
                     }
-                }
+                    _ => continue,
+                },
                 Part::Rows(nesting, path, child) => schema
                     .tables
                     .get(child)
@@ -201,13 +194,10 @@ impl Extras {
     pub fn write_unplaced(&self, inline: Option<&Piece>, out: &mut Vec<u8>) {
         let own = Path::default();
         let object = inline.map_or(&own, |piece| &piece.path);
-        for (_, member) in self
-            .0
-            .iter()
-            .flat_map(|parsed| &parsed.spilled)
-            .filter(|(path, _)| path == object)
-        {
-            out.extend_from_slice(&member[usize::from(out.last() == Some(&b'{'))..]);
+        for (path, member) in self.0.iter().flat_map(|parsed| &parsed.spilled) {
+            if path == object {
+                write_member(member, out);
+            }
         }
     }
 }

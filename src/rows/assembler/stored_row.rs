@@ -18,6 +18,7 @@ enum PackedValue {
 }
 
 /// For each row its rowid, then its columns in the schema's order.
+#[derive(Default)]
 pub struct RowBlock {
     is_sparse: bool,
     cells: Vec<PackedValue>,
@@ -32,10 +33,7 @@ impl RowBlock {
     pub fn new(columns: usize) -> Self {
         Self {
             is_sparse: columns > MOST_DENSE,
-            cells: Vec::new(),
-            columns: Vec::new(),
-            bytes: Vec::new(),
-            ends: Vec::new(),
+            ..Self::default()
         }
     }
 

@@ -159,13 +159,9 @@ impl RowBuffer {
         let mut buffer = Self::new(fields);
         for column in buffer.columns.iter_mut().filter(|_| fields.len() <= 64) {
             column.words.reserve_exact(rows);
-            column
-                .bytes
-                .reserve_exact(if column.kind == StoredType::Text {
-                    32 * rows
-                } else {
-                    0
-                });
+            if column.kind == StoredType::Text {
+                column.bytes.reserve_exact(32 * rows);
+            }
         }
         buffer
     }

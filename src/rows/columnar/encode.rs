@@ -112,17 +112,12 @@ impl<'a> Encoder<'a> {
             };
         }
         if let Some(set) = shape_set {
-            set.push(
-                buffer.rows,
-                TypedValue::Integer(shape_number),
-                &mut buffer.columns,
-            )?;
+            let number = TypedValue::Integer(shape_number);
+            set.push(buffer.rows, number, &mut buffer.columns)?;
         }
         if let Some(field) = layout.root_id {
-            buffer.columns[field].push(
-                buffer.rows,
-                TypedValue::of(batch.link_to(root).value(), false),
-            );
+            let root_id = TypedValue::Text(batch.link_to(root).text());
+            buffer.columns[field].push(buffer.rows, root_id);
         }
         buffer.rows += 1;
         Ok(())

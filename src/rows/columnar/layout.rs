@@ -7,7 +7,7 @@ use super::cell::Field;
 use super::field_set::FieldPositions;
 use crate::schema::inferrer::Inference;
 use crate::schema::plan::{
-    Census, ColumnId, ColumnRole, Limits, Namespace, Spelling, StoredType, TableId,
+    ColumnId, ColumnRole, Limits, Namespace, Spelling, StoredType, Table, TableId,
 };
 
 pub const ROOT_ID: &str = "__root_id__";
@@ -48,7 +48,7 @@ pub enum Recast {
 
 impl FieldLayout {
     /// The field that says which document a row belongs to; `None` where rows are shared.
-    pub fn document_key(&self, table: &crate::schema::plan::Table) -> Option<&str> {
+    pub fn document_key(&self, table: &Table) -> Option<&str> {
         let own_id = table
             .column(&ColumnRole::Id)
             .map(|id| self.columns[id].main);
@@ -104,15 +104,9 @@ impl FieldLayout {
                     });
                 }
             }
-            set.grow(
-                column.value_types(),
-                inference
-                    .censuses
-                    .get(&(id, position))
-                    .unwrap_or(&Census::default()),
-                &mut self.fields,
-                &mut names,
-            );
+            let census = inference.censuses.get(&(id, position));
+            let census = census.copied().unwrap_or_default();
+            set.grow(column.value_types(), &census, &mut self.fields, &mut names);
             for field in set.all() {
                 if before
                     .get(field)

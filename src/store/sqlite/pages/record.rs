@@ -130,10 +130,8 @@ impl Records {
             self.bytes.insert(start, 0);
             own_length += 1;
         }
-        write_varint(
-            &mut self.bytes[start..][..own_length],
-            (types_length + own_length) as u64,
-        );
+        let length = (types_length + own_length) as u64;
+        write_varint(&mut self.bytes[start..][..own_length], length);
     }
 }
 

@@ -61,25 +61,16 @@ pub fn build(
 ) -> Result<()> {
     let mut lists = Vec::new();
     let mut total = 0;
-    for Gathered {
-        name,
-        root,
-        is_unique,
-        lists: own,
-    } in &mut indexes
-    {
-        for entries in own.iter_mut().filter(|entries| entries.length != 0) {
+    for index in &mut indexes {
+        for entries in index.lists.iter_mut().filter(|entries| entries.length != 0) {
             total += (entries.spilled_bytes + entries.recent.len() as u64) / entries.length as u64;
-            let refuses_duplicates = *is_unique && entries.length != NULL_ENTRY;
-            lists.push((
-                IndexTarget {
-                    name,
-                    root: *root,
-                    refuses_duplicates,
-                    entry_length: entries.length,
-                },
-                entries,
-            ));
+            let target = IndexTarget {
+                name: &index.name,
+                root: index.root,
+                refuses_duplicates: index.is_unique && entries.length != NULL_ENTRY,
+                entry_length: entries.length,
+            };
+            lists.push((target, entries));
         }
     }
     monitor.begin("indexing", Some(total));
@@ -105,10 +96,8 @@ pub fn build(
         if let Some((_, tree)) = current.take_if(|(current_root, _)| *current_root != root) {
             tree.finish(file)?;
         }
-        current
-            .get_or_insert_with(|| (root, IndexTree::new(file, root)))
-            .1
-            .push_stretch(file, &mut stretch)?;
+        let (_, tree) = current.get_or_insert_with(|| (root, IndexTree::new(file, root)));
+        tree.push_stretch(file, &mut stretch)?;
         stretches.give(stretch);
         Ok(())
     };
@@ -219,10 +208,8 @@ impl<'a> Cutter<'a, '_> {
             if bytes > self.largest_part {
                 self.cut(self.deal_again(&runs, start)?, submit)?;
             } else if bytes > 0 {
-                submit(
-                    KeyRange::Buckets(self.file, Arc::clone(&runs), start..end),
-                    bytes,
-                )?;
+                let part = KeyRange::Buckets(self.file, Arc::clone(&runs), start..end);
+                submit(part, bytes)?;
             }
             start = end;
         }
@@ -233,23 +220,18 @@ impl<'a> Cutter<'a, '_> {
     fn deal_again(&self, runs: &[Run], bucket: usize) -> Result<Arc<[Run]>> {
         let first_bit = self.first_differing_bit(runs, bucket)?;
         let mut new_runs = Vec::new();
-        let mut scratch = SortBuffers::default();
+        let mut entries = Vec::new();
+        let mut scratch = Vec::new();
         for (number, &run) in runs.iter().enumerate() {
             self.monitor.check()?;
-            self.file
-                .read(run, bucket..bucket + 1, &mut scratch.unsorted)?;
-            if scratch.unsorted.len() >= self.largest_part / 2 || number + 1 == runs.len() {
-                let new_run = self.file.reserve(scratch.unsorted.len());
+            self.file.read(run, bucket..bucket + 1, &mut entries)?;
+            if entries.len() >= self.largest_part / 2 || number + 1 == runs.len() {
+                let new_run = self.file.reserve(entries.len());
                 let length = self.target.entry_length;
-                self.file.write(
-                    new_run,
-                    &scratch.unsorted,
-                    length,
-                    first_bit,
-                    &mut scratch.sorted,
-                )?;
+                self.file
+                    .write(new_run, &entries, length, first_bit, &mut scratch)?;
                 new_runs.push(new_run);
-                scratch.unsorted.clear();
+                entries.clear();
             }
         }
         Ok(new_runs.into())

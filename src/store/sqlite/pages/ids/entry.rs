@@ -155,12 +155,8 @@ pub fn sort<const N: usize>(entries: &[[u8; N]], out: &mut [[u8; N]]) {
     }
     let group_bits = (2 * entries.len() + 2).ilog2();
     let shift = (64 - most.saturating_sub(least).leading_zeros()).saturating_sub(group_bits);
-    let starts = deal(
-        entries,
-        1 << group_bits,
-        |entry| ((bits_from(entry, 0) - least) >> shift) as usize,
-        out,
-    );
+    let group_of = |entry: &[u8; N]| ((bits_from(entry, 0) - least) >> shift) as usize;
+    let starts = deal(entries, 1 << group_bits, group_of, out);
     for group in starts.windows(2) {
         if group[1] - group[0] > 1 {
             let group = &mut out[group[0] as usize..group[1] as usize];

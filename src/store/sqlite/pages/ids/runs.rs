@@ -67,23 +67,15 @@ impl RunFile {
         let starts = self.table(run, buckets)?;
         let filled = out.len();
         out.resize(filled + starts[starts.len() - 1] - starts[0], 0);
-        read_at(
-            &self.file,
-            &mut out[filled..],
-            run.0 + (TABLE_BYTES + starts[0]) as u64,
-        )
-        .map_err(temporary_error)
+        let offset = run.0 + (TABLE_BYTES + starts[0]) as u64;
+        read_at(&self.file, &mut out[filled..], offset).map_err(temporary_error)
     }
 
     /// Where each of these buckets starts, and where the last ends.
     fn table(&self, run: Run, buckets: Range<usize>) -> Result<Vec<usize>> {
         let mut table = vec![[0; 4]; buckets.len() + 1];
-        read_at(
-            &self.file,
-            table.as_flattened_mut(),
-            run.0 + 4 * buckets.start as u64,
-        )
-        .map_err(temporary_error)?;
+        let offset = run.0 + 4 * buckets.start as u64;
+        read_at(&self.file, table.as_flattened_mut(), offset).map_err(temporary_error)?;
         Ok(table
             .into_iter()
             .map(|start| u32::from_ne_bytes(start) as usize)
