@@ -122,7 +122,7 @@ fn parse(tree: &mut Tree, text: &[u8]) -> Result<()> {
 /// The versions of the keys that have an incomplete one.
 struct IncompleteVersions<'a> {
     stored: HashMap<ShortDigest, (&'a [u8], Option<&'a Recency>)>,
-    /// Each with its key. One that is known by its text has the recency of the stored version.
+    /// Each incoming version, with its key. One that is known by its text has the recency of the stored version.
     arrivals: BTreeMap<IncomingId, (ShortDigest, Option<&'a Recency>)>,
 }
 

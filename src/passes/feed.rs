@@ -67,7 +67,7 @@ pub struct TableSources<S> {
     pub sources: S,
     /// One for each source, and then one for each file that has been deleted from a folder.
     pub jobs: IndexVec<SourceIndex, SourceJob>,
-    /// With the rules of this command, and the schema as it is stored.
+    /// The plan, with the rules of this command, and the schema as it is stored.
     pub plan: Plan,
     pub read: ReadOptions,
     pub threads: usize,

@@ -37,7 +37,7 @@ pub enum DocumentOutcome {
 /// The documents of one source in one chunk.
 pub struct Stretch {
     pub source: SourceIndex,
-    /// Each with its line, and whether it continues a frame.
+    /// Each document's outcome, with its line, and whether it continues a frame.
     pub outcomes: Vec<(u64, bool, DocumentOutcome)>,
     pub identities: Vec<Identity>,
     pub fields: FieldSet,

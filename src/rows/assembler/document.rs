@@ -5,11 +5,11 @@ use std::rc::Rc;
 use foldhash::HashMap;
 use index_vec::IndexVec;
 
+use super::checksum::RowChecksum;
 use super::layout::{Bookkeeping, Extras, Piece, PieceContent, RowLayout, write_member};
 use super::row_source::RowSource;
 use super::runs::Runs;
 use super::stored_row::StoredRow;
-use super::tally::RowChecksum;
 use crate::base::error::Result;
 use crate::base::value::Value;
 use crate::json::{MAX_DEPTH, string};
@@ -34,7 +34,7 @@ pub enum Completeness {
 pub enum Keep {
     Nothing,
     Trail,
-    /// With the rowids in each table.
+    /// Their checksum, and their rowids in each table.
     Tally(RowChecksum, IndexVec<TableId, Runs>),
 }
 
@@ -49,7 +49,7 @@ pub struct Assembler<'s> {
     is_scanning: bool,
     own_rows: u64,
     shared_depth: usize,
-    /// Of the last document.
+    /// The rows of the last document.
     pub trail: Trail,
     /// What kept its rows from being read as they were written, each with the table.
     pub gaps: Vec<(TableId, String)>,

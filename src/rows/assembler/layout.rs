@@ -37,7 +37,7 @@ impl Bookkeeping {
 #[derive(Clone, Copy)]
 pub enum PieceContent {
     Column(Encoding, ColumnId),
-    /// With the digits after its point.
+    /// A number that was a string, with the digits after its point.
     Numeral(ColumnId, u8),
     Rows(Nesting, TableId),
     Inline,

@@ -10,7 +10,7 @@ pub trait RowSource {
 
     fn by_id(&mut self, table: TableId, id: &[u8]) -> Result<Option<StoredRow>>;
 
-    /// In the order in which they were written.
+    /// The rows under a parent, in the order in which they were written.
     fn children(&mut self, table: TableId, parent_id: &[u8]) -> Result<Vec<StoredRow>>;
 
     /// The next row in written order, if it has this id in this column.

@@ -154,7 +154,7 @@ impl RowBuffer {
         }
     }
 
-    /// With room for this many rows, unless the table is so wide that most cells are likely to be NULL.
+    /// A buffer with room for this many rows, unless the table is so wide that most cells are likely to be NULL.
     pub fn with_room(fields: &[Field], rows: usize) -> Self {
         let mut buffer = Self::new(fields);
         for column in buffer.columns.iter_mut().filter(|_| fields.len() <= 64) {

@@ -30,7 +30,7 @@ pub struct EncodedRows {
 
 pub struct Encoder<'a> {
     layouts: &'a IndexSlice<TableId, [FieldLayout]>,
-    /// Each column stays where it is, as a `FieldSet` does the placing.
+    /// Each column's own position, since `FieldPositions` does the placing.
     positions: IndexVec<ColumnId, usize>,
 }
 

@@ -4,7 +4,7 @@ use index_vec::IndexVec;
 use serde::{Deserialize, Serialize};
 
 use super::cell::Field;
-use super::field_set::FieldPositions;
+use super::field_positions::FieldPositions;
 use crate::schema::inferrer::Inference;
 use crate::schema::plan::{
     ColumnId, ColumnRole, Limits, Namespace, Spelling, StoredType, Table, TableId,
@@ -13,7 +13,7 @@ use crate::schema::plan::{
 pub const ROOT_ID: &str = "__root_id__";
 
 impl Limits {
-    /// Those of tables in files. They spill where SQLite does, so that both have the same columns.
+    /// The limits of tables in files. They spill where SQLite does, so that both have the same columns.
     pub(crate) fn columnar(tables: Spelling) -> Self {
         let mut column_names = Namespace::for_columns(Spelling {
             is_folder: false,
@@ -28,7 +28,7 @@ impl Limits {
     }
 }
 
-/// It only grows, and a field keeps its position.
+/// A table's fields, and which of them hold each column. It only grows, and a field keeps its position.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FieldLayout {
     pub fields: Vec<Field>,

@@ -3,13 +3,13 @@
 mod buffer;
 mod cell;
 mod encode;
-mod field_set;
+mod field_positions;
 mod layout;
 mod parquet_file;
 
 pub use buffer::{ColumnBuffer, RowBuffer};
 pub use cell::{Cells, Field, TypedValue, arrow_schema};
 pub use encode::{EncodedRows, Encoder};
-pub use field_set::FieldPositions;
+pub use field_positions::FieldPositions;
 pub use layout::{FieldLayout, Recast};
 pub use parquet_file::{FileFormat, ParquetFile, RowGroup};

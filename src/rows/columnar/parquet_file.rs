@@ -32,19 +32,19 @@ pub struct FileFormat {
     writers: ArrowRowGroupWriterFactory,
 }
 
-/// Encoded and compressed.
+/// Some rows, encoded and compressed.
 pub struct RowGroup {
     pub rows: usize,
     columns: Vec<ArrowColumnChunk>,
 }
 
 impl FileFormat {
-    /// For a table that any reader is to read.
+    /// The format of a table that any reader is to read.
     pub fn new(schema: SchemaRef) -> Result<Self> {
         Self::with(schema, false)
     }
 
-    /// For a list with a row a document, whose numbers mostly count up and whose texts do not repeat.
+    /// The format of a list with a row a document, whose numbers mostly count up and whose texts do not repeat.
     pub fn for_bookkeeping(schema: SchemaRef) -> Result<Self> {
         Self::with(schema, true)
     }
@@ -142,7 +142,7 @@ impl FileFormat {
     }
 }
 
-/// It is open only while a row group is added, since a load may write more tables than it may have files open.
+/// A file that is open only while a row group is added, since a load may write more tables than it may open files.
 struct Appender {
     path: PathBuf,
     file: Option<File>,

@@ -23,7 +23,7 @@ pub(super) const NONE: u32 = u32::MAX;
 
 /// A row is followed by its descendants, in the order of the document.
 #[derive(Clone, Debug)]
-pub(super) struct FlatRow {
+pub(super) struct PackedRow {
     pub parent: u32,
     /// The first row that is not this one or a descendant.
     pub end: RowId,
@@ -55,14 +55,14 @@ pub struct Batch {
     pub(crate) row_types: IndexVec<RowTypeId, Arc<RowType>>,
     pub(crate) documents: Vec<Document>,
     pub(super) hash: HashKind,
-    pub(super) rows: IndexVec<RowId, FlatRow>,
+    pub(super) rows: IndexVec<RowId, PackedRow>,
     pub(super) cells: Vec<StoredScalar>,
     pub(super) text: Vec<u8>,
     pub(super) canon: Vec<u8>,
     hashes: RowHashes,
     /// In a part of a huge document, how many rows came with earlier parts, and are here only as parents.
     pub(super) earlier_rows: usize,
-    /// It has some rows of one document. Only the last part has that among its `documents`.
+    /// The batch has some rows of one document. Only the last part has that among its `documents`.
     pub(crate) is_part: bool,
 }
 
@@ -101,7 +101,7 @@ impl Batch {
         self.text.truncate(mark.text);
     }
 
-    /// All but those of earlier parts.
+    /// All the rows but those of earlier parts.
     pub(crate) fn new_rows(&self) -> impl Iterator<Item = RowId> + use<> {
         (self.earlier_rows..self.rows.len()).map(RowId::new)
     }
@@ -118,7 +118,7 @@ impl Batch {
         for rows in levels.iter().flat_map(|level| level.chunks(4096)) {
             let mut messages = Vec::with_capacity(rows.len());
             for &row in rows {
-                let FlatRow { head, tail, .. } = &self.rows[row];
+                let PackedRow { head, tail, .. } = &self.rows[row];
                 let parent_line = self
                     .parent(row)
                     .map_or(&[][..], |parent| self.content_hash(parent).line());
@@ -157,7 +157,7 @@ impl Batch {
 
     /// The id that a row's content would have under another parent.
     pub(crate) fn id_under(&self, row: RowId, parent_id: &[u8]) -> String {
-        let FlatRow { head, tail, .. } = &self.rows[row];
+        let PackedRow { head, tail, .. } = &self.rows[row];
         let separator: &[u8] = if parent_id.is_empty() { b"" } else { b"\n" };
         let pieces = [
             &self.canon[head.clone()],

@@ -13,7 +13,7 @@ pub struct CarriedField {
     pub node: NodeId,
 }
 
-/// Leaves them in `found`, in order.
+/// Leaves the carried fields of a document in `found`, in order.
 pub fn find_carried(plan: &Plan, tree: &Tree, found: &mut Vec<CarriedField>) {
     found.clear();
     for (rule, path) in plan.rules.carry.iter().enumerate() {

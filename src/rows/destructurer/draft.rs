@@ -11,7 +11,7 @@ use crate::json::Tree;
 use crate::rules::{Path, Step};
 use crate::schema::plan::{KeyId, PathStates, Plan, RowBody, element_keys};
 
-/// It becomes a `Slot` only if the row's type is new.
+/// One value of the row being made. It becomes a `Slot` only if the row's type is new.
 #[derive(Clone, Copy)]
 pub struct DraftSlot {
     pub role: SlotRole,
@@ -22,7 +22,7 @@ pub struct DraftSlot {
     pub content: MemberStorage,
 }
 
-/// With its place in the current batch, if it has one.
+/// A row type, with its place in the current batch, if it has one.
 type KnownType = (Arc<RowType>, Option<RowTypeId>);
 
 #[derive(Default)]

@@ -6,7 +6,7 @@ use crate::json::hash::{self, Digest, HashKind};
 /// The content hashes of a batch's rows.
 #[derive(Debug, Default)]
 pub(super) struct RowHashes {
-    /// Of one digest, in bytes.
+    /// The bytes of one digest.
     length: usize,
     digests: Vec<u8>,
     /// For each row a line feed and its hash in hex, ready to be hashed into its children's.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::batch::{Batch, FlatRow, Mark, NONE};
+use super::batch::{Batch, Mark, NONE, PackedRow};
 use super::carried::{CarriedField, find_carried};
 use super::draft::RowDraft;
 use crate::base::error::Result;
@@ -152,7 +152,7 @@ impl Walk<'_, '_> {
             self.walker.canon.range(node)
         };
         let end = self.batch.rows.next_idx();
-        let row = self.batch.rows.push(FlatRow {
+        let row = self.batch.rows.push(PackedRow {
             parent: position.parent,
             end,
             row_type,

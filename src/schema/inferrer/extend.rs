@@ -119,7 +119,7 @@ impl Plan {
         })
     }
 
-    /// With a name for the root table, so that no child table of another root takes it first.
+    /// This plan with its root table named, so that no child table of another root takes it first.
     pub(crate) fn with_root_table(&self, limits: &mut Limits) -> Self {
         let mut schema = self.schema.clone();
         let names = self.rules.names.unwrap_or_default();

@@ -44,10 +44,10 @@ pub struct TableNeeds {
     pub rows: u64,
     /// How many of those are the elements of short arrays, which have become columns instead.
     pub spread_elements: u64,
-    /// By the keys from the row; empty for its own value.
+    /// The columns, by the keys from the row; empty for its own value.
     pub fields: HashMap<Path, Need>,
     pub links: HashMap<(Path, Nesting, KeyId), Need>,
-    /// By the position of the `carry` rule.
+    /// The copied values, by the position of the `carry` rule.
     pub carried: BTreeMap<usize, Census>,
     pub has_inexact_key: bool,
 }

@@ -15,7 +15,7 @@ use crate::schema::plan::{
 use crate::schema::survey::{Node, Survey};
 
 pub struct Needs {
-    /// With the map choices that the walk has made.
+    /// The states of the paths, with the map choices that the walk has made.
     pub states: PathStates,
     pub tables: HashMap<KeyId, TableNeeds>,
     /// A node whose keys were only sampled is a record.

@@ -19,7 +19,7 @@ struct Decisions {
     full: Vec<String>,
 }
 
-/// Only what the plan has, and the schema `before` it had not.
+/// Notes on what the plan has, and the schema `before` it had not.
 pub fn layout_notes(before: &Schema, plan: &Plan) -> Vec<Note> {
     let after = &plan.schema;
     let mut decisions = Decisions::default();

@@ -10,13 +10,13 @@ const LONGEST_CODE: usize = 10;
 /// What is stored as NULL, such as `NaN`, is not counted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Census {
-    /// Of the values other than numerals.
+    /// The types of the values other than numerals.
     pub types: ValueTypes,
-    /// Of the numbers that the numerals spell.
+    /// The types of the numbers that the numerals spell.
     pub numeral_types: ValueTypes,
     booleans: u64,
     numbers: u64,
-    /// Numerals aside.
+    /// The texts that are no numerals.
     texts: u64,
     numerals: u64,
     /// The texts that are digits with a leading zero.
@@ -85,7 +85,7 @@ impl Census {
         self.booleans + self.numbers + self.texts + self.numerals
     }
 
-    /// With numerals as the texts that they are.
+    /// The types of all the values, with numerals as the texts that they are.
     pub fn plain_types(&self) -> ValueTypes {
         match self.numerals {
             0 => self.types,

@@ -17,7 +17,7 @@ use crate::rules::{Path, SchemaMode};
 /// What the rules did to some documents.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RuleEffects {
-    /// Of the rules that change a document.
+    /// The matches and misfits of the rules that change a document.
     pub hits: RuleHits,
     /// How many documents were deletions or tombstones.
     pub deletions: u64,
@@ -49,7 +49,7 @@ pub struct Prepared {
 pub struct Preparer<'p> {
     plan: &'p Plan,
     reshaper: Reshaper,
-    /// Only where the schema is fixed.
+    /// What novelties are found with; `None` unless the schema is fixed.
     states: Option<PathStates>,
     /// The last document.
     pub tree: Tree,

@@ -12,7 +12,7 @@ pub struct Redactor {
     only_exclusions: Reshaper,
     /// Other rules say where the paths of the exclusions lead.
     all_rules: Reshaper,
-    /// For a text in which a `parse` rule fails. What it was to parse goes whole.
+    /// The rules for a text in which a `parse` rule fails. What it was to parse goes whole.
     without_parsing: Reshaper,
 }
 

@@ -140,7 +140,7 @@ pub struct Converter<'a> {
 }
 
 impl<'a> Converter<'a> {
-    /// For a caller that keeps no cells, and so has not copied the tree's text into `scratch`.
+    /// A converter for a caller that keeps no cells, and so has not copied the tree's text into `scratch`.
     #[inline]
     pub fn new(tree: &'a Tree, dates: DateForm, scratch: &'a mut Vec<u8>) -> Self {
         Self {

@@ -39,9 +39,9 @@ pub struct Clues {
     pub numerals: u64,
     /// Arrays that could be a table's header.
     pub name_lists: u64,
-    /// Of the arrays.
+    /// The lengths of the arrays.
     pub lengths: Bounds,
-    /// Of the scalars' hashes, so that it shows whether they are all equal.
+    /// The bounds of the scalars' hashes, which show whether they are all equal.
     pub scalars: Bounds,
 }
 

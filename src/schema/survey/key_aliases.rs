@@ -54,7 +54,7 @@ pub fn key_encodings(
 /// The ids of a key besides the one that it is matched by.
 #[derive(Debug, Default, PartialEq)]
 pub struct OtherIds {
-    /// Those that the table may have for it.
+    /// The ids that the table may have for the key.
     pub aliases: Vec<ShortDigest>,
     /// The one that the document's row gets, if that is another.
     pub own: Option<ShortDigest>,

@@ -2,6 +2,7 @@
 
 mod clues;
 mod conversions;
+mod field_set;
 mod field_values;
 mod hints;
 mod key_aliases;
@@ -12,7 +13,8 @@ mod tests;
 mod walk;
 mod whole;
 
-pub use field_values::{FieldSet, FieldValues, KeyName, hash_value};
+pub use field_set::FieldSet;
+pub use field_values::{FieldValues, KeyName, hash_value};
 pub use key_aliases::key_encodings;
 pub use node::{KindCounts, Node};
 pub use surveyor::{Aim, Identity, Remarks, Surveyor};

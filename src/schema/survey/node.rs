@@ -31,16 +31,16 @@ pub struct KindCounts {
     pub integers: u64,
     pub reals: u64,
     pub strings: u64,
-    /// MongoDB's.
+    /// MongoDB's wrappers, such as `{"$oid": …}`.
     pub wrappers: u64,
     pub arrays: u64,
     pub empty_objects: u64,
-    /// Those with a key.
+    /// The objects that have a key.
     pub objects: u64,
 }
 
 impl KindCounts {
-    /// Nulls aside.
+    /// The scalars other than null.
     pub fn scalars(&self) -> u64 {
         self.booleans + self.integers + self.reals + self.strings + self.wrappers
     }
@@ -112,7 +112,7 @@ impl Folded {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Node {
     pub counts: KindCounts,
-    /// Of the scalars, as they are stored by default.
+    /// The kinds of the scalars, as they are stored by default.
     pub census: Census,
     /// A column cannot give one of the scalars back.
     pub is_inexact: bool,
@@ -190,7 +190,7 @@ impl Node {
         self.details.as_ref()?.first_seen
     }
 
-    /// Nothing, unless the survey has details.
+    /// The clues for `--tidy`; empty unless the survey has details.
     pub fn clues(&self) -> Clues {
         self.details
             .as_ref()

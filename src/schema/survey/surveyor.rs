@@ -46,7 +46,7 @@ impl Identity {
         self.detail == other.detail && (is_keyed || self.id == other.id)
     }
 
-    /// Only where there is no key.
+    /// The hash of the natural id. Call it only where there is no key.
     pub(crate) fn natural(&self) -> Option<NaturalHash> {
         NonZeroI64::new(i128::from_le_bytes(self.detail) as i64).map(NaturalHash)
     }

@@ -11,7 +11,7 @@ pub struct SurveyWalk<'a> {
     pub converter: Converter<'a>,
     pub conversions: &'a ConversionCheck<'a>,
     pub folding: &'a Folding,
-    /// Set if details are kept.
+    /// The document's place in the input; `None` unless details are kept.
     pub position: Option<u64>,
     pub keeps_positions: bool,
 }

@@ -9,7 +9,7 @@ use crate::schema::survey::Survey;
 
 pub struct Look {
     pub survey: Survey,
-    /// The same, with one path for the entries of each map.
+    /// The survey again, with one path for the entries of each map.
     pub folded: Survey,
     /// What a load under those rules would make.
     pub plan: Plan,
@@ -21,7 +21,7 @@ pub struct Look {
     pub unique_fields: Vec<Path>,
 }
 
-/// Leaves out the rules that could make a document bad, since the others may be about to give it what they need.
+/// A plan without the rules that could make a document bad, since the others may be about to give it what they need.
 pub fn plan_for_looking(table: &str, rules: &Rules, kinds: &ColumnKinds) -> Plan {
     let rules = Rules {
         key: Vec::new(),

@@ -16,7 +16,7 @@ pub struct SurveyedPath<'s> {
 }
 
 impl<'s> SurveyedPath<'s> {
-    /// Empty for the document and for a map's entries.
+    /// The last key; empty for the document and for a map's entries.
     pub fn name(&self) -> Name {
         match self.path.steps.last() {
             Some(Step::Key(key)) => Name::of(key),

@@ -79,7 +79,7 @@ fn has(list: &str, code: &str) -> bool {
     list.split(' ').any(|known| known == code)
 }
 
-/// Of a code alone, or with a region or script: `pt`, `pt-br`, `pt_BR`, `es-419` or `zh-Hans-CN`.
+/// The language of a code that stands alone, or with a region or script: `pt`, `pt-br`, `pt_BR`, `es-419` or `zh-Hans-CN`.
 fn language_of(key: &str) -> Option<&str> {
     let mut parts = key.split(['-', '_']);
     let language = parts.next()?;

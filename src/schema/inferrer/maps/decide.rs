@@ -62,7 +62,7 @@ fn data_share(evidence: &KeyStatistics) -> f64 {
     evidence.share(|key| is_number_or_hash(key) || (trusts_names && is_name_of_a_thing(key)))
 }
 
-/// Such as `q1` to `q300`.
+/// Whether most keys are numbered, such as `q1` to `q300`.
 fn is_numbered(evidence: &KeyStatistics) -> bool {
     evidence.share(|key| digits(key) >= 1) >= 0.5
 }

@@ -23,7 +23,7 @@ pub fn is_name_of_a_thing(key: &[u8]) -> bool {
         || (digits(key) >= 6 && !is_camel_case(key))
 }
 
-/// Such as `x509CertSha256`.
+/// Whether a key has two capitalised words, as in `x509CertSha256`.
 fn is_camel_case(key: &[u8]) -> bool {
     key.windows(3)
         .filter(|word| matches!(word, [b'A'..=b'Z', b'a'..=b'z', b'a'..=b'z']))

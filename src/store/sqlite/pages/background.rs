@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result};
 
 const QUEUE_LENGTH: usize = 2;
 
-/// Each buffer comes with a `T` that says what to do with it.
+/// The writing thread. Each buffer comes with a `T` that says what to do with it.
 pub struct Background<T> {
     jobs: Option<SyncSender<(T, Vec<u8>)>>,
     emptied: Receiver<Vec<u8>>,

@@ -7,7 +7,7 @@ use super::page::{Page, PageKind};
 use super::record::push_varint;
 use crate::base::error::Result;
 
-/// It holds one page for each level. An index that fits on one page takes only its root.
+/// An index being written, with one page in memory for each level. An index that fits on one page takes only its root.
 pub struct IndexTree {
     leaf: Page,
     branches: Branches,

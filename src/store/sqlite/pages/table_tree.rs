@@ -6,7 +6,7 @@ use super::page::{Page, PageKind};
 use super::record::{push_varint, varint_length, write_varint};
 use crate::base::error::{Error, Result};
 
-/// It holds one page for each level. A table that fits on one page takes only its root.
+/// A table being written, with one page in memory for each level. A table that fits on one page takes only its root.
 pub struct TableTree {
     leaf: Page,
     branches: Branches,

@@ -8,7 +8,7 @@ use crate::schema::plan::{ColumnId, ColumnRole, Table, TableId};
 
 #[derive(Default)]
 pub struct RowChecksum {
-    /// Of the hashes of the rows.
+    /// The sum of the hashes of the rows.
     pub sum: u128,
     bytes: Vec<u8>,
 }
