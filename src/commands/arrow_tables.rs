@@ -4,20 +4,19 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use index_vec::IndexVec;
 
-use super::no_database::findings::Findings;
-use super::no_database::roots::{
-    Repeats, Streams, find_roots, number_source, rule_notes, survey_and_decide,
-};
+use super::no_database::{InputRoot, Repeats, Streams, TrialLoad, each_root, number_duplicates};
 use crate::base::error::{Error, Result};
 use crate::commands::load::LoadOptions;
 use crate::input::Input;
 use crate::json::DuplicateCounter;
 use crate::passes::{ColumnarPass, Feed, SurveyOptions};
-use crate::reconcile::{Action, Ambiguity, Incoming, Policy, Stored, StoredSource, reconcile};
+use crate::reconcile::{
+    Action, Ambiguity, Incoming, IncomingId, Policy, Stored, StoredSource, reconcile,
+};
 use crate::rows::columnar::{EncodedRows, FieldLayout, arrow_schema};
 use crate::schema::inferrer::Inference;
-use crate::schema::notes::{Note, layout_notes};
-use crate::schema::plan::{Limits, Plan, Schema, Spelling, TableId};
+use crate::schema::notes::Note;
+use crate::schema::plan::{Limits, Plan, Spelling, TableId};
 
 /// A table with the columns that a Parquet load gives it.
 #[derive(Clone, Debug)]
@@ -66,72 +65,34 @@ pub fn arrow_tables<'a>(
         is_folder: true,
         suits_spark: false,
     });
-    let (roots, mut limits) = find_roots(limits, inputs, options, Streams::Spooled)?;
-    let mut made = ArrowTables::default();
-    let mut findings = Findings::default();
-    for root in &roots {
-        made.notes.extend(root.notes.clone());
-        made.add_root(
-            &root.inputs.feed(),
-            &root.inputs.plan,
-            &mut limits,
-            &mut findings,
-        )?;
-    }
-    made.notes.splice(..0, findings.into_notes()?);
-    Ok(made)
-}
-
-impl ArrowTables {
-    fn add_root(
-        &mut self,
-        feed: &Feed,
-        plan: &Plan,
-        limits: &mut Limits,
-        findings: &mut Findings,
-    ) -> Result<()> {
-        let (mut surveyed, ()) =
-            survey_and_decide(feed, plan, SurveyOptions::new(plan), findings, |_| Ok(()))?;
-        feed.complete(plan, &Stored::default(), &mut surveyed.incoming)?;
-        let incoming = &surveyed.incoming;
-        let repeats = if plan.is_keyed() {
-            last_versions(feed, plan, incoming)?
-        } else {
-            all_documents(plan, incoming)
-        };
-        // A version that has given way must not add columns.
-        let is_whole = repeats.iter().flatten().count() as u64 == surveyed.survey.documents();
-        let survey = is_whole.then_some(&surveyed.survey);
-        let inference = feed.infer(
-            plan,
-            survey,
-            incoming,
-            &|arrival| repeats[arrival].is_some(),
-            limits,
-        )?;
-        let plan = &inference.plan;
-        limits.occupy(&plan.schema);
-        self.tables
-            .extend(shred(feed, &inference, incoming, &repeats, limits)?);
-        self.notes.extend(rule_notes(
-            plan,
-            &surveyed.survey.effects,
-            &inference.typed_unseen,
-        ));
-        self.notes
-            .extend(layout_notes(&Schema::new(&plan.schema.root), plan));
+    let mut tables = Vec::new();
+    let notes = each_root(limits, inputs, options, Streams::Spooled, |root, load| {
+        tables.extend(tables_of(root, load)?);
         Ok(())
-    }
+    })?;
+    Ok(ArrowTables { tables, notes })
 }
 
-/// Equal documents are numbered across the sources, so that no two have one id.
-fn all_documents(plan: &Plan, incoming: &Incoming) -> Repeats {
-    let mut counter = DuplicateCounter::default();
-    let mut repeats = Repeats::new();
-    for source in incoming.sources.indices() {
-        number_source(plan, incoming, source, &mut counter, &mut repeats);
-    }
-    repeats
+fn tables_of(root: InputRoot, load: &mut TrialLoad) -> Result<Vec<ArrowTable>> {
+    let feed = &root.inputs.feed();
+    let plan = &root.inputs.plan;
+    let (mut surveyed, ()) = load.survey(feed, plan, SurveyOptions::new(plan), |_, _, _| Ok(()))?;
+    feed.complete(plan, &Stored::default(), &mut surveyed.incoming)?;
+    let incoming = &surveyed.incoming;
+    let repeats = if plan.is_keyed() {
+        last_versions(feed, plan, incoming)?
+    } else {
+        // Equal documents are numbered across the sources, so that no two have one id.
+        number_duplicates(plan, incoming, Some(&mut DuplicateCounter::default()))
+    };
+    // A version that has given way must not add columns.
+    let is_whole = repeats.iter().flatten().count() as u64 == surveyed.survey.documents();
+    let survey = is_whole.then_some(&surveyed.survey);
+    let has_rows = |arrival: IncomingId| repeats[arrival].is_some();
+    let inference = feed.infer(plan, survey, incoming, &has_rows, &load.limits)?;
+    load.notes.extend(root.notes);
+    load.add_tables(&inference, &surveyed.survey.effects);
+    shred(feed, &inference, incoming, &repeats, &load.limits)
 }
 
 /// The documents that a load would add to an empty table.

@@ -18,17 +18,17 @@ use crate::schema::plan::{
 };
 
 pub struct Composer<'p> {
-    plan: &'p Plan,
     places: &'p FlatPlace,
     blank: &'p BlankLine,
     preparer: Preparer<'p>,
     key: Option<Key>,
-    row: FlatRow,
+    row: WideRow<'p>,
 }
 
 /// The row being made.
-struct FlatRow {
+struct WideRow<'p> {
     format: FlatFormat,
+    plan: &'p Plan,
     numeric_columns: foldhash::HashSet<Vec<u8>>,
     /// Each cell's column, and its place in `cell_text`.
     cells: Vec<(usize, Range<usize>)>,
@@ -40,8 +40,9 @@ struct FlatRow {
 
 impl<'p> Composer<'p> {
     pub fn new(plan: &'p Plan, places: &'p FlatPlace, blank: &'p BlankLine) -> Self {
-        let row = FlatRow {
+        let row = WideRow {
             format: blank.format,
+            plan,
             numeric_columns: plan.column_kinds.columns_with_missing_marks(),
             cells: Vec::new(),
             cell_text: Vec::new(),
@@ -49,7 +50,6 @@ impl<'p> Composer<'p> {
             json: Vec::new(),
         };
         Self {
-            plan,
             places,
             blank,
             preparer: Preparer::new(plan),
@@ -87,21 +87,17 @@ impl<'p> Composer<'p> {
         row.cell_text.clear();
         row.value_text.clear();
         row.value_text.extend_from_slice(id.as_bytes());
-        let cell = StoredScalar::text(0..id.len());
-        row.add_cell(
-            0,
-            Scalar {
-                cell,
-                encoding: Encoding::Text,
-                value_type: ValueType::Text,
-            },
-            &[],
-        );
+        let id_cell = Scalar {
+            cell: StoredScalar::text(0..id.len()),
+            encoding: Encoding::Text,
+            value_type: ValueType::Text,
+        };
+        row.add_cell(0, id_cell, &[]);
 
         let tree = &self.preparer.tree;
         row.value_text.clear();
         row.value_text.extend_from_slice(tree.text());
-        row.add_value(self.plan, tree, ROOT, self.places, false)?;
+        row.add_value(tree, ROOT, self.places, false)?;
         row.cells.sort_unstable_by_key(|(column, _)| *column);
         lines.push(
             self.blank,
@@ -114,56 +110,43 @@ impl<'p> Composer<'p> {
 
     /// The id of the document's own row in a load.
     fn root_id(&mut self, seed: Option<&str>, repeat: u32) -> Result<String> {
+        let plan = self.row.plan;
         let text = &mut self.row.json;
         text.clear();
         match &self.key {
             Some(key) => key.write(&self.preparer.tree, text)?,
             None => write_canonical(&self.preparer.tree, ROOT, text),
         }
-        write_root_tail(
-            self.key.as_ref().map(|_| self.plan.schema.root.as_str()),
-            seed,
-            text,
-        );
+        let keyed_table = self.key.as_ref().map(|_| plan.schema.root.as_str());
+        write_root_tail(keyed_table, seed, text);
         write_repeat(repeat.into(), text);
-        Ok(hex::encode(hash::digest(self.plan.hash(), &[text]).bytes()))
+        Ok(hex::encode(hash::digest(plan.hash(), &[text]).bytes()))
     }
 }
 
-impl FlatRow {
+impl WideRow<'_> {
     fn add_value(
         &mut self,
-        plan: &Plan,
         tree: &Tree,
         node: NodeId,
         place: &FlatPlace,
         has_missing_marks: bool,
     ) -> Result<()> {
         let unsurveyed = || Error::input("this input has changed since it was first read");
-        let kind = ValueKind::of(tree, node, plan.dates);
+        let kind = ValueKind::of(tree, node, self.plan.dates);
         if kind == ValueKind::Object && !place.keeps_objects {
             for member in tree.children(node) {
                 let key = tree.key(member);
                 let is_numeric = node == ROOT && self.numeric_columns.contains(key);
-                self.add_value(
-                    plan,
-                    tree,
-                    member,
-                    place.members.get(key).ok_or_else(unsurveyed)?,
-                    is_numeric,
-                )?;
+                let inner = place.members.get(key).ok_or_else(unsurveyed)?;
+                self.add_value(tree, member, inner, is_numeric)?;
             }
             return Ok(());
         }
         if kind == ValueKind::Array && !place.keeps_arrays && tree.children(node).next().is_some() {
             for (position, element) in tree.children(node).enumerate() {
-                self.add_value(
-                    plan,
-                    tree,
-                    element,
-                    place.elements.get(position).ok_or_else(unsurveyed)?,
-                    false,
-                )?;
+                let inner = place.elements.get(position).ok_or_else(unsurveyed)?;
+                self.add_value(tree, element, inner, false)?;
             }
             return Ok(());
         }
@@ -173,7 +156,7 @@ impl FlatRow {
         let mut converter = Converter {
             tree,
             base: 0,
-            dates: plan.dates,
+            dates: self.plan.dates,
             text: &mut self.value_text,
         };
         let scalar = if kind == ValueKind::Scalar && !place.keeps_scalars {
@@ -192,25 +175,17 @@ impl FlatRow {
         Ok(())
     }
 
-    fn add_cell(
-        &mut self,
-        column: usize,
-        Scalar {
-            cell,
-            encoding,
-            value_type,
-        }: Scalar,
-        exact: &[u8],
-    ) {
+    fn add_cell(&mut self, column: usize, scalar: Scalar, exact: &[u8]) {
         let start = self.cell_text.len();
-        match (self.format, cell.value(&self.value_text)) {
-            (FlatFormat::Jsonl, value) => {
-                write_shown(encoding, value_type, value, exact, &mut self.cell_text)
-            }
+        let value = scalar.cell.value(&self.value_text);
+        let show =
+            |out: &mut Vec<u8>| write_shown(scalar.encoding, scalar.value_type, value, exact, out);
+        match (self.format, value) {
+            (FlatFormat::Jsonl, _) => show(&mut self.cell_text),
             (FlatFormat::Csv, Value::Text(text)) => write_csv_cell(text, &mut self.cell_text),
-            (FlatFormat::Csv, value) => {
+            (FlatFormat::Csv, _) => {
                 self.json.clear();
-                write_shown(encoding, value_type, value, exact, &mut self.json);
+                show(&mut self.json);
                 if self.json != b"null" {
                     write_csv_cell(&self.json, &mut self.cell_text);
                 }

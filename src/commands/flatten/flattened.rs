@@ -8,9 +8,8 @@ use super::places::FlatPlace;
 use super::spelling::{BlankLine, FlatFormat};
 use crate::base::error::Result;
 use crate::commands::load::LoadOptions;
-use crate::commands::no_database::findings::Findings;
-use crate::commands::no_database::roots::{
-    InputRoot, Repeats, Streams, find_roots, number_duplicates, rule_notes, survey_and_decide,
+use crate::commands::no_database::{
+    InputRoot, Repeats, Streams, each_root, number_duplicates, rule_notes,
 };
 use crate::input::Input;
 use crate::input::csv_cell::csv_header;
@@ -56,41 +55,34 @@ pub fn flatten<'a>(
     options: &LoadOptions,
     naming: &FlatNaming,
 ) -> Result<Flattened<'a>> {
-    let (roots, limits) = find_roots(Limits::sqlite(), inputs, options, Streams::Spooled)?;
-    let mut findings = Findings::default();
-    let mut notes = Vec::new();
     let mut places = FlatPlace::default();
-    let mut surveyed_roots = Vec::new();
-    for (number, root) in roots.into_iter().enumerate() {
+    let mut roots = Vec::new();
+    let limits = Limits::sqlite();
+    let notes = each_root(limits, inputs, options, Streams::Spooled, |root, load| {
         let plan = &root.inputs.plan;
         let how = SurveyOptions {
             start: Survey::new(plan).with_details().with_positions(),
             ..SurveyOptions::new(plan)
         };
-        let decide = |survey: &Survey| {
-            Ok((
-                places.extended(survey, number, &plan.rules)?,
-                idle_rules(plan, survey, &limits)?,
-            ))
+        let decide = |plan: &Plan, survey: &Survey, limits: &Limits| {
+            let extended = places.extended(survey, roots.len(), &plan.rules)?;
+            Ok((extended, idle_rules(plan, survey, limits)?))
         };
-        let (surveyed, (extended, idle)) =
-            survey_and_decide(&root.inputs.feed(), plan, how, &mut findings, decide)?;
+        let (surveyed, (extended, idle)) = load.survey(&root.inputs.feed(), plan, how, decide)?;
         places = extended;
-        notes.extend(idle);
-        let repeats = number_duplicates(plan, &surveyed.incoming);
-        surveyed_roots.push(SurveyedRoot {
-            root,
+        load.notes.extend(idle);
+        roots.push(SurveyedRoot {
+            repeats: number_duplicates(plan, &surveyed.incoming, None),
             incoming: surveyed.incoming,
-            repeats,
+            root,
         });
-    }
-    notes.splice(..0, findings.into_notes()?);
-    let columns = naming.names(&places.number_columns());
+        Ok(())
+    })?;
     Ok(Flattened {
-        columns,
+        columns: naming.names(&places.number_columns()),
         notes,
         places,
-        roots: surveyed_roots,
+        roots,
     })
 }
 
@@ -100,11 +92,7 @@ fn idle_rules(plan: &Plan, survey: &Survey, limits: &Limits) -> Result<Vec<Note>
         return Ok(Vec::new());
     }
     let inference = plan.infer(&survey.without_positions(), limits)?;
-    Ok(rule_notes(
-        &inference.plan,
-        &survey.effects,
-        &inference.typed_unseen,
-    ))
+    Ok(rule_notes(&inference, &survey.effects))
 }
 
 impl Flattened<'_> {

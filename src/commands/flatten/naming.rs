@@ -37,7 +37,7 @@ impl Default for FlatNaming {
 impl FlatNaming {
     /// `__id__`, then a name for each leaf.
     pub(super) fn names(&self, leaves: &[Vec<LeafStep>]) -> Vec<String> {
-        let mut names: Vec<String> = leaves.iter().map(|turns| self.join(turns)).collect();
+        let mut names: Vec<String> = leaves.iter().map(|steps| self.join(steps)).collect();
         if self.leaf_names {
             self.shorten(leaves, &mut names);
         }
@@ -54,12 +54,12 @@ impl FlatNaming {
         names
     }
 
-    fn join(&self, turns: &[LeafStep]) -> String {
-        let words = turns.iter().map(|turn| match turn {
+    fn join(&self, steps: &[LeafStep]) -> String {
+        let words = steps.iter().map(|step| match step {
             LeafStep::Key(key) => string::readable(key).into_owned(),
             LeafStep::Position(position) => position.to_string(),
         });
-        let name = if turns.is_empty() {
+        let name = if steps.is_empty() {
             "value".to_owned()
         } else {
             words.collect::<Vec<_>>().join(&self.separator)
@@ -73,12 +73,12 @@ impl FlatNaming {
     fn shorten(&self, leaves: &[Vec<LeafStep>], names: &mut [String]) {
         let mut short_names = Vec::new();
         let mut uses: HashMap<String, usize> = HashMap::default();
-        for (turns, long) in leaves.iter().zip(&*names) {
-            let last_key = turns
+        for (steps, long) in leaves.iter().zip(&*names) {
+            let last_key = steps
                 .iter()
-                .rposition(|turn| matches!(turn, LeafStep::Key(_)))
+                .rposition(|step| matches!(step, LeafStep::Key(_)))
                 .unwrap_or(0);
-            let short = self.join(&turns[last_key..]);
+            let short = self.join(&steps[last_key..]);
             for name in BTreeSet::from([short.to_ascii_lowercase(), long.to_ascii_lowercase()]) {
                 *uses.entry(name).or_default() += 1;
             }

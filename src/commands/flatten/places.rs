@@ -39,7 +39,7 @@ struct LeafRules {
 }
 
 /// How deep an object and an array are at a place. An array directly inside another is one level further down.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Levels {
     object: usize,
     array: usize,
@@ -81,10 +81,7 @@ impl FlatPlace {
                 _ => self.keeps_scalars = levels.is_some(),
             }
         }
-        let Levels { object, array } = levels.unwrap_or(Levels {
-            object: 0,
-            array: 0,
-        });
+        let Levels { object, array } = levels.unwrap_or_default();
         self.keeps_objects = self.keeps_scalars || object > rules.max_depth;
         self.keeps_arrays = self.keeps_scalars || array > rules.max_depth;
         self.has_value |= node.counts.scalars() > 0
@@ -128,30 +125,27 @@ impl FlatPlace {
     /// A null or an empty container gets no column where other documents have more below it.
     fn find_leaves<'p>(
         &'p mut self,
-        turns: &mut Vec<LeafStep<'p>>,
+        steps: &mut Vec<LeafStep<'p>>,
         leaves: &mut Vec<Vec<LeafStep<'p>>>,
     ) {
         if self.has_value
-            || (self.members.is_empty() && self.elements.is_empty() && !turns.is_empty())
+            || (self.members.is_empty() && self.elements.is_empty() && !steps.is_empty())
         {
-            leaves.push(turns.clone());
+            leaves.push(steps.clone());
             self.column = Some(leaves.len());
         }
-        let members = self
-            .members
-            .iter_mut()
-            .map(|(key, place)| (LeafStep::Key(key), place));
-        let elements = self
-            .elements
-            .iter_mut()
-            .enumerate()
-            .map(|(position, place)| (LeafStep::Position(position), place));
-        let mut inner: Vec<_> = members.chain(elements).collect();
+        let mut inner = Vec::new();
+        for (key, place) in &mut self.members {
+            inner.push((LeafStep::Key(key), place));
+        }
+        for (position, place) in self.elements.iter_mut().enumerate() {
+            inner.push((LeafStep::Position(position), place));
+        }
         inner.sort_by_key(|(_, place)| place.first_seen);
-        for (turn, place) in inner {
-            turns.push(turn);
-            place.find_leaves(turns, leaves);
-            turns.pop();
+        for (step, place) in inner {
+            steps.push(step);
+            place.find_leaves(steps, leaves);
+            steps.pop();
         }
     }
 }

@@ -7,17 +7,14 @@ use serde::Serialize;
 use super::paths::{PathStatistics, path_statistics};
 use crate::base::error::Result;
 use crate::commands::load::LoadOptions;
-use crate::commands::no_database::findings::Findings;
-use crate::commands::no_database::roots::{
-    Streams, find_roots, number_duplicates, rule_notes, survey_and_decide,
-};
+use crate::commands::no_database::{Streams, TrialLoad, each_root, number_duplicates};
 use crate::input::Input;
-use crate::passes::{Feed, Shredded, SurveyOptions, Surveyed, tidy_hint};
-use crate::reconcile::Incoming;
+use crate::passes::{Feed, Shredded, SurveyOptions, tidy_hint};
+use crate::reconcile::{Incoming, IncomingId};
 use crate::rows::destructurer::SharedRows;
 use crate::rules::{Path, Rules};
-use crate::schema::notes::{Note, TableCount, layout_notes, serialize_notes};
-use crate::schema::plan::{Limits, Plan, Schema, TableId};
+use crate::schema::notes::{Note, TableCount, serialize_notes};
+use crate::schema::plan::{Limits, Plan, TableId};
 use crate::schema::survey::{Aim, FieldValues, KeyName, Survey};
 
 const MOST_KEYS: usize = 3;
@@ -62,54 +59,37 @@ pub fn inspect<'a>(
     inputs: impl IntoIterator<Item = Input<'a>>,
     options: &LoadOptions,
 ) -> Result<Inspection> {
-    let (roots, mut limits) = find_roots(Limits::sqlite(), inputs, options, Streams::Spooled)?;
     let mut inspection = Inspection::default();
-    let mut findings = Findings::default();
-    for root in &roots {
-        let inputs = &root.inputs;
-        inspection.add_root(&inputs.feed(), &inputs.plan, &mut limits, &mut findings)?;
-    }
-    let tidy_notes = roots.iter().flat_map(|root| root.notes.clone());
-    inspection
-        .notes
-        .splice(..0, tidy_notes.chain(findings.into_notes()?));
-    if let [root] = &roots[..] {
-        inspection.rules = Some(root.inputs.plan.rules.clone());
+    let mut rules = Vec::new();
+    let limits = Limits::sqlite();
+    let notes = each_root(limits, inputs, options, Streams::Spooled, |root, load| {
+        inspection.notes.extend(root.notes);
+        rules.push(root.inputs.plan.rules.clone());
+        inspection.add_root(&root.inputs.feed(), &root.inputs.plan, load)
+    })?;
+    inspection.notes.extend(notes);
+    if rules.len() == 1 {
+        inspection.rules = rules.pop();
     }
     Ok(inspection)
 }
 
 impl Inspection {
-    fn add_root(
-        &mut self,
-        feed: &Feed,
-        plan: &Plan,
-        limits: &mut Limits,
-        findings: &mut Findings,
-    ) -> Result<()> {
+    fn add_root(&mut self, feed: &Feed, plan: &Plan, load: &mut TrialLoad) -> Result<()> {
         let how = SurveyOptions {
             start: Survey::new(plan).with_details(),
             key_depth: KEY_DEPTH,
             looks_past_ids: true,
             ..SurveyOptions::new(plan)
         };
-        let (
-            Surveyed {
-                mut survey,
-                incoming,
-                ..
-            },
-            inference,
-        ) = survey_and_decide(feed, plan, how, findings, |survey| {
-            plan.infer(survey, limits)
-        })?;
-        let hint = tidy_hint(feed, &inference, &survey);
-        let plan = inference.plan;
-        limits.occupy(&plan.schema);
+        let (surveyed, inference) = load.survey(feed, plan, how, Plan::infer)?;
+        let mut survey = surveyed.survey;
+        load.add_tables(&inference, &survey.effects);
+        load.notes.extend(tidy_hint(feed, &inference, &survey));
 
-        let has_shared = plan.schema.has_shared_table();
-        let rows = if has_shared {
-            count_distinct_rows(feed, &plan, &incoming)?
+        let plan = inference.plan;
+        let rows = if plan.schema.has_shared_table() {
+            count_distinct_rows(feed, &plan, &surveyed.incoming)?
         } else {
             inference.rows
         };
@@ -118,11 +98,6 @@ impl Inspection {
             counted.tables[table].row_count = count as i64;
         }
         self.tables.extend(TableCount::tree(&counted));
-        self.notes
-            .extend(rule_notes(&plan, &survey.effects, &inference.typed_unseen));
-        self.notes
-            .extend(layout_notes(&Schema::new(&plan.schema.root), &plan));
-        self.notes.extend(hint);
 
         // How many documents have a path below a map cannot be told from the counts of its keys.
         if survey.fold_maps(&plan) && survey.documents() > 1 {
@@ -135,7 +110,8 @@ impl Inspection {
         }
         let paths = path_statistics(&plan.schema.root, &survey);
         self.documents += survey.documents();
-        self.likely_keys.extend(likely_keys(incoming, &paths));
+        self.likely_keys
+            .extend(likely_keys(surveyed.incoming, &paths));
         self.paths.extend(paths);
         if plan.rules.could_take_records() {
             self.record_paths.extend(survey.record_paths());
@@ -150,7 +126,7 @@ fn count_distinct_rows(
     plan: &Plan,
     incoming: &Incoming,
 ) -> Result<BTreeMap<TableId, u64>> {
-    let repeats = number_duplicates(plan, incoming);
+    let repeats = number_duplicates(plan, incoming, None);
     let mut shared = SharedRows::default();
     let mut rows = BTreeMap::new();
     let count = |Shredded { batch, .. }: &Shredded, _: &mut ()| {
@@ -159,13 +135,8 @@ fn count_distinct_rows(
         }
         Ok(())
     };
-    feed.shred(
-        plan,
-        incoming,
-        |arrival| repeats[arrival],
-        |_, _| Ok(()),
-        count,
-    )?;
+    let repeat_of = |arrival: IncomingId| repeats[arrival];
+    feed.shred(plan, incoming, repeat_of, |_, _| Ok(()), count)?;
     Ok(rows)
 }
 

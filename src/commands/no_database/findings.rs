@@ -19,12 +19,11 @@ impl Skipped {
             return Err(bad.error);
         }
         if !feed.reader.skips_bad(bad.source) {
-            let error = bad.error;
-            return Err(if bad.could_be_skipped {
-                error.with_remedy("--skip-bad goes on past bad documents")
-            } else {
-                error
-            });
+            if bad.could_be_skipped {
+                let remedy = "--skip-bad goes on past bad documents";
+                return Err(bad.error.with_remedy(remedy));
+            }
+            return Err(bad.error);
         }
         self.count += 1;
         self.first.get_or_insert(bad.error);
@@ -32,9 +31,10 @@ impl Skipped {
     }
 }
 
+/// What the surveys of all the root tables came across.
 #[derive(Default)]
 pub struct Findings {
-    pub source_notes: Vec<Note>,
+    source_notes: Vec<Note>,
     good_documents: u64,
     skipped: Skipped,
     /// The documents with a repeated key, and where the first is.

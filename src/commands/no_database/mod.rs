@@ -1,4 +1,10 @@
 //! What `inspect`, `rows`, `flatten` and `arrow_tables` share. They run the stages of a load, with no database.
 
-pub mod findings;
-pub mod roots;
+mod findings;
+mod repeats;
+mod roots;
+mod trial_load;
+
+pub use repeats::{Repeats, number_duplicates};
+pub use roots::{InputRoot, Streams};
+pub use trial_load::{TrialLoad, each_root, rule_notes};

@@ -1,25 +1,18 @@
-//! The sources of each root table, and the passes over them, as in a load into an empty database.
+//! Finds the sources of each root table, as a load into an empty database would.
 
-use std::collections::BTreeSet;
-
-use index_vec::IndexVec;
 use indexmap::IndexMap;
 
-use super::findings::{Findings, Skipped};
 use crate::base::error::Result;
 use crate::commands::load::{
     LoadOptions, Namer, SourceAnswers, default_table, gather, refuse_idle_answers, table_options,
 };
 use crate::input::{Input, Source, refuse_idle_flags};
-use crate::json::DuplicateCounter;
-use crate::passes::{Feed, SourceJob, SurveyOptions, Surveyed, TableSources, retry_with_every_key};
-use crate::reconcile::{Incoming, IncomingId, Mode, SourceIndex};
-use crate::rules::Path;
-use crate::schema::inferrer::NeedsEveryKey;
-use crate::schema::notes::{Note, RuleOutcome};
-use crate::schema::plan::{Limits, Plan, RuleEffects};
-use crate::schema::survey::Survey;
+use crate::passes::{SourceJob, TableSources};
+use crate::reconcile::Mode;
+use crate::schema::notes::Note;
+use crate::schema::plan::{Limits, Plan};
 
+/// Whether a stream is copied first, so that it can be read twice.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Streams {
     Spooled,
@@ -35,13 +28,13 @@ pub struct InputRoot<'a> {
     pub notes: Vec<Note>,
 }
 
-/// The root tables in the order of their first sources, and the limits that they share.
+/// The root tables in the order of their first sources. Their names are taken from `limits`.
 pub fn find_roots<'a>(
-    mut limits: Limits,
+    limits: &mut Limits,
     inputs: impl IntoIterator<Item = Input<'a>>,
     options: &LoadOptions,
     streams: Streams,
-) -> Result<(Vec<InputRoot<'a>>, Limits)> {
+) -> Result<Vec<InputRoot<'a>>> {
     let mut found = gather(inputs, options)?;
     found.pass_over_unlikely()?;
     found.pass_over_prefixed_logs();
@@ -69,7 +62,7 @@ pub fn find_roots<'a>(
         let (table, answers) = &routes[old_positions[position]];
         let name = table.to_ascii_lowercase();
         if !groups.contains_key(&name) {
-            let plan = Plan::new(table, &options_of(table).rules)?.with_root_table(&mut limits);
+            let plan = Plan::new(table, &options_of(table).rules)?.with_root_table(limits);
             groups.insert(name.clone(), (plan, Vec::new()));
         }
         if streams == Streams::Spooled || options.tidy || !source.is_stream() {
@@ -115,73 +108,5 @@ pub fn find_roots<'a>(
             notes,
         });
     }
-    Ok((roots, limits))
-}
-
-/// Pass 1, and what `decide` makes of its survey. Where that needs every key, the pass is run again.
-pub fn survey_and_decide<T>(
-    feed: &Feed,
-    plan: &Plan,
-    mut how: SurveyOptions,
-    findings: &mut Findings,
-    decide: impl Fn(&Survey) -> Result<T, NeedsEveryKey>,
-) -> Result<(Surveyed, T)> {
-    retry_with_every_key(how.start.clone(), |start| {
-        how.start = start;
-        let mut skipped = Skipped::default();
-        let surveyed = feed.survey(plan, &how, |bad| skipped.add(bad, feed))?;
-        Ok(decide(&surveyed.survey).map(|decision| {
-            findings.add(feed, &plan.rules, &surveyed, skipped);
-            (surveyed, decision)
-        }))
-    })
-}
-
-/// For each good document, the number of equal ones before it in its source.
-pub type Repeats = IndexVec<IncomingId, Option<u32>>;
-
-pub fn number_duplicates(plan: &Plan, incoming: &Incoming) -> Repeats {
-    let mut repeats = Repeats::new();
-    for source in incoming.sources.indices() {
-        number_source(
-            plan,
-            incoming,
-            source,
-            &mut DuplicateCounter::default(),
-            &mut repeats,
-        );
-    }
-    repeats
-}
-
-/// Appends to `repeats`. The versions of one key have one id, and so get no number.
-pub fn number_source(
-    plan: &Plan,
-    incoming: &Incoming,
-    source: SourceIndex,
-    counter: &mut DuplicateCounter<[u8; 16]>,
-    repeats: &mut Repeats,
-) {
-    for arrival in incoming.sources[source].ids() {
-        let identity = incoming
-            .identity(arrival)
-            .filter(|_| !incoming.is_deletion(arrival));
-        repeats.push(identity.map(|identity| {
-            if plan.is_keyed() {
-                0
-            } else {
-                counter.count(identity.id)
-            }
-        }));
-    }
-}
-
-/// Names the rules that found nothing to act on.
-pub fn rule_notes(plan: &Plan, effects: &RuleEffects, typed_unseen: &BTreeSet<Path>) -> Vec<Note> {
-    RuleOutcome {
-        effects,
-        typed_unseen,
-        schema: &plan.schema,
-    }
-    .notes(&plan.rules.by_path())
+    Ok(roots)
 }

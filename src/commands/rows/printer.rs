@@ -1,6 +1,5 @@
 //! Runs both passes over each root table, and prints its rows.
 
-use std::collections::BTreeSet;
 use std::io::Write;
 
 use serde::Deserialize;
@@ -11,16 +10,13 @@ use super::stream::each_stretch;
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::commands::load::LoadOptions;
-use crate::commands::no_database::findings::Findings;
-use crate::commands::no_database::roots::{
-    Repeats, Streams, find_roots, number_duplicates, number_source, rule_notes, survey_and_decide,
-};
+use crate::commands::no_database::{Streams, TrialLoad, each_root, number_duplicates, rule_notes};
 use crate::input::{Input, Source};
 use crate::json::DuplicateCounter;
 use crate::passes::{Feed, Shredded, SurveyOptions, TableSources};
-use crate::reconcile::{Incoming, SourceIndex};
 use crate::rows::destructurer::SharedRows;
-use crate::rules::{Path, Rules};
+use crate::rules::Rules;
+use crate::schema::inferrer::Inference;
 use crate::schema::notes::Note;
 use crate::schema::plan::{Limits, Plan, RuleEffects};
 
@@ -100,53 +96,36 @@ pub fn write_rows<'a>(
     options: &LoadOptions,
     mut out: impl Write,
 ) -> Result<Vec<Note>> {
-    let (roots, mut limits) =
-        find_roots(Limits::sqlite(), inputs, options, Streams::ReadAsTheyCome)?;
-    let mut findings = Findings::default();
-    let mut notes = Vec::new();
-    for root in roots {
-        let mut writer = RowPrinter {
-            limits: &limits,
-            findings: &mut findings,
+    let streams = Streams::ReadAsTheyCome;
+    each_root(Limits::sqlite(), inputs, options, streams, |root, load| {
+        load.notes.extend(root.notes);
+        let printer = RowPrinter {
+            load,
             out: &mut out,
-            plan: root.inputs.plan.clone(),
+            inference: None,
             effects: RuleEffects::default(),
-            typed_unseen: BTreeSet::new(),
             shared: SharedRows::default(),
         };
-        writer.write_root(root.inputs)?;
-        let RowPrinter {
-            plan,
-            effects,
-            typed_unseen,
-            ..
-        } = writer;
-        notes.extend(root.notes);
-        notes.extend(rule_notes(&plan, &effects, &typed_unseen));
-        limits.occupy(&plan.schema);
-    }
-    Ok([findings.into_notes()?, notes].concat())
+        printer.write_root(root.inputs)
+    })
 }
 
 /// Writes the rows of one root table.
 struct RowPrinter<'w> {
-    limits: &'w Limits,
-    findings: &'w mut Findings,
+    load: &'w mut TrialLoad,
     out: &'w mut dyn Write,
-    plan: Plan,
+    /// From the documents so far.
+    inference: Option<Inference>,
     effects: RuleEffects,
-    typed_unseen: BTreeSet<Path>,
     shared: SharedRows,
 }
 
 impl RowPrinter<'_> {
     /// Files that stand together are surveyed together.
-    fn write_root(&mut self, all: TableSources<Vec<Source>>) -> Result<()> {
+    fn write_root(mut self, all: TableSources<Vec<Source>>) -> Result<()> {
         let mut jobs = all.jobs.into_iter();
-        for sources in all
-            .sources
-            .chunk_by(|a, b| !a.is_stream() && !b.is_stream())
-        {
+        let are_files = |a: &Source, b: &Source| !a.is_stream() && !b.is_stream();
+        for sources in all.sources.chunk_by(are_files) {
             let part = TableSources {
                 sources,
                 jobs: jobs.by_ref().take(sources.len()).collect(),
@@ -156,20 +135,19 @@ impl RowPrinter<'_> {
                 monitor: all.monitor.clone(),
             };
             if sources[0].is_stream() {
-                self.write_stream(&part.feed())?;
+                self.write_stream(&part.feed(), &all.plan)?;
             } else {
-                self.write_files(&part.feed())?;
+                self.write_part(&part.feed(), &all.plan, None)?;
             }
+        }
+        if let Some(inference) = &self.inference {
+            self.load.notes.extend(rule_notes(inference, &self.effects));
+            self.load.limits.occupy(&inference.plan.schema);
         }
         Ok(())
     }
 
-    fn write_files(&mut self, feed: &Feed) -> Result<()> {
-        let incoming = self.extend_plan(feed)?;
-        self.shred(feed, &incoming, &number_duplicates(&self.plan, &incoming))
-    }
-
-    fn write_stream(&mut self, stream: &Feed) -> Result<()> {
+    fn write_stream(&mut self, stream: &Feed, first_plan: &Plan) -> Result<()> {
         stream.monitor.begin_reading("reading", None);
         let mut counter = DuplicateCounter::default();
         each_stretch(stream.reader, |stretch| {
@@ -180,38 +158,29 @@ impl RowPrinter<'_> {
                 ..*stream
             };
             stream.monitor.check()?;
-            let incoming = self.extend_plan(&feed)?;
-            let mut repeats = Repeats::new();
-            number_source(
-                &self.plan,
-                &incoming,
-                SourceIndex::new(0),
-                &mut counter,
-                &mut repeats,
-            );
-            self.shred(&feed, &incoming, &repeats)?;
+            self.write_part(&feed, first_plan, Some(&mut counter))?;
             Ok(self.out.flush()?)
         })
     }
 
-    fn extend_plan(&mut self, feed: &Feed) -> Result<Incoming> {
-        let plan = &self.plan;
-        let limits = self.limits;
-        let (surveyed, inference) = survey_and_decide(
-            feed,
-            plan,
-            SurveyOptions::new(plan),
-            self.findings,
-            |survey| plan.infer(survey, limits),
-        )?;
-        self.plan = inference.plan;
-        self.typed_unseen = inference.typed_unseen;
+    /// Both passes, over some files or over a stretch of a stream, whose stretches share a `counter`.
+    fn write_part(
+        &mut self,
+        feed: &Feed,
+        first_plan: &Plan,
+        counter: Option<&mut DuplicateCounter<[u8; 16]>>,
+    ) -> Result<()> {
+        let plan = match &self.inference {
+            Some(earlier) => &earlier.plan,
+            None => first_plan,
+        };
+        let how = SurveyOptions::new(plan);
+        let (surveyed, inference) = self.load.survey(feed, plan, how, Plan::infer)?;
         self.effects.merge(surveyed.survey.effects);
-        Ok(surveyed.incoming)
-    }
 
-    fn shred(&mut self, feed: &Feed, incoming: &Incoming, repeats: &Repeats) -> Result<()> {
-        let plan = &self.plan;
+        let plan = &self.inference.insert(inference).plan;
+        let incoming = &surveyed.incoming;
+        let repeats = number_duplicates(plan, incoming, counter);
         let has_shared = plan.schema.has_shared_table();
         let compose = |shredded: &Shredded, lines: &mut RowLines| {
             lines.compose(plan, &shredded.batch);

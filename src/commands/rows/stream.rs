@@ -27,18 +27,12 @@ pub struct StreamStretch {
 
 impl ReadJob for StreamStretch {
     fn read(&self, _source: SourceIndex, sink: &mut Sink) -> Result<ReadSummary> {
-        for HeldFrame {
-            text,
-            line,
-            column,
-            fault,
-        } in &self.frames
-        {
+        for held in &self.frames {
             sink(Frame {
-                text: &self.text[text.clone()],
-                line: *line,
-                column: *column,
-                fault: fault.clone(),
+                text: &self.text[held.text.clone()],
+                line: held.line,
+                column: held.column,
+                fault: held.fault.clone(),
             })?;
         }
         self.end.clone().unwrap_or(Ok(ReadSummary::default()))
@@ -55,28 +49,20 @@ pub fn each_stretch(
     mut each: impl FnMut(&StreamStretch) -> Result<()>,
 ) -> Result<()> {
     let mut stretch = StreamStretch::default();
-    let end = stream.read(
-        SourceIndex::new(0),
-        &mut |Frame {
-                  text,
-                  line,
-                  column,
-                  fault,
-              }| {
-            if stretch.text.len() >= STRETCH_BYTES {
-                each(&std::mem::take(&mut stretch))?;
-            }
-            let start = stretch.text.len();
-            stretch.text.extend_from_slice(text);
-            stretch.frames.push(HeldFrame {
-                text: start..stretch.text.len(),
-                line,
-                column,
-                fault,
-            });
-            Ok(())
-        },
-    );
+    let end = stream.read(SourceIndex::new(0), &mut |frame| {
+        if stretch.text.len() >= STRETCH_BYTES {
+            each(&std::mem::take(&mut stretch))?;
+        }
+        let start = stretch.text.len();
+        stretch.text.extend_from_slice(frame.text);
+        stretch.frames.push(HeldFrame {
+            text: start..stretch.text.len(),
+            line: frame.line,
+            column: frame.column,
+            fault: frame.fault,
+        });
+        Ok(())
+    });
     stretch.end = Some(end);
     each(&stretch)
 }
