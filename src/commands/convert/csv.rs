@@ -5,29 +5,21 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use super::cell::OutputCell;
+use super::job::ConvertJob;
 use super::names::file_names;
-use super::report::ConvertTally;
 use super::rows::each_row;
-use super::summary::begin_pass;
-use super::tables::SourceTable;
 use crate::base::error::Result;
 use crate::input::csv_cell::{is_formula, write_csv_text};
-use crate::store::sqlite::Transaction;
 
 const FORMULAS: &str =
     "text that a spreadsheet would run has an apostrophe in front, which --verbatim leaves out";
 
-pub fn write(
-    db: &Transaction,
-    tables: &[SourceTable],
-    folder: &Path,
-    is_verbatim: bool,
-    tally: &mut ConvertTally,
-) -> Result<()> {
+pub fn write(job: &mut ConvertJob, folder: &Path, is_verbatim: bool) -> Result<()> {
     fs::create_dir(folder)?;
-    begin_pass(db, "writing", tables);
-    for (table, name) in tables.iter().zip(file_names(tables)) {
-        tally.table_named(table, &name);
+    job.begin_pass("writing");
+    let db = job.db;
+    for (table, name) in job.tables.iter().zip(file_names(job.tables)) {
+        job.table_named(table, &name);
         let name = format!("{name}.csv");
         let mut file = BufWriter::with_capacity(1 << 16, File::create_new(folder.join(&name))?);
         let mut line = Vec::new();
@@ -43,7 +35,7 @@ pub fn write(
                     OutputCell::Text(text) => {
                         let is_guarded = !is_verbatim && is_formula(text.as_bytes());
                         if is_guarded {
-                            tally.count_value(FORMULAS, table, column);
+                            job.count_value(FORMULAS, table, column);
                         }
                         write_csv_text(text.as_bytes(), is_guarded, &mut line);
                     }
@@ -60,7 +52,7 @@ pub fn write(
         write_row(&Vec::from_iter(header))?;
         let rows = each_row(db, table, write_row)?;
         file.flush()?;
-        tally.wrote(table, &name, rows);
+        job.wrote(table, &name, rows);
     }
     Ok(())
 }

@@ -4,18 +4,18 @@ mod cell;
 mod csv;
 #[cfg(feature = "excel")]
 mod excel;
+mod job;
 mod names;
 mod options;
 mod output;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod postgres;
-mod report;
 mod rows;
 mod run;
 mod summary;
 mod tables;
 
+pub use job::{Converted, ConvertedTable};
 pub use options::{ConvertFormat, ConvertOptions, ConvertOutput};
-pub use report::{Converted, ConvertedTable};
 pub use run::convert;

@@ -21,19 +21,17 @@ pub struct NameRules {
 
 /// A name for each table's file or folder, as a load into a folder would spell it.
 pub fn file_names(tables: &[SourceTable]) -> Vec<String> {
-    let mut names = Namespace::new(Spelling {
+    let mut taken = Namespace::new(Spelling {
         is_folder: true,
         ..Spelling::default()
     });
-    let mut claimed = Vec::new();
-    for table in tables {
-        let is_kept = names.can_take(&table.name) && names.reserve(&table.name);
-        claimed.push(is_kept.then(|| table.name.clone()));
+    let mut names = Vec::from_iter(tables.iter().map(|table| table.name.clone()));
+    let mut unfit = Vec::from_iter(&mut names);
+    unfit.retain(|name| !(taken.can_take(name) && taken.reserve(name)));
+    for name in unfit {
+        *name = taken.claim(name);
     }
-    let outcomes = claimed.into_iter().zip(tables);
-    outcomes
-        .map(|(name, table)| name.unwrap_or_else(|| names.claim(&table.name)))
-        .collect()
+    names
 }
 
 /// The names in one workbook, schema or table.
@@ -52,18 +50,11 @@ impl NameSet {
 
     /// Those that are fine as they are go first, so that no substitute takes another's name.
     pub fn claim_all<'n>(&mut self, wanted: impl IntoIterator<Item = &'n str>) -> Vec<String> {
-        let mut outcomes = Vec::new();
-        for name in wanted {
-            let is_kept = self.fitted(name, "") == name && self.take(name);
-            outcomes.push((name, is_kept));
-        }
-        let mut names = Vec::new();
-        for (name, is_kept) in outcomes {
-            names.push(if is_kept {
-                name.to_owned()
-            } else {
-                self.claim(name)
-            });
+        let mut names = Vec::from_iter(wanted.into_iter().map(str::to_owned));
+        let mut unfit = Vec::from_iter(&mut names);
+        unfit.retain(|name| !(self.fitted(name, "") == **name && self.take(name)));
+        for name in unfit {
+            *name = self.claim(name);
         }
         names
     }

@@ -4,17 +4,15 @@ use std::fs;
 use std::path::Path;
 
 use super::cell::OutputCell;
+use super::job::ConvertJob;
 use super::names::file_names;
-use super::report::ConvertTally;
 use super::rows::each_row;
 use super::summary::{TableSummary, summarize};
-use super::tables::SourceTable;
 use crate::base::error::Result;
 use crate::rows::columnar::{
-    self, Field, FieldPositions, FileFormat, ParquetFile, RowBuffer, arrow_schema,
+    Field, FieldPositions, FileFormat, ParquetFile, RowBuffer, TypedValue, arrow_schema,
 };
 use crate::schema::plan::Namespace;
-use crate::store::sqlite::Transaction;
 
 /// The rows of a row group wait in memory.
 const GROUP_ROWS: usize = 128 << 10;
@@ -22,23 +20,17 @@ const GROUP_BYTES: usize = 16 << 20;
 
 const SIBLINGS: &str = "a column has one type, so values of other kinds are in columns beside it";
 
-pub fn write(
-    db: &Transaction,
-    tables: &[SourceTable],
-    folder: &Path,
-    tally: &mut ConvertTally,
-) -> Result<()> {
+pub fn write(job: &mut ConvertJob, folder: &Path) -> Result<()> {
     fs::create_dir(folder)?;
-    let summaries = summarize(db, tables)?;
-    let names = file_names(tables);
-    for ((table, summary), name) in tables.iter().zip(&summaries).zip(names) {
-        tally.table_named(table, &name);
+    for (summary, name) in summarize(job)?.iter().zip(file_names(job.tables)) {
+        let table = summary.table;
+        job.table_named(table, &name);
         fs::create_dir(folder.join(&name))?;
-        let (fields, sets) = lay_out(table, summary, tally);
+        let (fields, sets) = lay_out(job, summary);
         let format = FileFormat::new(arrow_schema(&fields))?;
         let mut file = ParquetFile::create(folder.join(&name).join("part-0.parquet"), &format)?;
         let mut buffer = RowBuffer::new(&fields);
-        let rows = each_row(db, table, |cells| {
+        let rows = each_row(job.db, table, |cells| {
             for (&cell, set) in cells.iter().zip(&sets) {
                 push(cell, set, &mut buffer)?;
             }
@@ -51,17 +43,14 @@ pub fn write(
         })?;
         file.append(format.encode(vec![buffer])?)?;
         file.finish()?;
-        tally.wrote(table, &name, rows);
+        job.wrote(table, &name, rows);
     }
     Ok(())
 }
 
 /// The file's fields, and those that hold each of the table's columns.
-fn lay_out(
-    table: &SourceTable,
-    summary: &TableSummary,
-    tally: &mut ConvertTally,
-) -> (Vec<Field>, Vec<FieldPositions>) {
+fn lay_out(job: &mut ConvertJob, summary: &TableSummary) -> (Vec<Field>, Vec<FieldPositions>) {
+    let table = summary.table;
     let mut names = Namespace::default();
     for column in &table.columns {
         names.reserve(&column.name);
@@ -72,7 +61,7 @@ fn lay_out(
         let mut set = FieldPositions::new(&column.name, &mut fields);
         set.grow(held.types, &held.census, &mut fields, &mut names);
         for sibling in set.siblings() {
-            tally.note(SIBLINGS, format!("{}.{}", table.name, fields[sibling].name));
+            job.note(SIBLINGS, format!("{}.{}", table.name, fields[sibling].name));
         }
         sets.push(set);
     }
@@ -83,16 +72,16 @@ fn push(cell: OutputCell, set: &FieldPositions, buffer: &mut RowBuffer) -> Resul
     let text;
     let cell = match cell {
         OutputCell::Null => return Ok(()),
-        OutputCell::Boolean(boolean) => columnar::TypedValue::Boolean(boolean),
-        OutputCell::Integer(integer) => columnar::TypedValue::Integer(integer),
-        OutputCell::Real(real) => columnar::TypedValue::Real(real),
+        OutputCell::Boolean(boolean) => TypedValue::Boolean(boolean),
+        OutputCell::Integer(integer) => TypedValue::Integer(integer),
+        OutputCell::Real(real) => TypedValue::Real(real),
         OutputCell::Digits(_) | OutputCell::Text(_) | OutputCell::Blob(_) => {
             text = cell.text();
-            columnar::TypedValue::Text(text.as_bytes())
+            TypedValue::Text(text.as_bytes())
         }
     };
     let number = set
         .numeral(cell)
-        .map(|numeral| columnar::TypedValue::of(numeral.value(), false));
+        .map(|numeral| TypedValue::of(numeral.value(), false));
     set.push(buffer.rows, number.unwrap_or(cell), &mut buffer.columns)
 }

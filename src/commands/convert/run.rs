@@ -4,14 +4,13 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
+use super::job::{ConvertJob, Converted};
 use super::options::{ConvertFormat, ConvertOptions, ConvertOutput};
 use super::output::{OutputKind, StagedOutput};
-use super::report::{ConvertTally, Converted};
-use super::tables::{self, SourceTable};
-use super::{csv, postgres};
+use super::{csv, postgres, tables};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::store::catalog::Catalog;
-use crate::store::sqlite::{Connection, Transaction, begin_reading};
+use crate::store::sqlite::{Connection, begin_reading};
 
 /// Writes tables in a form that other programs read, a row at a time.
 ///
@@ -43,18 +42,16 @@ pub fn convert(
     }
     let db = begin_reading(connection, &options.monitor)?;
     let tables = tables::select(&db, &options.tables)?;
-    let mut tally = ConvertTally::default();
+    let mut job = ConvertJob::new(&db, &tables);
     match output {
         ConvertOutput::Path(path) => {
-            write_path(&db, &tables, path, options, &mut tally).map_err(|error| {
-                match error.kind() {
-                    ErrorKind::Io | ErrorKind::Decision => error.about(path.display()),
-                    _ => error,
-                }
+            write_path(&mut job, path, options).map_err(|error| match error.kind() {
+                ErrorKind::Io | ErrorKind::Decision => error.about(path.display()),
+                _ => error,
             })?;
         }
         ConvertOutput::Stream(out) if options.format == ConvertFormat::Postgres => {
-            postgres::write(&db, &tables, out, &mut tally)?;
+            postgres::write(&mut job, out)?;
         }
         ConvertOutput::Stream(_) => {
             return Err(Error::usage(
@@ -62,16 +59,11 @@ pub fn convert(
             ));
         }
     }
-    Ok(tally.finish())
+    Ok(job.finish())
 }
 
-fn write_path(
-    db: &Transaction,
-    tables: &[SourceTable],
-    path: &Path,
-    options: &ConvertOptions,
-    tally: &mut ConvertTally,
-) -> Result<()> {
+fn write_path(job: &mut ConvertJob, path: &Path, options: &ConvertOptions) -> Result<()> {
+    let db = job.db;
     let kind = match options.format {
         ConvertFormat::Parquet | ConvertFormat::Csv => OutputKind::Folder,
         ConvertFormat::Xlsx => OutputKind::File {
@@ -87,19 +79,17 @@ fn write_path(
     let new = staging.path();
     match options.format {
         #[cfg(feature = "parquet")]
-        ConvertFormat::Parquet => super::parquet::write(db, tables, &new, tally)?,
+        ConvertFormat::Parquet => super::parquet::write(job, &new)?,
         #[cfg(not(feature = "parquet"))]
         ConvertFormat::Parquet => return Err(Error::without_parquet()),
-        ConvertFormat::Csv => csv::write(db, tables, &new, options.verbatim, tally)?,
+        ConvertFormat::Csv => csv::write(job, &new, options.verbatim)?,
         #[cfg(not(feature = "excel"))]
         ConvertFormat::Xlsx => return Err(Error::without_excel()),
         #[cfg(feature = "excel")]
-        ConvertFormat::Xlsx => {
-            super::excel::write(db, tables, &new, staging.scratch_folder(), tally)?
-        }
+        ConvertFormat::Xlsx => super::excel::write(job, &new, staging.scratch_folder())?,
         ConvertFormat::Postgres => {
             let mut file = BufWriter::new(File::create_new(new)?);
-            postgres::write(db, tables, &mut file, tally)?;
+            postgres::write(job, &mut file)?;
             file.flush()?;
         }
     }

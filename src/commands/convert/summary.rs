@@ -1,6 +1,7 @@
 //! A first pass over the rows. Types are chosen from what the columns hold, since the user may have edited them.
 
 use super::cell::OutputCell;
+use super::job::ConvertJob;
 use super::rows::each_row;
 use super::tables::SourceTable;
 use crate::base::error::Result;
@@ -34,18 +35,16 @@ impl ColumnSummary {
                 self.largest_integer = self.largest_integer.max(integer.unsigned_abs());
             }
             OutputCell::Digits(_) | OutputCell::Text(_) | OutputCell::Blob(_) => {
-                self.measure(&cell.text())
+                let length = cell.text().len();
+                self.text_bytes += length as u64;
+                self.longest_text = self.longest_text.max(length);
             }
         }
     }
-
-    fn measure(&mut self, text: &str) {
-        self.text_bytes += text.len() as u64;
-        self.longest_text = self.longest_text.max(text.len());
-    }
 }
 
-pub struct TableSummary {
+pub struct TableSummary<'j> {
+    pub table: &'j SourceTable,
     pub columns: Vec<ColumnSummary>,
     pub rows: u64,
     /// The cells that are not NULL.
@@ -54,23 +53,17 @@ pub struct TableSummary {
 }
 
 /// One summary a table. It leaves the monitor at the start of the second pass.
-pub fn summarize(db: &Transaction, tables: &[SourceTable]) -> Result<Vec<TableSummary>> {
-    begin_pass(db, "reading", tables);
+pub fn summarize<'j>(job: &ConvertJob<'j>) -> Result<Vec<TableSummary<'j>>> {
+    job.begin_pass("reading");
     let mut summaries = Vec::new();
-    for table in tables {
-        summaries.push(summarize_table(db, table)?);
+    for table in job.tables {
+        summaries.push(summarize_table(job.db, table)?);
     }
-    begin_pass(db, "writing", tables);
+    job.begin_pass("writing");
     Ok(summaries)
 }
 
-pub fn begin_pass(db: &Transaction, name: &'static str, tables: &[SourceTable]) {
-    let is_known = tables.iter().all(|table| table.planned.is_some());
-    let rows = tables.iter().map(|table| table.expected_rows).sum();
-    db.monitor.begin(name, is_known.then_some(rows));
-}
-
-fn summarize_table(db: &Transaction, table: &SourceTable) -> Result<TableSummary> {
+fn summarize_table<'j>(db: &Transaction, table: &'j SourceTable) -> Result<TableSummary<'j>> {
     let mut columns = vec![ColumnSummary::default(); table.columns.len()];
     let rows = each_row(db, table, |cells| {
         for (&cell, column) in cells.iter().zip(&mut columns) {
@@ -88,6 +81,7 @@ fn summarize_table(db: &Transaction, table: &SourceTable) -> Result<TableSummary
         }
     }
     Ok(TableSummary {
+        table,
         columns,
         rows,
         values,

@@ -8,12 +8,10 @@ use rust_xlsxwriter::{Format, Workbook, XlsxError, utility};
 
 use super::values::{SheetValue, column_width, pieces_of_long_text, sheet_value};
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::commands::convert::job::ConvertJob;
 use crate::commands::convert::names::{NameRules, NameSet};
-use crate::commands::convert::report::ConvertTally;
 use crate::commands::convert::rows::each_row;
 use crate::commands::convert::summary::{TableSummary, summarize};
-use crate::commands::convert::tables::SourceTable;
-use crate::store::sqlite::Transaction;
 
 const MOST_ROWS: u32 = 1_048_576;
 /// A larger sheet waits in a file of its own. A process may have only some hundreds of those open.
@@ -61,14 +59,8 @@ struct Book {
     integer: Format,
 }
 
-pub fn write(
-    db: &Transaction,
-    tables: &[SourceTable],
-    path: &Path,
-    scratch_folder: &Path,
-    tally: &mut ConvertTally,
-) -> Result<()> {
-    let summaries = summarize(db, tables)?;
+pub fn write(job: &mut ConvertJob, path: &Path, scratch_folder: &Path) -> Result<()> {
+    let summaries = summarize(job)?;
     let text = Format::new().set_num_format("@");
     let mut book = Book {
         workbook: Workbook::new(),
@@ -82,14 +74,12 @@ pub fn write(
     let total: u64 = summaries.iter().map(size_of_sheet).sum();
     book.workbook
         .use_zip_large_file(total > MOST_BYTES_IN_PLAIN_ZIP);
-    let names = book
-        .names
-        .claim_all(tables.iter().map(|table| table.name.as_str()));
-    for ((table, summary), name) in tables.iter().zip(&summaries).zip(names) {
-        tally.table_named(table, &name);
-        book.write_table(db, table, summary, name, tally)?;
+    let wanted = job.tables.iter().map(|table| table.name.as_str());
+    for (summary, name) in summaries.iter().zip(book.names.claim_all(wanted)) {
+        job.table_named(summary.table, &name);
+        book.write_table(job, summary, name)?;
     }
-    db.monitor.begin("packing", None);
+    job.db.monitor.begin("packing", None);
     Ok(book.workbook.save_to_writer(File::create_new(path)?)?)
 }
 
@@ -101,50 +91,48 @@ fn size_of_sheet(summary: &TableSummary) -> u64 {
 impl Book {
     fn write_table(
         &mut self,
-        db: &Transaction,
-        table: &SourceTable,
+        job: &mut ConvertJob,
         summary: &TableSummary,
         name: String,
-        tally: &mut ConvertTally,
     ) -> Result<()> {
-        let mut sheet = self.begin_table(table, summary, name, tally)?;
-        each_row(db, table, |cells| {
+        let table = summary.table;
+        let mut sheet = self.begin_table(job, summary, name)?;
+        each_row(job.db, table, |cells| {
             if sheet.rows == MOST_ROWS {
-                tally.wrote(table, &sheet.name, u64::from(sheet.rows - 1));
-                tally.note(LONG_TABLES, table.name.clone());
+                job.wrote(table, &sheet.name, u64::from(sheet.rows - 1));
+                job.note(LONG_TABLES, table.name.clone());
                 let name = self.names.claim(&table.name);
-                sheet = self.begin_table(table, summary, name, tally)?;
+                sheet = self.begin_table(job, summary, name)?;
             }
             for (column, &cell) in cells.iter().enumerate() {
                 let (value, note) = sheet_value(cell, &summary.columns[column]);
                 let is_long = self.write_cell(&sheet, column, value)?;
                 for note in note.into_iter().chain(is_long.then_some(LONG_TEXTS)) {
-                    tally.count_value(note, table, column);
+                    job.count_value(note, table, column);
                 }
             }
             sheet.rows += 1;
             Ok(())
         })?;
-        tally.wrote(table, &sheet.name, u64::from(sheet.rows - 1));
+        job.wrote(table, &sheet.name, u64::from(sheet.rows - 1));
         Ok(())
     }
 
     fn begin_table(
         &mut self,
-        table: &SourceTable,
+        job: &mut ConvertJob,
         summary: &TableSummary,
         name: String,
-        tally: &mut ConvertTally,
     ) -> Result<Sheet> {
         let mut sheet = self.add_sheet(name, size_of_sheet(summary) > MOST_BYTES_IN_MEMORY)?;
-        for (position, column) in table.columns.iter().enumerate() {
+        for (position, column) in summary.table.columns.iter().enumerate() {
             let width = column_width(&column.name, &summary.columns[position]);
             self.workbook
                 .worksheet_from_index(sheet.index)?
                 .set_column_width(position as u16, width)?;
             let name = SheetValue::Text(Cow::Borrowed(&column.name));
             if self.write_cell(&sheet, position, name)? {
-                tally.count_value(LONG_TEXTS, table, position);
+                job.count_value(LONG_TEXTS, summary.table, position);
             }
         }
         sheet.rows = 1;

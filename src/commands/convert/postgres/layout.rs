@@ -2,10 +2,10 @@
 
 use super::column_type::{end_of, end_of_largest, narrowest};
 use crate::base::error::{Error, Result};
+use crate::commands::convert::job::ConvertJob;
 use crate::commands::convert::names::{NameRules, NameSet};
-use crate::commands::convert::report::ConvertTally;
 use crate::commands::convert::rows::each_row;
-use crate::commands::convert::summary::TableSummary;
+use crate::commands::convert::summary::{ColumnSummary, TableSummary};
 use crate::commands::convert::tables::SourceTable;
 use crate::schema::plan::{StoredType, ValueType};
 use crate::store::sqlite::Transaction;
@@ -42,8 +42,8 @@ pub struct PostgresTable {
 
 pub struct PostgresLayout<'t> {
     pub source: &'t SourceTable,
-    pub summary: &'t TableSummary,
-    /// The name and type of each of the source's columns.
+    /// The summary, name and type of each of the source's columns.
+    pub summaries: Vec<ColumnSummary>,
     pub names: Vec<String>,
     pub types: Vec<StoredType>,
     /// Nearly always one.
@@ -51,39 +51,38 @@ pub struct PostgresLayout<'t> {
 }
 
 pub fn lay_out<'t>(
-    db: &Transaction,
-    tables: &'t [SourceTable],
-    summaries: &'t [TableSummary],
-    tally: &mut ConvertTally,
+    job: &mut ConvertJob,
+    summaries: Vec<TableSummary<'t>>,
 ) -> Result<Vec<PostgresLayout<'t>>> {
     let mut table_names = NameSet::new(&TABLES);
-    let first_names = table_names.claim_all(tables.iter().map(|table| table.name.as_str()));
+    let first_names = table_names.claim_all(job.tables.iter().map(|table| table.name.as_str()));
     let mut layouts = Vec::new();
-    for ((source, summary), first_name) in tables.iter().zip(summaries).zip(first_names) {
-        tally.table_named(source, &first_name);
+    for (summary, first_name) in summaries.into_iter().zip(first_names) {
+        let source = summary.table;
+        job.table_named(source, &first_name);
         let names = NameSet::new(&COLUMNS)
             .claim_all(source.columns.iter().map(|column| column.name.as_str()));
         let types: Vec<_> = summary.columns.iter().map(narrowest).collect();
         for (column, name) in names.iter().enumerate() {
-            tally.column_named(source, column, name);
+            job.column_named(source, column, name);
             let mut kinds = summary.columns[column].types.iter();
             if types[column] == StoredType::Text && kinds.any(|kind| kind != ValueType::Text) {
-                tally.note(MIXED, source.place(column));
+                job.note(MIXED, source.place(column));
             }
         }
         let mut parts = Vec::new();
-        for columns in split(db, source, &types)? {
+        for columns in split(job.db, source, &types)? {
             let name = if parts.is_empty() {
                 first_name.clone()
             } else {
-                tally.note(SPLIT, source.name.clone());
+                job.note(SPLIT, source.name.clone());
                 table_names.claim(&source.name)
             };
             parts.push(PostgresTable { name, columns });
         }
         layouts.push(PostgresLayout {
             source,
-            summary,
+            summaries: summary.columns,
             names,
             types,
             parts,

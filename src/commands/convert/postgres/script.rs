@@ -6,13 +6,12 @@ use super::column_type::type_name;
 use super::layout::{ID, PostgresLayout, PostgresTable, lay_out};
 use crate::base::error::Result;
 use crate::commands::convert::cell::OutputCell;
-use crate::commands::convert::report::ConvertTally;
+use crate::commands::convert::job::ConvertJob;
 use crate::commands::convert::rows::each_row;
 use crate::commands::convert::summary::summarize;
-use crate::commands::convert::tables::SourceTable;
 use crate::schema::plan::ColumnRole;
+use crate::store::sqlite::quote;
 use crate::store::sqlite::read::whole_tables::has_broken_links;
-use crate::store::sqlite::{Transaction, quote};
 
 pub const FIRST_LINE: &str = "-- Made by denest convert. Run it with: psql DATABASE -f FILE\n";
 
@@ -27,32 +26,26 @@ const UNFINISHED: &str = "\\.\nDO $$BEGIN RAISE 'denest could not finish this sc
 const NUL: &str = "PostgreSQL's text cannot hold NUL, which is written as U+FFFD";
 const BROKEN_LINKS: &str = "foreign keys are NOT VALID where rows have lost what they point to";
 
-pub fn write(
-    db: &Transaction,
-    tables: &[SourceTable],
-    out: &mut dyn Write,
-    tally: &mut ConvertTally,
-) -> Result<()> {
-    let summaries = summarize(db, tables)?;
-    let progress = db.monitor.progress();
-    let layouts = lay_out(db, tables, &summaries, tally)?;
-    db.monitor.resume(progress);
+pub fn write(job: &mut ConvertJob, out: &mut dyn Write) -> Result<()> {
+    let summaries = summarize(job)?;
+    let progress = job.db.monitor.progress();
+    let layouts = lay_out(job, summaries)?;
+    job.db.monitor.resume(progress);
     write!(out, "{FIRST_LINE}{OPENING}")?;
-    write_statements(db, &layouts, out, tally).inspect_err(|_| {
+    write_statements(job, &layouts, out).inspect_err(|_| {
         // The first failure is the one to report.
         let _ = out.write_all(UNFINISHED.as_bytes());
     })
 }
 
 fn write_statements(
-    db: &Transaction,
+    job: &mut ConvertJob,
     layouts: &[PostgresLayout],
     out: &mut dyn Write,
-    tally: &mut ConvertTally,
 ) -> Result<()> {
     for layout in layouts {
         for part in &layout.parts {
-            write_table(db, layout, part, out, tally)?;
+            write_table(job, layout, part, out)?;
         }
     }
     // PostgreSQL names keys and indexes itself. With every table made, it finds names that clash with none.
@@ -61,7 +54,7 @@ fn write_statements(
         write_indexes(layout, out)?;
     }
     for layout in layouts {
-        write_foreign_keys(db, layout, layouts, out, tally)?;
+        write_foreign_keys(job, layout, layouts, out)?;
     }
     for part in layouts.iter().flat_map(|layout| &layout.parts) {
         writeln!(out, "ANALYZE {};", quote(&part.name))?;
@@ -70,11 +63,10 @@ fn write_statements(
 }
 
 fn write_table(
-    db: &Transaction,
+    job: &mut ConvertJob,
     layout: &PostgresLayout,
     part: &PostgresTable,
     out: &mut dyn Write,
-    tally: &mut ConvertTally,
 ) -> Result<()> {
     let name = quote(&part.name);
     let mut definitions = Vec::new();
@@ -89,14 +81,14 @@ fn write_table(
     )?;
     writeln!(out, "COPY {name} FROM STDIN;")?;
     let mut line = Vec::new();
-    let rows = each_row(db, layout.source, |cells| {
+    let rows = each_row(job.db, layout.source, |cells| {
         line.clear();
         for &column in &part.columns {
             match cells[column] {
                 OutputCell::Null => line.extend_from_slice(b"\\N"),
                 OutputCell::Text(text) => {
                     if text.contains('\0') {
-                        tally.count_value(NUL, layout.source, column);
+                        job.count_value(NUL, layout.source, column);
                     }
                     write_escaped(text, &mut line);
                 }
@@ -108,7 +100,7 @@ fn write_table(
         line.push(b'\n');
         Ok(out.write_all(&line)?)
     })?;
-    tally.wrote(layout.source, &part.name, rows);
+    job.wrote(layout.source, &part.name, rows);
     Ok(writeln!(out, "\\.")?)
 }
 
@@ -135,7 +127,7 @@ fn write_indexes(layout: &PostgresLayout, out: &mut dyn Write) -> Result<()> {
             let name = quote(&layout.names[column]);
             if source.has_role(&ColumnRole::Id) {
                 // A row that the user has added may have no id.
-                let key = if layout.summary.columns[column].has_nulls {
+                let key = if layout.summaries[column].has_nulls {
                     "UNIQUE"
                 } else {
                     "PRIMARY KEY"
@@ -152,11 +144,10 @@ fn write_indexes(layout: &PostgresLayout, out: &mut dyn Write) -> Result<()> {
 }
 
 fn write_foreign_keys(
-    db: &Transaction,
+    job: &mut ConvertJob,
     layout: &PostgresLayout,
     layouts: &[PostgresLayout],
     out: &mut dyn Write,
-    tally: &mut ConvertTally,
 ) -> Result<()> {
     let source = layout.source;
     for part in &layout.parts {
@@ -168,8 +159,8 @@ fn write_foreign_keys(
                 continue;
             };
             let mut validity = "";
-            if has_broken_links(db, &source.name, &source.columns[column].name, target)? {
-                tally.note(BROKEN_LINKS, source.place(column));
+            if has_broken_links(job.db, &source.name, &source.columns[column].name, target)? {
+                job.note(BROKEN_LINKS, source.place(column));
                 validity = " NOT VALID";
             }
             writeln!(

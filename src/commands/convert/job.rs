@@ -1,10 +1,11 @@
-//! What a conversion wrote, and the substitutes that it had to use.
+//! A conversion under way, and its report: what it wrote, and the substitutes that it had to use.
 
 use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::tables::SourceTable;
 use crate::base::words::{counted, some_of};
+use crate::store::sqlite::Transaction;
 
 /// A file, sheet or table of the output.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -30,18 +31,36 @@ pub struct Converted {
     pub renamed: Vec<String>,
 }
 
-/// Gathers the report while the output is written. A `what` says what was done, as the start of a note.
-#[derive(Default)]
-pub struct ConvertTally {
-    tables: Vec<ConvertedTable>,
+/// A conversion under way: what it reads, and its report so far. A `what` says what was done, as the start of a note.
+pub struct ConvertJob<'j> {
+    pub db: &'j Transaction<'j>,
+    pub tables: &'j [SourceTable],
+    written: Vec<ConvertedTable>,
     renamed: Vec<String>,
     /// For each kind of substitute, the places where it was used, with the number of values if that is counted.
     places: IndexMap<&'static str, IndexMap<String, u64>>,
 }
 
-impl ConvertTally {
+impl<'j> ConvertJob<'j> {
+    pub fn new(db: &'j Transaction<'j>, tables: &'j [SourceTable]) -> Self {
+        Self {
+            db,
+            tables,
+            written: Vec::new(),
+            renamed: Vec::new(),
+            places: IndexMap::new(),
+        }
+    }
+
+    /// Starts the progress of a pass over all the rows.
+    pub fn begin_pass(&self, name: &'static str) {
+        let is_known = self.tables.iter().all(|table| table.planned.is_some());
+        let rows = self.tables.iter().map(|table| table.expected_rows).sum();
+        self.db.monitor.begin(name, is_known.then_some(rows));
+    }
+
     pub fn wrote(&mut self, table: &SourceTable, name: &str, rows: u64) {
-        self.tables.push(ConvertedTable {
+        self.written.push(ConvertedTable {
             table: table.name.clone(),
             name: name.to_owned(),
             rows,
@@ -86,7 +105,7 @@ impl ConvertTally {
             notes.push(format!("{what}: {}", some_of(&places)));
         }
         Converted {
-            tables: self.tables,
+            tables: self.written,
             notes,
             renamed: self.renamed,
         }
