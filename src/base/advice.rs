@@ -21,11 +21,7 @@ pub fn shell_words(arguments: &[String]) -> String {
 
 fn shell_word(word: &str) -> String {
     if word.contains(acts_on_terminal) {
-        let escaped: String = word
-            .bytes()
-            .map(|byte| byte.escape_ascii().to_string())
-            .collect();
-        return format!("$'{escaped}'");
+        return format!("$'{}'", word.as_bytes().escape_ascii());
     }
     let is_plain = !word.is_empty()
         && word

@@ -1,10 +1,11 @@
 //! Lets another thread watch long work, and cancel it.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::base::error::{Error, Result};
+use crate::base::parallel::locked;
 
 /// A handle on running work. Clones share one state.
 #[derive(Clone, Debug, Default)]
@@ -40,14 +41,7 @@ impl Monitor {
 
     /// The current phase, and how much of it is done.
     pub fn progress(&self) -> (Phase, u64) {
-        (
-            *self
-                .state
-                .phase
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner),
-            self.state.done.load(Relaxed),
-        )
+        (*locked(&self.state.phase), self.state.done.load(Relaxed))
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {
@@ -103,11 +97,7 @@ impl Monitor {
     }
 
     fn enter(&self, phase: Phase) {
-        *self
-            .state
-            .phase
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner) = phase;
+        *locked(&self.state.phase) = phase;
         self.state.done.store(0, Relaxed);
     }
 

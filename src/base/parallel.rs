@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::num::NonZeroUsize;
 use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 use crate::base::error::{Error, Result};
@@ -16,6 +16,11 @@ pub fn thread_count(asked: Option<NonZeroUsize>) -> usize {
     asked
         .or_else(|| thread::available_parallelism().ok())
         .map_or(1, NonZeroUsize::get)
+}
+
+/// Locks a mutex even if a thread has panicked with it, since that panic is passed on anyway.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Takes an item and its size in bytes.
@@ -42,7 +47,7 @@ pub fn map_in_order<S: Send, I: Send, O: Send>(
     let run_worker = || {
         let mut state = start();
         loop {
-            let task = queue.lock().unwrap_or_else(PoisonError::into_inner).recv();
+            let task = locked(&queue).recv();
             let Ok((item, reply)) = task else {
                 return state;
             };
@@ -74,11 +79,10 @@ pub fn map_in_order<S: Send, I: Send, O: Send>(
         drop(pending);
         let mut states = Vec::new();
         for worker in workers {
-            states.push(
-                worker
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            );
+            match worker.join() {
+                Ok(state) => states.push(state),
+                Err(panic) => std::panic::resume_unwind(panic),
+            }
         }
         consumed.and(produced).map(|()| states)
     })
@@ -152,18 +156,11 @@ impl<T: Default> Spares<T> {
     }
 
     pub fn take(&self) -> T {
-        self.0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .pop()
-            .unwrap_or_default()
+        locked(&self.0).pop().unwrap_or_default()
     }
 
     pub fn give(&self, spare: T) {
-        self.0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push(spare);
+        locked(&self.0).push(spare);
     }
 }
 

@@ -14,26 +14,19 @@ pub fn grouped(number: u64) -> String {
 
 /// A number with its noun, such as `1 row` or `1,200 rows`.
 pub fn counted(count: u64, one: &str, several: &str) -> String {
-    format!(
-        "{} {}",
-        grouped(count),
-        if count == 1 { one } else { several }
-    )
+    let noun = if count == 1 { one } else { several };
+    format!("{} {noun}", grouped(count))
 }
 
 /// The first few of a list, and how many more there are.
 pub fn some_of(items: &[String]) -> String {
     const SHOWN: usize = 6;
-    let shown: Vec<String> = items
-        .iter()
-        .take(SHOWN)
-        .map(|item| excerpt(item.as_bytes()))
-        .collect();
-    let more = items
-        .len()
-        .checked_sub(SHOWN + 1)
-        .map(|more| format!(" and {} more", grouped(more as u64 + 1)));
-    shown.join(", ") + &more.unwrap_or_default()
+    let (shown, rest) = items.split_at(items.len().min(SHOWN));
+    let list = Vec::from_iter(shown.iter().map(|item| excerpt(item.as_bytes()))).join(", ");
+    if rest.is_empty() {
+        return list;
+    }
+    format!("{list} and {} more", grouped(rest.len() as u64))
 }
 
 /// The start of a text, for a message.

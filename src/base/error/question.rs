@@ -193,6 +193,10 @@ pub enum Question {
     SnapshotKeyRepeats { key: Vec<String> },
 }
 
+fn flag_with_each(flag: &str, values: &[String]) -> Vec<String> {
+    Vec::from_iter(values.iter().flat_map(|value| flag_with(flag, value)))
+}
+
 fn into_table(table: &str, effect: &str) -> Choice {
     Choice::new(&flag_with("--table", table), effect)
 }
@@ -200,8 +204,7 @@ fn into_table(table: &str, effect: &str) -> Choice {
 impl Choice {
     /// Declares these fields the key.
     pub(crate) fn by_key(key: &[String], effect: impl Into<String>) -> Self {
-        let flags = key.iter().flat_map(|path| flag_with("--key", path));
-        Self::new(&Vec::from_iter(flags), effect)
+        Self::new(&flag_with_each("--key", key), effect)
     }
 
     /// Makes the values of a wrapper's list the documents, in `other_table` if the table has wrappers.
@@ -220,6 +223,7 @@ impl Choice {
 
 impl Question {
     pub(super) fn choices(&self) -> Vec<Choice> {
+        let allow_removal = |effect: &str| Choice::new(&["--allow-removal"], effect);
         let keep_both = || Choice::new(&["--append"], "they are other documents: keep both");
         match self {
             Self::Input(question) => question.choices(),
@@ -299,12 +303,7 @@ impl Question {
                 table,
                 rebuild_flags,
             } => {
-                let flags = |flag| {
-                    paths
-                        .iter()
-                        .flat_map(|path| flag_with(flag, path))
-                        .collect::<Vec<_>>()
-                };
+                let flags = |flag| flag_with_each(flag, paths);
                 vec![
                     Choice::rebuild(
                         table,
@@ -373,27 +372,24 @@ impl Question {
                     other_table,
                     "they are another kind: give them a table of their own",
                 ),
-                Choice::new(&["--allow-removal"], "they are meant to take that place"),
+                allow_removal("they are meant to take that place"),
             ],
             Self::MassRemoval { .. } | Self::EndMissing { .. } => vec![
                 Choice::without("--sync", "the input is only a part: remove nothing"),
-                Choice::new(&["--allow-removal"], "that is meant"),
+                allow_removal("that is meant"),
             ],
             Self::KeyNeeded { field, .. } => {
-                let key = field.iter().flat_map(|field| flag_with("--key", field));
+                let mut flags = flag_with_each("--key", field.as_slice());
+                flags.push("--replace".into());
                 let effect = "the input has all the documents: remove the stored ones, and from now on update by a key if there is one";
-                vec![
-                    keep_both(),
-                    Choice::new(&key.chain(["--replace".into()]).collect::<Vec<_>>(), effect),
-                ]
+                vec![keep_both(), Choice::new(&flags, effect)]
             }
             Self::Snapshot => vec![Choice::new(
                 &["--replace"],
                 "write the tables of these inputs afresh, with only their documents; other tables stay",
             )],
             Self::SnapshotKeyRepeats { .. } => Vec::new(),
-            Self::DeletionsLost { .. } => vec![Choice::new(
-                &["--allow-removal"],
+            Self::DeletionsLost { .. } => vec![allow_removal(
                 "forget the deletions; loading the files that have them again restores them",
             )],
             Self::KeyStoredTwice {
@@ -405,8 +401,7 @@ impl Question {
                 "they are versions of one document: keep the last, then repeat this load",
             )],
             Self::KeyRepeats { .. } => {
-                vec![Choice::new(
-                    &["--allow-removal"],
+                vec![allow_removal(
                     "they are versions of one document: keep the last",
                 )]
             }
