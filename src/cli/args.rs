@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 
-use super::options::{DatabaseArgs, ReadArgs, SourceArgs, WorkArgs};
+use super::options::{DatabaseArgs, SourceArgs, WorkArgs};
 use super::rule_flags::{AllRules, GivenRules, ReloadRules, value_flags};
 
 /// Load nested JSON into relational SQLite, Parquet or Delta tables, losslessly and without duplicates on re-load
@@ -176,8 +176,6 @@ pub struct Load {
     #[command(flatten)]
     pub source: SourceArgs,
     #[command(flatten)]
-    pub read: ReadArgs,
-    #[command(flatten)]
     pub rules: AllRules,
 }
 
@@ -211,8 +209,6 @@ pub struct Verify {
     pub work: WorkArgs,
     #[command(flatten)]
     pub source: SourceArgs,
-    #[command(flatten)]
-    pub read: ReadArgs,
 }
 
 #[derive(Args)]
@@ -236,8 +232,6 @@ pub struct NoDatabaseArgs {
     pub work: WorkArgs,
     #[command(flatten)]
     pub source: SourceArgs,
-    #[command(flatten)]
-    pub read: ReadArgs,
 }
 
 #[derive(Args)]
@@ -261,20 +255,12 @@ pub struct Rows {
     pub rules: AllRules,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
-pub enum FlatFormatFlag {
-    #[default]
-    Csv,
-    #[value(alias = "json", alias = "ndjson")]
-    Jsonl,
-}
-
 #[derive(Args)]
 #[command(args = value_flags())]
 pub struct Flatten {
     /// How to print the rows
     #[arg(long, value_enum, default_value_t)]
-    pub format: FlatFormatFlag,
+    pub format: denest::FlatFormat,
     /// Put this before every column's name
     #[arg(long, value_name = "TEXT")]
     pub prefix: Option<String>,

@@ -3,14 +3,14 @@
 use std::ffi::OsString;
 
 use denest::{
-    Choice, Description, Destination, Error, ErrorKind, ExportOptions, Inspection, LoadOptions,
-    Monitor, Result,
+    Choice, Description, Destination, Error, ExportOptions, Inspection, LoadOptions, Monitor,
+    Result,
 };
 
 use super::args::Command;
-use super::failure::choice_words;
 use super::invocation::Invocation;
-use super::keywords::{self, Keyword};
+use super::keywords::{self, Keyword, usage};
+use super::next_command::choice_words;
 use super::terminal::plain_text;
 use super::{inspection, report, schema_output};
 
@@ -114,5 +114,5 @@ pub fn schema_text(description: &Description) -> Result<String> {
 }
 
 fn lacks(what: &str) -> Error {
-    Error::new(ErrorKind::Usage, format!("this command has no {what}"))
+    usage(format!("this command has no {what}"))
 }

@@ -1,18 +1,17 @@
 //! Each command's flags as the library's options.
 
-use denest::{Destination, ExportOptions, LoadOptions, Mode, Monitor, Result};
+use denest::{Destination, ExportOptions, Inspection, LoadOptions, Mode, Monitor, Result};
 
-use super::args::{Command, Export, Load, NoDatabaseArgs, Rebuild, ReportFormat, Verify};
-use super::options::load_options;
+use super::args::{Command, Export, Inspect, Load, NoDatabaseArgs, Rebuild, ReportFormat, Verify};
 use super::rule_flags::AllRules;
+use super::rules_file;
 
 impl Command {
     /// Whether `--format json` was given to a command that may ask.
     pub fn reports_as_json(&self) -> bool {
         let report = match self {
-            Self::Load(Load { change, .. }) | Self::Rebuild(Rebuild { change, .. }) => {
-                &change.report
-            }
+            Self::Load(args) => &args.change.report,
+            Self::Rebuild(args) => &args.change.report,
             Self::Verify(args) => &args.report,
             Self::Inspect(args) => &args.report,
             _ => return false,
@@ -29,23 +28,20 @@ impl Load {
     }
 
     pub fn options(&self, monitor: &Monitor) -> Result<LoadOptions> {
-        let modes = [
-            (self.append, Mode::Append),
-            (self.sync, Mode::Sync),
-            (self.replace, Mode::Replace),
-        ];
         Ok(LoadOptions {
-            mode: modes
-                .into_iter()
-                .find_map(|(is_given, mode)| is_given.then_some(mode))
-                .unwrap_or_default(),
+            mode: match self {
+                Self { append: true, .. } => Mode::Append,
+                Self { sync: true, .. } => Mode::Sync,
+                Self { replace: true, .. } => Mode::Replace,
+                _ => Mode::Merge,
+            },
             repair: self.repair,
             wait: Some(self.database.wait),
             tidy: self.rules.tidy,
             dry_run: self.change.dry_run,
             allow_removal: self.change.allow_removal,
             allow_unmatched: self.change.allow_unmatched,
-            ..load_options(&self.source, &self.read, &self.work, monitor)?
+            ..self.source.options(&self.work, monitor)?
         })
     }
 }
@@ -69,7 +65,7 @@ impl Verify {
     pub fn options(&self, monitor: &Monitor) -> Result<LoadOptions> {
         Ok(LoadOptions {
             wait: Some(self.database.wait),
-            ..load_options(&self.source, &self.read, &self.work, monitor)?
+            ..self.source.options(&self.work, monitor)?
         })
     }
 }
@@ -85,11 +81,22 @@ impl Export {
     }
 }
 
+impl Inspect {
+    /// Does what `--rules-out` asks.
+    pub fn write_rules(&self, inspection: &Inspection, options: &LoadOptions) -> Result<()> {
+        let rules = inspection.rules.as_ref().unwrap_or(&options.rules);
+        match &self.rules_out {
+            Some(file) => rules_file::write(file, inspection, rules),
+            None => Ok(()),
+        }
+    }
+}
+
 impl NoDatabaseArgs {
     pub fn options(&self, monitor: &Monitor) -> Result<LoadOptions> {
         Ok(LoadOptions {
             wait: self.wait,
-            ..load_options(&self.source, &self.read, &self.work, monitor)?
+            ..self.source.options(&self.work, monitor)?
         })
     }
 

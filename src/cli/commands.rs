@@ -1,10 +1,11 @@
 //! Each command: from its flags to a call of the library, and from the result to a printer.
 
+use std::fmt::Display;
 use std::io::{IsTerminal, Write};
 
 use clap::CommandFactory;
 use denest::text::counted;
-use denest::{FlatFormat, FlatNaming, Monitor, Result, flatten, inspect, make_views, write_rows};
+use denest::{FlatNaming, Monitor, Result, flatten, inspect, make_views, write_rows};
 
 use super::args::{self, Cli, Command, ReportFormat, SchemaFormat};
 use super::failure::Status;
@@ -18,8 +19,6 @@ use super::{inspection, report, schema_output};
 pub fn run(invocation: &Invocation, signals: &Signals, out: &mut dyn Write) -> Result<Status> {
     let Invocation { command, words } = invocation;
     let monitor = &Monitor::default();
-    // Progress and a stream of data on one terminal would garble each other.
-    let shows_stream_progress = !std::io::stdout().is_terminal();
     survive_file_size_limit()?;
     if matches!(
         command,
@@ -28,21 +27,27 @@ pub fn run(invocation: &Invocation, signals: &Signals, out: &mut dyn Write) -> R
         signals.cancel(monitor)?;
     }
     match command {
-        Command::Load(args) => run_load(args, words, monitor)?,
-        Command::Rebuild(args) => run_rebuild(args, words, monitor)?,
-        Command::Verify(args) => return run_verify(args, monitor, out),
-        Command::Export(args) => {
-            let notes = with_progress(monitor, shows_stream_progress, || {
-                print_data(out, |out| run_export(args, monitor, out))
+        Command::Load(args) => {
+            let options = args.options(monitor)?;
+            let report = with_progress(monitor, !args.change.quiet, || {
+                args.destination().load(inputs(&args.inputs), &options)
             })?;
-            notes.iter().for_each(|note| warn(note));
+            report::print_committed(&report, &args.change, &args.database.path, words);
         }
+        Command::Rebuild(args) => {
+            let options = args.options(monitor)?;
+            let report = with_progress(monitor, !args.change.quiet, || {
+                args.database.destination().rebuild(&args.table, &options)
+            })?;
+            report::print_committed(&report, &args.change, &args.database.path, words);
+        }
+        Command::Verify(args) => return run_verify(args, monitor, out),
+        Command::Export(args) => print_stream(monitor, out, |out| run_export(args, monitor, out))?,
         Command::Log(args) => {
             let loads = args.database.destination().past_loads(monitor)?;
-            if args.report.format == ReportFormat::Json {
-                print_json(&loads, out)?
-            } else {
-                report::print_log(&loads, out)?
+            match args.report.format {
+                ReportFormat::Json => print_json(&loads, out)?,
+                ReportFormat::Text => report::print_log(&loads, out)?,
             }
         }
         Command::Inspect(args) => {
@@ -51,20 +56,15 @@ pub fn run(invocation: &Invocation, signals: &Signals, out: &mut dyn Write) -> R
                 inspect(inputs(&args.no_database.inputs), &options)
             })?;
             args.write_rules(&inspection, &options)?;
-            if args.report.format == ReportFormat::Json {
-                print_json(&inspection, out)?
-            } else {
-                inspection::print(&inspection, words, out)?
+            match args.report.format {
+                ReportFormat::Json => print_json(&inspection, out)?,
+                ReportFormat::Text => inspection::print(&inspection, words, out)?,
             }
         }
         Command::Rows(args) => {
             let options = args.no_database.options_with(&args.rules, monitor)?;
-            let notes = with_progress(monitor, shows_stream_progress, || {
-                print_data(out, |out| {
-                    write_rows(inputs(&args.no_database.inputs), &options, out)
-                })
-            })?;
-            notes.iter().for_each(|note| warn(&note.to_string()));
+            let inputs = inputs(&args.no_database.inputs);
+            print_stream(monitor, out, |out| write_rows(inputs, &options, out))?;
         }
         Command::Flatten(args) => run_flatten(args, monitor, out)?,
         Command::Schema(args) => {
@@ -89,6 +89,19 @@ pub fn run(invocation: &Invocation, signals: &Signals, out: &mut dyn Write) -> R
     Ok(Status::Done)
 }
 
+/// Runs `print`, which writes data as it goes, and then shows the notes that it returns.
+fn print_stream<N: Display>(
+    monitor: &Monitor,
+    out: &mut dyn Write,
+    print: impl FnOnce(&mut dyn Write) -> Result<Vec<N>>,
+) -> Result<()> {
+    // Progress and a stream of data on one terminal would garble each other.
+    let shows_progress = !std::io::stdout().is_terminal();
+    let notes = with_progress(monitor, shows_progress, || print_data(out, print))?;
+    notes.iter().for_each(warn);
+    Ok(())
+}
+
 fn run_flatten(args: &args::Flatten, monitor: &Monitor, out: &mut dyn Write) -> Result<()> {
     let options = args.no_database.options(monitor)?;
     let naming = FlatNaming {
@@ -96,37 +109,11 @@ fn run_flatten(args: &args::Flatten, monitor: &Monitor, out: &mut dyn Write) -> 
         separator: args.separator.clone(),
         leaf_names: args.leaf_names,
     };
-    let format = match args.format {
-        args::FlatFormatFlag::Csv => FlatFormat::Csv,
-        args::FlatFormatFlag::Jsonl => FlatFormat::Jsonl,
-    };
     let flattened = with_progress(monitor, true, || {
         flatten(inputs(&args.no_database.inputs), &options, &naming)
     })?;
-    flattened
-        .notes()
-        .iter()
-        .for_each(|note| warn(&note.to_string()));
-    print_data(out, |out| flattened.write(format, out))
-}
-
-fn run_load(args: &args::Load, given: &[String], monitor: &Monitor) -> Result<()> {
-    let options = args.options(monitor)?;
-    let destination = args.destination();
-    let report = with_progress(monitor, !args.change.quiet, || {
-        destination.load(inputs(&args.inputs), &options)
-    })?;
-    report::print_committed(&report, &args.change, &destination.path, given);
-    Ok(())
-}
-
-fn run_rebuild(args: &args::Rebuild, given: &[String], monitor: &Monitor) -> Result<()> {
-    let options = args.options(monitor)?;
-    let report = with_progress(monitor, !args.change.quiet, || {
-        args.database.destination().rebuild(&args.table, &options)
-    })?;
-    report::print_committed(&report, &args.change, &args.database.path, given);
-    Ok(())
+    flattened.notes().iter().for_each(warn);
+    print_data(out, |out| flattened.write(args.format, out))
 }
 
 fn run_verify(args: &args::Verify, monitor: &Monitor, out: &mut dyn Write) -> Result<Status> {
@@ -136,10 +123,9 @@ fn run_verify(args: &args::Verify, monitor: &Monitor, out: &mut dyn Write) -> Re
             .destination()
             .verify(inputs(&args.inputs), &options)
     })?;
-    let printed = if args.report.format == ReportFormat::Json {
-        print_json(&verdict, out)
-    } else {
-        report::print_verdict(&verdict, out)
+    let printed = match args.report.format {
+        ReportFormat::Json => print_json(&verdict, out),
+        ReportFormat::Text => report::print_verdict(&verdict, out),
     };
     if verdict.finding_count == 0 {
         return printed.map(|()| Status::Done);
@@ -151,44 +137,33 @@ fn run_verify(args: &args::Verify, monitor: &Monitor, out: &mut dyn Write) -> Re
 
 fn run_export(args: &args::Export, monitor: &Monitor, out: &mut dyn Write) -> Result<Vec<String>> {
     let options = args.options(monitor);
-    let (mut before, after): (&[u8], &[u8]) = if args.array {
-        (b"[\n", b"")
-    } else {
-        (b"", b"\n")
-    };
+    let mut before: &[u8] = b"[\n";
     let exported = args.database.destination().export(&options, |text| {
-        [before, text.as_bytes(), after]
-            .iter()
-            .try_for_each(|part| out.write_all(part))?;
-        before = if args.array { b",\n" } else { b"" };
-        Ok(())
+        if args.array {
+            out.write_all(std::mem::replace(&mut before, b",\n"))?;
+            return Ok(out.write_all(text.as_bytes())?);
+        }
+        out.write_all(text.as_bytes())?;
+        Ok(out.write_all(b"\n")?)
     })?;
-    if args.array {
-        out.write_all(if exported.documents == 0 {
-            b"[]\n"
-        } else {
-            b"\n]\n"
-        })?;
+    match exported.documents {
+        _ if !args.array => {}
+        0 => out.write_all(b"[]\n")?,
+        _ => out.write_all(b"\n]\n")?,
     }
-    let damage = [
-        (
-            exported.missing,
-            "left out, since the root row has been deleted",
-        ),
-        (
-            exported.incomplete,
-            "incomplete, since rows have been deleted or added",
-        ),
-    ];
-    let notes = damage.into_iter().filter(|(count, _)| *count > 0);
-    Ok(notes
-        .map(|(count, what)| {
-            format!(
-                "{} {what}; `denest verify` says more",
-                counted(count, "document", "documents")
-            )
-        })
-        .collect())
+    let missing = "left out, since the root row has been deleted";
+    let incomplete = "incomplete, since rows have been deleted or added";
+    let mut notes = Vec::new();
+    for (count, what) in [
+        (exported.missing, missing),
+        (exported.incomplete, incomplete),
+    ] {
+        if count > 0 {
+            let documents = counted(count, "document", "documents");
+            notes.push(format!("{documents} {what}; `denest verify` says more"));
+        }
+    }
+    Ok(notes)
 }
 
 fn run_views(args: &args::Views, monitor: &Monitor, out: &mut dyn Write) -> Result<()> {
@@ -202,17 +177,12 @@ fn run_views(args: &args::Views, monitor: &Monitor, out: &mut dyn Write) -> Resu
     if views.is_empty() {
         warn("no table has a one-to-one child; a load that brings one will make its view");
     }
-    for denest::View { name, is_cut, .. } in views {
-        writeln!(
-            out,
-            "{}{}",
-            clean(&name),
-            if is_cut {
-                "  (cut short at SQLite's limit on joins or columns)"
-            } else {
-                ""
-            }
-        )?;
+    for view in views {
+        write!(out, "{}", clean(&view.name))?;
+        if view.is_cut {
+            write!(out, "  (cut short at SQLite's limit on joins or columns)")?;
+        }
+        writeln!(out)?;
     }
     Ok(())
 }

@@ -3,11 +3,10 @@
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum, ValueHint};
+use clap::{Args, ValueHint};
 use denest::text::counted;
 use denest::{
-    ConvertFormat, ConvertOptions, ConvertOutput, Converted, Error, ErrorKind, Monitor, Result,
-    convert,
+    ConvertFormat, ConvertOptions, ConvertOutput, Error, ErrorKind, Monitor, Result, convert,
 };
 
 use super::options::DatabaseArgs;
@@ -25,20 +24,6 @@ Examples:
   denest convert shop.db shop.xlsx --to xlsx orders items     only these tables
   denest convert shop.db - --to postgres | psql shop";
 
-#[derive(Clone, Copy, ValueEnum)]
-enum ConvertFormatFlag {
-    /// A folder with a folder of Parquet for each table
-    Parquet,
-    /// A folder with a file for each table
-    Csv,
-    /// An Excel workbook with a sheet for each table
-    #[value(alias = "excel")]
-    Xlsx,
-    /// A script for psql that makes and fills the tables, in one transaction
-    #[value(alias = "postgresql")]
-    Postgres,
-}
-
 #[derive(Args)]
 #[command(mut_arg("path", |path| path.help("The SQLite file").index(1)))]
 pub struct Convert {
@@ -52,7 +37,7 @@ pub struct Convert {
     tables: Vec<String>,
     /// What to write
     #[arg(long, value_enum, value_name = "FORMAT")]
-    to: ConvertFormatFlag,
+    to: ConvertFormat,
     /// Replace an earlier output; never a database, or a folder that has other files
     #[arg(long)]
     replace: bool,
@@ -71,12 +56,7 @@ pub fn run(
     out: &mut dyn Write,
 ) -> Result<()> {
     let options = ConvertOptions {
-        format: match args.to {
-            ConvertFormatFlag::Parquet => ConvertFormat::Parquet,
-            ConvertFormatFlag::Csv => ConvertFormat::Csv,
-            ConvertFormatFlag::Xlsx => ConvertFormat::Xlsx,
-            ConvertFormatFlag::Postgres => ConvertFormat::Postgres,
-        },
+        format: args.to,
         tables: args.tables.clone(),
         replace: args.replace,
         verbatim: args.verbatim,
@@ -107,27 +87,16 @@ pub fn run(
         })
     })?;
     for renamed in &converted.renamed {
-        warn(&format!("renamed {renamed}"));
+        warn(format!("renamed {renamed}"));
     }
-    for note in &converted.notes {
-        warn(note);
-    }
+    converted.notes.iter().for_each(warn);
     if is_streamed || args.quiet {
         return Ok(());
     }
-    print_report(&converted, out)
-}
-
-fn print_report(converted: &Converted, out: &mut dyn Write) -> Result<()> {
-    let names: Vec<String> = converted
-        .tables
-        .iter()
-        .map(|table| clean(&table.name))
-        .collect();
-    let width = widest(names.iter().map(String::as_str));
-    for (table, name) in converted.tables.iter().zip(&names) {
+    let width = widest(converted.tables.iter().map(|table| clean(&table.name)));
+    for table in &converted.tables {
         let rows = counted(table.rows, "row", "rows");
-        writeln!(out, "{}  {rows}", padded(name, width))?;
+        writeln!(out, "{}  {rows}", padded(&clean(&table.name), width))?;
     }
     Ok(())
 }

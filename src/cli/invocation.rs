@@ -6,7 +6,7 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches};
 
 use super::answer::AnswerParser;
-use super::args::{Cli, Command, Flatten, Inspect, Load, NoDatabaseArgs, Rows, Verify};
+use super::args::{Cli, Command};
 use super::repeats::refuse_second_values;
 
 /// A command, and the words that it was given as, which advice repeats.
@@ -35,22 +35,13 @@ impl Invocation {
 
 /// An answer holds a flag, so it can be parsed only by what knows all the flags.
 fn parse_answers(command: &mut Command) -> Result<(), clap::Error> {
-    let (Command::Load(Load { source, .. })
-    | Command::Verify(Verify { source, .. })
-    | Command::Inspect(Inspect {
-        no_database: NoDatabaseArgs { source, .. },
-        ..
-    })
-    | Command::Rows(Rows {
-        no_database: NoDatabaseArgs { source, .. },
-        ..
-    })
-    | Command::Flatten(Flatten {
-        no_database: NoDatabaseArgs { source, .. },
-        ..
-    })) = command
-    else {
-        return Ok(());
+    let source = match command {
+        Command::Load(args) => &mut args.source,
+        Command::Verify(args) => &mut args.source,
+        Command::Inspect(args) => &mut args.no_database.source,
+        Command::Rows(args) => &mut args.no_database.source,
+        Command::Flatten(args) => &mut args.no_database.source,
+        _ => return Ok(()),
     };
     let mut parser = AnswerParser::default();
     for text in &source.answer {

@@ -12,7 +12,7 @@ use super::args::Cli;
 const PRINTING: [&str; 3] = ["format", "quiet", "array"];
 
 /// The value of a keyword, which is named as its flag with `_` for `-`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[expect(clippy::exhaustive_enums, reason = "no value, one, or many")]
 pub enum Keyword {
     /// Whether a flag without a value is given, or the answer of one that takes yes or no.
@@ -23,7 +23,7 @@ pub enum Keyword {
     Many(Vec<OsString>),
 }
 
-fn usage(message: String) -> Error {
+pub fn usage(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Usage, message)
 }
 
@@ -139,7 +139,7 @@ pub fn refusal(error: clap::Error) -> Error {
     let text = error.to_string();
     let mut lines = text.lines().take_while(|line| !line.is_empty());
     let first = lines.next().unwrap_or_default();
-    let mut error = usage(first.trim_start_matches("error: ").to_owned());
+    let mut error = usage(first.trim_start_matches("error: "));
     for line in lines {
         error = error.hint(line.trim());
     }

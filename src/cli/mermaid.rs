@@ -67,10 +67,9 @@ pub fn print(tables: &[TableDescription], out: &mut dyn Write) -> Result<()> {
                 "__parent_id__" | "__child_id__" => " FK",
                 _ => "",
             };
-            let declared = if column.declared.is_empty() {
-                "ANY"
-            } else {
-                column.declared
+            let declared = match column.declared {
+                "" => "ANY",
+                declared => declared,
             };
             writeln!(out, "        {declared} {}{role}", attribute(&column.name))?;
         }

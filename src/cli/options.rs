@@ -34,7 +34,7 @@ pub struct WorkArgs {
 pub struct SourceArgs {
     /// The root table; by default where the source went before, or the file's name
     #[arg(long, value_name = "NAME")]
-    pub table: Option<String>,
+    table: Option<String>,
     /// Give each name among the files a root table, where denest would stop to ask
     #[arg(long, conflicts_with = "table")]
     table_per_name: bool,
@@ -56,11 +56,13 @@ pub struct SourceArgs {
     pub answer: Vec<String>,
     #[arg(skip)]
     pub parsed_answers: Vec<ScopedOptions>,
+    #[command(flatten)]
+    read: ReadArgs,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
-pub struct ReadArgs {
+struct ReadArgs {
     /// Count bad documents and go on; a load keeps them in _denest_rejects
     #[arg(long)]
     skip_bad: bool,
@@ -108,12 +110,10 @@ pub struct ReadArgs {
     query: Option<String>,
 }
 
-pub fn seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text
-        .parse::<f64>()
-        .ok()
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds.clamp(-1.0, 1e9)).ok());
-    seconds.ok_or("expected a number of seconds".into())
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let expected = "expected a number of seconds";
+    let seconds: f64 = text.parse().map_err(|_| expected)?;
+    Duration::try_from_secs_f64(seconds.clamp(-1.0, 1e9)).map_err(|_| expected)
 }
 
 fn delimiter(text: &str) -> Result<u8, String> {
@@ -149,48 +149,46 @@ pub fn inputs(paths: &[PathBuf]) -> impl Iterator<Item = Input<'static>> {
     })
 }
 
-pub fn load_options(
-    source: &SourceArgs,
-    read: &ReadArgs,
-    work: &WorkArgs,
-    monitor: &Monitor,
-) -> Result<LoadOptions> {
-    let dialect = Dialect {
-        format: read.input_format,
-        arrays: read.arrays,
-        delimiter: read.delimiter,
-        columns: read.columns.clone(),
-        skip_rows: read.skip_rows,
-        quoted: read.no_quoting.then_some(false),
-        header_rows: read.header_rows,
-        decimal: read.decimal,
-        escapes: read.escapes,
-        totals: read.totals,
-        line_prefix: read.line_prefix.clone(),
-        ..Dialect::default()
-    };
-    let selection = read
-        .from_table
-        .clone()
-        .map(Selection::Table)
-        .or(read.query.clone().map(Selection::Query));
-    Ok(LoadOptions {
-        table: source.table.clone(),
-        table_per_name: source.table_per_name,
-        moved: source.moved,
-        source: source.source.clone(),
-        seed: source.seed.clone(),
-        rules: source.rules.read()?,
-        read: ReadOptions {
-            dialect,
-            encoding: read.encoding.clone(),
-            selection,
-            skip_bad: read.skip_bad,
+impl SourceArgs {
+    pub fn options(&self, work: &WorkArgs, monitor: &Monitor) -> Result<LoadOptions> {
+        Ok(LoadOptions {
+            table: self.table.clone(),
+            table_per_name: self.table_per_name,
+            moved: self.moved,
+            source: self.source.clone(),
+            seed: self.seed.clone(),
+            rules: self.rules.read()?,
+            read: self.read.options(),
+            answers: self.parsed_answers.clone(),
+            threads: work.threads,
+            monitor: monitor.clone(),
+            ..LoadOptions::default()
+        })
+    }
+}
+
+impl ReadArgs {
+    fn options(&self) -> ReadOptions {
+        let table = self.from_table.clone().map(Selection::Table);
+        ReadOptions {
+            dialect: Dialect {
+                format: self.input_format,
+                arrays: self.arrays,
+                delimiter: self.delimiter,
+                columns: self.columns.clone(),
+                skip_rows: self.skip_rows,
+                quoted: self.no_quoting.then_some(false),
+                header_rows: self.header_rows,
+                decimal: self.decimal,
+                escapes: self.escapes,
+                totals: self.totals,
+                line_prefix: self.line_prefix.clone(),
+                ..Dialect::default()
+            },
+            encoding: self.encoding.clone(),
+            selection: table.or(self.query.clone().map(Selection::Query)),
+            skip_bad: self.skip_bad,
             ..ReadOptions::default()
-        },
-        answers: source.parsed_answers.clone(),
-        threads: work.threads,
-        monitor: monitor.clone(),
-        ..LoadOptions::default()
-    })
+        }
+    }
 }

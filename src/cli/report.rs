@@ -1,5 +1,6 @@
 //! The reports of `load`, `rebuild`, `log` and `verify` as text.
 
+use std::cmp::Reverse;
 use std::io::Write;
 use std::path::Path;
 
@@ -8,7 +9,7 @@ use denest::text::{counted, grouped, shell_words, some_of};
 use denest::{Counts, ErrorKind, Format, LoadRecord, Note, Report, Result, TableCount, Verdict};
 
 use super::args::{ChangeArgs, ReportFormat};
-use super::failure::same_command_with;
+use super::next_command::same_command_with;
 use super::terminal::{branches, clean, padded, plain_text, print_json, warn, widest};
 
 const DRY_RUN: &str = "dry run: nothing was written";
@@ -25,11 +26,10 @@ pub fn print_committed(report: &Report, args: &ChangeArgs, database: &Path, give
         ReportFormat::Text => print(report, database, given, &mut text),
     };
     let printed = composed.and_then(|()| Ok(std::io::stdout().write_all(&text)?));
-    if let Some(error) = printed
-        .err()
-        .filter(|error| error.kind() != ErrorKind::ClosedPipe)
+    if let Err(error) = printed
+        && error.kind() != ErrorKind::ClosedPipe
     {
-        warn(&format!(
+        warn(format!(
             "the work is done, but its report could not be written: {error}"
         ));
     }
@@ -47,23 +47,17 @@ fn summary(counts: &Counts) -> String {
         (counts.outdated, "older than the stored version"),
         (counts.skipped, "skipped"),
     ];
-    let shown = usual
-        .into_iter()
-        .chain(rare.into_iter().filter(|(count, _)| *count > 0));
-    shown
-        .map(|(count, what)| format!("{} {what}", grouped(count)))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let rare = rare.into_iter().filter(|(count, _)| *count > 0);
+    let mut parts = Vec::new();
+    for (count, what) in usual.into_iter().chain(rare) {
+        parts.push(format!("{} {what}", grouped(count)));
+    }
+    parts.join(", ")
 }
 
 fn has_changed(report: &Report) -> bool {
-    let Counts {
-        added,
-        updated,
-        removed,
-        ..
-    } = report.counts;
-    added + updated + removed > 0 || !report.schema_changes.is_empty()
+    let counts = &report.counts;
+    counts.added + counts.updated + counts.removed > 0 || !report.schema_changes.is_empty()
 }
 
 /// A load's tables, counts and notes as the command prints them, without the commands to paste.
@@ -109,29 +103,18 @@ fn print(report: &Report, database: &Path, given: &[String], out: &mut dyn Write
     if report.dry_run {
         return Ok(writeln!(out, "{DRY_RUN}")?);
     }
-    if let Some(query) = report
-        .example_query
-        .as_ref()
-        .filter(|_| has_changed(report) && report.tables.iter().any(|table| table.rows > 0))
+    if let Some(query) = report.example_query.clone()
+        && has_changed(report)
+        && report.tables.iter().any(|table| table.rows > 0)
     {
-        if report.to != Format::Sqlite {
-            return Ok(writeln!(
-                out,
-                "\nduckdb -c {}",
-                shell_words(std::slice::from_ref(query))
-            )?);
+        let mut file = database.display().to_string();
+        if file.starts_with(['-', ':']) || file.starts_with("file:") {
+            file.insert_str(0, "./");
         }
-        let file = database.display().to_string();
-        let file = if file.starts_with(['-', ':']) || file.starts_with("file:") {
-            format!("./{file}")
-        } else {
-            file
-        };
-        writeln!(
-            out,
-            "\nsqlite3 -box {}",
-            shell_words(&[file, query.clone()])
-        )?;
+        match report.to {
+            Format::Sqlite => writeln!(out, "\nsqlite3 -box {}", shell_words(&[file, query]))?,
+            _ => writeln!(out, "\nduckdb -c {}", shell_words(&[query]))?,
+        }
     }
     Ok(())
 }
@@ -147,12 +130,8 @@ pub fn print_notes(
         Note::TidyWouldHelp(_) => format!("{note}: {}", same_command_with(given, tidy_flags)),
         _ => note.to_string(),
     };
-    print_list(
-        "note:",
-        &Vec::from_iter(notes.iter().map(line)),
-        usize::MAX,
-        out,
-    )
+    let lines = Vec::from_iter(notes.iter().map(line));
+    print_list("note:", &lines, usize::MAX, out)
 }
 
 pub fn print_list(
@@ -166,82 +145,56 @@ pub fn print_list(
         writeln!(out, "{label} {}", clean(&line.to_string()))?;
     }
     if lines.len() > most {
-        writeln!(
-            out,
-            "{label} and {} more",
-            grouped((lines.len() - most) as u64)
-        )?;
+        let more = grouped((lines.len() - most) as u64);
+        writeln!(out, "{label} and {more} more")?;
     }
     Ok(())
 }
 
-/// Of more than `most` tables, those nearest to a root are shown, the largest first.
-pub fn print_tree(tables: &[TableCount], most: usize, out: &mut dyn Write) -> Result<()> {
+/// Of more than `most` tables, those nearest to a root are chosen, the largest first. They keep their order.
+fn most_notable(tables: &[TableCount], most: usize) -> Vec<&TableCount> {
     let mut depths: foldhash::HashMap<&str, usize> = Default::default();
-    for table in tables {
-        depths.insert(
-            &table.name,
-            table
-                .parent
-                .as_deref()
-                .map_or(0, |parent| depths[parent] + 1),
-        );
+    let mut ranked = Vec::new();
+    for (position, table) in tables.iter().enumerate() {
+        let parent = table.parent.as_deref();
+        let depth = parent.map_or(0, |parent| depths[parent] + 1);
+        depths.insert(&table.name, depth);
+        ranked.push((depth, Reverse(table.rows), position));
     }
-    let mut shown = Vec::from_iter(0..tables.len());
-    shown.sort_by_key(|&table| {
-        (
-            depths[tables[table].name.as_str()],
-            std::cmp::Reverse(tables[table].rows),
-        )
-    });
-    shown.truncate(most);
-    shown.sort_unstable();
-    let shown: Vec<&TableCount> = shown.into_iter().map(|table| &tables[table]).collect();
-    let tree: Vec<_> = shown
-        .iter()
-        .map(|table| (table.name.as_str(), table.parent.as_deref()))
-        .collect();
-    let labels: Vec<String> = branches(&tree)
-        .into_iter()
-        .zip(&shown)
-        .map(|(branch, table)| branch + &clean(&table.name))
-        .collect();
-    let counts: Vec<String> = shown.iter().map(|table| grouped(table.rows)).collect();
-    let (label_width, count_width) = (
-        widest(labels.iter().map(String::as_str)).max(18),
-        widest(counts.iter().map(String::as_str)),
-    );
-    for (position, (label, count)) in labels.iter().zip(&counts).enumerate() {
-        let unit = if position > 0 {
-            ""
-        } else if count == "1" {
-            " row"
-        } else {
-            " rows"
+    ranked.sort_unstable();
+    ranked.truncate(most);
+    ranked.sort_unstable_by_key(|&(.., position)| position);
+    Vec::from_iter(ranked.into_iter().map(|(.., position)| &tables[position]))
+}
+
+pub fn print_tree(tables: &[TableCount], most: usize, out: &mut dyn Write) -> Result<()> {
+    let shown = most_notable(tables, most);
+    let mut labels = branches(shown.iter().map(|table| (&table.name, &table.parent)));
+    for (label, table) in labels.iter_mut().zip(&shown) {
+        *label += &clean(&table.name);
+    }
+    let label_width = widest(&labels).max(18);
+    let count_width = widest(shown.iter().map(|table| grouped(table.rows)));
+    for (position, (label, table)) in labels.iter().zip(&shown).enumerate() {
+        let label = padded(label, label_width);
+        let count = grouped(table.rows);
+        let unit = match (position, table.rows) {
+            (0, 1) => " row",
+            (0, _) => " rows",
+            _ => "",
         };
-        let parents = &shown[position].parents;
-        let places = if parents.is_empty() {
+        let places = if table.parents.is_empty() {
             String::new()
         } else {
-            format!("  under {}", clean(&some_of(parents)))
+            format!("  under {}", clean(&some_of(&table.parents)))
         };
-        writeln!(
-            out,
-            "{}  {count:>count_width$}{unit}{}",
-            padded(label, label_width),
-            style(places).dim()
-        )?;
+        let places = style(places).dim();
+        writeln!(out, "{label}  {count:>count_width$}{unit}{places}")?;
     }
-    if tables.len() > shown.len() {
-        writeln!(
-            out,
-            "… and {}; `denest schema` lists all",
-            counted(
-                (tables.len() - shown.len()) as u64,
-                "more table",
-                "more tables"
-            )
-        )?;
+    let hidden = (tables.len() - shown.len()) as u64;
+    if hidden > 0 {
+        let more = counted(hidden, "more table", "more tables");
+        writeln!(out, "… and {more}; `denest schema` lists all")?;
     }
     Ok(())
 }

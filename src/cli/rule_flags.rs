@@ -6,6 +6,8 @@ use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, ValueHint};
 use denest::{Error, ErrorKind, Path, Result, RuleGroup, Rules};
 use serde_json::{Value, json};
 
+use super::rules_file;
+
 const RULES: &str =
     "Rules (a PATH is dotted keys: items.options, *.name, **.url, \"a.b\", or . for the document)";
 
@@ -57,7 +59,7 @@ impl GivenRules {
     /// The rules of the file, if there is one, with the flags on top.
     pub fn read(&self) -> Result<Rules> {
         let from_file = match self.0.try_get_one::<PathBuf>("rules") {
-            Ok(Some(file)) => read_rules(file)?,
+            Ok(Some(file)) => rules_file::read(file)?,
             _ => Rules::default(),
         };
         let mut flags = Rules::from_flags(&self.0)?;
@@ -124,26 +126,4 @@ fn is_kept(before: &Value, after: &Value) -> bool {
         (Value::Object(before), _) => before.iter().all(|(path, value)| after[path] == *value),
         _ => before == after,
     }
-}
-
-fn read_rules(path: &std::path::Path) -> Result<Rules> {
-    let bytes = std::fs::read(path).map_err(|error| Error::from(error).about(path.display()))?;
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if is_malformed {
-        return Err(
-            Error::new(ErrorKind::Usage, "a rules file must be UTF-8").about(path.display())
-        );
-    }
-    toml::from_str(&text).map_err(|error: toml::de::Error| {
-        let (line, column) = denest::text::position_after(
-            &text.as_bytes()[..error.span().map_or(0, |span| span.start)],
-            1,
-            1,
-        );
-        Error::new(ErrorKind::Usage, error.message()).at(
-            &path.display().to_string(),
-            line,
-            Some(column),
-        )
-    })
 }

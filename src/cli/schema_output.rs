@@ -57,12 +57,7 @@ fn origin(table: &TableDescription) -> String {
 }
 
 pub fn print_text(tables: &[TableDescription], out: &mut dyn Write) -> Result<()> {
-    let branches = branches(
-        &tables
-            .iter()
-            .map(|table| (table.name.as_str(), table.parent.as_deref()))
-            .collect::<Vec<_>>(),
-    );
+    let branches = branches(tables.iter().map(|table| (&table.name, &table.parent)));
     for (position, (table, branch)) in tables.iter().zip(&branches).enumerate() {
         writeln!(
             out,
@@ -79,33 +74,21 @@ pub fn print_text(tables: &[TableDescription], out: &mut dyn Write) -> Result<()
         for join in &table.joins {
             writeln!(out, "{indent}{}", style(clean(&join.clause)).cyan())?;
         }
-        let is_shown = |column: &&denest::ColumnDescription| {
-            column.key.is_some() || matches!(column.name.as_str(), "__key__" | "__spill__")
-        };
-        let names: Vec<_> = table
-            .columns
-            .iter()
-            .filter(is_shown)
-            .map(|column| (clean(&column.name), column))
-            .collect();
-        let width = widest(names.iter().map(|(name, _)| name.as_str()));
-        for (name, column) in &names {
-            let path = column
-                .path
-                .as_ref()
-                .map(|path| clean(&path.to_string()))
-                .filter(|path| path != name)
-                .unwrap_or_default();
-            let line = format!(
-                "{indent}{}  {:7}  {}",
-                padded(name, width),
-                if column.declared.is_empty() {
-                    "any"
-                } else {
-                    column.declared
-                },
-                style(path).dim()
-            );
+        let mut shown = Vec::new();
+        for column in &table.columns {
+            if column.key.is_some() || matches!(column.name.as_str(), "__key__" | "__spill__") {
+                shown.push((clean(&column.name), column));
+            }
+        }
+        let width = widest(shown.iter().map(|(name, _)| name));
+        for (name, column) in &shown {
+            let path = column.path.as_ref().map(|path| clean(&path.to_string()));
+            let path = style(path.filter(|path| path != name).unwrap_or_default()).dim();
+            let declared = match column.declared {
+                "" => "any",
+                declared => declared,
+            };
+            let line = format!("{indent}{}  {declared:7}  {path}", padded(name, width));
             writeln!(out, "{}", line.trim_end())?;
         }
     }

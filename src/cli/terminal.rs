@@ -5,19 +5,20 @@ use std::io::{IsTerminal, Write};
 use console::style;
 use denest::Result;
 use denest::text::acts_on_terminal;
+use foldhash::HashMap;
 use serde::Serialize;
 
 /// Spells out the characters that a terminal would act on.
 pub fn clean(text: &str) -> String {
-    text.chars()
-        .map(|c| {
-            if acts_on_terminal(c) {
-                c.escape_default().to_string()
-            } else {
-                c.to_string()
-            }
-        })
-        .collect()
+    let mut cleaned = String::new();
+    for c in text.chars() {
+        if acts_on_terminal(c) {
+            cleaned.extend(c.escape_default());
+        } else {
+            cleaned.push(c);
+        }
+    }
+    cleaned
 }
 
 /// Runs `print`, whose output is meant for a program. It stays exact unless standard output is a terminal. There
@@ -72,14 +73,10 @@ impl Write for Escaping<'_> {
     }
 }
 
-pub fn warn(message: &str) {
+pub fn warn(message: impl ToString) {
+    let label = style("note:").yellow().for_stderr();
     // There is nowhere to report a failure to write to standard error.
-    let _ = writeln!(
-        std::io::stderr(),
-        "{} {}",
-        style("note:").yellow().for_stderr(),
-        clean(message)
-    );
+    let _ = writeln!(std::io::stderr(), "{label} {}", clean(&message.to_string()));
 }
 
 pub fn print_json(value: &impl Serialize, out: &mut dyn Write) -> Result<()> {
@@ -95,34 +92,34 @@ pub fn padded(text: &str, width: usize) -> String {
 }
 
 /// The width that fits all of these, as far as that leaves room for more on the line.
-pub fn widest<'a>(texts: impl Iterator<Item = &'a str>) -> usize {
+pub fn widest(texts: impl IntoIterator<Item: AsRef<str>>) -> usize {
     texts
-        .map(console::measure_text_width)
+        .into_iter()
+        .map(|text| console::measure_text_width(text.as_ref()))
         .filter(|&width| width <= 56)
         .max()
         .unwrap_or(0)
 }
 
 /// The branches in front of each table of a tree, given in tree order as (name, parent).
-pub fn branches(tables: &[(&str, Option<&str>)]) -> Vec<String> {
-    let last_child: foldhash::HashMap<&str, &str> = tables
-        .iter()
-        .filter_map(|&(name, parent)| Some((parent?, name)))
-        .collect();
-    let mut indents: foldhash::HashMap<&str, String> = Default::default();
-    let branches = tables.iter().map(|&(name, parent)| {
-        let Some(parent) = parent else {
-            return String::new();
+pub fn branches<'a>(
+    tables: impl Iterator<Item = (&'a String, &'a Option<String>)> + Clone,
+) -> Vec<String> {
+    let mut last_child = HashMap::default();
+    for (name, parent) in tables.clone() {
+        last_child.insert(parent, name);
+    }
+    let mut indents: HashMap<&String, String> = HashMap::default();
+    let mut branches = Vec::new();
+    for (name, parent) in tables {
+        let Some(parent_name) = parent else {
+            branches.push(String::new());
+            continue;
         };
-        let (indent, is_last) = (
-            indents.get(parent).cloned().unwrap_or_default(),
-            last_child[parent] == name,
-        );
-        indents.insert(
-            name,
-            format!("{indent}{}", if is_last { "   " } else { "│  " }),
-        );
-        format!("{indent}{}", if is_last { "└─ " } else { "├─ " })
-    });
-    branches.collect()
+        let indent = indents.get(parent_name).cloned().unwrap_or_default();
+        let is_last = last_child[parent] == name;
+        branches.push(format!("{indent}{}", if is_last { "└─ " } else { "├─ " }));
+        indents.insert(name, indent + if is_last { "   " } else { "│  " });
+    }
+    branches
 }

@@ -7,16 +7,19 @@ use crate::base::monitor::Monitor;
 
 /// The form in which tables are handed on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum ConvertFormat {
-    /// A folder with a folder of Parquet for each table.
+    /// A folder with a folder of Parquet for each table
     Parquet,
-    /// A folder with a CSV file for each table.
+    /// A folder with a file for each table
     #[default]
     Csv,
-    /// An Excel workbook with a sheet for each table.
+    /// An Excel workbook with a sheet for each table
+    #[cfg_attr(feature = "cli", value(alias = "excel"))]
     Xlsx,
-    /// A script for `psql` that makes and fills the tables.
+    /// A script for psql that makes and fills the tables, in one transaction
+    #[cfg_attr(feature = "cli", value(alias = "postgresql"))]
     Postgres,
 }
 

@@ -11,12 +11,15 @@ const LONG_GAP: usize = 256;
 
 /// How wide rows are written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum FlatFormat {
     /// With a header. A text that a spreadsheet would run as a formula gets an apostrophe in front.
     #[default]
+    #[cfg_attr(feature = "cli", value(help = None))]
     Csv,
     /// One object a line, with every column.
+    #[cfg_attr(feature = "cli", value(help = None, aliases = ["json", "ndjson"]))]
     Jsonl,
 }
 
