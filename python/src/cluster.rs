@@ -10,7 +10,7 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyDict;
 
 use crate::commands::{report_json, warn_of_commit};
-use crate::errors::exception;
+use crate::errors::{Failure, raise};
 use crate::keywords::load_request;
 
 /// A Python object with the methods of [`Cluster`].
@@ -85,17 +85,13 @@ pub fn load_on<'py>(
         }
         Err(error) => Err(scheduler
             .raised
-            .unwrap_or_else(|| exception(error, Some(&call)))),
+            .unwrap_or_else(|| Failure::new(&error, Some(&call)).into())),
     }
 }
 
 #[pyfunction]
 pub fn is_data_file(path: PathBuf) -> bool {
     cluster::is_data_file(&path)
-}
-
-fn raise(error: Error) -> PyErr {
-    exception(error, None)
 }
 
 #[pyclass(unsendable)]

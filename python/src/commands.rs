@@ -8,7 +8,7 @@ use pyo3::exceptions::PyRuntimeWarning;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::errors::exception;
+use crate::errors::raise;
 use crate::inputs::{Given, Streams};
 use crate::jobs;
 use crate::keywords::{INPUTS, UnparsedCall};
@@ -22,7 +22,7 @@ type Progress<'py> = Bound<'py, PyAny>;
 
 /// What `denest.Report.from_json` takes.
 pub fn report_json(report: &Report) -> PyResult<String> {
-    jobs::report_json(report).map_err(|error| exception(error, None))
+    jobs::report_json(report).map_err(raise)
 }
 
 pub fn warn_of_commit(py: Python<'_>) -> PyResult<()> {
@@ -85,7 +85,7 @@ fn attend<'py>(
             (FromChild::Table { name, parent }, _) => tables.push(IncomingTable::new(name, parent)),
             (FromChild::TablePart, Some(table)) => {
                 let added = progress.py().detach(|| table.add(payload));
-                added.map_err(|error| exception(error, None))?;
+                added.map_err(raise)?;
             }
             _ => {}
         }
@@ -168,5 +168,5 @@ pub fn tables<'py>(
     let call = UnparsedCall::new("rows", vec![INPUTS.into()], keywords)?;
     let Results { json, tables } = run(Function::Tables, call, inputs, progress)?;
     let tables: denest::Result<_> = tables.into_iter().map(IncomingTable::finish).collect();
-    Ok((tables.map_err(|error| exception(error, None))?, json))
+    Ok((tables.map_err(raise)?, json))
 }

@@ -48,8 +48,9 @@ impl From<Failure> for PyErr {
     }
 }
 
-pub fn exception(error: Error, call: Option<&Call>) -> PyErr {
-    Failure::new(&error, call).into()
+/// The exception for an error that belongs to no call.
+pub fn raise(error: Error) -> PyErr {
+    Failure::new(&error, None).into()
 }
 
 fn class_name(kind: ErrorKind) -> &'static str {

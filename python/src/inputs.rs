@@ -9,7 +9,7 @@ use denest::{Error, ErrorKind};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyIterator, PyString};
 
-use crate::errors::exception;
+use crate::errors::raise;
 use crate::json::{JsonWriter, Refusal, subscripts};
 use crate::messages::{CHUNK_BYTES, JobInput};
 
@@ -97,7 +97,7 @@ fn next_lines<'py>(
                     ErrorKind::Input,
                     format!("item{} {problem}", subscripts(&steps)),
                 );
-                return Err(exception(error.at(label, *count, None), None));
+                return Err(raise(error.at(label, *count, None)));
             }
         }
         if writer.out.len() >= CHUNK_BYTES {

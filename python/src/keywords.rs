@@ -9,12 +9,12 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyTuple};
 use serde::{Deserialize, Serialize};
 
-use crate::errors::exception;
+use crate::errors::raise;
 
 /// Stands for the inputs in a call, which are not given as words.
 pub const INPUTS: &str = "-";
 
-/// What the keywords of a load mean. The call is for `exception`, which words a question's choices with it.
+/// What the keywords of a load mean. The call is for `Failure::new`, which words a question's choices with it.
 pub fn load_request(
     destination: &Path,
     keywords: &Bound<'_, PyDict>,
@@ -28,7 +28,7 @@ pub fn load_request(
             call,
         ))
     };
-    read().map_err(|error| exception(error, None))
+    read().map_err(raise)
 }
 
 /// The parts of a [`Call`], which can pass from one process to another.
@@ -36,18 +36,7 @@ pub fn load_request(
 pub struct UnparsedCall {
     command: String,
     arguments: Vec<OsString>,
-    keywords: Vec<NamedKeyword>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct NamedKeyword(String, #[serde(with = "KeywordVariants")] Keyword);
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Keyword")]
-enum KeywordVariants {
-    Switch(bool),
-    One(OsString),
-    Many(Vec<OsString>),
+    keywords: Vec<(String, Keyword)>,
 }
 
 impl UnparsedCall {
@@ -62,7 +51,7 @@ impl UnparsedCall {
             if !value.is_none() {
                 let name: String = name.extract()?;
                 let value = keyword(&name, &value)?;
-                keywords.push(NamedKeyword(name, value));
+                keywords.push((name, value));
             }
         }
         Ok(Self {
@@ -73,9 +62,7 @@ impl UnparsedCall {
     }
 
     pub fn parse(&self) -> denest::Result<Call> {
-        let keywords = self.keywords.iter();
-        let keywords = keywords.map(|NamedKeyword(name, value)| (name.clone(), value.clone()));
-        Call::new(&self.command, &self.arguments, &Vec::from_iter(keywords))
+        Call::new(&self.command, &self.arguments, &self.keywords)
     }
 }
 
@@ -109,5 +96,5 @@ fn word(name: &str, value: &Bound<'_, PyAny>) -> PyResult<OsString> {
         return Ok(text.into());
     }
     let message = format!("{name} cannot be of type {}", value.get_type().name()?);
-    Err(exception(Error::new(ErrorKind::Usage, message), None))
+    Err(raise(Error::new(ErrorKind::Usage, message)))
 }

@@ -14,7 +14,7 @@ use denest::{Error, ErrorKind};
 use pyo3::prelude::*;
 use serde::Serialize;
 
-use crate::errors::{Failure, exception};
+use crate::errors::{Failure, raise};
 use crate::messages::{self, Finished, FromChild, Job, Progress, ToChild};
 
 const TICK: Duration = Duration::from_millis(50);
@@ -44,7 +44,7 @@ impl Process {
         // With the GIL held, no Python thread can fork while the child's ends of the pipes are open here.
         let mut process = Self::spawn(command).map_err(|error| {
             let error = Error::from(error).about(format!("cannot start {}", program.display()));
-            exception(error, None)
+            raise(error)
         })?;
         process.send(py, job, &[]);
         Ok(process)

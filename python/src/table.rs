@@ -8,12 +8,16 @@ use denest::text::counted;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use crate::errors::exception;
+use crate::errors::raise;
 
 /// A table in Arrow's memory. pyarrow, polars, DuckDB and pandas take it as it is, any number of times.
 #[pyclass(frozen, module = "denest")]
 pub struct Table {
+    /// Its name.
+    #[pyo3(get)]
     pub name: String,
+    /// The name of the table that it hangs under; None for a root table.
+    #[pyo3(get)]
     pub parent: Option<String>,
     pub schema: SchemaRef,
     pub batches: Vec<RecordBatch>,
@@ -21,18 +25,6 @@ pub struct Table {
 
 #[pymethods]
 impl Table {
-    /// Its name.
-    #[getter]
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// The name of the table that it hangs under; None for a root table.
-    #[getter]
-    fn parent(&self) -> Option<&str> {
-        self.parent.as_deref()
-    }
-
     /// The names of its columns.
     #[getter]
     fn column_names(&self) -> Vec<&str> {
@@ -57,8 +49,8 @@ impl Table {
     }
 
     fn __arrow_c_schema__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
-        let schema = FFI_ArrowSchema::try_from(&*self.schema)
-            .map_err(|error| exception(error.into(), None))?;
+        let schema =
+            FFI_ArrowSchema::try_from(&*self.schema).map_err(|error| raise(error.into()))?;
         PyCapsule::new_with_value(py, schema, c"arrow_schema")
     }
 
