@@ -243,3 +243,55 @@ fn what_a_build_leaves_out_is_refused_by_the_name_of_its_feature() {
         assert_refused(converted.unwrap_err(), feature);
     }
 }
+
+/// Each literal is as the docs of 0.2.0 have it, or tell their reader to write it.
+#[test]
+fn options_are_built_as_the_released_docs_build_them() -> denest::Result<()> {
+    use denest::{
+        ConvertFormat, ConvertOptions, ConvertOutput, Dialect, FlatNaming, ReadOptions, Rules,
+    };
+
+    let rules = Rules {
+        key: vec!["sku".parse()?],
+        ..Rules::default()
+    };
+    let read = ReadOptions {
+        dialect: Dialect {
+            format: Some(denest::InputFormat::Csv),
+            ..Default::default()
+        },
+        ..Default::default()
+    };
+    let options = LoadOptions {
+        table: Some("products".into()),
+        rules,
+        read,
+        ..LoadOptions::default()
+    };
+    let csv = "sku,size\nA1,S\n";
+    let connection = Connection::open_in_memory()?;
+    assert_eq!(load(&connection, csv, &options)?.counts.added, 1);
+
+    let naming = FlatNaming {
+        prefix: "p".into(),
+        ..FlatNaming::default()
+    };
+    let flattened = denest::flatten([Input::reader(csv.as_bytes())], &options, &naming)?;
+    assert_eq!(flattened.columns(), ["__id__", "p_sku", "p_size"]);
+
+    let options = ExportOptions {
+        salvage: true,
+        ..ExportOptions::default()
+    };
+    let exported = denest::export(&connection, &options, |_| Ok(()))?;
+    assert_eq!(exported.documents, 1);
+
+    let options = ConvertOptions {
+        format: ConvertFormat::Postgres,
+        ..ConvertOptions::default()
+    };
+    let mut script = Vec::new();
+    let converted = denest::convert(&connection, ConvertOutput::Stream(&mut script), &options)?;
+    assert_eq!(converted.tables[0].rows, 1);
+    Ok(())
+}
