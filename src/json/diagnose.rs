@@ -1,5 +1,6 @@
 //! Names the cause of a syntax error in the user's terms.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use super::comments::comment_length;
@@ -32,28 +33,24 @@ pub struct SyntaxError {
 /// What is wrong with a text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cause {
-    NotUtf8,
-    TooDeep,
-    TooLarge,
-    EndsInString,
-    EndsBefore(Fault),
-    /// The text ends in a word that is no value.
-    EndsInWord(String),
-    /// A word such as `None`.
-    Python(String),
-    /// A call such as `ObjectId(`.
-    MongoShell(String),
+    /// Where the text ends, which more text could mend.
+    CutOff(Cow<'static, str>),
     EndsInComment,
     Unexpected {
         fault: Fault,
         found: String,
     },
-    Unprintable {
-        fault: Fault,
-        found: char,
-    },
-    /// A common mistake, with its remedy.
-    Mistake(&'static str),
+    /// Any other, with its remedy if it has one.
+    Mistake(Cow<'static, str>),
+}
+
+const NOT_UTF8: &str = "these bytes are not valid text (UTF-8 unless told otherwise); \
+    name the file's encoding with --encoding, such as --encoding windows-1252";
+const TOO_LARGE: &str = "the document is larger than the limit of 1 GiB; if it wraps a list, --records PATH streams that";
+
+pub(super) fn mistake(offset: usize, words: &'static str) -> SyntaxError {
+    let cause = Cause::Mistake(words.into());
+    SyntaxError { offset, cause }
 }
 
 impl SyntaxError {
@@ -77,13 +74,7 @@ impl SyntaxError {
 
     /// Whether more text could mend it.
     pub fn is_cut_off(&self) -> bool {
-        matches!(
-            self.cause,
-            Cause::EndsInString
-                | Cause::EndsBefore(_)
-                | Cause::EndsInWord(_)
-                | Cause::EndsInComment
-        )
+        matches!(self.cause, Cause::CutOff(_) | Cause::EndsInComment)
     }
 
     /// Whether a whole value stands before it.
@@ -115,33 +106,12 @@ impl Cause {
     /// `whole` names the text that was parsed.
     fn words(&self, whole: &str) -> String {
         match self {
-            Self::NotUtf8 => "these bytes are not valid text (UTF-8 unless told otherwise); \
-                name the file's encoding with --encoding, such as --encoding windows-1252"
-                .into(),
-            Self::TooDeep => format!("the nesting is deeper than the limit of {MAX_DEPTH} levels"),
-            Self::TooLarge => {
-                "the document is larger than the limit of 1 GiB; if it wraps a list, --records PATH streams that".into()
-            }
-            Self::EndsInString => format!("the text ends inside a string; {whole} looks cut off"),
-            Self::EndsBefore(fault) => {
-                format!("the text ends where {} should follow; {whole} looks cut off", expected(*fault))
-            }
-            Self::EndsInWord(word) => {
-                format!("expected a value, found `{word}` and no more text; {whole} looks cut off")
-            }
-            Self::Python(word) => {
-                format!("`{word}` is Python, not JSON; write the file with json.dump, not with print or str")
-            }
-            Self::MongoShell(name) => format!(
-                "`{name}(...)` is mongo shell output, not JSON; export the collection with mongoexport, \
-                or print it with EJSON.stringify"
-            ),
+            Self::CutOff(words) => format!("{words}; {whole} looks cut off"),
             Self::EndsInComment => "this comment is never closed with */".into(),
-            Self::Unexpected { fault, found } => format!("expected {}, found `{found}`", expected(*fault)),
-            Self::Unprintable { fault, found } => {
-                format!("expected {}, found the character U+{:04X}", expected(*fault), u32::from(*found))
+            Self::Unexpected { fault, found } => {
+                format!("expected {}, found `{found}`", expected(*fault))
             }
-            Self::Mistake(words) => (*words).into(),
+            Self::Mistake(words) => words.to_string(),
         }
     }
 }
@@ -170,34 +140,41 @@ fn expected(fault: Fault) -> String {
 
 fn cause(previous: Option<u8>, rest: &[u8], fault: Fault) -> Cause {
     match fault {
-        Fault::NotUtf8 => return Cause::NotUtf8,
-        Fault::TooDeep => return Cause::TooDeep,
-        Fault::TooLarge => return Cause::TooLarge,
+        Fault::NotUtf8 => return Cause::Mistake(NOT_UTF8.into()),
+        Fault::TooDeep => {
+            let words = format!("the nesting is deeper than the limit of {MAX_DEPTH} levels");
+            return Cause::Mistake(words.into());
+        }
+        Fault::TooLarge => return Cause::Mistake(TOO_LARGE.into()),
         Fault::OpenString | Fault::BadEscape => return string_cause(rest, fault),
-        _ if rest.is_empty() => return Cause::EndsBefore(fault),
         _ => {}
     }
     if rest.starts_with(b"/*") && comment_length(rest, 0).is_none() {
         return Cause::EndsInComment;
     }
     if let Some(name) = mongo_call(rest, fault) {
-        return Cause::MongoShell(name.into());
+        let words = format!(
+            "`{name}(...)` is mongo shell output, not JSON; export the collection with mongoexport, \
+            or print it with EJSON.stringify"
+        );
+        return Cause::Mistake(words.into());
     }
     if let Some(known) = known_mistake(previous, rest) {
-        return Cause::Mistake(known);
+        return Cause::Mistake(known.into());
     }
     match found_instead(rest, fault) {
         Cause::Unexpected { found, .. }
             if ["None", "True", "False", "nan", "inf"].contains(&found.as_str()) =>
         {
-            Cause::Python(found)
+            let remedy = "write the file with json.dump, not with print or str";
+            Cause::Mistake(format!("`{found}` is Python, not JSON; {remedy}").into())
         }
         Cause::Unexpected { found, .. }
             if fault == Fault::ExpectedValue
                 && word_length(rest) == rest.len()
                 && previous.is_some() =>
         {
-            Cause::EndsInWord(found)
+            Cause::CutOff(format!("expected a value, found `{found}` and no more text").into())
         }
         cause => cause,
     }
@@ -228,39 +205,40 @@ fn word_length(text: &[u8]) -> usize {
 /// Names the word or the character that `rest` starts with.
 fn found_instead(rest: &[u8], fault: Fault) -> Cause {
     let Some(head) = rest[..rest.len().min(24)].utf8_chunks().next() else {
-        return Cause::EndsBefore(fault);
+        let words = format!("the text ends where {} should follow", expected(fault));
+        return Cause::CutOff(words.into());
     };
     let Some(first) = head.valid().chars().next() else {
-        return Cause::NotUtf8;
+        return Cause::Mistake(NOT_UTF8.into());
     };
     if first.is_ascii_graphic() || first.is_alphanumeric() {
         let found = head.valid()[..word_length(rest).max(first.len_utf8())].to_owned();
         return Cause::Unexpected { fault, found };
     }
-    Cause::Unprintable {
-        fault,
-        found: first,
-    }
+    let code = u32::from(first);
+    let words = format!(
+        "expected {}, found the character U+{code:04X}",
+        expected(fault)
+    );
+    Cause::Mistake(words.into())
 }
 
 fn string_cause(rest: &[u8], fault: Fault) -> Cause {
-    match (fault, rest) {
-        (_, [] | [b'\\'] | [b'\n'] | [b'\r'] | [b'\r', b'\n']) => Cause::EndsInString,
+    let cut_off = Cause::CutOff("the text ends inside a string".into());
+    let words = match (fault, rest) {
+        (_, [] | [b'\\'] | [b'\n'] | [b'\r'] | [b'\r', b'\n']) => return cut_off,
         (Fault::BadEscape, [b'\\', b'u', digits @ ..])
             if digits.len() < 4 && digits.iter().all(u8::is_ascii_hexdigit) =>
         {
-            Cause::EndsInString
+            return cut_off;
         }
-        (Fault::BadEscape, _) => {
-            Cause::Mistake("this is no JSON escape; a backslash in a string is written \\\\")
+        (Fault::BadEscape, _) => "this is no JSON escape; a backslash in a string is written \\\\",
+        (_, [b'\n' | b'\r', ..]) => {
+            "the line ends inside a string; a quote is missing, or a line break is not written \\n"
         }
-        (_, [b'\n' | b'\r', ..]) => Cause::Mistake(
-            "the line ends inside a string; a quote is missing, or a line break is not written \\n",
-        ),
-        _ => Cause::Mistake(
-            "a tab or other control character in a string must be written as an escape",
-        ),
-    }
+        _ => "a tab or other control character in a string must be written as an escape",
+    };
+    Cause::Mistake(words.into())
 }
 
 fn known_mistake(previous: Option<u8>, rest: &[u8]) -> Option<&'static str> {

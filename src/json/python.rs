@@ -1,6 +1,6 @@
 //! Python literals, as `repr` prints them and pandas writes them into cells, translated to JSON.
 
-use super::diagnose::{Cause, Fault, SyntaxError};
+use super::diagnose::{Fault, SyntaxError, mistake};
 use super::limits::MAX_DEPTH;
 use super::number;
 use super::python_string::{read_string, starts_string};
@@ -95,13 +95,15 @@ impl<'a> Literal<'a> {
             }
             count += 1;
             if self.peek() == Some(b',') && commas + 1 < count {
-                return Err(self.mistake("a comma is missing between earlier items"));
+                return Err(mistake(self.at, "a comma is missing between earlier items"));
             }
             commas += usize::from(self.take(b','));
         }
         if closer == b')' && count == 1 && commas == 0 {
-            self.at -= 1;
-            return Err(self.mistake("a tuple of one item has a comma after it"));
+            return Err(mistake(
+                self.at - 1,
+                "a tuple of one item has a comma after it",
+            ));
         }
         if is_dict {
             self.out[opener] = b'{';
@@ -147,8 +149,10 @@ impl<'a> Literal<'a> {
             b"inf" => b"Infinity",
             b"-inf" => b"-Infinity",
             b"..." => {
-                self.at = start;
-                return Err(self.mistake("`...` stands for items that were never printed"));
+                return Err(mistake(
+                    start,
+                    "`...` stands for items that were never printed",
+                ));
             }
             _ => &with_fraction(word),
         };
@@ -199,8 +203,10 @@ impl<'a> Literal<'a> {
         while self.take(b',') {
             let start = self.at;
             if !matches!(self.take_word(), b"dtype" | b"tz" | b"freq") || !self.take(b'=') {
-                self.at = skip_space(self.text, start);
-                return Err(self.mistake("this argument has no counterpart in JSON"));
+                return Err(mistake(
+                    skip_space(self.text, start),
+                    "this argument has no counterpart in JSON",
+                ));
             }
             if starts_string(&self.text[self.at..]) {
                 read_string(self.text, &mut self.at)?;
@@ -218,8 +224,10 @@ impl<'a> Literal<'a> {
             self.peek();
             let start = self.at;
             let Ok(number) = String::from_utf8_lossy(self.take_word()).parse() else {
-                self.at = start;
-                return Err(self.mistake("only the numbers of a date are read, not its time zone"));
+                return Err(mistake(
+                    start,
+                    "only the numbers of a date are read, not its time zone",
+                ));
             };
             *part = number;
             if !self.take(b',') {
@@ -237,17 +245,10 @@ impl<'a> Literal<'a> {
         write_quoted(text.as_bytes(), &mut self.out);
         Ok(())
     }
-
-    fn mistake(&self, words: &'static str) -> SyntaxError {
-        SyntaxError {
-            offset: self.at,
-            cause: Cause::Mistake(words),
-        }
-    }
 }
 
 fn is_number(word: &[u8]) -> bool {
-    number::scan(word).is_some_and(|(_, length)| length == word.len())
+    number::kind_of(word).is_some()
 }
 
 /// numpy prints `1.` and `1.e-05`, which JSON spells with a zero. Any other word stays as it is.

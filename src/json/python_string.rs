@@ -1,6 +1,6 @@
 //! Python's string literals.
 
-use super::diagnose::{Cause, Fault, SyntaxError};
+use super::diagnose::{Fault, SyntaxError, mistake};
 use super::string::push_code_point;
 
 /// Whether a text starts with a quote, or with the `u` or `b` that `repr` puts before one.
@@ -70,11 +70,4 @@ fn read_escape(text: &[u8]) -> Option<(u32, usize)> {
         _ => return Some((b'\\'.into(), 0)),
     };
     Some((byte.into(), 1))
-}
-
-fn mistake(offset: usize, words: &'static str) -> SyntaxError {
-    SyntaxError {
-        offset,
-        cause: Cause::Mistake(words),
-    }
 }
