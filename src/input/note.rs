@@ -5,7 +5,8 @@ use std::fmt;
 use crate::base::words::{counted, some_of};
 
 /// Something that reading assumed or left out. `source` is the input as the user named it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum InputNote {
     /// The lines above a table's header were taken for a title.
@@ -85,17 +86,7 @@ pub enum InputNote {
 impl InputNote {
     /// A name for the kind of note, which stays the same when its wording changes.
     pub fn code(&self) -> &'static str {
-        match self {
-            Self::TitleSkipped { .. } => "title-skipped",
-            Self::NumberInHeader { .. } => "number-in-header",
-            Self::ColumnKeptText { .. } => "column-kept-text",
-            Self::FilesNotSelected { .. } => "files-not-selected",
-            Self::PatternUnmatched { .. } => "pattern-unmatched",
-            Self::OwnFieldKept { .. } => "own-field-kept",
-            Self::LogsNeedPrefix { .. } => "logs-need-prefix",
-            Self::TotalsSkipped { .. } => "totals-skipped",
-            Self::LastLineWaits { .. } => "last-line-waits",
-        }
+        self.into()
     }
 }
 
