@@ -1,9 +1,12 @@
-//! Encodings by the names that WHATWG and Python give them.
+//! A decoder for each encoding, by the names that WHATWG and Python give it.
 
-use encoding_rs::Encoding;
+use encoding_rs::{Decoder, DecoderResult, Encoding};
+
+/// A byte that no UTF-8 holds.
+pub const INVALID: u8 = 0xFF;
 
 pub enum Charset {
-    Standard(&'static Encoding),
+    Standard(Decoder),
     /// One byte a character: those from 0x80 on, as far as they are valid.
     HighBytes(Vec<char>),
 }
@@ -37,10 +40,14 @@ const CP850: &str = "ÇüéâäàåçêëèïîìÄÅÉæÆôöòûùÿÖÜø£�
     └┴┬├─┼ãÃ╚╔╩╦╠═╬¤ðÐÊËÈıÍÎÏ┘┌█▄¦Ì▀ÓßÔÒõÕµþÞÚÛÙýÝ¯´\u{ad}±‗¾¶§÷¸°¨·¹³²■\u{a0}";
 
 impl Charset {
+    pub fn of(encoding: &'static Encoding) -> Self {
+        Self::Standard(encoding.new_decoder_without_bom_handling())
+    }
+
     /// A WHATWG label comes first, so `latin1` is `windows-1252`, as it is in a browser.
     pub fn named(name: &str) -> Option<Self> {
         if let Some(encoding) = standard(name) {
-            return Some(Self::Standard(encoding));
+            return Some(Self::of(encoding));
         }
         // Python takes any letter case, and `-`, `_` or a space between the parts.
         let mut plain = name.to_ascii_lowercase();
@@ -63,7 +70,39 @@ impl Charset {
         if is_iso && encoding.name().starts_with("windows") {
             return Some(with_controls(encoding));
         }
-        Some(Self::Standard(encoding))
+        Some(Self::of(encoding))
+    }
+
+    /// The text of the first bytes, and how many it took. An invalid sequence gives `INVALID`.
+    pub fn decode(&mut self, bytes: &[u8]) -> (Vec<u8>, usize) {
+        match self {
+            Self::Standard(decoder) => {
+                let mut text = vec![0; bytes.len() * 3 + 16];
+                let (result, read, written) =
+                    decoder.decode_to_utf8_without_replacement(bytes, &mut text, bytes.is_empty());
+                text.truncate(written);
+                if matches!(result, DecoderResult::Malformed(..)) {
+                    text.push(INVALID);
+                }
+                (text, read)
+            }
+            Self::HighBytes(characters) => {
+                let mut text = Vec::new();
+                for &byte in bytes {
+                    match byte
+                        .checked_sub(0x80)
+                        .map(|index| characters.get(usize::from(index)))
+                    {
+                        None => text.push(byte),
+                        Some(None | Some(&char::REPLACEMENT_CHARACTER)) => text.push(INVALID),
+                        Some(Some(character)) => {
+                            text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes())
+                        }
+                    }
+                }
+                (text, bytes.len())
+            }
+        }
     }
 }
 

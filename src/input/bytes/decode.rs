@@ -2,14 +2,11 @@
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
-use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
+use encoding_rs::{Encoding, UTF_8};
 
-use super::charset::Charset;
+use super::charset::{Charset, INVALID};
 use super::reader::{Bytes, peek};
 use crate::base::error::{Error, Result};
-
-/// A byte that no UTF-8 holds.
-const INVALID: u8 = 0xFF;
 
 /// The text in a stream. Invalid bytes stay invalid, so that the parser names their place.
 pub fn decode<'a>(plain: Bytes<'a>, encoding: Option<&str>) -> Result<Bytes<'a>> {
@@ -24,66 +21,23 @@ pub fn decode<'a>(plain: Bytes<'a>, encoding: Option<&str>) -> Result<Bytes<'a>>
         ))
     })?;
     if let Some((marked, mark_length)) = Encoding::for_bom(&head) {
-        charset = Charset::Standard(marked);
+        charset = Charset::of(marked);
         plain.read_exact(&mut vec![0; mark_length])?;
     }
-    let decoder = match charset {
-        Charset::Standard(encoding) if encoding == UTF_8 => return Ok(plain),
-        Charset::Standard(encoding) => {
-            Transcoder::Standard(encoding.new_decoder_without_bom_handling())
-        }
-        Charset::HighBytes(characters) => Transcoder::HighBytes(characters),
-    };
+    if matches!(&charset, Charset::Standard(decoder) if decoder.encoding() == UTF_8) {
+        return Ok(plain);
+    }
     Ok(Box::new(Decoded {
         source: BufReader::new(plain),
-        decoder: Some(decoder),
+        decoder: Some(charset),
         ready: Cursor::default(),
     }))
-}
-
-enum Transcoder {
-    Standard(Decoder),
-    HighBytes(Vec<char>),
-}
-
-impl Transcoder {
-    /// The text of the first bytes, and how many it took. An invalid sequence gives `INVALID`.
-    fn decode(&mut self, bytes: &[u8]) -> (Vec<u8>, usize) {
-        match self {
-            Self::Standard(decoder) => {
-                let mut text = vec![0; bytes.len() * 3 + 16];
-                let (result, read, written) =
-                    decoder.decode_to_utf8_without_replacement(bytes, &mut text, bytes.is_empty());
-                text.truncate(written);
-                if matches!(result, DecoderResult::Malformed(..)) {
-                    text.push(INVALID);
-                }
-                (text, read)
-            }
-            Self::HighBytes(characters) => {
-                let mut text = Vec::new();
-                for &byte in bytes {
-                    match byte
-                        .checked_sub(0x80)
-                        .map(|index| characters.get(usize::from(index)))
-                    {
-                        None => text.push(byte),
-                        Some(None | Some(&char::REPLACEMENT_CHARACTER)) => text.push(INVALID),
-                        Some(Some(character)) => {
-                            text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes())
-                        }
-                    }
-                }
-                (text, bytes.len())
-            }
-        }
-    }
 }
 
 /// Transcodes to UTF-8. The ready-made adapters put U+FFFD for bad bytes, which would lose data silently.
 struct Decoded<R> {
     source: R,
-    decoder: Option<Transcoder>,
+    decoder: Option<Charset>,
     ready: Cursor<Vec<u8>>,
 }
 
