@@ -1,5 +1,7 @@
 //! What differs between two versions of a document, in words.
 
+use std::collections::BTreeMap;
+
 use crate::base::words::excerpt;
 use crate::json::{Kind, NodeId, ROOT, Tree, canonical};
 use crate::rules::path::{Path, Step};
@@ -9,58 +11,40 @@ const MOST: usize = 4;
 /// The first few fields that differ, each as `path: old → new`.
 pub fn differences(old: &Tree, new: &Tree) -> Vec<String> {
     let mut found = Vec::new();
-    compare(
-        (old, Some(ROOT)),
-        (new, Some(ROOT)),
-        &Path::default(),
-        &mut found,
-    );
+    compare([old, new], [Some(ROOT); 2], &Path::default(), &mut found);
     found
 }
 
-type Side<'a> = (&'a Tree, Option<NodeId>);
-
-fn compare(old: Side, new: Side, path: &Path, found: &mut Vec<String>) {
-    let text = |(tree, node): Side| node.map(|node| canonical(tree, node));
-    if found.len() == MOST || text(old) == text(new) {
+/// Each pair has the old version first. A node is `None` where its version lacks the path.
+fn compare(trees: [&Tree; 2], nodes: [Option<NodeId>; 2], path: &Path, found: &mut Vec<String>) {
+    let texts = [0, 1].map(|side| Some(canonical(trees[side], nodes[side]?)));
+    if found.len() == MOST || texts[0] == texts[1] {
         return;
     }
-    let children = |(tree, node): Side| {
-        node.into_iter()
-            .flat_map(|node| tree.children(node))
-            .collect::<Vec<_>>()
+    let children = |side: usize| {
+        let node = nodes[side].into_iter();
+        node.flat_map(move |node| trees[side].children(node))
     };
-    let (old_children, new_children) = (children(old), children(new));
-    match [old, new].map(|(tree, node)| node.map(|node| tree.kind(node))) {
+    match [0, 1].map(|side| Some(trees[side].kind(nodes[side]?))) {
         [Some(Kind::Object), Some(Kind::Object)] => {
-            let mut members: std::collections::BTreeMap<&[u8], [Option<NodeId>; 2]> =
-                Default::default();
-            old_children
-                .into_iter()
-                .for_each(|member| members.entry(old.0.key(member)).or_default()[0] = Some(member));
-            new_children
-                .into_iter()
-                .for_each(|member| members.entry(new.0.key(member)).or_default()[1] = Some(member));
-            for (key, [before, after]) in members {
-                compare(
-                    (old.0, before),
-                    (new.0, after),
-                    &path.with(Step::Key(key.to_vec())),
-                    found,
-                );
+            let mut members: BTreeMap<&[u8], [Option<NodeId>; 2]> = BTreeMap::new();
+            for (side, tree) in trees.into_iter().enumerate() {
+                for member in children(side) {
+                    members.entry(tree.key(member)).or_default()[side] = Some(member);
+                }
+            }
+            for (key, values) in members {
+                compare(trees, values, &path.with(Step::Key(key.to_vec())), found);
             }
         }
-        [Some(Kind::Array), Some(Kind::Array)] if old_children.len() == new_children.len() => {
-            old_children
-                .into_iter()
-                .zip(new_children)
-                .for_each(|(before, after)| {
-                    compare((old.0, Some(before)), (new.0, Some(after)), path, found)
-                });
+        [Some(Kind::Array), Some(Kind::Array)] if children(0).count() == children(1).count() => {
+            for (before, after) in children(0).zip(children(1)) {
+                compare(trees, [Some(before), Some(after)], path, found);
+            }
         }
         _ => {
             let [before, after] =
-                [old, new].map(|side| text(side).map_or("(absent)".into(), |text| excerpt(&text)));
+                texts.map(|text| text.map_or("(absent)".into(), |text| excerpt(&text)));
             found.push(format!("{path}: {before} → {after}"));
         }
     }
