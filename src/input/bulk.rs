@@ -1,9 +1,11 @@
 //! Elasticsearch's bulk format: a line with an action, and then the document that it is about.
 
-use super::reading::{Frame, Sink};
+use super::reading::{Frame, ReadSummary, Sink};
+use crate::base::advice::flag_with;
 use crate::base::error::{Error, Result};
 use crate::json::{Kind, NodeId, ROOT, Tree};
 use crate::rules::document::writing::{close, copy_member, write_member};
+use crate::rules::{Envelope, Rules};
 
 /// The field that names the action, where that is not to store the document.
 pub const BULK_ACTION: &str = "_action";
@@ -16,7 +18,7 @@ struct BulkAction {
     is_update: bool,
 }
 
-pub struct BulkReader<'a> {
+struct BulkReader<'a> {
     label: &'a str,
     is_keyed: bool,
     waiting: Option<BulkAction>,
@@ -35,18 +37,41 @@ fn action_in(tree: &Tree) -> Option<NodeId> {
     (is_action && members.next().is_none()).then_some(action)
 }
 
-impl<'a> BulkReader<'a> {
-    pub fn new(label: &'a str, is_keyed: bool) -> Self {
-        Self {
-            label,
-            is_keyed,
-            waiting: None,
-            unfit: 0,
+/// Passes on each document of `read` joined with its action.
+pub fn read_bulk(
+    label: &str,
+    rules: &Rules,
+    sink: &mut Sink,
+    read: impl FnOnce(&mut Sink) -> Result<ReadSummary>,
+) -> Result<ReadSummary> {
+    let mut tree = Tree::default();
+    let mut bulk = BulkReader {
+        label,
+        is_keyed: !rules.key.is_empty(),
+        waiting: None,
+        unfit: 0,
+    };
+    let summary = read(&mut |frame| {
+        let line = frame.line;
+        if !frame.each_value(&mut tree, sink, &mut |tree, _, sink| {
+            bulk.take(tree, line, sink)
+        })? {
+            // A bad line has taken the place of the document.
+            bulk.waiting = None;
         }
+        Ok(())
+    })?;
+    if let Some(BulkAction { mut text, line, .. }) = bulk.waiting.take() {
+        close(b'}', &mut text);
+        let fault = "no document follows this bulk action; the file looks cut off";
+        bulk.emit(&text, line, Some(fault), sink)?;
     }
+    Ok(summary.with_unfit(flag_with("--envelope", Envelope::Elasticsearch), bulk.unfit))
+}
 
+impl BulkReader<'_> {
     /// Takes the next value, and passes a document on once it is complete.
-    pub fn take(&mut self, tree: &Tree, line: u64, sink: &mut Sink) -> Result<()> {
+    fn take(&mut self, tree: &Tree, line: u64, sink: &mut Sink) -> Result<()> {
         if let Some(action) = self.waiting.take() {
             return self.join(action, tree, line, sink);
         }
@@ -78,11 +103,6 @@ impl<'a> BulkReader<'a> {
         Ok(())
     }
 
-    /// A bad line has taken the place of the document.
-    pub fn forget_action(&mut self) {
-        self.waiting = None;
-    }
-
     fn join(&self, action: BulkAction, tree: &Tree, line: u64, sink: &mut Sink) -> Result<()> {
         if tree.kind(ROOT) != Kind::Object {
             let fault = "the document of a bulk action is not an object";
@@ -99,22 +119,8 @@ impl<'a> BulkReader<'a> {
         self.emit(&text, line, fault, sink)
     }
 
-    /// Returns how many documents followed no action.
-    pub fn finish(mut self, sink: &mut Sink) -> Result<u64> {
-        if let Some(BulkAction { mut text, line, .. }) = self.waiting.take() {
-            close(b'}', &mut text);
-            let fault = "no document follows this bulk action; the file looks cut off";
-            self.emit(&text, line, Some(fault), sink)?;
-        }
-        Ok(self.unfit)
-    }
-
     fn emit(&self, text: &[u8], line: u64, fault: Option<&str>, sink: &mut Sink) -> Result<()> {
-        sink(Frame {
-            text,
-            line,
-            column: None,
-            fault: fault.map(|fault| Error::input(fault).at(self.label, line, None)),
-        })
+        let fault = fault.map(|fault| Error::input(fault).at(self.label, line, None));
+        sink(Frame::composed(text, line, fault))
     }
 }

@@ -3,17 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::columns::{
-    CellType, ColumnKinds, FileNumbers, OtherMeaning, RowPlace, Spellings, Tally, UnclearNumbers,
+    CellType, ColumnKinds, FileNumbers, OtherMeaning, Spellings, Tally, UnclearNumbers,
     choose_kinds, columns_of,
 };
-use super::note::InputNote;
 use super::options::{ReadOptions, Totals};
 use super::reading::Reading;
 use super::source::Source;
 use super::table::InputTable;
 use crate::base::error::Result;
 use crate::base::monitor::Monitor;
-use crate::base::words::excerpt;
 use crate::json::Tree;
 use crate::rules::Rules;
 
@@ -66,8 +64,8 @@ pub fn choose_column_kinds(
     }
     monitor.begin_reading("reading", to_count.iter().map(|source| source.size).sum());
     let mut counts = ColumnTallies {
+        tallies: BTreeMap::new(),
         files: (to_count.len() > 1).then(Vec::new),
-        ..ColumnTallies::default()
     };
     for source in to_count {
         source.with_table(&reading, |table| counts.add(table, &kinds, &reading))?;
@@ -98,12 +96,9 @@ fn unbacked_mark(files: &[FileNumbers], kinds: &ColumnKinds) -> Option<UnclearNu
     unbacked.map(|mark| mark.unclear)
 }
 
-/// By the name of the column.
-#[derive(Default)]
 struct ColumnTallies {
+    /// By the name of the column.
     tallies: BTreeMap<String, Tally>,
-    /// The source of the first cell that is no number, and the note that would name it.
-    odd_cells: BTreeMap<String, (String, InputNote)>,
     /// What each file shows by itself, if there are several.
     files: Option<Vec<FileNumbers>>,
 }
@@ -127,18 +122,11 @@ impl ColumnTallies {
                     .unwrap_or_else(|| Tally::new(column))
             })
             .collect();
-        let mut has_odd_cell: Vec<bool> = columns
-            .iter()
-            .map(|column| self.odd_cells.contains_key(&column.name))
-            .collect();
         let mut tree = Tree::default();
         for row in table.rows {
             let row = row?;
             reading.monitor.check()?;
-            let place = RowPlace {
-                source: table.label,
-                line: row.line,
-            };
+            let place = row.place(table.label);
             for (position, cell) in row.cells_without_kind(&columns) {
                 if reading.options.waits_for_last_line && row.is_cut_number(position) {
                     continue;
@@ -148,20 +136,7 @@ impl ColumnTallies {
                 {
                     own.add(cell.text, place);
                 }
-                if tallies[position].add(cell, table.notation, place, &mut tree)
-                    && !has_odd_cell[position]
-                {
-                    has_odd_cell[position] = true;
-                    let column = &columns[position].name;
-                    let note = InputNote::ColumnKeptText {
-                        source: table.label.to_owned(),
-                        line: row.line,
-                        column: column.clone(),
-                        cell: excerpt(cell.text),
-                    };
-                    self.odd_cells
-                        .insert(column.clone(), (table.label.to_owned(), note));
-                }
+                tallies[position].add(cell, table.notation, place, &mut tree);
             }
         }
         if let Some(files) = &mut self.files {
@@ -172,15 +147,13 @@ impl ColumnTallies {
         Ok(())
     }
 
-    fn settle(mut self, kinds: &mut ColumnKinds) {
-        let chosen = choose_kinds(&self.tallies.values().collect::<Vec<_>>());
+    fn settle(self, kinds: &mut ColumnKinds) {
+        let chosen = choose_kinds(self.tallies.values());
         for ((name, tally), kind) in self.tallies.iter().zip(chosen) {
             if kind.is_some() {
                 kinds.remember(name, kind);
             }
-            if tally.is_nearly_numbers()
-                && let Some((source, note)) = self.odd_cells.remove(name)
-            {
+            if let Some((source, note)) = tally.nearly_numbers() {
                 kinds.notes.entry(source).or_default().push(note);
             }
         }

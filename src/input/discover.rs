@@ -9,8 +9,9 @@ use super::bytes::{MemberReader, Spool, distinct_path};
 use super::naming;
 use super::note::InputNote;
 use super::options::{Input, InputFormat, ReadOptions};
-use super::source::{Remembered, Source};
+use super::source::Source;
 use super::split::{LineCounts, is_wrapped_json};
+use super::spooling::Remembered;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::monitor::Monitor;
 
@@ -20,9 +21,9 @@ pub struct Sources<'a> {
     pub sources: Vec<Source<'a>>,
     /// The folders, and the archives that stand for one.
     pub folders: Vec<PathBuf>,
-    /// Those of them that have a file which looks like data.
+    /// The `folders` that have a file which looks like data.
     with_data: HashSet<PathBuf>,
-    /// Those archives, each with the paths in it of all its files.
+    /// The archives among the `folders`, each with the paths in it of all its files.
     pub archives: Vec<(PathBuf, Vec<PathBuf>)>,
     /// Files in the folders that hold no data.
     pub passed_over: Vec<PathBuf>,
@@ -80,11 +81,7 @@ impl<'a> Sources<'a> {
                 .map(|source| source.into_spooled(remembered, options, monitor))
                 .collect::<Result<_>>()?,
             unlikely: self.unlikely.into_iter().map(Source::into_owned).collect(),
-            folders: self.folders,
-            with_data: self.with_data,
-            archives: self.archives,
-            passed_over: self.passed_over,
-            notes: self.notes,
+            ..self
         })
     }
 
@@ -104,7 +101,7 @@ impl<'a> Sources<'a> {
         Ok(())
     }
 
-    /// Fails if that leaves a folder with nothing.
+    /// Passes over the files that are still `unlikely`. Fails if that leaves a folder with nothing.
     pub fn pass_over_unlikely(&mut self) -> Result<()> {
         for source in std::mem::take(&mut self.unlikely) {
             if let Some(folder) = source
@@ -208,13 +205,13 @@ impl<'a> Sources<'a> {
         folder: &Path,
         options: &ReadOptions,
     ) -> Result<()> {
-        let sample = || source.sample(64 << 10, options.encoding.as_deref());
+        let sample = || {
+            let sample = source.body.sample(64 << 10, options.encoding.as_deref());
+            sample.map_err(|error| error.about(&source.label))
+        };
         let is_data = match source.extension() {
             Some("log" | "js")
-                if options
-                    .dialect
-                    .format
-                    .is_some_and(|format| format != InputFormat::Json) =>
+                if !matches!(options.dialect.format, None | Some(InputFormat::Json)) =>
             {
                 false
             }

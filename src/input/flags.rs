@@ -12,7 +12,7 @@ pub fn refuse_idle_flags(sources: &[Source], options: &ReadOptions) -> Result<()
     let texts = || {
         sources
             .iter()
-            .filter(|source| source.content() == SourceContent::Text)
+            .filter(|source| source.content == SourceContent::Text)
     };
     let has_table = texts().any(Source::is_table);
     let has_json = texts().any(|source| !source.is_table());
@@ -23,70 +23,33 @@ pub fn refuse_idle_flags(sources: &[Source], options: &ReadOptions) -> Result<()
             "--escapes spark is about quoted cells, so it does not go with --no-quoting",
         ));
     }
-    let flags = [
-        ("--input-format", dialect.format.is_some(), has_text, "text"),
-        ("--encoding", options.encoding.is_some(), has_text, "text"),
-        ("--arrays", dialect.arrays.is_some(), has_json, "JSON text"),
-        (
-            "--line-prefix",
-            dialect.line_prefix.is_some(),
-            has_json,
-            "JSON text",
-        ),
-        (
-            "--delimiter",
-            dialect.delimiter.is_some(),
-            has_table,
-            "CSV and TSV",
-        ),
-        (
-            "--columns",
-            dialect.columns.is_some(),
-            has_table,
-            "CSV and TSV",
-        ),
-        (
-            "--skip-rows",
-            dialect.skip_rows.is_some(),
-            has_table,
-            "CSV and TSV",
-        ),
-        (
-            "--header-rows",
-            dialect.header_rows.is_some(),
-            has_table,
-            "CSV and TSV",
-        ),
-        (
-            "--decimal",
-            dialect.decimal.is_some(),
-            has_table,
-            "CSV and TSV",
-        ),
-        (
-            "--escapes",
-            dialect.escapes.is_some(),
-            has_table,
-            "CSV and TSV",
-        ),
-        (
-            "--totals",
-            dialect.totals.is_some(),
-            has_table,
-            "CSV and TSV",
-        ),
-        (
-            "--no-quoting",
-            dialect.quoted.is_some(),
-            has_table,
-            "CSV and TSV",
-        ),
+    let for_text = [
+        ("--input-format", dialect.format.is_some()),
+        ("--encoding", options.encoding.is_some()),
     ];
-    for (flag, is_given, fits, purpose) in flags {
-        if !is_given || fits {
+    let for_json = [
+        ("--arrays", dialect.arrays.is_some()),
+        ("--line-prefix", dialect.line_prefix.is_some()),
+    ];
+    let for_tables = [
+        ("--delimiter", dialect.delimiter.is_some()),
+        ("--columns", dialect.columns.is_some()),
+        ("--skip-rows", dialect.skip_rows.is_some()),
+        ("--header-rows", dialect.header_rows.is_some()),
+        ("--decimal", dialect.decimal.is_some()),
+        ("--escapes", dialect.escapes.is_some()),
+        ("--totals", dialect.totals.is_some()),
+        ("--no-quoting", dialect.quoted.is_some()),
+    ];
+    for (flags, purpose, fits) in [
+        (&for_text[..], "text", has_text),
+        (&for_json, "JSON text", has_json),
+        (&for_tables, "CSV and TSV", has_table),
+    ] {
+        let Some((flag, _)) = flags.iter().find(|&&(_, is_given)| is_given && !fits) else {
             continue;
-        }
-        let read_as = match first.content() {
+        };
+        let read_as = match first.content {
             SourceContent::Text if first.is_table() => "a table",
             SourceContent::Text => "JSON",
             SourceContent::Values => "values in memory",

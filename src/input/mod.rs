@@ -1,6 +1,7 @@
 //! From files, streams and tables to the text of each document.
 
 mod arrange;
+mod body;
 mod bulk;
 mod bytes;
 mod choose_kinds;
@@ -18,6 +19,7 @@ mod regroup;
 mod select;
 mod source;
 mod split;
+mod spooling;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -25,8 +27,7 @@ mod tests;
 pub use bulk::{BULK_ACTION, is_bulk_action};
 pub use bytes::spelled_out;
 pub use choose_kinds::choose_column_kinds;
-pub use columns::ColumnKinds;
-pub use columns::{ColumnRetyper, OtherMeaning, is_missing_mark};
+pub use columns::{ColumnKinds, ColumnRetyper, OtherMeaning, is_missing_mark};
 pub use discover::{Sources, discover};
 pub use flags::refuse_idle_flags;
 pub use note::InputNote;
@@ -34,5 +35,6 @@ pub use options::{
     Decimal, Dialect, Escapes, Input, InputFormat, NumberStyle, ReadOptions, Selection, Totals,
 };
 pub use reading::{Frame, ReadSummary, Reading, Sink, TextEnd, read_until};
-pub use source::{Remembered, Source};
+pub use source::Source;
+pub use spooling::Remembered;
 pub use table::write_row;

@@ -9,7 +9,7 @@ use super::note::InputNote;
 use super::reading::{ReadSummary, Sink};
 use crate::base::advice::{flag_with, shell_words};
 use crate::base::error::{Error, Result};
-use crate::json::{Kind, ROOT, Tree};
+use crate::json::{Kind, ROOT, Tree, string};
 use crate::rules::document::debezium;
 use crate::rules::{Envelope, FilePattern, Rules};
 
@@ -69,8 +69,8 @@ fn write_with_path_fields(
     let mut lacking = Vec::new();
     for (name, value) in fields {
         let in_row = || rows.iter().find_map(|&row| tree.get(row?, name.as_bytes()));
-        let Some(own) = own_field(tree, document, name).or_else(in_row) else {
-            lacking.push((name.as_str(), value.as_bytes()));
+        let Some(own) = own_field(tree, document, name.as_bytes()).or_else(in_row) else {
+            lacking.push((name, value.as_bytes()));
             continue;
         };
         let text = match tree.kind(own) {
@@ -81,5 +81,5 @@ fn write_with_path_fields(
             *differing.entry(name.clone()).or_default() += 1;
         }
     }
-    write_with_fields(lacking, tree, document, out);
+    write_with_fields(&lacking, string::write_quoted, tree, document, out);
 }

@@ -5,8 +5,10 @@ use std::ops::ControlFlow;
 use super::columns::{ColumnKinds, FileNumbers, UnclearNumbers};
 use super::note::InputNote;
 use super::options::ReadOptions;
+use crate::base::advice::shell_words;
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
+use crate::json::{Tree, position_after};
 use crate::rules::{Path, Rules};
 
 /// The text of a document, not yet parsed.
@@ -20,6 +22,52 @@ pub struct Frame<'a> {
 }
 
 pub type Sink<'a> = dyn FnMut(Frame) -> Result<()> + 'a;
+
+impl<'a> Frame<'a> {
+    /// A frame whose text is not in the source as it stands.
+    pub(super) fn composed(text: &'a [u8], line: u64, fault: Option<Error>) -> Self {
+        Self {
+            text,
+            line,
+            column: None,
+            fault,
+        }
+    }
+
+    /// Parses each of the frame's values into `tree`, and calls `each` with that and a frame of the value alone.
+    ///
+    /// Returns false for a bad frame. That goes to the sink as it is, so that its error has its true place.
+    pub(super) fn each_value(
+        self,
+        tree: &mut Tree,
+        sink: &mut Sink,
+        each: &mut impl FnMut(&Tree, Frame, &mut Sink) -> Result<()>,
+    ) -> Result<bool> {
+        if self.fault.is_some() {
+            return sink(self).map(|()| false);
+        }
+        if tree.parse_document(self.text).is_ok() {
+            return each(tree, self, sink).map(|()| true);
+        }
+        let Ok(values) = tree.split_sequence(self.text) else {
+            return sink(self).map(|()| false);
+        };
+        let mut place = (self.line, self.column.unwrap_or(1));
+        let mut previous = 0;
+        for value in values {
+            place = position_after(&self.text[previous..value.start], place.0, place.1);
+            previous = value.start;
+            let single = Frame {
+                text: &self.text[value],
+                line: place.0,
+                column: self.column.map(|_| place.1),
+                fault: None,
+            };
+            single.each_value(tree, sink, each)?;
+        }
+        Ok(true)
+    }
+}
 
 /// Gives `each` the frames of `read` until it breaks, and returns what it broke with. The rest is not read.
 pub fn read_until<T, B>(
@@ -58,7 +106,7 @@ pub struct ReadSummary {
     /// The splitter sets it where a text has such an end, and the source fills it in.
     pub end: Option<TextEnd>,
     pub records_matched: bool,
-    /// The first line where it matched something other than an array.
+    /// The first line where the `records` rule matched something other than an array.
     pub single_record: Option<u64>,
     /// The first line with a value in which the `records` rule found no list, and the number of such values.
     pub without_records: Option<(u64, u64)>,
@@ -75,6 +123,22 @@ pub struct ReadSummary {
     pub unclear_numbers: Vec<UnclearNumbers>,
     pub numbers: FileNumbers,
     pub notes: Vec<InputNote>,
+}
+
+impl ReadSummary {
+    /// Notes that `count` values did not fit the rule with this flag.
+    pub(super) fn with_unfit(mut self, flag: Vec<String>, count: u64) -> Self {
+        if count > 0 {
+            self.unfit.push((shell_words(&flag), count));
+        }
+        self
+    }
+
+    /// Notes that a half-written last line is left for a later load.
+    pub(super) fn leave_last_line(&mut self, label: &str, line: u64) {
+        let source = label.to_owned();
+        self.notes.push(InputNote::LastLineWaits { source, line });
+    }
 }
 
 /// What reading needs besides the source.

@@ -1,10 +1,10 @@
 //! The rules by which one value of a source becomes many documents, or two become one: `--header .`,
 //! `--transpose .` and `--envelope elasticsearch`.
 
-use super::bulk::BulkReader;
+use super::bulk::read_bulk;
 use super::reading::{Frame, ReadSummary, Reading, Sink};
 use super::split::emit_composed;
-use crate::base::advice::{flag_with, shell_words};
+use crate::base::advice::flag_with;
 use crate::base::error::{Error, InputQuestion, Result};
 use crate::json::{Kind, NodeId, ROOT, Tree};
 use crate::rules::document::tabular::{Header, is_name_list, write_transposed};
@@ -23,7 +23,7 @@ pub fn read_regrouped(
 ) -> Result<ReadSummary> {
     let rules = reading.rules;
     let joined = |reading: &Reading, sink: &mut Sink| match rules.envelope {
-        Some(Envelope::Elasticsearch) => read_bulk(label, reading, sink, read),
+        Some(Envelope::Elasticsearch) => read_bulk(label, rules, sink, |sink| read(reading, sink)),
         _ => read(reading, sink),
     };
     let header = rules.header.iter().find(|rule| rule.path.steps.is_empty());
@@ -40,73 +40,26 @@ pub fn read_regrouped(
     }
 }
 
-/// Calls `each` with every value of a frame. Returns false if the frame is bad, and has gone to the sink as it is.
-fn each_value(
-    frame: Frame,
-    tree: &mut Tree,
+/// Calls `each` with every value that `read` gives, and its line. Bad frames go straight to the sink.
+fn read_values(
+    reading: &Reading,
     sink: &mut Sink,
+    read: ReadFrames,
     mut each: impl FnMut(&Tree, u64, &mut Sink) -> Result<()>,
-) -> Result<bool> {
-    if frame.fault.is_some() {
-        return sink(frame).map(|()| false);
-    }
-    if tree.parse_document(frame.text).is_ok() {
-        return each(tree, frame.line, sink).map(|()| true);
-    }
-    let Ok(values) = tree.split_sequence(frame.text) else {
-        return sink(frame).map(|()| false);
-    };
-    for value in values {
-        let parsed = tree.parse_document(&frame.text[value]);
-        parsed.map_err(|error| Error::input(error.cause))?;
-        each(tree, frame.line, sink)?;
-    }
-    Ok(true)
-}
-
-fn composed(text: &[u8], line: u64) -> Frame<'_> {
-    Frame {
-        text,
-        line,
-        column: None,
-        fault: None,
-    }
+) -> Result<ReadSummary> {
+    let mut tree = Tree::default();
+    read(reading, &mut |frame| {
+        let line = frame.line;
+        frame.each_value(&mut tree, sink, &mut |tree, _, sink| each(tree, line, sink))?;
+        Ok(())
+    })
 }
 
 /// A bad document in the place of a row that does not fit its names, one of which is excluded. It has no text, since
 /// any cell could be the excluded one.
 fn unopened(exclusion: &Path, label: &str, line: u64) -> Frame<'static> {
-    Frame {
-        fault: Some(unopened_error(exclusion, Some("--header")).at(label, line, None)),
-        ..composed(b"", line)
-    }
-}
-
-fn with_unfit(mut summary: ReadSummary, flag: Vec<String>, count: u64) -> ReadSummary {
-    if count > 0 {
-        summary.unfit.push((shell_words(&flag), count));
-    }
-    summary
-}
-
-fn read_bulk(
-    label: &str,
-    reading: &Reading,
-    sink: &mut Sink,
-    read: ReadFrames,
-) -> Result<ReadSummary> {
-    let mut tree = Tree::default();
-    let mut bulk = BulkReader::new(label, !reading.rules.key.is_empty());
-    let summary = read(reading, &mut |frame| {
-        let take = |tree: &Tree, line, sink: &mut Sink| bulk.take(tree, line, sink);
-        if !each_value(frame, &mut tree, sink, take)? {
-            bulk.forget_action();
-        }
-        Ok(())
-    })?;
-    let unfit = bulk.finish(sink)?;
-    let flag = flag_with("--envelope", Envelope::Elasticsearch);
-    Ok(with_unfit(summary, flag, unfit))
+    let fault = unopened_error(exclusion, Some("--header")).at(label, line, None);
+    Frame::composed(b"", line, Some(fault))
 }
 
 /// A later page of a table often has no header, and its first row would be lost to the names of new columns.
@@ -125,12 +78,11 @@ fn read_under_first(
     sink: &mut Sink,
     read: ReadFrames,
 ) -> Result<ReadSummary> {
-    let mut tree = Tree::default();
     let mut header: Option<Header> = None;
     let mut excluded = None;
     let mut text = Vec::new();
     let mut unfit = 0;
-    let mut take = |row: &Tree, line: u64, sink: &mut Sink| {
+    let summary = read_values(reading, sink, read, |row, line, sink| {
         let Some(header) = &header else {
             let no_header = || {
                 Error::input("--header .: the first document is not a list of names")
@@ -149,12 +101,9 @@ fn read_under_first(
             }
             unfit += 1;
         }
-        sink(composed(&text, line))
-    };
-    let summary = read(reading, &mut |frame| {
-        each_value(frame, &mut tree, sink, &mut take).map(drop)
+        sink(Frame::composed(&text, line, None))
     })?;
-    Ok(with_unfit(summary, flag_with("--header", rule), unfit))
+    Ok(summary.with_unfit(flag_with("--header", rule), unfit))
 }
 
 /// The records are rows. Their names may come after them, so the value that holds both is read whole.
@@ -170,12 +119,12 @@ fn read_named(
         path: records.clone(),
         value: rule.value.clone(),
     };
-    let mut reshaper = Reshaper::of_header(on_records, &reading.rules.exclude);
-    let mut tree = Tree::default();
+    let exclude = &reading.rules.exclude;
+    let mut reshaper = Reshaper::of_header(on_records, exclude);
     let mut text = Vec::new();
     let mut hits = RuleHits::default();
     let mut of_records = ReadSummary::default();
-    let mut take = |holder: &Tree, line: u64, sink: &mut Sink| {
+    let take = |holder: &Tree, line: u64, sink: &mut Sink| {
         if rule.value.is_none()
             && let Some(rows) = records.find(holder)
             && let Some(first) = holder.children(rows).next()
@@ -188,11 +137,7 @@ fn read_named(
         let mut new_hits = RuleHits::default();
         let written = reshaper.write(holder, &mut new_hits, &mut text);
         written.map_err(|error| error.at(label, line, None))?;
-        let exclusions = reading
-            .rules
-            .exclude
-            .iter()
-            .filter(|_| !new_hits.unfit.is_empty());
+        let exclusions = exclude.iter().filter(|_| !new_hits.unfit.is_empty());
         let excluded = Mention::Column.find(exclusions, holder.raw(ROOT));
         hits.merge(new_hits);
         emit_composed(&text, line, label, reading, &mut of_records, &mut |row| {
@@ -208,9 +153,7 @@ fn read_named(
         records: None,
         ..reading.rules.clone()
     };
-    let whole = read(&Reading { rules, ..*reading }, &mut |frame| {
-        each_value(frame, &mut tree, sink, &mut take).map(drop)
-    })?;
+    let whole = read_values(&Reading { rules, ..*reading }, sink, read, take)?;
     let summary = ReadSummary {
         records_matched: of_records.records_matched,
         single_record: of_records.single_record,
@@ -220,31 +163,27 @@ fn read_named(
         ..whole
     };
     let unfit = hits.unfit.values().sum();
-    Ok(with_unfit(summary, flag_with("--header", rule), unfit))
+    Ok(summary.with_unfit(flag_with("--header", rule), unfit))
 }
 
 /// Each document holds columns, and its rows take its place.
 fn read_transposed(reading: &Reading, sink: &mut Sink, read: ReadFrames) -> Result<ReadSummary> {
-    let mut tree = Tree::default();
     let mut rows = Tree::default();
     let mut text = Vec::new();
     let mut unfit = 0;
-    let mut take = |columns: &Tree, line: u64, sink: &mut Sink| {
+    let summary = read_values(reading, sink, read, |columns, line, sink| {
         text.clear();
         let fits = columns.kind(ROOT) == Kind::Object
             && write_transposed(columns, ROOT, &mut text).is_some()
             && rows.parse(&text).is_ok();
         if !fits {
             unfit += 1;
-            return sink(composed(columns.raw(ROOT), line));
+            return sink(Frame::composed(columns.raw(ROOT), line, None));
         }
         for row in rows.children(ROOT) {
-            sink(composed(rows.raw(row), line))?;
+            sink(Frame::composed(rows.raw(row), line, None))?;
         }
         Ok(())
-    };
-    let summary = read(reading, &mut |frame| {
-        each_value(frame, &mut tree, sink, &mut take).map(drop)
     })?;
-    Ok(with_unfit(summary, flag_with("--transpose", "."), unfit))
+    Ok(summary.with_unfit(flag_with("--transpose", "."), unfit))
 }

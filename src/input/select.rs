@@ -1,6 +1,7 @@
 //! Which files `--from-path` selects.
 
-use std::path::{Path, PathBuf};
+use std::collections::HashSet;
+use std::path::Path;
 
 use super::discover::Sources;
 use super::naming;
@@ -123,19 +124,13 @@ impl Sources<'_> {
             let is_optional = source.needs_line_prefix && !source.is_known;
             is_optional && dialect.line_prefix.is_none() && dialect.from_path.is_none()
         };
-        let has_data = |folder: &&PathBuf| {
-            let is_inside = |source: &&Source| source.folder.as_ref() == Some(folder);
-            !self.sources.iter().filter(is_inside).all(lacks_flag)
-        };
         if !self.sources.iter().any(lacks_flag) {
             return;
         }
-        let with_data: Vec<&PathBuf> = self.folders.iter().filter(has_data).collect();
+        let data = self.sources.iter().filter(|source| !lacks_flag(source));
+        let with_data: HashSet<_> = data.map(|source| source.folder.clone()).collect();
         let logs = self.sources.extract_if(.., |source| {
-            lacks_flag(source)
-                && with_data
-                    .iter()
-                    .any(|&folder| source.folder.as_ref() == Some(folder))
+            lacks_flag(source) && with_data.contains(&source.folder)
         });
         let files = logs.map(|source| source.label).collect::<Vec<_>>();
         if !files.is_empty() {

@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 use jiff::civil::{DateTime, date};
 use jiff::fmt::temporal::Pieces;
 
-use super::number;
+use super::number::{self, is_any_number};
 use super::tree::{Kind, NodeId, Tree};
 
 /// The one member of a wrapper, if the object is a well-formed one.
@@ -19,14 +19,11 @@ pub fn member(tree: &Tree, object: NodeId) -> Option<NodeId> {
         return None;
     }
     let is_text = tree.kind(member) == Kind::String && !tree.has_lone_surrogate(member);
-    let is_number = |text: &[u8]| {
-        number::kind_of(text).is_some() || matches!(text, b"NaN" | b"Infinity" | b"-Infinity")
-    };
     let is_valid = match tree.key(member) {
         b"$oid" => is_text,
         b"$date" => is_text || moment(tree, member).is_some(),
         b"$numberLong" | b"$numberInt" => is_text && plain_integer(tree.string(member)).is_some(),
-        b"$numberDouble" | b"$numberDecimal" => is_text && is_number(tree.string(member)),
+        b"$numberDouble" | b"$numberDecimal" => is_text && is_any_number(tree.string(member)),
         _ => false,
     };
     is_valid.then_some(member)

@@ -50,6 +50,11 @@ pub fn kind_of(text: &[u8]) -> Option<Kind> {
         .map(|(kind, _)| kind)
 }
 
+/// Whether a text is one JSON number, `NaN` or an infinity.
+pub fn is_any_number(text: &[u8]) -> bool {
+    kind_of(text).is_some() || matches!(text, b"NaN" | b"Infinity" | b"-Infinity")
+}
+
 /// A valid number as `0.digits × 10^(exponent + point)`, with no zero at either end of the digits.
 struct NumberParts<'a> {
     negative: bool,

@@ -23,7 +23,7 @@ pub use file_pattern::FilePattern;
 #[cfg(feature = "cli")]
 pub use flags::RuleGroup;
 pub(crate) use matcher::{Matcher, Progress};
-pub(crate) use name::Name;
+pub(crate) use name::{Name, free_name, free_name_after};
 pub use path::Path;
 pub(crate) use path::Step;
 pub(crate) use set::PathRule;

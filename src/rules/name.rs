@@ -1,4 +1,4 @@
-//! What a key's name suggests.
+//! What a key's name suggests, and how a name that is taken gets a number.
 
 /// The last words of names whose digits are no quantity.
 const CODES: &str = "id ids uuid guid key keys code codes zip zipcode postcode postal plz phone telephone mobile fax \
@@ -63,4 +63,23 @@ impl Name {
 
 fn is_among(word: &str, words: &str) -> bool {
     words.split_whitespace().any(|known| known == word)
+}
+
+/// `wanted`, or else the first of `wanted_2`, `wanted_3` and so on that is not taken.
+pub fn free_name(wanted: &[u8], is_taken: impl Fn(&[u8]) -> bool) -> Vec<u8> {
+    free_name_after(wanted, &mut 1, is_taken)
+}
+
+/// Like `free_name`, but counts on from `number`, so that a name that is repeated often tries each number once.
+pub fn free_name_after(
+    wanted: &[u8],
+    number: &mut usize,
+    is_taken: impl Fn(&[u8]) -> bool,
+) -> Vec<u8> {
+    let mut name = wanted.to_vec();
+    while is_taken(&name) {
+        *number += 1;
+        name = [wanted, format!("_{number}").as_bytes()].concat();
+    }
+    name
 }

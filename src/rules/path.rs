@@ -57,12 +57,9 @@ impl Path {
     pub(crate) fn keys(&self) -> Option<Vec<&[u8]>> {
         self.steps
             .iter()
-            .map(|step| {
-                if let Step::Key(key) = step {
-                    Some(key.as_slice())
-                } else {
-                    None
-                }
+            .map(|step| match step {
+                Step::Key(key) => Some(key.as_slice()),
+                _ => None,
             })
             .collect()
     }
@@ -91,7 +88,7 @@ impl Path {
         self.find_below(tree, ROOT)
     }
 
-    /// The same, for a path that starts at a value inside the document.
+    /// Like `find`, for a path that starts at a value inside the document.
     pub(crate) fn find_below(&self, tree: &Tree, start: NodeId) -> Option<NodeId> {
         self.steps.iter().try_fold(start, |node, step| match step {
             Step::Key(key) => tree.get(node, key),

@@ -8,7 +8,7 @@ use super::reader::{Bytes, peek};
 use crate::base::error::{Error, Result};
 
 /// How many bytes tell the kind of an archive.
-pub const MAGIC_LENGTH: u64 = 10;
+const MAGIC_LENGTH: u64 = 10;
 
 /// The window of `zstd --long=31`, the largest that zstd writes on this kind of machine.
 const LARGEST_WINDOW_LOG: u32 = if usize::BITS == 64 { 31 } else { 30 };
@@ -34,8 +34,9 @@ fn compression_of(magic: &[u8]) -> Option<Compression> {
 }
 
 /// Whether unpacking a second time would cost more than keeping a copy.
-pub fn is_slow_to_unpack(magic: &[u8]) -> bool {
-    compression_of(magic).is_some_and(|compression| compression != Compression::Zstd)
+pub fn is_slow_to_unpack(raw: impl Read) -> Result<bool> {
+    let (magic, _) = peek(raw, MAGIC_LENGTH)?;
+    Ok(compression_of(&magic).is_some_and(|compression| compression != Compression::Zstd))
 }
 
 /// The content of a stream, compressed or not.

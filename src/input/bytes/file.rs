@@ -49,10 +49,11 @@ impl InputFile {
     pub fn open(&self) -> Result<FileReader> {
         let file = File::open(&self.path)?;
         let stamp = Stamp::of(&file.metadata()?);
-        Ok(FileReader::new(
-            file,
-            self.first_opened.get_or_init(|| stamp).size,
-        ))
+        Ok(FileReader {
+            file: file.take(self.first_opened.get_or_init(|| stamp).size),
+            taken: 0,
+            hasher: Xxh3::new(),
+        })
     }
 
     /// Ends a read, and fails unless what it took is what the file held before and holds now.
@@ -103,16 +104,6 @@ pub struct FileReader {
     file: io::Take<File>,
     taken: u64,
     hasher: Xxh3,
-}
-
-impl FileReader {
-    fn new(file: File, size: u64) -> Self {
-        Self {
-            file: file.take(size),
-            taken: 0,
-            hasher: Xxh3::new(),
-        }
-    }
 }
 
 impl Read for FileReader {

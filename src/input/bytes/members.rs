@@ -116,11 +116,7 @@ impl MemberReader<'_> {
         };
         let mut kept = None;
         if is_wanted {
-            let mut plain = unpack(&mut content)?;
-            kept = Some(
-                self.spool
-                    .keep(|out| Ok(io::copy(&mut plain, out).map(drop)?))?,
-            );
+            kept = Some(self.spool.copy(unpack(&mut content)?)?);
         }
         // A zip's checksum is compared at the end of the file.
         io::copy(&mut content, &mut io::sink())?;

@@ -9,7 +9,7 @@ mod pipe;
 mod reader;
 mod spool;
 
-pub use archive::{MAGIC_LENGTH, is_slow_to_unpack, unpack};
+pub use archive::{is_slow_to_unpack, unpack};
 pub use decode::decode;
 pub use file::InputFile;
 pub use members::{MemberReader, distinct_path, spelled_out};

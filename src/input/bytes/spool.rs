@@ -31,6 +31,11 @@ impl Spool {
         Ok(spooled)
     }
 
+    /// Keeps all that `bytes` gives.
+    pub fn copy(&self, mut bytes: impl Read) -> Result<Spooled> {
+        self.keep(|out| Ok(io::copy(&mut bytes, out).map(drop)?))
+    }
+
     fn file(&self) -> MutexGuard<'_, SpooledTempFile> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -10,6 +10,7 @@ use super::convert::write_cell;
 use super::kind::ColumnKind;
 use crate::input::note::InputNote;
 use crate::json::{Kind, ROOT, Tree, string};
+use crate::rules::document::writing::close;
 use crate::rules::{ColumnType, Path, Rules, Step};
 
 /// The columns that a root table has been given so far.
@@ -107,9 +108,6 @@ impl ColumnKinds {
         let mut text = vec![b'{'];
         let mut is_changed = false;
         for member in document.children(ROOT) {
-            if text.len() > 1 {
-                text.push(b',');
-            }
             document.write_key(member, &mut text);
             text.push(b':');
             let start = text.len();
@@ -133,8 +131,9 @@ impl ColumnKinds {
                 }
                 _ => text.extend_from_slice(document.raw(member)),
             }
+            text.push(b',');
         }
-        text.push(b'}');
+        close(b'}', &mut text);
         is_changed.then_some(text)
     }
 

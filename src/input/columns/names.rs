@@ -6,8 +6,10 @@ use super::kind::ColumnKind;
 use super::kinds::ColumnKinds;
 use crate::base::error::Result;
 use crate::base::monitor::Monitor;
-use crate::rules::{ColumnType, Path, PathRule, Rules, Step};
+use crate::json::string;
+use crate::rules::{ColumnType, Path, PathRule, Rules, Step, free_name_after};
 
+#[derive(Default)]
 pub struct HeaderColumn {
     pub name: String,
     /// The header gives no name, as after a trailing separator, so an empty cell is no field.
@@ -37,14 +39,10 @@ impl HeaderColumn {
         // Under `--records`, a key is a field of the records inside a cell.
         Self {
             name,
-            is_unnamed: false,
-            is_trailing: false,
             is_typed: rules.types.contains_key(&path),
-            is_parsed: false,
-            is_excluded: false,
-            is_excluded_repeat: false,
             is_key: rules.records.is_none() && rules.key.contains(&path),
             kind,
+            ..Self::default()
         }
     }
 }
@@ -111,10 +109,10 @@ fn column_names(header: &[String], known: &[&str]) -> impl Iterator<Item = (Stri
         .filter(|name| !written.contains(*name))
         .map(|name| (name.to_lowercase(), *name))
         .collect();
-    let mut taken = HashSet::new();
+    let mut taken: HashSet<String> = HashSet::new();
     let mut last_numbers: HashMap<String, usize> = HashMap::new();
-    header.iter().zip(1..).map(move |(name, position)| {
-        let wanted = match name.trim() {
+    header.iter().zip(1..).map(move |(own, position)| {
+        let wanted = match own.trim() {
             "" => format!("column_{position}"),
             name if exact.contains(name) => name.to_owned(),
             name => by_folded
@@ -123,14 +121,13 @@ fn column_names(header: &[String], known: &[&str]) -> impl Iterator<Item = (Stri
                 .unwrap_or(name)
                 .to_owned(),
         };
-        let mut name = wanted.clone();
+        let is_taken = |name: &[u8]| {
+            let name = &*string::readable(name);
+            taken.contains(name) || (name != own.trim() && written.contains(name))
+        };
         let number = last_numbers.entry(wanted.clone()).or_insert(1);
-        while taken.contains(&name)
-            || (name != header[position - 1].trim() && written.contains(name.as_str()))
-        {
-            *number += 1;
-            name = format!("{wanted}_{number}");
-        }
+        let name = free_name_after(wanted.as_bytes(), number, is_taken);
+        let name = string::readable(&name).into_owned();
         taken.insert(name.clone());
         (wanted, name)
     })

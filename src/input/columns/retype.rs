@@ -91,9 +91,9 @@ impl ColumnRetyper {
     }
 
     pub fn finish(self) -> ColumnKinds {
-        let tallies: Vec<&Tally> = self.columns.values().map(|column| &column.tally).collect();
+        let tallies = self.columns.values().map(|column| &column.tally);
         let mut kinds = self.old;
-        for (column, chosen) in self.columns.values().zip(choose_kinds(&tallies)) {
+        for (column, chosen) in self.columns.values().zip(choose_kinds(tallies)) {
             if let Some(kind) = column.ruled.or(chosen)
                 && column.can_become(kind)
             {

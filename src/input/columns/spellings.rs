@@ -27,10 +27,10 @@ pub struct RowPlace<'a> {
 }
 
 #[derive(Clone, Debug)]
-struct Example {
-    source: String,
-    line: u64,
-    cell: String,
+pub struct Example {
+    pub source: String,
+    pub line: u64,
+    pub cell: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,7 +148,7 @@ pub struct Spellings {
     million: Option<Box<Example>>,
 }
 
-fn keep_first(first: &mut Option<Box<Example>>, cell: &[u8], place: RowPlace) {
+pub fn keep_first(first: &mut Option<Box<Example>>, cell: &[u8], place: RowPlace) {
     first.get_or_insert_with(|| {
         Box::new(Example {
             source: place.source.to_owned(),

@@ -4,7 +4,8 @@ use super::cell::{CellType, InputCell, Notation, is_missing_mark};
 use super::kind::ColumnKind;
 use super::names::HeaderColumn;
 use super::numeral::{DecimalSign, is_canonical, is_decorated_number, write_number};
-use super::spellings::{OtherMeaning, RowPlace, Spellings, UnclearNumbers};
+use super::spellings::{Example, OtherMeaning, RowPlace, Spellings, UnclearNumbers, keep_first};
+use crate::input::note::InputNote;
 use crate::input::options::Decimal;
 use crate::json::Tree;
 
@@ -22,6 +23,8 @@ pub struct Tally {
     words: u64,
     /// The words that are such as `$5`.
     decorated: u64,
+    /// The first cell that is bracketed or a word.
+    odd_cell: Option<Box<Example>>,
     has_typed_text: bool,
     /// A cell that only a column of JSON reads as null.
     has_json_null: bool,
@@ -58,6 +61,7 @@ impl Tally {
         self.has_typed_text |= cell.cell_type == CellType::Text;
         let text = cell.text.trim_ascii();
         if matches!(text, [b'{' | b'[', ..]) {
+            keep_first(&mut self.odd_cell, cell.text, place);
             self.bracketed += 1;
             self.parsed += u64::from(tree.parse(text).is_ok());
             return true;
@@ -70,6 +74,7 @@ impl Tally {
             self.has_json_null |= matches!(text, b"" | b"null");
             return false;
         }
+        keep_first(&mut self.odd_cell, cell.text, place);
         self.words += 1;
         self.decorated += u64::from(
             cell.cell_type == CellType::Untyped && text.len() < 40 && is_decorated_number(text),
@@ -83,10 +88,17 @@ impl Tally {
         self.has_likely_point |= has_fraction;
     }
 
-    /// Whether it is text only because of a few cells, or of signs around its numbers.
-    pub fn is_nearly_numbers(&self) -> bool {
-        let others = self.words + self.bracketed;
-        !self.is_key && others > 0 && self.numbers + self.decorated >= 3 * (others - self.decorated)
+    /// A note and its source, if the column is text only because of a few cells, or of signs around its numbers.
+    pub fn nearly_numbers(&self) -> Option<(String, InputNote)> {
+        let Example { source, line, cell } = *self.odd_cell.clone()?;
+        let others = self.words + self.bracketed - self.decorated;
+        let note = InputNote::ColumnKeptText {
+            source: source.clone(),
+            line,
+            column: self.column.clone(),
+            cell,
+        };
+        (!self.is_key && self.numbers + self.decorated >= 3 * others).then_some((source, note))
     }
 
     fn add_if_number(&mut self, text: &[u8], notation: Notation) -> bool {
@@ -161,8 +173,10 @@ impl Tally {
 }
 
 /// The kinds of a table's columns. One whose only hint is a cell like `1.200` takes the others into account.
-pub fn choose_kinds(tallies: &[&Tally]) -> Vec<Option<ColumnKind>> {
-    let mut kinds: Vec<Option<ColumnKind>> = tallies.iter().map(|tally| tally.kind()).collect();
+pub fn choose_kinds<'a>(
+    tallies: impl Iterator<Item = &'a Tally> + Clone,
+) -> Vec<Option<ColumnKind>> {
+    let mut kinds: Vec<Option<ColumnKind>> = tallies.clone().map(Tally::kind).collect();
     if kinds.contains(&Some(ColumnKind::NumericComma)) {
         return kinds;
     }

@@ -37,17 +37,14 @@ fn take_extension<'a>(
     name: &'a str,
     extensions: &[&'static str],
 ) -> (&'a str, Option<&'static str>) {
-    let found = name.rsplit_once('.').and_then(|(stem, extension)| {
-        Some((
-            stem,
-            Some(
-                *extensions
-                    .iter()
-                    .find(|known| known.eq_ignore_ascii_case(extension))?,
-            ),
-        ))
-    });
-    found.unwrap_or((name, None))
+    if let Some((stem, extension)) = name.rsplit_once('.')
+        && let Some(known) = extensions
+            .iter()
+            .find(|known| known.eq_ignore_ascii_case(extension))
+    {
+        return (stem, Some(known));
+    }
+    (name, None)
 }
 
 /// A file's name without the extension of an archive: `app.log.2.gz` gives `app.log.2`.

@@ -3,7 +3,7 @@
 use super::scan::{self, ValueExtent};
 use super::window::Window;
 use crate::base::error::{Error, Result};
-use crate::input::reading::{Frame, ReadSummary, Sink};
+use crate::input::reading::{ReadSummary, Sink};
 use crate::json::{Fault, MAX_DEPTH, SyntaxError, Tree};
 
 /// Each method is about the value at the start of the window.
@@ -33,31 +33,15 @@ impl<'a, 's> Cursor<'a, 's> {
         }
     }
 
-    pub fn emit_value(&mut self) -> Result<()> {
-        let end = self.value_end()?;
-        self.emit(end, None)
-    }
-
     pub fn emit(&mut self, end: usize, fault: Option<Error>) -> Result<()> {
-        self.emit_through(end, fault, |frame, sink| sink(frame))
-    }
-
-    pub fn emit_through(
-        &mut self,
-        end: usize,
-        fault: Option<Error>,
-        pass: impl FnOnce(Frame, &mut Sink) -> Result<()>,
-    ) -> Result<()> {
-        let Window { line, column, .. } = self.window;
-        let frame = Frame {
-            text: self.window.text()[..end].trim_ascii_end(),
-            line,
-            column: Some(column),
-            fault,
-        };
-        pass(frame, self.sink)?;
+        (self.sink)(self.window.frame(end, fault))?;
         self.window.consume(end);
         Ok(())
+    }
+
+    pub fn leave_last_line(&mut self) {
+        let Window { label, line, .. } = self.window;
+        self.summary.leave_last_line(label, line);
     }
 
     pub fn value_end(&mut self) -> Result<usize> {
@@ -92,51 +76,27 @@ impl<'a, 's> Cursor<'a, 's> {
         }
     }
 
-    /// Steps into an array or an object, and returns whether it has a first item.
-    fn enter(&mut self, closer: u8) -> Result<bool> {
-        if self.depth == MAX_DEPTH {
-            return Err(self.unexpected(None, Fault::TooDeep));
-        }
-        let opener = self.window.text()[0];
-        self.window.consume(1);
-        if self.window.next_byte()? == Some(closer) {
-            self.window.consume(1);
-            return Ok(false);
-        }
-        self.depth += 1;
-        self.require_value(opener)?;
-        Ok(true)
-    }
-
-    /// Steps over the punctuation after an item, and returns whether another follows.
-    fn next_item(&mut self, closer: u8) -> Result<bool> {
-        let has_comma = self.window.next_byte()? == Some(b',');
-        if has_comma {
-            self.window.consume(1);
-        }
-        if self.window.next_byte()? == Some(closer) {
-            self.window.consume(1);
-            self.depth -= 1;
-            return Ok(false);
-        }
-        if !has_comma {
-            return Err(self.unexpected(Some(b'"'), Fault::ExpectedCommaOr(closer.into())));
-        }
-        self.require_value(b',')?;
-        Ok(true)
-    }
-
     /// Calls `each` with the window at every element of an array, or every member of an object.
     pub fn each_item(
         &mut self,
         closer: u8,
         mut each: impl FnMut(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        let mut has_item = self.enter(closer)?;
-        while has_item {
-            each(self)?;
-            has_item = self.next_item(closer)?;
+        if self.depth == MAX_DEPTH {
+            return Err(self.unexpected(None, Fault::TooDeep));
         }
+        let mut previous = self.window.text()[0];
+        self.window.consume(1);
+        self.depth += 1;
+        while !self.window.take(closer)? {
+            self.require_value(previous)?;
+            each(self)?;
+            if !self.window.take(b',')? && self.window.next_byte()? != Some(closer) {
+                return Err(self.unexpected(Some(b'"'), Fault::ExpectedCommaOr(closer.into())));
+            }
+            previous = b',';
+        }
+        self.depth -= 1;
         Ok(())
     }
 

@@ -4,7 +4,6 @@ use super::cursor::Cursor;
 use super::scan::{self, ValueExtent};
 use super::window::Window;
 use crate::base::error::{Error, Result};
-use crate::input::reading::Frame;
 use crate::json::{MAX_DEPTH, is_space, skip_space};
 
 /// A line longer than this is not held whole just to see how it ends.
@@ -37,15 +36,10 @@ pub fn is_json_lines(window: &mut Window, named_as_lines: bool) -> Result<bool> 
 pub fn emit_line(cursor: &mut Cursor) -> Result<()> {
     if let Some(end) = cursor.window.line_end(0, LONG_LINE)? {
         let next = cursor.window.look_past(end, is_space)?.1;
-        let text = cursor.window.text()[..end].trim_ascii_end();
+        let frame = cursor.window.frame(end, None);
         // No value holds `}`, a line break and `{`, so this needs no look at the rest of the line.
-        if text.ends_with(b"}") && next == Some(b'{') {
-            (cursor.sink)(Frame {
-                text,
-                line: cursor.window.line,
-                column: Some(cursor.window.column),
-                fault: None,
-            })?;
+        if frame.text.ends_with(b"}") && next == Some(b'{') {
+            (cursor.sink)(frame)?;
             cursor.window.consume_line(end + 1);
             return Ok(());
         }
@@ -118,7 +112,7 @@ fn bad_line_end(cursor: &mut Cursor) -> Result<usize> {
 pub fn bad_line(cursor: &mut Cursor) -> Result<Option<(usize, Error)>> {
     let end = match values_end(cursor, 16 * LONG_LINE)? {
         ValueExtent::Whole(end) => end,
-        ValueExtent::Broken(_) => bad_line_end(cursor)?,
+        ValueExtent::Broken => bad_line_end(cursor)?,
         ValueExtent::Long => return Ok(None),
     };
     let text = cursor.window.text()[..end].trim_ascii_end();

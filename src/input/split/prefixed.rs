@@ -3,11 +3,10 @@
 use super::cursor::Cursor;
 use super::records::emit_composed;
 use crate::base::error::{Choice, Error, InputQuestion, Result};
-use crate::input::fields::{FieldAdder, free_names, write_with_fields};
-use crate::input::note::InputNote;
+use crate::input::fields::{FieldAdder, free_field_name, write_with_fields};
 use crate::input::options::Dialect;
 use crate::input::reading::{Frame, Reading};
-use crate::json::{Fault, ROOT, SyntaxError, Tree, position_after, skip_space};
+use crate::json::{Fault, ROOT, SyntaxError, Tree, position_after, skip_space, string};
 
 const SAMPLE_LINES: usize = 50;
 
@@ -132,6 +131,7 @@ pub fn emit_prefixed(cursor: &mut Cursor, name: &str, reading: &Reading) -> Resu
             tree,
             ..
         } = cursor;
+        let label = window.label;
         let text = window.text()[..end].trim_ascii_end();
         let start = match json_start(text) {
             Some(start) if !opens_as_json(text) => start,
@@ -149,11 +149,11 @@ pub fn emit_prefixed(cursor: &mut Cursor, name: &str, reading: &Reading) -> Resu
             ))),
             (_, Ok(())) => None,
             (_, Err(_)) if start == 0 && !opens_as_json(text) => {
-                Some(Error::input("this line has no JSON object").at(window.label, line, None))
+                Some(Error::input("this line has no JSON object").at(label, line, None))
             }
             (_, Err(error)) => {
                 let column = position_after(&json[..error.offset], line, column).1;
-                Some(Error::input(error.within("the line")).at(window.label, line, Some(column)))
+                Some(Error::input(error.within("the line")).at(label, line, Some(column)))
             }
         };
         let prefix = prefix.trim_ascii();
@@ -170,26 +170,22 @@ pub fn emit_prefixed(cursor: &mut Cursor, name: &str, reading: &Reading) -> Resu
                 let mut fields = Vec::new();
                 for (name, text) in [(name, prefix), (&rest_name, rest.trim_ascii())] {
                     if !text.is_empty() {
-                        fields.extend(free_names(name, document).next().map(|name| (name, text)));
+                        fields.push((free_field_name(name, document, &fields), text));
                     }
                 }
-                let fields = fields.iter().map(|(name, text)| (name.as_str(), *text));
-                write_with_fields(fields, document, ROOT, out);
+                write_with_fields(&fields, string::write_quoted, document, ROOT, out);
             })
         };
         if text.is_empty() {
             // A blank line is no document.
         } else if fault.is_some() && !has_line_end && reading.options.waits_for_last_line {
-            let source = window.label.to_owned();
-            summary
-                .notes
-                .push(InputNote::LastLineWaits { source, line });
+            summary.leave_last_line(label, line);
         } else if fault.is_none() && reading.rules.records.is_some() {
             for value in values {
                 emit_composed(
                     &json[value],
                     line,
-                    window.label,
+                    label,
                     reading,
                     summary,
                     &mut with_prefix,

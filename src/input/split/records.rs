@@ -5,9 +5,9 @@ use super::scan::{self, ValueExtent};
 use super::window::Window;
 use super::wrapper_fields::WrapperFields;
 use crate::base::error::{Error, InputQuestion, Result};
-use crate::input::fields::{free_names, write_with_fields};
+use crate::input::fields::{free_field_name, write_with_fields};
 use crate::input::reading::{Frame, ReadSummary, Reading, Sink};
-use crate::json::{Fault, Kind, MAX_DEPTH, NodeId, ROOT, Tree, is_space};
+use crate::json::{Fault, Kind, MAX_DEPTH, NodeId, ROOT, Tree, is_space, string};
 use crate::rules::{Matcher, Path, Progress, Rules, Step};
 
 /// A value longer than this is checked piece by piece.
@@ -107,7 +107,7 @@ impl<'a> RecordFinder<'a> {
             };
             match scan::extent(&mut cursor.window, 0, MAX_DEPTH, max_length)? {
                 ValueExtent::Whole(end) => return self.pass_over(cursor, end),
-                ValueExtent::Broken(_) => return Err(cursor.broken()),
+                ValueExtent::Broken => return Err(cursor.broken()),
                 ValueExtent::Long => {}
             }
         }
@@ -127,10 +127,9 @@ impl<'a> RecordFinder<'a> {
         let end = cursor.value_end()?;
         cursor.validate(end)?;
         cursor.window.consume(end);
-        if cursor.window.next_byte()? != Some(b':') {
+        if !cursor.window.take(b':')? {
             return Err(cursor.unexpected(Some(b'"'), Fault::ExpectedColon));
         }
-        cursor.window.consume(1);
         cursor.require_value(b':')?;
         let key = cursor.tree.string(ROOT).to_vec();
         let inner = self.matcher.step(at, &key);
@@ -171,26 +170,21 @@ impl<'a> RecordFinder<'a> {
         let steps = &self.path.steps;
         let end = cursor.value_end()?;
         if !steps.contains(&Step::AnyKey) {
-            return cursor.emit_through(end, None, |record, sink| self.fields.pass(record, sink));
+            let record = cursor.window.frame(end, None);
+            self.fields.pass(record, cursor.sink)?;
+            cursor.window.consume(end);
+            return Ok(());
         }
         if let Err(fault) = cursor.validate(end) {
             return cursor.emit(end, Some(fault));
         }
-        let keys = matched_keys(steps, &self.keys);
-        let names: Vec<String> = free_names("_key", &cursor.tree).take(keys.len()).collect();
+        let mut fields = Vec::new();
+        for key in matched_keys(steps, &self.keys) {
+            fields.push((free_field_name("_key", &cursor.tree, &fields), key));
+        }
         let mut text = Vec::new();
-        write_with_fields(
-            names.iter().map(String::as_str).zip(keys),
-            &cursor.tree,
-            ROOT,
-            &mut text,
-        );
-        let record = Frame {
-            text: &text,
-            line: cursor.window.line,
-            column: None,
-            fault: None,
-        };
+        write_with_fields(&fields, string::write_quoted, &cursor.tree, ROOT, &mut text);
+        let record = Frame::composed(&text, cursor.window.line, None);
         self.fields.pass(record, cursor.sink)?;
         cursor.window.consume(end);
         Ok(())
@@ -207,26 +201,11 @@ pub fn emit_composed(
     sink: &mut Sink,
 ) -> Result<()> {
     let Some(path) = &reading.rules.records else {
-        return sink(Frame {
-            text,
-            line,
-            column: None,
-            fault: None,
-        });
+        return sink(Frame::composed(text, line, None));
     };
-    let mut placed = |frame: Frame| {
-        sink(Frame {
-            line,
-            column: None,
-            ..frame
-        })
-    };
-    let mut cursor = Cursor::new(
-        Window::new(Box::new(text), label),
-        reading.options.skip_bad,
-        summary,
-        &mut placed,
-    );
+    let mut placed = |frame: Frame| sink(Frame::composed(frame.text, line, frame.fault));
+    let window = Window::new(Box::new(text), label);
+    let mut cursor = Cursor::new(window, reading.options.skip_bad, summary, &mut placed);
     cursor.window.line = line;
     cursor.window.next_byte()?;
     RecordFinder::new(path, reading.rules).emit_records(&mut cursor)

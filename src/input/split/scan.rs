@@ -4,12 +4,12 @@ use super::window::Window;
 use crate::base::error::Result;
 use crate::json::{is_space, starts_comment, string};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub enum ValueExtent {
     /// The value ends before this position.
     Whole(usize),
-    /// The text up to this position cannot start any value within the limits.
-    Broken(usize),
+    /// The text cannot start any value within the limits.
+    Broken,
     /// The value is longer than the caller wants to hold.
     Long,
 }
@@ -40,7 +40,7 @@ pub fn extent(
             scanner.at = match comment_end {
                 Some(end) => end,
                 None if starts_comment(&window.text()[scanner.at..]) => {
-                    return Ok(ValueExtent::Broken(window.text().len()));
+                    return Ok(ValueExtent::Broken);
                 }
                 None => scanner.at + 1,
             };
@@ -50,7 +50,7 @@ pub fn extent(
             return Ok(ValueExtent::Long);
         }
         if !window.grow()? {
-            return Ok(ValueExtent::Broken(window.text().len()));
+            return Ok(ValueExtent::Broken);
         }
     }
 }
@@ -87,7 +87,7 @@ impl Scanner {
                 match *text.get(self.at)? {
                     b'"' if self.depth == 0 => return Some(ValueExtent::Whole(self.at + 1)),
                     b'"' => self.in_string = false,
-                    b'\n' => return Some(ValueExtent::Broken(self.at + 1)),
+                    b'\n' => return Some(ValueExtent::Broken),
                     b'\\' => self.at += usize::from(*text.get(self.at + 1)? != b'\n'),
                     _ => {}
                 }
@@ -101,11 +101,9 @@ impl Scanner {
                 b'{' if !matches!(self.previous, b'[' | b',' | b':')
                     && text[self.at - 2] == b'\n' =>
                 {
-                    return Some(ValueExtent::Broken(self.at));
+                    return Some(ValueExtent::Broken);
                 }
-                b'{' | b'[' if self.depth == self.max_depth => {
-                    return Some(ValueExtent::Broken(self.at));
-                }
+                b'{' | b'[' if self.depth == self.max_depth => return Some(ValueExtent::Broken),
                 b'{' | b'[' => self.depth += 1,
                 b'}' | b']' if self.depth == 1 => return Some(ValueExtent::Whole(self.at)),
                 b'}' | b']' => self.depth -= 1,

@@ -59,13 +59,10 @@ pub fn is_wrapped_json(head: &[u8]) -> bool {
     error.is_cut_off() || (error.is_past_value() && matches!(pass_closing(&mut window), Ok(true)))
 }
 
-/// Returns whether the text ends with that.
+/// Steps over the `)` and the `;` that may follow the value, and returns whether the text ends there.
 fn pass_closing(window: &mut Window) -> Result<bool> {
-    for closer in [b')', b';'] {
-        if window.next_byte()? == Some(closer) {
-            window.consume(1);
-        }
-    }
+    window.take(b')')?;
+    window.take(b';')?;
     Ok(window.next_byte()?.is_none())
 }
 
@@ -80,12 +77,6 @@ pub fn read_wrapped(
     if pass_closing(&mut cursor.window)? {
         return Ok(());
     }
-    let Window {
-        label,
-        line,
-        column,
-        ..
-    } = cursor.window;
     let cause = "the script goes on after its JSON value; only one that assigns or wraps a single value is read";
-    Err(Error::input(cause).at(label, line, Some(column)))
+    Err(cursor.window.place(Error::input(cause)))
 }

@@ -2,15 +2,12 @@
 
 use super::cursor::Cursor;
 use crate::base::error::{Error, Result};
-use crate::input::note::InputNote;
 
 pub const RECORD_SEPARATOR: u8 = 0x1E;
 
 /// Steps over separators, and returns the first byte of the next value.
 pub fn next_value(cursor: &mut Cursor) -> Result<Option<u8>> {
-    while cursor.window.next_byte()? == Some(RECORD_SEPARATOR) {
-        cursor.window.consume(1);
-    }
+    while cursor.window.take(RECORD_SEPARATOR)? {}
     cursor.window.next_byte()
 }
 
@@ -23,21 +20,17 @@ pub fn emit_element(cursor: &mut Cursor, is_document: bool, waits: bool) -> Resu
         .window
         .look_past(0, |byte| byte != RECORD_SEPARATOR)?;
     let text = &cursor.window.text()[..end];
-    let label = cursor.window.label;
-    let line = cursor.window.line;
     let is_last = next.is_none() && !text.ends_with(b"\n");
     let mut fault = None;
     if matches!(text[0], b'-' | b'0'..=b'9') && text[end - 1].is_ascii_digit() {
         let cause = "this number has no line end after it, so it looks cut off";
-        fault = Some(Error::input(cause).at(label, line, Some(cursor.window.column)));
+        fault = Some(cursor.window.place(Error::input(cause)));
     } else if !is_document || (waits && is_last) {
         let checked = cursor.tree.check_sequence(text.trim_ascii_end());
         fault = checked.err().map(|error| cursor.window.error(&error));
     }
     if fault.is_some() && waits && is_last {
-        let source = label.to_owned();
-        let note = InputNote::LastLineWaits { source, line };
-        cursor.summary.notes.push(note);
+        cursor.leave_last_line();
         cursor.window.consume(end);
     } else if fault.is_some() || is_document {
         cursor.emit(end, fault)?;

@@ -4,6 +4,7 @@ use std::io::Read;
 
 use crate::base::error::{Error, Result};
 use crate::input::bytes::Bytes;
+use crate::input::reading::Frame;
 use crate::json::{
     Fault, MAX_DOCUMENT, SyntaxError, comment_length, position_after, skip_space, starts_comment,
 };
@@ -39,6 +40,17 @@ impl<'a> Window<'a> {
         &self.buffer[self.start..]
     }
 
+    /// The first `end` bytes in view, without the white space after them.
+    #[inline]
+    pub fn frame(&self, end: usize, fault: Option<Error>) -> Frame<'_> {
+        Frame {
+            text: self.text()[..end].trim_ascii_end(),
+            line: self.line,
+            column: Some(self.column),
+            fault,
+        }
+    }
+
     /// Reads on. Returns false at the end of the stream.
     pub fn grow(&mut self) -> Result<bool> {
         if self.at_end {
@@ -60,7 +72,7 @@ impl<'a> Window<'a> {
             self.buffer.try_reserve_exact(room).map_err(|error| {
                 let cause = "the document does not fit in memory (its limit is 1 GiB); if it wraps a list, \
                     --records PATH streams that";
-                Error::input(cause).at(self.label, self.line, Some(self.column)).caused_by(error)
+                self.place(Error::input(cause)).caused_by(error)
             })?;
         }
         let read = self
@@ -109,6 +121,16 @@ impl<'a> Window<'a> {
         }
     }
 
+    /// Consumes white space and comments, and then `byte` if that is next. Returns whether it is.
+    #[inline]
+    pub fn take(&mut self, byte: u8) -> Result<bool> {
+        let is_next = self.next_byte()? == Some(byte);
+        if is_next {
+            self.consume(1);
+        }
+        Ok(is_next)
+    }
+
     /// Where the comment at `start` ends, if there is one and it does.
     #[cold]
     pub fn comment_end(&mut self, start: usize) -> Result<Option<usize>> {
@@ -155,6 +177,11 @@ impl<'a> Window<'a> {
                 return Ok(Some(from));
             }
         }
+    }
+
+    /// Places an error at the start of the view.
+    pub fn place(&self, error: impl Into<Error>) -> Error {
+        error.into().at(self.label, self.line, Some(self.column))
     }
 
     /// Places a syntax error whose offset counts from the start of the view.

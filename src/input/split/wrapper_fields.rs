@@ -1,21 +1,13 @@
 //! `--wrapper-field`: values beside a list of records join each of them.
 
-use crate::base::error::{Error, Result};
-use crate::input::fields::{FieldAdder, free_names, write_with_values};
+use crate::base::error::Result;
+use crate::input::fields::{FieldAdder, free_field_name, write_with_fields};
 use crate::input::reading::{Frame, Sink};
 use crate::json::{ROOT, Tree};
 use crate::rules::document::unopened::IfUnopened;
-use crate::rules::document::writing::{close, write_member};
+use crate::rules::document::writing::write_wrapped;
 use crate::rules::document::{Reshaper, RuleHits};
 use crate::rules::{Path, Rules};
-
-/// A record that came before one of the fields.
-struct WaitingRecord {
-    text: Vec<u8>,
-    line: u64,
-    column: Option<u64>,
-    fault: Option<Error>,
-}
 
 /// The fields of one top-level value, as far as it has been read.
 pub struct WrapperFields<'a> {
@@ -25,7 +17,8 @@ pub struct WrapperFields<'a> {
     /// What the exclusions leave of each. It is for records that have the field's name, since they miss it under another.
     redacted: Vec<Option<Vec<u8>>>,
     exclusions: Reshaper,
-    waiting: Vec<WaitingRecord>,
+    /// The records that came before one of the fields: the text of each, and the rest of its frame.
+    waiting: Vec<(Vec<u8>, Frame<'static>)>,
     adder: FieldAdder,
 }
 
@@ -72,13 +65,9 @@ impl<'a> WrapperFields<'a> {
         if self.exclusions.is_idle() {
             return Some(value.to_vec());
         }
-        let mut text = vec![b'{'];
-        write_member(
-            self.paths[position].last().joined("").as_bytes(),
-            value,
-            &mut text,
-        );
-        close(b'}', &mut text);
+        let name = self.paths[position].last().joined("");
+        let mut text = Vec::new();
+        write_wrapped(name.as_bytes(), value, &mut text);
         let mut tree = Tree::default();
         tree.parse(&text).ok()?;
         self.exclusions
@@ -96,33 +85,22 @@ impl<'a> WrapperFields<'a> {
         if self.waiting.is_empty() && self.values.iter().all(Option::is_some) {
             return self.pass_with_fields(record, sink);
         }
-        self.waiting.push(WaitingRecord {
-            text: record.text.to_vec(),
-            line: record.line,
-            column: record.column,
-            fault: record.fault,
-        });
+        let text = record.text.to_vec();
+        self.waiting.push((
+            text,
+            Frame {
+                text: b"",
+                ..record
+            },
+        ));
         Ok(())
     }
 
     /// Call it at the end of each top-level value.
     pub fn finish(&mut self, sink: &mut Sink) -> Result<()> {
-        for WaitingRecord {
-            text,
-            line,
-            column,
-            fault,
-        } in std::mem::take(&mut self.waiting)
-        {
-            self.pass_with_fields(
-                Frame {
-                    text: &text,
-                    line,
-                    column,
-                    fault,
-                },
-                sink,
-            )?;
+        for (text, frame) in std::mem::take(&mut self.waiting) {
+            let text = &text;
+            self.pass_with_fields(Frame { text, ..frame }, sink)?;
         }
         self.values.fill(None);
         self.redacted.fill(None);
@@ -130,34 +108,20 @@ impl<'a> WrapperFields<'a> {
     }
 
     fn pass_with_fields(&mut self, record: Frame, sink: &mut Sink) -> Result<()> {
-        let Self {
-            paths,
-            values,
-            redacted,
-            adder,
-            ..
-        } = self;
-        adder.pass(record, sink, &mut |tree, out| {
-            let mut fields: Vec<(String, &[u8])> = Vec::new();
-            for ((path, whole), redacted) in paths.iter().zip(&*values).zip(&*redacted) {
-                let is_free = |name: &String| fields.iter().all(|(taken, _)| taken != name);
+        self.adder.pass(record, sink, &mut |tree, out| {
+            let mut fields = Vec::new();
+            for (position, path) in self.paths.iter().enumerate() {
                 let wanted = path.last().joined("");
-                let name = free_names(&wanted, tree).find(is_free);
-                let value = if name.as_ref() == Some(&wanted) {
-                    whole
+                let name = free_field_name(&wanted, tree, &fields);
+                let value = if name == wanted.as_bytes() {
+                    &self.values[position]
                 } else {
-                    redacted
+                    &self.redacted[position]
                 };
-                fields.extend(name.zip(value.as_deref()));
+                fields.extend(value.as_deref().map(|value| (name, value)));
             }
-            let fields = fields.iter().map(|(name, value)| (name.as_str(), *value));
-            write_with_values(
-                fields,
-                |json, out| out.extend_from_slice(json),
-                tree,
-                ROOT,
-                out,
-            );
+            let copy = |json: &[u8], out: &mut Vec<u8>| out.extend_from_slice(json);
+            write_with_fields(&fields, copy, tree, ROOT, out);
         })
     }
 }

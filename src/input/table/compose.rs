@@ -4,8 +4,8 @@ use super::keys::KeyGuard;
 use super::row::{InputTable, RowEnd, TableRow};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::input::columns::{
-    CellType, ColumnKind, FileNumbers, HeaderColumn, Notation, OtherMeaning, RowPlace, Spellings,
-    Tally, UnclearNumbers, choose_kinds, columns_of, write_cell,
+    CellType, ColumnKind, FileNumbers, HeaderColumn, Notation, OtherMeaning, Spellings, Tally,
+    UnclearNumbers, choose_kinds, columns_of, write_cell,
 };
 use crate::input::note::InputNote;
 use crate::input::reading::{Frame, ReadSummary, Reading, Sink};
@@ -22,6 +22,7 @@ pub fn emit_documents(
     sink: &mut Sink,
 ) -> Result<ReadSummary> {
     let mut table = table.watching_totals();
+    let label = table.label;
     let kinds = reading.column_kinds;
     let mut columns = columns_of(&table.header, kinds, reading.rules, reading.monitor)?;
     if !table.has_rows() {
@@ -32,7 +33,7 @@ pub fn emit_documents(
     table
         .summary
         .notes
-        .extend(kinds.notes.get(table.label).into_iter().flatten().cloned());
+        .extend(kinds.notes.get(label).into_iter().flatten().cloned());
     let mut tree = Tree::default();
     let mut text = Vec::new();
     let mut keys = KeyGuard::default();
@@ -54,7 +55,7 @@ pub fn emit_documents(
             text.clear();
             let composed = compose(&columns, row, notation, &mut tree, &mut text)
                 .and_then(|()| keys.check(&columns, row))
-                .map_err(|error| error.at(table.label, row.line, None));
+                .map_err(|error| error.at(label, row.line, None));
             let is_unfinished = match row.end {
                 RowEnd::LineEnd => false,
                 RowEnd::EndOfText => {
@@ -66,30 +67,20 @@ pub fn emit_documents(
                 RowEnd::OpenQuote => true,
             };
             if is_unfinished && reading.options.waits_for_last_line {
-                table.summary.notes.push(InputNote::LastLineWaits {
-                    source: table.label.to_owned(),
-                    line: row.line,
-                });
+                table.summary.leave_last_line(label, row.line);
                 continue;
             }
             if composed.is_ok() {
-                add_spellings(&mut spellings, &columns, row, table.label);
+                add_spellings(&mut spellings, &columns, row, label);
                 if row.end == RowEnd::EndOfText {
                     let last = columns.get(row.cells().len() - 1);
                     table.summary.open_column = last.map(|column| column.name.clone());
                 }
             }
             match composed {
-                Ok(()) => emit_composed(
-                    &text,
-                    row.line,
-                    table.label,
-                    reading,
-                    &mut table.summary,
-                    sink,
-                )?,
+                Ok(()) => emit_composed(&text, row.line, label, reading, &mut table.summary, sink)?,
                 Err(error) if error.kind() == ErrorKind::Input => {
-                    emit_bad_row(row, table.delimiter, error, sink)?
+                    emit_bad_row(row, notation.separator, error, sink)?
                 }
                 Err(question) => return Err(question),
             }
@@ -97,7 +88,7 @@ pub fn emit_documents(
     }
     if let Some(&line) = totals.first() {
         table.summary.notes.push(InputNote::TotalsSkipped {
-            source: table.label.to_owned(),
+            source: label.to_owned(),
             line,
             rows: totals.len() as u64,
         });
@@ -118,10 +109,7 @@ fn add_spellings(
     row: &TableRow,
     source: &str,
 ) {
-    let place = RowPlace {
-        source,
-        line: row.line,
-    };
+    let place = row.place(source);
     for ((spellings, column), cell) in spellings.iter_mut().zip(columns).zip(row.cells()) {
         let reads_numbers = |kind: ColumnKind| kind.is_numeric() || kind == ColumnKind::OldNumber;
         if cell.cell_type == CellType::Untyped
@@ -171,10 +159,7 @@ fn settle_kinds(
     }
     let mut tallies: Vec<Tally> = columns.iter().map(Tally::new).collect();
     for row in block {
-        let place = RowPlace {
-            source: table.label,
-            line: row.line,
-        };
+        let place = row.place(table.label);
         for (position, cell) in row.cells_without_kind(columns) {
             tallies[position].add(cell, table.notation, place, tree);
         }
@@ -182,10 +167,7 @@ fn settle_kinds(
     if let Some(unclear) = tallies.iter().find_map(Tally::unclear_numbers) {
         return Err(unclear.question(None));
     }
-    for (column, kind) in columns
-        .iter_mut()
-        .zip(choose_kinds(&tallies.iter().collect::<Vec<_>>()))
-    {
+    for (column, kind) in columns.iter_mut().zip(choose_kinds(tallies.iter())) {
         column.kind = column.kind.or(kind);
     }
     Ok(())
@@ -198,12 +180,8 @@ fn emit_bad_row(row: &TableRow, delimiter: u8, fault: Error, sink: &mut Sink) ->
     text.write_record(row.cells().map(|cell| cell.text))
         .map_err(std::io::Error::from)?;
     text.flush()?;
-    sink(Frame {
-        text: text.get_ref().trim_ascii_end(),
-        line: row.line,
-        column: None,
-        fault: Some(fault),
-    })
+    let text = text.get_ref().trim_ascii_end();
+    sink(Frame::composed(text, row.line, Some(fault)))
 }
 
 fn compose(

@@ -6,7 +6,7 @@ use super::delimiter::{self, HEADER_ROWS};
 use super::escapes::EscapeWatch;
 use super::header;
 use super::known_names::KnownNames;
-use super::quotes::{self, SAMPLE_BYTES, Syntax};
+use super::quotes::{self, CheckedText, SAMPLE_BYTES, Syntax};
 use super::row::{InputTable, RowIterator, TableRow};
 use super::text_rows::TextRows;
 use crate::base::error::{Error, InputQuestion, Result};
@@ -75,17 +75,19 @@ impl<'a> Opener<'a, '_> {
         }
         let mut summary = ReadSummary::default();
         let syntax = self.syntax(&sample, &dialect, &mut summary)?;
-        let mut rows = TextRows::new(
+        let text = CheckedText::new(
             text,
             syntax,
             self.label,
-            lines_skipped,
+            lines_skipped + 1,
             self.waits_for_last_line,
         );
+        let mut rows = TextRows::new(text, syntax);
         rows.awaits_header = dialect.columns.is_none();
         if syntax.delimiter == b'\t' && syntax.escapes.is_none() && !self.is_old_table {
             rows.escape_watch = Some(EscapeWatch::new(&sample));
         }
+        let mut rows = std::iter::from_fn(move || rows.read().transpose());
         let header_rows = dialect.header_rows.map_or(1, |rows| rows.get());
         let mut first_rows = rows
             .by_ref()
@@ -109,15 +111,12 @@ impl<'a> Opener<'a, '_> {
             first_rows.drain(..end);
         }
         let rows: RowIterator = Box::new(first_rows.into_iter().map(Ok).chain(rows));
-        let notation = Notation::of_file(syntax.delimiter, dialect.decimal);
-        let label = self.label;
         Ok(InputTable {
-            label,
+            label: self.label,
             header,
             header_line,
             rows: rows.peekable(),
-            delimiter: syntax.delimiter,
-            notation,
+            notation: Notation::of_file(syntax.delimiter, dialect.decimal),
             totals: dialect.totals,
             summary,
         })

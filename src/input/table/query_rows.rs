@@ -12,14 +12,12 @@ use crate::input::columns::{CellType, Notation};
 use crate::input::options::Totals;
 use crate::input::reading::ReadSummary;
 use crate::json::{Kind, ROOT, Tree, number, string};
+use crate::rules::document::writing::close;
 
 /// Sets one row aside. A blob is text if it is UTF-8 that looks like JSON, and otherwise its hex digits.
 pub fn write_row<'a>(values: impl Iterator<Item = Value<'a>>, out: &mut dyn Write) -> Result<()> {
     let mut line = vec![b'['];
-    for (position, value) in values.enumerate() {
-        if position > 0 {
-            line.push(b',');
-        }
+    for value in values {
         match value {
             Value::Null => line.extend_from_slice(b"null"),
             Value::Integer(integer) => number::write_integer(integer, &mut line),
@@ -34,35 +32,38 @@ pub fn write_row<'a>(values: impl Iterator<Item = Value<'a>>, out: &mut dyn Writ
             // Wrapped, so that the reader can name its row and column.
             Value::Text(bytes) => line.extend(format!("[\"{}\"]", hex::encode(bytes)).bytes()),
         }
+        line.push(b',');
     }
-    line.extend_from_slice(b"]\n");
+    close(b']', &mut line);
+    line.push(b'\n');
     Ok(out.write_all(&line)?)
+}
+
+fn read_row(text: &[u8], label: &str, line: u64, tree: &mut Tree) -> Result<TableRow> {
+    tree.parse(text).map_err(|error| {
+        Error::input(error.to_string())
+            .at(label, line, None)
+            .caused_by(error)
+    })?;
+    let mut row = TableRow::new(line, text.len(), tree.node_count());
+    for node in tree.children(ROOT) {
+        match tree.kind(node) {
+            Kind::String => row.push(tree.string(node), CellType::Text),
+            Kind::Array => row.push(
+                &hex::decode(tree.string(node + 1)).unwrap_or_default(),
+                CellType::Text,
+            ),
+            _ => row.push(tree.raw(node), CellType::Literal),
+        }
+    }
+    Ok(row)
 }
 
 pub fn open_query_rows<'a>(lines: Bytes<'a>, label: &'a str) -> Result<InputTable<'a>> {
     let mut tree = Tree::default();
-    let mut rows: RowIterator = Box::new(BufReader::new(lines).split(b'\n').zip(0..).map(
-        move |(text, line)| {
-            let text = text?;
-            tree.parse(&text).map_err(|error| {
-                Error::input(error.to_string())
-                    .at(label, line, None)
-                    .caused_by(error)
-            })?;
-            let mut row = TableRow::new(line, text.len(), tree.node_count());
-            for node in tree.children(ROOT) {
-                match tree.kind(node) {
-                    Kind::String => row.push(tree.string(node), CellType::Text),
-                    Kind::Array => row.push(
-                        &hex::decode(tree.string(node + 1)).unwrap_or_default(),
-                        CellType::Text,
-                    ),
-                    _ => row.push(tree.raw(node), CellType::Literal),
-                }
-            }
-            Ok(row)
-        },
-    ));
+    let lines = BufReader::new(lines).split(b'\n').zip(0..);
+    let mut rows: RowIterator =
+        Box::new(lines.map(move |(text, line)| read_row(&text?, label, line, &mut tree)));
     let mut header = Vec::new();
     if let Some(names) = rows.next().transpose()? {
         header.extend(
@@ -76,7 +77,6 @@ pub fn open_query_rows<'a>(lines: Bytes<'a>, label: &'a str) -> Result<InputTabl
         header,
         header_line: 0,
         rows: rows.peekable(),
-        delimiter: b'\t',
         notation: Notation::of_file(b'\t', None),
         totals: Some(Totals::Keep),
         summary: ReadSummary::default(),

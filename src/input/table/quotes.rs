@@ -5,6 +5,7 @@ use std::io::{self, Read};
 
 use super::row::RowEnd;
 use crate::base::error::{Error, InputQuestion};
+use crate::input::bytes::Bytes;
 use crate::input::options::Escapes;
 
 /// How much of a file's start tells its separator and its quoting.
@@ -192,19 +193,19 @@ pub fn enclose_cells(head: &[u8]) -> Option<bool> {
 }
 
 /// A table's text, which fails at the first fault of quoting.
-pub struct CheckedText<'a, R> {
-    text: R,
+pub struct CheckedText<'a> {
+    text: Bytes<'a>,
     scanner: QuoteScanner,
-    label: &'a str,
+    pub label: &'a str,
     /// A quote that opens in the last line may be left open, if that line has no end.
     waits_for_last_line: bool,
     /// How the row that was read last ends.
     pub row_end: RowEnd,
 }
 
-impl<'a, R> CheckedText<'a, R> {
+impl<'a> CheckedText<'a> {
     pub fn new(
-        text: R,
+        text: Bytes<'a>,
         syntax: Syntax,
         label: &'a str,
         first_line: u64,
@@ -248,7 +249,7 @@ impl<'a, R> CheckedText<'a, R> {
     }
 }
 
-impl<R: Read> Read for CheckedText<'_, R> {
+impl Read for CheckedText<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             let length = self.text.read(buffer)?;

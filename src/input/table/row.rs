@@ -4,7 +4,9 @@ use std::iter::Peekable;
 
 use crate::base::error::{Error, Result};
 use crate::base::words::counted;
-use crate::input::columns::{CellType, HeaderColumn, InputCell, Notation, is_half_a_number};
+use crate::input::columns::{
+    CellType, HeaderColumn, InputCell, Notation, RowPlace, is_half_a_number,
+};
 use crate::input::options::Totals;
 use crate::input::reading::ReadSummary;
 
@@ -16,7 +18,6 @@ pub struct InputTable<'a> {
     pub header: Vec<String>,
     pub header_line: u64,
     pub rows: Peekable<RowIterator<'a>>,
-    pub delimiter: u8,
     pub notation: Notation,
     pub totals: Option<Totals>,
     pub summary: ReadSummary,
@@ -63,7 +64,12 @@ impl TableRow {
         self.ends.push((self.text.len(), cell_type));
     }
 
-    /// The memory that it takes, which empty cells do too.
+    pub fn place<'a>(&self, source: &'a str) -> RowPlace<'a> {
+        let line = self.line;
+        RowPlace { source, line }
+    }
+
+    /// The memory that the row takes, which empty cells do too.
     pub fn size(&self) -> usize {
         self.text.len() + size_of_val(&self.ends[..])
     }

@@ -7,7 +7,6 @@ use super::quotes::{CheckedText, Syntax};
 use super::row::{RowEnd, TableRow};
 use crate::base::error::{Error, InputQuestion, Result};
 use crate::base::words::excerpt;
-use crate::input::bytes::Bytes;
 use crate::input::columns::CellType;
 use crate::input::options::Escapes;
 use crate::json::MAX_DOCUMENT;
@@ -18,7 +17,7 @@ const MAX_ROW: usize = MAX_DOCUMENT - (16 << 10);
 
 /// The rows that are not empty.
 pub struct TextRows<'a> {
-    reader: csv::Reader<io::Take<CheckedText<'a, Bytes<'a>>>>,
+    reader: csv::Reader<io::Take<CheckedText<'a>>>,
     record: csv::ByteRecord,
     syntax: Syntax,
     label: &'a str,
@@ -29,27 +28,19 @@ pub struct TextRows<'a> {
 }
 
 impl<'a> TextRows<'a> {
-    pub fn new(
-        text: Bytes<'a>,
-        syntax: Syntax,
-        label: &'a str,
-        lines_skipped: u64,
-        waits_for_last_line: bool,
-    ) -> Self {
-        let text = CheckedText::new(text, syntax, label, lines_skipped + 1, waits_for_last_line);
-        let reader = syntax.csv_reader(text.take(0));
+    pub fn new(text: CheckedText<'a>, syntax: Syntax) -> Self {
         Self {
-            reader,
+            label: text.label,
+            lines_skipped: text.row_line() - 1,
+            reader: syntax.csv_reader(text.take(0)),
             record: csv::ByteRecord::new(),
             syntax,
-            label,
-            lines_skipped,
             awaits_header: false,
             escape_watch: None,
         }
     }
 
-    fn read(&mut self) -> Result<Option<TableRow>> {
+    pub fn read(&mut self) -> Result<Option<TableRow>> {
         let is_postgres = self.syntax.escapes == Some(Escapes::Postgres);
         while self.read_record()? {
             let text = self.record.as_slice();
@@ -117,13 +108,5 @@ impl<'a> TextRows<'a> {
         (self.lines_skipped + self.reader.position().line())
             .saturating_sub(inner_breaks + last_break)
             .max(1)
-    }
-}
-
-impl Iterator for TextRows<'_> {
-    type Item = Result<TableRow>;
-
-    fn next(&mut self) -> Option<Result<TableRow>> {
-        self.read().transpose()
     }
 }

@@ -103,7 +103,7 @@ impl InputTable<'_> {
         if self.totals == Some(Totals::Keep) {
             return self;
         }
-        let rows: RowIterator = Box::new(TotalsWatch {
+        let mut watch = TotalsWatch {
             rows: Some(Box::new(self.rows)),
             label: self.label,
             answer: self.totals,
@@ -111,7 +111,8 @@ impl InputTable<'_> {
             columns: Vec::new(),
             section: None,
             terms: Vec::new(),
-        });
+        };
+        let rows: RowIterator = Box::new(std::iter::from_fn(move || watch.read().transpose()));
         Self {
             rows: rows.peekable(),
             ..self
@@ -198,14 +199,6 @@ impl TotalsWatch<'_> {
         self.terms.iter().all(is_zero)
             && self.columns.iter().all(|column| column.terms == 0)
             && has_bare_label(row)
-    }
-}
-
-impl Iterator for TotalsWatch<'_> {
-    type Item = Result<TableRow>;
-
-    fn next(&mut self) -> Option<Result<TableRow>> {
-        self.read().transpose()
     }
 }
 

@@ -1,6 +1,6 @@
 //! `--envelope debezium`: a change event becomes the row that it is about.
 
-use super::writing::{close, copy_member, write_member};
+use super::writing::{close, copy_member, write_wrapped};
 use crate::json::{Kind, NodeId, ROOT, Tree};
 
 /// The fields of `source` that give an event's place in the database's log, the most significant first.
@@ -36,9 +36,8 @@ pub fn log_position(tree: &Tree) -> impl Iterator<Item = (&'static str, NodeId)>
 
 /// An event that `write_row` turns into exactly this row.
 pub fn event_of(row: &[u8]) -> Vec<u8> {
-    let mut event = vec![b'{'];
-    write_member(FINISHED_ROW, row, &mut event);
-    close(b'}', &mut event);
+    let mut event = Vec::new();
+    write_wrapped(FINISHED_ROW, row, &mut event);
     event
 }
 

@@ -50,7 +50,7 @@ impl Key {
         })
     }
 
-    /// The same, where `write_value` writes the value of each field.
+    /// Like `write`, where `write_value` writes the value of each field.
     #[inline]
     pub fn write_with(
         &self,

@@ -2,7 +2,7 @@
 
 use super::unavailable::is_placeholder;
 use super::unopened::Mention;
-use super::writing::{close, copy_member, write_member};
+use super::writing::{close, copy_member, write_wrapped};
 use super::{debezium, embedded, tabular, typed};
 use crate::base::advice::{flag_with, shell_words};
 use crate::base::error::{Error, Result};
@@ -45,7 +45,7 @@ enum Effect {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rewrite {
-    /// As the rule gives it.
+    /// The path as the rule gives it.
     pub path: Path,
     /// The rule as it is typed.
     pub flag: String,
@@ -55,7 +55,7 @@ pub struct Rewrite {
 }
 
 impl Rewrite {
-    /// Those that apply within a document.
+    /// The rules that change values within a document.
     pub fn all(rules: &Rules) -> Vec<Self> {
         let mut all = Vec::new();
         if rules.envelope == Some(Envelope::Debezium) {
@@ -94,7 +94,7 @@ impl Rewrite {
         }
     }
 
-    /// Where the values are that it takes.
+    /// Where the values are that the rule takes.
     pub fn pattern(&self) -> Path {
         let mut pattern = self.path.clone();
         if matches!(self.effect, Effect::NamesBeside { .. }) {
@@ -160,9 +160,7 @@ impl Rewrite {
                 write_holder(tree, node, rows, names, &self.exclusions, out)
             }
             (Effect::AsObject(key), kind) if kind != Kind::Object => {
-                out.push(b'{');
-                write_member(key.as_bytes(), tree.raw(node), out);
-                close(b'}', out);
+                write_wrapped(key.as_bytes(), tree.raw(node), out);
                 Fit::Written { unfit: 0 }
             }
             (Effect::Debezium, Kind::Object) => Fit::of(debezium::write_row(tree, node, out)),

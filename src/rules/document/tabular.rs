@@ -4,6 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::writing::{close, copy_member, repeats_a_key, write_member};
 use crate::json::{Kind, NodeId, Tree};
+use crate::rules::name::free_name;
 use crate::rules::path::{Path, Step};
 
 /// Where a description of a column has its name. Socrata's `name` is a caption, so `fieldName` comes first.
@@ -112,17 +113,6 @@ pub fn is_name_list(tree: &Tree, array: NodeId) -> bool {
             .children(array)
             .all(|cell| seen.insert(tree.string(cell)))
         && seen.len() >= 2
-}
-
-/// `wanted`, or else the first of `wanted_2`, `wanted_3` and so on that is not taken.
-fn free_name(wanted: &[u8], is_taken: impl Fn(&[u8]) -> bool) -> Vec<u8> {
-    let mut name = wanted.to_vec();
-    let mut number = 1;
-    while is_taken(&name) {
-        number += 1;
-        name = [wanted, format!("_{number}").as_bytes()].concat();
-    }
-    name
 }
 
 /// Whether the labels of some rows only count them from 0, and so say nothing.

@@ -72,19 +72,19 @@ pub fn write_plain(tree: &Tree, typed: NodeId, out: &mut Vec<u8>) -> Option<()> 
         (Holds::Null, _) if matches!(tree.raw(value), b"true" | b"null" | b"\"NULL_VALUE\"") => {
             out.extend_from_slice(b"null")
         }
-        (Holds::Texts, _) => write_list(tree, value, write_text, out)?,
-        (Holds::Numbers, _) => write_list(tree, value, write_number, out)?,
-        (Holds::Map, _) => write_map(tree, value, out)?,
-        (Holds::List, _) => write_list(tree, value, write_plain, out)?,
+        (Holds::Texts, _) => write_each(tree, value, Kind::Array, write_text, out)?,
+        (Holds::Numbers, _) => write_each(tree, value, Kind::Array, write_number, out)?,
+        (Holds::Map, _) => write_each(tree, value, Kind::Object, write_plain, out)?,
+        (Holds::List, _) => write_each(tree, value, Kind::Array, write_plain, out)?,
         (Holds::MapInFields, Kind::Object) if tree.subtree(value).len() == 1 => out.extend(b"{}"),
         (Holds::ListInValues, Kind::Object) if tree.subtree(value).len() == 1 => out.extend(b"[]"),
         (Holds::MapInFields, _) => {
             let fields = sole_member(tree, value).filter(|&inner| tree.key(inner) == b"fields")?;
-            write_map(tree, fields, out)?
+            write_each(tree, fields, Kind::Object, write_plain, out)?
         }
         (Holds::ListInValues, _) => {
             let values = sole_member(tree, value).filter(|&inner| tree.key(inner) == b"values")?;
-            write_list(tree, values, write_plain, out)?
+            write_each(tree, values, Kind::Array, write_plain, out)?
         }
         _ => return None,
     }
@@ -107,40 +107,30 @@ fn write_number(tree: &Tree, value: NodeId, out: &mut Vec<u8>) -> Option<()> {
     } else {
         tree.raw(value)
     };
-    let is_number =
-        number::kind_of(text).is_some() || matches!(text, b"NaN" | b"Infinity" | b"-Infinity");
-    is_number.then(|| out.extend_from_slice(text))
+    number::is_any_number(text).then(|| out.extend_from_slice(text))
 }
 
-fn write_list(
+/// Writes an array or an object with each value as `write_value` gives it. `None` if it is not of that `kind`.
+fn write_each(
     tree: &Tree,
-    list: NodeId,
-    write_element: fn(&Tree, NodeId, &mut Vec<u8>) -> Option<()>,
+    container: NodeId,
+    kind: Kind,
+    write_value: fn(&Tree, NodeId, &mut Vec<u8>) -> Option<()>,
     out: &mut Vec<u8>,
 ) -> Option<()> {
-    if tree.kind(list) != Kind::Array {
+    if tree.kind(container) != kind {
         return None;
     }
-    out.push(b'[');
-    for element in tree.children(list) {
-        write_element(tree, element, out)?;
+    let is_object = kind == Kind::Object;
+    out.push(if is_object { b'{' } else { b'[' });
+    for child in tree.written_children(container) {
+        if is_object {
+            tree.write_key(child, out);
+            out.push(b':');
+        }
+        write_value(tree, child, out)?;
         out.push(b',');
     }
-    close(b']', out);
-    Some(())
-}
-
-fn write_map(tree: &Tree, map: NodeId, out: &mut Vec<u8>) -> Option<()> {
-    if tree.kind(map) != Kind::Object {
-        return None;
-    }
-    out.push(b'{');
-    for member in tree.written_children(map) {
-        tree.write_key(member, out);
-        out.push(b':');
-        write_plain(tree, member, out)?;
-        out.push(b',');
-    }
-    close(b'}', out);
+    close(if is_object { b'}' } else { b']' }, out);
     Some(())
 }

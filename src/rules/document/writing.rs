@@ -16,6 +16,13 @@ pub fn write_member(key: &[u8], value: &[u8], out: &mut Vec<u8>) {
     out.push(b',');
 }
 
+/// Appends an object with this one member.
+pub fn write_wrapped(key: &[u8], value: &[u8], out: &mut Vec<u8>) {
+    out.push(b'{');
+    write_member(key, value, out);
+    close(b'}', out);
+}
+
 pub fn copy_member(tree: &Tree, member: NodeId, out: &mut Vec<u8>) {
     write_member(tree.key(member), tree.raw(member), out);
 }

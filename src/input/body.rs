@@ -1,0 +1,97 @@
+//! Where a source's bytes come from: a file, a stream, or a copy in the spool.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::sync::{Mutex, PoisonError};
+
+use super::bytes::{self, Bytes, InputFile, Metered, Pipe, Spooled, ValueLines};
+use super::options::Input;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::monitor::Monitor;
+
+pub enum SourceBody<'a> {
+    File(InputFile),
+    /// Empty once it has been read.
+    Stream(Mutex<Option<Input<'a>>>),
+    /// Already decompressed, with the reason if the copy ends early.
+    Spooled(Spooled, Option<Error>),
+}
+
+impl Default for SourceBody<'_> {
+    fn default() -> Self {
+        Self::Stream(Mutex::default())
+    }
+}
+
+impl SourceBody<'_> {
+    /// Calls `consume` with the decompressed bytes. Errors other than those of `consume` get the `label`.
+    pub fn with_bytes<T>(
+        &self,
+        label: &str,
+        monitor: &Monitor,
+        consume: impl FnOnce(Bytes) -> Result<T>,
+    ) -> Result<T> {
+        let about = |error: Error| error.about(label);
+        match self {
+            Self::Spooled(spooled, cut_short) => {
+                let inner = spooled.reader();
+                let outcome = consume(Box::new(Metered { inner, monitor }))?;
+                match cut_short {
+                    Some(fault) => Err(about(fault.clone())),
+                    None => Ok(outcome),
+                }
+            }
+            Self::Stream(stream) => {
+                let input = stream.lock().unwrap_or_else(PoisonError::into_inner).take();
+                let input =
+                    input.ok_or_else(|| about(Error::usage("a stream can be read only once")))?;
+                let inner = open_stream(input, monitor);
+                consume(bytes::unpack(Metered { inner, monitor }).map_err(about)?)
+            }
+            Self::File(file) => {
+                let mut reader = file.open().map_err(about)?;
+                let inner = &mut reader;
+                let result = bytes::unpack(Metered { inner, monitor })
+                    .map_err(about)
+                    .and_then(consume);
+                // Text that makes no sense may be that of a file which is being rewritten.
+                let failure = result.as_ref().err();
+                if failure.is_none_or(|error| error.kind() == ErrorKind::Input) {
+                    file.close(reader).map_err(about)?;
+                }
+                result
+            }
+        }
+    }
+
+    /// The first bytes of a file's text, or nothing if it is no text.
+    pub fn sample(&self, length: u64, encoding: Option<&str>) -> Result<Vec<u8>> {
+        let head = match self {
+            Self::File(file) => bytes::peek(bytes::unpack(file.open()?)?, length)?.0,
+            Self::Spooled(spooled, _) => bytes::peek(spooled.reader(), length)?.0,
+            Self::Stream(_) => Vec::new(),
+        };
+        match bytes::decode(Box::new(&head[..]), encoding) {
+            Ok(text) => Ok(bytes::peek(text, length)?.0),
+            Err(_) => Ok(Vec::new()),
+        }
+    }
+
+    pub fn is_worth_spooling(&self) -> Result<bool> {
+        match self {
+            Self::File(file) => bytes::is_slow_to_unpack(file.open()?),
+            Self::Stream(_) => Ok(true),
+            Self::Spooled(..) => Ok(false),
+        }
+    }
+}
+
+fn open_stream<'a>(input: Input<'a>, monitor: &Monitor) -> Box<dyn Read + 'a> {
+    match input {
+        Input::Path(path) => Box::new(Pipe::new(|| File::open(path), monitor.clone())),
+        Input::Stdin => Box::new(Pipe::new(|| Ok(io::stdin()), monitor.clone())),
+        Input::Reader(reader) | Input::Lines(reader) => reader,
+        Input::Labelled(_, input) => open_stream(*input, monitor),
+        Input::Values(values) => Box::new(ValueLines::new(values)),
+    }
+}

@@ -1,0 +1,148 @@
+//! Copies a source into the spool, so that it can be read again.
+
+use std::io::{self, Read, Write};
+
+use super::body::SourceBody;
+use super::bytes::Spooled;
+use super::columns::ColumnKinds;
+use super::options::{Dialect, ReadOptions};
+use super::reading::Reading;
+use super::source::{Source, SourceContent};
+use super::split;
+use crate::base::error::{Error, Result};
+use crate::base::monitor::Monitor;
+use crate::rules::Rules;
+
+/// Gives the dialect of a stream that the destination knows by its name.
+pub type Remembered<'a> = dyn Fn(&Source) -> Result<Option<Dialect>> + 'a;
+
+impl Source<'_> {
+    /// Copies a stream, or a file that is slow to decompress, so that it can be read again at little cost.
+    pub fn spool(&mut self, options: &ReadOptions, monitor: &Monitor) -> Result<()> {
+        self.spool_as(&|_| Ok(None), options, monitor)
+    }
+
+    fn spool_as(
+        &mut self,
+        remembered: &Remembered,
+        options: &ReadOptions,
+        monitor: &Monitor,
+    ) -> Result<()> {
+        let about = |error: Error| error.about(&self.label);
+        if !self.body.is_worth_spooling().map_err(about)? {
+            return Ok(());
+        }
+        let may_be_json = self.is_stream()
+            && !self.is_table()
+            && options.encoding.is_none()
+            && self.dialect.line_prefix.is_none();
+        let reading = Reading {
+            options,
+            rules: &Rules::default(),
+            column_kinds: &ColumnKinds::default(),
+            monitor,
+        };
+        let (spooled, cut_short) = self.with_bytes(monitor, |plain| {
+            let mut plain = split::UntilRunaway::new(plain, may_be_json, options.skip_bad);
+            let copied = self.copy_until_fault(&mut plain, remembered, &reading);
+            let (copy, fault) = copied.map_err(about)?;
+            let runaway = plain.is_cut_short().then(|| {
+                Error::input("a string is longer than 1 GiB, or the nesting deeper than 256 levels")
+            });
+            Ok((copy, fault.or(runaway)))
+        })?;
+        self.size = Some(spooled.size());
+        self.body = SourceBody::Spooled(spooled, cut_short);
+        Ok(())
+    }
+
+    /// Stops once a trial of the copy shows a fault. Reading the copy then meets that fault,
+    /// or an earlier one, as it would in the whole stream.
+    fn copy_until_fault(
+        &self,
+        plain: &mut dyn Read,
+        remembered: &Remembered,
+        reading: &Reading,
+    ) -> Result<(Spooled, Option<Error>)> {
+        let mut copy = self.spool.keep(|_| Ok(()))?;
+        let mut tried = self.stand_in();
+        let may_be_endless = self.is_stream() && self.content == SourceContent::Text;
+        let mut goal = if may_be_endless {
+            split::FIRST_TRIAL
+        } else {
+            u64::MAX
+        };
+        loop {
+            let mut more = plain.take(goal - copy.size());
+            copy.extend(|out| Ok(io::copy(&mut more, out).map(drop)?))?;
+            if copy.size() < goal {
+                return Ok((copy, None));
+            }
+            let fault = split::find_fault(&copy, tried.is_table(), reading, |plain, sink| {
+                tried.read_text(plain, reading, sink)
+            });
+            if fault.is_none() {
+                goal = split::next_trial(goal, tried.is_table());
+                continue;
+            }
+            match remembered(self) {
+                Ok(Some(dialect)) if !tried.is_known => {
+                    tried.dialect = tried.dialect.or(dialect);
+                    tried.is_known = true;
+                }
+                Ok(_) => return Ok((copy, fault)),
+                // Another load may hold the lock. This one will have to wait for that in any case.
+                Err(_) => goal = split::next_trial(goal, tried.is_table()),
+            }
+        }
+    }
+
+    /// The source after `spool`, which no longer borrows a stream.
+    pub fn into_spooled(
+        mut self,
+        remembered: &Remembered,
+        options: &ReadOptions,
+        monitor: &Monitor,
+    ) -> Result<Source<'static>> {
+        self.spool_as(remembered, options, monitor)?;
+        Ok(self.into_owned())
+    }
+
+    /// The source without its borrow. A stream that has not been copied is lost.
+    pub(super) fn into_owned(self) -> Source<'static> {
+        let body = match self.body {
+            SourceBody::File(file) => SourceBody::File(file),
+            SourceBody::Spooled(copy, cut_short) => SourceBody::Spooled(copy, cut_short),
+            SourceBody::Stream(_) => SourceBody::default(),
+        };
+        Source { body, ..self }
+    }
+
+    /// Makes this the source of a query's rows. `write` calls `write_row` with the column names, then with each row.
+    pub fn spool_rows(&mut self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+        let spooled = self.spool.keep(write)?;
+        self.size = Some(spooled.size());
+        self.content = SourceContent::QueryRows;
+        self.body = SourceBody::Spooled(spooled, None);
+        Ok(())
+    }
+
+    /// A copy of the source's first bytes, once they are decompressed.
+    pub fn head(&self, length: u64, monitor: &Monitor) -> Result<Source<'static>> {
+        let copy = self.with_bytes(monitor, |plain| self.spool.copy(plain.take(length)))?;
+        Ok(Source {
+            body: SourceBody::Spooled(copy, None),
+            ..self.stand_in()
+        })
+    }
+
+    /// A source that has no bytes, and would read them as this one does.
+    fn stand_in(&self) -> Source<'static> {
+        Source {
+            label: self.label.clone(),
+            path: self.path.clone(),
+            content: self.content,
+            ..Source::empty(&self.dialect, &self.spool)
+        }
+    }
+}
