@@ -167,6 +167,19 @@ fn a_folder_has_its_data_scripts_read_and_its_programs_passed_over() {
 }
 
 #[test]
+fn a_known_script_that_becomes_a_program_gets_no_offer_of_a_line_prefix() {
+    let scratch = Scratch::new();
+    scratch
+        .write("d/a.js", "var a = [{\"n\":1}];")
+        .write("d/b.json", "{\"n\":2}")
+        .ok("load db d --table t");
+    scratch.write("d/a.js", "function(){}");
+    let refusal = scratch.fails_untouched(1, "load db d --table t");
+    assert_mentions(&refusal, &["a.js:1:1", "found `function`"]);
+    assert!(!refusal.contains("--line-prefix"), "{refusal}");
+}
+
+#[test]
 fn a_carriage_return_ends_a_comment() {
     let text = "{\"n\":1} // one\r{\"n\": // two\r2}\r";
     assert_reads("t.json", text, "", r#"{"n":1} {"n":2}"#);

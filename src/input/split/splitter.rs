@@ -96,7 +96,10 @@ impl Splitter<'_> {
             });
         }
         // A syslog line starts with `<34>`.
-        if first != b'<' || cursor.window.text().get(1).is_some_and(u8::is_ascii_digit) {
+        let is_markup =
+            first == b'<' && !cursor.window.text().get(1).is_some_and(u8::is_ascii_digit);
+        // `--line-prefix` does not apply to a script, so it is no advice for one.
+        if !is_script && !is_markup {
             prefixed::refuse_prefixed(cursor, self.dialect, lines::SAMPLE)?;
         }
         if first == b'<' {
