@@ -107,7 +107,7 @@ pub struct NumberStyle {
     /// It has shown what a comma in a number is.
     pub(super) has_commas: bool,
     /// By column.
-    pub(super) places: BTreeMap<String, Places>,
+    pub(super) places: BTreeMap<String, Fractions>,
 }
 
 impl NumberStyle {
@@ -119,7 +119,7 @@ impl NumberStyle {
 /// How one file writes the fractions of a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Places {
+pub(super) enum Fractions {
     /// It has such as `1.1`.
     Shortest,
     /// It has such as `1.10`.

@@ -69,13 +69,13 @@ impl FilePattern {
     pub(super) fn one_or_many<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Self>, D::Error> {
         #[derive(Deserialize)]
         #[serde(untagged, expecting = "expected a pattern, or a list of them")]
-        enum Texts {
+        enum OneOrMany {
             One(String),
             Many(Vec<String>),
         }
-        let texts = match Texts::deserialize(input)? {
-            Texts::One(text) => vec![text],
-            Texts::Many(texts) => texts,
+        let texts = match OneOrMany::deserialize(input)? {
+            OneOrMany::One(text) => vec![text],
+            OneOrMany::Many(texts) => texts,
         };
         let parse = |text: &String| text.parse().map_err(serde::de::Error::custom);
         texts.iter().map(parse).collect()

@@ -15,7 +15,7 @@ pub struct StoredRules(#[serde(with = "self")] pub Rules);
 
 /// The fields of one object. `First` takes its keys out before `Second` sees the rest.
 #[derive(Serialize, Deserialize)]
-struct Joined<First, Second> {
+struct MergedFields<First, Second> {
     #[serde(flatten)]
     first: First,
     #[serde(flatten)]
@@ -23,7 +23,7 @@ struct Joined<First, Second> {
 }
 
 pub fn serialize<S: Serializer>(rules: &Rules, output: S) -> Result<S::Ok, S::Error> {
-    let joined = Joined {
+    let joined = MergedFields {
         first: rules,
         second: rules.marks,
     };
@@ -32,7 +32,7 @@ pub fn serialize<S: Serializer>(rules: &Rules, output: S) -> Result<S::Ok, S::Er
 
 pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Rules, D::Error> {
     // Flattened itself, `Rules` would pass over a rule that it does not know.
-    let joined = Joined::<TidyMarks, Value>::deserialize(input)?;
+    let joined = MergedFields::<TidyMarks, Value>::deserialize(input)?;
     let mut rules = Rules::deserialize(joined.second).map_err(serde::de::Error::custom)?;
     rules.marks = joined.first;
     Ok(rules)

@@ -7,7 +7,7 @@ use super::kind::ColumnKind;
 use super::numeral::{DecimalSign, write_number};
 use crate::base::error::{Error, InputQuestion};
 use crate::base::words::excerpt;
-use crate::input::options::{Decimal, Places};
+use crate::input::options::{Decimal, Fractions};
 use crate::rules::{Name, Path};
 
 /// Names of codes. The first count as a name's last word, the others only alone, unlike in `cross_section`.
@@ -27,7 +27,7 @@ pub struct RowPlace<'a> {
 }
 
 #[derive(Clone, Debug)]
-pub struct Example {
+pub struct FirstCell {
     pub source: String,
     pub line: u64,
     pub cell: String,
@@ -47,13 +47,13 @@ pub enum OtherMeaning {
 pub struct UnclearNumbers {
     pub column: String,
     pub meaning: OtherMeaning,
-    example: Example,
+    example: FirstCell,
 }
 
 impl UnclearNumbers {
     /// `rebuild` has the table and the flags of its rules, if the column is stored as numbers already.
     pub fn question(&self, rebuild: Option<(String, Vec<String>)>) -> Error {
-        let Example { source, line, cell } = &self.example;
+        let FirstCell { source, line, cell } = &self.example;
         let question = match self.meaning {
             OtherMeaning::MaybeThousands => decimal_unclear(&self.column, cell.as_bytes()),
             OtherMeaning::Code | OtherMeaning::MaybeCode => InputQuestion::CodeOrNumber {
@@ -105,7 +105,7 @@ pub struct ColumnSigns {
     /// `1,200`.
     pub(super) unclear_comma: Option<UnclearNumbers>,
     /// With an example, unless they are measurements.
-    pub(super) places: Option<(Places, Option<UnclearNumbers>)>,
+    pub(super) places: Option<(Fractions, Option<UnclearNumbers>)>,
 }
 
 /// How the numbers of one column are written. Each example is the first of its sort.
@@ -125,32 +125,32 @@ pub struct Spellings {
     /// The hashes of the cells like `1.1`.
     versions: HashSet<u64>,
     /// `1.1` or `1.0`.
-    one_place: Option<Box<Example>>,
+    one_place: Option<Box<FirstCell>>,
     /// `1.10` or `1.00`.
-    two_places: Option<Box<Example>>,
+    two_places: Option<Box<FirstCell>>,
     /// `1,200`.
-    unclear_comma: Option<Box<Example>>,
+    unclear_comma: Option<Box<FirstCell>>,
     /// `1.1` or `1,1`, but not `1.0`.
-    dotted: Option<Box<Example>>,
+    dotted: Option<Box<FirstCell>>,
     /// `1.10`.
-    padded: Option<Box<Example>>,
+    padded: Option<Box<FirstCell>>,
     /// `12e3`.
-    exponent: Option<Box<Example>>,
+    exponent: Option<Box<FirstCell>>,
     /// `1234e56`, as no one writes a number.
-    hash: Option<Box<Example>>,
+    hash: Option<Box<FirstCell>>,
     /// `1.234`.
-    grouped: Option<Box<Example>>,
+    grouped: Option<Box<FirstCell>>,
     /// `1.200`.
-    round: Option<Box<Example>>,
+    round: Option<Box<FirstCell>>,
     /// `15.000`.
-    thousand: Option<Box<Example>>,
+    thousand: Option<Box<FirstCell>>,
     /// `1.200.000`.
-    million: Option<Box<Example>>,
+    million: Option<Box<FirstCell>>,
 }
 
-pub fn keep_first(first: &mut Option<Box<Example>>, cell: &[u8], place: RowPlace) {
+pub fn keep_first(first: &mut Option<Box<FirstCell>>, cell: &[u8], place: RowPlace) {
     first.get_or_insert_with(|| {
-        Box::new(Example {
+        Box::new(FirstCell {
             source: place.source.to_owned(),
             line: place.line,
             cell: excerpt(cell),
@@ -262,7 +262,7 @@ impl Spellings {
         if !self.has_fraction && with_point.is_none() {
             return None;
         }
-        let unclear = |meaning, example: Option<&Example>| {
+        let unclear = |meaning, example: Option<&FirstCell>| {
             Some(UnclearNumbers {
                 column: column.to_owned(),
                 meaning,
@@ -272,9 +272,9 @@ impl Spellings {
         let of_codes = |places, example| Some((places, unclear(OtherMeaning::MaybeCode, example)));
         let places = match (self.one_place.as_deref(), self.two_places.as_deref()) {
             _ if is_ruled || is_quantity(column) => None,
-            _ if self.has_measurement => Some((Places::Measured, None)),
-            (Some(example), None) => of_codes(Places::Shortest, Some(example)),
-            (None, Some(example)) => of_codes(Places::Padded, Some(example)),
+            _ if self.has_measurement => Some((Fractions::Measured, None)),
+            (Some(example), None) => of_codes(Fractions::Shortest, Some(example)),
+            (None, Some(example)) => of_codes(Fractions::Padded, Some(example)),
             _ => None,
         };
         Some(ColumnSigns {
@@ -301,7 +301,7 @@ impl Spellings {
         })
     }
 
-    fn as_codes(&self, column: &str, is_stored: bool) -> Option<(OtherMeaning, &Example)> {
+    fn as_codes(&self, column: &str, is_stored: bool) -> Option<(OtherMeaning, &FirstCell)> {
         // Prices have two places throughout, and most programs never write a zero at the end.
         let mixed = self
             .two_places
@@ -333,7 +333,7 @@ impl Spellings {
     }
 
     /// Whoever writes `1.200` for 1.2 writes `950.000` too, and whoever groups digits never writes `1200`.
-    fn as_thousands(&self, stored: Option<ColumnKind>) -> Option<&Example> {
+    fn as_thousands(&self, stored: Option<ColumnKind>) -> Option<&FirstCell> {
         if self.has_fraction || self.longest_whole > 3 {
             return None;
         }

@@ -6,7 +6,7 @@ use super::kind::ColumnKind;
 use super::kinds::ColumnKinds;
 use super::names::HeaderColumn;
 use super::spellings::{ColumnSigns, Spellings, UnclearNumbers};
-use crate::input::options::{Decimal, NumberStyle, Places};
+use crate::input::options::{Decimal, Fractions, NumberStyle};
 
 /// What the cells of one file show, in the columns where they show anything.
 #[derive(Clone, Debug, Default)]
@@ -127,7 +127,7 @@ impl FileNumbers {
                     .filter_map(|style| style.places.get(&signs.column))
             };
             let is_mixed = others().any(|places| places != own)
-                && others().all(|&places| places != Places::Measured);
+                && others().all(|&places| places != Fractions::Measured);
             example.as_ref().filter(|_| is_mixed)
         })
     }

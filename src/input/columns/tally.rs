@@ -4,7 +4,7 @@ use super::cell::{CellType, InputCell, Notation, is_missing_mark};
 use super::kind::ColumnKind;
 use super::names::HeaderColumn;
 use super::numeral::{DecimalSign, is_canonical, is_decorated_number, write_number};
-use super::spellings::{Example, OtherMeaning, RowPlace, Spellings, UnclearNumbers, keep_first};
+use super::spellings::{FirstCell, OtherMeaning, RowPlace, Spellings, UnclearNumbers, keep_first};
 use crate::input::note::InputNote;
 use crate::input::options::Decimal;
 use crate::json::Tree;
@@ -24,7 +24,7 @@ pub struct Tally {
     /// The words that are such as `$5`.
     decorated: u64,
     /// The first cell that is bracketed or a word.
-    odd_cell: Option<Box<Example>>,
+    odd_cell: Option<Box<FirstCell>>,
     has_typed_text: bool,
     /// A cell that only a column of JSON reads as null.
     has_json_null: bool,
@@ -90,7 +90,7 @@ impl Tally {
 
     /// A note and its source, if the column is text only because of a few cells, or of signs around its numbers.
     pub fn nearly_numbers(&self) -> Option<(String, InputNote)> {
-        let Example { source, line, cell } = *self.odd_cell.clone()?;
+        let FirstCell { source, line, cell } = *self.odd_cell.clone()?;
         let others = self.words + self.bracketed - self.decorated;
         let note = InputNote::ColumnKeptText {
             source: source.clone(),
