@@ -101,11 +101,7 @@ fn last_versions(feed: &Feed, plan: &Plan, incoming: &Incoming) -> Result<Repeat
         sources: feed.jobs.iter().map(|_| StoredSource::default()).collect(),
         ..Stored::default()
     };
-    let policy = Policy {
-        is_keyed: true,
-        is_key_guessed: plan.rules.marks.guessed_key,
-        ..Policy::default()
-    };
+    let policy = Policy::new(&plan.schema.root, &plan.rules);
     let at = |error: Error, arrival| {
         error.at(
             &feed.jobs[incoming.source_of(arrival)].label,

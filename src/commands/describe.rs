@@ -7,9 +7,7 @@ use crate::base::monitor::Monitor;
 use crate::commands::places::{MorePaths, Places, find_places};
 use crate::rules::Path;
 use crate::schema::plan::{Nesting, Schema, Table, TableId, TableRole};
-use crate::store::catalog::{
-    Catalog, ColumnProfile, LoadLog, LoadRecord, RootId, Roots, StoredColumn, StoredRows,
-};
+use crate::store::catalog::{Catalog, ColumnProfile, LoadRecord, RootId, Store, StoredColumn};
 use crate::store::sqlite::definition::objects::Objects;
 use crate::store::sqlite::definition::views;
 use crate::store::sqlite::read::examples::{join_to_parent, join_to_root};
@@ -102,12 +100,13 @@ pub fn describe(
 }
 
 pub fn describe_with(
-    db: &dyn Catalog,
+    store: &dyn Store,
     table: Option<&str>,
     with_profiles: bool,
     find_places: &dyn Fn(RootId, &Schema) -> Result<Places>,
     definitions: &dyn Fn(RootId, &Schema) -> Result<Vec<String>>,
 ) -> Result<Description> {
+    let db = Catalog::open(store)?;
     let monitor = db.monitor();
     let mut description = Description::default();
     for root in db.select_roots(table)? {
@@ -119,8 +118,8 @@ pub fn describe_with(
         monitor.begin("counting", Some(schema.tables.len() as u64));
         for (number, parent) in places.tree() {
             let table = &schema.tables[number];
-            let stored = db.columns(root.id, &schema, number, with_profiles)?;
-            let rows = db.count_rows(&schema, number)? as u64;
+            let stored = store.columns(root.id, &schema, number, with_profiles)?;
+            let rows = store.count_rows(&schema, number)? as u64;
             let (paths, more_paths) = places.paths(number);
             let route: Vec<&Table> = places
                 .route(number)
@@ -203,15 +202,15 @@ pub fn make_views(
     monitor: &Monitor,
 ) -> Result<Vec<View>> {
     let db = begin_writing(connection, monitor, 1)?;
-    let roots = db.select_roots(table)?;
+    let catalog = Catalog::open(&db)?;
+    let roots = catalog.select_roots(table)?;
     if roots.is_empty() {
         return Err(Error::database("nothing has been loaded into it"));
     }
     let mut made = Vec::new();
     for mut root in roots {
-        let schema = db.whole_schema(&root)?;
+        let schema = catalog.whole_schema(&root)?;
         let cut = views::make_views(&db, &mut root, &schema)?;
-        db.save_root(&root)?;
         made.extend(root.views.into_iter().flatten().map(|name| View {
             is_cut: cut.contains(&name),
             name,

@@ -60,18 +60,19 @@ pub fn export(
     options: &ExportOptions,
     each: impl FnMut(&str) -> Result<()>,
 ) -> Result<Exported> {
-    export_from(&begin_reading(connection, &options.monitor)?, options, each)
+    let db = begin_reading(connection, &options.monitor)?;
+    export_from(&Catalog::open(&db)?, options, each)
 }
 
 pub fn export_from(
-    db: &dyn Catalog,
+    db: &Catalog,
     options: &ExportOptions,
     mut each: impl FnMut(&str) -> Result<()>,
 ) -> Result<Exported> {
     let roots = db.select_roots(options.table.as_deref())?;
     if let Some(load) = options.as_of {
         for root in &roots {
-            require_history(root, load, db.last_load()?)?;
+            require_history(root, load, db.state.last_load)?;
         }
     }
     let mut exported = Exported::default();
@@ -92,25 +93,23 @@ pub fn export_from(
         let schema = db.whole_schema(root)?;
         let old_versions = options
             .as_of
-            .map(|load| db.standing_after(root.id, load))
-            .transpose()?;
-        let mut old_versions = old_versions.unwrap_or_default().into_iter().peekable();
+            .map(|load| db.store.old_versions(root.id, load));
+        let mut old_versions = old_versions.transpose()?.into_iter().flatten().peekable();
         options.monitor.begin(
             "exporting",
             schema.tables.first().map(|table| table.row_count as u64),
         );
-        db.read(root.id, &schema, Documents::All, &mut |entry, reader| {
-            while let Some((_, handle)) =
-                old_versions.next_if(|&(document, _)| document <= entry.document)
-            {
-                give(&db.old_version(handle)?, Completeness::Whole)?;
+        db.store.read(root.id, &schema, Documents::All, &mut |entry, reader| {
+            let is_later = |old: &Result<_>| matches!(old, Ok((document, _)) if *document > entry.document);
+            while let Some(old) = old_versions.next_if(|old| !is_later(old)) {
+                give(&old?.1, Completeness::Whole)?;
             }
             if options.as_of.is_some_and(|load| entry.changed_load > load) {
                 return Ok(());
             }
             reader.assembler.keep = Keep::Nothing;
             let mut state = reader.next(&entry)?;
-            let is_lost = state == Completeness::Missing && db.is_lost(&entry);
+            let is_lost = state == Completeness::Missing && entry.is_lost;
             if (state == Completeness::Whole && entry.is_damaged) || (is_lost && !options.salvage) {
                 state = Completeness::Incomplete;
             }
@@ -119,17 +118,15 @@ pub fn export_from(
             }
             give(&reader.text, state)
         })?;
-        for (_, handle) in old_versions {
-            give(&db.old_version(handle)?, Completeness::Whole)?;
+        for old in old_versions {
+            give(&old?.1, Completeness::Whole)?;
         }
     }
     if exported.incomplete == 0 || options.salvage {
         return Ok(exported);
     }
-    let mut names = Vec::new();
-    for source in damaged_sources {
-        names.push(db.source_label(source)?);
-    }
+    let label = |source| db.source_label(source).to_owned();
+    let names = Vec::from_iter(damaged_sources.into_iter().map(label));
     let documents = counted(exported.incomplete, "document", "documents");
     let deleted = match exported.missing {
         0 => String::new(),

@@ -12,11 +12,12 @@ use crate::commands::load::{
 use crate::input::{Input, Source, Sources, refuse_idle_flags};
 use crate::passes::{SourceJob, SurveyOptions};
 use crate::reconcile::{
-    Action, Ambiguity, DocumentId, IncomingId, Mode, Policy, StoredSource, reconcile,
+    Action, Ambiguity, DocumentId, DocumentSet, IncomingId, KeyKind, Mode, Policy, StoredSource,
+    reconcile,
 };
 use crate::rules::{Duplicates, SchemaMode};
 use crate::schema::plan::sample;
-use crate::store::catalog::{Catalog, Fetcher, Root};
+use crate::store::catalog::{Catalog, Fetcher, Root, RootView, Store};
 use crate::store::sqlite::{Connection, begin_reading, path_of};
 use crate::store::verify::{Verdict, audit};
 
@@ -37,16 +38,17 @@ pub fn verify<'a>(
 }
 
 pub fn verify_in(
-    db: &dyn Catalog,
+    store: &dyn Store,
     found: Sources<'static>,
     options: &LoadOptions,
 ) -> Result<Verdict> {
+    let db = &Catalog::open(store)?;
     let mut verdict = Verdict::default();
     let mut damaged = HashSet::default();
     let mut is_readable = true;
     for root in db.select_roots(options.table.as_deref())? {
-        let schema = db.schema(&root)?;
-        let lost = db.lost_tables(&schema)?;
+        let schema = db.schema(&root);
+        let lost = store.lost_tables(&schema)?;
         for table in &lost {
             verdict.find(
                 table,
@@ -55,7 +57,13 @@ pub fn verify_in(
             is_readable = false;
         }
         if lost.is_empty() {
-            let audit = audit(db, &root, &schema, thread_count(options.threads))?;
+            let audit = audit(
+                store,
+                &root,
+                &schema,
+                &DocumentSet::default(),
+                thread_count(options.threads),
+            )?;
             damaged.extend(audit.damaged);
             verdict.add(audit.verdict);
         }
@@ -72,18 +80,17 @@ pub fn verify_in(
 }
 
 struct InputCheck<'a> {
-    db: &'a dyn Catalog,
+    db: &'a Catalog<'a>,
     damaged: HashSet<DocumentId>,
     verdict: &'a mut Verdict,
 }
 
 impl InputCheck<'_> {
     fn check(&mut self, mut found: Sources<'static>, options: &LoadOptions) -> Result<()> {
-        let mut roots = self.db.roots()?;
-        let sole_root = roots
-            .pop()
-            .filter(|_| roots.is_empty())
-            .map(|root| root.name);
+        let sole_root = match &self.db.state.roots[..] {
+            [root] => Some(root.name.clone()),
+            _ => None,
+        };
         let options = LoadOptions {
             table: options.table.clone().or(sole_root),
             table_per_name: true,
@@ -115,9 +122,9 @@ impl InputCheck<'_> {
         routes: &[Route],
         options: &LoadOptions,
     ) -> Result<()> {
-        let plan = root.plan(&self.db.whole_schema(root)?);
-        let encodings = self.db.key_encodings(root.id, &plan)?;
-        let plan = plan.for_input(root.rules.schema == Some(SchemaMode::Ignore), encodings);
+        let view = RootView::new(self.db, root, self.db.whole_schema(root)?);
+        let ignores = root.rules.schema == Some(SchemaMode::Ignore);
+        let plan = view.plan_for_input(root.plan(&view.schema), ignores)?;
         let mut inputs = TableInputs::new(sources, plan, options)?;
         let mut stored_sources = IndexVec::new();
         for (source, route) in sources.iter().zip(routes) {
@@ -129,7 +136,7 @@ impl InputCheck<'_> {
             let held = route
                 .known
                 .as_ref()
-                .map(|known| self.db.holdings_of(known.id))
+                .map(|known| view.holdings_of(known.id))
                 .transpose()?;
             stored_sources.push(StoredSource {
                 held: held.unwrap_or_default(),
@@ -149,15 +156,15 @@ impl InputCheck<'_> {
         incoming.retyped.clear();
         let policy = Policy {
             mode: Mode::Replace,
-            is_keyed: inputs.plan.is_keyed(),
+            // Whoever chose it, nothing is replaced.
+            key: inputs.plan.is_keyed().then_some(KeyKind::Declared),
             allows_removal: true,
             duplicates: Some(Duplicates::Merge),
             table: root.name.clone(),
             ..Policy::default()
         };
         let stored = Fetcher {
-            db: self.db,
-            root: root.id,
+            view: &view,
             plan: &inputs.plan,
             incoming: &incoming,
             policy: &policy,
@@ -193,7 +200,7 @@ impl InputCheck<'_> {
             {
                 Some("this document is not stored whole")
             }
-            Action::Update => Some("another version of this document is stored"),
+            Action::Update(_) => Some("another version of this document is stored"),
             _ => None,
         };
         for source in incoming.sources.indices() {

@@ -89,3 +89,15 @@ pub enum Ambiguity {
     /// `--newest` cannot compare two versions.
     Unordered { arrival: IncomingId, error: Error },
 }
+
+impl Ambiguity {
+    pub(super) fn same_id(mut pairs: Vec<(Example, IncomingId)>, could_be_key: bool) -> Self {
+        let count = pairs.len() as u64;
+        pairs.truncate(2);
+        Self::SameId {
+            count,
+            pairs,
+            could_be_key,
+        }
+    }
+}

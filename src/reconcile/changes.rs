@@ -4,9 +4,11 @@ use index_vec::IndexVec;
 use serde::{Deserialize, Serialize};
 
 use super::ambiguity::Example;
+use super::evidence::{Declared, Evidence, Removals, Warrant, warrant};
 use super::incoming::{Incoming, IncomingId, SourceIndex};
-use super::policy::Mode;
+use super::policy::{Mode, Policy};
 use super::stored::{DocumentId, DocumentSet, Stored};
+use super::tally::SourceCounts;
 use crate::json::hash::ShortDigest;
 use crate::rules::Path;
 use crate::rules::document::Recency;
@@ -60,7 +62,7 @@ pub enum Action {
     HoldKey,
     Add,
     /// It takes the place of the stored version, or mends that.
-    Update,
+    Update(Warrant),
     /// It deletes the stored version, which is among the removed documents.
     Remove,
 }
@@ -76,7 +78,15 @@ pub struct Fate {
 
 impl Fate {
     pub fn is_written(&self) -> bool {
-        matches!(self.action, Action::Add | Action::Update)
+        self.is_added() || self.is_update()
+    }
+
+    pub fn is_added(&self) -> bool {
+        self.action == Action::Add
+    }
+
+    pub fn is_update(&self) -> bool {
+        matches!(self.action, Action::Update(_))
     }
 }
 
@@ -84,14 +94,20 @@ impl Fate {
 #[derive(Clone, Debug, Default)]
 pub struct SourceChanges {
     /// It holds them no longer.
-    pub released: Vec<DocumentId>,
+    pub released: Removals,
     /// They have left it, and it still answers for them.
     pub left: Vec<DocumentId>,
     /// They had left it, and are back.
     pub returned: Vec<DocumentId>,
     pub has_unique_ids: bool,
-    /// A few of its documents share a natural id.
-    pub repeats_an_id: bool,
+    pub counts: SourceCounts,
+}
+
+impl SourceChanges {
+    /// Whether a few of its documents share a natural id.
+    pub fn repeats_an_id(&self) -> bool {
+        self.has_unique_ids && self.counts.namesakes > 0
+    }
 }
 
 /// A field that is unique in a new source and before it, and shares its values, but whose name proves nothing.
@@ -109,7 +125,7 @@ pub struct Changes {
     pub fates: IndexVec<IncomingId, Fate>,
     pub sources: IndexVec<SourceIndex, SourceChanges>,
     /// In stored order.
-    pub removed: Vec<DocumentId>,
+    pub removed: Removals,
     /// The deletions to remember, so that a later load of an older version does not bring the key back.
     pub deletions: Vec<(ShortDigest, Recency)>,
     pub counts: Counts,
@@ -118,12 +134,23 @@ pub struct Changes {
     /// The documents that the load has brought.
     pub(super) brought: DocumentSet,
     /// Those without a key whose content it replaces, so that no other source holds them any more.
-    pub replaced: DocumentSet,
+    pub(super) replaced: DocumentSet,
     /// Fields that could be keys, if the documents that share their values prove to be alike.
     pub possible_keys: Vec<PossibleKey>,
     /// The documents that a source with no mode held, within reach of `--sync`, and has not brought.
     pub(super) gone: Vec<DocumentId>,
+    /// The first document that a partition has added although another has its natural id.
+    pub same_id: Option<IncomingId>,
     pub(super) next: DocumentId,
+}
+
+/// What a load has decided for one root, with all that it was decided from.
+#[derive(Clone, Copy)]
+pub struct Outcome<'a> {
+    pub stored: &'a Stored,
+    pub incoming: &'a Incoming,
+    pub policy: &'a Policy,
+    pub changes: &'a Changes,
 }
 
 impl Changes {
@@ -198,8 +225,10 @@ impl Changes {
             if mode == Mode::Merge && !holding.is_kept {
                 self.gone.push(document);
             }
-            if mode == Mode::Replace || (mode == Mode::Sync && !holding.is_kept) {
-                changes.released.push(document);
+            let is_kept = holding.is_kept;
+            if let Some(warrant) = warrant(Evidence::Declared(Declared::Absence { is_kept }), mode)
+            {
+                changes.released.push(document, warrant);
             } else if holding.is_current() {
                 changes.left.push(document);
             }
@@ -215,10 +244,15 @@ impl Changes {
             }
             if is_edited.contains(fate.document) {
                 fate.action = Action::Nothing;
-            } else if fate.action == Action::Update {
+            } else if fate.is_update() {
                 is_edited.insert(fate.document);
             }
         }
+    }
+
+    pub(super) fn note_same_id(&mut self, source: SourceIndex, arrival: IncomingId) {
+        self.sources[source].counts.same_id += 1;
+        self.same_id.get_or_insert(arrival);
     }
 
     /// A stored document, or the arrival that adds it.
@@ -230,6 +264,17 @@ impl Changes {
             }
             _ => Example::Stored(document),
         }
+    }
+
+    pub fn updated_documents(&self) -> impl Iterator<Item = DocumentId> {
+        let updates = self.fates.iter().filter(|fate| fate.is_update());
+        updates.map(|fate| fate.document)
+    }
+
+    /// Those of the updated ones that get another id, since they have no key.
+    pub fn replaced_documents(&self) -> impl Iterator<Item = DocumentId> {
+        let updated = self.updated_documents();
+        updated.filter(|&document| self.replaced.contains(document))
     }
 
     pub fn writes_documents(&self) -> bool {

@@ -22,11 +22,10 @@ struct IdOwner {
 pub fn check_clashes(
     contents: &Contents,
     policy: &Policy,
-    changes: &Changes,
+    changes: &mut Changes,
 ) -> Result<(), Ambiguity> {
-    let Contents {
-        stored, incoming, ..
-    } = *contents;
+    let stored = contents.stored;
+    let incoming = contents.incoming;
     let sources = incoming.sources.indices();
     let asking = Vec::from_iter(sources.filter(|&source| policy.mode_of(source) != Mode::Append));
     if changes.counts.added == 0
@@ -36,9 +35,8 @@ pub fn check_clashes(
         return Ok(());
     }
     let owners = owners(stored, incoming, changes);
-    let mut count = 0;
-    let mut pairs = Vec::new();
     for source in asking {
+        let mut pairs = Vec::new();
         if !(changes.sources[source].has_unique_ids && stored.sources[source].had_unique_ids) {
             continue;
         }
@@ -70,32 +68,21 @@ pub fn check_clashes(
                 }
             };
             let first = owners.partition_point(|owner| owner.id < id);
-            if let Some(rival) = owners[first..]
-                .iter()
-                .take_while(|owner| owner.id == id)
-                .find(is_rival)
-            {
-                count += 1;
-                if pairs.len() < 2 {
-                    pairs.push((
-                        rival
-                            .added_as
-                            .map_or(Example::Stored(rival.document), Example::Incoming),
-                        arrival,
-                    ));
-                }
+            let mut namesakes = owners[first..].iter().take_while(|owner| owner.id == id);
+            if let Some(rival) = namesakes.find(is_rival) {
+                let stored = Example::Stored(rival.document);
+                pairs.push((rival.added_as.map_or(stored, Example::Incoming), arrival));
             }
         }
-        if count > 0 {
-            let could_be_key = changes
-                .sources
-                .iter()
-                .all(|source| source.has_unique_ids && !source.repeats_an_id);
-            return Err(Ambiguity::SameId {
-                count,
-                pairs,
-                could_be_key,
-            });
+        if policy.is_partition() {
+            for (_, arrival) in pairs {
+                changes.note_same_id(source, arrival);
+            }
+        } else if !pairs.is_empty() {
+            let mut sources = changes.sources.iter();
+            let could_be_key =
+                sources.all(|source| source.has_unique_ids && !source.repeats_an_id());
+            return Err(Ambiguity::same_id(pairs, could_be_key));
         }
     }
     Ok(())
@@ -125,7 +112,7 @@ fn owners(stored: &Stored, incoming: &Incoming, changes: &Changes) -> Vec<IdOwne
         let is_vouched_for = stored
             .holders_of(document.id)
             .any(|snapshot| snapshot.has_unique_ids);
-        if is_vouched_for && changes.removed.binary_search(&document.id).is_err() {
+        if is_vouched_for && !changes.removed.has(document.id) {
             owners.push(IdOwner {
                 id,
                 added_as: None,

@@ -1,10 +1,10 @@
 //! The signs that a file of lines or rows is a download that was cut off.
 
 use super::ambiguity::Ambiguity;
-use super::changes::{Action, Changes};
-use super::incoming::{Incoming, SourceIndex};
+use super::changes::{Action, Outcome};
+use super::incoming::SourceIndex;
 use super::policy::Mode;
-use super::stored::{DocumentId, SourceEnd, Stored, StoredSource};
+use super::stored::{DocumentId, SourceEnd, StoredSource};
 
 /// So many documents in a row are seldom deleted by chance.
 const TAIL: usize = 5;
@@ -22,13 +22,9 @@ impl SourceEnd {
     }
 
     /// `None` if a cut in the source would be a fault of syntax.
-    pub fn after(
-        stored: &Stored,
-        incoming: &Incoming,
-        source: SourceIndex,
-        mode: Mode,
-        changes: &Changes,
-    ) -> Option<Self> {
+    pub fn after(outcome: Outcome, source: SourceIndex) -> Option<Self> {
+        let incoming = outcome.incoming;
+        let changes = outcome.changes;
         let end = incoming.sources[source].end?;
         let arrivals = incoming.sources[source].arrivals.clone();
         let fates = changes.fates.raw[arrivals].iter().rev();
@@ -36,8 +32,9 @@ impl SourceEnd {
         let documents = documents.filter(|&document| document != DocumentId::default());
         let mut last_documents = Vec::from_iter(documents.take(TAIL));
         // A load that removes nothing has not accepted the loss of a tail, so the next `--sync` must still see it.
-        let old_tail = tail(&stored.sources[source]);
+        let old_tail = tail(&outcome.stored.sources[source]);
         let is_missing = |document: &DocumentId| !changes.brought.contains(*document);
+        let mode = outcome.policy.mode_of(source);
         if mode == Mode::Merge && !old_tail.is_empty() && old_tail.iter().all(is_missing) {
             last_documents = old_tail;
         }
@@ -55,23 +52,29 @@ fn tail(source: &StoredSource) -> Vec<DocumentId> {
     let mut tail = Vec::from_iter(recorded.map(|&number| DocumentId(number)));
     tail.retain(|&document| source.position(document).is_some());
     if tail.is_empty() {
-        let current = source.held.iter().filter(|holding| holding.is_current());
-        tail.extend(current.rev().take(TAIL).map(|holding| holding.document));
+        tail.extend(
+            source
+                .current()
+                .rev()
+                .take(TAIL)
+                .map(|holding| holding.document),
+        );
     }
     tail
 }
 
-pub fn check_cut_off(
-    stored: &Stored,
-    incoming: &Incoming,
-    source: SourceIndex,
-    mode: Mode,
-    changes: &Changes,
-) -> Result<(), Ambiguity> {
+pub fn check_cut_off(outcome: Outcome, source: SourceIndex) -> Result<(), Ambiguity> {
+    let Outcome {
+        stored,
+        incoming,
+        changes,
+        ..
+    } = outcome;
+    let mode = outcome.policy.mode_of(source);
     let (Some(end), old) = (incoming.sources[source].end, &stored.sources[source]) else {
         return Ok(());
     };
-    let is_removed = |document: &DocumentId| changes.removed.binary_search(document).is_ok();
+    let is_removed = |document: &DocumentId| changes.removed.has(*document);
     let held = old.held.len();
     let gone = old
         .held
@@ -80,14 +83,13 @@ pub fn check_cut_off(
         .count();
     let last = incoming.sources[source].ids().last();
 
-    let current = old.held.iter().filter(|holding| holding.is_current());
-    let has_fewer = incoming.good(source).count() < current.count();
+    let has_fewer = incoming.good(source).count() < old.current().count();
     let has_lost_line_end = old.end.as_ref().is_some_and(|old| {
         old.has_line_end && !end.has_line_end && (has_fewer || end.length < old.length)
     });
     // Unlike a line of JSON, a row that is cut inside its last cell looks whole. A log's is mended by its next load.
     let does_harm = match last.map(|last| changes.fates[last].action) {
-        Some(Action::Update) => end.is_of_table,
+        Some(Action::Update(_)) => end.is_of_table,
         Some(Action::Add) => end.is_of_table && mode != Mode::Append,
         _ => gone > 0,
     };

@@ -6,8 +6,9 @@ use foldhash::HashMap;
 use super::ambiguity::Ambiguity;
 use super::changes::{Action, Changes};
 use super::contents::{ContentId, Contents};
+use super::evidence::{Declared, Evidence, Removals, warrant};
 use super::incoming::IncomingId;
-use super::stored::DocumentId;
+use super::policy::Mode;
 use crate::rules::document::Recency;
 
 /// What the deletions of a load come to.
@@ -16,16 +17,16 @@ pub struct SettledDeletions {
     /// The deletions, and the versions that they outdo. The rest of the load takes no account of them.
     pub void: FixedBitSet,
     /// The stored documents that go.
-    pub documents: Vec<DocumentId>,
+    pub documents: Removals,
 }
 
 pub fn settle_deletions(
     contents: &Contents,
+    mode: Mode,
     changes: &mut Changes,
 ) -> Result<SettledDeletions, Ambiguity> {
-    let Contents {
-        stored, incoming, ..
-    } = *contents;
+    let stored = contents.stored;
+    let incoming = contents.incoming;
     let mut deletions = SettledDeletions::default();
     for (key, versions) in versions_of_deleted_keys(contents) {
         let document = stored.documents.get(key.index());
@@ -72,9 +73,10 @@ pub fn settle_deletions(
             changes.counts.outdated += 1;
             continue;
         }
-        if let Some(document) = document {
+        let warrant = warrant(Evidence::Declared(Declared::Deletion), mode);
+        if let (Some(document), Some(warrant)) = (document, warrant) {
             changes.fates[winner].action = Action::Remove;
-            deletions.documents.push(document.id);
+            deletions.documents.push(document.id, warrant);
         }
         if let (Some(id), Some(recency)) = (id, recency(winner))
             && earlier_deletion != Some(recency)
@@ -82,15 +84,13 @@ pub fn settle_deletions(
             changes.deletions.push((id, recency.clone()));
         }
     }
-    deletions.documents.sort_unstable();
     Ok(deletions)
 }
 
 /// For each key that this load or an earlier one deletes, all of its arrivals; in the order of the first.
 fn versions_of_deleted_keys(contents: &Contents) -> Vec<(ContentId, Vec<IncomingId>)> {
-    let Contents {
-        stored, incoming, ..
-    } = *contents;
+    let stored = contents.stored;
+    let incoming = contents.incoming;
     if incoming.deletions.is_empty() && stored.deletions.is_empty() {
         return Vec::new();
     }
@@ -116,13 +116,4 @@ fn versions_of_deleted_keys(contents: &Contents) -> Vec<(ContentId, Vec<Incoming
     let mut keys = Vec::from_iter(by_key);
     keys.sort_unstable_by_key(|(_, versions)| versions[0]);
     keys
-}
-
-impl SettledDeletions {
-    /// Adds the deleted documents to those that go. The user has asked for these, so no check doubts them.
-    pub fn remove(&self, changes: &mut Changes) {
-        changes.removed.extend(&self.documents);
-        changes.removed.sort_unstable();
-        changes.counts.removed = changes.removed.len() as u64;
-    }
 }

@@ -13,9 +13,8 @@ pub fn check_file_order(contents: &Contents, ages: &[FileAge]) -> Result<(), Amb
     if ages.len() < 2 {
         return Ok(());
     }
-    let Contents {
-        stored, incoming, ..
-    } = *contents;
+    let stored = contents.stored;
+    let incoming = contents.incoming;
     let arrivals = incoming.sources.indices().flat_map(|source| {
         incoming.good(source).filter_map(move |arrival| {
             let key = contents.of_arrival(source, arrival)?;

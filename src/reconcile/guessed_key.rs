@@ -3,17 +3,16 @@
 use foldhash::{HashMap, HashSet};
 
 use super::ambiguity::{Ambiguity, Example};
-use super::changes::{Action, Changes};
+use super::changes::Changes;
 use super::contents::Contents;
-use super::incoming::{IncomingId, SourceIndex};
+use super::incoming::{Incoming, IncomingId, SourceIndex};
 use super::policy::{Mode, Policy};
-use super::stored::{DocumentId, SourceId};
+use super::stored::{DocumentId, SourceId, Stored};
 
 /// Fails if two different incoming documents share the key.
 pub fn check_incoming(contents: &Contents, policy: &Policy) -> Result<(), Ambiguity> {
-    let Contents {
-        stored, incoming, ..
-    } = *contents;
+    let stored = contents.stored;
+    let incoming = contents.incoming;
     let mut firsts = HashMap::default();
     for source in incoming.sources.indices() {
         let mut clashes = Vec::new();
@@ -41,65 +40,59 @@ pub fn check_incoming(contents: &Contents, policy: &Policy) -> Result<(), Ambigu
     Ok(())
 }
 
-/// Fails if a source would replace a document that is another's, or would replace any although it only adds.
-pub fn check_updates(
-    contents: &Contents,
-    policy: &Policy,
-    changes: &Changes,
-) -> Result<(), Ambiguity> {
-    let Contents {
-        stored, incoming, ..
-    } = *contents;
-    if policy.mode == Mode::Replace || changes.counts.updated == 0 {
-        return Ok(());
-    }
-    let loaded = stored.sources.iter_enumerated();
-    let modes: HashMap<SourceId, Mode> = loaded
-        .map(|(index, source)| (source.id, policy.mode_of(index)))
-        .collect();
-    let mut edited_by_holder = HashSet::default();
-    for source in incoming.sources.indices() {
-        let brought = incoming
-            .good(source)
-            .map(|arrival| changes.fates[arrival].document);
-        edited_by_holder.extend(
-            brought.filter(|&document| stored.sources[source].position(document).is_some()),
-        );
-    }
-    let is_anothers = |document: DocumentId| {
-        let is_edit = edited_by_holder.contains(&document);
-        stored
-            .holders_of(document)
-            .any(|holder| match modes.get(&holder.source) {
-                Some(&mode) => !is_edit && mode != Mode::Sync,
-                None => !is_edit || holder.is_current,
-            })
-    };
-    for source in incoming.sources.indices() {
-        let only_adds = policy.mode_of(source) == Mode::Append;
-        let mut clashes = Vec::new();
-        for arrival in incoming.good(source) {
-            let fate = changes.fates[arrival];
-            let old = stored
-                .position(fate.document)
-                .map(|at| &stored.documents[at].identity);
-            let is_other = incoming
-                .identity(arrival)
-                .is_some_and(|new| Some(new) != old);
-            if fate.action == Action::Update
-                && is_other
-                && (only_adds || is_anothers(fate.document))
-            {
-                clashes.push((Example::Stored(fate.document), arrival));
-            }
+/// Tells which stored documents are another source's than the one that brings a new version.
+pub struct Ownership<'a> {
+    stored: &'a Stored,
+    modes: HashMap<SourceId, Mode>,
+    /// The documents that a source which holds them brings again.
+    edited_by_holder: HashSet<DocumentId>,
+}
+
+impl<'a> Ownership<'a> {
+    /// The fates must have their documents.
+    pub fn of(contents: &Contents<'a>, policy: &Policy, changes: &Changes) -> Self {
+        let mut modes = HashMap::default();
+        let mut edited_by_holder = HashSet::default();
+        for (index, source) in contents.stored.sources.iter_enumerated() {
+            modes.insert(source.id, policy.mode_of(index));
+            let arrivals = contents.incoming.good(index);
+            let brought = arrivals.map(|arrival| changes.fates[arrival].document);
+            edited_by_holder
+                .extend(brought.filter(|&document| source.position(document).is_some()));
         }
-        refuse(clashes, source, policy)?;
+        Self {
+            stored: contents.stored,
+            modes,
+            edited_by_holder,
+        }
     }
-    Ok(())
+
+    pub fn is_anothers(&self, document: DocumentId) -> bool {
+        let is_edit = self.edited_by_holder.contains(&document);
+        let mut holders = self.stored.holders_of(document);
+        holders.any(|holder| match self.modes.get(&holder.source) {
+            Some(&mode) => !is_edit && mode != Mode::Sync,
+            None => !is_edit || holder.is_current,
+        })
+    }
+}
+
+/// Asks about the first source that has updates for which the key is not evidence enough.
+pub fn refuse_updates(
+    mut updates: Vec<(Example, IncomingId)>,
+    incoming: &Incoming,
+    policy: &Policy,
+) -> Result<(), Ambiguity> {
+    updates.sort_by_key(|&(_, arrival)| arrival);
+    let Some(source) = updates.first().map(|&(_, first)| incoming.source_of(first)) else {
+        return Ok(());
+    };
+    updates.retain(|&(_, arrival)| incoming.source_of(arrival) == source);
+    refuse(updates, source, policy)
 }
 
 fn refuse(
-    mut pairs: Vec<(Example, IncomingId)>,
+    pairs: Vec<(Example, IncomingId)>,
     source: SourceIndex,
     policy: &Policy,
 ) -> Result<(), Ambiguity> {
@@ -109,11 +102,5 @@ fn refuse(
     if policy.mode_of(source) == Mode::Append {
         return Err(Ambiguity::GuessedKeyFails);
     }
-    let count = pairs.len() as u64;
-    pairs.truncate(2);
-    Err(Ambiguity::SameId {
-        count,
-        pairs,
-        could_be_key: true,
-    })
+    Err(Ambiguity::same_id(pairs, true))
 }

@@ -1,12 +1,14 @@
-//! Documents that a declared key identifies. Of the versions of a key in one load only one is written, so that
+//! Documents that a key identifies. Of the versions of a key in one load only one is written, so that
 //! the same input is unchanged the second time.
 
-use super::ambiguity::Ambiguity;
+use super::ambiguity::{Ambiguity, Example};
 use super::changes::{Action, Changes, Fate};
 use super::contents::Contents;
 use super::deletions::SettledDeletions;
+use super::evidence::{Evidence, Warrant, warrant};
+use super::guessed_key::Ownership;
 use super::incoming::{Incoming, IncomingId, SourceIndex};
-use super::policy::Policy;
+use super::policy::{KeyKind, Policy};
 use super::stored::{DocumentId, DocumentSet, Stored};
 use crate::rules::document::Recency;
 
@@ -60,24 +62,23 @@ impl Versions<'_> {
     }
 }
 
+/// Returns the updates for which the key is not evidence enough.
 pub fn match_keyed(
     contents: &Contents,
     deletions: &SettledDeletions,
+    kind: KeyKind,
     policy: &Policy,
     changes: &mut Changes,
-) -> Result<(), Ambiguity> {
-    let Contents {
-        stored, incoming, ..
-    } = *contents;
+) -> Result<Vec<(Example, IncomingId)>, Ambiguity> {
+    let stored = contents.stored;
+    let incoming = contents.incoming;
     let versions = Versions {
         stored,
         incoming,
         deletions,
     };
     // The load accounts for a deleted document, so it has not merely gone from its source.
-    for &document in &deletions.documents {
-        changes.brought.insert(document);
-    }
+    changes.brought.extend(&deletions.documents);
     let mut winners: Vec<Option<Winner>> = vec![None; contents.limit()];
     for source in incoming.sources.indices() {
         for arrival in versions.of(source) {
@@ -104,9 +105,22 @@ pub fn match_keyed(
     }
     // For each key that was fetched or is new, the version that the table will have, unless it is the stored one.
     let mut written: Vec<Option<IncomingId>> = vec![None; winners.len()];
+    let ownership = (kind == KeyKind::Guessed).then(|| Ownership::of(contents, policy, changes));
+    let mut refused = Vec::new();
+    let mut weigh = |document: DocumentId, arrival: IncomingId| {
+        let is_anothers = ownership
+            .as_ref()
+            .is_some_and(|all| all.is_anothers(document));
+        let mode = policy.mode_of(incoming.source_of(arrival));
+        let warrant = warrant(Evidence::of_key(kind, is_anothers), mode);
+        if warrant.is_none() {
+            refused.push((Example::Stored(document), arrival));
+        }
+        warrant
+    };
     for (position, winner) in winners.into_iter().enumerate() {
         if let Some(winner) = winner
-            && settle(&versions, winner, position, changes)?
+            && settle(&versions, winner, position, &mut weigh, changes)?
         {
             written[position] = Some(winner.arrival);
         }
@@ -119,7 +133,7 @@ pub fn match_keyed(
             claimed.remove(changes.fates[arrival].document);
         }
     }
-    Ok(())
+    Ok(refused)
 }
 
 /// Sets a version against the best so far, and returns their document.
@@ -160,6 +174,7 @@ fn settle(
     versions: &Versions,
     winner: Winner,
     position: usize,
+    weigh: &mut impl FnMut(DocumentId, IncomingId) -> Option<Warrant>,
     changes: &mut Changes,
 ) -> Result<bool, Ambiguity> {
     let Some(stored) = versions.stored.documents.get(position) else {
@@ -182,7 +197,11 @@ fn settle(
         changes.counts.outdated += u64::from(!winner.is_confirmed);
         return Ok(false);
     }
-    changes.fates[winner.arrival].action = Action::Update;
+    let mending = is_same.then_some(Warrant::NOTHING_LOST);
+    let Some(warrant) = mending.or_else(|| weigh(stored.id, winner.arrival)) else {
+        return Ok(false);
+    };
+    changes.fates[winner.arrival].action = Action::Update(warrant);
     changes.counts.unchanged -= 1;
     changes.counts.updated += 1;
     changes.mended += u64::from(stored.is_damaged);

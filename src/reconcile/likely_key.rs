@@ -94,7 +94,7 @@ pub fn has_own_key(incoming: &Incoming, source: SourceIndex, policy: &Policy) ->
 
 /// Whether a load could ask about a key at all.
 pub fn looks_for_keys(policy: &Policy) -> bool {
-    !policy.is_keyed
+    !policy.is_keyed()
         && matches!(policy.mode, Mode::Merge | Mode::Sync)
         && policy.duplicates != Some(Duplicates::Keep)
 }

@@ -3,10 +3,10 @@
 use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::changes::{Action, Changes};
-use super::incoming::{Incoming, IncomingId, SourceIndex};
-use super::policy::{Mode, Policy};
-use super::stored::{Stored, StoredSource};
+use super::changes::Outcome;
+use super::incoming::{IncomingId, SourceIndex};
+use super::policy::{KeyKind, Mode};
+use super::stored::StoredSource;
 use crate::json::{Kind, NodeId, ROOT, Tree, canonical};
 
 /// Fewer values may all change in one edit.
@@ -68,14 +68,15 @@ pub fn are_versions(pairs: &[(FieldHashes, FieldHashes)]) -> bool {
 }
 
 /// The updates of each source in which no declared key or mode vouches for them, and few documents are unchanged.
-pub fn mass_updates(
-    stored: &Stored,
-    incoming: &Incoming,
-    policy: &Policy,
-    changes: &Changes,
-) -> Vec<(SourceIndex, Vec<IncomingId>)> {
+pub fn mass_updates(outcome: Outcome) -> Vec<(SourceIndex, Vec<IncomingId>)> {
+    let Outcome {
+        stored,
+        incoming,
+        policy,
+        changes,
+    } = outcome;
     let mut found = Vec::new();
-    if changes.counts.updated == 0 || (policy.is_keyed && !policy.is_key_guessed) {
+    if changes.counts.updated == 0 || !matches!(policy.key, None | Some(KeyKind::Guessed)) {
         return found;
     }
     for source in incoming.sources.indices() {
@@ -84,7 +85,7 @@ pub fn mass_updates(
         }
         let is_update = |&arrival: &IncomingId| {
             let fate = changes.fates[arrival];
-            fate.action == Action::Update && !stored.is_damaged(fate.document)
+            fate.is_update() && !stored.is_damaged(fate.document)
         };
         let updates = Vec::from_iter(incoming.good(source).filter(is_update));
         let is_unchanged = |&arrival: &IncomingId| !changes.fates[arrival].is_written();
@@ -104,7 +105,7 @@ pub fn has_restarted_before(source: &StoredSource) -> bool {
         .iter()
         .filter(|held| held.is_kept && !held.is_current());
     let earlier: HashSet<_> = kept.filter_map(|holding| holding.natural).collect();
-    let current = source.held.iter().filter(|holding| holding.is_current());
-    let again = current.clone().filter_map(|holding| holding.natural);
-    again.filter(|id| earlier.contains(id)).count() * 2 > current.count().min(earlier.len())
+    let again = source.current().filter_map(|holding| holding.natural);
+    again.filter(|id| earlier.contains(id)).count() * 2
+        > source.current().count().min(earlier.len())
 }

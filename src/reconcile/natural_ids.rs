@@ -3,30 +3,22 @@
 use foldhash::{HashMap, HashSet};
 
 use super::contents::Contents;
-use super::incoming::{Incoming, SourceIndex};
-use super::stored::{DocumentId, Stored, StoredSource};
+use super::incoming::SourceIndex;
+use super::stored::{DocumentId, StoredSource};
 use crate::rules::document::identity::NaturalHash;
 
-/// Whether at most one in ten of a source's ids is that of another, different document. With more, the field is no id.
-pub fn are_ids_unique(ids: u64, namesakes: u64) -> bool {
-    namesakes * 10 <= ids
-}
-
 pub struct NaturalIds {
-    pub are_unique: bool,
-    /// Different documents share an id.
-    pub has_namesakes: bool,
+    pub count: u64,
+    /// How many are that of another, different document.
+    pub namesakes: u64,
     /// The ids that come more than once, also where the documents are equal.
     repeated: HashSet<NaturalHash>,
 }
 
 impl NaturalIds {
-    pub fn of(
-        stored: &Stored,
-        incoming: &Incoming,
-        contents: &Contents,
-        source: SourceIndex,
-    ) -> Self {
+    pub fn of(contents: &Contents, source: SourceIndex) -> Self {
+        let stored = contents.stored;
+        let incoming = contents.incoming;
         let natural = |arrival| stored.natural(incoming, source, arrival);
         let mut ids: Vec<NaturalHash> = incoming.good(source).filter_map(natural).collect();
         let repeated = repeated_among(&mut ids);
@@ -43,10 +35,9 @@ impl NaturalIds {
                 versions.insert((id, content));
             }
         }
-        let namesakes = versions.len() - repeated.len();
         Self {
-            are_unique: are_ids_unique(ids.len() as u64, namesakes as u64),
-            has_namesakes: namesakes > 0,
+            count: ids.len() as u64,
+            namesakes: (versions.len() - repeated.len()) as u64,
             repeated,
         }
     }
@@ -69,7 +60,7 @@ fn repeated_among(ids: &mut [NaturalHash]) -> HashSet<NaturalHash> {
 pub fn editable_documents(source: &StoredSource) -> HashMap<NaturalHash, Option<DocumentId>> {
     let mut editable: HashMap<NaturalHash, Option<DocumentId>> = HashMap::default();
     editable.reserve(source.held.len());
-    for holding in source.held.iter().filter(|holding| holding.is_current()) {
+    for holding in source.current() {
         if let Some(id) = holding.natural {
             editable
                 .entry(id)

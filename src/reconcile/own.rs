@@ -16,9 +16,17 @@ pub struct OwnDocuments<'a> {
 }
 
 impl<'a> OwnDocuments<'a> {
-    pub fn of(contents: &'a Contents<'a>, mode: Mode, source: SourceIndex, has_ids: bool) -> Self {
-        let is_log = mode == Mode::Append;
-        let has_grown = is_log && contents.stored.has_only_grown(contents.incoming, source);
+    pub fn of(
+        contents: &'a Contents<'a>,
+        policy: &Policy,
+        source: SourceIndex,
+        has_ids: bool,
+    ) -> Self {
+        let is_log = policy.mode_of(source) == Mode::Append;
+        let has_grown = match policy.whole_source(source) {
+            Some(whole) => whole.has_only_grown,
+            None => is_log && contents.stored.has_only_grown(contents.incoming, source),
+        };
         let is_known = |arrival| {
             contents
                 .stored
@@ -72,12 +80,11 @@ pub fn staying_documents(
     policy: &Policy,
     replaced: &DocumentSet,
 ) -> DocumentSet {
-    let Contents {
-        stored, incoming, ..
-    } = contents;
+    let stored = contents.stored;
+    let incoming = contents.incoming;
     let mut staying = DocumentSet::default();
     for source in incoming.sources.indices() {
-        let mut own = OwnDocuments::of(contents, policy.mode_of(source), source, true);
+        let mut own = OwnDocuments::of(contents, policy, source, true);
         for arrival in incoming.good(source) {
             if let Some(document) = own.take(arrival, replaced) {
                 staying.insert(document);

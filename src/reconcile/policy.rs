@@ -1,13 +1,16 @@
 //! What the user has said about a re-load.
 
 use foldhash::HashMap;
+use index_vec::IndexVec;
+use serde::{Deserialize, Serialize};
 
 use super::incoming::SourceIndex;
+use super::tally::WholeSource;
 use crate::input::naming::FileAge;
-use crate::rules::Duplicates;
+use crate::rules::{Duplicates, Rules};
 
 /// What a load does about stored documents that it does not bring.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Mode {
     /// They stay. A load that could mean two things fails as a decision.
@@ -27,6 +30,28 @@ impl Mode {
     }
 }
 
+/// Who has chosen a table's key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum KeyKind {
+    Declared,
+    /// `--tidy` has, so two documents that share it may be different things.
+    Guessed,
+    /// `--tidy` has, for a change feed. Its events are versions of one another, whatever their files.
+    GuessedForFeed,
+}
+
+impl KeyKind {
+    /// `None` if there is no key.
+    pub fn of(rules: &Rules) -> Option<Self> {
+        let kind = match (rules.marks.guessed_key, rules.envelope) {
+            (false, _) => Self::Declared,
+            (true, None) => Self::Guessed,
+            (true, Some(_)) => Self::GuessedForFeed,
+        };
+        (!rules.key.is_empty()).then_some(kind)
+    }
+}
+
 /// The part of a [`Policy`] that can differ between the sources of a table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SourcePolicy {
@@ -38,9 +63,7 @@ pub struct SourcePolicy {
 pub struct Policy {
     /// That of the table. A source may have another, unless this is `Replace`.
     pub mode: Mode,
-    pub is_keyed: bool,
-    /// `--tidy` chose the key, so two documents that share it may be different things.
-    pub is_key_guessed: bool,
+    pub key: Option<KeyKind>,
     pub allows_removal: bool,
     pub duplicates: Option<Duplicates>,
     /// One for each file, unless their order is not to be questioned.
@@ -49,9 +72,33 @@ pub struct Policy {
     pub table: String,
     /// The sources for which the user has said something else.
     pub exceptions: HashMap<SourceIndex, SourcePolicy>,
+    /// Set where the documents are only one partition's. The questions are then left to whoever adds up the counts.
+    pub whole_sources: Option<IndexVec<SourceIndex, WholeSource>>,
 }
 
 impl Policy {
+    /// That of a load which says nothing but its rules.
+    pub fn new(table: &str, rules: &Rules) -> Self {
+        Self {
+            key: KeyKind::of(rules),
+            duplicates: rules.duplicates,
+            table: table.to_owned(),
+            ..Self::default()
+        }
+    }
+
+    pub fn is_keyed(&self) -> bool {
+        self.key.is_some()
+    }
+
+    pub fn is_partition(&self) -> bool {
+        self.whole_sources.is_some()
+    }
+
+    pub fn whole_source(&self, source: SourceIndex) -> Option<WholeSource> {
+        Some(self.whole_sources.as_ref()?[source])
+    }
+
     pub fn mode_of(&self, source: SourceIndex) -> Mode {
         match self.exceptions.get(&source) {
             Some(own) if self.mode != Mode::Replace => own.mode,

@@ -25,7 +25,7 @@ impl RootId {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Root {
     pub id: RootId,
     pub name: String,

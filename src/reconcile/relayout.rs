@@ -1,14 +1,12 @@
 //! What the stored documents are to one another once new rules have given them new identities.
 
-use std::num::NonZeroU32;
-
 use foldhash::HashMap;
 use index_vec::IndexVec;
 
 use super::contents::{ContentId, Contents};
 use super::copies::Copies;
 use super::incoming::{Incoming, IncomingId};
-use super::stored::{DocumentId, SourceId, Stored};
+use super::stored::{DocumentId, Membership, SourceId, Stored};
 use crate::base::error::Error;
 use crate::rules::document::Recency;
 
@@ -17,16 +15,9 @@ use crate::rules::document::Recency;
 pub struct Origin {
     pub document: DocumentId,
     pub source: SourceId,
+    pub line: u64,
     pub repeat: u32,
     pub changed_load: i64,
-}
-
-/// Where a source holds a document, or did until the load `left_in`.
-#[derive(Clone, Copy, Debug)]
-pub struct Whereabouts {
-    pub source: SourceId,
-    pub line: u64,
-    pub left_in: Option<NonZeroU32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,11 +122,14 @@ fn number_equals(
 pub fn side_by_side(
     incoming: &Incoming,
     origins: &IndexVec<IncomingId, Origin>,
-    mut held: Vec<(IncomingId, Whereabouts)>,
-) -> Option<[(IncomingId, Whereabouts); 2]> {
+    mut held: Vec<(IncomingId, Membership)>,
+) -> Option<[(IncomingId, Membership); 2]> {
     // The loads after which the source had the document. A rebuild may have changed it since it left.
-    let loads = |(arrival, at): (IncomingId, Whereabouts)| {
-        let end = at.left_in.map_or(i64::MAX, |load| load.get().into());
+    let loads = |(arrival, at): (IncomingId, Membership)| {
+        let end = at
+            .holding
+            .left_in
+            .map_or(i64::MAX, |load| load.get().into());
         origins[arrival].changed_load.min(end - 1)..end
     };
     held.sort_by_key(|&one| (one.1.source, loads(one).start));

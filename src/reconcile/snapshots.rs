@@ -8,9 +8,9 @@ use super::contents::{ContentId, Contents};
 use super::stored::{DocumentId, DocumentSet, Stored};
 
 /// So many different documents in common, hardly any of them repeated, are no coincidence.
-const MANY: usize = 8;
+pub const MANY: usize = 8;
 /// Nor are so many, where they end one source and begin the next in the same order.
-const OVERLAP: usize = 3;
+pub const OVERLAP: usize = 3;
 /// How many of the latest snapshots with a content are looked at, so that a line in every file costs little.
 const RECENT: usize = 4;
 

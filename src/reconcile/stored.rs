@@ -52,6 +52,12 @@ impl DocumentSet {
         self.0.contains(document.place())
     }
 
+    pub fn extend(&mut self, documents: &[DocumentId]) {
+        for &document in documents {
+            self.insert(document);
+        }
+    }
+
     pub fn remove(&mut self, document: DocumentId) {
         if self.contains(document) {
             self.0.remove(document.place());
@@ -65,10 +71,15 @@ impl DocumentSet {
 pub struct SourceId(pub i64);
 
 /// That a source has brought a document.
-#[derive(Clone, Copy, Debug, Default)]
+///
+/// Sent to another machine, it goes with its document, which says the rest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Holding {
+    #[serde(skip)]
     pub document: DocumentId,
+    #[serde(skip)]
     pub natural: Option<NaturalHash>,
+    #[serde(skip)]
     pub fingerprint: Fingerprint,
     /// The load that found it gone from the source, if one has.
     pub left_in: Option<NonZeroU32>,
@@ -80,6 +91,14 @@ impl Holding {
     pub fn is_current(&self) -> bool {
         self.left_in.is_none()
     }
+}
+
+/// A holding with its source, and the line at which that had the document.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Membership {
+    pub source: SourceId,
+    pub line: u64,
+    pub holding: Holding,
 }
 
 /// What some stored documents are like.
@@ -126,6 +145,11 @@ pub fn has_lone_newcomer(held: &[Holding]) -> bool {
 }
 
 impl StoredSource {
+    /// What it had when it was last loaded.
+    pub fn current(&self) -> impl DoubleEndedIterator<Item = &Holding> + Clone {
+        self.held.iter().filter(|holding| holding.is_current())
+    }
+
     pub fn position(&self, document: DocumentId) -> Option<usize> {
         self.held
             .binary_search_by_key(&document, |holding| holding.document)
@@ -245,11 +269,7 @@ impl Stored {
     pub fn has_only_grown(&self, incoming: &Incoming, source: SourceIndex) -> bool {
         let mut arrivals = incoming.good(source);
         let mut difference = 0u128;
-        for holding in self.sources[source]
-            .held
-            .iter()
-            .filter(|holding| holding.is_current())
-        {
+        for holding in self.sources[source].current() {
             let Some(known) = arrivals
                 .next()
                 .and_then(|arrival| self.known(incoming, source, arrival))

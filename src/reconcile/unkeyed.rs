@@ -6,6 +6,7 @@ use super::ambiguity::Ambiguity;
 use super::changes::{Action, Changes, Fate};
 use super::contents::{ContentId, Contents};
 use super::copies::{Candidates, Copies};
+use super::evidence::{Evidence, Guessed, Warrant, warrant};
 use super::incoming::{Incoming, IncomingId, SourceIndex};
 use super::likely_key::{KeySearch, has_own_key};
 use super::natural_ids::{NaturalIds, editable_documents};
@@ -13,6 +14,7 @@ use super::own::{OwnDocuments, staying_documents};
 use super::policy::{Mode, Policy};
 use super::snapshots::{SharingNeeded, Snapshots, Terms};
 use super::stored::{DocumentId, DocumentSet, Stored};
+use super::tally::could_be_edits;
 use crate::rules::Duplicates;
 
 pub struct Matching<'a> {
@@ -36,8 +38,10 @@ struct Turn {
     source: SourceIndex,
     mode: Mode,
     ids: NaturalIds,
-    /// Its natural ids are unique, and were when it was last loaded.
+    are_ids_unique: bool,
+    /// They are, and were when it was last loaded.
     has_ids: bool,
+    duplicates: Option<Duplicates>,
     /// For each content, the first repeat whose copy may still be free.
     cursors: HashMap<ContentId, u32>,
     /// The documents that equal one of another source, with nothing to say that they are that one.
@@ -45,13 +49,9 @@ struct Turn {
 }
 
 impl<'a> Matching<'a> {
-    pub fn new(
-        stored: &'a Stored,
-        incoming: &'a Incoming,
-        contents: &'a Contents,
-        policy: &'a Policy,
-        changes: &'a mut Changes,
-    ) -> Self {
+    pub fn new(contents: &'a Contents, policy: &'a Policy, changes: &'a mut Changes) -> Self {
+        let stored = contents.stored;
+        let incoming = contents.incoming;
         Self {
             stored,
             incoming,
@@ -76,21 +76,28 @@ impl<'a> Matching<'a> {
     }
 
     fn load_source(&mut self, source: SourceIndex) -> Result<(), Ambiguity> {
-        let ids = NaturalIds::of(self.stored, self.incoming, self.contents, source);
-        self.changes.sources[source].has_unique_ids = ids.are_unique;
-        self.changes.sources[source].repeats_an_id = ids.are_unique && ids.has_namesakes;
-        let has_ids = ids.are_unique && self.stored.sources[source].had_unique_ids;
+        let ids = NaturalIds::of(self.contents, source);
+        let whole = self.policy.whole_source(source);
+        let own = &mut self.changes.sources[source];
+        own.counts.with_id = ids.count;
+        own.counts.namesakes = ids.namesakes;
+        own.has_unique_ids =
+            whole.map_or(own.counts.has_unique_ids(), |whole| whole.has_unique_ids);
         let mut turn = Turn {
             source,
             mode: self.policy.mode_of(source),
             ids,
-            has_ids,
+            are_ids_unique: own.has_unique_ids,
+            has_ids: own.has_unique_ids && self.stored.sources[source].had_unique_ids,
+            duplicates: whole
+                .map(|whole| whole.duplicates)
+                .or(self.policy.duplicates),
             cursors: HashMap::default(),
             unexplained: Vec::new(),
         };
 
         let mut rest = Vec::new();
-        let mut own = OwnDocuments::of(self.contents, turn.mode, source, turn.ids.are_unique);
+        let mut own = OwnDocuments::of(self.contents, self.policy, source, turn.are_ids_unique);
         for arrival in self.incoming.good(source) {
             match own.take(arrival, &self.changes.replaced) {
                 Some(document) => self.claim(source, arrival, document),
@@ -127,13 +134,14 @@ impl<'a> Matching<'a> {
             else {
                 return true;
             };
-            let has_id = turn.ids.are_unique
+            let has_id = turn.are_ids_unique
                 && self
                     .stored
                     .natural(self.incoming, source, arrival)
                     .is_some();
             let mut document = None;
-            if !has_id {
+            // Only the order and the shares of a whole source show what it comes from.
+            if !has_id && !self.policy.is_partition() {
                 let related = related.get_or_insert_with(|| self.related_documents(source));
                 document = related.take(content, |document| self.is_free(document));
                 document = document.filter(|&copy| !keeps_copies || self.is_moving(copy));
@@ -142,11 +150,11 @@ impl<'a> Matching<'a> {
                 && let Some(copy) = self.free_copy(turn, content)
             {
                 if has_id
-                    || self.policy.duplicates == Some(Duplicates::Merge)
+                    || turn.duplicates == Some(Duplicates::Merge)
                     || (turn.mode != Mode::Append && self.is_moving(copy))
                 {
                     document = Some(copy);
-                } else if self.policy.duplicates.is_none() && turn.mode != Mode::Append {
+                } else if turn.duplicates.is_none() && turn.mode != Mode::Append {
                     turn.unexplained.push((copy, arrival));
                     document = Some(copy);
                 }
@@ -229,7 +237,7 @@ impl<'a> Matching<'a> {
         {
             let repeat = stored.documents[position].repeat;
             self.changes.fates[arrival] = Fate {
-                action: Action::Update,
+                action: Action::Update(Warrant::NOTHING_LOST),
                 document,
                 repeat,
             };
@@ -251,8 +259,12 @@ impl<'a> Matching<'a> {
     /// Returns those that are added with no natural id to vouch for them.
     fn edit_or_add(&mut self, turn: &Turn, arrivals: Vec<IncomingId>) -> Vec<IncomingId> {
         let source = turn.source;
-        let may_edit = turn.has_ids && turn.mode != Mode::Append && !arrivals.is_empty();
-        let editable = if may_edit {
+        let can_compare = !self.policy.is_partition();
+        let warrant = warrant(
+            Evidence::Guessed(Guessed::NaturalId { can_compare }),
+            turn.mode,
+        );
+        let editable = if turn.has_ids && turn.mode != Mode::Append && !arrivals.is_empty() {
             editable_documents(&self.stored.sources[source])
         } else {
             HashMap::default()
@@ -266,12 +278,15 @@ impl<'a> Matching<'a> {
             let stays = |old: DocumentId| {
                 self.policy.mode == Mode::Replace && self.changes.brought.contains(old)
             };
-            let (action, document) = match held
+            let old = held
                 .flatten()
-                .filter(|&old| self.is_free(old) && !stays(old))
-            {
-                Some(old) => (Action::Update, self.replace(old)),
-                None => {
+                .filter(|&old| self.is_free(old) && !stays(old));
+            let (action, document) = match (old, warrant) {
+                (Some(old), Some(warrant)) => (Action::Update(warrant), self.replace(old)),
+                _ => {
+                    if old.is_some() {
+                        self.changes.note_same_id(source, arrival);
+                    }
                     self.changes.counts.added += 1;
                     (Action::Add, self.changes.next.take())
                 }
@@ -307,31 +322,34 @@ impl<'a> Matching<'a> {
         document
     }
 
-    /// Without ids, documents that have come while others have gone could be edits of those.
-    fn check_gone(&self, turn: &Turn, new: &[IncomingId]) -> Result<(), Ambiguity> {
-        let Some(&first_new) = new.first().filter(|_| turn.mode == Mode::Merge) else {
+    /// Counts the documents that the new ones could be edits of, and asks if there are any.
+    fn check_gone(&mut self, turn: &Turn, new: &[IncomingId]) -> Result<(), Ambiguity> {
+        let is_partition = self.policy.is_partition();
+        if turn.mode != Mode::Merge || (new.is_empty() && !is_partition) {
             return Ok(());
-        };
-        let new_ids: HashSet<_> = new
-            .iter()
-            .filter_map(|&arrival| self.stored.natural(self.incoming, turn.source, arrival))
-            .collect();
+        }
+        let natural = |&arrival| self.stored.natural(self.incoming, turn.source, arrival);
+        let new_ids: HashSet<_> = new.iter().filter_map(natural).collect();
+        let is_vouched_for = |id| turn.has_ids && !new_ids.contains(&id);
         let held = self.stored.sources[turn.source].held.iter();
-        let missing = held.filter(|holding| !holding.is_kept && self.is_free(holding.document));
-        let mut gone = missing.clone().filter(|holding| {
-            let is_vouched_for = |id| turn.has_ids && !new_ids.contains(&id);
-            !holding.natural.is_some_and(is_vouched_for)
-        });
-        let Some(first) = gone.next() else {
+        let missing =
+            Vec::from_iter(held.filter(|held| !held.is_kept && self.is_free(held.document)));
+        let mut gone = missing.clone();
+        gone.retain(|holding| !holding.natural.is_some_and(is_vouched_for));
+        let counts = &mut self.changes.sources[turn.source].counts;
+        counts.new = new.len() as u64;
+        counts.missing = missing.len() as u64;
+        counts.gone = gone.len() as u64;
+        if is_partition || !could_be_edits(counts.new, counts.gone) {
             return Ok(());
-        };
+        }
         Err(Ambiguity::EditsOrBatch {
-            gone: gone.count() as u64 + 1,
-            missing: missing.map(|holding| holding.document).collect(),
-            new: new.len() as u64,
+            gone: counts.gone,
+            missing: missing.iter().map(|holding| holding.document).collect(),
+            new: counts.new,
             has_ids: !new_ids.is_empty(),
-            first_gone: first.document,
-            first_new,
+            first_gone: gone[0].document,
+            first_new: new[0],
         })
     }
 

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::incoming::{Incoming, Seen, SourceIndex};
 use super::likely_key::looks_for_keys;
-use super::policy::{Mode, Policy};
+use super::policy::{KeyKind, Mode, Policy};
 use super::stored::{DocumentId, Stored, has_lone_newcomer};
 use crate::json::hash::ShortDigest;
 use crate::rules::Path;
@@ -32,7 +32,7 @@ fn hits(stored: &Stored, incoming: &Incoming, source: SourceIndex) -> [FixedBitS
 /// The held documents whose text does not settle what becomes of them. Their equals are wanted too.
 pub fn documents(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<DocumentId> {
     let mut wanted = Vec::new();
-    if policy.is_keyed {
+    if policy.is_keyed() {
         return wanted;
     }
     for (index, source) in stored.sources.iter_enumerated() {
@@ -84,7 +84,7 @@ pub fn ids(
     ids.sort_unstable();
     ids.dedup();
     let mut naturals = Vec::new();
-    if !policy.is_keyed {
+    if !policy.is_keyed() {
         naturals.extend(
             incoming
                 .identities
@@ -104,7 +104,7 @@ pub fn whole_sources(stored: &Stored, incoming: &Incoming, policy: &Policy) -> V
     let unidentified = stored
         .documents
         .iter()
-        .filter(|document| !policy.is_keyed && document.identity.natural().is_none());
+        .filter(|document| !policy.is_keyed() && document.identity.natural().is_none());
     let ids: HashSet<ShortDigest> = unidentified.map(|document| document.identity.id).collect();
     for (index, source) in stored.sources.iter_enumerated().filter(|_| !ids.is_empty()) {
         if incoming
@@ -121,7 +121,7 @@ pub fn whole_sources(stored: &Stored, incoming: &Incoming, policy: &Policy) -> V
 /// The documents for which it matters which sources hold them.
 pub fn holders(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<DocumentId> {
     let mut wanted = Vec::new();
-    if policy.is_key_guessed {
+    if policy.key == Some(KeyKind::Guessed) {
         wanted.extend(versions(stored, incoming));
     }
     for (index, source) in stored.sources.iter_enumerated() {
@@ -130,7 +130,7 @@ pub fn holders(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<Doc
             wanted.extend(once.zeroes().map(|position| source.held[position].document));
         }
     }
-    if !policy.is_keyed {
+    if !policy.is_keyed() {
         let stored_ids: HashSet<ShortDigest> = stored
             .documents
             .iter()
@@ -210,7 +210,7 @@ pub fn versions(stored: &Stored, incoming: &Incoming) -> Vec<DocumentId> {
 /// The documents that one which has lost a value to `--schema ignore` could replace.
 pub fn erasable(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<DocumentId> {
     let key = |identity: &crate::schema::survey::Identity| {
-        if policy.is_keyed {
+        if policy.is_keyed() {
             Some(Ok(identity.id))
         } else {
             identity.natural().map(Err)
@@ -257,7 +257,7 @@ pub fn samples(
             .iter()
             .filter(|holding| holding.is_current() != is_displaced);
         let mut documents: Vec<DocumentId> = typical.map(|holding| holding.document).collect();
-        if documents.is_empty() && policy.is_keyed {
+        if documents.is_empty() && policy.is_keyed() {
             let by_key = by_key.get_or_insert_with(|| {
                 let fetched = stored.documents.iter();
                 fetched

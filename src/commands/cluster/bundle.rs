@@ -1,12 +1,10 @@
 //! Many documents in one value, so that a shuffle has few rows to move.
 
-use std::num::NonZeroU32;
-
 use serde::{Deserialize, Serialize};
 
 use super::job::unpack;
 use crate::base::error::{Error, Result};
-use crate::reconcile::SourceId;
+use crate::reconcile::Membership;
 use crate::schema::survey::Identity;
 
 #[derive(Serialize, Deserialize)]
@@ -25,18 +23,7 @@ pub struct StoredEntry {
     pub number: i64,
     pub identity: Identity,
     pub repeat: u32,
-    pub held: Vec<Held>,
-}
-
-/// That a source holds a document.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Held {
-    pub source: SourceId,
-    pub line: u64,
-    /// The load that found it gone from the source.
-    pub left_in: Option<NonZeroU32>,
-    /// `--append` has put it out of reach of `--sync`.
-    pub is_kept: bool,
+    pub held: Vec<Membership>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -2,18 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::evidence::MatchCounts;
 use super::job::{
     Extent, InputFault, Job, PartitionResult, PieceKey, SurveyResult, SurveyedPiece, pack, unpack,
 };
-use super::questions::{refuse_edits, separate_files};
 use super::scheduler::Cluster;
 use crate::base::error::{Error, Question, Result};
 use crate::commands::load::{EMPTY_ON_PURPOSE, LoadOptions, Target};
 use crate::input::naming::FileAge;
 use crate::passes::retry_with_every_key;
-use crate::reconcile::{Counts, Mode};
-use crate::rules::Path;
+use crate::reconcile::{Counts, InputCounts, Mode};
 use crate::schema::inferrer::Inference;
 use crate::schema::notes::Note;
 use crate::schema::plan::Limits;
@@ -28,7 +25,8 @@ const BUCKETS_A_PARTITION: u64 = 32;
 pub struct Driver<'a, 'l> {
     pub cluster: &'a mut dyn Cluster,
     pub options: &'a LoadOptions,
-    pub target: Target<'l, LakeTables<'l>>,
+    pub target: Target<'l>,
+    pub tables: LakeTables<'l>,
     pub delegation: Delegation<'l>,
     pub limits: Limits,
     pub job: Job,
@@ -41,20 +39,26 @@ pub struct Driver<'a, 'l> {
 }
 
 impl Driver<'_, '_> {
-    pub fn run(&mut self) -> Result<MatchCounts> {
+    pub fn run(&mut self) -> Result<InputCounts> {
         let mut inference = self.infer(Self::survey)?;
         let mut parts = self.write(&inference)?;
-        let separate = separate_files(&totals(&parts).1, &self.job)?;
-        if !separate.is_empty() {
-            self.job.separate = separate;
+        let corrections = totals(&parts)
+            .1
+            .corrections(self.job.mode, self.job.plan.rules.duplicates);
+        self.job.corrections = corrections.map_err(|asked| self.ask(asked))?;
+        if !self.job.corrections.is_empty() {
             parts = self.write(&inference)?;
         }
-        let (counts, evidence) = totals(&parts);
-        if self.options.mode == Mode::Merge {
+        let (counts, input_counts) = totals(&parts);
+        if self.job.mode == Mode::Merge {
             let id_field = parts.iter().find_map(|part| part.id_field.clone());
-            let stored = counts.unchanged + evidence.absent;
-            refuse_edits(&evidence, &counts, id_field)
-                .map_err(|error| error.losing("--replace", "replaces up to", stored))?;
+            let stored = counts.unchanged + input_counts.absent;
+            input_counts
+                .refuse_edits(counts.unchanged, id_field)
+                .map_err(|asked| {
+                    self.ask(asked)
+                        .losing("--replace", "replaces up to", stored)
+                })?;
         }
         self.changes_holdings = parts.iter().any(|part| part.changes_holdings);
 
@@ -68,30 +72,32 @@ impl Driver<'_, '_> {
                     .map(|mut parts| merged(&driver.job.empty_survey, &mut parts)),
             })?;
             if exact.plan != inference.plan
-                || self
-                    .delegation
-                    .detach(&self.target.tables, Some(&exact))
-                    .layouts
+                || self.delegation.detach(&self.tables, Some(&exact)).layouts
                     != self.job.lake.layouts
             {
                 parts = self.write(&exact)?;
                 inference = exact;
             }
         }
-        self.target.counts += counts;
+        self.target.summary.counts += counts;
         let repeated = parts.iter().filter_map(|part| part.repeated_keys.clone());
         if let Some((count, first)) =
             repeated.reduce(|(count, first), (more, _)| (count + more, first))
         {
-            self.target.notes.push(Note::RepeatedKeys {
+            self.target.summary.notes.push(Note::RepeatedKeys {
                 count,
                 first,
                 are_kept: true,
             });
         }
-        self.target.adopt(&inference)?;
+        self.target.adopt(&inference);
+        self.tables.grow(&inference);
         self.commit(parts.into_iter().map(|part| part.written).collect())?;
-        Ok(evidence)
+        Ok(input_counts)
+    }
+
+    fn ask(&self, (file, question): (usize, Question)) -> Error {
+        Error::from(question).about(&self.job.names[file])
     }
 
     fn infer(&mut self, mut survey: impl FnMut(&mut Self) -> Result<Survey>) -> Result<Inference> {
@@ -100,19 +106,7 @@ impl Driver<'_, '_> {
             let merged = survey(self)?;
             Ok(self.job.stored_plan.infer(&merged, &self.limits))
         })?;
-        if inference.plan.is_fixed && !inference.mistaken_maps.is_empty() {
-            let paths = inference
-                .mistaken_maps
-                .iter()
-                .map(Path::to_string)
-                .collect();
-            return Err(Question::RecordIsMap {
-                paths,
-                table: self.target.root.name.clone(),
-                rebuild_flags: inference.plan.rules.rebuild_flags(),
-            }
-            .into());
-        }
+        self.target.refuse_mistaken_maps(&inference)?;
         Ok(inference)
     }
 
@@ -176,9 +170,11 @@ impl Driver<'_, '_> {
             .hint("if the table is to have no more, add --allow-removal"));
         }
         self.target
+            .summary
             .notes
             .retain(|note| !matches!(note, Note::Skipped { .. }));
         self.target
+            .summary
             .notes
             .extend(first_bad.map(|error| Note::Skipped {
                 count: bad,
@@ -190,7 +186,7 @@ impl Driver<'_, '_> {
 
     /// One file of many that looks like a failed download must not take its documents out of the table.
     fn failed_download(&self, pieces: &BTreeMap<PieceKey, SurveyedPiece>) -> Option<Error> {
-        for name in self.files.iter().filter(|_| self.job.replaces) {
+        for name in self.files.iter().filter(|_| self.job.mode == Mode::Replace) {
             let own = pieces.range((name.clone(), 0)..=(name.clone(), u64::MAX));
             let mut own = own.map(|(_, piece)| piece);
             if !own.clone().any(|piece| piece.has_text) {
@@ -215,7 +211,7 @@ impl Driver<'_, '_> {
 
     fn write(&mut self, inference: &Inference) -> Result<Vec<PartitionResult>> {
         self.job.plan = inference.plan.clone();
-        self.job.lake = self.delegation.detach(&self.target.tables, Some(inference));
+        self.job.lake = self.delegation.detach(&self.tables, Some(inference));
         let stored_files = self.job.lake.ledger_files();
         // An entry takes several times as much room in memory as in its file.
         let bytes = self.bytes + stored_files.iter().map(|file| 8 * file.size).sum::<u64>();
@@ -249,11 +245,8 @@ impl Driver<'_, '_> {
 
     fn commit(&mut self, parts: Vec<Written>) -> Result<()> {
         let Self { cluster, job, .. } = self;
-        self.delegation.commit(
-            &mut self.target.tables,
-            parts,
-            self.documents,
-            |edits, files| {
+        self.delegation
+            .commit(&mut self.tables, parts, self.documents, |edits, files| {
                 job.edits = edits;
                 job.rewrites = files
                     .chunks(files.len().div_ceil(4 * cluster.cores()))
@@ -268,19 +261,18 @@ impl Driver<'_, '_> {
                     return Err(Error::internal("a task has given no result"));
                 }
                 Ok(results.into_values().flatten().collect())
-            },
-        )
+            })
     }
 }
 
-fn totals(parts: &[PartitionResult]) -> (Counts, MatchCounts) {
+fn totals(parts: &[PartitionResult]) -> (Counts, InputCounts) {
     let mut counts = Counts::default();
-    let mut evidence = MatchCounts::default();
+    let mut input_counts = InputCounts::default();
     for part in parts {
         counts += part.counts;
-        evidence.add(&part.evidence);
+        input_counts.add(&part.input_counts);
     }
-    (counts, evidence)
+    (counts, input_counts)
 }
 
 /// As many for each core, so that none is idle in the last round, unless they would be tiny.

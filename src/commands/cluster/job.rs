@@ -6,13 +6,12 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::evidence::MatchCounts;
 use crate::base::error::{Error, ErrorKind, Question, Result};
 use crate::input::Dialect;
 use crate::input::naming::FileAge;
-use crate::reconcile::{Counts, SourceId};
+use crate::reconcile::{Counts, InputCounts, Mode, SourceId, WholeSource};
 use crate::schema::plan::Plan;
-use crate::schema::survey::{Identity, Survey};
+use crate::schema::survey::Survey;
 use crate::store::lake::{Detached, Edits, FileTask, Written};
 
 /// MessagePack, since a survey is nested deeper than serde_json reads.
@@ -44,31 +43,11 @@ pub struct Extent {
 pub struct SourceIds {
     /// The input as a whole.
     pub whole: SourceId,
-    /// The files whose ids repeated when they were last loaded.
+    /// The table's sources whose ids repeated when they were last loaded, and those that have no name.
     pub had_repeats: BTreeSet<SourceId>,
+    pub streams: BTreeSet<SourceId>,
     /// Those of its files that are sources too, by their names in the input.
     pub files: BTreeMap<String, SourceId>,
-}
-
-impl SourceIds {
-    pub fn all(&self) -> impl Iterator<Item = SourceId> {
-        self.files.values().copied().chain([self.whole])
-    }
-}
-
-/// That a file's documents are stored again where they equal those of another source.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Separate {
-    /// So are those that equal what it had before, since it is a log that has been rotated.
-    pub from_itself: bool,
-    /// So are those with a natural id, since its ids are not unique.
-    pub despite_ids: bool,
-}
-
-impl Separate {
-    pub fn covers(&self, identity: &Identity) -> bool {
-        self.despite_ids || identity.natural().is_none()
-    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -80,8 +59,7 @@ pub struct Job {
     pub dialect: Dialect,
     pub encoding: Option<String>,
     pub skips_bad: bool,
-    pub appends: bool,
-    pub replaces: bool,
+    pub mode: Mode,
     pub sources: SourceIds,
     pub lake: Detached,
     /// The rest follows from the survey.
@@ -92,7 +70,7 @@ pub struct Job {
     pub offsets: BTreeMap<PieceKey, Extent>,
     pub buckets: u64,
     /// By the position in `names`.
-    pub separate: BTreeMap<usize, Separate>,
+    pub corrections: BTreeMap<usize, WholeSource>,
     pub edits: Edits,
     /// The files that each task of step 4 rewrites.
     pub rewrites: Vec<Vec<FileTask>>,
@@ -196,7 +174,7 @@ pub struct PartitionResult {
     /// How many it was dealt, the bad ones too.
     pub documents: u64,
     pub counts: Counts,
-    pub evidence: MatchCounts,
+    pub input_counts: InputCounts,
     /// A source holds a document that it did not, or holds one in another way.
     pub changes_holdings: bool,
     /// The name of a natural id that clashes.

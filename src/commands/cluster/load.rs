@@ -5,16 +5,18 @@ use std::collections::BTreeMap;
 use super::driver::Driver;
 use super::job::Job;
 use super::opening::open_target;
-use super::questions::needs_one_machine;
+use super::refusals::needs_one_machine;
 use super::scheduler::{Cluster, ClusterInput};
 use super::sources::ClusterSources;
 use crate::base::error::{Error, Question, Result};
 use crate::commands::destination::{Destination, opening};
-use crate::commands::load::{LoadOptions, Report, command, refuse_rules, refuse_second_snapshot};
+use crate::commands::load::{
+    LoadOptions, Report, Target, command, lake_report, refuse_rules, refuse_second_snapshot,
+};
 use crate::reconcile::Mode;
 use crate::schema::survey::Survey;
-use crate::store::catalog::{Catalog, Ledger, LoadLog, LoadRecord, RootTables, StoredRows};
-use crate::store::lake::{Delegation, Lake, LakeFormat, change};
+use crate::store::catalog::{Catalog, LoadRecord, Store};
+use crate::store::lake::{Delegation, Lake, LakeFormat, LakeTables, change};
 
 impl Destination {
     /// Loads into Parquet or Delta tables on many machines, which must all reach the destination under its path.
@@ -31,8 +33,7 @@ impl Destination {
         }
         let opening = opening(&self.path, self.to, &options.monitor, options.threads);
         change(&opening, options.dry_run, |lake| {
-            let (report, record) = load(lake, cluster, input, options)?;
-            Ok((report, (!options.dry_run).then_some(record)))
+            Ok(lake_report(lake, load(lake, cluster, input, options)?))
         })
     }
 }
@@ -47,23 +48,34 @@ fn load(
     if lake.format == LakeFormat::Parquet {
         refuse_second_snapshot(lake, options.mode)?;
     }
-    let (root, mut sources) = ClusterSources::find(lake, input, options)?;
-    let target = open_target(lake, root, options)?;
-    if sources.whole.seed.is_none()
-        && options.mode != Mode::Replace
-        && lake.has_had_seed(target.root.id)
-    {
+    let db = Catalog::open(lake)?;
+    let (root, mut sources) = ClusterSources::find(&db, input, options)?;
+    let mut target = Target::new(&db, root, 1);
+    open_target(&mut target, lake.format, options)?;
+    let has_had_seed = db
+        .sources_of(target.root.id)
+        .any(|source| source.seed.is_some());
+    if sources.whole.seed.is_none() && options.mode != Mode::Replace && has_had_seed {
+        let table = target.root.name;
         return Err(Question::SeedMissing {
-            table: target.root.name,
+            table,
             has_name: false,
         }
         .into());
     }
+    // Tasks read the ledger from files, so the steps are staged first. Nothing shows before the commit.
+    let tables = LakeTables::prepare(
+        lake,
+        &target.root,
+        &target.stored.schema,
+        &target.stored.steps,
+    )?;
     let delegation = Delegation::new(lake, target.root.id)?;
     let mut limits = lake.limits()?;
     let plan = target.plan().with_root_table(&mut limits);
-    let encodings = lake.key_encodings(target.root.id, &plan)?;
-    let plan = plan.for_input(lake.has_documents(target.root.id)?, encodings);
+    let plan = target
+        .stored
+        .plan_for_input(plan, target.stored.has_documents())?;
     // A stored document is sent to a partition by its id, which follows the spelling of its key.
     if plan
         .key_encodings
@@ -82,14 +94,13 @@ fn load(
         dialect: options.read.dialect.clone(),
         encoding: options.read.encoding.clone(),
         skips_bad: options.read.skip_bad,
-        appends: options.mode == Mode::Append,
-        replaces: options.mode == Mode::Replace,
-        sources: sources.ids(),
-        lake: delegation.detach(&target.tables, None),
+        mode: options.mode,
+        sources: sources.ids(&db),
+        lake: delegation.detach(&tables, None),
         names: Vec::new(),
         offsets: BTreeMap::new(),
         buckets: 1,
-        separate: BTreeMap::new(),
+        corrections: BTreeMap::new(),
         edits: Default::default(),
         rewrites: Vec::new(),
     };
@@ -97,6 +108,7 @@ fn load(
         cluster,
         options,
         target,
+        tables,
         delegation,
         limits,
         job,
@@ -105,35 +117,28 @@ fn load(
         files: &input.files,
         changes_holdings: false,
     };
-    let evidence = driver.run()?;
+    let input_counts = driver.run()?;
 
-    if driver.target.counts.updated > 0
-        && let Some(column) = lake.a_foreign_column(driver.target.tables.schema())
+    let counts = driver.target.summary.counts;
+    if counts.updated > 0
+        && let Some(column) = lake.a_foreign_column(&driver.target.schema)
     {
         return Err(Error::usage(format!(
             "only a load on one machine keeps the values in your column {column} when it updates a document"
         )));
     }
-    let load = lake.last_load()? + 1;
+    let mut report = Report::begin(&db, options);
     // A known source that has brought nothing new is not worth a commit.
-    let has_written = driver.target.counts.added + driver.target.counts.updated > 0;
-    if has_written || driver.changes_holdings || sources.has_new_file() {
-        let files = evidence.files.iter();
-        let repeating = files.filter(|(_, file)| !file.has_unique_ids());
+    if counts.added + counts.updated > 0 || driver.changes_holdings || sources.has_new_file() {
+        let repeating = input_counts
+            .files
+            .iter()
+            .filter(|(_, file)| !file.has_unique_ids());
         let repeating = repeating.map(|(&name, _)| driver.job.source_of(name));
-        sources.save(lake, load, &repeating.collect())?;
-    } else {
-        lake.forget_new_sources();
+        sources.save(lake, report.load, &repeating.collect());
     }
-    let mut report = Report {
-        load,
-        dry_run: options.dry_run,
-        is_first: true,
-        notes: lake.notes.clone(),
-        to: lake.format.into(),
-        ..Report::default()
-    };
-    driver.target.finish(&mut report)?;
+    let (commit, summary) = driver.target.close(None);
+    report.add_root(lake, &commit, summary, driver.tables.finish(&commit)?)?;
     let record = report.record(
         command(options.mode),
         vec![sources.whole.name.unwrap_or("-".into())],

@@ -8,15 +8,13 @@
 
 mod bundle;
 mod driver;
-mod evidence;
-mod holdings;
 mod job;
 mod load;
 mod matching;
 mod opening;
 mod partition;
-mod questions;
 mod reading;
+mod refusals;
 mod scheduler;
 mod sources;
 mod texts;

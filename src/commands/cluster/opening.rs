@@ -1,56 +1,39 @@
 //! Brings the root table of a load on many machines under the load's rules.
 
-use super::questions::refuse_options;
+use super::refusals::refuse_options;
 use crate::base::error::{Error, Result};
 use crate::commands::load::{LoadOptions, RuleChange, Target, assess, guard_deletions};
 use crate::reconcile::Mode;
-use crate::store::catalog::{Ledger, Root, RootTables, StoredRows};
-use crate::store::lake::{Lake, LakeFormat, LakeTables};
+use crate::store::lake::LakeFormat;
 
-/// With the rules of this load. Under `--replace` it has no documents left.
-pub fn open_target<'l>(
-    lake: &'l Lake,
-    root: Root,
-    options: &LoadOptions,
-) -> Result<Target<'l, LakeTables<'l>>> {
-    let rules = root.rules.clone().merged(&options.rules);
+/// Under `--replace` it has no documents left.
+pub fn open_target(target: &mut Target, format: LakeFormat, options: &LoadOptions) -> Result<()> {
+    let rules = target.root.rules.clone().merged(&options.rules);
     rules.check()?;
-    let is_snapshot = lake.format == LakeFormat::Parquet;
     let replaces = options.mode == Mode::Replace;
-    refuse_options(options, &rules, !replaces && lake.has_documents(root.id)?)?;
-    let open = |root: &mut Root| {
-        if is_snapshot {
-            LakeTables::afresh(lake, root)
-        } else {
-            LakeTables::open(lake, root)
-        }
-    };
-    let stored = lake
-        .schema(&root)?
-        .tables
-        .first()
-        .map_or(0, |table| table.row_count);
-    let mut target = Target::open(lake, root, &open, 1)?;
-    if replaces {
-        target.counts.removed = stored as u64;
-    }
-    if replaces && !target.is_new() {
-        target.tables.drop_rows()?;
+    refuse_options(options, &rules, !replaces && target.stored.has_documents())?;
+    if format == LakeFormat::Parquet {
+        target.start_afresh(options.mode)?;
+    } else if replaces && !target.is_new() {
+        empty(target)?;
+    } else {
+        target.heal(false)?;
     }
     // Tasks go by the ledger alone, and would call a damaged document unchanged.
-    if target.heal(false)? > 0 {
+    if target.has_found_damage {
         let message = format!("another program has changed rows of {}", target.root.name);
         return Err(Error::database(message).hint("mend them with `denest load --repair` on one machine, or give --replace with all the documents"));
     }
+    let has_documents = target.stored.has_documents();
     match assess(
         &target.root.rules,
         &rules,
-        target.tables.schema(),
-        lake.has_documents(target.root.id)?,
+        &target.schema,
+        has_documents,
         options.mode,
     )? {
         RuleChange::None => {}
-        RuleChange::Restart => target.tables = LakeTables::afresh(lake, &mut target.root)?,
+        RuleChange::Restart => target.restart(options.mode)?,
         RuleChange::Rekey => {
             let error = Error::usage(
                 "a key gives every stored document another id, which a load on many machines cannot do",
@@ -58,12 +41,21 @@ pub fn open_target<'l>(
             return Err(error.hint("give --replace with all the documents, or run `denest rebuild` with --key on one machine first"));
         }
     }
-    guard_deletions(
-        lake,
-        &target.root,
-        &rules,
-        options.allow_removal || replaces,
-    )?;
+    guard_deletions(target, &rules, options.allow_removal || replaces)?;
     target.root.rules = rules;
-    Ok(target)
+    Ok(())
+}
+
+/// Removes every document without reading any. The columns stay, and get the types of the documents to come.
+fn empty(target: &mut Target) -> Result<()> {
+    let root = target.root.clone();
+    let mut schema = target.schema.clone();
+    for table in &mut schema.tables {
+        table.row_count = 0;
+        table.user_columns.clear();
+    }
+    target.restart(Mode::Replace)?;
+    target.root = root;
+    target.schema = schema;
+    Ok(())
 }

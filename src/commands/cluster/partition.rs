@@ -5,21 +5,20 @@ use std::borrow::Cow;
 use index_vec::IndexVec;
 
 use super::bundle::{self, IncomingEntry, Item, StoredEntry};
-use super::holdings::changed_holdings;
 use super::job::{InputFault, Job, PartitionResult, pack, unpack};
-use super::matching::{Matched, PartitionMatching};
-use super::questions::needs_one_machine;
+use super::matching::StoredPart;
+use super::refusals::needs_one_machine;
 use super::texts::{Text, Texts};
 use crate::base::error::{Error, Result};
 use crate::json::Tree;
-use crate::passes::{BadDocument, SurveyOptions, Surveyed, Wanted};
+use crate::passes::{BadDocument, SurveyOptions, Surveyed};
 use crate::reconcile::{
-    Action, Ambiguity, Changes, DocumentId, Holding, Incoming, IncomingId, Policy, SourceId,
-    SourceIndex, Stored, StoredDocument, StoredSource, reconcile,
+    Ambiguity, Changes, DocumentId, Incoming, IncomingId, InputCounts, Outcome, SourceIndex,
+    reconcile,
 };
 use crate::rules::Path;
 use crate::rules::document::identity::natural_id;
-use crate::schema::survey::{Aim, Identity};
+use crate::schema::survey::Aim;
 use crate::store::catalog::{DocumentsToWrite, Provenance, RejectCounter};
 use crate::store::lake::PartWriter;
 
@@ -28,7 +27,7 @@ struct Partition<'a> {
     /// In the order of the input, each with its text.
     arrivals: IndexVec<IncomingId, (IncomingEntry, &'a [u8])>,
     bad: Vec<(IncomingEntry, &'a [u8])>,
-    /// In stored order, each with its id. A document's position here is its `DocumentId`.
+    /// In stored order, each with its id. A document's position here is its place.
     stored: Vec<(StoredEntry, &'a [u8])>,
 }
 
@@ -75,7 +74,13 @@ pub fn rewrite_files(job: &[u8], task: usize) -> Result<Vec<u8>> {
 impl<'a> Partition<'a> {
     fn run(&self, part: u32) -> Result<PartitionResult> {
         let plan = &self.job.stored_plan;
-        let texts = self.texts();
+        let arriving = Vec::from_iter(self.files().map(|file| file[0].0.name));
+        let stored_part = StoredPart::new(
+            self.job,
+            self.stored.iter().map(|(entry, _)| entry),
+            &arriving,
+        );
+        let texts = self.texts(&stored_part);
         let feed = texts.feed();
         // The survey is for the case that a version gives way to another, which takes a key.
         let aim = if plan.is_keyed() {
@@ -94,7 +99,17 @@ impl<'a> Partition<'a> {
             overruled,
             ..
         } = feed.survey(plan, &options, |bad| Err(bad.error))?;
-        let changes = self.match_documents(&incoming)?;
+        self.refuse_what_needs_stored_versions(&incoming)?;
+        let stored = stored_part.stored(&incoming)?;
+        let policy = stored_part.policy();
+        let changes =
+            reconcile(&stored, &incoming, &policy).map_err(|ambiguity| self.explain(ambiguity))?;
+        let outcome = Outcome {
+            stored: &stored,
+            incoming: &incoming,
+            policy: &policy,
+            changes: &changes,
+        };
         let is_written = |arrival: IncomingId| changes.fates[arrival].is_written();
         if changes.counts.superseded > 0 {
             survey =
@@ -103,25 +118,17 @@ impl<'a> Partition<'a> {
 
         let numbers = self.numbers(&changes);
         let mut writer = self.job.lake.writer(part)?;
-        let provenance = |wanted: &Wanted| Provenance {
-            source: self.source_of(wanted.arrival),
-            line: incoming.lines[wanted.arrival],
-            load: self.job.lake.load,
-        };
         let to_write = DocumentsToWrite {
             plan: &self.job.plan,
             incoming: &incoming,
             jobs: feed.jobs,
             fates: &changes.fates,
-            provenance: &provenance,
+            provenance: Provenance::Load(self.job.lake.load, &stored.sources),
         };
         writer.add_rows(feed, to_write, &|document| numbers[document.place()])?;
-        let updated = changes
-            .fates
-            .iter()
-            .filter(|fate| fate.action == Action::Update)
-            .map(|fate| fate.document);
-        let gone = updated.chain(changes.removed.iter().copied());
+        let gone = changes
+            .updated_documents()
+            .chain(changes.removed.iter().copied());
         writer.remove(
             &gone
                 .map(|document| self.stored[document.place()].1.into())
@@ -137,10 +144,13 @@ impl<'a> Partition<'a> {
                 .collect::<Vec<_>>(),
         )?;
 
-        let changes_holdings = self.keep_holdings(&writer, &incoming, &changes, &numbers)?;
+        let mut holdings = Vec::new();
+        if self.job.lake.keeps_holdings {
+            holdings = stored_part.changed_holdings(outcome)?;
+        }
+        writer.add_holdings(&holdings, &numbers)?;
         let mut counts = changes.counts;
         counts.skipped = self.bad.len() as u64;
-        counts.held_elsewhere = 0;
         let first_repeated = overruled.first().map(|(arrival, values)| {
             format!(
                 "{} at {}:{}",
@@ -152,10 +162,10 @@ impl<'a> Partition<'a> {
         Ok(PartitionResult {
             documents: (self.arrivals.len() + self.bad.len()) as u64,
             counts,
-            evidence: changes.evidence,
-            changes_holdings,
+            input_counts: InputCounts::of(outcome, &stored_part.files),
+            changes_holdings: !holdings.is_empty(),
             id_field: changes
-                .clash
+                .same_id
                 .and_then(|arrival| id_field(self.arrivals[arrival].1)),
             repeated_keys: first_repeated.map(|first| (overruled.len() as u64, first)),
             survey,
@@ -167,53 +177,28 @@ impl<'a> Partition<'a> {
         &self.job.names[self.arrivals[arrival].0.name]
     }
 
-    fn source_of(&self, arrival: IncomingId) -> SourceId {
-        self.job.source_of(self.arrivals[arrival].0.name)
-    }
-
-    fn entries(&self) -> Vec<&StoredEntry> {
-        self.stored.iter().map(|(entry, _)| entry).collect()
-    }
-
     /// The arrivals of each file.
     fn files(&self) -> impl Iterator<Item = &[(IncomingEntry, &'a [u8])]> {
         let arrivals = &self.arrivals.raw;
         arrivals.chunk_by(|(a, _), (b, _)| a.name == b.name)
     }
 
-    /// Each file is a source.
-    fn texts(&self) -> Texts<'a> {
+    /// Each file is a source, and so is each of the others in `stored`, which bring nothing.
+    fn texts(&self, stored: &StoredPart) -> Texts<'a> {
+        let text = |&(ref arrival, text): &(IncomingEntry, &'a [u8])| Text {
+            text: Cow::Borrowed(text),
+            line: arrival.line,
+            column: None,
+            fault: None,
+        };
         let mut texts = Texts::default();
-        for file in self.files() {
-            let text = |&(ref arrival, text): &(IncomingEntry, &'a [u8])| Text {
-                text: Cow::Borrowed(text),
-                line: arrival.line,
-                column: None,
-                fault: None,
-            };
-            texts.add_source(
-                &self.job.names[file[0].0.name],
-                self.job.seed.clone(),
-                file.iter().map(text).collect(),
-            );
+        let mut arrivals = self.files();
+        for file in &stored.files {
+            let name = file.map_or("", |file| &self.job.names[file]);
+            let own = arrivals.next().unwrap_or_default();
+            texts.add_source(name, self.job.seed.clone(), own.iter().map(text).collect());
         }
         texts
-    }
-
-    /// This only matches. The driver asks the questions, from all partitions' evidence.
-    fn match_documents(&self, incoming: &Incoming) -> Result<Matched> {
-        if !self.job.stored_plan.is_keyed() {
-            let files = IndexVec::from_iter(self.files().map(|file| file[0].0.name));
-            return Ok(PartitionMatching::new(self.job, incoming, &files, self.entries()).run());
-        }
-        self.refuse_what_needs_stored_versions(incoming)?;
-        let changes = self.reconcile(incoming)?;
-        Ok(Matched {
-            fates: changes.fates,
-            removed: changes.removed,
-            counts: changes.counts,
-            ..Matched::default()
-        })
     }
 
     /// A task has only the ids of the stored documents, and no remembered deletion.
@@ -231,96 +216,35 @@ impl<'a> Partition<'a> {
         Err(error.at(self.name(arrival), incoming.lines[arrival], None))
     }
 
-    fn reconcile(&self, incoming: &Incoming) -> Result<Changes> {
-        let document = |((entry, _), place): (&(StoredEntry, _), i64)| StoredDocument {
-            id: DocumentId(place),
-            identity: entry.identity,
-            repeat: entry.repeat,
-            is_damaged: false,
-        };
-        let stored = Stored {
-            next: DocumentId(self.stored.len() as i64),
-            count: self.stored.len() as u64,
-            sources: incoming
-                .sources
-                .iter()
-                .map(|_| StoredSource::default())
-                .collect(),
-            documents: self.stored.iter().zip(0..).map(document).collect(),
-            ..Stored::default()
-        };
-        let ages = self.job.ages();
-        let policy = Policy {
-            ages: self
-                .files()
-                .map(|file| ages[file[0].0.name].clone())
-                .collect(),
-            is_keyed: true,
-            allows_removal: true,
-            ..Policy::default()
-        };
-        reconcile(&stored, incoming, &policy).map_err(|ambiguity| match ambiguity {
-            Ambiguity::Unordered { arrival, error } => {
-                error.at(self.name(arrival), incoming.lines[arrival], None)
-            }
+    /// Only what two documents of one key can raise is asked here. The driver asks the rest, from all the counts.
+    fn explain(&self, ambiguity: Ambiguity) -> Error {
+        let (arrival, error) = match ambiguity {
+            Ambiguity::Unordered { arrival, error } => (arrival, error),
             Ambiguity::FileOrder { earlier, later } => {
+                let ages = self.job.ages();
                 let [first, second] =
                     [earlier, later].map(|arrival| &ages[self.arrivals[arrival].0.name]);
-                Error::from(first.question(second)).at(
-                    self.name(later),
-                    incoming.lines[later],
-                    None,
-                )
+                (later, first.question(second).into())
             }
-            _ => Error::internal("a partition has met a question"),
-        })
+            Ambiguity::GuessedKeyRepeats {
+                second: arrival, ..
+            } => (arrival, guessed_key_is_shared()),
+            Ambiguity::SameId { pairs, .. } => (pairs[0].1, guessed_key_is_shared()),
+            Ambiguity::GuessedKeyFails => return guessed_key_is_shared(),
+            _ => return Error::internal("a partition has met a question"),
+        };
+        error.at(self.name(arrival), self.arrivals[arrival].0.line, None)
     }
 
     /// For each document its number in the ledger. That of a new one follows from where it first comes in the input.
-    fn numbers(&self, changes: &Matched) -> Vec<i64> {
+    fn numbers(&self, changes: &Changes) -> Vec<i64> {
         let mut numbers: Vec<i64> = self.stored.iter().map(|(entry, _)| entry.number).collect();
         for (fate, (arrival, _)) in changes.fates.iter().zip(&self.arrivals) {
-            if fate.document.place() == numbers.len() {
+            if fate.document != DocumentId::default() && fate.document.place() == numbers.len() {
                 numbers.push(self.job.lake.first_number + arrival.order as i64);
             }
         }
         numbers
-    }
-
-    /// Records who holds the documents, and returns whether there was anything to record.
-    fn keep_holdings(
-        &self,
-        writer: &PartWriter,
-        incoming: &Incoming,
-        matched: &Matched,
-        numbers: &[i64],
-    ) -> Result<bool> {
-        let stored = self.entries();
-        let mut identities = Vec::from_iter(stored.iter().map(|entry| Some(&entry.identity)));
-        identities.resize(numbers.len(), None);
-        let mut brought = Vec::new();
-        for (arrival, fate) in matched.fates.iter_enumerated() {
-            if !matches!(fate.action, Action::Nothing | Action::Remove) {
-                let place = fate.document.place();
-                brought.push((place, self.source_of(arrival), incoming.lines[arrival]));
-                identities[place] = incoming.identity(arrival);
-            }
-        }
-        let mut rows = Vec::new();
-        for (place, holdings) in changed_holdings(self.job, &stored, brought) {
-            let identity = identities[place].filter(|_| !self.job.plan.is_keyed());
-            for held in holdings {
-                let holding = Holding {
-                    natural: identity.and_then(Identity::natural),
-                    left_in: held.left_in,
-                    is_kept: held.is_kept,
-                    ..Holding::default()
-                };
-                rows.push((numbers[place], held.source, held.line, holding));
-            }
-        }
-        writer.add_holdings(&rows)?;
-        Ok(!rows.is_empty())
     }
 
     fn keep_rejects(&self, writer: &PartWriter) -> Result<()> {
@@ -338,6 +262,11 @@ impl<'a> Partition<'a> {
         });
         writer.keep_rejects(&rejects.collect::<Vec<_>>())
     }
+}
+
+fn guessed_key_is_shared() -> Error {
+    Error::input("two different documents have the same value of the key that --tidy chose")
+        .hint("if they are versions of one, name the key with --key; a load on one machine offers the other choices")
 }
 
 fn id_field(text: &[u8]) -> Option<String> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::bundle::{self, Held, IncomingEntry, Item, StoredEntry};
+use super::bundle::{self, IncomingEntry, Item, StoredEntry};
 use super::job::{Extent, InputFault, Job, SurveyResult, SurveyedPiece, pack, unpack};
 use super::texts::{Text, Texts};
 use crate::base::error::{Error, Result};
@@ -13,7 +13,7 @@ use crate::base::monitor::Monitor;
 use crate::commands::load::EMPTY_ON_PURPOSE;
 use crate::input::{Input, InputFormat, ReadOptions, Reading, discover};
 use crate::passes::{BadDocument, SurveyOptions, Surveyed};
-use crate::reconcile::{Holding, SourceIndex};
+use crate::reconcile::{Mode, SourceIndex};
 use crate::rules::{Arrays, Envelope, Path};
 use crate::schema::notes::unmatched_records;
 use crate::schema::plan::{ColumnRole, Schema};
@@ -304,7 +304,7 @@ impl Reader {
             })?;
             is_blank &= summary.is_blank;
             if let Some(unmatched) = unmatched_records(name, &plan.rules, &summary)
-                && self.job.replaces
+                && self.job.mode == Mode::Replace
             {
                 return Err(Error::input(unmatched.to_string()).hint(EMPTY_ON_PURPOSE));
             }
@@ -350,18 +350,12 @@ pub fn deal_stored(job: &[u8], file: usize) -> Result<Bundles> {
     let job: Job = unpack(job)?;
     let mut bundles = Bundles::new();
     job.lake.read_ledger(file, |number, entry, holdings| {
-        let held = |(source, line, holding): (_, _, Holding)| Held {
-            source,
-            line,
-            left_in: holding.left_in,
-            is_kept: holding.is_kept,
-        };
         let identity = entry.identity();
         let stored = StoredEntry {
             number,
             identity,
             repeat: entry.repeat,
-            held: holdings.into_iter().map(held).collect(),
+            held: holdings.to_vec(),
         };
         bundle::push(
             bundles

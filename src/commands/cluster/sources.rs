@@ -6,13 +6,11 @@ use std::path::Path;
 use super::job::SourceIds;
 use super::scheduler::ClusterInput;
 use crate::base::error::{Error, Question, Result};
-use crate::commands::load::{
-    FactFinder, LoadOptions, SeriesRoots, find_or_create_root, location_of,
-};
+use crate::commands::load::{FactFinder, LoadOptions, SeriesRoots, find_or_make_root, location_of};
 use crate::input::naming;
 use crate::reconcile::routing::{FileFacts, NAMELESS, identify};
 use crate::reconcile::{Mode, SourceId};
-use crate::store::catalog::{Root, RootId, SourceList, SourceRecord};
+use crate::store::catalog::{Catalog, Root, RootId, SourceRecord};
 use crate::store::lake::Lake;
 
 pub struct ClusterSources {
@@ -24,20 +22,20 @@ pub struct ClusterSources {
 
 impl ClusterSources {
     /// Makes those that are new.
-    pub fn find(lake: &Lake, input: &ClusterInput, options: &LoadOptions) -> Result<(Root, Self)> {
+    pub fn find(db: &Catalog, input: &ClusterInput, options: &LoadOptions) -> Result<(Root, Self)> {
         let whole_name = options.source.as_deref().or(input.name.as_deref());
-        let finder = FactFinder::new(lake, options)?;
+        let finder = FactFinder::new(db, options)?;
         let file_names = file_names(&finder, input)?;
         let table = table_of(&finder, whole_name, &input.files, &file_names)?;
-        let root = find_or_create_root(lake, &table)?;
-        let mut whole = find_or_create(lake, root.id, whole_name, false)?;
+        let root = find_or_make_root(db, &table)?;
+        let mut whole = find_or_make(db, root.id, whole_name, false);
         whole.size.get_or_insert(0);
         let mut files = BTreeMap::new();
         for (path, name) in file_names {
             let known = if whole_name == Some(&name) {
                 whole.clone()
             } else {
-                find_or_create(lake, root.id, Some(&name), true)?
+                find_or_make(db, root.id, Some(&name), true)
             };
             let file = SourceRecord {
                 is_file: true,
@@ -73,23 +71,27 @@ impl ClusterSources {
         self.files.values().any(|file| file.last_load == 0)
     }
 
-    pub fn ids(&self) -> SourceIds {
+    pub fn ids(&self, db: &Catalog) -> SourceIds {
+        let ids_where = |has: fn(&&SourceRecord) -> bool| {
+            let all = db.sources_of(self.whole.root).chain([&self.whole]);
+            all.filter(has).map(|source| source.id).collect()
+        };
         let files = self.files.iter();
-        let repeating = self.files.values().filter(|file| !file.ids_unique);
         SourceIds {
-            had_repeats: repeating.map(|file| file.id).collect(),
+            had_repeats: ids_where(|source| !source.ids_unique),
+            streams: ids_where(|source| source.name.is_none()),
             whole: self.whole.id,
             files: files.map(|(path, file)| (path.clone(), file.id)).collect(),
         }
     }
 
     /// `repeating` are those whose natural ids are not unique.
-    pub fn save(&mut self, lake: &Lake, load: i64, repeating: &BTreeSet<SourceId>) -> Result<()> {
-        self.all().try_for_each(|source| {
+    pub fn save(&mut self, lake: &Lake, load: i64, repeating: &BTreeSet<SourceId>) {
+        for source in self.all() {
             source.last_load = load;
             source.ids_unique = !repeating.contains(&source.id);
-            lake.save_source(source)
-        })
+            lake.save_sources([&*source]);
+        }
     }
 }
 
@@ -102,17 +104,10 @@ fn file_names(finder: &FactFinder, input: &ClusterInput) -> Result<BTreeMap<Stri
         .collect()
 }
 
-fn find_or_create(
-    lake: &Lake,
-    root: RootId,
-    name: Option<&str>,
-    is_file: bool,
-) -> Result<SourceRecord> {
-    let named = name.map(|name| lake.sources_named(name)).transpose()?;
-    match named.into_iter().flatten().find(|known| known.root == root) {
-        Some(known) => Ok(known),
-        None => lake.create_source(root, name, is_file),
-    }
+fn find_or_make(db: &Catalog, root: RootId, name: Option<&str>, is_file: bool) -> SourceRecord {
+    let mut named = name.into_iter().flat_map(|name| db.sources_named(name));
+    let known = named.find(|known| known.root == root);
+    known.unwrap_or_else(|| db.new_source(root, name, is_file))
 }
 
 /// The table of the input as a whole if that is known, or else the one that its files go to.
@@ -130,8 +125,8 @@ fn table_of(
             own_table: own_table.unwrap_or(NAMELESS.into()),
             ..FileFacts::default()
         };
-        finder.add_name_facts(&mut file, path, &mut series_roots)?;
-        let (table, known) = identify(&file, &finder.roots)?;
+        finder.add_name_facts(&mut file, path, &mut series_roots);
+        let (table, known) = identify(&file, finder.roots)?;
         Ok((table.to_owned(), known.is_some()))
     };
     let (table, is_known) = place(whole_name, None)?;

@@ -9,7 +9,6 @@ use super::options::{ConvertFormat, ConvertOptions, ConvertOutput};
 use super::output::{OutputKind, StagedOutput};
 use super::{csv, postgres, tables};
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::store::catalog::Catalog;
 use crate::store::sqlite::{Connection, begin_reading};
 
 /// Writes tables in a form that other programs read, a row at a time.

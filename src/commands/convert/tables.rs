@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use crate::base::error::{Error, Result};
 use crate::base::words::some_of;
 use crate::schema::plan::{ColumnId, ColumnRole, Schema, TableId, ValueType, ValueTypes};
-use crate::store::catalog::{RootId, Roots, StoredRows};
+use crate::store::catalog::{Catalog, RootId};
 use crate::store::sqlite::Transaction;
 use crate::store::sqlite::read::whole_tables;
 
@@ -47,8 +47,9 @@ impl SourceTable {
 /// The named tables and views, each once; or with no names, all the tables that denest has made.
 pub fn select(db: &Transaction, names: &[String]) -> Result<Vec<SourceTable>> {
     let mut ours = Vec::new();
-    for root in db.roots()? {
-        let schema = db.whole_schema(&root)?;
+    let catalog = Catalog::open(db)?;
+    for root in &catalog.state.roots {
+        let schema = catalog.whole_schema(root)?;
         for (table, _) in schema.tree() {
             let name = &schema.tables[table].name;
             if names.is_empty() || names.iter().any(|asked| asked.eq_ignore_ascii_case(name)) {

@@ -16,7 +16,7 @@ use crate::commands::places::walk_places;
 use crate::commands::verify::verify_in;
 use crate::input::Input;
 use crate::schema::plan::Schema;
-use crate::store::catalog::{LoadLog, LoadRecord, RootId, StoredRows};
+use crate::store::catalog::{Catalog, LoadRecord, RootId, Store};
 use crate::store::lake::{LakeFormat, Location, Opening, begin_reading};
 use crate::store::sqlite::quote;
 use crate::store::verify::Verdict;
@@ -51,8 +51,9 @@ impl StoreCommands for Opening {
 
     fn export(&self, options: &ExportOptions, each: DocumentSink) -> Result<Exported> {
         let lake = begin_reading(self)?;
-        lake.audit_changed_roots(options.table.as_deref(), options.salvage)
-            .and_then(|()| export_from(&lake, options, each))
+        let db = Catalog::open(&lake)?;
+        lake.audit_changed(&db.select_roots(options.table.as_deref())?, options.salvage)
+            .and_then(|()| export_from(&db, options, each))
             .map_err(|error| lake.explain(error))
     }
 
@@ -65,7 +66,7 @@ impl StoreCommands for Opening {
         if lake.has_unfinished_load {
             let problem = format!(
                 "load {} is running or was stopped, and is not in all tables; the next load finishes it",
-                lake.last_load()? + 1
+                lake.last_load + 1
             );
             verdict.find(self.location.label(), problem);
         }

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::table_inputs::TableInputs;
-use super::target::Target;
 use crate::base::error::Result;
 use crate::json::{Tree, canonical};
 use crate::passes::Wanted;
@@ -18,21 +17,21 @@ use crate::rules::document::identity::natural_id;
 use crate::rules::document::snapshot_row::{could_be_snapshot_row, hash_snapshot_row};
 use crate::schema::plan::Preparer;
 use crate::schema::survey::hash_value;
-use crate::store::catalog::{Documents, RootTables};
+use crate::store::catalog::{Documents, RootView};
 
 /// How many documents of a source are compared.
 const SAMPLE_SIZE: usize = 32;
 /// How far back among the stored documents a sample reaches.
 const MOST_LATEST: usize = 50_000;
 
-pub struct Comparisons<'a, T> {
-    pub target: &'a Target<'a, T>,
+pub struct Comparisons<'a> {
+    pub stored: &'a RootView<'a>,
     pub inputs: &'a TableInputs<'a>,
     pub incoming: &'a Incoming,
     pub changes: &'a Changes,
 }
 
-impl<T: RootTables> Comparisons<'_, T> {
+impl Comparisons<'_> {
     /// Those of the sources whose updates are mostly other documents, each with its question.
     pub fn restarts(
         &self,
@@ -90,8 +89,7 @@ impl<T: RootTables> Comparisons<'_, T> {
                     .arrivals
                     .len()
                     .min(MOST_LATEST);
-                let latest = self.target.db.last_entries(self.target.root.id, count)?;
-                let documents = sample_of(latest.iter().map(|entry| entry.document).collect());
+                let documents = sample_of(self.stored.latest(count)?.into_iter().rev().collect());
                 self.each_stored(documents, |_, tree| keep(tree))?;
             }
         }
@@ -162,26 +160,11 @@ impl<T: RootTables> Comparisons<'_, T> {
         mut documents: Vec<DocumentId>,
         mut visit: impl FnMut(DocumentId, &Tree),
     ) -> Result<()> {
-        if documents.is_empty() {
-            return Ok(());
-        }
         documents.sort_unstable();
         documents.dedup();
-        let Target {
-            db, root, tables, ..
-        } = self.target;
-        db.read(
-            root.id,
-            tables.schema(),
-            Documents::These(&documents),
-            &mut |entry, reader| {
-                reader.find(&entry)?;
-                if let Some(tree) = reader.parsed() {
-                    visit(entry.document, tree);
-                }
-                Ok(())
-            },
-        )
+        let documents = Documents::These(&documents);
+        self.stored
+            .each_parsed(documents, |entry, tree| visit(entry.document, tree))
     }
 
     /// `arrivals` are sorted.

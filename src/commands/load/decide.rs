@@ -11,23 +11,23 @@ use super::routing::Route;
 use super::table_inputs::TableInputs;
 use super::target::Target;
 use super::unclear_numbers::review_numbers;
-use crate::base::error::{Error, ErrorKind, Question, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::input::ReadSummary;
 use crate::passes::{
     BadDocument, KnownTexts, ReadJob, SourceJob, SurveyOptions, Surveyed, tidy_hint,
 };
 use crate::reconcile::{
-    Ambiguity, Changes, Fingerprint, Incoming, IncomingId, Mode, Policy, SourceIndex, SourcePolicy,
-    Stored, StoredSource, has_lone_newcomer, has_restarted_before, looks_for_keys, mass_updates,
-    reconcile, wanted,
+    Ambiguity, Changes, Fingerprint, Incoming, IncomingId, KeyKind, Mode, Outcome, Policy,
+    SourceIndex, SourcePolicy, Stored, StoredSource, has_lone_newcomer, has_restarted_before,
+    looks_for_keys, mass_updates, reconcile, wanted,
 };
 use crate::rules::document::Overruled;
-use crate::rules::{Envelope, Path, Rules};
+use crate::rules::{Envelope, Rules};
 use crate::schema::inferrer::Inference;
 use crate::schema::notes::{Note, add_source_notes, unmatched_records};
 use crate::schema::plan::{Limits, RuleEffects};
 use crate::schema::survey::Survey;
-use crate::store::catalog::{Fetcher, RejectCounter, RootTables, SourceRecord};
+use crate::store::catalog::{Fetcher, RejectCounter, RejectSpool, SourceRecord};
 
 /// What a load is to do to one root table.
 pub struct Decision {
@@ -38,14 +38,9 @@ pub struct Decision {
     pub inference: Inference,
     pub overruled: Vec<(IncomingId, Overruled)>,
     pub effects: RuleEffects,
+    pub rejects: RejectSpool,
     /// The first document that was skipped as bad.
     pub first_bad: Option<Error>,
-}
-
-pub enum DecisionOutcome {
-    Load(Box<Decision>),
-    /// The key that `--tidy` guessed would replace a document under `--append`. Decide again without it.
-    DropGuessedKey,
 }
 
 enum Compared {
@@ -55,8 +50,8 @@ enum Compared {
     RestartedAgain(Vec<SourceIndex>),
 }
 
-pub struct Decider<'a, 't, 's, T> {
-    pub target: &'a mut Target<'t, T>,
+pub struct Decider<'a, 't, 's> {
+    pub target: &'a mut Target<'t>,
     pub inputs: &'a mut TableInputs<'s>,
     /// One for each job. They take what reading has shown.
     pub records: &'a mut IndexVec<SourceIndex, SourceRecord>,
@@ -66,22 +61,24 @@ pub struct Decider<'a, 't, 's, T> {
     pub has_other_sources: bool,
 }
 
-impl<T: RootTables> Decider<'_, '_, '_, T> {
-    /// What reading has to say is added to `source_notes`.
+impl Decider<'_, '_, '_> {
+    /// What reading has to say is added to `source_notes`. `None` if the key that `--tidy` guessed would replace a
+    /// document under `--append`: then decide again without it.
     pub fn decide(
         mut self,
         limits: &Limits,
         source_notes: &mut Vec<Note>,
-    ) -> Result<DecisionOutcome> {
+    ) -> Result<Option<Decision>> {
         let mut policy = self.policy();
         let mut first_bad = None;
+        let mut rejects = RejectSpool::default();
         let Surveyed {
             survey,
             mut incoming,
             summaries,
             overruled,
             ..
-        } = self.survey(&policy, &mut first_bad)?;
+        } = self.survey(&policy, &mut rejects, &mut first_bad)?;
         if !self.options.allow_unmatched {
             self.target
                 .check_exclusions(&self.inputs.plan.rules, &survey, false)?;
@@ -99,7 +96,13 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
             lists = WrappedLists::of(&survey);
         }
         let (stored, changes) = loop {
-            let mut stored = self.fetch(sources, &incoming, &policy)?;
+            let fetcher = Fetcher {
+                view: &self.target.stored,
+                plan: &self.inputs.plan,
+                incoming: &incoming,
+                policy: &policy,
+            };
+            let mut stored = fetcher.fetch(sources)?;
             let feed = self.inputs.feed();
             feed.complete(&self.inputs.plan, &stored, &mut incoming)?;
             if !lists.paths.is_empty() && wanted::lists(&stored, &incoming, &policy) {
@@ -107,7 +110,12 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
             }
             let ambiguity = match reconcile(&stored, &incoming, &policy) {
                 Err(ambiguity) => ambiguity,
-                Ok(changes) => match self.compare(&stored, &incoming, &policy, &changes)? {
+                Ok(changes) => match self.compare(Outcome {
+                    stored: &stored,
+                    incoming: &incoming,
+                    policy: &policy,
+                    changes: &changes,
+                })? {
                     Compared::Sound => break (stored, changes),
                     Compared::Ambiguous(ambiguity) => ambiguity,
                     Compared::RestartedAgain(restarted) => {
@@ -120,7 +128,7 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
                 },
             };
             if matches!(ambiguity, Ambiguity::GuessedKeyFails) {
-                return Ok(DecisionOutcome::DropGuessedKey);
+                return Ok(None);
             }
             let questioner = Questioner {
                 target: self.target,
@@ -134,11 +142,12 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         source_notes.extend(notes);
         let is_one_wrapper = self.target.is_new()
             && changes.counts.added == 1
-            && !policy.is_keyed
+            && !policy.is_keyed()
             // The advice is for the whole command, and would empty its other tables.
             && !self.has_other_sources
             && incoming.identities[0].natural().is_none();
         self.target
+            .summary
             .notes
             .extend(lists.main.filter(|_| is_one_wrapper).map(Note::WrappedList));
         let mut inference = self.infer(&survey, &incoming, &changes, limits)?;
@@ -151,9 +160,9 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         }
         if self.target.is_new() {
             let hint = tidy_hint(&self.inputs.feed(), &inference, &survey);
-            self.target.notes.extend(hint);
+            self.target.summary.notes.extend(hint);
         }
-        Ok(DecisionOutcome::Load(Box::new(Decision {
+        Ok(Some(Decision {
             policy,
             incoming,
             stored,
@@ -161,22 +170,17 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
             inference,
             overruled,
             effects: survey.effects,
+            rejects,
             first_bad,
-        })))
+        }))
     }
 
     fn policy(&self) -> Policy {
-        let rules = &self.inputs.plan.rules;
         let mut policy = Policy {
             mode: self.options.mode,
-            is_keyed: self.inputs.plan.is_keyed(),
-            // The events of a feed are versions of one another, whatever their files.
-            is_key_guessed: rules.marks.guessed_key && rules.envelope.is_none(),
             allows_removal: self.options.allow_removal,
-            duplicates: rules.duplicates,
             ages: Vec::from_iter(self.inputs.sources.iter().map(|source| source.age.clone())),
-            table: self.target.root.name.clone(),
-            ..Policy::default()
+            ..Policy::new(&self.target.root.name, &self.inputs.plan.rules)
         };
         let routes = self.routes.iter().enumerate();
         for (index, route) in routes.filter(|_| !self.options.answers.is_empty()) {
@@ -190,45 +194,25 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         policy
     }
 
-    fn fetch(
-        &self,
-        sources: IndexVec<SourceIndex, StoredSource>,
-        incoming: &Incoming,
-        policy: &Policy,
-    ) -> Result<Stored> {
-        let fetcher = Fetcher {
-            db: self.target.db,
-            root: self.target.root.id,
-            plan: &self.inputs.plan,
-            incoming,
-            policy,
-        };
-        fetcher.fetch(sources)
-    }
-
     /// The checks that need the documents' values, and not only their hashes.
-    fn compare(
-        &self,
-        stored: &Stored,
-        incoming: &Incoming,
-        policy: &Policy,
-        changes: &Changes,
-    ) -> Result<Compared> {
+    fn compare(&self, outcome: Outcome) -> Result<Compared> {
+        let Outcome {
+            stored, changes, ..
+        } = outcome;
         let comparisons = Comparisons {
-            target: self.target,
+            stored: &self.target.stored,
             inputs: self.inputs,
-            incoming,
+            incoming: outcome.incoming,
             changes,
         };
-        let rules = &self.inputs.plan.rules;
-        if rules.marks.guessed_key
-            && rules.envelope == Some(Envelope::Debezium)
+        if outcome.policy.key == Some(KeyKind::GuessedForFeed)
+            && self.inputs.plan.rules.envelope == Some(Envelope::Debezium)
             && let Some(ambiguity) = comparisons.snapshot_rows(stored.next)?
         {
             return Ok(Compared::Ambiguous(ambiguity));
         }
         let mut restarted = Vec::new();
-        let updates = mass_updates(stored, incoming, policy, changes);
+        let updates = mass_updates(outcome);
         for (source, ambiguity) in comparisons.restarts(updates)? {
             if !has_restarted_before(&stored.sources[source]) {
                 return Ok(Compared::Ambiguous(ambiguity));
@@ -246,13 +230,17 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         Ok(Compared::Sound)
     }
 
-    fn survey(&mut self, policy: &Policy, first_bad: &mut Option<Error>) -> Result<Surveyed> {
-        let Target { db, root, load, .. } = &*self.target;
-        let has_documents = db.has_documents(root.id)?;
-        let encodings = db.key_encodings(root.id, &self.inputs.plan)?;
-        self.inputs.plan = self.inputs.plan.clone().for_input(has_documents, encodings);
+    fn survey(
+        &mut self,
+        policy: &Policy,
+        rejects: &mut RejectSpool,
+        first_bad: &mut Option<Error>,
+    ) -> Result<Surveyed> {
+        let stored = &self.target.stored;
+        let has_documents = stored.has_documents();
+        self.inputs.plan = stored.plan_for_input(self.inputs.plan.clone(), has_documents)?;
         for (index, record) in self.records.iter().enumerate() {
-            let mut held = db.holdings_of(record.id)?;
+            let mut held = stored.holdings_of(record.id)?;
             let removes = policy.mode_of(SourceIndex::new(index)).removes();
             if removes
                 && has_lone_newcomer(&held)
@@ -261,7 +249,7 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
                 last.fingerprint = Fingerprint::default();
             }
             let mut known = KnownTexts::new(held, self.inputs.plan.hash(), record.seed.as_deref());
-            known.is_compared |= (removes || policy.is_keyed) && has_documents;
+            known.is_compared |= (removes || policy.is_keyed()) && has_documents;
             let label = self
                 .inputs
                 .sources
@@ -276,12 +264,12 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
         }
         let has_neighbours = has_documents || self.records.len() > 1;
         let finds_keys = has_neighbours
-            && (looks_for_keys(policy) || (policy.has_mode(Mode::Append) && !policy.is_keyed));
+            && (looks_for_keys(policy) || (policy.has_mode(Mode::Append) && !policy.is_keyed()));
         let options = SurveyOptions {
             key_depth: usize::from(finds_keys),
             ..SurveyOptions::new(&self.inputs.plan)
         };
-        let mut rejects = RejectCounter::new(&self.inputs.plan.rules);
+        let mut counter = RejectCounter::new(&self.inputs.plan.rules);
         self.inputs
             .feed()
             .survey(&self.inputs.plan, &options, |bad| {
@@ -291,7 +279,7 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
                     self.inputs.skips_bad(bad.source),
                 )?;
                 let source = self.records[bad.source].name.as_deref().unwrap_or("-");
-                db.keep_reject(&rejects.reject(source, &bad, *load))?;
+                rejects.push(&counter.reject(source, &bad, self.target.load()))?;
                 first_bad.get_or_insert(bad.error);
                 Ok(())
             })
@@ -362,20 +350,7 @@ impl<T: RootTables> Decider<'_, '_, '_, T> {
             self.inputs
                 .feed()
                 .infer(&self.inputs.plan, survey, incoming, &is_written, limits)?;
-        if self.inputs.plan.is_fixed && !inference.mistaken_maps.is_empty() {
-            let paths = inference
-                .mistaken_maps
-                .iter()
-                .map(Path::to_string)
-                .collect();
-            let rebuild_flags = self.inputs.plan.rules.rebuild_flags();
-            return Err(Question::RecordIsMap {
-                paths,
-                table: self.target.root.name.clone(),
-                rebuild_flags,
-            }
-            .into());
-        }
+        self.target.refuse_mistaken_maps(&inference)?;
         if !settle_late_maps(self.target, &inference.plan, limits)? {
             return Ok(inference);
         }

@@ -11,18 +11,17 @@ use super::target::Target;
 use crate::base::error::{Error, ErrorKind, InputQuestion, Result};
 use crate::input::{InputNote, ReadSummary, Reading, Source, Totals, naming};
 use crate::passes::KnownTexts;
-use crate::reconcile::{DocumentId, Holding, Mode};
+use crate::reconcile::{Declared, DocumentId, Evidence, Guessed, Holding, Mode};
 use crate::rules;
-use crate::store::catalog::{RootTables, SourceRecord};
+use crate::store::catalog::{SourceRecord, Step};
 
 /// Call it before the sources are surveyed.
 pub fn remove_false_rows(
-    target: &mut Target<impl RootTables>,
+    target: &mut Target,
     sources: &[Source],
     routes: &[Route],
     options: &LoadOptions,
 ) -> Result<()> {
-    let db = target.db;
     let rotations = latest_rotations(sources);
     for (source, route) in sources.iter().zip(routes) {
         let Some(known) = route.known.as_ref().filter(|known| known.is_table) else {
@@ -43,21 +42,26 @@ pub fn remove_false_rows(
                     totals.len() as u64,
                 )));
             }
-            rows.extend(totals.into_iter().map(|(_, document)| document));
+            let evidence = Evidence::Declared(Declared::Totals);
+            rows.extend(totals.into_iter().map(|(_, document)| (document, evidence)));
         }
-        if route.answers.over(options).mode == Mode::Append {
-            rows.extend(cut_row(target, source, known, options)?);
-            if let Some(rotated) = source.path.as_deref().and_then(|log| rotations.get(log)) {
-                rows.extend(cut_row(target, rotated, known, options)?);
+        let mode = route.answers.over(options).mode;
+        if mode == Mode::Append {
+            let rotated = source.path.as_deref().and_then(|log| rotations.get(log));
+            for file in [source].iter().chain(rotated) {
+                let row = cut_row(target, file, known, options)?;
+                rows.extend(row.map(|document| (document, Evidence::Guessed(Guessed::CutRow))));
             }
         }
-        rows.dedup();
-        for document in rows {
-            let (holders, _) = db.holders(&[document])?;
+        rows.dedup_by_key(|&mut (document, _)| document);
+        for (document, evidence) in rows {
+            let holders = target.stored.memberships(document)?;
             if holders.iter().all(|holder| holder.source == known.id) {
-                target.remove(&[document])?;
+                target.remove(vec![document], evidence, mode)?;
             } else {
-                db.release(known.id, document)?;
+                target
+                    .stored
+                    .take(Step::Release(known.id, vec![document]))?;
             }
         }
     }
@@ -66,7 +70,7 @@ pub fn remove_false_rows(
 
 /// The rows of totals that an earlier load took for data, each with its line.
 fn totals_rows(
-    target: &Target<impl RootTables>,
+    target: &Target,
     source: &Source,
     known: &SourceRecord,
     options: &LoadOptions,
@@ -104,7 +108,7 @@ fn totals_rows(
 
 /// The last row that `known` had, if `source` starts with all that it had, and goes on within that row.
 fn cut_row(
-    target: &Target<impl RootTables>,
+    target: &Target,
     source: &Source,
     known: &SourceRecord,
     options: &LoadOptions,
@@ -153,9 +157,9 @@ fn latest_rotations<'s, 'a>(sources: &'s [Source<'a>]) -> HashMap<&'s Path, &'s 
     oldest_first.map(|(_, log, source)| (log, source)).collect()
 }
 
-fn known_texts(target: &Target<impl RootTables>, known: &SourceRecord) -> Result<KnownTexts> {
+fn known_texts(target: &Target, known: &SourceRecord) -> Result<KnownTexts> {
     Ok(KnownTexts::new(
-        target.db.holdings_of(known.id)?,
+        target.stored.holdings_of(known.id)?,
         target.root.rules.hash.unwrap_or_default(),
         known.seed.as_deref(),
     ))
@@ -166,7 +170,7 @@ type HeldRows<'t> = Vec<(u64, Option<&'t Holding>)>;
 
 /// Reads a source as the table stands. One that cannot be read so has no rows; the load itself reports a bad one.
 fn find_held<'t>(
-    target: &Target<impl RootTables>,
+    target: &Target,
     source: &Source,
     texts: &'t KnownTexts,
     options: &LoadOptions,

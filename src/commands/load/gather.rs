@@ -9,7 +9,7 @@ use super::route_facts::default_table;
 use super::source_names::Namer;
 use crate::base::error::{Error, Result};
 use crate::input::{self, Dialect, Input, Remembered, Source, Sources};
-use crate::store::catalog::Catalog;
+use crate::store::catalog::{Catalog, Store};
 use crate::store::sqlite::{self, DatabaseFile, refuse_as_input, spool_selection};
 
 /// Lists the sources, and reads those that are queries.
@@ -101,14 +101,12 @@ pub fn spool(
 }
 
 pub fn dialect_in(
-    db: &dyn Catalog,
+    store: &dyn Store,
     source: &Source,
     options: &LoadOptions,
 ) -> Result<Option<Dialect>> {
-    if db.roots()?.is_empty() {
-        return Ok(None);
-    }
-    let name = Namer::new(db.path())?.source(source, options)?;
-    let known = db.sources_named(&name.unwrap_or_default())?;
+    let db = Catalog::open(store)?;
+    let name = Namer::new(db.state.path.as_deref())?.source(source, options)?;
+    let known = db.sources_named(&name.unwrap_or_default());
     Ok(known.into_iter().next().map(|known| known.dialect))
 }

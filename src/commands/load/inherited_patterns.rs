@@ -23,7 +23,7 @@ impl FactFinder<'_> {
             .iter()
             .any(|root| !root.rules.from_path.is_empty())
         {
-            files = self.db.file_sources()?;
+            files = self.db.file_sources();
         }
         let selected = Vec::from_iter(files.iter().filter_map(Precedent::of));
         let mut gone = HashSet::default();
@@ -61,7 +61,7 @@ impl FactFinder<'_> {
         {
             return Ok(());
         }
-        let files = self.db.file_sources()?;
+        let files = self.db.file_sources();
         let mut by_log: HashMap<&str, Vec<&SourceRecord>> = HashMap::default();
         for known in files.iter().filter(|known| self.is_in_asked_table(known)) {
             let log = log_name(known.file_name());
@@ -132,7 +132,7 @@ impl FactFinder<'_> {
         else {
             return Ok(());
         };
-        if !self.db.sources_named(&name)?.is_empty() {
+        if !self.db.sources_named(&name).is_empty() {
             return Ok(());
         }
         let names = naming::names_in(path);
@@ -165,7 +165,7 @@ impl FactFinder<'_> {
 
     /// Whether the known file's table has most of the fields of a file's first document.
     fn has_fields_of(&self, source: &Source, known: &SourceRecord) -> Result<bool> {
-        let Some(root) = root_of(&self.roots, known) else {
+        let Some(root) = root_of(self.roots, known) else {
             return Ok(false);
         };
         let mut first = Vec::new();
@@ -174,7 +174,7 @@ impl FactFinder<'_> {
         if tree.parse_document(&first).is_err() || tree.kind(ROOT) != Kind::Object {
             return Ok(false);
         }
-        let schema = self.db.schema(root)?;
+        let schema = self.db.schema(root);
         let members = tree.children(ROOT);
         let fields = members.map(|member| Path::of_keys([tree.key(member)]));
         let is_stored = |field: &Path| !schema.matches(field).is_empty();
@@ -191,22 +191,22 @@ impl FactFinder<'_> {
         let Some(flag) = patterns::flag_of_other_fields(&source.dialect, &known.dialect) else {
             return Ok(());
         };
-        let has_key = root_of(&self.roots, known).is_some_and(|root| !root.rules.key.is_empty());
-        if mode != Mode::Merge || has_key || !self.db.holds_any(known.id)? {
+        let has_key = root_of(self.roots, known).is_some_and(|root| !root.rules.key.is_empty());
+        if mode != Mode::Merge || has_key || !self.db.store.holds_any(known)? {
             return Ok(());
         }
-        let held = self.db.holdings_of(known.id)?.len() as u64;
+        let held = self.db.store.holdings_of(known)?.len() as u64;
         let error = Error::from(InputQuestion::FieldsChanged { flag });
         Err(source.confine(error.losing("--sync", "removes", held).about(&source.label)))
     }
 
     /// A root table's latest answer about a row of totals holds for its files that have none.
-    pub fn inherit_totals(&self, sources: &mut [Source], tables: &[&str]) -> Result<()> {
+    pub fn inherit_totals(&self, sources: &mut [Source], tables: &[&str]) {
         let is_open = |source: &Source| source.is_table() && source.dialect.totals.is_none();
         if !sources.iter().any(is_open) {
-            return Ok(());
+            return;
         }
-        let mut earlier = self.db.sources_starting_with("")?;
+        let mut earlier = self.db.sources_starting_with("");
         earlier.sort_by_key(|known| known.last_load);
         let answer_of = |known: &SourceRecord| {
             let totals = known.dialect.totals?;
@@ -223,11 +223,10 @@ impl FactFinder<'_> {
                 source.dialect.totals = answers.get(&table.to_ascii_lowercase()).copied();
             }
         }
-        Ok(())
     }
 
     fn table_of(&self, known: &SourceRecord) -> Option<&str> {
-        Some(&root_of(&self.roots, known)?.name)
+        Some(&root_of(self.roots, known)?.name)
     }
 }
 

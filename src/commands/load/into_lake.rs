@@ -1,19 +1,19 @@
 //! Loads and rebuilds in a folder of Parquet or Delta tables.
 
-use std::cell::Cell;
-
 use super::format::Format;
 use super::gather::{dialect_in, gather, spool};
 use super::options::LoadOptions;
 use super::rebuild::run_rebuild;
 use super::report::Report;
-use super::run::{count_load, run_load, write_each};
+use super::run::{decide_load, heal, run_load};
+use super::target::Target;
 use crate::base::error::{Error, ErrorKind, Question, Result};
 use crate::input::{Input, Sources};
 use crate::reconcile::{Counts, Mode};
 use crate::rules::Rules;
-use crate::store::catalog::{LoadLog, LoadRecord, Root, Roots, StoredRows};
-use crate::store::lake::{Lake, LakeFormat, LakeTables, Opening, begin_reading, change};
+use crate::schema::notes::Note;
+use crate::store::catalog::{LoadRecord, Store};
+use crate::store::lake::{Lake, LakeFormat, Opening, begin_reading, change};
 
 impl From<LakeFormat> for Format {
     fn from(format: LakeFormat) -> Self {
@@ -44,42 +44,35 @@ pub fn load_lake<'a>(
     let mut found = gather_for_lake(inputs, opening, options)?;
     change(opening, options.dry_run, |lake| {
         refuse_rules(lake.format, &options.rules)?;
-        let (report, record) = if lake.format == LakeFormat::Delta {
-            run_load(
-                lake,
-                &mut found,
-                options,
-                &|root| LakeTables::open(lake, root),
-                write_each,
-            )?
-        } else {
-            replace_snapshot(opening, lake, &mut found, options)?
+        let loaded = match lake.format {
+            LakeFormat::Delta => run_load(lake, &mut found, options, heal)?,
+            LakeFormat::Parquet => replace_snapshot(opening, lake, &mut found, options)?,
         };
-        Ok((
-            Report {
-                to: lake.format.into(),
-                notes: [lake.notes.clone(), report.notes].concat(),
-                ..report
-            },
-            (!options.dry_run).then_some(record),
-        ))
+        Ok(lake_report(lake, loaded))
     })
 }
 
 pub fn rebuild_lake(opening: &Opening, table: &str, options: &LoadOptions) -> Result<Report> {
     change(opening, options.dry_run, |lake| {
         refuse_rules(lake.format, &options.rules)?;
-        let (report, record) =
-            run_rebuild(lake, table, options, &|root| LakeTables::open(lake, root))?;
-        Ok((
-            Report {
-                to: lake.format.into(),
-                notes: [lake.notes.clone(), report.notes].concat(),
-                ..report
-            },
-            (!options.dry_run).then_some(record),
-        ))
+        let rebuilt = run_rebuild(lake, table, options)?;
+        Ok(lake_report(lake, rebuilt))
     })
+}
+
+/// Completes the report, and keeps the record if there is to be a commit.
+pub fn lake_report(
+    lake: &Lake,
+    (mut report, record): (Report, LoadRecord),
+) -> (Report, Option<LoadRecord>) {
+    report.to = lake.format.into();
+    // The note on sibling columns says it.
+    report
+        .notes
+        .retain(|note| !matches!(note, Note::MixedTypes(_)));
+    report.notes.splice(..0, lake.notes.clone());
+    let record = (!report.dry_run).then_some(record);
+    (report, record)
 }
 
 pub fn refuse_rules(format: LakeFormat, rules: &Rules) -> Result<()> {
@@ -93,17 +86,12 @@ pub fn refuse_rules(format: LakeFormat, rules: &Rules) -> Result<()> {
 }
 
 pub fn refuse_second_snapshot(lake: &Lake, mode: Mode) -> Result<()> {
-    if lake.last_load()? == 0 || mode == Mode::Replace {
+    if lake.last_load == 0 || mode == Mode::Replace {
         return Ok(());
     }
-    let mut stored = 0;
-    for root in lake.roots()? {
-        stored += lake
-            .schema(&root)?
-            .tables
-            .first()
-            .map_or(0, |table| table.row_count);
-    }
+    let schemas = lake.state()?.schemas;
+    let root_tables = schemas.values().filter_map(|schema| schema.tables.first());
+    let stored: i64 = root_tables.map(|table| table.row_count).sum();
     Err(Error::from(Question::Snapshot)
         .losing("--replace", "replaces up to", stored as u64)
         .hint("for tables that take re-loads, load into another folder with --to delta"))
@@ -111,27 +99,17 @@ pub fn refuse_second_snapshot(lake: &Lake, mode: Mode) -> Result<()> {
 
 fn replace_snapshot(
     opening: &Opening,
-    lake: &Lake,
+    lake: &mut Lake,
     found: &mut Sources<'static>,
     options: &LoadOptions,
 ) -> Result<(Report, LoadRecord)> {
     refuse_second_snapshot(lake, options.mode)?;
-    let counts = match lake.last_load()? {
+    let counts = match lake.last_load {
         0 => None,
         _ => compare_with_snapshot(opening, found, options)?,
     };
-    let dropped = Cell::new(0);
-    let afresh = |root: &mut Root| {
-        let stored = lake
-            .schema(root)?
-            .tables
-            .first()
-            .map_or(0, |table| table.row_count);
-        dropped.set(dropped.get() + stored as u64);
-        LakeTables::afresh(lake, root)
-    };
-    let (mut report, record) = run_load(lake, found, options, &afresh, write_each)?;
-    report.counts.removed += dropped.get();
+    let afresh = |target: &mut Target, options: &LoadOptions| target.start_afresh(options.mode);
+    let (mut report, record) = run_load(lake, found, options, afresh)?;
     report.counts = counts.unwrap_or(report.counts);
     let record = report.record(&record.command, record.sources);
     Ok((report, record))
@@ -144,12 +122,16 @@ fn compare_with_snapshot(
     found: &mut Sources<'static>,
     options: &LoadOptions,
 ) -> Result<Option<Counts>> {
-    change(opening, true, |stored| {
-        stored.recalls_sources.set(true);
-        let open = |root: &mut Root| LakeTables::open(stored, root);
-        match count_load(stored, found, options, &open) {
-            Err(error) if error.kind() == ErrorKind::Input => Err(error),
-            counts => Ok((counts.ok(), None)),
-        }
-    })
+    let mut stored = begin_reading(opening)?;
+    stored.recalls_sources = true;
+    let decided = match decide_load(&stored, found, options, heal) {
+        Ok(decided) => decided,
+        Err(error) if error.kind() == ErrorKind::Input => return Err(error),
+        Err(_) => return Ok(None),
+    };
+    let mut counts = Counts::default();
+    for (_, summary) in decided.roots {
+        counts += summary.counts;
+    }
+    Ok(Some(counts))
 }

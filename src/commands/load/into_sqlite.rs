@@ -2,32 +2,22 @@
 
 use std::path::Path;
 
-use super::decide::Decision;
 use super::gather::gather_spooled;
 use super::options::LoadOptions;
 use super::rebuild::run_rebuild;
 use super::report::Report;
-use super::root_load::RootLoad;
-use super::run::{run_load, write_each};
+use super::run::{heal, run_load};
 use crate::base::error::Result;
 use crate::base::parallel::thread_count;
 use crate::input::{Input, Sources};
+use crate::store::catalog::LoadRecord;
 use crate::store::sqlite::catalog::log;
-use crate::store::sqlite::write::{FirstLoad, SqliteTables};
 use crate::store::sqlite::{
     Connection, DatabaseFile, Transaction, begin_writing, erase_traces, give_space_back, path_of,
 };
 
 /// Past this many bytes of input, a new database gets pages that are quicker to write and to scan.
 const LARGE_INPUT: u64 = 16 << 20;
-
-/// Who else can have the database open.
-#[derive(Clone, Copy)]
-enum Access<'a> {
-    Shared,
-    /// It is new, and has only this temporary name.
-    Private(&'a Path),
-}
 
 /// Loads documents in one transaction, or in a savepoint if the connection is already in one.
 ///
@@ -59,7 +49,7 @@ pub fn load<'a>(
         connection,
         &mut gather_spooled(inputs, path_of(connection), options)?,
         options,
-        Access::Shared,
+        None,
     )
 }
 
@@ -91,93 +81,56 @@ impl DatabaseFile {
             let page_size = if size > LARGE_INPUT { 16384 } else { 4096 };
             if let Some(report) =
                 file.with_new(!options.dry_run, page_size, |connection, path| {
-                    load_found(connection, &mut found, options, Access::Private(path))
+                    load_found(connection, &mut found, options, Some(path))
                 })?
             {
                 return Ok(report);
             }
         }
-        file.with_connection(|connection| {
-            load_found(connection, &mut found, options, Access::Shared)
-        })
+        file.with_connection(|connection| load_found(connection, &mut found, options, None))
     }
 }
 
+/// `new_file` is set if the database is empty, and has only that temporary name.
 fn load_found(
     connection: &Connection,
     found: &mut Sources<'static>,
     options: &LoadOptions,
-    access: Access,
+    new_file: Option<&Path>,
 ) -> Result<Report> {
-    let threads = thread_count(options.threads);
-    let db = begin_writing(connection, &options.monitor, threads)?;
-    let (report, record) = run_load(
-        &db,
-        found,
-        options,
-        &|root| SqliteTables::open(&db, root, threads),
-        |loads, decisions| write_all(&db, loads, decisions, access),
-    )?;
-    log::add(&db, &record)?;
-    if !options.dry_run {
-        db.commit()?;
-        if record.purged_names.is_some() {
-            erase_traces(connection)?;
-        }
-    }
+    let mut db = begin_writing(connection, &options.monitor, thread_count(options.threads))?;
+    db.new_file.set(new_file.map(Path::to_owned));
+    let (report, record) = run_load(&mut db, found, options, heal)?;
+    end(connection, db, &record, options.dry_run)?;
     Ok(report)
 }
 
-fn write_all<'a>(
-    db: &'a Transaction<'a>,
-    loads: &mut [RootLoad<SqliteTables>],
-    decisions: &[Decision],
-    access: Access,
+fn end(
+    connection: &Connection,
+    db: Transaction,
+    record: &LoadRecord,
+    is_dry_run: bool,
 ) -> Result<()> {
-    let Access::Private(path) = access else {
-        return write_each(loads, decisions);
-    };
-    for load in loads.iter() {
-        load.target.tables.tables.create_indexes()?;
+    if is_dry_run {
+        return Ok(());
     }
-    let mut pages = FirstLoad::begin(db, path)?;
-    for (load, decision) in loads.iter_mut().zip(decisions) {
-        decision.with_documents(&load.inputs, load.target.load, |feed, to_write| {
-            load.target
-                .tables
-                .write_pages(feed, to_write, decision.stored.next, &mut pages)
-        })?;
+    log::add(&db, record)?;
+    db.commit()?;
+    match record.purged_names {
+        Some(_) => erase_traces(connection),
+        None => Ok(()),
     }
-    let outcomes: Vec<_> = loads
-        .iter()
-        .zip(decisions)
-        .map(|(load, decision)| (load.target.root.id, decision.outcome()))
-        .collect();
-    pages.finish(
-        &outcomes,
-        loads.first().map_or(1, |load| load.target.threads),
-    )?;
-    loads
-        .iter_mut()
-        .try_for_each(|load| load.target.tables.tables.save())
 }
 
 /// Lays the documents of a root table out again, from the database alone and in one transaction.
 ///
 /// The layout rules of `options` take the place of the stored ones, and its other rules are added to the stored.
 pub fn rebuild(connection: &Connection, table: &str, options: &LoadOptions) -> Result<Report> {
-    let threads = thread_count(options.threads);
-    let db = begin_writing(connection, &options.monitor, threads)?;
-    let (report, record) = run_rebuild(&db, table, options, &|root| {
-        SqliteTables::open(&db, root, threads)
-    })?;
-    log::add(&db, &record)?;
-    if !options.dry_run {
-        db.commit()?;
-        match record.purged_names {
-            Some(_) => erase_traces(connection)?,
-            None => give_space_back(connection),
-        }
+    let mut db = begin_writing(connection, &options.monitor, thread_count(options.threads))?;
+    let (report, record) = run_rebuild(&mut db, table, options)?;
+    end(connection, db, &record, options.dry_run)?;
+    if !options.dry_run && record.purged_names.is_none() {
+        give_space_back(connection);
     }
     Ok(report)
 }

@@ -1,6 +1,6 @@
 //! The choice that declares a key, with how many documents that would replace.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::comparisons::each_prepared;
@@ -11,11 +11,11 @@ use crate::json::{ROOT, Tree, canonical};
 use crate::reconcile::{Incoming, Seen};
 use crate::rules::Path;
 use crate::rules::document::identity::{Key, write_root_tail};
-use crate::store::catalog::{Documents, RootTables};
+use crate::store::catalog::Documents;
 
 /// Reads all that is stored and incoming, since a key holds for every source of the table.
 pub fn key_choice(
-    target: &Target<impl RootTables>,
+    target: &Target,
     inputs: &TableInputs,
     incoming: &Incoming,
     paths: &[Path],
@@ -25,25 +25,10 @@ pub fn key_choice(
         key: Key::new(paths),
         ..VersionCount::default()
     };
-    let Target {
-        db, root, tables, ..
-    } = target;
-    if db.has_documents(root.id)? {
-        let sources = db.sources_holding(root.id)?.into_iter();
-        let seeds: HashMap<_, _> = sources.map(|source| (source.id, source.seed)).collect();
-        db.read(
-            root.id,
-            tables.schema(),
-            Documents::All,
-            &mut |entry, reader| {
-                reader.next(&entry)?;
-                if let Some(tree) = reader.parsed() {
-                    versions.add(tree, seeds.get(&entry.source).and_then(Option::as_deref));
-                }
-                Ok(())
-            },
-        )?;
-    }
+    target.stored.each_parsed(Documents::All, |entry, tree| {
+        let source = target.stored.db.source(entry.source);
+        versions.add(tree, source.and_then(|source| source.seed.as_deref()));
+    })?;
     for (source, job) in inputs.jobs.iter_enumerated() {
         let is_parsed = |arrival| matches!(incoming.seen[arrival], Seen::Parsed(_));
         each_prepared(inputs, incoming, source, &is_parsed, |_, tree| {

@@ -8,7 +8,6 @@ use crate::reconcile::{Incoming, Stored, is_own_id, share_most_items};
 use crate::rules::Path;
 use crate::rules::document::identity::{natural_id, write_natural_id};
 use crate::schema::survey::{FieldValues, Survey, hash_value};
-use crate::store::catalog::RootTables;
 
 /// The lists of objects in documents that are little else.
 #[derive(Default)]
@@ -28,17 +27,15 @@ impl WrappedLists {
 
     pub fn add_items(
         &self,
-        target: &Target<impl RootTables>,
+        target: &Target,
         inputs: &TableInputs,
         incoming: &mut Incoming,
         stored: &mut Stored,
     ) -> Result<()> {
         let table = &target.root.name;
         let mut latest = Vec::new();
-        let mut entries = target.db.last_entries(target.root.id, 2)?;
-        entries.sort_by_key(|entry| entry.document);
-        for entry in entries {
-            latest.push(self.items(&target.text_of(entry.document)?, table));
+        for document in target.stored.latest(2)? {
+            latest.push(self.items(&target.stored.text_of(document)?, table));
         }
         // Two such wrappers are stored only if the user has said to keep them all.
         if let [earlier, later] = &latest[..]

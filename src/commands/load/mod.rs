@@ -1,11 +1,10 @@
 //! The commands that change a destination: they run the stages in order, and make the report.
 
 mod answers;
-mod apply;
+mod carry_out;
 mod comparisons;
+mod conclusion;
 mod decide;
-mod deletions;
-mod document_spool;
 mod false_rows;
 mod format;
 mod gather;
@@ -16,13 +15,14 @@ mod into_sqlite;
 mod key_choice;
 mod late_maps;
 mod lists;
+mod lost_deletions;
 mod moved;
+mod new_rules;
 mod options;
 mod questions;
 mod rebuild;
 mod relayout;
 mod report;
-mod retype;
 mod root_load;
 mod route_facts;
 mod routing;
@@ -49,12 +49,12 @@ pub use source_names::Namer;
 pub use table_inputs::TableInputs;
 #[cfg(feature = "delta")]
 pub use {
-    deletions::guard_deletions,
-    into_lake::{refuse_rules, refuse_second_snapshot},
+    into_lake::{lake_report, refuse_rules, refuse_second_snapshot},
+    lost_deletions::guard_deletions,
     moved::location_of,
     questions::EMPTY_ON_PURPOSE,
     route_facts::{FactFinder, SeriesRoots},
     rule_changes::{RuleChange, assess},
-    run::{command, find_or_create_root},
+    run::{command, find_or_make_root},
     target::Target,
 };

@@ -34,18 +34,18 @@ pub fn location_of(path: &Path, options: &LoadOptions) -> Option<i64> {
 
 impl FactFinder<'_> {
     /// The known files that the load does not name. They are listed only if it has a new one.
-    pub fn files_that_could_move(&self, files: &[FileFacts]) -> Result<Vec<SourceRecord>> {
+    pub fn files_that_could_move(&self, files: &[FileFacts]) -> Vec<SourceRecord> {
         let is_table_new = self.options.table.is_some() && self.asked.is_none();
         if self.options.source.is_some()
             || is_table_new
             || !files.iter().any(FileFacts::may_have_moved)
         {
-            return Ok(Vec::new());
+            return Vec::new();
         }
         let names: HashSet<_> = files.iter().map(|file| &file.name).collect();
-        let mut others = self.db.file_sources()?;
+        let mut others = self.db.file_sources();
         others.retain(|known| self.is_in_asked_table(known) && !names.contains(&known.name));
-        Ok(others)
+        others
     }
 
     pub fn lookalikes<'k>(
@@ -68,7 +68,9 @@ impl FactFinder<'_> {
             }
             let overlap = if clue == Clue::Location {
                 Overlap::default()
-            } else if self.could_have_moved(known, source, name) && self.db.holds_any(known.id)? {
+            } else if self.could_have_moved(known, source, name)
+                && self.db.store.holds_any(known)?
+            {
                 self.overlap(source, known)?
             } else {
                 continue;
@@ -120,10 +122,10 @@ impl FactFinder<'_> {
 
     /// Reads the start of the source as the known one was read, and looks for its documents there.
     fn overlap(&self, source: &mut Source, known: &SourceRecord) -> Result<Overlap> {
-        let Some(root) = root_of(&self.roots, known) else {
+        let Some(root) = root_of(self.roots, known) else {
             return Ok(Overlap::default());
         };
-        let held = self.db.holdings_of(known.id)?;
+        let held = self.db.store.holdings_of(known)?;
         let mut overlap = Overlap {
             held: held.len(),
             current: held.iter().filter(|holding| holding.is_current()).count(),

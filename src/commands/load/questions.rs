@@ -15,32 +15,19 @@ use crate::reconcile::{
 use crate::rules::Path;
 use crate::rules::document::identity::natural_id;
 use crate::schema::plan::sample;
-use crate::store::catalog::{Catalog, RootTables};
 
 pub const EMPTY_ON_PURPOSE: &str =
     "--sync and --replace would remove what it held; an input that is empty on purpose holds []";
 
-pub struct Questioner<'a, T> {
-    pub target: &'a Target<'a, T>,
+pub struct Questioner<'a> {
+    pub target: &'a Target<'a>,
     pub inputs: &'a TableInputs<'a>,
     pub incoming: &'a Incoming,
     pub stored: &'a Stored,
     pub lists: &'a WrappedLists,
 }
 
-/// A name for a second table beside `table`, that no root or child table has.
-pub fn free_table_name(db: &dyn Catalog, table: &str) -> Result<String> {
-    let mut number = 2;
-    loop {
-        let name = format!("{table}_{number}");
-        if db.find_root(&name)?.is_none() && db.owner_of_child(&name)?.is_none() {
-            return Ok(name);
-        }
-        number += 1;
-    }
-}
-
-impl<T: RootTables> Questioner<'_, T> {
+impl Questioner<'_> {
     pub fn ask(&self, ambiguity: Ambiguity) -> Result<Error> {
         let table = self.target.root.name.clone();
         Ok(match ambiguity {
@@ -134,7 +121,7 @@ impl<T: RootTables> Questioner<'_, T> {
             Ambiguity::SameList { arrival, list } => self.same_list(arrival, &self.lists.paths[list]),
             Ambiguity::OtherFields { source, earlier, lost } => {
                 let question = Question::OtherFields {
-                    other_table: free_table_name(self.target.db, &table)?,
+                    other_table: self.target.stored.db.free_table_name(&table),
                     table,
                 };
                 let first = self
@@ -221,16 +208,16 @@ impl<T: RootTables> Questioner<'_, T> {
 
     /// Cites the source `within` if that holds the document, or else the oldest that does.
     fn show_stored(&self, document: DocumentId, within: Option<SourceId>) -> Result<String> {
-        let db = self.target.db;
-        let entry = db.entry(document)?;
+        let view = &self.target.stored;
+        let entry = view.entry(document)?;
         // The holders of a key may have other versions than the stored one.
-        let holders = db.whereabouts(document)?.into_iter();
+        let holders = view.memberships(document)?.into_iter();
         let (source, line) = holders
             .filter(|_| !self.inputs.plan.is_keyed())
             .min_by_key(|held| (Some(held.source) != within, held.source))
             .map_or((entry.source, entry.line), |held| (held.source, held.line));
-        let text = excerpt(&self.target.text_of(document)?);
-        Ok(format!("{}:{line}: {text}", db.source_label(source)?))
+        let text = excerpt(&view.text_of(document)?);
+        Ok(format!("{}:{line}: {text}", view.db.source_label(source)))
     }
 
     fn show_pair(&self, error: Error, earlier: Example, arrival: IncomingId) -> Result<Error> {
@@ -256,7 +243,7 @@ impl<T: RootTables> Questioner<'_, T> {
     /// How many of these documents no source holds but that of an arrival.
     fn held_alone(&self, arrival: IncomingId, documents: &[DocumentId]) -> Result<u64> {
         let source = self.stored.sources[self.incoming.source_of(arrival)].id;
-        let (snapshots, mut holders) = self.target.db.holders(documents)?;
+        let (snapshots, mut holders) = self.target.stored.holders(documents)?;
         holders.retain(|&(_, snapshot)| snapshots[snapshot].source != source);
         holders.dedup_by_key(|&mut (document, _)| document);
         Ok((documents.len() - holders.len()) as u64)
@@ -285,7 +272,11 @@ impl<T: RootTables> Questioner<'_, T> {
             "they are different rows: store the events as they are",
         );
         if !self.target.is_new() {
-            let table = free_table_name(self.target.db, &self.target.root.name)?;
+            let table = self
+                .target
+                .stored
+                .db
+                .free_table_name(&self.target.root.name);
             as_events.flags = flag_with("--table", table);
         }
         let effect = "they are versions of one row: that is the whole key";

@@ -1,25 +1,25 @@
 //! `rebuild`: other rules for the documents that are stored.
 
-use super::document_spool::DocumentSpool;
+use super::carry_out::carry_out;
 use super::options::LoadOptions;
-use super::relayout::{RelayoutOptions, relayout};
+use super::relayout::{RelayoutOptions, relayout, spool_documents};
 use super::report::Report;
-use super::target::{OpenTables, Target};
+use super::target::Target;
 use crate::base::advice::shell_words;
 use crate::base::error::{Error, Result};
 use crate::base::parallel::thread_count;
 use crate::passes::tidy_stored;
 use crate::schema::notes::{Note, Notes};
-use crate::schema::plan::{MapChoice, Plan, ROOT_TABLE, Schema};
-use crate::store::catalog::{Catalog, Documents, LoadRecord, RootTables};
+use crate::schema::plan::{MapChoice, Plan, Schema};
+use crate::store::catalog::{Catalog, LoadRecord, Store};
 
-/// Returns the report, and what the log is to say. Committing is left to the caller.
-pub fn run_rebuild<T: RootTables>(
-    db: &dyn Catalog,
+/// Returns the report, and what the log is to say. Ending the transaction is left to the caller.
+pub fn run_rebuild(
+    store: &mut dyn Store,
     table: &str,
     options: &LoadOptions,
-    open_tables: &OpenTables<T>,
 ) -> Result<(Report, LoadRecord)> {
+    let db = Catalog::open(store)?;
     let root = db.require_root(table)?;
     let mut rules = root.rules.without_layout().merged(&options.rules);
     rules.check()?;
@@ -34,16 +34,13 @@ pub fn run_rebuild<T: RootTables>(
             "load the files with {flag}, and --table or --replace"
         )));
     }
-    let mut report = Report {
-        dry_run: options.dry_run,
-        ..Report::default()
-    };
-    let mut target = Target::open(db, root.clone(), open_tables, thread_count(options.threads))?;
-    report.load = target.load;
+    let threads = thread_count(options.threads);
+    let mut report = Report::begin(&db, options);
+    let mut target = Target::new(&db, root.clone(), threads);
     target.heal(false)?;
-    target.refuse_damage()?;
+    target.require_intact()?;
     if options.tidy {
-        let spool = spool_documents(&target)?;
+        let spool = spool_documents(&target, |_, _| true)?;
         let tidied = tidy_stored(&spool.feed(), &target.plan(), &rules)?;
         rules = tidied.rules;
         report.notes = tidied.notes;
@@ -85,25 +82,9 @@ pub fn run_rebuild<T: RootTables>(
     }
     // An earlier purge may have been cut short, or made by a release that left traces.
     target.applied_exclusions.clear();
-    target.counts.unchanged =
-        target.tables.schema().tables[ROOT_TABLE].row_count as u64 - target.counts.updated;
-    target.finish(&mut report)?;
+    target.summary.counts.unchanged = target.stored.count() - target.summary.counts.updated;
+    let decided = vec![target.close(None)];
+    carry_out(store, decided, threads, &mut report)?;
     let record = report.record("rebuild", Vec::new());
     Ok((report, record))
-}
-
-fn spool_documents<'t>(target: &Target<'t, impl RootTables>) -> Result<DocumentSpool<'t>> {
-    let mut spool = DocumentSpool::new(target.db, target.threads)?;
-    let schema = target.tables.schema();
-    target.db.read(
-        target.root.id,
-        schema,
-        Documents::All,
-        &mut |entry, reader| {
-            reader.next(&entry)?;
-            spool.push(&entry, &reader.text)
-        },
-    )?;
-    spool.flush()?;
-    Ok(spool)
 }

@@ -1,25 +1,27 @@
-//! Takes a root's documents out of their tables, and stores them again under another plan.
+//! Decides how a root's stored documents are written again under another plan.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use foldhash::HashSet;
 use index_vec::IndexVec;
 
-use super::deletions::guard_deletions;
-use super::document_spool::DocumentSpool;
+use super::lost_deletions::guard_deletions;
 use super::rule_changes::added_rules;
 use super::target::Target;
 use crate::base::error::{Choice, Error, Question, Result};
 use crate::input::ColumnRetyper;
 use crate::json::Tree;
+use crate::passes::{BadDocument, SurveyOptions, Surveyed};
 use crate::reconcile::{
-    Action, Incoming, IncomingId, Renumbered, SourceId, Whereabouts, renumber, side_by_side,
+    Action, Declared, DocumentId, Evidence, Fate, Holding, Incoming, IncomingId, KeyKind,
+    Membership, Mode, Removals, Renumbered, SourceId, Warrant, renumber, side_by_side, warrant,
 };
-use crate::schema::inferrer::Inference;
+use crate::rules::Path;
 use crate::schema::notes::{Note, RuleOutcome};
 use crate::schema::plan::{Plan, sample};
 use crate::schema::survey::Survey;
-use crate::store::catalog::RootTables;
+use crate::store::catalog::{DocumentSpool, Documents, Entry, Rewrite, Step};
 
 /// `--tidy` may choose a rule for each of thousands of columns, and reviewing one takes a search of the schema.
 const MOST_TIDY_RULES_REVIEWED: usize = 100;
@@ -31,271 +33,274 @@ pub struct RelayoutOptions {
     pub retypes: bool,
 }
 
-struct Relayout<'a, 't, T> {
-    target: &'a mut Target<'t, T>,
-    spool: DocumentSpool<'t>,
-    /// The documents whose content changes.
-    changed: BTreeSet<IncomingId>,
+/// For each document that others give way to, those others.
+type Losers = BTreeMap<IncomingId, Vec<IncomingId>>;
+
+/// Sets the stored documents aside that `is_wanted` picks by their entry and text.
+pub fn spool_documents(
+    target: &Target,
+    mut is_wanted: impl FnMut(&Entry, &[u8]) -> bool,
+) -> Result<DocumentSpool> {
+    let stored = &target.stored;
+    let mut spool = DocumentSpool::new(stored.db.monitor(), target.threads)?;
+    stored
+        .db
+        .monitor()
+        .begin("collecting", Some(stored.count()));
+    stored.read(Documents::All, &mut |entry, reader| {
+        reader.next(&entry)?;
+        if is_wanted(&entry, &reader.text) {
+            spool.push(&entry, stored.document(&entry).repeat, &reader.text)?;
+        }
+        Ok(())
+    })?;
+    spool.flush()?;
+    Ok(spool)
+}
+
+pub fn survey_spool(target: &Target, spool: &DocumentSpool, plan: &Plan) -> Result<Surveyed> {
+    let refuse = |BadDocument { line, error, .. }| {
+        Err(explain(
+            target,
+            spool.origins[line as usize].document,
+            error,
+        )?)
+    };
+    spool.feed().survey(plan, &SurveyOptions::new(plan), refuse)
+}
+
+/// Places an error at the line that a stored document came from.
+fn explain(target: &Target, document: DocumentId, error: Error) -> Result<Error> {
+    let entry = target.stored.entry(document)?;
+    let origin = format!(
+        "this is a stored document, {}, which load {} brought",
+        entry.id, entry.changed_load
+    );
+    Ok(target.stored.cite(&entry, error).hint(origin))
 }
 
 /// `plan` has the new rules, and whatever is to stay of the old schema and map choices. No row may be damaged.
-pub fn relayout(
-    target: &mut Target<impl RootTables>,
-    plan: Plan,
-    options: RelayoutOptions,
-) -> Result<Survey> {
-    let db = target.db;
+pub fn relayout(target: &mut Target, plan: Plan, options: RelayoutOptions) -> Result<Survey> {
     let old_rules = target.root.rules.clone();
-    guard_deletions(db, &target.root, &plan.rules, options.allows_removal)?;
-    let mut work = Relayout {
-        spool: DocumentSpool::new(db, target.threads)?,
-        target,
-        changed: BTreeSet::new(),
-    };
-    let plan = work.take_out(plan, options.retypes)?.for_stored(&old_rules);
-    let surveyed = work.spool.survey(&plan)?;
+    guard_deletions(target, &plan.rules, options.allows_removal)?;
+    let (mut spool, plan) = take_out(target, plan.for_stored(&old_rules), options.retypes)?;
+    let surveyed = survey_spool(target, &spool, &plan)?;
     for &arrival in &surveyed.reshaped {
-        work.end_version(arrival)?;
+        spool.end_version(arrival);
     }
-    let outcome = match renumber(&surveyed.incoming, &work.spool.origins, plan.is_keyed()) {
-        Ok(outcome) => outcome,
-        Err((arrival, error)) => return Err(work.spool.explain(arrival, error)?),
+    let renumbered = match renumber(&surveyed.incoming, &spool.origins, plan.is_keyed()) {
+        Ok(renumbered) => renumbered,
+        Err((arrival, error)) => {
+            return Err(explain(target, spool.origins[arrival].document, error)?);
+        }
     };
-    if plan.is_keyed() && !options.allows_removal && plan.rules.newest.is_none() {
-        work.refuse_namesakes(&surveyed.incoming, &outcome, &plan)?;
+    let mut fates = IndexVec::new();
+    let mut losers = Losers::new();
+    for (arrival, origin) in spool.origins.iter_enumerated() {
+        let (action, repeat) = match renumbered[arrival] {
+            Renumbered::Stays(repeat) => (Action::Add, repeat),
+            Renumbered::GivesWayTo(winner) => {
+                losers.entry(winner).or_default().push(arrival);
+                (Action::Nothing, 0)
+            }
+        };
+        fates.push(Fate {
+            action,
+            document: origin.document,
+            repeat,
+        });
     }
-    let has_lost_any = work.merge_equals(&outcome, &plan)?;
-
-    work.target.tables.clear(&mut work.target.root)?;
-    let limits = db.limits()?;
-    let stays = |arrival: IncomingId| matches!(outcome[arrival], Renumbered::Stays(_));
-    let inference = work.spool.feed().infer(
-        &plan,
-        (!has_lost_any).then_some(&surveyed.survey),
-        &surveyed.incoming,
-        &stays,
-        &limits,
-    )?;
-
-    let mut new_rules = added_rules(&old_rules, &plan.rules);
-    if !work.changed.is_empty()
-        || old_rules.key != plan.rules.key
-        || new_rules.iter().any(|(_, action)| action.reshapes())
-    {
-        db.forget_fingerprints(work.target.root.id.documents())?;
-        for (arrival, origin) in work.spool.origins.iter_enumerated() {
-            let natural = surveyed
-                .incoming
-                .identity(arrival)
-                .filter(|_| !plan.is_keyed())
-                .and_then(|identity| identity.natural());
-            db.set_natural(origin.document, natural)?;
+    let merging = Merging {
+        target,
+        spool: &spool,
+        incoming: &surveyed.incoming,
+        plan: &plan,
+        losers: &losers,
+    };
+    let removed = merging.removals(options.allows_removal)?;
+    let mut changed = 0;
+    for arrival in Vec::from_iter(spool.ended()) {
+        if fates[arrival].is_added() {
+            spool.origins[arrival].changed_load = target.load();
+            changed += 1;
         }
     }
-    work.put_back(&inference, &surveyed.incoming, &outcome)?;
-    let outcome = RuleOutcome {
-        effects: &surveyed.survey.effects,
-        typed_unseen: &inference.typed_unseen,
-        schema: &inference.plan.schema,
-    };
+    let mut heirs = BTreeMap::new();
+    for (&winner, arrivals) in &losers {
+        for &loser in arrivals {
+            spool.end_version(loser);
+            heirs.insert(fates[loser].document, fates[winner].document);
+        }
+    }
+    let summary = &mut target.summary;
+    let count = removed.len() as u64;
+    summary.counts.updated += changed;
+    match losers.values().flatten().min() {
+        Some(&first) if plan.is_keyed() => {
+            summary.counts.superseded += count;
+            let first = sample(&plan.rules, &spool.text(first)?);
+            summary.notes.push(Note::SupersededByKey { count, first });
+        }
+        _ => summary.counts.removed += count,
+    }
+
+    let limits = target.own_limits(&target.stored.db.store.limits()?);
+    let survey = losers.is_empty().then_some(&surveyed.survey);
+    let stays = |arrival: IncomingId| fates[arrival].is_added();
+    let inference = spool
+        .feed()
+        .infer(&plan, survey, &surveyed.incoming, &stays, &limits)?;
+    target.adopt(&inference);
+
+    let mut new_rules = added_rules(&old_rules, &plan.rules);
+    let outdates_holdings = changed > 0
+        || old_rules.key != plan.rules.key
+        || new_rules.iter().any(|(_, action)| action.reshapes());
     if plan.rules.marks.tidied && !old_rules.marks.tidied {
         new_rules.truncate(MOST_TIDY_RULES_REVIEWED);
     }
     if options.retypes {
-        target.notes.extend(outcome.notes(&new_rules));
+        let outcome = RuleOutcome {
+            effects: &surveyed.survey.effects,
+            typed_unseen: &inference.typed_unseen,
+            schema: &inference.plan.schema,
+        };
+        target.summary.notes.extend(outcome.notes(&new_rules));
     }
+    let layout = Rewrite {
+        spool,
+        inference,
+        incoming: surveyed.incoming,
+        fates,
+        removed,
+        heirs,
+        outdates_holdings,
+    };
+    target.stored.take(Step::LayOut(Rc::new(layout)))?;
     Ok(surveyed.survey)
 }
 
-impl<T: RootTables> Relayout<'_, '_, T> {
-    fn take_out(&mut self, plan: Plan, retypes: bool) -> Result<Plan> {
-        let Target {
-            db, root, tables, ..
-        } = &mut *self.target;
-        let mut table_sources: HashSet<SourceId> = HashSet::default();
-        if retypes {
-            table_sources.extend(
-                db.sources_holding(root.id)?
-                    .iter()
-                    .filter(|source| source.is_table)
-                    .map(|source| source.id),
-            );
-        }
-        let mut retyper = ColumnRetyper::new(&root.column_kinds, &plan.rules);
-        db.monitor().begin(
-            "collecting",
-            tables
-                .schema()
-                .tables
-                .first()
-                .map(|table| table.row_count as u64),
+/// Sets the documents aside. With `retypes`, the rows of tables and the plan get the kinds that suit them now.
+fn take_out(target: &Target, plan: Plan, retypes: bool) -> Result<(DocumentSpool, Plan)> {
+    let old_kinds = &target.root.column_kinds;
+    let mut table_sources: HashSet<SourceId> = HashSet::default();
+    if retypes {
+        let holding = target.stored.sources_holding()?.into_iter();
+        table_sources.extend(
+            holding
+                .filter(|source| source.is_table)
+                .map(|source| source.id),
         );
-        tables.take_out(root, &mut |entry, reader| {
-            if table_sources.contains(&entry.source)
-                && let Some(tree) = reader.parsed()
-            {
-                retyper.observe(tree);
-            }
-            self.spool.push(&entry, &reader.text)
-        })?;
-        self.spool.flush()?;
-        if table_sources.is_empty() {
-            return Ok(plan);
+    }
+    let mut retyper = ColumnRetyper::new(old_kinds, &plan.rules);
+    let mut tree = Tree::default();
+    let mut spool = spool_documents(target, |entry, text| {
+        if table_sources.contains(&entry.source) && tree.parse(text).is_ok() {
+            retyper.observe(&tree);
         }
-        let kinds = retyper.finish();
-        let plan = plan.with_column_kinds(kinds);
-        let old_kinds = root.column_kinds.clone();
-        let mut tree = Tree::default();
-        for arrival in self
-            .spool
-            .origins
-            .indices()
-            .filter(|_| plan.column_kinds != old_kinds)
+        true
+    })?;
+    if table_sources.is_empty() {
+        return Ok((spool, plan));
+    }
+    let kinds = retyper.finish();
+    for arrival in spool.origins.indices().filter(|_| kinds != *old_kinds) {
+        if table_sources.contains(&spool.origins[arrival].source)
+            && tree.parse(&spool.text(arrival)?).is_ok()
+            && let Some(text) = kinds.retype(old_kinds, &tree)
         {
-            if table_sources.contains(&self.spool.origins[arrival].source)
-                && tree.parse(&self.spool.text(arrival)?).is_ok()
-                && let Some(text) = plan.column_kinds.retype(&old_kinds, &tree)
-            {
-                self.end_version(arrival)?;
-                self.spool.replace(arrival, &text)?;
-            }
+            spool.replace(arrival, &text)?;
         }
-        Ok(plan)
     }
+    Ok((spool, plan.with_column_kinds(kinds)))
+}
 
-    /// Notes that a document will not be what it was, and keeps that in the history.
-    fn end_version(&mut self, arrival: IncomingId) -> Result<()> {
-        let Target { root, tables, .. } = &mut *self.target;
-        if self.changed.insert(arrival) && root.rules.history {
-            tables.end_version(
-                root,
-                self.spool.origins[arrival].document,
-                &self.spool.text(arrival)?,
-            )?;
-        }
-        Ok(())
-    }
+/// The documents that the new rules make one.
+struct Merging<'a> {
+    target: &'a Target<'a>,
+    spool: &'a DocumentSpool,
+    incoming: &'a Incoming,
+    plan: &'a Plan,
+    losers: &'a Losers,
+}
 
-    /// Removes the documents that give way to others, and returns whether there are any.
-    fn merge_equals(
-        &mut self,
-        outcome: &IndexVec<IncomingId, Renumbered>,
-        plan: &Plan,
-    ) -> Result<bool> {
-        let db = self.target.db;
-        let mut count = 0;
-        let mut first = None;
-        for (arrival, renumbered) in outcome.iter_enumerated() {
-            let Renumbered::GivesWayTo(winner) = *renumbered else {
-                continue;
-            };
-            self.end_version(arrival)?;
-            self.changed.remove(&arrival);
-            let document = self.spool.origins[arrival].document;
-            db.transfer_holdings(document, self.spool.origins[winner].document)?;
-            self.target.tables.abandon(document)?;
-            first.get_or_insert(arrival);
-            count += 1;
-        }
-        match first {
-            Some(first) if plan.is_keyed() => {
-                self.target.counts.superseded += count;
-                self.target.notes.push(Note::SupersededByKey {
-                    count,
-                    first: sample(&plan.rules, &self.spool.text(first)?),
-                });
-            }
-            _ => self.target.counts.removed += count,
-        }
-        Ok(count > 0)
-    }
-
-    /// Asks if a key would merge two documents that one source has held side by side.
-    fn refuse_namesakes(
-        &self,
-        incoming: &Incoming,
-        outcome: &IndexVec<IncomingId, Renumbered>,
-        plan: &Plan,
-    ) -> Result<()> {
-        let mut losers: BTreeMap<IncomingId, Vec<IncomingId>> = BTreeMap::new();
-        for (arrival, renumbered) in outcome.iter_enumerated() {
-            if let Renumbered::GivesWayTo(winner) = *renumbered {
-                losers.entry(winner).or_default().push(arrival);
-            }
-        }
-        let lost = losers.values().map(Vec::len).sum::<usize>() as u64;
-        for (winner, losers) in losers {
+impl Merging<'_> {
+    /// Asks where a key is not evidence enough: if it is a guess, or one source has held two such documents side by side.
+    fn removals(&self, is_allowed: bool) -> Result<Removals> {
+        let rules = &self.plan.rules;
+        let warrant = match KeyKind::of(rules) {
+            None => Some(Warrant::NOTHING_LOST),
+            Some(_) if is_allowed => warrant(Evidence::Declared(Declared::Removal), Mode::Merge),
+            Some(kind) => warrant(Evidence::of_key(kind, true), Mode::Merge),
+        };
+        let may_be_namesakes = self.plan.is_keyed() && !is_allowed && rules.newest.is_none();
+        let mut removals = Removals::default();
+        for (&winner, losers) in self.losers {
             let mut held = Vec::new();
-            for arrival in losers.into_iter().chain([winner]) {
-                let whereabouts = self.whereabouts(arrival)?;
-                held.extend(whereabouts.into_iter().map(|at| (arrival, at)));
+            for &arrival in losers.iter().chain([&winner]).filter(|_| may_be_namesakes) {
+                held.extend(
+                    self.memberships(arrival)?
+                        .into_iter()
+                        .map(|at| (arrival, at)),
+                );
             }
-            if let Some(mut pair) = side_by_side(incoming, &self.spool.origins, held) {
+            if let Some(mut pair) = side_by_side(self.incoming, &self.spool.origins, held) {
                 pair.sort_by_key(|&(arrival, _)| arrival == winner);
-                let mut error = self.key_repeats(pair, plan)?;
-                if plan.rules.key != self.target.root.rules.key {
-                    let effect = "they are different things: do without this key";
-                    error = error.with_choice(Choice::without("--key", effect));
-                }
-                return Err(error.losing("--allow-removal", "removes", lost));
+                return Err(self.key_repeats(pair)?);
+            }
+            for &loser in losers {
+                let is_copy = self.incoming.identity(loser) == self.incoming.identity(winner);
+                let Some(warrant) = warrant.or(is_copy.then_some(Warrant::NOTHING_LOST)) else {
+                    return Err(self.key_repeats(
+                        [loser, winner].map(|arrival| (arrival, self.origin(arrival))),
+                    )?);
+                };
+                removals.push(self.spool.origins[loser].document, warrant);
             }
         }
-        Ok(())
+        Ok(removals)
     }
 
     /// A Parquet snapshot keeps no holdings, so there the ledger says it.
-    fn whereabouts(&self, arrival: IncomingId) -> Result<Vec<Whereabouts>> {
-        let document = self.spool.origins[arrival].document;
-        let mut whereabouts = self.target.db.whereabouts(document)?;
-        if whereabouts.is_empty() {
-            let entry = self.target.db.entry(document)?;
-            whereabouts.push(Whereabouts {
-                source: entry.source,
-                line: entry.line,
-                left_in: None,
-            });
+    fn memberships(&self, arrival: IncomingId) -> Result<Vec<Membership>> {
+        let mut held = self
+            .target
+            .stored
+            .memberships(self.spool.origins[arrival].document)?;
+        if held.is_empty() {
+            held.push(self.origin(arrival));
         }
-        Ok(whereabouts)
+        Ok(held)
     }
 
-    fn key_repeats(&self, pair: [(IncomingId, Whereabouts); 2], plan: &Plan) -> Result<Error> {
+    fn origin(&self, arrival: IncomingId) -> Membership {
+        let origin = self.spool.origins[arrival];
+        Membership {
+            source: origin.source,
+            line: origin.line,
+            holding: Holding::default(),
+        }
+    }
+
+    fn key_repeats(&self, pair: [(IncomingId, Membership); 2]) -> Result<Error> {
         let [(loser, at), (_, other)] = pair;
-        let text = self.spool.text(loser)?;
-        let source = self.target.db.source_label(at.source)?;
-        let key = plan
-            .rules
-            .key
-            .iter()
-            .map(ToString::to_string)
-            .collect::<Vec<_>>()
-            .join(" and ");
-        Ok(Error::from(Question::KeyRepeats { key })
-            .at(&source, at.line, None)
-            .hint(format!("it would drop {}", sample(&plan.rules, &text)))
-            .hint(format!("the other is at {source}:{}", other.line))
-            .hint("if another field tells them apart, repeat --key for it"))
-    }
-
-    fn put_back(
-        &mut self,
-        inference: &Inference,
-        incoming: &Incoming,
-        outcome: &IndexVec<IncomingId, Renumbered>,
-    ) -> Result<()> {
-        let target = &mut *self.target;
-        target.adopt(inference)?;
-        target.counts.updated += self.changed.len() as u64;
-        for &arrival in &self.changed {
-            self.spool.origins[arrival].changed_load = target.load;
+        let rules = &self.plan.rules;
+        let [source, other_source] =
+            [at, other].map(|held| self.target.stored.db.source_label(held.source));
+        let key = Vec::from_iter(rules.key.iter().map(Path::to_string)).join(" and ");
+        let mut error = Error::from(Question::KeyRepeats { key })
+            .at(source, at.line, None)
+            .hint(format!(
+                "it would drop {}",
+                sample(rules, &self.spool.text(loser)?)
+            ))
+            .hint(format!("the other is at {other_source}:{}", other.line))
+            .hint("if another field tells them apart, repeat --key for it");
+        if rules.key != self.target.root.rules.key {
+            let effect = "they are different things: do without this key";
+            error = error.with_choice(Choice::without("--key", effect));
         }
-        let repeat_of = |arrival: IncomingId| match outcome[arrival] {
-            Renumbered::Stays(repeat) => Some(repeat),
-            Renumbered::GivesWayTo(_) => None,
-        };
-        let fates = self.spool.fates(repeat_of, Action::Add);
-        self.spool
-            .with_documents(&inference.plan, incoming, &fates, |feed, to_write| {
-                target.tables.put_back(&target.root, feed, to_write)
-            })
+        let lost = self.losers.values().map(Vec::len).sum::<usize>() as u64;
+        Ok(error.losing("--allow-removal", "removes", lost))
     }
 }

@@ -3,10 +3,11 @@
 use serde::Serialize;
 
 use super::format::Format;
+use super::options::LoadOptions;
 use crate::reconcile::Counts;
 use crate::schema::inferrer::SchemaChange;
 use crate::schema::notes::{Note, TableCount, serialize_notes};
-use crate::store::catalog::LoadRecord;
+use crate::store::catalog::{Catalog, LoadRecord};
 
 /// The outcome of a load. Its texts quote user data, so escape them before showing them on a terminal.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -42,6 +43,15 @@ pub struct Report {
 }
 
 impl Report {
+    pub(crate) fn begin(db: &Catalog, options: &LoadOptions) -> Self {
+        Self {
+            load: db.state.last_load + 1,
+            dry_run: options.dry_run,
+            is_first: true,
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn record(&self, command: &str, sources: Vec<String>) -> LoadRecord {
         let schema_changes = self
             .schema_changes

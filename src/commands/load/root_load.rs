@@ -1,36 +1,31 @@
-//! A load's part in one root table, from the rules that it brings to the report.
+//! A load's part in one root table, from the rules that it brings to its part of the commit.
 
 use index_vec::IndexVec;
 
 use super::answers::QuestionScope;
-use super::apply::{record, sample_changes};
-use super::decide::{Decider, Decision, DecisionOutcome};
-use super::deletions::guard_deletions;
+use super::conclusion::{add_notes, keep_overruled, record_sources, review_damage, sample_changes};
+use super::decide::{Decider, Decision};
 use super::false_rows::remove_false_rows;
 use super::moved::location;
+use super::new_rules::{change_rules, rekey};
 use super::options::LoadOptions;
-use super::relayout::{RelayoutOptions, relayout};
 use super::report::Report;
-use super::retype::retype_outvoted;
 use super::routing::Route;
-use super::rule_changes::{RuleChange, added_rules, assess};
+use super::rule_changes::added_rules;
 use super::seeds::{check_seeds, seed_of};
 use super::table_inputs::TableInputs;
-use super::target::{OpenTables, Target};
+use super::target::{RootSummary, Target};
 use crate::base::error::{Error, Result};
-use crate::base::parallel::thread_count;
-use crate::base::words::{counted, some_of};
-use crate::input::{ColumnKinds, Source};
-use crate::reconcile::{DocumentId, Mode, SourceEnd, SourceIndex};
-use crate::rules::document::identity::Key;
-use crate::rules::{Path, PathRule, Rules};
-use crate::schema::notes::{Note, Notes, RuleOutcome};
-use crate::schema::plan::{Limits, MapChoices, Plan, Schema};
-use crate::store::catalog::{Catalog, Documents, Root, RootId, RootTables, SourceRecord};
+use crate::input::Source;
+use crate::reconcile::{SourceEnd, SourceIndex};
+use crate::rules::{Path, PathRule};
+use crate::schema::notes::{Note, RuleOutcome};
+use crate::schema::plan::Limits;
+use crate::store::catalog::{InputChanges, RootCommit, RootView, SourceRecord};
 
-pub struct RootLoad<'a, T> {
-    pub target: Target<'a, T>,
-    pub inputs: TableInputs<'a>,
+pub struct RootLoad<'a, 's> {
+    pub target: Target<'a>,
+    pub inputs: TableInputs<'s>,
     /// One for each source, and then one for each file that has been deleted from a folder.
     pub records: IndexVec<SourceIndex, SourceRecord>,
     routes: &'a [Route],
@@ -40,117 +35,59 @@ pub struct RootLoad<'a, T> {
     /// The path rules that this load is the first to give, without those that `--tidy` chooses.
     new_rules: Vec<(Path, PathRule)>,
     tidy_notes: Vec<Note>,
-    /// How many documents were found damaged.
-    damaged: u64,
-    /// `--replace` has chosen other kinds, and the columns would keep the types of the rows that it removes.
-    needs_retyping: bool,
 }
 
-impl<'a, T: RootTables> RootLoad<'a, T> {
+impl<'a, 's> RootLoad<'a, 's> {
     /// A root that the load brings no source to keeps its rules.
     pub fn open(
-        db: &'a dyn Catalog,
-        root: Root,
-        open_tables: &OpenTables<T>,
-        sources: &'a [Source<'static>],
+        mut target: Target<'a>,
+        sources: &'s [Source<'static>],
         routes: &'a [Route],
         options: LoadOptions,
         scope: QuestionScope,
     ) -> Result<Self> {
-        let id = root.id;
-        match Self::under_rules(db, root, open_tables, sources, routes, &options) {
-            Ok(load) => Ok(Self { scope, ..load }),
-            Err(error) => Err(complete_question(error, db, id, &scope)?),
-        }
-    }
-
-    fn under_rules(
-        db: &'a dyn Catalog,
-        root: Root,
-        open_tables: &OpenTables<T>,
-        sources: &'a [Source<'static>],
-        routes: &'a [Route],
-        options: &LoadOptions,
-    ) -> Result<Self> {
-        let mut rules = if sources.is_empty() {
-            root.rules.clone()
-        } else {
-            root.rules.clone().merged(&options.rules)
-        };
-        rules.check()?;
-        let mut target =
-            Target::open(db, root.clone(), open_tables, thread_count(options.threads))?;
-        let damaged = target.heal(options.repair && !sources.is_empty())?;
-        remove_false_rows(&mut target, sources, routes, options)?;
-        let new_rules = added_rules(&root.rules, &rules);
-        let mut tidy_notes = Vec::new();
-        if options.tidy && !sources.is_empty() {
-            let tidying = options.tidying(&root.name, sources, db.has_documents(root.id)?);
-            let tidied = tidying.choose(rules)?;
-            rules = tidied.rules;
-            tidy_notes = tidied.notes;
-        }
-        change_rules(&mut target, rules, options)?;
+        let mut rules = target.root.rules.clone();
         if !sources.is_empty() {
-            check_seeds(db, &root, sources, routes, options)?;
+            rules = rules.merged(&options.rules);
         }
-        let mut records = IndexVec::new();
-        for (source, route) in sources.iter().zip(routes) {
-            let known = match route.known.clone() {
-                Some(known) => known,
-                None => {
-                    db.create_source(root.id, route.name.as_deref(), options.source.is_none())?
-                }
-            };
-            if known.name != route.name
-                && !target
-                    .notes
-                    .iter()
-                    .any(|note| matches!(note, Note::SourceRecognised { .. }))
-            {
-                target.notes.push(Note::SourceRecognised {
-                    source: source.label.clone(),
-                    known_as: known.name.clone().unwrap_or_default(),
-                });
+        rules.check()?;
+        let new_rules = added_rules(&target.root.rules, &rules);
+        let mut tidy_notes = Vec::new();
+        let prepare = || {
+            remove_false_rows(&mut target, sources, routes, &options)?;
+            if options.tidy && !sources.is_empty() {
+                let tidying =
+                    options.tidying(&target.root.name, sources, target.stored.has_documents());
+                let tidied = tidying.choose(rules)?;
+                rules = tidied.rules;
+                tidy_notes = tidied.notes;
             }
-            let table_size = known.size.filter(|_| known.is_table);
-            let assumed_end = table_size.map(|size| SourceEnd::assumed(size as u64));
-            records.push(SourceRecord {
-                name: route.name.clone(),
-                seed: seed_of(route, &root, options),
-                dialect: source.dialect.clone(),
-                location: if options.source.is_none() {
-                    location(source, options)
-                } else {
-                    known.location
-                },
-                size: Some(source.size.unwrap_or_default() as i64),
-                is_table: source.is_table(),
-                end: known.end.clone().or(assumed_end),
-                ..known
-            });
-        }
-        let inputs = TableInputs::new(sources, target.plan(), options)?;
+            change_rules(&mut target, rules, &options)?;
+            if !sources.is_empty() {
+                check_seeds(&mut target.stored, sources, routes, &options)?;
+            }
+            TableInputs::new(sources, target.plan(), &options)
+        };
+        let inputs = prepare().map_err(|error| complete_question(error, &target, &scope))?;
         Ok(Self {
+            records: source_records(&mut target, sources, routes, &options),
             target,
             inputs,
-            records,
             routes,
-            options: options.clone(),
-            scope: QuestionScope::default(),
+            options,
+            scope,
             new_rules,
             tidy_notes,
-            damaged,
-            needs_retyping: false,
         })
     }
 
     pub fn decide(
         &mut self,
         limits: &Limits,
-        source_count: usize,
+        has_other_sources: bool,
         source_notes: &mut Vec<Note>,
     ) -> Result<Decision> {
+        let limits = self.target.own_limits(limits);
         loop {
             let decider = Decider {
                 target: &mut self.target,
@@ -158,15 +95,12 @@ impl<'a, T: RootTables> RootLoad<'a, T> {
                 records: &mut self.records,
                 routes: self.routes,
                 options: &self.options,
-                has_other_sources: source_count > 1,
+                has_other_sources,
             };
-            match decider.decide(limits, source_notes) {
-                Ok(DecisionOutcome::Load(decision)) => return Ok(*decision),
-                Ok(DecisionOutcome::DropGuessedKey) => self.drop_guessed_key()?,
-                Err(error) => {
-                    let Target { db, root, .. } = &self.target;
-                    return Err(complete_question(error, *db, root.id, &self.scope)?);
-                }
+            match decider.decide(&limits, source_notes) {
+                Ok(Some(decision)) => return Ok(decision),
+                Ok(None) => self.drop_guessed_key()?,
+                Err(error) => return Err(complete_question(error, &self.target, &self.scope)),
             }
         }
     }
@@ -175,7 +109,8 @@ impl<'a, T: RootTables> RootLoad<'a, T> {
         let mut rules = self.inputs.plan.rules.clone();
         let key = std::mem::take(&mut rules.key);
         rules.marks.guessed_key = false;
-        if self.target.db.has_documents(self.target.root.id)? {
+        self.target.schema.clone_from(&self.inputs.plan.schema);
+        if self.target.stored.has_documents() {
             rekey(&mut self.target, &rules, false)?;
         }
         self.target.root.rules = rules;
@@ -183,185 +118,95 @@ impl<'a, T: RootTables> RootLoad<'a, T> {
         self.inputs.plan = self.target.plan().with_column_kinds(kinds);
         self.inputs.jobs.clear();
         let key = key.iter().map(Path::to_string).collect();
-        self.target.notes.push(Note::GuessedKeyDropped(key));
+        self.target.summary.notes.push(Note::GuessedKeyDropped(key));
         Ok(())
     }
 
-    /// Makes the tables that the documents need.
-    pub fn prepare(&mut self, decision: &Decision, report: &mut Report) -> Result<()> {
+    pub fn conclude(
+        mut self,
+        decision: Decision,
+        report: &mut Report,
+    ) -> Result<(RootCommit<'s>, RootSummary)> {
         let target = &mut self.target;
         let plan = &decision.inference.plan;
-        if self.options.dry_run {
-            report
-                .changed_fields
-                .extend(sample_changes(target, &self.inputs, decision)?);
-        }
-        let has_outdated_types = plan.column_kinds.outdates(&target.root.column_kinds);
-        self.needs_retyping = has_outdated_types && target.audit()?.damaged.is_empty();
         let outcome = RuleOutcome {
             effects: &decision.effects,
             typed_unseen: &decision.inference.typed_unseen,
             schema: &plan.schema,
         };
-        target.notes.splice(0..0, outcome.notes(&self.new_rules));
-        target.notes.splice(0..0, self.tidy_notes.drain(..));
-        target.adopt(&decision.inference)
+        self.tidy_notes.extend(outcome.notes(&self.new_rules));
+        target.summary.notes.splice(0..0, self.tidy_notes);
+        target.summary.counts += decision.changes.counts;
+        target.summary.has_outdated_types = plan.column_kinds.outdates(&target.root.column_kinds);
+        target.adopt(&decision.inference);
+        self.records.truncate(self.inputs.sources.len());
+        let mut inputs = InputChanges {
+            sources: self.inputs,
+            records: self.records.raw,
+            inference: decision.inference,
+            stored: decision.stored,
+            incoming: decision.incoming,
+            policy: decision.policy,
+            changes: decision.changes,
+            rejects: decision.rejects,
+            overruled: Vec::new(),
+            released: Vec::new(),
+        };
+        record_sources(target, &mut inputs)?;
+        keep_overruled(target, &mut inputs, decision.overruled);
+        add_notes(&mut target.summary.notes, &inputs, decision.first_bad);
+        review_damage(target, &inputs, self.options.repair)?;
+        if self.options.dry_run {
+            report
+                .changed_fields
+                .extend(sample_changes(target, &inputs)?);
+        }
+        Ok(self.target.close(Some(inputs)))
     }
+}
 
-    pub fn write(&mut self, decision: &Decision) -> Result<()> {
-        let Target {
-            root, tables, load, ..
-        } = &mut self.target;
-        decision.with_documents(&self.inputs, *load, |feed, to_write| {
-            tables.write(root, feed, to_write, decision.outcome())
-        })
+/// What the catalog is to say of each source, as far as that is known before it is read.
+fn source_records(
+    target: &mut Target,
+    sources: &[Source],
+    routes: &[Route],
+    options: &LoadOptions,
+) -> IndexVec<SourceIndex, SourceRecord> {
+    let RootView { db, root, .. } = &target.stored;
+    let is_file = options.source.is_none();
+    let mut records = IndexVec::new();
+    let mut recognised = None;
+    for (source, route) in sources.iter().zip(routes) {
+        let new = || db.new_source(root.id, route.name.as_deref(), is_file);
+        let known = route.known.clone().unwrap_or_else(new);
+        if known.name != route.name {
+            recognised.get_or_insert_with(|| Note::SourceRecognised {
+                source: source.label.clone(),
+                known_as: known.file_name().to_owned(),
+            });
+        }
+        let table_size = known.size.filter(|_| known.is_table);
+        let assumed_end = table_size.map(|size| SourceEnd::assumed(size as u64));
+        records.push(SourceRecord {
+            name: route.name.clone(),
+            seed: seed_of(route, root, options),
+            dialect: source.dialect.clone(),
+            location: if is_file {
+                location(source, options)
+            } else {
+                known.location
+            },
+            size: Some(source.size.unwrap_or_default() as i64),
+            is_table: source.is_table(),
+            end: known.end.clone().or(assumed_end),
+            ..known
+        });
     }
-
-    /// Follows the writing of the documents.
-    pub fn finish(mut self, decision: &Decision, report: &mut Report) -> Result<()> {
-        let target = &mut self.target;
-        record(target, &self.inputs, decision, &mut self.records)?;
-        if self.needs_retyping && target.tables.can_take_out()? {
-            relayout(
-                target,
-                target.root.plan(&Schema::new(&target.root.name)),
-                RelayoutOptions::default(),
-            )?;
-        }
-        if decision.changes.writes_documents() || target.counts.removed > 0 {
-            retype_outvoted(target)?;
-        }
-        if self.options.repair {
-            refuse_remaining_damage(target)?;
-        }
-        let mended = decision.changes.mended + target.counts.removed;
-        if self.damaged > mended {
-            let (_, sources) = target.db.damaged(target.root.id)?;
-            target.notes.push(Note::StillDamaged(self.damaged - mended));
-            target.notes.add_list(sources, Note::DamagedSources);
-        }
-        self.target.finish(report)
-    }
+    target.summary.notes.extend(recognised);
+    records
 }
 
 /// Says what `--replace` would remove, and keeps each choice from reaching the rest of the load.
-fn complete_question(
-    mut error: Error,
-    db: &dyn Catalog,
-    root: RootId,
-    scope: &QuestionScope,
-) -> Result<Error> {
-    if error
-        .choices()
-        .iter()
-        .any(|choice| choice.gives("--replace"))
-    {
-        error = error.losing("--replace", "removes", db.documents(root)?.len() as u64);
-    }
-    Ok(scope.confine(error))
-}
-
-/// Brings the stored documents under the rules of this load.
-fn change_rules(
-    target: &mut Target<impl RootTables>,
-    rules: Rules,
-    options: &LoadOptions,
-) -> Result<()> {
-    let db = target.db;
-    let old = target.root.rules.clone();
-    target.start_history(&rules);
-    let needed = assess(
-        &old,
-        &rules,
-        target.tables.schema(),
-        db.has_documents(target.root.id)?,
-        options.mode,
-    )?;
-    let allows_removal = options.allow_removal || options.mode == Mode::Replace;
-    guard_deletions(db, &target.root, &rules, allows_removal)?;
-    match needed {
-        RuleChange::None => {
-            if !added_rules(&old, &rules).is_empty()
-                || old.schema != rules.schema
-                || old.deleted != rules.deleted
-            {
-                db.forget_fingerprints(target.root.id.documents())?;
-            }
-        }
-        RuleChange::Rekey => {
-            if options.mode == Mode::Replace {
-                // They would be removed anyway, so they must not keep the table from getting a key.
-                target.remove(&documents_without(&rules.key, target)?)?;
-            }
-            rekey(target, &rules, allows_removal)?;
-        }
-        RuleChange::Restart => {
-            target.remove(&db.documents(target.root.id)?)?;
-            target.tables.clear(&mut target.root)?;
-            target.root.maps = MapChoices::default();
-            target.root.column_kinds = ColumnKinds::default();
-        }
-    }
-    target.root.rules = rules;
-    Ok(())
-}
-
-/// Gives the stored documents the ids that they have under another key, or under none.
-fn rekey(target: &mut Target<impl RootTables>, rules: &Rules, allows_removal: bool) -> Result<()> {
-    target.refuse_damage()?;
-    let mut schema = target.tables.schema().clone();
-    for table in &mut schema.tables {
-        table.row_count = 0;
-    }
-    let root = &target.root;
-    let plan = Plan::of(
-        schema,
-        rules.clone(),
-        root.maps.clone(),
-        root.column_kinds.clone(),
-    );
-    let options = RelayoutOptions {
-        allows_removal,
-        retypes: false,
-    };
-    relayout(target, plan, options).map(drop)
-}
-
-fn documents_without(key: &[Path], target: &Target<impl RootTables>) -> Result<Vec<DocumentId>> {
-    let root = &target.root;
-    let has_text_cells = |path: &_| root.column_kinds.has_text_cells(path, &root.rules);
-    let key = Key::new(key).map(|key| key.refusing_nan(has_text_cells));
-    let mut documents = Vec::new();
-    target.db.read(
-        target.root.id,
-        target.tables.schema(),
-        Documents::All,
-        &mut |entry, reader| {
-            reader.next(&entry)?;
-            let has_key = reader.parsed().is_some_and(|tree| {
-                key.iter()
-                    .all(|key| key.write(tree, &mut Vec::new()).is_ok())
-            });
-            if !has_key {
-                documents.push(entry.document);
-            }
-            Ok(())
-        },
-    )?;
-    Ok(documents)
-}
-
-fn refuse_remaining_damage(target: &Target<impl RootTables>) -> Result<()> {
-    let (count, sources) = target.db.damaged(target.root.id)?;
-    if count == 0 {
-        return Ok(());
-    }
-    let documents = counted(count, "document", "documents");
-    Err(Error::database(format!(
-        "{documents} of {} would stay damaged, since these inputs lack them",
-        target.root.name
-    ))
-    .hint(format!("add the files that they came from to this command: {}", some_of(&sources)))
-    .hint("if those are gone, `denest export --salvage` prints what is left, and deleting a root row gives it up")
-    .hint("with --replace, a load gives up every document that it does not bring"))
+fn complete_question(error: Error, target: &Target, scope: &QuestionScope) -> Error {
+    scope.confine(error.losing("--replace", "removes", target.stored.count()))
 }

@@ -15,10 +15,10 @@ use crate::reconcile::routing::{FileFacts, FolderFacts, NAMELESS, Series, identi
 use crate::store::catalog::{Catalog, Root, RootId, SourceRecord};
 
 pub struct FactFinder<'a> {
-    pub db: &'a dyn Catalog,
+    pub db: &'a Catalog<'a>,
     pub options: &'a LoadOptions,
     pub namer: Namer,
-    pub roots: Vec<Root>,
+    pub roots: &'a [Root],
     /// The root that `--table` names, if it exists.
     pub asked: Option<RootId>,
 }
@@ -49,14 +49,17 @@ pub fn given_facts<'a>(source: &Source, options: &'a LoadOptions) -> FileFacts<'
 }
 
 impl<'a> FactFinder<'a> {
-    pub fn new(db: &'a dyn Catalog, options: &'a LoadOptions) -> Result<Self> {
-        let asked = options.table.as_deref().map(|table| db.find_root(table));
+    pub fn new(db: &'a Catalog<'a>, options: &'a LoadOptions) -> Result<Self> {
+        let asked = options
+            .table
+            .as_deref()
+            .and_then(|table| db.find_root(table));
         Ok(Self {
             db,
             options,
-            namer: Namer::new(db.path())?,
-            roots: db.roots()?,
-            asked: asked.transpose()?.flatten().map(|root| root.id),
+            namer: Namer::new(db.state.path.as_deref())?,
+            roots: &db.state.roots,
+            asked: asked.map(|root| root.id),
         })
     }
 
@@ -74,7 +77,7 @@ impl<'a> FactFinder<'a> {
             merged_into: None,
         };
         if !self.options.table_per_name {
-            folder.merged_into = folder.common_root(&self.roots);
+            folder.merged_into = folder.common_root(self.roots);
         }
         Ok(folder)
     }
@@ -85,13 +88,13 @@ impl<'a> FactFinder<'a> {
         file: &mut FileFacts<'s>,
         path: Option<&Path>,
         series_roots: &mut SeriesRoots<'s>,
-    ) -> Result<()> {
+    ) {
         let options = self.options;
         file.asked = options.table.as_deref().map(|table| (table, self.asked));
         let Some(name) = &file.name else {
-            return Ok(());
+            return;
         };
-        file.namesakes = self.db.sources_named(name)?;
+        file.namesakes = self.db.sources_named(name);
         file.namesakes.shrink_to_fit();
         let goes_by_name = file.namesakes.is_empty()
             && !file.has_pattern
@@ -99,33 +102,32 @@ impl<'a> FactFinder<'a> {
             && options.source.is_none()
             && options.read.selection.is_none();
         let Some(path) = path.filter(|_| goes_by_name) else {
-            return Ok(());
+            return;
         };
         let plain = naming::without_compression(name);
         let log = naming::without_rotation(plain);
         if log != plain {
-            let logs = self.db.sources_named(log)?;
-            file.log_root = logs.first().and_then(|log| root_of(&self.roots, log));
+            let logs = self.db.sources_named(log);
+            file.log_root = logs.first().and_then(|log| root_of(self.roots, log));
         }
         let series = Series::of(path, name, file.own_table.clone());
         if !series_roots.contains_key(&series) {
-            series_roots.insert(series.clone(), self.root_of_series(&series)?);
+            series_roots.insert(series.clone(), self.root_of_series(&series));
         }
-        let dated_root = series.dated_root(name, &self.roots);
+        let dated_root = series.dated_root(name, self.roots);
         file.series_root = dated_root.or(series_roots[&series]);
         file.own_table = series.table;
-        Ok(())
     }
 
-    fn root_of_series(&self, series: &Series) -> Result<Option<&Root>> {
-        let is_taken = !self.roots.is_empty() && self.db.owner_of_child(&series.table)?.is_some();
-        let mut roots = Vec::from_iter(&self.roots);
+    fn root_of_series(&self, series: &Series) -> Option<&Root> {
+        let is_taken = self.db.owner_of_child(&series.table).is_some();
+        let mut roots = Vec::from_iter(self.roots);
         roots.retain(|root| series.could_follow(root, is_taken));
         if roots.is_empty() {
-            return Ok(None);
+            return None;
         }
-        let below = self.db.sources_starting_with(&series.folder)?;
-        Ok(series.latest_root(&below, &roots))
+        let below = self.db.sources_starting_with(&series.folder);
+        series.latest_root(&below, &roots)
     }
 
     /// An answer may name the table that the file would go to without it.
@@ -136,13 +138,13 @@ impl<'a> FactFinder<'a> {
     ) -> Result<SourceAnswers> {
         let mut answers = SourceAnswers::default();
         if !self.options.answers.is_empty() {
-            let (table, _) = identify(file, &self.roots)?;
+            let (table, _) = identify(file, self.roots)?;
             let tables = [table, &default_table(source, self.options)];
             answers = SourceAnswers::of(source, &tables, self.options);
             answers.set_reading(source, self.options);
         }
         if let Some(table) = answers.table(self.options) {
-            file.answered = Some((table, self.db.find_root(table)?.map(|root| root.id)));
+            file.answered = Some((table, self.db.find_root(table).map(|root| root.id)));
         }
         let options = answers.over(self.options);
         file.moved = options.moved;

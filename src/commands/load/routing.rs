@@ -25,7 +25,7 @@ pub struct Route {
 }
 
 /// One for each source, once those of each table are oldest first. A known source takes its earlier dialect.
-pub fn route(db: &dyn Catalog, found: &mut Sources, options: &LoadOptions) -> Result<Vec<Route>> {
+pub fn route(db: &Catalog, found: &mut Sources, options: &LoadOptions) -> Result<Vec<Route>> {
     let mut finder = FactFinder::new(db, options)?;
     finder.namer = finder.namer.with_archives(found)?;
     let folders = found.folders.iter().map(|path| finder.of_folder(path));
@@ -40,7 +40,7 @@ pub fn route(db: &dyn Catalog, found: &mut Sources, options: &LoadOptions) -> Re
         }
     }
     let tables: Vec<&str> = routes.iter().map(|route| route.root.as_str()).collect();
-    finder.inherit_totals(&mut found.sources, &tables)?;
+    finder.inherit_totals(&mut found.sources, &tables);
     let positions = found.arrange(&tables, |table| file_order_of(&finder, table, &routes));
     Ok(positions.into_iter().map(|at| routes[at].clone()).collect())
 }
@@ -50,7 +50,7 @@ fn identify_all(
     sources: &mut [Source],
     folders: &[FolderFacts],
 ) -> Result<Vec<Route>> {
-    let (options, roots) = (finder.options, &finder.roots);
+    let (options, roots) = (finder.options, finder.roots);
     let by_path: HashMap<_, _> = folders.iter().map(|own| (Some(&own.path), own)).collect();
     let mut series_roots = SeriesRoots::default();
     let mut files = Vec::new();
@@ -59,11 +59,11 @@ fn identify_all(
         let mut file = given_facts(source, options);
         file.name = finder.namer.source(source, options)?;
         file.folder = by_path.get(&source.folder.as_ref()).copied();
-        finder.add_name_facts(&mut file, source.path.as_deref(), &mut series_roots)?;
+        finder.add_name_facts(&mut file, source.path.as_deref(), &mut series_roots);
         answers.push(finder.add_answers(&mut file, source)?);
         files.push(file);
     }
-    let others = finder.files_that_could_move(&files)?;
+    let others = finder.files_that_could_move(&files);
     let mut known_files = KnownFiles::new(&others);
     let mut routes = Vec::new();
     for ((source, file), answers) in sources.iter_mut().zip(&mut files).zip(answers) {

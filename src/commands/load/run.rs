@@ -1,52 +1,83 @@
 //! The course of a load: every root table is decided, and only then are they written.
 
 use super::answers::{QuestionScope, refuse_idle_answers, table_options};
-use super::decide::Decision;
+use super::carry_out::carry_out;
 use super::options::LoadOptions;
-use super::questions::free_table_name;
 use super::report::Report;
 use super::root_load::RootLoad;
 use super::routing::{Route, group_by_root, route};
 use super::source_names::Namer;
-use super::target::OpenTables;
+use super::target::{RootSummary, Target};
 use crate::base::error::{Question, Result};
+use crate::base::parallel::thread_count;
 use crate::input::{Sources, refuse_idle_flags};
-use crate::reconcile::{Counts, Mode};
+use crate::reconcile::Mode;
 use crate::schema::notes::{Note, Notes};
-use crate::store::catalog::{Catalog, LoadRecord, Root, RootTables, SourceRecord};
+use crate::store::catalog::{Catalog, LoadRecord, Root, RootCommit, SourceRecord, Store};
 
-/// Returns the report, and what the log is to say. Committing is left to the caller.
-pub fn run_load<T: RootTables>(
-    db: &dyn Catalog,
+/// Takes the first step for a root table, with the options that hold for it.
+pub type FirstStep = fn(&mut Target, &LoadOptions) -> Result<()>;
+
+/// The first step for tables that take re-loads.
+pub fn heal(target: &mut Target, options: &LoadOptions) -> Result<()> {
+    target.heal(options.repair)
+}
+
+pub struct DecidedLoad<'a> {
+    pub roots: Vec<(RootCommit<'a>, RootSummary)>,
+    report: Report,
+    /// Of the sources, in the order that they had before they were grouped.
+    names: Vec<Option<String>>,
+    found: &'a Sources<'static>,
+}
+
+/// All that a load is to do. The store is only read.
+pub fn decide_load<'a>(
+    store: &dyn Store,
+    found: &'a mut Sources<'static>,
+    options: &LoadOptions,
+    first_step: FirstStep,
+) -> Result<DecidedLoad<'a>> {
+    let db = Catalog::open(store)?;
+    let routes = route(&db, found, options)?;
+    refuse_idle_flags(&found.sources, &options.read)?;
+    let names = Vec::from_iter(routes.iter().map(|route| route.name.clone()));
+    let groups = group_by_root(&mut found.sources, routes, |name| {
+        find_or_make_root(&db, name)
+    })?;
+    let loads = open_roots(&db, found, &groups, options, first_step)?;
+    let mut report = Report::begin(&db, options);
+    let roots = decide_roots(&db, loads, names.len(), &mut report)?;
+    Ok(DecidedLoad {
+        roots,
+        report,
+        names,
+        found,
+    })
+}
+
+/// Returns the report, and what the log is to say. Ending the transaction is left to the caller.
+pub fn run_load(
+    store: &mut dyn Store,
     found: &mut Sources<'static>,
     options: &LoadOptions,
-    open_tables: &OpenTables<T>,
-    write_all: impl FnOnce(&mut [RootLoad<T>], &[Decision]) -> Result<()>,
+    first_step: FirstStep,
 ) -> Result<(Report, LoadRecord)> {
-    let (names, groups) = route_and_group(db, found, options)?;
-
-    let mut report = Report {
-        load: db.last_load()? + 1,
-        dry_run: options.dry_run,
-        is_first: true,
-        ..Report::default()
-    };
-    let mut loads = open_roots(db, found, &groups, open_tables, options)?;
-    let decisions = decide_and_prepare(db, &mut loads, names.len(), &mut report)?;
-    write_all(&mut loads, &decisions)?;
-    for (load, decision) in loads.into_iter().zip(&decisions) {
-        load.finish(decision, &mut report)?;
-    }
-
+    let DecidedLoad {
+        roots,
+        mut report,
+        names,
+        found,
+    } = decide_load(store, found, options, first_step)?;
+    carry_out(store, roots, thread_count(options.threads), &mut report)?;
     if report.counts.added > 0 {
-        report.notes.add_list(
-            found
-                .passed_over
-                .iter()
-                .map(|path| path.display().to_string())
-                .collect(),
-            Note::FilesPassedOver,
-        );
+        let passed_over = found
+            .passed_over
+            .iter()
+            .map(|path| path.display().to_string());
+        report
+            .notes
+            .add_list(passed_over.collect(), Note::FilesPassedOver);
         report
             .notes
             .extend(found.notes.iter().cloned().map(Note::Input));
@@ -68,50 +99,6 @@ pub fn run_load<T: RootTables>(
     Ok((report, record))
 }
 
-/// What a load would count. It goes as far as `run_load` does before it writes documents.
-pub fn count_load<T: RootTables>(
-    db: &dyn Catalog,
-    found: &mut Sources<'static>,
-    options: &LoadOptions,
-    open_tables: &OpenTables<T>,
-) -> Result<Counts> {
-    let (names, groups) = route_and_group(db, found, options)?;
-    let mut loads = open_roots(db, found, &groups, open_tables, options)?;
-    let decisions = decide_and_prepare(db, &mut loads, names.len(), &mut Report::default())?;
-    let mut counts = Counts::default();
-    for (load, decision) in loads.iter().zip(&decisions) {
-        counts += load.target.counts;
-        counts += decision.changes.counts;
-    }
-    Ok(counts)
-}
-
-/// Each root table, with the routes of its sources.
-type Groups = Vec<(Root, Vec<Route>)>;
-
-/// Also returns the names of the sources, in the order that they had before they were grouped.
-fn route_and_group(
-    db: &dyn Catalog,
-    found: &mut Sources<'static>,
-    options: &LoadOptions,
-) -> Result<(Vec<Option<String>>, Groups)> {
-    let routes = route(db, found, options)?;
-    refuse_idle_flags(&found.sources, &options.read)?;
-    let names = routes.iter().map(|route| route.name.clone()).collect();
-    let groups = group_by_root(&mut found.sources, routes, |name| {
-        find_or_create_root(db, name)
-    })?;
-    Ok((names, groups))
-}
-
-/// The plain way to write: one root after another.
-pub fn write_each(loads: &mut [RootLoad<impl RootTables>], decisions: &[Decision]) -> Result<()> {
-    for (load, decision) in loads.iter_mut().zip(decisions) {
-        load.write(decision)?;
-    }
-    Ok(())
-}
-
 /// As the log shows it.
 pub fn command(mode: Mode) -> &'static str {
     match mode {
@@ -122,28 +109,28 @@ pub fn command(mode: Mode) -> &'static str {
     }
 }
 
-pub fn find_or_create_root(db: &dyn Catalog, name: &str) -> Result<Root> {
-    if let Some(root) = db.find_root(name)? {
-        return Ok(root);
+pub fn find_or_make_root(db: &Catalog, name: &str) -> Result<Root> {
+    if let Some(root) = db.find_root(name) {
+        return Ok(root.clone());
     }
-    match db.owner_of_child(name)? {
+    match db.owner_of_child(name) {
         Some(owner) => Err(Question::TableTaken {
             table: name.to_owned(),
-            owner,
-            other_table: free_table_name(db, name)?,
+            owner: owner.name.clone(),
+            other_table: db.free_table_name(name),
         }
         .into()),
-        None => db.create_root(name),
+        None => Ok(db.new_root(name)),
     }
 }
 
-fn open_roots<'a, T: RootTables>(
-    db: &'a dyn Catalog,
-    found: &'a Sources<'static>,
+fn open_roots<'a, 's>(
+    db: &'a Catalog<'a>,
+    found: &'s Sources<'static>,
     groups: &'a [(Root, Vec<Route>)],
-    open_tables: &OpenTables<T>,
     options: &LoadOptions,
-) -> Result<Vec<RootLoad<'a, T>>> {
+    first_step: FirstStep,
+) -> Result<Vec<RootLoad<'a, 's>>> {
     let deleted = deleted_files(db, found, groups, options)?;
     let mut parts: Vec<(Root, &[Route])> = Vec::new();
     parts.extend(
@@ -156,7 +143,7 @@ fn open_roots<'a, T: RootTables>(
             deleted.iter().any(|source| source.root == root.id)
                 && groups.iter().all(|(loaded, _)| loaded.id != root.id)
         };
-        let emptied = db.roots()?.into_iter().filter(is_emptied);
+        let emptied = db.state.roots.iter().cloned().filter(is_emptied);
         parts.extend(emptied.map(|root| (root, &[][..])));
     }
     let tables = Vec::from_iter(parts.iter().map(|(root, _)| root.name.as_str()));
@@ -171,7 +158,8 @@ fn open_roots<'a, T: RootTables>(
         let sources;
         (sources, rest) = rest.split_at(routes.len());
         let answers = routes.iter().map(|route| &route.answers);
-        let own_options = table_options(&root.name, answers, options);
+        let mut own_options = table_options(&root.name, answers, options);
+        own_options.repair &= !sources.is_empty();
         let misses_files = matches!(own_options.mode, Mode::Merge | Mode::Sync);
         let is_ours = |source: &&SourceRecord| misses_files && source.root == root.id;
         let deleted = Vec::from_iter(deleted.iter().filter(is_ours).cloned());
@@ -188,7 +176,9 @@ fn open_roots<'a, T: RootTables>(
                 .sources
                 .extend(deleted.first().map(|_| (String::new(), false)));
         }
-        let mut load = RootLoad::open(db, root, open_tables, sources, routes, own_options, scope)?;
+        let mut target = Target::new(db, root, thread_count(options.threads));
+        first_step(&mut target, &own_options)?;
+        let mut load = RootLoad::open(target, sources, routes, own_options, scope)?;
         load.records.extend(deleted);
         loads.push(load);
     }
@@ -197,7 +187,7 @@ fn open_roots<'a, T: RootTables>(
 
 /// The files that have left a folder of the load and still hold documents. Each is a source that brings nothing.
 fn deleted_files(
-    db: &dyn Catalog,
+    db: &Catalog,
     found: &Sources,
     groups: &[(Root, Vec<Route>)],
     options: &LoadOptions,
@@ -207,29 +197,31 @@ fn deleted_files(
     }
     let routes = groups.iter().flat_map(|(_, routes)| routes);
     let present = routes.filter_map(|route| Some(route.known.as_ref()?.id));
-    let namer = Namer::new(db.path())?.with_archives(found)?;
+    let namer = Namer::new(db.state.path.as_deref())?.with_archives(found)?;
     let mut holding = Vec::new();
     for source in namer.deleted(db, &found.folders, &present.collect())? {
-        if db.holds_any(source.id)? {
+        if db.store.holds_any(&source)? {
             holding.push(source);
         }
     }
     Ok(holding)
 }
 
-fn decide_and_prepare(
-    db: &dyn Catalog,
-    loads: &mut [RootLoad<impl RootTables>],
+fn decide_roots<'s>(
+    db: &Catalog,
+    mut loads: Vec<RootLoad<'_, 's>>,
     source_count: usize,
     report: &mut Report,
-) -> Result<Vec<Decision>> {
-    let mut limits = db.limits()?;
-    for load in loads.iter_mut() {
-        load.inputs.plan = load.inputs.plan.with_root_table(&mut limits);
+) -> Result<Vec<(RootCommit<'s>, RootSummary)>> {
+    let mut limits = db.store.limits()?;
+    for load in &mut loads {
+        let own = &mut load.target.own_limits(&limits);
+        load.inputs.plan = load.inputs.plan.with_root_table(own);
+        limits.occupy(&load.inputs.plan.schema);
     }
     let mut decisions = Vec::new();
-    for load in loads.iter_mut() {
-        let decision = load.decide(&limits, source_count, &mut report.notes)?;
+    for load in &mut loads {
+        let decision = load.decide(&limits, source_count > 1, &mut report.notes)?;
         limits.occupy(&decision.inference.plan.schema);
         decisions.push(decision);
     }
@@ -240,8 +232,6 @@ fn decide_and_prepare(
     if are_all_bad && let Some(error) = faults.next().cloned() {
         return Err(error.with_remedy("every document is bad, so --skip-bad would leave nothing"));
     }
-    for (load, decision) in loads.iter_mut().zip(&decisions) {
-        load.prepare(decision, report)?;
-    }
-    Ok(decisions)
+    let conclude = |(load, decision): (RootLoad<'_, 's>, _)| load.conclude(decision, report);
+    loads.into_iter().zip(decisions).map(conclude).collect()
 }

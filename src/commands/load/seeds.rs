@@ -5,7 +5,7 @@ use super::routing::Route;
 use crate::base::error::{Error, Question, Result};
 use crate::input::Source;
 use crate::reconcile::Mode;
-use crate::store::catalog::{Catalog, Root};
+use crate::store::catalog::{Root, RootView, Step};
 
 /// `root` has the rules from before this load.
 pub fn seed_of(route: &Route, root: &Root, options: &LoadOptions) -> Option<String> {
@@ -24,16 +24,21 @@ pub fn seed_of(route: &Route, root: &Root, options: &LoadOptions) -> Option<Stri
 }
 
 pub fn check_seeds(
-    db: &dyn Catalog,
-    root: &Root,
+    stored: &mut RootView,
     sources: &[Source],
     routes: &[Route],
     options: &LoadOptions,
 ) -> Result<()> {
+    let root = &stored.root.clone();
     let table = root.name.clone();
-    let is_by_name = root.rules.seed_filename || options.rules.seed_filename;
-    let needs_seed =
-        is_by_name || (options.mode != Mode::Replace && db.has_seeded_source(root.id)?);
+    let mut needs_seed = root.rules.seed_filename || options.rules.seed_filename;
+    for other in stored
+        .db
+        .sources_of(root.id)
+        .filter(|_| options.mode != Mode::Replace)
+    {
+        needs_seed = needs_seed || (other.seed.is_some() && stored.holds_any(other)?);
+    }
     for (source, route) in sources.iter().zip(routes) {
         let mode = route.answers.over(options).mode;
         let seed = seed_of(route, root, options);
@@ -46,14 +51,19 @@ pub fn check_seeds(
                 .about(&source.label));
             }
             Some(known) if known.seed != seed && mode == Mode::Merge => {
-                if db.holds_alone(known.id)? {
-                    return Err(Error::from(Question::SeedChanged {
-                        was: known.seed.clone(),
-                    })
-                    .losing("--sync", "removes", db.holdings_of(known.id)?.len() as u64)
-                    .about(&source.label));
+                let held = stored.holdings_of(known.id)?;
+                let documents = Vec::from_iter(held.iter().map(|holding| holding.document));
+                for &document in &documents {
+                    if stored.memberships(document)?.len() == 1 {
+                        let error = Error::from(Question::SeedChanged {
+                            was: known.seed.clone(),
+                        });
+                        return Err(error
+                            .losing("--sync", "removes", held.len() as u64)
+                            .about(&source.label));
+                    }
                 }
-                db.release_all(known.id)?;
+                stored.take(Step::Release(known.id, documents))?;
             }
             _ => {}
         }
@@ -67,8 +77,8 @@ pub fn check_seeds(
                 .iter()
                 .any(|route| route.known.as_ref().is_some_and(|known| known.id == id))
         };
-        if db
-            .sources_holding(root.id)?
+        if stored
+            .sources_holding()?
             .iter()
             .any(|other| other.seed.is_none() && !is_loaded(other.id))
         {

@@ -92,9 +92,9 @@ impl Namer {
     }
 
     /// The known sources that are, or were, data files in a folder.
-    pub fn known_in(&self, db: &dyn Catalog, folder: &Path) -> Result<Vec<SourceRecord>> {
+    pub fn known_in(&self, db: &Catalog, folder: &Path) -> Result<Vec<SourceRecord>> {
         let prefix = self.folder(folder)?;
-        let mut known = db.sources_starting_with(&prefix)?;
+        let mut known = db.sources_starting_with(&prefix);
         known.retain(|source| {
             let inner = source.file_name().get(prefix.len()..).unwrap_or_default();
             source.is_file
@@ -107,7 +107,7 @@ impl Namer {
     /// The known sources of these folders whose file is gone.
     pub fn deleted(
         &self,
-        db: &dyn Catalog,
+        db: &Catalog,
         folders: &[PathBuf],
         present: &HashSet<SourceId>,
     ) -> Result<Vec<SourceRecord>> {

@@ -1,99 +1,182 @@
-//! One root table while a command writes to it.
+//! One root table while a command decides what to do to it.
 
-use super::report::Report;
 use crate::base::error::{Error, Question, Result};
 use crate::base::words::some_of;
-use crate::reconcile::{Counts, DocumentId};
+use crate::reconcile::{Counts, DocumentId, Evidence, Mode, Removals, Warrant, warrant};
 use crate::rules::{Path, Rules};
-use crate::schema::inferrer::{Inference, near_miss, schema_changes};
-use crate::schema::notes::{Note, Notes, TableCount, layout_notes};
-use crate::schema::plan::{Plan, ROOT_TABLE, Schema};
+use crate::schema::inferrer::{Inference, near_miss};
+use crate::schema::notes::{Note, Notes};
+use crate::schema::plan::{Limits, Plan, Schema};
 use crate::schema::survey::Survey;
-use crate::store::catalog::{Catalog, Purge, Root, RootTables, mentions_any};
+use crate::store::catalog::{Catalog, Documents, InputChanges, Root, RootCommit, RootView, Step};
 use crate::store::verify::{Audit, audit};
 
-pub struct Target<'t, T> {
-    pub db: &'t dyn Catalog,
+pub struct Target<'a> {
+    pub stored: RootView<'a>,
+    /// As they will be once the steps so far are taken.
     pub root: Root,
-    pub tables: T,
-    pub load: i64,
+    pub schema: Schema,
     pub threads: usize,
-    pub counts: Counts,
-    pub notes: Vec<Note>,
-    /// The schema as the command found it.
-    before: Schema,
-    /// The same, also where opening the tables has started them afresh.
-    found: Schema,
+    pub summary: RootSummary,
     /// The exclusions that all that is stored has been through.
     pub applied_exclusions: Vec<Path>,
+    pub has_found_damage: bool,
+    /// Why the tables cannot be laid out afresh.
+    pub layout_obstacle: Option<Error>,
 }
 
-/// Opens the tables of a root, and may start them afresh.
-pub type OpenTables<'a, T> = dyn Fn(&mut Root) -> Result<T> + 'a;
+/// What the report is to say of a root table, as far as that is known before it is written.
+pub struct RootSummary {
+    pub counts: Counts,
+    pub notes: Vec<Note>,
+    /// What the schema's changes are counted from.
+    pub before: Schema,
+    /// `--replace` has chosen other kinds, and the columns would keep the types of the rows that it removes.
+    pub has_outdated_types: bool,
+}
 
-impl<'t, T: RootTables> Target<'t, T> {
-    pub fn open(
-        db: &'t dyn Catalog,
-        mut root: Root,
-        open_tables: &OpenTables<T>,
-        threads: usize,
-    ) -> Result<Self> {
-        let found = db.schema(&root)?;
-        let tables = open_tables(&mut root)?;
-        Ok(Self {
-            db,
-            before: db.schema(&root)?,
-            found,
+impl<'a> Target<'a> {
+    pub fn new(db: &'a Catalog<'a>, root: Root, threads: usize) -> Self {
+        let schema = db.schema(&root);
+        Self {
+            stored: RootView::new(db, &root, schema.clone()),
             applied_exclusions: root.rules.exclude.clone(),
             root,
-            tables,
-            load: db.last_load()? + 1,
+            summary: RootSummary {
+                counts: Counts::default(),
+                notes: Vec::new(),
+                before: schema.clone(),
+                has_outdated_types: false,
+            },
+            schema,
             threads,
-            counts: Counts::default(),
-            notes: Vec::new(),
-        })
+            has_found_damage: false,
+            layout_obstacle: None,
+        }
+    }
+
+    pub fn load(&self) -> i64 {
+        self.stored.db.state.last_load + 1
     }
 
     pub fn is_new(&self) -> bool {
-        self.before.tables.is_empty()
+        self.summary.before.tables.is_empty()
     }
 
     pub fn plan(&self) -> Plan {
-        self.root.plan(self.tables.schema())
+        self.root.plan(&self.schema)
     }
 
-    /// Turns the history on before anything is replaced, if the new rules ask for it.
+    /// Forgets documents whose root row is gone, so that a load adds them again, and marks those with other damage, so
+    /// that a load writes them again. It is the first step, unless the table starts afresh.
+    pub fn heal(&mut self, is_repair: bool) -> Result<()> {
+        if self.is_new() {
+            return Ok(());
+        }
+        let found = self
+            .stored
+            .db
+            .store
+            .outside_changes(&self.root, &self.schema, is_repair)?;
+        // To keep them would double documents. But they may be just what the user wanted back.
+        if let Some(error) = found.old_rows.filter(|_| !is_repair) {
+            return Err(error);
+        }
+        self.schema = found.schema.clone();
+        self.stored.schema = found.schema;
+        self.layout_obstacle = found.layout_obstacle;
+        self.has_found_damage = !found.healing.damaged.is_empty();
+        let missing = found.healing.missing.len() as u64;
+        self.summary.notes.add_count(missing, Note::DeletedByUser);
+        self.stored.take(Step::Heal(found.healing))
+    }
+
+    /// Removes every document, and keeps nothing but the rules of what was decided for them.
+    pub fn restart(&mut self, mode: Mode) -> Result<()> {
+        let is_empty = !self.stored.has_documents();
+        let warrant =
+            warrant(Evidence::ABSENCE, mode).or(is_empty.then_some(Warrant::NOTHING_LOST));
+        let warrant = warrant.ok_or_else(|| Error::internal("only --replace may empty a table"))?;
+        self.summary.counts.removed += self.stored.count();
+        self.schema = Schema::new(&self.root.name);
+        self.root.maps.clear();
+        self.root.column_kinds = Default::default();
+        self.stored.take(Step::Restart(warrant))
+    }
+
+    /// The same for a snapshot, whose report starts from nothing too.
+    #[cfg(feature = "parquet")]
+    pub fn start_afresh(&mut self, mode: Mode) -> Result<()> {
+        if !self.is_new() {
+            self.restart(mode)?;
+            self.summary.before = self.schema.clone();
+        }
+        Ok(())
+    }
+
+    pub fn remove(
+        &mut self,
+        documents: Vec<DocumentId>,
+        evidence: Evidence,
+        mode: Mode,
+    ) -> Result<()> {
+        let removals = Removals::of(documents, evidence, mode);
+        if removals.is_empty() {
+            return Ok(());
+        }
+        self.summary.counts.removed += removals.len() as u64;
+        self.stored.take(Step::Remove(removals))
+    }
+
+    /// Turns the history on, if the new rules ask for it.
     pub fn start_history(&mut self, rules: &Rules) {
         if rules.history && !self.root.rules.history {
-            self.root.rules.history = true;
-            self.root.history_since = Some(if self.is_new() { 0 } else { self.load });
+            self.root.history_since = Some(if self.is_new() { 0 } else { self.load() });
         }
+    }
+
+    /// Takes over what a plan has decided.
+    pub fn adopt(&mut self, inference: &Inference) {
+        self.root.adopt(&inference.plan);
+        self.schema.clone_from(&inference.plan.schema);
+    }
+
+    /// The limits for this root alone, to which the names of its stored tables are free. A plan keeps those that it has.
+    pub fn own_limits(&self, limits: &Limits) -> Limits {
+        let mut own = limits.clone();
+        own.vacate(&self.stored.schema);
+        own
     }
 
     pub fn audit(&self) -> Result<Audit> {
-        audit(self.db, &self.root, self.tables.schema(), self.threads)
+        let RootView {
+            db,
+            root,
+            schema,
+            gone,
+            ..
+        } = &self.stored;
+        audit(db.store, root, schema, gone, self.threads)
     }
 
-    /// The JSON of a stored document, as far as its rows are there.
-    pub fn text_of(&self, document: DocumentId) -> Result<Vec<u8>> {
-        self.db
-            .text_of(self.root.id, self.tables.schema(), document)
+    /// How many damaged documents stay so, and the sources that they came from.
+    pub fn damage(&self, stays: impl Fn(DocumentId) -> bool) -> Result<(u64, Vec<String>)> {
+        let mut sources = Vec::new();
+        self.stored.each_entry(Documents::All, |entry| {
+            if entry.is_damaged && stays(entry.document) {
+                sources.push(self.stored.db.source_label(entry.source));
+            }
+        })?;
+        let count = sources.len() as u64;
+        sources.sort_unstable();
+        sources.dedup();
+        Ok((count, sources.into_iter().map(str::to_owned).collect()))
     }
 
-    /// Returns how many documents it found damaged.
-    pub fn heal(&mut self, is_thorough: bool) -> Result<u64> {
-        if self.is_new() {
-            return Ok(0);
-        }
-        let healing = self.tables.heal(&self.root, is_thorough)?;
-        self.notes.add_count(healing.missing, Note::DeletedByUser);
-        Ok(healing.damaged)
-    }
-
-    /// New ids would make an edit look like the original.
-    pub fn refuse_damage(&self) -> Result<()> {
+    /// Fails if a new layout would lose something. New ids would make an edit look like the original.
+    pub fn require_intact(&self) -> Result<()> {
         let Some(finding) = self.audit()?.verdict.findings.into_iter().next() else {
-            return Ok(());
+            return self.layout_obstacle.clone().map_or(Ok(()), Err);
         };
         let message = format!(
             "rows of {} are missing or edited; in {}, {}",
@@ -101,21 +184,10 @@ impl<'t, T: RootTables> Target<'t, T> {
         );
         let error = Error::database(message)
             .hint("`denest verify` names them all, and a `load --repair` under the present rules mends them");
-        Err(match self.db.damaged(self.root.id)? {
+        Err(match self.damage(|_| true)? {
             (0, _) => error,
             (_, sources) => error.hint(format!("they came from {}", some_of(&sources))),
         })
-    }
-
-    pub fn remove(&mut self, documents: &[DocumentId]) -> Result<()> {
-        self.counts.removed += documents.len() as u64;
-        self.tables.remove(&self.root, documents)
-    }
-
-    /// Makes the tables that a plan needs, and takes over what else it has decided.
-    pub fn adopt(&mut self, inference: &Inference) -> Result<()> {
-        self.root.adopt(&inference.plan);
-        self.tables.grow(inference)
     }
 
     /// Asks if an exclusion matches nothing in the surveyed documents and looks like a slip. Each pair of an exclusion
@@ -124,15 +196,14 @@ impl<'t, T: RootTables> Target<'t, T> {
         let matched = &survey.effects.hits.matched;
         for exclusion in rules.exclude.iter().filter(|path| !matched.contains(path)) {
             let is_new = !self.applied_exclusions.contains(exclusion);
-            let stored = self.tables.schema();
-            let is_unasked = |path: &Path| is_new || !self.found.may_hold(path);
-            let Some(near) = near_miss(exclusion, survey, stored, is_unasked) else {
+            let is_unasked = |path: &Path| is_new || !self.stored.schema.may_hold(path);
+            let Some(near) = near_miss(exclusion, survey, &self.schema, is_unasked) else {
                 continue;
             };
             let mut meant = rules.clone();
             meant.exclude.retain(|path| path != exclusion);
             meant.exclude.push(near.clone());
-            let is_stored = !is_rebuild && !stored.matches(&near).is_empty();
+            let is_stored = !is_rebuild && !self.schema.matches(&near).is_empty();
             return Err(Question::ExclusionUnmatched {
                 path: exclusion.to_string(),
                 near: near.to_string(),
@@ -144,45 +215,35 @@ impl<'t, T: RootTables> Target<'t, T> {
         Ok(())
     }
 
-    /// An exclusion that is new to a table also holds for its rejects, old versions and the like.
-    fn purge(&mut self, report: &mut Report) -> Result<()> {
-        let is_applied = |path| self.applied_exclusions.contains(path);
-        if self.found.tables.is_empty() || self.root.rules.exclude.iter().all(is_applied) {
+    /// Fails where the earlier plan has records, and the documents show maps.
+    pub fn refuse_mistaken_maps(&self, inference: &Inference) -> Result<()> {
+        if !inference.plan.is_fixed || inference.mistaken_maps.is_empty() {
             return Ok(());
         }
-        let Some(mut purge) = Purge::new(self.db, &self.root)? else {
-            return Ok(());
+        let question = Question::RecordIsMap {
+            paths: inference
+                .mistaken_maps
+                .iter()
+                .map(Path::to_string)
+                .collect(),
+            table: self.root.name.clone(),
+            rebuild_flags: inference.plan.rules.rebuild_flags(),
         };
-        self.tables
-            .purge(&mut purge, &self.before, &mut self.notes)?;
-        let names = purge.excluded_names(&self.found)?;
-        report.purged_names.get_or_insert_default().extend(names);
-        Ok(())
+        Err(question.into())
     }
 
-    /// Brings what depends on the tables up to date, and adds this root's part to the report.
-    pub fn finish(mut self, report: &mut Report) -> Result<()> {
-        let has_changed = self.counts.added + self.counts.updated + self.counts.removed > 0;
-        let mut layout = layout_notes(&self.before, &self.plan());
-        self.tables
-            .finish(&mut self.root, &self.before, has_changed, &mut layout)?;
-        self.db.save_root(&self.root)?;
-        self.purge(report)?;
-        let schema = self.tables.schema();
-        let is_first_with_rows = schema.tables[ROOT_TABLE].row_count > 0
-            && report.tables.iter().all(|table| table.rows == 0);
-        if report.example_query.is_none() || is_first_with_rows {
-            report.example_query = Some(self.tables.example_query());
-        }
-        report.counts += self.counts;
-        report.is_first &= self.is_new();
-        let purged = report.purged_names.as_deref().unwrap_or_default();
-        let mut changes = schema_changes(&self.before, schema);
-        changes.retain(|change| !mentions_any(&change.to_string(), purged));
-        report.schema_changes.extend(changes);
-        report.notes.append(&mut layout);
-        report.notes.append(&mut self.notes);
-        report.tables.extend(TableCount::tree(schema));
-        Ok(())
+    /// Ends the deciding.
+    pub fn close(self, inputs: Option<InputChanges>) -> (RootCommit, RootSummary) {
+        // An exclusion that is new to a table also holds for its rejects, old versions and the like.
+        let is_applied = |path| self.applied_exclusions.contains(path);
+        let has_new_exclusion = !self.root.rules.exclude.iter().all(is_applied);
+        let commit = RootCommit {
+            purges: has_new_exclusion && !self.stored.schema.tables.is_empty(),
+            root: self.root,
+            schema: self.stored.schema,
+            steps: self.stored.steps,
+            inputs,
+        };
+        (commit, self.summary)
     }
 }

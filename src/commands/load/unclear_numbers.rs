@@ -9,24 +9,24 @@ use crate::input::{ColumnKinds, Decimal, OtherMeaning, ReadSummary, naming};
 use crate::reconcile::SourceIndex;
 use crate::rules::Path;
 use crate::schema::plan::{Schema, StoredAs, ValueType};
-use crate::store::catalog::{RootTables, SourceRecord};
+use crate::store::catalog::SourceRecord;
 
 /// Asks, unless the file brings nothing new or the table has had an answer. A new column was asked about when it
 /// got its kind, as every column is under `--replace`. Returns the kinds with what the answers have settled.
 pub fn review_numbers(
-    target: &Target<impl RootTables>,
+    target: &Target,
     inputs: &TableInputs,
     summaries: &IndexSlice<SourceIndex, [ReadSummary]>,
     brings_news: impl Fn(SourceIndex) -> bool,
     schema: &Schema,
 ) -> Result<ColumnKinds> {
     let mut settled = inputs.plan.column_kinds.clone();
-    let Target { db, root, .. } = target;
+    let root = &target.root;
     let is_stored = |column: &str| root.column_kinds.has_kind(column);
     if root.column_kinds.names().len() == 0 {
         return Ok(settled);
     }
-    let earlier = db.sources_holding(root.id)?;
+    let earlier = target.stored.sources_holding()?;
     let kinds = &inputs.plan.column_kinds;
     let unanswered = summaries.iter().map(|summary| &summary.numbers);
     let unanswered = unanswered.filter(|numbers| numbers.notation.decimal.is_none());
@@ -48,7 +48,7 @@ pub fn review_numbers(
         }
         let series = series_of(source.path.as_deref());
         // An answer holds for the later files of its series, and for no others.
-        let (heard, unheard): (Vec<_>, Vec<_>) = earlier.iter().partition(|known| {
+        let (heard, unheard): (Vec<_>, Vec<_>) = earlier.iter().copied().partition(|known| {
             known.dialect.decimal.is_none() || series_of(file_of(known)) == series
         });
         for unclear in summary.unclear_numbers.iter().chain(mixed) {

@@ -7,7 +7,7 @@ use super::search::{columns, links};
 use crate::base::error::Result;
 use crate::rows::assembler::StoredRow;
 use crate::schema::plan::{ColumnRole, Link, RowBody, Schema, Table, TableId};
-use crate::store::catalog::{Catalog, DocumentReader, Documents, RootId};
+use crate::store::catalog::{DocumentReader, Documents, RootId, Store};
 
 /// The rest are read only if these leave a table or a column unseen.
 const FIRST_DOCUMENTS: usize = 2_000;
@@ -21,7 +21,7 @@ struct PlaceWalk<'s> {
     below: HashMap<(PlaceId, i64, TableId), PlaceId>,
 }
 
-pub fn walk_places<'s>(db: &dyn Catalog, root: RootId, schema: &'s Schema) -> Result<Places<'s>> {
+pub fn walk_places<'s>(db: &dyn Store, root: RootId, schema: &'s Schema) -> Result<Places<'s>> {
     let mut walk = PlaceWalk {
         schema,
         found: Places::new(schema),

@@ -27,6 +27,13 @@ impl Limits {
         }
     }
 
+    /// Counts a schema's tables as dropped.
+    pub(crate) fn vacate(&mut self, schema: &Schema) {
+        for table in &schema.tables {
+            self.names.table_count -= usize::from(self.names.release(&table.name));
+        }
+    }
+
     /// Counts a schema's tables as being there.
     pub(crate) fn occupy(&mut self, schema: &Schema) {
         for table in &schema.tables {

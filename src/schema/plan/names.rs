@@ -96,6 +96,11 @@ impl Namespace {
         self.taken.insert(self.spelling.fold(name))
     }
 
+    /// Returns whether the name was taken.
+    pub fn release(&mut self, name: &str) -> bool {
+        self.taken.remove(&self.spelling.fold(name))
+    }
+
     pub fn is_free(&self, name: &str) -> bool {
         !self.taken.contains(&self.spelling.fold(name))
     }

@@ -3,10 +3,9 @@
 use foldhash::{HashMap, HashSet};
 use index_vec::IndexVec;
 
-use super::database::{Catalog, Documents, Visit};
-use super::ledger::Entry;
-use super::roots::RootId;
-use crate::base::error::{Error, Question, Result};
+use super::interface::Documents;
+use super::view::RootView;
+use crate::base::error::{Question, Result};
 use crate::base::value::Value;
 use crate::json::hash::ShortDigest;
 use crate::reconcile::wanted::{Comparison, SAMPLE_SIZE};
@@ -28,9 +27,7 @@ const SEEK_COST: usize = 8;
 type Aliases = HashMap<ShortDigest, IncomingId>;
 
 pub struct Fetcher<'a> {
-    pub db: &'a dyn Catalog,
-    pub root: RootId,
-    /// With the schema as it is stored.
+    pub view: &'a RootView<'a>,
     pub plan: &'a Plan,
     pub incoming: &'a Incoming,
     pub policy: &'a Policy,
@@ -39,14 +36,13 @@ pub struct Fetcher<'a> {
 impl Fetcher<'_> {
     pub fn fetch(&self, sources: IndexVec<SourceIndex, StoredSource>) -> Result<Stored> {
         let Self {
-            db,
-            root,
+            view,
             plan,
             incoming,
             policy,
         } = *self;
         let mut stored = Stored {
-            next: db.next_document(root)?,
+            next: view.db.store.next_document(view.root.id)?,
             sources,
             ..Stored::default()
         };
@@ -54,32 +50,31 @@ impl Fetcher<'_> {
         if plan.rules.deleted.is_some() {
             self.add_deletions(&aliases, &mut stored)?;
         }
-        if !db.has_documents(root)? {
+        if !view.has_documents() {
             return Ok(stored);
         }
-        stored.count = plan.schema.tables[ROOT_TABLE].row_count.max(1) as u64;
+        stored.count = view.count().max(1);
         if !self.find_documents(&mut stored)? {
             stored.documents = self.all_documents()?;
         }
         self.respell(&aliases, &mut stored)?;
         if policy.mode == Mode::Replace {
-            stored.all = db.documents(root)?;
+            stored.all = view.documents()?;
         }
+        let mut known = view.db.sources_of(view.root.id);
         let is_alone =
-            stored.sources.len() == 1 && !db.has_other_sources(root, stored.sources[0].id)?;
+            stored.sources.len() == 1 && known.all(|other| other.id == stored.sources[0].id);
         if !is_alone || policy.has_mode(Mode::Append) {
             (stored.snapshots, stored.holders) =
-                db.holders(&wanted::holders(&stored, incoming, policy))?;
+                view.holders(&wanted::holders(&stored, incoming, policy))?;
         }
         self.add_versions(&mut stored)?;
-        self.read(
-            &wanted::erasable(&stored, incoming, policy),
-            &mut |entry, reader| {
-                reader.next(&entry)?;
-                stored.texts.insert(entry.document, reader.text.clone());
-                Ok(())
-            },
-        )?;
+        let erasable = wanted::erasable(&stored, incoming, policy);
+        view.read(Documents::These(&erasable), &mut |entry, reader| {
+            reader.next(&entry)?;
+            stored.texts.insert(entry.document, reader.text.clone());
+            Ok(())
+        })?;
         self.add_samples(&mut stored)?;
         for field in wanted::key_fields(&stored, incoming, policy) {
             stored
@@ -100,7 +95,7 @@ impl Fetcher<'_> {
             return Ok(());
         };
         let (ids, _) = wanted::ids(stored, self.incoming, self.policy);
-        for (id, recency) in self.db.deletions(self.root, &field.name(), &ids)? {
+        for (id, recency) in self.view.deletions(&field.name(), Some(&ids))? {
             let id = aliases.get(&id).map_or(id, |&arrival| self.id_of(arrival));
             if Recency::supersedes(Some(&recency), stored.deletions.get(&id))? {
                 stored.deletions.insert(id, recency);
@@ -121,13 +116,11 @@ impl Fetcher<'_> {
             }
             // An edited id gives zeros.
             if !ids.insert(identity.id) && identity.id != ShortDigest::default() {
-                let entry = self.db.entry(*id)?;
                 let question = Question::KeyStoredTwice {
                     table: self.policy.table.clone(),
                     rebuild_flags: self.plan.rules.rebuild_flags(),
                 };
-                let source = self.db.source_label(entry.source)?;
-                return Err(Error::from(question).at(&source, entry.line, None));
+                return Err(self.view.cite(&self.view.entry(*id)?, question.into()));
             }
         }
         Ok(())
@@ -143,34 +136,23 @@ impl Fetcher<'_> {
         let is_feed = is_change_feed(&plan.rules);
         let incomplete = incoming.incomplete_keys();
         let versions = wanted::versions(stored, incoming);
-        self.read(&versions, &mut |entry, reader| {
-            reader.next(&entry)?;
-            let Some(tree) = reader.parsed() else {
-                return Ok(());
-            };
-            if let Some(Ok(Some(recency))) = field.as_ref().map(|field| field.read(tree)) {
-                stored.recencies.insert(entry.document, recency);
-            }
-            let is_needed = stored
-                .position(entry.document)
-                .is_some_and(|at| incomplete.contains(&stored.documents[at].identity.id));
-            if is_needed || (is_feed && placeholders(tree).next().is_some()) {
-                stored.texts.insert(entry.document, reader.text.clone());
-            }
-            Ok(())
-        })
-    }
-
-    fn read(&self, documents: &[DocumentId], visit: &mut Visit) -> Result<()> {
-        if documents.is_empty() {
-            return Ok(());
-        }
-        self.db.read(
-            self.root,
-            &self.plan.schema,
-            Documents::These(documents),
-            visit,
-        )
+        self.view
+            .read(Documents::These(&versions), &mut |entry, reader| {
+                reader.next(&entry)?;
+                let Some(tree) = reader.parsed() else {
+                    return Ok(());
+                };
+                if let Some(Ok(Some(recency))) = field.as_ref().map(|field| field.read(tree)) {
+                    stored.recencies.insert(entry.document, recency);
+                }
+                let is_needed = stored
+                    .position(entry.document)
+                    .is_some_and(|at| incomplete.contains(&stored.documents[at].identity.id));
+                if is_needed || (is_feed && placeholders(tree).next().is_some()) {
+                    stored.texts.insert(entry.document, reader.text.clone());
+                }
+                Ok(())
+            })
     }
 
     /// Returns false if so many are wanted that reading all is quicker.
@@ -194,7 +176,7 @@ impl Fetcher<'_> {
         }
         self.add_documents(documents, stored)?;
         let (ids, naturals) = wanted::ids(stored, self.incoming, self.policy);
-        let Some(equals) = self.db.look_up(self.root, &ids, &naturals)? else {
+        let Some(equals) = self.view.look_up(&ids, &naturals)? else {
             return Ok(false);
         };
         self.add_documents(equals, stored)?;
@@ -205,11 +187,10 @@ impl Fetcher<'_> {
         documents.retain(|&document| stored.position(document).is_none());
         documents.sort_unstable();
         documents.dedup();
-        for document in documents {
-            stored
-                .documents
-                .extend(self.db.find_entry(document)?.as_ref().map(stored_document));
-        }
+        self.view
+            .each_entry(Documents::These(&documents), |entry| {
+                stored.documents.push(self.view.document(&entry));
+            })?;
         stored.documents.sort_by_key(|document| document.id);
         Ok(())
     }
@@ -218,21 +199,18 @@ impl Fetcher<'_> {
         let mut documents = Vec::new();
         // Format 1 did not keep the id that a repeated document would have without its repeat.
         let mut repeated = Vec::new();
-        self.db.monitor().begin(
-            "comparing",
-            Some(self.plan.schema.tables[ROOT_TABLE].row_count as u64),
-        );
-        self.db.each_entry(self.root, &mut |entry| {
+        let view = self.view;
+        view.db.monitor().begin("comparing", Some(view.count()));
+        view.each_entry(Documents::All, |entry| {
             if entry.repeat > 0 && entry.digest.is_none() {
                 repeated.push(entry.document);
             }
-            documents.push(stored_document(&entry));
-            Ok(())
+            documents.push(view.document(&entry));
         })?;
-        self.read(&repeated, &mut |mut entry, reader| {
+        view.read(Documents::These(&repeated), &mut |mut entry, reader| {
             entry.digest = reader.first_copy_id(&entry, self.plan.hash())?;
             let position = documents.partition_point(|stored| stored.id < entry.document);
-            documents[position] = stored_document(&entry);
+            documents[position] = view.document(&entry);
             Ok(())
         })?;
         Ok(documents)
@@ -243,10 +221,7 @@ impl Fetcher<'_> {
         for (source, comparison) in wanted::samples(stored, self.incoming, self.policy) {
             let documents = match comparison {
                 Comparison::Documents(documents) => documents,
-                Comparison::Table => {
-                    let latest = self.db.last_entries(self.root, SAMPLE_SIZE)?;
-                    latest.iter().map(|entry| entry.document).collect()
-                }
+                Comparison::Table => self.view.latest(SAMPLE_SIZE)?,
             };
             for document in documents {
                 sampled_for.entry(document).or_default().push(source);
@@ -254,24 +229,21 @@ impl Fetcher<'_> {
         }
         let mut documents: Vec<DocumentId> = sampled_for.keys().copied().collect();
         documents.sort_unstable();
-        self.read(&documents, &mut |entry, reader| {
-            reader.find(&entry)?;
-            let Some(tree) = reader.parsed() else {
-                return Ok(());
-            };
-            for &source in &sampled_for[&entry.document] {
-                let sample: &mut Sample = stored.sources[source].sample.get_or_insert_default();
-                sample.fields.observe(tree, &self.plan.rules.key);
-                sample.documents += 1;
-                sample.identified += u64::from(self.policy.is_keyed || natural_id(tree).is_some());
-            }
-            Ok(())
-        })
+        self.view
+            .each_parsed(Documents::These(&documents), |entry, tree| {
+                for &source in &sampled_for[&entry.document] {
+                    let sample: &mut Sample = stored.sources[source].sample.get_or_insert_default();
+                    sample.fields.observe(tree, &self.plan.rules.key);
+                    sample.documents += 1;
+                    sample.identified +=
+                        u64::from(self.policy.is_keyed() || natural_id(tree).is_some());
+                }
+            })
     }
 
     /// The hashes of a field's values in the latest documents. A field that is named as an id is followed further back.
     fn latest_values(&self, field: &Path) -> Result<Vec<u64>> {
-        let table = &self.plan.schema.tables[ROOT_TABLE];
+        let table = &self.view.schema.tables[ROOT_TABLE];
         let Some(column) = table.column(&ColumnRole::field(field)) else {
             return Ok(Vec::new());
         };
@@ -293,9 +265,9 @@ impl Fetcher<'_> {
     fn hash_column(&self, column: ColumnId, limit: usize, skips_repeats: bool) -> Result<Vec<u64>> {
         let mut hashes = Vec::new();
         let mut text = Vec::new();
-        self.db.latest_values(
-            self.root,
-            &self.plan.schema,
+        self.view.db.store.latest_values(
+            self.view.root.id,
+            &self.view.schema,
             column,
             limit,
             skips_repeats,
@@ -308,14 +280,5 @@ impl Fetcher<'_> {
             },
         )?;
         Ok(hashes)
-    }
-}
-
-fn stored_document(entry: &Entry) -> StoredDocument {
-    StoredDocument {
-        id: entry.document,
-        identity: entry.identity(),
-        repeat: entry.repeat,
-        is_damaged: entry.is_damaged,
     }
 }

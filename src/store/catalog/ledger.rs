@@ -1,7 +1,5 @@
 //! The list of a root's documents: their ids, their order, and where they came from.
 
-use super::roots::RootId;
-use crate::base::error::{Error, Result};
 use crate::json::hash::{ShortDigest, from_hex};
 use crate::reconcile::{DocumentId, SourceId};
 use crate::rules::document::identity::NaturalHash;
@@ -22,6 +20,8 @@ pub struct Entry {
     pub line: u64,
     pub changed_load: i64,
     pub is_damaged: bool,
+    /// If it has no root row, that is damage too, and no deletion by the user.
+    pub is_lost: bool,
 }
 
 pub fn short(digest: &[u8]) -> ShortDigest {
@@ -53,36 +53,4 @@ impl Entry {
             None => Identity::unkeyed(id, self.natural_hash()),
         }
     }
-}
-
-pub trait Ledger {
-    fn find_entry(&self, document: DocumentId) -> Result<Option<Entry>>;
-
-    fn entry(&self, document: DocumentId) -> Result<Entry> {
-        self.find_entry(document)?
-            .ok_or_else(|| Error::internal("a document has left the ledger"))
-    }
-
-    fn last_entries(&self, root: RootId, count: usize) -> Result<Vec<Entry>>;
-
-    /// Calls `visit` with each of a root's documents, in stored order. It may write.
-    fn each_entry(&self, root: RootId, visit: &mut dyn FnMut(Entry) -> Result<()>) -> Result<()>;
-
-    fn documents(&self, root: RootId) -> Result<Vec<DocumentId>>;
-
-    fn has_documents(&self, root: RootId) -> Result<bool>;
-
-    /// The number that the next new document gets. That of a removed one stays taken while the history speaks of it.
-    fn next_document(&self, root: RootId) -> Result<DocumentId>;
-
-    /// How many of a root's documents are known to be damaged, and the sources that they came from.
-    fn damaged(&self, root: RootId) -> Result<(u64, Vec<String>)>;
-
-    /// The documents that may have one of these ids or natural ids. `None` if only reading them all can tell.
-    fn look_up(
-        &self,
-        root: RootId,
-        ids: &[ShortDigest],
-        naturals: &[NaturalHash],
-    ) -> Result<Option<Vec<DocumentId>>>;
 }

@@ -2,9 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::roots::RootId;
-use crate::base::error::Result;
-use crate::reconcile::{Counts, DocumentId};
+use crate::reconcile::Counts;
 
 /// A past load or rebuild.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -65,19 +63,4 @@ fn serialize_logged<S: serde::Serializer>(
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
     serializer.collect_map(logged(counts))
-}
-
-pub trait LoadLog {
-    /// 0 before the first.
-    fn last_load(&self) -> Result<i64>;
-
-    fn past_loads(&self) -> Result<Vec<LoadRecord>>;
-}
-
-/// Replaced and removed versions, under `--history`.
-pub trait History {
-    /// The old versions that stood after a load, in stored order, each with its handle for `old_version`.
-    fn standing_after(&self, root: RootId, load: i64) -> Result<Vec<(DocumentId, i64)>>;
-
-    fn old_version(&self, handle: i64) -> Result<Vec<u8>>;
 }

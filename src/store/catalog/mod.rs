@@ -1,37 +1,34 @@
-//! What every destination remembers and offers, so that one load, export and check serve them all.
+//! The `Store` that every destination is, so that one load, export and check serve them all.
+//!
+//! A command reads through a `Catalog` and the `RootView` of each root table, decides, and hands the store a `Commit`.
 
-mod database;
-mod deletions;
+mod commit;
 mod entries;
 mod fetch;
-mod holdings;
+mod interface;
 mod ledger;
 mod log;
-mod outcome;
 mod profile;
 mod purge;
-mod ranges;
 mod reader;
-mod roots;
 mod set_aside;
-mod sources;
-mod tables;
+mod spool;
+mod state;
 mod to_write;
+mod view;
 
-pub use database::{Catalog, Documents, StoredRows, Visit};
-pub use deletions::Deletions;
-pub use entries::{NewEntry, Version, digests, new_entry};
+pub use crate::reconcile::records::{Root, RootId, SourceRecord};
+pub use commit::{Applied, Commit, Healing, InputChanges, Rewrite, RootCommit, Step};
+pub use entries::{NewEntry, Version};
 pub use fetch::Fetcher;
-pub use holdings::{Holdings, NewHolding};
-pub use ledger::{Entry, Ledger, short};
-pub use log::{History, LoadLog, LoadRecord, logged, mentions_any};
-pub use outcome::{Outcome, new_holdings, record_holdings};
+pub use interface::{Documents, OldVersions, OutsideChanges, RowIds, State, Store, Visit};
+pub use ledger::{Entry, short};
+pub use log::{LoadRecord, logged, mentions_any};
 pub use profile::{ColumnProfile, StoredColumn, example};
 pub use purge::Purge;
-pub use ranges::document_ranges;
 pub use reader::DocumentReader;
-pub use roots::{Root, RootId, Roots};
-pub use set_aside::{Reject, RejectCounter, SetAside};
-pub use sources::{SourceList, SourceRecord};
-pub use tables::{Healing, RootTables};
+pub use set_aside::{Reject, RejectCounter, RejectSpool};
+pub use spool::DocumentSpool;
+pub use state::Catalog;
 pub use to_write::{DocumentsToWrite, Provenance};
+pub use view::RootView;

@@ -2,16 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::database::Catalog;
-use super::roots::Root;
-use crate::base::error::Result;
+use super::state::Catalog;
 use crate::json::{Tree, strict};
+use crate::reconcile::records::Root;
 use crate::rules::document::writing::{close, write_member};
 use crate::rules::{Matcher, Path};
 use crate::schema::plan::{Redactor, Schema, without_found_word};
 
 pub struct Purge<'a> {
-    db: &'a dyn Catalog,
+    db: &'a Catalog<'a>,
     pub root: &'a Root,
     redactor: Redactor,
     /// The loads that brought unnamed streams to other roots.
@@ -20,28 +19,24 @@ pub struct Purge<'a> {
 
 impl<'a> Purge<'a> {
     /// `None` if the root excludes nothing.
-    pub fn new(db: &'a dyn Catalog, root: &'a Root) -> Result<Option<Self>> {
-        let mut foreign_streams = BTreeSet::new();
-        for other in db.roots()?.iter().filter(|other| other.id != root.id) {
-            let sources = db.sources_holding(other.id)?;
-            let streams = sources.iter().filter(|source| source.name.is_none());
-            foreign_streams.extend(streams.map(|source| source.last_load));
-        }
-        Ok(Redactor::new(&root.rules).map(|redactor| Self {
+    pub fn new(db: &'a Catalog<'a>, root: &'a Root) -> Option<Self> {
+        let sources = db.state.sources.iter();
+        let streams = sources.filter(|source| source.root != root.id && source.name.is_none());
+        Some(Self {
             db,
             root,
-            redactor,
-            foreign_streams,
-        }))
+            redactor: Redactor::new(&root.rules)?,
+            foreign_streams: streams.map(|source| source.last_load).collect(),
+        })
     }
 
     /// A reject names no root, so it counts as this one's unless its source is known to be another's.
-    pub fn has_rejects_of(&self, source: &str, load: i64) -> Result<bool> {
-        let named = self.db.sources_named(source)?;
+    pub fn has_rejects_of(&self, source: &str, load: i64) -> bool {
+        let named = self.db.sources_named(source);
         if named.is_empty() {
-            return Ok(source != "-" || !self.foreign_streams.contains(&load));
+            return source != "-" || !self.foreign_streams.contains(&load);
         }
-        Ok(named.iter().any(|source| source.root == self.root.id))
+        named.iter().any(|source| source.root == self.root.id)
     }
 
     /// The error and the text that a reject is to have.
@@ -80,7 +75,7 @@ impl<'a> Purge<'a> {
     /// The keys inside excluded values that the `earlier` schema made columns or tables of, and no root has any more.
     /// They may be data, as addresses are, and the log names them. The key of an excluded map is among them, since
     /// it stands for the columns that it may once have had.
-    pub fn excluded_names(&self, earlier: &Schema) -> Result<Vec<String>> {
+    pub fn excluded_names(&self, earlier: &Schema) -> Vec<String> {
         let exclusions = Matcher::new(
             self.root
                 .rules
@@ -103,13 +98,13 @@ impl<'a> Purge<'a> {
                 is_inside |= exclusions.matches(&at).next().is_some();
             }
         }
-        for root in self.db.roots()? {
-            names.remove(&root.name);
-            for path in self.db.schema(&root)?.known_paths() {
+        for schema in self.db.state.schemas.values() {
+            names.remove(&schema.root);
+            for path in schema.known_paths() {
                 names.remove(&path.last().joined(""));
             }
         }
         names.remove("");
-        Ok(names.into_iter().collect())
+        names.into_iter().collect()
     }
 }

@@ -1,24 +1,27 @@
-//! What a load brought that is in no document: bad text, and the earlier values of repeated keys.
+//! The bad documents that a load has passed over.
 
-use std::borrow::Cow;
+use std::cell::RefCell;
+use std::io::{BufRead, BufReader, BufWriter, Read, Seek, Write};
 
+use serde::{Deserialize, Serialize};
+use tempfile::SpooledTempFile;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::ledger::Entry;
 use crate::base::error::Result;
 use crate::json::DuplicateCounter;
 use crate::passes::BadDocument;
 use crate::reconcile::SourceIndex;
 use crate::rules::Rules;
-use crate::rules::document::Overruled;
 use crate::schema::plan::Redactor;
 
-pub struct Reject<'a> {
-    pub source: &'a str,
+#[derive(Serialize, Deserialize)]
+pub struct Reject {
+    pub source: String,
     pub line: u64,
-    pub error: &'a str,
+    pub error: String,
     /// Without what is excluded.
-    pub text: Cow<'a, [u8]>,
+    #[serde(skip)]
+    pub text: Vec<u8>,
     pub load: i64,
     /// The same however often its source is loaded.
     pub hash: u128,
@@ -38,7 +41,7 @@ impl RejectCounter {
         }
     }
 
-    pub fn reject<'a>(&mut self, source: &'a str, bad: &'a BadDocument, load: i64) -> Reject<'a> {
+    pub fn reject(&mut self, source: &str, bad: &BadDocument, load: i64) -> Reject {
         let text_hash = xxh3_128(&bad.text);
         let repeat = u64::from(self.equals.count((bad.source, text_hash)));
         let hash = xxh3_128(
@@ -50,13 +53,13 @@ impl RejectCounter {
             .concat(),
         );
         let text = match &mut self.redactor {
-            Some(redactor) => redactor.source_text(&bad.text).unwrap_or_default().into(),
-            None => Cow::from(&bad.text),
+            Some(redactor) => redactor.source_text(&bad.text).unwrap_or_default(),
+            None => bad.text.clone(),
         };
         Reject {
-            source,
+            source: source.to_owned(),
             line: bad.line,
-            error: bad.error.message(),
+            error: bad.error.message().to_owned(),
             text,
             load,
             hash,
@@ -64,10 +67,46 @@ impl RejectCounter {
     }
 }
 
-pub trait SetAside {
-    /// Keeps each once.
-    fn keep_reject(&self, reject: &Reject) -> Result<()>;
+/// Rejects on their way to a commit. There may be more than memory holds.
+pub struct RejectSpool {
+    file: RefCell<BufWriter<SpooledTempFile>>,
+    count: usize,
+}
 
-    /// Keeps the values that a document's repeated keys overrule, unless they are kept already.
-    fn keep_overruled(&self, entry: &Entry, overruled: &Overruled) -> Result<()>;
+impl Default for RejectSpool {
+    fn default() -> Self {
+        Self {
+            file: RefCell::new(BufWriter::new(SpooledTempFile::new(1 << 20))),
+            count: 0,
+        }
+    }
+}
+
+impl RejectSpool {
+    pub fn push(&mut self, reject: &Reject) -> Result<()> {
+        let file = self.file.get_mut();
+        serde_json::to_writer(&mut *file, &(reject, reject.text.len()))
+            .map_err(std::io::Error::from)?;
+        file.write_all(b"\n")?;
+        file.write_all(&reject.text)?;
+        self.count += 1;
+        Ok(())
+    }
+
+    pub fn each(&self, mut visit: impl FnMut(&Reject) -> Result<()>) -> Result<()> {
+        let mut file = self.file.borrow_mut();
+        file.rewind()?;
+        let mut reader = BufReader::new(file.get_mut());
+        let mut head = String::new();
+        for _ in 0..self.count {
+            head.clear();
+            reader.read_line(&mut head)?;
+            let (mut reject, length): (Reject, usize) =
+                serde_json::from_str(&head).map_err(std::io::Error::from)?;
+            reject.text = vec![0; length];
+            reader.read_exact(&mut reject.text)?;
+            visit(&reject)?;
+        }
+        Ok(())
+    }
 }

@@ -4,15 +4,16 @@ use index_vec::IndexSlice;
 
 use super::entries::Version;
 use crate::passes::{SourceJob, Wanted};
-use crate::reconcile::{Action, Fate, Incoming, IncomingId, SourceId, SourceIndex};
+use crate::reconcile::{DocumentId, Fate, Incoming, IncomingId, Origin, SourceIndex, StoredSource};
 use crate::schema::plan::Plan;
 
-/// Where a version of a document came from, and when.
+/// Where the documents came from, and when.
 #[derive(Clone, Copy)]
-pub struct Provenance {
-    pub source: SourceId,
-    pub line: u64,
-    pub load: i64,
+pub enum Provenance<'a> {
+    /// In the load with this number, from these sources.
+    Load(i64, &'a IndexSlice<SourceIndex, [StoredSource]>),
+    /// They are stored already.
+    Ledger(&'a IndexSlice<IncomingId, [Origin]>),
 }
 
 /// Workers can share it, which they cannot a `Feed`.
@@ -22,29 +23,42 @@ pub struct DocumentsToWrite<'a> {
     pub incoming: &'a Incoming,
     pub jobs: &'a IndexSlice<SourceIndex, [SourceJob]>,
     pub fates: &'a IndexSlice<IncomingId, [Fate]>,
-    pub provenance: &'a (dyn Fn(&Wanted) -> Provenance + Sync),
+    pub provenance: Provenance<'a>,
 }
 
 impl<'a> DocumentsToWrite<'a> {
-    /// For `Feed::shred`: the repeat of a document that is wanted for one of these actions.
-    pub fn repeat_of(&self, arrival: IncomingId, actions: &[Action]) -> Option<u32> {
-        let fate = self.fates[arrival];
-        actions.contains(&fate.action).then_some(fate.repeat)
+    /// For `Feed::shred`: the repeat of a document, if it is wanted.
+    pub fn repeat_of(&self, arrival: IncomingId, is_wanted: fn(&Fate) -> bool) -> Option<u32> {
+        let fate = &self.fates[arrival];
+        is_wanted(fate).then_some(fate.repeat)
+    }
+
+    pub fn updated(&self) -> Vec<DocumentId> {
+        let updates = self.fates.iter().filter(|fate| fate.is_update());
+        updates.map(|fate| fate.document).collect()
     }
 
     pub fn versions(&self, documents: &[Wanted]) -> Vec<Version<'a>> {
         let mut versions = Vec::with_capacity(documents.len());
         for wanted in documents {
             let fate = self.fates[wanted.arrival];
-            let Provenance { source, line, load } = (self.provenance)(wanted);
+            let origin = match self.provenance {
+                Provenance::Load(load, sources) => Origin {
+                    document: fate.document,
+                    source: sources[wanted.source].id,
+                    line: self.incoming.lines[wanted.arrival],
+                    repeat: fate.repeat,
+                    changed_load: load,
+                },
+                Provenance::Ledger(origins) => Origin {
+                    repeat: fate.repeat,
+                    ..origins[wanted.arrival]
+                },
+            };
             versions.push(Version {
-                document: fate.document,
-                is_update: fate.action == Action::Update,
-                repeat: fate.repeat,
-                source,
+                origin,
+                is_update: fate.is_update(),
                 seed: self.jobs[wanted.source].seed.as_deref(),
-                line,
-                load,
             });
         }
         versions

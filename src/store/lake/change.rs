@@ -22,7 +22,7 @@ use crate::store::catalog::LoadRecord;
 pub fn change<T>(
     opening: &Opening,
     is_dry_run: bool,
-    mut work: impl FnMut(&Lake) -> Result<(T, Option<LoadRecord>)>,
+    mut work: impl FnMut(&mut Lake) -> Result<(T, Option<LoadRecord>)>,
 ) -> Result<T> {
     let opening = &Opening {
         is_dry_run,
@@ -30,8 +30,8 @@ pub fn change<T>(
     };
     loop {
         let attempt = opening.unless_overtaken(|| {
-            let change = Change::begin(opening)?;
-            match work(&change.lake)? {
+            let mut change = Change::begin(opening)?;
+            match work(&mut change.lake)? {
                 (outcome, Some(record)) => Ok(change.commit(record)?.then_some(outcome)),
                 (outcome, None) => Ok(Some(outcome)),
             }
@@ -109,7 +109,7 @@ impl Change {
     pub fn commit(&self, record: LoadRecord) -> Result<bool> {
         let lake = &self.lake;
         lake.tables.monitor.begin("committing", None);
-        lake.write_books()?;
+        lake.write_catalog()?;
         lake.tables.merge_small_lists()?;
         let state = self.new_state()?;
         if self.draft.is_none()

@@ -1,15 +1,15 @@
 //! Lets other machines write a load's files, which the one that has the lake open then commits.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use index_vec::IndexVec;
 use serde::{Deserialize, Serialize};
 
 use super::catalog_files::{
-    Membership, Rejects, RepeatedKeys, RootHoldings, RootLedger, holding_fields, holdings_list,
-    ledger_list, push_holding, shape_list,
+    Rejects, RepeatedKeys, RootHoldings, RootLedger, holding_fields, holdings_list, ledger_list,
+    push_holding, shape_list,
 };
 use super::draft_folder::DraftFolder;
 use super::files::{DataFile, Edit, FileNames, FileRewrite, FileTable, Ids, Staging};
@@ -22,7 +22,7 @@ use super::transaction::Lake;
 use crate::base::error::Result;
 use crate::base::monitor::Monitor;
 use crate::passes::Feed;
-use crate::reconcile::{DocumentId, Holding, SourceId};
+use crate::reconcile::{DocumentId, Membership};
 use crate::rows::columnar::{Field, FieldLayout, RowBuffer};
 use crate::rules::document::Overruled;
 use crate::schema::inferrer::Inference;
@@ -38,8 +38,6 @@ pub struct Detached {
     /// The number in the ledger of the load's first document.
     pub first_number: i64,
     pub layouts: IndexVec<TableId, FieldLayout>,
-    /// The sources that have no name.
-    pub streams: BTreeSet<SourceId>,
     /// A Parquet snapshot is never loaded into again, so it has no holdings.
     pub keeps_holdings: bool,
     holdings_load: i64,
@@ -102,7 +100,7 @@ impl Detached {
     pub fn read_ledger(
         &self,
         position: usize,
-        mut visit: impl FnMut(i64, Entry, Vec<(SourceId, u64, Holding)>) -> Result<()>,
+        mut visit: impl FnMut(i64, Entry, &[Membership]) -> Result<()>,
     ) -> Result<()> {
         let mut files = self.files.clone();
         let file = self.ledger_files()[position].clone();
@@ -114,13 +112,8 @@ impl Detached {
             .documents()
             .filter_map(|document| ledger.entry(document))
         {
-            let held = holdings.of_document(entry.document).iter();
-            let held = held.map(|held| (held.source, held.line, held.holding));
-            visit(
-                ledger.numbering.number(entry.document),
-                entry,
-                held.collect(),
-            )?;
+            let held = holdings.of_document(entry.document);
+            visit(ledger.numbering.number(entry.document), entry, held)?;
         }
         Ok(())
     }
@@ -201,20 +194,15 @@ impl PartWriter<'_> {
         Ok(())
     }
 
-    /// Each has the number of its document, its source and its line.
-    pub fn add_holdings(&self, holdings: &[(i64, SourceId, u64, Holding)]) -> Result<()> {
+    /// `numbers` has for each document's place its number in the ledger.
+    pub fn add_holdings(&self, holdings: &[Membership], numbers: &[i64]) -> Result<()> {
         if holdings.is_empty() {
             return Ok(());
         }
         let list = holdings_list(self.lake.root);
         let mut rows = RowBuffer::new(&holding_fields());
-        for &(number, source, line, holding) in holdings {
-            let held = Membership {
-                source,
-                line,
-                holding,
-            };
-            push_holding(&mut rows, number, &held);
+        for held in holdings {
+            push_holding(&mut rows, numbers[held.holding.document.place()], held);
         }
         self.tables
             .change(&list, |files| files.edit.fields = holding_fields());
@@ -272,7 +260,7 @@ pub struct Delegation<'l> {
 impl<'l> Delegation<'l> {
     pub fn new(lake: &'l Lake, root: RootId) -> Result<Self> {
         // What is in memory would otherwise be written over the tasks' files.
-        lake.write_books()?;
+        lake.write_catalog()?;
         let attempts = (lake.format == LakeFormat::Parquet)
             .then(|| DraftFolder::beside(&lake.path))
             .transpose()?;
@@ -297,10 +285,7 @@ impl<'l> Delegation<'l> {
             holdings_list(self.root),
             Rejects::TABLE.to_owned(),
         ];
-        let state = lake.state.borrow();
-        let streams = state.sources.iter().filter(|source| source.name.is_none());
         Detached {
-            streams: streams.map(|source| source.id).collect(),
             keeps_holdings: lake.format == LakeFormat::Delta,
             holdings_load: lake.root(self.root).holdings_load,
             path,

@@ -16,18 +16,23 @@ mod log;
 mod open;
 mod outvoted;
 mod purge;
+mod restored;
 mod root_tables;
 mod shredding;
 mod state;
+mod store;
 mod table_set;
 mod transaction;
 mod user_values;
 
+#[cfg(feature = "delta")]
+pub use catalog_files::RootHoldings;
 pub use change::change;
 #[cfg(feature = "delta")]
 pub use detached::{Delegation, Detached, Edits, FileTask, PartWriter, Written};
 pub use location::Location;
 pub use open::{Opening, begin_reading};
+#[cfg(feature = "delta")]
 pub use root_tables::LakeTables;
 pub use state::LakeFormat;
 pub use transaction::Lake;

@@ -1,6 +1,6 @@
 //! Opens a lake as its last finished load left it.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -208,24 +208,14 @@ impl Opening {
                 },
             );
         }
-        let mut source_numbers: BTreeMap<String, Vec<_>> = BTreeMap::new();
-        for source in &state.sources {
-            if let Some(name) = &source.name {
-                source_numbers
-                    .entry(name.clone())
-                    .or_default()
-                    .push(source.id);
-            }
-        }
         Ok(Lake {
             format: found.format,
             has_unfinished_load: false,
-            recalls_sources: Cell::new(found.format == LakeFormat::Delta),
+            recalls_sources: found.format == LakeFormat::Delta,
             notes: Vec::new(),
             location: self.location.clone(),
             path: self.location.resolved()?,
             last_load: load,
-            source_numbers,
             state: RefCell::new(state),
             tables: TableSet {
                 staging: Staging::new(storage, FileNames::new(load + 1, 0)),

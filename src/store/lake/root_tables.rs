@@ -1,60 +1,211 @@
-//! What a load or a rebuild does to one root's tables in a lake.
+//! Carries one root table's part of a commit out in a lake.
 
 use foldhash::HashSet;
 
+use super::catalog::deletions;
 use super::catalog_files::{ledger_fields, ledger_list, shape_fields, shape_list};
 use super::files::{FileTable, Ids};
 use super::outvoted::find_outvoted;
 use super::shredding::Shredding;
-use super::state::LakeFormat;
+use super::state::{LakeFormat, RootState};
 use super::transaction::Lake;
 use super::user_values::UserColumns;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::passes::Feed;
-use crate::reconcile::{Action, DocumentId};
+use crate::reconcile::{DocumentId, HoldingEdit};
 use crate::rows::columnar::{Field, FieldLayout, Recast};
 use crate::schema::inferrer::Inference;
 use crate::schema::notes::{Note, Notes};
 use crate::schema::plan::{ROOT_TABLE, Schema, StoredType};
 use crate::store::catalog::{
-    Documents, DocumentsToWrite, Healing, Holdings, Ledger, Outcome, Purge, Root, RootId,
-    RootTables, StoredRows, Visit, document_ranges, record_holdings,
+    Applied, Catalog, DocumentsToWrite, Healing, InputChanges, Purge, Rewrite, Root, RootCommit,
+    RootId, Step, Store,
 };
 
 pub struct LakeTables<'l> {
-    pub(super) lake: &'l Lake,
-    pub(super) root: RootId,
+    lake: &'l Lake,
+    root: RootId,
     /// Its `user_columns` are all the names that no key may take: the siblings, and columns that the user has added.
-    pub(super) schema: Schema,
+    schema: Schema,
     /// The siblings that this command has added, as `table.column`.
     new_siblings: Vec<String>,
-    /// What the user's columns have, while the documents are taken out.
-    held: Option<Vec<UserColumns>>,
+    /// The user's columns stay while the tables are laid out again.
+    keeps_user_columns: bool,
 }
 
 impl<'l> LakeTables<'l> {
-    pub fn open(lake: &'l Lake, root: &Root) -> Result<Self> {
-        let mut schema = lake.schema(root)?;
-        for (table, layout) in schema.tables.iter_mut().zip(&lake.root(root.id).layouts) {
-            table.user_columns = taken_names(lake, &table.name, layout);
+    /// Adds the root if it is new, and takes the steps.
+    pub fn prepare(lake: &'l Lake, root: &Root, schema: &Schema, steps: &[Step]) -> Result<Self> {
+        if root.id.0 as usize > lake.state.borrow().roots.len() {
+            lake.state.borrow_mut().roots.push(RootState::new(root));
         }
-        Ok(Self {
+        let mut tables = Self {
             lake,
             root: root.id,
-            schema,
+            schema: schema.clone(),
             new_siblings: Vec::new(),
-            held: None,
+            keeps_user_columns: false,
+        };
+        for step in steps {
+            tables.take(step)?;
+        }
+        Ok(tables)
+    }
+
+    fn take(&mut self, step: &Step) -> Result<()> {
+        let lake = self.lake;
+        step.change_holdings(self.root, &mut |change| {
+            lake.change_holdings(self.root, change)
+        })?;
+        match step {
+            Step::Heal(healing) => self.heal(healing),
+            Step::Release(..) | Step::ForgetFingerprints => Ok(()),
+            Step::ForgetDeletions => deletions::forget(lake, self.root),
+            Step::Remove(documents) => self.remove(documents),
+            Step::Restart(_) => {
+                lake.forget_documents(self.root);
+                self.forget_repeated_keys_where(|_| true)?;
+                self.clear()
+            }
+            Step::LayOut(layout) => self.lay_out(layout),
+            Step::Rewrite(rewrite) => {
+                self.grow(&rewrite.inference);
+                self.replace(&[], rewrite.spool.feed(), rewrite.to_write())
+            }
+        }
+    }
+
+    fn heal(&mut self, healing: &Healing) -> Result<()> {
+        let lake = self.lake;
+        let mut stray_ids = Ids::default();
+        if let Some(strays) = &healing.strays {
+            stray_ids = lake.stray_ids(self.root, strays)?;
+            // A stored document that has stray rows is damaged, and loses them when it is written again.
+            let ledger = lake.ledger(self.root)?;
+            for document in ledger.documents() {
+                stray_ids.remove(ledger.id(document));
+            }
+        }
+        if lake.update_restored_columns(self.root) || !stray_ids.is_empty() {
+            self.remove_ids(&stray_ids)?;
+        }
+        lake.cache.damaged.borrow_mut().extend(&healing.damaged);
+        self.remove(&healing.missing)
+    }
+
+    fn remove(&mut self, documents: &[DocumentId]) -> Result<()> {
+        self.forget(documents)?;
+        self.remove_rows(documents)?;
+        self.recount()
+    }
+
+    /// A Delta table that no longer has a use stays, empty, since dropping it would be no commit.
+    fn clear(&mut self) -> Result<()> {
+        self.drop_files();
+        self.schema = Schema::new(&self.schema.root);
+        self.new_siblings.clear();
+        self.lake.root_mut(self.root).layouts.clear();
+        self.recount()
+    }
+
+    /// Values in the user's columns go to the rows that have the same ids.
+    fn lay_out(&mut self, layout: &Rewrite) -> Result<()> {
+        let lake = self.lake;
+        let kept = self.user_values(&lake.documents(self.root)?)?;
+        // They are read by the ledger as it was.
+        drop(lake.holdings(self.root)?);
+        // Their documents may get new ids.
+        lake.with_repeated_keys(|kept| kept.has_changed |= !kept.values.is_empty())?;
+        self.keeps_user_columns = !kept.is_empty();
+        self.clear()?;
+        self.grow(&layout.inference);
+        self.keeps_user_columns = false;
+        self.add(layout.spool.feed(), layout.to_write())?;
+        kept.iter()
+            .try_for_each(|values| values.restore(&lake.tables))
+    }
+
+    pub fn write_inputs(&mut self, inputs: &InputChanges) -> Result<()> {
+        let lake = self.lake;
+        let load = lake.last_load + 1;
+        let to_write = inputs.to_write(load);
+        self.grow(&inputs.inference);
+        inputs.change_holdings(load, &mut |change| lake.change_holdings(self.root, change))?;
+        self.forget(&inputs.changes.removed)?;
+        self.forget_repeated_keys(&to_write.updated())?;
+        self.replace(&inputs.changes.removed, inputs.sources.feed(), to_write)?;
+        lake.save_sources(&inputs.records);
+        if let Some((field, deleted)) = inputs.deletions() {
+            deletions::keep(lake, self.root, &field, deleted)?;
+        }
+        for (document, values) in &inputs.overruled {
+            let number = lake.numbering(self.root)?.number(*document);
+            lake.with_repeated_keys(|kept| kept.add(self.root, number, values))?;
+        }
+        inputs
+            .rejects
+            .each(|reject| lake.with_rejects(|rejects| rejects.keep(&lake.tables, reject)))
+    }
+
+    pub fn finish(self, commit: &RootCommit) -> Result<Applied> {
+        let lake = self.lake;
+        let is_ours = |document: &DocumentId| RootId::of(*document) == self.root;
+        let is_damaged = lake.cache.damaged.borrow().iter().any(is_ours);
+        lake.root_mut(self.root).root.clone_from(&commit.root);
+        lake.root_mut(self.root).needs_audit = is_damaged;
+        lake.root_mut(self.root).was_restored &= is_damaged;
+        let mut notes = Vec::new();
+        notes.add_list(self.new_siblings.clone(), Note::SiblingColumns);
+        if commit.purges
+            && let Some(mut purge) = Purge::new(&Catalog::open(lake)?, &commit.root)
+        {
+            self.purge(&mut purge, &commit.schema)?;
+            notes.extend((lake.format == LakeFormat::Delta).then_some(Note::DeltaNeedsVacuum));
+        }
+        let mut outvoted = Vec::new();
+        let is_reloaded = commit.inputs.is_some() && !commit.schema.tables.is_empty();
+        if lake.format == LakeFormat::Delta && is_reloaded && commit.changes_documents() {
+            let layouts = lake.root(self.root).layouts.clone();
+            outvoted = find_outvoted(lake, &self.schema, &layouts)?;
+        }
+        Ok(Applied {
+            example_query: self.example_query(),
+            schema: self.schema,
+            notes,
+            outvoted,
         })
     }
 
-    /// With none of the documents, and nothing but the rules of what was decided for them.
-    pub fn afresh(lake: &'l Lake, root: &mut Root) -> Result<Self> {
-        let mut tables = Self::open(lake, root)?;
-        tables.clear(root)?;
-        tables.forget_repeated_keys_where(|_| true)?;
-        root.maps.clear();
-        root.column_kinds = Default::default();
-        Ok(tables)
+    /// Makes and changes tables for a plan that extends the present one.
+    pub fn grow(&mut self, inference: &Inference) {
+        let grown = self.grown(inference);
+        let known_tables = self.schema.tables.len();
+        let before = std::mem::replace(&mut self.schema, inference.plan.schema.clone());
+        let mut state = self.lake.root_mut(self.root);
+        state.layouts.clear();
+        for ((id, table), (layout, recasts)) in self.schema.tables.iter_mut_enumerated().zip(grown)
+        {
+            let taken = before
+                .tables
+                .get(id)
+                .map_or(&[][..], |old| &old.user_columns);
+            for name in layout.extra_names() {
+                if !taken.contains(&name) {
+                    self.new_siblings.push(format!("{}.{name}", table.name));
+                }
+            }
+            table.user_columns = self.lake.taken_names(&table.name, &layout);
+            self.lake.tables.change(&table.name, |files| {
+                // A table that a rebuild has left empty may have its name.
+                if id >= known_tables && !self.keeps_user_columns {
+                    files.clear(Vec::new());
+                }
+                files.edit.fields.clone_from(&layout.fields);
+                files.edit.recasts.extend(recasts);
+            });
+            state.layouts.push(layout);
+        }
+        state.schema.clone_from(&self.schema);
     }
 
     pub(super) fn recount(&mut self) -> Result<()> {
@@ -125,7 +276,7 @@ impl<'l> LakeTables<'l> {
     fn empty(&self, files: &mut FileTable, fields: Vec<Field>) {
         let user_types = std::mem::take(&mut files.edit.user_types);
         files.clear(fields);
-        if self.held.is_some() {
+        if self.keeps_user_columns {
             files.edit.user_types = user_types;
         }
     }
@@ -144,20 +295,8 @@ impl<'l> LakeTables<'l> {
         self.lake.forget_ledger(self.root);
     }
 
-    /// Removes every document without reading any. The columns stay, and get the types of the documents to come.
-    #[cfg(feature = "delta")]
-    pub fn drop_rows(&mut self) -> Result<()> {
-        self.drop_files();
-        self.lake.root_mut(self.root).layouts.clear();
-        for table in &mut self.schema.tables {
-            table.user_columns.clear();
-        }
-        self.forget_repeated_keys_where(|_| true)?;
-        self.recount()
-    }
-
     /// Takes the rows and the entries of these ids out, and carries out the recasts that wait.
-    pub(super) fn remove_ids(&mut self, ids: &Ids) -> Result<()> {
+    fn remove_ids(&mut self, ids: &Ids) -> Result<()> {
         self.lake.tables.remove(&self.keyed_tables(), ids)?;
         if !ids.is_empty() {
             self.lake.forget_ledger(self.root);
@@ -180,16 +319,16 @@ impl<'l> LakeTables<'l> {
         self.remove_ids(&ids)
     }
 
-    /// Takes the rows of `updated` and `removed` out, and writes the documents.
+    /// Takes the rows of the updated and the `removed` documents out, and writes the documents.
     fn replace(
         &mut self,
-        updated: &[DocumentId],
         removed: &[DocumentId],
         feed: Feed,
         to_write: DocumentsToWrite,
     ) -> Result<()> {
-        let kept = self.user_values(updated)?;
-        self.remove_rows(&[updated, removed].concat())?;
+        let updated = to_write.updated();
+        let kept = self.user_values(&updated)?;
+        self.remove_rows(&[&updated, removed].concat())?;
         self.add(feed, to_write)?;
         kept.iter()
             .try_for_each(|values| values.restore(&self.lake.tables))
@@ -248,8 +387,8 @@ impl<'l> LakeTables<'l> {
     }
 
     fn forget(&self, documents: &[DocumentId]) -> Result<()> {
-        document_ranges(documents.iter().copied())
-            .try_for_each(|range| self.lake.release_everywhere(range))?;
+        let release = &mut |change| self.lake.change_holdings(self.root, change);
+        HoldingEdit::Release.make(None, documents.iter().copied(), release)?;
         self.forget_repeated_keys(documents)
     }
 
@@ -271,173 +410,9 @@ impl<'l> LakeTables<'l> {
         }
         self.recount()
     }
-}
 
-/// The names that no key may take.
-fn taken_names(lake: &Lake, table: &str, layout: &FieldLayout) -> Vec<String> {
-    [layout.extra_names(), lake.foreign_columns(table)].concat()
-}
-
-fn updated(to_write: DocumentsToWrite) -> Vec<DocumentId> {
-    let updates = to_write
-        .fates
-        .iter()
-        .filter(|fate| fate.action == Action::Update);
-    updates.map(|fate| fate.document).collect()
-}
-
-impl RootTables for LakeTables<'_> {
-    fn schema(&self) -> &Schema {
-        &self.schema
-    }
-
-    fn heal(&mut self, root: &Root, is_thorough: bool) -> Result<Healing> {
-        self.update_restored_columns()?;
-        let has_rows = !self.lake.root(self.root).layouts.is_empty();
-        if has_rows && (is_thorough || self.may_have_been_changed()?) {
-            self.audit_and_heal(root, is_thorough)
-        } else {
-            Ok(Healing::default())
-        }
-    }
-
-    fn grow(&mut self, inference: &Inference) -> Result<()> {
-        let grown = self.grown(inference);
-        let known_tables = self.schema.tables.len();
-        let before = std::mem::replace(&mut self.schema, inference.plan.schema.clone());
-        let mut state = self.lake.root_mut(self.root);
-        state.layouts.clear();
-        for ((id, table), (layout, recasts)) in self.schema.tables.iter_mut_enumerated().zip(grown)
-        {
-            let taken = before
-                .tables
-                .get(id)
-                .map_or(&[][..], |old| &old.user_columns);
-            for name in layout.extra_names() {
-                if !taken.contains(&name) {
-                    self.new_siblings.push(format!("{}.{name}", table.name));
-                }
-            }
-            table.user_columns = taken_names(self.lake, &table.name, &layout);
-            self.lake.tables.change(&table.name, |files| {
-                // A table that a rebuild has left empty may have its name.
-                if id >= known_tables && self.held.is_none() {
-                    files.clear(Vec::new());
-                }
-                files.edit.fields.clone_from(&layout.fields);
-                files.edit.recasts.extend(recasts);
-            });
-            state.layouts.push(layout);
-        }
-        state.schema.clone_from(&self.schema);
-        Ok(())
-    }
-
-    fn write(
-        &mut self,
-        _: &Root,
-        feed: Feed,
-        to_write: DocumentsToWrite,
-        outcome: Outcome,
-    ) -> Result<()> {
-        record_holdings(self.lake, outcome, self.lake.last_load + 1)?;
-        let updated = updated(to_write);
-        self.forget(&outcome.changes.removed)?;
-        self.forget_repeated_keys(&updated)?;
-        self.replace(&updated, &outcome.changes.removed, feed, to_write)
-    }
-
-    fn write_again(&mut self, _: &Root, feed: Feed, to_write: DocumentsToWrite) -> Result<()> {
-        self.replace(&updated(to_write), &[], feed, to_write)
-    }
-
-    fn remove(&mut self, _: &Root, documents: &[DocumentId]) -> Result<()> {
-        self.forget(documents)?;
-        self.remove_rows(documents)?;
-        self.recount()
-    }
-
-    /// Values in columns of the user's would be lost.
-    fn can_take_out(&self) -> Result<bool> {
-        Ok(self.lake.a_foreign_column(&self.schema).is_none())
-    }
-
-    fn outvoted_columns(&self) -> Result<Vec<String>> {
-        if self.lake.format == LakeFormat::Parquet {
-            return Ok(Vec::new());
-        }
-        let layouts = self.lake.root(self.root).layouts.clone();
-        find_outvoted(self.lake, &self.schema, &layouts)
-    }
-
-    fn hold_user_values(&mut self) -> Result<()> {
-        self.held = Some(self.user_values(&self.lake.documents(self.root)?)?);
-        Ok(())
-    }
-
-    fn take_out(&mut self, root: &Root, visit: &mut Visit) -> Result<()> {
-        if let Some(column) = self.lake.a_foreign_column(&self.schema)
-            && self.held.is_none()
-        {
-            return Err(Error::database(format!(
-                "your column {column} has no place in the new layout"
-            )));
-        }
-        drop(self.lake.holdings(self.root)?);
-        // Their documents may get new ids.
-        self.lake
-            .with_repeated_keys(|kept| kept.has_changed |= !kept.values.is_empty())?;
-        self.lake.read(
-            root.id,
-            &self.schema,
-            Documents::All,
-            &mut |entry, reader| {
-                reader.next(&entry)?;
-                visit(entry, reader)
-            },
-        )
-    }
-
-    /// There is no history to keep it in.
-    fn end_version(&mut self, _: &Root, _: DocumentId, _: &[u8]) -> Result<()> {
-        Ok(())
-    }
-
-    fn abandon(&mut self, document: DocumentId) -> Result<()> {
-        self.lake.release_everywhere([document; 2])
-    }
-
-    /// A Delta table that no longer has a use stays, empty, since dropping it would be no commit.
-    fn clear(&mut self, root: &mut Root) -> Result<()> {
-        self.drop_files();
-        self.schema = Schema::new(&root.name);
-        self.new_siblings.clear();
-        self.lake.root_mut(self.root).layouts.clear();
-        self.recount()
-    }
-
-    fn put_back(&mut self, _: &Root, feed: Feed, to_write: DocumentsToWrite) -> Result<()> {
-        self.add(feed, to_write)?;
-        let mut held = self.held.take().into_iter().flatten();
-        held.try_for_each(|values| values.restore(&self.lake.tables))
-    }
-
-    fn finish(&mut self, _: &mut Root, _: &Schema, _: bool, notes: &mut Vec<Note>) -> Result<()> {
-        let is_damaged = self
-            .lake
-            .cache
-            .damaged
-            .borrow()
-            .iter()
-            .any(|&document| RootId::of(document) == self.root);
-        self.lake.root_mut(self.root).needs_audit = is_damaged;
-        self.lake.root_mut(self.root).was_restored &= is_damaged;
-        notes.retain(|note| !matches!(note, Note::MixedTypes(_)));
-        notes.add_list(std::mem::take(&mut self.new_siblings), Note::SiblingColumns);
-        Ok(())
-    }
-
-    fn purge(&mut self, purge: &mut Purge, before: &Schema, notes: &mut Vec<Note>) -> Result<()> {
+    /// Takes what is excluded out of all that is kept beside the documents.
+    fn purge(&self, purge: &mut Purge, before: &Schema) -> Result<()> {
         let lake = self.lake;
         lake.with_rejects(|rejects| rejects.purge(&lake.tables, purge))?;
         lake.with_repeated_keys(|kept| kept.purge(purge))?;
@@ -447,7 +422,6 @@ impl RootTables for LakeTables<'_> {
             let fields = Field::list(&[("__id__", StoredType::Text)]);
             lake.tables.change(&table.name, |files| files.clear(fields));
         }
-        notes.extend((lake.format == LakeFormat::Delta).then_some(Note::DeltaNeedsVacuum));
         Ok(())
     }
 

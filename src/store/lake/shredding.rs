@@ -8,10 +8,10 @@ use super::catalog_files::{
 use super::table_set::TableSet;
 use crate::base::error::Result;
 use crate::passes::{ColumnarPass, Feed, Shredded};
-use crate::reconcile::{Action, DocumentId};
+use crate::reconcile::{DocumentId, Fate};
 use crate::rows::columnar::{EncodedRows, FieldLayout, RowBuffer};
 use crate::schema::plan::TableId;
-use crate::store::catalog::{DocumentsToWrite, RootId, digests, new_entry};
+use crate::store::catalog::{DocumentsToWrite, RootId};
 
 pub struct Shredding<'a> {
     pub tables: &'a TableSet,
@@ -55,7 +55,7 @@ impl Shredding<'_> {
                 add(shape_list, shapes.add(rows.shapes)?)?;
                 add(ledger, entries)
             };
-            let repeat_of = |arrival| to_write.repeat_of(arrival, &[Action::Add, Action::Update]);
+            let repeat_of = |arrival| to_write.repeat_of(arrival, Fate::is_written);
             pass.run(repeat_of, Ok, describe, write)
         })
     }
@@ -67,16 +67,11 @@ fn entries(
     number_of: impl Fn(DocumentId) -> i64,
 ) -> RowBuffer {
     let versions = to_write.versions(documents);
-    let digests = digests(batch, &versions, to_write.plan.hash());
     let mut rows = RowBuffer::new(&ledger_fields());
-    for ((document, version), digest) in batch.documents.iter().zip(&versions).zip(&digests) {
-        let entry = new_entry(batch, document, version, digest.as_ref());
-        push_entry(
-            &mut rows,
-            number_of(entry.document),
-            &entry,
-            batch.canonical_text(document).len(),
-        );
+    for (document, version) in batch.documents.iter().zip(&versions) {
+        let entry = version.entry(batch, document, to_write.plan.hash());
+        let bytes = batch.canonical_text(document).len();
+        push_entry(&mut rows, number_of(entry.origin.document), &entry, bytes);
     }
     rows
 }

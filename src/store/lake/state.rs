@@ -93,6 +93,20 @@ pub struct RootState {
     pub was_restored: bool,
 }
 
+impl RootState {
+    pub fn new(root: &Root) -> Self {
+        Self {
+            root: root.clone(),
+            schema: Schema::new(&root.name),
+            layouts: IndexVec::new(),
+            next_number: 0,
+            holdings_load: 0,
+            needs_audit: false,
+            was_restored: false,
+        }
+    }
+}
+
 pub fn to_json(value: &impl Serialize) -> Result<Vec<u8>> {
     serde_json::to_vec(value)
         .map_err(|error| Error::internal("the catalog cannot be written").caused_by(error))

@@ -163,13 +163,15 @@ impl TableSet {
     }
 
     /// Each load adds a file to the catalog's lists, and reads them all. Where a list has changed, many small become one.
+    /// Only those at its end do, so that the rows keep their order.
     /// More than one machine would have written are left to stay, since the driver must not read them.
     pub fn merge_small_lists(&self) -> Result<()> {
         const SMALL: u64 = 256 << 10;
         const MANY: std::ops::Range<usize> = 16..64;
         for (name, OpenTable { files, .. }) in self.open.borrow_mut().iter_mut() {
-            let (small, large): (Vec<_>, Vec<_>) =
-                files.files().cloned().partition(|file| file.size < SMALL);
+            let mut large = Vec::from_iter(files.files().cloned());
+            let last_large = large.iter().rposition(|file| file.size >= SMALL);
+            let small = large.split_off(last_large.map_or(0, |position| position + 1));
             if !is_list(name) || !files.has_other_files() || !MANY.contains(&small.len()) {
                 continue;
             }

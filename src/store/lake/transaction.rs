@@ -1,6 +1,6 @@
 //! An open lake: the state that a command found, and what it has changed since.
 
-use std::cell::{Cell, Ref, RefCell, RefMut};
+use std::cell::{Ref, RefCell, RefMut};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -8,16 +8,19 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::catalog_files::{Numbering, Rejects, RepeatedKeys, RootHoldings, RootLedger};
+use super::catalog_files::{
+    Numbering, Rejects, RepeatedKeys, RootHoldings, RootLedger, holdings_list,
+};
 use super::files::Storage;
 use super::location::Location;
 use super::state::{LakeFormat, LakeState, RootState, last_decided};
 use super::table_set::TableSet;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::reconcile::{DocumentId, SourceId};
+use crate::reconcile::{DocumentId, HoldingChange};
+use crate::rows::columnar::FieldLayout;
 use crate::schema::notes::Note;
 use crate::schema::plan::{Limits, Schema, Spelling, Table};
-use crate::store::catalog::RootId;
+use crate::store::catalog::{Entry, RootId, SourceRecord};
 
 /// Each is read when it is first needed.
 #[derive(Default)]
@@ -37,14 +40,12 @@ pub struct Lake {
     pub has_unfinished_load: bool,
     /// Whether it knows which source holds which document. A snapshot keeps no list of that, but where nothing is to be
     /// committed its ledger can stand in.
-    pub recalls_sources: Cell<bool>,
+    pub recalls_sources: bool,
     /// What the report is to say of an earlier load that had to be finished first.
     pub notes: Vec<Note>,
     pub(super) location: Location,
     pub(super) path: PathBuf,
-    pub(super) last_load: i64,
-    /// The sources that the command found, by name.
-    pub(super) source_numbers: BTreeMap<String, Vec<SourceId>>,
+    pub last_load: i64,
     pub(super) state: RefCell<LakeState>,
     pub(super) tables: TableSet,
     pub(super) cache: CatalogCache,
@@ -55,22 +56,29 @@ impl Lake {
         &*self.tables.staging.storage
     }
 
-    #[cfg(feature = "delta")]
-    pub fn has_had_seed(&self, root: RootId) -> bool {
-        self.state
-            .borrow()
-            .sources
-            .iter()
-            .any(|source| source.root == root && source.seed.is_some())
+    /// Adds those that are new.
+    pub fn save_sources<'r>(&self, records: impl IntoIterator<Item = &'r SourceRecord>) {
+        let sources = &mut self.state.borrow_mut().sources;
+        for record in records {
+            let position = record.id.0 as usize - 1;
+            sources.resize(sources.len().max(position + 1), SourceRecord::default());
+            sources[position] = record.clone();
+        }
     }
 
-    /// Those that were made and never saved.
-    #[cfg(feature = "delta")]
-    pub fn forget_new_sources(&self) {
-        self.state
-            .borrow_mut()
-            .sources
-            .retain(|source| source.last_load > 0);
+    /// Whether a table is there, with all its columns.
+    pub(super) fn is_whole(&self, name: &str) -> bool {
+        let open = self.tables.open.borrow();
+        let Some(table) = open.get(name) else {
+            return false;
+        };
+        let Some(version) = &table.version else {
+            return self.format == LakeFormat::Parquet && !table.files.found.is_empty();
+        };
+        let mut fields = table.files.edit.fields.iter();
+        // A column that a RESTORE has taken reads as NULL, which is damage to the documents that had a value.
+        self.state.borrow().restored.contains(name)
+            || fields.all(|field| version.columns.contains(&field.name))
     }
 
     /// With no name taken.
@@ -92,7 +100,12 @@ impl Lake {
             .collect()
     }
 
-    /// One of those in a root's tables, as `table.column`.
+    /// The names that no key may take: the siblings, and the user's columns.
+    pub(super) fn taken_names(&self, table: &str, layout: &FieldLayout) -> Vec<String> {
+        [layout.extra_names(), self.foreign_columns(table)].concat()
+    }
+
+    /// A foreign column in a root's tables, as `table.column`.
     pub fn a_foreign_column(&self, schema: &Schema) -> Option<String> {
         let first = |table: &Table| {
             Some(format!(
@@ -150,6 +163,16 @@ impl Lake {
         Ok(ledger)
     }
 
+    /// With what an audit has found.
+    pub(super) fn entry(&self, ledger: &RootLedger, document: DocumentId) -> Option<Entry> {
+        let is_damaged = self.cache.damaged.borrow().contains(&document);
+        Some(Entry {
+            is_damaged,
+            is_lost: is_damaged,
+            ..ledger.entry(document)?
+        })
+    }
+
     /// After its files have changed.
     pub(super) fn forget_ledger(&self, root: RootId) {
         self.cache.ledgers.borrow_mut().remove(&root);
@@ -163,7 +186,7 @@ impl Lake {
     pub(super) fn holdings(&self, root: RootId) -> Result<RefMut<'_, RootHoldings>> {
         if !self.cache.holdings.borrow().contains_key(&root) {
             let written_by = match self.format {
-                _ if !self.recalls_sources.get() => i64::MAX,
+                _ if !self.recalls_sources => i64::MAX,
                 LakeFormat::Parquet => 0,
                 LakeFormat::Delta => self.root(root).holdings_load,
             };
@@ -174,6 +197,25 @@ impl Lake {
         Ok(RefMut::map(self.cache.holdings.borrow_mut(), |all| {
             all.entry(root).or_default()
         }))
+    }
+
+    /// A snapshot is never loaded into again, so it needs no holdings.
+    pub(super) fn change_holdings(&self, root: RootId, change: HoldingChange) -> Result<()> {
+        if self.format == LakeFormat::Delta {
+            self.holdings(root)?.change(change);
+        }
+        Ok(())
+    }
+
+    /// For a root that loses all its documents.
+    pub(super) fn forget_documents(&self, root: RootId) {
+        self.cache.holdings.borrow_mut().remove(&root);
+        self.cache
+            .damaged
+            .borrow_mut()
+            .retain(|&document| RootId::of(document) != root);
+        self.tables
+            .change(&holdings_list(root), |files| files.clear(Vec::new()));
     }
 
     pub(super) fn with_rejects(&self, work: impl FnOnce(&mut Rejects) -> Result<()>) -> Result<()> {
@@ -192,7 +234,7 @@ impl Lake {
     }
 
     /// Writes what has changed only in memory.
-    pub(super) fn write_books(&self) -> Result<()> {
+    pub(super) fn write_catalog(&self) -> Result<()> {
         for (root, holdings) in self.cache.holdings.take() {
             if holdings.has_changed {
                 holdings.write(&self.tables, root, &*self.numbering(root)?)?;

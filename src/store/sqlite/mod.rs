@@ -11,11 +11,12 @@ pub mod read;
 mod scratch;
 mod sql;
 mod statement;
+mod store;
 mod system;
 mod transaction;
 mod upgrade;
 mod vacuum;
-pub mod write;
+mod write;
 
 pub use file::DatabaseFile;
 pub use query::spool_selection;

@@ -1,14 +1,16 @@
 //! One transaction on a connection that may be the caller's.
 
-use std::cell::RefCell;
-use std::path::Path;
+use std::cell::{Cell, RefCell};
+use std::path::{Path, PathBuf};
 
+use foldhash::HashMap;
 use rusqlite::config::DbConfig;
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, Params, Row};
 
 use super::insert::{Insert, InsertCache, Inserts, insert_all};
 use super::new_file::NewFile;
+use super::sql::in_main;
 use super::statement::Binder;
 use crate::base::error::Result;
 use crate::base::monitor::Monitor;
@@ -28,6 +30,11 @@ pub struct Transaction<'c> {
     inserts: Box<dyn InsertCache + 'c>,
     /// The scratch files that are attached, each with its name there. They can be detached only at the end.
     pub(super) attached: RefCell<Vec<(String, NewFile)>>,
+    /// By name, a query for the rows of each table that the user has dropped or taken a column from.
+    pub(super) stand_ins: RefCell<HashMap<String, String>>,
+    /// Set while the database is empty, and has only this temporary name. Nobody else can have it open.
+    pub new_file: Cell<Option<PathBuf>>,
+    pub(super) threads: usize,
     pub(super) is_nested: bool,
     is_open: bool,
     configs: Vec<(DbConfig, bool)>,
@@ -63,6 +70,9 @@ impl<'c> Transaction<'c> {
                 prepared: RefCell::default(),
             }),
             attached: RefCell::default(),
+            stand_ins: RefCell::default(),
+            new_file: Cell::default(),
+            threads: 1,
             is_nested,
             is_open: true,
             configs: Vec::new(),
@@ -71,6 +81,7 @@ impl<'c> Transaction<'c> {
     }
 
     pub(super) fn configure_for_writing(&mut self, threads: usize) -> Result<()> {
+        self.threads = threads;
         for config in SWITCHED_OFF {
             self.configs
                 .push((config, self.connection.db_config(config)?));
@@ -95,6 +106,16 @@ impl<'c> Transaction<'c> {
         })?;
         self.is_open = false;
         Ok(())
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        path_of(self.connection)
+    }
+
+    /// What follows `FROM` to read one of our tables.
+    pub(super) fn rows_of(&self, table: &str) -> String {
+        let stand_in = self.stand_ins.borrow().get(table).cloned();
+        stand_in.unwrap_or_else(|| in_main(table))
     }
 
     pub(super) fn set_cache(&self, megabytes: i64) -> Result<()> {

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use rusqlite::{Connection, params};
 
 use super::catalog::lookup::{self, LookupChanges};
-use super::catalog::{format, schemas};
+use super::catalog::{format, ledger, roots, schemas};
+use super::definition::indexes;
 use super::definition::objects::Objects;
 use super::sql::value_of;
 use super::transaction::Transaction;
@@ -15,7 +16,7 @@ use crate::base::value::Value;
 use crate::json::hash::HashKind;
 use crate::json::strict;
 use crate::reconcile::{DocumentId, SourceId};
-use crate::store::catalog::{Ledger, Root, Roots};
+use crate::store::catalog::{Documents, Root};
 use crate::store::sqlite::read::rows::document_reader;
 
 /// A consistent snapshot, in whatever format the database has.
@@ -37,14 +38,35 @@ pub fn begin_writing<'c>(
     let was_format_1 = db.format == 1;
     format::migrate(&mut db)?;
     if was_format_1 {
-        for root in db.roots()? {
+        for root in roots::all(&db)? {
             list_by_content(&db, &root)?;
         }
         mark_rotated_lines(&db)?;
         mend_json(&db, "_denest_history", "json")?;
         mend_json(&db, "_denest_repeated_keys", "value")?;
     }
+    restore_indexes(&db)?;
     Ok(db)
+}
+
+/// Without the indexes that the user has dropped, reading single documents would take a pass over the tables for each.
+fn restore_indexes(db: &Transaction) -> Result<()> {
+    let sql = "SELECT (SELECT count(*) FROM main._denest_columns WHERE purpose IN ('id', 'parent_id', 'child_id'))
+             > (SELECT count(*) FROM main.sqlite_schema WHERE type = 'index' AND name GLOB '_denest_*' AND tbl_name NOT GLOB '_denest_*')";
+    if !db.one(sql, [])? {
+        return Ok(());
+    }
+    for root in roots::all(db)? {
+        let schema = schemas::read(db, &root)?;
+        let lost = Objects::read(db)?.lost_tables(&schema);
+        let whole = schema
+            .tables
+            .iter()
+            .filter(|table| !lost.contains(&table.name));
+        // Where the user's rows are in the way, a command that writes to this root says so.
+        let _ = indexes::create_missing(db, whole);
+    }
+    Ok(())
 }
 
 /// Format 1 looked a document up by all of its own id.
@@ -54,7 +76,7 @@ fn list_by_content(db: &Transaction, root: &Root) -> Result<()> {
     let hash = root.rules.hash.unwrap_or_default();
     let mut reader = document_reader(db, root.id, &schema);
     let mut changes = LookupChanges::default();
-    db.each_entry(root.id, &mut |mut entry| {
+    ledger::each(db, root.id, Documents::All, &mut |mut entry| {
         if entry.repeat == 0 && hash == HashKind::Md5 {
             return Ok(());
         }

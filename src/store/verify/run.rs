@@ -1,16 +1,18 @@
 //! Reads a root's documents on the caller's thread, and checks them on the others.
 
+use foldhash::HashSet;
 use index_vec::{IndexVec, index_vec};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::check::{Assembled, Checker};
 use super::huge::{check_huge, is_huge};
 use super::verdict::Verdict;
 use crate::base::error::Result;
 use crate::base::parallel::{Submit, map_in_order};
-use crate::reconcile::DocumentId;
+use crate::reconcile::{DocumentId, DocumentSet};
 use crate::rows::assembler::Runs;
 use crate::schema::plan::{Schema, TableId};
-use crate::store::catalog::{Catalog, Documents, Root};
+use crate::store::catalog::{Documents, Root, RowIds, Store};
 
 const CHUNK_BYTES: usize = 512 << 10;
 
@@ -22,18 +24,27 @@ pub struct Audit {
     pub strays: Vec<(TableId, i64)>,
 }
 
-pub fn audit(db: &dyn Catalog, root: &Root, schema: &Schema, threads: usize) -> Result<Audit> {
+/// Finds nothing about the documents that are `gone`, nor about the rows that they have left.
+pub fn audit(
+    db: &dyn Store,
+    root: &Root,
+    schema: &Schema,
+    gone: &DocumentSet,
+    threads: usize,
+) -> Result<Audit> {
     let plan = root.plan(schema).for_stored(&root.rules);
     let earlier = plan.earlier_forms();
     let mut audit = Audit::default();
     let mut documents = 0;
+    let mut gone_ids = HashSet::default();
     let mut visited: IndexVec<TableId, Runs> = index_vec![Runs::default(); schema.tables.len()];
     let assemble = |submit: &mut Submit<Vec<Assembled>>| {
         let mut chunk = Vec::new();
         let mut bytes = 0;
         db.read(root.id, schema, Documents::All, &mut |entry, reader| {
             documents += 1;
-            let state = if !is_huge(&entry, &plan) {
+            let is_gone = gone.contains(entry.document);
+            let state = if is_gone || !is_huge(&entry, &plan) {
                 reader.next(&entry)?
             } else if let Some(rowids) = check_huge(reader, &entry, &plan)? {
                 for (visited, rowids) in visited.iter_mut().zip(rowids) {
@@ -46,6 +57,10 @@ pub fn audit(db: &dyn Catalog, root: &Root, schema: &Schema, threads: usize) -> 
             for (table, row) in &reader.assembler.trail {
                 visited[*table].add(row.rowid());
                 bytes += row.size();
+            }
+            if is_gone {
+                gone_ids.insert(xxh3_64(entry.id.as_bytes()));
+                return Ok(());
             }
             bytes += reader.text.len();
             let assembler = &mut reader.assembler;
@@ -85,59 +100,75 @@ pub fn audit(db: &dyn Catalog, root: &Root, schema: &Schema, threads: usize) -> 
         },
     )?;
     audit.verdict.documents = documents;
-    for (table, runs) in visited.into_iter_enumerated() {
-        audit.find_strays(db, schema, table, &runs.into_sorted())?;
-    }
+    let visited = visited.into_iter().map(Runs::into_sorted).collect();
+    let strays = StraySearch {
+        db,
+        schema,
+        visited,
+    };
+    strays.find(gone_ids, &mut audit)?;
     Ok(audit)
 }
 
-impl Audit {
-    /// `runs` are the rows that some document has.
-    fn find_strays(
-        &mut self,
-        db: &dyn Catalog,
-        schema: &Schema,
-        table_id: TableId,
-        runs: &[(i64, i64)],
-    ) -> Result<()> {
-        let table = &schema.tables[table_id];
-        let count = db.count_rows(schema, table_id)?;
-        self.verdict.rows += count as u64;
-        if count < table.row_count {
-            self.verdict.find(
-                &table.name,
-                format!(
-                    "{} of the {} rows that were written are missing",
-                    table.row_count - count,
-                    table.row_count
-                ),
-            );
+struct StraySearch<'a> {
+    db: &'a dyn Store,
+    schema: &'a Schema,
+    /// The runs of rows that some document has.
+    visited: IndexVec<TableId, Vec<(i64, i64)>>,
+}
+
+impl StraySearch<'_> {
+    /// `gone` has the hashes of the ids of the documents that are gone.
+    fn find(&self, mut gone: HashSet<u64>, audit: &mut Audit) -> Result<()> {
+        let has_gone = !gone.is_empty();
+        // A row below a stray one goes with that, which is either a finding or left by a document that is gone.
+        for table in self.schema.tables.indices().filter(|_| has_gone) {
+            self.each_stray(table, |row| _ = gone.insert(xxh3_64(row.id.as_bytes())))?;
         }
-        if count
-            == runs
-                .iter()
-                .map(|(first, last)| last - first + 1)
-                .sum::<i64>()
-        {
-            return Ok(());
-        }
-        db.each_row_id(schema, table_id, &mut |rowid, id, is_orphan| {
-            if runs
-                .get(runs.partition_point(|run| run.1 < rowid))
-                .is_none_or(|run| run.0 > rowid)
-            {
-                self.strays.push((table_id, rowid));
-                self.verdict.find(
-                    &table.name,
-                    format!(
-                        "row {id} {}",
-                        if is_orphan {
-                            "is an orphan"
-                        } else {
-                            "belongs to no document"
-                        }
-                    ),
+        for (id, table) in self.schema.tables.iter_enumerated() {
+            let count = self.db.count_rows(self.schema, id)?;
+            audit.verdict.rows += count as u64;
+            let written = table.row_count;
+            if count < written && !has_gone {
+                let problem = format!(
+                    "{} of the {written} rows that were written are missing",
+                    written - count
                 );
+                audit.verdict.find(&table.name, problem);
+            }
+            let visited = self.visited[id]
+                .iter()
+                .map(|(first, last)| last - first + 1);
+            if count == visited.sum::<i64>() || (has_gone && table.is_shared()) {
+                continue;
+            }
+            self.each_stray(id, |row| {
+                if row
+                    .parent_id
+                    .is_some_and(|parent| gone.contains(&xxh3_64(parent.as_bytes())))
+                {
+                    return;
+                }
+                let problem = if row.is_orphan {
+                    "is an orphan"
+                } else {
+                    "belongs to no document"
+                };
+                audit.strays.push((id, row.number));
+                audit
+                    .verdict
+                    .find(&table.name, format!("row {} {problem}", row.id));
+            })?;
+        }
+        Ok(())
+    }
+
+    fn each_stray(&self, table: TableId, mut visit: impl FnMut(RowIds)) -> Result<()> {
+        let runs = &self.visited[table];
+        self.db.each_row_id(self.schema, table, &mut |row| {
+            let run = runs.get(runs.partition_point(|run| run.1 < row.number));
+            if run.is_none_or(|run| run.0 > row.number) {
+                visit(row);
             }
         })
     }

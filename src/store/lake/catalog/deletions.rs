@@ -1,13 +1,13 @@
 //! `_denest_deletions`. Rows are only added, so of those with one id the latest load's counts.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use crate::base::error::Result;
 use crate::json::hash::{ShortDigest, from_hex};
 use crate::rows::columnar::{Cells, Field, RowBuffer, TypedValue};
 use crate::rules::document::Recency;
 use crate::schema::plan::StoredType;
-use crate::store::catalog::{Deletions, RootId};
+use crate::store::catalog::RootId;
 use crate::store::lake::transaction::Lake;
 
 const TABLE: &str = "_denest_deletions";
@@ -20,82 +20,66 @@ const COLUMNS: [(&str, StoredType); 5] = [
     ("load", StoredType::Integer),
 ];
 
-impl Lake {
-    /// Visits each row of the table, whose cells are in the order of `COLUMNS`.
-    fn each_deletion(&self, mut visit: impl FnMut(&[Cells; COLUMNS.len()], usize)) -> Result<()> {
-        self.tables.read(TABLE, None, |batch| {
-            let columns = Cells::of_each(&batch, COLUMNS.map(|(name, _)| name))?;
-            (0..batch.num_rows()).for_each(|row| visit(&columns, row));
-            Ok(())
-        })
-    }
+/// Visits each row of the table, whose cells are in the order of `COLUMNS`.
+fn each_row(lake: &Lake, mut visit: impl FnMut(&[Cells; COLUMNS.len()], usize)) -> Result<()> {
+    lake.tables.read(TABLE, None, |batch| {
+        let columns = Cells::of_each(&batch, COLUMNS.map(|(name, _)| name))?;
+        (0..batch.num_rows()).for_each(|row| visit(&columns, row));
+        Ok(())
+    })
 }
 
-impl Deletions for Lake {
-    fn deletions(
-        &self,
-        root: RootId,
-        field: &str,
-        ids: &[ShortDigest],
-    ) -> Result<HashMap<ShortDigest, Recency>> {
-        let mut found = Vec::new();
-        self.each_deletion(|[roots, hex_ids, fields, newest, loads], row| {
-            let id = from_hex(hex_ids.bytes(row));
-            if let Some(id) = id.filter(|id| ids.binary_search(id).is_ok())
-                && roots.integer(row) == root.0
-                && fields.bytes(row) == field.as_bytes()
-            {
-                let recency = Recency::from_text(&newest.string(row).unwrap_or_default());
-                found.push((loads.integer(row), id, recency));
-            }
-        })?;
-        found.sort_by_key(|&(load, ..)| load);
-        Ok(found
-            .into_iter()
-            .map(|(_, id, recency)| (id, recency))
-            .collect())
-    }
-
-    fn count_deletions(&self, root: RootId, field: &str) -> Result<u64> {
-        let mut ids = HashSet::default();
-        self.each_deletion(|[roots, hex_ids, fields, ..], row| {
-            if roots.integer(row) == root.0 && fields.bytes(row) == field.as_bytes() {
-                ids.insert(hex_ids.string(row));
-            }
-        })?;
-        Ok(ids.len() as u64)
-    }
-
-    fn forget_deletions(&self, root: RootId) -> Result<()> {
-        let fields = Field::list(&COLUMNS);
-        let mut others = RowBuffer::new(&fields);
-        self.each_deletion(|columns @ [roots, ..], row| {
-            if roots.integer(row) != root.0 {
-                others.push_row(&columns.each_ref().map(|cells| cells.get(row)));
-            }
-        })?;
-        self.tables.replace(TABLE, fields, |add| add(others))
-    }
-
-    fn keep_deletions(
-        &self,
-        root: RootId,
-        field: &str,
-        deletions: &[(ShortDigest, Recency)],
-    ) -> Result<()> {
-        let fields = Field::list(&COLUMNS);
-        let mut rows = RowBuffer::new(&fields);
-        for (id, newest) in deletions {
-            rows.push_row(&[
-                TypedValue::Integer(root.0),
-                TypedValue::Text(hex::encode(id).as_bytes()),
-                TypedValue::Text(field.as_bytes()),
-                TypedValue::Text(newest.text().as_bytes()),
-                TypedValue::Integer(self.last_load + 1),
-            ]);
+pub fn find(
+    lake: &Lake,
+    root: RootId,
+    field: &str,
+    ids: Option<&[ShortDigest]>,
+) -> Result<HashMap<ShortDigest, Recency>> {
+    let mut found = Vec::new();
+    each_row(lake, |[roots, hex_ids, fields, newest, loads], row| {
+        if let Some(id) = from_hex(hex_ids.bytes(row))
+            && ids.is_none_or(|ids| ids.binary_search(&id).is_ok())
+            && roots.integer(row) == root.0
+            && fields.bytes(row) == field.as_bytes()
+        {
+            let recency = Recency::from_text(&newest.string(row).unwrap_or_default());
+            found.push((loads.integer(row), id, recency));
         }
-        self.tables
-            .change(TABLE, |files| files.edit.fields = fields);
-        self.tables.append(&[TABLE], |add| add(0, rows))
+    })?;
+    found.sort_by_key(|&(load, ..)| load);
+    let oldest_first = found.into_iter();
+    Ok(oldest_first.map(|(_, id, recency)| (id, recency)).collect())
+}
+
+pub fn forget(lake: &Lake, root: RootId) -> Result<()> {
+    let fields = Field::list(&COLUMNS);
+    let mut others = RowBuffer::new(&fields);
+    each_row(lake, |columns @ [roots, ..], row| {
+        if roots.integer(row) != root.0 {
+            others.push_row(&columns.each_ref().map(|cells| cells.get(row)));
+        }
+    })?;
+    lake.tables.replace(TABLE, fields, |add| add(others))
+}
+
+pub fn keep(
+    lake: &Lake,
+    root: RootId,
+    field: &str,
+    deletions: &[(ShortDigest, Recency)],
+) -> Result<()> {
+    let fields = Field::list(&COLUMNS);
+    let mut rows = RowBuffer::new(&fields);
+    for (id, newest) in deletions {
+        rows.push_row(&[
+            TypedValue::Integer(root.0),
+            TypedValue::Text(hex::encode(id).as_bytes()),
+            TypedValue::Text(field.as_bytes()),
+            TypedValue::Text(newest.text().as_bytes()),
+            TypedValue::Integer(lake.last_load + 1),
+        ]);
     }
+    lake.tables
+        .change(TABLE, |files| files.edit.fields = fields);
+    lake.tables.append(&[TABLE], |add| add(0, rows))
 }

@@ -1,10 +1,7 @@
-//! An open lake as the catalog that every command reads.
+//! Reads a lake's rows, and its remembered deletions.
 
 mod columns;
-mod deletions;
-mod documents;
-mod holdings;
-mod listing;
+pub mod deletions;
 mod sorting;
-mod stored_rows;
+pub mod stored_rows;
 mod window;

@@ -6,7 +6,9 @@ use foldhash::HashMap;
 
 use super::ledger::{Numbering, RootLedger};
 use crate::base::error::Result;
-use crate::reconcile::{DocumentId, Fingerprint, Holding, SourceId};
+use crate::reconcile::{
+    DocumentId, Fingerprint, Holding, HoldingChange, HoldingEdit, Membership, SourceId,
+};
 use crate::rows::columnar::{Cells, Field, RowBuffer, TypedValue};
 use crate::rules::document::identity::NaturalHash;
 use crate::schema::plan::StoredType;
@@ -58,13 +60,6 @@ pub fn push_holding(rows: &mut RowBuffer, number: i64, held: &Membership) {
     ]);
 }
 
-#[derive(Clone, Copy)]
-pub struct Membership {
-    pub source: SourceId,
-    pub line: u64,
-    pub holding: Holding,
-}
-
 #[derive(Default)]
 pub struct RootHoldings {
     /// By the document's place.
@@ -75,8 +70,8 @@ pub struct RootHoldings {
 }
 
 impl RootHoldings {
-    /// `written_by` is the load that last wrote the whole list. A load on many machines only adds rows, which may repeat
-    /// a holding to say that it is kept or has left. A document of such a load with no row is held by its source in the ledger.
+    /// `written_by` is the load that last wrote the whole list. A load on many machines only adds rows, so of those
+    /// for one holding the last counts. A document of such a load with no row is held by its source in the ledger.
     pub fn read(
         tables: &TableSet,
         root: RootId,
@@ -107,8 +102,8 @@ impl RootHoldings {
                     line: line.integer(row) as u64,
                     holding,
                 });
-                known.left_in = known.left_in.max(holding.left_in);
-                known.is_kept |= holding.is_kept;
+                known.left_in = holding.left_in;
+                known.is_kept = holding.is_kept;
             }
             Ok(())
         })?;
@@ -156,12 +151,11 @@ impl RootHoldings {
     }
 
     /// In no order, and maybe twice.
-    pub fn of_source(&self, source: SourceId) -> impl Iterator<Item = &Membership> {
+    pub fn of_source(&self, source: SourceId) -> impl Iterator<Item = Holding> {
         let candidates = self.candidates.get(&source).into_iter().flatten();
         candidates.filter_map(move |&document| {
-            self.of_document(document)
-                .iter()
-                .find(|held| held.source == source)
+            let mut all = self.of_document(document).iter();
+            Some(all.find(|held| held.source == source)?.holding)
         })
     }
 
@@ -191,16 +185,41 @@ impl RootHoldings {
         holding
     }
 
-    /// Changes the holdings of the documents from one number to another, and drops those for which it returns false.
-    pub fn retain(
-        &mut self,
-        [first, last]: [DocumentId; 2],
-        mut change: impl FnMut(&mut Membership) -> bool,
-    ) {
-        let end = self.by_document.len().min(last.place() + 1);
-        for holders in &mut self.by_document[first.place().min(end)..end] {
-            self.has_changed |= !holders.is_empty();
-            holders.retain_mut(&mut change);
+    pub fn change(&mut self, change: HoldingChange) {
+        match change {
+            HoldingChange::Add(holdings) => {
+                for new in holdings {
+                    self.add(new);
+                }
+            }
+            HoldingChange::Edit(source, [first, last], edit) => {
+                for place in first.place()..self.by_document.len().min(last.place() + 1) {
+                    self.edit(place, source, edit);
+                }
+            }
         }
+    }
+
+    fn edit(&mut self, place: usize, source: Option<SourceId>, edit: HoldingEdit) {
+        let mut moved = Vec::new();
+        self.has_changed |= !self.by_document[place].is_empty();
+        self.by_document[place].retain_mut(|held| {
+            match edit {
+                _ if source.is_some_and(|source| source != held.source) => {}
+                HoldingEdit::Release => return false,
+                HoldingEdit::ForgetFingerprint => held.holding.fingerprint = Fingerprint::default(),
+                HoldingEdit::SetLeft(load) => held.holding.left_in = load,
+                HoldingEdit::SetKept(is_kept) => held.holding.is_kept = is_kept,
+                HoldingEdit::SetNatural(natural) => held.holding.natural = natural,
+                HoldingEdit::MoveTo(heir) => {
+                    held.holding.document = heir;
+                    held.holding.fingerprint = Fingerprint::default();
+                    moved.push(*held);
+                    return false;
+                }
+            }
+            true
+        });
+        self.change(HoldingChange::Add(moved));
     }
 }

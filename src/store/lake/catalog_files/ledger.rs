@@ -6,7 +6,7 @@ use crate::base::error::{Error, Result};
 use crate::reconcile::{DocumentId, SourceId};
 use crate::rows::columnar::{Cells, Field, RowBuffer, TypedValue};
 use crate::schema::plan::StoredType;
-use crate::store::catalog::{Entry, NewEntry, RootId};
+use crate::store::catalog::{Documents, Entry, NewEntry, RootId};
 use crate::store::lake::table_set::TableSet;
 
 const FIELDS: [(&str, StoredType); 11] = [
@@ -36,17 +36,17 @@ pub fn push_entry(rows: &mut RowBuffer, number: i64, entry: &NewEntry, bytes: us
     rows.push_row(&[
         TypedValue::Integer(number),
         TypedValue::Text(entry.id),
-        entry.digest.map_or(TypedValue::Null, TypedValue::Binary),
+        entry.digest().map_or(TypedValue::Null, TypedValue::Binary),
         entry.natural_id.map_or(TypedValue::Null, TypedValue::Text),
         entry
             .seed
             .map_or(TypedValue::Null, |seed| TypedValue::Text(seed.as_bytes())),
-        TypedValue::Integer(entry.repeat.into()),
+        TypedValue::Integer(entry.origin.repeat.into()),
         TypedValue::Integer(entry.row_count as i64),
         TypedValue::Integer(bytes as i64),
-        TypedValue::Integer(entry.source.0),
-        TypedValue::Integer(entry.line as i64),
-        TypedValue::Integer(entry.load),
+        TypedValue::Integer(entry.origin.source.0),
+        TypedValue::Integer(entry.origin.line as i64),
+        TypedValue::Integer(entry.origin.changed_load),
     ]);
 }
 
@@ -150,6 +150,18 @@ impl RootLedger {
             .map(|place| self.numbering.at(place))
     }
 
+    pub fn select(&self, documents: Documents) -> Vec<DocumentId> {
+        match documents {
+            Documents::All => self.documents().collect(),
+            Documents::These(documents) => documents.to_vec(),
+            Documents::Latest(count) => {
+                let mut latest = Vec::from_iter(self.documents().rev().take(count));
+                latest.reverse();
+                latest
+            }
+        }
+    }
+
     /// Empty if there is no such document.
     pub fn id(&self, document: DocumentId) -> &[u8] {
         self.row(document)
@@ -203,6 +215,7 @@ impl RootLedger {
             line: line.integer(row) as u64,
             changed_load: load.integer(row),
             is_damaged: false,
+            is_lost: false,
         })
     }
 }

@@ -5,9 +5,10 @@ mod ledger;
 mod set_aside;
 mod shapes;
 
-pub use holdings::{Membership, RootHoldings};
+pub use holdings::RootHoldings;
+pub use holdings::holdings_list;
 #[cfg(feature = "delta")]
-pub use holdings::{holding_fields, holdings_list, push_holding};
+pub use holdings::{holding_fields, push_holding};
 pub use ledger::{Numbering, RootLedger, ledger_fields, ledger_list, push_entry};
 pub use set_aside::{Rejects, RepeatedKeys};
 pub use shapes::{Shapes, shape_fields, shape_list};

@@ -62,7 +62,7 @@ impl Rejects {
             TypedValue::Integer(reject.line as i64),
             TypedValue::Text(reject.error.as_bytes()),
             TypedValue::Text(text.as_bytes()),
-            if text.as_bytes() == &*reject.text {
+            if text.as_bytes() == reject.text {
                 TypedValue::Null
             } else {
                 TypedValue::Binary(&reject.text)
@@ -105,15 +105,15 @@ impl Rejects {
             let source = sources.string(row).unwrap_or_default();
             let mut error = errors.string(row).unwrap_or_default();
             let mut text = bytes.get(row).bytes().unwrap_or(texts.bytes(row)).to_vec();
-            if purge.has_rejects_of(&source, loads.integer(row))? {
+            if purge.has_rejects_of(&source, loads.integer(row)) {
                 (error, text) = purge.reject(&error, &text);
             }
             let hash = u128::from_str_radix(&hashes.string(row).unwrap_or_default(), 16);
             let reject = Reject {
-                source: &source,
+                source,
                 line: lines.integer(row) as u64,
-                error: &error,
-                text: text.into(),
+                error,
+                text,
                 load: loads.integer(row),
                 hash: hash.unwrap_or_default(),
             };

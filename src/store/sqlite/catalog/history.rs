@@ -6,7 +6,7 @@ use crate::base::error::Result;
 use crate::base::value::Value;
 use crate::json::strict;
 use crate::reconcile::DocumentId;
-use crate::store::catalog::{Entry, History, Purge, Root, RootId};
+use crate::store::catalog::{Entry, OldVersions, Purge, Root, RootId};
 use crate::store::sqlite::transaction::Transaction;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
@@ -49,7 +49,7 @@ pub fn purge(db: &Transaction, purge: &mut Purge) -> Result<()> {
     let sql = "SELECT rowid FROM main._denest_history WHERE document BETWEEN ? AND ?";
     for rowid in db.column::<i64>(sql, purge.root.id.documents())? {
         db.monitor.check()?;
-        if let Some(rest) = purge.version(&db.old_version(rowid)?) {
+        if let Some(rest) = purge.version(&old_version(db, rowid)?) {
             let sql = "UPDATE main._denest_history SET json = ? WHERE rowid = ?";
             db.run(sql, params![Value::Text(&rest), rowid])?;
         }
@@ -57,22 +57,17 @@ pub fn purge(db: &Transaction, purge: &mut Purge) -> Result<()> {
     Ok(())
 }
 
-impl History for Transaction<'_> {
-    fn standing_after(&self, root: RootId, load: i64) -> Result<Vec<(DocumentId, i64)>> {
-        let [first, last] = root.documents();
-        let sql =
-            "SELECT document, rowid FROM main._denest_history WHERE document BETWEEN ?1 AND ?2
+pub fn standing_after<'t>(db: &'t Transaction, root: RootId, load: i64) -> Result<OldVersions<'t>> {
+    let [first, last] = root.documents();
+    let sql = "SELECT document, rowid FROM main._denest_history WHERE document BETWEEN ?1 AND ?2
                AND from_load <= ?3 AND ended_load > ?3 ORDER BY document";
-        self.all(sql, params![first, last, load], |row| {
-            Ok((row.get(0)?, row.get(1)?))
-        })
-    }
+    let rows: Vec<(DocumentId, i64)> =
+        db.all(sql, params![first, last, load], |row| Ok(row.try_into()?))?;
+    let read = |(document, rowid)| Ok((document, old_version(db, rowid)?));
+    Ok(Box::new(rows.into_iter().map(read)))
+}
 
-    fn old_version(&self, handle: i64) -> Result<Vec<u8>> {
-        let json: Vec<u8> = self.one(
-            "SELECT CAST(json AS BLOB) FROM main._denest_history WHERE rowid = ?",
-            [handle],
-        )?;
-        Ok(strict::decode(&json).into_owned())
-    }
+fn old_version(db: &Transaction, rowid: i64) -> Result<Vec<u8>> {
+    let sql = "SELECT CAST(json AS BLOB) FROM main._denest_history WHERE rowid = ?";
+    Ok(strict::decode(&db.one::<Vec<u8>>(sql, [rowid])?).into_owned())
 }

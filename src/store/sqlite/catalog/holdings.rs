@@ -6,151 +6,148 @@ use rusqlite::params;
 
 use crate::base::error::Result;
 use crate::base::value::Value;
-use crate::reconcile::{DocumentId, Fingerprint, Holding, SourceId, Whereabouts};
+use crate::reconcile::{
+    DocumentId, Fingerprint, Holding, HoldingChange, HoldingEdit, Membership, SourceId,
+};
 use crate::rules::document::identity::NaturalHash;
-use crate::store::catalog::{Holdings, NewHolding};
 use crate::store::sqlite::insert::Insert;
-use crate::store::sqlite::sql::count_in;
+use crate::store::sqlite::sql::{count_in, value_of};
 use crate::store::sqlite::statement::Select;
 use crate::store::sqlite::transaction::Transaction;
 
-fn left_load(db: &Transaction) -> &'static str {
-    if db.format == 1 { "NULL" } else { "left_load" }
+/// In the order of the table's columns.
+#[inline]
+pub fn values(held: &Membership) -> [Value<'_>; 7] {
+    let holding = &held.holding;
+    [
+        Value::Integer(held.source.0),
+        Value::Integer(holding.document.0),
+        Value::Integer(held.line as i64),
+        holding
+            .fingerprint
+            .bytes()
+            .map_or(Value::Null, |bytes| Value::Blob(bytes)),
+        holding
+            .natural
+            .map_or(Value::Null, |natural| Value::Integer(natural.0.get())),
+        Value::Integer(holding.is_kept.into()),
+        holding
+            .left_in
+            .map_or(Value::Null, |load| Value::Integer(load.get().into())),
+    ]
 }
 
-impl NewHolding {
-    /// In the order of the table's columns.
-    #[inline]
-    pub fn values(&self) -> [Value<'_>; 7] {
-        [
-            Value::Integer(self.source.0),
-            Value::Integer(self.document.0),
-            Value::Integer(self.line as i64),
-            self.fingerprint
-                .bytes()
-                .map_or(Value::Null, |bytes| Value::Blob(bytes)),
-            self.natural
-                .map_or(Value::Null, |natural| Value::Integer(natural.0.get())),
-            Value::Integer(0),
-            Value::Null,
-        ]
+/// The columns that `read_holding` takes.
+fn columns(db: &Transaction) -> String {
+    let left_load = if db.format == 1 { "NULL" } else { "left_load" };
+    format!("document, natural_hash, fingerprint, {left_load}, is_kept")
+}
+
+#[inline]
+fn read_holding<'v>(column: impl Fn(usize) -> Value<'v>) -> Holding {
+    Holding {
+        document: DocumentId(column(0).integer().unwrap_or_default()),
+        natural: column(1)
+            .integer()
+            .and_then(NonZeroI64::new)
+            .map(NaturalHash),
+        fingerprint: match column(2) {
+            Value::Blob(bytes) => Fingerprint(bytes.try_into().unwrap_or_default()),
+            _ => Fingerprint::default(),
+        },
+        left_in: column(3)
+            .integer()
+            .and_then(|load| NonZeroU32::new(load as u32)),
+        is_kept: column(4) != Value::Integer(0),
     }
 }
 
-impl Holdings for Transaction<'_> {
-    fn holdings_of(&self, source: SourceId) -> Result<Vec<Holding>> {
-        let sql = format!(
-            "SELECT document, natural_hash, fingerprint, {}, is_kept FROM main._denest_holdings WHERE source = ? ORDER BY document",
-            left_load(self)
-        );
-        let mut held = Vec::new();
-        Select::new(self.connection, sql).run(Value::Integer(source.0), |row| {
-            held.push(Holding {
-                document: DocumentId(row.get(0).integer().unwrap_or_default()),
-                natural: row
-                    .get(1)
-                    .integer()
-                    .and_then(NonZeroI64::new)
-                    .map(NaturalHash),
-                fingerprint: match row.get(2) {
-                    Value::Blob(bytes) => Fingerprint(bytes.try_into().unwrap_or_default()),
-                    _ => Fingerprint::default(),
-                },
-                left_in: row
-                    .get(3)
-                    .integer()
-                    .and_then(|load| NonZeroU32::new(load as u32)),
-                is_kept: row.get(4) != Value::Integer(0),
-            });
-            Ok(true)
-        })?;
-        Ok(held)
-    }
+pub fn of_source(db: &Transaction, source: SourceId) -> Result<Vec<Holding>> {
+    let columns = columns(db);
+    let sql =
+        format!("SELECT {columns} FROM main._denest_holdings WHERE source = ? ORDER BY document");
+    let mut held = Vec::new();
+    Select::new(db.connection, sql).run(Value::Integer(source.0), |row| {
+        held.push(read_holding(|column| row.get(column)));
+        Ok(true)
+    })?;
+    Ok(held)
+}
 
-    fn whereabouts(&self, document: DocumentId) -> Result<Vec<Whereabouts>> {
-        let sql = format!(
-            "SELECT source, line, {} FROM main._denest_holdings WHERE document = ?",
-            left_load(self)
-        );
-        self.all(&sql, [document], |row| {
-            Ok(Whereabouts {
-                source: row.get(0)?,
-                line: count_in(row, 1)?,
-                left_in: row.get::<_, Option<u32>>(2)?.and_then(NonZeroU32::new),
+pub fn of_document(db: &Transaction, document: DocumentId) -> Result<Vec<Membership>> {
+    let columns = columns(db);
+    let sql =
+        format!("SELECT {columns}, source, line FROM main._denest_holdings WHERE document = ?");
+    db.all(&sql, [document], |row| {
+        Ok(Membership {
+            holding: read_holding(|column| value_of(row, column).unwrap_or(Value::Null)),
+            source: row.get(5)?,
+            line: count_in(row, 6)?,
+        })
+    })
+}
+
+pub fn has_any(db: &Transaction, source: SourceId) -> Result<bool> {
+    let sql = "SELECT EXISTS (SELECT 1 FROM main._denest_holdings WHERE source = ?)";
+    db.one(sql, [source])
+}
+
+pub fn change(db: &Transaction, change: HoldingChange) -> Result<()> {
+    match change {
+        HoldingChange::Add(holdings) => {
+            let sql =
+                "INSERT OR FAIL INTO main._denest_holdings ?ROWS ON CONFLICT (source, document)
+                       DO UPDATE SET fingerprint = coalesce(excluded.fingerprint, fingerprint)";
+            db.insert(Insert(sql, 7), &holdings, |binder, held| {
+                binder.set_all(&values(held))
             })
-        })
+        }
+        HoldingChange::Edit(source, range, how) => edit(db, source, range, how),
     }
+}
 
-    fn holds_any(&self, source: SourceId) -> Result<bool> {
-        self.one(
-            "SELECT EXISTS (SELECT 1 FROM main._denest_holdings WHERE source = ?)",
-            [source],
-        )
+fn edit(
+    db: &Transaction,
+    source: Option<SourceId>,
+    [first, last]: [DocumentId; 2],
+    how: HoldingEdit,
+) -> Result<()> {
+    let scope = match source {
+        Some(_) => "document BETWEEN ?1 AND ?2 AND source = ?3",
+        None => "document BETWEEN ?1 AND ?2 AND ?3 IS NULL",
+    };
+    let set = |column: &str, value: Option<i64>| {
+        let sql = format!(
+            "UPDATE main._denest_holdings SET {column} = ?4 WHERE {scope} AND {column} IS NOT ?4"
+        );
+        db.run(&sql, params![first, last, source, value])
+    };
+    match how {
+        HoldingEdit::ForgetFingerprint => set("fingerprint", None)?,
+        HoldingEdit::SetLeft(load) => set("left_load", load.map(|load| load.get().into()))?,
+        HoldingEdit::SetKept(is_kept) => set("is_kept", Some(is_kept.into()))?,
+        HoldingEdit::SetNatural(natural) => {
+            set("natural_hash", natural.map(|natural| natural.0.get()))?
+        }
+        HoldingEdit::MoveTo(heir) => {
+            let sql = format!(
+                "UPDATE OR IGNORE main._denest_holdings SET document = ?4, fingerprint = NULL WHERE {scope}"
+            );
+            db.run(&sql, params![first, last, source, heir])?
+        }
+        HoldingEdit::Release => {
+            let sql = format!("DELETE FROM main._denest_holdings WHERE {scope}");
+            db.run(&sql, params![first, last, source])?
+        }
+    };
+    if let (HoldingEdit::Release, Some(source)) = (how, source) {
+        // A document that came from this source now counts as having come from another that holds it.
+        let others = "FROM main._denest_holdings WHERE document = entry.document";
+        let sql = format!(
+            "UPDATE main._denest_ledger AS entry SET (source, line) = (SELECT source, line {others} LIMIT 1)
+             WHERE {scope} AND EXISTS (SELECT 1 {others})"
+        );
+        db.run(&sql, params![first, last, source])?;
     }
-
-    fn add_holdings(&self, holdings: &[NewHolding]) -> Result<()> {
-        let sql = "INSERT OR FAIL INTO main._denest_holdings ?ROWS
-               ON CONFLICT (source, document) DO UPDATE SET fingerprint = coalesce(excluded.fingerprint, fingerprint)";
-        self.insert(Insert(sql, 7), holdings, |binder, holding| {
-            binder.set_all(&holding.values())
-        })
-    }
-
-    fn forget_fingerprints(&self, range: [DocumentId; 2]) -> Result<()> {
-        self.run("UPDATE main._denest_holdings SET fingerprint = NULL WHERE document BETWEEN ? AND ? AND fingerprint IS NOT NULL", range).map(drop)
-    }
-
-    fn set_natural(&self, document: DocumentId, natural: Option<NaturalHash>) -> Result<()> {
-        let sql = "UPDATE main._denest_holdings SET natural_hash = ?2 WHERE document = ?1 AND natural_hash IS NOT ?2";
-        self.run(
-            sql,
-            params![document, natural.map(|natural| natural.0.get())],
-        )
-        .map(drop)
-    }
-
-    fn set_left(
-        &self,
-        source: SourceId,
-        [first, last]: [DocumentId; 2],
-        load: Option<i64>,
-    ) -> Result<()> {
-        self.run(
-        "UPDATE main._denest_holdings SET left_load = ? WHERE source = ? AND document BETWEEN ? AND ?",
-        params![load, source, first, last],
-    )
-    .map(drop)
-    }
-
-    fn set_kept(&self, source: SourceId, is_kept: bool) -> Result<()> {
-        self.run(
-            "UPDATE main._denest_holdings SET is_kept = ?2 WHERE source = ?1 AND is_kept != ?2",
-            params![source, is_kept],
-        )
-        .map(drop)
-    }
-
-    fn release(&self, source: SourceId, document: DocumentId) -> Result<()> {
-        self.run(
-            "DELETE FROM main._denest_holdings WHERE source = ? AND document = ?",
-            params![source, document],
-        )?;
-        let sql = "UPDATE main._denest_ledger
-               SET (source, line) = (SELECT source, line FROM main._denest_holdings WHERE document = ?2 LIMIT 1)
-               WHERE document = ?2 AND source = ?1 AND EXISTS (SELECT 1 FROM main._denest_holdings WHERE document = ?2)";
-        self.run(sql, params![source, document]).map(drop)
-    }
-
-    fn release_everywhere(&self, range: [DocumentId; 2]) -> Result<()> {
-        self.run(
-            "DELETE FROM main._denest_holdings WHERE document BETWEEN ? AND ?",
-            range,
-        )
-        .map(drop)
-    }
-
-    fn transfer_holdings(&self, from: DocumentId, to: DocumentId) -> Result<()> {
-        self.run("UPDATE OR IGNORE main._denest_holdings SET document = ?, fingerprint = NULL WHERE document = ?", [to, from])
-        .map(drop)
-    }
+    Ok(())
 }

@@ -4,7 +4,7 @@ use rusqlite::params;
 
 use crate::base::error::Result;
 use crate::reconcile::Counts;
-use crate::store::catalog::{LoadLog, LoadRecord, logged};
+use crate::store::catalog::{LoadRecord, logged};
 use crate::store::sqlite::sql::{count_in, json_in, to_json};
 use crate::store::sqlite::transaction::Transaction;
 
@@ -37,7 +37,7 @@ pub fn add(db: &Transaction, record: &LoadRecord) -> Result<()> {
 }
 
 fn forget_names(db: &Transaction, names: &[String]) -> Result<()> {
-    for mut past in db.past_loads()? {
+    for mut past in all(db)? {
         if past.forget_names(names) {
             let sql = "UPDATE main._denest_loads SET schema_changes = ? WHERE id = ?";
             db.run(sql, params![to_json(&past.schema_changes)?, past.load])?;
@@ -46,40 +46,34 @@ fn forget_names(db: &Transaction, names: &[String]) -> Result<()> {
     Ok(())
 }
 
-impl LoadLog for Transaction<'_> {
-    fn last_load(&self) -> Result<i64> {
-        if self.format == 0 {
-            Ok(0)
-        } else {
-            self.one("SELECT coalesce(max(id), 0) FROM main._denest_loads", [])
-        }
-    }
+pub fn last_load(db: &Transaction) -> Result<i64> {
+    db.one("SELECT coalesce(max(id), 0) FROM main._denest_loads", [])
+}
 
-    fn past_loads(&self) -> Result<Vec<LoadRecord>> {
-        if self.format == 0 {
-            return Ok(Vec::new());
-        }
-        let sql = "SELECT id, at, command, sources, schema_changes, added, updated, unchanged, removed, superseded, skipped
-               FROM main._denest_loads ORDER BY id";
-        self.all(sql, [], |row| {
-            let counts = Counts {
-                added: count_in(row, 5)?,
-                updated: count_in(row, 6)?,
-                unchanged: count_in(row, 7)?,
-                removed: count_in(row, 8)?,
-                superseded: count_in(row, 9)?,
-                skipped: count_in(row, 10)?,
-                ..Counts::default()
-            };
-            Ok(LoadRecord {
-                load: row.get(0)?,
-                at: row.get(1)?,
-                command: row.get(2)?,
-                sources: json_in(row, 3)?,
-                counts,
-                schema_changes: json_in(row, 4)?,
-                purged_names: None,
-            })
-        })
+pub fn all(db: &Transaction) -> Result<Vec<LoadRecord>> {
+    if db.format == 0 {
+        return Ok(Vec::new());
     }
+    let sql = "SELECT id, at, command, sources, schema_changes, added, updated, unchanged, removed, superseded, skipped
+               FROM main._denest_loads ORDER BY id";
+    db.all(sql, [], |row| {
+        let counts = Counts {
+            added: count_in(row, 5)?,
+            updated: count_in(row, 6)?,
+            unchanged: count_in(row, 7)?,
+            removed: count_in(row, 8)?,
+            superseded: count_in(row, 9)?,
+            skipped: count_in(row, 10)?,
+            ..Counts::default()
+        };
+        Ok(LoadRecord {
+            load: row.get(0)?,
+            at: row.get(1)?,
+            command: row.get(2)?,
+            sources: json_in(row, 3)?,
+            counts,
+            schema_changes: json_in(row, 4)?,
+            purged_names: None,
+        })
+    })
 }

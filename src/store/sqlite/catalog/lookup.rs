@@ -7,7 +7,8 @@ use crate::base::error::Result;
 use crate::base::value::Value;
 use crate::json::hash::{ShortDigest, hex_digits};
 use crate::reconcile::{DocumentId, SourceId};
-use crate::store::catalog::RootId;
+use crate::rules::document::identity::NaturalHash;
+use crate::store::catalog::{Entry, RootId};
 use crate::store::sqlite::insert::Insert;
 use crate::store::sqlite::transaction::Transaction;
 
@@ -27,12 +28,23 @@ pub fn id_hash(root: RootId, id: &ShortDigest) -> i64 {
 }
 
 /// The documents that may be meant. The caller checks them against the ledger.
-pub fn find(db: &Transaction, root: RootId, hash: i64) -> Result<Vec<DocumentId>> {
+pub fn find(
+    db: &Transaction,
+    root: RootId,
+    ids: &[ShortDigest],
+    naturals: &[NaturalHash],
+) -> Result<Vec<DocumentId>> {
+    let mut hashes = Vec::from_iter(ids.iter().map(|id| id_hash(root, id)));
+    hashes.extend(naturals.iter().map(|natural| natural.0.get()));
+    hashes.sort_unstable();
     let [first, last] = root.documents();
-    db.column(
-        "SELECT document FROM main._denest_lookup WHERE hash = ? AND document BETWEEN ? AND ?",
-        params![hash, first, last],
-    )
+    let sql =
+        "SELECT document FROM main._denest_lookup WHERE hash = ? AND document BETWEEN ? AND ?";
+    let mut documents = Vec::new();
+    for hash in hashes {
+        documents.extend(db.column::<DocumentId>(sql, params![hash, first, last])?);
+    }
+    Ok(documents)
 }
 
 pub fn clear(db: &Transaction, root: RootId) -> Result<()> {
@@ -65,6 +77,20 @@ impl LookupChanges {
 
     pub fn remove(&mut self, hash: i64, document: DocumentId) {
         self.removed.push((hash, document));
+    }
+
+    /// The document is no longer to be found by the id that it has in the ledger.
+    pub fn remove_id(&mut self, entry: &Entry) {
+        let hash = id_hash(RootId::of(entry.document), &entry.identity().id);
+        self.remove(hash, entry.document);
+    }
+
+    /// Nor by its natural id.
+    pub fn remove_entry(&mut self, entry: &Entry) {
+        self.remove_id(entry);
+        if let Some(natural) = entry.natural_hash() {
+            self.remove(natural.0.get(), entry.document);
+        }
     }
 
     /// The removals come first.

@@ -1,6 +1,6 @@
 //! The `_denest_` tables, a file for each.
 
-mod deletions;
+pub mod deletions;
 pub mod format;
 pub mod history;
 pub mod holdings;

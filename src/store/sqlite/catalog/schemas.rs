@@ -24,11 +24,11 @@ fn word(value: &impl Serialize) -> Result<String> {
 }
 
 fn from_word<T: DeserializeOwned>(word: String, content: Option<String>) -> Result<T> {
-    from_json(
-        &content
-            .map_or(json!(word), |content| json!({ word: content }))
-            .to_string(),
-    )
+    let value = match content {
+        Some(content) => json!({ word: content }),
+        None => Value::String(word),
+    };
+    serde_json::from_value(value).map_err(damaged_catalog)
 }
 
 fn table_in(row: &Row, column: usize, schema: &Schema) -> Result<TableId> {

@@ -8,45 +8,38 @@ use crate::base::value::Value;
 use crate::json::strict;
 use crate::reconcile::DocumentId;
 use crate::rules::document::Overruled;
-use crate::store::catalog::{Entry, Purge, Reject, RootId, SetAside};
+use crate::store::catalog::{Purge, Reject, RootId};
 use crate::store::sqlite::transaction::Transaction;
 
-impl SetAside for Transaction<'_> {
-    fn keep_reject(&self, reject: &Reject) -> Result<()> {
-        let sql = "INSERT INTO main._denest_rejects VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-                   ON CONFLICT (hash) DO UPDATE SET (line, error, load) = (?2, ?3, ?5)";
-        self.run(
-            sql,
-            params![
-                reject.source,
-                reject.line as i64,
-                reject.error,
-                text_or_blob(&reject.text),
-                reject.load,
-                reject.hash.to_le_bytes()
-            ],
-        )
-        .map(drop)
-    }
+/// Keeps each once.
+pub fn keep_reject(db: &Transaction, reject: &Reject) -> Result<()> {
+    let sql = "INSERT INTO main._denest_rejects VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+               ON CONFLICT (hash) DO UPDATE SET (line, error, load) = (?2, ?3, ?5)";
+    let values = params![
+        reject.source,
+        reject.line as i64,
+        reject.error,
+        text_or_blob(&reject.text),
+        reject.load,
+        reject.hash.to_le_bytes()
+    ];
+    db.run(sql, values).map(drop)
+}
 
-    fn keep_overruled(&self, entry: &Entry, overruled: &Overruled) -> Result<()> {
-        let sql =
-            "SELECT path, CAST(value AS BLOB) FROM main._denest_repeated_keys WHERE document = ?";
-        let kept: HashSet<(String, Vec<u8>)> = self
-            .all(sql, [entry.document], |row| Ok((row.get(0)?, row.get(1)?)))?
-            .into_iter()
-            .collect();
-        for (path, value) in overruled {
-            let pair = (path.to_string(), strict::encode(value).into_owned());
-            if !kept.contains(&pair) {
-                self.run(
-                    "INSERT INTO main._denest_repeated_keys VALUES (?, ?, ?, ?)",
-                    params![entry.document, entry.id, pair.0, Value::Text(&pair.1)],
-                )?;
-            }
+/// Keeps the values that a document's repeated keys overrule, unless they are kept already.
+pub fn keep_overruled(db: &Transaction, document: DocumentId, overruled: &Overruled) -> Result<()> {
+    let sql = "SELECT path, CAST(value AS BLOB) FROM main._denest_repeated_keys WHERE document = ?";
+    let kept: Vec<(String, Vec<u8>)> = db.all(sql, [document], |row| Ok(row.try_into()?))?;
+    let kept = HashSet::from_iter(kept);
+    for (path, value) in overruled {
+        let pair = (path.to_string(), strict::encode(value).into_owned());
+        if !kept.contains(&pair) {
+            let sql = "INSERT INTO main._denest_repeated_keys
+                       SELECT document, id, ?, ? FROM main._denest_ledger WHERE document = ?";
+            db.run(sql, params![pair.0, Value::Text(&pair.1), document])?;
         }
-        Ok(())
     }
+    Ok(())
 }
 
 fn text_or_blob(text: &[u8]) -> Value<'_> {
@@ -63,7 +56,7 @@ pub fn purge_rejects(db: &Transaction, purge: &mut Purge) -> Result<()> {
         let rejects: Vec<(String, i64, String, Vec<u8>)> =
             db.all(sql, [rowid], |row| Ok(row.try_into()?))?;
         for (source, load, error, text) in rejects {
-            if purge.has_rejects_of(&source, load)? {
+            if purge.has_rejects_of(&source, load) {
                 let (error, text) = purge.reject(&error, &text);
                 let sql = "UPDATE main._denest_rejects SET error = ?, text = ? WHERE rowid = ?";
                 db.run(sql, params![error, text_or_blob(&text), rowid])?;

@@ -41,9 +41,20 @@ pub fn get(db: &Transaction, root: RootId, table: TableId, number: i64) -> Resul
         .pop())
 }
 
-pub fn any_has(db: &Transaction, root: RootId, table: TableId, part: &Part) -> Result<bool> {
+pub fn used_parts(
+    db: &Transaction,
+    root: RootId,
+    table: TableId,
+    parts: Vec<Part>,
+) -> Result<Vec<Part>> {
     let sql = "SELECT EXISTS (SELECT 1 FROM main._denest_shapes WHERE root = ? AND table_number = ? AND instr(shape, ?))";
-    db.one(sql, params![root, table, to_json(part)?])
+    let mut used = Vec::new();
+    for part in parts {
+        if db.one(sql, params![root, table, to_json(&part)?])? {
+            used.push(part);
+        }
+    }
+    Ok(used)
 }
 
 /// Every shape that a table's rows have had, with its number.

@@ -90,21 +90,6 @@ impl<'s> UserObjects<'s> {
         Ok(Self { db, kept })
     }
 
-    /// Whether new tables could stand in for these, as far as their definitions say.
-    pub fn can_collect(db: &Transaction, schema: &Schema) -> Result<bool> {
-        let objects = Objects::read(db)?;
-        for table in &schema.tables {
-            if let Some(sql) = objects.our_table(&table.name)
-                && find_alterations(db, table, &sql)?
-                    .refuse_rebuild(table)
-                    .is_err()
-            {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
     /// Whether rows of this table carry values of the user's.
     pub fn has_values(&self, table: &str) -> bool {
         self.kept

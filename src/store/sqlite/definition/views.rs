@@ -6,6 +6,7 @@ use super::objects::taken_names;
 use crate::base::error::Result;
 use crate::schema::plan::{ColumnRole, Link, Namespace, Nesting, Schema, Table, TableId};
 use crate::store::catalog::Root;
+use crate::store::sqlite::catalog::roots;
 use crate::store::sqlite::sql::quote;
 use crate::store::sqlite::transaction::Transaction;
 
@@ -137,6 +138,7 @@ pub fn make_views(db: &Transaction, root: &mut Root, schema: &Schema) -> Result<
         views.push(name);
     }
     root.views = Some(views);
+    roots::save(db, root)?;
     Ok(cut)
 }
 

@@ -2,13 +2,12 @@
 
 use crate::base::error::Result;
 use crate::reconcile::DocumentId;
-use crate::schema::plan::{Schema, Table, TableId};
-use crate::store::catalog::RootId;
-use crate::store::sqlite::sql::in_main;
+use crate::schema::plan::{ColumnRole, ROWID, Schema, Table, TableId};
+use crate::store::catalog::{RootId, RowIds};
 use crate::store::sqlite::transaction::Transaction;
 
 /// The condition that no row leads to the row `this` of a child or shared table.
-pub fn is_orphan(schema: &Schema, table: TableId) -> String {
+pub fn is_orphan(db: &Transaction, schema: &Schema, table: TableId) -> String {
     let mut joins = Vec::new();
     for holder in schema
         .tables
@@ -26,7 +25,7 @@ pub fn is_orphan(schema: &Schema, table: TableId) -> String {
     let absent = |(holder, join): &(&Table, &str)| {
         format!(
             "NOT EXISTS (SELECT 1 FROM {} AS holder WHERE {join})",
-            in_main(&holder.name)
+            db.rows_of(&holder.name)
         )
     };
     if joins.is_empty() {
@@ -38,7 +37,7 @@ pub fn is_orphan(schema: &Schema, table: TableId) -> String {
 
 pub fn count_rows(db: &Transaction, table: &Table) -> Result<i64> {
     db.one(
-        &format!("SELECT count(*) FROM {}", in_main(&table.name)),
+        &format!("SELECT count(*) FROM {}", db.rows_of(&table.name)),
         [],
     )
 }
@@ -48,7 +47,32 @@ pub fn missing_documents(db: &Transaction, root: RootId, table: &Table) -> Resul
     let sql = format!(
         "SELECT document FROM main._denest_ledger WHERE document BETWEEN ? AND ?
          AND NOT EXISTS (SELECT 1 FROM {} AS root WHERE root.\"__id__\" = _denest_ledger.id)",
-        in_main(&table.name)
+        db.rows_of(&table.name)
     );
     db.column(&sql, root.documents())
+}
+
+pub fn each_row_id(
+    db: &Transaction,
+    schema: &Schema,
+    id: TableId,
+    visit: &mut dyn FnMut(RowIds),
+) -> Result<()> {
+    let table = &schema.tables[id];
+    let parent_id = table
+        .column(&ColumnRole::ParentId)
+        .map_or("NULL", |_| "__parent_id__");
+    let is_orphan = is_orphan(db, schema, id);
+    let rows = db.rows_of(&table.name);
+    let sql = format!("SELECT {ROWID}, __id__, {parent_id}, {is_orphan} FROM {rows} AS this");
+    // Rows that the user added may have anything in these columns.
+    db.each(&sql, [], |row| {
+        visit(RowIds {
+            number: row.get(0)?,
+            id: row.get(1).unwrap_or_default(),
+            parent_id: row.get(2).unwrap_or_default(),
+            is_orphan: row.get(3)?,
+        });
+        Ok(())
+    })
 }

@@ -1,8 +1,9 @@
 //! Looks at the stored data: fill rates and examples.
 
 use crate::base::error::Result;
-use crate::schema::plan::{ROWID, StoredType, Table};
-use crate::store::catalog::{ColumnProfile, example};
+use crate::base::value::Value;
+use crate::schema::plan::{ColumnId, ROWID, StoredType, Table};
+use crate::store::catalog::{ColumnProfile, RootId, example};
 use crate::store::sqlite::sql::{quote, value_of};
 use crate::store::sqlite::transaction::Transaction;
 
@@ -61,4 +62,27 @@ pub fn profile(db: &Transaction, table: &Table) -> Result<Vec<ColumnProfile>> {
         profiles.push(ColumnProfile::new(filled[position], &values));
     }
     Ok(profiles)
+}
+
+/// Visits a column of a root table's latest rows. With `repeats_of`, it leaves out that root's documents that equal others.
+pub fn latest_values(
+    db: &Transaction,
+    table: &Table,
+    column: ColumnId,
+    limit: usize,
+    repeats_of: Option<RootId>,
+    visit: &mut dyn FnMut(Value),
+) -> Result<()> {
+    let column = quote(&table.columns[column].name);
+    let mut sql = format!("SELECT {column} FROM {}", db.rows_of(&table.name));
+    if let Some(root) = repeats_of {
+        let [first, last] = root.documents().map(|document| document.0);
+        sql += &format!(
+            " WHERE __id__ NOT IN (SELECT id FROM (
+               SELECT id, repeat FROM main._denest_ledger WHERE document BETWEEN {first} AND {last}
+               ORDER BY document DESC LIMIT {limit}) WHERE repeat > 0)"
+        );
+    }
+    sql += &format!(" ORDER BY {ROWID} DESC LIMIT {limit}");
+    db.each(&sql, [], |row| value_of(row, 0).map(&mut *visit))
 }

@@ -8,9 +8,9 @@ use crate::base::error::Result;
 use crate::base::value::{Value, is_same};
 use crate::rows::assembler::{RowBlock, RowSource, StoredRow};
 use crate::schema::plan::{ColumnId, ROWID, Schema, Shape, Table, TableId};
-use crate::store::catalog::{DocumentReader, RootId};
-use crate::store::sqlite::catalog::shapes;
-use crate::store::sqlite::sql::{in_main, quote_all};
+use crate::store::catalog::{DocumentReader, Documents, RootId, Visit};
+use crate::store::sqlite::catalog::{ledger, shapes};
+use crate::store::sqlite::sql::quote_all;
 use crate::store::sqlite::statement::Select;
 use crate::store::sqlite::transaction::Transaction;
 
@@ -42,7 +42,7 @@ impl<'t> TableCursor<'t> {
         let select = |condition: &str| {
             let sql = format!(
                 "SELECT {ROWID}, {columns} FROM {} WHERE {condition}",
-                in_main(&table.name)
+                db.rows_of(&table.name)
             );
             Select::new(db.connection, sql)
         };
@@ -69,6 +69,17 @@ pub fn document_reader<'t>(
         .map(|table| TableCursor::new(db, table))
         .collect();
     DocumentReader::new(TableRows { db, root, cursors }, schema)
+}
+
+pub fn read_documents(
+    db: &Transaction,
+    root: RootId,
+    schema: &Schema,
+    documents: Documents,
+    visit: &mut Visit,
+) -> Result<()> {
+    let mut reader = document_reader(db, root, schema);
+    ledger::each(db, root, documents, &mut |entry| visit(entry, &mut reader))
 }
 
 /// Runs a query until it ends, or until its rows hold about `most_bytes`.

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use super::pairs::each_in_order;
 use crate::base::error::{Error, Result};
 use crate::base::value::Value;
-use crate::reconcile::DocumentId;
-use crate::store::catalog::{NewHolding, Outcome, RootId, new_holdings};
+use crate::reconcile::{DocumentId, Membership, Outcome};
+use crate::store::catalog::RootId;
+use crate::store::sqlite::catalog::holdings;
 use crate::store::sqlite::catalog::lookup::id_hash;
 use crate::store::sqlite::definition::objects::Objects;
 use crate::store::sqlite::pages::{IndexTree, PageFile, Records, TableTree};
@@ -69,14 +70,15 @@ impl CatalogPages {
         }
         for &(_, outcome) in outcomes {
             for source in outcome.incoming.sources.indices() {
-                self.add_holdings(file, new_holdings(outcome, source))?;
+                self.add_holdings(file, outcome.new_holdings(source))?;
             }
         }
         push_pairs(&mut self.holdings_by_document, file, |push| {
             for &(_, outcome) in outcomes {
                 for source in outcome.incoming.sources.indices() {
-                    new_holdings(outcome, source)
-                        .for_each(|holding| push([holding.document.0, holding.source.0]));
+                    outcome
+                        .new_holdings(source)
+                        .for_each(|held| push([held.holding.document.0, held.source.0]));
                 }
             }
         })?;
@@ -95,28 +97,28 @@ impl CatalogPages {
     fn add_holdings(
         &mut self,
         file: &PageFile,
-        mut holdings: impl Iterator<Item = NewHolding> + Clone,
+        mut holdings: impl Iterator<Item = Membership> + Clone,
     ) -> Result<()> {
         let mut record = Records::default();
-        let add = |holding: NewHolding| {
+        let add = |held: Membership| {
             record.clear();
-            record.push_key(holding.values());
+            record.push_key(holdings::values(&held));
             self.holdings.push(file, record.get(0))
         };
         if holdings
             .clone()
-            .map(|holding| holding.document)
+            .map(|held| held.holding.document)
             .is_sorted_by(|a, b| a < b)
         {
             return holdings.try_for_each(add);
         }
-        let mut holdings: Vec<NewHolding> = holdings.collect();
-        holdings.sort_by_key(|holding| holding.document);
-        // As `holdings::add` does: the first line, and the last fingerprint that there is.
+        let mut holdings: Vec<Membership> = holdings.collect();
+        holdings.sort_by_key(|held| held.holding.document);
+        // As `holdings::change` does: the first line, and the last fingerprint that there is.
         holdings.dedup_by(|later, kept| {
-            let is_same = later.document == kept.document;
-            if is_same && later.fingerprint.bytes().is_some() {
-                kept.fingerprint = later.fingerprint;
+            let is_same = later.holding.document == kept.holding.document;
+            if is_same && later.holding.fingerprint.bytes().is_some() {
+                kept.holding.fingerprint = later.holding.fingerprint;
             }
             is_same
         });
@@ -136,7 +138,10 @@ fn list_lookup(root: RootId, outcome: Outcome, push: &mut dyn FnMut([i64; 2])) {
         }
     }
     for (source, changes) in outcome.changes.sources.iter_enumerated() {
-        for holding in new_holdings(outcome, source).take_while(|_| changes.has_unique_ids) {
+        for Membership { holding, .. } in outcome
+            .new_holdings(source)
+            .take_while(|_| changes.has_unique_ids)
+        {
             if let Some(natural) = holding.natural {
                 push([natural.0.get(), holding.document.0]);
             }

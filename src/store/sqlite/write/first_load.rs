@@ -8,10 +8,11 @@ use super::catalog_pages::CatalogPages;
 use super::data_pages::{DataPages, EncodedRecords};
 use super::tables::Tables;
 use crate::base::error::{Error, Result};
-use crate::reconcile::DocumentId;
-use crate::rows::destructurer::Batch;
+use crate::passes::Shredded;
+use crate::reconcile::{DocumentId, Fate, Outcome};
+use crate::rows::destructurer::{Batch, RowType};
 use crate::schema::plan::{Plan, TableId};
-use crate::store::catalog::{Outcome, RootId, Version, digests, new_entry};
+use crate::store::catalog::{InputChanges, RootId, Version};
 use crate::store::sqlite::catalog::shapes;
 use crate::store::sqlite::definition::objects::Objects;
 use crate::store::sqlite::pages::{IdIndexes, PageFile, Records};
@@ -20,7 +21,7 @@ use crate::store::sqlite::transaction::Transaction;
 
 /// A batch as records.
 #[derive(Default)]
-pub struct EncodedBatch {
+struct EncodedBatch {
     rows: EncodedRecords,
     entries: Records,
     /// One for each entry.
@@ -29,16 +30,15 @@ pub struct EncodedBatch {
 
 impl EncodedBatch {
     /// Runs on a worker. `versions` has one for each of the batch's documents.
-    pub fn encode(&mut self, batch: &Batch, versions: &[Version], plan: &Plan) {
+    fn encode(&mut self, batch: &Batch, versions: &[Version], plan: &Plan) {
         self.entries.clear();
         self.documents.clear();
-        let digests = digests(batch, versions, plan.hash());
-        for ((document, version), digest) in batch.documents.iter().zip(versions).zip(&digests) {
-            let entry = new_entry(batch, document, version, digest.as_ref());
+        for (document, version) in batch.documents.iter().zip(versions) {
+            let entry = version.entry(batch, document, plan.hash());
             // The first column is the rowid, which a record leaves out.
             self.entries
                 .push_row(entry.values().into_iter().enumerate().skip(1));
-            self.documents.push(entry.document);
+            self.documents.push(entry.origin.document);
         }
         self.rows.encode(batch, plan.schema.tables.len());
     }
@@ -72,39 +72,51 @@ impl<'t> FirstLoad<'t> {
         })
     }
 
-    /// `produce` is given the function that writes each batch. Roots must come in the order of their numbers.
+    /// Roots must come in the order of their numbers.
     pub fn write_root(
         &mut self,
         tables: &mut Tables,
-        first_document: DocumentId,
-        produce: impl FnOnce(&mut dyn FnMut(&Batch, &EncodedBatch) -> Result<()>) -> Result<()>,
+        inputs: &InputChanges,
+        load: i64,
     ) -> Result<()> {
-        let Self {
-            file,
-            ids,
-            catalog,
-            shapes,
-            ..
-        } = self;
-        let mut pages = DataPages::new(tables, &self.objects, file, ids)?;
-        let root = tables.root;
-        catalog.begin_root(first_document);
-        produce(&mut |batch, encoded| {
+        let mut pages = DataPages::new(tables, &self.objects, &self.file, &mut self.ids)?;
+        let to_write = inputs.to_write(load);
+        self.catalog.begin_root(inputs.stored.next);
+        let encode = |Shredded { documents, batch }: &Shredded, encoded: &mut EncodedBatch| {
+            encoded.encode(batch, &to_write.versions(documents), to_write.plan);
+            Ok(())
+        };
+        let write = |shredded: &Shredded, encoded: &mut EncodedBatch| {
             for (record, &document) in encoded.entries.iter().zip(&encoded.documents) {
-                catalog.add_entry(file, document, record)?;
+                self.catalog.add_entry(&self.file, document, record)?;
             }
-            pages.write(batch, &encoded.rows, file, ids, |row_type| {
-                Ok(shapes
-                    .insert_full((root, row_type.table, to_json(&row_type.shape)?))
-                    .0 as i64
-                    + 1)
-            })
-        })?;
-        pages.finish(file, &mut tables.schema)
+            let number_shape = |row_type: &RowType| {
+                let shape = (tables.root, row_type.table, to_json(&row_type.shape)?);
+                Ok(self.shapes.insert_full(shape).0 as i64 + 1)
+            };
+            pages.write(
+                &shredded.batch,
+                &encoded.rows,
+                &self.file,
+                &mut self.ids,
+                number_shape,
+            )
+        };
+        let repeat_of = |arrival| to_write.repeat_of(arrival, Fate::is_added);
+        let feed = inputs.sources.feed();
+        feed.shred_in_parts(
+            to_write.plan,
+            to_write.incoming,
+            repeat_of,
+            |_| true,
+            encode,
+            write,
+        )?;
+        pages.finish(&self.file, &mut tables.schema)
     }
 
     /// `outcomes` has one for each root, in order.
-    pub fn finish(self, outcomes: &[(RootId, Outcome)], threads: usize) -> Result<()> {
+    pub fn finish(self, outcomes: &[(RootId, Outcome)]) -> Result<()> {
         let Self {
             db,
             file,
@@ -113,6 +125,7 @@ impl<'t> FirstLoad<'t> {
             shapes,
             ..
         } = self;
+        let threads = db.threads;
         if threads == 1 {
             catalog.finish(&file, outcomes)?;
             ids.finish(&file, threads, &db.monitor)?;

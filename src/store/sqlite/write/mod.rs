@@ -1,17 +1,19 @@
 //! The upsert writer: changes the data tables, and records the changes in the catalog.
 
 mod catalog_pages;
+mod commit;
 mod data_pages;
 mod documents;
 mod first_load;
+mod outside_changes;
 mod pairs;
 mod rewrite;
 mod root_tables;
 mod rows;
 mod tables;
 mod update;
-mod upsert;
 mod user_values;
+mod way;
 
-pub use first_load::FirstLoad;
-pub use root_tables::SqliteTables;
+pub use commit::apply;
+pub use outside_changes::find_outside_changes;

@@ -130,7 +130,7 @@ impl TableRewrite {
     }
 
     /// Puts the new tables in the place of the old.
-    pub fn finish(self, tables: &mut Tables, threads: usize) -> Result<()> {
+    pub fn finish(self, tables: &mut Tables) -> Result<()> {
         let db = tables.db;
         let taken: Vec<TableId> = tables
             .schema
@@ -143,7 +143,8 @@ impl TableRewrite {
         }
         indexes::create_missing(db, taken.iter().map(|&table| &tables.schema.tables[table]))?;
         self.pages.finish(&self.scratch.file, &mut tables.schema)?;
-        self.ids.finish(&self.scratch.file, threads, &db.monitor)?;
+        self.ids
+            .finish(&self.scratch.file, db.threads, &db.monitor)?;
         let names: Vec<&str> = taken
             .iter()
             .map(|&table| tables.schema.tables[table].name.as_str())

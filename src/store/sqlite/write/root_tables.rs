@@ -1,24 +1,20 @@
-//! What a load or a rebuild does to one root's tables in a SQLite database.
+//! Carries one root table's part of a commit out.
 
-use super::data_pages::EncodedRecords;
 use super::documents::DocumentWriter;
-use super::first_load::{EncodedBatch, FirstLoad};
 use super::tables::Tables;
-use super::upsert::upsert;
 use super::user_values::UserValues;
+use super::way::DocumentChanges;
 use crate::base::error::Result;
-use crate::passes::{Feed, Shredded};
-use crate::reconcile::{Action, DocumentId};
-use crate::schema::inferrer::Inference;
+use crate::reconcile::{DocumentId, Outcome};
 use crate::schema::notes::Note;
 use crate::schema::plan::Schema;
 use crate::store::catalog::{
-    Documents, DocumentsToWrite, Healing, Ledger, LoadLog, Outcome, Purge, Root, RootTables,
-    SourceList, StoredRows, Visit,
+    Applied, Healing, InputChanges, Purge, Rewrite, Root, RootCommit, Step,
 };
 use crate::store::sqlite::catalog::history::{self, Ending};
+use crate::store::sqlite::catalog::ledger::{self, EntryReader};
 use crate::store::sqlite::catalog::lookup::{self, LookupChanges};
-use crate::store::sqlite::catalog::{ledger, set_aside};
+use crate::store::sqlite::catalog::{deletions, holdings, roots, set_aside, sources};
 use crate::store::sqlite::definition::full_text::refresh_full_text;
 use crate::store::sqlite::definition::statistics::write_statistics;
 use crate::store::sqlite::definition::user_objects::UserObjects;
@@ -26,284 +22,244 @@ use crate::store::sqlite::definition::views::make_views;
 use crate::store::sqlite::read::examples::example_query;
 use crate::store::sqlite::transaction::Transaction;
 use crate::store::sqlite::vacuum::forget_samples;
-use crate::store::verify::{Audit, audit};
 
-pub struct SqliteTables<'t> {
+pub struct RootWriter<'t> {
     db: &'t Transaction<'t>,
+    pub commit: &'t RootCommit<'t>,
+    /// That of the commit, with the views that are there by now.
+    root: Root,
     pub tables: Tables<'t>,
-    load: i64,
-    threads: usize,
+    pub load: i64,
     /// They have been dropped and made again.
     is_laid_out_again: bool,
-    /// What the user had on the tables that are laid out again, until the new ones are there.
+    /// What the user had on the tables that were dropped, until the new ones are there.
     user_objects: Option<UserObjects<'t>>,
-    user_values: UserValues,
 }
 
-impl<'t> SqliteTables<'t> {
-    pub fn open(db: &'t Transaction<'t>, root: &Root, threads: usize) -> Result<Self> {
-        Ok(Self {
+impl<'t> RootWriter<'t> {
+    /// Takes the steps, and makes the tables that the inputs need.
+    pub fn prepare(db: &'t Transaction<'t>, commit: &'t RootCommit<'t>, load: i64) -> Result<Self> {
+        roots::save(db, &commit.root)?;
+        let mut writer = Self {
             db,
-            tables: Tables::open(db, root)?,
-            load: db.last_load()? + 1,
-            threads,
+            commit,
+            root: commit.root.clone(),
+            tables: Tables::open(db, &commit.root, commit.schema.clone())?,
+            load,
             is_laid_out_again: false,
             user_objects: None,
-            user_values: UserValues::default(),
-        })
-    }
-
-    /// Writes the documents of a root in a new file.
-    pub fn write_pages(
-        &mut self,
-        feed: Feed,
-        to_write: DocumentsToWrite,
-        first: DocumentId,
-        pages: &mut FirstLoad,
-    ) -> Result<()> {
-        let encode = |Shredded { documents, batch }: &Shredded, encoded: &mut EncodedBatch| {
-            encoded.encode(batch, &to_write.versions(documents), to_write.plan);
-            Ok(())
         };
-        pages.write_root(&mut self.tables, first, |write| {
-            feed.shred_in_parts(
-                to_write.plan,
-                to_write.incoming,
-                |arrival| to_write.repeat_of(arrival, &[Action::Add]),
-                |_| true,
-                encode,
-                |shredded, encoded| write(&shredded.batch, encoded),
-            )
-        })
+        for step in &commit.steps {
+            writer.take(step)?;
+        }
+        if let Some(inputs) = &commit.inputs {
+            writer.tables.grow(&inputs.inference.plan.schema)?;
+        }
+        Ok(writer)
     }
 
-    fn forget(&self, root: &Root, missing: &[DocumentId]) -> Result<()> {
-        let mut lookup = LookupChanges::default();
-        for &document in missing {
-            let entry = self.db.entry(document)?;
-            lookup.remove(lookup::id_hash(root.id, &entry.identity().id), document);
-            if let Some(natural) = entry.natural_hash() {
-                lookup.remove(natural.0.get(), document);
+    fn take(&mut self, step: &Step) -> Result<()> {
+        let db = self.db;
+        step.change_holdings(self.root.id, &mut |change| holdings::change(db, change))?;
+        match step {
+            Step::Heal(healing) => self.heal(healing),
+            Step::Release(..) | Step::ForgetFingerprints => Ok(()),
+            Step::ForgetDeletions => deletions::forget(db, self.root.id),
+            Step::Remove(documents) => self.remove(documents),
+            Step::Restart(_) => {
+                self.remove(&ledger::documents(db, self.root.id)?)?;
+                self.user_objects =
+                    Some(self.drop_tables(UserObjects::collect(db, &self.tables.schema)?)?);
+                Ok(())
             }
-            ledger::remove(self.db, [document; 2])?;
+            Step::LayOut(layout) => self.lay_out(layout),
+            Step::Rewrite(rewrite) => {
+                self.tables.grow(&rewrite.inference.plan.schema)?;
+                let changes = DocumentChanges {
+                    updated: rewrite.fates.len(),
+                    ..DocumentChanges::default()
+                };
+                let mut writer = self.begin(&changes)?;
+                writer.write_all(rewrite.spool.feed(), rewrite.to_write(), None)?;
+                writer.finish()
+            }
         }
-        lookup.write(self.db)
     }
 
-    fn restore_user_objects(&mut self, root: &Root) -> Result<()> {
-        if let Some(user_objects) = self.user_objects.take() {
-            user_objects.restore(&self.tables.schema)?;
-            self.tables = Tables::open(self.db, root)?;
-        }
-        Ok(())
-    }
-}
-
-impl RootTables for SqliteTables<'_> {
-    fn schema(&self) -> &Schema {
-        &self.tables.schema
+    fn begin<'w>(&'w mut self, changes: &DocumentChanges<'w>) -> Result<DocumentWriter<'w, 't>> {
+        DocumentWriter::begin(&mut self.tables, &self.root, self.load, changes)
     }
 
-    fn heal(&mut self, root: &Root, is_thorough: bool) -> Result<Healing> {
-        let must_audit = is_thorough || self.tables.was_restored;
-        let missing = self.tables.missing_documents(must_audit)?;
-        self.forget(root, &missing)?;
-        let audit = if must_audit {
-            audit(self.db, root, &self.tables.schema, self.threads)?
-        } else {
-            Audit::default()
-        };
-        for &document in &audit.damaged {
-            ledger::mark_damaged(self.db, document)?;
+    fn heal(&mut self, healing: &Healing) -> Result<()> {
+        let mut lookup = LookupChanges::default();
+        let mut entries = EntryReader::default();
+        for &document in &healing.missing {
+            lookup.remove_entry(&entries.get(self.db, document)?);
         }
-        for &(table, rowid) in audit.strays.iter().filter(|_| is_thorough) {
+        lookup.write(self.db)?;
+        ledger::remove(self.db, &healing.missing)?;
+        ledger::mark_damaged(self.db, &healing.damaged)?;
+        for &(table, rowid) in healing.strays.iter().flatten() {
             self.tables.delete(table, rowid, rowid)?;
         }
-        if must_audit || !missing.is_empty() {
+        if self.tables.was_restored || healing.strays.is_some() || !healing.missing.is_empty() {
             self.tables.remove_orphans()?;
         }
-        Ok(Healing {
-            missing: missing.len() as u64,
-            damaged: audit.damaged.len() as u64,
-        })
-    }
-
-    fn grow(&mut self, inference: &Inference) -> Result<()> {
-        self.tables.grow(&inference.plan.schema)
-    }
-
-    fn write(
-        &mut self,
-        root: &Root,
-        feed: Feed,
-        to_write: DocumentsToWrite,
-        outcome: Outcome,
-    ) -> Result<()> {
-        upsert(
-            DocumentWriter::new(&mut self.tables, root, self.load),
-            feed,
-            to_write,
-            outcome,
-        )
-    }
-
-    fn write_again(&mut self, root: &Root, feed: Feed, to_write: DocumentsToWrite) -> Result<()> {
-        let mut writer = DocumentWriter::new(&mut self.tables, root, self.load);
-        writer.make_room(&[], &[], to_write.fates.len())?;
-        feed.shred(
-            to_write.plan,
-            to_write.incoming,
-            |arrival| to_write.repeat_of(arrival, &[Action::Update]),
-            |_, ()| Ok(()),
-            |Shredded { documents, batch }, ()| {
-                writer.write(
-                    batch,
-                    &EncodedRecords::default(),
-                    &to_write.versions(documents),
-                )
-            },
-        )?;
-        writer.finish(self.threads)
-    }
-
-    fn remove(&mut self, root: &Root, documents: &[DocumentId]) -> Result<()> {
-        let mut writer = DocumentWriter::new(&mut self.tables, root, self.load);
-        writer.make_room(documents, &[], 0)?;
-        writer.finish(self.threads)
-    }
-
-    fn can_take_out(&self) -> Result<bool> {
-        UserObjects::can_collect(self.db, &self.tables.schema)
-    }
-
-    /// A column holds values of any type.
-    fn outvoted_columns(&self) -> Result<Vec<String>> {
-        Ok(Vec::new())
-    }
-
-    fn take_out(&mut self, root: &Root, visit: &mut Visit) -> Result<()> {
-        let schema = &self.tables.schema;
-        let user_objects = self
-            .user_objects
-            .insert(UserObjects::collect(self.db, schema)?);
-        self.user_values = UserValues::new(user_objects, schema);
-        self.db
-            .read(root.id, schema, Documents::All, &mut |entry, reader| {
-                reader.next(&entry)?;
-                self.user_values
-                    .note_rows(entry.document, &reader.assembler.trail);
-                visit(entry, reader)
-            })
-    }
-
-    fn end_version(&mut self, root: &Root, document: DocumentId, text: &[u8]) -> Result<()> {
-        history::keep(
-            self.db,
-            root,
-            &self.db.entry(document)?,
-            text,
-            self.load,
-            Ending::Replaced,
-        )
-    }
-
-    fn abandon(&mut self, document: DocumentId) -> Result<()> {
-        if let Some(user_objects) = &self.user_objects {
-            self.user_values.abandon(user_objects, document)?;
-        }
-        ledger::remove(self.db, [document; 2])
-    }
-
-    fn clear(&mut self, root: &mut Root) -> Result<()> {
-        let user_objects = match self.user_objects.take() {
-            Some(collected) => collected,
-            None => UserObjects::collect(self.db, &self.tables.schema)?,
-        };
-        user_objects.drop_tables(root)?;
-        lookup::clear(self.db, root.id)?;
-        self.tables = Tables::open(self.db, root)?;
-        self.is_laid_out_again = true;
-        self.user_objects = Some(user_objects);
         Ok(())
     }
 
-    fn put_back(&mut self, root: &Root, feed: Feed, to_write: DocumentsToWrite) -> Result<()> {
-        let schema = &to_write.plan.schema;
-        let mut writer = DocumentWriter::new(&mut self.tables, root, self.load);
-        let wants_records = writer.drop_indexes(to_write.fates.len() as u64)?;
-        let encode = |shredded: &Shredded, encoded: &mut EncodedRecords| {
-            if wants_records {
-                encoded.encode(&shredded.batch, schema.tables.len());
-            }
-            Ok(())
+    fn remove(&mut self, removed: &[DocumentId]) -> Result<()> {
+        let changes = DocumentChanges {
+            removed,
+            ..DocumentChanges::default()
         };
-        let write = |Shredded { documents, batch }: &Shredded, encoded: &mut EncodedRecords| {
-            let versions = to_write.versions(documents);
-            if let Some(objects) = &self.user_objects {
-                for (version, document) in versions.iter().zip(&batch.documents) {
-                    self.user_values.follow(
-                        objects,
-                        version.document,
-                        batch,
-                        document.root,
-                        schema,
-                    )?;
-                }
-            }
-            writer.write(batch, encoded, &versions)
-        };
-        let repeat_of = |arrival| to_write.repeat_of(arrival, &[Action::Add]);
-        feed.shred(to_write.plan, to_write.incoming, repeat_of, encode, write)?;
-        writer.finish(self.threads)?;
-        for source in self.db.sources_holding(root.id)? {
-            if source.ids_unique {
-                lookup::add_natural_ids(self.db, source.id)?;
-            }
-        }
-        set_aside::relabel_overruled(self.db, root.id)?;
-        self.restore_user_objects(root)
+        self.begin(&changes)?.finish()
     }
 
-    fn finish(
-        &mut self,
-        root: &mut Root,
-        before: &Schema,
-        has_changed: bool,
-        _: &mut Vec<Note>,
-    ) -> Result<()> {
-        self.restore_user_objects(root)?;
+    fn drop_tables(&mut self, user_objects: UserObjects<'t>) -> Result<UserObjects<'t>> {
+        user_objects.drop_tables(&mut self.root)?;
+        lookup::clear(self.db, self.root.id)?;
+        self.tables = Tables::open(self.db, &self.root, Schema::new(&self.root.name))?;
+        self.is_laid_out_again = true;
+        Ok(user_objects)
+    }
+
+    fn restore(&mut self, user_objects: UserObjects) -> Result<()> {
+        user_objects.restore(&self.tables.schema)?;
+        self.tables = Tables::open(self.db, &self.root, self.tables.schema.clone())?;
+        Ok(())
+    }
+
+    fn lay_out(&mut self, layout: &Rewrite) -> Result<()> {
+        let db = self.db;
+        let user_objects = UserObjects::collect(db, &self.tables.schema)?;
+        let user_values = UserValues::read(&user_objects, &self.tables)?;
+        let mut entries = EntryReader::default();
+        for arrival in layout.spool.ended().filter(|_| self.root.rules.history) {
+            let entry = entries.get(db, layout.spool.origins[arrival].document)?;
+            let text = layout.spool.old_text(arrival)?;
+            history::keep(db, &self.root, &entry, &text, self.load, Ending::Replaced)?;
+        }
+        for &document in layout.removed.iter() {
+            user_values.abandon(&user_objects, document)?;
+        }
+        ledger::remove(db, &layout.removed)?;
+        let user_objects = self.drop_tables(user_objects)?;
+        self.tables.grow(&layout.inference.plan.schema)?;
+        let changes = DocumentChanges {
+            added: layout.fates.iter().filter(|fate| fate.is_added()).count() as u64,
+            ..DocumentChanges::default()
+        };
+        let mut writer = self.begin(&changes)?;
+        writer.write_all(
+            layout.spool.feed(),
+            layout.to_write(),
+            Some((&user_values, &user_objects)),
+        )?;
+        writer.finish()?;
+        for source in sources::with_unique_ids(db, self.root.id)? {
+            lookup::add_natural_ids(db, source)?;
+        }
+        set_aside::relabel_overruled(db, self.root.id)?;
+        self.restore(user_objects)
+    }
+
+    /// Writes the inputs' documents through SQL.
+    pub fn write_inputs(&mut self) -> Result<()> {
+        let Some(inputs) = &self.commit.inputs else {
+            return Ok(());
+        };
+        let db = self.db;
+        let load = self.load;
+        let changes = DocumentChanges {
+            removed: &inputs.changes.removed,
+            replaced: inputs.changes.replaced_documents().collect(),
+            updated: inputs.changes.updated_documents().count(),
+            added: inputs.changes.counts.added,
+        };
+        let mut writer = self.begin(&changes)?;
+        writer.write_all(inputs.sources.feed(), inputs.to_write(load), None)?;
+        inputs.change_holdings(load, &mut |change| holdings::change(db, change))?;
+        list_natural_ids(db, inputs.outcome(), &mut writer.lookup)?;
+        writer.finish()
+    }
+
+    /// Saves the records, and brings what depends on the tables up to date.
+    pub fn finish(&mut self) -> Result<Applied> {
+        let db = self.db;
+        if let Some(inputs) = &self.commit.inputs {
+            self.save_records(inputs)?;
+        }
+        if let Some(user_objects) = self.user_objects.take() {
+            self.restore(user_objects)?;
+        }
+        self.tables.save()?;
         let schema = &self.tables.schema;
-        if self.is_laid_out_again || has_changed {
-            write_statistics(self.db, schema)?;
-            refresh_full_text(self.db, schema, self.is_laid_out_again)?;
+        if self.is_laid_out_again || self.commit.changes_documents() {
+            write_statistics(db, schema)?;
+            refresh_full_text(db, schema, self.is_laid_out_again)?;
         }
         let is_reshaped = schema.tables.iter().any(|table| {
-            before.counterpart(table).is_none_or(|old| {
+            self.commit.schema.counterpart(table).is_none_or(|old| {
                 old.columns.len() != table.columns.len() || old.links.len() != table.links.len()
             })
         });
-        if root
-            .views
-            .as_ref()
-            .is_some_and(|views| is_reshaped || views.is_empty())
-        {
-            make_views(self.db, root, schema)?;
+        let views = self.root.views.as_ref();
+        if views.is_some_and(|views| is_reshaped || views.is_empty()) {
+            make_views(db, &mut self.root, schema)?;
         }
-        Ok(())
+        Ok(Applied {
+            schema: schema.clone(),
+            notes: Vec::new(),
+            example_query: example_query(schema),
+            // A column holds values of any type.
+            outvoted: Vec::new(),
+        })
     }
 
-    fn purge(&mut self, purge: &mut Purge, before: &Schema, notes: &mut Vec<Note>) -> Result<()> {
+    fn save_records(&self, inputs: &InputChanges) -> Result<()> {
+        let db = self.db;
+        for record in &inputs.records {
+            sources::save(db, record)?;
+        }
+        if let Some((field, deleted)) = inputs.deletions() {
+            deletions::keep(db, self.root.id, &field, deleted)?;
+        }
+        for (document, values) in &inputs.overruled {
+            set_aside::keep_overruled(db, *document, values)?;
+        }
+        inputs
+            .rejects
+            .each(|reject| set_aside::keep_reject(db, reject))
+    }
+
+    /// Takes what is excluded out of all that is kept beside the documents.
+    pub fn purge(&self, purge: &mut Purge) -> Result<Option<Note>> {
         history::purge(self.db, purge)?;
         set_aside::purge_rejects(self.db, purge)?;
         set_aside::purge_overruled(self.db, purge)?;
         // An index keeps the words of deleted rows. One on a table that is gone fails here, and is named.
-        refresh_full_text(self.db, before, true)?;
+        refresh_full_text(self.db, &self.commit.schema, true)?;
         forget_samples(self.db)?;
-        notes.extend(self.db.is_nested.then_some(Note::FileNeedsVacuum));
-        Ok(())
+        Ok(self.db.is_nested.then_some(Note::FileNeedsVacuum))
     }
+}
 
-    fn example_query(&self) -> String {
-        example_query(&self.tables.schema)
+/// Makes the documents of each source whose natural ids are unique known by them.
+fn list_natural_ids(db: &Transaction, outcome: Outcome, lookup: &mut LookupChanges) -> Result<()> {
+    for (source, changes) in outcome.changes.sources.iter_enumerated() {
+        if !changes.has_unique_ids || outcome.incoming.sources[source].arrivals.is_empty() {
+            continue;
+        }
+        for held in outcome.new_holdings(source) {
+            if let Some(natural) = held.holding.natural {
+                lookup.add(natural.0.get(), held.holding.document);
+            }
+        }
+        let stored = &outcome.stored.sources[source];
+        if !stored.had_unique_ids {
+            lookup::add_natural_ids(db, stored.id)?;
+        }
     }
+    Ok(())
 }

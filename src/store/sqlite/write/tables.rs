@@ -4,15 +4,14 @@ use index_vec::IndexVec;
 use rusqlite::Params;
 
 use crate::base::error::{Error, Result};
-use crate::reconcile::DocumentId;
-use crate::schema::plan::{ColumnId, ROOT_TABLE, ROWID, Schema, Table, TableId};
+use crate::schema::plan::{ColumnId, ROWID, Schema, Table, TableId};
 use crate::store::catalog::{Root, RootId};
 use crate::store::sqlite::catalog::schemas;
 use crate::store::sqlite::definition::alterations::{Alterations, find_alterations};
 use crate::store::sqlite::definition::define::define_tables;
 use crate::store::sqlite::definition::indexes;
-use crate::store::sqlite::definition::objects::{Object, Objects, taken_names};
-use crate::store::sqlite::read::damage::{count_rows, is_orphan, missing_documents};
+use crate::store::sqlite::definition::objects::{Object, Objects};
+use crate::store::sqlite::read::damage::{count_rows, is_orphan};
 use crate::store::sqlite::sql::in_main;
 use crate::store::sqlite::transaction::Transaction;
 
@@ -50,40 +49,29 @@ pub struct Tables<'t> {
     /// As the database has it, with the present numbers of rows.
     pub schema: Schema,
     /// As the catalog has it.
-    pub saved: Schema,
+    saved: Schema,
     pub(super) states: IndexVec<TableId, TableState>,
     /// The user had dropped a table or a column, which is now back, empty.
     pub was_restored: bool,
 }
 
 impl<'t> Tables<'t> {
-    /// Puts back what the user has dropped.
-    pub fn open(db: &'t Transaction<'t>, root: &Root) -> Result<Self> {
-        let saved = schemas::read(db, root)?;
+    /// Puts back what the user has dropped of a schema.
+    pub fn open(db: &'t Transaction<'t>, root: &Root, mut schema: Schema) -> Result<Self> {
         let objects = Objects::read(db)?;
-        let was_restored = !objects.lost_tables(&saved).is_empty();
+        let mut states = IndexVec::new();
+        for table in &mut schema.tables {
+            states.push(examine(db, &objects, table)?);
+        }
         let mut tables = Self {
             db,
             root: root.id,
-            schema: saved.clone(),
-            saved,
-            states: IndexVec::new(),
-            was_restored,
+            was_restored: !objects.lost_tables(&schema).is_empty(),
+            schema,
+            saved: schemas::read(db, root)?,
+            states,
         };
-        for table in &mut tables.schema.tables {
-            if objects.our_table(&table.name).is_none() {
-                table.row_count = 0;
-                if !objects.on(&table.name).is_empty() {
-                    table.name = taken_names(db)?.claim_table(
-                        &root.name,
-                        &table.key,
-                        root.rules.names.unwrap_or_default(),
-                    );
-                }
-            }
-            tables.states.push(examine(db, &objects, table)?);
-        }
-        if was_restored {
+        if tables.was_restored {
             tables.define(tables.states.indices().collect())?;
         }
         tables.create_indexes()?;
@@ -95,14 +83,15 @@ impl<'t> Tables<'t> {
         let before = std::mem::replace(&mut self.schema, schema.clone());
         self.states
             .resize_with(schema.tables.len(), TableState::default);
-        let is_stale = |&table: &TableId| {
-            let new = &schema.tables[table];
-            before
-                .tables
-                .get(table)
-                .is_none_or(|old| old.columns != new.columns || old.parents != new.parents)
-        };
-        self.define(schema.tables.indices().filter(is_stale).collect())
+        let mut stale = Vec::new();
+        for (id, new) in self.schema.tables.iter_mut_enumerated() {
+            let old = before.tables.get(id);
+            new.row_count = old.map_or(0, |old| old.row_count);
+            if old.is_none_or(|old| old.columns != new.columns || old.parents != new.parents) {
+                stale.push(id);
+            }
+        }
+        self.define(stale)
     }
 
     fn define(&mut self, stale: Vec<TableId>) -> Result<()> {
@@ -166,16 +155,6 @@ impl<'t> Tables<'t> {
         .map(drop)
     }
 
-    /// The documents whose root row is gone. Unless `is_thorough`, an unchanged count of rows settles it.
-    pub fn missing_documents(&mut self, is_thorough: bool) -> Result<Vec<DocumentId>> {
-        let table = &mut self.schema.tables[ROOT_TABLE];
-        table.row_count = count_rows(self.db, table)?;
-        if table.row_count == self.saved.tables[ROOT_TABLE].row_count && !is_thorough {
-            return Ok(Vec::new());
-        }
-        missing_documents(self.db, self.root, table)
-    }
-
     /// Whether the user has added or deleted rows.
     pub(super) fn has_other_counts(&self) -> Result<bool> {
         for table in &self.schema.tables {
@@ -194,7 +173,7 @@ impl<'t> Tables<'t> {
             for (table, _) in self.schema.tree().into_iter().skip(1) {
                 removed += self.delete_where(
                     table,
-                    &format!("WHERE {}", is_orphan(&self.schema, table)),
+                    &format!("WHERE {}", is_orphan(self.db, &self.schema, table)),
                     [],
                 )?;
             }
@@ -214,7 +193,11 @@ impl<'t> Tables<'t> {
 }
 
 /// Finds what the user has done to a table, and gives it their columns.
-fn examine(db: &Transaction, objects: &Objects, table: &mut Table) -> Result<TableState> {
+pub(super) fn examine(
+    db: &Transaction,
+    objects: &Objects,
+    table: &mut Table,
+) -> Result<TableState> {
     let Some(sql) = objects.our_table(&table.name) else {
         return Ok(TableState::default());
     };

@@ -157,7 +157,7 @@ impl<'t> OldRows<'t> {
             };
             let condition = format!(
                 "WHERE \"__id__\" = ? AND {}",
-                is_orphan(&tables.schema, table)
+                is_orphan(tables.db, &tables.schema, table)
             );
             if tables.delete_where(table, &condition, [Value::Text(&id)])? == 0 {
                 continue;

@@ -2,12 +2,14 @@
 
 use foldhash::HashMap;
 
+use super::tables::Tables;
 use crate::base::error::Result;
 use crate::reconcile::DocumentId;
-use crate::rows::assembler::Trail;
 use crate::rows::destructurer::{Batch, RowId};
 use crate::schema::plan::{ColumnId, ColumnRole, Schema, TableId};
+use crate::store::catalog::Documents;
 use crate::store::sqlite::definition::user_objects::UserObjects;
+use crate::store::sqlite::read::rows::read_documents;
 
 #[derive(Default)]
 pub struct UserValues {
@@ -18,29 +20,36 @@ pub struct UserValues {
 }
 
 impl UserValues {
-    pub fn new(objects: &UserObjects, schema: &Schema) -> Self {
-        let valued = schema
-            .tables
-            .iter_enumerated()
-            .filter(|(_, table)| objects.has_values(&table.name));
-        let tables = valued
-            .map(|(id, table)| (id, (table.name.clone(), table.column(&ColumnRole::Id))))
-            .collect();
-        Self {
-            tables,
-            old_rows: HashMap::default(),
-        }
-    }
-
-    pub fn note_rows(&mut self, document: DocumentId, trail: &Trail) {
-        for (table, row) in trail {
-            if let Some((_, id)) = self.tables.get(table) {
-                self.old_rows
-                    .entry(document)
-                    .or_default()
-                    .push((*table, row.text(*id).to_vec()));
+    /// Reads the documents, if any table has such values.
+    pub fn read(objects: &UserObjects, tables: &Tables) -> Result<Self> {
+        let mut values = Self::default();
+        for (id, table) in tables.schema.tables.iter_enumerated() {
+            if objects.has_values(&table.name) {
+                values
+                    .tables
+                    .insert(id, (table.name.clone(), table.column(&ColumnRole::Id)));
             }
         }
+        if values.tables.is_empty() {
+            return Ok(values);
+        }
+        read_documents(
+            tables.db,
+            tables.root,
+            &tables.schema,
+            Documents::All,
+            &mut |entry, reader| {
+                reader.next(&entry)?;
+                for (table, row) in &reader.assembler.trail {
+                    if let Some((_, id)) = values.tables.get(table) {
+                        let rows = values.old_rows.entry(entry.document).or_default();
+                        rows.push((*table, row.text(*id).to_vec()));
+                    }
+                }
+                Ok(())
+            },
+        )?;
+        Ok(values)
     }
 
     /// Lets the values of a document go with it.

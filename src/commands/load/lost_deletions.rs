@@ -1,20 +1,16 @@
 //! The remembered deletions of a table whose rules change.
 
 use super::rule_changes::added_rules;
+use super::target::Target;
 use crate::base::error::{Error, Question, Result};
 use crate::rules::document::VersionField;
-use crate::rules::{Path, PathRule, Rules, Step};
-use crate::store::catalog::{Catalog, Root};
+use crate::rules::{self, Path, PathRule, Rules};
+use crate::store::catalog::Step;
 
 /// Asks before `new` rules make a table forget its deletions. Of each only a hash of its key and its `newest` value
 /// are kept. Those serve under another `--hash`, but not under another key or `--newest` field.
-pub fn guard_deletions(
-    db: &dyn Catalog,
-    root: &Root,
-    new: &Rules,
-    allows_removal: bool,
-) -> Result<()> {
-    let old = &root.rules;
+pub fn guard_deletions(target: &mut Target, new: &Rules, allows_removal: bool) -> Result<()> {
+    let old = &target.root.rules;
     let Some(field) = VersionField::of(old).map(|field| field.name()) else {
         return Ok(());
     };
@@ -22,14 +18,14 @@ pub fn guard_deletions(
     if keeps_field && old.key == new.key && !converts_key(old, new) {
         return Ok(());
     }
-    let count = db.count_deletions(root.id, &field)?;
+    let count = target.stored.deletions(&field, None)?.len() as u64;
     if count == 0 {
         return Ok(());
     }
     if allows_removal {
-        return db.forget_deletions(root.id);
+        return target.stored.take(Step::ForgetDeletions);
     }
-    let table = root.name.clone();
+    let table = target.root.name.clone();
     Err(Error::from(Question::DeletionsLost { table, count })
         .hint("to keep them, leave the key and --newest as they are"))
 }
@@ -38,8 +34,8 @@ pub fn guard_deletions(
 fn converts_key(old: &Rules, new: &Rules) -> bool {
     let may_reach = |pattern: &Path, key: &Path| {
         let mut steps = pattern.steps.iter().zip(&key.steps);
-        match steps.find(|(step, field)| step != field && **step != Step::AnyKey) {
-            Some((step, _)) => *step == Step::AnyDepth && !ends_elsewhere(pattern, key),
+        match steps.find(|(step, field)| step != field && **step != rules::Step::AnyKey) {
+            Some((step, _)) => *step == rules::Step::AnyDepth && !ends_elsewhere(pattern, key),
             None => true,
         }
     };

@@ -1,0 +1,103 @@
+//! Hands what a command has decided to the store, and reports on it.
+
+use super::relayout::{RelayoutOptions, relayout};
+use super::report::Report;
+use super::target::{RootSummary, Target};
+use crate::base::error::Result;
+use crate::schema::inferrer::schema_changes;
+use crate::schema::notes::{Note, TableCount, layout_notes};
+use crate::schema::plan::{ROOT_TABLE, Schema};
+use crate::store::catalog::{Applied, Catalog, Commit, Purge, RootCommit, Store, mentions_any};
+
+pub fn carry_out(
+    store: &mut dyn Store,
+    decided: Vec<(RootCommit, RootSummary)>,
+    threads: usize,
+    report: &mut Report,
+) -> Result<()> {
+    let (roots, summaries): (_, Vec<_>) = decided.into_iter().unzip();
+    let commit = Commit {
+        load: report.load,
+        roots,
+    };
+    let all = store.apply(&commit)?;
+    for ((part, mut summary), mut applied) in commit.roots.iter().zip(summaries).zip(all) {
+        if summary.has_outdated_types || !applied.outvoted.is_empty() {
+            retype(store, part, threads, &mut summary, &mut applied)?;
+        }
+        report.add_root(store, part, summary, applied)?;
+    }
+    Ok(())
+}
+
+/// A column of one type keeps that of its first values only until others outnumber them, or until `--replace` brings
+/// another kind. That shows once the documents are written, so laying them out again is a second commit.
+fn retype(
+    store: &mut dyn Store,
+    part: &RootCommit,
+    threads: usize,
+    summary: &mut RootSummary,
+    applied: &mut Applied,
+) -> Result<()> {
+    let db = Catalog::open(store)?;
+    let mut target = Target::new(&db, db.require_root(&part.root.name)?, threads);
+    target.heal(false)?;
+    let starts_afresh = summary.has_outdated_types && target.layout_obstacle.is_none();
+    // Writing the documents again would make an edit look like the original, and lose rows that the user has inserted.
+    if (!starts_afresh && applied.outvoted.is_empty()) || target.audit()?.verdict.finding_count > 0
+    {
+        return Ok(());
+    }
+    if starts_afresh {
+        target.schema = Schema::new(&target.root.name);
+    } else {
+        summary.notes.push(Note::Retyped(applied.outvoted.clone()));
+    }
+    let plan = target.plan();
+    relayout(&mut target, plan, RelayoutOptions::default())?;
+    let commit = Commit {
+        load: target.load(),
+        roots: vec![target.close(None).0],
+    };
+    let earlier = std::mem::replace(applied, store.apply(&commit)?.remove(0));
+    let lasting = earlier.notes.into_iter();
+    applied
+        .notes
+        .extend(lasting.filter(|note| !matches!(note, Note::SiblingColumns(_))));
+    Ok(())
+}
+
+impl Report {
+    pub(crate) fn add_root(
+        &mut self,
+        store: &dyn Store,
+        part: &RootCommit,
+        summary: RootSummary,
+        applied: Applied,
+    ) -> Result<()> {
+        if part.purges
+            && let Some(purge) = Purge::new(&Catalog::open(store)?, &part.root)
+        {
+            let names = purge.excluded_names(&part.schema);
+            self.purged_names.get_or_insert_default().extend(names);
+        }
+        let schema = &applied.schema;
+        let is_first_with_rows = schema.tables[ROOT_TABLE].row_count > 0
+            && self.tables.iter().all(|table| table.rows == 0);
+        if self.example_query.is_none() || is_first_with_rows {
+            self.example_query = Some(applied.example_query);
+        }
+        self.counts += summary.counts;
+        self.is_first &= summary.before.tables.is_empty();
+        let purged = self.purged_names.as_deref().unwrap_or_default();
+        let mut changes = schema_changes(&summary.before, schema);
+        changes.retain(|change| !mentions_any(&change.to_string(), purged));
+        self.schema_changes.extend(changes);
+        self.notes
+            .extend(layout_notes(&summary.before, &part.root.plan(schema)));
+        self.notes.extend(applied.notes);
+        self.notes.extend(summary.notes);
+        self.tables.extend(TableCount::tree(schema));
+        Ok(())
+    }
+}

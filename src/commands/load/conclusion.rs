@@ -1,0 +1,185 @@
+//! What follows from the fates of a load's documents: the rest of its commit, and its notes.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+
+use super::target::Target;
+use crate::base::error::{Error, Result};
+use crate::base::words::{counted, excerpt, some_of};
+use crate::json::ROOT;
+use crate::reconcile::{
+    DocumentId, DocumentSet, IncomingId, Mode, Outcome, SourceEnd, SourceIndex,
+};
+use crate::rules::Path;
+use crate::rules::document::{Overruled, differences};
+use crate::schema::notes::{Note, Notes};
+use crate::schema::plan::Preparer;
+use crate::store::catalog::{Documents, InputChanges};
+
+const MOST_CHANGE_SAMPLES: usize = 8;
+
+/// Brings the records of the sources up to date.
+pub fn record_sources(target: &Target, inputs: &mut InputChanges) -> Result<()> {
+    for position in 0..inputs.records.len() {
+        let source = SourceIndex::new(position);
+        let end = SourceEnd::after(inputs.outcome(), source);
+        let record = &mut inputs.records[position];
+        record.ids_unique = inputs.changes.sources[source].has_unique_ids;
+        record.last_load = target.load();
+        record.end = end;
+    }
+    if inputs.policy.mode != Mode::Replace {
+        return Ok(());
+    }
+    let read: HashSet<_> = inputs.records.iter().map(|record| record.id).collect();
+    for source in target.stored.db.sources_of(target.root.id) {
+        if !read.contains(&source.id) {
+            let held = target.stored.holdings_of(source.id)?;
+            let mut documents = Vec::from_iter(held.iter().map(|holding| holding.document));
+            documents.retain(|&document| !inputs.changes.removed.has(document));
+            inputs.released.push((source.id, documents));
+        }
+    }
+    Ok(())
+}
+
+/// Keeps the overruled values of those documents that are stored in the end. Another version may have won.
+pub fn keep_overruled(
+    target: &mut Target,
+    inputs: &mut InputChanges,
+    overruled: Vec<(IncomingId, Overruled)>,
+) {
+    let Outcome {
+        stored,
+        incoming,
+        changes,
+        ..
+    } = inputs.outcome();
+    let Some((arrival, values)) = overruled.first() else {
+        return;
+    };
+    let label = &inputs.sources.jobs[incoming.source_of(*arrival)].label;
+    target.summary.notes.push(Note::RepeatedKeys {
+        count: overruled.len() as u64,
+        first: format!("{} at {label}:{}", values[0].0, incoming.lines[*arrival]),
+        are_kept: true,
+    });
+    let mut lasting = HashMap::default();
+    for (arrival, _) in &overruled {
+        let document = changes.fates[*arrival].document;
+        let position = stored
+            .position(document)
+            .filter(|_| !changes.removed.has(document));
+        lasting.insert(
+            document,
+            position.map(|position| &stored.documents[position].identity),
+        );
+    }
+    for (arrival, fate) in changes.fates.iter_enumerated() {
+        if fate.is_written()
+            && let Some(identity) = lasting.get_mut(&fate.document)
+        {
+            *identity = incoming.identity(arrival).or(*identity);
+        }
+    }
+    let mut kept = Vec::new();
+    for (arrival, values) in overruled {
+        let document = changes.fates[arrival].document;
+        // A deletion in the same input leaves it no document.
+        if let (Some(lasting), Some(own)) = (lasting[&document], incoming.identity(arrival))
+            && own.is_same_version(lasting, inputs.policy.is_keyed())
+        {
+            kept.push((document, values));
+        }
+    }
+    inputs.overruled = kept;
+}
+
+pub fn add_notes(notes: &mut Vec<Note>, inputs: &InputChanges, first_bad: Option<Error>) {
+    let counts = inputs.changes.counts;
+    notes.extend(first_bad.map(|error| Note::Skipped {
+        count: counts.skipped,
+        first: error.to_string(),
+        are_kept: true,
+    }));
+    notes.add_count(counts.held_elsewhere, Note::HeldElsewhere);
+    notes.add_count(counts.gone, Note::Gone);
+    notes.add_count(inputs.changes.mended, Note::Mended);
+    let repeating = inputs
+        .changes
+        .sources
+        .position(|source| source.repeats_an_id());
+    if let Some(source) = repeating.filter(|_| counts.added > 0) {
+        notes.push(Note::RepeatedId(inputs.sources.jobs[source].label.clone()));
+    }
+}
+
+/// Notes the damage that the load does not mend. A repair must mend it all.
+pub fn review_damage(target: &mut Target, inputs: &InputChanges, is_repair: bool) -> Result<()> {
+    if !is_repair && !target.has_found_damage {
+        return Ok(());
+    }
+    let mut changed = DocumentSet::default();
+    changed.extend(&inputs.changes.removed);
+    changed.extend(&Vec::from_iter(inputs.changes.updated_documents()));
+    let (count, sources) = target.damage(|document| !changed.contains(document))?;
+    if count > 0 && is_repair {
+        let documents = counted(count, "document", "documents");
+        let message = format!(
+            "{documents} of {} would stay damaged, since these inputs lack them",
+            target.root.name
+        );
+        return Err(Error::database(message)
+            .hint(format!("add the files that they came from to this command: {}", some_of(&sources)))
+            .hint("if those are gone, `denest export --salvage` prints what is left, and deleting a root row gives it up")
+            .hint("with --replace, a load gives up every document that it does not bring"));
+    }
+    target.summary.notes.add_count(count, Note::StillDamaged);
+    target.summary.notes.add_list(sources, Note::DamagedSources);
+    Ok(())
+}
+
+/// For a dry run, some of the fields that the updates would change.
+pub fn sample_changes(target: &Target, inputs: &InputChanges) -> Result<Vec<String>> {
+    let plan = &inputs.sources.plan;
+    let mut samples = Vec::new();
+    let mut preparer = Preparer::new(plan);
+    let fates = inputs.changes.fates.iter_enumerated();
+    let updates = fates
+        .filter(|(_, fate)| fate.is_update())
+        .take(MOST_CHANGE_SAMPLES);
+    let updates: BTreeMap<_, _> = updates
+        .map(|(arrival, fate)| (fate.document, arrival))
+        .collect();
+    let documents: Vec<DocumentId> = updates.keys().copied().collect();
+    target
+        .stored
+        .read(Documents::These(&documents), &mut |entry, reader| {
+            let arrival = updates[&entry.document];
+            let is_same =
+                Some(&target.stored.document(&entry).identity) == inputs.incoming.identity(arrival);
+            if samples.len() >= MOST_CHANGE_SAMPLES || is_same {
+                return Ok(());
+            }
+            reader.find(&entry)?;
+            preparer.prepare(&inputs.sources.feed().text_of(&inputs.incoming, arrival)?)?;
+            let new = &preparer.tree;
+            let Some(old) = reader.parsed() else {
+                return Ok(());
+            };
+            let field = |path: &Path| {
+                format!(
+                    "{path}={}",
+                    excerpt(new.raw(path.find(new).unwrap_or(ROOT)))
+                )
+            };
+            let key = Vec::from_iter(plan.rules.key.iter().map(field)).join(" ");
+            let name = entry.natural_id.filter(|_| key.is_empty()).unwrap_or(key);
+            for change in differences(old, new) {
+                samples.push(format!("{} {name}: {change}", target.root.name));
+            }
+            Ok(())
+        })?;
+    Ok(samples)
+}

@@ -1,0 +1,78 @@
+//! Brings the stored documents under the rules of a load.
+
+use super::lost_deletions::guard_deletions;
+use super::options::LoadOptions;
+use super::relayout::{RelayoutOptions, relayout};
+use super::rule_changes::{RuleChange, added_rules, assess};
+use super::target::Target;
+use crate::base::error::Result;
+use crate::reconcile::{DocumentId, DocumentSet, Evidence, Mode};
+use crate::rules::document::identity::Key;
+use crate::rules::{Path, Rules};
+use crate::schema::plan::Plan;
+use crate::store::catalog::{Documents, Step};
+
+pub fn change_rules(target: &mut Target, rules: Rules, options: &LoadOptions) -> Result<()> {
+    let old = target.root.rules.clone();
+    let has_documents = target.stored.has_documents();
+    target.start_history(&rules);
+    let needed = assess(&old, &rules, &target.schema, has_documents, options.mode)?;
+    let allows_removal = options.allow_removal || options.mode == Mode::Replace;
+    guard_deletions(target, &rules, allows_removal)?;
+    match needed {
+        RuleChange::None => {
+            let reads_otherwise = !added_rules(&old, &rules).is_empty()
+                || old.schema != rules.schema
+                || old.deleted != rules.deleted;
+            if reads_otherwise && has_documents {
+                target.stored.take(Step::ForgetFingerprints)?;
+            }
+        }
+        RuleChange::Rekey => {
+            if options.mode == Mode::Replace {
+                // They would be removed anyway, so they must not keep the table from getting a key.
+                let keyless = documents_without(&rules.key, target)?;
+                target.remove(keyless, Evidence::ABSENCE, options.mode)?;
+            }
+            rekey(target, &rules, allows_removal)?;
+        }
+        RuleChange::Restart => target.restart(options.mode)?,
+    }
+    target.root.rules = rules;
+    Ok(())
+}
+
+/// Gives the stored documents the ids that they have under another key, or under none.
+pub fn rekey(target: &mut Target, rules: &Rules, allows_removal: bool) -> Result<()> {
+    target.require_intact()?;
+    let root = target.root.clone();
+    let plan = Plan::of(
+        target.schema.clone(),
+        rules.clone(),
+        root.maps,
+        root.column_kinds,
+    );
+    let options = RelayoutOptions {
+        allows_removal,
+        retypes: false,
+    };
+    relayout(target, plan, options).map(drop)
+}
+
+fn documents_without(key: &[Path], target: &Target) -> Result<Vec<DocumentId>> {
+    let root = &target.root;
+    let has_text_cells = |path: &_| root.column_kinds.has_text_cells(path, &root.rules);
+    let key = Key::new(key).map(|key| key.refusing_nan(has_text_cells));
+    let mut keyed = DocumentSet::default();
+    target.stored.each_parsed(Documents::All, |entry, tree| {
+        if key
+            .iter()
+            .all(|key| key.write(tree, &mut Vec::new()).is_ok())
+        {
+            keyed.insert(entry.document);
+        }
+    })?;
+    let mut documents = target.stored.documents()?;
+    documents.retain(|&document| !keyed.contains(document));
+    Ok(documents)
+}

@@ -1,0 +1,57 @@
+//! Brings the columns of Delta tables that a RESTORE has taken back in line with the layout.
+
+use super::state::RootState;
+use super::transaction::Lake;
+use crate::rows::columnar::{Field, Recast};
+use crate::schema::plan::StoredType;
+use crate::store::catalog::RootId;
+
+impl Lake {
+    /// Gives them the recasts that they need, and returns whether there are any such tables.
+    pub(super) fn update_restored_columns(&self, root: RootId) -> bool {
+        let RootState {
+            schema, layouts, ..
+        } = self.root(root).clone();
+        let mut is_any_restored = false;
+        for (table, layout) in schema.tables.iter().zip(&layouts) {
+            if !self.state.borrow_mut().restored.remove(&table.name) {
+                continue;
+            }
+            is_any_restored = true;
+            let mut recasts = Vec::new();
+            for set in &layout.columns {
+                let holders = set.siblings().chain([set.main]);
+                let fields = holders.map(|field| &layout.fields[field]);
+                for field in fields.filter(|field| self.has_other_type(&table.name, field)) {
+                    recasts.push(Recast::Retype {
+                        field: field.clone(),
+                        exact: set.exact.map(|exact| layout.fields[exact].name.clone()),
+                    });
+                }
+            }
+            let is_outdated = self.tables.change(&table.name, |files| {
+                files.edit.recasts.extend(recasts);
+                files.needs_recasting()
+            });
+            if is_outdated {
+                // The fields that are on record are not the table's, so it needs a commit even if it has no rows.
+                self.state.borrow_mut().tables.remove(&table.name);
+            }
+        }
+        is_any_restored
+    }
+
+    fn has_other_type(&self, table: &str, field: &Field) -> bool {
+        let open = self.tables.open.borrow();
+        let version = open.get(table).and_then(|open| open.version.as_ref());
+        let found = version.and_then(|version| version.types.get(&field.name)?.as_str());
+        let kind = match found {
+            Some("boolean") => StoredType::Boolean,
+            Some("long") => StoredType::Integer,
+            Some("double") => StoredType::Real,
+            Some("string") => StoredType::Text,
+            _ => return false,
+        };
+        kind != field.kind
+    }
+}

@@ -1,0 +1,222 @@
+//! An open lake as a `Store`.
+
+use foldhash::HashMap;
+
+use super::catalog::{deletions, stored_rows};
+use super::catalog_files::ledger_list;
+use super::files::CATALOG;
+use super::healing::find_outside_changes;
+use super::open::is_leftover;
+use super::root_tables::LakeTables;
+use super::state::read_decided;
+use super::transaction::Lake;
+use crate::base::error::Result;
+use crate::base::monitor::Monitor;
+use crate::base::parallel::map_waiting;
+use crate::base::value::Value;
+use crate::json::hash::ShortDigest;
+use crate::reconcile::{DocumentId, Holding, Membership};
+use crate::rules::document::Recency;
+use crate::rules::document::identity::NaturalHash;
+use crate::schema::plan::{ColumnId, Limits, Part, Schema, TableId};
+use crate::store::catalog::{
+    Applied, Commit, Documents, Entry, LoadRecord, OutsideChanges, Root, RootId, RowIds,
+    SourceRecord, State, Store, StoredColumn, Visit,
+};
+
+impl Store for Lake {
+    fn monitor(&self) -> &Monitor {
+        &self.tables.monitor
+    }
+
+    fn state(&self) -> Result<State> {
+        let stored = self.state.borrow();
+        let mut state = State {
+            path: Some(self.path.clone()),
+            last_load: self.last_load,
+            sources: stored.sources.clone(),
+            lacks_holdings: !self.recalls_sources,
+            ..State::default()
+        };
+        for root in &stored.roots {
+            state.roots.push(root.root.clone());
+            state.schemas.insert(root.root.id, root.schema.clone());
+            if !self.tables.files(&ledger_list(root.root.id)).is_empty() {
+                state.filled.insert(root.root.id);
+            }
+        }
+        Ok(state)
+    }
+
+    /// What the user has put in the folder keeps its name. What a killed load has left does not.
+    fn limits(&self) -> Result<Limits> {
+        let mut limits = self.table_limits();
+        for name in [CATALOG, "_delta_log"] {
+            limits.names.reserve(name);
+        }
+        for root in &self.state.borrow().roots {
+            limits.occupy(&root.schema);
+        }
+        for entry in self.storage().list("")? {
+            if !self.tables.open.borrow().contains_key(&entry.name)
+                && !is_leftover(self.storage(), &entry)?
+            {
+                limits.names.reserve(&entry.name);
+            }
+        }
+        Ok(limits)
+    }
+
+    fn past_loads(&self) -> Result<Vec<LoadRecord>> {
+        let storage = self.storage();
+        map_waiting((1..=self.last_load).collect(), |load| {
+            Ok(read_decided(storage, load)?.record)
+        })
+    }
+
+    fn documents(&self, root: RootId) -> Result<Vec<DocumentId>> {
+        Ok(self.ledger(root)?.documents().collect())
+    }
+
+    fn next_document(&self, root: RootId) -> Result<DocumentId> {
+        if root.0 as usize > self.state.borrow().roots.len() {
+            return Ok(root.documents()[0]);
+        }
+        let numbering = self.numbering(root)?;
+        Ok(numbering
+            .document(self.root(root).next_number)
+            .unwrap_or_default())
+    }
+
+    fn entries(
+        &self,
+        root: RootId,
+        documents: Documents,
+        visit: &mut dyn FnMut(Entry) -> Result<()>,
+    ) -> Result<()> {
+        let ledger = self.ledger(root)?;
+        for document in ledger.select(documents) {
+            self.tables.monitor.check()?;
+            self.tables.monitor.advance(1);
+            self.entry(&ledger, document).map_or(Ok(()), &mut *visit)?;
+        }
+        Ok(())
+    }
+
+    /// There is no index.
+    fn look_up(
+        &self,
+        _: RootId,
+        ids: &[ShortDigest],
+        naturals: &[NaturalHash],
+    ) -> Result<Option<Vec<DocumentId>>> {
+        Ok((ids.is_empty() && naturals.is_empty()).then(Vec::new))
+    }
+
+    fn holdings_of(&self, source: &SourceRecord) -> Result<Vec<Holding>> {
+        let mut held = Vec::from_iter(self.holdings(source.root)?.of_source(source.id));
+        held.sort_by_key(|holding| holding.document);
+        held.dedup_by_key(|holding| holding.document);
+        Ok(held)
+    }
+
+    fn holds_any(&self, source: &SourceRecord) -> Result<bool> {
+        Ok(self
+            .holdings(source.root)?
+            .of_source(source.id)
+            .next()
+            .is_some())
+    }
+
+    fn memberships(&self, document: DocumentId) -> Result<Vec<Membership>> {
+        Ok(self
+            .holdings(RootId::of(document))?
+            .of_document(document)
+            .to_vec())
+    }
+
+    fn deletions(
+        &self,
+        root: RootId,
+        field: &str,
+        ids: Option<&[ShortDigest]>,
+    ) -> Result<HashMap<ShortDigest, Recency>> {
+        deletions::find(self, root, field, ids)
+    }
+
+    fn read(
+        &self,
+        root: RootId,
+        schema: &Schema,
+        documents: Documents,
+        visit: &mut Visit,
+    ) -> Result<()> {
+        stored_rows::read_documents(self, root, schema, documents, visit)
+    }
+
+    fn latest_values(
+        &self,
+        root: RootId,
+        _: &Schema,
+        column: ColumnId,
+        limit: usize,
+        skips_repeats: bool,
+        visit: &mut dyn FnMut(Value),
+    ) -> Result<()> {
+        stored_rows::latest_values(self, root, column, limit, skips_repeats, visit)
+    }
+
+    fn used_parts(&self, root: RootId, table: TableId, parts: Vec<Part>) -> Result<Vec<Part>> {
+        stored_rows::used_parts(self, root, table, parts)
+    }
+
+    fn count_rows(&self, schema: &Schema, table: TableId) -> Result<i64> {
+        Ok(self.tables.count_rows(&schema.tables[table].name)? as i64)
+    }
+
+    fn each_row_id(
+        &self,
+        schema: &Schema,
+        table: TableId,
+        visit: &mut dyn FnMut(RowIds),
+    ) -> Result<()> {
+        stored_rows::each_row_id(self, &schema.tables[table].name, visit)
+    }
+
+    fn columns(
+        &self,
+        root: RootId,
+        _: &Schema,
+        table: TableId,
+        with_profiles: bool,
+    ) -> Result<Vec<StoredColumn>> {
+        stored_rows::columns(self, root, table, with_profiles)
+    }
+
+    fn lost_tables(&self, schema: &Schema) -> Result<Vec<String>> {
+        let names = schema.tables.iter().map(|table| table.name.clone());
+        Ok(names.filter(|name| !self.is_whole(name)).collect())
+    }
+
+    fn outside_changes(
+        &self,
+        root: &Root,
+        schema: &Schema,
+        is_thorough: bool,
+    ) -> Result<OutsideChanges> {
+        find_outside_changes(self, root, schema.clone(), is_thorough)
+    }
+
+    fn apply(&mut self, commit: &Commit) -> Result<Vec<Applied>> {
+        let mut all = Vec::new();
+        for part in &commit.roots {
+            let mut tables = LakeTables::prepare(self, &part.root, &part.schema, &part.steps)?;
+            if let Some(inputs) = &part.inputs {
+                tables.write_inputs(inputs)?;
+            }
+            all.push(tables);
+        }
+        let finish = |(tables, part): (LakeTables, _)| tables.finish(part);
+        all.into_iter().zip(&commit.roots).map(finish).collect()
+    }
+}

@@ -1,0 +1,200 @@
+//! A transaction as a `Store`.
+
+use foldhash::HashMap;
+
+use super::catalog::{
+    deletions, history, holdings, ledger, log, lookup, roots, schemas, shapes, sources,
+};
+use super::definition::objects::{Objects, taken_names};
+use super::read::{damage, profile, rows};
+use super::transaction::Transaction;
+use super::write::{apply, find_outside_changes};
+use crate::base::error::Result;
+use crate::base::monitor::Monitor;
+use crate::base::value::Value;
+use crate::json::hash::ShortDigest;
+use crate::reconcile::{DocumentId, Holding, Membership};
+use crate::rules::document::Recency;
+use crate::rules::document::identity::NaturalHash;
+use crate::schema::plan::{ColumnId, Limits, Part, ROOT_TABLE, Schema, TableId};
+use crate::store::catalog::{
+    Applied, Commit, Documents, Entry, LoadRecord, OldVersions, OutsideChanges, Root, RootId,
+    RowIds, SourceRecord, State, Store, StoredColumn, Visit,
+};
+
+impl Store for Transaction<'_> {
+    fn monitor(&self) -> &Monitor {
+        &self.monitor
+    }
+
+    fn state(&self) -> Result<State> {
+        let mut state = State {
+            path: self.path().map(Into::into),
+            ..State::default()
+        };
+        if self.format == 0 {
+            return Ok(state);
+        }
+        state.last_load = log::last_load(self)?;
+        state.roots = roots::all(self)?;
+        state.sources = sources::all(self)?;
+        for root in &state.roots {
+            state.schemas.insert(root.id, schemas::read(self, root)?);
+            if ledger::has_documents(self, root.id)? {
+                state.filled.insert(root.id);
+            }
+        }
+        Ok(state)
+    }
+
+    fn limits(&self) -> Result<Limits> {
+        Ok(Limits {
+            names: taken_names(self)?,
+            ..Limits::sqlite()
+        })
+    }
+
+    fn past_loads(&self) -> Result<Vec<LoadRecord>> {
+        log::all(self)
+    }
+
+    fn documents(&self, root: RootId) -> Result<Vec<DocumentId>> {
+        ledger::documents(self, root)
+    }
+
+    fn next_document(&self, root: RootId) -> Result<DocumentId> {
+        ledger::next_document(self, root)
+    }
+
+    fn entries(
+        &self,
+        root: RootId,
+        documents: Documents,
+        visit: &mut dyn FnMut(Entry) -> Result<()>,
+    ) -> Result<()> {
+        ledger::each(self, root, documents, visit)
+    }
+
+    fn look_up(
+        &self,
+        root: RootId,
+        ids: &[ShortDigest],
+        naturals: &[NaturalHash],
+    ) -> Result<Option<Vec<DocumentId>>> {
+        if self.format == 1 {
+            return Ok(None);
+        }
+        lookup::find(self, root, ids, naturals).map(Some)
+    }
+
+    fn holdings_of(&self, source: &SourceRecord) -> Result<Vec<Holding>> {
+        holdings::of_source(self, source.id)
+    }
+
+    fn holds_any(&self, source: &SourceRecord) -> Result<bool> {
+        holdings::has_any(self, source.id)
+    }
+
+    fn memberships(&self, document: DocumentId) -> Result<Vec<Membership>> {
+        holdings::of_document(self, document)
+    }
+
+    fn deletions(
+        &self,
+        root: RootId,
+        field: &str,
+        ids: Option<&[ShortDigest]>,
+    ) -> Result<HashMap<ShortDigest, Recency>> {
+        deletions::find(self, root, field, ids)
+    }
+
+    fn old_versions(&self, root: RootId, load: i64) -> Result<OldVersions<'_>> {
+        history::standing_after(self, root, load)
+    }
+
+    fn read(
+        &self,
+        root: RootId,
+        schema: &Schema,
+        documents: Documents,
+        visit: &mut Visit,
+    ) -> Result<()> {
+        rows::read_documents(self, root, schema, documents, visit)
+    }
+
+    fn latest_values(
+        &self,
+        root: RootId,
+        schema: &Schema,
+        column: ColumnId,
+        limit: usize,
+        skips_repeats: bool,
+        visit: &mut dyn FnMut(Value),
+    ) -> Result<()> {
+        let repeats_of = skips_repeats.then_some(root);
+        profile::latest_values(
+            self,
+            &schema.tables[ROOT_TABLE],
+            column,
+            limit,
+            repeats_of,
+            visit,
+        )
+    }
+
+    fn used_parts(&self, root: RootId, table: TableId, parts: Vec<Part>) -> Result<Vec<Part>> {
+        shapes::used_parts(self, root, table, parts)
+    }
+
+    fn count_rows(&self, schema: &Schema, table: TableId) -> Result<i64> {
+        damage::count_rows(self, &schema.tables[table])
+    }
+
+    fn each_row_id(
+        &self,
+        schema: &Schema,
+        table: TableId,
+        visit: &mut dyn FnMut(RowIds),
+    ) -> Result<()> {
+        damage::each_row_id(self, schema, table, visit)
+    }
+
+    fn columns(
+        &self,
+        _: RootId,
+        schema: &Schema,
+        table: TableId,
+        with_profiles: bool,
+    ) -> Result<Vec<StoredColumn>> {
+        let table = &schema.tables[table];
+        let mut profiles = Vec::new();
+        if with_profiles {
+            profiles = profile::profile(self, table)?;
+        }
+        let stored = |column: ColumnId| StoredColumn {
+            name: table.columns[column].name.clone(),
+            declared: table.columns[column].sqlite_type(),
+            column: Some(column),
+            profile: profiles.get(column.index()).cloned(),
+        };
+        Ok(table.ranked_columns().into_iter().map(stored).collect())
+    }
+
+    fn lost_tables(&self, schema: &Schema) -> Result<Vec<String>> {
+        Ok(Objects::read(self)?.lost_tables(schema))
+    }
+
+    fn outside_changes(
+        &self,
+        root: &Root,
+        schema: &Schema,
+        is_thorough: bool,
+    ) -> Result<OutsideChanges> {
+        find_outside_changes(self, root, schema.clone(), is_thorough)
+    }
+
+    fn apply(&mut self, commit: &Commit) -> Result<Vec<Applied>> {
+        self.stand_ins.get_mut().clear();
+        apply(self, commit)
+    }
+}

@@ -1,0 +1,47 @@
+//! Carries a commit out: through SQL, or in a new file as pages.
+
+use std::path::Path;
+
+use super::first_load::FirstLoad;
+use super::root_tables::RootWriter;
+use crate::base::error::Result;
+use crate::store::catalog::{Applied, Catalog, Commit, Purge};
+use crate::store::sqlite::transaction::Transaction;
+
+pub fn apply(db: &Transaction, commit: &Commit) -> Result<Vec<Applied>> {
+    let mut writers = Vec::new();
+    for part in &commit.roots {
+        writers.push(RootWriter::prepare(db, part, commit.load)?);
+    }
+    match db.new_file.take() {
+        Some(path) => write_pages(db, &path, &mut writers)?,
+        None => writers.iter_mut().try_for_each(RootWriter::write_inputs)?,
+    }
+    let mut all = Vec::new();
+    for writer in &mut writers {
+        all.push(writer.finish()?);
+    }
+    for (writer, applied) in writers.iter().zip(&mut all) {
+        if writer.commit.purges
+            && let Some(mut purge) = Purge::new(&Catalog::open(db)?, &writer.commit.root)
+        {
+            applied.notes.extend(writer.purge(&mut purge)?);
+        }
+    }
+    Ok(all)
+}
+
+fn write_pages(db: &Transaction, path: &Path, writers: &mut [RootWriter]) -> Result<()> {
+    for writer in writers.iter() {
+        writer.tables.create_indexes()?;
+    }
+    let mut pages = FirstLoad::begin(db, path)?;
+    let mut outcomes = Vec::new();
+    for writer in writers {
+        if let Some(inputs) = &writer.commit.inputs {
+            pages.write_root(&mut writer.tables, inputs, writer.load)?;
+            outcomes.push((writer.commit.root.id, inputs.outcome()));
+        }
+    }
+    pages.finish(&outcomes)
+}

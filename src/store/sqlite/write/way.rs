@@ -1,0 +1,138 @@
+//! How one change to a root's documents is written. It is chosen before any row changes.
+
+use foldhash::HashMap;
+use index_vec::{IndexVec, index_vec};
+
+use super::tables::Tables;
+use crate::base::error::Result;
+use crate::reconcile::DocumentId;
+use crate::rows::assembler::{Completeness, Runs};
+use crate::schema::plan::{ROOT_TABLE, TableId};
+use crate::store::sqlite::catalog::history::Ending;
+use crate::store::sqlite::catalog::ledger::EntryReader;
+use crate::store::sqlite::definition::indexes::SWEEPING_CACHE_MB;
+use crate::store::sqlite::read::rows::document_reader;
+
+/// What is to happen to a root's documents.
+#[derive(Default)]
+pub struct DocumentChanges<'a> {
+    pub removed: &'a [DocumentId],
+    /// Those among the updated ones of which no id will stay.
+    pub replaced: Vec<DocumentId>,
+    pub updated: usize,
+    pub added: u64,
+}
+
+pub struct Way {
+    /// So many are read that reading the tables in order is quicker than looking each up. That misses rows which
+    /// the user has hung below ours.
+    pub reads_in_order: bool,
+    /// Set if the rows of the removed and replaced documents go by their place, with the indexes dropped.
+    pub clearing: Option<Clearing>,
+    /// Some documents are updated or removed one by one.
+    pub needs_indexes: bool,
+    /// Once those are done, the indexes are dropped, and built again when the rest are written.
+    pub writes_in_bulk: bool,
+}
+
+pub struct Clearing {
+    /// In stored order.
+    pub endings: Vec<(DocumentId, Ending)>,
+    /// No document stays as it is, so every child row goes.
+    pub is_all: bool,
+    pub doomed: IndexVec<TableId, Runs>,
+    /// Of a replaced document the root row stays, at this rowid.
+    pub root_rows: HashMap<DocumentId, i64>,
+}
+
+impl Way {
+    pub fn choose(tables: &Tables, changes: &DocumentChanges) -> Result<Self> {
+        let stored = tables.schema.tables[ROOT_TABLE].row_count.max(0) as u64;
+        let is_many = |documents: usize| documents >= 1000 && documents as u64 > stored / 16;
+        let removed = changes.removed.len();
+        let mut clearing = None;
+        if is_many(removed + changes.replaced.len())
+            && tables.can_do_without_indexes()
+            && !tables.schema.has_shared_table()
+        {
+            clearing = Clearing::find(tables, changes)?;
+        }
+        let needs_indexes = match clearing {
+            Some(_) => changes.updated > changes.replaced.len(),
+            None => changes.updated + removed > 0,
+        };
+        let staying = stored - clearing.as_ref().map_or(0, |_| stored.min(removed as u64));
+        let are_indexes_dropped = clearing.is_some() && !needs_indexes;
+        Ok(Self {
+            reads_in_order: is_many(removed + changes.updated),
+            writes_in_bulk: are_indexes_dropped
+                || favours_dropping_indexes(tables, staying, changes.added),
+            clearing,
+            needs_indexes,
+        })
+    }
+}
+
+/// Whether building the indexes again will cost less than keeping them up for this many new documents.
+fn favours_dropping_indexes(tables: &Tables, staying: u64, added: u64) -> bool {
+    let counts = Vec::from_iter(
+        tables
+            .schema
+            .tables
+            .iter()
+            .map(|table| table.row_count.max(0) as u64),
+    );
+    let rows_of_one = counts.iter().sum::<u64>() / counts[0].max(1) + 1;
+    added > staying / 12
+        && (staying == 0 || added.saturating_mul(rows_of_one) >= 10_000)
+        && tables.can_do_without_indexes()
+}
+
+impl Clearing {
+    /// `None` if a document is damaged: it may no longer lead to all its rows.
+    fn find(tables: &Tables, changes: &DocumentChanges) -> Result<Option<Self>> {
+        let db = tables.db;
+        let removed = changes
+            .removed
+            .iter()
+            .map(|&document| (document, Ending::Removed));
+        let replaced = changes
+            .replaced
+            .iter()
+            .map(|&document| (document, Ending::Replaced));
+        let mut endings = Vec::from_iter(removed.chain(replaced));
+        endings.sort_unstable_by_key(|&(document, _)| document);
+        let is_all = endings.len() as i64 == tables.schema.tables[ROOT_TABLE].row_count;
+        let mut doomed = index_vec![Runs::default(); tables.schema.tables.len()];
+        let mut root_rows = HashMap::default();
+        let mut entries = EntryReader::default();
+        let mut reader = document_reader(db, tables.root, &tables.schema);
+        db.set_cache(SWEEPING_CACHE_MB)?;
+        db.monitor.begin("clearing", Some(endings.len() as u64));
+        for &(document, ending) in &endings {
+            db.monitor.check()?;
+            db.monitor.advance(1);
+            let entry = entries.get(db, document)?;
+            let mut root_row = None;
+            if is_all {
+                root_row = reader.assembler.next_root(entry.id.as_bytes())?;
+            } else if reader.next(&entry)? == Completeness::Whole && !entry.is_damaged {
+                for (table, row) in &reader.assembler.trail[1..] {
+                    doomed[*table].add(row.rowid());
+                }
+                root_row = Some(reader.assembler.trail[0].1.clone());
+            }
+            match (root_row, ending) {
+                (None, _) => return Ok(None),
+                (Some(row), Ending::Removed) => doomed[ROOT_TABLE].add(row.rowid()),
+                (Some(row), Ending::Replaced) => _ = root_rows.insert(document, row.rowid()),
+            }
+        }
+        Ok(Some(Self {
+            endings,
+            is_all,
+            doomed,
+            root_rows,
+        }))
+    }
+}
