@@ -3,12 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use index_vec::{IndexVec, define_index_type, index_vec};
 use serde::Serialize;
 
 use crate::rules::Path;
-use crate::schema::plan::{ColumnId, ColumnRole, Link, ROOT_TABLE, Schema, TableId};
+use crate::schema::plan::{
+    ColumnId, ColumnRole, Link, Part, ROOT_TABLE, RowBody, Schema, Shape, TableId,
+};
 
 /// A name that occurs all over a document has very many.
 const MOST_PATHS: usize = 5;
@@ -27,7 +29,7 @@ pub(super) struct TablePlace {
     /// Whether every row here was looked at, and followed to its children.
     pub is_exhausted: bool,
     /// The columns seen here, each with whether it held the row's own value and not a member.
-    pub columns: HashMap<ColumnId, bool>,
+    columns: HashMap<ColumnId, bool>,
 }
 
 /// Whether a table has rows at other paths than those listed.
@@ -52,8 +54,28 @@ pub struct Places<'s> {
     numbers: HashMap<(PlaceId, TableId, Path), PlaceId>,
     /// Each table's places; after `finish`, the nearest to the root first.
     by_table: IndexVec<TableId, Vec<PlaceId>>,
+    /// The columns that were seen at any place.
+    pub(super) seen_columns: HashSet<(TableId, ColumnId)>,
     /// The tables that may have places that were not found.
     uncertain: BTreeSet<TableId>,
+}
+
+pub(super) fn links(shape: &Shape) -> impl Iterator<Item = Link> {
+    shape.1.iter().filter_map(|part| match part {
+        Part::Rows(nesting, path, table) => Some(Link {
+            path: path.clone(),
+            nesting: *nesting,
+            table: *table,
+        }),
+        _ => None,
+    })
+}
+
+pub(super) fn columns(shape: &Shape) -> impl Iterator<Item = ColumnId> {
+    shape.1.iter().filter_map(|part| match part {
+        Part::Column(_, column) | Part::Numeral { column, .. } => Some(*column),
+        _ => None,
+    })
 }
 
 impl<'s> Places<'s> {
@@ -69,6 +91,7 @@ impl<'s> Places<'s> {
             joins: BTreeSet::new(),
             numbers: HashMap::default(),
             by_table,
+            seen_columns: HashSet::default(),
             uncertain: BTreeSet::new(),
         }
     }
@@ -76,24 +99,39 @@ impl<'s> Places<'s> {
     /// Records that a link leads from a place to rows, and returns their place.
     pub(super) fn add(&mut self, above: PlaceId, link: &Link) -> PlaceId {
         let path = link.path_from(&self.places[above].path);
-        let next = self.places.next_idx();
-        let number = *self
-            .numbers
-            .entry((above, link.table, path.clone()))
-            .or_insert(next);
-        if number == next {
-            let depth = self.places[above].depth + 1;
-            self.places.push(TablePlace {
-                table: link.table,
-                parent: Some(above),
-                depth,
-                path,
-                ..Default::default()
-            });
-            self.by_table[link.table].push(number);
-            self.joins.insert((self.places[above].table, link.table));
+        let key = (above, link.table, path.clone());
+        if let Some(&known) = self.numbers.get(&key) {
+            return known;
         }
+        let number = self.places.push(TablePlace {
+            table: link.table,
+            parent: Some(above),
+            depth: self.places[above].depth + 1,
+            path,
+            ..Default::default()
+        });
+        self.numbers.insert(key, number);
+        self.by_table[link.table].push(number);
+        self.joins.insert((self.places[above].table, link.table));
         number
+    }
+
+    /// Records the columns that a row of this shape has at a place.
+    pub(super) fn add_columns(&mut self, place: PlaceId, shape: &Shape) {
+        let place = &mut self.places[place];
+        let is_own_value = shape.0 == RowBody::Value;
+        for column in columns(shape) {
+            place.columns.entry(column).or_insert(is_own_value);
+            self.seen_columns.insert((place.table, column));
+        }
+    }
+
+    /// Whether each of a table's fields has been seen at some place.
+    pub(super) fn has_all_columns(&self, table: TableId) -> bool {
+        let mut columns = self.schema.tables[table].columns.iter_enumerated();
+        columns.all(|(id, column)| {
+            column.role.path().is_none() || self.seen_columns.contains(&(table, id))
+        })
     }
 
     pub(super) fn finish(&mut self) {
@@ -107,11 +145,10 @@ impl<'s> Places<'s> {
             });
         }
         let mut doubted = Vec::new();
-        for (number, place) in self
-            .places
-            .iter_enumerated()
-            .filter(|(_, place)| !place.is_exhausted)
-        {
+        for (number, place) in self.places.iter_enumerated() {
+            if place.is_exhausted {
+                continue;
+            }
             for link in &self.schema.tables[place.table].links {
                 let path = link.path_from(&place.path);
                 // An array in an array is in the same table, at the same path.
@@ -126,11 +163,10 @@ impl<'s> Places<'s> {
         }
         while let Some(table) = doubted.pop() {
             if self.uncertain.insert(table) {
-                doubted.extend(
-                    self.joins
-                        .range((table, ROOT_TABLE)..(table + 1, ROOT_TABLE))
-                        .map(|&(_, child)| child),
-                );
+                let joins = self
+                    .joins
+                    .range((table, ROOT_TABLE)..(table + 1, ROOT_TABLE));
+                doubted.extend(joins.map(|&(_, child)| child));
             }
         }
     }
@@ -152,14 +188,10 @@ impl<'s> Places<'s> {
             }
             paths.push(path.clone());
         }
-        (
-            paths,
-            if self.uncertain.contains(&table) {
-                MorePaths::Maybe
-            } else {
-                MorePaths::No
-            },
-        )
+        if self.uncertain.contains(&table) {
+            return (paths, MorePaths::Maybe);
+        }
+        (paths, MorePaths::No)
     }
 
     /// A path at which some document has the column's field.
@@ -193,13 +225,10 @@ impl<'s> Places<'s> {
     pub fn tree(&self) -> Vec<(TableId, Option<TableId>)> {
         let mut children = index_vec![Vec::new(); self.schema.tables.len()];
         for (table, declared_parent) in self.schema.tree() {
-            let above = self.by_table[table]
-                .first()
-                .and_then(|&place| self.places[place].parent);
-            if let Some(parent) = above
-                .map(|place| self.places[place].table)
-                .or(declared_parent)
-            {
+            let first = self.by_table[table].first();
+            let above = first.and_then(|&place| self.places[place].parent);
+            let found_parent = above.map(|place| self.places[place].table);
+            if let Some(parent) = found_parent.or(declared_parent) {
                 children[parent].push(table);
             }
         }

@@ -7,15 +7,16 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 use index_vec::{IndexVec, index_vec};
 
-use super::found::{PlaceId, Places, ROOT_PLACE};
+use super::found::{PlaceId, Places, ROOT_PLACE, columns, links};
 use crate::base::error::Result;
-use crate::schema::plan::{ColumnId, Link, Part, ROOT_TABLE, RowBody, Schema, Shape, TableId};
+use crate::schema::plan::{Link, ROOT_TABLE, RowBody, Schema, Shape, TableId};
 use crate::store::catalog::RootId;
-use crate::store::sqlite::Transaction;
 use crate::store::sqlite::catalog::shapes;
+use crate::store::sqlite::read::damage::holders;
 use crate::store::sqlite::read::places::{
-    LinkedRow, join_columns, joined_row, next_row_with_shape, rows_with_ids, sample_rows,
+    LinkedRow, joined_row, next_row_with_shape, rows_with_ids, sample_rows,
 };
+use crate::store::sqlite::{Transaction, join_columns};
 
 /// The size of the sample, which is split evenly among the tables.
 const MOST_ROWS: usize = 200_000;
@@ -34,8 +35,6 @@ struct PlaceSearch<'d, 's> {
     /// How many more rows each table may add to the sample.
     allowances: IndexVec<TableId, usize>,
     shapes: HashMap<(TableId, i64), Rc<Shape>>,
-    /// As (table, column).
-    seen_columns: HashSet<(TableId, ColumnId)>,
 }
 
 pub fn find_places<'s>(db: &Transaction, root: RootId, schema: &'s Schema) -> Result<Places<'s>> {
@@ -47,7 +46,6 @@ pub fn find_places<'s>(db: &Transaction, root: RootId, schema: &'s Schema) -> Re
         queue: VecDeque::new(),
         allowances: allowances(schema),
         shapes: HashMap::default(),
-        seen_columns: HashSet::default(),
     };
     let documents = sample_rows(db, &schema.tables[ROOT_TABLE], MOST_ROWS_OF_PLACE)?;
     search.found.places[ROOT_PLACE].is_exhausted = documents.len() < MOST_ROWS_OF_PLACE;
@@ -83,34 +81,14 @@ fn joining_id<'r>(schema: &Schema, row: &'r LinkedRow, link: &Link) -> Option<&'
     }
 }
 
-pub(super) fn links(shape: &Shape) -> impl Iterator<Item = Link> {
-    shape.1.iter().filter_map(|part| match part {
-        Part::Rows(nesting, path, table) => Some(Link {
-            path: path.clone(),
-            nesting: *nesting,
-            table: *table,
-        }),
-        _ => None,
-    })
-}
-
-pub(super) fn columns(shape: &Shape) -> impl Iterator<Item = ColumnId> {
-    shape.1.iter().filter_map(|part| match part {
-        Part::Column(_, column) | Part::Numeral { column, .. } => Some(*column),
-        _ => None,
-    })
-}
-
 impl PlaceSearch<'_, '_> {
     /// A row that the user added may have no shape, and so has no fields and no children.
     fn shape(&mut self, table: TableId, id: i64) -> Result<Rc<Shape>> {
         if let Some(shape) = self.shapes.get(&(table, id)) {
             return Ok(Rc::clone(shape));
         }
-        let shape = Rc::new(
-            shapes::get(self.db, self.root, table, id)?
-                .unwrap_or(Shape(RowBody::Object, Vec::new())),
-        );
+        let stored = shapes::get(self.db, self.root, table, id)?;
+        let shape = Rc::new(stored.unwrap_or(Shape(RowBody::Object, Vec::new())));
         self.shapes.insert((table, id), Rc::clone(&shape));
         Ok(shape)
     }
@@ -127,19 +105,10 @@ impl PlaceSearch<'_, '_> {
             let mut parent_ids: BTreeMap<Link, Vec<&str>> = BTreeMap::new();
             for (shape, rows) in by_shape {
                 let shape = self.shape(table, shape)?;
-                for column in columns(&shape) {
-                    self.found.places[place]
-                        .columns
-                        .entry(column)
-                        .or_insert(shape.0 == RowBody::Value);
-                    self.seen_columns.insert((table, column));
-                }
+                self.found.add_columns(place, &shape);
                 for link in links(&shape) {
-                    let ids: Vec<&str> = rows
-                        .iter()
-                        .filter_map(|row| joining_id(schema, row, &link))
-                        .collect();
-                    parent_ids.entry(link).or_default().extend(ids);
+                    let ids = rows.iter().filter_map(|row| joining_id(schema, row, &link));
+                    parent_ids.entry(link.clone()).or_default().extend(ids);
                 }
             }
             for link in &schema.tables[table].links {
@@ -191,19 +160,14 @@ impl PlaceSearch<'_, '_> {
     /// Takes at most one pass over the table.
     fn find_missed_columns(&mut self, number: TableId) -> Result<()> {
         let table = &self.schema.tables[number];
-        let mut is_complete = true;
-        for (position, column) in table.columns.iter_enumerated() {
-            is_complete &=
-                column.role.path().is_none() || self.seen_columns.contains(&(number, position));
-        }
-        if is_complete {
+        if self.found.has_all_columns(number) {
             return Ok(());
         }
         let mut wanted = shapes::all(self.db, self.root, number)?;
         let mut after = i64::MIN;
         loop {
             wanted.retain(|(_, shape)| {
-                columns(shape).any(|column| !self.seen_columns.contains(&(number, column)))
+                columns(shape).any(|column| !self.found.seen_columns.contains(&(number, column)))
             });
             let ids: Vec<i64> = wanted.iter().map(|(id, _)| *id).collect();
             if ids.is_empty() {
@@ -257,15 +221,11 @@ impl PlaceSearch<'_, '_> {
         };
         let Some(id) = id else { return Ok(None) };
         let column = join_columns(&tables[table]).1;
-        for (number, candidate) in tables.iter_enumerated() {
-            if !tables[table].parents.contains(&number) && candidate.shared_table() != Some(table) {
-                continue;
-            }
+        for (number, candidate) in holders(self.schema, table) {
             if let Some(parent) = rows_with_ids(self.db, candidate, column, &[id], 1)?.pop() {
                 let shape = self.shape(number, parent.shape)?;
-                return Ok(links(&shape)
-                    .find(|link| link.table == table)
-                    .map(|link| (number, parent, link)));
+                let link = links(&shape).find(|link| link.table == table);
+                return Ok(link.map(|link| (number, parent, link)));
             }
         }
         Ok(None)

@@ -1,13 +1,12 @@
 //! Finds the places by reading documents, where the tables have no index to follow.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
-use super::found::{PlaceId, Places, ROOT_PLACE};
-use super::search::{columns, links};
+use super::found::{PlaceId, Places, ROOT_PLACE, links};
 use crate::base::error::Result;
 use crate::rows::assembler::StoredRow;
-use crate::schema::plan::{ColumnRole, Link, RowBody, Schema, Table, TableId};
-use crate::store::catalog::{DocumentReader, Documents, RootId, Store};
+use crate::schema::plan::{ColumnRole, Link, Schema, Table, TableId};
+use crate::store::catalog::{DocumentReader, Documents, Entry, RootId, Store};
 
 /// The rest are read only if these leave a table or a column unseen.
 const FIRST_DOCUMENTS: usize = 2_000;
@@ -36,15 +35,8 @@ pub fn walk_places<'s>(db: &dyn Store, root: RootId, schema: &'s Schema) -> Resu
             is_exhausted = false;
             break;
         }
-        db.read(
-            root,
-            schema,
-            Documents::These(part),
-            &mut |entry, reader| {
-                reader.next(&entry)?;
-                walk.add_document(reader)
-            },
-        )?;
+        let mut add = |entry, reader: &mut DocumentReader| walk.add_document(&entry, reader);
+        db.read(root, schema, Documents::These(part), &mut add)?;
     }
     for place in &mut walk.found.places {
         place.is_exhausted = is_exhausted;
@@ -74,25 +66,15 @@ impl Above<'_> {
 
 impl PlaceWalk<'_> {
     fn has_seen_all(&self) -> bool {
-        let seen: HashSet<_> = self
-            .found
-            .places
-            .iter()
-            .flat_map(|place| place.columns.keys().map(|&column| (place.table, column)))
-            .collect();
-        !self.links.is_empty()
-            && self.schema.tables.iter_enumerated().all(|(id, table)| {
-                table
-                    .links
-                    .iter()
-                    .all(|link| self.found.has_join(id, link.table))
-                    && table.columns.iter_enumerated().all(|(position, column)| {
-                        column.role.path().is_none() || seen.contains(&(id, position))
-                    })
-            })
+        let is_seen = |(id, table): (TableId, &Table)| {
+            let is_joined = |link: &Link| self.found.has_join(id, link.table);
+            table.links.iter().all(is_joined) && self.found.has_all_columns(id)
+        };
+        !self.links.is_empty() && self.schema.tables.iter_enumerated().all(is_seen)
     }
 
-    fn add_document(&mut self, reader: &mut DocumentReader) -> Result<()> {
+    fn add_document(&mut self, entry: &Entry, reader: &mut DocumentReader) -> Result<()> {
+        reader.next(entry)?;
         let mut path: Vec<Above> = Vec::new();
         for (id, row) in &reader.assembler.trail {
             let table = &self.schema.tables[*id];
@@ -110,12 +92,7 @@ impl PlaceWalk<'_> {
             if !self.links.contains_key(&(place, shape))
                 && let Some(known) = reader.assembler.source.shape(*id, shape)?
             {
-                for column in columns(&known) {
-                    self.found.places[place]
-                        .columns
-                        .entry(column)
-                        .or_insert(known.0 == RowBody::Value);
-                }
+                self.found.add_columns(place, &known);
                 self.links.insert((place, shape), links(&known).collect());
             }
             path.push(Above {
@@ -129,18 +106,11 @@ impl PlaceWalk<'_> {
     }
 
     fn place_below(&mut self, above: &Above, table: TableId) -> PlaceId {
-        *self
-            .below
-            .entry((above.place, above.shape, table))
-            .or_insert_with(|| {
-                let mut links = self
-                    .links
-                    .get(&(above.place, above.shape))
-                    .into_iter()
-                    .flatten();
-                links
-                    .find(|link| link.table == table)
-                    .map_or(above.place, |link| self.found.add(above.place, link))
-            })
+        let key = (above.place, above.shape, table);
+        *self.below.entry(key).or_insert_with(|| {
+            let links = self.links.get(&(above.place, above.shape));
+            let link = links.into_iter().flatten().find(|link| link.table == table);
+            link.map_or(above.place, |link| self.found.add(above.place, link))
+        })
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use super::new_file::NewFile;
-use super::system::{immutable_uri, while_writing_back};
+use super::system::{immutable_uri, side_file, while_writing_back};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::monitor::Monitor;
 use crate::input::naming::data_extension;
@@ -114,11 +114,8 @@ impl DatabaseFile {
     /// or journal there, the main file is complete and can be read as it is.
     fn open_frozen(&self, error: Error) -> Result<Connection> {
         let is_empty = |suffix: &&str| {
-            let mut name = self.path.as_os_str().to_owned();
-            name.push(suffix);
-            Path::new(&name)
-                .metadata()
-                .map_or(true, |file| file.len() == 0)
+            let file = side_file(&self.path, suffix).metadata();
+            file.map_or(true, |file| file.len() == 0)
         };
         if error.kind() != ErrorKind::Database || !["-wal", "-journal"].iter().all(is_empty) {
             return Err(error);
@@ -131,19 +128,14 @@ impl DatabaseFile {
     /// What SQLite would not refuse: it takes a file of one byte for an empty database, and overwrites it.
     pub(crate) fn refuse_other_files(&self) -> Result<()> {
         let is_named_like_data = data_extension(&self.path).is_some();
-        let is_other = match self.path.metadata() {
-            Ok(file) => {
-                !file.is_file()
-                    || (1..512).contains(&file.len())
-                    || (file.len() == 0 && is_named_like_data)
-            }
-            Err(_) => false,
-        };
+        let is_other = self.path.metadata().is_ok_and(|file| {
+            let is_empty_data = file.len() == 0 && is_named_like_data;
+            !file.is_file() || (1..512).contains(&file.len()) || is_empty_data
+        });
         if self.path.join("_denest").is_dir() {
-            return Err(Error::database(
-                "this is a folder of Parquet or Delta tables, and this needs a SQLite database",
-            )
-            .about(self.path.display()));
+            let message =
+                "this is a folder of Parquet or Delta tables, and this needs a SQLite database";
+            return Err(Error::database(message).about(self.path.display()));
         }
         if is_other {
             Err(not_a_database().about(self.path.display()))
@@ -157,10 +149,8 @@ impl DatabaseFile {
             ErrorKind::Unfinished => error.about(self.path.display()),
             _ if self.monitor.is_cancelled() => Error::interrupted(),
             ErrorKind::Locked => {
-                let message = format!(
-                    "the database is locked; waited {} seconds",
-                    self.wait.as_secs_f64()
-                );
+                let seconds = self.wait.as_secs_f64();
+                let message = format!("the database is locked; waited {seconds} seconds");
                 Error::new(ErrorKind::Locked, message)
                     .about(self.path.display())
                     .hint("--wait SECONDS sets how long to wait")

@@ -1,5 +1,6 @@
 //! The SQLite destination, and the only part that speaks SQL.
 
+mod begin;
 pub mod catalog;
 pub mod definition;
 mod file;
@@ -18,11 +19,11 @@ mod upgrade;
 mod vacuum;
 mod write;
 
+pub use begin::{begin_reading, begin_writing};
 pub use file::DatabaseFile;
 pub use query::spool_selection;
 pub use rusqlite::Connection;
-pub use sql::quote;
+pub use sql::{join_columns, quote};
 pub use system::{configure_process, is_part_of_database, refuse_as_input};
 pub use transaction::{Transaction, path_of};
-pub use upgrade::{begin_reading, begin_writing};
 pub use vacuum::{erase_traces, give_space_back};

@@ -1,6 +1,5 @@
 //! A new database, built under a temporary name. Nobody else opens it, so it needs no journal and no locks.
 
-use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -8,6 +7,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::{Connection, OpenFlags};
 use tempfile::NamedTempFile;
 
+use super::system::side_file;
 use crate::base::abandoned::{create_locked, remove_abandoned};
 use crate::base::error::{Error, Result};
 use crate::base::publish::{folder_of, publish_new, sync_name};
@@ -26,16 +26,11 @@ impl NewFile {
         let path =
             fs::read_link(path).map_or(path.to_owned(), |target| folder_of(path).join(target));
         remove_abandoned(folder_of(&path), PREFIX, fs::remove_file);
-        let temporary = create_locked(
-            folder_of(&path),
-            PREFIX,
-            if is_for_publishing { 0o644 } else { 0o600 },
-        )
-        .map_err(|error| {
-            Error::database(
-                "the file cannot be made; does its folder exist, and may you write there?",
-            )
-            .caused_by(error)
+        let mode = if is_for_publishing { 0o644 } else { 0o600 };
+        let temporary = create_locked(folder_of(&path), PREFIX, mode).map_err(|error| {
+            let message =
+                "the file cannot be made; does its folder exist, and may you write there?";
+            Error::database(message).caused_by(error)
         })?;
         Ok(Self { temporary, path })
     }
@@ -72,9 +67,7 @@ impl NewFile {
         }
         // SQLite would play what is left of a deleted database into ours.
         for suffix in ["-journal", "-wal", "-shm"] {
-            let mut name = OsString::from(&self.path);
-            name.push(suffix);
-            let _ = fs::remove_file(name);
+            let _ = fs::remove_file(side_file(&self.path, suffix));
         }
         // The lock is kept until the file has its name, or another load could take it for abandoned.
         let (locked, finished) = self.temporary.into_parts();

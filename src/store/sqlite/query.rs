@@ -19,12 +19,12 @@ pub fn spool_selection(
     monitor: &Monitor,
     out: &mut dyn Write,
 ) -> Result<()> {
-    DatabaseFile {
+    let file = DatabaseFile {
+        path: path.to_owned(),
         wait,
         monitor: monitor.clone(),
-        ..DatabaseFile::new(path)
-    }
-    .with_input(|connection| {
+    };
+    file.with_input(|connection| {
         connection.pragma_update(None, "query_only", true)?;
         let mut statement = connection.prepare(&match selection {
             Selection::Table(name) => format!("SELECT * FROM {}", quote(name)),
@@ -36,12 +36,8 @@ pub fn spool_selection(
                 "--query takes one statement that only reads, such as a SELECT",
             ));
         }
-        write_row(
-            statement
-                .column_names()
-                .map(|name| Value::Text(name.as_bytes())),
-            out,
-        )?;
+        let names = statement.column_names();
+        write_row(names.map(|name| Value::Text(name.as_bytes())), out)?;
         let mut rows = statement.raw_query();
         while let Some(row) = rows.next()? {
             let values: Result<Vec<Value>> =

@@ -5,9 +5,9 @@ use std::fs::File;
 use super::definition::objects::Objects;
 use super::new_file::NewFile;
 use super::pages::PageFile;
-use super::sql::{in_main, quote};
-use super::system::{immutable_uri, while_writing_back};
-use super::transaction::{Transaction, path_of};
+use super::sql::quote;
+use super::system::{immutable_uri, side_file, while_writing_back};
+use super::transaction::Transaction;
 use crate::base::error::Result;
 use crate::base::monitor::Monitor;
 
@@ -24,7 +24,7 @@ impl Scratch {
     /// A new file that has these definitions. `None` if the connection could not attach it.
     pub fn new(db: &Transaction, definitions: &[String]) -> Result<Option<Self>> {
         // It could not be detached while the caller's transaction lasts.
-        let Some(beside) = path_of(db.connection).filter(|_| !db.is_nested) else {
+        let Some(beside) = db.path().filter(|_| !db.is_nested) else {
             return Ok(None);
         };
         let databases: i64 = db.one("SELECT count(*) FROM pragma_database_list", [])?;
@@ -57,23 +57,17 @@ impl Scratch {
         let copy = || {
             for table in tables {
                 db.monitor.check()?;
+                let table = quote(table);
                 // OR FAIL spares SQLite a second journal, for the statement.
-                db.run(
-                    &format!(
-                        "INSERT OR FAIL INTO {} SELECT * FROM {name}.{}",
-                        in_main(table),
-                        quote(table)
-                    ),
-                    [],
-                )?;
+                let sql = format!("INSERT OR FAIL INTO main.{table} SELECT * FROM {name}.{table}");
+                db.run_once(&sql)?;
                 db.monitor.advance(1);
             }
             Ok(())
         };
         // Unlike the database, its journal holds no locks that closing it could drop.
-        match path_of(db.connection)
-            .and_then(|path| File::open(format!("{}-journal", path.display())).ok())
-        {
+        let journal = db.path().map(|path| side_file(path, "-journal"));
+        match journal.and_then(|path| File::open(path).ok()) {
             Some(journal) => while_writing_back(&journal, copy),
             None => copy(),
         }

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::value::Value;
 use crate::reconcile::{DocumentId, SourceId};
-use crate::schema::plan::TableId;
+use crate::schema::plan::{Table, TableId};
 use crate::store::catalog::RootId;
 
 /// A name as an SQL identifier.
@@ -25,6 +25,15 @@ pub fn quote_all<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     names.into_iter().map(quote).collect::<Vec<_>>().join(", ")
 }
 
+/// The columns by which a table joins its parent: its own, and the parent's.
+pub fn join_columns(child: &Table) -> (&'static str, &'static str) {
+    if child.is_shared() {
+        ("__id__", "__child_id__")
+    } else {
+        ("__parent_id__", "__id__")
+    }
+}
+
 pub fn to_json(value: &impl Serialize) -> Result<String> {
     serde_json::to_string(value).map_err(|error| damaged_catalog(&error).caused_by(error))
 }
@@ -39,6 +48,11 @@ pub fn json_in<T: DeserializeOwned>(row: &Row, column: usize) -> Result<T> {
 
 pub fn count_in(row: &Row, column: usize) -> Result<u64> {
     Ok(row.get::<_, i64>(column)? as u64)
+}
+
+/// A table's recorded number of rows, which deleting rows that the user has added can take below zero.
+pub fn row_count(table: &Table) -> u64 {
+    table.row_count.max(0) as u64
 }
 
 pub fn damaged_catalog(cause: impl std::fmt::Display) -> Error {

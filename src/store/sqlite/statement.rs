@@ -90,6 +90,7 @@ impl<'s, 'v> Binder<'s, 'v> {
         let position = (self.first + column) as c_int;
         // A length past SQLite's limit is refused before any byte is read.
         let length = |bytes: &[u8]| c_int::try_from(bytes.len()).unwrap_or(c_int::MAX);
+        let borrowed = ffi::SQLITE_STATIC();
         // SAFETY: the statement is reset, and the bytes outlive this binder, which unbinds them when it is dropped.
         let code = unsafe {
             match value {
@@ -97,22 +98,16 @@ impl<'s, 'v> Binder<'s, 'v> {
                 Value::Integer(integer) => ffi::sqlite3_bind_int64(handle, position, integer),
                 Value::Real(real) => ffi::sqlite3_bind_double(handle, position, real),
                 Value::Text([]) => {
-                    ffi::sqlite3_bind_text(handle, position, c"".as_ptr(), 0, ffi::SQLITE_STATIC())
+                    ffi::sqlite3_bind_text(handle, position, c"".as_ptr(), 0, borrowed)
                 }
-                Value::Text(text) => ffi::sqlite3_bind_text(
-                    handle,
-                    position,
-                    text.as_ptr().cast(),
-                    length(text),
-                    ffi::SQLITE_STATIC(),
-                ),
-                Value::Blob(blob) => ffi::sqlite3_bind_blob(
-                    handle,
-                    position,
-                    blob.as_ptr().cast(),
-                    length(blob),
-                    ffi::SQLITE_STATIC(),
-                ),
+                Value::Text(text) => {
+                    let start = text.as_ptr().cast();
+                    ffi::sqlite3_bind_text(handle, position, start, length(text), borrowed)
+                }
+                Value::Blob(blob) => {
+                    let start = blob.as_ptr().cast();
+                    ffi::sqlite3_bind_blob(handle, position, start, length(blob), borrowed)
+                }
             }
         };
         if self.code == ffi::SQLITE_OK {

@@ -119,7 +119,10 @@ impl Store for Transaction<'_> {
         documents: Documents,
         visit: &mut Visit,
     ) -> Result<()> {
-        rows::read_documents(self, root, schema, documents, visit)
+        let mut reader = rows::document_reader(self, root, schema);
+        ledger::each(self, root, documents, &mut |entry| {
+            visit(entry, &mut reader)
+        })
     }
 
     fn latest_values(
@@ -132,14 +135,8 @@ impl Store for Transaction<'_> {
         visit: &mut dyn FnMut(Value),
     ) -> Result<()> {
         let repeats_of = skips_repeats.then_some(root);
-        profile::latest_values(
-            self,
-            &schema.tables[ROOT_TABLE],
-            column,
-            limit,
-            repeats_of,
-            visit,
-        )
+        let table = &schema.tables[ROOT_TABLE];
+        profile::latest_values(self, table, column, limit, repeats_of, visit)
     }
 
     fn used_parts(&self, root: RootId, table: TableId, parts: Vec<Part>) -> Result<Vec<Part>> {

@@ -1,7 +1,7 @@
 //! What only the operating system, or SQLite's C interface, can do or tell.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
@@ -31,6 +31,13 @@ pub fn immutable_uri(path: &Path) -> String {
     format!("file:{escaped}?immutable=1")
 }
 
+/// The name of a file that SQLite keeps beside a database, such as its `-journal`.
+pub fn side_file(database: &Path, suffix: &str) -> PathBuf {
+    let mut name = database.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
 /// Keeps the disk busy during the work, so that the commit's own sync finds little left to write.
 /// It changes no guarantee: SQLite syncs its journal before it hands over any page.
 pub fn while_writing_back<T>(file: &File, work: impl FnOnce() -> T) -> T {
@@ -54,8 +61,7 @@ pub fn while_writing_back<T>(file: &File, work: impl FnOnce() -> T) -> T {
 
 /// Fails if one of these files is the database. Opening and closing it would drop the process's locks on it.
 pub fn refuse_as_input<'p>(database: &Path, inputs: impl Iterator<Item = &'p Path>) -> Result<()> {
-    let ours = ["", "-shm"]
-        .map(|suffix| file_identity(format!("{}{suffix}", database.display()).as_ref()));
+    let ours = ["", "-shm"].map(|suffix| file_identity(&side_file(database, suffix)));
     for input in inputs {
         if file_identity(input).is_some_and(|input| ours.contains(&Some(input))) {
             let cause =
@@ -71,9 +77,8 @@ pub fn is_part_of_database(database: &Path, path: &Path) -> bool {
     let database = database.canonicalize().unwrap_or(database.to_owned());
     let identity = file_identity(path);
     ["", "-journal", "-wal", "-shm"].iter().any(|suffix| {
-        let mut name = database.clone().into_os_string();
-        name.push(suffix);
-        path == name || (identity.is_some() && identity == file_identity(name.as_ref()))
+        let name = side_file(&database, suffix);
+        path == name || (identity.is_some() && identity == file_identity(&name))
     })
 }
 

@@ -91,9 +91,7 @@ impl<'c> Transaction<'c> {
             self.pragmas
                 .push((pragma, self.one(&format!("PRAGMA {pragma}"), [])?));
         }
-        Ok(self
-            .connection
-            .pragma_update(None, "threads", threads.min(8) as i64)?)
+        self.set_pragma("threads", threads.min(8) as i64)
     }
 
     pub fn commit(mut self) -> Result<()> {
@@ -112,6 +110,12 @@ impl<'c> Transaction<'c> {
         path_of(self.connection)
     }
 
+    pub(super) fn has_table(&self, name: &str) -> Result<bool> {
+        let sql =
+            "SELECT EXISTS (SELECT 1 FROM main.sqlite_schema WHERE type = 'table' AND name = ?)";
+        self.one(sql, [name])
+    }
+
     /// What follows `FROM` to read one of our tables.
     pub(super) fn rows_of(&self, table: &str) -> String {
         let stand_in = self.stand_ins.borrow().get(table).cloned();
@@ -119,33 +123,37 @@ impl<'c> Transaction<'c> {
     }
 
     pub(super) fn set_cache(&self, megabytes: i64) -> Result<()> {
-        Ok(self
-            .connection
-            .pragma_update(None, "cache_size", -1024 * megabytes)?)
+        self.set_pragma("cache_size", -1024 * megabytes)
     }
 
-    pub(super) fn run(&self, sql: &str, parameters: impl Params) -> Result<usize> {
-        Ok(self.connection.prepare_cached(sql)?.execute(parameters)?)
+    pub(super) fn run(&self, sql: &str, parameters: impl Params) -> Result<()> {
+        self.connection.prepare_cached(sql)?.execute(parameters)?;
+        Ok(())
+    }
+
+    /// Runs a statement that is not worth keeping prepared, such as a change of schema.
+    pub(super) fn run_once(&self, sql: &str) -> Result<()> {
+        self.connection.execute(sql, [])?;
+        Ok(())
+    }
+
+    pub(super) fn set_pragma(&self, name: &str, value: i64) -> Result<()> {
+        Ok(self.connection.pragma_update(None, name, value)?)
     }
 
     /// For a change that leaves every document as it is, so that the user's triggers have nothing to hear of.
     pub(super) fn run_without_triggers(&self, sql: &str, parameters: impl Params) -> Result<()> {
-        let had_triggers = self
-            .connection
-            .db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER)?;
-        self.connection
-            .set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
+        let triggers = DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER;
+        let had_triggers = self.connection.db_config(triggers)?;
+        self.connection.set_db_config(triggers, false)?;
         let changed = self.run(sql, parameters);
-        self.connection
-            .set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, had_triggers)?;
-        changed.map(drop)
+        self.connection.set_db_config(triggers, had_triggers)?;
+        changed
     }
 
     pub(super) fn one<T: FromSql>(&self, sql: &str, parameters: impl Params) -> Result<T> {
-        Ok(self
-            .connection
-            .prepare_cached(sql)?
-            .query_row(parameters, |row| row.get(0))?)
+        let mut statement = self.connection.prepare_cached(sql)?;
+        Ok(statement.query_row(parameters, |row| row.get(0))?)
     }
 
     pub(super) fn all<T>(
@@ -154,10 +162,8 @@ impl<'c> Transaction<'c> {
         parameters: impl Params,
         read: impl FnMut(&Row) -> Result<T>,
     ) -> Result<Vec<T>> {
-        self.connection
-            .prepare_cached(sql)?
-            .query_and_then(parameters, read)?
-            .collect()
+        let mut statement = self.connection.prepare_cached(sql)?;
+        statement.query_and_then(parameters, read)?.collect()
     }
 
     pub(super) fn each(
@@ -166,10 +172,16 @@ impl<'c> Transaction<'c> {
         parameters: impl Params,
         visit: impl FnMut(&Row) -> Result<()>,
     ) -> Result<()> {
-        self.connection
-            .prepare_cached(sql)?
-            .query_and_then(parameters, visit)?
-            .collect()
+        // A `Vec<()>` takes no memory.
+        self.all(sql, parameters, visit).map(drop)
+    }
+
+    /// Every row as a tuple.
+    pub(super) fn tuples<T>(&self, sql: &str, parameters: impl Params) -> Result<Vec<T>>
+    where
+        T: for<'r> TryFrom<&'r Row<'r>, Error = rusqlite::Error>,
+    {
+        self.all(sql, parameters, |row| Ok(row.try_into()?))
     }
 
     /// The first column of every row.
@@ -217,7 +229,7 @@ impl Drop for Transaction<'_> {
             let _ = self.connection.set_db_config(config, value);
         }
         for &(pragma, value) in &self.pragmas {
-            let _ = self.connection.pragma_update(None, pragma, value);
+            let _ = self.set_pragma(pragma, value);
         }
     }
 }

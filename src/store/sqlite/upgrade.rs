@@ -1,17 +1,15 @@
-//! Begins a transaction, and for writing brings the database to the current format.
+//! Rewrites the records of format 1 where the migrations' SQL cannot.
 
 use std::borrow::Cow;
 
-use rusqlite::{Connection, params};
+use rusqlite::params;
 
 use super::catalog::lookup::{self, LookupChanges};
-use super::catalog::{format, ledger, roots, schemas};
-use super::definition::indexes;
+use super::catalog::{ledger, roots, schemas};
 use super::definition::objects::Objects;
 use super::sql::value_of;
 use super::transaction::Transaction;
 use crate::base::error::Result;
-use crate::base::monitor::Monitor;
 use crate::base::value::Value;
 use crate::json::hash::HashKind;
 use crate::json::strict;
@@ -19,54 +17,14 @@ use crate::reconcile::{DocumentId, SourceId};
 use crate::store::catalog::{Documents, Root};
 use crate::store::sqlite::read::rows::document_reader;
 
-/// A consistent snapshot, in whatever format the database has.
-pub fn begin_reading<'c>(connection: &'c Connection, monitor: &Monitor) -> Result<Transaction<'c>> {
-    let mut db = Transaction::begin(connection, monitor, "BEGIN")?;
-    db.format = format::version(&db)?;
-    Ok(db)
-}
-
-/// Takes the write lock.
-pub fn begin_writing<'c>(
-    connection: &'c Connection,
-    monitor: &Monitor,
-    threads: usize,
-) -> Result<Transaction<'c>> {
-    let mut db = Transaction::begin(connection, monitor, "BEGIN IMMEDIATE")?;
-    db.configure_for_writing(threads)?;
-    db.format = format::version(&db)?;
-    let was_format_1 = db.format == 1;
-    format::migrate(&mut db)?;
-    if was_format_1 {
-        for root in roots::all(&db)? {
-            list_by_content(&db, &root)?;
-        }
-        mark_rotated_lines(&db)?;
-        mend_json(&db, "_denest_history", "json")?;
-        mend_json(&db, "_denest_repeated_keys", "value")?;
-    }
-    restore_indexes(&db)?;
-    Ok(db)
-}
-
-/// Without the indexes that the user has dropped, reading single documents would take a pass over the tables for each.
-fn restore_indexes(db: &Transaction) -> Result<()> {
-    let sql = "SELECT (SELECT count(*) FROM main._denest_columns WHERE purpose IN ('id', 'parent_id', 'child_id'))
-             > (SELECT count(*) FROM main.sqlite_schema WHERE type = 'index' AND name GLOB '_denest_*' AND tbl_name NOT GLOB '_denest_*')";
-    if !db.one(sql, [])? {
-        return Ok(());
-    }
+/// Call it once the migrations have run.
+pub fn upgrade_format_1(db: &Transaction) -> Result<()> {
     for root in roots::all(db)? {
-        let schema = schemas::read(db, &root)?;
-        let lost = Objects::read(db)?.lost_tables(&schema);
-        let whole = schema
-            .tables
-            .iter()
-            .filter(|table| !lost.contains(&table.name));
-        // Where the user's rows are in the way, a command that writes to this root says so.
-        let _ = indexes::create_missing(db, whole);
+        list_by_content(db, &root)?;
     }
-    Ok(())
+    mark_rotated_lines(db)?;
+    mend_json(db, "_denest_history", "json")?;
+    mend_json(db, "_denest_repeated_keys", "value")
 }
 
 /// Format 1 looked a document up by all of its own id.
@@ -80,21 +38,14 @@ fn list_by_content(db: &Transaction, root: &Root) -> Result<()> {
         if entry.repeat == 0 && hash == HashKind::Md5 {
             return Ok(());
         }
-        changes.remove(
-            lookup::hash_digits(root.id, entry.id.as_bytes()),
-            entry.document,
-        );
+        let old_hash = lookup::hash_digits(root.id, entry.id.as_bytes());
+        changes.remove(old_hash, entry.document);
         if entry.repeat > 0 && is_readable {
             entry.digest = reader.first_copy_id(&entry, hash)?;
-            db.run(
-                "UPDATE main._denest_ledger SET digest = ? WHERE document = ?",
-                params![entry.digest, entry.document],
-            )?;
+            let sql = "UPDATE main._denest_ledger SET digest = ? WHERE document = ?";
+            db.run(sql, params![entry.digest, entry.document])?;
         }
-        changes.add(
-            lookup::id_hash(root.id, &entry.identity().id),
-            entry.document,
-        );
+        changes.add(lookup::entry_hash(&entry), entry.document);
         Ok(())
     })?;
     changes.write(db)
@@ -199,10 +150,8 @@ fn mend_json(db: &Transaction, table: &str, column: &str) -> Result<()> {
         Ok(())
     })?;
     for (rowid, text) in mended {
-        db.run(
-            &format!("UPDATE main.{table} SET {column} = ? WHERE rowid = ?"),
-            params![Value::Text(&text), rowid],
-        )?;
+        let sql = format!("UPDATE main.{table} SET {column} = ? WHERE rowid = ?");
+        db.run(&sql, params![Value::Text(&text), rowid])?;
     }
     Ok(())
 }

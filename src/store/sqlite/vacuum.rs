@@ -9,11 +9,8 @@ use crate::base::error::{Error, ErrorKind, Result};
 /// Follows a commit. A failure is passed over, since the content is the same either way.
 pub fn give_space_back(connection: &Connection) {
     let sql = "SELECT freelist_count > 16 + page_count / 10 FROM pragma_freelist_count, pragma_page_count";
-    if connection.is_autocommit()
-        && connection
-            .query_row(sql, [], |row| row.get(0))
-            .unwrap_or(false)
-    {
+    let is_sparse = || connection.query_row(sql, [], |row| row.get(0));
+    if connection.is_autocommit() && is_sparse().unwrap_or(false) {
         let _ = vacuum(connection);
     }
 }
@@ -35,10 +32,7 @@ pub fn erase_traces(connection: &Connection) -> Result<()> {
 
 /// `ANALYZE` keeps samples of what it indexes, such as the words in a full-text index.
 pub fn forget_samples(db: &Transaction) -> Result<()> {
-    if db.one(
-        "SELECT EXISTS (SELECT 1 FROM main.sqlite_schema WHERE name = 'sqlite_stat4')",
-        [],
-    )? {
+    if db.has_table("sqlite_stat4")? {
         let sql = "DELETE FROM main.sqlite_stat4 WHERE tbl GLOB '_denest_*' OR tbl NOT IN (
                      SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table')";
         db.run(sql, [])?;
@@ -65,10 +59,8 @@ fn vacuum(connection: &Connection) -> Result<()> {
           AND NOT EXISTS (SELECT 1 FROM pragma_index_list(t.name, 'main'))";
     let vacuumed = for_each_name(connection, unindexed, |table| {
         let index = quote(&format!("_denest_rowids_of_{table}"));
-        format!(
-            "CREATE INDEX main.{index} ON {} (0 + 0) WHERE 0",
-            quote(table)
-        )
+        let table = quote(table);
+        format!("CREATE INDEX main.{index} ON {table} (0 + 0) WHERE 0")
     })
     .and_then(|()| Ok(connection.execute_batch("VACUUM main")?));
     let ours = "SELECT name FROM main.sqlite_schema WHERE type = 'index' AND name GLOB '_denest_rowids_of_*'";

@@ -16,8 +16,7 @@ pub fn find(
     ids: Option<&[ShortDigest]>,
 ) -> Result<HashMap<ShortDigest, Recency>> {
     let mut found = HashMap::default();
-    let sql = "SELECT EXISTS (SELECT 1 FROM main.sqlite_schema WHERE name = '_denest_deletions')";
-    if !db.one(sql, [])? {
+    if !db.has_table("_denest_deletions")? {
         return Ok(found);
     }
     let mut add = |row: &Row| {
@@ -36,25 +35,23 @@ pub fn find(
     Ok(found)
 }
 
-/// The root must have some.
+/// Forgets a root's deletions, of which there must be some.
 pub fn forget(db: &Transaction, root: RootId) -> Result<()> {
     let sql = "DELETE FROM main._denest_deletions WHERE root = ?";
-    db.run(sql, [root]).map(drop)
+    db.run(sql, [root])
 }
 
-/// Each takes the place of an earlier one with its id.
+/// Each deletion takes the place of an earlier one with its id.
 pub fn keep(
     db: &Transaction,
     root: RootId,
     field: &str,
     deletions: &[(ShortDigest, Recency)],
 ) -> Result<()> {
-    db.run(
-        "CREATE TABLE IF NOT EXISTS main._denest_deletions (
+    let sql = "CREATE TABLE IF NOT EXISTS main._denest_deletions (
                root INTEGER NOT NULL, id BLOB NOT NULL, field TEXT NOT NULL, newest TEXT NOT NULL,
-               PRIMARY KEY (root, id)) WITHOUT ROWID",
-        [],
-    )?;
+               PRIMARY KEY (root, id)) WITHOUT ROWID";
+    db.run_once(sql)?;
     for (id, newest) in deletions {
         let sql = "INSERT OR REPLACE INTO main._denest_deletions VALUES (?, ?, ?, ?)";
         db.run(sql, params![root, id, field, newest.text()])?;

@@ -9,17 +9,15 @@ const MIGRATIONS: [&str; 2] = [
     include_str!("../../../../migrations/002_format_2.sql"),
 ];
 
-pub const CURRENT: usize = MIGRATIONS.len();
+const CURRENT: usize = MIGRATIONS.len();
 
 /// The database's format version; 0 if it has no catalog. A newer one is refused.
 pub fn version(db: &Transaction) -> Result<usize> {
-    let sql = "SELECT name FROM main.sqlite_schema WHERE type = 'table' AND name IN ('_denest_format', '_denest_roots')";
-    let names: Vec<String> = db.column(sql, [])?;
-    if names.is_empty() {
+    if !db.has_table("_denest_format")? {
+        if db.has_table("_denest_roots")? {
+            return Err(damaged_catalog("_denest_format is gone"));
+        }
         return Ok(0);
-    }
-    if !names.iter().any(|name| name == "_denest_format") {
-        return Err(damaged_catalog("_denest_format is gone"));
     }
     let version: u32 = db
         .one("SELECT max(version) FROM main._denest_format", [])
@@ -38,10 +36,8 @@ pub fn migrate(db: &mut Transaction) -> Result<()> {
     for migration in &MIGRATIONS[db.format..] {
         db.connection.execute_batch(migration)?;
         db.format += 1;
-        db.run(
-            "UPDATE main._denest_format SET version = ?",
-            [db.format as i64],
-        )?;
+        let sql = "UPDATE main._denest_format SET version = ?";
+        db.run(sql, [db.format as i64])?;
     }
     Ok(())
 }

@@ -38,11 +38,8 @@ pub fn keep(
         <&str>::from(ending),
         Value::Text(&json)
     ];
-    db.run(
-        "INSERT INTO main._denest_history VALUES (?, ?, ?, ?, ?, ?, ?)",
-        values,
-    )
-    .map(drop)
+    let sql = "INSERT INTO main._denest_history VALUES (?, ?, ?, ?, ?, ?, ?)";
+    db.run(sql, values)
 }
 
 pub fn purge(db: &Transaction, purge: &mut Purge) -> Result<()> {
@@ -61,8 +58,7 @@ pub fn standing_after<'t>(db: &'t Transaction, root: RootId, load: i64) -> Resul
     let [first, last] = root.documents();
     let sql = "SELECT document, rowid FROM main._denest_history WHERE document BETWEEN ?1 AND ?2
                AND from_load <= ?3 AND ended_load > ?3 ORDER BY document";
-    let rows: Vec<(DocumentId, i64)> =
-        db.all(sql, params![first, last, load], |row| Ok(row.try_into()?))?;
+    let rows: Vec<(DocumentId, i64)> = db.tuples(sql, params![first, last, load])?;
     let read = |(document, rowid)| Ok((document, old_version(db, rowid)?));
     Ok(Box::new(rows.into_iter().map(read)))
 }

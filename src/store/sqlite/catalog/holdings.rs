@@ -19,21 +19,17 @@ use crate::store::sqlite::transaction::Transaction;
 #[inline]
 pub fn values(held: &Membership) -> [Value<'_>; 7] {
     let holding = &held.holding;
+    let fingerprint = holding.fingerprint.bytes();
+    let natural = holding.natural.map(|natural| natural.0.get());
+    let left_in = holding.left_in.map(|load| load.get().into());
     [
         Value::Integer(held.source.0),
         Value::Integer(holding.document.0),
         Value::Integer(held.line as i64),
-        holding
-            .fingerprint
-            .bytes()
-            .map_or(Value::Null, |bytes| Value::Blob(bytes)),
-        holding
-            .natural
-            .map_or(Value::Null, |natural| Value::Integer(natural.0.get())),
+        fingerprint.map_or(Value::Null, |bytes| Value::Blob(bytes)),
+        natural.map_or(Value::Null, Value::Integer),
         Value::Integer(holding.is_kept.into()),
-        holding
-            .left_in
-            .map_or(Value::Null, |load| Value::Integer(load.get().into())),
+        left_in.map_or(Value::Null, Value::Integer),
     ]
 }
 
@@ -45,19 +41,15 @@ fn columns(db: &Transaction) -> String {
 
 #[inline]
 fn read_holding<'v>(column: impl Fn(usize) -> Value<'v>) -> Holding {
+    let integer = |position| column(position).integer().unwrap_or_default();
     Holding {
-        document: DocumentId(column(0).integer().unwrap_or_default()),
-        natural: column(1)
-            .integer()
-            .and_then(NonZeroI64::new)
-            .map(NaturalHash),
+        document: DocumentId(integer(0)),
+        natural: NonZeroI64::new(integer(1)).map(NaturalHash),
         fingerprint: match column(2) {
             Value::Blob(bytes) => Fingerprint(bytes.try_into().unwrap_or_default()),
             _ => Fingerprint::default(),
         },
-        left_in: column(3)
-            .integer()
-            .and_then(|load| NonZeroU32::new(load as u32)),
+        left_in: NonZeroU32::new(integer(3) as u32),
         is_kept: column(4) != Value::Integer(0),
     }
 }

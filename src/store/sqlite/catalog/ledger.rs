@@ -113,10 +113,8 @@ impl EntryReader {
 /// The next load that brings the documents writes them again.
 pub fn mark_damaged(db: &Transaction, documents: &[DocumentId]) -> Result<()> {
     for range in document_ranges(documents.iter().copied()) {
-        db.run(
-            "UPDATE main._denest_ledger SET is_damaged = 1 WHERE document BETWEEN ? AND ?",
-            range,
-        )?;
+        let sql = "UPDATE main._denest_ledger SET is_damaged = 1 WHERE document BETWEEN ? AND ?";
+        db.run(sql, range)?;
     }
     Ok(())
 }

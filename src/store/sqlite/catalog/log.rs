@@ -18,22 +18,19 @@ pub fn add(db: &Transaction, record: &LoadRecord) -> Result<()> {
         logged(&record.counts).map(|(_, count)| count as i64);
     let sources = to_json(&record.sources)?;
     let changes = to_json(&record.schema_changes)?;
-    db.run(
-        sql,
-        params![
-            record.load,
-            record.command,
-            sources,
-            added,
-            updated,
-            unchanged,
-            removed,
-            superseded,
-            skipped,
-            changes
-        ],
-    )
-    .map(drop)
+    let values = params![
+        record.load,
+        record.command,
+        sources,
+        added,
+        updated,
+        unchanged,
+        removed,
+        superseded,
+        skipped,
+        changes
+    ];
+    db.run(sql, values)
 }
 
 fn forget_names(db: &Transaction, names: &[String]) -> Result<()> {

@@ -19,12 +19,13 @@ pub fn hash_digits(root: RootId, digits: &[u8]) -> i64 {
 #[inline]
 pub fn id_hash(root: RootId, id: &ShortDigest) -> i64 {
     let words = id.as_chunks().0;
-    hash_digits(
-        root,
-        [0, 1, 2, 3]
-            .map(|word| hex_digits(u32::from_be_bytes(words[word])))
-            .as_flattened(),
-    )
+    let digits = [0, 1, 2, 3].map(|word| hex_digits(u32::from_be_bytes(words[word])));
+    hash_digits(root, digits.as_flattened())
+}
+
+/// The hash of the id that a document has in the ledger.
+pub fn entry_hash(entry: &Entry) -> i64 {
+    id_hash(RootId::of(entry.document), &entry.identity().id)
 }
 
 /// The documents that may be meant. The caller checks them against the ledger.
@@ -48,18 +49,15 @@ pub fn find(
 }
 
 pub fn clear(db: &Transaction, root: RootId) -> Result<()> {
-    db.run(
-        "DELETE FROM main._denest_lookup WHERE document BETWEEN ? AND ?",
-        root.documents(),
-    )
-    .map(drop)
+    let sql = "DELETE FROM main._denest_lookup WHERE document BETWEEN ? AND ?";
+    db.run(sql, root.documents())
 }
 
 /// Makes all that a source holds known by natural id.
 pub fn add_natural_ids(db: &Transaction, source: SourceId) -> Result<()> {
     let sql = "INSERT OR IGNORE INTO main._denest_lookup SELECT natural_hash, document FROM main._denest_holdings
                WHERE source = ? AND natural_hash IS NOT NULL ORDER BY 1";
-    db.run(sql, [source]).map(drop)
+    db.run(sql, [source])
 }
 
 /// Hashes are random, so changes are collected and then made in order.
@@ -81,11 +79,10 @@ impl LookupChanges {
 
     /// The document is no longer to be found by the id that it has in the ledger.
     pub fn remove_id(&mut self, entry: &Entry) {
-        let hash = id_hash(RootId::of(entry.document), &entry.identity().id);
-        self.remove(hash, entry.document);
+        self.remove(entry_hash(entry), entry.document);
     }
 
-    /// Nor by its natural id.
+    /// The document is no longer to be found by its id or its natural id.
     pub fn remove_entry(&mut self, entry: &Entry) {
         self.remove_id(entry);
         if let Some(natural) = entry.natural_hash() {
@@ -97,18 +94,13 @@ impl LookupChanges {
     pub fn write(mut self, db: &Transaction) -> Result<()> {
         self.removed.sort_unstable();
         for (hash, document) in self.removed {
-            db.run(
-                "DELETE FROM main._denest_lookup WHERE hash = ? AND document = ?",
-                params![hash, document],
-            )?;
+            let sql = "DELETE FROM main._denest_lookup WHERE hash = ? AND document = ?";
+            db.run(sql, params![hash, document])?;
         }
         self.added.sort_unstable();
-        db.insert(
-            Insert("INSERT OR IGNORE INTO main._denest_lookup ?ROWS", 2),
-            &self.added,
-            |binder, &(hash, document)| {
-                binder.set_all(&[Value::Integer(hash), Value::Integer(document.0)]);
-            },
-        )
+        let sql = "INSERT OR IGNORE INTO main._denest_lookup ?ROWS";
+        db.insert(Insert(sql, 2), &self.added, |binder, &(hash, document)| {
+            binder.set_all(&[Value::Integer(hash), Value::Integer(document.0)]);
+        })
     }
 }

@@ -24,7 +24,7 @@ pub fn all(db: &Transaction) -> Result<Vec<Root>> {
     })
 }
 
-/// Adds it if it is new.
+/// Adds the root, or updates its record.
 pub fn save(db: &Transaction, root: &Root) -> Result<()> {
     let sql = "INSERT INTO main._denest_roots (id, name, rules, maps, column_kinds, history_since, views, is_full)
                VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, 0) ON CONFLICT (id) DO UPDATE
@@ -39,5 +39,5 @@ pub fn save(db: &Transaction, root: &Root) -> Result<()> {
         root.history_since,
         root.views.as_ref().map(to_json).transpose()?
     ];
-    db.run(sql, values).map(drop)
+    db.run(sql, values)
 }

@@ -13,14 +13,10 @@ use crate::store::sqlite::transaction::Transaction;
 
 /// An enum as its word in the catalog.
 fn word(value: &impl Serialize) -> Result<String> {
-    Ok(match from_json(&to_json(value)?)? {
-        Value::Object(tagged) => tagged
-            .into_iter()
-            .next()
-            .map(|(tag, _)| tag)
-            .unwrap_or_default(),
-        plain => plain.as_str().unwrap_or_default().to_owned(),
-    })
+    let value: Value = from_json(&to_json(value)?)?;
+    let tagged = value.as_object().and_then(|tagged| tagged.keys().next());
+    let word = tagged.map(String::as_str).or(value.as_str());
+    Ok(word.unwrap_or_default().to_owned())
 }
 
 fn from_word<T: DeserializeOwned>(word: String, content: Option<String>) -> Result<T> {
@@ -42,10 +38,8 @@ fn table_in(row: &Row, column: usize, schema: &Schema) -> Result<TableId> {
 
 pub fn read(db: &Transaction, root: &Root) -> Result<Schema> {
     let mut schema = Schema::new(&root.name);
-    schema.is_full = db.one(
-        "SELECT is_full FROM main._denest_roots WHERE id = ?",
-        [root.id],
-    )?;
+    let sql = "SELECT is_full FROM main._denest_roots WHERE id = ?";
+    schema.is_full = db.one(sql, [root.id])?;
     let sql = "SELECT name, role, keys, shared_keys, is_full, row_count FROM main._denest_tables WHERE root = ? ORDER BY number";
     db.each(sql, [root.id], |row| {
         let key = TableKey {
@@ -89,38 +83,31 @@ pub fn read(db: &Transaction, root: &Root) -> Result<Schema> {
 
 /// Writes what differs between a schema and the one that was read.
 pub fn save(db: &Transaction, root: RootId, schema: &Schema, saved: &Schema) -> Result<()> {
-    db.run(
-        "UPDATE main._denest_roots SET is_full = ?2 WHERE id = ?1 AND is_full != ?2",
-        params![root, schema.is_full],
-    )?;
+    let sql = "UPDATE main._denest_roots SET is_full = ?2 WHERE id = ?1 AND is_full != ?2";
+    db.run(sql, params![root, schema.is_full])?;
     for (number, table) in schema.tables.iter_enumerated() {
         let before = saved.tables.get(number);
         if before.is_none_or(|before| {
             (&before.name, before.is_full, before.row_count)
                 != (&table.name, table.is_full, table.row_count)
         }) {
-            let TableKey {
-                role,
-                steps,
-                within,
-            } = &table.key;
+            let sql = "INSERT OR REPLACE INTO main._denest_tables VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
             let values = params![
                 root,
                 number,
                 table.name,
-                word(role)?,
-                to_json(steps)?,
-                to_json(within)?,
+                word(&table.key.role)?,
+                to_json(&table.key.steps)?,
+                to_json(&table.key.within)?,
                 table.is_full,
                 table.row_count
             ];
-            db.run(
-                "INSERT OR REPLACE INTO main._denest_tables VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                values,
-            )?;
+            db.run(sql, values)?;
         }
         for (position, column) in table.columns.iter_enumerated() {
             if before.and_then(|before| before.columns.get(position)) != Some(column) {
+                let sql =
+                    "INSERT OR REPLACE INTO main._denest_columns VALUES (?, ?, ?, ?, ?, ?, ?)";
                 let path = column.role.path().map(ToString::to_string);
                 let values = params![
                     root,
@@ -131,47 +118,26 @@ pub fn save(db: &Transaction, root: RootId, schema: &Schema, saved: &Schema) -> 
                     path,
                     column.types.0
                 ];
-                db.run(
-                    "INSERT OR REPLACE INTO main._denest_columns VALUES (?, ?, ?, ?, ?, ?, ?)",
-                    values,
-                )?;
+                db.run(sql, values)?;
             }
         }
-        for (link, position) in table
-            .links
-            .iter()
-            .zip(0u32..)
-            .skip(before.map_or(0, |before| before.links.len()))
-        {
-            let values = params![
-                root,
-                number,
-                position,
-                link.path.to_string(),
-                word(&link.nesting)?,
-                link.table
-            ];
-            db.run(
-                "INSERT INTO main._denest_links VALUES (?, ?, ?, ?, ?, ?)",
-                values,
-            )?;
+        let saved_links = before.map_or(0, |before| before.links.len());
+        for (link, position) in table.links.iter().zip(0u32..).skip(saved_links) {
+            let sql = "INSERT INTO main._denest_links VALUES (?, ?, ?, ?, ?, ?)";
+            let path = link.path.to_string();
+            let nesting = word(&link.nesting)?;
+            let values = params![root, number, position, path, nesting, link.table];
+            db.run(sql, values)?;
         }
     }
     Ok(())
 }
 
 pub fn forget(db: &Transaction, root: RootId) -> Result<()> {
-    for table in [
-        "_denest_tables",
-        "_denest_columns",
-        "_denest_links",
-        "_denest_shapes",
-    ] {
-        db.run(&format!("DELETE FROM main.{table} WHERE root = ?"), [root])?;
+    for table in ["tables", "columns", "links", "shapes"] {
+        let sql = format!("DELETE FROM main._denest_{table} WHERE root = ?");
+        db.run(&sql, [root])?;
     }
-    db.run(
-        "UPDATE main._denest_roots SET is_full = 0 WHERE id = ?",
-        [root],
-    )
-    .map(drop)
+    let sql = "UPDATE main._denest_roots SET is_full = 0 WHERE id = ?";
+    db.run(sql, [root])
 }

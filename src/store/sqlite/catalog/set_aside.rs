@@ -11,7 +11,7 @@ use crate::rules::document::Overruled;
 use crate::store::catalog::{Purge, Reject, RootId};
 use crate::store::sqlite::transaction::Transaction;
 
-/// Keeps each once.
+/// A reject that is kept already gets its new line and load.
 pub fn keep_reject(db: &Transaction, reject: &Reject) -> Result<()> {
     let sql = "INSERT INTO main._denest_rejects VALUES (?1, ?2, ?3, ?4, ?5, ?6)
                ON CONFLICT (hash) DO UPDATE SET (line, error, load) = (?2, ?3, ?5)";
@@ -23,14 +23,13 @@ pub fn keep_reject(db: &Transaction, reject: &Reject) -> Result<()> {
         reject.load,
         reject.hash.to_le_bytes()
     ];
-    db.run(sql, values).map(drop)
+    db.run(sql, values)
 }
 
 /// Keeps the values that a document's repeated keys overrule, unless they are kept already.
 pub fn keep_overruled(db: &Transaction, document: DocumentId, overruled: &Overruled) -> Result<()> {
     let sql = "SELECT path, CAST(value AS BLOB) FROM main._denest_repeated_keys WHERE document = ?";
-    let kept: Vec<(String, Vec<u8>)> = db.all(sql, [document], |row| Ok(row.try_into()?))?;
-    let kept = HashSet::from_iter(kept);
+    let kept = HashSet::from_iter(db.tuples::<(String, Vec<u8>)>(sql, [document])?);
     for (path, value) in overruled {
         let pair = (path.to_string(), strict::encode(value).into_owned());
         if !kept.contains(&pair) {
@@ -53,8 +52,7 @@ pub fn purge_rejects(db: &Transaction, purge: &mut Purge) -> Result<()> {
     for rowid in db.column::<i64>("SELECT rowid FROM main._denest_rejects", [])? {
         db.monitor.check()?;
         let sql = "SELECT source, load, error, CAST(text AS BLOB) FROM main._denest_rejects WHERE rowid = ?";
-        let rejects: Vec<(String, i64, String, Vec<u8>)> =
-            db.all(sql, [rowid], |row| Ok(row.try_into()?))?;
+        let rejects: Vec<(String, i64, String, Vec<u8>)> = db.tuples(sql, [rowid])?;
         for (source, load, error, text) in rejects {
             if purge.has_rejects_of(&source, load) {
                 let (error, text) = purge.reject(&error, &text);
@@ -68,34 +66,27 @@ pub fn purge_rejects(db: &Transaction, purge: &mut Purge) -> Result<()> {
 
 pub fn purge_overruled(db: &Transaction, purge: &mut Purge) -> Result<()> {
     let sql = "SELECT rowid, path, CAST(value AS BLOB) FROM main._denest_repeated_keys WHERE document BETWEEN ? AND ?";
-    let kept: Vec<(i64, String, Vec<u8>)> =
-        db.all(sql, purge.root.id.documents(), |row| Ok(row.try_into()?))?;
+    let kept: Vec<(i64, String, Vec<u8>)> = db.tuples(sql, purge.root.id.documents())?;
     for (rowid, path, value) in kept {
-        match purge.overruled(&path, &value) {
-            Some(rest) => db.run(
-                "UPDATE main._denest_repeated_keys SET value = ? WHERE rowid = ?",
-                params![Value::Text(&rest), rowid],
-            )?,
-            None => db.run(
-                "DELETE FROM main._denest_repeated_keys WHERE rowid = ?",
-                [rowid],
-            )?,
-        };
+        if let Some(rest) = purge.overruled(&path, &value) {
+            let sql = "UPDATE main._denest_repeated_keys SET value = ? WHERE rowid = ?";
+            db.run(sql, params![Value::Text(&rest), rowid])?;
+        } else {
+            let sql = "DELETE FROM main._denest_repeated_keys WHERE rowid = ?";
+            db.run(sql, [rowid])?;
+        }
     }
     Ok(())
 }
 
 pub fn forget_overruled(db: &Transaction, range: [DocumentId; 2]) -> Result<()> {
-    db.run(
-        "DELETE FROM main._denest_repeated_keys WHERE document BETWEEN ? AND ?",
-        range,
-    )
-    .map(drop)
+    let sql = "DELETE FROM main._denest_repeated_keys WHERE document BETWEEN ? AND ?";
+    db.run(sql, range)
 }
 
 /// After a root's documents have got new ids.
 pub fn relabel_overruled(db: &Transaction, root: RootId) -> Result<()> {
     let sql = "UPDATE main._denest_repeated_keys AS kept SET __id__ = ledger.id FROM main._denest_ledger AS ledger
                WHERE ledger.document = kept.document AND kept.document BETWEEN ? AND ?";
-    db.run(sql, root.documents()).map(drop)
+    db.run(sql, root.documents())
 }

@@ -14,31 +14,27 @@ pub fn number(db: &Transaction, root: RootId, table: TableId, shape: &Shape) -> 
     number_text(db, root, table, &to_json(shape)?)
 }
 
-/// The same for a shape as JSON.
+/// The number of a shape that is given as JSON.
 pub fn number_text(db: &Transaction, root: RootId, table: TableId, text: &str) -> Result<i64> {
-    let hash = xxh3_64_with_seed(
-        text.as_bytes(),
-        (root.0 as u64) << 32 | u64::from(table.raw()),
-    ) as i64;
+    let seed = (root.0 as u64) << 32 | u64::from(table.raw());
+    let hash = xxh3_64_with_seed(text.as_bytes(), seed) as i64;
     let values = params![root, table, hash, text];
     let sql =
         "SELECT id FROM main._denest_shapes WHERE (root, table_number, hash, shape) = (?, ?, ?, ?)";
     if let Some(number) = db.column(sql, values)?.pop() {
         return Ok(number);
     }
-    db.run(
-        "INSERT INTO main._denest_shapes (root, table_number, hash, shape) VALUES (?, ?, ?, ?)",
-        values,
-    )?;
+    let sql =
+        "INSERT INTO main._denest_shapes (root, table_number, hash, shape) VALUES (?, ?, ?, ?)";
+    db.run(sql, values)?;
     Ok(db.connection.last_insert_rowid())
 }
 
 /// `None` if the table has no shape of this number.
 pub fn get(db: &Transaction, root: RootId, table: TableId, number: i64) -> Result<Option<Shape>> {
     let sql = "SELECT shape FROM main._denest_shapes WHERE (id, root, table_number) = (?, ?, ?)";
-    Ok(db
-        .all(sql, params![number, root, table], |row| json_in(row, 0))?
-        .pop())
+    let mut found = db.all(sql, params![number, root, table], |row| json_in(row, 0))?;
+    Ok(found.pop())
 }
 
 pub fn used_parts(

@@ -50,13 +50,11 @@ pub fn all(db: &Transaction) -> Result<Vec<SourceRecord>> {
 }
 
 pub fn with_unique_ids(db: &Transaction, root: RootId) -> Result<Vec<SourceId>> {
-    db.column(
-        "SELECT id FROM main._denest_sources WHERE root = ? AND ids_unique",
-        [root],
-    )
+    let sql = "SELECT id FROM main._denest_sources WHERE root = ? AND ids_unique";
+    db.column(sql, [root])
 }
 
-/// Adds it if it is new.
+/// Adds the source, or updates its record.
 pub fn save(db: &Transaction, source: &SourceRecord) -> Result<()> {
     let columns = "name, seed, dialect, ids_unique, had_lists, last_load, location, size, is_table";
     let settings = "?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12";
@@ -82,5 +80,5 @@ pub fn save(db: &Transaction, source: &SourceRecord) -> Result<()> {
         source.size,
         source.is_table
     ];
-    db.run(&sql, values).map(drop)
+    db.run(&sql, values)
 }

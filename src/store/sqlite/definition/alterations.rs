@@ -12,7 +12,7 @@ pub struct Alterations {
     /// By position, our columns whose definition is the user's, each with its type.
     user_types: BTreeMap<ColumnId, String>,
     /// The column that is an `INTEGER PRIMARY KEY`. SQLite puts a number of its own in place of a NULL there.
-    pub rowid_alias: Option<ColumnId>,
+    rowid_alias: Option<ColumnId>,
     pub is_strict: bool,
     has_additions: bool,
 }
@@ -31,29 +31,23 @@ pub fn find_alterations(db: &Transaction, table: &Table, sql: &TableSql) -> Resu
         has_additions: sql.has_additions(),
         ..Alterations::default()
     };
-    let mut ours = Vec::new();
-    for ((_, definition), position) in sql.columns.iter().zip(sql.positions(table)) {
-        ours.push(
-            position.filter(|&position| is_our_definition(definition, &table.columns[position])),
-        );
+    let positions = sql.positions(table);
+    let mut redefined = Vec::new();
+    for ((_, definition), &position) in sql.columns.iter().zip(&positions) {
+        redefined.extend(position.filter(|&at| !is_our_definition(definition, &table.columns[at])));
     }
-    if !found.has_additions && ours.iter().flatten().count() == sql.order(table).len() {
+    if !found.has_additions && redefined.is_empty() {
         return Ok(found);
     }
-    let declared: Vec<(String, bool)> = db.all(
-        "SELECT type, pk > 0 FROM pragma_table_xinfo(?, 'main') ORDER BY cid",
-        [&table.name],
-        |row| Ok((row.get(0)?, row.get(1)?)),
-    )?;
+    let query = "SELECT type, pk > 0 FROM pragma_table_xinfo(?, 'main') ORDER BY cid";
+    let declared: Vec<(String, bool)> = db.tuples(query, [&table.name])?;
     let key_count = declared.iter().filter(|(_, is_key)| *is_key).count();
-    for (((user_type, is_key), position), ours) in
-        declared.into_iter().zip(sql.positions(table)).zip(ours)
-    {
+    for ((user_type, is_key), position) in declared.into_iter().zip(positions) {
         let Some(position) = position else { continue };
         if is_key && key_count == 1 && user_type.eq_ignore_ascii_case("INTEGER") {
             found.rowid_alias = Some(position);
         }
-        if ours.is_none() || is_key || is_strict {
+        if redefined.contains(&position) || is_key || is_strict {
             found.user_types.insert(position, user_type);
         }
     }
@@ -75,13 +69,10 @@ impl Alterations {
             let column = &table.columns[position];
             let has_values = !column.types.is_empty() || column.role.path().is_none();
             if has_values && !keeps_values(user_type, self.is_strict, column.declared()) {
-                let (table, name, kinds) = (
-                    &table.name,
-                    &column.name,
-                    column.types.names().join(" and "),
-                );
+                let name = format!("{}.{}", table.name, column.name);
+                let kinds = column.types.names().join(" and ");
                 return Err(Error::database(format!(
-                    "you have defined {table}.{name} as {user_type}, which would convert its {kinds} values"
+                    "you have defined {name} as {user_type}, which would convert its {kinds} values"
                 ))
                 .hint("give the column no type, and no INTEGER PRIMARY KEY; then it takes every value as it is"));
             }

@@ -5,7 +5,6 @@
 //! schema is parsed once for any number of changes, where each `ALTER TABLE` would parse it again.
 
 use foldhash::HashMap;
-use rusqlite::params;
 
 use super::alterations::Alterations;
 use super::objects::{Object, Objects};
@@ -40,8 +39,7 @@ pub fn define_tables(
     for &(id, alterations) in tables {
         let table = &schema.tables[id];
         let Some(sql) = objects.our_table(&table.name) else {
-            db.connection
-                .execute(&TableSql::new(schema, table).text(), [])?;
+            db.run_once(&TableSql::new(schema, table).text())?;
             orders.push(table.ranked_columns());
             continue;
         };
@@ -60,8 +58,7 @@ pub fn define_tables(
         let table = &schema.tables[edit.table];
         // An index on an expression may see other values under the new type.
         if edit.is_retyped && objects.on(&table.name).iter().any(Object::is_user_index) {
-            db.connection
-                .execute(&format!("REINDEX {}", in_main(&table.name)), [])?;
+            db.run_once(&format!("REINDEX {}", in_main(&table.name)))?;
         }
         for column in edit.untyped {
             restore_number_kinds(db, root, schema, edit.table, column)?;
@@ -120,23 +117,17 @@ fn edit_table(
 /// Changes `sqlite_schema`, then has this and every other connection read it afresh.
 fn write_definitions(db: &Transaction, schema: &Schema, edits: &[Redefinition]) -> Result<()> {
     let version: i64 = db.one("PRAGMA schema_version", [])?;
-    db.connection.pragma_update(None, "writable_schema", true)?;
+    db.set_pragma("writable_schema", 1)?;
     let sql =
         "UPDATE main.sqlite_schema SET sql = ? WHERE type = 'table' AND name = ? COLLATE NOCASE";
-    let edited = edits.iter().try_for_each(|edit| {
-        db.run(
-            sql,
-            params![edit.sql.text(), schema.tables[edit.table].name],
-        )
-        .map(drop)
-    });
-    let counted = db
-        .connection
-        .pragma_update(None, "schema_version", version + 1);
+    let edited = edits
+        .iter()
+        .try_for_each(|edit| db.run(sql, [&edit.sql.text(), &schema.tables[edit.table].name]));
+    let counted = db.set_pragma("schema_version", version + 1);
     db.connection
         .execute_batch("PRAGMA writable_schema = RESET")?;
     db.forget_statements();
-    edited.and(counted.map_err(Into::into))
+    edited.and(counted)
 }
 
 /// A REAL column keeps 3 and 3.0 alike on disk. Once it has no type, the shapes tell them apart.

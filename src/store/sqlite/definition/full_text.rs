@@ -1,9 +1,9 @@
 //! The user's full-text indexes that have one of our tables as their content. They know rows by rowid.
 
 use super::table_sql::{option_value, unquote, words};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::schema::plan::Schema;
-use crate::store::sqlite::sql::{in_main, quote};
+use crate::store::sqlite::sql::quote;
 use crate::store::sqlite::transaction::Transaction;
 
 const EVENTS: [&str; 3] = ["insert", "update", "delete"];
@@ -12,8 +12,7 @@ const EVENTS: [&str; 3] = ["insert", "update", "delete"];
 /// current, unless the rows have been renumbered behind their back.
 pub fn refresh_full_text(db: &Transaction, schema: &Schema, is_renumbered: bool) -> Result<()> {
     let sql = "SELECT name, sql FROM main.sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL TABLE%'";
-    let indexes: Vec<(String, String)> = db.all(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))?;
-    for (name, definition) in indexes {
+    for (name, definition) in db.tuples::<(String, String)>(sql, [])? {
         let Some(content) = content_of(&definition) else {
             continue;
         };
@@ -24,13 +23,10 @@ pub fn refresh_full_text(db: &Transaction, schema: &Schema, is_renumbered: bool)
         if !is_outdated {
             continue;
         }
-        let rebuild = format!(
-            "INSERT INTO {} ({}) VALUES ('rebuild')",
-            in_main(&name),
-            quote(&name)
-        );
-        db.connection.execute(&rebuild, []).map_err(|error| {
-            Error::from(error).about(format!("your full-text index {name} cannot be rebuilt"))
+        let index = quote(&name);
+        let rebuild = format!("INSERT INTO main.{index} ({index}) VALUES ('rebuild')");
+        db.run_once(&rebuild).map_err(|error| {
+            error.about(format!("your full-text index {name} cannot be rebuilt"))
         })?;
     }
     Ok(())
@@ -59,7 +55,7 @@ fn our_tables_behind<'s>(
     schema: &'s Schema,
 ) -> Result<Vec<&'s str>> {
     let sql = "SELECT lower(name), sql FROM main.sqlite_schema WHERE type = 'view'";
-    let mut views: Vec<(String, String)> = db.all(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))?;
+    let mut views: Vec<(String, String)> = db.tuples(sql, [])?;
     let mut named = foldhash::HashSet::from_iter([content.to_ascii_lowercase()]);
     while let Some(position) = views.iter().position(|(name, _)| named.contains(name)) {
         named.extend(names_in(&views.swap_remove(position).1));

@@ -4,7 +4,7 @@
 use super::objects::{Object, Objects, taken_names};
 use crate::base::error::Result;
 use crate::schema::plan::{ColumnRole, Table};
-use crate::store::sqlite::sql::{explain_id_conflict, in_main, quote};
+use crate::store::sqlite::sql::{explain_id_conflict, in_main, quote, row_count};
 use crate::store::sqlite::transaction::Transaction;
 
 const INDEXED: [(ColumnRole, &str); 3] = [
@@ -31,16 +31,10 @@ pub struct Index<'a> {
 impl Index<'_> {
     /// `name` is as SQL takes it.
     pub fn definition(&self, name: &str, table: &Table) -> String {
-        let unique = if self.role == ColumnRole::Id {
-            "UNIQUE "
-        } else {
-            ""
-        };
-        format!(
-            "CREATE {unique}INDEX {name} ON {} ({})",
-            quote(&table.name),
-            self.column
-        )
+        let is_unique = self.role == ColumnRole::Id;
+        let kind = if is_unique { "UNIQUE INDEX" } else { "INDEX" };
+        let table = quote(&table.name);
+        format!("CREATE {kind} {name} ON {table} ({})", self.column)
     }
 }
 
@@ -72,33 +66,24 @@ pub fn create_missing<'t>(db: &Transaction, tables: impl Iterator<Item = &'t Tab
     let objects = Objects::read(db)?;
     let mut missing = Vec::new();
     for table in tables {
-        missing.extend(
-            of_table(&objects, table)
-                .into_iter()
-                .filter(|index| index.object.is_none())
-                .map(|index| (table, index)),
-        );
+        for index in of_table(&objects, table) {
+            if index.object.is_none() {
+                missing.push((table, index));
+            }
+        }
     }
     if !missing.is_empty() {
         let interrupted = db.monitor.progress();
-        db.monitor.begin(
-            "indexing",
-            Some(
-                missing
-                    .iter()
-                    .map(|(table, _)| table.row_count.max(0) as u64)
-                    .sum(),
-            ),
-        );
+        let rows = missing.iter().map(|(table, _)| row_count(table));
+        db.monitor.begin("indexing", Some(rows.sum()));
         db.set_cache(SORTING_CACHE_MB)?;
         let mut names = taken_names(db)?;
         for (table, index) in missing {
             db.monitor.check()?;
             let name = names.claim(&format!("_denest_{}_{}", table.name, index.suffix));
-            db.connection
-                .execute(&index.definition(&in_main(&name), table), [])
-                .map_err(|error| explain_id_conflict(error.into()))?;
-            db.monitor.advance(table.row_count.max(0) as u64);
+            db.run_once(&index.definition(&in_main(&name), table))
+                .map_err(explain_id_conflict)?;
+            db.monitor.advance(row_count(table));
         }
         db.monitor.resume(interrupted);
     }
@@ -107,12 +92,9 @@ pub fn create_missing<'t>(db: &Transaction, tables: impl Iterator<Item = &'t Tab
 
 pub fn drop_all<'t>(db: &Transaction, tables: impl Iterator<Item = &'t Table>) -> Result<()> {
     let objects = Objects::read(db)?;
-    for object in tables
-        .flat_map(|table| of_table(&objects, table))
-        .filter_map(|index| index.object)
-    {
-        db.connection
-            .execute(&format!("DROP INDEX {}", in_main(&object.name)), [])?;
+    let indexes = tables.flat_map(|table| of_table(&objects, table));
+    for object in indexes.filter_map(|index| index.object) {
+        db.run_once(&format!("DROP INDEX {}", in_main(&object.name)))?;
     }
     Ok(())
 }

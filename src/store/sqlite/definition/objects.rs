@@ -27,20 +27,17 @@ pub struct Objects(HashMap<String, Vec<Object>>);
 impl Objects {
     pub fn read(db: &Transaction) -> Result<Self> {
         let mut objects: HashMap<String, Vec<Object>> = HashMap::default();
-        db.each(
-            "SELECT lower(tbl_name), type, name, sql, rootpage FROM main.sqlite_schema WHERE sql IS NOT NULL",
-            [],
-            |row| {
-                let object = Object {
-                    kind: row.get(1)?,
-                    name: row.get(2)?,
-                    sql: row.get(3)?,
-                    root_page: row.get(4).unwrap_or(0),
-                };
-                objects.entry(row.get(0)?).or_default().push(object);
-                Ok(())
-            },
-        )?;
+        let sql = "SELECT lower(tbl_name), type, name, sql, rootpage FROM main.sqlite_schema WHERE sql IS NOT NULL";
+        db.each(sql, [], |row| {
+            let object = Object {
+                kind: row.get(1)?,
+                name: row.get(2)?,
+                sql: row.get(3)?,
+                root_page: row.get(4).unwrap_or(0),
+            };
+            objects.entry(row.get(0)?).or_default().push(object);
+            Ok(())
+        })?;
         Ok(Self(objects))
     }
 
@@ -60,10 +57,8 @@ impl Objects {
 
     /// The definition of a table, if it exists and we made it.
     pub fn our_table(&self, name: &str) -> Option<TableSql> {
-        let object = self
-            .on(name)
-            .iter()
-            .find(|object| object.kind == "table" && object.sql.contains(MARK))?;
+        let is_ours = |object: &&Object| object.kind == "table" && object.sql.contains(MARK);
+        let object = self.on(name).iter().find(is_ours)?;
         Some(TableSql::parse(&object.sql))
     }
 
@@ -71,7 +66,7 @@ impl Objects {
     pub fn lost_tables(&self, schema: &Schema) -> Vec<String> {
         let lost = schema.tables.iter().filter(|table| {
             self.our_table(&table.name)
-                .is_none_or(|sql| sql.lacks_columns(table))
+                .is_none_or(|sql| sql.order(table).len() < table.columns.len())
         });
         lost.map(|table| table.name.clone()).collect()
     }

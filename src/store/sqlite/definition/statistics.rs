@@ -1,18 +1,16 @@
 //! Tells SQLite's query planner how large the tables are. Without that it may start a join at the wrong end.
 
-use rusqlite::params;
-
 use super::indexes;
 use super::objects::Objects;
 use crate::base::error::Result;
-use crate::schema::plan::{ColumnRole, Schema, Table};
-use crate::store::sqlite::sql::to_json;
+use crate::schema::plan::{ColumnRole, Schema, Table, TableId};
+use crate::store::sqlite::sql::{row_count, to_json};
 use crate::store::sqlite::transaction::Transaction;
 
 /// Fills `sqlite_stat1` for our indexes from the counts of rows, with no scan. The user's own entries stay.
 pub fn write_statistics(db: &Transaction, schema: &Schema) -> Result<()> {
     let objects = Objects::read(db)?;
-    if objects.on("sqlite_stat1").is_empty() {
+    if !db.has_table("sqlite_stat1")? {
         // It makes the table, and analyses nothing.
         db.connection.execute_batch("ANALYZE main.sqlite_schema")?;
     }
@@ -22,42 +20,29 @@ pub fn write_statistics(db: &Transaction, schema: &Schema) -> Result<()> {
         for index in indexes::of_table(&objects, table) {
             let Some(object) = index.object else { continue };
             names.push(&object.name);
-            if table.row_count > 0 {
-                let rows_per_key = (table.row_count as u64)
-                    .div_ceil(distinct_keys(schema, table, &index.role).max(1) as u64);
-                entries.push((
-                    &table.name,
-                    &object.name,
-                    format!("{} {rows_per_key}", table.row_count),
-                ));
+            let rows = row_count(table);
+            if rows > 0 {
+                let keys = distinct_keys(schema, table, &index.role).max(1) as u64;
+                let statistics = format!("{rows} {}", rows.div_ceil(keys));
+                entries.push((&table.name, &object.name, statistics));
             }
         }
     }
-    db.run(
-        "DELETE FROM main.sqlite_stat1 WHERE idx IN (SELECT value FROM json_each(?))",
-        [to_json(&names)?],
-    )?;
-    for (table, index, statistics) in entries {
-        db.run(
-            "INSERT INTO main.sqlite_stat1 VALUES (?, ?, ?)",
-            params![table, index, statistics],
-        )?;
+    let sql = "DELETE FROM main.sqlite_stat1 WHERE idx IN (SELECT value FROM json_each(?))";
+    db.run(sql, [to_json(&names)?])?;
+    for entry in entries {
+        db.run("INSERT INTO main.sqlite_stat1 VALUES (?, ?, ?)", entry)?;
     }
     // The same statement makes this connection read them.
     Ok(db.connection.execute_batch("ANALYZE main.sqlite_schema")?)
 }
 
-/// At most; an index is never thought worse than it is.
+/// How many keys an index has at most, so that it is never thought worse than it is.
 fn distinct_keys(schema: &Schema, table: &Table, role: &ColumnRole) -> i64 {
+    let rows_of = |table: TableId| schema.tables[table].row_count;
     match role {
-        ColumnRole::ParentId => table
-            .parents
-            .iter()
-            .map(|&parent| schema.tables[parent].row_count)
-            .sum(),
-        ColumnRole::ChildId => table
-            .shared_table()
-            .map_or(0, |shared| schema.tables[shared].row_count),
+        ColumnRole::ParentId => table.parents.iter().copied().map(rows_of).sum(),
+        ColumnRole::ChildId => table.shared_table().map_or(0, rows_of),
         _ => table.row_count,
     }
 }

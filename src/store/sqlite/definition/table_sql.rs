@@ -1,6 +1,6 @@
 //! The text of a `CREATE TABLE`, as a list of column definitions that can be changed one by one.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use crate::schema::plan::{Column, ColumnId, ColumnRole, Schema, StoredType, Table};
 use crate::store::sqlite::sql::quote;
@@ -28,13 +28,9 @@ pub fn definition(schema: &Schema, table: &Table, column: &Column) -> String {
         None if column.role == ColumnRole::Id => MARK.to_owned(),
         None => String::new(),
     };
-    format!(
-        "{} {} {constraint}",
-        quote(&column.name),
-        column.sqlite_type()
-    )
-    .trim_end()
-    .to_owned()
+    let name = quote(&column.name);
+    let definition = format!("{name} {} {constraint}", column.sqlite_type());
+    definition.trim_end().to_owned()
 }
 
 /// Whether denest could have written this definition for a column of this type, white space aside.
@@ -109,10 +105,7 @@ impl TableSql {
             } else if matches!(token, "," | ")") && depth == 1 {
                 let definition = sql[start..at].trim_ascii();
                 let name = words(definition).first().copied().unwrap_or_default();
-                if CONSTRAINT_WORDS
-                    .iter()
-                    .any(|word| word.eq_ignore_ascii_case(name))
-                {
+                if CONSTRAINT_WORDS.contains(&name.to_ascii_uppercase().as_str()) {
                     break;
                 }
                 parsed.columns.push((unquote(name), definition.to_owned()));
@@ -127,16 +120,9 @@ impl TableSql {
 
     /// The columns that the user added, with their definitions.
     pub fn user_columns(&self, table: &Table) -> Vec<(String, String)> {
-        let ours: HashSet<String> = table
-            .columns
-            .iter()
-            .map(|column| column.name.to_ascii_lowercase())
-            .collect();
-        self.columns
-            .iter()
-            .filter(|(name, _)| !ours.contains(&name.to_ascii_lowercase()))
-            .cloned()
-            .collect()
+        let defined = self.columns.iter().zip(self.positions(table));
+        let theirs = defined.filter(|(_, position)| position.is_none());
+        theirs.map(|(column, _)| column.clone()).collect()
     }
 
     /// For each column that is defined, its position in the schema, if it is ours.
@@ -158,10 +144,6 @@ impl TableSql {
         self.positions(table).into_iter().flatten().collect()
     }
 
-    pub fn lacks_columns(&self, table: &Table) -> bool {
-        self.columns.len() - self.user_columns(table).len() < table.columns.len()
-    }
-
     /// Whether the user has given the table a constraint or an option.
     pub fn has_additions(&self) -> bool {
         words(&self.foot) != [")"]
@@ -170,29 +152,21 @@ impl TableSql {
     /// Whether this word stands after the closing parenthesis, as `STRICT` does.
     pub fn has_option(&self, option: &str) -> bool {
         let words = words(&self.foot);
-        words
-            .iter()
-            .rev()
-            .take_while(|word| **word != ")")
-            .any(|word| word.eq_ignore_ascii_case(option))
+        let mut options = words.iter().rev().take_while(|word| **word != ")");
+        options.any(|word| word.eq_ignore_ascii_case(option))
     }
 
     pub fn text(&self) -> String {
-        // The comma of a definition that may end in a line comment goes on the next line.
-        let separator = |definition: &str| {
-            if definition.contains("--") {
-                "\n  ,\n  "
-            } else {
-                ",\n  "
-            }
-        };
         let mut text = format!("{}\n  ", self.head);
         for (position, (_, definition)) in self.columns.iter().enumerate() {
             text += definition;
-            text += if position + 1 < self.columns.len() {
-                separator(definition)
-            } else {
+            text += if position + 1 == self.columns.len() {
                 "\n"
+            } else if definition.contains("--") {
+                // The comma of a definition that may end in a line comment goes on the next line.
+                "\n  ,\n  "
+            } else {
+                ",\n  "
             };
         }
         text + &self.foot

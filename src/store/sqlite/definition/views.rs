@@ -7,7 +7,7 @@ use crate::base::error::Result;
 use crate::schema::plan::{ColumnRole, Link, Namespace, Nesting, Schema, Table, TableId};
 use crate::store::catalog::Root;
 use crate::store::sqlite::catalog::roots;
-use crate::store::sqlite::sql::quote;
+use crate::store::sqlite::sql::{in_main, join_columns, quote};
 use crate::store::sqlite::transaction::Transaction;
 
 /// SQLite's limits are 64 and 2,000. A query on the view must be able to join something to it.
@@ -19,15 +19,14 @@ const MARK: &str = "/* kept current by denest */";
 fn single_links(table: &Table) -> impl Iterator<Item = &Link> {
     let is_single = |link: &Link| matches!(link.nesting, Nesting::Object | Nesting::Shared);
     table.links.iter().filter(move |link| {
-        table
-            .links
-            .iter()
-            .filter(|other| other.table == link.table)
-            .all(is_single)
+        let mut to_same_table = table.links.iter().filter(|other| other.table == link.table);
+        to_same_table.all(is_single)
     })
 }
 
+/// A table in a view's query, where its name is `t` and its number.
 struct Joined {
+    number: usize,
     table: TableId,
     prefix: String,
     /// The tables on the way to it, so that a recursive structure is joined once.
@@ -40,74 +39,51 @@ fn wide_query(schema: &Schema, top: TableId) -> Option<(String, bool)> {
     let mut columns = Vec::new();
     let mut joins = Vec::new();
     let mut is_cut = false;
-    let mut queue = VecDeque::from([(
-        0,
-        Joined {
-            table: top,
-            prefix: String::new(),
-            ancestors: vec![top],
-        },
-    )]);
-    while let Some((
-        alias,
-        Joined {
-            table,
-            prefix,
-            ancestors,
-        },
-    )) = queue.pop_front()
-    {
-        let table = &schema.tables[table];
-        let mut shown: Vec<_> = table
-            .columns
-            .iter()
-            .filter(|column| {
-                if alias == 0 {
-                    column.role.rank() < ColumnRole::Shape.rank()
-                } else {
-                    matches!(column.role, ColumnRole::Field(_))
-                }
-            })
-            .collect();
-        shown.sort_by_key(|column| column.role.rank());
-        for column in shown {
-            is_cut |= columns.len() == MOST_COLUMNS;
-            if columns.len() < MOST_COLUMNS {
-                columns.push(format!(
-                    "t{alias}.{} AS {}",
-                    quote(&column.name),
-                    quote(&names.claim(&format!("{prefix}{}", column.name)))
-                ));
+    let mut queue = VecDeque::from([Joined {
+        number: 0,
+        table: top,
+        prefix: String::new(),
+        ancestors: vec![top],
+    }]);
+    while let Some(joined) = queue.pop_front() {
+        let table = &schema.tables[joined.table];
+        let alias = joined.number;
+        let prefix = &joined.prefix;
+        for column in table.ranked_columns() {
+            let column = &table.columns[column];
+            let is_shown = match alias {
+                0 => column.role.rank() < ColumnRole::Shape.rank(),
+                _ => matches!(column.role, ColumnRole::Field(_)),
+            };
+            is_cut |= is_shown && columns.len() == MOST_COLUMNS;
+            if is_shown && columns.len() < MOST_COLUMNS {
+                let name = quote(&names.claim(&format!("{prefix}{}", column.name)));
+                columns.push(format!("t{alias}.{} AS {name}", quote(&column.name)));
             }
         }
-        for link in single_links(table).filter(|link| !ancestors.contains(&link.table)) {
+        for link in single_links(table).filter(|link| !joined.ancestors.contains(&link.table)) {
             if joins.len() + 1 == MOST_JOINED {
                 is_cut = true;
                 break;
             }
             let next = joins.len() + 1;
-            let (theirs, ours) = if link.nesting == Nesting::Shared {
-                ("__id__", "__child_id__")
-            } else {
-                ("__parent_id__", "__id__")
-            };
+            let child = &schema.tables[link.table];
+            let (theirs, ours) = join_columns(child);
             joins.push(format!(
                 "\nLEFT JOIN {} AS t{next} ON t{next}.{theirs} = t{alias}.{ours}",
-                quote(&schema.tables[link.table].name)
+                quote(&child.name)
             ));
             let prefix = if link.path.steps.is_empty() {
                 prefix.clone()
             } else {
                 format!("{prefix}{}_", link.path.joined("_"))
             };
-            queue.push_back((
-                next,
-                Joined {
-                    table: link.table,
-                    prefix,
-                    ancestors: [&ancestors[..], &[link.table]].concat(),
-                },
-            ));
+            queue.push_back(Joined {
+                number: next,
+                table: link.table,
+                prefix,
+                ancestors: [&joined.ancestors[..], &[link.table]].concat(),
+            });
         }
     }
     let query = format!(
@@ -130,8 +106,7 @@ pub fn make_views(db: &Transaction, root: &mut Root, schema: &Schema) -> Result<
             continue;
         };
         let name = names.claim(&format!("{}_flat", schema.tables[table].name));
-        db.connection
-            .execute(&format!("CREATE VIEW main.{} AS {query}", quote(&name)), [])?;
+        db.run_once(&format!("CREATE VIEW {} AS {query}", in_main(&name)))?;
         if is_cut {
             cut.push(name.clone());
         }
@@ -145,11 +120,9 @@ pub fn make_views(db: &Transaction, root: &mut Root, schema: &Schema) -> Result<
 /// Drops the views that are still ours, and remembers that the root wants views.
 pub fn drop_views(db: &Transaction, root: &mut Root) -> Result<()> {
     for name in root.views.iter_mut().flat_map(std::mem::take) {
-        if db.one(
-            "SELECT EXISTS (SELECT 1 FROM main.sqlite_schema WHERE type = 'view' AND name = ? AND instr(sql, ?))",
-            [&name, MARK],
-        )? {
-            db.connection.execute(&format!("DROP VIEW main.{}", quote(&name)), [])?;
+        let sql = "SELECT EXISTS (SELECT 1 FROM main.sqlite_schema WHERE type = 'view' AND name = ? AND instr(sql, ?))";
+        if db.one(sql, [&name, MARK])? {
+            db.run_once(&format!("DROP VIEW {}", in_main(&name)))?;
         }
     }
     Ok(())

@@ -8,6 +8,7 @@ use super::background::Background;
 use super::page::PageKind;
 use super::positioned::{read_at, write_at};
 use crate::base::error::{Error, Result};
+use crate::base::parallel::locked;
 
 /// SQLite takes its locks on the bytes from here on, and never uses the page that holds them.
 const LOCK_BYTE: u64 = 1 << 30;
@@ -129,7 +130,7 @@ impl PageFile {
     }
 
     fn tail(&self) -> MutexGuard<'_, Tail> {
-        self.tail.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.tail)
     }
 }
 

@@ -4,42 +4,36 @@ use crate::base::error::Result;
 use crate::reconcile::DocumentId;
 use crate::schema::plan::{ColumnRole, ROWID, Schema, Table, TableId};
 use crate::store::catalog::{RootId, RowIds};
+use crate::store::sqlite::sql::join_columns;
 use crate::store::sqlite::transaction::Transaction;
+
+/// The tables whose rows lead to those of a child or shared table.
+pub fn holders(schema: &Schema, table: TableId) -> impl Iterator<Item = (TableId, &Table)> {
+    let parents = &schema.tables[table].parents;
+    let all = schema.tables.iter_enumerated();
+    all.filter(move |(id, holder)| parents.contains(id) || holder.shared_table() == Some(table))
+}
 
 /// The condition that no row leads to the row `this` of a child or shared table.
 pub fn is_orphan(db: &Transaction, schema: &Schema, table: TableId) -> String {
-    let mut joins = Vec::new();
-    for holder in schema
-        .tables
-        .iter()
-        .filter(|holder| holder.shared_table() == Some(table))
-    {
-        joins.push((holder, "holder.\"__child_id__\" = this.\"__id__\""));
-    }
-    for &parent in &schema.tables[table].parents {
-        joins.push((
-            &schema.tables[parent],
-            "holder.\"__id__\" = this.\"__parent_id__\"",
+    let (own, theirs) = join_columns(&schema.tables[table]);
+    let mut conditions = Vec::new();
+    for (_, holder) in holders(schema, table) {
+        let rows = db.rows_of(&holder.name);
+        conditions.push(format!(
+            "NOT EXISTS (SELECT 1 FROM {rows} AS holder WHERE holder.{theirs} = this.{own})"
         ));
     }
-    let absent = |(holder, join): &(&Table, &str)| {
-        format!(
-            "NOT EXISTS (SELECT 1 FROM {} AS holder WHERE {join})",
-            db.rows_of(&holder.name)
-        )
-    };
-    if joins.is_empty() {
+    if conditions.is_empty() {
         "0".into()
     } else {
-        joins.iter().map(absent).collect::<Vec<_>>().join(" AND ")
+        conditions.join(" AND ")
     }
 }
 
 pub fn count_rows(db: &Transaction, table: &Table) -> Result<i64> {
-    db.one(
-        &format!("SELECT count(*) FROM {}", db.rows_of(&table.name)),
-        [],
-    )
+    let sql = format!("SELECT count(*) FROM {}", db.rows_of(&table.name));
+    db.one(&sql, [])
 }
 
 /// The documents whose row in the root table is gone.

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::places::join_columns;
 use crate::schema::plan::{
     Column, ColumnRole, Link, Namespace, Nesting, ROOT_TABLE, Schema, Table, TableId,
 };
-use crate::store::sqlite::sql::quote;
+use crate::store::sqlite::sql::{join_columns, quote};
 use crate::store::sqlite::system::is_keyword;
 
 /// SQLite's limits on one `SELECT`.
@@ -35,11 +34,8 @@ fn aliased(table: &Table, alias: &str) -> String {
 
 fn condition(child: &Table, child_alias: &str, parent_alias: &str) -> String {
     let (own, parents) = join_columns(child);
-    format!(
-        "{}.{own} = {}.{parents}",
-        readable(child_alias),
-        readable(parent_alias)
-    )
+    let parent = readable(parent_alias);
+    format!("{}.{own} = {parent}.{parents}", readable(child_alias))
 }
 
 /// The clause that follows `FROM child`, and its condition alone. A table that is its own parent gets an alias.
@@ -58,17 +54,12 @@ pub fn join_to_parent(parent: &Table, child: &Table) -> (String, String) {
 /// A query that joins these tables, each to the one before. The first is the root.
 pub fn join_to_root(route: &[&Table]) -> String {
     let mut names = Namespace::default();
-    let is_first: Vec<bool> = route
-        .iter()
-        .map(|table| names.reserve(&table.name))
-        .collect();
-    let mut aliases = Vec::new();
-    for (table, is_first) in route.iter().zip(is_first) {
-        aliases.push(if is_first {
-            table.name.clone()
-        } else {
-            names.claim(&table.name)
-        });
+    let mut aliases = Vec::from_iter(route.iter().map(|table| table.name.clone()));
+    let is_first = Vec::from_iter(aliases.iter().map(|name| names.reserve(name)));
+    for (alias, is_first) in aliases.iter_mut().zip(is_first) {
+        if !is_first {
+            *alias = names.claim(alias);
+        }
     }
     let last = route.len() - 1;
     let mut from = aliased(route[0], &aliases[0]);
@@ -82,15 +73,10 @@ pub fn join_to_root(route: &[&Table]) -> String {
     } else {
         let pairs;
         (with, pairs) = id_pairs(route, &mut names);
-        from += &format!(
-            "\nJOIN {pairs} ON {pairs}.root_id = {}.__id__",
-            readable(&aliases[0])
-        );
-        from += &format!(
-            "\nJOIN {} ON {}",
-            aliased(route[last], &aliases[last]),
-            condition(route[last], &aliases[last], &pairs)
-        );
+        let root = readable(&aliases[0]);
+        from += &format!("\nJOIN {pairs} ON {pairs}.root_id = {root}.__id__");
+        let on = condition(route[last], &aliases[last], &pairs);
+        from += &format!("\nJOIN {} ON {on}", aliased(route[last], &aliases[last]));
         shown = vec![route[0], route[last]];
     }
     let width: usize = shown
@@ -167,12 +153,8 @@ fn telling_columns(table: &Table, alias: &str, most: usize) -> Vec<String> {
             && !column.name.contains(char::is_control)
     };
     let mut shown: Vec<&Column> = table.columns.iter().filter(is_shown).collect();
-    shown.sort_by_key(|column| {
-        (
-            column.role.rank(),
-            column.name.to_ascii_lowercase().ends_with("url"),
-        )
-    });
+    let is_url = |column: &Column| column.name.to_ascii_lowercase().ends_with("url");
+    shown.sort_by_key(|column| (column.role.rank(), is_url(column)));
     shown
         .into_iter()
         .take(most)
@@ -200,38 +182,30 @@ pub fn example_query(schema: &Schema) -> String {
     };
     let mut links: Vec<&Link> = root.links.iter().filter(is_usable).collect();
     links.sort_by_cached_key(worth);
-    let (columns, joins) = match links
-        .into_iter()
+    let mut columns = telling_columns(root, "", 5);
+    let mut joins = String::new();
+    if let Some(link) = links
+        .iter()
         .rfind(|link| has_rows_under_root(schema, link.table))
     {
-        None => (telling_columns(root, "", 5), String::new()),
-        Some(link) => {
-            let (child, holder) = (readable(&schema.tables[link.table].name), holder(link));
-            let joins = if holder.is_shared() {
-                format!(
-                    " r JOIN {child} l ON l.__parent_id__ = r.__id__ JOIN {} c ON c.__id__ = l.__child_id__",
-                    readable(&holder.name)
-                )
-            } else {
-                format!(" r JOIN {child} c ON c.__parent_id__ = r.__id__")
-            };
-            (
-                [
-                    telling_columns(root, "r.", 2),
-                    telling_columns(holder, "c.", 3),
-                ]
-                .concat(),
-                joins,
+        let child = readable(&schema.tables[link.table].name);
+        let holder = holder(link);
+        joins = if holder.is_shared() {
+            format!(
+                " r JOIN {child} l ON l.__parent_id__ = r.__id__ JOIN {} c ON c.__id__ = l.__child_id__",
+                readable(&holder.name)
             )
-        }
-    };
+        } else {
+            format!(" r JOIN {child} c ON c.__parent_id__ = r.__id__")
+        };
+        columns = telling_columns(root, "r.", 2);
+        columns.extend(telling_columns(holder, "c.", 3));
+    }
     let columns = if columns.is_empty() {
         "*".to_owned()
     } else {
         columns.join(", ")
     };
-    format!(
-        "SELECT {columns} FROM {}{joins} LIMIT 5",
-        readable(&root.name)
-    )
+    let root = readable(&root.name);
+    format!("SELECT {columns} FROM {root}{joins} LIMIT 5")
 }

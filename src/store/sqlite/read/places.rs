@@ -4,7 +4,7 @@ use rusqlite::{Params, params};
 
 use crate::base::error::Result;
 use crate::schema::plan::{ColumnRole, ROWID, Table};
-use crate::store::sqlite::sql::{quote, to_json};
+use crate::store::sqlite::sql::{join_columns, quote, to_json};
 use crate::store::sqlite::transaction::Transaction;
 
 /// What ties a row to others.
@@ -17,31 +17,15 @@ pub struct LinkedRow {
     pub child_id: Option<String>,
 }
 
-/// The columns by which a table joins its parent: its own, and the parent's.
-pub fn join_columns(child: &Table) -> (&'static str, &'static str) {
-    if child.is_shared() {
-        ("__id__", "__child_id__")
-    } else {
-        ("__parent_id__", "__id__")
-    }
-}
-
 fn linked_rows(
     db: &Transaction,
     table: &Table,
     clauses: &str,
     parameters: impl Params,
 ) -> Result<Vec<LinkedRow>> {
-    let parent_id = if table.column(&ColumnRole::ParentId).is_some() {
-        "__parent_id__"
-    } else {
-        "NULL"
-    };
-    let child_id = if table.column(&ColumnRole::ChildId).is_some() {
-        "__child_id__"
-    } else {
-        "NULL"
-    };
+    let or_null = |role, name| table.column(&role).map_or("NULL", |_| name);
+    let parent_id = or_null(ColumnRole::ParentId, "__parent_id__");
+    let child_id = or_null(ColumnRole::ChildId, "__child_id__");
     // Rows that the user added may have anything in these columns.
     let sql = format!(
         "SELECT {ROWID}, CAST(ifnull(__id__, '') AS TEXT), CAST(ifnull(__shape__, 0) AS INTEGER),

@@ -4,7 +4,7 @@ use crate::base::error::Result;
 use crate::base::value::Value;
 use crate::schema::plan::{ColumnId, ROWID, StoredType, Table};
 use crate::store::catalog::{ColumnProfile, RootId, example};
-use crate::store::sqlite::sql::{quote, value_of};
+use crate::store::sqlite::sql::{in_main, quote, value_of};
 use crate::store::sqlite::transaction::Transaction;
 
 const MOST_SAMPLED_ROWS: usize = 1000;
@@ -12,18 +12,18 @@ const MOST_SAMPLED_VALUES: usize = 100_000;
 
 /// One profile a column, in the schema's order. The examples are the most common values of a sample.
 pub fn profile(db: &Transaction, table: &Table) -> Result<Vec<ColumnProfile>> {
-    let from = format!("main.{}", quote(&table.name));
-    let names: Vec<String> = table
-        .columns
-        .iter()
-        .map(|column| quote(&column.name))
-        .collect();
+    let from = in_main(&table.name);
+    let names = Vec::from_iter(table.columns.iter().map(|column| quote(&column.name)));
     let counts: Vec<String> = names.iter().map(|name| format!("count({name})")).collect();
     let filled: Vec<i64> = db.connection.query_row(
         &format!("SELECT {} FROM {from}", counts.join(", ")),
         [],
         |row| (0..names.len()).map(|column| row.get(column)).collect(),
     )?;
+    let example_of = |position: usize, value: Value| {
+        let is_boolean = table.columns[position].declared() == Some(StoredType::Boolean);
+        example(value, is_boolean)
+    };
     // Ids are hashes, so the first in their order are a fair sample.
     let sample = format!(
         "SELECT {} FROM {from} WHERE {ROWID} IN (SELECT {ROWID} FROM {from} ORDER BY __id__ LIMIT {})",
@@ -31,12 +31,9 @@ pub fn profile(db: &Transaction, table: &Table) -> Result<Vec<ColumnProfile>> {
         MOST_SAMPLED_ROWS.min(MOST_SAMPLED_VALUES / names.len())
     );
     let mut sampled = vec![Vec::new(); names.len()];
-    db.all(&sample, [], |row| {
-        for (position, column) in table.columns.iter().enumerate() {
-            sampled[position].extend(example(
-                value_of(row, position)?,
-                column.declared() == Some(StoredType::Boolean),
-            ));
+    db.each(&sample, [], |row| {
+        for (position, values) in sampled.iter_mut().enumerate() {
+            values.extend(example_of(position, value_of(row, position)?));
         }
         Ok(())
     })?;
@@ -47,17 +44,11 @@ pub fn profile(db: &Transaction, table: &Table) -> Result<Vec<ColumnProfile>> {
             let name = &names[position];
             let first =
                 format!("SELECT {name} FROM {from} NOT INDEXED WHERE {name} IS NOT NULL LIMIT ?");
-            let read = |row: &rusqlite::Row| {
-                Ok(example(
-                    value_of(row, 0)?,
-                    table.columns[position].declared() == Some(StoredType::Boolean),
-                ))
-            };
-            values = db
-                .all(&first, [filled[position].min(100)], read)?
-                .into_iter()
-                .flatten()
-                .collect();
+            values.clear();
+            db.each(&first, [filled[position].min(100)], |row| {
+                values.extend(example_of(position, value_of(row, 0)?));
+                Ok(())
+            })?;
         }
         profiles.push(ColumnProfile::new(filled[position], &values));
     }

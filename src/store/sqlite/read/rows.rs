@@ -8,8 +8,8 @@ use crate::base::error::Result;
 use crate::base::value::{Value, is_same};
 use crate::rows::assembler::{RowBlock, RowSource, StoredRow};
 use crate::schema::plan::{ColumnId, ROWID, Schema, Shape, Table, TableId};
-use crate::store::catalog::{DocumentReader, Documents, RootId, Visit};
-use crate::store::sqlite::catalog::{ledger, shapes};
+use crate::store::catalog::{DocumentReader, RootId};
+use crate::store::sqlite::catalog::shapes;
 use crate::store::sqlite::sql::quote_all;
 use crate::store::sqlite::statement::Select;
 use crate::store::sqlite::transaction::Transaction;
@@ -24,11 +24,16 @@ struct TableRows<'t> {
     cursors: IndexVec<TableId, TableCursor<'t>>,
 }
 
-struct TableCursor<'t> {
+/// A query for some of a table's rows.
+struct RowQuery<'t> {
+    select: Select<'t>,
     columns: usize,
-    by_id: Select<'t>,
-    by_parent: Select<'t>,
-    from_rowid: Select<'t>,
+}
+
+struct TableCursor<'t> {
+    by_id: RowQuery<'t>,
+    by_parent: RowQuery<'t>,
+    from_rowid: RowQuery<'t>,
     ahead: VecDeque<StoredRow>,
     /// Where the next read starts; `None` at the table's end.
     next_rowid: Option<i64>,
@@ -39,15 +44,15 @@ struct TableCursor<'t> {
 impl<'t> TableCursor<'t> {
     fn new(db: &'t Transaction<'t>, table: &Table) -> Self {
         let columns = quote_all(table.columns.iter().map(|column| column.name.as_str()));
+        let rows = db.rows_of(&table.name);
         let select = |condition: &str| {
-            let sql = format!(
-                "SELECT {ROWID}, {columns} FROM {} WHERE {condition}",
-                db.rows_of(&table.name)
-            );
-            Select::new(db.connection, sql)
+            let sql = format!("SELECT {ROWID}, {columns} FROM {rows} WHERE {condition}");
+            RowQuery {
+                select: Select::new(db.connection, sql),
+                columns: table.columns.len(),
+            }
         };
         Self {
-            columns: table.columns.len(),
             by_id: select("\"__id__\" = ?"),
             by_parent: select(&format!("\"__parent_id__\" = ? ORDER BY {ROWID}")),
             from_rowid: select(&format!("{ROWID} >= ? ORDER BY {ROWID}")),
@@ -71,33 +76,18 @@ pub fn document_reader<'t>(
     DocumentReader::new(TableRows { db, root, cursors }, schema)
 }
 
-pub fn read_documents(
-    db: &Transaction,
-    root: RootId,
-    schema: &Schema,
-    documents: Documents,
-    visit: &mut Visit,
-) -> Result<()> {
-    let mut reader = document_reader(db, root, schema);
-    ledger::each(db, root, documents, &mut |entry| visit(entry, &mut reader))
-}
-
-/// Runs a query until it ends, or until its rows hold about `most_bytes`.
-fn fetch(
-    select: &mut Select,
-    columns: usize,
-    parameter: Value,
-    most_bytes: usize,
-) -> Result<Vec<StoredRow>> {
-    let mut block = RowBlock::new(columns);
-    select.run(parameter, |row| {
-        block.push_row(
-            row.get(0).integer().unwrap_or_default(),
-            (1..=columns).map(|column| row.get(column)),
-        );
-        Ok(block.size() < most_bytes)
-    })?;
-    Ok(block.into_rows())
+impl RowQuery<'_> {
+    /// Runs the query until it ends, or until its rows hold about `most_bytes`.
+    fn fetch(&mut self, parameter: Value, most_bytes: usize) -> Result<Vec<StoredRow>> {
+        let columns = self.columns;
+        let mut block = RowBlock::new(columns);
+        self.select.run(parameter, |row| {
+            let rowid = row.get(0).integer().unwrap_or_default();
+            block.push_row(rowid, (1..=columns).map(|column| row.get(column)));
+            Ok(block.size() < most_bytes)
+        })?;
+        Ok(block.into_rows())
+    }
 }
 
 impl RowSource for TableRows<'_> {
@@ -106,24 +96,13 @@ impl RowSource for TableRows<'_> {
     }
 
     fn by_id(&mut self, table: TableId, id: &[u8]) -> Result<Option<StoredRow>> {
-        let cursor = &mut self.cursors[table];
-        Ok(fetch(
-            &mut cursor.by_id,
-            cursor.columns,
-            Value::Text(id),
-            usize::MAX,
-        )?
-        .pop())
+        let query = &mut self.cursors[table].by_id;
+        Ok(query.fetch(Value::Text(id), usize::MAX)?.pop())
     }
 
     fn children(&mut self, table: TableId, parent_id: &[u8]) -> Result<Vec<StoredRow>> {
-        let cursor = &mut self.cursors[table];
-        fetch(
-            &mut cursor.by_parent,
-            cursor.columns,
-            Value::Text(parent_id),
-            usize::MAX,
-        )
+        let query = &mut self.cursors[table].by_parent;
+        query.fetch(Value::Text(parent_id), usize::MAX)
     }
 
     #[inline]
@@ -135,28 +114,17 @@ impl RowSource for TableRows<'_> {
     ) -> Result<Option<StoredRow>> {
         let cursor = &mut self.cursors[table];
         if let Some(rowid) = cursor.next_rowid.filter(|_| cursor.ahead.is_empty()) {
-            cursor.ahead = fetch(
-                &mut cursor.from_rowid,
-                cursor.columns,
-                Value::Integer(rowid),
-                cursor.block_bytes,
-            )?
-            .into();
-            cursor.next_rowid = cursor
-                .ahead
-                .back()
-                .and_then(|last| last.rowid().checked_add(1));
+            let rows = cursor
+                .from_rowid
+                .fetch(Value::Integer(rowid), cursor.block_bytes)?;
+            cursor.next_rowid = rows.last().and_then(|last| last.rowid().checked_add(1));
+            cursor.ahead = rows.into();
             cursor.block_bytes = (2 * cursor.block_bytes).min(LARGEST_BLOCK);
         }
-        let is_next = cursor
-            .ahead
-            .front()
-            .is_some_and(|row| is_same(row.text(column), id));
-        Ok(if is_next {
-            cursor.ahead.pop_front()
-        } else {
-            None
-        })
+        match cursor.ahead.front() {
+            Some(row) if is_same(row.text(column), id) => Ok(cursor.ahead.pop_front()),
+            _ => Ok(None),
+        }
     }
 
     fn continue_after(&mut self, table: TableId, row: &StoredRow) {

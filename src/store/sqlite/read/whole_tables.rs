@@ -16,7 +16,7 @@ pub fn names(db: &Transaction) -> Result<Vec<String>> {
 /// The name and declared type of each column that `SELECT *` gives.
 pub fn columns(db: &Transaction, table: &str) -> Result<Vec<(String, String)>> {
     let sql = "SELECT name, type FROM pragma_table_xinfo(?, 'main') WHERE hidden != 1 ORDER BY cid";
-    db.all(sql, [table], |row| Ok((row.get(0)?, row.get(1)?)))
+    db.tuples(sql, [table])
 }
 
 /// A row, which lasts until the next is read.
@@ -37,11 +37,8 @@ pub fn each_row(
     columns: &[&str],
     mut visit: impl FnMut(RowValues) -> Result<()>,
 ) -> Result<()> {
-    let mut sql = format!(
-        "SELECT {} FROM {}",
-        quote_all(columns.iter().copied()),
-        in_main(table)
-    );
+    let columns = quote_all(columns.iter().copied());
+    let mut sql = format!("SELECT {columns} FROM {}", in_main(table));
     if is_ours {
         sql += &format!(" ORDER BY {ROWID}");
     }

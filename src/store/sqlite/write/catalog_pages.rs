@@ -105,11 +105,8 @@ impl CatalogPages {
             record.push_key(holdings::values(&held));
             self.holdings.push(file, record.get(0))
         };
-        if holdings
-            .clone()
-            .map(|held| held.holding.document)
-            .is_sorted_by(|a, b| a < b)
-        {
+        let documents = holdings.clone().map(|held| held.holding.document);
+        if documents.is_sorted_by(|a, b| a < b) {
             return holdings.try_for_each(add);
         }
         let mut holdings: Vec<Membership> = holdings.collect();
@@ -129,19 +126,17 @@ impl CatalogPages {
 /// Gives each hash that finds a document, with its number.
 fn list_lookup(root: RootId, outcome: Outcome, push: &mut dyn FnMut([i64; 2])) {
     for (arrival, fate) in outcome.changes.fates.iter_enumerated() {
-        if let Some(id) = outcome
-            .incoming
-            .row_id(arrival)
-            .filter(|_| fate.is_written())
+        if fate.is_written()
+            && let Some(id) = outcome.incoming.row_id(arrival)
         {
             push([id_hash(root, &id), fate.document.0]);
         }
     }
     for (source, changes) in outcome.changes.sources.iter_enumerated() {
-        for Membership { holding, .. } in outcome
-            .new_holdings(source)
-            .take_while(|_| changes.has_unique_ids)
-        {
+        if !changes.has_unique_ids {
+            continue;
+        }
+        for Membership { holding, .. } in outcome.new_holdings(source) {
             if let Some(natural) = holding.natural {
                 push([natural.0.get(), holding.document.0]);
             }

@@ -73,14 +73,10 @@ impl DataPages {
             }
             let mut table_indexes = Vec::new();
             for index in indexes::of_table(objects, table) {
-                let object = index
-                    .object
-                    .ok_or_else(|| Error::internal("an index is missing"))?;
-                let is_unique = index.role == ColumnRole::Id;
-                table_indexes.push((
-                    index.role,
-                    ids.add(&object.name, object.root_page, is_unique),
-                ));
+                let missing = || Error::internal("an index is missing");
+                let object = index.object.ok_or_else(missing)?;
+                let tree = ids.add(&object.name, object.root_page, index.role == ColumnRole::Id);
+                table_indexes.push((index.role, tree));
             }
             pages.push(Some(TablePages {
                 tree: TableTree::new(file, objects.root_page(&table.name, &table.name)?),
@@ -136,11 +132,8 @@ impl DataPages {
         let mut placements: IndexVec<_, Option<&Placement>> = IndexVec::new();
         for row_type in &batch.row_types {
             let table = self.tables[row_type.table].as_ref();
-            placements.push(
-                table
-                    .map(|table| row_type.place(&table.positions, &mut number_shape))
-                    .transpose()?,
-            );
+            let place = |table: &TablePages| row_type.place(&table.positions, &mut number_shape);
+            placements.push(table.map(place).transpose()?);
         }
         let is_repeated = self.repeated_shared_rows(batch, encoded);
         let mut next_record = 0;
@@ -174,13 +167,10 @@ impl DataPages {
                         && batch.parent(row + 1).is_none())
                     .then(|| row + 1),
                 };
-                ids.push(
-                    *index,
-                    table.last_rowid,
-                    &owner.map_or(Id::Null, |owner| {
-                        Id::from_digest(batch.link_to(owner).packed())
-                    }),
-                )?;
+                let id = owner.map_or(Id::Null, |owner| {
+                    Id::from_digest(batch.link_to(owner).packed())
+                });
+                ids.push(*index, table.last_rowid, &id)?;
             }
         }
         Ok(())

@@ -19,13 +19,9 @@ use crate::store::sqlite::catalog::history::{self, Ending};
 use crate::store::sqlite::catalog::ledger::{self, EntryReader};
 use crate::store::sqlite::catalog::lookup::LookupChanges;
 use crate::store::sqlite::catalog::set_aside;
-use crate::store::sqlite::definition::user_objects::UserObjects;
 
 /// For fewer documents a scratch file costs more than it saves.
 const FEWEST_TO_REWRITE: u64 = 1000;
-
-/// The values in the user's columns, which are to follow their rows into new tables.
-type Followers<'a> = Option<(&'a UserValues, &'a UserObjects<'a>)>;
 
 pub struct DocumentWriter<'a, 't> {
     tables: &'a mut Tables<'t>,
@@ -51,9 +47,10 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         load: i64,
         changes: &DocumentChanges<'a>,
     ) -> Result<Self> {
+        let way = Way::choose(tables, changes)?;
         let mut writer = Self {
-            way: Way::choose(tables, changes)?,
-            old: OldRows::new(tables),
+            old: OldRows::new(tables, way.reads_in_order),
+            way,
             tables,
             root,
             load,
@@ -104,8 +101,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
             db.monitor.check()?;
             db.monitor.advance(1);
             let entry = self.entries.get(db, document)?;
-            self.old
-                .read(&entry, self.way.reads_in_order, &self.tables.schema)?;
+            self.old.read(&entry, &self.tables.schema)?;
             self.end_version(&entry, Ending::Removed)?;
             self.old.remove(self.tables)?;
         }
@@ -115,14 +111,8 @@ impl<'a, 't> DocumentWriter<'a, 't> {
     /// The document's text must be in the reader, if the root has a history.
     fn end_version(&mut self, entry: &Entry, ending: Ending) -> Result<()> {
         let db = self.tables.db;
-        history::keep(
-            db,
-            self.root,
-            entry,
-            &self.old.reader.text,
-            self.load,
-            ending,
-        )?;
+        let text = &self.old.reader.text;
+        history::keep(db, self.root, entry, text, self.load, ending)?;
         if ending == Ending::Removed {
             self.lookup.remove_entry(entry);
             return Ok(());
@@ -133,11 +123,12 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         set_aside::forget_overruled(db, [entry.document; 2])
     }
 
+    /// `followers` are the values in the user's columns, which are to follow their rows into new tables.
     pub fn write_all(
         &mut self,
         feed: Feed,
         to_write: DocumentsToWrite,
-        followers: Followers,
+        followers: Option<&UserValues>,
     ) -> Result<()> {
         let mut rest: fn(&Fate) -> bool = Fate::is_written;
         if self.way.writes_in_bulk {
@@ -162,7 +153,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         feed: Feed,
         to_write: DocumentsToWrite,
         is_wanted: fn(&Fate) -> bool,
-        followers: Followers,
+        followers: Option<&UserValues>,
     ) -> Result<()> {
         let schema = &to_write.plan.schema;
         let wants_records = self.rewrite.is_some();
@@ -174,15 +165,9 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         };
         let write = |Shredded { documents, batch }: &Shredded, encoded: &mut EncodedRecords| {
             let versions = to_write.versions(documents);
-            if let Some((values, objects)) = followers {
+            if let Some(values) = followers {
                 for (version, document) in versions.iter().zip(&batch.documents) {
-                    values.follow(
-                        objects,
-                        version.origin.document,
-                        batch,
-                        document.root,
-                        schema,
-                    )?;
+                    values.follow(version.origin.document, batch, document.root, schema)?;
                 }
             }
             self.write(batch, encoded, &versions)
@@ -218,11 +203,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
             } else if let Some(&rowid) = self.cleared.get(&version.origin.document) {
                 writer.update(document.root, rowid, None, self.tables)?;
                 batch.walk(document.root, |row| {
-                    if row == document.root {
-                        Ok(true)
-                    } else {
-                        writer.queue(row, self.tables)
-                    }
+                    Ok(row == document.root || writer.queue(row, self.tables)?)
                 })?;
             } else {
                 is_listed = self.update(document, &mut entry, &mut writer)?;
@@ -241,11 +222,9 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         if let Some(rewrite) = &mut self.rewrite {
             rewrite.write(batch, encoded, self.tables)?;
         }
-        writer.finish(self.tables, |table| {
-            self.rewrite
-                .as_ref()
-                .is_some_and(|rewrite| rewrite.takes(table))
-        })?;
+        let rewrite = self.rewrite.as_ref();
+        let is_rewritten = |table| rewrite.is_some_and(|rewrite| rewrite.takes(table));
+        writer.finish(self.tables, is_rewritten)?;
         ledger::write(self.tables.db, &entries)
     }
 
@@ -257,18 +236,15 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         writer: &mut RowWriter,
     ) -> Result<bool> {
         let old = self.entries.get(self.tables.db, new.origin.document)?;
-        self.old
-            .read(&old, self.way.reads_in_order, &self.tables.schema)?;
-        if old.id.as_bytes() == new.id
-            && (document.digest.is_none() || old.digest.as_deref() == new.digest())
-        {
+        self.old.read(&old, &self.tables.schema)?;
+        let is_keyed = document.digest.is_some();
+        let keeps_id = old.id.as_bytes() == new.id;
+        if keeps_id && (!is_keyed || old.digest.as_deref() == new.digest()) {
             new.origin.changed_load = old.changed_load;
         } else {
             self.end_version(&old, Ending::Replaced)?;
         }
         self.old.replace(document.root, writer, self.tables)?;
-        let is_keyed = document.digest.is_some();
-        let keeps_id = old.id.as_bytes() == new.id;
         // The new version spells the key in another way.
         if is_keyed && !keeps_id {
             self.lookup.remove_id(&old);

@@ -44,7 +44,7 @@ impl EncodedBatch {
     }
 }
 
-/// While it lasts, the transaction must not be used.
+/// While a first load lasts, the transaction must not be used.
 pub struct FirstLoad<'t> {
     db: &'t Transaction<'t>,
     objects: Objects,
@@ -86,7 +86,7 @@ impl<'t> FirstLoad<'t> {
             encoded.encode(batch, &to_write.versions(documents), to_write.plan);
             Ok(())
         };
-        let write = |shredded: &Shredded, encoded: &mut EncodedBatch| {
+        let write = |Shredded { batch, .. }: &Shredded, encoded: &mut EncodedBatch| {
             for (record, &document) in encoded.entries.iter().zip(&encoded.documents) {
                 self.catalog.add_entry(&self.file, document, record)?;
             }
@@ -94,55 +94,36 @@ impl<'t> FirstLoad<'t> {
                 let shape = (tables.root, row_type.table, to_json(&row_type.shape)?);
                 Ok(self.shapes.insert_full(shape).0 as i64 + 1)
             };
-            pages.write(
-                &shredded.batch,
-                &encoded.rows,
-                &self.file,
-                &mut self.ids,
-                number_shape,
-            )
+            let rows = &encoded.rows;
+            pages.write(batch, rows, &self.file, &mut self.ids, number_shape)
         };
         let repeat_of = |arrival| to_write.repeat_of(arrival, Fate::is_added);
         let feed = inputs.sources.feed();
-        feed.shred_in_parts(
-            to_write.plan,
-            to_write.incoming,
-            repeat_of,
-            |_| true,
-            encode,
-            write,
-        )?;
+        let plan = to_write.plan;
+        feed.shred_in_parts(plan, to_write.incoming, repeat_of, |_| true, encode, write)?;
         pages.finish(&self.file, &mut tables.schema)
     }
 
     /// `outcomes` has one for each root, in order.
     pub fn finish(self, outcomes: &[(RootId, Outcome)]) -> Result<()> {
-        let Self {
-            db,
-            file,
-            ids,
-            catalog,
-            shapes,
-            ..
-        } = self;
-        let threads = db.threads;
-        if threads == 1 {
-            catalog.finish(&file, outcomes)?;
-            ids.finish(&file, threads, &db.monitor)?;
+        let db = self.db;
+        let file = &self.file;
+        let write_catalog = || self.catalog.finish(file, outcomes);
+        let write_indexes = || self.ids.finish(file, db.threads, &db.monitor);
+        if db.threads == 1 {
+            write_catalog()?;
+            write_indexes()?;
         } else {
             std::thread::scope(|scope| {
-                let cataloguing = scope.spawn(|| catalog.finish(&file, outcomes));
-                let indexed = ids.finish(&file, threads, &db.monitor);
-                indexed.and(
-                    cataloguing
-                        .join()
-                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-                )
+                let cataloguing = scope.spawn(write_catalog);
+                let indexed = write_indexes();
+                let catalogued = cataloguing.join();
+                indexed.and(catalogued.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             })?;
         }
-        file.finish()?;
+        self.file.finish()?;
         db.connection.execute_batch("BEGIN IMMEDIATE")?;
-        for ((root, table, text), expected) in shapes.iter().zip(1..) {
+        for ((root, table, text), expected) in self.shapes.iter().zip(1..) {
             if shapes::number_text(db, *root, *table, text)? != expected {
                 return Err(Error::internal("a shape has another number than its rows"));
             }

@@ -70,8 +70,6 @@ fn stand_in(table: &Table, left: &[ColumnId]) -> String {
     if left.is_empty() {
         return format!("(SELECT NULL AS {ROWID}, {columns} WHERE 0)");
     }
-    format!(
-        "(SELECT {ROWID} AS {ROWID}, {columns} FROM {})",
-        in_main(&table.name)
-    )
+    let table = in_main(&table.name);
+    format!("(SELECT {ROWID} AS {ROWID}, {columns} FROM {table})")
 }

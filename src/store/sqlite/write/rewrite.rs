@@ -6,9 +6,8 @@ use super::tables::Tables;
 use crate::base::error::Result;
 use crate::base::value::Value;
 use crate::json::hash::HashKind;
-use crate::rows::destructurer::Batch;
+use crate::rows::destructurer::{Batch, RowType};
 use crate::schema::plan::{ROOT_TABLE, ROWID, Table, TableId};
-use crate::store::sqlite::catalog::shapes;
 use crate::store::sqlite::definition::indexes;
 use crate::store::sqlite::definition::objects::Objects;
 use crate::store::sqlite::pages::{Id, IdIndexes, Records};
@@ -35,16 +34,11 @@ impl TableRewrite {
         let mut definitions = Vec::new();
         for (id, table) in tables.schema.tables.iter_enumerated() {
             if (takes_root || id != ROOT_TABLE) && suits(tables, id)? {
-                definitions.extend(
-                    objects
-                        .on(&table.name)
-                        .iter()
-                        .map(|object| object.sql.clone()),
-                );
+                let defined = objects.on(&table.name).iter();
+                definitions.extend(defined.map(|object| object.sql.clone()));
                 for (number, index) in indexes::of_table(&objects, table).iter().enumerate() {
-                    definitions.push(
-                        index.definition(&format!("_denest_{id}_{number}", id = id.index()), table),
-                    );
+                    let name = format!("_denest_{}_{number}", id.index());
+                    definitions.push(index.definition(&name, table));
                 }
             }
         }
@@ -99,14 +93,9 @@ impl TableRewrite {
             is_usual = indexed.len() == indexed_columns.len() && rowid < i64::MAX / 2;
             if is_usual {
                 encode(row, table, &mut record);
-                self.pages.keep(
-                    id,
-                    rowid,
-                    record.get(0),
-                    &indexed,
-                    &self.scratch.file,
-                    &mut self.ids,
-                )?;
+                let file = &self.scratch.file;
+                self.pages
+                    .keep(id, rowid, record.get(0), &indexed, file, &mut self.ids)?;
             }
             Ok(is_usual)
         })?;
@@ -120,24 +109,17 @@ impl TableRewrite {
         encoded: &EncodedRecords,
         tables: &Tables,
     ) -> Result<()> {
-        self.pages.write(
-            batch,
-            encoded,
-            &self.scratch.file,
-            &mut self.ids,
-            |row_type| shapes::number(tables.db, tables.root, row_type.table, &row_type.shape),
-        )
+        let file = &self.scratch.file;
+        let number_shape = |row_type: &RowType| tables.number_shape(row_type);
+        self.pages
+            .write(batch, encoded, file, &mut self.ids, number_shape)
     }
 
     /// Puts the new tables in the place of the old.
     pub fn finish(self, tables: &mut Tables) -> Result<()> {
         let db = tables.db;
-        let taken: Vec<TableId> = tables
-            .schema
-            .tables
-            .indices()
-            .filter(|&table| self.takes(table))
-            .collect();
+        let mut taken = Vec::from_iter(tables.schema.tables.indices());
+        taken.retain(|&table| self.takes(table));
         for &table in &taken {
             tables.delete_where(table, "", [])?;
         }
@@ -183,10 +165,8 @@ fn each_row(
     table: &Table,
     mut visit: impl FnMut(i64, &ResultRow) -> Result<bool>,
 ) -> Result<()> {
-    let sql = format!(
-        "SELECT {ROWID}, * FROM {} WHERE {ROWID} >= ? ORDER BY {ROWID}",
-        in_main(&table.name)
-    );
+    let table = in_main(&table.name);
+    let sql = format!("SELECT {ROWID}, * FROM {table} WHERE {ROWID} >= ? ORDER BY {ROWID}");
     Select::new(tables.db.connection, sql).run(Value::Integer(i64::MIN), |row| {
         visit(row.get(0).integer().unwrap_or_default(), row)
     })

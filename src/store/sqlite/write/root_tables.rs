@@ -26,11 +26,11 @@ use crate::store::sqlite::vacuum::forget_samples;
 pub struct RootWriter<'t> {
     db: &'t Transaction<'t>,
     pub commit: &'t RootCommit<'t>,
-    /// That of the commit, with the views that are there by now.
+    /// The commit's root, with the views that are there by now.
     root: Root,
     pub tables: Tables<'t>,
     pub load: i64,
-    /// They have been dropped and made again.
+    /// The tables have been dropped and made again.
     is_laid_out_again: bool,
     /// What the user had on the tables that were dropped, until the new ones are there.
     user_objects: Option<UserObjects<'t>>,
@@ -68,8 +68,9 @@ impl<'t> RootWriter<'t> {
             Step::Remove(documents) => self.remove(documents),
             Step::Restart(_) => {
                 self.remove(&ledger::documents(db, self.root.id)?)?;
-                self.user_objects =
-                    Some(self.drop_tables(UserObjects::collect(db, &self.tables.schema)?)?);
+                let user_objects = UserObjects::collect(db, &self.tables.schema)?;
+                self.drop_tables(&user_objects)?;
+                self.user_objects = Some(user_objects);
                 Ok(())
             }
             Step::LayOut(layout) => self.lay_out(layout),
@@ -116,12 +117,12 @@ impl<'t> RootWriter<'t> {
         self.begin(&changes)?.finish()
     }
 
-    fn drop_tables(&mut self, user_objects: UserObjects<'t>) -> Result<UserObjects<'t>> {
+    fn drop_tables(&mut self, user_objects: &UserObjects) -> Result<()> {
         user_objects.drop_tables(&mut self.root)?;
         lookup::clear(self.db, self.root.id)?;
         self.tables = Tables::open(self.db, &self.root, Schema::new(&self.root.name))?;
         self.is_laid_out_again = true;
-        Ok(user_objects)
+        Ok(())
     }
 
     fn restore(&mut self, user_objects: UserObjects) -> Result<()> {
@@ -141,21 +142,17 @@ impl<'t> RootWriter<'t> {
             history::keep(db, &self.root, &entry, &text, self.load, Ending::Replaced)?;
         }
         for &document in layout.removed.iter() {
-            user_values.abandon(&user_objects, document)?;
+            user_values.abandon(document)?;
         }
         ledger::remove(db, &layout.removed)?;
-        let user_objects = self.drop_tables(user_objects)?;
+        self.drop_tables(&user_objects)?;
         self.tables.grow(&layout.inference.plan.schema)?;
         let changes = DocumentChanges {
             added: layout.fates.iter().filter(|fate| fate.is_added()).count() as u64,
             ..DocumentChanges::default()
         };
         let mut writer = self.begin(&changes)?;
-        writer.write_all(
-            layout.spool.feed(),
-            layout.to_write(),
-            Some((&user_values, &user_objects)),
-        )?;
+        writer.write_all(layout.spool.feed(), layout.to_write(), Some(&user_values))?;
         writer.finish()?;
         for source in sources::with_unique_ids(db, self.root.id)? {
             lookup::add_natural_ids(db, source)?;

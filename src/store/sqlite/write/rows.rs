@@ -9,7 +9,6 @@ use crate::base::value::Value;
 use crate::rows::assembler::StoredRow;
 use crate::rows::destructurer::{Batch, Placement, RowId, RowType, RowTypeId, SharedRows};
 use crate::schema::plan::{ColumnId, ROWID, Table, TableId};
-use crate::store::sqlite::catalog::shapes;
 use crate::store::sqlite::insert::Insert;
 use crate::store::sqlite::sql::{explain_id_conflict, in_main, quote, quote_all};
 
@@ -26,9 +25,7 @@ pub struct RowWriter<'b> {
 
 impl<'b> RowWriter<'b> {
     pub fn new(batch: &'b Batch, tables: &Tables) -> Result<Self> {
-        let number_shape = |row_type: &RowType| {
-            shapes::number(tables.db, tables.root, row_type.table, &row_type.shape)
-        };
+        let number_shape = |row_type: &RowType| tables.number_shape(row_type);
         let mut placements = IndexVec::new();
         for row_type in &batch.row_types {
             placements
@@ -51,10 +48,8 @@ impl<'b> RowWriter<'b> {
         let table = self.batch.table(row);
         if tables.schema.tables[table].is_shared() {
             let link = self.batch.link_to(row).value();
-            let sql = format!(
-                "SELECT EXISTS (SELECT 1 FROM {} WHERE \"__id__\" = ?)",
-                in_main(&tables.schema.tables[table].name)
-            );
+            let name = in_main(&tables.schema.tables[table].name);
+            let sql = format!("SELECT EXISTS (SELECT 1 FROM {name} WHERE __id__ = ?)");
             if self.queued_shared.is_repeated(self.batch, row) || tables.db.one(&sql, [link])? {
                 return Ok(false);
             }
@@ -71,13 +66,11 @@ impl<'b> RowWriter<'b> {
         stored: Option<&StoredRow>,
         tables: &Tables,
     ) -> Result<()> {
-        let table = &tables.schema.tables[self.batch.table(row)];
-        self.batch.fill(
-            row,
-            self.placements[self.batch.row_type_id(row)].shape_number,
-            table.columns.len(),
-            &mut self.values,
-        );
+        let id = self.batch.table(row);
+        let table = &tables.schema.tables[id];
+        let shape = self.placements[self.batch.row_type_id(row)].shape_number;
+        self.batch
+            .fill(row, shape, table.columns.len(), &mut self.values);
         let is_changed = |&column: &ColumnId| {
             stored.is_none_or(|stored| !stored.has(column, self.values[column], table))
         };
@@ -87,26 +80,22 @@ impl<'b> RowWriter<'b> {
         if self.changed.is_empty() {
             return Ok(());
         }
-        let id = self.batch.table(row);
         self.last_update
             .take_if(|(last_table, columns, _)| *last_table != id || *columns != self.changed);
         let (_, _, sql) = self
             .last_update
             .get_or_insert_with(|| (id, self.changed.clone(), update_sql(table, &self.changed)));
         let values = self.changed.iter().map(|&column| self.values[column]);
-        tables
-            .db
-            .run(sql, params_from_iter(values.chain([Value::Integer(rowid)])))
-            .map(drop)
+        let parameters = params_from_iter(values.chain([Value::Integer(rowid)]));
+        tables.db.run(sql, parameters)
     }
 
     /// Inserts the queued rows, but for those of tables that are written some other way.
     pub fn finish(self, tables: &mut Tables, is_left_out: impl Fn(TableId) -> bool) -> Result<()> {
-        for (table, queue) in self
-            .queues
-            .iter_enumerated()
-            .filter(|&(table, _)| !is_left_out(table))
-        {
+        for (table, queue) in self.queues.iter_enumerated() {
+            if is_left_out(table) {
+                continue;
+            }
             // In slices, so that one huge document can be interrupted.
             for rows in queue.chunks(1 << 16) {
                 tables.db.monitor.check()?;
@@ -123,10 +112,8 @@ impl<'b> RowWriter<'b> {
         let table = &tables.schema.tables[table];
         for &row in rows {
             state.alterations.refuse_null(table, |column| {
-                batch
-                    .row_type(row)
-                    .source_of(column)
-                    .is_none_or(|source| batch.value(row, source, 0) == Value::Null)
+                let source = batch.row_type(row).source_of(column);
+                source.is_none_or(|source| batch.value(row, source, 0) == Value::Null)
             })?;
         }
         // OR FAIL spares SQLite a journal for each statement, but it would overrule a trigger's own choice.
@@ -135,22 +122,16 @@ impl<'b> RowWriter<'b> {
         } else {
             "INSERT OR FAIL"
         };
-        let columns = quote_all(
-            state
-                .order
-                .iter()
-                .map(|&column| table.columns[column].name.as_str()),
-        );
+        let name_of = |&column: &ColumnId| table.columns[column].name.as_str();
+        let columns = quote_all(state.order.iter().map(name_of));
         let sql = format!("{verb} INTO {} ({columns}) ?ROWS", in_main(&table.name));
-        let inserted = tables
-            .db
-            .insert(Insert(&sql, state.order.len()), rows, |binder, &row| {
-                for (position, value) in
-                    batch.placed_values(row, self.placements[batch.row_type_id(row)])
-                {
-                    binder.set(position, value);
-                }
-            });
+        let insert = Insert(&sql, state.order.len());
+        let inserted = tables.db.insert(insert, rows, |binder, &row| {
+            let placement = self.placements[batch.row_type_id(row)];
+            for (position, value) in batch.placed_values(row, placement) {
+                binder.set(position, value);
+            }
+        });
         if state.has_user_index || state.has_triggers {
             inserted
         } else {
@@ -160,13 +141,8 @@ impl<'b> RowWriter<'b> {
 }
 
 fn update_sql(table: &Table, columns: &[ColumnId]) -> String {
-    let settings: Vec<String> = columns
-        .iter()
-        .map(|&column| quote(&table.columns[column].name) + " = ?")
-        .collect();
-    format!(
-        "UPDATE {} SET {} WHERE {ROWID} = ?",
-        in_main(&table.name),
-        settings.join(", ")
-    )
+    let setting = |&column: &ColumnId| quote(&table.columns[column].name) + " = ?";
+    let settings = Vec::from_iter(columns.iter().map(setting)).join(", ");
+    let table = in_main(&table.name);
+    format!("UPDATE {table} SET {settings} WHERE {ROWID} = ?")
 }

@@ -4,9 +4,10 @@ use index_vec::IndexVec;
 use rusqlite::Params;
 
 use crate::base::error::{Error, Result};
+use crate::rows::destructurer::RowType;
 use crate::schema::plan::{ColumnId, ROWID, Schema, Table, TableId};
 use crate::store::catalog::{Root, RootId};
-use crate::store::sqlite::catalog::schemas;
+use crate::store::sqlite::catalog::{schemas, shapes};
 use crate::store::sqlite::definition::alterations::{Alterations, find_alterations};
 use crate::store::sqlite::definition::define::define_tables;
 use crate::store::sqlite::definition::indexes;
@@ -28,14 +29,8 @@ pub(super) struct TableState {
 
 impl TableState {
     fn set_order(&mut self, order: Vec<ColumnId>) {
-        self.positions.resize(
-            order
-                .iter()
-                .map(|column| column.index() + 1)
-                .max()
-                .unwrap_or(0),
-            0,
-        );
+        let width = order.iter().max().map_or(0, |last| last.index() + 1);
+        self.positions.resize(width, 0);
         for (position, &column) in order.iter().enumerate() {
             self.positions[column] = position;
         }
@@ -107,27 +102,27 @@ impl<'t> Tables<'t> {
             self.states[table].set_order(order);
         }
         // Every shared row is looked up before it is written.
-        indexes::create_missing(
-            self.db,
-            self.schema.tables.iter().filter(|table| table.is_shared()),
-        )
+        let shared = self.schema.tables.iter().filter(|table| table.is_shared());
+        indexes::create_missing(self.db, shared)
     }
 
     pub fn create_indexes(&self) -> Result<()> {
         indexes::create_missing(self.db, self.schema.tables.iter())
     }
 
-    /// A trigger could need them.
+    pub(super) fn number_shape(&self, row_type: &RowType) -> Result<i64> {
+        shapes::number(self.db, self.root, row_type.table, &row_type.shape)
+    }
+
+    /// A trigger could need the indexes.
     pub(super) fn can_do_without_indexes(&self) -> bool {
         !self.states.iter().any(|state| state.has_triggers)
     }
 
-    /// Until `create_indexes`.
+    /// The indexes stay away until `create_indexes`.
     pub(super) fn drop_indexes(&self) -> Result<()> {
-        indexes::drop_all(
-            self.db,
-            self.schema.tables.iter().filter(|table| !table.is_shared()),
-        )
+        let unshared = self.schema.tables.iter().filter(|table| !table.is_shared());
+        indexes::drop_all(self.db, unshared)
     }
 
     pub(super) fn delete_where(
@@ -135,24 +130,20 @@ impl<'t> Tables<'t> {
         table: TableId,
         condition: &str,
         parameters: impl Params,
-    ) -> Result<usize> {
+    ) -> Result<u64> {
         let table = &mut self.schema.tables[table];
-        let count = self.db.run(
-            &format!("DELETE FROM {} AS this {condition}", in_main(&table.name)),
-            parameters,
-        )?;
+        let sql = format!("DELETE FROM {} AS this {condition}", in_main(&table.name));
+        self.db.run(&sql, parameters)?;
+        let count = self.db.connection.changes();
         table.row_count -= count as i64;
         Ok(count)
     }
 
     /// Deletes the rows from one rowid to another.
     pub fn delete(&mut self, table: TableId, first: i64, last: i64) -> Result<()> {
-        self.delete_where(
-            table,
-            &format!("WHERE {ROWID} BETWEEN ? AND ?"),
-            [first, last],
-        )
-        .map(drop)
+        let condition = format!("WHERE {ROWID} BETWEEN ? AND ?");
+        self.delete_where(table, &condition, [first, last])
+            .map(drop)
     }
 
     /// Whether the user has added or deleted rows.
@@ -171,11 +162,8 @@ impl<'t> Tables<'t> {
         while removed > 0 {
             removed = 0;
             for (table, _) in self.schema.tree().into_iter().skip(1) {
-                removed += self.delete_where(
-                    table,
-                    &format!("WHERE {}", is_orphan(self.db, &self.schema, table)),
-                    [],
-                )?;
+                let condition = format!("WHERE {}", is_orphan(self.db, &self.schema, table));
+                removed += self.delete_where(table, &condition, [])?;
             }
         }
         for table in &mut self.schema.tables {
@@ -184,11 +172,9 @@ impl<'t> Tables<'t> {
         Ok(())
     }
 
-    /// Writes the schema to the catalog.
-    pub fn save(&mut self) -> Result<()> {
-        schemas::save(self.db, self.root, &self.schema, &self.saved)?;
-        self.saved = self.schema.clone();
-        Ok(())
+    /// Writes the schema to the catalog, once all is written.
+    pub fn save(&self) -> Result<()> {
+        schemas::save(self.db, self.root, &self.schema, &self.saved)
     }
 }
 
@@ -201,30 +187,20 @@ pub(super) fn examine(
     let Some(sql) = objects.our_table(&table.name) else {
         return Ok(TableState::default());
     };
-    table.user_columns = sql
-        .user_columns(table)
-        .into_iter()
-        .map(|(name, _)| name)
-        .collect();
-    if table
-        .user_columns
-        .iter()
-        .any(|name| name.eq_ignore_ascii_case(ROWID))
-    {
-        return Err(Error::database(format!(
-            "your column {ROWID} hides the rowid of {}",
-            table.name
-        ))
-        .hint("rename it"));
+    table.user_columns.clear();
+    for (name, _) in sql.user_columns(table) {
+        if name.eq_ignore_ascii_case(ROWID) {
+            let message = format!("your column {ROWID} hides the rowid of {}", table.name);
+            return Err(Error::database(message).hint("rename it"));
+        }
+        table.user_columns.push(name);
     }
     let alterations = find_alterations(db, table, &sql)?;
     alterations.refuse_conversions(table)?;
+    let on_table = objects.on(&table.name);
     let mut state = TableState {
-        has_triggers: objects
-            .on(&table.name)
-            .iter()
-            .any(|object| object.kind == "trigger"),
-        has_user_index: objects.on(&table.name).iter().any(Object::is_user_index),
+        has_triggers: on_table.iter().any(|object| object.kind == "trigger"),
+        has_user_index: on_table.iter().any(Object::is_user_index),
         alterations,
         ..TableState::default()
     };

@@ -16,6 +16,7 @@ use crate::store::sqlite::read::rows::document_reader;
 /// The stored rows of one document at a time.
 pub struct OldRows<'t> {
     pub reader: DocumentReader<'t>,
+    reads_in_order: bool,
     rows: Trail,
     is_damaged: bool,
     /// Shared rows that have lost a link, and may have lost their last.
@@ -31,10 +32,10 @@ fn text_of<'r>(
 }
 
 impl<'t> OldRows<'t> {
-    pub fn new(tables: &Tables<'t>) -> Self {
-        let reader = document_reader(tables.db, tables.root, &tables.schema);
+    pub fn new(tables: &Tables<'t>, reads_in_order: bool) -> Self {
         Self {
-            reader,
+            reader: document_reader(tables.db, tables.root, &tables.schema),
+            reads_in_order,
             rows: Vec::new(),
             is_damaged: false,
             unlinked: Vec::new(),
@@ -42,8 +43,8 @@ impl<'t> OldRows<'t> {
     }
 
     /// Leaves the document's text in `reader`.
-    pub fn read(&mut self, entry: &Entry, is_in_order: bool, schema: &Schema) -> Result<()> {
-        let state = if is_in_order {
+    pub fn read(&mut self, entry: &Entry, schema: &Schema) -> Result<()> {
+        let state = if self.reads_in_order {
             self.reader.next(entry)?
         } else {
             self.reader.find(entry)?
@@ -85,18 +86,14 @@ impl<'t> OldRows<'t> {
         let batch = writer.batch;
         let rows = std::mem::take(&mut self.rows);
         let Some((_, old_root)) = rows.first() else {
-            let message = format!(
-                "a row of {} that is to be updated is gone",
-                tables.schema.tables[ROOT_TABLE].name
-            );
+            let table = &tables.schema.tables[ROOT_TABLE].name;
+            let message = format!("a row of {table} that is to be updated is gone");
             return Err(Error::database(message).hint("the same load with --repair puts it back"));
         };
         let mut stale: HashMap<(TableId, &[u8]), usize> = HashMap::default();
         for (position, row) in rows.iter().enumerate().skip(1) {
-            stale.insert(
-                (row.0, text_of(&tables.schema, row, &ColumnRole::Id)),
-                position,
-            );
+            let id = text_of(&tables.schema, row, &ColumnRole::Id);
+            stale.insert((row.0, id), position);
         }
         batch.walk(root, |row| {
             let key = (batch.table(row), batch.link_to(row).text());
@@ -110,9 +107,8 @@ impl<'t> OldRows<'t> {
                 return writer.queue(row, tables);
             };
             self.note_link(&(key.0, stored.clone()), &tables.schema);
-            writer
-                .update(row, stored.rowid(), Some(&stored), tables)
-                .map(|()| true)
+            writer.update(row, stored.rowid(), Some(&stored), tables)?;
+            Ok(true)
         })?;
         // Sorted, so that triggers and free pages do not depend on the order of a hash table.
         let mut stale: Vec<usize> = stale.into_values().collect();
@@ -155,10 +151,8 @@ impl<'t> OldRows<'t> {
             let Some(row) = self.reader.assembler.source.by_id(table, &id)? else {
                 continue;
             };
-            let condition = format!(
-                "WHERE \"__id__\" = ? AND {}",
-                is_orphan(tables.db, &tables.schema, table)
-            );
+            let is_orphan = is_orphan(tables.db, &tables.schema, table);
+            let condition = format!("WHERE __id__ = ? AND {is_orphan}");
             if tables.delete_where(table, &condition, [Value::Text(&id)])? == 0 {
                 continue;
             }

@@ -7,55 +7,53 @@ use crate::base::error::Result;
 use crate::reconcile::DocumentId;
 use crate::rows::destructurer::{Batch, RowId};
 use crate::schema::plan::{ColumnId, ColumnRole, Schema, TableId};
-use crate::store::catalog::Documents;
+use crate::store::catalog::{DocumentReader, Documents, Entry, Store};
 use crate::store::sqlite::definition::user_objects::UserObjects;
-use crate::store::sqlite::read::rows::read_documents;
 
-#[derive(Default)]
-pub struct UserValues {
+pub struct UserValues<'o> {
+    objects: &'o UserObjects<'o>,
     /// For each old table that has such values, its name and its id column.
     tables: HashMap<TableId, (String, Option<ColumnId>)>,
     /// For each document, the table and the id of its old rows there.
     old_rows: HashMap<DocumentId, Vec<(TableId, Vec<u8>)>>,
 }
 
-impl UserValues {
+impl<'o> UserValues<'o> {
     /// Reads the documents, if any table has such values.
-    pub fn read(objects: &UserObjects, tables: &Tables) -> Result<Self> {
-        let mut values = Self::default();
-        for (id, table) in tables.schema.tables.iter_enumerated() {
+    pub fn read(objects: &'o UserObjects, stored: &Tables) -> Result<Self> {
+        let mut tables = HashMap::default();
+        for (id, table) in stored.schema.tables.iter_enumerated() {
             if objects.has_values(&table.name) {
-                values
-                    .tables
-                    .insert(id, (table.name.clone(), table.column(&ColumnRole::Id)));
+                tables.insert(id, (table.name.clone(), table.column(&ColumnRole::Id)));
             }
         }
-        if values.tables.is_empty() {
-            return Ok(values);
-        }
-        read_documents(
-            tables.db,
-            tables.root,
-            &tables.schema,
-            Documents::All,
-            &mut |entry, reader| {
-                reader.next(&entry)?;
-                for (table, row) in &reader.assembler.trail {
-                    if let Some((_, id)) = values.tables.get(table) {
-                        let rows = values.old_rows.entry(entry.document).or_default();
-                        rows.push((*table, row.text(*id).to_vec()));
-                    }
+        let mut old_rows: HashMap<_, Vec<_>> = HashMap::default();
+        let mut note_rows = |entry: Entry, reader: &mut DocumentReader| {
+            reader.next(&entry)?;
+            for (table, row) in &reader.assembler.trail {
+                if let Some((_, id)) = tables.get(table) {
+                    let rows = old_rows.entry(entry.document).or_default();
+                    rows.push((*table, row.text(*id).to_vec()));
                 }
-                Ok(())
-            },
-        )?;
-        Ok(values)
+            }
+            Ok(())
+        };
+        if !tables.is_empty() {
+            stored
+                .db
+                .read(stored.root, &stored.schema, Documents::All, &mut note_rows)?;
+        }
+        Ok(Self {
+            objects,
+            tables,
+            old_rows,
+        })
     }
 
     /// Lets the values of a document go with it.
-    pub fn abandon(&self, objects: &UserObjects, document: DocumentId) -> Result<()> {
+    pub fn abandon(&self, document: DocumentId) -> Result<()> {
         for (table, id) in self.old_rows.get(&document).into_iter().flatten() {
-            objects.follow(&self.tables[table].0, id, None)?;
+            self.objects.follow(&self.tables[table].0, id, None)?;
         }
         Ok(())
     }
@@ -63,7 +61,6 @@ impl UserValues {
     /// Where a document has as many rows in a table as before, they are the same rows in order.
     pub fn follow(
         &self,
-        objects: &UserObjects,
         document: DocumentId,
         batch: &Batch,
         root: RowId,
@@ -86,7 +83,8 @@ impl UserValues {
                 continue;
             }
             for (old, new) in old.into_iter().zip(new) {
-                objects.follow(name, old, Some(batch.link_to(new).text()))?;
+                self.objects
+                    .follow(name, old, Some(batch.link_to(new).text()))?;
             }
         }
         Ok(())

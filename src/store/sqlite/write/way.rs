@@ -1,5 +1,7 @@
 //! How one change to a root's documents is written. It is chosen before any row changes.
 
+use std::iter::repeat;
+
 use foldhash::HashMap;
 use index_vec::{IndexVec, index_vec};
 
@@ -12,6 +14,7 @@ use crate::store::sqlite::catalog::history::Ending;
 use crate::store::sqlite::catalog::ledger::EntryReader;
 use crate::store::sqlite::definition::indexes::SWEEPING_CACHE_MB;
 use crate::store::sqlite::read::rows::document_reader;
+use crate::store::sqlite::sql::row_count;
 
 /// What is to happen to a root's documents.
 #[derive(Default)]
@@ -47,7 +50,7 @@ pub struct Clearing {
 
 impl Way {
     pub fn choose(tables: &Tables, changes: &DocumentChanges) -> Result<Self> {
-        let stored = tables.schema.tables[ROOT_TABLE].row_count.max(0) as u64;
+        let stored = row_count(&tables.schema.tables[ROOT_TABLE]);
         let is_many = |documents: usize| documents >= 1000 && documents as u64 > stored / 16;
         let removed = changes.removed.len();
         let mut clearing = None;
@@ -75,13 +78,7 @@ impl Way {
 
 /// Whether building the indexes again will cost less than keeping them up for this many new documents.
 fn favours_dropping_indexes(tables: &Tables, staying: u64, added: u64) -> bool {
-    let counts = Vec::from_iter(
-        tables
-            .schema
-            .tables
-            .iter()
-            .map(|table| table.row_count.max(0) as u64),
-    );
+    let counts = Vec::from_iter(tables.schema.tables.iter().map(row_count));
     let rows_of_one = counts.iter().sum::<u64>() / counts[0].max(1) + 1;
     added > staying / 12
         && (staying == 0 || added.saturating_mul(rows_of_one) >= 10_000)
@@ -92,15 +89,9 @@ impl Clearing {
     /// `None` if a document is damaged: it may no longer lead to all its rows.
     fn find(tables: &Tables, changes: &DocumentChanges) -> Result<Option<Self>> {
         let db = tables.db;
-        let removed = changes
-            .removed
-            .iter()
-            .map(|&document| (document, Ending::Removed));
-        let replaced = changes
-            .replaced
-            .iter()
-            .map(|&document| (document, Ending::Replaced));
-        let mut endings = Vec::from_iter(removed.chain(replaced));
+        let removed = changes.removed.iter().copied().zip(repeat(Ending::Removed));
+        let replaced = changes.replaced.iter().copied();
+        let mut endings = Vec::from_iter(removed.chain(replaced.zip(repeat(Ending::Replaced))));
         endings.sort_unstable_by_key(|&(document, _)| document);
         let is_all = endings.len() as i64 == tables.schema.tables[ROOT_TABLE].row_count;
         let mut doomed = index_vec![Runs::default(); tables.schema.tables.len()];
