@@ -4,15 +4,17 @@ use rusqlite::params;
 
 use super::alterations::find_alterations;
 use super::objects::{Objects, creating_in_main};
+use super::table_sql::TableSql;
 use super::views::drop_views;
 use crate::base::error::{Error, Result};
 use crate::base::value::Value;
-use crate::schema::plan::Schema;
+use crate::schema::plan::{Schema, Table};
 use crate::store::catalog::Root;
-use crate::store::sqlite::catalog::{self};
+use crate::store::sqlite::catalog::schemas;
 use crate::store::sqlite::sql::{in_main, quote, quote_all};
 use crate::store::sqlite::transaction::Transaction;
 
+#[derive(Default)]
 struct TableObjects {
     table: String,
     /// The statements that make the user's columns, indexes and triggers, each with what it makes.
@@ -27,8 +29,68 @@ pub struct UserObjects<'s> {
     kept: Vec<TableObjects>,
 }
 
-fn waiting_table(position: usize) -> String {
-    format!("temp._denest_kept_{position}")
+/// Where the user's values wait. It is named after their table, since several roots may be waiting at once.
+fn waiting_table(table: &str) -> String {
+    quote(&format!("_denest_kept_{table}"))
+}
+
+impl TableObjects {
+    /// Also copies the values of the user's columns to the table where they wait.
+    fn collect(db: &Transaction, objects: &Objects, table: &Table, sql: &TableSql) -> Result<Self> {
+        find_alterations(db, table, sql)?.refuse_rebuild(table)?;
+        let name = in_main(&table.name);
+        let query = "SELECT name FROM pragma_table_xinfo(?, 'main') WHERE hidden = 0";
+        let stored: Vec<String> = db.column(query, [&table.name])?;
+        let mut kept = Self {
+            table: table.name.clone(),
+            ..Self::default()
+        };
+        for (column, definition) in sql.user_columns(table) {
+            let statement = format!("ALTER TABLE {name} ADD COLUMN {definition}");
+            kept.columns.push((format!("column {column}"), statement));
+            if stored.contains(&column) {
+                kept.valued.push(column);
+            }
+        }
+        for object in objects.on(&table.name) {
+            if object.kind != "table" && !object.name.starts_with("_denest_") {
+                let what = format!("{} {}", object.kind, object.name);
+                kept.objects.push((what, creating_in_main(&object.sql)));
+            }
+        }
+        if !kept.valued.is_empty() {
+            let waiting = waiting_table(&table.name);
+            let index = quote(&format!("_denest_ids_kept_{}", table.name));
+            let columns = quote_all(kept.valued.iter().map(String::as_str));
+            db.connection.execute_batch(&format!(
+                "CREATE TEMP TABLE {waiting} AS SELECT __id__, __id__ AS __child_id__, {columns} FROM {name};
+                 CREATE INDEX temp.{index} ON {waiting} (__id__)"
+))?;
+        }
+        Ok(kept)
+    }
+
+    /// Returns whether every value has found its row.
+    fn restore_values(&self, db: &Transaction) -> Result<bool> {
+        let table = in_main(&self.table);
+        let waiting = format!("temp.{}", waiting_table(&self.table));
+        let for_each = |text: &str| {
+            let filled_in = |column: &String| text.replace('?', &quote(column));
+            Vec::from_iter(self.valued.iter().map(filled_in))
+        };
+        let settings = for_each("? = kept.?").join(", ");
+        db.run_once(&format!(
+            "UPDATE {table} AS this SET {settings} FROM {waiting} AS kept WHERE kept.__child_id__ = this.__id__"
+))?;
+        let is_filled = for_each("kept.? IS NOT NULL").join(" OR ");
+        let sql = format!(
+            "SELECT EXISTS (SELECT 1 FROM {waiting} AS kept WHERE ({is_filled}) AND kept.__child_id__ IS NOT NULL
+             AND NOT EXISTS (SELECT 1 FROM {table} AS this WHERE this.__id__ = kept.__child_id__))"
+);
+        let any_lost: bool = db.one(&sql, [])?;
+        db.run_once(&format!("DROP TABLE {waiting}"))?;
+        Ok(!any_lost)
+    }
 }
 
 impl<'s> UserObjects<'s> {
@@ -36,56 +98,9 @@ impl<'s> UserObjects<'s> {
         let objects = Objects::read(db)?;
         let mut kept = Vec::new();
         for table in &schema.tables {
-            let Some(sql) = objects.our_table(&table.name) else {
-                continue;
-            };
-            find_alterations(db, table, &sql)?.refuse_rebuild(table)?;
-            let (name, user_columns) = (in_main(&table.name), sql.user_columns(table));
-            let stored: Vec<String> = db.column(
-                "SELECT name FROM pragma_table_xinfo(?, 'main') WHERE hidden = 0",
-                [&table.name],
-            )?;
-            let valued: Vec<String> = user_columns
-                .iter()
-                .map(|(column, _)| column.clone())
-                .filter(|column| stored.contains(column))
-                .collect();
-            if !valued.is_empty() {
-                let (waiting, columns) = (
-                    waiting_table(kept.len()),
-                    quote_all(valued.iter().map(String::as_str)),
-                );
-                db.connection.execute_batch(&format!(
-                    "CREATE TABLE {waiting} AS SELECT \"__id__\", \"__id__\" AS \"__child_id__\", {columns} FROM {name};
-                     CREATE INDEX {waiting}_id ON _denest_kept_{} (\"__id__\")",
-                    kept.len()
-                ))?;
+            if let Some(sql) = objects.our_table(&table.name) {
+                kept.push(TableObjects::collect(db, &objects, table, &sql)?);
             }
-            let theirs = objects
-                .on(&table.name)
-                .iter()
-                .filter(|object| object.kind != "table" && !object.name.starts_with("_denest_"));
-            kept.push(TableObjects {
-                table: table.name.clone(),
-                columns: user_columns
-                    .iter()
-                    .map(|(column, definition)| {
-                        (
-                            format!("column {column}"),
-                            format!("ALTER TABLE {name} ADD COLUMN {definition}"),
-                        )
-                    })
-                    .collect(),
-                objects: theirs
-                    .map(|object| {
-                        (
-                            format!("{} {}", object.kind, object.name),
-                            creating_in_main(&object.sql),
-                        )
-                    })
-                    .collect(),
-                valued,
-            });
         }
         Ok(Self { db, kept })
     }
@@ -98,18 +113,12 @@ impl<'s> UserObjects<'s> {
     }
 
     /// Says which new row the values of an old one go to. Without it they go to the row with the same id;
-    /// with `None` they go nowhere.
+    /// with `None` they go nowhere. The table must be one that `has_values`.
     pub fn follow(&self, table: &str, old_id: &[u8], new_id: Option<&[u8]>) -> Result<()> {
-        let Some(position) = self.kept.iter().position(|kept| kept.table == table) else {
-            return Ok(());
-        };
-        let sql = format!(
-            "UPDATE {} SET \"__child_id__\" = ? WHERE \"__id__\" = ?",
-            waiting_table(position)
-        );
+        let waiting = waiting_table(table);
+        let sql = format!("UPDATE temp.{waiting} SET __child_id__ = ? WHERE __id__ = ?");
         self.db
             .run(&sql, params![new_id.map(Value::Text), Value::Text(old_id)])
-            .map(drop)
     }
 
     /// Drops a root's tables and views, and forgets its schema.
@@ -117,15 +126,14 @@ impl<'s> UserObjects<'s> {
         drop_views(self.db, root)?;
         for kept in &self.kept {
             self.db
-                .connection
-                .execute(&format!("DROP TABLE {}", in_main(&kept.table)), [])?;
+                .run_once(&format!("DROP TABLE {}", in_main(&kept.table)))?;
         }
-        catalog::schemas::forget(self.db, root.id)
+        schemas::forget(self.db, root.id)
     }
 
     /// Puts everything back on the new tables. What has no place there fails the rebuild.
     pub fn restore(self, schema: &Schema) -> Result<()> {
-        for (position, kept) in self.kept.iter().enumerate() {
+        for kept in &self.kept {
             let no_place = |what: &str, cause: &str| {
                 let message = format!(
                     "your {what} on {} has no place in the new layout: {cause}",
@@ -141,54 +149,18 @@ impl<'s> UserObjects<'s> {
                 if !is_still_ours {
                     return Err(no_place(what, "the table is gone"));
                 }
-                self.db
-                    .connection
-                    .execute(sql, [])
-                    .map(drop)
-                    .map_err(|error| no_place(what, &error.to_string()).caused_by(error))
+                let made = self.db.connection.execute(sql, []).map(drop);
+                made.map_err(|error| no_place(what, &error.to_string()).caused_by(error))
             };
             kept.columns.iter().try_for_each(make)?;
             if let Some(first) = kept.valued.first()
-                && !self.restore_values(kept, position)?
+                && !kept.restore_values(self.db)?
             {
-                return Err(no_place(
-                    &format!("column {first}"),
-                    "it has values in rows that are gone or cannot be told apart",
-                ));
+                let cause = "it has values in rows that are gone or cannot be told apart";
+                return Err(no_place(&format!("column {first}"), cause));
             }
             kept.objects.iter().try_for_each(make)?;
         }
         Ok(())
-    }
-
-    /// Returns whether every value has found its row.
-    fn restore_values(&self, kept: &TableObjects, position: usize) -> Result<bool> {
-        let (table, waiting) = (in_main(&kept.table), waiting_table(position));
-        let for_each = |text: &str| {
-            kept.valued
-                .iter()
-                .map(|column| text.replace('?', &quote(column)))
-                .collect::<Vec<_>>()
-        };
-        let (settings, is_filled) = (
-            for_each("? = kept.?").join(", "),
-            for_each("kept.? IS NOT NULL").join(" OR "),
-        );
-        let sql = format!(
-            "UPDATE {table} AS this SET {settings} FROM {waiting} AS kept WHERE kept.__child_id__ = this.__id__"
-        );
-        self.db.connection.execute(&sql, [])?;
-        let is_homeless = format!(
-            "kept.__child_id__ IS NOT NULL AND NOT EXISTS (SELECT 1 FROM {table} AS this WHERE this.__id__ = \
-                kept.__child_id__)"
-        );
-        let any_lost: bool = self.db.one(
-            &format!("SELECT EXISTS (SELECT 1 FROM {waiting} AS kept WHERE ({is_filled}) AND {is_homeless})"),
-            [],
-        )?;
-        self.db
-            .connection
-            .execute(&format!("DROP TABLE {waiting}"), [])?;
-        Ok(!any_lost)
     }
 }
