@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::delta_commit::Completion;
+use super::delta_commit::complete_load;
 use super::draft_folder::DraftFolder;
-use super::files::{LocalFolder, Output, Storage, load_of};
+use super::files::{LocalFolder, Output, load_of};
 use super::location::Location;
-use super::open::{FolderContents, Opening};
+use super::open::Opening;
 use super::purge::purge_catalog;
 use super::state::{
     Decided, FORMAT, GONE, LakeFormat, LakeState, STATES, last_decided, load_path, to_json,
@@ -43,11 +43,10 @@ pub fn change<T>(
 }
 
 /// Dropping it without a commit leaves the lake as it was.
-pub struct Change {
-    pub lake: Lake,
-    found: FolderContents,
+struct Change {
+    lake: Lake,
     found_state: LakeState,
-    /// Only for Parquet.
+    /// Where a Parquet folder is built.
     draft: Option<DraftFolder>,
     _new_folder: Option<NewFolder>,
 }
@@ -62,7 +61,7 @@ impl Drop for NewFolder {
 }
 
 impl Change {
-    pub fn begin(opening: &Opening) -> Result<Self> {
+    fn begin(opening: &Opening) -> Result<Self> {
         let location = &opening.location;
         let mut storage = location.storage()?;
         let mut found = opening.find(&*storage)?;
@@ -89,24 +88,19 @@ impl Change {
         }
         let note = opening.finish_last_load(&storage, &found)?;
         let is_new_folder = matches!(location, Location::Folder(_)) && !path.exists();
-        let mut lake = opening.open(storage, &found, found.last_decided)?;
+        let mut lake = opening.open(storage, found.last_decided, found)?;
         lake.notes.extend(note);
         let found_state = lake.state.borrow().clone();
         Ok(Self {
             lake,
-            found,
             found_state,
             draft,
             _new_folder: is_new_folder.then(|| NewFolder(path)),
         })
     }
 
-    fn is_overtaken(&self) -> Result<bool> {
-        Ok(last_decided(&*self.lake.location.storage()?)? != self.lake.last_load)
-    }
-
     /// Returns false if another has changed the lake meanwhile.
-    pub fn commit(&self, record: LoadRecord) -> Result<bool> {
+    fn commit(&self, record: LoadRecord) -> Result<bool> {
         let lake = &self.lake;
         lake.tables.monitor.begin("committing", None);
         lake.write_catalog()?;
@@ -122,9 +116,8 @@ impl Change {
         let load = lake.last_load + 1;
         let (_, state_path) = lake.tables.staging.new_file(STATES, "json");
         storage.create(&state_path, &to_json(&state)?)?;
-        let at = jiff::Timestamp::now()
-            .strftime("%Y-%m-%dT%H:%M:%SZ")
-            .to_string();
+        let now = jiff::Timestamp::now();
+        let at = now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
         let purged_names = record.purged_names.clone();
         let decided = to_json(&Decided {
             format: FORMAT,
@@ -140,18 +133,13 @@ impl Change {
             return Ok(false);
         }
         let staged = lake.tables.staging.release();
-        has_won.map_err(|error| {
-            if self.draft.is_some() {
-                error
-            } else {
-                unfinished(error, "may be")
-            }
+        has_won.map_err(|error| match lake.format {
+            LakeFormat::Parquet => error,
+            LakeFormat::Delta => unfinished(error, "may be"),
         })?;
         self.discard_unused(&state, state_path, staged);
-        if let Some(log) = &self.found.log {
-            let completion = Completion::new(storage, &**log, load);
-            completion
-                .run(&state, lake.tables.open.take())
+        if let Some(log) = &lake.log {
+            complete_load(storage, &**log, load, &state, lake.tables.open.take())
                 .map_err(|error| unfinished(error, "is"))?;
         }
         if let Some(names) = purged_names {
@@ -161,34 +149,26 @@ impl Change {
             return Ok(true);
         };
         draft
-            .publish(|| self.is_overtaken().map(|is_overtaken| !is_overtaken))
-            .map_err(|error| error.about(lake.location.label()))
+            .publish(|| Ok(last_decided(&*lake.location.storage()?)? == lake.last_load))
+            .map_err(|error: Error| error.about(lake.location.label()))
     }
 
     fn new_state(&self) -> Result<LakeState> {
         let lake = &self.lake;
         let mut state = lake.state.borrow().clone();
-        let live: BTreeSet<&str> = state
-            .roots
-            .iter()
-            .flat_map(|root| &root.schema.tables)
-            .map(|table| table.name.as_str())
-            .collect();
+        let planned = state.roots.iter().flat_map(|root| &root.schema.tables);
+        let live: BTreeSet<&str> = planned.map(|table| table.name.as_str()).collect();
         for (name, open) in lake.tables.open.borrow_mut().iter_mut() {
             let files = &mut open.files;
             if is_list(name) {
-                state
-                    .lists
-                    .insert(name.clone(), files.files().cloned().collect());
+                let listed = files.files().cloned().collect();
+                state.lists.insert(name.clone(), listed);
                 continue;
             }
             let has_files = files.files().next().is_some();
-            let has_other_fields = state
-                .tables
-                .insert(name.clone(), files.edit.fields.clone())
-                .as_ref()
-                != Some(&files.edit.fields);
-            match (&self.found.log, &open.version) {
+            let old_fields = state.tables.insert(name.clone(), files.edit.fields.clone());
+            let has_other_fields = old_fields.as_ref() != Some(&files.edit.fields);
+            match (&lake.log, &open.version) {
                 (None, _) if has_files => {}
                 (None, _) if live.contains(name.as_str()) => {
                     // A reader needs a file to learn the columns from.
@@ -200,22 +180,14 @@ impl Change {
                 (None, _) => _ = state.tables.remove(name),
                 (Some(_), None) => _ = state.edits.insert(name.clone(), files.edit.clone()),
                 (Some(log), Some(version)) => {
-                    let earlier = self
-                        .found_state
-                        .tables
-                        .get(name)
-                        .filter(|_| files.edit.clears);
-                    for field in earlier.into_iter().flatten() {
+                    let earlier = self.found_state.tables.get(name);
+                    for field in earlier.filter(|_| files.edit.clears).into_iter().flatten() {
                         let retired = state.retired.entry(name.clone()).or_default();
                         retired.insert(&field.name);
                     }
                     // A restored table waits for a load of its own root.
-                    let lacks_fields = !state.restored.contains(name)
-                        && files
-                            .edit
-                            .fields
-                            .iter()
-                            .any(|field| !version.columns.contains(&field.name));
+                    let lacks_fields =
+                        !state.restored.contains(name) && !version.has_all(&files.edit.fields);
                     if files.has_other_files() || has_other_fields || lacks_fields {
                         log.check(name, version, files)?;
                         state.edits.insert(name.clone(), files.edit.clone());
@@ -229,36 +201,21 @@ impl Change {
 
     /// Delta's data files are left to VACUUM, and the catalog of the load before stays for those who are reading it.
     fn discard_unused(&self, state: &LakeState, state_path: String, staged: Vec<String>) {
-        let storage: &dyn Storage = self.lake.storage();
+        let storage = self.lake.storage();
         let open = self.lake.tables.open.borrow();
-        let is_delta = self.found.log.is_some();
+        let is_delta = self.lake.log.is_some();
         let mut used = BTreeSet::from([state_path]);
-        used.extend(
-            state
-                .edits
-                .values()
-                .flat_map(|edit| edit.gone.iter().cloned()),
-        );
+        used.extend(state.edits.values().flat_map(|edit| edit.gone.clone()));
+        let mut unused = BTreeSet::from_iter(staged);
         for (folder, table) in open.iter() {
-            let earlier = table.files.found.iter().filter(|_| is_delta);
-            used.extend(
-                table
-                    .files
-                    .files()
-                    .chain(earlier)
-                    .map(|file| format!("{folder}/{}", file.name)),
-            );
-        }
-        let mut unused: BTreeSet<String> = staged.into_iter().collect();
-        for (folder, table) in open.iter().filter(|_| !is_delta) {
-            // Whoever wrote them, their rows were the table's.
-            unused.extend(
-                table
-                    .files
-                    .found
-                    .iter()
-                    .map(|file| format!("{folder}/{}", file.name)),
-            );
+            used.extend(table.files.files().map(|file| file.path_in(folder)));
+            let found = table.files.found.iter().map(|file| file.path_in(folder));
+            if is_delta {
+                used.extend(found);
+            } else {
+                // Whoever wrote them, their rows were the table's.
+                unused.extend(found);
+            }
         }
         let folders = open
             .keys()

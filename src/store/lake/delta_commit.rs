@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::files::{Edit, FileNames, FileRewrite, FileTable, Staging, Storage};
+use super::files::{Edit, FileRewrite, FileTable, Staging, Storage};
 use super::log::{TableLog, TableVersion};
 use super::state::{LakeState, TableVersions, read_json, to_json, versions_path};
 use super::table_set::{OpenTable, read_lists};
@@ -15,48 +15,45 @@ use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::base::parallel::map_waiting;
 
-pub struct Completion<'a> {
+/// `prepared` has the tables on which this process has made the edits already. Returns whether files of the load
+/// have been lost.
+pub fn complete_load(
+    storage: &Arc<dyn Storage>,
+    log: &dyn TableLog,
+    load: i64,
+    state: &LakeState,
+    mut prepared: BTreeMap<String, OpenTable>,
+) -> Result<bool> {
+    let completion = Completion {
+        storage,
+        log,
+        load,
+        has_lost_files: AtomicBool::new(false),
+    };
+    let mut versions: TableVersions =
+        read_json(&**storage, &versions_path(load - 1))?.unwrap_or_default();
+    let mut tasks = Vec::new();
+    for (table, edit) in &state.edits {
+        tasks.push((table, edit, prepared.remove(table)));
+    }
+    for (table, unchanged) in prepared {
+        versions.extend(unchanged.version.map(|version| (table, version.number)));
+    }
+    versions.extend(map_waiting(tasks, |(table, edit, prepared)| {
+        Ok((table.clone(), completion.commit(table, edit, prepared)?))
+    })?);
+    storage.create(&versions_path(load), &to_json(&versions)?)?;
+    Ok(completion.has_lost_files.into_inner())
+}
+
+struct Completion<'a> {
     storage: &'a Arc<dyn Storage>,
     log: &'a dyn TableLog,
     load: i64,
     has_lost_files: AtomicBool,
 }
 
-impl<'a> Completion<'a> {
-    pub fn new(storage: &'a Arc<dyn Storage>, log: &'a dyn TableLog, load: i64) -> Self {
-        Self {
-            storage,
-            log,
-            load,
-            has_lost_files: AtomicBool::new(false),
-        }
-    }
-
-    pub fn has_lost_files(&self) -> bool {
-        self.has_lost_files.load(Relaxed)
-    }
-
-    /// `prepared` has the tables on which this process has made the edits already.
-    pub fn run(&self, state: &LakeState, mut prepared: BTreeMap<String, OpenTable>) -> Result<()> {
-        let mut versions: TableVersions =
-            read_json(&**self.storage, &versions_path(self.load - 1))?.unwrap_or_default();
-        let mut tasks = Vec::new();
-        for (table, edit) in &state.edits {
-            tasks.push((table, edit, prepared.remove(table)));
-        }
-        versions.extend(
-            prepared
-                .into_iter()
-                .filter_map(|(table, open)| Some((table, open.version?.number))),
-        );
-        versions.extend(map_waiting(tasks, |(table, edit, prepared)| {
-            Ok((table.clone(), self.commit(table, edit, prepared)?))
-        })?);
-        self.storage
-            .create(&versions_path(self.load), &to_json(&versions)?)
-            .map(drop)
-    }
-
+impl Completion<'_> {
     fn commit(&self, table: &str, edit: &Edit, prepared: Option<OpenTable>) -> Result<u64> {
         if let Some(OpenTable { files, version }) = prepared
             && let Some(number) = self
@@ -76,7 +73,7 @@ impl<'a> Completion<'a> {
             if let Some(base) = base.as_ref().filter(|base| base.load >= self.load) {
                 return Ok(base.number);
             }
-            let staging = Staging::new(Arc::clone(self.storage), FileNames::new(self.load, 0));
+            let staging = Staging::new(Arc::clone(self.storage), self.load, 0);
             let files = self.edit_again(table, edit, base.as_ref(), &staging)?;
             // After a failure it is not known whether the commit was made, so its files must stay.
             let committed = self.log.commit(table, base.as_ref(), &files, self.load);
@@ -106,12 +103,11 @@ impl<'a> Completion<'a> {
         }
         // A VACUUM may have taken them. The next load then finds their documents damaged, and writes them again.
         let listed = self.storage.list(table)?;
-        files
-            .edit
-            .added
-            .retain(|added| listed.iter().any(|file| file.name == added.name));
-        self.has_lost_files
-            .fetch_or(files.edit.added.len() < edit.added.len(), Relaxed);
+        let added = &mut files.edit.added;
+        added.retain(|added| listed.iter().any(|file| file.name == added.name));
+        if added.len() < edit.added.len() {
+            self.has_lost_files.store(true, Relaxed);
+        }
         let rewrite = FileRewrite {
             staging,
             folder: table,

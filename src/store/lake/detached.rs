@@ -12,10 +12,10 @@ use super::catalog_files::{
     push_holding, shape_list,
 };
 use super::draft_folder::DraftFolder;
-use super::files::{DataFile, Edit, FileNames, FileRewrite, FileTable, Ids, Staging};
+use super::files::{DataFile, Edit, FileRewrite, Ids, Staging};
 use super::location::Location;
 use super::root_tables::LakeTables;
-use super::shredding::Shredding;
+use super::shredding::write_documents;
 use super::state::LakeFormat;
 use super::table_set::{OpenTable, TableSet, read_lists};
 use super::transaction::Lake;
@@ -46,7 +46,7 @@ pub struct Detached {
 }
 
 /// What a task has written. Only what the driver is told of gets into a table, so a task may run twice.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Written {
     tables: BTreeMap<String, (Vec<Field>, Vec<DataFile>)>,
     /// The path of the list of the ids whose stored rows go.
@@ -65,22 +65,12 @@ pub type Edits = BTreeMap<String, Edit>;
 
 impl Detached {
     fn staging(&self, part: u32) -> Result<Staging> {
-        Ok(Staging::new(
-            Location::of(&self.path).storage()?,
-            FileNames::new(self.load, part),
-        ))
+        let storage = Location::of(&self.path).storage()?;
+        Ok(Staging::new(storage, self.load, part))
     }
 
     fn table_set(&self, part: u32, files: BTreeMap<String, Vec<DataFile>>) -> Result<TableSet> {
-        let open = |(name, files)| {
-            (
-                name,
-                OpenTable {
-                    files: FileTable::new(files, Vec::new()),
-                    version: None,
-                },
-            )
-        };
+        let open = |(name, files)| (name, OpenTable::without_log(files, Vec::new()));
         Ok(TableSet {
             staging: self.staging(part)?,
             monitor: Monitor::default(),
@@ -108,12 +98,11 @@ impl Detached {
         let tables = self.table_set(0, files)?;
         let ledger = RootLedger::read(&tables, self.root, self.first_number, None)?;
         let holdings = RootHoldings::read(&tables, self.root, &ledger, self.holdings_load)?;
-        for entry in ledger
-            .documents()
-            .filter_map(|document| ledger.entry(document))
-        {
-            let held = holdings.of_document(entry.document);
-            visit(ledger.numbering.number(entry.document), entry, held)?;
+        for document in ledger.documents() {
+            if let Some(entry) = ledger.entry(document) {
+                let held = holdings.of_document(document);
+                visit(ledger.numbering.number(document), entry, held)?;
+            }
         }
         Ok(())
     }
@@ -137,22 +126,18 @@ impl Detached {
     pub fn rewrite(&self, edits: &Edits, tasks: &[FileTask]) -> Result<Vec<Vec<DataFile>>> {
         let staging = self.staging(0)?;
         // All tables lose the same documents.
-        let gone = read_lists(
-            &staging,
-            edits.values().next().map_or(&[], |edit| &edit.gone),
-        )?;
+        let lists = edits.values().next().map_or(&[][..], |edit| &edit.gone);
+        let gone = read_lists(&staging, lists)?;
         let mut rewritten = Vec::new();
         for FileTask { table, file } in tasks {
-            rewritten.push(
-                FileRewrite {
-                    staging: &staging,
-                    folder: table,
-                    edit: &edits[table],
-                    gone: &gone,
-                    monitor: &Monitor::default(),
-                }
-                .apply(file)?,
-            );
+            let rewrite = FileRewrite {
+                staging: &staging,
+                folder: table,
+                edit: &edits[table],
+                gone: &gone,
+                monitor: &Monitor::default(),
+            };
+            rewritten.push(rewrite.apply(file)?);
         }
         staging.release();
         Ok(rewritten)
@@ -174,17 +159,9 @@ impl PartWriter<'_> {
     ) -> Result<()> {
         let Detached { root, layouts, .. } = self.lake;
         for (table, layout) in to_write.plan.schema.tables.iter().zip(layouts) {
-            self.tables.change(&table.name, |files| {
-                files.edit.fields.clone_from(&layout.fields)
-            });
+            self.tables.set_fields(&table.name, layout.fields.clone());
         }
-        Shredding {
-            tables: &self.tables,
-            root: *root,
-            layouts,
-            number_of,
-        }
-        .run(feed, to_write)
+        write_documents(&self.tables, *root, layouts, number_of, feed, to_write)
     }
 
     pub fn remove(&mut self, ids: &Ids) -> Result<()> {
@@ -204,9 +181,7 @@ impl PartWriter<'_> {
         for held in holdings {
             push_holding(&mut rows, numbers[held.holding.document.place()], held);
         }
-        self.tables
-            .change(&list, |files| files.edit.fields = holding_fields());
-        self.tables.append(&[&list], |add| add(0, rows))
+        self.tables.add_rows(&list, holding_fields(), rows)
     }
 
     pub fn keep_rejects(&self, new: &[Reject]) -> Result<()> {
@@ -234,22 +209,20 @@ impl PartWriter<'_> {
 
     pub fn finish(self) -> Written {
         self.tables.staging.release();
-        let mut written = Written {
-            gone: self.gone,
-            ..Written::default()
-        };
+        let mut tables = BTreeMap::new();
         for (name, OpenTable { files, .. }) in self.tables.open.take() {
             if !files.edit.added.is_empty() {
-                written
-                    .tables
-                    .insert(name, (files.edit.fields, files.edit.added));
+                tables.insert(name, (files.edit.fields, files.edit.added));
             }
         }
-        written
+        Written {
+            tables,
+            gone: self.gone,
+        }
     }
 }
 
-/// The driver's side.
+/// The driver's side of a load whose files tasks write.
 pub struct Delegation<'l> {
     lake: &'l Lake,
     root: RootId,
@@ -271,7 +244,7 @@ impl<'l> Delegation<'l> {
         })
     }
 
-    /// With the layouts that `inference` would lead to, if there is one yet.
+    /// What tasks are told of the lake, with the layouts that `inference` would lead to, if there is one yet.
     pub fn detach(&self, tables: &LakeTables, inference: Option<&Inference>) -> Detached {
         let lake = self.lake;
         let path = match (&self.attempts, &lake.location) {
@@ -285,6 +258,8 @@ impl<'l> Delegation<'l> {
             holdings_list(self.root),
             Rejects::TABLE.to_owned(),
         ];
+        let grown = inference.map_or(Vec::new(), |inference| tables.grown(inference));
+        let files = read.map(|name| (name.clone(), lake.tables.files(&name)));
         Detached {
             keeps_holdings: lake.format == LakeFormat::Delta,
             holdings_load: lake.root(self.root).holdings_load,
@@ -292,26 +267,18 @@ impl<'l> Delegation<'l> {
             load: lake.last_load + 1,
             root: self.root,
             first_number: lake.root(self.root).next_number,
-            layouts: inference
-                .into_iter()
-                .flat_map(|inference| tables.grown(inference))
-                .map(|(layout, _)| layout)
-                .collect(),
-            files: read
-                .into_iter()
-                .map(|name| (name.clone(), lake.tables.files(&name)))
-                .collect(),
+            layouts: grown.into_iter().map(|(layout, _)| layout).collect(),
+            files: files.into(),
         }
     }
 
     /// From here on the lake answers for the files, and discards those that no table gets.
     pub fn take_over(&self, written: &Written) -> Result<()> {
-        let files = written.tables.iter().flat_map(|(table, (_, files))| {
-            files
-                .iter()
-                .map(move |file| format!("{table}/{}", file.name))
-        });
-        for path in files.chain(written.gone.clone()) {
+        let mut paths = Vec::from_iter(written.gone.clone());
+        for (table, (_, files)) in &written.tables {
+            paths.extend(files.iter().map(|file| file.path_in(table)));
+        }
+        for path in paths {
             if let Some(attempts) = &self.attempts {
                 std::fs::rename(attempts.path.join(&path), self.lake.storage().draft(&path)?)?;
             }
@@ -334,23 +301,17 @@ impl<'l> Delegation<'l> {
         let mut tasks = Vec::new();
         let mut keyed_tables = tables.keyed_tables();
         if !set.files(RepeatedKeys::TABLE).is_empty() {
-            set.change(RepeatedKeys::TABLE, |files| {
-                files.edit.fields = RepeatedKeys::fields();
-                files.edit.key = "__id__".into();
-            });
+            set.set_fields(RepeatedKeys::TABLE, RepeatedKeys::fields());
+            set.set_key(RepeatedKeys::TABLE, "__id__");
             keyed_tables.push(RepeatedKeys::TABLE.into());
         }
         for table in keyed_tables {
             set.change(&table, |files| {
                 files.edit.gone.extend_from_slice(&gone);
                 if !gone.is_empty() || !files.edit.recasts.is_empty() {
-                    edits.insert(
-                        table.clone(),
-                        Edit {
-                            gone: gone.clone(),
-                            ..files.edit.clone()
-                        },
-                    );
+                    let mut edit = files.edit.clone();
+                    edit.gone.clone_from(&gone);
+                    edits.insert(table.clone(), edit);
                     tasks.extend(files.kept.drain(..).map(|file| FileTask {
                         table: table.clone(),
                         file,
@@ -361,14 +322,13 @@ impl<'l> Delegation<'l> {
         if !tasks.is_empty() {
             for (task, files) in tasks.iter().zip(rewrite(edits, tasks.clone())?) {
                 for file in files.iter().filter(|file| file.name != task.file.name) {
-                    set.staging.adopt(format!("{}/{}", task.table, file.name));
+                    set.staging.adopt(file.path_in(&task.table));
                 }
                 set.change(&task.table, |table| table.kept.extend(files));
             }
         }
-        let has_rows = parts
-            .iter()
-            .any(|part| part.tables.contains_key(&ledger_list(self.root)));
+        let ledger = ledger_list(self.root);
+        let has_rows = parts.iter().any(|part| part.tables.contains_key(&ledger));
         for (table, (fields, added)) in parts.into_iter().flat_map(|part| part.tables) {
             set.change(&table, |files| {
                 files.edit.fields = fields;

@@ -62,11 +62,8 @@ fn stamps_below(folder: &Path) -> io::Result<BTreeMap<PathBuf, EntryStamp>> {
         if let Some(entry) = unless_absent(entry.map_err(io::Error::from))?
             && let Some(stamp) = EntryStamp::of(entry.path())?
         {
-            let inner = entry
-                .path()
-                .strip_prefix(folder)
-                .map_err(io::Error::other)?;
-            stamps.insert(inner.to_owned(), stamp);
+            let inner = entry.path().strip_prefix(folder);
+            stamps.insert(inner.map_err(io::Error::other)?.to_owned(), stamp);
         }
     }
     Ok(stamps)
@@ -124,14 +121,10 @@ impl DraftFolder {
         }
         for (inner, stamp) in &stamps {
             // A file that the load has replaced must not come back because something has touched it.
-            let is_ours = inner
-                .file_name()
-                .and_then(|name| load_of(name.to_str()?))
-                .is_some();
-            if linked
-                .get(inner)
-                .is_none_or(|before| before != stamp && !is_ours)
-            {
+            let name = inner.file_name().and_then(|name| name.to_str());
+            let is_ours = name.and_then(load_of).is_some();
+            let before = linked.get(inner);
+            if before.is_none_or(|before| before != stamp && !is_ours) {
                 link(&old.join(inner), &new.join(inner), stamp)?;
             }
         }

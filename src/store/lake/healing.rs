@@ -3,13 +3,12 @@
 use foldhash::HashSet;
 
 use super::files::{Ids, Scan};
-use super::open::parquet_files;
+use super::found_tables::parquet_files;
 use super::state::LakeFormat;
 use super::transaction::Lake;
 use crate::base::error::{Error, Result};
 use crate::base::words::counted;
 use crate::reconcile::{DocumentId, DocumentSet};
-use crate::rows::columnar::Cells;
 use crate::schema::plan::{ROOT_TABLE, Schema, TableId};
 use crate::store::catalog::{Healing, OutsideChanges, Root, RootId, Store};
 use crate::store::verify::{Verdict, audit};
@@ -20,8 +19,7 @@ pub fn find_outside_changes(
     mut schema: Schema,
     is_thorough: bool,
 ) -> Result<OutsideChanges> {
-    let layouts = lake.root(root.id).layouts.clone();
-    for (table, layout) in schema.tables.iter_mut().zip(&layouts) {
+    for (table, layout) in schema.tables.iter_mut().zip(&lake.root(root.id).layouts) {
         table.user_columns = lake.taken_names(&table.name, layout);
     }
     let no_place = |column| {
@@ -53,13 +51,8 @@ impl Lake {
 
     /// Finds where the tables differ from the ledger.
     fn compare(&self, root: &Root, is_thorough: bool, changes: &mut OutsideChanges) -> Result<()> {
-        let audit = audit(
-            self,
-            root,
-            &changes.schema,
-            &DocumentSet::default(),
-            self.tables.threads,
-        )?;
+        let none_gone = DocumentSet::default();
+        let audit = audit(self, root, &changes.schema, &none_gone, self.tables.threads)?;
         let mut stray_ids = self.stray_ids(root.id, &audit.strays)?;
         let present = self.claimed_ids(root.id, ROOT_TABLE, |_| true)?;
         let ledger = self.ledger(root.id)?;
@@ -117,15 +110,12 @@ impl Lake {
         let Some(key) = layout.document_key(table) else {
             return Ok(ids);
         };
-        let mut numbers = 0..;
-        self.tables.read(&table.name, Some(&[key]), |batch| {
-            let cells = Cells::of(&batch, key)?;
-            let rows = (0..batch.num_rows()).zip(numbers.by_ref());
-            ids.extend(
-                rows.filter(|&(_, number)| is_wanted(number))
-                    .map(|(row, _)| cells.bytes(row).into()),
-            );
-            Ok(())
+        let mut number = 0;
+        self.tables.each_row(&table.name, [key], |[keys], row| {
+            if is_wanted(number) {
+                ids.insert(keys.bytes(row).into());
+            }
+            number += 1;
         })?;
         Ok(ids)
     }
@@ -141,10 +131,8 @@ impl Lake {
             if let Some(error) = changes.old_rows.filter(|_| !salvages) {
                 return Err(error.hint("--salvage prints what is left of the stored documents"));
             }
-            self.cache
-                .damaged
-                .borrow_mut()
-                .extend(changes.healing.damaged);
+            let mut damaged = self.cache.damaged.borrow_mut();
+            damaged.extend(changes.healing.damaged);
         }
         Ok(())
     }
@@ -158,9 +146,7 @@ impl Lake {
             let ours = self.tables.files(table);
             for file in parquet_files(self.storage(), table)? {
                 let has_ids = |scan: Scan| scan.schema().field_with_name("__id__").is_ok();
-                if !ours.contains(&file)
-                    && Scan::open(self.storage(), table, &file).is_ok_and(has_ids)
-                {
+                if !ours.contains(&file) && self.tables.scan(table, &file).is_ok_and(has_ids) {
                     let problem = format!(
                         "{} is not denest's, and a reader of *.parquet counts its rows too; move it elsewhere",
                         file.name

@@ -32,7 +32,7 @@ impl Location {
         }
     }
 
-    /// With links followed. For an address it is in the top folder, so that sources are named by their whole path.
+    /// The lake's path, with links followed. For an address it is in the top folder, so that sources are named by their whole path.
     pub fn resolved(&self) -> Result<PathBuf> {
         let Self::Folder(path) = self else {
             return Ok("/lake".into());

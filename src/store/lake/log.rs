@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use super::files::{DataFile, DeltaTypes, Edit, FileTable};
 use crate::base::error::Result;
+use crate::rows::columnar::Field;
 
 /// One version of a table.
 pub struct TableVersion {
@@ -14,7 +15,6 @@ pub struct TableVersion {
     /// The last of our loads that it has; 0 if none.
     pub load: i64,
     pub files: Vec<DataFile>,
-    pub columns: Vec<String>,
     pub types: DeltaTypes,
     /// Whatever else the log needs for a commit on top of it.
     #[cfg_attr(not(feature = "delta"), expect(dead_code))]
@@ -22,6 +22,12 @@ pub struct TableVersion {
 }
 
 impl TableVersion {
+    pub fn has_all(&self, fields: &[Field]) -> bool {
+        fields
+            .iter()
+            .all(|field| self.types.contains_key(&field.name))
+    }
+
     /// The types of the columns that the edit neither has nor drops.
     pub fn user_types(&self, edit: &Edit) -> DeltaTypes {
         let mut types = self.types.clone();

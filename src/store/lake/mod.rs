@@ -1,6 +1,5 @@
 //! The Parquet and Delta Lake destinations: a folder with a folder for each table, and `_denest` for the catalog.
 
-mod catalog;
 mod catalog_files;
 mod change;
 #[cfg(feature = "delta")]
@@ -10,12 +9,14 @@ mod delta_commit;
 mod detached;
 mod draft_folder;
 mod files;
+mod found_tables;
 mod healing;
 mod location;
 mod log;
 mod open;
 mod outvoted;
 mod purge;
+mod reading;
 mod restored;
 mod root_tables;
 mod shredding;

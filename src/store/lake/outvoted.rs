@@ -1,22 +1,18 @@
 //! Finds the columns of Delta tables whose type no longer suits their values.
 
-use index_vec::IndexSlice;
-
-use super::table_set::OpenTable;
 use super::transaction::Lake;
 use crate::base::error::Result;
 use crate::json::{Kind, number};
 use crate::rows::columnar::{Cells, FieldLayout, FieldPositions, TypedValue};
-use crate::schema::plan::{Census, Column, Schema, Table, TableId, ValueType};
+use crate::schema::plan::{Census, Column, Schema, Table, ValueType};
+use crate::store::catalog::RootId;
 
-/// As `table.column`. None if a table forbids writing its rows again.
-pub fn find_outvoted(
-    lake: &Lake,
-    schema: &Schema,
-    layouts: &IndexSlice<TableId, [FieldLayout]>,
-) -> Result<Vec<String>> {
+/// The outvoted columns, as `table.column`. None if a table forbids writing its rows again.
+pub fn find_outvoted(lake: &Lake, root: RootId) -> Result<Vec<String>> {
+    let state = lake.root(root);
+    let schema = &state.schema;
     let mut outvoted = Vec::new();
-    for (table, layout) in schema.tables.iter().zip(layouts) {
+    for (table, layout) in schema.tables.iter().zip(&state.layouts) {
         let columns = table.columns.iter().zip(&layout.columns);
         let mixed = columns.filter(|(_, set)| set.siblings().any(|field| Some(field) != set.exact));
         let mixed: Vec<_> = mixed.collect();
@@ -27,27 +23,25 @@ pub fn find_outvoted(
             }
         }
     }
-    if !outvoted.is_empty() && !may_rewrite(lake, schema)? {
+    if !outvoted.is_empty() && !may_rewrite(lake, schema) {
         outvoted.clear();
     }
     Ok(outvoted)
 }
 
-fn may_rewrite(lake: &Lake, schema: &Schema) -> Result<bool> {
-    let log = lake.location.delta_log()?;
+fn may_rewrite(lake: &Lake, schema: &Schema) -> bool {
     let open = lake.tables.open.borrow();
-    Ok(schema.tables.iter().all(|table| {
-        let Some(OpenTable {
-            files,
-            version: Some(version),
-        }) = open.get(&table.name)
-        else {
+    schema.tables.iter().all(|table| {
+        let Some(open) = open.get(&table.name) else {
             return true;
         };
-        let mut cleared = files.clone();
-        cleared.clear(files.edit.fields.clone());
+        let (Some(log), Some(version)) = (&lake.log, &open.version) else {
+            return true;
+        };
+        let mut cleared = open.files.clone();
+        cleared.clear(open.files.edit.fields.clone());
         log.check(&table.name, version, &cleared).is_ok()
-    }))
+    })
 }
 
 fn count_stored(

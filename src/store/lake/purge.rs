@@ -27,11 +27,8 @@ fn discard_earlier(lake: &Lake, earlier: &LakeState, state: &LakeState) -> Resul
     let storage = lake.storage();
     for (folder, files) in &earlier.lists {
         let used = state.lists.get(folder).map_or(&[][..], Vec::as_slice);
-        for file in files
-            .iter()
-            .filter(|file| !used.iter().any(|used| used.name == file.name))
-        {
-            storage.discard(&format!("{folder}/{}", file.name));
+        for file in files.iter().filter(|file| !used.contains(file)) {
+            storage.discard(&file.path_in(folder));
         }
     }
     for file in storage.list(STATES)? {

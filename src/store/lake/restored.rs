@@ -1,23 +1,18 @@
 //! Brings the columns of Delta tables that a RESTORE has taken back in line with the layout.
 
-use super::state::RootState;
 use super::transaction::Lake;
 use crate::rows::columnar::{Field, Recast};
 use crate::schema::plan::StoredType;
 use crate::store::catalog::RootId;
 
 impl Lake {
-    /// Gives them the recasts that they need, and returns whether there are any such tables.
-    pub(super) fn update_restored_columns(&self, root: RootId) -> bool {
-        let RootState {
-            schema, layouts, ..
-        } = self.root(root).clone();
-        let mut is_any_restored = false;
-        for (table, layout) in schema.tables.iter().zip(&layouts) {
+    /// Gives the restored tables of a root the recasts that they need. The next removal carries those out.
+    pub(super) fn update_restored_columns(&self, root: RootId) {
+        let root = self.root(root).clone();
+        for (table, layout) in root.schema.tables.iter().zip(&root.layouts) {
             if !self.state.borrow_mut().restored.remove(&table.name) {
                 continue;
             }
-            is_any_restored = true;
             let mut recasts = Vec::new();
             for set in &layout.columns {
                 let holders = set.siblings().chain([set.main]);
@@ -38,7 +33,6 @@ impl Lake {
                 self.state.borrow_mut().tables.remove(&table.name);
             }
         }
-        is_any_restored
     }
 
     fn has_other_type(&self, table: &str, field: &Field) -> bool {

@@ -2,14 +2,13 @@
 
 use foldhash::HashSet;
 
-use super::catalog::deletions;
-use super::catalog_files::{ledger_fields, ledger_list, shape_fields, shape_list};
-use super::files::{FileTable, Ids};
+use super::catalog_files::{deletions, ledger_fields, ledger_list, shape_fields, shape_list};
+use super::files::Ids;
 use super::outvoted::find_outvoted;
-use super::shredding::Shredding;
+use super::shredding::write_documents;
 use super::state::{LakeFormat, RootState};
 use super::transaction::Lake;
-use super::user_values::UserColumns;
+use super::user_values::user_values;
 use crate::base::error::Result;
 use crate::passes::Feed;
 use crate::reconcile::{DocumentId, HoldingEdit};
@@ -29,8 +28,6 @@ pub struct LakeTables<'l> {
     schema: Schema,
     /// The siblings that this command has added, as `table.column`.
     new_siblings: Vec<String>,
-    /// The user's columns stay while the tables are laid out again.
-    keeps_user_columns: bool,
 }
 
 impl<'l> LakeTables<'l> {
@@ -44,7 +41,6 @@ impl<'l> LakeTables<'l> {
             root: root.id,
             schema: schema.clone(),
             new_siblings: Vec::new(),
-            keeps_user_columns: false,
         };
         for step in steps {
             tables.take(step)?;
@@ -60,12 +56,12 @@ impl<'l> LakeTables<'l> {
         match step {
             Step::Heal(healing) => self.heal(healing),
             Step::Release(..) | Step::ForgetFingerprints => Ok(()),
-            Step::ForgetDeletions => deletions::forget(lake, self.root),
+            Step::ForgetDeletions => deletions::forget(&lake.tables, self.root),
             Step::Remove(documents) => self.remove(documents),
             Step::Restart(_) => {
                 lake.forget_documents(self.root);
-                self.forget_repeated_keys_where(|_| true)?;
-                self.clear()
+                lake.with_repeated_keys(|kept| kept.forget(self.root, |_| true))?;
+                self.clear(false)
             }
             Step::LayOut(layout) => self.lay_out(layout),
             Step::Rewrite(rewrite) => {
@@ -77,16 +73,14 @@ impl<'l> LakeTables<'l> {
 
     fn heal(&mut self, healing: &Healing) -> Result<()> {
         let lake = self.lake;
-        let mut stray_ids = Ids::default();
+        lake.update_restored_columns(self.root);
         if let Some(strays) = &healing.strays {
-            stray_ids = lake.stray_ids(self.root, strays)?;
+            let mut stray_ids = lake.stray_ids(self.root, strays)?;
             // A stored document that has stray rows is damaged, and loses them when it is written again.
             let ledger = lake.ledger(self.root)?;
             for document in ledger.documents() {
                 stray_ids.remove(ledger.id(document));
             }
-        }
-        if lake.update_restored_columns(self.root) || !stray_ids.is_empty() {
             self.remove_ids(&stray_ids)?;
         }
         lake.cache.damaged.borrow_mut().extend(&healing.damaged);
@@ -100,8 +94,20 @@ impl<'l> LakeTables<'l> {
     }
 
     /// A Delta table that no longer has a use stays, empty, since dropping it would be no commit.
-    fn clear(&mut self) -> Result<()> {
-        self.drop_files();
+    fn clear(&mut self, keeps_user_columns: bool) -> Result<()> {
+        let tables = &self.lake.tables;
+        for table in &self.schema.tables {
+            tables.change(&table.name, |files| {
+                let user_types = std::mem::take(&mut files.edit.user_types);
+                files.clear(files.edit.fields.clone());
+                if keeps_user_columns {
+                    files.edit.user_types = user_types;
+                }
+            });
+        }
+        tables.clear(&ledger_list(self.root), ledger_fields());
+        tables.clear(&shape_list(self.root), shape_fields());
+        self.lake.forget_ledger(self.root);
         self.schema = Schema::new(&self.schema.root);
         self.new_siblings.clear();
         self.lake.root_mut(self.root).layouts.clear();
@@ -111,15 +117,13 @@ impl<'l> LakeTables<'l> {
     /// Values in the user's columns go to the rows that have the same ids.
     fn lay_out(&mut self, layout: &Rewrite) -> Result<()> {
         let lake = self.lake;
-        let kept = self.user_values(&lake.documents(self.root)?)?;
-        // They are read by the ledger as it was.
+        let kept = user_values(lake, self.root, &lake.documents(self.root)?)?;
+        // The holdings must be read while the ledger is as it was.
         drop(lake.holdings(self.root)?);
-        // Their documents may get new ids.
+        // The documents that have repeated keys may get new ids.
         lake.with_repeated_keys(|kept| kept.has_changed |= !kept.values.is_empty())?;
-        self.keeps_user_columns = !kept.is_empty();
-        self.clear()?;
-        self.grow(&layout.inference);
-        self.keeps_user_columns = false;
+        self.clear(!kept.is_empty())?;
+        self.grow_tables(&layout.inference, !kept.is_empty());
         self.add(layout.spool.feed(), layout.to_write())?;
         kept.iter()
             .try_for_each(|values| values.restore(&lake.tables))
@@ -136,7 +140,7 @@ impl<'l> LakeTables<'l> {
         self.replace(&inputs.changes.removed, inputs.sources.feed(), to_write)?;
         lake.save_sources(&inputs.records);
         if let Some((field, deleted)) = inputs.deletions() {
-            deletions::keep(lake, self.root, &field, deleted)?;
+            deletions::keep(&lake.tables, load, self.root, &field, deleted)?;
         }
         for (document, values) in &inputs.overruled {
             let number = lake.numbering(self.root)?.number(*document);
@@ -165,8 +169,7 @@ impl<'l> LakeTables<'l> {
         let mut outvoted = Vec::new();
         let is_reloaded = commit.inputs.is_some() && !commit.schema.tables.is_empty();
         if lake.format == LakeFormat::Delta && is_reloaded && commit.changes_documents() {
-            let layouts = lake.root(self.root).layouts.clone();
-            outvoted = find_outvoted(lake, &self.schema, &layouts)?;
+            outvoted = find_outvoted(lake, self.root)?;
         }
         Ok(Applied {
             example_query: self.example_query(),
@@ -178,26 +181,26 @@ impl<'l> LakeTables<'l> {
 
     /// Makes and changes tables for a plan that extends the present one.
     pub fn grow(&mut self, inference: &Inference) {
+        self.grow_tables(inference, false);
+    }
+
+    fn grow_tables(&mut self, inference: &Inference, keeps_user_columns: bool) {
         let grown = self.grown(inference);
-        let known_tables = self.schema.tables.len();
         let before = std::mem::replace(&mut self.schema, inference.plan.schema.clone());
         let mut state = self.lake.root_mut(self.root);
         state.layouts.clear();
         for ((id, table), (layout, recasts)) in self.schema.tables.iter_mut_enumerated().zip(grown)
         {
-            let taken = before
-                .tables
-                .get(id)
-                .map_or(&[][..], |old| &old.user_columns);
+            let old = before.tables.get(id);
             for name in layout.extra_names() {
-                if !taken.contains(&name) {
+                if !old.is_some_and(|old| old.user_columns.contains(&name)) {
                     self.new_siblings.push(format!("{}.{name}", table.name));
                 }
             }
             table.user_columns = self.lake.taken_names(&table.name, &layout);
             self.lake.tables.change(&table.name, |files| {
                 // A table that a rebuild has left empty may have its name.
-                if id >= known_tables && !self.keeps_user_columns {
+                if old.is_none() && !keeps_user_columns {
                     files.clear(Vec::new());
                 }
                 files.edit.fields.clone_from(&layout.fields);
@@ -212,31 +215,21 @@ impl<'l> LakeTables<'l> {
         for table in &mut self.schema.tables {
             table.row_count = self.lake.tables.count_rows(&table.name)? as i64;
         }
-        self.lake
-            .root_mut(self.root)
-            .schema
-            .clone_from(&self.schema);
+        self.lake.root_mut(self.root).schema = self.schema.clone();
         Ok(())
     }
 
     /// The ledger, and the tables whose rows belong to a document. Each learns the field that says to which.
     pub(super) fn keyed_tables(&self) -> Vec<String> {
+        let tables = &self.lake.tables;
         let ledger = ledger_list(self.root);
-        self.lake.tables.change(&ledger, |files| {
-            files.edit.fields = ledger_fields();
-            files.edit.key = "__id__".into();
-        });
+        tables.set_fields(&ledger, ledger_fields());
+        tables.set_key(&ledger, "__id__");
         let mut names = vec![ledger];
-        for (table, layout) in self
-            .schema
-            .tables
-            .iter()
-            .zip(&self.lake.root(self.root).layouts)
-        {
+        let state = self.lake.root(self.root);
+        for (table, layout) in self.schema.tables.iter().zip(&state.layouts) {
             if let Some(key) = layout.document_key(table) {
-                self.lake
-                    .tables
-                    .change(&table.name, |files| files.edit.key = key.to_owned());
+                tables.set_key(&table.name, key);
                 names.push(table.name.clone());
             }
         }
@@ -246,57 +239,22 @@ impl<'l> LakeTables<'l> {
     /// The layouts that a plan needs, each with what that does to the stored rows.
     pub(super) fn grown(&self, inference: &Inference) -> Vec<(FieldLayout, Vec<Recast>)> {
         let limits = self.lake.table_limits();
+        let state = self.lake.root(self.root);
+        let known = &self.schema.tables;
         let mut grown = Vec::new();
         for (id, table) in inference.plan.schema.tables.iter_enumerated() {
-            let mut layout = self
-                .lake
-                .root(self.root)
-                .layouts
-                .get(id)
-                .cloned()
-                .unwrap_or_default();
-            let first_parent = self
-                .schema
-                .tables
-                .get(id)
-                .and_then(|old| old.parents.first());
-            let recasts = layout.grow(
-                id,
-                inference,
-                first_parent.map(|&parent| self.schema.tables[parent].name.as_str()),
-                &self.lake.foreign_columns(&table.name),
-                &limits,
-            );
+            let mut layout = state.layouts.get(id).cloned().unwrap_or_default();
+            let first_parent = known.get(id).and_then(|old| old.parents.first());
+            let first_parent = first_parent.map(|&parent| known[parent].name.as_str());
+            let foreign = self.lake.foreign_columns(&table.name);
+            let recasts = layout.grow(id, inference, first_parent, &foreign, &limits);
             grown.push((layout, recasts));
         }
         grown
     }
 
-    /// The user's columns go with the rows, unless their values are held.
-    fn empty(&self, files: &mut FileTable, fields: Vec<Field>) {
-        let user_types = std::mem::take(&mut files.edit.user_types);
-        files.clear(fields);
-        if self.keeps_user_columns {
-            files.edit.user_types = user_types;
-        }
-    }
-
-    fn drop_files(&self) {
-        let tables = &self.lake.tables;
-        for table in &self.schema.tables {
-            tables.change(&table.name, |files| {
-                self.empty(files, files.edit.fields.clone())
-            });
-        }
-        tables.change(&ledger_list(self.root), |files| {
-            files.clear(ledger_fields())
-        });
-        tables.change(&shape_list(self.root), |files| files.clear(shape_fields()));
-        self.lake.forget_ledger(self.root);
-    }
-
     /// Takes the rows and the entries of these ids out, and carries out the recasts that wait.
-    fn remove_ids(&mut self, ids: &Ids) -> Result<()> {
+    fn remove_ids(&self, ids: &Ids) -> Result<()> {
         self.lake.tables.remove(&self.keyed_tables(), ids)?;
         if !ids.is_empty() {
             self.lake.forget_ledger(self.root);
@@ -304,13 +262,12 @@ impl<'l> LakeTables<'l> {
         Ok(())
     }
 
-    fn remove_rows(&mut self, documents: &[DocumentId]) -> Result<()> {
+    fn remove_rows(&self, documents: &[DocumentId]) -> Result<()> {
         let mut ids = Ids::default();
         if !documents.is_empty() {
-            // They are read by the ledger as it was.
+            // The holdings must be read while the ledger is as it was.
             drop(self.lake.holdings(self.root)?);
-            let ledger = self.lake.ledger(self.root)?;
-            ids.extend(documents.iter().map(|&document| ledger.id(document).into()));
+            ids = self.lake.ledger(self.root)?.ids(documents);
         }
         let mut damaged = self.lake.cache.damaged.borrow_mut();
         for document in documents {
@@ -327,42 +284,11 @@ impl<'l> LakeTables<'l> {
         to_write: DocumentsToWrite,
     ) -> Result<()> {
         let updated = to_write.updated();
-        let kept = self.user_values(&updated)?;
+        let kept = user_values(self.lake, self.root, &updated)?;
         self.remove_rows(&[&updated, removed].concat())?;
         self.add(feed, to_write)?;
         kept.iter()
             .try_for_each(|values| values.restore(&self.lake.tables))
-    }
-
-    /// What the user's columns have in the rows of these documents.
-    fn user_values(&self, documents: &[DocumentId]) -> Result<Vec<UserColumns>> {
-        let mut kept = Vec::new();
-        for (table, layout) in self
-            .schema
-            .tables
-            .iter()
-            .zip(&self.lake.root(self.root).layouts.clone())
-        {
-            let names = self.lake.foreign_columns(&table.name);
-            if let Some(key) = layout
-                .document_key(table)
-                .filter(|_| !names.is_empty() && !documents.is_empty())
-            {
-                let ledger = self.lake.ledger(self.root)?;
-                let ids = documents
-                    .iter()
-                    .map(|&document| ledger.id(document).into())
-                    .collect();
-                kept.push(UserColumns::collect(
-                    &self.lake.tables,
-                    &table.name,
-                    &names,
-                    key,
-                    &ids,
-                )?);
-            }
-        }
-        Ok(kept)
     }
 
     fn forget_repeated_keys(&self, documents: &[DocumentId]) -> Result<()> {
@@ -370,20 +296,11 @@ impl<'l> LakeTables<'l> {
             return Ok(());
         }
         let numbering = self.lake.numbering(self.root)?;
-        let numbers: HashSet<i64> = documents
-            .iter()
-            .map(|&document| numbering.number(document))
-            .collect();
-        self.forget_repeated_keys_where(|number| numbers.contains(&number))
-    }
-
-    fn forget_repeated_keys_where(&self, is_gone: impl Fn(i64) -> bool) -> Result<()> {
-        self.lake.with_repeated_keys(|kept| {
-            let count = kept.values.len();
-            kept.values
-                .retain(|&(root, number, ..)| root != self.root.0 || !is_gone(number));
-            kept.has_changed |= kept.values.len() < count;
-        })
+        let numbers = documents.iter().map(|&document| numbering.number(document));
+        let numbers: HashSet<i64> = numbers.collect();
+        let is_gone = |number| numbers.contains(&number);
+        self.lake
+            .with_repeated_keys(|kept| kept.forget(self.root, is_gone))
     }
 
     fn forget(&self, documents: &[DocumentId]) -> Result<()> {
@@ -397,13 +314,9 @@ impl<'l> LakeTables<'l> {
         if let Some(last) = written.map(|fate| fate.document).max() {
             let numbering = self.lake.numbering(self.root)?;
             let layouts = self.lake.root(self.root).layouts.clone();
-            let shredding = Shredding {
-                tables: &self.lake.tables,
-                root: self.root,
-                layouts: &layouts,
-                number_of: &|document| numbering.number(document),
-            };
-            shredding.run(feed, to_write)?;
+            let number_of = |document| numbering.number(document);
+            let tables = &self.lake.tables;
+            write_documents(tables, self.root, &layouts, &number_of, feed, to_write)?;
             self.lake.forget_ledger(self.root);
             let mut state = self.lake.root_mut(self.root);
             state.next_number = state.next_number.max(numbering.number(last) + 1);
@@ -420,18 +333,15 @@ impl<'l> LakeTables<'l> {
         let is_used = |name: &String| self.schema.tables.iter().any(|table| table.name == *name);
         for table in before.tables.iter().filter(|table| !is_used(&table.name)) {
             let fields = Field::list(&[("__id__", StoredType::Text)]);
-            lake.tables.change(&table.name, |files| files.clear(fields));
+            lake.tables.clear(&table.name, fields);
         }
         Ok(())
     }
 
     fn example_query(&self) -> String {
-        let folder = format!(
-            "{}/{}",
-            self.lake.location.label().trim_end_matches('/'),
-            self.schema.tables[ROOT_TABLE].name
-        )
-        .replace('\'', "''");
+        let label = self.lake.location.label();
+        let table = &self.schema.tables[ROOT_TABLE].name;
+        let folder = format!("{}/{table}", label.trim_end_matches('/')).replace('\'', "''");
         match self.lake.format {
             LakeFormat::Parquet => {
                 format!("SELECT * FROM read_parquet('{folder}/*.parquet') LIMIT 5")

@@ -13,52 +13,42 @@ use crate::rows::columnar::{EncodedRows, FieldLayout, RowBuffer};
 use crate::schema::plan::TableId;
 use crate::store::catalog::{DocumentsToWrite, RootId};
 
-pub struct Shredding<'a> {
-    pub tables: &'a TableSet,
-    pub root: RootId,
-    pub layouts: &'a IndexSlice<TableId, [FieldLayout]>,
-    /// Gives a document's number in the ledger.
-    pub number_of: &'a (dyn Fn(DocumentId) -> i64 + Sync),
-}
+/// `number_of` gives a document's number in the ledger.
+pub fn write_documents(
+    tables: &TableSet,
+    root: RootId,
+    layouts: &IndexSlice<TableId, [FieldLayout]>,
+    number_of: &(dyn Fn(DocumentId) -> i64 + Sync),
+    feed: Feed,
+    to_write: DocumentsToWrite,
+) -> Result<()> {
+    let lists = [ledger_list(root), shape_list(root)];
+    tables.set_fields(&lists[0], ledger_fields());
+    tables.set_fields(&lists[1], shape_fields());
+    let planned = to_write.plan.schema.tables.iter().map(|table| &table.name);
+    let names: Vec<&str> = planned.chain(&lists).map(String::as_str).collect();
+    let ledger = names.len() - 2;
+    let shape_list = names.len() - 1;
 
-impl Shredding<'_> {
-    pub fn run(&self, feed: Feed, to_write: DocumentsToWrite) -> Result<()> {
-        let schema = &to_write.plan.schema;
-        let lists = [ledger_list(self.root), shape_list(self.root)];
-        self.tables
-            .change(&lists[0], |files| files.edit.fields = ledger_fields());
-        self.tables
-            .change(&lists[1], |files| files.edit.fields = shape_fields());
-        let names: Vec<&str> = schema
-            .tables
-            .iter()
-            .map(|table| &table.name)
-            .chain(&lists)
-            .map(String::as_str)
-            .collect();
-        let [ledger, shape_list] = [names.len() - 2, names.len() - 1];
-
-        let pass = ColumnarPass {
-            feed,
-            plan: to_write.plan,
-            layouts: self.layouts,
-            incoming: to_write.incoming,
+    let pass = ColumnarPass {
+        feed,
+        plan: to_write.plan,
+        layouts,
+        incoming: to_write.incoming,
+    };
+    let mut shapes = Shapes::read(tables, root)?;
+    let describe = |shredded: &Shredded| entries(shredded, to_write, number_of);
+    tables.append(&names, |add| {
+        let write = |rows: EncodedRows, entries| {
+            for (table, rows) in rows.tables.into_iter().enumerate() {
+                rows.map_or(Ok(()), |rows| add(table, rows))?;
+            }
+            add(shape_list, shapes.add(rows.shapes)?)?;
+            add(ledger, entries)
         };
-        let mut shapes = Shapes::read(self.tables, self.root)?;
-        let number_of = self.number_of;
-        let describe = |shredded: &Shredded| entries(shredded, to_write, number_of);
-        self.tables.append(&names, |add| {
-            let write = |rows: EncodedRows, entries| {
-                for (table, rows) in rows.tables.into_iter().enumerate() {
-                    rows.map_or(Ok(()), |rows| add(table, rows))?;
-                }
-                add(shape_list, shapes.add(rows.shapes)?)?;
-                add(ledger, entries)
-            };
-            let repeat_of = |arrival| to_write.repeat_of(arrival, Fate::is_written);
-            pass.run(repeat_of, Ok, describe, write)
-        })
-    }
+        let repeat_of = |arrival| to_write.repeat_of(arrival, Fate::is_written);
+        pass.run(repeat_of, Ok, describe, write)
+    })
 }
 
 fn entries(

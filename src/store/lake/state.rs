@@ -35,7 +35,7 @@ pub fn versions_path(load: i64) -> String {
     format!("_denest/versions/{load:010}.json")
 }
 
-/// It is small, and stays for ever, so that no number is given twice.
+/// The file that decides a load. It is small, and stays for ever, so that no number is given twice.
 #[derive(Serialize, Deserialize)]
 pub struct Decided {
     pub format: u32,
@@ -130,7 +130,7 @@ fn damaged(storage: &dyn Storage, path: &str, cause: &str) -> Error {
     .about(storage.label(path))
 }
 
-/// 0 before the first.
+/// The number of the last load that is decided; 0 before the first.
 pub fn last_decided(storage: &dyn Storage) -> Result<i64> {
     let listed = storage.list(LOADS)?;
     let numbers = listed
@@ -147,9 +147,8 @@ pub fn read_decided(storage: &dyn Storage, load: i64) -> Result<Decided> {
     let Version { format } = require_json(storage, &load_path(load))?;
     if format > FORMAT {
         let message = format!("it has format {format}, and this denest knows only {FORMAT}");
-        return Err(Error::database(message)
-            .about(storage.label(""))
-            .hint("upgrade denest"));
+        let error = Error::database(message).about(storage.label(""));
+        return Err(error.hint("upgrade denest"));
     }
     require_json(storage, &load_path(load))
 }

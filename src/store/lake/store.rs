@@ -1,12 +1,12 @@
 //! An open lake as a `Store`.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::catalog::{deletions, stored_rows};
-use super::catalog_files::ledger_list;
+use super::catalog_files::{Shapes, deletions, ledger_list};
 use super::files::CATALOG;
 use super::healing::find_outside_changes;
 use super::open::is_leftover;
+use super::reading::{ColumnCells, profile_columns, read_documents};
 use super::root_tables::LakeTables;
 use super::state::read_decided;
 use super::transaction::Lake;
@@ -16,9 +16,10 @@ use crate::base::parallel::map_waiting;
 use crate::base::value::Value;
 use crate::json::hash::ShortDigest;
 use crate::reconcile::{DocumentId, Holding, Membership};
+use crate::rows::columnar::{Cells, Field};
 use crate::rules::document::Recency;
 use crate::rules::document::identity::NaturalHash;
-use crate::schema::plan::{ColumnId, Limits, Part, Schema, TableId};
+use crate::schema::plan::{ColumnId, Limits, Part, ROOT_TABLE, Schema, TableId};
 use crate::store::catalog::{
     Applied, Commit, Documents, Entry, LoadRecord, OutsideChanges, Root, RootId, RowIds,
     SourceRecord, State, Store, StoredColumn, Visit,
@@ -83,9 +84,8 @@ impl Store for Lake {
             return Ok(root.documents()[0]);
         }
         let numbering = self.numbering(root)?;
-        Ok(numbering
-            .document(self.root(root).next_number)
-            .unwrap_or_default())
+        let next = numbering.document(self.root(root).next_number);
+        Ok(next.unwrap_or_default())
     }
 
     fn entries(
@@ -121,18 +121,13 @@ impl Store for Lake {
     }
 
     fn holds_any(&self, source: &SourceRecord) -> Result<bool> {
-        Ok(self
-            .holdings(source.root)?
-            .of_source(source.id)
-            .next()
-            .is_some())
+        let holdings = self.holdings(source.root)?;
+        Ok(holdings.of_source(source.id).next().is_some())
     }
 
     fn memberships(&self, document: DocumentId) -> Result<Vec<Membership>> {
-        Ok(self
-            .holdings(RootId::of(document))?
-            .of_document(document)
-            .to_vec())
+        let holdings = self.holdings(RootId::of(document))?;
+        Ok(holdings.of_document(document).to_vec())
     }
 
     fn deletions(
@@ -141,7 +136,7 @@ impl Store for Lake {
         field: &str,
         ids: Option<&[ShortDigest]>,
     ) -> Result<HashMap<ShortDigest, Recency>> {
-        deletions::find(self, root, field, ids)
+        deletions::find(&self.tables, root, field, ids)
     }
 
     fn read(
@@ -151,7 +146,7 @@ impl Store for Lake {
         documents: Documents,
         visit: &mut Visit,
     ) -> Result<()> {
-        stored_rows::read_documents(self, root, schema, documents, visit)
+        read_documents(self, root, schema, documents, visit)
     }
 
     fn latest_values(
@@ -163,11 +158,44 @@ impl Store for Lake {
         skips_repeats: bool,
         visit: &mut dyn FnMut(Value),
     ) -> Result<()> {
-        stored_rows::latest_values(self, root, column, limit, skips_repeats, visit)
+        let ledger = self.ledger(root)?;
+        let is_first = |document| {
+            ledger
+                .entry(document)
+                .is_some_and(|entry| entry.repeat == 0)
+        };
+        let latest = ledger.documents().rev();
+        let latest = latest.filter(|&document| !skips_repeats || is_first(document));
+        let latest = HashSet::from_iter(latest.take(limit).map(|document| ledger.id(document)));
+        let state = self.root(root);
+        let layout = &state.layouts[ROOT_TABLE];
+        let set = &layout.columns[column];
+        let mut names = vec!["__id__"];
+        names.extend(set.all().map(|field| layout.fields[field].name.as_str()));
+        let table = &state.schema.tables[ROOT_TABLE].name;
+        self.tables.read(table, Some(&names), |batch| {
+            let ids = Cells::of(&batch, "__id__")?;
+            let cells = ColumnCells::new(&batch, set, &layout.fields)?;
+            for row in (0..batch.num_rows()).filter(|&row| latest.contains(ids.bytes(row))) {
+                visit(cells.get(row).value());
+            }
+            Ok(())
+        })
     }
 
-    fn used_parts(&self, root: RootId, table: TableId, parts: Vec<Part>) -> Result<Vec<Part>> {
-        stored_rows::used_parts(self, root, table, parts)
+    fn used_parts(&self, root: RootId, table: TableId, mut parts: Vec<Part>) -> Result<Vec<Part>> {
+        let shapes = Shapes::read(&self.tables, root)?;
+        parts.retain(|part| shapes.with_part(part).next().is_some());
+        // The list does not say which table a shape is of. If one part is used, it is by this table or does no harm.
+        if parts.len() > 1 {
+            let name = &self.root(root).schema.tables[table].name;
+            let mut numbers = HashSet::default();
+            self.tables.each_row(name, ["__shape__"], |[cells], row| {
+                numbers.insert(cells.integer(row));
+            })?;
+            parts.retain(|part| shapes.with_part(part).any(|shape| numbers.contains(&shape)));
+        }
+        Ok(parts)
     }
 
     fn count_rows(&self, schema: &Schema, table: TableId) -> Result<i64> {
@@ -180,7 +208,18 @@ impl Store for Lake {
         table: TableId,
         visit: &mut dyn FnMut(RowIds),
     ) -> Result<()> {
-        stored_rows::each_row_id(self, &schema.tables[table].name, visit)
+        let table = &schema.tables[table].name;
+        let names = ["__id__", "__parent_id__"];
+        let mut number = 0;
+        self.tables.each_row(table, names, |[ids, parents], row| {
+            visit(RowIds {
+                number,
+                id: ids.string(row).unwrap_or_default(),
+                parent_id: parents.string(row),
+                is_orphan: false,
+            });
+            number += 1;
+        })
     }
 
     fn columns(
@@ -190,7 +229,28 @@ impl Store for Lake {
         table: TableId,
         with_profiles: bool,
     ) -> Result<Vec<StoredColumn>> {
-        stored_rows::columns(self, root, table, with_profiles)
+        let state = self.root(root);
+        let layout = &state.layouts[table];
+        let stored = |field: &Field| StoredColumn {
+            name: field.name.clone(),
+            declared: field.kind.sql(),
+            column: None,
+            profile: None,
+        };
+        let mut columns: Vec<StoredColumn> = layout.fields.iter().map(stored).collect();
+        for (column, set) in layout.columns.iter_enumerated() {
+            for field in set.all().chain([set.main]) {
+                columns[field].column = Some(column);
+            }
+        }
+        if with_profiles {
+            let name = &state.schema.tables[table].name;
+            let profiles = profile_columns(&self.tables, name, &layout.fields)?;
+            for (column, profile) in columns.iter_mut().zip(profiles) {
+                column.profile = Some(profile);
+            }
+        }
+        Ok(columns)
     }
 
     fn lost_tables(&self, schema: &Schema) -> Result<Vec<String>> {

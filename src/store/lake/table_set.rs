@@ -14,13 +14,23 @@ use super::state::GONE;
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::base::parallel::map_all;
-use crate::rows::columnar::{Field, RowBuffer, arrow_schema};
+use crate::rows::columnar::{Cells, Field, RowBuffer, arrow_schema};
 
 #[derive(Default)]
 pub struct OpenTable {
     pub files: FileTable,
     /// Only a Delta table that exists has one.
     pub version: Option<TableVersion>,
+}
+
+impl OpenTable {
+    /// A Parquet table, or a list of the catalog.
+    pub fn without_log(files: Vec<DataFile>, fields: Vec<Field>) -> Self {
+        Self {
+            files: FileTable::new(files, fields),
+            version: None,
+        }
+    }
 }
 
 pub fn is_list(table: &str) -> bool {
@@ -42,31 +52,36 @@ pub struct TableSet {
 impl TableSet {
     /// A table that is not there yet is made, empty.
     pub fn change<T>(&self, table: &str, change: impl FnOnce(&mut FileTable) -> T) -> T {
-        change(
-            &mut self
-                .open
-                .borrow_mut()
-                .entry(table.to_owned())
-                .or_default()
-                .files,
-        )
+        let mut open = self.open.borrow_mut();
+        change(&mut open.entry(table.to_owned()).or_default().files)
+    }
+
+    pub fn set_fields(&self, table: &str, fields: Vec<Field>) {
+        self.change(table, |files| files.edit.fields = fields);
+    }
+
+    /// `key` is the field that says which document a row belongs to.
+    pub fn set_key(&self, table: &str, key: &str) {
+        self.change(table, |files| files.edit.key = key.to_owned());
+    }
+
+    /// Takes every row out of a table, and gives it these fields.
+    pub fn clear(&self, table: &str, fields: Vec<Field>) {
+        self.change(table, |files| files.clear(fields));
+    }
+
+    pub fn scan(&self, table: &str, file: &DataFile) -> Result<Scan<'_>> {
+        Scan::open(&*self.staging.storage, table, file)
     }
 
     pub fn files(&self, table: &str) -> Vec<DataFile> {
         let open = self.open.borrow();
-        open.get(table)
-            .into_iter()
-            .flat_map(|open| open.files.files())
-            .cloned()
-            .collect()
+        let files = open.get(table).map(|open| open.files.files());
+        files.into_iter().flatten().cloned().collect()
     }
 
     pub fn count_rows(&self, table: &str) -> Result<u64> {
-        let counts = self
-            .files(table)
-            .into_iter()
-            .map(|file| count_rows(&*self.staging.storage, table, &file));
-        counts.sum()
+        count_rows(&*self.staging.storage, table, &self.files(table))
     }
 
     /// Visits every row, with only the named columns if there are names.
@@ -78,9 +93,23 @@ impl TableSet {
     ) -> Result<()> {
         for file in self.files(table) {
             self.monitor.check()?;
-            Scan::open(&*self.staging.storage, table, &file)?.read_all(names, &mut visit)?;
+            self.scan(table, &file)?.read_all(names, &mut visit)?;
         }
         Ok(())
+    }
+
+    /// Visits every row, as the named columns of its batch and its position there.
+    pub fn each_row<const N: usize>(
+        &self,
+        table: &str,
+        names: [&str; N],
+        mut visit: impl FnMut(&[Cells; N], usize),
+    ) -> Result<()> {
+        self.read(table, Some(&names), |batch| {
+            let columns = Cells::of_each(&batch, names)?;
+            (0..batch.num_rows()).for_each(|row| visit(&columns, row));
+            Ok(())
+        })
     }
 
     /// `produce` is given the function that takes rows for the table at a position of `tables`.
@@ -101,15 +130,9 @@ impl TableSet {
         Ok(())
     }
 
-    /// Gives a table these fields, and only the rows that `produce` brings.
-    pub fn replace(
-        &self,
-        table: &str,
-        fields: Vec<Field>,
-        produce: impl FnOnce(&mut dyn FnMut(RowBuffer) -> Result<()>) -> Result<()>,
-    ) -> Result<()> {
-        self.change(table, |files| files.clear(fields));
-        self.append(&[table], |add| produce(&mut |rows| add(0, rows)))
+    pub fn add_rows(&self, table: &str, fields: Vec<Field>, rows: RowBuffer) -> Result<()> {
+        self.set_fields(table, fields);
+        self.append(&[table], |add| add(0, rows))
     }
 
     /// Takes the rows of some documents out, and carries out the recasts that wait. Only the files that have such
@@ -147,16 +170,9 @@ impl TableSet {
         })?;
         let mut rewritten = rewritten.into_iter();
         for (_, files) in due {
-            files.kept = rewritten
-                .by_ref()
-                .take(files.kept.len())
-                .flatten()
-                .collect();
-            files.edit.added = rewritten
-                .by_ref()
-                .take(files.edit.added.len())
-                .flatten()
-                .collect();
+            for list in [&mut files.kept, &mut files.edit.added] {
+                *list = rewritten.by_ref().take(list.len()).flatten().collect();
+            }
             files.recasts_done = files.edit.recasts.len();
         }
         Ok(())
@@ -178,7 +194,7 @@ impl TableSet {
             let format = format_for(name, arrow_schema(&files.edit.fields))?;
             let mut batches = Vec::new();
             for file in &small {
-                Scan::open(&*self.staging.storage, name, file)?.read_all(None, |batch| {
+                self.scan(name, file)?.read_all(None, |batch| {
                     batches.push(batch);
                     Ok(())
                 })?;

@@ -1,7 +1,6 @@
 //! An open lake: the state that a command found, and what it has changed since.
 
 use std::cell::{Ref, RefCell, RefMut};
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -13,6 +12,7 @@ use super::catalog_files::{
 };
 use super::files::Storage;
 use super::location::Location;
+use super::log::TableLog;
 use super::state::{LakeFormat, LakeState, RootState, last_decided};
 use super::table_set::TableSet;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -22,7 +22,7 @@ use crate::schema::notes::Note;
 use crate::schema::plan::{Limits, Schema, Spelling, Table};
 use crate::store::catalog::{Entry, RootId, SourceRecord};
 
-/// Each is read when it is first needed.
+/// The catalog's lists in memory. Each is read when it is first needed.
 #[derive(Default)]
 pub(super) struct CatalogCache {
     numberings: RefCell<HashMap<RootId, Arc<Numbering>>>,
@@ -45,6 +45,8 @@ pub struct Lake {
     pub notes: Vec<Note>,
     pub(super) location: Location,
     pub(super) path: PathBuf,
+    /// Only for Delta.
+    pub(super) log: Option<Box<dyn TableLog>>,
     pub last_load: i64,
     pub(super) state: RefCell<LakeState>,
     pub(super) tables: TableSet,
@@ -56,7 +58,7 @@ impl Lake {
         &*self.tables.staging.storage
     }
 
-    /// Adds those that are new.
+    /// Stores the records of sources, which may be new.
     pub fn save_sources<'r>(&self, records: impl IntoIterator<Item = &'r SourceRecord>) {
         let sources = &mut self.state.borrow_mut().sources;
         for record in records {
@@ -75,13 +77,11 @@ impl Lake {
         let Some(version) = &table.version else {
             return self.format == LakeFormat::Parquet && !table.files.found.is_empty();
         };
-        let mut fields = table.files.edit.fields.iter();
         // A column that a RESTORE has taken reads as NULL, which is damage to the documents that had a value.
-        self.state.borrow().restored.contains(name)
-            || fields.all(|field| version.columns.contains(&field.name))
+        self.state.borrow().restored.contains(name) || version.has_all(&table.files.edit.fields)
     }
 
-    /// With no name taken.
+    /// The limits of the lake's format, with no name taken.
     pub(super) fn table_limits(&self) -> Limits {
         Limits::columnar(Spelling {
             is_folder: true,
@@ -93,11 +93,7 @@ impl Lake {
     pub(super) fn foreign_columns(&self, table: &str) -> Vec<String> {
         let open = self.tables.open.borrow();
         let types = open.get(table).map(|open| &open.files.edit.user_types);
-        types
-            .into_iter()
-            .flat_map(BTreeMap::keys)
-            .cloned()
-            .collect()
+        types.map_or(Vec::new(), |types| types.keys().cloned().collect())
     }
 
     /// The names that no key may take: the siblings, and the user's columns.
@@ -108,11 +104,8 @@ impl Lake {
     /// A foreign column in a root's tables, as `table.column`.
     pub fn a_foreign_column(&self, schema: &Schema) -> Option<String> {
         let first = |table: &Table| {
-            Some(format!(
-                "{}.{}",
-                table.name,
-                self.foreign_columns(&table.name).first()?
-            ))
+            let column = self.foreign_columns(&table.name).into_iter().next()?;
+            Some(format!("{}.{column}", table.name))
         };
         schema.tables.iter().find_map(first)
     }
@@ -130,40 +123,30 @@ impl Lake {
 
     /// Roots are numbered from 1.
     pub(super) fn root(&self, root: RootId) -> Ref<'_, RootState> {
-        Ref::map(self.state.borrow(), |state| {
-            &state.roots[root.0 as usize - 1]
-        })
+        let position = root.0 as usize - 1;
+        Ref::map(self.state.borrow(), |state| &state.roots[position])
     }
 
     pub(super) fn root_mut(&self, root: RootId) -> RefMut<'_, RootState> {
-        RefMut::map(self.state.borrow_mut(), |state| {
-            &mut state.roots[root.0 as usize - 1]
-        })
+        let position = root.0 as usize - 1;
+        RefMut::map(self.state.borrow_mut(), |state| &mut state.roots[position])
     }
 
     pub(super) fn ledger(&self, root: RootId) -> Result<Rc<RootLedger>> {
-        if let Some(ledger) = self.cache.ledgers.borrow().get(&root) {
+        let mut ledgers = self.cache.ledgers.borrow_mut();
+        if let Some(ledger) = ledgers.get(&root) {
             return Ok(Rc::clone(ledger));
         }
-        let numbering = self.cache.numberings.borrow().get(&root).cloned();
-        let ledger = Rc::new(RootLedger::read(
-            &self.tables,
-            root,
-            self.root(root).next_number,
-            numbering,
-        )?);
-        self.cache
-            .numberings
-            .borrow_mut()
-            .insert(root, Arc::clone(&ledger.numbering));
-        self.cache
-            .ledgers
-            .borrow_mut()
-            .insert(root, Rc::clone(&ledger));
+        let mut numberings = self.cache.numberings.borrow_mut();
+        let numbering = numberings.get(&root).cloned();
+        let next = self.root(root).next_number;
+        let ledger = Rc::new(RootLedger::read(&self.tables, root, next, numbering)?);
+        numberings.insert(root, Arc::clone(&ledger.numbering));
+        ledgers.insert(root, Rc::clone(&ledger));
         Ok(ledger)
     }
 
-    /// With what an audit has found.
+    /// A document's entry, marked as damaged if an audit has found it so.
     pub(super) fn entry(&self, ledger: &RootLedger, document: DocumentId) -> Option<Entry> {
         let is_damaged = self.cache.damaged.borrow().contains(&document);
         Some(Entry {
@@ -173,7 +156,7 @@ impl Lake {
         })
     }
 
-    /// After its files have changed.
+    /// Call it when the ledger's files have changed.
     pub(super) fn forget_ledger(&self, root: RootId) {
         self.cache.ledgers.borrow_mut().remove(&root);
     }
@@ -184,7 +167,8 @@ impl Lake {
     }
 
     pub(super) fn holdings(&self, root: RootId) -> Result<RefMut<'_, RootHoldings>> {
-        if !self.cache.holdings.borrow().contains_key(&root) {
+        let mut all = self.cache.holdings.borrow_mut();
+        if !all.contains_key(&root) {
             let written_by = match self.format {
                 _ if !self.recalls_sources => i64::MAX,
                 LakeFormat::Parquet => 0,
@@ -192,11 +176,9 @@ impl Lake {
             };
             let holdings =
                 RootHoldings::read(&self.tables, root, &*self.ledger(root)?, written_by)?;
-            self.cache.holdings.borrow_mut().insert(root, holdings);
+            all.insert(root, holdings);
         }
-        Ok(RefMut::map(self.cache.holdings.borrow_mut(), |all| {
-            all.entry(root).or_default()
-        }))
+        Ok(RefMut::map(all, |all| all.entry(root).or_default()))
     }
 
     /// A snapshot is never loaded into again, so it needs no holdings.
@@ -207,15 +189,12 @@ impl Lake {
         Ok(())
     }
 
-    /// For a root that loses all its documents.
+    /// Drops the holdings and the known damage of a root that loses all its documents.
     pub(super) fn forget_documents(&self, root: RootId) {
         self.cache.holdings.borrow_mut().remove(&root);
-        self.cache
-            .damaged
-            .borrow_mut()
-            .retain(|&document| RootId::of(document) != root);
-        self.tables
-            .change(&holdings_list(root), |files| files.clear(Vec::new()));
+        let mut damaged = self.cache.damaged.borrow_mut();
+        damaged.retain(|&document| RootId::of(document) != root);
+        self.tables.clear(&holdings_list(root), Vec::new());
     }
 
     pub(super) fn with_rejects(&self, work: impl FnOnce(&mut Rejects) -> Result<()>) -> Result<()> {
@@ -244,12 +223,8 @@ impl Lake {
         if let Some(mut rejects) = self.cache.rejects.take() {
             rejects.write(&self.tables)?;
         }
-        let Some(kept) = self
-            .cache
-            .repeated_keys
-            .take()
-            .filter(|kept| kept.has_changed)
-        else {
+        let kept = self.cache.repeated_keys.take();
+        let Some(kept) = kept.filter(|kept| kept.has_changed) else {
             return Ok(());
         };
         kept.write(&self.tables, |root, number| {

@@ -7,10 +7,13 @@ use arrow_schema::{FieldRef, Schema};
 use arrow_select::interleave::interleave;
 use foldhash::HashMap;
 
-use super::files::{DataFile, Ids, Output, Scan, with_types};
+use super::files::{DataFile, Ids, Output, with_types};
 use super::table_set::TableSet;
+use super::transaction::Lake;
 use crate::base::error::Result;
+use crate::reconcile::DocumentId;
 use crate::rows::columnar::{Cells, FileFormat};
+use crate::store::catalog::RootId;
 
 struct UserColumn {
     field: FieldRef,
@@ -20,14 +23,54 @@ struct UserColumn {
     places: HashMap<Box<[u8]>, (usize, usize)>,
 }
 
+/// What the user's columns have in some rows of one table.
 pub struct UserColumns {
     table: String,
     columns: indexmap::IndexMap<String, UserColumn>,
 }
 
+/// One for each of a root's tables that has such columns, with their values in the rows of these documents.
+pub fn user_values(
+    lake: &Lake,
+    root: RootId,
+    documents: &[DocumentId],
+) -> Result<Vec<UserColumns>> {
+    let mut kept = Vec::new();
+    let state = lake.root(root);
+    for (table, layout) in state.schema.tables.iter().zip(&state.layouts) {
+        let names = lake.foreign_columns(&table.name);
+        if let Some(key) = layout.document_key(table)
+            && !names.is_empty()
+            && !documents.is_empty()
+        {
+            let ids = lake.ledger(root)?.ids(documents);
+            let values = UserColumns::collect(&lake.tables, &table.name, &names, key, &ids)?;
+            kept.push(values);
+        }
+    }
+    Ok(kept)
+}
+
+impl UserColumn {
+    fn new(field: &FieldRef) -> Self {
+        Self {
+            field: Arc::new(field.as_ref().clone().with_nullable(true)),
+            arrays: vec![new_null_array(field.data_type(), 1)],
+            places: HashMap::default(),
+        }
+    }
+
+    /// Its values for the rows that have these ids.
+    fn values(&self, ids: &Cells, rows: usize) -> Result<ArrayRef> {
+        let place = |row| self.places.get(ids.bytes(row)).copied().unwrap_or_default();
+        let sources: Vec<&dyn Array> = self.arrays.iter().map(AsRef::as_ref).collect();
+        Ok(interleave(&sources, &Vec::from_iter((0..rows).map(place)))?)
+    }
+}
+
 impl UserColumns {
     /// Takes the values in `names` from the rows whose field `key` has one of these ids.
-    pub fn collect(
+    fn collect(
         tables: &TableSet,
         table: &str,
         names: &[String],
@@ -35,11 +78,8 @@ impl UserColumns {
         ids: &Ids,
     ) -> Result<Self> {
         let mut columns = indexmap::IndexMap::new();
-        let wanted: Vec<&str> = names
-            .iter()
-            .map(String::as_str)
-            .chain(["__id__", key])
-            .collect();
+        let mut wanted = vec!["__id__", key];
+        wanted.extend(names.iter().map(String::as_str));
         let types = tables.change(table, |files| files.edit.user_types.clone());
         tables.read(table, Some(&wanted), |batch| {
             let batch = with_types(batch, &types)?;
@@ -51,17 +91,12 @@ impl UserColumns {
                 if !names.contains(field.name()) || rows.peek().is_none() {
                     continue;
                 }
-                let column: &mut UserColumn =
-                    columns
-                        .entry(field.name().clone())
-                        .or_insert_with(|| UserColumn {
-                            field: Arc::new(field.as_ref().clone().with_nullable(true)),
-                            arrays: vec![new_null_array(field.data_type(), 1)],
-                            places: HashMap::default(),
-                        });
-                column.places.extend(
-                    rows.map(|row| (row_ids.bytes(row).into(), (column.arrays.len(), row))),
-                );
+                let column = columns.entry(field.name().clone());
+                let column = column.or_insert_with(|| UserColumn::new(field));
+                for row in rows {
+                    let place = (column.arrays.len(), row);
+                    column.places.insert(row_ids.bytes(row).into(), place);
+                }
                 column.arrays.push(array.clone());
             }
             Ok(())
@@ -86,21 +121,15 @@ impl UserColumns {
     }
 
     fn with_values(&self, tables: &TableSet, file: &DataFile) -> Result<Vec<DataFile>> {
-        let scan = Scan::open(&*tables.staging.storage, &self.table, file)?;
-        if self
-            .columns
-            .keys()
-            .any(|name| scan.schema().field_with_name(name).is_ok())
-        {
+        let scan = tables.scan(&self.table, file)?;
+        let is_there = |name: &String| scan.schema().field_with_name(name).is_ok();
+        if self.columns.keys().any(is_there) {
             // An earlier step of this load has given them back already.
             return Ok(vec![file.clone()]);
         }
-        let fields = scan
-            .schema()
-            .fields()
-            .iter()
-            .chain(self.columns.values().map(|column| &column.field));
-        let schema = Arc::new(Schema::new(fields.cloned().collect::<Vec<_>>()));
+        let mut fields = scan.schema().fields().to_vec();
+        fields.extend(self.columns.values().map(|column| column.field.clone()));
+        let schema = Arc::new(Schema::new(fields));
         let format = FileFormat::new(schema.clone())?;
         let mut output = Output::new(&tables.staging, &self.table, &format);
         for group in scan.groups() {
@@ -109,19 +138,7 @@ impl UserColumns {
                 let ids = Cells::of(&batch, "__id__")?;
                 let mut arrays = batch.columns().to_vec();
                 for column in self.columns.values() {
-                    let place = |row| {
-                        column
-                            .places
-                            .get(ids.bytes(row))
-                            .copied()
-                            .unwrap_or_default()
-                    };
-                    let sources: Vec<&dyn Array> =
-                        column.arrays.iter().map(AsRef::as_ref).collect();
-                    arrays.push(interleave(
-                        &sources,
-                        &(0..batch.num_rows()).map(place).collect::<Vec<_>>(),
-                    )?);
+                    arrays.push(column.values(&ids, batch.num_rows())?);
                 }
                 batches.push(RecordBatch::try_new(schema.clone(), arrays)?);
                 Ok(())

@@ -9,7 +9,7 @@ use crate::base::error::Result;
 use crate::reconcile::{
     DocumentId, Fingerprint, Holding, HoldingChange, HoldingEdit, Membership, SourceId,
 };
-use crate::rows::columnar::{Cells, Field, RowBuffer, TypedValue};
+use crate::rows::columnar::{Field, RowBuffer, TypedValue};
 use crate::rules::document::identity::NaturalHash;
 use crate::schema::plan::StoredType;
 use crate::store::catalog::RootId;
@@ -37,25 +37,17 @@ pub fn holding_fields() -> Vec<Field> {
 
 /// `number` is that of the document in the ledger.
 pub fn push_holding(rows: &mut RowBuffer, number: i64, held: &Membership) {
-    let Membership {
-        source,
-        line,
-        holding,
-    } = held;
+    let holding = &held.holding;
+    let fingerprint = holding.fingerprint.bytes();
+    let natural = holding.natural.map(|natural| natural.0.get());
+    let left_in = holding.left_in.map(|load| load.get().into());
     rows.push_row(&[
         TypedValue::Integer(number),
-        TypedValue::Integer(source.0),
-        TypedValue::Integer(*line as i64),
-        holding
-            .fingerprint
-            .bytes()
-            .map_or(TypedValue::Null, |bytes| TypedValue::Binary(bytes)),
-        holding.natural.map_or(TypedValue::Null, |natural| {
-            TypedValue::Integer(natural.0.get())
-        }),
-        holding.left_in.map_or(TypedValue::Null, |load| {
-            TypedValue::Integer(load.get().into())
-        }),
+        TypedValue::Integer(held.source.0),
+        TypedValue::Integer(held.line as i64),
+        fingerprint.map_or(TypedValue::Null, |bytes| TypedValue::Binary(bytes)),
+        natural.map_or(TypedValue::Null, TypedValue::Integer),
+        left_in.map_or(TypedValue::Null, TypedValue::Integer),
         TypedValue::Boolean(holding.is_kept),
     ]);
 }
@@ -79,39 +71,33 @@ impl RootHoldings {
         written_by: i64,
     ) -> Result<Self> {
         let mut holdings = Self::default();
-        tables.read(&holdings_list(root), None, |batch| {
-            let [number, source, line, fingerprint, natural, left, is_kept] =
-                Cells::of_each(&batch, FIELDS.map(|(name, _)| name))?;
-            for row in 0..batch.num_rows() {
-                let Some(document) = ledger.numbering.document(number.integer(row)) else {
-                    continue;
-                };
-                let is_known = ledger
-                    .changed_load(document)
-                    .is_some_and(|load| load <= written_by);
-                let fingerprint = fingerprint.bytes(row).try_into().ok().filter(|_| is_known);
-                let holding = Holding {
-                    document,
-                    natural: NonZeroI64::new(natural.integer(row)).map(NaturalHash),
-                    fingerprint: Fingerprint(fingerprint.unwrap_or_default()),
-                    left_in: NonZeroU32::new(left.integer(row) as u32),
-                    is_kept: is_kept.integer(row) != 0,
-                };
-                let known = holdings.add(Membership {
-                    source: SourceId(source.integer(row)),
-                    line: line.integer(row) as u64,
-                    holding,
-                });
-                known.left_in = holding.left_in;
-                known.is_kept = holding.is_kept;
-            }
-            Ok(())
+        let names = FIELDS.map(|(name, _)| name);
+        tables.each_row(&holdings_list(root), names, |columns, row| {
+            let [number, source, line, fingerprint, natural, left, is_kept] = columns;
+            let Some(document) = ledger.numbering.document(number.integer(row)) else {
+                return;
+            };
+            let changed_in = ledger.changed_load(document);
+            let is_known = changed_in.is_some_and(|load| load <= written_by);
+            let fingerprint = fingerprint.bytes(row).try_into().ok().filter(|_| is_known);
+            let holding = Holding {
+                document,
+                natural: NonZeroI64::new(natural.integer(row)).map(NaturalHash),
+                fingerprint: Fingerprint(fingerprint.unwrap_or_default()),
+                left_in: NonZeroU32::new(left.integer(row) as u32),
+                is_kept: is_kept.integer(row) != 0,
+            };
+            let known = holdings.add(Membership {
+                source: SourceId(source.integer(row)),
+                line: line.integer(row) as u64,
+                holding,
+            });
+            known.left_in = holding.left_in;
+            known.is_kept = holding.is_kept;
         })?;
         for document in ledger.documents() {
             if holdings.of_document(document).is_empty()
-                && ledger
-                    .changed_load(document)
-                    .is_some_and(|load| load > written_by)
+                && ledger.changed_load(document) > Some(written_by)
                 && let Some(entry) = ledger.entry(document)
             {
                 let holding = Holding {
@@ -131,14 +117,15 @@ impl RootHoldings {
     }
 
     pub fn write(&self, tables: &TableSet, root: RootId, numbering: &Numbering) -> Result<()> {
-        let fields = holding_fields();
-        tables.replace(&holdings_list(root), fields.clone(), |add| {
+        let list = holdings_list(root);
+        tables.clear(&list, holding_fields());
+        tables.append(&[&list], |add| {
             for stretch in self.by_document.chunks(BUFFER_ROWS) {
-                let mut rows = RowBuffer::new(&fields);
+                let mut rows = RowBuffer::new(&holding_fields());
                 for held in stretch.iter().flatten() {
                     push_holding(&mut rows, numbering.number(held.holding.document), held);
                 }
-                add(rows)?;
+                add(0, rows)?;
             }
             Ok(())
         })
@@ -173,10 +160,8 @@ impl RootHoldings {
             // Most documents have one source, and a `Vec` would begin with room for four.
             holders.reserve_exact(usize::from(holders.is_empty()));
             holders.push(new);
-            self.candidates
-                .entry(new.source)
-                .or_default()
-                .push(document);
+            let candidates = self.candidates.entry(new.source).or_default();
+            candidates.push(document);
         }
         let holding = &mut holders[position].holding;
         if new.holding.fingerprint.bytes().is_some() {

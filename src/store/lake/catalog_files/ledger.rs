@@ -7,6 +7,7 @@ use crate::reconcile::{DocumentId, SourceId};
 use crate::rows::columnar::{Cells, Field, RowBuffer, TypedValue};
 use crate::schema::plan::StoredType;
 use crate::store::catalog::{Documents, Entry, NewEntry, RootId};
+use crate::store::lake::files::Ids;
 use crate::store::lake::table_set::TableSet;
 
 const FIELDS: [(&str, StoredType); 11] = [
@@ -33,14 +34,13 @@ pub fn ledger_fields() -> Vec<Field> {
 
 /// `bytes` is the length of the document's JSON.
 pub fn push_entry(rows: &mut RowBuffer, number: i64, entry: &NewEntry, bytes: usize) {
+    let seed = entry.seed.map(str::as_bytes);
     rows.push_row(&[
         TypedValue::Integer(number),
         TypedValue::Text(entry.id),
         entry.digest().map_or(TypedValue::Null, TypedValue::Binary),
         entry.natural_id.map_or(TypedValue::Null, TypedValue::Text),
-        entry
-            .seed
-            .map_or(TypedValue::Null, |seed| TypedValue::Text(seed.as_bytes())),
+        seed.map_or(TypedValue::Null, TypedValue::Text),
         TypedValue::Integer(entry.origin.repeat.into()),
         TypedValue::Integer(entry.row_count as i64),
         TypedValue::Integer(bytes as i64),
@@ -62,10 +62,10 @@ pub struct Numbering {
 impl Numbering {
     pub fn number(&self, document: DocumentId) -> i64 {
         let place = document.place();
-        self.found
-            .get(place)
-            .copied()
-            .unwrap_or_else(|| self.first_new + (place - self.found.len()) as i64)
+        match self.found.get(place) {
+            Some(&number) => number,
+            None => self.first_new + (place - self.found.len()) as i64,
+        }
     }
 
     /// `None` for a number that had left the ledger before the command.
@@ -106,22 +106,19 @@ impl RootLedger {
         let mut numbered = Vec::new();
         tables.read(&ledger_list(root), None, |batch| {
             let chunk = Cells::of_each(&batch, FIELDS.map(|(name, _)| name))?;
-            numbered.extend(
-                (0..batch.num_rows())
-                    .map(|row| (chunk[0].integer(row), chunks.len() as u32, row as u32)),
-            );
+            for row in 0..batch.num_rows() {
+                numbered.push((chunk[0].integer(row), chunks.len() as u32, row as u32));
+            }
             chunks.push(chunk);
             Ok(())
         })?;
         numbered.sort();
         let numbering = numbering.unwrap_or_else(|| {
-            let found = numbered.iter().map(|&(number, ..)| number).collect();
-            Numbering {
+            Arc::new(Numbering {
                 root,
-                found,
+                found: numbered.iter().map(|&(number, ..)| number).collect(),
                 first_new: next_number,
-            }
-            .into()
+            })
         });
         let mut rows = Vec::new();
         for (number, chunk, row) in numbered {
@@ -168,6 +165,13 @@ impl RootLedger {
             .map_or(&[], |([_, id, ..], row)| id.bytes(row))
     }
 
+    pub fn ids(&self, documents: &[DocumentId]) -> Ids {
+        documents
+            .iter()
+            .map(|&document| self.id(document).into())
+            .collect()
+    }
+
     pub fn id_of_number(&self, number: i64) -> Option<String> {
         Some(self.entry(self.numbering.document(number)?)?.id)
     }
@@ -187,22 +191,9 @@ impl RootLedger {
     }
 
     pub fn entry(&self, document: DocumentId) -> Option<Entry> {
-        let (
-            [
-                _,
-                id,
-                digest,
-                natural_id,
-                seed,
-                repeat,
-                row_count,
-                _,
-                source,
-                line,
-                load,
-            ],
-            row,
-        ) = self.row(document)?;
+        let (columns, row) = self.row(document)?;
+        let [_, id, digest, natural_id, seed, repeat, row_count, ..] = columns;
+        let [.., source, line, load] = columns;
         Some(Entry {
             document,
             id: id.string(row)?,

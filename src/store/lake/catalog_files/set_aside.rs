@@ -11,7 +11,6 @@ use crate::rows::columnar::{Cells, Field, RowBuffer, TypedValue};
 use crate::rules::document::Overruled;
 use crate::schema::plan::StoredType;
 use crate::store::catalog::{Purge, Reject, RootId};
-use crate::store::lake::files::Scan;
 use crate::store::lake::table_set::TableSet;
 
 const MOST_WAITING_BYTES: usize = 32 << 20;
@@ -40,10 +39,8 @@ impl Rejects {
 
     pub fn read(tables: &TableSet) -> Result<Self> {
         let mut hashes = HashSet::default();
-        tables.read(Self::TABLE, Some(&["hash"]), |batch| {
-            let cells = Cells::of(&batch, "hash")?;
-            hashes.extend((0..batch.num_rows()).filter_map(|row| cells.string(row)));
-            Ok(())
+        tables.each_row(Self::TABLE, ["hash"], |[cells], row| {
+            hashes.extend(cells.string(row));
         })?;
         Ok(Self {
             hashes,
@@ -71,10 +68,9 @@ impl Rejects {
             TypedValue::Text(hash.as_bytes()),
         ]);
         if self.waiting.size() > MOST_WAITING_BYTES {
-            self.write(tables)
-        } else {
-            Ok(())
+            self.write(tables)?;
         }
+        Ok(())
     }
 
     /// Writes the table afresh.
@@ -83,12 +79,12 @@ impl Rejects {
         self.hashes.clear();
         let files = tables.files(Self::TABLE);
         if !files.is_empty() {
-            tables.change(Self::TABLE, |files| files.clear(Self::fields()));
+            tables.clear(Self::TABLE, Self::fields());
         }
         for file in files {
             tables.monitor.check()?;
-            Scan::open(&*tables.staging.storage, Self::TABLE, &file)?
-                .read_all(None, |batch| self.keep_purged(tables, &batch, purge))?;
+            let scan = tables.scan(Self::TABLE, &file)?;
+            scan.read_all(None, |batch| self.keep_purged(tables, &batch, purge))?;
         }
         Ok(())
     }
@@ -127,8 +123,7 @@ impl Rejects {
             return Ok(());
         }
         let rows = std::mem::replace(&mut self.waiting, RowBuffer::new(&Self::fields()));
-        tables.change(Self::TABLE, |files| files.edit.fields = Self::fields());
-        tables.append(&[Self::TABLE], |add| add(0, rows))
+        tables.add_rows(Self::TABLE, Self::fields(), rows)
     }
 }
 
@@ -145,18 +140,11 @@ impl RepeatedKeys {
 
     pub fn read(tables: &TableSet) -> Result<Self> {
         let mut values = BTreeSet::new();
-        tables.read(Self::TABLE, None, |batch| {
-            let [root, number, path, value] =
-                Cells::of_each(&batch, ["root", "document", "path", "value"])?;
-            for row in 0..batch.num_rows() {
-                values.insert((
-                    root.integer(row),
-                    number.integer(row),
-                    path.string(row).unwrap_or_default(),
-                    value.string(row).unwrap_or_default(),
-                ));
-            }
-            Ok(())
+        let names = ["root", "document", "path", "value"];
+        tables.each_row(Self::TABLE, names, |[root, number, path, value], row| {
+            let path = path.string(row).unwrap_or_default();
+            let value = value.string(row).unwrap_or_default();
+            values.insert((root.integer(row), number.integer(row), path, value));
         })?;
         Ok(Self {
             values,
@@ -167,10 +155,17 @@ impl RepeatedKeys {
     pub fn add(&mut self, root: RootId, number: i64, overruled: &Overruled) {
         for (path, value) in overruled {
             let value = String::from_utf8_lossy(&strict::encode(value)).into_owned();
-            self.has_changed |= self
-                .values
-                .insert((root.0, number, path.to_string(), value));
+            let entry = (root.0, number, path.to_string(), value);
+            self.has_changed |= self.values.insert(entry);
         }
+    }
+
+    /// Drops the values of those documents of a root whose number `is_gone`.
+    pub fn forget(&mut self, root: RootId, is_gone: impl Fn(i64) -> bool) {
+        let count = self.values.len();
+        self.values
+            .retain(|&(owner, number, ..)| owner != root.0 || !is_gone(number));
+        self.has_changed |= self.values.len() < count;
     }
 
     pub fn purge(&mut self, purge: &mut Purge) {
@@ -206,17 +201,16 @@ impl RepeatedKeys {
         let mut rows = RowBuffer::new(&Self::fields());
         for (root, number, path, value) in &self.values {
             if let Some(id) = id_of(RootId(*root), *number)? {
-                let [id, path, value] =
-                    [&id, path, value].map(|text| TypedValue::Text(text.as_bytes()));
                 rows.push_row(&[
-                    id,
-                    path,
-                    value,
+                    TypedValue::Text(id.as_bytes()),
+                    TypedValue::Text(path.as_bytes()),
+                    TypedValue::Text(value.as_bytes()),
                     TypedValue::Integer(*root),
                     TypedValue::Integer(*number),
                 ]);
             }
         }
-        tables.replace(Self::TABLE, Self::fields(), |add| add(rows))
+        tables.clear(Self::TABLE, Self::fields());
+        tables.add_rows(Self::TABLE, Self::fields(), rows)
     }
 }

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::base::error::{Error, Result};
-use crate::rows::columnar::{Cells, Field, RowBuffer, TypedValue};
+use crate::rows::columnar::{Field, RowBuffer, TypedValue};
 use crate::schema::plan::{Encoding, Part, Shape, StoredType};
 use crate::store::catalog::RootId;
 use crate::store::lake::table_set::TableSet;
@@ -13,10 +13,7 @@ pub fn shape_list(root: RootId) -> String {
 }
 
 pub fn shape_fields() -> Vec<Field> {
-    vec![
-        Field::new("number", StoredType::Integer),
-        Field::new("shape", StoredType::Text),
-    ]
+    Field::list(&[("number", StoredType::Integer), ("shape", StoredType::Text)])
 }
 
 #[derive(Default)]
@@ -25,14 +22,11 @@ pub struct Shapes(HashMap<i64, String>);
 impl Shapes {
     pub fn read(tables: &TableSet, root: RootId) -> Result<Self> {
         let mut shapes = Self::default();
-        tables.read(&shape_list(root), None, |batch| {
-            let numbers = Cells::of(&batch, "number")?;
-            let texts = Cells::of(&batch, "shape")?;
-            shapes.0.extend(
-                (0..batch.num_rows())
-                    .filter_map(|row| Some((numbers.integer(row), texts.string(row)?))),
-            );
-            Ok(())
+        let names = ["number", "shape"];
+        tables.each_row(&shape_list(root), names, |[numbers, texts], row| {
+            if let Some(text) = texts.string(row) {
+                shapes.0.insert(numbers.integer(row), text);
+            }
         })?;
         Ok(shapes)
     }
@@ -47,11 +41,7 @@ impl Shapes {
         if let Part::Column(Encoding::Text, column) = *part {
             forms.push(Part::Numeral { column, places: 0 });
         }
-        let forms = Vec::from_iter(
-            forms
-                .iter()
-                .filter_map(|part| serde_json::to_string(part).ok()),
-        );
+        let forms: Vec<String> = forms.iter().flat_map(serde_json::to_string).collect();
         let has_it = move |text: &str| forms.iter().any(|json| text.contains(json));
         let found = self.0.iter().filter(move |(_, text)| has_it(text));
         found.map(|(&number, _)| number)

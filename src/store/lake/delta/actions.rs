@@ -50,10 +50,8 @@ fn unwritable(error: impl std::error::Error + Send + Sync + 'static) -> Error {
 impl Base {
     pub fn of(snapshot: &Snapshot) -> Self {
         let configuration = snapshot.table_configuration();
-        let features = configuration
-            .protocol()
-            .writer_features()
-            .unwrap_or_default();
+        let protocol = configuration.protocol();
+        let features = protocol.writer_features().unwrap_or_default();
         Self {
             metadata: configuration.metadata().clone(),
             schema: snapshot.schema(),
@@ -81,11 +79,8 @@ impl Base {
 
 /// What the table has been given that our commit would break.
 pub fn refusal_to_write(base: &Base, change: &FileTable) -> Option<String> {
-    if let Some(feature) = base
-        .writer_features
-        .iter()
-        .find(|feature| !HARMLESS_FEATURES.contains(&feature.as_str()))
-    {
+    let mut features = base.writer_features.iter();
+    if let Some(feature) = features.find(|name| !HARMLESS_FEATURES.contains(&name.as_str())) {
         return Some(format!("the feature {feature}"));
     }
     let only_adds = change.found.iter().all(|file| change.kept.contains(file));
@@ -94,20 +89,13 @@ pub fn refusal_to_write(base: &Base, change: &FileTable) -> Option<String> {
             return Some(format!("the property {property}"));
         }
     }
-    if let Some(constraint) = base
-        .metadata
-        .configuration()
-        .keys()
-        .find(|name| name.starts_with("delta.constraints."))
-    {
+    let mut properties = base.metadata.configuration().keys();
+    if let Some(constraint) = properties.find(|name| name.starts_with("delta.constraints.")) {
         return Some(constraint.clone());
     }
     let has_rule = |column: &&StructField| {
-        !column.is_nullable()
-            || column
-                .metadata()
-                .keys()
-                .any(|key| key.starts_with("delta."))
+        let mut keys = column.metadata().keys();
+        !column.is_nullable() || keys.any(|key| key.starts_with("delta."))
     };
     if let Some(column) = base.schema.fields().find(has_rule) {
         return Some(format!("a constraint on {}", column.name()));
@@ -122,12 +110,8 @@ pub fn refusal_to_write(base: &Base, change: &FileTable) -> Option<String> {
             .field(&field.name)
             .is_some_and(|old| *old.data_type() != data_type(field.kind) && !is_retyped(field))
     };
-    let clash = change
-        .edit
-        .fields
-        .iter()
-        .find(clashes)
-        .filter(|_| !change.edit.clears)?;
+    let edit = &change.edit;
+    let clash = edit.fields.iter().find(clashes).filter(|_| !edit.clears)?;
     Some(format!("a column {} of another type", clash.name))
 }
 
@@ -150,10 +134,8 @@ pub fn new_schema(base: Option<&Base>, change: &FileTable) -> Result<StructType>
     let mut columns: indexmap::IndexMap<_, _> = staying.map(named).collect();
     for field in &edit.fields {
         let new = || StructField::nullable(&field.name, data_type(field.kind));
-        columns
-            .entry(field.name.clone())
-            .or_insert_with(new)
-            .data_type = data_type(field.kind);
+        let column = columns.entry(field.name.clone()).or_insert_with(new);
+        column.data_type = data_type(field.kind);
     }
     let users = found().filter(|column| edit.user_types.contains_key(column.name()));
     columns.extend(users.map(named));
@@ -162,15 +144,9 @@ pub fn new_schema(base: Option<&Base>, change: &FileTable) -> Result<StructType>
 
 fn metadata_actions(base: Option<&Base>, schema: StructType, now: i64) -> Result<Vec<Value>> {
     let Some(base) = base else {
-        let metadata = Metadata::try_new(
-            None,
-            None,
-            Arc::new(schema),
-            Vec::new(),
-            now,
-            Default::default(),
-        )
-        .map_err(unwritable)?;
+        let schema = Arc::new(schema);
+        let metadata = Metadata::try_new(None, None, schema, Vec::new(), now, Default::default())
+            .map_err(unwritable)?;
         let protocol = json!({"minReaderVersion": 1, "minWriterVersion": 2});
         return Ok(vec![
             json!({"protocol": protocol}),
@@ -193,20 +169,17 @@ pub fn commit_text(base: Option<&Base>, change: &FileTable, load: i64) -> Result
         json!({"txn": {"appId": APPLICATION, "version": load, "lastUpdated": now}}),
     ];
     actions.extend(metadata_actions(base, new_schema(base, change)?, now)?);
-    let present: HashSet<&str> = change.files().map(|file| file.name.as_str()).collect();
-    let found: HashSet<&str> = change.found.iter().map(|file| file.name.as_str()).collect();
-    for file in change
+    let present: HashSet<&String> = change.files().map(|file| &file.name).collect();
+    let found: HashSet<&String> = change.found.iter().map(|file| &file.name).collect();
+    let removed = change
         .found
         .iter()
-        .filter(|file| !present.contains(file.name.as_str()))
-    {
+        .filter(|file| !present.contains(&file.name));
+    for file in removed {
         let path = base.and_then(|base| base.logged_paths.get(&file.name));
         actions.push(json!({"remove": {"path": path, "deletionTimestamp": now, "dataChange": true, "extendedFileMetadata": true, "partitionValues": {}, "size": file.size}}));
     }
-    for file in change
-        .files()
-        .filter(|file| !found.contains(file.name.as_str()))
-    {
+    for file in change.files().filter(|file| !found.contains(&file.name)) {
         let stats =
             json!({"numRecords": file.rows, "minValues": {}, "maxValues": {}, "nullCount": {}})
                 .to_string();

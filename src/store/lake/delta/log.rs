@@ -7,9 +7,11 @@ use delta_kernel::object_store::ObjectStore;
 use delta_kernel::object_store::local::LocalFileSystem;
 use delta_kernel::object_store::path::Path;
 use delta_kernel::scan::state::ScanFile;
+use delta_kernel::schema::StructField;
 use delta_kernel::{KernelError, KernelResult, Snapshot};
 use delta_kernel_default_engine::executor::tokio::TokioMultiThreadExecutor;
 use delta_kernel_default_engine::{DefaultEngine, DefaultEngineBuilder};
+use serde_json::json;
 use tokio::runtime::Runtime;
 use url::Url;
 
@@ -34,23 +36,15 @@ pub struct DeltaLog {
 impl DeltaLog {
     pub fn in_folder(folder: &std::path::Path, storage: Arc<dyn Storage>) -> Result<Self> {
         // Delta's libraries take a path for an address, and would look for such a folder under another name.
-        if folder.iter().any(|part| {
-            part.as_encoded_bytes().contains(&b'%')
-                || (cfg!(unix) && part.as_encoded_bytes().contains(&b'\\'))
-        }) {
-            return Err(
-                Error::usage("the path of Delta tables cannot have % or \\ in it")
-                    .about(folder.display()),
-            );
+        let has = |byte| folder.as_os_str().as_encoded_bytes().contains(&byte);
+        if has(b'%') || (cfg!(unix) && has(b'\\')) {
+            let error = Error::usage("the path of Delta tables cannot have % or \\ in it");
+            return Err(error.about(folder.display()));
         }
         let url = Url::from_directory_path(folder)
             .map_err(|()| Error::usage("this path cannot be that of Delta tables"))?;
-        Ok(Self::new(
-            url,
-            Arc::new(LocalFileSystem::new()),
-            start_runtime()?,
-            storage,
-        ))
+        let store = Arc::new(LocalFileSystem::new());
+        Ok(Self::new(url, store, start_runtime()?, storage))
     }
 
     pub fn at(remote: Remote) -> Self {
@@ -94,12 +88,8 @@ impl DeltaLog {
 
     fn files(&self, snapshot: &Arc<Snapshot>) -> KernelResult<Vec<ScanFile>> {
         let mut files = Vec::new();
-        for found in snapshot
-            .clone()
-            .scan_builder()
-            .build()?
-            .scan_metadata(&self.engine)?
-        {
+        let scan = snapshot.clone().scan_builder().build()?;
+        for found in scan.scan_metadata(&self.engine)? {
             files = found?
                 .visit_scan_files(files, |files: &mut Vec<ScanFile>, file| files.push(file))?;
         }
@@ -135,12 +125,8 @@ fn base_of(version: &TableVersion) -> Result<&Base> {
 impl TableLog for DeltaLog {
     fn read(&self, table: &str, version: Option<u64>) -> Result<Option<TableVersion>> {
         // The kernel takes a local folder that is not there for a wrong address.
-        if self.url.scheme() == "file"
-            && self
-                .url
-                .to_file_path()
-                .is_ok_and(|folder| !folder.join(table).exists())
-        {
+        let is_absent = |folder: std::path::PathBuf| !folder.join(table).exists();
+        if self.url.scheme() == "file" && self.url.to_file_path().is_ok_and(is_absent) {
             return Ok(None);
         }
         let failure = |error| self.failure(table, error);
@@ -156,16 +142,13 @@ impl TableLog for DeltaLog {
         let mut files = Vec::new();
         for file in self.files(&snapshot).map_err(failure)? {
             if file.dv_info.has_vector() {
-                return Err(self
-                    .refuse(table, "deletion vectors")
-                    .hint("REORG TABLE … APPLY (PURGE) removes them"));
+                let error = self.refuse(table, "deletion vectors");
+                return Err(error.hint("REORG TABLE … APPLY (PURGE) removes them"));
             }
-            let name = Path::from_url_path(&file.path)
-                .ok()
-                .filter(|_| !file.path.starts_with('/'));
-            let name = name
-                .ok_or_else(|| self.refuse(table, "files outside its folder"))?
-                .to_string();
+            let name = match Path::from_url_path(&file.path) {
+                Ok(name) if !file.path.starts_with('/') => name.to_string(),
+                _ => return Err(self.refuse(table, "files outside its folder")),
+            };
             base.logged_paths.insert(name.clone(), file.path);
             files.push(DataFile {
                 name,
@@ -173,24 +156,14 @@ impl TableLog for DeltaLog {
                 rows: file.stats.map(|stats| stats.num_records),
             });
         }
+        let load = snapshot.get_app_id_version(APPLICATION, &self.engine);
+        let typed = |field: &StructField| (field.name().clone(), json!(field.data_type()));
         Ok(Some(TableVersion {
             table_id: snapshot.table_configuration().metadata().id().to_owned(),
             number: snapshot.version(),
-            load: snapshot
-                .get_app_id_version(APPLICATION, &self.engine)
-                .map_err(failure)?
-                .unwrap_or(0),
+            load: load.map_err(failure)?.unwrap_or(0),
             files,
-            columns: snapshot
-                .schema()
-                .fields()
-                .map(|field| field.name().clone())
-                .collect(),
-            types: snapshot
-                .schema()
-                .fields()
-                .map(|field| (field.name().clone(), serde_json::json!(field.data_type())))
-                .collect(),
+            types: snapshot.schema().fields().map(typed).collect(),
             snapshot: Box::new(base),
         }))
     }
@@ -228,10 +201,8 @@ impl TableLog for DeltaLog {
     ) -> Result<Option<u64>> {
         let version = base.map_or(0, |base| base.number + 1);
         let text = commit_text(base.map(base_of).transpose()?, change, load)?;
-        if !self
-            .storage
-            .create(&commit_path(table, version), text.as_bytes())?
-        {
+        let path = commit_path(table, version);
+        if !self.storage.create(&path, text.as_bytes())? {
             return Ok(None);
         }
         if version > 0 && version.is_multiple_of(CHECKPOINT_INTERVAL) {

@@ -42,36 +42,28 @@ pub struct Remote {
 }
 
 pub(super) fn start_runtime() -> Result<Arc<Runtime>> {
-    Ok(Arc::new(
-        tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(2)
-            .enable_all()
-            .build()?,
-    ))
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    Ok(Arc::new(builder.worker_threads(2).enable_all().build()?))
 }
 
 /// What follows the bucket is a prefix of keys, in which `#` and `?` are characters like any other.
 fn url_of(address: &str) -> Result<Url> {
-    let unusable = |cause: String| Error::usage(cause).about(address);
+    let unusable = |cause: &str| Error::usage(cause).about(address);
     let (bucket, prefix) = match address.match_indices('/').nth(2) {
         Some((slash, _)) => (&address[..slash], &address[slash + 1..]),
         None => (address, ""),
     };
-    let mut url = Url::parse(bucket).map_err(|error| unusable(error.to_string()))?;
+    let mut url = Url::parse(bucket).map_err(|error| unusable(&error.to_string()))?;
     if url.query().or(url.fragment()).is_some() {
-        return Err(unusable("a bucket's name cannot have # or ? in it".into()));
+        return Err(unusable("a bucket's name cannot have # or ? in it"));
     }
     if prefix.contains('\\') {
-        return Err(unusable(
-            "the address of Delta tables cannot have \\ in it".into(),
-        ));
+        return Err(unusable("the address of Delta tables cannot have \\ in it"));
     }
-    let path = Path::parse(prefix).map_err(|error| unusable(error.to_string()))?;
+    let path = Path::parse(prefix).map_err(|error| unusable(&error.to_string()))?;
     if Path::from_url_path(prefix).ok().as_ref() != Some(&path) {
         let cause = "an address cannot have an escape such as %20, which some programs decode and others do not";
-        return Err(
-            unusable(cause.into()).hint("write the character itself, and quote the address")
-        );
+        return Err(unusable(cause).hint("write the character itself, and quote the address"));
     }
     if let Ok(mut segments) = url.path_segments_mut() {
         segments.pop_if_empty().extend(path.parts());
@@ -98,7 +90,7 @@ fn is_conflict(error: &io::Error) -> bool {
 
 impl Remote {
     pub fn open(address: &str) -> Result<Self> {
-        let unusable = |cause: String| Error::usage(cause).about(address);
+        let unusable = |cause: &str| Error::usage(cause).about(address);
         let url = url_of(address)?;
         // Without a prefix, a variable such as TOKEN or ENDPOINT would be taken for a setting too.
         let prefixes: &[&str] = match url.scheme() {
@@ -107,7 +99,7 @@ impl Remote {
             "az" | "abfs" | "abfss" | "adl" | "azure" => &["AZURE_", "IDENTITY_", "MSI_"],
             _ => {
                 return Err(unusable(
-                    "an address must start with s3://, gs://, az:// or abfss://".into(),
+                    "an address must start with s3://, gs://, az:// or abfss://",
                 ));
             }
         };
@@ -120,7 +112,7 @@ impl Remote {
         let connect = |defaults: &[(&str, &str)]| {
             let given = settings.iter().map(|(name, value)| (&**name, &**value));
             object_store::parse_url_opts(&url, defaults.iter().copied().chain(given))
-                .map_err(|error| unusable(error.to_string()))
+                .map_err(|error| unusable(&error.to_string()))
         };
         let (store, prefix) = connect(&[LONG_REQUESTS, SHORT_SILENCE])?;
         let (uploads, _) = connect(&[LONG_REQUESTS])?;
@@ -207,15 +199,11 @@ impl Storage for Remote {
             Ok(found)
         })?;
         let folders = found.common_prefixes.into_iter().map(|path| (path, None));
-        let files = found
-            .objects
-            .into_iter()
-            .map(|file| (file.location, Some(file.size)));
+        let files = found.objects.into_iter();
+        let files = files.map(|file| (file.location, Some(file.size)));
         let named = |(path, size): (Path, _)| {
-            Some(Listed {
-                name: path.filename()?.to_owned(),
-                size,
-            })
+            let name = path.filename()?.to_owned();
+            Some(Listed { name, size })
         };
         let mut listed: Vec<Listed> = folders.chain(files).filter_map(named).collect();
         listed.sort_by(|a, b| a.name.cmp(&b.name));
@@ -240,10 +228,8 @@ impl Storage for Remote {
     }
 
     fn draft(&self, path: &str) -> Result<PathBuf> {
-        Ok(self
-            .drafts
-            .path()
-            .join(format!("{:032x}", xxh3_128(path.as_bytes()))))
+        let name = format!("{:032x}", xxh3_128(path.as_bytes()));
+        Ok(self.drafts.path().join(name))
     }
 
     fn keep(&self, path: &str) -> Result<()> {

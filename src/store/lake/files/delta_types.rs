@@ -31,11 +31,8 @@ fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
                     None => new_null_array(field.data_type(), old.len()),
                 });
             }
-            Arc::new(StructArray::try_new(
-                fields.clone(),
-                columns,
-                old.nulls().cloned(),
-            )?)
+            let nulls = old.nulls().cloned();
+            Arc::new(StructArray::try_new(fields.clone(), columns, nulls)?)
         }
         (DataType::List(_), DataType::List(element)) => {
             let (_, offsets, values, nulls) = array.as_list::<i32>().clone().into_parts();
@@ -52,20 +49,13 @@ fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
             let columns = pairs.map(|(column, field)| convert(column, field.data_type()));
             let entries =
                 StructArray::try_new(fields.clone(), columns.collect::<Result<_, _>>()?, None)?;
-            Arc::new(MapArray::try_new(
-                entry.clone(),
-                offsets,
-                entries,
-                nulls,
-                *is_sorted,
-            )?)
+            let map = MapArray::try_new(entry.clone(), offsets, entries, nulls, *is_sorted)?;
+            Arc::new(map)
         }
         // The numbers count from the epoch whatever zone the file names, so only their unit changes.
         (DataType::Timestamp(_, old_zone), DataType::Timestamp(_, zone)) => {
-            let micros = cast(
-                array,
-                &DataType::Timestamp(TimeUnit::Microsecond, old_zone.clone()),
-            )?;
+            let in_micros = DataType::Timestamp(TimeUnit::Microsecond, old_zone.clone());
+            let micros = cast(array, &in_micros)?;
             let micros = micros.as_primitive::<TimestampMicrosecondType>().clone();
             Arc::new(micros.with_timezone_opt(zone.clone()))
         }

@@ -53,10 +53,8 @@ impl Storage for LocalFolder {
                 let entry = entry?;
                 if let Some(metadata) = unless_absent(fs::metadata(entry.path()))? {
                     let name = entry.file_name().to_string_lossy().into_owned();
-                    listed.push(Listed {
-                        name,
-                        size: metadata.is_file().then_some(metadata.len()),
-                    });
+                    let size = metadata.is_file().then_some(metadata.len());
+                    listed.push(Listed { name, size });
                 }
             }
             listed.sort_by(|a, b| a.name.cmp(&b.name));
@@ -118,11 +116,8 @@ impl Storage for LocalFolder {
     fn discard(&self, path: &str) {
         let path = self.path.join(path);
         let _ = fs::remove_file(&path);
-        for folder in path
-            .ancestors()
-            .skip(1)
-            .take_while(|folder| *folder != self.path)
-        {
+        let folders = path.ancestors().skip(1);
+        for folder in folders.take_while(|folder| *folder != self.path) {
             let _ = fs::remove_dir(folder);
         }
     }

@@ -13,7 +13,7 @@ mod write;
 pub use local::{LocalFolder, unless_absent};
 pub use read::{Scan, count_rows, with_types};
 pub use rewrite::{FileRewrite, Ids};
-pub use staging::{FileNames, Staging, load_of};
+pub use staging::{Staging, load_of};
 pub use storage::{CATALOG, Listed, Storage};
 pub use table::{DataFile, DeltaTypes, Edit, FileTable, HashedNames};
 pub use write::{Output, format_for, write_files};

@@ -26,25 +26,25 @@ pub struct Scan<'s> {
     metadata: ArrowReaderMetadata,
 }
 
-pub fn count_rows(storage: &dyn Storage, folder: &str, file: &DataFile) -> Result<u64> {
-    match file.rows {
-        Some(rows) => Ok(rows),
-        None => Ok(Scan::open(storage, folder, file)?
-            .metadata
-            .metadata()
-            .file_metadata()
-            .num_rows() as u64),
+pub fn count_rows(storage: &dyn Storage, folder: &str, files: &[DataFile]) -> Result<u64> {
+    let mut count = 0;
+    for file in files {
+        count += match file.rows {
+            Some(rows) => rows,
+            None => {
+                let footer = Scan::open(storage, folder, file)?.metadata;
+                footer.metadata().file_metadata().num_rows() as u64
+            }
+        };
     }
+    Ok(count)
 }
 
 /// Names the file in a complaint about its content.
 fn in_file<T>(storage: &dyn Storage, path: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    work().map_err(|error| {
-        if error.kind() == ErrorKind::Database {
-            error.about(storage.label(path))
-        } else {
-            error
-        }
+    work().map_err(|error| match error.kind() {
+        ErrorKind::Database => error.about(storage.label(path)),
+        _ => error,
     })
 }
 
@@ -62,21 +62,17 @@ fn arrow_metadata(file: Arc<ParquetMetaData>) -> Result<ArrowReaderMetadata> {
         .map(|field| int96_as_micros(field, &mut leaves))
         .collect();
     let schema = Schema::new_with_metadata(fields, metadata.schema().metadata().clone());
-    Ok(ArrowReaderMetadata::try_new(
-        file,
-        options.with_schema(Arc::new(schema)),
-    )?)
+    let options = options.with_schema(Arc::new(schema));
+    Ok(ArrowReaderMetadata::try_new(file, options)?)
 }
 
 /// Spark's INT96 timestamps would be read as nanoseconds, which reach only from 1677 to 2262.
 fn int96_as_micros(field: &FieldRef, leaves: &mut dyn Iterator<Item = Type>) -> FieldRef {
     let data_type = match field.data_type() {
-        DataType::Struct(fields) => DataType::Struct(
-            fields
-                .iter()
-                .map(|field| int96_as_micros(field, leaves))
-                .collect(),
-        ),
+        DataType::Struct(fields) => {
+            let fields = fields.iter().map(|field| int96_as_micros(field, leaves));
+            DataType::Struct(fields.collect())
+        }
         DataType::List(element) => DataType::List(int96_as_micros(element, leaves)),
         DataType::Map(entry, is_sorted) => {
             DataType::Map(int96_as_micros(entry, leaves), *is_sorted)
@@ -118,7 +114,7 @@ pub fn with_types(batch: RecordBatch, _: &DeltaTypes) -> Result<RecordBatch> {
 
 impl<'s> Scan<'s> {
     pub fn open(storage: &'s dyn Storage, folder: &str, file: &DataFile) -> Result<Self> {
-        let path = format!("{folder}/{}", file.name);
+        let path = file.path_in(folder);
         let metadata = in_file(storage, &path, || {
             let mut decoder = ParquetMetaDataPushDecoder::try_new(file.size)?
                 .with_page_index_policy(PageIndexPolicy::Skip);
@@ -153,7 +149,7 @@ impl<'s> Scan<'s> {
         self.metadata.metadata().row_group(group).num_rows() as usize
     }
 
-    /// Before compression.
+    /// The size of a row group before compression.
     pub fn bytes_in(&self, group: usize) -> usize {
         self.metadata.metadata().row_group(group).total_byte_size() as usize
     }
@@ -169,13 +165,12 @@ impl<'s> Scan<'s> {
         let wanted = fields
             .filter(|(_, field)| names.is_none_or(|names| names.contains(&field.name().as_str())));
         let columns: Vec<usize> = wanted.map(|(position, _)| position).collect();
+        let batch_size = (BATCH_CELLS / columns.len().max(1)).clamp(256, 16_384);
+        let projection = ProjectionMask::roots(self.metadata.parquet_schema(), columns);
         let builder = ParquetPushDecoderBuilder::new_with_metadata(self.metadata.clone())
             .with_row_groups(vec![group])
-            .with_batch_size((BATCH_CELLS / columns.len().max(1)).clamp(256, 16_384))
-            .with_projection(ProjectionMask::roots(
-                self.metadata.parquet_schema(),
-                columns,
-            ));
+            .with_batch_size(batch_size)
+            .with_projection(projection);
         in_file(self.storage, &self.path, || {
             let mut decoder = builder.build()?;
             loop {

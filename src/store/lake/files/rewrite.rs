@@ -79,7 +79,7 @@ impl FileRewrite<'_> {
         }
     }
 
-    /// For each row group.
+    /// How many rows of each row group stay.
     fn count_staying(&self, scan: &Scan) -> Result<Vec<usize>> {
         let mut counts = Vec::new();
         for group in scan.groups() {
@@ -104,22 +104,13 @@ impl FileRewrite<'_> {
 
     /// Our fields, and then any that the user has added.
     fn schema_for(&self, old: &Schema) -> SchemaRef {
-        let ours: HashSet<&str> = self
-            .edit
-            .fields
-            .iter()
-            .map(|field| field.name.as_str())
-            .collect();
-        let theirs = old.fields().iter().filter(|field| {
-            !ours.contains(field.name().as_str()) && !self.edit.dropped.has(field.name())
-        });
-        let fields = self
-            .edit
-            .fields
-            .iter()
-            .map(|field| Arc::new(field.arrow()))
-            .chain(theirs.cloned());
-        Arc::new(Schema::new(fields.collect::<Vec<_>>()))
+        let edit = self.edit;
+        let ours: HashSet<&String> = edit.fields.iter().map(|field| &field.name).collect();
+        let is_theirs = |name: &String| !ours.contains(name) && !edit.dropped.has(name);
+        let theirs = old.fields().iter().filter(|field| is_theirs(field.name()));
+        let mut fields = Vec::from_iter(edit.fields.iter().map(|field| Arc::new(field.arrow())));
+        fields.extend(theirs.cloned());
+        Arc::new(Schema::new(fields))
     }
 
     fn recast(&self, batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
@@ -129,13 +120,9 @@ impl FileRewrite<'_> {
             let old = batch.column_by_name(field.name()).cloned();
             arrays.push(old.unwrap_or_else(|| new_null_array(field.data_type(), rows)));
         }
-        for recast in self
-            .edit
-            .recasts
-            .iter()
-            .filter(|recast| self.is_due(recast, batch.schema_ref()))
-        {
+        for recast in &self.edit.recasts {
             match recast {
+                _ if !self.is_due(recast, batch.schema_ref()) => {}
                 Recast::Fill { field, text } => {
                     let mut column = ColumnBuffer::new(StoredType::Text);
                     (0..rows).for_each(|row| column.push(row, TypedValue::Text(text.as_bytes())));

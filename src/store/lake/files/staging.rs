@@ -2,9 +2,11 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
 
 use super::storage::Storage;
+use crate::base::parallel::locked;
 
 const PREFIX: &str = "part-denest-";
 
@@ -21,47 +23,31 @@ pub fn load_of(name: &str) -> Option<i64> {
     numbers[0].parse().ok().filter(|_| is_ours)
 }
 
-/// Gives names that no other attempt has, and that sort in the order in which they were given.
-pub struct FileNames {
-    stem: String,
-    next: AtomicU32,
-}
-
-impl FileNames {
-    /// `part` orders the writers of one load.
-    pub fn new(load: i64, part: u32) -> Self {
-        let attempt =
-            RandomState::new().hash_one((std::process::id(), std::time::SystemTime::now()));
-        Self {
-            stem: format!("{PREFIX}{load:06}-{part:05}-{attempt:016x}"),
-            next: AtomicU32::new(0),
-        }
-    }
-}
-
 /// Dropping it discards the files that have not been released.
 pub struct Staging {
     pub storage: Arc<dyn Storage>,
-    names: FileNames,
+    /// How its files' names begin, as those of no other attempt do. They sort in the order in which they were given.
+    stem: String,
+    next: AtomicU32,
     paths: Mutex<Vec<String>>,
 }
 
 impl Staging {
-    pub fn new(storage: Arc<dyn Storage>, names: FileNames) -> Self {
+    /// `part` orders the writers of one load.
+    pub fn new(storage: Arc<dyn Storage>, load: i64, part: u32) -> Self {
+        let attempt = RandomState::new().hash_one((std::process::id(), SystemTime::now()));
         Self {
             storage,
-            names,
+            stem: format!("{PREFIX}{load:06}-{part:05}-{attempt:016x}"),
+            next: AtomicU32::new(0),
             paths: Mutex::default(),
         }
     }
 
     /// Returns the name, and the path.
     pub fn new_file(&self, folder: &str, extension: &str) -> (String, String) {
-        let name = format!(
-            "{}-{:05}.{extension}",
-            self.names.stem,
-            self.names.next.fetch_add(1, Relaxed)
-        );
+        let number = self.next.fetch_add(1, Relaxed);
+        let name = format!("{}-{number:05}.{extension}", self.stem);
         let path = format!("{folder}/{name}");
         self.adopt(path.clone());
         (name, path)
@@ -69,15 +55,12 @@ impl Staging {
 
     /// Answers for a file from now on.
     pub fn adopt(&self, path: String) {
-        self.paths
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push(path);
+        locked(&self.paths).push(path);
     }
 
     /// Gives up answering for the files so far, and returns their paths.
     pub fn release(&self) -> Vec<String> {
-        std::mem::take(&mut self.paths.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut locked(&self.paths))
     }
 }
 

@@ -41,6 +41,13 @@ pub struct DataFile {
     pub rows: Option<u64>,
 }
 
+impl DataFile {
+    /// Its path from the lake.
+    pub fn path_in(&self, folder: &str) -> String {
+        format!("{folder}/{}", self.name)
+    }
+}
+
 /// A load's change to a table, said so that it can be made again after someone else has compacted the files.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Edit {
@@ -111,9 +118,7 @@ impl FileTable {
     }
 
     pub fn has_other_files(&self) -> bool {
-        !self
-            .files()
-            .map(|file| &file.name)
-            .eq(self.found.iter().map(|file| &file.name))
+        let found = self.found.iter().map(|file| &file.name);
+        self.files().map(|file| &file.name).ne(found)
     }
 }

@@ -5,7 +5,7 @@ use arrow_schema::SchemaRef;
 use super::staging::Staging;
 use super::storage::CATALOG;
 use super::table::DataFile;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::parallel::{Submit, map_in_order, map_waiting};
 use crate::rows::columnar::{FileFormat, ParquetFile, RowBuffer, RowGroup};
 
@@ -29,9 +29,14 @@ pub struct Output<'s> {
     staging: &'s Staging,
     folder: &'s str,
     format: &'s FileFormat,
-    /// With its name and its path.
-    open: Option<(ParquetFile, String, String)>,
+    open: Option<GrowingFile>,
     files: Vec<DataFile>,
+}
+
+struct GrowingFile {
+    file: ParquetFile,
+    name: String,
+    path: String,
 }
 
 impl<'s> Output<'s> {
@@ -47,37 +52,36 @@ impl<'s> Output<'s> {
 
     /// Even with no rows, this makes a file.
     pub fn append(&mut self, group: RowGroup) -> Result<()> {
-        let storage = &self.staging.storage;
-        let (mut file, name, path) = match self.open.take() {
+        let mut open = match self.open.take() {
             Some(open) => open,
-            None => {
-                let (name, path) = self.staging.new_file(self.folder, "parquet");
-                let file = ParquetFile::create(storage.draft(&path)?, self.format);
-                (
-                    file.map_err(|error| error.about(storage.label(&path)))?,
-                    name,
-                    path,
-                )
-            }
+            None => self.create_file()?,
         };
-        file.append(group)
-            .map_err(|error| error.about(storage.label(&path)))?;
-        let is_full = file.size() >= FILE_BYTES;
-        self.open = Some((file, name, path));
+        open.file.append(group).map_err(self.about(&open.path))?;
+        let is_full = open.file.size() >= FILE_BYTES;
+        self.open = Some(open);
         if is_full { self.close_file() } else { Ok(()) }
     }
 
+    /// Names a file in an error.
+    fn about(&self, path: &str) -> impl Fn(Error) -> Error {
+        move |error| error.about(self.staging.storage.label(path))
+    }
+
+    fn create_file(&self) -> Result<GrowingFile> {
+        let (name, path) = self.staging.new_file(self.folder, "parquet");
+        let draft = self.staging.storage.draft(&path)?;
+        let file = ParquetFile::create(draft, self.format).map_err(self.about(&path))?;
+        Ok(GrowingFile { file, name, path })
+    }
+
     fn close_file(&mut self) -> Result<()> {
-        let Some((file, name, path)) = self.open.take() else {
+        let Some(GrowingFile { file, name, path }) = self.open.take() else {
             return Ok(());
         };
-        let storage = &self.staging.storage;
         let rows = Some(file.rows);
-        let size = file
-            .finish()
-            .map_err(|error| error.about(storage.label(&path)))?;
+        let size = file.finish().map_err(self.about(&path))?;
         self.files.push(DataFile { name, size, rows });
-        storage.keep(&path)
+        self.staging.storage.keep(&path)
     }
 
     pub fn finish(mut self) -> Result<Vec<DataFile>> {
@@ -123,17 +127,12 @@ impl Queue<'_, '_> {
     }
 
     fn flush(&mut self, table: usize) -> Result<()> {
-        let Waiting {
-            buffers,
-            rows,
-            bytes,
-        } = std::mem::take(&mut self.tables[table]);
-        self.bytes -= bytes;
-        if rows == 0 {
-            Ok(())
-        } else {
-            (self.submit)((table, buffers), bytes)
+        let waiting = std::mem::take(&mut self.tables[table]);
+        self.bytes -= waiting.bytes;
+        if waiting.rows == 0 {
+            return Ok(());
         }
+        (self.submit)((table, waiting.buffers), waiting.bytes)
     }
 }
 

@@ -4,11 +4,11 @@ use foldhash::HashMap;
 
 use crate::base::error::Result;
 use crate::json::hash::{ShortDigest, from_hex};
-use crate::rows::columnar::{Cells, Field, RowBuffer, TypedValue};
+use crate::rows::columnar::{Field, RowBuffer, TypedValue};
 use crate::rules::document::Recency;
 use crate::schema::plan::StoredType;
 use crate::store::catalog::RootId;
-use crate::store::lake::transaction::Lake;
+use crate::store::lake::table_set::TableSet;
 
 const TABLE: &str = "_denest_deletions";
 
@@ -20,23 +20,15 @@ const COLUMNS: [(&str, StoredType); 5] = [
     ("load", StoredType::Integer),
 ];
 
-/// Visits each row of the table, whose cells are in the order of `COLUMNS`.
-fn each_row(lake: &Lake, mut visit: impl FnMut(&[Cells; COLUMNS.len()], usize)) -> Result<()> {
-    lake.tables.read(TABLE, None, |batch| {
-        let columns = Cells::of_each(&batch, COLUMNS.map(|(name, _)| name))?;
-        (0..batch.num_rows()).for_each(|row| visit(&columns, row));
-        Ok(())
-    })
-}
-
 pub fn find(
-    lake: &Lake,
+    tables: &TableSet,
     root: RootId,
     field: &str,
     ids: Option<&[ShortDigest]>,
 ) -> Result<HashMap<ShortDigest, Recency>> {
     let mut found = Vec::new();
-    each_row(lake, |[roots, hex_ids, fields, newest, loads], row| {
+    tables.each_row(TABLE, COLUMNS.map(|(name, _)| name), |columns, row| {
+        let [roots, hex_ids, fields, newest, loads] = columns;
         if let Some(id) = from_hex(hex_ids.bytes(row))
             && ids.is_none_or(|ids| ids.binary_search(&id).is_ok())
             && roots.integer(row) == root.0
@@ -51,19 +43,22 @@ pub fn find(
     Ok(oldest_first.map(|(_, id, recency)| (id, recency)).collect())
 }
 
-pub fn forget(lake: &Lake, root: RootId) -> Result<()> {
+pub fn forget(tables: &TableSet, root: RootId) -> Result<()> {
     let fields = Field::list(&COLUMNS);
     let mut others = RowBuffer::new(&fields);
-    each_row(lake, |columns @ [roots, ..], row| {
+    tables.each_row(TABLE, COLUMNS.map(|(name, _)| name), |columns, row| {
+        let [roots, ..] = columns;
         if roots.integer(row) != root.0 {
             others.push_row(&columns.each_ref().map(|cells| cells.get(row)));
         }
     })?;
-    lake.tables.replace(TABLE, fields, |add| add(others))
+    tables.clear(TABLE, fields.clone());
+    tables.add_rows(TABLE, fields, others)
 }
 
 pub fn keep(
-    lake: &Lake,
+    tables: &TableSet,
+    load: i64,
     root: RootId,
     field: &str,
     deletions: &[(ShortDigest, Recency)],
@@ -76,10 +71,8 @@ pub fn keep(
             TypedValue::Text(hex::encode(id).as_bytes()),
             TypedValue::Text(field.as_bytes()),
             TypedValue::Text(newest.text().as_bytes()),
-            TypedValue::Integer(lake.last_load + 1),
+            TypedValue::Integer(load),
         ]);
     }
-    lake.tables
-        .change(TABLE, |files| files.edit.fields = fields);
-    lake.tables.append(&[TABLE], |add| add(0, rows))
+    tables.add_rows(TABLE, fields, rows)
 }

@@ -51,10 +51,8 @@ impl IndexedRows {
         let index = index.get_or_init(|| {
             let mut index = RowIndex::default();
             for (position, row) in self.rows.iter().enumerate() {
-                index
-                    .entry(row.text(column).into())
-                    .or_default()
-                    .push(position);
+                let positions = index.entry(row.text(column).into()).or_default();
+                positions.push(position);
             }
             index
         });
@@ -90,18 +88,15 @@ impl RowSource for RowWindow {
 
     fn by_id(&mut self, table: TableId, id: &[u8]) -> Result<Option<StoredRow>> {
         let table = &self.tables[table];
-        Ok(table
-            .position_of(id)
-            .map(|position| table.rows[position].clone()))
+        let position = table.position_of(id);
+        Ok(position.map(|position| table.rows[position].clone()))
     }
 
     fn children(&mut self, table: TableId, parent_id: &[u8]) -> Result<Vec<StoredRow>> {
         let table = &self.tables[table];
         let positions = table.look_up(&table.by_parent, table.parent_id, parent_id);
-        Ok(positions
-            .iter()
-            .map(|&position| table.rows[position].clone())
-            .collect())
+        let rows = positions.iter().map(|&position| &table.rows[position]);
+        Ok(rows.cloned().collect())
     }
 
     #[inline]

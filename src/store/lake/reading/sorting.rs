@@ -72,22 +72,17 @@ impl SortedRows {
             wants_all: ledger.documents().nth(documents.len()).is_none(),
         };
         for (window, stretch) in windows.iter().enumerate() {
-            router.places.extend(stretch.clone().map(|position| {
-                (
-                    ledger.id(documents[position]),
-                    (position as u32, window as u32),
-                )
-            }));
+            for position in stretch.clone() {
+                let place = (position as u32, window as u32);
+                router.places.insert(ledger.id(documents[position]), place);
+            }
         }
+        let widths = schema.tables.iter().map(|table| table.columns.len());
         let mut sorted = Self {
             pieces: vec![Vec::new(); windows.len() + 1],
             windows,
             file: SpooledTempFile::new(MOST_IN_MEMORY),
-            widths: schema
-                .tables
-                .iter()
-                .map(|table| table.columns.len())
-                .collect(),
+            widths: widths.collect(),
         };
         let mut length = 0;
         map_in_order(
@@ -98,21 +93,18 @@ impl SortedRows {
                 for ((table, planned), layout) in schema.tables.iter_enumerated().zip(layouts) {
                     let mut first_row = 0;
                     for file in tables.files(&planned.name) {
-                        let scan = Scan::open(&*tables.staging.storage, &planned.name, &file)?;
+                        let scan = tables.scan(&planned.name, &file)?;
                         for group in scan.groups() {
                             tables.monitor.check()?;
-                            let key = layout.document_key(planned);
-                            submit(
-                                SortTask {
-                                    table,
-                                    layout,
-                                    key,
-                                    scan: scan.clone(),
-                                    group,
-                                    first_row,
-                                },
-                                scan.bytes_in(group),
-                            )?;
+                            let task = SortTask {
+                                table,
+                                layout,
+                                key: layout.document_key(planned),
+                                scan: scan.clone(),
+                                group,
+                                first_row,
+                            };
+                            submit(task, scan.bytes_in(group))?;
                             first_row += scan.rows_in(group) as i64;
                         }
                     }
@@ -192,13 +184,8 @@ impl RowRouter<'_> {
             }
             for (row, place) in self.places_of(&batch, task.key)?.into_iter().enumerate() {
                 if let Some((position, window)) = place {
-                    encode(
-                        position,
-                        first_row + row as i64,
-                        &columns,
-                        row,
-                        pieces.entry(window).or_default(),
-                    );
+                    let piece = pieces.entry(window).or_default();
+                    encode(position, first_row + row as i64, &columns, row, piece);
                 }
             }
             first_row += batch.num_rows() as i64;
@@ -213,10 +200,8 @@ impl RowRouter<'_> {
         };
         let mut has_any = false;
         task.scan.read(task.group, Some(&[key]), |batch| {
-            has_any |= self
-                .places_of(&batch, task.key)?
-                .iter()
-                .any(Option::is_some);
+            let places = self.places_of(&batch, task.key)?;
+            has_any |= places.iter().any(Option::is_some);
             Ok(())
         })?;
         Ok(has_any)

@@ -1,0 +1,9 @@
+//! Reads a lake's rows back as documents.
+
+mod columns;
+mod documents;
+mod sorting;
+mod window;
+
+pub use columns::{ColumnCells, profile_columns};
+pub use documents::read_documents;
