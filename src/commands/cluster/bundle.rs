@@ -1,5 +1,7 @@
 //! Many documents in one value, so that a shuffle has few rows to move.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::job::unpack;
@@ -29,12 +31,16 @@ pub struct StoredEntry {
 #[derive(Serialize, Deserialize)]
 pub enum Item {
     /// Its bytes are its text.
-    IncomingEntry(IncomingEntry),
+    Incoming(IncomingEntry),
     /// Its bytes are its id.
     Stored(StoredEntry),
 }
 
-pub fn push(bundle: &mut Vec<u8>, item: &Item, bytes: &[u8]) -> Result<()> {
+/// Each with its bucket. All bundles of one bucket must reach one partition.
+pub type Bundles = BTreeMap<u64, Vec<u8>>;
+
+pub fn push(bundles: &mut Bundles, bucket: u64, item: &Item, bytes: &[u8]) -> Result<()> {
+    let bundle = bundles.entry(bucket).or_default();
     let head = rmp_serde::to_vec(item)
         .map_err(|error| Error::internal("a bundle cannot be written").caused_by(error))?;
     for part in [&head, bytes] {
@@ -45,13 +51,11 @@ pub fn push(bundle: &mut Vec<u8>, item: &Item, bytes: &[u8]) -> Result<()> {
 }
 
 fn take<'b>(bundle: &mut &'b [u8]) -> Result<&'b [u8]> {
-    let length = bundle
-        .split_off(..4)
-        .and_then(|length| length.try_into().ok())
-        .map(u32::from_le_bytes);
-    length
-        .and_then(|length| bundle.split_off(..length as usize))
-        .ok_or_else(|| Error::internal("a bundle is cut off"))
+    let cut_off = || Error::internal("a bundle is cut off");
+    let (length, rest) = bundle.split_first_chunk().ok_or_else(cut_off)?;
+    *bundle = rest;
+    let length = u32::from_le_bytes(*length) as usize;
+    bundle.split_off(..length).ok_or_else(cut_off)
 }
 
 pub fn read<'b>(mut bundle: &'b [u8], mut visit: impl FnMut(Item, &'b [u8])) -> Result<()> {

@@ -30,7 +30,7 @@ pub struct Driver<'a, 'l> {
     pub delegation: Delegation<'l>,
     pub limits: Limits,
     pub job: Job,
-    /// In the whole input.
+    /// How many documents and bytes the whole input has.
     pub documents: u64,
     pub bytes: u64,
     /// The paths or addresses of the input, if it is files.
@@ -42,9 +42,8 @@ impl Driver<'_, '_> {
     pub fn run(&mut self) -> Result<InputCounts> {
         let mut inference = self.infer(Self::survey)?;
         let mut parts = self.write(&inference)?;
-        let corrections = totals(&parts)
-            .1
-            .corrections(self.job.mode, self.job.plan.rules.duplicates);
+        let (_, assumed) = totals(&parts);
+        let corrections = assumed.corrections(self.job.mode, self.job.plan.rules.duplicates);
         self.job.corrections = corrections.map_err(|asked| self.ask(asked))?;
         if !self.job.corrections.is_empty() {
             parts = self.write(&inference)?;
@@ -53,28 +52,25 @@ impl Driver<'_, '_> {
         if self.job.mode == Mode::Merge {
             let id_field = parts.iter().find_map(|part| part.id_field.clone());
             let stored = counts.unchanged + input_counts.absent;
-            input_counts
-                .refuse_edits(counts.unchanged, id_field)
-                .map_err(|asked| {
-                    self.ask(asked)
-                        .losing("--replace", "replaces up to", stored)
-                })?;
+            if let Err(asked) = input_counts.refuse_edits(counts.unchanged, id_field) {
+                let error = self.ask(asked);
+                return Err(error.losing("--replace", "replaces up to", stored));
+            }
         }
         self.changes_holdings = parts.iter().any(|part| part.changes_holdings);
 
         // Versions that gave way must not shape the tables. Where they have, the documents are written again.
         if counts.superseded > 0 {
-            let mut written = Some(merged(&self.job.empty_survey, &mut parts));
-            let exact = self.infer(|driver| match written.take() {
-                Some(survey) => Ok(survey),
-                None => driver
-                    .write(&inference)
-                    .map(|mut parts| merged(&driver.job.empty_survey, &mut parts)),
+            let mut written = Some(self.merged(&mut parts));
+            let exact = self.infer(|driver| {
+                if let Some(survey) = written.take() {
+                    return Ok(survey);
+                }
+                let mut parts = driver.write(&inference)?;
+                Ok(driver.merged(&mut parts))
             })?;
-            if exact.plan != inference.plan
-                || self.delegation.detach(&self.tables, Some(&exact)).layouts
-                    != self.job.lake.layouts
-            {
+            let layouts = self.delegation.detach(&self.tables, Some(&exact)).layouts;
+            if exact.plan != inference.plan || layouts != self.job.lake.layouts {
                 parts = self.write(&exact)?;
                 inference = exact;
             }
@@ -94,6 +90,16 @@ impl Driver<'_, '_> {
         self.tables.grow(&inference);
         self.commit(parts.into_iter().map(|part| part.written).collect())?;
         Ok(input_counts)
+    }
+
+    /// Takes the surveys out of the results.
+    fn merged(&self, parts: &mut [PartitionResult]) -> Survey {
+        let empty = &self.job.empty_survey;
+        let mut survey = empty.clone();
+        for part in parts {
+            survey.merge(std::mem::replace(&mut part.survey, empty.clone()));
+        }
+        survey
     }
 
     fn ask(&self, (file, question): (usize, Question)) -> Error {
@@ -138,10 +144,8 @@ impl Driver<'_, '_> {
             if last_rank.replace(ranks[&key.0]) != Some(ranks[&key.0]) {
                 before.lines = 0;
             }
-            if let Some(error) = piece
-                .fault
-                .map(|fault| fault.after(before.lines).into_error())
-            {
+            if let Some(fault) = piece.fault {
+                let error = fault.after(before.lines).into_error();
                 if piece.is_cut_short || !may_skip {
                     return Err(error);
                 }
@@ -169,18 +173,13 @@ impl Driver<'_, '_> {
             )
             .hint("if the table is to have no more, add --allow-removal"));
         }
-        self.target
-            .summary
-            .notes
-            .retain(|note| !matches!(note, Note::Skipped { .. }));
-        self.target
-            .summary
-            .notes
-            .extend(first_bad.map(|error| Note::Skipped {
-                count: bad,
-                first: error.to_string(),
-                are_kept: true,
-            }));
+        let notes = &mut self.target.summary.notes;
+        notes.retain(|note| !matches!(note, Note::Skipped { .. }));
+        notes.extend(first_bad.map(|error| Note::Skipped {
+            count: bad,
+            first: error.to_string(),
+            are_kept: true,
+        }));
         Ok(survey)
     }
 
@@ -199,11 +198,8 @@ impl Driver<'_, '_> {
                 let error = Error::input(
                     "the input is one value that is unlike the stored documents, as a failed download would be",
                 );
-                return Some(
-                    error
-                        .about(name)
-                        .hint("if it is meant, add --allow-removal"),
-                );
+                let error = error.about(name);
+                return Some(error.hint("if it is meant, add --allow-removal"));
             }
         }
         None
@@ -216,19 +212,17 @@ impl Driver<'_, '_> {
         // An entry takes several times as much room in memory as in its file.
         let bytes = self.bytes + stored_files.iter().map(|file| 8 * file.size).sum::<u64>();
         let stored_files = stored_files.len();
-        let partitions = partition_count(bytes, self.cluster.cores().max(1) as u64);
-        self.job.buckets = partitions * BUCKETS_A_PARTITION;
+        let partitions = partition_count(bytes, self.cluster.cores().max(1) as u64) as usize;
+        self.job.buckets = partitions as u64 * BUCKETS_A_PARTITION;
         let mut parts = Vec::new();
         let mut fault = None;
-        for result in self
-            .cluster
-            .write(&pack(&self.job)?, stored_files, partitions as usize)?
-        {
+        let job = pack(&self.job)?;
+        for result in self.cluster.write(&job, stored_files, partitions)? {
             match unpack::<Result<PartitionResult, InputFault>>(&result)? {
-                Ok(part) => self
-                    .delegation
-                    .take_over(&part.written)
-                    .map(|()| parts.push(part))?,
+                Ok(part) => {
+                    self.delegation.take_over(&part.written)?;
+                    parts.push(part);
+                }
                 Err(found) => _ = fault.get_or_insert(found),
             }
         }
@@ -248,10 +242,8 @@ impl Driver<'_, '_> {
         self.delegation
             .commit(&mut self.tables, parts, self.documents, |edits, files| {
                 job.edits = edits;
-                job.rewrites = files
-                    .chunks(files.len().div_ceil(4 * cluster.cores()))
-                    .map(<[_]>::to_vec)
-                    .collect();
+                let per_task = files.len().div_ceil(4 * cluster.cores().max(1));
+                job.rewrites = files.chunks(per_task).map(<[_]>::to_vec).collect();
                 let mut results = BTreeMap::new();
                 for result in cluster.rewrite(&pack(job)?, job.rewrites.len())? {
                     let (task, files): (usize, Vec<_>) = unpack(&result)?;
@@ -275,19 +267,10 @@ fn totals(parts: &[PartitionResult]) -> (Counts, InputCounts) {
     (counts, input_counts)
 }
 
-/// As many for each core, so that none is idle in the last round, unless they would be tiny.
+/// As many partitions for each core, so that none is idle in the last round, unless they would be tiny.
 fn partition_count(bytes: u64, cores: u64) -> u64 {
     let filling = bytes.div_ceil(PARTITION_BYTES).next_multiple_of(cores);
     filling.min(bytes.div_ceil(1 << 20)).max(1)
-}
-
-/// Takes the surveys out of the results.
-fn merged(empty: &Survey, parts: &mut [PartitionResult]) -> Survey {
-    let mut survey = empty.clone();
-    for part in parts {
-        survey.merge(std::mem::replace(&mut part.survey, empty.clone()));
-    }
-    survey
 }
 
 #[cfg(test)]

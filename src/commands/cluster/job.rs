@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use crate::base::error::{Error, ErrorKind, Question, Result};
 use crate::input::Dialect;
 use crate::input::naming::FileAge;
+use crate::passes::SurveyOptions;
 use crate::reconcile::{Counts, InputCounts, Mode, SourceId, WholeSource};
 use crate::schema::plan::Plan;
-use crate::schema::survey::Survey;
+use crate::schema::survey::{Aim, Identity, Survey};
 use crate::store::lake::{Detached, Edits, FileTask, Written};
 
 /// MessagePack, since a survey is nested deeper than serde_json reads.
@@ -77,13 +78,30 @@ pub struct Job {
 }
 
 impl Job {
-    /// One for each of `names`.
+    /// The age of each of `names`.
     pub fn ages(&self) -> Vec<FileAge> {
         let paths = Vec::from_iter(self.names.iter().map(Path::new));
         FileAge::of(&paths, &self.stored_plan.rules.file_order)
     }
 
-    /// Of the file at this position in `names`.
+    pub fn survey_options(&self, aim: Aim) -> SurveyOptions {
+        SurveyOptions {
+            start: self.empty_survey.clone(),
+            aim,
+            ..SurveyOptions::new(&self.stored_plan)
+        }
+    }
+
+    /// The bucket of a document. Without a key, those with one natural id must meet, since one could be an edit of another.
+    pub fn bucket_of(&self, identity: &Identity) -> u64 {
+        let hash = match identity.natural().filter(|_| !self.stored_plan.is_keyed()) {
+            Some(natural) => natural.0.get() as u64,
+            None => u128::from_le_bytes(identity.id) as u64,
+        };
+        hash % self.buckets
+    }
+
+    /// The source of the file at this position in `names`.
     pub fn source_of(&self, file: usize) -> SourceId {
         let own = self.sources.files.get(&self.names[file]);
         own.copied().unwrap_or(self.sources.whole)
@@ -108,13 +126,13 @@ impl InputFault {
         if !matches!(error.kind(), ErrorKind::Input | ErrorKind::Decision) {
             return Err(error);
         }
-        let choices = error
-            .choices()
-            .iter()
-            .map(|choice| format!("{}: {}", choice.effect, choice.flags.join(" ")));
+        let mut hints = error.hints().to_vec();
+        for choice in error.choices() {
+            hints.push(format!("{}: {}", choice.effect, choice.flags.join(" ")));
+        }
         Ok(Self {
             message: error.message().to_owned(),
-            hints: error.hints().iter().cloned().chain(choices).collect(),
+            hints,
             name: name.to_owned(),
             line: error.place().map(|place| place.line),
             column: error.place().and_then(|place| place.column),
@@ -137,10 +155,8 @@ impl InputFault {
             return Error::from(Question::FileOrderUnclear { other, answers })
                 .at(&self.name, line, None);
         }
-        let error = self
-            .hints
-            .into_iter()
-            .fold(Error::input(self.message), Error::hint);
+        let hints = self.hints.into_iter();
+        let error = hints.fold(Error::input(self.message), Error::hint);
         match self.line {
             Some(line) => error.at(&self.name, line, self.column),
             None => error,

@@ -52,37 +52,25 @@ fn load(
     let (root, mut sources) = ClusterSources::find(&db, input, options)?;
     let mut target = Target::new(&db, root, 1);
     open_target(&mut target, lake.format, options)?;
-    let has_had_seed = db
-        .sources_of(target.root.id)
-        .any(|source| source.seed.is_some());
+    let mut known = db.sources_of(target.root.id);
+    let has_had_seed = known.any(|source| source.seed.is_some());
     if sources.whole.seed.is_none() && options.mode != Mode::Replace && has_had_seed {
-        let table = target.root.name;
-        return Err(Question::SeedMissing {
-            table,
+        let question = Question::SeedMissing {
+            table: target.root.name,
             has_name: false,
-        }
-        .into());
+        };
+        return Err(question.into());
     }
     // Tasks read the ledger from files, so the steps are staged first. Nothing shows before the commit.
-    let tables = LakeTables::prepare(
-        lake,
-        &target.root,
-        &target.stored.schema,
-        &target.stored.steps,
-    )?;
+    let stored = &target.stored;
+    let tables = LakeTables::prepare(lake, &target.root, &stored.schema, &stored.steps)?;
     let delegation = Delegation::new(lake, target.root.id)?;
     let mut limits = lake.limits()?;
     let plan = target.plan().with_root_table(&mut limits);
-    let plan = target
-        .stored
-        .plan_for_input(plan, target.stored.has_documents())?;
+    let plan = stored.plan_for_input(plan, stored.has_documents())?;
     // A stored document is sent to a partition by its id, which follows the spelling of its key.
-    if plan
-        .key_encodings
-        .values()
-        .flatten()
-        .any(|spellings| spellings.len() > 1)
-    {
+    let mut key_fields = plan.key_encodings.values().flatten();
+    if key_fields.any(|spellings| spellings.len() > 1) {
         let what = "an upsert into a table whose keys spell their numbers in several ways";
         return Err(Error::usage(needs_one_machine(what)));
     }
@@ -130,18 +118,14 @@ fn load(
     let mut report = Report::begin(&db, options);
     // A known source that has brought nothing new is not worth a commit.
     if counts.added + counts.updated > 0 || driver.changes_holdings || sources.has_new_file() {
-        let repeating = input_counts
-            .files
-            .iter()
-            .filter(|(_, file)| !file.has_unique_ids());
+        let files = input_counts.files.iter();
+        let repeating = files.filter(|(_, file)| !file.has_unique_ids());
         let repeating = repeating.map(|(&name, _)| driver.job.source_of(name));
         sources.save(lake, report.load, &repeating.collect());
     }
     let (commit, summary) = driver.target.close(None);
     report.add_root(lake, &commit, summary, driver.tables.finish(&commit)?)?;
-    let record = report.record(
-        command(options.mode),
-        vec![sources.whole.name.unwrap_or("-".into())],
-    );
+    let name = sources.whole.name.unwrap_or("-".into());
+    let record = report.record(command(options.mode), vec![name]);
     Ok((report, record))
 }

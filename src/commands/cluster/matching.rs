@@ -78,12 +78,10 @@ impl<'a> StoredPart<'a> {
             repeat: entry.repeat,
             is_damaged: false,
         });
+        let natural = entry.identity.natural();
         for mut held in entry.held.iter().copied() {
             held.holding.document = document;
-            held.holding.natural = entry
-                .identity
-                .natural()
-                .filter(|_| !self.job.plan.is_keyed());
+            held.holding.natural = natural.filter(|_| !self.job.plan.is_keyed());
             self.held.push(held);
         }
     }
@@ -92,20 +90,15 @@ impl<'a> StoredPart<'a> {
         let job = self.job;
         let ages = job.ages();
         let corrected = |file: &Option<usize>| job.corrections.get(file.as_ref()?).copied();
+        let files = self.files.iter();
+        let whole_sources = files
+            .clone()
+            .map(|file| corrected(file).unwrap_or_default());
         Policy {
             mode: job.mode,
             allows_removal: true,
-            ages: self
-                .files
-                .iter()
-                .map_while(|&file| Some(ages[file?].clone()))
-                .collect(),
-            whole_sources: Some(
-                self.files
-                    .iter()
-                    .map(|file| corrected(file).unwrap_or_default())
-                    .collect(),
-            ),
+            ages: files.map_while(|&file| Some(ages[file?].clone())).collect(),
+            whole_sources: Some(whole_sources.collect()),
             ..Policy::new(&job.plan.schema.root, &job.plan.rules)
         }
     }
@@ -119,9 +112,7 @@ impl<'a> StoredPart<'a> {
         let (snapshots, holders) = holders(&self.held, |source| {
             Ok((by_source[&source].clone(), has_unique_ids(source)))
         })?;
-        let of_whole = by_source
-            .remove(&self.job.sources.whole)
-            .unwrap_or_default();
+        let of_whole = by_source.remove(&self.job.sources.whole);
         let mut sources = IndexVec::new();
         for &id in &self.ids {
             sources.push(StoredSource {
@@ -131,7 +122,9 @@ impl<'a> StoredPart<'a> {
                 ..StoredSource::default()
             });
         }
-        self.share_out(of_whole, incoming, &mut sources);
+        if let Some(of_whole) = of_whole {
+            self.share_out(of_whole, incoming, &mut sources);
+        }
         Ok(Stored {
             next: document_at(self.documents.len()),
             count: self.documents.len() as u64,
@@ -150,9 +143,6 @@ impl<'a> StoredPart<'a> {
         incoming: &Incoming,
         sources: &mut IndexVec<SourceIndex, StoredSource>,
     ) {
-        if of_whole.is_empty() {
-            return;
-        }
         // They are taken from the end: first those that have not left, in stored order.
         of_whole.reverse();
         of_whole.sort_by_key(Holding::is_current);
@@ -162,19 +152,15 @@ impl<'a> StoredPart<'a> {
             waiting.entry(id).or_default().push(holding);
         }
         for (index, source) in sources.iter_mut_enumerated() {
-            for identity in incoming
-                .good(index)
-                .filter_map(|arrival| incoming.identity(arrival))
-            {
-                source
-                    .held
-                    .extend(waiting.get_mut(&identity.id).and_then(Vec::pop));
+            let arrivals = incoming.good(index);
+            for identity in arrivals.filter_map(|arrival| incoming.identity(arrival)) {
+                let holding = waiting.get_mut(&identity.id).and_then(Vec::pop);
+                source.held.extend(holding);
             }
         }
         let whole = self.ids.rposition(|&id| id == self.job.sources.whole);
-        sources[whole.unwrap_or(SourceIndex::new(0))]
-            .held
-            .extend(waiting.into_values().flatten());
+        let whole = &mut sources[whole.unwrap_or(SourceIndex::new(0))];
+        whole.held.extend(waiting.into_values().flatten());
         for source in sources {
             source.held.sort_by_key(|holding| holding.document);
             source.held.dedup_by_key(|holding| holding.document);

@@ -19,6 +19,7 @@ mod scheduler;
 mod sources;
 mod texts;
 
+pub use bundle::Bundles;
 pub use partition::{rewrite_files, write_partition};
-pub use reading::{Bundles, Chunk, Content, Reader, deal_stored};
+pub use reading::{Chunk, Content, Reader, deal_stored};
 pub use scheduler::{Cluster, ClusterInput, is_data_file};

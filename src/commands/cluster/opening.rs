@@ -6,7 +6,7 @@ use crate::commands::load::{LoadOptions, RuleChange, Target, assess, guard_delet
 use crate::reconcile::Mode;
 use crate::store::lake::LakeFormat;
 
-/// Under `--replace` it has no documents left.
+/// Under `--replace` the target has no documents left.
 pub fn open_target(target: &mut Target, format: LakeFormat, options: &LoadOptions) -> Result<()> {
     let rules = target.root.rules.clone().merged(&options.rules);
     rules.check()?;
@@ -25,13 +25,8 @@ pub fn open_target(target: &mut Target, format: LakeFormat, options: &LoadOption
         return Err(Error::database(message).hint("mend them with `denest load --repair` on one machine, or give --replace with all the documents"));
     }
     let has_documents = target.stored.has_documents();
-    match assess(
-        &target.root.rules,
-        &rules,
-        &target.schema,
-        has_documents,
-        options.mode,
-    )? {
+    let before = &target.root.rules;
+    match assess(before, &rules, &target.schema, has_documents, options.mode)? {
         RuleChange::None => {}
         RuleChange::Restart => target.restart(options.mode)?,
         RuleChange::Rekey => {

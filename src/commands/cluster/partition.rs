@@ -1,7 +1,5 @@
 //! Steps 3 and 4: a task reconciles and writes the documents of some buckets, or rewrites stored files.
 
-use std::borrow::Cow;
-
 use index_vec::IndexVec;
 
 use super::bundle::{self, IncomingEntry, Item, StoredEntry};
@@ -11,7 +9,7 @@ use super::refusals::needs_one_machine;
 use super::texts::{Text, Texts};
 use crate::base::error::{Error, Result};
 use crate::json::Tree;
-use crate::passes::{BadDocument, SurveyOptions, Surveyed};
+use crate::passes::{BadDocument, Surveyed};
 use crate::reconcile::{
     Ambiguity, Changes, DocumentId, Incoming, IncomingId, InputCounts, Outcome, SourceIndex,
     reconcile,
@@ -42,10 +40,10 @@ pub fn write_partition(job: &[u8], part: u32, bundles: &[&[u8]]) -> Result<Vec<u
     };
     for bundle in bundles {
         bundle::read(bundle, |item, bytes| match item {
-            Item::IncomingEntry(arrival) if arrival.fault.is_some() => {
+            Item::Incoming(arrival) if arrival.fault.is_some() => {
                 partition.bad.push((arrival, bytes))
             }
-            Item::IncomingEntry(arrival) => _ = partition.arrivals.push((arrival, bytes)),
+            Item::Incoming(arrival) => _ = partition.arrivals.push((arrival, bytes)),
             Item::Stored(entry) => partition.stored.push((entry, bytes)),
         })?;
     }
@@ -55,11 +53,8 @@ pub fn write_partition(job: &[u8], part: u32, bundles: &[&[u8]]) -> Result<Vec<u
     let result = match partition.run(part) {
         Ok(result) => Ok(result),
         Err(error) => {
-            let name = error
-                .place()
-                .map(|place| place.source.clone())
-                .unwrap_or_default();
-            Err(InputFault::of(error, &name)?)
+            let name = error.place().map(|place| place.source.clone());
+            Err(InputFault::of(error, &name.unwrap_or_default())?)
         }
     };
     pack(&result)
@@ -75,11 +70,8 @@ impl<'a> Partition<'a> {
     fn run(&self, part: u32) -> Result<PartitionResult> {
         let plan = &self.job.stored_plan;
         let arriving = Vec::from_iter(self.files().map(|file| file[0].0.name));
-        let stored_part = StoredPart::new(
-            self.job,
-            self.stored.iter().map(|(entry, _)| entry),
-            &arriving,
-        );
+        let entries = self.stored.iter().map(|(entry, _)| entry);
+        let stored_part = StoredPart::new(self.job, entries, &arriving);
         let texts = self.texts(&stored_part);
         let feed = texts.feed();
         // The survey is for the case that a version gives way to another, which takes a key.
@@ -88,11 +80,7 @@ impl<'a> Partition<'a> {
         } else {
             Aim::Identities
         };
-        let options = SurveyOptions {
-            start: self.job.empty_survey.clone(),
-            aim,
-            ..SurveyOptions::new(plan)
-        };
+        let options = self.job.survey_options(aim);
         let Surveyed {
             mut survey,
             incoming,
@@ -125,24 +113,18 @@ impl<'a> Partition<'a> {
             fates: &changes.fates,
             provenance: Provenance::Load(self.job.lake.load, &stored.sources),
         };
-        writer.add_rows(feed, to_write, &|document| numbers[document.place()])?;
+        let number_of = |document: DocumentId| numbers[document.place()];
+        writer.add_rows(feed, to_write, &number_of)?;
         let gone = changes
             .updated_documents()
             .chain(changes.removed.iter().copied());
-        writer.remove(
-            &gone
-                .map(|document| self.stored[document.place()].1.into())
-                .collect(),
-        )?;
+        let gone = gone.map(|document| self.stored[document.place()].1.into());
+        writer.remove(&gone.collect())?;
         self.keep_rejects(&writer)?;
         let kept = overruled.iter().filter(|(arrival, _)| is_written(*arrival));
-        writer.keep_overruled(
-            &kept
-                .map(|(arrival, values)| {
-                    (numbers[changes.fates[*arrival].document.place()], values)
-                })
-                .collect::<Vec<_>>(),
-        )?;
+        let kept =
+            kept.map(|(arrival, values)| (number_of(changes.fates[*arrival].document), values));
+        writer.keep_overruled(&Vec::from_iter(kept))?;
 
         let mut holdings = Vec::new();
         if self.job.lake.keeps_holdings {
@@ -152,12 +134,8 @@ impl<'a> Partition<'a> {
         let mut counts = changes.counts;
         counts.skipped = self.bad.len() as u64;
         let first_repeated = overruled.first().map(|(arrival, values)| {
-            format!(
-                "{} at {}:{}",
-                values[0].0,
-                self.name(*arrival),
-                incoming.lines[*arrival]
-            )
+            let line = incoming.lines[*arrival];
+            format!("{} at {}:{line}", values[0].0, self.name(*arrival))
         });
         Ok(PartitionResult {
             documents: (self.arrivals.len() + self.bad.len()) as u64,
@@ -185,12 +163,7 @@ impl<'a> Partition<'a> {
 
     /// Each file is a source, and so is each of the others in `stored`, which bring nothing.
     fn texts(&self, stored: &StoredPart) -> Texts<'a> {
-        let text = |&(ref arrival, text): &(IncomingEntry, &'a [u8])| Text {
-            text: Cow::Borrowed(text),
-            line: arrival.line,
-            column: None,
-            fault: None,
-        };
+        let text = |(arrival, text): &(IncomingEntry, &'a [u8])| Text::whole(text, arrival.line);
         let mut texts = Texts::default();
         let mut arrivals = self.files();
         for file in &stored.files {
@@ -226,9 +199,7 @@ impl<'a> Partition<'a> {
                     [earlier, later].map(|arrival| &ages[self.arrivals[arrival].0.name]);
                 (later, first.question(second).into())
             }
-            Ambiguity::GuessedKeyRepeats {
-                second: arrival, ..
-            } => (arrival, guessed_key_is_shared()),
+            Ambiguity::GuessedKeyRepeats { second, .. } => (second, guessed_key_is_shared()),
             Ambiguity::SameId { pairs, .. } => (pairs[0].1, guessed_key_is_shared()),
             Ambiguity::GuessedKeyFails => return guessed_key_is_shared(),
             _ => return Error::internal("a partition has met a question"),
@@ -248,19 +219,19 @@ impl<'a> Partition<'a> {
     }
 
     fn keep_rejects(&self, writer: &PartWriter) -> Result<()> {
-        let bad_document = |(arrival, text): &(IncomingEntry, &[u8])| BadDocument {
-            source: SourceIndex::new(arrival.name),
-            line: arrival.line,
-            error: Error::input(arrival.fault.clone().unwrap_or_default()),
-            text: text.to_vec(),
-            could_be_skipped: true,
-        };
-        let bad: Vec<BadDocument> = self.bad.iter().map(bad_document).collect();
         let mut counter = RejectCounter::new(&self.job.plan.rules);
-        let rejects = bad.iter().map(|bad| {
-            counter.reject(&self.job.names[bad.source.index()], bad, self.job.lake.load)
-        });
-        writer.keep_rejects(&rejects.collect::<Vec<_>>())
+        let mut rejects = Vec::new();
+        for (arrival, text) in &self.bad {
+            let bad = BadDocument {
+                source: SourceIndex::new(arrival.name),
+                line: arrival.line,
+                error: Error::input(arrival.fault.clone().unwrap_or_default()),
+                text: text.to_vec(),
+                could_be_skipped: true,
+            };
+            rejects.push(counter.reject(&self.job.names[arrival.name], &bad, self.job.lake.load));
+        }
+        writer.keep_rejects(&rejects)
     }
 }
 

@@ -5,22 +5,19 @@ use std::collections::BTreeMap;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::bundle::{self, IncomingEntry, Item, StoredEntry};
+use super::bundle::{self, Bundles, IncomingEntry, Item, StoredEntry};
 use super::job::{Extent, InputFault, Job, SurveyResult, SurveyedPiece, pack, unpack};
 use super::texts::{Text, Texts};
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::commands::load::EMPTY_ON_PURPOSE;
 use crate::input::{Input, InputFormat, ReadOptions, Reading, discover};
-use crate::passes::{BadDocument, SurveyOptions, Surveyed};
+use crate::passes::{BadDocument, Surveyed};
 use crate::reconcile::{Mode, SourceIndex};
 use crate::rules::{Arrays, Envelope, Path};
 use crate::schema::notes::unmatched_records;
 use crate::schema::plan::{ColumnRole, Schema};
-use crate::schema::survey::{Aim, Identity, Survey};
-
-/// Each with its bucket. All bundles of one bucket must reach one partition.
-pub type Bundles = BTreeMap<u64, Vec<u8>>;
+use crate::schema::survey::{Aim, Survey};
 
 /// What a chunk has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,10 +65,8 @@ impl Reader {
     }
 
     fn piece(&mut self, chunk: Chunk) -> &mut SurveyedPiece {
-        self.result
-            .pieces
-            .entry((chunk.name.to_owned(), chunk.piece))
-            .or_default()
+        let key = (chunk.name.to_owned(), chunk.piece);
+        self.result.pieces.entry(key).or_default()
     }
 
     /// Looks at a chunk.
@@ -129,51 +124,32 @@ impl Reader {
             documents: before.documents + incoming.seen.len() as u64,
         };
         let job = &self.job;
-        let offset = job
-            .offsets
-            .get(&(chunk.name.to_owned(), chunk.piece))
-            .ok_or_else(changed)?;
-        let name = job
-            .names
-            .binary_search_by(|name| name.as_str().cmp(chunk.name))
-            .map_err(|_| changed())?;
+        let key = (chunk.name.to_owned(), chunk.piece);
+        let offset = job.offsets.get(&key).ok_or_else(changed)?;
+        let name = job.names.binary_search(&key.0).map_err(|_| changed())?;
         let mut faults = bad.into_iter().map(|bad| bad.error.message().to_owned());
         let mut bundles = Bundles::new();
-        texts.feed().read_again(
-            &incoming,
-            SourceIndex::new(0),
-            &|_| Some(0),
-            &mut |text, wanted| {
-                let identity = incoming.identity(wanted.arrival);
-                let arrival = IncomingEntry {
-                    order: offset.documents + before.documents + wanted.arrival.index() as u64,
-                    name,
-                    line: offset.lines + before.lines + incoming.lines[wanted.arrival],
-                    fault: if identity.is_some() {
-                        None
-                    } else {
-                        faults.next()
-                    },
-                };
-                let hash =
-                    identity.map_or_else(|| xxh3_64(text), |identity| meeting_place(identity, job));
-                bundle::push(
-                    bundles.entry(hash % job.buckets).or_default(),
-                    &Item::IncomingEntry(arrival),
-                    text,
-                )
-            },
-        )?;
+        let source = SourceIndex::new(0);
+        let feed = texts.feed();
+        feed.read_again(&incoming, source, &|_| Some(0), &mut |text, wanted| {
+            let (bucket, fault) = match incoming.identity(wanted.arrival) {
+                Some(identity) => (job.bucket_of(identity), None),
+                None => (xxh3_64(text) % job.buckets, faults.next()),
+            };
+            let entry = IncomingEntry {
+                order: offset.documents + before.documents + wanted.arrival.index() as u64,
+                name,
+                line: offset.lines + before.lines + incoming.lines[wanted.arrival],
+                fault,
+            };
+            bundle::push(&mut bundles, bucket, &Item::Incoming(entry), text)
+        })?;
         Ok(bundles)
     }
 
     fn scan(&self, texts: &Texts, aim: Aim) -> Result<(Surveyed, Vec<BadDocument>)> {
         let plan = &self.job.stored_plan;
-        let options = SurveyOptions {
-            start: self.job.empty_survey.clone(),
-            aim,
-            ..SurveyOptions::new(plan)
-        };
+        let options = self.job.survey_options(aim);
         let mut bad = Vec::new();
         let surveyed = texts.feed().survey(plan, &options, |document| {
             if document.error.question().is_some() {
@@ -191,18 +167,9 @@ impl Reader {
         let mut is_blank = false;
         if chunk.content == Content::Documents {
             let is_each_one_document = self.job.stored_plan.rules.document_flags().is_empty();
-            for (text, line) in chunk
-                .bytes
-                .split(|&byte| byte == 0)
-                .zip(1..)
-                .filter(|(text, _)| !text.is_empty())
-            {
-                let whole = Text {
-                    text: Cow::Borrowed(text),
-                    line,
-                    column: None,
-                    fault: None,
-                };
+            let texts = chunk.bytes.split(|&byte| byte == 0).zip(1..);
+            for (text, line) in texts.filter(|(text, _)| !text.is_empty()) {
+                let whole = Text::whole(text, line);
                 if is_each_one_document {
                     found.push(whole);
                     continue;
@@ -224,11 +191,8 @@ impl Reader {
             if is_start && chunk.content == Content::Lines {
                 self.refuse_undividable(chunk)?;
             }
-            (found, is_blank) = self.read(
-                chunk.name,
-                chunk.bytes,
-                (!is_start).then_some(Arrays::Documents),
-            )?;
+            let arrays = (!is_start).then_some(Arrays::Documents);
+            (found, is_blank) = self.read(chunk.name, chunk.bytes, arrays)?;
         }
         let mut texts = Texts::default();
         texts.is_blank = is_blank;
@@ -238,10 +202,8 @@ impl Reader {
 
     /// What a line means must not depend on the lines before it, which another task may have.
     fn refuse_undividable(&self, start: Chunk) -> Result<()> {
-        let text = start
-            .bytes
-            .strip_prefix(b"\xef\xbb\xbf")
-            .unwrap_or(start.bytes);
+        let text = start.bytes;
+        let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text);
         let mut lines = text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
         let first = lines.find(|line| !line.is_empty()).unwrap_or_default();
         let rules = &self.job.stored_plan.rules;
@@ -254,11 +216,9 @@ impl Reader {
         } else {
             return Ok(());
         };
-        Err(
-            Error::input(format!("this file cannot be divided by lines: {cause}"))
-                .at(start.name, 1, None)
-                .hint("pass lines=False, to read each file whole"),
-        )
+        let error = Error::input(format!("this file cannot be divided by lines: {cause}"));
+        let error = error.at(start.name, 1, None);
+        Err(error.hint("pass lines=False, to read each file whole"))
     }
 
     /// The documents, and whether there is nothing but white space.
@@ -268,17 +228,11 @@ impl Reader {
         bytes: &[u8],
         arrays: Option<Arrays>,
     ) -> Result<(Vec<Text<'static>>, bool)> {
-        let Job {
-            stored_plan: plan,
-            dialect,
-            encoding,
-            skips_bad,
-            ..
-        } = &self.job;
+        let plan = &self.job.stored_plan;
         let mut options = ReadOptions {
-            dialect: dialect.clone(),
-            encoding: encoding.clone(),
-            skip_bad: *skips_bad,
+            dialect: self.job.dialect.clone(),
+            encoding: self.job.encoding.clone(),
+            skip_bad: self.job.skips_bad,
             ..ReadOptions::default()
         };
         options.dialect.arrays = options.dialect.arrays.or(arrays);
@@ -329,20 +283,11 @@ fn is_stranger(survey: &Survey, schema: &Schema) -> bool {
 }
 
 fn count_lines(chunk: Chunk) -> u64 {
-    let separator = if chunk.content == Content::Documents {
-        0
-    } else {
-        b'\n'
+    let separator = match chunk.content {
+        Content::Documents => 0,
+        Content::File | Content::Lines => b'\n',
     };
     memchr::memchr_iter(separator, chunk.bytes).count() as u64 + 1
-}
-
-/// Without a key, documents with one natural id must meet too, since one could be an edit of another.
-fn meeting_place(identity: &Identity, job: &Job) -> u64 {
-    match identity.natural().filter(|_| !job.stored_plan.is_keyed()) {
-        Some(natural) => natural.0.get() as u64,
-        None => u128::from_le_bytes(identity.id) as u64,
-    }
 }
 
 /// A task of step 2: divides one file of the stored ledger among the buckets.
@@ -357,13 +302,9 @@ pub fn deal_stored(job: &[u8], file: usize) -> Result<Bundles> {
             repeat: entry.repeat,
             held: holdings.to_vec(),
         };
-        bundle::push(
-            bundles
-                .entry(meeting_place(&identity, &job) % job.buckets)
-                .or_default(),
-            &Item::Stored(stored),
-            entry.id.as_bytes(),
-        )
+        let bucket = job.bucket_of(&identity);
+        let id = entry.id.as_bytes();
+        bundle::push(&mut bundles, bucket, &Item::Stored(stored), id)
     })?;
     Ok(bundles)
 }

@@ -11,10 +11,7 @@ pub fn refuse_options(options: &LoadOptions, rules: &Rules, has_documents: bool)
     let read = &options.read;
     let is_table = read.selection.is_some()
         || read.dialect.delimiter.is_some()
-        || read
-            .dialect
-            .format
-            .is_some_and(|format| format != InputFormat::Json);
+        || !matches!(read.dialect.format, None | Some(InputFormat::Json));
     let refused = [
         (options.mode == Mode::Sync, "--sync"),
         (options.repair, "--repair"),

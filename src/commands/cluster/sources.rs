@@ -21,7 +21,7 @@ pub struct ClusterSources {
 }
 
 impl ClusterSources {
-    /// Makes those that are new.
+    /// Finds the root and the sources in the catalog, and makes those that are new.
     pub fn find(db: &Catalog, input: &ClusterInput, options: &LoadOptions) -> Result<(Root, Self)> {
         let whole_name = options.source.as_deref().or(input.name.as_deref());
         let finder = FactFinder::new(db, options)?;
@@ -95,7 +95,7 @@ impl ClusterSources {
     }
 }
 
-/// By path. Under `--source` the files have no names of their own.
+/// The source name of each file, by its path. Under `--source` the files have no names of their own.
 fn file_names(finder: &FactFinder, input: &ClusterInput) -> Result<BTreeMap<String, String>> {
     let files = input.files.iter();
     files

@@ -17,6 +17,18 @@ pub struct Text<'t> {
     pub fault: Option<Error>,
 }
 
+impl<'t> Text<'t> {
+    /// A document that has been cut out of its source, so that offsets in it mean nothing.
+    pub fn whole(text: &'t [u8], line: u64) -> Self {
+        Self {
+            text: Cow::Borrowed(text),
+            line,
+            column: None,
+            fault: None,
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Texts<'t> {
     /// They were read from nothing but white space.
@@ -54,18 +66,12 @@ impl<'t> Texts<'t> {
 
 impl ReadJob for Texts<'_> {
     fn read(&self, source: SourceIndex, sink: &mut Sink) -> Result<ReadSummary> {
-        for Text {
-            text,
-            line,
-            column,
-            fault,
-        } in &self.texts[source]
-        {
+        for text in &self.texts[source] {
             sink(Frame {
-                text,
-                line: *line,
-                column: *column,
-                fault: fault.clone(),
+                text: &text.text,
+                line: text.line,
+                column: text.column,
+                fault: text.fault.clone(),
             })?;
         }
         Ok(ReadSummary::default())
