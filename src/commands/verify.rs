@@ -30,11 +30,8 @@ pub fn verify<'a>(
     options: &LoadOptions,
 ) -> Result<Verdict> {
     let found = gather_spooled(inputs, path_of(connection), options)?;
-    verify_in(
-        &begin_reading(connection, &options.monitor)?,
-        found,
-        options,
-    )
+    let db = begin_reading(connection, &options.monitor)?;
+    verify_in(&db, found, options)
 }
 
 pub fn verify_in(
@@ -50,20 +47,13 @@ pub fn verify_in(
         let schema = db.schema(&root);
         let lost = store.lost_tables(&schema)?;
         for table in &lost {
-            verdict.find(
-                table,
-                "the table, or a column of it, has been dropped".into(),
-            );
+            let problem = "the table, or a column of it, has been dropped";
+            verdict.find(table, problem.into());
             is_readable = false;
         }
         if lost.is_empty() {
-            let audit = audit(
-                store,
-                &root,
-                &schema,
-                &DocumentSet::default(),
-                thread_count(options.threads),
-            )?;
+            let threads = thread_count(options.threads);
+            let audit = audit(store, &root, &schema, &DocumentSet::default(), threads)?;
             damaged.extend(audit.damaged);
             verdict.add(audit.verdict);
         }
@@ -133,15 +123,11 @@ impl InputCheck<'_> {
                 seed: seed_of(route, root, options),
                 known: None,
             });
-            let held = route
-                .known
-                .as_ref()
-                .map(|known| view.holdings_of(known.id))
-                .transpose()?;
-            stored_sources.push(StoredSource {
-                held: held.unwrap_or_default(),
-                ..StoredSource::default()
-            });
+            let mut stored = StoredSource::default();
+            if let Some(known) = &route.known {
+                stored.held = view.holdings_of(known.id)?;
+            }
+            stored_sources.push(stored);
         }
         let feed = inputs.feed();
         let mut incoming = feed
@@ -160,8 +146,7 @@ impl InputCheck<'_> {
             key: inputs.plan.is_keyed().then_some(KeyKind::Declared),
             allows_removal: true,
             duplicates: Some(Duplicates::Merge),
-            table: root.name.clone(),
-            ..Policy::default()
+            ..Policy::new(&root.name, &root.rules)
         };
         let stored = Fetcher {
             view: &view,
@@ -180,11 +165,7 @@ impl InputCheck<'_> {
         let fates = match reconcile(&stored, &incoming, &policy) {
             Ok(changes) => changes.fates,
             Err(Ambiguity::Unordered { arrival, error }) => {
-                return Err(error.at(
-                    &inputs.jobs[incoming.source_of(arrival)].label,
-                    incoming.lines[arrival],
-                    None,
-                ));
+                return Err(feed.locate(&incoming, arrival, error));
             }
             Err(_) => {
                 return Err(Error::internal(
@@ -205,32 +186,17 @@ impl InputCheck<'_> {
         };
         for source in incoming.sources.indices() {
             self.verdict.input_documents += incoming.good(source).count() as u64;
-            if incoming
-                .good(source)
-                .all(|arrival| problem(arrival).is_none())
-            {
+            let repeat_of = |arrival| problem(arrival).map(|_| 0);
+            if incoming.good(source).find_map(repeat_of).is_none() {
                 continue;
             }
-            feed.read_again(
-                &incoming,
-                source,
-                &|arrival| problem(arrival).map(|_| 0),
-                &mut |text, wanted| {
-                    let place = format!(
-                        "{}:{}",
-                        inputs.jobs[source].label, incoming.lines[wanted.arrival]
-                    );
-                    self.verdict.find(
-                        place,
-                        format!(
-                            "{}: {}",
-                            problem(wanted.arrival).unwrap_or_default(),
-                            sample(&inputs.plan.rules, text)
-                        ),
-                    );
-                    Ok(())
-                },
-            )?;
+            feed.read_again(&incoming, source, &repeat_of, &mut |text, wanted| {
+                let place = feed.place_of(&incoming, wanted.arrival);
+                let problem = problem(wanted.arrival).unwrap_or_default();
+                let document = sample(&inputs.plan.rules, text);
+                self.verdict.find(place, format!("{problem}: {document}"));
+                Ok(())
+            })?;
         }
         Ok(())
     }

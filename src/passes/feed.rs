@@ -5,10 +5,10 @@ use std::ops::Deref;
 use index_vec::{IndexSlice, IndexVec};
 
 use super::known::KnownTexts;
-use crate::base::error::{ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::monitor::Monitor;
 use crate::input::{ReadOptions, ReadSummary, Reading, Sink, Source};
-use crate::reconcile::SourceIndex;
+use crate::reconcile::{Incoming, IncomingId, SourceIndex};
 use crate::schema::plan::Plan;
 
 /// What the workers need to know of a source.
@@ -48,6 +48,18 @@ pub struct Feed<'a> {
 }
 
 impl Feed<'_> {
+    /// Places an error at the line that a document starts on.
+    pub fn locate(&self, incoming: &Incoming, arrival: IncomingId, error: Error) -> Error {
+        let label = &self.jobs[incoming.source_of(arrival)].label;
+        error.at(label, incoming.lines[arrival], None)
+    }
+
+    /// That line, as `file:line`.
+    pub fn place_of(&self, incoming: &Incoming, arrival: IncomingId) -> String {
+        let label = &self.jobs[incoming.source_of(arrival)].label;
+        format!("{label}:{}", incoming.lines[arrival])
+    }
+
     /// A document that makes no sense may be from a file that is being rewritten, and then that is the cause.
     pub(super) fn explain<T>(&self, result: Result<T>) -> Result<T> {
         if result

@@ -20,7 +20,7 @@ pub enum Ambiguity {
         /// All that `--sync` would release, with ids or without; sorted.
         missing: Vec<DocumentId>,
         new: u64,
-        has_ids: bool,
+        ids_repeat: bool,
         first_gone: DocumentId,
         first_new: IncomingId,
     },

@@ -1,9 +1,10 @@
 //! What a load is to do.
 
-use index_vec::IndexVec;
+use index_vec::{IndexVec, index_vec};
 use serde::{Deserialize, Serialize};
 
 use super::ambiguity::Example;
+use super::contents::Contents;
 use super::evidence::{Declared, Evidence, Removals, Warrant, warrant};
 use super::incoming::{Incoming, IncomingId, SourceIndex};
 use super::policy::{Mode, Policy};
@@ -155,16 +156,13 @@ pub struct Outcome<'a> {
 
 impl Changes {
     pub(super) fn new(stored: &Stored, incoming: &Incoming) -> Self {
+        let source = SourceChanges {
+            has_unique_ids: true,
+            ..SourceChanges::default()
+        };
         Self {
-            fates: IndexVec::from_vec(vec![Fate::default(); incoming.seen.len()]),
-            sources: incoming
-                .sources
-                .iter()
-                .map(|_| SourceChanges {
-                    has_unique_ids: true,
-                    ..Default::default()
-                })
-                .collect(),
+            fates: index_vec![Fate::default(); incoming.seen.len()],
+            sources: index_vec![source; incoming.sources.len()],
             next: stored.next,
             ..Self::default()
         }
@@ -174,28 +172,23 @@ impl Changes {
     #[inline]
     pub(super) fn hold(
         &mut self,
-        stored: &Stored,
-        incoming: &Incoming,
+        contents: &Contents,
         source: SourceIndex,
         arrival: IncomingId,
         document: DocumentId,
     ) -> Action {
+        let stored = contents.stored;
         let is_replaced = self.replaced.contains(document);
-        if !is_replaced
-            && stored
-                .known(incoming, source, arrival)
-                .is_some_and(|holding| holding.document == document)
-        {
+        let known = stored.known(contents.incoming, source, arrival);
+        if !is_replaced && known.is_some_and(|holding| holding.document == document) {
             return Action::Nothing;
         }
-        let Some(position) = stored.sources[source]
-            .position(document)
-            .filter(|_| !is_replaced)
-        else {
+        let position = stored.sources[source].position(document);
+        let Some(position) = position.filter(|_| !is_replaced) else {
             self.counts.held_elsewhere += 1;
             return Action::HoldText;
         };
-        let fingerprint = stored.fingerprint(incoming, source, arrival);
+        let fingerprint = stored.fingerprint(contents.incoming, source, arrival);
         let is_news = fingerprint.bytes().is_some()
             && fingerprint != stored.sources[source].held[position].fingerprint;
         if is_news {

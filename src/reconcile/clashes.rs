@@ -3,11 +3,11 @@
 use foldhash::HashSet;
 
 use super::ambiguity::{Ambiguity, Example};
-use super::changes::{Action, Changes};
+use super::changes::{Changes, Fate};
 use super::contents::Contents;
-use super::incoming::{Incoming, IncomingId, SourceIndex};
+use super::incoming::{IncomingId, SourceIndex};
 use super::policy::{Mode, Policy};
-use super::stored::{DocumentId, Stored};
+use super::stored::DocumentId;
 use crate::rules::document::identity::NaturalHash;
 
 /// A document that a source with unique ids holds.
@@ -34,22 +34,18 @@ pub fn check_clashes(
     {
         return Ok(());
     }
-    let owners = owners(stored, incoming, changes);
+    let owners = owners(contents, changes);
     for source in asking {
         let mut pairs = Vec::new();
         if !(changes.sources[source].has_unique_ids && stored.sources[source].had_unique_ids) {
             continue;
         }
-        let brought: HashSet<DocumentId> = if owners.is_empty() {
-            HashSet::default()
-        } else {
-            incoming
-                .good(source)
-                .map(|arrival| changes.fates[arrival].document)
-                .filter(|&document| document < stored.next)
-                .collect()
-        };
-        for (arrival, id) in additions(stored, incoming, changes, source) {
+        let mut brought = HashSet::default();
+        if !owners.is_empty() {
+            let documents = incoming.good(source).map(|one| changes.fates[one].document);
+            brought.extend(documents.filter(|&document| document < stored.next));
+        }
+        for (arrival, id) in additions(contents, changes, source) {
             let is_rival = |owner: &&IdOwner| match owner.added_as {
                 Some(earlier) => {
                     let their_source = incoming.source_of(earlier);
@@ -89,21 +85,21 @@ pub fn check_clashes(
 }
 
 fn additions<'a>(
-    stored: &'a Stored,
-    incoming: &'a Incoming,
+    contents: &'a Contents,
     changes: &'a Changes,
     source: SourceIndex,
 ) -> impl Iterator<Item = (IncomingId, NaturalHash)> + 'a {
-    let added = incoming
-        .good(source)
-        .filter(|&arrival| changes.fates[arrival].action == Action::Add)
-        // A repeated line is no further version.
-        .filter(|&arrival| changes.fates[arrival].repeat == 0);
-    added.filter_map(move |arrival| Some((arrival, stored.natural(incoming, source, arrival)?)))
+    // A repeated line is no further version.
+    let is_version = |fate: Fate| fate.is_added() && fate.repeat == 0;
+    let arrivals = contents.incoming.good(source);
+    let added = arrivals.filter(move |&arrival| is_version(changes.fates[arrival]));
+    added.filter_map(move |arrival| Some((arrival, contents.natural(source, arrival)?)))
 }
 
 /// Sorted by id. A version that `--sync` removes clashes with nothing.
-fn owners(stored: &Stored, incoming: &Incoming, changes: &Changes) -> Vec<IdOwner> {
+fn owners(contents: &Contents, changes: &Changes) -> Vec<IdOwner> {
+    let stored = contents.stored;
+    let incoming = contents.incoming;
     let mut owners = Vec::new();
     for document in &stored.documents {
         let Some(id) = document.identity.natural() else {
@@ -122,7 +118,7 @@ fn owners(stored: &Stored, incoming: &Incoming, changes: &Changes) -> Vec<IdOwne
     }
     let earlier_sources = incoming.sources.indices().take(incoming.sources.len() - 1);
     for source in earlier_sources.filter(|&source| changes.sources[source].has_unique_ids) {
-        for (arrival, id) in additions(stored, incoming, changes, source) {
+        for (arrival, id) in additions(contents, changes, source) {
             owners.push(IdOwner {
                 id,
                 added_as: Some(arrival),

@@ -2,11 +2,14 @@
 
 use fixedbitset::FixedBitSet;
 use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 use index_vec::define_index_type;
 
+use super::ambiguity::Ambiguity;
 use super::incoming::{Incoming, IncomingId, Seen, SourceIndex};
-use super::stored::{DocumentId, Stored};
+use super::stored::{DocumentId, Stored, StoredDocument};
+use crate::rules::document::Recency;
+use crate::rules::document::identity::NaturalHash;
+use crate::schema::survey::Identity;
 
 define_index_type! {
     /// Equal for equal documents, or where there is a key for the versions of one.
@@ -35,15 +38,12 @@ impl<'a> Contents<'a> {
         let mut repeated = FixedBitSet::with_capacity(count);
         for position in 0..count {
             let is_same = |first: &ContentId| id_at(first.index()) == id_at(position);
-            firsts.push(
-                match table.entry(hash_at(position), is_same, |first| hash_at(first.index())) {
-                    Entry::Vacant(vacant) => *vacant.insert(ContentId::new(position)).get(),
-                    Entry::Occupied(first) => {
-                        repeated.insert(first.get().index());
-                        *first.get()
-                    }
-                },
-            );
+            let entry = table.entry(hash_at(position), is_same, |first| hash_at(first.index()));
+            let first = *entry.or_insert(ContentId::new(position)).get();
+            if first.index() != position {
+                repeated.insert(first.index());
+            }
+            firsts.push(first);
         }
         Self {
             stored,
@@ -66,9 +66,7 @@ impl<'a> Contents<'a> {
     /// `None` if the document was not fetched.
     #[inline]
     pub fn of_document(&self, document: DocumentId) -> Option<ContentId> {
-        self.stored
-            .position(document)
-            .map(|position| self.firsts[position])
+        Some(self.firsts[self.stored.position(document)?])
     }
 
     /// `None` for a bad document, and for the known text of one that was not fetched.
@@ -85,9 +83,51 @@ impl<'a> Contents<'a> {
         }
     }
 
-    /// Whether it is stored, or arrives more than once.
+    /// The content of an arrival, if that is stored or arrives more than once.
     #[inline]
-    pub fn is_contested(&self, content: ContentId) -> bool {
-        content.index() < self.stored.documents.len() || self.repeated.contains(content.index())
+    pub fn contested(&self, source: SourceIndex, arrival: IncomingId) -> Option<ContentId> {
+        let content = self.of_arrival(source, arrival)?;
+        let is_stored = content.index() < self.stored.documents.len();
+        (is_stored || self.repeated.contains(content.index())).then_some(content)
+    }
+
+    #[inline]
+    pub fn natural(&self, source: SourceIndex, arrival: IncomingId) -> Option<NaturalHash> {
+        self.stored.natural(self.incoming, source, arrival)
+    }
+
+    #[inline]
+    pub fn stored_version(&self, key: ContentId) -> Option<&'a StoredDocument> {
+        self.stored.documents.get(key.index())
+    }
+
+    pub fn stored_recency(&self, key: ContentId) -> Option<&'a Recency> {
+        self.stored.recencies.get(&self.stored_version(key)?.id)
+    }
+
+    /// Which version of its key an arrival is. A known text is the stored version.
+    #[inline]
+    pub fn version(&self, arrival: IncomingId, key: ContentId) -> Option<&'a Identity> {
+        let known = self.stored_version(key).map(|document| &document.identity);
+        self.incoming.identity(arrival).or(known)
+    }
+
+    /// The `newest` field of that version.
+    pub fn recency(&self, arrival: IncomingId, key: ContentId) -> Option<&'a Recency> {
+        match self.incoming.identity(arrival) {
+            Some(_) => self.incoming.recency(arrival),
+            None => self.stored_recency(key),
+        }
+    }
+
+    /// Whether that version takes the place of one with an `earlier` field.
+    pub fn supersedes(
+        &self,
+        arrival: IncomingId,
+        key: ContentId,
+        earlier: Option<&Recency>,
+    ) -> Result<bool, Ambiguity> {
+        Recency::supersedes(self.recency(arrival, key), earlier)
+            .map_err(|error| Ambiguity::Unordered { arrival, error })
     }
 }

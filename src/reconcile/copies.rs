@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::contents::{ContentId, Contents};
-use super::stored::{DocumentId, Stored};
+use super::stored::DocumentId;
 
 /// Content that comes only once is left out, since nothing will ask for it.
 #[derive(Default)]
@@ -16,7 +16,8 @@ pub struct Copies {
 }
 
 impl Copies {
-    pub fn of(stored: &Stored, contents: &Contents) -> Self {
+    pub fn of(contents: &Contents) -> Self {
+        let stored = contents.stored;
         let mut copies = Self::default();
         copies.documents.reserve(stored.documents.len());
         for (position, document) in stored.documents.iter().enumerate() {
@@ -70,9 +71,8 @@ impl Candidates {
     pub fn new(documents: impl DoubleEndedIterator<Item = (ContentId, DocumentId)>) -> Self {
         let mut candidates = Self::default();
         for (content, document) in documents.rev() {
-            let next = candidates
-                .firsts
-                .insert(content, candidates.documents.len() as u32);
+            let position = candidates.documents.len() as u32;
+            let next = candidates.firsts.insert(content, position);
             candidates.documents.push((document, next));
         }
         candidates

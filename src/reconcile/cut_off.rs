@@ -52,35 +52,24 @@ fn tail(source: &StoredSource) -> Vec<DocumentId> {
     let mut tail = Vec::from_iter(recorded.map(|&number| DocumentId(number)));
     tail.retain(|&document| source.position(document).is_some());
     if tail.is_empty() {
-        tail.extend(
-            source
-                .current()
-                .rev()
-                .take(TAIL)
-                .map(|holding| holding.document),
-        );
+        let latest = source.current().rev().take(TAIL);
+        tail.extend(latest.map(|holding| holding.document));
     }
     tail
 }
 
 pub fn check_cut_off(outcome: Outcome, source: SourceIndex) -> Result<(), Ambiguity> {
-    let Outcome {
-        stored,
-        incoming,
-        changes,
-        ..
-    } = outcome;
+    let stored = outcome.stored;
+    let incoming = outcome.incoming;
+    let changes = outcome.changes;
     let mode = outcome.policy.mode_of(source);
     let (Some(end), old) = (incoming.sources[source].end, &stored.sources[source]) else {
         return Ok(());
     };
     let is_removed = |document: &DocumentId| changes.removed.has(*document);
     let held = old.held.len();
-    let gone = old
-        .held
-        .iter()
-        .filter(|holding| is_removed(&holding.document))
-        .count();
+    let documents = old.held.iter().map(|holding| holding.document);
+    let gone = documents.filter(is_removed).count();
     let last = incoming.sources[source].ids().last();
 
     let has_fewer = incoming.good(source).count() < old.current().count();

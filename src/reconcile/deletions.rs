@@ -9,7 +9,6 @@ use super::contents::{ContentId, Contents};
 use super::evidence::{Declared, Evidence, Removals, warrant};
 use super::incoming::IncomingId;
 use super::policy::Mode;
-use crate::rules::document::Recency;
 
 /// What the deletions of a load come to.
 #[derive(Default)]
@@ -29,29 +28,17 @@ pub fn settle_deletions(
     let incoming = contents.incoming;
     let mut deletions = SettledDeletions::default();
     for (key, versions) in versions_of_deleted_keys(contents) {
-        let document = stored.documents.get(key.index());
-        // A known text is the stored version.
-        let stored_recency = document.and_then(|document| stored.recencies.get(&document.id));
-        let recency = |arrival| match incoming.identity(arrival) {
-            Some(_) => incoming.recency(arrival),
-            None => stored_recency,
-        };
-        let supersedes = |arrival, earlier| {
-            Recency::supersedes(recency(arrival), earlier)
-                .map_err(|error| Ambiguity::Unordered { arrival, error })
-        };
+        let document = contents.stored_version(key);
         let mut winner = versions[0];
         for &arrival in &versions[1..] {
-            if supersedes(arrival, recency(winner))? {
+            if contents.supersedes(arrival, key, contents.recency(winner, key))? {
                 winner = arrival;
             }
         }
         let id = incoming.identity(winner).map(|identity| identity.id);
         let earlier_deletion = id.and_then(|id| stored.deletions.get(&id));
-        let is_news = supersedes(
-            winner,
-            document.map_or(earlier_deletion, |_| stored_recency),
-        )?;
+        let earlier = document.map_or(earlier_deletion, |_| contents.stored_recency(key));
+        let is_news = contents.supersedes(winner, key, earlier)?;
         let is_deleted = if incoming.is_deletion(winner) {
             is_news || document.is_none()
         } else {
@@ -78,7 +65,7 @@ pub fn settle_deletions(
             changes.fates[winner].action = Action::Remove;
             deletions.documents.push(document.id, warrant);
         }
-        if let (Some(id), Some(recency)) = (id, recency(winner))
+        if let (Some(id), Some(recency)) = (id, contents.recency(winner, key))
             && earlier_deletion != Some(recency)
         {
             changes.deletions.push((id, recency.clone()));
@@ -94,16 +81,12 @@ fn versions_of_deleted_keys(contents: &Contents) -> Vec<(ContentId, Vec<Incoming
     if incoming.deletions.is_empty() && stored.deletions.is_empty() {
         return Vec::new();
     }
-    let arrivals = incoming.sources.indices().flat_map(|source| {
-        incoming
-            .good(source)
-            .filter_map(move |arrival| Some((contents.of_arrival(source, arrival)?, arrival)))
-    });
+    let with_key = |(source, arrival)| Some((contents.of_arrival(source, arrival)?, arrival));
+    let arrivals = incoming.all_good().filter_map(with_key);
     let mut by_key: HashMap<ContentId, Vec<IncomingId>> = HashMap::default();
     for (key, arrival) in arrivals.clone() {
-        let was_deleted = incoming
-            .identity(arrival)
-            .is_some_and(|identity| stored.deletions.contains_key(&identity.id));
+        let identity = incoming.identity(arrival);
+        let was_deleted = identity.is_some_and(|own| stored.deletions.contains_key(&own.id));
         if was_deleted || incoming.is_deletion(arrival) {
             by_key.entry(key).or_default();
         }

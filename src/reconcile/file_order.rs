@@ -13,25 +13,10 @@ pub fn check_file_order(contents: &Contents, ages: &[FileAge]) -> Result<(), Amb
     if ages.len() < 2 {
         return Ok(());
     }
-    let stored = contents.stored;
     let incoming = contents.incoming;
-    let arrivals = incoming.sources.indices().flat_map(|source| {
-        incoming.good(source).filter_map(move |arrival| {
-            let key = contents.of_arrival(source, arrival)?;
-            contents
-                .is_contested(key)
-                .then_some((source, arrival, key.index()))
-        })
-    });
-    let stored_recency = |key: usize| stored.recencies.get(&stored.documents.get(key)?.id);
-    // A known text is the stored version.
-    let recency = |arrival, key| match incoming.identity(arrival) {
-        Some(_) => incoming.recency(arrival),
-        None => stored_recency(key),
-    };
-    let version = |arrival, key: usize| {
-        let known = stored.documents.get(key).map(|document| &document.identity);
-        let identity = incoming.identity(arrival).or(known);
+    let recency = |arrival, key| contents.recency(arrival, key);
+    let version = |arrival, key| {
+        let identity = contents.version(arrival, key);
         identity.filter(|_| !incoming.is_deletion(arrival))
     };
     let is_as_new = |a, b| matches!(Recency::supersedes(a, b), Ok(true));
@@ -39,8 +24,11 @@ pub fn check_file_order(contents: &Contents, ages: &[FileAge]) -> Result<(), Amb
     let mut winners: Vec<Option<(SourceIndex, IncomingId)>> = vec![None; contents.limit()];
     // The last version of a key in a source, where a later source has one that is no older.
     let mut outdone = Vec::new();
-    for (source, arrival, key) in arrivals {
-        if let Some((best_source, best)) = winners[key] {
+    for (source, arrival) in incoming.all_good() {
+        let Some(key) = contents.contested(source, arrival) else {
+            continue;
+        };
+        if let Some((best_source, best)) = winners[key.index()] {
             if !is_as_new(recency(arrival, key), recency(best, key)) {
                 continue;
             }
@@ -48,21 +36,20 @@ pub fn check_file_order(contents: &Contents, ages: &[FileAge]) -> Result<(), Amb
                 outdone.push((best_source, best, key));
             }
         }
-        winners[key] = Some((source, arrival));
+        winners[key.index()] = Some((source, arrival));
     }
     let mut compared = HashSet::default();
     for (earlier_source, earlier, key) in outdone {
-        let Some((later_source, later)) = winners[key] else {
+        let Some((later_source, later)) = winners[key.index()] else {
             continue;
         };
         let is_decided_by_order = version(earlier, key) != version(later, key)
             && is_as_new(recency(earlier, key), recency(later, key))
-            && is_as_new(recency(later, key), stored_recency(key));
+            && is_as_new(recency(later, key), contents.stored_recency(key));
+        let [first, second] = [earlier_source, later_source].map(|source| &ages[source.index()]);
         if is_decided_by_order
             && compared.insert((earlier_source, later_source))
-            && ages[earlier_source.index()]
-                .unclear(&ages[later_source.index()])
-                .is_some()
+            && first.unclear(second).is_some()
         {
             return Err(Ambiguity::FileOrder { earlier, later });
         }

@@ -11,7 +11,6 @@ use super::stored::{DocumentId, SourceId, Stored};
 
 /// Fails if two different incoming documents share the key.
 pub fn check_incoming(contents: &Contents, policy: &Policy) -> Result<(), Ambiguity> {
-    let stored = contents.stored;
     let incoming = contents.incoming;
     let mut firsts = HashMap::default();
     for source in incoming.sources.indices() {
@@ -20,14 +19,8 @@ pub fn check_incoming(contents: &Contents, policy: &Policy) -> Result<(), Ambigu
             let Some(key) = contents.of_arrival(source, second) else {
                 continue;
             };
-            // A known text is the stored version.
-            let stored_version = stored.documents.get(key.index());
-            let identity = |arrival| {
-                let known = stored_version.map(|document| &document.identity);
-                incoming.identity(arrival).or(known)
-            };
             let first = *firsts.entry(key).or_insert(second);
-            if identity(first) == identity(second) {
+            if contents.version(first, key) == contents.version(second, key) {
                 continue;
             }
             if incoming.source_of(first) == source && policy.mode_of(source) != Mode::Append {

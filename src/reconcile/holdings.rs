@@ -27,10 +27,9 @@ pub fn holders(
     let mut snapshots = Vec::new();
     let mut positions = HashMap::default();
     let mut holders = Vec::new();
-    for &Membership {
-        source, holding, ..
-    } in held
-    {
+    for membership in held {
+        let source = membership.source;
+        let holding = membership.holding;
         if !positions.contains_key(&(source, holding.left_in)) {
             let (holdings, has_unique_ids) = read_source(source)?;
             for (left_in, snapshot) in snapshots_of(source, &holdings, has_unique_ids) {
@@ -126,11 +125,8 @@ impl Outcome<'_> {
             let released = own.released.iter().copied();
             let staying = released.filter(|&document| !changes.removed.has(document));
             HoldingEdit::Release.make(id, staying, change)?;
-            HoldingEdit::SetLeft(NonZeroU32::new(load as u32)).make(
-                id,
-                own.left.clone(),
-                change,
-            )?;
+            let left_in = NonZeroU32::new(load as u32);
+            HoldingEdit::SetLeft(left_in).make(id, own.left.clone(), change)?;
             HoldingEdit::SetLeft(None).make(id, own.returned.clone(), change)?;
             let mode = self.policy.mode_of(source);
             if matches!(mode, Mode::Append | Mode::Replace) {

@@ -97,8 +97,7 @@ pub struct Incoming {
 
 impl Incoming {
     pub fn identity(&self, arrival: IncomingId) -> Option<&Identity> {
-        self.parsed(arrival)
-            .map(|position| &self.identities[position])
+        Some(&self.identities[self.parsed(arrival)?])
     }
 
     /// The id of the first row that has the document's content or key.
@@ -153,11 +152,14 @@ impl Incoming {
     }
 
     pub fn source_of(&self, arrival: IncomingId) -> SourceIndex {
-        SourceIndex::new(
-            self.sources
-                .raw
-                .partition_point(|source| source.arrivals.end <= arrival.index()),
-        )
+        let is_before = |source: &IncomingSource| source.arrivals.end <= arrival.index();
+        SourceIndex::new(self.sources.raw.partition_point(is_before))
+    }
+
+    /// The documents of all sources, without the bad ones.
+    pub fn all_good(&self) -> impl Iterator<Item = (SourceIndex, IncomingId)> + Clone + '_ {
+        let of_source = |source| self.good(source).map(move |arrival| (source, arrival));
+        self.sources.indices().flat_map(of_source)
     }
 
     /// A source's documents, without the bad ones.

@@ -1,16 +1,17 @@
 //! Documents that a key identifies. Of the versions of a key in one load only one is written, so that
 //! the same input is unchanged the second time.
 
+use fixedbitset::FixedBitSet;
+
 use super::ambiguity::{Ambiguity, Example};
-use super::changes::{Action, Changes, Fate};
-use super::contents::Contents;
+use super::changes::{Action, Changes};
+use super::contents::{ContentId, Contents};
 use super::deletions::SettledDeletions;
 use super::evidence::{Evidence, Warrant, warrant};
 use super::guessed_key::Ownership;
-use super::incoming::{Incoming, IncomingId, SourceIndex};
+use super::incoming::{IncomingId, SourceIndex};
 use super::policy::{KeyKind, Policy};
-use super::stored::{DocumentId, DocumentSet, Stored};
-use crate::rules::document::Recency;
+use super::stored::{DocumentId, DocumentSet};
 
 /// The versions of one key so far.
 #[derive(Clone, Copy)]
@@ -22,44 +23,10 @@ struct Winner {
     is_confirmed: bool,
 }
 
-struct Versions<'a> {
-    stored: &'a Stored,
-    incoming: &'a Incoming,
-    deletions: &'a SettledDeletions,
-}
-
-impl Versions<'_> {
-    /// A source's documents that could be stored.
-    fn of(&self, source: SourceIndex) -> impl Iterator<Item = IncomingId> {
-        let arrivals = self.incoming.good(source);
-        arrivals.filter(|arrival| !self.deletions.void.contains(arrival.index()))
-    }
-
-    /// Whether an arrival is the stored version of its key, which is at this position.
-    fn is_stored(&self, arrival: IncomingId, position: usize) -> bool {
-        self.stored.documents.get(position).is_some_and(|document| {
-            self.incoming
-                .identity(arrival)
-                .is_none_or(|identity| *identity == document.identity)
-        })
-    }
-
-    fn recency(&self, arrival: IncomingId, document: DocumentId) -> Option<&Recency> {
-        match self.incoming.identity(arrival) {
-            Some(_) => self.incoming.recency(arrival),
-            None => self.stored.recencies.get(&document),
-        }
-    }
-
-    fn supersedes(
-        &self,
-        arrival: IncomingId,
-        document: DocumentId,
-        earlier: Option<&Recency>,
-    ) -> Result<bool, Ambiguity> {
-        Recency::supersedes(self.recency(arrival, document), earlier)
-            .map_err(|error| Ambiguity::Unordered { arrival, error })
-    }
+/// Whether an arrival is the stored version of its key.
+fn is_stored(contents: &Contents, arrival: IncomingId, key: ContentId) -> bool {
+    let stored = contents.stored_version(key);
+    stored.is_some_and(|stored| contents.version(arrival, key) == Some(&stored.identity))
 }
 
 /// Returns the updates for which the key is not evidence enough.
@@ -72,24 +39,18 @@ pub fn match_keyed(
 ) -> Result<Vec<(Example, IncomingId)>, Ambiguity> {
     let stored = contents.stored;
     let incoming = contents.incoming;
-    let versions = Versions {
-        stored,
-        incoming,
-        deletions,
+    // A source's documents that could be stored.
+    let versions_of = |source| {
+        let arrivals = incoming.good(source);
+        arrivals.filter(|arrival| !deletions.void.contains(arrival.index()))
     };
     // The load accounts for a deleted document, so it has not merely gone from its source.
     changes.brought.extend(&deletions.documents);
     let mut winners: Vec<Option<Winner>> = vec![None; contents.limit()];
     for source in incoming.sources.indices() {
-        for arrival in versions.of(source) {
+        for arrival in versions_of(source) {
             let document = match contents.of_arrival(source, arrival) {
-                Some(key) => contend(
-                    &versions,
-                    &mut winners[key.index()],
-                    key.index(),
-                    arrival,
-                    changes,
-                )?,
+                Some(key) => contend(contents, &mut winners[key.index()], key, arrival, changes)?,
                 None => stored
                     .known(incoming, source, arrival)
                     .map(|holding| holding.document)
@@ -103,14 +64,12 @@ pub fn match_keyed(
             }
         }
     }
-    // For each key that was fetched or is new, the version that the table will have, unless it is the stored one.
-    let mut written: Vec<Option<IncomingId>> = vec![None; winners.len()];
+    // The keys of which the table will have another version than the stored one.
+    let mut written = FixedBitSet::with_capacity(winners.len());
     let ownership = (kind == KeyKind::Guessed).then(|| Ownership::of(contents, policy, changes));
     let mut refused = Vec::new();
     let mut weigh = |document: DocumentId, arrival: IncomingId| {
-        let is_anothers = ownership
-            .as_ref()
-            .is_some_and(|all| all.is_anothers(document));
+        let is_anothers = ownership.iter().any(|all| all.is_anothers(document));
         let mode = policy.mode_of(incoming.source_of(arrival));
         let warrant = warrant(Evidence::of_key(kind, is_anothers), mode);
         if warrant.is_none() {
@@ -120,16 +79,25 @@ pub fn match_keyed(
     };
     for (position, winner) in winners.into_iter().enumerate() {
         if let Some(winner) = winner
-            && settle(&versions, winner, position, &mut weigh, changes)?
+            && settle(
+                contents,
+                winner,
+                ContentId::new(position),
+                &mut weigh,
+                changes,
+            )?
         {
-            written[position] = Some(winner.arrival);
+            written.insert(position);
         }
     }
     let mut claimed = DocumentSet::default();
     for source in incoming.sources.indices() {
-        hold_versions(&versions, contents, source, &written, &mut claimed, changes);
+        for arrival in versions_of(source) {
+            let is_first = claimed.insert(changes.fates[arrival].document);
+            hold_version(contents, source, arrival, is_first, &written, changes);
+        }
         changes.note_absences(stored, source, policy.mode_of(source), &claimed);
-        for arrival in versions.of(source) {
+        for arrival in versions_of(source) {
             claimed.remove(changes.fates[arrival].document);
         }
     }
@@ -138,61 +106,47 @@ pub fn match_keyed(
 
 /// Sets a version against the best so far, and returns their document.
 fn contend(
-    versions: &Versions,
+    contents: &Contents,
     winner: &mut Option<Winner>,
-    position: usize,
+    key: ContentId,
     arrival: IncomingId,
     changes: &mut Changes,
 ) -> Result<DocumentId, Ambiguity> {
-    let is_confirmed = versions.is_stored(arrival, position);
+    let is_confirmed = is_stored(contents, arrival, key);
     let Some(winner) = winner else {
         *winner = Some(Winner {
             arrival,
             first: arrival,
             is_confirmed,
         });
-        return Ok(versions
-            .stored
-            .documents
-            .get(position)
-            .map_or_else(|| changes.next.take(), |stored| stored.id));
+        let stored = contents.stored_version(key);
+        return Ok(stored.map_or_else(|| changes.next.take(), |stored| stored.id));
     };
-    let document = changes.fates[winner.first].document;
     winner.is_confirmed |= is_confirmed;
-    if versions.supersedes(
-        arrival,
-        document,
-        versions.recency(winner.arrival, document),
-    )? {
+    if contents.supersedes(arrival, key, contents.recency(winner.arrival, key))? {
         winner.arrival = arrival;
     }
-    Ok(document)
+    Ok(changes.fates[winner.first].document)
 }
 
 /// Sets the load's best version against the stored one, and returns whether it is written.
 fn settle(
-    versions: &Versions,
+    contents: &Contents,
     winner: Winner,
-    position: usize,
+    key: ContentId,
     weigh: &mut impl FnMut(DocumentId, IncomingId) -> Option<Warrant>,
     changes: &mut Changes,
 ) -> Result<bool, Ambiguity> {
-    let Some(stored) = versions.stored.documents.get(position) else {
+    let Some(stored) = contents.stored_version(key) else {
         changes.fates[winner.arrival].action = Action::Add;
         changes.counts.added += 1;
         return Ok(true);
     };
-    let is_same = versions.is_stored(winner.arrival, position);
+    let is_same = is_stored(contents, winner.arrival, key);
     if is_same && !stored.is_damaged {
         return Ok(false);
     }
-    if !is_same
-        && !versions.supersedes(
-            winner.arrival,
-            stored.id,
-            versions.stored.recencies.get(&stored.id),
-        )?
-    {
+    if !is_same && !contents.supersedes(winner.arrival, key, contents.stored_recency(key))? {
         changes.counts.unchanged -= u64::from(!winner.is_confirmed);
         changes.counts.outdated += u64::from(!winner.is_confirmed);
         return Ok(false);
@@ -208,42 +162,31 @@ fn settle(
     Ok(true)
 }
 
-/// A source holds every key that it brings, whichever version wins.
-fn hold_versions(
-    versions: &Versions,
+/// A source holds every key that it brings, whichever version wins. `is_first` is whether the key is new in this source.
+fn hold_version(
     contents: &Contents,
     source: SourceIndex,
-    written: &[Option<IncomingId>],
-    claimed: &mut DocumentSet,
+    arrival: IncomingId,
+    is_first: bool,
+    written: &FixedBitSet,
     changes: &mut Changes,
 ) {
-    let Versions {
-        stored, incoming, ..
-    } = *versions;
-    for arrival in versions.of(source) {
-        let Fate {
-            action, document, ..
-        } = changes.fates[arrival];
-        let is_first = claimed.insert(document);
-        let Some(key) = contents
-            .of_arrival(source, arrival)
-            .filter(|_| action == Action::Nothing)
-        else {
-            continue;
-        };
-        let is_held = !is_first || stored.sources[source].position(document).is_some();
-        changes.fates[arrival].action = match written[key.index()] {
-            None if versions.is_stored(arrival, key.index()) && is_first => {
-                changes.hold(stored, incoming, source, arrival, document)
-            }
-            None if versions.is_stored(arrival, key.index())
-                && incoming.identity(arrival).is_some()
-                && stored.sources[source].position(document).is_none() =>
-            {
-                Action::HoldText
-            }
-            _ if is_held => Action::Nothing,
-            _ => Action::HoldKey,
-        };
-    }
+    let stored = contents.stored;
+    let incoming = contents.incoming;
+    let fate = changes.fates[arrival];
+    let key = contents.of_arrival(source, arrival);
+    let Some(key) = key.filter(|_| fate.action == Action::Nothing) else {
+        return;
+    };
+    let was_held = stored.sources[source].position(fate.document).is_some();
+    let stays_stored = !written[key.index()] && is_stored(contents, arrival, key);
+    changes.fates[arrival].action = if stays_stored && is_first {
+        changes.hold(contents, source, arrival, fate.document)
+    } else if stays_stored && !was_held && incoming.identity(arrival).is_some() {
+        Action::HoldText
+    } else if was_held || !is_first {
+        Action::Nothing
+    } else {
+        Action::HoldKey
+    };
 }

@@ -86,10 +86,8 @@ fn unique_fields(incoming: &Incoming, source: SourceIndex) -> Vec<&(Path, Vec<u6
 
 pub fn has_own_key(incoming: &Incoming, source: SourceIndex, policy: &Policy) -> bool {
     let has_several = incoming.sources[source].values.documents() > 1;
-    has_several
-        && unique_fields(incoming, source)
-            .iter()
-            .any(|(field, _)| is_own_id(field, &policy.table))
+    let is_key = |(field, _): &(Path, _)| is_own_id(field, &policy.table);
+    has_several && unique_fields(incoming, source).into_iter().any(is_key)
 }
 
 /// Whether a load could ask about a key at all.
@@ -122,7 +120,7 @@ impl<'a> KeySearch<'a> {
         new: &[IncomingId],
         is_explained: bool,
     ) -> Result<Vec<PossibleKey>, Ambiguity> {
-        let mut possible = Vec::new();
+        let mut possible: Vec<PossibleKey> = Vec::new();
         let is_first_and_last = self.stored.count == 0 && self.incoming.sources.len() == 1;
         if !looks_for_keys(self.policy) || new.is_empty() || is_first_and_last {
             return Ok(possible);
@@ -134,17 +132,17 @@ impl<'a> KeySearch<'a> {
             self.stored.sources[source].held.is_empty() && !takes_over && mode != Mode::Append;
         self.check_list(source, new[0], is_new)?;
         let fields = unique_fields(self.incoming, source);
-        let good: Vec<IncomingId> = if fields.is_empty() {
-            Vec::new()
-        } else {
-            self.incoming.good(source).collect()
-        };
+        let mut good = Vec::new();
+        if !fields.is_empty() {
+            good.extend(self.incoming.good(source));
+        }
         let is_added = |position: &usize| new.binary_search(&good[*position]).is_ok();
         if is_new {
             let mut has_fresh_id = false;
             let mut suspect = None;
             for (field, values) in &fields {
                 let earlier = self.earlier.get(field).and_then(Option::as_ref);
+                let earlier_count = earlier.map_or(0, HashSet::len);
                 let is_shared = |position: &usize| {
                     earlier.is_some_and(|earlier| earlier.contains(&values[*position]))
                 };
@@ -152,33 +150,32 @@ impl<'a> KeySearch<'a> {
                     (0..good.len()).filter(is_added).filter(is_shared).collect();
                 has_fresh_id |=
                     shared.is_empty() && earlier.is_some() && is_own_id(field, &self.policy.table);
-                let is_likely = self.is_likely(
-                    field,
-                    good.len(),
-                    earlier.map_or(0, HashSet::len),
-                    shared.len(),
-                    is_explained,
-                );
-                if suspect.is_none() && is_likely {
+                let Some(first) = shared.first().map(|&position| good[position]) else {
+                    continue;
+                };
+                let count = shared.len() as u64;
+                if suspect.is_none()
+                    && self.is_likely(field, good.len(), earlier_count, shared.len(), is_explained)
+                {
                     // A `name` that is unique only by chance shows that a `customer_id` beside it is the key.
-                    let mut fields = possible.iter().map(|key: &PossibleKey| &key.field);
-                    let id = fields.find(|field| KeyName::of(field) == KeyName::Id);
+                    let is_id = |field: &Path| KeyName::of(field) == KeyName::Id;
+                    let id = possible
+                        .iter()
+                        .find(|key| is_id(&key.field) && !is_id(field));
+                    let field = id.map_or(field, |key| &key.field).clone();
                     suspect = Some(Ambiguity::SameKey {
-                        field: id
-                            .filter(|_| KeyName::of(field) != KeyName::Id)
-                            .unwrap_or(field)
-                            .clone(),
-                        count: shared.len() as u64,
-                        first: good[shared[0]],
+                        field,
+                        count,
+                        first,
                     });
                 }
-                let smaller = good.len().min(earlier.map_or(0, HashSet::len));
+                let smaller = good.len().min(earlier_count);
                 if shared.len() >= 2 && shared.len() * 2 >= smaller {
                     possible.push(PossibleKey {
                         source,
                         field: field.clone(),
-                        count: shared.len() as u64,
-                        first: good[shared[0]],
+                        count,
+                        first,
                     });
                 }
             }
@@ -209,9 +206,7 @@ impl<'a> KeySearch<'a> {
     ) -> bool {
         let smaller = documents.min(earlier);
         let name = KeyName::of(field);
-        if shared == 0 {
-            false
-        } else if is_own_id(field, &self.policy.table) {
+        if is_own_id(field, &self.policy.table) {
             smaller >= 2 || earlier >= 20
         } else if !is_explained {
             // Some documents are equal to earlier ones, as in a dump that is taken again.

@@ -69,12 +69,10 @@ pub fn are_versions(pairs: &[(FieldHashes, FieldHashes)]) -> bool {
 
 /// The updates of each source in which no declared key or mode vouches for them, and few documents are unchanged.
 pub fn mass_updates(outcome: Outcome) -> Vec<(SourceIndex, Vec<IncomingId>)> {
-    let Outcome {
-        stored,
-        incoming,
-        policy,
-        changes,
-    } = outcome;
+    let stored = outcome.stored;
+    let incoming = outcome.incoming;
+    let policy = outcome.policy;
+    let changes = outcome.changes;
     let mut found = Vec::new();
     if changes.counts.updated == 0 || !matches!(policy.key, None | Some(KeyKind::Guessed)) {
         return found;
@@ -100,10 +98,7 @@ pub fn mass_updates(outcome: Outcome) -> Vec<(SourceIndex, Vec<IncomingId>)> {
 
 /// Whether most ids of a source are also those of earlier documents, which `--append` has kept.
 pub fn has_restarted_before(source: &StoredSource) -> bool {
-    let kept = source
-        .held
-        .iter()
-        .filter(|held| held.is_kept && !held.is_current());
+    let kept = source.departed().filter(|held| held.is_kept);
     let earlier: HashSet<_> = kept.filter_map(|holding| holding.natural).collect();
     let again = source.current().filter_map(|holding| holding.natural);
     again.filter(|id| earlier.contains(id)).count() * 2

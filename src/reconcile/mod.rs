@@ -42,7 +42,7 @@ pub use incoming::{Fingerprint, Incoming, IncomingId, IncomingSource, Seen, Sour
 pub use likely_key::{is_own_id, looks_for_keys, share_most_items};
 pub use likeness::{FieldHashes, are_unrelated, are_versions, has_restarted_before, mass_updates};
 pub use policy::{KeyKind, Mode, Policy, SourcePolicy};
-pub use relayout::{Origin, Renumbered, renumber, side_by_side};
+pub use relayout::{Origin, Renumbering, renumber, side_by_side};
 pub use stored::{
     DocumentId, DocumentSet, Holding, Membership, Sample, SourceEnd, SourceId, Stored,
     StoredDocument, StoredSource, has_lone_newcomer,

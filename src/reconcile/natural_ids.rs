@@ -19,7 +19,7 @@ impl NaturalIds {
     pub fn of(contents: &Contents, source: SourceIndex) -> Self {
         let stored = contents.stored;
         let incoming = contents.incoming;
-        let natural = |arrival| stored.natural(incoming, source, arrival);
+        let natural = |arrival| contents.natural(source, arrival);
         let mut ids: Vec<NaturalHash> = incoming.good(source).filter_map(natural).collect();
         let repeated = repeated_among(&mut ids);
         let mut versions = HashSet::default();
@@ -68,12 +68,7 @@ pub fn editable_documents(source: &StoredSource) -> HashMap<NaturalHash, Option<
                 .or_insert(Some(holding.document));
         }
     }
-    for holding in source
-        .held
-        .iter()
-        .rev()
-        .filter(|holding| !holding.is_current())
-    {
+    for holding in source.departed().rev() {
         if let Some(id) = holding.natural {
             editable.entry(id).or_insert(Some(holding.document));
         }

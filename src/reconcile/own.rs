@@ -22,19 +22,16 @@ impl<'a> OwnDocuments<'a> {
         source: SourceIndex,
         has_ids: bool,
     ) -> Self {
+        let stored = contents.stored;
+        let incoming = contents.incoming;
         let is_log = policy.mode_of(source) == Mode::Append;
         let has_grown = match policy.whole_source(source) {
             Some(whole) => whole.has_only_grown,
-            None => is_log && contents.stored.has_only_grown(contents.incoming, source),
+            None => is_log && stored.has_only_grown(incoming, source),
         };
-        let is_known = |arrival| {
-            contents
-                .stored
-                .known(contents.incoming, source, arrival)
-                .is_some()
-        };
-        let may_be_unchanged = contents.stored.sources[source].is_from_format_1
-            && contents.incoming.good(source).all(is_known);
+        let is_known = |arrival| stored.known(incoming, source, arrival).is_some();
+        let own = &stored.sources[source];
+        let may_be_unchanged = own.is_from_format_1 && incoming.good(source).all(is_known);
         // A log may have been rotated, and then a line like an earlier one is another line.
         let may_return = |holding: &&Holding| {
             !is_log
@@ -42,11 +39,7 @@ impl<'a> OwnDocuments<'a> {
                 || (has_grown && holding.is_current())
                 || (has_ids && holding.natural.is_some())
         };
-        let held = &contents.stored.sources[source].held;
-        let current_first = held
-            .iter()
-            .filter(|held| held.is_current())
-            .chain(held.iter().filter(|held| !held.is_current()));
+        let current_first = own.current().chain(own.departed());
         let fetched = current_first.filter(may_return).filter_map(|holding| {
             Some((contents.of_document(holding.document)?, holding.document))
         });
@@ -60,17 +53,15 @@ impl<'a> OwnDocuments<'a> {
     /// The document that an arrival is, if the source held it.
     #[inline]
     pub fn take(&mut self, arrival: IncomingId, replaced: &DocumentSet) -> Option<DocumentId> {
-        let Contents {
-            stored, incoming, ..
-        } = self.contents;
-        match self.contents.of_arrival(self.source, arrival) {
-            Some(content) => self
-                .fetched
-                .take(content, |document| !replaced.contains(document)),
-            None => stored
-                .known(incoming, self.source, arrival)
-                .map(|holding| holding.document),
-        }
+        let contents = self.contents;
+        let Some(content) = contents.of_arrival(self.source, arrival) else {
+            let known = contents
+                .stored
+                .known(contents.incoming, self.source, arrival);
+            return known.map(|holding| holding.document);
+        };
+        let is_free = |document| !replaced.contains(document);
+        self.fetched.take(content, is_free)
     }
 }
 

@@ -57,11 +57,7 @@ impl InputCounts {
         if outcome.policy.is_keyed() {
             return all;
         }
-        for snapshot in stored
-            .snapshots
-            .iter()
-            .filter(|snapshot| snapshot.is_current)
-        {
+        for snapshot in stored.snapshots.iter().filter(|one| one.is_current) {
             all.held.insert(snapshot.source, snapshot.size as u64);
         }
         let documents = stored.documents.iter();
@@ -221,17 +217,12 @@ impl InputCounts {
                 edits.push((file, new));
             }
         }
-        match (total(&same_ids), total(&edits)) {
-            (Some((file, count)), _) => Err((
-                file,
-                Question::KeyNeeded {
-                    count,
-                    field: id_field,
-                },
-            )),
-            (None, Some((file, count))) => Err((file, Question::KeyNeeded { count, field: None })),
-            (None, None) => Ok(()),
-        }
+        let (file, count, field) = match (total(&same_ids), total(&edits)) {
+            (Some((file, count)), _) => (file, count, id_field),
+            (None, Some((file, count))) => (file, count, None),
+            (None, None) => return Ok(()),
+        };
+        Err((file, Question::KeyNeeded { count, field }))
     }
 }
 

@@ -116,12 +116,14 @@ impl Policy {
         self.mode == mode || self.exceptions.values().any(|own| own.mode == mode)
     }
 
-    /// Makes a source only add.
-    pub fn append_from(&mut self, source: SourceIndex) {
+    /// Makes these sources only add.
+    pub fn append_from(&mut self, sources: Vec<SourceIndex>) {
         let own = SourcePolicy {
             mode: Mode::Append,
             allows_removal: false,
         };
-        self.exceptions.insert(source, own);
+        for source in sources {
+            self.exceptions.insert(source, own);
+        }
     }
 }

@@ -96,3 +96,7 @@ impl SourceRecord {
 pub fn root_of<'r>(roots: &'r [Root], source: &SourceRecord) -> Option<&'r Root> {
     roots.iter().find(|root| root.id == source.root)
 }
+
+pub fn table_of<'r>(roots: &'r [Root], source: &SourceRecord) -> Option<&'r str> {
+    Some(&root_of(roots, source)?.name)
+}

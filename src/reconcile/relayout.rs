@@ -1,14 +1,18 @@
 //! What the stored documents are to one another once new rules have given them new identities.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 use index_vec::IndexVec;
 
+use super::changes::{Action, Fate};
 use super::contents::{ContentId, Contents};
 use super::copies::Copies;
 use super::incoming::{Incoming, IncomingId};
 use super::stored::{DocumentId, Membership, SourceId, Stored};
 use crate::base::error::Error;
 use crate::rules::document::Recency;
+use crate::schema::survey::Identity;
 
 /// What the ledger says of a document that is being laid out again.
 #[derive(Clone, Copy, Debug)]
@@ -20,12 +24,20 @@ pub struct Origin {
     pub changed_load: i64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Renumbered {
-    /// It stays, with this repeat.
-    Stays(u32),
-    /// It is the same document as this one, or an older version of it.
-    GivesWayTo(IncomingId),
+#[derive(Default)]
+pub struct Renumbering {
+    /// Those that stay are added, each with its new repeat.
+    pub fates: IndexVec<IncomingId, Fate>,
+    /// For each document that others are the same as, or older versions of, those others in stored order.
+    pub losers: BTreeMap<IncomingId, Vec<IncomingId>>,
+}
+
+impl Renumbering {
+    fn give_way(&mut self, loser: IncomingId, winner: IncomingId) {
+        self.fates[loser].action = Action::Nothing;
+        self.fates[loser].repeat = 0;
+        self.losers.entry(winner).or_default().push(loser);
+    }
 }
 
 /// Fails where `--newest` cannot compare a document with another version.
@@ -33,30 +45,29 @@ pub fn renumber(
     incoming: &Incoming,
     origins: &IndexVec<IncomingId, Origin>,
     is_keyed: bool,
-) -> Result<IndexVec<IncomingId, Renumbered>, (IncomingId, Error)> {
+) -> Result<Renumbering, (IncomingId, Error)> {
     let nothing = Stored::default();
     let contents = Contents::new(&nothing, incoming);
-    let mut outcome = IndexVec::new();
+    let mut outcome = Renumbering::default();
     let mut equals: HashMap<ContentId, Vec<IncomingId>> = HashMap::default();
-    for source in incoming.sources.indices() {
-        for arrival in incoming.sources[source].ids() {
-            outcome.push(Renumbered::Stays(if is_keyed {
-                0
-            } else {
-                origins[arrival].repeat
-            }));
-            if let Some(content) = contents
-                .of_arrival(source, arrival)
-                .filter(|&content| contents.is_contested(content))
-            {
-                equals.entry(content).or_default().push(arrival);
-            }
+    for (source, arrival) in incoming.all_good() {
+        outcome.fates.push(Fate {
+            action: Action::Add,
+            document: origins[arrival].document,
+            repeat: if is_keyed { 0 } else { origins[arrival].repeat },
+        });
+        if let Some(content) = contents.contested(source, arrival) {
+            equals.entry(content).or_default().push(arrival);
         }
     }
-    for (content, mut arrivals) in equals {
+    for (content, arrivals) in equals {
         if is_keyed {
-            arrivals.sort_by_key(|&arrival| origins[arrival].changed_load);
-            keep_last_version(incoming, &arrivals, &mut outcome)?;
+            let mut versions = arrivals.clone();
+            versions.sort_by_key(|&arrival| origins[arrival].changed_load);
+            let winner = last_version(incoming, &versions)?;
+            for loser in arrivals.into_iter().filter(|&arrival| arrival != winner) {
+                outcome.give_way(loser, winner);
+            }
         } else {
             number_equals(incoming, origins, content, &arrivals, &mut outcome);
         }
@@ -64,11 +75,10 @@ pub fn renumber(
     Ok(outcome)
 }
 
-fn keep_last_version(
+fn last_version(
     incoming: &Incoming,
     versions: &[IncomingId],
-    outcome: &mut IndexVec<IncomingId, Renumbered>,
-) -> Result<(), (IncomingId, Error)> {
+) -> Result<IncomingId, (IncomingId, Error)> {
     let mut winner = versions[0];
     for &arrival in &versions[1..] {
         let is_later = Recency::supersedes(incoming.recency(arrival), incoming.recency(winner));
@@ -76,10 +86,7 @@ fn keep_last_version(
             winner = arrival;
         }
     }
-    for &arrival in versions.iter().filter(|&&arrival| arrival != winner) {
-        outcome[arrival] = Renumbered::GivesWayTo(winner);
-    }
-    Ok(())
+    Ok(winner)
 }
 
 /// `exclude` can make documents equal. They all stay, but where two sources have one natural id.
@@ -88,32 +95,25 @@ fn number_equals(
     origins: &IndexVec<IncomingId, Origin>,
     content: ContentId,
     equals: &[IncomingId],
-    outcome: &mut IndexVec<IncomingId, Renumbered>,
+    outcome: &mut Renumbering,
 ) {
     let mut copies = Copies::default();
     let mut firsts: HashMap<u32, IncomingId> = HashMap::default();
     let mut displaced = Vec::new();
     for &arrival in equals {
-        let Origin {
-            document,
-            source,
-            repeat,
-            ..
-        } = origins[arrival];
-        let first = *firsts.entry(repeat).or_insert(arrival);
-        let has_id = incoming
-            .identity(arrival)
-            .is_some_and(|identity| identity.natural().is_some());
+        let origin = origins[arrival];
+        let first = *firsts.entry(origin.repeat).or_insert(arrival);
+        let natural = incoming.identity(arrival).and_then(Identity::natural);
         if first == arrival {
-            copies.insert(content, repeat, document);
-        } else if has_id && origins[first].source != source {
-            outcome[arrival] = Renumbered::GivesWayTo(first);
+            copies.insert(content, origin.repeat, origin.document);
+        } else if natural.is_some() && origins[first].source != origin.source {
+            outcome.give_way(arrival, first);
         } else {
             displaced.push(arrival);
         }
     }
     for arrival in displaced {
-        outcome[arrival] = Renumbered::Stays(copies.add(content, origins[arrival].document));
+        outcome.fates[arrival].repeat = copies.add(content, origins[arrival].document);
     }
 }
 
@@ -126,10 +126,8 @@ pub fn side_by_side(
 ) -> Option<[(IncomingId, Membership); 2]> {
     // The loads after which the source had the document. A rebuild may have changed it since it left.
     let loads = |(arrival, at): (IncomingId, Membership)| {
-        let end = at
-            .holding
-            .left_in
-            .map_or(i64::MAX, |load| load.get().into());
+        let left_in = at.holding.left_in;
+        let end = left_in.map_or(i64::MAX, |load| load.get().into());
         origins[arrival].changed_load.min(end - 1)..end
     };
     held.sort_by_key(|&one| (one.1.source, loads(one).start));

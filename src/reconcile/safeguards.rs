@@ -37,9 +37,8 @@ impl Outcome<'_> {
         else {
             return Ok(());
         };
-        let was_held = known_source
-            .position(self.changes.fates[arrival].document)
-            .is_some();
+        let document = self.changes.fates[arrival].document;
+        let was_held = known_source.position(document).is_some();
         if self.changes.removed.is_empty() || (was_held && !has_lone_newcomer(&known_source.held)) {
             return Ok(());
         }
@@ -121,18 +120,16 @@ impl Outcome<'_> {
     /// Under `--schema ignore`, a dropped value must not take a stored one with it.
     fn check_erasure(self) -> Result<(), Ambiguity> {
         let mut old = Tree::default();
-        for (arrival, retyped) in &self.incoming.retyped {
-            let fate = self.changes.fates[*arrival];
+        for &(arrival, ref retyped) in &self.incoming.retyped {
+            let fate = self.changes.fates[arrival];
             let text = self.stored.texts.get(&fate.document);
             if !fate.is_update() || text.is_none_or(|text| old.parse(text).is_err()) {
                 continue;
             }
             for (path, left) in retyped {
                 if path.count_values(&old) > *left {
-                    return Err(Ambiguity::Erasure {
-                        arrival: *arrival,
-                        path: path.clone(),
-                    });
+                    let path = path.clone();
+                    return Err(Ambiguity::Erasure { arrival, path });
                 }
             }
         }

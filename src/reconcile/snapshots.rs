@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::contents::{ContentId, Contents};
-use super::stored::{DocumentId, DocumentSet, Stored};
+use super::stored::{DocumentId, DocumentSet};
 
 /// So many different documents in common, hardly any of them repeated, are no coincidence.
 pub const MANY: usize = 8;
@@ -64,22 +64,18 @@ fn mix(content: ContentId) -> u64 {
 }
 
 impl Snapshots {
-    pub fn of(stored: &Stored, contents: &Contents) -> Self {
+    pub fn of(contents: &Contents) -> Self {
+        let stored = contents.stored;
         let mut members = vec![Vec::new(); stored.snapshots.len()];
         for &(document, snapshot) in &stored.holders {
-            members[snapshot].extend(
-                contents
-                    .of_document(document)
-                    .map(|content| (content, document)),
-            );
+            let content = contents.of_document(document);
+            members[snapshot].extend(content.map(|content| (content, document)));
         }
         let mut in_order: Vec<_> = stored.snapshots.iter().zip(members).collect();
         in_order.sort_by_key(|(snapshot, _)| (snapshot.last, snapshot.is_current));
         let mut snapshots = Self::default();
         for (snapshot, members) in in_order {
-            let has_end = members
-                .last()
-                .is_some_and(|&(_, document)| document == snapshot.last);
+            let has_end = members.last().map(|&(_, last)| last) == Some(snapshot.last);
             snapshots.add(snapshot.size, members, has_end);
         }
         snapshots
@@ -97,10 +93,8 @@ impl Snapshots {
             }
         }
         if size > 0 && members.len() == size {
-            self.by_signature
-                .entry((size, sum))
-                .or_default()
-                .push(position);
+            let alike = self.by_signature.entry((size, sum)).or_default();
+            alike.push(position);
         }
         self.snapshots.push(Snapshot {
             size,
@@ -124,12 +118,9 @@ impl Snapshots {
                 *votes.entry(snapshot).or_default() += 1;
             }
         }
-        let mut likeliest: Vec<(usize, usize)> = votes
-            .into_iter()
-            .map(|(snapshot, votes)| (votes, snapshot))
-            .collect();
-        likeliest.sort_unstable();
-        for &(_, position) in likeliest.iter().rev().take(RECENT) {
+        let mut likeliest = Vec::from_iter(votes);
+        likeliest.sort_unstable_by_key(|&(snapshot, votes)| (votes, snapshot));
+        for &(position, _) in likeliest.iter().rev().take(RECENT) {
             let snapshot = &self.snapshots[position];
             if !related.contains(&position)
                 && (snapshot.runs_into(source) || snapshot.shares_enough(source, terms.versions))
@@ -171,6 +162,10 @@ impl Snapshots {
 }
 
 impl Snapshot {
+    fn contents(&self) -> impl DoubleEndedIterator<Item = ContentId> + ExactSizeIterator {
+        self.members.iter().map(|&(content, _)| content)
+    }
+
     /// Whether it says anything that a source starts with all of this one. Any two files may start with the same
     /// line, so one line counts only as a whole copy, or as a log that is not found where it was.
     fn is_telling(&self, is_whole: bool, terms: &Terms) -> bool {
@@ -182,17 +177,11 @@ impl Snapshot {
 
     /// Whether the source starts with this one's last few documents, as a sliding window does.
     fn runs_into(&self, source: &[Option<ContentId>]) -> bool {
-        let Some(start) = self
-            .members
-            .iter()
-            .rposition(|&(content, _)| source.first() == Some(&Some(content)))
-        else {
+        let starts_source = |content| source.first() == Some(&Some(content));
+        let Some(start) = self.contents().rposition(starts_source) else {
             return false;
         };
-        let tail: Vec<Option<ContentId>> = self.members[start..]
-            .iter()
-            .map(|&(content, _)| Some(content))
-            .collect();
+        let tail = Vec::from_iter(self.contents().skip(start).map(Some));
         let is_distinct = tail.iter().collect::<HashSet<_>>().len() == tail.len();
         self.has_end
             && tail.len() >= OVERLAP
@@ -203,13 +192,12 @@ impl Snapshot {
 
     /// Whether hardly any member repeats. Where lines do, as a heartbeat does, sharing them says nothing.
     fn is_varied(&self) -> bool {
-        let distinct: HashSet<ContentId> =
-            self.members.iter().map(|&(content, _)| content).collect();
+        let distinct: HashSet<ContentId> = self.contents().collect();
         distinct.len() * 10 >= self.members.len() * 9
     }
 
     fn shares_enough(&self, source: &[Option<ContentId>], versions: SharingNeeded) -> bool {
-        let ours: HashSet<ContentId> = self.members.iter().map(|&(content, _)| content).collect();
+        let ours: HashSet<ContentId> = self.contents().collect();
         let in_common = source
             .iter()
             .flatten()

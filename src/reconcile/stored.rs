@@ -150,6 +150,11 @@ impl StoredSource {
         self.held.iter().filter(|holding| holding.is_current())
     }
 
+    /// What had left it by then, and it still answers for.
+    pub fn departed(&self) -> impl DoubleEndedIterator<Item = &Holding> {
+        self.held.iter().filter(|holding| !holding.is_current())
+    }
+
     pub fn position(&self, document: DocumentId) -> Option<usize> {
         self.held
             .binary_search_by_key(&document, |holding| holding.document)
@@ -210,9 +215,14 @@ impl Stored {
             .ok()
     }
 
+    /// `None` if it was not fetched.
+    #[inline]
+    pub fn document(&self, document: DocumentId) -> Option<&StoredDocument> {
+        Some(&self.documents[self.position(document)?])
+    }
+
     pub fn is_damaged(&self, document: DocumentId) -> bool {
-        self.position(document)
-            .is_some_and(|position| self.documents[position].is_damaged)
+        self.document(document).is_some_and(|own| own.is_damaged)
     }
 
     /// The snapshots that have a document.
@@ -270,9 +280,8 @@ impl Stored {
         let mut arrivals = incoming.good(source);
         let mut difference = 0u128;
         for holding in self.sources[source].current() {
-            let Some(known) = arrivals
-                .next()
-                .and_then(|arrival| self.known(incoming, source, arrival))
+            let arrival = arrivals.next();
+            let Some(known) = arrival.and_then(|arrival| self.known(incoming, source, arrival))
             else {
                 return false;
             };

@@ -58,8 +58,8 @@ impl<'a> Matching<'a> {
             contents,
             policy,
             changes,
-            copies: Copies::of(stored, contents),
-            snapshots: Snapshots::of(stored, contents),
+            copies: Copies::of(contents),
+            snapshots: Snapshots::of(contents),
             keys: KeySearch::new(stored, incoming, policy),
             claimed: DocumentSet::default(),
             staying: None,
@@ -117,7 +117,7 @@ impl<'a> Matching<'a> {
                 first,
             });
         }
-        self.end_turn(source);
+        self.end_turn(source, turn.mode);
         Ok(())
     }
 
@@ -129,16 +129,10 @@ impl<'a> Matching<'a> {
         let keeps_copies = self.policy.duplicates == Some(Duplicates::Keep)
             && !self.incoming.sources[source].may_be_known;
         rest.retain(|&arrival| {
-            let content = self.contents.of_arrival(source, arrival);
-            let Some(content) = content.filter(|&content| self.contents.is_contested(content))
-            else {
+            let Some(content) = self.contents.contested(source, arrival) else {
                 return true;
             };
-            let has_id = turn.are_ids_unique
-                && self
-                    .stored
-                    .natural(self.incoming, source, arrival)
-                    .is_some();
+            let has_id = turn.are_ids_unique && self.contents.natural(source, arrival).is_some();
             let mut document = None;
             // Only the order and the shares of a whole source show what it comes from.
             if !has_id && !self.policy.is_partition() {
@@ -171,22 +165,19 @@ impl<'a> Matching<'a> {
     }
 
     fn related_documents(&mut self, source: SourceIndex) -> Candidates {
-        let versions = match self.policy.mode_of(source) {
-            Mode::Append if self.policy.duplicates == Some(Duplicates::Keep) => {
-                SharingNeeded::ByShare
-            }
-            Mode::Append if has_own_key(self.incoming, source, self.policy) => SharingNeeded::ByKey,
-            Mode::Append => SharingNeeded::ByShare,
-            _ => SharingNeeded::Unknown,
+        let keeps_duplicates = self.policy.duplicates == Some(Duplicates::Keep);
+        let versions = if self.policy.mode_of(source) != Mode::Append {
+            SharingNeeded::Unknown
+        } else if !keeps_duplicates && has_own_key(self.incoming, source, self.policy) {
+            SharingNeeded::ByKey
+        } else {
+            SharingNeeded::ByShare
         };
-        let contents: Vec<_> = self
-            .incoming
-            .good(source)
-            .map(|arrival| self.contents.of_arrival(source, arrival))
-            .collect();
+        let content_of = |arrival| self.contents.of_arrival(source, arrival);
+        let contents = Vec::from_iter(self.incoming.good(source).map(content_of));
         let terms = Terms {
             versions,
-            keeps_duplicates: self.policy.duplicates == Some(Duplicates::Keep),
+            keeps_duplicates,
             brought: &self.changes.brought,
         };
         Candidates::new(self.snapshots.related(&contents, &terms).into_iter())
@@ -225,45 +216,34 @@ impl<'a> Matching<'a> {
     /// Records that an arrival is a document that is there already.
     #[inline]
     fn claim(&mut self, source: SourceIndex, arrival: IncomingId, document: DocumentId) {
-        let Self {
-            stored, incoming, ..
-        } = *self;
         self.claimed.insert(document);
         self.changes.brought.insert(document);
-        if let Some(position) = stored.position(document)
-            && stored.documents[position].is_damaged
+        let mut fate = Fate {
+            document,
+            ..Fate::default()
+        };
+        if let Some(stored) = self.stored.document(document)
+            && stored.is_damaged
             && !self.changes.replaced.contains(document)
             && self.mended.insert(document)
         {
-            let repeat = stored.documents[position].repeat;
-            self.changes.fates[arrival] = Fate {
-                action: Action::Update(Warrant::NOTHING_LOST),
-                document,
-                repeat,
-            };
+            fate.action = Action::Update(Warrant::NOTHING_LOST);
+            fate.repeat = stored.repeat;
             self.changes.counts.updated += 1;
             self.changes.mended += 1;
-            return;
+        } else {
+            fate.action = self.changes.hold(self.contents, source, arrival, document);
+            self.changes.counts.unchanged += 1;
         }
-        self.changes.counts.unchanged += 1;
-        let action = self
-            .changes
-            .hold(stored, incoming, source, arrival, document);
-        self.changes.fates[arrival] = Fate {
-            action,
-            document,
-            repeat: 0,
-        };
+        self.changes.fates[arrival] = fate;
     }
 
     /// Returns those that are added with no natural id to vouch for them.
     fn edit_or_add(&mut self, turn: &Turn, arrivals: Vec<IncomingId>) -> Vec<IncomingId> {
         let source = turn.source;
         let can_compare = !self.policy.is_partition();
-        let warrant = warrant(
-            Evidence::Guessed(Guessed::NaturalId { can_compare }),
-            turn.mode,
-        );
+        let evidence = Evidence::Guessed(Guessed::NaturalId { can_compare });
+        let warrant = warrant(evidence, turn.mode);
         let editable = if turn.has_ids && turn.mode != Mode::Append && !arrivals.is_empty() {
             editable_documents(&self.stored.sources[source])
         } else {
@@ -271,7 +251,7 @@ impl<'a> Matching<'a> {
         };
         let mut unvouched = Vec::new();
         for arrival in arrivals {
-            let natural = self.stored.natural(self.incoming, source, arrival);
+            let natural = self.contents.natural(source, arrival);
             let id = natural.filter(|&id| turn.has_ids && !turn.ids.is_repeated(id));
             let held = id.and_then(|id| editable.get(&id).copied());
             // `--replace` must leave every document that the load has brought.
@@ -294,10 +274,7 @@ impl<'a> Matching<'a> {
             if id.is_none() || held == Some(None) {
                 unvouched.push(arrival);
             }
-            let content = self
-                .contents
-                .of_arrival(source, arrival)
-                .filter(|&content| self.contents.is_contested(content));
+            let content = self.contents.contested(source, arrival);
             let repeat = content.map_or(0, |content| self.copies.add(content, document));
             self.claimed.insert(document);
             self.changes.brought.insert(document);
@@ -312,10 +289,8 @@ impl<'a> Matching<'a> {
 
     fn replace(&mut self, document: DocumentId) -> DocumentId {
         if let Some(position) = self.stored.position(document) {
-            self.copies.remove(
-                self.contents.at(position),
-                self.stored.documents[position].repeat,
-            );
+            let repeat = self.stored.documents[position].repeat;
+            self.copies.remove(self.contents.at(position), repeat);
         }
         self.changes.replaced.insert(document);
         self.changes.counts.updated += 1;
@@ -328,7 +303,7 @@ impl<'a> Matching<'a> {
         if turn.mode != Mode::Merge || (new.is_empty() && !is_partition) {
             return Ok(());
         }
-        let natural = |&arrival| self.stored.natural(self.incoming, turn.source, arrival);
+        let natural = |&arrival| self.contents.natural(turn.source, arrival);
         let new_ids: HashSet<_> = new.iter().filter_map(natural).collect();
         let is_vouched_for = |id| turn.has_ids && !new_ids.contains(&id);
         let held = self.stored.sources[turn.source].held.iter();
@@ -347,19 +322,15 @@ impl<'a> Matching<'a> {
             gone: counts.gone,
             missing: missing.iter().map(|holding| holding.document).collect(),
             new: counts.new,
-            has_ids: !new_ids.is_empty(),
+            ids_repeat: !new_ids.is_empty(),
             first_gone: gone[0].document,
             first_new: new[0],
         })
     }
 
-    fn end_turn(&mut self, source: SourceIndex) {
-        self.changes.note_absences(
-            self.stored,
-            source,
-            self.policy.mode_of(source),
-            &self.claimed,
-        );
+    fn end_turn(&mut self, source: SourceIndex, mode: Mode) {
+        self.changes
+            .note_absences(self.stored, source, mode, &self.claimed);
         let has_successor = source != self.incoming.sources.last_idx();
         let mut members = Vec::new();
         let mut size = 0;
@@ -367,10 +338,7 @@ impl<'a> Matching<'a> {
         for arrival in self.incoming.good(source).filter(|_| has_successor) {
             let document = self.changes.fates[arrival].document;
             self.claimed.remove(document);
-            let content = self
-                .contents
-                .of_arrival(source, arrival)
-                .filter(|&content| self.contents.is_contested(content));
+            let content = self.contents.contested(source, arrival);
             members.extend(content.map(|content| (content, document)));
             has_end = content.is_some();
             size += 1;

@@ -12,6 +12,7 @@ use super::stored::{DocumentId, Stored, has_lone_newcomer};
 use crate::json::hash::ShortDigest;
 use crate::rules::Path;
 use crate::rules::document::identity::NaturalHash;
+use crate::schema::survey::Identity;
 
 pub const SAMPLE_SIZE: usize = 16;
 
@@ -74,24 +75,14 @@ pub fn ids(
     policy: &Policy,
 ) -> (Vec<ShortDigest>, Vec<NaturalHash>) {
     let fetched = stored.documents.iter().map(|document| &document.identity);
-    let mut ids: Vec<ShortDigest> = incoming
-        .identities
-        .iter()
-        .chain(fetched.clone())
-        .map(|identity| identity.id)
-        .chain(incoming.aliases.iter().map(|&(alias, _)| alias))
-        .collect();
+    let identities = incoming.identities.iter().chain(fetched);
+    let mut ids = Vec::from_iter(identities.clone().map(|identity| identity.id));
+    ids.extend(incoming.aliases.iter().map(|&(alias, _)| alias));
     ids.sort_unstable();
     ids.dedup();
     let mut naturals = Vec::new();
     if !policy.is_keyed() {
-        naturals.extend(
-            incoming
-                .identities
-                .iter()
-                .chain(fetched)
-                .filter_map(|identity| identity.natural()),
-        );
+        naturals.extend(identities.filter_map(Identity::natural));
     }
     naturals.sort_unstable();
     naturals.dedup();
@@ -101,17 +92,16 @@ pub fn ids(
 /// All that a source holds, where one of its new documents equals a stored one: it may be a copy of another.
 pub fn whole_sources(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<DocumentId> {
     let mut wanted = Vec::new();
-    let unidentified = stored
-        .documents
-        .iter()
-        .filter(|document| !policy.is_keyed() && document.identity.natural().is_none());
-    let ids: HashSet<ShortDigest> = unidentified.map(|document| document.identity.id).collect();
+    let identities = stored.documents.iter().map(|document| document.identity);
+    let unidentified = identities.filter(|own| !policy.is_keyed() && own.natural().is_none());
+    let ids: HashSet<ShortDigest> = unidentified.map(|identity| identity.id).collect();
+    let is_stored = |arrival| {
+        incoming
+            .identity(arrival)
+            .is_some_and(|own| ids.contains(&own.id))
+    };
     for (index, source) in stored.sources.iter_enumerated().filter(|_| !ids.is_empty()) {
-        if incoming
-            .good(index)
-            .filter_map(|arrival| incoming.identity(arrival))
-            .any(|identity| ids.contains(&identity.id))
-        {
+        if incoming.good(index).any(is_stored) {
             wanted.extend(source.held.iter().map(|holding| holding.document));
         }
     }
@@ -131,11 +121,7 @@ pub fn holders(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<Doc
         }
     }
     if !policy.is_keyed() {
-        let stored_ids: HashSet<ShortDigest> = stored
-            .documents
-            .iter()
-            .map(|document| document.identity.id)
-            .collect();
+        let stored_ids = HashSet::from_iter(stored.documents.iter().map(|own| own.identity.id));
         let mut arriving = HashSet::default();
         let mut new_naturals = HashSet::default();
         for identity in &incoming.identities {
@@ -145,15 +131,13 @@ pub fn holders(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<Doc
                 new_naturals.extend(identity.natural());
             }
         }
-        let known = incoming.sources.indices().flat_map(|source| {
-            incoming
-                .good(source)
-                .filter_map(move |arrival| stored.known(incoming, source, arrival))
-        });
-        for position in known.filter_map(|holding| stored.position(holding.document)) {
-            arriving.insert(stored.documents[position].identity.id);
+        let arrivals = incoming.all_good();
+        let known =
+            arrivals.filter_map(|(source, arrival)| stored.known(incoming, source, arrival));
+        for document in known.filter_map(|holding| stored.document(holding.document)) {
+            arriving.insert(document.identity.id);
             if stored.sources.len() > 1 {
-                new_naturals.extend(stored.documents[position].identity.natural());
+                new_naturals.extend(document.identity.natural());
             }
         }
         let has_ids = ids_look_unique(incoming);
@@ -189,59 +173,42 @@ fn ids_look_unique(incoming: &Incoming) -> bool {
 
 /// The keyed documents of which another version has come.
 pub fn versions(stored: &Stored, incoming: &Incoming) -> Vec<DocumentId> {
-    let stored_versions: HashSet<_> = stored
-        .documents
-        .iter()
-        .map(|document| document.identity)
-        .collect();
-    let other = incoming
-        .identities
-        .iter()
-        .filter(|identity| !stored_versions.contains(identity));
+    let stored_versions = HashSet::from_iter(stored.documents.iter().map(|own| own.identity));
+    let arriving = incoming.identities.iter();
+    let other = arriving.filter(|identity| !stored_versions.contains(identity));
     let keys: HashSet<ShortDigest> = other.map(|identity| identity.id).collect();
-    stored
-        .documents
-        .iter()
-        .filter(|document| keys.contains(&document.identity.id))
-        .map(|document| document.id)
-        .collect()
+    documents_where(stored, |identity| keys.contains(&identity.id))
+}
+
+fn documents_where(stored: &Stored, is_wanted: impl Fn(&Identity) -> bool) -> Vec<DocumentId> {
+    let documents = stored.documents.iter();
+    let wanted = documents.filter(|document| is_wanted(&document.identity));
+    wanted.map(|document| document.id).collect()
 }
 
 /// The documents that one which has lost a value to `--schema ignore` could replace.
 pub fn erasable(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<DocumentId> {
-    let key = |identity: &crate::schema::survey::Identity| {
+    let key = |identity: &Identity| {
         if policy.is_keyed() {
             Some(Ok(identity.id))
         } else {
             identity.natural().map(Err)
         }
     };
-    let keys: HashSet<_> = incoming
-        .retyped
-        .iter()
-        .filter_map(|(arrival, _)| key(incoming.identity(*arrival)?))
-        .collect();
-    let erasable = stored
-        .documents
-        .iter()
-        .filter(|document| key(&document.identity).is_some_and(|key| keys.contains(&key)));
-    erasable.map(|document| document.id).collect()
-}
-
-/// What a source's documents are compared with, to see whether they are of the same kind.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Comparison {
-    Documents(Vec<DocumentId>),
-    /// The table's latest documents.
-    Table,
+    let retyped = incoming.retyped.iter();
+    let keys = HashSet::from_iter(retyped.filter_map(|(one, _)| key(incoming.identity(*one)?)));
+    documents_where(stored, |own| {
+        key(own).is_some_and(|key| keys.contains(&key))
+    })
 }
 
 /// For each source that brings nothing known by its text: what it held, or else what it could displace.
+/// Its documents are compared with those, or given `None` with the table's latest, to see whether they are of a kind.
 pub fn samples(
     stored: &Stored,
     incoming: &Incoming,
     policy: &Policy,
-) -> Vec<(SourceIndex, Comparison)> {
+) -> Vec<(SourceIndex, Option<Vec<DocumentId>>)> {
     let mut wanted = Vec::new();
     let mut by_key: Option<HashMap<ShortDigest, DocumentId>> = None;
     for (index, source) in stored.sources.iter_enumerated() {
@@ -259,25 +226,16 @@ pub fn samples(
         let mut documents: Vec<DocumentId> = typical.map(|holding| holding.document).collect();
         if documents.is_empty() && policy.is_keyed() {
             let by_key = by_key.get_or_insert_with(|| {
-                let fetched = stored.documents.iter();
-                fetched
-                    .map(|document| (document.identity.id, document.id))
-                    .collect()
+                HashMap::from_iter(stored.documents.iter().map(|own| (own.identity.id, own.id)))
             });
-            documents.extend(
-                identities
-                    .filter_map(|identity| by_key.get(&identity.id))
-                    .take(SAMPLE_SIZE),
-            );
+            let displaced = identities.filter_map(|identity| by_key.get(&identity.id));
+            documents.extend(displaced.take(SAMPLE_SIZE));
         }
         if !documents.is_empty() {
             let step = documents.len().div_ceil(SAMPLE_SIZE);
-            wanted.push((
-                index,
-                Comparison::Documents(documents.into_iter().step_by(step).collect()),
-            ));
+            wanted.push((index, Some(documents.into_iter().step_by(step).collect())));
         } else if count == 1 && policy.mode_of(index).removes() {
-            wanted.push((index, Comparison::Table));
+            wanted.push((index, None));
         }
     }
     wanted
@@ -299,10 +257,6 @@ pub fn key_fields<'a>(stored: &Stored, incoming: &'a Incoming, policy: &Policy) 
 /// Whether the lists in wrappers are compared.
 pub fn lists(stored: &Stored, incoming: &Incoming, policy: &Policy) -> bool {
     let has_earlier = stored.count > 0 || incoming.sources.len() > 1;
-    looks_for_keys(policy)
-        && has_earlier
-        && incoming
-            .sources
-            .iter()
-            .any(|source| source.arrivals.len() == 1)
+    let has_lone_document = incoming.sources.iter().any(|own| own.arrivals.len() == 1);
+    looks_for_keys(policy) && has_earlier && has_lone_document
 }

@@ -21,10 +21,9 @@ impl SourceAnswers {
                 || source.folder.iter().any(|folder| answer.names_path(folder))
                 || tables.iter().any(|table| answer.names_table(table))
         };
-        let positions = 0..options.answers.len();
-        Self(Vec::from_iter(
-            positions.filter(|&position| names_it(&options.answers[position])),
-        ))
+        let mut positions = Vec::from_iter(0..options.answers.len());
+        positions.retain(|&position| names_it(&options.answers[position]));
+        Self(positions)
     }
 
     fn among<'a>(&self, options: &'a LoadOptions) -> impl Iterator<Item = &'a ScopedOptions> {
@@ -55,10 +54,8 @@ impl SourceAnswers {
 
     /// Whether this command says what becomes of the source's rows of totals.
     pub fn settle_totals(&self, options: &LoadOptions) -> bool {
-        options.read.dialect.totals.is_some()
-            || self
-                .among(options)
-                .any(|answer| answer.dialect.totals.is_some())
+        let has_totals = |answer: &ScopedOptions| answer.dialect.totals.is_some();
+        options.read.dialect.totals.is_some() || self.among(options).any(has_totals)
     }
 }
 
@@ -142,8 +139,10 @@ pub struct QuestionScope {
 }
 
 impl QuestionScope {
-    /// Makes each choice hold only for the file in question, or where it cannot for that file's table.
-    pub fn confine(&self, mut error: Error) -> Error {
+    /// Says that `--replace` would remove the `stored` documents, and makes each choice hold only for the file in
+    /// question, or where it cannot for that file's table.
+    pub fn complete(&self, error: Error, stored: u64) -> Error {
+        let mut error = error.losing("--replace", "removes", stored);
         // That question cites a stored source, and is about the key of the whole table.
         let is_about_key = matches!(error.question(), Some(Question::KeyRepeats { .. }));
         let subject = error.subject().filter(|_| !is_about_key);
@@ -172,8 +171,7 @@ impl QuestionScope {
 
 /// Whether the choice has a flag that holds for all of a root table, whichever of its files it is given for.
 fn is_about_table(choice: &Choice) -> bool {
-    let mut flags = Rules::flag_names()
-        .into_iter()
-        .chain(["--replace", "--tidy"]);
+    let rule_flags = Rules::flag_names().into_iter();
+    let mut flags = rule_flags.chain(["--replace", "--tidy"]);
     flags.any(|flag| choice.gives(flag) || choice.without.contains(&flag))
 }

@@ -4,23 +4,86 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::target::Target;
+use super::options::LoadOptions;
+use super::report::Report;
+use super::target::{RootSummary, Target};
 use crate::base::error::{Error, Result};
 use crate::base::words::{counted, excerpt, some_of};
 use crate::json::ROOT;
-use crate::reconcile::{
-    DocumentId, DocumentSet, IncomingId, Mode, Outcome, SourceEnd, SourceIndex,
-};
+use crate::reconcile::{DocumentId, DocumentSet, IncomingId, Mode, SourceEnd, SourceIndex};
 use crate::rules::Path;
 use crate::rules::document::{Overruled, differences};
 use crate::schema::notes::{Note, Notes};
 use crate::schema::plan::Preparer;
-use crate::store::catalog::{Documents, InputChanges};
+use crate::store::catalog::{Documents, InputChanges, RootCommit};
 
 const MOST_CHANGE_SAMPLES: usize = 8;
 
+/// What a load is to do to one root table.
+pub struct Decision<'a, 's> {
+    pub target: Target<'a>,
+    pub inputs: InputChanges<'s>,
+    pub options: LoadOptions,
+    /// The first document that was skipped as bad.
+    pub first_bad: Option<Error>,
+}
+
+impl<'s> Decision<'_, 's> {
+    pub fn conclude(mut self, report: &mut Report) -> Result<(RootCommit<'s>, RootSummary)> {
+        let target = &mut self.target;
+        target.summary.counts += self.inputs.changes.counts;
+        record_sources(target, &mut self.inputs)?;
+        add_notes(&mut target.summary.notes, &self.inputs, self.first_bad);
+        review_damage(target, &self.inputs, self.options.repair)?;
+        if self.options.dry_run {
+            let samples = sample_changes(target, &self.inputs)?;
+            report.changed_fields.extend(samples);
+        }
+        Ok(self.target.close(Some(self.inputs)))
+    }
+
+    /// Keeps the overruled values of those documents that are stored in the end. Another version may have won.
+    pub fn keep_overruled(&mut self, overruled: Vec<(IncomingId, Overruled)>) {
+        let inputs = &mut self.inputs;
+        let incoming = &inputs.incoming;
+        let changes = &inputs.changes;
+        let Some((arrival, values)) = overruled.first() else {
+            return;
+        };
+        let place = inputs.sources.feed().place_of(incoming, *arrival);
+        self.target.summary.notes.push(Note::RepeatedKeys {
+            count: overruled.len() as u64,
+            first: format!("{} at {place}", values[0].0),
+            are_kept: true,
+        });
+        let mut lasting = HashMap::default();
+        for (arrival, _) in &overruled {
+            let document = changes.fates[*arrival].document;
+            let stored = inputs.stored.document(document);
+            let staying = stored.filter(|_| !changes.removed.has(document));
+            lasting.insert(document, staying.map(|stored| &stored.identity));
+        }
+        for (arrival, fate) in changes.fates.iter_enumerated() {
+            if fate.is_written()
+                && let Some(identity) = lasting.get_mut(&fate.document)
+            {
+                *identity = incoming.identity(arrival).or(*identity);
+            }
+        }
+        for (arrival, values) in overruled {
+            let document = changes.fates[arrival].document;
+            // A deletion in the same input leaves it no document.
+            if let (Some(lasting), Some(own)) = (lasting[&document], incoming.identity(arrival))
+                && own.is_same_version(lasting, inputs.policy.is_keyed())
+            {
+                inputs.overruled.push((document, values));
+            }
+        }
+    }
+}
+
 /// Brings the records of the sources up to date.
-pub fn record_sources(target: &Target, inputs: &mut InputChanges) -> Result<()> {
+fn record_sources(target: &Target, inputs: &mut InputChanges) -> Result<()> {
     for position in 0..inputs.records.len() {
         let source = SourceIndex::new(position);
         let end = SourceEnd::after(inputs.outcome(), source);
@@ -44,59 +107,7 @@ pub fn record_sources(target: &Target, inputs: &mut InputChanges) -> Result<()> 
     Ok(())
 }
 
-/// Keeps the overruled values of those documents that are stored in the end. Another version may have won.
-pub fn keep_overruled(
-    target: &mut Target,
-    inputs: &mut InputChanges,
-    overruled: Vec<(IncomingId, Overruled)>,
-) {
-    let Outcome {
-        stored,
-        incoming,
-        changes,
-        ..
-    } = inputs.outcome();
-    let Some((arrival, values)) = overruled.first() else {
-        return;
-    };
-    let label = &inputs.sources.jobs[incoming.source_of(*arrival)].label;
-    target.summary.notes.push(Note::RepeatedKeys {
-        count: overruled.len() as u64,
-        first: format!("{} at {label}:{}", values[0].0, incoming.lines[*arrival]),
-        are_kept: true,
-    });
-    let mut lasting = HashMap::default();
-    for (arrival, _) in &overruled {
-        let document = changes.fates[*arrival].document;
-        let position = stored
-            .position(document)
-            .filter(|_| !changes.removed.has(document));
-        lasting.insert(
-            document,
-            position.map(|position| &stored.documents[position].identity),
-        );
-    }
-    for (arrival, fate) in changes.fates.iter_enumerated() {
-        if fate.is_written()
-            && let Some(identity) = lasting.get_mut(&fate.document)
-        {
-            *identity = incoming.identity(arrival).or(*identity);
-        }
-    }
-    let mut kept = Vec::new();
-    for (arrival, values) in overruled {
-        let document = changes.fates[arrival].document;
-        // A deletion in the same input leaves it no document.
-        if let (Some(lasting), Some(own)) = (lasting[&document], incoming.identity(arrival))
-            && own.is_same_version(lasting, inputs.policy.is_keyed())
-        {
-            kept.push((document, values));
-        }
-    }
-    inputs.overruled = kept;
-}
-
-pub fn add_notes(notes: &mut Vec<Note>, inputs: &InputChanges, first_bad: Option<Error>) {
+fn add_notes(notes: &mut Vec<Note>, inputs: &InputChanges, first_bad: Option<Error>) {
     let counts = inputs.changes.counts;
     notes.extend(first_bad.map(|error| Note::Skipped {
         count: counts.skipped,
@@ -106,17 +117,15 @@ pub fn add_notes(notes: &mut Vec<Note>, inputs: &InputChanges, first_bad: Option
     notes.add_count(counts.held_elsewhere, Note::HeldElsewhere);
     notes.add_count(counts.gone, Note::Gone);
     notes.add_count(inputs.changes.mended, Note::Mended);
-    let repeating = inputs
-        .changes
-        .sources
-        .position(|source| source.repeats_an_id());
+    let sources = &inputs.changes.sources;
+    let repeating = sources.position(|source| source.repeats_an_id());
     if let Some(source) = repeating.filter(|_| counts.added > 0) {
         notes.push(Note::RepeatedId(inputs.sources.jobs[source].label.clone()));
     }
 }
 
 /// Notes the damage that the load does not mend. A repair must mend it all.
-pub fn review_damage(target: &mut Target, inputs: &InputChanges, is_repair: bool) -> Result<()> {
+fn review_damage(target: &mut Target, inputs: &InputChanges, is_repair: bool) -> Result<()> {
     if !is_repair && !target.has_found_damage {
         return Ok(());
     }
@@ -126,10 +135,9 @@ pub fn review_damage(target: &mut Target, inputs: &InputChanges, is_repair: bool
     let (count, sources) = target.damage(|document| !changed.contains(document))?;
     if count > 0 && is_repair {
         let documents = counted(count, "document", "documents");
-        let message = format!(
-            "{documents} of {} would stay damaged, since these inputs lack them",
-            target.root.name
-        );
+        let table = &target.root.name;
+        let message =
+            format!("{documents} of {table} would stay damaged, since these inputs lack them");
         return Err(Error::database(message)
             .hint(format!("add the files that they came from to this command: {}", some_of(&sources)))
             .hint("if those are gone, `denest export --salvage` prints what is left, and deleting a root row gives it up")
@@ -141,45 +149,38 @@ pub fn review_damage(target: &mut Target, inputs: &InputChanges, is_repair: bool
 }
 
 /// For a dry run, some of the fields that the updates would change.
-pub fn sample_changes(target: &Target, inputs: &InputChanges) -> Result<Vec<String>> {
+fn sample_changes(target: &Target, inputs: &InputChanges) -> Result<Vec<String>> {
     let plan = &inputs.sources.plan;
     let mut samples = Vec::new();
     let mut preparer = Preparer::new(plan);
     let fates = inputs.changes.fates.iter_enumerated();
-    let updates = fates
-        .filter(|(_, fate)| fate.is_update())
-        .take(MOST_CHANGE_SAMPLES);
-    let updates: BTreeMap<_, _> = updates
-        .map(|(arrival, fate)| (fate.document, arrival))
-        .collect();
+    let updates = fates.filter(|(_, fate)| fate.is_update());
+    let updates = updates.map(|(arrival, fate)| (fate.document, arrival));
+    let updates = BTreeMap::from_iter(updates.take(MOST_CHANGE_SAMPLES));
     let documents: Vec<DocumentId> = updates.keys().copied().collect();
-    target
-        .stored
-        .read(Documents::These(&documents), &mut |entry, reader| {
-            let arrival = updates[&entry.document];
-            let is_same =
-                Some(&target.stored.document(&entry).identity) == inputs.incoming.identity(arrival);
-            if samples.len() >= MOST_CHANGE_SAMPLES || is_same {
-                return Ok(());
-            }
-            reader.find(&entry)?;
-            preparer.prepare(&inputs.sources.feed().text_of(&inputs.incoming, arrival)?)?;
-            let new = &preparer.tree;
-            let Some(old) = reader.parsed() else {
-                return Ok(());
-            };
-            let field = |path: &Path| {
-                format!(
-                    "{path}={}",
-                    excerpt(new.raw(path.find(new).unwrap_or(ROOT)))
-                )
-            };
-            let key = Vec::from_iter(plan.rules.key.iter().map(field)).join(" ");
-            let name = entry.natural_id.filter(|_| key.is_empty()).unwrap_or(key);
-            for change in differences(old, new) {
-                samples.push(format!("{} {name}: {change}", target.root.name));
-            }
-            Ok(())
-        })?;
+    let stored = &target.stored;
+    stored.read(Documents::These(&documents), &mut |entry, reader| {
+        let arrival = updates[&entry.document];
+        let is_same = Some(&stored.document(&entry).identity) == inputs.incoming.identity(arrival);
+        if samples.len() >= MOST_CHANGE_SAMPLES || is_same {
+            return Ok(());
+        }
+        reader.find(&entry)?;
+        preparer.prepare(&inputs.sources.feed().text_of(&inputs.incoming, arrival)?)?;
+        let new = &preparer.tree;
+        let Some(old) = reader.parsed() else {
+            return Ok(());
+        };
+        let field = |path: &Path| {
+            let value = new.raw(path.find(new).unwrap_or(ROOT));
+            format!("{path}={}", excerpt(value))
+        };
+        let key = Vec::from_iter(plan.rules.key.iter().map(field)).join(" ");
+        let name = entry.natural_id.filter(|_| key.is_empty()).unwrap_or(key);
+        for change in differences(old, new) {
+            samples.push(format!("{} {name}: {change}", target.root.name));
+        }
+        Ok(())
+    })?;
     Ok(samples)
 }

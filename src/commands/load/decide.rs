@@ -2,14 +2,13 @@
 
 use index_vec::IndexVec;
 
-use super::comparisons::Comparisons;
+use super::comparisons::{Compared, Comparisons};
+use super::conclusion::Decision;
 use super::late_maps::settle_late_maps;
 use super::lists::WrappedLists;
-use super::options::LoadOptions;
 use super::questions::{EMPTY_ON_PURPOSE, Questioner};
-use super::routing::Route;
+use super::root_load::RootLoad;
 use super::table_inputs::TableInputs;
-use super::target::Target;
 use super::unclear_numbers::review_numbers;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::input::ReadSummary;
@@ -17,162 +16,175 @@ use crate::passes::{
     BadDocument, KnownTexts, ReadJob, SourceJob, SurveyOptions, Surveyed, tidy_hint,
 };
 use crate::reconcile::{
-    Ambiguity, Changes, Fingerprint, Incoming, IncomingId, KeyKind, Mode, Outcome, Policy,
-    SourceIndex, SourcePolicy, Stored, StoredSource, has_lone_newcomer, has_restarted_before,
-    looks_for_keys, mass_updates, reconcile, wanted,
+    Ambiguity, Changes, Fingerprint, IncomingId, Mode, Outcome, Policy, SourceIndex, SourcePolicy,
+    Stored, StoredSource, has_lone_newcomer, looks_for_keys, reconcile, wanted,
 };
-use crate::rules::document::Overruled;
-use crate::rules::{Envelope, Rules};
+use crate::rules::Rules;
 use crate::schema::inferrer::Inference;
-use crate::schema::notes::{Note, add_source_notes, unmatched_records};
-use crate::schema::plan::{Limits, RuleEffects};
+use crate::schema::notes::{Note, RuleOutcome, add_source_notes, unmatched_records};
+use crate::schema::plan::Limits;
 use crate::schema::survey::Survey;
-use crate::store::catalog::{Fetcher, RejectCounter, RejectSpool, SourceRecord};
+use crate::store::catalog::{Fetcher, InputChanges, RejectCounter, SourceRecord};
 
-/// What a load is to do to one root table.
-pub struct Decision {
-    pub policy: Policy,
-    pub incoming: Incoming,
-    pub stored: Stored,
-    pub changes: Changes,
-    pub inference: Inference,
-    pub overruled: Vec<(IncomingId, Overruled)>,
-    pub effects: RuleEffects,
-    pub rejects: RejectSpool,
-    /// The first document that was skipped as bad.
-    pub first_bad: Option<Error>,
-}
-
-enum Compared {
-    Sound,
-    Ambiguous(Ambiguity),
-    /// The ids of these sources have started again, and the last time the user said to keep both.
-    RestartedAgain(Vec<SourceIndex>),
-}
-
-pub struct Decider<'a, 't, 's> {
-    pub target: &'a mut Target<'t>,
-    pub inputs: &'a mut TableInputs<'s>,
-    /// One for each job. They take what reading has shown.
-    pub records: &'a mut IndexVec<SourceIndex, SourceRecord>,
-    /// One for each source.
-    pub routes: &'a [Route],
-    pub options: &'a LoadOptions,
-    pub has_other_sources: bool,
-}
-
-impl Decider<'_, '_, '_> {
-    /// What reading has to say is added to `source_notes`. `None` if the key that `--tidy` guessed would replace a
-    /// document under `--append`: then decide again without it.
+impl<'a, 's> RootLoad<'a, 's> {
+    /// What reading has to say is added to `source_notes`.
     pub fn decide(
         mut self,
         limits: &Limits,
+        has_other_sources: bool,
         source_notes: &mut Vec<Note>,
-    ) -> Result<Option<Decision>> {
-        let mut policy = self.policy();
-        let mut first_bad = None;
-        let mut rejects = RejectSpool::default();
-        let Surveyed {
-            survey,
-            mut incoming,
-            summaries,
-            overruled,
-            ..
-        } = self.survey(&policy, &mut rejects, &mut first_bad)?;
+    ) -> Result<Decision<'a, 's>> {
+        let (policy, surveyed, stored, changes) = loop {
+            let mut policy = self.policy();
+            match self.match_documents(&mut policy, has_other_sources, source_notes) {
+                Ok(Some((surveyed, stored, changes))) => break (policy, surveyed, stored, changes),
+                Ok(None) => self.drop_guessed_key()?,
+                Err(error) => return Err(self.scope.complete(error, self.target.stored.count())),
+            }
+        };
+        let inference = self
+            .extend_plan(&surveyed, &changes, limits)
+            .map_err(|error| self.scope.complete(error, self.target.stored.count()))?;
+        self.records.truncate(self.inputs.sources.len());
+        let mut decision = Decision {
+            target: self.target,
+            inputs: InputChanges {
+                sources: self.inputs,
+                records: self.records.raw,
+                inference,
+                stored,
+                incoming: surveyed.incoming,
+                policy,
+                changes,
+                rejects: self.rejects,
+                overruled: Vec::new(),
+                released: Vec::new(),
+            },
+            options: self.options,
+            first_bad: self.first_bad,
+        };
+        decision.keep_overruled(surveyed.overruled);
+        Ok(decision)
+    }
+
+    /// Pass 1 and `reconcile`. `None` if the key that `--tidy` guessed would replace a document under `--append`.
+    fn match_documents(
+        &mut self,
+        policy: &mut Policy,
+        has_other_sources: bool,
+        source_notes: &mut Vec<Note>,
+    ) -> Result<Option<(Surveyed, Stored, Changes)>> {
+        let mut surveyed = self.survey(policy)?;
+        let incoming = &mut surveyed.incoming;
         if !self.options.allow_unmatched {
             self.target
-                .check_exclusions(&self.inputs.plan.rules, &survey, false)?;
+                .check_exclusions(&self.inputs.plan.rules, &surveyed.survey, false)?;
         }
         let mut sources = self.stored_sources();
         let mut notes = Vec::new();
-        for (source, summary) in summaries.iter_enumerated().take(self.inputs.sources.len()) {
+        let summaries = surveyed.summaries.iter_enumerated();
+        for ((source, summary), input) in summaries.zip(self.inputs.sources) {
             self.take_summary(source, summary, policy.mode_of(source), &mut notes)?;
-            incoming.sources[source].end = summary.end;
-            incoming.sources[source].may_be_known =
-                self.options.source.is_none() && self.inputs.sources[source.index()].may_be_known();
+            let own = &mut incoming.sources[source];
+            own.end = summary.end;
+            own.may_be_known = self.options.source.is_none() && input.may_be_known();
         }
         let mut lists = WrappedLists::default();
         if self.inputs.plan.rules.could_take_records() {
-            lists = WrappedLists::of(&survey);
+            lists = WrappedLists::of(&surveyed.survey);
         }
+        let target = &self.target;
+        let inputs = &self.inputs;
         let (stored, changes) = loop {
             let fetcher = Fetcher {
-                view: &self.target.stored,
-                plan: &self.inputs.plan,
-                incoming: &incoming,
-                policy: &policy,
+                view: &target.stored,
+                plan: &inputs.plan,
+                incoming,
+                policy,
             };
             let mut stored = fetcher.fetch(sources)?;
-            let feed = self.inputs.feed();
-            feed.complete(&self.inputs.plan, &stored, &mut incoming)?;
-            if !lists.paths.is_empty() && wanted::lists(&stored, &incoming, &policy) {
-                lists.add_items(self.target, self.inputs, &mut incoming, &mut stored)?;
+            inputs.feed().complete(&inputs.plan, &stored, incoming)?;
+            if !lists.paths.is_empty() && wanted::lists(&stored, incoming, policy) {
+                lists.add_items(target, inputs, incoming, &mut stored)?;
             }
-            let ambiguity = match reconcile(&stored, &incoming, &policy) {
+            let ambiguity = match reconcile(&stored, incoming, policy) {
+                Err(Ambiguity::GuessedKeyFails) => return Ok(None),
                 Err(ambiguity) => ambiguity,
-                Ok(changes) => match self.compare(Outcome {
-                    stored: &stored,
-                    incoming: &incoming,
-                    policy: &policy,
-                    changes: &changes,
-                })? {
-                    Compared::Sound => break (stored, changes),
-                    Compared::Ambiguous(ambiguity) => ambiguity,
-                    Compared::RestartedAgain(restarted) => {
-                        restarted
-                            .into_iter()
-                            .for_each(|source| policy.append_from(source));
-                        sources = stored.sources;
-                        continue;
+                Ok(changes) => {
+                    let comparisons = Comparisons {
+                        stored: &target.stored,
+                        inputs,
+                        outcome: Outcome {
+                            stored: &stored,
+                            incoming,
+                            policy,
+                            changes: &changes,
+                        },
+                    };
+                    match comparisons.check()? {
+                        Compared::Sound => break (stored, changes),
+                        Compared::Ambiguous(ambiguity) => ambiguity,
+                        Compared::RestartedAgain(restarted) => {
+                            policy.append_from(restarted);
+                            sources = stored.sources;
+                            continue;
+                        }
                     }
-                },
+                }
             };
-            if matches!(ambiguity, Ambiguity::GuessedKeyFails) {
-                return Ok(None);
-            }
             let questioner = Questioner {
-                target: self.target,
-                inputs: self.inputs,
-                incoming: &incoming,
+                target,
+                inputs,
+                incoming,
                 stored: &stored,
                 lists: &lists,
             };
             return Err(questioner.ask(ambiguity)?);
         };
         source_notes.extend(notes);
-        let is_one_wrapper = self.target.is_new()
+        let is_one_wrapper = target.is_new()
             && changes.counts.added == 1
             && !policy.is_keyed()
             // The advice is for the whole command, and would empty its other tables.
-            && !self.has_other_sources
+            && !has_other_sources
             && incoming.identities[0].natural().is_none();
-        self.target
-            .summary
-            .notes
-            .extend(lists.main.filter(|_| is_one_wrapper).map(Note::WrappedList));
-        let mut inference = self.infer(&survey, &incoming, &changes, limits)?;
-        if policy.mode != Mode::Replace {
+        let advice = lists.main.filter(|_| is_one_wrapper).map(Note::WrappedList);
+        self.target.summary.notes.extend(advice);
+        Ok(Some((surveyed, stored, changes)))
+    }
+
+    /// Gives the target the plan that the written documents need, and the notes on that.
+    fn extend_plan(
+        &mut self,
+        surveyed: &Surveyed,
+        changes: &Changes,
+        limits: &Limits,
+    ) -> Result<Inference> {
+        let mut inference = self.infer(surveyed, changes, &self.target.own_limits(limits))?;
+        let target = &mut self.target;
+        if self.options.mode != Mode::Replace {
             let is_written = |arrival: IncomingId| changes.fates[arrival].is_written();
-            let brings_news = |source| incoming.good(source).any(is_written);
+            let brings_news = |source| surveyed.incoming.good(source).any(is_written);
             let schema = &inference.plan.schema;
-            let kinds = review_numbers(self.target, self.inputs, &summaries, brings_news, schema)?;
+            let summaries = &surveyed.summaries;
+            let kinds = review_numbers(target, &self.inputs, summaries, brings_news, schema)?;
             inference.plan = inference.plan.with_column_kinds(kinds);
         }
-        if self.target.is_new() {
-            let hint = tidy_hint(&self.inputs.feed(), &inference, &survey);
-            self.target.summary.notes.extend(hint);
+        if target.is_new() {
+            let hint = tidy_hint(&self.inputs.feed(), &inference, &surveyed.survey);
+            target.summary.notes.extend(hint);
         }
-        Ok(Some(Decision {
-            policy,
-            incoming,
-            stored,
-            changes,
-            inference,
-            overruled,
-            effects: survey.effects,
-            rejects,
-            first_bad,
-        }))
+        let outcome = RuleOutcome {
+            effects: &surveyed.survey.effects,
+            typed_unseen: &inference.typed_unseen,
+            schema: &inference.plan.schema,
+        };
+        self.tidy_notes.extend(outcome.notes(&self.new_rules));
+        target.summary.notes.splice(0..0, self.tidy_notes.drain(..));
+        let kinds = &inference.plan.column_kinds;
+        target.summary.has_outdated_types = kinds.outdates(&target.root.column_kinds);
+        target.adopt(&inference);
+        Ok(inference)
     }
 
     fn policy(&self) -> Policy {
@@ -184,7 +196,7 @@ impl Decider<'_, '_, '_> {
         };
         let routes = self.routes.iter().enumerate();
         for (index, route) in routes.filter(|_| !self.options.answers.is_empty()) {
-            let own = route.answers.over(self.options);
+            let own = route.answers.over(&self.options);
             let exception = SourcePolicy {
                 mode: own.mode,
                 allows_removal: own.allow_removal,
@@ -194,48 +206,7 @@ impl Decider<'_, '_, '_> {
         policy
     }
 
-    /// The checks that need the documents' values, and not only their hashes.
-    fn compare(&self, outcome: Outcome) -> Result<Compared> {
-        let Outcome {
-            stored, changes, ..
-        } = outcome;
-        let comparisons = Comparisons {
-            stored: &self.target.stored,
-            inputs: self.inputs,
-            incoming: outcome.incoming,
-            changes,
-        };
-        if outcome.policy.key == Some(KeyKind::GuessedForFeed)
-            && self.inputs.plan.rules.envelope == Some(Envelope::Debezium)
-            && let Some(ambiguity) = comparisons.snapshot_rows(stored.next)?
-        {
-            return Ok(Compared::Ambiguous(ambiguity));
-        }
-        let mut restarted = Vec::new();
-        let updates = mass_updates(outcome);
-        for (source, ambiguity) in comparisons.restarts(updates)? {
-            if !has_restarted_before(&stored.sources[source]) {
-                return Ok(Compared::Ambiguous(ambiguity));
-            }
-            restarted.push(source);
-        }
-        if !restarted.is_empty() {
-            return Ok(Compared::RestartedAgain(restarted));
-        }
-        for possible in &changes.possible_keys {
-            if let Some(ambiguity) = comparisons.likely_key(possible)? {
-                return Ok(Compared::Ambiguous(ambiguity));
-            }
-        }
-        Ok(Compared::Sound)
-    }
-
-    fn survey(
-        &mut self,
-        policy: &Policy,
-        rejects: &mut RejectSpool,
-        first_bad: &mut Option<Error>,
-    ) -> Result<Surveyed> {
+    fn survey(&mut self, policy: &Policy) -> Result<Surveyed> {
         let stored = &self.target.stored;
         let has_documents = stored.has_documents();
         self.inputs.plan = stored.plan_for_input(self.inputs.plan.clone(), has_documents)?;
@@ -250,14 +221,9 @@ impl Decider<'_, '_, '_> {
             }
             let mut known = KnownTexts::new(held, self.inputs.plan.hash(), record.seed.as_deref());
             known.is_compared |= (removes || policy.is_keyed()) && has_documents;
-            let label = self
-                .inputs
-                .sources
-                .get(index)
-                .map(|source| source.label.clone())
-                .unwrap_or_default();
+            let source = self.inputs.sources.get(index);
             self.inputs.jobs.push(SourceJob {
-                label,
+                label: source.map(|own| own.label.clone()).unwrap_or_default(),
                 seed: record.seed.clone(),
                 known: Some(known),
             });
@@ -270,25 +236,21 @@ impl Decider<'_, '_, '_> {
             ..SurveyOptions::new(&self.inputs.plan)
         };
         let mut counter = RejectCounter::new(&self.inputs.plan.rules);
-        self.inputs
-            .feed()
-            .survey(&self.inputs.plan, &options, |bad| {
-                require_skipping(
-                    &bad,
-                    policy.mode_of(bad.source),
-                    self.inputs.skips_bad(bad.source),
-                )?;
-                let source = self.records[bad.source].name.as_deref().unwrap_or("-");
-                rejects.push(&counter.reject(source, &bad, self.target.load()))?;
-                first_bad.get_or_insert(bad.error);
-                Ok(())
-            })
+        let feed = self.inputs.feed();
+        feed.survey(&self.inputs.plan, &options, |bad| {
+            let skips_bad = self.inputs.skips_bad(bad.source);
+            require_skipping(&bad, policy.mode_of(bad.source), skips_bad)?;
+            let source = self.records[bad.source].name.as_deref().unwrap_or("-");
+            let reject = counter.reject(source, &bad, self.target.load());
+            self.first_bad.get_or_insert(bad.error);
+            self.rejects.push(&reject)
+        })
     }
 
     /// Takes the holdings out of the jobs, which have no more use for them.
     fn stored_sources(&mut self) -> IndexVec<SourceIndex, StoredSource> {
         let mut sources = IndexVec::new();
-        for (job, record) in self.inputs.jobs.iter_mut().zip(&*self.records) {
+        for (job, record) in self.inputs.jobs.iter_mut().zip(&self.records) {
             let held = job.known.take().map(|known| known.held).unwrap_or_default();
             sources.push(StoredSource {
                 id: record.id,
@@ -330,39 +292,35 @@ impl Decider<'_, '_, '_> {
     /// Only what is written may add to the schema.
     fn infer(
         &mut self,
-        survey: &Survey,
-        incoming: &Incoming,
+        surveyed: &Surveyed,
         changes: &Changes,
         limits: &Limits,
     ) -> Result<Inference> {
+        let incoming = &surveyed.incoming;
         let is_written = |arrival: IncomingId| changes.fates[arrival].is_written();
-        let writes_known_text = changes
-            .fates
-            .indices()
-            .any(|arrival| is_written(arrival) && incoming.identity(arrival).is_none());
+        let mut arrivals = changes.fates.indices();
+        let writes_known_text =
+            arrivals.any(|arrival| is_written(arrival) && incoming.identity(arrival).is_none());
         let nothing = Survey::new(&self.inputs.plan);
         let survey = match changes.counts.superseded + changes.counts.outdated {
             _ if !changes.writes_documents() => Some(&nothing),
-            0 if !writes_known_text && incoming.completed.is_empty() => Some(survey),
+            0 if !writes_known_text && incoming.completed.is_empty() => Some(&surveyed.survey),
             _ => None,
         };
-        let inference =
-            self.inputs
-                .feed()
-                .infer(&self.inputs.plan, survey, incoming, &is_written, limits)?;
+        let infer = |inputs: &TableInputs| {
+            let feed = inputs.feed();
+            feed.infer(&inputs.plan, survey, incoming, &is_written, limits)
+        };
+        let inference = infer(&self.inputs)?;
         self.target.refuse_mistaken_maps(&inference)?;
-        if !settle_late_maps(self.target, &inference.plan, limits)? {
+        if !settle_late_maps(&mut self.target, &inference.plan, limits)? {
             return Ok(inference);
         }
         let old = &self.inputs.plan;
-        let plan = self
-            .target
-            .plan()
-            .with_column_kinds(old.column_kinds.clone());
+        let kinds = old.column_kinds.clone();
+        let plan = self.target.plan().with_column_kinds(kinds);
         self.inputs.plan = plan.for_input(old.is_fixed, old.key_encodings.clone());
-        self.inputs
-            .feed()
-            .infer(&self.inputs.plan, survey, incoming, &is_written, limits)
+        infer(&self.inputs)
     }
 }
 
@@ -391,10 +349,8 @@ fn refuse_failed_download(
     rules: &Rules,
     summary: &ReadSummary,
 ) -> Result<()> {
-    let error = match (
-        unmatched_records(label, rules, summary),
-        summary.single_record,
-    ) {
+    let unmatched = unmatched_records(label, rules, summary);
+    let error = match (unmatched, summary.single_record) {
         (Some(unmatched), _) => Error::input(unmatched.to_string()),
         _ if summary.is_blank => {
             Error::input("the input is empty, as a failed download would be").about(label)

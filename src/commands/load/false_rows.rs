@@ -9,9 +9,9 @@ use super::options::LoadOptions;
 use super::routing::Route;
 use super::target::Target;
 use crate::base::error::{Error, ErrorKind, InputQuestion, Result};
-use crate::input::{InputNote, ReadSummary, Reading, Source, Totals, naming};
+use crate::input::{InputNote, ReadSummary, Source, Totals, naming};
 use crate::passes::KnownTexts;
-use crate::reconcile::{Declared, DocumentId, Evidence, Guessed, Holding, Mode};
+use crate::reconcile::{Declared, DocumentId, Evidence, Fingerprint, Guessed, Holding, Mode};
 use crate::rules;
 use crate::store::catalog::{SourceRecord, Step};
 
@@ -36,11 +36,8 @@ pub fn remove_false_rows(
                 && !route.answers.settle_totals(options)
             {
                 let question = Error::from(InputQuestion::TotalsRow).at(&source.label, line, None);
-                return Err(source.confine(question.losing(
-                    "skip",
-                    "removes",
-                    totals.len() as u64,
-                )));
+                let count = totals.len() as u64;
+                return Err(source.confine(question.losing("skip", "removes", count)));
             }
             let evidence = Evidence::Declared(Declared::Totals);
             rows.extend(totals.into_iter().map(|(_, document)| (document, evidence)));
@@ -59,9 +56,8 @@ pub fn remove_false_rows(
             if holders.iter().all(|holder| holder.source == known.id) {
                 target.remove(vec![document], evidence, mode)?;
             } else {
-                target
-                    .stored
-                    .take(Step::Release(known.id, vec![document]))?;
+                let release = Step::Release(known.id, vec![document]);
+                target.stored.take(release)?;
             }
         }
     }
@@ -86,20 +82,15 @@ fn totals_rows(
     let (_, rows) = find_held(target, &whole, &texts, options)?;
     let data_lines: HashSet<u64> = data.iter().map(|&(line, _)| line).collect();
     // Two subtotals may be equal.
-    let mut copies: HashMap<u128, Vec<u64>> = HashMap::default();
+    let mut copies: HashMap<Fingerprint, Vec<u64>> = HashMap::default();
     for (line, holding) in rows {
         if let Some(holding) = holding.filter(|_| !data_lines.contains(&line)) {
-            copies
-                .entry(holding.fingerprint.number())
-                .or_default()
-                .push(line);
+            copies.entry(holding.fingerprint).or_default().push(line);
         }
     }
     let mut documents = Vec::new();
     for holding in texts.held.iter().rev() {
-        let line = copies
-            .get_mut(&holding.fingerprint.number())
-            .and_then(Vec::pop);
+        let line = copies.get_mut(&holding.fingerprint).and_then(Vec::pop);
         documents.extend(line.map(|line| (line, holding.document)));
     }
     documents.reverse();
@@ -175,14 +166,8 @@ fn find_held<'t>(
     texts: &'t KnownTexts,
     options: &LoadOptions,
 ) -> Result<(ReadSummary, HeldRows<'t>)> {
-    let reading = Reading {
-        options: &options.read,
-        rules: &target.root.rules,
-        column_kinds: &target.root.column_kinds,
-        monitor: &options.monitor,
-    };
     let mut rows = Vec::new();
-    let outcome = source.read(&reading, &mut |frame| {
+    let outcome = source.read(&options.reading(&target.root), &mut |frame| {
         rows.push((frame.line, texts.holding_of(frame.text)));
         Ok(())
     });

@@ -18,11 +18,8 @@ pub fn gather<'a>(
     options: &LoadOptions,
 ) -> Result<Sources<'a>> {
     options.monitor.restart_waiting();
-    let mut found = input::discover(
-        inputs.into_iter().collect(),
-        &options.read,
-        &options.monitor,
-    )?;
+    let inputs = inputs.into_iter().collect();
+    let mut found = input::discover(inputs, &options.read, &options.monitor)?;
     if options.source.is_some() && (found.sources.len() != 1 || !found.folders.is_empty()) {
         return Err(Error::usage(
             "--source names one source, so it takes one file or stream",
@@ -65,13 +62,8 @@ pub fn gather_spooled<'a>(
 ) -> Result<Sources<'static>> {
     let found = gather(inputs, options)?;
     if let Some(database) = database.filter(|_| options.read.selection.is_none()) {
-        refuse_as_input(
-            database,
-            found
-                .sources
-                .iter()
-                .filter_map(|source| source.path.as_deref()),
-        )?;
+        let sources = found.sources.iter();
+        refuse_as_input(database, sources.filter_map(|own| own.path.as_deref()))?;
     }
     spool(found, options, &|source| match database {
         Some(path) if path.exists() => DatabaseFile::new(path).with_connection(|connection| {

@@ -1,28 +1,26 @@
 //! Gives files what they take over from known ones: that they are data, their `--from-path` pattern with its table,
-//! `--line-prefix` and `--totals`.
+//! and `--line-prefix`. This reads the disk, and `reconcile::routing` decides.
 
 use foldhash::{HashMap, HashSet};
 
+use super::moved::location;
 use super::route_facts::FactFinder;
 use crate::base::error::{Error, InputQuestion, Result};
 use crate::input::{Source, Sources, naming};
 use crate::json::{Kind, ROOT, Tree};
 use crate::reconcile::Mode;
-use crate::reconcile::records::root_of;
-use crate::reconcile::routing::FolderFacts;
+use crate::reconcile::records::{root_of, table_of};
 use crate::reconcile::routing::patterns::{self, Follows, NamedFile, Precedent};
+use crate::reconcile::routing::{FolderFacts, FolderHeritage, is_any_of, log_name};
 use crate::rules::Path;
-use crate::store::catalog::SourceRecord;
+use crate::store::catalog::{Root, SourceRecord};
 
 impl FactFinder<'_> {
     pub fn inherit_patterns(&self, found: &mut Sources, folders: &[FolderFacts]) -> Result<()> {
         self.keep_known(found)?;
         let mut files = Vec::new();
-        if self
-            .roots
-            .iter()
-            .any(|root| !root.rules.from_path.is_empty())
-        {
+        let has_patterns = |root: &Root| !root.rules.from_path.is_empty();
+        if self.roots.iter().any(has_patterns) {
             files = self.db.file_sources();
         }
         let selected = Vec::from_iter(files.iter().filter_map(Precedent::of));
@@ -70,7 +68,8 @@ impl FactFinder<'_> {
         let is_known = |source: &mut Source| {
             let name = self.namer.source(source, self.options)?.unwrap_or_default();
             let namesakes = by_log.get(log_name(&name)).map_or(&[][..], Vec::as_slice);
-            self.is_any_of(namesakes, source, &name)
+            let place = location(source, self.options);
+            is_any_of(namesakes, &name, place, |known| self.overlap(source, known))
         };
         for source in &mut found.sources {
             if source.needs_line_prefix {
@@ -84,42 +83,24 @@ impl FactFinder<'_> {
         found.pass_over_unlikely()
     }
 
-    /// Reads a folder as `earlier` were read. Its known files stay selected, each in its own way.
+    /// Reads a folder as `earlier` were read.
     fn follow(
         &self,
         folder: &FolderFacts,
         found: &mut Sources,
         earlier: &[&SourceRecord],
     ) -> Result<()> {
-        let all = || earlier.iter().copied();
-        let line_prefix = all().find_map(|known| known.dialect.line_prefix.as_ref());
-        let latest = patterns::latest(all().filter(|known| self.is_in_asked_table(known)));
-        if latest.is_empty() && line_prefix.is_none() {
+        let is_eligible = |known: &SourceRecord| self.is_in_asked_table(known);
+        let Some(heritage) = FolderHeritage::of(folder, earlier, is_eligible) else {
             return Ok(());
-        }
-        let patterns = Vec::from_iter(latest.iter().map(|file| file.pattern.clone()));
-        let selects =
-            self.options.rules.from_path.is_empty() && found.assign(Some(&folder.path), &patterns);
-        let known = folder.known.iter().map(|known| (known.file_name(), known));
-        let by_name: HashMap<&str, &SourceRecord> = known.collect();
+        };
+        let selects = self.options.rules.from_path.is_empty()
+            && found.assign(Some(&folder.path), &heritage.patterns());
         let mut unselected = HashSet::default();
         for source in sources_in(found, folder) {
             let name = self.namer.source(source, self.options)?.unwrap_or_default();
-            let own = by_name.get(name.as_str());
-            let own = own.filter(|known| self.is_in_asked_table(known));
-            let dialect = &mut source.dialect;
-            if source.needs_line_prefix && dialect.line_prefix.is_none() {
-                let own_prefix = own.and_then(|own| own.dialect.line_prefix.as_ref());
-                dialect.line_prefix = own_prefix.or(line_prefix).cloned();
-            }
-            if selects && let Some(own) = own {
-                dialect.from_path.clone_from(&own.dialect.from_path);
-            } else if selects && dialect.from_path.is_none() {
+            if !heritage.pass_on(source, &name, selects, self.roots) {
                 unselected.insert(source.label.clone());
-            }
-            let pattern = source.dialect.from_path.as_ref();
-            if let Some(file) = latest.iter().find(|file| Some(file.pattern) == pattern) {
-                source.followed_table = self.table_of(file.known).map(str::to_owned);
             }
         }
         found.leave_out(|source| unselected.contains(&source.label));
@@ -146,7 +127,7 @@ impl FactFinder<'_> {
         let mut compared = HashSet::default();
         let matches = |kind: &&Precedent| naming::path_values(kind.pattern, &names).is_some();
         for kind in kinds.iter().filter(matches) {
-            let table = self.table_of(kind.known);
+            let table = table_of(self.roots, kind.known);
             let follows = match kind.is_followed_by(&file, table) {
                 Follows::Yes => true,
                 Follows::No => false,
@@ -199,35 +180,6 @@ impl FactFinder<'_> {
         let error = Error::from(InputQuestion::FieldsChanged { flag });
         Err(source.confine(error.losing("--sync", "removes", held).about(&source.label)))
     }
-
-    /// A root table's latest answer about a row of totals holds for its files that have none.
-    pub fn inherit_totals(&self, sources: &mut [Source], tables: &[&str]) {
-        let is_open = |source: &Source| source.is_table() && source.dialect.totals.is_none();
-        if !sources.iter().any(is_open) {
-            return;
-        }
-        let mut earlier = self.db.sources_starting_with("");
-        earlier.sort_by_key(|known| known.last_load);
-        let answer_of = |known: &SourceRecord| {
-            let totals = known.dialect.totals?;
-            Some((self.table_of(known)?.to_ascii_lowercase(), totals))
-        };
-        let mut answers: HashMap<_, _> = earlier.iter().filter_map(answer_of).collect();
-        for (source, table) in sources.iter().zip(tables) {
-            if let Some(totals) = source.dialect.totals {
-                answers.insert(table.to_ascii_lowercase(), totals);
-            }
-        }
-        for (source, table) in sources.iter_mut().zip(tables) {
-            if is_open(source) {
-                source.dialect.totals = answers.get(&table.to_ascii_lowercase()).copied();
-            }
-        }
-    }
-
-    fn table_of(&self, known: &SourceRecord) -> Option<&str> {
-        Some(&root_of(self.roots, known)?.name)
-    }
 }
 
 fn sources_in<'f, 's>(
@@ -236,10 +188,4 @@ fn sources_in<'f, 's>(
 ) -> impl Iterator<Item = &'f mut Source<'s>> {
     let sources = found.sources.iter_mut();
     sources.filter(|source| source.folder.as_ref() == Some(&folder.path))
-}
-
-/// A file's own name, without what compression and rotation have added.
-fn log_name(name: &str) -> &str {
-    let log = naming::without_rotation(naming::without_compression(name));
-    log.rsplit('/').next().unwrap_or(log)
 }

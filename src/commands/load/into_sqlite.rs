@@ -45,12 +45,8 @@ pub fn load<'a>(
     inputs: impl IntoIterator<Item = Input<'a>>,
     options: &LoadOptions,
 ) -> Result<Report> {
-    load_found(
-        connection,
-        &mut gather_spooled(inputs, path_of(connection), options)?,
-        options,
-        None,
-    )
+    let mut found = gather_spooled(inputs, path_of(connection), options)?;
+    load_found(connection, &mut found, options, None)
 }
 
 impl DatabaseFile {
@@ -79,11 +75,10 @@ impl DatabaseFile {
         if !file.path.exists() {
             let size: u64 = found.sources.iter().filter_map(|source| source.size).sum();
             let page_size = if size > LARGE_INPUT { 16384 } else { 4096 };
-            if let Some(report) =
-                file.with_new(!options.dry_run, page_size, |connection, path| {
-                    load_found(connection, &mut found, options, Some(path))
-                })?
-            {
+            let made = file.with_new(!options.dry_run, page_size, |connection, path| {
+                load_found(connection, &mut found, options, Some(path))
+            })?;
+            if let Some(report) = made {
                 return Ok(report);
             }
         }

@@ -11,7 +11,6 @@ use crate::json::{ROOT, Tree, canonical};
 use crate::reconcile::{Incoming, Seen};
 use crate::rules::Path;
 use crate::rules::document::identity::{Key, write_root_tail};
-use crate::store::catalog::Documents;
 
 /// Reads all that is stored and incoming, since a key holds for every source of the table.
 pub fn key_choice(
@@ -25,7 +24,7 @@ pub fn key_choice(
         key: Key::new(paths),
         ..VersionCount::default()
     };
-    target.stored.each_parsed(Documents::All, |entry, tree| {
+    target.stored.each_parsed(|entry, tree| {
         let source = target.stored.db.source(entry.source);
         versions.add(tree, source.and_then(|source| source.seed.as_deref()));
     })?;
@@ -35,9 +34,18 @@ pub fn key_choice(
             versions.add(tree, job.seed.as_deref());
         })?;
     }
-    let names = Vec::from_iter(paths.iter().map(Path::to_string));
     let replaced = versions.contents.len() - versions.keys.len();
-    Ok(Choice::by_key(&names, effect).losing("replaces", replaced as u64))
+    Ok(Choice::by_key(&spelled(paths), effect).losing("replaces", replaced as u64))
+}
+
+/// As a flag takes them.
+pub fn spelled(paths: &[Path]) -> Vec<String> {
+    paths.iter().map(Path::to_string).collect()
+}
+
+/// As a sentence names them.
+pub fn listed(paths: &[Path]) -> String {
+    spelled(paths).join(" and ")
 }
 
 #[derive(Default)]
@@ -51,10 +59,8 @@ impl VersionCount {
     /// A document without the key would fail the load, and so is not counted.
     fn add(&mut self, tree: &Tree, seed: Option<&str>) {
         let mut text = Vec::new();
-        if self
-            .key
-            .as_ref()
-            .is_some_and(|key| key.write(tree, &mut text).is_ok())
+        if let Some(key) = &self.key
+            && key.write(tree, &mut text).is_ok()
         {
             write_root_tail(None, seed, &mut text);
             self.keys.insert(xxh3_128(&text));

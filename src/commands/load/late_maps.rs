@@ -28,13 +28,9 @@ pub fn settle_late_maps(target: &mut Target, extended: &Plan, limits: &Limits) -
         memchr::memmem::find(text, b"{}").is_some()
     })?;
     let surveyed = survey_spool(target, &spool, &plan)?;
-    let inference = spool.feed().infer(
-        &plan,
-        Some(&surveyed.survey),
-        &surveyed.incoming,
-        &|_| true,
-        limits,
-    )?;
+    let survey = Some(&surveyed.survey);
+    let feed = spool.feed();
+    let inference = feed.infer(&plan, survey, &surveyed.incoming, &|_| true, limits)?;
     target.adopt(&inference);
     let fate = |origin: &Origin| Fate {
         action: Action::Update(Warrant::NOTHING_LOST),

@@ -47,9 +47,8 @@ impl WrappedLists {
         for source in incoming.sources.indices() {
             let mut arrivals = incoming.sources[source].ids();
             if let (Some(arrival), None) = (arrivals.next(), arrivals.next())
-                && incoming
-                    .identity(arrival)
-                    .is_some_and(|identity| identity.natural().is_none())
+                && let Some(identity) = incoming.identity(arrival)
+                && identity.natural().is_none()
             {
                 let text = inputs.feed().text_of(incoming, arrival)?;
                 incoming.sources[source].lists = self.items(&text, table);
@@ -78,10 +77,8 @@ impl WrappedLists {
 
 /// For each element a hash of its natural id, or else of the fields that are named as its id, or else of all of it.
 fn items(tree: &Tree, list: &Path, table: &str, goes_by_own_ids: bool) -> Vec<u64> {
-    let Some(list) = list
-        .find(tree)
-        .filter(|&node| tree.kind(node) == Kind::Array)
-    else {
+    let is_array = |&node: &_| tree.kind(node) == Kind::Array;
+    let Some(list) = list.find(tree).filter(is_array) else {
         return Vec::new();
     };
     let mut element = Tree::default();

@@ -47,9 +47,6 @@ fn converts_key(old: &Rules, new: &Rules) -> bool {
 }
 
 fn ends_elsewhere(pattern: &Path, key: &Path) -> bool {
-    pattern.ends_in_key()
-        && !key
-            .steps
-            .iter()
-            .any(|step| pattern.steps.last() == Some(step))
+    let last = pattern.steps.last();
+    pattern.ends_in_key() && last.is_none_or(|step| !key.steps.contains(step))
 }

@@ -9,10 +9,10 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::options::LoadOptions;
 use super::route_facts::FactFinder;
 use crate::base::error::Result;
-use crate::input::{Reading, Selection, Sink, Source, naming, read_until};
+use crate::input::{Selection, Sink, Source, read_until};
 use crate::passes::KnownTexts;
 use crate::reconcile::records::root_of;
-use crate::reconcile::routing::{Clue, FileFacts, KnownFiles, Lookalike, Overlap};
+use crate::reconcile::routing::{FileFacts, KnownFiles, Lookalike, Overlap, clues, has_plain_name};
 use crate::store::catalog::{Root, SourceRecord};
 
 /// How many of a file's documents are compared with those of a known source.
@@ -54,34 +54,19 @@ impl FactFinder<'_> {
         source: &mut Source,
         known_files: &KnownFiles<'k>,
     ) -> Result<Vec<Lookalike<'k>>> {
-        let mut found: Vec<Lookalike> = Vec::new();
         let Some(name) = file.name.as_deref().filter(|_| file.may_have_moved()) else {
-            return Ok(found);
+            return Ok(Vec::new());
         };
         let table = file.table_if_new();
         let starts_table = !self.roots.iter().any(|root| root.is_named(table));
         let size = source.size.map(|size| size as i64);
-        for (clue, known) in known_files.candidates(name, location(source, self.options), size) {
-            let is_outranked = found.iter().any(|earlier| earlier.outranks(clue));
-            if is_outranked || (clue == Clue::Folder && !starts_table) {
-                break;
+        let clues = clues(name, location(source, self.options), size);
+        known_files.lookalikes(clues, starts_table, |known| {
+            if !self.could_have_moved(known, source, name) || !self.db.store.holds_any(known)? {
+                return Ok(None);
             }
-            let overlap = if clue == Clue::Location {
-                Overlap::default()
-            } else if self.could_have_moved(known, source, name)
-                && self.db.store.holds_any(known)?
-            {
-                self.overlap(source, known)?
-            } else {
-                continue;
-            };
-            found.push(Lookalike {
-                known,
-                clue,
-                overlap,
-            });
-        }
-        Ok(found)
+            self.overlap(source, known).map(Some)
+        })
     }
 
     /// A file that is still there has been copied, unless the new one is its archive.
@@ -91,37 +76,11 @@ impl FactFinder<'_> {
         // Format 1 has no location, which would show a changed link.
         let may_be_relinked = known.location.is_none()
             && folder.is_some_and(|folder| folder.exists() && is_linked(folder));
-        may_be_relinked
-            || naming::without_compression(known.file_name()) == naming::without_compression(name)
-            || !self.namer.exists(known.file_name())
-    }
-
-    /// Whether a file that does not look like data is a known one, under its own name or after a rotation or a move.
-    pub fn is_any_of(
-        &self,
-        files: &[&SourceRecord],
-        source: &mut Source,
-        name: &str,
-    ) -> Result<bool> {
-        let place = location(source, self.options);
-        let has_its_path = |file: &&SourceRecord| {
-            naming::without_compression(file.file_name()) == naming::without_compression(name)
-                || (place.is_some() && file.location == place)
-        };
-        if files.iter().any(has_its_path) {
-            return Ok(true);
-        }
-        let last_load = files.iter().map(|file| file.last_load).max();
-        for file in files {
-            if Some(file.last_load) == last_load && self.overlap(source, file)?.shared > 0 {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+        may_be_relinked || has_plain_name(known, name) || !self.namer.exists(known.file_name())
     }
 
     /// Reads the start of the source as the known one was read, and looks for its documents there.
-    fn overlap(&self, source: &mut Source, known: &SourceRecord) -> Result<Overlap> {
+    pub fn overlap(&self, source: &mut Source, known: &SourceRecord) -> Result<Overlap> {
         let Some(root) = root_of(self.roots, known) else {
             return Ok(Overlap::default());
         };
@@ -154,14 +113,8 @@ impl FactFinder<'_> {
         count: usize,
         mut visit: impl FnMut(&[u8]),
     ) {
-        let reading = Reading {
-            options: &self.options.read,
-            rules: &root.rules,
-            column_kinds: &root.column_kinds,
-            monitor: &self.options.monitor,
-        };
         let mut read = 0;
-        let frames = |sink: &mut Sink| source.read(&reading, sink);
+        let frames = |sink: &mut Sink| source.read(&self.options.reading(root), sink);
         let _ = read_until(frames, |frame| {
             visit(frame.text);
             read += 1;

@@ -9,8 +9,7 @@ use crate::base::error::Result;
 use crate::reconcile::{DocumentId, DocumentSet, Evidence, Mode};
 use crate::rules::document::identity::Key;
 use crate::rules::{Path, Rules};
-use crate::schema::plan::Plan;
-use crate::store::catalog::{Documents, Step};
+use crate::store::catalog::Step;
 
 pub fn change_rules(target: &mut Target, rules: Rules, options: &LoadOptions) -> Result<()> {
     let old = target.root.rules.clone();
@@ -45,13 +44,9 @@ pub fn change_rules(target: &mut Target, rules: Rules, options: &LoadOptions) ->
 /// Gives the stored documents the ids that they have under another key, or under none.
 pub fn rekey(target: &mut Target, rules: &Rules, allows_removal: bool) -> Result<()> {
     target.require_intact()?;
-    let root = target.root.clone();
-    let plan = Plan::of(
-        target.schema.clone(),
-        rules.clone(),
-        root.maps,
-        root.column_kinds,
-    );
+    let mut root = target.root.clone();
+    root.rules = rules.clone();
+    let plan = root.plan(&target.schema);
     let options = RelayoutOptions {
         allows_removal,
         retypes: false,
@@ -64,11 +59,9 @@ fn documents_without(key: &[Path], target: &Target) -> Result<Vec<DocumentId>> {
     let has_text_cells = |path: &_| root.column_kinds.has_text_cells(path, &root.rules);
     let key = Key::new(key).map(|key| key.refusing_nan(has_text_cells));
     let mut keyed = DocumentSet::default();
-    target.stored.each_parsed(Documents::All, |entry, tree| {
-        if key
-            .iter()
-            .all(|key| key.write(tree, &mut Vec::new()).is_ok())
-        {
+    target.stored.each_parsed(|entry, tree| {
+        let is_in_document = |key: &Key| key.write(tree, &mut Vec::new()).is_ok();
+        if key.as_ref().is_none_or(is_in_document) {
             keyed.insert(entry.document);
         }
     })?;

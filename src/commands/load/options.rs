@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use crate::base::monitor::Monitor;
 use crate::base::parallel::thread_count;
-use crate::input::{Dialect, ReadOptions, Source};
+use crate::input::{Dialect, ReadOptions, Reading, Source};
 use crate::passes::Tidying;
 use crate::reconcile::Mode;
+use crate::reconcile::records::Root;
 use crate::rules::Rules;
 
 /// How to load. The default needs no set-up and loses nothing.
@@ -78,6 +79,16 @@ pub struct ScopedOptions {
 }
 
 impl LoadOptions {
+    /// How a source is read under a root table's stored rules.
+    pub(crate) fn reading<'a>(&'a self, root: &'a Root) -> Reading<'a> {
+        Reading {
+            options: &self.read,
+            rules: &root.rules,
+            column_kinds: &root.column_kinds,
+            monitor: &self.monitor,
+        }
+    }
+
     /// What `--tidy` needs to choose the rules of one root table.
     pub(crate) fn tidying<'a, 's>(
         &'a self,

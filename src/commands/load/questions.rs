@@ -1,6 +1,6 @@
 //! Turns an ambiguity that `reconcile` has found into a question, with the documents that it is about.
 
-use super::key_choice::key_choice;
+use super::key_choice::{key_choice, listed, spelled};
 use super::lists::WrappedLists;
 use super::table_inputs::TableInputs;
 use super::target::Target;
@@ -19,6 +19,11 @@ use crate::schema::plan::sample;
 pub const EMPTY_ON_PURPOSE: &str =
     "--sync and --replace would remove what it held; an input that is empty on purpose holds []";
 
+const CUT_OFF: &str =
+    "the file has shrunk and lost its final line end, as a download that was cut off would";
+const SKIPPED_IS_GONE: &str =
+    "a document that was skipped as bad counts as gone; --sync needs it mended first";
+
 pub struct Questioner<'a> {
     pub target: &'a Target<'a>,
     pub inputs: &'a TableInputs<'a>,
@@ -35,29 +40,23 @@ impl Questioner<'_> {
                 gone,
                 missing,
                 new,
-                has_ids,
+                ids_repeat,
                 first_gone,
                 first_new,
             } => {
-                let mut error = self.about(
-                    first_new,
-                    Question::EditsOrBatch {
-                        gone,
-                        new,
-                        ids_repeat: has_ids,
-                    },
-                );
                 let source = self.stored.sources[self.incoming.source_of(first_new)].id;
-                error = error.hint(format!("gone: {}", self.show_stored(first_gone, Some(source))?));
-                error = error.hint(format!(
-                    "new:  {}",
-                    self.show(Example::Incoming(first_new))?
-                ));
+                let question = Question::EditsOrBatch {
+                    gone,
+                    new,
+                    ids_repeat,
+                };
+                let old = self.show_stored(first_gone, Some(source))?;
+                let mut error = self.about(first_new, question).hint(format!("gone: {old}"));
+                error = error.hint(format!("new:  {}", self.show(first_new)?));
                 if self.incoming.seen.iter().any(|&seen| seen == Seen::Bad) {
-                    error =
-                        error.hint("a document that was skipped as bad counts as gone; --sync needs it mended first");
+                    error = error.hint(SKIPPED_IS_GONE);
                 }
-                error = error.losing("--sync", "removes", self.held_alone(first_new, &missing)?);
+                error = error.losing("--sync", "removes", self.held_alone(source, &missing)?);
                 self.offer_list(error, gone == 1 && new == 1)
             }
             Ambiguity::SameId {
@@ -66,14 +65,12 @@ impl Questioner<'_> {
                 could_be_key,
             } => {
                 let key = self.identifying_fields(pairs[0].1)?;
-                let mut error = self.about(
-                    pairs[0].1,
-                    Question::SameId {
-                        count,
-                        field: listed(&key),
-                        could_be_key,
-                    },
-                );
+                let question = Question::SameId {
+                    count,
+                    field: listed(&key),
+                    could_be_key,
+                };
+                let mut error = self.about(pairs[0].1, question);
                 if could_be_key {
                     error = self.offer_keys(error, pairs[0].1, &key)?;
                 }
@@ -87,105 +84,90 @@ impl Questioner<'_> {
                 count,
                 first,
             } => {
-                let error = self.about(
-                    first,
-                    Question::SameKey {
-                        count,
-                        field: field.to_string(),
-                    },
-                );
-                self.offer_keys(error, first, &[field])?
-                    .hint(format!("new: {}", self.show(Example::Incoming(first))?))
+                let key = [field];
+                let field = listed(&key);
+                let error = self.about(first, Question::SameKey { count, field });
+                self.offer_keys(error, first, &key)?
+                    .hint(format!("new: {}", self.show(first)?))
             }
             Ambiguity::EqualDocuments {
                 count,
                 earlier,
                 first,
-            } => self.show_pair(
-                self.about(first, Question::EqualDocuments { count }),
-                earlier,
-                first,
-            )?,
+            } => {
+                let error = self.about(first, Question::EqualDocuments { count });
+                self.show_pair(error, earlier, first)?
+            }
             Ambiguity::GuessedKeyRepeats { first, second } => {
                 let key = &self.inputs.plan.rules.key;
-                let question = Question::GuessedKeyRepeats {
-                    key: key.iter().map(Path::to_string).collect(),
-                };
+                let question = Question::GuessedKeyRepeats { key: spelled(key) };
                 let effect = "they are versions of one document: keep the last, from now on";
-                self.about(second, question)
-                    .with_choice(self.by_key(key, effect.into())?)
-                    .hint(format!("one:   {}", self.show(Example::Incoming(first))?))
-                    .hint(format!("other: {}", self.show(Example::Incoming(second))?))
+                let choice = self.by_key(key, effect.into())?;
+                let error = self.about(second, question).with_choice(choice);
+                self.show_both(error, first, second)?
             }
-            Ambiguity::SnapshotKeyRepeats { earlier, second } => self.snapshot_key_repeats(earlier, second)?,
-            Ambiguity::SameList { arrival, list } => self.same_list(arrival, &self.lists.paths[list]),
-            Ambiguity::OtherFields { source, earlier, lost } => {
+            Ambiguity::SnapshotKeyRepeats { earlier, second } => {
+                self.snapshot_key_repeats(earlier, second)?
+            }
+            Ambiguity::SameList { arrival, list } => {
+                self.same_list(arrival, &self.lists.paths[list])
+            }
+            Ambiguity::OtherFields {
+                source,
+                earlier,
+                lost,
+            } => {
                 let question = Question::OtherFields {
-                    other_table: self.target.stored.db.free_table_name(&table),
+                    other_table: self.second_table(),
                     table,
                 };
-                let first = self
-                    .incoming
-                    .good(source)
-                    .next()
-                    .unwrap_or(IncomingId::new(0));
-                self.show_pair(self.about(first, question), Example::Stored(earlier), first)?
-.losing("--allow-removal", "replaces", lost)
+                let first = self.incoming.good(source).next().unwrap_or(0.into());
+                let error = self.about(first, question);
+                self.show_pair(error, Example::Stored(earlier), first)?
+                    .losing("--allow-removal", "replaces", lost)
             }
-            Ambiguity::FailedDownload { arrival } => {
-                let text = self.sample(arrival)?;
-                let error = Error::input(format!(
-                    "the input is one value, unlike what it held, as a failed download would be: {text}"
-                ));
-                self.at(arrival, error)
-                    .hint(EMPTY_ON_PURPOSE)
-                    .hint("if it is the only document that is left, add --allow-removal")
+            Ambiguity::FailedDownload { arrival } => self.failed_download(arrival)?,
+            Ambiguity::MassRemoval { removed, stored } => {
+                let question = Question::MassRemoval {
+                    table,
+                    removed,
+                    stored,
+                };
+                Error::from(question).losing("--allow-removal", "removes", removed)
             }
-            Ambiguity::MassRemoval { removed, stored } => Error::from(Question::MassRemoval {
-                table,
-                removed,
-                stored,
-            })
-            .losing("--allow-removal", "removes", removed),
-            Ambiguity::CutOff { source } => {
-                Error::input("the file has shrunk and lost its final line end, as a download that was cut off would")
-                    .about(&self.inputs.jobs[source].label)
-                    .hint("if it is whole, end its last line")
-            }
-            Ambiguity::EndMissing { source, gone, held } => Error::from(Question::EndMissing { gone, held })
+            Ambiguity::CutOff { source } => Error::input(CUT_OFF)
                 .about(&self.inputs.jobs[source].label)
-                .losing("--allow-removal", "removes", gone),
+                .hint("if it is whole, end its last line"),
+            Ambiguity::EndMissing { source, gone, held } => {
+                Error::from(Question::EndMissing { gone, held })
+                    .about(&self.inputs.jobs[source].label)
+                    .losing("--allow-removal", "removes", gone)
+            }
             Ambiguity::IdsRestart { count, pair } => self.ids_restart(count, pair)?,
-            Ambiguity::GuessedKeyFails => Error::internal("a guessed key is neither kept nor dropped"),
-            Ambiguity::Erasure { arrival, path } => self.at(
-                arrival,
-                Question::IgnoredValueErases {
-                    path: path.to_string(),
-                }
-                .into(),
-            ),
+            Ambiguity::GuessedKeyFails => {
+                Error::internal("a guessed key is neither kept nor dropped")
+            }
+            Ambiguity::Erasure { arrival, path } => {
+                let path = path.to_string();
+                self.at(arrival, Question::IgnoredValueErases { path }.into())
+            }
             Ambiguity::FileOrder { earlier, later } => {
                 let [first, second] = [earlier, later]
                     .map(|arrival| &self.inputs.sources[self.incoming.source_of(arrival).index()]);
-                self.about(later, first.age.question(&second.age))
-                    .hint(format!("one:   {}", self.show(Example::Incoming(earlier))?))
-                    .hint(format!("other: {}", self.show(Example::Incoming(later))?))
+                let error = self.about(later, first.age.question(&second.age));
+                self.show_both(error, earlier, later)?
                     .hint("if a field tells which version is the newer, name it with --newest")
             }
             Ambiguity::Unordered { arrival, error } => self.at(arrival, error),
         })
     }
 
-    fn label(&self, arrival: IncomingId) -> &str {
-        &self.inputs.jobs[self.incoming.source_of(arrival)].label
-    }
-
     fn about(&self, arrival: IncomingId, question: Question) -> Error {
-        Error::from(question).about(self.label(arrival))
+        Error::from(question).about(&self.inputs.jobs[self.incoming.source_of(arrival)].label)
     }
 
     fn at(&self, arrival: IncomingId, error: Error) -> Error {
-        error.at(self.label(arrival), self.incoming.lines[arrival], None)
+        self.inputs.feed().locate(self.incoming, arrival, error)
     }
 
     fn sample(&self, arrival: IncomingId) -> Result<String> {
@@ -194,16 +176,14 @@ impl Questioner<'_> {
     }
 
     /// A document in one line: where it came from, and how it starts.
-    fn show(&self, example: Example) -> Result<String> {
-        match example {
-            Example::Incoming(arrival) => Ok(format!(
-                "{}:{}: {}",
-                self.label(arrival),
-                self.incoming.lines[arrival],
-                self.sample(arrival)?
-            )),
-            Example::Stored(document) => self.show_stored(document, None),
-        }
+    fn show(&self, arrival: IncomingId) -> Result<String> {
+        let place = self.inputs.feed().place_of(self.incoming, arrival);
+        Ok(format!("{place}: {}", self.sample(arrival)?))
+    }
+
+    fn show_both(&self, error: Error, one: IncomingId, other: IncomingId) -> Result<Error> {
+        let error = error.hint(format!("one:   {}", self.show(one)?));
+        Ok(error.hint(format!("other: {}", self.show(other)?)))
     }
 
     /// Cites the source `within` if that holds the document, or else the oldest that does.
@@ -221,11 +201,12 @@ impl Questioner<'_> {
     }
 
     fn show_pair(&self, error: Error, earlier: Example, arrival: IncomingId) -> Result<Error> {
-        let error = error.hint(format!("stored: {}", self.show(earlier)?));
-        Ok(error.hint(format!(
-            "new:    {}",
-            self.show(Example::Incoming(arrival))?
-        )))
+        let earlier = match earlier {
+            Example::Incoming(arrival) => self.show(arrival)?,
+            Example::Stored(document) => self.show_stored(document, None)?,
+        };
+        let error = error.hint(format!("stored: {earlier}"));
+        Ok(error.hint(format!("new:    {}", self.show(arrival)?)))
     }
 
     /// The key that `--tidy` guessed, or else the natural id's field as the document spells it.
@@ -240,13 +221,21 @@ impl Questioner<'_> {
         Ok(vec![Path::of_keys([name])])
     }
 
-    /// How many of these documents no source holds but that of an arrival.
-    fn held_alone(&self, arrival: IncomingId, documents: &[DocumentId]) -> Result<u64> {
-        let source = self.stored.sources[self.incoming.source_of(arrival)].id;
+    /// How many of these documents no other source holds.
+    fn held_alone(&self, source: SourceId, documents: &[DocumentId]) -> Result<u64> {
         let (snapshots, mut holders) = self.target.stored.holders(documents)?;
         holders.retain(|&(_, snapshot)| snapshots[snapshot].source != source);
         holders.dedup_by_key(|&mut (document, _)| document);
         Ok((documents.len() - holders.len()) as u64)
+    }
+
+    fn failed_download(&self, arrival: IncomingId) -> Result<Error> {
+        let text = self.sample(arrival)?;
+        let message = "the input is one value, unlike what it held, as a failed download would be";
+        let error = self.at(arrival, Error::input(format!("{message}: {text}")));
+        Ok(error
+            .hint(EMPTY_ON_PURPOSE)
+            .hint("if it is the only document that is left, add --allow-removal"))
     }
 
     fn ids_restart(&self, count: u64, (old, new): (DocumentId, IncomingId)) -> Result<Error> {
@@ -264,28 +253,16 @@ impl Questioner<'_> {
 
     fn snapshot_key_repeats(&self, earlier: Example, second: IncomingId) -> Result<Error> {
         let key = &self.inputs.plan.rules.key;
-        let question = Question::SnapshotKeyRepeats {
-            key: key.iter().map(Path::to_string).collect(),
-        };
-        let mut as_events = Choice::without(
-            "--tidy",
-            "they are different rows: store the events as they are",
-        );
+        let question = Question::SnapshotKeyRepeats { key: spelled(key) };
+        let effect = "they are different rows: store the events as they are";
+        let mut as_events = Choice::without("--tidy", effect);
         if !self.target.is_new() {
-            let table = self
-                .target
-                .stored
-                .db
-                .free_table_name(&self.target.root.name);
-            as_events.flags = flag_with("--table", table);
+            as_events.flags = flag_with("--table", self.second_table());
         }
         let effect = "they are versions of one row: that is the whole key";
         let error = self.about(second, question).with_choice(as_events);
-        let error = self.show_pair(
-            error.with_choice(self.by_key(key, effect.into())?),
-            earlier,
-            second,
-        )?;
+        let error = error.with_choice(self.by_key(key, effect.into())?);
+        let error = self.show_pair(error, earlier, second)?;
         Ok(error.hint("if the primary key has more fields, give each with --key"))
     }
 
@@ -296,16 +273,16 @@ impl Questioner<'_> {
             error = error.with_choice(self.unwrap_list(list));
         }
         if self.lists.paths.len() > 1 && self.stored.count > 0 && self.incoming.sources.len() == 1 {
-            error = error.with_choice(Choice::new(
-                &["--replace"],
-                "this file takes the place of the earlier ones",
-            ));
+            let effect = "this file takes the place of the earlier ones";
+            error = error.with_choice(Choice::new(&["--replace"], effect));
         }
         error
     }
 
     fn unwrap_list(&self, list: &Path) -> Choice {
-        let mut choice = Choice::unwrap_list(&list.to_string(), self.table_for(list).as_deref());
+        // A table that has wrappers already cannot take the values of their list.
+        let table = (!self.target.is_new()).then(|| other_table(&self.target.root.name, list));
+        let mut choice = Choice::unwrap_list(&list.to_string(), table.as_deref());
         let others = self.lists.paths.iter().filter(|other| *other != list);
         let others = Vec::from_iter(others.map(Path::to_string));
         if !others.is_empty() {
@@ -314,13 +291,13 @@ impl Questioner<'_> {
         choice
     }
 
-    fn by_key(&self, key: &[Path], effect: String) -> Result<Choice> {
-        key_choice(self.target, self.inputs, self.incoming, key, effect)
+    fn second_table(&self) -> String {
+        let db = self.target.stored.db;
+        db.free_table_name(&self.target.root.name)
     }
 
-    /// The table for the values of a list, if this one has wrappers already.
-    fn table_for(&self, list: &Path) -> Option<String> {
-        (!self.target.is_new()).then(|| other_table(&self.target.root.name, list))
+    fn by_key(&self, key: &[Path], effect: String) -> Result<Choice> {
+        key_choice(self.target, self.inputs, self.incoming, key, effect)
     }
 
     /// An id may be unique only under its path or in its wrapper, as an order's number is in its store.
@@ -331,10 +308,10 @@ impl Questioner<'_> {
         scope.extend(of_wrapper.map(Path::last));
         scope.retain(|field| !key.contains(field));
         if !scope.is_empty() {
+            let others = listed(&scope);
             let effect = format!(
-                "{} identifies a document only with its {}",
-                listed(key),
-                listed(&scope)
+                "{} identifies a document only with its {others}",
+                listed(key)
             );
             error = error.with_choice(self.by_key(&[&scope, key].concat(), effect)?);
         }
@@ -349,13 +326,7 @@ impl Questioner<'_> {
     }
 }
 
-fn listed(fields: &[Path]) -> String {
-    Vec::from_iter(fields.iter().map(Path::to_string)).join(" and ")
-}
-
 fn updates_by(key: &[Path]) -> String {
-    format!(
-        "they are updates: {} identifies a document from now on",
-        listed(key)
-    )
+    let key = listed(key);
+    format!("they are updates: {key} identifies a document from now on")
 }

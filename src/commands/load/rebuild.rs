@@ -27,12 +27,10 @@ pub fn run_rebuild(
         let mut flags = rules.document_flags();
         flags.retain(|flag| !root.rules.document_flags().contains(flag));
         let flag = flags.concat().into_iter().next().unwrap_or_default();
-        return Err(Error::usage(format!(
-            "{flag} says what the documents in a file are, so a rebuild cannot change it"
-        ))
-        .hint(format!(
-            "load the files with {flag}, and --table or --replace"
-        )));
+        let message =
+            format!("{flag} says what the documents in a file are, so a rebuild cannot change it");
+        let hint = format!("load the files with {flag}, and --table or --replace");
+        return Err(Error::usage(message).hint(hint));
     }
     let threads = thread_count(options.threads);
     let mut report = Report::begin(&db, options);
@@ -46,37 +44,24 @@ pub fn run_rebuild(
         report.notes = tidied.notes;
     }
     let kept = [rules.flags(), root.rules.without_layout().flags()].concat();
-    let dropped = root
-        .rules
-        .flags()
-        .into_iter()
-        .filter(|flag| !kept.contains(flag));
-    let dropped = dropped.map(|flag| shell_words(&flag));
+    let mut dropped = root.rules.flags();
+    dropped.retain(|flag| !kept.contains(flag));
+    let dropped = dropped.iter().map(|flag| shell_words(flag));
     report.notes.add_list(dropped.collect(), Note::RulesDropped);
 
     // Maps are detected afresh, but for those that began with empty ones.
-    let late_maps = root
-        .maps
-        .iter()
-        .filter(|(_, choice)| **choice == MapChoice::MapUnlessEmpty);
-    let maps = late_maps
-        .map(|(site, _)| (site.clone(), MapChoice::Map))
-        .collect();
-    let plan = Plan::of(
-        Schema::new(&root.name),
-        rules,
-        maps,
-        root.column_kinds.clone(),
-    );
+    let mut maps = root.maps;
+    maps.retain(|_, choice| *choice == MapChoice::MapUnlessEmpty);
+    for choice in maps.values_mut() {
+        *choice = MapChoice::Map;
+    }
+    let plan = Plan::of(Schema::new(&root.name), rules, maps, root.column_kinds);
     target.start_history(&plan.rules);
-    let survey = relayout(
-        &mut target,
-        plan,
-        RelayoutOptions {
-            allows_removal: options.allow_removal,
-            retypes: true,
-        },
-    )?;
+    let layout = RelayoutOptions {
+        allows_removal: options.allow_removal,
+        retypes: true,
+    };
+    let survey = relayout(&mut target, plan, layout)?;
     if !options.allow_unmatched {
         target.check_exclusions(&target.root.rules, &survey, true)?;
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use foldhash::HashSet;
-use index_vec::IndexVec;
 
+use super::key_choice::listed;
 use super::lost_deletions::guard_deletions;
 use super::rule_changes::added_rules;
 use super::target::Target;
@@ -14,10 +14,9 @@ use crate::input::ColumnRetyper;
 use crate::json::Tree;
 use crate::passes::{BadDocument, SurveyOptions, Surveyed};
 use crate::reconcile::{
-    Action, Declared, DocumentId, Evidence, Fate, Holding, Incoming, IncomingId, KeyKind,
-    Membership, Mode, Removals, Renumbered, SourceId, Warrant, renumber, side_by_side, warrant,
+    Declared, DocumentId, Evidence, Holding, Incoming, IncomingId, KeyKind, Membership, Mode,
+    Removals, Renumbering, SourceId, Warrant, renumber, side_by_side, warrant,
 };
-use crate::rules::Path;
 use crate::schema::notes::{Note, RuleOutcome};
 use crate::schema::plan::{Plan, sample};
 use crate::schema::survey::Survey;
@@ -33,20 +32,15 @@ pub struct RelayoutOptions {
     pub retypes: bool,
 }
 
-/// For each document that others give way to, those others.
-type Losers = BTreeMap<IncomingId, Vec<IncomingId>>;
-
 /// Sets the stored documents aside that `is_wanted` picks by their entry and text.
 pub fn spool_documents(
     target: &Target,
     mut is_wanted: impl FnMut(&Entry, &[u8]) -> bool,
 ) -> Result<DocumentSpool> {
     let stored = &target.stored;
-    let mut spool = DocumentSpool::new(stored.db.monitor(), target.threads)?;
-    stored
-        .db
-        .monitor()
-        .begin("collecting", Some(stored.count()));
+    let monitor = stored.db.monitor();
+    let mut spool = DocumentSpool::new(monitor, target.threads)?;
+    monitor.begin("collecting", Some(stored.count()));
     stored.read(Documents::All, &mut |entry, reader| {
         reader.next(&entry)?;
         if is_wanted(&entry, &reader.text) {
@@ -60,11 +54,8 @@ pub fn spool_documents(
 
 pub fn survey_spool(target: &Target, spool: &DocumentSpool, plan: &Plan) -> Result<Surveyed> {
     let refuse = |BadDocument { line, error, .. }| {
-        Err(explain(
-            target,
-            spool.origins[line as usize].document,
-            error,
-        )?)
+        let document = spool.origins[line as usize].document;
+        Err(explain(target, document, error)?)
     };
     spool.feed().survey(plan, &SurveyOptions::new(plan), refuse)
 }
@@ -88,28 +79,13 @@ pub fn relayout(target: &mut Target, plan: Plan, options: RelayoutOptions) -> Re
     for &arrival in &surveyed.reshaped {
         spool.end_version(arrival);
     }
-    let renumbered = match renumber(&surveyed.incoming, &spool.origins, plan.is_keyed()) {
-        Ok(renumbered) => renumbered,
-        Err((arrival, error)) => {
-            return Err(explain(target, spool.origins[arrival].document, error)?);
-        }
-    };
-    let mut fates = IndexVec::new();
-    let mut losers = Losers::new();
-    for (arrival, origin) in spool.origins.iter_enumerated() {
-        let (action, repeat) = match renumbered[arrival] {
-            Renumbered::Stays(repeat) => (Action::Add, repeat),
-            Renumbered::GivesWayTo(winner) => {
-                losers.entry(winner).or_default().push(arrival);
-                (Action::Nothing, 0)
+    let Renumbering { fates, losers } =
+        match renumber(&surveyed.incoming, &spool.origins, plan.is_keyed()) {
+            Ok(renumbering) => renumbering,
+            Err((arrival, error)) => {
+                return Err(explain(target, spool.origins[arrival].document, error)?);
             }
         };
-        fates.push(Fate {
-            action,
-            document: origin.document,
-            repeat,
-        });
-    }
     let merging = Merging {
         target,
         spool: &spool,
@@ -186,11 +162,7 @@ fn take_out(target: &Target, plan: Plan, retypes: bool) -> Result<(DocumentSpool
     let mut table_sources: HashSet<SourceId> = HashSet::default();
     if retypes {
         let holding = target.stored.sources_holding()?.into_iter();
-        table_sources.extend(
-            holding
-                .filter(|source| source.is_table)
-                .map(|source| source.id),
-        );
+        table_sources.extend(holding.filter(|own| own.is_table).map(|own| own.id));
     }
     let mut retyper = ColumnRetyper::new(old_kinds, &plan.rules);
     let mut tree = Tree::default();
@@ -221,7 +193,7 @@ struct Merging<'a> {
     spool: &'a DocumentSpool,
     incoming: &'a Incoming,
     plan: &'a Plan,
-    losers: &'a Losers,
+    losers: &'a BTreeMap<IncomingId, Vec<IncomingId>>,
 }
 
 impl Merging<'_> {
@@ -238,11 +210,8 @@ impl Merging<'_> {
         for (&winner, losers) in self.losers {
             let mut held = Vec::new();
             for &arrival in losers.iter().chain([&winner]).filter(|_| may_be_namesakes) {
-                held.extend(
-                    self.memberships(arrival)?
-                        .into_iter()
-                        .map(|at| (arrival, at)),
-                );
+                let memberships = self.memberships(arrival)?;
+                held.extend(memberships.into_iter().map(|at| (arrival, at)));
             }
             if let Some(mut pair) = side_by_side(self.incoming, &self.spool.origins, held) {
                 pair.sort_by_key(|&(arrival, _)| arrival == winner);
@@ -251,9 +220,8 @@ impl Merging<'_> {
             for &loser in losers {
                 let is_copy = self.incoming.identity(loser) == self.incoming.identity(winner);
                 let Some(warrant) = warrant.or(is_copy.then_some(Warrant::NOTHING_LOST)) else {
-                    return Err(self.key_repeats(
-                        [loser, winner].map(|arrival| (arrival, self.origin(arrival))),
-                    )?);
+                    let pair = [loser, winner].map(|arrival| (arrival, self.origin(arrival)));
+                    return Err(self.key_repeats(pair)?);
                 };
                 removals.push(self.spool.origins[loser].document, warrant);
             }
@@ -263,10 +231,8 @@ impl Merging<'_> {
 
     /// A Parquet snapshot keeps no holdings, so there the ledger says it.
     fn memberships(&self, arrival: IncomingId) -> Result<Vec<Membership>> {
-        let mut held = self
-            .target
-            .stored
-            .memberships(self.spool.origins[arrival].document)?;
+        let document = self.spool.origins[arrival].document;
+        let mut held = self.target.stored.memberships(document)?;
         if held.is_empty() {
             held.push(self.origin(arrival));
         }
@@ -287,13 +253,11 @@ impl Merging<'_> {
         let rules = &self.plan.rules;
         let [source, other_source] =
             [at, other].map(|held| self.target.stored.db.source_label(held.source));
-        let key = Vec::from_iter(rules.key.iter().map(Path::to_string)).join(" and ");
+        let key = listed(&rules.key);
+        let dropped = sample(rules, &self.spool.text(loser)?);
         let mut error = Error::from(Question::KeyRepeats { key })
             .at(source, at.line, None)
-            .hint(format!(
-                "it would drop {}",
-                sample(rules, &self.spool.text(loser)?)
-            ))
+            .hint(format!("it would drop {dropped}"))
             .hint(format!("the other is at {other_source}:{}", other.line))
             .hint("if another field tells them apart, repeat --key for it");
         if rules.key != self.target.root.rules.key {

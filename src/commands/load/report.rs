@@ -53,18 +53,14 @@ impl Report {
     }
 
     pub(crate) fn record(&self, command: &str, sources: Vec<String>) -> LoadRecord {
-        let schema_changes = self
-            .schema_changes
-            .iter()
-            .map(ToString::to_string)
-            .collect();
+        let schema_changes = self.schema_changes.iter().map(ToString::to_string);
         LoadRecord {
             load: self.load,
             at: String::new(),
             command: command.to_owned(),
             sources,
             counts: self.counts,
-            schema_changes,
+            schema_changes: schema_changes.collect(),
             purged_names: self.purged_names.clone(),
         }
     }

@@ -1,40 +1,40 @@
-//! A load's part in one root table, from the rules that it brings to its part of the commit.
+//! A load's part in one root table, up to the point where its sources can be read.
 
 use index_vec::IndexVec;
 
 use super::answers::QuestionScope;
-use super::conclusion::{add_notes, keep_overruled, record_sources, review_damage, sample_changes};
-use super::decide::{Decider, Decision};
 use super::false_rows::remove_false_rows;
+use super::key_choice::spelled;
 use super::moved::location;
 use super::new_rules::{change_rules, rekey};
 use super::options::LoadOptions;
-use super::report::Report;
 use super::routing::Route;
 use super::rule_changes::added_rules;
 use super::seeds::{check_seeds, seed_of};
 use super::table_inputs::TableInputs;
-use super::target::{RootSummary, Target};
+use super::target::Target;
 use crate::base::error::{Error, Result};
 use crate::input::Source;
 use crate::reconcile::{SourceEnd, SourceIndex};
 use crate::rules::{Path, PathRule};
-use crate::schema::notes::{Note, RuleOutcome};
-use crate::schema::plan::Limits;
-use crate::store::catalog::{InputChanges, RootCommit, RootView, SourceRecord};
+use crate::schema::notes::Note;
+use crate::store::catalog::{RejectSpool, RootView, SourceRecord};
 
 pub struct RootLoad<'a, 's> {
     pub target: Target<'a>,
     pub inputs: TableInputs<'s>,
     /// One for each source, and then one for each file that has been deleted from a folder.
     pub records: IndexVec<SourceIndex, SourceRecord>,
-    routes: &'a [Route],
+    pub routes: &'a [Route],
     /// Those that hold for this table.
-    options: LoadOptions,
-    scope: QuestionScope,
+    pub options: LoadOptions,
+    pub scope: QuestionScope,
     /// The path rules that this load is the first to give, without those that `--tidy` chooses.
-    new_rules: Vec<(Path, PathRule)>,
-    tidy_notes: Vec<Note>,
+    pub new_rules: Vec<(Path, PathRule)>,
+    pub tidy_notes: Vec<Note>,
+    /// The documents that pass 1 has skipped as bad, and what is wrong with the first.
+    pub rejects: RejectSpool,
+    pub first_bad: Option<Error>,
 }
 
 impl<'a, 's> RootLoad<'a, 's> {
@@ -68,7 +68,7 @@ impl<'a, 's> RootLoad<'a, 's> {
             }
             TableInputs::new(sources, target.plan(), &options)
         };
-        let inputs = prepare().map_err(|error| complete_question(error, &target, &scope))?;
+        let inputs = prepare().map_err(|error| scope.complete(error, target.stored.count()))?;
         Ok(Self {
             records: source_records(&mut target, sources, routes, &options),
             target,
@@ -78,34 +78,13 @@ impl<'a, 's> RootLoad<'a, 's> {
             scope,
             new_rules,
             tidy_notes,
+            rejects: RejectSpool::default(),
+            first_bad: None,
         })
     }
 
-    pub fn decide(
-        &mut self,
-        limits: &Limits,
-        has_other_sources: bool,
-        source_notes: &mut Vec<Note>,
-    ) -> Result<Decision> {
-        let limits = self.target.own_limits(limits);
-        loop {
-            let decider = Decider {
-                target: &mut self.target,
-                inputs: &mut self.inputs,
-                records: &mut self.records,
-                routes: self.routes,
-                options: &self.options,
-                has_other_sources,
-            };
-            match decider.decide(&limits, source_notes) {
-                Ok(Some(decision)) => return Ok(decision),
-                Ok(None) => self.drop_guessed_key()?,
-                Err(error) => return Err(complete_question(error, &self.target, &self.scope)),
-            }
-        }
-    }
-
-    fn drop_guessed_key(&mut self) -> Result<()> {
+    /// Gives the table its rules without the key that `--tidy` guessed.
+    pub fn drop_guessed_key(&mut self) -> Result<()> {
         let mut rules = self.inputs.plan.rules.clone();
         let key = std::mem::take(&mut rules.key);
         rules.marks.guessed_key = false;
@@ -117,51 +96,11 @@ impl<'a, 's> RootLoad<'a, 's> {
         let kinds = self.inputs.plan.column_kinds.clone();
         self.inputs.plan = self.target.plan().with_column_kinds(kinds);
         self.inputs.jobs.clear();
-        let key = key.iter().map(Path::to_string).collect();
-        self.target.summary.notes.push(Note::GuessedKeyDropped(key));
+        self.rejects = RejectSpool::default();
+        self.first_bad = None;
+        let note = Note::GuessedKeyDropped(spelled(&key));
+        self.target.summary.notes.push(note);
         Ok(())
-    }
-
-    pub fn conclude(
-        mut self,
-        decision: Decision,
-        report: &mut Report,
-    ) -> Result<(RootCommit<'s>, RootSummary)> {
-        let target = &mut self.target;
-        let plan = &decision.inference.plan;
-        let outcome = RuleOutcome {
-            effects: &decision.effects,
-            typed_unseen: &decision.inference.typed_unseen,
-            schema: &plan.schema,
-        };
-        self.tidy_notes.extend(outcome.notes(&self.new_rules));
-        target.summary.notes.splice(0..0, self.tidy_notes);
-        target.summary.counts += decision.changes.counts;
-        target.summary.has_outdated_types = plan.column_kinds.outdates(&target.root.column_kinds);
-        target.adopt(&decision.inference);
-        self.records.truncate(self.inputs.sources.len());
-        let mut inputs = InputChanges {
-            sources: self.inputs,
-            records: self.records.raw,
-            inference: decision.inference,
-            stored: decision.stored,
-            incoming: decision.incoming,
-            policy: decision.policy,
-            changes: decision.changes,
-            rejects: decision.rejects,
-            overruled: Vec::new(),
-            released: Vec::new(),
-        };
-        record_sources(target, &mut inputs)?;
-        keep_overruled(target, &mut inputs, decision.overruled);
-        add_notes(&mut target.summary.notes, &inputs, decision.first_bad);
-        review_damage(target, &inputs, self.options.repair)?;
-        if self.options.dry_run {
-            report
-                .changed_fields
-                .extend(sample_changes(target, &inputs)?);
-        }
-        Ok(self.target.close(Some(inputs)))
     }
 }
 
@@ -204,9 +143,4 @@ fn source_records(
     }
     target.summary.notes.extend(recognised);
     records
-}
-
-/// Says what `--replace` would remove, and keeps each choice from reaching the rest of the load.
-fn complete_question(error: Error, target: &Target, scope: &QuestionScope) -> Error {
-    scope.confine(error.losing("--replace", "removes", target.stored.count()))
 }

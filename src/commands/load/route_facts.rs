@@ -50,10 +50,7 @@ pub fn given_facts<'a>(source: &Source, options: &'a LoadOptions) -> FileFacts<'
 
 impl<'a> FactFinder<'a> {
     pub fn new(db: &'a Catalog<'a>, options: &'a LoadOptions) -> Result<Self> {
-        let asked = options
-            .table
-            .as_deref()
-            .and_then(|table| db.find_root(table));
+        let asked = options.table.as_ref().and_then(|table| db.find_root(table));
         Ok(Self {
             db,
             options,

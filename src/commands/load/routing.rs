@@ -10,7 +10,9 @@ use super::options::LoadOptions;
 use super::route_facts::{FactFinder, SeriesRoots, given_facts};
 use crate::base::error::Result;
 use crate::input::{Source, Sources};
-use crate::reconcile::routing::{FolderFacts, KnownFiles, identify, refuse_several_tables};
+use crate::reconcile::routing::{
+    FolderFacts, KnownFiles, identify, inherit_totals, refuse_several_tables,
+};
 use crate::rules::FileOrder;
 use crate::store::catalog::{Catalog, Root, SourceRecord};
 
@@ -40,7 +42,7 @@ pub fn route(db: &Catalog, found: &mut Sources, options: &LoadOptions) -> Result
         }
     }
     let tables: Vec<&str> = routes.iter().map(|route| route.root.as_str()).collect();
-    finder.inherit_totals(&mut found.sources, &tables);
+    inherit_totals(&mut found.sources, &tables, &db.state.sources, finder.roots);
     let positions = found.arrange(&tables, |table| file_order_of(&finder, table, &routes));
     Ok(positions.into_iter().map(|at| routes[at].clone()).collect())
 }

@@ -19,10 +19,9 @@ pub enum RuleChange {
 /// The path rules of `new` that `old` does not have.
 pub fn added_rules(old: &Rules, new: &Rules) -> Vec<(Path, PathRule)> {
     let known = foldhash::HashSet::from_iter(old.by_path());
-    new.by_path()
-        .into_iter()
-        .filter(|rule| !known.contains(rule))
-        .collect()
+    let mut added = new.by_path();
+    added.retain(|rule| !known.contains(rule));
+    added
 }
 
 pub fn assess(
@@ -42,11 +41,10 @@ pub fn assess(
     let is_other_kind = old.document_flags() != new.document_flags() || is_tidied_now;
     if !has_documents {
         let must_restart = !schema.tables.is_empty() && (is_other_kind || contradiction.is_some());
-        return Ok(if must_restart {
-            RuleChange::Restart
-        } else {
-            RuleChange::None
-        });
+        if must_restart {
+            return Ok(RuleChange::Restart);
+        }
+        return Ok(RuleChange::None);
     }
     if is_other_kind && mode == Mode::Replace {
         return Ok(RuleChange::Restart);
@@ -68,11 +66,8 @@ pub fn assess(
             rebuild_flags: new.rebuild_flags(),
         }
         .into()),
-        None => Ok(if is_rekeyed {
-            RuleChange::Rekey
-        } else {
-            RuleChange::None
-        }),
+        None if is_rekeyed => Ok(RuleChange::Rekey),
+        None => Ok(RuleChange::None),
     }
 }
 

@@ -63,39 +63,32 @@ pub fn run_load(
     options: &LoadOptions,
     first_step: FirstStep,
 ) -> Result<(Report, LoadRecord)> {
-    let DecidedLoad {
-        roots,
-        mut report,
-        names,
-        found,
-    } = decide_load(store, found, options, first_step)?;
-    carry_out(store, roots, thread_count(options.threads), &mut report)?;
+    let load = decide_load(store, found, options, first_step)?;
+    let found = load.found;
+    let mut report = load.report;
+    let threads = thread_count(options.threads);
+    carry_out(store, load.roots, threads, &mut report)?;
+    let notes = &mut report.notes;
     if report.counts.added > 0 {
-        let passed_over = found
+        let paths = found
             .passed_over
             .iter()
             .map(|path| path.display().to_string());
-        report
-            .notes
-            .add_list(passed_over.collect(), Note::FilesPassedOver);
-        report
-            .notes
-            .extend(found.notes.iter().cloned().map(Note::Input));
+        notes.add_list(paths.collect(), Note::FilesPassedOver);
+        notes.extend(found.notes.iter().cloned().map(Note::Input));
     }
     if !report.is_first {
         // Its command has `--replace`, which would empty the tables that were there.
-        report
-            .notes
-            .retain(|note| !matches!(note, Note::TidyWouldHelp(_)));
+        notes.retain(|note| !matches!(note, Note::TidyWouldHelp(_)));
     }
-    if options.mode == Mode::Sync && !report.is_first && names.contains(&None) {
-        report.notes.push(Note::StreamNotSynced);
+    if options.mode == Mode::Sync && !report.is_first && load.names.contains(&None) {
+        notes.push(Note::StreamNotSynced);
     }
-    let names = names
+    let names = load
+        .names
         .into_iter()
-        .map(|name| name.unwrap_or("-".into()))
-        .collect();
-    let record = report.record(command(options.mode), names);
+        .map(|name| name.unwrap_or("-".into()));
+    let record = report.record(command(options.mode), names.collect());
     Ok((report, record))
 }
 
@@ -132,18 +125,13 @@ fn open_roots<'a, 's>(
     first_step: FirstStep,
 ) -> Result<Vec<RootLoad<'a, 's>>> {
     let deleted = deleted_files(db, found, groups, options)?;
-    let mut parts: Vec<(Root, &[Route])> = Vec::new();
-    parts.extend(
-        groups
-            .iter()
-            .map(|(root, routes)| (root.clone(), &routes[..])),
-    );
+    let mut parts = Vec::from_iter(groups.iter().map(|(root, routes)| (root, &routes[..])));
     if options.table.is_none() && !deleted.is_empty() {
-        let is_emptied = |root: &Root| {
+        let is_emptied = |root: &&Root| {
             deleted.iter().any(|source| source.root == root.id)
                 && groups.iter().all(|(loaded, _)| loaded.id != root.id)
         };
-        let emptied = db.state.roots.iter().cloned().filter(is_emptied);
+        let emptied = db.state.roots.iter().filter(is_emptied);
         parts.extend(emptied.map(|root| (root, &[][..])));
     }
     let tables = Vec::from_iter(parts.iter().map(|(root, _)| root.name.as_str()));
@@ -172,11 +160,10 @@ fn open_roots<'a, 's>(
             let are_new = routes.iter().map(|route| route.known.is_none());
             scope.sources.extend(labels.zip(are_new));
             // A deleted file has no label, and keeps the table from counting as all new.
-            scope
-                .sources
-                .extend(deleted.first().map(|_| (String::new(), false)));
+            let unlabelled = deleted.first().map(|_| (String::new(), false));
+            scope.sources.extend(unlabelled);
         }
-        let mut target = Target::new(db, root, thread_count(options.threads));
+        let mut target = Target::new(db, root.clone(), thread_count(options.threads));
         first_step(&mut target, &own_options)?;
         let mut load = RootLoad::open(target, sources, routes, own_options, scope)?;
         load.records.extend(deleted);
@@ -220,18 +207,18 @@ fn decide_roots<'s>(
         limits.occupy(&load.inputs.plan.schema);
     }
     let mut decisions = Vec::new();
-    for load in &mut loads {
+    let mut are_all_bad = true;
+    for load in loads {
         let decision = load.decide(&limits, source_count > 1, &mut report.notes)?;
-        limits.occupy(&decision.inference.plan.schema);
+        let inputs = &decision.inputs;
+        limits.occupy(&inputs.inference.plan.schema);
+        are_all_bad &= inputs.changes.counts.skipped == inputs.incoming.seen.len() as u64;
         decisions.push(decision);
     }
-    let are_all_bad = decisions
-        .iter()
-        .all(|decision| decision.changes.counts.skipped == decision.incoming.seen.len() as u64);
     let mut faults = decisions.iter().flat_map(|decision| &decision.first_bad);
     if are_all_bad && let Some(error) = faults.next().cloned() {
         return Err(error.with_remedy("every document is bad, so --skip-bad would leave nothing"));
     }
-    let conclude = |(load, decision): (RootLoad<'_, 's>, _)| load.conclude(decision, report);
-    loads.into_iter().zip(decisions).map(conclude).collect()
+    let concluded = decisions.into_iter().map(|own| own.conclude(report));
+    concluded.collect()
 }

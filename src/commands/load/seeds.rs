@@ -16,11 +16,8 @@ pub fn seed_of(route: &Route, root: &Root, options: &LoadOptions) -> Option<Stri
         Some(_) => options.rules.seed_filename && !(root.rules.seed_filename && earlier.is_some()),
         None => options.rules.seed_filename || root.rules.seed_filename,
     };
-    options
-        .seed
-        .clone()
-        .or(route.name.clone().filter(|_| is_by_name))
-        .or(earlier)
+    let name = route.name.clone().filter(|_| is_by_name);
+    options.seed.clone().or(name).or(earlier)
 }
 
 pub fn check_seeds(
@@ -32,11 +29,8 @@ pub fn check_seeds(
     let root = &stored.root.clone();
     let table = root.name.clone();
     let mut needs_seed = root.rules.seed_filename || options.rules.seed_filename;
-    for other in stored
-        .db
-        .sources_of(root.id)
-        .filter(|_| options.mode != Mode::Replace)
-    {
+    let others = stored.db.sources_of(root.id);
+    for other in others.filter(|_| options.mode != Mode::Replace) {
         needs_seed = needs_seed || (other.seed.is_some() && stored.holds_any(other)?);
     }
     for (source, route) in sources.iter().zip(routes) {
@@ -44,23 +38,18 @@ pub fn check_seeds(
         let seed = seed_of(route, root, options);
         match &route.known {
             None if seed.is_none() && needs_seed => {
-                return Err(Error::from(Question::SeedMissing {
-                    table,
-                    has_name: route.name.is_some(),
-                })
-                .about(&source.label));
+                let has_name = route.name.is_some();
+                let error = Error::from(Question::SeedMissing { table, has_name });
+                return Err(error.about(&source.label));
             }
             Some(known) if known.seed != seed && mode == Mode::Merge => {
                 let held = stored.holdings_of(known.id)?;
                 let documents = Vec::from_iter(held.iter().map(|holding| holding.document));
                 for &document in &documents {
                     if stored.memberships(document)?.len() == 1 {
-                        let error = Error::from(Question::SeedChanged {
-                            was: known.seed.clone(),
-                        });
-                        return Err(error
-                            .losing("--sync", "removes", held.len() as u64)
-                            .about(&source.label));
+                        let was = known.seed.clone();
+                        let error = Error::from(Question::SeedChanged { was }).about(&source.label);
+                        return Err(error.losing("--sync", "removes", held.len() as u64));
                     }
                 }
                 stored.take(Step::Release(known.id, documents))?;
@@ -72,16 +61,10 @@ pub fn check_seeds(
         && !root.rules.seed_filename
         && matches!(options.mode, Mode::Merge | Mode::Sync)
     {
-        let is_loaded = |id| {
-            routes
-                .iter()
-                .any(|route| route.known.as_ref().is_some_and(|known| known.id == id))
-        };
-        if stored
-            .sources_holding()?
-            .iter()
-            .any(|other| other.seed.is_none() && !is_loaded(other.id))
-        {
+        let known = routes.iter().flat_map(|route| &route.known);
+        let is_loaded = |id| known.clone().any(|known| known.id == id);
+        let mut others = stored.sources_holding()?.into_iter();
+        if others.any(|other| other.seed.is_none() && !is_loaded(other.id)) {
             return Err(Question::SeedsMix { table }.into());
         }
     }

@@ -67,11 +67,8 @@ impl Namer {
 
     /// Whether the file of a source is still there. An archive that was not read is taken to have its files.
     pub fn exists(&self, name: &str) -> bool {
-        if self
-            .archives
-            .iter()
-            .any(|archive| name.starts_with(archive))
-        {
+        let has_it = |archive: &String| name.starts_with(archive);
+        if self.archives.iter().any(has_it) {
             return self.members.contains(name);
         }
         let path = self.base.join(name);

@@ -73,11 +73,8 @@ impl<'a> Target<'a> {
         if self.is_new() {
             return Ok(());
         }
-        let found = self
-            .stored
-            .db
-            .store
-            .outside_changes(&self.root, &self.schema, is_repair)?;
+        let store = self.stored.db.store;
+        let found = store.outside_changes(&self.root, &self.schema, is_repair)?;
         // To keep them would double documents. But they may be just what the user wanted back.
         if let Some(error) = found.old_rows.filter(|_| !is_repair) {
             return Err(error);
@@ -149,14 +146,15 @@ impl<'a> Target<'a> {
     }
 
     pub fn audit(&self) -> Result<Audit> {
-        let RootView {
-            db,
-            root,
-            schema,
-            gone,
-            ..
-        } = &self.stored;
-        audit(db.store, root, schema, gone, self.threads)
+        let stored = &self.stored;
+        let store = stored.db.store;
+        audit(
+            store,
+            &stored.root,
+            &stored.schema,
+            &stored.gone,
+            self.threads,
+        )
     }
 
     /// How many damaged documents stay so, and the sources that they came from.
@@ -220,12 +218,9 @@ impl<'a> Target<'a> {
         if !inference.plan.is_fixed || inference.mistaken_maps.is_empty() {
             return Ok(());
         }
+        let paths = inference.mistaken_maps.iter().map(Path::to_string);
         let question = Question::RecordIsMap {
-            paths: inference
-                .mistaken_maps
-                .iter()
-                .map(Path::to_string)
-                .collect(),
+            paths: paths.collect(),
             table: self.root.name.clone(),
             rebuild_flags: inference.plan.rules.rebuild_flags(),
         };

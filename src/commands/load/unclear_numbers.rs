@@ -31,9 +31,7 @@ pub fn review_numbers(
     let unanswered = summaries.iter().map(|summary| &summary.numbers);
     let unanswered = unanswered.filter(|numbers| numbers.notation.decimal.is_none());
     let arriving = Vec::from_iter(unanswered.filter_map(|numbers| numbers.style(kinds, None)));
-    let stored = earlier
-        .iter()
-        .filter_map(|known| known.dialect.number_style.as_ref());
+    let stored = earlier.iter().flat_map(|known| &known.dialect.number_style);
     // A table that is older than the record of styles has none.
     let has_stored_marks = stored.clone().any(|style| style.has_mark());
     let mut styles = Vec::from_iter(stored.chain(&arriving));
@@ -70,13 +68,8 @@ pub fn review_numbers(
                 _ => {}
             }
         }
-        for mark in borrowed
-            .iter()
-            .filter(|mark| is_stored(&mark.unclear.column))
-        {
-            let heard = heard
-                .iter()
-                .filter_map(|known| known.dialect.number_style.as_ref());
+        for mark in borrowed.iter().filter(|own| is_stored(&own.unclear.column)) {
+            let heard = heard.iter().flat_map(|known| &known.dialect.number_style);
             let is_backed = heard.chain(&arriving).any(|style| mark.is_backed_by(style))
                 || (!has_stored_marks && unheard.is_empty() && mark.is_usual());
             if !is_backed {
@@ -88,11 +81,8 @@ pub fn review_numbers(
 }
 
 fn file_of(known: &SourceRecord) -> Option<&std::path::Path> {
-    known
-        .name
-        .as_deref()
-        .filter(|_| known.is_file)
-        .map(AsRef::as_ref)
+    let name = known.name.as_ref().filter(|_| known.is_file)?;
+    Some(name.as_ref())
 }
 
 /// What the names of files have in common that differ only by dates and numbers.

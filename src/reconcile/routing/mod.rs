@@ -2,11 +2,13 @@
 
 mod folders;
 mod identify;
+mod inheritance;
 mod moves;
 pub mod patterns;
 mod series;
 
 pub use folders::FolderFacts;
 pub use identify::{FileFacts, identify, refuse_several_tables};
-pub use moves::{Clue, KnownFiles, Lookalike, Overlap};
+pub use inheritance::{FolderHeritage, inherit_totals, log_name};
+pub use moves::{KnownFiles, Lookalike, Overlap, clues, has_plain_name, is_any_of};
 pub use series::{NAMELESS, Series, other_table};

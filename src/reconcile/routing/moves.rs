@@ -4,6 +4,7 @@
 use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::base::error::Result;
 use crate::input::naming;
 use crate::reconcile::records::SourceRecord;
 use crate::reconcile::stored::SourceId;
@@ -24,8 +25,10 @@ pub enum Clue {
     Folder,
 }
 
-/// Each with a hash of its value.
-fn clues(name: &str, location: Option<i64>, size: Option<i64>) -> Vec<(Clue, i64)> {
+/// Those of one file, each with a hash of its value.
+type Clues = Vec<(Clue, i64)>;
+
+pub fn clues(name: &str, location: Option<i64>, size: Option<i64>) -> Clues {
     let hash = |text: &str| xxh3_64(text.as_bytes()) as i64;
     let plain = naming::without_compression(name);
     let mut clues = Vec::from_iter(location.map(|location| (Clue::Location, location)));
@@ -59,25 +62,67 @@ impl<'a> KnownFiles<'a> {
         Self { by_clue, taken }
     }
 
-    /// The files that a new one's clues lead to, each with the first clue that does.
-    pub fn candidates(
+    /// The files that a new one's clues lead to, each with the first clue that does, as far as one could be preferred.
+    /// `compare` gives `None` for a file that cannot have moved. Only a file that `starts_table` is held against its
+    /// whole folder.
+    pub fn lookalikes(
         &self,
-        name: &str,
-        location: Option<i64>,
-        size: Option<i64>,
-    ) -> Vec<(Clue, &'a SourceRecord)> {
-        let mut found: Vec<(Clue, &SourceRecord)> = Vec::new();
-        for clue in clues(name, location, size) {
-            let files = self.by_clue.get(&clue).into_iter().flatten();
-            for &file in files.take(MOST_CANDIDATES) {
-                let is_found = found.iter().any(|(_, other)| other.id == file.id);
-                if !is_found && !self.taken.contains(&file.id) {
-                    found.push((clue.0, file));
+        clues: Clues,
+        starts_table: bool,
+        mut compare: impl FnMut(&SourceRecord) -> Result<Option<Overlap>>,
+    ) -> Result<Vec<Lookalike<'a>>> {
+        let mut found: Vec<Lookalike> = Vec::new();
+        let mut seen = HashSet::default();
+        for (clue, hash) in clues {
+            let files = self.by_clue.get(&(clue, hash)).into_iter().flatten();
+            for &known in files.take(MOST_CANDIDATES) {
+                if self.taken.contains(&known.id) || !seen.insert(known.id) {
+                    continue;
                 }
+                let is_outranked = found.iter().any(|earlier| earlier.outranks(clue));
+                if is_outranked || (clue == Clue::Folder && !starts_table) {
+                    return Ok(found);
+                }
+                let overlap = match clue {
+                    Clue::Location => Some(Overlap::default()),
+                    _ => compare(known)?,
+                };
+                found.extend(overlap.map(|overlap| Lookalike {
+                    known,
+                    clue,
+                    overlap,
+                }));
             }
         }
-        found
+        Ok(found)
     }
+}
+
+/// Whether a known file has this name, but for the extension of a compression.
+pub fn has_plain_name(known: &SourceRecord, name: &str) -> bool {
+    naming::without_compression(known.file_name()) == naming::without_compression(name)
+}
+
+/// Whether a file that does not look like data is one of `files`, under its own name or after a rotation or a move.
+pub fn is_any_of(
+    files: &[&SourceRecord],
+    name: &str,
+    location: Option<i64>,
+    mut compare: impl FnMut(&SourceRecord) -> Result<Overlap>,
+) -> Result<bool> {
+    let has_its_path = |file: &&SourceRecord| {
+        has_plain_name(file, name) || (location.is_some() && file.location == location)
+    };
+    if files.iter().any(has_its_path) {
+        return Ok(true);
+    }
+    let last_load = files.iter().map(|file| file.last_load).max();
+    for file in files {
+        if Some(file.last_load) == last_load && compare(file)?.shared > 0 {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// How the first documents of a file compare with those of a known source.
@@ -120,7 +165,7 @@ impl Lookalike<'_> {
     }
 
     /// Whether no file that a later clue leads to can be preferred to this one, and so none need be read.
-    pub fn outranks(&self, later: Clue) -> bool {
+    fn outranks(&self, later: Clue) -> bool {
         self.is_certain() || (self.is_possible() && later == Clue::Folder)
     }
 }

@@ -22,7 +22,6 @@ use crate::rules::document::{Overruled, Recency, VersionField};
 use crate::schema::inferrer::Inference;
 use crate::schema::notes::Note;
 use crate::schema::plan::{Schema, TableId};
-use crate::schema::survey::Identity;
 
 pub struct Commit<'a> {
     pub load: i64,
@@ -112,11 +111,9 @@ pub struct Applied {
 impl RootCommit<'_> {
     pub fn changes_documents(&self) -> bool {
         let changes = self.inputs.as_ref().map(|inputs| &inputs.changes);
+        let removes = |step: &Step| matches!(step, Step::Remove(_) | Step::Restart(_));
         changes.is_some_and(|changes| changes.writes_documents() || !changes.removed.is_empty())
-            || self
-                .steps
-                .iter()
-                .any(|step| matches!(step, Step::Remove(_) | Step::Restart(_)))
+            || self.steps.iter().any(removes)
     }
 }
 
@@ -170,10 +167,8 @@ impl Rewrite {
     }
 
     pub(super) fn natural(&self, arrival: IncomingId) -> Option<NaturalHash> {
-        let identity = self.incoming.identity(arrival);
-        identity
-            .filter(|_| !self.inference.plan.is_keyed())
-            .and_then(Identity::natural)
+        let natural = self.incoming.identity(arrival)?.natural();
+        natural.filter(|_| !self.inference.plan.is_keyed())
     }
 }
 

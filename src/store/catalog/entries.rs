@@ -27,14 +27,11 @@ pub struct Version<'a> {
 impl<'a> Version<'a> {
     #[inline]
     pub fn entry(&self, batch: &'a Batch, document: &Document, hash: HashKind) -> NewEntry<'a> {
-        let digest = match self.origin.repeat {
-            0 => document.digest,
-            _ => Some(first_copy_id(
-                hash,
-                batch.canonical_text(document),
-                self.seed,
-            )),
-        };
+        let mut digest = document.digest;
+        if self.origin.repeat > 0 {
+            let text = batch.canonical_text(document);
+            digest = Some(first_copy_id(hash, text, self.seed));
+        }
         NewEntry {
             origin: self.origin,
             id: batch.content_hash(document.root).hex(),

@@ -8,7 +8,7 @@ use super::view::RootView;
 use crate::base::error::{Question, Result};
 use crate::base::value::Value;
 use crate::json::hash::ShortDigest;
-use crate::reconcile::wanted::{Comparison, SAMPLE_SIZE};
+use crate::reconcile::wanted::SAMPLE_SIZE;
 use crate::reconcile::{
     DocumentId, Incoming, IncomingId, Mode, Policy, Sample, SourceIndex, Stored, StoredDocument,
     StoredSource, wanted,
@@ -35,19 +35,16 @@ pub struct Fetcher<'a> {
 
 impl Fetcher<'_> {
     pub fn fetch(&self, sources: IndexVec<SourceIndex, StoredSource>) -> Result<Stored> {
-        let Self {
-            view,
-            plan,
-            incoming,
-            policy,
-        } = *self;
+        let view = self.view;
+        let incoming = self.incoming;
+        let policy = self.policy;
         let mut stored = Stored {
             next: view.db.store.next_document(view.root.id)?,
             sources,
             ..Stored::default()
         };
         let aliases: Aliases = incoming.aliases.iter().copied().collect();
-        if plan.rules.deleted.is_some() {
+        if self.plan.rules.deleted.is_some() {
             self.add_deletions(&aliases, &mut stored)?;
         }
         if !view.has_documents() {
@@ -77,9 +74,8 @@ impl Fetcher<'_> {
         })?;
         self.add_samples(&mut stored)?;
         for field in wanted::key_fields(&stored, incoming, policy) {
-            stored
-                .key_values
-                .push((field.clone(), self.latest_values(field)?));
+            let values = self.latest_values(field)?;
+            stored.key_values.push((field.clone(), values));
         }
         Ok(stored)
     }
@@ -145,9 +141,8 @@ impl Fetcher<'_> {
                 if let Some(Ok(Some(recency))) = field.as_ref().map(|field| field.read(tree)) {
                     stored.recencies.insert(entry.document, recency);
                 }
-                let is_needed = stored
-                    .position(entry.document)
-                    .is_some_and(|at| incomplete.contains(&stored.documents[at].identity.id));
+                let document = stored.document(entry.document);
+                let is_needed = document.is_some_and(|own| incomplete.contains(&own.identity.id));
                 if is_needed || (is_feed && placeholders(tree).next().is_some()) {
                     stored.texts.insert(entry.document, reader.text.clone());
                 }
@@ -157,9 +152,8 @@ impl Fetcher<'_> {
 
     /// Returns false if so many are wanted that reading all is quicker.
     fn find_documents(&self, stored: &mut Stored) -> Result<bool> {
-        let Self {
-            incoming, policy, ..
-        } = *self;
+        let incoming = self.incoming;
+        let policy = self.policy;
         if incoming.identities.len() * SEEK_COST > stored.count as usize {
             return Ok(false);
         }
@@ -218,27 +212,22 @@ impl Fetcher<'_> {
 
     fn add_samples(&self, stored: &mut Stored) -> Result<()> {
         let mut sampled_for: HashMap<DocumentId, Vec<SourceIndex>> = HashMap::default();
-        for (source, comparison) in wanted::samples(stored, self.incoming, self.policy) {
-            let documents = match comparison {
-                Comparison::Documents(documents) => documents,
-                Comparison::Table => self.view.latest(SAMPLE_SIZE)?,
-            };
+        for (source, documents) in wanted::samples(stored, self.incoming, self.policy) {
+            let documents = documents.map_or_else(|| self.view.latest(SAMPLE_SIZE), Ok)?;
             for document in documents {
                 sampled_for.entry(document).or_default().push(source);
             }
         }
-        let mut documents: Vec<DocumentId> = sampled_for.keys().copied().collect();
-        documents.sort_unstable();
-        self.view
-            .each_parsed(Documents::These(&documents), |entry, tree| {
-                for &source in &sampled_for[&entry.document] {
-                    let sample: &mut Sample = stored.sources[source].sample.get_or_insert_default();
-                    sample.fields.observe(tree, &self.plan.rules.key);
-                    sample.documents += 1;
-                    sample.identified +=
-                        u64::from(self.policy.is_keyed() || natural_id(tree).is_some());
-                }
-            })
+        let documents = sampled_for.keys().copied().collect();
+        self.view.each_of(documents, |document, tree| {
+            for &source in &sampled_for[&document] {
+                let sample: &mut Sample = stored.sources[source].sample.get_or_insert_default();
+                sample.fields.observe(tree, &self.plan.rules.key);
+                sample.documents += 1;
+                sample.identified +=
+                    u64::from(self.policy.is_keyed() || natural_id(tree).is_some());
+            }
+        })
     }
 
     /// The hashes of a field's values in the latest documents. A field that is named as an id is followed further back.
@@ -247,11 +236,8 @@ impl Fetcher<'_> {
         let Some(column) = table.column(&ColumnRole::field(field)) else {
             return Ok(Vec::new());
         };
-        let least = if KeyName::of(field) == KeyName::Id {
-            250_000
-        } else {
-            1000
-        };
+        let is_id = KeyName::of(field) == KeyName::Id;
+        let least = if is_id { 250_000 } else { 1000 };
         let limit = (20 * self.incoming.seen.len()).max(least);
         let hashes = self.hash_column(column, limit, false)?;
         let distinct = hashes.iter().collect::<HashSet<_>>().len();
@@ -265,20 +251,18 @@ impl Fetcher<'_> {
     fn hash_column(&self, column: ColumnId, limit: usize, skips_repeats: bool) -> Result<Vec<u64>> {
         let mut hashes = Vec::new();
         let mut text = Vec::new();
-        self.view.db.store.latest_values(
-            self.view.root.id,
-            &self.view.schema,
-            column,
-            limit,
-            skips_repeats,
-            &mut |value| {
-                if value != Value::Null {
-                    text.clear();
-                    Encoding::Int.write(value, &mut text);
-                    hashes.push(hash_value(&text));
-                }
-            },
-        )?;
+        let mut add = |value: Value| {
+            if value != Value::Null {
+                text.clear();
+                Encoding::Int.write(value, &mut text);
+                hashes.push(hash_value(&text));
+            }
+        };
+        let RootView {
+            db, root, schema, ..
+        } = self.view;
+        db.store
+            .latest_values(root.id, schema, column, limit, skips_repeats, &mut add)?;
         Ok(hashes)
     }
 }

@@ -30,21 +30,15 @@ pub fn short(digest: &[u8]) -> ShortDigest {
 
 impl Entry {
     pub fn natural_hash(&self) -> Option<NaturalHash> {
-        Some(NaturalHash::of(
-            self.natural_id.as_ref()?.as_bytes(),
-            self.seed.as_deref(),
-        ))
+        let id = self.natural_id.as_ref()?;
+        Some(NaturalHash::of(id.as_bytes(), self.seed.as_deref()))
     }
 
     /// What a survey of the document would give.
     pub fn identity(&self) -> Identity {
+        let hex = self.id.as_bytes().get(..32);
         // An edited id gives zeros, which match no document.
-        let id = self
-            .id
-            .as_bytes()
-            .get(..32)
-            .and_then(from_hex)
-            .unwrap_or_default();
+        let id = hex.and_then(from_hex).unwrap_or_default();
         match &self.digest {
             Some(first_copy) if self.repeat > 0 => {
                 Identity::unkeyed(short(first_copy), self.natural_hash())

@@ -76,13 +76,8 @@ impl<'a> Purge<'a> {
     /// They may be data, as addresses are, and the log names them. The key of an excluded map is among them, since
     /// it stands for the columns that it may once have had.
     pub fn excluded_names(&self, earlier: &Schema) -> Vec<String> {
-        let exclusions = Matcher::new(
-            self.root
-                .rules
-                .exclude
-                .iter()
-                .map(|path| (path.clone(), ())),
-        );
+        let excluded = self.root.rules.exclude.iter();
+        let exclusions = Matcher::new(excluded.map(|path| (path.clone(), ())));
         let mut names = BTreeSet::new();
         for path in earlier.known_paths() {
             let mut at = exclusions.start();

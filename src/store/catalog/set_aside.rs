@@ -44,14 +44,9 @@ impl RejectCounter {
     pub fn reject(&mut self, source: &str, bad: &BadDocument, load: i64) -> Reject {
         let text_hash = xxh3_128(&bad.text);
         let repeat = u64::from(self.equals.count((bad.source, text_hash)));
-        let hash = xxh3_128(
-            &[
-                &text_hash.to_le_bytes()[..],
-                &repeat.to_le_bytes(),
-                source.as_bytes(),
-            ]
-            .concat(),
-        );
+        let mut identity = text_hash.to_le_bytes().to_vec();
+        identity.extend(repeat.to_le_bytes());
+        identity.extend(source.as_bytes());
         let text = match &mut self.redactor {
             Some(redactor) => redactor.source_text(&bad.text).unwrap_or_default(),
             None => bad.text.clone(),
@@ -62,7 +57,7 @@ impl RejectCounter {
             error: bad.error.message().to_owned(),
             text,
             load,
-            hash,
+            hash: xxh3_128(&identity),
         }
     }
 }

@@ -149,11 +149,7 @@ impl ReadJob for DocumentSpool {
     }
 
     fn size(&self, source: SourceIndex) -> Option<u64> {
-        Some(
-            self.texts.raw[self.stretches[source].clone()]
-                .iter()
-                .map(|place| place.end - place.start)
-                .sum(),
-        )
+        let places = self.texts.raw[self.stretches[source].clone()].iter();
+        Some(places.map(|place| place.end - place.start).sum())
     }
 }

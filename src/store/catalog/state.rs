@@ -8,6 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::reconcile::SourceId;
 use crate::reconcile::records::{Root, RootId, SourceRecord};
+use crate::rules::free_name;
 use crate::schema::plan::{Schema, Table};
 
 pub struct Catalog<'s> {
@@ -101,15 +102,13 @@ impl<'s> Catalog<'s> {
     /// A name for a second table beside `table`, that no root or child table has.
     pub fn free_table_name(&self, table: &str) -> String {
         let new_roots = self.new_roots.borrow();
-        let mut number = 2;
-        loop {
-            let name = format!("{table}_{number}");
+        let is_taken = |name: &[u8]| {
+            let name = String::from_utf8_lossy(name);
             let is_new = new_roots.iter().any(|new| new.eq_ignore_ascii_case(&name));
-            if !is_new && self.find_root(&name).is_none() && self.owner_of_child(&name).is_none() {
-                return name;
-            }
-            number += 1;
-        }
+            let owner = self.find_root(&name).or(self.owner_of_child(&name));
+            name == table || is_new || owner.is_some()
+        };
+        String::from_utf8_lossy(&free_name(table.as_bytes(), is_taken)).into_owned()
     }
 
     /// The record of a root for a commit to add.
@@ -167,29 +166,21 @@ impl<'s> Catalog<'s> {
 
     /// The sources of this name, one a root, the last loaded first.
     pub fn sources_named(&self, name: &str) -> Vec<SourceRecord> {
-        let named = self
-            .sources_from(name)
-            .take_while(|source| source.file_name() == name);
-        let mut named = Vec::from_iter(named.cloned());
+        let is_named = |source: &&SourceRecord| source.file_name() == name;
+        let mut named = Vec::from_iter(self.sources_from(name).take_while(is_named).cloned());
         named.sort_by_key(|source| Reverse(source.last_load));
         named
     }
 
     pub fn sources_starting_with(&self, prefix: &str) -> Vec<SourceRecord> {
         let has_prefix = |source: &&SourceRecord| source.file_name().starts_with(prefix);
-        self.sources_from(prefix)
-            .take_while(has_prefix)
-            .cloned()
-            .collect()
+        Vec::from_iter(self.sources_from(prefix).take_while(has_prefix).cloned())
     }
 
     /// The sources that are files, the last loaded first.
     pub fn file_sources(&self) -> Vec<SourceRecord> {
-        let mut files = Vec::from_iter(
-            self.sources_from("")
-                .filter(|source| source.is_file)
-                .cloned(),
-        );
+        let mut files = self.sources_starting_with("");
+        files.retain(|source| source.is_file);
         files.sort_by_key(|source| Reverse((source.last_load, source.id)));
         files
     }

@@ -9,6 +9,7 @@ use foldhash::{HashMap, HashSet};
 use super::commit::{Rewrite, Step};
 use super::interface::{Documents, Visit};
 use super::ledger::Entry;
+use super::reader::DocumentReader;
 use super::state::Catalog;
 use crate::base::error::{Error, Result};
 use crate::json::Tree;
@@ -135,12 +136,11 @@ impl<'a> RootView<'a> {
         if !self.has_documents {
             return Ok(());
         }
-        self.db
-            .store
-            .entries(self.root.id, documents, &mut |entry| {
-                self.amend(entry).map(&mut visit);
-                Ok(())
-            })
+        let store = self.db.store;
+        store.entries(self.root.id, documents, &mut |entry| {
+            self.amend(entry).map(&mut visit);
+            Ok(())
+        })
     }
 
     pub fn entry(&self, document: DocumentId) -> Result<Entry> {
@@ -190,30 +190,37 @@ impl<'a> RootView<'a> {
         if !self.has_documents || matches!(documents, Documents::These([])) {
             return Ok(());
         }
-        self.db.store.read(
-            self.root.id,
-            &self.schema,
-            documents,
-            &mut |entry, reader| {
-                self.amend(entry)
-                    .map_or(Ok(()), |entry| visit(entry, reader))
-            },
-        )
+        let mut amended = |entry, reader: &mut DocumentReader| match self.amend(entry) {
+            Some(entry) => visit(entry, reader),
+            None => Ok(()),
+        };
+        let store = self.db.store;
+        store.read(self.root.id, &self.schema, documents, &mut amended)
     }
 
-    /// Passes over documents whose rows no longer make JSON.
-    pub fn each_parsed(
-        &self,
-        documents: Documents,
-        mut visit: impl FnMut(&Entry, &Tree),
-    ) -> Result<()> {
-        self.read(documents, &mut |entry, reader| {
-            match documents {
-                Documents::All => reader.next(&entry)?,
-                _ => reader.find(&entry)?,
-            };
+    /// Visits every document but those whose rows no longer make JSON.
+    pub fn each_parsed(&self, mut visit: impl FnMut(&Entry, &Tree)) -> Result<()> {
+        self.read(Documents::All, &mut |entry, reader| {
+            reader.next(&entry)?;
             if let Some(tree) = reader.parsed() {
                 visit(&entry, tree);
+            }
+            Ok(())
+        })
+    }
+
+    /// Like `each_parsed`, for some documents that are given in any order.
+    pub fn each_of(
+        &self,
+        mut documents: Vec<DocumentId>,
+        mut visit: impl FnMut(DocumentId, &Tree),
+    ) -> Result<()> {
+        documents.sort_unstable();
+        documents.dedup();
+        self.read(Documents::These(&documents), &mut |entry, reader| {
+            reader.find(&entry)?;
+            if let Some(tree) = reader.parsed() {
+                visit(entry.document, tree);
             }
             Ok(())
         })
@@ -325,10 +332,7 @@ impl<'a> RootView<'a> {
             held.extend(self.memberships(document)?);
         }
         holders(&held, |source| {
-            let has_unique_ids = self
-                .db
-                .source(source)
-                .is_some_and(|record| record.ids_unique);
+            let has_unique_ids = self.db.source(source).is_some_and(|own| own.ids_unique);
             Ok((self.holdings_of(source)?, has_unique_ids))
         })
     }
