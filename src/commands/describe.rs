@@ -121,11 +121,8 @@ pub fn describe_with(
             let stored = store.columns(root.id, &schema, number, with_profiles)?;
             let rows = store.count_rows(&schema, number)? as u64;
             let (paths, more_paths) = places.paths(number);
-            let route: Vec<&Table> = places
-                .route(number)
-                .into_iter()
-                .map(|step| &schema.tables[step])
-                .collect();
+            let steps = places.route(number).into_iter();
+            let route: Vec<&Table> = steps.map(|step| &schema.tables[step]).collect();
             description.tables.push(TableDescription {
                 name: table.name.clone(),
                 root: root.name.clone(),

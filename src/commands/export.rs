@@ -95,10 +95,8 @@ pub fn export_from(
             .as_of
             .map(|load| db.store.old_versions(root.id, load));
         let mut old_versions = old_versions.transpose()?.into_iter().flatten().peekable();
-        options.monitor.begin(
-            "exporting",
-            schema.tables.first().map(|table| table.row_count as u64),
-        );
+        let total = schema.tables.first().map(|table| table.row_count as u64);
+        options.monitor.begin("exporting", total);
         db.store.read(root.id, &schema, Documents::All, &mut |entry, reader| {
             let is_later = |old: &Result<_>| matches!(old, Ok((document, _)) if *document > entry.document);
             while let Some(old) = old_versions.next_if(|old| !is_later(old)) {
@@ -126,20 +124,17 @@ pub fn export_from(
         return Ok(exported);
     }
     let label = |source| db.source_label(source).to_owned();
-    let names = Vec::from_iter(damaged_sources.into_iter().map(label));
+    let names = some_of(&Vec::from_iter(damaged_sources.into_iter().map(label)));
     let documents = counted(exported.incomplete, "document", "documents");
     let deleted = match exported.missing {
         0 => String::new(),
         count => format!(", and {} whose root row has been deleted", grouped(count)),
     };
-    Err(Error::database(format!(
-        "{documents} left out as damaged{deleted}; `denest verify` names the rows"
-    ))
-    .hint(format!(
-        "a load with --repair mends them, from {}",
-        some_of(&names)
-    ))
-    .hint("--salvage prints what is left of them"))
+    let message =
+        format!("{documents} left out as damaged{deleted}; `denest verify` names the rows");
+    Err(Error::database(message)
+        .hint(format!("a load with --repair mends them, from {names}"))
+        .hint("--salvage prints what is left of them"))
 }
 
 fn require_history(root: &Root, load: i64, last_load: i64) -> Result<()> {

@@ -16,7 +16,7 @@ use crate::commands::places::walk_places;
 use crate::commands::verify::verify_in;
 use crate::input::Input;
 use crate::schema::plan::Schema;
-use crate::store::catalog::{Catalog, LoadRecord, RootId, Store};
+use crate::store::catalog::{Catalog, LoadRecord, RootId, Store, StoredColumn};
 use crate::store::lake::{LakeFormat, Location, Opening, begin_reading};
 use crate::store::sqlite::quote;
 use crate::store::verify::Verdict;
@@ -79,15 +79,10 @@ impl StoreCommands for Opening {
             let mut statements = Vec::new();
             for (id, table) in schema.tables.iter_enumerated() {
                 let columns = lake.columns(root, schema, id, false)?;
-                let columns: Vec<String> = columns
-                    .iter()
-                    .map(|column| format!("\n  {} {}", quote(&column.name), column.declared))
-                    .collect();
-                statements.push(format!(
-                    "CREATE TABLE {} ({}\n)",
-                    quote(&table.name),
-                    columns.join(",")
-                ));
+                let define =
+                    |one: &StoredColumn| format!("\n  {} {}", quote(&one.name), one.declared);
+                let columns = Vec::from_iter(columns.iter().map(define)).join(",");
+                statements.push(format!("CREATE TABLE {} ({columns}\n)", quote(&table.name)));
             }
             Ok(statements)
         };

@@ -40,12 +40,8 @@ impl<'p> Checker<'p> {
     /// The documents that have problems.
     pub fn check(&mut self, documents: &[Assembled]) -> Vec<(DocumentId, Problems)> {
         let mut damaged = Vec::new();
-        for (document, problems) in documents.iter().zip(check_all(
-            &mut self.shredder,
-            &mut self.spare,
-            self.schema,
-            documents,
-        )) {
+        let all = check_all(&mut self.shredder, &mut self.spare, self.schema, documents);
+        for (document, problems) in documents.iter().zip(all) {
             let alone = std::slice::from_ref(document);
             let gives_its_rows = |earlier: &mut Shredder| {
                 check_all(earlier, &mut self.spare, self.schema, alone)[0].is_empty()
@@ -64,10 +60,7 @@ fn check_all(
     schema: &Schema,
     documents: &[Assembled],
 ) -> Vec<Problems> {
-    let mut all: Vec<Problems> = documents
-        .iter()
-        .map(|document| shred(shredder, document))
-        .collect();
+    let mut all = Vec::from_iter(documents.iter().map(|document| shred(shredder, document)));
     let batch = shredder.finish_into(std::mem::take(spare));
     let shredded = documents
         .iter()
@@ -81,58 +74,37 @@ fn check_all(
 }
 
 /// Returns what keeps the document from being shredded.
-fn shred(
-    shredder: &mut Shredder,
-    Assembled {
-        entry,
-        state,
-        text,
-        gaps,
-        ..
-    }: &Assembled,
-) -> Problems {
-    if *state == Completeness::Missing {
-        return vec![(ROOT_TABLE, format!("row {} is missing", entry.id))];
+fn shred(shredder: &mut Shredder, assembled: &Assembled) -> Problems {
+    let entry = &assembled.entry;
+    let id = &entry.id;
+    if assembled.state == Completeness::Missing {
+        return vec![(ROOT_TABLE, format!("row {id} is missing"))];
     }
-    if !gaps.is_empty() {
-        return gaps
-            .iter()
-            .map(|(table, problem)| (*table, format!("{problem}, in document {}", entry.id)))
-            .collect();
+    let mut problems = Problems::new();
+    for (table, problem) in &assembled.gaps {
+        problems.push((*table, format!("{problem}, in document {id}")));
     }
-    match shredder.push(text, entry.seed.as_deref(), entry.repeat.into()) {
-        Ok(()) => Vec::new(),
-        Err(error) => vec![(
-            ROOT_TABLE,
-            format!("document {} has been edited: {error}", entry.id),
-        )],
+    if problems.is_empty()
+        && let Err(error) =
+            shredder.push(&assembled.text, entry.seed.as_deref(), entry.repeat.into())
+    {
+        return of_document(entry, &format!("has been edited: {error}"));
     }
+    problems
 }
 
-fn compare(
-    schema: &Schema,
-    batch: &Batch,
-    document: &Document,
-    Assembled {
-        entry,
-        state,
-        trail,
-        ..
-    }: &Assembled,
-) -> Problems {
+/// A problem that no single row has.
+fn of_document(entry: &Entry, problem: &str) -> Problems {
+    vec![(ROOT_TABLE, format!("document {} {problem}", entry.id))]
+}
+
+fn compare(schema: &Schema, batch: &Batch, document: &Document, assembled: &Assembled) -> Problems {
+    let Assembled { entry, trail, .. } = assembled;
+    let is_whole = assembled.state == Completeness::Whole;
     let rows = (document.root.index()..batch.end(document.root).index()).map(RowId::new);
-    if !rows
-        .clone()
-        .map(|row| batch.table(row))
-        .eq(trail.iter().map(|(table, _)| *table))
-    {
-        return vec![(
-            ROOT_TABLE,
-            format!(
-                "document {} no longer gives the rows that are stored",
-                entry.id
-            ),
-        )];
+    let tables = rows.clone().map(|row| batch.table(row));
+    if !tables.eq(trail.iter().map(|(table, _)| *table)) {
+        return of_document(entry, "no longer gives the rows that are stored");
     }
     let is_content_changed = document
         .digest
@@ -147,16 +119,13 @@ fn compare(
         let mut is_id_changed = row == document.root && is_content_changed;
         let mut edited: Option<ColumnId> = None;
         // This also finds what export passes over, such as a value in a column that the row should leave empty.
-        for column in values
-            .indices()
-            .filter(|&column| !stored.has_equal(column, values[column], table))
-        {
+        let differs = |&column: &ColumnId| !stored.has_equal(column, values[column], table);
+        for column in values.indices().filter(differs) {
             match table.columns[column].role {
                 ColumnRole::Id => {
-                    is_id_changed |= batch
-                        .id_under(row, stored.text(table.column(&ColumnRole::ParentId)))
-                        .as_bytes()
-                        != stored.get(column).text()
+                    let parent = stored.text(table.column(&ColumnRole::ParentId));
+                    let id = batch.id_under(row, parent);
+                    is_id_changed |= id.as_bytes() != stored.get(column).text();
                 }
                 ColumnRole::Field(_)
                 | ColumnRole::Carried(_)
@@ -171,38 +140,23 @@ fn compare(
             spoiled.push((row, id()));
         }
         if let Some(column) = edited {
-            problems.push((
-                *table_id,
-                format!(
-                    "row {} has been edited in {}",
-                    string::readable(id()),
-                    table.columns[column].name
-                ),
-            ));
+            let id = string::readable(id());
+            let name = &table.columns[column].name;
+            problems.push((*table_id, format!("row {id} has been edited in {name}")));
         }
     }
-    let cause = if *state == Completeness::Whole {
+    let cause = if is_whole {
         "has been edited"
     } else {
         "has lost or gained a row below it"
     };
     for (row, id) in spoiled {
-        problems.push((
-            batch.table(row),
-            format!(
-                "row {} {cause}: its content no longer gives its id",
-                string::readable(id)
-            ),
-        ));
+        let id = string::readable(id);
+        let problem = format!("row {id} {cause}: its content no longer gives its id");
+        problems.push((batch.table(row), problem));
     }
-    if problems.is_empty() && *state != Completeness::Whole {
-        problems.push((
-            ROOT_TABLE,
-            format!(
-                "document {} has other rows than it was stored with",
-                entry.id
-            ),
-        ));
+    if problems.is_empty() && !is_whole {
+        return of_document(entry, "has other rows than it was stored with");
     }
     problems
 }

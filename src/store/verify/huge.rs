@@ -20,10 +20,8 @@ pub fn check_huge(
     plan: &Plan,
 ) -> Result<Option<IndexVec<TableId, Runs>>> {
     let tables = &plan.schema.tables;
-    reader.assembler.keep = Keep::Tally(
-        RowChecksum::default(),
-        index_vec![Runs::default(); tables.len()],
-    );
+    let no_rows = index_vec![Runs::default(); tables.len()];
+    reader.assembler.keep = Keep::Tally(RowChecksum::default(), no_rows);
     let state = reader.next(entry)?;
     let Keep::Tally(stored, rowids) = std::mem::replace(&mut reader.assembler.keep, Keep::Trail)
     else {
@@ -44,12 +42,9 @@ pub fn check_huge(
         digest = batch.documents.first().and_then(|document| document.digest);
         Ok(())
     };
-    let shredded = Shredder::new(plan).shred_in_parts(
-        &reader.text,
-        entry.seed.as_deref(),
-        entry.repeat.into(),
-        &mut count,
-    );
+    let seed = entry.seed.as_deref();
+    let shredder = Shredder::new(plan);
+    let shredded = shredder.shred_in_parts(&reader.text, seed, entry.repeat.into(), &mut count);
     let has_same_content =
         digest.is_none_or(|digest| Some(digest.bytes()) == entry.digest.as_deref());
     Ok((shredded.is_ok() && given.sum == stored.sum && has_same_content).then_some(rowids))

@@ -78,27 +78,20 @@ pub fn audit(
         })?;
         submit(chunk, bytes)
     };
-    db.monitor().begin(
-        "verifying",
-        schema.tables.first().map(|table| table.row_count as u64),
-    );
+    let total = schema.tables.first().map(|table| table.row_count as u64);
+    db.monitor().begin("verifying", total);
     // The chunk comes back, so that the thread which allocated it frees it.
     let check = |checker: &mut Checker, chunk: Vec<Assembled>| (checker.check(&chunk), chunk);
-    map_in_order(
-        threads,
-        || Checker::new(&plan, &earlier),
-        check,
-        assemble,
-        |(damaged, _)| {
-            for (document, problems) in damaged {
-                audit.damaged.push(document);
-                for (table, problem) in problems {
-                    audit.verdict.find(&schema.tables[table].name, problem);
-                }
+    let start = || Checker::new(&plan, &earlier);
+    map_in_order(threads, start, check, assemble, |(damaged, _)| {
+        for (document, problems) in damaged {
+            audit.damaged.push(document);
+            for (table, problem) in problems {
+                audit.verdict.find(&schema.tables[table].name, problem);
             }
-            Ok(())
-        },
-    )?;
+        }
+        Ok(())
+    })?;
     audit.verdict.documents = documents;
     let visited = visited.into_iter().map(Runs::into_sorted).collect();
     let strays = StraySearch {
@@ -130,10 +123,9 @@ impl StraySearch<'_> {
             audit.verdict.rows += count as u64;
             let written = table.row_count;
             if count < written && !has_gone {
-                let problem = format!(
-                    "{} of the {written} rows that were written are missing",
-                    written - count
-                );
+                let missing = written - count;
+                let problem =
+                    format!("{missing} of the {written} rows that were written are missing");
                 audit.verdict.find(&table.name, problem);
             }
             let visited = self.visited[id]
@@ -143,10 +135,8 @@ impl StraySearch<'_> {
                 continue;
             }
             self.each_stray(id, |row| {
-                if row
-                    .parent_id
-                    .is_some_and(|parent| gone.contains(&xxh3_64(parent.as_bytes())))
-                {
+                let parent = row.parent_id.map(|id| xxh3_64(id.as_bytes()));
+                if parent.is_some_and(|parent| gone.contains(&parent)) {
                     return;
                 }
                 let problem = if row.is_orphan {
@@ -155,9 +145,8 @@ impl StraySearch<'_> {
                     "belongs to no document"
                 };
                 audit.strays.push((id, row.number));
-                audit
-                    .verdict
-                    .find(&table.name, format!("row {} {problem}", row.id));
+                let problem = format!("row {} {problem}", row.id);
+                audit.verdict.find(&table.name, problem);
             })?;
         }
         Ok(())
