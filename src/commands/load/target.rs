@@ -21,6 +21,7 @@ pub struct Target<'a> {
     /// The exclusions that all that is stored has been through.
     pub applied_exclusions: Vec<Path>,
     pub has_found_damage: bool,
+    deletes_strays: bool,
     /// Why the tables cannot be laid out afresh.
     pub layout_obstacle: Option<Error>,
 }
@@ -51,6 +52,7 @@ impl<'a> Target<'a> {
             schema,
             threads,
             has_found_damage: false,
+            deletes_strays: false,
             layout_obstacle: None,
         }
     }
@@ -83,6 +85,7 @@ impl<'a> Target<'a> {
         self.stored.schema = found.schema;
         self.layout_obstacle = found.layout_obstacle;
         self.has_found_damage = !found.healing.damaged.is_empty();
+        self.deletes_strays = found.healing.strays.is_some();
         let missing = found.healing.missing.len() as u64;
         self.summary.notes.add_count(missing, Note::DeletedByUser);
         self.stored.take(Step::Heal(found.healing))
@@ -173,7 +176,10 @@ impl<'a> Target<'a> {
 
     /// Fails if a new layout would lose something. New ids would make an edit look like the original.
     pub fn require_intact(&self) -> Result<()> {
-        let Some(finding) = self.audit()?.verdict.findings.into_iter().next() else {
+        let audit = self.audit()?;
+        // The audit still sees the rows of no document that a repair is to delete.
+        let is_mended = self.deletes_strays && audit.damaged.is_empty();
+        let Some(finding) = audit.verdict.findings.first().filter(|_| !is_mended) else {
             return self.layout_obstacle.clone().map_or(Ok(()), Err);
         };
         let message = format!(
