@@ -175,3 +175,20 @@ fn only_the_sqlite_folder_uses_rusqlite() {
         );
     }
 }
+
+#[test]
+fn no_two_types_share_a_name() {
+    let mut homes: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for (module, text) in modules() {
+        for line in text.lines().filter(|line| !line.starts_with(' ')) {
+            let mut words = line.split([' ', '<', '(', ';', ':']);
+            if words.any(|word| ["struct", "enum", "trait", "type"].contains(&word)) {
+                let name = words.next().unwrap().to_owned();
+                homes.entry(name).or_default().push(module.join("::"));
+            }
+        }
+    }
+    assert!(homes.len() > 300);
+    homes.retain(|name, modules| name.starts_with(char::is_uppercase) && modules.len() > 1);
+    assert!(homes.is_empty(), "{homes:#?}");
+}

@@ -310,3 +310,42 @@ fn ids_that_repeated_in_the_last_load_do_not_rule_out_an_edit() {
     lakes.write("1.jsonl", orders(1..3));
     lakes.refuse(ErrorKind::Decision, "1.jsonl");
 }
+
+#[test]
+fn a_key_that_tidy_guessed_replaces_no_document_of_another_file() {
+    let lakes = Lakes::new();
+    let product = |(sku, price)| format!(r#"{{"id":"A{sku}","price":{price}}}"#);
+    let wrapped = |price| {
+        format!(
+            r#"{{"products":[{}]}}"#,
+            Vec::from_iter((0..30).map(|sku| product((sku, price)))).join(",")
+        )
+    };
+    lakes.write("1.json", [wrapped(1)]);
+    lakes.write("2.json", [wrapped(2)]);
+    let notes = lakes
+        .0
+        .report("load many 1.json --table t --to delta --tidy")
+        .to_string();
+    assert_mentions(&notes, &["--key id"]);
+    let refusal = lakes.on_cluster("2.json").unwrap_err().to_string();
+    assert_mentions(&refusal, &["2.json", "key that --tidy chose"]);
+    assert_eq!(lakes.on_cluster("2.json --key=id").unwrap(), [0, 30, 0]);
+}
+
+#[test]
+fn a_document_that_leaves_its_file_and_comes_back_is_current_again() {
+    let lakes = Lakes::new();
+    for ids in [0..4, 0..3, 0..4] {
+        lakes.write("1.jsonl", orders(ids));
+        lakes.load("1.jsonl");
+    }
+    // Only a load that changes nothing makes no commit.
+    let log = lakes.0.ok("log many");
+    assert_eq!(lakes.on_cluster("1.jsonl").unwrap(), [0, 0, 4]);
+    assert_eq!(lakes.0.ok("log many"), log);
+    assert_eq!(
+        log.lines().filter(|line| line.contains("1.jsonl")).count(),
+        3
+    );
+}

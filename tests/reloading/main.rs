@@ -36,6 +36,7 @@ mod reports;
 mod routine;
 mod snapshot;
 mod sources;
+mod steps;
 #[path = "../support/mod.rs"]
 mod support;
 mod table_names;
