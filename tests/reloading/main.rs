@@ -32,6 +32,7 @@ mod model_rules;
 mod modes;
 mod parquet_folders;
 mod properties;
+mod repair_and_key;
 mod reports;
 mod routine;
 mod snapshot;
@@ -40,5 +41,6 @@ mod steps;
 #[path = "../support/mod.rs"]
 mod support;
 mod table_names;
+mod two_roots;
 mod user_objects;
 mod writes;

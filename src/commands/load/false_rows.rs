@@ -13,7 +13,7 @@ use crate::input::{InputNote, ReadSummary, Source, Totals, naming};
 use crate::passes::KnownTexts;
 use crate::reconcile::{Declared, DocumentId, Evidence, Fingerprint, Guessed, Holding, Mode};
 use crate::rules;
-use crate::store::catalog::{SourceRecord, Step};
+use crate::store::catalog::{CommitStep, SourceRecord};
 
 /// Call it before the sources are surveyed.
 pub fn remove_false_rows(
@@ -56,7 +56,7 @@ pub fn remove_false_rows(
             if holders.iter().all(|holder| holder.source == known.id) {
                 target.remove(vec![document], evidence, mode)?;
             } else {
-                let release = Step::Release(known.id, vec![document]);
+                let release = CommitStep::Release(known.id, vec![document]);
                 target.stored.take(release)?;
             }
         }

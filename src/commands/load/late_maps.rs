@@ -8,7 +8,7 @@ use super::target::Target;
 use crate::base::error::Result;
 use crate::reconcile::{Action, Fate, Origin, Removals, Warrant};
 use crate::schema::plan::{Limits, MapChoice, Plan};
-use crate::store::catalog::{Rewrite, Step};
+use crate::store::catalog::{CommitStep, StoredRewrite};
 
 /// Has the stored documents written again where `extended` has found such maps. Returns whether there are any.
 pub fn settle_late_maps(target: &mut Target, extended: &Plan, limits: &Limits) -> Result<bool> {
@@ -37,7 +37,7 @@ pub fn settle_late_maps(target: &mut Target, extended: &Plan, limits: &Limits) -
         document: origin.document,
         repeat: origin.repeat,
     };
-    let rewrite = Rewrite {
+    let rewrite = StoredRewrite {
         fates: spool.origins.iter().map(fate).collect(),
         spool,
         inference,
@@ -46,6 +46,6 @@ pub fn settle_late_maps(target: &mut Target, extended: &Plan, limits: &Limits) -
         heirs: BTreeMap::new(),
         outdates_holdings: false,
     };
-    target.stored.take(Step::Rewrite(Box::new(rewrite)))?;
+    target.stored.take(CommitStep::Rewrite(Box::new(rewrite)))?;
     Ok(true)
 }

@@ -5,7 +5,7 @@ use super::target::Target;
 use crate::base::error::{Error, Question, Result};
 use crate::rules::document::VersionField;
 use crate::rules::{self, Path, PathRule, Rules};
-use crate::store::catalog::Step;
+use crate::store::catalog::CommitStep;
 
 /// Asks before `new` rules make a table forget its deletions. Of each only a hash of its key and its `newest` value
 /// are kept. Those serve under another `--hash`, but not under another key or `--newest` field.
@@ -23,7 +23,7 @@ pub fn guard_deletions(target: &mut Target, new: &Rules, allows_removal: bool) -
         return Ok(());
     }
     if allows_removal {
-        return target.stored.take(Step::ForgetDeletions);
+        return target.stored.take(CommitStep::ForgetDeletions);
     }
     let table = target.root.name.clone();
     Err(Error::from(Question::DeletionsLost { table, count })

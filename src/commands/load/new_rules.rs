@@ -9,7 +9,7 @@ use crate::base::error::Result;
 use crate::reconcile::{DocumentId, DocumentSet, Evidence, Mode};
 use crate::rules::document::identity::Key;
 use crate::rules::{Path, Rules};
-use crate::store::catalog::Step;
+use crate::store::catalog::CommitStep;
 
 pub fn change_rules(target: &mut Target, rules: Rules, options: &LoadOptions) -> Result<()> {
     let old = target.root.rules.clone();
@@ -24,7 +24,7 @@ pub fn change_rules(target: &mut Target, rules: Rules, options: &LoadOptions) ->
                 || old.schema != rules.schema
                 || old.deleted != rules.deleted;
             if reads_otherwise && has_documents {
-                target.stored.take(Step::ForgetFingerprints)?;
+                target.stored.take(CommitStep::ForgetFingerprints)?;
             }
         }
         RuleChange::Rekey => {

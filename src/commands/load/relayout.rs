@@ -20,7 +20,7 @@ use crate::reconcile::{
 use crate::schema::notes::{Note, RuleOutcome};
 use crate::schema::plan::{Plan, sample};
 use crate::schema::survey::Survey;
-use crate::store::catalog::{DocumentSpool, Documents, Entry, Rewrite, Step};
+use crate::store::catalog::{CommitStep, DocumentSpool, Documents, Entry, StoredRewrite};
 
 /// `--tidy` may choose a rule for each of thousands of columns, and reviewing one takes a search of the schema.
 const MOST_TIDY_RULES_REVIEWED: usize = 100;
@@ -143,7 +143,7 @@ pub fn relayout(target: &mut Target, plan: Plan, options: RelayoutOptions) -> Re
         };
         target.summary.notes.extend(outcome.notes(&new_rules));
     }
-    let layout = Rewrite {
+    let layout = StoredRewrite {
         spool,
         inference,
         incoming: surveyed.incoming,
@@ -152,7 +152,7 @@ pub fn relayout(target: &mut Target, plan: Plan, options: RelayoutOptions) -> Re
         heirs,
         outdates_holdings,
     };
-    target.stored.take(Step::LayOut(Rc::new(layout)))?;
+    target.stored.take(CommitStep::LayOut(Rc::new(layout)))?;
     Ok(surveyed.survey)
 }
 

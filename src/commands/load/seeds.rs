@@ -5,7 +5,7 @@ use super::routing::Route;
 use crate::base::error::{Error, Question, Result};
 use crate::input::Source;
 use crate::reconcile::Mode;
-use crate::store::catalog::{Root, RootView, Step};
+use crate::store::catalog::{CommitStep, Root, RootView};
 
 /// `root` has the rules from before this load.
 pub fn seed_of(route: &Route, root: &Root, options: &LoadOptions) -> Option<String> {
@@ -52,7 +52,7 @@ pub fn check_seeds(
                         return Err(error.losing("--sync", "removes", held.len() as u64));
                     }
                 }
-                stored.take(Step::Release(known.id, documents))?;
+                stored.take(CommitStep::Release(known.id, documents))?;
             }
             _ => {}
         }

@@ -8,7 +8,9 @@ use crate::schema::inferrer::{Inference, near_miss};
 use crate::schema::notes::{Note, Notes};
 use crate::schema::plan::{Limits, Plan, Schema};
 use crate::schema::survey::Survey;
-use crate::store::catalog::{Catalog, Documents, InputChanges, Root, RootCommit, RootView, Step};
+use crate::store::catalog::{
+    Catalog, CommitStep, Documents, InputChanges, Root, RootCommit, RootView,
+};
 use crate::store::verify::{Audit, audit};
 
 pub struct Target<'a> {
@@ -88,7 +90,7 @@ impl<'a> Target<'a> {
         self.deletes_strays = found.healing.strays.is_some();
         let missing = found.healing.missing.len() as u64;
         self.summary.notes.add_count(missing, Note::DeletedByUser);
-        self.stored.take(Step::Heal(found.healing))
+        self.stored.take(CommitStep::Heal(found.healing))
     }
 
     /// Removes every document, and keeps nothing but the rules of what was decided for them.
@@ -101,7 +103,7 @@ impl<'a> Target<'a> {
         self.schema = Schema::new(&self.root.name);
         self.root.maps.clear();
         self.root.column_kinds = Default::default();
-        self.stored.take(Step::Restart(warrant))
+        self.stored.take(CommitStep::Restart(warrant))
     }
 
     /// The same for a snapshot, whose report starts from nothing too.
@@ -125,7 +127,7 @@ impl<'a> Target<'a> {
             return Ok(());
         }
         self.summary.counts.removed += removals.len() as u64;
-        self.stored.take(Step::Remove(removals))
+        self.stored.take(CommitStep::Remove(removals))
     }
 
     /// Turns the history on, if the new rules ask for it.

@@ -34,14 +34,14 @@ pub struct RootCommit<'a> {
     pub root: Root,
     /// As it was found.
     pub schema: Schema,
-    pub steps: Vec<Step>,
+    pub steps: Vec<CommitStep>,
     pub inputs: Option<InputChanges<'a>>,
     /// At the end, what is excluded is to go from all that is kept beside the documents.
     pub purges: bool,
 }
 
 /// A change to what is stored that does not come from the inputs' documents.
-pub enum Step {
+pub enum CommitStep {
     Heal(Healing),
     /// A source holds these documents no longer.
     Release(SourceId, Vec<DocumentId>),
@@ -52,9 +52,9 @@ pub enum Step {
     /// Every document goes, and the tables are dropped.
     Restart(Warrant),
     /// The tables are dropped, and made again with these documents.
-    LayOut(Rc<Rewrite>),
+    LayOut(Rc<StoredRewrite>),
     /// Documents get other rows under the ids that they have.
-    Rewrite(Box<Rewrite>),
+    Rewrite(Box<StoredRewrite>),
 }
 
 /// Brings the catalog in line with what other programs have done to the tables, and puts back dropped ones, empty.
@@ -69,7 +69,7 @@ pub struct Healing {
 }
 
 /// Stored documents that are to be written again under another plan.
-pub struct Rewrite {
+pub struct StoredRewrite {
     pub spool: DocumentSpool,
     pub inference: Inference,
     pub incoming: Incoming,
@@ -111,13 +111,14 @@ pub struct Applied {
 impl RootCommit<'_> {
     pub fn changes_documents(&self) -> bool {
         let changes = self.inputs.as_ref().map(|inputs| &inputs.changes);
-        let removes = |step: &Step| matches!(step, Step::Remove(_) | Step::Restart(_));
+        let removes =
+            |step: &CommitStep| matches!(step, CommitStep::Remove(_) | CommitStep::Restart(_));
         changes.is_some_and(|changes| changes.writes_documents() || !changes.removed.is_empty())
             || self.steps.iter().any(removes)
     }
 }
 
-impl Step {
+impl CommitStep {
     /// Gives what it does to the holdings of the documents that stay. That comes before its other effects.
     pub fn change_holdings(&self, root: RootId, change: &mut ChangeHoldings) -> Result<()> {
         let forget_all =
@@ -148,7 +149,7 @@ impl Step {
     }
 }
 
-impl Rewrite {
+impl StoredRewrite {
     pub fn to_write(&self) -> DocumentsToWrite<'_> {
         DocumentsToWrite {
             plan: &self.inference.plan,

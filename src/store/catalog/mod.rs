@@ -18,7 +18,7 @@ mod to_write;
 mod view;
 
 pub use crate::reconcile::records::{Root, RootId, SourceRecord};
-pub use commit::{Applied, Commit, Healing, InputChanges, Rewrite, RootCommit, Step};
+pub use commit::{Applied, Commit, CommitStep, Healing, InputChanges, RootCommit, StoredRewrite};
 pub use entries::{NewEntry, Version};
 pub use fetch::Fetcher;
 pub use interface::{Documents, OldVersions, OutsideChanges, RowIds, State, Store, Visit};

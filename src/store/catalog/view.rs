@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::commit::{Rewrite, Step};
+use super::commit::{CommitStep, StoredRewrite};
 use super::interface::{Documents, Visit};
 use super::ledger::Entry;
 use super::reader::DocumentReader;
@@ -29,7 +29,7 @@ pub struct RootView<'a> {
     /// As it is stored, and so are the schema and the entries. The rows are read by them.
     pub root: Root,
     pub schema: Schema,
-    pub steps: Vec<Step>,
+    pub steps: Vec<CommitStep>,
     has_documents: bool,
     /// How many the steps remove of the documents that have a root row.
     removed: usize,
@@ -40,7 +40,7 @@ pub struct RootView<'a> {
     released: HashSet<(SourceId, DocumentId)>,
     forgets_fingerprints: bool,
     forgets_deletions: bool,
-    layout: Option<Rc<Rewrite>>,
+    layout: Option<Rc<StoredRewrite>>,
     /// For each document that others give way to, those others.
     predecessors: HashMap<DocumentId, Vec<DocumentId>>,
 }
@@ -65,24 +65,24 @@ impl<'a> RootView<'a> {
         }
     }
 
-    pub fn take(&mut self, step: Step) -> Result<()> {
+    pub fn take(&mut self, step: CommitStep) -> Result<()> {
         match &step {
-            Step::Heal(healing) => {
+            CommitStep::Heal(healing) => {
                 self.forget(&healing.missing)?;
                 self.damaged.extend(&healing.damaged);
             }
-            Step::Release(source, documents) => {
+            CommitStep::Release(source, documents) => {
                 self.released
                     .extend(documents.iter().map(|&document| (*source, document)));
             }
-            Step::ForgetFingerprints => self.forgets_fingerprints = true,
-            Step::ForgetDeletions => self.forgets_deletions = true,
-            Step::Remove(documents) => {
+            CommitStep::ForgetFingerprints => self.forgets_fingerprints = true,
+            CommitStep::ForgetDeletions => self.forgets_deletions = true,
+            CommitStep::Remove(documents) => {
                 self.removed += documents.len();
                 self.forget(documents)?;
             }
-            Step::Restart(_) => self.has_documents = false,
-            Step::LayOut(layout) => {
+            CommitStep::Restart(_) => self.has_documents = false,
+            CommitStep::LayOut(layout) => {
                 self.removed += layout.removed.len();
                 self.forget(&layout.removed)?;
                 self.forgets_fingerprints |= layout.outdates_holdings;
@@ -91,7 +91,7 @@ impl<'a> RootView<'a> {
                 }
                 self.layout = Some(Rc::clone(layout));
             }
-            Step::Rewrite(_) => {}
+            CommitStep::Rewrite(_) => {}
         }
         self.steps.push(step);
         Ok(())

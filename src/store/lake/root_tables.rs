@@ -17,8 +17,8 @@ use crate::schema::inferrer::Inference;
 use crate::schema::notes::{Note, Notes};
 use crate::schema::plan::{ROOT_TABLE, Schema, StoredType};
 use crate::store::catalog::{
-    Applied, Catalog, DocumentsToWrite, Healing, InputChanges, Purge, Rewrite, Root, RootCommit,
-    RootId, Step, Store,
+    Applied, Catalog, CommitStep, DocumentsToWrite, Healing, InputChanges, Purge, Root, RootCommit,
+    RootId, Store, StoredRewrite,
 };
 
 pub struct LakeTables<'l> {
@@ -32,7 +32,12 @@ pub struct LakeTables<'l> {
 
 impl<'l> LakeTables<'l> {
     /// Adds the root if it is new, and takes the steps.
-    pub fn prepare(lake: &'l Lake, root: &Root, schema: &Schema, steps: &[Step]) -> Result<Self> {
+    pub fn prepare(
+        lake: &'l Lake,
+        root: &Root,
+        schema: &Schema,
+        steps: &[CommitStep],
+    ) -> Result<Self> {
         if root.id.0 as usize > lake.state.borrow().roots.len() {
             lake.state.borrow_mut().roots.push(RootState::new(root));
         }
@@ -48,23 +53,23 @@ impl<'l> LakeTables<'l> {
         Ok(tables)
     }
 
-    fn take(&mut self, step: &Step) -> Result<()> {
+    fn take(&mut self, step: &CommitStep) -> Result<()> {
         let lake = self.lake;
         step.change_holdings(self.root, &mut |change| {
             lake.change_holdings(self.root, change)
         })?;
         match step {
-            Step::Heal(healing) => self.heal(healing),
-            Step::Release(..) | Step::ForgetFingerprints => Ok(()),
-            Step::ForgetDeletions => deletions::forget(&lake.tables, self.root),
-            Step::Remove(documents) => self.remove(documents),
-            Step::Restart(_) => {
+            CommitStep::Heal(healing) => self.heal(healing),
+            CommitStep::Release(..) | CommitStep::ForgetFingerprints => Ok(()),
+            CommitStep::ForgetDeletions => deletions::forget(&lake.tables, self.root),
+            CommitStep::Remove(documents) => self.remove(documents),
+            CommitStep::Restart(_) => {
                 lake.forget_documents(self.root);
                 lake.with_repeated_keys(|kept| kept.forget(self.root, |_| true))?;
                 self.clear(false)
             }
-            Step::LayOut(layout) => self.lay_out(layout),
-            Step::Rewrite(rewrite) => {
+            CommitStep::LayOut(layout) => self.lay_out(layout),
+            CommitStep::Rewrite(rewrite) => {
                 self.grow(&rewrite.inference);
                 self.replace(&[], rewrite.spool.feed(), rewrite.to_write())
             }
@@ -115,7 +120,7 @@ impl<'l> LakeTables<'l> {
     }
 
     /// Values in the user's columns go to the rows that have the same ids.
-    fn lay_out(&mut self, layout: &Rewrite) -> Result<()> {
+    fn lay_out(&mut self, layout: &StoredRewrite) -> Result<()> {
         let lake = self.lake;
         let kept = user_values(lake, self.root, &lake.documents(self.root)?)?;
         // The holdings must be read while the ledger is as it was.

@@ -141,10 +141,10 @@ pub fn last_decided(storage: &dyn Storage) -> Result<i64> {
 
 pub fn read_decided(storage: &dyn Storage, load: i64) -> Result<Decided> {
     #[derive(Deserialize)]
-    struct Version {
+    struct FormatOnly {
         format: u32,
     }
-    let Version { format } = require_json(storage, &load_path(load))?;
+    let FormatOnly { format } = require_json(storage, &load_path(load))?;
     if format > FORMAT {
         let message = format!("it has format {format}, and this denest knows only {FORMAT}");
         let error = Error::database(message).about(storage.label(""));

@@ -9,7 +9,7 @@ use crate::reconcile::{DocumentId, Outcome};
 use crate::schema::notes::Note;
 use crate::schema::plan::Schema;
 use crate::store::catalog::{
-    Applied, Healing, InputChanges, Purge, Rewrite, Root, RootCommit, Step,
+    Applied, CommitStep, Healing, InputChanges, Purge, Root, RootCommit, StoredRewrite,
 };
 use crate::store::sqlite::catalog::history::{self, Ending};
 use crate::store::sqlite::catalog::ledger::{self, EntryReader};
@@ -58,23 +58,23 @@ impl<'t> RootWriter<'t> {
         Ok(writer)
     }
 
-    fn take(&mut self, step: &Step) -> Result<()> {
+    fn take(&mut self, step: &CommitStep) -> Result<()> {
         let db = self.db;
         step.change_holdings(self.root.id, &mut |change| holdings::change(db, change))?;
         match step {
-            Step::Heal(healing) => self.heal(healing),
-            Step::Release(..) | Step::ForgetFingerprints => Ok(()),
-            Step::ForgetDeletions => deletions::forget(db, self.root.id),
-            Step::Remove(documents) => self.remove(documents),
-            Step::Restart(_) => {
+            CommitStep::Heal(healing) => self.heal(healing),
+            CommitStep::Release(..) | CommitStep::ForgetFingerprints => Ok(()),
+            CommitStep::ForgetDeletions => deletions::forget(db, self.root.id),
+            CommitStep::Remove(documents) => self.remove(documents),
+            CommitStep::Restart(_) => {
                 self.remove(&ledger::documents(db, self.root.id)?)?;
                 let user_objects = UserObjects::collect(db, &self.tables.schema)?;
                 self.drop_tables(&user_objects)?;
                 self.user_objects = Some(user_objects);
                 Ok(())
             }
-            Step::LayOut(layout) => self.lay_out(layout),
-            Step::Rewrite(rewrite) => {
+            CommitStep::LayOut(layout) => self.lay_out(layout),
+            CommitStep::Rewrite(rewrite) => {
                 self.tables.grow(&rewrite.inference.plan.schema)?;
                 let changes = DocumentChanges {
                     updated: rewrite.fates.len(),
@@ -131,7 +131,7 @@ impl<'t> RootWriter<'t> {
         Ok(())
     }
 
-    fn lay_out(&mut self, layout: &Rewrite) -> Result<()> {
+    fn lay_out(&mut self, layout: &StoredRewrite) -> Result<()> {
         let db = self.db;
         let user_objects = UserObjects::collect(db, &self.tables.schema)?;
         let user_values = UserValues::read(&user_objects, &self.tables)?;
