@@ -26,9 +26,9 @@ pub enum Clue {
 }
 
 /// Those of one file, each with a hash of its value.
-type Clues = Vec<(Clue, i64)>;
+type MoveClues = Vec<(Clue, i64)>;
 
-pub fn clues(name: &str, location: Option<i64>, size: Option<i64>) -> Clues {
+pub fn clues(name: &str, location: Option<i64>, size: Option<i64>) -> MoveClues {
     let hash = |text: &str| xxh3_64(text.as_bytes()) as i64;
     let plain = naming::without_compression(name);
     let mut clues = Vec::from_iter(location.map(|location| (Clue::Location, location)));
@@ -67,7 +67,7 @@ impl<'a> KnownFiles<'a> {
     /// whole folder.
     pub fn lookalikes(
         &self,
-        clues: Clues,
+        clues: MoveClues,
         starts_table: bool,
         mut compare: impl FnMut(&SourceRecord) -> Result<Option<Overlap>>,
     ) -> Result<Vec<Lookalike<'a>>> {
