@@ -28,10 +28,10 @@ TABLES = {
     ],
     "events": [
         Nested("main", "actor"),
-        Nested("main", "repo"),
-        Nested("main", "issue"),
-        Nested("issue", "user"),
-        Nested("issue", "labels", is_list=True),
+        Nested("main", "project"),
+        Nested("main", "ticket"),
+        Nested("ticket", "author"),
+        Nested("ticket", "labels", is_list=True),
     ],
 }
 
