@@ -4,6 +4,7 @@ import json
 import random
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ Document = dict[str, Any]
 _letters = random.Random(7)
 VOCABULARY = ["".join(_letters.choices("aabcdeeéfghiiklmnooprssttuü", k=_letters.randint(2, 9))) for _ in range(4000)]
 PROFILE_PAGES = ["profile", "picture", "watchers", "watching", "bookmarks", "projects", "activity"]
+LOG_START = datetime(2026, 1, 1)
 
 
 def phrase(rng: random.Random, words: int) -> str:
@@ -66,8 +68,20 @@ def event(rng: random.Random, number: int) -> Document:
     return head | {"at": timestamp(rng), "actor": member(rng), "project": home, "ticket": ticket}
 
 
-SHAPES: dict[str, Callable[[random.Random, int], Document]] = {"orders": order, "events": event}
+def log_line(rng: random.Random, number: int) -> Document:
+    """About 0.2 KB in one row, with no id: the cost is for each document."""
+    at = LOG_START + timedelta(milliseconds=40 * number + rng.randrange(40))
+    status = rng.choice([200] * 16 + [201, 304, 404, 500])
+    level = "error" if status >= 500 else "warn" if status >= 400 else "info"
+    head = {"at": at.isoformat(timespec="milliseconds") + "Z", "level": level, "host": f"web-{rng.randrange(24):02}"}
+    request = {"method": rng.choice(["GET", "GET", "GET", "POST"]), "path": f"/api/orders/{rng.randrange(10**6)}"}
+    return head | request | {"status": status, "ms": round(rng.expovariate(1 / 40), 1), "message": phrase(rng, 4)}
+
+
+SHAPES: dict[str, Callable[[random.Random, int], Document]] = {"orders": order, "events": event, "logs": log_line}
+# The nested shapes, whose documents have ids and so can be edited.
 SIZES = {"orders": 200_000, "events": 50_000}
+LOG_LINES = 1_000_000
 
 
 def documents(shape: str, first: int, count: int) -> Iterator[Document]:
