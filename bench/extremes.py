@@ -1,14 +1,20 @@
-"""Jobs with inputs of their own: peak memory, growth, and the size of a small database."""
+"""Jobs with inputs of their own: peak memory, growth, and the size of a small database and of the catalog."""
 
+import json
 import random
 from collections.abc import Callable, Iterable, Iterator
+from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
 
 import generate
 import inputs
 from generate import Document
 from inputs import Source
-from measure import Bench, Goal
+from measure import Bench, Goal, check, query
+
+# The indexes on data tables have names like the catalog's, so a page is told by its table.
+CATALOG_BYTES = "SELECT sum(pgsize) FROM dbstat JOIN sqlite_master USING (name) WHERE tbl_name GLOB '_denest_*'"
 
 
 def source_of(bench: Bench, documents: Iterable[Document]) -> Source:
@@ -39,6 +45,19 @@ def memory(bench: Bench) -> None:
     load_and_verify(bench, "a new key in each document", ({f"key_{n}": n} for n in range(bench.scaled(20_000))))
     narrow: Iterator[Document] = ({"id": n, f"field_{n % 1900}": n} for n in range(bench.scaled(100_000)))
     load_and_verify(bench, "narrow rows in 1,900 columns", narrow)
+
+
+def all_changed(bench: Bench, flags: list[str]) -> None:
+    count = bench.scaled(2_000_000)
+    path = bench.out / "tiny.jsonl"
+    for version in [1, 2]:
+        with path.open("wb") as file:
+            file.writelines(b'{"id":%d,"version":%d}\n' % (number, version) for number in range(count))
+        run = bench.run(None, bench.load_command(path, *flags))
+    check("updated", json.loads(bench.stdout.read_text())["updated"], count)
+    name = " ".join([f"{count:,} tiny documents, all changed", *flags])
+    bench.record(name, run.peak_bytes / 1e6, "MB", Goal(at_most=350))
+    bench.record(f"{name}: time", run.median, "s")
 
 
 def tenfold(bench: Bench, count: int, name: str) -> Iterator[tuple[int, str, Goal]]:
@@ -115,10 +134,41 @@ def size(bench: Bench) -> None:
     bench.record("500 left of 5,000, rebuilt", kilobytes(bench.database), "KB", Goal("500 orders", at_most=1.2))
 
 
+def catalog(bench: Bench) -> None:
+    """Each night's dump has a new name, and a hundredth of the orders edited since the night before."""
+    orders = list(generate.documents("orders", 0, bench.scaled(5000)))
+    lines = [generate.line(order) for order in orders]
+    rng = random.Random(2)
+    changed_bytes = 0
+    first_bytes = 0
+    for night in range(1, 65):
+        edited = rng.sample(range(len(orders)), max(1, len(orders) // 100)) if night > 1 else []
+        for number in edited:
+            lines[number] = generate.line(orders[number] | {"status": f"step {night}"})
+            changed_bytes += len(lines[number])
+        path = bench.out / f"orders-{date(2026, 1, 1) + timedelta(days=night)}.jsonl"
+        path.write_bytes(b"".join(lines))
+        bench.load(None, inputs.from_file(path), "--key", "id", updated=len(edited))
+        if night not in [1, 8, 64]:
+            continue
+        catalog_bytes = query(bench.database, CATALOG_BYTES)[0][0]
+        bench.record(f"catalog after dump {night} of {len(orders):,} orders", catalog_bytes / 1000, "KB")
+        if night == 1:
+            first_bytes = catalog_bytes
+            continue
+        changed = f"JSON changed by dump {night}"
+        bench.record(changed, changed_bytes / 1000, "KB")
+        goal = Goal(changed, at_most=1 if night == 64 else None)
+        bench.record(f"catalog's growth by dump {night}", (catalog_bytes - first_bytes) / 1000, "KB", goal)
+
+
 # Each with the title of its table.
 JOBS: dict[str, tuple[str, Callable[[Bench], None]]] = {
     "memory": ("peak memory", memory),
+    "all-changed": ("peak memory", partial(all_changed, flags=[])),
+    "all-changed-key": ("peak memory", partial(all_changed, flags=["--key", "id"])),
     "size": ("file size", size),
+    "catalog": ("nightly dumps", catalog),
     "x10-tables": ("growth", tables),
     "x10-files": ("growth", files),
     "x10-edited-files": ("growth", edited_files),

@@ -1,15 +1,19 @@
 """The inputs, and the variants of them that later loads bring. Generated ones are kept for the next run."""
 
+import csv
+import gzip
 import hashlib
 import json
 import random
 import subprocess
 import sys
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import generate
+from generate import Document
 
 VARIANTS = ["first", "some-edited", "all-edited", "next", "one"]
 
@@ -36,8 +40,65 @@ def from_file(path: Path) -> Source:
         return Source(path.name, path, max(map(len, lines)))
 
 
+def folder_for(data: Path, generator: Path, shape: str, count: int) -> Path:
+    return data / f"{shape}-{count}-{hashlib.sha256(generator.read_bytes()).hexdigest()[:8]}"
+
+
+def single(data: Path, shape: str, count: int, name: str, write: Callable[[Path, Iterable[Document]], object]) -> Path:
+    """One file of `generate.py`'s documents, with no variants."""
+    path = folder_for(data, Path(generate.__file__), shape, count) / name
+    if not path.exists():
+        print(f"generating {path}", file=sys.stderr)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = path.with_name("unfinished")
+        write(unfinished, generate.documents(shape, 0, count))
+        unfinished.replace(path)
+    return path
+
+
+def logs(data: Path, count: int) -> Source:
+    path = single(data, "logs", count, "logs.jsonl", generate.write)
+    return Source("logs", path, largest_document=300, documents=count, rows=count)
+
+
+def write_gzip(path: Path, documents: Iterable[Document]) -> None:
+    with gzip.open(path, "wb", compresslevel=6) as file:
+        file.writelines(map(generate.line, documents))
+
+
+def write_pretty(path: Path, documents: Iterable[Document]) -> None:
+    path.write_text(json.dumps(list(documents), ensure_ascii=False, indent=2), encoding="utf-8")
+
+
+def write_csv(path: Path, documents: Iterable[Document]) -> None:
+    """Each order's id and status, and the rest of it as JSON."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["id", "status", "details"])
+        for order in documents:
+            writer.writerow([order.pop("id"), order.pop("status"), json.dumps(order, ensure_ascii=False)])
+
+
+def formats(data: Path, count: int) -> list[Source]:
+    """The same orders in each format."""
+    path = single(data, "orders", count, "orders.jsonl", generate.write)
+    with path.open("rb") as file:
+        rows = sum(generate.rows_in(json.loads(line)) for line in file)
+    lines = Source("JSON Lines", path, largest_document=4000, documents=count, rows=rows)
+    gzipped = single(data, "orders", count, "orders.jsonl.gz", write_gzip)
+    pretty = single(data, "orders", count, "pretty.json", write_pretty)
+    table = single(data, "orders", count, "orders.csv", write_csv)
+    return [
+        lines,
+        replace(lines, name="gzipped lines", path=gzipped),
+        replace(lines, name="a pretty-printed array", path=pretty, is_lines=False),
+        # The object in each row's JSON column is a row of its own.
+        replace(lines, name="a CSV with a JSON column", path=table, is_lines=False, rows=rows + count),
+    ]
+
+
 def generated(data: Path, generator: Path, shape: str, count: int) -> Source:
-    folder = data / f"{shape}-{count}-{hashlib.sha256(generator.read_bytes()).hexdigest()[:8]}"
+    folder = folder_for(data, generator, shape, count)
     facts = folder / "facts"
     if not facts.exists():
         print(f"generating {folder}", file=sys.stderr)

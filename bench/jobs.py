@@ -1,45 +1,70 @@
 """What is measured on each input. A job starts with an empty folder, and adds rows to the input's table."""
 
-import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Container
+from functools import partial
 from pathlib import Path
 
+import inputs
 import lakes
 import peers
+import queries
 from inputs import Source
-from measure import Bench, Failure, Goal, Report, check, query, quote, thread_shares
+from measure import DEFAULT, INTEGER, Bench, Failure, Goal, Report, check, query, quote, thread_shares
 
 FIRST = "first load"
 BESIDE_FIRST = Goal(FIRST)
 LATER_LOAD = Goal(FIRST, at_most=3)
 NAMED = ["--source", "dump"]
 KEYED = ["--key", "id", *NAMED]
-PEER_GOALS = {("flatterer", "orders"): 6, ("flatterer", "events"): 5, ("duckdb", "orders"): 1, ("duckdb", "events"): 3}
+# By layout and input, how many times as long as denest each peer must take.
+PEER_GOALS: dict[tuple[str, str], dict[str, float]] = {
+    (DEFAULT, "orders"): {"duckdb": 1, "flatterer": 7},
+    (DEFAULT, "events"): {"duckdb": 3, "flatterer": 5},
+    (INTEGER, "orders"): {"duckdb": 2, "flatterer": 12},
+    (INTEGER, "events"): {"duckdb": 5, "flatterer": 9},
+    (INTEGER, "logs"): {"duckdb": 1.5},
+}
 
 
 def first(bench: Bench, source: Source) -> None:
     report = bench.load(FIRST, source, added=source.documents)
     check("rows", bench.stored_rows(report), source.rows)
+    goal = Goal(at_most=1.15 if bench.layout == INTEGER and source.documents else None)
+    bench.record("file against input", bench.database.stat().st_size / source.path.stat().st_size, "×", goal)
 
 
-def other_loaders(bench: Bench, source: Source) -> None:
-    programs = bench.peers / "bin"
-    for peer in peers.commands(programs, source.path, source.is_lines, bench.out, os.cpu_count() or 1):
-        if peer.name not in bench.peer_names:
+def other_loaders(bench: Bench, source: Source, among: Container[str] = peers.PACKAGES) -> None:
+    goals = PEER_GOALS.get((bench.layout, source.name), {})
+    for peer in bench.peer_names:
+        if peer not in among:
             continue
-        bench.clear()
         try:
-            row = bench.run(peer.name, [*peer.command], Goal(FIRST, at_least=PEER_GOALS.get((peer.name, source.name))))
+            run, _ = peers.load(bench, source, peer)
         except Failure as failure:
             # Not every loader takes every real file.
             if source.documents:
                 raise
-            print(f"{source.name}: {str(failure).splitlines()[-1]} ({peer.name} failed)\n")
+            print(f"{source.name}: {str(failure).splitlines()[-1]} ({peer} failed)\n")
             continue
-        if source.documents:
-            check(peer.name, peers.root_rows(programs, peer), source.documents)
-        row.file_bytes = peer.database.stat().st_size
+        bench.record_run(peer, run, Goal(FIRST, at_least=goals.get(peer)))
+
+
+def formats(bench: Bench) -> None:
+    """These have no targets: they show whether tuning for JSON Lines has left other inputs behind."""
+    sources = inputs.formats(bench.data, bench.scaled(50_000))
+    for source in sources:
+        is_table = source.path.suffix == ".csv"
+        flags = ["--parse", "details"] if is_table else []
+        goal = Goal() if source is sources[0] else Goal(sources[0].name)
+        bench.clear()
+        report = bench.load(source.name, source, *flags, goal=goal, added=source.documents)
+        check(f"{source.name}: rows", bench.stored_rows(report), source.rows)
+        # No peer's own load unpacks a JSON column.
+        for peer in bench.peer_names:
+            if peer in ["flatterer", "duckdb"] and not is_table:
+                run, _ = peers.load(bench, source, peer)
+                bench.record_run(f"{source.name}: {peer}", run, Goal(source.name))
 
 
 def tidy(bench: Bench, source: Source) -> None:
@@ -63,27 +88,36 @@ def serial(bench: Bench, source: Source) -> None:
     bench.record("CPU time on the threads that write files", 100 * shares.get("denest-writer", 0), "%")
 
 
-def commands(bench: Bench, source: Source) -> None:
+def export_and_verify(bench: Bench, source: Source) -> None:
     added = bench.load(None, source)["added"]
-    for name in ["export", "verify", "rows", "flatten", "inspect"]:
-        subject = bench.database if name in ["export", "verify"] else source.path
-        row = bench.run(name, [bench.denest, name, subject], Goal(FIRST, at_most=0.5 if name == "inspect" else 1))
+    for name in ["export", "verify"]:
+        row = bench.run(name, [bench.denest, name, bench.database], Goal(FIRST, at_most=1))
         row.allowed_bytes = bench.allowed_memory(source)
         if name == "export":
             with bench.stdout.open("rb") as lines:
                 check(name, sum(1 for _ in lines), added)
 
 
-def small_change(bench: Bench, source: Source, name: str, path: Path, flags: list[str], **counts: int) -> None:
-    """These must be no slower than with an earlier version, if one is given."""
+def commands(bench: Bench, source: Source) -> None:
+    """Those that need no database. The load only counts the documents, for the limit on memory."""
+    bench.load(None, source)
+    for name in ["rows", "flatten", "inspect"]:
+        row = bench.run(name, [bench.denest, name, source.path], Goal(FIRST, at_most=0.5 if name == "inspect" else 1))
+        row.allowed_bytes = bench.allowed_memory(source)
+
+
+def small_change(
+    bench: Bench, source: Source, name: str, path: Path, flags: list[str], goal: Goal = BESIDE_FIRST, **counts: int
+) -> None:
+    """In the default layout, these must be no slower than with an earlier version, if one is given."""
     earlier = f"{name}, baseline"
-    runs = [(name, bench.denest, BESIDE_FIRST)]
-    if bench.baseline:
-        runs = [(earlier, bench.baseline, BESIDE_FIRST), (name, bench.denest, Goal(earlier, at_most=1))]
-    for row, program, goal in runs:
+    runs = [(name, bench.denest, goal)]
+    if bench.baseline and bench.layout == DEFAULT:
+        runs.append((earlier, bench.baseline, Goal(name, at_least=1)))
+    for row, program, row_goal in runs:
         bench.clear()
         bench.load(None, source, *flags, program=program)
-        bench.load(row, source, *flags, path=path, goal=goal, program=program, **counts)
+        bench.load(row, source, *flags, path=path, goal=row_goal, program=program, **counts)
 
 
 def unchanged(bench: Bench, source: Source) -> None:
@@ -92,7 +126,7 @@ def unchanged(bench: Bench, source: Source) -> None:
 
 def one_percent(bench: Bench, source: Source) -> None:
     path = source.variant("some-edited")
-    small_change(bench, source, "1% edited", path, NAMED, updated=source.edits)
+    small_change(bench, source, "1% edited", path, NAMED, Goal(FIRST, at_most=0.5), updated=source.edits)
     small_change(bench, source, "1% edited, --key", path, KEYED, updated=source.edits)
 
 
@@ -179,6 +213,7 @@ ON_ANY_INPUT: dict[str, Job] = {
     "tidy": tidy,
     "library": library,
     "serial": serial,
+    "export": export_and_verify,
     "commands": commands,
     "unchanged": unchanged,
     "parquet": lakes.parquet,
@@ -193,5 +228,8 @@ ON_GENERATED_INPUT: dict[str, Job] = {
     "second-batch": second_batch,
     "nights": nights,
     "joins": joins,
+    "queries": queries.beside_flatterer,
     "delta": lakes.delta,
 }
+# The slower peers would take minutes over a million lines.
+ON_LOGS: dict[str, Job] = {"first": first, "peers": partial(other_loaders, among=["duckdb"])}

@@ -18,6 +18,11 @@ from inputs import Source
 
 Report = dict[str, Any]
 
+# The layouts, each with the flags that ask for it.
+DEFAULT = "default"
+INTEGER = "integer"
+LAYOUTS = {DEFAULT: [], INTEGER: ["--ids", "integer"]}
+
 
 class Failure(Exception):
     """A command failed, or gave a wrong result."""
@@ -71,11 +76,19 @@ class Bench:
     library: Path | None
     peers: Path
     peer_names: list[str]
-    out: Path
+    data: Path
+    scratch: Path
     scale: float
     tables: dict[str, dict[str, Row]] = field(default_factory=dict)
     # The table that rows now go to.
     title: str = ""
+    layout: str = DEFAULT
+    # By input and peer, each run of this round and its database. One run serves every layout.
+    peer_loads: dict[tuple[Path, str], tuple[Row, Path]] = field(default_factory=dict)
+
+    @property
+    def out(self) -> Path:
+        return self.scratch / "job"
 
     @property
     def database(self) -> Path:
@@ -88,6 +101,10 @@ class Bench:
     def scaled(self, count: int) -> int:
         return max(1, int(count * self.scale))
 
+    def start_round(self) -> None:
+        shutil.rmtree(self.scratch, ignore_errors=True)
+        self.peer_loads.clear()
+
     def clear(self) -> None:
         shutil.rmtree(self.out, ignore_errors=True)
         self.out.mkdir(parents=True)
@@ -96,6 +113,14 @@ class Bench:
         row = self.tables.setdefault(self.title, {}).setdefault(name, Row(goal, unit))
         row.values.append(value)
         print(f"{self.title}: {name}: {value:.4g} {unit}", file=sys.stderr)
+        return row
+
+    def record_run(self, name: str, run: Row, goal: Goal = NO_GOAL) -> Row:
+        """Adds a run that was in no table."""
+        row = self.record(name, run.median, run.unit, goal)
+        row.cpu_seconds += run.cpu_seconds
+        row.peak_bytes = max(row.peak_bytes, run.peak_bytes)
+        row.file_bytes = run.file_bytes
         return row
 
     def run(self, name: str | None, command: list[str | Path], goal: Goal = NO_GOAL) -> Row:
@@ -115,13 +140,12 @@ class Bench:
             seconds = time.perf_counter() - start
         if status != 0:
             raise Failure(f"{name or command} failed: {errors.read_text()[-1000:].strip()}")
-        row = self.record(name, seconds, "s", goal) if name else Row(goal, "s")
-        row.cpu_seconds.append(usage.ru_utime + usage.ru_stime)
-        row.peak_bytes = max(row.peak_bytes, 1024 * int(peak.read_text()))
-        return row
+        run = Row(goal, "s", [seconds], [usage.ru_utime + usage.ru_stime], 1024 * int(peak.read_text()))
+        return self.record_run(name, run, goal) if name else run
 
     def load_command(self, path: Path, *flags: str, program: Path | None = None) -> list[str | Path]:
-        return [program or self.denest, "load", self.database, path, "--table", "main", "--format", "json", *flags]
+        flags = ("--table", "main", "--format", "json", *LAYOUTS[self.layout], *flags)
+        return [program or self.denest, "load", self.database, path, *flags]
 
     def load(
         self,

@@ -1,12 +1,17 @@
 """The other loaders: how each is installed, run and checked."""
 
+import os
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import venv
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+
+from inputs import Source
+from measure import Bench, Row, check
 
 PACKAGES = {"flatterer": "flatterer", "duckdb": "duckdb", "sqlite-utils": "sqlite-utils", "dlt": "dlt[sqlalchemy]"}
 
@@ -75,3 +80,20 @@ def root_rows(programs: Path, peer: Peer) -> int:
         return int(subprocess.check_output([programs / "python", "-c", DUCKDB_COUNT, peer.database]))
     with closing(sqlite3.connect(peer.database)) as connection:
         return int(connection.execute("SELECT count(*) FROM main").fetchone()[0])
+
+
+def load(bench: Bench, source: Source, name: str) -> tuple[Row, Path]:
+    """The peer's timed run and its database. It runs once in a round, however many rows ask for it."""
+    key = (source.path, name)
+    if key not in bench.peer_loads:
+        programs = bench.peers / "bin"
+        folder = Path(tempfile.mkdtemp(dir=bench.scratch))
+        every_peer = commands(programs, source.path, source.is_lines, folder, os.cpu_count() or 1)
+        peer = next(peer for peer in every_peer if peer.name == name)
+        os.sync()
+        run = bench.run(None, [*peer.command])
+        if source.documents:
+            check(name, root_rows(programs, peer), source.documents)
+        run.file_bytes = peer.database.stat().st_size
+        bench.peer_loads[key] = (run, peer.database)
+    return bench.peer_loads[key]
