@@ -111,7 +111,7 @@ pub use rows::destructurer::{Batch, BatchRow, Shredder};
 #[cfg(feature = "cli")]
 pub use rules::RuleGroup;
 pub use rules::{
-    Arrays, ColumnType, Duplicates, Envelope, FileOrder, FilePattern, Names, Path, Rules,
+    Arrays, ColumnType, Duplicates, Envelope, FileOrder, FilePattern, Ids, Names, Path, Rules,
     SchemaMode, Setting,
 };
 /// The version of rusqlite whose connections this crate takes.

@@ -38,6 +38,24 @@ pub enum Names {
     Short,
 }
 
+/// What the rows of a SQLite table have in `__id__`.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display,
+)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Ids {
+    /// A hash of the row's content and place, the same in every database
+    #[default]
+    #[serde(alias = "md5")]
+    #[cfg_attr(feature = "cli", value(alias = "md5"))]
+    Hash,
+    /// A number, in document order: a smaller file, and quicker loads and joins
+    Integer,
+}
+
 /// What each document is wrapped in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]

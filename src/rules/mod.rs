@@ -18,7 +18,7 @@ mod setting;
 pub mod stored;
 mod values;
 
-pub use choices::{Arrays, ColumnType, Duplicates, Envelope, FileOrder, Names, SchemaMode};
+pub use choices::{Arrays, ColumnType, Duplicates, Envelope, FileOrder, Ids, Names, SchemaMode};
 pub use file_pattern::FilePattern;
 #[cfg(feature = "cli")]
 pub use flags::RuleGroup;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::choices::{ColumnType, Duplicates, Envelope, FileOrder, Names, SchemaMode};
+use super::choices::{ColumnType, Duplicates, Envelope, FileOrder, Ids, Names, SchemaMode};
 use super::declaration::Check::{HasValue, Inside, NamesBesideRows, Needs, OneField, OnePerPath};
 use super::declaration::{Decides, Declaration, declare_rules};
 use super::file_pattern::FilePattern;
@@ -103,6 +103,11 @@ declare_rules! {
         flag: "hash" "HASH", group: Ids,
         decides: Ids, rank: 4, merge: replace, omit: "never", checks: [],
     }
+    /// What SQLite rows have as ids
+    ids: Option<Ids> {
+        flag: "ids" "KIND", group: Ids,
+        decides: Ids, rank: 4, merge: replace, omit: "if_unset", checks: [],
+    }
     /// Use each source's name as its seed
     seed_filename: bool {
         flag: "seed-filename", group: Seed,
@@ -193,6 +198,10 @@ declare_rules! {
 }
 
 impl Rules {
+    pub(crate) fn has_integer_ids(&self) -> bool {
+        self.ids == Some(Ids::Integer)
+    }
+
     /// These rules with `other` on top: lists are joined, and where the two disagree it wins.
     pub fn merged(mut self, other: &Rules) -> Rules {
         // Other records have another wrapper.

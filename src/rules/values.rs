@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
-use super::choices::{ColumnType, Duplicates, Envelope, FileOrder, Names, SchemaMode};
+use super::choices::{ColumnType, Duplicates, Envelope, FileOrder, Ids, Names, SchemaMode};
 use super::file_pattern::FilePattern;
 use super::path::Path;
 use super::setting::Setting;
@@ -84,6 +84,12 @@ impl Argument for Setting {
 }
 
 impl Argument for HashKind {
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl Argument for Ids {
     fn is_default(&self) -> bool {
         *self == Self::default()
     }

@@ -10,6 +10,7 @@ use super::needs::Needs;
 use crate::rules::{Names, Path, Rules};
 use crate::schema::plan::{
     ColumnRole, KeyId, Limits, Link, Nesting, ROOT_STATE, Schema, Table, TableId, TableKey,
+    ValueType,
 };
 
 /// Returns how many rows the documents have in each table, counting a shared object wherever it occurs.
@@ -35,11 +36,22 @@ pub fn grow(
         if table.parents.len() > 1 {
             ensure_bookkeeping(table, ColumnRole::ParentTable);
         }
+        if rules.has_integer_ids() {
+            declare_integer_ids(table);
+        }
     }
     in_order
         .into_iter()
         .map(|(table, table_needs)| (table, table_needs.rows - table_needs.spread_elements))
         .collect()
+}
+
+fn declare_integer_ids(table: &mut Table) {
+    for column in &mut table.columns {
+        if column.role.holds_ids() {
+            column.types = column.types.with(ValueType::Integer);
+        }
+    }
 }
 
 /// Adds a table with the columns that every row has, unless it is there.

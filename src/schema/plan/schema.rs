@@ -42,9 +42,16 @@ impl Column {
     pub fn value_types(&self) -> ValueTypes {
         match self.role {
             ColumnRole::Field(_) | ColumnRole::Carried(_) => self.types,
+            _ if self.holds_row_numbers() => self.types,
             ColumnRole::Index | ColumnRole::Shape => ValueTypes::default().with(ValueType::Integer),
             _ => ValueTypes::default().with(ValueType::Text),
         }
+    }
+
+    /// Whether it holds the ids of rows, and those are integers.
+    #[inline]
+    pub fn holds_row_numbers(&self) -> bool {
+        self.role.holds_ids() && self.types != ValueTypes::default()
     }
 
     pub fn declared(&self) -> Option<StoredType> {
@@ -158,6 +165,10 @@ impl Table {
         order
     }
 
+    pub fn has_integer_ids(&self) -> bool {
+        self.columns.first().is_some_and(Column::holds_row_numbers)
+    }
+
     pub fn is_shared(&self) -> bool {
         self.key.role == TableRole::Shared
     }
@@ -207,6 +218,10 @@ pub struct Schema {
 }
 
 impl Schema {
+    pub fn has_integer_ids(&self) -> bool {
+        self.tables.first().is_some_and(Table::has_integer_ids)
+    }
+
     pub fn has_shared_table(&self) -> bool {
         self.tables.iter().any(Table::is_shared)
     }

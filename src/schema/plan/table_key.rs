@@ -109,6 +109,12 @@ pub enum ColumnRole {
 }
 
 impl ColumnRole {
+    /// Whether its values are the ids of rows.
+    #[inline]
+    pub fn holds_ids(&self) -> bool {
+        matches!(self, Self::Id | Self::ParentId | Self::ChildId)
+    }
+
     /// The column of the member at these keys from its row. A row's own value, which has none, is in `value`.
     pub fn field(keys: &Path) -> Self {
         Self::Field(if keys.steps.is_empty() {
