@@ -31,6 +31,7 @@ mod model_origins;
 mod model_rules;
 mod modes;
 mod parquet_folders;
+mod primary_keys;
 mod properties;
 mod repair_and_key;
 mod reports;

@@ -135,7 +135,8 @@ fn a_load_puts_back_the_indexes_that_the_user_has_dropped() {
         .ok("load db t.jsonl");
     let sql = "SELECT name FROM sqlite_schema WHERE type = 'index' AND tbl_name IN ('t', 'tags') ORDER BY 1";
     let indexes = scratch.query(sql);
-    for index in &indexes {
+    // That of a primary key cannot be dropped.
+    for index in indexes.iter().filter(|name| name.starts_with("_denest_")) {
         scratch.execute(&format!("DROP INDEX {index}"));
     }
     assert_eq!(scratch.counts("load db t.jsonl"), [0, 0, 3, 0]);

@@ -5,6 +5,7 @@ use rusqlite::Connection;
 use super::catalog::{format, roots, schemas};
 use super::definition::indexes;
 use super::definition::objects::Objects;
+use super::definition::table_sql::KEY;
 use super::transaction::Transaction;
 use super::upgrade::upgrade_format_1;
 use crate::base::error::Result;
@@ -39,8 +40,9 @@ pub fn begin_writing<'c>(
 /// Without the indexes that the user has dropped, reading single documents would take a pass over the tables for each.
 fn restore_indexes(db: &Transaction) -> Result<()> {
     let sql = "SELECT (SELECT count(*) FROM main._denest_columns WHERE purpose IN ('id', 'parent_id', 'child_id'))
-             > (SELECT count(*) FROM main.sqlite_schema WHERE type = 'index' AND name GLOB '_denest_*' AND tbl_name NOT GLOB '_denest_*')";
-    if !db.one(sql, [])? {
+             > (SELECT count(*) FROM main.sqlite_schema WHERE type = 'index' AND name GLOB '_denest_*' AND tbl_name NOT GLOB '_denest_*')
+             + (SELECT count(*) FROM main.sqlite_schema WHERE name IN (SELECT name FROM main._denest_tables) AND instr(sql, ?))";
+    if !db.one(sql, [KEY])? {
         return Ok(());
     }
     for root in roots::all(db)? {

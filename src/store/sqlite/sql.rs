@@ -111,14 +111,10 @@ impl ToSql for TableId {
 
 pub const CHANGED_OUTSIDE: &str = "rows have been changed outside denest; `denest verify` names them, and `load --repair` mends them";
 
-/// Adds a hint to the failure of a unique index, where that can only be ours on `__id__`.
+/// Adds a hint to the failure of the primary key or the unique index on `__id__`.
 pub fn explain_id_conflict(error: Error) -> Error {
-    let cause = std::error::Error::source(&error)
-        .and_then(|source| source.downcast_ref::<rusqlite::Error>());
-    if cause
-        .and_then(rusqlite::Error::sqlite_error)
-        .is_some_and(|cause| cause.extended_code.get() == rusqlite::ffi::SQLITE_CONSTRAINT_UNIQUE)
-    {
+    let cause = std::error::Error::source(&error).map(ToString::to_string);
+    if cause.is_some_and(|cause| cause.starts_with("UNIQUE") && cause.ends_with(".__id__")) {
         return error.hint(CHANGED_OUTSIDE);
     }
     error

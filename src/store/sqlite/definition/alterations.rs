@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use super::table_sql::{TableSql, is_our_definition, keeps_values};
 use crate::base::error::{Error, Result};
-use crate::schema::plan::{ColumnId, Table};
+use crate::schema::plan::{ColumnId, ColumnRole, Table};
 use crate::store::sqlite::transaction::Transaction;
 
 #[derive(Clone, Debug, Default)]
 pub struct Alterations {
     /// By position, our columns whose definition is the user's, each with its type.
     user_types: BTreeMap<ColumnId, String>,
-    /// The column that is an `INTEGER PRIMARY KEY`. SQLite puts a number of its own in place of a NULL there.
+    /// The column that the user has made the `INTEGER PRIMARY KEY`. SQLite puts a number of its own in place of a NULL there.
     rowid_alias: Option<ColumnId>,
     pub is_strict: bool,
     has_additions: bool,
@@ -44,6 +44,8 @@ pub fn find_alterations(db: &Transaction, table: &Table, sql: &TableSql) -> Resu
     let key_count = declared.iter().filter(|(_, is_key)| *is_key).count();
     for ((user_type, is_key), position) in declared.into_iter().zip(positions) {
         let Some(position) = position else { continue };
+        let is_id = table.columns[position].role == ColumnRole::Id;
+        let is_key = is_key && !is_id;
         if is_key && key_count == 1 && user_type.eq_ignore_ascii_case("INTEGER") {
             found.rowid_alias = Some(position);
         }

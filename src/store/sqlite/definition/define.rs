@@ -7,7 +7,7 @@
 use foldhash::HashMap;
 
 use super::alterations::Alterations;
-use super::objects::{Object, Objects};
+use super::objects::{Object, Objects, rewrite_objects};
 use super::table_sql::{TableSql, definition};
 use crate::base::error::Result;
 use crate::schema::plan::{ColumnId, ColumnRole, Encoding, Part, Schema, Table, TableId};
@@ -35,25 +35,27 @@ pub fn define_tables(
 ) -> Result<Vec<Vec<ColumnId>>> {
     let objects = Objects::read(db)?;
     let mut edits = Vec::new();
+    let mut edited = Vec::new();
     let mut orders = Vec::new();
     for &(id, alterations) in tables {
         let table = &schema.tables[id];
-        let Some(sql) = objects.our_table(&table.name) else {
+        let Some(object) = objects.table_object(&table.name) else {
             db.run_once(&TableSql::new(schema, table).text())?;
             orders.push(table.ranked_columns());
             continue;
         };
         alterations.refuse_conversions(table)?;
+        let sql = TableSql::parse(&object.sql);
         let before = sql.text();
         let edit = edit_table(schema, id, sql, alterations);
         orders.push(edit.sql.order(table));
-        if edit.sql.text() != before {
+        let after = edit.sql.text();
+        if after != before {
+            edited.push(object.with_sql(after));
             edits.push(edit);
         }
     }
-    if !edits.is_empty() {
-        write_definitions(db, schema, &edits)?;
-    }
+    rewrite_objects(db, &edited)?;
     for edit in edits {
         let table = &schema.tables[edit.table];
         // An index on an expression may see other values under the new type.
@@ -103,7 +105,8 @@ fn edit_table(
             continue;
         };
         let current = &mut edit.sql.columns[position].1;
-        if *current != wanted && alterations.may_edit(column_id) {
+        // A change of text alone can neither give a table a primary key nor take it away.
+        if *current != wanted && column.role != ColumnRole::Id && alterations.may_edit(column_id) {
             if current.ends_with(" REAL") && column.declared().is_none() {
                 edit.untyped.push(column_id);
             }
@@ -112,22 +115,6 @@ fn edit_table(
         }
     }
     edit
-}
-
-/// Changes `sqlite_schema`, then has this and every other connection read it afresh.
-fn write_definitions(db: &Transaction, schema: &Schema, edits: &[Redefinition]) -> Result<()> {
-    let version: i64 = db.one("PRAGMA schema_version", [])?;
-    db.set_pragma("writable_schema", 1)?;
-    let sql =
-        "UPDATE main.sqlite_schema SET sql = ? WHERE type = 'table' AND name = ? COLLATE NOCASE";
-    let edited = edits
-        .iter()
-        .try_for_each(|edit| db.run(sql, [&edit.sql.text(), &schema.tables[edit.table].name]));
-    let counted = db.set_pragma("schema_version", version + 1);
-    db.connection
-        .execute_batch("PRAGMA writable_schema = RESET")?;
-    db.forget_statements();
-    edited.and(counted)
 }
 
 /// A REAL column keeps 3 and 3.0 alike on disk. Once it has no type, the shapes tell them apart.

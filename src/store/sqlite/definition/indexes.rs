@@ -1,7 +1,8 @@
-//! Our indexes. Ids are random, so keeping an index up row by row costs several times as much as
+//! Our indexes. Hashed ids are random, so keeping an index up row by row costs several times as much as
 //! sorting it once at the end.
 
 use super::objects::{Object, Objects, taken_names};
+use super::primary_key;
 use crate::base::error::Result;
 use crate::schema::plan::{ColumnRole, Table};
 use crate::store::sqlite::sql::{explain_id_conflict, in_main, quote, row_count};
@@ -38,7 +39,7 @@ impl Index<'_> {
     }
 }
 
-/// The indexes that a table is to have.
+/// The indexes that a table is to have. An integer `__id__` needs none, since it is the rowid.
 pub fn of_table<'a>(objects: &'a Objects, table: &Table) -> Vec<Index<'a>> {
     let mut indexes = Vec::new();
     for (role, suffix) in INDEXED {
@@ -46,12 +47,13 @@ pub fn of_table<'a>(objects: &'a Objects, table: &Table) -> Vec<Index<'a>> {
             continue;
         };
         let column = quote(&table.columns[column].name);
-        let is_it = |object: &&Object| {
-            object.kind == "index"
-                && !object.is_user_index()
-                && object.sql.ends_with(&format!("({column})"))
-        };
-        let object = objects.on(&table.name).iter().find(is_it);
+        let mut object = objects.our_index(&table.name, &column);
+        if role == ColumnRole::Id {
+            if table.has_integer_ids() && primary_key::is_declared(objects, table) {
+                continue;
+            }
+            object = primary_key::index(objects, table).or(object);
+        }
         indexes.push(Index {
             role,
             suffix,
@@ -90,10 +92,15 @@ pub fn create_missing<'t>(db: &Transaction, tables: impl Iterator<Item = &'t Tab
     db.set_cache(SEEKING_CACHE_MB)
 }
 
+/// Tables with integer ids keep theirs: those ids come nearly in order, so their indexes cost little to keep up.
 pub fn drop_all<'t>(db: &Transaction, tables: impl Iterator<Item = &'t Table>) -> Result<()> {
+    let tables = Vec::from_iter(tables.filter(|table| !table.has_integer_ids()));
+    primary_key::suspend(db, &tables)?;
     let objects = Objects::read(db)?;
-    let indexes = tables.flat_map(|table| of_table(&objects, table));
-    for object in indexes.filter_map(|index| index.object) {
+    let indexes = tables.iter().flat_map(|table| of_table(&objects, table));
+    // A key that could not be suspended keeps its index, which has no statement.
+    let created = indexes.filter_map(|index| index.object.filter(|object| !object.sql.is_empty()));
+    for object in created {
         db.run_once(&format!("DROP INDEX {}", in_main(&object.name)))?;
     }
     Ok(())

@@ -5,6 +5,7 @@ pub mod define;
 pub mod full_text;
 pub mod indexes;
 pub mod objects;
+pub mod primary_key;
 pub mod statistics;
 pub mod table_sql;
 pub mod user_objects;

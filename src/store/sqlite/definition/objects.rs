@@ -8,9 +8,12 @@ use crate::schema::plan::{Namespace, Schema};
 use crate::store::sqlite::transaction::Transaction;
 
 /// A row of `sqlite_schema`.
+#[derive(Clone)]
 pub struct Object {
+    pub rowid: i64,
     pub kind: String,
     pub name: String,
+    /// Empty for the index of a constraint.
     pub sql: String,
     pub root_page: u32,
 }
@@ -19,30 +22,49 @@ impl Object {
     pub fn is_user_index(&self) -> bool {
         self.kind == "index" && !self.name.starts_with("_denest_")
     }
+
+    pub fn with_sql(&self, sql: String) -> Self {
+        Self {
+            sql,
+            ..self.clone()
+        }
+    }
 }
 
-/// The tables, indexes and triggers of a database, by the lower-case name of their table.
-pub struct Objects(HashMap<String, Vec<Object>>);
+#[derive(Default)]
+pub struct Objects {
+    /// The tables, indexes and triggers that have a statement, by the lower-case name of their table.
+    by_table: HashMap<String, Vec<Object>>,
+    /// The indexes that SQLite has made for constraints, by their lower-case name.
+    constraint_indexes: HashMap<String, Object>,
+}
 
 impl Objects {
     pub fn read(db: &Transaction) -> Result<Self> {
-        let mut objects: HashMap<String, Vec<Object>> = HashMap::default();
-        let sql = "SELECT lower(tbl_name), type, name, sql, rootpage FROM main.sqlite_schema WHERE sql IS NOT NULL";
+        let mut objects = Self::default();
+        let sql = "SELECT lower(tbl_name), rowid, type, name, ifnull(sql, ''), rootpage FROM main.sqlite_schema";
         db.each(sql, [], |row| {
             let object = Object {
-                kind: row.get(1)?,
-                name: row.get(2)?,
-                sql: row.get(3)?,
-                root_page: row.get(4).unwrap_or(0),
+                rowid: row.get(1)?,
+                kind: row.get(2)?,
+                name: row.get(3)?,
+                sql: row.get(4)?,
+                root_page: row.get(5).unwrap_or(0),
             };
-            objects.entry(row.get(0)?).or_default().push(object);
+            if object.sql.is_empty() {
+                let name = object.name.to_ascii_lowercase();
+                objects.constraint_indexes.insert(name, object);
+            } else {
+                let on_table = objects.by_table.entry(row.get(0)?).or_default();
+                on_table.push(object);
+            }
             Ok(())
         })?;
-        Ok(Self(objects))
+        Ok(objects)
     }
 
     pub fn on(&self, table: &str) -> &[Object] {
-        self.0
+        self.by_table
             .get(&table.to_ascii_lowercase())
             .map_or(&[], Vec::as_slice)
     }
@@ -55,11 +77,27 @@ impl Objects {
             .ok_or_else(|| Error::internal("a b-tree is missing"))
     }
 
+    pub fn constraint_index(&self, name: &str) -> Option<&Object> {
+        self.constraint_indexes.get(&name.to_ascii_lowercase())
+    }
+
+    /// The index that we have created on a column, whose name is quoted.
+    pub fn our_index(&self, table: &str, column: &str) -> Option<&Object> {
+        let end = format!("({column})");
+        self.on(table).iter().find(|object| {
+            object.kind == "index" && !object.is_user_index() && object.sql.ends_with(&end)
+        })
+    }
+
+    /// A table, if it exists and we made it.
+    pub fn table_object(&self, name: &str) -> Option<&Object> {
+        let is_ours = |object: &&Object| object.kind == "table" && object.sql.contains(MARK);
+        self.on(name).iter().find(is_ours)
+    }
+
     /// The definition of a table, if it exists and we made it.
     pub fn our_table(&self, name: &str) -> Option<TableSql> {
-        let is_ours = |object: &&Object| object.kind == "table" && object.sql.contains(MARK);
-        let object = self.on(name).iter().find(is_ours)?;
-        Some(TableSql::parse(&object.sql))
+        Some(TableSql::parse(&self.table_object(name)?.sql))
     }
 
     /// The tables of a schema that the user has dropped, or dropped a column of.
@@ -82,6 +120,25 @@ impl Objects {
             .map(|object| object.sql.clone())
             .collect()
     }
+}
+
+/// Gives objects these names and statements, then has this and every other connection read `sqlite_schema` afresh.
+/// The procedure is in SQLite's documentation of ALTER TABLE. Nothing checks that they still fit their b-trees.
+pub fn rewrite_objects(db: &Transaction, objects: &[Object]) -> Result<()> {
+    if objects.is_empty() {
+        return Ok(());
+    }
+    let version: i64 = db.one("PRAGMA schema_version", [])?;
+    db.set_pragma("writable_schema", 1)?;
+    let sql = "UPDATE main.sqlite_schema SET name = ?, sql = nullif(?, '') WHERE rowid = ?";
+    let edited = objects
+        .iter()
+        .try_for_each(|object| db.run(sql, (&object.name, &object.sql, object.rowid)));
+    let counted = db.set_pragma("schema_version", version + 1);
+    db.connection
+        .execute_batch("PRAGMA writable_schema = RESET")?;
+    db.forget_statements();
+    edited.and(counted)
 }
 
 /// The names that are taken: by anything in the database, or by a table of ours that is missing.

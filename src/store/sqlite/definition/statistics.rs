@@ -15,21 +15,29 @@ pub fn write_statistics(db: &Transaction, schema: &Schema) -> Result<()> {
         db.connection.execute_batch("ANALYZE main.sqlite_schema")?;
     }
     let mut names = Vec::new();
+    let mut unindexed = Vec::new();
     let mut entries = Vec::new();
     for table in &schema.tables {
-        for index in indexes::of_table(&objects, table) {
+        let rows = row_count(table);
+        let indexes = indexes::of_table(&objects, table);
+        // A table with no index has an entry of its own.
+        if indexes.is_empty() {
+            unindexed.push(&table.name);
+            entries.extend((rows > 0).then(|| (&table.name, None, rows.to_string())));
+        }
+        for index in indexes {
             let Some(object) = index.object else { continue };
             names.push(&object.name);
-            let rows = row_count(table);
             if rows > 0 {
                 let keys = distinct_keys(schema, table, &index.role).max(1) as u64;
                 let statistics = format!("{rows} {}", rows.div_ceil(keys));
-                entries.push((&table.name, &object.name, statistics));
+                entries.push((&table.name, Some(&object.name), statistics));
             }
         }
     }
-    let sql = "DELETE FROM main.sqlite_stat1 WHERE idx IN (SELECT value FROM json_each(?))";
-    db.run(sql, [to_json(&names)?])?;
+    let sql = "DELETE FROM main.sqlite_stat1 WHERE idx IN (SELECT value FROM json_each(?))
+               OR idx IS NULL AND tbl IN (SELECT value FROM json_each(?))";
+    db.run(sql, [to_json(&names)?, to_json(&unindexed)?])?;
     for entry in entries {
         db.run("INSERT INTO main.sqlite_stat1 VALUES (?, ?, ?)", entry)?;
     }

@@ -9,6 +9,11 @@ use crate::store::sqlite::sql::quote;
 /// copied by `CREATE TABLE AS`.
 pub const MARK: &str = "/* made by denest */";
 
+/// What follows the type of `__id__`, where it is the primary key.
+pub const KEY: &str = "PRIMARY KEY /* made by denest */";
+/// The same until the end of a commit, while the key has an ordinary index or none.
+pub const SUSPENDED_KEY: &str = "/* PRIMARY KEY */ /* made by denest */";
+
 const CONSTRAINT_WORDS: [&str; 5] = ["CONSTRAINT", "PRIMARY", "UNIQUE", "CHECK", "FOREIGN"];
 
 pub struct TableSql {
@@ -19,6 +24,12 @@ pub struct TableSql {
     foot: String,
 }
 
+pub fn id_definition(is_integer: bool, constraint: &str) -> String {
+    let declared = if is_integer { "INTEGER" } else { "TEXT" };
+    format!("\"__id__\" {declared} {constraint}")
+}
+
+/// The definition with which a column can be added to a table that exists.
 pub fn definition(schema: &Schema, table: &Table, column: &Column) -> String {
     let constraint = match table.referenced_table(&column.role) {
         Some(target) => format!(
@@ -35,6 +46,14 @@ pub fn definition(schema: &Schema, table: &Table, column: &Column) -> String {
 
 /// Whether denest could have written this definition for a column of this type, white space aside.
 pub fn is_our_definition(definition: &str, column: &Column) -> bool {
+    if column.role == ColumnRole::Id {
+        let is_integer = column.holds_row_numbers();
+        let is_key = definition == id_definition(is_integer, KEY);
+        // Only hashes have ever been written without the key.
+        if is_key || is_integer {
+            return is_key;
+        }
+    }
     let words = words(definition);
     let declared = column.sqlite_type();
     let constraint = match words.get(1..).unwrap_or_default() {
@@ -74,11 +93,17 @@ pub fn keeps_values(user_type: &str, is_strict: bool, ours: Option<StoredType>) 
 }
 
 impl TableSql {
+    /// A key of hashes starts out suspended, so that its index can be built once the rows are there.
     pub fn new(schema: &Schema, table: &Table) -> Self {
         let mut columns = Vec::new();
         for column in table.ranked_columns() {
             let column = &table.columns[column];
-            columns.push((column.name.clone(), definition(schema, table, column)));
+            let definition = match column.role {
+                ColumnRole::Id if table.has_integer_ids() => id_definition(true, KEY),
+                ColumnRole::Id => id_definition(false, SUSPENDED_KEY),
+                _ => definition(schema, table, column),
+            };
+            columns.push((column.name.clone(), definition));
         }
         Self {
             head: format!("CREATE TABLE main.{} (", quote(&table.name)),

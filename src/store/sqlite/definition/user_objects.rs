@@ -4,7 +4,7 @@ use rusqlite::params;
 
 use super::alterations::find_alterations;
 use super::objects::{Objects, creating_in_main};
-use super::table_sql::TableSql;
+use super::table_sql::{KEY, MARK, TableSql};
 use super::views::drop_views;
 use crate::base::error::{Error, Result};
 use crate::base::value::Value;
@@ -46,6 +46,8 @@ impl TableObjects {
             ..Self::default()
         };
         for (column, definition) in sql.user_columns(table) {
+            // If it is our `__id__` under another name, the key goes to the new one.
+            let definition = definition.replace(KEY, MARK);
             let statement = format!("ALTER TABLE {name} ADD COLUMN {definition}");
             kept.columns.push((format!("column {column}"), statement));
             if stored.contains(&column) {
@@ -62,8 +64,15 @@ impl TableObjects {
             let waiting = waiting_table(&table.name);
             let index = quote(&format!("_denest_ids_kept_{}", table.name));
             let columns = quote_all(kept.valued.iter().map(String::as_str));
+            // The same hash is the same row, but the same number need not be. Neither expression has an
+            // affinity, which would convert new ids of the other kind.
+            let new_id = if table.has_integer_ids() {
+                "x''"
+            } else {
+                "+__id__"
+            };
             db.connection.execute_batch(&format!(
-                "CREATE TEMP TABLE {waiting} AS SELECT __id__, __id__ AS __child_id__, {columns} FROM {name};
+                "CREATE TEMP TABLE {waiting} AS SELECT __id__, {new_id} AS __child_id__, {columns} FROM {name};
                  CREATE INDEX temp.{index} ON {waiting} (__id__)"
 ))?;
         }
@@ -112,7 +121,7 @@ impl<'s> UserObjects<'s> {
             .any(|kept| kept.table == table && !kept.valued.is_empty())
     }
 
-    /// Says which new row the values of an old one go to. Without it they go to the row with the same id;
+    /// Says which new row the values of an old one go to. Without it they go to the row with the same hash;
     /// with `None` they go nowhere. The table must be one that `has_values`.
     pub fn follow(&self, table: &str, old_id: &[u8], new_id: Option<&[u8]>) -> Result<()> {
         let waiting = waiting_table(table);

@@ -6,6 +6,7 @@ use super::first_load::FirstLoad;
 use super::root_tables::RootWriter;
 use crate::base::error::Result;
 use crate::store::catalog::{Applied, Catalog, Commit, Purge};
+use crate::store::sqlite::definition::primary_key;
 use crate::store::sqlite::transaction::Transaction;
 
 pub fn apply(db: &Transaction, commit: &Commit) -> Result<Vec<Applied>> {
@@ -17,6 +18,8 @@ pub fn apply(db: &Transaction, commit: &Commit) -> Result<Vec<Applied>> {
         Some(path) => write_pages(db, &path, &mut writers)?,
         None => writers.iter_mut().try_for_each(RootWriter::write_inputs)?,
     }
+    let schemas = writers.iter().map(|writer| &writer.tables.schema);
+    primary_key::declare(db, schemas.flat_map(|schema| &schema.tables))?;
     let mut all = Vec::new();
     for writer in &mut writers {
         all.push(writer.finish()?);

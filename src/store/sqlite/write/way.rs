@@ -30,11 +30,12 @@ pub struct Way {
     /// So many are read that reading the tables in order is quicker than looking each up. That misses rows which
     /// the user has hung below ours.
     pub reads_in_order: bool,
-    /// Set if the rows of the removed and replaced documents go by their place, with the indexes dropped.
+    /// Set if the rows of the removed and replaced documents go by their place, with the indexes of hashes dropped.
     pub clearing: Option<Clearing>,
     /// Some documents are updated or removed one by one.
     pub needs_indexes: bool,
-    /// Once those are done, the indexes are dropped, and built again when the rest are written.
+    /// Once those are done, the indexes are dropped, and built again when the rest are written. Never with
+    /// integer ids, which come nearly in order.
     pub writes_in_bulk: bool,
 }
 
@@ -66,10 +67,11 @@ impl Way {
         };
         let staying = stored - clearing.as_ref().map_or(0, |_| stored.min(removed as u64));
         let are_indexes_dropped = clearing.is_some() && !needs_indexes;
+        let favours_bulk =
+            are_indexes_dropped || favours_dropping_indexes(tables, staying, changes.added);
         Ok(Self {
             reads_in_order: is_many(removed + changes.updated),
-            writes_in_bulk: are_indexes_dropped
-                || favours_dropping_indexes(tables, staying, changes.added),
+            writes_in_bulk: favours_bulk && !tables.schema.has_integer_ids(),
             clearing,
             needs_indexes,
         })
