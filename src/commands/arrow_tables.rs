@@ -67,6 +67,7 @@ pub fn arrow_tables<'a>(
     });
     let mut tables = Vec::new();
     let notes = each_root(limits, inputs, options, Streams::Spooled, |root, load| {
+        root.inputs.plan.rules.refuse_integer_ids("Arrow tables")?;
         tables.extend(tables_of(root, load)?);
         Ok(())
     })?;

@@ -52,6 +52,7 @@ impl SourceCounts {
         self.namesakes * 10 <= self.with_id
     }
 
+    #[cfg(feature = "delta")]
     pub fn add(&mut self, other: &Self) {
         self.with_id += other.with_id;
         self.namesakes += other.namesakes;

@@ -1,6 +1,7 @@
 //! The table of rules. Each is declared here and nowhere else; `declare_rules` explains the columns.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,7 @@ use super::marks::TidyMarks;
 use super::path::Path;
 use super::setting::Setting;
 use super::values::{self, AtPaths, RuleValue, if_unset, never};
+use crate::base::error::{Error, Result};
 use crate::json::hash::HashKind;
 
 declare_rules! {
@@ -200,6 +202,15 @@ declare_rules! {
 impl Rules {
     pub(crate) fn has_integer_ids(&self) -> bool {
         self.ids == Some(Ids::Integer)
+    }
+
+    /// Only a SQLite database can give rows numbers. `what` names something else.
+    pub(crate) fn refuse_integer_ids(&self, what: impl Display) -> Result<()> {
+        if !self.has_integer_ids() {
+            return Ok(());
+        }
+        let message = format!("--ids integer does not work with {what}");
+        Err(Error::usage(message).hint("leave it out, or load into SQLite"))
     }
 
     /// These rules with `other` on top: lists are joined, and where the two disagree it wins.

@@ -65,7 +65,8 @@ fn damage(model: &mut Model, scratch: &Scratch, rng: &mut Rng) {
     }
     let place = rng.usize(..model.stored.len());
     let present =
-        "SELECT id FROM _denest_ledger WHERE id IN (SELECT __id__ FROM docs) ORDER BY document";
+        "SELECT __id__ FROM _denest_ledger JOIN docs ON __id__ = coalesce(root_row, _denest_ledger.id)
+                   ORDER BY document";
     scratch.execute(&format!(
         "DELETE FROM docs WHERE __id__ = ({present} LIMIT 1 OFFSET {place})"
     ));

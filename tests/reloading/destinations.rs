@@ -11,18 +11,22 @@ use crate::support::{Scratch, assert_mentions};
 pub const DESTINATIONS: &[Destination] = &[
     Destination::new("new SQLite", "sqlite", assert_sqlite),
     Destination::new("existing SQLite", "sqlite", assert_sqlite).with_user(),
+    Destination::new("new SQLite, integer ids", INTEGER_IDS, assert_sqlite),
+    Destination::new("existing SQLite, integer ids", INTEGER_IDS, assert_sqlite).with_user(),
     #[cfg(feature = "delta")]
     Destination::new("Delta", "delta", Scratch::assert_lake_matches),
     #[cfg(feature = "delta")]
     Destination::new("cluster", "delta", Scratch::assert_lake_matches).on(load_on_cluster),
 ];
 
+const INTEGER_IDS: &str = "sqlite --ids integer";
+
 /// Takes the destination's path, and the files and flags.
 type ClusterLoad = fn(&Scratch, &str, &str) -> Result<Report, Error>;
 
 pub struct Destination {
     pub name: &'static str,
-    /// The value of `--to`.
+    /// What follows `--to`.
     to: &'static str,
     /// Reads the tables without denest, and compares them with a load's report.
     pub assert_tables: fn(&Scratch, &Value),

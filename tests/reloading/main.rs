@@ -24,6 +24,7 @@ mod guesses;
 mod history;
 #[cfg(feature = "delta")]
 mod in_process;
+mod integer_ids;
 mod keys;
 mod known_files;
 mod lake_rows;

@@ -44,7 +44,7 @@ fn load(
     input: &ClusterInput,
     options: &LoadOptions,
 ) -> Result<(Report, LoadRecord)> {
-    refuse_rules(lake.format, &options.rules)?;
+    refuse_rules(lake.format, options)?;
     if lake.format == LakeFormat::Parquet {
         refuse_second_snapshot(lake, options.mode)?;
     }

@@ -60,6 +60,7 @@ pub fn flatten<'a>(
     let limits = Limits::sqlite();
     let notes = each_root(limits, inputs, options, Streams::Spooled, |root, load| {
         let plan = &root.inputs.plan;
+        plan.rules.refuse_integer_ids("a flat table")?;
         let how = SurveyOptions {
             start: Survey::new(plan).with_details().with_positions(),
             ..SurveyOptions::new(plan)

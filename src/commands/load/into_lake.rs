@@ -43,7 +43,7 @@ pub fn load_lake<'a>(
 ) -> Result<Report> {
     let mut found = gather_for_lake(inputs, opening, options)?;
     change(opening, options.dry_run, |lake| {
-        refuse_rules(lake.format, &options.rules)?;
+        refuse_rules(lake.format, options)?;
         let loaded = match lake.format {
             LakeFormat::Delta => run_load(lake, &mut found, options, heal)?,
             LakeFormat::Parquet => replace_snapshot(opening, lake, &mut found, options)?,
@@ -54,7 +54,7 @@ pub fn load_lake<'a>(
 
 pub fn rebuild_lake(opening: &Opening, table: &str, options: &LoadOptions) -> Result<Report> {
     change(opening, options.dry_run, |lake| {
-        refuse_rules(lake.format, &options.rules)?;
+        refuse_rules(lake.format, options)?;
         let rebuilt = run_rebuild(lake, table, options)?;
         Ok(lake_report(lake, rebuilt))
     })
@@ -75,7 +75,14 @@ pub fn lake_report(
     (report, record)
 }
 
-pub fn refuse_rules(format: LakeFormat, rules: &Rules) -> Result<()> {
+pub fn refuse_rules(format: LakeFormat, options: &LoadOptions) -> Result<()> {
+    refuse_among(format, &options.rules)?;
+    let mut answers = options.answers.iter();
+    answers.try_for_each(|answer| refuse_among(format, &answer.rules))
+}
+
+fn refuse_among(format: LakeFormat, rules: &Rules) -> Result<()> {
+    rules.refuse_integer_ids(format_args!("{format} tables"))?;
     if rules.history {
         return Err(Error::usage(format!("--history does not work with {format} tables")).hint("a SQLite database keeps old versions of documents, and a Delta table those of its rows"));
     }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::gather::gather_spooled;
+use super::id_cost::id_cost_note;
 use super::options::LoadOptions;
 use super::rebuild::run_rebuild;
 use super::report::Report;
@@ -73,8 +74,11 @@ impl DatabaseFile {
         file.refuse_other_files()?;
         let mut found = gather_spooled(inputs, Some(&file.path), options)?;
         if !file.path.exists() {
-            let size: u64 = found.sources.iter().filter_map(|source| source.size).sum();
-            let page_size = if size > LARGE_INPUT { 16384 } else { 4096 };
+            let page_size = if input_bytes(&found) > LARGE_INPUT {
+                16384
+            } else {
+                4096
+            };
             let made = file.with_new(!options.dry_run, page_size, |connection, path| {
                 load_found(connection, &mut found, options, Some(path))
             })?;
@@ -86,6 +90,10 @@ impl DatabaseFile {
     }
 }
 
+fn input_bytes(found: &Sources) -> u64 {
+    found.sources.iter().filter_map(|source| source.size).sum()
+}
+
 /// `new_file` is set if the database is empty, and has only that temporary name.
 fn load_found(
     connection: &Connection,
@@ -95,7 +103,11 @@ fn load_found(
 ) -> Result<Report> {
     let mut db = begin_writing(connection, &options.monitor, thread_count(options.threads))?;
     db.new_file.set(new_file.map(Path::to_owned));
-    let (report, record) = run_load(&mut db, found, options, heal)?;
+    let before = db.used_bytes()?;
+    let (mut report, record) = run_load(&mut db, found, options, heal)?;
+    let written = db.used_bytes()?.saturating_sub(before);
+    let note = id_cost_note(&report, options, written, input_bytes(found));
+    report.notes.extend(note);
     end(connection, db, &record, options.dry_run)?;
     Ok(report)
 }

@@ -8,6 +8,7 @@ mod decide;
 mod false_rows;
 mod format;
 mod gather;
+mod id_cost;
 mod inherited_patterns;
 #[cfg(feature = "parquet")]
 mod into_lake;

@@ -65,7 +65,8 @@ fn explain(target: &Target, document: DocumentId, error: Error) -> Result<Error>
     let entry = target.stored.entry(document)?;
     let origin = format!(
         "this is a stored document, {}, which load {} brought",
-        entry.id, entry.changed_load
+        entry.label(),
+        entry.changed_load
     );
     Ok(target.stored.cite(&entry, error).hint(origin))
 }

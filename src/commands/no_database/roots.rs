@@ -62,7 +62,7 @@ pub fn find_roots<'a>(
         let (table, answers) = &routes[old_positions[position]];
         let name = table.to_ascii_lowercase();
         if !groups.contains_key(&name) {
-            let plan = Plan::new(table, &options_of(table).rules)?.with_root_table(limits);
+            let plan = Plan::with_any_ids(table, &options_of(table).rules)?.with_root_table(limits);
             groups.insert(name.clone(), (plan, Vec::new()));
         }
         if streams == Streams::Spooled || options.tidy || !source.is_stream() {

@@ -60,7 +60,7 @@ impl Above<'_> {
         } else {
             (ColumnRole::Id, ColumnRole::ParentId)
         };
-        self.row.text(self.table.column(&ours)) == row.text(table.column(&theirs))
+        self.row.id(self.table.column(&ours)) == row.id(table.column(&theirs))
     }
 }
 

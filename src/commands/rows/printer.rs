@@ -98,6 +98,7 @@ pub fn write_rows<'a>(
 ) -> Result<Vec<Note>> {
     let streams = Streams::ReadAsTheyCome;
     each_root(Limits::sqlite(), inputs, options, streams, |root, load| {
+        root.inputs.plan.rules.refuse_integer_ids("printed rows")?;
         load.notes.extend(root.notes);
         let printer = RowPrinter {
             load,

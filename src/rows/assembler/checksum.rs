@@ -14,7 +14,7 @@ pub struct RowChecksum {
 }
 
 impl RowChecksum {
-    /// A row counts the same as it is made and as it is read back.
+    /// A row counts the same as it is made and as it is read back. The numbers that only a store gives do not count.
     pub fn add<'v>(
         &mut self,
         id: TableId,
@@ -25,8 +25,12 @@ impl RowChecksum {
         self.bytes.extend_from_slice(&id.index().to_le_bytes());
         for (position, column) in table.columns.iter_enumerated() {
             let value = comparable(value_of(position), column.types);
+            let is_given_by_store = match column.role {
+                ColumnRole::Id | ColumnRole::ParentId => column.holds_row_numbers(),
+                _ => column.role == ColumnRole::Shape,
+            };
             let (tag, number, text): (u8, u64, &[u8]) = match value {
-                _ if column.role == ColumnRole::Shape => continue,
+                _ if is_given_by_store => continue,
                 Value::Null => (0, 0, &[]),
                 Value::Integer(integer) => (1, integer as u64, &[]),
                 Value::Real(real) => (2, real.to_bits(), &[]),

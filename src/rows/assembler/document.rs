@@ -9,10 +9,11 @@ use super::checksum::RowChecksum;
 use super::layout::{Bookkeeping, Extras, Piece, PieceContent, RowLayout, write_member};
 use super::row_source::RowSource;
 use super::runs::Runs;
+use super::stored_id::StoredId;
 use super::stored_row::StoredRow;
 use crate::base::error::Result;
 use crate::base::value::Value;
-use crate::json::{MAX_DEPTH, string};
+use crate::json::MAX_DEPTH;
 use crate::schema::plan::{Encoding, Nesting, Numeral, ROOT_TABLE, RowBody, Schema, TableId};
 
 /// Past this many pieces of shapes, the cache starts again, so that memory stays bounded.
@@ -84,7 +85,7 @@ impl<'s> Assembler<'s> {
     ///
     /// Its rows usually come next in every table. The count shows when they did not, as after an
     /// update; they are then looked up, and show where to go on.
-    pub fn next(&mut self, id: &[u8], own_rows: u64, out: &mut Vec<u8>) -> Result<Completeness> {
+    pub fn next(&mut self, id: Value, own_rows: u64, out: &mut Vec<u8>) -> Result<Completeness> {
         let start = out.len();
         self.is_scanning = true;
         if self.attempt(id, own_rows, out)? == Completeness::Whole {
@@ -99,7 +100,7 @@ impl<'s> Assembler<'s> {
     }
 
     /// Only the root row of the next document in stored order.
-    pub fn next_root(&mut self, id: &[u8]) -> Result<Option<StoredRow>> {
+    pub fn next_root(&mut self, id: Value) -> Result<Option<StoredRow>> {
         let column = self.bookkeeping[ROOT_TABLE].id;
         if let Some(row) = self.source.next_if(ROOT_TABLE, column, id)? {
             return Ok(Some(row));
@@ -112,12 +113,12 @@ impl<'s> Assembler<'s> {
     }
 
     /// Appends the JSON of any one document, as far as its rows are there.
-    pub fn find(&mut self, id: &[u8], own_rows: u64, out: &mut Vec<u8>) -> Result<Completeness> {
+    pub fn find(&mut self, id: Value, own_rows: u64, out: &mut Vec<u8>) -> Result<Completeness> {
         self.is_scanning = false;
         self.attempt(id, own_rows, out)
     }
 
-    fn attempt(&mut self, id: &[u8], own_rows: u64, out: &mut Vec<u8>) -> Result<Completeness> {
+    fn attempt(&mut self, id: Value, own_rows: u64, out: &mut Vec<u8>) -> Result<Completeness> {
         self.own_rows = 0;
         self.shared_depth = 0;
         self.trail.clear();
@@ -181,7 +182,7 @@ impl<'s> Assembler<'s> {
         let marks = self.bookkeeping[table];
         // Only edited links could lead deeper than a document can be; a shared object takes two rows.
         let Some(layout) = self.layout(table, row)?.filter(|_| depth <= 2 * MAX_DEPTH) else {
-            let id = string::readable(row.text(marks.id));
+            let id = StoredId::from(row.id(marks.id));
             let gap = format!("row {id} has a __shape__ or a link that no load gave it");
             self.gaps.push((table, gap));
             out.extend_from_slice(b"null");
@@ -319,10 +320,10 @@ impl<'s> Assembler<'s> {
         table: TableId,
         out: &mut Vec<u8>,
     ) -> Result<bool> {
-        let id = holder.row.text(self.bookkeeping[holder.table].child_id);
+        let id = holder.row.id(self.bookkeeping[holder.table].child_id);
         let Some(row) = self.source.by_id(table, id)? else {
             self.gaps
-                .push((table, format!("row {} is missing", string::readable(id))));
+                .push((table, format!("row {} is missing", StoredId::from(id))));
             return Ok(false);
         };
         self.shared_depth += 1;
@@ -338,7 +339,7 @@ impl<'s> Assembler<'s> {
         nesting: Nesting,
         out: &mut Vec<u8>,
     ) -> Result<bool> {
-        let parent = holder.row.text(self.bookkeeping[holder.table].id);
+        let parent = holder.row.id(self.bookkeeping[holder.table].id);
         let marks = self.bookkeeping[table];
         let index = |row: &StoredRow| row.get(marks.index?).integer();
         let mut looked_up = None;
@@ -363,7 +364,7 @@ impl<'s> Assembler<'s> {
             let Some(row) = next else { break };
             if is_in_order && index(&row) != (nesting == Nesting::Array).then_some(count) {
                 is_in_order = false;
-                let parent = string::readable(parent);
+                let parent = StoredId::from(parent);
                 let gap = format!("element {count} under {parent} is missing or out of place");
                 self.gaps.push((table, gap));
             }
@@ -376,7 +377,7 @@ impl<'s> Assembler<'s> {
         out.extend(brackets.last());
         let is_missing = count == 0 && nesting == Nesting::Object;
         if is_missing {
-            let gap = format!("the row under {} is missing", string::readable(parent));
+            let gap = format!("the row under {} is missing", StoredId::from(parent));
             self.gaps.push((table, gap));
         }
         Ok(!is_missing)

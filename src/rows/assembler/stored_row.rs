@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use crate::base::value::{Value, append, is_same};
-use crate::schema::plan::{ColumnId, Numeral, StoredType, Table, ValueType, ValueTypes};
+use crate::schema::plan::{
+    ColumnId, ColumnRole, Numeral, StoredType, Table, ValueType, ValueTypes,
+};
 
 /// Rows of more columns than this keep only the cells that are not NULL.
 const MOST_DENSE: usize = 64;
@@ -152,6 +154,28 @@ impl StoredRow {
     #[inline]
     pub fn text(&self, column: Option<ColumnId>) -> &[u8] {
         column.map_or(&[], |column| self.get(column).text())
+    }
+
+    /// The value of a column of ids; NULL if the table has no such column.
+    #[inline]
+    pub fn id(&self, column: Option<ColumnId>) -> Value<'_> {
+        column.map_or(Value::Null, |column| self.get(column))
+    }
+
+    /// Its integer id. That is not its rowid where the user has given the table another primary key.
+    #[inline]
+    pub fn number(&self, table: &Table) -> i64 {
+        let id = self.id(table.column(&ColumnRole::Id));
+        id.integer().unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn has_id(&self, column: Option<ColumnId>, id: Value) -> bool {
+        match (self.id(column), id) {
+            (Value::Text(own), Value::Text(id)) => is_same(own, id),
+            (Value::Integer(own), Value::Integer(id)) => own == id,
+            _ => false,
+        }
     }
 
     /// Whether the column holds what storing `value` there would give.

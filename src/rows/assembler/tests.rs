@@ -4,6 +4,7 @@ use index_vec::IndexVec;
 
 use super::{Assembler, Completeness, RowBlock, RowSource, StoredRow};
 use crate::base::error::Result;
+use crate::base::value::Value;
 use crate::schema::plan::{ColumnId, ColumnRole, Schema, Shape, TableId};
 use crate::{Limits, Plan, Rules, Shredder, Survey, Surveyor};
 
@@ -15,11 +16,11 @@ struct InMemory {
 }
 
 impl InMemory {
-    fn matching(&self, table: TableId, role: &ColumnRole, id: &[u8]) -> Vec<StoredRow> {
+    fn matching(&self, table: TableId, role: &ColumnRole, id: Value) -> Vec<StoredRow> {
         let column = self.schema.tables[table].column(role);
         self.rows
             .iter()
-            .filter(|(known, row)| *known == table && row.text(column) == id)
+            .filter(|(known, row)| *known == table && row.id(column) == id)
             .map(|(_, row)| row.clone())
             .collect()
     }
@@ -30,15 +31,15 @@ impl RowSource for InMemory {
         Ok(self.shapes.get(number as usize).cloned())
     }
 
-    fn by_id(&mut self, table: TableId, id: &[u8]) -> Result<Option<StoredRow>> {
+    fn by_id(&mut self, table: TableId, id: Value) -> Result<Option<StoredRow>> {
         Ok(self.matching(table, &ColumnRole::Id, id).pop())
     }
 
-    fn children(&mut self, table: TableId, parent_id: &[u8]) -> Result<Vec<StoredRow>> {
+    fn children(&mut self, table: TableId, parent_id: Value) -> Result<Vec<StoredRow>> {
         Ok(self.matching(table, &ColumnRole::ParentId, parent_id))
     }
 
-    fn next_if(&mut self, _: TableId, _: Option<ColumnId>, _: &[u8]) -> Result<Option<StoredRow>> {
+    fn next_if(&mut self, _: TableId, _: Option<ColumnId>, _: Value) -> Result<Option<StoredRow>> {
         Ok(None)
     }
 
@@ -78,7 +79,7 @@ fn round_trip(json: &str, lost: Option<usize>) -> (String, Completeness) {
     let mut out = Vec::new();
     let state = Assembler::new(source, &plan.schema)
         .next(
-            batch.link_to(document.root).text(),
+            batch.link_to(document.root).value(),
             document.own_rows,
             &mut out,
         )

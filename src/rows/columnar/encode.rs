@@ -116,7 +116,7 @@ impl<'a> Encoder<'a> {
             set.push(buffer.rows, number, &mut buffer.columns)?;
         }
         if let Some(field) = layout.root_id {
-            let root_id = TypedValue::Text(batch.link_to(root).text());
+            let root_id = TypedValue::Text(batch.link_to(root).value().text());
             buffer.columns[field].push(buffer.rows, root_id);
         }
         buffer.rows += 1;

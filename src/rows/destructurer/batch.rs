@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 
 use index_vec::{IndexVec, define_index_type};
 
@@ -60,6 +61,10 @@ pub struct Batch {
     pub(super) text: Vec<u8>,
     pub(super) canon: Vec<u8>,
     hashes: RowHashes,
+    /// The ids are integers, which the destination gives. Then only documents and shared objects are hashed.
+    pub(crate) is_numbered: bool,
+    /// Atomic only so that the destination can set them while it borrows the rows' values.
+    numbers: Vec<AtomicI64>,
     /// In a part of a huge document, how many rows came with earlier parts, and are here only as parents.
     pub(super) earlier_rows: usize,
     /// The batch has some rows of one document. Only the last part has that among its `documents`.
@@ -109,9 +114,17 @@ impl Batch {
     /// Hashes level by level, since the rows of one level do not depend on each other.
     pub(super) fn assign_ids(&mut self, is_keyed: bool) {
         self.hashes.resize(self.hash, self.rows.len());
+        if self.is_numbered {
+            self.numbers.truncate(self.earlier_rows);
+            self.numbers
+                .resize_with(self.rows.len(), AtomicI64::default);
+        }
         let mut levels: Vec<Vec<RowId>> = Vec::new();
         for id in self.new_rows() {
             let depth = self.rows[id].depth as usize;
+            if self.is_numbered && depth > 0 {
+                continue;
+            }
             levels.resize_with(levels.len().max(depth + 1), Vec::new);
             levels[depth].push(id);
         }
@@ -152,7 +165,39 @@ impl Batch {
 
     #[inline]
     pub(crate) fn link_to(&self, row: RowId) -> RowLink<'_> {
-        RowLink(self.content_hash(row))
+        if self.is_numbered {
+            RowLink::Number(self.number(row))
+        } else {
+            RowLink::Hash(self.content_hash(row))
+        }
+    }
+
+    /// In a batch that `is_numbered`. It is 0 until it is set.
+    #[inline]
+    pub(crate) fn number(&self, row: RowId) -> i64 {
+        self.numbers[row.index()].load(Ordering::Relaxed)
+    }
+
+    /// Does nothing where the ids are hashes.
+    #[inline]
+    pub(crate) fn set_number(&self, row: RowId, number: i64) {
+        if self.is_numbered {
+            self.numbers[row.index()].store(number, Ordering::Relaxed);
+        }
+    }
+
+    /// The shared row that a row of a link table points at.
+    #[inline]
+    pub(crate) fn linked_row(&self, row: RowId) -> Option<RowId> {
+        (row + 1 < self.end(row) && self.parent(row + 1).is_none()).then(|| row + 1)
+    }
+
+    /// A row and its descendants, in order.
+    pub(crate) fn rows_from(
+        &self,
+        top: RowId,
+    ) -> impl DoubleEndedIterator<Item = RowId> + Clone + use<> {
+        (top.index()..self.end(top).index()).map(RowId::new)
     }
 
     /// The id that a row's content would have under another parent.
@@ -238,6 +283,24 @@ impl Batch {
         placement.sources.iter().map(
             #[inline(always)]
             move |&(position, source)| (position, self.value(row, source, placement.shape_number)),
+        )
+    }
+
+    /// Like `placed_values`, for a record that is made before the rows have numbers. It leaves the row's own out, since
+    /// that is the rowid, and has 0 for its parent's.
+    #[inline(always)]
+    pub(crate) fn unnumbered_values<'b>(
+        &'b self,
+        row: RowId,
+        placement: &'b Placement,
+    ) -> impl Iterator<Item = (usize, Value<'b>)> {
+        placement.sources.iter().map(
+            #[inline(always)]
+            move |&(position, source)| match source {
+                ColumnSource::Id => (position, Value::Null),
+                ColumnSource::ParentId => (position, Value::Integer(0)),
+                _ => (position, self.value(row, source, placement.shape_number)),
+            },
         )
     }
 

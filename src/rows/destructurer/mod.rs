@@ -18,5 +18,5 @@ pub(crate) use batch::Document;
 pub use batch::{Batch, RowId};
 pub use batch_row::BatchRow;
 pub use row_type::{ColumnSource, Placement, RowType, RowTypeId};
-pub use shared_rows::SharedRows;
+pub use shared_rows::{SharedKey, SharedRows};
 pub use shredder::{MOST_WHOLE_VALUES, Shredder};

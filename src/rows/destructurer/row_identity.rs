@@ -65,24 +65,19 @@ impl<'b> ContentHash<'b> {
 }
 
 /// What a row has in `__id__`, and other rows in `__parent_id__`, `__root_id__` or `__child_id__` to point at it.
-/// Only the destructurer knows that it is made from the row's hash.
 #[derive(Clone, Copy)]
-pub struct RowLink<'b>(pub(super) ContentHash<'b>);
+pub enum RowLink<'b> {
+    Hash(ContentHash<'b>),
+    /// Under `--ids integer`. It is 0 until the destination has given the row its number.
+    Number(i64),
+}
 
 impl<'b> RowLink<'b> {
     #[inline]
     pub fn value(self) -> Value<'b> {
-        Value::Text(self.text())
-    }
-
-    #[inline]
-    pub fn text(self) -> &'b [u8] {
-        self.0.hex()
-    }
-
-    /// Half as long as the text, and in the same order, for sorting an index.
-    #[inline]
-    pub fn packed(self) -> &'b [u8] {
-        self.0.bytes()
+        match self {
+            Self::Hash(hash) => Value::Text(hash.hex()),
+            Self::Number(number) => Value::Integer(number),
+        }
     }
 }

@@ -5,21 +5,34 @@ use foldhash::HashSet;
 use super::batch::{Batch, RowId};
 use crate::schema::plan::TableId;
 
-/// The shared rows that have come so far, by their digests. The shorter kind is padded.
+/// What a shared row is recognised by.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct SharedKey {
+    pub table: TableId,
+    /// The shorter kind is padded.
+    pub digest: [u8; 32],
+}
+
+impl SharedKey {
+    #[inline]
+    pub fn of(batch: &Batch, row: RowId) -> Self {
+        let bytes = batch.content_hash(row).bytes();
+        let mut digest = [0; 32];
+        digest[..bytes.len()].copy_from_slice(bytes);
+        let table = batch.table(row);
+        Self { table, digest }
+    }
+}
+
+/// The shared rows that have come so far.
 #[derive(Default)]
-pub struct SharedRows(HashSet<(TableId, [u8; 32])>);
+pub struct SharedRows(HashSet<SharedKey>);
 
 impl SharedRows {
     /// Whether the row is a shared one that has come before. It counts as having come from now on.
     #[inline]
     pub fn is_repeated(&mut self, batch: &Batch, row: RowId) -> bool {
-        if !batch.row_type(row).is_shared {
-            return false;
-        }
-        let digest = batch.content_hash(row).bytes();
-        let mut padded = [0; 32];
-        padded[..digest.len()].copy_from_slice(digest);
-        !self.0.insert((batch.table(row), padded))
+        batch.row_type(row).is_shared && !self.0.insert(SharedKey::of(batch, row))
     }
 
     /// The batch's rows in order, without the repeated shared ones and all that is below those.

@@ -77,6 +77,7 @@ impl<'p> Shredder<'p> {
             each(batch)
         };
         self.batch.hash = self.plan.hash();
+        self.batch.is_numbered = self.plan.schema.has_integer_ids();
         self.batch.is_part = true;
         self.preparer.prepare(json)?;
         self.add_rows(seed, repeat, Some(&mut give))?;
@@ -126,6 +127,7 @@ impl<'p> Shredder<'p> {
         spare.clear();
         let mut batch = std::mem::replace(&mut self.batch, spare);
         batch.hash = self.plan.hash();
+        batch.is_numbered = self.plan.schema.has_integer_ids();
         batch.assign_ids(self.key.is_some());
         self.walker.end_batch();
         batch

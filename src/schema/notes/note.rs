@@ -99,6 +99,9 @@ pub enum Note {
     DeltaNeedsVacuum,
     /// The caller's transaction is open, so excluded values are still in the file's unused space.
     FileNeedsVacuum,
+    /// A first load has written many times its input. Both numbers are bytes, and `saved` is an estimate.
+    #[non_exhaustive]
+    IntegerIdsWouldSave { written: u64, saved: u64 },
     /// The rules that a rebuild was not given again.
     RulesDropped(Vec<String>),
     /// The fields that `--schema ignore` dropped, each with how often.
@@ -322,6 +325,12 @@ impl fmt::Display for Note {
             ),
             Self::FileNeedsVacuum => f.write_str(
                 "the file's unused space keeps the excluded values until you commit and run VACUUM, and in WAL mode PRAGMA wal_checkpoint(TRUNCATE)",
+            ),
+            Self::IntegerIdsWouldSave { written, saved } => write!(
+                f,
+                "this load wrote {} MB; --ids integer would save about {} MB of that, and make loads and joins quicker",
+                grouped(written / 1_000_000),
+                grouped(saved / 1_000_000)
             ),
             Self::RulesDropped(rules) => {
                 write!(

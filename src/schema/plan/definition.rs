@@ -58,6 +58,11 @@ pub type KeyEncodings = BTreeMap<Path, Option<Vec<Encoding>>>;
 impl Plan {
     /// The plan of a root table that has no tables yet. [`Plan::extend`] makes them.
     pub fn new(table: &str, rules: &Rules) -> Result<Self> {
+        rules.refuse_integer_ids("a Shredder, which keeps no counter")?;
+        Self::with_any_ids(table, rules)
+    }
+
+    pub(crate) fn with_any_ids(table: &str, rules: &Rules) -> Result<Self> {
         let rules = Rules::default().merged(rules);
         rules.check()?;
         Ok(Self::of(

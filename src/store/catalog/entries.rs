@@ -8,7 +8,11 @@ use crate::rules::document::identity::first_copy_id;
 /// A row of the ledger as it is written.
 pub struct NewEntry<'a> {
     pub origin: Origin,
+    /// The document's hash in hex, and as bytes.
     pub id: &'a [u8],
+    pub packed_id: &'a [u8],
+    /// Under `--ids integer`. It is 0 until the row has its number.
+    pub root_row: Option<i64>,
     pub digest: Option<Digest>,
     pub natural_id: Option<&'a [u8]>,
     pub seed: Option<&'a str>,
@@ -35,6 +39,8 @@ impl<'a> Version<'a> {
         NewEntry {
             origin: self.origin,
             id: batch.content_hash(document.root).hex(),
+            packed_id: batch.content_hash(document.root).bytes(),
+            root_row: batch.is_numbered.then_some(0),
             digest,
             natural_id: batch.natural_id(document),
             seed: self.seed,

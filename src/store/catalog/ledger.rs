@@ -1,5 +1,6 @@
 //! The list of a root's documents: their ids, their order, and where they came from.
 
+use crate::base::value::Value;
 use crate::json::hash::{ShortDigest, from_hex};
 use crate::reconcile::{DocumentId, SourceId};
 use crate::rules::document::identity::NaturalHash;
@@ -8,7 +9,10 @@ use crate::schema::survey::Identity;
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub document: DocumentId,
+    /// The hash that it is recognised by, in hex. It is also the id of its root row, unless that is `root_row`.
     pub id: String,
+    /// Under `--ids integer`.
+    pub root_row: Option<i64>,
     /// With a key, the hash of its content. With a repeat, the id that it would have without.
     pub digest: Option<Vec<u8>>,
     pub natural_id: Option<String>,
@@ -29,6 +33,21 @@ pub fn short(digest: &[u8]) -> ShortDigest {
 }
 
 impl Entry {
+    /// What its root row has in `__id__`.
+    #[inline]
+    pub fn root_id(&self) -> Value<'_> {
+        self.root_row
+            .map_or(Value::Text(self.id.as_bytes()), Value::Integer)
+    }
+
+    /// How messages name the document.
+    pub fn label(&self) -> String {
+        match self.root_row {
+            Some(number) => format!("{number} ({})", self.id),
+            None => self.id.clone(),
+        }
+    }
+
     pub fn natural_hash(&self) -> Option<NaturalHash> {
         let id = self.natural_id.as_ref()?;
         Some(NaturalHash::of(id.as_bytes(), self.seed.as_deref()))

@@ -30,5 +30,7 @@ pub use reader::DocumentReader;
 pub use set_aside::{Reject, RejectCounter, RejectSpool};
 pub use spool::DocumentSpool;
 pub use state::Catalog;
-pub use to_write::{DocumentsToWrite, Provenance};
+pub use to_write::DocumentsToWrite;
+#[cfg(feature = "delta")]
+pub use to_write::Provenance;
 pub use view::RootView;

@@ -28,13 +28,13 @@ impl<'t> DocumentReader<'t> {
     pub fn next(&mut self, entry: &Entry) -> Result<Completeness> {
         self.text.clear();
         self.assembler
-            .next(entry.id.as_bytes(), entry.row_count, &mut self.text)
+            .next(entry.root_id(), entry.row_count, &mut self.text)
     }
 
     pub fn find(&mut self, entry: &Entry) -> Result<Completeness> {
         self.text.clear();
         self.assembler
-            .find(entry.id.as_bytes(), entry.row_count, &mut self.text)
+            .find(entry.root_id(), entry.row_count, &mut self.text)
     }
 
     /// The last document; `None` if its rows no longer make JSON.

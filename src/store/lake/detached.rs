@@ -12,7 +12,7 @@ use super::catalog_files::{
     push_holding, shape_list,
 };
 use super::draft_folder::DraftFolder;
-use super::files::{DataFile, Edit, FileRewrite, Ids, Staging};
+use super::files::{DataFile, Edit, FileRewrite, RootIds, Staging};
 use super::location::Location;
 use super::root_tables::LakeTables;
 use super::shredding::write_documents;
@@ -164,7 +164,7 @@ impl PartWriter<'_> {
         write_documents(&self.tables, *root, layouts, number_of, feed, to_write)
     }
 
-    pub fn remove(&mut self, ids: &Ids) -> Result<()> {
+    pub fn remove(&mut self, ids: &RootIds) -> Result<()> {
         self.gone = (!ids.is_empty())
             .then(|| self.tables.write_list(ids))
             .transpose()?;

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::files::{Ids, Scan};
+use super::files::{RootIds, Scan};
 use super::found_tables::parquet_files;
 use super::state::LakeFormat;
 use super::transaction::Lake;
@@ -86,10 +86,10 @@ impl Lake {
     }
 
     /// The documents that these rows say they belong to.
-    pub(super) fn stray_ids(&self, root: RootId, strays: &[(TableId, i64)]) -> Result<Ids> {
+    pub(super) fn stray_ids(&self, root: RootId, strays: &[(TableId, i64)]) -> Result<RootIds> {
         let tables: HashSet<TableId> = strays.iter().map(|&(table, _)| table).collect();
         let strays: HashSet<_> = strays.iter().collect();
-        let mut ids = Ids::default();
+        let mut ids = RootIds::default();
         for table in tables {
             ids.extend(self.claimed_ids(root, table, |number| strays.contains(&(table, number)))?);
         }
@@ -102,8 +102,8 @@ impl Lake {
         root: RootId,
         table: TableId,
         is_wanted: impl Fn(i64) -> bool,
-    ) -> Result<Ids> {
-        let mut ids = Ids::default();
+    ) -> Result<RootIds> {
+        let mut ids = RootIds::default();
         let state = self.root(root);
         let layout = &state.layouts[table];
         let table = &state.schema.tables[table];

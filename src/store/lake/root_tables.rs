@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::catalog_files::{deletions, ledger_fields, ledger_list, shape_fields, shape_list};
-use super::files::Ids;
+use super::files::RootIds;
 use super::outvoted::find_outvoted;
 use super::shredding::write_documents;
 use super::state::{LakeFormat, RootState};
@@ -259,7 +259,7 @@ impl<'l> LakeTables<'l> {
     }
 
     /// Takes the rows and the entries of these ids out, and carries out the recasts that wait.
-    fn remove_ids(&self, ids: &Ids) -> Result<()> {
+    fn remove_ids(&self, ids: &RootIds) -> Result<()> {
         self.lake.tables.remove(&self.keyed_tables(), ids)?;
         if !ids.is_empty() {
             self.lake.forget_ledger(self.root);
@@ -268,7 +268,7 @@ impl<'l> LakeTables<'l> {
     }
 
     fn remove_rows(&self, documents: &[DocumentId]) -> Result<()> {
-        let mut ids = Ids::default();
+        let mut ids = RootIds::default();
         if !documents.is_empty() {
             // The holdings must be read while the ledger is as it was.
             drop(self.lake.holdings(self.root)?);

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use arrow_array::RecordBatch;
 
 use super::files::{
-    CATALOG, DataFile, FileRewrite, FileTable, Ids, Output, Scan, Staging, count_rows, format_for,
-    write_files,
+    CATALOG, DataFile, FileRewrite, FileTable, Output, RootIds, Scan, Staging, count_rows,
+    format_for, write_files,
 };
 use super::log::TableVersion;
 use super::state::GONE;
@@ -137,7 +137,7 @@ impl TableSet {
 
     /// Takes the rows of some documents out, and carries out the recasts that wait. Only the files that have such
     /// rows are written again.
-    pub fn remove(&self, tables: &[String], gone: &Ids) -> Result<()> {
+    pub fn remove(&self, tables: &[String], gone: &RootIds) -> Result<()> {
         let list = (self.records_removals && !gone.is_empty())
             .then(|| self.write_list(gone))
             .transpose()?;
@@ -207,7 +207,7 @@ impl TableSet {
         Ok(())
     }
 
-    pub fn write_list(&self, ids: &Ids) -> Result<String> {
+    pub fn write_list(&self, ids: &RootIds) -> Result<String> {
         let (_, path) = self.staging.new_file(GONE, "txt");
         let lines: Vec<&[u8]> = ids.iter().map(|id| &**id).collect();
         self.staging.storage.create(&path, &lines.join(&b'\n'))?;
@@ -215,8 +215,8 @@ impl TableSet {
     }
 }
 
-pub fn read_lists(staging: &Staging, paths: &[String]) -> Result<Ids> {
-    let mut ids = Ids::default();
+pub fn read_lists(staging: &Staging, paths: &[String]) -> Result<RootIds> {
+    let mut ids = RootIds::default();
     for path in paths {
         let list = staging.storage.read(path)?;
         let list = list.ok_or_else(|| {

@@ -7,7 +7,7 @@ use arrow_schema::{FieldRef, Schema};
 use arrow_select::interleave::interleave;
 use foldhash::HashMap;
 
-use super::files::{DataFile, Ids, Output, with_types};
+use super::files::{DataFile, Output, RootIds, with_types};
 use super::table_set::TableSet;
 use super::transaction::Lake;
 use crate::base::error::Result;
@@ -75,7 +75,7 @@ impl UserColumns {
         table: &str,
         names: &[String],
         key: &str,
-        ids: &Ids,
+        ids: &RootIds,
     ) -> Result<Self> {
         let mut columns = indexmap::IndexMap::new();
         let mut wanted = vec!["__id__", key];

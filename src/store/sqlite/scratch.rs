@@ -43,8 +43,9 @@ impl Scratch {
     }
 
     /// Fills the database's empty tables from those of the same name and definition, once their trees are finished.
-    /// SQLite then copies rows and index entries as they are, and in order.
-    pub fn copy_over(self, db: &Transaction, tables: &[&str]) -> Result<()> {
+    /// SQLite then copies rows and index entries as they are, and in order. With `is_appending` the tables may have
+    /// rows, if their only key is the rowid.
+    pub fn copy_over(self, db: &Transaction, tables: &[&str], is_appending: bool) -> Result<()> {
         self.file.finish()?;
         let name = format!("_denest_scratch_{}", db.attached.borrow().len());
         // On macOS, BSD and NFS, SQLite's locks would clash with the one that marks the file as in use.
@@ -58,8 +59,13 @@ impl Scratch {
             for table in tables {
                 db.monitor.check()?;
                 let table = quote(table);
-                // OR FAIL spares SQLite a second journal, for the statement.
-                let sql = format!("INSERT OR FAIL INTO main.{table} SELECT * FROM {name}.{table}");
+                // OR FAIL spares SQLite a second journal, for the statement, but then it copies only into an empty table.
+                let verb = if is_appending {
+                    "INSERT"
+                } else {
+                    "INSERT OR FAIL"
+                };
+                let sql = format!("{verb} INTO main.{table} SELECT * FROM {name}.{table}");
                 db.run_once(&sql)?;
                 db.monitor.advance(1);
             }
@@ -96,7 +102,7 @@ mod tests {
             libc::fcntl(scratch.new.file().as_raw_fd(), libc::F_OFD_SETLK, &lock)
         };
         assert_eq!(status, 0);
-        scratch.copy_over(&db, &["t"])?;
+        scratch.copy_over(&db, &["t"], false)?;
         db.commit()
     }
 }

@@ -25,6 +25,15 @@ pub fn quote_all<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     names.into_iter().map(quote).collect::<Vec<_>>().join(", ")
 }
 
+/// An order in which a table's first rows are a fair sample. Hashes give one, and numbers are scattered to give one.
+pub fn sampling_order(table: &Table) -> &'static str {
+    if table.has_integer_ids() {
+        "(__id__ & 0x7fffffff) * 2654435761 & 0xffffffff"
+    } else {
+        "__id__"
+    }
+}
+
 /// The columns by which a table joins its parent: its own, and the parent's.
 pub fn join_columns(child: &Table) -> (&'static str, &'static str) {
     if child.is_shared() {

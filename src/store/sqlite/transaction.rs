@@ -94,6 +94,12 @@ impl<'c> Transaction<'c> {
         self.set_pragma("threads", threads.min(8) as i64)
     }
 
+    pub fn used_bytes(&self) -> Result<u64> {
+        let pragma = |name| self.one::<i64>(&format!("PRAGMA main.{name}"), []);
+        let pages = pragma("page_count")? - pragma("freelist_count")?;
+        Ok((pages * pragma("page_size")?) as u64)
+    }
+
     pub fn commit(mut self) -> Result<()> {
         self.monitor.check()?;
         self.monitor.begin("committing", None);

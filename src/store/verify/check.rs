@@ -2,9 +2,9 @@
 
 use index_vec::IndexVec;
 
-use crate::json::string;
+use crate::json::hash::Digest;
 use crate::reconcile::DocumentId;
-use crate::rows::assembler::{Completeness, Trail};
+use crate::rows::assembler::{Completeness, StoredId, Trail};
 use crate::rows::destructurer::{Batch, Document, RowId, Shredder};
 use crate::schema::plan::{ColumnId, ColumnRole, Plan, ROOT_TABLE, Schema, TableId};
 use crate::store::catalog::Entry;
@@ -76,13 +76,13 @@ fn check_all(
 /// Returns what keeps the document from being shredded.
 fn shred(shredder: &mut Shredder, assembled: &Assembled) -> Problems {
     let entry = &assembled.entry;
-    let id = &entry.id;
     if assembled.state == Completeness::Missing {
+        let id = entry.label();
         return vec![(ROOT_TABLE, format!("row {id} is missing"))];
     }
     let mut problems = Problems::new();
     for (table, problem) in &assembled.gaps {
-        problems.push((*table, format!("{problem}, in document {id}")));
+        problems.push((*table, format!("{problem}, in document {}", entry.label())));
     }
     if problems.is_empty()
         && let Err(error) =
@@ -95,23 +95,31 @@ fn shred(shredder: &mut Shredder, assembled: &Assembled) -> Problems {
 
 /// A problem that no single row has.
 fn of_document(entry: &Entry, problem: &str) -> Problems {
-    vec![(ROOT_TABLE, format!("document {} {problem}", entry.id))]
+    vec![(ROOT_TABLE, format!("document {} {problem}", entry.label()))]
+}
+
+/// Whether the document has the hashes that only the ledger keeps.
+pub fn has_listed_content(batch: &Batch, document: &Document, entry: &Entry) -> bool {
+    let is_listed = |digest: Digest| Some(digest.bytes()) == entry.digest.as_deref();
+    document.digest.is_none_or(is_listed)
+        && (!batch.is_numbered || batch.content_hash(document.root).hex() == entry.id.as_bytes())
 }
 
 fn compare(schema: &Schema, batch: &Batch, document: &Document, assembled: &Assembled) -> Problems {
     let Assembled { entry, trail, .. } = assembled;
     let is_whole = assembled.state == Completeness::Whole;
-    let rows = (document.root.index()..batch.end(document.root).index()).map(RowId::new);
+    let rows = batch.rows_from(document.root);
     let tables = rows.clone().map(|row| batch.table(row));
     if !tables.eq(trail.iter().map(|(table, _)| *table)) {
         return of_document(entry, "no longer gives the rows that are stored");
     }
-    let is_content_changed = document
-        .digest
-        .is_some_and(|digest| Some(digest.bytes()) != entry.digest.as_deref());
+    for (row, (table, stored)) in rows.clone().zip(trail) {
+        batch.set_number(row, stored.number(&schema.tables[*table]));
+    }
+    let is_content_changed = !has_listed_content(batch, document, entry);
     let mut problems = Vec::new();
     // An edit spoils the id of every row above it, so only the lowest of those is named.
-    let mut spoiled: Vec<(RowId, &[u8])> = Vec::new();
+    let mut spoiled: Vec<(RowId, StoredId)> = Vec::new();
     let mut values = IndexVec::new();
     for (row, (table_id, stored)) in rows.zip(trail) {
         let table = &schema.tables[*table_id];
@@ -134,13 +142,13 @@ fn compare(schema: &Schema, batch: &Batch, document: &Document, assembled: &Asse
                 _ => {}
             }
         }
-        let id = || stored.text(table.column(&ColumnRole::Id));
+        let id = || StoredId::from(stored.id(table.column(&ColumnRole::Id)));
         if is_id_changed {
             spoiled.pop_if(|(above, _)| batch.end(*above) > row);
             spoiled.push((row, id()));
         }
         if let Some(column) = edited {
-            let id = string::readable(id());
+            let id = id();
             let name = &table.columns[column].name;
             problems.push((*table_id, format!("row {id} has been edited in {name}")));
         }
@@ -151,8 +159,15 @@ fn compare(schema: &Schema, batch: &Batch, document: &Document, assembled: &Asse
         "has lost or gained a row below it"
     };
     for (row, id) in spoiled {
-        let id = string::readable(id);
-        let problem = format!("row {id} {cause}: its content no longer gives its id");
+        // Numbered rows have no hashes of their own, so which of them it is cannot be told.
+        let problem = if batch.is_numbered {
+            format!(
+                "document {} {cause}: its rows no longer give its hash",
+                entry.label()
+            )
+        } else {
+            format!("row {id} {cause}: its content no longer gives its id")
+        };
         problems.push((batch.table(row), problem));
     }
     if problems.is_empty() && !is_whole {

@@ -2,6 +2,7 @@
 
 use index_vec::{IndexVec, index_vec};
 
+use super::check::has_listed_content;
 use crate::base::error::Result;
 use crate::rows::assembler::{Completeness, Keep, RowChecksum, Runs};
 use crate::rows::destructurer::{Batch, MOST_WHOLE_VALUES, Shredder};
@@ -31,7 +32,7 @@ pub fn check_huge(
         return Ok(None);
     }
     let mut given = RowChecksum::default();
-    let mut digest = None;
+    let mut has_same_content = false;
     let mut count = |batch: &mut Batch| {
         let mut values = IndexVec::new();
         for row in batch.new_rows() {
@@ -39,13 +40,13 @@ pub fn check_huge(
             batch.fill(row, 0, tables[table].columns.len(), &mut values);
             given.add(table, &tables[table], |column| values[column]);
         }
-        digest = batch.documents.first().and_then(|document| document.digest);
+        let document = batch.documents.first();
+        has_same_content =
+            document.is_some_and(|document| has_listed_content(batch, document, entry));
         Ok(())
     };
     let seed = entry.seed.as_deref();
     let shredder = Shredder::new(plan);
     let shredded = shredder.shred_in_parts(&reader.text, seed, entry.repeat.into(), &mut count);
-    let has_same_content =
-        digest.is_none_or(|digest| Some(digest.bytes()) == entry.digest.as_deref());
     Ok((shredded.is_ok() && given.sum == stored.sum && has_same_content).then_some(rowids))
 }

@@ -10,7 +10,7 @@ use super::verdict::Verdict;
 use crate::base::error::Result;
 use crate::base::parallel::{Submit, map_in_order};
 use crate::reconcile::{DocumentId, DocumentSet};
-use crate::rows::assembler::Runs;
+use crate::rows::assembler::{Runs, StoredId};
 use crate::schema::plan::{Schema, TableId};
 use crate::store::catalog::{Documents, Root, RowIds, Store};
 
@@ -59,7 +59,8 @@ pub fn audit(
                 bytes += row.size();
             }
             if is_gone {
-                gone_ids.insert(xxh3_64(entry.id.as_bytes()));
+                let id = StoredId::from(entry.root_id()).to_string();
+                gone_ids.insert(xxh3_64(id.as_bytes()));
                 return Ok(());
             }
             bytes += reader.text.len();

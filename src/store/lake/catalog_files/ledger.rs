@@ -7,7 +7,7 @@ use crate::reconcile::{DocumentId, SourceId};
 use crate::rows::columnar::{Cells, Field, RowBuffer, TypedValue};
 use crate::schema::plan::StoredType;
 use crate::store::catalog::{Documents, Entry, NewEntry, RootId};
-use crate::store::lake::files::Ids;
+use crate::store::lake::files::RootIds;
 use crate::store::lake::table_set::TableSet;
 
 const FIELDS: [(&str, StoredType); 11] = [
@@ -165,7 +165,7 @@ impl RootLedger {
             .map_or(&[], |([_, id, ..], row)| id.bytes(row))
     }
 
-    pub fn ids(&self, documents: &[DocumentId]) -> Ids {
+    pub fn ids(&self, documents: &[DocumentId]) -> RootIds {
         documents
             .iter()
             .map(|&document| self.id(document).into())
@@ -197,6 +197,7 @@ impl RootLedger {
         Some(Entry {
             document,
             id: id.string(row)?,
+            root_row: None,
             digest: digest.get(row).bytes().map(<[u8]>::to_vec),
             natural_id: natural_id.string(row),
             seed: seed.string(row),

@@ -12,7 +12,7 @@ mod write;
 
 pub use local::{LocalFolder, unless_absent};
 pub use read::{Scan, count_rows, with_types};
-pub use rewrite::{FileRewrite, Ids};
+pub use rewrite::{FileRewrite, RootIds};
 pub use staging::{Staging, load_of};
 pub use storage::{CATALOG, Listed, Storage};
 pub use table::{DataFile, DeltaTypes, Edit, FileTable, HashedNames};

@@ -16,14 +16,14 @@ use crate::base::monitor::Monitor;
 use crate::rows::columnar::{Cells, ColumnBuffer, FieldPositions, Recast, TypedValue};
 use crate::schema::plan::StoredType;
 
-pub type Ids = HashSet<Box<[u8]>>;
+pub type RootIds = HashSet<Box<[u8]>>;
 
 #[derive(Clone, Copy)]
 pub struct FileRewrite<'a> {
     pub staging: &'a Staging,
     pub folder: &'a str,
     pub edit: &'a Edit,
-    pub gone: &'a Ids,
+    pub gone: &'a RootIds,
     pub monitor: &'a Monitor,
 }
 

@@ -8,7 +8,7 @@ use index_vec::{IndexVec, index_vec};
 
 use super::sorting::WindowRows;
 use crate::base::error::Result;
-use crate::base::value::is_same;
+use crate::base::value::Value;
 use crate::rows::assembler::{RowSource, StoredRow};
 use crate::schema::plan::{ColumnId, ColumnRole, Schema, Shape, Table, TableId};
 use crate::store::lake::catalog_files::Shapes;
@@ -86,15 +86,15 @@ impl RowSource for RowWindow {
         Ok(self.shapes.get(number))
     }
 
-    fn by_id(&mut self, table: TableId, id: &[u8]) -> Result<Option<StoredRow>> {
+    fn by_id(&mut self, table: TableId, id: Value) -> Result<Option<StoredRow>> {
         let table = &self.tables[table];
-        let position = table.position_of(id);
+        let position = table.position_of(id.text());
         Ok(position.map(|position| table.rows[position].clone()))
     }
 
-    fn children(&mut self, table: TableId, parent_id: &[u8]) -> Result<Vec<StoredRow>> {
+    fn children(&mut self, table: TableId, parent_id: Value) -> Result<Vec<StoredRow>> {
         let table = &self.tables[table];
-        let positions = table.look_up(&table.by_parent, table.parent_id, parent_id);
+        let positions = table.look_up(&table.by_parent, table.parent_id, parent_id.text());
         let rows = positions.iter().map(|&position| &table.rows[position]);
         Ok(rows.cloned().collect())
     }
@@ -104,12 +104,12 @@ impl RowSource for RowWindow {
         &mut self,
         table: TableId,
         column: Option<ColumnId>,
-        id: &[u8],
+        id: Value,
     ) -> Result<Option<StoredRow>> {
         let row = self.tables[table]
             .rows
             .get(self.next[table])
-            .filter(|row| is_same(row.text(column), id));
+            .filter(|row| row.has_id(column, id));
         self.next[table] += usize::from(row.is_some());
         Ok(row.cloned())
     }

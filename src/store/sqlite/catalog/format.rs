@@ -4,9 +4,10 @@ use crate::base::error::{Error, Result};
 use crate::store::sqlite::sql::damaged_catalog;
 use crate::store::sqlite::transaction::Transaction;
 
-const MIGRATIONS: [&str; 2] = [
+const MIGRATIONS: [&str; 3] = [
     include_str!("../../../../migrations/001_catalog.sql"),
     include_str!("../../../../migrations/002_format_2.sql"),
+    include_str!("../../../../migrations/003_format_3.sql"),
 ];
 
 const CURRENT: usize = MIGRATIONS.len();

@@ -32,7 +32,7 @@ pub fn keep(
     let values = params![
         entry.document,
         root.name,
-        entry.id,
+        entry.root_id(),
         entry.changed_load,
         load,
         <&str>::from(ending),

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use rusqlite::types::ValueRef;
 use rusqlite::{Row, params};
 
 use super::lookup;
@@ -13,14 +14,32 @@ use crate::store::sqlite::insert::Insert;
 use crate::store::sqlite::sql::count_in;
 use crate::store::sqlite::transaction::Transaction;
 
-const SELECT: &str =
-    "SELECT document, id, digest, natural_id, seed, repeat, row_count, source, line, changed_load,
-                      is_damaged FROM main._denest_ledger";
+/// The id of a document's root row, in SQL.
+pub fn root_id_sql(db: &Transaction) -> &'static str {
+    if db.format < 3 {
+        "id"
+    } else {
+        "coalesce(root_row, id)"
+    }
+}
+
+fn select(db: &Transaction) -> String {
+    let root_row = if db.format < 3 { "NULL" } else { "root_row" };
+    format!(
+        "SELECT document, id, digest, natural_id, seed, repeat, row_count, source, line, changed_load,
+         is_damaged, {root_row} FROM main._denest_ledger"
+    )
+}
 
 fn read_entry(row: &Row) -> Result<Entry> {
+    let id = match row.get_ref(1)? {
+        ValueRef::Blob(packed) => hex::encode(packed),
+        _ => row.get(1)?,
+    };
     Ok(Entry {
         document: row.get(0)?,
-        id: row.get(1)?,
+        id,
+        root_row: row.get(11)?,
         digest: row.get(2)?,
         natural_id: row.get(3)?,
         seed: row.get(4)?,
@@ -35,6 +54,9 @@ fn read_entry(row: &Row) -> Result<Entry> {
 }
 
 impl NewEntry<'_> {
+    /// The position of `root_row` among the `values`.
+    pub const ROOT_ROW: usize = 12;
+
     #[inline]
     pub fn lookup_hash(&self, root: RootId) -> i64 {
         match self.digest() {
@@ -45,10 +67,14 @@ impl NewEntry<'_> {
 
     /// In the order of the table's columns.
     #[inline]
-    pub fn values(&self) -> [Value<'_>; 12] {
+    pub fn values(&self) -> [Value<'_>; 13] {
         [
             Value::Integer(self.origin.document.0),
-            Value::Text(self.id),
+            // Nothing joins with it then, so it can take half the room.
+            match self.root_row {
+                Some(_) => Value::Blob(self.packed_id),
+                None => Value::Text(self.id),
+            },
             self.digest().map_or(Value::Null, Value::Blob),
             self.natural_id.map_or(Value::Null, Value::Text),
             self.seed
@@ -60,6 +86,7 @@ impl NewEntry<'_> {
             Value::Integer(self.origin.changed_load),
             Value::Integer(self.origin.changed_load),
             Value::Integer(0),
+            self.root_row.map_or(Value::Null, Value::Integer),
         ]
     }
 }
@@ -67,10 +94,10 @@ impl NewEntry<'_> {
 /// Adds the entries. One that is there keeps only the load that added it.
 pub fn write(db: &Transaction, entries: &[NewEntry]) -> Result<()> {
     let sql = "INSERT OR FAIL INTO main._denest_ledger ?ROWS ON CONFLICT (document) DO UPDATE
-               SET (id, digest, natural_id, seed, repeat, row_count, source, line, changed_load, is_damaged)
+               SET (id, digest, natural_id, seed, repeat, row_count, source, line, changed_load, is_damaged, root_row)
                = (excluded.id, excluded.digest, excluded.natural_id, excluded.seed, excluded.repeat,
-                  excluded.row_count, excluded.source, excluded.line, excluded.changed_load, 0)";
-    db.insert(Insert(sql, 12), entries, |binder, entry| {
+                  excluded.row_count, excluded.source, excluded.line, excluded.changed_load, 0, excluded.root_row)";
+    db.insert(Insert(sql, 13), entries, |binder, entry| {
         binder.set_all(&entry.values())
     })
 }
@@ -103,7 +130,8 @@ impl EntryReader {
         };
         let end = DocumentId(document.0 + self.stride);
         self.expected = Some(end);
-        let sql = format!("{SELECT} WHERE document >= ? AND document < ? ORDER BY document");
+        let select = select(db);
+        let sql = format!("{select} WHERE document >= ? AND document < ? ORDER BY document");
         self.ahead = db.all(&sql, [document, end], read_entry)?.into();
         let first = self.ahead.pop_front();
         Ok(first.filter(|entry| entry.document == document))
@@ -138,6 +166,7 @@ pub fn each(
     visit: &mut dyn FnMut(Entry) -> Result<()>,
 ) -> Result<()> {
     let [mut after, last] = root.documents();
+    let select = select(db);
     match documents {
         Documents::These(documents) => {
             let mut reader = EntryReader::default();
@@ -148,14 +177,14 @@ pub fn each(
         }
         Documents::Latest(count) => {
             let sql =
-                format!("{SELECT} WHERE document BETWEEN ? AND ? ORDER BY document DESC LIMIT ?");
+                format!("{select} WHERE document BETWEEN ? AND ? ORDER BY document DESC LIMIT ?");
             let entries = db.all(&sql, params![after, last, count as i64], read_entry)?;
             entries.into_iter().rev().try_for_each(visit)
         }
         Documents::All => loop {
             db.monitor.check()?;
             let sql = format!(
-                "{SELECT} WHERE document > ? AND document <= ? ORDER BY document LIMIT 1024"
+                "{select} WHERE document > ? AND document <= ? ORDER BY document LIMIT 1024"
             );
             let entries = db.all(&sql, [after, last], read_entry)?;
             let Some(latest) = entries.last() else {

@@ -8,6 +8,7 @@ pub mod ledger;
 pub mod log;
 pub mod lookup;
 pub mod roots;
+pub mod row_numbers;
 pub mod schemas;
 pub mod set_aside;
 pub mod shapes;

@@ -134,7 +134,7 @@ pub fn save(db: &Transaction, root: RootId, schema: &Schema, saved: &Schema) -> 
 }
 
 pub fn forget(db: &Transaction, root: RootId) -> Result<()> {
-    for table in ["tables", "columns", "links", "shapes"] {
+    for table in ["tables", "columns", "links", "shapes", "shared"] {
         let sql = format!("DELETE FROM main._denest_{table} WHERE root = ?");
         db.run(&sql, [root])?;
     }

@@ -34,7 +34,7 @@ pub fn keep_overruled(db: &Transaction, document: DocumentId, overruled: &Overru
         let pair = (path.to_string(), strict::encode(value).into_owned());
         if !kept.contains(&pair) {
             let sql = "INSERT INTO main._denest_repeated_keys
-                       SELECT document, id, ?, ? FROM main._denest_ledger WHERE document = ?";
+                       SELECT document, coalesce(root_row, id), ?, ? FROM main._denest_ledger WHERE document = ?";
             db.run(sql, params![pair.0, Value::Text(&pair.1), document])?;
         }
     }
@@ -86,7 +86,7 @@ pub fn forget_overruled(db: &Transaction, range: [DocumentId; 2]) -> Result<()> 
 
 /// After a root's documents have got new ids.
 pub fn relabel_overruled(db: &Transaction, root: RootId) -> Result<()> {
-    let sql = "UPDATE main._denest_repeated_keys AS kept SET __id__ = ledger.id FROM main._denest_ledger AS ledger
-               WHERE ledger.document = kept.document AND kept.document BETWEEN ? AND ?";
+    let sql = "UPDATE main._denest_repeated_keys AS kept SET __id__ = coalesce(root_row, ledger.id)
+               FROM main._denest_ledger AS ledger WHERE ledger.document = kept.document AND kept.document BETWEEN ? AND ?";
     db.run(sql, root.documents())
 }

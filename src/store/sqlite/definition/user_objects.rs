@@ -1,7 +1,5 @@
 //! What the user added to our tables, carried across a rebuild.
 
-use rusqlite::params;
-
 use super::alterations::find_alterations;
 use super::objects::{Objects, creating_in_main};
 use super::table_sql::{KEY, MARK, TableSql};
@@ -122,12 +120,11 @@ impl<'s> UserObjects<'s> {
     }
 
     /// Says which new row the values of an old one go to. Without it they go to the row with the same hash;
-    /// with `None` they go nowhere. The table must be one that `has_values`.
-    pub fn follow(&self, table: &str, old_id: &[u8], new_id: Option<&[u8]>) -> Result<()> {
+    /// with NULL they go nowhere. The table must be one that `has_values`.
+    pub fn follow(&self, table: &str, old_id: Value, new_id: Value) -> Result<()> {
         let waiting = waiting_table(table);
         let sql = format!("UPDATE temp.{waiting} SET __child_id__ = ? WHERE __id__ = ?");
-        self.db
-            .run(&sql, params![new_id.map(Value::Text), Value::Text(old_id)])
+        self.db.run(&sql, [new_id, old_id])
     }
 
     /// Drops a root's tables and views, and forgets its schema.

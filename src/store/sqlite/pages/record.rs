@@ -59,6 +59,25 @@ impl Records {
         self.end(start);
     }
 
+    /// Adds a copy of a record that has 0 at a position, with another integer there. A 0 takes no room in the body.
+    #[inline]
+    pub fn push_with_integer(&mut self, record: &[u8], position: usize, integer: i64) {
+        let mut type_at = 0;
+        let mut value_at = read_varint(record, &mut type_at);
+        for _ in 0..position {
+            value_at += match read_varint(record, &mut type_at) {
+                serial_type @ 12.. => (serial_type - 12) / 2,
+                serial_type => [0, 1, 2, 3, 4, 6, 8, 8, 0, 0, 0, 0][serial_type],
+            };
+        }
+        assert!(record[type_at] == 8, "a record has no 0 to be replaced");
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(&record[..value_at]);
+        self.bytes[start + type_at] = push_integer(&mut self.bytes, integer);
+        self.bytes.extend_from_slice(&record[value_at..]);
+        self.ends.push(self.bytes.len());
+    }
+
     pub fn len(&self) -> usize {
         self.ends.len()
     }
@@ -174,6 +193,20 @@ pub fn write_varint(out: &mut [u8], mut number: u64) {
     for byte in out[..last].iter_mut().rev() {
         *byte = number as u8 | 0x80;
         number >>= 7;
+    }
+}
+
+/// Reads a length or a serial type, which never takes all nine bytes, and moves `at` past it.
+#[inline(always)]
+fn read_varint(bytes: &[u8], at: &mut usize) -> usize {
+    let mut number = 0;
+    loop {
+        let byte = bytes[*at];
+        *at += 1;
+        number = number << 7 | usize::from(byte & 0x7f);
+        if byte < 0x80 {
+            return number;
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use crate::base::error::Result;
 use crate::reconcile::DocumentId;
 use crate::schema::plan::{ColumnRole, ROWID, Schema, Table, TableId};
 use crate::store::catalog::{RootId, RowIds};
+use crate::store::sqlite::catalog::ledger::root_id_sql;
 use crate::store::sqlite::sql::join_columns;
 use crate::store::sqlite::transaction::Transaction;
 
@@ -39,8 +40,9 @@ pub fn count_rows(db: &Transaction, table: &Table) -> Result<i64> {
 /// The documents whose row in the root table is gone.
 pub fn missing_documents(db: &Transaction, root: RootId, table: &Table) -> Result<Vec<DocumentId>> {
     let sql = format!(
-        "SELECT document FROM main._denest_ledger WHERE document BETWEEN ? AND ?
-         AND NOT EXISTS (SELECT 1 FROM {} AS root WHERE root.\"__id__\" = _denest_ledger.id)",
+        "SELECT document FROM (SELECT document, {} AS id FROM main._denest_ledger) AS entry
+         WHERE document BETWEEN ? AND ? AND NOT EXISTS (SELECT 1 FROM {} AS root WHERE root.\"__id__\" = entry.id)",
+        root_id_sql(db),
         db.rows_of(&table.name)
     );
     db.column(&sql, root.documents())
@@ -58,7 +60,9 @@ pub fn each_row_id(
         .map_or("NULL", |_| "__parent_id__");
     let is_orphan = is_orphan(db, schema, id);
     let rows = db.rows_of(&table.name);
-    let sql = format!("SELECT {ROWID}, __id__, {parent_id}, {is_orphan} FROM {rows} AS this");
+    let sql = format!(
+        "SELECT {ROWID}, CAST(__id__ AS TEXT), CAST({parent_id} AS TEXT), {is_orphan} FROM {rows} AS this"
+    );
     // Rows that the user added may have anything in these columns.
     db.each(&sql, [], |row| {
         visit(RowIds {

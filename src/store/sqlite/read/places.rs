@@ -4,7 +4,7 @@ use rusqlite::{Params, params};
 
 use crate::base::error::Result;
 use crate::schema::plan::{ColumnRole, ROWID, Table};
-use crate::store::sqlite::sql::{join_columns, quote, to_json};
+use crate::store::sqlite::sql::{join_columns, quote, sampling_order, to_json};
 use crate::store::sqlite::transaction::Transaction;
 
 /// What ties a row to others.
@@ -44,9 +44,9 @@ fn linked_rows(
     })
 }
 
-/// Ids are hashes, so the first in their order are a fair sample.
 pub fn sample_rows(db: &Transaction, table: &Table, most: usize) -> Result<Vec<LinkedRow>> {
-    linked_rows(db, table, "ORDER BY __id__ LIMIT ?", [most as i64])
+    let clauses = format!("ORDER BY {} LIMIT ?", sampling_order(table));
+    linked_rows(db, table, &clauses, [most as i64])
 }
 
 /// Rows that have one of these ids in a column.

@@ -4,7 +4,8 @@ use crate::base::error::Result;
 use crate::base::value::Value;
 use crate::schema::plan::{ColumnId, ROWID, StoredType, Table};
 use crate::store::catalog::{ColumnProfile, RootId, example};
-use crate::store::sqlite::sql::{in_main, quote, value_of};
+use crate::store::sqlite::catalog::ledger::root_id_sql;
+use crate::store::sqlite::sql::{in_main, quote, sampling_order, value_of};
 use crate::store::sqlite::transaction::Transaction;
 
 const MOST_SAMPLED_ROWS: usize = 1000;
@@ -24,9 +25,9 @@ pub fn profile(db: &Transaction, table: &Table) -> Result<Vec<ColumnProfile>> {
         let is_boolean = table.columns[position].declared() == Some(StoredType::Boolean);
         example(value, is_boolean)
     };
-    // Ids are hashes, so the first in their order are a fair sample.
+    let order = sampling_order(table);
     let sample = format!(
-        "SELECT {} FROM {from} WHERE {ROWID} IN (SELECT {ROWID} FROM {from} ORDER BY __id__ LIMIT {})",
+        "SELECT {} FROM {from} WHERE {ROWID} IN (SELECT {ROWID} FROM {from} ORDER BY {order} LIMIT {})",
         names.join(", "),
         MOST_SAMPLED_ROWS.min(MOST_SAMPLED_VALUES / names.len())
     );
@@ -68,9 +69,10 @@ pub fn latest_values(
     let mut sql = format!("SELECT {column} FROM {}", db.rows_of(&table.name));
     if let Some(root) = repeats_of {
         let [first, last] = root.documents().map(|document| document.0);
+        let root_id = root_id_sql(db);
         sql += &format!(
             " WHERE __id__ NOT IN (SELECT id FROM (
-               SELECT id, repeat FROM main._denest_ledger WHERE document BETWEEN {first} AND {last}
+               SELECT {root_id} AS id, repeat FROM main._denest_ledger WHERE document BETWEEN {first} AND {last}
                ORDER BY document DESC LIMIT {limit}) WHERE repeat > 0)"
         );
     }

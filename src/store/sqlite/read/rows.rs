@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use index_vec::IndexVec;
 
 use crate::base::error::Result;
-use crate::base::value::{Value, is_same};
+use crate::base::value::Value;
 use crate::rows::assembler::{RowBlock, RowSource, StoredRow};
 use crate::schema::plan::{ColumnId, ROWID, Schema, Shape, Table, TableId};
 use crate::store::catalog::{DocumentReader, RootId};
@@ -95,14 +95,14 @@ impl RowSource for TableRows<'_> {
         shapes::get(self.db, self.root, table, number)
     }
 
-    fn by_id(&mut self, table: TableId, id: &[u8]) -> Result<Option<StoredRow>> {
+    fn by_id(&mut self, table: TableId, id: Value) -> Result<Option<StoredRow>> {
         let query = &mut self.cursors[table].by_id;
-        Ok(query.fetch(Value::Text(id), usize::MAX)?.pop())
+        Ok(query.fetch(id, usize::MAX)?.pop())
     }
 
-    fn children(&mut self, table: TableId, parent_id: &[u8]) -> Result<Vec<StoredRow>> {
+    fn children(&mut self, table: TableId, parent_id: Value) -> Result<Vec<StoredRow>> {
         let query = &mut self.cursors[table].by_parent;
-        query.fetch(Value::Text(parent_id), usize::MAX)
+        query.fetch(parent_id, usize::MAX)
     }
 
     #[inline]
@@ -110,7 +110,7 @@ impl RowSource for TableRows<'_> {
         &mut self,
         table: TableId,
         column: Option<ColumnId>,
-        id: &[u8],
+        id: Value,
     ) -> Result<Option<StoredRow>> {
         let cursor = &mut self.cursors[table];
         if let Some(rowid) = cursor.next_rowid.filter(|_| cursor.ahead.is_empty()) {
@@ -122,7 +122,7 @@ impl RowSource for TableRows<'_> {
             cursor.block_bytes = (2 * cursor.block_bytes).min(LARGEST_BLOCK);
         }
         match cursor.ahead.front() {
-            Some(row) if is_same(row.text(column), id) => Ok(cursor.ahead.pop_front()),
+            Some(row) if row.has_id(column, id) => Ok(cursor.ahead.pop_front()),
             _ => Ok(None),
         }
     }

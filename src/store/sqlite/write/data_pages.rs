@@ -6,10 +6,12 @@ use index_vec::IndexVec;
 use super::tables::Tables;
 use crate::base::error::{Error, Result};
 use crate::rows::destructurer::{Batch, Placement, RowId, RowType, SharedRows};
-use crate::schema::plan::{ColumnId, ColumnRole, Schema, TableId};
+use crate::schema::plan::{ColumnId, ColumnRole, ROOT_TABLE, Schema, TableId};
 use crate::store::sqlite::definition::indexes;
 use crate::store::sqlite::definition::objects::Objects;
-use crate::store::sqlite::pages::{Id, IdIndex, IdIndexes, PageFile, Records, TableTree};
+use crate::store::sqlite::pages::{
+    Id, IdIndex, IdIndexes, NumberIndex, PageFile, Records, TableTree,
+};
 
 /// The rows of a batch, table by table.
 #[derive(Default)]
@@ -26,28 +28,99 @@ impl EncodedRecords {
         batch.sort_by_table(table_count, &mut self.order);
         self.records.clear();
         self.is_encoded.clear();
+        // So must the links to shared rows that have no numbers yet.
+        let must_wait = batch.is_numbered && has_shared_rows(batch);
         let placements: IndexVec<_, _> = batch
             .row_types
             .iter()
-            .map(|row_type| row_type.placement.get())
+            .map(|row_type| row_type.placement.get().filter(|_| !must_wait))
             .collect();
         for &row in &self.order {
             let placement = placements[batch.row_type_id(row)];
             self.is_encoded.push(placement.is_some());
             if let Some(placement) = placement {
-                self.records.push_row(batch.placed_values(row, placement));
+                push_record(&mut self.records, batch, row, placement);
             }
         }
     }
 }
 
+#[inline(always)]
+fn push_record(records: &mut Records, batch: &Batch, row: RowId, placement: &Placement) {
+    if batch.is_numbered {
+        records.push_row(batch.unnumbered_values(row, placement));
+    } else {
+        records.push_row(batch.placed_values(row, placement));
+    }
+}
+
+fn has_shared_rows(batch: &Batch) -> bool {
+    batch.row_types.iter().any(|row_type| row_type.is_shared)
+}
+
+/// The row whose id a row has in an indexed column.
+#[inline(always)]
+fn pointed_at(batch: &Batch, row: RowId, role: &ColumnRole) -> Option<RowId> {
+    match role {
+        ColumnRole::Id => Some(row),
+        ColumnRole::ParentId => batch.parent(row),
+        _ => batch.linked_row(row),
+    }
+}
+
 struct TablePages {
     tree: TableTree,
-    indexes: Vec<(ColumnRole, IdIndex)>,
+    /// A table has indexes of one of these kinds.
+    hash_indexes: Vec<(ColumnRole, IdIndex)>,
+    number_indexes: Vec<(ColumnRole, NumberIndex)>,
     positions: IndexVec<ColumnId, usize>,
-    has_links: bool,
+    parent_position: Option<usize>,
     row_count: i64,
     last_rowid: i64,
+    with_parent: Records,
+}
+
+impl TablePages {
+    #[inline(always)]
+    fn add_hashed(
+        &mut self,
+        batch: &Batch,
+        row: RowId,
+        record: &[u8],
+        file: &PageFile,
+        ids: &mut IdIndexes,
+    ) -> Result<()> {
+        self.last_rowid += 1;
+        for (role, index) in &self.hash_indexes {
+            let id = pointed_at(batch, row, role).map_or(Id::Null, |owner| {
+                Id::from_digest(batch.content_hash(owner).bytes())
+            });
+            ids.push(*index, self.last_rowid, &id)?;
+        }
+        self.tree.push(file, self.last_rowid, record)
+    }
+
+    #[inline(always)]
+    fn add_numbered(
+        &mut self,
+        batch: &Batch,
+        row: RowId,
+        record: &[u8],
+        file: &PageFile,
+    ) -> Result<()> {
+        let rowid = batch.number(row);
+        for (role, index) in &mut self.number_indexes {
+            let owner = pointed_at(batch, row, role);
+            index.push(owner.map_or(0, |owner| batch.number(owner)), rowid);
+        }
+        let (Some(position), Some(parent)) = (self.parent_position, batch.parent(row)) else {
+            return self.tree.push(file, rowid, record);
+        };
+        self.with_parent.clear();
+        self.with_parent
+            .push_with_integer(record, position, batch.number(parent));
+        self.tree.push(file, rowid, self.with_parent.get(0))
+    }
 }
 
 pub struct DataPages {
@@ -71,20 +144,29 @@ impl DataPages {
                 pages.push(None);
                 continue;
             }
-            let mut table_indexes = Vec::new();
+            let mut hash_indexes = Vec::new();
+            let mut number_indexes = Vec::new();
             for index in indexes::of_table(objects, table) {
                 let missing = || Error::internal("an index is missing");
                 let object = index.object.ok_or_else(missing)?;
-                let tree = ids.add(&object.name, object.root_page, index.role == ColumnRole::Id);
-                table_indexes.push((index.role, tree));
+                if table.has_integer_ids() {
+                    number_indexes.push((index.role, NumberIndex::new(file, object.root_page)));
+                } else {
+                    let tree =
+                        ids.add(&object.name, object.root_page, index.role == ColumnRole::Id);
+                    hash_indexes.push((index.role, tree));
+                }
             }
+            let parent = table.column(&ColumnRole::ParentId);
             pages.push(Some(TablePages {
                 tree: TableTree::new(file, objects.root_page(&table.name, &table.name)?),
-                indexes: table_indexes,
+                hash_indexes,
+                number_indexes,
                 positions: state.positions.clone(),
-                has_links: table.shared_table().is_some(),
+                parent_position: parent.map(|column| state.positions[column]),
                 row_count: 0,
                 last_rowid: 0,
+                with_parent: Records::default(),
             }));
         }
         Ok(Self {
@@ -115,7 +197,7 @@ impl DataPages {
         table.row_count += 1;
         table.last_rowid = rowid;
         table.tree.push(file, rowid, record)?;
-        for ((_, index), id) in table.indexes.iter().zip(indexed) {
+        for ((_, index), id) in table.hash_indexes.iter().zip(indexed) {
             ids.push(*index, rowid, id)?;
         }
         Ok(())
@@ -152,25 +234,29 @@ impl DataPages {
                 encoded.records.get(next_record - 1)
             } else {
                 self.late.clear();
-                self.late.push_row(batch.placed_values(row, placement));
+                push_record(&mut self.late, batch, row, placement);
                 self.late.get(0)
             };
             table.row_count += 1;
-            table.last_rowid += 1;
-            table.tree.push(file, table.last_rowid, record)?;
-            for (role, index) in &table.indexes {
-                let owner = match role {
-                    ColumnRole::Id => Some(row),
-                    ColumnRole::ParentId => batch.parent(row),
-                    _ => (table.has_links
-                        && row + 1 < batch.end(row)
-                        && batch.parent(row + 1).is_none())
-                    .then(|| row + 1),
-                };
-                let id = owner.map_or(Id::Null, |owner| {
-                    Id::from_digest(batch.link_to(owner).packed())
-                });
-                ids.push(*index, table.last_rowid, &id)?;
+            if batch.is_numbered {
+                table.add_numbered(batch, row, record, file)?;
+            } else {
+                table.add_hashed(batch, row, record, file, ids)?;
+            }
+        }
+        // A later batch has only later parents, unless it goes on with a document or has root rows with old numbers.
+        if batch.is_numbered && !batch.is_part && self.takes(ROOT_TABLE) {
+            self.flush_parent_indexes(file)?;
+        }
+        Ok(())
+    }
+
+    fn flush_parent_indexes(&mut self, file: &PageFile) -> Result<()> {
+        for table in self.tables.iter_mut().flatten() {
+            for (role, index) in &mut table.number_indexes {
+                if *role == ColumnRole::ParentId {
+                    index.flush(file)?;
+                }
             }
         }
         Ok(())
@@ -178,7 +264,7 @@ impl DataPages {
 
     /// For each row, whether it is in a shared object that has been written. Empty if nothing is shared.
     fn repeated_shared_rows(&mut self, batch: &Batch, encoded: &EncodedRecords) -> Vec<bool> {
-        if !batch.row_types.iter().any(|row_type| row_type.is_shared) {
+        if !has_shared_rows(batch) {
             return Vec::new();
         }
         let mut is_repeated = vec![true; encoded.order.len()];
@@ -188,11 +274,14 @@ impl DataPages {
         is_repeated
     }
 
-    /// Gives the schema its numbers of rows.
+    /// Adds the rows to the schema's counts.
     pub fn finish(self, file: &PageFile, schema: &mut Schema) -> Result<()> {
         for (pages, table) in self.tables.into_iter().zip(&mut schema.tables) {
             let Some(pages) = pages else { continue };
-            table.row_count = pages.row_count;
+            table.row_count += pages.row_count;
+            for (_, index) in pages.number_indexes {
+                index.finish(file)?;
+            }
             pages.tree.finish(file)?;
         }
         Ok(())

@@ -31,8 +31,8 @@ pub struct DocumentWriter<'a, 't> {
     old: OldRows<'t>,
     entries: EntryReader,
     pub lookup: LookupChanges,
-    /// The documents of which only the root row is left, with its rowid.
-    cleared: HashMap<DocumentId, i64>,
+    /// The documents of which only the root row is left, with its rowid and its number.
+    cleared: HashMap<DocumentId, (i64, i64)>,
     /// Those that are removed one by one, after the updates.
     to_remove: &'a [DocumentId],
     added: u64,
@@ -123,7 +123,8 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         set_aside::forget_overruled(db, [entry.document; 2])
     }
 
-    /// `followers` are the values in the user's columns, which are to follow their rows into new tables.
+    /// `followers` is set for stored documents that go into new tables. It has the values in the user's columns, which
+    /// are to follow their rows.
     pub fn write_all(
         &mut self,
         feed: Feed,
@@ -141,7 +142,9 @@ impl<'a, 't> DocumentWriter<'a, 't> {
             self.remove_waiting()?;
             self.tables.drop_indexes()?;
             if count >= FEWEST_TO_REWRITE && !self.tables.schema.has_shared_table() {
-                let takes_root = self.cleared.is_empty();
+                // Pages take rowids in order, which the numbers that root rows keep may not be in.
+                let keeps_numbers = followers.is_some() && self.tables.schema.has_integer_ids();
+                let takes_root = self.cleared.is_empty() && !keeps_numbers;
                 self.rewrite = TableRewrite::begin(self.tables, to_write.plan.hash(), takes_root)?;
             }
         }
@@ -165,12 +168,15 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         };
         let write = |Shredded { documents, batch }: &Shredded, encoded: &mut EncodedRecords| {
             let versions = to_write.versions(documents);
-            if let Some(values) = followers {
-                for (version, document) in versions.iter().zip(&batch.documents) {
-                    values.follow(version.origin.document, batch, document.root, schema)?;
-                }
+            let Some(values) = followers else {
+                return self.write(batch, encoded, &versions);
+            };
+            self.keep_root_numbers(batch, &versions)?;
+            self.write(batch, encoded, &versions)?;
+            for (version, document) in versions.iter().zip(&batch.documents) {
+                values.follow(version.origin.document, batch, document.root, schema)?;
             }
-            self.write(batch, encoded, &versions)
+            Ok(())
         };
         let may_split = followers.is_none();
         feed.shred_in_parts(
@@ -181,6 +187,18 @@ impl<'a, 't> DocumentWriter<'a, 't> {
             encode,
             write,
         )
+    }
+
+    /// A document that is laid out again keeps the number of its root row.
+    fn keep_root_numbers(&mut self, batch: &Batch, versions: &[Version]) -> Result<()> {
+        if !batch.is_numbered {
+            return Ok(());
+        }
+        for (version, document) in versions.iter().zip(&batch.documents) {
+            let entry = self.entries.get(self.tables.db, version.origin.document)?;
+            batch.set_number(document.root, entry.root_row.unwrap_or_default());
+        }
+        Ok(())
     }
 
     /// `versions` has one for each of the batch's documents. `encoded` may be empty unless a table is rewritten.
@@ -200,7 +218,8 @@ impl<'a, 't> DocumentWriter<'a, 't> {
                 batch.walk(document.root, |row| {
                     Ok(!batch.is_part && writer.queue(row, self.tables)?)
                 })?;
-            } else if let Some(&rowid) = self.cleared.get(&version.origin.document) {
+            } else if let Some(&(rowid, number)) = self.cleared.get(&version.origin.document) {
+                batch.set_number(document.root, number);
                 writer.update(document.root, rowid, None, self.tables)?;
                 batch.walk(document.root, |row| {
                     Ok(row == document.root || writer.queue(row, self.tables)?)
@@ -218,6 +237,9 @@ impl<'a, 't> DocumentWriter<'a, 't> {
             for row in batch.new_rows() {
                 writer.queue(row, self.tables)?;
             }
+        }
+        for (entry, document) in entries.iter_mut().zip(&batch.documents) {
+            entry.root_row = batch.link_to(document.root).value().integer();
         }
         if let Some(rewrite) = &mut self.rewrite {
             rewrite.write(batch, encoded, self.tables)?;
@@ -239,12 +261,14 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         self.old.read(&old, &self.tables.schema)?;
         let is_keyed = document.digest.is_some();
         let keeps_id = old.id.as_bytes() == new.id;
-        if keeps_id && (!is_keyed || old.digest.as_deref() == new.digest()) {
+        let is_mending = keeps_id && (!is_keyed || old.digest.as_deref() == new.digest());
+        if is_mending {
             new.origin.changed_load = old.changed_load;
         } else {
             self.end_version(&old, Ending::Replaced)?;
         }
-        self.old.replace(document.root, writer, self.tables)?;
+        self.old
+            .replace(document.root, is_mending, writer, self.tables)?;
         // The new version spells the key in another way.
         if is_keyed && !keeps_id {
             self.lookup.remove_id(&old);
@@ -260,6 +284,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
             rewrite.finish(self.tables)?;
         }
         self.tables.create_indexes()?;
+        self.tables.numbering.save()?;
         self.old.remove_unlinked(self.tables)?;
         if self.way.reads_in_order && self.tables.has_other_counts()? {
             self.tables.remove_orphans()?;

@@ -12,7 +12,7 @@ use crate::passes::Shredded;
 use crate::reconcile::{DocumentId, Fate, Outcome};
 use crate::rows::destructurer::{Batch, RowType};
 use crate::schema::plan::{Plan, TableId};
-use crate::store::catalog::{InputChanges, RootId, Version};
+use crate::store::catalog::{InputChanges, NewEntry, RootId, Version};
 use crate::store::sqlite::catalog::shapes;
 use crate::store::sqlite::definition::objects::Objects;
 use crate::store::sqlite::pages::{IdIndexes, PageFile, Records};
@@ -86,9 +86,20 @@ impl<'t> FirstLoad<'t> {
             encoded.encode(batch, &to_write.versions(documents), to_write.plan);
             Ok(())
         };
+        let mut numbered = Records::default();
         let write = |Shredded { batch, .. }: &Shredded, encoded: &mut EncodedBatch| {
-            for (record, &document) in encoded.entries.iter().zip(&encoded.documents) {
-                self.catalog.add_entry(&self.file, document, record)?;
+            if batch.is_numbered {
+                tables.numbering.number_all(batch, &tables.schema)?;
+            }
+            for (position, mut record) in encoded.entries.iter().enumerate() {
+                if batch.is_numbered {
+                    let number = batch.number(batch.documents[position].root);
+                    numbered.clear();
+                    numbered.push_with_integer(record, NewEntry::ROOT_ROW, number);
+                    record = numbered.get(0);
+                }
+                self.catalog
+                    .add_entry(&self.file, encoded.documents[position], record)?;
             }
             let number_shape = |row_type: &RowType| {
                 let shape = (tables.root, row_type.table, to_json(&row_type.shape)?);

@@ -2,9 +2,11 @@
 
 mod catalog_pages;
 mod commit;
+mod counterparts;
 mod data_pages;
 mod documents;
 mod first_load;
+mod numbering;
 mod outside_changes;
 mod pairs;
 mod rewrite;

@@ -1,5 +1,6 @@
 //! Writes whole tables afresh in a database that exists. Building a table and its indexes as pages in a scratch file,
-//! and having SQLite copy them, takes less than half as long as having it sort the indexes.
+//! and having SQLite copy them, takes less than half as long as having it sort the indexes. Where ids are integers the
+//! stored rows stay, and only the new ones are copied.
 
 use super::data_pages::{DataPages, EncodedRecords};
 use super::tables::Tables;
@@ -27,7 +28,7 @@ pub struct TableRewrite {
 
 impl TableRewrite {
     /// Takes the tables that it suits, with the rows that they have. They must not change until `finish`.
-    /// `None` if it takes none. The indexes must have been dropped.
+    /// `None` if it takes none. Indexes of hashes must have been dropped.
     pub fn begin(tables: &Tables, hash: HashKind, takes_root: bool) -> Result<Option<Self>> {
         let db = tables.db;
         let objects = Objects::read(db)?;
@@ -36,7 +37,9 @@ impl TableRewrite {
             if (takes_root || id != ROOT_TABLE) && suits(tables, id)? {
                 let defined = objects.on(&table.name).iter();
                 definitions.extend(defined.map(|object| object.sql.clone()));
-                for (number, index) in indexes::of_table(&objects, table).iter().enumerate() {
+                let mut missing = indexes::of_table(&objects, table);
+                missing.retain(|index| index.object.is_none());
+                for (number, index) in missing.iter().enumerate() {
                     let name = format!("_denest_{}_{number}", id.index());
                     definitions.push(index.definition(&name, table));
                 }
@@ -56,6 +59,9 @@ impl TableRewrite {
             ids,
             pages,
         };
+        if tables.schema.has_integer_ids() {
+            return Ok(Some(rewrite));
+        }
         for table in tables.schema.tables.indices() {
             if rewrite.takes(table) && !rewrite.keep_stored_rows(tables, table, hash, &objects)? {
                 return Ok(None);
@@ -120,8 +126,10 @@ impl TableRewrite {
         let db = tables.db;
         let mut taken = Vec::from_iter(tables.schema.tables.indices());
         taken.retain(|&table| self.takes(table));
-        for &table in &taken {
+        let is_appending = tables.schema.has_integer_ids();
+        for &table in taken.iter().filter(|_| !is_appending) {
             tables.delete_where(table, "", [])?;
+            tables.schema.tables[table].row_count = 0;
         }
         indexes::create_missing(db, taken.iter().map(|&table| &tables.schema.tables[table]))?;
         self.pages.finish(&self.scratch.file, &mut tables.schema)?;
@@ -131,7 +139,7 @@ impl TableRewrite {
             .iter()
             .map(|&table| tables.schema.tables[table].name.as_str())
             .collect();
-        self.scratch.copy_over(db, &names)
+        self.scratch.copy_over(db, &names, is_appending)
     }
 }
 
@@ -145,6 +153,9 @@ fn suits(tables: &Tables, id: TableId) -> Result<bool> {
         || !table.user_columns.is_empty()
     {
         return Ok(false);
+    }
+    if table.has_integer_ids() {
+        return Ok(true);
     }
     let mut record = Records::default();
     let mut count = 0;

@@ -44,18 +44,29 @@ impl<'b> RowWriter<'b> {
 
     /// Returns false for a shared row that is there already.
     #[inline]
-    pub fn queue(&mut self, row: RowId, tables: &Tables) -> Result<bool> {
+    pub fn queue(&mut self, row: RowId, tables: &mut Tables) -> Result<bool> {
         let table = self.batch.table(row);
-        if tables.schema.tables[table].is_shared() {
+        let is_repeated = self.has_met(row);
+        if self.batch.is_numbered {
+            if !tables.numbering.number(self.batch, row, &tables.schema)? {
+                return Ok(false);
+            }
+        } else if tables.schema.tables[table].is_shared() {
             let link = self.batch.link_to(row).value();
             let name = in_main(&tables.schema.tables[table].name);
             let sql = format!("SELECT EXISTS (SELECT 1 FROM {name} WHERE __id__ = ?)");
-            if self.queued_shared.is_repeated(self.batch, row) || tables.db.one(&sql, [link])? {
+            if is_repeated || tables.db.one(&sql, [link])? {
                 return Ok(false);
             }
         }
         self.queues[table].push(row);
         Ok(true)
+    }
+
+    /// Whether the row is a shared one that has come before in this batch. From now on it has.
+    #[inline]
+    pub fn has_met(&mut self, row: RowId) -> bool {
+        self.queued_shared.is_repeated(self.batch, row)
     }
 
     /// Makes the row at a rowid this one. Only the columns that differ from `stored` are set, if any does.
@@ -71,8 +82,10 @@ impl<'b> RowWriter<'b> {
         let shape = self.placements[self.batch.row_type_id(row)].shape_number;
         self.batch
             .fill(row, shape, table.columns.len(), &mut self.values);
-        let is_changed = |&column: &ColumnId| {
-            stored.is_none_or(|stored| !stored.has(column, self.values[column], table))
+        let is_changed = |&column: &ColumnId| match stored {
+            Some(stored) => !stored.has(column, self.values[column], table),
+            // Setting the rowid would delete the row and insert it again.
+            None => !table.columns[column].holds_row_numbers(),
         };
         self.changed.clear();
         self.changed

@@ -3,11 +3,12 @@
 use index_vec::IndexVec;
 use rusqlite::Params;
 
+use super::numbering::RowNumbering;
 use crate::base::error::{Error, Result};
 use crate::rows::destructurer::RowType;
 use crate::schema::plan::{ColumnId, ROWID, Schema, Table, TableId};
 use crate::store::catalog::{Root, RootId};
-use crate::store::sqlite::catalog::{schemas, shapes};
+use crate::store::sqlite::catalog::{row_numbers, schemas, shapes};
 use crate::store::sqlite::definition::alterations::{Alterations, find_alterations};
 use crate::store::sqlite::definition::define::define_tables;
 use crate::store::sqlite::definition::indexes;
@@ -46,6 +47,7 @@ pub struct Tables<'t> {
     /// As the catalog has it.
     saved: Schema,
     pub(super) states: IndexVec<TableId, TableState>,
+    pub(super) numbering: RowNumbering<'t>,
     /// The user had dropped a table or a column, which is now back, empty.
     pub was_restored: bool,
 }
@@ -65,11 +67,13 @@ impl<'t> Tables<'t> {
             schema,
             saved: schemas::read(db, root)?,
             states,
+            numbering: RowNumbering::new(db, root.id)?,
         };
         if tables.was_restored {
             tables.define(tables.states.indices().collect())?;
         }
         tables.create_indexes()?;
+        tables.numbering.pass_user_rows(&tables.schema)?;
         Ok(tables)
     }
 
@@ -169,11 +173,13 @@ impl<'t> Tables<'t> {
         for table in &mut self.schema.tables {
             table.row_count = count_rows(self.db, table)?;
         }
-        Ok(())
+        let shared = self.schema.tables.iter().filter(|table| table.is_shared());
+        row_numbers::keep_only_shared(self.db, self.root, shared)
     }
 
     /// Writes the schema to the catalog, once all is written.
-    pub fn save(&self) -> Result<()> {
+    pub fn save(&mut self) -> Result<()> {
+        self.numbering.save()?;
         schemas::save(self.db, self.root, &self.schema, &self.saved)
     }
 }

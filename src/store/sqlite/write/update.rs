@@ -1,15 +1,15 @@
 //! Changes and removes single documents, writing only the rows that differ.
 
-use foldhash::HashMap;
-
+use super::counterparts::{Counterparts, Likeness};
 use super::rows::RowWriter;
 use super::tables::Tables;
 use crate::base::error::{Error, Result};
 use crate::base::value::Value;
-use crate::rows::assembler::{Completeness, StoredRow, Trail};
-use crate::rows::destructurer::RowId;
+use crate::rows::assembler::{Completeness, StoredId, StoredRow, Trail};
+use crate::rows::destructurer::{Batch, RowId};
 use crate::schema::plan::{ColumnRole, ROOT_TABLE, Schema, TableId};
 use crate::store::catalog::{DocumentReader, Entry};
+use crate::store::sqlite::catalog::row_numbers;
 use crate::store::sqlite::read::damage::is_orphan;
 use crate::store::sqlite::read::rows::document_reader;
 
@@ -20,15 +20,15 @@ pub struct OldRows<'t> {
     rows: Trail,
     is_damaged: bool,
     /// Shared rows that have lost a link, and may have lost their last.
-    unlinked: Vec<(TableId, Vec<u8>)>,
+    unlinked: Vec<(TableId, StoredId)>,
 }
 
-fn text_of<'r>(
+fn id_in<'r>(
     schema: &Schema,
     (table, row): &'r (TableId, StoredRow),
     role: &ColumnRole,
-) -> &'r [u8] {
-    row.text(schema.tables[*table].column(role))
+) -> Value<'r> {
+    row.id(schema.tables[*table].column(role))
 }
 
 impl<'t> OldRows<'t> {
@@ -54,71 +54,104 @@ impl<'t> OldRows<'t> {
         if self.is_damaged {
             // Its shapes may no longer lead to all that hangs below it.
             self.rows.truncate(1);
-            self.add_descendants(schema)?;
+            if let Some(root) = self.rows.first().cloned() {
+                let below = self.descendants(root, schema)?;
+                self.rows.extend(below);
+            }
         }
         Ok(())
     }
 
-    fn add_descendants(&mut self, schema: &Schema) -> Result<()> {
+    /// The rows that hang below one, each before its children.
+    fn descendants(&mut self, top: (TableId, StoredRow), schema: &Schema) -> Result<Trail> {
+        let mut rows = vec![top];
         let mut next = 0;
-        while let Some(parent) = self.rows.get(next).cloned() {
-            let id = text_of(schema, &parent, &ColumnRole::Id);
+        while let Some(parent) = rows.get(next).cloned() {
+            let id = id_in(schema, &parent, &ColumnRole::Id);
             for table in schema.tables[parent.0].child_tables() {
                 for row in self.reader.assembler.source.children(table, id)? {
                     // Edited ids can lead in a circle, which must pass through the first row.
-                    if (table, row.rowid()) != (self.rows[0].0, self.rows[0].1.rowid()) {
-                        self.rows.push((table, row));
+                    if (table, row.rowid()) != (rows[0].0, rows[0].1.rowid()) {
+                        rows.push((table, row));
                     }
                 }
             }
             next += 1;
         }
-        Ok(())
+        Ok(rows.split_off(1))
     }
 
-    /// Turns the document that was read into the one at `root`.
+    /// Turns the document that was read into the one at `root`. With `is_mending` the two are one version.
     pub fn replace(
         &mut self,
         root: RowId,
+        is_mending: bool,
         writer: &mut RowWriter,
         tables: &mut Tables,
     ) -> Result<()> {
         let batch = writer.batch;
-        let rows = std::mem::take(&mut self.rows);
-        let Some((_, old_root)) = rows.first() else {
+        let mut rows = std::mem::take(&mut self.rows);
+        if rows.is_empty() {
             let table = &tables.schema.tables[ROOT_TABLE].name;
             let message = format!("a row of {table} that is to be updated is gone");
             return Err(Error::database(message).hint("the same load with --repair puts it back"));
-        };
-        let mut stale: HashMap<(TableId, &[u8]), usize> = HashMap::default();
-        for (position, row) in rows.iter().enumerate().skip(1) {
-            let id = text_of(&tables.schema, row, &ColumnRole::Id);
-            stale.insert((row.0, id), position);
         }
-        batch.walk(root, |row| {
-            let key = (batch.table(row), batch.link_to(row).text());
-            let stored = match stale.remove(&key) {
-                _ if row == root => Some(old_root.clone()),
-                Some(position) => Some(rows[position].1.clone()),
-                None if self.is_damaged => self.reader.assembler.source.by_id(key.0, key.1)?,
-                None => None,
+        let mut old_root = Some(rows.remove(0).1);
+        let mut likeness = Likeness::Id;
+        if batch.is_numbered {
+            likeness = if is_mending {
+                Likeness::Position
+            } else {
+                Likeness::Content
             };
+            rows.retain(|(table, _)| !tables.schema.tables[*table].is_in_shared());
+            for row in batch
+                .rows_from(root)
+                .filter(|&row| batch.row_type(row).is_shared)
+            {
+                tables.numbering.recognise(batch, row, &tables.schema)?;
+            }
+        }
+        let mut counterparts = Counterparts::new(likeness, batch, root, &tables.schema);
+        counterparts.offer(rows, &tables.schema);
+        let mut kept = Vec::new();
+        batch.walk(root, |row| {
+            let mut stored = old_root.take().or_else(|| counterparts.take(batch, row));
+            if stored.is_none() && likeness == Likeness::Id && self.is_damaged {
+                stored = self.with_id_of(batch, row)?;
+            }
+            let is_shared = batch.row_type(row).is_shared;
+            if is_shared && likeness == Likeness::Position && !writer.has_met(row) {
+                stored = self.with_id_of(batch, row)?;
+                if let Some(shared) = &stored {
+                    let below =
+                        self.descendants((batch.table(row), shared.clone()), &tables.schema)?;
+                    counterparts.offer(below, &tables.schema);
+                }
+            }
             let Some(stored) = stored else {
                 return writer.queue(row, tables);
             };
-            self.note_link(&(key.0, stored.clone()), &tables.schema);
-            writer.update(row, stored.rowid(), Some(&stored), tables)?;
+            batch.set_number(row, stored.number(&tables.schema.tables[batch.table(row)]));
+            kept.push((row, stored));
             Ok(true)
         })?;
-        // Sorted, so that triggers and free pages do not depend on the order of a hash table.
-        let mut stale: Vec<usize> = stale.into_values().collect();
-        stale.sort_unstable();
-        for position in stale {
-            if !tables.schema.tables[rows[position].0].is_in_shared() {
-                self.delete(&rows[position], tables)?;
+        // Only now has every row that a kept one points at its id.
+        for (row, stored) in kept {
+            writer.update(row, stored.rowid(), Some(&stored), tables)?;
+            self.note_link(&(batch.table(row), stored), &tables.schema);
+        }
+        for row in counterparts.into_rest() {
+            if !tables.schema.tables[row.0].is_in_shared() {
+                self.delete(&row, tables)?;
             }
         }
         Ok(())
+    }
+
+    fn with_id_of(&mut self, batch: &Batch, row: RowId) -> Result<Option<StoredRow>> {
+        let id = batch.link_to(row).value();
+        self.reader.assembler.source.by_id(batch.table(row), id)
     }
 
     /// Removes the document that was read.
@@ -139,7 +172,7 @@ impl<'t> OldRows<'t> {
     fn note_link(&mut self, row: &(TableId, StoredRow), schema: &Schema) {
         if let Some(shared) = schema.tables[row.0].shared_table() {
             self.unlinked
-                .push((shared, text_of(schema, row, &ColumnRole::ChildId).to_vec()));
+                .push((shared, id_in(schema, row, &ColumnRole::ChildId).into()));
         }
     }
 
@@ -148,18 +181,19 @@ impl<'t> OldRows<'t> {
         self.unlinked.sort_unstable();
         self.unlinked.dedup();
         while let Some((table, id)) = self.unlinked.pop() {
-            let Some(row) = self.reader.assembler.source.by_id(table, &id)? else {
+            let Some(row) = self.reader.assembler.source.by_id(table, id.value())? else {
                 continue;
             };
             let is_orphan = is_orphan(tables.db, &tables.schema, table);
             let condition = format!("WHERE __id__ = ? AND {is_orphan}");
-            if tables.delete_where(table, &condition, [Value::Text(&id)])? == 0 {
+            if tables.delete_where(table, &condition, [id.value()])? == 0 {
                 continue;
             }
-            self.rows = vec![(table, row)];
-            self.add_descendants(&tables.schema)?;
-            for row in std::mem::take(&mut self.rows).iter().skip(1) {
-                self.delete(row, tables)?;
+            if let StoredId::Number(number) = id {
+                row_numbers::forget_shared(tables.db, tables.root, number)?;
+            }
+            for row in self.descendants((table, row), &tables.schema)? {
+                self.delete(&row, tables)?;
             }
         }
         Ok(())

@@ -4,7 +4,9 @@ use foldhash::HashMap;
 
 use super::tables::Tables;
 use crate::base::error::Result;
+use crate::base::value::Value;
 use crate::reconcile::DocumentId;
+use crate::rows::assembler::StoredId;
 use crate::rows::destructurer::{Batch, RowId};
 use crate::schema::plan::{ColumnId, ColumnRole, Schema, TableId};
 use crate::store::catalog::{DocumentReader, Documents, Entry, Store};
@@ -15,7 +17,7 @@ pub struct UserValues<'o> {
     /// For each old table that has such values, its name and its id column.
     tables: HashMap<TableId, (String, Option<ColumnId>)>,
     /// For each document, the table and the id of its old rows there.
-    old_rows: HashMap<DocumentId, Vec<(TableId, Vec<u8>)>>,
+    old_rows: HashMap<DocumentId, Vec<(TableId, StoredId)>>,
 }
 
 impl<'o> UserValues<'o> {
@@ -33,7 +35,7 @@ impl<'o> UserValues<'o> {
             for (table, row) in &reader.assembler.trail {
                 if let Some((_, id)) = tables.get(table) {
                     let rows = old_rows.entry(entry.document).or_default();
-                    rows.push((*table, row.text(*id).to_vec()));
+                    rows.push((*table, row.id(*id).into()));
                 }
             }
             Ok(())
@@ -53,7 +55,8 @@ impl<'o> UserValues<'o> {
     /// Lets the values of a document go with it.
     pub fn abandon(&self, document: DocumentId) -> Result<()> {
         for (table, id) in self.old_rows.get(&document).into_iter().flatten() {
-            self.objects.follow(&self.tables[table].0, id, None)?;
+            self.objects
+                .follow(&self.tables[table].0, id.value(), Value::Null)?;
         }
         Ok(())
     }
@@ -70,21 +73,24 @@ impl<'o> UserValues<'o> {
             return Ok(());
         };
         for (old_table, (name, _)) in &self.tables {
-            let old: Vec<&[u8]> = old_rows
+            let old: Vec<Value> = old_rows
                 .iter()
                 .filter(|(table, _)| table == old_table)
-                .map(|(_, id)| &id[..])
+                .map(|(_, id)| id.value())
                 .collect();
-            let rows = (root.index()..batch.end(root).index()).map(RowId::new);
-            let new: Vec<RowId> = rows
+            let new: Vec<RowId> = batch
+                .rows_from(root)
                 .filter(|&row| schema.tables[batch.table(row)].name == *name)
                 .collect();
             if old.len() != new.len() {
                 continue;
             }
             for (old, new) in old.into_iter().zip(new) {
-                self.objects
-                    .follow(name, old, Some(batch.link_to(new).text()))?;
+                let new = batch.link_to(new).value();
+                // What lies in a shared object has its number only where the object first came.
+                if new != Value::Integer(0) {
+                    self.objects.follow(name, old, new)?;
+                }
             }
         }
         Ok(())

@@ -34,8 +34,8 @@ pub struct Way {
     pub clearing: Option<Clearing>,
     /// Some documents are updated or removed one by one.
     pub needs_indexes: bool,
-    /// Once those are done, the indexes are dropped, and built again when the rest are written. Never with
-    /// integer ids, which come nearly in order.
+    /// Once those are done, the indexes are dropped, and built again when the rest are written. With integer
+    /// ids they stay, and the rest are appended to them.
     pub writes_in_bulk: bool,
 }
 
@@ -45,8 +45,8 @@ pub struct Clearing {
     /// No document stays as it is, so every child row goes.
     pub is_all: bool,
     pub doomed: IndexVec<TableId, Runs>,
-    /// Of a replaced document the root row stays, at this rowid.
-    pub root_rows: HashMap<DocumentId, i64>,
+    /// Of a replaced document the root row stays, at this rowid and with this number.
+    pub root_rows: HashMap<DocumentId, (i64, i64)>,
 }
 
 impl Way {
@@ -67,22 +67,21 @@ impl Way {
         };
         let staying = stored - clearing.as_ref().map_or(0, |_| stored.min(removed as u64));
         let are_indexes_dropped = clearing.is_some() && !needs_indexes;
-        let favours_bulk =
-            are_indexes_dropped || favours_dropping_indexes(tables, staying, changes.added);
         Ok(Self {
             reads_in_order: is_many(removed + changes.updated),
-            writes_in_bulk: favours_bulk && !tables.schema.has_integer_ids(),
+            writes_in_bulk: are_indexes_dropped || favours_bulk(tables, staying, changes.added),
             clearing,
             needs_indexes,
         })
     }
 }
 
-/// Whether building the indexes again will cost less than keeping them up for this many new documents.
-fn favours_dropping_indexes(tables: &Tables, staying: u64, added: u64) -> bool {
+/// Whether building the indexes again will cost less than keeping them up for this many new documents. Appending
+/// costs the same however many stay.
+fn favours_bulk(tables: &Tables, staying: u64, added: u64) -> bool {
     let counts = Vec::from_iter(tables.schema.tables.iter().map(row_count));
     let rows_of_one = counts.iter().sum::<u64>() / counts[0].max(1) + 1;
-    added > staying / 12
+    (added > staying / 12 || tables.schema.has_integer_ids())
         && (staying == 0 || added.saturating_mul(rows_of_one) >= 10_000)
         && tables.can_do_without_indexes()
 }
@@ -108,7 +107,7 @@ impl Clearing {
             let entry = entries.get(db, document)?;
             let mut root_row = None;
             if is_all {
-                root_row = reader.assembler.next_root(entry.id.as_bytes())?;
+                root_row = reader.assembler.next_root(entry.root_id())?;
             } else if reader.next(&entry)? == Completeness::Whole && !entry.is_damaged {
                 for (table, row) in &reader.assembler.trail[1..] {
                     doomed[*table].add(row.rowid());
@@ -118,7 +117,10 @@ impl Clearing {
             match (root_row, ending) {
                 (None, _) => return Ok(None),
                 (Some(row), Ending::Removed) => doomed[ROOT_TABLE].add(row.rowid()),
-                (Some(row), Ending::Replaced) => _ = root_rows.insert(document, row.rowid()),
+                (Some(row), Ending::Replaced) => {
+                    let number = row.number(&tables.schema.tables[ROOT_TABLE]);
+                    root_rows.insert(document, (row.rowid(), number));
+                }
             }
         }
         Ok(Some(Self {

@@ -1,0 +1,68 @@
+//! What `--ids integer` must remember: the last number given, and which shared row has which content.
+
+use rusqlite::params;
+
+use crate::base::error::Result;
+use crate::rows::destructurer::SharedKey;
+use crate::schema::plan::Table;
+use crate::store::catalog::RootId;
+use crate::store::sqlite::sql::in_main;
+use crate::store::sqlite::transaction::Transaction;
+
+pub fn last(db: &Transaction, root: RootId) -> Result<i64> {
+    db.one(
+        "SELECT last_row FROM main._denest_roots WHERE id = ?",
+        [root],
+    )
+}
+
+pub fn save_last(db: &Transaction, root: RootId, last: i64) -> Result<()> {
+    let sql = "UPDATE main._denest_roots SET last_row = ?2 WHERE id = ?1 AND last_row < ?2";
+    db.run(sql, params![root, last])
+}
+
+/// The digest without its padding.
+fn stored_hash(key: &SharedKey) -> &[u8] {
+    key.digest.strip_suffix(&[0; 16]).unwrap_or(&key.digest)
+}
+
+/// The number of the row of `table` that has this content, if the row is there.
+pub fn find_shared(
+    db: &Transaction,
+    root: RootId,
+    table: &Table,
+    key: &SharedKey,
+) -> Result<Option<i64>> {
+    let sql = format!(
+        "SELECT max(listed.row) FROM main._denest_shared AS listed INDEXED BY _denest_shared_by_hash
+         WHERE listed.hash = ? AND listed.root = ? AND EXISTS (SELECT 1 FROM {} AS this WHERE this.__id__ = listed.row)",
+        in_main(&table.name)
+    );
+    db.one(&sql, params![stored_hash(key), root])
+}
+
+pub fn add_shared(db: &Transaction, root: RootId, key: &SharedKey, number: i64) -> Result<()> {
+    let sql = "INSERT INTO main._denest_shared VALUES (?, ?, ?)";
+    db.run(sql, params![root, number, stored_hash(key)])
+}
+
+pub fn forget_shared(db: &Transaction, root: RootId, number: i64) -> Result<()> {
+    let sql = "DELETE FROM main._denest_shared WHERE root = ? AND row = ?";
+    db.run(sql, params![root, number])
+}
+
+/// Forgets the shared rows that none of these tables has.
+pub fn keep_only_shared<'t>(
+    db: &Transaction,
+    root: RootId,
+    tables: impl Iterator<Item = &'t Table>,
+) -> Result<()> {
+    let mut sql = String::from("DELETE FROM main._denest_shared AS listed WHERE root = ?");
+    for table in tables {
+        let table = in_main(&table.name);
+        sql += &format!(
+            " AND NOT EXISTS (SELECT 1 FROM {table} AS this WHERE this.__id__ = listed.row)"
+        );
+    }
+    db.run(&sql, [root])
+}
