@@ -218,17 +218,79 @@ fn a_row_of_the_user_that_has_a_new_id_is_explained() {
 }
 
 #[test]
-fn a_rebuild_changes_the_kind_of_key_and_keeps_the_users_objects() {
+fn integer_ids_are_the_rowids_and_only_the_links_have_indexes() {
     let scratch = Scratch::new();
-    scratch.load("t.jsonl", "[]", "--ids integer");
-    scratch.execute("ALTER TABLE t ADD note; CREATE INDEX mine ON t (note)");
-    let key = "SELECT name, type FROM pragma_table_info('t') WHERE pk";
-    assert_eq!(scratch.query(key), ["__id__|INTEGER"]);
-    scratch.ok("rebuild db t --ids hash");
-    assert_eq!(scratch.query(key), ["__id__|TEXT"]);
-    assert_eq!(indexes(&scratch, "t"), ["mine", "sqlite_autoindex_t_1"]);
-    scratch.ok("rebuild db t --ids integer");
-    assert_eq!(scratch.query(key), ["__id__|INTEGER"]);
-    assert_eq!(indexes(&scratch, "t"), ["mine"]);
+    let documents = numbered(0..4, r#"{"id":#,"buyer":{"n":1}}"#);
+    scratch.load("t.jsonl", &documents, "--ids integer --share buyer");
+    assert_eq!(keyed_tables(&scratch), scratch.query(DATA_TABLES));
+    let types = "SELECT type FROM pragma_table_info('buyer_links') WHERE name GLOB '*id__'";
+    assert_eq!(scratch.query(types), ["INTEGER"; 3]);
+    assert_eq!(
+        scratch.query("SELECT * FROM sqlite_stat1 WHERE tbl NOT GLOB '_denest_*' ORDER BY 1, 2"),
+        [
+            "buyer|NULL|1",
+            "buyer_links|_denest_buyer_links_child|4 4",
+            "buyer_links|_denest_buyer_links_parent|4 1",
+            "t|NULL|4"
+        ]
+    );
     scratch.assert_sound();
+}
+
+#[test]
+fn a_mass_change_drops_no_index_of_integer_ids() {
+    let scratch = loaded(1200, "--ids integer");
+    let before = scratch.query("PRAGMA schema_version");
+    for dump in [orders(2400, 0), orders(2400, 1), orders(1200, 1)] {
+        scratch.load("t.jsonl", &dump, "--sync --allow-removal");
+        assert_eq!(scratch.query("PRAGMA schema_version"), before);
+        scratch.assert_exports(&dump);
+        scratch.assert_sound();
+    }
+    assert_eq!(
+        statistics(&scratch),
+        ["NULL|1200", "_denest_tags_parent|2400 2"]
+    );
+}
+
+#[test]
+fn integer_ids_get_an_index_where_the_user_has_chosen_another_key() {
+    let scratch = loaded(1200, "--ids integer");
+    redefine(
+        &scratch,
+        r#""__id__" INTEGER /* made by denest */, id INTEGER PRIMARY KEY, v INTEGER"#,
+    );
+    for dump in [orders(6000, 0), orders(6000, 1), orders(5999, 1)] {
+        scratch.load("t.jsonl", &dump, "--sync");
+        assert_eq!(indexes(&scratch, "t"), ["_denest_t_id"]);
+        scratch.assert_exports(&dump);
+        scratch.assert_sound();
+    }
+}
+
+#[test]
+fn a_rebuild_changes_the_kind_of_key_and_keeps_the_users_objects() {
+    let scratch = loaded(3, "");
+    scratch.execute(
+        "ALTER TABLE tags ADD note; UPDATE tags SET note = value || '/' || __index__;
+         CREATE INDEX mine ON tags (note);
+         CREATE TRIGGER my_trigger AFTER DELETE ON tags BEGIN SELECT 1; END;
+         CREATE VIEW my_view AS SELECT id, note FROM t JOIN tags ON __parent_id__ = t.__id__;
+         CREATE VIRTUAL TABLE search USING fts5 (note, content = 'tags')",
+    );
+    let theirs = "SELECT sql FROM sqlite_schema WHERE name GLOB 'm*' ORDER BY name";
+    let joined = "SELECT * FROM my_view ORDER BY 1, 2";
+    let before = [theirs, joined].map(|sql| scratch.query(sql));
+    for (ids, declared) in [
+        ("integer", "INTEGER"),
+        ("integer", "INTEGER"),
+        ("hash", "TEXT"),
+    ] {
+        scratch.ok(format!("rebuild db t --ids {ids}"));
+        let key = "SELECT type FROM pragma_table_info('tags') WHERE pk";
+        assert_eq!(scratch.query(key), [declared]);
+        assert_eq!([theirs, joined].map(|sql| scratch.query(sql)), before);
+        assert_eq!(scratch.query("SELECT note FROM search('2')"), ["2/0"]);
+        scratch.assert_sound();
+    }
 }

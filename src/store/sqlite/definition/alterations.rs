@@ -11,7 +11,8 @@ use crate::store::sqlite::transaction::Transaction;
 pub struct Alterations {
     /// By position, our columns whose definition is the user's, each with its type.
     user_types: BTreeMap<ColumnId, String>,
-    /// The column that the user has made the `INTEGER PRIMARY KEY`. SQLite puts a number of its own in place of a NULL there.
+    /// The column that the user has made the `INTEGER PRIMARY KEY`. SQLite puts a number of its own in place of a
+    /// NULL there.
     rowid_alias: Option<ColumnId>,
     pub is_strict: bool,
     has_additions: bool,
