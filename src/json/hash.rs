@@ -34,7 +34,7 @@ pub struct Digest {
 
 impl Digest {
     #[inline]
-    fn new(bytes: &[u8]) -> Self {
+    pub fn new(bytes: &[u8]) -> Self {
         let mut digest = Self {
             bytes: [0; 32],
             length: bytes.len() as u8,

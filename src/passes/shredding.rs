@@ -9,7 +9,7 @@ use crate::base::parallel::{Spares, Submit, map_in_order};
 use crate::input::{Frame, Sink, read_until};
 use crate::json::Tree;
 use crate::reconcile::{Incoming, IncomingId, SourceIndex};
-use crate::rows::destructurer::{Batch, MOST_WHOLE_VALUES, Shredder};
+use crate::rows::destructurer::{Batch, MOST_WHOLE_VALUES, Naming, Shredder};
 use crate::schema::plan::Plan;
 
 /// A document that pass 2 is to work on.
@@ -67,9 +67,13 @@ impl Feed<'_> {
             shredded.documents.clear();
             let pushed = chunk.documents().try_for_each(|(text, wanted)| {
                 shredded.documents.push(*wanted);
-                let seed = jobs[wanted.source].seed.as_deref();
+                let naming = Naming {
+                    seed: jobs[wanted.source].seed.as_deref(),
+                    repeat: wanted.repeat.into(),
+                    identity: incoming.exact_identity(wanted.arrival),
+                };
                 shredder
-                    .push(text, seed, wanted.repeat.into())
+                    .push_as(text, naming)
                     .map_err(|error| place(error, wanted))
             });
             shredded.batch = shredder.finish_into(std::mem::take(&mut shredded.batch));

@@ -108,6 +108,14 @@ impl Incoming {
         }
     }
 
+    /// The identity of a document, if that has the very id of its row and the hash of its text.
+    pub fn exact_identity(&self, arrival: IncomingId) -> Option<&Identity> {
+        let identity = self.identity(arrival)?;
+        let is_exact =
+            self.row_id(arrival) == Some(identity.id) && !self.completed.contains_key(&arrival);
+        is_exact.then_some(identity)
+    }
+
     pub fn recency(&self, arrival: IncomingId) -> Option<&Recency> {
         self.recencies.get(self.parsed(arrival)?)?.as_ref()
     }

@@ -46,6 +46,8 @@ pub(crate) struct Document {
     pub digest: Option<Digest>,
     /// Its rows that are not in a shared object.
     pub own_rows: u64,
+    /// Its hash, if that came with it. Then it has no canonical text.
+    pub(super) known_hash: Option<Digest>,
     pub(super) content: Range<usize>,
     pub(super) natural_id: Range<usize>,
 }
@@ -122,7 +124,7 @@ impl Batch {
         let mut levels: Vec<Vec<RowId>> = Vec::new();
         for id in self.new_rows() {
             let depth = self.rows[id].depth as usize;
-            if self.is_numbered && depth > 0 {
+            if self.is_numbered && (depth > 0 || self.rows[id].head.is_empty()) {
                 continue;
             }
             levels.resize_with(levels.len().max(depth + 1), Vec::new);
@@ -145,14 +147,20 @@ impl Batch {
                 self.hashes.set(row.index(), &digest);
             }
         }
+        for document in &self.documents {
+            if let Some(hash) = &document.known_hash {
+                self.hashes.set(document.root.index(), hash);
+            }
+        }
         if is_keyed {
-            let contents: Vec<_> = self
-                .documents
+            let mut unhashed = Vec::from_iter(&mut self.documents);
+            unhashed.retain(|document| document.digest.is_none());
+            let contents: Vec<_> = unhashed
                 .iter()
-                .map(|document| [self.canonical_text(document), &[], &[]])
+                .map(|document| [&self.canon[document.content.clone()], &[], &[]])
                 .collect();
             let digests = hash::digest_all(self.hash, &contents);
-            for (document, digest) in self.documents.iter_mut().zip(digests) {
+            for (document, digest) in unhashed.into_iter().zip(digests) {
                 document.digest = Some(digest);
             }
         }

@@ -7,7 +7,7 @@ use super::json_cells::add_json_cells;
 use super::row_type::{MemberStorage, RowType, RowTypeId, SlotRole};
 use super::walk::{Deferred, Position, Walk};
 use crate::base::error::Result;
-use crate::json::{NodeId, ROOT, Tree};
+use crate::json::{self, NodeId, ROOT, Tree};
 use crate::schema::plan::{
     Conversion, Converter, Encoding, Nesting, RowBody, Scalar, StateId, StoredScalar, Treatment,
     ValueKind,
@@ -193,28 +193,25 @@ impl Walk<'_, '_> {
             );
             let mut canonical = Tree::default();
             // From the canonical text, so that the copy is the same however the document is spelled.
-            let mut scalar = if !is_scalar
-                && canonical
-                    .parse(&self.batch.canon[self.walker.canon.range(node)])
-                    .is_ok()
-            {
-                Converter {
-                    tree: &canonical,
-                    ..self.converter()
-                }
-                .json(ROOT)
-            } else {
-                let has_missing_marks = scope == ROOT
-                    && path.steps.len() == 1
-                    && self.walker.states.is_numeric_column(self.tree.key(node));
-                let conversion = Conversion {
-                    to: plan.rules.types.get(path).copied(),
-                    has_missing_marks,
+            let mut scalar =
+                if !is_scalar && canonical.parse(&json::canonical(self.tree, node)).is_ok() {
+                    Converter {
+                        tree: &canonical,
+                        ..self.converter()
+                    }
+                    .json(ROOT)
+                } else {
+                    let has_missing_marks = scope == ROOT
+                        && path.steps.len() == 1
+                        && self.walker.states.is_numeric_column(self.tree.key(node));
+                    let conversion = Conversion {
+                        to: plan.rules.types.get(path).copied(),
+                        has_missing_marks,
+                    };
+                    self.converter()
+                        .convert(node, conversion)
+                        .map_err(|error| error.about(path))?
                 };
-                self.converter()
-                    .convert(node, conversion)
-                    .map_err(|error| error.about(path))?
-            };
             // A copy is never exported, so it needs no exact form.
             if scalar.encoding == Encoding::Exact {
                 scalar.encoding = Encoding::Text;

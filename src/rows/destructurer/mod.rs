@@ -19,4 +19,5 @@ pub use batch::{Batch, RowId};
 pub use batch_row::BatchRow;
 pub use row_type::{ColumnSource, Placement, RowType, RowTypeId};
 pub use shared_rows::{SharedKey, SharedRows};
+pub(crate) use shredder::Naming;
 pub use shredder::{MOST_WHOLE_VALUES, Shredder};

@@ -4,8 +4,10 @@ use super::batch::{Batch, Document, RowId};
 use super::row_type::ColumnSource;
 use super::walk::{PartSink, Walker};
 use crate::base::error::{Error, Result};
+use crate::json::hash::{Digest, HashKind};
 use crate::rules::document::identity::{Key, write_natural_id, write_repeat, write_root_tail};
 use crate::schema::plan::{Plan, Preparer};
+use crate::schema::survey::Identity;
 
 /// SQLite's limit, less room for the bookkeeping columns.
 const MOST_ROW_BYTES: usize = 1_000_000_000 - 10_000;
@@ -38,6 +40,18 @@ pub struct Shredder<'p> {
     key: Option<Key>,
     walker: Walker<'p>,
     batch: Batch,
+    /// An `Identity` has all the hashes that a document needs: its rows have numbers, none is shared, and it holds a
+    /// whole MD5.
+    trusts_identities: bool,
+}
+
+/// What a document's hash depends on beside its content, or has been found to be.
+#[derive(Clone, Copy)]
+pub(crate) struct Naming<'a> {
+    pub seed: Option<&'a str>,
+    pub repeat: u64,
+    /// From pass 1.
+    pub identity: Option<&'a Identity>,
 }
 
 impl<'p> Shredder<'p> {
@@ -49,15 +63,29 @@ impl<'p> Shredder<'p> {
             key: Key::new(&plan.rules.key),
             walker: Walker::new(plan),
             batch: Batch::default(),
+            trusts_identities: plan.schema.has_integer_ids()
+                && !plan.schema.has_shared_table()
+                && plan.hash() == HashKind::Md5,
         }
     }
 
     /// Adds the rows of one document. `repeat` tells it from equal ones, and is 0 for the first of them.
     /// After an error the batch is as it was.
     pub fn push(&mut self, json: &[u8], seed: Option<&str>, repeat: u64) -> Result<()> {
+        self.push_as(
+            json,
+            Naming {
+                seed,
+                repeat,
+                identity: None,
+            },
+        )
+    }
+
+    pub(crate) fn push_as(&mut self, json: &[u8], naming: Naming) -> Result<()> {
         let mark = self.batch.mark();
         self.preparer.prepare(json)?;
-        self.add_rows(seed, repeat, None)
+        self.add_rows(naming, None)
             .inspect_err(|_| self.batch.truncate(mark))
     }
 
@@ -80,18 +108,31 @@ impl<'p> Shredder<'p> {
         self.batch.is_numbered = self.plan.schema.has_integer_ids();
         self.batch.is_part = true;
         self.preparer.prepare(json)?;
-        self.add_rows(seed, repeat, Some(&mut give))?;
+        let naming = Naming {
+            seed,
+            repeat,
+            identity: None,
+        };
+        self.add_rows(naming, Some(&mut give))?;
         give(&mut self.batch)
     }
 
-    fn add_rows(&mut self, seed: Option<&str>, repeat: u64, parts: Option<PartSink>) -> Result<()> {
+    fn add_rows(&mut self, naming: Naming, parts: Option<PartSink>) -> Result<()> {
+        let Naming { seed, repeat, .. } = naming;
+        let known = naming
+            .identity
+            .filter(|_| self.trusts_identities && repeat == 0);
         let tree = &self.preparer.tree;
         let batch = &mut self.batch;
         let root = batch.rows.next_idx();
-        let content = self.walker.write_canonical(tree, &mut batch.canon)?;
+        let content = match known {
+            Some(_) => 0..0,
+            None => self.walker.write_canonical(tree, &mut batch.canon)?,
+        };
         let mut head = content.clone();
         let natural_start = batch.text.len();
         match &self.key {
+            Some(_) if known.is_some() => {}
             Some(key) => {
                 key.write(tree, &mut batch.canon)?;
                 head = content.end..batch.canon.len();
@@ -109,7 +150,10 @@ impl<'p> Shredder<'p> {
         refuse_huge_rows(batch, rows, tree.text())?;
         batch.documents.push(Document {
             root,
-            digest: None,
+            digest: known
+                .filter(|_| self.key.is_some())
+                .map(|known| Digest::new(known.content())),
+            known_hash: known.map(|known| Digest::new(&known.id)),
             own_rows,
             content,
             natural_id,

@@ -6,7 +6,7 @@ use super::batch::{Batch, Mark, NONE, PackedRow};
 use super::carried::{CarriedField, find_carried};
 use super::draft::RowDraft;
 use crate::base::error::Result;
-use crate::json::{Canon, NodeId, ROOT, Tree, repeats};
+use crate::json::{self, Canon, NodeId, ROOT, Tree};
 use crate::rules::document::identity::write_repeat;
 use crate::schema::plan::{PathStates, Plan, ROOT_STATE, Scalar, StateId, Treatment};
 
@@ -43,7 +43,9 @@ pub(super) struct Position {
 pub struct Walker<'p> {
     pub(super) plan: &'p Plan,
     pub(super) states: PathStates,
-    pub(super) canon: Canon,
+    canon: Canon,
+    /// Rows with integer ids need no hashes of their own.
+    hashes_children: bool,
     pub(super) draft: RowDraft,
     pub(super) deferred: Vec<Deferred>,
     /// The document's fields that are carried, in the order of their scopes.
@@ -58,6 +60,7 @@ impl<'p> Walker<'p> {
             plan,
             states: PathStates::new(plan),
             canon: Canon::default(),
+            hashes_children: !plan.schema.has_integer_ids(),
             draft: RowDraft::default(),
             deferred: Vec::new(),
             carried_fields: Vec::new(),
@@ -148,8 +151,10 @@ impl Walk<'_, '_> {
         let is_in_shared = position.is_in_shared;
         let head = if position.parent == NONE && !is_in_shared {
             self.head.clone()
-        } else {
+        } else if position.parent == NONE || self.walker.hashes_children {
             self.walker.canon.range(node)
+        } else {
+            0..0
         };
         let end = self.batch.rows.next_idx();
         let row = self.batch.rows.push(PackedRow {
@@ -275,10 +280,11 @@ impl Walk<'_, '_> {
         let tree = self.tree;
         let state = self.walker.states.element(state);
         let canon = &self.walker.canon;
-        let repeats = repeats(
-            tree.children(array)
-                .map(|element| &self.batch.canon[canon.range(element)]),
-        );
+        let text_of = |element| &self.batch.canon[canon.range(element)];
+        let mut repeats = Vec::new();
+        if self.walker.hashes_children {
+            repeats = json::repeats(tree.children(array).map(text_of));
+        }
         let mark = self.batch.mark();
         for (index, element) in tree.children(array).enumerate() {
             self.give_part(mark)?;

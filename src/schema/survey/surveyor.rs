@@ -46,6 +46,11 @@ impl Identity {
         self.detail == other.detail && (is_keyed || self.id == other.id)
     }
 
+    /// The start of the hash of the content. Call it only where there is a key.
+    pub(crate) fn content(&self) -> &ShortDigest {
+        &self.detail
+    }
+
     /// The hash of the natural id. Call it only where there is no key.
     pub(crate) fn natural(&self) -> Option<NaturalHash> {
         NonZeroI64::new(i128::from_le_bytes(self.detail) as i64).map(NaturalHash)
