@@ -1,3 +1,33 @@
+-- Format 3.
+--
+-- The three tables below take the place of _denest_holdings and _denest_lookup.
+-- src/store/sqlite/upgrade.rs moves the records into them, and drops the two.
+-- A block is 1024 adjacent document numbers: document >> 10.
+-- The BLOBs are in postcard's wire format, and src/store/sqlite/packed defines them.
+
+-- Which documents of a block a source holds, and at which lines.
+CREATE TABLE main._denest_holding_runs (
+  source INTEGER NOT NULL,
+  block INTEGER NOT NULL,
+  runs BLOB NOT NULL,               -- of adjacent documents at evenly spaced lines
+  UNIQUE (source, block),
+  UNIQUE (block, source)
+);
+
+-- For each document a hash of its raw text, so that an unchanged one is not parsed, and one of its
+-- natural id. The sources that agree on them share them.
+CREATE TABLE main._denest_text_hashes (
+  block INTEGER PRIMARY KEY,
+  layout BLOB NOT NULL,             -- which hashes each document has, and where sources disagree
+  hashes BLOB NOT NULL              -- 16 bytes for a text and 8 for a natural id, end to end
+);
+
+-- Finds a document by a key: root << 32, plus 32 bits of a hash of its id or natural id.
+CREATE TABLE main._denest_lookup_buckets (
+  last_key INTEGER PRIMARY KEY,     -- it has the keys after those of the row before, up to this
+  listings BLOB NOT NULL            -- the keys in order, each with a document
+);
+
 -- Under --ids integer, a document's root row has this number as its __id__. The ledger's id is then a BLOB.
 ALTER TABLE main._denest_ledger ADD COLUMN root_row INTEGER;
 

@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 use foldhash::HashMap;
 
 use super::changes::{Action, Outcome};
-use super::incoming::{Fingerprint, SourceIndex};
+use super::incoming::{Fingerprint, IncomingId, SourceIndex};
 use super::policy::Mode;
 use super::stored::{DocumentId, Holding, Membership, SourceId, StoredSnapshot};
 use crate::base::error::Result;
@@ -134,41 +134,56 @@ impl Outcome<'_> {
                 let others = stored.held.iter().filter(|held| held.is_kept != is_kept);
                 HoldingEdit::SetKept(is_kept).make(id, others.map(|held| held.document), change)?;
             }
-            let mut new = self.new_holdings(source).peekable();
-            while new.peek().is_some() {
-                change(HoldingChange::Add(new.by_ref().take(STRETCH).collect()))?;
-            }
+            self.add_holdings(source, change)?;
+        }
+        Ok(())
+    }
+
+    /// Gives a source's new holdings in stored order, so that a store which packs neighbours meets each pack once.
+    pub fn add_holdings(self, source: SourceIndex, change: &mut ChangeHoldings) -> Result<()> {
+        let fates = &self.changes.fates;
+        let arrivals = self.incoming.sources[source].ids();
+        let mut arrivals =
+            Vec::from_iter(arrivals.filter(|&arrival| fates[arrival].action != Action::Nothing));
+        arrivals.sort_unstable_by_key(|&arrival| (fates[arrival].document, arrival));
+        for stretch in arrivals.chunks(STRETCH) {
+            let new = stretch
+                .iter()
+                .filter_map(|&one| self.new_holding(source, one));
+            change(HoldingChange::Add(new.collect()))?;
         }
         Ok(())
     }
 
     /// What the fates of a source's documents make it hold. A document may come more than once.
-    pub fn new_holdings(self, source: SourceIndex) -> impl Iterator<Item = Membership> + Clone {
+    pub fn new_holdings(self, source: SourceIndex) -> impl Iterator<Item = Membership> {
+        let arrivals = self.incoming.sources[source].ids();
+        arrivals.filter_map(move |arrival| self.new_holding(source, arrival))
+    }
+
+    #[inline]
+    fn new_holding(self, source: SourceIndex, arrival: IncomingId) -> Option<Membership> {
         let stored = self.stored;
         let incoming = self.incoming;
-        let is_keyed = self.policy.is_keyed();
-        incoming.sources[source].ids().filter_map(move |arrival| {
-            let fate = self.changes.fates[arrival];
-            let fingerprint = match fate.action {
-                Action::Nothing | Action::Remove => return None,
-                Action::HoldKey => Fingerprint::default(),
-                Action::HoldText | Action::Add | Action::Update(_) => {
-                    stored.fingerprint(incoming, source, arrival)
-                }
-            };
-            let holding = Holding {
-                document: fate.document,
-                natural: stored
-                    .natural(incoming, source, arrival)
-                    .filter(|_| !is_keyed),
-                fingerprint,
-                ..Holding::default()
-            };
-            Some(Membership {
-                source: stored.sources[source].id,
-                line: incoming.lines[arrival],
-                holding,
-            })
+        let fate = self.changes.fates[arrival];
+        let fingerprint = match fate.action {
+            Action::Nothing | Action::Remove => return None,
+            Action::HoldKey => Fingerprint::default(),
+            Action::HoldText | Action::Add | Action::Update(_) => {
+                stored.fingerprint(incoming, source, arrival)
+            }
+        };
+        let natural = stored.natural(incoming, source, arrival);
+        let holding = Holding {
+            document: fate.document,
+            natural: natural.filter(|_| !self.policy.is_keyed()),
+            fingerprint,
+            ..Holding::default()
+        };
+        Some(Membership {
+            source: stored.sources[source].id,
+            line: incoming.lines[arrival],
+            holding,
         })
     }
 }

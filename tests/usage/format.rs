@@ -1,10 +1,15 @@
-//! A database of format 1 must open, whole, in every later version. Its fixtures never change.
+//! A database of an earlier format must open, whole, in every later version. The fixtures never change.
+
+use denest::{Input, LoadOptions};
 
 use crate::support::{Scratch, fixture, json};
 
+fn read(name: &str) -> String {
+    std::fs::read_to_string(fixture(name)).unwrap()
+}
+
 #[test]
 fn a_database_of_format_1_exports_verifies_and_reloads() {
-    let read = |name: &str| std::fs::read_to_string(fixture(name)).unwrap();
     let scratch = Scratch::new();
     scratch.execute(&read("format-1/dump.sql"));
     scratch.assert_exports(&(read("format-1/values.jsonl") + &read("format-1/orders.jsonl")));
@@ -33,14 +38,144 @@ fn a_database_of_format_1_exports_verifies_and_reloads() {
     scratch.assert_sound();
 }
 
-/// Appends each version of a log in turn, and takes out what format 2 added to the catalog.
-fn log_of_format_1(versions: &[String]) -> Scratch {
+/// With the files as they were last loaded.
+fn database_of_format_2() -> Scratch {
     let scratch = Scratch::new();
-    for version in versions {
-        scratch
-            .write("log.json", version)
-            .ok("load db log.json --append");
+    scratch.execute(&read("format-2/dump.sql"));
+    for name in ["orders.jsonl", "log.jsonl", "east.jsonl", "west.jsonl"] {
+        scratch.copy(&format!("format-2/{name}"), name);
     }
+    scratch
+}
+
+fn assert_has_the_documents_of_format_2(scratch: &Scratch) {
+    let exported = |what: &str| json::values(&scratch.ok(format!("export db {what}")));
+    let file = |name: &str| read(&format!("format-2/{name}.jsonl"));
+    assert_eq!(exported("orders"), json::values(&file("orders")));
+    assert_eq!(
+        exported("orders --as-of 1"),
+        json::values(&file("orders-before"))
+    );
+    assert_eq!(
+        exported("log"),
+        json::values(&(file("log-before") + &file("log")))
+    );
+    assert_eq!(
+        exported("people"),
+        json::values(&(file("east") + r#"{"id":4,"name":"Di"}"#))
+    );
+    scratch.assert_sound();
+    scratch.ok("verify db orders.jsonl east.jsonl west.jsonl");
+}
+
+#[test]
+fn a_database_of_format_2_is_read_as_it_is() {
+    let scratch = database_of_format_2();
+    let before = std::fs::read(scratch.path("db")).unwrap();
+    assert_has_the_documents_of_format_2(&scratch);
+    scratch.ok("schema db");
+    assert!(std::fs::read(scratch.path("db")).unwrap() == before);
+}
+
+#[test]
+fn a_database_of_format_2_reloads_as_unchanged() {
+    let scratch = database_of_format_2();
+    let documents = "SELECT root_table, __id__, source, line, changed_load FROM _denest_documents";
+    let before = scratch.query(documents);
+    // The second time has other white space, so that the ids must be computed again and found.
+    for comma in [",", " , "] {
+        for name in ["orders.jsonl", "east.jsonl", "west.jsonl"] {
+            scratch.write(name, read(&format!("format-2/{name}")).replace(',', comma));
+            let counts = scratch.counts(format!("load db {name} --sync"));
+            assert_eq!(counts, [0, 0, 3, 0], "{name}");
+        }
+        assert_eq!(scratch.counts("load db log.jsonl --append"), [0, 0, 2, 0]);
+    }
+    assert_eq!(scratch.query(documents), before);
+    assert_has_the_documents_of_format_2(&scratch);
+}
+
+#[test]
+fn the_sources_of_format_2_keep_what_they_held() {
+    let scratch = database_of_format_2();
+    let sync = |name: &str, text: &str| {
+        let command = format!("load db {name} --sync --allow-removal");
+        scratch.write(name, text).counts(command)
+    };
+    // The west still has the two that leave the east.
+    let ann = r#"{"id":1,"name":"Ann","tags":["x"]}"#;
+    assert_eq!(sync("east.jsonl", ann), [0, 0, 1, 0]);
+    assert_eq!(
+        scratch.query("SELECT source, line FROM _denest_documents WHERE root_table = 'people'"),
+        [
+            "east.jsonl|1",
+            "west.jsonl|3",
+            "west.jsonl|2",
+            "west.jsonl|1"
+        ]
+    );
+    let west = "{\"id\":4,\"name\":\"Di\"}\n{\"id\":3,\"name\":\"Cyd\"}\n";
+    assert_eq!(sync("west.jsonl", west), [0, 1, 1, 1]);
+    assert_eq!(
+        scratch.query("SELECT name FROM people ORDER BY id"),
+        ["Ann", "Cyd", "Di"]
+    );
+    // The lines from before the rotation are out of reach.
+    assert_eq!(sync("log.jsonl", r#"{"event":"stop"}"#), [0, 0, 1, 1]);
+    assert_eq!(scratch.query("SELECT count(*) FROM log"), ["4"]);
+    scratch.assert_sound();
+}
+
+#[test]
+fn the_lookup_of_format_2_still_finds_documents() {
+    let scratch = database_of_format_2();
+    // So many that a load of one document looks it up, and does not read them all.
+    let more =
+        String::from_iter((10..60).map(|id| format!("{{\"id\":{id},\"status\":\"new\"}}\n")));
+    scratch.write("more.jsonl", more);
+    scratch.ok("load db more.jsonl --table orders");
+    scratch.write("one.jsonl", r#"{"id":2,"status":"lost","items":[]}"#);
+    assert_eq!(
+        scratch.counts("load db one.jsonl --table orders"),
+        [0, 1, 0, 0]
+    );
+    scratch.assert_sound();
+}
+
+#[test]
+fn a_running_statement_of_the_caller_does_not_stop_an_upgrade() {
+    let scratch = database_of_format_2();
+    let connection = scratch.connection();
+    let mut statement = connection.prepare("SELECT id FROM people").unwrap();
+    let mut rows = statement.query([]).unwrap();
+    rows.next().unwrap();
+    let input = [Input::path(scratch.path("orders.jsonl"))];
+    let report = denest::load(&connection, input, &LoadOptions::default()).unwrap();
+    assert_eq!(report.counts.unchanged, 3);
+    drop(rows);
+    assert_has_the_documents_of_format_2(&scratch);
+}
+
+#[test]
+fn equal_dumps_under_new_names_add_little_to_the_catalog() {
+    let scratch = Scratch::new();
+    let mut sizes = Vec::new();
+    for night in 0..9 {
+        let line = |id| format!("{{\"id\":{id},\"is_new\":{}}}\n", id == night);
+        let name = format!("dump-{night}.jsonl");
+        scratch.write(&name, String::from_iter((0..2500).map(line)));
+        scratch.ok(format!("load db {name} --table t --key id"));
+        sizes.push(scratch.path("db").metadata().unwrap().len());
+    }
+    // Two bytes for each file and document would be 40,000.
+    assert!(sizes[8] - sizes[0] <= 20_000, "{sizes:?}");
+    scratch.assert_sound();
+}
+
+/// Logs that were appended in several versions, without what format 2 added to the catalog.
+fn logs_of_format_1() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.execute(&read("format-2/logs.sql"));
     scratch.execute(
         "ALTER TABLE _denest_holdings DROP COLUMN left_load;
          ALTER TABLE _denest_sources DROP COLUMN location;
@@ -53,13 +188,13 @@ fn log_of_format_1(versions: &[String]) -> Scratch {
 
 #[test]
 fn a_short_edited_log_of_format_1_reloads_as_unchanged() {
-    let scratch = log_of_format_1(&["1\n2\n3\n".into(), "1\n2\n3\n4\n".into()]);
+    let scratch = logs_of_format_1();
     // As format 1 recorded it when the 2 became a 4.
-    scratch.write("log.json", "1\n4\n3\n").execute(
-        "UPDATE _denest_holdings SET line = 2 WHERE line = 4; UPDATE _denest_loads SET unchanged = 2 WHERE id = 2",
+    scratch.write("short.json", "1\n4\n3\n").execute(
+        "UPDATE _denest_holdings SET line = 2 WHERE source = 1 AND line = 4; UPDATE _denest_loads SET unchanged = 2 WHERE id = 2",
     );
     for _ in 0..2 {
-        assert_eq!(scratch.counts("load db log.json --append"), [0, 0, 3, 0]);
+        assert_eq!(scratch.counts("load db short.json --append"), [0, 0, 3, 0]);
     }
 }
 
@@ -67,35 +202,21 @@ fn a_short_edited_log_of_format_1_reloads_as_unchanged() {
 fn an_appended_file_of_format_1_reloads_as_unchanged() {
     let lines =
         |numbers: &[u8]| -> String { numbers.iter().map(|n| format!("{{\"n\":{n}}}\n")).collect() };
-    let ten = lines(&[0, 1, 2, 3, 4, 5, 6, 7, 8, 9]);
-    let histories = [
-        ("rotated", vec![ten.clone(), lines(&[10, 11])]),
-        ("one document", vec![lines(&[0]), lines(&[1]), lines(&[2])]),
-        (
-            "one line",
-            vec![r#"[{"n":0},{"n":1}]"#.into(), r#"[{"n":2},{"n":3}]"#.into()],
-        ),
-        (
-            "one growing line",
-            vec![r#"[{"n":0}]"#.into(), r#"[{"n":0},{"n":1}]"#.into()],
-        ),
-        (
-            "trimmed",
-            vec![ten.clone(), lines(&[5, 6, 7, 8, 9, 10, 11, 12])],
-        ),
-        (
-            "inserted",
-            vec![ten.clone(), lines(&[0, 1, 2, 10, 3, 4, 5, 6, 7, 8, 9])],
-        ),
-        (
-            "edited",
-            vec![ten.clone(), lines(&[0, 1, 2, 10, 4, 5, 6, 7, 8, 9])],
-        ),
+    let last_versions = [
+        ("rotated", lines(&[10, 11])),
+        ("one_document", lines(&[2])),
+        ("one_line", r#"[{"n":2},{"n":3}]"#.into()),
+        ("one_growing_line", r#"[{"n":0},{"n":1}]"#.into()),
+        ("trimmed", lines(&[5, 6, 7, 8, 9, 10, 11, 12])),
+        ("inserted", lines(&[0, 1, 2, 10, 3, 4, 5, 6, 7, 8, 9])),
+        ("edited", lines(&[0, 1, 2, 10, 4, 5, 6, 7, 8, 9])),
     ];
-    for (name, versions) in histories {
-        let scratch = log_of_format_1(&versions);
+    for (name, text) in last_versions {
+        let scratch = logs_of_format_1();
+        scratch.write(&format!("{name}.json"), text);
         for _ in 0..2 {
-            let [added, updated, _, removed] = scratch.counts("load db log.json --append");
+            let [added, updated, _, removed] =
+                scratch.counts(format!("load db {name}.json --append"));
             assert_eq!([added, updated, removed], [0, 0, 0], "{name}");
         }
     }

@@ -6,6 +6,7 @@ pub mod definition;
 mod file;
 mod insert;
 mod new_file;
+mod packed;
 mod pages;
 mod query;
 pub mod read;

@@ -59,6 +59,10 @@ pub fn count_in(row: &Row, column: usize) -> Result<u64> {
     Ok(row.get::<_, i64>(column)? as u64)
 }
 
+pub fn blob_in<'r>(row: &'r Row, column: usize) -> Result<&'r [u8]> {
+    row.get_ref(column)?.as_blob().map_err(damaged_catalog)
+}
+
 /// A table's recorded number of rows, which deleting rows that the user has added can take below zero.
 pub fn row_count(table: &Table) -> u64 {
     table.row_count.max(0) as u64

@@ -81,7 +81,7 @@ impl Store for Transaction<'_> {
         ids: &[ShortDigest],
         naturals: &[NaturalHash],
     ) -> Result<Option<Vec<DocumentId>>> {
-        if self.format == 1 {
+        if self.format < 3 {
             return Ok(None);
         }
         lookup::find(self, root, ids, naturals).map(Some)

@@ -10,6 +10,7 @@ use rusqlite::{Connection, Params, Row};
 
 use super::insert::{Insert, InsertCache, Inserts, insert_all};
 use super::new_file::NewFile;
+use super::packed::block::BlockCache;
 use super::sql::in_main;
 use super::statement::Binder;
 use crate::base::error::Result;
@@ -32,6 +33,7 @@ pub struct Transaction<'c> {
     pub(super) attached: RefCell<Vec<(String, NewFile)>>,
     /// By name, a query for the rows of each table that the user has dropped or taken a column from.
     pub(super) stand_ins: RefCell<HashMap<String, String>>,
+    pub(super) holding_blocks: RefCell<BlockCache>,
     /// Set while the database is empty, and has only this temporary name. Nobody else can have it open.
     pub new_file: Cell<Option<PathBuf>>,
     pub(super) threads: usize,
@@ -71,6 +73,7 @@ impl<'c> Transaction<'c> {
             }),
             attached: RefCell::default(),
             stand_ins: RefCell::default(),
+            holding_blocks: RefCell::default(),
             new_file: Cell::default(),
             threads: 1,
             is_nested,

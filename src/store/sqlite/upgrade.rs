@@ -1,11 +1,11 @@
-//! Rewrites the records of format 1 where the migrations' SQL cannot.
+//! Brings a database to the current format: runs the migrations, and rewrites the records where their SQL cannot.
 
 use std::borrow::Cow;
 
 use rusqlite::params;
 
 use super::catalog::lookup::{self, LookupChanges};
-use super::catalog::{ledger, roots, schemas};
+use super::catalog::{format, holdings, ledger, roots, schemas};
 use super::definition::objects::Objects;
 use super::sql::value_of;
 use super::transaction::Transaction;
@@ -13,12 +13,58 @@ use crate::base::error::Result;
 use crate::base::value::Value;
 use crate::json::hash::HashKind;
 use crate::json::strict;
-use crate::reconcile::{DocumentId, SourceId};
+use crate::reconcile::{DocumentId, HoldingChange, SourceId};
 use crate::store::catalog::{Documents, Root};
 use crate::store::sqlite::read::rows::document_reader;
 
-/// Call it once the migrations have run.
-pub fn upgrade_format_1(db: &Transaction) -> Result<()> {
+pub fn upgrade(db: &mut Transaction) -> Result<()> {
+    let found = db.format;
+    format::migrate(db)?;
+    if found >= 3 {
+        return Ok(());
+    }
+    // Format 1 is mended in the new lookup, and in the old holdings.
+    pack_lookup(db)?;
+    if found == 1 {
+        upgrade_format_1(db)?;
+    }
+    pack_holdings(db)?;
+    // SQLite drops no table while a statement of the caller's is running.
+    let verb = if db.connection.is_busy() {
+        "DELETE FROM"
+    } else {
+        "DROP TABLE"
+    };
+    db.run_once(&format!("{verb} main._denest_lookup"))?;
+    db.run_once(&format!("{verb} main._denest_holdings"))
+}
+
+fn pack_lookup(db: &Transaction) -> Result<()> {
+    const AT_ONCE: usize = 1 << 16;
+
+    let mut changes = LookupChanges::default();
+    let mut count = 0;
+    let sql = "SELECT hash, document FROM main._denest_lookup ORDER BY hash";
+    db.each(sql, [], |row| {
+        changes.add(row.get(0)?, row.get(1)?);
+        count += 1;
+        if count % AT_ONCE == 0 {
+            std::mem::take(&mut changes).write(db)?;
+        }
+        Ok(())
+    })?;
+    changes.write(db)
+}
+
+fn pack_holdings(db: &Transaction) -> Result<()> {
+    holdings::change(db, |change| {
+        holdings::old_rows::each(db, "ORDER BY document, source", [], |held| {
+            change(HoldingChange::Add(vec![held]))
+        })
+    })
+}
+
+fn upgrade_format_1(db: &Transaction) -> Result<()> {
     for root in roots::all(db)? {
         list_by_content(db, &root)?;
     }

@@ -5,10 +5,10 @@ use std::collections::VecDeque;
 use rusqlite::types::ValueRef;
 use rusqlite::{Row, params};
 
-use super::lookup;
+use super::{holdings, lookup};
 use crate::base::error::{Error, Result};
 use crate::base::value::Value;
-use crate::reconcile::{DocumentId, document_ranges};
+use crate::reconcile::{DocumentId, HoldingEdit, document_ranges};
 use crate::store::catalog::{Documents, Entry, NewEntry, RootId, short};
 use crate::store::sqlite::insert::Insert;
 use crate::store::sqlite::sql::count_in;
@@ -150,12 +150,14 @@ pub fn mark_damaged(db: &Transaction, documents: &[DocumentId]) -> Result<()> {
 /// Removes all that the catalog says of some documents, but for their history and lookup.
 pub fn remove(db: &Transaction, documents: &[DocumentId]) -> Result<()> {
     for range in document_ranges(documents.iter().copied()) {
-        for table in ["ledger", "holdings", "repeated_keys"] {
+        for table in ["ledger", "repeated_keys"] {
             let sql = format!("DELETE FROM main._denest_{table} WHERE document BETWEEN ? AND ?");
             db.run(&sql, range)?;
         }
     }
-    Ok(())
+    holdings::change(db, |change| {
+        HoldingEdit::Release.make(None, documents.iter().copied(), change)
+    })
 }
 
 /// `visit` may write.

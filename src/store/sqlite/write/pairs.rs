@@ -4,11 +4,11 @@ use crate::base::error::Result;
 
 const MOST_RANGES: u64 = 8;
 
-/// Visits the distinct pairs that `list` gives. More than `at_once` are listed once for each of several ranges.
+/// Visits the distinct pairs that `list` gives, a range at a time. More than `at_once` are listed once for each of several ranges.
 pub fn each_in_order(
     list: impl Fn(&mut dyn FnMut([i64; 2])),
     at_once: u64,
-    mut visit: impl FnMut([i64; 2]) -> Result<()>,
+    mut visit: impl FnMut(&[[i64; 2]]) -> Result<()>,
 ) -> Result<()> {
     let mut count = 0_u64;
     let mut least = i64::MAX;
@@ -29,7 +29,8 @@ pub fn each_in_order(
         });
         pairs.sort_unstable();
         pairs.dedup();
-        pairs.drain(..).try_for_each(&mut visit)?;
+        visit(&pairs)?;
+        pairs.clear();
     }
     Ok(())
 }
@@ -49,8 +50,8 @@ mod tests {
             at_once in 1..50_u64,
         ) {
             let mut visited = Vec::new();
-            let visit = |pair| {
-                visited.push(pair);
+            let visit = |range: &[[i64; 2]]| {
+                visited.extend_from_slice(range);
                 Ok(())
             };
             each_in_order(|push| pairs.iter().copied().for_each(push), at_once, visit).unwrap();

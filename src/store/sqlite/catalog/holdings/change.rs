@@ -1,0 +1,99 @@
+//! Carries changes to the holdings out.
+
+use rusqlite::params;
+
+use super::blocks::{Blocks, Reach};
+use crate::base::error::Result;
+use crate::reconcile::{
+    ChangeHoldings, DocumentId, Fingerprint, HoldingChange, HoldingEdit, Membership, SourceId,
+};
+use crate::store::sqlite::packed::block::block_of;
+use crate::store::sqlite::transaction::Transaction;
+
+/// Makes the changes that `give` gives. They are quickest in the order of their documents.
+pub fn change(
+    db: &Transaction,
+    give: impl FnOnce(&mut ChangeHoldings) -> Result<()>,
+) -> Result<()> {
+    let mut blocks = Blocks::of(db);
+    give(&mut |change| match change {
+        HoldingChange::Add(holdings) => add(&mut blocks, &holdings),
+        HoldingChange::Edit(source, documents, how) => edit(&mut blocks, source, documents, how),
+    })?;
+    blocks.save()
+}
+
+fn add(blocks: &mut Blocks, holdings: &[Membership]) -> Result<()> {
+    let row_of = |held: &Membership| (block_of(held.holding.document), held.source);
+    for neighbours in holdings.chunk_by(|a, b| row_of(a) == row_of(b)) {
+        let (number, source) = row_of(&neighbours[0]);
+        let block = blocks.get(number, Reach::Source(source))?;
+        neighbours.iter().for_each(|held| block.add(held));
+        blocks.weigh(neighbours.len());
+    }
+    Ok(())
+}
+
+fn edit(
+    blocks: &mut Blocks,
+    source: Option<SourceId>,
+    documents: [DocumentId; 2],
+    how: HoldingEdit,
+) -> Result<()> {
+    let reach = match (source, how) {
+        (Some(source), _) => Reach::Source(source),
+        (None, HoldingEdit::ForgetFingerprint | HoldingEdit::SetNatural(_)) => Reach::NoSource,
+        (None, _) => Reach::AllSources,
+    };
+    for number in blocks.numbers(documents)? {
+        let block = blocks.get(number, reach)?;
+        let slots = block.slots(documents);
+        match how {
+            HoldingEdit::Release => block.release(source, slots),
+            HoldingEdit::SetLeft(load) => {
+                block.change_lines(source, slots, |held| held.left_in = load);
+            }
+            HoldingEdit::SetKept(is_kept) => {
+                block.change_lines(source, slots, |held| held.is_kept = is_kept);
+            }
+            HoldingEdit::SetNatural(natural) => {
+                block.change_hashes(source, slots, |hashes| hashes.natural = natural);
+            }
+            HoldingEdit::ForgetFingerprint => block.change_hashes(source, slots, |hashes| {
+                hashes.fingerprint = Fingerprint::default();
+            }),
+            // The old holdings go when their document is removed.
+            HoldingEdit::MoveTo(heir) => {
+                let mut moving = Vec::from_iter(block.memberships(source, slots));
+                for held in &mut moving {
+                    held.holding.document = heir;
+                    held.holding.fingerprint = Fingerprint::default();
+                }
+                add(blocks, &moving)?;
+            }
+        }
+    }
+    if let (HoldingEdit::Release, Some(source)) = (how, source) {
+        credit_others(blocks, source, documents)?;
+    }
+    Ok(())
+}
+
+/// A document that came from a source which has released it now counts as having come from another that holds it.
+fn credit_others(
+    blocks: &mut Blocks,
+    source: SourceId,
+    [first, last]: [DocumentId; 2],
+) -> Result<()> {
+    let db = blocks.db;
+    let sql =
+        "SELECT document FROM main._denest_ledger WHERE document BETWEEN ? AND ? AND source = ?";
+    for document in db.column(sql, params![first, last, source])? {
+        let block = blocks.get(block_of(document), Reach::AllSources)?;
+        if let Some(other) = block.memberships(None, block.slots([document; 2])).next() {
+            let sql = "UPDATE main._denest_ledger SET (source, line) = (?, ?) WHERE document = ?";
+            db.run(sql, params![other.source, other.line as i64, document])?;
+        }
+    }
+    Ok(())
+}
