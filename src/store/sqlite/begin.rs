@@ -7,7 +7,7 @@ use super::definition::indexes;
 use super::definition::objects::Objects;
 use super::definition::table_sql::KEY;
 use super::transaction::Transaction;
-use super::upgrade::upgrade_format_1;
+use super::upgrade::upgrade;
 use crate::base::error::Result;
 use crate::base::monitor::Monitor;
 use crate::schema::plan::Table;
@@ -28,11 +28,7 @@ pub fn begin_writing<'c>(
     let mut db = Transaction::begin(connection, monitor, "BEGIN IMMEDIATE")?;
     db.configure_for_writing(threads)?;
     db.format = format::version(&db)?;
-    let was_format_1 = db.format == 1;
-    format::migrate(&mut db)?;
-    if was_format_1 {
-        upgrade_format_1(&db)?;
-    }
+    upgrade(&mut db)?;
     restore_indexes(&db)?;
     Ok(db)
 }

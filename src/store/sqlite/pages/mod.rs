@@ -16,7 +16,6 @@ mod tests;
 
 pub use file::PageFile;
 pub use ids::{Id, IdIndex, IdIndexes};
-pub use index_tree::IndexTree;
 pub use number_index::NumberIndex;
 pub use record::Records;
 pub use table_tree::TableTree;

@@ -30,7 +30,7 @@ pub struct DocumentWriter<'a, 't> {
     way: Way,
     old: OldRows<'t>,
     entries: EntryReader,
-    pub lookup: LookupChanges,
+    lookup: LookupChanges,
     /// The documents of which only the root row is left, with its rowid and its number.
     cleared: HashMap<DocumentId, (i64, i64)>,
     /// Those that are removed one by one, after the updates.

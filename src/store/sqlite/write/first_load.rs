@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 
 use super::catalog_pages::CatalogPages;
 use super::data_pages::{DataPages, EncodedRecords};
+use super::listing::list_new_root;
 use super::tables::Tables;
 use crate::base::error::{Error, Result};
 use crate::passes::Shredded;
@@ -13,7 +14,7 @@ use crate::reconcile::{DocumentId, Fate, Outcome};
 use crate::rows::destructurer::{Batch, RowType};
 use crate::schema::plan::{Plan, TableId};
 use crate::store::catalog::{InputChanges, NewEntry, RootId, Version};
-use crate::store::sqlite::catalog::shapes;
+use crate::store::sqlite::catalog::{holdings, shapes};
 use crate::store::sqlite::definition::objects::Objects;
 use crate::store::sqlite::pages::{IdIndexes, PageFile, Records};
 use crate::store::sqlite::sql::to_json;
@@ -115,29 +116,24 @@ impl<'t> FirstLoad<'t> {
         pages.finish(&self.file, &mut tables.schema)
     }
 
-    /// `outcomes` has one for each root, in order.
+    /// `outcomes` has one for each root.
     pub fn finish(self, outcomes: &[(RootId, Outcome)]) -> Result<()> {
         let db = self.db;
-        let file = &self.file;
-        let write_catalog = || self.catalog.finish(file, outcomes);
-        let write_indexes = || self.ids.finish(file, db.threads, &db.monitor);
-        if db.threads == 1 {
-            write_catalog()?;
-            write_indexes()?;
-        } else {
-            std::thread::scope(|scope| {
-                let cataloguing = scope.spawn(write_catalog);
-                let indexed = write_indexes();
-                let catalogued = cataloguing.join();
-                indexed.and(catalogued.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            })?;
-        }
+        self.catalog.finish(&self.file)?;
+        self.ids.finish(&self.file, db.threads, &db.monitor)?;
         self.file.finish()?;
         db.connection.execute_batch("BEGIN IMMEDIATE")?;
         for ((root, table, text), expected) in self.shapes.iter().zip(1..) {
             if shapes::number_text(db, *root, *table, text)? != expected {
                 return Err(Error::internal("a shape has another number than its rows"));
             }
+        }
+        for &(root, outcome) in outcomes {
+            let mut sources = outcome.incoming.sources.indices();
+            holdings::change(db, |change| {
+                sources.try_for_each(|source| outcome.add_holdings(source, change))
+            })?;
+            list_new_root(db, root, outcome)?;
         }
         Ok(())
     }

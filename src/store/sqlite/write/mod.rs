@@ -6,6 +6,7 @@ mod counterparts;
 mod data_pages;
 mod documents;
 mod first_load;
+mod listing;
 mod numbering;
 mod outside_changes;
 mod pairs;

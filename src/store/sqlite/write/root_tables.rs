@@ -1,11 +1,12 @@
 //! Carries one root table's part of a commit out.
 
 use super::documents::DocumentWriter;
+use super::listing::list_natural_ids;
 use super::tables::Tables;
 use super::user_values::UserValues;
 use super::way::DocumentChanges;
 use crate::base::error::Result;
-use crate::reconcile::{DocumentId, Outcome};
+use crate::reconcile::DocumentId;
 use crate::schema::notes::Note;
 use crate::schema::plan::Schema;
 use crate::store::catalog::{
@@ -60,7 +61,7 @@ impl<'t> RootWriter<'t> {
 
     fn take(&mut self, step: &CommitStep) -> Result<()> {
         let db = self.db;
-        step.change_holdings(self.root.id, &mut |change| holdings::change(db, change))?;
+        holdings::change(db, |change| step.change_holdings(self.root.id, change))?;
         match step {
             CommitStep::Heal(healing) => self.heal(healing),
             CommitStep::Release(..) | CommitStep::ForgetFingerprints => Ok(()),
@@ -154,9 +155,11 @@ impl<'t> RootWriter<'t> {
         let mut writer = self.begin(&changes)?;
         writer.write_all(layout.spool.feed(), layout.to_write(), Some(&user_values))?;
         writer.finish()?;
+        let mut natural_ids = LookupChanges::default();
         for source in sources::with_unique_ids(db, self.root.id)? {
-            lookup::add_natural_ids(db, source)?;
+            natural_ids.add_natural_ids(db, source)?;
         }
+        natural_ids.write(db)?;
         set_aside::relabel_overruled(db, self.root.id)?;
         self.restore(user_objects)
     }
@@ -176,9 +179,9 @@ impl<'t> RootWriter<'t> {
         };
         let mut writer = self.begin(&changes)?;
         writer.write_all(inputs.sources.feed(), inputs.to_write(load), None)?;
-        inputs.change_holdings(load, &mut |change| holdings::change(db, change))?;
-        list_natural_ids(db, inputs.outcome(), &mut writer.lookup)?;
-        writer.finish()
+        holdings::change(db, |change| inputs.change_holdings(load, change))?;
+        writer.finish()?;
+        list_natural_ids(db, inputs.outcome())
     }
 
     /// Saves the records, and brings what depends on the tables up to date.
@@ -240,23 +243,4 @@ impl<'t> RootWriter<'t> {
         forget_samples(self.db)?;
         Ok(self.db.is_nested.then_some(Note::FileNeedsVacuum))
     }
-}
-
-/// Makes the documents of each source whose natural ids are unique known by them.
-fn list_natural_ids(db: &Transaction, outcome: Outcome, lookup: &mut LookupChanges) -> Result<()> {
-    for (source, changes) in outcome.changes.sources.iter_enumerated() {
-        if !changes.has_unique_ids || outcome.incoming.sources[source].arrivals.is_empty() {
-            continue;
-        }
-        for held in outcome.new_holdings(source) {
-            if let Some(natural) = held.holding.natural {
-                lookup.add(natural.0.get(), held.holding.document);
-            }
-        }
-        let stored = &outcome.stored.sources[source];
-        if !stored.had_unique_ids {
-            lookup::add_natural_ids(db, stored.id)?;
-        }
-    }
-    Ok(())
 }

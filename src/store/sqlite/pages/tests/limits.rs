@@ -4,8 +4,9 @@ use std::fs::File;
 
 use rusqlite::types::Value as Owned;
 
+use super::super::index_tree::IndexTree;
 use super::super::positioned::write_at;
-use super::super::{IndexTree, PageFile, Records, TableTree};
+use super::super::{PageFile, Records, TableTree};
 use super::database::Database;
 use crate::base::error::{ErrorKind, Result};
 use crate::base::value::Value;

@@ -5,7 +5,8 @@ use proptest::prelude::*;
 use rusqlite::params_from_iter;
 use rusqlite::types::Value as Owned;
 
-use super::super::{IndexTree, Records, TableTree};
+use super::super::index_tree::IndexTree;
+use super::super::{Records, TableTree};
 use super::database::Database;
 use crate::base::value::Value;
 
