@@ -1,10 +1,11 @@
 //! Whether a source's natural ids tell its documents apart.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
+use hashbrown::HashTable;
 
 use super::contents::Contents;
 use super::incoming::SourceIndex;
-use super::stored::{DocumentId, StoredSource};
+use super::stored::{DocumentId, Holding};
 use crate::rules::document::identity::NaturalHash;
 
 pub struct NaturalIds {
@@ -56,22 +57,50 @@ fn repeated_among(ids: &mut [NaturalHash]) -> HashSet<NaturalHash> {
 }
 
 /// For each natural id that a source held, the document that an edit replaces. Of several versions, as after
-/// `--append`, that is the one still in the source, or else the latest. `None` where it held several at once.
-pub fn editable_documents(source: &StoredSource) -> HashMap<NaturalHash, Option<DocumentId>> {
-    let mut editable: HashMap<NaturalHash, Option<DocumentId>> = HashMap::default();
-    editable.reserve(source.held.len());
-    for holding in source.current() {
-        if let Some(id) = holding.natural {
-            editable
-                .entry(id)
-                .and_modify(|document| *document = None)
-                .or_insert(Some(holding.document));
+/// `--append`, that is the one still in the source, or else the latest.
+pub struct EditableDocuments<'a> {
+    held: &'a [Holding],
+    /// Positions in `held`, which take a fifth of the memory of a map.
+    positions: HashTable<u32>,
+    /// The ids of which the source held several documents at once.
+    shared: HashSet<NaturalHash>,
+}
+
+impl<'a> EditableDocuments<'a> {
+    pub fn of(held: &'a [Holding]) -> Self {
+        let mut positions = HashTable::with_capacity(held.len());
+        let mut shared = HashSet::default();
+        let id_at = |position: &u32| held[*position as usize].natural;
+        let hash_at = |position: &u32| id_at(position).map_or(0, |id| id.0.get() as u64);
+        for is_current in [true, false] {
+            for (position, holding) in held.iter().enumerate().rev() {
+                let position = position as u32;
+                if let Some(id) = holding.natural
+                    && holding.is_current() == is_current
+                {
+                    let is_same = |other: &u32| id_at(other) == Some(id);
+                    let entry = positions.entry(hash_at(&position), is_same, hash_at);
+                    if *entry.or_insert(position).get() != position && is_current {
+                        shared.insert(id);
+                    }
+                }
+            }
+        }
+        Self {
+            held,
+            positions,
+            shared,
         }
     }
-    for holding in source.departed().rev() {
-        if let Some(id) = holding.natural {
-            editable.entry(id).or_insert(Some(holding.document));
-        }
+
+    pub fn is_shared(&self, id: NaturalHash) -> bool {
+        self.shared.contains(&id)
     }
-    editable
+
+    /// `None` if the id is shared.
+    pub fn get(&self, id: NaturalHash) -> Option<DocumentId> {
+        let is_it = |&position: &u32| self.held[position as usize].natural == Some(id);
+        let &position = self.positions.find(id.0.get() as u64, is_it)?;
+        (!self.is_shared(id)).then(|| self.held[position as usize].document)
+    }
 }

@@ -189,7 +189,7 @@ pub struct Stored {
     pub count: u64,
     /// One for each incoming source.
     pub sources: IndexVec<SourceIndex, StoredSource>,
-    /// In stored order. A document that only arrives as a known text, once, need not be here.
+    /// In stored order. A document that only arrives as a known text, once, need not be here, nor one that is edited.
     pub documents: Vec<StoredDocument>,
     /// Under `--replace`, every document, in stored order.
     pub all: Vec<DocumentId>,

@@ -9,7 +9,7 @@ use super::copies::{Candidates, Copies};
 use super::evidence::{Evidence, Guessed, Warrant, warrant};
 use super::incoming::{Incoming, IncomingId, SourceIndex};
 use super::likely_key::{KeySearch, has_own_key};
-use super::natural_ids::{NaturalIds, editable_documents};
+use super::natural_ids::{EditableDocuments, NaturalIds};
 use super::own::{OwnDocuments, staying_documents};
 use super::policy::{Mode, Policy};
 use super::snapshots::{SharingNeeded, Snapshots, Terms};
@@ -244,22 +244,19 @@ impl<'a> Matching<'a> {
         let can_compare = !self.policy.is_partition();
         let evidence = Evidence::Guessed(Guessed::NaturalId { can_compare });
         let warrant = warrant(evidence, turn.mode);
-        let editable = if turn.has_ids && turn.mode != Mode::Append && !arrivals.is_empty() {
-            editable_documents(&self.stored.sources[source])
-        } else {
-            HashMap::default()
-        };
+        let may_edit = turn.has_ids && turn.mode != Mode::Append && !arrivals.is_empty();
+        let held = &self.stored.sources[source].held;
+        let editable = EditableDocuments::of(if may_edit { held } else { &[] });
         let mut unvouched = Vec::new();
         for arrival in arrivals {
             let natural = self.contents.natural(source, arrival);
             let id = natural.filter(|&id| turn.has_ids && !turn.ids.is_repeated(id));
-            let held = id.and_then(|id| editable.get(&id).copied());
             // `--replace` must leave every document that the load has brought.
             let stays = |old: DocumentId| {
                 self.policy.mode == Mode::Replace && self.changes.brought.contains(old)
             };
-            let old = held
-                .flatten()
+            let old = id
+                .and_then(|id| editable.get(id))
                 .filter(|&old| self.is_free(old) && !stays(old));
             let (action, document) = match (old, warrant) {
                 (Some(old), Some(warrant)) => (Action::Update(warrant), self.replace(old)),
@@ -271,7 +268,7 @@ impl<'a> Matching<'a> {
                     (Action::Add, self.changes.next.take())
                 }
             };
-            if id.is_none() || held == Some(None) {
+            if id.is_none_or(|id| editable.is_shared(id)) {
                 unvouched.push(arrival);
             }
             let content = self.contents.contested(source, arrival);

@@ -202,6 +202,34 @@ pub fn erasable(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<Do
     })
 }
 
+/// Lets go of the documents that no arrival equals, and that were read for nothing else. Where most are edited, they
+/// would be a quarter of a load's memory. An edit finds the version that it replaces among the holdings.
+pub fn drop_unneeded(stored: &mut Stored, incoming: &Incoming, policy: &Policy) {
+    if policy.is_keyed() || incoming.identities.len() * 4 < stored.documents.len() {
+        return;
+    }
+    // Ids are hashes. One that only shares its bit with an arrival's stays, and so do its equals.
+    let size = 16 * incoming.seen.len() + 1;
+    let bit = |identity: &Identity| u128::from_le_bytes(identity.id) as usize % size;
+    let mut arriving = FixedBitSet::with_capacity(size);
+    arriving.extend(incoming.identities.iter().map(bit));
+    for (source, arrival) in incoming.all_good() {
+        let known = stored.known(incoming, source, arrival);
+        if let Some(document) = known.and_then(|holding| stored.document(holding.document)) {
+            arriving.insert(bit(&document.identity));
+        }
+    }
+    let mut documents = std::mem::take(&mut stored.documents);
+    documents.retain(|document| {
+        arriving[bit(&document.identity)]
+            || document.is_damaged
+            || stored.holders_of(document.id).next().is_some()
+            || stored.texts.contains_key(&document.id)
+    });
+    documents.shrink_to_fit();
+    stored.documents = documents;
+}
+
 /// For each source that brings nothing known by its text: what it held, or else what it could displace.
 /// Its documents are compared with those, or given `None` with the table's latest, to see whether they are of a kind.
 pub fn samples(

@@ -77,6 +77,7 @@ impl Fetcher<'_> {
             let values = self.latest_values(field)?;
             stored.key_values.push((field.clone(), values));
         }
+        wanted::drop_unneeded(&mut stored, incoming, policy);
         Ok(stored)
     }
 
