@@ -223,6 +223,19 @@ fn mass_changes_keep_the_root_numbers_and_sound_indexes() {
 }
 
 #[test]
+fn a_mass_edit_keeps_the_users_values_in_unchanged_rows() {
+    let scratch = loaded(&many(0..1200, 1), "");
+    scratch.execute("ALTER TABLE items ADD COLUMN mine; UPDATE items SET mine = 1");
+    scratch.write("docs.jsonl", many(0..1200, 2));
+    assert_eq!(scratch.counts("load db docs.jsonl"), [0, 1200, 0, 0]);
+    assert_eq!(
+        scratch.query("SELECT count(*), count(mine) FROM items"),
+        ["2400|1200"]
+    );
+    scratch.assert_sound();
+}
+
+#[test]
 fn a_huge_document_is_numbered_across_its_parts() {
     let items =
         Vec::from_iter((0..60_000).map(|n| format!(r#"{{"n":{n},"items":[{{"n":1}}],"m":0}}"#)));

@@ -1,9 +1,8 @@
 //! Adds, replaces and removes the documents of one root: their rows, their history and their ledger entries.
 
-use foldhash::HashMap;
-
 use super::data_pages::EncodedRecords;
 use super::rewrite::TableRewrite;
+use super::root_rowids::RootRowids;
 use super::rows::RowWriter;
 use super::tables::Tables;
 use super::update::OldRows;
@@ -31,8 +30,8 @@ pub struct DocumentWriter<'a, 't> {
     old: OldRows<'t>,
     entries: EntryReader,
     lookup: LookupChanges,
-    /// The documents of which only the root row is left, with its rowid and its number.
-    cleared: HashMap<DocumentId, (i64, i64)>,
+    /// The documents of which only the root row is left, with its rowid.
+    cleared: RootRowids,
     /// Those that are removed one by one, after the updates.
     to_remove: &'a [DocumentId],
     added: u64,
@@ -56,7 +55,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
             load,
             entries: EntryReader::default(),
             lookup: LookupChanges::default(),
-            cleared: HashMap::default(),
+            cleared: RootRowids::default(),
             to_remove: changes.removed,
             added: changes.added,
             rewrite: None,
@@ -79,6 +78,8 @@ impl<'a, 't> DocumentWriter<'a, 't> {
             }
             self.end_version(&entry, ending)?;
         }
+        // Now, so that the removals and the additions are not in memory together.
+        std::mem::take(&mut self.lookup).write(db)?;
         self.tables.drop_indexes()?;
         for (table, runs) in clearing.doomed.into_iter_enumerated() {
             if clearing.is_all && table != ROOT_TABLE {
@@ -133,7 +134,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
     ) -> Result<()> {
         let mut rest: fn(&Fate) -> bool = Fate::is_written;
         if self.way.writes_in_bulk {
-            let mut count = self.added + self.cleared.len() as u64;
+            let mut count = self.added + self.cleared.count;
             if self.way.needs_indexes {
                 self.shred(feed, to_write, Fate::is_update, followers)?;
                 rest = Fate::is_added;
@@ -218,8 +219,8 @@ impl<'a, 't> DocumentWriter<'a, 't> {
                 batch.walk(document.root, |row| {
                     Ok(!batch.is_part && writer.queue(row, self.tables)?)
                 })?;
-            } else if let Some(&(rowid, number)) = self.cleared.get(&version.origin.document) {
-                batch.set_number(document.root, number);
+            } else if let Some(rowid) = self.cleared.get(version.origin.document) {
+                batch.set_number(document.root, rowid);
                 writer.update(document.root, rowid, None, self.tables)?;
                 batch.walk(document.root, |row| {
                     Ok(row == document.root || writer.queue(row, self.tables)?)

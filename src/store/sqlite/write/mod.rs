@@ -11,6 +11,7 @@ mod numbering;
 mod outside_changes;
 mod pairs;
 mod rewrite;
+mod root_rowids;
 mod root_tables;
 mod rows;
 mod tables;

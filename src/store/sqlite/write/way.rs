@@ -2,9 +2,9 @@
 
 use std::iter::repeat;
 
-use foldhash::HashMap;
 use index_vec::{IndexVec, index_vec};
 
+use super::root_rowids::RootRowids;
 use super::tables::Tables;
 use crate::base::error::Result;
 use crate::reconcile::DocumentId;
@@ -45,8 +45,8 @@ pub struct Clearing {
     /// No document stays as it is, so every child row goes.
     pub is_all: bool,
     pub doomed: IndexVec<TableId, Runs>,
-    /// Of a replaced document the root row stays, at this rowid and with this number.
-    pub root_rows: HashMap<DocumentId, (i64, i64)>,
+    /// Of a replaced document the root row stays, at this rowid.
+    pub root_rows: RootRowids,
 }
 
 impl Way {
@@ -58,6 +58,7 @@ impl Way {
         if is_many(removed + changes.replaced.len())
             && tables.can_do_without_indexes()
             && !tables.schema.has_shared_table()
+            && !must_match_rows(tables)
         {
             clearing = Clearing::find(tables, changes)?;
         }
@@ -74,6 +75,14 @@ impl Way {
             needs_indexes,
         })
     }
+}
+
+/// Numbered rows can outlast an edit of their document, and the user's values with them. And where the user has
+/// altered a table, a row's number may not be its rowid.
+fn must_match_rows(tables: &Tables) -> bool {
+    let mut all = tables.schema.tables.iter().zip(&tables.states);
+    tables.schema.has_integer_ids()
+        && all.any(|(table, state)| !table.user_columns.is_empty() || !state.alterations.is_empty())
 }
 
 /// Whether building the indexes again will cost less than keeping them up for this many new documents. Appending
@@ -96,7 +105,7 @@ impl Clearing {
         endings.sort_unstable_by_key(|&(document, _)| document);
         let is_all = endings.len() as i64 == tables.schema.tables[ROOT_TABLE].row_count;
         let mut doomed = index_vec![Runs::default(); tables.schema.tables.len()];
-        let mut root_rows = HashMap::default();
+        let mut root_rows = RootRowids::default();
         let mut entries = EntryReader::default();
         let mut reader = document_reader(db, tables.root, &tables.schema);
         db.set_cache(SWEEPING_CACHE_MB)?;
@@ -117,10 +126,7 @@ impl Clearing {
             match (root_row, ending) {
                 (None, _) => return Ok(None),
                 (Some(row), Ending::Removed) => doomed[ROOT_TABLE].add(row.rowid()),
-                (Some(row), Ending::Replaced) => {
-                    let number = row.number(&tables.schema.tables[ROOT_TABLE]);
-                    root_rows.insert(document, (row.rowid(), number));
-                }
+                (Some(row), Ending::Replaced) => root_rows.push(document, row.rowid()),
             }
         }
         Ok(Some(Self {
