@@ -9,7 +9,7 @@ use crate::json::hash::{ShortDigest, hex_digits};
 use crate::reconcile::{DocumentId, SourceId};
 use crate::rules::document::identity::NaturalHash;
 use crate::store::catalog::{Entry, RootId};
-use crate::store::sqlite::packed::bucket::{self, Listing};
+use crate::store::sqlite::packed::bucket::{self, ListedKey};
 use crate::store::sqlite::sql::blob_in;
 use crate::store::sqlite::transaction::Transaction;
 
@@ -30,14 +30,14 @@ pub fn entry_hash(entry: &Entry) -> i64 {
 }
 
 #[inline]
-pub fn listing(hash: i64, document: DocumentId) -> Listing {
+pub fn listing(hash: i64, document: DocumentId) -> ListedKey {
     [bucket::key(RootId::of(document), hash), document.0]
 }
 
 /// A row of `_denest_lookup_buckets`.
 struct LookupBucket {
     last_key: i64,
-    listings: Vec<Listing>,
+    listings: Vec<ListedKey>,
 }
 
 impl LookupBucket {
@@ -83,8 +83,8 @@ impl LookupBucket {
 /// Visits each bucket that some sorted listings belong in, with those listings.
 fn each_bucket(
     db: &Transaction,
-    mut listings: &[Listing],
-    mut visit: impl FnMut(LookupBucket, &[Listing]) -> Result<()>,
+    mut listings: &[ListedKey],
+    mut visit: impl FnMut(LookupBucket, &[ListedKey]) -> Result<()>,
 ) -> Result<()> {
     /// A first load has one bucket for all, and should not copy them all into it.
     const AT_ONCE: usize = 1 << 16;
@@ -125,7 +125,7 @@ pub fn find(
 }
 
 /// `listings` are sorted. Those that are there already are passed over.
-pub fn add(db: &Transaction, listings: &[Listing]) -> Result<()> {
+pub fn add(db: &Transaction, listings: &[ListedKey]) -> Result<()> {
     each_bucket(db, listings, |mut bucket, new| {
         let size = bucket.listings.len();
         bucket.listings.extend_from_slice(new);
@@ -146,8 +146,8 @@ pub fn clear(db: &Transaction, root: RootId) -> Result<()> {
 /// Hashes are random, so changes are collected and then made in order.
 #[derive(Default)]
 pub struct LookupChanges {
-    added: Vec<Listing>,
-    removed: Vec<Listing>,
+    added: Vec<ListedKey>,
+    removed: Vec<ListedKey>,
 }
 
 impl LookupChanges {
@@ -187,7 +187,7 @@ impl LookupChanges {
     pub fn write(mut self, db: &Transaction) -> Result<()> {
         self.removed.sort_unstable();
         each_bucket(db, &self.removed, |mut bucket, removed| {
-            let stays = |listing: &Listing| removed.binary_search(listing).is_err();
+            let stays = |listing: &ListedKey| removed.binary_search(listing).is_err();
             bucket.listings.retain(stays);
             bucket.write(db)
         })?;

@@ -6,7 +6,7 @@ use crate::reconcile::DocumentId;
 use crate::store::catalog::RootId;
 
 /// A key, and the number of a document that it finds.
-pub type Listing = [i64; 2];
+pub type ListedKey = [i64; 2];
 
 /// A dozen buckets fit on a page, so little of it stays empty.
 const USUAL_SIZE: usize = 64;
@@ -27,7 +27,7 @@ pub fn root_of(key: i64) -> RootId {
 }
 
 /// For each listing: how far its key is from the one before, and its document's place in the root.
-pub fn encode(root: RootId, listings: &[Listing]) -> Result<Vec<u8>> {
+pub fn encode(root: RootId, listings: &[ListedKey]) -> Result<Vec<u8>> {
     let [mut previous, _] = keys_of(root);
     let mut steps = Vec::with_capacity(listings.len());
     for &[key, document] in listings {
@@ -37,7 +37,7 @@ pub fn encode(root: RootId, listings: &[Listing]) -> Result<Vec<u8>> {
     pack(&steps)
 }
 
-pub fn decode(root: RootId, bytes: &[u8]) -> Result<Vec<Listing>> {
+pub fn decode(root: RootId, bytes: &[u8]) -> Result<Vec<ListedKey>> {
     let [mut key, _] = keys_of(root);
     let [origin, _] = root.documents();
     let mut listings = Vec::new();
@@ -49,7 +49,7 @@ pub fn decode(root: RootId, bytes: &[u8]) -> Result<Vec<Listing>> {
 }
 
 /// How many of some sorted listings go in the first bucket. Those of one key stay together.
-pub fn first_size(listings: &[Listing]) -> usize {
+pub fn first_size(listings: &[ListedKey]) -> usize {
     if listings.len() < 2 * USUAL_SIZE {
         return listings.len();
     }

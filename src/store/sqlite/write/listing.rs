@@ -5,14 +5,14 @@ use crate::base::error::Result;
 use crate::reconcile::Outcome;
 use crate::store::catalog::RootId;
 use crate::store::sqlite::catalog::lookup::{self, LookupChanges, id_hash, listing};
-use crate::store::sqlite::packed::bucket::Listing;
+use crate::store::sqlite::packed::bucket::ListedKey;
 use crate::store::sqlite::transaction::Transaction;
 
 const AT_ONCE: u64 = 1 << 20;
 
 /// For a first load, of which no `DocumentWriter` has heard.
 pub fn list_new_root(db: &Transaction, root: RootId, outcome: Outcome) -> Result<()> {
-    let list = |push: &mut dyn FnMut(Listing)| {
+    let list = |push: &mut dyn FnMut(ListedKey)| {
         for (arrival, fate) in outcome.changes.fates.iter_enumerated() {
             if fate.is_written()
                 && let Some(id) = outcome.incoming.row_id(arrival)
@@ -27,7 +27,7 @@ pub fn list_new_root(db: &Transaction, root: RootId, outcome: Outcome) -> Result
 
 /// Makes the documents of each source whose natural ids are unique known by them.
 pub fn list_natural_ids(db: &Transaction, outcome: Outcome) -> Result<()> {
-    let list = |push: &mut dyn FnMut(Listing)| each_natural_id(outcome, push);
+    let list = |push: &mut dyn FnMut(ListedKey)| each_natural_id(outcome, push);
     each_in_order(list, AT_ONCE, |listings| lookup::add(db, listings))?;
     let mut changes = LookupChanges::default();
     for (source, stored) in outcome.stored.sources.iter_enumerated() {
@@ -43,7 +43,7 @@ pub fn list_natural_ids(db: &Transaction, outcome: Outcome) -> Result<()> {
 }
 
 /// Of the new holdings.
-fn each_natural_id(outcome: Outcome, push: &mut dyn FnMut(Listing)) {
+fn each_natural_id(outcome: Outcome, push: &mut dyn FnMut(ListedKey)) {
     for (source, changes) in outcome.changes.sources.iter_enumerated() {
         if !changes.has_unique_ids {
             continue;

@@ -18,10 +18,10 @@ const MOST_WEIGHT: usize = if cfg!(test) { 1 << 12 } else { 1 << 18 };
 
 /// Whose holdings are needed, besides a block's hashes.
 #[derive(Clone, Copy)]
-pub enum Reach {
-    NoSource,
-    Source(SourceId),
-    AllSources,
+pub enum SourcesNeeded {
+    None,
+    One(SourceId),
+    All,
 }
 
 pub struct Blocks<'a> {
@@ -36,7 +36,7 @@ impl<'a> Blocks<'a> {
     }
 
     /// Call `save` after changing it.
-    pub fn get(&mut self, number: i64, reach: Reach) -> Result<&mut HoldingBlock> {
+    pub fn get(&mut self, number: i64, needed: SourcesNeeded) -> Result<&mut HoldingBlock> {
         if self.cache.weight > MOST_WEIGHT && !self.cache.blocks.contains_key(&number) {
             self.db.monitor.check()?;
             self.save()?;
@@ -50,7 +50,7 @@ impl<'a> Blocks<'a> {
                 entry.insert(read_hashes(self.db, number)?)
             }
         };
-        *weight += read_runs(self.db, block, reach)?;
+        *weight += read_runs(self.db, block, needed)?;
         Ok(block)
     }
 
@@ -89,12 +89,12 @@ fn read_hashes(db: &Transaction, number: i64) -> Result<HoldingBlock> {
 }
 
 /// Reads the sources that the block lacks, and returns how many holdings they have.
-fn read_runs(db: &Transaction, block: &mut HoldingBlock, reach: Reach) -> Result<usize> {
-    let [first, last] = match reach {
+fn read_runs(db: &Transaction, block: &mut HoldingBlock, needed: SourcesNeeded) -> Result<usize> {
+    let [first, last] = match needed {
         _ if block.has_all_sources => return Ok(0),
-        Reach::AllSources => [SourceId(i64::MIN), SourceId(i64::MAX)],
-        Reach::Source(source) if !block.held.contains_key(&source) => [source; 2],
-        Reach::Source(_) | Reach::NoSource => return Ok(0),
+        SourcesNeeded::All => [SourceId(i64::MIN), SourceId(i64::MAX)],
+        SourcesNeeded::One(source) if !block.held.contains_key(&source) => [source; 2],
+        SourcesNeeded::One(_) | SourcesNeeded::None => return Ok(0),
     };
     let sql = "SELECT source, runs FROM main._denest_holding_runs WHERE block = ? AND source BETWEEN ? AND ?";
     let mut count = 0;

@@ -2,7 +2,7 @@
 
 use rusqlite::params;
 
-use super::blocks::{Blocks, Reach};
+use super::blocks::{Blocks, SourcesNeeded};
 use crate::base::error::Result;
 use crate::reconcile::{
     ChangeHoldings, DocumentId, Fingerprint, HoldingChange, HoldingEdit, Membership, SourceId,
@@ -27,7 +27,7 @@ fn add(blocks: &mut Blocks, holdings: &[Membership]) -> Result<()> {
     let row_of = |held: &Membership| (block_of(held.holding.document), held.source);
     for neighbours in holdings.chunk_by(|a, b| row_of(a) == row_of(b)) {
         let (number, source) = row_of(&neighbours[0]);
-        let block = blocks.get(number, Reach::Source(source))?;
+        let block = blocks.get(number, SourcesNeeded::One(source))?;
         neighbours.iter().for_each(|held| block.add(held));
         blocks.weigh(neighbours.len());
     }
@@ -40,13 +40,13 @@ fn edit(
     documents: [DocumentId; 2],
     how: HoldingEdit,
 ) -> Result<()> {
-    let reach = match (source, how) {
-        (Some(source), _) => Reach::Source(source),
-        (None, HoldingEdit::ForgetFingerprint | HoldingEdit::SetNatural(_)) => Reach::NoSource,
-        (None, _) => Reach::AllSources,
+    let needed = match (source, how) {
+        (Some(source), _) => SourcesNeeded::One(source),
+        (None, HoldingEdit::ForgetFingerprint | HoldingEdit::SetNatural(_)) => SourcesNeeded::None,
+        (None, _) => SourcesNeeded::All,
     };
     for number in blocks.numbers(documents)? {
-        let block = blocks.get(number, reach)?;
+        let block = blocks.get(number, needed)?;
         let slots = block.slots(documents);
         match how {
             HoldingEdit::Release => block.release(source, slots),
@@ -89,7 +89,7 @@ fn credit_others(
     let sql =
         "SELECT document FROM main._denest_ledger WHERE document BETWEEN ? AND ? AND source = ?";
     for document in db.column(sql, params![first, last, source])? {
-        let block = blocks.get(block_of(document), Reach::AllSources)?;
+        let block = blocks.get(block_of(document), SourcesNeeded::All)?;
         if let Some(other) = block.memberships(None, block.slots([document; 2])).next() {
             let sql = "UPDATE main._denest_ledger SET (source, line) = (?, ?) WHERE document = ?";
             db.run(sql, params![other.source, other.line as i64, document])?;

@@ -1,6 +1,6 @@
 //! Reads the holdings, in whatever format the database has.
 
-use super::blocks::{Blocks, Reach};
+use super::blocks::{Blocks, SourcesNeeded};
 use super::old_rows;
 use crate::base::error::Result;
 use crate::reconcile::{DocumentId, Holding, Membership, SourceId};
@@ -20,7 +20,7 @@ pub fn of_source(db: &Transaction, source: SourceId) -> Result<Vec<Holding>> {
     let mut blocks = Blocks::of(db);
     let sql = "SELECT block FROM main._denest_holding_runs WHERE source = ? ORDER BY block";
     for number in db.column(sql, [source])? {
-        let block = blocks.get(number, Reach::Source(source))?;
+        let block = blocks.get(number, SourcesNeeded::One(source))?;
         let memberships = block.memberships(Some(source), 0..=u16::MAX);
         held.extend(memberships.map(|own| own.holding));
     }
@@ -43,7 +43,7 @@ pub fn of_document(db: &Transaction, document: DocumentId) -> Result<Vec<Members
         return Ok(held);
     }
     let mut blocks = Blocks::of(db);
-    let block = blocks.get(block_of(document), Reach::AllSources)?;
+    let block = blocks.get(block_of(document), SourcesNeeded::All)?;
     held.extend(block.memberships(None, block.slots([document; 2])));
     Ok(held)
 }
