@@ -31,7 +31,7 @@ CREATE TABLE main._denest_lookup_buckets (
 -- Under --ids integer, a document's root row has this number as its __id__. The ledger's id is then a BLOB.
 ALTER TABLE main._denest_ledger ADD COLUMN root_row INTEGER;
 
--- The highest number that a row under this root has ever had.
+-- The highest number that a row under this root has ever had. The next is above those of all roots.
 ALTER TABLE main._denest_roots ADD COLUMN last_row INTEGER NOT NULL DEFAULT 0;
 
 -- Under --ids integer, the hashes by which shared rows are recognised.

@@ -114,13 +114,39 @@ fn no_number_is_used_again() {
 #[test]
 fn a_row_of_the_users_does_not_take_a_number_twice() {
     let scratch = loaded(TWO, "");
-    scratch.execute("INSERT INTO tags (value) VALUES ('mine'), ('too'), ('and this')");
-    scratch.write(
-        "docs.jsonl",
-        format!("{TWO}{}", r#"{"id":3,"items":[{"tags":["z"]}]}"#),
+    scratch.execute(
+        "INSERT INTO items (n) VALUES (7); INSERT INTO address (city) VALUES ('mine');
+         INSERT INTO tags (__id__, value) VALUES (12, 'chosen');
+         CREATE TRIGGER more AFTER INSERT ON docs BEGIN INSERT INTO items (n) VALUES (8); END",
     );
+    let third = r#"{"id":3,"items":[{"tags":["z"]}]}"#;
+    scratch.write("docs.jsonl", format!("{TWO}{third}"));
     assert_eq!(scratch.counts("load db docs.jsonl"), [1, 0, 2, 0]);
-    assert_eq!(ids(&scratch, &TABLES).len(), 17);
+    assert_eq!(ids(&scratch, &TABLES).len(), 11 + 4 + 3);
+}
+
+#[test]
+fn a_row_with_another_tables_number_does_not_take_its_children_along() {
+    let second = r#"{"id":2,"items":[{"n":2}],"c":{"tags":["stays"]}}"#;
+    let scratch = loaded(&lines([r#"{"id":1,"items":[{"tags":["x"]}]}"#, second]), "");
+    scratch.execute("INSERT INTO items (__id__, __parent_id__) SELECT __id__, 1 FROM c");
+    scratch.write("docs.jsonl", lines([second]));
+    assert_eq!(scratch.counts("load db docs.jsonl --sync"), [0, 0, 1, 1]);
+    scratch.assert_exports(second);
+}
+
+#[test]
+fn two_roots_join_the_view_of_documents_by_the_id_alone() {
+    let scratch = Scratch::new();
+    for name in ["a", "b", "c"] {
+        scratch.write(&format!("{name}.jsonl"), format!("{{\"{name}\":1}}\n"));
+    }
+    scratch.ok("load db a.jsonl b.jsonl --ids integer");
+    scratch.ok("load db c.jsonl --table c --ids integer");
+    assert_eq!(
+        scratch.query("SELECT root_table, __id__ FROM _denest_documents"),
+        ["a|1", "b|2", "c|3"]
+    );
 }
 
 #[test]

@@ -34,6 +34,8 @@ pub struct Transaction<'c> {
     /// By name, a query for the rows of each table that the user has dropped or taken a column from.
     pub(super) stand_ins: RefCell<HashMap<String, String>>,
     pub(super) holding_blocks: RefCell<BlockCache>,
+    /// The counter behind integer ids, which the roots of one commit share.
+    pub(super) last_row: Cell<i64>,
     /// Set while the database is empty, and has only this temporary name. Nobody else can have it open.
     pub new_file: Cell<Option<PathBuf>>,
     pub(super) threads: usize,
@@ -74,6 +76,7 @@ impl<'c> Transaction<'c> {
             attached: RefCell::default(),
             stand_ins: RefCell::default(),
             holding_blocks: RefCell::default(),
+            last_row: Cell::default(),
             new_file: Cell::default(),
             threads: 1,
             is_nested,

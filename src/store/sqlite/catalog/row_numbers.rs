@@ -9,10 +9,26 @@ use crate::store::catalog::RootId;
 use crate::store::sqlite::sql::in_main;
 use crate::store::sqlite::transaction::Transaction;
 
-pub fn last(db: &Transaction, root: RootId) -> Result<i64> {
+/// From here on the numbers are for rows that the user inserts. They are still exact as doubles.
+pub const FIRST_USER_NUMBER: i64 = 1_000_000_000_000_000;
+const USER_NUMBERS_A_TABLE: i64 = 1_000_000_000;
+
+/// SQLite would give a row of the user's the number after the last of its table, which a row of another table has. So
+/// each new table's sequence starts in a range of its own.
+pub fn reserve_user_range(db: &Transaction, table: &Table) -> Result<()> {
+    let sql = "INSERT INTO main.sqlite_sequence SELECT ?1, ifnull(max(seq) + ?3, ?2)
+               FROM main.sqlite_sequence WHERE seq BETWEEN ?2 AND 8 * ?2";
+    db.run(
+        sql,
+        params![table.name, FIRST_USER_NUMBER, USER_NUMBERS_A_TABLE],
+    )
+}
+
+/// Of any root.
+pub fn last(db: &Transaction) -> Result<i64> {
     db.one(
-        "SELECT last_row FROM main._denest_roots WHERE id = ?",
-        [root],
+        "SELECT ifnull(max(last_row), 0) FROM main._denest_roots",
+        [],
     )
 }
 

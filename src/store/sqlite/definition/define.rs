@@ -12,6 +12,7 @@ use super::table_sql::{TableSql, definition};
 use crate::base::error::Result;
 use crate::schema::plan::{ColumnId, ColumnRole, Encoding, Part, Schema, Table, TableId};
 use crate::store::catalog::RootId;
+use crate::store::sqlite::catalog::row_numbers::reserve_user_range;
 use crate::store::sqlite::catalog::shapes;
 use crate::store::sqlite::sql::{in_main, quote, to_json};
 use crate::store::sqlite::transaction::Transaction;
@@ -41,6 +42,9 @@ pub fn define_tables(
         let table = &schema.tables[id];
         let Some(object) = objects.table_object(&table.name) else {
             db.run_once(&TableSql::new(schema, table).text())?;
+            if table.has_integer_ids() {
+                reserve_user_range(db, table)?;
+            }
             orders.push(table.ranked_columns());
             continue;
         };

@@ -14,6 +14,9 @@ pub const KEY: &str = "PRIMARY KEY /* made by denest */";
 /// The same until the end of a commit, while the key has an ordinary index or none.
 pub const SUSPENDED_KEY: &str = "/* PRIMARY KEY */ /* made by denest */";
 
+/// What follows the key of integers, so that `reserve_user_range` has an effect.
+pub const OWN_SEQUENCE: &str = " AUTOINCREMENT";
+
 const CONSTRAINT_WORDS: [&str; 5] = ["CONSTRAINT", "PRIMARY", "UNIQUE", "CHECK", "FOREIGN"];
 
 pub struct TableSql {
@@ -25,8 +28,11 @@ pub struct TableSql {
 }
 
 pub fn id_definition(is_integer: bool, constraint: &str) -> String {
-    let declared = if is_integer { "INTEGER" } else { "TEXT" };
-    format!("\"__id__\" {declared} {constraint}")
+    if is_integer {
+        format!("\"__id__\" INTEGER {constraint}{OWN_SEQUENCE}")
+    } else {
+        format!("\"__id__\" TEXT {constraint}")
+    }
 }
 
 /// The definition with which a column can be added to a table that exists.

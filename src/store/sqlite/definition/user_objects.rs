@@ -2,7 +2,7 @@
 
 use super::alterations::find_alterations;
 use super::objects::{Objects, creating_in_main};
-use super::table_sql::{KEY, MARK, TableSql};
+use super::table_sql::{KEY, MARK, OWN_SEQUENCE, TableSql};
 use super::views::drop_views;
 use crate::base::error::{Error, Result};
 use crate::base::value::Value;
@@ -45,7 +45,9 @@ impl TableObjects {
         };
         for (column, definition) in sql.user_columns(table) {
             // If it is our `__id__` under another name, the key goes to the new one.
-            let definition = definition.replace(KEY, MARK);
+            let definition = definition
+                .replace(KEY, MARK)
+                .replace(&format!("{MARK}{OWN_SEQUENCE}"), MARK);
             let statement = format!("ALTER TABLE {name} ADD COLUMN {definition}");
             kept.columns.push((format!("column {column}"), statement));
             if stored.contains(&column) {

@@ -1,4 +1,5 @@
-//! Gives rows their ids under `--ids integer`. All the tables of a root draw on one counter, which never goes back.
+//! Gives rows their ids under `--ids integer`. All the tables of a database draw on one counter, which never
+//! goes back.
 
 use foldhash::HashMap;
 
@@ -6,16 +7,14 @@ use crate::base::error::Result;
 use crate::rows::destructurer::{Batch, RowId, SharedKey};
 use crate::schema::plan::Schema;
 use crate::store::catalog::RootId;
-use crate::store::sqlite::catalog::row_numbers;
+use crate::store::sqlite::catalog::row_numbers::{self, FIRST_USER_NUMBER};
 use crate::store::sqlite::sql::in_main;
 use crate::store::sqlite::transaction::Transaction;
-
-/// The counter does not follow a row of the user's past this, which would leave it no room.
-const HIGHEST_FOLLOWED: i64 = i64::MAX / 2;
 
 pub struct RowNumbering<'t> {
     db: &'t Transaction<'t>,
     root: RootId,
+    /// The last number that this has given.
     last: i64,
     /// The shared rows that the catalog does not list yet.
     new_shared: HashMap<SharedKey, i64>,
@@ -23,20 +22,23 @@ pub struct RowNumbering<'t> {
 
 impl<'t> RowNumbering<'t> {
     pub fn new(db: &'t Transaction<'t>, root: RootId) -> Result<Self> {
+        db.last_row
+            .set(db.last_row.get().max(row_numbers::last(db)?));
         Ok(Self {
             db,
             root,
-            last: row_numbers::last(db, root)?,
+            last: 0,
             new_shared: HashMap::default(),
         })
     }
 
-    /// SQLite numbers a row that the user inserts after the last of its table, which may be past the counter.
-    pub fn pass_user_rows(&mut self, schema: &Schema) -> Result<()> {
+    /// The user may have inserted rows with numbers of their own choice.
+    pub fn pass_user_rows(&self, schema: &Schema) -> Result<()> {
         for table in schema.tables.iter().filter(|table| table.has_integer_ids()) {
             let table = in_main(&table.name);
             let sql = format!("SELECT ifnull(max(__id__), 0) FROM {table} WHERE __id__ < ?");
-            self.last = self.last.max(self.db.one(&sql, [HIGHEST_FOLLOWED])?);
+            let highest: i64 = self.db.one(&sql, [FIRST_USER_NUMBER / 2])?;
+            self.db.last_row.set(self.db.last_row.get().max(highest));
         }
         Ok(())
     }
@@ -61,10 +63,11 @@ impl<'t> RowNumbering<'t> {
                 return Ok(false);
             }
             self.new_shared
-                .insert(SharedKey::of(batch, row), self.last + 1);
+                .insert(SharedKey::of(batch, row), self.db.last_row.get() + 1);
         }
         if batch.number(row) == 0 {
-            self.last += 1;
+            self.last = self.db.last_row.get() + 1;
+            self.db.last_row.set(self.last);
             batch.set_number(row, self.last);
         }
         Ok(true)

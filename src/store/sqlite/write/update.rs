@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::value::Value;
 use crate::rows::assembler::{Completeness, StoredId, StoredRow, Trail};
 use crate::rows::destructurer::{Batch, RowId};
-use crate::schema::plan::{ColumnRole, ROOT_TABLE, Schema, TableId};
+use crate::schema::plan::{ColumnRole, ROOT_TABLE, Schema, Table, TableId};
 use crate::store::catalog::{DocumentReader, Entry};
 use crate::store::sqlite::catalog::row_numbers;
 use crate::store::sqlite::read::damage::is_orphan;
@@ -29,6 +29,12 @@ fn id_in<'r>(
     role: &ColumnRole,
 ) -> Value<'r> {
     row.id(schema.tables[*table].column(role))
+}
+
+/// The user can give a row the number that a row of another table has, but that row's children name its table.
+fn may_be_under(parent: &Table, row: &StoredRow, table: &Table) -> bool {
+    let named = row.text(table.column(&ColumnRole::ParentTable));
+    !table.has_integer_ids() || named.is_empty() || named == parent.name.as_bytes()
 }
 
 impl<'t> OldRows<'t> {
@@ -71,7 +77,10 @@ impl<'t> OldRows<'t> {
             for table in schema.tables[parent.0].child_tables() {
                 for row in self.reader.assembler.source.children(table, id)? {
                     // Edited ids can lead in a circle, which must pass through the first row.
-                    if (table, row.rowid()) != (rows[0].0, rows[0].1.rowid()) {
+                    let is_top = (table, row.rowid()) == (rows[0].0, rows[0].1.rowid());
+                    if !is_top
+                        && may_be_under(&schema.tables[parent.0], &row, &schema.tables[table])
+                    {
                         rows.push((table, row));
                     }
                 }
