@@ -204,3 +204,18 @@ fn a_full_text_index_with_its_triggers_is_not_rebuilt() {
         ["2"]
     );
 }
+
+#[test]
+fn a_large_load_finds_a_table_in_another_letter_case() {
+    let scratch = Scratch::new();
+    let documents = |count| {
+        String::from_iter((0..count).map(|id| format!("{{\"id\":{id},\"items\":[1,2,3,4,5]}}\n")))
+    };
+    scratch
+        .write("docs.jsonl", documents(30))
+        .ok("load db docs.jsonl");
+    scratch.execute("ALTER TABLE items RENAME TO x; ALTER TABLE x RENAME TO ITEMS");
+    scratch.write("docs.jsonl", documents(2000));
+    assert_eq!(scratch.counts("load db docs.jsonl"), [1970, 0, 30, 0]);
+    scratch.assert_sound();
+}

@@ -315,6 +315,35 @@ fn a_shared_object_has_one_number_until_its_last_link_goes() {
 }
 
 #[test]
+fn one_repair_mends_a_shared_object_in_either_layout() {
+    let order = |id: u32, version: u32| {
+        format!(r#"{{"id":{id},"version":{version},"user":{{"name":"Ada","roles":["a","b"]}}}}"#)
+    };
+    let damages = [
+        "DELETE FROM roles",
+        "UPDATE user SET name = 'edited'",
+        "UPDATE roles SET __index__ = 7",
+    ];
+    for ids in ["hash", "integer"] {
+        for damage in damages {
+            for version in [1, 2] {
+                println!("{ids}, {damage}, version {version}");
+                let scratch = Scratch::new();
+                scratch.write("docs.jsonl", lines([order(1, 1), order(2, 1)]));
+                scratch.ok(format!("load db docs.jsonl --share user --ids {ids}"));
+                scratch.execute(damage);
+                let text = lines([order(1, version), order(2, version)]);
+                scratch
+                    .write("docs.jsonl", &text)
+                    .ok("load db docs.jsonl --repair");
+                scratch.assert_exports(&text);
+                scratch.assert_sound();
+            }
+        }
+    }
+}
+
+#[test]
 fn what_cannot_number_rows_refuses_by_name() {
     let scratch = Scratch::new();
     scratch.write("docs.jsonl", TWO);

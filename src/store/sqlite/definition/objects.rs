@@ -71,7 +71,10 @@ impl Objects {
 
     /// Where the b-tree of a table, or of an index on it, starts.
     pub fn root_page(&self, table: &str, name: &str) -> Result<u32> {
-        let object = self.on(table).iter().find(|object| object.name == name);
+        let object = self
+            .on(table)
+            .iter()
+            .find(|object| object.name.eq_ignore_ascii_case(name));
         object
             .map(|object| object.root_page)
             .ok_or_else(|| Error::internal("a b-tree is missing"))

@@ -17,6 +17,7 @@ pub struct RowWriter<'b> {
     placements: IndexVec<RowTypeId, &'b Placement>,
     queues: IndexVec<TableId, Vec<RowId>>,
     queued_shared: SharedRows,
+    mended_shared: SharedRows,
     values: IndexVec<ColumnId, Value<'b>>,
     changed: Vec<ColumnId>,
     /// The `UPDATE` that was used last, with its table and columns. The next is mostly the same.
@@ -36,6 +37,7 @@ impl<'b> RowWriter<'b> {
             placements,
             queues: index_vec![Vec::new(); tables.schema.tables.len()],
             queued_shared: SharedRows::default(),
+            mended_shared: SharedRows::default(),
             values: IndexVec::new(),
             changed: Vec::new(),
             last_update: None,
@@ -46,7 +48,7 @@ impl<'b> RowWriter<'b> {
     #[inline]
     pub fn queue(&mut self, row: RowId, tables: &mut Tables) -> Result<bool> {
         let table = self.batch.table(row);
-        let is_repeated = self.has_met(row);
+        let is_repeated = self.queued_shared.is_repeated(self.batch, row);
         if self.batch.is_numbered {
             if !tables.numbering.number(self.batch, row, &tables.schema)? {
                 return Ok(false);
@@ -63,10 +65,9 @@ impl<'b> RowWriter<'b> {
         Ok(true)
     }
 
-    /// Whether the row is a shared one that has come before in this batch. From now on it has.
-    #[inline]
-    pub fn has_met(&mut self, row: RowId) -> bool {
-        self.queued_shared.is_repeated(self.batch, row)
+    /// Whether this batch has already mended a shared row and all below it. From now on it has.
+    pub fn has_mended(&mut self, row: RowId) -> bool {
+        self.mended_shared.is_repeated(self.batch, row)
     }
 
     /// Makes the row at a rowid this one. Only the columns that differ from `stored` are set, if any does.

@@ -123,19 +123,38 @@ impl<'t> OldRows<'t> {
         }
         let mut counterparts = Counterparts::new(likeness, batch, root, &tables.schema);
         counterparts.offer(rows, &tables.schema);
+        let is_checked = is_mending || self.is_damaged;
+        // A hash has vouched for what is in a shared object, so there its rows go by position.
+        let mut in_shared = None;
+        if batch.is_numbered && is_checked && tables.schema.has_shared_table() {
+            in_shared = Some(Counterparts::new(
+                Likeness::Position,
+                batch,
+                root,
+                &tables.schema,
+            ));
+        }
         let mut kept = Vec::new();
         batch.walk(root, |row| {
+            let is_shared = batch.row_type(row).is_shared;
             let mut stored = old_root.take().or_else(|| counterparts.take(batch, row));
             if stored.is_none() && likeness == Likeness::Id && self.is_damaged {
                 stored = self.with_id_of(batch, row)?;
             }
-            let is_shared = batch.row_type(row).is_shared;
-            if is_shared && likeness == Likeness::Position && !writer.has_met(row) {
-                stored = self.with_id_of(batch, row)?;
-                if let Some(shared) = &stored {
-                    let below =
-                        self.descendants((batch.table(row), shared.clone()), &tables.schema)?;
-                    counterparts.offer(below, &tables.schema);
+            if let (None, Some(in_shared)) = (&stored, &mut in_shared) {
+                stored = if is_shared {
+                    self.with_id_of(batch, row)?
+                } else {
+                    in_shared.take(batch, row)
+                };
+            }
+            if let Some(shared) = stored.as_ref().filter(|_| is_shared) {
+                if is_checked && writer.has_mended(row) {
+                    return Ok(false);
+                }
+                if let Some(in_shared) = &mut in_shared {
+                    let top = (batch.table(row), shared.clone());
+                    in_shared.offer(self.descendants(top, &tables.schema)?, &tables.schema);
                 }
             }
             let Some(stored) = stored else {
@@ -154,6 +173,9 @@ impl<'t> OldRows<'t> {
             if !tables.schema.tables[row.0].is_in_shared() {
                 self.delete(&row, tables)?;
             }
+        }
+        for row in in_shared.into_iter().flat_map(Counterparts::into_rest) {
+            self.delete(&row, tables)?;
         }
         Ok(())
     }
