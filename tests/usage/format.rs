@@ -172,6 +172,45 @@ fn equal_dumps_under_new_names_add_little_to_the_catalog() {
     scratch.assert_sound();
 }
 
+/// It has orders with integer ids, a key, a history and shared customers, and people with hashes from two sources.
+#[test]
+fn a_database_of_format_3_exports_verifies_and_reloads() {
+    let scratch = Scratch::new();
+    scratch.execute(&read("format-3/dump.sql"));
+    let exported = |what: &str| json::values(&scratch.ok(format!("export db {what}")));
+    let file = |name: &str| read(&format!("format-2/{name}.jsonl"));
+    assert_eq!(exported("orders"), json::values(&file("orders")));
+    assert_eq!(
+        exported("orders --as-of 1"),
+        json::values(&file("orders-before"))
+    );
+    assert_eq!(
+        exported("people"),
+        json::values(&(file("east") + r#"{"id":4,"name":"Di"}"#))
+    );
+    scratch.assert_sound();
+    for comma in [",", " , "] {
+        for name in ["orders", "east", "west"] {
+            scratch.write(&format!("{name}.jsonl"), file(name).replace(',', comma));
+            let counts = scratch.counts(format!("load db {name}.jsonl --sync"));
+            assert_eq!(counts, [0, 0, 3, 0], "{name}");
+        }
+    }
+    // A new order gets numbers that were never used, and links to the stored customer.
+    let last = scratch.query("SELECT max(last_row) + 1 FROM _denest_roots");
+    let customers = scratch.query("SELECT * FROM customer");
+    let first = file("orders")
+        .lines()
+        .next()
+        .unwrap()
+        .replacen(r#""id":"#, r#""id":9"#, 1);
+    scratch.write("orders.jsonl", file("orders") + &first + "\n");
+    assert_eq!(scratch.counts("load db orders.jsonl"), [1, 0, 3, 0]);
+    assert_eq!(scratch.query("SELECT max(__id__) FROM orders"), last);
+    assert_eq!(scratch.query("SELECT * FROM customer"), customers);
+    scratch.assert_sound();
+}
+
 /// Logs that were appended in several versions, without what format 2 added to the catalog.
 fn logs_of_format_1() -> Scratch {
     let scratch = Scratch::new();
