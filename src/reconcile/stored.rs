@@ -63,6 +63,27 @@ impl DocumentSet {
             self.0.remove(document.place());
         }
     }
+
+    pub fn count(&self) -> usize {
+        self.0.count_ones(..)
+    }
+
+    /// In stored order. `origin` is the root's number at place 0.
+    pub fn members(&self, origin: DocumentId) -> impl Iterator<Item = DocumentId> {
+        self.0
+            .ones()
+            .map(move |place| DocumentId(origin.0 + place as i64))
+    }
+}
+
+impl FromIterator<DocumentId> for DocumentSet {
+    fn from_iter<I: IntoIterator<Item = DocumentId>>(documents: I) -> Self {
+        let mut set = Self::default();
+        for document in documents {
+            set.insert(document);
+        }
+        set
+    }
 }
 
 #[derive(

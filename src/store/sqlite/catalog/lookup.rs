@@ -183,6 +183,10 @@ impl LookupChanges {
         }
     }
 
+    pub fn count(&self) -> usize {
+        self.added.len() + self.removed.len()
+    }
+
     /// The removals come first.
     pub fn write(mut self, db: &Transaction) -> Result<()> {
         self.removed.sort_unstable();

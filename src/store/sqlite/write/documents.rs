@@ -18,9 +18,12 @@ use crate::store::sqlite::catalog::history::{self, Ending};
 use crate::store::sqlite::catalog::ledger::{self, EntryReader};
 use crate::store::sqlite::catalog::lookup::LookupChanges;
 use crate::store::sqlite::catalog::set_aside;
+use crate::store::sqlite::sql::row_count;
 
 /// For fewer documents a scratch file costs more than it saves.
 const FEWEST_TO_REWRITE: u64 = 1000;
+/// So many take 8 MB.
+const LOOKUP_CHANGES_AT_ONCE: u64 = 1 << 19;
 
 pub struct DocumentWriter<'a, 't> {
     tables: &'a mut Tables<'t>,
@@ -71,15 +74,18 @@ impl<'a, 't> DocumentWriter<'a, 't> {
 
     fn clear(&mut self, clearing: Clearing) -> Result<()> {
         let db = self.tables.db;
-        for (document, ending) in clearing.endings {
+        for document in clearing.documents.members(self.root.id.documents()[0]) {
+            let ending = match clearing.root_rows.get(document) {
+                Some(_) => Ending::Replaced,
+                None => Ending::Removed,
+            };
             let entry = self.entries.get(db, document)?;
             if self.root.rules.history {
                 self.old.reader.next(&entry)?;
             }
             self.end_version(&entry, ending)?;
+            self.limit_lookup_changes()?;
         }
-        // Now, so that the removals and the additions are not in memory together.
-        std::mem::take(&mut self.lookup).write(db)?;
         self.tables.drop_indexes()?;
         for (table, runs) in clearing.doomed.into_iter_enumerated() {
             if clearing.is_all && table != ROOT_TABLE {
@@ -92,6 +98,15 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         }
         self.cleared = clearing.root_rows;
         ledger::remove(db, std::mem::take(&mut self.to_remove))
+    }
+
+    /// Writing them goes through the whole lookup, so it is done only a few times however large the table is.
+    fn limit_lookup_changes(&mut self) -> Result<()> {
+        let documents = row_count(&self.tables.schema.tables[ROOT_TABLE]).max(self.added);
+        if self.lookup.count() as u64 > LOOKUP_CHANGES_AT_ONCE.max(documents / 4) {
+            std::mem::take(&mut self.lookup).write(self.tables.db)?;
+        }
+        Ok(())
     }
 
     fn remove_waiting(&mut self) -> Result<()> {
@@ -248,7 +263,8 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         let rewrite = self.rewrite.as_ref();
         let is_rewritten = |table| rewrite.is_some_and(|rewrite| rewrite.takes(table));
         writer.finish(self.tables, is_rewritten)?;
-        ledger::write(self.tables.db, &entries)
+        ledger::write(self.tables.db, &entries)?;
+        self.limit_lookup_changes()
     }
 
     /// If the version is the stored one, this mends its rows. Returns whether the document is still listed by its id.

@@ -178,7 +178,6 @@ impl<'t> RootWriter<'t> {
             added: inputs.changes.counts.added,
         };
         let mut writer = self.begin(&changes)?;
-        drop(changes);
         writer.write_all(inputs.sources.feed(), inputs.to_write(load), None)?;
         holdings::change(db, |change| inputs.change_holdings(load, change))?;
         writer.finish()?;

@@ -1,16 +1,13 @@
 //! How one change to a root's documents is written. It is chosen before any row changes.
 
-use std::iter::repeat;
-
 use index_vec::{IndexVec, index_vec};
 
 use super::root_rowids::RootRowids;
 use super::tables::Tables;
 use crate::base::error::Result;
-use crate::reconcile::DocumentId;
+use crate::reconcile::{DocumentId, DocumentSet};
 use crate::rows::assembler::{Completeness, Runs};
 use crate::schema::plan::{ROOT_TABLE, TableId};
-use crate::store::sqlite::catalog::history::Ending;
 use crate::store::sqlite::catalog::ledger::EntryReader;
 use crate::store::sqlite::definition::indexes::SWEEPING_CACHE_MB;
 use crate::store::sqlite::read::rows::document_reader;
@@ -21,7 +18,7 @@ use crate::store::sqlite::sql::row_count;
 pub struct DocumentChanges<'a> {
     pub removed: &'a [DocumentId],
     /// Those among the updated ones of which no id will stay.
-    pub replaced: Vec<DocumentId>,
+    pub replaced: DocumentSet,
     pub updated: usize,
     pub added: u64,
 }
@@ -40,8 +37,7 @@ pub struct Way {
 }
 
 pub struct Clearing {
-    /// In stored order.
-    pub endings: Vec<(DocumentId, Ending)>,
+    pub documents: DocumentSet,
     /// No document stays as it is, so every child row goes.
     pub is_all: bool,
     pub doomed: IndexVec<TableId, Runs>,
@@ -54,8 +50,9 @@ impl Way {
         let stored = row_count(&tables.schema.tables[ROOT_TABLE]);
         let is_many = |documents: usize| documents >= 1000 && documents as u64 > stored / 16;
         let removed = changes.removed.len();
+        let replaced = changes.replaced.count();
         let mut clearing = None;
-        if is_many(removed + changes.replaced.len())
+        if is_many(removed + replaced)
             && tables.can_do_without_indexes()
             && !tables.schema.has_shared_table()
             && !must_match_rows(tables)
@@ -63,7 +60,7 @@ impl Way {
             clearing = Clearing::find(tables, changes)?;
         }
         let needs_indexes = match clearing {
-            Some(_) => changes.updated > changes.replaced.len(),
+            Some(_) => changes.updated > replaced,
             None => changes.updated + removed > 0,
         };
         let staying = stored - clearing.as_ref().map_or(0, |_| stored.min(removed as u64));
@@ -99,18 +96,17 @@ impl Clearing {
     /// `None` if a document is damaged: it may no longer lead to all its rows.
     fn find(tables: &Tables, changes: &DocumentChanges) -> Result<Option<Self>> {
         let db = tables.db;
-        let removed = changes.removed.iter().copied().zip(repeat(Ending::Removed));
-        let replaced = changes.replaced.iter().copied();
-        let mut endings = Vec::from_iter(removed.chain(replaced.zip(repeat(Ending::Replaced))));
-        endings.sort_unstable_by_key(|&(document, _)| document);
-        let is_all = endings.len() as i64 == tables.schema.tables[ROOT_TABLE].row_count;
+        let mut documents = changes.replaced.clone();
+        documents.extend(changes.removed);
+        let count = documents.count();
+        let is_all = count as i64 == tables.schema.tables[ROOT_TABLE].row_count;
         let mut doomed = index_vec![Runs::default(); tables.schema.tables.len()];
         let mut root_rows = RootRowids::default();
         let mut entries = EntryReader::default();
         let mut reader = document_reader(db, tables.root, &tables.schema);
         db.set_cache(SWEEPING_CACHE_MB)?;
-        db.monitor.begin("clearing", Some(endings.len() as u64));
-        for &(document, ending) in &endings {
+        db.monitor.begin("clearing", Some(count as u64));
+        for document in documents.members(tables.root.documents()[0]) {
             db.monitor.check()?;
             db.monitor.advance(1);
             let entry = entries.get(db, document)?;
@@ -123,14 +119,17 @@ impl Clearing {
                 }
                 root_row = Some(reader.assembler.trail[0].1.clone());
             }
-            match (root_row, ending) {
-                (None, _) => return Ok(None),
-                (Some(row), Ending::Removed) => doomed[ROOT_TABLE].add(row.rowid()),
-                (Some(row), Ending::Replaced) => root_rows.push(document, row.rowid()),
+            let Some(row) = root_row else {
+                return Ok(None);
+            };
+            if changes.replaced.contains(document) {
+                root_rows.push(document, row.rowid());
+            } else {
+                doomed[ROOT_TABLE].add(row.rowid());
             }
         }
         Ok(Some(Self {
-            endings,
+            documents,
             is_all,
             doomed,
             root_rows,
