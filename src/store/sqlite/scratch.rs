@@ -42,10 +42,10 @@ impl Scratch {
         Ok(Some(Self { new, objects, file }))
     }
 
-    /// Fills the database's empty tables from those of the same name and definition, once their trees are finished.
-    /// SQLite then copies rows and index entries as they are, and in order. With `is_appending` the tables may have
-    /// rows, if their only key is the rowid.
-    pub fn copy_over(self, db: &Transaction, tables: &[&str], is_appending: bool) -> Result<()> {
+    /// Fills the database's tables from those of the same name and definition, once their trees are finished.
+    /// SQLite then copies rows and index entries as they are, and in order. A table may have rows only if its one key is the
+    /// rowid.
+    pub fn copy_over(self, db: &Transaction, tables: &[&str]) -> Result<()> {
         self.file.finish()?;
         let name = format!("_denest_scratch_{}", db.attached.borrow().len());
         // On macOS, BSD and NFS, SQLite's locks would clash with the one that marks the file as in use.
@@ -59,12 +59,10 @@ impl Scratch {
             for table in tables {
                 db.monitor.check()?;
                 let table = quote(table);
+                let has_rows: bool =
+                    db.one(&format!("SELECT EXISTS (SELECT 1 FROM main.{table})"), [])?;
                 // OR FAIL spares SQLite a second journal, for the statement, but then it copies only into an empty table.
-                let verb = if is_appending {
-                    "INSERT"
-                } else {
-                    "INSERT OR FAIL"
-                };
+                let verb = if has_rows { "INSERT" } else { "INSERT OR FAIL" };
                 let sql = format!("{verb} INTO main.{table} SELECT * FROM {name}.{table}");
                 db.run_once(&sql)?;
                 db.monitor.advance(1);
@@ -102,7 +100,7 @@ mod tests {
             libc::fcntl(scratch.new.file().as_raw_fd(), libc::F_OFD_SETLK, &lock)
         };
         assert_eq!(status, 0);
-        scratch.copy_over(&db, &["t"], false)?;
+        scratch.copy_over(&db, &["t"])?;
         db.commit()
     }
 }

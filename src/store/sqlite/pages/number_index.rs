@@ -2,9 +2,8 @@
 
 use super::file::PageFile;
 use super::index_tree::IndexTree;
-use super::record::Records;
+use super::record::push_integer;
 use crate::base::error::Result;
-use crate::base::value::Value;
 
 pub struct NumberIndex {
     tree: IndexTree,
@@ -30,16 +29,16 @@ impl NumberIndex {
     /// Writes the entries so far. All later ones must come after them.
     pub fn flush(&mut self, file: &PageFile) -> Result<()> {
         self.waiting.sort_unstable();
-        let mut key = Records::default();
+        let mut key = Vec::new();
         for (id, rowid) in self.waiting.drain(..) {
-            let id = if id == 0 {
-                Value::Null
-            } else {
-                Value::Integer(id)
-            };
+            // The header has its length and two types. NULL, like 0, has nothing in the body.
             key.clear();
-            key.push_key([id, Value::Integer(rowid)]);
-            self.tree.push(file, key.get(0))?;
+            key.extend_from_slice(&[3, 0, 0]);
+            if id != 0 {
+                key[1] = push_integer(&mut key, id);
+            }
+            key[2] = push_integer(&mut key, rowid);
+            self.tree.push(file, &key)?;
         }
         Ok(())
     }

@@ -50,7 +50,7 @@ impl Records {
     }
 
     /// Adds a key for an `IndexTree`. Every column is stored, since keys are compared by the columns that they have.
-    #[inline]
+    #[cfg(test)]
     pub fn push_key<'v>(&mut self, values: impl IntoIterator<Item = Value<'v>>) {
         let start = self.begin();
         for value in values {

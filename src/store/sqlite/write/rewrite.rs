@@ -139,7 +139,7 @@ impl TableRewrite {
             .iter()
             .map(|&table| tables.schema.tables[table].name.as_str())
             .collect();
-        self.scratch.copy_over(db, &names, is_appending)
+        self.scratch.copy_over(db, &names)
     }
 }
 
