@@ -1,6 +1,7 @@
 //! An open lake: the state that a command found, and what it has changed since.
 
 use std::cell::{Ref, RefCell, RefMut};
+use std::collections::hash_map;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -168,7 +169,7 @@ impl Lake {
 
     pub(super) fn holdings(&self, root: RootId) -> Result<RefMut<'_, RootHoldings>> {
         let mut all = self.cache.holdings.borrow_mut();
-        if !all.contains_key(&root) {
+        if let hash_map::Entry::Vacant(vacant) = all.entry(root) {
             let written_by = match self.format {
                 _ if !self.recalls_sources => i64::MAX,
                 LakeFormat::Parquet => 0,
@@ -176,7 +177,7 @@ impl Lake {
             };
             let holdings =
                 RootHoldings::read(&self.tables, root, &*self.ledger(root)?, written_by)?;
-            all.insert(root, holdings);
+            vacant.insert(holdings);
         }
         Ok(RefMut::map(all, |all| all.entry(root).or_default()))
     }
