@@ -36,6 +36,11 @@ impl Rules {
                 (Check::HasValue, Some(Setting { value: None, .. })) => {
                     format!("{flag} {text}: expected {}", rule.value_name)
                 }
+                (Check::HasName, Some(Setting { value, .. }))
+                    if value.as_ref().is_none_or(String::is_empty) =>
+                {
+                    format!("{flag} {text}: expected {}", rule.value_name)
+                }
                 (Check::OnePerPath, Some(setting)) => match earlier.insert(&setting.path, text) {
                     Some(other) => format!("{flag} {text} contradicts {flag} {other}"),
                     None => continue,

@@ -41,6 +41,8 @@ pub enum Check {
     Inside,
     /// An `=` and a value follow the path.
     HasValue,
+    /// An `=` and at least one letter follow the path.
+    HasName,
     /// No two values have the same path.
     OnePerPath,
     /// The names of a header can be found from its rows.

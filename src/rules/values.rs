@@ -166,6 +166,15 @@ pub fn replace_by_path<T: Clone>(ours: &mut BTreeMap<Path, T>, later: &BTreeMap<
     ours.extend(later.clone());
 }
 
+/// Two of `later` for one path both stay, for the check to refuse.
+pub fn replace_same_path(ours: &mut Vec<Setting>, later: &[Setting]) {
+    let replaced: BTreeSet<&Path> = later.iter().map(|setting| &setting.path).collect();
+    ours.retain(|old| !replaced.contains(&old.path));
+    ours.extend_from_slice(later);
+    ours.sort();
+    ours.dedup();
+}
+
 pub fn replace_same_kind(ours: &mut Vec<FileOrder>, later: &[FileOrder]) {
     for &order in later {
         ours.retain(|old| old.is_of_dates() != order.is_of_dates());

@@ -17,7 +17,7 @@ use crate::passes::SurveyOptions;
 use crate::reconcile::{Incoming, IncomingId};
 use crate::schema::inferrer::NeedsEveryKey;
 use crate::schema::notes::Note;
-use crate::schema::plan::{Limits, Plan};
+use crate::schema::plan::{Limits, Plan, Speller};
 use crate::schema::survey::Survey;
 
 /// Inputs whose columns are known, and whose rows can be written.
@@ -36,7 +36,7 @@ struct SurveyedRoot<'a> {
 
 /// Reads the inputs to find a column for each leaf of any document. [`Flattened::write`] then gives a row a document.
 ///
-/// Of the layout rules, `keep_json`, `max_depth` and `types` apply.
+/// Of the layout rules, `keep_json`, `max_depth`, `types`, `case` and `rename` apply.
 ///
 /// ```
 /// use denest::{FlatFormat, FlatNaming, Input, LoadOptions};
@@ -79,8 +79,10 @@ pub fn flatten<'a>(
         });
         Ok(())
     })?;
+    let first = roots.first().map(|first| &first.root.inputs.plan.rules);
+    let speller = Speller::new(first.unwrap_or(&options.rules));
     Ok(Flattened {
-        columns: naming.names(&places.number_columns()),
+        columns: naming.names(&places.number_columns(), &speller),
         notes,
         places,
         roots,
@@ -89,7 +91,7 @@ pub fn flatten<'a>(
 
 /// The tables that a load would make are what shows whether a rule has matched.
 fn idle_rules(plan: &Plan, survey: &Survey, limits: &Limits) -> Result<Vec<Note>, NeedsEveryKey> {
-    if plan.rules.by_path().is_empty() {
+    if plan.rules.by_path().is_empty() && plan.rules.rename.is_empty() {
         return Ok(Vec::new());
     }
     let inference = plan.infer(&survey.without_positions(), limits)?;

@@ -6,7 +6,8 @@ use foldhash::HashMap;
 
 use super::places::LeafStep;
 use crate::json::string;
-use crate::schema::plan::Namespace;
+use crate::rules::Path;
+use crate::schema::plan::{Namespace, Speller};
 
 const ID: &str = "__id__";
 
@@ -34,18 +35,55 @@ impl Default for FlatNaming {
     }
 }
 
+/// The keys and positions on the way to a leaf, as the rules spell them.
+#[derive(Default)]
+struct LeafWords {
+    words: Vec<String>,
+    /// Its position among the words.
+    last_key: usize,
+    is_renamed: bool,
+}
+
+impl LeafWords {
+    /// A `rename` rule stands for the keys since the last position, as it does for those of a row.
+    fn of(steps: &[LeafStep], speller: &Speller) -> Self {
+        let mut leaf = Self::default();
+        let mut at = speller.matcher.start();
+        for run in steps.split_inclusive(|step| matches!(step, LeafStep::Position(_))) {
+            let keys = run.iter().filter_map(|step| match step {
+                LeafStep::Key(key) => Some(*key),
+                LeafStep::Position(_) => None,
+            });
+            let path = Path::of_keys(keys.clone());
+            let renamings = speller.renamings(std::slice::from_ref(&at), &path);
+            leaf.is_renamed |= !renamings.is_empty();
+            let words = speller.words(&path, renamings.first());
+            for word in words.keys().unwrap_or_default() {
+                leaf.last_key = leaf.words.len();
+                leaf.words.push(string::readable(word).into_owned());
+            }
+            if let Some(LeafStep::Position(position)) = run.last() {
+                leaf.words.push(position.to_string());
+            }
+            at = keys.fold(at, |at, key| speller.matcher.step(&at, key));
+        }
+        leaf
+    }
+}
+
 impl FlatNaming {
     /// `__id__`, then a name for each leaf.
-    pub(super) fn names(&self, leaves: &[Vec<LeafStep>]) -> Vec<String> {
-        let mut names: Vec<String> = leaves.iter().map(|steps| self.join(steps)).collect();
+    pub(super) fn names(&self, leaves: &[Vec<LeafStep>], speller: &Speller) -> Vec<String> {
+        let leaves = Vec::from_iter(leaves.iter().map(|steps| LeafWords::of(steps, speller)));
+        let mut names: Vec<String> = leaves.iter().map(|leaf| self.join(&leaf.words)).collect();
         if self.leaf_names {
-            self.shorten(leaves, &mut names);
+            self.shorten(&leaves, &mut names);
         }
-        // Every name that is free is taken before any substitute, the shortest path first.
+        // Every name that is free is taken before any substitute, one that a rule gives first, and then the shortest.
         let mut taken = Namespace::default();
         taken.reserve(ID);
         let mut clashing = Vec::from_iter(0..leaves.len());
-        clashing.sort_by_key(|&leaf| leaves[leaf].len());
+        clashing.sort_by_key(|&leaf| (!leaves[leaf].is_renamed, leaves[leaf].words.len()));
         clashing.retain(|&leaf| !taken.reserve(&names[leaf]));
         for leaf in clashing {
             names[leaf] = taken.claim(&names[leaf]);
@@ -54,15 +92,11 @@ impl FlatNaming {
         names
     }
 
-    fn join(&self, steps: &[LeafStep]) -> String {
-        let words = steps.iter().map(|step| match step {
-            LeafStep::Key(key) => string::readable(key).into_owned(),
-            LeafStep::Position(position) => position.to_string(),
-        });
-        let name = if steps.is_empty() {
+    fn join(&self, words: &[String]) -> String {
+        let name = if words.is_empty() {
             "value".to_owned()
         } else {
-            words.collect::<Vec<_>>().join(&self.separator)
+            words.join(&self.separator)
         };
         let needs_gap =
             self.prefix.ends_with(char::is_alphanumeric) && !self.prefix.ends_with(&self.separator);
@@ -70,15 +104,11 @@ impl FlatNaming {
         format!("{}{gap}{name}", self.prefix)
     }
 
-    fn shorten(&self, leaves: &[Vec<LeafStep>], names: &mut [String]) {
+    fn shorten(&self, leaves: &[LeafWords], names: &mut [String]) {
         let mut short_names = Vec::new();
         let mut uses: HashMap<String, usize> = HashMap::default();
-        for (steps, long) in leaves.iter().zip(&*names) {
-            let last_key = steps
-                .iter()
-                .rposition(|step| matches!(step, LeafStep::Key(_)))
-                .unwrap_or(0);
-            let short = self.join(&steps[last_key..]);
+        for (leaf, long) in leaves.iter().zip(&*names) {
+            let short = self.join(&leaf.words[leaf.last_key..]);
             for name in BTreeSet::from([short.to_ascii_lowercase(), long.to_ascii_lowercase()]) {
                 *uses.entry(name).or_default() += 1;
             }

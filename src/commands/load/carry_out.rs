@@ -1,11 +1,14 @@
 //! Hands what a command has decided to the store, and reports on it.
 
+use std::collections::BTreeSet;
+
 use super::relayout::{RelayoutOptions, relayout};
 use super::report::Report;
 use super::target::{RootSummary, Target};
 use crate::base::error::Result;
+use crate::rules::Case;
 use crate::schema::inferrer::schema_changes;
-use crate::schema::notes::{Note, TableCount, layout_notes};
+use crate::schema::notes::{Note, TableCount, layout_notes, rename_notes};
 use crate::schema::plan::{ROOT_TABLE, Schema};
 use crate::store::catalog::{Applied, Catalog, Commit, Purge, RootCommit, Store, mentions_any};
 
@@ -67,6 +70,20 @@ fn retype(
     Ok(())
 }
 
+/// Under `--case` the log has the keys in another spelling. One that a key of the `present` schema has is no secret.
+fn with_spellings(mut keys: Vec<String>, present: &Schema) -> Vec<String> {
+    let spell = |key: &String| Case::Snake.spell(key);
+    let mut spellings = BTreeSet::from_iter(keys.iter().map(spell));
+    let paths = present.known_paths();
+    let in_use = paths.iter().map(|path| path.last().joined(""));
+    for key in in_use.chain([present.root.clone(), String::new()]) {
+        spellings.remove(&spell(&key));
+    }
+    spellings.retain(|spelling| keys.binary_search(spelling).is_err());
+    keys.extend(spellings);
+    keys
+}
+
 impl Report {
     pub(crate) fn add_root(
         &mut self,
@@ -79,6 +96,7 @@ impl Report {
             && let Some(purge) = Purge::new(&Catalog::open(store)?, &part.root)
         {
             let names = purge.excluded_names(&part.schema);
+            let names = with_spellings(names, &applied.schema);
             self.purged_names.get_or_insert_default().extend(names);
         }
         let schema = &applied.schema;
@@ -93,8 +111,9 @@ impl Report {
         let mut changes = schema_changes(&summary.before, schema);
         changes.retain(|change| !mentions_any(&change.to_string(), purged));
         self.schema_changes.extend(changes);
-        self.notes
-            .extend(layout_notes(&summary.before, &part.root.plan(schema)));
+        let plan = part.root.plan(schema);
+        self.notes.extend(layout_notes(&summary.before, &plan));
+        self.notes.extend(rename_notes(&summary.renames, &plan));
         self.notes.extend(applied.notes);
         self.notes.extend(summary.notes);
         self.tables.extend(TableCount::tree(schema));

@@ -4,7 +4,7 @@ use crate::base::error::{Question, Result};
 use crate::reconcile::Mode;
 use crate::reconcile::routing::other_table;
 use crate::rules::{Path, PathRule, Rules};
-use crate::schema::plan::{Nesting, Schema, StoredAs};
+use crate::schema::plan::{Nesting, Schema, StoredAs, changed_name};
 
 /// What must happen to the stored documents before the load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,7 +88,9 @@ fn contradiction(old: &Rules, new: &Rules, schema: &Schema) -> Option<String> {
         .into_iter()
         .find(changes_rows)
         .map(|(path, action)| action.flag(&path).join(" "));
-    new.changed_for_all_rows(old).or(other_key).or(by_path)
+    let renaming = changed_name(old, new, schema).map(|rule| format!("--rename {rule}"));
+    let for_all = new.changed_for_all_rows(old);
+    for_all.or(other_key).or(by_path).or(renaming)
 }
 
 fn changes_stored(path: &Path, action: PathRule, schema: &Schema) -> bool {

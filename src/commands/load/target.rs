@@ -3,7 +3,7 @@
 use crate::base::error::{Error, Question, Result};
 use crate::base::words::some_of;
 use crate::reconcile::{Counts, DocumentId, Evidence, Mode, Removals, Warrant, warrant};
-use crate::rules::{Path, Rules};
+use crate::rules::{Path, Rules, Setting};
 use crate::schema::inferrer::{Inference, near_miss};
 use crate::schema::notes::{Note, Notes};
 use crate::schema::plan::{Limits, Plan, Schema};
@@ -34,6 +34,8 @@ pub struct RootSummary {
     pub notes: Vec<Note>,
     /// What the schema's changes are counted from.
     pub before: Schema,
+    /// The `rename` rules that earlier commands have reported on.
+    pub renames: Vec<Setting>,
     /// `--replace` has chosen other kinds, and the columns would keep the types of the rows that it removes.
     pub has_outdated_types: bool,
 }
@@ -44,13 +46,14 @@ impl<'a> Target<'a> {
         Self {
             stored: RootView::new(db, &root, schema.clone()),
             applied_exclusions: root.rules.exclude.clone(),
-            root,
             summary: RootSummary {
                 counts: Counts::default(),
                 notes: Vec::new(),
                 before: schema.clone(),
+                renames: root.rules.rename.clone(),
                 has_outdated_types: false,
             },
+            root,
             schema,
             threads,
             has_found_damage: false,

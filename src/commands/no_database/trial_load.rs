@@ -7,7 +7,7 @@ use crate::commands::load::LoadOptions;
 use crate::input::Input;
 use crate::passes::{Feed, SurveyOptions, Surveyed, retry_with_every_key};
 use crate::schema::inferrer::{Inference, NeedsEveryKey};
-use crate::schema::notes::{Note, RuleOutcome, layout_notes};
+use crate::schema::notes::{Note, RuleOutcome, layout_notes, rename_notes};
 use crate::schema::plan::{Limits, Plan, RuleEffects, Schema};
 use crate::schema::survey::Survey;
 
@@ -77,5 +77,10 @@ pub fn rule_notes(inference: &Inference, effects: &RuleEffects) -> Vec<Note> {
         typed_unseen: &inference.typed_unseen,
         schema: &inference.plan.schema,
     };
-    outcome.notes(&inference.plan.rules.by_path())
+    let plan = &inference.plan;
+    [
+        outcome.notes(&plan.rules.by_path()),
+        rename_notes(&[], plan),
+    ]
+    .concat()
 }

@@ -40,6 +40,16 @@ pub enum SchemaChange {
         /// The type that it has; empty if it has none.
         to: &'static str,
     },
+    /// A rebuild has given a column another name.
+    #[non_exhaustive]
+    RenamedColumn {
+        /// The table.
+        table: String,
+        /// The name that it had.
+        from: String,
+        /// The name that it has.
+        to: String,
+    },
     /// A rebuild has no use for a table.
     #[non_exhaustive]
     DroppedTable {
@@ -83,6 +93,9 @@ impl fmt::Display for SchemaChange {
                     named(from),
                     named(to)
                 )
+            }
+            Self::RenamedColumn { table, from, to } => {
+                write!(f, "renamed column {table}.{from} to {to}")
             }
             Self::DroppedTable { table } => write!(f, "dropped table {table}"),
         }
@@ -131,7 +144,15 @@ pub fn schema_changes(before: &Schema, after: &Schema) -> Vec<SchemaChange> {
             continue;
         };
         for column in table.data_columns() {
-            let from = old_table.counterpart(column).map(|old| old.sqlite_type());
+            let old = old_table.counterpart(column);
+            if let Some(old) = old.filter(|old| old.name != column.name) {
+                changes.push(SchemaChange::RenamedColumn {
+                    table: table.name.clone(),
+                    from: old.name.clone(),
+                    to: column.name.clone(),
+                });
+            }
+            let from = old.map(|old| old.sqlite_type());
             let to = column.sqlite_type();
             if from == Some(to) {
                 continue;

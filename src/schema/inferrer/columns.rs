@@ -4,7 +4,11 @@ use foldhash::HashSet;
 
 use super::need::{Need, TableNeeds};
 use crate::rules::{Path, Step};
-use crate::schema::plan::{Census, Column, ColumnRole, Limits, Namespace, Table, ValueType};
+use crate::schema::plan::{
+    Census, Column, ColumnRole, Limits, Namespace, Table, ValueType, WantedColumn,
+};
+
+type WantedName<'a> = &'a dyn Fn(&ColumnRole) -> WantedColumn;
 
 fn with_names_of(table: &Table, mut names: Namespace) -> Namespace {
     for column in &table.columns {
@@ -20,7 +24,7 @@ pub fn ensure_bookkeeping(table: &mut Table, role: ColumnRole) {
     if table.column(&role).is_none() {
         // Format 1 did not reserve `__parent_table__`, so a key or a column of the user's may have that name.
         let mut names = with_names_of(table, Namespace::default());
-        let mut column = Column::new(names.claim_column(&role), role);
+        let mut column = Column::new(names.claim_bookkeeping(&role), role);
         if column.role == ColumnRole::Key {
             column.types = column.types.with(ValueType::Text);
         }
@@ -28,7 +32,13 @@ pub fn ensure_bookkeeping(table: &mut Table, role: ColumnRole) {
     }
 }
 
-pub fn add_columns(table: &mut Table, needs: &TableNeeds, carry: &[Path], limits: &Limits) {
+pub fn add_columns(
+    table: &mut Table,
+    needs: &TableNeeds,
+    carry: &[Path],
+    wanted: WantedName,
+    limits: &Limits,
+) {
     let mut names = with_names_of(table, limits.column_names.clone());
     let mut fields: Vec<(&Path, &Need)> = needs.fields.iter().collect();
     fields.sort_by_cached_key(|(keys, need)| need.precedence(keys));
@@ -46,7 +56,7 @@ pub fn add_columns(table: &mut Table, needs: &TableNeeds, carry: &[Path], limits
             new_fields.push((need, role));
         }
     }
-    let mut columns = name_columns(new_fields, &mut names);
+    let mut columns = name_columns(new_fields, wanted, &mut names);
     columns.sort_by_cached_key(|(need, column)| column_order(need, &column.role));
     for (_, column) in columns {
         table.push_column(column);
@@ -66,7 +76,7 @@ pub fn add_columns(table: &mut Table, needs: &TableNeeds, carry: &[Path], limits
         ensure_bookkeeping(table, ColumnRole::Exact);
     }
     if table.key.takes_carried() {
-        add_carried(table, needs, carry, &mut names);
+        add_carried(table, needs, carry, wanted, &mut names);
     }
 }
 
@@ -82,34 +92,45 @@ fn column_order(need: &Need, role: &ColumnRole) -> Vec<(u32, Option<Step>)> {
 }
 
 /// Every name that is free is given before any substitute, so that `a_2` is never `A` while there is a key `a_2`.
+/// The names that rules give come first.
 fn name_columns<'n>(
     fields: Vec<(&'n Need, ColumnRole)>,
+    wanted: WantedName,
     names: &mut Namespace,
 ) -> Vec<(&'n Need, Column)> {
     let mut columns = Vec::new();
+    let mut unnamed = Vec::new();
     for (need, role) in fields {
-        let wanted = role.path().map(|path| path.joined("_")).unwrap_or_default();
-        let name = if names.can_take(&wanted) {
-            names.claim_column(&role)
-        } else {
-            String::new()
-        };
-        columns.push((need, Column::new(name, role)));
+        unnamed.push((columns.len(), wanted(&role)));
+        columns.push((need, Column::new(String::new(), role)));
     }
-    for (_, column) in &mut columns {
-        if column.name.is_empty() {
-            column.name = names.claim_column(&column.role);
+    unnamed.sort_by_key(|(_, wanted)| !wanted.is_given);
+    let mut clashing = Vec::new();
+    for (position, wanted) in unnamed {
+        if names.can_take(&wanted.name) {
+            columns[position].1.name = names.claim(&wanted.name);
+        } else {
+            clashing.push((position, wanted));
         }
+    }
+    for (position, wanted) in clashing {
+        columns[position].1.name = names.claim(&wanted.name);
     }
     columns
 }
 
-fn add_carried(table: &mut Table, needs: &TableNeeds, carry: &[Path], names: &mut Namespace) {
+fn add_carried(
+    table: &mut Table,
+    needs: &TableNeeds,
+    carry: &[Path],
+    wanted: WantedName,
+    names: &mut Namespace,
+) {
     for (&rule, census) in &needs.carried {
         let role = ColumnRole::Carried(carry[rule].clone());
         let column = match table.column(&role) {
             Some(column) => column,
-            None => table.push_column(Column::new(names.claim_column(&role), role)),
+            None => table.push_column(Column::new(names.claim(&wanted(&role).name), role)),
         };
         add_types(&mut table.columns[column], census);
     }

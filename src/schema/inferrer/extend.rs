@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::changes::{SchemaChange, schema_changes};
-use super::grow::{ensure_table, grow};
+use super::grow::{ensure_table, grow, name_tables};
 use super::needs::Needs;
 use crate::rules::{Path, Rules};
-use crate::schema::plan::{Census, ColumnId, ColumnRole, Limits, Plan, Schema, TableId, TableKey};
+use crate::schema::plan::{
+    Census, ColumnId, ColumnRole, Limits, Plan, Schema, TableId, TableKey, WantedNames,
+};
 use crate::schema::survey::Survey;
 
 /// An object whose many keys were only sampled has turned out to be a record, and so needs them all. Survey the
@@ -122,8 +124,9 @@ impl Plan {
     /// This plan with its root table named, so that no child table of another root takes it first.
     pub(crate) fn with_root_table(&self, limits: &mut Limits) -> Self {
         let mut schema = self.schema.clone();
-        let names = self.rules.names.unwrap_or_default();
-        ensure_table(&mut schema, &TableKey::root(), names, limits);
+        ensure_table(&mut schema, &TableKey::root(), limits);
+        let wanted = WantedNames::new(&self.rules, &schema);
+        name_tables(&mut schema, &wanted, limits);
         self.extended(schema, self.maps.clone())
     }
 }

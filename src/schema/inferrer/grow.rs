@@ -7,10 +7,10 @@ use foldhash::HashMap;
 use super::columns::{add_columns, ensure_bookkeeping};
 use super::need::{Need, TableNeeds};
 use super::needs::Needs;
-use crate::rules::{Names, Path, Rules};
+use crate::rules::{Path, Rules};
 use crate::schema::plan::{
-    ColumnRole, KeyId, Limits, Link, Nesting, ROOT_STATE, Schema, Table, TableId, TableKey,
-    ValueType,
+    ColumnRole, KeyId, Limits, Link, Nesting, ROOT_STATE, ROOT_TABLE, Schema, Table, TableId,
+    TableKey, ValueType, WantedNames,
 };
 
 /// Returns how many rows the documents have in each table, counting a shared object wherever it occurs.
@@ -20,7 +20,7 @@ pub fn grow(
     rules: &Rules,
     limits: &mut Limits,
 ) -> BTreeMap<TableId, u64> {
-    let admitted = add_tables(schema, needs, rules.names.unwrap_or_default(), limits);
+    let admitted = add_tables(schema, needs, limits);
     let nothing = TableNeeds::default();
     let mut in_order = BTreeMap::new();
     for (key, &table) in &admitted {
@@ -29,8 +29,12 @@ pub fn grow(
     for (&table, table_needs) in &in_order {
         add_links(schema, table, table_needs, &admitted);
     }
-    for (&table, table_needs) in &in_order {
-        add_columns(&mut schema.tables[table], table_needs, &rules.carry, limits);
+    let wanted = WantedNames::new(rules, schema);
+    name_tables(schema, &wanted, limits);
+    for (&id, table_needs) in &in_order {
+        let table = &mut schema.tables[id];
+        let wanted = |role: &ColumnRole| wanted.column(id, role).unwrap_or_default();
+        add_columns(table, table_needs, &rules.carry, &wanted, limits);
     }
     for table in &mut schema.tables {
         if table.parents.len() > 1 {
@@ -54,18 +58,27 @@ fn declare_integer_ids(table: &mut Table) {
     }
 }
 
-/// Adds a table with the columns that every row has, unless it is there.
-pub fn ensure_table(
-    schema: &mut Schema,
-    key: &TableKey,
-    naming: Names,
-    limits: &mut Limits,
-) -> TableId {
+/// Names the tables that have none yet: first those that a rule names, and then the others in their order.
+pub fn name_tables(schema: &mut Schema, wanted: &WantedNames, limits: &mut Limits) {
+    let mut unnamed = Vec::new();
+    for (id, table) in schema.tables.iter_enumerated() {
+        if table.name.is_empty() {
+            unnamed.push((id, wanted.table(schema, id)));
+        }
+    }
+    unnamed.sort_by_key(|(id, wanted)| (*id != ROOT_TABLE, !wanted.is_given));
+    for (id, wanted) in unnamed {
+        schema.tables[id].name = limits.names.claim_table(&wanted);
+    }
+}
+
+/// Adds a table with the columns that every row has, unless it is there. Its name is left for `name_tables`.
+pub fn ensure_table(schema: &mut Schema, key: &TableKey, limits: &mut Limits) -> TableId {
     if let Some(table) = schema.table_of(key) {
         return table;
     }
-    let name = limits.names.claim_table(&schema.root, key, naming);
-    let mut table = Table::new(name, key.clone());
+    limits.names.table_count += 1;
+    let mut table = Table::new(String::new(), key.clone());
     ensure_bookkeeping(&mut table, ColumnRole::Id);
     ensure_bookkeeping(&mut table, ColumnRole::Shape);
     if key.has_parent() {
@@ -76,12 +89,7 @@ pub fn ensure_table(
 }
 
 /// Goes down from the root, so that what lies in a value that spills gets no table.
-fn add_tables(
-    schema: &mut Schema,
-    needs: &Needs,
-    naming: Names,
-    limits: &mut Limits,
-) -> HashMap<KeyId, TableId> {
+fn add_tables(schema: &mut Schema, needs: &Needs, limits: &mut Limits) -> HashMap<KeyId, TableId> {
     let mut admitted = HashMap::default();
     let root = needs.states[ROOT_STATE].table;
     let precedence = Need::default().precedence(&Path::default());
@@ -94,7 +102,7 @@ fn add_tables(
                 continue;
             }
         }
-        let table = ensure_table(schema, &key, naming, limits);
+        let table = ensure_table(schema, &key, limits);
         if admitted.insert(key_id, table).is_none()
             && let Some(table_needs) = needs.tables.get(&key_id)
         {

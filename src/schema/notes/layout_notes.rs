@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::note::{Note, Notes};
 use crate::rules::Path;
-use crate::schema::plan::{Column, Nesting, Plan, Schema, Table, ValueType};
+use crate::schema::plan::{Column, Nesting, Plan, Schema, Table, ValueType, WantedNames};
 
 /// An object with more nested values than this may be a map that was not detected.
 const MANY_TABLES: usize = 100;
@@ -23,12 +23,27 @@ struct Decisions {
 pub fn layout_notes(before: &Schema, plan: &Plan) -> Vec<Note> {
     let after = &plan.schema;
     let mut decisions = Decisions::default();
-    for (table, paths) in after.tables.iter().zip(after.table_paths(1)) {
+    let wanted = WantedNames::new(&plan.rules, after);
+    for ((id, table), paths) in after.tables.iter_enumerated().zip(after.table_paths(1)) {
         let old = before.counterpart(table);
+        let name = wanted.table(after, id).name();
+        if old.is_none() && name != table.name {
+            let renamed = (format!("table {name}"), table.name.clone());
+            decisions.renamed.push(renamed);
+        }
         let path = paths.into_iter().next().unwrap_or_default();
         decisions.add_table(old, table, &path, plan);
         for column in table.data_columns() {
-            decisions.add_column(old.and_then(|old| old.counterpart(column)), column, table);
+            let old = old.and_then(|old| old.counterpart(column));
+            if old.is_none_or(|old| old.name != column.name)
+                && let (Some(path), Some(wanted)) =
+                    (column.role.path(), wanted.column(id, &column.role))
+                && wanted.name != column.name
+            {
+                let name = format!("{}.{}", table.name, column.name);
+                decisions.renamed.push((path.to_string(), name));
+            }
+            decisions.add_column(old, column, table);
         }
     }
     let mut notes = Vec::new();
@@ -55,13 +70,6 @@ fn map_keys(table: &Table) -> impl Iterator<Item = &Path> {
 impl Decisions {
     fn add_table(&mut self, old: Option<&Table>, table: &Table, path: &Path, plan: &Plan) {
         let has_become = |test: fn(&Table) -> bool| test(table) && !old.is_some_and(test);
-        let wanted = table
-            .key
-            .wanted_name(&plan.schema.root, plan.rules.names.unwrap_or_default());
-        if old.is_none() && wanted != table.name {
-            self.renamed
-                .push((format!("table {wanted}"), table.name.clone()));
-        }
         if has_become(|table| table.is_full) {
             self.full.push(table.name.clone());
         }
@@ -80,11 +88,6 @@ impl Decisions {
     fn add_column(&mut self, old: Option<&Column>, column: &Column, table: &Table) {
         let has_become = |test: fn(&Column) -> bool| test(column) && !old.is_some_and(test);
         let name = || format!("{}.{}", table.name, column.name);
-        if let Some(path) = column.role.path()
-            && has_become(Column::is_substitute)
-        {
-            self.renamed.push((path.to_string(), name()));
-        }
         if has_become(|column| column.types.is_mixed()) {
             self.mixed.push((name(), column.types.names()));
         }

@@ -22,6 +22,7 @@ mod table_key;
 mod tests;
 mod treatment;
 mod types;
+mod wanted_names;
 
 pub use census::Census;
 pub use definition::{KeyEncodings, Plan};
@@ -42,3 +43,4 @@ pub use states::{NO_KEY, PathStates};
 pub use table_key::{ColumnRole, Nesting, TableKey, TableRole};
 pub use treatment::{Treatment, ValueKind};
 pub use types::{StoredType, ValueType, ValueTypes};
+pub use wanted_names::{Renaming, Speller, WantedColumn, WantedNames, changed_name};

@@ -2,7 +2,8 @@
 
 use foldhash::HashSet;
 
-use super::table_key::{ColumnRole, TableKey, TableRole};
+use super::table_key::{ColumnRole, TableRole};
+use super::wanted_names::WantedTable;
 use crate::rules::Names;
 
 /// The alias of the rowid that is kept free of the user's keys.
@@ -127,19 +128,15 @@ impl Namespace {
         name
     }
 
-    pub fn claim_column(&mut self, role: &ColumnRole) -> String {
-        match (
-            role.path(),
-            BOOKKEEPING.iter().find(|(known, _)| known == role),
-        ) {
-            (Some(path), _) => self.claim(&path.joined("_")),
-            (None, found) => self.claim(found.map_or("", |(_, name)| name)),
-        }
+    pub fn claim_bookkeeping(&mut self, role: &ColumnRole) -> String {
+        let found = BOOKKEEPING.iter().find(|(known, _)| known == role);
+        self.claim(found.map_or("", |(_, name)| name))
     }
 
-    pub fn claim_table(&mut self, root: &str, key: &TableKey, naming: Names) -> String {
-        let mut wanted = self.spelling.mend(&key.wanted_name(root, naming));
-        if naming == Names::Short && !self.is_free(&wanted) {
+    pub fn claim_table(&mut self, table: &WantedTable) -> String {
+        let WantedTable { root, key, .. } = table;
+        let mut wanted = self.spelling.mend(&table.name());
+        if table.naming == Names::Short && !self.is_free(&wanted) {
             wanted = self.spelling.mend(&key.wanted_name(root, Names::Name));
         }
         let is_usable = !is_reserved(&wanted)
@@ -150,7 +147,6 @@ impl Namespace {
             TableRole::Root => format!("root_{wanted}"),
             _ => format!("{root}_{wanted}"),
         };
-        self.table_count += 1;
         self.claim(&if is_reserved(&name) {
             format!("root_{name}")
         } else {

@@ -68,13 +68,6 @@ impl Column {
             StoredType::Binary => "BLOB",
         })
     }
-
-    /// Whether the column could not have the name of its key.
-    pub fn is_substitute(&self) -> bool {
-        self.role
-            .path()
-            .is_some_and(|path| path.joined("_") != self.name)
-    }
 }
 
 /// How rows of one table lead to those of another.

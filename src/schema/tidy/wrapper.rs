@@ -31,7 +31,10 @@ const TURNING: &str = "page pages paging pagination next prev previous cursor of
 const ANSWERING: &str = "count total totalcount totalresults totalitems totalrows totalrecords totalsize \
                          totalelements resultcount numfound scannedcount consumedcapacity size start took timedout \
                          shards maxscore incompleteresults links link meta metadata responsemetadata \
-                         responseheader requestid etag bbox odatacontext odatacount";
+                         responseheader requestid etag bbox odatacontext odatacount startat maxresults islast";
+
+/// Beside an `expand`, these are what Jira says of its answer and of the records' fields.
+const EXPANDED: &str = "expand names schema warningmessages";
 
 /// A name made of these words describes the file.
 const DESCRIBING: &str = "status ok success error errors message msg code type kind object version api generated \
@@ -127,6 +130,7 @@ impl<'s> Wrapper<'s> {
         let is_table = records.is_some_and(is_arrays);
         let could_be_part = name.is(PARTS) && !(is_long || is_geojson || is_table);
         let stands_alone = (is_generic && !could_be_part) || (is_long && have_ids);
+        let is_expanded = self.holder.members.contains_key(&b"expand"[..]);
         let mut turns_pages = false;
         let mut has_scope = false;
         let mut kept = Vec::new();
@@ -135,10 +139,13 @@ impl<'s> Wrapper<'s> {
                 continue;
             }
             let name = Name::of(key);
+            if is_expanded && name.is(EXPANDED) {
+                continue;
+            }
             if has_rows(node) && !name.is(ABOUT_RECORDS) {
                 return None;
             }
-            turns_pages |= name.is_made_of(TURNING, FILLERS);
+            turns_pages |= name.is_made_of(TURNING, FILLERS) || name.is("startat");
             let is_constant = documents == 1 || !node.any(&|node| node.clues().scalars.vary());
             // Events have `metadata` too.
             let is_own_metadata =

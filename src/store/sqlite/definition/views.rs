@@ -4,7 +4,9 @@ use std::collections::VecDeque;
 
 use super::objects::taken_names;
 use crate::base::error::Result;
-use crate::schema::plan::{ColumnRole, Link, Namespace, Nesting, Schema, Table, TableId};
+use crate::schema::plan::{
+    ColumnRole, Link, Namespace, Nesting, Schema, Table, TableId, WantedNames,
+};
 use crate::store::catalog::Root;
 use crate::store::sqlite::catalog::roots;
 use crate::store::sqlite::sql::{in_main, join_columns, quote};
@@ -34,7 +36,7 @@ struct Joined {
 }
 
 /// The query of a table's view, and whether a limit cut it short. `None` if there is nothing to join.
-fn wide_query(schema: &Schema, top: TableId) -> Option<(String, bool)> {
+fn wide_query(schema: &Schema, wanted: &WantedNames, top: TableId) -> Option<(String, bool)> {
     let mut names = Namespace::default();
     let mut columns = Vec::new();
     let mut joins = Vec::new();
@@ -76,7 +78,7 @@ fn wide_query(schema: &Schema, top: TableId) -> Option<(String, bool)> {
             let prefix = if link.path.steps.is_empty() {
                 prefix.clone()
             } else {
-                format!("{prefix}{}_", link.path.joined("_"))
+                format!("{prefix}{}_", wanted.prefix(joined.table, &link.path))
             };
             queue.push_back(Joined {
                 number: next,
@@ -99,10 +101,11 @@ fn wide_query(schema: &Schema, top: TableId) -> Option<(String, bool)> {
 pub fn make_views(db: &Transaction, root: &mut Root, schema: &Schema) -> Result<Vec<String>> {
     drop_views(db, root)?;
     let mut names = taken_names(db)?;
+    let wanted = WantedNames::new(&root.rules, schema);
     let mut views = Vec::new();
     let mut cut = Vec::new();
     for (table, _) in schema.tree() {
-        let Some((query, is_cut)) = wide_query(schema, table) else {
+        let Some((query, is_cut)) = wide_query(schema, &wanted, table) else {
             continue;
         };
         let name = names.claim(&format!("{}_flat", schema.tables[table].name));

@@ -3,7 +3,7 @@
 use super::tables::examine;
 use crate::base::error::Result;
 use crate::reconcile::DocumentSet;
-use crate::schema::plan::{ColumnId, ROOT_TABLE, ROWID, Schema, Table};
+use crate::schema::plan::{ColumnId, ROOT_TABLE, ROWID, Schema, Table, WantedNames};
 use crate::store::catalog::{Healing, OutsideChanges, Root};
 use crate::store::sqlite::definition::objects::{Objects, taken_names};
 use crate::store::sqlite::read::damage::{count_rows, missing_documents};
@@ -21,7 +21,9 @@ pub fn find_outside_changes(
     let written = schema.tables[ROOT_TABLE].row_count;
     let mut must_audit = is_thorough;
     let mut layout_obstacle = None;
-    for table in &mut schema.tables {
+    let wanted = WantedNames::new(&root.rules, &schema);
+    for id in schema.tables.indices() {
+        let table = &mut schema.tables[id];
         let state = examine(db, &objects, table)?;
         layout_obstacle = layout_obstacle.or(state.alterations.refuse_rebuild(table).err());
         if state.order.len() == table.columns.len() {
@@ -31,10 +33,10 @@ pub fn find_outside_changes(
         if objects.our_table(&table.name).is_none() {
             table.row_count = 0;
             if !objects.on(&table.name).is_empty() {
-                let names = root.rules.names.unwrap_or_default();
-                table.name = taken_names(db)?.claim_table(&root.name, &table.key, names);
+                schema.tables[id].name = taken_names(db)?.claim_table(&wanted.table(&schema, id));
             }
         }
+        let table = &schema.tables[id];
         let query = stand_in(table, &state.order);
         db.stand_ins.borrow_mut().insert(table.name.clone(), query);
     }
