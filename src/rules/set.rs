@@ -6,12 +6,15 @@ use std::fmt::Display;
 use serde::{Deserialize, Serialize};
 
 use super::choices::{ColumnType, Duplicates, Envelope, FileOrder, Ids, Names, SchemaMode};
-use super::declaration::Check::{HasValue, Inside, NamesBesideRows, Needs, OneField, OnePerPath};
+use super::declaration::Check::{
+    HasName, HasValue, Inside, NamesBesideRows, Needs, OneField, OnePerPath,
+};
 use super::declaration::{Decides, Declaration, declare_rules};
 use super::file_pattern::FilePattern;
 #[cfg(feature = "cli")]
 use super::flags::{FlagValue, RuleGroup};
 use super::marks::TidyMarks;
+use super::naming::{self, Case};
 use super::path::Path;
 use super::setting::Setting;
 use super::values::{self, AtPaths, RuleValue, if_unset, never};
@@ -191,6 +194,18 @@ declare_rules! {
     names: Option<Names> {
         flag: "names" "BY", group: Tables,
         decides: Layout, rank: 4, merge: replace, omit: "never", checks: [],
+    }
+    /// Spell the keys this way in the names of tables and columns
+    case: Option<Case> {
+        flag: "case" "CASE", group: Leaves,
+        decides: Layout, rank: 4, merge: replace, omit: "if_unset", checks: [],
+    }
+    /// Give that column or table this name
+    #[serde(deserialize_with = "naming::list_or_table")]
+    rename: Vec<Setting> {
+        flag: "rename" "PATH=NAME", group: Leaves,
+        decides: Layout, rank: 4, merge: replace_same_path, omit: "if_unset",
+        checks: [Inside, HasName, OnePerPath],
     }
     /// What a new field or type does
     schema: Option<SchemaMode> {

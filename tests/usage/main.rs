@@ -12,6 +12,7 @@ mod ids;
 mod manual;
 mod many_changes;
 mod maps;
+mod names;
 mod no_database;
 mod order;
 mod pages;
