@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueHint};
 use denest::text::counted;
 use denest::{
-    ConvertFormat, ConvertOptions, ConvertOutput, Error, ErrorKind, Monitor, Result, convert,
+    ConvertFormat, ConvertOptions, ConvertOutput, Dates, Error, ErrorKind, Monitor, Result, convert,
 };
 
 use super::options::DatabaseArgs;
@@ -44,6 +44,9 @@ pub struct Convert {
     /// In CSV, put no apostrophe before a text that a spreadsheet would run as a formula
     #[arg(long)]
     verbatim: bool,
+    /// What columns of ISO dates and timestamps become; as their load said if left out
+    #[arg(long, value_enum, value_name = "HOW")]
+    dates: Option<Dates>,
     /// Print only the notes on substitutes
     #[arg(long, short)]
     quiet: bool,
@@ -60,6 +63,7 @@ pub fn run(
         tables: args.tables.clone(),
         replace: args.replace,
         verbatim: args.verbatim,
+        dates: args.dates,
         monitor: monitor.clone(),
     };
     if args.database.path.is_dir() {

@@ -66,11 +66,12 @@ pub fn arrow_tables<'a>(
         suits_spark: false,
     });
     let mut tables = Vec::new();
-    let notes = each_root(limits, inputs, options, Streams::Spooled, |root, load| {
+    let mut notes = each_root(limits, inputs, options, Streams::Spooled, |root, load| {
         root.inputs.plan.rules.refuse_integer_ids("Arrow tables")?;
         tables.extend(tables_of(root, load)?);
         Ok(())
     })?;
+    notes.retain(|note| !matches!(note, Note::LongDecimals(_)));
     Ok(ArrowTables { tables, notes })
 }
 

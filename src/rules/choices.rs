@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// What a `type` rule converts to.
+/// What becomes of a new column of ISO dates or timestamps, where the destination has types for them.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display,
 )]
@@ -10,14 +10,12 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
-pub enum ColumnType {
-    /// TEXT
+pub enum Dates {
+    /// It is a date or a timestamp
     #[default]
+    Detect,
+    /// It stays text
     Text,
-    /// INTEGER
-    Integer,
-    /// REAL
-    Real,
 }
 
 /// How child tables are named.

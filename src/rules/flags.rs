@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use clap::{Arg, ArgAction, ArgMatches, ValueEnum};
+use clap::{Arg, ArgAction, ArgMatches};
 
-use super::choices::ColumnType;
+use super::column_type::ColumnType;
 use super::declaration::Declaration;
 use super::path::Path;
 use crate::base::error::{Error, Result};
@@ -108,10 +108,8 @@ impl FromStr for TypedPath {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let expected = || Error::usage("expected PATH=text, PATH=integer or PATH=real");
+        let expected = || Error::usage("expected PATH=TYPE, such as price=real");
         let (path, to) = text.rsplit_once('=').ok_or_else(expected)?;
-        let path = path.parse()?;
-        let to = ColumnType::from_str(to, true).map_err(|_| expected())?;
-        Ok(Self(path, to))
+        Ok(Self(path.parse()?, to.parse()?))
     }
 }

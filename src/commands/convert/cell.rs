@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use crate::json::number;
-use crate::schema::plan::ValueType;
+use crate::rules::DecimalSize;
+use crate::schema::plan::{Decimal, Moment, ValueType};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum OutputCell<'a> {
@@ -13,6 +14,10 @@ pub enum OutputCell<'a> {
     /// An integer past 64 bits.
     Digits(&'a str),
     Real(f64),
+    /// It fits the size, which is that of a `type` rule.
+    Decimal(Decimal, DecimalSize),
+    /// Only `ColumnSummary::typed` makes these.
+    Time(Moment),
     Text(&'a str),
     /// Only the user stores these. They are handed on as hexadecimal text, as `export` does.
     Blob(&'a [u8]),
@@ -26,6 +31,8 @@ impl<'a> OutputCell<'a> {
             Self::Integer(integer) => ValueType::of_integer(integer),
             Self::Digits(_) => ValueType::Digits,
             Self::Real(_) => ValueType::Real,
+            Self::Decimal(_, size) => ValueType::Decimal(size),
+            Self::Time(moment) => ValueType::Time(moment.kind),
             Self::Text(_) | Self::Blob(_) => ValueType::Text,
         }
     }
@@ -38,6 +45,8 @@ impl<'a> OutputCell<'a> {
             Self::Boolean(false) => out.extend_from_slice(b"false"),
             Self::Integer(integer) => number::write_integer(integer, out),
             Self::Real(real) => number::write_real(real, out),
+            Self::Decimal(number, size) => number.write(size.scale(), out),
+            Self::Time(moment) => moment.write_sortable(out),
             Self::Digits(text) | Self::Text(text) => out.extend_from_slice(text.as_bytes()),
             Self::Blob(bytes) => out.extend(hex::encode(bytes).bytes()),
         }

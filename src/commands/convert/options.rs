@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use crate::base::monitor::Monitor;
+use crate::rules::Dates;
 
 /// The form in which tables are handed on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -44,6 +45,8 @@ pub struct ConvertOptions {
     pub replace: bool,
     /// In CSV, put no apostrophe before a text that a spreadsheet would run as a formula.
     pub verbatim: bool,
+    /// What columns of ISO dates and timestamps become; by default what the `dates` rule of their table says.
+    pub dates: Option<Dates>,
     /// For watching and cancelling from another thread.
     pub monitor: Monitor,
 }

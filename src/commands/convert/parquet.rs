@@ -12,13 +12,15 @@ use crate::base::error::Result;
 use crate::rows::columnar::{
     Field, FieldPositions, FileFormat, ParquetFile, RowBuffer, TypedValue, arrow_schema,
 };
-use crate::schema::plan::Namespace;
+use crate::schema::plan::{Namespace, TimeTypes};
 
 /// The rows of a row group wait in memory.
 const GROUP_ROWS: usize = 128 << 10;
 const GROUP_BYTES: usize = 16 << 20;
 
 const SIBLINGS: &str = "a column has one type, so values of other kinds are in columns beside it";
+const NANOSECONDS: &str =
+    "a timestamp has microseconds, so the nanoseconds after those are in a column beside it";
 
 pub fn write(job: &mut ConvertJob, folder: &Path) -> Result<()> {
     fs::create_dir(folder)?;
@@ -59,9 +61,20 @@ fn lay_out(job: &mut ConvertJob, summary: &TableSummary) -> (Vec<Field>, Vec<Fie
     let mut sets = Vec::new();
     for (column, held) in table.columns.iter().zip(&summary.columns) {
         let mut set = FieldPositions::new(&column.name, &mut fields);
-        set.grow(held.types, &held.census, &mut fields, &mut names);
+        set.grow(
+            held.types,
+            &held.census,
+            TimeTypes::All,
+            &mut fields,
+            &mut names,
+        );
         for sibling in set.siblings() {
-            job.note(SIBLINGS, format!("{}.{}", table.name, fields[sibling].name));
+            let what = if Some(sibling) == set.nanoseconds {
+                NANOSECONDS
+            } else {
+                SIBLINGS
+            };
+            job.note(what, format!("{}.{}", table.name, fields[sibling].name));
         }
         sets.push(set);
     }
@@ -69,19 +82,33 @@ fn lay_out(job: &mut ConvertJob, summary: &TableSummary) -> (Vec<Field>, Vec<Fie
 }
 
 fn push(cell: OutputCell, set: &FieldPositions, buffer: &mut RowBuffer) -> Result<()> {
+    let is_decimal = matches!(cell, OutputCell::Decimal(..));
     let text;
     let cell = match cell {
         OutputCell::Null => return Ok(()),
         OutputCell::Boolean(boolean) => TypedValue::Boolean(boolean),
         OutputCell::Integer(integer) => TypedValue::Integer(integer),
         OutputCell::Real(real) => TypedValue::Real(real),
-        OutputCell::Digits(_) | OutputCell::Text(_) | OutputCell::Blob(_) => {
+        OutputCell::Text("") if set.rich.is_some() && set.text.is_none() => return Ok(()),
+        OutputCell::Digits(_)
+        | OutputCell::Decimal(..)
+        | OutputCell::Time(_)
+        | OutputCell::Text(_)
+        | OutputCell::Blob(_) => {
             text = cell.text();
             TypedValue::Text(text.as_bytes())
         }
     };
+    let columns = &mut buffer.columns;
+    if set
+        .push_time(buffer.rows, cell.value().text(), columns)
+        .is_some()
+        || (is_decimal && set.push_decimal(buffer.rows, cell, columns).is_some())
+    {
+        return Ok(());
+    }
     let number = set
         .numeral(cell)
         .map(|numeral| TypedValue::of(numeral.value(), false));
-    set.push(buffer.rows, number.unwrap_or(cell), &mut buffer.columns)
+    set.push(buffer.rows, number.unwrap_or(cell), columns)
 }

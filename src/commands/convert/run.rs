@@ -40,7 +40,7 @@ pub fn convert(
         ));
     }
     let db = begin_reading(connection, &options.monitor)?;
-    let tables = tables::select(&db, &options.tables)?;
+    let tables = tables::select(&db, &options.tables, options.dates)?;
     let mut job = ConvertJob::new(&db, &tables);
     match output {
         ConvertOutput::Path(path) => {

@@ -5,7 +5,7 @@ use super::job::ConvertJob;
 use super::rows::each_row;
 use super::tables::SourceTable;
 use crate::base::error::Result;
-use crate::schema::plan::{Census, ValueTypes};
+use crate::schema::plan::{Census, IsoSpelling, TimeTypes, ValueTypes};
 use crate::store::sqlite::Transaction;
 
 #[derive(Clone, Default)]
@@ -22,19 +22,32 @@ pub struct ColumnSummary {
 }
 
 impl ColumnSummary {
-    fn add(&mut self, cell: OutputCell) {
-        self.types = self.types.with(cell.value_type());
+    /// The cell as a value of the column's type. Among times, an empty text is NULL.
+    pub fn typed<'a>(&self, cell: OutputCell<'a>) -> OutputCell<'a> {
         match cell {
-            OutputCell::Text(text) => self.census.add_string(text.as_bytes()),
+            OutputCell::Text(text) if self.types.has_times() => {
+                let read = IsoSpelling::read(text.as_bytes());
+                read.map_or(OutputCell::Null, |(moment, _)| OutputCell::Time(moment))
+            }
+            _ => cell,
+        }
+    }
+
+    fn add(&mut self, cell: OutputCell, times: TimeTypes) {
+        match cell {
+            OutputCell::Text(text) => self.census.add_string(text.as_bytes(), times),
             _ => self.census.add(cell.value_type(), 1),
         }
         match cell {
             OutputCell::Null => self.has_nulls = true,
-            OutputCell::Boolean(_) | OutputCell::Real(_) => {}
+            OutputCell::Boolean(_) | OutputCell::Real(_) | OutputCell::Time(_) => {}
             OutputCell::Integer(integer) => {
                 self.largest_integer = self.largest_integer.max(integer.unsigned_abs());
             }
-            OutputCell::Digits(_) | OutputCell::Text(_) | OutputCell::Blob(_) => {
+            OutputCell::Digits(_)
+            | OutputCell::Decimal(..)
+            | OutputCell::Text(_)
+            | OutputCell::Blob(_) => {
                 let length = cell.text().len();
                 self.text_bytes += length as u64;
                 self.longest_text = self.longest_text.max(length);
@@ -66,8 +79,13 @@ pub fn summarize<'j>(job: &ConvertJob<'j>) -> Result<Vec<TableSummary<'j>>> {
 fn summarize_table<'j>(db: &Transaction, table: &'j SourceTable) -> Result<TableSummary<'j>> {
     let mut columns = vec![ColumnSummary::default(); table.columns.len()];
     let rows = each_row(db, table, |cells| {
-        for (&cell, column) in cells.iter().zip(&mut columns) {
-            column.add(cell);
+        for ((&cell, summary), column) in cells.iter().zip(&mut columns).zip(&table.columns) {
+            let times = if column.may_be_times {
+                TimeTypes::All
+            } else {
+                TimeTypes::None
+            };
+            summary.add(cell, times);
         }
         Ok(())
     })?;
@@ -76,6 +94,7 @@ fn summarize_table<'j>(db: &Transaction, table: &'j SourceTable) -> Result<Table
     for (summary, column) in columns.iter_mut().zip(&table.columns) {
         values += summary.census.total();
         text_bytes += summary.text_bytes;
+        summary.types = summary.census.added_to(ValueTypes::default(), true);
         if summary.types.is_empty() {
             summary.types = column.types;
         }

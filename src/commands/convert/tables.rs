@@ -4,7 +4,8 @@ use foldhash::HashMap;
 
 use crate::base::error::{Error, Result};
 use crate::base::words::some_of;
-use crate::schema::plan::{ColumnId, ColumnRole, Schema, TableId, ValueType, ValueTypes};
+use crate::rules::{ColumnType, Dates, Rules};
+use crate::schema::plan::{ColumnId, ColumnRole, Schema, StoredAs, TableId, ValueType, ValueTypes};
 use crate::store::catalog::{Catalog, RootId};
 use crate::store::sqlite::Transaction;
 use crate::store::sqlite::read::whole_tables;
@@ -13,6 +14,8 @@ pub struct SourceColumn {
     pub name: String,
     /// The kinds of value that it has been given, or is declared to hold.
     pub types: ValueTypes,
+    /// It becomes a column of dates or timestamps if all its values are such.
+    pub may_be_times: bool,
     /// Its number and role, if denest made it.
     pub planned: Option<(ColumnId, ColumnRole)>,
     /// The one table whose ids it holds.
@@ -44,16 +47,30 @@ impl SourceTable {
     }
 }
 
-/// The named tables and views, each once; or with no names, all the tables that denest has made.
-pub fn select(db: &Transaction, names: &[String]) -> Result<Vec<SourceTable>> {
+/// The named tables and views, each once; or with no names, all the tables that denest has made. `dates`
+/// overrules the rule of that name.
+pub fn select(
+    db: &Transaction,
+    names: &[String],
+    dates: Option<Dates>,
+) -> Result<Vec<SourceTable>> {
     let mut ours = Vec::new();
     let catalog = Catalog::open(db)?;
     for root in &catalog.state.roots {
         let schema = catalog.whole_schema(root)?;
+        let rules = Rules {
+            dates: dates.or(root.rules.dates),
+            ..root.rules.clone()
+        };
+        let kept_as_text = kept_as_text(&schema, &rules);
         for (table, _) in schema.tree() {
             let name = &schema.tables[table].name;
             if names.is_empty() || names.iter().any(|asked| asked.eq_ignore_ascii_case(name)) {
-                ours.push(planned_table(db, root.id, &schema, table)?);
+                let detects = |column| {
+                    rules.detects_times()
+                        && !kept_as_text.contains(&StoredAs::Column { table, column })
+                };
+                ours.push(planned_table(db, root.id, &schema, table, detects)?);
             }
         }
     }
@@ -63,6 +80,11 @@ pub fn select(db: &Transaction, names: &[String]) -> Result<Vec<SourceTable>> {
         }
         return Ok(ours);
     }
+    let all_detect = catalog
+        .state
+        .roots
+        .iter()
+        .all(|root| root.rules.detects_times());
     let known = whole_tables::names(db)?;
     let mut chosen: Vec<SourceTable> = Vec::new();
     for asked in names {
@@ -74,13 +96,25 @@ pub fn select(db: &Transaction, names: &[String]) -> Result<Vec<SourceTable>> {
         if let Some(position) = ours.iter().position(is_it) {
             chosen.push(ours.swap_remove(position));
         } else if !chosen.iter().any(is_it) {
-            chosen.push(plain_table(db, name)?);
+            chosen.push(plain_table(
+                db,
+                name,
+                dates.map_or(all_detect, |dates| dates == Dates::Detect),
+            )?);
         }
     }
     Ok(chosen)
 }
 
-fn plain_table(db: &Transaction, name: &str) -> Result<SourceTable> {
+fn kept_as_text(schema: &Schema, rules: &Rules) -> Vec<StoredAs> {
+    let texts = rules
+        .types
+        .iter()
+        .filter(|&(_, &to)| to == ColumnType::Text);
+    texts.flat_map(|(path, _)| schema.matches(path)).collect()
+}
+
+fn plain_table(db: &Transaction, name: &str, may_be_times: bool) -> Result<SourceTable> {
     let mut columns = Vec::new();
     for (name, declared) in whole_tables::columns(db, name)? {
         let value_type = match declared.to_ascii_uppercase().as_str() {
@@ -92,6 +126,7 @@ fn plain_table(db: &Transaction, name: &str) -> Result<SourceTable> {
         columns.push(SourceColumn {
             name,
             types: ValueTypes::default().with(value_type),
+            may_be_times,
             planned: None,
             references: None,
         });
@@ -110,13 +145,14 @@ fn planned_table(
     root: RootId,
     schema: &Schema,
     number: TableId,
+    detects_times: impl Fn(ColumnId) -> bool,
 ) -> Result<SourceTable> {
     let planned = &schema.tables[number];
     let mut numbers = HashMap::default();
     for (number, column) in planned.columns.iter_enumerated() {
         numbers.insert(column.name.to_ascii_lowercase(), number);
     }
-    let mut table = plain_table(db, &planned.name)?;
+    let mut table = plain_table(db, &planned.name, false)?;
     table.planned = Some((root, number));
     table.expected_rows = planned.row_count.max(0) as u64;
     for mut column in std::mem::take(&mut table.columns) {
@@ -128,6 +164,7 @@ fn planned_table(
             }
             if role.path().is_some() {
                 column.types = planned.columns[number].types;
+                column.may_be_times = column.types.has_times() || detects_times(number);
             }
             column.planned = Some((number, role.clone()));
             column.references = planned

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::base::value::{Value, append, is_same};
 use crate::schema::plan::{
-    ColumnId, ColumnRole, Numeral, StoredType, Table, ValueType, ValueTypes,
+    ColumnId, ColumnRole, IsoSpelling, Numeral, StoredType, Table, ValueType, ValueTypes,
 };
 
 /// Rows of more columns than this keep only the cells that are not NULL.
@@ -202,10 +202,16 @@ impl StoredRow {
 }
 
 /// One form for all that a value may be stored as. A column of one type may have a numeral as its number, and a
-/// whole number as a double.
+/// whole number as a double. One of times gives them back in another spelling, and an empty string as NULL.
 #[inline]
 pub fn comparable(value: Value<'_>, types: ValueTypes) -> Value<'_> {
     let value = match value {
+        Value::Text(b"") if types.has_times() => Value::Null,
+        Value::Text(text) if types.has_times() && text.get(4) == Some(&b'-') => {
+            IsoSpelling::read(text).map_or(value, |(moment, _)| {
+                Value::Integer(moment.as_microseconds())
+            })
+        }
         Value::Text(text) if types.is_mixed() => Numeral::of(text).map_or(value, Numeral::value),
         _ => value,
     };

@@ -4,20 +4,23 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BinaryArray, BooleanArray, Float64Array, Int64Array, StringArray};
+use arrow_array::{
+    ArrayRef, BinaryArray, BooleanArray, Date32Array, Decimal128Array, Float64Array, Int64Array,
+    StringArray, TimestampMicrosecondArray,
+};
 use arrow_buffer::{BooleanBufferBuilder, NullBuffer, OffsetBuffer};
 
 use super::cell::{Field, TypedValue};
 use crate::base::error::{Error, Result};
 use crate::base::value::append;
-use crate::schema::plan::StoredType;
+use crate::schema::plan::{StoredType, TimeKind};
 
 pub struct ColumnBuffer {
     kind: StoredType,
     /// The rows that have a value; the last run is kept apart, since nearly every value extends it.
     runs: Vec<Range<usize>>,
     last_run: Range<usize>,
-    /// The bits of each number or boolean, or where each text ends.
+    /// The bits of each number or boolean, or where the bytes of each text or decimal end.
     words: Vec<u64>,
     bytes: Vec<u8>,
 }
@@ -37,7 +40,8 @@ impl ColumnBuffer {
         self.kind
     }
 
-    /// Rows must come in order. The cell must be of the column's kind.
+    /// Rows must come in order. The cell must be of the column's kind: for a time its days or microseconds, and for a
+    /// decimal the bytes of its `i128`.
     #[inline(always)]
     pub fn push(&mut self, row: usize, cell: TypedValue) {
         let word = match cell {
@@ -82,6 +86,21 @@ impl ColumnBuffer {
                 words.map(f64::from_bits).collect(),
                 nulls,
             )),
+            StoredType::Time(TimeKind::Date) => Arc::new(Date32Array::new(
+                words.map(|word| word as i32).collect(),
+                nulls,
+            )),
+            StoredType::Time(_) => {
+                let values = words.map(|word| word as i64).collect();
+                let array = TimestampMicrosecondArray::new(values, nulls);
+                Arc::new(array.with_data_type(self.kind.arrow()))
+            }
+            StoredType::Decimal(_) => {
+                let before = |end: u64| self.bytes[..end as usize].last_chunk().copied();
+                let values = words.map(|end| before(end).map_or(0, i128::from_le_bytes));
+                let array = Decimal128Array::new(values.collect(), nulls);
+                Arc::new(array.with_data_type(self.kind.arrow()))
+            }
             StoredType::Text | StoredType::Numeric | StoredType::Binary => {
                 if i32::try_from(self.bytes.len()).is_err() {
                     return Err(Error::input(

@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, BinaryArray, BooleanArray, Float64Array, Int64Array, StringArray};
-use arrow_schema::{DataType, SchemaRef};
+use arrow_schema::{DataType, SchemaRef, TimeUnit};
 use serde::{Deserialize, Serialize};
-use strum::IntoEnumIterator;
 
 use crate::base::error::{Error, Result};
 use crate::base::value::Value;
-use crate::schema::plan::StoredType;
+use crate::schema::plan::{StoredType, TimeKind};
 
 impl StoredType {
     pub fn arrow(self) -> DataType {
@@ -20,17 +19,12 @@ impl StoredType {
             Self::Real => DataType::Float64,
             Self::Text | Self::Numeric => DataType::Utf8,
             Self::Binary => DataType::Binary,
-        }
-    }
-
-    /// As Spark and DuckDB call it.
-    pub fn sql(self) -> &'static str {
-        match self {
-            Self::Boolean => "BOOLEAN",
-            Self::Integer => "BIGINT",
-            Self::Real => "DOUBLE",
-            Self::Text | Self::Numeric => "STRING",
-            Self::Binary => "BINARY",
+            Self::Time(TimeKind::Date) => DataType::Date32,
+            Self::Time(TimeKind::Utc) => {
+                DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()))
+            }
+            Self::Time(TimeKind::Local) => DataType::Timestamp(TimeUnit::Microsecond, None),
+            Self::Decimal(size) => DataType::Decimal128(size.precision(), size.scale() as i8),
         }
     }
 }
@@ -148,18 +142,16 @@ impl Cells {
         if array.logical_null_count() == array.len() {
             return Ok(Self::Nulls);
         }
-        let found = array.data_type();
-        let Some(kind) = StoredType::iter().find(|kind| kind.arrow() == *found) else {
-            return Err(Error::database(format!(
-                "the column {name} has been changed to the type {found}"
-            )));
-        };
-        Ok(match kind {
-            StoredType::Boolean => Self::Booleans(array.as_boolean().clone()),
-            StoredType::Integer => Self::Integers(array.as_primitive().clone()),
-            StoredType::Real => Self::Reals(array.as_primitive().clone()),
-            StoredType::Text | StoredType::Numeric => Self::Texts(array.as_string().clone()),
-            StoredType::Binary => Self::Binaries(array.as_binary().clone()),
+        Ok(match array.data_type() {
+            DataType::Boolean => Self::Booleans(array.as_boolean().clone()),
+            DataType::Int64 => Self::Integers(array.as_primitive().clone()),
+            DataType::Float64 => Self::Reals(array.as_primitive().clone()),
+            DataType::Utf8 => Self::Texts(array.as_string().clone()),
+            DataType::Binary => Self::Binaries(array.as_binary().clone()),
+            found => {
+                let message = format!("the column {name} has been changed to the type {found}");
+                return Err(Error::database(message));
+            }
         })
     }
 

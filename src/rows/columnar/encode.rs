@@ -1,22 +1,51 @@
 //! Turns a batch of rows into the columns of each table.
 
-use std::collections::hash_map::Entry;
+use std::sync::{Mutex, PoisonError};
 
 use foldhash::HashMap;
 use index_vec::{IndexSlice, IndexVec};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::buffer::RowBuffer;
+use super::buffer::{ColumnBuffer, RowBuffer};
 use super::cell::TypedValue;
+use super::field_positions::FieldPositions;
 use super::layout::FieldLayout;
 use crate::base::error::{Error, Result};
 use crate::rows::destructurer::{Batch, ColumnSource, RowId, RowType, SharedRows};
 use crate::schema::plan::{
-    ColumnId, Encoding, Part, ROOT_TABLE, Schema, Shape, TableId, ValueType,
+    ColumnId, Encoding, Part, ROOT_TABLE, Schema, Shape, StoredType, TableId, TimeKind,
+    TimeSpelling, ValueType,
 };
 
-/// The columns in which a row has a numeral, each with the digits after its point.
-type Numerals = Vec<(ColumnId, u8)>;
+/// What a shape must say of a string that its field has in another form.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Respelling {
+    /// With the digits after its point.
+    Numeral(u8),
+    Encoded(Encoding),
+}
+
+/// The numbers of the shapes with respellings, by that of the shape with plain strings in their place.
+#[derive(Default)]
+struct RespelledShapes(HashMap<i64, HashMap<Box<[(ColumnId, Respelling)]>, i64>>);
+
+impl RespelledShapes {
+    #[inline]
+    fn get_or_add(
+        &mut self,
+        plain: i64,
+        changes: &[(ColumnId, Respelling)],
+        number: impl FnOnce() -> Result<i64>,
+    ) -> Result<i64> {
+        let known = self.0.entry(plain).or_default();
+        if let Some(&number) = known.get(changes) {
+            return Ok(number);
+        }
+        let number = number()?;
+        known.insert(changes.into(), number);
+        Ok(number)
+    }
+}
 
 #[derive(Default)]
 pub struct EncodedRows {
@@ -24,14 +53,17 @@ pub struct EncodedRows {
     pub tables: IndexVec<TableId, Option<RowBuffer>>,
     /// Shapes that this thread has not met before, as JSON, each with the number that its rows have.
     pub shapes: Vec<(i64, String)>,
-    /// The numbers of the shapes with numerals, by that of the shape with strings in their place.
-    numeral_shapes: HashMap<(i64, Numerals), i64>,
+    respelled: RespelledShapes,
+    /// Those of the row being added, in the order of their columns.
+    changes: Vec<(ColumnId, Respelling)>,
 }
 
 pub struct Encoder<'a> {
     layouts: &'a IndexSlice<TableId, [FieldLayout]>,
     /// Each column's own position, since `FieldPositions` does the placing.
     positions: IndexVec<ColumnId, usize>,
+    /// Those of all batches. Each batch has its own too, and so seldom takes the lock.
+    respelled: Mutex<RespelledShapes>,
 }
 
 impl<'a> Encoder<'a> {
@@ -40,6 +72,7 @@ impl<'a> Encoder<'a> {
         Self {
             layouts,
             positions: (0..widest.unwrap_or_default()).collect(),
+            respelled: Mutex::default(),
         }
     }
 
@@ -81,7 +114,8 @@ impl<'a> Encoder<'a> {
         })?;
         let buffer =
             encoded.tables[row_type.table].get_or_insert_with(|| RowBuffer::new(&layout.fields));
-        let mut numerals = Numerals::new();
+        let changes = &mut encoded.changes;
+        changes.clear();
         let mut shape_set = None;
         for &(column, source) in &placement.sources {
             let set = &layout.columns[column];
@@ -93,23 +127,36 @@ impl<'a> Encoder<'a> {
                 && matches!(content(row_type, source), Some((_, ValueType::Boolean)));
             let mut cell =
                 TypedValue::of(batch.value(row, source, placement.shape_number), is_boolean);
+            if set.rich.is_some()
+                && let Some(was) = content(row_type, source)
+                && let Some(encoding) = push_rich(set, buffer.rows, cell, was, &mut buffer.columns)
+            {
+                if encoding != was.0 {
+                    changes.push((ColumnId::new(column), Respelling::Encoded(encoding)));
+                }
+                continue;
+            }
             if let Some(numeral) = set.numeral(cell)
                 && matches!(content(row_type, source), Some((Encoding::Text, _)))
             {
                 cell = TypedValue::of(numeral.value(), false);
-                numerals.push((ColumnId::new(column), numeral.places));
+                changes.push((ColumnId::new(column), Respelling::Numeral(numeral.places)));
             }
             set.push(buffer.rows, cell, &mut buffer.columns)?;
         }
         let mut shape_number = placement.shape_number;
-        if !numerals.is_empty() {
-            shape_number = match encoded.numeral_shapes.entry((shape_number, numerals)) {
-                Entry::Occupied(known) => *known.get(),
-                Entry::Vacant(new) => {
-                    let shape = with_numerals(&row_type.shape, &new.key().1);
-                    *new.insert(number_shape(&shape, &mut encoded.shapes)?)
-                }
+        if !changes.is_empty() {
+            let new = || number_shape(&respelled(&row_type.shape, changes), &mut encoded.shapes);
+            let shared = || {
+                let mut all = self
+                    .respelled
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner);
+                all.get_or_add(placement.shape_number, changes, new)
             };
+            shape_number = encoded
+                .respelled
+                .get_or_add(placement.shape_number, changes, shared)?;
         }
         if let Some(set) = shape_set {
             let number = TypedValue::Integer(shape_number);
@@ -131,15 +178,47 @@ fn content(row_type: &RowType, source: ColumnSource) -> Option<(Encoding, ValueT
     }
 }
 
-/// `numerals` are in the order of their columns.
-fn with_numerals(shape: &Shape, numerals: &Numerals) -> Shape {
+/// Puts a cell into the rich field if it belongs there, and then returns the encoding that gives its value back.
+#[inline]
+fn push_rich(
+    set: &FieldPositions,
+    row: usize,
+    cell: TypedValue,
+    (encoding, value_type): (Encoding, ValueType),
+    columns: &mut [ColumnBuffer],
+) -> Option<Encoding> {
+    if let ValueType::Decimal(_) = value_type {
+        return set.push_decimal(row, cell, columns).map(|()| encoding);
+    }
+    let text = cell.bytes()?;
+    let kind = columns[set.main].kind();
+    let mut push_time = || set.push_time(row, text, columns);
+    match (encoding, value_type) {
+        (_, ValueType::Time(_)) | (Encoding::Exact, _) => push_time().map(|_| encoding),
+        (Encoding::MongoDate, _) => push_time().map(|_| Encoding::Time(TimeSpelling::Mongo)),
+        (Encoding::Text, _) if text.is_empty() => {
+            matches!(kind, StoredType::Time(_)).then_some(Encoding::Empty)
+        }
+        // A date has only one spelling.
+        (Encoding::Text, _) if kind == StoredType::Time(TimeKind::Date) => {
+            push_time().map(|_| encoding)
+        }
+        (Encoding::Text, _) => push_time().map(|iso| Encoding::Time(TimeSpelling::Iso(iso))),
+        _ => None,
+    }
+}
+
+/// `changes` are in the order of their columns.
+fn respelled(shape: &Shape, changes: &[(ColumnId, Respelling)]) -> Shape {
     let mut shape = shape.clone();
     for part in &mut shape.1 {
         if let Part::Column(_, column) = *part
-            && let Ok(found) = numerals.binary_search_by_key(&column, |&(column, _)| column)
+            && let Ok(found) = changes.binary_search_by_key(&column, |&(column, _)| column)
         {
-            let places = numerals[found].1;
-            *part = Part::Numeral { column, places };
+            *part = match changes[found].1 {
+                Respelling::Numeral(places) => Part::Numeral { column, places },
+                Respelling::Encoded(encoding) => Part::Column(encoding, column),
+            };
         }
     }
     shape

@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize};
 use super::buffer::ColumnBuffer;
 use super::cell::{Field, TypedValue};
 use crate::base::error::{Error, Result};
-use crate::schema::plan::{Census, Namespace, Numeral, StoredType, ValueType, ValueTypes};
+use crate::schema::plan::{
+    Census, Decimal, IsoSpelling, Namespace, Numeral, StoredType, TimeKind, TimeTypes, ValueType,
+    ValueTypes,
+};
 
 /// Positions among a table's fields.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,6 +25,12 @@ pub struct FieldPositions {
     /// Where `number` has doubles, the whole numbers that it rounds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exact: Option<usize>,
+    /// The main field, if it has dates, timestamps or decimals.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rich: Option<usize>,
+    /// Where `rich` has timestamps, the nanoseconds after their microsecond.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nanoseconds: Option<usize>,
     /// The types of the numerals that have gone into `number`.
     #[serde(default)]
     pub numerals: ValueTypes,
@@ -40,6 +49,32 @@ impl FieldPositions {
     /// Adds and widens fields for the values of a census. `types` are those of all the values that the column has had.
     /// A main field that has no type yet gets that of most values.
     pub fn grow(
+        &mut self,
+        types: ValueTypes,
+        census: &Census,
+        time_types: TimeTypes,
+        fields: &mut Vec<Field>,
+        names: &mut Namespace,
+    ) {
+        let main = &mut fields[self.main];
+        if self.all().next().is_none()
+            && let Some(rich) = types.rich_type()
+            && types.time_kind().is_none_or(|kind| time_types.has(kind))
+        {
+            main.kind = rich;
+            self.rich = Some(self.main);
+        }
+        let has_timestamps = matches!(main.kind, StoredType::Time(TimeKind::Utc | TimeKind::Local));
+        let census = census.beside(self.rich.map(|_| main.kind));
+        if has_timestamps && census.times.has_nanoseconds && self.nanoseconds.is_none() {
+            let name = names.claim(&format!("{}__nanos", main.name));
+            self.nanoseconds = Some(fields.len());
+            fields.push(Field::new(name, StoredType::Integer));
+        }
+        self.grow_plain(types.union(census.types), &census, fields, names);
+    }
+
+    fn grow_plain(
         &mut self,
         types: ValueTypes,
         census: &Census,
@@ -75,10 +110,13 @@ impl FieldPositions {
             let (position, suffix, kind) = match value_type {
                 ValueType::Nothing => continue,
                 ValueType::Boolean => (&mut self.boolean, "boolean", StoredType::Boolean),
-                ValueType::Text | ValueType::Digits => (&mut self.text, "text", StoredType::Text),
-                ValueType::Integer | ValueType::WideInteger | ValueType::Real => {
-                    (&mut self.number, "number", StoredType::Integer)
+                ValueType::Text | ValueType::Digits | ValueType::Time(_) => {
+                    (&mut self.text, "text", StoredType::Text)
                 }
+                ValueType::Integer
+                | ValueType::WideInteger
+                | ValueType::Real
+                | ValueType::Decimal(_) => (&mut self.number, "number", StoredType::Integer),
             };
             position.get_or_insert_with(|| add(suffix, kind));
         }
@@ -129,13 +167,58 @@ impl FieldPositions {
 
     /// The fields that can have a value, in the order in which a reader should look for it.
     pub fn all(&self) -> impl Iterator<Item = usize> + use<> {
-        [self.exact, self.number, self.text, self.boolean]
+        [self.rich, self.exact, self.number, self.text, self.boolean]
             .into_iter()
             .flatten()
     }
 
     pub fn siblings(&self) -> impl Iterator<Item = usize> {
-        self.all().filter(|&field| field != self.main)
+        self.fields().filter(|&field| field != self.main)
+    }
+
+    /// Those that can have a value, or a part of one.
+    pub fn fields(&self) -> impl Iterator<Item = usize> + use<> {
+        self.all().chain(self.nanoseconds)
+    }
+
+    /// Puts a text into the rich field if it is a time of that kind, and then returns its spelling.
+    #[inline]
+    pub fn push_time(
+        &self,
+        row: usize,
+        text: &[u8],
+        columns: &mut [ColumnBuffer],
+    ) -> Option<IsoSpelling> {
+        let field = self.rich?;
+        let (moment, spelling) = IsoSpelling::read(text)?;
+        if columns[field].kind() != StoredType::Time(moment.kind) {
+            return None;
+        }
+        if let extra @ 1.. = moment.extra_nanoseconds() {
+            columns[self.nanoseconds?].push(row, TypedValue::Integer(extra.into()));
+        }
+        let count = match moment.kind {
+            TimeKind::Date => moment.as_days(),
+            TimeKind::Utc | TimeKind::Local => moment.as_microseconds(),
+        };
+        columns[field].push(row, TypedValue::Integer(count));
+        Some(spelling)
+    }
+
+    /// Puts a number into the rich field if that holds it exactly.
+    pub fn push_decimal(
+        &self,
+        row: usize,
+        cell: TypedValue,
+        columns: &mut [ColumnBuffer],
+    ) -> Option<()> {
+        let column = &mut columns[self.rich?];
+        let StoredType::Decimal(size) = column.kind() else {
+            return None;
+        };
+        let units = Decimal::of(cell.value())?.units_in(size)?;
+        column.push(row, TypedValue::Binary(&units.to_le_bytes()));
+        Some(())
     }
 
     #[inline(always)]

@@ -5,9 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use super::cell::Field;
 use super::field_positions::FieldPositions;
+use crate::rules::SchemaMode;
 use crate::schema::inferrer::Inference;
 use crate::schema::plan::{
-    ColumnId, ColumnRole, Limits, Namespace, Spelling, StoredType, Table, TableId,
+    ColumnId, ColumnRole, Limits, Namespace, Spelling, StoredType, Table, TableId, TimeTypes,
+    ValueType,
 };
 
 pub const ROOT_ID: &str = "__root_id__";
@@ -23,6 +25,10 @@ impl Limits {
         Self {
             names: Namespace::new(tables),
             column_names,
+            time_types: match tables.suits_spark {
+                true => TimeTypes::WithoutLocal,
+                false => TimeTypes::All,
+            },
             ..Self::sqlite()
         }
     }
@@ -76,6 +82,7 @@ impl FieldLayout {
     ) -> Vec<Recast> {
         let table = &inference.plan.schema.tables[id];
         let before = self.fields.clone();
+        let is_frozen = inference.plan.schema_mode() == SchemaMode::Freeze;
         let known_columns = self.columns.len();
         let mut names = limits.column_names.clone();
         for name in table
@@ -105,8 +112,18 @@ impl FieldLayout {
                 }
             }
             let census = inference.censuses.get(&(id, position));
-            let census = census.copied().unwrap_or_default();
-            set.grow(column.value_types(), &census, &mut self.fields, &mut names);
+            let mut census = census.copied().unwrap_or_default();
+            let has_integers = |field: usize| self.fields[field].kind == StoredType::Integer;
+            if is_frozen && set.number.is_some_and(has_integers) {
+                census = census.without_numerals(ValueType::Real);
+            }
+            set.grow(
+                column.value_types(),
+                &census,
+                limits.time_types,
+                &mut self.fields,
+                &mut names,
+            );
             for field in set.all() {
                 if before
                     .get(field)

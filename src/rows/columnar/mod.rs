@@ -2,6 +2,7 @@
 
 mod buffer;
 mod cell;
+mod column_cells;
 mod encode;
 mod field_positions;
 mod layout;
@@ -9,6 +10,7 @@ mod parquet_file;
 
 pub use buffer::{ColumnBuffer, RowBuffer};
 pub use cell::{Cells, Field, TypedValue, arrow_schema};
+pub use column_cells::{ColumnCells, conform};
 pub use encode::{EncodedRows, Encoder};
 pub use field_positions::FieldPositions;
 pub use layout::{FieldLayout, Recast};

@@ -212,8 +212,8 @@ impl Walk<'_, '_> {
                         .convert(node, conversion)
                         .map_err(|error| error.about(path))?
                 };
-            // A copy is never exported, so it needs no exact form.
-            if scalar.encoding == Encoding::Exact {
+            // A copy is never exported, so it needs no exact form and no spelling.
+            if scalar.encoding == Encoding::Exact || scalar.encoding.tag().is_none() {
                 scalar.encoding = Encoding::Text;
             }
             self.walker.carried.push((rule, scalar));

@@ -9,7 +9,7 @@ use super::row_type::{MemberStorage, RowType, RowTypeId, Slot, SlotRole};
 use crate::base::error::Result;
 use crate::json::Tree;
 use crate::rules::{Path, Step};
-use crate::schema::plan::{KeyId, PathStates, Plan, RowBody, element_keys};
+use crate::schema::plan::{Encoding, KeyId, PathStates, Plan, RowBody, element_keys};
 
 /// One value of the row being made. It becomes a `Slot` only if the row's type is new.
 #[derive(Clone, Copy)]
@@ -52,7 +52,12 @@ impl RowDraft {
             0..0
         };
         let (tag, detail) = match slot.content {
-            MemberStorage::Column(encoding, value_type) => (encoding as u32, value_type as u32),
+            MemberStorage::Column(encoding, value_type) => {
+                let tag = encoding
+                    .tag()
+                    .unwrap_or_else(|| self.add_spelling(encoding));
+                (tag, value_type.bits())
+            }
             MemberStorage::Inline => (0x20, 0),
             MemberStorage::Spread(length) => (0x21, length.into()),
             MemberStorage::Rows(nesting, table) => (0x30 | nesting as u32, table.raw()),
@@ -71,6 +76,16 @@ impl RowDraft {
             .extend_from_slice(header.map(u32::to_le_bytes).as_flattened());
         tree.copy_text(key, &mut self.signature);
         self.slots.push(slot);
+    }
+
+    /// Puts an encoding that has no tag before its slot's header, behind a byte that begins no header.
+    #[cold]
+    fn add_spelling(&mut self, encoding: Encoding) -> u32 {
+        let mut room = [0; 16];
+        let bytes = postcard::to_slice(&encoding, &mut room).expect("a spelling is short");
+        self.signature.push(0xFF);
+        self.signature.extend_from_slice(bytes);
+        0x1F
     }
 
     /// The row's type, which the batch is given if it lacks it.

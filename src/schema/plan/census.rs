@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::numeral::Numeral;
-use super::types::{ValueType, ValueTypes};
+use super::time::{TimeTally, TimeTypes};
+use super::types::{StoredType, ValueType, ValueTypes};
+use crate::rules::{ColumnType, EpochUnit};
 
 const LONGEST_CODE: usize = 10;
 
@@ -14,6 +16,7 @@ pub struct Census {
     pub types: ValueTypes,
     /// The types of the numbers that the numerals spell.
     pub numeral_types: ValueTypes,
+    pub times: TimeTally,
     booleans: u64,
     numbers: u64,
     /// The texts that are no numerals.
@@ -42,15 +45,27 @@ impl Census {
         match value_type {
             ValueType::Nothing => {}
             ValueType::Boolean => self.booleans += count,
-            ValueType::Text => self.texts += count,
-            ValueType::Digits | ValueType::Integer | ValueType::WideInteger | ValueType::Real => {
-                self.numbers += count
+            ValueType::Text => {
+                self.texts += count;
+                self.times.add_other();
             }
+            ValueType::Time(_) => self.texts += count,
+            ValueType::Digits
+            | ValueType::Integer
+            | ValueType::WideInteger
+            | ValueType::Real
+            | ValueType::Decimal(_) => self.numbers += count,
         }
     }
 
+    /// Also looks whether it is a time of a wanted kind.
     #[inline(always)]
-    pub fn add_string(&mut self, text: &[u8]) {
+    pub fn add_string(&mut self, text: &[u8], wanted: TimeTypes) {
+        if wanted == TimeTypes::None {
+            self.times.add_other();
+        } else {
+            self.times.add(text, wanted);
+        }
         if let Some(numeral) = Numeral::of(text) {
             self.numeral_types = self.numeral_types.with(numeral.value_type);
             self.numerals += 1;
@@ -60,7 +75,8 @@ impl Census {
             self.shorter_places |= (1 << numeral.places) - (1 << needed.map_or(0, |last| last + 1));
             return;
         }
-        self.add(ValueType::Text, 1);
+        self.types = self.types.with(ValueType::Text);
+        self.texts += 1;
         if text.starts_with(b"0") && text.iter().all(u8::is_ascii_digit) {
             self.padded += 1;
         } else if text.len() <= LONGEST_CODE {
@@ -71,6 +87,7 @@ impl Census {
     pub fn merge(&mut self, other: &Self) {
         self.types = self.types.union(other.types);
         self.numeral_types = self.numeral_types.union(other.numeral_types);
+        self.times.merge(other.times);
         self.booleans += other.booleans;
         self.numbers += other.numbers;
         self.texts += other.texts;
@@ -91,6 +108,57 @@ impl Census {
             0 => self.types,
             _ => self.types.with(ValueType::Text),
         }
+    }
+
+    /// The same values under a `type` rule.
+    pub fn converted(&self, to: ColumnType) -> Self {
+        let mut census = Self::of(to.into(), self.total());
+        census.times.has_nanoseconds =
+            self.times.has_nanoseconds || to == ColumnType::Epoch(EpochUnit::Nanoseconds);
+        census
+    }
+
+    /// The types of a column that had `earlier` and gets these values. Only its first values can make it one of times.
+    pub fn added_to(&self, earlier: ValueTypes, detects_times: bool) -> ValueTypes {
+        let types = self.plain_types();
+        let is_open =
+            detects_times && earlier.is_empty() && types.without(ValueType::Text).is_empty();
+        let detected = self.times.only_kind().filter(|_| is_open);
+        earlier.union(match earlier.time_kind().or(detected) {
+            Some(kind) if self.times.fits(kind) => {
+                types.without(ValueType::Text).with(ValueType::Time(kind))
+            }
+            _ => types,
+        })
+    }
+
+    /// The values that need plain fields, where the column's own field has this rich type or none.
+    pub fn beside(mut self, rich: Option<StoredType>) -> Self {
+        match rich {
+            Some(StoredType::Time(kind)) => {
+                self.types = self.types.without(ValueType::Time(kind));
+                if self.times.fits(kind) {
+                    self.types = self.types.without(ValueType::Text);
+                }
+            }
+            Some(StoredType::Decimal(size))
+                if self.types.decimal().is_some_and(|own| own.is_within(size)) =>
+            {
+                self.types = self.types.without(ValueType::Decimal(size));
+            }
+            _ => {}
+        }
+        self.types = self.types.plain();
+        self
+    }
+
+    /// With the numerals of this type as texts.
+    pub fn without_numerals(mut self, value_type: ValueType) -> Self {
+        if self.numeral_types.has(value_type) {
+            self.numeral_types = self.numeral_types.without(value_type);
+            self.types = self.types.with(ValueType::Text);
+        }
+        self
     }
 
     /// Whether the numerals are codes that only look like numbers. Where they outnumber the numbers, one leading zero
@@ -121,11 +189,13 @@ impl Census {
         match value_type {
             ValueType::Nothing => 0,
             ValueType::Boolean => self.booleans,
-            ValueType::Text if are_numbers => self.texts,
-            ValueType::Text => self.texts + self.numerals,
-            ValueType::Digits | ValueType::Integer | ValueType::WideInteger | ValueType::Real => {
-                self.numbers + if are_numbers { self.numerals } else { 0 }
-            }
+            ValueType::Text | ValueType::Time(_) if are_numbers => self.texts,
+            ValueType::Text | ValueType::Time(_) => self.texts + self.numerals,
+            ValueType::Digits
+            | ValueType::Integer
+            | ValueType::WideInteger
+            | ValueType::Real
+            | ValueType::Decimal(_) => self.numbers + if are_numbers { self.numerals } else { 0 },
         }
     }
 
@@ -136,10 +206,13 @@ impl Census {
             .max_by_key(|&value_type| match value_type {
                 ValueType::Nothing | ValueType::Boolean => (self.votes(value_type), 0),
                 // Integers past 64 bits count as numbers, and are stored as text.
-                ValueType::Text | ValueType::Digits => (self.votes(ValueType::Text), 1),
-                ValueType::Integer | ValueType::WideInteger | ValueType::Real => {
-                    (self.votes(value_type), 2)
+                ValueType::Text | ValueType::Digits | ValueType::Time(_) => {
+                    (self.votes(ValueType::Text), 1)
                 }
+                ValueType::Integer
+                | ValueType::WideInteger
+                | ValueType::Real
+                | ValueType::Decimal(_) => (self.votes(value_type), 2),
             })
     }
 }

@@ -2,6 +2,7 @@
 
 use super::names::{Namespace, Spelling};
 use super::schema::Schema;
+use super::time::TimeTypes;
 
 /// How many tables and columns a destination takes, and which names it has given out.
 #[derive(Clone, Debug)]
@@ -13,6 +14,7 @@ pub struct Limits {
     pub(crate) names: Namespace,
     /// Those that no key may have in any table.
     pub(crate) column_names: Namespace,
+    pub(crate) time_types: TimeTypes,
 }
 
 impl Limits {
@@ -24,6 +26,7 @@ impl Limits {
             tables: 980,
             names: Namespace::default(),
             column_names: Namespace::for_columns(Spelling::default()),
+            time_types: TimeTypes::None,
         }
     }
 

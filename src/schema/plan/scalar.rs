@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::encoding::Encoding;
+use super::typed_scalar::{Misfit, Spelled};
 use super::types::ValueType;
 use crate::base::error::{Error, Result};
 use crate::base::value::Value;
@@ -271,7 +272,12 @@ impl<'a> Converter<'a> {
         } else {
             tree.raw_range(inner)
         };
-        let digits = numeral(&tree.text()[spelled.clone()], tree.kind(inner));
+        let text = &tree.text()[spelled.clone()];
+        let digits = numeral(text, tree.kind(inner));
+        let refusal = |why: Misfit| {
+            let value = excerpt(tree.raw(node));
+            Error::input(format!("{value} will not convert to {to}{why}"))
+        };
         let cell = match to {
             ColumnType::Text => Some(self.borrowed(spelled)),
             ColumnType::Integer => digits
@@ -279,13 +285,44 @@ impl<'a> Converter<'a> {
                 .and_then(number::to_whole)
                 .map(StoredScalar::Integer),
             ColumnType::Real => digits.map(|digits| StoredScalar::Real(number::to_real(&digits).0)),
+            _ if text.is_empty() && tree.kind(node) == Kind::String => {
+                return Ok(Scalar::new(StoredScalar::Null, Encoding::Empty, value_type));
+            }
+            _ => {
+                let date = wrapped_date(tree, node);
+                let value = Spelled {
+                    kind: tree.kind(node),
+                    text: date.as_ref().map_or(text, String::as_bytes),
+                    number: digits.as_deref().filter(|_| date.is_none()),
+                    raw: tree.raw(node),
+                };
+                return self.rich(&value, to).map_err(refusal);
+            }
         };
-        let Some(cell) = cell else {
-            let value = excerpt(tree.raw(node));
-            return Err(Error::input(format!("{value} will not convert to {to}")));
-        };
+        let cell = cell.ok_or_else(|| refusal(""))?;
         Ok(Scalar::new(cell, Encoding::Exact, value_type))
     }
+
+    /// A date, a timestamp or a decimal.
+    fn rich(&mut self, value: &Spelled, to: ColumnType) -> Result<Scalar, Misfit> {
+        let ColumnType::Decimal(size) = to else {
+            let (moment, encoding) = value.as_time(to)?;
+            let cell = self.written(|out| moment.write_sortable(out));
+            return Ok(Scalar::new(cell, encoding, to.into()));
+        };
+        let (number, encoding) = value.as_decimal(size)?;
+        let cell = match number.as_real() {
+            Some(real) => StoredScalar::Real(real),
+            None => self.written(|out| number.write(0, out)),
+        };
+        Ok(Scalar::new(cell, encoding, to.into()))
+    }
+}
+
+/// The text that a column has for a MongoDB date.
+pub fn wrapped_date(tree: &Tree, node: NodeId) -> Option<String> {
+    let member = mongo::member(tree, node).filter(|&member| tree.key(member) == b"$date")?;
+    mongo::sortable_date(tree, member)
 }
 
 /// A value as a JSON number, allowing for the spaces, plus sign and leading zeros of one kept in a string.

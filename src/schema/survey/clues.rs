@@ -1,11 +1,12 @@
 //! What only the values at a path can tell `--tidy`. It is all sums and bounds, so no order matters.
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::json::{Kind, NodeId, Tree};
 use crate::rules::document::tabular::is_name_list;
 use crate::rules::document::{embedded, is_plain_numeral};
+use crate::schema::plan::{IsoSpelling, TimeKind};
 
 /// The least and the greatest of some numbers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,7 +18,7 @@ impl Bounds {
         self.0 = Some((least.min(number), most.max(number)));
     }
 
-    fn merge(&mut self, other: Self) {
+    pub fn merge(&mut self, other: Self) {
         if let Some((least, most)) = other.0 {
             self.add(least);
             self.add(most);
@@ -37,6 +38,9 @@ pub struct Clues {
     pub embedded_lists: u64,
     /// Strings that spell a number plainly.
     pub numerals: u64,
+    /// Strings that are timestamps with an offset, and the bounds of the hashes of their lengths and offsets.
+    pub timestamps: u64,
+    pub timestamp_spellings: Bounds,
     /// Arrays that could be a table's header.
     pub name_lists: u64,
     /// The lengths of the arrays.
@@ -64,6 +68,13 @@ impl Clues {
     fn observe_string(&mut self, text: &[u8]) {
         self.empty_strings += u64::from(text.is_empty());
         self.numerals += u64::from(is_plain_numeral(text));
+        if IsoSpelling::read(text).is_some_and(|(moment, _)| moment.kind == TimeKind::Utc) {
+            let zone = text.iter().rposition(|byte| b"+-Zz".contains(byte));
+            let length_and_separator = (text.len() as u64) << 8 | u64::from(text[10]);
+            let spelling = xxh3_64_with_seed(&text[zone.unwrap_or(0)..], length_and_separator);
+            self.timestamps += 1;
+            self.timestamp_spellings.add(spelling);
+        }
         match embedded::container(text) {
             Some(json) if json.contains(&b'{') && json.contains(&b':') => {
                 self.embedded_objects += 1
@@ -78,6 +89,8 @@ impl Clues {
         self.embedded_objects += other.embedded_objects;
         self.embedded_lists += other.embedded_lists;
         self.numerals += other.numerals;
+        self.timestamps += other.timestamps;
+        self.timestamp_spellings.merge(other.timestamp_spellings);
         self.name_lists += other.name_lists;
         self.lengths.merge(other.lengths);
         self.scalars.merge(other.scalars);

@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::json::{Kind, NodeId, ROOT, Tree, mongo, write_canonical};
 use crate::rules::document::identity::is_missing;
 use crate::rules::{Path, Step};
+use crate::schema::plan::IsoSpelling;
 
 const MOST_CANDIDATES: usize = 24;
 const LONGEST_VALUE: usize = 100;
@@ -43,8 +44,14 @@ impl KeyName {
     }
 }
 
-/// The hash by which values are compared, of their canonical text.
+/// The hash by which values are compared, of their canonical text. A column may have a timestamp in another spelling
+/// than its document, so that goes by its moment.
 pub fn hash_value(canonical: &[u8]) -> u64 {
+    if let [b'"', text @ .., b'"'] = canonical
+        && let Some((moment, _)) = IsoSpelling::read(text)
+    {
+        return xxh3_64(&moment.as_nanoseconds().to_le_bytes());
+    }
     xxh3_64(canonical)
 }
 

@@ -13,6 +13,7 @@ mod tests;
 mod walk;
 mod whole;
 
+pub use clues::Bounds;
 pub use field_set::FieldSet;
 pub use field_values::{FieldValues, KeyName, hash_value};
 pub use key_aliases::key_encodings;

@@ -15,7 +15,7 @@ use crate::rules::document::deletion::is_tombstone;
 use crate::rules::document::identity::{Key, NaturalHash, write_natural_id, write_root_tail};
 use crate::rules::document::unavailable::{is_change_feed, placeholders};
 use crate::rules::document::{Recency, VersionField, overruled_values};
-use crate::schema::plan::{Converter, Plan, Prepared, Preparer};
+use crate::schema::plan::{Converter, Plan, Prepared, Preparer, TimeTypes};
 
 /// What tells a document from the others. A load keeps one for each document, so it is packed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -113,6 +113,7 @@ pub struct Surveyor<'p> {
     aliases: KeyAliases<'p>,
     version_field: Option<VersionField<'p>>,
     is_change_feed: bool,
+    times: TimeTypes,
     survey: Survey,
     /// The next document's place in the input. Only the choice of examples depends on it.
     pub(crate) position: u64,
@@ -139,6 +140,7 @@ impl<'p> Surveyor<'p> {
             aliases: KeyAliases::new(plan),
             version_field: VersionField::of(&plan.rules),
             is_change_feed: plan.stored_under.is_none() && is_change_feed(&plan.rules),
+            times: plan.times_to_find(),
             survey,
             position: 0,
             aim: Aim::All,
@@ -217,6 +219,7 @@ impl<'p> Surveyor<'p> {
             folding: &self.survey.folding,
             position: self.survey.has_details.then_some(self.position),
             keeps_positions: self.survey.keeps_positions,
+            times: self.times,
         };
         if self.aim != Aim::Identities {
             walk.count(ROOT, &mut self.survey.root, false)?;

@@ -5,7 +5,9 @@ use super::node::{Folding, Node};
 use crate::base::error::Result;
 use crate::base::words::excerpt;
 use crate::json::{Kind, NodeId, ROOT, Tree, canonical};
-use crate::schema::plan::{Conversion, Converter, Encoding, ValueKind, ValueType, short_length};
+use crate::schema::plan::{
+    Conversion, Converter, Encoding, TimeTypes, ValueKind, ValueType, short_length, wrapped_date,
+};
 
 pub struct SurveyWalk<'a> {
     pub converter: Converter<'a>,
@@ -14,6 +16,8 @@ pub struct SurveyWalk<'a> {
     /// The document's place in the input; `None` unless details are kept.
     pub position: Option<u64>,
     pub keeps_positions: bool,
+    /// The kinds of time to look for.
+    pub times: TimeTypes,
 }
 
 impl SurveyWalk<'_> {
@@ -47,7 +51,12 @@ impl SurveyWalk<'_> {
         node.is_inexact |= scalar.encoding == Encoding::Exact;
         let kind = self.converter.tree.kind(value);
         if kind == Kind::String && scalar.value_type == ValueType::Text {
-            node.census.add_string(self.converter.tree.string(value));
+            node.census
+                .add_string(self.converter.tree.string(value), self.times);
+        } else if kind == Kind::Object
+            && let Some(date) = self.wanted_date(value)
+        {
+            node.census.add_string(date.as_bytes(), self.times);
         } else {
             node.census.add(scalar.value_type, 1);
         }
@@ -63,6 +72,10 @@ impl SurveyWalk<'_> {
             _ => node.counts.wrappers += 1,
         }
         Ok(())
+    }
+
+    fn wanted_date(&self, wrapper: NodeId) -> Option<String> {
+        (self.times != TimeTypes::None).then(|| wrapped_date(self.converter.tree, wrapper))?
     }
 
     fn count_container(&mut self, value: NodeId, kind: ValueKind, node: &mut Node) -> Result<()> {

@@ -6,9 +6,10 @@ use super::arrays::{ArrayUse, use_of};
 use super::lists::wants_list;
 use super::look::{Look, plan_for_looking};
 use super::places::{SurveyedPath, places};
-use crate::rules::{Name, Names, Path, Rules, Step};
+use super::times::TimestampSpellings;
+use crate::rules::{ColumnType, Name, Names, Path, Rules, Step};
 use crate::schema::inferrer::Inference;
-use crate::schema::plan::{Limits, Schema};
+use crate::schema::plan::{Limits, Schema, TimeTypes};
 
 /// Past so many paths that end in one key, one pattern stands for them all, if they all agree.
 const FEW_PATHS: usize = 3;
@@ -33,7 +34,17 @@ pub fn choose_layout(look: &Look, given: Rules) -> ChosenLayout {
     let mut places = places(&look.folded.root, &given);
     places.retain(|place| !place.is_ruled);
     let with_use = |wanted| patterns(&places, |place| Some(use_of(place)? == wanted));
+    let mut timestamps = Vec::new();
+    // A destination with a type for them detects them, and needs no rule.
+    if given.detects_times() && look.plan.time_types == TimeTypes::None {
+        let spellings = TimestampSpellings::of(&places);
+        timestamps = patterns(&places, |place| spellings.want_rule(place));
+    }
     let rules = given.merged(&Rules {
+        types: timestamps
+            .into_iter()
+            .map(|path| (path, ColumnType::Timestamp))
+            .collect(),
         keep_json: with_use(ArrayUse::Vector),
         spread: with_use(ArrayUse::Point),
         as_list: patterns(&places, wants_list),

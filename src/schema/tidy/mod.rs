@@ -21,6 +21,7 @@ mod proposal;
 mod recognise;
 mod rows;
 mod search;
+mod times;
 mod typed;
 mod wrapper;
 mod xml;

@@ -17,7 +17,7 @@ use crate::reconcile::records::{Root, RootId, SourceRecord};
 use crate::reconcile::{DocumentId, Holding, Membership};
 use crate::rules::document::Recency;
 use crate::rules::document::identity::NaturalHash;
-use crate::schema::plan::{ColumnId, Limits, Part, Schema, TableId};
+use crate::schema::plan::{ColumnId, Limits, Part, Schema, TableId, TimeTypes};
 
 /// A destination that is open, as one snapshot or one transaction. Only `apply` writes.
 pub trait Store {
@@ -146,6 +146,7 @@ pub struct State {
     pub filled: HashSet<RootId>,
     /// It cannot tell which source holds which document, as a Parquet snapshot cannot.
     pub lacks_holdings: bool,
+    pub time_types: TimeTypes,
 }
 
 #[derive(Clone, Copy)]

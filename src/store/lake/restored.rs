@@ -44,7 +44,11 @@ impl Lake {
             Some("long") => StoredType::Integer,
             Some("double") => StoredType::Real,
             Some("string") => StoredType::Text,
-            _ => return false,
+            Some(other) => match other.parse() {
+                Ok(rich @ (StoredType::Time(_) | StoredType::Decimal(_))) => rich,
+                _ => return false,
+            },
+            None => return false,
         };
         kind != field.kind
     }

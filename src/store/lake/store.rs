@@ -6,7 +6,7 @@ use super::catalog_files::{Shapes, deletions, ledger_list};
 use super::files::CATALOG;
 use super::healing::find_outside_changes;
 use super::open::is_leftover;
-use super::reading::{ColumnCells, profile_columns, read_documents};
+use super::reading::{profile_columns, read_documents};
 use super::root_tables::LakeTables;
 use super::state::read_decided;
 use super::transaction::Lake;
@@ -16,7 +16,7 @@ use crate::base::parallel::map_waiting;
 use crate::base::value::Value;
 use crate::json::hash::ShortDigest;
 use crate::reconcile::{DocumentId, Holding, Membership};
-use crate::rows::columnar::{Cells, Field};
+use crate::rows::columnar::{Cells, ColumnCells, Field};
 use crate::rules::document::Recency;
 use crate::rules::document::identity::NaturalHash;
 use crate::schema::plan::{ColumnId, Limits, Part, ROOT_TABLE, Schema, TableId};
@@ -37,6 +37,7 @@ impl Store for Lake {
             last_load: self.last_load,
             sources: stored.sources.clone(),
             lacks_holdings: !self.recalls_sources,
+            time_types: self.table_limits().time_types,
             ..State::default()
         };
         for root in &stored.roots {
@@ -171,7 +172,7 @@ impl Store for Lake {
         let layout = &state.layouts[ROOT_TABLE];
         let set = &layout.columns[column];
         let mut names = vec!["__id__"];
-        names.extend(set.all().map(|field| layout.fields[field].name.as_str()));
+        names.extend(set.fields().map(|field| layout.fields[field].name.as_str()));
         let table = &state.schema.tables[ROOT_TABLE].name;
         self.tables.read(table, Some(&names), |batch| {
             let ids = Cells::of(&batch, "__id__")?;
@@ -239,7 +240,7 @@ impl Store for Lake {
         };
         let mut columns: Vec<StoredColumn> = layout.fields.iter().map(stored).collect();
         for (column, set) in layout.columns.iter_enumerated() {
-            for field in set.all().chain([set.main]) {
+            for field in set.fields().chain([set.main]) {
                 columns[field].column = Some(column);
             }
         }

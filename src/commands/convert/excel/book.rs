@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::path::Path;
 
-use rust_xlsxwriter::{Format, Workbook, XlsxError, utility};
+use rust_xlsxwriter::{ExcelDateTime, Format, Workbook, XlsxError, utility};
 
 use super::values::{SheetValue, column_width, pieces_of_long_text, sheet_value};
 use crate::base::error::{Error, ErrorKind, Result};
@@ -12,6 +12,7 @@ use crate::commands::convert::job::ConvertJob;
 use crate::commands::convert::names::{NameRules, NameSet};
 use crate::commands::convert::rows::each_row;
 use crate::commands::convert::summary::{TableSummary, summarize};
+use crate::schema::plan::{TimeKind, ValueType};
 
 const MOST_ROWS: u32 = 1_048_576;
 /// A larger sheet waits in a file of its own. A process may have only some hundreds of those open.
@@ -30,6 +31,7 @@ const SHEETS: NameRules = NameRules {
     is_reserved: |name| name.eq_ignore_ascii_case("history"),
 };
 
+const IN_UTC: &str = "Excel has no offsets, so these timestamps are in UTC";
 const LONG_TABLES: &str = "tables past Excel's 1,048,576 rows go on in further sheets";
 const LONG_TEXTS: &str = "texts past Excel's 32,767 characters are whole in a sheet of their own, which their cells name";
 
@@ -57,6 +59,10 @@ struct Book {
     heading: Format,
     /// Without it, Excel shows a number of twelve digits with an exponent.
     integer: Format,
+    date: Format,
+    timestamp: Format,
+    /// By the digits after the point, of which Excel shows at most 30.
+    decimals: Vec<Format>,
 }
 
 pub fn write(job: &mut ConvertJob, path: &Path, scratch_folder: &Path) -> Result<()> {
@@ -69,6 +75,11 @@ pub fn write(job: &mut ConvertJob, path: &Path, scratch_folder: &Path) -> Result
         heading: text.clone().set_bold(),
         text,
         integer: Format::new().set_num_format("0"),
+        date: Format::new().set_num_format("yyyy-mm-dd"),
+        timestamp: Format::new().set_num_format("yyyy-mm-dd hh:mm:ss"),
+        decimals: Vec::from_iter(
+            (0..=30).map(|places| Format::new().set_num_format(format!("{:.places$}", 0.0))),
+        ),
     };
     book.workbook.set_tempdir(scratch_folder)?;
     let total: u64 = summaries.iter().map(size_of_sheet).sum();
@@ -126,6 +137,12 @@ impl Book {
     ) -> Result<Sheet> {
         let mut sheet = self.add_sheet(name, size_of_sheet(summary) > MOST_BYTES_IN_MEMORY)?;
         for (position, column) in summary.table.columns.iter().enumerate() {
+            if summary.columns[position]
+                .types
+                .has(ValueType::Time(TimeKind::Utc))
+            {
+                job.note(IN_UTC, summary.table.place(position));
+            }
             let width = column_width(&column.name, &summary.columns[position]);
             self.workbook
                 .worksheet_from_index(sheet.index)?
@@ -176,6 +193,26 @@ impl Book {
                 worksheet.write_number_with_format(row, column, integer as f64, &self.integer)?
             }
             SheetValue::Real(real) => worksheet.write_number(row, column, real)?,
+            SheetValue::Decimal(real, places) => {
+                let format = &self.decimals[usize::from(places).min(self.decimals.len() - 1)];
+                worksheet.write_number_with_format(row, column, real, format)?
+            }
+            SheetValue::Time(at, kind) => {
+                let day =
+                    ExcelDateTime::from_ymd(at.year() as u16, at.month() as u8, at.day() as u8)?;
+                let time = day.and_hms_milli(
+                    at.hour() as u16,
+                    at.minute() as u8,
+                    at.second() as u8,
+                    at.millisecond() as u16,
+                )?;
+                let format = if kind == TimeKind::Date {
+                    &self.date
+                } else {
+                    &self.timestamp
+                };
+                worksheet.write_datetime_with_format(row, column, time, format)?
+            }
             SheetValue::Text(text) => {
                 let format = if row == 0 { &self.heading } else { &self.text };
                 worksheet.write_string_with_format(row, column, text, format)?

@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 
+use jiff::civil::DateTime;
+
 use crate::commands::convert::cell::OutputCell;
 use crate::commands::convert::summary::ColumnSummary;
-use crate::schema::plan::ValueType;
+use crate::schema::plan::{TimeKind, ValueType};
 
 /// Excel keeps 15 digits of a number.
 const FIRST_LONG_INTEGER: u64 = 1_000_000_000_000_000;
@@ -15,6 +17,10 @@ const LONGEST_TEXT: usize = 32_767;
 
 const LONG_INTEGERS: &str = "whole numbers are text where one has more than Excel's 15 digits";
 const OUT_OF_RANGE: &str = "infinities and other numbers outside Excel's range are text";
+const LONG_DECIMALS: &str = "decimals of more than Excel's 15 digits are text";
+const EARLY_TIMES: &str = "dates before 1900, which Excel does not have, are text";
+const FINE_TIMES: &str =
+    "timestamps are cut to Excel's milliseconds; --dates text keeps every digit";
 const CONTROL_CHARACTERS: &str =
     "control characters are in Excel's notation, such as _x0001_, which other programs may show";
 
@@ -23,6 +29,9 @@ pub enum SheetValue<'a> {
     Boolean(bool),
     Integer(i64),
     Real(f64),
+    /// With the digits to show after its point.
+    Decimal(f64, u8),
+    Time(DateTime, TimeKind),
     Text(Cow<'a, str>),
 }
 
@@ -32,7 +41,7 @@ pub fn sheet_value<'a>(
     column: &ColumnSummary,
 ) -> (SheetValue<'a>, Option<&'static str>) {
     let as_text = |note| (SheetValue::Text(cell.text()), note);
-    match cell {
+    match column.typed(cell) {
         OutputCell::Null => (SheetValue::Blank, None),
         OutputCell::Boolean(boolean) => (SheetValue::Boolean(boolean), None),
         OutputCell::Integer(integer) if integer.unsigned_abs() >= FIRST_LONG_INTEGER => {
@@ -47,6 +56,18 @@ pub fn sheet_value<'a>(
             (SheetValue::Real(real), None)
         }
         OutputCell::Real(_) => as_text(Some(OUT_OF_RANGE)),
+        OutputCell::Decimal(number, size) => match number.as_real() {
+            Some(real) => (SheetValue::Decimal(real, size.scale()), None),
+            None => as_text(Some(LONG_DECIMALS)),
+        },
+        OutputCell::Time(moment) if moment.civil().year() < 1900 => as_text(Some(EARLY_TIMES)),
+        OutputCell::Time(moment) => {
+            let cut = moment.truncated(3);
+            (
+                SheetValue::Time(cut.civil(), moment.kind),
+                (cut != moment).then_some(FINE_TIMES),
+            )
+        }
         OutputCell::Text(text) if text.contains(is_escaped) => as_text(Some(CONTROL_CHARACTERS)),
         OutputCell::Text(_) | OutputCell::Blob(_) => as_text(None),
     }
@@ -88,7 +109,17 @@ pub fn pieces_of_long_text(text: &str) -> Vec<&str> {
 /// In characters.
 pub fn column_width(name: &str, column: &ColumnSummary) -> f64 {
     let digits = column.largest_integer.to_string().len() + 1;
-    let widest = name.chars().count().max(column.longest_text).max(digits);
+    let has_timestamps = column
+        .types
+        .time_kind()
+        .is_some_and(|kind| kind != TimeKind::Date);
+    // Excel shows a time that is too wide for its column as ####.
+    let text = if has_timestamps {
+        19
+    } else {
+        column.longest_text
+    };
+    let widest = name.chars().count().max(text).max(digits);
     (widest.clamp(10, 40) + 2) as f64
 }
 

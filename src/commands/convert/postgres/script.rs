@@ -24,6 +24,8 @@ const OPENING: &str =
 const UNFINISHED: &str = "\\.\nDO $$BEGIN RAISE 'denest could not finish this script'; END$$;\n";
 
 const NUL: &str = "PostgreSQL's text cannot hold NUL, which is written as U+FFFD";
+const NANOSECONDS: &str =
+    "timestamps are cut to PostgreSQL's microseconds; --dates text keeps every digit";
 const BROKEN_LINKS: &str = "foreign keys are NOT VALID where rows have lost what they point to";
 
 pub fn write(job: &mut ConvertJob, out: &mut dyn Write) -> Result<()> {
@@ -84,13 +86,19 @@ fn write_table(
     let rows = each_row(job.db, layout.source, |cells| {
         line.clear();
         for &column in &part.columns {
-            match cells[column] {
+            match layout.summaries[column].typed(cells[column]) {
                 OutputCell::Null => line.extend_from_slice(b"\\N"),
                 OutputCell::Text(text) => {
                     if text.contains('\0') {
                         job.count_value(NUL, layout.source, column);
                     }
                     write_escaped(text, &mut line);
+                }
+                OutputCell::Time(moment) => {
+                    if moment.extra_nanoseconds() > 0 {
+                        job.count_value(NANOSECONDS, layout.source, column);
+                    }
+                    moment.truncated(6).write_sortable(&mut line);
                 }
                 other => other.write(&mut line),
             }

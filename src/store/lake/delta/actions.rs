@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::base::error::{Error, Result};
 use crate::rows::columnar::{Field, Recast};
-use crate::schema::plan::StoredType;
+use crate::schema::plan::{StoredType, TimeKind};
 use crate::store::lake::files::FileTable;
 use crate::store::lake::log::OutsideChange;
 
@@ -122,6 +122,12 @@ fn data_type(kind: StoredType) -> DataType {
         StoredType::Real => DataType::DOUBLE,
         StoredType::Text | StoredType::Numeric => DataType::STRING,
         StoredType::Binary => DataType::BINARY,
+        StoredType::Time(TimeKind::Date) => DataType::DATE,
+        StoredType::Time(TimeKind::Utc) => DataType::TIMESTAMP,
+        StoredType::Time(TimeKind::Local) => DataType::TIMESTAMP_NTZ,
+        StoredType::Decimal(size) => {
+            DataType::decimal(size.precision(), size.scale()).expect("Delta has every size of ours")
+        }
     }
 }
 

@@ -13,7 +13,9 @@ use super::table::{DataFile, Edit};
 use super::write::{Output, format_for};
 use crate::base::error::Result;
 use crate::base::monitor::Monitor;
-use crate::rows::columnar::{Cells, ColumnBuffer, FieldPositions, Recast, TypedValue};
+use crate::rows::columnar::{
+    Cells, ColumnBuffer, ColumnCells, FieldPositions, Recast, TypedValue, conform,
+};
 use crate::schema::plan::StoredType;
 
 pub type RootIds = HashSet<Box<[u8]>>;
@@ -117,7 +119,8 @@ impl FileRewrite<'_> {
         let rows = batch.num_rows();
         let mut arrays: Vec<ArrayRef> = Vec::new();
         for field in schema.fields() {
-            let old = batch.column_by_name(field.name()).cloned();
+            let old = batch.column_by_name(field.name());
+            let old = old.map(|old| conform(old, field.data_type()));
             arrays.push(old.unwrap_or_else(|| new_null_array(field.data_type(), rows)));
         }
         for recast in &self.edit.recasts {
@@ -160,13 +163,26 @@ impl FileRewrite<'_> {
             number: position(&[StoredType::Integer, StoredType::Real]),
             text: position(&[StoredType::Text]),
             exact: exact.map(|_| fields.len() - 1),
+            rich: fields.iter().position(|field| {
+                matches!(field.kind, StoredType::Time(_) | StoredType::Decimal(_))
+            }),
             ..FieldPositions::default()
         };
-        let old = Cells::of(batch, name)?;
+        let Some(main) = self.edit.field(name) else {
+            return Ok(Vec::new());
+        };
+        let old = ColumnCells::of_field(batch, main)?;
         let mut columns = Vec::from_iter(fields.iter().map(|field| ColumnBuffer::new(field.kind)));
         for row in 0..batch.num_rows() {
-            // Only a value that a RESTORE has brought back can lack a field. Its document is then found damaged.
-            let _ = set.push(row, old.get(row), &mut columns);
+            let cell = old.get(row);
+            let is_rich = set
+                .push_time(row, cell.value().text(), &mut columns)
+                .is_some()
+                || set.push_decimal(row, cell, &mut columns).is_some();
+            if !is_rich {
+                // Only a value that a RESTORE has brought back can lack a field. Its document is then found damaged.
+                let _ = set.push(row, cell, &mut columns);
+            }
         }
         let filled = fields.into_iter().zip(columns);
         filled

@@ -5,5 +5,5 @@ mod documents;
 mod sorting;
 mod window;
 
-pub use columns::{ColumnCells, profile_columns};
+pub use columns::profile_columns;
 pub use documents::read_documents;

@@ -11,13 +11,12 @@ use foldhash::HashMap;
 use index_vec::{IndexSlice, IndexVec, index_vec};
 use tempfile::SpooledTempFile;
 
-use super::columns::ColumnCells;
 use crate::base::error::{Error, Result};
 use crate::base::parallel::map_in_order;
 use crate::base::value::{Value, append};
 use crate::reconcile::DocumentId;
 use crate::rows::assembler::{RowBlock, StoredRow};
-use crate::rows::columnar::{Cells, FieldLayout};
+use crate::rows::columnar::{Cells, ColumnCells, FieldLayout};
 use crate::schema::plan::{Schema, TableId};
 use crate::store::lake::catalog_files::RootLedger;
 use crate::store::lake::files::Scan;

@@ -92,8 +92,10 @@ pub fn keeps_values(user_type: &str, is_strict: bool, ours: Option<StoredType>) 
     };
     ours.is_some_and(|ours| match ours {
         StoredType::Boolean | StoredType::Integer => affinity == StoredType::Integer,
-        StoredType::Real => affinity == StoredType::Real,
-        StoredType::Text | StoredType::Numeric => affinity == StoredType::Text,
+        StoredType::Real | StoredType::Decimal(_) => affinity == StoredType::Real,
+        StoredType::Text | StoredType::Numeric | StoredType::Time(_) => {
+            affinity == StoredType::Text
+        }
         StoredType::Binary => false,
     })
 }
