@@ -111,8 +111,8 @@ pub use rows::destructurer::{Batch, BatchRow, Shredder};
 #[cfg(feature = "cli")]
 pub use rules::RuleGroup;
 pub use rules::{
-    Arrays, Case, ColumnType, Duplicates, Envelope, FileOrder, FilePattern, Ids, Names, Path,
-    Rules, SchemaMode, Setting,
+    Arrays, Case, ColumnType, Dates, DecimalSize, Duplicates, Envelope, EpochUnit, FileOrder,
+    FilePattern, Ids, Names, Path, Rules, SchemaMode, Setting,
 };
 /// The version of rusqlite whose connections this crate takes.
 pub use rusqlite;

@@ -9,7 +9,7 @@ use crate::input::{ReadOptions, Source, choose_column_kinds};
 use crate::reconcile::Mode;
 use crate::rules::{Path, Rules};
 use crate::schema::notes::Note;
-use crate::schema::plan::{Limits, Plan};
+use crate::schema::plan::{Limits, Plan, TimeTypes};
 use crate::schema::survey::{Aim, FieldValues, Survey};
 use crate::schema::tidy::{Look, Reach, Search, Tidied, plan_for_looking, recognise_documents};
 
@@ -26,7 +26,7 @@ pub struct Tidying<'a, 's> {
 
 impl Tidying<'_, '_> {
     /// Adds to `rules`, which are the stored ones with the user's on top. Under documents that stay, nothing changes.
-    pub fn choose(&self, rules: Rules) -> Result<Tidied> {
+    pub fn choose(&self, rules: Rules, time_types: TimeTypes) -> Result<Tidied> {
         let unchanged = |notes| Tidied {
             rules: rules.clone(),
             notes,
@@ -46,7 +46,9 @@ impl Tidying<'_, '_> {
             &rules,
             self.monitor,
         )?;
-        let take_look = |rules: &Rules| self.look(plan_for_looking(self.table, rules, &kinds));
+        let take_look = |rules: &Rules| {
+            self.look(plan_for_looking(self.table, rules, &kinds).with_time_types(time_types))
+        };
         let first = match take_look(&rules) {
             Ok(look) if look.survey.documents() > 0 => look,
             Err(error) if error.kind() != ErrorKind::Input => return Err(error),
@@ -98,6 +100,7 @@ pub fn tidy_stored(feed: &Feed, stored: &Plan, rules: &Rules) -> Result<Tidied> 
     let rules = &with_protecting_rules(rules, &stored.rules);
     let take_look = |rules: &Rules| {
         let plan = plan_for_looking(table, rules, &stored.column_kinds);
+        let plan = plan.with_time_types(stored.time_types);
         look_through(feed, &plan.for_stored(&stored.rules))
     };
     let first = take_look(rules)?;

@@ -3,6 +3,7 @@
 
 mod check;
 mod choices;
+mod column_type;
 mod declaration;
 pub mod document;
 mod file_pattern;
@@ -19,7 +20,8 @@ mod setting;
 pub mod stored;
 mod values;
 
-pub use choices::{Arrays, ColumnType, Duplicates, Envelope, FileOrder, Ids, Names, SchemaMode};
+pub use choices::{Arrays, Dates, Duplicates, Envelope, FileOrder, Ids, Names, SchemaMode};
+pub use column_type::{ColumnType, DecimalSize, EpochUnit};
 pub use file_pattern::FilePattern;
 #[cfg(feature = "cli")]
 pub use flags::RuleGroup;

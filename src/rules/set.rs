@@ -5,7 +5,8 @@ use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
-use super::choices::{ColumnType, Duplicates, Envelope, FileOrder, Ids, Names, SchemaMode};
+use super::choices::{Dates, Duplicates, Envelope, FileOrder, Ids, Names, SchemaMode};
+use super::column_type::ColumnType;
 use super::declaration::Check::{
     HasName, HasValue, Inside, NamesBesideRows, Needs, OneField, OnePerPath,
 };
@@ -184,11 +185,16 @@ declare_rules! {
         decides: Layout, rank: 2, merge: join, omit: "never",
         checks: [OneField, Inside],
     }
-    /// Convert the values there, for querying
+    /// Convert the values there to text, integer, real, decimal(P,S), date, timestamp, or timestamp:s, :ms, :us, :ns or :local
     #[serde(rename(deserialize = "type"))]
     types: BTreeMap<Path, ColumnType> {
-        flag: "type" "PATH=text|integer|real", group: Leaves, action: Type(ColumnType),
+        flag: "type" "PATH=TYPE", group: Leaves, action: Type(ColumnType),
         decides: Layout, rank: 3, merge: replace_by_path, omit: "never", checks: [],
+    }
+    /// What new columns of ISO dates and timestamps are, where the destination has types; it is remembered
+    dates: Option<Dates> {
+        flag: "dates" "HOW", group: Leaves,
+        decides: Loads, rank: 6, merge: replace, omit: "if_unset", checks: [],
     }
     /// How child tables are named
     names: Option<Names> {
@@ -217,6 +223,10 @@ declare_rules! {
 impl Rules {
     pub(crate) fn has_integer_ids(&self) -> bool {
         self.ids == Some(Ids::Integer)
+    }
+
+    pub(crate) fn detects_times(&self) -> bool {
+        self.dates != Some(Dates::Text)
     }
 
     /// Only a SQLite database can give rows numbers. `what` names something else.

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
-use super::choices::{ColumnType, Duplicates, Envelope, FileOrder, Ids, Names, SchemaMode};
+use super::choices::{Dates, Duplicates, Envelope, FileOrder, Ids, Names, SchemaMode};
+use super::column_type::ColumnType;
 use super::file_pattern::FilePattern;
 use super::path::Path;
 use super::setting::Setting;
@@ -101,6 +102,7 @@ impl Argument for Names {
     }
 }
 
+impl Argument for Dates {}
 impl Argument for Duplicates {}
 impl Argument for Envelope {}
 impl Argument for FileOrder {}

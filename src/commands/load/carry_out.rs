@@ -7,6 +7,7 @@ use super::report::Report;
 use super::target::{RootSummary, Target};
 use crate::base::error::Result;
 use crate::rules::Case;
+use crate::rules::SchemaMode;
 use crate::schema::inferrer::schema_changes;
 use crate::schema::notes::{Note, TableCount, layout_notes, rename_notes};
 use crate::schema::plan::{ROOT_TABLE, Schema};
@@ -25,7 +26,8 @@ pub fn carry_out(
     };
     let all = store.apply(&commit)?;
     for ((part, mut summary), mut applied) in commit.roots.iter().zip(summaries).zip(all) {
-        if summary.has_outdated_types || !applied.outvoted.is_empty() {
+        let is_frozen = part.root.rules.schema == Some(SchemaMode::Freeze);
+        if !is_frozen && (summary.has_outdated_types || !applied.outvoted.is_empty()) {
             retype(store, part, threads, &mut summary, &mut applied)?;
         }
         report.add_root(store, part, summary, applied)?;

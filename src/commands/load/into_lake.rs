@@ -66,10 +66,10 @@ pub fn lake_report(
     (mut report, record): (Report, LoadRecord),
 ) -> (Report, Option<LoadRecord>) {
     report.to = lake.format.into();
-    // The note on sibling columns says it.
+    // These are about SQLite. Of mixed types, the note on sibling columns says it.
     report
         .notes
-        .retain(|note| !matches!(note, Note::MixedTypes(_)));
+        .retain(|note| !matches!(note, Note::MixedTypes(_) | Note::LongDecimals(_)));
     report.notes.splice(..0, lake.notes.clone());
     let record = (!report.dry_run).then_some(record);
     (report, record)

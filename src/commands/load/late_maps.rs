@@ -24,6 +24,7 @@ pub fn settle_late_maps(target: &mut Target, extended: &Plan, limits: &Limits) -
         return Ok(false);
     }
     let plan = root.plan(&target.schema).for_stored(&root.rules);
+    let plan = target.for_destination(plan);
     let spool = spool_documents(target, |_, text| {
         memchr::memmem::find(text, b"{}").is_some()
     })?;

@@ -75,7 +75,8 @@ fn explain(target: &Target, document: DocumentId, error: Error) -> Result<Error>
 pub fn relayout(target: &mut Target, plan: Plan, options: RelayoutOptions) -> Result<Survey> {
     let old_rules = target.root.rules.clone();
     guard_deletions(target, &plan.rules, options.allows_removal)?;
-    let (mut spool, plan) = take_out(target, plan.for_stored(&old_rules), options.retypes)?;
+    let plan = target.for_destination(plan).for_stored(&old_rules);
+    let (mut spool, plan) = take_out(target, plan, options.retypes)?;
     let surveyed = survey_spool(target, &spool, &plan)?;
     for &arrival in &surveyed.reshaped {
         spool.end_version(arrival);

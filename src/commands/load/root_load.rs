@@ -58,7 +58,7 @@ impl<'a, 's> RootLoad<'a, 's> {
             if options.tidy && !sources.is_empty() {
                 let tidying =
                     options.tidying(&target.root.name, sources, target.stored.has_documents());
-                let tidied = tidying.choose(rules)?;
+                let tidied = tidying.choose(rules, target.stored.db.state.time_types)?;
                 rules = tidied.rules;
                 tidy_notes = tidied.notes;
             }

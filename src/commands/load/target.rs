@@ -71,7 +71,11 @@ impl<'a> Target<'a> {
     }
 
     pub fn plan(&self) -> Plan {
-        self.root.plan(&self.schema)
+        self.for_destination(self.root.plan(&self.schema))
+    }
+
+    pub fn for_destination(&self, plan: Plan) -> Plan {
+        plan.with_time_types(self.stored.db.state.time_types)
     }
 
     /// Forgets documents whose root row is gone, so that a load adds them again, and marks those with other damage, so

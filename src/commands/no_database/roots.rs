@@ -91,7 +91,7 @@ pub fn find_roots<'a>(
         let mut notes = Vec::new();
         if options_of(&plan.schema.root).tidy {
             let tidying = options.tidying(&plan.schema.root, &sources, false);
-            let tidied = tidying.choose(plan.rules.clone())?;
+            let tidied = tidying.choose(plan.rules.clone(), limits.time_types)?;
             plan = Plan::of(
                 plan.schema.clone(),
                 tidied.rules,
@@ -100,6 +100,7 @@ pub fn find_roots<'a>(
             );
             notes = tidied.notes;
         }
+        let plan = plan.with_time_types(limits.time_types);
         let mut inputs = TableSources::new(sources, plan, &reading_all)?;
         inputs.jobs.extend(jobs);
         roots.push(InputRoot {

@@ -152,8 +152,8 @@ pub fn schema_changes(before: &Schema, after: &Schema) -> Vec<SchemaChange> {
                     to: column.name.clone(),
                 });
             }
-            let from = old.map(|old| old.sqlite_type());
-            let to = column.sqlite_type();
+            let from = old.map(|old| old.reported_type());
+            let to = column.reported_type();
             if from == Some(to) {
                 continue;
             }

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::need::{Need, TableNeeds};
-use crate::rules::{Path, Step};
+use crate::rules::{Path, Rules, Step};
 use crate::schema::plan::{
     Census, Column, ColumnRole, Limits, Namespace, Table, ValueType, WantedColumn,
 };
@@ -35,7 +35,7 @@ pub fn ensure_bookkeeping(table: &mut Table, role: ColumnRole) {
 pub fn add_columns(
     table: &mut Table,
     needs: &TableNeeds,
-    carry: &[Path],
+    rules: &Rules,
     wanted: WantedName,
     limits: &Limits,
 ) {
@@ -66,7 +66,7 @@ pub fn add_columns(
     for (keys, need) in fields {
         match table.column(&ColumnRole::field(keys)) {
             Some(column) => {
-                add_types(&mut table.columns[column], &need.census);
+                add_types(&mut table.columns[column], &need.census, rules);
                 is_inexact |= need.is_inexact;
             }
             None => ensure_bookkeeping(table, ColumnRole::Spill),
@@ -76,7 +76,7 @@ pub fn add_columns(
         ensure_bookkeeping(table, ColumnRole::Exact);
     }
     if table.key.takes_carried() {
-        add_carried(table, needs, carry, wanted, &mut names);
+        add_carried(table, needs, rules, wanted, &mut names);
     }
 }
 
@@ -122,20 +122,20 @@ fn name_columns<'n>(
 fn add_carried(
     table: &mut Table,
     needs: &TableNeeds,
-    carry: &[Path],
+    rules: &Rules,
     wanted: WantedName,
     names: &mut Namespace,
 ) {
     for (&rule, census) in &needs.carried {
-        let role = ColumnRole::Carried(carry[rule].clone());
+        let role = ColumnRole::Carried(rules.carry[rule].clone());
         let column = match table.column(&role) {
             Some(column) => column,
             None => table.push_column(Column::new(names.claim(&wanted(&role).name), role)),
         };
-        add_types(&mut table.columns[column], census);
+        add_types(&mut table.columns[column], census, rules);
     }
 }
 
-fn add_types(column: &mut Column, census: &Census) {
-    column.types = column.types.union(census.plain_types());
+fn add_types(column: &mut Column, census: &Census, rules: &Rules) {
+    column.types = census.added_to(column.types, rules.detects_times());
 }

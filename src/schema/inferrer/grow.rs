@@ -34,7 +34,7 @@ pub fn grow(
     for (&id, table_needs) in &in_order {
         let table = &mut schema.tables[id];
         let wanted = |role: &ColumnRole| wanted.column(id, role).unwrap_or_default();
-        add_columns(table, table_needs, &rules.carry, &wanted, limits);
+        add_columns(table, table_needs, rules, &wanted, limits);
     }
     for table in &mut schema.tables {
         if table.parents.len() > 1 {

@@ -78,8 +78,5 @@ pub fn stored_values(node: &Node, kind: ValueKind, to: Option<ColumnType>) -> (C
     };
     let mut types = census.plain_types().iter();
     let is_converted = types.any(|value_type| !value_type.is_as_asked(to));
-    (
-        Census::of(to.into(), census.total()),
-        is_inexact || is_converted,
-    )
+    (census.converted(to), is_inexact || is_converted)
 }

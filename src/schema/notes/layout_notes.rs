@@ -16,6 +16,7 @@ struct Decisions {
     renamed: Vec<(String, String)>,
     mixed: Vec<(String, Vec<&'static str>)>,
     huge: Vec<String>,
+    long_decimals: Vec<String>,
     full: Vec<String>,
 }
 
@@ -52,6 +53,7 @@ pub fn layout_notes(before: &Schema, plan: &Plan) -> Vec<Note> {
     notes.add_list(decisions.renamed, Note::Renamed);
     notes.add_list(decisions.mixed, Note::MixedTypes);
     notes.add_list(decisions.huge, Note::HugeIntegers);
+    notes.add_list(decisions.long_decimals, Note::LongDecimals);
     notes.add_list(decisions.full, Note::ColumnsSpill);
     if after.is_full && !before.is_full {
         notes.push(Note::TablesSpill(after.root.clone()));
@@ -93,6 +95,9 @@ impl Decisions {
         }
         if has_become(|column| column.types.has(ValueType::Digits)) {
             self.huge.push(name());
+        }
+        if has_become(|column| column.types.decimal().is_some() && column.declared().is_none()) {
+            self.long_decimals.push(name());
         }
     }
 }

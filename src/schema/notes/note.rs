@@ -79,6 +79,8 @@ pub enum Note {
     Retyped(Vec<String>),
     /// Columns with integers beyond 64 bits.
     HugeIntegers(Vec<String>),
+    /// Columns of decimals that may have more digits than SQLite's numbers.
+    LongDecimals(Vec<String>),
     /// Tables that have reached the limit on columns.
     ColumnsSpill(Vec<String>),
     /// A root table that has reached the limit on tables.
@@ -292,6 +294,11 @@ impl fmt::Display for Note {
             Self::HugeIntegers(columns) => write!(
                 f,
                 "integers beyond 64 bits, stored as TEXT: {}",
+                some_of(columns)
+            ),
+            Self::LongDecimals(columns) => write!(
+                f,
+                "in SQLite a decimal of more than 15 digits is TEXT, so CAST these to REAL to compare or sort them: {}",
                 some_of(columns)
             ),
             Self::ColumnsSpill(tables) => {

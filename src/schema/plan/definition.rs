@@ -9,6 +9,7 @@ use super::encoding::Encoding;
 use super::map_choice::MapChoices;
 use super::scalar::DateForm;
 use super::schema::Schema;
+use super::time::TimeTypes;
 use crate::base::error::Result;
 use crate::input::ColumnKinds;
 use crate::json::hash::HashKind;
@@ -40,6 +41,9 @@ pub struct PlanParts {
     pub(crate) column_kinds: ColumnKinds,
     pub(crate) schema: Schema,
     pub(crate) dates: DateForm,
+    /// Those of the destination.
+    #[serde(default)]
+    pub(crate) time_types: TimeTypes,
     /// As rows stored up to 0.2.0 are: a `carry` rule whose path passes through an array copies nothing.
     #[serde(default)]
     pub(crate) carries_only_from_documents: bool,
@@ -85,6 +89,7 @@ impl Plan {
             column_kinds,
             schema,
             dates: DateForm::default(),
+            time_types: TimeTypes::None,
             carries_only_from_documents: false,
             is_fixed: false,
             stored_under: None,
@@ -106,6 +111,26 @@ impl Plan {
             column_kinds,
             ..self.0
         })
+    }
+
+    pub(crate) fn with_time_types(self, time_types: TimeTypes) -> Self {
+        Self(PlanParts {
+            time_types,
+            ..self.0
+        })
+    }
+
+    /// The kinds of time that pass 1 looks for. With detection off, only rules and stored columns can need any.
+    pub(crate) fn times_to_find(&self) -> TimeTypes {
+        let mut columns = self.schema.tables.iter().flat_map(|table| &table.columns);
+        let has_use = self.rules.detects_times()
+            || !self.rules.types.is_empty()
+            || columns.any(|column| column.types.has_times());
+        if has_use {
+            self.time_types
+        } else {
+            TimeTypes::None
+        }
     }
 
     /// For documents that are to be matched with stored ones.

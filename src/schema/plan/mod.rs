@@ -1,6 +1,8 @@
 //! The plan: all that decides which rows a document gives. The inferrer extends it, and nothing else changes it.
 
+mod admission;
 mod census;
+mod decimal;
 mod definition;
 mod encoding;
 mod limits;
@@ -20,11 +22,14 @@ mod states;
 mod table_key;
 #[cfg(test)]
 mod tests;
+mod time;
 mod treatment;
+mod typed_scalar;
 mod types;
 mod wanted_names;
 
 pub use census::Census;
+pub use decimal::Decimal;
 pub use definition::{KeyEncodings, Plan};
 pub use encoding::Encoding;
 pub use limits::Limits;
@@ -34,13 +39,14 @@ pub use numeral::Numeral;
 pub use paths::StoredAs;
 pub use prepare::{Prepared, Preparer, RuleEffects};
 pub use redact::{Redactor, redact_error, sample, without_found_word};
-pub use scalar::{Conversion, Converter, Scalar, StoredScalar};
+pub use scalar::{Conversion, Converter, Scalar, StoredScalar, wrapped_date};
 pub use schema::{Column, ColumnId, Link, ROOT_TABLE, Schema, Table, TableId};
 pub use shape::{Part, RowBody, Shape};
 pub use spread::{element_keys, short_length};
 pub use state::{KeyId, ROOT_STATE, StateId};
 pub use states::{NO_KEY, PathStates};
 pub use table_key::{ColumnRole, Nesting, TableKey, TableRole};
+pub use time::{IsoSpelling, Moment, TimeKind, TimeSpelling, TimeTypes};
 pub use treatment::{Treatment, ValueKind};
 pub use types::{StoredType, ValueType, ValueTypes};
 pub use wanted_names::{Renaming, Speller, WantedColumn, WantedNames, changed_name};

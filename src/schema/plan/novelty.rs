@@ -8,7 +8,7 @@ use super::state::{ROOT_STATE, StateId};
 use super::states::PathStates;
 use super::table_key::ColumnRole;
 use super::treatment::Treatment;
-use super::types::{StoredType, ValueType, ValueTypes};
+use super::types::ValueType;
 use crate::base::error::Result;
 use crate::json::{NodeId, ROOT, Tree};
 use crate::rules::Path;
@@ -101,9 +101,9 @@ impl NoveltySearch<'_> {
                 let scalar = converter
                     .convert(node, conversion)
                     .map_err(|error| error.about(keys))?;
-                Ok(fits_column(table, keys, scalar.value_type))
+                Ok(self.fits_column(table, keys, node, scalar.value_type))
             }
-            Treatment::Json => Ok(fits_column(table, keys, ValueType::Text)),
+            Treatment::Json => Ok(self.fits_column(table, keys, node, ValueType::Text)),
             Treatment::Inline => Ok(table.is_full || has_anything_in(table, keys)),
             Treatment::Spread => self.fits_elements(table, keys, node, state),
             Treatment::Record if !is_member => Ok(true),
@@ -135,20 +135,13 @@ impl NoveltySearch<'_> {
         }
         Ok(true)
     }
-}
 
-/// Whole numbers and fractions are one type here, as they are in JSON.
-fn fits_column(table: &Table, keys: &Path, value_type: ValueType) -> bool {
-    let Some(column) = table.column(&ColumnRole::field(keys)) else {
-        return table.is_full && !keys.steps.is_empty();
-    };
-    let types = table.columns[column].types;
-    match value_type {
-        ValueType::Nothing => true,
-        ValueType::Text | ValueType::Boolean => types.has(value_type),
-        ValueType::Digits | ValueType::Integer | ValueType::WideInteger | ValueType::Real => types
-            .iter()
-            .any(|held| ValueTypes::default().with(held).fit(StoredType::Numeric)),
+    fn fits_column(&self, table: &Table, keys: &Path, node: NodeId, value_type: ValueType) -> bool {
+        let Some(column) = table.column(&ColumnRole::field(keys)) else {
+            return table.is_full && !keys.steps.is_empty();
+        };
+        let types = table.columns[column].types;
+        types.admit(value_type, self.tree, node, self.plan.schema_mode())
     }
 }
 

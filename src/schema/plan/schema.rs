@@ -58,13 +58,19 @@ impl Column {
         self.value_types().declared()
     }
 
-    /// Reports use these names for every destination.
+    /// Its type as reports name it, for every destination.
+    pub fn reported_type(&self) -> &'static str {
+        self.types
+            .rich_type()
+            .map_or(self.sqlite_type(), StoredType::sql)
+    }
+
     pub fn sqlite_type(&self) -> &'static str {
         self.declared().map_or("", |declared| match declared {
             StoredType::Boolean => "BOOLEAN",
             StoredType::Integer => "INTEGER",
-            StoredType::Real => "REAL",
-            StoredType::Text | StoredType::Numeric => "TEXT",
+            StoredType::Real | StoredType::Decimal(_) => "REAL",
+            StoredType::Text | StoredType::Numeric | StoredType::Time(_) => "TEXT",
             StoredType::Binary => "BLOB",
         })
     }

@@ -4,7 +4,7 @@ use super::transaction::Lake;
 use crate::base::error::Result;
 use crate::json::{Kind, number};
 use crate::rows::columnar::{Cells, FieldLayout, FieldPositions, TypedValue};
-use crate::schema::plan::{Census, Column, Schema, Table, ValueType};
+use crate::schema::plan::{Census, Column, Schema, Table, TimeTypes, ValueType};
 use crate::store::catalog::RootId;
 
 /// The outvoted columns, as `table.column`. None if a table forbids writing its rows again.
@@ -14,6 +14,7 @@ pub fn find_outvoted(lake: &Lake, root: RootId) -> Result<Vec<String>> {
     let mut outvoted = Vec::new();
     for (table, layout) in schema.tables.iter().zip(&state.layouts) {
         let columns = table.columns.iter().zip(&layout.columns);
+        let columns = columns.filter(|(_, set)| set.rich.is_none());
         let mixed = columns.filter(|(_, set)| set.siblings().any(|field| Some(field) != set.exact));
         let mixed: Vec<_> = mixed.collect();
         for ((column, set), census) in mixed.iter().zip(count_stored(lake, table, layout, &mixed)?)
@@ -83,6 +84,6 @@ fn count(cell: TypedValue, column: &Column, census: &mut Census) {
         TypedValue::Boolean(_) => census.add(ValueType::Boolean, 1),
         TypedValue::Integer(_) | TypedValue::Real(_) => census.add(ValueType::Integer, 1),
         TypedValue::Text(text) if is_digits(text) => census.add(ValueType::Digits, 1),
-        TypedValue::Text(text) => census.add_string(text),
+        TypedValue::Text(text) => census.add_string(text, TimeTypes::None),
     }
 }
