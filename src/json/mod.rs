@@ -8,6 +8,7 @@ mod comments;
 mod diagnose;
 mod duplicates;
 pub mod hash;
+mod known_keys;
 mod limits;
 #[cfg(target_arch = "x86_64")]
 mod md5_lanes;

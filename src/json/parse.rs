@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::comments::blanked;
 use super::diagnose::{Fault, SyntaxError};
+use super::known_keys::KeysSoFar;
 use super::limits::{MAX_DEPTH, MAX_DOCUMENT};
 use super::space::skip_space;
 use super::tree::{
@@ -67,7 +68,11 @@ impl Tree {
             source: text,
             tree: self,
         };
-        let parsed = parser.value(skip_space(text, 0), Span::default(), 0, 0);
+        let top = Enclosure {
+            depth: 0,
+            keys: KeysSoFar::UNKNOWN,
+        };
+        let parsed = parser.value(skip_space(text, 0), Span::default(), 0, top);
         let end = parsed.unwrap_or_else(|(at, _)| at);
         // The second check is slower, and tells where.
         if simdutf8::basic::from_utf8(&text[..end]).is_err()
@@ -112,6 +117,14 @@ impl Tree {
 
 type ParseResult<T> = Result<T, (usize, Fault)>;
 
+/// What a value lies in.
+#[derive(Clone, Copy)]
+struct Enclosure {
+    depth: u32,
+    /// Of the nearest object around it, up to the member that holds it.
+    keys: KeysSoFar,
+}
+
 struct Parser<'a> {
     source: &'a [u8],
     tree: &'a mut Tree,
@@ -130,7 +143,7 @@ impl Parser<'_> {
         start: usize,
         key: Span,
         mut flags: u8,
-        depth: usize,
+        within: Enclosure,
     ) -> ParseResult<usize> {
         let mut content = Span::default();
         let (kind, end) = match self.byte(start) {
@@ -140,7 +153,7 @@ impl Parser<'_> {
                 flags |= string_flags & !ESCAPED_KEY;
                 (Kind::String, end)
             }
-            b'{' | b'[' => return self.container(start, key, flags, depth),
+            b'{' | b'[' => return self.container(start, key, flags, within),
             _ => self.word(start)?,
         };
         let next = self.tree.nodes.len() as u32 + 1;
@@ -185,9 +198,9 @@ impl Parser<'_> {
         start: usize,
         key: Span,
         flags: u8,
-        depth: usize,
+        mut within: Enclosure,
     ) -> ParseResult<usize> {
-        if depth == MAX_DEPTH {
+        if within.depth as usize == MAX_DEPTH {
             return Err((start, Fault::TooDeep));
         }
         let node = self.tree.nodes.len();
@@ -205,22 +218,23 @@ impl Parser<'_> {
             end: 0,
         });
         let first = skip_space(self.source, start + 1);
+        within.depth += 1;
         let end = if kind == Kind::Object {
-            self.members(node, first, depth + 1)?
+            self.members(node, first, within)?
         } else {
-            self.elements(first, depth + 1)?
+            self.elements(first, within)?
         };
         self.tree.nodes[node].raw = Span::new(start, end);
         self.tree.nodes[node].end = self.tree.nodes.len() as u32;
         Ok(end)
     }
 
-    fn elements(&mut self, mut at: usize, depth: usize) -> ParseResult<usize> {
+    fn elements(&mut self, mut at: usize, within: Enclosure) -> ParseResult<usize> {
         if self.byte(at) == b']' {
             return Ok(at + 1);
         }
         loop {
-            at = skip_space(self.source, self.value(at, Span::default(), 0, depth)?);
+            at = skip_space(self.source, self.value(at, Span::default(), 0, within)?);
             match self.byte(at) {
                 b',' => at = skip_space(self.source, at + 1),
                 b']' => return Ok(at + 1),
@@ -229,28 +243,25 @@ impl Parser<'_> {
         }
     }
 
-    fn members(&mut self, object: usize, mut at: usize, depth: usize) -> ParseResult<usize> {
+    fn members(
+        &mut self,
+        object: usize,
+        mut at: usize,
+        mut within: Enclosure,
+    ) -> ParseResult<usize> {
         if self.byte(at) == b'}' {
             return Ok(at + 1);
         }
         let first_member = self.tree.open_members.len();
+        within.keys = self.tree.known_keys.begin(within.keys);
         loop {
-            if self.byte(at) != b'"' {
-                return Err((at, Fault::ExpectedKey));
-            }
-            let (key_end, key, key_flags) = self.string(at)?;
+            let (key_end, key, key_flags) = self.key(at, &mut within.keys)?;
             at = skip_space(self.source, key_end);
             if self.byte(at) != b':' {
                 return Err((at, Fault::ExpectedColon));
             }
-            let member = (self.sort_prefix(key), self.tree.nodes.len() as u32);
-            self.tree.open_members.push(member);
-            at = self.value(
-                skip_space(self.source, at + 1),
-                key,
-                key_flags & ESCAPED_KEY,
-                depth,
-            )?;
+            self.tree.open_members.push(self.tree.nodes.len() as u32);
+            at = self.value(skip_space(self.source, at + 1), key, key_flags, within)?;
             at = skip_space(self.source, at);
             match self.byte(at) {
                 b',' => at = skip_space(self.source, at + 1),
@@ -258,8 +269,37 @@ impl Parser<'_> {
                 _ => return Err((at, Fault::ExpectedCommaOr('}'))),
             }
         }
-        self.sort_members(object, first_member);
+        let tree = &mut *self.tree;
+        let first_sorted = tree.sorted.len();
+        if let Some(order) = tree.known_keys.order(within.keys) {
+            let members = &tree.open_members[first_member..];
+            let member_at = |&position: &u32| members[position as usize];
+            tree.sorted.extend(order.iter().map(member_at));
+        } else {
+            self.sort_members(first_member, within.keys);
+        }
+        self.tree.nodes[object].content = Span::new(first_sorted, self.tree.sorted.len());
+        self.tree.open_members.truncate(first_member);
         Ok(at + 1)
+    }
+
+    /// Reads the key at `start`, and adds it to `keys`: where it ends, its content, and its flags.
+    #[inline(always)]
+    fn key(&mut self, start: usize, keys: &mut KeysSoFar) -> ParseResult<(usize, Span, u8)> {
+        let known = &self.tree.known_keys;
+        if let Some((longer, length)) = known.expected(*keys, &self.source[start..]) {
+            *keys = longer;
+            return Ok((start + length, Span::new(start + 1, start + length - 1), 0));
+        }
+        if self.byte(start) != b'"' {
+            return Err((start, Fault::ExpectedKey));
+        }
+        let (end, key, flags) = self.string(start)?;
+        *keys = match flags {
+            0 => self.tree.known_keys.follow(*keys, &self.source[start..end]),
+            _ => KeysSoFar::UNKNOWN,
+        };
+        Ok((end, key, flags & ESCAPED_KEY))
     }
 
     /// A number that orders as the key does, as far as its first ASCII bytes tell.
@@ -287,19 +327,31 @@ impl Parser<'_> {
         }
     }
 
-    fn sort_members(&mut self, object: usize, first_member: usize) {
+    /// Appends the open object's members to `sorted`, without those that a later one shadows.
+    #[inline(never)]
+    fn sort_members(&mut self, first_member: usize, keys: KeysSoFar) {
+        let mut members = std::mem::take(&mut self.tree.sorting);
+        let prefixed = |&member: &u32| {
+            (
+                self.sort_prefix(self.tree.nodes[member as usize].key),
+                member,
+            )
+        };
+        members.clear();
+        members.extend(self.tree.open_members[first_member..].iter().map(prefixed));
         let Tree {
             nodes,
             open_members,
+            sorting,
             sorted,
             decoded,
             has_repeated_keys,
+            known_keys,
             ..
         } = &mut *self.tree;
         let key = |nodes: &[TreeNode], member: u32| {
             resolve(self.source, decoded, nodes[member as usize].key)
         };
-        let members = &mut open_members[first_member..];
         members.sort_unstable_by_key(|&(prefix, _)| prefix);
         let first_sorted = sorted.len();
         for alike in members.chunk_by_mut(|a, b| a.0 == b.0) {
@@ -320,8 +372,12 @@ impl Parser<'_> {
                 }
             }
         }
-        nodes[object].content = Span::new(first_sorted, sorted.len());
-        open_members.truncate(first_member);
+        if sorted.len() - first_sorted == members.len() {
+            let written = &open_members[first_member..];
+            let position = |member: &u32| written.partition_point(|other| other < member) as u32;
+            known_keys.learn_order(keys, sorted[first_sorted..].iter().map(position));
+        }
+        *sorting = members;
     }
 
     /// Reads the string at `start`: where it ends, its content, and its flags.

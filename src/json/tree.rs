@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::known_keys::KnownKeys;
 use super::string;
 
 /// A node's position in its tree. A container is followed by its descendants, in the order written.
@@ -81,8 +82,11 @@ pub struct Tree {
     pub(super) decoded: Vec<u8>,
     pub(super) nodes: Vec<TreeNode>,
     pub(super) sorted: Vec<u32>,
-    /// Members of the objects still open, each with the first bytes of its key.
-    pub(super) open_members: Vec<(u64, u32)>,
+    /// Members of the objects still open.
+    pub(super) open_members: Vec<u32>,
+    /// The members being sorted, each with the first bytes of its key.
+    pub(super) sorting: Vec<(u64, u32)>,
+    pub(super) known_keys: KnownKeys,
     pub(super) has_repeated_keys: bool,
 }
 
