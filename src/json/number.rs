@@ -6,12 +6,22 @@ use super::tree::Kind;
 
 #[inline(always)]
 fn digits_end(text: &[u8], from: usize) -> Option<usize> {
-    let count = text
-        .get(from..)?
-        .iter()
-        .take_while(|byte| byte.is_ascii_digit())
-        .count();
+    let rest = text.get(from..)?;
+    let count = match rest.first_chunk().map(leading_digits) {
+        Some(count @ ..8) => count,
+        _ => rest.iter().take_while(|byte| byte.is_ascii_digit()).count(),
+    };
     (count > 0).then_some(from + count)
+}
+
+/// Counts with no loop, since the processor cannot foresee how long a number is.
+#[inline(always)]
+fn leading_digits(bytes: &[u8; 8]) -> usize {
+    const ONES: u64 = 0x0101_0101_0101_0101;
+    let values = u64::from_le_bytes(*bytes) ^ (ONES * u64::from(b'0'));
+    // A value above 9 gets its high bit. Only such a one can carry into the bytes after it.
+    let others = (values.wrapping_add(ONES * (0x80 - 10)) | values) & (ONES * 0x80);
+    others.trailing_zeros() as usize / 8
 }
 
 /// The kind and length of the JSON number that `text` starts with.
@@ -220,6 +230,11 @@ pub fn to_integer(literal: &[u8]) -> Option<i64> {
     let (sign, digits) = literal
         .strip_prefix(b"-")
         .map_or((1, literal), |digits| (-1, digits));
+    // So few cannot overflow.
+    if digits.len() <= 18 {
+        let add = |sum: i64, digit: &u8| sum * 10 + i64::from(digit - b'0');
+        return Some(sign * digits.iter().fold(0, add));
+    }
     digits.iter().try_fold(0i64, |sum, &digit| {
         sum.checked_mul(10)?
             .checked_add(sign * i64::from(digit - b'0'))

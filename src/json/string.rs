@@ -7,10 +7,14 @@ use std::cmp::Ordering;
 #[inline(always)]
 pub fn plain_run_end(text: &[u8], mut at: usize) -> usize {
     while let Some(block) = text.get(at..).and_then(<[u8]>::first_chunk) {
-        if let Some(position) = first_special(block) {
+        if let Some(position) = first_special(block, 0) {
             return at + position;
         }
         at += block.len();
+    }
+    if let Some(block) = text.last_chunk().filter(|_| at < text.len()) {
+        let found = first_special(block, at + block.len() - text.len());
+        return found.map_or(text.len(), |position| at + position);
     }
     while text
         .get(at)
@@ -21,25 +25,28 @@ pub fn plain_run_end(text: &[u8], mut at: usize) -> usize {
     at
 }
 
+/// Counts from `skipped`. Most strings end within one block, so the processor can foresee the end of the loop.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-fn first_special(block: &[u8; 16]) -> Option<usize> {
+fn first_special(block: &[u8; 32], skipped: usize) -> Option<usize> {
     use std::arch::x86_64::*;
-    // SAFETY: every x86-64 processor has SSE2, and the block is as long as a vector.
-    let found = unsafe {
-        let bytes = _mm_loadu_si128(block.as_ptr().cast());
+    // SAFETY: every x86-64 processor has SSE2, and each half of the block is as long as a vector.
+    let in_half = |start: usize| unsafe {
+        let bytes = _mm_loadu_si128(block[start..].as_ptr().cast());
         let is = |byte: u8| _mm_cmpeq_epi8(bytes, _mm_set1_epi8(byte as i8));
         let is_control = _mm_cmpeq_epi8(bytes, _mm_min_epu8(bytes, _mm_set1_epi8(0x1F)));
-        _mm_movemask_epi8(_mm_or_si128(is_control, _mm_or_si128(is(b'"'), is(b'\\'))))
+        _mm_movemask_epi8(_mm_or_si128(is_control, _mm_or_si128(is(b'"'), is(b'\\')))) << start
     };
+    let found = (in_half(0) | in_half(16)) as u32 >> skipped;
     (found != 0).then(|| found.trailing_zeros() as usize)
 }
 
 #[cfg(not(target_arch = "x86_64"))]
 #[inline(always)]
-fn first_special(block: &[u8; 8]) -> Option<usize> {
+fn first_special(block: &[u8; 8], skipped: usize) -> Option<usize> {
     const ONES: u64 = 0x0101_0101_0101_0101;
-    let word = u64::from_le_bytes(*block);
+    // The zeros that come in end the run where the block ends.
+    let word = u64::from_le_bytes(*block) >> (8 * skipped);
     // Flipping bit 1 takes the quote to 0x20 and keeps the control characters below it.
     let low = (word ^ (ONES * 2)).wrapping_sub(ONES * 0x21);
     let backslash = (word ^ (ONES * u64::from(b'\\'))).wrapping_sub(ONES);
