@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::number;
-use super::tree::{Kind, NodeId, ROOT, Tree};
+use super::tree::{Kind, NodeId, ROOT, Tree, TreeNode};
 use crate::base::error::{Error, Result};
 
 /// Where each node of a document lies in its canonical text, so that the text is written once.
@@ -67,6 +67,25 @@ fn write(
     written(node, start..out.len());
 }
 
+/// Where a member stands in the tree's text, from its key to the end of its value, if all that is canonical already.
+#[inline(always)]
+fn canonical_member(tree: &Tree, member: NodeId) -> Option<Range<usize>> {
+    let TreeNode {
+        kind,
+        flags,
+        key,
+        raw,
+        ..
+    } = tree.nodes[member];
+    let is_canonical = match kind {
+        Kind::Object | Kind::Array => false,
+        Kind::Integer | Kind::Decimal => number::is_canonical(tree.raw(member), kind),
+        _ => true,
+    };
+    let has_no_space = raw.start == key.end + 2;
+    (is_canonical && flags == 0 && has_no_space).then(|| key.start as usize - 1..raw.end as usize)
+}
+
 fn write_container(
     tree: &Tree,
     node: NodeId,
@@ -76,9 +95,14 @@ fn write_container(
     let closer = if tree.kind(node) == Kind::Object {
         out.push(b'{');
         for member in tree.sorted_members(node) {
-            tree.write_key(member, out);
-            out.push(b':');
-            write(tree, member, out, written);
+            if let Some(text) = canonical_member(tree, member) {
+                tree.copy_text(text, out);
+                written(member, out.len() - tree.raw_range(member).len()..out.len());
+            } else {
+                tree.write_key(member, out);
+                out.push(b':');
+                write(tree, member, out, written);
+            }
             out.push(b',');
         }
         b'}'
