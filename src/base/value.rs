@@ -36,7 +36,7 @@ impl<'a> Value<'a> {
     }
 }
 
-/// Most texts in our tables are ids of this length. Copying or comparing a known length takes no call.
+/// Most texts in our tables are ids of this length. Copying a known length takes no call.
 type IdText = [u8; 32];
 
 #[inline(always)]
@@ -47,10 +47,41 @@ pub fn append(out: &mut Vec<u8>, text: &[u8]) {
     }
 }
 
+/// Compares ids, and texts as short as most keys, with no call.
 #[inline(always)]
 pub fn is_same(left: &[u8], right: &[u8]) -> bool {
-    match (<&IdText>::try_from(left), <&IdText>::try_from(right)) {
-        (Ok(left), Ok(right)) => left == right,
-        _ => left == right,
+    /// The two ends may overlap.
+    #[inline(always)]
+    fn have_same_ends<const N: usize>(left: &[u8], right: &[u8]) -> bool {
+        left.first_chunk::<N>() == right.first_chunk()
+            && left.last_chunk::<N>() == right.last_chunk()
+    }
+
+    left.len() == right.len()
+        && match left.len() {
+            2..4 => have_same_ends::<2>(left, right),
+            4..8 => have_same_ends::<4>(left, right),
+            8..16 => have_same_ends::<8>(left, right),
+            16..=32 => have_same_ends::<16>(left, right),
+            _ => left == right,
+        }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn texts_of_any_length_differ_by_any_one_byte() {
+        for length in 0..40 {
+            let text = vec![b'a'; length];
+            assert!(is_same(&text, &text.clone()));
+            assert!(!is_same(&text, &vec![b'a'; length + 1]));
+            for at in 0..length {
+                let mut other = text.clone();
+                other[at] = b'b';
+                assert!(!is_same(&text, &other), "byte {at} of {length}");
+            }
+        }
     }
 }

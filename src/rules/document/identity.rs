@@ -147,11 +147,11 @@ pub fn natural_id(tree: &Tree) -> Option<(&'static str, NodeId)> {
         return Some((NAMES[0], 1));
     }
     let candidates = tree.sorted_members(ROOT).filter_map(|member| {
-        let key = Some(tree.key(member)).filter(|key| key.len() <= 4 && is_id(member))?;
+        let key = Some(tree.key(member)).filter(|key| key.len() <= 4)?;
         let rank = NAMES
             .iter()
             .position(|name| name.as_bytes().eq_ignore_ascii_case(key))?;
-        Some(((rank, key != NAMES[rank].as_bytes()), member))
+        is_id(member).then_some(((rank, key != NAMES[rank].as_bytes()), member))
     });
     candidates
         .min_by_key(|&(order, _)| order)

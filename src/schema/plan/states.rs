@@ -17,6 +17,7 @@ use super::spread::short_length;
 use super::state::{KeyId, PathState, ROOT_STATE, Site, StateId};
 use super::table_key::{Nesting, TableKey, TableRole};
 use super::treatment::{Treatment, ValueKind};
+use crate::base::value::is_same;
 use crate::json::{NodeId, Tree, string};
 use crate::rules::{Matcher, Names, Path, PathRule, Progress, Step};
 
@@ -128,7 +129,7 @@ impl PathStates {
     pub fn member(&mut self, object: StateId, key: &[u8]) -> StateId {
         let hash = self.hasher.hash_one((object, key));
         match self.members.find(hash, |(parent, known, _)| {
-            *parent == object && **known == *key
+            *parent == object && is_same(known, key)
         }) {
             Some(&(_, _, state)) => state,
             None => self.new_member(object, key, hash),

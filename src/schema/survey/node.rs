@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::clues::Clues;
+use crate::base::value::is_same;
 use crate::rules::Step;
 use crate::schema::plan::Census;
 
@@ -207,7 +208,7 @@ impl Node {
         folding: &Folding,
     ) -> &mut Node {
         let index = match self.members.get_index(*likely) {
-            Some((known, _)) if **known == *key => *likely,
+            Some((known, _)) if is_same(known, key) => *likely,
             _ => match self.members.get_index_of(key) {
                 Some(index) => index,
                 None => return self.new_member(key, 1, folding),
