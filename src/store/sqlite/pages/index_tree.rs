@@ -1,17 +1,15 @@
-//! The b-tree of an index, or of a table `WITHOUT ROWID`. Each key is in it once: a key that divides two leaves is
+//! The b-tree of an index. Each key is in it once: a key that divides two leaves is
 //! in neither.
 
-use super::branches::{Branches, overflow};
+use super::branches::Branches;
 use super::file::PageFile;
 use super::page::{Page, PageKind};
-use super::record::push_varint;
 use crate::base::error::Result;
 
 /// An index being written, with one page in memory for each level. An index that fits on one page takes only its root.
 pub struct IndexTree {
     leaf: Page,
     branches: Branches,
-    cell: Vec<u8>,
 }
 
 /// Consecutive cells of an index, laid out as leaves on another thread.
@@ -28,31 +26,13 @@ pub struct LeafRun {
 }
 
 impl IndexTree {
-    /// `root` is the `rootpage` of an empty index or table.
+    /// `root` is the `rootpage` of an empty index.
     pub fn new(file: &PageFile, root: u32) -> Self {
         let leaf = Page::new(PageKind::IndexLeaf, file.page_size());
         Self {
             leaf,
             branches: Branches::new(PageKind::IndexInterior, root),
-            cell: Vec::new(),
         }
-    }
-
-    /// Keys must come in the index's order, which is not checked. An index's key is its columns, then the rowid or
-    /// the rest of the primary key; that of a table is its primary key, then its other columns.
-    pub fn push(&mut self, file: &PageFile, key: &[u8]) -> Result<()> {
-        let mut cell = std::mem::take(&mut self.cell);
-        cell.clear();
-        push_varint(&mut cell, key.len() as u64);
-        let local_length = PageKind::IndexLeaf.local_length(file.page_size(), key.len());
-        if local_length < key.len() {
-            cell.extend(overflow(file, key, local_length)?);
-        } else {
-            cell.extend_from_slice(key);
-        }
-        self.push_cell(file, &cell)?;
-        self.cell = cell;
-        Ok(())
     }
 
     pub fn finish(self, file: &PageFile) -> Result<()> {
@@ -60,14 +40,21 @@ impl IndexTree {
     }
 
     fn push_cell(&mut self, file: &PageFile, cell: &[u8]) -> Result<()> {
-        if !self.leaf.has_room(cell.len()) {
+        self.add_cell(file, cell.len())?.copy_from_slice(cell);
+        Ok(())
+    }
+
+    /// Returns the next cell, to be filled in with its key's length and the key. Keys must come in the index's order,
+    /// which is not checked. An index's key is its columns, then the rowid.
+    #[inline]
+    pub fn add_cell(&mut self, file: &PageFile, length: usize) -> Result<&mut [u8]> {
+        if !self.leaf.has_room(length) {
             // The last cell moves up, and not the new one, so that the next leaf is sure to have a cell.
             let divider = self.leaf.pop();
             self.branches
                 .add_leaf(file, self.leaf.seal(None), &divider)?;
         }
-        self.leaf.add(cell.len()).copy_from_slice(cell);
-        Ok(())
+        Ok(self.leaf.add(length))
     }
 
     /// Leaves the stretch empty, to be used again.

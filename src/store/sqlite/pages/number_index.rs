@@ -2,7 +2,7 @@
 
 use super::file::PageFile;
 use super::index_tree::IndexTree;
-use super::record::push_integer;
+use super::record::{integer_type, write_integer};
 use crate::base::error::Result;
 
 pub struct NumberIndex {
@@ -29,16 +29,16 @@ impl NumberIndex {
     /// Writes the entries so far. All later ones must come after them.
     pub fn flush(&mut self, file: &PageFile) -> Result<()> {
         self.waiting.sort_unstable();
-        let mut key = Vec::new();
         for (id, rowid) in self.waiting.drain(..) {
-            // The header has its length and two types. NULL, like 0, has nothing in the body.
-            key.clear();
-            key.extend_from_slice(&[3, 0, 0]);
-            if id != 0 {
-                key[1] = push_integer(&mut key, id);
-            }
-            key[2] = push_integer(&mut key, rowid);
-            self.tree.push(file, &key)?;
+            // NULL, like 0, has nothing in the body.
+            let (id_type, id_length) = if id == 0 { (0, 0) } else { integer_type(id) };
+            let (rowid_type, rowid_length) = integer_type(rowid);
+            let key_length = 3 + id_length + rowid_length;
+            let (head, body) = self.tree.add_cell(file, 1 + key_length)?.split_at_mut(4);
+            // The key's length, then its header: the header's own length, and two types.
+            head.copy_from_slice(&[key_length as u8, 3, id_type, rowid_type]);
+            write_integer(&mut body[..id_length], id);
+            write_integer(&mut body[id_length..], rowid);
         }
         Ok(())
     }

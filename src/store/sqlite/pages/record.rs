@@ -159,19 +159,37 @@ pub fn text_type(length: usize) -> u64 {
     13 + 2 * length as u64
 }
 
-/// Appends an integer in as few bytes as the format allows, and returns its serial type.
+/// The serial type that holds an integer in the fewest bytes, and their number.
 #[inline(always)]
-pub fn push_integer(out: &mut Vec<u8>, integer: i64) -> u8 {
+pub fn integer_type(integer: i64) -> (u8, usize) {
     let magnitude = if integer < 0 { !integer } else { integer };
-    let (serial_type, length) = match magnitude {
-        _ if integer == 0 || integer == 1 => return 8 + integer as u8,
+    match magnitude {
+        _ if integer == 0 || integer == 1 => (8 + integer as u8, 0),
         ..0x80 => (1, 1),
         0x80..0x8000 => (2, 2),
         0x8000..0x80_0000 => (3, 3),
         0x80_0000..0x8000_0000 => (4, 4),
         0x8000_0000..0x8000_0000_0000 => (5, 6),
         _ => (6, 8),
-    };
+    }
+}
+
+/// `out` is as long as `integer_type` says.
+#[inline(always)]
+pub fn write_integer(out: &mut [u8], mut integer: i64) {
+    for byte in out.iter_mut().rev() {
+        *byte = integer as u8;
+        integer >>= 8;
+    }
+}
+
+/// Appends an integer, and returns its serial type.
+#[inline(always)]
+pub fn push_integer(out: &mut Vec<u8>, integer: i64) -> u8 {
+    let (serial_type, length) = integer_type(integer);
+    if length == 0 {
+        return serial_type;
+    }
     // Copying all eight bytes is one instruction, and copying some is a call.
     out.extend_from_slice(&(integer << (64 - 8 * length)).to_be_bytes());
     out.truncate(out.len() - 8 + length);

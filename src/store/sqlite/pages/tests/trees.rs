@@ -5,7 +5,10 @@ use proptest::prelude::*;
 use rusqlite::params_from_iter;
 use rusqlite::types::Value as Owned;
 
+use super::super::branches::overflow;
 use super::super::index_tree::IndexTree;
+use super::super::page::PageKind;
+use super::super::record::push_varint;
 use super::super::{Records, TableTree};
 use super::database::Database;
 use crate::base::value::Value;
@@ -52,7 +55,15 @@ fn write_keys(database: &Database, name: &str, keys: &[Vec<Owned>]) {
     for key in keys {
         records.clear();
         records.push_key(key.iter().map(borrowed));
-        tree.push(&file, records.get(0)).unwrap();
+        let record = records.get(0);
+        let mut cell = Vec::new();
+        push_varint(&mut cell, record.len() as u64);
+        match PageKind::IndexLeaf.local_length(file.page_size(), record.len()) {
+            local if local < record.len() => cell.extend(overflow(&file, record, local).unwrap()),
+            _ => cell.extend(record),
+        }
+        let place = tree.add_cell(&file, cell.len()).unwrap();
+        place.copy_from_slice(&cell);
     }
     tree.finish(&file).unwrap();
     file.finish().unwrap();
