@@ -104,7 +104,8 @@ impl BlockHashes {
         self.sources = Some(bounds);
         let position = usize::from(slot);
         if self.latest.len() <= position {
-            self.latest.resize(position + 1, None);
+            self.latest.resize(position, None);
+            return self.latest.push(Some(hashes));
         }
         if self.latest[position].is_none() || bounds == [source; 2] {
             self.latest[position] = Some(hashes);

@@ -37,8 +37,9 @@ impl EncodedBatch {
         for (document, version) in batch.documents.iter().zip(versions) {
             let entry = version.entry(batch, document, plan.hash());
             // The first column is the rowid, which a record leaves out.
-            self.entries
-                .push_row(entry.values().into_iter().enumerate().skip(1));
+            let values = entry.values();
+            let placed = (1..values.len()).map(|position| (position, values[position]));
+            self.entries.push_row(placed);
             self.documents.push(entry.origin.document);
         }
         self.rows.encode(batch, plan.schema.tables.len());
@@ -130,10 +131,11 @@ impl<'t> FirstLoad<'t> {
         }
         for &(root, outcome) in outcomes {
             let mut sources = outcome.incoming.sources.indices();
-            holdings::change(db, |change| {
-                sources.try_for_each(|source| outcome.add_holdings(source, change))
+            list_new_root(db, root, outcome, || {
+                holdings::change(db, |change| {
+                    sources.try_for_each(|source| outcome.add_holdings(source, change))
+                })
             })?;
-            list_new_root(db, root, outcome)?;
         }
         Ok(())
     }

@@ -8,29 +8,34 @@ const MOST_RANGES: u64 = 8;
 pub fn each_in_order(
     list: impl Fn(&mut dyn FnMut([i64; 2])),
     at_once: u64,
-    mut visit: impl FnMut(&[[i64; 2]]) -> Result<()>,
+    mut visit: impl FnMut(Vec<[i64; 2]>) -> Result<()>,
 ) -> Result<()> {
     let mut count = 0_u64;
     let mut least = i64::MAX;
     let mut most = i64::MIN;
-    list(&mut |[first, _]| {
+    let mut pairs = Vec::new();
+    list(&mut |pair| {
         count += 1;
-        least = least.min(first);
-        most = most.max(first);
+        least = least.min(pair[0]);
+        most = most.max(pair[0]);
+        if count <= at_once {
+            pairs.push(pair);
+        }
     });
     let ranges = count.div_ceil(at_once).min(MOST_RANGES);
-    let mut pairs = Vec::new();
     for range in 0..ranges {
-        let width = (most.abs_diff(least) / ranges).saturating_add(1);
-        list(&mut |pair| {
-            if (pair[0].abs_diff(least) / width).min(ranges - 1) == range {
-                pairs.push(pair);
-            }
-        });
+        if ranges > 1 {
+            let width = (most.abs_diff(least) / ranges).saturating_add(1);
+            pairs.clear();
+            list(&mut |pair| {
+                if (pair[0].abs_diff(least) / width).min(ranges - 1) == range {
+                    pairs.push(pair);
+                }
+            });
+        }
         pairs.sort_unstable();
         pairs.dedup();
-        visit(&pairs)?;
-        pairs.clear();
+        visit(std::mem::take(&mut pairs))?;
     }
     Ok(())
 }
@@ -50,8 +55,8 @@ mod tests {
             at_once in 1..50_u64,
         ) {
             let mut visited = Vec::new();
-            let visit = |range: &[[i64; 2]]| {
-                visited.extend_from_slice(range);
+            let visit = |range: Vec<[i64; 2]>| {
+                visited.extend(range);
                 Ok(())
             };
             each_in_order(|push| pairs.iter().copied().for_each(push), at_once, visit).unwrap();
