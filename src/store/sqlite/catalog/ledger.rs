@@ -11,7 +11,7 @@ use crate::base::value::Value;
 use crate::reconcile::{DocumentId, HoldingEdit, document_ranges};
 use crate::store::catalog::{Documents, Entry, NewEntry, RootId, short};
 use crate::store::sqlite::insert::Insert;
-use crate::store::sqlite::sql::count_in;
+use crate::store::sqlite::sql::{count_in, damaged_catalog};
 use crate::store::sqlite::transaction::Transaction;
 
 /// The id of a document's root row, in SQL.
@@ -33,7 +33,7 @@ fn select(db: &Transaction) -> String {
 
 fn read_entry(row: &Row) -> Result<Entry> {
     let id = match row.get_ref(1)? {
-        ValueRef::Blob(packed) => hex::encode(packed),
+        ValueRef::Blob(packed) => in_hex(packed)?,
         _ => row.get(1)?,
     };
     Ok(Entry {
@@ -51,6 +51,13 @@ fn read_entry(row: &Row) -> Result<Entry> {
         is_damaged: row.get(10)?,
         is_lost: false,
     })
+}
+
+/// Several times as quick as `hex::encode`, which goes through characters.
+fn in_hex(packed: &[u8]) -> Result<String> {
+    let mut digits = vec![0; 2 * packed.len()];
+    hex::encode_to_slice(packed, &mut digits).map_err(damaged_catalog)?;
+    String::from_utf8(digits).map_err(damaged_catalog)
 }
 
 impl NewEntry<'_> {

@@ -79,6 +79,12 @@ pub fn purge_overruled(db: &Transaction, purge: &mut Purge) -> Result<()> {
     Ok(())
 }
 
+pub fn has_overruled(db: &Transaction, root: RootId) -> Result<bool> {
+    let sql =
+        "SELECT EXISTS (SELECT 1 FROM main._denest_repeated_keys WHERE document BETWEEN ? AND ?)";
+    db.one(sql, root.documents())
+}
+
 pub fn forget_overruled(db: &Transaction, range: [DocumentId; 2]) -> Result<()> {
     let sql = "DELETE FROM main._denest_repeated_keys WHERE document BETWEEN ? AND ?";
     db.run(sql, range)

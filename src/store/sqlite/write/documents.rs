@@ -38,6 +38,8 @@ pub struct DocumentWriter<'a, 't> {
     /// Those that are removed one by one, after the updates.
     to_remove: &'a [DocumentId],
     added: u64,
+    /// Whether any stored document has values that a repeated key overruled.
+    has_overruled: bool,
     rewrite: Option<TableRewrite>,
 }
 
@@ -52,6 +54,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         let way = Way::choose(tables, changes)?;
         let mut writer = Self {
             old: OldRows::new(tables, way.reads_in_order),
+            has_overruled: set_aside::has_overruled(tables.db, root.id)?,
             way,
             tables,
             root,
@@ -136,7 +139,10 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         if self.root.rules.key.is_empty() {
             self.lookup.remove_id(entry);
         }
-        set_aside::forget_overruled(db, [entry.document; 2])
+        if self.has_overruled {
+            set_aside::forget_overruled(db, [entry.document; 2])?;
+        }
+        Ok(())
     }
 
     /// `followers` is set for stored documents that go into new tables. It has the values in the user's columns, which
@@ -147,6 +153,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         to_write: DocumentsToWrite,
         followers: Option<&UserValues>,
     ) -> Result<()> {
+        let is_new_layout = followers.is_some();
         let mut rest: fn(&Fate) -> bool = Fate::is_written;
         if self.way.writes_in_bulk {
             let mut count = self.added + self.cleared.count;
@@ -159,7 +166,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
             self.tables.drop_indexes()?;
             if count >= FEWEST_TO_REWRITE && !self.tables.schema.has_shared_table() {
                 // Pages take rowids in order, which the numbers that root rows keep may not be in.
-                let keeps_numbers = followers.is_some() && self.tables.schema.has_integer_ids();
+                let keeps_numbers = is_new_layout && self.tables.schema.has_integer_ids();
                 let takes_root = self.cleared.is_empty() && !keeps_numbers;
                 self.rewrite = TableRewrite::begin(self.tables, to_write.plan.hash(), takes_root)?;
             }
