@@ -59,7 +59,12 @@ pub fn choose_column_kinds(
         }
         for column in columns.iter().filter(|column| !column.is_unnamed) {
             monitor.check()?;
-            kinds.remember(&column.name, column.kind);
+            let kind = if column.is_unwanted {
+                kinds.get(&column.name)
+            } else {
+                column.kind
+            };
+            kinds.remember(&column.name, kind);
         }
     }
     monitor.begin_reading("reading", to_count.iter().map(|source| source.size).sum());

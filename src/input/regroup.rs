@@ -55,10 +55,11 @@ fn read_values(
     })
 }
 
-/// A bad document in the place of a row that does not fit its names, one of which is excluded. It has no text, since
-/// any cell could be the excluded one.
-fn unopened(exclusion: &Path, label: &str, line: u64) -> Frame<'static> {
-    let fault = unopened_error(exclusion, Some("--header")).at(label, line, None);
+/// A bad document in the place of a row that does not fit its names, one of which is excluded or masked. It has no
+/// text, since any cell could be that one.
+fn unopened(private: &Path, rules: &Rules, label: &str, line: u64) -> Frame<'static> {
+    let is_mask = !rules.exclude.contains(private);
+    let fault = unopened_error(private, is_mask, Some("--header")).at(label, line, None);
     Frame::composed(b"", line, Some(fault))
 }
 
@@ -79,6 +80,7 @@ fn read_under_first(
     read: ReadFrames,
 ) -> Result<ReadSummary> {
     let mut header: Option<Header> = None;
+    let private = reading.rules.private_paths();
     let mut excluded = None;
     let mut text = Vec::new();
     let mut unfit = 0;
@@ -88,8 +90,8 @@ fn read_under_first(
                 Error::input("--header .: the first document is not a list of names")
                     .at(label, line, None)
             };
-            header = Some(Header::in_row(row, ROOT, &reading.rules.exclude).ok_or_else(no_header)?);
-            excluded = Mention::Column.find(&reading.rules.exclude, row.raw(ROOT));
+            header = Some(Header::in_row(row, ROOT, &private).ok_or_else(no_header)?);
+            excluded = Mention::Column.find(&private, row.raw(ROOT));
             check_first_row(row, ROOT, reading.rules)
                 .map_err(|error| error.at(label, line, None))?;
             return Ok(());
@@ -97,7 +99,7 @@ fn read_under_first(
         text.clear();
         if !header.write_row(row, ROOT, &[], &mut text) {
             if let Some(exclusion) = excluded {
-                return sink(unopened(exclusion, label, line));
+                return sink(unopened(exclusion, reading.rules, label, line));
             }
             unfit += 1;
         }
@@ -119,7 +121,7 @@ fn read_named(
         path: records.clone(),
         value: rule.value.clone(),
     };
-    let exclude = &reading.rules.exclude;
+    let exclude = &reading.rules.private_paths();
     let mut reshaper = Reshaper::of_header(on_records, exclude);
     let mut text = Vec::new();
     let mut hits = RuleHits::default();
@@ -144,7 +146,9 @@ fn read_named(
             // With a field of the wrapper, a row that does not fit is an object too.
             let is_named = || row.text.starts_with(b"{") && reading.rules.wrapper_field.is_empty();
             match excluded {
-                Some(exclusion) if !is_named() => sink(unopened(exclusion, label, line)),
+                Some(exclusion) if !is_named() => {
+                    sink(unopened(exclusion, reading.rules, label, line))
+                }
                 _ => sink(row),
             }
         })

@@ -9,12 +9,11 @@ use crate::base::error::{Error, Result};
 use crate::json::hash::{ShortDigest, digest};
 use crate::json::{ROOT, Tree, canonical};
 use crate::reconcile::{Incoming, IncomingId, Stored};
-use crate::rules::document::Recency;
-use crate::rules::document::debezium::event_of;
+use crate::rules::Path;
 use crate::rules::document::unavailable::{
     is_change_feed, is_placeholder, placeholders, with_values,
 };
-use crate::rules::{Envelope, Path};
+use crate::rules::document::{Recency, Reshaper, finished};
 use crate::schema::plan::{Plan, Preparer};
 use crate::schema::survey::Identity;
 
@@ -178,6 +177,7 @@ impl Feed<'_> {
         {
             return Ok(());
         }
+        let is_reshaped = !Reshaper::new(&plan.rules).is_idle();
         let mut tree = Tree::default();
         for (key, gaps) in self.fill_gaps(plan, stored, incoming)? {
             let Some(mut text) = gaps.completed(&mut tree)? else {
@@ -185,8 +185,8 @@ impl Feed<'_> {
             };
             parse(&mut tree, &text)?;
             let content = digest(plan.hash(), &[&canonical(&tree, ROOT)]).short();
-            if plan.rules.envelope == Some(Envelope::Debezium) {
-                text = event_of(&text);
+            if is_reshaped {
+                text = finished::wrap(&text);
             }
             incoming.deletions.grow(gaps.carrier.index() + 1);
             incoming.deletions.remove(gaps.carrier.index());

@@ -5,8 +5,11 @@ use std::sync::OnceLock;
 use hashbrown::HashTable;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
+use crate::base::error::Result;
 use crate::json::hash::{HashKind, digest};
 use crate::reconcile::{Fingerprint, Holding};
+use crate::rules::Rules;
+use crate::rules::document::MaskKey;
 
 /// The documents that a source held when the load began.
 pub struct KnownTexts {
@@ -17,26 +20,33 @@ pub struct KnownTexts {
     by_fingerprint: OnceLock<HashTable<u32>>,
     hash: HashKind,
     seed_hash: u64,
+    mask_key: Option<MaskKey>,
 }
 
 impl KnownTexts {
-    pub fn new(held: Vec<Holding>, hash: HashKind, seed: Option<&str>) -> Self {
+    pub fn new(held: Vec<Holding>, rules: &Rules, seed: Option<&str>) -> Result<Self> {
         let seed_hash = seed.map_or(0, |seed| xxh3_64(seed.as_bytes()));
-        Self {
+        Ok(Self {
             is_compared: !held.is_empty(),
             held,
             by_fingerprint: OnceLock::new(),
-            hash,
+            hash: rules.hash.unwrap_or_default(),
             seed_hash,
-        }
+            mask_key: MaskKey::of(rules)?,
+        })
     }
 
     pub(super) fn fingerprint(&self, text: &[u8]) -> Fingerprint {
-        Fingerprint(match self.hash {
+        let plain = match self.hash {
             HashKind::Md5 => xxh3_128_with_seed(text, self.seed_hash).to_le_bytes(),
             // Whoever chose SHA-256 fears crafted collisions, and XXH3 does not resist them.
             HashKind::Sha256 => digest(self.hash, &[&self.seed_hash.to_le_bytes(), text]).short(),
-        })
+        };
+        Fingerprint(
+            self.mask_key
+                .as_ref()
+                .map_or(plain, |key| key.conceal(&plain)),
+        )
     }
 
     /// The holding of a document with this very text.

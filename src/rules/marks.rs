@@ -1,4 +1,4 @@
-//! What `--tidy` notes beside the rules that it has chosen.
+//! What is noted beside the rules: what `--tidy` has chosen, and which key `--mask` has.
 
 use serde::{Deserialize, Serialize};
 
@@ -17,4 +17,7 @@ pub struct TidyMarks {
     /// `records` or the documents' `header` is only a guess, so a source that would lose data to it stops the load.
     #[serde(skip_serializing_if = "if_unset")]
     pub(crate) guessed_documents: bool,
+    /// Tells the key of `mask` from others, and does not reveal it.
+    #[serde(skip_serializing_if = "if_unset")]
+    pub(crate) mask_check: Option<u64>,
 }

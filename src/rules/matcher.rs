@@ -35,6 +35,12 @@ struct MatcherNode {
     ends: Vec<usize>,
 }
 
+impl Matcher<()> {
+    pub fn of_paths(patterns: &[Path]) -> Self {
+        Self::new(patterns.iter().map(|path| (path.clone(), ())))
+    }
+}
+
 impl<A> Matcher<A> {
     pub fn new(patterns: impl IntoIterator<Item = (Path, A)>) -> Self {
         let patterns: Vec<(Path, A)> = patterns.into_iter().collect();
@@ -128,6 +134,25 @@ impl<A> Matcher<A> {
             waiting.extend(next.map(|&next| (next, true)));
         }
         found
+    }
+
+    /// The progress at the document, and after each step of a path.
+    pub fn along<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = Progress> {
+        let mut steps = path.steps.iter();
+        std::iter::successors(Some(self.start()), move |at| match steps.next()? {
+            Step::Key(key) => Some(self.step(at, key)),
+            Step::AnyKey | Step::AnyDepth => Some(self.step_any(at)),
+        })
+    }
+
+    /// The first pattern that matches a path, or a value that it lies in.
+    pub fn covering(&self, path: &Path) -> Option<&Path> {
+        let mut ends = self.along(path).filter_map(|at| self.matches(&at).next());
+        ends.next().map(|(pattern, _)| pattern)
+    }
+
+    pub fn is_match(&self, at: &Progress) -> bool {
+        at.0.iter().any(|&node| !self.nodes[node].ends.is_empty())
     }
 
     /// The patterns that match exactly here, in the order in which they were given.

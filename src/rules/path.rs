@@ -211,6 +211,18 @@ impl fmt::Display for Path {
     }
 }
 
+/// The keys without case and punctuation, for telling whether one path is a slip for another.
+pub(crate) fn letters(steps: &[Step]) -> String {
+    let mut letters = String::new();
+    for step in steps {
+        if let Step::Key(key) = step {
+            let key = String::from_utf8_lossy(key).to_lowercase();
+            letters.extend(key.chars().filter(|letter| letter.is_alphanumeric()));
+        }
+    }
+    letters
+}
+
 fn needs_no_quotes(word: &str) -> bool {
     !matches!(word, "" | "*" | "**")
         && !word.contains(|c: char| c == '.' || c == '"' || c.is_control())

@@ -19,11 +19,12 @@ import denest.spark
 
 @pytest.fixture(scope="module")
 def spark():
-    os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
+    os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable, "DENEST_MASK_KEY": "shared"}
     settings = {
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
+        "spark.executorEnv.DENEST_MASK_KEY": "shared",
         # Small files are then divided among tasks, and a task's rows among batches.
         "spark.sql.files.maxPartitionBytes": "400k",
         "spark.sql.execution.arrow.maxRecordsPerBatch": "700",
@@ -88,6 +89,16 @@ def test_tables_ids_and_rows_equal_those_of_one_machine(spark, either_reading, t
     assert_same(report, single)
     items = spark.read.parquet(str(Path("many/items").resolve()))
     assert items.select("__root_id__").distinct().count() == 3100
+
+
+def test_executors_mask_with_the_key_of_the_driver_or_fail(spark, monkeypatch):
+    path = write("orders.jsonl", orders(range(3000)))
+    rules = {"key": "id", "mask": ["id", "tags"], "only": ["id", "tags", "items.n"], "require": "items.n"}
+    report = denest.spark.load(spark, "many", path, **rules)
+    assert_same(report, denest.load("one", path, to="delta", **rules))
+    monkeypatch.setenv("DENEST_MASK_KEY", "the driver's own")
+    with pytest.raises(Exception, match="on an executor, DENEST_MASK_KEY is not the key"):
+        denest.spark.load(spark, "other", path, **rules)
 
 
 def test_a_spark_before_4_1_shuffles_by_hash(spark, monkeypatch):

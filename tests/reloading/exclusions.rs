@@ -1,6 +1,7 @@
 //! An excluded value is nowhere: not in the files, and not in a message.
 
 use parquet::file::reader::SerializedFileReader;
+use parquet::record::Field;
 
 use crate::lake_rows::files_below;
 use crate::support::{Scratch, assert_mentions};
@@ -23,25 +24,32 @@ const ODD_LINES: &str = r#"{"id":900,"u":{"email":"secretA","name":"first"},"u":
 {"id":902,"u":{"nasecretF@x.org"}}
 "#;
 
-/// The files of the destination that have the word, as bytes or in a Parquet row.
 fn leaking_files(scratch: &Scratch) -> Vec<String> {
-    let mut leaking = Vec::new();
-    for (path, bytes) in files_below(&scratch.path("")) {
-        let name = path
-            .strip_prefix(scratch.path(""))
-            .unwrap()
-            .display()
-            .to_string();
-        let mut text = String::from_utf8_lossy(&bytes).into_owned();
+    files_with(scratch, SECRET.as_bytes())
+}
+
+/// The files of the destination that have these bytes, as they are or in a Parquet row.
+pub fn files_with(scratch: &Scratch, wanted: &[u8]) -> Vec<String> {
+    let mut found = Vec::new();
+    for (path, mut bytes) in files_below(&scratch.path("")) {
+        let name = path.strip_prefix(scratch.path("")).unwrap();
+        let name = name.display().to_string();
         if name.ends_with(".parquet") {
             let rows = SerializedFileReader::new(std::fs::File::open(&path).unwrap()).unwrap();
-            text.extend(rows.into_iter().map(|row| row.unwrap().to_string()));
+            for row in rows.into_iter().map(Result::unwrap) {
+                for (_, field) in row.get_column_iter() {
+                    match field {
+                        Field::Bytes(own) => bytes.extend(own.data()),
+                        _ => bytes.extend(field.to_string().bytes()),
+                    }
+                }
+            }
         }
-        if name.starts_with("db") && text.contains(SECRET) {
-            leaking.push(name);
+        if name.starts_with("db") && memchr::memmem::find(&bytes, wanted).is_some() {
+            found.push(name);
         }
     }
-    leaking
+    found
 }
 
 fn loaded_twice(flags: &str) -> Scratch {

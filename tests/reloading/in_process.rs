@@ -3,7 +3,7 @@
 use denest::cluster::{
     Chunk, Cluster, ClusterInput, Content, Reader, deal_stored, rewrite_files, write_partition,
 };
-use denest::{Destination, Duplicates, Format, LoadOptions, Mode, Report, Result};
+use denest::{Destination, Duplicates, Format, LoadOptions, Mode, Report, Result, SchemaMode};
 
 use crate::support::Scratch;
 
@@ -72,6 +72,12 @@ pub fn load_on_cluster(scratch: &Scratch, lake: &str, command: &str) -> Result<R
             ("--table", table) => options.table = Some(table.into()),
             ("--key", path) => options.rules.key = vec![path.parse()?],
             ("--exclude", path) => options.rules.exclude = vec![path.parse()?],
+            ("--mask", path) => options.rules.mask.push(path.parse()?),
+            ("--only", path) => options.rules.only.push(path.parse()?),
+            ("--require", path) => options.rules.require.push(path.parse()?),
+            ("--schema", "freeze") => options.rules.schema = Some(SchemaMode::Freeze),
+            ("--dry-run", _) => options.dry_run = true,
+            ("--skip-bad", _) => options.read.skip_bad = true,
             ("--deleted", path) => options.rules.deleted = Some(path.parse()?),
             ("--duplicates", "keep") => options.rules.duplicates = Some(Duplicates::Keep),
             ("--duplicates", "merge") => options.rules.duplicates = Some(Duplicates::Merge),

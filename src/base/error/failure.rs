@@ -57,6 +57,8 @@ struct ErrorDetails {
     place: Option<Place>,
     message: String,
     hints: Vec<String>,
+    /// The ways in which documents break a frozen schema or `--require`, without their values.
+    violations: Vec<String>,
     remedy: Option<&'static str>,
     choices: Vec<Choice>,
     question: Option<Question>,
@@ -73,6 +75,7 @@ impl Error {
             place: None,
             message: message.into(),
             hints: Vec::new(),
+            violations: Vec::new(),
             remedy: None,
             choices: Vec::new(),
             question: None,
@@ -139,6 +142,20 @@ impl Error {
     pub(crate) fn with_message(mut self, message: String) -> Self {
         self.0.message = message;
         self.0.source = None;
+        self
+    }
+
+    pub(crate) fn with_violations(mut self, violations: Vec<String>) -> Self {
+        self.0.violations = violations;
+        self
+    }
+
+    pub(crate) fn violations(&self) -> &[String] {
+        &self.0.violations
+    }
+
+    pub(crate) fn with_hints(mut self, hints: Vec<String>) -> Self {
+        self.0.hints = hints;
         self
     }
 

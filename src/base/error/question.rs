@@ -90,10 +90,15 @@ pub enum Question {
         table: String,
         rebuild_flags: Vec<String>,
     },
-    /// An exclusion matches nothing, and the documents have a path like it. `rebuild_flags` are set if that is stored.
-    #[error("--exclude {path} matches nothing, and {near} would be stored")]
+    /// The `flag`, which is `--exclude`, `--mask` or `--only`, matches nothing, and the documents have a path like its
+    /// own. `rebuild_flags` are set if that is stored.
+    #[error(
+        "{flag} {path} matches nothing, and {near} would be {}",
+        if *flag == "--only" { "dropped" } else { "stored" }
+    )]
     #[non_exhaustive]
     ExclusionUnmatched {
+        flag: &'static str,
         path: String,
         near: String,
         table: String,
@@ -314,20 +319,26 @@ impl Question {
                 ]
             }
             Self::ExclusionUnmatched {
+                flag,
                 near,
                 table,
                 rebuild_flags,
                 ..
             } => {
-                let effect = format!("{near} was meant: drop it from every document");
+                let (meant, otherwise) = match *flag {
+                    "--only" => ("keep it", "drop"),
+                    "--mask" => ("mask it in every document", "store"),
+                    _ => ("drop it from every document", "store"),
+                };
+                let effect = format!("{near} was meant: {meant}");
                 vec![
                     Choice::new(
                         &["--allow-unmatched"],
-                        format!("the rule is for documents to come: store {near}"),
+                        format!("the rule is for documents to come: {otherwise} {near}"),
                     ),
                     match rebuild_flags {
                         Some(flags) => Choice::rebuild(table, flags, &effect),
-                        None => Choice::new(&flag_with("--exclude", near), effect),
+                        None => Choice::new(&flag_with(flag, near), effect),
                     },
                 ]
             }

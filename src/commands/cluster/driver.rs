@@ -6,7 +6,7 @@ use super::job::{
     Extent, InputFault, Job, PartitionResult, PieceKey, SurveyResult, SurveyedPiece, pack, unpack,
 };
 use super::scheduler::Cluster;
-use crate::base::error::{Error, Question, Result};
+use crate::base::error::{Error, Question, Result, Violations};
 use crate::commands::load::{EMPTY_ON_PURPOSE, LoadOptions, Target};
 use crate::input::naming::FileAge;
 use crate::passes::retry_with_every_key;
@@ -140,13 +140,15 @@ impl Driver<'_, '_> {
         let mut pieces = Vec::from_iter(pieces);
         pieces.sort_by_key(|((name, _), _)| ranks[name]);
         let mut last_rank = None;
+        let mut violations = Violations::default();
         for (key, piece) in pieces {
             if last_rank.replace(ranks[&key.0]) != Some(ranks[&key.0]) {
                 before.lines = 0;
             }
+            violations.append(piece.violations, before.lines);
             if let Some(fault) = piece.fault {
                 let error = fault.after(before.lines).into_error();
-                if piece.is_cut_short || !may_skip {
+                if piece.is_cut_short || (!may_skip && violations.is_empty()) {
                     return Err(error);
                 }
                 first_bad.get_or_insert(error);
@@ -155,13 +157,16 @@ impl Driver<'_, '_> {
             before.lines += piece.extent.lines;
             before.documents += piece.extent.documents;
         }
+        if let Some(error) = first_bad.take_if(|_| !violations.is_empty()) {
+            return Err(violations.under(error));
+        }
         self.documents = before.documents;
         if let Some(error) = failed_download {
             return Err(error);
         }
         if !self.options.allow_unmatched {
             self.target
-                .check_exclusions(&self.job.stored_plan.rules, &survey, false)?;
+                .check_unmatched(&self.job.stored_plan.rules, &survey, false)?;
         }
         if self.options.mode == Mode::Replace
             && self.documents <= 1

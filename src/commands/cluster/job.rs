@@ -6,11 +6,12 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::base::error::{Error, ErrorKind, Question, Result};
+use crate::base::error::{Error, ErrorKind, Question, Result, Violations};
 use crate::input::Dialect;
 use crate::input::naming::FileAge;
 use crate::passes::SurveyOptions;
 use crate::reconcile::{Counts, InputCounts, Mode, SourceId, WholeSource};
+use crate::rules::document::MaskKey;
 use crate::schema::plan::Plan;
 use crate::schema::survey::{Aim, Identity, Survey};
 use crate::store::lake::{Detached, Edits, FileTask, Written};
@@ -60,6 +61,7 @@ pub struct Job {
     pub dialect: Dialect,
     pub encoding: Option<String>,
     pub skips_bad: bool,
+    pub lists_violations: bool,
     pub mode: Mode,
     pub sources: SourceIds,
     pub lake: Detached,
@@ -78,6 +80,15 @@ pub struct Job {
 }
 
 impl Job {
+    /// For a task that reads documents. The key of `--mask` is not sent, so each machine must have it.
+    pub fn for_documents(bytes: &[u8]) -> Result<Self> {
+        let job: Self = unpack(bytes)?;
+        let advice = "every executor needs it in its environment, as the driver has it";
+        MaskKey::of(&job.stored_plan.rules)
+            .map_err(|error| Error::usage(format!("on an executor, {error}; {advice}")))?;
+        Ok(job)
+    }
+
     /// The age of each of `names`.
     pub fn ages(&self) -> Vec<FileAge> {
         let paths = Vec::from_iter(self.names.iter().map(Path::new));
@@ -171,6 +182,8 @@ pub struct SurveyedPiece {
     pub bad: u64,
     /// The first, with its line in the piece.
     pub fault: Option<InputFault>,
+    /// Empty unless the job lists them. Their lines count from the start of the piece.
+    pub violations: Violations,
     /// It has more than white space.
     pub has_text: bool,
     /// A chunk of it is one document, which is unlike those of the table.

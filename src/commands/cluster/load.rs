@@ -76,6 +76,7 @@ fn load(
     }
     let job = Job {
         empty_survey: Survey::new(&plan),
+        lists_violations: options.lists_violations(&plan.rules),
         stored_plan: plan.clone(),
         plan,
         seed: sources.whole.seed.clone(),

@@ -2,14 +2,18 @@
 
 use super::refusals::refuse_options;
 use crate::base::error::{Error, Result};
-use crate::commands::load::{LoadOptions, RuleChange, Target, assess, guard_deletions};
+use crate::commands::load::{
+    LoadOptions, RuleChange, Target, assess, forget_outdated_fingerprints, guard_deletions,
+};
 use crate::reconcile::Mode;
 use crate::store::lake::LakeFormat;
 
 /// Under `--replace` the target has no documents left.
 pub fn open_target(target: &mut Target, format: LakeFormat, options: &LoadOptions) -> Result<()> {
-    let rules = target.root.rules.clone().merged(&options.rules);
+    let mut rules = target.root.rules.clone().merged(&options.rules);
     rules.check()?;
+    target.take_mask_key(&mut rules)?;
+    target.guard_widening(&rules, options.mode)?;
     let replaces = options.mode == Mode::Replace;
     refuse_options(options, &rules, !replaces && target.stored.has_documents())?;
     if format == LakeFormat::Parquet {
@@ -27,7 +31,7 @@ pub fn open_target(target: &mut Target, format: LakeFormat, options: &LoadOption
     let has_documents = target.stored.has_documents();
     let before = &target.root.rules;
     match assess(before, &rules, &target.schema, has_documents, options.mode)? {
-        RuleChange::None => {}
+        RuleChange::None => forget_outdated_fingerprints(target, &rules)?,
         RuleChange::Restart => target.restart(options.mode)?,
         RuleChange::Rekey => {
             let error = Error::usage(

@@ -31,7 +31,7 @@ struct Partition<'a> {
 
 /// A task of step 3. `bundles` are all those of some buckets, and `part` is the partition's number.
 pub fn write_partition(job: &[u8], part: u32, bundles: &[&[u8]]) -> Result<Vec<u8>> {
-    let job: Job = unpack(job)?;
+    let job = Job::for_documents(job)?;
     let mut partition = Partition {
         job: &job,
         arrivals: IndexVec::new(),
@@ -219,7 +219,7 @@ impl<'a> Partition<'a> {
     }
 
     fn keep_rejects(&self, writer: &PartWriter) -> Result<()> {
-        let mut counter = RejectCounter::new(&self.job.plan.rules);
+        let mut counter = RejectCounter::new(&self.job.plan.rules)?;
         let mut rejects = Vec::new();
         for (arrival, text) in &self.bad {
             let bad = BadDocument {

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::bundle::{self, Bundles, IncomingEntry, Item, StoredEntry};
 use super::job::{Extent, InputFault, Job, SurveyResult, SurveyedPiece, pack, unpack};
 use super::texts::{Text, Texts};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Result, Violations};
 use crate::base::monitor::Monitor;
 use crate::commands::load::EMPTY_ON_PURPOSE;
 use crate::input::{Input, InputFormat, ReadOptions, Reading, discover};
@@ -54,7 +54,7 @@ pub struct Reader {
 impl Reader {
     /// `job` is what the driver has given the [`Cluster`](super::Cluster).
     pub fn new(job: &[u8]) -> Result<Self> {
-        let job: Job = unpack(job)?;
+        let job = Job::for_documents(job)?;
         Ok(Self {
             result: SurveyResult {
                 survey: job.empty_survey.clone(),
@@ -84,7 +84,11 @@ impl Reader {
         let has_stranger = scanned
             .as_ref()
             .is_ok_and(|(surveyed, _)| is_stranger(&surveyed.survey, schema));
+        let violations = scanned.as_ref().map(|(_, bad)| self.violations(bad));
         let piece = self.piece(chunk);
+        piece
+            .violations
+            .append(violations.unwrap_or_default(), before.lines);
         piece.has_text |= has_text;
         piece.has_stranger |= has_stranger;
         piece.extent.lines += count_lines(chunk);
@@ -105,6 +109,18 @@ impl Reader {
         }
         self.result.survey.merge(surveyed.survey);
         Ok(())
+    }
+
+    /// Of the documents that would stop the load.
+    fn violations(&self, bad: &[BadDocument]) -> Violations {
+        let may_skip = self.job.skips_bad && self.job.mode != Mode::Replace;
+        let mut violations = Violations::default();
+        for BadDocument { error, .. } in bad.iter().filter(|_| self.job.lists_violations) {
+            if !may_skip || error.question().is_some() {
+                violations.add(error);
+            }
+        }
+        violations
     }
 
     /// What a task of step 1 gives back.
@@ -152,7 +168,8 @@ impl Reader {
         let options = self.job.survey_options(aim);
         let mut bad = Vec::new();
         let surveyed = texts.feed().survey(plan, &options, |document| {
-            if document.error.question().is_some() {
+            let is_listed = self.job.lists_violations && Violations::can_list(&document.error);
+            if document.error.question().is_some() && !is_listed {
                 return Err(document.error);
             }
             bad.push(document);

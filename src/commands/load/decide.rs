@@ -10,7 +10,7 @@ use super::questions::{EMPTY_ON_PURPOSE, Questioner};
 use super::root_load::RootLoad;
 use super::table_inputs::TableInputs;
 use super::unclear_numbers::review_numbers;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result, Violations};
 use crate::input::ReadSummary;
 use crate::passes::{
     BadDocument, KnownTexts, ReadJob, SourceJob, SurveyOptions, Surveyed, tidy_hint,
@@ -78,7 +78,7 @@ impl<'a, 's> RootLoad<'a, 's> {
         let incoming = &mut surveyed.incoming;
         if !self.options.allow_unmatched {
             self.target
-                .check_exclusions(&self.inputs.plan.rules, &surveyed.survey, false)?;
+                .check_unmatched(&self.inputs.plan.rules, &surveyed.survey, false)?;
         }
         let mut sources = self.stored_sources();
         let mut notes = Vec::new();
@@ -219,7 +219,7 @@ impl<'a, 's> RootLoad<'a, 's> {
             {
                 last.fingerprint = Fingerprint::default();
             }
-            let mut known = KnownTexts::new(held, self.inputs.plan.hash(), record.seed.as_deref());
+            let mut known = KnownTexts::new(held, &self.inputs.plan.rules, record.seed.as_deref())?;
             known.is_compared |= (removes || policy.is_keyed()) && has_documents;
             let source = self.inputs.sources.get(index);
             self.inputs.jobs.push(SourceJob {
@@ -235,16 +235,33 @@ impl<'a, 's> RootLoad<'a, 's> {
             key_depth: usize::from(finds_keys),
             ..SurveyOptions::new(&self.inputs.plan)
         };
-        let mut counter = RejectCounter::new(&self.inputs.plan.rules);
+        let mut counter = RejectCounter::new(&self.inputs.plan.rules)?;
+        let lists_violations = self.options.lists_violations(&self.inputs.plan.rules);
+        let mut violations = Violations::default();
+        let mut head = None;
+        let mut list = |error: Error| {
+            if !lists_violations || !Violations::can_list(&error) {
+                return Err(error);
+            }
+            violations.add(&error);
+            head = Some(Violations::head(head.take(), error));
+            Ok(())
+        };
         let feed = self.inputs.feed();
-        feed.survey(&self.inputs.plan, &options, |bad| {
+        let surveyed = feed.survey(&self.inputs.plan, &options, |bad| {
             let skips_bad = self.inputs.skips_bad(bad.source);
-            require_skipping(&bad, policy.mode_of(bad.source), skips_bad)?;
+            if let Err(error) = require_skipping(&bad, policy.mode_of(bad.source), skips_bad) {
+                return list(error);
+            }
             let source = self.records[bad.source].name.as_deref().unwrap_or("-");
             let reject = counter.reject(source, &bad, self.target.load());
             self.first_bad.get_or_insert(bad.error);
             self.rejects.push(&reject)
-        })
+        });
+        if let Err(error) = &surveyed {
+            list(error.clone())?;
+        }
+        head.map_or(surveyed, |head| Err(violations.under(head)))
     }
 
     /// Takes the holdings out of the jobs, which have no more use for them.

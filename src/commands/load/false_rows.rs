@@ -149,11 +149,8 @@ fn latest_rotations<'s, 'a>(sources: &'s [Source<'a>]) -> HashMap<&'s Path, &'s 
 }
 
 fn known_texts(target: &Target, known: &SourceRecord) -> Result<KnownTexts> {
-    Ok(KnownTexts::new(
-        target.stored.holdings_of(known.id)?,
-        target.root.rules.hash.unwrap_or_default(),
-        known.seed.as_deref(),
-    ))
+    let held = target.stored.holdings_of(known.id)?;
+    KnownTexts::new(held, &target.root.rules, known.seed.as_deref())
 }
 
 /// For each row its line, and the holding that has its text.

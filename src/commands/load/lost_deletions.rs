@@ -41,7 +41,7 @@ fn converts_key(old: &Rules, new: &Rules) -> bool {
     };
     added_rules(old, new).iter().any(|(path, action)| {
         action.reshapes()
-            && *action != PathRule::Exclude
+            && !matches!(action, PathRule::Exclude | PathRule::Only)
             && new.key.iter().any(|key| may_reach(path, key))
     })
 }

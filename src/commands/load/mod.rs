@@ -34,6 +34,7 @@ mod source_names;
 mod table_inputs;
 mod target;
 mod unclear_numbers;
+mod withholding;
 
 pub use answers::{SourceAnswers, refuse_idle_answers, table_options};
 pub use format::Format;
@@ -53,6 +54,7 @@ pub use {
     into_lake::{lake_report, refuse_rules, refuse_second_snapshot},
     lost_deletions::guard_deletions,
     moved::location_of,
+    new_rules::forget_outdated_fingerprints,
     questions::EMPTY_ON_PURPOSE,
     route_facts::{FactFinder, SeriesRoots},
     rule_changes::{RuleChange, assess},

@@ -90,8 +90,7 @@ impl FactFinder<'_> {
             current: held.iter().filter(|holding| holding.is_current()).count(),
             ..Overlap::default()
         };
-        let hash = root.rules.hash.unwrap_or_default();
-        let texts = KnownTexts::new(held, hash, known.seed.as_deref());
+        let texts = KnownTexts::new(held, &root.rules, known.seed.as_deref())?;
         let given = source.dialect.clone();
         source.dialect = given.clone().or(known.dialect.clone());
         self.read_start(source, root, SAMPLE_SIZE, |text| {

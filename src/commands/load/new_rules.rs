@@ -11,7 +11,11 @@ use crate::rules::document::identity::Key;
 use crate::rules::{Path, Rules};
 use crate::store::catalog::CommitStep;
 
-pub fn change_rules(target: &mut Target, rules: Rules, options: &LoadOptions) -> Result<()> {
+pub fn change_rules(target: &mut Target, mut rules: Rules, options: &LoadOptions) -> Result<()> {
+    // `--tidy` may have chosen such a field.
+    rules.check_needed_fields()?;
+    target.take_mask_key(&mut rules)?;
+    target.guard_widening(&rules, options.mode)?;
     let old = target.root.rules.clone();
     let has_documents = target.stored.has_documents();
     target.start_history(&rules);
@@ -19,14 +23,7 @@ pub fn change_rules(target: &mut Target, rules: Rules, options: &LoadOptions) ->
     let allows_removal = options.allow_removal || options.mode == Mode::Replace;
     guard_deletions(target, &rules, allows_removal)?;
     match needed {
-        RuleChange::None => {
-            let reads_otherwise = !added_rules(&old, &rules).is_empty()
-                || old.schema != rules.schema
-                || old.deleted != rules.deleted;
-            if reads_otherwise && has_documents {
-                target.stored.take(CommitStep::ForgetFingerprints)?;
-            }
-        }
+        RuleChange::None => forget_outdated_fingerprints(target, &rules)?,
         RuleChange::Rekey => {
             if options.mode == Mode::Replace {
                 // They would be removed anyway, so they must not keep the table from getting a key.
@@ -38,6 +35,19 @@ pub fn change_rules(target: &mut Target, rules: Rules, options: &LoadOptions) ->
         RuleChange::Restart => target.restart(options.mode)?,
     }
     target.root.rules = rules;
+    Ok(())
+}
+
+/// A text that was known under the table's rules may be another document under these, or a bad one.
+pub fn forget_outdated_fingerprints(target: &mut Target, rules: &Rules) -> Result<()> {
+    let old = &target.root.rules;
+    let reads_otherwise = !added_rules(old, rules).is_empty()
+        || old.schema != rules.schema
+        || old.deleted != rules.deleted
+        || old.require != rules.require;
+    if reads_otherwise && target.stored.has_documents() {
+        target.stored.take(CommitStep::ForgetFingerprints)?;
+    }
     Ok(())
 }
 

@@ -9,6 +9,7 @@ use crate::base::advice::shell_words;
 use crate::base::error::{Error, Result};
 use crate::base::parallel::thread_count;
 use crate::passes::tidy_stored;
+use crate::reconcile::Mode;
 use crate::schema::notes::{Note, Notes};
 use crate::schema::plan::{MapChoice, Plan, Schema};
 use crate::store::catalog::{Catalog, LoadRecord, Store};
@@ -35,6 +36,8 @@ pub fn run_rebuild(
     let threads = thread_count(options.threads);
     let mut report = Report::begin(&db, options);
     let mut target = Target::new(&db, root.clone(), threads);
+    target.refuse_narrowing(&options.rules)?;
+    target.guard_widening(&rules, Mode::Merge)?;
     target.heal(false)?;
     target.require_intact()?;
     if options.tidy {
@@ -42,6 +45,9 @@ pub fn run_rebuild(
         let tidied = tidy_stored(&spool.feed(), &target.plan(), &rules)?;
         rules = tidied.rules;
         report.notes = tidied.notes;
+    }
+    if rules.masks_more_than(&root.rules) {
+        target.take_mask_key(&mut rules)?;
     }
     let kept = [rules.flags(), root.rules.without_layout().flags()].concat();
     let mut dropped = root.rules.flags();
@@ -63,10 +69,10 @@ pub fn run_rebuild(
     };
     let survey = relayout(&mut target, plan, layout)?;
     if !options.allow_unmatched {
-        target.check_exclusions(&target.root.rules, &survey, true)?;
+        target.check_unmatched(&target.root.rules, &survey, true)?;
     }
     // An earlier purge may have been cut short, or made by a release that left traces.
-    target.applied_exclusions.clear();
+    target.purges_again = true;
     target.summary.counts.unchanged = target.stored.count() - target.summary.counts.updated;
     let decided = vec![target.close(None)];
     carry_out(store, decided, threads, &mut report)?;

@@ -8,7 +8,7 @@ use super::root_load::RootLoad;
 use super::routing::{Route, group_by_root, route};
 use super::source_names::Namer;
 use super::target::{RootSummary, Target};
-use crate::base::error::{Question, Result};
+use crate::base::error::{Question, Result, Violations};
 use crate::base::parallel::thread_count;
 use crate::input::{Sources, refuse_idle_flags};
 use crate::reconcile::Mode;
@@ -208,12 +208,23 @@ fn decide_roots<'s>(
     }
     let mut decisions = Vec::new();
     let mut are_all_bad = true;
+    let mut violations = None;
     for load in loads {
-        let decision = load.decide(&limits, source_count > 1, &mut report.notes)?;
+        let decision = match load.decide(&limits, source_count > 1, &mut report.notes) {
+            Ok(decision) => decision,
+            Err(error) if report.dry_run && !error.violations().is_empty() => {
+                violations = Some(Violations::join(violations, error));
+                continue;
+            }
+            Err(error) => return Err(violations.unwrap_or(error)),
+        };
         let inputs = &decision.inputs;
         limits.occupy(&inputs.inference.plan.schema);
         are_all_bad &= inputs.changes.counts.skipped == inputs.incoming.seen.len() as u64;
         decisions.push(decision);
+    }
+    if let Some(error) = violations {
+        return Err(error);
     }
     let mut faults = decisions.iter().flat_map(|decision| &decision.first_bad);
     if are_all_bad && let Some(error) = faults.next().cloned() {

@@ -7,6 +7,7 @@ use super::kinds::ColumnKinds;
 use crate::base::error::Result;
 use crate::base::monitor::Monitor;
 use crate::json::string;
+use crate::rules::document::Selector;
 use crate::rules::{ColumnType, Path, PathRule, Rules, Step, free_name_after};
 
 #[derive(Default)]
@@ -25,6 +26,10 @@ pub struct HeaderColumn {
     pub is_excluded: bool,
     /// It repeats an excluded name. The rule would miss it under its numbered one, so it is no field.
     pub is_excluded_repeat: bool,
+    /// No question or note quotes one of its cells.
+    pub is_masked: bool,
+    /// `--only` drops it. A later load may want it, and chooses its kind then.
+    pub is_unwanted: bool,
     pub kind: Option<ColumnKind>,
 }
 
@@ -74,21 +79,36 @@ pub fn columns_of(
         let at = excluding.step(&excluding.start(), name.as_bytes());
         excluding.matches(&at).next().is_some()
     };
+    let masking = rules.matcher(|action| action == PathRule::Mask && has_row_documents);
+    let masks = |name: &str| masking.covering(&Path::of_keys([name])).is_some();
+    // One column may have the names for the rows in another.
+    let selector = Selector::new(rules).filter(|_| has_row_documents && rules.header.is_empty());
     let named = header.iter().rposition(|name| !name.trim().is_empty());
     let mut columns = Vec::new();
-    for ((wanted, name), written) in column_names(header, &known).zip(header) {
+    for ((wanted, mut name), written) in column_names(header, &known).zip(header) {
         monitor.check()?;
+        // The mask would miss a repeated name under its numbered one.
+        if masks(&wanted) && !masks(&name) {
+            name.clone_from(&wanted);
+        }
         let at = parsing.step(&parsing.start(), name.as_bytes());
         // `--parse '*'` takes only JSON.
         let takes_python =
             |(path, action): &(Path, PathRule)| path.ends_in_key() || *action == PathRule::TryParse;
         let is_excluded_repeat = name != wanted && excludes(&wanted) && !excludes(&name);
-        let is_excluded = is_excluded_repeat || excludes(&name);
+        let drops = |selector: &Selector| selector.drops(&Path::of_keys([&name]));
+        let is_unwanted = selector.as_ref().is_some_and(drops);
+        let is_excluded = is_excluded_repeat || is_unwanted || excludes(&name);
+        let is_masked = masks(&name);
         let column = HeaderColumn::new(name, kinds, rules);
         columns.push(HeaderColumn {
             is_excluded,
             is_excluded_repeat,
-            kind: column.kind.or(is_excluded.then_some(ColumnKind::String)),
+            is_masked,
+            is_unwanted,
+            kind: column
+                .kind
+                .or((is_excluded || is_masked).then_some(ColumnKind::String)),
             is_unnamed: written.trim().is_empty(),
             is_trailing: named.is_none_or(|last| columns.len() > last),
             is_parsed: rules.records.is_none() && parsing.matches(&at).any(takes_python),

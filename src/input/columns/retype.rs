@@ -10,7 +10,7 @@ use super::numeral::DecimalSign;
 use super::spellings::{RowPlace, is_quantity};
 use super::tally::{Tally, choose_kinds};
 use crate::json::{Kind, ROOT, Tree};
-use crate::rules::Rules;
+use crate::rules::{Matcher, Path, Rules};
 
 /// A column keeps its kind wherever the stored documents do not show what its cells were.
 pub struct ColumnRetyper {
@@ -39,6 +39,7 @@ impl ColumnRetyper {
     /// `rules` are those that the table will have.
     pub fn new(old: &ColumnKinds, rules: &Rules) -> Self {
         let mut columns = BTreeMap::new();
+        let masks = Matcher::of_paths(&rules.mask);
         // Under `--records` the stored documents are not the rows.
         for name in old.names().filter(|_| rules.records.is_none()) {
             let Some(kind) = old.get(name) else { continue };
@@ -46,6 +47,10 @@ impl ColumnRetyper {
                 kind,
                 ColumnKind::TypedString | ColumnKind::Nested | ColumnKind::OldJson
             ) {
+                continue;
+            }
+            // Under another kind a cell could get another digest.
+            if masks.covering(&Path::of_keys([name])).is_some() {
                 continue;
             }
             let afresh = HeaderColumn::new(name.to_owned(), &ColumnKinds::default(), rules);

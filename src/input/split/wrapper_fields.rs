@@ -14,7 +14,7 @@ pub struct WrapperFields<'a> {
     paths: &'a [Path],
     /// The JSON text for each path.
     values: Vec<Option<Vec<u8>>>,
-    /// What the exclusions leave of each. It is for records that have the field's name, since they miss it under another.
+    /// Each without what is excluded or masked. It is for records that have the field's name, since they miss it under another.
     redacted: Vec<Option<Vec<u8>>>,
     exclusions: Reshaper,
     /// The records that came before one of the fields: the text of each, and the rest of its frame.
@@ -26,7 +26,7 @@ impl<'a> WrapperFields<'a> {
     pub fn new(rules: &'a Rules) -> Self {
         let paths = &rules.wrapper_field;
         let exclusions = Reshaper::new(&Rules {
-            exclude: rules.exclude.clone(),
+            exclude: rules.private_paths(),
             ..Rules::default()
         });
         Self {

@@ -114,6 +114,7 @@ fn add_spellings(
         let reads_numbers = |kind: ColumnKind| kind.is_numeric() || kind == ColumnKind::OldNumber;
         if cell.cell_type == CellType::Untyped
             && !column.is_excluded
+            && !column.is_masked
             && column.kind.is_some_and(reads_numbers)
         {
             spellings.add(cell.text, place);
@@ -212,6 +213,8 @@ fn compose(
             Err(error) if column.is_parsed && error.kind() == ErrorKind::Input => {
                 write(Some(ColumnKind::String))?
             }
+            // A question would quote the cell.
+            Err(_) if column.is_masked => write(Some(ColumnKind::String))?,
             written => written?,
         }
     }

@@ -75,6 +75,10 @@ fn key_cells<'a>(
 fn question(column: &HeaderColumn, cell: InputCell) -> InputQuestion {
     InputQuestion::KeyStoredAsNumber {
         column: column.name.clone(),
-        cell: excerpt(cell.text),
+        cell: excerpt(if column.is_masked {
+            b"(masked)"
+        } else {
+            cell.text
+        }),
     }
 }

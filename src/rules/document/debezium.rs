@@ -1,6 +1,6 @@
 //! `--envelope debezium`: a change event becomes the row that it is about.
 
-use super::writing::{close, copy_member, write_wrapped};
+use super::writing::{close, copy_member};
 use crate::json::{Kind, NodeId, ROOT, Tree};
 
 /// The fields of `source` that give an event's place in the database's log, the most significant first.
@@ -20,9 +20,6 @@ pub const LOG_POSITION: [&str; 12] = [
     "ts_ns",
 ];
 
-/// The one key of an event that stands for a finished row. No connector writes it.
-const FINISHED_ROW: &[u8] = b"\0row";
-
 /// Those fields of `LOG_POSITION` that a document has, if it is an event or the row that one has become.
 pub fn log_position(tree: &Tree) -> impl Iterator<Item = (&'static str, NodeId)> {
     let event = event_in(tree, ROOT);
@@ -32,13 +29,6 @@ pub fn log_position(tree: &Tree) -> impl Iterator<Item = (&'static str, NodeId)>
     LOG_POSITION
         .into_iter()
         .filter_map(move |name| Some((name, tree.get(source?, name.as_bytes())?)))
-}
-
-/// An event that `write_row` turns into exactly this row.
-pub fn event_of(row: &[u8]) -> Vec<u8> {
-    let mut event = Vec::new();
-    write_wrapped(FINISHED_ROW, row, &mut event);
-    event
 }
 
 /// The event itself, which a message may wrap together with its schema.
@@ -56,10 +46,6 @@ pub fn write_row(tree: &Tree, message: NodeId, out: &mut Vec<u8>) -> Option<()> 
     let event = event_in(tree, message);
     if tree.kind(event) == Kind::Null {
         out.extend_from_slice(b"null");
-        return Some(());
-    }
-    if let Some(row) = tree.get(event, FINISHED_ROW) {
-        out.extend_from_slice(tree.raw(row));
         return Some(());
     }
     let side: &[u8] = match tree.raw(tree.get(event, b"op")?) {

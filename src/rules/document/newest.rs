@@ -47,6 +47,19 @@ impl<'r> VersionField<'r> {
     }
 }
 
+/// The fields of an envelope that order the versions of a key, though no rule names them.
+pub(super) fn ordering_fields(rules: &Rules) -> Vec<Path> {
+    match (rules.envelope, VersionField::of(rules)) {
+        (Some(Envelope::Debezium), Some(_)) => {
+            Vec::from(LOG_POSITION.map(|name| Path::of_keys(["source", name])))
+        }
+        (Some(Envelope::Elasticsearch), Some(_)) => {
+            Vec::from([VERSION, VERSION_TYPE].map(|name| Path::of_keys([name])))
+        }
+        _ => Vec::new(),
+    }
+}
+
 /// `external`, `external_gt` or `external_gte`.
 fn external_type(tree: &Tree) -> Option<NodeId> {
     let node = tree.get(ROOT, VERSION_TYPE.as_bytes())?;

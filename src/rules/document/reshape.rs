@@ -1,10 +1,14 @@
 //! The walk that applies the rules which change a document before it gets its id.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::HashSet;
+use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
+use super::finished;
+use super::hits::RuleHits;
+use super::mask::Masker;
 use super::rewrite::{Fit, Rewrite};
+use super::select::Selector;
+use super::unavailable::is_change_feed;
 use super::unopened::{IfUnopened, Mention, unopened_error};
 use super::writing::close;
 use crate::base::error::{Error, Result};
@@ -14,35 +18,13 @@ use crate::rules::path::Path;
 use crate::rules::set::{PathRule, Rules};
 use crate::rules::setting::Setting;
 
-/// What the rules have met in some documents.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct RuleHits {
-    /// The patterns that matched.
-    pub matched: BTreeSet<Path>,
-    /// For each rule, given as its flag, how many values did not fit it and stayed as they were.
-    pub unfit: BTreeMap<String, u64>,
-}
-
-impl RuleHits {
-    pub fn merge(&mut self, other: Self) {
-        self.matched.extend(other.matched);
-        for (rule, count) in other.unfit {
-            self.add_unfit(&rule, count);
-        }
-    }
-
-    pub fn add_unfit(&mut self, rule: &str, count: u64) {
-        match self.unfit.get_mut(rule) {
-            Some(sum) => *sum += count,
-            None => _ = self.unfit.insert(rule.to_owned(), count),
-        }
-    }
-}
-
-#[derive(Debug)]
 pub struct Reshaper {
     /// The documents have been through those that are marked. They apply only inside what is parsed now.
     matcher: Matcher<(Rewrite, bool)>,
+    masker: Masker,
+    /// It takes what the others leave.
+    selector: Option<Selector>,
+    takes_finished: bool,
     /// For the values that the rules write, so that each needs no new buffers.
     spare_trees: Vec<Tree>,
     if_unopened: IfUnopened,
@@ -56,27 +38,43 @@ impl Reshaper {
     /// For documents that are stored under the `old` rules.
     pub fn after(old: &Rules, new: &Rules) -> Self {
         let spent = Rewrite::all(old);
-        let mut rewrites = Rewrite::all(new);
-        if rewrites == spent {
-            rewrites.clear();
+        let rewrites = Rewrite::all(new);
+        if rewrites == spent && old.only == new.only {
+            return Self::of(Vec::new(), &HashSet::new());
         }
         let spent: HashSet<String> = spent.into_iter().map(|rewrite| rewrite.flag).collect();
-        Self::of(rewrites, &spent)
+        Self {
+            masker: Masker::new(new, &old.mask),
+            selector: Selector::new(new),
+            takes_finished: is_change_feed(new),
+            ..Self::of(rewrites, &spent)
+        }
     }
 
-    /// For a `--header` alone. The exclusions are applied later, to the records that it makes.
-    pub fn of_header(rule: Setting, exclusions: &[Path]) -> Self {
-        let rewrite = Rewrite::new(rule, PathRule::Header, exclusions);
+    /// For a `--header` alone. The `private` paths are excluded or masked later, in the records that it makes.
+    pub fn of_header(rule: Setting, private: &[Path]) -> Self {
+        let rewrite = Rewrite::new(rule, PathRule::Header, private);
         Self::of(vec![rewrite], &HashSet::new())
+    }
+
+    /// For `--only` alone.
+    pub fn selecting(rules: &Rules) -> Self {
+        Self {
+            selector: Selector::new(rules),
+            ..Self::of(Vec::new(), &HashSet::new())
+        }
     }
 
     fn of(rewrites: Vec<Rewrite>, spent_flags: &HashSet<String>) -> Self {
         let patterns = rewrites.into_iter().map(|rewrite| {
-            let is_spent = !rewrite.is(PathRule::Exclude) && spent_flags.contains(&rewrite.flag);
+            let is_spent = !rewrite.withholds() && spent_flags.contains(&rewrite.flag);
             (rewrite.pattern(), (rewrite, is_spent))
         });
         Self {
             matcher: Matcher::new(patterns),
+            masker: Masker::hiding(),
+            selector: None,
+            takes_finished: false,
             spare_trees: Vec::new(),
             if_unopened: IfUnopened::Refuse,
         }
@@ -89,8 +87,24 @@ impl Reshaper {
         }
     }
 
+    /// A masked value gets a fixed word and no digest, which takes no key.
+    pub fn hiding(self) -> Self {
+        Self {
+            masker: Masker::hiding(),
+            ..self
+        }
+    }
+
+    /// For texts that have digests at the `earlier` patterns.
+    pub fn masked_at(self, earlier: &[Path], rules: &Rules) -> Self {
+        Self {
+            masker: Masker::new(rules, earlier),
+            ..self
+        }
+    }
+
     pub fn is_idle(&self) -> bool {
-        self.matcher.is_empty()
+        self.matcher.is_empty() && self.selector.is_none()
     }
 
     /// Replaces the tree with what the rules leave of it.
@@ -106,8 +120,32 @@ impl Reshaper {
 
     /// Appends what the rules leave of a document.
     pub fn write(&mut self, tree: &Tree, hits: &mut RuleHits, out: &mut Vec<u8>) -> Result<()> {
+        if self.takes_finished
+            && let Some(document) = finished::inside(tree)
+        {
+            out.extend_from_slice(tree.raw(document));
+            return Ok(());
+        }
+        if let Some(selector) = self.selector.as_mut().filter(|_| self.matcher.is_empty()) {
+            selector.write(tree, hits, out);
+            return Ok(());
+        }
+        let start = out.len();
+        self.rewrite(tree, hits, out)?;
+        if let Some(selector) = &mut self.selector {
+            let rewritten = take_back(start, out, &mut self.spare_trees)?;
+            selector.write(&rewritten, hits, out);
+            self.spare_trees.push(rewritten);
+        }
+        Ok(())
+    }
+
+    fn rewrite(&mut self, tree: &Tree, hits: &mut RuleHits, out: &mut Vec<u8>) -> Result<()> {
+        self.masker.begin(tree);
         let mut writer = Writer {
             matcher: &self.matcher,
+            masker: &self.masker,
+            masked_members: Vec::new(),
             spare_trees: &mut self.spare_trees,
             hits,
             if_unopened: self.if_unopened,
@@ -118,13 +156,30 @@ impl Reshaper {
             progress: &progress,
             depth: 0,
             is_fresh: false,
+            is_masked: false,
         };
+        // `**` also matches the document, which keeps its keys if it has any.
+        if at.starts_mask() && tree.kind(ROOT) != Kind::Object {
+            return writer.write_masked(tree, ROOT, at, out);
+        }
         writer.write(tree, ROOT, at, out)
     }
 }
 
+/// Parses the value that has been written from `start` on, and takes it out of the output.
+fn take_back(start: usize, out: &mut Vec<u8>, spare_trees: &mut Vec<Tree>) -> Result<Tree> {
+    let mut tree = spare_trees.pop().unwrap_or_default();
+    let parsed = tree.parse(&out[start..]);
+    parsed.map_err(|error| Error::input(error.cause))?;
+    out.truncate(start);
+    Ok(tree)
+}
+
 struct Writer<'a> {
     matcher: &'a Matcher<(Rewrite, bool)>,
+    masker: &'a Masker,
+    /// Where the output has them, in order.
+    masked_members: Vec<Range<usize>>,
     spare_trees: &'a mut Vec<Tree>,
     hits: &'a mut RuleHits,
     if_unopened: IfUnopened,
@@ -138,6 +193,14 @@ struct At<'a> {
     depth: usize,
     /// The value comes out of a string that is parsed now, so no earlier load has seen into it.
     is_fresh: bool,
+    /// It is in a value that is masked as a whole once it is written.
+    is_masked: bool,
+}
+
+impl At<'_> {
+    fn starts_mask(&self) -> bool {
+        !self.is_masked && self.rewrites.iter().any(|rule| rule.is(PathRule::Mask))
+    }
 }
 
 impl<'a> Writer<'a> {
@@ -148,9 +211,7 @@ impl<'a> Writer<'a> {
             if *is_spent && !is_fresh {
                 continue;
             }
-            if !self.hits.matched.contains(&rewrite.path) {
-                self.hits.matched.insert(rewrite.path.clone());
-            }
+            self.hits.add_match(&rewrite.path);
             found.retain(|earlier| !earlier.does_the_same_as(rewrite));
             found.push(rewrite);
         }
@@ -191,30 +252,64 @@ impl<'a> Writer<'a> {
             || (!at.progress.is_dead()
                 && tree.kind(node) == Kind::String
                 && starts_as_json(tree.string(node)));
-        if may_hide && self.must_drop(&out[start..], at, unfit_rule)? {
+        if may_hide && self.must_drop(&self.unmasked(start, out), at, unfit_rule)? {
+            self.masked_members.retain(|member| member.start < start);
             replace_with_null(start, out);
         }
         Ok(())
     }
 
-    /// Looks for excluded fields in the text of a value that is a string, or does not fit `rule`.
+    /// The other rules come first, so that equal values get one digest however they were spelled.
+    fn write_masked(&mut self, tree: &Tree, node: NodeId, at: At, out: &mut Vec<u8>) -> Result<()> {
+        if at.rewrites.len() == 1 && !tree.kind(node).is_container() {
+            self.hits.has_withheld |= self.masker.write(tree, node, out)?;
+            return Ok(());
+        }
+        let start = out.len();
+        let inside = At {
+            is_masked: true,
+            ..at
+        };
+        self.write(tree, node, inside, out)?;
+        let value = take_back(start, out, self.spare_trees)?;
+        self.hits.has_withheld |= self.masker.write(&value, ROOT, out)?;
+        self.spare_trees.push(value);
+        Ok(())
+    }
+
+    /// The output from `start` on, without the masked members, whose names give nothing away.
+    fn unmasked(&self, mut start: usize, out: &[u8]) -> Vec<u8> {
+        let members = &self.masked_members;
+        let mut text = Vec::new();
+        for member in &members[members.partition_point(|member| member.start < start)..] {
+            text.extend_from_slice(&out[start..member.start]);
+            start = member.end;
+        }
+        text.extend_from_slice(&out[start..]);
+        text
+    }
+
+    /// Looks for excluded and masked fields in the text of a value that is a string, or does not fit `rule`.
     #[cold]
     fn must_drop(&mut self, text: &[u8], at: At, rule: Option<&Rewrite>) -> Result<bool> {
         let rows = rule.and_then(Rewrite::rows_key);
         let at_rows = rows.map(|key| self.matcher.step(at.progress, key));
         let below = self.matcher.below(at_rows.as_ref().unwrap_or(at.progress));
-        let exclusions = below
-            .into_iter()
-            .filter_map(|(path, (rewrite, _))| rewrite.is(PathRule::Exclude).then_some(path));
         let mention = rule.map_or(Mention::Key, Rewrite::mention);
-        let Some(exclusion) = mention.find(exclusions, text) else {
+        let is_mentioned = |(path, (rewrite, _)): &&(Path, (Rewrite, bool))| {
+            rewrite.withholds() && !at.is_masked && mention.find([path], text).is_some()
+        };
+        let Some((path, (private, _))) = below.into_iter().find(is_mentioned) else {
             return Ok(false);
         };
         match self.if_unopened {
-            IfUnopened::Refuse => Err(unopened_error(exclusion, rule.map(|rule| &*rule.flag))),
+            IfUnopened::Refuse => {
+                let unfit = rule.map(|rule| &*rule.flag);
+                Err(unopened_error(path, private.is(PathRule::Mask), unfit))
+            }
             IfUnopened::Keep => Ok(false),
             IfUnopened::Drop => {
-                self.hits.matched.insert(exclusion.clone());
+                self.hits.has_withheld = true;
                 Ok(true)
             }
         }
@@ -254,10 +349,7 @@ impl<'a> Writer<'a> {
         if at.rewrites.is_empty() && !starts_as_json(value.strip_prefix(b"\"").unwrap_or(value)) {
             return Ok(());
         }
-        let mut inner = self.spare_trees.pop().unwrap_or_default();
-        let parsed = inner.parse(&out[start..]);
-        parsed.map_err(|error| Error::input(error.cause))?;
-        out.truncate(start);
+        let inner = take_back(start, out, self.spare_trees)?;
         self.write(&inner, ROOT, at, out)?;
         self.spare_trees.push(inner);
         Ok(())
@@ -275,8 +367,10 @@ impl<'a> Writer<'a> {
             let progress = self.matcher.step(at.progress, tree.key(member));
             let rewrites = self.rewrites_at(&progress, at.is_fresh);
             if rewrites.iter().any(|rewrite| rewrite.is(PathRule::Exclude)) {
+                self.hits.has_withheld = true;
                 continue;
             }
+            let start = out.len();
             tree.write_key(member, out);
             out.push(b':');
             let at = At {
@@ -284,7 +378,12 @@ impl<'a> Writer<'a> {
                 rewrites: &rewrites,
                 ..at
             };
-            self.write(tree, member, at, out)?;
+            if at.starts_mask() {
+                self.write_masked(tree, member, at, out)?;
+                self.masked_members.push(start..out.len());
+            } else {
+                self.write(tree, member, at, out)?;
+            }
             out.push(b',');
         }
         close(b'}', out);

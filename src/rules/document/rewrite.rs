@@ -50,7 +50,7 @@ pub struct Rewrite {
     /// The rule as it is typed.
     pub flag: String,
     effect: Effect,
-    /// For `--header`, which must not rename what they are to find.
+    /// The excluded and masked paths, for `--header`, which must not rename what they are to find.
     exclusions: Vec<Path>,
 }
 
@@ -66,9 +66,11 @@ impl Rewrite {
                 exclusions: Vec::new(),
             });
         }
+        let private = rules.private_paths();
         for (setting, action) in rules.settings() {
-            if action.reshapes() && !action.makes_documents(&setting.path) {
-                all.push(Self::new(setting, action, &rules.exclude));
+            let is_ours = action.reshapes() && action != PathRule::Only;
+            if is_ours && !action.makes_documents(&setting.path) {
+                all.push(Self::new(setting, action, &private));
             }
         }
         all
@@ -105,6 +107,11 @@ impl Rewrite {
 
     pub fn is(&self, action: PathRule) -> bool {
         self.effect == Effect::Plain(action)
+    }
+
+    /// Whether the values that it matches must show nowhere.
+    pub fn withholds(&self) -> bool {
+        self.is(PathRule::Exclude) || self.is(PathRule::Mask)
     }
 
     /// How a value that does not fit the rule names its fields.

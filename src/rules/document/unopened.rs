@@ -1,4 +1,4 @@
-//! Finds excluded fields in values that no rule has opened, where an exclusion cannot take them out.
+//! Finds excluded and masked fields in values that no rule has opened, where neither rule can reach them.
 
 use memchr::memmem;
 
@@ -53,13 +53,16 @@ impl Mention {
     }
 }
 
-/// `rule` is the one that the value does not fit; without one the value is a string.
-pub fn unopened_error(exclusion: &Path, rule: Option<&str>) -> Error {
+/// `path` is that of a mask or an exclusion. `rule` is the one that the value does not fit; without one the value is
+/// a string.
+pub fn unopened_error(path: &Path, is_mask: bool, rule: Option<&str>) -> Error {
     let place = match rule {
         Some(rule) => format!("a value that does not fit {rule}"),
         None => "a string that no --parse has opened".to_owned(),
     };
-    Error::input(format!(
-        "--exclude {exclusion} cannot take its field out of {place}"
-    ))
+    Error::input(if is_mask {
+        format!("--mask {path} cannot reach its field in {place}")
+    } else {
+        format!("--exclude {path} cannot take its field out of {place}")
+    })
 }

@@ -1,5 +1,7 @@
 //! What a document would add to a schema, for `--schema freeze` and `--schema ignore`.
 
+use std::fmt;
+
 use super::definition::Plan;
 use super::scalar::Converter;
 use super::schema::Table;
@@ -20,6 +22,17 @@ pub struct Novelty {
     /// The table's name, a dot, and the keys from its row.
     pub field: String,
     pub is_new_type: bool,
+}
+
+impl fmt::Display for Novelty {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let what = if self.is_new_type {
+            "new type in"
+        } else {
+            "new field"
+        };
+        write!(f, "{what} {}", self.field)
+    }
 }
 
 /// The outermost new values of a document, in its order.

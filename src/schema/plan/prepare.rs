@@ -11,7 +11,7 @@ use crate::base::error::{Error, Question, Result};
 use crate::base::words::excerpt;
 use crate::json::{ROOT, Tree, canonical};
 use crate::rules::document::deletion::is_deletion;
-use crate::rules::document::{Reshaper, RuleHits, write_without};
+use crate::rules::document::{Reshaper, RuleHits, required, write_without};
 use crate::rules::{Path, SchemaMode};
 
 /// What the rules did to some documents.
@@ -51,6 +51,8 @@ pub struct Preparer<'p> {
     reshaper: Reshaper,
     /// What novelties are found with; `None` unless the schema is fixed.
     states: Option<PathStates>,
+    /// Without those that stored documents were loaded under.
+    required: Vec<&'p Path>,
     /// The last document.
     pub tree: Tree,
     pub effects: RuleEffects,
@@ -63,10 +65,15 @@ impl<'p> Preparer<'p> {
             None => Reshaper::new(&plan.rules),
         };
         let states = (plan.schema_mode() != SchemaMode::Evolve).then(|| PathStates::new(plan));
+        let mut required = Vec::from_iter(&plan.rules.require);
+        if let Some(old) = &plan.stored_under {
+            required.retain(|path| !old.require.contains(path));
+        }
         Self {
             plan,
             reshaper,
             states,
+            required,
             tree: Tree::default(),
             effects: RuleEffects::default(),
         }
@@ -102,22 +109,33 @@ impl<'p> Preparer<'p> {
                 prepared.retyped = self.drop_novelties(&novelties)?;
             }
         }
-        Ok(prepared)
+        let lacking = self.lacking_fields();
+        let Some((first, others)) = lacking.split_first() else {
+            return Ok(prepared);
+        };
+        let error = others.iter().fold(Error::input(first), Error::hint);
+        Err(error.with_violations(lacking))
+    }
+
+    #[inline]
+    fn lacking_fields(&self) -> Vec<String> {
+        let violation = |path: &&Path| required::violation(&self.tree, path);
+        self.required.iter().filter_map(violation).collect()
+    }
+
+    fn frozen_error(&self, novelties: &[Novelty]) -> Error {
+        let mut error = Error::from(Question::SchemaFrozen);
+        for novelty in novelties.iter().take(5) {
+            let value = excerpt(self.tree.raw(novelty.node));
+            error = error.hint(format!("{novelty}: {value}"));
+        }
+        let novelties = novelties.iter().map(Novelty::to_string);
+        error.with_violations(novelties.chain(self.lacking_fields()).collect())
     }
 
     fn drop_novelties(&mut self, novelties: &[Novelty]) -> Result<Vec<(Path, usize)>> {
         if self.plan.schema_mode() == SchemaMode::Freeze {
-            let mut error = Error::from(Question::SchemaFrozen);
-            for novelty in novelties.iter().take(5) {
-                let what = if novelty.is_new_type {
-                    "new type in"
-                } else {
-                    "new field"
-                };
-                let value = excerpt(self.tree.raw(novelty.node));
-                error = error.hint(format!("{what} {}: {value}", novelty.field));
-            }
-            return Err(error);
+            return Err(self.frozen_error(novelties));
         }
         if novelties[0].node == ROOT {
             let cause =

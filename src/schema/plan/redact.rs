@@ -1,4 +1,4 @@
-//! Keeps excluded values out of what is no stored document: rejects, old versions and messages.
+//! Keeps excluded, masked and unwanted values out of what is no stored document: rejects, old versions and messages.
 
 use crate::base::error::{Error, ErrorKind};
 use crate::base::words::excerpt;
@@ -7,62 +7,89 @@ use crate::rules::document::unopened::IfUnopened;
 use crate::rules::document::{Reshaper, RuleHits};
 use crate::rules::{Path, Rules, Step};
 
+/// For the texts of sources.
 pub struct Redactor {
-    exclusions: Vec<Path>,
-    only_exclusions: Reshaper,
-    /// Other rules say where the paths of the exclusions lead.
+    /// Other rules say where the paths of the exclusions and masks lead.
     all_rules: Reshaper,
     /// The rules for a text in which a `parse` rule fails. What it was to parse goes whole.
     without_parsing: Reshaper,
 }
 
 impl Redactor {
-    /// `None` if the rules exclude nothing.
+    /// `None` if the rules withhold nothing.
     pub fn new(rules: &Rules) -> Option<Self> {
-        if rules.exclude.is_empty() {
+        if !rules.withholds_values() {
             return None;
         }
-        let only_exclusions = Reshaper::new(&Rules {
-            exclude: rules.exclude.clone(),
-            ..Rules::default()
-        })
-        .if_unopened(IfUnopened::Keep);
-        let mut rules = rules.clone();
-        let exclusions = rules.exclude.clone();
-        // A bad event or action may still have its envelope around the fields.
-        if rules.envelope.is_some() {
-            let anywhere = Path::default().with(Step::AnyDepth);
-            rules
-                .exclude
-                .extend(exclusions.iter().map(|path| anywhere.join(path)));
-        }
-        let all_rules = Reshaper::new(&rules).if_unopened(IfUnopened::Drop);
+        let mut rules = reaching_into_envelopes(rules);
+        let hiding = |rules: &Rules| Reshaper::new(rules).hiding().if_unopened(IfUnopened::Drop);
+        let all_rules = hiding(&rules);
         rules.exclude.append(&mut rules.parse);
         Some(Self {
-            exclusions,
-            only_exclusions,
             all_rules,
-            without_parsing: Reshaper::new(&rules).if_unopened(IfUnopened::Drop),
+            without_parsing: hiding(&rules),
         })
     }
 
     /// What the rules leave of a text from a source. `None` if it is malformed, since then any part of it could be
-    /// an excluded value.
+    /// a withheld value.
     pub fn source_text(&mut self, text: &[u8]) -> Option<Vec<u8>> {
         let (redacted, _) = reshape(&mut self.all_rules, text)
             .or_else(|| reshape(&mut self.without_parsing, text))?;
         Some(redacted)
     }
+}
 
-    /// What the exclusions leave of a document that was stored under these rules or fewer. `None` if that is all of it.
+/// A bad event or action may still have its envelope around the fields.
+fn reaching_into_envelopes(rules: &Rules) -> Rules {
+    let mut reaching = rules.clone();
+    if rules.envelope.is_some() {
+        let anywhere = |path| Path::default().with(Step::AnyDepth).join(path);
+        reaching.exclude.extend(rules.exclude.iter().map(anywhere));
+        reaching.mask.extend(rules.mask.iter().map(anywhere));
+    }
+    reaching
+}
+
+/// For documents that were stored under some rules or fewer, such as the old versions in a history.
+pub struct VersionRedactor {
+    /// The first takes a document as it is stored. The second has the other rules too, which may open more of it.
+    /// The last selects.
+    steps: [Reshaper; 3],
+}
+
+impl VersionRedactor {
+    /// The texts have been through the `earlier` masks. With `None` there is nothing more to mask.
+    pub fn new(rules: &Rules, earlier: Option<&[Path]>) -> Self {
+        let direct = Rules {
+            exclude: rules.exclude.clone(),
+            mask: earlier.map_or(Vec::new(), |_| rules.mask.clone()),
+            ..Rules::default()
+        };
+        let all = Rules {
+            only: Vec::new(),
+            mask: direct.mask.clone(),
+            ..rules.clone()
+        };
+        Self {
+            steps: [
+                Reshaper::new(&direct)
+                    .masked_at(earlier.unwrap_or_default(), rules)
+                    .if_unopened(IfUnopened::Keep),
+                Reshaper::new(&all)
+                    .masked_at(&rules.mask, rules)
+                    .if_unopened(IfUnopened::Drop),
+                Reshaper::selecting(rules),
+            ],
+        }
+    }
+
+    /// What is left of a document. `None` if that is all of it.
     pub fn stored_text(&mut self, text: &[u8]) -> Option<Vec<u8>> {
         let mut redacted: Option<Vec<u8>> = None;
-        for reshaper in [&mut self.only_exclusions, &mut self.all_rules] {
-            if let Some((rest, hits)) = reshape(reshaper, redacted.as_deref().unwrap_or(text))
-                && self
-                    .exclusions
-                    .iter()
-                    .any(|path| hits.matched.contains(path))
+        for step in self.steps.iter_mut().filter(|step| !step.is_idle()) {
+            if let Some((rest, hits)) = reshape(step, redacted.as_deref().unwrap_or(text))
+                && hits.has_withheld
             {
                 redacted = Some(rest);
             }
@@ -81,7 +108,7 @@ fn reshape(reshaper: &mut Reshaper, text: &[u8]) -> Option<(Vec<u8>, RuleHits)> 
     tree.kind(ROOT).is_container().then_some((reshaped, hits))
 }
 
-/// The start of a document for a message, without what the rules exclude.
+/// The start of a document for a message, without what the rules withhold.
 pub fn sample(rules: &Rules, text: &[u8]) -> String {
     match Redactor::new(rules) {
         Some(mut redactor) => redactor
@@ -91,7 +118,7 @@ pub fn sample(rules: &Rules, text: &[u8]) -> String {
     }
 }
 
-/// A syntax error without the word that it found, which may be part of an excluded value.
+/// A syntax error without the word that it found, which may be part of a withheld value.
 pub fn without_found_word(message: &str) -> Option<String> {
     let (before, rest) = message.split_once("found `")?;
     let (_, after) = rest.rsplit_once('`')?;
@@ -99,7 +126,7 @@ pub fn without_found_word(message: &str) -> Option<String> {
 }
 
 pub fn redact_error(rules: &Rules, error: Error) -> Error {
-    let may_leak = !rules.exclude.is_empty() && error.kind() == ErrorKind::Input;
+    let may_leak = rules.withholds_values() && error.kind() == ErrorKind::Input;
     match without_found_word(error.message()).filter(|_| may_leak) {
         Some(message) => error.with_message(message),
         None => error,

@@ -27,6 +27,7 @@ pub fn plan_for_looking(table: &str, rules: &Rules, kinds: &ColumnKinds) -> Plan
         key: Vec::new(),
         newest: None,
         deleted: None,
+        require: Vec::new(),
         types: Default::default(),
         ..rules.clone()
     };

@@ -51,7 +51,9 @@ impl Search<'_> {
                 |proposal: &Proposal| proposal.flags().iter().any(|flag| !known.contains(flag));
             let mut proposals = Vec::new();
             if reach == Reach::Documents {
-                proposals.extend(recognise_documents(&look, &rules).into_iter().find(is_new));
+                let unselected = self.look_past_selection(&rules)?;
+                let found = recognise_documents(unselected.as_ref().unwrap_or(&look), &rules);
+                proposals.extend(found.into_iter().find(is_new));
             }
             // Other documents would move the paths that the next rules name.
             if proposals.is_empty() {
@@ -100,6 +102,16 @@ impl Search<'_> {
             notes.push(Note::FeedNotApplied(self.table.to_owned()));
         }
         Ok(Tidied { rules, notes })
+    }
+
+    /// The paths of `--only` may start inside records that are yet to be found, and so drop their wrapper.
+    fn look_past_selection(&self, rules: &Rules) -> Result<Option<Look>> {
+        if rules.only.is_empty() || !rules.document_flags().is_empty() {
+            return Ok(None);
+        }
+        let mut all_fields = rules.clone();
+        all_fields.only.clear();
+        (self.take_look)(&all_fields).map(Some)
     }
 
     /// A field of the path may tell one feed from another, or only one day of a feed from the next.

@@ -17,6 +17,7 @@ use crate::reconcile::{
     ChangeHoldings, Changes, DocumentId, Fate, HoldingChange, HoldingEdit, Incoming, IncomingId,
     Outcome, Policy, Removals, SourceId, Stored, Warrant,
 };
+use crate::rules::Rules;
 use crate::rules::document::identity::NaturalHash;
 use crate::rules::document::{Overruled, Recency, VersionField};
 use crate::schema::inferrer::Inference;
@@ -36,8 +37,10 @@ pub struct RootCommit<'a> {
     pub schema: Schema,
     pub steps: Vec<CommitStep>,
     pub inputs: Option<InputChanges<'a>>,
-    /// At the end, what is excluded is to go from all that is kept beside the documents.
+    /// At the end, what the rules withhold is to go from all that is kept beside the documents.
     pub purges: bool,
+    /// The rules that all of that has been through.
+    pub earlier_rules: Rules,
 }
 
 /// A change to what is stored that does not come from the inputs' documents.

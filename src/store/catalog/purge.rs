@@ -1,33 +1,54 @@
-//! What a root table's exclusions leave of all that the catalog has kept beside its documents.
+//! What a root table's exclusions, masks and `--only` leave of all that the catalog has kept beside its documents.
 
 use std::collections::BTreeSet;
 
+use super::commit::RootCommit;
+use super::set_aside::concealed;
 use super::state::Catalog;
+use crate::base::error::Result;
 use crate::json::{Tree, strict};
 use crate::reconcile::records::Root;
 use crate::rules::document::writing::{close, write_member};
+use crate::rules::document::{MaskKey, Selector};
 use crate::rules::{Matcher, Path};
-use crate::schema::plan::{Redactor, Schema, without_found_word};
+use crate::schema::plan::{Redactor, Schema, VersionRedactor, without_found_word};
 
 pub struct Purge<'a> {
     db: &'a Catalog<'a>,
     pub root: &'a Root,
     redactor: Redactor,
+    versions: VersionRedactor,
+    /// Set if there may be clear values to mask.
+    mask_key: Option<MaskKey>,
+    had_no_mask: bool,
     /// The loads that brought unnamed streams to other roots.
     foreign_streams: BTreeSet<i64>,
 }
 
 impl<'a> Purge<'a> {
-    /// `None` if the root excludes nothing.
-    pub fn new(db: &'a Catalog<'a>, root: &'a Root) -> Option<Self> {
+    /// `None` if the root withholds nothing.
+    pub fn new(db: &'a Catalog<'a>, commit: &'a RootCommit) -> Result<Option<Self>> {
+        let root = &commit.root;
+        let earlier = &commit.earlier_rules;
+        let Some(redactor) = Redactor::new(&root.rules) else {
+            return Ok(None);
+        };
+        let mut mask_key = None;
+        if root.rules.masks_more_than(earlier) {
+            mask_key = MaskKey::of(&root.rules)?;
+        }
+        let earlier_masks = mask_key.as_ref().map(|_| &earlier.mask[..]);
         let sources = db.state.sources.iter();
         let streams = sources.filter(|source| source.root != root.id && source.name.is_none());
-        Some(Self {
+        Ok(Some(Self {
             db,
             root,
-            redactor: Redactor::new(&root.rules)?,
+            redactor,
+            versions: VersionRedactor::new(&root.rules, earlier_masks),
+            mask_key,
+            had_no_mask: earlier.mask.is_empty(),
             foreign_streams: streams.map(|source| source.last_load).collect(),
-        })
+        }))
     }
 
     /// A reject names no root, so it counts as this one's unless its source is known to be another's.
@@ -48,9 +69,23 @@ impl<'a> Purge<'a> {
         (error, self.redactor.source_text(text).unwrap_or_default())
     }
 
+    /// The hash that a reject is to have. Those of the present load have been concealed already.
+    pub fn reject_hash(&self, hash: u128, load: i64) -> u128 {
+        let is_plain = self.had_no_mask && load <= self.db.state.last_load;
+        concealed(hash, self.mask_key.as_ref().filter(|_| is_plain))
+    }
+
+    /// What is to stand for the id of an old version that has been masked now, if that is a hash.
+    pub fn version_id(&self, id: &str) -> Option<String> {
+        let key = self.mask_key.as_ref().filter(|_| id.len() >= 32)?;
+        let mut concealed = hex::encode(key.conceal::<32>(id.as_bytes()));
+        concealed.truncate(id.len());
+        Some(concealed)
+    }
+
     /// What is left of an old version, in the form in which it is kept. `None` if that is all of it.
     pub fn version(&mut self, json: &[u8]) -> Option<Vec<u8>> {
-        let rest = self.redactor.stored_text(json)?;
+        let rest = self.versions.stored_text(json)?;
         Some(strict::encode(&rest).into_owned())
     }
 
@@ -64,7 +99,7 @@ impl<'a> Purge<'a> {
             close(b'}', &mut holder);
             document = holder;
         }
-        let Some(rest) = self.redactor.stored_text(&document) else {
+        let Some(rest) = self.versions.stored_text(&document) else {
             return Some(value.to_vec());
         };
         let mut tree = Tree::default();
@@ -72,14 +107,20 @@ impl<'a> Purge<'a> {
         Some(strict::encode(tree.raw(path.find(&tree)?)).into_owned())
     }
 
-    /// The keys inside excluded values that the `earlier` schema made columns or tables of, and no root has any more.
+    /// The keys inside withheld values that the `earlier` schema made columns or tables of, and no root has any more.
     /// They may be data, as addresses are, and the log names them. The key of an excluded map is among them, since
     /// it stands for the columns that it may once have had.
     pub fn excluded_names(&self, earlier: &Schema) -> Vec<String> {
-        let excluded = self.root.rules.exclude.iter();
-        let exclusions = Matcher::new(excluded.map(|path| (path.clone(), ())));
+        let exclusions = Matcher::of_paths(&self.root.rules.private_paths());
+        let selector = Selector::new(&self.root.rules);
         let mut names = BTreeSet::new();
         for path in earlier.known_paths() {
+            if selector
+                .as_ref()
+                .is_some_and(|selector| !selector.keeps(&path))
+            {
+                names.insert(path.last().joined(""));
+            }
             let mut at = exclusions.start();
             let mut is_inside = false;
             for key in path.keys().unwrap_or_default() {

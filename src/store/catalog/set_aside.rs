@@ -12,6 +12,7 @@ use crate::json::DuplicateCounter;
 use crate::passes::BadDocument;
 use crate::reconcile::SourceIndex;
 use crate::rules::Rules;
+use crate::rules::document::MaskKey;
 use crate::schema::plan::Redactor;
 
 #[derive(Serialize, Deserialize)]
@@ -19,7 +20,7 @@ pub struct Reject {
     pub source: String,
     pub line: u64,
     pub error: String,
-    /// Without what is excluded.
+    /// Without what the rules withhold.
     #[serde(skip)]
     pub text: Vec<u8>,
     pub load: i64,
@@ -27,18 +28,20 @@ pub struct Reject {
     pub hash: u128,
 }
 
-/// Tells equal bad texts of one source apart, and takes out of them what is excluded.
+/// Tells equal bad texts of one source apart, and takes out of them what the rules withhold.
 pub struct RejectCounter {
     equals: DuplicateCounter<(SourceIndex, u128)>,
     redactor: Option<Redactor>,
+    mask_key: Option<MaskKey>,
 }
 
 impl RejectCounter {
-    pub fn new(rules: &Rules) -> Self {
-        Self {
+    pub fn new(rules: &Rules) -> Result<Self> {
+        Ok(Self {
             equals: DuplicateCounter::default(),
             redactor: Redactor::new(rules),
-        }
+            mask_key: MaskKey::of(rules)?,
+        })
     }
 
     pub fn reject(&mut self, source: &str, bad: &BadDocument, load: i64) -> Reject {
@@ -57,9 +60,16 @@ impl RejectCounter {
             error: bad.error.message().to_owned(),
             text,
             load,
-            hash: xxh3_128(&identity),
+            hash: concealed(xxh3_128(&identity), self.mask_key.as_ref()),
         }
     }
+}
+
+/// The hash of a reject as it is stored.
+pub(super) fn concealed(hash: u128, key: Option<&MaskKey>) -> u128 {
+    key.map_or(hash, |key| {
+        u128::from_le_bytes(key.conceal(&hash.to_le_bytes()))
+    })
 }
 
 /// Rejects on their way to a commit. There may be more than memory holds.

@@ -166,7 +166,7 @@ impl<'l> LakeTables<'l> {
         let mut notes = Vec::new();
         notes.add_list(self.new_siblings.clone(), Note::SiblingColumns);
         if commit.purges
-            && let Some(mut purge) = Purge::new(&Catalog::open(lake)?, &commit.root)
+            && let Some(mut purge) = Purge::new(&Catalog::open(lake)?, commit)?
         {
             self.purge(&mut purge, &commit.schema)?;
             notes.extend((lake.format == LakeFormat::Delta).then_some(Note::DeltaNeedsVacuum));

@@ -101,17 +101,19 @@ impl Rejects {
             let source = sources.string(row).unwrap_or_default();
             let mut error = errors.string(row).unwrap_or_default();
             let mut text = bytes.get(row).bytes().unwrap_or(texts.bytes(row)).to_vec();
+            let hash = u128::from_str_radix(&hashes.string(row).unwrap_or_default(), 16);
+            let mut hash = hash.unwrap_or_default();
             if purge.has_rejects_of(&source, loads.integer(row)) {
                 (error, text) = purge.reject(&error, &text);
+                hash = purge.reject_hash(hash, loads.integer(row));
             }
-            let hash = u128::from_str_radix(&hashes.string(row).unwrap_or_default(), 16);
             let reject = Reject {
                 source,
                 line: lines.integer(row) as u64,
                 error,
                 text,
                 load: loads.integer(row),
-                hash: hash.unwrap_or_default(),
+                hash,
             };
             self.keep(tables, &reject)?;
         }

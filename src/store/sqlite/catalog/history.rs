@@ -49,9 +49,22 @@ pub fn purge(db: &Transaction, purge: &mut Purge) -> Result<()> {
         if let Some(rest) = purge.version(&old_version(db, rowid)?) {
             let sql = "UPDATE main._denest_history SET json = ? WHERE rowid = ?";
             db.run(sql, params![Value::Text(&rest), rowid])?;
+            conceal_id(db, purge, rowid)?;
         }
     }
     Ok(())
+}
+
+/// An id that its document no longer has may be the hash of a clear value.
+fn conceal_id(db: &Transaction, purge: &Purge, rowid: i64) -> Result<()> {
+    let sql = "SELECT __id__ FROM main._denest_history AS version WHERE rowid = ? AND NOT EXISTS
+               (SELECT 1 FROM main._denest_ledger WHERE document = version.document AND id = version.__id__)";
+    let former_ids = db.column::<String>(sql, [rowid])?;
+    let Some(id) = former_ids.first().and_then(|id| purge.version_id(id)) else {
+        return Ok(());
+    };
+    let sql = "UPDATE main._denest_history SET __id__ = ? WHERE rowid = ?";
+    db.run(sql, params![id, rowid])
 }
 
 pub fn standing_after<'t>(db: &'t Transaction, root: RootId, load: i64) -> Result<OldVersions<'t>> {

@@ -51,13 +51,17 @@ fn text_or_blob(text: &[u8]) -> Value<'_> {
 pub fn purge_rejects(db: &Transaction, purge: &mut Purge) -> Result<()> {
     for rowid in db.column::<i64>("SELECT rowid FROM main._denest_rejects", [])? {
         db.monitor.check()?;
-        let sql = "SELECT source, load, error, CAST(text AS BLOB) FROM main._denest_rejects WHERE rowid = ?";
-        let rejects: Vec<(String, i64, String, Vec<u8>)> = db.tuples(sql, [rowid])?;
-        for (source, load, error, text) in rejects {
+        let sql = "SELECT source, load, error, CAST(text AS BLOB), hash FROM main._denest_rejects WHERE rowid = ?";
+        let rejects: Vec<(String, i64, String, Vec<u8>, [u8; 16])> = db.tuples(sql, [rowid])?;
+        for (source, load, error, text, hash) in rejects {
             if purge.has_rejects_of(&source, load) {
                 let (error, text) = purge.reject(&error, &text);
-                let sql = "UPDATE main._denest_rejects SET error = ?, text = ? WHERE rowid = ?";
-                db.run(sql, params![error, text_or_blob(&text), rowid])?;
+                let hash = purge
+                    .reject_hash(u128::from_le_bytes(hash), load)
+                    .to_le_bytes();
+                // The present load may have met the same reject, and kept it under this hash.
+                let sql = "UPDATE OR REPLACE main._denest_rejects SET error = ?, text = ?, hash = ? WHERE rowid = ?";
+                db.run(sql, params![error, text_or_blob(&text), hash, rowid])?;
             }
         }
     }

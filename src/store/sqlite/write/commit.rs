@@ -26,7 +26,7 @@ pub fn apply(db: &Transaction, commit: &Commit) -> Result<Vec<Applied>> {
     }
     for (writer, applied) in writers.iter().zip(&mut all) {
         if writer.commit.purges
-            && let Some(mut purge) = Purge::new(&Catalog::open(db)?, &writer.commit.root)
+            && let Some(mut purge) = Purge::new(&Catalog::open(db)?, writer.commit)?
         {
             applied.notes.extend(writer.purge(&mut purge)?);
         }

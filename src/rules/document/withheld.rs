@@ -1,0 +1,98 @@
+//! What `--exclude`, `--mask` and `--only` withhold, and the fields that other rules need them to leave alone.
+
+use super::newest::ordering_fields;
+use super::select::Selector;
+use crate::base::advice::{flag_with, shell_words};
+use crate::base::error::{Error, Result};
+use crate::rules::matcher::Matcher;
+use crate::rules::path::Path;
+use crate::rules::set::{PathRule, Rules};
+use crate::rules::setting::Setting;
+
+impl Rules {
+    /// The patterns whose values must show nowhere: those of `exclude` and `mask`.
+    pub(crate) fn private_paths(&self) -> Vec<Path> {
+        [&self.exclude[..], &self.mask].concat()
+    }
+
+    /// Whether some value of an input may be one that must show nowhere.
+    pub(crate) fn withholds_values(&self) -> bool {
+        !(self.exclude.is_empty() && self.mask.is_empty() && self.only.is_empty())
+    }
+
+    pub(crate) fn withholds_more_than(&self, earlier: &Rules) -> bool {
+        let has_new =
+            |ours: &[Path], theirs: &[Path]| ours.iter().any(|path| !theirs.contains(path));
+        has_new(&self.exclude, &earlier.exclude)
+            || has_new(&self.mask, &earlier.mask)
+            || (earlier.only.is_empty() && !self.only.is_empty())
+    }
+
+    /// Whether a mask may find a clear value in what was stored under the `earlier` rules.
+    pub(crate) fn masks_more_than(&self, earlier: &Rules) -> bool {
+        let known = earlier.settings();
+        let opens_or_masks = |rule: &(Setting, PathRule)| {
+            let only_drops = matches!(rule.1, PathRule::Exclude | PathRule::Only);
+            rule.1.reshapes() && !only_drops && !known.contains(rule)
+        };
+        !self.mask.is_empty() && self.settings().iter().any(opens_or_masks)
+    }
+
+    pub(crate) fn check_needed_fields(&self) -> Result<()> {
+        self.check_selection()?;
+        self.check_masks()?;
+        let exclusions = Matcher::of_paths(&self.exclude);
+        for field in &self.require {
+            if let Some(exclusion) = exclusions.covering(field) {
+                let message = format!("--require {field} contradicts --exclude {exclusion}");
+                return Err(Error::usage(message));
+            }
+        }
+        Ok(())
+    }
+
+    /// The fields that order and delete versions, each with its flag.
+    fn version_fields(&self) -> impl Iterator<Item = (&'static str, &Path)> {
+        let newest = self.newest.iter().map(|path| ("--newest", path));
+        newest.chain(self.deleted.iter().map(|mark| ("--deleted", &mark.path)))
+    }
+
+    /// Such a field is not kept unasked, since the list may be there to keep it out.
+    fn check_selection(&self) -> Result<()> {
+        let Some(selector) = Selector::new(self) else {
+            return Ok(());
+        };
+        let key = self.key.iter().map(|path| ("--key", path));
+        let mut whole = key.chain(self.version_fields());
+        let mut required = self.require.iter().map(|path| ("--require", path));
+        let lost = whole
+            .find(|(_, field)| !selector.keeps(field))
+            .or_else(|| required.find(|(_, field)| selector.drops(field)));
+        let Some((flag, field)) = lost else {
+            return Ok(());
+        };
+        let error = Error::usage(format!("--only would drop {field}, which {flag} needs"));
+        Err(error.hint(format!("add {}", shell_words(&flag_with("--only", field)))))
+    }
+
+    fn check_masks(&self) -> Result<()> {
+        let masks = Matcher::of_paths(&self.mask);
+        let ordering = ordering_fields(self);
+        let of_envelope = ordering.iter().map(|path| ("--envelope", path));
+        for (flag, field) in self.version_fields().chain(of_envelope) {
+            if let Some(mask) = masks.covering(field) {
+                let message = format!("--mask {mask} would hide {field}, whose value {flag} needs");
+                return Err(Error::usage(message));
+            }
+        }
+        for field in self.from_path.iter().flat_map(|pattern| pattern.fields()) {
+            if let Some(mask) = masks.covering(&Path::of_keys([field])) {
+                let message = format!(
+                    "--mask {mask} cannot hide {field}: --from-path takes it from the names of files, which are stored"
+                );
+                return Err(Error::usage(message));
+            }
+        }
+        Ok(())
+    }
+}
