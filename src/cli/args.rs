@@ -135,7 +135,7 @@ pub struct ChangeArgs {
     /// Go on where denest would stop to ask whether a removal is meant
     #[arg(long)]
     pub allow_removal: bool,
-    /// Go on where denest would stop to ask whether an --exclude that matches nothing is misspelled
+    /// Go on where denest would stop to ask whether an --exclude, --mask or --only that matches nothing is misspelled
     #[arg(long)]
     pub allow_unmatched: bool,
     /// Print no report and no progress

@@ -16,7 +16,7 @@ impl Rules {
                 self.check_items(rule, check, &value.items())?;
             }
         }
-        Ok(())
+        self.check_needed_fields()
     }
 
     fn check_items(&self, rule: &Declaration, check: &Check, items: &[RuleItem]) -> Result<()> {

@@ -29,7 +29,7 @@ pub(crate) use matcher::{Matcher, Progress};
 pub(crate) use name::{Name, free_name, free_name_after};
 pub use naming::Case;
 pub use path::Path;
-pub(crate) use path::Step;
+pub(crate) use path::{Step, letters};
 pub(crate) use set::PathRule;
 pub use set::Rules;
 pub use setting::Setting;

@@ -87,6 +87,21 @@ declare_rules! {
         flag: "exclude" "PATH", group: Document, action: Exclude,
         decides: Values, rank: 1, merge: join, omit: "never", checks: [Inside],
     }
+    /// Keep this, and drop all that no --only names
+    only: Vec<Path> {
+        flag: "only" "PATH", group: Document, action: Only,
+        decides: Values, rank: 1, merge: join, omit: "if_unset", checks: [Inside],
+    }
+    /// Replace the value with its HMAC-SHA-256 under the key in DENEST_MASK_KEY
+    mask: Vec<Path> {
+        flag: "mask" "PATH", group: Document, action: Mask,
+        decides: Values, rank: 1, merge: join, omit: "if_unset", checks: [Inside],
+    }
+    /// A document in which this is missing or null is bad
+    require: Vec<Path> {
+        flag: "require" "PATH", group: Document,
+        decides: Layout, rank: 3, merge: join, omit: "if_unset", checks: [OneField, Inside],
+    }
     /// The field that identifies a document; repeat it for a composite key
     key: Vec<Path> {
         flag: "key" "PATH", group: Ids,

@@ -95,7 +95,7 @@ impl Report {
         applied: Applied,
     ) -> Result<()> {
         if part.purges
-            && let Some(purge) = Purge::new(&Catalog::open(store)?, &part.root)
+            && let Some(purge) = Purge::new(&Catalog::open(store)?, part)?
         {
             let names = purge.excluded_names(&part.schema);
             let names = with_spellings(names, &applied.schema);

@@ -9,7 +9,7 @@ use crate::input::{Dialect, ReadOptions, Reading, Source};
 use crate::passes::Tidying;
 use crate::reconcile::Mode;
 use crate::reconcile::records::Root;
-use crate::rules::Rules;
+use crate::rules::{Rules, SchemaMode};
 
 /// How to load. The default needs no set-up and loses nothing.
 ///
@@ -39,11 +39,11 @@ pub struct LoadOptions {
     pub repair: bool,
     /// Go on where the load would stop to ask whether a removal is meant.
     pub allow_removal: bool,
-    /// Go on where the load would stop to ask whether an exclusion that matches nothing is misspelled.
+    /// Go on where the load would stop to ask whether an `exclude`, `mask` or `only` that matches nothing is misspelled.
     pub allow_unmatched: bool,
     /// Options for one file, folder or root table alone. Where two disagree, the later counts.
     pub answers: Vec<ScopedOptions>,
-    /// Do everything, then roll back.
+    /// Do everything, then roll back. Under a frozen schema or `require`, the error's hints list every violation.
     pub dry_run: bool,
     /// All cores by default. The result does not depend on it.
     pub threads: Option<NonZeroUsize>,
@@ -79,6 +79,11 @@ pub struct ScopedOptions {
 }
 
 impl LoadOptions {
+    /// Whether a load under these rules is a check, which goes on past a bad document to list them all.
+    pub(crate) fn lists_violations(&self, rules: &Rules) -> bool {
+        self.dry_run && (rules.schema == Some(SchemaMode::Freeze) || !rules.require.is_empty())
+    }
+
     /// How a source is read under a root table's stored rules.
     pub(crate) fn reading<'a>(&'a self, root: &'a Root) -> Reading<'a> {
         Reading {

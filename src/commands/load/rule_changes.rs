@@ -81,8 +81,10 @@ fn contradiction(old: &Rules, new: &Rules, schema: &Schema) -> Option<String> {
         || schema.is_full
         || schema.tables.iter().any(|table| table.is_full);
     let changes_rows = |(path, action): &(Path, PathRule)| {
-        (has_hidden && !matches!(action, PathRule::Type(_)))
-            || changes_stored(path, *action, schema)
+        // Only the first list drops anything. A longer one keeps more of the documents to come.
+        let widens = *action == PathRule::Only && !old.only.is_empty();
+        let may_be_hidden = has_hidden && !matches!(action, PathRule::Type(_));
+        !widens && (may_be_hidden || changes_stored(path, *action, schema))
     };
     let by_path = added_rules(old, new)
         .into_iter()
@@ -107,6 +109,8 @@ fn changes_stored(path: &Path, action: PathRule, schema: &Schema) -> bool {
         | PathRule::Transpose
         | PathRule::Spread
         | PathRule::AsList => !stored.is_empty() || path.steps.is_empty(),
+        PathRule::Mask => schema.may_hold(path),
+        PathRule::Only => true,
         PathRule::NoFlatten => stored.contains(&StoredAs::Inline),
         PathRule::Flatten => {
             stored.contains(&StoredAs::Rows(Nesting::Object)) || (has_map && path.ends_in_key())

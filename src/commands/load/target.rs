@@ -4,10 +4,9 @@ use crate::base::error::{Error, Question, Result};
 use crate::base::words::some_of;
 use crate::reconcile::{Counts, DocumentId, Evidence, Mode, Removals, Warrant, warrant};
 use crate::rules::{Path, Rules, Setting};
-use crate::schema::inferrer::{Inference, near_miss};
+use crate::schema::inferrer::Inference;
 use crate::schema::notes::{Note, Notes};
 use crate::schema::plan::{Limits, Plan, Schema};
-use crate::schema::survey::Survey;
 use crate::store::catalog::{
     Catalog, CommitStep, Documents, InputChanges, Root, RootCommit, RootView,
 };
@@ -20,8 +19,10 @@ pub struct Target<'a> {
     pub schema: Schema,
     pub threads: usize,
     pub summary: RootSummary,
-    /// The exclusions that all that is stored has been through.
-    pub applied_exclusions: Vec<Path>,
+    /// The rules that all that is stored has been through.
+    pub earlier_rules: Rules,
+    /// What the rules withhold is to go from all that is kept beside the documents, even if none of them is new.
+    pub purges_again: bool,
     pub has_found_damage: bool,
     deletes_strays: bool,
     /// Why the tables cannot be laid out afresh.
@@ -45,7 +46,8 @@ impl<'a> Target<'a> {
         let schema = db.schema(&root);
         Self {
             stored: RootView::new(db, &root, schema.clone()),
-            applied_exclusions: root.rules.exclude.clone(),
+            earlier_rules: root.rules.clone(),
+            purges_again: false,
             summary: RootSummary {
                 counts: Counts::default(),
                 notes: Vec::new(),
@@ -203,31 +205,6 @@ impl<'a> Target<'a> {
         })
     }
 
-    /// Asks if an exclusion matches nothing in the surveyed documents and looks like a slip. Each pair of an exclusion
-    /// and a path is asked about once: by the command that brings the later of the two.
-    pub fn check_exclusions(&self, rules: &Rules, survey: &Survey, is_rebuild: bool) -> Result<()> {
-        let matched = &survey.effects.hits.matched;
-        for exclusion in rules.exclude.iter().filter(|path| !matched.contains(path)) {
-            let is_new = !self.applied_exclusions.contains(exclusion);
-            let is_unasked = |path: &Path| is_new || !self.stored.schema.may_hold(path);
-            let Some(near) = near_miss(exclusion, survey, &self.schema, is_unasked) else {
-                continue;
-            };
-            let mut meant = rules.clone();
-            meant.exclude.retain(|path| path != exclusion);
-            meant.exclude.push(near.clone());
-            let is_stored = !is_rebuild && !self.schema.matches(&near).is_empty();
-            return Err(Question::ExclusionUnmatched {
-                path: exclusion.to_string(),
-                near: near.to_string(),
-                table: self.root.name.clone(),
-                rebuild_flags: is_stored.then(|| meant.rebuild_flags()),
-            }
-            .into());
-        }
-        Ok(())
-    }
-
     /// Fails where the earlier plan has records, and the documents show maps.
     pub fn refuse_mistaken_maps(&self, inference: &Inference) -> Result<()> {
         if !inference.plan.is_fixed || inference.mistaken_maps.is_empty() {
@@ -244,11 +221,13 @@ impl<'a> Target<'a> {
 
     /// Ends the deciding.
     pub fn close(self, inputs: Option<InputChanges>) -> (RootCommit, RootSummary) {
-        // An exclusion that is new to a table also holds for its rejects, old versions and the like.
-        let is_applied = |path| self.applied_exclusions.contains(path);
-        let has_new_exclusion = !self.root.rules.exclude.iter().all(is_applied);
+        // An exclusion or a mask that is new to a table also holds for its rejects, old versions and the like.
+        let rules = &self.root.rules;
+        let purges = rules.withholds_more_than(&self.earlier_rules)
+            || (self.purges_again && rules.withholds_values());
         let commit = RootCommit {
-            purges: has_new_exclusion && !self.stored.schema.tables.is_empty(),
+            purges: purges && !self.stored.schema.tables.is_empty(),
+            earlier_rules: self.earlier_rules,
             root: self.root,
             schema: self.stored.schema,
             steps: self.stored.steps,

@@ -1,6 +1,6 @@
 //! Finds the path that a pattern which matches nothing may have been meant for.
 
-use crate::rules::{Path, Step};
+use crate::rules::{Path, Step, letters};
 use crate::schema::plan::Schema;
 use crate::schema::survey::{Node, Survey};
 
@@ -29,6 +29,8 @@ pub fn near_miss(
         }
     };
     each_path(&survey.root, &mut Path::default(), &mut consider);
+    let dropped = &survey.effects.hits.dropped_lookalikes;
+    dropped.iter().for_each(&mut consider);
     schema.known_paths().iter().for_each(consider);
     near.sort();
     near.into_iter().map(|(.., path)| path).find(is_eligible)
@@ -69,15 +71,4 @@ fn distance(wanted: &[Step], known: &[Step]) -> Option<(bool, usize)> {
         Some(slips) => Some((false, slips)),
         None => Some((true, slips(last_keys)?)),
     }
-}
-
-fn letters(steps: &[Step]) -> String {
-    let mut letters = String::new();
-    for step in steps {
-        if let Step::Key(key) = step {
-            let key = String::from_utf8_lossy(key).to_lowercase();
-            letters.extend(key.chars().filter(|letter| letter.is_alphanumeric()));
-        }
-    }
-    letters
 }

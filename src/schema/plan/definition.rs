@@ -67,8 +67,9 @@ impl Plan {
     }
 
     pub(crate) fn with_any_ids(table: &str, rules: &Rules) -> Result<Self> {
-        let rules = Rules::default().merged(rules);
+        let mut rules = Rules::default().merged(rules);
         rules.check()?;
+        rules.take_mask_key()?;
         Ok(Self::of(
             Schema::new(table),
             rules,
