@@ -33,7 +33,7 @@ pub(super) struct PackedRow {
     pub index: u32,
     /// How many ids must be known before this one can be.
     pub depth: u32,
-    /// The first line of the hashed text, in `canon`.
+    /// The first line of the hashed text, in `canon`. Empty where no hash is to be worked out.
     pub head: Range<usize>,
     /// The lines after the parent's id, in `text`.
     pub tail: Range<usize>,
@@ -46,7 +46,7 @@ pub(crate) struct Document {
     pub digest: Option<Digest>,
     /// Its rows that are not in a shared object.
     pub own_rows: u64,
-    /// Its hash, if that came with it. Then it has no canonical text.
+    /// Its hash, if that came with it. Then it may have no canonical text.
     pub(super) known_hash: Option<Digest>,
     pub(super) content: Range<usize>,
     pub(super) natural_id: Range<usize>,
@@ -121,10 +121,15 @@ impl Batch {
             self.numbers
                 .resize_with(self.rows.len(), AtomicI64::default);
         }
+        for document in &self.documents {
+            if let Some(hash) = &document.known_hash {
+                self.hashes.set(document.root.index(), hash);
+            }
+        }
         let mut levels: Vec<Vec<RowId>> = Vec::new();
         for id in self.new_rows() {
             let depth = self.rows[id].depth as usize;
-            if self.is_numbered && (depth > 0 || self.rows[id].head.is_empty()) {
+            if self.rows[id].head.is_empty() || (self.is_numbered && depth > 0) {
                 continue;
             }
             levels.resize_with(levels.len().max(depth + 1), Vec::new);
@@ -145,11 +150,6 @@ impl Batch {
             }
             for (&row, digest) in rows.iter().zip(hash::digest_all(self.hash, &messages)) {
                 self.hashes.set(row.index(), &digest);
-            }
-        }
-        for document in &self.documents {
-            if let Some(hash) = &document.known_hash {
-                self.hashes.set(document.root.index(), hash);
             }
         }
         if is_keyed {

@@ -40,9 +40,8 @@ pub struct Shredder<'p> {
     key: Option<Key>,
     walker: Walker<'p>,
     batch: Batch,
-    /// An `Identity` has all the hashes that a document needs: its rows have numbers, none is shared, and it holds a
-    /// whole MD5.
-    trusts_identities: bool,
+    /// Rows below a document's own have hashes, which take its canonical text.
+    hashes_inner_rows: bool,
 }
 
 /// What a document's hash depends on beside its content, or has been found to be.
@@ -63,9 +62,7 @@ impl<'p> Shredder<'p> {
             key: Key::new(&plan.rules.key),
             walker: Walker::new(plan),
             batch: Batch::default(),
-            trusts_identities: plan.schema.has_integer_ids()
-                && !plan.schema.has_shared_table()
-                && plan.hash() == HashKind::Md5,
+            hashes_inner_rows: !plan.schema.has_integer_ids() || plan.schema.has_shared_table(),
         }
     }
 
@@ -119,17 +116,18 @@ impl<'p> Shredder<'p> {
 
     fn add_rows(&mut self, naming: Naming, parts: Option<PartSink>) -> Result<()> {
         let Naming { seed, repeat, .. } = naming;
+        // An identity holds the whole of an MD5, so that need not be worked out again.
         let known = naming
             .identity
-            .filter(|_| self.trusts_identities && repeat == 0);
+            .filter(|_| self.plan.hash() == HashKind::Md5 && repeat == 0);
         let tree = &self.preparer.tree;
         let batch = &mut self.batch;
         let root = batch.rows.next_idx();
         let content = match known {
-            Some(_) => 0..0,
-            None => self.walker.write_canonical(tree, &mut batch.canon)?,
+            Some(_) if !self.hashes_inner_rows => 0..0,
+            _ => self.walker.write_canonical(tree, &mut batch.canon)?,
         };
-        let mut head = content.clone();
+        let mut head = known.map_or(content.clone(), |_| 0..0);
         let natural_start = batch.text.len();
         match &self.key {
             Some(_) if known.is_some() => {}

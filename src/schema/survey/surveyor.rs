@@ -98,7 +98,7 @@ struct Unhashed {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Aim {
     All,
-    /// The identities mean nothing.
+    /// The identities mean nothing, and nor do the ids of rows that are made with them.
     Survey,
     /// The survey stays as it was.
     Identities,
