@@ -1,6 +1,7 @@
 //! The documents that a load brings to one root table, as pass 1 saw them.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 use foldhash::{HashMap, HashSet};
@@ -8,6 +9,7 @@ use index_vec::{IndexVec, define_index_type};
 
 use crate::input::TextEnd;
 use crate::json::hash::ShortDigest;
+use crate::rows::destructurer::LineageStamp;
 use crate::rules::Path;
 use crate::rules::document::Recency;
 use crate::schema::survey::{FieldSet, FieldValues, Identity};
@@ -93,9 +95,24 @@ pub struct Incoming {
     pub completed: HashMap<IncomingId, Vec<u8>>,
     /// Where `--schema ignore` dropped a value of a new type, each with how many values are left there.
     pub retyped: Vec<(IncomingId, Vec<(Path, usize)>)>,
+    /// Under `--lineage`, one for each document.
+    pub stamps: IndexVec<IncomingId, Arc<LineageStamp>>,
 }
 
 impl Incoming {
+    /// Gives the documents of each source one stamp.
+    pub fn stamp_sources(&mut self, stamp_of: impl Fn(SourceIndex) -> LineageStamp) {
+        for (index, source) in self.sources.iter_enumerated() {
+            let stamp = Arc::new(stamp_of(index));
+            self.stamps.resize(source.arrivals.end, stamp);
+        }
+    }
+
+    #[inline]
+    pub fn stamp(&self, arrival: IncomingId) -> Option<&LineageStamp> {
+        self.stamps.get(arrival).map(Arc::as_ref)
+    }
+
     pub fn identity(&self, arrival: IncomingId) -> Option<&Identity> {
         Some(&self.identities[self.parsed(arrival)?])
     }

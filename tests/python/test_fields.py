@@ -1,9 +1,11 @@
-"""`only`, `mask` and `require` as keywords."""
+"""`only`, `mask`, `require` and `lineage` as keywords."""
 
 import hmac
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
+from deltalake import DeltaTable
 
 import denest
 
@@ -34,3 +36,12 @@ def test_a_dry_run_lists_the_violations() -> None:
         f"the required field email is null: 1 document, first at {MEMBERS}:3",
     ]
     assert not Path("club.db").exists()
+
+
+def test_lineage_is_a_real_timestamp_in_delta() -> None:
+    denest.load("club", MEMBERS, to="delta", key="id", lineage=True)
+    denest.load("club", [{"id": 3, "email": "new"}], table=denest.schema("club").tables[0].name, source="signups")
+    rows = DeltaTable(Path("club", denest.schema("club").tables[0].name)).to_pyarrow_table().sort_by("id")
+    assert rows.schema.field("__loaded_at__").type == pa.timestamp("us", "UTC")
+    assert rows.column("__load__").to_pylist() == [1, 1, 2]
+    assert rows.column("__source__").to_pylist()[2] == "signups"

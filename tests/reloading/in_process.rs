@@ -76,6 +76,7 @@ pub fn load_on_cluster(scratch: &Scratch, lake: &str, command: &str) -> Result<R
             ("--only", path) => options.rules.only.push(path.parse()?),
             ("--require", path) => options.rules.require.push(path.parse()?),
             ("--schema", "freeze") => options.rules.schema = Some(SchemaMode::Freeze),
+            ("--lineage", _) => options.rules.lineage = true,
             ("--dry-run", _) => options.dry_run = true,
             ("--skip-bad", _) => options.read.skip_bad = true,
             ("--deleted", path) => options.rules.deleted = Some(path.parse()?),

@@ -28,6 +28,7 @@ mod integer_ids;
 mod keys;
 mod known_files;
 mod lake_rows;
+mod lineage;
 mod masks;
 mod model_origins;
 mod model_rules;

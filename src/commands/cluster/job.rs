@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +12,7 @@ use crate::input::Dialect;
 use crate::input::naming::FileAge;
 use crate::passes::SurveyOptions;
 use crate::reconcile::{Counts, InputCounts, Mode, SourceId, WholeSource};
+use crate::rows::destructurer::LineageStamp;
 use crate::rules::document::MaskKey;
 use crate::schema::plan::Plan;
 use crate::schema::survey::{Aim, Identity, Survey};
@@ -50,6 +52,8 @@ pub struct SourceIds {
     pub streams: BTreeSet<SourceId>,
     /// Those of its files that are sources too, by their names in the input.
     pub files: BTreeMap<String, SourceId>,
+    /// What the catalog calls those and the whole.
+    pub names: BTreeMap<SourceId, String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -63,6 +67,8 @@ pub struct Job {
     pub skips_bad: bool,
     pub lists_violations: bool,
     pub mode: Mode,
+    /// When the load began, in microseconds since 1970.
+    pub began: i64,
     pub sources: SourceIds,
     pub lake: Detached,
     /// The rest follows from the survey.
@@ -110,6 +116,13 @@ impl Job {
             None => u128::from_le_bytes(identity.id) as u64,
         };
         hash % self.buckets
+    }
+
+    /// What `--lineage` says of the documents of the file at this position in `names`.
+    pub fn stamp(&self, file: Option<usize>) -> LineageStamp {
+        let name = file.and_then(|file| self.sources.names.get(&self.source_of(file)));
+        let began = Timestamp::from_microsecond(self.began).ok();
+        LineageStamp::new(self.lake.load, began, name.map(String::as_str))
     }
 
     /// The source of the file at this position in `names`.

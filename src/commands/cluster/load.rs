@@ -84,6 +84,7 @@ fn load(
         encoding: options.read.encoding.clone(),
         skips_bad: options.read.skip_bad,
         mode: options.mode,
+        began: db.began.as_microsecond(),
         sources: sources.ids(&db),
         lake: delegation.detach(&tables, None),
         names: Vec::new(),

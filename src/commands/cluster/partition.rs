@@ -83,11 +83,14 @@ impl<'a> Partition<'a> {
         let options = self.job.survey_options(aim);
         let Surveyed {
             mut survey,
-            incoming,
+            mut incoming,
             overruled,
             ..
         } = feed.survey(plan, &options, |bad| Err(bad.error))?;
         self.refuse_what_needs_stored_versions(&incoming)?;
+        if plan.rules.lineage {
+            incoming.stamp_sources(|source| self.job.stamp(stored_part.files[source]));
+        }
         let stored = stored_part.stored(&incoming)?;
         let policy = stored_part.policy();
         let changes =

@@ -10,6 +10,7 @@ use crate::input::csv_cell::write_csv_cell;
 use crate::json::{NodeId, ROOT, Tree, hash, write_canonical};
 use crate::passes::{SourceJob, TextChunk, Wanted};
 use crate::reconcile::Incoming;
+use crate::rows::destructurer::LineageStamp;
 use crate::rows::shown::write_shown;
 use crate::rules::Path;
 use crate::rules::document::identity::{Key, write_repeat, write_root_tail};
@@ -67,7 +68,8 @@ impl<'p> Composer<'p> {
         let mut lines = Lines::default();
         for (text, wanted) in chunk.documents() {
             let job = &jobs[wanted.source.index()];
-            let added = self.add_row(text, job.seed.as_deref(), wanted.repeat, &mut lines);
+            let stamp = incoming.stamp(wanted.arrival);
+            let added = self.add_row(text, job.seed.as_deref(), wanted.repeat, stamp, &mut lines);
             added.map_err(|error| error.at(&job.label, incoming.lines[wanted.arrival], None))?;
         }
         Ok(lines)
@@ -78,6 +80,7 @@ impl<'p> Composer<'p> {
         json: &[u8],
         seed: Option<&str>,
         repeat: u32,
+        stamp: Option<&LineageStamp>,
         lines: &mut Lines,
     ) -> Result<()> {
         self.preparer.prepare(json)?;
@@ -87,12 +90,13 @@ impl<'p> Composer<'p> {
         row.cell_text.clear();
         row.value_text.clear();
         row.value_text.extend_from_slice(id.as_bytes());
-        let id_cell = Scalar {
-            cell: StoredScalar::text(0..id.len()),
-            encoding: Encoding::Text,
-            value_type: ValueType::Text,
-        };
-        row.add_cell(0, id_cell, &[]);
+        row.add_own_cell(0, StoredScalar::text(0..id.len()));
+        if let Some(stamp) = stamp {
+            let cells = stamp.cells(&mut row.value_text);
+            for (column, cell) in (self.blank.width() - cells.len()..).zip(cells) {
+                row.add_own_cell(column, cell);
+            }
+        }
 
         let tree = &self.preparer.tree;
         row.value_text.clear();
@@ -173,6 +177,16 @@ impl WideRow<'_> {
         };
         self.add_cell(column, scalar, tree.raw(node));
         Ok(())
+    }
+
+    /// For a value that is not the document's.
+    fn add_own_cell(&mut self, column: usize, cell: StoredScalar) {
+        let scalar = Scalar {
+            cell,
+            encoding: Encoding::Text,
+            value_type: ValueType::Text,
+        };
+        self.add_cell(column, scalar, &[]);
     }
 
     fn add_cell(&mut self, column: usize, scalar: Scalar, exact: &[u8]) {

@@ -31,6 +31,10 @@ pub struct BlankLine {
 }
 
 impl BlankLine {
+    pub fn width(&self) -> usize {
+        self.cells.len()
+    }
+
     pub fn new(format: FlatFormat, columns: &[String]) -> Self {
         let is_json = format == FlatFormat::Jsonl;
         let mut text = Vec::new();

@@ -2,17 +2,18 @@
 
 use super::format::Format;
 use super::gather::{dialect_in, gather, spool};
+use super::lineage::{KeptStamps, kept_stamps};
 use super::options::LoadOptions;
 use super::rebuild::run_rebuild;
 use super::report::Report;
-use super::run::{decide_load, heal, run_load};
+use super::run::{decide_load, heal, run_load, write_load};
 use super::target::Target;
 use crate::base::error::{Error, ErrorKind, Question, Result};
 use crate::input::{Input, Sources};
 use crate::reconcile::{Counts, Mode};
 use crate::rules::Rules;
 use crate::schema::notes::Note;
-use crate::store::catalog::{LoadRecord, Store};
+use crate::store::catalog::{Catalog, LoadRecord, Store};
 use crate::store::lake::{Lake, LakeFormat, Opening, begin_reading, change};
 
 impl From<LakeFormat> for Format {
@@ -111,15 +112,29 @@ fn replace_snapshot(
     options: &LoadOptions,
 ) -> Result<(Report, LoadRecord)> {
     refuse_second_snapshot(lake, options.mode)?;
-    let counts = match lake.last_load {
+    let mut comparison = match lake.last_load {
         0 => None,
         _ => compare_with_snapshot(opening, found, options)?,
     };
     let afresh = |target: &mut Target, options: &LoadOptions| target.start_afresh(options.mode);
-    let (mut report, record) = run_load(lake, found, options, afresh)?;
-    report.counts = counts.unwrap_or(report.counts);
+    let mut load = decide_load(lake, found, options, afresh)?;
+    let stamps = comparison.iter_mut().flat_map(|own| own.stamps.drain(..));
+    for ((commit, _), stamps) in load.roots.iter_mut().zip(stamps) {
+        if let Some(inputs) = &mut commit.inputs {
+            stamps.put_on(&mut inputs.incoming);
+        }
+    }
+    let (mut report, record) = write_load(lake, load, options)?;
+    report.counts = comparison.map_or(report.counts, |own| own.counts);
     let record = report.record(&record.command, record.sources);
     Ok((report, record))
+}
+
+#[derive(Default)]
+struct SnapshotComparison {
+    counts: Counts,
+    /// For each root table, those of the unchanged documents.
+    stamps: Vec<KeptStamps>,
 }
 
 /// Decides the load against the stored documents, which alone can show that an input is an error message, and what
@@ -128,7 +143,7 @@ fn compare_with_snapshot(
     opening: &Opening,
     found: &mut Sources<'static>,
     options: &LoadOptions,
-) -> Result<Option<Counts>> {
+) -> Result<Option<SnapshotComparison>> {
     let mut stored = begin_reading(opening)?;
     stored.recalls_sources = true;
     let decided = match decide_load(&stored, found, options, heal) {
@@ -136,9 +151,11 @@ fn compare_with_snapshot(
         Err(error) if error.kind() == ErrorKind::Input => return Err(error),
         Err(_) => return Ok(None),
     };
-    let mut counts = Counts::default();
-    for (_, summary) in decided.roots {
-        counts += summary.counts;
+    let db = Catalog::open(&stored)?;
+    let mut comparison = SnapshotComparison::default();
+    for (commit, summary) in decided.roots {
+        comparison.counts += summary.counts;
+        comparison.stamps.push(kept_stamps(&db, &commit, |_| true)?);
     }
-    Ok(Some(counts))
+    Ok(Some(comparison))
 }

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use super::lineage::stamp_stored;
 use super::relayout::{spool_documents, survey_spool};
 use super::target::Target;
 use crate::base::error::Result;
@@ -28,7 +29,8 @@ pub fn settle_late_maps(target: &mut Target, extended: &Plan, limits: &Limits) -
     let spool = spool_documents(target, |_, text| {
         memchr::memmem::find(text, b"{}").is_some()
     })?;
-    let surveyed = survey_spool(target, &spool, &plan)?;
+    let mut surveyed = survey_spool(target, &spool, &plan)?;
+    stamp_stored(target.stored.db, &plan, &spool, &mut surveyed.incoming)?;
     let survey = Some(&surveyed.survey);
     let feed = spool.feed();
     let inference = feed.infer(&plan, survey, &surveyed.incoming, &|_| true, limits)?;

@@ -15,6 +15,7 @@ mod into_lake;
 mod into_sqlite;
 mod key_choice;
 mod late_maps;
+mod lineage;
 mod lists;
 mod lost_deletions;
 mod moved;

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use foldhash::HashSet;
 
 use super::key_choice::listed;
+use super::lineage::{NamedSources, stamp_stored};
 use super::lost_deletions::guard_deletions;
 use super::rule_changes::added_rules;
 use super::target::Target;
@@ -40,11 +41,17 @@ pub fn spool_documents(
     let stored = &target.stored;
     let monitor = stored.db.monitor();
     let mut spool = DocumentSpool::new(monitor, target.threads)?;
+    let mut sources = NamedSources::default();
     monitor.begin("collecting", Some(stored.count()));
     stored.read(Documents::All, &mut |entry, reader| {
         reader.next(&entry)?;
         if is_wanted(&entry, &reader.text) {
             spool.push(&entry, stored.document(&entry).repeat, &reader.text)?;
+            if stored.root.rules.lineage {
+                spool
+                    .named_sources
+                    .push(sources.read(reader, &stored.schema));
+            }
         }
         Ok(())
     })?;
@@ -77,7 +84,7 @@ pub fn relayout(target: &mut Target, plan: Plan, options: RelayoutOptions) -> Re
     guard_deletions(target, &plan.rules, options.allows_removal)?;
     let plan = target.for_destination(plan).for_stored(&old_rules);
     let (mut spool, plan) = take_out(target, plan, options.retypes)?;
-    let surveyed = survey_spool(target, &spool, &plan)?;
+    let mut surveyed = survey_spool(target, &spool, &plan)?;
     for &arrival in &surveyed.reshaped {
         spool.end_version(arrival);
     }
@@ -145,6 +152,7 @@ pub fn relayout(target: &mut Target, plan: Plan, options: RelayoutOptions) -> Re
         };
         target.summary.notes.extend(outcome.notes(&new_rules));
     }
+    stamp_stored(target.stored.db, &plan, &spool, &mut surveyed.incoming)?;
     let layout = StoredRewrite {
         spool,
         inference,

@@ -1,10 +1,12 @@
 //! What a load did.
 
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::format::Format;
 use super::options::LoadOptions;
 use crate::reconcile::Counts;
+use crate::rows::destructurer::LineageStamp;
 use crate::schema::inferrer::SchemaChange;
 use crate::schema::notes::{Note, TableCount, serialize_notes};
 use crate::store::catalog::{Catalog, LoadRecord};
@@ -40,6 +42,11 @@ pub struct Report {
     /// Set if what is excluded has been purged, to the names that the log is to forget.
     #[serde(skip)]
     pub(crate) purged_names: Option<Vec<String>>,
+    #[serde(skip)]
+    pub(crate) began: Timestamp,
+    /// Rows name the time at which it began, so the log must have that one.
+    #[serde(skip)]
+    pub(crate) has_lineage: bool,
 }
 
 impl Report {
@@ -48,6 +55,7 @@ impl Report {
             load: db.state.last_load + 1,
             dry_run: options.dry_run,
             is_first: true,
+            began: db.began,
             ..Self::default()
         }
     }
@@ -56,7 +64,11 @@ impl Report {
         let schema_changes = self.schema_changes.iter().map(ToString::to_string);
         LoadRecord {
             load: self.load,
-            at: String::new(),
+            at: if self.has_lineage {
+                LineageStamp::spell(self.began)
+            } else {
+                String::new()
+            },
             command: command.to_owned(),
             sources,
             counts: self.counts,

@@ -2,6 +2,7 @@
 
 use super::answers::{QuestionScope, refuse_idle_answers, table_options};
 use super::carry_out::carry_out;
+use super::lineage::stamp_inputs;
 use super::options::LoadOptions;
 use super::report::Report;
 use super::root_load::RootLoad;
@@ -47,7 +48,10 @@ pub fn decide_load<'a>(
     })?;
     let loads = open_roots(&db, found, &groups, options, first_step)?;
     let mut report = Report::begin(&db, options);
-    let roots = decide_roots(&db, loads, names.len(), &mut report)?;
+    let mut roots = decide_roots(&db, loads, names.len(), &mut report)?;
+    for (commit, _) in &mut roots {
+        stamp_inputs(&db, commit)?;
+    }
     Ok(DecidedLoad {
         roots,
         report,
@@ -64,6 +68,15 @@ pub fn run_load(
     first_step: FirstStep,
 ) -> Result<(Report, LoadRecord)> {
     let load = decide_load(store, found, options, first_step)?;
+    write_load(store, load, options)
+}
+
+/// The second half of `run_load`.
+pub fn write_load(
+    store: &mut dyn Store,
+    load: DecidedLoad,
+    options: &LoadOptions,
+) -> Result<(Report, LoadRecord)> {
     let found = load.found;
     let mut report = load.report;
     let threads = thread_count(options.threads);

@@ -51,7 +51,9 @@ impl RowLines {
         Encoding::Int.write(batch.value(row, ColumnSource::Index, 0), out);
         for &(column, source) in &batch.row_type(row).sources {
             let column = &table.columns[column];
-            if matches!(column.role, ColumnRole::Key | ColumnRole::ChildId) {
+            if matches!(column.role, ColumnRole::Key | ColumnRole::ChildId)
+                || column.role.is_lineage()
+            {
                 write_name(&column.name, out);
                 Encoding::Text.write(batch.value(row, source, 0), out);
             }

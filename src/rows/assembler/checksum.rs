@@ -14,7 +14,7 @@ pub struct RowChecksum {
 }
 
 impl RowChecksum {
-    /// A row counts the same as it is made and as it is read back. The numbers that only a store gives do not count.
+    /// A row counts the same as it is made and as it is read back. What only a store or a load gives does not count.
     pub fn add<'v>(
         &mut self,
         id: TableId,
@@ -27,7 +27,7 @@ impl RowChecksum {
             let value = comparable(value_of(position), column.types);
             let is_given_by_store = match column.role {
                 ColumnRole::Id | ColumnRole::ParentId => column.holds_row_numbers(),
-                _ => column.role == ColumnRole::Shape,
+                _ => column.role == ColumnRole::Shape || column.role.is_lineage(),
             };
             let (tag, number, text): (u8, u64, &[u8]) = match value {
                 _ if is_given_by_store => continue,

@@ -10,6 +10,7 @@ mod row_identity;
 mod row_type;
 mod shared_rows;
 mod shredder;
+mod stamp;
 #[cfg(test)]
 mod tests;
 mod walk;
@@ -21,3 +22,4 @@ pub use row_type::{ColumnSource, Placement, RowType, RowTypeId};
 pub use shared_rows::{SharedKey, SharedRows};
 pub(crate) use shredder::Naming;
 pub use shredder::{MOST_WHOLE_VALUES, Shredder};
+pub use stamp::LineageStamp;

@@ -8,8 +8,8 @@ use crate::base::error::{Error, Result};
 use crate::json::string;
 use crate::rules::Path;
 use crate::schema::plan::{
-    ColumnId, ColumnRole, Encoding, KeyId, Nesting, Part, PathStates, Plan, RowBody, Shape, Table,
-    TableId, ValueType,
+    ColumnId, ColumnRole, Encoding, KeyId, Nesting, Part, PathStates, Plan, ROOT_TABLE, RowBody,
+    Shape, Table, TableId, TimeKind, ValueType,
 };
 
 define_index_type! {
@@ -53,7 +53,8 @@ pub enum ColumnSource {
     Index,
     /// The number that the destination gives the shape.
     Shape,
-    /// The row's cell at this position. There is one for each slot, then `__exact__` and `__spill__` if it has them.
+    /// The row's cell at this position. There is one for each slot, then `__exact__`, `__spill__` and the
+    /// lineage if it has them.
     Cell(u32),
 }
 
@@ -81,6 +82,8 @@ pub struct RowType {
     pub(super) exact: Vec<(usize, String)>,
     /// The slots that go into `__spill__`, in order.
     pub(super) spilled: Vec<usize>,
+    /// The cell of `__loaded_at__`.
+    loaded_at: Option<u32>,
 }
 
 /// The plan was extended by a survey of these very documents, or they have changed since.
@@ -125,6 +128,7 @@ impl RowType {
             slots: Vec::new(),
             exact: Vec::new(),
             spilled: Vec::new(),
+            loaded_at: None,
         };
         let mut waiting = slots.iter().enumerate();
         while let Some((position, slot)) = waiting.next() {
@@ -175,7 +179,7 @@ impl RowType {
             }
         }
         row_type.slots = slots;
-        row_type.add_bookkeeping(table)?;
+        row_type.add_bookkeeping(table, plan.rules.lineage && table_id == ROOT_TABLE)?;
         Ok(row_type)
     }
 
@@ -204,7 +208,7 @@ impl RowType {
         Ok(())
     }
 
-    fn add_bookkeeping(&mut self, table: &Table) -> Result<()> {
+    fn add_bookkeeping(&mut self, table: &Table, has_lineage: bool) -> Result<()> {
         let mut next_cell = self.slots.len() as u32;
         if !self.exact.is_empty() {
             self.add_source(table, &ColumnRole::Exact, ColumnSource::Cell(next_cell))?;
@@ -212,6 +216,15 @@ impl RowType {
         }
         if !self.spilled.is_empty() {
             self.add_source(table, &ColumnRole::Spill, ColumnSource::Cell(next_cell))?;
+            next_cell += 1;
+        }
+        if has_lineage {
+            for ((role, _), cell) in ColumnRole::LINEAGE.iter().zip(next_cell..) {
+                self.add_source(table, role, ColumnSource::Cell(cell))?;
+                if *role == ColumnRole::LoadedAt {
+                    self.loaded_at = Some(cell);
+                }
+            }
         }
         self.add_source(table, &ColumnRole::Id, ColumnSource::Id)?;
         self.add_source(table, &ColumnRole::Shape, ColumnSource::Shape)?;
@@ -255,9 +268,13 @@ impl RowType {
             .map(|&(_, source)| source)
     }
 
-    /// How the value of a cell is encoded, and its type, unless it is bookkeeping.
+    /// How the value of a cell is encoded, and its type, unless it is plain bookkeeping.
     pub fn column_content(&self, cell: u32) -> Option<(Encoding, ValueType)> {
-        match self.slots.get(cell as usize)?.content {
+        let Some(slot) = self.slots.get(cell as usize) else {
+            let time = (Encoding::Text, ValueType::Time(TimeKind::Utc));
+            return (self.loaded_at == Some(cell)).then_some(time);
+        };
+        match slot.content {
             MemberStorage::Column(encoding, value_type) => Some((encoding, value_type)),
             _ => None,
         }

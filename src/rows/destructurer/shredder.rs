@@ -2,6 +2,7 @@
 
 use super::batch::{Batch, Document, RowId};
 use super::row_type::ColumnSource;
+use super::stamp::LineageStamp;
 use super::walk::{PartSink, Walker};
 use crate::base::error::{Error, Result};
 use crate::json::hash::{Digest, HashKind};
@@ -44,13 +45,15 @@ pub struct Shredder<'p> {
     hashes_inner_rows: bool,
 }
 
-/// What a document's hash depends on beside its content, or has been found to be.
-#[derive(Clone, Copy)]
+/// What a document's own row depends on beside its content, and what its hash has been found to be.
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Naming<'a> {
     pub seed: Option<&'a str>,
     pub repeat: u64,
     /// From pass 1.
     pub identity: Option<&'a Identity>,
+    /// Without one, the columns of `lineage` are NULL.
+    pub stamp: Option<&'a LineageStamp>,
 }
 
 impl<'p> Shredder<'p> {
@@ -74,7 +77,7 @@ impl<'p> Shredder<'p> {
             Naming {
                 seed,
                 repeat,
-                identity: None,
+                ..Naming::default()
             },
         )
     }
@@ -91,8 +94,7 @@ impl<'p> Shredder<'p> {
     pub(crate) fn shred_in_parts(
         mut self,
         json: &[u8],
-        seed: Option<&str>,
-        repeat: u64,
+        naming: Naming,
         each: PartSink,
     ) -> Result<()> {
         let is_keyed = self.key.is_some();
@@ -105,11 +107,6 @@ impl<'p> Shredder<'p> {
         self.batch.is_numbered = self.plan.schema.has_integer_ids();
         self.batch.is_part = true;
         self.preparer.prepare(json)?;
-        let naming = Naming {
-            seed,
-            repeat,
-            identity: None,
-        };
         self.add_rows(naming, Some(&mut give))?;
         give(&mut self.batch)
     }
@@ -143,7 +140,9 @@ impl<'p> Shredder<'p> {
         write_repeat(repeat, &mut batch.text);
         let tail = natural_id.end..batch.text.len();
 
-        let own_rows = self.walker.add_document(tree, head, tail, batch, parts)?;
+        let own_rows = self
+            .walker
+            .add_document(tree, head, tail, naming.stamp, batch, parts)?;
         let rows = (root.index()..batch.rows.len()).map(RowId::new);
         refuse_huge_rows(batch, rows, tree.text())?;
         batch.documents.push(Document {

@@ -5,10 +5,11 @@ use std::ops::Range;
 use super::batch::{Batch, Mark, NONE, PackedRow};
 use super::carried::{CarriedField, find_carried};
 use super::draft::RowDraft;
+use super::stamp::LineageStamp;
 use crate::base::error::Result;
 use crate::json::{self, Canon, NodeId, ROOT, Tree};
 use crate::rules::document::identity::write_repeat;
-use crate::schema::plan::{PathStates, Plan, ROOT_STATE, Scalar, StateId, Treatment};
+use crate::schema::plan::{PathStates, Plan, ROOT_STATE, Scalar, StateId, StoredScalar, Treatment};
 
 /// How many states and slots may be kept from one batch to the next.
 const MOST_KEPT: usize = 50_000;
@@ -81,6 +82,7 @@ impl<'p> Walker<'p> {
         tree: &Tree,
         head: Range<usize>,
         tail: Range<usize>,
+        stamp: Option<&LineageStamp>,
         batch: &mut Batch,
         parts: Option<PartSink>,
     ) -> Result<u64> {
@@ -96,6 +98,7 @@ impl<'p> Walker<'p> {
             tree,
             base,
             head,
+            stamp,
             parts: parts.map(|parts| parts as PartSink),
             own_rows: 0,
         };
@@ -125,6 +128,7 @@ pub(super) struct Walk<'a, 'p> {
     /// Where the tree's text starts in the batch's.
     pub base: usize,
     head: Range<usize>,
+    stamp: Option<&'a LineageStamp>,
     parts: Option<PartSink<'a>>,
     own_rows: u64,
 }
@@ -150,6 +154,7 @@ impl Walk<'_, '_> {
         let row_type = self.add_cells(node, state, treatment, &position)?;
         let is_in_shared = position.is_in_shared;
         let head = if position.parent == NONE && !is_in_shared {
+            self.add_lineage();
             self.head.clone()
         } else if position.parent == NONE || self.walker.hashes_children {
             self.walker.canon.range(node)
@@ -192,6 +197,17 @@ impl Walk<'_, '_> {
         self.walker.carried.truncate(carried_from_above);
         self.batch.rows[row].end = self.batch.rows.next_idx();
         Ok(())
+    }
+
+    /// Adds the last cells of a document's own row.
+    #[inline]
+    fn add_lineage(&mut self) {
+        if self.walker.plan.rules.lineage {
+            let cells = self.stamp.map(|stamp| stamp.cells(&mut self.batch.text));
+            self.batch
+                .cells
+                .extend(cells.unwrap_or([StoredScalar::Null; 3]));
+        }
     }
 
     /// Makes the rows for a container that is a member of the parent row, or is that row itself.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
+use std::sync::Arc;
 
 use index_vec::IndexVec;
 
@@ -23,6 +24,8 @@ pub struct DocumentSpool {
     /// The texts that the history is to keep, since their documents will not be what they were.
     ended: BTreeMap<IncomingId, Range<u64>>,
     pub origins: IndexVec<IncomingId, Origin>,
+    /// If the rows have a lineage, the source that each names.
+    pub named_sources: IndexVec<IncomingId, Option<Arc<str>>>,
     /// One for each stretch of documents with the same seed.
     jobs: IndexVec<SourceIndex, SourceJob>,
     stretches: IndexVec<SourceIndex, Range<usize>>,
@@ -42,6 +45,7 @@ impl DocumentSpool {
             texts: IndexVec::new(),
             ended: BTreeMap::new(),
             origins: IndexVec::new(),
+            named_sources: IndexVec::new(),
             jobs: IndexVec::new(),
             stretches: IndexVec::new(),
         })

@@ -3,6 +3,8 @@
 use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
 
+use jiff::Timestamp;
+
 use super::interface::{State, Store};
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
@@ -14,6 +16,8 @@ use crate::schema::plan::{Schema, Table};
 pub struct Catalog<'s> {
     pub store: &'s dyn Store,
     pub state: State,
+    /// When the command got hold of the store. Writers take turns, so these times are in the order of the loads.
+    pub began: Timestamp,
     /// The positions of the sources that have a name, sorted by it.
     by_name: Vec<usize>,
     /// What has been given a number, and is not in the store yet.
@@ -30,6 +34,7 @@ impl<'s> Catalog<'s> {
         Ok(Self {
             store,
             state,
+            began: Timestamp::now(),
             by_name,
             new_roots: RefCell::default(),
             new_sources: Cell::new(0),

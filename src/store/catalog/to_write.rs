@@ -48,7 +48,11 @@ impl<'a> DocumentsToWrite<'a> {
                     source: sources[wanted.source].id,
                     line: self.incoming.lines[wanted.arrival],
                     repeat: fate.repeat,
-                    changed_load: load,
+                    // A version that is written again keeps the load that its row names.
+                    changed_load: self
+                        .incoming
+                        .stamp(wanted.arrival)
+                        .map_or(load, |stamp| stamp.load),
                 },
                 Provenance::Ledger(origins) => Origin {
                     repeat: fate.repeat,

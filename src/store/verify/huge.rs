@@ -5,7 +5,7 @@ use index_vec::{IndexVec, index_vec};
 use super::check::has_listed_content;
 use crate::base::error::Result;
 use crate::rows::assembler::{Completeness, Keep, RowChecksum, Runs};
-use crate::rows::destructurer::{Batch, MOST_WHOLE_VALUES, Shredder};
+use crate::rows::destructurer::{Batch, MOST_WHOLE_VALUES, Naming, Shredder};
 use crate::schema::plan::{Plan, TableId};
 use crate::store::catalog::{DocumentReader, Entry};
 
@@ -45,8 +45,12 @@ pub fn check_huge(
             document.is_some_and(|document| has_listed_content(batch, document, entry));
         Ok(())
     };
-    let seed = entry.seed.as_deref();
+    let naming = Naming {
+        seed: entry.seed.as_deref(),
+        repeat: entry.repeat.into(),
+        ..Naming::default()
+    };
     let shredder = Shredder::new(plan);
-    let shredded = shredder.shred_in_parts(&reader.text, seed, entry.repeat.into(), &mut count);
+    let shredded = shredder.shred_in_parts(&reader.text, naming, &mut count);
     Ok((shredded.is_ok() && given.sum == stored.sum && has_same_content).then_some(rowids))
 }

@@ -8,18 +8,20 @@ use crate::store::catalog::{LoadRecord, logged};
 use crate::store::sqlite::sql::{count_in, json_in, to_json};
 use crate::store::sqlite::transaction::Transaction;
 
-/// Adds a load, with the present time.
+/// Adds a load, with the present time unless it has one.
 pub fn add(db: &Transaction, record: &LoadRecord) -> Result<()> {
     if let Some(names) = &record.purged_names {
         forget_names(db, names)?;
     }
-    let sql = "INSERT INTO main._denest_loads VALUES (?, strftime('%Y-%m-%dT%H:%M:%SZ', 'now'), ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    let sql = "INSERT INTO main._denest_loads VALUES (?, coalesce(nullif(?, ''), strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),
+               ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     let [added, updated, unchanged, removed, superseded, skipped] =
         logged(&record.counts).map(|(_, count)| count as i64);
     let sources = to_json(&record.sources)?;
     let changes = to_json(&record.schema_changes)?;
     let values = params![
         record.load,
+        record.at,
         record.command,
         sources,
         added,
