@@ -57,6 +57,12 @@ impl Feed<'_> {
             let line = incoming.lines[wanted.arrival];
             error.at(&jobs[wanted.source].label, line, None)
         };
+        let naming = |wanted: &Wanted| Naming {
+            seed: jobs[wanted.source].seed.as_deref(),
+            repeat: wanted.repeat.into(),
+            identity: None,
+            stamp: incoming.stamp(wanted.arrival),
+        };
         let spares: Spares<(Shredded, T)> = Spares::new();
         let work = |shredder: &mut Shredder, chunk: &mut TextChunk<Wanted>| {
             let is_ordinary = chunk.is_ordinary();
@@ -68,9 +74,8 @@ impl Feed<'_> {
             let pushed = chunk.documents().try_for_each(|(text, wanted)| {
                 shredded.documents.push(*wanted);
                 let naming = Naming {
-                    seed: jobs[wanted.source].seed.as_deref(),
-                    repeat: wanted.repeat.into(),
                     identity: incoming.exact_identity(wanted.arrival),
+                    ..naming(wanted)
                 };
                 shredder
                     .push_as(text, naming)
@@ -95,10 +100,8 @@ impl Feed<'_> {
                         std::mem::swap(&mut part.batch, batch);
                         Ok(())
                     };
-                    let seed = jobs[wanted.source].seed.as_deref();
                     let shredder = Shredder::new(plan);
-                    let given =
-                        shredder.shred_in_parts(text, seed, wanted.repeat.into(), &mut give);
+                    let given = shredder.shred_in_parts(text, naming(wanted), &mut give);
                     given.map_err(|error| match error.kind() {
                         ErrorKind::Input => place(error, wanted),
                         _ => error,

@@ -75,7 +75,9 @@ impl Rules {
 
     /// The flags that make `rebuild` arrive at these rules.
     pub(crate) fn rebuild_flags(&self) -> Vec<String> {
-        self.row_flags().concat()
+        let mut flags = self.row_flags().concat();
+        flags.extend(self.lineage.then(|| "--lineage".to_owned()));
+        flags
     }
 
     /// Each of the rules that `--tidy` could choose, as a flag with its value.

@@ -211,6 +211,11 @@ declare_rules! {
         flag: "dates" "HOW", group: Leaves,
         decides: Loads, rank: 6, merge: replace, omit: "if_unset", checks: [],
     }
+    /// Give root rows __load__, __loaded_at__ and __source__, from now on
+    lineage: bool {
+        flag: "lineage", group: Leaves,
+        decides: Loads, rank: 6, merge: replace, omit: "if_unset", checks: [],
+    }
     /// How child tables are named
     names: Option<Names> {
         flag: "names" "BY", group: Tables,

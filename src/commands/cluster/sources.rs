@@ -77,7 +77,10 @@ impl ClusterSources {
             all.filter(has).map(|source| source.id).collect()
         };
         let files = self.files.iter();
+        let all = self.files.values().chain([&self.whole]);
+        let names = all.filter_map(|source| Some((source.id, source.name.clone()?)));
         SourceIds {
+            names: names.collect(),
             had_repeats: ids_where(|source| !source.ids_unique),
             streams: ids_where(|source| source.name.is_none()),
             whole: self.whole.id,

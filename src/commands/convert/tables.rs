@@ -162,7 +162,7 @@ fn planned_table(
                 table.shape_column = Some(column.name);
                 continue;
             }
-            if role.path().is_some() {
+            if role.path().is_some() || *role == ColumnRole::LoadedAt {
                 column.types = planned.columns[number].types;
                 column.may_be_times = column.types.has_times() || detects_times(number);
             }

@@ -81,8 +81,9 @@ pub fn flatten<'a>(
     })?;
     let first = roots.first().map(|first| &first.root.inputs.plan.rules);
     let speller = Speller::new(first.unwrap_or(&options.rules));
+    let has_lineage = roots.iter().any(|own| own.root.inputs.plan.rules.lineage);
     Ok(Flattened {
-        columns: naming.names(&places.number_columns(), &speller),
+        columns: naming.names(&places.number_columns(), &speller, has_lineage),
         notes,
         places,
         roots,

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::places::LeafStep;
 use crate::json::string;
 use crate::rules::Path;
-use crate::schema::plan::{Namespace, Speller};
+use crate::schema::plan::{ColumnRole, Namespace, Speller};
 
 const ID: &str = "__id__";
 
@@ -72,8 +72,13 @@ impl LeafWords {
 }
 
 impl FlatNaming {
-    /// `__id__`, then a name for each leaf.
-    pub(super) fn names(&self, leaves: &[Vec<LeafStep>], speller: &Speller) -> Vec<String> {
+    /// `__id__`, then a name for each leaf, and then those of the lineage if there is one.
+    pub(super) fn names(
+        &self,
+        leaves: &[Vec<LeafStep>],
+        speller: &Speller,
+        has_lineage: bool,
+    ) -> Vec<String> {
         let leaves = Vec::from_iter(leaves.iter().map(|steps| LeafWords::of(steps, speller)));
         let mut names: Vec<String> = leaves.iter().map(|leaf| self.join(&leaf.words)).collect();
         if self.leaf_names {
@@ -81,7 +86,13 @@ impl FlatNaming {
         }
         // Every name that is free is taken before any substitute, one that a rule gives first, and then the shortest.
         let mut taken = Namespace::default();
-        taken.reserve(ID);
+        let mut own = vec![ID];
+        if has_lineage {
+            own.extend(ColumnRole::LINEAGE.map(|(_, name)| name));
+        }
+        for name in &own {
+            taken.reserve(name);
+        }
         let mut clashing = Vec::from_iter(0..leaves.len());
         clashing.sort_by_key(|&leaf| (!leaves[leaf].is_renamed, leaves[leaf].words.len()));
         clashing.retain(|&leaf| !taken.reserve(&names[leaf]));
@@ -89,6 +100,7 @@ impl FlatNaming {
             names[leaf] = taken.claim(&names[leaf]);
         }
         names.insert(0, ID.into());
+        names.extend(own[1..].iter().map(|&name| name.into()));
         names
     }
 

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
+
 use super::relayout::{RelayoutOptions, relayout};
 use super::report::Report;
 use super::target::{RootSummary, Target};
@@ -28,7 +30,14 @@ pub fn carry_out(
     for ((part, mut summary), mut applied) in commit.roots.iter().zip(summaries).zip(all) {
         let is_frozen = part.root.rules.schema == Some(SchemaMode::Freeze);
         if !is_frozen && (summary.has_outdated_types || !applied.outvoted.is_empty()) {
-            retype(store, part, threads, &mut summary, &mut applied)?;
+            retype(
+                store,
+                part,
+                threads,
+                report.began,
+                &mut summary,
+                &mut applied,
+            )?;
         }
         report.add_root(store, part, summary, applied)?;
     }
@@ -41,10 +50,12 @@ fn retype(
     store: &mut dyn Store,
     part: &RootCommit,
     threads: usize,
+    began: Timestamp,
     summary: &mut RootSummary,
     applied: &mut Applied,
 ) -> Result<()> {
-    let db = Catalog::open(store)?;
+    let mut db = Catalog::open(store)?;
+    db.began = began;
     let mut target = Target::new(&db, db.require_root(&part.root.name)?, threads);
     target.heal(false)?;
     let starts_afresh = summary.has_outdated_types && target.layout_obstacle.is_none();
@@ -107,6 +118,7 @@ impl Report {
         if self.example_query.is_none() || is_first_with_rows {
             self.example_query = Some(applied.example_query);
         }
+        self.has_lineage |= part.root.rules.lineage;
         self.counts += summary.counts;
         self.is_first &= summary.before.tables.is_empty();
         let purged = self.purged_names.as_deref().unwrap_or_default();

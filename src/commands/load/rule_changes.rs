@@ -92,7 +92,8 @@ fn contradiction(old: &Rules, new: &Rules, schema: &Schema) -> Option<String> {
         .map(|(path, action)| action.flag(&path).join(" "));
     let renaming = changed_name(old, new, schema).map(|rule| format!("--rename {rule}"));
     let for_all = new.changed_for_all_rows(old);
-    for_all.or(other_key).or(by_path).or(renaming)
+    let lineage = (new.lineage && !old.lineage).then(|| "--lineage".to_owned());
+    for_all.or(lineage).or(other_key).or(by_path).or(renaming)
 }
 
 fn changes_stored(path: &Path, action: PathRule, schema: &Schema) -> bool {

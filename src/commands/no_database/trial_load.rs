@@ -1,11 +1,14 @@
 //! The loop over the root tables, and the steps that each command takes for one.
 
+use jiff::Timestamp;
+
 use super::findings::{Findings, Skipped};
 use super::roots::{InputRoot, Streams, find_roots};
 use crate::base::error::Result;
 use crate::commands::load::LoadOptions;
 use crate::input::Input;
 use crate::passes::{Feed, SurveyOptions, Surveyed, retry_with_every_key};
+use crate::rows::destructurer::LineageStamp;
 use crate::schema::inferrer::{Inference, NeedsEveryKey};
 use crate::schema::notes::{Note, RuleOutcome, layout_notes, rename_notes};
 use crate::schema::plan::{Limits, Plan, RuleEffects, Schema};
@@ -17,6 +20,7 @@ pub struct TrialLoad {
     /// On the root tables so far.
     pub notes: Vec<Note>,
     findings: Findings,
+    began: Timestamp,
 }
 
 /// Calls `each` with one root table after another. Returns the notes: what reading came across, and then the others.
@@ -32,6 +36,7 @@ pub fn each_root<'a>(
         limits,
         notes: Vec::new(),
         findings: Findings::default(),
+        began: Timestamp::now(),
     };
     for root in roots {
         each(root, &mut load)?;
@@ -51,7 +56,12 @@ impl TrialLoad {
         retry_with_every_key(how.start.clone(), |start| {
             how.start = start;
             let mut skipped = Skipped::default();
-            let surveyed = feed.survey(plan, &how, |bad| skipped.add(bad, feed))?;
+            let mut surveyed = feed.survey(plan, &how, |bad| skipped.add(bad, feed))?;
+            if plan.rules.lineage {
+                surveyed.incoming.stamp_sources(|source| {
+                    LineageStamp::new(1, Some(self.began), Some(&feed.jobs[source].label))
+                });
+            }
             let decided = decide(plan, &surveyed.survey, &self.limits);
             if decided.is_ok() {
                 self.findings.add(feed, &plan.rules, &surveyed, skipped);

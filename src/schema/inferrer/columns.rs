@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::need::{Need, TableNeeds};
 use crate::rules::{Path, Rules, Step};
 use crate::schema::plan::{
-    Census, Column, ColumnRole, Limits, Namespace, Table, ValueType, WantedColumn,
+    Census, Column, ColumnRole, Limits, Namespace, Table, TimeKind, ValueType, WantedColumn,
 };
 
 type WantedName<'a> = &'a dyn Fn(&ColumnRole) -> WantedColumn;
@@ -27,6 +27,9 @@ pub fn ensure_bookkeeping(table: &mut Table, role: ColumnRole) {
         let mut column = Column::new(names.claim_bookkeeping(&role), role);
         if column.role == ColumnRole::Key {
             column.types = column.types.with(ValueType::Text);
+        }
+        if column.role == ColumnRole::LoadedAt {
+            column.types = column.types.with(ValueType::Time(TimeKind::Utc));
         }
         table.push_column(column);
     }

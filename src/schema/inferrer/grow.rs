@@ -21,6 +21,9 @@ pub fn grow(
     limits: &mut Limits,
 ) -> BTreeMap<TableId, u64> {
     let admitted = add_tables(schema, needs, limits);
+    for (role, _) in ColumnRole::LINEAGE.into_iter().filter(|_| rules.lineage) {
+        ensure_bookkeeping(&mut schema.tables[ROOT_TABLE], role);
+    }
     let nothing = TableNeeds::default();
     let mut in_order = BTreeMap::new();
     for (key, &table) in &admitted {

@@ -129,7 +129,10 @@ impl Namespace {
     }
 
     pub fn claim_bookkeeping(&mut self, role: &ColumnRole) -> String {
-        let found = BOOKKEEPING.iter().find(|(known, _)| known == role);
+        let found = BOOKKEEPING
+            .iter()
+            .chain(&ColumnRole::LINEAGE)
+            .find(|(known, _)| known == role);
         self.claim(found.map_or("", |(_, name)| name))
     }
 

@@ -41,9 +41,11 @@ impl Column {
     /// The types of its values: those that have come, or in a column of denest's own, the one that it is for.
     pub fn value_types(&self) -> ValueTypes {
         match self.role {
-            ColumnRole::Field(_) | ColumnRole::Carried(_) => self.types,
+            ColumnRole::Field(_) | ColumnRole::Carried(_) | ColumnRole::LoadedAt => self.types,
             _ if self.holds_row_numbers() => self.types,
-            ColumnRole::Index | ColumnRole::Shape => ValueTypes::default().with(ValueType::Integer),
+            ColumnRole::Index | ColumnRole::Shape | ColumnRole::Load => {
+                ValueTypes::default().with(ValueType::Integer)
+            }
             _ => ValueTypes::default().with(ValueType::Text),
         }
     }

@@ -106,9 +106,23 @@ pub enum ColumnRole {
     Shape,
     Exact,
     Spill,
+    Load,
+    LoadedAt,
+    Source,
 }
 
 impl ColumnRole {
+    /// The columns of `--lineage`. Only a table that has them reserves their names.
+    pub const LINEAGE: [(Self, &'static str); 3] = [
+        (Self::Load, "__load__"),
+        (Self::LoadedAt, "__loaded_at__"),
+        (Self::Source, "__source__"),
+    ];
+
+    pub fn is_lineage(&self) -> bool {
+        matches!(self, Self::Load | Self::LoadedAt | Self::Source)
+    }
+
     /// Whether its values are the ids of rows.
     #[inline]
     pub fn holds_ids(&self) -> bool {
@@ -141,7 +155,7 @@ impl ColumnRole {
             Self::Key => 3,
             Self::ChildId => 4,
             Self::Field(_) => 5,
-            Self::Carried(_) => 6,
+            Self::Carried(_) | Self::Load | Self::LoadedAt | Self::Source => 6,
             Self::Shape | Self::Exact | Self::Spill => 7,
         }
     }

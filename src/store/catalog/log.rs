@@ -10,7 +10,7 @@ use crate::reconcile::Counts;
 pub struct LoadRecord {
     /// Its number, from 1.
     pub load: i64,
-    /// When it was, in ISO 8601 and UTC.
+    /// When it was, in ISO 8601 and UTC. Under `--lineage` it is when it began, as its rows have it.
     pub at: String,
     /// Such as `load --sync`.
     pub command: String,

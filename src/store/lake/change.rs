@@ -116,8 +116,12 @@ impl Change {
         let load = lake.last_load + 1;
         let (_, state_path) = lake.tables.staging.new_file(STATES, "json");
         storage.create(&state_path, &to_json(&state)?)?;
-        let now = jiff::Timestamp::now();
-        let at = now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
+        let mut at = record.at.clone();
+        if at.is_empty() {
+            at = jiff::Timestamp::now()
+                .strftime("%Y-%m-%dT%H:%M:%SZ")
+                .to_string();
+        }
         let purged_names = record.purged_names.clone();
         let decided = to_json(&Decided {
             format: FORMAT,
