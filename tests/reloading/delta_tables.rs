@@ -327,11 +327,15 @@ fn a_file_goes_to_the_table_that_it_last_went_to() {
 }
 
 #[test]
-fn many_small_loads_leave_few_files_in_the_catalog() {
+fn many_small_loads_leave_few_files_for_the_next_to_read() {
     let scratch = Scratch::new();
     for count in 1..=20 {
         scratch.load("t.json", &night(1, count), "--to delta");
     }
-    assert!(names_in(&scratch.path("db/_denest/ledger/1")).len() < 8);
+    let states = names_in(&scratch.path("db/_denest/states"));
+    let latest = format!("db/_denest/states/{}", states.iter().max().unwrap());
+    let state = std::fs::read(scratch.path(&latest)).unwrap();
+    let state: serde_json::Value = serde_json::from_slice(&state).unwrap();
+    assert!(state["lists"]["_denest/ledger/1"].as_array().unwrap().len() < 8);
     scratch.assert_exports(&night(1, 20));
 }

@@ -53,6 +53,9 @@ pub trait TableLog: Send + Sync {
     /// The given version, or else the latest. `None` if there is no such table.
     fn read(&self, table: &str, version: Option<u64>) -> Result<Option<TableVersion>>;
 
+    /// Whether its first versions have been cleared from the log.
+    fn is_cleaned(&self, table: &str) -> Result<bool>;
+
     /// The most that other programs may have done in these versions.
     fn outside_change(&self, table: &str, versions: RangeInclusive<u64>) -> Result<OutsideChange>;
 

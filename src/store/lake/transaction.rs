@@ -162,6 +162,11 @@ impl Lake {
         self.cache.ledgers.borrow_mut().remove(&root);
     }
 
+    pub(super) fn set_numbering(&self, root: RootId, numbering: Arc<Numbering>) {
+        self.cache.numberings.borrow_mut().insert(root, numbering);
+        self.forget_ledger(root);
+    }
+
     pub(super) fn numbering(&self, root: RootId) -> Result<Arc<Numbering>> {
         let known = self.cache.numberings.borrow().get(&root).cloned();
         known.map_or_else(|| Ok(Arc::clone(&self.ledger(root)?.numbering)), Ok)

@@ -10,7 +10,7 @@ use crate::schema::plan::StoredType;
 use crate::store::catalog::RootId;
 use crate::store::lake::table_set::TableSet;
 
-const TABLE: &str = "_denest_deletions";
+pub const TABLE: &str = "_denest_deletions";
 
 const COLUMNS: [(&str, StoredType); 5] = [
     ("root", StoredType::Integer),

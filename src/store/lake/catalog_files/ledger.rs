@@ -60,6 +60,23 @@ pub struct Numbering {
 }
 
 impl Numbering {
+    /// For the documents that any of these states of a lake has.
+    pub fn of_all(states: [&TableSet; 2], root: RootId, first_new: i64) -> Result<Self> {
+        let mut found = Vec::new();
+        for tables in states {
+            tables.each_row(&ledger_list(root), ["number"], |[numbers], row| {
+                found.push(numbers.integer(row));
+            })?;
+        }
+        found.sort_unstable();
+        found.dedup();
+        Ok(Self {
+            root,
+            found,
+            first_new,
+        })
+    }
+
     pub fn number(&self, document: DocumentId) -> i64 {
         let place = document.place();
         match self.found.get(place) {

@@ -168,6 +168,10 @@ impl TableLog for DeltaLog {
         }))
     }
 
+    fn is_cleaned(&self, table: &str) -> Result<bool> {
+        Ok(self.storage.read(&commit_path(table, 0))?.is_none())
+    }
+
     fn outside_change(&self, table: &str, versions: RangeInclusive<u64>) -> Result<OutsideChange> {
         let mut most = OutsideChange::Nothing;
         for version in versions {
