@@ -142,12 +142,14 @@ impl Change {
             LakeFormat::Delta => unfinished(error, "may be"),
         })?;
         self.discard_unused(&state, state_path, staged);
+        // A failure costs only room, and a later load tries again.
+        let _ = lake.discard_vacuumed();
         if let Some(log) = &lake.log {
             complete_load(storage, &**log, load, &state, lake.tables.open.take())
                 .map_err(|error| unfinished(error, "is"))?;
         }
         if let Some(names) = purged_names {
-            purge_catalog(lake, &self.found_state, &state, &names)?;
+            purge_catalog(lake, &state, &names)?;
         }
         let Some(draft) = &self.draft else {
             return Ok(true);
@@ -203,7 +205,7 @@ impl Change {
         Ok(state)
     }
 
-    /// Delta's data files are left to VACUUM, and the catalog of the load before stays for those who are reading it.
+    /// Delta's data files are left to VACUUM, and the catalogs of earlier loads stay with them.
     fn discard_unused(&self, state: &LakeState, state_path: String, staged: Vec<String>) {
         let storage = self.lake.storage();
         let open = self.lake.tables.open.borrow();
@@ -226,13 +228,11 @@ impl Change {
             .map(String::as_str)
             .filter(|folder| !is_delta || is_list(folder));
         for folder in folders.chain([STATES, GONE]) {
-            let is_needed_by_readers = |load: i64| {
-                is_delta && load == self.lake.last_load && [STATES, GONE].contains(&folder)
-            };
+            let last_load = self.lake.last_load;
+            let first_kept = if folder == GONE { last_load } else { 1 };
+            let stays = |load| is_delta && (first_kept..=last_load).contains(&load);
             for file in storage.list(folder).unwrap_or_default() {
-                if load_of(&file.name).is_some_and(|load| {
-                    load <= self.lake.last_load + 1 && !is_needed_by_readers(load)
-                }) {
+                if load_of(&file.name).is_some_and(|load| load <= last_load + 1 && !stays(load)) {
                     unused.insert(format!("{folder}/{}", file.name));
                 }
             }
