@@ -5,7 +5,7 @@
 //! - [`export`] reads the documents back.
 //! - [`DatabaseFile`] opens a file safely, and [`DatabaseFile::load`] is the quickest way to a new one.
 //! - [`Destination`] has every command for Parquet and Delta Lake too. Delta needs the `delta` feature.
-//! - [`verify`], [`rebuild`], [`describe`], [`make_views`] and [`past_loads`] are the other commands on a database.
+//! - [`verify`], [`rebuild`], [`describe`], [`pinned_rules`], [`make_views`] and [`past_loads`] are the other commands on a database.
 //! - [`convert`] hands the tables on as Parquet, CSV, Excel or a PostgreSQL script.
 //! - [`inspect`], [`flatten`], [`write_rows`], [`rows`] and [`arrow_tables`] need none.
 //! - [`Surveyor`], [`Plan`] and [`Shredder`] are the stages, for writing the same rows somewhere else.
@@ -98,6 +98,7 @@ pub use commands::export::{ExportOptions, Exported, export};
 pub use commands::flatten::{FlatFormat, FlatNaming, Flattened, flatten};
 pub use commands::inspect::{Inspection, PathStatistics, inspect};
 pub use commands::load::{Format, LoadOptions, Report, ScopedOptions, load, rebuild};
+pub use commands::pinned_rules::pinned_rules;
 pub use commands::places::MorePaths;
 pub use commands::rows::{Row, rows, write_rows};
 pub use commands::verify::verify;
@@ -112,7 +113,7 @@ pub use rows::destructurer::{Batch, BatchRow, Shredder};
 pub use rules::RuleGroup;
 pub use rules::{
     Arrays, Case, ColumnType, Dates, DecimalSize, Duplicates, Envelope, EpochUnit, FileOrder,
-    FilePattern, Ids, Names, Path, Rules, SchemaMode, Setting,
+    FilePattern, Ids, Names, Path, PinnedSchema, Rules, SchemaMode, Setting,
 };
 /// The version of rusqlite whose connections this crate takes.
 pub use rusqlite;

@@ -5,9 +5,10 @@ import os
 import warnings
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias, overload
 
 from denest import _native
+from denest._errors import UsageError
 from denest._inputs import Input, Path, required, sort_inputs
 from denest._progress import Wish, watching
 from denest._reports import Inspection, Report, Schema, Tables, Verdict
@@ -83,11 +84,48 @@ def verify(
         return Verdict.from_json(_native.verify(destination, given, options, tick))
 
 
+@overload
 def schema(
-    destination: Path, /, table: str | None = None, *, profiles: bool = False, progress: Wish = None, **options: Option
-) -> Schema:
-    """The stored tables with their columns and joins. `profiles` reads every row, for fill counts and examples."""
+    destination: Path,
+    /,
+    table: str | None = None,
+    *,
+    format: None = None,
+    profiles: bool = False,
+    progress: Wish = None,
+    **options: Option,
+) -> Schema: ...
+@overload
+def schema(
+    destination: Path,
+    /,
+    table: str | None = None,
+    *,
+    format: Literal["rules"],
+    profiles: bool = False,
+    progress: Wish = None,
+    **options: Option,
+) -> str: ...
+def schema(
+    destination: Path,
+    /,
+    table: str | None = None,
+    *,
+    format: Literal["rules"] | None = None,
+    profiles: bool = False,
+    progress: Wish = None,
+    **options: Option,
+) -> Schema | str:
+    """The stored tables with their columns and joins. `profiles` reads every row, for fill counts and examples.
+
+    With `format="rules"` it returns the text of a rules file that pins them, for the option `rules` of `load`.
+    """
+    if format not in (None, "rules"):
+        raise UsageError('format is "rules" or None')
     with watching(progress) as tick:
+        if format == "rules":
+            text: str = json.loads(_native.pinned_rules(destination, table, options, tick))
+            return text
         return Schema.from_json(_native.schema(destination, table, profiles, options, tick))
 
 

@@ -46,6 +46,9 @@ def inspect(inputs: Sequence[Given], keywords: Mapping[str, object], progress: T
 def schema(
     destination: Path, table: str | None, with_profiles: bool, keywords: Mapping[str, object], progress: Tick | None
 ) -> str: ...
+def pinned_rules(
+    destination: Path, table: str | None, keywords: Mapping[str, object], progress: Tick | None
+) -> str: ...
 def tables(
     inputs: Sequence[Given], keywords: Mapping[str, object], progress: Tick | None
 ) -> tuple[list[Table], str]: ...

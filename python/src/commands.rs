@@ -158,6 +158,18 @@ pub fn schema<'py>(
     Ok(run(function, call, Vec::new(), progress)?.json)
 }
 
+/// The text of the rules file, as a JSON string.
+#[pyfunction]
+pub fn pinned_rules<'py>(
+    destination: PathBuf,
+    table: Option<String>,
+    keywords: &Keywords<'py>,
+    progress: &Progress<'py>,
+) -> PyResult<String> {
+    let call = UnparsedCall::new("schema", vec![destination.into()], keywords)?;
+    Ok(run(Function::PinnedRules { table }, call, Vec::new(), progress)?.json)
+}
+
 /// The tables, and the notes as JSON.
 #[pyfunction]
 pub fn tables<'py>(

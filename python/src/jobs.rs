@@ -50,6 +50,12 @@ fn run_parsed(
             let description = destination.describe(table.as_deref(), with_profiles, monitor)?;
             with_text(&description, cli::schema_text(&description)?)?
         }
+        Function::PinnedRules { table } => {
+            let rules = call
+                .destination()?
+                .pinned_rules(table.as_deref(), monitor)?;
+            to_json(&cli::rules_text(&rules))?
+        }
         Function::Tables => {
             let made = denest::arrow_tables(inputs, &options()?)?;
             made.tables.into_iter().try_for_each(send_table)?;

@@ -34,6 +34,9 @@ pub enum Function {
         table: Option<String>,
         with_profiles: bool,
     },
+    PinnedRules {
+        table: Option<String>,
+    },
     Tables,
     Export,
 }

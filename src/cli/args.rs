@@ -300,6 +300,7 @@ pub enum SchemaFormat {
     Sql,
     Mermaid,
     Html,
+    Rules,
 }
 
 #[derive(Args)]
@@ -308,7 +309,7 @@ pub struct ShowSchema {
     pub database: DatabaseArgs,
     /// A root table; all of them if left out
     pub table: Option<String>,
-    /// How to print the schema; html is one page that works offline, and sql is for SQLite alone (for
+    /// How to print the schema; rules is a file for --rules that pins it, html is one page that works offline, and sql is for SQLite alone (for
     /// PostgreSQL see `denest convert`)
     #[arg(long, value_enum, default_value_t)]
     pub format: SchemaFormat,

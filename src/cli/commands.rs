@@ -7,7 +7,7 @@ use clap::CommandFactory;
 use denest::text::counted;
 use denest::{FlatNaming, Monitor, Result, flatten, inspect, make_views, write_rows};
 
-use super::args::{self, Cli, Command, ReportFormat, SchemaFormat};
+use super::args::{self, Cli, Command, ReportFormat};
 use super::failure::Status;
 use super::invocation::Invocation;
 use super::options::inputs;
@@ -67,15 +67,7 @@ pub fn run(invocation: &Invocation, signals: &Signals, out: &mut dyn Write) -> R
             print_stream(monitor, out, |out| write_rows(inputs, &options, out))?;
         }
         Command::Flatten(args) => run_flatten(args, monitor, out)?,
-        Command::Schema(args) => {
-            let with_profiles = matches!(args.format, SchemaFormat::Json | SchemaFormat::Html);
-            let description = with_progress(monitor, true, || {
-                args.database
-                    .destination()
-                    .describe(args.table.as_deref(), with_profiles, monitor)
-            })?;
-            schema_output::print(&description, &args.database.path, args.format, out)?;
-        }
+        Command::Schema(args) => schema_output::print(args, monitor, out)?,
         Command::Views(args) => run_views(args, monitor, out)?,
         Command::Convert(args) => super::convert::run(args, signals, monitor, out)?,
         Command::Completions { shell } => {

@@ -104,6 +104,9 @@ impl Args for GivenRules {
 fn with_flags(from_file: Rules, flags: &Rules) -> Result<Rules> {
     // Of `map` and `no-map` the newer counts, and `--schema` answers the question that a frozen schema raises.
     const OVERRULED: [&str; 3] = ["map", "no-map", "schema"];
+    for own in from_file.root.values() {
+        with_flags(own.clone(), flags)?;
+    }
     let before = json!(from_file);
     let merged = from_file.merged(flags);
     let after = json!(merged);

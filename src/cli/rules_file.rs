@@ -2,58 +2,17 @@
 
 use std::path::Path;
 
+use clap::{Arg, ArgAction};
 use denest::text::position_after;
 use denest::{Error, ErrorKind, Inspection, PathStatistics, Result, Rules};
-use toml::{Table, Value};
+use toml::Value;
+
+use super::rules_text::{assignment, sections, set_rules};
 
 const HEADING: &str = "\
 # Rules for `denest load --rules`. Remove the # from those you want.
 # A path is dotted keys; * is any one key, and ** any depth.
 ";
-
-/// The rules that a new file suggests: a line that explains each, and one with its value unless the data gives a better.
-const SUGGESTIONS: &str = r#"
-The documents are the values at this path.
-records = "items"
-Strings here hold JSON.
-parse = []
-Dropped before hashing, so that a volatile field makes no new version.
-exclude = []
-The fields that identify a document, so that a changed one is updated in place.
-key = []
-With a key, a document replaces the stored one only if this field is not lower.
-newest = "updated_at"
-These objects become columns of their parent; "**" for all.
-flatten = []
-These stay one column of JSON text.
-keep-json = []
-Everything below this many levels stays JSON text.
-max-depth = 2
-Objects whose keys are data: a row an entry. Those listed were detected.
-map = []
-Objects that are records, whatever detection says.
-no-map = []
-Equal objects here are stored once, with a link table.
-share = []
-These fields of the document are copied onto its child rows.
-carry = []
-Converted for querying: "text", "integer" or "real".
-type = { "zip" = "text" }
-One table per "name" or per "path".
-names = "path"
-What a new field or type does: "evolve", "freeze" or "ignore".
-schema = "freeze"
-"md5", or "sha256" for input from someone who might craft a collision.
-hash = "sha256"
-Equal documents from different files stay apart.
-seed-filename = true
-Equal documents in two sources are separate things ("keep") or one ("merge").
-duplicates = "keep"
-With a key, which of two files is the newer, where their names leave that open.
-file-order = ["name"]
-Replaced and removed versions are kept.
-history = true
-"#;
 
 pub fn read(file: &Path) -> Result<Rules> {
     let usage = |message: &str| Error::new(ErrorKind::Usage, message);
@@ -62,11 +21,12 @@ pub fn read(file: &Path) -> Result<Rules> {
     if is_malformed {
         return Err(usage("a rules file must be UTF-8").about(file.display()));
     }
-    toml::from_str(&text).map_err(|error: toml::de::Error| {
+    let rules: Rules = toml::from_str(&text).map_err(|error: toml::de::Error| {
         let offset = error.span().map_or(0, |span| span.start);
         let (line, column) = position_after(&text.as_bytes()[..offset], 1, 1);
         usage(error.message()).at(&file.display().to_string(), line, Some(column))
-    })
+    })?;
+    Ok(rules.of_file(&file.display().to_string()))
 }
 
 /// Replaces no file that has anything in it.
@@ -84,25 +44,59 @@ pub fn write(file: &Path, inspection: &Inspection, rules: &Rules) -> Result<()> 
 
 /// The rules that were given are in force in the file; the rest are suggestions, commented out.
 fn file_text(inspection: &Inspection, rules: &Rules) -> String {
-    let mut given = Table::try_from(rules).unwrap_or_default();
-    let unset = Table::try_from(Rules::default()).unwrap_or_default();
+    let given = set_rules(rules);
     let mut text = HEADING.to_owned();
-    let mut lines = SUGGESTIONS.trim().lines();
-    while let Some(comment) = lines.next()
-        && let Some((name, usual)) = lines.next().and_then(|line| line.split_once(" = "))
-    {
-        let value = given.remove(name);
-        if let Some(value) = value.filter(|value| Some(value) != unset.get(name)) {
-            text += &format!("\n# {comment}\n{name} = {value}\n");
-        } else {
-            let value = suggested_by_data(name, inspection).unwrap_or(usual.into());
-            text += &format!("\n# {comment}\n# {name} = {value}\n");
-        }
+    for flag in Rules::all_flags() {
+        let name = flag.get_id().as_str();
+        text += &format!(
+            "
+# {}
+",
+            explanation(&flag)
+        );
+        text += &match given.get(name) {
+            Some(value) => assignment(name, value),
+            None => {
+                let value = suggested_by_data(name, inspection).unwrap_or_else(|| example(&flag));
+                format!(
+                    "# {name} = {value}
+"
+                )
+            }
+        };
     }
-    if !given.is_empty() {
-        text += &format!("\n# The other rules in force.\n{given}");
+    text + &sections(rules)
+}
+
+/// The words that a rule can have, if they are few.
+fn choices(flag: &Arg) -> Vec<String> {
+    let values = flag.get_possible_values().into_iter();
+    values
+        .map(|value| Value::from(value.get_name()).to_string())
+        .collect()
+}
+
+fn explanation(flag: &Arg) -> String {
+    let help = flag.get_help().map(ToString::to_string).unwrap_or_default();
+    match &choices(flag)[..] {
+        [] | [_] => format!("{help}."),
+        several => format!("{help}. One of {}.", several.join(", ")),
     }
-    text
+}
+
+/// A value of the right form, as TOML.
+fn example(flag: &Arg) -> String {
+    let form = flag.get_value_names().and_then(<[_]>::first);
+    let one = match (choices(flag).pop(), form.map(|form| form.as_str())) {
+        _ if !flag.get_action().takes_values() => return "true".into(),
+        (Some(choice), _) => choice,
+        (None, Some("N")) => "2".into(),
+        (None, form) => Value::from(form.unwrap_or_default()).to_string(),
+    };
+    match flag.get_action() {
+        ArgAction::Append => format!("[{one}]"),
+        _ => one,
+    }
 }
 
 /// A value for the rule with this name, as TOML.
@@ -114,7 +108,7 @@ fn suggested_by_data(name: &str, inspection: &Inspection) -> Option<String> {
             return Some(Value::from(inspection.record_paths.first()?.to_string()).to_string());
         }
         "type" => {
-            let path = Value::from(field("integer")?);
+            let path = Value::from(field("integer").unwrap_or("PATH".into()));
             return Some(format!("{{ {path} = \"text\" }}"));
         }
         "parse" => {

@@ -5,26 +5,42 @@ use std::path::Path;
 
 use console::style;
 use denest::text::counted;
-use denest::{Description, MorePaths, Result, TableDescription};
+use denest::{Description, Monitor, MorePaths, Result, TableDescription};
 
-use super::args::SchemaFormat;
+use super::args::{SchemaFormat, ShowSchema};
 use super::mermaid;
+use super::progress::with_progress;
+use super::rules_text::rules_text;
 use super::terminal::{branches, clean, padded, print_data, print_json, widest};
 
-pub fn print(
-    description: &Description,
-    database: &Path,
-    format: SchemaFormat,
-    out: &mut dyn Write,
-) -> Result<()> {
-    match format {
-        SchemaFormat::Text => print_text(&description.tables, out),
-        SchemaFormat::Json => print_json(description, out),
-        SchemaFormat::Sql => print_data(out, |out| {
-            print_sql(&description.definitions, database.is_file(), out)
-        }),
-        SchemaFormat::Mermaid => print_data(out, |out| mermaid::print(&description.tables, out)),
-        SchemaFormat::Html => print_data(out, |out| print_html(description, database, out)),
+pub fn print(args: &ShowSchema, monitor: &Monitor, out: &mut dyn Write) -> Result<()> {
+    let destination = args.database.destination();
+    let database = &args.database.path;
+    let table = args.table.as_deref();
+    let describe = |with_profiles| {
+        with_progress(monitor, true, || {
+            destination.describe(table, with_profiles, monitor)
+        })
+    };
+    match args.format {
+        SchemaFormat::Text => print_text(&describe(false)?.tables, out),
+        SchemaFormat::Json => print_json(&describe(true)?, out),
+        SchemaFormat::Sql => {
+            let definitions = describe(false)?.definitions;
+            print_data(out, |out| print_sql(&definitions, database.is_file(), out))
+        }
+        SchemaFormat::Mermaid => {
+            let tables = describe(false)?.tables;
+            print_data(out, |out| mermaid::print(&tables, out))
+        }
+        SchemaFormat::Html => {
+            let description = describe(true)?;
+            print_data(out, |out| print_html(&description, database, out))
+        }
+        SchemaFormat::Rules => {
+            let text = rules_text(&destination.pinned_rules(table, monitor)?);
+            print_data(out, |out| Ok(out.write_all(text.as_bytes())?))
+        }
     }
 }
 

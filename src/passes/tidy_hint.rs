@@ -21,8 +21,10 @@ const SAMPLE_BYTES: usize = 64 << 10;
 pub fn tidy_hint(feed: &Feed, inference: &Inference, survey: &Survey) -> Option<Note> {
     let plan = &inference.plan;
     let rules = &plan.rules;
-    let has_own_layout =
-        !rules.by_path().is_empty() || rules.max_depth.is_some() || rules.names.is_some();
+    let has_own_layout = !rules.by_path().is_empty()
+        || rules.max_depth.is_some()
+        || rules.names.is_some()
+        || rules.pinned.is_some();
     if rules.marks.tidied || has_own_layout || !has_at_most(&survey.root, &mut { MOST_PATHS }) {
         return None;
     }

@@ -31,6 +31,9 @@ impl Tidying<'_, '_> {
             rules: rules.clone(),
             notes,
         };
+        if rules.pinned.is_some() {
+            return Ok(with_nothing_to_choose(rules.clone()));
+        }
         if self.has_documents && rules.marks.tidied {
             return Ok(unchanged(Vec::new()));
         }
@@ -96,6 +99,9 @@ impl Tidying<'_, '_> {
 
 /// Adds to the rules of a rebuild. `feed` gives the documents as they are stored under the plan.
 pub fn tidy_stored(feed: &Feed, stored: &Plan, rules: &Rules) -> Result<Tidied> {
+    if rules.pinned.is_some() {
+        return Ok(with_nothing_to_choose(rules.clone()));
+    }
     let table = &stored.schema.root;
     let rules = &with_protecting_rules(rules, &stored.rules);
     let take_look = |rules: &Rules| {
@@ -118,6 +124,14 @@ pub fn tidy_stored(feed: &Feed, stored: &Plan, rules: &Rules) -> Result<Tidied> 
         tidied.notes.push(Note::TidyNeedsFiles(table.clone()));
     }
     Ok(tidied)
+}
+
+fn with_nothing_to_choose(rules: Rules) -> Tidied {
+    let notes = vec![Note::RuleIneffective {
+        rule: "--tidy".into(),
+        reason: "the schema is pinned",
+    }];
+    Tidied { rules, notes }
 }
 
 /// Keeps the stored rules by which the user has told `--tidy` to leave a value alone, unless its path has a new one.

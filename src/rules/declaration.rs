@@ -91,6 +91,12 @@ macro_rules! declare_rules {
                 $(#[serde $serde])?
                 pub $field: $type,
             )*
+            /// The tables that `denest schema --format rules` pins. They come with all their layout rules, so stored ones give way.
+            #[serde(skip_serializing_if = "if_unset")]
+            pub pinned: Option<super::PinnedSchema>,
+            /// The rules of single root tables, by name. The other fields hold for every table, on top of these.
+            #[serde(skip_serializing_if = "if_unset")]
+            pub root: BTreeMap<String, Rules>,
             // A private field would forbid `..Rules::default()`. Nothing in this one is public.
             #[doc(hidden)]
             #[serde(skip)]
@@ -140,12 +146,18 @@ macro_rules! declare_rules {
             }
 
             pub(super) fn merge_each(&mut self, later: &Rules) {
+                if later.pinned.is_some() {
+                    *self = self.without_layout();
+                    self.pinned.clone_from(&later.pinned);
+                }
+                self.root.extend(later.root.clone());
                 $(values::$merge(&mut self.$field, &later.$field);)*
             }
 
             /// Only the rules that say what the documents are and what identifies them.
             pub(crate) fn without_layout(&self) -> Rules {
                 let mut rules = self.clone();
+                rules.pinned = None;
                 $(if DECLARED.$field.decides == Decides::Layout {
                     rules.$field = Default::default();
                 })*
@@ -157,8 +169,17 @@ macro_rules! declare_rules {
         impl Rules {
             /// The flags of one group's rules.
             pub fn flags_of(group: RuleGroup) -> Vec<clap::Arg> {
+                Self::flags_in(|own| own == group)
+            }
+
+            /// The flags of all rules, each with its help.
+            pub fn all_flags() -> Vec<clap::Arg> {
+                Self::flags_in(|_| true)
+            }
+
+            fn flags_in(is_wanted: impl Fn(RuleGroup) -> bool) -> Vec<clap::Arg> {
                 let mut flags = Vec::new();
-                $(if group == RuleGroup::$group {
+                $(if is_wanted(RuleGroup::$group) {
                     let parser = clap::value_parser!(<$type as FlagValue>::Parsed);
                     flags.push(<$type>::flag(&DECLARED.$field, $help).value_parser(parser));
                 })*
@@ -169,7 +190,7 @@ macro_rules! declare_rules {
             pub fn from_flags(given: &clap::ArgMatches) -> crate::base::error::Result<Rules> {
                 Ok(Rules {
                     $($field: FlagValue::read(&DECLARED.$field, given)?,)*
-                    marks: TidyMarks::default(),
+                    ..Rules::default()
                 })
             }
         }

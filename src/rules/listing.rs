@@ -75,9 +75,17 @@ impl Rules {
 
     /// The flags that make `rebuild` arrive at these rules.
     pub(crate) fn rebuild_flags(&self) -> Vec<String> {
-        let mut flags = self.row_flags().concat();
-        flags.extend(self.lineage.then(|| "--lineage".to_owned()));
-        flags
+        let mut flags = self.row_flags();
+        if let Some(origin) = self
+            .pinned
+            .as_ref()
+            .and_then(|pinned| pinned.origin.as_ref())
+        {
+            flags.retain(|flag| !origin.flags.contains(flag));
+            flags.insert(0, flag_with("--rules", &origin.file));
+        }
+        flags.extend(self.lineage.then(|| vec!["--lineage".to_owned()]));
+        flags.concat()
     }
 
     /// Each of the rules that `--tidy` could choose, as a flag with its value.

@@ -41,6 +41,19 @@ def test_dicts_are_upserted(to: str) -> None:
     assert denest.verify("shop")
 
 
+@pytest.mark.parametrize("to", ["sqlite", "parquet", "delta"])
+def test_a_schema_is_pinned(to: str) -> None:
+    denest.load("dev", ORDERS, to=to, case="snake", rename={"items": "lines"})
+    text = denest.schema("dev", format="rules")
+    assert text == run("schema", "dev", "--format", "rules").stdout
+    Path("shop.toml").write_text(text)
+    with pytest.raises(denest.Question):
+        denest.load("live", {"other": 1}, to=to, rules="shop.toml", schema="freeze")
+    denest.load("live", {"id": 9}, to=to, rules="shop.toml")
+    assert denest.schema("live", format="rules") == text
+    assert "lines" in denest.tables({"id": 9}, rules="shop.toml")
+
+
 def assert_has_all(result: object, expected: object) -> None:
     """A field that the command's JSON gains must be added to the dataclass."""
     if isinstance(expected, dict) and dataclasses.is_dataclass(result):

@@ -349,3 +349,35 @@ fn a_document_that_leaves_its_file_and_comes_back_is_current_again() {
         3
     );
 }
+
+#[test]
+fn a_pinned_schema_is_made_whole_and_judges_the_first_load() {
+    let scratch = Scratch::new();
+    scratch
+        .write(
+            "t.jsonl",
+            r#"{"id":1,"at":"2026-03-01","Tags":["a"],"by":{"7":1,"8":2}}"#,
+        )
+        .write("u.jsonl", r#"{"n":1,"parts":[{"kg":1.5}]}"#)
+        .write("few.jsonl", r#"{"id":2}"#)
+        .write("new.jsonl", r#"{"id":3,"other":1}"#)
+        .ok("load one t.jsonl u.jsonl --to delta --case snake --schema freeze");
+    let pinned = scratch.ok("schema one --format rules");
+    scratch.write("r.toml", &pinned);
+    let load = |file| {
+        load_on_cluster(
+            &scratch,
+            "many",
+            &format!("{file} --table=t --rules=r.toml"),
+        )
+    };
+    assert_eq!(load("new.jsonl").unwrap_err().kind(), ErrorKind::Decision);
+    assert_eq!(load("few.jsonl").unwrap().counts.added, 1);
+    assert_eq!(scratch.ok("schema many --format rules"), pinned);
+    assert_eq!(load("t.jsonl").unwrap().counts.added, 1);
+    assert_eq!(load("t.jsonl --replace --key=id").unwrap().counts.added, 1);
+    let definitions = |lake| scratch.ok(format!("schema {lake} --format sql"));
+    assert_eq!(definitions("many"), definitions("one"));
+    scratch.ok("load many u.jsonl --rules r.toml");
+    scratch.ok("verify many");
+}

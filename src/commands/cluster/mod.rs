@@ -8,6 +8,7 @@
 
 mod bundle;
 mod driver;
+mod empty_roots;
 mod job;
 mod load;
 mod matching;

@@ -12,6 +12,7 @@ use crate::commands::export::{ExportOptions, Exported};
 use crate::commands::load::{Format, LoadOptions, Report};
 use crate::input::Input;
 use crate::input::naming::data_extension;
+use crate::rules::Rules;
 use crate::store::address::address_in;
 use crate::store::catalog::LoadRecord;
 use crate::store::sqlite::DatabaseFile;
@@ -141,6 +142,11 @@ impl Destination {
         monitor: &Monitor,
     ) -> Result<Description> {
         self.store(monitor, None)?.describe(table, with_profiles)
+    }
+
+    /// As [`pinned_rules`](crate::pinned_rules).
+    pub fn pinned_rules(&self, table: Option<&str>, monitor: &Monitor) -> Result<Rules> {
+        self.store(monitor, None)?.pinned_rules(table)
     }
 
     /// As [`past_loads`](crate::past_loads). Delta tables log only the loads that changed something.

@@ -12,9 +12,11 @@ use crate::commands::export::{ExportOptions, Exported, export_from};
 use crate::commands::load::{
     Format, LoadOptions, Report, gather_for_lake, load_lake, rebuild_lake,
 };
+use crate::commands::pinned_rules::pinned_rules_in;
 use crate::commands::places::walk_places;
 use crate::commands::verify::verify_in;
 use crate::input::Input;
+use crate::rules::Rules;
 use crate::schema::plan::Schema;
 use crate::store::catalog::{Catalog, LoadRecord, RootId, Store, StoredColumn};
 use crate::store::lake::{LakeFormat, Location, Opening, begin_reading};
@@ -93,6 +95,10 @@ impl StoreCommands for Opening {
             &|root, schema| walk_places(&lake, root, schema),
             &definitions,
         )
+    }
+
+    fn pinned_rules(&self, table: Option<&str>) -> Result<Rules> {
+        pinned_rules_in(&begin_reading(self)?, table)
     }
 
     fn past_loads(&self) -> Result<Vec<LoadRecord>> {

@@ -4,8 +4,10 @@ use crate::base::error::Result;
 use crate::commands::describe::{Description, describe, past_loads};
 use crate::commands::export::{ExportOptions, Exported, export};
 use crate::commands::load::{LoadOptions, Report, rebuild};
+use crate::commands::pinned_rules::pinned_rules;
 use crate::commands::verify::verify;
 use crate::input::Input;
+use crate::rules::Rules;
 use crate::store::catalog::LoadRecord;
 use crate::store::sqlite::DatabaseFile;
 use crate::store::verify::Verdict;
@@ -18,6 +20,7 @@ pub trait StoreCommands {
     fn export(&self, options: &ExportOptions, each: DocumentSink) -> Result<Exported>;
     fn verify(&self, inputs: Vec<Input>, options: &LoadOptions) -> Result<Verdict>;
     fn describe(&self, table: Option<&str>, with_profiles: bool) -> Result<Description>;
+    fn pinned_rules(&self, table: Option<&str>) -> Result<Rules>;
     fn past_loads(&self) -> Result<Vec<LoadRecord>>;
 }
 
@@ -40,6 +43,10 @@ impl StoreCommands for DatabaseFile {
 
     fn describe(&self, table: Option<&str>, with_profiles: bool) -> Result<Description> {
         self.with_connection(|connection| describe(connection, table, with_profiles, &self.monitor))
+    }
+
+    fn pinned_rules(&self, table: Option<&str>) -> Result<Rules> {
+        self.with_connection(|connection| pinned_rules(connection, table, &self.monitor))
     }
 
     fn past_loads(&self) -> Result<Vec<LoadRecord>> {

@@ -100,6 +100,7 @@ pub fn table_options<'a>(
     options: &LoadOptions,
 ) -> LoadOptions {
     let mut own = options.clone();
+    own.rules = options.rules.for_root(table);
     for (position, answer) in options.answers.iter().enumerate() {
         if answer.names_table(table) {
             answer.lay_over(&mut own);

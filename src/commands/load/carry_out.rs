@@ -66,6 +66,7 @@ fn retype(
     }
     if starts_afresh {
         target.schema = Schema::new(&target.root.name);
+        target.schema = target.with_pinned(target.plan())?.schema.clone();
     } else {
         summary.notes.push(Note::Retyped(applied.outvoted.clone()));
     }

@@ -17,6 +17,7 @@ pub fn gather<'a>(
     inputs: impl IntoIterator<Item = Input<'a>>,
     options: &LoadOptions,
 ) -> Result<Sources<'a>> {
+    let options = &*options.with_rules_applied()?;
     options.monitor.restart_waiting();
     let inputs = inputs.into_iter().collect();
     let mut found = input::discover(inputs, &options.read, &options.monitor)?;

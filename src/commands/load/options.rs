@@ -1,8 +1,10 @@
 //! What the caller says about a load.
 
+use std::borrow::Cow;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+use crate::base::error::Result;
 use crate::base::monitor::Monitor;
 use crate::base::parallel::thread_count;
 use crate::input::{Dialect, ReadOptions, Reading, Source};
@@ -18,6 +20,7 @@ use crate::rules::{Rules, SchemaMode};
 #[expect(clippy::exhaustive_structs, reason = "built by literal")]
 pub struct LoadOptions {
     /// The root table. By default a known source goes where it went before, and a new file by its name.
+    /// Rules that pin one root table name it.
     pub table: Option<String>,
     /// Give each name among the files a root table, where the load would stop to ask.
     pub table_per_name: bool,
@@ -82,6 +85,35 @@ impl LoadOptions {
     /// Whether a load under these rules is a check, which goes on past a bad document to list them all.
     pub(crate) fn lists_violations(&self, rules: &Rules) -> bool {
         self.dry_run && (rules.schema == Some(SchemaMode::Freeze) || !rules.require.is_empty())
+    }
+
+    /// With what the rules say about the whole command: the one table that they pin, and which files their roots select.
+    pub(crate) fn with_rules_applied(&self) -> Result<Cow<'_, Self>> {
+        let rules = &self.rules;
+        if rules.pinned.is_none() && rules.root.is_empty() {
+            return Ok(Cow::Borrowed(self));
+        }
+        rules.check_roots()?;
+        let mut own = self.clone();
+        let patterns = &mut own.rules.from_path;
+        match &self.table {
+            Some(table) => *patterns = rules.for_root(table).from_path,
+            None if patterns.is_empty() => {
+                for pattern in rules.root.values().flat_map(|root| &root.from_path) {
+                    patterns.extend((!patterns.contains(pattern)).then(|| pattern.clone()));
+                }
+            }
+            None => {}
+        }
+        let names_tables =
+            self.table_per_name || patterns.iter().any(|pattern| pattern.table.is_some());
+        if self.table.is_none() && !names_tables {
+            let pinned = rules.pinned.as_ref();
+            own.table = pinned
+                .and_then(|pinned| pinned.root_name())
+                .map(str::to_owned);
+        }
+        Ok(Cow::Owned(own))
     }
 
     /// How a source is read under a root table's stored rules.

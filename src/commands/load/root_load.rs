@@ -16,7 +16,7 @@ use super::target::Target;
 use crate::base::error::{Error, Result};
 use crate::input::Source;
 use crate::reconcile::{SourceEnd, SourceIndex};
-use crate::rules::{Path, PathRule};
+use crate::rules::{Path, PathRule, Rules};
 use crate::schema::notes::Note;
 use crate::store::catalog::{RejectSpool, RootView, SourceRecord};
 
@@ -38,7 +38,7 @@ pub struct RootLoad<'a, 's> {
 }
 
 impl<'a, 's> RootLoad<'a, 's> {
-    /// A root that the load brings no source to keeps its rules.
+    /// A root that the load brings no source to keeps its rules, if it has any.
     pub fn open(
         mut target: Target<'a>,
         sources: &'s [Source<'static>],
@@ -47,7 +47,7 @@ impl<'a, 's> RootLoad<'a, 's> {
         scope: QuestionScope,
     ) -> Result<Self> {
         let mut rules = target.root.rules.clone();
-        if !sources.is_empty() {
+        if !sources.is_empty() || target.is_new() {
             rules = rules.merged(&options.rules);
         }
         rules.check()?;
@@ -62,7 +62,13 @@ impl<'a, 's> RootLoad<'a, 's> {
                 rules = tidied.rules;
                 tidy_notes = tidied.notes;
             }
+            let given = match sources {
+                [] => &Rules::default(),
+                _ => &options.rules,
+            };
+            target.check_pinned(given, &rules, options.mode)?;
             change_rules(&mut target, rules, &options)?;
+            target.grow_to_pinned(given)?;
             if !sources.is_empty() {
                 check_seeds(&mut target.stored, sources, routes, &options)?;
             }

@@ -21,13 +21,13 @@ impl<'s, S: Deref<Target = [Source<'s>]>> TableSources<S> {
         read.waits_for_last_line |= options.mode == Mode::Append;
         let old_kinds = &plan.column_kinds;
         let known = if options.mode == Mode::Replace {
-            &old_kinds.unsettled()
+            old_kinds.unsettled()
         } else {
-            old_kinds
+            old_kinds.clone()
         };
         let mut kinds = choose_column_kinds(
             &sources.iter().collect::<Vec<_>>(),
-            known,
+            &known.with_pinned(&plan.rules)?,
             &read,
             &plan.rules,
             &options.monitor,

@@ -35,6 +35,7 @@ pub fn find_roots<'a>(
     options: &LoadOptions,
     streams: Streams,
 ) -> Result<Vec<InputRoot<'a>>> {
+    let options = &*options.with_rules_applied()?;
     let mut found = gather(inputs, options)?;
     found.pass_over_unlikely()?;
     found.pass_over_prefixed_logs();
@@ -62,7 +63,9 @@ pub fn find_roots<'a>(
         let (table, answers) = &routes[old_positions[position]];
         let name = table.to_ascii_lowercase();
         if !groups.contains_key(&name) {
-            let plan = Plan::with_any_ids(table, &options_of(table).rules)?.with_root_table(limits);
+            options.rules.require_root(table)?;
+            let plan =
+                Plan::with_any_ids(table, &options_of(table).rules)?.with_first_tables(limits)?;
             groups.insert(name.clone(), (plan, Vec::new()));
         }
         if streams == Streams::Spooled || options.tidy || !source.is_stream() {
@@ -70,7 +73,9 @@ pub fn find_roots<'a>(
         }
         let own_options = answers.over(options);
         let mut seed = own_options.seed.clone();
-        if seed.is_none() && own_options.rules.seed_filename {
+        if seed.is_none()
+            && (own_options.rules.seed_filename || options.rules.for_root(table).seed_filename)
+        {
             seed = namer.source(&source, options)?;
         }
         let job = SourceJob {
@@ -89,7 +94,7 @@ pub fn find_roots<'a>(
     for (mut plan, members) in groups.into_values() {
         let (sources, jobs, input_order): (Vec<_>, Vec<_>, _) = members.into_iter().collect();
         let mut notes = Vec::new();
-        if options_of(&plan.schema.root).tidy {
+        if options_of(&plan.schema.root).tidy && plan.rules.pinned.is_none() {
             let tidying = options.tidying(&plan.schema.root, &sources, false);
             let tidied = tidying.choose(plan.rules.clone(), limits.time_types)?;
             plan = Plan::of(

@@ -4,14 +4,19 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::cell::{CellType, InputCell, Notation};
 use super::convert::write_cell;
 use super::kind::ColumnKind;
+use crate::base::error::{Error, Result};
 use crate::input::note::InputNote;
 use crate::json::{Kind, ROOT, Tree, string};
 use crate::rules::document::writing::close;
 use crate::rules::{ColumnType, Path, Rules, Step};
+
+/// What a rules file has for a column whose kind is yet to be chosen.
+const OPEN: &str = "open";
 
 /// The columns that a root table has been given so far.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -88,6 +93,48 @@ impl ColumnKinds {
                 (Some(old), Some(new)) => class(old) != class(new),
                 _ => false,
             })
+    }
+
+    /// As a rules file has them.
+    pub fn pinned(&self) -> BTreeMap<String, String> {
+        let word = |kind: &Option<ColumnKind>| json!(kind).as_str().unwrap_or(OPEN).to_owned();
+        let kinds = self.kinds.iter();
+        kinds
+            .map(|(name, kind)| (name.clone(), word(kind)))
+            .collect()
+    }
+
+    /// With the kinds that the rules pin, where these leave room for them.
+    pub fn with_pinned(mut self, rules: &Rules) -> Result<Self> {
+        let Some(pinned) = &rules.pinned else {
+            return Ok(self);
+        };
+        for (name, word) in &pinned.input_columns {
+            let kind = (word != OPEN).then(|| ColumnKind::deserialize(json!(word)));
+            let kind = kind
+                .transpose()
+                .map_err(|error| Error::usage(format!("the pinned input column {name}: {error}")));
+            let kind = kind.map_err(|error| pinned.locate(error))?;
+            let own = self.kinds.entry(name.clone()).or_default();
+            if own.is_none()
+                || (*own == Some(ColumnKind::Numeric) && kind.is_some_and(ColumnKind::is_numeric))
+            {
+                *own = kind;
+            }
+        }
+        Ok(self)
+    }
+
+    /// A column that the `other` kinds read otherwise.
+    pub fn first_unlike(&self, other: &ColumnKinds) -> Option<String> {
+        let is_unlike = |name: &&str| match (self.get(name), other.get(name)) {
+            (Some(ColumnKind::Numeric), Some(kind)) | (Some(kind), Some(ColumnKind::Numeric)) => {
+                !kind.is_numeric()
+            }
+            (Some(ours), Some(theirs)) => ours != theirs,
+            _ => false,
+        };
+        self.names().find(is_unlike).map(str::to_owned)
     }
 
     /// Takes the kinds of `old` for the columns that have none.

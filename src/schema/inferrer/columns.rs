@@ -10,7 +10,7 @@ use crate::schema::plan::{
 
 type WantedName<'a> = &'a dyn Fn(&ColumnRole) -> WantedColumn;
 
-fn with_names_of(table: &Table, mut names: Namespace) -> Namespace {
+pub fn with_names_of(table: &Table, mut names: Namespace) -> Namespace {
     for column in &table.columns {
         names.reserve(&column.name);
     }
@@ -69,7 +69,7 @@ pub fn add_columns(
     for (keys, need) in fields {
         match table.column(&ColumnRole::field(keys)) {
             Some(column) => {
-                add_types(&mut table.columns[column], &need.census, rules);
+                add_types(&mut table.columns[column], &need.census, rules, limits);
                 is_inexact |= need.is_inexact;
             }
             None => ensure_bookkeeping(table, ColumnRole::Spill),
@@ -79,7 +79,7 @@ pub fn add_columns(
         ensure_bookkeeping(table, ColumnRole::Exact);
     }
     if table.key.takes_carried() {
-        add_carried(table, needs, rules, wanted, &mut names);
+        add_carried(table, needs, rules, wanted, &mut names, limits);
     }
 }
 
@@ -128,6 +128,7 @@ fn add_carried(
     rules: &Rules,
     wanted: WantedName,
     names: &mut Namespace,
+    limits: &Limits,
 ) {
     for (&rule, census) in &needs.carried {
         let role = ColumnRole::Carried(rules.carry[rule].clone());
@@ -135,10 +136,13 @@ fn add_carried(
             Some(column) => column,
             None => table.push_column(Column::new(names.claim(&wanted(&role).name), role)),
         };
-        add_types(&mut table.columns[column], census, rules);
+        add_types(&mut table.columns[column], census, rules, limits);
     }
 }
 
-fn add_types(column: &mut Column, census: &Census, rules: &Rules) {
-    column.types = census.added_to(column.types, rules.detects_times());
+fn add_types(column: &mut Column, census: &Census, rules: &Rules, limits: &Limits) {
+    // For a pinned schema, pass 1 also finds the times that the destination has no type for.
+    let is_typed = |kind| rules.pinned.is_none() || limits.time_types.has(kind);
+    let detects_times = rules.detects_times() && census.times.only_kind().is_some_and(is_typed);
+    column.types = census.added_to(column.types, detects_times);
 }

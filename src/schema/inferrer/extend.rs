@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::changes::{SchemaChange, schema_changes};
-use super::grow::{ensure_table, grow, name_tables};
+use super::grow::grow;
 use super::needs::Needs;
-use crate::rules::{Path, Rules};
-use crate::schema::plan::{
-    Census, ColumnId, ColumnRole, Limits, Plan, Schema, TableId, TableKey, WantedNames,
-};
+use super::pinning::pinned_types;
+use crate::rules::{Path, PinnedType, Rules};
+use crate::schema::plan::{Census, ColumnId, ColumnRole, Limits, Plan, Schema, TableId, TableKey};
 use crate::schema::survey::Survey;
 
 /// An object whose many keys were only sampled has turned out to be a record, and so needs them all. Survey the
@@ -29,6 +28,8 @@ pub struct Inference {
     pub mistaken_maps: Vec<Path>,
     /// What these documents have in each column of data.
     pub censuses: BTreeMap<(TableId, ColumnId), Census>,
+    /// The types that the rules pin, in their order.
+    pub pinned_types: BTreeMap<(TableId, ColumnId), Vec<PinnedType>>,
 }
 
 /// Fewer do little harm, even if they are the keys of a map.
@@ -113,20 +114,12 @@ impl Plan {
             }
         }
         Ok(Inference {
+            pinned_types: pinned_types(&schema, &self.rules),
             plan: self.extended(schema, maps),
             rows,
             typed_unseen,
             mistaken_maps,
             censuses,
         })
-    }
-
-    /// This plan with its root table named, so that no child table of another root takes it first.
-    pub(crate) fn with_root_table(&self, limits: &mut Limits) -> Self {
-        let mut schema = self.schema.clone();
-        ensure_table(&mut schema, &TableKey::root(), limits);
-        let wanted = WantedNames::new(&self.rules, &schema);
-        name_tables(&mut schema, &wanted, limits);
-        self.extended(schema, self.maps.clone())
     }
 }

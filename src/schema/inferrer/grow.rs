@@ -39,6 +39,15 @@ pub fn grow(
         let wanted = |role: &ColumnRole| wanted.column(id, role).unwrap_or_default();
         add_columns(table, table_needs, rules, &wanted, limits);
     }
+    complete_bookkeeping(schema, rules);
+    in_order
+        .into_iter()
+        .map(|(table, table_needs)| (table, table_needs.rows - table_needs.spread_elements))
+        .collect()
+}
+
+/// Call it once the tables have their links.
+pub fn complete_bookkeeping(schema: &mut Schema, rules: &Rules) {
     for table in &mut schema.tables {
         if table.parents.len() > 1 {
             ensure_bookkeeping(table, ColumnRole::ParentTable);
@@ -47,10 +56,6 @@ pub fn grow(
             declare_integer_ids(table);
         }
     }
-    in_order
-        .into_iter()
-        .map(|(table, table_needs)| (table, table_needs.rows - table_needs.spread_elements))
-        .collect()
 }
 
 fn declare_integer_ids(table: &mut Table) {
@@ -138,11 +143,16 @@ fn add_links(
         links.insert((&need.position, link));
     }
     for (_, link) in links {
-        match link.nesting {
-            Nesting::Shared => ensure_bookkeeping(&mut schema.tables[parent], ColumnRole::ChildId),
-            Nesting::Map => ensure_bookkeeping(&mut schema.tables[link.table], ColumnRole::Key),
-            Nesting::Object | Nesting::Array => {}
-        }
-        schema.add_link(parent, link);
+        add_link(schema, parent, link);
     }
+}
+
+/// With the column that it needs.
+pub fn add_link(schema: &mut Schema, parent: TableId, link: Link) {
+    match link.nesting {
+        Nesting::Shared => ensure_bookkeeping(&mut schema.tables[parent], ColumnRole::ChildId),
+        Nesting::Map => ensure_bookkeeping(&mut schema.tables[link.table], ColumnRole::Key),
+        Nesting::Object | Nesting::Array => {}
+    }
+    schema.add_link(parent, link);
 }

@@ -9,6 +9,7 @@ mod maps;
 mod near_miss;
 mod need;
 mod needs;
+mod pinning;
 #[cfg(test)]
 mod tests;
 

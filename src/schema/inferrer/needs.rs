@@ -9,8 +9,8 @@ use super::maps::is_map;
 use super::need::{TableNeeds, stored_values};
 use crate::rules::{Path, SchemaMode, Step};
 use crate::schema::plan::{
-    Census, KeyId, MapChoice, Nesting, PathStates, Plan, ROOT_STATE, StateId, Treatment, ValueKind,
-    ValueType, element_keys,
+    Census, KeyId, MapChoice, MapChoices, Nesting, PathStates, Plan, ROOT_STATE, StateId,
+    Treatment, ValueKind, ValueType, element_keys,
 };
 use crate::schema::survey::{Node, Survey};
 
@@ -70,10 +70,20 @@ impl Needs {
             carried: Vec::new(),
         }];
         let are_rows = plan.column_kinds.names().next().is_some() && plan.rules.records.is_none();
+        // A pinned record is as good as declared.
+        let mut detected = plan.maps.clone();
+        for site in plan
+            .rules
+            .pinned
+            .iter()
+            .flat_map(|pinned| pinned.maps().into_keys())
+        {
+            detected.remove(&site);
+        }
         while !level.is_empty() {
             if plan.schema_mode() == SchemaMode::Evolve {
                 needs.choose_maps(&level, are_rows);
-                needs.find_mistaken_maps(plan, &level, are_rows);
+                needs.find_mistaken_maps(&detected, &level, are_rows);
             }
             let mut next = Vec::new();
             for visit in &mut level {
@@ -118,13 +128,13 @@ impl Needs {
         }
     }
 
-    fn find_mistaken_maps(&mut self, plan: &Plan, level: &[NodeVisit], are_rows: bool) {
+    fn find_mistaken_maps(&mut self, detected: &MapChoices, level: &[NodeVisit], are_rows: bool) {
         for visit in level {
             let NodeVisit { state, node, .. } = *visit;
             let is_detected_record = node.counts.objects > 0
                 && !(are_rows && state == ROOT_STATE)
                 && !self.states[state].has_map_rule
-                && plan.maps.get(&self.states.site(state)) == Some(&MapChoice::Record);
+                && detected.get(&self.states.site(state)) == Some(&MapChoice::Record);
             let table = match self.states.treatment(state, ValueKind::Object) {
                 Treatment::Record => self.states[state].table,
                 Treatment::Inline => self.states[state].holder,

@@ -104,6 +104,8 @@ pub enum Note {
     /// A first load has written many times its input. Both numbers are bytes, and `saved` is an estimate.
     #[non_exhaustive]
     IntegerIdsWouldSave { written: u64, saved: u64 },
+    /// What the tables have beyond the pinned schema.
+    Unpinned(Vec<String>),
     /// The rules that a rebuild was not given again.
     RulesDropped(Vec<String>),
     /// The fields that `--schema ignore` dropped, each with how often.
@@ -339,6 +341,10 @@ impl fmt::Display for Note {
                 grouped(written / 1_000_000),
                 grouped(saved / 1_000_000)
             ),
+            Self::Unpinned(extras) => {
+                let extras = list(extras, String::clone);
+                write!(f, "not in the pinned schema: {extras}")
+            }
             Self::RulesDropped(rules) => {
                 write!(
                     f,

@@ -6,14 +6,13 @@ use std::ops::Deref;
 use serde::{Deserialize, Serialize};
 
 use super::encoding::Encoding;
-use super::map_choice::MapChoices;
 use super::scalar::DateForm;
 use super::schema::Schema;
 use super::time::TimeTypes;
 use crate::base::error::Result;
 use crate::input::ColumnKinds;
 use crate::json::hash::HashKind;
-use crate::rules::{Path, Rules, SchemaMode, stored};
+use crate::rules::{MapChoices, Path, Rules, SchemaMode, stored};
 
 /// The rules, map choices and tables of one root table.
 ///
@@ -60,14 +59,8 @@ pub struct PlanParts {
 pub type KeyEncodings = BTreeMap<Path, Option<Vec<Encoding>>>;
 
 impl Plan {
-    /// The plan of a root table that has no tables yet. [`Plan::extend`] makes them.
-    pub fn new(table: &str, rules: &Rules) -> Result<Self> {
-        rules.refuse_integer_ids("a Shredder, which keeps no counter")?;
-        Self::with_any_ids(table, rules)
-    }
-
     pub(crate) fn with_any_ids(table: &str, rules: &Rules) -> Result<Self> {
-        let mut rules = Rules::default().merged(rules);
+        let mut rules = Rules::default().merged(&rules.for_root(table));
         rules.check()?;
         rules.take_mask_key()?;
         Ok(Self::of(
@@ -124,10 +117,11 @@ impl Plan {
     /// The kinds of time that pass 1 looks for. With detection off, only rules and stored columns can need any.
     pub(crate) fn times_to_find(&self) -> TimeTypes {
         let mut columns = self.schema.tables.iter().flat_map(|table| &table.columns);
-        let has_use = self.rules.detects_times()
-            || !self.rules.types.is_empty()
-            || columns.any(|column| column.types.has_times());
-        if has_use {
+        let has_times = columns.any(|column| column.types.has_times());
+        // A pinned column of times takes only those, also where the destination has them as text.
+        if has_times && self.rules.pinned.is_some() {
+            TimeTypes::All
+        } else if has_times || self.rules.detects_times() || !self.rules.types.is_empty() {
             self.time_types
         } else {
             TimeTypes::None

@@ -2,10 +2,9 @@
 
 use index_vec::define_index_type;
 
-use super::map_choice::MapChoice;
 use super::scalar::Conversion;
 use super::treatment::Treatment;
-use crate::rules::{Matcher, Path, PathRule, Progress};
+use crate::rules::{MapChoice, Matcher, Path, PathRule, Progress};
 
 define_index_type! {
     pub struct StateId = u32;

@@ -11,7 +11,6 @@ use index_vec::IndexVec;
 use indexmap::IndexSet;
 
 use super::definition::Plan;
-use super::map_choice::MapChoices;
 use super::scalar::DateForm;
 use super::spread::short_length;
 use super::state::{KeyId, PathState, ROOT_STATE, Site, StateId};
@@ -19,7 +18,7 @@ use super::table_key::{Nesting, TableKey, TableRole};
 use super::treatment::{Treatment, ValueKind};
 use crate::base::value::is_same;
 use crate::json::{NodeId, Tree, string};
-use crate::rules::{Matcher, Names, Path, PathRule, Progress, Step};
+use crate::rules::{MapChoices, Matcher, Names, Path, PathRule, Progress, Step, site_name};
 
 /// No key is this byte, so only a wildcard matches it.
 pub const NO_KEY: &[u8] = b"\xFF";
@@ -88,34 +87,12 @@ impl PathStates {
     }
 
     fn child_table(&mut self, holder: KeyId, keys: &Path, role: TableRole) -> KeyId {
-        let holder = self.table_key(holder);
-        let mut steps = if self.naming == Names::Path {
-            holder.steps.clone()
-        } else {
-            Vec::new()
-        };
-        steps.push(keys.clone());
-        let within = if holder.role == TableRole::Shared {
-            &holder.steps
-        } else {
-            &holder.within
-        }
-        .clone();
-        self.key_id(TableKey {
-            role,
-            steps,
-            within,
-        })
+        self.key_id(self.table_key(holder).child(keys, role, self.naming))
     }
 
     /// The table of the shared rows that the rows at a state point to.
     pub fn shared_table(&mut self, state: StateId) -> KeyId {
-        let steps = self.table_key(self.states[state].table).steps.clone();
-        self.key_id(TableKey {
-            role: TableRole::Shared,
-            steps,
-            within: Vec::new(),
-        })
+        self.key_id(self.table_key(self.states[state].table).shared())
     }
 
     /// Whether every scalar member of the object here is stored as it is.
@@ -327,6 +304,6 @@ impl PathStates {
     }
 
     pub fn site(&self, state: StateId) -> String {
-        format!("{} {}", self.name(state), self.states[state].site.depth)
+        site_name(&self.name(state), self.states[state].site.depth)
     }
 }

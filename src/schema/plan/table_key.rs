@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use crate::rules::Nesting;
 use crate::rules::{Names, Path};
 
 /// What a table's rows are.
@@ -35,6 +36,33 @@ impl TableKey {
         Self {
             role: TableRole::Root,
             steps: Vec::new(),
+            within: Vec::new(),
+        }
+    }
+
+    /// That of the table for what is nested at these keys in its rows.
+    pub fn child(&self, keys: &Path, role: TableRole, naming: Names) -> Self {
+        let mut steps = match naming {
+            Names::Path => self.steps.clone(),
+            Names::Name | Names::Short => Vec::new(),
+        };
+        steps.push(keys.clone());
+        let within = match self.role {
+            TableRole::Shared => self.steps.clone(),
+            _ => self.within.clone(),
+        };
+        Self {
+            role,
+            steps,
+            within,
+        }
+    }
+
+    /// That of the table of the shared rows that its rows point to.
+    pub fn shared(&self) -> Self {
+        Self {
+            role: TableRole::Shared,
+            steps: self.steps.clone(),
             within: Vec::new(),
         }
     }
@@ -74,20 +102,6 @@ impl TableKey {
             name
         }
     }
-}
-
-/// How a container's content is found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Nesting {
-    /// One child row.
-    Object,
-    /// A child row an element.
-    Array,
-    /// A child row an entry.
-    Map,
-    /// The row that `__child_id__` names.
-    Shared,
 }
 
 /// What a column is for.

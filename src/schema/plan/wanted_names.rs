@@ -7,7 +7,7 @@ use index_vec::{IndexVec, index_vec};
 
 use super::schema::{ROOT_TABLE, Schema, TableId};
 use super::states::NO_KEY;
-use super::table_key::{ColumnRole, Nesting, TableKey};
+use super::table_key::{ColumnRole, Nesting, TableKey, TableRole};
 use crate::json::string;
 use crate::rules::{Case, Matcher, Names, Path, Progress, Rules, Setting};
 
@@ -80,6 +80,21 @@ pub struct WantedTable {
 }
 
 impl WantedTable {
+    pub fn given(name: &str, root: &str, role: TableRole) -> Self {
+        let is_root = role == TableRole::Root;
+        Self {
+            root: if is_root { name } else { root }.to_owned(),
+            key: match is_root {
+                true => TableKey::root(),
+                false => {
+                    TableKey::root().child(&Path::of_keys([name]), TableRole::Child, Names::Name)
+                }
+            },
+            naming: Names::Name,
+            is_given: true,
+        }
+    }
+
     pub fn name(&self) -> String {
         self.key.wanted_name(&self.root, self.naming)
     }

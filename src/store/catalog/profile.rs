@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::base::value::Value;
 use crate::base::words::excerpt;
+use crate::rules::PinnedType;
 use crate::schema::plan::{ColumnId, Encoding};
 
 /// A column as the destination has it.
@@ -12,6 +13,8 @@ pub struct StoredColumn {
     pub declared: &'static str,
     /// The column of the plan whose values it holds.
     pub column: Option<ColumnId>,
+    /// Where a column of the plan has fields of one type each, its types in their order. Only its first field has them.
+    pub field_types: Option<Vec<PinnedType>>,
     pub profile: Option<ColumnProfile>,
 }
 

@@ -241,6 +241,7 @@ impl<'a> RootView<'a> {
     pub fn plan_for_input(&self, plan: Plan, is_fixed: bool) -> Result<Plan> {
         let used_parts = |table, parts| self.db.store.used_parts(self.root.id, table, parts);
         let encodings = key_encodings(&plan, used_parts)?;
+        let is_fixed = is_fixed || plan.is_fixed;
         Ok(plan.for_input(is_fixed, encodings))
     }
 

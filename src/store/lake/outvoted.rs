@@ -4,17 +4,24 @@ use super::transaction::Lake;
 use crate::base::error::Result;
 use crate::json::{Kind, number};
 use crate::rows::columnar::{Cells, FieldLayout, FieldPositions, TypedValue};
-use crate::schema::plan::{Census, Column, Schema, Table, TimeTypes, ValueType};
+use crate::schema::plan::{Census, Column, PinnedTables, Schema, Table, TimeTypes, ValueType};
 use crate::store::catalog::RootId;
 
 /// The outvoted columns, as `table.column`. None if a table forbids writing its rows again.
 pub fn find_outvoted(lake: &Lake, root: RootId) -> Result<Vec<String>> {
     let state = lake.root(root);
     let schema = &state.schema;
+    let pinned = PinnedTables::of(&state.root.rules);
     let mut outvoted = Vec::new();
     for (table, layout) in schema.tables.iter().zip(&state.layouts) {
         let columns = table.columns.iter().zip(&layout.columns);
         let columns = columns.filter(|(_, set)| set.rich.is_none());
+        let has_pinned_type = |column| {
+            pinned
+                .column(table, column)
+                .is_some_and(|own| !own.types.is_empty())
+        };
+        let columns = columns.filter(|(column, _)| !has_pinned_type(column));
         let mixed = columns.filter(|(_, set)| set.siblings().any(|field| Some(field) != set.exact));
         let mixed: Vec<_> = mixed.collect();
         for ((column, set), census) in mixed.iter().zip(count_stored(lake, table, layout, &mixed)?)
