@@ -12,6 +12,7 @@ pub mod flatten;
 pub mod inspect;
 pub mod load;
 mod no_database;
+pub mod pinned_rules;
 pub mod places;
 pub mod rows;
 pub mod verify;

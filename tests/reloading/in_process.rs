@@ -69,6 +69,10 @@ pub fn load_on_cluster(scratch: &Scratch, lake: &str, command: &str) -> Result<R
             ("--append", _) => options.mode = Mode::Append,
             ("--sync", _) => options.mode = Mode::Sync,
             ("--replace", _) => options.mode = Mode::Replace,
+            ("--rules", file) => {
+                let text = std::fs::read_to_string(scratch.path(file)).unwrap();
+                options.rules = toml::from_str(&text).unwrap();
+            }
             ("--table", table) => options.table = Some(table.into()),
             ("--key", path) => options.rules.key = vec![path.parse()?],
             ("--exclude", path) => options.rules.exclude = vec![path.parse()?],

@@ -16,6 +16,7 @@ mod names;
 mod no_database;
 mod order;
 mod pages;
+mod pinned;
 mod places;
 mod random_documents;
 mod rebuild;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::driver::Driver;
+use super::empty_roots::make_empty_roots;
 use super::job::Job;
 use super::opening::open_target;
 use super::refusals::needs_one_machine;
@@ -11,7 +12,8 @@ use super::sources::ClusterSources;
 use crate::base::error::{Error, Question, Result};
 use crate::commands::destination::{Destination, opening};
 use crate::commands::load::{
-    LoadOptions, Report, Target, command, lake_report, refuse_rules, refuse_second_snapshot,
+    LoadOptions, Report, Target, command, lake_report, missing_roots, refuse_rules,
+    refuse_second_snapshot, table_options,
 };
 use crate::reconcile::Mode;
 use crate::schema::survey::Survey;
@@ -48,8 +50,12 @@ fn load(
     if lake.format == LakeFormat::Parquet {
         refuse_second_snapshot(lake, options.mode)?;
     }
+    let options = &*options.with_rules_applied()?;
     let db = Catalog::open(lake)?;
     let (root, mut sources) = ClusterSources::find(&db, input, options)?;
+    let other_roots = missing_roots(&db, &[&root], &options.rules)?;
+    let for_all = &options.rules;
+    let options = &table_options(&root.name, [].iter(), options);
     let mut target = Target::new(&db, root, 1);
     open_target(&mut target, lake.format, options)?;
     let mut known = db.sources_of(target.root.id);
@@ -65,8 +71,9 @@ fn load(
     let stored = &target.stored;
     let tables = LakeTables::prepare(lake, &target.root, &stored.schema, &stored.steps)?;
     let delegation = Delegation::new(lake, target.root.id)?;
+    let others = make_empty_roots(lake, &db, other_roots, for_all)?;
     let mut limits = lake.limits()?;
-    let plan = target.plan().with_root_table(&mut limits);
+    let plan = target.plan().with_first_tables(&mut limits)?;
     let plan = stored.plan_for_input(plan, stored.has_documents())?;
     // A stored document is sent to a partition by its id, which follows the spelling of its key.
     let mut key_fields = plan.key_encodings.values().flatten();
@@ -127,6 +134,10 @@ fn load(
     }
     let (commit, summary) = driver.target.close(None);
     report.add_root(lake, &commit, summary, driver.tables.finish(&commit)?)?;
+    for (target, tables) in others {
+        let (commit, summary) = target.close(None);
+        report.add_root(lake, &commit, summary, tables.finish(&commit)?)?;
+    }
     let name = sources.whole.name.unwrap_or("-".into());
     let record = report.record(command(options.mode), vec![name]);
     Ok((report, record))

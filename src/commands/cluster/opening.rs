@@ -28,6 +28,7 @@ pub fn open_target(target: &mut Target, format: LakeFormat, options: &LoadOption
         let message = format!("another program has changed rows of {}", target.root.name);
         return Err(Error::database(message).hint("mend them with `denest load --repair` on one machine, or give --replace with all the documents"));
     }
+    target.check_pinned(&options.rules, &rules, options.mode)?;
     let has_documents = target.stored.has_documents();
     let before = &target.root.rules;
     match assess(before, &rules, &target.schema, has_documents, options.mode)? {
@@ -42,7 +43,7 @@ pub fn open_target(target: &mut Target, format: LakeFormat, options: &LoadOption
     }
     guard_deletions(target, &rules, options.allow_removal || replaces)?;
     target.root.rules = rules;
-    Ok(())
+    target.grow_to_pinned(&options.rules)
 }
 
 /// Removes every document without reading any. The columns stay, and get the types of the documents to come.

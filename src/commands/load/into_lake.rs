@@ -78,6 +78,9 @@ pub fn lake_report(
 
 pub fn refuse_rules(format: LakeFormat, options: &LoadOptions) -> Result<()> {
     refuse_among(format, &options.rules)?;
+    for own in options.rules.root.values() {
+        refuse_among(format, own)?;
+    }
     let mut answers = options.answers.iter();
     answers.try_for_each(|answer| refuse_among(format, &answer.rules))
 }

@@ -21,6 +21,8 @@ mod lost_deletions;
 mod moved;
 mod new_rules;
 mod options;
+mod pin_differences;
+mod pinning;
 mod questions;
 mod rebuild;
 mod relayout;
@@ -44,6 +46,7 @@ pub use gather::{gather, gather_spooled};
 pub use into_lake::{gather_for_lake, load_lake, rebuild_lake};
 pub use into_sqlite::{load, rebuild};
 pub use options::{LoadOptions, ScopedOptions};
+pub use pin_differences::stored_types;
 pub use report::Report;
 pub use route_facts::default_table;
 pub use routing::{Route, group_by_root, route};
@@ -56,6 +59,7 @@ pub use {
     lost_deletions::guard_deletions,
     moved::location_of,
     new_rules::forget_outdated_fingerprints,
+    pinning::missing_roots,
     questions::EMPTY_ON_PURPOSE,
     route_facts::{FactFinder, SeriesRoots},
     rule_changes::{RuleChange, assess},

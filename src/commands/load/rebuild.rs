@@ -22,7 +22,10 @@ pub fn run_rebuild(
 ) -> Result<(Report, LoadRecord)> {
     let db = Catalog::open(store)?;
     let root = db.require_root(table)?;
-    let mut rules = root.rules.without_layout().merged(&options.rules);
+    options.rules.check_roots()?;
+    options.rules.require_root(&root.name)?;
+    let given = options.rules.for_root(&root.name);
+    let mut rules = root.rules.without_layout().merged(&given);
     rules.check()?;
     if rules.document_flags() != root.rules.document_flags() {
         let mut flags = rules.document_flags();
@@ -36,7 +39,7 @@ pub fn run_rebuild(
     let threads = thread_count(options.threads);
     let mut report = Report::begin(&db, options);
     let mut target = Target::new(&db, root.clone(), threads);
-    target.refuse_narrowing(&options.rules)?;
+    target.refuse_narrowing(&given)?;
     target.guard_widening(&rules, Mode::Merge)?;
     target.heal(false)?;
     target.require_intact()?;
@@ -62,6 +65,7 @@ pub fn run_rebuild(
         *choice = MapChoice::Map;
     }
     let plan = Plan::of(Schema::new(&root.name), rules, maps, root.column_kinds);
+    let plan = target.pinned_for_rebuild(plan)?;
     target.start_history(&plan.rules);
     let layout = RelayoutOptions {
         allows_removal: options.allow_removal,

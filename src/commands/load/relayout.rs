@@ -170,7 +170,7 @@ pub fn relayout(target: &mut Target, plan: Plan, options: RelayoutOptions) -> Re
 fn take_out(target: &Target, plan: Plan, retypes: bool) -> Result<(DocumentSpool, Plan)> {
     let old_kinds = &target.root.column_kinds;
     let mut table_sources: HashSet<SourceId> = HashSet::default();
-    if retypes {
+    if retypes && plan.rules.pinned.is_none() {
         let holding = target.stored.sources_holding()?.into_iter();
         table_sources.extend(holding.filter(|own| own.is_table).map(|own| own.id));
     }

@@ -4,6 +4,7 @@ use super::answers::{QuestionScope, refuse_idle_answers, table_options};
 use super::carry_out::carry_out;
 use super::lineage::stamp_inputs;
 use super::options::LoadOptions;
+use super::pinning::with_pinned_roots;
 use super::report::Report;
 use super::root_load::RootLoad;
 use super::routing::{Route, group_by_root, route};
@@ -39,6 +40,7 @@ pub fn decide_load<'a>(
     options: &LoadOptions,
     first_step: FirstStep,
 ) -> Result<DecidedLoad<'a>> {
+    let options = &*options.with_rules_applied()?;
     let db = Catalog::open(store)?;
     let routes = route(&db, found, options)?;
     refuse_idle_flags(&found.sources, &options.read)?;
@@ -46,6 +48,7 @@ pub fn decide_load<'a>(
     let groups = group_by_root(&mut found.sources, routes, |name| {
         find_or_make_root(&db, name)
     })?;
+    let groups = with_pinned_roots(&db, groups, &options.rules)?;
     let loads = open_roots(&db, found, &groups, options, first_step)?;
     let mut report = Report::begin(&db, options);
     let mut roots = decide_roots(&db, loads, names.len(), &mut report)?;
@@ -216,7 +219,7 @@ fn decide_roots<'s>(
     let mut limits = db.store.limits()?;
     for load in &mut loads {
         let own = &mut load.target.own_limits(&limits);
-        load.inputs.plan = load.inputs.plan.with_root_table(own);
+        load.inputs.plan = load.inputs.plan.with_first_tables(own)?;
         limits.occupy(&load.inputs.plan.schema);
     }
     let mut decisions = Vec::new();

@@ -111,6 +111,9 @@ impl FieldLayout {
                     });
                 }
             }
+            if let Some(list) = inference.pinned_types.get(&(id, position)) {
+                set.grow_pinned(list, limits.time_types, &mut self.fields, &mut names);
+            }
             let census = inference.censuses.get(&(id, position));
             let mut census = census.copied().unwrap_or_default();
             let has_integers = |field: usize| self.fields[field].kind == StoredType::Integer;

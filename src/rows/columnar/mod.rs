@@ -7,6 +7,7 @@ mod encode;
 mod field_positions;
 mod layout;
 mod parquet_file;
+mod pinned_fields;
 
 pub use buffer::{ColumnBuffer, RowBuffer};
 pub use cell::{Cells, Field, TypedValue, arrow_schema};

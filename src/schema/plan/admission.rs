@@ -44,14 +44,14 @@ impl ValueTypes {
         }
     }
 
-    /// Whether a number would change the type of the column, or need one beside it.
-    fn would_widen(self, number: ValueType) -> bool {
+    /// Whether a value would change the type of the column, or need one beside it.
+    pub fn would_widen(self, value_type: ValueType) -> bool {
         let has_integers = self.has(ValueType::Integer) || self.has(ValueType::WideInteger);
         let has_reals = self.has(ValueType::Real);
-        match number {
+        match value_type {
             ValueType::Integer => !has_integers && !has_reals,
-            ValueType::WideInteger => !self.has(number) && (has_reals || !has_integers),
-            _ => self.with(number) != self,
+            ValueType::WideInteger => !self.has(value_type) && (has_reals || !has_integers),
+            _ => self.with(value_type) != self,
         }
     }
 }

@@ -117,7 +117,9 @@ impl NoveltySearch<'_> {
                 Ok(self.fits_column(table, keys, node, scalar.value_type))
             }
             Treatment::Json => Ok(self.fits_column(table, keys, node, ValueType::Text)),
-            Treatment::Inline => Ok(table.is_full || has_anything_in(table, keys)),
+            Treatment::Inline => {
+                Ok(table.is_full || has_anything_in(table, keys) || self.is_pinned_object(state))
+            }
             Treatment::Spread => self.fits_elements(table, keys, node, state),
             Treatment::Record if !is_member => Ok(true),
             _ => {
@@ -128,6 +130,13 @@ impl NoveltySearch<'_> {
                 }
             }
         }
+    }
+
+    /// A flattened object that has only been empty has no column to show for it.
+    fn is_pinned_object(&self, state: StateId) -> bool {
+        self.plan.rules.pinned.is_some()
+            && (self.states[state].has_map_rule
+                || self.plan.maps.contains_key(&self.states.site(state)))
     }
 
     fn fits_elements(

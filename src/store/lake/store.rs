@@ -236,6 +236,7 @@ impl Store for Lake {
             name: field.name.clone(),
             declared: field.kind.sql(),
             column: None,
+            field_types: None,
             profile: None,
         };
         let mut columns: Vec<StoredColumn> = layout.fields.iter().map(stored).collect();
@@ -243,6 +244,8 @@ impl Store for Lake {
             for field in set.fields().chain([set.main]) {
                 columns[field].column = Some(column);
             }
+            let types = state.schema.tables[table].columns[column].types;
+            columns[set.main].field_types = Some(set.pinned_types(types, &layout.fields));
         }
         if with_profiles {
             let name = &state.schema.tables[table].name;

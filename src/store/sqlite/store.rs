@@ -172,6 +172,7 @@ impl Store for Transaction<'_> {
             name: table.columns[column].name.clone(),
             declared: table.columns[column].sqlite_type(),
             column: Some(column),
+            field_types: None,
             profile: profiles.get(column.index()).cloned(),
         };
         Ok(table.ranked_columns().into_iter().map(stored).collect())
