@@ -400,6 +400,33 @@ fn cells_and_fields_that_are_renamed_are_not_missed() {
     assert_no_trace(&scratch);
 }
 
+#[test]
+fn a_field_that_gives_way_to_another_of_its_name_stays_masked() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "t.jsonl",
+        r#"{"op":"c","source":{"db":"x"},"after":{"id":1,"source":"secret1"}}"#,
+    );
+    keyed(
+        &scratch,
+        "load db t.jsonl --envelope debezium --mask source",
+    );
+    keyed(&scratch, "rebuild db t --mask id");
+    assert_eq!(
+        scratch.query("SELECT source FROM after"),
+        [digest("secret1")]
+    );
+
+    scratch.write(
+        "u.json",
+        r#"{"users":{"secret2":{"n":1},"secret3":{"_key":2}}}"#,
+    );
+    let load = "load db u.json --table u --records users.* --mask _key";
+    assert_mentions(&ends(&scratch, 1, Some(KEY), load), &["goes into _key_2"]);
+    keyed(&scratch, format!("{load} --mask _key_2"));
+    assert_no_trace(&scratch);
+}
+
 /// The tasks run in this process, so the test starts itself again with the key in its environment.
 #[cfg(feature = "delta")]
 #[test]

@@ -115,16 +115,15 @@ fn replace_snapshot(
     options: &LoadOptions,
 ) -> Result<(Report, LoadRecord)> {
     refuse_second_snapshot(lake, options.mode)?;
-    let mut comparison = match lake.last_load {
+    let comparison = match lake.last_load {
         0 => None,
         _ => compare_with_snapshot(opening, found, options)?,
     };
     let afresh = |target: &mut Target, options: &LoadOptions| target.start_afresh(options.mode);
     let mut load = decide_load(lake, found, options, afresh)?;
-    let stamps = comparison.iter_mut().flat_map(|own| own.stamps.drain(..));
-    for ((commit, _), stamps) in load.roots.iter_mut().zip(stamps) {
-        if let Some(inputs) = &mut commit.inputs {
-            stamps.put_on(&mut inputs.incoming);
+    for stamps in comparison.iter().flat_map(|own| &own.stamps) {
+        for (commit, _) in &mut load.roots {
+            stamps.put_on(commit);
         }
     }
     let (mut report, record) = write_load(lake, load, options)?;

@@ -12,7 +12,9 @@ use crate::base::error::Result;
 use crate::reconcile::{DocumentId, Fate, Incoming, IncomingId, SourceId};
 use crate::rows::destructurer::LineageStamp;
 use crate::schema::plan::{ColumnRole, Plan, Schema};
-use crate::store::catalog::{Catalog, DocumentReader, DocumentSpool, Documents, RootCommit};
+use crate::store::catalog::{
+    Catalog, DocumentReader, DocumentSpool, Documents, RootCommit, RootId,
+};
 
 /// Reads the sources that stored rows name, and keeps each name once.
 #[derive(Default)]
@@ -94,19 +96,27 @@ pub fn stamp_inputs(db: &Catalog, commit: &mut RootCommit) -> Result<()> {
         let name = name.and_then(|record| record.name.as_deref());
         LineageStamp::new(db.state.last_load + 1, Some(db.began), name)
     });
-    mended.put_on(&mut inputs.incoming);
+    mended.put_on(commit);
     Ok(())
 }
 
 /// The stamps of the incoming documents whose very version is stored.
 #[derive(Default)]
-pub struct KeptStamps(Vec<(IncomingId, Arc<LineageStamp>)>);
+pub struct KeptStamps {
+    root: RootId,
+    arrivals: usize,
+    stamps: Vec<(IncomingId, Arc<LineageStamp>)>,
+}
 
 impl KeptStamps {
-    pub fn put_on(self, incoming: &mut Incoming) {
-        for (arrival, kept) in self.0 {
-            if let Some(stamp) = incoming.stamps.get_mut(arrival) {
-                *stamp = kept;
+    /// Does nothing unless the commit brings the same documents to the same table.
+    pub fn put_on(&self, commit: &mut RootCommit) {
+        let Some(inputs) = &mut commit.inputs else {
+            return;
+        };
+        if commit.root.id == self.root && inputs.incoming.stamps.len() == self.arrivals {
+            for (arrival, kept) in &self.stamps {
+                inputs.incoming.stamps[*arrival] = Arc::clone(kept);
             }
         }
     }
@@ -140,7 +150,11 @@ pub fn kept_stamps(
     let stamps = stored_stamps(db, commit, documents)?;
     let kept =
         |(arrival, fate): (IncomingId, &Fate)| Some((arrival, stamps.get(&fate.document)?.clone()));
-    Ok(KeptStamps(same.into_iter().filter_map(kept).collect()))
+    Ok(KeptStamps {
+        root: commit.root.id,
+        arrivals: inputs.incoming.seen.len(),
+        stamps: same.into_iter().filter_map(kept).collect(),
+    })
 }
 
 fn stored_stamps(

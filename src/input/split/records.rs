@@ -8,7 +8,7 @@ use crate::base::error::{Error, InputQuestion, Result};
 use crate::input::fields::{free_field_name, write_with_fields};
 use crate::input::reading::{Frame, ReadSummary, Reading, Sink};
 use crate::json::{Fault, Kind, MAX_DEPTH, NodeId, ROOT, Tree, is_space, string};
-use crate::rules::{Matcher, Path, Progress, Rules, Step};
+use crate::rules::{Matcher, Path, Progress, Rules, Step, free_name};
 
 /// A value longer than this is checked piece by piece.
 const LONG_VALUE: usize = 1 << 20;
@@ -30,6 +30,7 @@ pub struct RecordFinder<'a> {
     /// Whether the top-level value has had `null` in place of its list.
     has_null: bool,
     fields: WrapperFields<'a>,
+    masks: Matcher<()>,
 }
 
 impl<'a> RecordFinder<'a> {
@@ -45,6 +46,7 @@ impl<'a> RecordFinder<'a> {
             is_guessed: rules.marks.guessed_documents,
             has_null: false,
             fields: WrapperFields::new(rules),
+            masks: Matcher::of_paths(&rules.mask),
         }
     }
 
@@ -182,12 +184,39 @@ impl<'a> RecordFinder<'a> {
         for key in matched_keys(steps, &self.keys) {
             fields.push((free_field_name("_key", &cursor.tree, &fields), key));
         }
+        if let Some(fault) = self.escaped_mask(&fields) {
+            let fault = cursor.window.place(fault);
+            return cursor.emit(end, Some(fault));
+        }
         let mut text = Vec::new();
         write_with_fields(&fields, string::write_quoted, &cursor.tree, ROOT, &mut text);
         let record = Frame::composed(&text, cursor.window.line, None);
         self.fields.pass(record, cursor.sink)?;
         cursor.window.consume(end);
         Ok(())
+    }
+
+    /// A record that has a `_key` of its own pushes the keys that it stood under to names which a mask may miss.
+    fn escaped_mask(&self, fields: &[(Vec<u8>, &[u8])]) -> Option<Error> {
+        if self.masks.is_empty() {
+            return None;
+        }
+        let mut usual_names: Vec<Vec<u8>> = Vec::new();
+        for (name, _) in fields {
+            let usual = free_name(b"_key", |name| {
+                usual_names.iter().any(|taken| taken == name)
+            });
+            let actual = Path::of_keys([name]);
+            if let Some(mask) = self.masks.covering(&Path::of_keys([&usual]))
+                && self.masks.covering(&actual).is_none()
+            {
+                return Some(Error::input(format!(
+                    "--mask {mask} would miss this record's key, which goes into {actual}; mask that too"
+                )));
+            }
+            usual_names.push(usual);
+        }
+        None
     }
 }
 

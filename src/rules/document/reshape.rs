@@ -44,7 +44,7 @@ impl Reshaper {
         }
         let spent: HashSet<String> = spent.into_iter().map(|rewrite| rewrite.flag).collect();
         Self {
-            masker: Masker::new(new, &old.mask),
+            masker: Masker::new(new, &old.mask_patterns()),
             selector: Selector::new(new),
             takes_finished: is_change_feed(new),
             ..Self::of(rewrites, &spent)

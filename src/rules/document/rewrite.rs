@@ -68,11 +68,13 @@ impl Rewrite {
         }
         let private = rules.private_paths();
         for (setting, action) in rules.settings() {
-            let is_ours = action.reshapes() && action != PathRule::Only;
+            let is_ours = action.reshapes() && !matches!(action, PathRule::Only | PathRule::Mask);
             if is_ours && !action.makes_documents(&setting.path) {
                 all.push(Self::new(setting, action, &private));
             }
         }
+        let masks = rules.mask_patterns().into_iter();
+        all.extend(masks.map(|path| Self::new(path.into(), PathRule::Mask, &[])));
         all
     }
 

@@ -4,6 +4,7 @@ use super::newest::ordering_fields;
 use super::select::Selector;
 use crate::base::advice::{flag_with, shell_words};
 use crate::base::error::{Error, Result};
+use crate::rules::choices::Envelope;
 use crate::rules::matcher::Matcher;
 use crate::rules::path::Path;
 use crate::rules::set::{PathRule, Rules};
@@ -13,6 +14,16 @@ impl Rules {
     /// The patterns whose values must show nowhere: those of `exclude` and `mask`.
     pub(crate) fn private_paths(&self) -> Vec<Path> {
         [&self.exclude[..], &self.mask].concat()
+    }
+
+    /// Those of `mask`, and where an envelope moves a row's field that has the name of one of its own.
+    pub(crate) fn mask_patterns(&self) -> Vec<Path> {
+        let mut patterns = self.mask.clone();
+        if self.envelope == Some(Envelope::Debezium) {
+            let after = Path::of_keys(["after"]);
+            patterns.extend(self.mask.iter().map(|mask| after.join(mask)));
+        }
+        patterns
     }
 
     /// Whether some value of an input may be one that must show nowhere.

@@ -63,7 +63,7 @@ impl VersionRedactor {
     pub fn new(rules: &Rules, earlier: Option<&[Path]>) -> Self {
         let direct = Rules {
             exclude: rules.exclude.clone(),
-            mask: earlier.map_or(Vec::new(), |_| rules.mask.clone()),
+            mask: earlier.map_or(Vec::new(), |_| rules.mask_patterns()),
             ..Rules::default()
         };
         let all = Rules {
@@ -77,7 +77,7 @@ impl VersionRedactor {
                     .masked_at(earlier.unwrap_or_default(), rules)
                     .if_unopened(IfUnopened::Keep),
                 Reshaper::new(&all)
-                    .masked_at(&rules.mask, rules)
+                    .masked_at(&all.mask_patterns(), rules)
                     .if_unopened(IfUnopened::Drop),
                 Reshaper::selecting(rules),
             ],

@@ -37,14 +37,14 @@ impl<'a> Purge<'a> {
         if root.rules.masks_more_than(earlier) {
             mask_key = MaskKey::of(&root.rules)?;
         }
-        let earlier_masks = mask_key.as_ref().map(|_| &earlier.mask[..]);
+        let earlier_masks = mask_key.as_ref().map(|_| earlier.mask_patterns());
         let sources = db.state.sources.iter();
         let streams = sources.filter(|source| source.root != root.id && source.name.is_none());
         Ok(Some(Self {
             db,
             root,
             redactor,
-            versions: VersionRedactor::new(&root.rules, earlier_masks),
+            versions: VersionRedactor::new(&root.rules, earlier_masks.as_deref()),
             mask_key,
             had_no_mask: earlier.mask.is_empty(),
             foreign_streams: streams.map(|source| source.last_load).collect(),
