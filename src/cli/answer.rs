@@ -12,7 +12,7 @@ use super::keywords::refusal;
 use super::repeats::refuse_second_values;
 
 /// These say how the command runs, or what its inputs are, and so cannot hold for a part of it.
-const FOR_WHOLE_COMMAND: [&str; 14] = [
+const FOR_WHOLE_COMMAND: [&str; 15] = [
     "answer",
     "dry-run",
     "encoding",
@@ -20,6 +20,7 @@ const FOR_WHOLE_COMMAND: [&str; 14] = [
     "from-path",
     "from-table",
     "help",
+    "patch",
     "query",
     "quiet",
     "repair",

@@ -168,6 +168,9 @@ pub struct Load {
     /// Leave exactly this load's documents in the table
     #[arg(long, group = "mode", help_heading = "Re-loads")]
     pub replace: bool,
+    /// With a key, a document updates only the fields that it has
+    #[arg(long, help_heading = "Re-loads")]
+    pub patch: bool,
     /// Check every stored row first, and write damaged documents again
     #[arg(long, help_heading = "Re-loads")]
     pub repair: bool,
@@ -203,6 +206,9 @@ pub struct Verify {
     /// Files, folders, zip or tar archives, or - for standard input
     #[arg(value_name = "INPUT", value_hint = ValueHint::AnyPath)]
     pub inputs: Vec<PathBuf>,
+    /// The inputs are patches: check only the fields that they have
+    #[arg(long)]
+    pub patch: bool,
     #[command(flatten)]
     pub report: ReportArgs,
     #[command(flatten)]

@@ -35,6 +35,7 @@ impl Load {
                 Self { replace: true, .. } => Mode::Replace,
                 _ => Mode::Merge,
             },
+            patch: self.patch,
             repair: self.repair,
             wait: Some(self.database.wait),
             tidy: self.rules.tidy,
@@ -64,6 +65,7 @@ impl Rebuild {
 impl Verify {
     pub fn options(&self, monitor: &Monitor) -> Result<LoadOptions> {
         Ok(LoadOptions {
+            patch: self.patch,
             wait: Some(self.database.wait),
             ..self.source.options(&self.work, monitor)?
         })

@@ -115,7 +115,7 @@ impl InputCheck<'_> {
         let view = RootView::new(self.db, root, self.db.whole_schema(root)?);
         let ignores = root.rules.schema == Some(SchemaMode::Ignore);
         let plan = view.plan_for_input(root.plan(&view.schema), ignores)?;
-        let mut inputs = TableInputs::new(sources, plan, options)?;
+        let mut inputs = TableInputs::new(sources, plan.with_patches(options.patch)?, options)?;
         let mut stored_sources = IndexVec::new();
         for (source, route) in sources.iter().zip(routes) {
             inputs.jobs.push(SourceJob {

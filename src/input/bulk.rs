@@ -4,11 +4,12 @@ use super::reading::{Frame, ReadSummary, Sink};
 use crate::base::advice::flag_with;
 use crate::base::error::{Error, Result};
 use crate::json::{Kind, NodeId, ROOT, Tree};
+use crate::rules::document::patch::BULK_ACTION;
 use crate::rules::document::writing::{close, copy_member, write_member};
 use crate::rules::{Envelope, Rules};
 
-/// The field that names the action, where that is not to store the document.
-pub const BULK_ACTION: &str = "_action";
+/// The fields that make an `update` more than a patch.
+pub const UPDATE_EXTRAS: [&str; 2] = ["script", "upsert"];
 
 /// An action whose document has not come yet.
 struct BulkAction {
@@ -35,6 +36,15 @@ fn action_in(tree: &Tree) -> Option<NodeId> {
     let action = members.next()?;
     let is_action = is_bulk_action(tree.key(action)) && tree.kind(action) == Kind::Object;
     (is_action && members.next().is_none()).then_some(action)
+}
+
+/// The fields that the body of an `update` sets, if that is all that it does.
+fn patch_in(body: &Tree) -> Option<NodeId> {
+    let is_plain = UPDATE_EXTRAS
+        .iter()
+        .all(|key| body.get(ROOT, key.as_bytes()).is_none());
+    body.get(ROOT, b"doc")
+        .filter(|&patch| is_plain && body.kind(patch) == Kind::Object)
 }
 
 /// Passes on each document of `read` joined with its action.
@@ -108,13 +118,15 @@ impl BulkReader<'_> {
             let fault = "the document of a bulk action is not an object";
             return self.emit(tree.raw(ROOT), line, Some(fault), sink);
         }
+        let is_patch = action.is_update && self.is_keyed;
+        let patch = patch_in(tree).filter(|_| is_patch);
         let mut text = action.text;
-        for member in tree.written_children(ROOT) {
+        for member in tree.written_children(patch.unwrap_or(ROOT)) {
             copy_member(tree, member, &mut text);
         }
         close(b'}', &mut text);
-        let fault = (action.is_update && self.is_keyed).then_some(
-            "a bulk `update` has only a part of its document, so it cannot take the place of the stored one",
+        let fault = (is_patch && patch.is_none()).then_some(
+            "this bulk `update` has a `script`, an `upsert` or no `doc`, so only Elasticsearch can carry it out",
         );
         self.emit(&text, line, fault, sink)
     }

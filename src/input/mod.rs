@@ -24,7 +24,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-pub use bulk::{BULK_ACTION, is_bulk_action};
+pub use bulk::{UPDATE_EXTRAS, is_bulk_action};
 pub use bytes::spelled_out;
 pub use choose_kinds::choose_column_kinds;
 pub use columns::{ColumnKinds, ColumnRetyper, OtherMeaning, is_missing_mark};

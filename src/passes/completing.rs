@@ -1,271 +1,248 @@
-//! Between the passes: gives a change event the values that it lacks, from the earlier versions of its key.
-
-use std::collections::BTreeMap;
+//! Between the passes: makes whole documents of patches, and of change events that lack a value.
 
 use foldhash::{HashMap, HashSet};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::feed::Feed;
+use super::version_chains::{ChainLink, VersionChain, version_chains};
 use crate::base::error::{Error, Result};
 use crate::json::hash::{ShortDigest, digest};
-use crate::json::{ROOT, Tree, canonical};
+use crate::json::{NodeId, ROOT, Tree, canonical};
 use crate::reconcile::{Incoming, IncomingId, Stored};
-use crate::rules::Path;
-use crate::rules::document::unavailable::{
-    is_change_feed, is_placeholder, placeholders, with_values,
-};
-use crate::rules::document::{Recency, Reshaper, finished};
+use crate::rules::document::patch::{Layer, OtherFields, Patched};
+use crate::rules::document::unavailable::row_fields;
+use crate::rules::document::{Recency, Reshaper, finished, required};
 use crate::schema::plan::{Plan, Preparer};
 use crate::schema::survey::Identity;
 
-/// The latest version of a key, where it has placeholders.
-struct Gaps {
-    /// The latest of the key's arrivals. The completed version takes its place.
+/// What takes the place of an arrival.
+struct Completed {
     carrier: IncomingId,
     text: Vec<u8>,
-    recency: Option<Recency>,
-    values: Vec<Gap>,
-}
-
-/// One placeholder, and the real values that have been found for it.
-#[derive(Default)]
-struct Gap {
-    path: Path,
-    stored: Option<Found>,
-    /// The latest among the arrivals.
-    arrived: Option<Found>,
-    /// The event behind the stored version has arrived again, and has a placeholder here.
-    is_stored_borrowed: bool,
-    /// An arrival has the stored value.
-    is_lender_here: bool,
-}
-
-struct Found {
-    json: Vec<u8>,
+    identity: Identity,
     recency: Option<Recency>,
 }
 
-impl Gap {
-    fn found_in(&self, version: &Tree, recency: Option<&Recency>) -> Option<Found> {
-        let node = self.path.find(version)?;
-        (!is_placeholder(version, node)).then(|| {
-            let mut json = Vec::new();
-            version.write_compact(node, &mut json);
-            let recency = recency.cloned();
-            Found { json, recency }
-        })
-    }
-
-    fn take_arrival(&mut self, version: &Tree, recency: Option<&Recency>) {
-        let stored = self.stored.as_ref();
-        let Some(found) = self.found_in(version, recency) else {
-            self.is_stored_borrowed |= stored.is_some_and(|old| old.recency.as_ref() == recency);
-            return;
-        };
-        self.is_lender_here |= stored.is_some_and(|old| old.json == found.json);
-        if self.arrived.as_ref().is_none_or(|old| found.follows(old)) {
-            self.arrived = Some(found);
-        }
-    }
-
-    /// A stored value that was itself taken from one of the arrivals is no newer than that one.
-    fn value(&self) -> Option<&Found> {
-        let is_outdone = |stored: &&Found| {
-            (self.is_stored_borrowed && self.is_lender_here)
-                || self.arrived.as_ref().is_some_and(|new| new.follows(stored))
-        };
-        let stored = self.stored.as_ref().filter(|stored| !is_outdone(stored));
-        stored.or(self.arrived.as_ref())
-    }
+/// A chain of which the first versions have been laid on one another.
+struct Completion<'a> {
+    chain: VersionChain<'a>,
+    document: Patched,
+    /// It has what is left of a damaged document.
+    is_damaged: bool,
+    /// For a borrower, hashes of the fields that no earlier event has had. It took none of those from one of them.
+    unlent: HashSet<u64>,
 }
 
-impl Found {
-    fn follows(&self, earlier: &Self) -> bool {
-        is_later(self.recency.as_ref(), earlier.recency.as_ref())
-    }
-}
-
-impl Gaps {
-    fn new(tree: &Tree, carrier: IncomingId, recency: Option<&Recency>) -> Option<Self> {
-        let values = Vec::from_iter(placeholders(tree).map(|node| Gap {
-            path: Path::of_node(tree, node),
-            ..Gap::default()
-        }));
-        (!values.is_empty()).then(|| Self {
-            carrier,
-            text: tree.raw(ROOT).to_vec(),
-            recency: recency.cloned(),
-            values,
-        })
-    }
-
-    /// `None` if no version has any of the values.
-    fn completed(&self, tree: &mut Tree) -> Result<Option<Vec<u8>>> {
-        let values = self.values.iter();
-        let values: Vec<(&Path, &[u8])> = values
-            .filter_map(|gap| Some((&gap.path, gap.value()?.json.as_slice())))
-            .collect();
-        parse(tree, &self.text)?;
-        Ok((!values.is_empty()).then(|| with_values(tree, &values)))
-    }
-}
-
-/// Versions that cannot be compared are for `reconcile` to report.
-fn is_later(later: Option<&Recency>, earlier: Option<&Recency>) -> bool {
-    Recency::supersedes(later, earlier).unwrap_or(true)
+struct Completer<'a> {
+    plan: &'a Plan,
+    stored: &'a Stored,
+    incoming: &'a Incoming,
+    is_reshaped: bool,
+    /// The arrivals that were read before their turn.
+    early: HashMap<IncomingId, Vec<u8>>,
+    tree: Tree,
+    scratch: Tree,
+    done: Vec<Completed>,
 }
 
 fn parse(tree: &mut Tree, text: &[u8]) -> Result<()> {
     tree.parse(text).map_err(|error| Error::input(error.cause))
 }
 
-/// The versions of the keys that have an incomplete one.
-struct IncompleteVersions<'a> {
-    stored: HashMap<ShortDigest, (&'a [u8], Option<&'a Recency>)>,
-    /// Each incoming version, with its key. One that is known by its text has the recency of the stored version.
-    arrivals: BTreeMap<IncomingId, (ShortDigest, Option<&'a Recency>)>,
-}
-
-impl<'a> IncompleteVersions<'a> {
-    fn new(stored: &'a Stored, incoming: &'a Incoming) -> Self {
-        let id_of = |document| Some(stored.documents[stored.position(document)?].identity.id);
-        let texts = stored.texts.iter().filter_map(|(document, text)| {
-            let version = (text.as_slice(), stored.recencies.get(document));
-            Some((id_of(*document)?, version))
-        });
-        let mut versions = Self {
-            stored: texts.collect(),
-            arrivals: BTreeMap::new(),
-        };
-        let mut keys: HashSet<ShortDigest> = incoming.incomplete_keys();
-        keys.extend(versions.stored.keys());
-        for source in incoming.sources.indices() {
-            for arrival in incoming.good(source) {
-                let version = match stored.known(incoming, source, arrival) {
-                    Some(held) => {
-                        id_of(held.document).map(|id| (id, stored.recencies.get(&held.document)))
-                    }
-                    None => incoming
-                        .identity(arrival)
-                        .map(|identity| (identity.id, incoming.recency(arrival))),
-                };
-                if let Some(version) = version.filter(|(key, _)| keys.contains(key)) {
-                    versions.arrivals.insert(arrival, version);
-                }
-            }
-        }
-        versions
-    }
-
-    /// The latest arrival of each key.
-    fn latest(&self) -> HashMap<ShortDigest, IncomingId> {
-        let mut latest = HashMap::default();
-        for (&arrival, &(key, recency)) in &self.arrivals {
-            let best = latest.entry(key).or_insert(arrival);
-            if is_later(recency, self.arrivals[&*best].1) {
-                *best = arrival;
-            }
-        }
-        latest
-    }
+fn field_hash(tree: &Tree, field: NodeId) -> u64 {
+    xxh3_64_with_seed(&canonical(tree, field), xxh3_64(tree.key(field)))
 }
 
 impl Feed<'_> {
     /// Completes the latest version of each key, be that an arrival or the stored one. Call it before `reconcile`.
     pub fn complete(&self, plan: &Plan, stored: &Stored, incoming: &mut Incoming) -> Result<()> {
-        if !is_change_feed(&plan.rules)
-            || (incoming.incomplete.is_empty() && stored.texts.is_empty())
-        {
+        if !plan.is_keyed() || (incoming.incomplete.is_empty() && stored.texts.is_empty()) {
             return Ok(());
         }
-        let is_reshaped = !Reshaper::new(&plan.rules).is_idle();
-        let mut tree = Tree::default();
-        for (key, gaps) in self.fill_gaps(plan, stored, incoming)? {
-            let Some(mut text) = gaps.completed(&mut tree)? else {
-                continue;
-            };
-            parse(&mut tree, &text)?;
-            let content = digest(plan.hash(), &[&canonical(&tree, ROOT)]).short();
-            if is_reshaped {
-                text = finished::wrap(&text);
-            }
-            incoming.deletions.grow(gaps.carrier.index() + 1);
-            incoming.deletions.remove(gaps.carrier.index());
-            let identity = Identity::keyed(key, content);
-            incoming.substitute(gaps.carrier, text, identity, gaps.recency);
+        for own in self.completed(plan, stored, incoming)? {
+            incoming.deletions.grow(own.carrier.index() + 1);
+            incoming.deletions.remove(own.carrier.index());
+            incoming.substitute(own.carrier, own.text, own.identity, own.recency);
         }
         Ok(())
     }
 
-    fn fill_gaps(
+    fn completed(
         &self,
         plan: &Plan,
         stored: &Stored,
         incoming: &Incoming,
-    ) -> Result<BTreeMap<ShortDigest, Gaps>> {
-        let versions = IncompleteVersions::new(stored, incoming);
-        let mut all = BTreeMap::new();
-        let mut winners = HashSet::default();
-        let mut tree = Tree::default();
-        for (key, arrival) in versions.latest() {
-            match versions.stored.get(&key) {
-                Some(&(text, recency)) if !is_later(versions.arrivals[&arrival].1, recency) => {
-                    parse(&mut tree, text)?;
-                    all.extend(Gaps::new(&tree, arrival, recency).map(|gaps| (key, gaps)));
-                }
-                _ if incoming.is_deletion(arrival) => {}
-                _ => _ = winners.insert(arrival),
-            }
-        }
-        let is_winner = |arrival| winners.contains(&arrival);
-        self.each_prepared(plan, incoming, &is_winner, &mut |arrival, tree| {
-            let (key, recency) = versions.arrivals[&arrival];
-            all.extend(Gaps::new(tree, arrival, recency).map(|gaps| (key, gaps)));
-        })?;
-
-        for (key, gaps) in &mut all {
-            if let Some(&(text, recency)) = versions.stored.get(key) {
-                parse(&mut tree, text)?;
-                for gap in &mut gaps.values {
-                    gap.stored = gap.found_in(&tree, recency);
+    ) -> Result<Vec<Completed>> {
+        let mut chains = version_chains(stored, incoming, plan.takes_patches);
+        // A version that stands alone stays as it is, but a patch has yet to be held to `require`.
+        let shortest = if plan.rules.require.is_empty() { 2 } else { 1 };
+        chains.retain(|chain| chain.links.len() >= shortest);
+        let mut chain_of = HashMap::default();
+        for (position, chain) in chains.iter().enumerate() {
+            for (link, _) in &chain.links {
+                if let ChainLink::Arrived(arrival) = *link {
+                    chain_of.insert(arrival, position);
                 }
             }
         }
-        let keys: HashSet<ShortDigest> = all.keys().copied().collect();
-        let may_have_values = |arrival| {
-            let version = versions.arrivals.get(&arrival);
-            version.is_some_and(|(key, _)| keys.contains(key)) && !incoming.is_deletion(arrival)
-        };
-        self.each_prepared(plan, incoming, &may_have_values, &mut |arrival, tree| {
-            let (key, recency) = versions.arrivals[&arrival];
-            if let Some(gaps) = all.get_mut(&key) {
-                for gap in &mut gaps.values {
-                    gap.take_arrival(tree, recency);
-                }
-            }
-        })?;
-        Ok(all)
-    }
-
-    /// Visits the wanted documents in order, as the rules leave them.
-    fn each_prepared(
-        &self,
-        plan: &Plan,
-        incoming: &Incoming,
-        is_wanted: &dyn Fn(IncomingId) -> bool,
-        visit: &mut dyn FnMut(IncomingId, &Tree),
-    ) -> Result<()> {
+        let mut waiting = Vec::from_iter(chains.into_iter().map(Some));
+        let mut open = HashMap::default();
+        let mut completer = Completer::new(plan, stored, incoming);
         let mut preparer = Preparer::new(plan);
-        let wanted = |arrival| is_wanted(arrival).then_some(0);
+        let wanted = |arrival| chain_of.contains_key(&arrival).then_some(0);
+        let mut take = |text: &[u8], arrival: IncomingId| {
+            preparer.prepare(text)?;
+            let position = chain_of[&arrival];
+            let mut completion = match waiting[position].take() {
+                Some(chain) => completer.begin(chain)?,
+                None => open
+                    .remove(&position)
+                    .expect("a chain ends with its last arrival"),
+            };
+            completer
+                .early
+                .insert(arrival, preparer.tree.raw(ROOT).to_vec());
+            if !completer.advance(&mut completion)? {
+                open.insert(position, completion);
+            }
+            Ok(())
+        };
         for source in incoming.sources.indices() {
-            if incoming.good(source).any(is_wanted) {
+            if incoming.good(source).find_map(wanted).is_some() {
                 self.read_again(incoming, source, &wanted, &mut |text, wanted| {
                     self.monitor.check()?;
-                    preparer.prepare(text)?;
-                    visit(wanted.arrival, &preparer.tree);
-                    Ok(())
+                    let taken = take(text, wanted.arrival);
+                    taken.map_err(|error| self.locate(incoming, wanted.arrival, error))
                 })?;
             }
         }
+        Ok(completer.done)
+    }
+}
+
+impl<'a> Completer<'a> {
+    fn new(plan: &'a Plan, stored: &'a Stored, incoming: &'a Incoming) -> Self {
+        Self {
+            plan,
+            stored,
+            incoming,
+            is_reshaped: !Reshaper::new(&plan.rules).is_idle(),
+            early: HashMap::default(),
+            tree: Tree::default(),
+            scratch: Tree::default(),
+            done: Vec::new(),
+        }
+    }
+
+    fn begin(&mut self, chain: VersionChain<'a>) -> Result<Completion<'a>> {
+        let mut unlent = HashSet::default();
+        if let Some(borrower) = chain.borrower {
+            parse(&mut self.tree, &self.stored.texts[&borrower])?;
+            unlent.extend(row_fields(&self.tree).map(|field| field_hash(&self.tree, field)));
+        }
+        Ok(Completion {
+            chain,
+            document: Patched::Absent,
+            is_damaged: false,
+            unlent,
+        })
+    }
+
+    /// Lays on the versions whose turn has come, and returns whether they were the last.
+    fn advance(&mut self, completion: &mut Completion) -> Result<bool> {
+        while let Some(&(link, recency)) = completion.chain.links.front() {
+            match link {
+                ChainLink::Stored(document) => {
+                    parse(&mut self.tree, &self.stored.texts[&document])?
+                }
+                ChainLink::Arrived(arrival) => match self.early.remove(&arrival) {
+                    Some(text) => parse(&mut self.tree, &text)?,
+                    None => return Ok(false),
+                },
+            }
+            self.lay(link, completion)?;
+            completion.chain.links.pop_front();
+            if completion.chain.links.is_empty() {
+                self.finish(completion, link, recency)?;
+            }
+        }
+        Ok(true)
+    }
+
+    /// The version is in `tree`.
+    fn lay(&mut self, link: ChainLink, completion: &mut Completion) -> Result<()> {
+        let tree = &self.tree;
+        let is_arrival = matches!(link, ChainLink::Arrived(_));
+        let is_patch = is_arrival && self.plan.is_patch(tree);
+        if is_patch && completion.is_damaged {
+            return Err(
+                Error::input("the stored document that this patches is damaged").hint(
+                    "first mend it from the file that has all of it, with --repair and no --patch",
+                ),
+            );
+        }
+        completion.is_damaged =
+            matches!(link, ChainLink::Stored(own) if self.stored.damaged_texts.contains(&own));
+        // A stored value that was taken from an earlier event is no newer than that event.
+        let mut lent = Vec::new();
+        for field in row_fields(tree).filter(|_| completion.chain.borrower.is_some()) {
+            let hash = field_hash(tree, field);
+            if is_arrival {
+                completion.unlent.remove(&hash);
+            } else if !completion.unlent.contains(&hash) {
+                lent.push(field);
+            }
+        }
+        lent.sort_unstable();
+        let mut layer = Layer {
+            tree,
+            others: if is_patch {
+                OtherFields::Stay
+            } else {
+                OtherFields::Go
+            },
+            yields: &|node| lent.binary_search(&node).is_ok(),
+            scratch: &mut self.scratch,
+        };
+        layer.lay(ROOT, &mut completion.document);
         Ok(())
+    }
+
+    fn finish(
+        &mut self,
+        completion: &Completion,
+        last: ChainLink,
+        recency: Option<&Recency>,
+    ) -> Result<()> {
+        let mut text = Vec::new();
+        completion.document.write(&mut text);
+        parse(&mut self.tree, &text)?;
+        let mut required = self.plan.rules.require.iter();
+        if let Some(violation) = required.find_map(|path| required::violation(&self.tree, path)) {
+            return Err(Error::input(violation));
+        }
+        let content = digest(self.plan.hash(), &[&canonical(&self.tree, ROOT)]).short();
+        if self.content_of(last) == Some(&content) {
+            return Ok(());
+        }
+        self.done.push(Completed {
+            carrier: completion.chain.carrier,
+            text: if self.is_reshaped {
+                finished::wrap(&text)
+            } else {
+                text
+            },
+            identity: Identity::keyed(completion.chain.key, content),
+            recency: recency.cloned(),
+        });
+        Ok(())
+    }
+
+    fn content_of(&self, link: ChainLink) -> Option<&ShortDigest> {
+        let identity = match link {
+            ChainLink::Stored(document) => &self.stored.document(document)?.identity,
+            ChainLink::Arrived(arrival) => self.incoming.identity(arrival)?,
+        };
+        Some(identity.content())
     }
 }

@@ -15,6 +15,7 @@ mod surveyed;
 mod surveying;
 mod tidy_hint;
 mod tidying;
+mod version_chains;
 
 pub use chunk::TextChunk;
 #[cfg(feature = "parquet")]

@@ -164,7 +164,8 @@ impl<'p> Worker<'p> {
     ) -> Result<DocumentOutcome> {
         let remarks = self.surveyor.observe(text, job.seed.as_deref())?;
         let tree = self.surveyor.document();
-        if job.known.as_ref().is_some_and(|known| known.is_compared) {
+        let is_compared = job.known.as_ref().is_some_and(|known| known.is_compared);
+        if is_compared && !self.plan.is_patch(tree) {
             stretch.fields.observe(tree, &self.plan.rules.key);
         }
         if self.options.key_depth > 0 && (self.options.looks_past_ids || natural_id(tree).is_none())

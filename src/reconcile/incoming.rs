@@ -89,7 +89,7 @@ pub struct Incoming {
     pub aliases: Vec<(ShortDigest, IncomingId)>,
     /// The ids that rows get where they are not those that the keys are matched by. Sorted.
     pub own_ids: Vec<(IncomingId, ShortDigest)>,
-    /// The change events that have a placeholder for a value.
+    /// The patches, and the change events that have a placeholder for a value. Sorted.
     pub incomplete: Vec<IncomingId>,
     /// The texts that are written in place of those in the input.
     pub completed: HashMap<IncomingId, Vec<u8>>,
@@ -141,7 +141,7 @@ impl Incoming {
         self.deletions.contains(arrival.index())
     }
 
-    /// The ids of the keys that have an incomplete event.
+    /// The ids of the keys that have an incomplete version.
     pub fn incomplete_keys(&self) -> HashSet<ShortDigest> {
         let incomplete = self.incomplete.iter();
         let identities = incomplete.filter_map(|&arrival| self.identity(arrival));

@@ -156,7 +156,7 @@ fn a_feed_with_no_evident_key_stays_events() {
 }
 
 #[test]
-fn bulk_actions_replace_and_delete_but_a_partial_update_is_bad() {
+fn bulk_actions_replace_and_delete_but_a_script_is_bad() {
     let scratch = Scratch::new();
     let action = |name: &str, id: u32| format!(r#"{{"{name}":{{"_id":"{id}"}}}}"#);
     let write = |name: &str, lines: &[&str]| _ = scratch.write(name, lines.join("\n"));
@@ -175,10 +175,13 @@ fn bulk_actions_replace_and_delete_but_a_partial_update_is_bad() {
         &[&action("delete", 1), &action("index", 2), r#"{"id":20}"#],
     );
     assert_eq!(scratch.counts("load db 2.json --table t"), [0, 1, 0, 1]);
-    write("3.json", &[&action("update", 2), r#"{"doc":{"n":1}}"#]);
+    write(
+        "3.json",
+        &[&action("update", 2), r#"{"script":"ctx._source.n++"}"#],
+    );
     assert_mentions(
         &scratch.fails(1, "load db 3.json --table t"),
-        &["3.json:2", "only a part"],
+        &["3.json:2", "only Elasticsearch"],
     );
     write("4.json", &[&action("index", 4)]);
     assert_mentions(

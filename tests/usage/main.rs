@@ -16,6 +16,7 @@ mod names;
 mod no_database;
 mod order;
 mod pages;
+mod patches;
 mod pinned;
 mod places;
 mod random_documents;

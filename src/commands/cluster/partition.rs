@@ -184,7 +184,10 @@ impl<'a> Partition<'a> {
         let mut arrivals = incoming.seen.indices();
         let versioned = arrivals.find(|&arrival| has_past && incoming.recency(arrival).is_some());
         let (arrival, what) = match (incoming.incomplete.first(), versioned) {
-            (Some(&arrival), _) => (arrival, "filling in Debezium's unavailable value"),
+            (Some(&arrival), _) => (
+                arrival,
+                "completing an update that has only a part of its document",
+            ),
             (None, Some(arrival)) => (arrival, "comparing external versions"),
             (None, None) => return Ok(()),
         };

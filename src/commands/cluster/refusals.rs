@@ -14,6 +14,7 @@ pub fn refuse_options(options: &LoadOptions, rules: &Rules, has_documents: bool)
         || !matches!(read.dialect.format, None | Some(InputFormat::Json));
     let refused = [
         (options.mode == Mode::Sync, "--sync"),
+        (options.patch, "--patch"),
         (options.repair, "--repair"),
         (!options.answers.is_empty(), "--answer"),
         (options.tidy, "--tidy"),

@@ -209,7 +209,9 @@ impl<'a, 's> RootLoad<'a, 's> {
     fn survey(&mut self, policy: &Policy) -> Result<Surveyed> {
         let stored = &self.target.stored;
         let has_documents = stored.has_documents();
-        self.inputs.plan = stored.plan_for_input(self.inputs.plan.clone(), has_documents)?;
+        let plan = stored.plan_for_input(self.inputs.plan.clone(), has_documents)?;
+        self.inputs.plan =
+            plan.with_patches(self.options.patch && !self.inputs.sources.is_empty())?;
         for (index, record) in self.records.iter().enumerate() {
             let mut held = stored.holdings_of(record.id)?;
             let removes = policy.mode_of(SourceIndex::new(index)).removes();
@@ -336,7 +338,8 @@ impl<'a, 's> RootLoad<'a, 's> {
         let old = &self.inputs.plan;
         let kinds = old.column_kinds.clone();
         let plan = self.target.plan().with_column_kinds(kinds);
-        self.inputs.plan = plan.for_input(old.is_fixed, old.key_encodings.clone());
+        let plan = plan.for_input(old.is_fixed, old.key_encodings.clone());
+        self.inputs.plan = plan.with_patches(old.takes_patches)?;
         infer(&self.inputs)
     }
 }

@@ -38,6 +38,8 @@ pub struct LoadOptions {
     pub read: ReadOptions,
     /// What happens to stored documents that the inputs do not bring.
     pub mode: Mode,
+    /// With a key, a document updates only the fields that it has: objects merge, and any other value is replaced.
+    pub patch: bool,
     /// Check the stored rows first, and write damaged documents again.
     pub repair: bool,
     /// Go on where the load would stop to ask whether a removal is meant.

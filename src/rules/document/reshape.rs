@@ -8,7 +8,6 @@ use super::hits::RuleHits;
 use super::mask::Masker;
 use super::rewrite::{Fit, Rewrite};
 use super::select::Selector;
-use super::unavailable::is_change_feed;
 use super::unopened::{IfUnopened, Mention, unopened_error};
 use super::writing::close;
 use crate::base::error::{Error, Result};
@@ -24,7 +23,6 @@ pub struct Reshaper {
     masker: Masker,
     /// It takes what the others leave.
     selector: Option<Selector>,
-    takes_finished: bool,
     /// For the values that the rules write, so that each needs no new buffers.
     spare_trees: Vec<Tree>,
     if_unopened: IfUnopened,
@@ -46,7 +44,6 @@ impl Reshaper {
         Self {
             masker: Masker::new(new, &old.mask_patterns()),
             selector: Selector::new(new),
-            takes_finished: is_change_feed(new),
             ..Self::of(rewrites, &spent)
         }
     }
@@ -74,7 +71,6 @@ impl Reshaper {
             matcher: Matcher::new(patterns),
             masker: Masker::hiding(),
             selector: None,
-            takes_finished: false,
             spare_trees: Vec::new(),
             if_unopened: IfUnopened::Refuse,
         }
@@ -120,9 +116,7 @@ impl Reshaper {
 
     /// Appends what the rules leave of a document.
     pub fn write(&mut self, tree: &Tree, hits: &mut RuleHits, out: &mut Vec<u8>) -> Result<()> {
-        if self.takes_finished
-            && let Some(document) = finished::inside(tree)
-        {
+        if let Some(document) = finished::inside(tree) {
             out.extend_from_slice(tree.raw(document));
             return Ok(());
         }

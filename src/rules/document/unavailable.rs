@@ -2,7 +2,6 @@
 
 use crate::json::{Kind, NodeId, ROOT, Tree, number};
 use crate::rules::choices::Envelope;
-use crate::rules::path::Path;
 use crate::rules::set::Rules;
 
 const PLACEHOLDER: &str = "__debezium_unavailable_value";
@@ -44,29 +43,14 @@ pub fn is_placeholder(tree: &Tree, node: NodeId) -> bool {
     }
 }
 
-/// The fields of a row that have the placeholder. Some of a row's fields, or all, may be under `after`.
-pub fn placeholders(tree: &Tree) -> impl Iterator<Item = NodeId> {
+/// Some of a row's fields, or all, may be under `after`.
+pub fn row_fields(tree: &Tree) -> impl Iterator<Item = NodeId> {
     let objects = [ROOT].into_iter().chain(tree.get(ROOT, b"after"));
     objects
         .filter(|&node| tree.kind(node) == Kind::Object)
         .flat_map(|object| tree.children(object))
-        .filter(|&field| is_placeholder(tree, field))
 }
 
-/// The document's text with other values, each given as JSON text, at some paths.
-pub fn with_values(tree: &Tree, values: &[(&Path, &[u8])]) -> Vec<u8> {
-    let mut places: Vec<_> = values
-        .iter()
-        .filter_map(|&(path, value)| Some((tree.raw_range(path.find(tree)?), value)))
-        .collect();
-    places.sort_by_key(|(range, _)| range.start);
-    let mut rest = tree.raw_range(ROOT);
-    let mut text = Vec::new();
-    for (range, value) in places {
-        text.extend_from_slice(&tree.text()[rest.start..range.start]);
-        text.extend_from_slice(value);
-        rest.start = range.end;
-    }
-    text.extend_from_slice(&tree.text()[rest]);
-    text
+pub fn has_placeholder(tree: &Tree) -> bool {
+    row_fields(tree).any(|field| is_placeholder(tree, field))
 }

@@ -9,9 +9,11 @@ use super::encoding::Encoding;
 use super::scalar::DateForm;
 use super::schema::Schema;
 use super::time::TimeTypes;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::input::ColumnKinds;
+use crate::json::Tree;
 use crate::json::hash::HashKind;
+use crate::rules::document::patch::is_bulk_update;
 use crate::rules::{MapChoices, Path, Rules, SchemaMode, stored};
 
 /// The rules, map choices and tables of one root table.
@@ -50,6 +52,9 @@ pub struct PlanParts {
     pub(crate) is_fixed: bool,
     /// Set where the documents come out of the tables, and so have been through these rules already.
     pub(crate) stored_under: Option<Rules>,
+    /// Under `--patch`.
+    #[serde(skip)]
+    pub(crate) takes_patches: bool,
     /// Only matching uses these.
     #[serde(default)]
     pub(crate) key_encodings: KeyEncodings,
@@ -87,6 +92,7 @@ impl Plan {
             carries_only_from_documents: false,
             is_fixed: false,
             stored_under: None,
+            takes_patches: false,
             key_encodings: BTreeMap::new(),
         })
     }
@@ -135,6 +141,23 @@ impl Plan {
             key_encodings,
             ..self.0
         })
+    }
+
+    pub(crate) fn with_patches(self, takes_patches: bool) -> Result<Self> {
+        if takes_patches && !self.is_keyed() {
+            let cause = "--patch needs --key, to tell which document is patched";
+            return Err(Error::usage(cause).about(&self.schema.root));
+        }
+        Ok(Self(PlanParts {
+            takes_patches,
+            ..self.0
+        }))
+    }
+
+    /// Whether an incoming document updates only the fields that it has.
+    #[inline]
+    pub(crate) fn is_patch(&self, document: &Tree) -> bool {
+        self.stored_under.is_none() && (self.takes_patches || is_bulk_update(&self.rules, document))
     }
 
     /// For documents that come out of tables with these rules.

@@ -119,6 +119,10 @@ impl<'p> Preparer<'p> {
 
     #[inline]
     fn lacking_fields(&self) -> Vec<String> {
+        // A patch is checked once it is complete.
+        if self.required.is_empty() || self.plan.is_patch(&self.tree) {
+            return Vec::new();
+        }
         let violation = |path: &&Path| required::violation(&self.tree, path);
         self.required.iter().filter_map(violation).collect()
     }

@@ -4,7 +4,7 @@ use crate::base::error::{Error, ErrorKind};
 use crate::base::words::excerpt;
 use crate::json::{ROOT, Tree};
 use crate::rules::document::unopened::IfUnopened;
-use crate::rules::document::{Reshaper, RuleHits};
+use crate::rules::document::{Reshaper, RuleHits, finished};
 use crate::rules::{Path, Rules, Step};
 
 /// For the texts of sources.
@@ -114,7 +114,7 @@ pub fn sample(rules: &Rules, text: &[u8]) -> String {
         Some(mut redactor) => redactor
             .source_text(text)
             .map_or("…".into(), |text| excerpt(&text)),
-        None => excerpt(text),
+        None => excerpt(finished::without_wrapper(text)),
     }
 }
 

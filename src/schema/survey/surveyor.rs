@@ -13,7 +13,7 @@ use crate::json::{ROOT, Tree, write_canonical};
 use crate::rules::Path;
 use crate::rules::document::deletion::is_tombstone;
 use crate::rules::document::identity::{Key, NaturalHash, write_natural_id, write_root_tail};
-use crate::rules::document::unavailable::{is_change_feed, placeholders};
+use crate::rules::document::unavailable::{has_placeholder, is_change_feed};
 use crate::rules::document::{Recency, VersionField, overruled_values};
 use crate::schema::plan::{Converter, Plan, Prepared, Preparer, TimeTypes};
 
@@ -63,7 +63,7 @@ pub struct Remarks {
     pub(crate) prepared: Prepared,
     pub(crate) recency: Option<Recency>,
     pub(crate) other_ids: OtherIds,
-    /// It is a change event with a placeholder for a value that has not changed.
+    /// It is a patch, or a change event with a placeholder for a value that has not changed.
     pub(crate) is_incomplete: bool,
     /// The earlier values of repeated keys.
     pub(crate) overruled: Vec<(Path, Vec<u8>)>,
@@ -225,7 +225,8 @@ impl<'p> Surveyor<'p> {
             walk.count(ROOT, &mut self.survey.root, false)?;
         }
         self.position += 1;
-        remarks.is_incomplete = self.is_change_feed && placeholders(tree).next().is_some();
+        remarks.is_incomplete =
+            self.plan.is_patch(tree) || (self.is_change_feed && has_placeholder(tree));
         remarks.overruled = overruled_values(tree);
         Ok(remarks)
     }

@@ -3,7 +3,8 @@
 use super::look::Look;
 use super::places::at;
 use super::proposal::Proposal;
-use crate::input::{BULK_ACTION, is_bulk_action};
+use crate::input::{UPDATE_EXTRAS, is_bulk_action};
+use crate::rules::document::patch::BULK_ACTION;
 use crate::rules::{Envelope, Path, Rules, Setting};
 use crate::schema::survey::Node;
 
@@ -33,16 +34,17 @@ pub fn recognise(look: &Look) -> Option<Proposal> {
     })
 }
 
-/// The rules by which a later action replaces or deletes a document. A partial `update` could do neither, so a
+/// The rules by which a later action replaces, patches or deletes a document. A script does none of these, so a
 /// file that has one stays a list of actions.
 pub fn identity(documents: &Node, given: &Rules) -> Rules {
     let count = |field: &str| at(documents, &[field]).map_or(0, |field| field.counts.total());
-    let has_updates = count(BULK_ACTION) > 0 && count("doc") + count("script") > 0;
+    let has_scripts =
+        count(BULK_ACTION) > 0 && UPDATE_EXTRAS.into_iter().any(|field| count(field) > 0);
     let mut rules = Rules::default();
     if given.key.is_empty() {
         // An id is unique only within its index, and an action that names none may mean any.
         let lacks_index = (1..documents.counts.objects).contains(&count("_index"));
-        if has_updates || lacks_index || count("_id") < documents.counts.objects {
+        if has_scripts || lacks_index || count("_id") < documents.counts.objects {
             return rules;
         }
         for field in ["_id", "_index", "_type"] {

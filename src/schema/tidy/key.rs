@@ -6,7 +6,7 @@ use super::look::Look;
 use super::places::at;
 use super::{debezium, elasticsearch, firestore};
 use crate::base::error::Result;
-use crate::input::BULK_ACTION;
+use crate::rules::document::patch::BULK_ACTION;
 use crate::rules::{Envelope, Name, Path, Rules};
 
 pub fn choose_identity(look: &Look, given: Rules, table: &str) -> Result<Rules> {

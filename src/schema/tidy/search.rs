@@ -85,6 +85,10 @@ impl Search<'_> {
                 rules.key.sort();
                 rules.key.dedup();
             }
+            // With a key, the fields of an `update` are those of the document.
+            if rules.envelope == Some(Envelope::Elasticsearch) && rules.key != self.given.key {
+                look = (self.take_look)(&rules)?;
+            }
         }
         rules = choose_layout(&look, rules).rules;
         rules.marks.tidied = true;

@@ -13,9 +13,10 @@ use crate::reconcile::{
     DocumentId, Incoming, IncomingId, Mode, Policy, Sample, SourceIndex, Stored, StoredDocument,
     StoredSource, wanted,
 };
+use crate::rows::assembler::Completeness;
 use crate::rules::Path;
 use crate::rules::document::identity::natural_id;
-use crate::rules::document::unavailable::{is_change_feed, placeholders};
+use crate::rules::document::unavailable::{has_placeholder, is_change_feed};
 use crate::rules::document::{Recency, VersionField};
 use crate::schema::plan::{ColumnId, ColumnRole, Encoding, Plan, ROOT_TABLE};
 use crate::schema::survey::{KeyName, hash_value};
@@ -123,7 +124,7 @@ impl Fetcher<'_> {
         Ok(())
     }
 
-    /// Reads the documents of which another version has come, for their order and for the values of placeholders.
+    /// Reads the documents of which another version has come, for their order and for the values that patches and change events lack.
     fn add_versions(&self, stored: &mut Stored) -> Result<()> {
         let Self { plan, incoming, .. } = *self;
         if incoming.recencies.is_empty() && incoming.incomplete.is_empty() {
@@ -135,7 +136,7 @@ impl Fetcher<'_> {
         let versions = wanted::versions(stored, incoming);
         self.view
             .read(Documents::These(&versions), &mut |entry, reader| {
-                reader.next(&entry)?;
+                let is_whole = reader.next(&entry)? == Completeness::Whole && !entry.is_damaged;
                 let Some(tree) = reader.parsed() else {
                     return Ok(());
                 };
@@ -144,7 +145,10 @@ impl Fetcher<'_> {
                 }
                 let document = stored.document(entry.document);
                 let is_needed = document.is_some_and(|own| incomplete.contains(&own.identity.id));
-                if is_needed || (is_feed && placeholders(tree).next().is_some()) {
+                if !is_whole {
+                    stored.damaged_texts.insert(entry.document);
+                }
+                if is_needed || (is_feed && has_placeholder(tree)) {
                     stored.texts.insert(entry.document, reader.text.clone());
                 }
                 Ok(())
