@@ -110,3 +110,30 @@ fn a_cluster_lists_the_same() {
     let error = load_on_cluster(&scratch, "db", "t.jsonl --table=t --dry-run").unwrap_err();
     assert_mentions(&error.hints().join("\n"), &LISTED);
 }
+
+#[test]
+fn a_pinned_schema_is_checked_with_no_database() {
+    for to in ["sqlite", "parquet"] {
+        let scratch = Scratch::new();
+        scratch.write("t.jsonl", GOOD);
+        scratch.ok(format!(
+            "load db t.jsonl --to {to} --schema freeze --require id --require items.sku --lineage"
+        ));
+        let pinned = scratch.ok("schema db --format rules");
+        scratch.write("t.toml", &pinned);
+        scratch.ok(format!("load same t.jsonl --to {to} --rules t.toml"));
+        assert_eq!(
+            scratch.ok("schema same --format sql"),
+            scratch.ok("schema db --format sql")
+        );
+        scratch.ok("verify same");
+
+        scratch.write("t.jsonl", VIOLATING);
+        let listed = scratch.fails(
+            3,
+            format!("load new t.jsonl --to {to} --rules t.toml --dry-run"),
+        );
+        assert_mentions(&listed, &LISTED);
+        assert!(!scratch.path("new").exists());
+    }
+}
