@@ -69,7 +69,8 @@ pub fn print(tables: &[TableDescription], out: &mut dyn Write) -> Result<()> {
             };
             let declared = match column.declared {
                 "" => "ANY",
-                declared => declared,
+                // A decimal's size has a comma, which is syntax to Mermaid.
+                declared => declared.split('(').next().unwrap_or(declared),
             };
             writeln!(out, "        {declared} {}{role}", attribute(&column.name))?;
         }

@@ -2,7 +2,7 @@
 
 use crate::base::value::Value;
 use crate::json::number;
-use crate::schema::plan::{Decimal, Encoding, ValueType};
+use crate::schema::plan::{Encoding, ExactNumber, ValueType};
 
 pub fn is_rounded(encoding: Encoding, value_type: ValueType) -> bool {
     encoding == Encoding::Exact && value_type == ValueType::Real
@@ -19,7 +19,7 @@ pub fn write_shown(
     if is_rounded(encoding, value_type) && number::kind_of(exact).is_some() {
         out.extend_from_slice(exact);
     } else if let ValueType::Decimal(size) = value_type
-        && let Some(number) = Decimal::of(value)
+        && let Some(number) = ExactNumber::of(value)
     {
         number.write(size.scale(), out);
     } else if matches!(encoding, Encoding::Bool | Encoding::NaN) || value_type == ValueType::Digits

@@ -24,6 +24,8 @@ pub enum ColumnType {
     Date,
     /// `timestamp`: an instant, from a text that has an offset.
     Timestamp,
+    /// `timestamp:try`: an instant where a value is ISO 8601 with an offset. Any other value stays as it is.
+    TryTimestamp,
     /// `timestamp:local`: a date and a time of day, from a text that has no offset.
     LocalTimestamp,
     /// `timestamp:ms` and the like: an instant, also from a number of these units since 1970.
@@ -109,6 +111,7 @@ impl fmt::Display for ColumnType {
             Self::Real => f.write_str("real"),
             Self::Date => f.write_str("date"),
             Self::Timestamp => f.write_str("timestamp"),
+            Self::TryTimestamp => f.write_str("timestamp:try"),
             Self::LocalTimestamp => f.write_str("timestamp:local"),
             Self::Epoch(unit) => write!(f, "timestamp:{unit}"),
             Self::Decimal(size) => write!(f, "decimal({},{})", size.precision, size.scale),
@@ -135,11 +138,12 @@ impl FromStr for ColumnType {
             Self::Real,
             Self::Date,
             Self::Timestamp,
+            Self::TryTimestamp,
             Self::LocalTimestamp,
         ];
         let mut all = words.into_iter().chain(EpochUnit::iter().map(Self::Epoch));
         all.find(|known| known.to_string() == text).ok_or_else(|| {
-            Error::usage("expected one of the types text, integer, real, decimal(P,S), date, timestamp, and timestamp:s, :ms, :us, :ns or :local")
+            Error::usage("expected one of the types text, integer, real, decimal(P,S), date, timestamp, and timestamp:s, :ms, :us, :ns, :local or :try")
         })
     }
 }

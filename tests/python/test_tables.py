@@ -71,3 +71,15 @@ def test_skipped_documents_are_noted() -> None:
 
 def test_no_documents_give_an_empty_table() -> None:
     assert pyarrow.table(denest.tables([], table="t")["t"]).num_rows == 0
+
+
+def test_times_and_decimals_have_their_types() -> None:
+    documents = [{"at": "2026-03-01T11:00:00+01:00", "day": "2026-03-01", "net": "0.10"}]
+
+    def types(**options: Any) -> list[pyarrow.DataType]:
+        (table,) = denest.tables(documents, **options).values()
+        return [pyarrow.table(table).schema.field(name).type for name in documents[0]]
+
+    asked = {"net": "decimal(10,2)"}
+    assert types(type=asked) == [pyarrow.timestamp("us", "UTC"), pyarrow.date32(), pyarrow.decimal128(10, 2)]
+    assert types(dates="text") == [pyarrow.string()] * 3

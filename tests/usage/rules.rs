@@ -377,7 +377,7 @@ fn rules_that_make_no_sense_are_wrong_usage() {
         "--exclude .",
         "--newest at",
         "--flatten a..b",
-        "--type a=date",
+        "--type a=money",
         "--sync --append",
     ] {
         scratch.fails(2, format!("load db t.json {flags}"));

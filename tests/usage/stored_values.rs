@@ -85,14 +85,12 @@ fn what_is_stored_as_json_is_valid_json() {
 }
 
 #[test]
-fn a_fraction_is_no_new_type_in_a_column_of_whole_numbers() {
-    for mode in ["ignore", "freeze"] {
-        let scratch = loaded(r#"{"id":1,"price":2}"#, &format!("--schema {mode}"));
-        scratch
-            .write("t.json", r#"{"id":1,"price":2.5}"#)
-            .ok("load db t.json");
-        assert_eq!(scratch.query("SELECT price FROM t"), ["2.5"]);
-    }
+fn a_fraction_in_a_column_of_whole_numbers_is_not_ignored() {
+    let scratch = loaded(r#"{"id":1,"price":2}"#, "--schema ignore");
+    scratch
+        .write("t.json", r#"{"id":1,"price":2.5}"#)
+        .ok("load db t.json");
+    assert_eq!(scratch.query("SELECT price FROM t"), ["2.5"]);
 }
 
 #[test]

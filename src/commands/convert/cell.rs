@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::json::number;
 use crate::rules::DecimalSize;
-use crate::schema::plan::{Decimal, Moment, ValueType};
+use crate::schema::plan::{ExactNumber, Moment, ValueType};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum OutputCell<'a> {
@@ -15,7 +15,7 @@ pub enum OutputCell<'a> {
     Digits(&'a str),
     Real(f64),
     /// It fits the size, which is that of a `type` rule.
-    Decimal(Decimal, DecimalSize),
+    Decimal(ExactNumber, DecimalSize),
     /// Only `ColumnSummary::typed` makes these.
     Time(Moment),
     Text(&'a str),

@@ -8,7 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::value::Value;
 use crate::base::words::grouped;
 use crate::json::{Kind, number};
-use crate::schema::plan::{ColumnId, Decimal, Encoding, Part, StoredType, ValueType};
+use crate::schema::plan::{ColumnId, Encoding, ExactNumber, Part, StoredType, ValueType};
 use crate::store::sqlite::Transaction;
 use crate::store::sqlite::catalog::shapes;
 use crate::store::sqlite::read::whole_tables;
@@ -111,7 +111,8 @@ fn cell_of<'v>(
     };
     if let Some(size) = column.types.decimal()
         && column.types.fit(StoredType::Decimal(size))
-        && let Some(number) = Decimal::of(value).filter(|number| number.units_in(size).is_some())
+        && let Some(number) =
+            ExactNumber::of(value).filter(|number| number.units_in(size).is_some())
     {
         return Some(OutputCell::Decimal(number, size));
     }

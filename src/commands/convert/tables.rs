@@ -66,9 +66,14 @@ pub fn select(
         for (table, _) in schema.tree() {
             let name = &schema.tables[table].name;
             if names.is_empty() || names.iter().any(|asked| asked.eq_ignore_ascii_case(name)) {
-                let detects = |column| {
-                    rules.detects_times()
-                        && !kept_as_text.contains(&StoredAs::Column { table, column })
+                let detects = |column: ColumnId| {
+                    let is_text = match &schema.tables[table].columns[column].role {
+                        ColumnRole::Carried(field) => {
+                            rules.types.get(field) == Some(&ColumnType::Text)
+                        }
+                        _ => kept_as_text.contains(&StoredAs::Column { table, column }),
+                    };
+                    rules.detects_times() && !is_text
                 };
                 ours.push(planned_table(db, root.id, &schema, table, detects)?);
             }

@@ -14,7 +14,7 @@ use super::buffer::ColumnBuffer;
 use super::cell::{Cells, Field, TypedValue};
 use super::field_positions::FieldPositions;
 use crate::base::error::Result;
-use crate::schema::plan::{Decimal, Moment, StoredType, TimeKind};
+use crate::schema::plan::{ExactNumber, Moment, StoredType, TimeKind};
 
 const DAY: i128 = 86_400_000_000_000;
 
@@ -48,7 +48,13 @@ impl ColumnCells {
         let Some(array) = batch.column_by_name(&field.name) else {
             return Ok(());
         };
-        let array = conform(array, &field.kind.arrow());
+        if field.kind.is_rich() {
+            return self.add_any(&to_rich(array, field)?, &field.name, nanoseconds);
+        }
+        self.add_any(array, &field.name, nanoseconds)
+    }
+
+    fn add_any(&mut self, array: &ArrayRef, name: &str, nanoseconds: &Cells) -> Result<()> {
         let plain = match *array.data_type() {
             DataType::Date32 => {
                 let days = array.as_primitive::<Date32Type>().iter();
@@ -66,11 +72,11 @@ impl ColumnCells {
                 });
                 vec![time_texts(kind, counts)]
             }
-            DataType::Decimal128(_, scale @ 0..) => plain_decimals(&array, scale as u8),
-            _ => return self.add_plain(&array, &field.name),
+            DataType::Decimal128(_, scale @ 0..) => plain_decimals(array, scale as u8),
+            _ => return self.add_plain(array, name),
         };
         for buffer in plain {
-            self.add_plain(&buffer.into_array(array.len())?, &field.name)?;
+            self.add_plain(&buffer.into_array(array.len())?, name)?;
         }
         Ok(())
     }
@@ -97,6 +103,33 @@ impl ColumnCells {
         }
         TypedValue::Null
     }
+}
+
+/// The values that a field of a rich type can hold. A RESTORE may have brought back a file with another type. That is read
+/// as it will be written again, so that a check finds the documents that lose a value or a spelling.
+pub fn to_rich(array: &ArrayRef, field: &Field) -> Result<ArrayRef> {
+    let wanted = field.kind.arrow();
+    let array = conform(array, &wanted);
+    if *array.data_type() == wanted {
+        return Ok(array);
+    }
+    let mut old = ColumnCells::default();
+    old.add_any(&array, &field.name, &Cells::Nulls)?;
+    let set = FieldPositions {
+        rich: Some(0),
+        ..FieldPositions::default()
+    };
+    let mut columns = [ColumnBuffer::new(field.kind)];
+    for row in 0..array.len() {
+        if set
+            .push_time(row, old.get(row).value().text(), &mut columns)
+            .is_none()
+        {
+            set.push_decimal(row, old.get(row), &mut columns);
+        }
+    }
+    let [column] = columns;
+    column.into_array(array.len())
 }
 
 /// Gives timestamps the unit and the zone of ours. Other writers choose their own, and Spark's INT96 names no zone.
@@ -130,7 +163,7 @@ fn time_texts(kind: TimeKind, counts: impl Iterator<Item = Option<i128>>) -> Col
         text.clear();
         match Moment::from_nanoseconds(kind, count) {
             Some(moment) => moment.write_sortable(&mut text),
-            None => Decimal::new(count, 9).write(0, &mut text),
+            None => ExactNumber::new(count, 9).write(0, &mut text),
         }
         texts.push(row, TypedValue::Text(&text));
     }
@@ -143,7 +176,7 @@ fn plain_decimals(array: &dyn Array, scale: u8) -> Vec<ColumnBuffer> {
     let mut text = Vec::new();
     for (row, units) in array.as_primitive::<Decimal128Type>().iter().enumerate() {
         let Some(units) = units else { continue };
-        let number = Decimal::new(units, scale);
+        let number = ExactNumber::new(units, scale);
         if let Some(real) = number.as_real() {
             reals.push(row, TypedValue::Real(real));
         } else {

@@ -7,8 +7,8 @@ use super::buffer::ColumnBuffer;
 use super::cell::{Field, TypedValue};
 use crate::base::error::{Error, Result};
 use crate::schema::plan::{
-    Census, Decimal, IsoSpelling, Namespace, Numeral, StoredType, TimeKind, TimeTypes, ValueType,
-    ValueTypes,
+    Census, ExactNumber, IsoSpelling, Namespace, Numeral, StoredType, TimeKind, TimeTypes,
+    ValueType, ValueTypes,
 };
 
 /// Positions among a table's fields.
@@ -216,7 +216,7 @@ impl FieldPositions {
         let StoredType::Decimal(size) = column.kind() else {
             return None;
         };
-        let units = Decimal::of(cell.value())?.units_in(size)?;
+        let units = ExactNumber::of(cell.value())?.units_in(size)?;
         column.push(row, TypedValue::Binary(&units.to_le_bytes()));
         Some(())
     }

@@ -25,9 +25,10 @@ impl Limits {
         Self {
             names: Namespace::new(tables),
             column_names,
-            time_types: match tables.suits_spark {
-                true => TimeTypes::WithoutLocal,
-                false => TimeTypes::All,
+            time_types: if tables.suits_spark {
+                TimeTypes::WithoutLocal
+            } else {
+                TimeTypes::All
             },
             ..Self::sqlite()
         }

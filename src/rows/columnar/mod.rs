@@ -11,7 +11,7 @@ mod pinned_fields;
 
 pub use buffer::{ColumnBuffer, RowBuffer};
 pub use cell::{Cells, Field, TypedValue, arrow_schema};
-pub use column_cells::{ColumnCells, conform};
+pub use column_cells::{ColumnCells, conform, to_rich};
 pub use encode::{EncodedRows, Encoder};
 pub use field_positions::FieldPositions;
 pub use layout::{FieldLayout, Recast};

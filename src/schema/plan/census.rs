@@ -112,6 +112,10 @@ impl Census {
 
     /// The same values under a `type` rule.
     pub fn converted(&self, to: ColumnType) -> Self {
+        if to == ColumnType::TryTimestamp {
+            let types = self.types.with(to.into());
+            return Self { types, ..*self };
+        }
         let mut census = Self::of(to.into(), self.total());
         census.times.has_nanoseconds =
             self.times.has_nanoseconds || to == ColumnType::Epoch(EpochUnit::Nanoseconds);

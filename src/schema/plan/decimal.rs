@@ -6,7 +6,7 @@ use crate::rules::DecimalSize;
 
 /// `units` ÷ 10^`scale`, with no zero at the end of its fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Decimal {
+pub struct ExactNumber {
     units: i128,
     scale: u8,
 }
@@ -15,7 +15,7 @@ fn power_of_ten(exponent: u8) -> Option<i128> {
     10_i128.checked_pow(exponent.into())
 }
 
-impl Decimal {
+impl ExactNumber {
     /// A double gives back any decimal of so many digits.
     pub const DIGITS_OF_A_DOUBLE: u8 = 15;
 
@@ -138,7 +138,8 @@ mod tests {
             ("1e-400", None),
             ("NaN", None),
         ] {
-            let found = Decimal::parse(text.as_bytes()).and_then(|number| number.units_in(size));
+            let found =
+                ExactNumber::parse(text.as_bytes()).and_then(|number| number.units_in(size));
             assert_eq!(found, units, "{text}");
         }
     }
@@ -153,12 +154,12 @@ mod tests {
             "0.000000000000000000000000123",
             "-12345678901234567.89",
         ] {
-            let number = Decimal::parse(text.as_bytes()).unwrap();
+            let number = ExactNumber::parse(text.as_bytes()).unwrap();
             let mut out = Vec::new();
             number.write(0, &mut out);
             assert_eq!(out, text.as_bytes());
             let stored = number.as_real().map_or(Value::Text(&out), Value::Real);
-            assert_eq!(Decimal::of(stored), Some(number), "{text}");
+            assert_eq!(ExactNumber::of(stored), Some(number), "{text}");
         }
     }
 }

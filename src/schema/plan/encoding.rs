@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::decimal::Decimal;
+use super::decimal::ExactNumber;
 use super::time::{IsoSpelling, TimeSpelling};
 use crate::base::value::Value;
 use crate::json::{Tree, number, string};
@@ -83,7 +83,7 @@ impl Encoding {
                     string::write_quoted(text, out);
                 }
             }
-            (Encoding::DecimalText(places), _) => match Decimal::of(value) {
+            (Encoding::DecimalText(places), _) => match ExactNumber::of(value) {
                 Some(number) => {
                     out.push(b'"');
                     number.write(places, out);

@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::encoding::Encoding;
+use super::time::{IsoSpelling, TimeKind, TimeSpelling};
 use super::typed_scalar::{Misfit, Spelled};
 use super::types::ValueType;
 use crate::base::error::{Error, Result};
@@ -247,13 +248,38 @@ impl<'a> Converter<'a> {
             return Ok(Scalar::new(StoredScalar::Null, Encoding::Exact, value_type));
         }
         match conversion.to {
+            Some(ColumnType::TryTimestamp) => Ok(self
+                .iso_timestamp(node)
+                .unwrap_or_else(|| self.scalar(node))),
             Some(to) => self.converted(node, to),
             None => Ok(self.scalar(node)),
         }
     }
 
+    /// `None` unless it is a string that detection would take into a column of timestamps.
+    fn iso_timestamp(&mut self, node: NodeId) -> Option<Scalar> {
+        let tree = self.tree;
+        let value_type = ValueType::Time(TimeKind::Utc);
+        let text = (tree.kind(node) == Kind::String).then(|| tree.string(node))?;
+        if text.is_empty() {
+            return Some(Scalar::new(StoredScalar::Null, Encoding::Empty, value_type));
+        }
+        let (moment, iso) =
+            IsoSpelling::read(text).filter(|(moment, _)| moment.kind == TimeKind::Utc)?;
+        let cell = self.written(|out| moment.write_sortable(out));
+        Some(Scalar::new(
+            cell,
+            Encoding::Time(TimeSpelling::Iso(iso)),
+            value_type,
+        ))
+    }
+
     fn converted(&mut self, node: NodeId, to: ColumnType) -> Result<Scalar> {
         let tree = self.tree;
+        let is_of_instants = matches!(to, ColumnType::Timestamp | ColumnType::Epoch(_));
+        if is_of_instants && let Some(usual) = self.iso_timestamp(node) {
+            return Ok(usual);
+        }
         let natural = self.scalar(node);
         let value_type = ValueType::from(to);
         if natural.value_type.is_as_asked(to) || natural.value_type == ValueType::Nothing {

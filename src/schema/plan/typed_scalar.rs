@@ -3,7 +3,7 @@
 use jiff::civil::Time;
 use jiff::tz::Offset;
 
-use super::decimal::Decimal;
+use super::decimal::ExactNumber;
 use super::encoding::Encoding;
 use super::time::{Moment, TimeKind, TimeSpelling};
 use crate::json::Kind;
@@ -39,14 +39,14 @@ impl Spelled<'_> {
         }
     }
 
-    pub fn as_decimal(&self, size: DecimalSize) -> Result<(Decimal, Encoding), Misfit> {
+    pub fn as_decimal(&self, size: DecimalSize) -> Result<(ExactNumber, Encoding), Misfit> {
         let too_long = ": it has too many digits";
-        let number = Decimal::parse(self.number.ok_or("")?).ok_or(too_long)?;
+        let number = ExactNumber::parse(self.number.ok_or("")?).ok_or(too_long)?;
         if number.scale() > size.scale() {
             return Err(": it would have to be rounded");
         }
         number.units_in(size).ok_or(too_long)?;
-        let is_negative_zero = self.text.starts_with(b"-") && number == Decimal::new(0, 0);
+        let is_negative_zero = self.text.starts_with(b"-") && number == ExactNumber::new(0, 0);
         let encoding = match self.kind {
             _ if is_negative_zero => Encoding::Exact,
             Kind::Integer | Kind::Decimal if number.as_real().is_none() => Encoding::Json,
@@ -56,9 +56,10 @@ impl Spelled<'_> {
                 let places = places_of(self.text);
                 let mut again = Vec::new();
                 number.write(places, &mut again);
-                match again == self.text {
-                    true => Encoding::DecimalText(places),
-                    false => Encoding::Exact,
+                if again == self.text {
+                    Encoding::DecimalText(places)
+                } else {
+                    Encoding::Exact
                 }
             }
             _ => Encoding::Exact,
@@ -68,7 +69,8 @@ impl Spelled<'_> {
 
     pub fn as_time(&self, to: ColumnType) -> Result<(Moment, Encoding), Misfit> {
         if let (ColumnType::Epoch(unit), Some(number)) = (to, self.number) {
-            let moment = Decimal::parse(number).and_then(|count| Moment::from_epoch(count, unit));
+            let moment =
+                ExactNumber::parse(number).and_then(|count| Moment::from_epoch(count, unit));
             let moment = moment.ok_or(": in that unit it is not in the years 1 to 9999")?;
             let spelling = TimeSpelling::Epoch {
                 unit,
@@ -87,9 +89,9 @@ impl Spelled<'_> {
                 return Err(": say what it counts, with timestamp:s, :ms, :us or :ns");
             }
             (_, Some((moment, _))) if moment.kind == TimeKind::Date => {
-                return Err(": it has no time of day and no offset, as the type date takes it");
+                return Err(": it has no time of day, so its type is date");
             }
-            (_, Some(_)) => return Err(": it has no offset, as the type timestamp:local takes it"),
+            (_, Some(_)) => return Err(": it has no offset, so its type is timestamp:local"),
             (_, None) => return Err(""),
         };
         let offset = read.map_or(Offset::UTC, |(_, offset)| offset);
@@ -124,7 +126,7 @@ fn without_time(moment: Moment, offset: Offset) -> Result<Moment, Misfit> {
 
 fn as_local(mut moment: Moment) -> Result<Moment, Misfit> {
     if moment.kind == TimeKind::Utc {
-        return Err(": it has an offset, as the type timestamp takes it");
+        return Err(": it has an offset, so its type is timestamp");
     }
     moment.kind = TimeKind::Local;
     Ok(moment)

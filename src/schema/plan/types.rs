@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::decimal::Decimal;
+use super::decimal::ExactNumber;
 use super::time::TimeKind;
 use crate::base::error::{Error, Result};
 use crate::rules::{ColumnType, DecimalSize};
@@ -28,6 +28,11 @@ pub enum StoredType {
 }
 
 impl StoredType {
+    /// Whether it is a type that JSON and SQLite do not have.
+    pub fn is_rich(self) -> bool {
+        matches!(self, Self::Time(_) | Self::Decimal(_))
+    }
+
     /// As Spark and DuckDB call it.
     pub fn sql(self) -> &'static str {
         const SIZES: usize = DecimalSize::MOST_DIGITS as usize + 1;
@@ -103,7 +108,9 @@ impl From<ColumnType> for StoredType {
             ColumnType::Integer => Self::Integer,
             ColumnType::Real => Self::Real,
             ColumnType::Date => Self::Time(TimeKind::Date),
-            ColumnType::Timestamp | ColumnType::Epoch(_) => Self::Time(TimeKind::Utc),
+            ColumnType::Timestamp | ColumnType::TryTimestamp | ColumnType::Epoch(_) => {
+                Self::Time(TimeKind::Utc)
+            }
             ColumnType::LocalTimestamp => Self::Time(TimeKind::Local),
             ColumnType::Decimal(size) => Self::Decimal(size),
         }
@@ -176,9 +183,11 @@ impl ValueType {
         }
     }
 
-    /// Whether a `type` rule leaves such a value as it is.
+    /// Whether the column still gives such a value back under a `type` rule.
     pub fn is_as_asked(self, to: ColumnType) -> bool {
-        self == to.into() || (to == ColumnType::Integer && self == Self::WideInteger)
+        self == to.into()
+            || to == ColumnType::TryTimestamp
+            || (to == ColumnType::Integer && self == Self::WideInteger)
     }
 }
 
@@ -256,7 +265,7 @@ impl ValueTypes {
         DecimalSize::new((self.0 >> 16) as u8, (self.0 >> 24) as u8)
     }
 
-    /// Its date, timestamp or decimal: a type that JSON and SQLite do not have.
+    /// Its date, timestamp or decimal.
     pub fn rich_type(self) -> Option<StoredType> {
         let time = self.time_kind().map(StoredType::Time);
         time.or(self.decimal().map(StoredType::Decimal))
@@ -267,7 +276,7 @@ impl ValueTypes {
         let mut plain = Self(self.0 & KINDS & !(TIMES | DECIMAL));
         if let Some(size) = self.decimal() {
             plain = plain.with(ValueType::Real);
-            if size.precision() > Decimal::DIGITS_OF_A_DOUBLE {
+            if size.precision() > ExactNumber::DIGITS_OF_A_DOUBLE {
                 plain = plain.with(ValueType::Text);
             }
         }

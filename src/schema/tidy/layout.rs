@@ -32,18 +32,18 @@ pub struct ChosenLayout {
 
 pub fn choose_layout(look: &Look, given: Rules) -> ChosenLayout {
     let mut places = places(&look.folded.root, &given);
-    places.retain(|place| !place.is_ruled);
-    let with_use = |wanted| patterns(&places, |place| Some(use_of(place)? == wanted));
     let mut timestamps = Vec::new();
     // A destination with a type for them detects them, and needs no rule.
     if given.detects_times() && look.plan.time_types == TimeTypes::None {
-        let spellings = TimestampSpellings::of(&places);
+        let spellings = TimestampSpellings::of(&places, &given);
         timestamps = patterns(&places, |place| spellings.want_rule(place));
     }
+    places.retain(|place| !place.is_ruled);
+    let with_use = |wanted| patterns(&places, |place| Some(use_of(place)? == wanted));
     let rules = given.merged(&Rules {
         types: timestamps
             .into_iter()
-            .map(|path| (path, ColumnType::Timestamp))
+            .map(|path| (path, ColumnType::TryTimestamp))
             .collect(),
         keep_json: with_use(ArrayUse::Vector),
         spread: with_use(ArrayUse::Point),

@@ -3,11 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::places::SurveyedPath;
-use crate::rules::Path;
+use crate::rules::{Matcher, Path, PathRule, Rules, Step};
+use crate::schema::plan::NO_KEY;
 use crate::schema::survey::Bounds;
 
-/// The spellings of the timestamps under each last key. Paths that end in one key may share a column.
-pub struct TimestampSpellings(BTreeMap<Path, Bounds>);
+pub struct TimestampSpellings {
+    /// Paths that end in one key may share a column, so their timestamps count together.
+    by_key: BTreeMap<Path, Bounds>,
+    user_types: Matcher<PathRule>,
+}
 
 /// Whether the scalars there are timestamps with an offset, or else empty strings.
 fn has_only_timestamps(place: &SurveyedPath) -> bool {
@@ -21,7 +25,7 @@ fn has_only_timestamps(place: &SurveyedPath) -> bool {
 }
 
 impl TimestampSpellings {
-    pub fn of(places: &[SurveyedPath]) -> Self {
+    pub fn of(places: &[SurveyedPath], given: &Rules) -> Self {
         let mut by_key: BTreeMap<Path, Bounds> = BTreeMap::new();
         for place in places.iter().filter(|place| has_only_timestamps(place)) {
             let spellings = by_key.entry(place.path.last()).or_default();
@@ -29,7 +33,21 @@ impl TimestampSpellings {
                 spellings.merge(node.clues().timestamp_spellings);
             }
         }
-        Self(by_key)
+        let user_types = given.matcher(|action| matches!(action, PathRule::Type(_)));
+        Self { by_key, user_types }
+    }
+
+    fn is_typed(&self, path: &Path) -> bool {
+        let mut at = self.user_types.start();
+        for step in &path.steps {
+            let key = if let Step::Key(key) = step {
+                key
+            } else {
+                NO_KEY
+            };
+            at = self.user_types.step(&at, key);
+        }
+        self.user_types.matches(&at).next().is_some()
     }
 
     /// `None` where the rule would have no effect.
@@ -38,6 +56,10 @@ impl TimestampSpellings {
             .node
             .through_arrays()
             .any(|node| node.counts.scalars() > 0);
-        has_scalars.then(|| has_only_timestamps(place) && self.0[&place.path.last()].vary())
+        has_scalars.then(|| {
+            !self.is_typed(&place.path)
+                && has_only_timestamps(place)
+                && self.by_key[&place.path.last()].vary()
+        })
     }
 }

@@ -44,8 +44,8 @@ impl Lake {
             Some("long") => StoredType::Integer,
             Some("double") => StoredType::Real,
             Some("string") => StoredType::Text,
-            Some(other) => match other.parse() {
-                Ok(rich @ (StoredType::Time(_) | StoredType::Decimal(_))) => rich,
+            Some(other) => match other.parse::<StoredType>() {
+                Ok(kind) if kind.is_rich() => kind,
                 _ => return false,
             },
             None => return false,

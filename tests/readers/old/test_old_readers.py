@@ -92,3 +92,29 @@ def test_deltalake_reads_a_checkpoint_and_reorders_a_table(denest: Denest, tmp_p
         document["price"] for document in tonight
     ]
     denest("verify", "out")
+
+
+@pytest.mark.parametrize("way", ["parquet", "delta", "convert"])
+def test_every_reader_gets_times_and_decimals(denest: Denest, way: str) -> None:
+    document = {"at": "2026-03-01T11:00:00.25+01:00", "day": "2026-03-01", "local": "2026-03-01 10:00", "id": 1}
+    document |= {"a": "-1.5", "b": "-1.5", "c": "-1.5"}
+    types = ["--type=a=decimal(5,2)", "--type=b=decimal(18,2)", "--type=c=decimal(38,2)"]
+    if way == "convert":
+        denest.load([document], *types)
+        denest("convert", "db", "out", "--to", "parquet")
+    else:
+        denest("load", "out", "-", "--table", "t", "--to", way, *types, stdin=lines([document]))
+    file = str(next(denest.folder.glob("out/t/*.parquet")))
+    # DuckDB needs pytz to hand a timestamp with a zone to Python.
+    query = f"SELECT epoch_ms(\"at\"), day::TEXT, a::TEXT, c::TEXT FROM '{file}'"
+    assert duckdb.sql(query).fetchall() == [(1772359200250, "2026-03-01", "-1.50", "-1.50")]
+    tables = {name: read(file) for name, read in READERS.items() if name != "duckdb"}
+    if way == "delta":
+        delta = DeltaTable(denest.folder / "out/t")
+        assert delta.protocol().min_reader_version == 1
+        assert '"type":"timestamp"' in delta.schema().to_json()
+    for name, table in tables.items():
+        assert table["at"][0].timestamp() == 1772359200.25, name
+        assert str(table["day"][0])[:10] == "2026-03-01", name
+        assert str(table["local"][0]) == ("2026-03-01 10:00" if way == "delta" else "2026-03-01 10:00:00"), name
+        assert [float(table[column][0]) for column in "abc"] == [-1.5] * 3, name

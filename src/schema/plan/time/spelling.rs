@@ -13,7 +13,7 @@ use super::moment::{Moment, TimeKind};
 use crate::json::mongo::plain_integer;
 use crate::json::number;
 use crate::rules::EpochUnit;
-use crate::schema::plan::decimal::Decimal;
+use crate::schema::plan::decimal::ExactNumber;
 
 const MILLISECOND: i128 = 1_000_000;
 
@@ -82,7 +82,7 @@ impl Moment {
     }
 
     /// Only nanoseconds keep more than microseconds. In another unit, those digits are a double's noise.
-    pub fn from_epoch(count: Decimal, unit: EpochUnit) -> Option<Self> {
+    pub fn from_epoch(count: ExactNumber, unit: EpochUnit) -> Option<Self> {
         let moment = Self::from_nanoseconds(TimeKind::Utc, count.floor_at(digits_of(unit))?)?;
         let digits = if unit == EpochUnit::Nanoseconds { 9 } else { 6 };
         Some(moment.truncated(digits))
@@ -198,7 +198,7 @@ impl TimeSpelling {
             Self::OData if fits(3) => number::write_integer(moment.as_microseconds() / 1000, out),
             Self::Mongo if fits(3) => out.extend(format!("{:.3}Z", moment.civil()).bytes()),
             Self::Epoch { unit, places, .. } if fits(9) => {
-                Decimal::new(moment.as_nanoseconds(), digits_of(unit)).write(places, out);
+                ExactNumber::new(moment.as_nanoseconds(), digits_of(unit)).write(places, out);
             }
             _ => return None,
         }

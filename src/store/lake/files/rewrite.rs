@@ -14,7 +14,7 @@ use super::write::{Output, format_for};
 use crate::base::error::Result;
 use crate::base::monitor::Monitor;
 use crate::rows::columnar::{
-    Cells, ColumnBuffer, ColumnCells, FieldPositions, Recast, TypedValue, conform,
+    Cells, ColumnBuffer, ColumnCells, FieldPositions, Recast, TypedValue, conform, to_rich,
 };
 use crate::schema::plan::StoredType;
 
@@ -148,6 +148,12 @@ impl FileRewrite<'_> {
         name: &str,
         exact: Option<&str>,
     ) -> Result<Vec<(&str, ArrayRef)>> {
+        let (Some(main), Some(array)) = (self.edit.field(name), batch.column_by_name(name)) else {
+            return Ok(Vec::new());
+        };
+        if main.kind.is_rich() {
+            return Ok(vec![(&main.name, to_rich(array, main)?)]);
+        }
         let siblings = ["boolean", "number", "text"].map(|suffix| format!("{name}__{suffix}"));
         let lacking = siblings.iter().map(String::as_str);
         let lacking = lacking.filter(|sibling| batch.column_by_name(sibling).is_none());
@@ -163,26 +169,13 @@ impl FileRewrite<'_> {
             number: position(&[StoredType::Integer, StoredType::Real]),
             text: position(&[StoredType::Text]),
             exact: exact.map(|_| fields.len() - 1),
-            rich: fields.iter().position(|field| {
-                matches!(field.kind, StoredType::Time(_) | StoredType::Decimal(_))
-            }),
             ..FieldPositions::default()
-        };
-        let Some(main) = self.edit.field(name) else {
-            return Ok(Vec::new());
         };
         let old = ColumnCells::of_field(batch, main)?;
         let mut columns = Vec::from_iter(fields.iter().map(|field| ColumnBuffer::new(field.kind)));
         for row in 0..batch.num_rows() {
-            let cell = old.get(row);
-            let is_rich = set
-                .push_time(row, cell.value().text(), &mut columns)
-                .is_some()
-                || set.push_decimal(row, cell, &mut columns).is_some();
-            if !is_rich {
-                // Only a value that a RESTORE has brought back can lack a field. Its document is then found damaged.
-                let _ = set.push(row, cell, &mut columns);
-            }
+            // Only a value that a RESTORE has brought back can lack a field. Its document is then found damaged.
+            let _ = set.push(row, old.get(row), &mut columns);
         }
         let filled = fields.into_iter().zip(columns);
         filled
