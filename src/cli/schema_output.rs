@@ -97,6 +97,10 @@ pub fn print_text(tables: &[TableDescription], out: &mut dyn Write) -> Result<()
             }
         }
         let width = widest(shown.iter().map(|(name, _)| name));
+        let type_width = shown
+            .iter()
+            .map(|(_, column)| column.declared.len())
+            .fold(7, usize::max);
         for (name, column) in &shown {
             let path = column.path.as_ref().map(|path| clean(&path.to_string()));
             let path = style(path.filter(|path| path != name).unwrap_or_default()).dim();
@@ -104,7 +108,10 @@ pub fn print_text(tables: &[TableDescription], out: &mut dyn Write) -> Result<()
                 "" => "any",
                 declared => declared,
             };
-            let line = format!("{indent}{}  {declared:7}  {path}", padded(name, width));
+            let line = format!(
+                "{indent}{}  {declared:type_width$}  {path}",
+                padded(name, width)
+            );
             writeln!(out, "{}", line.trim_end())?;
         }
     }

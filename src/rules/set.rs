@@ -200,7 +200,7 @@ declare_rules! {
         decides: Layout, rank: 2, merge: join, omit: "never",
         checks: [OneField, Inside],
     }
-    /// Convert the values there to text, integer, real, decimal(P,S), date, timestamp, or timestamp:s, :ms, :us, :ns or :local
+    /// Convert the values there to text, integer, real, decimal(P,S), date, timestamp, or timestamp:s, :ms, :us, :ns, :local or :try
     #[serde(rename(deserialize = "type"))]
     types: BTreeMap<Path, ColumnType> {
         flag: "type" "PATH=TYPE", group: Leaves, action: Type(ColumnType),

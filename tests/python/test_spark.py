@@ -334,3 +334,13 @@ def test_a_replaced_snapshot_counts_as_removed(spark):
     denest.load("many", write("orders.jsonl", orders(range(5))), to="parquet")
     path = write("orders.jsonl", orders(range(5, 7)))
     assert counts(denest.spark.load(spark, "many", path, to="parquet", replace=True)) == (2, 0, 0, 5)
+
+
+def test_spark_reads_the_times_and_decimals_that_it_loads(spark):
+    documents = [{"id": n, "at": "2026-03-01T11:00:00+01:00", "day": "2026-03-01", "net": "0.10"} for n in range(3)]
+    path = write("t.jsonl", documents)
+    options = {"to": "delta", "type": {"net": "decimal(10,2)"}}
+    report = denest.spark.load(spark, "many", path, **options)
+    assert_same(report, denest.load("one", path, **options))
+    types = dict(spark.read.parquet(str(Path("many/t").resolve())).dtypes)
+    assert [types[name] for name in ["at", "day", "net"]] == ["timestamp", "date", "decimal(10,2)"]

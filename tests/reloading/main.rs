@@ -47,6 +47,7 @@ mod steps;
 #[path = "../support/mod.rs"]
 mod support;
 mod table_names;
+mod times_and_decimals;
 mod two_roots;
 mod user_objects;
 mod writes;

@@ -74,7 +74,7 @@ fn load(
     let others = make_empty_roots(lake, &db, other_roots, for_all)?;
     let mut limits = lake.limits()?;
     let plan = target.plan().with_first_tables(&mut limits)?;
-    let plan = stored.plan_for_input(plan, stored.has_documents())?;
+    let plan = stored.plan_for_input(plan, target.is_fixed())?;
     // A stored document is sent to a partition by its id, which follows the spelling of its key.
     let mut key_fields = plan.key_encodings.values().flatten();
     if key_fields.any(|spellings| spellings.len() > 1) {

@@ -17,9 +17,9 @@ pub fn open_target(target: &mut Target, format: LakeFormat, options: &LoadOption
     let replaces = options.mode == Mode::Replace;
     refuse_options(options, &rules, !replaces && target.stored.has_documents())?;
     if format == LakeFormat::Parquet {
-        target.start_afresh(options.mode)?;
+        target.start_afresh(options)?;
     } else if replaces && !target.is_new() {
-        empty(target)?;
+        target.empty(Mode::Replace)?;
     } else {
         target.heal(false)?;
     }
@@ -44,18 +44,4 @@ pub fn open_target(target: &mut Target, format: LakeFormat, options: &LoadOption
     guard_deletions(target, &rules, options.allow_removal || replaces)?;
     target.root.rules = rules;
     target.grow_to_pinned(&options.rules)
-}
-
-/// Removes every document without reading any. The columns stay, and get the types of the documents to come.
-fn empty(target: &mut Target) -> Result<()> {
-    let root = target.root.clone();
-    let mut schema = target.schema.clone();
-    for table in &mut schema.tables {
-        table.row_count = 0;
-        table.user_columns.clear();
-    }
-    target.restart(Mode::Replace)?;
-    target.root = root;
-    target.schema = schema;
-    Ok(())
 }

@@ -11,7 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::json::Tree;
 use crate::passes::{BadDocument, Surveyed};
 use crate::reconcile::{
-    Ambiguity, Changes, DocumentId, Incoming, IncomingId, InputCounts, Outcome, SourceIndex,
+    Ambiguity, Changes, DocumentId, Incoming, IncomingId, InputCounts, Mode, Outcome, SourceIndex,
     reconcile,
 };
 use crate::rules::Path;
@@ -180,7 +180,8 @@ impl<'a> Partition<'a> {
     /// A task has only the ids of the stored documents, and no remembered deletion.
     fn refuse_what_needs_stored_versions(&self, incoming: &Incoming) -> Result<()> {
         let plan = &self.job.stored_plan;
-        let has_past = plan.is_fixed || plan.rules.deleted.is_some();
+        let has_documents = plan.is_fixed && self.job.mode != Mode::Replace;
+        let has_past = has_documents || plan.rules.deleted.is_some();
         let mut arrivals = incoming.seen.indices();
         let versioned = arrivals.find(|&arrival| has_past && incoming.recency(arrival).is_some());
         let (arrival, what) = match (incoming.incomplete.first(), versioned) {

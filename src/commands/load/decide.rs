@@ -209,7 +209,7 @@ impl<'a, 's> RootLoad<'a, 's> {
     fn survey(&mut self, policy: &Policy) -> Result<Surveyed> {
         let stored = &self.target.stored;
         let has_documents = stored.has_documents();
-        let plan = stored.plan_for_input(self.inputs.plan.clone(), has_documents)?;
+        let plan = stored.plan_for_input(self.inputs.plan.clone(), self.target.is_fixed())?;
         self.inputs.plan =
             plan.with_patches(self.options.patch && !self.inputs.sources.is_empty())?;
         for (index, record) in self.records.iter().enumerate() {

@@ -119,7 +119,7 @@ fn replace_snapshot(
         0 => None,
         _ => compare_with_snapshot(opening, found, options)?,
     };
-    let afresh = |target: &mut Target, options: &LoadOptions| target.start_afresh(options.mode);
+    let afresh = |target: &mut Target, options: &LoadOptions| target.start_afresh(options);
     let mut load = decide_load(lake, found, options, afresh)?;
     for stamps in comparison.iter().flat_map(|own| &own.stamps) {
         for (commit, _) in &mut load.roots {

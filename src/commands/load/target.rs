@@ -3,7 +3,7 @@
 use crate::base::error::{Error, Question, Result};
 use crate::base::words::some_of;
 use crate::reconcile::{Counts, DocumentId, Evidence, Mode, Removals, Warrant, warrant};
-use crate::rules::{Path, Rules, Setting};
+use crate::rules::{Path, Rules, SchemaMode, Setting};
 use crate::schema::inferrer::Inference;
 use crate::schema::notes::{Note, Notes};
 use crate::schema::plan::{Limits, Plan, Schema};
@@ -115,14 +115,41 @@ impl<'a> Target<'a> {
         self.stored.take(CommitStep::Restart(warrant))
     }
 
-    /// The same for a snapshot, whose report starts from nothing too.
+    /// Removes every document without reading any. The columns stay, and get the types of the documents to come.
     #[cfg(feature = "parquet")]
-    pub fn start_afresh(&mut self, mode: Mode) -> Result<()> {
-        if !self.is_new() {
-            self.restart(mode)?;
-            self.summary.before = self.schema.clone();
+    pub fn empty(&mut self, mode: Mode) -> Result<()> {
+        let root = self.root.clone();
+        let mut schema = self.schema.clone();
+        for table in &mut schema.tables {
+            table.row_count = 0;
+            table.user_columns.clear();
         }
+        self.restart(mode)?;
+        self.root = root;
+        self.schema = schema;
         Ok(())
+    }
+
+    /// Like `restart` for a snapshot, whose report starts from nothing too. A frozen schema stays.
+    #[cfg(feature = "parquet")]
+    pub fn start_afresh(&mut self, options: &super::options::LoadOptions) -> Result<()> {
+        if self.is_new() {
+            return Ok(());
+        }
+        if options.rules.schema.or(self.root.rules.schema) == Some(SchemaMode::Freeze) {
+            return self.empty(options.mode);
+        }
+        self.restart(options.mode)?;
+        self.summary.before = self.schema.clone();
+        Ok(())
+    }
+
+    /// Whether the `schema` rule is in force. A frozen schema holds for the documents that replace its own, too.
+    pub fn is_fixed(&self) -> bool {
+        let had_documents = self.stored.db.state.filled.contains(&self.root.id);
+        let is_frozen = self.root.rules.schema == Some(SchemaMode::Freeze);
+        self.stored.has_documents()
+            || (had_documents && is_frozen && !self.schema.tables.is_empty())
     }
 
     pub fn remove(

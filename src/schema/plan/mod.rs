@@ -31,7 +31,7 @@ mod wanted_names;
 
 pub(crate) use crate::rules::{MapChoice, MapChoices, Nesting};
 pub use census::Census;
-pub use decimal::Decimal;
+pub use decimal::ExactNumber;
 pub use definition::{KeyEncodings, Plan};
 pub use encoding::Encoding;
 pub use limits::Limits;
