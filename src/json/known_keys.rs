@@ -1,9 +1,9 @@
 //! Remembers the keys of the objects parsed so far, as a trie. Most objects have the keys of an earlier one, and then
 //! these need be neither scanned nor sorted.
 
-use foldhash::HashMap;
+use std::ops::Range;
 
-use super::tree::Span;
+use foldhash::HashMap;
 
 /// The longest key that is remembered, with its quotes.
 const LONGEST: usize = 32;
@@ -36,7 +36,7 @@ struct KeyStep {
     /// Where the objects in this key's value start.
     inner: KeysSoFar,
     /// For an object that ends here, its stretch of `KnownKeys::positions`. Empty until one has.
-    order: Span,
+    order: Range<u32>,
 }
 
 #[derive(Debug, Default)]
@@ -107,8 +107,8 @@ impl KnownKeys {
     /// For an object with just these keys, the positions of its members in sorted order.
     #[inline(always)]
     pub fn order(&self, keys: KeysSoFar) -> Option<&[u32]> {
-        let order = self.steps.get(keys.0 as usize)?.order.range();
-        (!order.is_empty()).then(|| &self.positions[order])
+        let order = self.steps.get(keys.0 as usize)?.order.clone();
+        (!order.is_empty()).then(|| &self.positions[order.start as usize..order.end as usize])
     }
 
     /// None of the keys may be repeated.
@@ -118,7 +118,7 @@ impl KnownKeys {
         {
             let start = self.positions.len();
             self.positions.extend(positions);
-            step.order = Span::new(start, self.positions.len());
+            step.order = start as u32..self.positions.len() as u32;
         }
     }
 
@@ -130,7 +130,7 @@ impl KnownKeys {
                 length: length as u32,
                 next: KeysSoFar::UNKNOWN,
                 inner: KeysSoFar::UNKNOWN,
-                order: Span::default(),
+                order: 0..0,
             });
             KeysSoFar(number as u32)
         })
