@@ -451,3 +451,17 @@ fn a_cluster_masks_as_one_machine_does() {
         &["51 unchanged"],
     );
 }
+
+#[test]
+fn a_patch_masks_its_own_values_and_not_the_stored_digests() {
+    let scratch = Scratch::new();
+    scratch.write("1.jsonl", r#"{"id":1,"a":"secret a","b":"secret b"}"#);
+    scratch.write("2.jsonl", r#"{"id":1,"b":"secret c"}"#);
+    keyed(
+        &scratch,
+        "load db 1.jsonl --table t --key id --mask a --mask b",
+    );
+    keyed(&scratch, "load db 2.jsonl --table t --patch");
+    let [a, b] = ["secret a", "secret c"].map(digest);
+    scratch.assert_exports(&format!(r#"{{"id":1,"a":"{a}","b":"{b}"}}"#));
+}
