@@ -24,7 +24,7 @@ struct Completed {
 }
 
 /// A chain of which the first versions have been laid on one another.
-struct Completion<'a> {
+struct OpenChain<'a> {
     chain: VersionChain<'a>,
     document: Patched,
     /// It has what is left of a damaged document.
@@ -93,7 +93,7 @@ impl Feed<'_> {
         let mut take = |text: &[u8], arrival: IncomingId| {
             preparer.prepare(text)?;
             let position = chain_of[&arrival];
-            let mut completion = match waiting[position].take() {
+            let mut partial = match waiting[position].take() {
                 Some(chain) => completer.begin(chain)?,
                 None => open
                     .remove(&position)
@@ -102,8 +102,8 @@ impl Feed<'_> {
             completer
                 .early
                 .insert(arrival, preparer.tree.raw(ROOT).to_vec());
-            if !completer.advance(&mut completion)? {
-                open.insert(position, completion);
+            if !completer.advance(&mut partial)? {
+                open.insert(position, partial);
             }
             Ok(())
         };
@@ -134,13 +134,13 @@ impl<'a> Completer<'a> {
         }
     }
 
-    fn begin(&mut self, chain: VersionChain<'a>) -> Result<Completion<'a>> {
+    fn begin(&mut self, chain: VersionChain<'a>) -> Result<OpenChain<'a>> {
         let mut unlent = HashSet::default();
         if let Some(borrower) = chain.borrower {
             parse(&mut self.tree, &self.stored.texts[&borrower])?;
             unlent.extend(row_fields(&self.tree).map(|field| field_hash(&self.tree, field)));
         }
-        Ok(Completion {
+        Ok(OpenChain {
             chain,
             document: Patched::Absent,
             is_damaged: false,
@@ -149,8 +149,8 @@ impl<'a> Completer<'a> {
     }
 
     /// Lays on the versions whose turn has come, and returns whether they were the last.
-    fn advance(&mut self, completion: &mut Completion) -> Result<bool> {
-        while let Some(&(link, recency)) = completion.chain.links.front() {
+    fn advance(&mut self, partial: &mut OpenChain) -> Result<bool> {
+        while let Some(&(link, recency)) = partial.chain.links.front() {
             match link {
                 ChainLink::Stored(document) => {
                     parse(&mut self.tree, &self.stored.texts[&document])?
@@ -160,36 +160,36 @@ impl<'a> Completer<'a> {
                     None => return Ok(false),
                 },
             }
-            self.lay(link, completion)?;
-            completion.chain.links.pop_front();
-            if completion.chain.links.is_empty() {
-                self.finish(completion, link, recency)?;
+            self.lay(link, partial)?;
+            partial.chain.links.pop_front();
+            if partial.chain.links.is_empty() {
+                self.finish(partial, link, recency)?;
             }
         }
         Ok(true)
     }
 
     /// The version is in `tree`.
-    fn lay(&mut self, link: ChainLink, completion: &mut Completion) -> Result<()> {
+    fn lay(&mut self, link: ChainLink, partial: &mut OpenChain) -> Result<()> {
         let tree = &self.tree;
         let is_arrival = matches!(link, ChainLink::Arrived(_));
         let is_patch = is_arrival && self.plan.is_patch(tree);
-        if is_patch && completion.is_damaged {
+        if is_patch && partial.is_damaged {
             return Err(
                 Error::input("the stored document that this patches is damaged").hint(
                     "first mend it from the file that has all of it, with --repair and no --patch",
                 ),
             );
         }
-        completion.is_damaged =
+        partial.is_damaged =
             matches!(link, ChainLink::Stored(own) if self.stored.damaged_texts.contains(&own));
         // A stored value that was taken from an earlier event is no newer than that event.
         let mut lent = Vec::new();
-        for field in row_fields(tree).filter(|_| completion.chain.borrower.is_some()) {
+        for field in row_fields(tree).filter(|_| partial.chain.borrower.is_some()) {
             let hash = field_hash(tree, field);
             if is_arrival {
-                completion.unlent.remove(&hash);
-            } else if !completion.unlent.contains(&hash) {
+                partial.unlent.remove(&hash);
+            } else if !partial.unlent.contains(&hash) {
                 lent.push(field);
             }
         }
@@ -204,18 +204,18 @@ impl<'a> Completer<'a> {
             yields: &|node| lent.binary_search(&node).is_ok(),
             scratch: &mut self.scratch,
         };
-        layer.lay(ROOT, &mut completion.document);
+        layer.lay(ROOT, &mut partial.document);
         Ok(())
     }
 
     fn finish(
         &mut self,
-        completion: &Completion,
+        partial: &OpenChain,
         last: ChainLink,
         recency: Option<&Recency>,
     ) -> Result<()> {
         let mut text = Vec::new();
-        completion.document.write(&mut text);
+        partial.document.write(&mut text);
         parse(&mut self.tree, &text)?;
         let mut required = self.plan.rules.require.iter();
         if let Some(violation) = required.find_map(|path| required::violation(&self.tree, path)) {
@@ -226,13 +226,13 @@ impl<'a> Completer<'a> {
             return Ok(());
         }
         self.done.push(Completed {
-            carrier: completion.chain.carrier,
+            carrier: partial.chain.carrier,
             text: if self.is_reshaped {
                 finished::wrap(&text)
             } else {
                 text
             },
-            identity: Identity::keyed(completion.chain.key, content),
+            identity: Identity::keyed(partial.chain.key, content),
             recency: recency.cloned(),
         });
         Ok(())

@@ -33,10 +33,10 @@ pub enum Patched {
     #[default]
     Absent,
     Json(Vec<u8>),
-    Members(Members),
+    Members(PatchedMembers),
 }
 
-type Members = IndexMap<Vec<u8>, Patched, foldhash::fast::RandomState>;
+type PatchedMembers = IndexMap<Vec<u8>, Patched, foldhash::fast::RandomState>;
 
 /// One version on its way onto a `Patched`.
 pub struct Layer<'a> {
@@ -68,7 +68,7 @@ impl Layer<'_> {
             return;
         }
         let mut members = std::mem::take(onto).into_members(self.scratch);
-        let mut earlier = Members::default();
+        let mut earlier = PatchedMembers::default();
         if self.others == OtherFields::Go {
             earlier = std::mem::take(&mut members);
         }
@@ -84,7 +84,7 @@ impl Layer<'_> {
 
 impl Patched {
     /// None, unless it is an object.
-    fn into_members(self, tree: &mut Tree) -> Members {
+    fn into_members(self, tree: &mut Tree) -> PatchedMembers {
         match self {
             Self::Members(members) => members,
             Self::Json(text) if tree.parse(&text).is_ok() && has_fields(tree, ROOT) => {
@@ -96,7 +96,7 @@ impl Patched {
                 };
                 tree.children(ROOT).map(copy).collect()
             }
-            _ => Members::default(),
+            _ => PatchedMembers::default(),
         }
     }
 
