@@ -4,8 +4,8 @@ use super::load::stored_types;
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::rules::{
-    Bookkeeping, Path, PinnedChild, PinnedColumn, PinnedObjects, PinnedSchema, PinnedTable, Rules,
-    site_of,
+    OptionalColumn, Path, PinnedChild, PinnedColumn, PinnedObjects, PinnedSchema, PinnedTable,
+    Rules, site_of,
 };
 use crate::schema::plan::{ColumnRole, PinnedTables, Schema, TableId, TableRole, ValueTypes};
 use crate::store::catalog::{Catalog, Root, Store};
@@ -92,8 +92,8 @@ fn pin_table(
     for id in table.ranked_columns() {
         let column = &table.columns[id];
         match &column.role {
-            ColumnRole::Exact => bookkeeping.push(Bookkeeping::Exact),
-            ColumnRole::Spill => bookkeeping.push(Bookkeeping::Spill),
+            ColumnRole::Exact => bookkeeping.push(OptionalColumn::Exact),
+            ColumnRole::Spill => bookkeeping.push(OptionalColumn::Spill),
             _ => {}
         }
         let Some(field) = column.role.path() else {

@@ -93,7 +93,7 @@ macro_rules! declare_rules {
             )*
             /// The tables that `denest schema --format rules` pins. They come with all their layout rules, so stored ones give way.
             #[serde(skip_serializing_if = "if_unset")]
-            pub pinned: Option<super::PinnedSchema>,
+            pub pinned: Option<super::pinned::PinnedSchema>,
             /// The rules of single root tables, by name. The other fields hold for every table, on top of these.
             #[serde(skip_serializing_if = "if_unset")]
             pub root: BTreeMap<String, Rules>,

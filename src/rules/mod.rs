@@ -38,7 +38,7 @@ pub(crate) use nesting::Nesting;
 pub use path::Path;
 pub(crate) use path::{Step, letters};
 pub use pinned::PinnedSchema;
-pub(crate) use pinned::{Bookkeeping, PinnedChild, PinnedColumn, PinnedObjects, PinnedTable};
+pub(crate) use pinned::{OptionalColumn, PinnedChild, PinnedColumn, PinnedObjects, PinnedTable};
 pub(crate) use pinned_type::PinnedType;
 pub(crate) use set::PathRule;
 pub use set::Rules;

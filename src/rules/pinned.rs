@@ -71,14 +71,14 @@ pub struct PinnedTable {
     #[serde(deserialize_with = "distinct_columns")]
     pub columns: Vec<PinnedColumn>,
     #[serde(default, skip_serializing_if = "if_unset")]
-    pub bookkeeping: Vec<Bookkeeping>,
+    pub bookkeeping: Vec<OptionalColumn>,
     #[serde(default, skip_serializing_if = "if_unset")]
     pub children: Vec<PinnedChild>,
 }
 
 /// The columns of denest's own that only some values need. The others follow from a table's place.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Bookkeeping {
+pub enum OptionalColumn {
     #[serde(rename = "__exact__")]
     Exact,
     #[serde(rename = "__spill__")]

@@ -371,11 +371,11 @@ fn a_pinned_schema_is_made_whole_and_judges_the_first_load() {
             &format!("{file} --table=t --rules=r.toml"),
         )
     };
-    assert_eq!(load("new.jsonl").unwrap_err().kind(), ErrorKind::Decision);
+    assert_mentions(&load("new.jsonl").unwrap_err().to_string(), &["frozen"]);
     assert_eq!(load("few.jsonl").unwrap().counts.added, 1);
     assert_eq!(scratch.ok("schema many --format rules"), pinned);
     assert_eq!(load("t.jsonl").unwrap().counts.added, 1);
-    assert_eq!(load("t.jsonl --replace --key=id").unwrap().counts.added, 1);
+    load("t.jsonl few.jsonl --replace").unwrap();
     let definitions = |lake| scratch.ok(format!("schema {lake} --format sql"));
     assert_eq!(definitions("many"), definitions("one"));
     scratch.ok("load many u.jsonl --rules r.toml");

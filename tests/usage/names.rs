@@ -161,6 +161,19 @@ fn other_names_for_what_is_stored_take_a_rebuild() {
 }
 
 #[test]
+fn a_rebuild_loses_no_column_of_the_users_to_a_new_name() {
+    let scratch = orders();
+    scratch.ok("load db t.jsonl");
+    scratch.execute("ALTER TABLE lineItems ADD COLUMN mine; UPDATE lineItems SET mine = 5");
+    assert_mentions(&scratch.fails(1, "rebuild db t --case snake"), &["mine"]);
+    scratch.ok("rebuild db t --case snake --rename lineItems=lineItems");
+    assert_eq!(
+        scratch.query("SELECT unit_price, mine FROM lineItems"),
+        ["4|5", "9|5"]
+    );
+}
+
+#[test]
 fn an_exclusion_takes_respelled_keys_out_of_the_log() {
     let scratch = with(r#"{"id":1,"votes":{"AdaLovelace":1}}"#);
     scratch.ok("load db t.jsonl --case snake");

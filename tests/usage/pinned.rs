@@ -177,7 +177,7 @@ fn a_frozen_file_needs_no_database_to_judge_documents() {
     let question = scratch.fails(3, "load new bad.jsonl --table t");
     assert_mentions(
         &scratch.paste(&question, "evolve"),
-        &["not in the pinned schema: the column t.other"],
+        &["not in the pinned schema: another type in t.id, the column t.other"],
     );
     scratch.ok("load other bad.jsonl --rules r.toml --schema ignore");
     assert_eq!(scratch.ok("export other"), "{\"id\":2}\n{}\n");
@@ -309,6 +309,22 @@ fn a_conflict_takes_a_rebuild_with_the_file() {
     assert_mentions(&question, &["the rule --flatten o"]);
     scratch.paste(&question, "rebuild");
     assert_eq!(columns(&scratch, "o"), ["k"]);
+}
+
+#[test]
+fn flags_that_disagree_with_the_file_are_reported() {
+    let scratch = pinned(r#"{"id":1,"n":2,"l":[1]}"#, "");
+    let flags = "--rename id=no --rename l=list --type n=text --tidy";
+    for command in ["load new", "inspect"] {
+        let report = scratch.ok(format!("{command} t.jsonl --rules r.toml {flags}"));
+        let notes = [
+            "--rename id=no has no effect",
+            "--rename l=list has no effect",
+            "--tidy has no effect",
+            "another type in t.n",
+        ];
+        assert_mentions(&report, &notes);
+    }
 }
 
 #[test]

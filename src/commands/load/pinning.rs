@@ -46,6 +46,7 @@ impl Target<'_> {
         if (has_conflict && mode == Mode::Replace)
             || (is_empty && (has_conflict || !extras.is_empty()))
         {
+            self.layout_obstacle.clone().map_or(Ok(()), Err)?;
             return self.restart(mode);
         }
         self.refuse_other_kinds(&pinned)?;

@@ -94,15 +94,17 @@ pub fn find_roots<'a>(
     for (mut plan, members) in groups.into_values() {
         let (sources, jobs, input_order): (Vec<_>, Vec<_>, _) = members.into_iter().collect();
         let mut notes = Vec::new();
-        if options_of(&plan.schema.root).tidy && plan.rules.pinned.is_none() {
+        if options_of(&plan.schema.root).tidy {
             let tidying = options.tidying(&plan.schema.root, &sources, false);
             let tidied = tidying.choose(plan.rules.clone(), limits.time_types)?;
-            plan = Plan::of(
-                plan.schema.clone(),
-                tidied.rules,
-                Default::default(),
-                Default::default(),
-            );
+            if plan.rules.pinned.is_none() {
+                plan = Plan::of(
+                    plan.schema.clone(),
+                    tidied.rules,
+                    Default::default(),
+                    Default::default(),
+                );
+            }
             notes = tidied.notes;
         }
         let plan = plan.with_time_types(limits.time_types);

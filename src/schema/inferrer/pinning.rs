@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::columns::{ensure_bookkeeping, with_names_of};
 use super::grow::{add_link, complete_bookkeeping, ensure_table, name_tables};
 use crate::base::error::{Error, Result};
-use crate::rules::{Bookkeeping, MapChoice, PinnedSchema, PinnedType, Rules};
+use crate::rules::{MapChoice, OptionalColumn, PinnedSchema, PinnedType, Rules};
 use crate::schema::plan::{
     Column, ColumnId, ColumnRole, KeyedTable, Limits, Link, Namespace, PinnedTables, Plan, Schema,
     Table, TableId, TableKey, ValueTypes, WantedNames, WantedTable, role_of,
@@ -159,8 +159,8 @@ fn add_columns(table: &mut Table, own: &KeyedTable, limits: &Limits) -> Result<(
     }
     for bookkeeping in &own.pinned.bookkeeping {
         let role = match bookkeeping {
-            Bookkeeping::Exact => ColumnRole::Exact,
-            Bookkeeping::Spill => ColumnRole::Spill,
+            OptionalColumn::Exact => ColumnRole::Exact,
+            OptionalColumn::Spill => ColumnRole::Spill,
         };
         ensure_bookkeeping(table, role);
     }

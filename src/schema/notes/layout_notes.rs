@@ -5,7 +5,8 @@ use foldhash::HashSet;
 use super::note::{Note, Notes};
 use crate::rules::{Path, PinnedChild, PinnedColumn};
 use crate::schema::plan::{
-    Column, Nesting, PinnedTables, Plan, ROOT_TABLE, Schema, Table, ValueType, WantedNames,
+    Column, Nesting, PinnedTables, Plan, ROOT_TABLE, Schema, Table, ValueType, ValueTypes,
+    WantedNames,
 };
 
 /// An object with more nested values than this may be a map that was not detected.
@@ -58,6 +59,13 @@ pub fn layout_notes(before: &Schema, plan: &Plan) -> Vec<Note> {
                 decisions
                     .unpinned
                     .push(format!("the column {}.{}", table.name, column.name));
+            }
+            let listed = pinned.map(|pinned| ValueTypes::of_pinned(&pinned.types));
+            if listed.is_some_and(|listed| {
+                !listed.covers(column.types) && old.is_none_or(|old| listed.covers(old.types))
+            }) {
+                let place = format!("another type in {}.{}", table.name, column.name);
+                decisions.unpinned.push(place);
             }
             if old.is_none_or(|old| old.name != column.name)
                 && let (Some(path), Some(wanted)) =

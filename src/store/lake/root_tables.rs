@@ -5,6 +5,7 @@ use foldhash::HashSet;
 use super::catalog_files::{deletions, ledger_fields, ledger_list, shape_fields, shape_list};
 use super::files::RootIds;
 use super::outvoted::find_outvoted;
+use super::renamed_tables::check_renamed_tables;
 use super::shredding::write_documents;
 use super::state::{LakeFormat, RootState};
 use super::transaction::Lake;
@@ -158,6 +159,7 @@ impl<'l> LakeTables<'l> {
 
     pub fn finish(self, commit: &RootCommit) -> Result<Applied> {
         let lake = self.lake;
+        check_renamed_tables(lake, &commit.schema, &self.schema)?;
         let is_ours = |document: &DocumentId| RootId::of(*document) == self.root;
         let is_damaged = lake.cache.damaged.borrow().iter().any(is_ours);
         lake.root_mut(self.root).root.clone_from(&commit.root);
