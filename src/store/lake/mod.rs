@@ -18,6 +18,7 @@ mod outvoted;
 mod past;
 mod purge;
 mod reading;
+mod renamed_tables;
 mod restored;
 mod retention;
 mod root_tables;
