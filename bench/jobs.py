@@ -9,6 +9,7 @@ import inputs
 import lakes
 import peers
 import queries
+import rules
 from inputs import Source
 from measure import DEFAULT, INTEGER, Bench, Failure, Goal, Report, check, query, quote, thread_shares
 
@@ -224,6 +225,8 @@ ON_GENERATED_INPUT: dict[str, Job] = {
     "array": array,
     "edited": edited,
     "edited-key": edited_with_key,
+    "patch": rules.patches,
+    "rules": rules.first_loads,
     "replace": replace,
     "second-batch": second_batch,
     "nights": nights,

@@ -29,6 +29,16 @@ def parquet(bench: Bench, source: Source) -> None:
     check("rows", sum(table["rows"] for table in report["tables"]), source.rows)
     for name in ["export", "verify"]:
         bench.run(f"{name} of Parquet", [bench.denest, name, bench.database], Goal(PARQUET))
+    bench.clear()
+    load(
+        bench,
+        f"{PARQUET} --dates text",
+        source.path,
+        *PARQUET.split(),
+        "--dates",
+        "text",
+        goal=Goal(PARQUET, at_least=1 / 1.1),
+    )
     if "duckdb" not in bench.peer_names or not source.documents:
         return
     python = bench.peers / "bin" / "python"
@@ -36,7 +46,7 @@ def parquet(bench: Bench, source: Source) -> None:
     script = Path(__file__).with_name("lake_peers.py")
     columns = subprocess.check_output([python, script, source.path], text=True)
     row = bench.run(
-        "DuckDB to Parquet", [python, script, source.path, folder, source.name, columns], Goal(PARQUET, at_least=1.5)
+        "DuckDB to Parquet", [python, script, source.path, folder, source.name, columns], Goal(PARQUET, at_least=2)
     )
     row.file_bytes = folder_bytes(folder)
     check("DuckDB's rows", int(subprocess.check_output([python, "-c", COUNT, folder])), source.rows)
