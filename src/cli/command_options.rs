@@ -36,6 +36,7 @@ impl Load {
                 _ => Mode::Merge,
             },
             patch: self.patch,
+            as_of: self.as_of.clone(),
             repair: self.repair,
             wait: Some(self.database.wait),
             tidy: self.rules.tidy,
@@ -76,7 +77,7 @@ impl Export {
     pub fn options(&self, monitor: &Monitor) -> ExportOptions {
         ExportOptions {
             table: self.table.clone(),
-            as_of: self.as_of,
+            as_of: self.as_of.clone(),
             salvage: self.salvage,
             monitor: monitor.clone(),
         }

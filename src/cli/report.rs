@@ -202,12 +202,16 @@ pub fn print_tree(tables: &[TableCount], most: usize, out: &mut dyn Write) -> Re
 pub fn print_log(loads: &[LoadRecord], out: &mut dyn Write) -> Result<()> {
     for record in loads {
         let what = format!("{} {}", record.command, some_of(&record.sources));
+        let mut what = what.trim_end().to_owned();
+        if record.as_of != record.at {
+            what += &format!(", as of {}", record.as_of);
+        }
         writeln!(
             out,
             "{}  {}  {}",
             style(record.load).bold(),
             record.at,
-            clean(what.trim_end())
+            clean(&what)
         )?;
         writeln!(out, "   {}", summary(&record.counts))?;
         print_list("   schema:", &record.schema_changes, MOST_CHANGES, out)?;

@@ -2,6 +2,7 @@
 //!
 //! A command reads through a `Catalog` and the `RootView` of each root table, decides, and hands the store a `Commit`.
 
+mod as_of;
 mod commit;
 mod entries;
 mod fetch;
@@ -18,6 +19,7 @@ mod to_write;
 mod view;
 
 pub use crate::reconcile::records::{Root, RootId, SourceRecord};
+pub use as_of::{AsOf, LoadTime};
 pub use commit::{Applied, Commit, CommitStep, Healing, InputChanges, RootCommit, StoredRewrite};
 pub use entries::{NewEntry, Version};
 pub use fetch::Fetcher;

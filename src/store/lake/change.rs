@@ -106,7 +106,9 @@ impl Change {
         lake.write_catalog()?;
         lake.tables.merge_small_lists()?;
         let state = self.new_state()?;
+        // That nothing had changed by a given time is worth knowing.
         if self.draft.is_none()
+            && !record.is_dated()
             && state.edits.is_empty()
             && without_times(&state)? == without_times(&self.found_state)?
         {

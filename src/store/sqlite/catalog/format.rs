@@ -4,10 +4,11 @@ use crate::base::error::{Error, Result};
 use crate::store::sqlite::sql::damaged_catalog;
 use crate::store::sqlite::transaction::Transaction;
 
-const MIGRATIONS: [&str; 3] = [
+const MIGRATIONS: [&str; 4] = [
     include_str!("../../../../migrations/001_catalog.sql"),
     include_str!("../../../../migrations/002_format_2.sql"),
     include_str!("../../../../migrations/003_format_3.sql"),
+    include_str!("../../../../migrations/004_format_4.sql"),
 ];
 
 const CURRENT: usize = MIGRATIONS.len();

@@ -38,7 +38,8 @@ pub fn keep(
         <&str>::from(ending),
         Value::Text(&json)
     ];
-    let sql = "INSERT INTO main._denest_history VALUES (?, ?, ?, ?, ?, ?, ?)";
+    let sql = "INSERT INTO main._denest_history (document, root_table, __id__, from_load, ended_load, ended_by, json)
+               VALUES (?, ?, ?, ?, ?, ?, ?)";
     db.run(sql, values)
 }
 
