@@ -121,7 +121,7 @@ pub use schema::inferrer::{NeedsEveryKey, SchemaChange};
 pub use schema::notes::{Note, TableCount};
 pub use schema::plan::{Limits, Plan, TableRole};
 pub use schema::survey::{Identity, Remarks, Survey, Surveyor};
-pub use store::catalog::{ColumnProfile, LoadRecord};
+pub use store::catalog::{AsOf, ColumnProfile, LoadRecord, LoadTime};
 pub use store::sqlite::{DatabaseFile, configure_process};
 pub use store::verify::{Finding, Verdict};
 

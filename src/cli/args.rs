@@ -171,6 +171,9 @@ pub struct Load {
     /// With a key, a document updates only the fields that it has
     #[arg(long, help_heading = "Re-loads")]
     pub patch: bool,
+    /// The date or time that the data is of; by default that of the clock
+    #[arg(long, value_name = "TIME", help_heading = "Re-loads")]
+    pub as_of: Option<denest::LoadTime>,
     /// Check every stored row first, and write damaged documents again
     #[arg(long, help_heading = "Re-loads")]
     pub repair: bool,
@@ -191,9 +194,9 @@ pub struct Export {
     /// Print one JSON array
     #[arg(long)]
     pub array: bool,
-    /// The documents as they stood after this load; needs --history
+    /// The documents as they stood after this load, or at this date or time; needs --history
     #[arg(long, value_name = "LOAD")]
-    pub as_of: Option<i64>,
+    pub as_of: Option<denest::AsOf>,
     /// Print what is left of damaged documents, in place of failing
     #[arg(long)]
     pub salvage: bool,

@@ -6,7 +6,7 @@ use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::base::words::{counted, grouped, some_of};
 use crate::rows::assembler::{Completeness, Keep};
-use crate::store::catalog::{Catalog, Documents, Root};
+use crate::store::catalog::{AsOf, Catalog, Documents, Root};
 use crate::store::sqlite::{Connection, begin_reading};
 
 /// Which documents to read. Later versions add fields, so end a literal with `..ExportOptions::default()`.
@@ -16,7 +16,7 @@ pub struct ExportOptions {
     /// One root table; by default all of them, in the order they were made.
     pub table: Option<String>,
     /// The documents as they stood after this load. The table must keep a history.
-    pub as_of: Option<i64>,
+    pub as_of: Option<AsOf>,
     /// Give what is left of damaged documents. Without it they are left out, and the export fails at its end.
     pub salvage: bool,
     /// For watching and cancelling from another thread.
@@ -70,9 +70,13 @@ pub fn export_from(
     mut each: impl FnMut(&str) -> Result<()>,
 ) -> Result<Exported> {
     let roots = db.select_roots(options.table.as_deref())?;
-    if let Some(load) = options.as_of {
-        for root in &roots {
+    let mut roots = Vec::from_iter(roots.iter().map(|root| (root, None)));
+    if let Some(as_of) = &options.as_of {
+        let names = roots.iter().map(|(root, _)| root.name.as_str());
+        let loads = as_of.resolve(&db.store.past_loads()?, names)?;
+        for ((root, as_of), load) in roots.iter_mut().zip(loads) {
             require_history(root, load, db.state.last_load)?;
+            *as_of = Some(load);
         }
     }
     let mut exported = Exported::default();
@@ -89,11 +93,9 @@ pub fn export_from(
         })?)
     };
     let mut damaged_sources = BTreeSet::new();
-    for root in &roots {
+    for (root, as_of) in roots {
         let schema = db.whole_schema(root)?;
-        let old_versions = options
-            .as_of
-            .map(|load| db.store.old_versions(root.id, load));
+        let old_versions = as_of.map(|load| db.store.old_versions(root.id, load));
         let mut old_versions = old_versions.transpose()?.into_iter().flatten().peekable();
         let total = schema.tables.first().map(|table| table.row_count as u64);
         options.monitor.begin("exporting", total);
@@ -102,7 +104,7 @@ pub fn export_from(
             while let Some(old) = old_versions.next_if(|old| !is_later(old)) {
                 give(&old?.1, Completeness::Whole)?;
             }
-            if options.as_of.is_some_and(|load| entry.changed_load > load) {
+            if as_of.is_some_and(|load| entry.changed_load > load) {
                 return Ok(());
             }
             reader.assembler.keep = Keep::Nothing;
@@ -139,12 +141,8 @@ pub fn export_from(
 
 fn require_history(root: &Root, load: i64, last_load: i64) -> Result<()> {
     match root.history_since {
-        _ if !(1..=last_load).contains(&load) => {
-            Err(Error::database(format!("there is no load {load}"))
-                .hint("`denest log` lists the loads"))
-        }
         Some(since) if load >= since - 1 => Ok(()),
-        _ if load == last_load => Ok(()),
+        _ if load == last_load || load == 0 => Ok(()),
         Some(since) => Err(Error::database(format!(
             "the history of {} reaches back only to load {}",
             root.name,

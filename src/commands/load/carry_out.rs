@@ -106,6 +106,10 @@ impl Report {
         summary: RootSummary,
         applied: Applied,
     ) -> Result<()> {
+        if let Some(as_of) = &self.as_of {
+            as_of.require_in_order(&part.root.name, &store.past_loads()?)?;
+        }
+        self.roots.push(part.root.name.clone());
         if part.purges
             && let Some(purge) = Purge::new(&Catalog::open(store)?, part)?
         {

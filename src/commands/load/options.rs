@@ -12,6 +12,7 @@ use crate::passes::Tidying;
 use crate::reconcile::Mode;
 use crate::reconcile::records::Root;
 use crate::rules::{Rules, SchemaMode};
+use crate::store::catalog::LoadTime;
 
 /// How to load. The default needs no set-up and loses nothing.
 ///
@@ -40,6 +41,8 @@ pub struct LoadOptions {
     pub mode: Mode,
     /// With a key, a document updates only the fields that it has: objects merge, and any other value is replaced.
     pub patch: bool,
+    /// The date or time that the data is of; by default that of the clock. In one table these must not go back.
+    pub as_of: Option<LoadTime>,
     /// Check the stored rows first, and write damaged documents again.
     pub repair: bool,
     /// Go on where the load would stop to ask whether a removal is meant.

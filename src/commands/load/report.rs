@@ -9,7 +9,7 @@ use crate::reconcile::Counts;
 use crate::rows::destructurer::LineageStamp;
 use crate::schema::inferrer::SchemaChange;
 use crate::schema::notes::{Note, TableCount, serialize_notes};
-use crate::store::catalog::{Catalog, LoadRecord};
+use crate::store::catalog::{Catalog, LoadRecord, LoadTime};
 
 /// The outcome of a load. Its texts quote user data, so escape them before showing them on a terminal.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -39,6 +39,11 @@ pub struct Report {
     /// Whether every root table was made by this load, so that all of its schema is new.
     #[serde(skip)]
     pub is_first: bool,
+    #[serde(skip)]
+    pub(crate) as_of: Option<LoadTime>,
+    /// The names of the roots that were loaded into.
+    #[serde(skip)]
+    pub(crate) roots: Vec<String>,
     /// Set if what is excluded has been purged, to the names that the log is to forget.
     #[serde(skip)]
     pub(crate) purged_names: Option<Vec<String>>,
@@ -54,6 +59,7 @@ impl Report {
         Self {
             load: db.state.last_load + 1,
             dry_run: options.dry_run,
+            as_of: options.as_of.clone(),
             is_first: true,
             began: db.began,
             ..Self::default()
@@ -69,6 +75,13 @@ impl Report {
             } else {
                 String::new()
             },
+            as_of: self
+                .as_of
+                .as_ref()
+                .map(LoadTime::to_string)
+                .unwrap_or_default(),
+            tables: self.roots.clone(),
+            snapshot: None,
             command: command.to_owned(),
             sources,
             counts: self.counts,

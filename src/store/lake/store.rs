@@ -72,7 +72,7 @@ impl Store for Lake {
     fn past_loads(&self) -> Result<Vec<LoadRecord>> {
         let storage = self.storage();
         map_waiting((1..=self.last_load).collect(), |load| {
-            Ok(read_decided(storage, load)?.record)
+            Ok(read_decided(storage, load)?.record.completed())
         })
     }
 

@@ -14,7 +14,7 @@ pub fn add(db: &Transaction, record: &LoadRecord) -> Result<()> {
         forget_names(db, names)?;
     }
     let sql = "INSERT INTO main._denest_loads VALUES (?, coalesce(nullif(?, ''), strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),
-               ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+               ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     let [added, updated, unchanged, removed, superseded, skipped] =
         logged(&record.counts).map(|(_, count)| count as i64);
     let sources = to_json(&record.sources)?;
@@ -30,7 +30,10 @@ pub fn add(db: &Transaction, record: &LoadRecord) -> Result<()> {
         removed,
         superseded,
         skipped,
-        changes
+        changes,
+        record.is_dated().then_some(&record.as_of),
+        to_json(&record.tables)?,
+        record.snapshot.as_ref().map(to_json).transpose()?
     ];
     db.run(sql, values)
 }
@@ -53,9 +56,15 @@ pub fn all(db: &Transaction) -> Result<Vec<LoadRecord>> {
     if db.format == 0 {
         return Ok(Vec::new());
     }
-    let sql = "SELECT id, at, command, sources, schema_changes, added, updated, unchanged, removed, superseded, skipped
-               FROM main._denest_loads ORDER BY id";
-    db.all(sql, [], |row| {
+    let newer_columns = match db.format {
+        ..4 => "at, '[]', 'null'",
+        _ => "coalesce(as_of, at), tables, coalesce(snapshot, 'null')",
+    };
+    let sql = format!(
+        "SELECT id, at, command, sources, schema_changes, added, updated, unchanged, removed, superseded, skipped,
+         {newer_columns} FROM main._denest_loads ORDER BY id"
+    );
+    db.all(&sql, [], |row| {
         let counts = Counts {
             added: count_in(row, 5)?,
             updated: count_in(row, 6)?,
@@ -72,6 +81,9 @@ pub fn all(db: &Transaction) -> Result<Vec<LoadRecord>> {
             sources: json_in(row, 3)?,
             counts,
             schema_changes: json_in(row, 4)?,
+            as_of: row.get(11)?,
+            tables: json_in(row, 12)?,
+            snapshot: json_in(row, 13)?,
             purged_names: None,
         })
     })
