@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 /// A module may import only from those before it.
-const ORDER: &str = "base json rules input schema rows reconcile passes store commands cli";
+const ORDER: &str = "base json rules input schema diff rows reconcile passes store commands cli";
 
 /// The source's files, tests aside, each with its module path and its text without comments.
 fn sources(folder: &Path, module: &[String], found: &mut BTreeMap<Vec<String>, String>) {

@@ -5,6 +5,7 @@ the flags of the `denest` command, as keywords: `--dry-run` is `dry_run=True`, a
 """
 
 from denest._commands import export, inspect, load, rebuild, schema, tables, verify
+from denest._diff import ComparedLoads, Diff, TableDiff, diff
 from denest._errors import (
     Choice,
     DatabaseError,
@@ -36,7 +37,9 @@ from denest._reports import (
 __all__ = [
     "Choice",
     "ColumnDescription",
+    "ComparedLoads",
     "DatabaseError",
+    "Diff",
     "Error",
     "FileError",
     "Finding",
@@ -53,11 +56,13 @@ __all__ = [
     "Table",
     "TableCount",
     "TableDescription",
+    "TableDiff",
     "Tables",
     "UnfinishedError",
     "UsageError",
     "Verdict",
     "__version__",
+    "diff",
     "export",
     "inspect",
     "load",

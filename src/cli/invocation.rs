@@ -38,6 +38,7 @@ fn parse_answers(command: &mut Command) -> Result<(), clap::Error> {
     let source = match command {
         Command::Load(args) => &mut args.source,
         Command::Verify(args) => &mut args.source,
+        Command::Diff(args) => &mut args.source,
         Command::Inspect(args) => &mut args.no_database.source,
         Command::Rows(args) => &mut args.no_database.source,
         Command::Flatten(args) => &mut args.no_database.source,

@@ -7,6 +7,7 @@ pub mod cluster;
 pub mod convert;
 pub mod describe;
 pub mod destination;
+pub mod diff;
 pub mod export;
 pub mod flatten;
 pub mod inspect;

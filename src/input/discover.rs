@@ -1,6 +1,6 @@
 //! From the inputs that the user named to a list of sources.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
@@ -57,14 +57,25 @@ pub fn discover<'a>(
             source.argument = argument;
         }
     }
-    let mut seen = HashSet::new();
-    let mut is_first = |source: &Source| {
-        let path = source.distinct_path();
-        path.is_none_or(|path| seen.insert(path.canonicalize().unwrap_or(path)))
-    };
-    found.sources.retain(&mut is_first);
-    found.unlikely.retain(&mut is_first);
+    let mut positions: HashMap<PathBuf, usize> = HashMap::new();
+    for source in std::mem::take(&mut found.sources) {
+        let next = found.sources.len();
+        match real_path(&source).map(|path| *positions.entry(path).or_insert(next)) {
+            Some(first) if first < next => {
+                found.sources[first].later_argument = Some(source.argument);
+            }
+            _ => found.sources.push(source),
+        }
+    }
+    let mut seen: HashSet<PathBuf> = positions.into_keys().collect();
+    let is_first = |source: &Source| real_path(source).is_none_or(|path| seen.insert(path));
+    found.unlikely.retain(is_first);
     Ok(found)
+}
+
+fn real_path(source: &Source) -> Option<PathBuf> {
+    let path = source.distinct_path()?;
+    Some(path.canonicalize().unwrap_or(path))
 }
 
 impl<'a> Sources<'a> {

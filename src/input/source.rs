@@ -28,6 +28,8 @@ pub struct Source<'a> {
     pub folder: Option<PathBuf>,
     /// The position of that argument, or of its own, among the inputs.
     pub(super) argument: usize,
+    /// The last argument that has brought the same file again.
+    pub(super) later_argument: Option<usize>,
     /// How many earlier members of its archive have its path.
     pub(super) repeat: usize,
     /// Set by `Sources::arrange`.
@@ -95,6 +97,11 @@ impl<'a> Source<'a> {
             stream => SourceBody::Stream(Mutex::new(Some(stream))),
         };
         Ok(source)
+    }
+
+    /// Whether the input at this position is the first that brought it, or the last.
+    pub fn is_brought_by(&self, argument: usize) -> bool {
+        self.argument == argument || self.later_argument == Some(argument)
     }
 
     /// A file of an archive, at the path that it would have if the archive were a folder.

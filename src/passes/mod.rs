@@ -9,6 +9,7 @@ mod encoding;
 mod feed;
 mod inferring;
 mod known;
+mod rereading;
 mod shredding;
 mod survey_worker;
 mod surveyed;

@@ -48,7 +48,7 @@ impl NaturalIds {
     }
 }
 
-fn repeated_among(ids: &mut [NaturalHash]) -> HashSet<NaturalHash> {
+pub fn repeated_among(ids: &mut [NaturalHash]) -> HashSet<NaturalHash> {
     ids.sort_unstable();
     ids.windows(2)
         .filter(|pair| pair[0] == pair[1])

@@ -1,23 +1,17 @@
 //! What follows from the fates of a load's documents: the rest of its commit, and its notes.
 
-use std::collections::BTreeMap;
-
 use foldhash::{HashMap, HashSet};
 
 use super::options::LoadOptions;
+use super::preview::preview_changes;
 use super::report::Report;
 use super::target::{RootSummary, Target};
 use crate::base::error::{Error, Result};
-use crate::base::words::{counted, excerpt, some_of};
-use crate::json::ROOT;
-use crate::reconcile::{DocumentId, DocumentSet, IncomingId, Mode, SourceEnd, SourceIndex};
-use crate::rules::Path;
-use crate::rules::document::{Overruled, differences};
+use crate::base::words::{counted, some_of};
+use crate::reconcile::{DocumentSet, IncomingId, Mode, SourceEnd, SourceIndex};
+use crate::rules::document::Overruled;
 use crate::schema::notes::{Note, Notes};
-use crate::schema::plan::Preparer;
-use crate::store::catalog::{Documents, InputChanges, RootCommit};
-
-const MOST_CHANGE_SAMPLES: usize = 8;
+use crate::store::catalog::{InputChanges, RootCommit};
 
 /// What a load is to do to one root table.
 pub struct Decision<'a, 's> {
@@ -36,8 +30,7 @@ impl<'s> Decision<'_, 's> {
         add_notes(&mut target.summary.notes, &self.inputs, self.first_bad);
         review_damage(target, &self.inputs, self.options.repair)?;
         if self.options.dry_run {
-            let samples = sample_changes(target, &self.inputs)?;
-            report.changed_fields.extend(samples);
+            preview_changes(target, &self.inputs, report)?;
         }
         Ok(self.target.close(Some(self.inputs)))
     }
@@ -146,41 +139,4 @@ fn review_damage(target: &mut Target, inputs: &InputChanges, is_repair: bool) ->
     target.summary.notes.add_count(count, Note::StillDamaged);
     target.summary.notes.add_list(sources, Note::DamagedSources);
     Ok(())
-}
-
-/// For a dry run, some of the fields that the updates would change.
-fn sample_changes(target: &Target, inputs: &InputChanges) -> Result<Vec<String>> {
-    let plan = &inputs.sources.plan;
-    let mut samples = Vec::new();
-    let mut preparer = Preparer::new(plan);
-    let fates = inputs.changes.fates.iter_enumerated();
-    let updates = fates.filter(|(_, fate)| fate.is_update());
-    let updates = updates.map(|(arrival, fate)| (fate.document, arrival));
-    let updates = BTreeMap::from_iter(updates.take(MOST_CHANGE_SAMPLES));
-    let documents: Vec<DocumentId> = updates.keys().copied().collect();
-    let stored = &target.stored;
-    stored.read(Documents::These(&documents), &mut |entry, reader| {
-        let arrival = updates[&entry.document];
-        let is_same = Some(&stored.document(&entry).identity) == inputs.incoming.identity(arrival);
-        if samples.len() >= MOST_CHANGE_SAMPLES || is_same {
-            return Ok(());
-        }
-        reader.find(&entry)?;
-        preparer.prepare(&inputs.sources.feed().text_of(&inputs.incoming, arrival)?)?;
-        let new = &preparer.tree;
-        let Some(old) = reader.parsed() else {
-            return Ok(());
-        };
-        let field = |path: &Path| {
-            let value = new.raw(path.find(new).unwrap_or(ROOT));
-            format!("{path}={}", excerpt(value))
-        };
-        let key = Vec::from_iter(plan.rules.key.iter().map(field)).join(" ");
-        let name = entry.natural_id.filter(|_| key.is_empty()).unwrap_or(key);
-        for change in differences(old, new) {
-            samples.push(format!("{} {name}: {change}", target.root.name));
-        }
-        Ok(())
-    })?;
-    Ok(samples)
 }

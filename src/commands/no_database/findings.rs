@@ -47,7 +47,7 @@ impl Findings {
         for (job, summary) in feed.jobs.iter().zip(&surveyed.summaries) {
             add_source_notes(&job.label, rules, summary, &mut self.source_notes);
         }
-        self.good_documents += surveyed.survey.documents();
+        self.good_documents += surveyed.incoming.identities.len() as u64;
         self.skipped.count += skipped.count;
         self.skipped.first = self.skipped.first.take().or(skipped.first);
         self.repeating += surveyed.overruled.len() as u64;

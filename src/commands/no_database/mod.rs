@@ -1,10 +1,11 @@
-//! What `inspect`, `rows`, `flatten` and `arrow_tables` share. They run the stages of a load, with no database.
+//! What `inspect`, `rows`, `flatten`, `diff` and `arrow_tables` share. They run the stages of a load, with no database.
 
 mod findings;
 mod repeats;
 mod roots;
 mod trial_load;
 
+pub use findings::{Findings, Skipped};
 pub use repeats::{Repeats, number_duplicates};
-pub use roots::{InputRoot, Streams};
+pub use roots::{InputRoot, Streams, find_roots};
 pub use trial_load::{TrialLoad, each_root, rule_notes};

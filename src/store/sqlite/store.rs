@@ -6,7 +6,7 @@ use super::catalog::{
     deletions, history, holdings, ledger, log, lookup, roots, schemas, shapes, sources,
 };
 use super::definition::objects::{Objects, taken_names};
-use super::read::{damage, profile, rows};
+use super::read::{changed, damage, profile, rows};
 use super::transaction::Transaction;
 use super::write::{apply, find_outside_changes};
 use crate::base::error::Result;
@@ -110,6 +110,14 @@ impl Store for Transaction<'_> {
 
     fn old_versions(&self, root: RootId, load: i64) -> Result<OldVersions<'_>> {
         history::standing_after(self, root, load)
+    }
+
+    fn old_version(&self, document: DocumentId, load: i64) -> Result<Option<Vec<u8>>> {
+        changed::old_version(self, document, load)
+    }
+
+    fn changed_between(&self, root: RootId, from: i64, to: i64) -> Result<Vec<DocumentId>> {
+        changed::between(self, root, from, to)
     }
 
     fn read(

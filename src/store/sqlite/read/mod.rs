@@ -1,5 +1,6 @@
 //! Reads the data tables.
 
+pub mod changed;
 pub mod damage;
 pub mod examples;
 pub mod places;
