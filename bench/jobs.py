@@ -5,6 +5,7 @@ from collections.abc import Callable, Container
 from functools import partial
 from pathlib import Path
 
+import diffs
 import inputs
 import lakes
 import peers
@@ -230,6 +231,7 @@ ON_GENERATED_INPUT: dict[str, Job] = {
     "replace": replace,
     "second-batch": second_batch,
     "nights": nights,
+    "diff": diffs.diff,
     "joins": joins,
     "queries": queries.beside_flatterer,
     "delta": lakes.delta,

@@ -6,6 +6,7 @@
 //! - [`DatabaseFile`] opens a file safely, and [`DatabaseFile::load`] is the quickest way to a new one.
 //! - [`Destination`] has every command for Parquet and Delta Lake too. Delta needs the `delta` feature.
 //! - [`verify`], [`rebuild`], [`describe`], [`pinned_rules`], [`make_views`] and [`past_loads`] are the other commands on a database.
+//! - [`diff()`] says what changed between two loads, and [`diff_inputs`] between two inputs.
 //! - [`convert`] hands the tables on as Parquet, CSV, Excel or a PostgreSQL script.
 //! - [`inspect`], [`flatten`], [`write_rows`], [`rows`] and [`arrow_tables`] need none.
 //! - [`Surveyor`], [`Plan`] and [`Shredder`] are the stages, for writing the same rows somewhere else.
@@ -58,6 +59,9 @@ mod input;
 // The survey, the schema inferrer and the plan.
 mod schema;
 
+// What differs between two sets of documents.
+mod diff;
+
 // The destructurer and its inverse.
 mod rows;
 
@@ -94,6 +98,7 @@ pub use commands::describe::{
     ColumnDescription, Description, Join, TableDescription, View, describe, make_views, past_loads,
 };
 pub use commands::destination::Destination;
+pub use commands::diff::{ComparedLoads, Diff, DiffOptions, diff, diff_inputs};
 pub use commands::export::{ExportOptions, Exported, export};
 pub use commands::flatten::{FlatFormat, FlatNaming, Flattened, flatten};
 pub use commands::inspect::{Inspection, PathStatistics, inspect};
@@ -102,6 +107,7 @@ pub use commands::pinned_rules::pinned_rules;
 pub use commands::places::MorePaths;
 pub use commands::rows::{Row, rows, write_rows};
 pub use commands::verify::verify;
+pub use diff::{ChangeKind, ChangedDocument, DiffFormat, TableDiff, ValueChange};
 pub use input::{
     Decimal, Dialect, Escapes, Input, InputFormat, InputNote, NumberStyle, ReadOptions, Selection,
     Totals,

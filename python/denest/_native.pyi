@@ -42,6 +42,9 @@ def rebuild(destination: Path, table: str, keywords: Mapping[str, object], progr
 def verify(
     destination: Path, inputs: Sequence[Given], keywords: Mapping[str, object], progress: Tick | None
 ) -> str: ...
+def diff(
+    arguments: Sequence[str], inputs: Sequence[Given], keywords: Mapping[str, object], progress: Tick | None
+) -> str: ...
 def inspect(inputs: Sequence[Given], keywords: Mapping[str, object], progress: Tick | None) -> str: ...
 def schema(
     destination: Path, table: str | None, with_profiles: bool, keywords: Mapping[str, object], progress: Tick | None

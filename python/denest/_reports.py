@@ -61,6 +61,10 @@ class Report(Result):
     tables: list[TableCount]
     schema_changes: list[str]
     changed_fields: list[str]
+    changed_field_count: int
+    compared_documents: int
+    added_documents: list[str]
+    removed_documents: list[str]
     notes: list[str]
     note_codes: list[str]
     example_query: str | None

@@ -132,6 +132,18 @@ pub fn verify<'py>(
     Ok(run(Function::Verify, call, inputs, progress)?.json)
 }
 
+/// Two `inputs` take the place of what the `arguments` name.
+#[pyfunction]
+pub fn diff<'py>(
+    arguments: Vec<OsString>,
+    inputs: Vec<Given<'py>>,
+    keywords: &Keywords<'py>,
+    progress: &Progress<'py>,
+) -> PyResult<String> {
+    let call = UnparsedCall::new("diff", arguments, keywords)?;
+    Ok(run(Function::Diff, call, inputs, progress)?.json)
+}
+
 #[pyfunction]
 pub fn inspect<'py>(
     inputs: Vec<Given<'py>>,

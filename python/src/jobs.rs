@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use denest::cli::{self, Call};
-use denest::{Error, ErrorKind, Input, Monitor, Report, Result};
+use denest::{DiffFormat, Error, ErrorKind, Input, Monitor, Report, Result};
 use serde::Serialize;
 
 use crate::errors::Failure;
@@ -37,6 +37,7 @@ fn run_parsed(
             let verdict = call.destination()?.verify(inputs, &options()?)?;
             with_text(&verdict, cli::verdict_text(&verdict)?)?
         }
+        Function::Diff => diff(call, inputs, monitor)?,
         Function::Inspect => {
             let options = options()?;
             let inspection = denest::inspect(inputs, &options)?;
@@ -94,6 +95,15 @@ fn with_text<T: Serialize>(fields: &T, text: String) -> Result<String> {
 
 fn to_json(value: &impl Serialize) -> Result<String> {
     Ok(serde_json::to_string(value).map_err(std::io::Error::from)?)
+}
+
+/// The changes are one text of JSON Lines, since only Python's parser may read their values.
+fn diff(call: &Call, inputs: Vec<Input<'static>>, monitor: &Monitor) -> Result<String> {
+    let mut diff = call.diff(inputs.try_into().ok(), monitor)?;
+    let mut records = Vec::new();
+    diff.write(DiffFormat::Jsonl, &mut records)?;
+    let text = cli::diff_text(&mut diff)?;
+    to_json(&(&diff, text, String::from_utf8_lossy(&records)))
 }
 
 /// Returns how many documents were damaged.

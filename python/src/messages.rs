@@ -29,6 +29,7 @@ pub enum Function {
         table: String,
     },
     Verify,
+    Diff,
     Inspect,
     Schema {
         table: Option<String>,

@@ -57,6 +57,9 @@ Examples:
   denest log shop.db
   denest log shop.db --format json")]
     Log(Log),
+    /// Show what changed between two loads, or between two files
+    #[command(after_help = super::diff::HELP, override_usage = super::diff::USAGE)]
+    Diff(super::diff::DiffArgs),
     /// Show key paths, types, fill rates, likely keys, and the tables that a load would make
     #[command(after_help = "\
 Examples:

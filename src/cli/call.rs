@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 
 use denest::{
-    Choice, Description, Destination, Error, ExportOptions, Inspection, LoadOptions, Monitor,
-    Result,
+    Choice, Description, Destination, Diff, Error, ExportOptions, Input, Inspection, LoadOptions,
+    Monitor, Result,
 };
 
 use super::args::Command;
@@ -84,6 +84,14 @@ impl Call {
         match &self.0.command {
             Command::Export(args) => Ok(args.options(monitor)),
             _ => Err(lacks("options of an export")),
+        }
+    }
+
+    /// Runs `diff`, on these two inputs or else on what its arguments name.
+    pub fn diff(&self, inputs: Option<[Input; 2]>, monitor: &Monitor) -> Result<Diff> {
+        match &self.0.command {
+            Command::Diff(args) => args.compare(inputs, monitor),
+            _ => Err(lacks("two sides")),
         }
     }
 

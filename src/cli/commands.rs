@@ -50,6 +50,7 @@ pub fn run(invocation: &Invocation, signals: &Signals, out: &mut dyn Write) -> R
                 ReportFormat::Text => report::print_log(&loads, out)?,
             }
         }
+        Command::Diff(args) => super::diff::run(args, monitor, out)?,
         Command::Inspect(args) => {
             let options = args.no_database.options_with(&args.rules, monitor)?;
             let inspection = with_progress(monitor, true, || {

@@ -10,6 +10,7 @@ use denest::{Counts, ErrorKind, Format, LoadRecord, Note, Report, Result, TableC
 
 use super::args::{ChangeArgs, ReportFormat};
 use super::next_command::same_command_with;
+use super::preview::preview_lines;
 use super::terminal::{branches, clean, padded, plain_text, print_json, warn, widest};
 
 const DRY_RUN: &str = "dry run: nothing was written";
@@ -84,7 +85,9 @@ fn print_changes(report: &Report, out: &mut dyn Write) -> Result<()> {
     writeln!(out, "{}", style(summary(&report.counts)).bold())?;
     if report.dry_run {
         print_list("schema:", &report.schema_changes, usize::MAX, out)?;
-        print_list("changed:", &report.changed_fields, usize::MAX, out)?;
+        for (label, line) in preview_lines(report) {
+            print_list(label, &[line], 1, out)?;
+        }
     } else if !report.is_first {
         print_list("schema:", &report.schema_changes, MOST_CHANGES, out)?;
     }

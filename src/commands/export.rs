@@ -139,7 +139,7 @@ pub fn export_from(
         .hint("--salvage prints what is left of them"))
 }
 
-fn require_history(root: &Root, load: i64, last_load: i64) -> Result<()> {
+pub(super) fn require_history(root: &Root, load: i64, last_load: i64) -> Result<()> {
     match root.history_since {
         Some(since) if load >= since - 1 => Ok(()),
         _ if load == last_load || load == 0 => Ok(()),

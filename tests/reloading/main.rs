@@ -16,6 +16,7 @@ mod decisions;
 #[cfg(feature = "delta")]
 mod delta_tables;
 mod destinations;
+mod diff;
 mod evidence;
 mod exclusions;
 mod file_order;

@@ -6,6 +6,7 @@ mod array_layouts;
 mod change_feeds;
 mod convert;
 mod deletions;
+mod diff_inputs;
 mod format;
 mod huge_documents;
 mod ids;

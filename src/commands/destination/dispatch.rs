@@ -8,6 +8,7 @@ use super::store_commands::StoreCommands;
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::commands::describe::Description;
+use crate::commands::diff::{Diff, DiffOptions};
 use crate::commands::export::{ExportOptions, Exported};
 use crate::commands::load::{Format, LoadOptions, Report};
 use crate::input::Input;
@@ -122,6 +123,11 @@ impl Destination {
     ) -> Result<Exported> {
         self.store(&options.monitor, None)?
             .export(options, &mut each)
+    }
+
+    /// As [`diff`](crate::diff()). Delta tables need no history, since they keep their own versions.
+    pub fn diff(&self, options: &DiffOptions) -> Result<Diff> {
+        self.store(&options.monitor, options.threads)?.diff(options)
     }
 
     /// As [`verify`](crate::verify).

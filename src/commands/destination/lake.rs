@@ -8,6 +8,7 @@ use crate::base::error::Result;
 use crate::base::monitor::Monitor;
 use crate::base::parallel::thread_count;
 use crate::commands::describe::{Description, describe_with};
+use crate::commands::diff::{Diff, DiffOptions, diff_lake};
 use crate::commands::export::{ExportOptions, Exported, export_from};
 use crate::commands::load::{
     Format, LoadOptions, Report, gather_for_lake, load_lake, rebuild_lake,
@@ -57,6 +58,10 @@ impl StoreCommands for Opening {
         lake.audit_changed(&db.select_roots(options.table.as_deref())?, options.salvage)
             .and_then(|()| export_from(&db, options, each))
             .map_err(|error| lake.explain(error))
+    }
+
+    fn diff(&self, options: &DiffOptions) -> Result<Diff> {
+        diff_lake(&begin_reading(self)?, options)
     }
 
     fn verify(&self, inputs: Vec<Input>, options: &LoadOptions) -> Result<Verdict> {

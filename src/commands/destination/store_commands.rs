@@ -2,6 +2,7 @@
 
 use crate::base::error::Result;
 use crate::commands::describe::{Description, describe, past_loads};
+use crate::commands::diff::{Diff, DiffOptions, diff};
 use crate::commands::export::{ExportOptions, Exported, export};
 use crate::commands::load::{LoadOptions, Report, rebuild};
 use crate::commands::pinned_rules::pinned_rules;
@@ -18,6 +19,7 @@ pub trait StoreCommands {
     fn load(&self, inputs: Vec<Input>, options: &LoadOptions) -> Result<Report>;
     fn rebuild(&self, table: &str, options: &LoadOptions) -> Result<Report>;
     fn export(&self, options: &ExportOptions, each: DocumentSink) -> Result<Exported>;
+    fn diff(&self, options: &DiffOptions) -> Result<Diff>;
     fn verify(&self, inputs: Vec<Input>, options: &LoadOptions) -> Result<Verdict>;
     fn describe(&self, table: Option<&str>, with_profiles: bool) -> Result<Description>;
     fn pinned_rules(&self, table: Option<&str>) -> Result<Rules>;
@@ -35,6 +37,10 @@ impl StoreCommands for DatabaseFile {
 
     fn export(&self, options: &ExportOptions, each: DocumentSink) -> Result<Exported> {
         self.with_connection(|connection| export(connection, options, each))
+    }
+
+    fn diff(&self, options: &DiffOptions) -> Result<Diff> {
+        self.with_connection(|connection| diff(connection, options))
     }
 
     fn verify(&self, inputs: Vec<Input>, options: &LoadOptions) -> Result<Verdict> {

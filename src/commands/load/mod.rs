@@ -23,6 +23,7 @@ mod new_rules;
 mod options;
 mod pin_differences;
 mod pinning;
+mod preview;
 mod questions;
 mod rebuild;
 mod relayout;

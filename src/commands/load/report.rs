@@ -26,8 +26,17 @@ pub struct Report {
     pub tables: Vec<TableCount>,
     /// Tables and columns added, and types widened.
     pub schema_changes: Vec<SchemaChange>,
-    /// In a dry run, a sample of the fields that would change.
+    /// In a dry run, the first of the fields that would change.
     pub changed_fields: Vec<String>,
+    /// In a dry run, how many fields would change in the `compared_documents`.
+    pub changed_field_count: u64,
+    /// In a dry run, how many of the updated documents were compared. One that is damaged, or that only a new rule
+    /// changes, is not.
+    pub compared_documents: u64,
+    /// In a dry run, the first of the documents that would be added to a table that has some.
+    pub added_documents: Vec<String>,
+    /// In a dry run, the first of the documents that would be removed.
+    pub removed_documents: Vec<String>,
     /// What was decided for the user, and what they may want to do.
     #[serde(flatten, serialize_with = "serialize_notes")]
     pub notes: Vec<Note>,

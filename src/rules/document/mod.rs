@@ -2,7 +2,6 @@
 
 pub mod debezium;
 pub mod deletion;
-mod difference;
 pub mod embedded;
 pub mod finished;
 mod hits;
@@ -24,7 +23,6 @@ pub mod unopened;
 mod withheld;
 pub mod writing;
 
-pub use difference::differences;
 pub use hits::RuleHits;
 pub use mask_key::MaskKey;
 pub use newest::{Recency, VersionField};

@@ -74,6 +74,16 @@ pub trait Store {
         Ok(Box::new(std::iter::empty()))
     }
 
+    /// One of those versions.
+    fn old_version(&self, _document: DocumentId, _load: i64) -> Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
+
+    /// The documents that the loads after `from` and up to `to` have added, replaced or removed, in stored order.
+    fn changed_between(&self, _root: RootId, _from: i64, _to: i64) -> Result<Vec<DocumentId>> {
+        Err(Error::internal("only a history lists what loads changed"))
+    }
+
     /// Visits documents in stored order. A call may cost a pass over the tables, so ask for all that is wanted at once.
     fn read(
         &self,
