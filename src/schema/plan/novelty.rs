@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use index_vec::IndexVec;
+
 use super::definition::Plan;
 use super::scalar::Converter;
 use super::schema::Table;
@@ -10,7 +12,7 @@ use super::state::{ROOT_STATE, StateId};
 use super::states::PathStates;
 use super::table_key::ColumnRole;
 use super::treatment::Treatment;
-use super::types::ValueType;
+use super::types::{ValueType, ValueTypes};
 use crate::base::error::Result;
 use crate::json::{NodeId, ROOT, Tree};
 use crate::rules::Path;
@@ -35,48 +37,101 @@ impl fmt::Display for Novelty {
     }
 }
 
-/// The outermost new values of a document, in its order.
-pub fn find_novelties(plan: &Plan, states: &mut PathStates, tree: &Tree) -> Result<Vec<Novelty>> {
-    let mut search = NoveltySearch {
-        plan,
-        states,
-        tree,
-        text: Vec::new(),
-        found: Vec::new(),
-    };
-    search.visit(ROOT, ROOT_STATE)?;
-    Ok(search.found)
+/// What earlier values have shown of one place in the documents. It spares the look-ups by name.
+#[derive(Clone, Copy, Default)]
+struct KnownFit {
+    /// Those of the column that scalars go to.
+    types: Option<ValueTypes>,
+    /// A container with this treatment fits.
+    container: Option<Treatment>,
+}
+
+pub struct NoveltyFinder<'p> {
+    plan: &'p Plan,
+    states: PathStates,
+    known: IndexVec<StateId, KnownFit>,
+}
+
+impl<'p> NoveltyFinder<'p> {
+    pub fn new(plan: &'p Plan) -> Self {
+        Self {
+            plan,
+            states: PathStates::new(plan),
+            known: IndexVec::new(),
+        }
+    }
+
+    /// The outermost new values of a document, in its order.
+    pub fn find(&mut self, tree: &Tree) -> Result<Vec<Novelty>> {
+        let mut search = NoveltySearch {
+            plan: self.plan,
+            states: &mut self.states,
+            known: &mut self.known,
+            tree,
+            text: Vec::new(),
+            found: Vec::new(),
+        };
+        search.visit(ROOT, ROOT_STATE)?;
+        Ok(search.found)
+    }
 }
 
 struct NoveltySearch<'a> {
     plan: &'a Plan,
     states: &'a mut PathStates,
+    known: &'a mut IndexVec<StateId, KnownFit>,
     tree: &'a Tree,
     text: Vec<u8>,
     found: Vec<Novelty>,
 }
 
 impl NoveltySearch<'_> {
-    fn visit(&mut self, node: NodeId, state: StateId) -> Result<()> {
-        let tree = self.tree;
+    #[inline]
+    fn is_known_to_fit(&mut self, node: NodeId, state: StateId, treatment: Treatment) -> bool {
+        let known = self.known.get(state).copied().unwrap_or_default();
+        let (Treatment::Column(conversion), Some(types)) = (treatment, known.types) else {
+            return known.container == Some(treatment);
+        };
+        let mut converter = Converter::new(self.tree, self.plan.dates, &mut self.text);
+        let mode = self.plan.schema_mode();
+        let scalar = converter.convert(node, conversion);
+        scalar.is_ok_and(|scalar| types.admit(scalar.value_type, self.tree, node, mode))
+    }
+
+    /// Notes the value if it is new, and returns whether what is in it is to be searched.
+    fn examine(&mut self, node: NodeId, state: StateId, treatment: Treatment) -> Result<bool> {
         let schema = &self.plan.schema;
         let holder = self.states.table_key(self.states[state].holder);
         // Without a table, the value is inside one that has spilled.
         let Some(table) = schema.table_of(holder).map(|id| &schema.tables[id]) else {
-            return Ok(());
+            return Ok(false);
         };
-        let treatment = self.states.treatment_of(state, tree, node);
         let keys = self.states[state].keys.clone();
+        let role = ColumnRole::field(&keys);
+        let column = table.column(&role);
         if !self.fits(table, &keys, node, state, treatment)? {
-            let role = ColumnRole::field(&keys);
-            let is_new_type =
-                table.column(&role).is_some() || table.links.iter().any(|link| link.path == keys);
-            let field = format!("{}.{}", table.name, role.path().unwrap_or(&keys));
             self.found.push(Novelty {
                 node,
-                field,
-                is_new_type,
+                field: format!("{}.{}", table.name, role.path().unwrap_or(&keys)),
+                is_new_type: column.is_some() || table.links.iter().any(|link| link.path == keys),
             });
+            return Ok(false);
+        }
+        self.known.resize(self.states.count(), KnownFit::default());
+        let known = &mut self.known[state];
+        match treatment {
+            Treatment::Column(_) => known.types = column.map(|column| table.columns[column].types),
+            // Whether it fits depends on its elements.
+            Treatment::Spread => {}
+            _ => known.container = Some(treatment),
+        }
+        Ok(true)
+    }
+
+    fn visit(&mut self, node: NodeId, state: StateId) -> Result<()> {
+        let tree = self.tree;
+        let treatment = self.states.treatment_of(state, tree, node);
+        if !self.is_known_to_fit(node, state, treatment) && !self.examine(node, state, treatment)? {
             return Ok(());
         }
         if treatment == Treatment::Single {

@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::definition::Plan;
-use super::novelty::{Novelty, find_novelties};
-use super::states::PathStates;
+use super::novelty::{Novelty, NoveltyFinder};
 use crate::base::error::{Error, Question, Result};
 use crate::base::words::excerpt;
 use crate::json::{ROOT, Tree, canonical};
@@ -49,8 +48,8 @@ pub struct Prepared {
 pub struct Preparer<'p> {
     plan: &'p Plan,
     reshaper: Reshaper,
-    /// What novelties are found with; `None` unless the schema is fixed.
-    states: Option<PathStates>,
+    /// `None` unless the schema is fixed.
+    novelties: Option<NoveltyFinder<'p>>,
     /// Without those that stored documents were loaded under.
     required: Vec<&'p Path>,
     /// The last document.
@@ -64,7 +63,8 @@ impl<'p> Preparer<'p> {
             Some(old) => Reshaper::after(old, &plan.rules),
             None => Reshaper::new(&plan.rules),
         };
-        let states = (plan.schema_mode() != SchemaMode::Evolve).then(|| PathStates::new(plan));
+        let novelties =
+            (plan.schema_mode() != SchemaMode::Evolve).then(|| NoveltyFinder::new(plan));
         let mut required = Vec::from_iter(&plan.rules.require);
         if let Some(old) = &plan.stored_under {
             required.retain(|path| !old.require.contains(path));
@@ -72,7 +72,7 @@ impl<'p> Preparer<'p> {
         Self {
             plan,
             reshaper,
-            states,
+            novelties,
             required,
             tree: Tree::default(),
             effects: RuleEffects::default(),
@@ -103,8 +103,8 @@ impl<'p> Preparer<'p> {
             prepared.is_deletion = true;
             return Ok(prepared);
         }
-        if let Some(states) = &mut self.states {
-            let novelties = find_novelties(self.plan, states, &self.tree)?;
+        if let Some(finder) = &mut self.novelties {
+            let novelties = finder.find(&self.tree)?;
             if !novelties.is_empty() {
                 prepared.retyped = self.drop_novelties(&novelties)?;
             }
