@@ -54,6 +54,8 @@ def patches(bench: Bench, source: Source) -> None:
     path = bench.out / "patches.jsonl"
     with source.path.open("rb") as lines:
         path.write_bytes(b"".join(generate.line({"id": json.loads(line)["id"], "status": "void"}) for line in lines))
-    bench.load(
-        "every document patched", source, "--patch", path=path, goal=Goal("first load"), updated=source.documents
-    )
+    name = "every document patched"
+    bench.load(name, source, "--patch", path=path, goal=Goal("first load"), updated=source.documents)
+    # It holds each text before and after.
+    row = bench.tables[bench.title][name]
+    row.allowed_bytes = bench.allowed_memory(source) + 2 * source.path.stat().st_size

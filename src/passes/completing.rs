@@ -225,13 +225,14 @@ impl<'a> Completer<'a> {
         if self.content_of(last) == Some(&content) {
             return Ok(());
         }
+        if self.is_reshaped {
+            text = finished::wrap(&text);
+        }
+        // It is kept until pass 2.
+        text.shrink_to_fit();
         self.done.push(Completed {
             carrier: partial.chain.carrier,
-            text: if self.is_reshaped {
-                finished::wrap(&text)
-            } else {
-                text
-            },
+            text,
             identity: Identity::keyed(partial.chain.key, content),
             recency: recency.cloned(),
         });
