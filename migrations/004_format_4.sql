@@ -35,3 +35,16 @@ ALTER TABLE main._denest_history ADD COLUMN key_2;
 ALTER TABLE main._denest_history ADD COLUMN key_3;
 ALTER TABLE main._denest_history ADD COLUMN cells TEXT;
 CREATE INDEX main._denest_history_by_key ON _denest_history (key_1, key_2, key_3);
+
+-- Only with --history: the records of the catalog that each load has replaced, so that `restore` can put them back.
+-- src/store/sqlite/catalog/undo.rs defines the kinds.
+CREATE TABLE main._denest_undo (
+    root INTEGER NOT NULL,
+    load INTEGER NOT NULL,
+    kind INTEGER NOT NULL,
+    subject INTEGER NOT NULL,
+    earlier BLOB NOT NULL
+);
+INSERT INTO main._denest_undo
+SELECT id, (SELECT ifnull(max(id), 0) FROM main._denest_loads), 0, 0, x''
+FROM main._denest_roots WHERE history_since IS NOT NULL;

@@ -102,7 +102,9 @@ pub use commands::diff::{ComparedLoads, Diff, DiffOptions, diff, diff_inputs};
 pub use commands::export::{ExportOptions, Exported, export};
 pub use commands::flatten::{FlatFormat, FlatNaming, Flattened, flatten};
 pub use commands::inspect::{Inspection, PathStatistics, inspect};
-pub use commands::load::{Format, LoadOptions, Report, ScopedOptions, load, rebuild};
+pub use commands::load::{
+    Format, LoadOptions, Report, RestoreOptions, ScopedOptions, load, rebuild, restore,
+};
 pub use commands::pinned_rules::pinned_rules;
 pub use commands::places::MorePaths;
 pub use commands::rows::{Row, rows, write_rows};

@@ -4,7 +4,7 @@
 the flags of the `denest` command, as keywords: `--dry-run` is `dry_run=True`, and `denest load --help` lists them all.
 """
 
-from denest._commands import export, inspect, load, rebuild, schema, tables, verify
+from denest._commands import export, inspect, load, rebuild, restore, schema, tables, verify
 from denest._diff import ComparedLoads, Diff, TableDiff, diff
 from denest._errors import (
     Choice,
@@ -67,6 +67,7 @@ __all__ = [
     "inspect",
     "load",
     "rebuild",
+    "restore",
     "schema",
     "tables",
     "verify",

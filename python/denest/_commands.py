@@ -133,3 +133,14 @@ def rebuild(destination: Path, /, table: str, *, progress: Wish = None, **option
     """Lays a root table's documents out again under other rules. The options are the flags of `denest rebuild`."""
     with watching(progress) as tick:
         return Report.from_json(_native.rebuild(destination, table, options, tick))
+
+
+def restore(
+    destination: Path, /, table: str | None = None, *, as_of: int | str, progress: Wish = None, **options: Option
+) -> Report:
+    """Puts one root table, or all, back as it stood after the load `as_of`, or at that date or time, as a new load.
+
+    SQLite tables must keep a history. The options are the flags of `denest restore`.
+    """
+    with watching(progress) as tick:
+        return Report.from_json(_native.restore(destination, table, {"as_of": as_of, **options}, tick))

@@ -122,6 +122,19 @@ pub fn rebuild<'py>(
 }
 
 #[pyfunction]
+pub fn restore<'py>(
+    destination: PathBuf,
+    table: Option<String>,
+    keywords: &Keywords<'py>,
+    progress: &Progress<'py>,
+) -> PyResult<String> {
+    let mut arguments = vec![destination.into()];
+    arguments.extend(table.map(Into::into));
+    let call = UnparsedCall::new("restore", arguments, keywords)?;
+    Ok(run(Function::Restore, call, Vec::new(), progress)?.json)
+}
+
+#[pyfunction]
 pub fn verify<'py>(
     destination: PathBuf,
     inputs: Vec<Given<'py>>,

@@ -33,6 +33,10 @@ fn run_parsed(
         Function::Rebuild { table } => {
             return changed(&call.destination()?.rebuild(&table, &options()?)?);
         }
+        Function::Restore => {
+            let (as_of, options) = call.restore_options(monitor)?;
+            return changed(&call.destination()?.restore(&as_of, &options)?);
+        }
         Function::Verify => {
             let verdict = call.destination()?.verify(inputs, &options()?)?;
             with_text(&verdict, cli::verdict_text(&verdict)?)?

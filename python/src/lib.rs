@@ -25,6 +25,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(commands::main, module)?)?;
     module.add_function(wrap_pyfunction!(commands::load, module)?)?;
     module.add_function(wrap_pyfunction!(commands::rebuild, module)?)?;
+    module.add_function(wrap_pyfunction!(commands::restore, module)?)?;
     module.add_function(wrap_pyfunction!(commands::verify, module)?)?;
     module.add_function(wrap_pyfunction!(commands::diff, module)?)?;
     module.add_function(wrap_pyfunction!(commands::inspect, module)?)?;

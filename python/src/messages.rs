@@ -28,6 +28,7 @@ pub enum Function {
     Rebuild {
         table: String,
     },
+    Restore,
     Verify,
     Diff,
     Inspect,

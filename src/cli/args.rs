@@ -86,6 +86,14 @@ Examples:
   denest rebuild shop.db orders --flatten customer --carry status
   denest rebuild shop.db orders      back to the default layout")]
     Rebuild(Rebuild),
+    /// Put the tables back as they stood after an earlier load, as a new load
+    #[command(after_help = "\
+SQLite tables need --history, and Delta tables their own earlier versions.
+
+Examples:
+  denest restore shop.db --as-of 12 --dry-run
+  denest restore lake orders --as-of 2026-05-12")]
+    Restore(Restore),
     /// Show the tables as a tree, JSON, SQL or a diagram
     #[command(after_help = "\
 Examples:
@@ -197,12 +205,33 @@ pub struct Export {
     /// Print one JSON array
     #[arg(long)]
     pub array: bool,
-    /// The documents as they stood after this load, or at this date or time; needs --history
+    /// The documents as they stood after this load, or at this date or time; SQLite needs --history
     #[arg(long, value_name = "LOAD")]
     pub as_of: Option<denest::AsOf>,
     /// Print what is left of damaged documents, in place of failing
     #[arg(long)]
     pub salvage: bool,
+}
+
+#[derive(Args)]
+pub struct Restore {
+    #[command(flatten)]
+    pub database: DatabaseArgs,
+    /// A root table; all of them if left out
+    pub table: Option<String>,
+    /// The load to go back to, or a date or time
+    #[arg(long, value_name = "LOAD")]
+    pub as_of: denest::AsOf,
+    /// Report what would happen, and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Print no report and no progress
+    #[arg(long, short)]
+    pub quiet: bool,
+    #[command(flatten)]
+    pub report: ReportArgs,
+    #[command(flatten)]
+    pub work: WorkArgs,
 }
 
 #[derive(Args)]

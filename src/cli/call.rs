@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 
 use denest::{
-    Choice, Description, Destination, Diff, Error, ExportOptions, Input, Inspection, LoadOptions,
-    Monitor, Result,
+    AsOf, Choice, Description, Destination, Diff, Error, ExportOptions, Input, Inspection,
+    LoadOptions, Monitor, RestoreOptions, Result,
 };
 
 use super::args::Command;
@@ -55,11 +55,12 @@ impl Call {
             .map_err(keywords::refusal)
     }
 
-    /// Of `load`, `rebuild`, `verify`, `export` or `schema`.
+    /// Of `load`, `rebuild`, `restore`, `verify`, `export` or `schema`.
     pub fn destination(&self) -> Result<Destination> {
         Ok(match &self.0.command {
             Command::Load(args) => args.destination(),
             Command::Rebuild(args) => args.database.destination(),
+            Command::Restore(args) => args.database.destination(),
             Command::Verify(args) => args.database.destination(),
             Command::Export(args) => args.database.destination(),
             Command::Schema(args) => args.database.destination(),
@@ -76,6 +77,14 @@ impl Call {
             Command::Inspect(args) => args.no_database.options_with(&args.rules, monitor),
             Command::Rows(args) => args.no_database.options_with(&args.rules, monitor),
             _ => Err(lacks("options of a load")),
+        }
+    }
+
+    /// Of `restore`, with the load to go back to.
+    pub fn restore_options(&self, monitor: &Monitor) -> Result<(AsOf, RestoreOptions)> {
+        match &self.0.command {
+            Command::Restore(args) => Ok((args.as_of.clone(), args.options(monitor))),
+            _ => Err(lacks("options of a restore")),
         }
     }
 

@@ -1,8 +1,12 @@
 //! Each command's flags as the library's options.
 
-use denest::{Destination, ExportOptions, Inspection, LoadOptions, Mode, Monitor, Result};
+use denest::{
+    Destination, ExportOptions, Inspection, LoadOptions, Mode, Monitor, RestoreOptions, Result,
+};
 
-use super::args::{Command, Export, Inspect, Load, NoDatabaseArgs, Rebuild, ReportFormat, Verify};
+use super::args::{
+    Command, Export, Inspect, Load, NoDatabaseArgs, Rebuild, ReportFormat, Restore, Verify,
+};
 use super::rule_flags::AllRules;
 use super::rules_file;
 
@@ -12,6 +16,7 @@ impl Command {
         let report = match self {
             Self::Load(args) => &args.change.report,
             Self::Rebuild(args) => &args.change.report,
+            Self::Restore(args) => &args.report,
             Self::Verify(args) => &args.report,
             Self::Inspect(args) => &args.report,
             _ => return false,
@@ -60,6 +65,17 @@ impl Rebuild {
             monitor: monitor.clone(),
             ..LoadOptions::default()
         })
+    }
+}
+
+impl Restore {
+    pub fn options(&self, monitor: &Monitor) -> RestoreOptions {
+        RestoreOptions {
+            table: self.table.clone(),
+            dry_run: self.dry_run,
+            threads: self.work.threads,
+            monitor: monitor.clone(),
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use clap::CommandFactory;
 use denest::text::counted;
 use denest::{FlatNaming, Monitor, Result, flatten, inspect, make_views, write_rows};
 
-use super::args::{self, Cli, Command, ReportFormat};
+use super::args::{self, ChangeArgs, Cli, Command, ReportFormat};
 use super::failure::Status;
 use super::invocation::Invocation;
 use super::options::inputs;
@@ -22,7 +22,7 @@ pub fn run(invocation: &Invocation, signals: &Signals, out: &mut dyn Write) -> R
     survive_file_size_limit()?;
     if matches!(
         command,
-        Command::Load(_) | Command::Rebuild(_) | Command::Views(_)
+        Command::Load(_) | Command::Rebuild(_) | Command::Restore(_) | Command::Views(_)
     ) {
         signals.cancel(monitor)?;
     }
@@ -32,14 +32,33 @@ pub fn run(invocation: &Invocation, signals: &Signals, out: &mut dyn Write) -> R
             let report = with_progress(monitor, !args.change.quiet, || {
                 args.destination().load(inputs(&args.inputs), &options)
             })?;
-            report::print_committed(&report, &args.change, &args.database.path, words);
+            let ChangeArgs {
+                report: how, quiet, ..
+            } = &args.change;
+            report::print_committed(&report, how, *quiet, &args.database.path, words);
         }
         Command::Rebuild(args) => {
             let options = args.options(monitor)?;
             let report = with_progress(monitor, !args.change.quiet, || {
                 args.database.destination().rebuild(&args.table, &options)
             })?;
-            report::print_committed(&report, &args.change, &args.database.path, words);
+            let ChangeArgs {
+                report: how, quiet, ..
+            } = &args.change;
+            report::print_committed(&report, how, *quiet, &args.database.path, words);
+        }
+        Command::Restore(args) => {
+            let options = args.options(monitor);
+            let report = with_progress(monitor, !args.quiet, || {
+                args.database.destination().restore(&args.as_of, &options)
+            })?;
+            report::print_committed(
+                &report,
+                &args.report,
+                args.quiet,
+                &args.database.path,
+                words,
+            );
         }
         Command::Verify(args) => return run_verify(args, monitor, out),
         Command::Export(args) => print_stream(monitor, out, |out| run_export(args, monitor, out))?,

@@ -33,7 +33,10 @@ pub fn report(error: &Error, invocation: &Invocation) -> Status {
     for hint in error.hints() {
         lines.push(format!("  {}", clean(hint)));
     }
-    let writes = matches!(invocation.command, Command::Load(_) | Command::Rebuild(_));
+    let writes = matches!(
+        invocation.command,
+        Command::Load(_) | Command::Rebuild(_) | Command::Restore(_)
+    );
     let is_undone = writes && status != Status::Usage && error.kind() != ErrorKind::Unfinished;
     match (is_undone, error.remedy()) {
         (true, Some(remedy)) => lines.push(format!("  nothing was written; {remedy}")),

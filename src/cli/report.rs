@@ -8,7 +8,7 @@ use console::style;
 use denest::text::{counted, grouped, shell_words, some_of};
 use denest::{Counts, ErrorKind, Format, LoadRecord, Note, Report, Result, TableCount, Verdict};
 
-use super::args::{ChangeArgs, ReportFormat};
+use super::args::{ReportArgs, ReportFormat};
 use super::next_command::same_command_with;
 use super::preview::preview_lines;
 use super::terminal::{branches, clean, padded, plain_text, print_json, warn, widest};
@@ -19,11 +19,17 @@ const MOST_CHANGES: usize = 12;
 const MOST_FINDINGS: usize = 40;
 
 /// The work is committed, so a report that cannot be printed must not make it look failed.
-pub fn print_committed(report: &Report, args: &ChangeArgs, database: &Path, given: &[String]) {
+pub fn print_committed(
+    report: &Report,
+    args: &ReportArgs,
+    is_quiet: bool,
+    database: &Path,
+    given: &[String],
+) {
     let mut text = Vec::new();
-    let composed = match args.report.format {
+    let composed = match args.format {
         ReportFormat::Json => print_json(report, &mut text),
-        ReportFormat::Text if args.quiet => Ok(()),
+        ReportFormat::Text if is_quiet => Ok(()),
         ReportFormat::Text => print(report, database, given, &mut text),
     };
     let printed = composed.and_then(|()| Ok(std::io::stdout().write_all(&text)?));

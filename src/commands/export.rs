@@ -6,7 +6,7 @@ use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::base::words::{counted, grouped, some_of};
 use crate::rows::assembler::{Completeness, Keep};
-use crate::store::catalog::{AsOf, Catalog, Documents, Root};
+use crate::store::catalog::{AsOf, Catalog, Documents};
 use crate::store::sqlite::{Connection, begin_reading};
 
 /// Which documents to read. Later versions add fields, so end a literal with `..ExportOptions::default()`.
@@ -15,7 +15,7 @@ use crate::store::sqlite::{Connection, begin_reading};
 pub struct ExportOptions {
     /// One root table; by default all of them, in the order they were made.
     pub table: Option<String>,
-    /// The documents as they stood after this load. The table must keep a history.
+    /// The documents as they stood after this load. A SQLite table must keep a history.
     pub as_of: Option<AsOf>,
     /// Give what is left of damaged documents. Without it they are left out, and the export fails at its end.
     pub salvage: bool,
@@ -73,10 +73,14 @@ pub fn export_from(
     let mut roots = Vec::from_iter(roots.iter().map(|root| (root, None)));
     if let Some(as_of) = &options.as_of {
         let names = roots.iter().map(|(root, _)| root.name.as_str());
-        let loads = as_of.resolve(&db.store.past_loads()?, names)?;
+        let log = db.store.past_loads()?;
+        let loads = as_of.resolve(&log, names)?;
         for ((root, as_of), load) in roots.iter_mut().zip(loads) {
-            require_history(root, load, db.state.last_load)?;
-            *as_of = Some(load);
+            *as_of = Some(if load == 0 {
+                0
+            } else {
+                db.reachable(&log, root, load)?
+            });
         }
     }
     let mut exported = Exported::default();
@@ -137,18 +141,4 @@ pub fn export_from(
     Err(Error::database(message)
         .hint(format!("a load with --repair mends them, from {names}"))
         .hint("--salvage prints what is left of them"))
-}
-
-pub(super) fn require_history(root: &Root, load: i64, last_load: i64) -> Result<()> {
-    match root.history_since {
-        Some(since) if load >= since - 1 => Ok(()),
-        _ if load == last_load || load == 0 => Ok(()),
-        Some(since) => Err(Error::database(format!(
-            "the history of {} reaches back only to load {}",
-            root.name,
-            since - 1
-        ))),
-        None => Err(Error::database(format!("{} keeps no history", root.name))
-            .hint("a load with --history keeps old versions from then on")),
-    }
 }

@@ -23,6 +23,8 @@ pub enum Declared {
     Totals,
     /// `--allow-removal` has answered the question about it.
     Removal,
+    /// `restore` names a load after which it was another, or was not there.
+    Restore,
     /// The input lacks it, which counts if the mode says that the input is complete.
     Absence {
         /// `--append` has put it out of reach of `--sync`.

@@ -75,6 +75,7 @@ pub fn document_ranges(
     runs.map(|(first, last)| [DocumentId(first), DocumentId(last)])
 }
 
+#[derive(Clone)]
 pub enum HoldingChange {
     /// One that is there already only takes the new fingerprint, if there is one.
     Add(Vec<Membership>),

@@ -15,6 +15,8 @@ mod damage;
 mod decisions;
 #[cfg(feature = "delta")]
 mod delta_tables;
+#[cfg(feature = "delta")]
+mod delta_versions;
 mod destinations;
 mod diff;
 mod evidence;
@@ -40,6 +42,8 @@ mod properties;
 mod repair_and_key;
 mod reports;
 mod requirements;
+mod restore;
+mod restore_sequences;
 mod routine;
 mod selections;
 mod snapshot;

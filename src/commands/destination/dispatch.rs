@@ -10,12 +10,12 @@ use crate::base::monitor::Monitor;
 use crate::commands::describe::Description;
 use crate::commands::diff::{Diff, DiffOptions};
 use crate::commands::export::{ExportOptions, Exported};
-use crate::commands::load::{Format, LoadOptions, Report};
+use crate::commands::load::{Format, LoadOptions, Report, RestoreOptions};
 use crate::input::Input;
 use crate::input::naming::data_extension;
 use crate::rules::Rules;
 use crate::store::address::address_in;
-use crate::store::catalog::LoadRecord;
+use crate::store::catalog::{AsOf, LoadRecord};
 use crate::store::sqlite::DatabaseFile;
 use crate::store::verify::Verdict;
 
@@ -113,6 +113,12 @@ impl Destination {
     pub fn rebuild(&self, table: &str, options: &LoadOptions) -> Result<Report> {
         self.store(&options.monitor, options.threads)?
             .rebuild(table, options)
+    }
+
+    /// As [`restore`](crate::restore). Delta tables need no history.
+    pub fn restore(&self, as_of: &AsOf, options: &RestoreOptions) -> Result<Report> {
+        self.store(&options.monitor, options.threads)?
+            .restore(as_of, options)
     }
 
     /// As [`export`](crate::export).

@@ -3,15 +3,17 @@
 use std::num::NonZeroUsize;
 use std::path::Path;
 
+use super::lake_export::export_lake;
 use super::store_commands::{DocumentSink, StoreCommands};
 use crate::base::error::Result;
 use crate::base::monitor::Monitor;
 use crate::base::parallel::thread_count;
 use crate::commands::describe::{Description, describe_with};
 use crate::commands::diff::{Diff, DiffOptions, diff_lake};
-use crate::commands::export::{ExportOptions, Exported, export_from};
+use crate::commands::export::{ExportOptions, Exported};
 use crate::commands::load::{
-    Format, LoadOptions, Report, gather_for_lake, load_lake, rebuild_lake,
+    Format, LoadOptions, Report, RestoreOptions, gather_for_lake, load_lake, rebuild_lake,
+    restore_lake,
 };
 use crate::commands::pinned_rules::pinned_rules_in;
 use crate::commands::places::walk_places;
@@ -19,7 +21,7 @@ use crate::commands::verify::verify_in;
 use crate::input::Input;
 use crate::rules::Rules;
 use crate::schema::plan::Schema;
-use crate::store::catalog::{Catalog, LoadRecord, RootId, Store, StoredColumn};
+use crate::store::catalog::{AsOf, LoadRecord, RootId, Store, StoredColumn};
 use crate::store::lake::{LakeFormat, Location, Opening, begin_reading};
 use crate::store::sqlite::quote;
 use crate::store::verify::Verdict;
@@ -52,12 +54,13 @@ impl StoreCommands for Opening {
         rebuild_lake(self, table, options)
     }
 
+    fn restore(&self, as_of: &AsOf, options: &RestoreOptions) -> Result<Report> {
+        restore_lake(self, as_of, options)
+    }
+
     fn export(&self, options: &ExportOptions, each: DocumentSink) -> Result<Exported> {
         let lake = begin_reading(self)?;
-        let db = Catalog::open(&lake)?;
-        lake.audit_changed(&db.select_roots(options.table.as_deref())?, options.salvage)
-            .and_then(|()| export_from(&db, options, each))
-            .map_err(|error| lake.explain(error))
+        export_lake(&lake, options, each).map_err(|error| lake.explain(error))
     }
 
     fn diff(&self, options: &DiffOptions) -> Result<Diff> {

@@ -3,6 +3,8 @@
 mod dispatch;
 #[cfg(feature = "parquet")]
 mod lake;
+#[cfg(feature = "parquet")]
+mod lake_export;
 mod store_commands;
 
 pub use dispatch::Destination;

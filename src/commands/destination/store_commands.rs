@@ -4,12 +4,12 @@ use crate::base::error::Result;
 use crate::commands::describe::{Description, describe, past_loads};
 use crate::commands::diff::{Diff, DiffOptions, diff};
 use crate::commands::export::{ExportOptions, Exported, export};
-use crate::commands::load::{LoadOptions, Report, rebuild};
+use crate::commands::load::{LoadOptions, Report, RestoreOptions, rebuild, restore};
 use crate::commands::pinned_rules::pinned_rules;
 use crate::commands::verify::verify;
 use crate::input::Input;
 use crate::rules::Rules;
-use crate::store::catalog::LoadRecord;
+use crate::store::catalog::{AsOf, LoadRecord};
 use crate::store::sqlite::DatabaseFile;
 use crate::store::verify::Verdict;
 
@@ -18,6 +18,7 @@ pub type DocumentSink<'a> = &'a mut dyn FnMut(&str) -> Result<()>;
 pub trait StoreCommands {
     fn load(&self, inputs: Vec<Input>, options: &LoadOptions) -> Result<Report>;
     fn rebuild(&self, table: &str, options: &LoadOptions) -> Result<Report>;
+    fn restore(&self, as_of: &AsOf, options: &RestoreOptions) -> Result<Report>;
     fn export(&self, options: &ExportOptions, each: DocumentSink) -> Result<Exported>;
     fn diff(&self, options: &DiffOptions) -> Result<Diff>;
     fn verify(&self, inputs: Vec<Input>, options: &LoadOptions) -> Result<Verdict>;
@@ -33,6 +34,10 @@ impl StoreCommands for DatabaseFile {
 
     fn rebuild(&self, table: &str, options: &LoadOptions) -> Result<Report> {
         self.with_connection(|connection| rebuild(connection, table, options))
+    }
+
+    fn restore(&self, as_of: &AsOf, options: &RestoreOptions) -> Result<Report> {
+        self.with_connection(|connection| restore(connection, as_of, options))
     }
 
     fn export(&self, options: &ExportOptions, each: DocumentSink) -> Result<Exported> {

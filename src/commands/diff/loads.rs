@@ -4,10 +4,9 @@ use std::num::NonZeroUsize;
 
 use super::outcome::{ComparedLoads, Diff};
 use super::stored_side::StoredSide;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::monitor::Monitor;
 use crate::base::words::counted;
-use crate::commands::export::require_history;
 use crate::diff::{NEW, OLD, PairedDocuments, Pairing};
 use crate::store::catalog::{AsOf, Catalog, LoadRecord, Root};
 use crate::store::sqlite::{Connection, begin_reading};
@@ -71,12 +70,14 @@ struct History<'a>(&'a Catalog<'a>);
 impl EarlierStates for History<'_> {
     fn require(&self, root: &Root, loads: LoadPair) -> Result<()> {
         if root.history_since.is_none() {
-            return Err(Error::database(format!("{} keeps no history", root.name))
-                .hint("a load with --history keeps old versions from then on")
-                .hint("`denest diff OLD NEW` compares two files, and needs none"));
+            let error = root.lacks_history();
+            return Err(error.hint("`denest diff OLD NEW` compares two files, and needs none"));
         }
-        let require = |load| require_history(root, load, self.0.state.last_load);
-        loads.into_iter().try_for_each(require)
+        let is_known = |load| load == 0 || root.has_history_of(load);
+        if !loads.into_iter().all(is_known) {
+            return Err(root.lacks_history());
+        }
+        Ok(())
     }
 
     fn sides(&self, root: &Root, [from, to]: LoadPair) -> Result<[StoredSide; 2]> {

@@ -13,7 +13,9 @@ use crate::rules::SchemaMode;
 use crate::schema::inferrer::schema_changes;
 use crate::schema::notes::{Note, TableCount, layout_notes, rename_notes};
 use crate::schema::plan::{ROOT_TABLE, Schema};
-use crate::store::catalog::{Applied, Catalog, Commit, Purge, RootCommit, Store, mentions_any};
+use crate::store::catalog::{
+    Applied, Catalog, Commit, Purge, RootCommit, Store, mentions_any, standing_loads,
+};
 
 pub fn carry_out(
     store: &mut dyn Store,
@@ -107,7 +109,8 @@ impl Report {
         applied: Applied,
     ) -> Result<()> {
         if let Some(as_of) = &self.as_of {
-            as_of.require_in_order(&part.root.name, &store.past_loads()?)?;
+            let loads = standing_loads(&store.past_loads()?, &part.root.name);
+            as_of.require_in_order(&part.root.name, &loads)?;
         }
         self.roots.push(part.root.name.clone());
         if part.purges

@@ -30,7 +30,7 @@ impl<'s> Decision<'_, 's> {
         add_notes(&mut target.summary.notes, &self.inputs, self.first_bad);
         review_damage(target, &self.inputs, self.options.repair)?;
         if self.options.dry_run {
-            preview_changes(target, &self.inputs, report)?;
+            preview_changes(target, (&self.inputs).into(), report)?;
         }
         Ok(self.target.close(Some(self.inputs)))
     }

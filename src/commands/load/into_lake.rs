@@ -6,6 +6,7 @@ use super::lineage::{KeptStamps, kept_stamps};
 use super::options::LoadOptions;
 use super::rebuild::run_rebuild;
 use super::report::Report;
+use super::restore::{RestoreOptions, run_restore};
 use super::run::{decide_load, heal, run_load, write_load};
 use super::target::Target;
 use crate::base::error::{Error, ErrorKind, Question, Result};
@@ -13,7 +14,7 @@ use crate::input::{Input, Sources};
 use crate::reconcile::{Counts, Mode};
 use crate::rules::Rules;
 use crate::schema::notes::Note;
-use crate::store::catalog::{Catalog, LoadRecord, Store};
+use crate::store::catalog::{AsOf, Catalog, LoadRecord, Store};
 use crate::store::lake::{Lake, LakeFormat, Opening, begin_reading, change};
 
 impl From<LakeFormat> for Format {
@@ -58,6 +59,13 @@ pub fn rebuild_lake(opening: &Opening, table: &str, options: &LoadOptions) -> Re
         refuse_rules(lake.format, options)?;
         let rebuilt = run_rebuild(lake, table, options)?;
         Ok(lake_report(lake, rebuilt))
+    })
+}
+
+pub fn restore_lake(opening: &Opening, as_of: &AsOf, options: &RestoreOptions) -> Result<Report> {
+    change(opening, options.dry_run, |lake| {
+        let restored = run_restore(lake, as_of, options)?;
+        Ok(lake_report(lake, restored))
     })
 }
 

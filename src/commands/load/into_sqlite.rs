@@ -7,11 +7,12 @@ use super::id_cost::id_cost_note;
 use super::options::LoadOptions;
 use super::rebuild::run_rebuild;
 use super::report::Report;
+use super::restore::{RestoreOptions, run_restore};
 use super::run::{heal, run_load};
 use crate::base::error::Result;
 use crate::base::parallel::thread_count;
 use crate::input::{Input, Sources};
-use crate::store::catalog::LoadRecord;
+use crate::store::catalog::{AsOf, LoadRecord};
 use crate::store::sqlite::catalog::log;
 use crate::store::sqlite::{
     Connection, DatabaseFile, Transaction, begin_writing, erase_traces, give_space_back, path_of,
@@ -139,5 +140,28 @@ pub fn rebuild(connection: &Connection, table: &str, options: &LoadOptions) -> R
     if !options.dry_run && record.purged_names.is_none() {
         give_space_back(connection);
     }
+    Ok(report)
+}
+
+/// Puts the tables back as they stood after an earlier load, as a new load in one transaction. They must keep a history.
+///
+/// ```
+/// use denest::{Input, LoadOptions, RestoreOptions, rusqlite::Connection};
+///
+/// let connection = Connection::open_in_memory()?;
+/// let mut options = LoadOptions { table: Some("people".into()), ..LoadOptions::default() };
+/// options.rules.history = true;
+/// for json in [r#"{"name": "Ada"}"#, r#"{"name": "a slip"}"#] {
+///     denest::load(&connection, [Input::reader(json.as_bytes())], &options)?;
+/// }
+///
+/// let report = denest::restore(&connection, &1.into(), &RestoreOptions::default())?;
+/// assert_eq!((report.load, report.counts.removed), (3, 1));
+/// # Ok::<(), denest::Error>(())
+/// ```
+pub fn restore(connection: &Connection, as_of: &AsOf, options: &RestoreOptions) -> Result<Report> {
+    let mut db = begin_writing(connection, &options.monitor, thread_count(options.threads))?;
+    let (report, record) = run_restore(&mut db, as_of, options)?;
+    end(connection, db, &record, options.dry_run)?;
     Ok(report)
 }

@@ -1,29 +1,58 @@
 //! What a dry run shows of the documents that it would change.
 
+use index_vec::IndexSlice;
+
 use super::report::Report;
 use super::target::Target;
 use crate::base::error::Result;
 use crate::diff::{ChangeKind, ChangedDocument, DocumentPair, DocumentTexts, PairedDocuments};
-use crate::reconcile::{DocumentId, Fate, IncomingId};
+use crate::passes::Feed;
+use crate::reconcile::{DocumentId, Fate, Incoming, IncomingId};
 use crate::rows::assembler::Completeness;
+use crate::schema::plan::Plan;
 use crate::store::catalog::{Documents, InputChanges};
 
 const MOST_FIELDS: usize = 50;
 /// Of the added ones, and as many of the removed.
 const MOST_DOCUMENTS: usize = 10;
 
+/// The documents that a command is to write and to remove.
+pub struct PendingChanges<'a> {
+    pub plan: &'a Plan,
+    pub feed: Feed<'a>,
+    pub incoming: &'a Incoming,
+    pub fates: &'a IndexSlice<IncomingId, [Fate]>,
+    pub removed: &'a [DocumentId],
+}
+
+impl<'a> From<&'a InputChanges<'_>> for PendingChanges<'a> {
+    fn from(inputs: &'a InputChanges) -> Self {
+        Self {
+            plan: &inputs.sources.plan,
+            feed: inputs.sources.feed(),
+            incoming: &inputs.incoming,
+            fates: &inputs.changes.fates,
+            removed: &inputs.changes.removed,
+        }
+    }
+}
+
 /// Compares every updated document, so that the report can say how much it leaves out.
-pub fn preview_changes(target: &Target, inputs: &InputChanges, report: &mut Report) -> Result<()> {
+pub fn preview_changes(
+    target: &Target,
+    pending: PendingChanges,
+    report: &mut Report,
+) -> Result<()> {
     if !target.stored.has_documents() {
         return Ok(());
     }
-    let fates = inputs.changes.fates.iter_enumerated();
+    let fates = pending.fates.iter_enumerated();
     let added = fates.clone().filter(|(_, fate)| fate.is_added());
     let updated = fates.filter(|(_, fate)| fate.is_update());
     let mut arrivals: Vec<(IncomingId, &Fate)> =
         added.take(MOST_DOCUMENTS).chain(updated).collect();
     arrivals.sort_unstable_by_key(|&(arrival, _)| arrival);
-    let removed = Vec::from_iter(inputs.changes.removed.iter().take(MOST_DOCUMENTS).copied());
+    let removed = Vec::from_iter(pending.removed.iter().take(MOST_DOCUMENTS).copied());
 
     let replaced = arrivals.iter().filter(|(_, fate)| fate.is_update());
     let mut documents = Vec::from_iter(replaced.map(|(_, fate)| fate.document));
@@ -41,7 +70,7 @@ pub fn preview_changes(target: &Target, inputs: &InputChanges, report: &mut Repo
     let removed = removed.into_iter().filter_map(position_of);
     pairs.extend(removed.map(|old| [Some(old), None]));
 
-    let plan = &inputs.sources.plan;
+    let plan = pending.plan;
     let mut new_texts = DocumentTexts::under(plan.clone());
     let is_wanted = |arrival| {
         arrivals
@@ -49,8 +78,8 @@ pub fn preview_changes(target: &Target, inputs: &InputChanges, report: &mut Repo
             .is_ok()
     };
     let keep = |arrival: IncomingId, text: &[u8]| new_texts.push(arrival.raw(), text);
-    let feed = inputs.sources.feed();
-    feed.each_text(&inputs.incoming, is_wanted, keep)?;
+    let feed = pending.feed;
+    feed.each_text(pending.incoming, is_wanted, keep)?;
     let mut versions = PairedDocuments {
         table: target.root.name.clone(),
         key: plan.rules.key.clone(),

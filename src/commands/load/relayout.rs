@@ -16,7 +16,7 @@ use crate::json::Tree;
 use crate::passes::{BadDocument, SurveyOptions, Surveyed};
 use crate::reconcile::{
     Declared, DocumentId, Evidence, Holding, Incoming, IncomingId, KeyKind, Membership, Mode,
-    Removals, Renumbering, SourceId, Warrant, renumber, side_by_side, warrant,
+    Origin, Removals, Renumbering, SourceId, Warrant, renumber, side_by_side, warrant,
 };
 use crate::schema::notes::{Note, RuleOutcome};
 use crate::schema::plan::{Plan, sample};
@@ -88,8 +88,9 @@ pub fn relayout(target: &mut Target, plan: Plan, options: RelayoutOptions) -> Re
     for &arrival in &surveyed.reshaped {
         spool.end_version(arrival);
     }
+    let as_loaded = spool.origins.iter().map(|origin| as_loaded(target, origin));
     let Renumbering { fates, losers } =
-        match renumber(&surveyed.incoming, &spool.origins, plan.is_keyed()) {
+        match renumber(&surveyed.incoming, &as_loaded.collect(), plan.is_keyed()) {
             Ok(renumbering) => renumbering,
             Err((arrival, error)) => {
                 return Err(explain(target, spool.origins[arrival].document, error)?);
@@ -164,6 +165,16 @@ pub fn relayout(target: &mut Target, plan: Plan, options: RelayoutOptions) -> Re
     };
     target.stored.take(CommitStep::LayOut(Rc::new(layout)))?;
     Ok(surveyed.survey)
+}
+
+/// A version that a restore or a rebuild has written is no newer than the last load of its source.
+fn as_loaded(target: &Target, origin: &Origin) -> Origin {
+    let source = target.stored.db.source(origin.source);
+    let last_load = source.map_or(i64::MAX, |source| source.last_load);
+    Origin {
+        changed_load: origin.changed_load.min(last_load),
+        ..*origin
+    }
 }
 
 /// Sets the documents aside. With `retypes`, the rows of tables and the plan get the kinds that suit them now.

@@ -148,6 +148,10 @@ pub enum Note {
     StillDamaged(u64),
     /// The sources that those came from.
     DamagedSources(Vec<String>),
+    /// A restore of this table has gone back through loads of a release that kept no past holdings.
+    SourcesGuessed(String),
+    /// A restore has given this table its earlier rules.
+    RulesRestored(String),
 }
 
 impl Note {
@@ -429,6 +433,11 @@ impl fmt::Display for Note {
             Self::LoadFinished { load, lost_sources } => write!(f, "load {load} was stopped, and a VACUUM has taken its files; its documents are missing until you load these again: {}", some_of(lost_sources)),
             Self::Mended(count) => write!(f, "{} mended", documents(count)),
             Self::DamagedSources(sources) => write!(f, "the damaged documents came from {}", some_of(sources)),
+            Self::RulesRestored(table) => write!(f, "{table} has its earlier rules again; `denest schema --format rules` shows them"),
+            Self::SourcesGuessed(table) => write!(
+                f,
+                "an older release kept only the documents of {table}, so its rules stay as they are, and where a restored document's source is in doubt --sync will not remove it"
+            ),
             Self::StillDamaged(count) => {
                 write!(
                     f,

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use index_vec::IndexVec;
 
+use super::past::RestoredRecords;
 use super::set_aside::RejectSpool;
 use super::spool::DocumentSpool;
 use super::to_write::{DocumentsToWrite, Provenance};
@@ -56,8 +57,10 @@ pub enum CommitStep {
     Restart(Warrant),
     /// The tables are dropped, and made again with these documents.
     LayOut(Rc<StoredRewrite>),
-    /// Documents get other rows under the ids that they have.
+    /// Some documents are written, in the tables that are there.
     Rewrite(Box<StoredRewrite>),
+    /// The sources are again as they were after an earlier load.
+    Restore(Box<RestoredRecords>),
 }
 
 /// Brings the catalog in line with what other programs have done to the tables, and puts back dropped ones, empty.
@@ -114,10 +117,14 @@ pub struct Applied {
 impl RootCommit<'_> {
     pub fn changes_documents(&self) -> bool {
         let changes = self.inputs.as_ref().map(|inputs| &inputs.changes);
-        let removes =
-            |step: &CommitStep| matches!(step, CommitStep::Remove(_) | CommitStep::Restart(_));
+        let has_effect = |step: &CommitStep| {
+            matches!(
+                step,
+                CommitStep::Remove(_) | CommitStep::Restart(_) | CommitStep::Restore(_)
+            )
+        };
         changes.is_some_and(|changes| changes.writes_documents() || !changes.removed.is_empty())
-            || self.steps.iter().any(removes)
+            || self.steps.iter().any(has_effect)
     }
 }
 
@@ -147,6 +154,7 @@ impl CommitStep {
                 }
                 change(forget_all)
             }
+            Self::Restore(records) => records.holdings.iter().cloned().try_for_each(change),
             Self::ForgetDeletions | Self::Remove(_) | Self::Restart(_) | Self::Rewrite(_) => Ok(()),
         }
     }
@@ -170,7 +178,7 @@ impl StoredRewrite {
             .ok()
     }
 
-    pub(super) fn natural(&self, arrival: IncomingId) -> Option<NaturalHash> {
+    pub fn natural(&self, arrival: IncomingId) -> Option<NaturalHash> {
         let natural = self.incoming.identity(arrival)?.natural();
         natural.filter(|_| !self.inference.plan.is_keyed())
     }

@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::commit::{Applied, Commit, Healing};
 use super::ledger::Entry;
 use super::log::LoadRecord;
+use super::past::Past;
 use super::profile::StoredColumn;
 use super::reader::DocumentReader;
 use crate::base::error::{Error, Result};
@@ -83,6 +84,12 @@ pub trait Store {
     fn changed_between(&self, _root: RootId, _from: i64, _to: i64) -> Result<Vec<DocumentId>> {
         Err(Error::internal("only a history lists what loads changed"))
     }
+
+    /// Whether it keeps how a root stood after a load. `past` may still find that gone.
+    fn reaches(&self, root: &Root, load: i64) -> bool;
+
+    /// For a restore. Ask for it before anything else of the root is read.
+    fn past(&self, root: &Root, load: i64) -> Result<Box<dyn Past + '_>>;
 
     /// Visits documents in stored order. A call may cost a pass over the tables, so ask for all that is wanted at once.
     fn read(

@@ -6,7 +6,7 @@ use crate::reconcile::{DocumentId, SourceId};
 use crate::rules::document::identity::NaturalHash;
 use crate::schema::survey::Identity;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Entry {
     pub document: DocumentId,
     /// The hash that it is recognised by, in hex. It is also the id of its root row, unless that is `root_row`.

@@ -13,7 +13,7 @@ use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::input::{Frame, ReadSummary, Sink};
 use crate::passes::{Feed, ReadJob, SourceJob};
-use crate::reconcile::{IncomingId, Origin, SourceIndex};
+use crate::reconcile::{DocumentId, IncomingId, Origin, SourceIndex};
 
 pub struct DocumentSpool {
     monitor: Monitor,
@@ -26,6 +26,8 @@ pub struct DocumentSpool {
     pub origins: IndexVec<IncomingId, Origin>,
     /// If the rows have a lineage, the source that each names.
     pub named_sources: IndexVec<IncomingId, Option<Arc<str>>>,
+    /// The numbers that root rows are to have where the ledger does not tell; 0 for a new one.
+    pub root_rows: BTreeMap<DocumentId, i64>,
     /// One for each stretch of documents with the same seed.
     jobs: IndexVec<SourceIndex, SourceJob>,
     stretches: IndexVec<SourceIndex, Range<usize>>,
@@ -46,6 +48,7 @@ impl DocumentSpool {
             ended: BTreeMap::new(),
             origins: IndexVec::new(),
             named_sources: IndexVec::new(),
+            root_rows: BTreeMap::new(),
             jobs: IndexVec::new(),
             stretches: IndexVec::new(),
         })

@@ -91,7 +91,7 @@ impl<'a> RootView<'a> {
                 }
                 self.layout = Some(Rc::clone(layout));
             }
-            CommitStep::Rewrite(_) => {}
+            CommitStep::Rewrite(_) | CommitStep::Restore(_) => {}
         }
         self.steps.push(step);
         Ok(())

@@ -16,6 +16,7 @@ mod log;
 mod open;
 mod outvoted;
 mod past;
+mod past_root;
 mod purge;
 mod reading;
 mod renamed_tables;

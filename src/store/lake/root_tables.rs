@@ -71,8 +71,17 @@ impl<'l> LakeTables<'l> {
             }
             CommitStep::LayOut(layout) => self.lay_out(layout),
             CommitStep::Rewrite(rewrite) => {
+                let spool = &rewrite.spool;
+                let ended = spool.ended().map(|arrival| spool.origins[arrival].document);
+                self.forget_repeated_keys(&Vec::from_iter(ended))?;
                 self.grow(&rewrite.inference);
                 self.replace(&[], rewrite.spool.feed(), rewrite.to_write())
+            }
+            CommitStep::Restore(records) => {
+                lake.save_sources(&records.sources);
+                records.deletions.iter().try_for_each(|(field, deleted)| {
+                    deletions::keep(&lake.tables, lake.last_load + 1, self.root, field, deleted)
+                })
             }
         }
     }

@@ -6,6 +6,7 @@ use super::catalog_files::{Shapes, deletions, ledger_list};
 use super::files::CATALOG;
 use super::healing::find_outside_changes;
 use super::open::is_leftover;
+use super::past_root::LakePast;
 use super::reading::{profile_columns, read_documents};
 use super::root_tables::LakeTables;
 use super::state::read_decided;
@@ -21,7 +22,7 @@ use crate::rules::document::Recency;
 use crate::rules::document::identity::NaturalHash;
 use crate::schema::plan::{ColumnId, Limits, Part, ROOT_TABLE, Schema, TableId};
 use crate::store::catalog::{
-    Applied, Commit, Documents, Entry, LoadRecord, OutsideChanges, Root, RootId, RowIds,
+    Applied, Commit, Documents, Entry, LoadRecord, OutsideChanges, Past, Root, RootId, RowIds,
     SourceRecord, State, Store, StoredColumn, Visit,
 };
 
@@ -138,6 +139,14 @@ impl Store for Lake {
         ids: Option<&[ShortDigest]>,
     ) -> Result<HashMap<ShortDigest, Recency>> {
         deletions::find(&self.tables, root, field, ids)
+    }
+
+    fn reaches(&self, _: &Root, _: i64) -> bool {
+        true
+    }
+
+    fn past(&self, root: &Root, load: i64) -> Result<Box<dyn Past + '_>> {
+        Ok(Box::new(LakePast::open(self, root, load)?))
     }
 
     fn read(

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::catalog::past::SqlitePast;
 use super::catalog::{
     deletions, history, holdings, ledger, log, lookup, roots, schemas, shapes, sources,
 };
@@ -18,7 +19,7 @@ use crate::rules::document::Recency;
 use crate::rules::document::identity::NaturalHash;
 use crate::schema::plan::{ColumnId, Limits, Part, ROOT_TABLE, Schema, TableId};
 use crate::store::catalog::{
-    Applied, Commit, Documents, Entry, LoadRecord, OldVersions, OutsideChanges, Root, RootId,
+    Applied, Commit, Documents, Entry, LoadRecord, OldVersions, OutsideChanges, Past, Root, RootId,
     RowIds, SourceRecord, State, Store, StoredColumn, Visit,
 };
 
@@ -118,6 +119,14 @@ impl Store for Transaction<'_> {
 
     fn changed_between(&self, root: RootId, from: i64, to: i64) -> Result<Vec<DocumentId>> {
         changed::between(self, root, from, to)
+    }
+
+    fn reaches(&self, root: &Root, load: i64) -> bool {
+        root.has_history_of(load)
+    }
+
+    fn past(&self, root: &Root, load: i64) -> Result<Box<dyn Past + '_>> {
+        Ok(Box::new(SqlitePast::open(self, root, load)?))
     }
 
     fn read(

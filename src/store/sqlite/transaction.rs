@@ -15,6 +15,7 @@ use super::sql::in_main;
 use super::statement::Binder;
 use crate::base::error::Result;
 use crate::base::monitor::Monitor;
+use crate::store::catalog::RootId;
 
 /// Rows are written table by table, and declared types are changed in the schema's text.
 const SWITCHED_OFF: [DbConfig; 2] = [
@@ -34,6 +35,8 @@ pub struct Transaction<'c> {
     /// By name, a query for the rows of each table that the user has dropped or taken a column from.
     pub(super) stand_ins: RefCell<HashMap<String, String>>,
     pub(super) holding_blocks: RefCell<BlockCache>,
+    /// The roots whose replaced records the present commit keeps, each with the load.
+    pub(super) undoable: RefCell<HashMap<RootId, i64>>,
     /// The counter behind integer ids, which the roots of one commit share.
     pub(super) last_row: Cell<i64>,
     /// Set while the database is empty, and has only this temporary name. Nobody else can have it open.
@@ -76,6 +79,7 @@ impl<'c> Transaction<'c> {
             attached: RefCell::default(),
             stand_ins: RefCell::default(),
             holding_blocks: RefCell::default(),
+            undoable: RefCell::default(),
             last_row: Cell::default(),
             new_file: Cell::default(),
             threads: 1,

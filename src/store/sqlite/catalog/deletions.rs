@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use rusqlite::{Row, params};
 
+use super::undo;
 use crate::base::error::Result;
 use crate::json::hash::ShortDigest;
 use crate::rules::document::Recency;
@@ -37,6 +38,7 @@ pub fn find(
 
 /// Forgets a root's deletions, of which there must be some.
 pub fn forget(db: &Transaction, root: RootId) -> Result<()> {
+    undo::keep_deletions(db, root)?;
     let sql = "DELETE FROM main._denest_deletions WHERE root = ?";
     db.run(sql, [root])
 }
@@ -53,6 +55,7 @@ pub fn keep(
                PRIMARY KEY (root, id)) WITHOUT ROWID";
     db.run_once(sql)?;
     for (id, newest) in deletions {
+        undo::keep_deletion(db, root, *id)?;
         let sql = "INSERT OR REPLACE INTO main._denest_deletions VALUES (?, ?, ?, ?)";
         db.run(sql, params![root, id, field, newest.text()])?;
     }

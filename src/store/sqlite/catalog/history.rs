@@ -2,6 +2,7 @@
 
 use rusqlite::params;
 
+use super::undo;
 use crate::base::error::Result;
 use crate::base::value::Value;
 use crate::json::strict;
@@ -28,6 +29,7 @@ pub fn keep(
     if !root.rules.history || entry.changed_load == load {
         return Ok(());
     }
+    undo::keep_origin(db, entry, load)?;
     let json = strict::encode(json);
     let values = params![
         entry.document,

@@ -2,6 +2,6 @@
 
 pub mod block;
 pub mod bucket;
-mod encoding;
+pub mod encoding;
 pub mod runs;
 pub mod text_hashes;

@@ -6,10 +6,12 @@ use super::first_load::FirstLoad;
 use super::root_tables::RootWriter;
 use crate::base::error::Result;
 use crate::store::catalog::{Applied, Catalog, Commit, Purge};
+use crate::store::sqlite::catalog::undo;
 use crate::store::sqlite::definition::primary_key;
 use crate::store::sqlite::transaction::Transaction;
 
 pub fn apply(db: &Transaction, commit: &Commit) -> Result<Vec<Applied>> {
+    undo::begin(db, commit);
     let mut writers = Vec::new();
     for part in &commit.roots {
         writers.push(RootWriter::prepare(db, part, commit.load)?);

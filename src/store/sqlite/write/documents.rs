@@ -1,5 +1,7 @@
 //! Adds, replaces and removes the documents of one root: their rows, their history and their ledger entries.
 
+use std::collections::BTreeMap;
+
 use super::data_pages::EncodedRecords;
 use super::rewrite::TableRewrite;
 use super::root_rowids::RootRowids;
@@ -41,6 +43,8 @@ pub struct DocumentWriter<'a, 't> {
     /// Whether any stored document has values that a repeated key overruled.
     has_overruled: bool,
     rewrite: Option<TableRewrite>,
+    /// Set for stored or restored documents, which keep the numbers of their root rows: these, or else the ledger's.
+    pub root_rows: Option<&'a BTreeMap<DocumentId, i64>>,
 }
 
 impl<'a, 't> DocumentWriter<'a, 't> {
@@ -65,6 +69,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
             to_remove: changes.removed,
             added: changes.added,
             rewrite: None,
+            root_rows: None,
         };
         if let Some(clearing) = writer.way.clearing.take() {
             writer.clear(clearing)?;
@@ -153,7 +158,6 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         to_write: DocumentsToWrite,
         followers: Option<&UserValues>,
     ) -> Result<()> {
-        let is_new_layout = followers.is_some();
         let mut rest: fn(&Fate) -> bool = Fate::is_written;
         if self.way.writes_in_bulk {
             let mut count = self.added + self.cleared.count;
@@ -166,7 +170,8 @@ impl<'a, 't> DocumentWriter<'a, 't> {
             self.tables.drop_indexes()?;
             if count >= FEWEST_TO_REWRITE && !self.tables.schema.has_shared_table() {
                 // Pages take rowids in order, which the numbers that root rows keep may not be in.
-                let keeps_numbers = is_new_layout && self.tables.schema.has_integer_ids();
+                let keeps_numbers =
+                    self.root_rows.is_some() && self.tables.schema.has_integer_ids();
                 let takes_root = self.cleared.is_empty() && !keeps_numbers;
                 self.rewrite = TableRewrite::begin(self.tables, to_write.plan.hash(), takes_root)?;
             }
@@ -182,6 +187,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         followers: Option<&UserValues>,
     ) -> Result<()> {
         let schema = &to_write.plan.schema;
+        let may_split = self.root_rows.is_none();
         let wants_records = self.rewrite.is_some();
         let encode = |shredded: &Shredded, encoded: &mut EncodedRecords| {
             if wants_records {
@@ -191,17 +197,16 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         };
         let write = |Shredded { documents, batch }: &Shredded, encoded: &mut EncodedRecords| {
             let versions = to_write.versions(documents);
-            let Some(values) = followers else {
-                return self.write(batch, encoded, &versions);
-            };
             self.keep_root_numbers(batch, &versions)?;
             self.write(batch, encoded, &versions)?;
+            let Some(values) = followers else {
+                return Ok(());
+            };
             for (version, document) in versions.iter().zip(&batch.documents) {
                 values.follow(version.origin.document, batch, document.root, schema)?;
             }
             Ok(())
         };
-        let may_split = followers.is_none();
         feed.shred_in_parts(
             to_write.plan,
             to_write.incoming,
@@ -212,14 +217,18 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         )
     }
 
-    /// A document that is laid out again keeps the number of its root row.
     fn keep_root_numbers(&mut self, batch: &Batch, versions: &[Version]) -> Result<()> {
-        if !batch.is_numbered {
+        let Some(root_rows) = self.root_rows.filter(|_| batch.is_numbered) else {
             return Ok(());
-        }
-        for (version, document) in versions.iter().zip(&batch.documents) {
-            let entry = self.entries.get(self.tables.db, version.origin.document)?;
-            batch.set_number(document.root, entry.root_row.unwrap_or_default());
+        };
+        let added = versions.iter().zip(&batch.documents);
+        for (version, document) in added.filter(|(version, _)| !version.is_update) {
+            let own = version.origin.document;
+            let number = match root_rows.get(&own) {
+                Some(&number) => Some(number),
+                None => self.entries.get(self.tables.db, own)?.root_row,
+            };
+            batch.set_number(document.root, number.unwrap_or_default());
         }
         Ok(())
     }

@@ -10,6 +10,7 @@ mod listing;
 mod numbering;
 mod outside_changes;
 mod pairs;
+mod restored_records;
 mod rewrite;
 mod root_rowids;
 mod root_tables;

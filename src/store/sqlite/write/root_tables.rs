@@ -2,6 +2,7 @@
 
 use super::documents::DocumentWriter;
 use super::listing::list_natural_ids;
+use super::restored_records::save_restored;
 use super::tables::Tables;
 use super::user_values::UserValues;
 use super::way::DocumentChanges;
@@ -15,7 +16,7 @@ use crate::store::catalog::{
 use crate::store::sqlite::catalog::history::{self, Ending};
 use crate::store::sqlite::catalog::ledger::{self, EntryReader};
 use crate::store::sqlite::catalog::lookup::{self, LookupChanges};
-use crate::store::sqlite::catalog::{deletions, holdings, roots, set_aside, sources};
+use crate::store::sqlite::catalog::{deletions, holdings, roots, set_aside, sources, undo};
 use crate::store::sqlite::definition::full_text::refresh_full_text;
 use crate::store::sqlite::definition::statistics::write_statistics;
 use crate::store::sqlite::definition::user_objects::UserObjects;
@@ -29,6 +30,8 @@ pub struct RootWriter<'t> {
     pub commit: &'t RootCommit<'t>,
     /// The commit's root, with the views that are there by now.
     root: Root,
+    /// As it was found, if it is to have a history.
+    earlier_root: Option<Root>,
     pub tables: Tables<'t>,
     pub load: i64,
     /// The tables have been dropped and made again.
@@ -40,11 +43,13 @@ pub struct RootWriter<'t> {
 impl<'t> RootWriter<'t> {
     /// Takes the steps, and makes the tables that the inputs need.
     pub fn prepare(db: &'t Transaction<'t>, commit: &'t RootCommit<'t>, load: i64) -> Result<Self> {
+        let earlier_root = undo::stored_root(db, &commit.root)?;
         roots::save(db, &commit.root)?;
         let mut writer = Self {
             db,
             commit,
             root: commit.root.clone(),
+            earlier_root,
             tables: Tables::open(db, &commit.root, commit.schema.clone())?,
             load,
             is_laid_out_again: false,
@@ -78,13 +83,16 @@ impl<'t> RootWriter<'t> {
             CommitStep::Rewrite(rewrite) => {
                 self.tables.grow(&rewrite.inference.plan.schema)?;
                 let changes = DocumentChanges {
-                    updated: rewrite.fates.len(),
+                    updated: rewrite.fates.iter().filter(|fate| fate.is_update()).count(),
+                    added: rewrite.fates.iter().filter(|fate| fate.is_added()).count() as u64,
                     ..DocumentChanges::default()
                 };
                 let mut writer = self.begin(&changes)?;
+                writer.root_rows = Some(&rewrite.spool.root_rows);
                 writer.write_all(rewrite.spool.feed(), rewrite.to_write(), None)?;
                 writer.finish()
             }
+            CommitStep::Restore(records) => save_restored(db, self.root.id, records),
         }
     }
 
@@ -153,6 +161,7 @@ impl<'t> RootWriter<'t> {
             ..DocumentChanges::default()
         };
         let mut writer = self.begin(&changes)?;
+        writer.root_rows = Some(&layout.spool.root_rows);
         writer.write_all(layout.spool.feed(), layout.to_write(), Some(&user_values))?;
         writer.finish()?;
         let mut natural_ids = LookupChanges::default();
@@ -195,6 +204,8 @@ impl<'t> RootWriter<'t> {
         }
         self.tables.save()?;
         let schema = &self.tables.schema;
+        let earlier = self.earlier_root.take();
+        undo::keep_root(db, self.commit, earlier, schema, self.is_laid_out_again)?;
         if self.is_laid_out_again || self.commit.changes_documents() {
             write_statistics(db, schema)?;
             refresh_full_text(db, schema, self.is_laid_out_again)?;
@@ -219,6 +230,7 @@ impl<'t> RootWriter<'t> {
 
     fn save_records(&self, inputs: &InputChanges) -> Result<()> {
         let db = self.db;
+        undo::keep_sources(db, self.root.id, &inputs.records)?;
         for record in &inputs.records {
             sources::save(db, record)?;
         }
@@ -236,6 +248,7 @@ impl<'t> RootWriter<'t> {
     /// Takes what is excluded out of all that is kept beside the documents.
     pub fn purge(&self, purge: &mut Purge) -> Result<Option<Note>> {
         history::purge(self.db, purge)?;
+        undo::purge(self.db, &self.root)?;
         set_aside::purge_rejects(self.db, purge)?;
         set_aside::purge_overruled(self.db, purge)?;
         // An index keeps the words of deleted rows. One on a table that is gone fails here, and is named.

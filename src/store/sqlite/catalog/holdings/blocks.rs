@@ -7,6 +7,7 @@ use rusqlite::params;
 
 use crate::base::error::Result;
 use crate::reconcile::{DocumentId, SourceId};
+use crate::store::sqlite::catalog::undo;
 use crate::store::sqlite::packed::block::{BlockCache, HoldingBlock, block_of};
 use crate::store::sqlite::packed::runs::{self, BLOCK_SIZE};
 use crate::store::sqlite::packed::text_hashes::BlockHashes;
@@ -112,6 +113,7 @@ fn write(db: &Transaction, block: &mut HoldingBlock) -> Result<()> {
     let number = block.number;
     while let Some(source) = block.changed_sources.pop_first() {
         let held = &block.held[&source];
+        undo::keep_holdings(db, source, number, held)?;
         if held.is_empty() {
             let sql = "DELETE FROM main._denest_holding_runs WHERE source = ? AND block = ?";
             db.run(sql, params![source, number])?;
