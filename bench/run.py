@@ -17,12 +17,13 @@ import generate
 import inputs
 import jobs
 import peers
+import snapshots
 from measure import DEFAULT, LAYOUTS, Bench, Failure, Row
 
 BENCH = Path(__file__).resolve().parent
 TARGET = BENCH.parent / "target"
 INPUT_JOBS = jobs.ON_ANY_INPUT | jobs.ON_GENERATED_INPUT
-OTHER_JOBS = {"formats": ("orders in other formats", jobs.formats)} | extremes.JOBS
+OTHER_JOBS = {"formats": ("orders in other formats", jobs.formats)} | extremes.JOBS | snapshots.JOBS
 ROWS = [*INPUT_JOBS, *OTHER_JOBS]
 LATER_LOADS = ["unchanged", "one-new", "one-percent", "edited", "edited-key", "replace", "second-batch"]
 TARGETS = ["first", "peers", "queries", "one-percent", "edited", "replace", "second-batch", "all-changed", "catalog"]
