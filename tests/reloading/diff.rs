@@ -61,6 +61,39 @@ fn any_two_loads_differ_as_their_files_do() {
 }
 
 #[test]
+fn documents_that_a_restore_brings_back_count_as_added_only_by_it() {
+    let states = [
+        "1 2 3 4 5 6",
+        "5 6",
+        "5 6 7",
+        "1 2 3 4 5 6",
+        "1 2 3 4 5 6 8",
+        "2 6 8 9",
+    ];
+    for keeper in KEEPERS {
+        let scratch = Scratch::new();
+        scratch.write("0.jsonl", "[]");
+        for (ids, number) in states.into_iter().zip(1..) {
+            let text = String::from_iter(ids.split(' ').map(|id| format!("{{\"id\":{id}}}\n")));
+            match number {
+                4 => _ = scratch.ok("restore db --as-of 1"),
+                _ => load(&scratch, &text, &format!("{keeper} --sync")),
+            }
+            scratch.write(&format!("{number}.jsonl"), text);
+        }
+        for to in 1..=states.len() {
+            for from in 0..to {
+                assert_eq!(
+                    records(&scratch, &format!("db --from {from} --to {to}")),
+                    records(&scratch, &format!("{from}.jsonl {to}.jsonl --table t")),
+                    "{keeper}: {from} to {to}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn by_default_it_is_the_latest_load_that_changed_the_table() {
     for keeper in KEEPERS {
         let scratch = Scratch::new();
