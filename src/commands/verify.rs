@@ -115,7 +115,8 @@ impl InputCheck<'_> {
         let view = RootView::new(self.db, root, self.db.whole_schema(root)?);
         let ignores = root.rules.schema == Some(SchemaMode::Ignore);
         let plan = view.plan_for_input(root.plan(&view.schema), ignores)?;
-        let mut inputs = TableInputs::new(sources, plan.with_patches(options.patch)?, options)?;
+        let are_patches = options.patch || routes.iter().all(Route::had_patches);
+        let mut inputs = TableInputs::new(sources, plan.with_patches(are_patches)?, options)?;
         let mut stored_sources = IndexVec::new();
         for (source, route) in sources.iter().zip(routes) {
             inputs.jobs.push(SourceJob {

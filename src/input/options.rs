@@ -168,6 +168,9 @@ pub struct Dialect {
     /// How the file has written its numbers. A load sets it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub number_style: Option<NumberStyle>,
+    /// Its documents were last loaded as patches. A load sets it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_patches: bool,
 }
 
 impl Dialect {
@@ -186,6 +189,7 @@ impl Dialect {
             line_prefix: self.line_prefix.or(earlier.line_prefix),
             from_path: self.from_path.or(earlier.from_path),
             number_style: self.number_style.or(earlier.number_style),
+            has_patches: self.has_patches || earlier.has_patches,
         }
     }
 }

@@ -27,7 +27,7 @@ struct Completed {
 struct OpenChain<'a> {
     chain: VersionChain<'a>,
     document: Patched,
-    /// It has what is left of a damaged document.
+    /// It has a stored document that no longer gives its hash. A patch would make that damage last.
     is_damaged: bool,
     /// For a borrower, hashes of the fields that no earlier event has had. It took none of those from one of them.
     unlent: HashSet<u64>,
@@ -181,8 +181,7 @@ impl<'a> Completer<'a> {
                 ),
             );
         }
-        partial.is_damaged =
-            matches!(link, ChainLink::Stored(own) if self.stored.damaged_texts.contains(&own));
+        partial.is_damaged = !is_arrival && self.content_of(link) != Some(&self.content());
         // A stored value that was taken from an earlier event is no newer than that event.
         let mut lent = Vec::new();
         for field in row_fields(tree).filter(|_| partial.chain.borrower.is_some()) {
@@ -221,7 +220,7 @@ impl<'a> Completer<'a> {
         if let Some(violation) = required.find_map(|path| required::violation(&self.tree, path)) {
             return Err(Error::input(violation));
         }
-        let content = digest(self.plan.hash(), &[&canonical(&self.tree, ROOT)]).short();
+        let content = self.content();
         if self.content_of(last) == Some(&content) {
             return Ok(());
         }
@@ -237,6 +236,11 @@ impl<'a> Completer<'a> {
             recency: recency.cloned(),
         });
         Ok(())
+    }
+
+    /// The hash of what is in `tree`.
+    fn content(&self) -> ShortDigest {
+        digest(self.plan.hash(), &[&canonical(&self.tree, ROOT)]).short()
     }
 
     fn content_of(&self, link: ChainLink) -> Option<&ShortDigest> {

@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use fixedbitset::FixedBitSet;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use index_vec::IndexVec;
 use serde::{Deserialize, Serialize};
 
@@ -223,8 +223,6 @@ pub struct Stored {
     pub deletions: HashMap<ShortDigest, Recency>,
     /// For the documents of `wanted::erasable`, and those of a change feed that lack a value or may have to give one.
     pub texts: HashMap<DocumentId, Vec<u8>>,
-    /// Those of the `texts` that may lack something.
-    pub damaged_texts: HashSet<DocumentId>,
     /// For the fields of `wanted::key_fields`, the hashes of their values in the latest documents.
     pub key_values: Vec<(Path, Vec<u64>)>,
     /// Of the last document, as `IncomingSource::lists`.

@@ -42,7 +42,11 @@ fn a_patch_updates_only_its_fields_and_only_once() {
 "#
         );
         assert_eq!(scratch.counts(patch), [0, 0, 2, 0]);
-        scratch.ok("verify db 2.jsonl --patch");
+        scratch.ok("verify db 2.jsonl");
+        assert_mentions(
+            &scratch.fails(2, "load db 2.jsonl --repair"),
+            &["add --patch"],
+        );
         scratch.fails(1, "verify db 1.jsonl --patch");
         // The first file is known by its text no longer.
         assert_eq!(scratch.counts("load db 1.jsonl"), [0, 2, 0, 0]);
@@ -155,11 +159,20 @@ fn a_patch_needs_a_key_and_a_whole_document_under_it() {
         &["--patch needs --key"],
     );
 
+    scratch.ok("load snapshot 1.jsonl --table t --key id --to parquet");
+    let error = scratch.fails(2, "load snapshot 2.jsonl --table t --patch --replace");
+    assert_mentions(&error, &["--to delta"]);
+
     scratch.ok("load db 1.jsonl --table t --key id");
-    scratch.execute("DELETE FROM tags WHERE value = 'a'");
-    let error = scratch.fails(1, "load db 2.jsonl --table t --patch");
-    assert_mentions(&error, &["2.jsonl:1", "damaged", "--repair"]);
-    scratch.ok("load db 1.jsonl --repair");
+    for damage in [
+        "DELETE FROM tags WHERE value = 'a'",
+        "UPDATE tags SET value = 'x'",
+    ] {
+        scratch.execute(damage);
+        let error = scratch.fails(1, "load db 2.jsonl --table t --patch");
+        assert_mentions(&error, &["2.jsonl:1", "damaged", "--repair"]);
+        scratch.ok("load db 1.jsonl --repair");
+    }
     scratch.ok("load db 2.jsonl --table t --patch");
     assert_eq!(
         exported(&scratch),

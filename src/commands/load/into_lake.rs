@@ -122,6 +122,10 @@ fn replace_snapshot(
     found: &mut Sources<'static>,
     options: &LoadOptions,
 ) -> Result<(Report, LoadRecord)> {
+    if options.patch && lake.last_load > 0 {
+        return Err(Error::usage("--patch does not work with Parquet tables that exist, which are a snapshot")
+            .hint("load the whole documents and then their patches in one command, into a new folder; or use --to delta"));
+    }
     refuse_second_snapshot(lake, options.mode)?;
     let comparison = match lake.last_load {
         0 => None,

@@ -14,7 +14,7 @@ use super::seeds::{check_seeds, seed_of};
 use super::table_inputs::TableInputs;
 use super::target::Target;
 use crate::base::error::{Error, Result};
-use crate::input::Source;
+use crate::input::{Dialect, Source};
 use crate::reconcile::{SourceEnd, SourceIndex};
 use crate::rules::{Path, PathRule, Rules};
 use crate::schema::notes::Note;
@@ -51,6 +51,7 @@ impl<'a, 's> RootLoad<'a, 's> {
             rules = rules.merged(&options.rules);
         }
         rules.check()?;
+        refuse_patches_as_documents(sources, routes, &options)?;
         let new_rules = added_rules(&target.root.rules, &rules);
         let mut tidy_notes = Vec::new();
         let prepare = || {
@@ -110,6 +111,23 @@ impl<'a, 's> RootLoad<'a, 's> {
     }
 }
 
+/// Without `--patch`, each patch of such a source would take the place of its whole document.
+fn refuse_patches_as_documents(
+    sources: &[Source],
+    routes: &[Route],
+    options: &LoadOptions,
+) -> Result<()> {
+    let Some(position) = routes.iter().position(Route::had_patches) else {
+        return Ok(());
+    };
+    if options.patch || options.allow_removal {
+        return Ok(());
+    }
+    Err(Error::usage("this was last loaded with --patch; without that, each of its documents replaces the stored one")
+        .about(&sources[position].label)
+        .hint("add --patch; if it has whole documents now, add --allow-removal"))
+}
+
 /// What the catalog is to say of each source, as far as that is known before it is read.
 fn source_records(
     target: &mut Target,
@@ -135,7 +153,10 @@ fn source_records(
         records.push(SourceRecord {
             name: route.name.clone(),
             seed: seed_of(route, root, options),
-            dialect: source.dialect.clone(),
+            dialect: Dialect {
+                has_patches: options.patch,
+                ..source.dialect.clone()
+            },
             location: if is_file {
                 location(source, options)
             } else {

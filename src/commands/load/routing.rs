@@ -26,6 +26,15 @@ pub struct Route {
     pub answers: SourceAnswers,
 }
 
+impl Route {
+    /// Whether its source was last loaded with `--patch`.
+    pub fn had_patches(&self) -> bool {
+        self.known
+            .as_ref()
+            .is_some_and(|known| known.dialect.has_patches)
+    }
+}
+
 /// One for each source, once those of each table are oldest first. A known source takes its earlier dialect.
 pub fn route(db: &Catalog, found: &mut Sources, options: &LoadOptions) -> Result<Vec<Route>> {
     let mut finder = FactFinder::new(db, options)?;

@@ -13,7 +13,6 @@ use crate::reconcile::{
     DocumentId, Incoming, IncomingId, Mode, Policy, Sample, SourceIndex, Stored, StoredDocument,
     StoredSource, wanted,
 };
-use crate::rows::assembler::Completeness;
 use crate::rules::Path;
 use crate::rules::document::identity::natural_id;
 use crate::rules::document::unavailable::{has_placeholder, is_change_feed};
@@ -136,7 +135,7 @@ impl Fetcher<'_> {
         let versions = wanted::versions(stored, incoming);
         self.view
             .read(Documents::These(&versions), &mut |entry, reader| {
-                let is_whole = reader.next(&entry)? == Completeness::Whole && !entry.is_damaged;
+                reader.next(&entry)?;
                 let Some(tree) = reader.parsed() else {
                     return Ok(());
                 };
@@ -145,9 +144,6 @@ impl Fetcher<'_> {
                 }
                 let document = stored.document(entry.document);
                 let is_needed = document.is_some_and(|own| incomplete.contains(&own.identity.id));
-                if !is_whole {
-                    stored.damaged_texts.insert(entry.document);
-                }
                 if is_needed || (is_feed && has_placeholder(tree)) {
                     stored.texts.insert(entry.document, reader.text.clone());
                 }
