@@ -137,3 +137,23 @@ fn a_pinned_schema_is_checked_with_no_database() {
         assert!(!scratch.path("new").exists());
     }
 }
+
+#[test]
+fn a_dry_run_lists_every_way_in_which_one_document_is_bad() {
+    let scratch = Scratch::new();
+    scratch
+        .write("1.jsonl", "{\"id\":1,\"v\":1}")
+        .ok("load db 1.jsonl --key id --type t=date --schema freeze");
+    scratch.write(
+        "1.jsonl",
+        "{\"t\":\"no\",\"w\":1}\n{\"id\":2,\"t\":\"never\"}",
+    );
+    let error = scratch.fails(3, "load db 1.jsonl --require v --dry-run");
+    let lines = [
+        ".w: 1 document",
+        "the required field v is missing: 2 documents",
+        "t will not convert to date: 2 documents",
+        "the key id is missing: 1 document",
+    ];
+    assert_mentions(&error, &lines);
+}

@@ -24,13 +24,17 @@ impl Violations {
         error.kind() == ErrorKind::Input || error.question() == Some(&Question::SchemaFrozen)
     }
 
+    /// The ways in which the document behind an error is bad.
+    pub fn causes_of(error: &Error) -> IndexSet<String> {
+        match error.violations() {
+            [] => IndexSet::from([without_value(error.message())]),
+            causes => causes.iter().cloned().collect(),
+        }
+    }
+
     /// Counts one bad document.
     pub fn add(&mut self, error: &Error) {
-        let mut causes = IndexSet::<String>::from_iter(error.violations().iter().cloned());
-        if causes.is_empty() {
-            causes.insert(without_value(error.message()));
-        }
-        for cause in causes {
+        for cause in Self::causes_of(error) {
             let occurrences = self.0.entry(cause).or_insert_with(|| Occurrences {
                 documents: 0,
                 first: error.place().map(|at| (at.source.clone(), at.line)),

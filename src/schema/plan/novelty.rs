@@ -13,7 +13,6 @@ use super::states::PathStates;
 use super::table_key::ColumnRole;
 use super::treatment::Treatment;
 use super::types::{ValueType, ValueTypes};
-use crate::base::error::Result;
 use crate::json::{NodeId, ROOT, Tree};
 use crate::rules::Path;
 
@@ -62,7 +61,7 @@ impl<'p> NoveltyFinder<'p> {
     }
 
     /// The outermost new values of a document, in its order.
-    pub fn find(&mut self, tree: &Tree) -> Result<Vec<Novelty>> {
+    pub fn find(&mut self, tree: &Tree) -> Vec<Novelty> {
         let mut search = NoveltySearch {
             plan: self.plan,
             states: &mut self.states,
@@ -71,8 +70,8 @@ impl<'p> NoveltyFinder<'p> {
             text: Vec::new(),
             found: Vec::new(),
         };
-        search.visit(ROOT, ROOT_STATE)?;
-        Ok(search.found)
+        search.visit(ROOT, ROOT_STATE);
+        search.found
     }
 }
 
@@ -99,23 +98,23 @@ impl NoveltySearch<'_> {
     }
 
     /// Notes the value if it is new, and returns whether what is in it is to be searched.
-    fn examine(&mut self, node: NodeId, state: StateId, treatment: Treatment) -> Result<bool> {
+    fn examine(&mut self, node: NodeId, state: StateId, treatment: Treatment) -> bool {
         let schema = &self.plan.schema;
         let holder = self.states.table_key(self.states[state].holder);
         // Without a table, the value is inside one that has spilled.
         let Some(table) = schema.table_of(holder).map(|id| &schema.tables[id]) else {
-            return Ok(false);
+            return false;
         };
         let keys = self.states[state].keys.clone();
         let role = ColumnRole::field(&keys);
         let column = table.column(&role);
-        if !self.fits(table, &keys, node, state, treatment)? {
+        if !self.fits(table, &keys, node, state, treatment) {
             self.found.push(Novelty {
                 node,
                 field: format!("{}.{}", table.name, role.path().unwrap_or(&keys)),
                 is_new_type: column.is_some() || table.links.iter().any(|link| link.path == keys),
             });
-            return Ok(false);
+            return false;
         }
         self.known.resize(self.states.count(), KnownFit::default());
         let known = &mut self.known[state];
@@ -125,14 +124,14 @@ impl NoveltySearch<'_> {
             Treatment::Spread => {}
             _ => known.container = Some(treatment),
         }
-        Ok(true)
+        true
     }
 
-    fn visit(&mut self, node: NodeId, state: StateId) -> Result<()> {
+    fn visit(&mut self, node: NodeId, state: StateId) {
         let tree = self.tree;
         let treatment = self.states.treatment_of(state, tree, node);
-        if !self.is_known_to_fit(node, state, treatment) && !self.examine(node, state, treatment)? {
-            return Ok(());
+        if !self.is_known_to_fit(node, state, treatment) && !self.examine(node, state, treatment) {
+            return;
         }
         if treatment == Treatment::Single {
             let element = self.states.element(state);
@@ -149,9 +148,8 @@ impl NoveltySearch<'_> {
                     self.states.member(state, tree.key(child))
                 }
             };
-            self.visit(child, inner)?;
+            self.visit(child, inner);
         }
-        Ok(())
     }
 
     fn fits(
@@ -161,27 +159,28 @@ impl NoveltySearch<'_> {
         node: NodeId,
         state: StateId,
         treatment: Treatment,
-    ) -> Result<bool> {
+    ) -> bool {
         let is_member = !keys.steps.is_empty();
         match treatment {
             Treatment::Column(conversion) => {
                 let mut converter = Converter::new(self.tree, self.plan.dates, &mut self.text);
-                let scalar = converter
-                    .convert(node, conversion)
-                    .map_err(|error| error.about(keys))?;
-                Ok(self.fits_column(table, keys, node, scalar.value_type))
+                // A value that will not convert is for the check of conversions to report.
+                let scalar = converter.convert(node, conversion);
+                scalar
+                    .ok()
+                    .is_none_or(|own| self.fits_column(table, keys, node, own.value_type))
             }
-            Treatment::Json => Ok(self.fits_column(table, keys, node, ValueType::Text)),
+            Treatment::Json => self.fits_column(table, keys, node, ValueType::Text),
             Treatment::Inline => {
-                Ok(table.is_full || has_anything_in(table, keys) || self.is_pinned_object(state))
+                table.is_full || has_anything_in(table, keys) || self.is_pinned_object(state)
             }
             Treatment::Spread => self.fits_elements(table, keys, node, state),
-            Treatment::Record if !is_member => Ok(true),
+            Treatment::Record if !is_member => true,
             _ => {
                 let (nesting, child) = self.states.link(state, treatment, is_member);
                 match self.plan.schema.table_of(self.states.table_key(child)) {
-                    Some(child) => Ok(table.has_link(keys, nesting, child)),
-                    None => Ok(self.plan.schema.is_full && is_member),
+                    Some(child) => table.has_link(keys, nesting, child),
+                    None => self.plan.schema.is_full && is_member,
                 }
             }
         }
@@ -194,23 +193,17 @@ impl NoveltySearch<'_> {
                 || self.plan.maps.contains_key(&self.states.site(state)))
     }
 
-    fn fits_elements(
-        &mut self,
-        table: &Table,
-        keys: &Path,
-        array: NodeId,
-        state: StateId,
-    ) -> Result<bool> {
+    fn fits_elements(&mut self, table: &Table, keys: &Path, array: NodeId, state: StateId) -> bool {
         let tree = self.tree;
         let state = self.states.element(state);
         for (position, element) in tree.children(array).enumerate() {
             let treatment = self.states.treatment_of(state, tree, element);
             let keys = element_keys(keys, position);
-            if !self.fits(table, &keys, element, state, treatment)? {
-                return Ok(false);
+            if !self.fits(table, &keys, element, state, treatment) {
+                return false;
             }
         }
-        Ok(true)
+        true
     }
 
     fn fits_column(&self, table: &Table, keys: &Path, node: NodeId, value_type: ValueType) -> bool {

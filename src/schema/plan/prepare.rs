@@ -104,7 +104,7 @@ impl<'p> Preparer<'p> {
             return Ok(prepared);
         }
         if let Some(finder) = &mut self.novelties {
-            let novelties = finder.find(&self.tree)?;
+            let novelties = finder.find(&self.tree);
             if !novelties.is_empty() {
                 prepared.retyped = self.drop_novelties(&novelties)?;
             }

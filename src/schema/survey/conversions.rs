@@ -1,9 +1,12 @@
 //! Finds a value that a `type` rule cannot convert, so that its document is bad before anything counts it.
 
-use crate::base::error::Result;
+use crate::base::error::Error;
 use crate::json::{NodeId, ROOT, Tree};
 use crate::rules::{Matcher, Path, PathRule, Progress};
 use crate::schema::plan::{Conversion, Converter, Plan, ValueKind};
+
+/// Finding the path of each takes a search of the document.
+const MOST_MISFITS: usize = 100;
 
 pub struct ConversionCheck<'p> {
     plan: &'p Plan,
@@ -29,11 +32,14 @@ impl<'p> ConversionCheck<'p> {
         self.numeric_columns.contains(key)
     }
 
-    pub fn check(&self, tree: &Tree) -> Result<()> {
-        if self.plan.rules.types.is_empty() {
-            return Ok(());
+    /// One error for each value that will not convert.
+    #[inline]
+    pub fn misfits(&self, tree: &Tree) -> Vec<Error> {
+        let mut found = Vec::new();
+        if !self.plan.rules.types.is_empty() {
+            self.visit(tree, ROOT, &self.matcher.start(), 0, false, &mut found);
         }
-        self.visit(tree, ROOT, &self.matcher.start(), 0, false)
+        found
     }
 
     /// It is not known yet which objects are maps, so `level` counts them all as records.
@@ -44,7 +50,8 @@ impl<'p> ConversionCheck<'p> {
         at: &Progress,
         level: usize,
         has_missing_marks: bool,
-    ) -> Result<()> {
+        found: &mut Vec<Error>,
+    ) {
         let mut conversion = Conversion {
             to: None,
             has_missing_marks,
@@ -52,7 +59,7 @@ impl<'p> ConversionCheck<'p> {
         for (_, action) in self.matcher.matches(at) {
             match action {
                 PathRule::Type(to) => conversion.to = Some(*to),
-                _ if node != ROOT => return Ok(()),
+                _ if node != ROOT => return,
                 _ => {}
             }
         }
@@ -60,26 +67,24 @@ impl<'p> ConversionCheck<'p> {
         if kind == ValueKind::Scalar {
             let converted =
                 Converter::new(tree, self.plan.dates, &mut Vec::new()).convert(node, conversion);
-            return converted
-                .map(drop)
-                .map_err(|error| error.about(Path::of_node(tree, node)));
+            let misfit = converted.err().filter(|_| found.len() < MOST_MISFITS);
+            return found.extend(misfit.map(|error| error.about(Path::of_node(tree, node))));
         }
         if at.is_dead() || self.plan.rules.max_depth.is_some_and(|most| level > most) {
-            return Ok(());
+            return;
         }
         for child in tree.children(node) {
             if kind == ValueKind::Array {
                 let is_deeper =
                     node == ROOT || ValueKind::of(tree, child, self.plan.dates) == ValueKind::Array;
                 let level = level + usize::from(is_deeper && tree.kind(child).is_container());
-                self.visit(tree, child, at, level, false)?;
+                self.visit(tree, child, at, level, false, found);
             } else {
                 let key = tree.key(child);
                 let has_missing_marks = node == ROOT && self.is_numeric_column(key);
                 let below = self.matcher.step(at, key);
-                self.visit(tree, child, &below, level + 1, has_missing_marks)?;
+                self.visit(tree, child, &below, level + 1, has_missing_marks, found);
             }
         }
-        Ok(())
     }
 }

@@ -7,7 +7,7 @@ use super::conversions::ConversionCheck;
 use super::key_aliases::{KeyAliases, OtherIds};
 use super::walk::SurveyWalk;
 use super::whole::Survey;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result, Violations};
 use crate::json::hash::{self, ShortDigest};
 use crate::json::{ROOT, Tree, write_canonical};
 use crate::rules::Path;
@@ -156,7 +156,40 @@ impl<'p> Surveyor<'p> {
 
     /// Takes the JSON text of one document. A bad one is an error, and leaves no trace.
     pub fn observe(&mut self, json: &[u8], seed: Option<&str>) -> Result<Remarks> {
-        let prepared = self.preparer.prepare(json)?;
+        let observed = match self.preparer.prepare(json) {
+            Ok(prepared) => self.observe_prepared(prepared, seed),
+            // It could not be read, so there is nothing more to check.
+            Err(error) if error.violations().is_empty() => return Err(error),
+            Err(error) => Err(error),
+        };
+        observed.map_err(|error| self.with_all_violations(error))
+    }
+
+    /// A document may be bad in several ways, and a dry run lists them all.
+    #[cold]
+    fn with_all_violations(&self, first: Error) -> Error {
+        let tree = &self.preparer.tree;
+        let mut others = self.conversions.misfits(tree);
+        others.extend(
+            self.key
+                .as_ref()
+                .and_then(|key| key.write(tree, &mut Vec::new()).err()),
+        );
+        others.extend(
+            self.version_field
+                .as_ref()
+                .and_then(|field| field.read(tree).err()),
+        );
+        let causes = [&first]
+            .into_iter()
+            .chain(&others)
+            .flat_map(Violations::causes_of);
+        let causes = causes.collect();
+        first.with_violations(causes)
+    }
+
+    #[inline]
+    fn observe_prepared(&mut self, prepared: Prepared, seed: Option<&str>) -> Result<Remarks> {
         let tree = &self.preparer.tree;
         let is_tombstone = prepared.is_deletion && is_tombstone(tree);
         let recency = match &self.version_field {
@@ -179,8 +212,10 @@ impl<'p> Surveyor<'p> {
         } else if write_natural_id(tree, &mut self.scratch) {
             natural = Some(NaturalHash::of(&self.scratch, seed));
         }
-        if !prepared.is_deletion {
-            self.conversions.check(tree)?;
+        if !prepared.is_deletion
+            && let Some(misfit) = self.conversions.misfits(tree).into_iter().next()
+        {
+            return Err(misfit);
         }
 
         let content_start = self.texts.len();
