@@ -76,13 +76,14 @@ impl Rules {
     /// The flags that make `rebuild` arrive at these rules.
     pub(crate) fn rebuild_flags(&self) -> Vec<String> {
         let mut flags = self.row_flags();
-        if let Some(origin) = self
-            .pinned
-            .as_ref()
-            .and_then(|pinned| pinned.origin.as_ref())
-        {
-            flags.retain(|flag| !origin.flags.contains(flag));
-            flags.insert(0, flag_with("--rules", &origin.file));
+        if let Some(pinned) = &self.pinned {
+            // A stored schema does not know its file. A rebuild that lacked it would drop the schema.
+            let mut file = "YOUR-PINNED-SCHEMA.toml";
+            if let Some(origin) = &pinned.origin {
+                flags.retain(|flag| !origin.flags.contains(flag));
+                file = &origin.file;
+            }
+            flags.insert(0, flag_with("--rules", file));
         }
         flags.extend(self.lineage.then(|| vec!["--lineage".to_owned()]));
         flags.concat()
