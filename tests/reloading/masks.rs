@@ -465,3 +465,30 @@ fn a_patch_masks_its_own_values_and_not_the_stored_digests() {
     let [a, b] = ["secret a", "secret c"].map(digest);
     scratch.assert_exports(&format!(r#"{{"id":1,"a":"{a}","b":"{b}"}}"#));
 }
+
+#[test]
+fn a_mask_of_a_new_name_asks_for_the_key_and_one_under_a_type_is_refused() {
+    let scratch = Scratch::new();
+    scratch.write("1.jsonl", r#"{"id":1,"userEmail":"secret"}"#);
+    let load = "load db 1.jsonl --rename userEmail=contact --mask contact";
+    assert_mentions(&ends(&scratch, 3, Some(KEY), load), &["--mask userEmail"]);
+    let load = "load db 1.jsonl --mask id --type id=date";
+    assert_mentions(
+        &ends(&scratch, 2, Some(KEY), load),
+        &["leave the --type out"],
+    );
+}
+
+#[test]
+fn the_body_of_a_bulk_update_that_is_stored_whole_hides_its_values_too() {
+    for rule in ["--mask", "--exclude"] {
+        let scratch = Scratch::new();
+        let body = r#"{"doc":{"email":"secret"},"upsert":{"email":"secret","n":1}}"#;
+        scratch.write("1.json", format!("{{\"update\":{{\"_id\":1}}}}\n{body}\n"));
+        keyed(
+            &scratch,
+            format!("load db 1.json --envelope elasticsearch {rule} email"),
+        );
+        assert_mentions(&keyed(&scratch, "export db"), &[r#""n":1"#]);
+    }
+}

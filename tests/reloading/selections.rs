@@ -162,3 +162,16 @@ fn a_change_feed_keeps_its_order() {
     scratch.ok("load db t.jsonl --envelope debezium --key id --newest ts_ms --only id --only v --only ts_ms");
     scratch.assert_exports(r#"{"id":1,"v":9,"op":"u","ts_ms":1,"source":{"lsn":9}}"#);
 }
+
+#[test]
+fn a_list_that_was_meant_for_the_wrapper_does_not_empty_its_records() {
+    let scratch = Scratch::new();
+    scratch.write("1.json", r#"{"total":1,"users":[{"id":1,"email":"a"}]}"#);
+    scratch.ok("load db 1.json --only users.id");
+    let error = scratch.fails(
+        3,
+        "load db 1.json --only users.id --records users --replace",
+    );
+    scratch.paste(&error, "--only id");
+    scratch.assert_exports(r#"{"id":1}"#);
+}

@@ -89,8 +89,12 @@ impl Target<'_> {
                     && !hits.dropped_lookalikes.contains(path)
                     && masks.covering(path).is_none()
             };
-            let Some(near) = near_miss(pattern, survey, &self.schema, is_exposed_and_unasked)
-            else {
+            let namers = [rules, &self.earlier_rules].into_iter().filter(|_| is_new);
+            let mut renamed = namers.flat_map(|rules| rules.paths_named_like(pattern));
+            let near = renamed
+                .find(|path| !patterns(&mut meant).contains(path))
+                .or_else(|| near_miss(pattern, survey, &self.schema, is_exposed_and_unasked));
+            let Some(near) = near else {
                 continue;
             };
             patterns(&mut meant).remove(position);
@@ -108,8 +112,11 @@ impl Target<'_> {
             let mut dropped = hits.dropped_lookalikes.iter();
             dropped.any(|dropped| path.steps.starts_with(&dropped.steps))
         };
+        // In other documents, a pattern that has been through before means something else.
+        let has_other_documents = rules.document_flags() != self.earlier_rules.document_flags();
         let is_unmatched = |pattern: &Path| {
-            !hits.matched.contains(pattern) && !self.earlier_rules.only.contains(pattern)
+            let is_new = has_other_documents || !self.earlier_rules.only.contains(pattern);
+            is_new && !hits.matched.contains(pattern)
         };
         for pattern in rules.only.iter().filter(|pattern| is_unmatched(pattern)) {
             if let Some(near) = near_miss(pattern, survey, &self.schema, is_dropped) {
@@ -117,7 +124,9 @@ impl Target<'_> {
             }
         }
         let keeps_nothing = !rules.only.is_empty() && rules.only.iter().all(is_unmatched);
-        if is_rebuild && keeps_nothing && survey.documents() > 0 {
+        let empties_stored =
+            is_rebuild || (has_other_documents && !self.earlier_rules.only.is_empty());
+        if empties_stored && keeps_nothing && survey.documents() > 0 {
             let error = Error::usage("--only matches nothing, so every document would be emptied");
             return Err(error.hint("if that is meant, add --allow-unmatched"));
         }

@@ -73,6 +73,8 @@ impl Rewrite {
                 all.push(Self::new(setting, action, &private));
             }
         }
+        let exclusions = rules.in_bulk_updates(&rules.exclude).into_iter();
+        all.extend(exclusions.map(|path| Self::new(path.into(), PathRule::Exclude, &[])));
         let masks = rules.mask_patterns().into_iter();
         all.extend(masks.map(|path| Self::new(path.into(), PathRule::Mask, &[])));
         all

@@ -5,25 +5,59 @@ use super::select::Selector;
 use crate::base::advice::{flag_with, shell_words};
 use crate::base::error::{Error, Result};
 use crate::rules::choices::Envelope;
+use crate::rules::column_type::ColumnType;
 use crate::rules::matcher::Matcher;
-use crate::rules::path::Path;
+use crate::rules::path::{Path, Step, letters};
 use crate::rules::set::{PathRule, Rules};
 use crate::rules::setting::Setting;
 
 impl Rules {
     /// The patterns whose values must show nowhere: those of `exclude` and `mask`.
     pub(crate) fn private_paths(&self) -> Vec<Path> {
-        [&self.exclude[..], &self.mask].concat()
+        let given = [&self.exclude[..], &self.mask].concat();
+        [self.in_bulk_updates(&given), given].concat()
     }
 
-    /// Those of `mask`, and where an envelope moves a row's field that has the name of one of its own.
+    /// Where these patterns lead in the body of an Elasticsearch `update`. With no key, that is stored as it is.
+    pub(crate) fn in_bulk_updates(&self, patterns: &[Path]) -> Vec<Path> {
+        if self.envelope != Some(Envelope::Elasticsearch) || !self.key.is_empty() {
+            return Vec::new();
+        }
+        let bodies = ["doc", "upsert"].map(|body| Path::of_keys([body]));
+        let inside = |pattern| bodies.each_ref().map(|body| body.join(pattern));
+        patterns.iter().flat_map(inside).collect()
+    }
+
+    /// Those of `mask`, and where an envelope moves the fields that they name.
     pub(crate) fn mask_patterns(&self) -> Vec<Path> {
         let mut patterns = self.mask.clone();
         if self.envelope == Some(Envelope::Debezium) {
             let after = Path::of_keys(["after"]);
             patterns.extend(self.mask.iter().map(|mask| after.join(mask)));
         }
+        patterns.extend(self.in_bulk_updates(&self.mask));
         patterns
+    }
+
+    /// The paths to which `rename` or a pinned schema has given a name that a pattern ends in.
+    pub(crate) fn paths_named_like(&self, pattern: &Path) -> Vec<Path> {
+        let last = letters(&pattern.steps[pattern.steps.len().saturating_sub(1)..]);
+        let is_it = |name: &Option<String>| {
+            let mut names = name
+                .iter()
+                .map(|name| letters(&Path::of_keys([name]).steps));
+            !last.is_empty() && names.any(|name| name == last)
+        };
+        let renames = self.rename.iter().filter(|rename| is_it(&rename.value));
+        let tables = self.pinned.iter().flat_map(|pinned| &pinned.tables);
+        let columns = tables.flat_map(|table| &table.columns);
+        let anywhere = Path::default().with(Step::AnyDepth);
+        let pinned = columns.filter(|column| is_it(&column.name));
+        let pinned = pinned.map(|column| anywhere.join(&column.field));
+        renames
+            .map(|rename| rename.path.clone())
+            .chain(pinned)
+            .collect()
     }
 
     /// Whether some value of an input may be one that must show nowhere.
@@ -94,6 +128,15 @@ impl Rules {
             if let Some(mask) = masks.covering(field) {
                 let message = format!("--mask {mask} would hide {field}, whose value {flag} needs");
                 return Err(Error::usage(message));
+            }
+        }
+        let takes_digests = |to| matches!(to, ColumnType::Text | ColumnType::TryTimestamp);
+        for (field, to) in self.types.iter().filter(|&(_, &to)| !takes_digests(to)) {
+            if let Some(mask) = masks.covering(field) {
+                let message = format!(
+                    "--mask {mask} makes {field} a digest, which --type cannot convert to {to}"
+                );
+                return Err(Error::usage(message).hint("leave the --type out; for a stored table, out of a rebuild with its other layout rules and the --mask"));
             }
         }
         for field in self.from_path.iter().flat_map(|pattern| pattern.fields()) {

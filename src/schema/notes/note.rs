@@ -334,10 +334,10 @@ impl fmt::Display for Note {
                 counted(*count, "deletion or tombstone", "deletions and tombstones")
             ),
             Self::DeltaNeedsVacuum => f.write_str(
-                "the files of earlier versions keep the excluded values until you VACUUM every table with a retention of 0 hours, _denest_rejects and _denest_repeated_keys too",
+                "the files of earlier versions keep the excluded or masked values until you VACUUM every table with a retention of 0 hours, _denest_rejects and _denest_repeated_keys too",
             ),
             Self::FileNeedsVacuum => f.write_str(
-                "the file's unused space keeps the excluded values until you commit and run VACUUM, and in WAL mode PRAGMA wal_checkpoint(TRUNCATE)",
+                "the file's unused space keeps the excluded or masked values until you commit and run VACUUM, and in WAL mode PRAGMA wal_checkpoint(TRUNCATE)",
             ),
             Self::IntegerIdsWouldSave { written, saved } => write!(
                 f,

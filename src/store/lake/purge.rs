@@ -11,7 +11,7 @@ pub fn purge_catalog(lake: &Lake, state: &LakeState, names: &[String]) -> Result
         .and_then(|()| forget_names(lake, names))
         .map_err(|error| {
             let message = format!(
-                "the tables have changed, but _denest may still have excluded values: {error}"
+                "the tables have changed, but _denest may still have excluded or masked values: {error}"
             );
             Error::new(ErrorKind::Unfinished, message).caused_by(error)
         })

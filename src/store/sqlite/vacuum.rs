@@ -22,7 +22,7 @@ pub fn erase_traces(connection: &Connection) -> Result<()> {
     }
     vacuum(connection).and_then(|()| empty_wal(connection)).map_err(|error| {
         let message = format!(
-            "the change is committed, but the file's unused space still has the excluded values: {error}"
+            "the change is committed, but the file's unused space still has the excluded or masked values: {error}"
         );
         Error::new(ErrorKind::Unfinished, message)
             .hint("a rebuild erases them, when there is room for a copy and no other connection is at work")
