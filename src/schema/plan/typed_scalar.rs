@@ -68,7 +68,10 @@ impl Spelled<'_> {
     }
 
     pub fn as_time(&self, to: ColumnType) -> Result<(Moment, Encoding), Misfit> {
-        if let (ColumnType::Epoch(unit), Some(number)) = (to, self.number) {
+        let count = self
+            .number
+            .filter(|_| !matches!(self.kind, Kind::True | Kind::False));
+        if let (ColumnType::Epoch(unit), Some(number)) = (to, count) {
             let moment =
                 ExactNumber::parse(number).and_then(|count| Moment::from_epoch(count, unit));
             let moment = moment.ok_or(": in that unit it is not in the years 1 to 9999")?;
@@ -85,7 +88,7 @@ impl Spelled<'_> {
             (ColumnType::Date, Some((moment, offset))) => without_time(moment, offset)?,
             (ColumnType::LocalTimestamp, Some((moment, _))) => as_local(moment)?,
             (_, Some((moment, _))) if moment.kind == TimeKind::Utc => moment,
-            (ColumnType::Timestamp, _) if self.number.is_some() => {
+            (ColumnType::Timestamp, _) if count.is_some() => {
                 return Err(": say what it counts, with timestamp:s, :ms, :us or :ns");
             }
             (_, Some((moment, _))) if moment.kind == TimeKind::Date => {
