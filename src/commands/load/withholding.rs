@@ -80,7 +80,12 @@ impl Target<'_> {
         let mut earlier = self.earlier_rules.clone();
         let masks = Matcher::of_paths(&rules.mask);
         for (position, pattern) in patterns(&mut meant).clone().iter().enumerate() {
-            if hits.matched.contains(pattern) {
+            let moved = rules.in_bulk_updates(std::slice::from_ref(pattern));
+            if moved
+                .iter()
+                .chain([pattern])
+                .any(|one| hits.matched.contains(one))
+            {
                 continue;
             }
             let is_new = !patterns(&mut earlier).contains(pattern);
