@@ -135,27 +135,29 @@ pub(super) fn required(
     }
 }
 
+/// The best first.
+pub const NATURAL_NAMES: [&str; 4] = ["id", "_id", "uuid", "guid"];
+
 /// The top-level field that serves as a natural id, with its name in lower case.
 pub fn natural_id(tree: &Tree) -> Option<(&'static str, NodeId)> {
-    const NAMES: [&str; 4] = ["id", "_id", "uuid", "guid"];
     if tree.kind(ROOT) != Kind::Object {
         return None;
     }
     let is_id = |node| !is_missing(tree, node) && !is_nan_text(tree, node);
     // No other name outranks it.
     if tree.subtree(ROOT).len() > 1 && tree.key(1) == b"id" && is_id(1) && !tree.is_shadowed(1) {
-        return Some((NAMES[0], 1));
+        return Some((NATURAL_NAMES[0], 1));
     }
     let candidates = tree.sorted_members(ROOT).filter_map(|member| {
         let key = Some(tree.key(member)).filter(|key| key.len() <= 4)?;
-        let rank = NAMES
+        let rank = NATURAL_NAMES
             .iter()
             .position(|name| name.as_bytes().eq_ignore_ascii_case(key))?;
-        is_id(member).then_some(((rank, key != NAMES[rank].as_bytes()), member))
+        is_id(member).then_some(((rank, key != NATURAL_NAMES[rank].as_bytes()), member))
     });
     candidates
         .min_by_key(|&(order, _)| order)
-        .map(|((rank, _), member)| (NAMES[rank], member))
+        .map(|((rank, _), member)| (NATURAL_NAMES[rank], member))
 }
 
 /// Appends the natural id as `name=value`, and returns whether there is one.

@@ -18,6 +18,7 @@ mod system;
 mod transaction;
 mod upgrade;
 mod vacuum;
+mod versions;
 mod write;
 
 pub use begin::{begin_reading, begin_writing};

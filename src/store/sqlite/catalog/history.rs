@@ -1,13 +1,15 @@
 //! Replaced and removed versions, under `--history`.
 
+use foldhash::{HashMap, HashSet};
 use rusqlite::params;
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::undo;
 use crate::base::error::Result;
 use crate::base::value::Value;
-use crate::json::strict;
+use crate::json::{ROOT, Tree, canonical, strict};
 use crate::reconcile::DocumentId;
-use crate::store::catalog::{Entry, OldVersions, Purge, Root, RootId};
+use crate::store::catalog::{Entry, InputChanges, OldVersions, Purge, Root, RootId};
 use crate::store::sqlite::transaction::Transaction;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
@@ -40,9 +42,38 @@ pub fn keep(
         <&str>::from(ending),
         Value::Text(&json)
     ];
-    let sql = "INSERT INTO main._denest_history (document, root_table, __id__, from_load, ended_load, ended_by, json)
-               VALUES (?, ?, ?, ?, ?, ?, ?)";
+    let sql = "INSERT INTO main._denest_history (document, root_table, __id__, from_load, ended_load, ended_by, json,
+                 key_1, key_2, key_3, cells)
+               SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, key_1, key_2, key_3, cells
+               FROM (SELECT 1) LEFT JOIN main._denest_current ON document = ?1";
     db.run(sql, values)
+}
+
+/// Keeps the versions that begin and end in this load, since one of its files replaces what another brings.
+pub fn keep_passed(db: &Transaction, root: &Root, inputs: &InputChanges, load: i64) -> Result<()> {
+    let content_of = |tree: &Tree| xxh3_128(&canonical(tree, ROOT));
+    let mut kept: HashMap<DocumentId, HashSet<u128>> = HashMap::default();
+    inputs.each_passed_version(&mut |version| {
+        if version.may_be_kept && !kept.contains_key(&version.document) {
+            let contents = kept.entry(version.document).or_default();
+            let mut tree = Tree::default();
+            let sql = "SELECT rowid FROM main._denest_history WHERE document = ?";
+            for rowid in db.column(sql, [version.document])? {
+                if tree.parse(&old_version(db, rowid)?).is_ok() {
+                    contents.insert(content_of(&tree));
+                }
+            }
+        }
+        if version.may_be_kept && kept[&version.document].contains(&content_of(version.tree)) {
+            return Ok(());
+        }
+        let text = version.text();
+        let json = strict::encode(&text);
+        let sql = "INSERT INTO main._denest_history (document, root_table, __id__, from_load, ended_load, ended_by, json)
+                   SELECT document, ?2, coalesce(root_row, id), ?3, ?3, 'replaced', ?4
+                   FROM main._denest_ledger WHERE document = ?1";
+        db.run(sql, params![version.document, root.name, load, Value::Text(&json)])
+    })
 }
 
 pub fn purge(db: &Transaction, purge: &mut Purge) -> Result<()> {

@@ -33,6 +33,7 @@ pub fn apply(db: &Transaction, commit: &Commit) -> Result<Vec<Applied>> {
             applied.notes.extend(writer.purge(&mut purge)?);
         }
     }
+    writers.iter().try_for_each(RootWriter::keep_versions)?;
     Ok(all)
 }
 

@@ -24,6 +24,7 @@ use crate::store::sqlite::definition::views::make_views;
 use crate::store::sqlite::read::examples::example_query;
 use crate::store::sqlite::transaction::Transaction;
 use crate::store::sqlite::vacuum::forget_samples;
+use crate::store::sqlite::versions::{WrittenVersions, refresh_versions};
 
 pub struct RootWriter<'t> {
     db: &'t Transaction<'t>,
@@ -243,6 +244,24 @@ impl<'t> RootWriter<'t> {
         inputs
             .rejects
             .each(|reject| set_aside::keep_reject(db, reject))
+    }
+
+    /// Completes the history and its view. It comes after the purge, which must not mask a value twice.
+    pub fn keep_versions(&self) -> Result<()> {
+        if !self.root.rules.history {
+            return Ok(());
+        }
+        if let Some(inputs) = &self.commit.inputs {
+            history::keep_passed(self.db, &self.root, inputs, self.load)?;
+        }
+        let plan = self.root.plan(&self.tables.schema);
+        refresh_versions(
+            self.db,
+            &self.root,
+            &plan,
+            &WrittenVersions::of(self.commit),
+            self.load,
+        )
     }
 
     /// Takes what is excluded out of all that is kept beside the documents.
