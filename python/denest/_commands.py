@@ -1,5 +1,6 @@
 """The commands as functions."""
 
+import datetime
 import json
 import os
 import warnings
@@ -14,7 +15,7 @@ from denest._progress import Wish, watching
 from denest._reports import Inspection, Report, Schema, Tables, Verdict
 from denest._values import Default
 
-Value: TypeAlias = str | int | float | os.PathLike[str]
+Value: TypeAlias = str | int | float | datetime.date | os.PathLike[str]
 Option: TypeAlias = Value | Sequence[Value] | Mapping[str, Value] | None
 
 

@@ -92,6 +92,10 @@ fn word(name: &str, value: &Bound<'_, PyAny>) -> PyResult<OsString> {
     if value.is_instance_of::<PyInt>() || value.is_instance_of::<PyFloat>() {
         return value.str()?.extract();
     }
+    // A date, or a date and time.
+    if value.hasattr("isoformat")? {
+        return value.call_method0("isoformat")?.extract();
+    }
     if let Ok(text) = value.extract::<std::path::PathBuf>() {
         return Ok(text.into());
     }

@@ -182,6 +182,9 @@ pub struct Load {
     /// With a key, a document updates only the fields that it has
     #[arg(long, help_heading = "Re-loads")]
     pub patch: bool,
+    /// Each file is a full dump with a date in its name: apply the new ones in turn, with --sync and history
+    #[arg(long, help_heading = "Re-loads")]
+    pub snapshots: bool,
     /// The date or time that the data is of; by default that of the clock
     #[arg(long, value_name = "TIME", help_heading = "Re-loads")]
     pub as_of: Option<denest::LoadTime>,

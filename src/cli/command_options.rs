@@ -42,6 +42,7 @@ impl Load {
             },
             patch: self.patch,
             as_of: self.as_of.clone(),
+            snapshots: self.snapshots,
             repair: self.repair,
             wait: Some(self.database.wait),
             tidy: self.rules.tidy,

@@ -20,6 +20,7 @@ mod select;
 mod source;
 mod split;
 mod spooling;
+mod stamp;
 mod table;
 #[cfg(test)]
 mod tests;

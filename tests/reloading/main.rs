@@ -12,6 +12,7 @@ mod column_types;
 mod conformance;
 mod cut_off;
 mod damage;
+mod dated_dumps;
 mod decisions;
 #[cfg(feature = "delta")]
 mod delta_tables;
@@ -55,4 +56,5 @@ mod table_names;
 mod times_and_decimals;
 mod two_roots;
 mod user_objects;
+mod versions;
 mod writes;

@@ -211,6 +211,26 @@ fn a_database_of_format_3_exports_verifies_and_reloads() {
     scratch.assert_sound();
 }
 
+/// It has two snapshots of orders, with a key.
+#[test]
+fn a_database_of_format_4_knows_its_snapshots_and_versions() {
+    let scratch = Scratch::new();
+    scratch.execute(&read("format-4/dump.sql"));
+    for (day, name) in [("2026-01-01", "orders-before"), ("2026-01-02", "orders")] {
+        let file = read(&format!("format-2/{name}.jsonl"));
+        let exported = scratch.ok(format!("export db --as-of {day}"));
+        assert_eq!(json::values(&exported), json::values(&file));
+        scratch.write(&format!("orders-{day}.jsonl"), file);
+    }
+    let versions = scratch.query("SELECT * FROM orders_versions");
+    assert_eq!(versions.len(), 5);
+    scratch.copy("format-2/orders.jsonl", "orders-2026-01-03.jsonl");
+    let load = "load db orders-2026-01-01.jsonl orders-2026-01-02.jsonl orders-2026-01-03.jsonl --snapshots";
+    assert_eq!(scratch.counts(load), [0, 0, 3, 0]);
+    assert_eq!(scratch.query("SELECT * FROM orders_versions"), versions);
+    scratch.assert_sound();
+}
+
 /// Logs that were appended in several versions, without what format 2 added to the catalog.
 fn logs_of_format_1() -> Scratch {
     let scratch = Scratch::new();

@@ -193,6 +193,10 @@ impl Error {
         self
     }
 
+    pub(crate) fn take_choices(&mut self) -> Vec<Choice> {
+        std::mem::take(&mut self.0.choices)
+    }
+
     pub(crate) fn choices_mut(&mut self) -> &mut [Choice] {
         &mut self.0.choices
     }

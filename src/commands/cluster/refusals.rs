@@ -15,6 +15,7 @@ pub fn refuse_options(options: &LoadOptions, rules: &Rules, has_documents: bool)
     let refused = [
         (options.mode == Mode::Sync, "--sync"),
         (options.patch, "--patch"),
+        (options.snapshots, "--snapshots"),
         (options.repair, "--repair"),
         (!options.answers.is_empty(), "--answer"),
         (options.tidy, "--tidy"),

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::answers::SourceAnswers;
 use super::options::LoadOptions;
 use super::route_facts::default_table;
+use super::snapshots::refuse_contradictions;
 use super::source_names::Namer;
 use crate::base::error::{Error, Result};
 use crate::input::{self, Dialect, Input, Remembered, Source, Sources};
@@ -18,10 +19,14 @@ pub fn gather<'a>(
     options: &LoadOptions,
 ) -> Result<Sources<'a>> {
     let options = &*options.with_rules_applied()?;
+    if options.snapshots {
+        refuse_contradictions(options)?;
+    }
     options.monitor.restart_waiting();
     let inputs = inputs.into_iter().collect();
     let mut found = input::discover(inputs, &options.read, &options.monitor)?;
-    if options.source.is_some() && (found.sources.len() != 1 || !found.folders.is_empty()) {
+    let has_one_source = options.source.is_some() && !options.snapshots;
+    if has_one_source && (found.sources.len() != 1 || !found.folders.is_empty()) {
         return Err(Error::usage(
             "--source names one source, so it takes one file or stream",
         ));

@@ -8,8 +8,10 @@ use super::rebuild::run_rebuild;
 use super::report::Report;
 use super::restore::{RestoreOptions, run_restore};
 use super::run::{decide_load, heal, run_load, write_load};
+use super::snapshots::{PendingSnapshots, Replay, Turn};
 use super::target::Target;
 use crate::base::error::{Error, ErrorKind, Question, Result};
+use crate::base::words::counted;
 use crate::input::{Input, Sources};
 use crate::reconcile::{Counts, Mode};
 use crate::rules::Rules;
@@ -44,6 +46,9 @@ pub fn load_lake<'a>(
     options: &LoadOptions,
 ) -> Result<Report> {
     let mut found = gather_for_lake(inputs, opening, options)?;
+    if options.snapshots {
+        return load_snapshots(opening, &mut found, options);
+    }
     change(opening, options.dry_run, |lake| {
         refuse_rules(lake.format, options)?;
         let loaded = match lake.format {
@@ -52,6 +57,70 @@ pub fn load_lake<'a>(
         };
         Ok(lake_report(lake, loaded))
     })
+}
+
+/// Each snapshot must be a version of the tables, and so a commit. A rehearsal of them all comes first, so that a
+/// fault in a late one stops the command before the first is written.
+fn load_snapshots(
+    opening: &Opening,
+    found: &mut Sources<'static>,
+    options: &LoadOptions,
+) -> Result<Report> {
+    let (pending, rehearsed) = change(opening, true, |lake| {
+        if lake.format == LakeFormat::Parquet {
+            return Err(Error::usage(
+                "--snapshots does not work with Parquet tables, which keep no versions",
+            )
+            .hint("load into a SQLite database, or into another folder with --to delta"));
+        }
+        refuse_rules(lake.format, options)?;
+        let pending = PendingSnapshots::find(lake, found, options)?;
+        let mut rehearsed = None;
+        if options.dry_run || pending.snapshots.len() > 1 {
+            let report =
+                Replay::new(&pending, options, false).run(lake, found, |lake, record| {
+                    lake.last_load = record.load;
+                    Ok(())
+                })?;
+            rehearsed = Some(lake_report(lake, (report, LoadRecord::default())).0);
+        }
+        Ok(((pending, rehearsed), None))
+    })?;
+    if let Some(report) = rehearsed.filter(|_| options.dry_run) {
+        return Ok(report);
+    }
+    let mut replay = Replay::new(&pending, options, false);
+    let mut last_load = pending.last_load;
+    for snapshot in &pending.snapshots {
+        let turn = change(opening, false, |lake| {
+            if lake.last_load != last_load {
+                return Err(Error::new(
+                    ErrorKind::Locked,
+                    "another load has changed the tables meanwhile",
+                ));
+            }
+            Ok(match replay.apply(lake, found, snapshot)? {
+                Turn::Applied(applied) => {
+                    let record = applied.1.clone();
+                    let (report, to_log) = lake_report(lake, *applied);
+                    (Turn::Applied(Box::new((report, record))), to_log)
+                }
+                skipped => (skipped, None),
+            })
+        });
+        let turn = turn.map_err(|error| match (last_load - pending.last_load) as u64 {
+            0 => error,
+            done => Error::new(ErrorKind::Unfinished, error.to_string())
+                .hint(format!(
+                    "{} applied; run the command again for the rest",
+                    counted(done, "snapshot is", "snapshots are")
+                ))
+                .caused_by(error),
+        })?;
+        last_load += i64::from(matches!(turn, Turn::Applied(_)));
+        replay.count(snapshot, turn);
+    }
+    replay.finish()
 }
 
 pub fn rebuild_lake(opening: &Opening, table: &str, options: &LoadOptions) -> Result<Report> {

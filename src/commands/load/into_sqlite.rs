@@ -9,6 +9,7 @@ use super::rebuild::run_rebuild;
 use super::report::Report;
 use super::restore::{RestoreOptions, run_restore};
 use super::run::{heal, run_load};
+use super::snapshots::{PendingSnapshots, Replay};
 use crate::base::error::Result;
 use crate::base::parallel::thread_count;
 use crate::input::{Input, Sources};
@@ -104,6 +105,15 @@ fn load_found(
 ) -> Result<Report> {
     let mut db = begin_writing(connection, &options.monitor, thread_count(options.threads))?;
     db.new_file.set(new_file.map(Path::to_owned));
+    if options.snapshots {
+        let pending = PendingSnapshots::find(&db, found, options)?;
+        let replay = Replay::new(&pending, options, true);
+        let report = replay.run(&mut db, found, |db, record| log::add(db, record))?;
+        if !options.dry_run {
+            commit(connection, db, report.purged_names.is_some())?;
+        }
+        return Ok(report);
+    }
     let before = db.used_bytes()?;
     let (mut report, record) = run_load(&mut db, found, options, heal)?;
     let written = db.used_bytes()?.saturating_sub(before);
@@ -123,11 +133,15 @@ fn end(
         return Ok(());
     }
     log::add(&db, record)?;
+    commit(connection, db, record.purged_names.is_some())
+}
+
+fn commit(connection: &Connection, db: Transaction, has_purged: bool) -> Result<()> {
     db.commit()?;
-    match record.purged_names {
-        Some(_) => erase_traces(connection),
-        None => Ok(()),
+    if has_purged {
+        erase_traces(connection)?;
     }
+    Ok(())
 }
 
 /// Lays the documents of a root table out again, from the database alone and in one transaction.

@@ -35,6 +35,7 @@ mod routing;
 mod rule_changes;
 mod run;
 mod seeds;
+mod snapshots;
 mod source_names;
 mod table_inputs;
 mod target;

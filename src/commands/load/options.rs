@@ -41,6 +41,9 @@ pub struct LoadOptions {
     pub mode: Mode,
     /// With a key, a document updates only the fields that it has: objects merge, and any other value is replaced.
     pub patch: bool,
+    /// Each input is a full dump of one source, with a date in its name. Those that are new are applied oldest first,
+    /// each as a load of its own with [`Mode::Sync`] and a history. The report is their sum.
+    pub snapshots: bool,
     /// The date or time that the data is of; by default that of the clock. In one table these must not go back.
     pub as_of: Option<LoadTime>,
     /// Check the stored rows first, and write damaged documents again.

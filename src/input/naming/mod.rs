@@ -4,6 +4,7 @@ mod counters;
 mod order;
 mod parts;
 mod paths;
+mod times;
 
 pub use order::{FileAge, batches};
 pub use parts::{shape_of, without_front_date};
@@ -13,3 +14,4 @@ pub use paths::{
     table_of_file, table_of_folder, table_of_path, table_of_source, without_compression,
     without_rotation,
 };
+pub use times::NameTime;

@@ -38,9 +38,9 @@ pub enum Unclear {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct ParsedName {
+pub(super) struct ParsedName {
     /// Each by its three `Readings`, with a possible one in the place of any that is not.
-    dates: Vec<[u32; 3]>,
+    pub dates: Vec<[u32; 3]>,
     parts: Vec<NamePart>,
 }
 
@@ -201,7 +201,7 @@ impl ParsedName {
     }
 }
 
-fn text_of(path: &Path) -> String {
+pub(super) fn text_of(path: &Path) -> String {
     path.to_string_lossy()
         .replace(std::path::MAIN_SEPARATOR, "/")
 }
@@ -228,7 +228,7 @@ fn is_numbered_copy(path: &str, all: &HashSet<&str>) -> bool {
         && all.contains(format!("{stem}.{extension}").as_str())
 }
 
-fn read_names(paths: &[&str], declared: &[FileOrder]) -> Vec<ParsedName> {
+pub(super) fn read_names(paths: &[&str], declared: &[FileOrder]) -> Vec<ParsedName> {
     let mut by_shape: HashMap<String, Vec<usize>> = HashMap::default();
     for (index, path) in paths.iter().enumerate() {
         by_shape.entry(shape_of(path)).or_default().push(index);

@@ -26,6 +26,17 @@ pub enum Note {
     SourceRecognised { source: String, known_as: String },
     /// `--sync` was given an unnamed stream.
     StreamNotSynced,
+    /// How many snapshots have been applied, up to which load, and how many files earlier commands had applied.
+    #[non_exhaustive]
+    Snapshots {
+        applied: u64,
+        known: u64,
+        last_load: i64,
+    },
+    /// A broken snapshot has been passed over, with its name and what is wrong.
+    SnapshotSkipped(String),
+    /// These snapshots were broken when their turn came, and later ones have been applied.
+    SnapshotsLeftOut(Vec<String>),
     /// `--records` matched nothing in a whole source.
     #[non_exhaustive]
     RecordsUnmatched {
@@ -194,6 +205,28 @@ impl fmt::Display for Note {
             Self::SourceRecognised { source, known_as } => {
                 write!(f, "{source} is the source that was loaded as {known_as}")
             }
+            Self::Snapshots { applied, known, last_load } => {
+                match applied {
+                    0 => f.write_str("no new snapshot")?,
+                    1 => write!(f, "1 snapshot, as load {last_load}")?,
+                    _ => write!(
+                        f,
+                        "{} snapshots, as loads {} to {last_load}",
+                        grouped(*applied),
+                        last_load + 1 - *applied as i64
+                    )?,
+                }
+                match known {
+                    0 => Ok(()),
+                    _ => write!(f, "; {} applied before", counted(*known, "was", "were")),
+                }
+            }
+            Self::SnapshotSkipped(why) => write!(f, "passed over a snapshot whole: {why}"),
+            Self::SnapshotsLeftOut(files) => write!(
+                f,
+                "left out, since later snapshots were applied while these were broken: {}; to have them in the history, load all into a new database",
+                some_of(files)
+            ),
             Self::StreamNotSynced => f.write_str(
                 "a stream without --source is new each time, so --sync has nothing of it to remove",
             ),
