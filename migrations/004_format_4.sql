@@ -2,7 +2,6 @@
 
 -- The date or time that a load's data is of, where that is not `at`. ISO 8601, UTC.
 ALTER TABLE main._denest_loads ADD COLUMN as_of TEXT;
-CREATE INDEX main._denest_loads_dated ON _denest_loads (id) WHERE as_of IS NOT NULL;
 
 -- JSON array of the names of the roots that it went into. Where it is empty, that may have been any.
 ALTER TABLE main._denest_loads ADD COLUMN tables TEXT NOT NULL DEFAULT '[]';
@@ -10,12 +9,20 @@ ALTER TABLE main._denest_loads ADD COLUMN tables TEXT NOT NULL DEFAULT '[]';
 -- JSON, under --snapshots: what its file is recognised by.
 ALTER TABLE main._denest_loads ADD COLUMN snapshot TEXT;
 
--- The rest is behind the view of all versions that a root with a history has.
+-- The next tables are behind the view of all versions that a root with a history has.
 CREATE TABLE main._denest_version_views (
     root INTEGER PRIMARY KEY,
     name TEXT NOT NULL,
     layout TEXT NOT NULL              -- JSON: the columns for which the keys and cells below were made
 );
+
+-- A load counts for a root from this time, which a later load was given, in place of its own.
+CREATE TABLE main._denest_backdated (
+    root_table TEXT NOT NULL,
+    load INTEGER NOT NULL,
+    as_of TEXT NOT NULL,
+    PRIMARY KEY (root_table, load)
+) WITHOUT ROWID;
 
 -- The current versions of such a root.
 CREATE TABLE main._denest_current (

@@ -73,14 +73,12 @@ fn each_snapshot_is_a_load_and_tomorrow_only_new_ones_are() {
             ["2025-05-01", "2025-05-02", "2025-05-03", "2025-05-04"]
         );
         assert_state(&scratch, "", DAYS[2]);
-        if !flags.contains("delta") {
-            assert_state(&scratch, "--as-of 2025-05-01", DAYS[0]);
-            assert_state(&scratch, "--as-of 2025-05-02T12:00", DAYS[1]);
-            assert_mentions(
-                &scratch.fails(1, "export db --as-of 2025-04-30"),
-                &["earliest is as of 2025-05-01"],
-            );
-        }
+        assert_state(&scratch, "--as-of 2025-05-01", DAYS[0]);
+        assert_state(&scratch, "--as-of 2025-05-02T12:00", DAYS[1]);
+        assert_mentions(
+            &scratch.fails(1, "export db --as-of 2025-04-30"),
+            &["earliest is as of 2025-05-01"],
+        );
         scratch.ok("verify db");
     }
 }
@@ -306,4 +304,27 @@ fn a_repair_or_an_exclusion_is_not_dropped_for_want_of_a_new_snapshot() {
     scratch.ok(format!("{LOAD} --repair"));
     assert_state(&scratch, "", DAYS[1]);
     assert_eq!(scratch.query("SELECT count(*) FROM fires_versions"), ["4"]);
+}
+
+#[test]
+fn a_restore_makes_room_for_a_snapshot_that_came_late() {
+    for flags in destinations() {
+        let scratch = with_days(&[1, 3]);
+        scratch.ok(format!("{LOAD} {flags}"));
+        scratch.write(&name(2), DAYS[1]);
+        assert_mentions(&scratch.fails(1, LOAD), &["denest restore"]);
+        scratch.ok("restore db --as-of 2025-05-01");
+        assert_mentions(&scratch.ok(LOAD), &["2 snapshots, as loads 4 to 5"]);
+        for day in 1..=3 {
+            let date = format!("2025-05-0{day}");
+            assert_state(&scratch, &format!("--as-of {date}"), DAYS[day - 1]);
+            if !flags.contains("delta") {
+                let valid = scratch.query(&format!(
+                    "SELECT '[' || group_concat(json) || ']' FROM (SELECT json FROM fires_versions
+                     WHERE valid_from <= '{date}' AND coalesce(valid_to > '{date}', 1) ORDER BY id)"
+                ));
+                assert_eq!(valid, [DAYS[day - 1]], "{flags}");
+            }
+        }
+    }
 }

@@ -31,9 +31,10 @@ fn own_name(name: &str) -> &str {
 }
 
 impl<'a> AppliedSnapshots<'a> {
-    pub fn of(loads: &'a [LoadRecord], table: &str, source: &str) -> Self {
+    /// `loads` are those of the table.
+    pub fn of(loads: &'a [LoadRecord], source: &str) -> Self {
         let mut applied = Self::default();
-        for load in loads.iter().filter(|load| load.went_into(table)) {
+        for load in loads {
             if load.is_dated() || load.snapshot.is_some() {
                 applied.latest = Some(load);
             }
@@ -108,4 +109,5 @@ pub fn too_late(label: &str, time: &LoadTime, known: &Recognition, latest: &Load
         .about(label)
         .hint("to go on without it, move it away or leave it out of the command")
         .hint("to have it in the history, load all the snapshots into a new database, or with another --table")
+.hint("or `denest restore --as-of` a time before it, and run this again with all the later snapshots")
 }

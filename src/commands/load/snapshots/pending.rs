@@ -13,7 +13,7 @@ use crate::input::naming::{shape_of, without_compression};
 use crate::input::{Source, Sources};
 use crate::reconcile::Mode;
 use crate::schema::notes::{Note, Notes};
-use crate::store::catalog::{Catalog, LoadRecord, LoadTime, Store};
+use crate::store::catalog::{Catalog, LoadRecord, LoadTime, Store, standing_loads};
 
 /// What the source is called unless `--source` names it. Each table has its own.
 const SOURCE: &str = "snapshots";
@@ -106,7 +106,9 @@ impl PendingSnapshots {
                 },
                 time,
             });
-            let applied = AppliedSnapshots::of(&loads, table, &pending.source);
+            // What a restore has undone is to be applied again.
+            let standing = standing_loads(&loads, table);
+            let applied = AppliedSnapshots::of(&standing, &pending.source);
             let count = pending.snapshots.len();
             pending.add_new(snapshots.collect(), &applied, found, &options)?;
             if pending.snapshots.len() == count && rules.withholds_more_than(&stored) {

@@ -2,6 +2,7 @@
 
 use rusqlite::params;
 
+use super::backdating::backdate;
 use crate::base::error::Result;
 use crate::reconcile::Counts;
 use crate::store::catalog::{LoadRecord, logged};
@@ -35,7 +36,11 @@ pub fn add(db: &Transaction, record: &LoadRecord) -> Result<()> {
         to_json(&record.tables)?,
         record.snapshot.as_ref().map(to_json).transpose()?
     ];
-    db.run(sql, values)
+    db.run(sql, values)?;
+    if record.is_dated() {
+        backdate(db, record)?;
+    }
+    Ok(())
 }
 
 fn forget_names(db: &Transaction, names: &[String]) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The `_denest_` tables, a file for each.
 
+pub mod backdating;
 pub mod deletions;
 pub mod format;
 pub mod history;

@@ -4,6 +4,7 @@ use super::cells::{VersionColumn, cell_name};
 use crate::base::error::Result;
 use crate::schema::plan::Namespace;
 use crate::store::catalog::Root;
+use crate::store::sqlite::catalog::backdating::time_sql;
 use crate::store::sqlite::definition::objects::taken_names;
 use crate::store::sqlite::sql::{in_main, quote, to_json};
 use crate::store::sqlite::transaction::Transaction;
@@ -34,7 +35,7 @@ pub fn define(
         db.run_once(&format!("DROP VIEW {}", in_main(&name)))?;
     }
     let name = taken_names(db)?.claim(&format!("{table}_versions"));
-    let query = query(root, columns)?;
+    let query = query(root, columns);
     db.run_once(&format!("CREATE VIEW {} AS {query}", in_main(&name)))?;
     let sql = "INSERT OR REPLACE INTO main._denest_version_views VALUES (?, ?, ?)";
     db.run(sql, (root.id, name, layout))?;
@@ -45,7 +46,7 @@ fn literal(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
 }
 
-fn query(root: &Root, columns: &[VersionColumn]) -> Result<String> {
+fn query(root: &Root, columns: &[VersionColumn]) -> String {
     let mut names = Namespace::default();
     for name in OWN_COLUMNS {
         names.reserve(name);
@@ -81,15 +82,9 @@ fn query(root: &Root, columns: &[VersionColumn]) -> Result<String> {
         selected.push(format!("{value} AS {}", quote(&name)));
     }
     let selected = selected.join(",\n  ");
-    let name_in_log = literal(&to_json(&root.name)?);
-    // A load that has only the clock's time counts as no later than the next one that was given a time.
-    let time_of = |load: &str| {
-        format!(
-            "(SELECT coalesce(l.as_of, (SELECT min(n.as_of, l.at) FROM _denest_loads AS n
-    WHERE n.id > l.id AND n.as_of IS NOT NULL AND instr(n.tables, {name_in_log}) ORDER BY n.id LIMIT 1), l.at)
-    FROM _denest_loads AS l WHERE l.id = v.{load})"
-        )
-    };
+    let time = time_sql(&literal(&root.name));
+    let time_of =
+        |load: &str| format!("(SELECT {time} FROM _denest_loads AS l WHERE l.id = v.{load})");
     let [first, last] = root.id.documents().map(|document| document.0);
     let from = time_of("from_load");
     let part = |to: &str, table: &str| {
@@ -100,5 +95,5 @@ fn query(root: &Root, columns: &[VersionColumn]) -> Result<String> {
     };
     let old = part(&time_of("ended_load"), "_denest_history");
     let current = part("NULL", "_denest_current");
-    Ok(format!("SELECT {MARK}{old}\nUNION ALL SELECT{current}"))
+    format!("SELECT {MARK}{old}\nUNION ALL SELECT{current}")
 }
