@@ -288,3 +288,31 @@ fn a_parquet_folder_has_nothing_to_go_back_to() {
         );
     }
 }
+
+#[test]
+fn undone_snapshots_are_applied_again_even_if_they_had_changed_nothing() {
+    for flags in DESTINATIONS {
+        let scratch = Scratch::new();
+        let load = format!("load db days --snapshots --table docs {flags}");
+        scratch.write("days/2026-01-01.json", GOOD);
+        scratch.write("days/2026-01-03.json", GOOD).ok(load.clone());
+        scratch.write("days/2026-01-02.json", BAD);
+        scratch.refuses(1, load.clone());
+        scratch.ok("restore db --as-of 2026-01-01");
+        assert_eq!(scratch.counts(load), [2, 2, 2, 2]);
+        let exported = scratch.ok("export db --as-of 2026-01-02");
+        assert_eq!(json::sorted_values(&exported), json::sorted_values(BAD));
+    }
+}
+
+#[test]
+fn the_view_of_versions_follows_a_restore() {
+    for later in ["log db", "rebuild db docs --key id --keep-json t"] {
+        let scratch = after_bad_load("--history");
+        scratch.ok(later);
+        scratch.ok("restore db --as-of 1");
+        let current = "SELECT id FROM docs_versions WHERE valid_to IS NULL ORDER BY 1";
+        assert_eq!(scratch.query(current), ["1", "2", "3"]);
+        scratch.assert_sound();
+    }
+}

@@ -61,6 +61,13 @@ impl Catalog<'_> {
     }
 }
 
+impl LoadRecord {
+    #[cfg(feature = "parquet")]
+    pub(crate) fn is_restore(&self) -> bool {
+        self.command.starts_with(RESTORE)
+    }
+}
+
 impl Root {
     /// Whether its history has the versions that stood after this load.
     pub fn has_history_of(&self, load: i64) -> bool {
