@@ -106,9 +106,10 @@ impl Change {
         lake.write_catalog()?;
         lake.tables.merge_small_lists()?;
         let state = self.new_state()?;
-        // That nothing had changed by a given time is worth knowing.
+        // That nothing had changed by a given time is worth knowing, and so is that loads are undone.
         if self.draft.is_none()
             && !record.is_dated()
+            && !record.is_restore()
             && state.edits.is_empty()
             && without_times(&state)? == without_times(&self.found_state)?
         {
