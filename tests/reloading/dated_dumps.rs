@@ -84,6 +84,14 @@ fn each_snapshot_is_a_load_and_tomorrow_only_new_ones_are() {
 }
 
 #[test]
+fn a_dry_run_counts_the_changes_of_all_snapshots() {
+    let scratch = with_days(&[1, 2, 3]);
+    let report = scratch.report(format!("{LOAD} --dry-run"));
+    assert_eq!(report["compared_documents"], 3);
+    assert_eq!(report["changed_field_count"], 3);
+}
+
+#[test]
 fn a_broken_snapshot_stops_all_of_them_or_is_passed_over_whole() {
     let broken = [
         &DAYS[1][..30],
@@ -211,6 +219,21 @@ fn the_names_must_tell_the_time_and_the_order() {
         logged_times(&scratch)[2..],
         ["2025-05-01", "2025-05-01T10:30:00Z"]
     );
+}
+
+#[test]
+fn the_hash_of_a_commit_is_no_part_of_the_table() {
+    for (start, table) in [("in/fires-", "fires"), ("in/", "in")] {
+        let scratch = with_days(&[]);
+        for (day, hash) in ["d437212", "0c87377", "1234567"].iter().enumerate() {
+            scratch.write(
+                &format!("{start}2025-05-0{}T10-00-00Z-{hash}.json", day + 1),
+                DAYS[day],
+            );
+        }
+        assert_eq!(scratch.counts(LOAD), [3, 3, 1, 1]);
+        assert_eq!(scratch.query("SELECT name FROM _denest_roots"), [table]);
+    }
 }
 
 #[test]

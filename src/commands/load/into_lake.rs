@@ -8,7 +8,7 @@ use super::rebuild::run_rebuild;
 use super::report::Report;
 use super::restore::{RestoreOptions, run_restore};
 use super::run::{decide_load, heal, run_load, write_load};
-use super::snapshots::{PendingSnapshots, Replay, Turn};
+use super::snapshots::{PendingSnapshots, Replay, SnapshotFate};
 use super::target::Target;
 use crate::base::error::{Error, ErrorKind, Question, Result};
 use crate::base::words::counted;
@@ -92,7 +92,7 @@ fn load_snapshots(
     let mut replay = Replay::new(&pending, options, false);
     let mut last_load = pending.last_load;
     for snapshot in &pending.snapshots {
-        let turn = change(opening, false, |lake| {
+        let fate = change(opening, false, |lake| {
             if lake.last_load != last_load {
                 return Err(Error::new(
                     ErrorKind::Locked,
@@ -100,15 +100,15 @@ fn load_snapshots(
                 ));
             }
             Ok(match replay.apply(lake, found, snapshot)? {
-                Turn::Applied(applied) => {
+                SnapshotFate::Applied(applied) => {
                     let record = applied.1.clone();
                     let (report, to_log) = lake_report(lake, *applied);
-                    (Turn::Applied(Box::new((report, record))), to_log)
+                    (SnapshotFate::Applied(Box::new((report, record))), to_log)
                 }
                 skipped => (skipped, None),
             })
         });
-        let turn = turn.map_err(|error| match (last_load - pending.last_load) as u64 {
+        let fate = fate.map_err(|error| match (last_load - pending.last_load) as u64 {
             0 => error,
             done => Error::new(ErrorKind::Unfinished, error.to_string())
                 .hint(format!(
@@ -117,8 +117,8 @@ fn load_snapshots(
                 ))
                 .caused_by(error),
         })?;
-        last_load += i64::from(matches!(turn, Turn::Applied(_)));
-        replay.count(snapshot, turn);
+        last_load += i64::from(matches!(fate, SnapshotFate::Applied(_)));
+        replay.count(snapshot, fate);
     }
     replay.finish()
 }

@@ -19,7 +19,7 @@ pub enum NameTime {
     Ambiguous(Vec<(FileOrder, Date)>),
 }
 
-type Piece = (NamePart, PartLayout);
+type PlacedPart = (NamePart, PartLayout);
 
 impl NameTime {
     /// One for each path. They are read together, as for their order.
@@ -91,8 +91,8 @@ fn clock_of(digits: u128) -> Option<Time> {
 }
 
 /// As in `2026/05/12.json` and `year=2026/month=5/day=12/a.json`.
-fn in_folders(pieces: &[Piece]) -> Option<NameTime> {
-    let number = |(at, (part, layout)): (usize, &Piece)| match *part {
+fn in_folders(pieces: &[PlacedPart]) -> Option<NameTime> {
+    let number = |(at, (part, layout)): (usize, &PlacedPart)| match *part {
         _ if !matches!(layout.gap, Some('/' | '=')) => None,
         NamePart::Number(number) => Some((at, u32::try_from(number).ok()?)),
         NamePart::Month(month) => Some((at, month)),
@@ -113,7 +113,7 @@ fn in_folders(pieces: &[Piece]) -> Option<NameTime> {
 }
 
 /// Seconds or milliseconds, between the years 2001 and 2033.
-fn since_1970((part, _): &Piece) -> Option<NameTime> {
+fn since_1970((part, _): &PlacedPart) -> Option<NameTime> {
     let seconds = match *part {
         NamePart::Number(seconds @ 1_000_000_000..2_000_000_000) => seconds,
         NamePart::Number(milliseconds @ 1_000_000_000_000..2_000_000_000_000) => {
@@ -126,9 +126,9 @@ fn since_1970((part, _): &Piece) -> Option<NameTime> {
 }
 
 /// The time that these pieces, which follow a date, start with.
-fn time_of_day(pieces: &[Piece]) -> Option<(Time, Offset)> {
+fn time_of_day(pieces: &[PlacedPart]) -> Option<(Time, Offset)> {
     let is_word =
-        |piece: &Piece, word: &str| matches!(&piece.0, NamePart::Word(own) if own == word);
+        |piece: &PlacedPart, word: &str| matches!(&piece.0, NamePart::Word(own) if own == word);
     let is_iso = is_word(pieces.first()?, "t");
     let pieces = &pieces[usize::from(is_iso)..];
     let numbers = Vec::from_iter(pieces.iter().map_while(|(part, layout)| match part {

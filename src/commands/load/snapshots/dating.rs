@@ -43,6 +43,24 @@ pub fn oldest_first(sources: &[&Source], declared: &[FileOrder]) -> Result<Vec<(
     Ok(dated)
 }
 
+/// A path without the hashes in its last name, such as that of a commit after the date. They tell no table.
+pub fn without_hashes(path: &str) -> String {
+    let (folder, name) = path.split_at(path.rfind(std::path::is_separator).map_or(0, |at| at + 1));
+    let is_gap = |c: char| !c.is_alphanumeric();
+    let mut plain = folder.to_owned();
+    for (position, piece) in name.split_inclusive(is_gap).enumerate() {
+        let word = piece.trim_end_matches(is_gap);
+        let is_hash = word.len() >= 7 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+        if is_hash && position > 0 {
+            plain.pop();
+            plain += &piece[word.len()..];
+        } else {
+            plain += piece;
+        }
+    }
+    plain
+}
+
 fn is_named_as_part(path: &str) -> bool {
     let shape = shape_of(path)
         .to_lowercase()

@@ -6,4 +6,4 @@ mod pending;
 mod replay;
 
 pub use pending::{PendingSnapshots, refuse_contradictions};
-pub use replay::{Replay, Turn};
+pub use replay::{Replay, SnapshotFate};

@@ -4,12 +4,12 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::applied::{AppliedSnapshots, Recognition, too_late};
-use super::dating::oldest_first;
+use super::dating::{oldest_first, without_hashes};
 use crate::base::error::{Error, Result};
 use crate::commands::load::answers::{refuse_idle_answers, table_options};
 use crate::commands::load::options::LoadOptions;
 use crate::commands::load::routing::{Route, route};
-use crate::input::naming::{shape_of, without_compression};
+use crate::input::naming::{shape_of, table_of_source, without_compression};
 use crate::input::{Source, Sources};
 use crate::reconcile::Mode;
 use crate::schema::notes::{Note, Notes};
@@ -67,6 +67,7 @@ impl PendingSnapshots {
         options.moved = Some(false);
         let db = Catalog::open(store)?;
         let loads = store.past_loads()?;
+        found.sources.iter_mut().for_each(suggest_table);
         let mut routes = route(&db, found, &options)?;
         follow_earlier_snapshots(&mut routes, &loads, &options);
         let mut by_table: IndexMap<String, Vec<usize>> = IndexMap::new();
@@ -183,9 +184,16 @@ impl PendingSnapshot {
     }
 }
 
+fn suggest_table(file: &mut Source) {
+    let plain = without_hashes(&file.label);
+    if plain != file.label && file.dialect.from_path.is_none() {
+        file.followed_table = table_of_source(plain.as_ref(), file.folder.as_deref(), None);
+    }
+}
+
 /// Without `--table`, a file goes where the last snapshot went whose name differs only in its numbers.
 fn follow_earlier_snapshots(routes: &mut [Route], loads: &[LoadRecord], options: &LoadOptions) {
-    let series_of = |name: &str| shape_of(without_compression(name));
+    let series_of = |name: &str| shape_of(&without_hashes(without_compression(name)));
     let snapshots = loads.iter().filter(|load| load.snapshot.is_some());
     let tables: HashMap<String, &String> = snapshots
         .filter_map(|load| Some((series_of(load.sources.first()?), load.tables.first()?)))

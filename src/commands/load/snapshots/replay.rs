@@ -28,7 +28,7 @@ pub struct Replay<'a> {
 }
 
 /// What became of one snapshot.
-pub enum Turn {
+pub enum SnapshotFate {
     Applied(Box<(Report, LoadRecord)>),
     Skipped(u64, Error),
 }
@@ -58,11 +58,11 @@ impl<'a> Replay<'a> {
         mut log: impl FnMut(&mut S, &LoadRecord) -> Result<()>,
     ) -> Result<Report> {
         for snapshot in &self.pending.snapshots {
-            let turn = self.apply(store, found, snapshot)?;
-            if let Turn::Applied(applied) = &turn {
+            let fate = self.apply(store, found, snapshot)?;
+            if let SnapshotFate::Applied(applied) = &fate {
                 log(store, &applied.1)?;
             }
-            self.count(snapshot, turn);
+            self.count(snapshot, fate);
         }
         self.finish()
     }
@@ -73,7 +73,7 @@ impl<'a> Replay<'a> {
         store: &mut dyn Store,
         found: &mut Sources<'static>,
         snapshot: &PendingSnapshot,
-    ) -> Result<Turn> {
+    ) -> Result<SnapshotFate> {
         let place = &mut found.sources[snapshot.position];
         let mut alone = Sources::default();
         alone.sources.push(std::mem::take(place));
@@ -82,18 +82,20 @@ impl<'a> Replay<'a> {
         let size = file.size.unwrap_or_default();
         let is_answered = std::mem::take(&mut file.skips_bad);
         let dialect = file.dialect.clone();
-        let turn = match self.apply_alone(store, &mut alone, snapshot) {
-            Ok(Turn::Skipped(_, error)) if !self.skips(&error, is_answered) => {
+        let fate = match self.apply_alone(store, &mut alone, snapshot) {
+            Ok(SnapshotFate::Skipped(_, error)) if !self.skips(&error, is_answered) => {
                 Err(explain(error, &label))
             }
-            Ok(Turn::Skipped(_, error)) => Ok(Turn::Skipped(size, naming(error, &label))),
-            turn => turn,
+            Ok(SnapshotFate::Skipped(_, error)) => {
+                Ok(SnapshotFate::Skipped(size, naming(error, &label)))
+            }
+            fate => fate,
         };
         // A lake may go through the snapshots again.
         *place = alone.sources.remove(0);
         place.skips_bad = is_answered;
         place.dialect = dialect;
-        turn
+        fate
     }
 
     /// That most documents are gone is no sign of a broken file, so only an answer for this one passes over it.
@@ -104,13 +106,13 @@ impl<'a> Replay<'a> {
             || (is_answered && (is_broken || error.kind() == ErrorKind::Decision))
     }
 
-    /// Whatever fails before anything is written gives `Turn::Skipped`.
+    /// Whatever fails before anything is written gives `SnapshotFate::Skipped`.
     fn apply_alone(
         &self,
         store: &mut dyn Store,
         alone: &mut Sources<'static>,
         snapshot: &PendingSnapshot,
-    ) -> Result<Turn> {
+    ) -> Result<SnapshotFate> {
         let options = self.options_of(snapshot);
         let file = &alone.sources[0];
         let label = file.label.clone();
@@ -123,7 +125,7 @@ impl<'a> Replay<'a> {
         });
         let (hash, load) = match decided {
             Ok(decided) => decided,
-            Err(error) => return Ok(Turn::Skipped(size, error)),
+            Err(error) => return Ok(SnapshotFate::Skipped(size, error)),
         };
         let (report, mut record) = write_load(store, load, &options)?;
         let table = snapshot.route.root.as_str();
@@ -143,7 +145,7 @@ impl<'a> Replay<'a> {
                 broken.map(|(other, size, _)| (other.name().to_owned(), *size)),
             ),
         });
-        Ok(Turn::Applied(Box::new((report, record))))
+        Ok(SnapshotFate::Applied(Box::new((report, record))))
     }
 
     fn options_of(&self, snapshot: &PendingSnapshot) -> LoadOptions {
@@ -171,10 +173,12 @@ impl<'a> Replay<'a> {
         options
     }
 
-    pub fn count(&mut self, snapshot: &'a PendingSnapshot, turn: Turn) {
-        let mut report = match turn {
-            Turn::Applied(applied) => applied.0,
-            Turn::Skipped(size, error) => return self.skipped.push((snapshot, size, error)),
+    pub fn count(&mut self, snapshot: &'a PendingSnapshot, fate: SnapshotFate) {
+        let mut report = match fate {
+            SnapshotFate::Applied(applied) => applied.0,
+            SnapshotFate::Skipped(size, error) => {
+                return self.skipped.push((snapshot, size, error));
+            }
         };
         self.applied += 1;
         let is_later = self
@@ -302,7 +306,18 @@ fn add_report(total: &mut Report, later: Report) {
     total.load = later.load;
     total.counts += later.counts;
     total.schema_changes.extend(later.schema_changes);
-    total.changed_fields.extend(later.changed_fields);
+    total.changed_field_count += later.changed_field_count;
+    total.compared_documents += later.compared_documents;
+    // A dry run lists what the first snapshot with such changes would do, and counts the rest.
+    for (listed, more) in [
+        (&mut total.changed_fields, later.changed_fields),
+        (&mut total.added_documents, later.added_documents),
+        (&mut total.removed_documents, later.removed_documents),
+    ] {
+        if listed.is_empty() {
+            *listed = more;
+        }
+    }
     total.to = later.to;
     total.example_query = later.example_query;
     if let Some(names) = later.purged_names {
