@@ -66,6 +66,9 @@ fn run(scratch: &Scratch, command: &str) -> String {
                 .collect()
         }
         ["cat", file] => std::fs::read_to_string(scratch.path(file)).unwrap(),
+        ["mkdir", folder] => std::fs::create_dir(scratch.path(folder))
+            .map(|()| String::new())
+            .unwrap(),
         ["cp", from, to] => std::fs::copy(scratch.path(from), scratch.path(to))
             .map(|_| String::new())
             .unwrap(),
