@@ -90,3 +90,22 @@ fn a_new_exclusion_closes_the_way_back() {
         assert_mentions(&message, &["--exclude"]);
     }
 }
+
+#[test]
+fn a_lake_that_only_grows_keeps_no_copies_of_its_holdings() {
+    let scratch = Scratch::new();
+    // Each night's file has other documents, and the earlier ones stay.
+    for night in 0..8 {
+        let documents = numbered(night * 500..(night + 1) * 500, r#"{"id":#}"#);
+        scratch.load("docs.json", &documents, "--to delta --key id");
+    }
+    let folder = scratch.path("db/_denest/holdings/1");
+    let size = |name: &String| folder.join(name).metadata().unwrap().len();
+    let sizes = Vec::from_iter(names_in(&folder).iter().map(size));
+    let smallest = sizes.iter().min().unwrap();
+    assert!(sizes.iter().all(|size| size < &(3 * smallest)), "{sizes:?}");
+    assert_eq!(
+        scratch.counts("load db docs.json --sync --allow-removal"),
+        [0, 0, 500, 3500]
+    );
+}

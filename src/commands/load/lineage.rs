@@ -33,11 +33,13 @@ impl NamedSources {
     }
 }
 
+type StampKey = (i64, SourceId, Option<Arc<str>>);
+
 /// Makes the stamps of stored versions, each distinct one once.
 struct Stamper<'a> {
     db: &'a Catalog<'a>,
     times: HashMap<i64, Timestamp>,
-    made: HashMap<(i64, SourceId, Option<Arc<str>>), Arc<LineageStamp>>,
+    made: HashMap<StampKey, Arc<LineageStamp>>,
 }
 
 impl<'a> Stamper<'a> {

@@ -25,9 +25,11 @@ enum Respelling {
     Encoded(Encoding),
 }
 
+type Respellings = Box<[(ColumnId, Respelling)]>;
+
 /// The numbers of the shapes with respellings, by that of the shape with plain strings in their place.
 #[derive(Default)]
-struct RespelledShapes(HashMap<i64, HashMap<Box<[(ColumnId, Respelling)]>, i64>>);
+struct RespelledShapes(HashMap<i64, HashMap<Respellings, i64>>);
 
 impl RespelledShapes {
     #[inline]

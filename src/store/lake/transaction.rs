@@ -221,7 +221,7 @@ impl Lake {
     /// Writes what has changed only in memory.
     pub(super) fn write_catalog(&self) -> Result<()> {
         for (root, holdings) in self.cache.holdings.take() {
-            if holdings.has_changed {
+            if holdings.has_changed() {
                 holdings.write(&self.tables, root, &*self.numbering(root)?)?;
                 self.root_mut(root).holdings_load = self.last_load + 1;
             }

@@ -2,6 +2,7 @@
 
 use std::num::{NonZeroI64, NonZeroU32};
 
+use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 
 use super::ledger::{Numbering, RootLedger};
@@ -58,12 +59,15 @@ pub struct RootHoldings {
     by_document: Vec<Vec<Membership>>,
     /// What each source has held at some time during the command.
     candidates: HashMap<SourceId, Vec<DocumentId>>,
-    pub has_changed: bool,
+    /// The places of the documents whose holdings have changed since the list was read.
+    changed: FixedBitSet,
+    /// More rows cannot say all that has changed, since a row takes nothing back.
+    needs_new_list: bool,
 }
 
 impl RootHoldings {
-    /// `written_by` is the load that last wrote the whole list. A load on many machines only adds rows, so of those
-    /// for one holding the last counts. A document of such a load with no row is held by its source in the ledger.
+    /// `written_by` is the load on one machine that last wrote to the list. Many loads only add rows, so of those for one holding the
+    /// last counts. A document of a later load on many machines, if it has no row, is held by its source in the ledger.
     pub fn read(
         tables: &TableSet,
         root: RootId,
@@ -95,9 +99,10 @@ impl RootHoldings {
             known.left_in = holding.left_in;
             known.is_kept = holding.is_kept;
         })?;
-        for document in ledger.documents() {
+        let is_later = |&document: &DocumentId| ledger.changed_load(document) > Some(written_by);
+        for document in ledger.documents().filter(is_later) {
+            holdings.needs_new_list = true;
             if holdings.of_document(document).is_empty()
-                && ledger.changed_load(document) > Some(written_by)
                 && let Some(entry) = ledger.entry(document)
             {
                 let holding = Holding {
@@ -112,17 +117,27 @@ impl RootHoldings {
                 });
             }
         }
-        holdings.has_changed = false;
+        holdings.changed.clear();
         Ok(holdings)
     }
 
+    pub fn has_changed(&self) -> bool {
+        !self.changed.is_clear()
+    }
+
+    /// The lists of earlier loads stay until a `VACUUM`, which a table that only grows never has. So it only adds rows.
     pub fn write(&self, tables: &TableSet, root: RootId, numbering: &Numbering) -> Result<()> {
         let list = holdings_list(root);
-        tables.clear(&list, holding_fields());
+        if self.needs_new_list {
+            tables.clear(&list, holding_fields());
+        }
+        tables.set_fields(&list, holding_fields());
+        let is_written = |&place: &usize| self.needs_new_list || self.changed.contains(place);
+        let places = Vec::from_iter((0..self.by_document.len()).filter(is_written));
         tables.append(&[&list], |add| {
-            for stretch in self.by_document.chunks(BUFFER_ROWS) {
+            for stretch in places.chunks(BUFFER_ROWS) {
                 let mut rows = RowBuffer::new(&holding_fields());
-                for held in stretch.iter().flatten() {
+                for held in stretch.iter().flat_map(|&place| &self.by_document[place]) {
                     push_holding(&mut rows, numbering.number(held.holding.document), held);
                 }
                 add(0, rows)?;
@@ -148,8 +163,8 @@ impl RootHoldings {
 
     /// One that is there already only takes the new fingerprint, if there is one. Returns the holding as it then is.
     pub fn add(&mut self, new: Membership) -> &mut Holding {
-        self.has_changed = true;
         let document = new.holding.document;
+        self.changed.grow_and_insert(document.place());
         if self.by_document.len() <= document.place() {
             self.by_document.resize_with(document.place() + 1, Vec::new);
         }
@@ -187,7 +202,11 @@ impl RootHoldings {
 
     fn edit(&mut self, place: usize, source: Option<SourceId>, edit: HoldingEdit) {
         let mut moved = Vec::new();
-        self.has_changed |= !self.by_document[place].is_empty();
+        if self.by_document[place].is_empty() {
+            return;
+        }
+        self.changed.grow_and_insert(place);
+        self.needs_new_list |= !matches!(edit, HoldingEdit::SetLeft(_) | HoldingEdit::SetKept(_));
         self.by_document[place].retain_mut(|held| {
             match edit {
                 _ if source.is_some_and(|source| source != held.source) => {}

@@ -48,11 +48,14 @@ fn text_or_blob(text: &[u8]) -> Value<'_> {
     }
 }
 
+/// The source, the load, the error, the text and its hash.
+type RejectRow = (String, i64, String, Vec<u8>, [u8; 16]);
+
 pub fn purge_rejects(db: &Transaction, purge: &mut Purge) -> Result<()> {
     for rowid in db.column::<i64>("SELECT rowid FROM main._denest_rejects", [])? {
         db.monitor.check()?;
         let sql = "SELECT source, load, error, CAST(text AS BLOB), hash FROM main._denest_rejects WHERE rowid = ?";
-        let rejects: Vec<(String, i64, String, Vec<u8>, [u8; 16])> = db.tuples(sql, [rowid])?;
+        let rejects: Vec<RejectRow> = db.tuples(sql, [rowid])?;
         for (source, load, error, text, hash) in rejects {
             if purge.has_rejects_of(&source, load) {
                 let (error, text) = purge.reject(&error, &text);
