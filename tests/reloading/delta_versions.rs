@@ -109,3 +109,16 @@ fn a_lake_that_only_grows_keeps_no_copies_of_its_holdings() {
         [0, 0, 500, 3500]
     );
 }
+
+#[test]
+fn a_rebuild_under_an_exclusion_that_is_not_new_ends_no_history() {
+    let scratch = after_nights(2);
+    let first = scratch.ok("export db --as-of 1");
+    scratch
+        .write("c.jsonl", r#"{"id":1,"e":1,"f":1}"#)
+        .ok("load db c.jsonl --exclude e");
+    scratch.ok("rebuild db c");
+    assert_eq!(scratch.ok("export db --as-of 1"), first);
+    scratch.ok("rebuild db c --exclude f");
+    assert_mentions(&scratch.fails(1, "export db --as-of 1"), &["gone"]);
+}

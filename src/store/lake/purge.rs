@@ -1,13 +1,14 @@
 //! Takes what a load has excluded out of `_denest`, where `VACUUM` does not look.
 
-use super::state::{LakeState, load_path, read_decided, to_json};
+use super::state::{FORMAT, LakeState, load_path, read_decided, read_json, to_json};
 use super::transaction::Lake;
 use crate::base::error::{Error, ErrorKind, Result};
 
 /// Call it once the load is in all tables: until then readers need the state before it.
 pub fn purge_catalog(lake: &Lake, state: &LakeState, names: &[String]) -> Result<()> {
     // The ledger has natural ids, and the state and the shapes have keys.
-    lake.discard_catalogs_before(lake.last_load + 1, state)
+    oldest_clean_state(lake, state)
+        .and_then(|(load, oldest)| lake.discard_catalogs_before(load, &oldest))
         .and_then(|()| forget_names(lake, names))
         .map_err(|error| {
             let message = format!(
@@ -15,6 +16,26 @@ pub fn purge_catalog(lake: &Lake, state: &LakeState, names: &[String]) -> Result
             );
             Error::new(ErrorKind::Unfinished, message).caused_by(error)
         })
+}
+
+/// A purge that only repeats an earlier one leaves the loads since then within reach.
+fn oldest_clean_state(lake: &Lake, present: &LakeState) -> Result<(i64, LakeState)> {
+    let withholds_as_much = |earlier: &LakeState| {
+        let mut pairs = present.roots.iter().zip(&earlier.roots);
+        pairs.all(|(now, then)| !now.root.rules.hides_more_than(&then.root.rules))
+    };
+    let mut oldest = (lake.last_load + 1, present.clone());
+    for load in (1..=lake.last_load).rev().filter(|_| lake.log.is_some()) {
+        let decided = read_decided(lake.storage(), load)?;
+        match read_json(lake.storage(), &decided.state)? {
+            // A release that wrote an earlier format left traces.
+            Some(state) if decided.format == FORMAT && withholds_as_much(&state) => {
+                oldest = (load, state)
+            }
+            _ => break,
+        }
+    }
+    Ok(oldest)
 }
 
 fn forget_names(lake: &Lake, names: &[String]) -> Result<()> {
