@@ -95,7 +95,6 @@ fn every_example_prints_what_the_manual_shows() {
             "",
             "recipes/",
             "cases/",
-            "cases/85-partial-update/",
             "slack/",
             "slack/general/",
             "slack/random/",

@@ -30,8 +30,8 @@ fn a_patch_updates_only_its_fields_and_only_once() {
     // The key may come with the patch.
     for (to, first) in destinations().into_iter().zip(["", "--key id", "--key id"]) {
         let scratch = Scratch::new();
-        scratch.copy("cases/85-partial-update/wares-1.jsonl", "1.jsonl");
-        scratch.copy("cases/85-partial-update/wares-2.jsonl", "2.jsonl");
+        scratch.copy("recipes/wares-1.jsonl", "1.jsonl");
+        scratch.copy("recipes/wares-2.jsonl", "2.jsonl");
         scratch.ok(format!("load db 1.jsonl {to} {first}"));
         let patch = "load db 2.jsonl --table t --key id --patch";
         assert_eq!(scratch.counts(patch), [0, 2, 0, 0]);
@@ -208,5 +208,31 @@ fn tidy_applies_bulk_updates_as_patches() {
             [&books[1]["id"], &books[1]["title"]],
             [&json!(2), &json!("Ferns")]
         );
+    }
+}
+
+#[test]
+fn a_patched_document_still_leaves_with_its_dump() {
+    for to in destinations() {
+        let scratch = Scratch::new();
+        write(
+            &scratch,
+            "dump.jsonl",
+            &[json!({"id": 1, "a": 1}), json!({"id": 2, "a": 1})],
+        );
+        write(
+            &scratch,
+            "patches.jsonl",
+            &[json!({"id": 1, "a": 2}), json!({"id": 3, "a": 3})],
+        );
+        scratch.ok(format!("load db dump.jsonl {to} --key id"));
+        scratch.ok("load db patches.jsonl --table t --patch");
+        write(&scratch, "dump.jsonl", &[json!({"id": 2, "a": 1})]);
+        assert_eq!(scratch.counts("load db dump.jsonl --sync"), [0, 0, 1, 1]);
+        assert_eq!(
+            exported(&scratch),
+            [json!({"id": 2, "a": 1}), json!({"id": 3, "a": 3})]
+        );
+        scratch.ok("verify db");
     }
 }

@@ -223,7 +223,7 @@ impl Questioner<'_> {
 
     /// How many of these documents no other source holds.
     fn held_alone(&self, source: SourceId, documents: &[DocumentId]) -> Result<u64> {
-        let (snapshots, mut holders) = self.target.stored.holders(documents)?;
+        let (snapshots, mut holders) = self.target.stored.holders(documents, |_| true)?;
         holders.retain(|&(_, snapshot)| snapshots[snapshot].source != source);
         holders.dedup_by_key(|&mut (document, _)| document);
         Ok((documents.len() - holders.len()) as u64)

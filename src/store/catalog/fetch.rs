@@ -10,8 +10,8 @@ use crate::base::value::Value;
 use crate::json::hash::ShortDigest;
 use crate::reconcile::wanted::SAMPLE_SIZE;
 use crate::reconcile::{
-    DocumentId, Incoming, IncomingId, Mode, Policy, Sample, SourceIndex, Stored, StoredDocument,
-    StoredSource, wanted,
+    DocumentId, Incoming, IncomingId, Mode, Policy, Sample, SourceId, SourceIndex, Stored,
+    StoredDocument, StoredSource, wanted,
 };
 use crate::rules::Path;
 use crate::rules::document::identity::natural_id;
@@ -62,8 +62,17 @@ impl Fetcher<'_> {
         let is_alone =
             stored.sources.len() == 1 && known.all(|other| other.id == stored.sources[0].id);
         if !is_alone || policy.has_mode(Mode::Append) {
+            // A patch does not keep a document that has left its dump.
+            let counts = |source: SourceId| {
+                let is_loaded = || stored.sources.iter().any(|own| own.id == source);
+                let has_patches = view
+                    .db
+                    .source(source)
+                    .is_some_and(|own| own.dialect.has_patches);
+                self.plan.takes_patches || !has_patches || is_loaded()
+            };
             (stored.snapshots, stored.holders) =
-                view.holders(&wanted::holders(&stored, incoming, policy))?;
+                view.holders(&wanted::holders(&stored, incoming, policy), counts)?;
         }
         self.add_versions(&mut stored)?;
         let erasable = wanted::erasable(&stored, incoming, policy);

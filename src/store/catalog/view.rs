@@ -327,11 +327,16 @@ impl<'a> RootView<'a> {
     }
 
     /// `documents` are sorted.
-    pub fn holders(&self, documents: &[DocumentId]) -> Result<Holders> {
+    pub fn holders(
+        &self,
+        documents: &[DocumentId],
+        counts: impl Fn(SourceId) -> bool,
+    ) -> Result<Holders> {
         let mut held = Vec::new();
         for &document in documents {
             held.extend(self.memberships(document)?);
         }
+        held.retain(|held| counts(held.source));
         holders(&held, |source| {
             let has_unique_ids = self.db.source(source).is_some_and(|own| own.ids_unique);
             Ok((self.holdings_of(source)?, has_unique_ids))
