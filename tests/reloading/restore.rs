@@ -196,13 +196,13 @@ fn what_has_been_excluded_since_stays_out() {
     let scratch = Scratch::new();
     let good =
         r#"{"id":1,"p":"{\"pin\":\"secret\",\"a\":1}","m":{"secret":1}} {"id":2,"m":{"secret":2}}"#;
-    scratch.load("docs.json", good, "--history");
+    scratch.load("docs.json", good, "--history --parse p");
     scratch.load(
         "docs.json",
         r#"{"id":1,"late":1}"#,
         "--sync --allow-removal",
     );
-    scratch.ok("rebuild db docs --parse p --exclude p.pin --exclude m --allow-unmatched");
+    scratch.ok("rebuild db docs --exclude p.pin --exclude m --allow-unmatched");
     scratch.ok("restore db --as-of 1");
     scratch.assert_exports(r#"{"id":1,"p":{"a":1}} {"id":2}"#);
     assert_eq!(scratch.load("docs.json", good, "--sync"), [0, 0, 2, 0]);
@@ -315,4 +315,21 @@ fn the_view_of_versions_follows_a_restore() {
         assert_eq!(scratch.query(current), ["1", "2", "3"]);
         scratch.assert_sound();
     }
+}
+
+#[test]
+fn a_rule_that_changes_values_goes_back_with_the_documents_or_the_restore_is_refused() {
+    let scratch = Scratch::new();
+    scratch.write("t.jsonl", r#"{"id":1,"c":"x","e":1,"f":2}"#);
+    scratch.ok("load db t.jsonl --key id --history --exclude e");
+    scratch.ok("rebuild db t --as-object c=v");
+    scratch.ok("restore db --as-of 1");
+    assert_eq!(scratch.counts("load db t.jsonl"), [0, 0, 1, 0]);
+
+    scratch.ok("rebuild db t --as-object c=v --exclude f");
+    assert_mentions(
+        &scratch.fails(1, "restore db --as-of 1"),
+        &["--as-object c=v"],
+    );
+    scratch.assert_exports(r#"{"id":1,"c":{"v":"x"}}"#);
 }

@@ -83,6 +83,17 @@ impl Rules {
         !self.mask.is_empty() && self.settings().iter().any(opens_or_masks)
     }
 
+    /// The first rule, as it is typed, that changes values without withholding any, and that the `earlier` lack.
+    pub(crate) fn new_change_of_values(&self, earlier: &Rules) -> Option<String> {
+        let known = earlier.settings();
+        let is_it = |rule: &(Setting, PathRule)| {
+            let withholds = matches!(rule.1, PathRule::Exclude | PathRule::Only | PathRule::Mask);
+            rule.1.reshapes() && !withholds && !known.contains(rule)
+        };
+        let (setting, action) = self.settings().into_iter().find(is_it)?;
+        Some(shell_words(&action.flag_for(&setting)))
+    }
+
     pub(crate) fn check_needed_fields(&self) -> Result<()> {
         self.check_selection()?;
         self.check_masks()?;

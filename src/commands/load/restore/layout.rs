@@ -1,6 +1,6 @@
 //! The rules and the tables that a restored root is to have.
 
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::commands::load::target::Target;
 use crate::rules::Rules;
 use crate::schema::plan::{Plan, Schema};
@@ -15,7 +15,7 @@ pub struct RestoredLayout {
 impl RestoredLayout {
     pub fn choose(target: &Target, past: &PastRoot) -> Result<Self> {
         let present = &target.root;
-        let (mut root, mut schema) = earlier_root(target, past);
+        let (mut root, mut schema) = earlier_root(target, past)?;
         let limits = target.own_limits(&target.stored.db.store.limits()?);
         if !(schema.tables.iter()).all(|table| limits.names.is_free(&table.name)) {
             schema = Schema::new(&root.name);
@@ -48,7 +48,7 @@ fn loses_nothing_by_layout(target: &Target) -> bool {
     !target.schema.has_integer_ids() && target.require_intact().is_ok()
 }
 
-fn earlier_root(target: &Target, past: &PastRoot) -> (Root, Schema) {
+fn earlier_root(target: &Target, past: &PastRoot) -> Result<(Root, Schema)> {
     let present = &target.root;
     let mut root = past.root.clone().unwrap_or_else(|| Root {
         name: present.name.clone(),
@@ -56,18 +56,30 @@ fn earlier_root(target: &Target, past: &PastRoot) -> (Root, Schema) {
     });
     root.rules.history = present.rules.history;
     let now = &present.rules;
-    if now.hides_more_than(&root.rules) {
+    if now.withholds_more_than(&root.rules) {
+        // The rules stay, and would then speak of a change that the restored documents have not been through.
+        if let Some(rule) = now
+            .new_change_of_values(&root.rules)
+            .filter(|_| past.root.is_some())
+        {
+            let message = format!(
+                "{} has since got {rule}, and a rule that withholds values; a restore cannot undo the one and keep the other",
+                present.name
+            );
+            return Err(Error::database(message)
+                .hint("`denest export --as-of` gives the earlier documents"));
+        }
         let rules = with_earlier_key(now, &root.rules);
-        return (
+        return Ok((
             Root {
                 rules,
                 ..present.clone()
             },
             target.schema.clone(),
-        );
+        ));
     }
     let schema = past.schema.clone();
-    (root, schema.unwrap_or_else(|| Schema::new(&present.name)))
+    Ok((root, schema.unwrap_or_else(|| Schema::new(&present.name))))
 }
 
 /// What is withheld stays so, and that may rest on any rule that changes values.

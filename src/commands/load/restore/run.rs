@@ -4,7 +4,7 @@ use super::documents::ChangedDocuments;
 use super::layout::RestoredLayout;
 use super::options::RestoreOptions;
 use super::records::restore_records;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::parallel::thread_count;
 use crate::commands::load::carry_out::carry_out;
 use crate::commands::load::options::LoadOptions;
@@ -23,6 +23,7 @@ pub fn run_restore(
     let roots = db.select_roots(options.table.as_deref())?;
     let log = db.store.past_loads()?;
     let loads = as_of.resolve(&log, roots.iter().map(|root| root.name.as_str()))?;
+    refuse_emptying(&db, &roots, &loads, as_of)?;
     let threads = thread_count(options.threads);
     let load_options = LoadOptions {
         dry_run: options.dry_run,
@@ -53,6 +54,22 @@ pub fn run_restore(
             .extend(roots.into_iter().map(|root| root.name));
     }
     Ok((report, record))
+}
+
+/// Only a time finds no load for a table. One that was loaded by the clock may have older data than its time says.
+fn refuse_emptying(db: &Catalog, roots: &[Root], loads: &[i64], as_of: &AsOf) -> Result<()> {
+    let is_emptied =
+        |&(root, &load): &(&Root, &i64)| load == 0 && db.state.filled.contains(&root.id);
+    let Some((root, _)) = roots.iter().zip(loads).find(is_emptied) else {
+        return Ok(());
+    };
+    let message = format!(
+        "{} has no load as of {as_of}, so this would empty it",
+        root.name
+    );
+    Err(Error::usage(message)
+        .hint("to restore another table alone, name it after the database")
+        .hint("to take all tables back, give a load's number; `denest log` lists them"))
 }
 
 fn decide(

@@ -101,6 +101,7 @@ pub fn too_late(label: &str, time: &LoadTime, known: &Recognition, latest: &Load
         }
         _ => format!("is of {time}, and so comes"),
     };
+    let table = latest.tables.first().map_or("the table", String::as_str);
     let message = format!(
         "this snapshot {what} before the latest that the table has, of {} in load {}",
         latest.as_of, latest.load
@@ -109,5 +110,5 @@ pub fn too_late(label: &str, time: &LoadTime, known: &Recognition, latest: &Load
         .about(label)
         .hint("to go on without it, move it away or leave it out of the command")
         .hint("to have it in the history, load all the snapshots into a new database, or with another --table")
-.hint("or `denest restore --as-of` a time before it, and run this again with all the later snapshots")
+.hint(format!("or restore {table} alone to a time before it (`denest restore DB TABLE --as-of TIME`), and run this again with all the later snapshots"))
 }
