@@ -173,7 +173,7 @@ impl<'p> CellFinder<'p> {
         }
     }
 
-    /// Whether SQLite's `->>` gives the column's value.
+    /// Whether SQLite's `json_extract` gives the column's value.
     fn is_plain(&self, node: NodeId, scalar: Option<Scalar>) -> bool {
         let Some(scalar) = scalar else {
             return false;

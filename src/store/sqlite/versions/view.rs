@@ -66,11 +66,12 @@ fn query(root: &Root, columns: &[VersionColumn]) -> String {
         .take(MOST_COLUMNS - OWN_COLUMNS.len())
     {
         let cell = format!("'$.{}'", cell_name(position));
+        // With `->>` in any view, a SQLite before 3.38 could not open the database at all.
         let value = match (column.key, column.json_path()) {
             (Some(key), _) => format!("v.key_{}", key + 1),
-            (None, None) => format!("v.cells ->> {cell}"),
+            (None, None) => format!("json_extract(v.cells, {cell})"),
             (None, Some(path)) => format!(
-                "iif(v.cells -> {cell} IS NULL, v.json ->> {}, v.cells ->> {cell})",
+                "iif(json_type(v.cells, {cell}) IS NULL, json_extract(v.json, {}), json_extract(v.cells, {cell}))",
                 literal(&path)
             ),
         };
