@@ -351,3 +351,36 @@ fn a_restore_makes_room_for_a_snapshot_that_came_late() {
         }
     }
 }
+
+#[test]
+fn two_series_in_one_folder_are_asked_about_once_and_diffed_together() {
+    let scratch = Scratch::new();
+    for day in 1..=3 {
+        for table in ["apples", "boats"] {
+            scratch.write(
+                &format!("s/{table}-2026-01-0{day}.jsonl"),
+                format!(r#"{{"id":1,"{table}":{day}}}"#),
+            );
+        }
+    }
+    scratch.fails(3, "load db s --snapshots");
+    let preview = scratch.ok("load db s --snapshots --table-per-name --dry-run");
+    assert_mentions(&preview, &["not shown:"]);
+    scratch.ok("load db s --snapshots --table-per-name");
+    assert_eq!(scratch.counts("load db s --snapshots"), [0; 4]);
+    assert_mentions(
+        &scratch.ok("diff db --to 2026-01-02"),
+        &["apples: 1 → 2", "boats: 1 → 2"],
+    );
+
+    scratch
+        .write("people.jsonl", r#"{"id":1}"#)
+        .ok("load db people.jsonl --history");
+    let error = scratch.fails(2, "restore db --as-of 2026-01-01");
+    assert_mentions(&error, &["people has no load", "would empty it"]);
+    scratch.ok("restore db apples --as-of 2026-01-01");
+    assert_eq!(
+        scratch.query("SELECT apples, count(*) FROM apples, people"),
+        ["1|1"]
+    );
+}

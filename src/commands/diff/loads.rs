@@ -99,7 +99,7 @@ pub fn diff_loads(db: &Catalog, past: &dyn EarlierStates, options: &DiffOptions)
     let to = options.to.as_ref().map(|to| comparison.resolve(to));
     match (&options.from, to.transpose()?) {
         (None, None) => comparison.of_latest_change(),
-        (None, Some(to)) => comparison.of_load(to.into_iter().max().unwrap_or(0)),
+        (None, Some(to)) => comparison.between(to.into_iter().map(around)),
         (Some(from), to) => {
             let none = || vec![0; comparison.roots.len()];
             let from = match from {
@@ -112,6 +112,11 @@ pub fn diff_loads(db: &Catalog, past: &dyn EarlierStates, options: &DiffOptions)
             comparison.between(from.into_iter().zip(to).map(LoadPair::from))
         }
     }
+}
+
+/// Before a load and after it.
+fn around(load: i64) -> LoadPair {
+    [(load - 1).max(0), load]
 }
 
 struct LoadComparison<'a> {
@@ -130,8 +135,7 @@ impl LoadComparison<'_> {
     /// The log's counts are of all tables, and of mended documents too, so only a diff can tell.
     fn of_latest_change(&self) -> Result<Diff> {
         for record in self.log.iter().rev() {
-            let counts = &record.counts;
-            if counts.added + counts.updated + counts.removed + counts.superseded > 0 {
+            if record.may_have_changed_documents() {
                 let diff = self.of_load(record.load)?;
                 if !diff.is_empty() || !diff.notes.is_empty() {
                     return Ok(diff);
@@ -142,7 +146,7 @@ impl LoadComparison<'_> {
     }
 
     fn of_load(&self, load: i64) -> Result<Diff> {
-        self.between(std::iter::repeat([(load - 1).max(0), load]))
+        self.between(std::iter::repeat(around(load)))
     }
 
     /// Takes the loads for each root. One that no load between them went into is not compared, unless it was named.

@@ -39,11 +39,8 @@ pub fn standing_loads(log: &[LoadRecord], table: &str) -> Vec<LoadRecord> {
 
 /// The last load after which a table had the documents that it had after `load`, as far as the log tells.
 fn last_before_change(log: &[LoadRecord], table: &str, load: i64) -> i64 {
-    let leaves_alone = |later: &&LoadRecord| {
-        let counts = &later.counts;
-        let changed = counts.added + counts.updated + counts.removed + counts.superseded;
-        changed == 0 || !later.went_into(table)
-    };
+    let leaves_alone =
+        |later: &&LoadRecord| !later.may_have_changed_documents() || !later.went_into(table);
     let later = log.iter().filter(|later| later.load > load);
     later
         .take_while(leaves_alone)
@@ -62,6 +59,11 @@ impl Catalog<'_> {
 }
 
 impl LoadRecord {
+    pub(crate) fn may_have_changed_documents(&self) -> bool {
+        let counts = &self.counts;
+        counts.added + counts.updated + counts.removed + counts.superseded > 0
+    }
+
     #[cfg(feature = "parquet")]
     pub(crate) fn is_restore(&self) -> bool {
         self.command.starts_with(RESTORE)

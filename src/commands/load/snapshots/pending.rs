@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 
 use super::applied::{AppliedSnapshots, Recognition, too_late};
 use super::dating::{oldest_first, without_hashes};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::commands::load::answers::{refuse_idle_answers, table_options};
 use crate::commands::load::options::LoadOptions;
 use crate::commands::load::routing::{Route, route};
@@ -68,8 +68,7 @@ impl PendingSnapshots {
         let db = Catalog::open(store)?;
         let loads = store.past_loads()?;
         found.sources.iter_mut().for_each(suggest_table);
-        let mut routes = route(&db, found, &options)?;
-        follow_earlier_snapshots(&mut routes, &loads, &options);
+        let mut routes = route_snapshots(&db, found, &loads, &options)?;
         let mut by_table: IndexMap<String, Vec<usize>> = IndexMap::new();
         for (position, route) in routes.iter_mut().enumerate() {
             if let Some(root) = db.find_root(&route.root) {
@@ -191,13 +190,44 @@ fn suggest_table(file: &mut Source) {
     }
 }
 
-/// Without `--table`, a file goes where the last snapshot went whose name differs only in its numbers.
-fn follow_earlier_snapshots(routes: &mut [Route], loads: &[LoadRecord], options: &LoadOptions) {
+/// Whether each name is to have a table is not asked again, if all the files go where earlier ones went.
+fn route_snapshots(
+    db: &Catalog,
+    found: &mut Sources<'static>,
+    loads: &[LoadRecord],
+    options: &LoadOptions,
+) -> Result<Vec<Route>> {
+    let (mut routes, question) = match route(db, found, options) {
+        Err(error) if error.kind() == ErrorKind::Decision && !options.table_per_name => {
+            let each = LoadOptions {
+                table_per_name: true,
+                ..options.clone()
+            };
+            (
+                route(db, found, &each).map_err(|_| error.clone())?,
+                Some(error),
+            )
+        }
+        routes => (routes?, None),
+    };
+    let followed = follow_earlier_snapshots(&mut routes, loads, options);
+    question
+        .filter(|_| followed < routes.len())
+        .map_or(Ok(routes), Err)
+}
+
+/// Without `--table`, a file goes where the last snapshot went whose name differs only in its numbers. Returns how many do.
+fn follow_earlier_snapshots(
+    routes: &mut [Route],
+    loads: &[LoadRecord],
+    options: &LoadOptions,
+) -> usize {
     let series_of = |name: &str| shape_of(&without_hashes(without_compression(name)));
     let snapshots = loads.iter().filter(|load| load.snapshot.is_some());
     let tables: HashMap<String, &String> = snapshots
         .filter_map(|load| Some((series_of(load.sources.first()?), load.tables.first()?)))
         .collect();
+    let mut followed = 0;
     for route in routes {
         let is_told = options.table.is_some() || route.answers.table(options).is_some();
         let earlier = route
@@ -206,8 +236,10 @@ fn follow_earlier_snapshots(routes: &mut [Route], loads: &[LoadRecord], options:
             .and_then(|name| tables.get(&series_of(name)));
         if let Some(table) = earlier.filter(|_| !is_told) {
             route.root.clone_from(table);
+            followed += 1;
         }
     }
+    followed
 }
 
 /// No later snapshot could remove what a file holds as a source of its own.
