@@ -56,6 +56,6 @@ def patches(bench: Bench, source: Source) -> None:
         path.write_bytes(b"".join(generate.line({"id": json.loads(line)["id"], "status": "void"}) for line in lines))
     name = "every document patched"
     bench.load(name, source, "--patch", path=path, goal=Goal("first load"), updated=source.documents)
-    # It holds each text before and after.
+    # It changes every document, and holds each text before and after.
     row = bench.tables[bench.title][name]
-    row.allowed_bytes = bench.allowed_memory(source) + 2 * source.path.stat().st_size
+    row.allowed_bytes = bench.allowed_memory(source) + 100 * source.documents + 2 * source.path.stat().st_size
