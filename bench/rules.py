@@ -58,4 +58,4 @@ def patches(bench: Bench, source: Source) -> None:
     bench.load(name, source, "--patch", path=path, goal=Goal("first load"), updated=source.documents)
     # It changes every document, and holds each text before and after.
     row = bench.tables[bench.title][name]
-    row.allowed_bytes = bench.allowed_memory(source) + 100 * source.documents + 2 * source.path.stat().st_size
+    row.allowed_bytes = bench.allowed_memory(source) + 100 * (source.documents or 0) + 2 * source.path.stat().st_size
