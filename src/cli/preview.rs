@@ -14,8 +14,8 @@ pub fn preview_lines(report: &Report) -> Vec<(&'static str, String)> {
         lines.extend(listed.iter().map(|line| (label, line.clone())));
     }
     let left_out = left_out(report).join(", ");
-    let only_adds = report.counts.updated + report.counts.removed == 0;
-    if !left_out.is_empty() && !(report.is_first && only_adds) {
+    let has_old_versions = !report.is_first || report.counts.updated + report.counts.removed > 0;
+    if has_old_versions && !left_out.is_empty() {
         let remedy = "`denest diff` lists every change, between two files or two loads";
         lines.push(("not shown:", format!("{left_out}; {remedy}")));
     }
