@@ -89,7 +89,6 @@ impl Feed<'_> {
         let mut open = HashMap::default();
         let mut completer = Completer::new(plan, stored, incoming);
         let mut preparer = Preparer::new(plan);
-        let wanted = |arrival| chain_of.contains_key(&arrival).then_some(0);
         let mut take = |text: &[u8], arrival: IncomingId| {
             preparer.prepare(text)?;
             let position = chain_of[&arrival];
@@ -107,15 +106,10 @@ impl Feed<'_> {
             }
             Ok(())
         };
-        for source in incoming.sources.indices() {
-            if incoming.good(source).find_map(wanted).is_some() {
-                self.read_again(incoming, source, &wanted, &mut |text, wanted| {
-                    self.monitor.check()?;
-                    let taken = take(text, wanted.arrival);
-                    taken.map_err(|error| self.locate(incoming, wanted.arrival, error))
-                })?;
-            }
-        }
+        let is_wanted = |arrival| chain_of.contains_key(&arrival);
+        self.each_text(incoming, is_wanted, |arrival, text| {
+            take(text, arrival).map_err(|error| self.locate(incoming, arrival, error))
+        })?;
         Ok(completer.done)
     }
 }
