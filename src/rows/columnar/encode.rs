@@ -1,6 +1,6 @@
 //! Turns a batch of rows into the columns of each table.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use foldhash::HashMap;
 use index_vec::{IndexSlice, IndexVec};
@@ -11,6 +11,7 @@ use super::cell::TypedValue;
 use super::field_positions::FieldPositions;
 use super::layout::FieldLayout;
 use crate::base::error::{Error, Result};
+use crate::base::parallel::locked;
 use crate::rows::destructurer::{Batch, ColumnSource, RowId, RowType, SharedRows};
 use crate::schema::plan::{
     ColumnId, Encoding, Part, ROOT_TABLE, Schema, Shape, StoredType, TableId, TimeKind,
@@ -149,13 +150,8 @@ impl<'a> Encoder<'a> {
         let mut shape_number = placement.shape_number;
         if !changes.is_empty() {
             let new = || number_shape(&respelled(&row_type.shape, changes), &mut encoded.shapes);
-            let shared = || {
-                let mut all = self
-                    .respelled
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner);
-                all.get_or_add(placement.shape_number, changes, new)
-            };
+            let shared =
+                || locked(&self.respelled).get_or_add(placement.shape_number, changes, new);
             shape_number = encoded
                 .respelled
                 .get_or_add(placement.shape_number, changes, shared)?;
