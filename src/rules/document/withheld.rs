@@ -73,24 +73,24 @@ impl Rules {
             || (earlier.only.is_empty() && !self.only.is_empty())
     }
 
+    /// The rules that change documents, and that the `earlier` lack.
+    fn reshaping_since(&self, earlier: &Rules) -> impl Iterator<Item = (Setting, PathRule)> {
+        let known = earlier.settings();
+        let all = self.settings().into_iter();
+        all.filter(move |rule| rule.1.reshapes() && !known.contains(rule))
+    }
+
     /// Whether a mask may find a clear value in what was stored under the `earlier` rules.
     pub(crate) fn masks_more_than(&self, earlier: &Rules) -> bool {
-        let known = earlier.settings();
-        let opens_or_masks = |rule: &(Setting, PathRule)| {
-            let only_drops = matches!(rule.1, PathRule::Exclude | PathRule::Only);
-            rule.1.reshapes() && !only_drops && !known.contains(rule)
-        };
-        !self.mask.is_empty() && self.settings().iter().any(opens_or_masks)
+        let opens_or_masks = |(_, action)| !matches!(action, PathRule::Exclude | PathRule::Only);
+        !self.mask.is_empty() && self.reshaping_since(earlier).any(opens_or_masks)
     }
 
     /// The first rule, as it is typed, that changes values without withholding any, and that the `earlier` lack.
     pub(crate) fn new_change_of_values(&self, earlier: &Rules) -> Option<String> {
-        let known = earlier.settings();
-        let is_it = |rule: &(Setting, PathRule)| {
-            let withholds = matches!(rule.1, PathRule::Exclude | PathRule::Only | PathRule::Mask);
-            rule.1.reshapes() && !withholds && !known.contains(rule)
-        };
-        let (setting, action) = self.settings().into_iter().find(is_it)?;
+        let (setting, action) = self.reshaping_since(earlier).find(|(_, action)| {
+            !matches!(action, PathRule::Exclude | PathRule::Only | PathRule::Mask)
+        })?;
         Some(shell_words(&action.flag_for(&setting)))
     }
 

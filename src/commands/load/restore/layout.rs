@@ -89,7 +89,7 @@ fn with_earlier_key(now: &Rules, then: &Rules) -> Rules {
     rules.newest.clone_from(&then.newest);
     rules.deleted.clone_from(&then.deleted);
     rules.marks.guessed_key = then.marks.guessed_key;
-    match rules.check().and_then(|()| rules.check_needed_fields()) {
+    match rules.check() {
         Ok(()) => rules,
         Err(_) => now.clone(),
     }
