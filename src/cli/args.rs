@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 
+use super::flag_sets::{self, RELOADS};
+use super::help::with_short_help;
 use super::options::{DatabaseArgs, SourceArgs, WorkArgs};
-use super::rule_flags::{AllRules, GivenRules, ReloadRules, value_flags};
+use super::rule_flags::GivenFlags;
 
 /// Load nested JSON into relational SQLite, Parquet or Delta tables, losslessly and without duplicates on re-load
 #[derive(Parser)]
@@ -14,6 +16,7 @@ use super::rule_flags::{AllRules, GivenRules, ReloadRules, value_flags};
     version,
     max_term_width = 110,
     args_override_self = true,
+    mut_subcommands = with_short_help,
     after_help = "\
 Examples:
   denest load shop.db orders.jsonl     make or update the tables
@@ -32,12 +35,10 @@ pub enum Command {
     /// Create or update the tables, in one transaction
     #[command(after_help = "\
 Examples:
-  denest load shop.db orders.jsonl                       load, or load again
-  denest load shop.db dump-0131.json.gz --key id         update by a key
-  denest load shop.db exports/ --sync                    mirror a folder
-  denest load geo.db quakes.geojson --records features   stream the list in a wrapper
-  denest load lake orders.jsonl --to delta               Delta Lake tables, or --to parquet
-  denest load app.db app.db --from-table events          unpack a table's JSON columns")]
+  denest load shop.db orders.jsonl            load, or load again
+  denest load shop.db page.json --tidy        the tables that you would design
+  denest load shop.db dump.json.gz --key id   update by a key
+  denest load shop.db exports/ --sync         mirror a folder")]
     Load(Load),
     /// Print the stored documents as JSON Lines, in stored order
     #[command(after_help = "\
@@ -60,7 +61,7 @@ Examples:
     /// Show what changed between two loads, or between two files
     #[command(after_help = super::diff::HELP, override_usage = super::diff::USAGE)]
     Diff(super::diff::DiffArgs),
-    /// Show key paths, types, fill rates, likely keys, and the tables that a load would make
+    /// Show paths, types, fill rates, likely keys, and the tables that a load would make
     #[command(after_help = "\
 Examples:
   denest inspect dump.json
@@ -157,6 +158,7 @@ pub struct ChangeArgs {
 }
 
 #[derive(Args)]
+#[command(args = flag_sets::of_load())]
 pub struct Load {
     #[command(flatten)]
     pub database: DatabaseArgs,
@@ -170,33 +172,31 @@ pub struct Load {
     pub change: ChangeArgs,
     #[command(flatten)]
     pub work: WorkArgs,
-    /// Without --key, only add. A later --sync will not remove the documents loaded before
-    #[arg(long, group = "mode", help_heading = "Re-loads")]
+    /// Without --key, only add
+    ///
+    /// A later --sync will not remove the documents loaded before.
+    #[arg(long, group = "mode", help_heading = RELOADS)]
     pub append: bool,
     /// Remove the documents that these sources held and hold no longer
-    #[arg(long, group = "mode", help_heading = "Re-loads")]
+    #[arg(long, group = "mode", help_heading = RELOADS)]
     pub sync: bool,
     /// Leave exactly this load's documents in the table
-    #[arg(long, group = "mode", help_heading = "Re-loads")]
+    #[arg(long, group = "mode", help_heading = RELOADS)]
     pub replace: bool,
     /// With a key, a document updates only the fields that it has
-    #[arg(long, help_heading = "Re-loads")]
+    #[arg(long, help_heading = RELOADS)]
     pub patch: bool,
     /// Each file is a full dump with a date in its name: apply the new ones in turn, with --sync and history
-    #[arg(long, help_heading = "Re-loads")]
+    #[arg(long, help_heading = RELOADS)]
     pub snapshots: bool,
     /// The date or time that the data is of; by default that of the clock
-    #[arg(long, value_name = "TIME", help_heading = "Re-loads")]
+    #[arg(long, value_name = "TIME", help_heading = RELOADS)]
     pub as_of: Option<denest::LoadTime>,
     /// Check every stored row first, and write damaged documents again
-    #[arg(long, help_heading = "Re-loads")]
+    #[arg(long, help_heading = RELOADS)]
     pub repair: bool,
     #[command(flatten)]
-    _reload_rules: ReloadRules,
-    #[command(flatten)]
     pub source: SourceArgs,
-    #[command(flatten)]
-    pub rules: AllRules,
 }
 
 #[derive(Args)]
@@ -238,6 +238,7 @@ pub struct Restore {
 }
 
 #[derive(Args)]
+#[command(args = flag_sets::of_verify())]
 pub struct Verify {
     #[command(flatten)]
     pub database: DatabaseArgs,
@@ -279,6 +280,7 @@ pub struct NoDatabaseArgs {
 }
 
 #[derive(Args)]
+#[command(args = flag_sets::of_inspect())]
 pub struct Inspect {
     /// Write a commented rules file to edit; an existing file is not overwritten
     #[arg(long, value_name = "FILE")]
@@ -287,20 +289,17 @@ pub struct Inspect {
     pub report: ReportArgs,
     #[command(flatten)]
     pub no_database: NoDatabaseArgs,
-    #[command(flatten)]
-    pub rules: AllRules,
 }
 
 #[derive(Args)]
+#[command(args = flag_sets::of_rows())]
 pub struct Rows {
     #[command(flatten)]
     pub no_database: NoDatabaseArgs,
-    #[command(flatten)]
-    pub rules: AllRules,
 }
 
 #[derive(Args)]
-#[command(args = value_flags())]
+#[command(args = flag_sets::of_flatten())]
 pub struct Flatten {
     /// How to print the rows
     #[arg(long, value_enum, default_value_t)]
@@ -308,10 +307,10 @@ pub struct Flatten {
     /// Put this before every column's name
     #[arg(long, value_name = "TEXT")]
     pub prefix: Option<String>,
-    /// Join the keys of a column's name with this
+    /// Join the parts of a column's name with this
     #[arg(long, value_name = "TEXT", default_value = "_")]
     pub separator: String,
-    /// Name a column by its last key alone, where that is unambiguous
+    /// Name a column by its own field alone, where that is unambiguous
     #[arg(long)]
     pub leaf_names: bool,
     #[command(flatten)]
@@ -319,6 +318,7 @@ pub struct Flatten {
 }
 
 #[derive(Args)]
+#[command(args = flag_sets::of_rebuild())]
 pub struct Rebuild {
     #[command(flatten)]
     pub database: DatabaseArgs,
@@ -329,11 +329,7 @@ pub struct Rebuild {
     #[command(flatten)]
     pub work: WorkArgs,
     #[command(flatten)]
-    _reload_rules: ReloadRules,
-    #[command(flatten)]
-    pub rules: AllRules,
-    #[command(flatten)]
-    pub given: GivenRules,
+    pub given: GivenFlags,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]

@@ -74,8 +74,8 @@ impl Call {
             Command::Load(args) => args.options(monitor),
             Command::Rebuild(args) => args.options(monitor),
             Command::Verify(args) => args.options(monitor),
-            Command::Inspect(args) => args.no_database.options_with(&args.rules, monitor),
-            Command::Rows(args) => args.no_database.options_with(&args.rules, monitor),
+            Command::Inspect(args) => args.no_database.options(monitor),
+            Command::Rows(args) => args.no_database.options(monitor),
             _ => Err(lacks("options of a load")),
         }
     }

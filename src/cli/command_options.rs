@@ -7,7 +7,6 @@ use denest::{
 use super::args::{
     Command, Export, Inspect, Load, NoDatabaseArgs, Rebuild, ReportFormat, Restore, Verify,
 };
-use super::rule_flags::AllRules;
 use super::rules_file;
 
 impl Command {
@@ -45,7 +44,6 @@ impl Load {
             snapshots: self.snapshots,
             repair: self.repair,
             wait: Some(self.database.wait),
-            tidy: self.rules.tidy,
             dry_run: self.change.dry_run,
             allow_removal: self.change.allow_removal,
             allow_unmatched: self.change.allow_unmatched,
@@ -57,14 +55,12 @@ impl Load {
 impl Rebuild {
     pub fn options(&self, monitor: &Monitor) -> Result<LoadOptions> {
         Ok(LoadOptions {
-            rules: self.given.read()?,
-            tidy: self.rules.tidy,
             dry_run: self.change.dry_run,
             allow_removal: self.change.allow_removal,
             allow_unmatched: self.change.allow_unmatched,
             threads: self.work.threads,
             monitor: monitor.clone(),
-            ..LoadOptions::default()
+            ..self.given.options()?
         })
     }
 }
@@ -117,13 +113,6 @@ impl NoDatabaseArgs {
         Ok(LoadOptions {
             wait: self.wait,
             ..self.source.options(&self.work, monitor)?
-        })
-    }
-
-    pub fn options_with(&self, flags: &AllRules, monitor: &Monitor) -> Result<LoadOptions> {
-        Ok(LoadOptions {
-            tidy: flags.tidy,
-            ..self.options(monitor)?
         })
     }
 }

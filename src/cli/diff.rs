@@ -13,19 +13,19 @@ use denest::{
     ErrorKind, Input, LoadOptions, Monitor, Result, TableDiff, diff_inputs,
 };
 
+use super::flag_sets;
 use super::options::{DatabaseArgs, SourceArgs, WorkArgs, inputs, seconds};
 use super::progress::with_progress;
-use super::rule_flags::{AllRules, ReloadRules};
 use super::terminal::{clean, plain_text, print_data, warn};
 
 pub const HELP: &str = "\
 Examples:
-  denest diff shop.db                              the latest load that changed anything
+  denest diff shop.db                              the latest changes
   denest diff shop.db orders --from 2026-05-01     all since then
   denest diff shop.db --from 3 --to 7 --format csv
   denest diff monday.json tuesday.json --key sku   two inputs, with no database
 
-A SQLite database needs a load with --history first. The flags from Re-loads on are for two inputs.";
+A SQLite database needs a load with --history first. Rules are for two inputs.";
 
 pub const USAGE: &str = "denest diff [OPTIONS] <DB> [TABLE]
        denest diff [OPTIONS] <OLD> <NEW>";
@@ -44,6 +44,7 @@ enum ChangeFormat {
 }
 
 #[derive(Args)]
+#[command(args = flag_sets::of_diff())]
 pub struct DiffArgs {
     /// The SQLite file or Delta tables; or the old input: a file, folder or archive, or - for standard input
     #[arg(value_name = "DB|OLD", value_hint = ValueHint::AnyPath)]
@@ -57,7 +58,7 @@ pub struct DiffArgs {
     /// The load that left the new documents; the last if left out
     #[arg(long, value_name = "LOAD")]
     to: Option<AsOf>,
-    /// How to print the changes; jsonl and csv have a record for each
+    /// How to print the changes; jsonl and csv have a line for each
     #[arg(long, value_enum, default_value_t)]
     format: ChangeFormat,
     /// How long to wait for another process's lock
@@ -66,11 +67,7 @@ pub struct DiffArgs {
     #[command(flatten)]
     work: WorkArgs,
     #[command(flatten)]
-    _reload_rules: ReloadRules,
-    #[command(flatten)]
     pub source: SourceArgs,
-    #[command(flatten)]
-    rules: AllRules,
     #[command(flatten)]
     input_flag: GivenInputFlag,
 }
@@ -79,7 +76,6 @@ impl DiffArgs {
     /// `given` takes the place of the two arguments.
     pub fn compare(&self, given: Option<[Input; 2]>, monitor: &Monitor) -> Result<Diff> {
         let options = LoadOptions {
-            tidy: self.rules.tidy,
             wait: Some(self.wait),
             ..self.source.options(&self.work, monitor)?
         };

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, FromArgMatches};
 
 use super::answer::AnswerParser;
@@ -19,7 +19,9 @@ impl Invocation {
     /// The arguments are those after the program's name.
     pub fn parse(arguments: &[OsString]) -> Result<Self, clap::Error> {
         let parser = Cli::command().no_binary_name(true).bin_name("denest");
-        let matches = parser.clone().try_get_matches_from(arguments)?;
+        let matches = parser.clone().try_get_matches_from(arguments);
+        let matches =
+            matches.map_err(|error| flag_of_others(&error, arguments).unwrap_or(error))?;
         refuse_second_values(parser, arguments)?;
         let mut command = Cli::from_arg_matches(&matches)?.command;
         parse_answers(&mut command)?;
@@ -31,6 +33,31 @@ impl Invocation {
             words: words.collect(),
         })
     }
+}
+
+/// A better message where an unknown flag is one that other commands take. The parser would offer a lookalike.
+fn flag_of_others(error: &clap::Error, arguments: &[OsString]) -> Option<clap::Error> {
+    if error.kind() != ErrorKind::UnknownArgument {
+        return None;
+    }
+    let flag = error.get(ContextKind::InvalidArg)?.to_string();
+    let long = flag.strip_prefix("--")?;
+    let all = Cli::command();
+    let name = all.find_subcommand(arguments.first()?)?.get_name();
+    let mut others = Vec::new();
+    for command in all.get_subcommands() {
+        if command
+            .get_arguments()
+            .any(|flag| flag.get_long() == Some(long))
+        {
+            others.push(command.get_name());
+        }
+    }
+    let message = format!(
+        "{name} does not take {flag}; it is a flag of {}\n",
+        others.join(", ")
+    );
+    (!others.is_empty()).then(|| clap::Error::raw(ErrorKind::UnknownArgument, message))
 }
 
 /// An answer holds a flag, so it can be parsed only by what knows all the flags.

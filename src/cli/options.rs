@@ -10,7 +10,8 @@ use denest::{
     Monitor, ReadOptions, Result, ScopedOptions, Selection, Totals,
 };
 
-use super::rule_flags::{GivenRules, SeedRules};
+use super::flag_sets::SOURCES;
+use super::rule_flags::GivenFlags;
 
 #[derive(Args)]
 pub struct DatabaseArgs {
@@ -30,27 +31,13 @@ pub struct WorkArgs {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Sources")]
+#[command(next_help_heading = SOURCES)]
 pub struct SourceArgs {
-    /// The root table; by default where the source went before, or the file's name
+    /// The root table; by default the source's earlier one, or the file's name
     #[arg(long, value_name = "NAME")]
     table: Option<String>,
-    /// Give each name among the files a root table, where denest would stop to ask
-    #[arg(long, conflicts_with = "table")]
-    table_per_name: bool,
-    /// Whether a new file is a known one that has moved, where denest would stop to ask
-    #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
-    moved: Option<bool>,
-    /// Know the one input by this name, in place of its path
-    #[arg(long, value_name = "NAME")]
-    source: Option<String>,
-    /// Mix this into the ids, so that equal documents from different sources stay apart
-    #[arg(long, value_name = "TEXT")]
-    seed: Option<String>,
     #[command(flatten)]
-    _seed_rules: SeedRules,
-    #[command(flatten)]
-    rules: GivenRules,
+    given: GivenFlags,
     /// Give one flag for one file, folder or root table alone, as in 'stock: --key sku'
     #[arg(long, value_name = "SCOPE: FLAG")]
     pub answer: Vec<String>,
@@ -153,16 +140,11 @@ impl SourceArgs {
     pub fn options(&self, work: &WorkArgs, monitor: &Monitor) -> Result<LoadOptions> {
         Ok(LoadOptions {
             table: self.table.clone(),
-            table_per_name: self.table_per_name,
-            moved: self.moved,
-            source: self.source.clone(),
-            seed: self.seed.clone(),
-            rules: self.rules.read()?,
             read: self.read.options(),
             answers: self.parsed_answers.clone(),
             threads: work.threads,
             monitor: monitor.clone(),
-            ..LoadOptions::default()
+            ..self.given.options()?
         })
     }
 }

@@ -1,7 +1,7 @@
 //! The reports of `load`, `rebuild`, `log` and `verify` as text.
 
 use std::cmp::Reverse;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::path::Path;
 
 use console::style;
@@ -112,8 +112,10 @@ fn print(report: &Report, database: &Path, given: &[String], out: &mut dyn Write
     if report.dry_run {
         return Ok(writeln!(out, "{DRY_RUN}")?);
     }
+    // Only someone who sees the tables for the first time has use for it.
     if let Some(query) = report.example_query.clone()
-        && has_changed(report)
+        && report.is_first
+        && std::io::stdout().is_terminal()
         && report.tables.iter().any(|table| table.rows > 0)
     {
         let mut file = database.display().to_string();

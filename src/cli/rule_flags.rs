@@ -1,66 +1,39 @@
-//! Where the rules' flags stand in a command, and from those flags and a rules file to the library's rules.
+//! From the flags of `flag_sets` and a rules file to the library's options.
 
 use std::path::PathBuf;
 
-use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, ValueHint};
-use denest::{Error, ErrorKind, Path, Result, RuleGroup, Rules};
+use clap::{ArgMatches, Args, Command, FromArgMatches};
+use denest::{Error, ErrorKind, LoadOptions, Path, Result, Rules};
 use serde_json::{Value, json};
 
 use super::rules_file;
 
-const RULES: &str =
-    "Rules (a PATH is dotted keys: items.options, *.name, **.url, \"a.b\", or . for the document)";
+/// Adds no flag to a command, and reads those that it has from `flag_sets`.
+pub struct GivenFlags(ArgMatches);
 
-#[derive(Args)]
-#[command(next_help_heading = "Re-loads", args = Rules::flags_of(RuleGroup::Reloads))]
-pub struct ReloadRules {}
+impl GivenFlags {
+    pub fn options(&self) -> Result<LoadOptions> {
+        Ok(LoadOptions {
+            table_per_name: self.value("table-per-name").unwrap_or_default(),
+            moved: self.value("moved"),
+            source: self.value("source"),
+            seed: self.value("seed"),
+            tidy: self.value("tidy").unwrap_or_default(),
+            rules: self.rules()?,
+            ..LoadOptions::default()
+        })
+    }
 
-#[derive(Args)]
-#[command(args = seed_flags())]
-pub struct SeedRules {}
+    /// `None` also if the command does not have the flag.
+    fn value<T: Clone + Send + Sync + 'static>(&self, flag: &str) -> Option<T> {
+        self.0.try_get_one(flag).ok().flatten().cloned()
+    }
 
-#[derive(Args)]
-#[command(args = value_flags(), args = under(RULES, RuleGroup::Tables))]
-pub struct AllRules {
-    /// Choose rules from the data, for the tables that a person would design, and print them as flags
-    #[arg(long)]
-    pub tidy: bool,
-}
-
-fn seed_flags() -> impl Iterator<Item = Arg> {
-    let flags = Rules::flags_of(RuleGroup::Seed).into_iter();
-    flags.map(|flag| flag.conflicts_with("seed"))
-}
-
-/// The flags that apply even where there are no child tables.
-pub fn value_flags() -> impl Iterator<Item = Arg> {
-    let file = Arg::new("rules")
-        .long("rules")
-        .value_name("FILE")
-        .value_parser(clap::value_parser!(PathBuf))
-        .value_hint(ValueHint::FilePath)
-        .help("Read rules from a TOML file; flags are added to them")
-        .help_heading(RULES);
-    under("Ids", RuleGroup::Ids)
-        .chain([file])
-        .chain(under(RULES, RuleGroup::Document))
-        .chain(under(RULES, RuleGroup::Leaves))
-}
-
-fn under(heading: &'static str, group: RuleGroup) -> impl Iterator<Item = Arg> {
-    let flags = Rules::flags_of(group).into_iter();
-    flags.map(move |flag| flag.help_heading(heading))
-}
-
-/// Adds no flag to a command, and reads those of every group that the command has.
-pub struct GivenRules(ArgMatches);
-
-impl GivenRules {
     /// The rules of the file, if there is one, with the flags on top.
-    pub fn read(&self) -> Result<Rules> {
-        let from_file = match self.0.try_get_one::<PathBuf>("rules") {
-            Ok(Some(file)) => rules_file::read(file)?,
-            _ => Rules::default(),
+    fn rules(&self) -> Result<Rules> {
+        let from_file = match self.value::<PathBuf>("rules") {
+            Some(file) => rules_file::read(&file)?,
+            None => Rules::default(),
         };
         let mut flags = Rules::from_flags(&self.0)?;
         // Where `--map` and `--no-map` name one path, the later one counts.
@@ -79,7 +52,7 @@ impl GivenRules {
     }
 }
 
-impl FromArgMatches for GivenRules {
+impl FromArgMatches for GivenFlags {
     fn from_arg_matches(given: &ArgMatches) -> Result<Self, clap::Error> {
         Ok(Self(given.clone()))
     }
@@ -90,7 +63,7 @@ impl FromArgMatches for GivenRules {
     }
 }
 
-impl Args for GivenRules {
+impl Args for GivenFlags {
     fn augment_args(command: Command) -> Command {
         command
     }

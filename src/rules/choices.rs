@@ -27,12 +27,12 @@ pub enum Dates {
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Names {
-    /// One table per key: `address`
+    /// One table per name: `address`
     #[default]
     Name,
     /// One table per path: `orders__customer__address`
     Path,
-    /// As `name`, but without the keys of flattened objects in front: `lines`, not `order_lines`
+    /// As `name`, but without the names of flattened objects in front: `lines`, not `order_lines`
     Short,
 }
 

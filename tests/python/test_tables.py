@@ -23,7 +23,7 @@ MANY = [{"id": number, "price": number or "free", "tags": [{"n": number % 7}]} f
         (ORDERS, {}),
         (ORDERS, {"share": "customer", "carry": "status"}),
         (ORDERS, {"tidy": True}),
-        ("fixtures/slack", {"table_per_name": True}),
+        ("fixtures/slack", {}),
         *((f"fixtures/cases/{name}.jsonl", {}) for name in ["09-scalar-type-drift", "12-huge-integers"]),
         *((f"fixtures/cases/{name}.jsonl", {}) for name in ["01-case-only-keys", "06-same-name-many-paths"]),
         ([{"a": [1]}, {"a": [1]}], {}),
@@ -32,7 +32,7 @@ MANY = [{"id": number, "price": number or "free", "tags": [{"n": number % 7}]} f
     ],
 )
 def test_they_equal_those_of_a_parquet_load(source: Any, options: dict[str, Any]) -> None:
-    report = denest.load("lake", source, to="parquet", **options)
+    report = denest.load("lake", source, to="parquet", table_per_name=True, **options)
     tables = denest.tables(source, **options)
     assert {(table.name, table.parent, len(table)) for table in tables.values()} == {
         (table.name, table.parent, table.rows) for table in report.tables

@@ -346,9 +346,11 @@ fn one_repair_mends_a_shared_object_in_either_layout() {
 #[test]
 fn what_cannot_number_rows_refuses_by_name() {
     let scratch = Scratch::new();
-    scratch.write("docs.jsonl", TWO);
+    scratch
+        .write("docs.jsonl", TWO)
+        .write("r.toml", "ids = 'integer'");
     for command in ["load lake docs.jsonl --to parquet", "rows docs.jsonl"] {
-        let message = scratch.fails(2, format!("{command} --ids integer"));
+        let message = scratch.fails(2, format!("{command} --rules r.toml"));
         assert_mentions(&message, &["--ids integer does not work with"]);
     }
     assert!(!scratch.path("lake").exists());

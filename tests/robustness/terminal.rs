@@ -105,3 +105,15 @@ fn piped_data_is_exact() {
         assert_mentions(&scratch.ok(command), &["\u{9b}2J", "\u{202e}z"]);
     }
 }
+
+#[test]
+fn only_a_first_load_on_a_terminal_prints_a_sample_query() {
+    let scratch = Scratch::new();
+    scratch.write("t.json", r#"{"id":1}"#);
+    assert!(!scratch.ok("load piped t.json").contains("SELECT"));
+    let first = on_terminal(&scratch, "load db t.json");
+    assert_mentions(&first, &["SELECT id FROM t"]);
+    scratch.write("t.json", r#"{"id":1} {"id":2}"#);
+    let second = on_terminal(&scratch, "load db t.json");
+    assert!(second.contains("1 added") && !second.contains("SELECT"));
+}

@@ -120,7 +120,7 @@ fn every_example_prints_what_the_manual_shows() {
     assert!(count > 50, "only {count} examples were found");
 }
 
-fn commands(scratch: &Scratch) -> Vec<String> {
+pub fn commands(scratch: &Scratch) -> Vec<String> {
     let help = scratch.ok("--help");
     let listed = help
         .split("Commands:\n")

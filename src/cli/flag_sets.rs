@@ -1,0 +1,110 @@
+//! Which of a load's flags each command takes: only those that affect it. A rules file may hold any rule.
+
+use std::path::PathBuf;
+
+use clap::builder::BoolishValueParser;
+use clap::{Arg, ArgAction, ValueHint};
+use denest::{RuleGroup, Rules};
+
+pub const SOURCES: &str = "Sources";
+pub const RELOADS: &str = "Re-loads";
+const IDS: &str = "Ids";
+const RULES: &str = "Rules";
+
+pub fn of_load() -> Vec<Arg> {
+    all_but(&[], &[])
+}
+
+/// It reads no file, and so cannot change what the documents of one are.
+pub fn of_rebuild() -> Vec<Arg> {
+    let mut flags = all_but(&[], &["records", "wrapper-field", "envelope"]);
+    flags.retain(|flag| flag.get_help_heading() != Some(SOURCES));
+    flags
+}
+
+/// The stored rules hold, so it needs only what says which source an input is.
+pub fn of_verify() -> Vec<Arg> {
+    let mut flags = all_but(&[], &["table-per-name"]);
+    flags.retain(|flag| flag.get_help_heading() == Some(SOURCES));
+    flags
+}
+
+/// It compares the documents that two first loads would store, and makes no rows or ids.
+pub fn of_diff() -> Vec<Arg> {
+    let of_sources = ["moved", "source", "seed", "seed-filename"];
+    let of_later_loads = ["duplicates", "history", "schema"];
+    let of_ids = ["hash", "ids"];
+    let of_columns = ["max-depth", "dates", "lineage", "case", "rename"];
+    let names = [&of_sources[..], &of_later_loads, &of_ids, &of_columns];
+    all_but(&[RuleGroup::Tables], &names.concat())
+}
+
+pub fn of_inspect() -> Vec<Arg> {
+    without_database(&[], &["source", "seed", "hash", "lineage"])
+}
+
+pub fn of_rows() -> Vec<Arg> {
+    without_database(&[], &[])
+}
+
+pub fn of_flatten() -> Vec<Arg> {
+    without_database(&[RuleGroup::Tables], &[])
+}
+
+/// Nothing is stored, so there is no re-load, no question where a file belongs, and no counter for ids.
+fn without_database(groups: &[RuleGroup], names: &[&str]) -> Vec<Arg> {
+    all_but(
+        &[groups, &[RuleGroup::Reloads]].concat(),
+        &[names, &["table-per-name", "moved", "ids"]].concat(),
+    )
+}
+
+fn all_but(groups: &[RuleGroup], names: &[&str]) -> Vec<Arg> {
+    let mut flags = own_flags();
+    for (group, heading) in [
+        (RuleGroup::Seed, SOURCES),
+        (RuleGroup::Reloads, RELOADS),
+        (RuleGroup::Ids, IDS),
+        (RuleGroup::Document, RULES),
+        (RuleGroup::Leaves, RULES),
+        (RuleGroup::Tables, RULES),
+    ] {
+        if !groups.contains(&group) {
+            let rules = Rules::flags_of(group).into_iter();
+            flags.extend(rules.map(|flag| flag.help_heading(heading)));
+        }
+    }
+    flags.retain(|flag| !names.contains(&flag.get_id().as_str()));
+    flags
+}
+
+/// Those that are not rules. `GivenFlags` reads them by their names.
+fn own_flags() -> Vec<Arg> {
+    let flag = |heading, name| Arg::new(name).long(name).help_heading(heading);
+    vec![
+        flag(SOURCES, "table-per-name")
+            .action(ArgAction::SetTrue)
+            .conflicts_with("table")
+            .help("Give each name among the files a root table, where denest would stop to ask"),
+        flag(SOURCES, "moved")
+            .value_name("yes|no")
+            .value_parser(BoolishValueParser::new())
+            .hide_possible_values(true)
+            .help("Whether a new file is a known one that has moved, where denest would stop to ask"),
+        flag(SOURCES, "source")
+            .value_name("NAME")
+            .help("Know the one input by this name in place of its path, so that a pipe or a dated file is the same source each time"),
+        flag(SOURCES, "seed")
+            .value_name("TEXT")
+            .conflicts_with("seed-filename")
+            .help("Mix this into the ids, so that equal documents from different sources stay apart"),
+        flag(RULES, "tidy")
+            .action(ArgAction::SetTrue)
+            .help("Choose rules from the data, and print them as flags"),
+        flag(RULES, "rules")
+            .value_name("FILE")
+            .value_parser(clap::value_parser!(PathBuf))
+            .value_hint(ValueHint::FilePath)
+            .help("Read rules from a TOML file; flags are added to them"),
+    ]
+}
