@@ -71,7 +71,7 @@ pub fn run(invocation: &Invocation, signals: &Signals, out: &mut dyn Write) -> R
         }
         Command::Diff(args) => super::diff::run(args, monitor, out)?,
         Command::Inspect(args) => {
-            let options = args.no_database.options_with(&args.rules, monitor)?;
+            let options = args.no_database.options(monitor)?;
             let inspection = with_progress(monitor, true, || {
                 inspect(inputs(&args.no_database.inputs), &options)
             })?;
@@ -82,7 +82,7 @@ pub fn run(invocation: &Invocation, signals: &Signals, out: &mut dyn Write) -> R
             }
         }
         Command::Rows(args) => {
-            let options = args.no_database.options_with(&args.rules, monitor)?;
+            let options = args.no_database.options(monitor)?;
             let inputs = inputs(&args.no_database.inputs);
             print_stream(monitor, out, |out| write_rows(inputs, &options, out))?;
         }

@@ -10,6 +10,8 @@ mod commands;
 mod convert;
 mod diff;
 mod failure;
+mod flag_sets;
+mod help;
 mod inspection;
 mod invocation;
 mod keywords;

@@ -29,7 +29,7 @@ declare_rules! {
         flag: "from-path" "PATTERN", group: Document,
         decides: Loads, rank: 6, merge: replace, omit: "if_unset", checks: [],
     }
-    /// The documents are the values there
+    /// The documents are the records of that list in a wrapper
     records: Option<Path> {
         flag: "records" "PATH", group: Document,
         decides: Documents, rank: 1, merge: replace, omit: "never", checks: [],
@@ -76,13 +76,13 @@ declare_rules! {
         flag: "as-number" "PATH", group: Document, action: AsNumber,
         decides: Values, rank: 1, merge: join, omit: "if_unset", checks: [],
     }
-    /// A scalar there becomes an object with this one key
+    /// A scalar there becomes an object with this one field
     as_object: Vec<Setting> {
-        flag: "as-object" "PATH=KEY", group: Document, action: AsObject,
+        flag: "as-object" "PATH=NAME", group: Document, action: AsObject,
         decides: Values, rank: 3, merge: join, omit: "if_unset",
         checks: [HasValue, OnePerPath],
     }
-    /// Drop it before hashing
+    /// Drop that field before anything is hashed or stored
     exclude: Vec<Path> {
         flag: "exclude" "PATH", group: Document, action: Exclude,
         decides: Values, rank: 1, merge: join, omit: "never", checks: [Inside],
@@ -179,12 +179,12 @@ declare_rules! {
         flag: "max-depth" "N", group: Leaves,
         decides: Layout, rank: 5, merge: replace, omit: "never", checks: [],
     }
-    /// That object's keys are data: store a row an entry
+    /// That object's names are data: store a row for each field
     map: Vec<Path> {
         flag: "map" "PATH", group: Tables, action: Map,
         decides: Layout, rank: 2, merge: join, omit: "never", checks: [],
     }
-    /// That object is a record: store a column a key
+    /// That object's names are not data: store a column for each field
     no_map: Vec<Path> {
         flag: "no-map" "PATH", group: Tables, action: NoMap,
         decides: Layout, rank: 2, merge: join, omit: "never", checks: [],
@@ -221,7 +221,7 @@ declare_rules! {
         flag: "names" "BY", group: Tables,
         decides: Layout, rank: 4, merge: replace, omit: "never", checks: [],
     }
-    /// Spell the keys this way in the names of tables and columns
+    /// Spell the fields' names this way in the names of tables and columns
     case: Option<Case> {
         flag: "case" "CASE", group: Leaves,
         decides: Layout, rank: 4, merge: replace, omit: "if_unset", checks: [],

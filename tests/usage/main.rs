@@ -8,6 +8,7 @@ mod convert;
 mod deletions;
 mod diff_inputs;
 mod format;
+mod help;
 mod huge_documents;
 mod ids;
 mod manual;
