@@ -5,6 +5,7 @@ pub mod advice;
 pub mod error;
 pub mod monitor;
 pub mod parallel;
+pub mod password;
 pub mod publish;
 pub mod value;
 pub mod words;

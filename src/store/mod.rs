@@ -4,5 +4,7 @@ pub mod address;
 pub mod catalog;
 #[cfg(feature = "parquet")]
 pub mod lake;
+#[cfg(feature = "postgres")]
+pub mod postgres;
 pub mod sqlite;
 pub mod verify;

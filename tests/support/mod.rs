@@ -4,6 +4,8 @@
 #![allow(dead_code)]
 
 pub mod json;
+#[cfg(all(unix, feature = "postgres"))]
+pub mod postgres;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -98,6 +100,8 @@ impl Scratch {
             .args(arguments.words())
             .current_dir(self.0.path())
             .env_remove("CLICOLOR_FORCE");
+        #[cfg(all(unix, feature = "postgres"))]
+        postgres::remove_variables(&mut command);
         // A test run that was started in the background would hand on its ignored signals.
         // SAFETY: `signal` is one system call, which is safe between fork and exec.
         #[cfg(unix)]

@@ -1,0 +1,72 @@
+//! Failures of the server or of the connection, each in one line.
+
+use std::error::Error as _;
+use std::io;
+
+use postgres::error::{Severity, SqlState};
+use rustls::CertificateError;
+
+use crate::base::error::{Error, ErrorKind};
+
+impl From<postgres::Error> for Error {
+    fn from(error: postgres::Error) -> Self {
+        let kind = match error.code() {
+            Some(&SqlState::LOCK_NOT_AVAILABLE | &SqlState::T_R_DEADLOCK_DETECTED) => {
+                ErrorKind::Locked
+            }
+            _ => ErrorKind::Database,
+        };
+        let message = match is_cut(&error) {
+            true => format!(
+                "the connection to the server was lost: {}",
+                cause_of(&error)
+            ),
+            false => cause_of(&error),
+        };
+        // The detail of a failed statement names the row or the object. It stays out of the line, which it can outgrow.
+        let detail = error
+            .as_db_error()
+            .and_then(|error| error.detail())
+            .unwrap_or_default();
+        let hints = detail.lines().map(str::to_owned).collect();
+        Self::new(kind, message).with_hints(hints).caused_by(error)
+    }
+}
+
+/// The streams of `COPY` wrap their failures in an `io::Error`.
+pub fn copy_error(error: io::Error) -> Error {
+    error
+        .downcast::<postgres::Error>()
+        .map_or_else(Error::from, Error::from)
+}
+
+/// Whether the session has ended, as opposed to one statement.
+pub fn is_cut(error: &postgres::Error) -> bool {
+    match error.as_db_error() {
+        Some(error) => error.parsed_severity() != Some(Severity::Error),
+        None => error.is_closed() || io_cause(error).is_some(),
+    }
+}
+
+pub fn cause_of(error: &postgres::Error) -> String {
+    if let Some(error) = error.as_db_error() {
+        return error.message().to_owned();
+    }
+    match (tls_cause(error), io_cause(error), error.source()) {
+        (Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)), ..) => {
+            "the server's certificate is not signed by an authority in sslrootcert".into()
+        }
+        (Some(rustls::Error::General(why)), ..) => why.clone(),
+        (_, Some(cause), _) => cause.to_string(),
+        (.., Some(cause)) => format!("{error}: {cause}"),
+        _ => error.to_string(),
+    }
+}
+
+pub fn io_cause(error: &postgres::Error) -> Option<&io::Error> {
+    error.source()?.downcast_ref()
+}
+
+pub fn tls_cause(error: &postgres::Error) -> Option<&rustls::Error> {
+    io_cause(error)?.get_ref()?.downcast_ref()
+}
