@@ -1,0 +1,4 @@
+//! PostgreSQL as a destination.
+
+pub mod connection;
+pub mod dependent_views;
