@@ -1,4 +1,6 @@
 //! Comments and trailing commas, which documents may have and strict JSON may not.
+//!
+//! A document is searched for them only after a strict parse has failed, so they cost plain JSON nothing.
 
 use memchr::{memchr2, memmem};
 

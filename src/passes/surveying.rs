@@ -1,4 +1,7 @@
 //! Pass 1: surveys every document that is not known by its text.
+//!
+//! One pass under a guessed plan would save only the second reading and parsing, about an eighth of a load. And real
+//! data defeats the guess: an hour of GitHub's events gets its last new column after half of the file.
 
 use index_vec::IndexVec;
 

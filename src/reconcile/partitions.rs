@@ -1,4 +1,8 @@
 //! What the partitions of a load on many machines have counted, and what that says of each file.
+//!
+//! Each partition runs `reconcile`, and assumes what only a whole file can show, such as that its ids are unique. The
+//! driver adds the counts up and asks the questions, and runs the partitions again if an assumption gave a wrong
+//! result.
 
 use std::collections::BTreeMap;
 

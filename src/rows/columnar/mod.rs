@@ -1,4 +1,8 @@
 //! Rows as typed columns: for Arrow, and for Parquet files.
+//!
+//! A row has only SQLite's kinds of value: a time is the text that sorts, and a decimal a double or its digits. This
+//! module turns those into typed fields and back. A detected time stays a string until here, so it is parsed once in
+//! each pass and never printed.
 
 mod buffer;
 mod cell;

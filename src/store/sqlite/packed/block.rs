@@ -1,4 +1,7 @@
 //! The holdings of a block of adjacent documents, in memory.
+//!
+//! Holdings are runs of documents, and sources that agree on a document's text share its hash. So one more dump costs
+//! a row for each block, and a few bytes for each document that changed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;

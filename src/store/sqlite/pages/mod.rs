@@ -1,5 +1,8 @@
 //! Writes b-trees bottom-up in SQLite's file format (<https://sqlite.org/fileformat2.html>), into a new file that
 //! nobody else has open. SQLite defines the tables and indexes first, and goes on with SQL afterwards.
+//!
+//! A database that exists changes through SQL alone, since others may have it open, and it may have a WAL, auto-
+//! vacuum or another encoding. `tests/usage/pages.rs` compares the two ways.
 
 mod background;
 mod branches;

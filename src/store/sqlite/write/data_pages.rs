@@ -1,5 +1,8 @@
 //! Writes the rows of one root as pages, into empty tables. Workers encode the records, and the ordered thread only
 //! copies them.
+//!
+//! Integer ids are given on the ordered thread, since a worker cannot know how many rows come before its batch. A
+//! worker encodes 0 for the parent, and the number is spliced in.
 
 use index_vec::IndexVec;
 

@@ -1,4 +1,8 @@
 //! How one change to a root's documents is written. It is chosen before any row changes.
+//!
+//! With hashed ids, 1% of the documents reach nearly every page of the tables and their indexes, and each such page
+//! is written twice, with the journal. A cache four times as large, or pages a quarter the size, save less than a
+//! tenth.
 
 use index_vec::{IndexVec, index_vec};
 
