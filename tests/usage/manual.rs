@@ -78,8 +78,10 @@ fn run(scratch: &Scratch, command: &str) -> String {
 
 /// Times differ from run to run.
 fn without_times(text: &str) -> String {
-    let is_time =
-        |word: &&str| word.len() == 20 && word.ends_with('Z') && word.as_bytes()[10] == b'T';
+    let is_time = |word: &&str| {
+        let word = word.trim_start_matches('(').trim_end_matches([')', ':']);
+        word.len() == 20 && word.ends_with('Z') && word.as_bytes()[10] == b'T'
+    };
     text.split(' ')
         .filter(|word| !is_time(word))
         .collect::<Vec<_>>()
