@@ -22,7 +22,8 @@ Option: TypeAlias = Value | Sequence[Value] | Mapping[str, Value] | None
 def load(
     destination: Path, /, *inputs: Input, progress: Wish = None, default: Default | None = None, **options: Option
 ) -> Report:
-    """Makes or updates the tables in a SQLite file, or with `to="parquet"` or `to="delta"` in a folder.
+    """Makes or updates the tables in a SQLite file or at a `postgresql://` URL, or with `to="parquet"` or
+    `to="delta"` in a folder.
 
     An input is a path, an open file, bytes, a dict, or an iterable of dicts. The options are the flags of
     `denest load`, such as `table="orders"`, `key="id"`, `sync=True` or `flatten=["customer", "address"]`.

@@ -76,7 +76,10 @@ class LockedError(Error):
 
 
 class UnfinishedError(Error):
-    """A load into Delta tables is recorded, and not yet in all of them. The next load finishes it."""
+    """A load into Delta tables is recorded, and not yet in all of them. The next load finishes it.
+
+    Or a PostgreSQL server was lost during the commit, and has all of the change or none.
+    """
 
 
 CLASSES: dict[str, type[Error]] = {each.__name__: each for each in Error.__subclasses__()} | {"Error": Error}

@@ -64,9 +64,9 @@ fn has_bad_port(hosts: &str) -> bool {
 
 /// The scheme with its separator, and the rest.
 fn split_scheme(text: &str) -> Option<(&str, &str)> {
-    let is_in_scheme = |c: char| c.is_ascii_alphanumeric() || "+:_- ".contains(c);
+    let is_in_scheme = |c: char| c.is_ascii_alphanumeric() || "+:_-".contains(c);
     if let Some((scheme, _)) = text.split_once("://")
-        && scheme.chars().all(is_in_scheme)
+        && scheme.trim_start().chars().all(is_in_scheme)
     {
         return Some(text.split_at(scheme.len() + "://".len()));
     }
@@ -84,9 +84,10 @@ fn split_scheme(text: &str) -> Option<(&str, &str)> {
         return Some(text.split_at(text.len() - rest.len()));
     }
     // As in `me:secret@host/shop`.
-    let (credentials, _) = first_step.split_once('@')?;
+    let (credentials, host) = first_step.rsplit_once('@')?;
     let (user, _) = credentials.split_once(':')?;
-    (text.contains('/') && user.chars().all(is_in_scheme)).then_some(("", text))
+    let is_plain = |name: &str| name.chars().all(|c| is_in_scheme(c) || c == '.');
+    (text.contains('/') && is_plain(user) && is_plain(host)).then_some(("", text))
 }
 
 fn without_secret_parameters(url: &str) -> String {
@@ -122,10 +123,10 @@ fn password_among_settings(text: &str) -> Option<usize> {
             is_first && text[start + name.len()..].trim_start().starts_with('=')
         })
     };
-    let has_others = ["host", "dbname", "server", "user"]
-        .iter()
-        .any(|name| start_of(name).is_some());
-    start_of("password").filter(|_| has_others && !text.contains("://"))
+    let others = ["host", "hostaddr", "port", "dbname", "server", "user"].map(start_of);
+    let password = start_of("password")?;
+    let first = others.into_iter().flatten().min()?.min(password);
+    (first == 0).then_some(password)
 }
 
 #[cfg(test)]
@@ -173,6 +174,8 @@ mod tests {
             "postgres/orders.json",
             "12:30@web.log",
             "password=x",
+            "SELECT * FROM t WHERE user = 1 AND password = 'x'",
+            "logs:{user}@{host}/*.json",
             "url=https://a:b@c/",
         ] {
             assert_eq!(without_password(text), text);

@@ -26,6 +26,7 @@ Examples:
 
 #[derive(Args)]
 #[command(mut_arg("path", |path| path.help("The SQLite file").index(1)))]
+#[command(mut_arg("db_schema", |flag| flag.hide(true)))]
 pub struct Convert {
     #[command(flatten)]
     database: DatabaseArgs,

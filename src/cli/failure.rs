@@ -50,6 +50,11 @@ pub fn report(error: &Error, invocation: &Invocation) -> Status {
         let command = style(command_line(choice, invocation)).bold().for_stderr();
         lines.push(format!("  {}:\n    {command}", clean(&choice.effect)));
     }
+    if invocation.has_password && !error.choices().is_empty() {
+        lines.push(
+            "  the password is not repeated: set PGPASSWORD, or put it back in the URL".into(),
+        );
+    }
     let _ = writeln!(std::io::stderr(), "{}", lines.join("\n"));
     if status == Status::Decision && invocation.command.reports_as_json() {
         let _ = print_json(&as_json(error, invocation), &mut std::io::stdout());

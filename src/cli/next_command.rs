@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use clap::{ArgAction, CommandFactory};
 use denest::Choice;
-use denest::text::shell_words;
+use denest::text::{flag_with, shell_words, without_password};
 
 use super::answer::AnswerText;
 use super::args::{Cli, Command};
@@ -35,10 +35,13 @@ pub fn choice_words(choice: &Choice, invocation: &Invocation) -> (Vec<String>, b
     let mut words = invocation.words.clone();
     let mut is_repeated = false;
     if let (Command::Load(load), Some(table)) = (&invocation.command, &choice.rebuild) {
-        let database = load.database.path.display().to_string();
+        let database = without_password(&load.database.path.to_string_lossy());
         let has_dash = database.starts_with('-') || table.starts_with('-');
         words = vec!["rebuild".into(), "--".into(), database, table.clone()];
         words.retain(|word| has_dash || word != "--");
+        if let Some(schema) = &load.database.db_schema {
+            add_flags(&mut words, &flag_with("--db-schema", schema), &[]);
+        }
         is_repeated = true;
     }
     add_flags(&mut words, &choice.flags, &choice.without);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::choice::Choice;
 use super::input_question::InputQuestion;
 use super::question::Question;
+use crate::base::password::without_password;
 
 /// The result of everything in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -20,7 +21,7 @@ pub enum ErrorKind {
     Usage,
     /// The request could mean two things; [`Error::choices`] lists them.
     Decision,
-    /// SQLite failed, or the database is not one that this version can use.
+    /// The database or its server failed, or it is not one that this version can use.
     Database,
     /// Another connection holds the database's lock.
     Locked,
@@ -32,6 +33,7 @@ pub enum ErrorKind {
     Interrupted,
     /// A load into Delta tables is recorded, and not yet in all of them. The next load finishes it.
     /// Or a change to a SQLite file is committed, and what it excludes is not yet erased. A rebuild finishes that.
+    /// Or a PostgreSQL server was lost during the commit, and has all of the change or none.
     Unfinished,
 }
 
@@ -120,11 +122,12 @@ impl Error {
         self
     }
 
-    /// Puts the name of the thing that failed before the message.
+    /// Puts the name of the thing that failed before the message. An address is named without its password.
     pub fn about(mut self, subject: impl fmt::Display) -> Self {
         if self.0.place.is_none() && self.0.kind != ErrorKind::Interrupted {
+            let subject = without_password(&subject.to_string());
             self.0.message = format!("{subject}: {}", self.0.message);
-            self.0.subject.get_or_insert(subject.to_string());
+            self.0.subject.get_or_insert(subject);
         }
         self
     }

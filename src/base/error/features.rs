@@ -13,6 +13,10 @@ impl Error {
         without("Delta Lake and object stores", "delta")
     }
 
+    pub(crate) fn without_postgres() -> Self {
+        without("PostgreSQL connections", "postgres")
+    }
+
     pub(crate) fn without_excel() -> Self {
         without("Excel workbooks", "excel")
     }

@@ -30,7 +30,7 @@ impl Destination {
     ) -> Result<Report> {
         if !self.is_lake() {
             return Err(Error::usage(
-                "many machines can write Delta or Parquet tables, and not SQLite",
+                "many machines can write Delta or Parquet tables, and not SQLite or PostgreSQL",
             ));
         }
         let opening = opening(&self.path, self.to, &options.monitor, options.threads);

@@ -1,5 +1,6 @@
 //! Finds the kind of a destination, and hands each command to it.
 
+use std::fmt;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -7,6 +8,7 @@ use std::time::Duration;
 use super::store_commands::StoreCommands;
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
+use crate::base::password::without_password;
 use crate::commands::describe::Description;
 use crate::commands::diff::{Diff, DiffOptions};
 use crate::commands::export::{ExportOptions, Exported};
@@ -14,8 +16,10 @@ use crate::commands::load::{Format, LoadOptions, Report, RestoreOptions};
 use crate::input::Input;
 use crate::input::naming::data_extension;
 use crate::rules::Rules;
-use crate::store::address::address_in;
+use crate::store::address::{address_in, postgres_address_in};
 use crate::store::catalog::{AsOf, LoadRecord};
+#[cfg(feature = "postgres")]
+use crate::store::postgres::connection::PostgresAddress;
 use crate::store::sqlite::DatabaseFile;
 use crate::store::verify::Verdict;
 
@@ -25,7 +29,7 @@ const OTHER_FORMATS: [&str; 19] = [
     "tar", "tgz", "xml", "xz", "yaml", "zip", "zst",
 ];
 
-/// A SQLite file, or a folder or address with Parquet or Delta tables. It need not exist yet.
+/// A SQLite file, a schema in PostgreSQL, or a folder or address with Parquet or Delta tables. It need not exist yet.
 ///
 /// ```
 /// use denest::{Destination, ExportOptions, Format, Input, LoadOptions};
@@ -39,16 +43,29 @@ const OTHER_FORMATS: [&str; 19] = [
 /// assert_eq!(shop.export(&ExportOptions::default(), |_| Ok(()))?.documents, 3);
 /// # Ok::<(), denest::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Destination {
-    /// A path, or for Delta an address such as `s3://bucket/shop`.
+    /// A path, a `postgresql://` URL, or for Delta an address such as `s3://bucket/shop`.
     pub path: PathBuf,
     /// What a first load is to make. Without it a folder is taken for what it is, and anything else for SQLite,
     /// except a new file with the extension of another format.
     pub to: Option<Format>,
-    /// How long to wait for other connections' locks on a SQLite file, in all.
+    /// How long to wait for other connections' locks: on a SQLite file in all, and in PostgreSQL for each.
     pub wait: Duration,
+    /// The schema in PostgreSQL. Without it, the first of the search path.
+    pub db_schema: Option<String>,
+}
+
+impl fmt::Debug for Destination {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Destination")
+            .field("path", &without_password(&self.path.to_string_lossy()))
+            .field("to", &self.to)
+            .field("wait", &self.wait)
+            .field("db_schema", &self.db_schema)
+            .finish()
+    }
 }
 
 impl Destination {
@@ -59,23 +76,61 @@ impl Destination {
             path,
             to: None,
             wait,
+            db_schema: None,
         }
     }
 
     pub(crate) fn is_lake(&self) -> bool {
         match self.to {
-            Some(to) => to != Format::Sqlite,
+            _ if postgres_address_in(&self.path).is_some() => false,
+            Some(to) => matches!(to, Format::Parquet | Format::Delta),
             None => self.path.is_dir() || address_in(&self.path).is_some(),
         }
     }
 
+    /// Refuses settings that are for another kind of destination than the path is.
+    fn postgres_url(&self) -> Result<Option<&str>> {
+        let url = postgres_address_in(&self.path);
+        let message = match (url, self.to) {
+            (Some(_), None | Some(Format::Postgres)) => return Ok(url),
+            (Some(_), Some(_)) => "this is a PostgreSQL URL, and --to names another format",
+            (None, Some(Format::Postgres)) => {
+                "--to postgres needs a URL, such as postgresql://me@host/shop"
+            }
+            _ if self.db_schema.is_some() => {
+                "--db-schema is for PostgreSQL, and this is no postgresql:// URL"
+            }
+            _ => return Ok(None),
+        };
+        Err(Error::usage(message).about(self.path.display()))
+    }
+
+    fn run<T>(
+        &self,
+        monitor: &Monitor,
+        threads: Option<NonZeroUsize>,
+        command: impl FnOnce(&dyn StoreCommands) -> Result<T>,
+    ) -> Result<T> {
+        match self.postgres_url()? {
+            None => command(&*self.file_store(monitor, threads)?),
+            #[cfg(feature = "postgres")]
+            Some(url) => {
+                let address = PostgresAddress::parse(url, self.db_schema.as_deref())?;
+                // PGSTORE
+                Err(address.explain(Error::without_postgres(), monitor, self.wait))
+            }
+            #[cfg(not(feature = "postgres"))]
+            Some(url) => Err(Error::without_postgres().about(url)),
+        }
+    }
+
     #[cfg_attr(not(feature = "parquet"), expect(unused_variables))]
-    fn store(
+    fn file_store(
         &self,
         monitor: &Monitor,
         threads: Option<NonZeroUsize>,
     ) -> Result<Box<dyn StoreCommands>> {
-        let Self { path, to, wait } = self.clone();
+        let Self { path, to, wait, .. } = self.clone();
         if !self.is_lake() {
             let monitor = monitor.clone();
             return Ok(Box::new(DatabaseFile {
@@ -102,23 +157,26 @@ impl Destination {
         inputs: impl IntoIterator<Item = Input<'a>>,
         options: &LoadOptions,
     ) -> Result<Report> {
-        if self.to.is_none() && !self.is_lake() {
+        if self.to.is_none() && !self.is_lake() && self.postgres_url()?.is_none() {
             refuse_name_of_other_format(&self.path)?;
         }
-        self.store(&options.monitor, options.threads)?
-            .load(inputs.into_iter().collect(), options)
+        self.run(&options.monitor, options.threads, |store| {
+            store.load(inputs.into_iter().collect(), options)
+        })
     }
 
     /// As [`rebuild`](crate::rebuild).
     pub fn rebuild(&self, table: &str, options: &LoadOptions) -> Result<Report> {
-        self.store(&options.monitor, options.threads)?
-            .rebuild(table, options)
+        self.run(&options.monitor, options.threads, |store| {
+            store.rebuild(table, options)
+        })
     }
 
     /// As [`restore`](crate::restore). Delta tables need no history.
     pub fn restore(&self, as_of: &AsOf, options: &RestoreOptions) -> Result<Report> {
-        self.store(&options.monitor, options.threads)?
-            .restore(as_of, options)
+        self.run(&options.monitor, options.threads, |store| {
+            store.restore(as_of, options)
+        })
     }
 
     /// As [`export`](crate::export).
@@ -127,13 +185,16 @@ impl Destination {
         options: &ExportOptions,
         mut each: impl FnMut(&str) -> Result<()>,
     ) -> Result<Exported> {
-        self.store(&options.monitor, None)?
-            .export(options, &mut each)
+        self.run(&options.monitor, None, |store| {
+            store.export(options, &mut each)
+        })
     }
 
     /// As [`diff`](crate::diff()). Delta tables need no history, since they keep their own versions.
     pub fn diff(&self, options: &DiffOptions) -> Result<Diff> {
-        self.store(&options.monitor, options.threads)?.diff(options)
+        self.run(&options.monitor, options.threads, |store| {
+            store.diff(options)
+        })
     }
 
     /// As [`verify`](crate::verify).
@@ -142,8 +203,9 @@ impl Destination {
         inputs: impl IntoIterator<Item = Input<'a>>,
         options: &LoadOptions,
     ) -> Result<Verdict> {
-        self.store(&options.monitor, options.threads)?
-            .verify(inputs.into_iter().collect(), options)
+        self.run(&options.monitor, options.threads, |store| {
+            store.verify(inputs.into_iter().collect(), options)
+        })
     }
 
     /// As [`describe`](crate::describe).
@@ -153,17 +215,17 @@ impl Destination {
         with_profiles: bool,
         monitor: &Monitor,
     ) -> Result<Description> {
-        self.store(monitor, None)?.describe(table, with_profiles)
+        self.run(monitor, None, |store| store.describe(table, with_profiles))
     }
 
     /// As [`pinned_rules`](crate::pinned_rules).
     pub fn pinned_rules(&self, table: Option<&str>, monitor: &Monitor) -> Result<Rules> {
-        self.store(monitor, None)?.pinned_rules(table)
+        self.run(monitor, None, |store| store.pinned_rules(table))
     }
 
     /// As [`past_loads`](crate::past_loads). Delta tables log only the loads that changed something.
     pub fn past_loads(&self, monitor: &Monitor) -> Result<Vec<LoadRecord>> {
-        self.store(monitor, None)?.past_loads()
+        self.run(monitor, None, |store| store.past_loads())
     }
 }
 

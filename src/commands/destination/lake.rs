@@ -35,7 +35,7 @@ pub fn opening(
     Opening {
         location: Location::of(path),
         format: to.and_then(|to| match to {
-            Format::Sqlite => None,
+            Format::Sqlite | Format::Postgres => None,
             Format::Parquet => Some(LakeFormat::Parquet),
             Format::Delta => Some(LakeFormat::Delta),
         }),

@@ -15,4 +15,6 @@ pub enum Format {
     Parquet,
     /// A folder, or an address such as s3://bucket/shop, with a Delta table for each
     Delta,
+    /// A schema in the database at a postgresql:// URL
+    Postgres,
 }

@@ -10,6 +10,7 @@ use super::system::{immutable_uri, side_file, while_writing_back};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::monitor::Monitor;
 use crate::input::naming::data_extension;
+use crate::store::address::postgres_address_in;
 
 /// A SQLite file, which need not exist yet.
 #[derive(Clone, Debug)]
@@ -127,6 +128,13 @@ impl DatabaseFile {
 
     /// What SQLite would not refuse: it takes a file of one byte for an empty database, and overwrites it.
     pub(crate) fn refuse_other_files(&self) -> Result<()> {
+        if postgres_address_in(&self.path).is_some() {
+            return Err(Error::usage(
+                "this needs a SQLite database, and does not work on PostgreSQL",
+            )
+            .about(self.path.display())
+            .hint("`denest export` gives the documents, to load into one"));
+        }
         let is_named_like_data = data_extension(&self.path).is_some();
         let is_other = self.path.metadata().is_ok_and(|file| {
             let is_empty_data = file.len() == 0 && is_named_like_data;
