@@ -4,7 +4,7 @@
 //!   re-load updates rows and never duplicates them.
 //! - [`export`] reads the documents back.
 //! - [`DatabaseFile`] opens a file safely, and [`DatabaseFile::load`] is the quickest way to a new one.
-//! - [`Destination`] has every command for Parquet and Delta Lake too. Delta needs the `delta` feature.
+//! - [`Destination`] has every command for PostgreSQL, Parquet and Delta Lake too. Delta needs the `delta` feature.
 //! - [`verify`], [`rebuild`], [`describe`], [`pinned_rules`], [`make_views`] and [`past_loads`] are the other commands on a database.
 //! - [`diff()`] says what changed between two loads, and [`diff_inputs`] between two inputs.
 //! - [`convert`] hands the tables on as Parquet, CSV, Excel or a PostgreSQL script.
@@ -136,6 +136,7 @@ pub use store::verify::{Finding, Verdict};
 /// For wording a message as denest does, and for quoting advice so that it can be pasted.
 pub mod text {
     pub use crate::base::advice::{acts_on_terminal, flag_with, shell_words};
+    pub use crate::base::password::{resembles_postgres_address, without_password};
     pub use crate::base::words::{counted, grouped, some_of};
     pub use crate::json::position_after;
 }

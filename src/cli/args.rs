@@ -356,6 +356,7 @@ pub struct ShowSchema {
 }
 
 #[derive(Args)]
+#[command(mut_arg("db_schema", |flag| flag.hide(true)))]
 pub struct Views {
     #[command(flatten)]
     pub database: DatabaseArgs,

@@ -17,7 +17,7 @@ use super::terminal::{clean, print_data, print_json, warn};
 use super::{inspection, report, schema_output};
 
 pub fn run(invocation: &Invocation, signals: &Signals, out: &mut dyn Write) -> Result<Status> {
-    let Invocation { command, words } = invocation;
+    let Invocation { command, words, .. } = invocation;
     let monitor = &Monitor::default();
     survive_file_size_limit()?;
     if matches!(

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches, ValueEnum, ValueHint};
 use console::style;
-use denest::text::grouped;
+use denest::text::{grouped, resembles_postgres_address};
 use denest::{
     AsOf, ChangeKind, ChangedDocument, ComparedLoads, Diff, DiffFormat, DiffOptions, Error,
     ErrorKind, Input, LoadOptions, Monitor, Result, TableDiff, diff_inputs,
@@ -31,8 +31,16 @@ pub const USAGE: &str = "denest diff [OPTIONS] <DB> [TABLE]
        denest diff [OPTIONS] <OLD> <NEW>";
 
 /// The arguments that a diff of a database takes.
-const FOR_DATABASE: [&str; 8] = [
-    "first", "second", "from", "to", "format", "wait", "threads", "table",
+const FOR_DATABASE: [&str; 9] = [
+    "first",
+    "second",
+    "from",
+    "to",
+    "format",
+    "wait",
+    "db_schema",
+    "threads",
+    "table",
 ];
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -46,9 +54,9 @@ enum ChangeFormat {
 #[derive(Args)]
 #[command(args = flag_sets::of_diff())]
 pub struct DiffArgs {
-    /// The SQLite file or Delta tables; or the old input: a file, folder or archive, or - for standard input
+    /// The SQLite file, postgresql:// URL or Delta tables; or the old input: a file, folder or archive, or - for standard input
     #[arg(value_name = "DB|OLD", value_hint = ValueHint::AnyPath)]
-    first: PathBuf,
+    pub first: PathBuf,
     /// A root table, or all of them if left out; or the new input
     #[arg(value_name = "TABLE|NEW", value_hint = ValueHint::AnyPath)]
     second: Option<PathBuf>,
@@ -64,6 +72,9 @@ pub struct DiffArgs {
     /// How long to wait for another process's lock
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
     wait: std::time::Duration,
+    /// The schema in PostgreSQL; the first of the search path if left out
+    #[arg(long, value_name = "NAME")]
+    db_schema: Option<String>,
     #[command(flatten)]
     work: WorkArgs,
     #[command(flatten)]
@@ -124,6 +135,7 @@ impl DiffArgs {
         DatabaseArgs {
             path: self.first.clone(),
             wait: self.wait,
+            db_schema: self.db_schema.clone(),
         }
     }
 
@@ -144,7 +156,10 @@ fn usage(message: impl Into<String>) -> Error {
 /// Whether it is a SQLite file, or a folder or address of tables. A pipe is not opened, since that would take its start.
 fn is_destination(path: &Path) -> bool {
     if !path.is_file() {
-        return path.join("_denest/loads").is_dir() || path.to_string_lossy().contains("://");
+        let text = path.to_string_lossy();
+        return path.join("_denest/loads").is_dir()
+            || text.contains("://")
+            || resembles_postgres_address(&text);
     }
     let mut start = [0; 16];
     let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));

@@ -7,23 +7,28 @@ use clap::{CommandFactory, FromArgMatches};
 
 use super::answer::AnswerParser;
 use super::args::{Cli, Command};
+use super::passwords::{restore_password, without_passwords};
 use super::repeats::refuse_second_values;
 
 /// A command, and the words that it was given as, which advice repeats.
 pub struct Invocation {
     pub command: Command,
     pub words: Vec<String>,
+    /// Whether the words have lost a password.
+    pub has_password: bool,
 }
 
 impl Invocation {
     /// The arguments are those after the program's name.
-    pub fn parse(arguments: &[OsString]) -> Result<Self, clap::Error> {
+    pub fn parse(given: &[OsString]) -> Result<Self, clap::Error> {
+        let arguments = &without_passwords(given);
         let parser = Cli::command().no_binary_name(true).bin_name("denest");
         let matches = parser.clone().try_get_matches_from(arguments);
         let matches =
             matches.map_err(|error| flag_of_others(&error, arguments).unwrap_or(error))?;
         refuse_second_values(parser, arguments)?;
         let mut command = Cli::from_arg_matches(&matches)?.command;
+        restore_password(&mut command, given, arguments);
         parse_answers(&mut command)?;
         let words = arguments
             .iter()
@@ -31,6 +36,7 @@ impl Invocation {
         Ok(Self {
             command,
             words: words.collect(),
+            has_password: given != arguments,
         })
     }
 }

@@ -18,6 +18,7 @@ mod keywords;
 mod mermaid;
 mod next_command;
 mod options;
+mod passwords;
 mod preview;
 mod process;
 mod progress;

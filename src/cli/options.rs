@@ -15,12 +15,15 @@ use super::rule_flags::GivenFlags;
 
 #[derive(Args)]
 pub struct DatabaseArgs {
-    /// The SQLite file, or a folder of Parquet or Delta tables
+    /// The SQLite file, a postgresql:// URL, or a folder of Parquet or Delta tables
     #[arg(value_name = "DB", value_hint = ValueHint::AnyPath)]
     pub path: PathBuf,
     /// How long to wait for another process's lock
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
     pub wait: Duration,
+    /// The schema in PostgreSQL; the first of the search path if left out
+    #[arg(long, value_name = "NAME")]
+    pub db_schema: Option<String>,
 }
 
 #[derive(Args)]
@@ -115,6 +118,7 @@ impl DatabaseArgs {
     pub fn destination(&self) -> Destination {
         let mut destination = Destination::new(&self.path);
         destination.wait = self.wait;
+        destination.db_schema.clone_from(&self.db_schema);
         destination
     }
 

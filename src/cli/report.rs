@@ -124,6 +124,10 @@ fn print(report: &Report, database: &Path, given: &[String], out: &mut dyn Write
         }
         match report.to {
             Format::Sqlite => writeln!(out, "\nsqlite3 -box {}", shell_words(&[file, query]))?,
+            Format::Postgres => {
+                let url = denest::text::without_password(&file);
+                writeln!(out, "\npsql {}", shell_words(&[url, "-c".into(), query]))?;
+            }
             _ => writeln!(out, "\nduckdb -c {}", shell_words(&[query]))?,
         }
     }

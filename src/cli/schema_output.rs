@@ -119,7 +119,11 @@ pub fn print_text(tables: &[TableDescription], out: &mut dyn Write) -> Result<()
 }
 
 fn print_html(description: &Description, database: &Path, out: &mut dyn Write) -> Result<()> {
-    let name = database.file_name().unwrap_or_default().to_string_lossy();
+    let shown = denest::text::without_password(&database.to_string_lossy());
+    let name = Path::new(&shown)
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy();
     let data = serde_json::json!({ "database": name, "tables": description.tables });
     // With no `<` in it, nothing in the data can end its script element.
     let data = data

@@ -14,6 +14,7 @@ use super::split::{LineCounts, is_wrapped_json};
 use super::spooling::Remembered;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::monitor::Monitor;
+use crate::base::password::resembles_postgres_address;
 
 /// What the inputs stand for.
 #[derive(Default)]
@@ -45,6 +46,14 @@ pub fn discover<'a>(
         let before = [found.sources.len(), found.unlikely.len()];
         match input {
             Input::Path(path) if path.is_dir() => found.add_folder(&path, options, &spool)?,
+            Input::Path(path)
+                if resembles_postgres_address(&path.to_string_lossy()) && !path.exists() =>
+            {
+                return Err(Error::usage(
+                    "PostgreSQL can be a destination, which comes first, but not an input",
+                )
+                .about(path.display()));
+            }
             Input::Path(path) if naming::is_archive(&path) && options.selection.is_none() => {
                 found.add_archive(&path, options, &spool, monitor)?
             }
