@@ -1,10 +1,11 @@
 """Loads nested JSON into relational tables: SQLite, Parquet, Delta Lake, or Arrow in memory.
 
-`load` makes or updates the tables, and `export` gives the documents back. `tables` needs no database. The options are
-the flags of the `denest` command, as keywords: `--dry-run` is `dry_run=True`, and `denest load --help` lists them all.
+`load` makes or updates the tables, and `export` gives the documents back. `query` and `tables` need no database. The
+options are the flags of the `denest` command, as keywords: `--dry-run` is `dry_run=True`, and `denest load --help`
+lists them all.
 """
 
-from denest._commands import export, inspect, load, rebuild, restore, schema, tables, verify
+from denest._commands import export, inspect, load, query, rebuild, restore, schema, tables, verify
 from denest._diff import ComparedLoads, Diff, TableDiff, diff
 from denest._errors import (
     Choice,
@@ -66,6 +67,7 @@ __all__ = [
     "export",
     "inspect",
     "load",
+    "query",
     "rebuild",
     "restore",
     "schema",

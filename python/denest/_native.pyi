@@ -56,6 +56,9 @@ def pinned_rules(
 def tables(
     inputs: Sequence[Given], keywords: Mapping[str, object], progress: Tick | None
 ) -> tuple[list[Table], str]: ...
+def query(
+    sql: str, inputs: Sequence[Given], keywords: Mapping[str, object], progress: Tick | None
+) -> tuple[list[Table], str]: ...
 def load_on(
     scheduler: object, destination: Path, name: str | None, files: Sequence[str], keywords: Mapping[str, object]
 ) -> str: ...

@@ -203,7 +203,22 @@ pub fn tables<'py>(
     progress: &Progress<'py>,
 ) -> PyResult<(Vec<Table>, String)> {
     let call = UnparsedCall::new("rows", vec![INPUTS.into()], keywords)?;
-    let Results { json, tables } = run(Function::Tables, call, inputs, progress)?;
+    with_tables(run(Function::Tables, call, inputs, progress)?)
+}
+
+/// The result as the one table, and the notes as JSON.
+#[pyfunction]
+pub fn query<'py>(
+    sql: String,
+    inputs: Vec<Given<'py>>,
+    keywords: &Keywords<'py>,
+    progress: &Progress<'py>,
+) -> PyResult<(Vec<Table>, String)> {
+    let call = UnparsedCall::new("query", vec![sql.into(), INPUTS.into()], keywords)?;
+    with_tables(run(Function::Query, call, inputs, progress)?)
+}
+
+fn with_tables(Results { json, tables }: Results) -> PyResult<(Vec<Table>, String)> {
     let tables: denest::Result<_> = tables.into_iter().map(IncomingTable::finish).collect();
     Ok((tables.map_err(raise)?, json))
 }

@@ -67,6 +67,13 @@ fn run_parsed(
             let notes = made.notes.iter().map(|note| cli::clean(&note.to_string()));
             to_json(&Vec::from_iter(notes))?
         }
+        Function::Query => {
+            let query = call.query(inputs, monitor)?;
+            let (table, converted) = query.to_arrow()?;
+            send_table(table)?;
+            let notes = query.notes().iter().chain(&converted.notes);
+            to_json(&Vec::from_iter(notes.map(|note| cli::clean(note))))?
+        }
         Function::Export => to_json(&export(call, monitor)?)?,
     };
     Ok(Finished {

@@ -32,6 +32,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(commands::schema, module)?)?;
     module.add_function(wrap_pyfunction!(commands::pinned_rules, module)?)?;
     module.add_function(wrap_pyfunction!(commands::tables, module)?)?;
+    module.add_function(wrap_pyfunction!(commands::query, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::load_on, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::deal_stored, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::is_data_file, module)?)?;

@@ -40,6 +40,7 @@ pub enum Function {
         table: Option<String>,
     },
     Tables,
+    Query,
     Export,
 }
 

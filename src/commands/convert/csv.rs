@@ -8,6 +8,7 @@ use super::cell::OutputCell;
 use super::job::ConvertJob;
 use super::names::file_names;
 use super::rows::each_row;
+use super::tables::SourceTable;
 use crate::base::error::Result;
 use crate::input::csv_cell::{is_formula, write_csv_text};
 
@@ -25,24 +26,7 @@ pub fn write(job: &mut ConvertJob, folder: &Path, is_verbatim: bool) -> Result<(
         let mut line = Vec::new();
         let mut write_row = |cells: &[OutputCell]| {
             line.clear();
-            for (column, &cell) in cells.iter().enumerate() {
-                if column > 0 {
-                    line.push(b',');
-                }
-                match cell {
-                    // Unlike NULL, an empty text is in quotes.
-                    OutputCell::Text("") => line.extend_from_slice(b"\"\""),
-                    OutputCell::Text(text) => {
-                        let is_guarded = !is_verbatim && is_formula(text.as_bytes());
-                        if is_guarded {
-                            job.count_value(FORMULAS, table, column);
-                        }
-                        write_csv_text(text.as_bytes(), is_guarded, &mut line);
-                    }
-                    _ => cell.write(&mut line),
-                }
-            }
-            line.push(b'\n');
+            write_line(job, table, cells, is_verbatim, &mut line);
             Ok(file.write_all(&line)?)
         };
         let header = table
@@ -55,4 +39,31 @@ pub fn write(job: &mut ConvertJob, folder: &Path, is_verbatim: bool) -> Result<(
         job.wrote(table, &name, rows);
     }
     Ok(())
+}
+
+pub fn write_line(
+    job: &mut ConvertJob,
+    table: &SourceTable,
+    cells: &[OutputCell],
+    is_verbatim: bool,
+    line: &mut Vec<u8>,
+) {
+    for (column, &cell) in cells.iter().enumerate() {
+        if column > 0 {
+            line.push(b',');
+        }
+        match cell {
+            // Unlike NULL, an empty text is in quotes.
+            OutputCell::Text("") => line.extend_from_slice(b"\"\""),
+            OutputCell::Text(text) => {
+                let is_guarded = !is_verbatim && is_formula(text.as_bytes());
+                if is_guarded {
+                    job.count_value(FORMULAS, table, column);
+                }
+                write_csv_text(text.as_bytes(), is_guarded, line);
+            }
+            _ => cell.write(line),
+        }
+    }
+    line.push(b'\n');
 }

@@ -16,6 +16,15 @@ mod run;
 mod summary;
 mod tables;
 
-pub use job::{Converted, ConvertedTable};
+pub use cell::OutputCell;
+pub use csv::write_line as write_csv_line;
+#[cfg(feature = "excel")]
+pub use excel::write as write_workbook;
+pub use job::{ConvertJob, Converted, ConvertedTable};
 pub use options::{ConvertFormat, ConvertOptions, ConvertOutput};
+pub use output::{OutputKind, StagedOutput};
+#[cfg(feature = "parquet")]
+pub use parquet::{record_batches, write_file as write_parquet_file};
+pub use rows::cell_of;
 pub use run::convert;
+pub use tables::{SourceColumn, SourceTable, select as select_tables};

@@ -3,6 +3,9 @@
 use std::fs;
 use std::path::Path;
 
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+
 use super::cell::OutputCell;
 use super::job::ConvertJob;
 use super::names::file_names;
@@ -28,26 +31,66 @@ pub fn write(job: &mut ConvertJob, folder: &Path) -> Result<()> {
         let table = summary.table;
         job.table_named(table, &name);
         fs::create_dir(folder.join(&name))?;
-        let (fields, sets) = lay_out(job, summary);
-        let format = FileFormat::new(arrow_schema(&fields))?;
-        let mut file = ParquetFile::create(folder.join(&name).join("part-0.parquet"), &format)?;
-        let mut buffer = RowBuffer::new(&fields);
-        let rows = each_row(job.db, table, |cells| {
-            for (&cell, set) in cells.iter().zip(&sets) {
-                push(cell, set, &mut buffer)?;
-            }
-            buffer.rows += 1;
-            if buffer.rows == GROUP_ROWS || buffer.size() >= GROUP_BYTES {
-                let full = std::mem::replace(&mut buffer, RowBuffer::new(&fields));
-                file.append(format.encode(vec![full])?)?;
-            }
-            Ok(())
-        })?;
-        file.append(format.encode(vec![buffer])?)?;
-        file.finish()?;
+        let rows = write_table(job, summary, &folder.join(&name).join("part-0.parquet"))?;
         job.wrote(table, &name, rows);
     }
     Ok(())
+}
+
+/// Writes the job's one table as a file.
+pub fn write_file(job: &mut ConvertJob, path: &Path) -> Result<()> {
+    let summary = &summarize(job)?[0];
+    let rows = write_table(job, summary, path)?;
+    job.wrote(summary.table, &summary.table.name, rows);
+    Ok(())
+}
+
+/// What `write_file` writes, in memory.
+pub fn record_batches(job: &mut ConvertJob) -> Result<(SchemaRef, Vec<RecordBatch>)> {
+    let summary = &summarize(job)?[0];
+    let (fields, sets) = lay_out(job, summary);
+    let schema = arrow_schema(&fields);
+    let mut batches = Vec::new();
+    let rows = each_group(job, summary, &fields, &sets, |group| {
+        batches.push(group.into_batch(schema.clone())?);
+        Ok(())
+    })?;
+    job.wrote(summary.table, &summary.table.name, rows);
+    Ok((schema, batches))
+}
+
+fn write_table(job: &mut ConvertJob, summary: &TableSummary, path: &Path) -> Result<u64> {
+    let (fields, sets) = lay_out(job, summary);
+    let format = FileFormat::new(arrow_schema(&fields))?;
+    let mut file = ParquetFile::create(path.to_owned(), &format)?;
+    let rows = each_group(job, summary, &fields, &sets, |group| {
+        file.append(format.encode(vec![group])?)
+    })?;
+    file.finish()?;
+    Ok(rows)
+}
+
+/// Calls `visit` with the rows of each row group, and returns the number of rows.
+fn each_group(
+    job: &ConvertJob,
+    summary: &TableSummary,
+    fields: &[Field],
+    sets: &[FieldPositions],
+    mut visit: impl FnMut(RowBuffer) -> Result<()>,
+) -> Result<u64> {
+    let mut buffer = RowBuffer::new(fields);
+    let rows = each_row(job.db, summary.table, |cells| {
+        for (&cell, set) in cells.iter().zip(sets) {
+            push(cell, set, &mut buffer)?;
+        }
+        buffer.rows += 1;
+        if buffer.rows == GROUP_ROWS || buffer.size() >= GROUP_BYTES {
+            visit(std::mem::replace(&mut buffer, RowBuffer::new(fields)))?;
+        }
+        Ok(())
+    })?;
+    visit(buffer)?;
+    Ok(rows)
 }
 
 /// The file's fields, and those that hold each of the table's columns.

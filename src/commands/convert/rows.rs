@@ -97,7 +97,7 @@ fn read_encodings(db: &Transaction, table: &SourceTable, shape: i64) -> Result<E
 }
 
 /// `None` for text that is not UTF-8.
-fn cell_of<'v>(
+pub fn cell_of<'v>(
     value: Value<'v>,
     column: &SourceColumn,
     encodings: &[(ColumnId, Encoding)],

@@ -1,6 +1,6 @@
 //! Loads and rebuilds in a SQLite database, each as one transaction.
 
-use std::path::Path;
+use std::fs::File;
 
 use super::gather::gather_spooled;
 use super::id_cost::id_cost_note;
@@ -81,8 +81,8 @@ impl DatabaseFile {
             } else {
                 4096
             };
-            let made = file.with_new(!options.dry_run, page_size, |connection, path| {
-                load_found(connection, &mut found, options, Some(path))
+            let made = file.with_new(!options.dry_run, page_size, |connection, new| {
+                load_found(connection, &mut found, options, Some(new))
             })?;
             if let Some(report) = made {
                 return Ok(report);
@@ -96,15 +96,15 @@ fn input_bytes(found: &Sources) -> u64 {
     found.sources.iter().filter_map(|source| source.size).sum()
 }
 
-/// `new_file` is set if the database is empty, and has only that temporary name.
+/// `new_file` is set if the database is empty, and is that file under a temporary name.
 fn load_found(
     connection: &Connection,
     found: &mut Sources<'static>,
     options: &LoadOptions,
-    new_file: Option<&Path>,
+    new_file: Option<File>,
 ) -> Result<Report> {
     let mut db = begin_writing(connection, &options.monitor, thread_count(options.threads))?;
-    db.new_file.set(new_file.map(Path::to_owned));
+    db.new_file.set(new_file);
     if options.snapshots {
         let pending = PendingSnapshots::find(&db, found, options)?;
         let replay = Replay::new(&pending, options, true);
@@ -121,6 +121,17 @@ fn load_found(
     report.notes.extend(note);
     end(connection, db, &record, options.dry_run)?;
     Ok(report)
+}
+
+/// The one load of a temporary database.
+pub fn load_temporary(
+    mut db: Transaction,
+    found: &mut Sources<'static>,
+    options: &LoadOptions,
+) -> Result<Report> {
+    let (report, record) = run_load(&mut db, found, options, heal)?;
+    log::add(&db, &record)?;
+    db.commit().map(|()| report)
 }
 
 fn end(

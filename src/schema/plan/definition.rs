@@ -6,6 +6,7 @@ use std::ops::Deref;
 use serde::{Deserialize, Serialize};
 
 use super::encoding::Encoding;
+use super::projection::Projection;
 use super::scalar::DateForm;
 use super::schema::Schema;
 use super::time::TimeTypes;
@@ -58,6 +59,9 @@ pub struct PlanParts {
     /// Only matching uses these.
     #[serde(default)]
     pub(crate) key_encodings: KeyEncodings,
+    /// Set where the rows are for one query. They then lack the values that it cannot read.
+    #[serde(skip)]
+    pub(crate) projection: Option<Projection>,
 }
 
 /// How the stored documents spell each field of the key; `None` where no column shows it.
@@ -94,6 +98,7 @@ impl Plan {
             stored_under: None,
             takes_patches: false,
             key_encodings: BTreeMap::new(),
+            projection: None,
         })
     }
 
@@ -116,6 +121,13 @@ impl Plan {
     pub(crate) fn with_time_types(self, time_types: TimeTypes) -> Self {
         Self(PlanParts {
             time_types,
+            ..self.0
+        })
+    }
+
+    pub(crate) fn with_projection(self, projection: Option<Projection>) -> Self {
+        Self(PlanParts {
+            projection,
             ..self.0
         })
     }

@@ -3,6 +3,8 @@
 use std::num::NonZeroI64;
 use std::ops::Range;
 
+use xxhash_rust::xxh3::xxh3_128;
+
 use super::conversions::ConversionCheck;
 use super::key_aliases::{KeyAliases, OtherIds};
 use super::walk::SurveyWalk;
@@ -100,6 +102,8 @@ pub enum Aim {
     All,
     /// The identities mean nothing, and nor do the ids of rows that are made with them.
     Survey,
+    /// The identities tell only different texts apart, and the ids of rows that are made with them mean nothing.
+    Rough,
     /// The survey stays as it was.
     Identities,
 }
@@ -219,8 +223,10 @@ impl<'p> Surveyor<'p> {
         }
 
         let content_start = self.texts.len();
-        if self.aim != Aim::Survey {
-            write_canonical(tree, ROOT, &mut self.texts);
+        match self.aim {
+            Aim::Survey => {}
+            Aim::Rough => self.texts.extend(xxh3_128(tree.text()).to_le_bytes()),
+            Aim::All | Aim::Identities => write_canonical(tree, ROOT, &mut self.texts),
         }
         let content = content_start..self.texts.len();
         let keyed_table = key.as_ref().map(|_| self.plan.schema.root.as_str());

@@ -163,6 +163,10 @@ pub struct State {
     pub filled: HashSet<RootId>,
     /// It cannot tell which source holds which document, as a Parquet snapshot cannot.
     pub lacks_holdings: bool,
+    /// It is loaded once, for one query.
+    pub is_temporary: bool,
+    /// That query cannot read what is recorded of the documents, so nothing is.
+    pub lacks_ledger: bool,
     pub time_types: TimeTypes,
 }
 

@@ -17,6 +17,7 @@ mod store;
 mod system;
 mod transaction;
 mod upgrade;
+pub mod user_sql;
 mod vacuum;
 mod versions;
 mod write;

@@ -1,7 +1,7 @@
 //! Statements through SQLite's C interface. Tens of millions of values pass here, and rusqlite would copy each text
 //! and wrap each call.
 
-use std::ffi::{CStr, CString, c_int};
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::marker::PhantomData;
 use std::ptr;
 
@@ -38,6 +38,21 @@ impl<'c> Statement<'c> {
         } else {
             Err(statement.error(code))
         }
+    }
+
+    /// The table and column that a column of the result shows, unless it is computed.
+    pub(super) fn origin(&self, column: usize) -> Option<[String; 2]> {
+        let name = |of: unsafe extern "C" fn(*mut ffi::sqlite3_stmt, c_int) -> *const c_char| {
+            // SAFETY: the handle is ours. The name is null, or valid until the next such call, and is copied at once.
+            unsafe {
+                let name = of(self.handle, column as c_int);
+                (!name.is_null()).then(|| CStr::from_ptr(name).to_string_lossy().into_owned())
+            }
+        };
+        Some([
+            name(ffi::sqlite3_column_table_name)?,
+            name(ffi::sqlite3_column_origin_name)?,
+        ])
     }
 
     fn error(&self, code: c_int) -> Error {

@@ -31,6 +31,8 @@ impl Store for Transaction<'_> {
     fn state(&self) -> Result<State> {
         let mut state = State {
             path: self.path().map(Into::into),
+            is_temporary: self.is_temporary,
+            lacks_ledger: self.projection.is_some(),
             ..State::default()
         };
         if self.format == 0 {

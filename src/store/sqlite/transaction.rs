@@ -1,7 +1,8 @@
 //! One transaction on a connection that may be the caller's.
 
 use std::cell::{Cell, RefCell};
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::path::Path;
 
 use foldhash::HashMap;
 use rusqlite::config::DbConfig;
@@ -15,6 +16,7 @@ use super::sql::in_main;
 use super::statement::Binder;
 use crate::base::error::Result;
 use crate::base::monitor::Monitor;
+use crate::schema::plan::Projection;
 use crate::store::catalog::RootId;
 
 /// Rows are written table by table, and declared types are changed in the schema's text.
@@ -39,8 +41,12 @@ pub struct Transaction<'c> {
     pub(super) undoable: RefCell<HashMap<RootId, i64>>,
     /// The counter behind integer ids, which the roots of one commit share.
     pub(super) last_row: Cell<i64>,
-    /// Set while the database is empty, and has only this temporary name. Nobody else can have it open.
-    pub new_file: Cell<Option<PathBuf>>,
+    /// Set while the database is empty, and is this file with no name of its own yet. Nobody else can have it open.
+    pub new_file: Cell<Option<File>>,
+    /// It is loaded once, for one query.
+    pub(super) is_temporary: bool,
+    /// What that query can read, unless it may read everything.
+    pub(super) projection: Option<Projection>,
     pub(super) threads: usize,
     pub(super) is_nested: bool,
     is_open: bool,
@@ -82,6 +88,8 @@ impl<'c> Transaction<'c> {
             undoable: RefCell::default(),
             last_row: Cell::default(),
             new_file: Cell::default(),
+            is_temporary: false,
+            projection: None,
             threads: 1,
             is_nested,
             is_open: true,
@@ -123,7 +131,7 @@ impl<'c> Transaction<'c> {
     }
 
     pub fn path(&self) -> Option<&Path> {
-        path_of(self.connection)
+        path_of(self.connection).filter(|_| !self.is_temporary)
     }
 
     pub(super) fn has_table(&self, name: &str) -> Result<bool> {

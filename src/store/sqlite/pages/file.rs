@@ -47,7 +47,7 @@ impl PageFile {
         Self::new(File::options().read(true).write(true).open(path)?)
     }
 
-    pub(super) fn new(file: File) -> Result<Self> {
+    pub fn new(file: File) -> Result<Self> {
         let mut header = FileHeader([0; 100]);
         read_at(&file, &mut header.0, 0)?;
         header.check(file.metadata()?.len())?;

@@ -1,6 +1,6 @@
 //! Carries a commit out: through SQL, or in a new file as pages.
 
-use std::path::Path;
+use std::fs::File;
 
 use super::first_load::FirstLoad;
 use super::root_tables::RootWriter;
@@ -17,7 +17,7 @@ pub fn apply(db: &Transaction, commit: &Commit) -> Result<Vec<Applied>> {
         writers.push(RootWriter::prepare(db, part, commit.load)?);
     }
     match db.new_file.take() {
-        Some(path) => write_pages(db, &path, &mut writers)?,
+        Some(file) => write_pages(db, file, &mut writers)?,
         None => writers.iter_mut().try_for_each(RootWriter::write_inputs)?,
     }
     let schemas = writers.iter().map(|writer| &writer.tables.schema);
@@ -37,11 +37,14 @@ pub fn apply(db: &Transaction, commit: &Commit) -> Result<Vec<Applied>> {
     Ok(all)
 }
 
-fn write_pages(db: &Transaction, path: &Path, writers: &mut [RootWriter]) -> Result<()> {
+fn write_pages(db: &Transaction, file: File, writers: &mut [RootWriter]) -> Result<()> {
     for writer in writers.iter() {
         writer.tables.create_indexes()?;
     }
-    let mut pages = FirstLoad::begin(db, path)?;
+    // The view of a history is made from the stored documents.
+    let has_history = writers.iter().any(|own| own.commit.root.rules.history);
+    let projection = db.projection.as_ref().filter(|_| !has_history);
+    let mut pages = FirstLoad::begin(db, file, projection)?;
     let mut outcomes = Vec::new();
     for writer in writers {
         if let Some(inputs) = &writer.commit.inputs {

@@ -36,7 +36,12 @@ impl EncodedRecords {
         let placements: IndexVec<_, _> = batch
             .row_types
             .iter()
-            .map(|row_type| row_type.placement.get().filter(|_| !must_wait))
+            .map(|row_type| {
+                row_type
+                    .placement
+                    .get()
+                    .filter(|_| !(must_wait || row_type.is_left_out))
+            })
             .collect();
         for &row in &self.order {
             let placement = placements[batch.row_type_id(row)];
@@ -233,6 +238,10 @@ impl DataPages {
             if is_repeated.get(row.index()) == Some(&true) {
                 continue;
             }
+            table.row_count += 1;
+            if batch.row_type(row).is_left_out {
+                continue;
+            }
             let record = if is_encoded {
                 encoded.records.get(next_record - 1)
             } else {
@@ -240,7 +249,6 @@ impl DataPages {
                 push_record(&mut self.late, batch, row, placement);
                 self.late.get(0)
             };
-            table.row_count += 1;
             if batch.is_numbered {
                 table.add_numbered(batch, row, record, file)?;
             } else {

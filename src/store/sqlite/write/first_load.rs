@@ -1,6 +1,6 @@
 //! The first load into a new file that nobody else has open: every large tree is written as pages.
 
-use std::path::Path;
+use std::fs::File;
 
 use indexmap::IndexSet;
 
@@ -12,7 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::passes::Shredded;
 use crate::reconcile::{DocumentId, Fate, Outcome};
 use crate::rows::destructurer::{Batch, RowType};
-use crate::schema::plan::{Plan, TableId};
+use crate::schema::plan::{Plan, Projection, TableId};
 use crate::store::catalog::{InputChanges, NewEntry, RootId, Version};
 use crate::store::sqlite::catalog::{holdings, shapes};
 use crate::store::sqlite::definition::objects::Objects;
@@ -31,7 +31,7 @@ struct EncodedBatch {
 
 impl EncodedBatch {
     /// Runs on a worker. `versions` has one for each of the batch's documents.
-    fn encode(&mut self, batch: &Batch, versions: &[Version], plan: &Plan) {
+    fn encode_entries(&mut self, batch: &Batch, versions: &[Version], plan: &Plan) {
         self.entries.clear();
         self.documents.clear();
         for (document, version) in batch.documents.iter().zip(versions) {
@@ -42,13 +42,14 @@ impl EncodedBatch {
             self.entries.push_row(placed);
             self.documents.push(entry.origin.document);
         }
-        self.rows.encode(batch, plan.schema.tables.len());
     }
 }
 
 /// While a first load lasts, the transaction must not be used.
 pub struct FirstLoad<'t> {
     db: &'t Transaction<'t>,
+    /// With one, nothing is recorded of the documents or their shapes.
+    projection: Option<&'t Projection>,
     objects: Objects,
     file: PageFile,
     ids: IdIndexes,
@@ -59,13 +60,18 @@ pub struct FirstLoad<'t> {
 
 impl<'t> FirstLoad<'t> {
     /// Every table and index must be there, and empty.
-    pub fn begin(db: &'t Transaction<'t>, path: &Path) -> Result<Self> {
+    pub fn begin(
+        db: &'t Transaction<'t>,
+        file: File,
+        projection: Option<&'t Projection>,
+    ) -> Result<Self> {
         let objects = Objects::read(db)?;
         db.connection.execute_batch("COMMIT")?;
-        let file = PageFile::open(path)?;
+        let file = PageFile::new(file)?;
         let catalog = CatalogPages::new(&objects, &file)?;
         Ok(Self {
             db,
+            projection,
             objects,
             file,
             ids: IdIndexes::new(),
@@ -84,8 +90,15 @@ impl<'t> FirstLoad<'t> {
         let mut pages = DataPages::new(tables, &self.objects, &self.file, &mut self.ids)?;
         let to_write = inputs.to_write(load);
         self.catalog.begin_root(inputs.stored.next);
+        let plan = &to_write
+            .plan
+            .clone()
+            .with_projection(self.projection.cloned());
         let encode = |Shredded { documents, batch }: &Shredded, encoded: &mut EncodedBatch| {
-            encoded.encode(batch, &to_write.versions(documents), to_write.plan);
+            if plan.projection.is_none() {
+                encoded.encode_entries(batch, &to_write.versions(documents), plan);
+            }
+            encoded.rows.encode(batch, plan.schema.tables.len());
             Ok(())
         };
         let mut numbered = Records::default();
@@ -112,7 +125,6 @@ impl<'t> FirstLoad<'t> {
         };
         let repeat_of = |arrival| to_write.repeat_of(arrival, Fate::is_added);
         let feed = inputs.sources.feed();
-        let plan = to_write.plan;
         feed.shred_in_parts(plan, to_write.incoming, repeat_of, |_| true, encode, write)?;
         pages.finish(&self.file, &mut tables.schema)
     }
@@ -124,6 +136,9 @@ impl<'t> FirstLoad<'t> {
         self.ids.finish(&self.file, db.threads, &db.monitor)?;
         self.file.finish()?;
         db.connection.execute_batch("BEGIN IMMEDIATE")?;
+        if self.projection.is_some() {
+            return Ok(());
+        }
         for ((root, table, text), expected) in self.shapes.iter().zip(1..) {
             if shapes::number_text(db, *root, *table, text)? != expected {
                 return Err(Error::internal("a shape has another number than its rows"));

@@ -1,0 +1,56 @@
+//! What a statement can read, told from its words.
+//!
+//! SQL reaches a table only by its name, and a column by its name, `*` or a natural join. SQLite's authorizer would be
+//! more exact, but it hears nothing of the columns in `USING`, and only once the tables are there.
+
+use crate::schema::plan::Projection;
+use crate::store::sqlite::definition::table_sql::{unquote, words};
+
+/// Names that start so show the catalog, or the state of the file.
+const INTERNAL: [&str; 4] = ["_denest_", "sqlite_", "pragma", "dbstat"];
+
+pub struct SqlMentions {
+    /// In lower case, with their quotes.
+    words: Vec<String>,
+}
+
+impl SqlMentions {
+    pub fn of(sql: &str) -> Self {
+        // SQLite takes a byte-order mark before a word for a space.
+        let words = words(sql)
+            .into_iter()
+            .map(|word| word.trim_start_matches('\u{feff}').to_ascii_lowercase());
+        Self {
+            words: words.filter(|word| !word.is_empty()).collect(),
+        }
+    }
+
+    /// Quotes of any kind make no difference, since SQLite takes even a string for a name where it needs one.
+    pub fn has(&self, name: &str) -> bool {
+        let is_it = |word: &String| unquote(word).eq_ignore_ascii_case(name);
+        self.words.iter().any(is_it)
+    }
+
+    /// Whether this name follows `FROM` or `JOIN`.
+    pub fn selects_from(&self, table: &str) -> bool {
+        self.words.windows(2).any(|pair| {
+            matches!(&*pair[0], "from" | "join") && unquote(&pair[1]).eq_ignore_ascii_case(table)
+        })
+    }
+
+    /// `None` if it may read more than the data tables. The database must have no view.
+    pub fn projection(&self) -> Option<Projection> {
+        let names = self.words.iter().map(|word| unquote(word));
+        let is_internal = |name: String| INTERNAL.iter().any(|start| name.starts_with(start));
+        if names.clone().any(is_internal) {
+            return None;
+        }
+        let is_wildcard = |pair: &[String]| {
+            pair[1] == "*" && matches!(&*pair[0], "select" | "distinct" | "all" | "," | ".")
+        };
+        Some(Projection {
+            names: names.collect(),
+            has_every_column: self.has("natural") || self.words.windows(2).any(is_wildcard),
+        })
+    }
+}
