@@ -8,6 +8,7 @@
 //! - [`verify`], [`rebuild`], [`describe`], [`pinned_rules`], [`make_views`] and [`past_loads`] are the other commands on a database.
 //! - [`diff()`] says what changed between two loads, and [`diff_inputs`] between two inputs.
 //! - [`convert`] hands the tables on as Parquet, CSV, Excel or a PostgreSQL script.
+//! - [`query()`] answers SQL over inputs, with a database that lasts no longer than the answer.
 //! - [`inspect`], [`flatten`], [`write_rows`], [`rows`] and [`arrow_tables`] need none.
 //! - [`Surveyor`], [`Plan`] and [`Shredder`] are the stages, for writing the same rows somewhere else.
 //!
@@ -107,6 +108,7 @@ pub use commands::load::{
 };
 pub use commands::pinned_rules::pinned_rules;
 pub use commands::places::MorePaths;
+pub use commands::query::{Query, QueryFile, QueryFormat, QueryValue, query};
 pub use commands::rows::{Row, rows, write_rows};
 pub use commands::verify::verify;
 pub use diff::{ChangeKind, ChangedDocument, DiffFormat, TableDiff, ValueChange};

@@ -48,6 +48,22 @@ def tables(*inputs: Input, progress: Wish = None, default: Default | None = None
     return Tables(made, json.loads(notes))
 
 
+def query(
+    sql: str, /, *inputs: Input, progress: Wish = None, default: Default | None = None, **options: Option
+) -> _native.Table:
+    """The result of one SQLite statement over the inputs, for pyarrow, polars, DuckDB or pandas. Nothing is kept.
+
+    The inputs are as for `load`, or the path of one SQLite database, which is only read. The options are the flags of
+    `denest query`. Each note, such as that two inputs have the same ids, is a `UserWarning`.
+    """
+    given = sort_inputs(required(inputs), default, options)
+    with watching(progress) as tick:
+        [result], notes = _native.query(sql, given, options, tick)
+    for note in json.loads(notes):
+        warnings.warn(note, UserWarning, stacklevel=2)
+    return result
+
+
 def export(
     destination: Path, /, table: str | None = None, *, loads: Callable[[str], Any] = json.loads, **options: Option
 ) -> Generator[Any, None, None]:

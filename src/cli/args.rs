@@ -22,6 +22,7 @@ Examples:
   denest load shop.db orders.jsonl     make or update the tables
   denest schema shop.db                see the tables and how they join
   denest export shop.db                get the documents back
+  denest query SQL orders.jsonl        an answer, with no database to keep
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 needs a decision. With any but 0 the database is as it was."
 )]
@@ -40,6 +41,9 @@ Examples:
   denest load shop.db dump.json.gz --key id   update by a key
   denest load shop.db exports/ --sync         mirror a folder")]
     Load(Load),
+    /// Answer SQL over files, with no database to keep; or over a SQLite database
+    #[command(after_help = super::query::HELP)]
+    Query(super::query::QueryArgs),
     /// Print the stored documents as JSON Lines, in stored order
     #[command(after_help = "\
 Examples:

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use denest::{
     AsOf, Choice, Description, Destination, Diff, Error, ExportOptions, Input, Inspection,
-    LoadOptions, Monitor, RestoreOptions, Result,
+    LoadOptions, Monitor, Query, RestoreOptions, Result,
 };
 
 use super::args::Command;
@@ -101,6 +101,14 @@ impl Call {
         match &self.0.command {
             Command::Diff(args) => args.compare(inputs, monitor),
             _ => Err(lacks("two sides")),
+        }
+    }
+
+    /// Of `query`: its statement, ready to run on these inputs.
+    pub fn query(&self, inputs: Vec<Input>, monitor: &Monitor) -> Result<Query> {
+        match &self.0.command {
+            Command::Query(args) => args.prepare_for_call(inputs, monitor),
+            _ => Err(lacks("SQL")),
         }
     }
 

@@ -69,6 +69,7 @@ pub fn run(invocation: &Invocation, signals: &Signals, out: &mut dyn Write) -> R
                 ReportFormat::Text => report::print_log(&loads, out)?,
             }
         }
+        Command::Query(args) => super::query::run(args, signals, monitor, out)?,
         Command::Diff(args) => super::diff::run(args, monitor, out)?,
         Command::Inspect(args) => {
             let options = args.no_database.options(monitor)?;

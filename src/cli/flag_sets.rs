@@ -39,6 +39,11 @@ pub fn of_diff() -> Vec<Arg> {
     all_but(&[RuleGroup::Tables], &names.concat())
 }
 
+/// It is a first load with none after it.
+pub fn of_query() -> Vec<Arg> {
+    all_but(&[], &["moved", "history", "schema"])
+}
+
 pub fn of_inspect() -> Vec<Arg> {
     without_database(&[], &["source", "seed", "hash", "lineage"])
 }

@@ -8,6 +8,10 @@ const COMMON_FLAGS: &[(&str, &str)] = &[
         "load",
         "tidy table key sync append replace history records exclude rules to skip-bad dry-run",
     ),
+    (
+        "query",
+        "tidy table key records rules skip-bad format out replace",
+    ),
     ("verify", "table source patch skip-bad format"),
     ("diff", "from to key tidy records exclude only rules format"),
     (

@@ -70,6 +70,7 @@ fn flag_of_others(error: &clap::Error, arguments: &[OsString]) -> Option<clap::E
 fn parse_answers(command: &mut Command) -> Result<(), clap::Error> {
     let source = match command {
         Command::Load(args) => &mut args.source,
+        Command::Query(args) => &mut args.source,
         Command::Verify(args) => &mut args.source,
         Command::Diff(args) => &mut args.source,
         Command::Inspect(args) => &mut args.no_database.source,

@@ -22,6 +22,7 @@ mod passwords;
 mod preview;
 mod process;
 mod progress;
+mod query;
 mod repeats;
 mod report;
 mod rule_flags;

@@ -15,5 +15,6 @@ pub mod load;
 mod no_database;
 pub mod pinned_rules;
 pub mod places;
+pub mod query;
 pub mod rows;
 pub mod verify;

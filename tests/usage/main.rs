@@ -21,6 +21,7 @@ mod pages;
 mod patches;
 mod pinned;
 mod places;
+mod query;
 mod random_documents;
 mod rebuild;
 mod rules;

@@ -2,6 +2,7 @@
 
 use index_vec::IndexVec;
 
+use super::assumptions::assume_answer;
 use super::comparisons::{Compared, Comparisons};
 use super::conclusion::Decision;
 use super::late_maps::settle_late_maps;
@@ -19,11 +20,11 @@ use crate::reconcile::{
     Ambiguity, Changes, Fingerprint, IncomingId, Mode, Outcome, Policy, SourceIndex, SourcePolicy,
     Stored, StoredSource, has_lone_newcomer, looks_for_keys, reconcile, wanted,
 };
-use crate::rules::Rules;
+use crate::rules::{Ids, Rules};
 use crate::schema::inferrer::Inference;
 use crate::schema::notes::{Note, RuleOutcome, add_source_notes, unmatched_records};
 use crate::schema::plan::Limits;
-use crate::schema::survey::Survey;
+use crate::schema::survey::{Aim, Survey};
 use crate::store::catalog::{Fetcher, InputChanges, RejectCounter, SourceRecord};
 
 impl<'a, 's> RootLoad<'a, 's> {
@@ -139,7 +140,12 @@ impl<'a, 's> RootLoad<'a, 's> {
                 stored: &stored,
                 lists: &lists,
             };
-            return Err(questioner.ask(ambiguity)?);
+            let question = questioner.ask(ambiguity)?;
+            if !target.stored.db.state.is_temporary {
+                return Err(question);
+            }
+            notes.push(assume_answer(question, policy, stored.sources.len())?);
+            sources = stored.sources;
         };
         source_notes.extend(notes);
         let is_one_wrapper = target.is_new()
@@ -170,7 +176,7 @@ impl<'a, 's> RootLoad<'a, 's> {
             let kinds = review_numbers(target, &self.inputs, summaries, brings_news, schema)?;
             inference.plan = inference.plan.with_column_kinds(kinds);
         }
-        if target.is_new() {
+        if target.is_new() && !target.stored.db.state.is_temporary {
             let hint = tidy_hint(&self.inputs.feed(), &inference, &surveyed.survey);
             target.summary.notes.extend(hint);
         }
@@ -212,6 +218,12 @@ impl<'a, 's> RootLoad<'a, 's> {
         let plan = stored.plan_for_input(self.inputs.plan.clone(), self.target.is_fixed())?;
         self.inputs.plan =
             plan.with_patches(self.options.patch && !self.inputs.sources.is_empty())?;
+        // With no ledger, hashed id or other source, nothing depends on a document's true hash.
+        let rules = &self.inputs.plan.rules;
+        let is_rough = stored.db.state.lacks_ledger
+            && self.records.len() == 1
+            && rules.ids == Some(Ids::Integer)
+            && !(policy.is_keyed() || rules.history);
         for (index, record) in self.records.iter().enumerate() {
             let mut held = stored.holdings_of(record.id)?;
             let removes = policy.mode_of(SourceIndex::new(index)).removes();
@@ -227,7 +239,7 @@ impl<'a, 's> RootLoad<'a, 's> {
             self.inputs.jobs.push(SourceJob {
                 label: source.map(|own| own.label.clone()).unwrap_or_default(),
                 seed: record.seed.clone(),
-                known: Some(known),
+                known: (!is_rough).then_some(known),
             });
         }
         let has_neighbours = has_documents || self.records.len() > 1;
@@ -235,6 +247,7 @@ impl<'a, 's> RootLoad<'a, 's> {
             && (looks_for_keys(policy) || (policy.has_mode(Mode::Append) && !policy.is_keyed()));
         let options = SurveyOptions {
             key_depth: usize::from(finds_keys),
+            aim: if is_rough { Aim::Rough } else { Aim::All },
             ..SurveyOptions::new(&self.inputs.plan)
         };
         let mut counter = RejectCounter::new(&self.inputs.plan.rules)?;

@@ -1,6 +1,7 @@
 //! The commands that change a destination: they run the stages in order, and make the report.
 
 mod answers;
+mod assumptions;
 mod carry_out;
 mod comparisons;
 mod conclusion;
@@ -47,7 +48,7 @@ pub use format::Format;
 pub use gather::{gather, gather_spooled};
 #[cfg(feature = "parquet")]
 pub use into_lake::{gather_for_lake, load_lake, rebuild_lake, restore_lake};
-pub use into_sqlite::{load, rebuild, restore};
+pub use into_sqlite::{load, load_temporary, rebuild, restore};
 pub use options::{LoadOptions, ScopedOptions};
 pub use pin_differences::stored_types;
 pub use report::Report;

@@ -70,15 +70,27 @@ impl Walk<'_, '_> {
         let is_unruled = self.walker.states.is_unruled(state);
         for member in tree.children(object) {
             if is_unruled && !tree.kind(member).is_container() {
-                let scalar = self.converter().scalar(member);
-                self.column(SlotRole::Field, member, depth, scalar);
+                if self.is_wanted(member) {
+                    let scalar = self.converter().scalar(member);
+                    self.column(SlotRole::Field, member, depth, scalar);
+                }
             } else {
                 let state = self.walker.states.member(state, tree.key(member));
                 let treatment = self.walker.states.treatment_of(state, tree, member);
-                self.value(member, state, treatment, depth)?;
+                let is_cell = matches!(treatment, Treatment::Json | Treatment::Column(_));
+                if !is_cell || self.is_wanted(member) {
+                    self.value(member, state, treatment, depth)?;
+                }
             }
         }
         Ok(())
+    }
+
+    /// Whether a member that would fill a column is to have its cell.
+    #[inline(always)]
+    fn is_wanted(&self, member: NodeId) -> bool {
+        let wanted = self.walker.only_fields.as_ref();
+        wanted.is_none_or(|wanted| wanted.contains(self.tree.key(member)))
     }
 
     /// Adds the slot of a member, or at depth 0 that of the row's own value.

@@ -72,6 +72,8 @@ pub struct RowType {
     pub(super) table_name: String,
     /// Whether its table is that of a shared object.
     pub is_shared: bool,
+    /// Whether the plan's projection lacks its table, so that its rows are only numbered and counted.
+    pub is_left_out: bool,
     pub shape: Shape,
     /// The columns that can be other than NULL, in the order of the document.
     pub sources: Vec<(ColumnId, ColumnSource)>,
@@ -122,6 +124,10 @@ impl RowType {
             table: table_id,
             table_name: table.name.clone(),
             is_shared: table.is_shared(),
+            is_left_out: plan
+                .projection
+                .as_ref()
+                .is_some_and(|own| !own.has_name(&table.name)),
             shape: Shape(body, Vec::new()),
             sources: Vec::new(),
             placement: OnceLock::new(),

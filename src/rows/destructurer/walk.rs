@@ -9,7 +9,9 @@ use super::stamp::LineageStamp;
 use crate::base::error::Result;
 use crate::json::{self, Canon, NodeId, ROOT, Tree};
 use crate::rules::document::identity::write_repeat;
-use crate::schema::plan::{PathStates, Plan, ROOT_STATE, Scalar, StateId, StoredScalar, Treatment};
+use crate::schema::plan::{
+    FieldNames, PathStates, Plan, ROOT_STATE, Scalar, StateId, StoredScalar, Treatment,
+};
 
 /// How many states and slots may be kept from one batch to the next.
 const MOST_KEPT: usize = 50_000;
@@ -47,6 +49,8 @@ pub struct Walker<'p> {
     canon: Canon,
     /// Rows with integer ids need no hashes of their own.
     hashes_children: bool,
+    /// If set, other fields get no cells.
+    pub(super) only_fields: Option<FieldNames>,
     pub(super) draft: RowDraft,
     pub(super) deferred: Vec<Deferred>,
     /// The document's fields that are carried, in the order of their scopes.
@@ -62,6 +66,10 @@ impl<'p> Walker<'p> {
             states: PathStates::new(plan),
             canon: Canon::default(),
             hashes_children: !plan.schema.has_integer_ids(),
+            only_fields: plan
+                .projection
+                .as_ref()
+                .and_then(|own| own.fields(&plan.schema)),
             draft: RowDraft::default(),
             deferred: Vec::new(),
             carried_fields: Vec::new(),

@@ -139,6 +139,12 @@ pub enum Note {
     /// Stored documents gave way to others when the table got a key.
     #[non_exhaustive]
     SupersededByKey { count: u64, first: String },
+    /// A load for one query has answered a question itself.
+    #[non_exhaustive]
+    Assumed {
+        question: String,
+        assumption: String,
+    },
     /// A few documents of this source share a natural id.
     RepeatedId(String),
     /// Documents were stored already, from another source.
@@ -439,6 +445,7 @@ impl fmt::Display for Note {
                     documents(count)
                 )
             }
+            Self::Assumed { question, assumption } => write!(f, "{question}; {assumption}"),
             Self::RepeatedId(source) => {
                 write!(
                     f,

@@ -1,5 +1,6 @@
 //! Opens a database file safely: it waits for locks, heeds cancelling, and refuses a file that is no database.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -46,20 +47,21 @@ impl DatabaseFile {
         self.with_opened(OpenFlags::SQLITE_OPEN_READ_ONLY, work)
     }
 
-    /// Nothing but SQLite opens the file: closing it would drop the locks of another connection in this process.
     fn with_opened<T>(
         &self,
         flags: OpenFlags,
         work: impl FnOnce(&Connection) -> Result<T>,
     ) -> Result<T> {
+        work(&self.connect(flags)?).map_err(|error| self.explain(error))
+    }
+
+    /// Nothing but SQLite opens the file: closing it would drop the locks of another connection in this process.
+    pub(super) fn connect(&self, flags: OpenFlags) -> Result<Connection> {
         self.path
             .metadata()
             .map_err(|error| Error::from(error).about(self.path.display()))?;
-        let opened = self
-            .open(&self.plain_name(), flags)
-            .or_else(|error| self.open_frozen(error));
-        opened
-            .and_then(|connection| work(&connection))
+        self.open(&self.plain_name(), flags)
+            .or_else(|error| self.open_frozen(error))
             .map_err(|error| self.explain(error))
     }
 
@@ -69,13 +71,13 @@ impl DatabaseFile {
         &self,
         is_kept: bool,
         page_size: u32,
-        work: impl FnOnce(&Connection, &Path) -> Result<T>,
+        work: impl FnOnce(&Connection, File) -> Result<T>,
     ) -> Result<Option<T>> {
         let build = || {
             let new = NewFile::beside(&self.plain_name(), true)?;
             let connection = self.watched(new.connect(page_size)?)?;
-            let outcome =
-                while_writing_back(new.file(), || work(&connection, new.temporary_path()))?;
+            let pages = new.file().try_clone()?;
+            let outcome = while_writing_back(new.file(), || work(&connection, pages))?;
             connection.close().map_err(|(_, error)| error)?;
             self.monitor.check()?;
             Ok((!is_kept || new.publish()?).then_some(outcome))
@@ -152,7 +154,7 @@ impl DatabaseFile {
         }
     }
 
-    fn explain(&self, error: Error) -> Error {
+    pub(super) fn explain(&self, error: Error) -> Error {
         match error.kind() {
             ErrorKind::Unfinished => error.about(self.path.display()),
             _ if self.monitor.is_cancelled() => Error::interrupted(),
