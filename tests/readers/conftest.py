@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
+from postgres_destination import PostgresDestination, fresh_destination
+from postgres_server import Postgres, running_server
 from runner import Denest
 from s3_server import BUCKET, s3_server
 
@@ -32,3 +34,19 @@ def s3_lake(s3_settings: dict[str, str], tmp_path: Path, monkeypatch: pytest.Mon
     for name, value in s3_settings.items():
         monkeypatch.setenv(name, value)
     return f"s3://{BUCKET}/{tmp_path.name}"
+
+
+@pytest.fixture(scope="session")
+def destination_server() -> Iterator[Postgres]:
+    with running_server() as server:
+        yield server
+
+
+@pytest.fixture
+def pg(destination_server: Postgres, denest: Denest, monkeypatch: pytest.MonkeyPatch) -> PostgresDestination:
+    """An empty schema on the tests' own server. No variable, and no file in the home folder, leads to another."""
+    for name in [name for name in os.environ if name.startswith("PG")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(denest.folder))
+    monkeypatch.setenv("PGSYSCONFDIR", str(denest.folder))
+    return fresh_destination(destination_server, denest)

@@ -1,8 +1,10 @@
-"""A PostgreSQL server of the tests' own, which listens only on a socket in a temporary folder."""
+"""A PostgreSQL server of the tests' own, which listens on a socket in a temporary folder, and on loopback."""
 
 import json
 import os
+import re
 import shutil
+import socket
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -11,6 +13,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
+
+# The server refuses to run as root.
+OWNER = "nobody" if os.geteuid() == 0 else None
 
 
 def programs() -> Path:
@@ -28,10 +33,32 @@ def clean_environment() -> dict[str, str]:
 @dataclass
 class Postgres:
     socket_folder: Path
+    port: int
+
+    def run(self, program: str, *arguments: str) -> None:
+        """One of the server's own programs."""
+        command = [str(programs() / program), "-D", "data", *arguments]
+        subprocess.run(command, cwd=self.socket_folder, user=OWNER, env=clean_environment(), check=True)
+
+    def start(self, settings: str = "") -> None:
+        place = f"-c listen_addresses=127.0.0.1 -p {self.port} -k '{self.socket_folder}'"
+        self.run("pg_ctl", "start", "--wait", "--log=log", "-o", f"{place} -c fsync=off {settings}")
+
+    def stop(self) -> None:
+        self.run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    def client(self, program: str) -> list[str]:
+        """The command for `psql` or `pg_dump`, as the superuser."""
+        return [str(programs() / program), "-h", str(self.socket_folder), "-p", str(self.port), "-U", "postgres"]
+
+    def dump(self, *flags: str) -> str:
+        text = subprocess.check_output([*self.client("pg_dump"), *flags], env=clean_environment(), text=True)
+        # These lines have a random word.
+        return re.sub(r"(?m)^\\(un)?restrict .*", "", text)
 
     def psql(self, script: str, status: int = 0, encoding: str = "UTF8") -> subprocess.CompletedProcess[str]:
         done = subprocess.run(
-            [programs() / "psql", "-XAt", "-h", self.socket_folder, "-U", "postgres", "postgres"],
+            [*self.client("psql"), "-XAt"],
             input=script,
             env=clean_environment() | {"PGCLIENTENCODING": encoding},
             capture_output=True,
@@ -39,6 +66,9 @@ class Postgres:
         )
         assert done.returncode == status, done.stderr
         return done
+
+    def execute(self, script: str) -> None:
+        self.psql(f"\\set ON_ERROR_STOP on\n{script}")
 
     def rows(self, query: str) -> list[dict[str, Any]]:
         done = self.psql(f"\\set ON_ERROR_STOP on\nSELECT coalesce(json_agg(found), '[]') FROM ({query}) AS found;")
@@ -52,21 +82,21 @@ class Postgres:
         self.psql("DROP SCHEMA public CASCADE; CREATE SCHEMA public;")
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
 @contextmanager
 def running_server() -> Iterator[Postgres]:
-    # The server refuses to run as root.
-    user = "nobody" if os.geteuid() == 0 else None
     with tempfile.TemporaryDirectory(prefix="denest-pg-") as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program: str, *arguments: str) -> None:
-            command = [str(programs() / program), "-D", "data", *arguments]
-            subprocess.run(command, cwd=folder, user=user, env=clean_environment(), check=True)
-
-        run("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
-        run("pg_ctl", "start", "--wait", "--log=log", "-o", f"-c listen_addresses= -c fsync=off -k '{folder}'")
+        if OWNER:
+            shutil.chown(folder, OWNER)
+        server = Postgres(Path(folder), free_port())
+        server.run("initdb", "--username=postgres", "--encoding=UTF8", "--no-locale", "--no-sync", "--auth=trust")
+        (server.socket_folder / "data/pg_hba.conf").write_text("local all all trust\nhost all all all scram-sha-256\n")
+        server.start()
         try:
-            yield Postgres(Path(folder))
+            yield server
         finally:
-            run("pg_ctl", "stop", "--wait", "--mode=immediate")
+            server.stop()

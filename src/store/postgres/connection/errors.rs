@@ -53,9 +53,12 @@ pub fn cause_of(error: &postgres::Error) -> String {
         return error.message().to_owned();
     }
     match (tls_cause(error), io_cause(error), error.source()) {
-        (Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)), ..) => {
-            "the server's certificate is not signed by an authority in sslrootcert".into()
-        }
+        (
+            Some(rustls::Error::InvalidCertificate(
+                CertificateError::UnknownIssuer | CertificateError::BadSignature,
+            )),
+            ..,
+        ) => "the server's certificate is not signed by an authority in sslrootcert".into(),
         (Some(rustls::Error::General(why)), ..) => why.clone(),
         (_, Some(cause), _) => cause.to_string(),
         (.., Some(cause)) => format!("{error}: {cause}"),

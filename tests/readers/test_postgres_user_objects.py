@@ -1,0 +1,142 @@
+"""What the user has built on denest's tables in PostgreSQL survives every load."""
+
+import pytest
+from postgres_destination import PostgresDestination, orders
+
+FRACTION = [{"id": 0, "status": "new", "total": 0.5}]
+TOTAL_TYPE = "SELECT pg_typeof(total)::text FROM t LIMIT 1"
+
+ROLES = """
+CREATE ROLE analyst; CREATE ROLE viewer; CREATE ROLE stranger; GRANT analyst TO loader;
+CREATE SCHEMA "My Reports" AUTHORIZATION analyst; GRANT USAGE ON SCHEMA "My Reports" TO PUBLIC;
+"""
+
+VIEWS = """
+GRANT SELECT ON t TO analyst;
+CREATE VIEW "My Reports"."big; one" ("the id", total) WITH (security_barrier) AS
+    SELECT id, total FROM t WHERE id >= 1 AND status <> 'it''s; \\' WITH LOCAL CHECK OPTION;
+CREATE VIEW "My Reports".later AS SELECT 1 AS n;
+CREATE MATERIALIZED VIEW "My Reports".sums WITH (fillfactor = 70) AS
+    SELECT count(*) AS n, sum(total) AS total FROM "My Reports"."big; one";
+CREATE MATERIALIZED VIEW "My Reports".unfilled AS SELECT total FROM t WITH NO DATA;
+CREATE OR REPLACE VIEW "My Reports".later AS SELECT n::int FROM "My Reports".sums, t WHERE t.total IS NOT NULL;
+SET search_path = "My Reports", public;
+CREATE UNIQUE INDEX by_n ON sums (n);
+ALTER TABLE sums CLUSTER ON by_n, ALTER n SET STATISTICS 7, ALTER n SET (n_distinct = 3);
+CREATE STATISTICS together ON n, total FROM sums;
+ALTER VIEW "big; one" ALTER total SET DEFAULT 7;
+CREATE FUNCTION nothing() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+CREATE TRIGGER no_insert INSTEAD OF INSERT ON later FOR EACH ROW EXECUTE FUNCTION nothing();
+CREATE RULE no_delete AS ON DELETE TO "big; one" DO INSTEAD SELECT n FROM later;
+COMMENT ON VIEW later IS 'it''s \\ later'; COMMENT ON COLUMN "big; one"."the id" IS 'id';
+COMMENT ON MATERIALIZED VIEW sums IS 'sums'; COMMENT ON INDEX by_n IS 'index';
+COMMENT ON TRIGGER no_insert ON later IS 'trigger'; COMMENT ON RULE no_delete ON "big; one" IS 'rule';
+ALTER VIEW later OWNER TO analyst; GRANT SELECT ON sums TO analyst WITH GRANT OPTION;
+GRANT SELECT ON later TO PUBLIC; GRANT SELECT ("the id"), UPDATE (total) ON "big; one" TO viewer;
+REVOKE DELETE ON "big; one" FROM loader;
+SET ROLE analyst; GRANT SELECT ON sums TO viewer; SET ROLE loader;
+ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO stranger;
+"""
+
+
+def test_views_are_made_again_as_they_were(pg: PostgresDestination) -> None:
+    pg.load(orders(3))
+    pg.server.execute(ROLES)
+    pg.as_loader(VIEWS)
+    before = pg.server.dump("--schema-only", "--schema", '"My Reports"')
+    pg.load(FRACTION)
+    assert pg.server.column(TOTAL_TYPE) != ["bigint"]
+    assert pg.server.dump("--schema-only", "--schema", '"My Reports"') == before
+    assert pg.server.rows('SELECT * FROM "My Reports".sums') == [{"n": 2, "total": 3}]
+    assert pg.server.column("SELECT matviewname FROM pg_matviews WHERE NOT ispopulated") == ["unfilled"]
+    pg.denest("verify", pg.url())
+
+
+def test_views_of_others_are_named_only_when_in_the_way(pg: PostgresDestination) -> None:
+    pg.load(orders(3))
+    pg.server.execute("CREATE VIEW states AS SELECT status FROM t; CREATE VIEW theirs AS SELECT total FROM t")
+    pg.as_loader("CREATE VIEW mine AS SELECT total FROM t")
+    pg.server.execute("CREATE VIEW above AS SELECT * FROM mine")
+    before = pg.server.dump()
+    printed = pg.load(FRACTION, status=1)
+    assert "public.theirs (of postgres), public.above (of postgres)" in printed and "states" not in printed
+    assert pg.server.dump() == before
+    pg.server.execute("DROP VIEW theirs, above")
+    pg.load(FRACTION)
+    assert pg.server.column("SELECT min(total)::text FROM mine") == ["0.5"]
+
+
+@pytest.mark.parametrize(
+    "script, cause",
+    [
+        ("CREATE VIEW v AS SELECT total << 1 AS twice FROM t", "operator does not exist"),
+        (
+            "CREATE VIEW v AS SELECT total FROM t; CREATE FUNCTION f() RETURNS SETOF v LANGUAGE sql AS 'TABLE v'",
+            "f() depends on",
+        ),
+    ],
+)
+def test_a_view_that_cannot_be_made_again_stops_the_load(pg: PostgresDestination, script: str, cause: str) -> None:
+    pg.load(orders(3))
+    pg.as_loader(script)
+    before = pg.server.dump()
+    printed = pg.load(FRACTION, status=1)
+    assert "public.v" in printed and cause in printed
+    assert pg.server.dump() == before
+
+
+USER_OBJECTS = """
+SELECT indexdef FROM pg_indexes WHERE indexname LIKE 'mine%'
+UNION ALL SELECT relacl::text FROM pg_class WHERE relname IN ('t', 'items', 'mine')
+UNION ALL SELECT obj_description('t'::regclass)
+UNION ALL SELECT concat(col_description(attrelid, attnum), attacl) FROM pg_attribute
+    WHERE attrelid = 't'::regclass AND attname = 'total'
+UNION ALL SELECT concat(id, note) FROM mine WHERE note IS NOT NULL
+ORDER BY 1
+"""
+
+
+@pytest.mark.parametrize("flags", [[], ["--ids=integer"]])
+def test_indexes_grants_comments_and_columns_stay(pg: PostgresDestination, flags: list[str]) -> None:
+    pg.load(orders(300), "--history", *flags)
+    pg.server.execute("CREATE ROLE viewer")
+    pg.as_loader("""
+        ALTER TABLE t ADD note text; UPDATE t SET note = 'call back' WHERE id = 1;
+        CREATE INDEX mine_total ON t (total); CREATE INDEX mine_sku ON items (lower(sku));
+        CREATE VIEW mine AS SELECT id, total, note FROM t;
+        GRANT SELECT ON items, mine TO viewer; GRANT SELECT (total) ON t TO viewer;
+        COMMENT ON TABLE t IS 'orders'; COMMENT ON COLUMN t.total IS 'in euros'
+    """)
+    before = pg.server.column(USER_OBJECTS)
+    assert "1call back" in before
+    for step in [
+        lambda: pg.load(orders(300, "paid")),
+        lambda: pg.load(FRACTION),
+        lambda: pg.load([order | {"more": {"a": 1}} for order in orders(300)], "--sync"),
+        lambda: pg.denest("restore", pg.url(), "--as-of=2"),
+        lambda: pg.denest("rebuild", pg.url(), "t", "--carry=status", *flags),
+        lambda: pg.load(orders(300, "void"), "--replace"),
+    ]:
+        step()
+        assert pg.server.column(USER_OBJECTS) == before
+        pg.denest("verify", pg.url())
+
+
+def test_a_table_of_the_users_is_never_written(pg: PostgresDestination) -> None:
+    pg.as_loader("CREATE TABLE items (sku text); INSERT INTO items VALUES ('mine')")
+    pg.load(orders(3))
+    assert pg.server.rows("TABLE items") == [{"sku": "mine"}]
+    assert pg.export() == orders(3)
+
+
+def test_a_trigger_of_the_users_finds_what_is_on_the_search_path(pg: PostgresDestination) -> None:
+    pg.server.execute("CREATE SCHEMA night AUTHORIZATION loader")
+    pg.load(orders(1), "--db-schema=night")
+    pg.as_loader("""
+        CREATE TABLE audit (id bigint);
+        CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql AS
+            'BEGIN INSERT INTO audit VALUES (NEW.id); RETURN NULL; END';
+        CREATE TRIGGER audit AFTER INSERT ON night.t FOR EACH ROW EXECUTE FUNCTION audit()
+    """)
+    pg.load(orders(2), "--db-schema=night")
+    assert pg.server.column("TABLE audit") == [1]
