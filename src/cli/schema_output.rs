@@ -13,6 +13,8 @@ use super::progress::with_progress;
 use super::rules_text::rules_text;
 use super::terminal::{branches, clean, padded, print_data, print_json, widest};
 
+const PARENT_TABLE: &str = "__parent_table__";
+
 pub fn print(args: &ShowSchema, monitor: &Monitor, out: &mut dyn Write) -> Result<()> {
     let destination = args.database.destination();
     let database = &args.database.path;
@@ -92,7 +94,11 @@ pub fn print_text(tables: &[TableDescription], out: &mut dyn Write) -> Result<()
         }
         let mut shown = Vec::new();
         for column in &table.columns {
-            if column.key.is_some() || matches!(column.name.as_str(), "__key__" | "__spill__") {
+            let is_telling = match column.name.as_str() {
+                PARENT_TABLE => table.joins.len() > 1,
+                name => matches!(name, "__key__" | "__spill__"),
+            };
+            if column.key.is_some() || is_telling {
                 shown.push((clean(&column.name), column));
             }
         }
@@ -103,7 +109,11 @@ pub fn print_text(tables: &[TableDescription], out: &mut dyn Write) -> Result<()
             .fold(7, usize::max);
         for (name, column) in &shown {
             let path = column.path.as_ref().map(|path| clean(&path.to_string()));
-            let path = style(path.filter(|path| path != name).unwrap_or_default()).dim();
+            let path = match path {
+                None if name == PARENT_TABLE => "filter by it to count one place's rows".into(),
+                path => path.filter(|path| path != name).unwrap_or_default(),
+            };
+            let path = style(path).dim();
             let declared = match column.declared {
                 "" => "any",
                 declared => declared,

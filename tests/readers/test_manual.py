@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import json
 import re
 import shlex
 
@@ -39,8 +40,7 @@ def test_the_polars_query() -> None:
     assert printed.getvalue() == shown
 
 
-def test_the_query_that_a_load_prints(denest: Denest) -> None:
-    command = denest("load", "it's", "fixtures/orders.jsonl", "--to", "parquet").stdout.splitlines()[-1]
-    program, flag, query = shlex.split(command)
-    assert (program, flag) == ("duckdb", "-c")
+def test_the_query_that_a_load_suggests(denest: Denest) -> None:
+    report = denest("load", "it's", "fixtures/orders.jsonl", "--to", "parquet", "--format", "json").stdout
+    query = json.loads(report)["example_query"]
     assert len(duckdb.execute(query).fetchall()) == 3

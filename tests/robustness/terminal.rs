@@ -1,46 +1,13 @@
 //! Data on a real terminal is spelled out, and in a pipe it is exact.
 
-use std::fs::File;
-use std::io::Read;
-use std::os::fd::FromRawFd;
-use std::ptr::null_mut;
-
 use serde_json::{Value, json};
 
 use crate::checks::loaded;
+use crate::support::terminal::on_terminal;
 use crate::support::{Scratch, assert_mentions};
 
 /// Colour, a window title, the one-byte CSI, ways to overwrite what was printed, and a change of direction.
 const ACTIVE: &str = "é\u{1b}[31m\u{1b}]0;title\u{7}\u{9b}2J\r\u{8}\u{7f}\u{202e}z";
-
-/// What a command that must succeed sends to a pseudo-terminal.
-fn on_terminal(scratch: &Scratch, command: &str) -> String {
-    let mut screen = 0;
-    let mut device = 0;
-    // SAFETY: the call only fills in the two descriptors, and each then gets one owner.
-    let (mut screen, device) = unsafe {
-        assert_eq!(
-            libc::openpty(
-                &raw mut screen,
-                &raw mut device,
-                null_mut(),
-                null_mut(),
-                null_mut()
-            ),
-            0
-        );
-        (File::from_raw_fd(screen), File::from_raw_fd(device))
-    };
-    let child = scratch.command(command).stdout(device).spawn().unwrap();
-    let mut shown = Vec::new();
-    // Linux ends a terminal's output with EIO.
-    if let Err(error) = screen.read_to_end(&mut shown) {
-        assert_eq!(error.raw_os_error(), Some(libc::EIO));
-    }
-    let output = child.wait_with_output().unwrap();
-    assert!(output.status.success(), "{command}: {output:?}");
-    String::from_utf8(shown).unwrap().replace("\r\n", "\n")
-}
 
 fn stored() -> Scratch {
     // Longer than the CSV writer's buffer, which then ends inside a character.

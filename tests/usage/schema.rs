@@ -3,6 +3,7 @@
 use denest::rusqlite::Connection;
 
 use crate::manual::words;
+use crate::support::terminal::on_terminal;
 use crate::support::{Scratch, assert_mentions};
 
 fn orders() -> Scratch {
@@ -20,9 +21,8 @@ fn the_suggested_command_runs_whatever_the_names() {
         (r#"{"a":1,"order":{"b":2}}"#, "--share order"),
     ] {
         let scratch = Scratch::new();
-        let report = scratch
-            .write("group.json", document)
-            .ok(format!("load db group.json {flags}"));
+        scratch.write("group.json", document);
+        let report = on_terminal(&scratch, &format!("load db group.json {flags}"));
         let command = words(report.lines().last().unwrap()).unwrap();
         assert_eq!(command[..3], ["sqlite3", "-box", "db"]);
         assert_eq!(scratch.query(&command[3]), ["1|2"]);
@@ -233,4 +233,29 @@ fn views_keep_within_sqlites_limits_and_leave_the_users_names() {
         ["2000"]
     );
     assert_eq!(scratch.query("SELECT * FROM wide_flat"), ["mine"]);
+}
+
+#[test]
+fn a_table_of_several_places_is_joined_and_listed_with_its_parent_table() {
+    let scratch = Scratch::new();
+    let order = r#"{"id":1,"items":[{"n":9},{"n":8}],"it's":{"items":[{"n":4}]}}"#;
+    scratch.write("t.json", order).ok("load db t.json");
+    let text = scratch.ok("schema db");
+    assert_mentions(&text, &["  __parent_table__  TEXT"]);
+    let filters = text.lines().filter_map(|line| line.split_once(" AND "));
+    let count = |(_, filter)| scratch.query(&format!("SELECT count(*) FROM items WHERE {filter}"));
+    assert_eq!(Vec::from_iter(filters.flat_map(count)), ["2", "1"]);
+}
+
+#[test]
+fn the_sample_query_names_the_parent_table_where_there_are_several() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "t.json",
+        r#"{"id":1,"replies":[{"n":2,"replies":[{"n":3}]}]}"#,
+    );
+    let report = scratch.report("load db t.json");
+    let sample = report["example_query"].as_str().unwrap();
+    assert_mentions(sample, &["c.__parent_table__ = 't'"]);
+    assert_eq!(scratch.query(sample), ["1|2"]);
 }

@@ -32,10 +32,19 @@ fn aliased(table: &Table, alias: &str) -> String {
     }
 }
 
-fn condition(child: &Table, child_alias: &str, parent_alias: &str) -> String {
+fn condition(child: &Table, child_alias: &str, parent: &Table, parent_alias: &str) -> String {
     let (own, parents) = join_columns(child);
-    let parent = readable(parent_alias);
-    format!("{}.{own} = {parent}.{parents}", readable(child_alias))
+    let alias = readable(child_alias);
+    let mut condition = format!("{alias}.{own} = {}.{parents}", readable(parent_alias));
+    // The ids alone would join rightly. This shows the reader that the table has other rows, which a count includes.
+    if let Some(column) = child.column(&ColumnRole::ParentTable)
+        && !child.is_shared()
+    {
+        let column = readable(&child.columns[column].name);
+        let parent = parent.name.replace('\'', "''");
+        condition += &format!(" AND {alias}.{column} = '{parent}'");
+    }
+    condition
 }
 
 /// The clause that follows `FROM child`, and its condition alone. A table that is its own parent gets an alias.
@@ -47,7 +56,7 @@ pub fn join_to_parent(parent: &Table, child: &Table) -> (String, String) {
     } else {
         parent.name.clone()
     };
-    let on = condition(child, &child.name, &alias);
+    let on = condition(child, &child.name, parent, &alias);
     (format!("JOIN {} ON {on}", aliased(parent, &alias)), on)
 }
 
@@ -67,7 +76,12 @@ pub fn join_to_root(route: &[&Table]) -> String {
     let mut shown = route.to_vec();
     if route.len() <= MOST_JOINED_TABLES {
         for step in 1..=last {
-            let on = condition(route[step], &aliases[step], &aliases[step - 1]);
+            let on = condition(
+                route[step],
+                &aliases[step],
+                route[step - 1],
+                &aliases[step - 1],
+            );
             from += &format!("\nJOIN {} ON {on}", aliased(route[step], &aliases[step]));
         }
     } else {
@@ -75,7 +89,7 @@ pub fn join_to_root(route: &[&Table]) -> String {
         (with, pairs) = id_pairs(route, &mut names);
         let root = readable(&aliases[0]);
         from += &format!("\nJOIN {pairs} ON {pairs}.root_id = {root}.__id__");
-        let on = condition(route[last], &aliases[last], &pairs);
+        let on = condition(route[last], &aliases[last], route[last - 1], &pairs);
         from += &format!("\nJOIN {} ON {on}", aliased(route[last], &aliases[last]));
         shown = vec![route[0], route[last]];
     }
@@ -103,7 +117,7 @@ fn id_pairs(route: &[&Table], names: &mut Namespace) -> (String, String) {
         let select = if position == 0 {
             format!("SELECT __id__, {onward} FROM {table}")
         } else {
-            let on = condition(pair[0], &pair[0].name, &previous);
+            let on = condition(pair[0], &pair[0].name, route[position - 1], &previous);
             format!(
                 "SELECT {previous}.root_id, {table}.{onward} FROM {previous} JOIN {table} ON {on}"
             )
@@ -188,15 +202,17 @@ pub fn example_query(schema: &Schema) -> String {
         .iter()
         .rfind(|link| has_rows_under_root(schema, link.table))
     {
+        let on = |alias| condition(&schema.tables[link.table], alias, root, "r");
         let child = readable(&schema.tables[link.table].name);
         let holder = holder(link);
         joins = if holder.is_shared() {
             format!(
-                " r JOIN {child} l ON l.__parent_id__ = r.__id__ JOIN {} c ON c.__id__ = l.__child_id__",
+                " r JOIN {child} l ON {} JOIN {} c ON c.__id__ = l.__child_id__",
+                on("l"),
                 readable(&holder.name)
             )
         } else {
-            format!(" r JOIN {child} c ON c.__parent_id__ = r.__id__")
+            format!(" r JOIN {child} c ON {}", on("c"))
         };
         columns = telling_columns(root, "r.", 2);
         columns.extend(telling_columns(holder, "c.", 3));
