@@ -30,6 +30,24 @@ def test_a_workbook_has_a_sheet_for_each_table(denest: Denest) -> None:
         assert rows == denest.sql(f"SELECT {', '.join(header)} FROM {name}")
 
 
+def test_a_workbook_is_laid_out_for_people(denest: Denest) -> None:
+    name = "a_heading_that_is_much_longer_than_any_of_its_values"
+    denest.load([{name: 1, "none": [], "bare": {}, "between": {"lines": [{"note": "x" * 500, "n": 2}]}}])
+    sheets, notes = workbook(denest)
+    assert list(sheets) == ["t", "between", "lines"]
+    assert "have no sheet: none, bare" in notes
+    assert sheets["lines"][0] == ("note", "n", "__id__", "__parent_id__", "__index__")
+    book = openpyxl.load_workbook(denest.folder / "out.xlsx")
+    assert {sheet.freeze_panes for sheet in book.worksheets} == {"A2"}
+    assert book["t"].column_dimensions["A"].width > len(name)
+    assert 30 < book["lines"].column_dimensions["A"].width < 60
+
+
+def test_a_workbook_of_an_empty_table_has_its_header(denest: Denest) -> None:
+    denest.load([{"none": []}])
+    assert workbook(denest, "none")[0] == {"none": [("__id__", "__parent_id__", "__index__")]}
+
+
 def test_text_stays_text_in_small_and_large_sheets(denest: Denest) -> None:
     texts = ["=1+1", "@SUM(A1)", "-2+3", "007", "1e5", "2026-01-31", "TRUE", "#N/A", " padded ", "a\nb", "<&>", "😀"]
     denest.load([{"small": [{"=name": text} for text in texts], "large": [{"=name": text} for text in texts * 100]}])
@@ -65,7 +83,7 @@ def test_a_long_text_is_whole_in_another_sheet(denest: Denest) -> None:
     fitting, long = column(sheets["t"], "v")
     assert fitting == "x" * 32_767
     assert long.startswith("=😀") and long.endswith("[the whole text is in long_texts_2!C2:C4]")
-    assert [row[:2] for row in sheets["long_texts_2"][1:]] == [("t", "B3")] * 3
+    assert [row[:2] for row in sheets["long_texts_2"][1:]] == [("t", "A3")] * 3
     assert "".join(column(sheets["long_texts_2"], "text")) == text
     assert "t.v (1 value)" in notes
 

@@ -50,7 +50,7 @@ def test_excel_has_real_dates_where_it_can(denest: Denest) -> None:
     denest.load(TIMES, "--type=n=decimal(20,2)")
     notes = denest("convert", "db", "out.xlsx", "--to", "xlsx").stderr
     assert all(part in notes for part in ["in UTC", "milliseconds", "before 1900", "decimals of more"])
-    rows = [row[2:6] for row in openpyxl.load_workbook(denest.folder / "out.xlsx")["t"].values]
+    rows = [row[1:5] for row in openpyxl.load_workbook(denest.folder / "out.xlsx")["t"].values]
     assert rows[1:] == [
         (datetime(2026, 3, 1, 23, 30, 0, 123000), datetime(2026, 3, 1), datetime(2026, 3, 1, 10), 1.5),
         (datetime(2026, 3, 1, 22, 15), "1899-12-31", None, "12345678901234567.00"),

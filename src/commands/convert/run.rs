@@ -41,6 +41,11 @@ pub fn convert(
     }
     let db = begin_reading(connection, &options.monitor)?;
     let tables = tables::select(&db, &options.tables, options.dates)?;
+    #[cfg(feature = "excel")]
+    let tables = match options.format {
+        ConvertFormat::Xlsx => tables.into_iter().map(super::excel::data_first).collect(),
+        _ => tables,
+    };
     let mut job = ConvertJob::new(&db, &tables);
     match output {
         ConvertOutput::Path(path) => {

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use rust_xlsxwriter::{ExcelDateTime, Format, Workbook, XlsxError, utility};
 
+use super::arrangement::with_data;
 use super::values::{SheetValue, column_width, pieces_of_long_text, sheet_value};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::commands::convert::job::ConvertJob;
@@ -67,6 +68,7 @@ struct Book {
 
 pub fn write(job: &mut ConvertJob, path: &Path, scratch_folder: &Path) -> Result<()> {
     let summaries = summarize(job)?;
+    let summaries = with_data(job, summaries)?;
     let text = Format::new().set_num_format("@");
     let mut book = Book {
         workbook: Workbook::new(),
@@ -85,7 +87,7 @@ pub fn write(job: &mut ConvertJob, path: &Path, scratch_folder: &Path) -> Result
     let total: u64 = summaries.iter().map(size_of_sheet).sum();
     book.workbook
         .use_zip_large_file(total > MOST_BYTES_IN_PLAIN_ZIP);
-    let wanted = job.tables.iter().map(|table| table.name.as_str());
+    let wanted = summaries.iter().map(|summary| summary.table.name.as_str());
     for (summary, name) in summaries.iter().zip(book.names.claim_all(wanted)) {
         job.table_named(summary.table, &name);
         book.write_table(job, summary, name)?;

@@ -119,8 +119,9 @@ pub fn column_width(name: &str, column: &ColumnSummary) -> f64 {
     } else {
         column.longest_text
     };
-    let widest = name.chars().count().max(text).max(digits);
-    (widest.clamp(10, 40) + 2) as f64
+    // A heading is bold, and is shown whole where a long text is not. Bytes make room for wide characters.
+    let heading = (name.len() + name.len() / 8).min(80);
+    (text.max(digits).clamp(10, 40).max(heading) + 2) as f64
 }
 
 #[cfg(test)]
