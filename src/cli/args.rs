@@ -77,11 +77,12 @@ Examples:
   denest rows orders.jsonl
   gunzip -c orders.jsonl.gz | denest rows - --table orders")]
     Rows(Rows),
-    /// Print one wide row a document, as CSV or JSON Lines, with no database
+    /// Print a wide row for each document or list element, as CSV or JSON Lines
     #[command(after_help = "\
 Examples:
-  denest flatten people.json > people.csv
-  denest flatten people.json --format jsonl --separator . --keep-json tags")]
+  denest flatten people.json --join-lists ', ' > people.csv
+  denest flatten orders.jsonl --unwind items > items.csv
+  denest flatten page.json --tidy --format jsonl --separator .")]
     Flatten(Flatten),
     /// Lay the stored documents out again under other rules
     #[command(after_help = "\
@@ -308,6 +309,19 @@ pub struct Flatten {
     /// How to print the rows
     #[arg(long, value_enum, default_value_t)]
     pub format: denest::FlatFormat,
+    /// A row for each element of that list, with its ancestors' fields
+    ///
+    /// The lists on the way to it are unwound too. __index__ has the element's position. Where a list is empty or
+    /// missing there is one row, with no __index__. A single value counts as a list of one, and --max-depth counts
+    /// from the element.
+    #[arg(long, value_name = "PATH")]
+    pub unwind: Vec<denest::Path>,
+    /// Put a list of scalars in one cell, with this between them
+    ///
+    /// A value that holds the separator is quoted, as in CSV. A null leaves its place empty, and so does an object
+    /// or a list, which has columns of its own.
+    #[arg(long, value_name = "SEP")]
+    pub join_lists: Option<String>,
     /// Put this before every column's name
     #[arg(long, value_name = "TEXT")]
     pub prefix: Option<String>,

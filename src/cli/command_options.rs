@@ -1,11 +1,12 @@
 //! Each command's flags as the library's options.
 
 use denest::{
-    Destination, ExportOptions, Inspection, LoadOptions, Mode, Monitor, RestoreOptions, Result,
+    Destination, ExportOptions, FlatNaming, Inspection, LoadOptions, Mode, Monitor, RestoreOptions,
+    Result,
 };
 
 use super::args::{
-    Command, Export, Inspect, Load, NoDatabaseArgs, Rebuild, ReportFormat, Restore, Verify,
+    Command, Export, Flatten, Inspect, Load, NoDatabaseArgs, Rebuild, ReportFormat, Restore, Verify,
 };
 use super::rules_file;
 
@@ -104,6 +105,18 @@ impl Inspect {
         match &self.rules_out {
             Some(file) => rules_file::write(file, inspection, rules),
             None => Ok(()),
+        }
+    }
+}
+
+impl Flatten {
+    pub fn naming(&self) -> FlatNaming {
+        FlatNaming {
+            prefix: self.prefix.clone().unwrap_or_default(),
+            separator: self.separator.clone(),
+            leaf_names: self.leaf_names,
+            unwind: self.unwind.clone(),
+            join_lists: self.join_lists.clone(),
         }
     }
 }

@@ -11,6 +11,10 @@ pub const RELOADS: &str = "Re-loads";
 const IDS: &str = "Ids";
 const RULES: &str = "Rules";
 
+/// With nothing stored there is no question where a file belongs, and no counter for ids.
+const OF_A_DATABASE: [&str; 3] = ["table-per-name", "moved", "ids"];
+const OF_LATER_LOADS: [&str; 3] = ["duplicates", "history", "schema"];
+
 pub fn of_load() -> Vec<Arg> {
     all_but(&[], &[])
 }
@@ -32,10 +36,9 @@ pub fn of_verify() -> Vec<Arg> {
 /// It compares the documents that two first loads would store, and makes no rows or ids.
 pub fn of_diff() -> Vec<Arg> {
     let of_sources = ["moved", "source", "seed", "seed-filename"];
-    let of_later_loads = ["duplicates", "history", "schema"];
     let of_ids = ["hash", "ids"];
     let of_columns = ["max-depth", "dates", "lineage", "case", "rename"];
-    let names = [&of_sources[..], &of_later_loads, &of_ids, &of_columns];
+    let names = [&of_sources[..], &OF_LATER_LOADS, &of_ids, &of_columns];
     all_but(&[RuleGroup::Tables], &names.concat())
 }
 
@@ -45,23 +48,20 @@ pub fn of_query() -> Vec<Arg> {
 }
 
 pub fn of_inspect() -> Vec<Arg> {
-    without_database(&[], &["source", "seed", "hash", "lineage"])
+    let of_ids = ["source", "seed", "hash", "lineage"];
+    all_but(
+        &[RuleGroup::Reloads],
+        &[&OF_A_DATABASE[..], &of_ids].concat(),
+    )
 }
 
 pub fn of_rows() -> Vec<Arg> {
-    without_database(&[], &[])
+    all_but(&[RuleGroup::Reloads], &OF_A_DATABASE)
 }
 
 pub fn of_flatten() -> Vec<Arg> {
-    without_database(&[RuleGroup::Tables], &[])
-}
-
-/// Nothing is stored, so there is no re-load, no question where a file belongs, and no counter for ids.
-fn without_database(groups: &[RuleGroup], names: &[&str]) -> Vec<Arg> {
-    all_but(
-        &[groups, &[RuleGroup::Reloads]].concat(),
-        &[names, &["table-per-name", "moved", "ids"]].concat(),
-    )
+    let names = [&OF_A_DATABASE[..], &OF_LATER_LOADS];
+    all_but(&[RuleGroup::Tables], &names.concat())
 }
 
 fn all_but(groups: &[RuleGroup], names: &[&str]) -> Vec<Arg> {

@@ -4,19 +4,19 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use index_vec::IndexVec;
 
-use super::no_database::{InputRoot, Repeats, Streams, TrialLoad, each_root, number_duplicates};
-use crate::base::error::{Error, Result};
+use super::no_database::{
+    InputRoot, Repeats, Streams, TrialLoad, each_root, last_versions, number_duplicates,
+};
+use crate::base::error::Result;
 use crate::commands::load::LoadOptions;
 use crate::input::Input;
 use crate::json::DuplicateCounter;
 use crate::passes::{ColumnarPass, Feed, SurveyOptions};
-use crate::reconcile::{
-    Action, Ambiguity, Incoming, IncomingId, Policy, Stored, StoredSource, reconcile,
-};
+use crate::reconcile::{Incoming, IncomingId, Stored};
 use crate::rows::columnar::{EncodedRows, FieldLayout, arrow_schema};
 use crate::schema::inferrer::Inference;
 use crate::schema::notes::Note;
-use crate::schema::plan::{Limits, Plan, Spelling, TableId};
+use crate::schema::plan::{Limits, Spelling, TableId};
 
 /// A table with the columns that a Parquet load gives it.
 #[derive(Clone, Debug)]
@@ -95,35 +95,6 @@ fn tables_of(root: InputRoot, load: &mut TrialLoad) -> Result<Vec<ArrowTable>> {
     load.notes.extend(root.notes);
     load.add_tables(&inference, &surveyed.survey.effects);
     shred(feed, &inference, incoming, &repeats, &load.limits)
-}
-
-/// The documents that a load would add to an empty table.
-fn last_versions(feed: &Feed, plan: &Plan, incoming: &Incoming) -> Result<Repeats> {
-    let nothing = Stored {
-        sources: feed.jobs.iter().map(|_| StoredSource::default()).collect(),
-        ..Stored::default()
-    };
-    let policy = Policy::new(&plan.schema.root, &plan.rules);
-    let at = |error: Error, arrival| {
-        error.at(
-            &feed.jobs[incoming.source_of(arrival)].label,
-            incoming.lines[arrival],
-            None,
-        )
-    };
-    let changes = reconcile(&nothing, incoming, &policy).map_err(|ambiguity| match ambiguity {
-        Ambiguity::Unordered { arrival, error } => at(error, arrival),
-        Ambiguity::GuessedKeyRepeats { second, .. } => {
-            let error =
-                Error::input("an earlier document has the same value of the key that --tidy chose");
-            at(error.hint("name the key with --key"), second)
-        }
-        _ => Error::internal("an empty table has raised a doubt"),
-    })?;
-    let fates = changes.fates.iter();
-    Ok(fates
-        .map(|fate| (fate.action == Action::Add).then_some(fate.repeat))
-        .collect())
 }
 
 fn shred(

@@ -113,7 +113,10 @@ fn compare_root(root: InputRoot, findings: &mut Findings, diff: &mut Diff) -> Re
         typed_unseen: &BTreeSet::new(),
         schema: &plan.schema,
     };
-    let notes = root.notes.iter().cloned().chain(outcome.notes(&rules));
+    let notes = root
+        .notes_without_tables()
+        .into_iter()
+        .chain(outcome.notes(&rules));
     diff.notes.extend(notes.map(|note| note.to_string()));
     Ok(())
 }

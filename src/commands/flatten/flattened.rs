@@ -1,20 +1,23 @@
 //! The two passes of `flatten`: one finds the columns, and the other writes the rows.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 
 use super::compose::Composer;
+use super::lists::{ListHandling, unwind_flag};
 use super::naming::FlatNaming;
 use super::places::FlatPlace;
 use super::spelling::{BlankLine, FlatFormat};
 use crate::base::error::Result;
 use crate::commands::load::LoadOptions;
 use crate::commands::no_database::{
-    InputRoot, Repeats, Streams, each_root, number_duplicates, rule_notes,
+    InputRoot, Repeats, Streams, each_root, last_versions, number_duplicates, rule_notes,
 };
 use crate::input::Input;
 use crate::input::csv_cell::csv_header;
-use crate::passes::SurveyOptions;
-use crate::reconcile::{Incoming, IncomingId};
+use crate::passes::{Feed, SurveyOptions};
+use crate::reconcile::{Incoming, IncomingId, Stored};
+use crate::rules::Path;
 use crate::schema::inferrer::NeedsEveryKey;
 use crate::schema::notes::Note;
 use crate::schema::plan::{Limits, Plan, Speller};
@@ -25,6 +28,7 @@ pub struct Flattened<'a> {
     columns: Vec<String>,
     notes: Vec<Note>,
     places: FlatPlace,
+    lists: ListHandling,
     roots: Vec<SurveyedRoot<'a>>,
 }
 
@@ -34,9 +38,11 @@ struct SurveyedRoot<'a> {
     repeats: Repeats,
 }
 
-/// Reads the inputs to find a column for each leaf of any document. [`Flattened::write`] then gives a row a document.
+/// Reads the inputs to find a column for each leaf of any document. [`Flattened::write`] then gives a row a document,
+/// or a row for each element under [`FlatNaming::unwind`].
 ///
-/// Of the layout rules, `keep_json`, `max_depth`, `types`, `case` and `rename` apply.
+/// Of the layout rules, `keep_json`, `max_depth`, `types`, `case` and `rename` apply. Every version of a key has
+/// a row, unless `envelope`, `newest` or `deleted` makes the inputs a change feed.
 ///
 /// ```
 /// use denest::{FlatFormat, FlatNaming, Input, LoadOptions};
@@ -55,25 +61,30 @@ pub fn flatten<'a>(
     options: &LoadOptions,
     naming: &FlatNaming,
 ) -> Result<Flattened<'a>> {
+    let lists = ListHandling::new(&naming.unwind, naming.join_lists.as_deref())?;
     let mut places = FlatPlace::default();
     let mut roots = Vec::new();
     let limits = Limits::sqlite();
-    let notes = each_root(limits, inputs, options, Streams::Spooled, |root, load| {
+    let mut notes = each_root(limits, inputs, options, Streams::Spooled, |root, load| {
+        load.notes.extend(root.notes_without_tables());
         let plan = &root.inputs.plan;
         plan.rules.refuse_integer_ids("a flat table")?;
         let how = SurveyOptions {
-            start: Survey::new(plan).with_details().with_positions(),
+            start: Survey::new(plan)
+                .with_details()
+                .with_positions(lists.unwound.clone()),
             ..SurveyOptions::new(plan)
         };
         let decide = |plan: &Plan, survey: &Survey, limits: &Limits| {
-            let extended = places.extended(survey, roots.len(), &plan.rules)?;
+            let extended = places.extended(survey, roots.len(), &plan.rules, &lists)?;
             Ok((extended, idle_rules(plan, survey, limits)?))
         };
-        let (surveyed, (extended, idle)) = load.survey(&root.inputs.feed(), plan, how, decide)?;
+        let (mut surveyed, (extended, idle)) =
+            load.survey(&root.inputs.feed(), plan, how, decide)?;
         places = extended;
         load.notes.extend(idle);
         roots.push(SurveyedRoot {
-            repeats: number_duplicates(plan, &surveyed.incoming, None),
+            repeats: documents_with_rows(&root.inputs.feed(), plan, &mut surveyed.incoming)?,
             incoming: surveyed.incoming,
             root,
         });
@@ -82,12 +93,40 @@ pub fn flatten<'a>(
     let first = roots.first().map(|first| &first.root.inputs.plan.rules);
     let speller = Speller::new(first.unwrap_or(&options.rules));
     let has_lineage = roots.iter().any(|own| own.root.inputs.plan.rules.lineage);
+    notes.extend(idle_unwinding(&places, &lists));
+    let leaves = places.number_columns(naming.first_names().len());
     Ok(Flattened {
-        columns: naming.names(&places.number_columns(), &speller, has_lineage),
+        columns: naming.names(&leaves, &speller, has_lineage),
+        lists,
         notes,
         places,
         roots,
     })
+}
+
+/// A change feed gives its current state. With every version, it would show what has been deleted, and not the deletions.
+fn documents_with_rows(feed: &Feed, plan: &Plan, incoming: &mut Incoming) -> Result<Repeats> {
+    let rules = &plan.rules;
+    let is_feed = rules.envelope.is_some() || rules.deleted.is_some() || rules.newest.is_some();
+    if !(is_feed && plan.is_keyed()) {
+        return Ok(number_duplicates(plan, incoming, None));
+    }
+    feed.complete(plan, &Stored::default(), incoming)?;
+    last_versions(feed, plan, incoming)
+}
+
+fn idle_unwinding(places: &FlatPlace, lists: &ListHandling) -> Option<Note> {
+    let path = lists.unwound.as_ref()?;
+    let way = path.keys()?;
+    let rule = unwind_flag(path);
+    if places.below(&way).is_some() {
+        let reason = "no list there has an element";
+        return (!places.unwinds(&way)).then_some(Note::RuleIneffective { rule, reason });
+    }
+    let mut known = BTreeSet::new();
+    places.add_list_paths(&Path::default(), &mut known);
+    let nearest = path.nearest(&known).cloned();
+    Some(Note::RuleUnmatched { rule, nearest })
 }
 
 /// The tables that a load would make are what shows whether a rule has matched.
@@ -101,6 +140,8 @@ fn idle_rules(plan: &Plan, survey: &Survey, limits: &Limits) -> Result<Vec<Note>
 
 impl Flattened<'_> {
     /// `__id__`, which has the id that a load gives the document's own row, and then a name for each leaf.
+    ///
+    /// With `unwind`, the second is `__index__`: the element's position, or nothing in a row that has no element.
     pub fn columns(&self) -> &[String] {
         &self.columns
     }
@@ -135,11 +176,11 @@ impl Flattened<'_> {
             let is_due = |arrival: IncomingId| (first.start..last.end).contains(&arrival.index());
             let plan = &root.inputs.plan;
             let jobs = &root.inputs.jobs.raw;
-            let places = &self.places;
+            let Self { places, lists, .. } = self;
             root.inputs.feed().revisit(
                 incoming,
                 |arrival| repeats[arrival].filter(|_| is_due(arrival)),
-                || Composer::new(plan, places, &blank),
+                || Composer::new(plan, places, lists, &blank),
                 |composer, chunk| composer.compose(chunk, jobs, incoming),
                 |lines| lines.write(&blank, &mut out),
             )?;

@@ -1,7 +1,9 @@
-//! One wide row a document, with a column for each leaf.
+//! One wide row for each document or unwound element, with a column for each leaf.
 
+mod cells;
 mod compose;
 mod flattened;
+mod lists;
 mod naming;
 mod places;
 mod spelling;

@@ -9,20 +9,23 @@ use crate::json::string;
 use crate::rules::Path;
 use crate::schema::plan::{ColumnRole, Namespace, Speller};
 
-const ID: &str = "__id__";
-
-/// How the keys and positions on the way to a leaf make its column's name.
+/// Which columns a list has, and how the names and positions on the way to a leaf make its column's name.
 ///
 /// Later versions add fields, so end a literal with `..FlatNaming::default()`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[expect(clippy::exhaustive_structs, reason = "built by literal")]
 pub struct FlatNaming {
-    /// Put before every name but `__id__`.
+    /// Put before the name of every column of the documents' own.
     pub prefix: String,
-    /// Put between keys; `_` by default.
+    /// Put between the parts of a name; `_` by default.
     pub separator: String,
-    /// Use only the last key, where no other column would have the same.
+    /// Use only the last field's name, where no other column would have the same.
     pub leaf_names: bool,
+    /// A row for each element of the list there, and of those on the way to it, with the fields of its ancestors.
+    /// Of several paths, each must lead to the longest.
+    pub unwind: Vec<Path>,
+    /// Put the scalars of a list in one cell, with this between them. One that holds it is quoted, as in CSV.
+    pub join_lists: Option<String>,
 }
 
 impl Default for FlatNaming {
@@ -31,6 +34,8 @@ impl Default for FlatNaming {
             prefix: String::new(),
             separator: "_".into(),
             leaf_names: false,
+            unwind: Vec::new(),
+            join_lists: None,
         }
     }
 }
@@ -72,7 +77,16 @@ impl LeafWords {
 }
 
 impl FlatNaming {
-    /// `__id__`, then a name for each leaf, and then those of the lineage if there is one.
+    /// The columns before those of the leaves.
+    pub(super) fn first_names(&self) -> &'static [&'static str] {
+        if self.unwind.is_empty() {
+            &["__id__"]
+        } else {
+            &["__id__", "__index__"]
+        }
+    }
+
+    /// The first names, then one for each leaf, and then those of the lineage if there is one.
     pub(super) fn names(
         &self,
         leaves: &[Vec<LeafStep>],
@@ -86,11 +100,11 @@ impl FlatNaming {
         }
         // Every name that is free is taken before any substitute, one that a rule gives first, and then the shortest.
         let mut taken = Namespace::default();
-        let mut own = vec![ID];
+        let mut lineage = Vec::new();
         if has_lineage {
-            own.extend(ColumnRole::LINEAGE.map(|(_, name)| name));
+            lineage.extend(ColumnRole::LINEAGE.map(|(_, name)| name));
         }
-        for name in &own {
+        for name in self.first_names().iter().chain(&lineage) {
             taken.reserve(name);
         }
         let mut clashing = Vec::from_iter(0..leaves.len());
@@ -99,8 +113,8 @@ impl FlatNaming {
         for leaf in clashing {
             names[leaf] = taken.claim(&names[leaf]);
         }
-        names.insert(0, ID.into());
-        names.extend(own[1..].iter().map(|&name| name.into()));
+        names.splice(..0, self.first_names().iter().map(|&name| name.into()));
+        names.extend(lineage.into_iter().map(Into::into));
         names
     }
 

@@ -6,8 +6,8 @@ use std::ops::Range;
 use crate::base::error::Result;
 use crate::json::string;
 
-/// A run of empty columns whose text is longer than this is not copied into the lines.
-const LONG_GAP: usize = 256;
+/// A run of empty or repeated columns whose text is longer than this is not copied into the lines.
+const LONGEST_COPY: usize = 256;
 
 /// How wide rows are written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -33,6 +33,11 @@ pub struct BlankLine {
 impl BlankLine {
     pub fn width(&self) -> usize {
         self.cells.len()
+    }
+
+    /// Where so many columns end in the text.
+    fn end_of_first(&self, columns: usize) -> usize {
+        self.cells[..columns].last().map_or(0, |cell| cell.end)
     }
 
     pub fn new(format: FlatFormat, columns: &[String]) -> Self {
@@ -63,41 +68,97 @@ impl BlankLine {
     }
 }
 
-/// The lines of some rows. They take little memory even if there are very many columns and most are empty.
+/// The lines of some rows. They take little memory even if there are very many columns and most are empty, or if
+/// many rows repeat a large ancestor.
 #[derive(Default)]
 pub struct Lines {
     text: Vec<u8>,
-    /// Where in `text` a stretch of the blank line belongs.
-    gaps: Vec<(usize, Range<usize>)>,
+    /// Each with its place in `text`.
+    inserts: Vec<(usize, LongStretch)>,
+}
+
+/// A place in the lines.
+#[derive(Clone, Copy, Default)]
+pub struct LineMark {
+    text: usize,
+    inserts: usize,
+}
+
+enum LongStretch {
+    OfBlankLine(Range<usize>),
+    OfEarlierLine(Range<LineMark>),
 }
 
 impl Lines {
-    /// Takes a row's cells by ascending column, each as it is to be written.
-    pub fn push<'c>(&mut self, blank: &BlankLine, cells: impl Iterator<Item = (usize, &'c [u8])>) {
-        let mut done = 0;
+    /// Adds adjacent columns. It takes their cells by ascending column, each as it is to be written.
+    pub fn push<'c>(
+        &mut self,
+        blank: &BlankLine,
+        columns: Range<usize>,
+        cells: impl Iterator<Item = (usize, &'c [u8])>,
+    ) {
+        let mut done = blank.end_of_first(columns.start);
         for (column, cell) in cells {
             self.push_gap(blank, done..blank.cells[column].start);
             self.text.extend_from_slice(cell);
             done = blank.cells[column].end;
         }
-        self.push_gap(blank, done..blank.text.len());
+        self.push_gap(blank, done..blank.end_of_first(columns.end));
+    }
+
+    /// Ends a line that has all its columns.
+    pub fn end(&mut self, blank: &BlankLine) {
+        self.push_gap(blank, blank.end_of_first(blank.width())..blank.text.len());
     }
 
     fn push_gap(&mut self, blank: &BlankLine, gap: Range<usize>) {
-        if gap.len() > LONG_GAP {
-            self.gaps.push((self.text.len(), gap));
+        if gap.len() > LONGEST_COPY {
+            self.insert(LongStretch::OfBlankLine(gap));
         } else {
             self.text.extend_from_slice(&blank.text[gap]);
         }
     }
 
+    pub fn mark(&self) -> LineMark {
+        LineMark {
+            text: self.text.len(),
+            inserts: self.inserts.len(),
+        }
+    }
+
+    /// Adds again what was added between two marks.
+    pub fn repeat(&mut self, earlier: Range<LineMark>) {
+        let text = earlier.start.text..earlier.end.text;
+        if text.len() > LONGEST_COPY || earlier.start.inserts < earlier.end.inserts {
+            self.insert(LongStretch::OfEarlierLine(earlier));
+        } else {
+            self.text.extend_from_within(text);
+        }
+    }
+
+    fn insert(&mut self, stretch: LongStretch) {
+        self.inserts.push((self.text.len(), stretch));
+    }
+
     pub fn write(&self, blank: &BlankLine, out: &mut dyn Write) -> Result<()> {
-        let mut done = 0;
-        for (place, gap) in &self.gaps {
+        self.write_between(&(LineMark::default()..self.mark()), blank, out)
+    }
+
+    fn write_between(
+        &self,
+        marks: &Range<LineMark>,
+        blank: &BlankLine,
+        out: &mut dyn Write,
+    ) -> Result<()> {
+        let mut done = marks.start.text;
+        for (place, stretch) in &self.inserts[marks.start.inserts..marks.end.inserts] {
             out.write_all(&self.text[done..*place])?;
-            out.write_all(&blank.text[gap.clone()])?;
+            match stretch {
+                LongStretch::OfBlankLine(gap) => out.write_all(&blank.text[gap.clone()])?,
+                LongStretch::OfEarlierLine(earlier) => self.write_between(earlier, blank, out)?,
+            }
             done = *place;
         }
-        Ok(out.write_all(&self.text[done..])?)
+        Ok(out.write_all(&self.text[done..marks.end.text])?)
     }
 }

@@ -3,9 +3,10 @@
 mod findings;
 mod repeats;
 mod roots;
+mod tidy_notes;
 mod trial_load;
 
 pub use findings::{Findings, Skipped};
-pub use repeats::{Repeats, number_duplicates};
+pub use repeats::{Repeats, last_versions, number_duplicates};
 pub use roots::{InputRoot, Streams, find_roots};
 pub use trial_load::{TrialLoad, each_root, rule_notes};

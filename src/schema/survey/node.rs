@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::clues::Clues;
 use crate::base::value::is_same;
-use crate::rules::Step;
+use crate::rules::{Path, Step};
 use crate::schema::plan::Census;
 
 const SAMPLED_KEYS: usize = 256;
@@ -23,6 +23,8 @@ pub struct Folding {
     pub named_keys: BTreeSet<MemberKey>,
     /// Set once an object with too many keys has turned out to be a record.
     pub keeps_every_key: bool,
+    /// In a survey with positions, all the elements of the lists there, and on the way there, count as the first.
+    pub unwound: Option<Path>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -5,6 +5,7 @@ use super::node::{Folding, Node};
 use crate::base::error::Result;
 use crate::base::words::excerpt;
 use crate::json::{Kind, NodeId, ROOT, Tree, canonical};
+use crate::rules::Step;
 use crate::schema::plan::{
     Conversion, Converter, Encoding, TimeTypes, ValueKind, ValueType, short_length, wrapped_date,
 };
@@ -16,6 +17,8 @@ pub struct SurveyWalk<'a> {
     /// The document's place in the input; `None` unless details are kept.
     pub position: Option<u64>,
     pub keeps_positions: bool,
+    /// Sorted.
+    pub unwound_lists: Vec<NodeId>,
     /// The kinds of time to look for.
     pub times: TimeTypes,
 }
@@ -89,9 +92,11 @@ impl SurveyWalk<'_> {
                 node.short_length = node.short_length.max(length as u8);
             }
             let mut likely = 0;
+            let is_unwound = self.unwound_lists.binary_search(&value).is_ok();
             for (element, position) in tree.written_children(value).zip(0u32..) {
                 let mut inner = &mut **node.elements.get_or_insert_default();
                 if self.keeps_positions {
+                    let position = if is_unwound { 0 } else { position };
                     inner = inner.member(&position.to_be_bytes(), &mut likely, self.folding);
                     inner.position = position;
                 }
@@ -115,6 +120,29 @@ impl SurveyWalk<'_> {
         }
         Ok(())
     }
+}
+
+/// The lists at [`Folding::unwound`] and on the way there.
+#[inline]
+pub fn unwound_lists(tree: &Tree, folding: &Folding) -> Vec<NodeId> {
+    fn find(tree: &Tree, node: NodeId, steps: &[Step], lists: &mut Vec<NodeId>) {
+        if tree.kind(node) == Kind::Array {
+            lists.push(node);
+            for element in tree.children(node).take_while(|_| !steps.is_empty()) {
+                find(tree, element, steps, lists);
+            }
+        } else if let [Step::Key(key), rest @ ..] = steps
+            && let Some(member) = tree.get(node, key)
+        {
+            find(tree, member, rest, lists);
+        }
+    }
+    let mut lists = Vec::new();
+    if let Some(path) = &folding.unwound {
+        find(tree, ROOT, &path.steps, &mut lists);
+        lists.sort_unstable();
+    }
+    lists
 }
 
 /// `~1.5` may be a rough number, so a tilde needs all three parts.

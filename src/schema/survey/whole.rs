@@ -55,8 +55,10 @@ impl Survey {
         }
     }
 
-    /// Keeps an array's elements apart: the node for them has a member for each position.
-    pub(crate) fn with_positions(self) -> Self {
+    /// Keeps an array's elements apart: the node for them has a member for each position. The lists on the way to
+    /// `unwound` have just one, so that their length costs no memory.
+    pub(crate) fn with_positions(mut self, unwound: Option<Path>) -> Self {
+        self.folding.unwound = unwound;
         Self {
             keeps_positions: true,
             ..self
