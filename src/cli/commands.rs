@@ -5,7 +5,7 @@ use std::io::{IsTerminal, Write};
 
 use clap::CommandFactory;
 use denest::text::counted;
-use denest::{FlatNaming, Monitor, Result, flatten, inspect, make_views, write_rows};
+use denest::{Monitor, Result, flatten, inspect, make_views, write_rows};
 
 use super::args::{self, ChangeArgs, Cli, Command, ReportFormat};
 use super::failure::Status;
@@ -117,13 +117,8 @@ fn print_stream<N: Display>(
 
 fn run_flatten(args: &args::Flatten, monitor: &Monitor, out: &mut dyn Write) -> Result<()> {
     let options = args.no_database.options(monitor)?;
-    let naming = FlatNaming {
-        prefix: args.prefix.clone().unwrap_or_default(),
-        separator: args.separator.clone(),
-        leaf_names: args.leaf_names,
-    };
     let flattened = with_progress(monitor, true, || {
-        flatten(inputs(&args.no_database.inputs), &options, &naming)
+        flatten(inputs(&args.no_database.inputs), &options, &args.naming())
     })?;
     flattened.notes().iter().for_each(warn);
     print_data(out, |out| flattened.write(args.format, out))

@@ -6,6 +6,8 @@
 pub mod json;
 #[cfg(all(unix, feature = "postgres"))]
 pub mod postgres;
+#[cfg(unix)]
+pub mod terminal;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

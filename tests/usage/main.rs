@@ -7,6 +7,7 @@ mod change_feeds;
 mod convert;
 mod deletions;
 mod diff_inputs;
+mod flatten_lists;
 mod format;
 mod help;
 mod huge_documents;

@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::conversions::ConversionCheck;
 use super::key_aliases::{KeyAliases, OtherIds};
-use super::walk::SurveyWalk;
+use super::walk::{SurveyWalk, unwound_lists};
 use super::whole::Survey;
 use crate::base::error::{Error, Result, Violations};
 use crate::json::hash::{self, ShortDigest};
@@ -260,6 +260,7 @@ impl<'p> Surveyor<'p> {
             folding: &self.survey.folding,
             position: self.survey.has_details.then_some(self.position),
             keeps_positions: self.survey.keeps_positions,
+            unwound_lists: unwound_lists(tree, &self.survey.folding),
             times: self.times,
         };
         if self.aim != Aim::Identities {
