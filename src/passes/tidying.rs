@@ -3,11 +3,11 @@
 use super::feed::{Feed, SourceJob, TableSources};
 use super::inferring::retry_with_every_key;
 use super::survey_worker::SurveyOptions;
-use crate::base::error::{ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, InputQuestion, Question, Result};
 use crate::base::monitor::Monitor;
 use crate::input::{ReadOptions, Source, choose_column_kinds};
 use crate::reconcile::Mode;
-use crate::rules::{Path, Rules};
+use crate::rules::{Arrays, Path, Rules};
 use crate::schema::notes::Note;
 use crate::schema::plan::{Limits, Plan, TimeTypes};
 use crate::schema::survey::{Aim, FieldValues, Survey};
@@ -49,10 +49,11 @@ impl Tidying<'_, '_> {
             &rules,
             self.monitor,
         )?;
-        let take_look = |rules: &Rules| {
-            self.look(plan_for_looking(self.table, rules, &kinds).with_time_types(time_types))
-        };
-        let first = match take_look(&rules) {
+        let plan_under =
+            |rules: &Rules| plan_for_looking(self.table, rules, &kinds).with_time_types(time_types);
+        let take_look = |rules: &Rules| self.look(plan_under(rules), self.read);
+        let first = take_look(&rules).or_else(|error| self.look_at_rows(plan_under(&rules), error));
+        let first = match first {
             Ok(look) if look.survey.documents() > 0 => look,
             Err(error) if error.kind() != ErrorKind::Input => return Err(error),
             // The load meets the same fault, and knows what to advise.
@@ -76,12 +77,27 @@ impl Tidying<'_, '_> {
         search.run(first)
     }
 
-    fn look(&self, plan: Plan) -> Result<Look> {
+    /// Arrays that follow one another are rows if the first has their names. Otherwise the `question` stands.
+    fn look_at_rows(&self, plan: Plan, question: Error) -> Result<Look> {
+        if question.question() != Some(&Question::Input(InputQuestion::ArraysUnclear)) {
+            return Err(question);
+        }
+        let mut read = self.read.clone();
+        read.dialect.arrays = Some(Arrays::Documents);
+        let look = self.look(plan, &read)?;
+        let proposals = recognise_documents(&look, &look.plan.rules);
+        match proposals.first() {
+            Some(proposal) if !proposal.rules.header.is_empty() => Ok(look),
+            _ => Err(question),
+        }
+    }
+
+    fn look(&self, plan: Plan, read: &ReadOptions) -> Result<Look> {
         let job = |source: &Source| SourceJob {
             label: source.label.clone(),
             ..SourceJob::default()
         };
-        let mut read = self.read.clone();
+        let mut read = read.clone();
         // Those join a document last, so no rule that finds the documents ever sees them.
         read.omits_path_fields = true;
         read.waits_for_last_line |= self.mode == Mode::Append;

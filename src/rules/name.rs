@@ -54,11 +54,18 @@ impl Name {
 
     /// Whether it looks like the name of several things, and so of a list in its own right.
     pub fn is_plural(&self) -> bool {
-        let name = self.joined();
-        name.len() > 3
-            && name.ends_with('s')
-            && !["ss", "us", "is"].iter().any(|end| name.ends_with(end))
+        is_plural(&self.joined())
     }
+
+    pub fn has_plural_word(&self) -> bool {
+        self.is_plural() || self.0.iter().any(|word| is_plural(word))
+    }
+}
+
+fn is_plural(word: &str) -> bool {
+    word.len() > 3
+        && word.ends_with('s')
+        && !["ss", "us", "is"].iter().any(|end| word.ends_with(end))
 }
 
 fn is_among(word: &str, words: &str) -> bool {

@@ -1,4 +1,4 @@
-//! `--spread`, `--as-list`, `--no-flatten` and `--names short`, which leave the documents as they are.
+//! The rules for arrays, `--no-flatten` and `--names`, which leave the documents as they are.
 
 use crate::support::{DATA_TABLES, Scratch, assert_mentions};
 
@@ -48,6 +48,10 @@ fn any_document_comes_back_under_them() {
         "--as-list **.a --spread ** --flatten ** --no-flatten **.b",
         "--as-list **.a --spread ** --map **.a --max-depth 2",
         "--as-list **.a --spread ** --share **.a --names path",
+        "--names place --share **.a",
+        "--map-of-lists ** --names place",
+        "--map-of-lists **.a --flatten **.a --spread ** --ids integer --no-map **.b",
+        "--map-of-lists **.a --share **.a.* --as-list **.a --max-depth 3",
     ] {
         let scratch = Scratch::new();
         let mut all = String::new();
@@ -65,6 +69,66 @@ fn any_document_comes_back_under_them() {
         scratch.assert_sound();
         scratch.ok("schema db --format json");
         scratch.ok("load db 1.json 2.json --schema freeze");
+    }
+}
+
+#[test]
+fn any_element_comes_back_from_a_flattened_list() {
+    let mut random = fastrand::Rng::with_seed(5);
+    for rules in [
+        "",
+        "--spread ** --names place",
+        "--map-of-lists **.one",
+        "--share **.one",
+        "--no-flatten one.one --as-list **.one",
+        "--max-depth 1",
+        "--to parquet --map-of-lists **.a",
+    ] {
+        let mut documents = String::new();
+        for id in 0..80 {
+            let mut value = random_value(&mut random, 3);
+            for _ in 0..random.u32(1..3) {
+                value = match random.u32(0..6) {
+                    0 => format!(r#"{{"one":[],"z":{value}}}"#),
+                    1 => format!(r#"{{"one":{{"a":{value}}}}}"#),
+                    _ => format!(r#"{{"one":[{value}],"z":{id}}}"#),
+                };
+            }
+            documents += &format!("{{\"id\":{id},{}\n", &value[1..]);
+        }
+        let scratch = Scratch::new();
+        scratch.write("t.json", &documents);
+        scratch.ok(format!("load db t.json --flatten-list **.one {rules}"));
+        scratch.assert_exports(&documents);
+        scratch.ok("verify db");
+        scratch.ok("schema db --format json");
+    }
+}
+
+#[test]
+fn a_flattened_list_has_room_for_one_element() {
+    let scratch = Scratch::new();
+    scratch.write("t.json", "{\"p\":[{\"n\":1}]}\n{\"p\":[1,2]}");
+    let error = scratch.fails(1, "load db t.json --flatten-list p");
+    assert_mentions(&error, &["t.json:2", "p has several elements"]);
+    scratch.fails(2, "load db t.json --flatten-list p --carry p.n");
+
+    scratch.write("one.json", r#"{"p":[{"n":1}]}"#);
+    scratch.ok("load db one.json --table t --flatten-list p");
+    let question = scratch.fails(3, "load db t.json --flatten-list p --append");
+    scratch.paste(&question, "rebuild");
+    assert_eq!(scratch.query("SELECT count(*) FROM p"), ["3"]);
+}
+
+#[test]
+fn the_lists_of_a_map_keep_keys_that_a_column_cannot_hold() {
+    let json = r#"{"id":1,"m":{"\ud83c":[1,2],"\ud83d":[3,0.10000000000000001],"\ud83e":[]}}"#;
+    for to in ["sqlite", "parquet"] {
+        let scratch = Scratch::new();
+        scratch.write("t.json", json);
+        scratch.ok(format!("load db t.json --map-of-lists m --to {to}"));
+        scratch.assert_exports(json);
+        scratch.ok("verify db");
     }
 }
 
@@ -102,6 +166,24 @@ fn a_short_array_spills_whole_from_a_full_table() {
 }
 
 #[test]
+fn flattened_lists_and_maps_of_lists_spill_whole() {
+    for (value, rule) in [
+        ("[2.50]", "--flatten-list *"),
+        (r#"[{"n":1,"l":[1]}]"#, "--flatten-list *"),
+        ("[[1]]", "--flatten-list *"),
+        (r#"{"a":[],"b":[1]}"#, "--map-of-lists *"),
+    ] {
+        let scratch = Scratch::new();
+        let fields = Vec::from_iter((0..2100).map(|number| format!("\"f{number}\":{value}")));
+        let json = format!("{{{}}}", fields.join(","));
+        scratch.write("in.json", &json);
+        scratch.ok(format!("load db in.json {rule} --no-map ."));
+        scratch.assert_exports(&json);
+        scratch.ok("verify db");
+    }
+}
+
+#[test]
 fn a_short_name_that_is_taken_gets_its_prefix_back() {
     let scratch = Scratch::new();
     scratch.write("in.json", r#"{"a":{"tags":[1]},"b":{"tags":[2]}}"#);
@@ -114,11 +196,16 @@ fn a_new_layout_rule_asks_for_a_rebuild() {
     for rule in [
         "--spread p",
         "--as-list q",
+        "--flatten-list r",
+        "--map-of-lists m",
         "--as-number q",
         "--as-object q=text",
     ] {
         let scratch = Scratch::new();
-        scratch.write("in.json", r#"{"id":1,"p":[1,2],"q":"3"}"#);
+        scratch.write(
+            "in.json",
+            r#"{"id":1,"p":[1,2],"q":"3","r":[1],"m":{"a":[1]}}"#,
+        );
         scratch.ok("load db in.json");
         let question = scratch.fails(3, format!("load db in.json {rule}"));
         assert_mentions(

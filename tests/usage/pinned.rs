@@ -96,6 +96,7 @@ fn every_layout_comes_back() {
     for flags in [
         "",
         "--flatten ** --names short --spread at --as-list one --map m",
+        "--names place --flatten-list one --map-of-lists m --flatten c",
         "--names path --carry id --case snake --rename c=buyer --max-depth 2",
         "--share c --share m.* --map m --type id=decimal(5,1) --type unseen=timestamp:ms",
         "--ids integer --history --keep-json c",

@@ -25,7 +25,7 @@ pub fn contents(scratch: &Scratch) -> Vec<String> {
 
 /// Loads the file `name` of a scratch folder with `--tidy`, and checks what must hold for any input.
 #[track_caller]
-fn tidied(fill: impl Fn(&Scratch), name: &str, flags: &str) -> Scratch {
+pub fn tidied(fill: impl Fn(&Scratch), name: &str, flags: &str) -> Scratch {
     let load = format!("load db {name} --table t {flags}");
     let scratch = Scratch::new();
     fill(&scratch);
@@ -57,7 +57,7 @@ fn tidied(fill: impl Fn(&Scratch), name: &str, flags: &str) -> Scratch {
 }
 
 #[track_caller]
-fn case(name: &str, flags: &str) -> Scratch {
+pub fn case(name: &str, flags: &str) -> Scratch {
     tidied(
         |scratch| _ = scratch.copy(&format!("cases/{name}"), name),
         name,
@@ -66,11 +66,11 @@ fn case(name: &str, flags: &str) -> Scratch {
 }
 
 #[track_caller]
-fn text(json: &str) -> Scratch {
+pub fn text(json: &str) -> Scratch {
     tidied(|scratch| _ = scratch.write("in.json", json), "in.json", "")
 }
 
-fn count(scratch: &Scratch, table: &str) -> usize {
+pub fn count(scratch: &Scratch, table: &str) -> usize {
     scratch.query(&format!("SELECT 1 FROM {table}")).len()
 }
 

@@ -124,7 +124,7 @@ fn the_users_rules_win() {
     let flags = "--tidy --key sku --type raw=text --no-flatten who --keep-json pos";
     assert_eq!(
         chosen(&load(&scratch, "in.json", json, flags)),
-        "--records data --flatten '**'"
+        "--records data --flatten '**' --names place"
     );
     assert_eq!(scratch.query(DATA_TABLES), ["t", "who"]);
     assert_eq!(

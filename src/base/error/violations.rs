@@ -21,7 +21,11 @@ struct Occurrences {
 impl Violations {
     /// Whether an error is the fault of a document, so that the others can still be checked.
     pub fn can_list(error: &Error) -> bool {
-        error.kind() == ErrorKind::Input || error.question() == Some(&Question::SchemaFrozen)
+        error.kind() == ErrorKind::Input
+            || matches!(
+                error.question(),
+                Some(Question::SchemaFrozen | Question::ListHasSeveral { .. })
+            )
     }
 
     /// The ways in which the document behind an error is bad.

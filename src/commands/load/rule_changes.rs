@@ -106,9 +106,12 @@ fn changes_stored(path: &Path, action: PathRule, schema: &Schema) -> bool {
             !stored.iter().all(is_container) || (path.steps.is_empty() && action != PathRule::Parse)
         }
         PathRule::Unwrap
+        | PathRule::Pivot
         | PathRule::Header
         | PathRule::Transpose
         | PathRule::Spread
+        | PathRule::FlattenList
+        | PathRule::MapOfLists
         | PathRule::AsList => !stored.is_empty() || path.steps.is_empty(),
         PathRule::Mask => schema.may_hold(path),
         PathRule::Only => true,

@@ -68,7 +68,8 @@ impl Splitter<'_> {
     }
 
     fn split(&mut self, cursor: &mut Cursor) -> Result<()> {
-        let arrays = self.dialect.arrays;
+        // A look of `--tidy` may try an answer that the source does not have.
+        let arrays = self.dialect.arrays.or(self.reading.options.dialect.arrays);
         let is_named_as_lines = self.is_named_as_lines();
         let Some(first) = cursor.window.next_byte()? else {
             cursor.summary.is_blank = true;
@@ -117,11 +118,22 @@ impl Splitter<'_> {
         let skips_bad_lines = is_lines && cursor.skip_bad;
         if first == b'['
             && arrays.is_none()
+            && !self.opens_with_header(cursor)
             && !(skips_bad_lines && lines::opens_with_bad_line(cursor)?)
         {
             return self.sole_array(cursor);
         }
         self.back_to_back(cursor, is_lines)
+    }
+
+    /// Whether the first array is the row of names that `--header .` expects, and so no list of rows.
+    fn opens_with_header(&self, cursor: &Cursor) -> bool {
+        let mut headers = self.reading.rules.header.iter();
+        self.records.is_none()
+            && headers.any(|header| header.path.steps.is_empty())
+            && cursor.window.text()[1..]
+                .trim_ascii_start()
+                .starts_with(b"\"")
     }
 
     /// Reads values that follow one another.

@@ -1,6 +1,7 @@
 //! Follows the shapes of a document's rows, and writes its JSON.
 
 use std::rc::Rc;
+use std::vec::IntoIter;
 
 use foldhash::HashMap;
 use index_vec::IndexVec;
@@ -57,11 +58,11 @@ pub struct Assembler<'s> {
 }
 
 /// A row while its JSON is written.
-struct Current<'r> {
+pub(super) struct Current<'r> {
     table: TableId,
     row: &'r StoredRow,
     extras: Extras,
-    depth: usize,
+    pub depth: usize,
 }
 
 impl<'s> Assembler<'s> {
@@ -140,7 +141,11 @@ impl<'s> Assembler<'s> {
         })
     }
 
-    fn layout(&mut self, table: TableId, row: &StoredRow) -> Result<Option<Rc<RowLayout>>> {
+    pub(super) fn layout(
+        &mut self,
+        table: TableId,
+        row: &StoredRow,
+    ) -> Result<Option<Rc<RowLayout>>> {
         let Some(number) = self.bookkeeping[table]
             .shape
             .and_then(|column| row.get(column).integer())
@@ -163,7 +168,22 @@ impl<'s> Assembler<'s> {
         Ok(layout)
     }
 
-    fn write_row(
+    pub(super) fn current<'r>(
+        &self,
+        table: TableId,
+        row: &'r StoredRow,
+        depth: usize,
+    ) -> Current<'r> {
+        let marks = self.bookkeeping[table];
+        Current {
+            table,
+            row,
+            extras: Extras::read(row.text(marks.exact), row.text(marks.spill)),
+            depth,
+        }
+    }
+
+    pub(super) fn write_row(
         &mut self,
         table: TableId,
         row: &StoredRow,
@@ -188,16 +208,16 @@ impl<'s> Assembler<'s> {
             out.extend_from_slice(b"null");
             return Ok(());
         };
-        let mut current = Current {
-            table,
-            row,
-            extras: Extras::read(row.text(marks.exact), row.text(marks.spill)),
-            depth,
-        };
+        let mut current = self.current(table, row, depth);
         let mut pieces = &layout.pieces[..];
         if let Some((key, rest)) = pieces.split_first().filter(|_| layout.is_entry) {
+            let start = out.len();
             self.write_piece(&mut current, key, out)?;
             out.push(b':');
+            // The elements of a list share one key, which the map has written.
+            if self.index_of(table, row).is_some() {
+                out.truncate(start);
+            }
             pieces = rest;
         }
         if layout.body == RowBody::Object {
@@ -226,6 +246,9 @@ impl<'s> Assembler<'s> {
                 extras.write_unplaced(inline, out);
             }
             out.push(b'}');
+            if inline.is_some_and(|piece| piece.is_listed) {
+                out.push(b']');
+            }
         };
         let mut open: Vec<&Piece> = Vec::new();
         out.push(b'{');
@@ -247,11 +270,15 @@ impl<'s> Assembler<'s> {
             }
             let start = out.len();
             write_member(&piece.key, out);
-            if matches!(piece.content, PieceContent::Inline) {
-                open.push(piece);
+            if piece.is_listed {
+                out.push(b'[');
             }
             if !self.write_piece(current, piece, out)? {
                 out.truncate(start);
+            } else if matches!(piece.content, PieceContent::Inline) {
+                open.push(piece);
+            } else if piece.is_listed {
+                out.push(b']');
             }
         }
         while let Some(inline) = open.pop() {
@@ -263,7 +290,7 @@ impl<'s> Assembler<'s> {
 
     /// Writes one value of a row. Returns false if the row that held it is gone.
     #[inline]
-    fn write_piece(
+    pub(super) fn write_piece(
         &mut self,
         current: &mut Current,
         piece: &Piece,
@@ -290,8 +317,11 @@ impl<'s> Assembler<'s> {
             PieceContent::Rows(Nesting::Shared, table) => {
                 return self.write_shared(current, table, out);
             }
+            PieceContent::Rows(Nesting::Map, table) => {
+                self.write_map(current, table, &piece.elements, out)?
+            }
             PieceContent::Rows(nesting, table) => {
-                return self.write_children(current, table, nesting, out);
+                return self.write_children(current, table, nesting == Nesting::Array, out);
             }
         }
         Ok(true)
@@ -332,39 +362,62 @@ impl<'s> Assembler<'s> {
         Ok(true)
     }
 
+    pub(super) fn id_of<'r>(&self, row: &Current<'r>) -> Value<'r> {
+        row.row.id(self.bookkeeping[row.table].id)
+    }
+
+    pub(super) fn index_of(&self, table: TableId, row: &StoredRow) -> Option<i64> {
+        row.get(self.bookkeeping[table].index?).integer()
+    }
+
+    /// The rows below another, by their index. `None` if they are to be taken as they come.
+    pub(super) fn children_of(
+        &mut self,
+        holder: &Current,
+        table: TableId,
+    ) -> Result<Option<IntoIter<StoredRow>>> {
+        if self.is_scanning && self.shared_depth == 0 {
+            return Ok(None);
+        }
+        let mut rows = self.source.children(table, self.id_of(holder))?;
+        rows.sort_by_key(|row| self.index_of(table, row));
+        Ok(Some(rows.into_iter()))
+    }
+
+    #[inline]
+    pub(super) fn next_child(
+        &mut self,
+        holder: &Current,
+        table: TableId,
+        looked_up: &mut Option<IntoIter<StoredRow>>,
+    ) -> Result<Option<StoredRow>> {
+        match looked_up {
+            Some(rows) => Ok(rows.next()),
+            None => self
+                .source
+                .next_if(table, self.bookkeeping[table].parent, self.id_of(holder)),
+        }
+    }
+
+    /// Writes an array or an object from its rows.
     fn write_children(
         &mut self,
         holder: &Current,
         table: TableId,
-        nesting: Nesting,
+        is_array: bool,
         out: &mut Vec<u8>,
     ) -> Result<bool> {
-        let parent = holder.row.id(self.bookkeeping[holder.table].id);
-        let marks = self.bookkeeping[table];
-        let index = |row: &StoredRow| row.get(marks.index?).integer();
-        let mut looked_up = None;
-        if !self.is_scanning || self.shared_depth > 0 {
-            let mut rows = self.source.children(table, parent)?;
-            rows.sort_by_key(index);
-            looked_up = Some(rows.into_iter());
-        }
-        let brackets: &[u8] = match nesting {
-            Nesting::Array => b"[]",
-            Nesting::Map => b"{}",
-            Nesting::Object | Nesting::Shared => b"",
-        };
-        out.extend(brackets.first());
+        let mut children = self.children_of(holder, table)?;
+        out.extend(is_array.then_some(b'['));
         let mut count = 0;
         let mut is_in_order = true;
-        while count == 0 || nesting != Nesting::Object {
-            let next = match &mut looked_up {
-                Some(rows) => rows.next(),
-                None => self.source.next_if(table, marks.parent, parent)?,
+        while count == 0 || is_array {
+            let Some(row) = self.next_child(holder, table, &mut children)? else {
+                break;
             };
-            let Some(row) = next else { break };
-            if is_in_order && index(&row) != (nesting == Nesting::Array).then_some(count) {
+            if is_in_order && self.index_of(table, &row) != is_array.then_some(count) {
                 is_in_order = false;
-                let parent = StoredId::from(parent);
+                let parent = StoredId::from(self.id_of(holder));
                 let gap = format!("element {count} under {parent} is missing or out of place");
                 self.gaps.push((table, gap));
             }
@@ -374,11 +427,12 @@ impl<'s> Assembler<'s> {
             self.write_row(table, &row, holder.depth + 1, out)?;
             count += 1;
         }
-        out.extend(brackets.last());
-        let is_missing = count == 0 && nesting == Nesting::Object;
+        out.extend(is_array.then_some(b']'));
+        let is_missing = count == 0 && !is_array;
         if is_missing {
-            let gap = format!("the row under {} is missing", StoredId::from(parent));
-            self.gaps.push((table, gap));
+            let parent = StoredId::from(self.id_of(holder));
+            self.gaps
+                .push((table, format!("the row under {parent} is missing")));
         }
         Ok(!is_missing)
     }

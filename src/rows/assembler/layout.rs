@@ -51,7 +51,10 @@ pub struct Piece {
     /// A comma, the last key, and a colon.
     pub key: Vec<u8>,
     pub content: PieceContent,
+    /// Those of a spread array, or the empty lists of a map.
     pub elements: Vec<Piece>,
+    /// It is the one element of an array.
+    pub is_listed: bool,
 }
 
 pub struct RowLayout {
@@ -85,10 +88,11 @@ impl RowLayout {
             pieces: Vec::new(),
         };
         let columns = &schema.tables[table].columns;
-        let mut elements_to_come = 0;
+        let mut elements_to_come = 0usize;
+        let mut is_listed = false;
         for part in parts {
-            let is_element = elements_to_come > 0;
-            elements_to_come -= usize::from(is_element);
+            let is_element = elements_to_come > 0 || matches!(part, Part::EmptyEntry { .. });
+            elements_to_come = elements_to_come.saturating_sub(1);
             let (path, content) = match part {
                 Part::Column(encoding, column) => {
                     let path = match &columns.get(column)?.role {
@@ -113,6 +117,11 @@ impl RowLayout {
                     .map(|_| (path, PieceContent::Rows(nesting, child)))?,
                 Part::Inline(path) => (path, PieceContent::Inline),
                 Part::Spilled(count) => (Path::default(), PieceContent::Spilled(count)),
+                Part::List { .. } => {
+                    is_listed = true;
+                    continue;
+                }
+                Part::EmptyEntry { empty } => (empty, PieceContent::Spread),
                 Part::Spread { keys, length } => {
                     elements_to_come = length;
                     (keys, PieceContent::Spread)
@@ -128,6 +137,7 @@ impl RowLayout {
                 path,
                 content,
                 elements: Vec::new(),
+                is_listed: std::mem::take(&mut is_listed),
             });
         }
         Some(layout)

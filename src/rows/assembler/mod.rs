@@ -2,6 +2,7 @@
 
 mod checksum;
 mod document;
+mod entries;
 mod layout;
 mod row_source;
 mod runs;

@@ -4,7 +4,7 @@ use super::batch::NONE;
 use super::carried::CarriedField;
 use super::draft::DraftSlot;
 use super::json_cells::add_json_cells;
-use super::row_type::{MemberStorage, RowType, RowTypeId, SlotRole};
+use super::row_type::{MemberStorage, RowType, RowTypeId, SlotRole, unplanned};
 use super::walk::{Deferred, Position, Walk};
 use crate::base::error::Result;
 use crate::json::{self, NodeId, ROOT, Tree};
@@ -37,11 +37,11 @@ impl Walk<'_, '_> {
 
         let first_cell = self.batch.cells.len();
         self.walker.draft.begin(table, body);
-        if position.is_entry {
-            let key = self.tree.key_range(node);
-            let is_inexact = self.tree.key_has_lone_surrogate(node);
+        if let Some(entry) = position.entry {
+            let key = self.tree.key_range(entry);
+            let is_inexact = self.tree.key_has_lone_surrogate(entry);
             let scalar = self.converter().string(key, is_inexact);
-            self.column(SlotRole::EntryKey, node, 0, scalar);
+            self.column(SlotRole::EntryKey, entry, 0, scalar);
         }
         match body {
             RowBody::Object => self.members(node, state, 1)?,
@@ -123,6 +123,9 @@ impl Walk<'_, '_> {
         if treatment == Treatment::Spread {
             return self.spread(node, state, depth);
         }
+        if treatment == Treatment::FlattenedList {
+            return self.flattened_list(node, state, depth);
+        }
         if treatment == Treatment::Inline {
             let content = MemberStorage::Inline;
             self.slot(SlotRole::Field, node, depth, content, StoredScalar::Null);
@@ -141,6 +144,49 @@ impl Walk<'_, '_> {
             slot: self.walker.draft.slots.len(),
         });
         self.slot(SlotRole::Field, node, depth, content, cell);
+        if treatment == Treatment::Map && self.walker.states[state].has_keyed_lists {
+            self.empty_entries(node, state, depth + 1);
+        }
+        Ok(())
+    }
+
+    /// Adds a slot for each empty list of a map, since no row has its key.
+    fn empty_entries(&mut self, map: NodeId, state: StateId, depth: usize) {
+        let tree = self.tree;
+        for entry in tree.children(map) {
+            let state = self.walker.states.entry(state, tree.key(entry));
+            if tree.subtree(entry).len() == 1
+                && self.walker.states.treatment_of(state, tree, entry) == Treatment::KeyedList
+            {
+                let content = MemberStorage::EmptyEntry;
+                self.slot(SlotRole::Field, entry, depth, content, StoredScalar::Null);
+            }
+        }
+    }
+
+    /// Adds the slot of an array, and those of its one element.
+    fn flattened_list(&mut self, array: NodeId, state: StateId, depth: usize) -> Result<()> {
+        let tree = self.tree;
+        let element = match tree.children(array).count() {
+            0 => return self.spread(array, state, depth),
+            1 => array + 1,
+            _ => {
+                let list = self.walker.states.name(state);
+                return Err(unplanned(format!("a second element of {list}")));
+            }
+        };
+        let slot = self.walker.draft.slots.len();
+        let first_deferred = self.walker.deferred.len();
+        let content = MemberStorage::List;
+        self.slot(SlotRole::Field, array, depth, content, StoredScalar::Null);
+        let state = self.walker.states.element(state);
+        let treatment = self.walker.states.treatment_of(state, tree, element);
+        self.value(element, state, treatment, depth)?;
+        // An element that spills does so with its array.
+        let own = self.walker.deferred.get_mut(first_deferred);
+        if let Some(deferred) = own.filter(|deferred| deferred.node == element) {
+            deferred.slot = slot;
+        }
         Ok(())
     }
 

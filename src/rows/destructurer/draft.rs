@@ -60,6 +60,8 @@ impl RowDraft {
             }
             MemberStorage::Inline => (0x20, 0),
             MemberStorage::Spread(length) => (0x21, length.into()),
+            MemberStorage::List => (0x22, 0),
+            MemberStorage::EmptyEntry => (0x23, 0),
             MemberStorage::Rows(nesting, table) => (0x30 | nesting as u32, table.raw()),
         };
         let number = if slot.role == SlotRole::Carried {
@@ -110,7 +112,7 @@ impl RowDraft {
     #[cold]
     fn new_type(&self, tree: &Tree, plan: &Plan, states: &PathStates) -> Result<RowType> {
         let mut keys = Path::default();
-        let mut slots = Vec::new();
+        let mut slots: Vec<Slot> = Vec::new();
         let mut elements = 0..0;
         for slot in &self.slots {
             let path = if let Some(position) = elements.next() {
@@ -121,9 +123,15 @@ impl RowDraft {
                 if let MemberStorage::Spread(length) = slot.content {
                     elements = 0..length.into();
                 }
-                keys.steps.truncate(slot.depth.saturating_sub(1));
-                if slot.depth > 0 {
-                    keys.steps.push(Step::Key(tree.key(slot.source).to_vec()));
+                // The element of a flattened list has the keys of that.
+                if slots
+                    .last()
+                    .is_none_or(|last| last.content != MemberStorage::List)
+                {
+                    keys.steps.truncate(slot.depth.saturating_sub(1));
+                    if slot.depth > 0 {
+                        keys.steps.push(Step::Key(tree.key(slot.source).to_vec()));
+                    }
                 }
                 keys.clone()
             };

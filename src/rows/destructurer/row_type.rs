@@ -33,6 +33,10 @@ pub enum MemberStorage {
     Inline,
     /// A short array, whose elements follow as so many slots.
     Spread(u8),
+    /// An array whose one element follows.
+    List,
+    /// An empty list in the map of lists before it.
+    EmptyEntry,
     Rows(Nesting, KeyId),
 }
 
@@ -89,7 +93,7 @@ pub struct RowType {
 }
 
 /// The plan was extended by a survey of these very documents, or they have changed since.
-fn unplanned(what: impl std::fmt::Display) -> Error {
+pub(super) fn unplanned(what: impl std::fmt::Display) -> Error {
     Error::input(format!("the plan has no place for {what}"))
 }
 
@@ -143,6 +147,13 @@ impl RowType {
             let path = || slot.path.clone();
             match slot.content {
                 MemberStorage::Inline => row_type.shape.1.push(Part::Inline(path())),
+                MemberStorage::List => row_type.shape.1.push(Part::List { list: path() }),
+                MemberStorage::EmptyEntry => {
+                    // A map spills whole.
+                    if !matches!(row_type.shape.1.last(), Some(Part::Spilled(_))) {
+                        row_type.shape.1.push(Part::EmptyEntry { empty: path() });
+                    }
+                }
                 MemberStorage::Spread(length) => {
                     let length = usize::from(length);
                     let has_column = |element| table.column(&column_role(element)).is_some();
@@ -199,7 +210,12 @@ impl RowType {
     }
 
     fn spill(&mut self, slot: usize) {
-        self.spilled.push(slot);
+        // The element of a flattened list spills with its brackets.
+        let list = self
+            .shape
+            .1
+            .pop_if(|part| matches!(part, Part::List { .. }));
+        self.spilled.push(slot - usize::from(list.is_some()));
         match self.shape.1.last_mut() {
             Some(Part::Spilled(count)) => *count += 1,
             _ => self.shape.1.push(Part::Spilled(1)),

@@ -37,7 +37,8 @@ pub(super) struct Position {
     pub parent: u32,
     depth: u32,
     index: u32,
-    pub is_entry: bool,
+    /// The member of a map whose key the row has.
+    pub entry: Option<NodeId>,
     pub is_in_shared: bool,
     tail: Range<usize>,
 }
@@ -114,7 +115,7 @@ impl<'p> Walker<'p> {
             parent: NONE,
             depth: 0,
             index: NONE,
-            is_entry: false,
+            entry: None,
             is_in_shared: false,
             tail,
         };
@@ -186,7 +187,7 @@ impl Walk<'_, '_> {
             parent: row.raw(),
             depth: position.depth + 1,
             index: NONE,
-            is_entry: false,
+            entry: None,
             is_in_shared,
             tail: 0..0,
         };
@@ -290,12 +291,15 @@ impl Walk<'_, '_> {
             tree.write_key(entry, text);
             text.push(b']');
             let position = Position {
-                is_entry: true,
+                entry: Some(entry),
                 tail: start..text.len(),
                 ..below
             };
             let state = self.walker.states.entry(state, tree.key(entry));
-            self.value_row(entry, state, position)?;
+            match self.walker.states.treatment_of(state, tree, entry) {
+                Treatment::KeyedList => self.elements(entry, state, position)?,
+                treatment => self.row(entry, state, treatment, position)?,
+            }
         }
         Ok(())
     }

@@ -11,6 +11,7 @@ mod mask_key;
 mod newest;
 mod overruled;
 pub mod patch;
+pub mod pivot;
 pub mod required;
 mod reshape;
 mod rewrite;

@@ -241,7 +241,15 @@ impl<'a> Writer<'a> {
                 }
             }
         }
-        self.write_inside(tree, node, at, out)?;
+        if unfit_rule.is_some_and(Rewrite::is_pivot) {
+            // The list has been counted, and its pairs are no further misfits.
+            let mut others = at.rewrites.to_vec();
+            others.retain(|rewrite| !rewrite.is_pivot());
+            let rewrites = &others;
+            self.write_inside(tree, node, At { rewrites, ..at }, out)?;
+        } else {
+            self.write_inside(tree, node, at, out)?;
+        }
         let may_hide = unfit_rule.is_some()
             || (!at.progress.is_dead()
                 && tree.kind(node) == Kind::String

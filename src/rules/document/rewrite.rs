@@ -1,5 +1,6 @@
 //! One rule that changes a value, and what it does to each kind of value.
 
+use super::pivot::{PairFields, copy_value};
 use super::unavailable::is_placeholder;
 use super::unopened::Mention;
 use super::writing::{close, copy_member, write_wrapped};
@@ -40,6 +41,7 @@ enum Effect {
         names: Path,
     },
     AsObject(String),
+    Pivot(PairFields),
     Debezium,
 }
 
@@ -87,6 +89,9 @@ impl Rewrite {
                 names,
             },
             (PathRule::AsObject, _) => Effect::AsObject(setting.value.clone().unwrap_or_default()),
+            (PathRule::Pivot, _) => {
+                PairFields::of(&setting).map_or(Effect::Plain(action), Effect::Pivot)
+            }
             _ => Effect::Plain(action),
         };
         Self {
@@ -113,6 +118,10 @@ impl Rewrite {
         self.effect == Effect::Plain(action)
     }
 
+    pub fn is_pivot(&self) -> bool {
+        matches!(self.effect, Effect::Pivot(_))
+    }
+
     /// Whether the values that it matches must show nowhere.
     pub fn withholds(&self) -> bool {
         self.is(PathRule::Exclude) || self.is(PathRule::Mask)
@@ -121,7 +130,9 @@ impl Rewrite {
     /// How a value that does not fit the rule names its fields.
     pub fn mention(&self) -> Mention {
         match self.effect {
-            Effect::Plain(PathRule::Header) | Effect::NamesBeside { .. } => Mention::Column,
+            Effect::Plain(PathRule::Header) | Effect::NamesBeside { .. } | Effect::Pivot(_) => {
+                Mention::Column
+            }
             _ => Mention::Key,
         }
     }
@@ -165,7 +176,10 @@ impl Rewrite {
             (Plain(PathRule::Transpose), Kind::Object) => {
                 Fit::of(tabular::write_transposed(tree, node, out))
             }
+            (Effect::Pivot(fields), _) => pivot(fields, tree, node, out),
             (_, Kind::Array) => Fit::Passed,
+            // OpenTelemetry writes a value that is not set like this.
+            (Plain(PathRule::Unwrap), Kind::Object) if tree.subtree(node).len() == 1 => Fit::Passed,
             (Plain(PathRule::Unwrap), _) => Fit::of(typed::write_plain(tree, node, out)),
             (Effect::NamesBeside { rows, names }, Kind::Object) => {
                 write_holder(tree, node, rows, names, &self.exclusions, out)
@@ -216,6 +230,18 @@ pub fn is_plain_numeral(text: &[u8]) -> bool {
     number::kind_of(text).is_some()
         && !text.iter().any(u8::is_ascii_alphabetic)
         && whole_part.count() <= MOST_DIGITS
+}
+
+/// An object has been pivoted before, unless it is a pair itself.
+fn pivot(fields: &PairFields, tree: &Tree, node: NodeId, out: &mut Vec<u8>) -> Fit {
+    let is_array = |element| tree.kind(element) == Kind::Array;
+    let is_nested = tree.subtree(node).len() > 1 && tree.children(node).all(is_array);
+    match tree.kind(node) {
+        Kind::Array if is_nested => Fit::Passed,
+        Kind::Array => Fit::of(fields.write_object(tree, node, copy_value, out)),
+        Kind::Object if !fields.are_in(tree, node) => Fit::Passed,
+        _ => Fit::Unfit,
+    }
 }
 
 /// Writes an object with the arrays in one of its lists named by another.

@@ -1,6 +1,7 @@
-//! `--unwrap`: the typed values of DynamoDB and Firestore, such as `{"N": "9"}`, as plain JSON.
+//! `--unwrap`: the typed values of DynamoDB, Firestore, GA4 and OpenTelemetry, such as `{"N": "9"}`, as plain JSON.
 
-use super::writing::close;
+use super::pivot::{PairFields, WriteValue};
+use super::writing::{close, repeats_a_key};
 use crate::json::{Kind, NodeId, Tree, number};
 
 /// What the one member of a typed value holds.
@@ -19,7 +20,12 @@ enum Holds {
     /// A map or a list one level down, under a key that is left out when it is empty.
     MapInFields,
     ListInValues,
+    /// The same for a list of pairs, each with a `key` and a `value`.
+    PairsInValues,
 }
+
+/// When a GA4 user's property was set. It stands beside the tags.
+const SET_AT: &str = "set_timestamp_micros";
 
 fn dynamodb(tag: &[u8]) -> Option<Holds> {
     Some(match tag {
@@ -48,6 +54,35 @@ fn firestore(tag: &[u8]) -> Option<Holds> {
     })
 }
 
+/// Those of GA4 and OpenTelemetry. The latter spells them in both ways.
+fn telemetry(tag: &[u8]) -> Option<Holds> {
+    Some(match tag {
+        b"stringValue" | b"string_value" | b"bytesValue" | b"bytes_value" => Holds::Text,
+        b"intValue" | b"int_value" | b"doubleValue" | b"double_value" | b"float_value" => {
+            Holds::Number
+        }
+        b"boolValue" | b"bool_value" => Holds::Boolean,
+        b"arrayValue" | b"array_value" => Holds::ListInValues,
+        b"kvlistValue" | b"kvlist_value" => Holds::PairsInValues,
+        _ => return None,
+    })
+}
+
+fn holds(tag: &[u8]) -> Option<Holds> {
+    dynamodb(tag)
+        .or_else(|| firestore(tag))
+        .or_else(|| telemetry(tag))
+}
+
+pub fn is_tag(key: &[u8]) -> bool {
+    holds(key).is_some()
+}
+
+/// Whether a typed value of GA4 or OpenTelemetry can have this field.
+pub fn is_telemetry_field(key: &[u8]) -> bool {
+    telemetry(key).is_some() || key == SET_AT.as_bytes()
+}
+
 pub fn is_dynamodb_tag(key: &[u8]) -> bool {
     dynamodb(key).is_some()
 }
@@ -58,9 +93,41 @@ pub fn is_firestore_tag(key: &[u8]) -> bool {
 
 /// `None` unless the value, and all that is in it, is typed.
 pub fn write_plain(tree: &Tree, typed: NodeId, out: &mut Vec<u8>) -> Option<()> {
-    let value = sole_member(tree, typed)?;
+    let is_ours = |field| is_telemetry_field(tree.key(field));
+    if tree.kind(typed) != Kind::Object || !tree.children(typed).all(is_ours) {
+        return write_tagged(tree, sole_member(tree, typed)?, out);
+    }
+    // BigQuery writes every tag, with null in those that are not meant.
+    let is_set = |field: &NodeId| tree.kind(*field) != Kind::Null;
+    let set_at = tree.get(typed, SET_AT.as_bytes()).filter(is_set);
+    let mut tagged = tree
+        .children(typed)
+        .filter(is_set)
+        .filter(|&field| Some(field) != set_at);
+    let value = tagged.next();
+    if tagged.next().is_some() || repeats_a_key(tree, typed) {
+        return None;
+    }
+    if set_at.is_some() {
+        out.extend_from_slice(br#"{"value":"#);
+    }
+    match value {
+        Some(value) => write_tagged(tree, value, out)?,
+        None => out.extend_from_slice(b"null"),
+    }
+    if let Some(set_at) = set_at {
+        out.extend(format!(r#","{SET_AT}":"#).bytes());
+        write_number(tree, set_at, out)?;
+        out.push(b'}');
+    }
+    Some(())
+}
+
+/// Writes the member of a typed value whose name is the tag.
+fn write_tagged(tree: &Tree, value: NodeId, out: &mut Vec<u8>) -> Option<()> {
     let tag = tree.key(value);
-    match (dynamodb(tag).or_else(|| firestore(tag))?, tree.kind(value)) {
+    let inner = |name: &[u8]| sole_member(tree, value).filter(|&inner| tree.key(inner) == name);
+    match (holds(tag)?, tree.kind(value)) {
         (Holds::Text, _) => write_text(tree, value, out)?,
         // DynamoDB always spells a number as a string.
         (Holds::Number, kind) if tag != b"N" || kind == Kind::String => {
@@ -76,15 +143,25 @@ pub fn write_plain(tree: &Tree, typed: NodeId, out: &mut Vec<u8>) -> Option<()> 
         (Holds::Numbers, _) => write_each(tree, value, Kind::Array, write_number, out)?,
         (Holds::Map, _) => write_each(tree, value, Kind::Object, write_plain, out)?,
         (Holds::List, _) => write_each(tree, value, Kind::Array, write_plain, out)?,
-        (Holds::MapInFields, Kind::Object) if tree.subtree(value).len() == 1 => out.extend(b"{}"),
+        (Holds::MapInFields | Holds::PairsInValues, Kind::Object)
+            if tree.subtree(value).len() == 1 =>
+        {
+            out.extend(b"{}")
+        }
         (Holds::ListInValues, Kind::Object) if tree.subtree(value).len() == 1 => out.extend(b"[]"),
         (Holds::MapInFields, _) => {
-            let fields = sole_member(tree, value).filter(|&inner| tree.key(inner) == b"fields")?;
-            write_each(tree, fields, Kind::Object, write_plain, out)?
+            write_each(tree, inner(b"fields")?, Kind::Object, write_plain, out)?
         }
         (Holds::ListInValues, _) => {
-            let values = sole_member(tree, value).filter(|&inner| tree.key(inner) == b"values")?;
-            write_each(tree, values, Kind::Array, write_plain, out)?
+            write_each(tree, inner(b"values")?, Kind::Array, write_plain, out)?
+        }
+        (Holds::PairsInValues, _) => {
+            let pairs = inner(b"values").filter(|&pairs| tree.kind(pairs) == Kind::Array)?;
+            let fields = PairFields {
+                name: b"key".into(),
+                value: b"value".into(),
+            };
+            fields.write_object(tree, pairs, write_plain, out)?
         }
         _ => return None,
     }
@@ -115,7 +192,7 @@ fn write_each(
     tree: &Tree,
     container: NodeId,
     kind: Kind,
-    write_value: fn(&Tree, NodeId, &mut Vec<u8>) -> Option<()>,
+    write_value: WriteValue,
     out: &mut Vec<u8>,
 ) -> Option<()> {
     if tree.kind(container) != kind {

@@ -1,7 +1,9 @@
 //! What `--exclude`, `--mask` and `--only` withhold, and the fields that other rules need them to leave alone.
 
 use super::newest::ordering_fields;
+use super::pivot::PairFields;
 use super::select::Selector;
+use super::typed::is_tag;
 use crate::base::advice::{flag_with, shell_words};
 use crate::base::error::{Error, Result};
 use crate::rules::choices::Envelope;
@@ -97,6 +99,7 @@ impl Rules {
     pub(crate) fn check_needed_fields(&self) -> Result<()> {
         self.check_selection()?;
         self.check_masks()?;
+        self.check_pivots()?;
         let exclusions = Matcher::of_paths(&self.exclude);
         for field in &self.require {
             if let Some(exclusion) = exclusions.covering(field) {
@@ -131,6 +134,40 @@ impl Rules {
         Err(error.hint(format!("add {}", shell_words(&flag_with("--only", field)))))
     }
 
+    /// A path to a field of the pairs would miss, since they are gone by then. It would leave a secret in the
+    /// clear, or keep nothing of the list.
+    fn check_pivots(&self) -> Result<()> {
+        let lists = [
+            ("--exclude", &self.exclude),
+            ("--mask", &self.mask),
+            ("--only", &self.only),
+        ];
+        for pivot in &self.pivot {
+            let Some(PairFields { name, value }) = PairFields::of(pivot) else {
+                continue;
+            };
+            for (flag, patterns) in lists {
+                // A pair may be called like the field of the values, and keeping it does no harm.
+                let is_gone = |field: &[u8]| field == name || (field == value && flag != "--only");
+                let misses = |pattern: &&Path| {
+                    names_field_of(pattern, &pivot.path, is_gone)
+                        || (!self.unwrap.is_empty()
+                            && names_field_of(pattern, &pivot.path.with(Step::AnyKey), is_tag))
+                };
+                if let Some(pattern) = patterns.iter().find(misses) {
+                    let error = Error::usage(format!(
+                        "{flag} {pattern} names a field of the pairs, which --pivot {pivot} takes apart"
+                    ));
+                    let every = shell_words(&flag_with(flag, pivot.path.with(Step::AnyKey)));
+                    return Err(error.hint(format!(
+                        "{every} takes every value; for one, put its name in place of the *"
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn check_masks(&self) -> Result<()> {
         let masks = Matcher::of_paths(&self.mask);
         let ordering = ordering_fields(self);
@@ -160,4 +197,20 @@ impl Rules {
         }
         Ok(())
     }
+}
+
+/// Whether a pattern can lead to the objects at `holder`, and goes on by the name of one of the `wanted` fields.
+fn names_field_of(pattern: &Path, holder: &Path, wanted: impl Fn(&[u8]) -> bool) -> bool {
+    let matches = |pattern: &Path, path: &Path| {
+        let matcher = Matcher::of_paths(std::slice::from_ref(pattern));
+        let end = matcher.along(path).last();
+        end.is_some_and(|at| matcher.is_match(&at))
+    };
+    pattern.steps.iter().enumerate().any(|(depth, step)| {
+        let way = Path {
+            steps: pattern.steps[..depth].to_vec(),
+        };
+        matches!(step, Step::Key(field) if wanted(field))
+            && (matches(&way, holder) || matches(holder, &way))
+    })
 }

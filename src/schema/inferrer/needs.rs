@@ -181,6 +181,16 @@ impl Needs {
                 }
                 Treatment::Array => self.add_arrays(visit, count, next),
                 Treatment::Spread => self.add_spread(visit, next),
+                Treatment::FlattenedList => {
+                    next.extend(self.elements(visit).map(|element| NodeVisit {
+                        position: visit.position.clone(),
+                        ..element
+                    }))
+                }
+                Treatment::KeyedList => {
+                    self.table(self.states[state].table).rows -= count;
+                    next.extend(self.elements(visit));
+                }
                 Treatment::Single => {
                     self.add_link(visit, count, treatment);
                     has_singles = true;
@@ -209,9 +219,12 @@ impl Needs {
 
     fn add_arrays<'s>(&mut self, visit: &NodeVisit<'s>, count: u64, next: &mut Vec<NodeVisit<'s>>) {
         self.add_link(visit, count, Treatment::Array);
-        if let Some(elements) = &visit.node.elements {
-            next.push(visit.below(self.states.element(visit.state), elements, None));
-        }
+        next.extend(self.elements(visit));
+    }
+
+    fn elements<'s>(&mut self, visit: &NodeVisit<'s>) -> Option<NodeVisit<'s>> {
+        let elements = visit.node.elements.as_ref()?;
+        Some(visit.below(self.states.element(visit.state), elements, None))
     }
 
     /// The survey has the elements of short and long arrays together, so each place gets the types of all.

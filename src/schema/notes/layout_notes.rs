@@ -122,7 +122,8 @@ impl Decisions {
             let map = path.join(keys);
             let is_pinned =
                 |child: &PinnedChild| child.holds == Nesting::Map && child.field == *keys;
-            if !plan.rules.map.contains(&map) && !pinned.iter().any(is_pinned) {
+            let is_ruled = plan.rules.map.contains(&map) || plan.rules.map_of_lists.contains(&map);
+            if !is_ruled && !pinned.iter().any(is_pinned) {
                 self.maps.push(map);
             }
         }

@@ -121,7 +121,7 @@ impl NoveltySearch<'_> {
         match treatment {
             Treatment::Column(_) => known.types = column.map(|column| table.columns[column].types),
             // Whether it fits depends on its elements.
-            Treatment::Spread => {}
+            Treatment::Spread | Treatment::FlattenedList => {}
             _ => known.container = Some(treatment),
         }
         true
@@ -142,7 +142,9 @@ impl NoveltySearch<'_> {
                 Treatment::Column(_) | Treatment::Json | Treatment::Spread | Treatment::Single => {
                     break;
                 }
-                Treatment::Array => self.states.element(state),
+                Treatment::Array | Treatment::FlattenedList | Treatment::KeyedList => {
+                    self.states.element(state)
+                }
                 Treatment::Map => self.states.entry(state, tree.key(child)),
                 Treatment::Record | Treatment::Inline | Treatment::Shared => {
                     self.states.member(state, tree.key(child))
@@ -175,6 +177,11 @@ impl NoveltySearch<'_> {
                 table.is_full || has_anything_in(table, keys) || self.is_pinned_object(state)
             }
             Treatment::Spread => self.fits_elements(table, keys, node, state),
+            Treatment::FlattenedList => {
+                let is_known = has_anything_in(table, keys) || table.is_full;
+                is_known || self.tree.subtree(node).len() == 1
+            }
+            Treatment::KeyedList => true,
             Treatment::Record if !is_member => true,
             _ => {
                 let (nesting, child) = self.states.link(state, treatment, is_member);

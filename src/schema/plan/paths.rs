@@ -78,12 +78,15 @@ impl Schema {
                 Some("it is an array, whose elements stay rows")
             }
             PathRule::Flatten => Some("there is no object with fields there"),
+            PathRule::FlattenList if has_rows(Nesting::Array) => {
+                Some("its lists are in a list or a map, and stay rows")
+            }
             PathRule::Spread
                 if !stored.contains(&StoredAs::Inline) && !has_rows(Nesting::Array) =>
             {
                 Some("there is no array there")
             }
-            PathRule::Map if !has_rows(Nesting::Map) => {
+            PathRule::Map | PathRule::MapOfLists if !has_rows(Nesting::Map) => {
                 Some("there is no object there, or --no-map overrules it")
             }
             PathRule::Share if !has_rows(Nesting::Shared) => Some("there is no object there"),

@@ -38,6 +38,14 @@ pub enum Part {
         column: ColumnId,
         places: u8,
     },
+    /// The part that follows is the one element of an array.
+    List {
+        list: Path,
+    },
+    /// An entry of the map before it that is an empty list, and so has no row.
+    EmptyEntry {
+        empty: Path,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -43,6 +43,11 @@ pub struct PathState {
     pub(super) keeps_json: bool,
     pub(super) spreads: bool,
     pub(super) is_list: bool,
+    pub(super) flattens_list: bool,
+    /// Its maps have a row for each element of their lists.
+    pub has_keyed_lists: bool,
+    /// It is that of the entries of such a map.
+    pub(super) is_keyed_list: bool,
     pub(super) refuses_flattening: bool,
     pub(super) conversion: Conversion,
     /// What an object that is no map becomes.
@@ -81,17 +86,23 @@ impl PathState {
                 PathRule::NoFlatten => state.refuses_flattening = true,
                 PathRule::Type(to) => state.conversion.to = Some(*to),
                 PathRule::Map => as_map = true,
+                PathRule::MapOfLists => {
+                    as_map = true;
+                    state.has_keyed_lists = true;
+                }
                 PathRule::NoMap => as_record = true,
                 PathRule::Share => state.record = Treatment::Shared,
-                PathRule::Flatten if state.record == Treatment::Record => {
+                PathRule::Flatten | PathRule::FlattenList if state.record == Treatment::Record => {
                     state.record = Treatment::Inline
                 }
                 _ => {}
             }
+            state.flattens_list |= *action == PathRule::FlattenList;
             if matches!(action, PathRule::Share | PathRule::Flatten) && path.ends_in_key() {
                 state.choice = Some(MapChoice::Record);
             }
         }
+        state.is_list &= !state.flattens_list;
         if state.refuses_flattening && state.record == Treatment::Inline {
             state.record = Treatment::Record;
         }

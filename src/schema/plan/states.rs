@@ -68,6 +68,7 @@ impl PathStates {
         states.states.push(PathState {
             keeps_json: false,
             is_list: false,
+            flattens_list: false,
             record: Treatment::Record,
             ..root
         });
@@ -177,6 +178,7 @@ impl PathStates {
             state.record = Treatment::Record;
         }
         state.is_list = false;
+        state.flattens_list = false;
         state.level = outer.level + usize::from(outer.site.depth > 0 || container == ROOT_STATE);
         self.states.push(state)
     }
@@ -186,7 +188,15 @@ impl PathStates {
         if let Some(state) = self.states[array].element {
             return state;
         }
-        let state = self.inner(array, self.states[array].progress.clone());
+        let state = if self.states[array].flattens_list {
+            // The one element takes the place of its list.
+            self.states.push(PathState {
+                flattens_list: false,
+                ..self.states[array].clone()
+            })
+        } else {
+            self.inner(array, self.states[array].progress.clone())
+        };
         self.states[array].element = Some(state);
         state
     }
@@ -200,6 +210,7 @@ impl PathStates {
             return state;
         }
         let state = self.inner(map, place.1.clone());
+        self.states[state].is_keyed_list = self.states[map].has_keyed_lists;
         self.entries.insert(place, state);
         if self.states[map].progress.is_dead() {
             self.states[map].entry = Some(state);
@@ -259,7 +270,11 @@ impl PathStates {
             return Some(Treatment::Json);
         }
         if kind == ValueKind::Array {
-            return Some(if here.spreads {
+            return Some(if here.flattens_list {
+                Treatment::FlattenedList
+            } else if here.is_keyed_list {
+                Treatment::KeyedList
+            } else if here.spreads {
                 Treatment::Spread
             } else {
                 Treatment::Array

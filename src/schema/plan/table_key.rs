@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 pub(crate) use crate::rules::Nesting;
-use crate::rules::{Names, Path};
+use crate::rules::{Names, Path, Step};
 
 /// What a table's rows are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub enum TableRole {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TableKey {
     pub role: TableRole,
-    /// The keys from the parent row; under `--names path`, those of every step from the root.
+    /// The keys from the parent row; under `--names path` and `place`, those of every step from the root.
     pub steps: Vec<Path>,
     /// The steps of the shared table that it lies in. Equal objects in two shared tables have one id,
     /// and so have their children, which therefore cannot share a table.
@@ -42,11 +42,18 @@ impl TableKey {
 
     /// That of the table for what is nested at these keys in its rows.
     pub fn child(&self, keys: &Path, role: TableRole, naming: Names) -> Self {
-        let mut steps = match naming {
-            Names::Path => self.steps.clone(),
-            Names::Name | Names::Short => Vec::new(),
+        let is_same_nesting = |outer: &Path| outer.steps.ends_with(&keys.steps);
+        let steps = match naming {
+            Names::Path => [&self.steps[..], std::slice::from_ref(keys)].concat(),
+            // Equal objects are shared wherever they are.
+            Names::Place if role != TableRole::Link => {
+                match self.steps.iter().position(is_same_nesting) {
+                    Some(outer) => self.steps[..=outer].to_vec(),
+                    None => [&self.steps[..], std::slice::from_ref(keys)].concat(),
+                }
+            }
+            Names::Name | Names::Short | Names::Place => vec![keys.clone()],
         };
-        steps.push(keys.clone());
         let within = match self.role {
             TableRole::Shared => self.steps.clone(),
             _ => self.within.clone(),
@@ -65,6 +72,11 @@ impl TableKey {
             steps: self.steps.clone(),
             within: Vec::new(),
         }
+    }
+
+    /// The keys of all its steps, from the last to the first.
+    pub fn keys_upwards(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().flat_map(|keys| &keys.steps).rev()
     }
 
     pub fn has_parent(&self) -> bool {

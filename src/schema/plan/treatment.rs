@@ -37,6 +37,10 @@ pub enum Treatment {
     Spread,
     /// No array, but stored as the one element of one would be.
     Single,
+    /// An array of at most one element, which is stored as if it stood in the array's place.
+    FlattenedList,
+    /// An array that is a map's entry, and whose elements are the map's rows.
+    KeyedList,
     Map,
     #[default]
     Record,

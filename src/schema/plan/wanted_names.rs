@@ -9,7 +9,11 @@ use super::schema::{ROOT_TABLE, Schema, TableId};
 use super::states::NO_KEY;
 use super::table_key::{ColumnRole, Nesting, TableKey, TableRole};
 use crate::json::string;
-use crate::rules::{Case, Matcher, Names, Path, Progress, Rules, Setting};
+use crate::rules::{Case, Matcher, Name, Names, Path, Progress, Rules, Setting, Step};
+
+/// The name of a table needs the flattened object that one of these is in.
+const VAGUE: &str =
+    "data items item values value list nodes edges results entries elements rows records content";
 
 /// A `rename` rule, and how many keys of a column or a link its name stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -204,6 +208,13 @@ impl<'r> WantedNames<'r> {
             let words = self.speller.words(keys, Some(renaming));
             wanted.key.steps.push(words);
         }
+        if wanted.naming == Names::Place && key.role != TableRole::Root {
+            let words = wanted.key.keys_upwards().take(telling_keys(schema, key));
+            let mut steps = Vec::from_iter(words.cloned());
+            steps.reverse();
+            wanted.key.steps = vec![Path { steps }];
+            wanted.naming = Names::Name;
+        }
         wanted
     }
 
@@ -223,6 +234,28 @@ impl<'r> WantedNames<'r> {
             is_given: renaming.is_some_and(|renaming| renaming.keys == keys.steps.len()),
         })
     }
+}
+
+/// How many of its last keys say what a table holds, and tell it from the others.
+fn telling_keys(schema: &Schema, key: &TableKey) -> usize {
+    let others = schema.tables.iter().map(|table| &table.key);
+    let in_common = |other: &TableKey| {
+        let pairs = key.keys_upwards().zip(other.keys_upwards());
+        pairs.take_while(|(ours, theirs)| ours == theirs).count()
+    };
+    let rivals = others.filter(|other| other.role == key.role && other.steps != key.steps);
+    let shared = rivals.map(in_common).max().unwrap_or(0);
+    let flattened = key
+        .steps
+        .last()
+        .map_or(0, |keys| keys.steps.len().saturating_sub(1));
+    let is_vague = |step: &&Step| matches!(step, Step::Key(key) if Name::of(key).is(VAGUE));
+    let vague = key
+        .keys_upwards()
+        .take(flattened)
+        .take_while(is_vague)
+        .count();
+    shared.max(vague) + 1
 }
 
 /// The first `rename` rule of `new` under which a table or column would have another name than it got under `old`.

@@ -30,6 +30,28 @@ impl Bounds {
     }
 }
 
+/// Some texts, as a bit each. Two may share one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TextBits([u64; 4]);
+
+impl TextBits {
+    fn add(&mut self, hash: u64) {
+        self.0[(hash / 64 % 4) as usize] |= 1 << (hash % 64);
+    }
+
+    fn merge(&mut self, other: Self) {
+        for (ours, theirs) in self.0.iter_mut().zip(other.0) {
+            *ours |= theirs;
+        }
+    }
+
+    /// About how many different ones there are. `None` past a few hundred.
+    pub fn count(self) -> Option<u64> {
+        let free: u32 = self.0.iter().map(|bits| bits.count_zeros()).sum();
+        (free >= 64).then(|| (256.0 * (256.0 / f64::from(free)).ln()).round() as u64)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Clues {
     pub empty_strings: u64,
@@ -47,6 +69,7 @@ pub struct Clues {
     pub lengths: Bounds,
     /// The bounds of the scalars' hashes, which show whether they are all equal.
     pub scalars: Bounds,
+    pub strings: TextBits,
 }
 
 impl Clues {
@@ -58,7 +81,9 @@ impl Clues {
                 self.name_lists += u64::from(is_name_list(tree, value));
             }
             Kind::String => {
-                self.scalars.add(xxh3_64(tree.string(value)));
+                let hash = xxh3_64(tree.string(value));
+                self.scalars.add(hash);
+                self.strings.add(hash);
                 self.observe_string(tree.string(value));
             }
             _ => self.scalars.add(xxh3_64(tree.raw(value))),
@@ -94,5 +119,6 @@ impl Clues {
         self.name_lists += other.name_lists;
         self.lengths.merge(other.lengths);
         self.scalars.merge(other.scalars);
+        self.strings.merge(other.strings);
     }
 }

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::arrays::{ArrayUse, use_of};
-use super::lists::wants_list;
+use super::lists::{lists_of_one, wants_keyed_lists, wants_list};
 use super::look::{Look, plan_for_looking};
 use super::places::{SurveyedPath, places};
 use super::times::TimestampSpellings;
-use crate::rules::{ColumnType, Name, Names, Path, Rules, Step};
+use crate::rules::{ColumnType, Names, Path, Rules, Step};
 use crate::schema::inferrer::Inference;
-use crate::schema::plan::{Limits, Schema, TimeTypes};
+use crate::schema::plan::{Limits, Link, Schema, TimeTypes};
 
 /// Past so many paths that end in one key, one pattern stands for them all, if they all agree.
 const FEW_PATHS: usize = 3;
@@ -19,10 +19,6 @@ const MOST_PATHS: usize = 12;
 const MOST_RECURSIVE_KEYS: usize = 3;
 /// Half of what SQLite allows, so that later loads have room.
 const MOST_COLUMNS: usize = 1000;
-
-/// The name of a table needs the keys before one of these.
-const VAGUE: &str =
-    "data items item values value list nodes edges results entries elements rows records content";
 
 pub struct ChosenLayout {
     pub rules: Rules,
@@ -38,22 +34,41 @@ pub fn choose_layout(look: &Look, given: Rules) -> ChosenLayout {
         let spellings = TimestampSpellings::of(&places, &given);
         timestamps = patterns(&places, |place| spellings.want_rule(place));
     }
+    let flatten_list = lists_of_one(&places, &given);
     places.retain(|place| !place.is_ruled);
     let with_use = |wanted| patterns(&places, |place| Some(use_of(place)? == wanted));
+    let map_of_lists = patterns(&places, |place| wants_keyed_lists(place, &given));
     let rules = given.merged(&Rules {
+        as_list: patterns(&places, wants_list),
+        map_of_lists,
+        flatten_list,
         types: timestamps
             .into_iter()
             .map(|path| (path, ColumnType::TryTimestamp))
             .collect(),
         keep_json: with_use(ArrayUse::Vector),
         spread: with_use(ArrayUse::Point),
-        as_list: patterns(&places, wants_list),
         ..Rules::default()
     });
+    if rules.names.is_some() {
+        return flat_if_better(look, &places, rules);
+    }
+    let mut by_place = rules.clone();
+    by_place.names = Some(Names::Place);
+    let mut apart = flat_if_better(look, &places, by_place);
+    match apart.outcome.as_ref().map(|outcome| &outcome.plan.schema) {
+        Some(schema) if is_tree(schema) => return flat_if_better(look, &places, rules),
+        Some(schema) if schema.tables.len() > 1 => {}
+        _ => apart.rules.names = None,
+    }
+    apart
+}
+
+fn flat_if_better(look: &Look, places: &[SurveyedPath], rules: Rules) -> ChosenLayout {
     let outcome = tables_under(look, &rules);
     let flat = outcome
         .as_ref()
-        .and_then(|outcome| flattened(look, &places, &rules, &outcome.plan.schema));
+        .and_then(|outcome| flattened(look, places, &rules, &outcome.plan.schema));
     flat.unwrap_or(ChosenLayout { rules, outcome })
 }
 
@@ -99,7 +114,7 @@ fn flattened(
     if recursive_keys.len() > MOST_RECURSIVE_KEYS {
         return None;
     }
-    let mut flat = rules.clone().merged(&Rules {
+    let flat = rules.clone().merged(&Rules {
         flatten: vec![anywhere(&Path::default())],
         no_flatten: recursive_keys.into_iter().collect(),
         ..Rules::default()
@@ -109,9 +124,6 @@ fn flattened(
     if after.tables.len() >= before.tables.len() || widest(after) > widest(before).max(MOST_COLUMNS)
     {
         return None;
-    }
-    if flat.names.is_none() && has_clear_last_keys(after) {
-        flat.names = Some(Names::Short);
     }
     Some(ChosenLayout {
         rules: flat,
@@ -130,21 +142,13 @@ fn widest(schema: &Schema) -> usize {
     widths.max().unwrap_or(0)
 }
 
-/// Whether some tables have a prefix, and each would be told by its last key alone.
-fn has_clear_last_keys(schema: &Schema) -> bool {
-    let mut names = BTreeSet::new();
-    let mut has_prefix = false;
-    for keys in schema
-        .tables
-        .iter()
-        .filter_map(|table| table.key.steps.last())
-    {
-        let name = Name::of(keys.last().joined("").as_bytes());
-        let is_prefixed = keys.steps.len() > 1;
-        if !names.insert(name.joined()) || (is_prefixed && name.is(VAGUE)) {
-            return false;
-        }
-        has_prefix |= is_prefixed;
-    }
-    has_prefix
+/// Whether many different names nest in themselves. The places in such data never end.
+fn is_tree(schema: &Schema) -> bool {
+    let recursive = schema.tables.iter_enumerated().filter(|(id, table)| {
+        let leads_back = |link: &Link| link.table == *id && !link.path.steps.is_empty();
+        table.links.iter().any(leads_back)
+            || table.parents.iter().filter(|&parent| parent != id).count() > 1
+    });
+    let names = recursive.map(|(_, table)| table.key.keys_upwards().next());
+    schema.is_full || BTreeSet::from_iter(names).len() > MOST_RECURSIVE_KEYS
 }

@@ -15,6 +15,7 @@ mod layout;
 mod lists;
 mod look;
 mod numbers;
+mod pairs;
 mod pandas;
 mod places;
 mod proposal;
@@ -23,6 +24,8 @@ mod rows;
 mod search;
 mod times;
 mod typed;
+mod varied;
+mod wikidata;
 mod wrapper;
 mod xml;
 

@@ -85,6 +85,12 @@ impl<'s> Listing<'s> {
     }
 }
 
+/// Whether a rule names something inside the values at a path.
+pub fn has_rule_inside(outer: &Path, rules: &Rules) -> bool {
+    let is_inside = |path: &Path| path != outer && path.steps.starts_with(&outer.steps);
+    rules.by_path().iter().any(|(path, _)| is_inside(path))
+}
+
 /// The node at these keys, passing through no array.
 pub fn at<'s>(node: &'s Node, keys: &[&str]) -> Option<&'s Node> {
     keys.iter()

@@ -4,8 +4,8 @@ use super::look::Look;
 use super::places::{SurveyedPath, places};
 use super::proposal::Proposal;
 use super::{
-    columns, debezium, dynamodb, elasticsearch, embedded, firestore, numbers, pandas, rows,
-    wrapper, xml,
+    columns, debezium, dynamodb, elasticsearch, embedded, firestore, numbers, pairs, pandas, rows,
+    varied, wikidata, wrapper, xml,
 };
 use crate::rules::{Path, Rules, Step};
 
@@ -58,11 +58,13 @@ pub fn recognise_values(
     let recognisers = [
         dynamodb::recognise,
         firestore::recognise,
+        pairs::recognise_body,
         rows::recognise,
         columns::recognise,
         embedded::recognise,
         numbers::recognise,
         xml::recognise,
+        wikidata::recognise,
     ];
     let mut proposals = Vec::new();
     let mut taken_apart: Option<SurveyedPath> = None;
@@ -71,11 +73,13 @@ pub fn recognise_values(
         if is_waiting || place.is_ruled || place.is_recursive {
             continue;
         }
-        let mut found = recognisers.iter().filter_map(|recognise| recognise(&place));
+        let of_whole = varied::recognise(&place, rules).or_else(|| pairs::recognise(&place, rules));
+        let others = recognisers.iter().filter_map(|recognise| recognise(&place));
+        let mut found = of_whole.into_iter().chain(others);
         let Some(proposal) = found.find(&is_new) else {
             continue;
         };
-        if !(proposal.rules.unwrap.is_empty() && proposal.rules.header.is_empty()) {
+        if proposal.moves_paths() {
             taken_apart = Some(place);
         }
         proposals.push(proposal);

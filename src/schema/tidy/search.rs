@@ -58,6 +58,9 @@ impl Search<'_> {
             // Other documents would move the paths that the next rules name.
             if proposals.is_empty() {
                 reach = Reach::Values;
+                proposals = self.pivots_for_selection(&look, &rules, is_new)?;
+            }
+            if proposals.is_empty() {
                 proposals = recognise_values(&look, &rules, is_new);
             }
             if proposals.is_empty() {
@@ -113,9 +116,36 @@ impl Search<'_> {
         if rules.only.is_empty() || !rules.document_flags().is_empty() {
             return Ok(None);
         }
+        self.look_at_all_fields(rules).map(Some)
+    }
+
+    /// A path of `--only` may also end in the name of a pair, and so drop the fields that show the pairs.
+    fn pivots_for_selection(
+        &self,
+        look: &Look,
+        rules: &Rules,
+        is_new: impl Fn(&Proposal) -> bool,
+    ) -> Result<Vec<Proposal>> {
+        let matched = &look.survey.effects.hits.matched;
+        if rules
+            .only
+            .iter()
+            .all(|path| path.steps.len() < 2 || matched.contains(path))
+        {
+            return Ok(Vec::new());
+        }
+        let is_wanted = |proposal: &Proposal| proposal.is_asked_for && is_new(proposal);
+        Ok(recognise_values(
+            &self.look_at_all_fields(rules)?,
+            rules,
+            is_wanted,
+        ))
+    }
+
+    fn look_at_all_fields(&self, rules: &Rules) -> Result<Look> {
         let mut all_fields = rules.clone();
         all_fields.only.clear();
-        (self.take_look)(&all_fields).map(Some)
+        (self.take_look)(&all_fields)
     }
 
     /// A field of the path may tell one feed from another, or only one day of a feed from the next.
@@ -149,7 +179,7 @@ impl Search<'_> {
             let look = (self.take_look)(&extended)?;
             let count = proposals.len();
             proposals.retain(|proposal| {
-                let expects_unfit = !proposal.rules.try_parse.is_empty();
+                let expects_unfit = proposal.is_asked_for || !proposal.rules.try_parse.is_empty();
                 expects_unfit
                     || !proposal
                         .flags()

@@ -33,8 +33,14 @@ const ANSWERING: &str = "count total totalcount totalresults totalitems totalrow
                          shards maxscore incompleteresults links link meta metadata responsemetadata \
                          responseheader requestid etag bbox odatacontext odatacount startat maxresults islast";
 
-/// Beside an `expand`, these are what Jira says of its answer and of the records' fields.
+/// Jira's pages have one of these.
+const JIRA: &str = "expand startat islast nextpagetoken";
+
+/// Beside one of those, these are what Jira says of its answer and of the records' fields.
 const EXPANDED: &str = "expand names schema warningmessages";
+
+/// A name with one of these words is about the edition of a catalogue, and not about its entries.
+const PUBLISHING: &str = "title version released published";
 
 /// A name made of these words describes the file.
 const DESCRIBING: &str = "status ok success error errors message msg code type kind object version api generated \
@@ -129,8 +135,15 @@ impl<'s> Wrapper<'s> {
         let is_geojson = records.is_some_and(|records| at(records, &["geometry"]).is_some());
         let is_table = records.is_some_and(is_arrays);
         let could_be_part = name.is(PARTS) && !(is_long || is_geojson || is_table);
-        let stands_alone = (is_generic && !could_be_part) || (is_long && have_ids);
-        let is_expanded = self.holder.members.contains_key(&b"expand"[..]);
+        // So do the entries of a catalogue, which has a version of its own and says how many they are.
+        let has_beside = |words| {
+            self.beside
+                .iter()
+                .any(|(key, ..)| Name::of(key).has_word(words))
+        };
+        let is_catalogue = is_long && has_beside("count") && has_beside("version");
+        let stands_alone = (is_generic && !could_be_part) || (is_long && have_ids) || is_catalogue;
+        let is_jira = self.holder.members.keys().any(|key| Name::of(key).is(JIRA));
         let mut turns_pages = false;
         let mut has_scope = false;
         let mut kept = Vec::new();
@@ -139,11 +152,14 @@ impl<'s> Wrapper<'s> {
                 continue;
             }
             let name = Name::of(key);
-            if is_expanded && name.is(EXPANDED) {
+            if is_jira && name.is(EXPANDED) {
                 continue;
             }
             if has_rows(node) && !name.is(ABOUT_RECORDS) {
                 return None;
+            }
+            if is_catalogue && name.has_word(PUBLISHING) {
+                continue;
             }
             turns_pages |= name.is_made_of(TURNING, FILLERS) || name.is("startat");
             let is_constant = documents == 1 || !node.any(&|node| node.clues().scalars.vary());

@@ -151,6 +151,11 @@ impl<'p> CellFinder<'p> {
             } else {
                 return None;
             }
+            if self.states.treatment_of(state, tree, node) == Treatment::FlattenedList {
+                node = tree.children(node).next()?;
+                state = self.states.element(state);
+                is_by_keys = false;
+            }
             found = (
                 node,
                 self.states.treatment_of(state, tree, node),
