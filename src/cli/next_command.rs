@@ -24,7 +24,9 @@ pub fn command_line(choice: &Choice, invocation: &Invocation) -> String {
     let (words, is_repeated) = choice_words(choice, invocation);
     let first = format!("denest {}", shell_words(&words));
     if is_repeated {
-        format!("{first} && denest {}", shell_words(&invocation.words))
+        let mut repeated = invocation.words.clone();
+        add_flags(&mut repeated, &[], &choice.without);
+        format!("{first} && denest {}", shell_words(&repeated))
     } else {
         first
     }

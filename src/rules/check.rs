@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::declaration::{Check, Declaration};
+use super::document::pivot::PairFields;
+use super::matcher::Matcher;
 use super::path::{Path, Step};
 use super::set::Rules;
 use super::setting::Setting;
@@ -16,7 +18,22 @@ impl Rules {
                 self.check_items(rule, check, &value.items())?;
             }
         }
+        self.check_carried()?;
         self.check_needed_fields()
+    }
+
+    /// A field in a list is copied from its element's row, and a flattened list has none.
+    fn check_carried(&self) -> Result<()> {
+        let lists = Matcher::of_paths(&self.flatten_list);
+        for field in &self.carry {
+            let mut holder = field.clone();
+            holder.steps.pop();
+            if let Some(list) = lists.covering(&holder) {
+                let message = format!("--carry {field} contradicts --flatten-list {list}");
+                return Err(Error::usage(message));
+            }
+        }
+        Ok(())
     }
 
     fn check_items(&self, rule: &Declaration, check: &Check, items: &[RuleItem]) -> Result<()> {
@@ -40,6 +57,12 @@ impl Rules {
                     if value.as_ref().is_none_or(String::is_empty) =>
                 {
                     format!("{flag} {text}: expected {}", rule.value_name)
+                }
+                (Check::HasPairFields, Some(setting)) if PairFields::of(setting).is_none() => {
+                    format!(
+                        "{flag} {text}: expected {}, with two fields of each pair, as in Tags=Key:Value",
+                        rule.value_name
+                    )
                 }
                 (Check::OnePerPath, Some(setting)) => match earlier.insert(&setting.path, text) {
                     Some(other) => format!("{flag} {text} contradicts {flag} {other}"),

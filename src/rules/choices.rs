@@ -34,6 +34,8 @@ pub enum Names {
     Path,
     /// As `name`, but without the names of flattened objects in front: `lines`, not `order_lines`
     Short,
+    /// One table per path, unless it nests in itself, with the shortest clear name: `commits`, `cards_labels`
+    Place,
 }
 
 /// What the rows of a SQLite table have in `__id__`.

@@ -43,6 +43,8 @@ pub enum Check {
     HasValue,
     /// An `=` and at least one letter follow the path.
     HasName,
+    /// An `=` and the two fields of a pair follow the path.
+    HasPairFields,
     /// No two values have the same path.
     OnePerPath,
     /// The names of a header can be found from its rows.

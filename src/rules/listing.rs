@@ -63,8 +63,11 @@ impl Rules {
 
     /// Whether a list in the documents is also one in the file, so that `--records` could be advised for it.
     pub(crate) fn could_take_records(&self) -> bool {
-        let made_lists =
-            self.try_parse.len() + self.unwrap.len() + self.header.len() + self.transpose.len();
+        let made_lists = self.try_parse.len()
+            + self.pivot.len()
+            + self.unwrap.len()
+            + self.header.len()
+            + self.transpose.len();
         self.document_flags().is_empty() && made_lists == 0
     }
 
@@ -136,7 +139,9 @@ impl PathRule {
     /// The flag and the value that say this rule in a command.
     pub(crate) fn flag_for(self, setting: &Setting) -> Vec<String> {
         match self {
-            PathRule::Header | PathRule::AsObject => flag_with(self.declaration().flag, setting),
+            PathRule::Header | PathRule::AsObject | PathRule::Pivot => {
+                flag_with(self.declaration().flag, setting)
+            }
             _ => self.flag(&setting.path),
         }
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::choices::{Dates, Duplicates, Envelope, FileOrder, Ids, Names, SchemaMode};
 use super::column_type::ColumnType;
 use super::declaration::Check::{
-    HasName, HasValue, Inside, NamesBesideRows, Needs, OneField, OnePerPath,
+    HasName, HasPairFields, HasValue, Inside, NamesBesideRows, Needs, OneField, OnePerPath,
 };
 use super::declaration::{Decides, Declaration, declare_rules};
 use super::file_pattern::FilePattern;
@@ -55,7 +55,13 @@ declare_rules! {
         flag: "try-parse" "PATH", group: Document, action: TryParse,
         decides: Values, rank: 1, merge: join, omit: "if_unset", checks: [],
     }
-    /// The values there are typed, as DynamoDB and Firestore write them: make them plain
+    /// That list has pairs with these two fields: turn it into an object
+    pivot: Vec<Setting> {
+        flag: "pivot" "PATH=NAME:VALUE", group: Document, action: Pivot,
+        decides: Values, rank: 1, merge: join, omit: "if_unset",
+        checks: [HasPairFields, OnePerPath],
+    }
+    /// The values there are typed, as DynamoDB, Firestore, GA4 and OpenTelemetry write them: make them plain
     unwrap: Vec<Path> {
         flag: "unwrap" "PATH", group: Document, action: Unwrap,
         decides: Values, rank: 1, merge: join, omit: "if_unset", checks: [],
@@ -159,6 +165,11 @@ declare_rules! {
         flag: "no-flatten" "PATH", group: Tables, action: NoFlatten,
         decides: Layout, rank: 1, merge: join, omit: "if_unset", checks: [],
     }
+    /// That list has at most one element: make that columns of its parent
+    flatten_list: Vec<Path> {
+        flag: "flatten-list" "PATH", group: Tables, action: FlattenList,
+        decides: Layout, rank: 2, merge: join, omit: "if_unset", checks: [Inside],
+    }
     /// Make each element of a short array there a column
     spread: Vec<Path> {
         flag: "spread" "PATH", group: Tables, action: Spread,
@@ -183,6 +194,11 @@ declare_rules! {
     map: Vec<Path> {
         flag: "map" "PATH", group: Tables, action: Map,
         decides: Layout, rank: 2, merge: join, omit: "never", checks: [],
+    }
+    /// That object is a map whose values are lists: store a row an element, with its __key__
+    map_of_lists: Vec<Path> {
+        flag: "map-of-lists" "PATH", group: Tables, action: MapOfLists,
+        decides: Layout, rank: 2, merge: join, omit: "if_unset", checks: [],
     }
     /// That object's names are not data: store a column for each field
     no_map: Vec<Path> {

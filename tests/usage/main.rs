@@ -21,6 +21,7 @@ mod order;
 mod pages;
 mod patches;
 mod pinned;
+mod pivot;
 mod places;
 mod query;
 mod random_documents;
@@ -32,5 +33,6 @@ mod stored_values;
 #[path = "../support/mod.rs"]
 mod support;
 mod tidy_cases;
+mod tidy_counts;
 mod tidy_guesses;
 mod tidy_restraint;

@@ -79,6 +79,14 @@ pub enum Question {
         table: String,
         rebuild_flags: Vec<String>,
     },
+    /// A list that is stored as columns, under `--flatten-list`, has more than one element.
+    #[error("{path} has several elements, and {table} has columns for one")]
+    #[non_exhaustive]
+    ListHasSeveral {
+        path: String,
+        table: String,
+        rebuild_flags: Vec<String>,
+    },
     /// Objects that were stored as records have turned out to be maps.
     #[error(
         "the keys at {} look like data, and {table} stores a column or a table for each",
@@ -302,6 +310,17 @@ impl Question {
                     rebuild_flags,
                     "lay the stored documents out again, then repeat this load",
                 )]
+            }
+            Self::ListHasSeveral {
+                table,
+                rebuild_flags,
+                ..
+            } => {
+                let effect = "give the list a table of its own, then repeat this load";
+                vec![Choice {
+                    without: vec!["--flatten-list"],
+                    ..Choice::rebuild(table, rebuild_flags, effect)
+                }]
             }
             Self::RecordIsMap {
                 paths,
