@@ -124,34 +124,39 @@ struct UserView {
     statements: Vec<(i32, String)>,
 }
 
-/// A materialized view is filled again from the tables as `change` leaves them.
-pub fn without_dependent_views<T>(
-    client: &mut Client,
-    changed: &[Dependency],
-    change: impl FnOnce(&mut Client) -> Result<T>,
-) -> Result<T> {
-    let views = if changed.is_empty() {
-        Vec::new()
-    } else {
-        read_views(client, changed)?
-    };
-    for stage in [ViewStage::DropRules, ViewStage::Drop] {
-        for view in views.iter().rev() {
-            view.run(client, stage)?;
+/// Views that are gone until `make_again`.
+#[must_use]
+pub struct DroppedViews(Vec<UserView>);
+
+impl DroppedViews {
+    /// Of several such sets the last must be made again first, since views of an earlier one may read its views.
+    pub fn drop(client: &mut Client, changed: &[Dependency]) -> Result<Self> {
+        if changed.is_empty() {
+            return Ok(Self(Vec::new()));
         }
-    }
-    let result = change(client)?;
-    for stage in [
-        ViewStage::Create,
-        ViewStage::Furnish,
-        ViewStage::Grant,
-        ViewStage::Refresh,
-    ] {
-        for view in &views {
-            view.run(client, stage)?;
+        let views = read_views(client, changed)?;
+        for stage in [ViewStage::DropRules, ViewStage::Drop] {
+            for view in views.iter().rev() {
+                view.run(client, stage)?;
+            }
         }
+        Ok(Self(views))
     }
-    Ok(result)
+
+    /// A materialized view is filled from the tables as they are now.
+    pub fn make_again(self, client: &mut Client) -> Result<()> {
+        for stage in [
+            ViewStage::Create,
+            ViewStage::Furnish,
+            ViewStage::Grant,
+            ViewStage::Refresh,
+        ] {
+            for view in &self.0 {
+                view.run(client, stage)?;
+            }
+        }
+        Ok(())
+    }
 }
 
 fn read_views(client: &mut Client, changed: &[Dependency]) -> Result<Vec<UserView>> {
