@@ -107,13 +107,19 @@ fn a_list_of_one_is_columns_until_one_is_longer() {
     );
     // Three orders may well have one item each.
     assert_eq!(scratch.query(DATA_TABLES), ["items", "t", "tags"]);
-    let edited = first.replace("n2", "m2");
+    let edited = first.replace("n2", "m2").replace(r#"["n1"]"#, "[]");
     scratch
         .write("in.json", &edited)
         .ok("load db in.json --history");
     assert_eq!(
         scratch.query("SELECT name, address_city FROM t_versions WHERE id = 2 ORDER BY 1"),
         ["m2|Oslo", "n2|Oslo"]
+    );
+
+    scratch.write("in.json", &first).ok("load db in.json");
+    assert_eq!(
+        scratch.query("SELECT name FROM t_versions WHERE id = 1 ORDER BY 1"),
+        ["NULL", "n1", "n1"]
     );
 
     let later = r#"{"id":3,"name":[],"address":[{"city":"Oslo"},{"city":"Turku"}]}"#;
@@ -127,7 +133,7 @@ fn a_list_of_one_is_columns_until_one_is_longer() {
         ["Oslo|4", "Turku|1"]
     );
     assert_eq!(scratch.query("SELECT count(name) FROM t"), ["3"]);
-    scratch.assert_exports(&(edited + later));
+    scratch.assert_exports(&(first + later));
     scratch.assert_sound();
 }
 

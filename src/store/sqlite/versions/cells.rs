@@ -151,8 +151,10 @@ impl<'p> CellFinder<'p> {
             } else {
                 return None;
             }
-            if self.states.treatment_of(state, tree, node) == Treatment::FlattenedList {
-                node = tree.children(node).next()?;
+            if self.states.treatment_of(state, tree, node) == Treatment::FlattenedList
+                && tree.children(node).count() == 1
+            {
+                node += 1;
                 state = self.states.element(state);
                 is_by_keys = false;
             }
