@@ -5,6 +5,7 @@ from collections.abc import Callable, Container
 from functools import partial
 from pathlib import Path
 
+import answers
 import diffs
 import inputs
 import lakes
@@ -212,6 +213,7 @@ Job = Callable[[Bench, Source], None]
 ON_ANY_INPUT: dict[str, Job] = {
     "first": first,
     "peers": other_loaders,
+    "answer": answers.beside_duckdb,
     "tidy": tidy,
     "library": library,
     "serial": serial,

@@ -56,6 +56,9 @@ pub struct QueryArgs {
     /// In CSV, put no apostrophe before a text that a spreadsheet would run as a formula
     #[arg(long)]
     verbatim: bool,
+    /// Go on where denest would stop to ask whether an --exclude, --mask or --only that matches nothing is misspelled
+    #[arg(long)]
+    allow_unmatched: bool,
     /// How long to wait for the lock of a database
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     wait: Option<Duration>,
@@ -73,6 +76,7 @@ impl QueryArgs {
     ) -> Result<Query> {
         let options = LoadOptions {
             wait: self.wait,
+            allow_unmatched: self.allow_unmatched,
             ..self.source.options(&self.work, monitor)?
         };
         denest::query(&self.sql, inputs, &options)

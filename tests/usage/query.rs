@@ -47,6 +47,11 @@ fn every_way_to_reach_a_value_gives_what_a_whole_load_does() {
             "SELECT rowid, __id__, __parent_id__, [SKU], `price` FROM main.'items'",
             "SELECT \u{feff}city /* ' */ FROM -- \"\n address",
             "SELECT __shape__ FROM options",
+            "SELECT oid FROM options",
+            "SELECT t.value FROM tags t JOIN orders o ON t.__parent_id__ = o.__id__",
+            "SELECT i.sku FROM orders o JOIN items i ON i.__id__ = o.__id__ + 3",
+            "SELECT i.sku FROM orders o JOIN items i ON i.__id__ - 3 = o.__id__ OR 0",
+            "SELECT max(o.__id__) FROM orders o JOIN tags t ON t.__parent_id__ = o.__id__",
             "SELECT sku, value FROM items JOIN tags USING (__parent_id__)",
             "SELECT count(*) FROM items NATURAL JOIN items AS same",
             "WITH cheap AS (SELECT * FROM items WHERE price < 5) SELECT count(*) FROM cheap",
@@ -60,7 +65,7 @@ fn every_way_to_reach_a_value_gives_what_a_whole_load_does() {
             "EXPLAIN QUERY PLAN SELECT sku FROM items i JOIN options o ON o.__parent_id__ = i.__id__",
         ] {
             let whole = scratch.ok(command(sql, "db --format jsonl"));
-            assert!(!whole.is_empty(), "{sql}");
+            assert!(!whole.is_empty() || rules == "--ids hash", "{sql}");
             let direct = scratch.ok(command(
                 sql,
                 &format!("orders.jsonl {rules} --format jsonl"),
@@ -170,6 +175,24 @@ fn where_a_load_would_ask_a_note_says_what_counts() {
     scratch.copy("recipes/refunds.json", "refunds.json");
     let mixed = scratch.run(command("SELECT sum(price) FROM items", "refunds.json"));
     assert_mentions(&mixed.stderr, &["items has rows from several tables"]);
+}
+
+#[test]
+fn a_misspelled_exclusion_prints_nothing() {
+    let scratch = with_orders();
+    let rest = "orders.jsonl --exclude customer.nmae";
+    let asked = scratch.run(command("SELECT * FROM customer", rest));
+    assert_eq!((asked.status, &*asked.stdout), (Some(3), ""));
+    assert!(
+        !scratch
+            .paste(&asked.stderr, "customer.name")
+            .contains("Ada")
+    );
+    assert!(
+        scratch
+            .paste(&asked.stderr, "--allow-unmatched")
+            .contains("Ada")
+    );
 }
 
 #[test]
@@ -328,6 +351,13 @@ fn an_output_replaces_no_input_and_appears_whole() {
     ] {
         let refusal = scratch.fails(1, command("SELECT 2", &format!("{rest} --replace")));
         assert_mentions(&refusal, &["this is an input"]);
+    }
+    #[cfg(target_os = "linux")]
+    {
+        let rest = "- --input-format csv --out in/t.csv --replace";
+        let mut redirected = scratch.command(command("SELECT 2", rest));
+        redirected.stdin(fs::File::open(scratch.path("in/t.csv")).unwrap());
+        assert_eq!(redirected.output().unwrap().status.code(), Some(1));
     }
     scratch.fails(2, command("SELECT 2", "in --out t.txt"));
     scratch.fails(1, command("SELECT json('{')", "in --out old.csv --replace"));

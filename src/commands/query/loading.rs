@@ -48,6 +48,10 @@ pub fn open_or_load(
         });
     }
 
+    if inputs.iter().any(|input| matches!(input, Input::Stdin)) {
+        // It may be a file that the shell has opened.
+        files.push("/dev/stdin".into());
+    }
     let options = &for_one_query(options);
     let mut found = gather_spooled(inputs, None, options)?;
     files.extend(found.sources.iter().filter_map(|own| own.path.clone()));
@@ -86,8 +90,6 @@ fn for_one_query(given: &LoadOptions) -> LoadOptions {
     if rules.hash.is_none() && rules.pinned.is_none() {
         rules.ids.get_or_insert(Ids::Integer);
     }
-    // As in the other commands that store nothing, such a rule gets a note.
-    options.allow_unmatched = true;
     options
 }
 

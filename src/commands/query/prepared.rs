@@ -146,12 +146,14 @@ impl Query {
                 #[cfg(feature = "excel")]
                 ResultFile::Xlsx => {
                     self.convert(|job| convert::write_workbook(job, &new, staged.scratch_folder()))?
+                        .1
                 }
                 #[cfg(not(feature = "excel"))]
                 ResultFile::Xlsx => return Err(Error::without_excel()),
                 #[cfg(feature = "parquet")]
                 ResultFile::Parquet => {
                     self.convert(|job| convert::write_parquet_file(job, &new))?
+                        .1
                 }
                 #[cfg(not(feature = "parquet"))]
                 ResultFile::Parquet => return Err(Error::without_parquet()),
@@ -166,12 +168,7 @@ impl Query {
     /// The rows in memory, with the types that a Parquet file of them has.
     #[cfg(feature = "parquet")]
     pub fn to_arrow(&self) -> Result<(ArrowTable, Converted)> {
-        let mut table = None;
-        let converted = self.convert(|job| {
-            table = Some(convert::record_batches(job)?);
-            Ok(())
-        })?;
-        let (schema, batches) = table.ok_or_else(|| Error::internal("a result has no table"))?;
+        let ((schema, batches), converted) = self.convert(convert::record_batches)?;
         let table = ArrowTable {
             name: self.result.name.clone(),
             parent: None,
@@ -182,12 +179,14 @@ impl Query {
     }
 
     /// Gives `write` the result as a stored table, since a column's type depends on all its values.
-    fn convert(&self, write: impl FnOnce(&mut ConvertJob) -> Result<()>) -> Result<Converted> {
+    fn convert<T>(
+        &self,
+        write: impl FnOnce(&mut ConvertJob) -> Result<T>,
+    ) -> Result<(T, Converted)> {
         let name = &self.result.name;
         let stored = store_result(&self.database, &self.sql, name, &self.columns())?;
         let db = begin_reading(&stored, &self.monitor)?;
         let mut job = ConvertJob::new(&db, std::slice::from_ref(&self.result));
-        write(&mut job)?;
-        Ok(job.finish())
+        Ok((write(&mut job)?, job.finish()))
     }
 }

@@ -12,7 +12,7 @@ use crate::store::sqlite::read::whole_tables;
 use crate::store::sqlite::user_sql::SqlMentions;
 
 const MOST_SUGGESTIONS: usize = 3;
-const LEAST_LIKENESS: f64 = 0.55;
+const LEAST_LIKENESS: f64 = 0.6;
 /// A suggestion that is so much less alike than the best is left out.
 const WIDEST_GAP: f64 = 0.15;
 

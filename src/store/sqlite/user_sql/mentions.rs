@@ -9,6 +9,15 @@ use crate::store::sqlite::definition::table_sql::{unquote, words};
 /// Names that start so show the catalog, or the state of the file.
 const INTERNAL: [&str; 4] = ["_denest_", "sqlite_", "pragma", "dbstat"];
 
+const IDS: [&str; 6] = [
+    "__id__",
+    "__parent_id__",
+    "__child_id__",
+    "rowid",
+    "oid",
+    "_rowid_",
+];
+
 pub struct SqlMentions {
     /// In lower case, with their quotes.
     words: Vec<String>,
@@ -49,8 +58,39 @@ impl SqlMentions {
             pair[1] == "*" && matches!(&*pair[0], "select" | "distinct" | "all" | "," | ".")
         };
         Some(Projection {
+            shows_ids: self.shows_ids(),
             names: names.collect(),
             has_every_column: self.has("natural") || self.words.windows(2).any(is_wildcard),
         })
+    }
+
+    /// Whether any id is used otherwise than in a whole condition such as `a.__parent_id__ = b.__id__`.
+    fn shows_ids(&self) -> bool {
+        let is_id = |word: &str| IDS.contains(&&*unquote(word));
+        let mut words: Vec<&str> = Vec::new();
+        for word in &self.words {
+            if word == "." {
+                words.pop();
+            } else {
+                words.push(word);
+            }
+        }
+        words.push(";");
+        // What could take one side for its own operand is a sign, or the AND of a BETWEEN.
+        let is_join = |five: &&[&str]| {
+            let [before, left, "=", right, after] = **five else {
+                return false;
+            };
+            matches!(before, "on" | "where" | "(" | "and" | "or")
+                && is_id(left)
+                && is_id(right)
+                && (matches!(after, ")" | "," | ";") || after.starts_with(char::is_alphabetic))
+        };
+        let joins = words.windows(5).filter(is_join).count();
+        let has_between = words
+            .windows(5)
+            .any(|five| is_join(&five) && five[0] == "and")
+            && self.has("between");
+        has_between || words.iter().filter(|word| is_id(word)).count() != 2 * joins
     }
 }

@@ -87,6 +87,16 @@ impl<'t> FirstLoad<'t> {
         inputs: &InputChanges,
         load: i64,
     ) -> Result<()> {
+        if let Some(projection) = self.projection
+            && !(projection.shows_ids || projection.has_every_column)
+            && !tables
+                .schema
+                .tables
+                .iter()
+                .any(|own| projection.has_name(&own.name))
+        {
+            return Ok(());
+        }
         let mut pages = DataPages::new(tables, &self.objects, &self.file, &mut self.ids)?;
         let to_write = inputs.to_write(load);
         self.catalog.begin_root(inputs.stored.next);
