@@ -105,6 +105,19 @@ fn each_column_alone_is_that_of_a_whole_load_under_any_rules() {
 }
 
 #[test]
+fn a_field_beside_a_list_that_is_not_read_keeps_its_column() {
+    let scratch = Scratch::new();
+    let document =
+        r#"{"one":[{"x":[1],"y":2}],"n":3,"by":{"a":[],"b":[4]},"m":5,"only":[[6]],"z":7}"#;
+    scratch.write("t.json", document);
+    let input = "t.json --flatten-list one --flatten-list only --map-of-lists by";
+    assert_eq!(
+        scratch.ok(command("SELECT n, m, z FROM t", input)),
+        "n,m,z\n3,5,7\n"
+    );
+}
+
+#[test]
 fn views_are_read_in_a_database_and_under_a_history() {
     let scratch = with_orders();
     scratch.write("rules.toml", "history = true\nkey = [\"id\"]\n");

@@ -14,6 +14,7 @@ mod stamp;
 #[cfg(test)]
 mod tests;
 mod walk;
+mod wanted_values;
 
 pub(crate) use batch::Document;
 pub use batch::{Batch, RowId};
