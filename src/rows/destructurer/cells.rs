@@ -89,8 +89,8 @@ impl Walk<'_, '_> {
     /// Whether a member that would fill a column is to have its cell.
     #[inline(always)]
     fn is_wanted(&self, member: NodeId) -> bool {
-        let wanted = self.walker.only_fields.as_ref();
-        wanted.is_none_or(|wanted| wanted.contains(self.tree.key(member)))
+        let wanted = self.walker.only.as_ref();
+        wanted.is_none_or(|wanted| wanted.has_field(self.tree.key(member)))
     }
 
     /// Adds the slot of a member, or at depth 0 that of the row's own value.
@@ -137,12 +137,16 @@ impl Walk<'_, '_> {
             _ => StoredScalar::Null,
         };
         let content = MemberStorage::Rows(nesting, table);
-        self.walker.deferred.push(Deferred {
-            node,
-            state,
-            treatment,
-            slot: self.walker.draft.slots.len(),
-        });
+        let walker = &mut *self.walker;
+        let wanted = walker.only.as_mut();
+        if wanted.is_none_or(|own| own.has_table(table, &walker.states, &walker.plan.schema)) {
+            walker.deferred.push(Deferred {
+                node,
+                state,
+                treatment,
+                slot: walker.draft.slots.len(),
+            });
+        }
         self.slot(SlotRole::Field, node, depth, content, cell);
         if treatment == Treatment::Map && self.walker.states[state].has_keyed_lists {
             self.empty_entries(node, state, depth + 1);

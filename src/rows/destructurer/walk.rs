@@ -6,12 +6,11 @@ use super::batch::{Batch, Mark, NONE, PackedRow};
 use super::carried::{CarriedField, find_carried};
 use super::draft::RowDraft;
 use super::stamp::LineageStamp;
+use super::wanted_values::WantedValues;
 use crate::base::error::Result;
 use crate::json::{self, Canon, NodeId, ROOT, Tree};
 use crate::rules::document::identity::write_repeat;
-use crate::schema::plan::{
-    FieldNames, PathStates, Plan, ROOT_STATE, Scalar, StateId, StoredScalar, Treatment,
-};
+use crate::schema::plan::{PathStates, Plan, ROOT_STATE, Scalar, StateId, StoredScalar, Treatment};
 
 /// How many states and slots may be kept from one batch to the next.
 const MOST_KEPT: usize = 50_000;
@@ -50,8 +49,8 @@ pub struct Walker<'p> {
     canon: Canon,
     /// Rows with integer ids need no hashes of their own.
     hashes_children: bool,
-    /// If set, other fields get no cells.
-    pub(super) only_fields: Option<FieldNames>,
+    /// If set, other values get no cells and no rows.
+    pub(super) only: Option<WantedValues>,
     pub(super) draft: RowDraft,
     pub(super) deferred: Vec<Deferred>,
     /// The document's fields that are carried, in the order of their scopes.
@@ -67,10 +66,10 @@ impl<'p> Walker<'p> {
             states: PathStates::new(plan),
             canon: Canon::default(),
             hashes_children: !plan.schema.has_integer_ids(),
-            only_fields: plan
+            only: plan
                 .projection
                 .as_ref()
-                .and_then(|own| own.fields(&plan.schema)),
+                .and_then(|own| WantedValues::new(own, &plan.schema)),
             draft: RowDraft::default(),
             deferred: Vec::new(),
             carried_fields: Vec::new(),
