@@ -21,7 +21,7 @@ pub fn of_load() -> Vec<Arg> {
 
 /// It reads no file, and so cannot change what the documents of one are.
 pub fn of_rebuild() -> Vec<Arg> {
-    let mut flags = all_but(&[], &["records", "wrapper-field", "envelope"]);
+    let mut flags = all_but(&[], &["records", "wrapper-field", "envelope", "table-by"]);
     flags.retain(|flag| flag.get_help_heading() != Some(SOURCES));
     flags
 }

@@ -13,7 +13,7 @@ const CONTRACT: &str = "\
 ";
 
 /// The order of the keys in a pinned schema's tables.
-const ORDER: &str = "root keys depth kind field name type carried holds table links full objects columns bookkeeping children";
+const ORDER: &str = "root family keys depth kind field name type carried holds table links full objects columns bookkeeping children";
 
 /// A longer list of rules has a line for each.
 const WIDEST_LINE: usize = 100;

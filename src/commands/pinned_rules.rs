@@ -1,11 +1,11 @@
 //! `schema --format rules`: the rules of a destination, with all that was chosen from its data pinned.
 
-use super::load::stored_types;
+use super::load::{stored_families, stored_types};
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::rules::{
-    OptionalColumn, Path, PinnedChild, PinnedColumn, PinnedObjects, PinnedSchema, PinnedTable,
-    Rules, site_of,
+    OptionalColumn, Path, PinnedChild, PinnedColumn, PinnedFamily, PinnedObjects, PinnedSchema,
+    PinnedTable, Rules, site_of,
 };
 use crate::schema::plan::{ColumnRole, PinnedTables, Schema, TableId, TableRole, ValueTypes};
 use crate::store::catalog::{Catalog, Root, Store};
@@ -49,6 +49,21 @@ pub fn pinned_rules_in(store: &dyn Store, table: Option<&str>) -> Result<Rules> 
         };
         all.root.insert(root.name, rules);
     }
+    // A file goes to its family by name, and must find there what divides it.
+    for family in stored_families(&db.state.roots)
+        .iter()
+        .filter(|_| table.is_none())
+    {
+        let rules = family.rules()?;
+        let own = all
+            .root
+            .entry(family.name.to_owned())
+            .or_insert_with(|| Rules {
+                marks: Default::default(),
+                ..rules.clone()
+            });
+        own.set_record_lists(rules.record_lists());
+    }
     if all.root.len() > 1 {
         return Ok(all);
     }
@@ -70,6 +85,10 @@ fn pin(store: &dyn Store, root: &Root, schema: &Schema) -> Result<PinnedSchema> 
     let has_own_name = tables.first().is_some_and(|table| table.name == root.name);
     Ok(PinnedSchema {
         root: (!has_own_name).then(|| root.name.clone()),
+        family: root.rules.marks.family.as_ref().map(|mark| PinnedFamily {
+            name: mark.name.clone(),
+            holds: mark.role.clone(),
+        }),
         full: schema.is_full,
         objects,
         input_columns: root.column_kinds.pinned(),

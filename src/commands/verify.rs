@@ -7,7 +7,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::parallel::thread_count;
 use crate::commands::load::{
     LoadOptions, Route, TableInputs, gather_spooled, group_by_root, refuse_idle_answers, route,
-    seed_of,
+    seed_of, sources_by_group,
 };
 use crate::input::{Input, Source, Sources, refuse_idle_flags};
 use crate::passes::{SourceJob, SurveyOptions};
@@ -77,12 +77,14 @@ struct InputCheck<'a> {
 
 impl InputCheck<'_> {
     fn check(&mut self, mut found: Sources<'static>, options: &LoadOptions) -> Result<()> {
-        let sole_root = match &self.db.state.roots[..] {
-            [root] => Some(root.name.clone()),
-            _ => None,
-        };
+        let db = self.db;
+        let roots = db.select_roots(options.table.as_deref())?;
+        let tables = roots.iter();
+        let tables = tables.map(|root| root.rules.family_name().unwrap_or(&root.name));
+        let tables = HashSet::from_iter(tables);
+        let sole_table = tables.iter().next().filter(|_| tables.len() == 1);
         let options = LoadOptions {
-            table: options.table.clone().or(sole_root),
+            table: sole_table.map(|&table| table.to_owned()),
             table_per_name: true,
             mode: Mode::Merge,
             ..options.clone()
@@ -90,16 +92,34 @@ impl InputCheck<'_> {
         let routes = route(self.db, &mut found, &options)?;
         refuse_idle_flags(&found.sources, &options.read)?;
         refuse_idle_answers(routes.iter().map(|route| &route.answers), &[], &options)?;
-        let groups = group_by_root(&mut found.sources, routes, |name| {
-            self.db.require_root(name).map_err(|error| {
+        let (groups, _) = group_by_root(db, &mut found, routes, &options, |name| {
+            db.require_root(name).map_err(|error| {
                 error.hint("--table names the table that an input is checked against")
             })
         })?;
-        let mut sources = &found.sources[..];
-        for (root, routes) in groups {
-            let (ours, rest) = sources.split_at(routes.len());
-            self.check_root(&root, ours, &routes, &options)?;
-            sources = rest;
+        for ((root, routes), sources) in groups.iter().zip(sources_by_group(&found, &groups)) {
+            if roots.iter().any(|asked| asked.id == root.id) {
+                self.check_root(root, sources, routes, &options)?;
+            } else if roots.len() == db.state.roots.len() {
+                self.find_all(root, sources, &options)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// For the documents of a type that has no table.
+    fn find_all(&mut self, root: &Root, shares: &[Source], options: &LoadOptions) -> Result<()> {
+        for share in shares {
+            share.read(&options.reading(root), &mut |frame| {
+                self.verdict.input_documents += 1;
+                let problem = format!(
+                    "this document is not stored: there is no table {}",
+                    root.name
+                );
+                self.verdict
+                    .find(format!("{}:{}", share.label, frame.line), problem);
+                Ok(())
+            })?;
         }
         Ok(())
     }

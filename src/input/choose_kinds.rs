@@ -25,6 +25,9 @@ pub fn choose_column_kinds(
     rules: &Rules,
     monitor: &Monitor,
 ) -> Result<ColumnKinds> {
+    if let Some(share) = sources.first().and_then(|source| source.share.as_ref()) {
+        return Ok(ColumnKinds::clone(&share.column_kinds));
+    }
     let tables: Vec<&Source> = sources
         .iter()
         .copied()

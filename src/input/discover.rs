@@ -20,6 +20,8 @@ use crate::base::password::resembles_postgres_address;
 #[derive(Default)]
 pub struct Sources<'a> {
     pub sources: Vec<Source<'a>>,
+    /// What a load has dealt those sources into whose documents go to several root tables.
+    pub shares: Vec<Source<'static>>,
     /// The folders, and the archives that stand for one.
     pub folders: Vec<PathBuf>,
     /// The `folders` that have a file which looks like data.
@@ -269,7 +271,7 @@ fn no_data_file(folder: &Path) -> Error {
     Error::input(format!("this {kind} holds no data file"))
         .about(folder.display())
         .hint(
-            "data files end in .json, .jsonl, .ndjson, .geojson, .csv, .tsv or, if they hold JSON, .log or .js; name \
+            "data files end in .json, .jsonl, .ndjson, .geojson, .har, .csv, .tsv or, if they hold JSON, .log or .js; name \
             others one by one",
         )
         .hint("to empty a table on purpose, load a file that holds [] with --table and --replace")

@@ -17,6 +17,8 @@ mod path_fields;
 mod reading;
 mod regroup;
 mod select;
+mod share;
+mod singer;
 mod source;
 mod split;
 mod spooling;
@@ -36,6 +38,8 @@ pub use options::{
     Decimal, Dialect, Escapes, Input, InputFormat, NumberStyle, ReadOptions, Selection, Totals,
 };
 pub use reading::{Frame, ReadSummary, Reading, Sink, TextEnd, read_until};
+pub use share::{FrameBuffer, ShareFacts, ShareFrames};
+pub use singer::SingerMessage;
 pub use source::Source;
 pub use spooling::Remembered;
 pub use table::write_row;

@@ -1,5 +1,6 @@
 //! What goes into the reading of a source, and what comes out.
 
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use super::columns::{ColumnKinds, FileNumbers, UnclearNumbers};
@@ -37,7 +38,7 @@ impl<'a> Frame<'a> {
     /// Parses each of the frame's values into `tree`, and calls `each` with that and a frame of the value alone.
     ///
     /// Returns false for a bad frame. That goes to the sink as it is, so that its error has its true place.
-    pub(super) fn each_value(
+    pub fn each_value(
         self,
         tree: &mut Tree,
         sink: &mut Sink,
@@ -122,6 +123,8 @@ pub struct ReadSummary {
     pub open_column: Option<String>,
     pub unclear_numbers: Vec<UnclearNumbers>,
     pub numbers: FileNumbers,
+    /// The key that a Singer tap has declared for each stream.
+    pub stream_keys: BTreeMap<String, Vec<Path>>,
     pub notes: Vec<InputNote>,
 }
 

@@ -1,8 +1,9 @@
 //! The rules by which one value of a source becomes many documents, or two become one: `--header .`,
-//! `--transpose .` and `--envelope elasticsearch`.
+//! `--transpose .`, and `--envelope` for Elasticsearch and Singer.
 
 use super::bulk::read_bulk;
 use super::reading::{Frame, ReadSummary, Reading, Sink};
+use super::singer::read_singer;
 use super::split::emit_composed;
 use crate::base::advice::flag_with;
 use crate::base::error::{Error, InputQuestion, Result};
@@ -24,6 +25,7 @@ pub fn read_regrouped(
     let rules = reading.rules;
     let joined = |reading: &Reading, sink: &mut Sink| match rules.envelope {
         Some(Envelope::Elasticsearch) => read_bulk(label, rules, sink, |sink| read(reading, sink)),
+        Some(Envelope::Singer) => read_singer(label, sink, |sink| read(reading, sink)),
         _ => read(reading, sink),
     };
     let header = rules.header.iter().find(|rule| rule.path.steps.is_empty());

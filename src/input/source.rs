@@ -12,6 +12,7 @@ use super::options::{Dialect, Input, InputFormat, ReadOptions};
 use super::path_fields::read_with_path_fields;
 use super::reading::{ReadSummary, Reading, Sink, TextEnd};
 use super::regroup::read_regrouped;
+use super::share::ShareFacts;
 use super::split;
 use super::table::{self, InputTable};
 use crate::base::error::{Error, Result};
@@ -50,6 +51,8 @@ pub struct Source<'a> {
     pub(super) content: SourceContent,
     pub(super) body: SourceBody<'a>,
     pub(super) spool: Spool,
+    /// Set if it is a share of another source, and its bytes are frames.
+    pub(super) share: Option<Box<ShareFacts>>,
 }
 
 /// What a source's bytes are.
@@ -144,6 +147,9 @@ impl<'a> Source<'a> {
 
     /// Hands each document's text to `sink`, in order. Every call gives the same frames, or fails.
     pub fn read(&self, reading: &Reading, sink: &mut Sink) -> Result<ReadSummary> {
+        if let Some(share) = &self.share {
+            return self.with_bytes(reading.monitor, |frames| share.replay(frames, sink));
+        }
         let options = &ReadOptions {
             skip_bad: self.skips_bad || reading.options.skip_bad,
             ..reading.options.clone()
@@ -258,6 +264,7 @@ impl<'a> Source<'a> {
     /// Whether its documents are rows.
     pub fn is_table(&self) -> bool {
         match self.content {
+            _ if self.share.is_some() => false,
             SourceContent::Text => self.format() != InputFormat::Json,
             SourceContent::Values => false,
             SourceContent::QueryRows => true,

@@ -7,6 +7,7 @@ use super::bytes::Spooled;
 use super::columns::ColumnKinds;
 use super::options::{Dialect, ReadOptions};
 use super::reading::Reading;
+use super::share::{ShareFacts, ShareFrames};
 use super::source::{Source, SourceContent};
 use super::split;
 use crate::base::error::{Error, Result};
@@ -16,7 +17,7 @@ use crate::rules::Rules;
 /// Gives the dialect of a stream that the destination knows by its name.
 pub type Remembered<'a> = dyn Fn(&Source) -> Result<Option<Dialect>> + 'a;
 
-impl Source<'_> {
+impl<'a> Source<'a> {
     /// Copies a stream, or a file that is slow to decompress, so that it can be read again at little cost.
     pub fn spool(&mut self, options: &ReadOptions, monitor: &Monitor) -> Result<()> {
         self.spool_as(&|_| Ok(None), options, monitor)
@@ -64,7 +65,7 @@ impl Source<'_> {
         remembered: &Remembered,
         reading: &Reading,
     ) -> Result<(Spooled, Option<Error>)> {
-        let mut copy = self.spool.keep(|_| Ok(()))?;
+        let mut copy = self.spool.start();
         let mut tried = self.stand_in();
         let may_be_endless = self.is_stream() && self.content == SourceContent::Text;
         let mut goal = if may_be_endless {
@@ -134,6 +135,40 @@ impl Source<'_> {
             body: SourceBody::Spooled(copy, None),
             ..self.stand_in()
         })
+    }
+
+    /// The start of one of its shares.
+    pub fn no_frames(&self) -> ShareFrames {
+        ShareFrames(self.spool.start())
+    }
+
+    /// A source that is known by all that this one is, and has only these frames.
+    pub fn share(&self, frames: ShareFrames, facts: ShareFacts) -> Source<'a> {
+        Source {
+            label: self.label.clone(),
+            path: self.path.clone(),
+            folder: self.folder.clone(),
+            argument: self.argument,
+            later_argument: self.later_argument,
+            repeat: self.repeat,
+            age: self.age.clone(),
+            size: self.size,
+            is_known: self.is_known,
+            is_alone: self.is_alone,
+            skips_bad: self.skips_bad,
+            content: self.content,
+            body: SourceBody::Spooled(frames.0, None),
+            share: Some(Box::new(facts)),
+            ..Source::empty(&self.dialect, &self.spool)
+        }
+    }
+
+    /// The bytes that one read takes. The `size` of a share is that of its whole source.
+    pub fn bytes_to_read(&self) -> Option<u64> {
+        match &self.body {
+            SourceBody::Spooled(copy, _) if self.share.is_some() => Some(copy.size()),
+            _ => self.size,
+        }
     }
 
     /// A source that has no bytes, and would read them as this one does.

@@ -126,6 +126,6 @@ impl<'s, S: Deref<Target = [Source<'s>]>> ReadJob for TableSources<S> {
     fn size(&self, source: SourceIndex) -> Option<u64> {
         self.sources
             .get(source.index())
-            .map_or(Some(0), |source| source.size)
+            .map_or(Some(0), Source::bytes_to_read)
     }
 }

@@ -4,6 +4,7 @@
 
 mod chunk;
 mod completing;
+mod dealing;
 #[cfg(feature = "parquet")]
 mod encoding;
 mod feed;
@@ -11,14 +12,18 @@ mod inferring;
 mod known;
 mod rereading;
 mod shredding;
+mod sorter;
 mod survey_worker;
 mod surveyed;
 mod surveying;
 mod tidy_hint;
 mod tidying;
+mod type_finding;
 mod version_chains;
+mod whole_input;
 
 pub use chunk::TextChunk;
+pub use dealing::DealtInput;
 #[cfg(feature = "parquet")]
 pub use encoding::ColumnarPass;
 pub use feed::{Feed, ReadJob, SourceJob, TableSources};
@@ -29,3 +34,4 @@ pub use survey_worker::SurveyOptions;
 pub use surveyed::{BadDocument, Surveyed};
 pub use tidy_hint::tidy_hint;
 pub use tidying::{Tidying, tidy_stored};
+pub use whole_input::WholeInput;

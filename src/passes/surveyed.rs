@@ -2,10 +2,12 @@
 
 use index_vec::IndexVec;
 
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Question, Result};
 use crate::input::ReadSummary;
+use crate::json::{Kind, ROOT, Tree};
 use crate::reconcile::{Fingerprint, Incoming, IncomingId, IncomingSource, Seen, SourceIndex};
 use crate::rules::document::Overruled;
+use crate::rules::{Path, Rules};
 use crate::schema::plan::Plan;
 use crate::schema::survey::{FieldSet, FieldValues, Identity, Remarks, Survey};
 
@@ -16,6 +18,49 @@ pub struct BadDocument {
     pub text: Vec<u8>,
     /// Some other document is good, and reading did not fail soon after it.
     pub could_be_skipped: bool,
+}
+
+impl BadDocument {
+    /// The error that stops a command. Where the document is a wrapper whose records have the key, it offers those.
+    pub fn to_error(&self, rules: &Rules) -> Error {
+        let mut tree = Tree::default();
+        let may_be_wrapper = !self.could_be_skipped
+            && rules.could_take_records()
+            && tree.parse_document(&self.text).is_ok();
+        let list = may_be_wrapper.then(|| list_with_key(&tree, &rules.key));
+        let (Some(Some(list)), Some(place)) = (list, self.error.place()) else {
+            return self.error.clone();
+        };
+        let question = Question::KeyInList {
+            key: rules.key.iter().map(Path::to_string).collect(),
+            path: list.to_string(),
+        };
+        Error::from(question).at(&place.source, place.line, place.column)
+    }
+}
+
+/// The largest list whose elements all have a key that the document lacks.
+fn list_with_key(tree: &Tree, key: &[Path]) -> Option<Path> {
+    let has_key = |node| {
+        key.iter()
+            .all(|field| field.find_below(tree, node).is_some())
+    };
+    if has_key(ROOT) {
+        return None;
+    }
+    let mut values = vec![ROOT];
+    let mut lists = Vec::new();
+    while let Some(value) = values.pop() {
+        let mut inside = tree.children(value).peekable();
+        match tree.kind(value) {
+            Kind::Object => values.extend(inside),
+            Kind::Array if inside.peek().is_some() && inside.all(has_key) => lists.push(value),
+            _ => {}
+        }
+    }
+    let largest = lists.into_iter().max_by_key(|&list| tree.raw(list).len());
+    let list = largest.filter(|&list| list != ROOT)?;
+    Some(Path::of_node(tree, list))
 }
 
 pub struct Surveyed {

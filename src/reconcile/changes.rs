@@ -259,6 +259,28 @@ impl Changes {
         }
     }
 
+    pub fn has_brought(&self, document: DocumentId) -> bool {
+        self.brought.contains(document)
+    }
+
+    /// Removes documents that the load has added to another table.
+    pub fn move_out(&mut self, documents: &Removals) {
+        self.removed.join([documents]);
+        self.gone.retain(|&document| !self.removed.has(document));
+        self.counts.removed = self.removed.len() as u64;
+        self.counts.gone = self.gone.len() as u64;
+    }
+
+    /// Leaves out documents that it was to add, since another table has a newer version of each.
+    pub fn outdate(&mut self, documents: &DocumentSet) {
+        let is_one = |fate: &&mut Fate| documents.contains(fate.document);
+        for fate in self.fates.iter_mut().filter(is_one) {
+            self.counts.added -= u64::from(fate.is_added());
+            self.counts.outdated += u64::from(fate.is_added());
+            *fate = Fate::default();
+        }
+    }
+
     pub fn updated_documents(&self) -> impl Iterator<Item = DocumentId> {
         let updates = self.fates.iter().filter(|fate| fate.is_update());
         updates.map(|fate| fate.document)

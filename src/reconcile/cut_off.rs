@@ -21,6 +21,10 @@ impl SourceEnd {
         }
     }
 
+    pub fn last_document(&self) -> Option<DocumentId> {
+        self.last_documents.first().copied().map(DocumentId)
+    }
+
     /// `None` if a cut in the source would be a fault of syntax.
     pub fn after(outcome: Outcome, source: SourceIndex) -> Option<Self> {
         let incoming = outcome.incoming;
@@ -58,6 +62,10 @@ fn tail(source: &StoredSource) -> Vec<DocumentId> {
     tail
 }
 
+pub fn is_sizeable_tail(gone: usize, held: usize) -> bool {
+    gone >= LONG_TAIL || (gone >= TAIL && gone * 10 >= held)
+}
+
 pub fn check_cut_off(outcome: Outcome, source: SourceIndex) -> Result<(), Ambiguity> {
     let stored = outcome.stored;
     let incoming = outcome.incoming;
@@ -86,8 +94,7 @@ pub fn check_cut_off(outcome: Outcome, source: SourceIndex) -> Result<(), Ambigu
         return Err(Ambiguity::CutOff { source });
     }
 
-    let is_sizeable = gone >= LONG_TAIL || (gone >= TAIL && gone * 10 >= held);
-    if mode != Mode::Sync || !is_sizeable {
+    if mode != Mode::Sync || outcome.policy.has_one_type || !is_sizeable_tail(gone, held) {
         return Ok(());
     }
     let is_tail = tail(old).iter().all(is_removed);

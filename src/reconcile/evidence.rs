@@ -49,6 +49,8 @@ pub enum Guessed {
     FeedKey,
     /// It was the last row of a log, which now goes on within that row.
     CutRow,
+    /// It has come again under another type, and is added to that type's table.
+    TypeChange,
 }
 
 /// Proof that a replacement or a removal has been weighed.
@@ -74,7 +76,7 @@ pub fn warrant(evidence: Evidence, mode: Mode) -> Option<Warrant> {
         Evidence::Guessed(Guessed::Key { is_anothers }) => {
             mode == Mode::Replace || (mode != Mode::Append && !is_anothers)
         }
-        Evidence::Guessed(Guessed::FeedKey) => true,
+        Evidence::Guessed(Guessed::FeedKey | Guessed::TypeChange) => true,
         Evidence::Guessed(Guessed::CutRow) => mode == Mode::Append,
     };
     is_enough.then_some(Warrant(()))

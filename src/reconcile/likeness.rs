@@ -36,6 +36,11 @@ impl FieldHashes {
         Self(hashes)
     }
 
+    /// Whether a new document keeps most of these values.
+    pub fn is_mostly_in(&self, new: &Self) -> bool {
+        self.kept_in(new).count() * 2 > self.0.len()
+    }
+
     /// The paths and values that both have.
     fn kept_in<'a>(&'a self, new: &'a Self) -> impl Iterator<Item = (&'a u64, &'a u64)> {
         let values = self.0.iter();

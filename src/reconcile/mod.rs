@@ -35,6 +35,7 @@ pub mod wanted;
 
 pub use ambiguity::{Ambiguity, Example};
 pub use changes::{Action, Changes, Counts, Fate, Outcome, PossibleKey};
+pub use cut_off::is_sizeable_tail;
 pub use decide::reconcile;
 pub use evidence::{Declared, Evidence, Guessed, Removals, Warrant, warrant};
 pub use holdings::{ChangeHoldings, Holders, HoldingChange, HoldingEdit, document_ranges, holders};
@@ -44,6 +45,7 @@ pub use likeness::{FieldHashes, are_unrelated, are_versions, has_restarted_befor
 pub use natural_ids::repeated_among;
 pub use policy::{KeyKind, Mode, Policy, SourcePolicy};
 pub use relayout::{Origin, Renumbering, renumber, side_by_side};
+pub use safeguards::is_mass_removal;
 pub use stored::{
     DocumentId, DocumentSet, Holding, Membership, Sample, SourceEnd, SourceId, Stored,
     StoredDocument, StoredSource, has_lone_newcomer,

@@ -65,6 +65,8 @@ pub struct Policy {
     pub mode: Mode,
     pub key: Option<KeyKind>,
     pub allows_removal: bool,
+    /// The table has only the documents of one type, so a loss says little until all the types are added up.
+    pub has_one_type: bool,
     pub duplicates: Option<Duplicates>,
     /// One for each file, unless their order is not to be questioned.
     pub ages: Vec<FileAge>,
@@ -81,6 +83,7 @@ impl Policy {
     pub fn new(table: &str, rules: &Rules) -> Self {
         Self {
             key: KeyKind::of(rules),
+            has_one_type: rules.table_by.is_some(),
             duplicates: rules.duplicates,
             table: table.to_owned(),
             ..Self::default()

@@ -11,17 +11,26 @@ use crate::json::Tree;
 /// A table with fewer documents may be halved by `--sync` without a question.
 const LEAST_GUARDED: u64 = 20;
 
+pub fn is_mass_removal(stored: u64, added: u64, removed: u64) -> bool {
+    stored >= LEAST_GUARDED && (stored + added).saturating_sub(removed) * 2 < stored
+}
+
 impl Outcome<'_> {
     pub(super) fn check_losses(self) -> Result<(), Ambiguity> {
         let sources = self.incoming.sources.indices();
         let guarded =
             Vec::from_iter(sources.filter(|&source| !self.policy.allows_removal_by(source)));
+        let has_all_types = !self.policy.has_one_type;
         for &source in &guarded {
-            self.check_download(source)?;
+            if has_all_types {
+                self.check_download(source)?;
+            }
             check_cut_off(self, source)?;
-            self.check_kind(source)?;
+            if has_all_types {
+                self.check_kind(source)?;
+            }
         }
-        if self.policy.mode != Mode::Replace {
+        if has_all_types && self.policy.mode != Mode::Replace {
             self.check_removal(&guarded)?;
         }
         self.check_erasure()
@@ -109,8 +118,7 @@ impl Outcome<'_> {
                 count += u64::from(changes.removed.has(document) && doubtful.insert(document));
             }
         }
-        let left = (stored + changes.counts.added).saturating_sub(count);
-        if stored >= LEAST_GUARDED && left * 2 < stored {
+        if is_mass_removal(stored, changes.counts.added, count) {
             let removed = changes.removed.len() as u64;
             return Err(Ambiguity::MassRemoval { removed, stored });
         }

@@ -11,6 +11,8 @@ use super::stored::{DocumentId, DocumentSet};
 pub const MANY: usize = 8;
 /// Nor are so many, where they end one source and begin the next in the same order.
 pub const OVERLAP: usize = 3;
+/// Nor are so many in a row at either end of a source, in whatever order the two have them.
+const LONG_RUN: usize = 100;
 /// How many of the latest snapshots with a content are looked at, so that a line in every file costs little.
 const RECENT: usize = 4;
 
@@ -123,7 +125,9 @@ impl Snapshots {
         for &(position, _) in likeliest.iter().rev().take(RECENT) {
             let snapshot = &self.snapshots[position];
             if !related.contains(&position)
-                && (snapshot.runs_into(source) || snapshot.shares_enough(source, terms.versions))
+                && (snapshot.runs_into(source)
+                    || snapshot.has_an_end_of(source)
+                    || snapshot.shares_enough(source, terms.versions))
             {
                 related.push(position);
             }
@@ -188,6 +192,21 @@ impl Snapshot {
             && source.starts_with(&tail)
             && is_distinct
             && self.is_varied()
+    }
+
+    /// Whether it has a long run of documents that begins or ends the source. An export that has the newest first
+    /// ends with the start of the one before, and the order of the stored documents does not tell that.
+    fn has_an_end_of(&self, source: &[Option<ContentId>]) -> bool {
+        if source.len() < LONG_RUN || self.members.len() < LONG_RUN {
+            return false;
+        }
+        let ours: HashSet<_> = self.contents().map(Some).collect();
+        let is_shared = |run: &&[Option<ContentId>]| {
+            let distinct: HashSet<_> = run.iter().collect();
+            distinct.len() * 10 >= run.len() * 9 && run.iter().all(|one| ours.contains(one))
+        };
+        let ends = [&source[..LONG_RUN], &source[source.len() - LONG_RUN..]];
+        ends.iter().any(is_shared) && self.is_varied()
     }
 
     /// Whether hardly any member repeats. Where lines do, as a heartbeat does, sharing them says nothing.

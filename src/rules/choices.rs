@@ -56,6 +56,9 @@ pub enum Ids {
     Integer,
 }
 
+/// The field in which `--envelope singer` gives each document the name of its stream.
+pub const SINGER_STREAM: &str = "_stream";
+
 /// What each document is wrapped in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
@@ -67,6 +70,8 @@ pub enum Envelope {
     Debezium,
     /// A bulk file, with an action on the line before each document
     Elasticsearch,
+    /// The messages of a Singer tap, each with a record and its stream
+    Singer,
 }
 
 /// What happens when a later load brings a new field or type.

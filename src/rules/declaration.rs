@@ -84,25 +84,63 @@ macro_rules! declare_rules {
         /// Each field is the command-line flag of the same name, and a key of a `--rules` file. Later versions
         /// add fields, so end a literal with `..Rules::default()`.
         #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-        #[serde(default, deny_unknown_fields)]
+        #[serde(from = "WrittenRules", into = "WrittenRules")]
         #[expect(clippy::exhaustive_structs, reason = "built by literal")]
         pub struct Rules {
             $(
                 #[doc = $help]
-                #[serde(rename(serialize = $name), alias = $name, skip_serializing_if = $omit)]
-                $(#[serde $serde])?
                 pub $field: $type,
             )*
+            /// The paths of `--records` after the first. Each list then fills a root table of its own.
+            pub more_records: Vec<Path>,
             /// The tables that `denest schema --format rules` pins. They come with all their layout rules, so stored ones give way.
-            #[serde(skip_serializing_if = "if_unset")]
             pub pinned: Option<super::pinned::PinnedSchema>,
             /// The rules of single root tables, by name. The other fields hold for every table, on top of these.
-            #[serde(skip_serializing_if = "if_unset")]
             pub root: BTreeMap<String, Rules>,
             // A private field would forbid `..Rules::default()`. Nothing in this one is public.
             #[doc(hidden)]
-            #[serde(skip)]
             pub marks: TidyMarks,
+        }
+
+        /// `Rules` in a file or a catalog, where one field has all the paths of `--records`.
+        #[derive(Default, Serialize, Deserialize)]
+        #[serde(default, deny_unknown_fields, expecting = "rules")]
+        struct WrittenRules {
+            #[serde(rename = "records")]
+            record_lists: super::record_lists::RecordLists,
+            $(
+                #[serde(rename(serialize = $name), alias = $name, skip_serializing_if = $omit)]
+                $(#[serde $serde])?
+                $field: $type,
+            )*
+            #[serde(skip_serializing_if = "if_unset")]
+            pinned: Option<super::pinned::PinnedSchema>,
+            #[serde(skip_serializing_if = "if_unset")]
+            root: BTreeMap<String, Rules>,
+        }
+
+        impl From<Rules> for WrittenRules {
+            fn from(rules: Rules) -> Self {
+                Self {
+                    record_lists: super::record_lists::RecordLists(rules.record_lists()),
+                    $($field: rules.$field,)*
+                    pinned: rules.pinned,
+                    root: rules.root,
+                }
+            }
+        }
+
+        impl From<WrittenRules> for Rules {
+            fn from(written: WrittenRules) -> Self {
+                let mut rules = Self {
+                    $($field: written.$field,)*
+                    pinned: written.pinned,
+                    root: written.root,
+                    ..Self::default()
+                };
+                rules.set_record_lists(written.record_lists.0);
+                rules
+            }
         }
 
         struct Declarations {
@@ -136,7 +174,19 @@ macro_rules! declare_rules {
         impl Rules {
             /// Every rule, set or not, in the table's order.
             pub(super) fn all(&self) -> Vec<(&'static Declaration, &dyn RuleValue)> {
-                vec![$((&DECLARED.$field, &self.$field),)*]
+                vec![$((&DECLARED.$field, &self.$field),)* (&DECLARED.records, &self.more_records)]
+            }
+
+            /// Every path of `--records`.
+            pub(crate) fn record_lists(&self) -> Vec<Path> {
+                self.records.iter().chain(&self.more_records).cloned().collect()
+            }
+
+            /// A path that comes twice counts once.
+            pub(crate) fn set_record_lists(&mut self, lists: Vec<Path>) {
+                let mut lists = indexmap::IndexSet::<Path>::from_iter(lists).into_iter();
+                self.records = lists.next();
+                self.more_records = lists.collect();
             }
 
             /// Every rule that has a path and an action, with its value if it takes one.
@@ -154,6 +204,11 @@ macro_rules! declare_rules {
                 }
                 self.root.extend(later.root.clone());
                 $(values::$merge(&mut self.$field, &later.$field);)*
+                values::replace(&mut self.marks.family, &later.marks.family);
+                let lists = later.record_lists();
+                if !lists.is_empty() {
+                    self.set_record_lists(lists);
+                }
             }
 
             /// Only the rules that say what the documents are and what identifies them.
@@ -190,10 +245,12 @@ macro_rules! declare_rules {
 
             /// The rules that a command was given as flags of [`Rules::flags_of`].
             pub fn from_flags(given: &clap::ArgMatches) -> crate::base::error::Result<Rules> {
-                Ok(Rules {
+                let mut rules = Rules {
                     $($field: FlagValue::read(&DECLARED.$field, given)?,)*
                     ..Rules::default()
-                })
+                };
+                rules.set_record_lists(FlagValue::read(&DECLARED.records, given)?);
+                Ok(rules)
             }
         }
     };

@@ -10,6 +10,9 @@ use super::declaration::Declaration;
 use super::path::Path;
 use crate::base::error::{Error, Result};
 
+/// It can be repeated, although its field holds only the first path.
+const RECORDS_FLAG: &str = "--records";
+
 /// The rules whose flags stand together in help. A command takes all of a group, or none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -42,11 +45,15 @@ pub trait FlagValue: Sized {
     fn collect(given: Vec<Self::Parsed>) -> Result<Self>;
 
     fn flag(rule: &Declaration, help: &'static str) -> Arg {
+        let action = match rule.flag {
+            RECORDS_FLAG => ArgAction::Append,
+            _ => Self::ACTION,
+        };
         Arg::new(rule.name())
             .long(rule.name())
             .value_name(rule.value_name)
             .help(help.trim())
-            .action(Self::ACTION)
+            .action(action)
     }
 
     /// The rule is unset if the command does not have its flag.

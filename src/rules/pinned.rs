@@ -6,6 +6,7 @@ use foldhash::HashSet;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::map_choice::MapChoice;
+use super::marks::FamilyRole;
 use super::nesting::Nesting;
 use super::path::Path;
 use super::pinned_type::{self, PinnedType};
@@ -20,6 +21,8 @@ pub struct PinnedSchema {
     /// The name that the root table was asked for by, if it has another.
     #[serde(default, skip_serializing_if = "if_unset")]
     pub(crate) root: Option<String>,
+    #[serde(default, skip_serializing_if = "if_unset")]
+    pub(crate) family: Option<PinnedFamily>,
     /// No further key gets a table.
     #[serde(default, skip_serializing_if = "if_unset")]
     pub(crate) full: bool,
@@ -33,6 +36,14 @@ pub struct PinnedSchema {
     pub(crate) tables: Vec<PinnedTable>,
     #[serde(skip)]
     pub(crate) origin: Option<PinOrigin>,
+}
+
+/// The input that is divided among this root table and others, and which of its documents this one holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PinnedFamily {
+    pub name: String,
+    pub(crate) holds: FamilyRole,
 }
 
 /// The rules file that a pinned schema was read from. No flag can say a schema, so advice names the file.

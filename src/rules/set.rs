@@ -29,7 +29,8 @@ declare_rules! {
         flag: "from-path" "PATTERN", group: Document,
         decides: Loads, rank: 6, merge: replace, omit: "if_unset", checks: [],
     }
-    /// The documents are the records of that list in a wrapper
+    /// The documents are the records of that list in a wrapper; repeat it for a table for each list
+    #[serde(skip)]
     records: Option<Path> {
         flag: "records" "PATH", group: Document,
         decides: Documents, rank: 1, merge: replace, omit: "never", checks: [],
@@ -44,6 +45,11 @@ declare_rules! {
     envelope: Option<Envelope> {
         flag: "envelope" "KIND", group: Document,
         decides: Documents, rank: 0, merge: replace, omit: "if_unset", checks: [],
+    }
+    /// Give each value of this field a root table of its own
+    table_by: Option<Path> {
+        flag: "table-by" "PATH", group: Document,
+        decides: Documents, rank: 2, merge: replace, omit: "if_unset", checks: [OneField, Inside],
     }
     /// A string there holds JSON or a Python literal: treat it as that value
     parse: Vec<Path> {

@@ -25,7 +25,7 @@ struct MergedFields<First, Second> {
 pub fn serialize<S: Serializer>(rules: &Rules, output: S) -> Result<S::Ok, S::Error> {
     let joined = MergedFields {
         first: rules,
-        second: rules.marks,
+        second: &rules.marks,
     };
     joined.serialize(output)
 }

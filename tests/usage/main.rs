@@ -7,6 +7,7 @@ mod change_feeds;
 mod convert;
 mod deletions;
 mod diff_inputs;
+mod first_tries;
 mod flatten_lists;
 mod format;
 mod help;
@@ -32,6 +33,7 @@ mod schema;
 mod stored_values;
 #[path = "../support/mod.rs"]
 mod support;
+mod table_by;
 mod tidy_cases;
 mod tidy_counts;
 mod tidy_guesses;

@@ -71,6 +71,22 @@ pub enum Question {
         was: Option<String>,
         other_table: String,
     },
+    /// `--table-by` differs from what the table was loaded with.
+    #[error("{table} was loaded {}, so its documents would be in other tables than these", was.as_ref().map_or("without --table-by".into(), |path| format!("with --table-by {path}")))]
+    #[non_exhaustive]
+    OtherTypeField {
+        table: String,
+        was: Option<String>,
+        other_table: String,
+    },
+    /// Under `--table-by`, new documents have the id of stored ones of another type, and little else of them.
+    #[error("{} the id of one in {table}, with another type and other values", counted(*count, "document has", "documents have"))]
+    #[non_exhaustive]
+    TypeUnclear { count: u64, table: String },
+    /// A document lacks the key, and the elements of its list at `path` have it.
+    #[error("the key {} is missing here, and each value at {path} has it", key.join(" and "))]
+    #[non_exhaustive]
+    KeyInList { key: Vec<String>, path: String },
     /// A new rule would change what is stored.
     #[error("{rule} contradicts how the documents in {table} are stored")]
     #[non_exhaustive]
@@ -293,6 +309,9 @@ impl Question {
             ],
             Self::OtherRecords {
                 table, other_table, ..
+            }
+            | Self::OtherTypeField {
+                table, other_table, ..
             } => vec![
                 into_table(other_table, "load them into a table of their own"),
                 Choice::new(
@@ -300,6 +319,14 @@ impl Question {
                     format!("remove everything in {table} first"),
                 ),
             ],
+            Self::TypeUnclear { .. } => vec![
+                Choice::new(
+                    &["--append"],
+                    "each type counts its own ids: keep both, from now on",
+                ),
+                allow_removal("their type has changed: move them"),
+            ],
+            Self::KeyInList { path, .. } => vec![Choice::unwrap_list(path, None)],
             Self::RuleContradicts {
                 table,
                 rebuild_flags,

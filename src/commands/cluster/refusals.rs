@@ -19,6 +19,11 @@ pub fn refuse_options(options: &LoadOptions, rules: &Rules, has_documents: bool)
         (options.repair, "--repair"),
         (!options.answers.is_empty(), "--answer"),
         (options.tidy, "--tidy"),
+        (rules.table_by.is_some(), "--table-by"),
+        (
+            rules.divides() || rules.family_name().is_some(),
+            "a second --records",
+        ),
         (!rules.share.is_empty(), "--share"),
         (!rules.from_path.is_empty(), "--from-path"),
         (rules.seed_filename, "--seed-filename"),

@@ -6,7 +6,9 @@ use std::path::Path;
 use super::job::SourceIds;
 use super::scheduler::ClusterInput;
 use crate::base::error::{Error, Question, Result};
-use crate::commands::load::{FactFinder, LoadOptions, SeriesRoots, find_or_make_root, location_of};
+use crate::commands::load::{
+    FactFinder, LoadOptions, SeriesRoots, StoredFamily, find_or_make_root, location_of,
+};
 use crate::input::naming;
 use crate::reconcile::routing::{FileFacts, NAMELESS, identify};
 use crate::reconcile::{Mode, SourceId};
@@ -27,7 +29,10 @@ impl ClusterSources {
         let finder = FactFinder::new(db, options)?;
         let file_names = file_names(&finder, input)?;
         let table = table_of(&finder, whole_name, &input.files, &file_names)?;
-        let root = find_or_make_root(db, &table)?;
+        // Its rules then refuse the load, also where no table has the family's name.
+        let family = StoredFamily::named(&table, &db.state.roots);
+        let table = family.tables.first().map_or(&table, |root| &root.name);
+        let root = find_or_make_root(db, table)?;
         let mut whole = find_or_make(db, root.id, whole_name, false);
         whole.size.get_or_insert(0);
         let mut files = BTreeMap::new();

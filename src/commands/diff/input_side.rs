@@ -69,7 +69,7 @@ impl<'r, 'a> InputSide<'r, 'a> {
             ..SurveyOptions::new(plan)
         };
         let mut skipped = Skipped::default();
-        let surveyed = feed.survey(plan, &how, |bad| skipped.add(bad, &feed))?;
+        let surveyed = feed.survey(plan, &how, |bad| skipped.add(bad, &feed, &plan.rules))?;
         findings.add(&feed, &plan.rules, &surveyed, skipped);
         effects.merge(surveyed.survey.effects);
         let mut incoming = surveyed.incoming;

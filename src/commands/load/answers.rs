@@ -135,6 +135,8 @@ pub fn refuse_idle_answers<'a>(
 pub struct QuestionScope {
     /// The root table, unless a flag for the whole command would reach no other.
     pub table: Option<String>,
+    /// The family that it is in, which is what `--table` names.
+    pub family: Option<String>,
     /// The labels of its sources, each with whether it is new; empty if a flag for the table would reach only one.
     pub sources: Vec<(String, bool)>,
 }
@@ -155,6 +157,9 @@ impl QuestionScope {
             // Where files only add documents, the later ones would ask the same, and have nothing to lose.
             let only_adds = choice.gives("--append");
             match from_subject {
+                [] if choice.gives("--table") && self.family.is_some() => {
+                    choice.confine(self.family.as_slice());
+                }
                 [] => choice.confine(self.table.as_slice()),
                 _ if is_about_table(choice) || (only_adds && are_all_new) => {
                     choice.confine(self.table.as_slice());

@@ -263,9 +263,11 @@ impl<'a, 's> RootLoad<'a, 's> {
             Ok(())
         };
         let feed = self.inputs.feed();
+        let rules = &self.inputs.plan.rules;
         let surveyed = feed.survey(&self.inputs.plan, &options, |bad| {
             let skips_bad = self.inputs.skips_bad(bad.source);
-            if let Err(error) = require_skipping(&bad, policy.mode_of(bad.source), skips_bad) {
+            if let Err(error) = require_skipping(&bad, rules, policy.mode_of(bad.source), skips_bad)
+            {
                 return list(error);
             }
             let source = self.records[bad.source].name.as_deref().unwrap_or("-");
@@ -358,8 +360,11 @@ impl<'a, 's> RootLoad<'a, 's> {
 }
 
 /// Fails unless the options allow skipping this document.
-fn require_skipping(bad: &BadDocument, mode: Mode, skips_bad: bool) -> Result<()> {
-    let error = bad.error.clone();
+fn require_skipping(bad: &BadDocument, rules: &Rules, mode: Mode, skips_bad: bool) -> Result<()> {
+    let error = match skips_bad {
+        true => bad.error.clone(),
+        false => bad.to_error(rules),
+    };
     if error.kind() != ErrorKind::Input {
         Err(error)
     } else if mode.removes() {

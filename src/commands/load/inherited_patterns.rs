@@ -173,10 +173,10 @@ impl FactFinder<'_> {
             return Ok(());
         };
         let has_key = root_of(self.roots, known).is_some_and(|root| !root.rules.key.is_empty());
-        if mode != Mode::Merge || has_key || !self.db.store.holds_any(known)? {
+        if mode != Mode::Merge || has_key || !self.holds_any(known)? {
             return Ok(());
         }
-        let held = self.db.store.holdings_of(known)?.len() as u64;
+        let held = self.holdings_of(known)?.len() as u64;
         let error = Error::from(InputQuestion::FieldsChanged { flag });
         Err(source.confine(error.losing("--sync", "removes", held).about(&source.label)))
     }

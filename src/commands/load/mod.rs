@@ -7,8 +7,10 @@ mod comparisons;
 mod conclusion;
 mod decide;
 mod false_rows;
+mod family;
 mod format;
 mod gather;
+mod grouping;
 mod id_cost;
 mod inherited_patterns;
 #[cfg(feature = "parquet")]
@@ -44,8 +46,10 @@ mod unclear_numbers;
 mod withholding;
 
 pub use answers::{SourceAnswers, refuse_idle_answers, table_options};
+pub use family::{Divider, drop_partial_notes, stored_families};
 pub use format::Format;
 pub use gather::{gather, gather_spooled};
+pub use grouping::{group_by_root, sources_by_group};
 #[cfg(feature = "parquet")]
 pub use into_lake::{gather_for_lake, load_lake, rebuild_lake, restore_lake};
 pub use into_sqlite::{load, load_temporary, rebuild, restore};
@@ -54,12 +58,14 @@ pub use pin_differences::stored_types;
 pub use report::Report;
 pub use restore::RestoreOptions;
 pub use route_facts::default_table;
-pub use routing::{Route, group_by_root, route};
+pub use routing::{Route, route};
 pub use seeds::seed_of;
 pub use source_names::Namer;
 pub use table_inputs::TableInputs;
 #[cfg(feature = "delta")]
 pub use {
+    family::StoredFamily,
+    grouping::find_or_make_root,
     into_lake::{lake_report, refuse_rules, refuse_second_snapshot},
     lost_deletions::guard_deletions,
     moved::location_of,
@@ -68,6 +74,6 @@ pub use {
     questions::EMPTY_ON_PURPOSE,
     route_facts::{FactFinder, SeriesRoots},
     rule_changes::{RuleChange, assess},
-    run::{command, find_or_make_root},
+    run::command,
     target::Target,
 };

@@ -62,7 +62,7 @@ impl FactFinder<'_> {
         let size = source.size.map(|size| size as i64);
         let clues = clues(name, location(source, self.options), size);
         known_files.lookalikes(clues, starts_table, |known| {
-            if !self.could_have_moved(known, source, name) || !self.db.store.holds_any(known)? {
+            if !self.could_have_moved(known, source, name) || !self.holds_any(known)? {
                 return Ok(None);
             }
             self.overlap(source, known).map(Some)
@@ -84,7 +84,7 @@ impl FactFinder<'_> {
         let Some(root) = root_of(self.roots, known) else {
             return Ok(Overlap::default());
         };
-        let held = self.db.store.holdings_of(known)?;
+        let held = self.holdings_of(known)?;
         let mut overlap = Overlap {
             held: held.len(),
             current: held.iter().filter(|holding| holding.is_current()).count(),

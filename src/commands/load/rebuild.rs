@@ -1,6 +1,7 @@
 //! `rebuild`: other rules for the documents that are stored.
 
 use super::carry_out::carry_out;
+use super::family::StoredFamily;
 use super::options::LoadOptions;
 use super::relayout::{RelayoutOptions, relayout, spool_documents};
 use super::report::Report;
@@ -51,6 +52,16 @@ pub fn run_rebuild(
     }
     if rules.masks_more_than(&root.rules) {
         target.take_mask_key(&mut rules)?;
+    }
+    if let Some(family) = rules.family_name()
+        && rules.withholds_more_than(&root.rules)
+    {
+        let mut others = StoredFamily::named(family, &db.state.roots).tables;
+        others.retain(|other| other.id != root.id && rules.withholds_more_than(&other.rules));
+        let others = others.iter().map(|other| other.name.clone());
+        report
+            .notes
+            .add_list(others.collect(), Note::OtherTablesUntouched);
     }
     let kept = [rules.flags(), root.rules.without_layout().flags()].concat();
     let mut dropped = root.rules.flags();

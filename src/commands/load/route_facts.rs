@@ -5,17 +5,21 @@ use std::path::Path;
 use foldhash::HashMap;
 
 use super::answers::SourceAnswers;
+use super::family::StoredFamily;
 use super::options::LoadOptions;
 use super::source_names::Namer;
 use crate::base::error::Result;
 use crate::input::{Selection, Source, naming};
-use crate::reconcile::Mode;
-use crate::reconcile::records::root_of;
+use crate::reconcile::records::{root_of, table_of};
 use crate::reconcile::routing::{FileFacts, FolderFacts, NAMELESS, Series, identify};
+use crate::reconcile::{Holding, Mode};
 use crate::store::catalog::{Catalog, Root, RootId, SourceRecord};
 
 pub struct FactFinder<'a> {
+    /// In a load, it has each family as one root.
     pub db: &'a Catalog<'a>,
+    /// With every root as it is stored.
+    pub tables: &'a Catalog<'a>,
     pub options: &'a LoadOptions,
     pub namer: Namer,
     pub roots: &'a [Root],
@@ -53,6 +57,7 @@ impl<'a> FactFinder<'a> {
         let asked = options.table.as_ref().and_then(|table| db.find_root(table));
         Ok(Self {
             db,
+            tables: db,
             options,
             namer: Namer::new(db.state.path.as_deref())?,
             roots: &db.state.roots,
@@ -62,6 +67,32 @@ impl<'a> FactFinder<'a> {
 
     pub fn is_in_asked_table(&self, known: &SourceRecord) -> bool {
         self.options.table.is_none() || self.asked == Some(known.root)
+    }
+
+    /// The records that the store has of a source: one for each table that has had a share of it.
+    fn stored_records(&self, known: &SourceRecord) -> Vec<&SourceRecord> {
+        let table = table_of(self.roots, known).unwrap_or_default();
+        let family = StoredFamily::named(table, &self.tables.state.roots);
+        let namesakes = self.tables.sources_called(known.file_name());
+        let is_in_it = |own: &&SourceRecord| family.tables.iter().any(|root| root.id == own.root);
+        namesakes.filter(is_in_it).collect()
+    }
+
+    pub fn holds_any(&self, known: &SourceRecord) -> Result<bool> {
+        for record in self.stored_records(known) {
+            if self.db.store.holds_any(record)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub fn holdings_of(&self, known: &SourceRecord) -> Result<Vec<Holding>> {
+        let mut held = Vec::new();
+        for record in self.stored_records(known) {
+            held.extend(self.db.store.holdings_of(record)?);
+        }
+        Ok(held)
     }
 
     pub fn of_folder(&self, path: &Path) -> Result<FolderFacts<'_>> {

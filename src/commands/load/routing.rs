@@ -1,11 +1,11 @@
-//! Routes a load's sources: gathers the facts of each, has `reconcile::routing` decide, and sorts them by root table.
+//! Routes a load's sources: gathers the facts of each, and has `reconcile::routing` decide.
 
-use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
 use foldhash::HashMap;
-use indexmap::IndexMap;
 
 use super::answers::{SourceAnswers, table_options};
+use super::family::united;
 use super::options::LoadOptions;
 use super::route_facts::{FactFinder, SeriesRoots, given_facts};
 use crate::base::error::Result;
@@ -14,7 +14,7 @@ use crate::reconcile::routing::{
     FolderFacts, KnownFiles, identify, inherit_totals, refuse_several_tables,
 };
 use crate::rules::FileOrder;
-use crate::store::catalog::{Catalog, Root, SourceRecord};
+use crate::store::catalog::{Catalog, SourceRecord};
 
 #[derive(Clone)]
 pub struct Route {
@@ -24,6 +24,10 @@ pub struct Route {
     /// What the root remembers of it, maybe under another name.
     pub known: Option<SourceRecord>,
     pub answers: SourceAnswers,
+    /// For a share, the seed that its source has had in the family's other tables.
+    pub family_seed: Option<String>,
+    /// Set for a share, to the options of its table.
+    pub table_options: Option<Arc<LoadOptions>>,
 }
 
 impl Route {
@@ -36,8 +40,11 @@ impl Route {
 }
 
 /// One for each source, once those of each table are oldest first. A known source takes its earlier dialect.
+/// A family counts as one table.
 pub fn route(db: &Catalog, found: &mut Sources, options: &LoadOptions) -> Result<Vec<Route>> {
-    let mut finder = FactFinder::new(db, options)?;
+    let united = united(db)?;
+    let mut finder = FactFinder::new(united.as_ref().unwrap_or(db), options)?;
+    finder.tables = db;
     finder.namer = finder.namer.with_archives(found)?;
     let folders = found.folders.iter().map(|path| finder.of_folder(path));
     let folders = folders.collect::<Result<Vec<_>>>()?;
@@ -51,7 +58,12 @@ pub fn route(db: &Catalog, found: &mut Sources, options: &LoadOptions) -> Result
         }
     }
     let tables: Vec<&str> = routes.iter().map(|route| route.root.as_str()).collect();
-    inherit_totals(&mut found.sources, &tables, &db.state.sources, finder.roots);
+    inherit_totals(
+        &mut found.sources,
+        &tables,
+        &finder.db.state.sources,
+        finder.roots,
+    );
     let positions = found.arrange(&tables, |table| file_order_of(&finder, table, &routes));
     Ok(positions.into_iter().map(|at| routes[at].clone()).collect())
 }
@@ -87,6 +99,8 @@ fn identify_all(
             root: root.to_owned(),
             known: known.cloned(),
             answers,
+            family_seed: None,
+            table_options: None,
         });
     }
     refuse_several_tables(&files, folders, roots)?;
@@ -101,36 +115,4 @@ fn file_order_of(finder: &FactFinder, table: &str, routes: &[Route]) -> Vec<File
         .filter(|route| route.root.eq_ignore_ascii_case(table));
     let given = table_options(table, ours.map(|route| &route.answers), finder.options);
     stored.merged(&given.rules).file_order
-}
-
-/// Puts the sources of each root next to one another, and gives each root with its routes, in that order.
-/// `root_for` finds or makes the root of a name.
-pub fn group_by_root(
-    sources: &mut Vec<Source>,
-    routes: Vec<Route>,
-    mut root_for: impl FnMut(&str) -> Result<Root>,
-) -> Result<Vec<(Root, Vec<Route>)>> {
-    let mut roots = HashMap::default();
-    for route in &routes {
-        if let Entry::Vacant(entry) = roots.entry(route.root.to_ascii_lowercase()) {
-            entry.insert(root_for(&route.root).map_err(|error| {
-                let is_other = |other: &Route| !other.root.eq_ignore_ascii_case(&route.root);
-                let scope = routes.iter().any(is_other).then_some(&route.root);
-                error.confined_to(scope.as_slice())
-            })?);
-        }
-    }
-    let mut groups = IndexMap::new();
-    for (source, route) in sources.drain(..).zip(routes) {
-        let root = &roots[&route.root.to_ascii_lowercase()];
-        let (_, members) = groups.entry(root.id).or_insert((root, Vec::new()));
-        members.push((source, route));
-    }
-    let mut grouped = Vec::new();
-    for (root, members) in groups.into_values() {
-        let (own_sources, routes): (Vec<_>, Vec<_>) = members.into_iter().unzip();
-        sources.extend(own_sources);
-        grouped.push((root.clone(), routes));
-    }
-    Ok(grouped)
 }

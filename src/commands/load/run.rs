@@ -2,15 +2,17 @@
 
 use super::answers::{QuestionScope, refuse_idle_answers, table_options};
 use super::carry_out::carry_out;
+use super::family::{drop_partial_notes, review_families};
+use super::grouping::{RootGroup, find_or_make_root, group_by_root, sources_by_group};
 use super::lineage::stamp_inputs;
 use super::options::LoadOptions;
 use super::pinning::with_pinned_roots;
 use super::report::Report;
 use super::root_load::RootLoad;
-use super::routing::{Route, group_by_root, route};
+use super::routing::route;
 use super::source_names::Namer;
 use super::target::{RootSummary, Target};
-use crate::base::error::{Question, Result, Violations};
+use crate::base::error::{Result, Violations};
 use crate::base::parallel::thread_count;
 use crate::input::{Sources, refuse_idle_flags};
 use crate::reconcile::Mode;
@@ -45,12 +47,12 @@ pub fn decide_load<'a>(
     let routes = route(&db, found, options)?;
     refuse_idle_flags(&found.sources, &options.read)?;
     let names = Vec::from_iter(routes.iter().map(|route| route.name.clone()));
-    let groups = group_by_root(&mut found.sources, routes, |name| {
-        find_or_make_root(&db, name)
-    })?;
+    let root_for = |name: &str| find_or_make_root(&db, name);
+    let (groups, notes) = group_by_root(&db, found, routes, options, root_for)?;
     let groups = with_pinned_roots(&db, groups, &options.rules)?;
     let loads = open_roots(&db, found, &groups, options, first_step)?;
     let mut report = Report::begin(&db, options);
+    report.notes = notes;
     let mut roots = decide_roots(&db, loads, names.len(), &mut report)?;
     for (commit, _) in &mut roots {
         stamp_inputs(&db, commit)?;
@@ -83,7 +85,9 @@ pub fn write_load(
     let found = load.found;
     let mut report = load.report;
     let threads = thread_count(options.threads);
+    let rules = Vec::from_iter(load.roots.iter().map(|(own, _)| own.root.rules.clone()));
     carry_out(store, load.roots, threads, &mut report)?;
+    drop_partial_notes(&rules, &mut report.notes);
     let notes = &mut report.notes;
     if report.counts.added > 0 {
         let paths = found
@@ -118,57 +122,45 @@ pub fn command(mode: Mode) -> &'static str {
     }
 }
 
-pub fn find_or_make_root(db: &Catalog, name: &str) -> Result<Root> {
-    if let Some(root) = db.find_root(name) {
-        return Ok(root.clone());
-    }
-    match db.owner_of_child(name) {
-        Some(owner) => Err(Question::TableTaken {
-            table: name.to_owned(),
-            owner: owner.name.clone(),
-            other_table: db.free_table_name(name),
-        }
-        .into()),
-        None => Ok(db.new_root(name)),
-    }
-}
-
 fn open_roots<'a, 's>(
     db: &'a Catalog<'a>,
     found: &'s Sources<'static>,
-    groups: &'a [(Root, Vec<Route>)],
+    groups: &'a [RootGroup],
     options: &LoadOptions,
     first_step: FirstStep,
 ) -> Result<Vec<RootLoad<'a, 's>>> {
     let deleted = deleted_files(db, found, groups, options)?;
-    let mut parts = Vec::from_iter(groups.iter().map(|(root, routes)| (root, &routes[..])));
+    let with_sources = groups.iter().zip(sources_by_group(found, groups));
+    let mut parts =
+        Vec::from_iter(with_sources.map(|((root, routes), own)| (root, &routes[..], own)));
     if options.table.is_none() && !deleted.is_empty() {
         let is_emptied = |root: &&Root| {
             deleted.iter().any(|source| source.root == root.id)
                 && groups.iter().all(|(loaded, _)| loaded.id != root.id)
         };
         let emptied = db.state.roots.iter().filter(is_emptied);
-        parts.extend(emptied.map(|root| (root, &[][..])));
+        parts.extend(emptied.map(|root| (root, &[][..], &[][..])));
     }
-    let tables = Vec::from_iter(parts.iter().map(|(root, _)| root.name.as_str()));
+    let tables = Vec::from_iter(parts.iter().map(|(root, ..)| root.name.as_str()));
     let routes = groups.iter().flat_map(|(_, routes)| routes);
     refuse_idle_answers(routes.map(|route| &route.answers), &tables, options)?;
 
     // A plain flag would not overrule an earlier answer.
     let names_tables = parts.len() > 1 || !options.answers.is_empty();
     let mut loads = Vec::new();
-    let mut rest = &found.sources[..];
-    for (root, routes) in parts {
-        let sources;
-        (sources, rest) = rest.split_at(routes.len());
+    for (root, routes, sources) in parts {
         let answers = routes.iter().map(|route| &route.answers);
-        let mut own_options = table_options(&root.name, answers, options);
+        let mut own_options = match routes.first().and_then(|own| own.table_options.as_deref()) {
+            Some(in_family) => in_family.clone(),
+            None => table_options(&root.name, answers, options),
+        };
         own_options.repair &= !sources.is_empty();
         let misses_files = matches!(own_options.mode, Mode::Merge | Mode::Sync);
         let is_ours = |source: &&SourceRecord| misses_files && source.root == root.id;
         let deleted = Vec::from_iter(deleted.iter().filter(is_ours).cloned());
         let mut scope = QuestionScope {
             table: names_tables.then(|| root.name.clone()),
+            family: own_options.rules.family_name().map(str::to_owned),
             sources: Vec::new(),
         };
         if sources.len() + deleted.len() > 1 {
@@ -192,7 +184,7 @@ fn open_roots<'a, 's>(
 fn deleted_files(
     db: &Catalog,
     found: &Sources,
-    groups: &[(Root, Vec<Route>)],
+    groups: &[RootGroup],
     options: &LoadOptions,
 ) -> Result<Vec<SourceRecord>> {
     if !matches!(options.mode, Mode::Merge | Mode::Sync) || found.folders.is_empty() {
@@ -246,6 +238,7 @@ fn decide_roots<'s>(
     if are_all_bad && let Some(error) = faults.next().cloned() {
         return Err(error.with_remedy("every document is bad, so --skip-bad would leave nothing"));
     }
+    review_families(&mut decisions, source_count > 1)?;
     let concluded = decisions.into_iter().map(|own| own.conclude(report));
     concluded.collect()
 }

@@ -12,12 +12,18 @@ pub fn seed_of(route: &Route, root: &Root, options: &LoadOptions) -> Option<Stri
     let options = route.answers.over(options);
     let earlier = route.known.as_ref().and_then(|known| known.seed.clone());
     let is_by_name = match &route.known {
+        None if route.family_seed.is_some() => false,
         // A source that has been moved keeps the seed of its first name.
         Some(_) => options.rules.seed_filename && !(root.rules.seed_filename && earlier.is_some()),
         None => options.rules.seed_filename || root.rules.seed_filename,
     };
     let name = route.name.clone().filter(|_| is_by_name);
-    options.seed.clone().or(name).or(earlier)
+    options
+        .seed
+        .clone()
+        .or(name)
+        .or(earlier)
+        .or(route.family_seed.clone())
 }
 
 pub fn check_seeds(

@@ -14,7 +14,7 @@ pub struct Skipped {
 
 impl Skipped {
     /// Fails unless the options allow skipping this document.
-    pub fn add(&mut self, bad: BadDocument, feed: &Feed) -> Result<()> {
+    pub fn add(&mut self, bad: BadDocument, feed: &Feed, rules: &Rules) -> Result<()> {
         if bad.error.kind() != ErrorKind::Input {
             return Err(bad.error);
         }
@@ -23,7 +23,7 @@ impl Skipped {
                 let remedy = "--skip-bad goes on past bad documents";
                 return Err(bad.error.with_remedy(remedy));
             }
-            return Err(bad.error);
+            return Err(bad.to_error(rules));
         }
         self.count += 1;
         self.first.get_or_insert(bad.error);

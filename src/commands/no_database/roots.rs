@@ -4,13 +4,15 @@ use indexmap::IndexMap;
 
 use crate::base::error::Result;
 use crate::commands::load::{
-    LoadOptions, Namer, SourceAnswers, default_table, gather, refuse_idle_answers, table_options,
+    Divider, LoadOptions, Namer, SourceAnswers, default_table, gather, refuse_idle_answers,
+    table_options,
 };
 use crate::input::{Input, Source, refuse_idle_flags};
 use crate::passes::{SourceJob, TableSources};
 use crate::reconcile::Mode;
 use crate::schema::notes::Note;
 use crate::schema::plan::{Limits, Plan};
+use crate::store::catalog::State;
 
 /// Whether a stream is copied first, so that it can be read twice.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,6 +28,60 @@ pub struct InputRoot<'a> {
     pub input_order: Vec<usize>,
     /// What `--tidy` has to say.
     pub notes: Vec<Note>,
+}
+
+/// The sources that go to one table.
+struct TableGroup<'a, 'r> {
+    table: String,
+    options: LoadOptions,
+    sources: Vec<Source<'a>>,
+    /// Each one's place among those of all the tables, and the answers that hold for it.
+    origins: Vec<(usize, &'r SourceAnswers)>,
+}
+
+impl TableGroup<'_, '_> {
+    /// Adds the tables of its family to `groups`, or else itself.
+    fn divide(
+        self,
+        divider: &mut Divider,
+        options: &LoadOptions,
+        groups: &mut Vec<Self>,
+    ) -> Result<()> {
+        let answers = Vec::from_iter(self.origins.iter().map(|&(_, answers)| answers));
+        let family = divider.divide(&self.table, &self.sources, &answers, options, |_, _| false)?;
+        let Some(family) = family else {
+            groups.push(self);
+            return Ok(());
+        };
+        for table in family {
+            let (positions, sources): (Vec<_>, _) = table.shares.into_iter().unzip();
+            groups.push(Self {
+                table: table.name,
+                options: table.options,
+                sources,
+                origins: positions.into_iter().map(|at| self.origins[at]).collect(),
+            });
+        }
+        Ok(())
+    }
+
+    fn jobs(&self, options: &LoadOptions) -> Result<Vec<SourceJob>> {
+        let namer = Namer::new(None)?;
+        let mut jobs = Vec::new();
+        for (source, (_, answers)) in self.sources.iter().zip(&self.origins) {
+            let own = answers.over(&self.options);
+            let mut seed = own.seed.clone();
+            if seed.is_none() && own.rules.seed_filename {
+                seed = namer.source(source, options)?;
+            }
+            jobs.push(SourceJob {
+                label: source.label.clone(),
+                seed,
+                known: None,
+            });
+        }
+        Ok(jobs)
+    }
 }
 
 /// The root tables in the order of their first sources. Their names are taken from `limits`.
@@ -47,7 +103,6 @@ pub fn find_roots<'a>(
         let table = answers.table(options).map_or(table, str::to_owned);
         routes.push((table, answers));
     }
-    refuse_idle_answers(routes.iter().map(|(_, answers)| answers), &[], options)?;
     refuse_idle_flags(&found.sources, &options.read)?;
     let options_of = |table: &str| {
         let ours = routes
@@ -57,33 +112,36 @@ pub fn find_roots<'a>(
     };
     let tables = Vec::from_iter(routes.iter().map(|(table, _)| table.as_str()));
     let old_positions = found.arrange(&tables, |table| options_of(table).rules.file_order);
-    let namer = Namer::new(None)?;
-    let mut groups: IndexMap<String, (Plan, Vec<_>)> = IndexMap::new();
+    let mut by_name: IndexMap<String, TableGroup> = IndexMap::new();
     for (position, mut source) in found.sources.into_iter().enumerate() {
         let (table, answers) = &routes[old_positions[position]];
-        let name = table.to_ascii_lowercase();
-        if !groups.contains_key(&name) {
-            options.rules.require_root(table)?;
-            let plan =
-                Plan::with_any_ids(table, &options_of(table).rules)?.with_first_tables(limits)?;
-            groups.insert(name.clone(), (plan, Vec::new()));
-        }
-        if streams == Streams::Spooled || options.tidy || !source.is_stream() {
+        let group = by_name.entry(table.to_ascii_lowercase());
+        let group = group.or_insert_with(|| TableGroup {
+            table: table.clone(),
+            options: options_of(table),
+            sources: Vec::new(),
+            origins: Vec::new(),
+        });
+        let is_read_again = group.options.tidy || group.options.rules.divides();
+        if streams == Streams::Spooled || is_read_again || !source.is_stream() {
             source.spool(&options.read, &options.monitor)?;
         }
-        let own_options = answers.over(options);
-        let mut seed = own_options.seed.clone();
-        if seed.is_none()
-            && (own_options.rules.seed_filename || options.rules.for_root(table).seed_filename)
-        {
-            seed = namer.source(&source, options)?;
-        }
-        let job = SourceJob {
-            label: source.label.clone(),
-            seed,
-            known: None,
-        };
-        groups[&name].1.push((source, job, position));
+        group.sources.push(source);
+        group.origins.push((position, answers));
+    }
+    let no_state = State::default();
+    let mut divider = Divider::new(&no_state, limits.names.clone(), &tables);
+    let mut groups = Vec::new();
+    for group in by_name.into_values() {
+        group.divide(&mut divider, options, &mut groups)?;
+    }
+    let names = Vec::from_iter(groups.iter().map(|group| group.table.as_str()));
+    refuse_idle_answers(routes.iter().map(|(_, answers)| answers), &names, options)?;
+    let mut plans = Vec::new();
+    for group in &groups {
+        options.rules.require_root(&group.table)?;
+        let plan = Plan::with_any_ids(&group.table, &group.options.rules)?;
+        plans.push(plan.with_first_tables(limits)?);
     }
     // No later load follows, so an unfinished last line is not left for one.
     let reading_all = LoadOptions {
@@ -91,10 +149,12 @@ pub fn find_roots<'a>(
         ..options.clone()
     };
     let mut roots = Vec::new();
-    for (mut plan, members) in groups.into_values() {
-        let (sources, jobs, input_order): (Vec<_>, Vec<_>, _) = members.into_iter().collect();
-        let mut notes = Vec::new();
-        if options_of(&plan.schema.root).tidy {
+    for (mut plan, group) in plans.into_iter().zip(groups) {
+        let jobs = group.jobs(options)?;
+        let input_order = group.origins.iter().map(|&(at, _)| at).collect();
+        let sources = group.sources;
+        let mut notes = std::mem::take(&mut divider.notes);
+        if group.options.tidy {
             let tidying = options.tidying(&plan.schema.root, &sources, false);
             let tidied = tidying.choose(plan.rules.clone(), limits.time_types)?;
             if plan.rules.pinned.is_none() {
@@ -105,7 +165,7 @@ pub fn find_roots<'a>(
                     Default::default(),
                 );
             }
-            notes = tidied.notes;
+            notes.extend(tidied.notes);
         }
         let plan = plan.with_time_types(limits.time_types);
         let mut inputs = TableSources::new(sources, plan, &reading_all)?;

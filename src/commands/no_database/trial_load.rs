@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::findings::{Findings, Skipped};
 use super::roots::{InputRoot, Streams, find_roots};
 use crate::base::error::Result;
-use crate::commands::load::LoadOptions;
+use crate::commands::load::{LoadOptions, drop_partial_notes};
 use crate::input::Input;
 use crate::passes::{Feed, SurveyOptions, Surveyed, retry_with_every_key};
 use crate::rows::destructurer::LineageStamp;
@@ -38,9 +38,11 @@ pub fn each_root<'a>(
         findings: Findings::default(),
         began: Timestamp::now(),
     };
+    let rules = Vec::from_iter(roots.iter().map(|root| root.inputs.plan.rules.clone()));
     for root in roots {
         each(root, &mut load)?;
     }
+    drop_partial_notes(&rules, &mut load.notes);
     Ok([load.findings.into_notes()?, load.notes].concat())
 }
 
@@ -56,7 +58,8 @@ impl TrialLoad {
         retry_with_every_key(how.start.clone(), |start| {
             how.start = start;
             let mut skipped = Skipped::default();
-            let mut surveyed = feed.survey(plan, &how, |bad| skipped.add(bad, feed))?;
+            let mut surveyed =
+                feed.survey(plan, &how, |bad| skipped.add(bad, feed, &plan.rules))?;
             if plan.rules.lineage {
                 surveyed.incoming.stamp_sources(|source| {
                     LineageStamp::new(1, Some(self.began), Some(&feed.jobs[source].label))

@@ -21,12 +21,17 @@ impl Default for Spool {
 }
 
 impl Spool {
-    /// Keeps what `write` writes.
-    pub fn keep(&self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Spooled> {
-        let mut spooled = Spooled {
+    /// A part that is empty as yet.
+    pub fn start(&self) -> Spooled {
+        Spooled {
             spool: self.clone(),
             extents: Vec::new(),
-        };
+        }
+    }
+
+    /// Keeps what `write` writes.
+    pub fn keep(&self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Spooled> {
+        let mut spooled = self.start();
         spooled.extend(write)?;
         Ok(spooled)
     }
@@ -61,6 +66,12 @@ impl Spooled {
         let mut out = BufWriter::with_capacity(256 << 10, self);
         write(&mut out)?;
         Ok(out.flush()?)
+    }
+
+    /// Both must be parts of one spool.
+    pub fn followed_by(mut self, other: Self) -> Self {
+        self.extents.extend(other.extents);
+        self
     }
 
     pub fn size(&self) -> u64 {

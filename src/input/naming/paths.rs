@@ -6,7 +6,7 @@ use super::parts::without_front_date;
 use crate::input::bytes::spelled_out;
 use crate::rules::FilePattern;
 
-const DATA: [&str; 13] = [
+const DATA: [&str; 14] = [
     "json",
     "jsonc",
     "jsonseq",
@@ -17,6 +17,7 @@ const DATA: [&str; 13] = [
     "jsonlines",
     "log",
     "geojson",
+    "har",
     "csv",
     "tsv",
     "tab",

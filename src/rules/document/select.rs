@@ -7,7 +7,7 @@ use super::newest::ordering_fields;
 use super::unavailable::is_placeholder;
 use super::writing::close;
 use crate::json::{Kind, NodeId, ROOT, Tree};
-use crate::rules::choices::Envelope;
+use crate::rules::choices::{Envelope, SINGER_STREAM};
 use crate::rules::matcher::{Matcher, Progress};
 use crate::rules::path::{Path, Step, letters};
 use crate::rules::set::Rules;
@@ -42,6 +42,7 @@ impl Selector {
         match rules.envelope {
             Some(Envelope::Debezium) => wanted.push(Path::of_keys(["op"])),
             Some(Envelope::Elasticsearch) => wanted.push(Path::of_keys(["_action"])),
+            Some(Envelope::Singer) => wanted.push(Path::of_keys([SINGER_STREAM])),
             None => {}
         }
         let mut all = Vec::new();

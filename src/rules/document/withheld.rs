@@ -99,6 +99,7 @@ impl Rules {
     pub(crate) fn check_needed_fields(&self) -> Result<()> {
         self.check_selection()?;
         self.check_masks()?;
+        self.check_type_field()?;
         self.check_pivots()?;
         let exclusions = Matcher::of_paths(&self.exclude);
         for field in &self.require {
@@ -122,7 +123,8 @@ impl Rules {
             return Ok(());
         };
         let key = self.key.iter().map(|path| ("--key", path));
-        let mut whole = key.chain(self.version_fields());
+        let type_field = self.table_by.iter().map(|path| ("--table-by", path));
+        let mut whole = key.chain(type_field).chain(self.version_fields());
         let mut required = self.require.iter().map(|path| ("--require", path));
         let lost = whole
             .find(|(_, field)| !selector.keeps(field))
@@ -163,6 +165,21 @@ impl Rules {
                         "{every} takes every value; for one, put its name in place of the *"
                     )));
                 }
+            }
+        }
+        Ok(())
+    }
+
+    fn check_type_field(&self) -> Result<()> {
+        let Some(field) = &self.table_by else {
+            return Ok(());
+        };
+        for (flag, patterns) in [("--exclude", &self.exclude), ("--mask", &self.mask)] {
+            if let Some(pattern) = Matcher::of_paths(patterns).covering(field) {
+                let message = format!(
+                    "{flag} {pattern} cannot hide {field}: --table-by makes its values the names of tables"
+                );
+                return Err(Error::usage(message));
             }
         }
         Ok(())

@@ -75,6 +75,8 @@ pub enum Note {
     FeedNotApplied(String),
     /// What `--envelope debezium` passes over.
     EnvelopeLeftOut,
+    /// What `--envelope singer` passes over.
+    MessagesLeftOut,
 
     /// The objects at these paths were taken for maps.
     MapsDetected(Vec<Path>),
@@ -117,6 +119,10 @@ pub enum Note {
     IntegerIdsWouldSave { written: u64, saved: u64 },
     /// What the tables have beyond the pinned schema.
     Unpinned(Vec<String>),
+    /// The other tables of the same input, in which a rebuild has not excluded or masked anything.
+    OtherTablesUntouched(Vec<String>),
+    /// Documents whose type has changed have left the table of the old one.
+    TypeChanged(u64),
     /// The rules that a rebuild was not given again.
     RulesDropped(Vec<String>),
     /// The fields that `--schema ignore` dropped, each with how often.
@@ -296,6 +302,7 @@ impl fmt::Display for Note {
                 f,
                 "{table} holds change events; for the current rows, load them with --tidy --key FIELD and another --table"
             ),
+            Self::MessagesLeftOut => f.write_str("--envelope singer takes each stream's key from its SCHEMA message, and leaves those and the STATE messages out"),
             Self::EnvelopeLeftOut => f.write_str(
                 "--envelope debezium leaves out each event's `schema`, and the `before` of an update",
             ),
@@ -388,6 +395,16 @@ impl fmt::Display for Note {
                 let extras = list(extras, String::clone);
                 write!(f, "not in the pinned schema: {extras}")
             }
+            Self::OtherTablesUntouched(tables) => write!(
+                f,
+                "the same input has also filled {}; rebuild each, and give the next load these rules for the tables to come",
+                tables.join(", ")
+            ),
+            Self::TypeChanged(count) => write!(
+                f,
+                "{} moved to the table of another type",
+                counted(*count, "document has", "documents have")
+            ),
             Self::RulesDropped(rules) => {
                 write!(
                     f,

@@ -81,6 +81,8 @@ pub struct WantedTable {
     pub naming: Names,
     /// A rule gives all of the name.
     pub is_given: bool,
+    /// Its root's name stands in front, since the other tables of the family have children of the same names.
+    has_prefix: bool,
 }
 
 impl WantedTable {
@@ -96,11 +98,16 @@ impl WantedTable {
             },
             naming: Names::Name,
             is_given: true,
+            has_prefix: false,
         }
     }
 
     pub fn name(&self) -> String {
-        self.key.wanted_name(&self.root, self.naming)
+        let name = self.key.wanted_name(&self.root, self.naming);
+        match self.has_prefix && !self.is_given && self.naming != Names::Path {
+            true => format!("{}_{name}", self.root),
+            false => name,
+        }
     }
 }
 
@@ -115,6 +122,7 @@ pub struct WantedColumn {
 pub struct WantedNames<'r> {
     speller: Speller<'r>,
     naming: Names,
+    is_in_family: bool,
     /// How far the rules' paths have come at the rows of each table.
     places: IndexVec<TableId, Vec<Progress>>,
     table_renamings: IndexVec<TableId, Vec<Renaming<'r>>>,
@@ -126,6 +134,7 @@ impl<'r> WantedNames<'r> {
         let mut names = Self {
             speller: Speller::new(rules),
             naming: rules.names.unwrap_or_default(),
+            is_in_family: rules.family_name().is_some(),
             places: index_vec![Vec::new(); schema.tables.len()],
             table_renamings: index_vec![Vec::new(); schema.tables.len()],
         };
@@ -195,6 +204,7 @@ impl<'r> WantedNames<'r> {
             },
             naming: self.naming,
             is_given: false,
+            has_prefix: self.is_in_family && key.role != TableRole::Root,
         };
         if let (Some(renaming), Some(keys)) =
             (self.table_renamings[table].first(), key.steps.last())

@@ -19,7 +19,7 @@ pub fn choose_identity(look: &Look, given: Rules, table: &str) -> Result<Rules> 
             chosen.key = evident_key(look, &given, table).unwrap_or_default();
             chosen.marks.guessed_key = true;
         }
-        None => {}
+        Some(Envelope::Singer) | None => {}
     }
     Ok(given.merged(&chosen))
 }

@@ -27,18 +27,21 @@ pub struct Catalog<'s> {
 
 impl<'s> Catalog<'s> {
     pub fn open(store: &'s dyn Store) -> Result<Self> {
-        let state = store.state()?;
+        Ok(Self::of(store, store.state()?))
+    }
+
+    pub fn of(store: &'s dyn Store, state: State) -> Self {
         let mut by_name = Vec::from_iter(0..state.sources.len());
         by_name.retain(|&position| state.sources[position].name.is_some());
         by_name.sort_by_key(|&position| state.sources[position].file_name());
-        Ok(Self {
+        Self {
             store,
             state,
             began: Timestamp::now(),
             by_name,
             new_roots: RefCell::default(),
             new_sources: Cell::new(0),
-        })
+        }
     }
 
     pub fn monitor(&self) -> &'s Monitor {
@@ -169,10 +172,15 @@ impl<'s> Catalog<'s> {
         self.by_name[first..].iter().map(|&at| &sources[at])
     }
 
-    /// The sources of this name, one a root, the last loaded first.
+    /// The sources of this name, one a root.
+    pub fn sources_called(&self, name: &str) -> impl Iterator<Item = &SourceRecord> {
+        let sources = self.sources_from(name);
+        sources.take_while(move |source| source.file_name() == name)
+    }
+
+    /// Copies of those, the last loaded first.
     pub fn sources_named(&self, name: &str) -> Vec<SourceRecord> {
-        let is_named = |source: &&SourceRecord| source.file_name() == name;
-        let mut named = Vec::from_iter(self.sources_from(name).take_while(is_named).cloned());
+        let mut named = Vec::from_iter(self.sources_called(name).cloned());
         named.sort_by_key(|source| Reverse(source.last_load));
         named
     }

@@ -54,6 +54,10 @@ fn earlier_root(target: &Target, past: &PastRoot) -> Result<(Root, Schema)> {
         name: present.name.clone(),
         ..Root::default()
     });
+    // Emptied, it is still the table that its family has for such documents.
+    if past.root.is_none() && present.rules.family_name().is_some() {
+        root.rules.clone_from(&present.rules);
+    }
     root.rules.history = present.rules.history;
     let now = &present.rules;
     if now.withholds_more_than(&root.rules) {

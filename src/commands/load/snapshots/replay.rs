@@ -134,7 +134,9 @@ impl<'a> Replay<'a> {
         let broken = broken.filter(|(other, ..)| other.route.root == table);
         record.command = "load --snapshots".into();
         record.sources = vec![snapshot.name().to_owned()];
-        record.tables = vec![table.to_owned()];
+        // The next snapshot is found by the first name, which may be that of a family.
+        record.tables.retain(|own| own != table);
+        record.tables.insert(0, table.to_owned());
         record.as_of = snapshot.time.to_string();
         record.snapshot = Some(SnapshotRecord {
             source: self.pending.source.clone(),

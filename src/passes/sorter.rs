@@ -1,0 +1,170 @@
+//! One thread of dealing: finds the table of each frame in a chunk.
+
+use std::cell::RefCell;
+
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::chunk::TextChunk;
+use super::whole_input::FrameOrigin;
+use crate::base::error::Error;
+use crate::input::{Frame, FrameBuffer};
+use crate::json::{Kind, ROOT, Tree, canonical, string};
+use crate::rules::document::deletion::{is_deletion, is_tombstone};
+use crate::rules::document::identity::{Key, is_missing, write_natural_id};
+use crate::rules::document::{Reshaper, RuleHits};
+use crate::rules::{FamilyRole, Path, Rules};
+
+/// Of a longer type the catalog keeps the start and a hash.
+const LONGEST_TYPE: usize = 200;
+
+/// The frames of one source in a chunk that go to one table.
+#[derive(Default)]
+pub struct Pile {
+    pub frames: FrameBuffer,
+    pub first_line: u64,
+    /// A hash of each one's key or natural id.
+    pub ids: Vec<u64>,
+}
+
+/// A frame that is bad or a tombstone, and so belongs to no table.
+pub struct StrayFrame {
+    pub source: usize,
+    pub text: Vec<u8>,
+    /// All but its text.
+    pub frame: Frame<'static>,
+}
+
+#[derive(Default)]
+pub struct SortedChunk {
+    /// By the source's position, and the table.
+    pub piles: IndexMap<(usize, FamilyRole), Pile, RandomState>,
+    pub strays: Vec<StrayFrame>,
+}
+
+pub struct Sorter<'a> {
+    rules: &'a Rules,
+    labels: &'a [&'a str],
+    lists: Vec<Path>,
+    key: Option<Key>,
+    reshaper: Reshaper,
+    reshaped: Tree,
+    id: Vec<u8>,
+}
+
+impl<'a> Sorter<'a> {
+    pub fn new(rules: &'a Rules, labels: &'a [&'a str]) -> Self {
+        // These never touch the type, and a mask would take time and its key.
+        let mut opening = rules.clone();
+        opening.exclude.clear();
+        opening.mask.clear();
+        opening.only.clear();
+        Self {
+            rules,
+            labels,
+            lists: rules.record_lists(),
+            key: Key::new(&rules.key),
+            reshaper: Reshaper::new(&opening),
+            reshaped: Tree::default(),
+            id: Vec::new(),
+        }
+    }
+
+    pub fn sort(&mut self, chunk: &TextChunk<FrameOrigin>) -> SortedChunk {
+        let sorted = RefCell::new(SortedChunk::default());
+        let mut tree = Tree::default();
+        for (origin, frame) in chunk.frames() {
+            let Some(field) = &self.rules.table_by else {
+                let role = FamilyRole::List(self.lists[origin.list].clone());
+                let role = frame.fault.is_none().then_some(role);
+                sorted.borrow_mut().add(origin.source, role, frame, None);
+                continue;
+            };
+            let mut add_bad = |frame: Frame| {
+                sorted.borrow_mut().add(origin.source, None, frame, None);
+                Ok(())
+            };
+            // Neither closure fails.
+            let _ = frame.each_value(&mut tree, &mut add_bad, &mut |tree, mut frame, _| {
+                let role = self.role_of(tree, field).unwrap_or_else(|error| {
+                    let label = self.labels[origin.source];
+                    frame.fault = Some(error.at(label, frame.line, frame.column));
+                    None
+                });
+                let id = (!self.id.is_empty()).then(|| xxh3_64(&self.id));
+                sorted.borrow_mut().add(origin.source, role, frame, id);
+                Ok(())
+            });
+        }
+        sorted.into_inner()
+    }
+
+    /// Leaves the document's key or natural id in `id`. `None` if it belongs to no table.
+    fn role_of(&mut self, tree: &Tree, field: &Path) -> Result<Option<FamilyRole>, Error> {
+        self.id.clear();
+        let mut document = tree;
+        if !self.reshaper.is_idle() {
+            let mut text = Vec::new();
+            let hits = &mut RuleHits::default();
+            // Pass 1 meets the same fault, and says it without what the rules withhold.
+            if self.reshaper.write(tree, hits, &mut text).is_err()
+                || self.reshaped.parse(&text).is_err()
+            {
+                return Ok(None);
+            }
+            document = &self.reshaped;
+        }
+        let value = type_of(document, field);
+        if let Some(mark) = &self.rules.deleted
+            && value.is_none()
+            && is_deletion(document, mark)
+        {
+            let cause = format!("this deletion has no {field}, which --table-by needs to find it");
+            return match is_tombstone(document) {
+                true => Ok(None),
+                false => Err(Error::input(cause)),
+            };
+        }
+        match &self.key {
+            Some(key) if key.write(document, &mut self.id).is_err() => self.id.clear(),
+            Some(_) => {}
+            None => _ = write_natural_id(document, &mut self.id),
+        }
+        Ok(Some(value.map_or(FamilyRole::Plain, FamilyRole::Type)))
+    }
+}
+
+/// The text of a string that is not empty, of a number or of a boolean.
+fn type_of(document: &Tree, field: &Path) -> Option<String> {
+    let node = field.find(document).filter(|&node| node != ROOT)?;
+    let text = match document.kind(node) {
+        kind if kind.is_container() || is_missing(document, node) => return None,
+        Kind::String => document.string(node).to_vec(),
+        _ => canonical(document, node),
+    };
+    let mut value = string::readable(&text).into_owned();
+    if value.len() > LONGEST_TYPE {
+        value = value.chars().take(LONGEST_TYPE / 4).collect();
+        value += &format!("… {:016x}", xxh3_64(&text));
+    }
+    (!value.is_empty()).then_some(value)
+}
+
+impl SortedChunk {
+    fn add(&mut self, source: usize, role: Option<FamilyRole>, frame: Frame, id: Option<u64>) {
+        let Some(role) = role else {
+            return self.strays.push(StrayFrame {
+                source,
+                text: frame.text.to_vec(),
+                frame: Frame { text: &[], ..frame },
+            });
+        };
+        let pile = self.piles.entry((source, role)).or_insert_with(|| Pile {
+            first_line: frame.line,
+            ..Pile::default()
+        });
+        pile.frames.push(&frame, None);
+        pile.ids.extend(id);
+    }
+}
