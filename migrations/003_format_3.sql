@@ -3,7 +3,7 @@
 -- The three tables below take the place of _denest_holdings and _denest_lookup.
 -- src/store/sqlite/upgrade.rs moves the records into them, and drops the two.
 -- A block is 1024 adjacent document numbers: document >> 10.
--- The BLOBs are in postcard's wire format, and src/store/sqlite/packed defines them.
+-- The BLOBs are in postcard's wire format, and src/store/sql/packed defines them.
 
 -- Which documents of a block a source holds, and at which lines.
 CREATE TABLE main._denest_holding_runs (

@@ -44,7 +44,7 @@ ALTER TABLE main._denest_history ADD COLUMN cells TEXT;
 CREATE INDEX main._denest_history_by_key ON _denest_history (key_1, key_2, key_3);
 
 -- Only with --history: the records of the catalog that each load has replaced, so that `restore` can put them back.
--- src/store/sqlite/catalog/undo.rs defines the kinds.
+-- src/store/sql/undo.rs defines the kinds.
 CREATE TABLE main._denest_undo (
     root INTEGER NOT NULL,
     load INTEGER NOT NULL,

@@ -63,7 +63,7 @@ pub fn arrow_tables<'a>(
 ) -> Result<ArrowTables> {
     let limits = Limits::columnar(Spelling {
         is_folder: true,
-        suits_spark: false,
+        ..Spelling::default()
     });
     let mut tables = Vec::new();
     let mut notes = each_root(limits, inputs, options, Streams::Spooled, |root, load| {

@@ -25,16 +25,10 @@ pub fn file_names(tables: &[SourceTable]) -> Vec<String> {
         is_folder: true,
         ..Spelling::default()
     });
-    let mut names = Vec::from_iter(tables.iter().map(|table| table.name.clone()));
-    let mut unfit = Vec::from_iter(&mut names);
-    unfit.retain(|name| !(taken.can_take(name) && taken.reserve(name)));
-    for name in unfit {
-        *name = taken.claim(name);
-    }
-    names
+    taken.claim_all(tables.iter().map(|table| table.name.as_str()))
 }
 
-/// The names in one workbook, schema or table.
+/// The names in one workbook.
 pub struct NameSet {
     rules: &'static NameRules,
     taken: HashSet<String>,

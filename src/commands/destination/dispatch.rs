@@ -12,6 +12,8 @@ use crate::base::password::without_password;
 use crate::commands::describe::Description;
 use crate::commands::diff::{Diff, DiffOptions};
 use crate::commands::export::{ExportOptions, Exported};
+#[cfg(feature = "postgres")]
+use crate::commands::load::PostgresDatabase;
 use crate::commands::load::{Format, LoadOptions, Report, RestoreOptions};
 use crate::input::Input;
 use crate::input::naming::data_extension;
@@ -116,8 +118,13 @@ impl Destination {
             #[cfg(feature = "postgres")]
             Some(url) => {
                 let address = PostgresAddress::parse(url, self.db_schema.as_deref())?;
-                // PGSTORE
-                Err(address.explain(Error::without_postgres(), monitor, self.wait))
+                let database = PostgresDatabase {
+                    address,
+                    wait: self.wait,
+                    monitor: monitor.clone(),
+                };
+                command(&database)
+                    .map_err(|error| database.address.explain(error, monitor, self.wait))
             }
             #[cfg(not(feature = "postgres"))]
             Some(url) => Err(Error::without_postgres().about(url)),

@@ -5,6 +5,8 @@ mod dispatch;
 mod lake;
 #[cfg(feature = "parquet")]
 mod lake_export;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod store_commands;
 
 pub use dispatch::Destination;

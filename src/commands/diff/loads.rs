@@ -8,7 +8,7 @@ use crate::base::error::Result;
 use crate::base::monitor::Monitor;
 use crate::base::words::counted;
 use crate::diff::{NEW, OLD, PairedDocuments, Pairing};
-use crate::store::catalog::{AsOf, Catalog, LoadRecord, Root};
+use crate::store::catalog::{AsOf, Catalog, LoadRecord, Root, Store};
 use crate::store::sqlite::{Connection, begin_reading};
 
 /// Which loads to compare. Later versions add fields, so end a literal with `..DiffOptions::default()`.
@@ -48,8 +48,12 @@ pub struct DiffOptions {
 /// # Ok::<(), denest::Error>(())
 /// ```
 pub fn diff(connection: &Connection, options: &DiffOptions) -> Result<Diff> {
-    let transaction = begin_reading(connection, &options.monitor)?;
-    let db = Catalog::open(&transaction)?;
+    diff_history(&begin_reading(connection, &options.monitor)?, options)
+}
+
+/// For a store that keeps old versions under `--history`.
+pub fn diff_history(store: &dyn Store, options: &DiffOptions) -> Result<Diff> {
+    let db = Catalog::open(store)?;
     diff_loads(&db, &History(&db), options)
 }
 

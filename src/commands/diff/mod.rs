@@ -11,5 +11,7 @@ mod stored_side;
 pub use inputs::diff_inputs;
 #[cfg(feature = "parquet")]
 pub use lake::diff_lake;
+#[cfg(feature = "postgres")]
+pub use loads::diff_history;
 pub use loads::{DiffOptions, diff};
 pub use outcome::{ComparedLoads, Diff};

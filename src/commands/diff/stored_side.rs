@@ -6,7 +6,7 @@ use crate::base::error::Result;
 use crate::diff::{Candidate, DocumentTexts};
 use crate::json::hash::{HashKind, ShortDigest, digest};
 use crate::json::{ROOT, Tree, write_canonical};
-use crate::reconcile::DocumentId;
+use crate::reconcile::{DocumentId, DocumentSet};
 use crate::rows::assembler::{Completeness, Keep};
 use crate::rules::document::identity::{Key, write_natural_id};
 use crate::store::catalog::{Catalog, Documents, Root};
@@ -43,14 +43,16 @@ impl StoredSide {
         };
         let monitor = db.monitor();
         monitor.begin("collecting", Some(documents.len() as u64));
-        let mut in_tables = Vec::new();
-        for (&document, position) in documents.iter().zip(0..) {
-            monitor.check()?;
-            match db.store.old_version(document, load)? {
-                Some(text) => side.add(position, &text)?,
-                None => in_tables.push(document),
-            }
-        }
+        let position_of = |document| documents.partition_point(|&other| other < document) as u32;
+        let mut ended = DocumentSet::default();
+        db.store
+            .each_old_version(documents, load, &mut |document, text| {
+                monitor.check()?;
+                ended.extend(&[document]);
+                side.add(position_of(document), text)
+            })?;
+        let mut in_tables = documents.to_vec();
+        in_tables.retain(|&document| !ended.contains(document));
         monitor.advance((documents.len() - in_tables.len()) as u64);
         if in_tables.is_empty() || !db.state.filled.contains(&root.id) {
             return Ok(side);
@@ -66,7 +68,7 @@ impl StoredSide {
                 if entry.changed_load > load {
                     return Ok(());
                 }
-                let position = documents.partition_point(|&other| other < entry.document) as u32;
+                let position = position_of(entry.document);
                 reader.assembler.keep = Keep::Nothing;
                 let state = if is_dense {
                     reader.next(&entry)?

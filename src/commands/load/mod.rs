@@ -15,6 +15,8 @@ mod id_cost;
 mod inherited_patterns;
 #[cfg(feature = "parquet")]
 mod into_lake;
+#[cfg(feature = "postgres")]
+mod into_postgres;
 mod into_sqlite;
 mod key_choice;
 mod late_maps;
@@ -52,6 +54,8 @@ pub use gather::{gather, gather_spooled};
 pub use grouping::{group_by_root, sources_by_group};
 #[cfg(feature = "parquet")]
 pub use into_lake::{gather_for_lake, load_lake, rebuild_lake, restore_lake};
+#[cfg(feature = "postgres")]
+pub use into_postgres::PostgresDatabase;
 pub use into_sqlite::{load, load_temporary, rebuild, restore};
 pub use options::{LoadOptions, ScopedOptions};
 pub use pin_differences::stored_types;

@@ -11,12 +11,12 @@ use super::found::{PlaceId, Places, ROOT_PLACE, columns, links};
 use crate::base::error::Result;
 use crate::schema::plan::{Link, ROOT_TABLE, RowBody, Schema, Shape, TableId};
 use crate::store::catalog::RootId;
+use crate::store::sql::healing::{holders, join_columns};
+use crate::store::sqlite::Transaction;
 use crate::store::sqlite::catalog::shapes;
-use crate::store::sqlite::read::damage::holders;
 use crate::store::sqlite::read::places::{
     LinkedRow, joined_row, next_row_with_shape, rows_with_ids, sample_rows,
 };
-use crate::store::sqlite::{Transaction, join_columns};
 
 /// The size of the sample, which is split evenly among the tables.
 const MOST_ROWS: usize = 200_000;

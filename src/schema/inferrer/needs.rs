@@ -10,7 +10,7 @@ use super::need::{TableNeeds, stored_values};
 use crate::rules::{Path, SchemaMode, Step};
 use crate::schema::plan::{
     Census, KeyId, MapChoice, MapChoices, Nesting, PathStates, Plan, ROOT_STATE, StateId,
-    Treatment, ValueKind, ValueType, element_keys,
+    Treatment, ValueKind, element_keys,
 };
 use crate::schema::survey::{Node, Survey};
 
@@ -176,8 +176,7 @@ impl Needs {
                 }
                 Treatment::Json => {
                     let is_inexact = node.any(&|node| node.has_non_finite);
-                    let census = Census::of(ValueType::Text, count);
-                    self.add_field(visit, count, (census, is_inexact));
+                    self.add_field(visit, count, (Census::of_json(count), is_inexact));
                 }
                 Treatment::Array => self.add_arrays(visit, count, next),
                 Treatment::Spread => self.add_spread(visit, next),

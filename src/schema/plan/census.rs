@@ -26,6 +26,8 @@ pub struct Census {
     padded: u64,
     /// The other short texts with a digit, such as `"SW1A"` and `"1.2.3"`.
     codes: u64,
+    /// The texts that are JSON which is kept as it is.
+    kept_as_json: u64,
     /// A bit for each number of digits that a numeral has after its point.
     places: u64,
     /// The same for the shorter spellings of those numerals, as `"1.1"` is one of `"1.10"`.
@@ -37,6 +39,18 @@ impl Census {
         let mut census = Self::default();
         census.add(value_type, count);
         census
+    }
+
+    pub fn of_json(count: u64) -> Self {
+        Self {
+            kept_as_json: count,
+            ..Self::of(ValueType::Text, count)
+        }
+    }
+
+    #[cfg(feature = "postgres")]
+    pub fn is_all_json(&self) -> bool {
+        self.kept_as_json > 0 && self.kept_as_json == self.total()
     }
 
     #[inline(always)]
@@ -94,6 +108,7 @@ impl Census {
         self.numerals += other.numerals;
         self.padded += other.padded;
         self.codes += other.codes;
+        self.kept_as_json += other.kept_as_json;
         self.places |= other.places;
         self.shorter_places |= other.shorter_places;
     }

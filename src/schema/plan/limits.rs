@@ -30,6 +30,18 @@ impl Limits {
         }
     }
 
+    #[cfg(feature = "postgres")]
+    pub(crate) fn postgres(columns: usize) -> Self {
+        use super::names::PostgresName;
+        Self {
+            columns,
+            names: Namespace::new(PostgresName::Table.into()),
+            column_names: Namespace::for_columns(PostgresName::Column.into()),
+            time_types: TimeTypes::All,
+            ..Self::sqlite()
+        }
+    }
+
     /// Counts a schema's tables as dropped.
     pub(crate) fn vacate(&mut self, schema: &Schema) {
         for table in &schema.tables {

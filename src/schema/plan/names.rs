@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use super::table_key::{ColumnRole, TableRole};
 use super::wanted_names::WantedTable;
+use crate::base::advice::acts_on_terminal;
 use crate::rules::Names;
 
 /// The alias of the rowid that is kept free of the user's keys.
@@ -28,6 +29,34 @@ pub struct Spelling {
     pub is_folder: bool,
     /// Spark must take it without column mapping.
     pub suits_spark: bool,
+    pub in_postgres: Option<PostgresName>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PostgresName {
+    Table,
+    Column,
+}
+
+impl PostgresName {
+    const LONGEST: usize = 63;
+
+    /// PostgreSQL's own catalog comes first in the search path, so a query of such a table could reach that.
+    fn is_reserved(self, name: &str) -> bool {
+        match self {
+            Self::Table => name.starts_with("pg_"),
+            Self::Column => ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"].contains(&name),
+        }
+    }
+}
+
+impl From<PostgresName> for Spelling {
+    fn from(kind: PostgresName) -> Self {
+        Self {
+            in_postgres: Some(kind),
+            ..Self::default()
+        }
+    }
 }
 
 /// File systems allow 255 bytes, and a substitute adds some.
@@ -36,7 +65,7 @@ const LONGEST_FOLDER_NAME: usize = 200;
 impl Spelling {
     /// SQLite folds only ASCII case.
     fn fold(self, name: &str) -> String {
-        if self == Self::default() {
+        if !self.is_folder && !self.suits_spark {
             name.to_ascii_lowercase()
         } else {
             name.to_uppercase().to_lowercase()
@@ -47,6 +76,7 @@ impl Spelling {
     fn mend(self, name: &str) -> String {
         let is_bad = |c: char| {
             c == '\0'
+                || (self.in_postgres.is_some() && acts_on_terminal(c))
                 || (self.suits_spark && (c.is_control() || " ,;{}()=".contains(c)))
                 || (self.is_folder && (c.is_control() || r#"/\:*?"<>|%#=[]{}"#.contains(c)))
         };
@@ -62,7 +92,18 @@ impl Spelling {
                 name.push('_');
             }
         }
-        name
+        if self.in_postgres.is_some_and(|kind| kind.is_reserved(&name)) {
+            name.insert(0, '_');
+        }
+        self.with_suffix(name, "")
+    }
+
+    /// The name is cut to leave room for it.
+    fn with_suffix(self, mut name: String, suffix: &str) -> String {
+        while self.in_postgres.is_some() && name.len() + suffix.len() > PostgresName::LONGEST {
+            name.pop();
+        }
+        name + suffix
     }
 }
 
@@ -119,13 +160,27 @@ impl Namespace {
         } else {
             self.spelling.mend(wanted)
         };
-        let numbered = (2..).map(|number| format!("{wanted}_{number}"));
+        let numbered = (2..).map(|number| {
+            self.spelling
+                .with_suffix(wanted.clone(), &format!("_{number}"))
+        });
         let name = std::iter::once(wanted.clone())
             .chain(numbered)
             .find(|name| self.is_free(name))
             .unwrap_or_default();
         self.reserve(&name);
         name
+    }
+
+    /// Those that are fine as they are go first, so that no substitute takes another's name.
+    pub fn claim_all<'n>(&mut self, wanted: impl IntoIterator<Item = &'n str>) -> Vec<String> {
+        let mut names = Vec::from_iter(wanted.into_iter().map(str::to_owned));
+        let mut unfit = Vec::from_iter(&mut names);
+        unfit.retain(|name| !(!name.is_empty() && self.can_take(name) && self.reserve(name)));
+        for name in unfit {
+            *name = self.claim(name);
+        }
+        names
     }
 
     pub fn claim_bookkeeping(&mut self, role: &ColumnRole) -> String {

@@ -11,6 +11,9 @@ use super::time::TimeKind;
 use crate::base::error::{Error, Result};
 use crate::rules::{ColumnType, DecimalSize};
 
+/// The digits that PostgreSQL's `numeric` holds.
+pub const MOST_NUMERIC_DIGITS: usize = 131_072;
+
 /// A column's type in any destination. Each destination maps it to a type of its own. It prints and parses as
 /// `boolean`, `timestamp:local` or `decimal(10,2)`, which is how a lake stores it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,13 +36,25 @@ impl StoredType {
         matches!(self, Self::Time(_) | Self::Decimal(_))
     }
 
+    pub fn in_postgres(self) -> &'static str {
+        static DECIMALS: LazyLock<Vec<String>> = LazyLock::new(|| decimal_names("numeric"));
+        match self {
+            Self::Boolean => "boolean",
+            Self::Integer => "bigint",
+            Self::Real => "double precision",
+            Self::Numeric => "numeric",
+            Self::Text => "text",
+            Self::Binary => "bytea",
+            Self::Time(TimeKind::Date) => "date",
+            Self::Time(TimeKind::Utc) => "timestamptz",
+            Self::Time(TimeKind::Local) => "timestamp",
+            Self::Decimal(size) => &DECIMALS[position_of(size)],
+        }
+    }
+
     /// As Spark and DuckDB call it.
     pub fn sql(self) -> &'static str {
-        const SIZES: usize = DecimalSize::MOST_DIGITS as usize + 1;
-        static DECIMALS: LazyLock<Vec<String>> = LazyLock::new(|| {
-            let name = |size| format!("DECIMAL({},{})", size / SIZES, size % SIZES);
-            (0..SIZES * SIZES).map(name).collect()
-        });
+        static DECIMALS: LazyLock<Vec<String>> = LazyLock::new(|| decimal_names("DECIMAL"));
         match self {
             Self::Boolean => "BOOLEAN",
             Self::Integer => "BIGINT",
@@ -49,11 +64,21 @@ impl StoredType {
             Self::Time(TimeKind::Date) => "DATE",
             Self::Time(TimeKind::Utc) => "TIMESTAMP",
             Self::Time(TimeKind::Local) => "TIMESTAMP_NTZ",
-            Self::Decimal(size) => {
-                &DECIMALS[usize::from(size.precision()) * SIZES + usize::from(size.scale())]
-            }
+            Self::Decimal(size) => &DECIMALS[position_of(size)],
         }
     }
+}
+
+const SIZES: usize = DecimalSize::MOST_DIGITS as usize + 1;
+
+/// One for each size, at its `position_of`.
+fn decimal_names(name: &str) -> Vec<String> {
+    let sized = |size| format!("{name}({},{})", size / SIZES, size % SIZES);
+    (0..SIZES * SIZES).map(sized).collect()
+}
+
+fn position_of(size: DecimalSize) -> usize {
+    usize::from(size.precision()) * SIZES + usize::from(size.scale())
 }
 
 impl fmt::Display for StoredType {
@@ -302,6 +327,18 @@ impl ValueTypes {
             }
         };
         own.0 != 0 && own.0 & KINDS & !allowed == 0
+    }
+
+    /// The narrowest type that holds every value exactly, where a column has one type and may be `Numeric`.
+    pub fn narrowest(self) -> StoredType {
+        use StoredType::{Boolean, Integer, Numeric, Real, Text};
+        let mut candidates = self
+            .rich_type()
+            .into_iter()
+            .chain([Boolean, Integer, Real, Numeric]);
+        candidates
+            .find(|&candidate| self.fit(candidate))
+            .unwrap_or(Text)
     }
 
     /// The type that SQLite declares. A mixed column has none, so that SQLite converts nothing.

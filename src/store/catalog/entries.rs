@@ -1,5 +1,6 @@
 //! The ledger's entries for the documents of a batch.
 
+use super::ledger::Entry;
 use crate::json::hash::{Digest, HashKind};
 use crate::reconcile::Origin;
 use crate::rows::destructurer::{Batch, Document};
@@ -50,6 +51,17 @@ impl<'a> Version<'a> {
 }
 
 impl NewEntry<'_> {
+    /// Whether it is of the version that is stored, whose rows are to be mended. It then keeps that version's load.
+    pub fn mends(&mut self, old: &Entry, document: &Document) -> bool {
+        let is_keyed = document.digest.is_some();
+        let is_same =
+            old.id.as_bytes() == self.id && (!is_keyed || old.digest.as_deref() == self.digest());
+        if is_same {
+            self.origin.changed_load = old.changed_load;
+        }
+        is_same
+    }
+
     #[inline]
     pub fn digest(&self) -> Option<&[u8]> {
         self.digest.as_ref().map(Digest::bytes)

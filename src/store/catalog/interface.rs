@@ -75,9 +75,14 @@ pub trait Store {
         Ok(Box::new(std::iter::empty()))
     }
 
-    /// One of those versions.
-    fn old_version(&self, _document: DocumentId, _load: i64) -> Result<Option<Vec<u8>>> {
-        Ok(None)
+    /// Visits those of them that some sorted documents had. `visit` must not use the store.
+    fn each_old_version(
+        &self,
+        _documents: &[DocumentId],
+        _load: i64,
+        _visit: &mut VisitText,
+    ) -> Result<()> {
+        Ok(())
     }
 
     /// The documents that the loads after `from` and up to `to` have added, replaced or removed, in stored order.
@@ -181,6 +186,9 @@ pub enum Documents<'a> {
 
 /// Takes a document's entry, and a reader that can give it.
 pub type Visit<'a> = dyn FnMut(Entry, &mut DocumentReader) -> Result<()> + 'a;
+
+/// Takes a document's JSON.
+pub type VisitText<'a> = dyn FnMut(DocumentId, &[u8]) -> Result<()> + 'a;
 
 /// Each with its JSON.
 pub type OldVersions<'a> = Box<dyn Iterator<Item = Result<(DocumentId, Vec<u8>)>> + 'a>;

@@ -26,7 +26,9 @@ pub use as_of::{AsOf, LoadTime};
 pub use commit::{Applied, Commit, CommitStep, Healing, InputChanges, RootCommit, StoredRewrite};
 pub use entries::{NewEntry, Version};
 pub use fetch::Fetcher;
-pub use interface::{Documents, OldVersions, OutsideChanges, RowIds, State, Store, Visit};
+pub use interface::{
+    Documents, OldVersions, OutsideChanges, RowIds, State, Store, Visit, VisitText,
+};
 pub use ledger::{Entry, short};
 pub use log::{LoadRecord, SnapshotRecord, logged, mentions_any};
 pub use past::{Past, PastRoot, PastVersion, RestoredRecords, VisitVersion};

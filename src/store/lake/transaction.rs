@@ -87,6 +87,7 @@ impl Lake {
         Limits::columnar(Spelling {
             is_folder: true,
             suits_spark: self.format == LakeFormat::Delta,
+            in_postgres: None,
         })
     }
 

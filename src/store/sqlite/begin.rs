@@ -2,7 +2,7 @@
 
 use rusqlite::Connection;
 
-use super::catalog::{format, roots, schemas};
+use super::catalog::format;
 use super::definition::indexes;
 use super::definition::objects::Objects;
 use super::definition::table_sql::KEY;
@@ -11,6 +11,7 @@ use super::upgrade::upgrade;
 use crate::base::error::Result;
 use crate::base::monitor::Monitor;
 use crate::schema::plan::Table;
+use crate::store::sql::{roots, schemas};
 
 /// A consistent snapshot, in whatever format the database has.
 pub fn begin_reading<'c>(connection: &'c Connection, monitor: &Monitor) -> Result<Transaction<'c>> {

@@ -1,4 +1,4 @@
-//! The SQLite destination, and the only part that speaks SQL.
+//! The SQLite destination.
 
 mod begin;
 pub mod catalog;
@@ -6,12 +6,12 @@ pub mod definition;
 mod file;
 mod insert;
 mod new_file;
-mod packed;
 mod pages;
 mod query;
 pub mod read;
 mod scratch;
 mod sql;
+mod sql_store;
 mod statement;
 mod store;
 mod system;
@@ -26,7 +26,9 @@ pub use begin::{begin_reading, begin_writing};
 pub use file::DatabaseFile;
 pub use query::spool_selection;
 pub use rusqlite::Connection;
-pub use sql::{join_columns, quote};
+pub use sql::quote;
+#[cfg(feature = "postgres")]
+pub use system::is_keyword;
 pub use system::{configure_process, is_part_of_database, refuse_as_input};
 pub use transaction::{Transaction, path_of};
 pub use vacuum::{erase_traces, give_space_back};

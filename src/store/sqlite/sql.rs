@@ -2,7 +2,6 @@
 
 use rusqlite::types::{Assign, FromSql, FromSqlResult, ValueRef};
 use rusqlite::{Row, ToSql};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::base::error::{Error, ErrorKind, Result};
@@ -10,6 +9,7 @@ use crate::base::value::Value;
 use crate::reconcile::{DocumentId, SourceId};
 use crate::schema::plan::{Table, TableId};
 use crate::store::catalog::RootId;
+use crate::store::sql::values::{damaged_catalog, from_json};
 
 /// A name as an SQL identifier.
 pub fn quote(name: &str) -> String {
@@ -34,29 +34,8 @@ pub fn sampling_order(table: &Table) -> &'static str {
     }
 }
 
-/// The columns by which a table joins its parent: its own, and the parent's.
-pub fn join_columns(child: &Table) -> (&'static str, &'static str) {
-    if child.is_shared() {
-        ("__id__", "__child_id__")
-    } else {
-        ("__parent_id__", "__id__")
-    }
-}
-
-pub fn to_json(value: &impl Serialize) -> Result<String> {
-    serde_json::to_string(value).map_err(|error| damaged_catalog(&error).caused_by(error))
-}
-
-pub fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
-    serde_json::from_str(text).map_err(|error| damaged_catalog(&error).caused_by(error))
-}
-
 pub fn json_in<T: DeserializeOwned>(row: &Row, column: usize) -> Result<T> {
-    from_json(&row.get::<_, String>(column)?)
-}
-
-pub fn count_in(row: &Row, column: usize) -> Result<u64> {
-    Ok(row.get::<_, i64>(column)? as u64)
+    from_json(row.get::<_, String>(column)?)
 }
 
 pub fn blob_in<'r>(row: &'r Row, column: usize) -> Result<&'r [u8]> {
@@ -66,12 +45,6 @@ pub fn blob_in<'r>(row: &'r Row, column: usize) -> Result<&'r [u8]> {
 /// A table's recorded number of rows, which deleting rows that the user has added can take below zero.
 pub fn row_count(table: &Table) -> u64 {
     table.row_count.max(0) as u64
-}
-
-pub fn damaged_catalog(cause: impl std::fmt::Display) -> Error {
-    Error::database(format!(
-        "the _denest_ tables have been changed by something else: {cause}"
-    ))
 }
 
 #[inline]

@@ -2,10 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::catalog::past::SqlitePast;
-use super::catalog::{
-    deletions, history, holdings, ledger, log, lookup, roots, schemas, shapes, sources,
-};
+use super::catalog::{lookup, old_holdings};
 use super::definition::objects::{Objects, taken_names};
 use super::read::{changed, damage, profile, rows};
 use super::transaction::Transaction;
@@ -20,8 +17,10 @@ use crate::rules::document::identity::NaturalHash;
 use crate::schema::plan::{ColumnId, Limits, Part, ROOT_TABLE, Schema, TableId};
 use crate::store::catalog::{
     Applied, Commit, Documents, Entry, LoadRecord, OldVersions, OutsideChanges, Past, Root, RootId,
-    RowIds, SourceRecord, State, Store, StoredColumn, Visit,
+    RowIds, SourceRecord, State, Store, StoredColumn, Visit, VisitText,
 };
+use crate::store::sql::past::SqlPast;
+use crate::store::sql::{deletions, history, holdings, ledger, log, records};
 
 impl Store for Transaction<'_> {
     fn monitor(&self) -> &Monitor {
@@ -29,25 +28,13 @@ impl Store for Transaction<'_> {
     }
 
     fn state(&self) -> Result<State> {
-        let mut state = State {
+        let state = State {
             path: self.path().map(Into::into),
             is_temporary: self.is_temporary,
             lacks_ledger: self.projection.is_some(),
             ..State::default()
         };
-        if self.format == 0 {
-            return Ok(state);
-        }
-        state.last_load = log::last_load(self)?;
-        state.roots = roots::all(self)?;
-        state.sources = sources::all(self)?;
-        for root in &state.roots {
-            state.schemas.insert(root.id, schemas::read(self, root)?);
-            if ledger::has_documents(self, root.id)? {
-                state.filled.insert(root.id);
-            }
-        }
-        Ok(state)
+        records::read_state(self, state)
     }
 
     fn limits(&self) -> Result<Limits> {
@@ -91,14 +78,23 @@ impl Store for Transaction<'_> {
     }
 
     fn holdings_of(&self, source: &SourceRecord) -> Result<Vec<Holding>> {
+        if self.format < 3 {
+            return old_holdings::of_source(self, source.id);
+        }
         holdings::of_source(self, source.id)
     }
 
     fn holds_any(&self, source: &SourceRecord) -> Result<bool> {
+        if self.format < 3 {
+            return old_holdings::has_any(self, source.id);
+        }
         holdings::has_any(self, source.id)
     }
 
     fn memberships(&self, document: DocumentId) -> Result<Vec<Membership>> {
+        if self.format < 3 {
+            return old_holdings::of_document(self, document);
+        }
         holdings::of_document(self, document)
     }
 
@@ -115,8 +111,13 @@ impl Store for Transaction<'_> {
         history::standing_after(self, root, load)
     }
 
-    fn old_version(&self, document: DocumentId, load: i64) -> Result<Option<Vec<u8>>> {
-        changed::old_version(self, document, load)
+    fn each_old_version(
+        &self,
+        documents: &[DocumentId],
+        load: i64,
+        visit: &mut VisitText,
+    ) -> Result<()> {
+        history::each_standing(self, documents, load, visit)
     }
 
     fn changed_between(&self, root: RootId, from: i64, to: i64) -> Result<Vec<DocumentId>> {
@@ -128,7 +129,7 @@ impl Store for Transaction<'_> {
     }
 
     fn past(&self, root: &Root, load: i64) -> Result<Box<dyn Past + '_>> {
-        Ok(Box::new(SqlitePast::open(self, root, load)?))
+        Ok(Box::new(SqlPast::open(self, root, load)?))
     }
 
     fn read(
@@ -159,7 +160,7 @@ impl Store for Transaction<'_> {
     }
 
     fn used_parts(&self, root: RootId, table: TableId, parts: Vec<Part>) -> Result<Vec<Part>> {
-        shapes::used_parts(self, root, table, parts)
+        records::used_parts(self, root, table, parts)
     }
 
     fn count_rows(&self, schema: &Schema, table: TableId) -> Result<i64> {

@@ -11,13 +11,12 @@ use rusqlite::{Connection, Params, Row};
 
 use super::insert::{Insert, InsertCache, Inserts, insert_all};
 use super::new_file::NewFile;
-use super::packed::block::BlockCache;
 use super::sql::in_main;
 use super::statement::Binder;
 use crate::base::error::Result;
 use crate::base::monitor::Monitor;
 use crate::schema::plan::Projection;
-use crate::store::catalog::RootId;
+use crate::store::sql::interface::CatalogCaches;
 
 /// Rows are written table by table, and declared types are changed in the schema's text.
 const SWITCHED_OFF: [DbConfig; 2] = [
@@ -36,11 +35,7 @@ pub struct Transaction<'c> {
     pub(super) attached: RefCell<Vec<(String, NewFile)>>,
     /// By name, a query for the rows of each table that the user has dropped or taken a column from.
     pub(super) stand_ins: RefCell<HashMap<String, String>>,
-    pub(super) holding_blocks: RefCell<BlockCache>,
-    /// The roots whose replaced records the present commit keeps, each with the load.
-    pub(super) undoable: RefCell<HashMap<RootId, i64>>,
-    /// The counter behind integer ids, which the roots of one commit share.
-    pub(super) last_row: Cell<i64>,
+    pub(super) caches: CatalogCaches,
     /// Set while the database is empty, and is this file with no name of its own yet. Nobody else can have it open.
     pub new_file: Cell<Option<File>>,
     /// It is loaded once, for one query.
@@ -84,9 +79,7 @@ impl<'c> Transaction<'c> {
             }),
             attached: RefCell::default(),
             stand_ins: RefCell::default(),
-            holding_blocks: RefCell::default(),
-            undoable: RefCell::default(),
-            last_row: Cell::default(),
+            caches: CatalogCaches::default(),
             new_file: Cell::default(),
             is_temporary: false,
             projection: None,

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rusqlite::params;
 
 use super::catalog::lookup::{self, LookupChanges};
-use super::catalog::{format, holdings, ledger, roots, schemas};
+use super::catalog::{format, old_holdings};
 use super::definition::objects::Objects;
 use super::sql::value_of;
 use super::transaction::Transaction;
@@ -15,6 +15,7 @@ use crate::json::hash::HashKind;
 use crate::json::strict;
 use crate::reconcile::{DocumentId, HoldingChange, SourceId};
 use crate::store::catalog::{Documents, Root};
+use crate::store::sql::{holdings, ledger, roots, schemas};
 use crate::store::sqlite::read::rows::document_reader;
 
 pub fn upgrade(db: &mut Transaction) -> Result<()> {
@@ -58,7 +59,7 @@ fn pack_lookup(db: &Transaction) -> Result<()> {
 
 fn pack_holdings(db: &Transaction) -> Result<()> {
     holdings::change(db, |change| {
-        holdings::old_rows::each(db, "ORDER BY document, source", [], |held| {
+        old_holdings::each(db, "ORDER BY document, source", [], |held| {
             change(HoldingChange::Add(vec![held]))
         })
     })

@@ -5,9 +5,8 @@ use crate::commands::convert::summary::ColumnSummary;
 use crate::schema::plan::StoredType::{
     self, Binary, Boolean, Decimal, Integer, Numeric, Real, Text, Time,
 };
-use crate::schema::plan::TimeKind;
+use crate::schema::plan::{MOST_NUMERIC_DIGITS, TimeKind};
 
-const MOST_NUMERIC_DIGITS: usize = 131_072;
 /// A longer value is compressed to this size, or moved out of the row.
 const LONGEST_KEPT_IN_ROW: usize = 24;
 /// A header, and two bytes for every four digits on each side of the point.
@@ -15,28 +14,10 @@ const LONGEST_DECIMAL: usize = 8 + 22;
 
 /// The narrowest type that holds every value exactly.
 pub fn narrowest(column: &ColumnSummary) -> StoredType {
-    let rich = column.types.rich_type();
-    rich.into_iter()
-        .chain([Boolean, Integer, Real, Numeric])
-        .find(|&candidate| column.types.fit(candidate))
-        .filter(|&found| found != Numeric || column.longest_text <= MOST_NUMERIC_DIGITS)
-        .unwrap_or(Text)
-}
-
-pub fn type_name(stored_type: StoredType) -> String {
-    let name = match stored_type {
-        Boolean => "boolean",
-        Integer => "bigint",
-        Real => "double precision",
-        Numeric => "numeric",
-        Text => "text",
-        Binary => "bytea",
-        Time(TimeKind::Date) => "date",
-        Time(TimeKind::Utc) => "timestamptz",
-        Time(TimeKind::Local) => "timestamp",
-        Decimal(size) => return format!("numeric({},{})", size.precision(), size.scale()),
-    };
-    name.to_owned()
+    match column.types.narrowest() {
+        Numeric if column.longest_text > MOST_NUMERIC_DIGITS => Text,
+        found => found,
+    }
 }
 
 /// Where a value that follows `offset` bytes of a row ends, at the latest.

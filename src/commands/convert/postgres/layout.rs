@@ -3,32 +3,16 @@
 use super::column_type::{end_of, end_of_largest, narrowest};
 use crate::base::error::{Error, Result};
 use crate::commands::convert::job::ConvertJob;
-use crate::commands::convert::names::{NameRules, NameSet};
 use crate::commands::convert::rows::each_row;
 use crate::commands::convert::summary::{ColumnSummary, TableSummary};
 use crate::commands::convert::tables::SourceTable;
-use crate::schema::plan::{StoredType, ValueType};
+use crate::schema::plan::{Namespace, PostgresName, StoredType, ValueType};
 use crate::store::sqlite::Transaction;
 
 const MOST_COLUMNS: usize = 1600;
 /// A row must fit a page: 8,160 bytes, less a header with a bit for each of `MOST_COLUMNS`.
 const MOST_ROW_BYTES: usize = 8160 - 224;
 pub const ID: &str = "__id__";
-
-/// PostgreSQL's own catalog comes first in the search path, so a `COPY` to such a name could reach it.
-const TABLES: NameRules = NameRules {
-    is_reserved: |name| name.starts_with("pg_"),
-    ..COLUMNS
-};
-
-const COLUMNS: NameRules = NameRules {
-    longest: 63,
-    length_of: char::len_utf8,
-    forbidden: "",
-    forbidden_at_ends: "",
-    ignores_case: false,
-    is_reserved: |name| ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"].contains(&name),
-};
 
 const MIXED: &str = "columns whose values fit no one type are text";
 const SPLIT: &str = "tables too wide for PostgreSQL are split into parts that join on __id__";
@@ -54,13 +38,13 @@ pub fn lay_out<'t>(
     job: &mut ConvertJob,
     summaries: Vec<TableSummary<'t>>,
 ) -> Result<Vec<PostgresLayout<'t>>> {
-    let mut table_names = NameSet::new(&TABLES);
+    let mut table_names = Namespace::new(PostgresName::Table.into());
     let first_names = table_names.claim_all(job.tables.iter().map(|table| table.name.as_str()));
     let mut layouts = Vec::new();
     for (summary, first_name) in summaries.into_iter().zip(first_names) {
         let source = summary.table;
         job.table_named(source, &first_name);
-        let names = NameSet::new(&COLUMNS)
+        let names = Namespace::new(PostgresName::Column.into())
             .claim_all(source.columns.iter().map(|column| column.name.as_str()));
         let types: Vec<_> = summary.columns.iter().map(narrowest).collect();
         for (column, name) in names.iter().enumerate() {

@@ -2,7 +2,6 @@
 
 use std::io::Write;
 
-use super::column_type::type_name;
 use super::layout::{ID, PostgresLayout, PostgresTable, lay_out};
 use crate::base::error::Result;
 use crate::commands::convert::cell::OutputCell;
@@ -73,7 +72,7 @@ fn write_table(
     let name = quote(&part.name);
     let mut definitions = Vec::new();
     for &column in &part.columns {
-        let own_type = type_name(layout.types[column]);
+        let own_type = layout.types[column].in_postgres();
         definitions.push(format!("  {} {own_type}", quote(&layout.names[column])));
     }
     writeln!(

@@ -1,7 +1,7 @@
 //! The format version, and the numbered files that lead to it.
 
 use crate::base::error::{Error, Result};
-use crate::store::sqlite::sql::damaged_catalog;
+use crate::store::sql::values::damaged_catalog;
 use crate::store::sqlite::transaction::Transaction;
 
 const MIGRATIONS: [&str; 4] = [

@@ -3,13 +3,13 @@
 use rusqlite::params;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::holdings;
+use super::bucket::{self, ListedKey};
 use crate::base::error::Result;
 use crate::json::hash::{ShortDigest, hex_digits};
 use crate::reconcile::{DocumentId, SourceId};
 use crate::rules::document::identity::NaturalHash;
 use crate::store::catalog::{Entry, RootId};
-use crate::store::sqlite::packed::bucket::{self, ListedKey};
+use crate::store::sql::holdings;
 use crate::store::sqlite::sql::blob_in;
 use crate::store::sqlite::transaction::Transaction;
 

@@ -1,18 +1,13 @@
-//! The `_denest_` tables, a file for each.
+//! What only SQLite has of the `_denest_` tables. The rest is in `store::sql`.
 
 pub mod backdating;
-pub mod deletions;
+pub mod bucket;
+pub mod entries;
 pub mod format;
-pub mod history;
-pub mod holdings;
-pub mod ledger;
 pub mod log;
 pub mod lookup;
-pub mod past;
-pub mod roots;
+pub mod old_holdings;
 pub mod row_numbers;
-pub mod schemas;
-pub mod set_aside;
 pub mod shapes;
-pub mod sources;
-pub mod undo;
+#[cfg(test)]
+mod tests;

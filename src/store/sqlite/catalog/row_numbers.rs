@@ -1,4 +1,4 @@
-//! What `--ids integer` must remember: the last number given, and which shared row has which content.
+//! What `--ids integer` must remember: which shared row has which content.
 
 use rusqlite::params;
 
@@ -6,11 +6,10 @@ use crate::base::error::Result;
 use crate::rows::destructurer::SharedKey;
 use crate::schema::plan::Table;
 use crate::store::catalog::RootId;
+use crate::store::sql::roots::FIRST_USER_NUMBER;
 use crate::store::sqlite::sql::in_main;
 use crate::store::sqlite::transaction::Transaction;
 
-/// From here on the numbers are for rows that the user inserts. They are still exact as doubles.
-pub const FIRST_USER_NUMBER: i64 = 1_000_000_000_000_000;
 const USER_NUMBERS_A_TABLE: i64 = 1_000_000_000;
 
 /// SQLite would give a row of the user's the number after the last of its table, which a row of another table has. So
@@ -22,19 +21,6 @@ pub fn reserve_user_range(db: &Transaction, table: &Table) -> Result<()> {
         sql,
         params![table.name, FIRST_USER_NUMBER, USER_NUMBERS_A_TABLE],
     )
-}
-
-/// Of any root.
-pub fn last(db: &Transaction) -> Result<i64> {
-    db.one(
-        "SELECT ifnull(max(last_row), 0) FROM main._denest_roots",
-        [],
-    )
-}
-
-pub fn save_last(db: &Transaction, root: RootId, last: i64) -> Result<()> {
-    let sql = "UPDATE main._denest_roots SET last_row = ?2 WHERE id = ?1 AND last_row < ?2";
-    db.run(sql, params![root, last])
 }
 
 /// The digest without its padding.

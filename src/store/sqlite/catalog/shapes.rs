@@ -4,9 +4,10 @@ use rusqlite::params;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::base::error::Result;
-use crate::schema::plan::{Part, Shape, TableId};
+use crate::schema::plan::{Shape, TableId};
 use crate::store::catalog::RootId;
-use crate::store::sqlite::sql::{json_in, to_json};
+use crate::store::sql::values::to_json;
+use crate::store::sqlite::sql::json_in;
 use crate::store::sqlite::transaction::Transaction;
 
 /// The number of a shape, which is added if it is new.
@@ -35,22 +36,6 @@ pub fn get(db: &Transaction, root: RootId, table: TableId, number: i64) -> Resul
     let sql = "SELECT shape FROM main._denest_shapes WHERE (id, root, table_number) = (?, ?, ?)";
     let mut found = db.all(sql, params![number, root, table], |row| json_in(row, 0))?;
     Ok(found.pop())
-}
-
-pub fn used_parts(
-    db: &Transaction,
-    root: RootId,
-    table: TableId,
-    parts: Vec<Part>,
-) -> Result<Vec<Part>> {
-    let sql = "SELECT EXISTS (SELECT 1 FROM main._denest_shapes WHERE root = ? AND table_number = ? AND instr(shape, ?))";
-    let mut used = Vec::new();
-    for part in parts {
-        if db.one(sql, params![root, table, to_json(&part)?])? {
-            used.push(part);
-        }
-    }
-    Ok(used)
 }
 
 /// Every shape that a table's rows have had, with its number.

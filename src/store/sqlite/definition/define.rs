@@ -12,9 +12,10 @@ use super::table_sql::{TableSql, definition};
 use crate::base::error::Result;
 use crate::schema::plan::{ColumnId, ColumnRole, Encoding, Part, Schema, Table, TableId};
 use crate::store::catalog::RootId;
+use crate::store::sql::values::to_json;
 use crate::store::sqlite::catalog::row_numbers::reserve_user_range;
 use crate::store::sqlite::catalog::shapes;
-use crate::store::sqlite::sql::{in_main, quote, to_json};
+use crate::store::sqlite::sql::{in_main, quote};
 use crate::store::sqlite::transaction::Transaction;
 
 /// The new definition of a table that exists, and what its rows need for it.

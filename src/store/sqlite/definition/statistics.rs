@@ -4,7 +4,8 @@ use super::indexes;
 use super::objects::Objects;
 use crate::base::error::Result;
 use crate::schema::plan::{ColumnRole, Schema, Table, TableId};
-use crate::store::sqlite::sql::{row_count, to_json};
+use crate::store::sql::values::to_json;
+use crate::store::sqlite::sql::row_count;
 use crate::store::sqlite::transaction::Transaction;
 
 /// Fills `sqlite_stat1` for our indexes from the counts of rows, with no scan. The user's own entries stay.

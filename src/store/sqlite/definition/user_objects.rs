@@ -8,7 +8,8 @@ use crate::base::error::{Error, Result};
 use crate::base::value::Value;
 use crate::schema::plan::{Schema, Table};
 use crate::store::catalog::Root;
-use crate::store::sqlite::catalog::schemas;
+use crate::store::sql::schemas;
+use crate::store::sql::user_values::WaitingValues;
 use crate::store::sqlite::sql::{in_main, quote, quote_all};
 use crate::store::sqlite::transaction::Transaction;
 
@@ -114,21 +115,6 @@ impl<'s> UserObjects<'s> {
         Ok(Self { db, kept })
     }
 
-    /// Whether rows of this table carry values of the user's.
-    pub fn has_values(&self, table: &str) -> bool {
-        self.kept
-            .iter()
-            .any(|kept| kept.table == table && !kept.valued.is_empty())
-    }
-
-    /// Says which new row the values of an old one go to. Without it they go to the row with the same hash;
-    /// with NULL they go nowhere. The table must be one that `has_values`.
-    pub fn follow(&self, table: &str, old_id: Value, new_id: Value) -> Result<()> {
-        let waiting = waiting_table(table);
-        let sql = format!("UPDATE temp.{waiting} SET __child_id__ = ? WHERE __id__ = ?");
-        self.db.run(&sql, [new_id, old_id])
-    }
-
     /// Drops a root's tables and views, and forgets its schema.
     pub fn drop_tables(&self, root: &mut Root) -> Result<()> {
         drop_views(self.db, root)?;
@@ -170,5 +156,19 @@ impl<'s> UserObjects<'s> {
             kept.objects.iter().try_for_each(make)?;
         }
         Ok(())
+    }
+}
+
+impl WaitingValues for UserObjects<'_> {
+    fn has_values(&self, table: &str) -> bool {
+        self.kept
+            .iter()
+            .any(|kept| kept.table == table && !kept.valued.is_empty())
+    }
+
+    fn follow(&self, table: &str, old_id: Value, new_id: Value) -> Result<()> {
+        let waiting = waiting_table(table);
+        let sql = format!("UPDATE temp.{waiting} SET __child_id__ = ? WHERE __id__ = ?");
+        self.db.run(&sql, [new_id, old_id])
     }
 }

@@ -8,8 +8,9 @@ use crate::schema::plan::{
     ColumnRole, Link, Namespace, Nesting, Schema, Table, TableId, WantedNames,
 };
 use crate::store::catalog::Root;
-use crate::store::sqlite::catalog::roots;
-use crate::store::sqlite::sql::{in_main, join_columns, quote};
+use crate::store::sql::healing::join_columns;
+use crate::store::sql::roots;
+use crate::store::sqlite::sql::{in_main, quote};
 use crate::store::sqlite::transaction::Transaction;
 
 /// SQLite's limits are 64 and 2,000. A query on the view must be able to join something to it.

@@ -5,7 +5,6 @@
 use rusqlite::params;
 
 use crate::base::error::Result;
-use crate::json::strict;
 use crate::reconcile::DocumentId;
 use crate::store::catalog::RootId;
 use crate::store::sqlite::transaction::Transaction;
@@ -73,11 +72,4 @@ fn stretch_of_loads(
         Ok(keys.start)
     };
     Ok([key_after(loads[0])?, key_after(loads[1])?])
-}
-
-pub fn old_version(db: &Transaction, document: DocumentId, load: i64) -> Result<Option<Vec<u8>>> {
-    let sql = "SELECT CAST(json AS BLOB) FROM main._denest_history
-               WHERE document = ?1 AND from_load <= ?2 AND ended_load > ?2 ORDER BY rowid DESC LIMIT 1";
-    let found = db.column::<Vec<u8>>(sql, params![document, load])?;
-    Ok(found.first().map(|json| strict::decode(json).into_owned()))
 }

@@ -4,32 +4,13 @@ use crate::base::error::Result;
 use crate::reconcile::DocumentId;
 use crate::schema::plan::{ColumnRole, ROWID, Schema, Table, TableId};
 use crate::store::catalog::{RootId, RowIds};
-use crate::store::sqlite::catalog::ledger::root_id_sql;
-use crate::store::sqlite::sql::join_columns;
+use crate::store::sql::healing;
+use crate::store::sql::ledger::root_id_sql;
 use crate::store::sqlite::transaction::Transaction;
-
-/// The tables whose rows lead to those of a child or shared table.
-pub fn holders(schema: &Schema, table: TableId) -> impl Iterator<Item = (TableId, &Table)> {
-    let parents = &schema.tables[table].parents;
-    let all = schema.tables.iter_enumerated();
-    all.filter(move |(id, holder)| parents.contains(id) || holder.shared_table() == Some(table))
-}
 
 /// The condition that no row leads to the row `this` of a child or shared table.
 pub fn is_orphan(db: &Transaction, schema: &Schema, table: TableId) -> String {
-    let (own, theirs) = join_columns(&schema.tables[table]);
-    let mut conditions = Vec::new();
-    for (_, holder) in holders(schema, table) {
-        let rows = db.rows_of(&holder.name);
-        conditions.push(format!(
-            "NOT EXISTS (SELECT 1 FROM {rows} AS holder WHERE holder.{theirs} = this.{own})"
-        ));
-    }
-    if conditions.is_empty() {
-        "0".into()
-    } else {
-        conditions.join(" AND ")
-    }
+    healing::is_orphan(schema, table, |holder| db.rows_of(&holder.name))
 }
 
 pub fn count_rows(db: &Transaction, table: &Table) -> Result<i64> {

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use crate::schema::plan::{
     Column, ColumnRole, Link, Namespace, Nesting, ROOT_TABLE, Schema, Table, TableId,
 };
-use crate::store::sqlite::sql::{join_columns, quote};
+use crate::store::sql::healing::join_columns;
+use crate::store::sqlite::sql::quote;
 use crate::store::sqlite::system::is_keyword;
 
 /// SQLite's limits on one `SELECT`.

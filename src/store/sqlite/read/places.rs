@@ -4,7 +4,9 @@ use rusqlite::{Params, params};
 
 use crate::base::error::Result;
 use crate::schema::plan::{ColumnRole, ROWID, Table};
-use crate::store::sqlite::sql::{join_columns, quote, sampling_order, to_json};
+use crate::store::sql::healing::join_columns;
+use crate::store::sql::values::to_json;
+use crate::store::sqlite::sql::{quote, sampling_order};
 use crate::store::sqlite::transaction::Transaction;
 
 /// What ties a row to others.

@@ -4,7 +4,7 @@ use crate::base::error::Result;
 use crate::base::value::Value;
 use crate::schema::plan::{ColumnId, ROWID, StoredType, Table};
 use crate::store::catalog::{ColumnProfile, RootId, example};
-use crate::store::sqlite::catalog::ledger::root_id_sql;
+use crate::store::sql::ledger::root_id_sql;
 use crate::store::sqlite::sql::{in_main, quote, sampling_order, value_of};
 use crate::store::sqlite::transaction::Transaction;
 

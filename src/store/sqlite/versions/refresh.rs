@@ -10,7 +10,7 @@ use crate::json::strict;
 use crate::reconcile::DocumentId;
 use crate::schema::plan::{Plan, ROOT_TABLE};
 use crate::store::catalog::{CommitStep, Documents, Root, RootCommit, RootId};
-use crate::store::sqlite::catalog::ledger;
+use crate::store::sql::ledger;
 use crate::store::sqlite::read::rows::document_reader;
 use crate::store::sqlite::transaction::Transaction;
 

@@ -4,9 +4,10 @@ use super::cells::{VersionColumn, cell_name};
 use crate::base::error::Result;
 use crate::schema::plan::Namespace;
 use crate::store::catalog::Root;
+use crate::store::sql::values::to_json;
 use crate::store::sqlite::catalog::backdating::time_sql;
 use crate::store::sqlite::definition::objects::taken_names;
-use crate::store::sqlite::sql::{in_main, quote, to_json};
+use crate::store::sqlite::sql::{in_main, quote};
 use crate::store::sqlite::transaction::Transaction;
 
 const MARK: &str = "/* versions kept by denest */";

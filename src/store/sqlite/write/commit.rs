@@ -6,7 +6,7 @@ use super::first_load::FirstLoad;
 use super::root_tables::RootWriter;
 use crate::base::error::Result;
 use crate::store::catalog::{Applied, Catalog, Commit, Purge};
-use crate::store::sqlite::catalog::undo;
+use crate::store::sql::undo;
 use crate::store::sqlite::definition::primary_key;
 use crate::store::sqlite::transaction::Transaction;
 

@@ -7,8 +7,7 @@ use super::rewrite::TableRewrite;
 use super::root_rowids::RootRowids;
 use super::rows::RowWriter;
 use super::tables::Tables;
-use super::update::OldRows;
-use super::user_values::UserValues;
+use super::update::{RowUpdater, delete_rows, remove_unlinked};
 use super::way::{Clearing, DocumentChanges, Way};
 use crate::base::error::Result;
 use crate::passes::{Feed, Shredded};
@@ -16,10 +15,13 @@ use crate::reconcile::{DocumentId, Fate};
 use crate::rows::destructurer::{Batch, Document};
 use crate::schema::plan::ROOT_TABLE;
 use crate::store::catalog::{DocumentsToWrite, Entry, NewEntry, Root, Version};
-use crate::store::sqlite::catalog::history::{self, Ending};
-use crate::store::sqlite::catalog::ledger::{self, EntryReader};
+use crate::store::sql::history::{self, Ending};
+use crate::store::sql::old_rows::OldRows;
+use crate::store::sql::user_values::UserValues;
+use crate::store::sql::{ledger, set_aside};
+use crate::store::sqlite::catalog::entries::{EntryReader, write_entries};
 use crate::store::sqlite::catalog::lookup::LookupChanges;
-use crate::store::sqlite::catalog::set_aside;
+use crate::store::sqlite::read::rows::document_reader;
 use crate::store::sqlite::sql::row_count;
 
 /// For fewer documents a scratch file costs more than it saves.
@@ -57,7 +59,10 @@ impl<'a, 't> DocumentWriter<'a, 't> {
     ) -> Result<Self> {
         let way = Way::choose(tables, changes)?;
         let mut writer = Self {
-            old: OldRows::new(tables, way.reads_in_order),
+            old: OldRows::new(
+                document_reader(tables.db, tables.root, &tables.schema),
+                way.reads_in_order,
+            ),
             has_overruled: set_aside::has_overruled(tables.db, root.id)?,
             way,
             tables,
@@ -127,7 +132,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
             let entry = self.entries.get(db, document)?;
             self.old.read(&entry, &self.tables.schema)?;
             self.end_version(&entry, Ending::Removed)?;
-            self.old.remove(self.tables)?;
+            delete_rows(self.old.remove(&self.tables.schema), self.tables)?;
         }
         ledger::remove(db, removed)
     }
@@ -145,7 +150,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
             self.lookup.remove_id(entry);
         }
         if self.has_overruled {
-            set_aside::forget_overruled(db, [entry.document; 2])?;
+            set_aside::forget_overruled(db, entry.document)?;
         }
         Ok(())
     }
@@ -279,7 +284,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         let rewrite = self.rewrite.as_ref();
         let is_rewritten = |table| rewrite.is_some_and(|rewrite| rewrite.takes(table));
         writer.finish(self.tables, is_rewritten)?;
-        ledger::write(self.tables.db, &entries)?;
+        write_entries(self.tables.db, &entries)?;
         self.limit_lookup_changes()
     }
 
@@ -294,14 +299,19 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         self.old.read(&old, &self.tables.schema)?;
         let is_keyed = document.digest.is_some();
         let keeps_id = old.id.as_bytes() == new.id;
-        let is_mending = keeps_id && (!is_keyed || old.digest.as_deref() == new.digest());
-        if is_mending {
-            new.origin.changed_load = old.changed_load;
-        } else {
+        let is_mending = new.mends(&old, document);
+        if !is_mending {
             self.end_version(&old, Ending::Replaced)?;
         }
-        self.old
-            .replace(document.root, is_mending, writer, self.tables)?;
+        let batch = writer.batch;
+        let tables = &mut *self.tables;
+        let rest = self.old.replace(
+            batch,
+            document.root,
+            is_mending,
+            &mut RowUpdater { writer, tables },
+        )?;
+        delete_rows(rest, self.tables)?;
         // The new version spells the key in another way.
         if is_keyed && !keeps_id {
             self.lookup.remove_id(&old);
@@ -318,7 +328,7 @@ impl<'a, 't> DocumentWriter<'a, 't> {
         }
         self.tables.create_indexes()?;
         self.tables.numbering.save()?;
-        self.old.remove_unlinked(self.tables)?;
+        remove_unlinked(&mut self.old, self.tables)?;
         if self.way.reads_in_order && self.tables.has_other_counts()? {
             self.tables.remove_orphans()?;
         }

@@ -14,10 +14,11 @@ use crate::reconcile::{DocumentId, Fate, Outcome};
 use crate::rows::destructurer::{Batch, RowType};
 use crate::schema::plan::{Plan, Projection, TableId};
 use crate::store::catalog::{InputChanges, NewEntry, RootId, Version};
-use crate::store::sqlite::catalog::{holdings, shapes};
+use crate::store::sql::holdings;
+use crate::store::sql::values::to_json;
+use crate::store::sqlite::catalog::shapes;
 use crate::store::sqlite::definition::objects::Objects;
 use crate::store::sqlite::pages::{IdIndexes, PageFile, Records};
-use crate::store::sqlite::sql::to_json;
 use crate::store::sqlite::transaction::Transaction;
 
 /// A batch as records.

@@ -6,8 +6,8 @@ use super::pairs::each_in_order;
 use crate::base::error::{Error, Result};
 use crate::reconcile::Outcome;
 use crate::store::catalog::RootId;
+use crate::store::sqlite::catalog::bucket::ListedKey;
 use crate::store::sqlite::catalog::lookup::{self, LookupChanges, id_hash, listing};
-use crate::store::sqlite::packed::bucket::ListedKey;
 use crate::store::sqlite::transaction::Transaction;
 
 const AT_ONCE: u64 = 1 << 20;

@@ -2,7 +2,6 @@
 
 mod catalog_pages;
 mod commit;
-mod counterparts;
 mod data_pages;
 mod documents;
 mod first_load;
@@ -17,7 +16,6 @@ mod root_tables;
 mod rows;
 mod tables;
 mod update;
-mod user_values;
 mod way;
 
 pub use commit::apply;

@@ -7,7 +7,8 @@ use crate::base::error::Result;
 use crate::rows::destructurer::{Batch, RowId, SharedKey};
 use crate::schema::plan::Schema;
 use crate::store::catalog::RootId;
-use crate::store::sqlite::catalog::row_numbers::{self, FIRST_USER_NUMBER};
+use crate::store::sql::roots::{self, FIRST_USER_NUMBER};
+use crate::store::sqlite::catalog::row_numbers;
 use crate::store::sqlite::sql::in_main;
 use crate::store::sqlite::transaction::Transaction;
 
@@ -22,8 +23,9 @@ pub struct RowNumbering<'t> {
 
 impl<'t> RowNumbering<'t> {
     pub fn new(db: &'t Transaction<'t>, root: RootId) -> Result<Self> {
-        db.last_row
-            .set(db.last_row.get().max(row_numbers::last(db)?));
+        db.caches
+            .last_row
+            .set(db.caches.last_row.get().max(roots::last_row(db)?));
         Ok(Self {
             db,
             root,
@@ -38,7 +40,10 @@ impl<'t> RowNumbering<'t> {
             let table = in_main(&table.name);
             let sql = format!("SELECT ifnull(max(__id__), 0) FROM {table} WHERE __id__ < ?");
             let highest: i64 = self.db.one(&sql, [FIRST_USER_NUMBER / 2])?;
-            self.db.last_row.set(self.db.last_row.get().max(highest));
+            self.db
+                .caches
+                .last_row
+                .set(self.db.caches.last_row.get().max(highest));
         }
         Ok(())
     }
@@ -63,11 +68,11 @@ impl<'t> RowNumbering<'t> {
                 return Ok(false);
             }
             self.new_shared
-                .insert(SharedKey::of(batch, row), self.db.last_row.get() + 1);
+                .insert(SharedKey::of(batch, row), self.db.caches.last_row.get() + 1);
         }
         if batch.number(row) == 0 {
-            self.last = self.db.last_row.get() + 1;
-            self.db.last_row.set(self.last);
+            self.last = self.db.caches.last_row.get() + 1;
+            self.db.caches.last_row.set(self.last);
             batch.set_number(row, self.last);
         }
         Ok(true)
@@ -90,6 +95,6 @@ impl<'t> RowNumbering<'t> {
         for (key, number) in shared {
             row_numbers::add_shared(self.db, self.root, &key, number)?;
         }
-        row_numbers::save_last(self.db, self.root, self.last)
+        roots::save_last_row(self.db, self.root, self.last)
     }
 }

@@ -2,14 +2,13 @@
 
 use super::tables::examine;
 use crate::base::error::Result;
-use crate::reconcile::DocumentSet;
-use crate::schema::plan::{ColumnId, ROOT_TABLE, ROWID, Schema, Table, WantedNames};
-use crate::store::catalog::{Healing, OutsideChanges, Root};
+use crate::schema::plan::{ColumnId, ROWID, Schema, Table, WantedNames};
+use crate::store::catalog::{OutsideChanges, Root};
+use crate::store::sql::healing::{Scrutiny, find_healing};
 use crate::store::sqlite::definition::objects::{Objects, taken_names};
-use crate::store::sqlite::read::damage::{count_rows, missing_documents};
+use crate::store::sqlite::read::damage::missing_documents;
 use crate::store::sqlite::sql::{in_main, quote};
 use crate::store::sqlite::transaction::Transaction;
-use crate::store::verify::audit;
 
 pub fn find_outside_changes(
     db: &Transaction,
@@ -18,8 +17,11 @@ pub fn find_outside_changes(
     is_thorough: bool,
 ) -> Result<OutsideChanges> {
     let objects = Objects::read(db)?;
-    let written = schema.tables[ROOT_TABLE].row_count;
-    let mut must_audit = is_thorough;
+    let mut scrutiny = if is_thorough {
+        Scrutiny::Repair
+    } else {
+        Scrutiny::Count
+    };
     let mut layout_obstacle = None;
     let wanted = WantedNames::new(&root.rules, &schema);
     for id in schema.tables.indices() {
@@ -29,7 +31,7 @@ pub fn find_outside_changes(
         if state.order.len() == table.columns.len() {
             continue;
         }
-        must_audit = true;
+        scrutiny = scrutiny.max(Scrutiny::Audit);
         if objects.our_table(&table.name).is_none() {
             table.row_count = 0;
             if !objects.on(&table.name).is_empty() {
@@ -40,19 +42,8 @@ pub fn find_outside_changes(
         let query = stand_in(table, &state.order);
         db.stand_ins.borrow_mut().insert(table.name.clone(), query);
     }
-    let root_table = &mut schema.tables[ROOT_TABLE];
-    root_table.row_count = count_rows(db, root_table)?;
-    let mut healing = Healing::default();
-    if must_audit || root_table.row_count != written {
-        healing.missing = missing_documents(db, root.id, root_table)?;
-    }
-    if must_audit {
-        let mut missing = DocumentSet::default();
-        missing.extend(&healing.missing);
-        let audit = audit(db, root, &schema, &missing, db.threads)?;
-        healing.damaged = audit.damaged;
-        healing.strays = is_thorough.then_some(audit.strays);
-    }
+    let find_missing = |table: &Table| missing_documents(db, root.id, table);
+    let healing = find_healing(db, root, &mut schema, scrutiny, db.threads, find_missing)?;
     Ok(OutsideChanges {
         schema,
         healing,

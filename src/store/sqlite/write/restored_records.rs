@@ -4,33 +4,15 @@ use foldhash::HashSet;
 
 use crate::base::error::Result;
 use crate::reconcile::HoldingChange;
-use crate::store::catalog::{RestoredRecords, RootId, SourceRecord};
+use crate::store::catalog::{RestoredRecords, RootId};
+use crate::store::sql::{records, sources};
 use crate::store::sqlite::catalog::lookup::LookupChanges;
-use crate::store::sqlite::catalog::{deletions, sources, undo};
 use crate::store::sqlite::transaction::Transaction;
 
 /// The holdings must have been changed.
 pub fn save_restored(db: &Transaction, root: RootId, records: &RestoredRecords) -> Result<()> {
     let were_unique = HashSet::from_iter(sources::with_unique_ids(db, root)?);
-    undo::keep_sources(db, root, &records.sources)?;
-    // One may get a name back that another has by now.
-    for record in &records.sources {
-        let name = None;
-        sources::save(
-            db,
-            &SourceRecord {
-                name,
-                ..record.clone()
-            },
-        )?;
-    }
-    for record in &records.sources {
-        sources::save(db, record)?;
-    }
-    if let Some((field, deleted)) = &records.deletions {
-        deletions::keep(db, root, field, deleted)?;
-    }
-
+    records::save_restored(db, root, records)?;
     let are_unique = HashSet::from_iter(sources::with_unique_ids(db, root)?);
     let mut lookup = LookupChanges::default();
     for &source in are_unique.difference(&were_unique) {

@@ -4,19 +4,17 @@ use super::documents::DocumentWriter;
 use super::listing::list_natural_ids;
 use super::restored_records::save_restored;
 use super::tables::Tables;
-use super::user_values::UserValues;
 use super::way::DocumentChanges;
 use crate::base::error::Result;
 use crate::reconcile::DocumentId;
 use crate::schema::notes::Note;
 use crate::schema::plan::Schema;
-use crate::store::catalog::{
-    Applied, CommitStep, Healing, InputChanges, Purge, Root, RootCommit, StoredRewrite,
-};
-use crate::store::sqlite::catalog::history::{self, Ending};
-use crate::store::sqlite::catalog::ledger::{self, EntryReader};
+use crate::store::catalog::{Applied, CommitStep, Healing, Purge, Root, RootCommit, StoredRewrite};
+use crate::store::sql::history::{self, Ending};
+use crate::store::sql::user_values::UserValues;
+use crate::store::sql::{deletions, holdings, ledger, records, roots, set_aside, sources, undo};
+use crate::store::sqlite::catalog::entries::EntryReader;
 use crate::store::sqlite::catalog::lookup::{self, LookupChanges};
-use crate::store::sqlite::catalog::{deletions, holdings, roots, set_aside, sources, undo};
 use crate::store::sqlite::definition::full_text::refresh_full_text;
 use crate::store::sqlite::definition::statistics::write_statistics;
 use crate::store::sqlite::definition::user_objects::UserObjects;
@@ -144,7 +142,7 @@ impl<'t> RootWriter<'t> {
     fn lay_out(&mut self, layout: &StoredRewrite) -> Result<()> {
         let db = self.db;
         let user_objects = UserObjects::collect(db, &self.tables.schema)?;
-        let user_values = UserValues::read(&user_objects, &self.tables)?;
+        let user_values = UserValues::read(&user_objects, db, self.root.id, &self.tables.schema)?;
         let mut entries = EntryReader::default();
         for arrival in layout.spool.ended().filter(|_| self.root.rules.history) {
             let entry = entries.get(db, layout.spool.origins[arrival].document)?;
@@ -198,7 +196,7 @@ impl<'t> RootWriter<'t> {
     pub fn finish(&mut self) -> Result<Applied> {
         let db = self.db;
         if let Some(inputs) = &self.commit.inputs {
-            self.save_records(inputs)?;
+            records::save_inputs(db, self.root.id, inputs)?;
         }
         if let Some(user_objects) = self.user_objects.take() {
             self.restore(user_objects)?;
@@ -229,23 +227,6 @@ impl<'t> RootWriter<'t> {
         })
     }
 
-    fn save_records(&self, inputs: &InputChanges) -> Result<()> {
-        let db = self.db;
-        undo::keep_sources(db, self.root.id, &inputs.records)?;
-        for record in &inputs.records {
-            sources::save(db, record)?;
-        }
-        if let Some((field, deleted)) = inputs.deletions() {
-            deletions::keep(db, self.root.id, &field, deleted)?;
-        }
-        for (document, values) in &inputs.overruled {
-            set_aside::keep_overruled(db, *document, values)?;
-        }
-        inputs
-            .rejects
-            .each(|reject| set_aside::keep_reject(db, reject))
-    }
-
     /// Completes the history and its view. It comes after the purge, which must not mask a value twice.
     pub fn keep_versions(&self) -> Result<()> {
         if !self.root.rules.history {
@@ -266,10 +247,7 @@ impl<'t> RootWriter<'t> {
 
     /// Takes what is excluded out of all that is kept beside the documents.
     pub fn purge(&self, purge: &mut Purge) -> Result<Option<Note>> {
-        history::purge(self.db, purge)?;
-        undo::purge(self.db, &self.root)?;
-        set_aside::purge_rejects(self.db, purge)?;
-        set_aside::purge_overruled(self.db, purge)?;
+        records::purge(self.db, purge)?;
         // An index keeps the words of deleted rows. One on a table that is gone fails here, and is named.
         refresh_full_text(self.db, &self.commit.schema, true)?;
         forget_samples(self.db)?;

@@ -1,232 +1,72 @@
 //! Changes and removes single documents, writing only the rows that differ.
 
-use super::counterparts::{Counterparts, Likeness};
 use super::rows::RowWriter;
 use super::tables::Tables;
-use crate::base::error::{Error, Result};
-use crate::base::value::Value;
-use crate::rows::assembler::{Completeness, StoredId, StoredRow, Trail};
-use crate::rows::destructurer::{Batch, RowId};
-use crate::schema::plan::{ColumnRole, ROOT_TABLE, Schema, Table, TableId};
-use crate::store::catalog::{DocumentReader, Entry};
+use crate::base::error::Result;
+use crate::rows::assembler::{StoredId, StoredRow, Trail};
+use crate::rows::destructurer::RowId;
+use crate::schema::plan::Schema;
+use crate::store::sql::old_rows::{OldRows, RowChanges};
 use crate::store::sqlite::catalog::row_numbers;
 use crate::store::sqlite::read::damage::is_orphan;
-use crate::store::sqlite::read::rows::document_reader;
 
-/// The stored rows of one document at a time.
-pub struct OldRows<'t> {
-    pub reader: DocumentReader<'t>,
-    reads_in_order: bool,
-    rows: Trail,
-    is_damaged: bool,
-    /// Shared rows that have lost a link, and may have lost their last.
-    unlinked: Vec<(TableId, StoredId)>,
+pub struct RowUpdater<'a, 'b, 't> {
+    pub writer: &'a mut RowWriter<'b>,
+    pub tables: &'a mut Tables<'t>,
 }
 
-fn id_in<'r>(
-    schema: &Schema,
-    (table, row): &'r (TableId, StoredRow),
-    role: &ColumnRole,
-) -> Value<'r> {
-    row.id(schema.tables[*table].column(role))
-}
-
-/// The user can give a row the number that a row of another table has, but that row's children name its table.
-fn may_be_under(parent: &Table, row: &StoredRow, table: &Table) -> bool {
-    let named = row.text(table.column(&ColumnRole::ParentTable));
-    !table.has_integer_ids() || named.is_empty() || named == parent.name.as_bytes()
-}
-
-impl<'t> OldRows<'t> {
-    pub fn new(tables: &Tables<'t>, reads_in_order: bool) -> Self {
-        Self {
-            reader: document_reader(tables.db, tables.root, &tables.schema),
-            reads_in_order,
-            rows: Vec::new(),
-            is_damaged: false,
-            unlinked: Vec::new(),
-        }
+impl RowChanges for RowUpdater<'_, '_, '_> {
+    fn schema(&self) -> &Schema {
+        &self.tables.schema
     }
 
-    /// Leaves the document's text in `reader`.
-    pub fn read(&mut self, entry: &Entry, schema: &Schema) -> Result<()> {
-        let state = if self.reads_in_order {
-            self.reader.next(entry)?
-        } else {
-            self.reader.find(entry)?
+    fn recognise(&mut self, row: RowId) -> Result<()> {
+        let numbering = &self.tables.numbering;
+        numbering
+            .recognise(self.writer.batch, row, &self.tables.schema)
+            .map(drop)
+    }
+
+    fn has_mended(&mut self, row: RowId) -> bool {
+        self.writer.has_mended(row)
+    }
+
+    fn insert(&mut self, row: RowId) -> Result<bool> {
+        self.writer.queue(row, self.tables)
+    }
+
+    fn update(&mut self, row: RowId, stored: &StoredRow) -> Result<()> {
+        self.writer
+            .update(row, stored.rowid(), Some(stored), self.tables)
+    }
+}
+
+pub fn delete_rows(rows: Trail, tables: &mut Tables) -> Result<()> {
+    let mut rows = rows.into_iter();
+    rows.try_for_each(|(table, row)| tables.delete(table, row.rowid(), row.rowid()))
+}
+
+/// Removes the shared rows whose last link has gone.
+pub fn remove_unlinked(old: &mut OldRows, tables: &mut Tables) -> Result<()> {
+    old.unlinked.sort_unstable();
+    old.unlinked.dedup();
+    while let Some((table, id)) = old.unlinked.pop() {
+        let Some(row) = old.reader.assembler.source.by_id(table, id.value())? else {
+            continue;
         };
-        self.is_damaged = entry.is_damaged || state != Completeness::Whole;
-        std::mem::swap(&mut self.rows, &mut self.reader.assembler.trail);
-        if self.is_damaged {
-            // Its shapes may no longer lead to all that hangs below it.
-            self.rows.truncate(1);
-            if let Some(root) = self.rows.first().cloned() {
-                let below = self.descendants(root, schema)?;
-                self.rows.extend(below);
-            }
+        let is_orphan = is_orphan(tables.db, &tables.schema, table);
+        let condition = format!("WHERE __id__ = ? AND {is_orphan}");
+        if tables.delete_where(table, &condition, [id.value()])? == 0 {
+            continue;
         }
-        Ok(())
+        if let StoredId::Number(number) = id {
+            row_numbers::forget_shared(tables.db, tables.root, number)?;
+        }
+        let below = old.descendants((table, row), &tables.schema)?;
+        below
+            .iter()
+            .for_each(|row| old.note_link(row, &tables.schema));
+        delete_rows(below, tables)?;
     }
-
-    /// The rows that hang below one, each before its children.
-    fn descendants(&mut self, top: (TableId, StoredRow), schema: &Schema) -> Result<Trail> {
-        let mut rows = vec![top];
-        let mut next = 0;
-        while let Some(parent) = rows.get(next).cloned() {
-            let id = id_in(schema, &parent, &ColumnRole::Id);
-            for table in schema.tables[parent.0].child_tables() {
-                for row in self.reader.assembler.source.children(table, id)? {
-                    // Edited ids can lead in a circle, which must pass through the first row.
-                    let is_top = (table, row.rowid()) == (rows[0].0, rows[0].1.rowid());
-                    if !is_top
-                        && may_be_under(&schema.tables[parent.0], &row, &schema.tables[table])
-                    {
-                        rows.push((table, row));
-                    }
-                }
-            }
-            next += 1;
-        }
-        Ok(rows.split_off(1))
-    }
-
-    /// Turns the document that was read into the one at `root`. With `is_mending` the two are one version.
-    pub fn replace(
-        &mut self,
-        root: RowId,
-        is_mending: bool,
-        writer: &mut RowWriter,
-        tables: &mut Tables,
-    ) -> Result<()> {
-        let batch = writer.batch;
-        let mut rows = std::mem::take(&mut self.rows);
-        if rows.is_empty() {
-            let table = &tables.schema.tables[ROOT_TABLE].name;
-            let message = format!("a row of {table} that is to be updated is gone");
-            return Err(Error::database(message).hint("the same load with --repair puts it back"));
-        }
-        let mut old_root = Some(rows.remove(0).1);
-        let mut likeness = Likeness::Id;
-        if batch.is_numbered {
-            likeness = if is_mending {
-                Likeness::Position
-            } else {
-                Likeness::Content
-            };
-            rows.retain(|(table, _)| !tables.schema.tables[*table].is_in_shared());
-            for row in batch
-                .rows_from(root)
-                .filter(|&row| batch.row_type(row).is_shared)
-            {
-                tables.numbering.recognise(batch, row, &tables.schema)?;
-            }
-        }
-        let mut counterparts = Counterparts::new(likeness, batch, root, &tables.schema);
-        counterparts.offer(rows, &tables.schema);
-        let is_checked = is_mending || self.is_damaged;
-        // A hash has vouched for what is in a shared object, so there its rows go by position.
-        let mut in_shared = None;
-        if batch.is_numbered && is_checked && tables.schema.has_shared_table() {
-            in_shared = Some(Counterparts::new(
-                Likeness::Position,
-                batch,
-                root,
-                &tables.schema,
-            ));
-        }
-        let mut kept = Vec::new();
-        batch.walk(root, |row| {
-            let is_shared = batch.row_type(row).is_shared;
-            let mut stored = old_root.take().or_else(|| counterparts.take(batch, row));
-            if stored.is_none() && likeness == Likeness::Id && self.is_damaged {
-                stored = self.with_id_of(batch, row)?;
-            }
-            if let (None, Some(in_shared)) = (&stored, &mut in_shared) {
-                stored = if is_shared {
-                    self.with_id_of(batch, row)?
-                } else {
-                    in_shared.take(batch, row)
-                };
-            }
-            if let Some(shared) = stored.as_ref().filter(|_| is_shared) {
-                if is_checked && writer.has_mended(row) {
-                    return Ok(false);
-                }
-                if let Some(in_shared) = &mut in_shared {
-                    let top = (batch.table(row), shared.clone());
-                    in_shared.offer(self.descendants(top, &tables.schema)?, &tables.schema);
-                }
-            }
-            let Some(stored) = stored else {
-                return writer.queue(row, tables);
-            };
-            batch.set_number(row, stored.number(&tables.schema.tables[batch.table(row)]));
-            kept.push((row, stored));
-            Ok(true)
-        })?;
-        // Only now has every row that a kept one points at its id.
-        for (row, stored) in kept {
-            writer.update(row, stored.rowid(), Some(&stored), tables)?;
-            self.note_link(&(batch.table(row), stored), &tables.schema);
-        }
-        for row in counterparts.into_rest() {
-            if !tables.schema.tables[row.0].is_in_shared() {
-                self.delete(&row, tables)?;
-            }
-        }
-        for row in in_shared.into_iter().flat_map(Counterparts::into_rest) {
-            self.delete(&row, tables)?;
-        }
-        Ok(())
-    }
-
-    fn with_id_of(&mut self, batch: &Batch, row: RowId) -> Result<Option<StoredRow>> {
-        let id = batch.link_to(row).value();
-        self.reader.assembler.source.by_id(batch.table(row), id)
-    }
-
-    /// Removes the document that was read.
-    pub fn remove(&mut self, tables: &mut Tables) -> Result<()> {
-        for row in std::mem::take(&mut self.rows) {
-            if !tables.schema.tables[row.0].is_in_shared() {
-                self.delete(&row, tables)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn delete(&mut self, row: &(TableId, StoredRow), tables: &mut Tables) -> Result<()> {
-        self.note_link(row, &tables.schema);
-        tables.delete(row.0, row.1.rowid(), row.1.rowid())
-    }
-
-    fn note_link(&mut self, row: &(TableId, StoredRow), schema: &Schema) {
-        if let Some(shared) = schema.tables[row.0].shared_table() {
-            self.unlinked
-                .push((shared, id_in(schema, row, &ColumnRole::ChildId).into()));
-        }
-    }
-
-    /// Removes the shared rows whose last link has gone.
-    pub fn remove_unlinked(&mut self, tables: &mut Tables) -> Result<()> {
-        self.unlinked.sort_unstable();
-        self.unlinked.dedup();
-        while let Some((table, id)) = self.unlinked.pop() {
-            let Some(row) = self.reader.assembler.source.by_id(table, id.value())? else {
-                continue;
-            };
-            let is_orphan = is_orphan(tables.db, &tables.schema, table);
-            let condition = format!("WHERE __id__ = ? AND {is_orphan}");
-            if tables.delete_where(table, &condition, [id.value()])? == 0 {
-                continue;
-            }
-            if let StoredId::Number(number) = id {
-                row_numbers::forget_shared(tables.db, tables.root, number)?;
-            }
-            for row in self.descendants((table, row), &tables.schema)? {
-                self.delete(&row, tables)?;
-            }
-        }
-        Ok(())
-    }
+    Ok(())
 }

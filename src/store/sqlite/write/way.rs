@@ -12,7 +12,7 @@ use crate::base::error::Result;
 use crate::reconcile::{DocumentId, DocumentSet};
 use crate::rows::assembler::{Completeness, Runs};
 use crate::schema::plan::{ROOT_TABLE, TableId};
-use crate::store::sqlite::catalog::ledger::EntryReader;
+use crate::store::sqlite::catalog::entries::EntryReader;
 use crate::store::sqlite::definition::indexes::SWEEPING_CACHE_MB;
 use crate::store::sqlite::read::rows::document_reader;
 use crate::store::sqlite::sql::row_count;

@@ -1,0 +1,7 @@
+//! Reads the data tables.
+
+pub mod damage;
+pub mod description;
+pub mod documents;
+mod table;
+mod window;
