@@ -132,6 +132,7 @@ def test_a_mistyped_or_misplaced_url_is_refused_without_its_password(pg: Postgre
         ["export", "shop.db", url],
         ["diff", file, url],
         ["rows", url],
+        ["query", "SELECT 1", url],
         ["views", url],
         ["convert", url, "out", "--to=csv"],
         ["convert", "shop.db", url, "--to=postgres"],

@@ -124,7 +124,7 @@ def test_round_trips_do_not_grow_with_the_documents(pg: PostgresDestination, fla
     def round_trips(count: int) -> list[int]:
         schema = f"--db-schema=s{count}"
         pg.server.execute(f"CREATE SCHEMA s{count} AUTHORIZATION loader")
-        edited = orders(count // 10, "paid") + orders(count)[count // 10 : -count // 10]
+        edited = orders(count // 10, "paid") + orders(count)[count // 5 :]
         counts = []
         for step in [orders(count), orders(count), edited, "export", "verify"]:
             with Proxy(pg.server.port) as proxy:

@@ -125,11 +125,12 @@ impl Session {
         }
     }
 
-    /// Makes it the search path. Gives the statement that makes the schema, if it is missing.
+    /// Puts it first on the search path, whose rest the user's triggers may need. Gives the statement that makes the
+    /// schema, if it is missing.
     fn enter_schema(&mut self) -> Result<Option<String>> {
         let sql = "SELECT (SELECT has_schema_privilege(oid, 'USAGE') FROM pg_catalog.pg_namespace WHERE nspname = $1),
                           format('CREATE SCHEMA %I', $1),
-                          set_config('search_path', format('%I, pg_temp', $1), true)";
+                          set_config('search_path', concat_ws(', ', quote_ident($1), nullif(current_setting('search_path'), ''), 'pg_temp'), true)";
         let row = self
             .client
             .query_typed_one(sql, &[(&self.schema, Type::TEXT)])?;
