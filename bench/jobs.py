@@ -10,6 +10,7 @@ import diffs
 import inputs
 import lakes
 import peers
+import postgres
 import queries
 import rules
 from inputs import Source
@@ -237,6 +238,7 @@ ON_GENERATED_INPUT: dict[str, Job] = {
     "joins": joins,
     "queries": queries.beside_flatterer,
     "delta": lakes.delta,
+    "postgres": postgres.loads,
 }
 # The slower peers would take minutes over a million lines.
 ON_LOGS: dict[str, Job] = {"first": first, "peers": partial(other_loaders, among=["duckdb"])}

@@ -13,7 +13,12 @@ from pathlib import Path
 from inputs import Source
 from measure import Bench, Row, check
 
-PACKAGES = {"flatterer": "flatterer", "duckdb": "duckdb", "sqlite-utils": "sqlite-utils", "dlt": "dlt[sqlalchemy]"}
+PACKAGES = {
+    "flatterer": "flatterer",
+    "duckdb": "duckdb",
+    "sqlite-utils": "sqlite-utils",
+    "dlt": "dlt[sqlalchemy,postgres]",
+}
 
 DLT = """
 import json, sys, dlt

@@ -32,7 +32,7 @@ GROUPS = {"targets": TARGETS, "later": LATER_LOADS}
 IN_EACH_LAYOUT = {*TARGETS, *LATER_LOADS, "export", "formats", "all-changed-key"}
 # These measure sizes, which hardly vary.
 RUN_ONCE = {"all-changed", "all-changed-key", "catalog"}
-WITH_PEERS = {"peers", "answer", "queries", "formats"}
+WITH_PEERS = {"peers", "answer", "postgres", "queries", "formats"}
 SHAPES = list(generate.SHAPES)
 
 

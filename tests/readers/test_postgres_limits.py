@@ -92,7 +92,7 @@ WHERE table_schema = '{0}' AND table_name !~ '^_denest' AND constraint_type LIKE
 @pytest.mark.parametrize("flags", [[], ["--ids=integer"]])
 def test_names_types_and_joins_are_those_of_the_script(pg: PostgresDestination, flags: list[str]) -> None:
     typed = {"at": "2026-03-01T23:30:00Z", "day": "2026-03-01", "local": "2026-03-01 10:00", "is": True, "x": 0.5}
-    documents = [orders(1)[0] | typed | {"big": 10**30} | CASES["long names"] | {"xmin": 1, "pg_class": [1]}]
+    documents = [orders(1)[0] | typed | {"big": 10**30, LONG: [{LONG: 1}], "xmin": 1, "pg_class": [1]}]
     pg.server.execute("CREATE SCHEMA loaded AUTHORIZATION loader")
     pg.load(documents, "--db-schema=loaded", *flags)
     pg.load(documents, *flags, url="db")

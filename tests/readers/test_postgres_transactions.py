@@ -137,6 +137,5 @@ def test_round_trips_do_not_grow_with_the_documents(pg: PostgresDestination, fla
         return counts
 
     few, many = round_trips(200), round_trips(20_000)
-    print(few, many)
     # An answer that arrives in pieces while the client is still sending counts twice.
     assert all(0 < more <= 1.2 * fewer + 5 for fewer, more in zip(few, many, strict=True)), (few, many)
