@@ -93,7 +93,8 @@ def test_a_stopped_load_is_finished_on_top_of_their_compaction(denest: Denest) -
     tonight = orders([0], price=0.5) + orders(range(1, 9))
     load(denest, "lake", tonight)
     (lake / "_denest/versions/0000000003.json").unlink()
-    (lake / f"items/_delta_log/{2:020}.json").unlink()
+    for name in [f"{2:020}.json", f"{2:020}.checkpoint.parquet", "_last_checkpoint"]:
+        (lake / "items/_delta_log" / name).unlink()
     DeltaTable(lake / "items").optimize.compact()
 
     assert load(denest, "lake", tonight)["unchanged"] == 9
@@ -135,7 +136,7 @@ def test_a_constraint_that_we_would_not_check_is_refused(denest: Denest) -> None
     load(denest, "lake", orders([1]))
     DeltaTable(denest.folder / "lake/items").alter.add_constraint({"cheap": "price < 10"})
     (denest.folder / "orders.jsonl").write_text(json.dumps(orders([1], price=50)))
-    assert "delta.constraints.cheap" in denest("load", "lake", "orders.jsonl", status=1).stderr
+    assert "the constraint cheap" in denest("load", "lake", "orders.jsonl", status=1).stderr
     assert exported(denest, "lake") == orders([1])
 
 

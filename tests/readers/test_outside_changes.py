@@ -137,7 +137,10 @@ def test_a_restore_past_a_retyping_is_mended(denest: Denest, first: object, late
 def test_an_excluded_column_that_a_restore_brings_back_goes_again(denest: Denest, flags: list[str]) -> None:
     documents = [{"id": 1, "email": "a@x"}]
     load(denest, "lake", documents, *flags)
+    first = denest.folder / f"lake/orders/_delta_log/{0:020}.json"
+    backup = first.read_bytes()
     denest("rebuild", "lake", "orders", "--exclude", "email")
+    first.write_bytes(backup)
     restore(denest, ["orders"])
     denest("load", "lake", "-", "--table", "people", stdin='{"name": "Ada"}')
     load(denest, "lake", documents, "--repair")

@@ -191,8 +191,12 @@ fn a_load_stopped_between_its_commits_is_hidden_and_then_finished() {
             .enumerate()
             .filter(|(bit, _)| committed >> bit & 1 == 0)
         {
-            std::fs::remove_file(scratch.path(&format!("db/{table}/_delta_log/{:020}.json", 1)))
-                .unwrap();
+            let log = scratch.path(&format!("db/{table}/_delta_log"));
+            for entry in std::fs::read_dir(log).unwrap().map(Result::unwrap) {
+                if entry.file_name() != *format!("{:020}.json", 0) {
+                    std::fs::remove_file(entry.path()).unwrap();
+                }
+            }
         }
         scratch.assert_exports(&night(1, 5));
         scratch.refuses(1, "load db t.json --dry-run");

@@ -18,7 +18,7 @@ use parquet::schema::types::{ColumnPath, TypePtr};
 use super::buffer::RowBuffer;
 use crate::base::error::{Error, Result};
 
-/// Hashes gain nothing from a dictionary, from statistics or from Snappy. zstd halves their digits.
+/// Hashes gain nothing from a dictionary or from Snappy. zstd halves their digits.
 const HASHES: [&str; 4] = ["__id__", "__parent_id__", "__root_id__", "__child_id__"];
 
 /// A column with more distinct values than fit in this many bytes is quicker to write without a dictionary.
@@ -69,9 +69,11 @@ impl FileFormat {
                     properties.set_column_encoding(path.clone(), Encoding::DELTA_LENGTH_BYTE_ARRAY);
             }
             if is_bookkeeping || is_hash {
-                properties = properties
-                    .set_column_dictionary_enabled(path.clone(), false)
-                    .set_column_statistics_enabled(path.clone(), EnabledStatistics::None);
+                properties = properties.set_column_dictionary_enabled(path.clone(), false);
+            }
+            if is_bookkeeping {
+                properties =
+                    properties.set_column_statistics_enabled(path.clone(), EnabledStatistics::None);
             }
             if is_bookkeeping && *field.data_type() == DataType::Int64 {
                 properties = properties.set_column_encoding(path, Encoding::DELTA_BINARY_PACKED);

@@ -70,4 +70,7 @@ pub trait TableLog: Send + Sync {
         change: &FileTable,
         load: i64,
     ) -> Result<Option<u64>>;
+
+    /// Clears the versions before one from the log. Their statistics have values of the rows, which `VACUUM` leaves.
+    fn forget_before(&self, table: &str, version: u64) -> Result<()>;
 }

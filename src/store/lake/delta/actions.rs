@@ -11,34 +11,18 @@ use delta_kernel::schema::{DataType, StructField, StructType};
 use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 
+use super::row_tracking::RowTracking;
 use crate::base::error::{Error, Result};
-use crate::rows::columnar::{Field, Recast};
 use crate::schema::plan::{StoredType, TimeKind};
-use crate::store::lake::files::FileTable;
+use crate::store::lake::files::{DataFile, FileTable};
 use crate::store::lake::log::OutsideChange;
 
 /// Each commit says under this name which load it is, so that none is made twice.
 pub const APPLICATION: &str = "denest";
 
-/// What a table feature may be enabled without asking anything of a writer that uses none of it.
-const HARMLESS_FEATURES: [&str; 10] = [
-    "appendOnly",
-    "invariants",
-    "checkConstraints",
-    "changeDataFeed",
-    "generatedColumns",
-    "deletionVectors",
-    "columnMapping",
-    "timestampNtz",
-    "v2Checkpoint",
-    "vacuumProtocolCheck",
-];
-
 /// The version that a commit follows.
 pub struct Base {
-    metadata: Metadata,
-    schema: Arc<StructType>,
-    writer_features: Vec<String>,
+    pub snapshot: Arc<Snapshot>,
     /// For each file, its path as the log spells it.
     pub logged_paths: HashMap<String, String>,
 }
@@ -48,74 +32,66 @@ fn unwritable(error: impl std::error::Error + Send + Sync + 'static) -> Error {
 }
 
 impl Base {
-    pub fn of(snapshot: &Snapshot) -> Self {
-        let configuration = snapshot.table_configuration();
-        let protocol = configuration.protocol();
-        let features = protocol.writer_features().unwrap_or_default();
+    pub fn of(snapshot: Arc<Snapshot>) -> Self {
         Self {
-            metadata: configuration.metadata().clone(),
-            schema: snapshot.schema(),
-            writer_features: features.iter().map(ToString::to_string).collect(),
+            snapshot,
             logged_paths: HashMap::default(),
         }
     }
 
+    pub fn metadata(&self) -> &Metadata {
+        self.snapshot.table_configuration().metadata()
+    }
+
+    pub fn writer_features(&self) -> impl Iterator<Item = String> {
+        let protocol = self.snapshot.table_configuration().protocol();
+        let features = protocol.writer_features().unwrap_or_default();
+        features.iter().map(ToString::to_string)
+    }
+
     /// In lower case, since writers take any.
-    fn property(&self, name: &str) -> Option<String> {
-        let mut properties = self.metadata.configuration().iter();
+    pub fn property(&self, name: &str) -> Option<String> {
+        let mut properties = self.metadata().configuration().iter();
         let (_, value) = properties.find(|(key, _)| key.eq_ignore_ascii_case(name))?;
         Some(value.trim().to_ascii_lowercase())
     }
 
-    pub fn refusal_to_read(&self) -> Option<&'static str> {
-        if !self.metadata.partition_columns().is_empty() {
-            return Some("partitions");
-        }
-        self.property("delta.columnMapping.mode")
-            .filter(|mode| mode != "none")
-            .map(|_| "column mapping")
+    pub fn is_set(&self, property: &str) -> bool {
+        self.property(property).as_deref() == Some("true")
+    }
+
+    pub fn tracks_rows(&self) -> bool {
+        self.writer_features().any(|name| name == "rowTracking")
+            && !self.is_set("delta.rowTrackingSuspended")
+    }
+
+    /// Whether a column goes, or gets another type.
+    pub fn loses_a_type(&self, schema: &StructType) -> bool {
+        self.snapshot.schema().fields().any(|old| {
+            let new = schema.field(old.name());
+            new.is_none_or(|new| new.data_type() != old.data_type())
+        })
     }
 }
 
-/// What the table has been given that our commit would break.
-pub fn refusal_to_write(base: &Base, change: &FileTable) -> Option<String> {
-    let mut features = base.writer_features.iter();
-    if let Some(feature) = features.find(|name| !HARMLESS_FEATURES.contains(&name.as_str())) {
-        return Some(format!("the feature {feature}"));
-    }
-    let only_adds = change.found.iter().all(|file| change.kept.contains(file));
-    for property in ["delta.appendOnly", "delta.enableChangeDataFeed"] {
-        if !only_adds && base.property(property).as_deref() == Some("true") {
-            return Some(format!("the property {property}"));
-        }
-    }
-    let mut properties = base.metadata.configuration().keys();
-    if let Some(constraint) = properties.find(|name| name.starts_with("delta.constraints.")) {
-        return Some(constraint.clone());
-    }
-    let has_rule = |column: &&StructField| {
-        let mut keys = column.metadata().keys();
-        !column.is_nullable() || keys.any(|key| key.starts_with("delta."))
-    };
-    if let Some(column) = base.schema.fields().find(has_rule) {
-        return Some(format!("a constraint on {}", column.name()));
-    }
-    let is_retyped = |field: &Field| {
-        change.edit.dropped.has(&field.name) || change.edit.recasts.iter().any(
-            |recast| matches!(recast, Recast::Retype { field: retyped, .. } if retyped == field),
-        )
-    };
-    let clashes = |field: &&Field| {
-        base.schema
-            .field(&field.name)
-            .is_some_and(|old| *old.data_type() != data_type(field.kind) && !is_retyped(field))
-    };
-    let edit = &change.edit;
-    let clash = edit.fields.iter().find(clashes).filter(|_| !edit.clears)?;
-    Some(format!("a column {} of another type", clash.name))
+/// A file that a commit adds.
+pub struct AddedFile<'c> {
+    pub file: &'c DataFile,
+    pub rows: i64,
+    pub statistics: String,
 }
 
-fn data_type(kind: StoredType) -> DataType {
+/// What a commit needs to know beyond the change itself.
+pub struct CommitFacts<'c> {
+    pub load: i64,
+    pub schema: StructType,
+    pub added: Vec<AddedFile<'c>>,
+    /// That of the commit before, if the table has in-commit timestamps.
+    pub last_timestamp: Option<i64>,
+    pub row_tracking: Option<RowTracking>,
+}
+
+pub fn data_type(kind: StoredType) -> DataType {
     match kind {
         StoredType::Boolean => DataType::BOOLEAN,
         StoredType::Integer => DataType::LONG,
@@ -134,14 +110,19 @@ fn data_type(kind: StoredType) -> DataType {
 /// Columns keep their place and their comments while their rows stay.
 pub fn new_schema(base: Option<&Base>, change: &FileTable) -> Result<StructType> {
     let edit = &change.edit;
-    let found = || base.into_iter().flat_map(|base| base.schema.fields());
+    let old = base.map(|base| base.snapshot.schema());
+    let found = || old.iter().flat_map(|old| old.fields());
     let named = |column: &StructField| (column.name().clone(), column.clone());
     let staying = found().filter(|column| !edit.clears && !edit.dropped.has(column.name()));
     let mut columns: indexmap::IndexMap<_, _> = staying.map(named).collect();
     for field in &edit.fields {
         let new = || StructField::nullable(&field.name, data_type(field.kind));
         let column = columns.entry(field.name.clone()).or_insert_with(new);
-        column.data_type = data_type(field.kind);
+        if column.data_type != data_type(field.kind) {
+            column.data_type = data_type(field.kind);
+            // Every file is written again, so none has a type that the column was widened from.
+            column.metadata.remove("delta.typeChanges");
+        }
     }
     let users = found().filter(|column| edit.user_types.contains_key(column.name()));
     columns.extend(users.map(named));
@@ -159,38 +140,65 @@ fn metadata_actions(base: Option<&Base>, schema: StructType, now: i64) -> Result
             json!({"metaData": metadata}),
         ]);
     };
-    if *base.schema == schema {
+    if *base.snapshot.schema() == schema {
         return Ok(Vec::new());
     }
-    let mut metadata = json!(base.metadata);
+    let mut metadata = json!(base.metadata());
     metadata["schemaString"] = json!(schema).to_string().into();
     Ok(vec![json!({"metaData": metadata})])
 }
 
-pub fn commit_text(base: Option<&Base>, change: &FileTable, load: i64) -> Result<String> {
+pub fn added_files(change: &FileTable) -> Vec<&DataFile> {
+    let found: HashSet<&String> = change.found.iter().map(|file| &file.name).collect();
+    let added = change.files().filter(|file| !found.contains(&file.name));
+    added.collect()
+}
+
+fn removed_files(change: &FileTable) -> Vec<&DataFile> {
+    let present: HashSet<&String> = change.files().map(|file| &file.name).collect();
+    let found = change.found.iter();
+    found.filter(|file| !present.contains(&file.name)).collect()
+}
+
+pub fn commit_text(base: Option<&Base>, change: &FileTable, facts: CommitFacts) -> Result<String> {
+    let CommitFacts {
+        load,
+        mut row_tracking,
+        ..
+    } = facts;
     let now = jiff::Timestamp::now().as_millisecond();
+    let removed = removed_files(change);
     let engine = concat!("denest ", env!("CARGO_PKG_VERSION"));
+    let mut info = json!({"timestamp": now, "operation": "WRITE", "operationParameters": {"load": load.to_string()}, "engineInfo": engine});
+    if let Some(last) = facts.last_timestamp {
+        info["inCommitTimestamp"] = json!(now.max(last + 1));
+    }
+    if row_tracking.is_some() {
+        info["tags"] = json!({"delta.rowTracking.preserved": removed.is_empty().to_string()});
+    }
+    // With in-commit timestamps, `commitInfo` must come first.
     let mut actions = vec![
-        json!({"commitInfo": {"timestamp": now, "operation": "WRITE", "operationParameters": {"load": load.to_string()}, "engineInfo": engine}}),
+        json!({"commitInfo": info}),
         json!({"txn": {"appId": APPLICATION, "version": load, "lastUpdated": now}}),
     ];
-    actions.extend(metadata_actions(base, new_schema(base, change)?, now)?);
-    let present: HashSet<&String> = change.files().map(|file| &file.name).collect();
-    let found: HashSet<&String> = change.found.iter().map(|file| &file.name).collect();
-    let removed = change
-        .found
-        .iter()
-        .filter(|file| !present.contains(&file.name));
+    actions.extend(metadata_actions(base, facts.schema, now)?);
     for file in removed {
         let path = base.and_then(|base| base.logged_paths.get(&file.name));
-        actions.push(json!({"remove": {"path": path, "deletionTimestamp": now, "dataChange": true, "extendedFileMetadata": true, "partitionValues": {}, "size": file.size}}));
+        let mut remove = json!({"path": path, "deletionTimestamp": now, "dataChange": true, "extendedFileMetadata": true, "partitionValues": {}, "size": file.size});
+        if let Some(tracking) = &row_tracking {
+            tracking.number_removed(&mut remove);
+        }
+        actions.push(json!({"remove": remove}));
     }
-    for file in change.files().filter(|file| !found.contains(&file.name)) {
-        let stats =
-            json!({"numRecords": file.rows, "minValues": {}, "maxValues": {}, "nullCount": {}})
-                .to_string();
-        actions.push(json!({"add": {"path": file.name, "partitionValues": {}, "size": file.size, "modificationTime": now, "dataChange": true, "stats": stats}}));
+    for added in facts.added {
+        let file = added.file;
+        let mut add = json!({"path": file.name, "partitionValues": {}, "size": file.size, "modificationTime": now, "dataChange": true, "stats": added.statistics});
+        if let Some(tracking) = &mut row_tracking {
+            tracking.number_added(&mut add, added.rows);
+        }
+        actions.push(json!({"add": add}));
     }
+    actions.extend(row_tracking.map(|tracking| tracking.high_water_mark()));
     Ok(actions.iter().map(|action| format!("{action}\n")).collect())
 }
 

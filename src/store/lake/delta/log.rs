@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use delta_kernel::expressions::ColumnName;
 use delta_kernel::object_store::ObjectStore;
 use delta_kernel::object_store::local::LocalFileSystem;
 use delta_kernel::object_store::path::Path;
@@ -16,11 +17,16 @@ use tokio::runtime::Runtime;
 use url::Url;
 
 use super::actions::{
-    APPLICATION, Base, commit_text, new_schema, outside_change, refusal_to_write,
+    APPLICATION, AddedFile, Base, CommitFacts, added_files, commit_text, new_schema, outside_change,
 };
+use super::checkpoints::{delete_entries_before, entries_before, write_checkpoint};
+use super::features::{FeatureRefusal, PLAIN_COPY, refusal_to_read, refusal_to_write};
 use super::remote::{Remote, start_runtime};
+use super::row_tracking::RowTracking;
+use super::statistics::{indexed_columns, statistics_text};
 use crate::base::error::{Error, Result};
-use crate::store::lake::files::{DataFile, FileTable, Storage};
+use crate::base::parallel::map_waiting;
+use crate::store::lake::files::{DataFile, FileTable, Scan, Storage};
 use crate::store::lake::log::{OutsideChange, TableLog, TableVersion};
 
 /// As in Spark.
@@ -98,16 +104,70 @@ impl DeltaLog {
     }
 
     fn failure(&self, table: &str, error: KernelError) -> Error {
-        Error::database(error.to_string())
-            .about(self.storage.label(table))
-            .caused_by(error)
+        let failure = Error::database(error.to_string()).about(self.storage.label(table));
+        match error {
+            // The kernel names the feature that it cannot read.
+            KernelError::Unsupported(_) => failure.hint(PLAIN_COPY).caused_by(error),
+            _ => failure.caused_by(error),
+        }
     }
 
-    fn refuse(&self, table: &str, what: &str) -> Error {
+    fn refuse(&self, table: &str, refusal: FeatureRefusal) -> Error {
+        let FeatureRefusal { what, way_out } = refusal;
         Error::database(format!(
             "this Delta table has been given {what}, which denest cannot work with"
         ))
         .about(self.storage.label(table))
+        .hint(way_out)
+    }
+
+    fn clustering(&self, table: &str, base: &Base) -> Result<Vec<ColumnName>> {
+        let columns = base.snapshot.get_physical_clustering_columns(&self.engine);
+        let columns = columns.map_err(|error| self.failure(table, error))?;
+        Ok(columns.unwrap_or_default())
+    }
+
+    fn commit_facts<'c>(
+        &self,
+        table: &str,
+        base: Option<&Base>,
+        change: &'c FileTable,
+        load: i64,
+    ) -> Result<CommitFacts<'c>> {
+        let mut facts = CommitFacts {
+            load,
+            schema: new_schema(base, change)?,
+            added: Vec::new(),
+            last_timestamp: None,
+            row_tracking: None,
+        };
+        let mut indexed = indexed_columns(&facts.schema, &Default::default(), &[]);
+        if let Some(base) = base {
+            let failure = |error| self.failure(table, error);
+            let (snapshot, engine) = (&base.snapshot, &self.engine);
+            let clustering = self.clustering(table, base)?;
+            indexed = indexed_columns(&facts.schema, snapshot.table_properties(), &clustering);
+            facts.last_timestamp = snapshot.get_in_commit_timestamp(engine).map_err(failure)?;
+            if base.tracks_rows() {
+                facts.row_tracking = Some(RowTracking::after(snapshot, engine).map_err(failure)?);
+            }
+        }
+        // Footers serve for the files of other machines and of a stopped load too, and put no values in `_denest`.
+        facts.added = map_waiting(added_files(change), |file| {
+            let scan = Scan::open(&*self.storage, table, file)?;
+            Ok(AddedFile {
+                file,
+                rows: scan.footer().file_metadata().num_rows(),
+                statistics: statistics_text(scan.footer(), &indexed),
+            })
+        })?;
+        Ok(facts)
+    }
+
+    fn checkpoint(&self, table: &str, version: u64) -> Result<()> {
+        self.snapshot(table, Some(version))
+            .and_then(|snapshot| write_checkpoint(&snapshot, &self.engine))
+            .map_err(|error| self.failure(table, error))
     }
 }
 
@@ -135,19 +195,21 @@ impl TableLog for DeltaLog {
             Err(KernelError::EmptyLog) => return Ok(None),
             Err(error) => return Err(failure(error)),
         };
-        let mut base = Base::of(&snapshot);
-        if let Some(what) = base.refusal_to_read() {
-            return Err(self.refuse(table, what));
+        let mut base = Base::of(snapshot.clone());
+        if let Some(refusal) = refusal_to_read(&base) {
+            return Err(self.refuse(table, refusal));
         }
         let mut files = Vec::new();
         for file in self.files(&snapshot).map_err(failure)? {
             if file.dv_info.has_vector() {
-                let error = self.refuse(table, "deletion vectors");
-                return Err(error.hint("REORG TABLE … APPLY (PURGE) removes them"));
+                return Err(self.refuse(table, FeatureRefusal::of_deletion_vectors()));
             }
             let name = match Path::from_url_path(&file.path) {
                 Ok(name) if !file.path.starts_with('/') => name.to_string(),
-                _ => return Err(self.refuse(table, "files outside its folder")),
+                _ => {
+                    let refusal = FeatureRefusal::needing_a_copy("files outside its folder");
+                    return Err(self.refuse(table, refusal));
+                }
             };
             base.logged_paths.insert(name.clone(), file.path);
             files.push(DataFile {
@@ -188,12 +250,9 @@ impl TableLog for DeltaLog {
 
     fn check(&self, table: &str, base: &TableVersion, change: &FileTable) -> Result<()> {
         let base = base_of(base)?;
-        match refusal_to_write(base, change) {
-            Some(what) => Err(self
-                .refuse(table, &what)
-                .hint("undo that, and run this again")),
-            None => new_schema(Some(base), change).map(drop),
-        }
+        let schema = new_schema(Some(base), change)?;
+        let refusal = refusal_to_write(base, change, &schema, &self.clustering(table, base)?);
+        refusal.map_or(Ok(()), |refusal| Err(self.refuse(table, refusal)))
     }
 
     fn commit(
@@ -204,17 +263,32 @@ impl TableLog for DeltaLog {
         load: i64,
     ) -> Result<Option<u64>> {
         let version = base.map_or(0, |base| base.number + 1);
-        let text = commit_text(base.map(base_of).transpose()?, change, load)?;
+        let base = base.map(base_of).transpose()?;
+        let facts = self.commit_facts(table, base, change, load)?;
+        // Readers parse the statistics of all commits since the last checkpoint with the present types.
+        let outdates_statistics = base.is_some_and(|base| base.loses_a_type(&facts.schema));
+        let text = commit_text(base, change, facts)?;
         let path = commit_path(table, version);
         if !self.storage.create(&path, text.as_bytes())? {
             return Ok(None);
         }
-        if version > 0 && version.is_multiple_of(CHECKPOINT_INTERVAL) {
-            // It only spares readers time, and the next one will be tried.
-            let _ = self
-                .snapshot(table, Some(version))
-                .and_then(|snapshot| snapshot.checkpoint(&self.engine, None));
+        if outdates_statistics || (version > 0 && version.is_multiple_of(CHECKPOINT_INTERVAL)) {
+            // The table is whole without it, and the next one will be tried.
+            let _ = self.checkpoint(table, version);
         }
         Ok(Some(version))
+    }
+
+    fn forget_before(&self, table: &str, version: u64) -> Result<()> {
+        if entries_before(&*self.storage, table, version)?.is_empty() {
+            return Ok(());
+        }
+        let latest = self.snapshot(table, None);
+        let latest = Base::of(latest.map_err(|error| self.failure(table, error))?);
+        // The versions that `checkpointProtection` guards go all at once, or not at all.
+        let protected = latest.property("delta.requireCheckpointProtectionBeforeVersion");
+        let version = version.max(protected.and_then(|text| text.parse().ok()).unwrap_or(0));
+        self.checkpoint(table, version)?;
+        delete_entries_before(&*self.storage, table, version)
     }
 }

@@ -141,6 +141,11 @@ impl<'s> Scan<'s> {
         self.metadata.schema()
     }
 
+    #[cfg(feature = "delta")]
+    pub fn footer(&self) -> &ParquetMetaData {
+        self.metadata.metadata()
+    }
+
     pub fn groups(&self) -> std::ops::Range<usize> {
         0..self.metadata.metadata().num_row_groups()
     }
