@@ -17,6 +17,12 @@ from generate import Document
 
 VARIANTS = ["first", "some-edited", "all-edited", "next", "one"]
 
+TO_PARQUET = """
+import json, sys, pyarrow, pyarrow.parquet
+documents = [json.loads(line) for line in open(sys.argv[1], encoding="utf-8")]
+pyarrow.parquet.write_table(pyarrow.Table.from_struct_array(pyarrow.array(documents)), sys.argv[2])
+"""
+
 
 @dataclass(frozen=True)
 class Source:
@@ -79,8 +85,18 @@ def write_csv(path: Path, documents: Iterable[Document]) -> None:
             writer.writerow([order.pop("id"), order.pop("status"), json.dumps(order, ensure_ascii=False)])
 
 
-def formats(data: Path, count: int) -> list[Source]:
-    """The same orders in each format."""
+def as_parquet(lines: Path, python: Path) -> Path:
+    """The same documents, as `python` writes them with pyarrow. The times stay strings."""
+    path = lines.with_suffix(".parquet")
+    if not path.exists():
+        unfinished = path.with_name("unfinished")
+        subprocess.run([python, "-c", TO_PARQUET, lines, unfinished], check=True)
+        unfinished.replace(path)
+    return path
+
+
+def formats(data: Path, count: int, python: Path) -> list[Source]:
+    """The same orders in each format. `python` has pyarrow."""
     path = single(data, "orders", count, "orders.jsonl", generate.write)
     with path.open("rb") as file:
         rows = sum(generate.rows_in(json.loads(line)) for line in file)
@@ -94,6 +110,7 @@ def formats(data: Path, count: int) -> list[Source]:
         replace(lines, name="a pretty-printed array", path=pretty, is_lines=False),
         # The object in each row's JSON column is a row of its own.
         replace(lines, name="a CSV with a JSON column", path=table, is_lines=False, rows=rows + count),
+        replace(lines, name="Parquet", path=as_parquet(path, python), is_lines=False),
     ]
 
 

@@ -56,7 +56,8 @@ def other_loaders(bench: Bench, source: Source, among: Container[str] = peers.PA
 
 def formats(bench: Bench) -> None:
     """These have no targets: they show whether tuning for JSON Lines has left other inputs behind."""
-    sources = inputs.formats(bench.data, bench.scaled(50_000))
+    python = peers.install(bench.peers, ["pyarrow"]) / "python"
+    sources = inputs.formats(bench.data, bench.scaled(50_000), python)
     for source in sources:
         is_table = source.path.suffix == ".csv"
         flags = ["--parse", "details"] if is_table else []
@@ -64,9 +65,9 @@ def formats(bench: Bench) -> None:
         bench.clear()
         report = bench.load(source.name, source, *flags, goal=goal, added=source.documents)
         check(f"{source.name}: rows", bench.stored_rows(report), source.rows)
-        # No peer's own load unpacks a JSON column.
+        # No peer's own load unpacks a JSON column, and they are run as readers of JSON.
         for peer in bench.peer_names:
-            if peer in ["flatterer", "duckdb"] and not is_table:
+            if peer in ["flatterer", "duckdb"] and source.path.suffix not in [".csv", ".parquet"]:
                 run, _ = peers.load(bench, source, peer)
                 bench.record_run(f"{source.name}: {peer}", run, Goal(source.name))
 

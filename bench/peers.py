@@ -53,7 +53,7 @@ def install(folder: Path, names: list[str]) -> Path:
     if not (folder / "bin" / "pip").exists():
         venv.create(folder, with_pip=True)
     install = [str(folder / "bin" / "pip"), "install", "--quiet", "--disable-pip-version-check"]
-    subprocess.run([*install, *(PACKAGES[name] for name in names)], check=True, stdout=sys.stderr)
+    subprocess.run([*install, *(PACKAGES.get(name, name) for name in names)], check=True, stdout=sys.stderr)
     return folder / "bin"
 
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the Python package: from a file beside the command, and from a list of dicts beside dlt and pandas."""
+"""Times the Python package: from files and data frames, and from a list of dicts beside dlt and pandas."""
 
 import argparse
 import json
@@ -27,6 +27,9 @@ TARGET = BENCH.parent / "target" / "bench"
 COMMAND = "the command"
 FROM_FILE = "denest.load, from the file"
 FROM_DICTS = "denest.load, from dicts"
+FROM_PARQUET = "denest.load, from Parquet"
+FROM_PYARROW = "denest.load, from a pyarrow table"
+FROM_POLARS = "denest.load, from a polars frame"
 DLT = "dlt into SQLite, from dicts"
 TABLES = "denest.tables, from dicts"
 PANDAS = "pandas.json_normalize, from dicts"
@@ -43,6 +46,9 @@ ROWS: dict[str, Comparison | None] = {
     COMMAND: None,
     FROM_FILE: Comparison(COMMAND, at_most=1.1),
     FROM_DICTS: Comparison(COMMAND),
+    FROM_PARQUET: Comparison(FROM_FILE),
+    FROM_PYARROW: Comparison(FROM_FILE, at_most=1),
+    FROM_POLARS: Comparison(FROM_FILE, at_most=1),
     DLT: Comparison(FROM_DICTS, at_least=10),
     TABLES: None,
     PANDAS: Comparison(TABLES),
@@ -60,7 +66,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--shapes", nargs="+", choices=generate.SIZES, default=list(generate.SIZES))
     add("--generator", type=Path, default=BENCH / "generate.py", help="a Python script that takes SHAPE COUNT")
     add("--data", type=Path, default=TARGET / "data", help="where generated inputs are kept")
-    add("--venv", type=Path, default=TARGET / "peers", help="where the wheel, dlt and pandas are installed")
+    add("--venv", type=Path, default=TARGET / "peers", help="where the wheel and the other libraries are installed")
     add("--scratch", type=Path, default=TARGET, help="databases go to python-out in it")
     return parser.parse_args()
 
@@ -80,6 +86,18 @@ def prepare(row: str, source: Path, folder: Path, binary: Path) -> Callable[[], 
 
     if row == FROM_FILE:
         return lambda: denest.load(database, source, table="main")
+    if row in [FROM_PARQUET, FROM_PYARROW, FROM_POLARS]:
+        import polars
+        import pyarrow.parquet
+
+        path = inputs.as_parquet(source, Path(sys.executable))
+        readers: dict[str, Callable[[Path], Any]] = {
+            FROM_PARQUET: Path,
+            FROM_PYARROW: pyarrow.parquet.read_table,
+            FROM_POLARS: polars.read_parquet,
+        }
+        table = readers[row](path)
+        return lambda: denest.load(database, table, table="main")
     with source.open(encoding="utf-8") as lines:
         documents = [json.loads(line) for line in lines]
     if row == FROM_DICTS:
@@ -146,14 +164,14 @@ def install(args: argparse.Namespace) -> None:
     if not (args.venv / "bin" / "pip").exists():
         venv.create(args.venv, with_pip=True)
     pip = [args.venv / "bin" / "pip", "install", "--quiet", "--disable-pip-version-check"]
-    subprocess.run([*pip, peers.PACKAGES["dlt"], "pandas"], check=True)
+    subprocess.run([*pip, peers.PACKAGES["dlt"], "pandas", "polars", "pyarrow"], check=True)
     subprocess.run([*pip, "--force-reinstall", args.wheel], check=True)
 
 
 def main() -> None:
     args = parse_arguments()
     install(args)
-    print(f"{os.cpu_count()} cores; {peers.versions(args.venv / 'bin')}. Imports and making the dicts are not timed.")
+    print(f"{os.cpu_count()} cores; {peers.versions(args.venv / 'bin')}. Imports and making the inputs are not timed.")
     print("json_normalize makes one table, and leaves the lists in its cells.")
     for shape in args.shapes:
         count = max(1, int(generate.SIZES[shape] * args.scale))

@@ -1,15 +1,19 @@
-"""Sorts what a caller passes as inputs into the three kinds that the native module reads."""
+"""Sorts what a caller passes as inputs into the four kinds that the native module reads."""
 
 import inspect
 import io
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
 
 from denest._errors import FileError, InputError, UsageError
 from denest._values import Default, field_names
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
 
 CHUNK = 1 << 18
 # In the child process these would name other files.
@@ -21,8 +25,12 @@ class Readable(Protocol):
     def read(self, size: int, /) -> str | bytes: ...
 
 
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self) -> object: ...
+
+
 Path: TypeAlias = str | os.PathLike[str]
-Input: TypeAlias = Path | Readable | bytes | Mapping[Any, Any] | Iterable[Any]
+Input: TypeAlias = Path | Readable | ArrowStream | bytes | Mapping[Any, Any] | Iterable[Any]
 
 
 @dataclass
@@ -38,7 +46,14 @@ class Bytes:
     chunks: Iterator[bytes]
 
 
-Given: TypeAlias = Path | Documents | Bytes
+@dataclass
+class Arrow:
+    label: str
+    table: object
+    may_be_empty: bool
+
+
+Given: TypeAlias = Path | Documents | Bytes | Arrow
 
 
 def sort_inputs(inputs: Sequence[Input], default: Default | None, options: Mapping[str, object]) -> list[Given]:
@@ -50,6 +65,10 @@ def sort_inputs(inputs: Sequence[Input], default: Default | None, options: Mappi
             given.append(Bytes(path, chunks_at(path, options)) if OWN_DESCRIPTOR.fullmatch(path) else path)
         elif isinstance(source, bytes | bytearray | memoryview):
             given.append(Bytes(label, chunks(io.BytesIO(source), options)))
+        elif is_arrow_table(source):
+            # A reader gives its batches once, and a call that is made again with it must not empty the table.
+            may_be_empty = hasattr(type(source), "__len__") or not (options.get("sync") or options.get("replace"))
+            given.append(Arrow(label, exportable(source), may_be_empty))
         elif isinstance(source, Mapping) or field_names(source):
             given.append(Documents(label, iter([source]), default))
         elif isinstance(source, Readable):
@@ -65,6 +84,33 @@ def sort_inputs(inputs: Sequence[Input], default: Default | None, options: Mappi
         else:
             given.append(Documents(label, iter(source), default))
     return given
+
+
+def is_arrow_table(source: object) -> "TypeIs[ArrowStream]":
+    """A series has a stream too, but its items are the documents, and Arrow would give them each other's fields."""
+    return hasattr(source, "__arrow_c_stream__") and not hasattr(type(source), "dtype")
+
+
+def exportable(table: Any) -> object:
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(table, pandas.DataFrame) and isinstance(table.index, pandas.RangeIndex):
+        # pandas leaves an index of evenly spaced numbers out of its stream, even one that `set_index` has made.
+        return table if table.index.name is None or table.index.name in table.columns else table.reset_index()
+    polars = sys.modules.get("polars")
+    if polars and isinstance(table, polars.DataFrame):
+        return table.cast({name: without_null_type(polars, dtype) for name, dtype in table.schema.items()})
+    return table
+
+
+def without_null_type(polars: Any, dtype: Any) -> Any:
+    """polars gives a column of this type a buffer that Arrow forbids. Null strings make the same documents."""
+    if isinstance(dtype, polars.Struct):
+        return polars.Struct({field.name: without_null_type(polars, field.dtype) for field in dtype.fields})
+    if isinstance(dtype, polars.List):
+        return polars.List(without_null_type(polars, dtype.inner))
+    if isinstance(dtype, polars.Array):
+        return polars.Array(without_null_type(polars, dtype.inner), dtype.size)
+    return polars.String if dtype == polars.Null else dtype
 
 
 def not_used_up(label: str, documents: Iterator[object]) -> Iterator[object]:

@@ -27,6 +27,8 @@ Chunker = Callable[[Batches], Iterator[Chunk]]
 
 _JSON_LINES = re.compile(r"\.(jsonl|ndjson)(\.gz|\.bz2)?$")
 _UNREADABLE_AS_TEXT = re.compile(r"\.(zst|xz)$")
+_PARQUET = re.compile(r"\.parquet(\.\w+)?$", re.IGNORECASE)
+_WRITERS_OWN = re.compile(r"/_[^/=]*/")
 _MOUNTED_AND_PLAIN = re.compile(r"^file:.*\.(jsonl?|ndjson)$")
 
 
@@ -61,6 +63,8 @@ def of_files(spark: SparkSession, pattern: str, lines: bool | None) -> SparkInpu
     labels = list(map(_label, files))
     # Spark would take these characters of a name for a pattern.
     paths = [re.sub(r"[][{}*?\\]", r"\\\g<0>", file) for file in files]
+    if any(map(_PARQUET.search, files)):
+        lines = False
     if lines is None:
         lines = _are_json_lines(spark, paths)
     if lines and all(map(_MOUNTED_AND_PLAIN.search, files)):
@@ -94,10 +98,14 @@ def _data_files(spark: SparkSession, pattern: str) -> Iterator[str]:
                 yield top
             continue
         inside = files.listFiles(match.getPath(), True)
+        data = []
         while inside.hasNext():
             file = inside.next().getPath().toString()
             if _native.is_data_file(file) and "/." not in file[len(top) :]:
-                yield file
+                data.append(file)
+        # As on one machine, Parquet files count only where a folder has no other data.
+        others = [file for file in data if not _PARQUET.search(file)]
+        yield from others or (file for file in data if not _WRITERS_OWN.search(file[len(top) :]))
 
 
 def _are_json_lines(spark: SparkSession, files: list[str]) -> bool:

@@ -130,6 +130,9 @@ impl Opened {
             JobInput::Bytes { label } => {
                 Input::Labelled(label, Input::Reader(Box::new(stream)).into())
             }
+            JobInput::Arrow { label } => {
+                Input::Labelled(label, Input::Arrow(Box::new(stream)).into())
+            }
         }
     }
 }

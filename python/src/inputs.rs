@@ -3,12 +3,15 @@
 //! They are read on the thread that called denest, since they may be tied to it, as a database's cursor is, and
 //! since only there can Ctrl-C end a read that stalls. The child asks for each chunk.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::path::PathBuf;
 
 use denest::{Error, ErrorKind};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyIterator, PyString};
 
+use crate::arrow_input::StreamEncoder;
 use crate::errors::raise;
 use crate::json::{JsonWriter, Refusal, subscripts};
 use crate::messages::{CHUNK_BYTES, JobInput};
@@ -26,6 +29,12 @@ pub enum Given<'py> {
         label: String,
         chunks: Bound<'py, PyIterator>,
     },
+    Arrow {
+        label: String,
+        /// It has `__arrow_c_stream__`.
+        table: Bound<'py, PyAny>,
+        may_be_empty: bool,
+    },
 }
 
 impl Given<'_> {
@@ -38,6 +47,9 @@ impl Given<'_> {
             Self::Bytes { label, .. } => JobInput::Bytes {
                 label: label.clone(),
             },
+            Self::Arrow { label, .. } => JobInput::Arrow {
+                label: label.clone(),
+            },
         }
     }
 }
@@ -48,12 +60,15 @@ pub struct Streams<'py> {
     given: Vec<Option<Given<'py>>>,
     /// How many documents each has given.
     counts: Vec<u64>,
+    /// Of the tables that have been begun.
+    encoders: HashMap<usize, StreamEncoder>,
 }
 
 impl<'py> Streams<'py> {
     pub fn new(given: Vec<Given<'py>>) -> Self {
         Self {
             counts: vec![0; given.len()],
+            encoders: HashMap::new(),
             given: given.into_iter().map(Some).collect(),
         }
     }
@@ -71,6 +86,19 @@ impl<'py> Streams<'py> {
                 documents,
                 default,
             }) => next_lines(label, documents, default, &mut self.counts[stream])?,
+            Some(Given::Arrow {
+                label,
+                table,
+                may_be_empty,
+            }) => {
+                let encoder = match self.encoders.entry(stream) {
+                    Entry::Occupied(begun) => begun.into_mut(),
+                    Entry::Vacant(new) => new.insert(StreamEncoder::new(label, table)?),
+                };
+                // The producer may need the GIL on other threads, as DuckDB does to scan a pandas frame.
+                let chunk = table.py().detach(|| encoder.next_chunk(*may_be_empty));
+                chunk.map_err(|error| raise(error.about(label)))?
+            }
         };
         if chunk.is_empty() {
             self.given[stream] = None;

@@ -1,5 +1,6 @@
 //! `denest._native`, which the Python files in `python/denest` wrap.
 
+mod arrow_input;
 mod child;
 mod cluster;
 mod commands;

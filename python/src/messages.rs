@@ -50,6 +50,7 @@ pub enum JobInput {
     Path(OsString),
     Documents { label: String },
     Bytes { label: String },
+    Arrow { label: String },
 }
 
 #[derive(Serialize, Deserialize)]

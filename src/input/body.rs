@@ -64,6 +64,42 @@ impl SourceBody<'_> {
         }
     }
 
+    /// Calls `consume` with the bytes as they are stored. A stream must have been spooled.
+    #[cfg(feature = "parquet")]
+    pub fn with_seekable_bytes<T>(
+        &self,
+        label: &str,
+        consume: impl FnOnce(bytes::SeekableBytes) -> Result<T>,
+    ) -> Result<T> {
+        let about = |error: Error| error.about(label);
+        match self {
+            Self::Spooled(copy, _) => consume(bytes::SeekableBytes::of_copy(copy)),
+            Self::Stream(_) => Err(about(Error::internal("a stream was not copied"))),
+            Self::File(file) => {
+                let result = consume(file.open_seekable().map_err(about)?);
+                file.confirm_untouched().map_err(about)?;
+                result
+            }
+        }
+    }
+
+    /// Enough of its stored bytes to tell a Parquet file by. A stream still gives them afterwards.
+    pub fn first_bytes(&mut self, monitor: &Monitor) -> Result<Vec<u8>> {
+        let length = bytes::PARQUET_MAGIC.len() as u64;
+        let stream = match self {
+            Self::File(file) => return Ok(bytes::peek(file.open()?, length)?.0),
+            Self::Spooled(copy, _) => return Ok(bytes::peek(copy.reader(), length)?.0),
+            Self::Stream(stream) => stream.get_mut().unwrap_or_else(PoisonError::into_inner),
+        };
+        let mut first = Vec::new();
+        if let Some(input) = stream.take() {
+            let mut rest = open_stream(input, monitor);
+            rest.by_ref().take(length).read_to_end(&mut first)?;
+            *stream = Some(Input::reader(io::Cursor::new(first.clone()).chain(rest)));
+        }
+        Ok(first)
+    }
+
     /// The first bytes of a file's text, or nothing if it is no text.
     pub fn sample(&self, length: u64, encoding: Option<&str>) -> Result<Vec<u8>> {
         let head = match self {
@@ -86,11 +122,11 @@ impl SourceBody<'_> {
     }
 }
 
-fn open_stream<'a>(input: Input<'a>, monitor: &Monitor) -> Box<dyn Read + 'a> {
+fn open_stream<'a>(input: Input<'a>, monitor: &Monitor) -> Box<dyn Read + Send + 'a> {
     match input {
         Input::Path(path) => Box::new(Pipe::new(|| File::open(path), monitor.clone())),
         Input::Stdin => Box::new(Pipe::new(|| Ok(io::stdin()), monitor.clone())),
-        Input::Reader(reader) | Input::Lines(reader) => reader,
+        Input::Reader(reader) | Input::Lines(reader) | Input::Arrow(reader) => reader,
         Input::Labelled(_, input) => open_stream(*input, monitor),
         Input::Values(values) => Box::new(ValueLines::new(values)),
     }

@@ -33,7 +33,7 @@ pub fn choose_column_kinds(
         .copied()
         .filter(|source| source.is_table() && !source.is_stream())
         .collect();
-    if tables.is_empty() {
+    if tables.is_empty() && !sources.iter().any(|source| source.is_arrow()) {
         return Ok(known.clone());
     }
     let reading = Reading {
@@ -78,6 +78,8 @@ pub fn choose_column_kinds(
     for source in to_count {
         source.with_table(&reading, |table| counts.add(table, &kinds, &reading))?;
     }
+    #[cfg(feature = "parquet")]
+    add_arrow_columns(sources, &reading, &mut kinds, &mut counts.tallies)?;
     monitor.check()?;
     let files = counts.files.take().unwrap_or_default();
     let unclear = counts.tallies.values().find_map(Tally::unclear_numbers);
@@ -92,6 +94,27 @@ pub fn choose_column_kinds(
         }
     }
     Err(question)
+}
+
+#[cfg(feature = "parquet")]
+fn add_arrow_columns(
+    sources: &[&Source],
+    reading: &Reading,
+    kinds: &mut ColumnKinds,
+    tallies: &mut BTreeMap<String, Tally>,
+) -> Result<()> {
+    let arrows = || sources.iter().filter(|source| source.is_arrow());
+    let mut types = Vec::new();
+    for source in arrows() {
+        source.arrow_rows().declare(reading, kinds, &mut types)?;
+    }
+    let has_others = arrows().count() < sources.len();
+    kinds.declared.add_agreed(types, has_others, reading.rules);
+    let reading = Reading {
+        column_kinds: kinds,
+        ..*reading
+    };
+    arrows().try_for_each(|source| source.arrow_rows().tally(&reading, tallies))
 }
 
 /// A cell that would take its decimal mark from an answer for another file, or from a file in another dialect.

@@ -112,6 +112,7 @@ impl<'a> Sources<'a> {
         &mut self,
         mut is_known: impl FnMut(&mut Source) -> Result<bool>,
     ) -> Result<()> {
+        let adopted_from = self.sources.len();
         for mut source in std::mem::take(&mut self.unlikely) {
             if is_known(&mut source)? {
                 self.sources.push(source);
@@ -119,12 +120,14 @@ impl<'a> Sources<'a> {
                 self.unlikely.push(source);
             }
         }
+        self.adopt_parquet_of_known_folders(adopted_from);
         self.sources.sort_by_key(|source| source.argument);
         Ok(())
     }
 
     /// Passes over the files that are still `unlikely`. Fails if that leaves a folder with nothing.
     pub fn pass_over_unlikely(&mut self) -> Result<()> {
+        self.pass_over_parquet();
         for source in std::mem::take(&mut self.unlikely) {
             if let Some(folder) = source
                 .folder
@@ -140,6 +143,23 @@ impl<'a> Sources<'a> {
         }
         self.passed_over.sort();
         Ok(())
+    }
+
+    /// A folder whose Parquet files have been loaded before keeps giving them, also the new ones.
+    fn adopt_parquet_of_known_folders(&mut self, adopted_from: usize) {
+        let known = self.sources[adopted_from..].iter();
+        let known = known.filter(|source| source.is_arrow() && source.dialect.from_path.is_none());
+        let folders: HashSet<_> = known.map(|source| source.folder.clone()).collect();
+        let is_wanted = |source: &mut Source| source.is_arrow() && folders.contains(&source.folder);
+        self.sources.extend(self.unlikely.extract_if(.., is_wanted));
+    }
+
+    fn pass_over_parquet(&mut self) {
+        let aside = self.unlikely.extract_if(.., |source| source.is_arrow());
+        let files = Vec::from_iter(aside.map(|source| source.label));
+        if !files.is_empty() {
+            self.notes.push(InputNote::ParquetBesideData { files });
+        }
     }
 
     fn add_folder(&mut self, folder: &Path, options: &ReadOptions, spool: &Spool) -> Result<()> {
@@ -227,6 +247,12 @@ impl<'a> Sources<'a> {
         folder: &Path,
         options: &ReadOptions,
     ) -> Result<()> {
+        if let Some(path) = source.path.as_ref().filter(|_| source.is_arrow())
+            && is_writers_own(path, folder)
+        {
+            self.passed_over.push(path.clone());
+            return Ok(());
+        }
         let sample = || {
             let sample = source.body.sample(64 << 10, options.encoding.as_deref());
             sample.map_err(|error| error.about(&source.label))
@@ -264,6 +290,15 @@ impl<'a> Sources<'a> {
         self.folders.push(folder.to_owned());
         Ok(())
     }
+}
+
+/// Spark and Hive keep unfinished Parquet files, and their own records, in folders whose names start with `_`.
+fn is_writers_own(file: &Path, folder: &Path) -> bool {
+    let inner = file.strip_prefix(folder).unwrap_or(file);
+    let folders = inner.parent().into_iter().flatten();
+    folders
+        .map(|name| name.as_encoded_bytes())
+        .any(|name| name.starts_with(b"_") && !name.contains(&b'='))
 }
 
 fn no_data_file(folder: &Path) -> Error {

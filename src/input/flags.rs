@@ -54,6 +54,8 @@ pub fn refuse_idle_flags(sources: &[Source], options: &ReadOptions) -> Result<()
             SourceContent::Text => "JSON",
             SourceContent::Values => "values in memory",
             SourceContent::QueryRows => "a database",
+            SourceContent::Parquet => "Parquet",
+            SourceContent::ArrowStream => "Arrow",
         };
         let error = Error::usage(format!(
             "{flag} is for {purpose}, and {} is read as {read_as}",

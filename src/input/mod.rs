@@ -1,6 +1,8 @@
 //! From files, streams and tables to the text of each document.
 
 mod arrange;
+#[cfg(feature = "parquet")]
+mod arrow;
 mod body;
 mod bulk;
 mod bytes;
@@ -13,6 +15,7 @@ mod flags;
 pub mod naming;
 mod note;
 mod options;
+mod parquet_files;
 mod path_fields;
 mod reading;
 mod regroup;

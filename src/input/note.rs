@@ -63,6 +63,12 @@ pub enum InputNote {
         /// Those logs.
         files: Vec<String>,
     },
+    /// Parquet files in a folder were passed over, since it holds other data.
+    #[non_exhaustive]
+    ParquetBesideData {
+        /// Those files.
+        files: Vec<String>,
+    },
     /// Rows of a table hold the sums of the rows above them, and were left out.
     #[non_exhaustive]
     TotalsSkipped {
@@ -143,6 +149,12 @@ impl fmt::Display for InputNote {
                 f,
                 "passed over {} with text before each line's JSON, which --line-prefix reads: {}",
                 counted(files.len() as u64, "log", "logs"),
+                some_of(files)
+            ),
+            Self::ParquetBesideData { files } => write!(
+                f,
+                "passed over {} beside other data; name any that you want: {}",
+                counted(files.len() as u64, "Parquet file", "Parquet files"),
                 some_of(files)
             ),
             Self::TotalsSkipped { source, line, rows } => match rows {

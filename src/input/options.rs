@@ -22,6 +22,8 @@ pub enum Input<'a> {
     Values(Box<dyn Iterator<Item = serde_json::Value> + Send + 'a>),
     /// Documents in memory that are JSON text already, each on one line. Unlike a file's, an array is one document.
     Lines(Box<dyn Read + Send + 'a>),
+    /// A stream in Arrow's IPC format, with a document in each row. It needs the `parquet` feature.
+    Arrow(Box<dyn Read + Send + 'a>),
     /// A stream, with what messages are to call it.
     Labelled(String, Box<Input<'a>>),
 }

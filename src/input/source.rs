@@ -2,9 +2,12 @@
 
 use std::cell::Cell;
 use std::io::{self, Read};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
+#[cfg(feature = "parquet")]
+use super::arrow::ArrowRows;
 use super::body::SourceBody;
 use super::bytes::{self, Bytes, EndWatcher, InputFile, Spool, Spooled, distinct_path};
 use super::naming::{self, FileAge};
@@ -48,6 +51,8 @@ pub struct Source<'a> {
     pub is_alone: bool,
     /// `--skip-bad` was given for it alone.
     pub skips_bad: bool,
+    /// How many may turn its rows into documents.
+    pub threads: Option<NonZeroUsize>,
     pub(super) content: SourceContent,
     pub(super) body: SourceBody<'a>,
     pub(super) spool: Spool,
@@ -65,6 +70,18 @@ pub(super) enum SourceContent {
     Values,
     /// What `write_row` wrote.
     QueryRows,
+    Parquet,
+    /// In Arrow's IPC format.
+    ArrowStream,
+}
+
+impl SourceContent {
+    fn by_name(path: &std::path::Path) -> Self {
+        match naming::data_extension(path) {
+            Some("parquet") => Self::Parquet,
+            _ => Self::Text,
+        }
+    }
 }
 
 impl<'a> Source<'a> {
@@ -88,12 +105,14 @@ impl<'a> Source<'a> {
                     .any(|start| path.starts_with(start))
                 {
                     source.path = Some(path.clone());
+                    source.content = SourceContent::by_name(path);
                     source.size = metadata.is_file().then_some(metadata.len());
                 }
             }
             Input::Stdin => source.label = "-".into(),
             Input::Reader(_) | Input::Labelled(..) => {}
             Input::Values(_) | Input::Lines(_) => source.content = SourceContent::Values,
+            Input::Arrow(_) => source.content = SourceContent::ArrowStream,
         }
         source.body = match input {
             Input::Path(path) if source.size.is_some() => SourceBody::File(InputFile::new(path)),
@@ -117,6 +136,7 @@ impl<'a> Source<'a> {
     ) -> Self {
         Self {
             label: distinct_path(&path, repeat).display().to_string(),
+            content: SourceContent::by_name(&path),
             path: Some(path),
             repeat,
             size: Some(copy.size()),
@@ -178,13 +198,37 @@ impl<'a> Source<'a> {
     }
 
     fn read_frames(&self, reading: &Reading, sink: &mut Sink) -> Result<ReadSummary> {
+        if self.is_arrow() {
+            #[cfg(feature = "parquet")]
+            return self.arrow_rows().emit_documents(reading, sink);
+            #[cfg(not(feature = "parquet"))]
+            return Err(Error::without_parquet().about(&self.label));
+        }
         self.with_bytes(reading.monitor, |plain| match self.content {
             SourceContent::Values => split::split_values(plain, &self.label, reading, sink),
             SourceContent::QueryRows => {
                 table::emit_documents(table::open_query_rows(plain, &self.label)?, reading, sink)
             }
-            SourceContent::Text => self.read_text(plain, reading, sink),
+            _ => self.read_text(plain, reading, sink),
         })
+    }
+
+    /// Whether its documents are the rows of a Parquet file or an Arrow stream.
+    pub fn is_arrow(&self) -> bool {
+        matches!(
+            self.content,
+            SourceContent::Parquet | SourceContent::ArrowStream
+        )
+    }
+
+    #[cfg(feature = "parquet")]
+    pub(super) fn arrow_rows(&self) -> ArrowRows<'_, 'a> {
+        ArrowRows {
+            label: &self.label,
+            body: &self.body,
+            is_parquet: self.content == SourceContent::Parquet,
+            threads: crate::base::parallel::thread_count(self.threads),
+        }
     }
 
     pub(super) fn read_text(
@@ -261,12 +305,12 @@ impl<'a> Source<'a> {
         names.map(|name| Path::of_keys([name])).collect()
     }
 
-    /// Whether its documents are rows.
+    /// Whether its documents are rows of cells that have no type, or only SQLite's.
     pub fn is_table(&self) -> bool {
         match self.content {
             _ if self.share.is_some() => false,
             SourceContent::Text => self.format() != InputFormat::Json,
-            SourceContent::Values => false,
+            SourceContent::Values | SourceContent::Parquet | SourceContent::ArrowStream => false,
             SourceContent::QueryRows => true,
         }
     }

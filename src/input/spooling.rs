@@ -3,7 +3,7 @@
 use std::io::{self, Read, Write};
 
 use super::body::SourceBody;
-use super::bytes::Spooled;
+use super::bytes::{PARQUET_MAGIC, Spooled, peek};
 use super::columns::ColumnKinds;
 use super::options::{Dialect, ReadOptions};
 use super::reading::Reading;
@@ -30,9 +30,21 @@ impl<'a> Source<'a> {
         monitor: &Monitor,
     ) -> Result<()> {
         let about = |error: Error| error.about(&self.label);
-        if !self.body.is_worth_spooling().map_err(about)? {
+        let may_be_parquet = self.content == SourceContent::Parquet || self.could_be_parquet();
+        if may_be_parquet
+            && !self.is_stream()
+            && self.body.first_bytes(monitor).map_err(about)? == PARQUET_MAGIC
+        {
+            self.content = SourceContent::Parquet;
             return Ok(());
         }
+        // Parquet is not read in order, so it is unpacked once however quick that is.
+        if self.content != SourceContent::Parquet
+            && !self.body.is_worth_spooling().map_err(about)?
+        {
+            return Ok(());
+        }
+        let mut content = self.content;
         let may_be_json = self.is_stream()
             && !self.is_table()
             && options.encoding.is_none()
@@ -43,7 +55,18 @@ impl<'a> Source<'a> {
             column_kinds: &ColumnKinds::default(),
             monitor,
         };
-        let (spooled, cut_short) = self.with_bytes(monitor, |plain| {
+        let (spooled, cut_short) = self.with_bytes(monitor, |mut plain| {
+            if self.could_be_parquet() {
+                let peeked = peek(plain, PARQUET_MAGIC.len() as u64);
+                let (first, whole) = peeked.map_err(|error| about(error.into()))?;
+                if first == PARQUET_MAGIC {
+                    content = SourceContent::Parquet;
+                }
+                plain = whole;
+            }
+            if matches!(content, SourceContent::Parquet | SourceContent::ArrowStream) {
+                return Ok((self.spool.copy(plain).map_err(about)?, None));
+            }
             let mut plain = split::UntilRunaway::new(plain, may_be_json, options.skip_bad);
             let copied = self.copy_until_fault(&mut plain, remembered, &reading);
             let (copy, fault) = copied.map_err(about)?;
@@ -52,6 +75,7 @@ impl<'a> Source<'a> {
             });
             Ok((copy, fault.or(runaway)))
         })?;
+        self.content = content;
         self.size = Some(spooled.size());
         self.body = SourceBody::Spooled(spooled, cut_short);
         Ok(())

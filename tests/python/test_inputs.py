@@ -179,8 +179,11 @@ def test_a_used_up_input_does_not_empty_the_table() -> None:
 
 
 def test_a_data_frame_is_not_taken_for_its_column_names() -> None:
+    class FrameWithoutArrow(list[str]):
+        columns = to_dict = None
+
     with pytest.raises(denest.UsageError, match="its rows"):
-        denest.load("db", pandas.DataFrame([["a", "b"]]))
+        denest.load("db", FrameWithoutArrow("ab"))
 
 
 def test_a_generator_that_is_used_up_is_an_error() -> None:

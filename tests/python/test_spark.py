@@ -76,6 +76,16 @@ def assert_same(report, single_report):
     assert denest.verify("many").finding_count == 0
 
 
+def test_parquet_files_give_the_tables_of_one_machine(spark):
+    columns = "id", "cast(id / 4 AS decimal(9, 2)) AS cost", "timestamp_seconds(id) AS at", "'{\"a\":1}' AS extra"
+    spark.range(0, 50, 1, 3).selectExpr(*columns).write.parquet(str(Path("sales").resolve()))
+    report = denest.spark.load(spark, "many", str(Path("sales").resolve()), key="id")
+    assert_same(report, denest.load("one", "sales", to="delta", key="id"))
+    tables = rows("many", report)
+    assert (set(tables), tables["sales"][0]["cost"]) == ({"sales", "extra"}, pl.Decimal(9, 2))
+    assert counts(denest.spark.load(spark, "many", str(Path("sales").resolve()))) == (0, 0, 50, 0)
+
+
 @pytest.mark.parametrize("to", ["delta", "parquet"])
 def test_tables_ids_and_rows_equal_those_of_one_machine(spark, either_reading, to):
     twins = [{"twin": True}] * 3

@@ -65,6 +65,8 @@ pub struct Job {
     pub dialect: Dialect,
     pub encoding: Option<String>,
     pub skips_bad: bool,
+    /// The plan has the columns of Parquet files among the input.
+    pub has_parquet: bool,
     pub lists_violations: bool,
     pub mode: Mode,
     /// When the load began, in microseconds since 1970.

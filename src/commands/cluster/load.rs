@@ -8,13 +8,14 @@ use super::job::Job;
 use super::opening::open_target;
 use super::refusals::needs_one_machine;
 use super::scheduler::{Cluster, ClusterInput};
-use super::sources::ClusterSources;
+use super::sources::{ClusterSources, parquet_sources};
 use crate::base::error::{Error, Question, Result};
 use crate::commands::destination::{Destination, opening};
 use crate::commands::load::{
     LoadOptions, Report, Target, command, lake_report, missing_roots, refuse_rules,
     refuse_second_snapshot, table_options,
 };
+use crate::passes::TableSources;
 use crate::reconcile::Mode;
 use crate::schema::survey::Survey;
 use crate::store::catalog::{Catalog, LoadRecord, Store};
@@ -75,6 +76,13 @@ fn load(
     let mut limits = lake.limits()?;
     let plan = target.plan().with_first_tables(&mut limits)?;
     let plan = stored.plan_for_input(plan, target.is_fixed())?;
+    let parquet = parquet_sources(input, options)?;
+    let has_parquet = !parquet.is_empty();
+    let plan = if has_parquet {
+        TableSources::new(parquet, plan, options)?.plan
+    } else {
+        plan
+    };
     // A stored document is sent to a partition by its id, which follows the spelling of its key.
     let mut key_fields = plan.key_encodings.values().flatten();
     if key_fields.any(|spellings| spellings.len() > 1) {
@@ -90,6 +98,7 @@ fn load(
         dialect: options.read.dialect.clone(),
         encoding: options.read.encoding.clone(),
         skips_bad: options.read.skip_bad,
+        has_parquet,
         mode: options.mode,
         began: db.began.as_microsecond(),
         sources: sources.ids(&db),

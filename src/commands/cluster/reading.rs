@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -264,6 +265,10 @@ impl Reader {
         let mut is_blank = true;
         for mut source in discover(vec![Input::reader(bytes)], &options, reading.monitor)?.sources {
             source.label = name.to_owned();
+            source.threads = Some(NonZeroUsize::MIN);
+            if self.job.has_parquet && source.needs_spooling(reading.monitor)? {
+                source.spool(&options, reading.monitor)?;
+            }
             let summary = source.read(&reading, &mut |frame| {
                 texts.push(Text {
                     text: Cow::Owned(frame.text.to_vec()),

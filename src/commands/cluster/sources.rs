@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::job::SourceIds;
+use super::refusals::needs_one_machine;
 use super::scheduler::ClusterInput;
 use crate::base::error::{Error, Question, Result};
 use crate::commands::load::{
     FactFinder, LoadOptions, SeriesRoots, StoredFamily, find_or_make_root, location_of,
 };
-use crate::input::naming;
+use crate::input::{Input, Source, discover, naming};
 use crate::reconcile::routing::{FileFacts, NAMELESS, identify};
 use crate::reconcile::{Mode, SourceId};
 use crate::store::catalog::{Catalog, Root, RootId, SourceRecord};
@@ -101,6 +102,28 @@ impl ClusterSources {
             lake.save_sources([&*source]);
         }
     }
+}
+
+/// The input's files if they are Parquet. The driver reads their schemas, so that all tasks agree on the columns.
+pub fn parquet_sources(
+    input: &ClusterInput,
+    options: &LoadOptions,
+) -> Result<Vec<Source<'static>>> {
+    let paths = || input.files.iter().map(Path::new);
+    let is_parquet = |path: &Path| naming::data_extension(path) == Some("parquet");
+    if !paths().any(is_parquet) {
+        return Ok(Vec::new());
+    }
+    if let Some(other) = paths().find(|path| !is_parquet(path)) {
+        let what = "loading other files together with Parquet files";
+        return Err(Error::usage(needs_one_machine(what)).about(other.display()));
+    }
+    if let Some(remote) = paths().find(|path| !path.is_file()) {
+        let cause = "a load on many machines reads Parquet only from a mounted file system";
+        return Err(Error::usage(cause).about(remote.display()));
+    }
+    let inputs = paths().map(Input::path).collect();
+    Ok(discover(inputs, &options.read, &options.monitor)?.sources)
 }
 
 /// The source name of each file, by its path. Under `--source` the files have no names of their own.

@@ -76,7 +76,7 @@ pub fn flatten<'a>(
             ..SurveyOptions::new(plan)
         };
         let decide = |plan: &Plan, survey: &Survey, limits: &Limits| {
-            let extended = places.extended(survey, roots.len(), &plan.rules, &lists)?;
+            let extended = places.extended(survey, roots.len(), plan, &lists)?;
             Ok((extended, idle_rules(plan, survey, limits)?))
         };
         let (mut surveyed, (extended, idle)) =

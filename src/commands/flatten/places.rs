@@ -6,8 +6,9 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::lists::ListHandling;
-use crate::rules::{ColumnType, Matcher, Path, PathRule, Progress, Rules, Step};
+use crate::rules::{ColumnType, Matcher, Path, PathRule, Progress, Step};
 use crate::schema::inferrer::NeedsEveryKey;
+use crate::schema::plan::Plan;
 use crate::schema::survey::{Node, Survey};
 
 /// One step on the way to a leaf.
@@ -73,13 +74,13 @@ impl FlatPlace {
         &self,
         survey: &Survey,
         survey_number: usize,
-        rules: &Rules,
+        plan: &Plan,
         lists: &ListHandling,
     ) -> Result<Self, NeedsEveryKey> {
         let rules = LeafRules {
-            matcher: rules
+            matcher: plan
                 .matcher(|action| matches!(action, PathRule::KeepJson | PathRule::Type(_))),
-            max_depth: rules.max_depth.unwrap_or(usize::MAX),
+            max_depth: plan.rules.max_depth.unwrap_or(usize::MAX),
             joins_lists: lists.separator.is_some(),
             survey_number,
         };

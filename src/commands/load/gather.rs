@@ -40,10 +40,12 @@ pub fn gather<'a>(
             "a --from-path pattern names its table, so it does not go with --table",
         ));
     }
+    found.set_parquet_aside(patterns);
     found.select(patterns)?;
     // A folder's deleted files are sources too.
     let is_alone = found.sources.len() == 1 && found.folders.is_empty();
     for source in &mut found.sources {
+        source.threads = options.threads;
         source.is_alone = is_alone && options.answers.is_empty();
         SourceAnswers::of(source, &[], options).set_reading(source, options);
     }

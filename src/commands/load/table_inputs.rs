@@ -33,6 +33,10 @@ impl<'s, S: Deref<Target = [Source<'s>]>> TableSources<S> {
             &options.monitor,
         )?;
         kinds.fill_from(old_kinds);
+        let has_values = |path: &_| plan.schema.has_other_than_decimals(path);
+        kinds
+            .declared
+            .yield_to_stored(&old_kinds.declared, has_values);
         Ok(Self {
             sources,
             jobs: IndexVec::new(),

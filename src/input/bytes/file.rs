@@ -56,6 +56,26 @@ impl InputFile {
         })
     }
 
+    /// For reading it in any order. Call `confirm_untouched` afterwards.
+    #[cfg(feature = "parquet")]
+    pub fn open_seekable(&self) -> Result<super::seekable::SeekableBytes> {
+        let reader = self.open()?.file;
+        let size = reader.limit();
+        let file = reader.into_inner();
+        Ok(super::seekable::SeekableBytes::of_file(file, size))
+    }
+
+    /// Fails if it has been written to since it was first opened, even at its end.
+    #[cfg(feature = "parquet")]
+    pub fn confirm_untouched(&self) -> Result<()> {
+        let now = Stamp::of(&self.path.metadata()?);
+        if self.first_opened.get().is_none_or(|first| *first == now) {
+            return Ok(());
+        }
+        let cause = "the file changed while it was being read";
+        Err(Error::new(ErrorKind::Io, cause).hint("try again once it is complete"))
+    }
+
     /// Ends a read, and fails unless what it took is what the file held before and holds now.
     pub fn close(&self, reader: FileReader) -> Result<()> {
         let hash = reader.hasher.digest();

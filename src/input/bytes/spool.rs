@@ -82,10 +82,23 @@ impl Spooled {
     }
 
     pub fn reader(&self) -> impl Read + '_ {
+        self.reader_from(0)
+    }
+
+    pub fn reader_from(&self, mut position: u64) -> impl Read + '_ {
+        let mut rest = self.extents.iter();
+        let mut current = 0..0;
+        for extent in rest.by_ref() {
+            if position < extent.end - extent.start {
+                current = extent.start + position..extent.end;
+                break;
+            }
+            position -= extent.end - extent.start;
+        }
         SpoolReader {
             spool: &self.spool,
-            current: 0..0,
-            rest: self.extents.iter(),
+            current,
+            rest,
         }
     }
 }

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::cell::{CellType, InputCell, Notation};
 use super::convert::write_cell;
+use super::declared::{DeclaredType, DeclaredTypes};
 use super::kind::ColumnKind;
 use crate::base::error::{Error, Result};
 use crate::input::note::InputNote;
@@ -20,9 +21,12 @@ const OPEN: &str = "open";
 
 /// The columns that a root table has been given so far.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(transparent)]
 pub struct ColumnKinds {
+    #[serde(flatten)]
     kinds: BTreeMap<String, Option<ColumnKind>>,
+    /// It is stored among the kinds, under the one name that no column has.
+    #[serde(rename = "", default, skip_serializing_if = "DeclaredTypes::is_empty")]
+    pub declared: DeclaredTypes,
     /// What this load's choices have to say, by the source whose reading passes it on.
     #[serde(skip)]
     pub(in crate::input) notes: BTreeMap<String, Vec<InputNote>>,
@@ -30,7 +34,7 @@ pub struct ColumnKinds {
 
 impl PartialEq for ColumnKinds {
     fn eq(&self, other: &Self) -> bool {
-        self.kinds == other.kinds
+        self.kinds == other.kinds && self.declared == other.declared
     }
 }
 
@@ -76,6 +80,7 @@ impl ColumnKinds {
     pub fn unsettled(&self) -> Self {
         Self {
             kinds: self.kinds.keys().map(|name| (name.clone(), None)).collect(),
+            declared: self.declared.clone(),
             ..Self::default()
         }
     }
@@ -99,8 +104,10 @@ impl ColumnKinds {
     pub fn pinned(&self) -> BTreeMap<String, String> {
         let word = |kind: &Option<ColumnKind>| json!(kind).as_str().unwrap_or(OPEN).to_owned();
         let kinds = self.kinds.iter();
+        let decimals = self.declared.decimals();
         kinds
             .map(|(name, kind)| (name.clone(), word(kind)))
+            .chain(decimals.map(|(path, declared)| (path.to_string(), declared.to_string())))
             .collect()
     }
 
@@ -110,6 +117,11 @@ impl ColumnKinds {
             return Ok(self);
         };
         for (name, word) in &pinned.input_columns {
+            if let Ok(declared) = DeclaredType::try_from(word.clone()) {
+                let path = name.parse().map_err(|error| pinned.locate(error))?;
+                self.declared.add(path, declared);
+                continue;
+            }
             let kind = (word != OPEN).then(|| ColumnKind::deserialize(json!(word)));
             let kind = kind
                 .transpose()

@@ -2,6 +2,7 @@
 
 mod cell;
 mod convert;
+mod declared;
 mod kind;
 mod kinds;
 mod names;
@@ -13,6 +14,8 @@ mod tally;
 
 pub use cell::{CellType, InputCell, Notation, is_missing_mark};
 pub use convert::write_cell;
+#[cfg(feature = "parquet")]
+pub use declared::DeclaredType;
 pub use kind::ColumnKind;
 pub use kinds::ColumnKinds;
 pub use names::{HeaderColumn, columns_of};

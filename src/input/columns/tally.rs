@@ -26,6 +26,8 @@ pub struct Tally {
     /// The first cell that is bracketed or a word.
     odd_cell: Option<Box<FirstCell>>,
     has_typed_text: bool,
+    /// One source has so much plain text that not all of it was counted.
+    is_text: bool,
     /// A cell that only a column of JSON reads as null.
     has_json_null: bool,
     /// A number in a key column is not in its canonical spelling.
@@ -80,6 +82,11 @@ impl Tally {
             cell.cell_type == CellType::Untyped && text.len() < 40 && is_decorated_number(text),
         );
         true
+    }
+
+    #[cfg(feature = "parquet")]
+    pub fn settle_as_text(&mut self) {
+        self.is_text = true;
     }
 
     /// Counts a number whose text is gone.
@@ -146,6 +153,9 @@ impl Tally {
 
     /// The kind by its own cells alone. `None` if there is nothing to tell by.
     fn kind(&self) -> Option<ColumnKind> {
+        if self.is_text {
+            return Some(ColumnKind::TypedString);
+        }
         // A few broken cells must not turn a JSON column into text: they are bad documents.
         if self.bracketed >= self.numbers + self.words && self.parsed * 3 > self.bracketed {
             return Some(ColumnKind::Nested);

@@ -21,6 +21,7 @@ const DATA: [&str; 14] = [
     "csv",
     "tsv",
     "tab",
+    "parquet",
 ];
 /// The formats with a document a line, whose files get rotated.
 pub const LINE_FORMATS: [&str; 4] = ["jsonl", "ndjson", "jsonlines", "log"];
@@ -29,6 +30,11 @@ const KEEP_DIGITS: [&str; 9] = [
     "base", "covid", "http", "latin", "oauth", "python", "sheet", "sqlite", "table",
 ];
 const ARCHIVES: [&str; 6] = ["gz", "gzip", "zst", "zstd", "bz2", "xz"];
+
+/// What may stand before `.parquet`.
+const PARQUET_CODECS: [&str; 8] = [
+    "snappy", "gz", "gzip", "zstd", "lz4", "lz4raw", "br", "brotli",
+];
 
 /// The archives that hold files. `.tar` may have one of `ARCHIVES` after it.
 const FOLDER_ARCHIVES: [&str; 7] = ["zip", "tar", "tgz", "tbz", "tbz2", "txz", "tzst"];
@@ -89,12 +95,25 @@ pub fn table_of_file(path: &Path) -> Option<String> {
     let name = path.file_name()?.to_string_lossy();
     let plain = without_rotation(without_compression(&name));
     let stem = plain.rsplit_once('.').map_or(plain, |(stem, _)| stem);
+    if take_extension(plain, &["parquet"]).1.is_some() {
+        let stem = take_extension(stem, &PARQUET_CODECS).0;
+        return table_of_name(stem).filter(|_| !is_part_of_data_set(stem));
+    }
     // Twitter continues `tweets.js` in `tweets-part1.js`.
     let stem = match stem.rsplit_once("-part") {
         Some((first, number)) if plain.ends_with(".js") && is_date_or_number(number) => first,
         _ => stem,
     };
     table_of_name(take_extension(stem, &DATA).0)
+}
+
+/// Whether a writer has made the name up, as Spark's `part-00000-<uuid>`, DuckDB's `data_0` or pyarrow's `<uuid>-0`.
+fn is_part_of_data_set(stem: &str) -> bool {
+    let is_hex = |word: &&str| word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    match words(stem)[..] {
+        ["part" | "data", number, ..] if is_date_or_number(number) => true,
+        ref all => all.iter().all(is_hex) && stem.len() >= 32,
+    }
 }
 
 /// The root table of a file, in a folder `top` that was given for it if any: by its own name, or else by that of

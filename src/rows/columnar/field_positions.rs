@@ -64,6 +64,12 @@ impl FieldPositions {
             main.kind = rich;
             self.rich = Some(self.main);
         }
+        // A later Parquet file may declare more digits.
+        if let (StoredType::Decimal(own), Some(needed)) = (main.kind, types.decimal())
+            && own.is_within(needed)
+        {
+            main.kind = StoredType::Decimal(needed);
+        }
         let has_timestamps = matches!(main.kind, StoredType::Time(TimeKind::Utc | TimeKind::Local));
         let census = census.beside(self.rich.map(|_| main.kind));
         if has_timestamps && census.times.has_nanoseconds && self.nanoseconds.is_none() {

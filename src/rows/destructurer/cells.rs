@@ -267,7 +267,7 @@ impl Walk<'_, '_> {
                         && path.steps.len() == 1
                         && self.walker.states.is_numeric_column(self.tree.key(node));
                     let conversion = Conversion {
-                        to: plan.rules.types.get(path).copied(),
+                        to: self.walker.states.carried_type(rule),
                         has_missing_marks,
                     };
                     self.converter()

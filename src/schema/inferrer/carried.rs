@@ -28,7 +28,7 @@ pub fn find_carried<'s>(plan: &Plan, survey: &'s Survey) -> Vec<Carried<'s>> {
         }
         for (scope, field) in reached {
             let containers = field.counts.containers();
-            let to = plan.rules.types.get(path).copied();
+            let to = plan.types().get(path).copied();
             let to = to.filter(|_| field.counts.total() > containers);
             let (mut census, _) = stored_values(field, ValueKind::Scalar, to);
             if containers > 0 {

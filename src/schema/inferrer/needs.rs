@@ -82,8 +82,8 @@ impl Needs {
         }
         while !level.is_empty() {
             if plan.schema_mode() == SchemaMode::Evolve {
-                needs.choose_maps(&level, are_rows);
-                needs.find_mistaken_maps(&detected, &level, are_rows);
+                needs.choose_maps(plan, &level, are_rows);
+                needs.find_mistaken_maps(plan, &detected, &level, are_rows);
             }
             let mut next = Vec::new();
             for visit in &mut level {
@@ -97,9 +97,11 @@ impl Needs {
     }
 
     /// `are_rows` says that the documents are the rows of a table, whose columns are fields whatever their names.
-    fn choose_maps(&mut self, level: &[NodeVisit], are_rows: bool) {
+    fn choose_maps(&mut self, plan: &Plan, level: &[NodeVisit], are_rows: bool) {
         let mut sites: BTreeMap<String, (bool, Vec<&Node>)> = BTreeMap::new();
-        for &NodeVisit { state, node, .. } in level {
+        let mut declared = BTreeMap::new();
+        for visit in level {
+            let NodeVisit { state, node, .. } = *visit;
             let kind = if node.counts.objects > 0 {
                 ValueKind::Object
             } else {
@@ -107,6 +109,8 @@ impl Needs {
             };
             let has_objects = node.counts.objects + node.counts.empty_objects > 0;
             if has_objects && self.states.settled_treatment(state, kind).is_none() {
+                let is_map = plan.column_kinds.declared.is_map(&visit.path);
+                declared.extend(is_map.map(|is_map| (self.states.site(state), is_map)));
                 sites
                     .entry(self.states.site(state))
                     .or_insert((state == ROOT_STATE, Vec::new()))
@@ -115,9 +119,12 @@ impl Needs {
             }
         }
         for (site, (is_root, nodes)) in sites {
-            let choice = if nodes.iter().all(|node| node.counts.objects == 0) {
+            let declared = declared.get(&site).copied();
+            let is_map = || declared.unwrap_or_else(|| is_map(&nodes, is_root));
+            let choice = if declared.is_none() && nodes.iter().all(|node| node.counts.objects == 0)
+            {
                 MapChoice::Open
-            } else if (is_root && are_rows) || !is_map(&nodes, is_root) {
+            } else if (is_root && are_rows) || !is_map() {
                 MapChoice::Record
             } else if self.states.maps.contains_key(&site) {
                 MapChoice::MapUnlessEmpty
@@ -128,12 +135,19 @@ impl Needs {
         }
     }
 
-    fn find_mistaken_maps(&mut self, detected: &MapChoices, level: &[NodeVisit], are_rows: bool) {
+    fn find_mistaken_maps(
+        &mut self,
+        plan: &Plan,
+        detected: &MapChoices,
+        level: &[NodeVisit],
+        are_rows: bool,
+    ) {
         for visit in level {
             let NodeVisit { state, node, .. } = *visit;
             let is_detected_record = node.counts.objects > 0
                 && !(are_rows && state == ROOT_STATE)
                 && !self.states[state].has_map_rule
+                && plan.column_kinds.declared.is_map(&visit.path) != Some(false)
                 && detected.get(&self.states.site(state)) == Some(&MapChoice::Record);
             let table = match self.states.treatment(state, ValueKind::Object) {
                 Treatment::Record => self.states[state].table,

@@ -15,7 +15,7 @@ use crate::input::ColumnKinds;
 use crate::json::Tree;
 use crate::json::hash::HashKind;
 use crate::rules::document::patch::is_bulk_update;
-use crate::rules::{MapChoices, Path, Rules, SchemaMode, stored};
+use crate::rules::{ColumnType, MapChoices, Matcher, Path, PathRule, Rules, SchemaMode, stored};
 
 /// The rules, map choices and tables of one root table.
 ///
@@ -205,6 +205,25 @@ impl Plan {
             tables.push((table.name.as_str(), columns.collect()));
         }
         tables
+    }
+
+    /// The decimals that its inputs' schemas have declared, which count as `type` rules.
+    pub(crate) fn declared_types(&self) -> Vec<(Path, ColumnType)> {
+        self.column_kinds.declared.as_rules(&self.rules)
+    }
+
+    /// Its `type` rules and its declared types.
+    pub(crate) fn types(&self) -> BTreeMap<Path, ColumnType> {
+        let ruled = self.rules.types.clone();
+        self.declared_types().into_iter().chain(ruled).collect()
+    }
+
+    /// Like that of its rules, with the declared types.
+    pub(crate) fn matcher(&self, wanted: impl Fn(PathRule) -> bool) -> Matcher<PathRule> {
+        let declared = self.declared_types().into_iter();
+        let declared = declared.map(|(path, to)| (path, PathRule::Type(to)));
+        let all = declared.chain(self.rules.by_path());
+        Matcher::new(all.filter(|&(_, action)| wanted(action)))
     }
 
     pub(crate) fn hash(&self) -> HashKind {

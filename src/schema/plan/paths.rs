@@ -7,6 +7,7 @@ use index_vec::{IndexVec, index_vec};
 
 use super::schema::{ColumnId, ROOT_TABLE, Schema, TableId};
 use super::table_key::{ColumnRole, Nesting};
+use super::types::ValueType;
 use crate::rules::{Matcher, Path, PathRule, Progress};
 
 /// What the tables hold at a path.
@@ -24,6 +25,16 @@ impl StoredAs {
 }
 
 impl Schema {
+    pub fn has_other_than_decimals(&self, path: &Path) -> bool {
+        self.matches(path).into_iter().any(|stored| {
+            let StoredAs::Column { table, column } = stored else {
+                return false;
+            };
+            let mut types = self.tables[table].columns[column].types.iter();
+            types.any(|held| !matches!(held, ValueType::Decimal(_)))
+        })
+    }
+
     /// For each table, up to `most` of the shortest paths that lead to its rows, passing no table twice.
     pub fn table_paths(&self, most: usize) -> IndexVec<TableId, Vec<Path>> {
         let mut paths = index_vec![Vec::new(); self.tables.len()];

@@ -18,7 +18,9 @@ use super::table_key::{Nesting, TableKey, TableRole};
 use super::treatment::{Treatment, ValueKind};
 use crate::base::value::is_same;
 use crate::json::{NodeId, Tree, string};
-use crate::rules::{MapChoices, Matcher, Names, Path, PathRule, Progress, Step, site_name};
+use crate::rules::{
+    ColumnType, MapChoices, Matcher, Names, Path, PathRule, Progress, Step, site_name,
+};
 
 /// No key is this byte, so only a wildcard matches it.
 pub const NO_KEY: &[u8] = b"\xFF";
@@ -30,6 +32,8 @@ pub struct PathStates {
     max_depth: Option<usize>,
     dates: DateForm,
     numeric_columns: foldhash::HashSet<Vec<u8>>,
+    /// For each `carry` rule.
+    carried_types: Vec<Option<ColumnType>>,
     states: IndexVec<StateId, PathState>,
     members: HashTable<(StateId, Box<[u8]>, StateId)>,
     entries: HashMap<(StateId, Progress), StateId>,
@@ -47,11 +51,12 @@ impl std::ops::Index<StateId> for PathStates {
 
 impl PathStates {
     pub fn new(plan: &Plan) -> Self {
+        let types = plan.types();
+        let carried = plan.rules.carry.iter();
         let mut states = Self {
+            carried_types: carried.map(|path| types.get(path).copied()).collect(),
             maps: plan.maps.clone(),
-            matcher: plan
-                .rules
-                .matcher(|action| !action.reshapes() && action != PathRule::Carry),
+            matcher: plan.matcher(|action| !action.reshapes() && action != PathRule::Carry),
             naming: plan.rules.names.unwrap_or_default(),
             max_depth: plan.rules.max_depth,
             dates: plan.dates,
@@ -158,6 +163,11 @@ impl PathStates {
                 hasher.hash_one((*parent, &**key))
             });
         state
+    }
+
+    /// What the field of a `carry` rule is converted to.
+    pub fn carried_type(&self, rule: usize) -> Option<ColumnType> {
+        self.carried_types[rule]
     }
 
     /// Whether a member of the document is a table's column of numbers.

@@ -20,11 +20,12 @@ pub struct ConversionCheck<'p> {
     plan: &'p Plan,
     matcher: Matcher<PathRule>,
     numeric_columns: foldhash::HashSet<Vec<u8>>,
+    has_types: bool,
 }
 
 impl<'p> ConversionCheck<'p> {
     pub fn new(plan: &'p Plan) -> Self {
-        let matcher = plan.rules.matcher(|action| {
+        let matcher = plan.matcher(|action| {
             matches!(
                 action,
                 PathRule::KeepJson | PathRule::FlattenList | PathRule::Type(_)
@@ -34,6 +35,7 @@ impl<'p> ConversionCheck<'p> {
             plan,
             matcher,
             numeric_columns: plan.column_kinds.columns_with_missing_marks(),
+            has_types: !plan.types().is_empty(),
         }
     }
 
@@ -47,7 +49,7 @@ impl<'p> ConversionCheck<'p> {
     #[inline]
     pub fn misfits(&self, tree: &Tree) -> Vec<Error> {
         let mut found = Misfits::default();
-        if !(self.plan.rules.types.is_empty() && self.plan.rules.flatten_list.is_empty()) {
+        if self.has_types || !self.plan.rules.flatten_list.is_empty() {
             self.visit(tree, ROOT, &self.matcher.start(), 0, false, &mut found);
         }
         if !found.long_lists.is_empty() {
@@ -88,7 +90,7 @@ impl<'p> ConversionCheck<'p> {
                 .filter(|_| found.unconverted.len() < MOST_MISFITS);
             return found
                 .unconverted
-                .extend(misfit.map(|error| error.about(Path::of_node(tree, node))));
+                .extend(misfit.map(|error| self.placed(error, Path::of_node(tree, node))));
         }
         if at.is_dead() || self.plan.rules.max_depth.is_some_and(|most| level > most) {
             return;
@@ -109,6 +111,19 @@ impl<'p> ConversionCheck<'p> {
                 self.visit(tree, child, &below, level + 1, has_missing_marks, found);
             }
         }
+    }
+
+    /// Says where a type comes from that no rule has asked for.
+    #[cold]
+    fn placed(&self, error: Error, path: Path) -> Error {
+        let declared = Matcher::new(self.plan.declared_types());
+        let Some(pattern) = declared.covering(&path) else {
+            return error.about(path);
+        };
+        let flag = shell_words(&flag_with("--type", format!("{pattern}=text")));
+        error.about(&path).hint(format!(
+            "a Parquet or Arrow input gave the column this type; after a rebuild with {flag} it takes any value"
+        ))
     }
 
     /// The `flatten_list` rule that a member has too many elements for.

@@ -34,7 +34,7 @@ pub fn key_encodings(
     if schema.tables.first().is_none_or(|root| root.row_count == 0) {
         return Ok(encodings);
     }
-    let converted = Vec::from_iter(rules.types.keys().flat_map(|path| schema.matches(path)));
+    let converted = Vec::from_iter(plan.types().keys().flat_map(|path| schema.matches(path)));
     for field in &rules.key {
         let stored = match schema.matches(field)[..] {
             [stored @ StoredAs::Column { table, column }] if !converted.contains(&stored) => {

@@ -1,0 +1,110 @@
+//! The batches of a Parquet file or an Arrow stream.
+
+use std::io::BufReader;
+
+use arrow_array::RecordBatch;
+use arrow_ipc::reader::StreamReader;
+use arrow_schema::{ArrowError, Fields};
+
+use super::parquet_input::ParquetInput;
+use crate::base::error::{Error, Result};
+use crate::base::monitor::Monitor;
+use crate::input::body::SourceBody;
+use crate::input::bytes::{PARQUET_MAGIC, peek};
+
+/// A source whose documents are the rows of Arrow batches.
+pub struct ArrowRows<'s, 'a> {
+    pub label: &'s str,
+    pub body: &'s SourceBody<'a>,
+    /// Otherwise it is a stream in Arrow's IPC format.
+    pub is_parquet: bool,
+    pub threads: usize,
+}
+
+pub type Batches<'a> = Box<dyn Iterator<Item = Result<RecordBatch>> + 'a>;
+
+/// Starts the batches of some fields, given by their positions in ascending order.
+pub type StartBatches<'a> = Box<dyn FnOnce(Vec<usize>) -> Result<Batches<'a>> + 'a>;
+
+impl ArrowRows<'_, '_> {
+    pub(super) fn with_batches<T>(
+        &self,
+        monitor: &Monitor,
+        consume: impl FnOnce(&Fields, StartBatches) -> Result<T>,
+    ) -> Result<T> {
+        if self.is_parquet {
+            return self.with_parquet(monitor, consume);
+        }
+        self.body.with_bytes(self.label, monitor, |bytes| {
+            let reader = StreamReader::try_new(BufReader::new(bytes), None);
+            let reader = reader.map_err(|error| self.unreadable(error))?;
+            let schema = reader.schema();
+            let start: StartBatches = Box::new(|fields| {
+                Ok(Box::new(reader.map(move |batch| {
+                    let batch = batch.and_then(|batch| batch.project(&fields));
+                    batch.map_err(|error| self.unreadable(error))
+                })))
+            });
+            consume(schema.fields(), start)
+        })
+    }
+
+    fn with_parquet<T>(
+        &self,
+        monitor: &Monitor,
+        consume: impl FnOnce(&Fields, StartBatches) -> Result<T>,
+    ) -> Result<T> {
+        self.body.with_seekable_bytes(self.label, |bytes| {
+            let refusal = |cause| Err(Error::input(cause).about(self.label));
+            let size = bytes.size();
+            let (first, _) = peek(bytes.clone(), 4)?;
+            let (last, _) = peek(bytes.starting_at(size.saturating_sub(4)), 4)?;
+            match &first[..] {
+                b"PARE" => return refusal("this Parquet file is encrypted"),
+                PARQUET_MAGIC if last == PARQUET_MAGIC => {}
+                PARQUET_MAGIC => return refusal("this Parquet file is cut off"),
+                _ => return refusal("this is not a Parquet file"),
+            }
+            let file = ParquetInput::open(bytes).map_err(|error| self.unreadable(error.into()))?;
+            let rows = u128::from(file.rows());
+            let start: StartBatches = Box::new(|fields| {
+                let reader = file.batches(&fields);
+                let mut reader = reader.map_err(|error| self.unreadable(error.into()))?;
+                let mut rows_read = 0;
+                let mut next = move || {
+                    monitor.check()?;
+                    let batch = reader.next().transpose();
+                    let batch = batch.map_err(|error| self.unreadable(error))?;
+                    let more = batch.as_ref().map_or(0, RecordBatch::num_rows) as u128;
+                    rows_read += more;
+                    if batch.is_none() && rows_read < rows {
+                        let cause = format!("it gives {rows_read} of its {rows} rows");
+                        return Err(self.unreadable(ArrowError::ParquetError(cause)));
+                    }
+                    monitor.advance((u128::from(size) * more / rows.max(1)) as u64);
+                    Ok(batch)
+                };
+                Ok(Box::new(std::iter::from_fn(move || next().transpose())))
+            });
+            consume(&file.fields, start)
+        })
+    }
+
+    fn unreadable(&self, error: ArrowError) -> Error {
+        let what = if self.is_parquet {
+            "Parquet file"
+        } else {
+            "Arrow stream"
+        };
+        let error = match error {
+            // It may be one of ours, such as an interruption.
+            ArrowError::IoError(_, error) => Error::from(error),
+            ArrowError::ParquetError(cause) => {
+                let cause = cause.trim_start_matches("Parquet error: ");
+                Error::input(format!("this {what} cannot be read: {cause}"))
+            }
+            error => Error::input(format!("this {what} cannot be read: {error}")).caused_by(error),
+        };
+        error.about(self.label)
+    }
+}

@@ -1,0 +1,165 @@
+//! What Arrow sources show before their documents are read: the types in their schemas, and which columns hold JSON.
+
+use std::collections::BTreeMap;
+
+use arrow_schema::{DataType, Field};
+
+use super::batches::ArrowRows;
+use super::documents::header_columns;
+use super::values::bytes_of;
+use crate::base::error::Result;
+use crate::input::columns::{
+    CellType, ColumnKinds, DeclaredType, HeaderColumn, InputCell, Notation, RowPlace, Tally,
+    is_missing_mark,
+};
+use crate::input::reading::Reading;
+use crate::json::Tree;
+use crate::rules::{DecimalSize, Path, Step};
+
+/// A column that starts with so many strings, and none like JSON, is text. Few are not, so few are read a third time.
+const PLAIN_CELLS: usize = 100;
+
+impl ArrowRows<'_, '_> {
+    /// Adds its columns to `kinds`, and the type of each value in its rows to `types`.
+    pub fn declare(
+        &self,
+        reading: &Reading,
+        kinds: &mut ColumnKinds,
+        types: &mut Vec<(Path, Option<DeclaredType>)>,
+    ) -> Result<()> {
+        let reading = Reading {
+            column_kinds: kinds,
+            ..*reading
+        };
+        let columns = self.with_batches(reading.monitor, |fields, _| {
+            let columns = header_columns(fields, &reading)?;
+            for (column, field) in columns.iter().zip(fields) {
+                if !column.is_excluded {
+                    list_types(Path::of_keys([&column.name]), field.data_type(), types);
+                }
+            }
+            Ok(columns)
+        })?;
+        // A rule that drops or masks a column says nothing of what it holds.
+        for column in columns {
+            let is_ruled = column.is_excluded || column.is_masked;
+            let kind = column.kind.filter(|_| !is_ruled);
+            kinds.remember(&column.name, kinds.get(&column.name).or(kind));
+        }
+        Ok(())
+    }
+
+    /// Counts the cells of the columns of strings that have no kind, by the column's name.
+    pub fn tally(&self, reading: &Reading, tallies: &mut BTreeMap<String, Tally>) -> Result<()> {
+        let mut open: Vec<(usize, HeaderColumn)> = Vec::new();
+        self.with_batches(reading.monitor, |fields, start| {
+            open.extend(header_columns(fields, reading)?.into_iter().enumerate());
+            open.retain(|(at, column)| column.kind.is_none() && may_hold_json(&fields[*at]));
+            if open.is_empty() {
+                return Ok(());
+            }
+            let Some(first) = start(positions(&open))?.next().transpose()? else {
+                return Ok(());
+            };
+            let mut arrays = first.columns().iter();
+            open.retain(|(_, column)| {
+                let cells = arrays.next().and_then(|array| bytes_of(array));
+                let cells = cells.iter().flat_map(|at| (0..first.num_rows()).map(at));
+                let is_text = is_plain_text(cells.flatten());
+                if is_text {
+                    tally_of(column, tallies).settle_as_text();
+                }
+                !is_text
+            });
+            Ok(())
+        })?;
+        if open.is_empty() {
+            return Ok(());
+        }
+        let mut tree = Tree::default();
+        let place = RowPlace::default();
+        self.with_batches(reading.monitor, |_, start| {
+            for batch in start(positions(&open))? {
+                for ((_, column), array) in open.iter().zip(batch?.columns()) {
+                    let tally = tally_of(column, tallies);
+                    let cells = bytes_of(array);
+                    let cells = cells.iter().flat_map(|at| (0..array.len()).map(at));
+                    for text in cells.flatten() {
+                        let cell_type = CellType::Text;
+                        let cell = InputCell { text, cell_type };
+                        tally.add(cell, Notation::default(), place, &mut tree);
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+fn positions(columns: &[(usize, HeaderColumn)]) -> Vec<usize> {
+    columns.iter().map(|&(at, _)| at).collect()
+}
+
+fn tally_of<'t>(column: &HeaderColumn, all: &'t mut BTreeMap<String, Tally>) -> &'t mut Tally {
+    all.entry(column.name.clone())
+        .or_insert_with(|| Tally::new(column))
+}
+
+/// Kafka's messages, for one, come as bytes.
+fn may_hold_json(field: &Field) -> bool {
+    let values = match field.data_type() {
+        DataType::Dictionary(_, values) => values,
+        own => own,
+    };
+    use DataType::{Binary, BinaryView, LargeBinary};
+    values.is_string() || matches!(values, Binary | LargeBinary | BinaryView)
+}
+
+fn is_plain_text<'c>(cells: impl Iterator<Item = &'c [u8]>) -> bool {
+    let mut words = 0;
+    for cell in cells {
+        if matches!(cell.trim_ascii_start(), [b'{' | b'[', ..]) {
+            return false;
+        }
+        words += usize::from(!is_missing_mark(cell));
+    }
+    words >= PLAIN_CELLS
+}
+
+/// A path passes through lists. `None` stands for any scalar but a decimal.
+fn list_types(path: Path, of: &DataType, types: &mut Vec<(Path, Option<DeclaredType>)>) {
+    match of {
+        DataType::Null => {}
+        DataType::Struct(fields) => {
+            for field in fields {
+                let step = Step::Key(field.name().clone().into_bytes());
+                list_types(path.with(step), field.data_type(), types);
+            }
+            types.push((path, Some(DeclaredType::Struct)));
+        }
+        DataType::Map(entries, _) => {
+            if let DataType::Struct(pair) = entries.data_type() {
+                list_types(path.with(Step::AnyKey), pair[1].data_type(), types);
+            }
+            types.push((path, Some(DeclaredType::Map)));
+        }
+        DataType::List(inner)
+        | DataType::LargeList(inner)
+        | DataType::ListView(inner)
+        | DataType::LargeListView(inner)
+        | DataType::FixedSizeList(inner, _)
+        | DataType::RunEndEncoded(_, inner) => list_types(path, inner.data_type(), types),
+        DataType::Dictionary(_, values) => list_types(path, values, types),
+        &(DataType::Decimal32(precision, scale)
+        | DataType::Decimal64(precision, scale)
+        | DataType::Decimal128(precision, scale)
+        | DataType::Decimal256(precision, scale)) => {
+            let places = scale.max(0).unsigned_abs();
+            let digits = precision.saturating_add(scale.min(0).unsigned_abs());
+            let size = DecimalSize::new(digits.max(places), places);
+            let declared = size.map_or(DeclaredType::LongDecimal, DeclaredType::Decimal);
+            types.push((path, Some(declared)));
+        }
+        _ => types.push((path, None)),
+    }
+}

@@ -1,0 +1,12 @@
+//! Parquet files and Arrow streams as documents: each row becomes an object.
+//!
+//! Both are read as Arrow batches, so that one conversion gives the same text, and the same ids, for both.
+
+mod batches;
+mod declaring;
+mod documents;
+mod parquet_input;
+mod times;
+mod values;
+
+pub use batches::ArrowRows;

@@ -1,0 +1,120 @@
+//! Counts of days and nanoseconds as ISO 8601.
+//!
+//! A fraction has six digits or nine whatever the column's unit, so that a value has one text, which is also Python's.
+
+use std::io::Write;
+
+pub const SECOND: i128 = 1_000_000_000;
+const DAY_SECONDS: i64 = 86_400;
+pub const DAY: i128 = DAY_SECONDS as i128 * SECOND;
+
+/// Unlike jiff, it takes any year: writers use the ends of a type's range for "never".
+pub fn write_date(days: i64, out: &mut Vec<u8>) {
+    // Howard Hinnant's `civil_from_days`, whose years start in March.
+    let shifted = days + 719_468;
+    let day_of_era = shifted.rem_euclid(146_097);
+    let leap_days = day_of_era / 1460 - day_of_era / 36_524 + day_of_era / 146_096;
+    let year_of_era = (day_of_era - leap_days) / 365;
+    let day_of_year = day_of_era - (365 * year_of_era + year_of_era / 4 - year_of_era / 100);
+    let from_march = (5 * day_of_year + 2) / 153;
+    let day = day_of_year - (153 * from_march + 2) / 5 + 1;
+    let month = (from_march + 2) % 12 + 1;
+    let year = shifted.div_euclid(146_097) * 400 + year_of_era + i64::from(month <= 2);
+    match year {
+        0..=9999 => write_digits::<4>(year, out),
+        _ => _ = write!(out, "{year:+07}"),
+    }
+    out.push(b'-');
+    write_digits::<2>(month, out);
+    out.push(b'-');
+    write_digits::<2>(day, out);
+}
+
+/// `count` is of units, of which a second has `per_second`.
+#[inline]
+pub fn write_timestamp(count: i64, per_second: i64, is_utc: bool, out: &mut Vec<u8>) {
+    let seconds = count.div_euclid(per_second);
+    let nanoseconds = count.rem_euclid(per_second) * (SECOND as i64 / per_second);
+    write_moment(seconds, nanoseconds, is_utc, out);
+}
+
+pub fn write_moment(seconds: i64, nanoseconds: i64, is_utc: bool, out: &mut Vec<u8>) {
+    write_date(seconds.div_euclid(DAY_SECONDS), out);
+    out.push(b'T');
+    write_clock(seconds.rem_euclid(DAY_SECONDS), nanoseconds, out);
+    if is_utc {
+        out.extend_from_slice(b"+00:00");
+    }
+}
+
+/// PostgreSQL and DuckDB have `24:00:00`. What is no time of day at all is written as a duration.
+pub fn write_time(nanoseconds: i128, out: &mut Vec<u8>) {
+    if !(0..=DAY).contains(&nanoseconds) {
+        return write_duration(0, 0, nanoseconds, out);
+    }
+    let seconds = (nanoseconds / SECOND) as i64;
+    write_clock(seconds, (nanoseconds % SECOND) as i64, out);
+}
+
+/// Such as `P1M2DT3.500000S`, or `PT90S`. Each part has its own sign.
+pub fn write_duration(months: i64, days: i64, nanoseconds: i128, out: &mut Vec<u8>) {
+    out.push(b'P');
+    for (count, unit) in [(months, 'M'), (days, 'D')] {
+        if count != 0 {
+            _ = write!(out, "{count}{unit}");
+        }
+    }
+    if nanoseconds != 0 || (months, days) == (0, 0) {
+        let sign = if nanoseconds < 0 { "-" } else { "" };
+        _ = write!(out, "T{sign}{}", nanoseconds.abs() / SECOND);
+        write_fraction((nanoseconds.abs() % SECOND) as i64, out);
+        out.push(b'S');
+    }
+}
+
+fn write_clock(seconds: i64, nanoseconds: i64, out: &mut Vec<u8>) {
+    write_digits::<2>(seconds / 3600, out);
+    out.push(b':');
+    write_digits::<2>(seconds / 60 % 60, out);
+    out.push(b':');
+    write_digits::<2>(seconds % 60, out);
+    write_fraction(nanoseconds, out);
+}
+
+fn write_fraction(nanoseconds: i64, out: &mut Vec<u8>) {
+    if nanoseconds == 0 {
+        return;
+    }
+    out.push(b'.');
+    match nanoseconds % 1000 {
+        0 => write_digits::<6>(nanoseconds / 1000, out),
+        _ => write_digits::<9>(nanoseconds, out),
+    }
+}
+
+#[inline]
+fn write_digits<const WIDTH: usize>(number: i64, out: &mut Vec<u8>) {
+    let mut rest = number as u32;
+    let mut digits = [b'0'; WIDTH];
+    for digit in digits.iter_mut().rev() {
+        *digit += (rest % 10) as u8;
+        rest /= 10;
+    }
+    out.extend_from_slice(&digits);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dates_agree_with_the_calendar() {
+        let epoch = jiff::civil::date(1970, 1, 1).at(0, 0, 0, 0);
+        for days in (-719_162..2_932_897).step_by(97).chain(-800..800) {
+            let mut out = Vec::new();
+            write_date(days, &mut out);
+            let expected = epoch + jiff::SignedDuration::from_hours(24 * days);
+            assert_eq!(out, expected.date().to_string().as_bytes());
+        }
+    }
+}

@@ -1,0 +1,114 @@
+"""Data frames, and anything else that has an Arrow stream, as inputs."""
+
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+import duckdb
+import pandas
+import polars
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import denest
+
+# More than are sent or converted at once.
+ORDERS = [
+    {
+        "id": n,
+        "at": datetime(2026, 3, 1, 10, 0, n % 60, n % 2 * 5000, tzinfo=UTC),
+        "day": date(2026, 3, 1),
+        "cost": Decimal(n) / 4,
+        "dest": {"town": f"a town with a long name, {n}"},
+        "items": [{"sku": f"an article with a long name, {n}", "tags": ["a", "é"]}] * (n % 3),
+    }
+    for n in range(5000)
+]
+TABLE = pa.Table.from_pylist(ORDERS)
+
+
+def by_duckdb():
+    connection = duckdb.connect()
+    return connection.from_arrow(TABLE)
+
+
+def as_parquet():
+    pq.write_table(TABLE, "orders.parquet")
+    return "orders.parquet"
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: TABLE,
+        lambda: TABLE.to_reader(max_chunksize=700),
+        lambda: polars.from_arrow(TABLE),
+        TABLE.to_pandas,
+        by_duckdb,
+        as_parquet,
+    ],
+    ids=["pyarrow", "reader", "polars", "pandas", "duckdb", "parquet"],
+)
+def test_a_table_gives_the_documents_of_its_rows(make):
+    assert denest.load("db", make(), table="orders").added == len(ORDERS)
+    assert denest.verify("db", ORDERS, table="orders")
+
+
+def test_types_and_json_columns_are_kept():
+    frame = polars.from_arrow(TABLE.slice(1, 2)).with_columns(
+        extra=polars.lit('{"gift":true}'),
+        kind=polars.lit("a").cast(polars.Categorical),
+        nothing=None,
+        empty=polars.lit([]),
+    )
+    tables = denest.tables(frame, table="orders")
+    orders = pa.table(tables["orders"])
+    for name in ["at", "day", "cost"]:
+        assert orders[name].equals(TABLE.slice(1, 2)[name])
+    assert orders["kind"].to_pylist() == ["a", "a"]
+    assert pa.table(tables["extra"])["gift"].to_pylist() == [True, True]
+
+
+def test_rare_layouts():
+    table = pa.table(
+        {
+            "runs": pa.RunEndEncodedArray.from_arrays([2, 3], ["a", None]),
+            "either": pa.UnionArray.from_sparse(pa.array([0, 1, 0], pa.int8()), [pa.array([1, 2, 3]), pa.array("xyz")]),
+            "pair": pa.array([[1, 2], [3, 4], None], pa.list_(pa.int8(), 2)),
+            "view": pa.array([["a"], ["b", "c"], []], pa.list_view(pa.string_view())),
+            "hundreds": pa.array([None, Decimal("1200"), Decimal(0)], pa.decimal128(3, -2)),
+        }
+    )
+    denest.load("db", table.slice(1), table="t")
+    assert list(denest.export("db")) == table.slice(1).to_pylist()
+
+
+def test_an_index_with_a_name_is_a_field():
+    denest.load("db", pandas.DataFrame({"a": [5, 6]}, index=pandas.RangeIndex(2, name="id")), table="t")
+    assert list(denest.export("db")) == [{"id": 0, "a": 5}, {"id": 1, "a": 6}]
+
+
+def test_a_series_still_has_a_document_in_each_item():
+    documents = [{"a": 1}, {"b": 2}]
+    denest.load("db", pandas.Series(documents), table="t")
+    assert list(denest.export("db")) == documents
+
+
+def test_a_reader_that_is_used_up_or_fails_empties_no_table():
+    def failing():
+        yield from TABLE.slice(0, 1).to_batches()
+        raise RuntimeError("the line is down")
+
+    reader = TABLE.slice(0, 3).to_reader()
+    denest.load("db", reader, table="t")
+    with pytest.raises(denest.InputError, match="used up"):
+        denest.load("db", reader, table="t", replace=True)
+    with pytest.raises(denest.InputError, match="the line is down"):
+        denest.load("db", pa.RecordBatchReader.from_batches(TABLE.schema, failing()), table="t", replace=True)
+    assert len(list(denest.export("db"))) == 3
+    assert denest.load("db", TABLE.slice(0, 0), table="t", replace=True).removed == 3
+
+
+def test_a_stream_of_scalars_is_refused():
+    with pytest.raises(denest.InputError, match="cannot be read as rows"):
+        denest.load("db", pa.chunked_array([[1]]), table="t")
