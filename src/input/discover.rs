@@ -9,6 +9,7 @@ use super::bytes::{MemberReader, Spool, distinct_path};
 use super::naming;
 use super::note::InputNote;
 use super::options::{Input, InputFormat, ReadOptions};
+use super::parquet_files::is_writers_own;
 use super::source::Source;
 use super::split::{LineCounts, is_wrapped_json};
 use super::spooling::Remembered;
@@ -30,7 +31,7 @@ pub struct Sources<'a> {
     pub archives: Vec<(PathBuf, Vec<PathBuf>)>,
     /// Files in the folders that hold no data.
     pub passed_over: Vec<PathBuf>,
-    /// The logs and scripts in the folders that do not look like data, until `pass_over_unlikely`.
+    /// The logs, scripts and Parquet files in the folders that do not look like their data, until `pass_over_unlikely`.
     pub unlikely: Vec<Source<'a>>,
     /// What was left out for another reason.
     pub notes: Vec<InputNote>,
@@ -112,7 +113,6 @@ impl<'a> Sources<'a> {
         &mut self,
         mut is_known: impl FnMut(&mut Source) -> Result<bool>,
     ) -> Result<()> {
-        let adopted_from = self.sources.len();
         for mut source in std::mem::take(&mut self.unlikely) {
             if is_known(&mut source)? {
                 self.sources.push(source);
@@ -120,14 +120,13 @@ impl<'a> Sources<'a> {
                 self.unlikely.push(source);
             }
         }
-        self.adopt_parquet_of_known_folders(adopted_from);
         self.sources.sort_by_key(|source| source.argument);
         Ok(())
     }
 
     /// Passes over the files that are still `unlikely`. Fails if that leaves a folder with nothing.
     pub fn pass_over_unlikely(&mut self) -> Result<()> {
-        self.pass_over_parquet();
+        self.pass_over_parquet()?;
         for source in std::mem::take(&mut self.unlikely) {
             if let Some(folder) = source
                 .folder
@@ -143,23 +142,6 @@ impl<'a> Sources<'a> {
         }
         self.passed_over.sort();
         Ok(())
-    }
-
-    /// A folder whose Parquet files have been loaded before keeps giving them, also the new ones.
-    fn adopt_parquet_of_known_folders(&mut self, adopted_from: usize) {
-        let known = self.sources[adopted_from..].iter();
-        let known = known.filter(|source| source.is_arrow() && source.dialect.from_path.is_none());
-        let folders: HashSet<_> = known.map(|source| source.folder.clone()).collect();
-        let is_wanted = |source: &mut Source| source.is_arrow() && folders.contains(&source.folder);
-        self.sources.extend(self.unlikely.extract_if(.., is_wanted));
-    }
-
-    fn pass_over_parquet(&mut self) {
-        let aside = self.unlikely.extract_if(.., |source| source.is_arrow());
-        let files = Vec::from_iter(aside.map(|source| source.label));
-        if !files.is_empty() {
-            self.notes.push(InputNote::ParquetBesideData { files });
-        }
     }
 
     fn add_folder(&mut self, folder: &Path, options: &ReadOptions, spool: &Spool) -> Result<()> {
@@ -292,22 +274,13 @@ impl<'a> Sources<'a> {
     }
 }
 
-/// Spark and Hive keep unfinished Parquet files, and their own records, in folders whose names start with `_`.
-fn is_writers_own(file: &Path, folder: &Path) -> bool {
-    let inner = file.strip_prefix(folder).unwrap_or(file);
-    let folders = inner.parent().into_iter().flatten();
-    folders
-        .map(|name| name.as_encoded_bytes())
-        .any(|name| name.starts_with(b"_") && !name.contains(&b'='))
-}
-
 fn no_data_file(folder: &Path) -> Error {
     let kind = if folder.is_dir() { "folder" } else { "archive" };
     Error::input(format!("this {kind} holds no data file"))
         .about(folder.display())
         .hint(
-            "data files end in .json, .jsonl, .ndjson, .geojson, .har, .csv, .tsv or, if they hold JSON, .log or .js; name \
-            others one by one",
+            "data files end in .json, .jsonl, .ndjson, .geojson, .har, .csv, .tsv, .parquet or, if they hold JSON, .log \
+            or .js; name others one by one",
         )
         .hint("to empty a table on purpose, load a file that holds [] with --table and --replace")
 }

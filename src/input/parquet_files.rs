@@ -1,11 +1,14 @@
 //! Which sources are Parquet files, and which of those in a folder are read.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
 
 use super::bytes::PARQUET_MAGIC;
 use super::discover::Sources;
+use super::note::InputNote;
 use super::source::{Source, SourceContent};
-use crate::base::error::Result;
+use crate::base::advice::{flag_with, shell_words};
+use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::rules::FilePattern;
 
@@ -38,13 +41,77 @@ impl Sources<'_> {
         }
         let others = self.sources.iter().filter(|source| !source.is_arrow());
         let mixed: HashSet<_> = others.filter_map(|source| source.folder.clone()).collect();
-        let is_beside_data = |source: &mut Source| {
-            source.is_arrow() && source.folder.as_ref().is_some_and(|it| mixed.contains(it))
-        };
-        // One that was also named by itself is wanted.
+        self.set_parquet_aside_in(|folder| mixed.contains(folder));
+    }
+
+    /// Those that were also named by themselves, or that a pattern has selected, stay.
+    pub fn set_parquet_aside_in(&mut self, has_other_data: impl Fn(&Path) -> bool) {
         let aside = self.sources.extract_if(.., |source| {
-            source.later_argument.is_none() && is_beside_data(source)
+            let is_asked_for =
+                source.later_argument.is_some() || source.dialect.from_path.is_some();
+            source.is_arrow()
+                && !is_asked_for
+                && source.folder.as_deref().is_some_and(&has_other_data)
         });
         self.unlikely.extend(aside);
     }
+
+    /// Fails if that leaves a folder with nothing, since `--sync` would then remove all that it held.
+    pub(super) fn pass_over_parquet(&mut self) -> Result<()> {
+        let aside = Vec::from_iter(self.unlikely.extract_if(.., |source| source.is_arrow()));
+        if aside.is_empty() {
+            return Ok(());
+        }
+        let with_sources: HashSet<_> = self.sources.iter().map(|source| &source.folder).collect();
+        let deserted = aside
+            .iter()
+            .find(|file| !with_sources.contains(&file.folder));
+        if let Some(folder) = deserted.and_then(|file| file.folder.as_ref()) {
+            let cause =
+                "its Parquet files are not among its data, and it has no other file to load";
+            return Err(Error::input(cause)
+                .about(folder.display())
+                .hint("name any that you want; later loads of the folder then take them all"));
+        }
+        let files = Vec::from_iter(aside.into_iter().map(|source| source.label));
+        self.notes.push(InputNote::ParquetBesideData { files });
+        Ok(())
+    }
+
+    /// A writer leaves the columns that it partitions by out of the files. Call it once these have their patterns.
+    pub fn note_partitions(&mut self) {
+        let unselected = self
+            .sources
+            .iter()
+            .filter(|source| source.is_arrow() && source.dialect.from_path.is_none());
+        let patterns: BTreeSet<_> = unselected.filter_map(partition_pattern).collect();
+        for pattern in patterns {
+            let flag = shell_words(&flag_with("--from-path", pattern));
+            self.notes.push(InputNote::PartitionsInPath { flag });
+        }
+    }
+}
+
+/// `day={day}/*.parquet` for `day=31/part-0.parquet`.
+fn partition_pattern(source: &Source) -> Option<String> {
+    let inner = source.path.as_ref()?.strip_prefix(source.folder.as_ref()?);
+    let mut pattern = String::new();
+    for folder in inner.ok()?.parent()? {
+        let is_plain = |name: &&str| name.chars().all(|c| c.is_alphanumeric() || c == '_');
+        let name = folder.to_str()?.split_once('=').map(|(name, _)| name);
+        match name.filter(is_plain) {
+            Some(name) if !name.is_empty() => pattern += &format!("{name}={{{name}}}/"),
+            _ => pattern.clear(),
+        }
+    }
+    (!pattern.is_empty()).then(|| pattern + "*.parquet")
+}
+
+/// Spark and Hive keep unfinished Parquet files, and their own records, in folders whose names start with `_`.
+pub(super) fn is_writers_own(file: &Path, folder: &Path) -> bool {
+    let inner = file.strip_prefix(folder).unwrap_or(file);
+    let folders = inner.parent().into_iter().flatten();
+    folders
+        .map(|name| name.as_encoded_bytes())
+        .any(|name| name.starts_with(b"_") && !name.contains(&b'='))
 }

@@ -77,9 +77,10 @@ pub(super) enum SourceContent {
 
 impl SourceContent {
     fn by_name(path: &std::path::Path) -> Self {
-        match naming::data_extension(path) {
-            Some("parquet") => Self::Parquet,
-            _ => Self::Text,
+        if naming::is_parquet(path) {
+            Self::Parquet
+        } else {
+            Self::Text
         }
     }
 }
@@ -215,10 +216,11 @@ impl<'a> Source<'a> {
 
     /// Whether its documents are the rows of a Parquet file or an Arrow stream.
     pub fn is_arrow(&self) -> bool {
-        matches!(
-            self.content,
-            SourceContent::Parquet | SourceContent::ArrowStream
-        )
+        self.share.is_none()
+            && matches!(
+                self.content,
+                SourceContent::Parquet | SourceContent::ArrowStream
+            )
     }
 
     #[cfg(feature = "parquet")]

@@ -110,11 +110,10 @@ pub fn parquet_sources(
     options: &LoadOptions,
 ) -> Result<Vec<Source<'static>>> {
     let paths = || input.files.iter().map(Path::new);
-    let is_parquet = |path: &Path| naming::data_extension(path) == Some("parquet");
-    if !paths().any(is_parquet) {
+    if !paths().any(naming::is_parquet) {
         return Ok(Vec::new());
     }
-    if let Some(other) = paths().find(|path| !is_parquet(path)) {
+    if let Some(other) = paths().find(|path| !naming::is_parquet(path)) {
         let what = "loading other files together with Parquet files";
         return Err(Error::usage(needs_one_machine(what)).about(other.display()));
     }

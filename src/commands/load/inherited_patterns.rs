@@ -17,7 +17,7 @@ use crate::store::catalog::{Root, SourceRecord};
 
 impl FactFinder<'_> {
     pub fn inherit_patterns(&self, found: &mut Sources, folders: &[FolderFacts]) -> Result<()> {
-        self.keep_known(found)?;
+        self.keep_known(found, folders)?;
         let mut files = Vec::new();
         let has_patterns = |root: &Root| !root.rules.from_path.is_empty();
         if self.roots.iter().any(has_patterns) {
@@ -50,11 +50,20 @@ impl FactFinder<'_> {
             }
         }
         found.pass_over_prefixed_logs();
+        found.note_partitions();
         Ok(())
     }
 
     /// A known log or script is read whatever it looks like now, or its documents would count as gone.
-    fn keep_known(&self, found: &mut Sources) -> Result<()> {
+    /// For the same reason a known folder gives its Parquet files if it has given any, and otherwise it never does.
+    fn keep_known(&self, found: &mut Sources, folders: &[FolderFacts]) -> Result<()> {
+        let mut gave_parquet = HashMap::default();
+        for folder in folders.iter().filter(|folder| !folder.known.is_empty()) {
+            let mut names = folder.known.iter().map(SourceRecord::file_name);
+            let has_parquet = names.any(|name| naming::is_parquet(name.as_ref()));
+            gave_parquet.insert(folder.path.as_path(), has_parquet);
+        }
+        found.set_parquet_aside_in(|folder| gave_parquet.get(folder) == Some(&false));
         if found.unlikely.is_empty() && !found.sources.iter().any(|source| source.needs_line_prefix)
         {
             return Ok(());
@@ -66,6 +75,9 @@ impl FactFinder<'_> {
             by_log.entry(log).or_default().push(known);
         }
         let is_known = |source: &mut Source| {
+            if let Some(folder) = source.folder.as_deref().filter(|_| source.is_arrow()) {
+                return Ok(gave_parquet.get(folder) == Some(&true));
+            }
             let name = self.namer.source(source, self.options)?.unwrap_or_default();
             let namesakes = by_log.get(log_name(&name)).map_or(&[][..], Vec::as_slice);
             let place = location(source, self.options);

@@ -123,7 +123,11 @@ pub fn find_roots<'a>(
             origins: Vec::new(),
         });
         let is_read_again = group.options.tidy || group.options.rules.divides();
-        if streams == Streams::Spooled || is_read_again || !source.is_stream() || source.needs_spooling(&options.monitor)? {
+        if streams == Streams::Spooled
+            || is_read_again
+            || !source.is_stream()
+            || source.needs_spooling(&options.monitor)?
+        {
             source.spool(&options.read, &options.monitor)?;
         }
         group.sources.push(source);

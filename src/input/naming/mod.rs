@@ -10,7 +10,7 @@ pub use order::{FileAge, batches};
 pub use parts::{shape_of, without_front_date};
 pub(super) use paths::LINE_FORMATS;
 pub use paths::{
-    data_extension, is_archive, names_in, path_values, series_of_folder, spells_table,
+    data_extension, is_archive, is_parquet, names_in, path_values, series_of_folder, spells_table,
     table_of_file, table_of_folder, table_of_path, table_of_source, without_compression,
     without_rotation,
 };

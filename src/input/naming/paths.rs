@@ -6,7 +6,7 @@ use super::parts::without_front_date;
 use crate::input::bytes::spelled_out;
 use crate::rules::FilePattern;
 
-const DATA: [&str; 14] = [
+const DATA: [&str; 15] = [
     "json",
     "jsonc",
     "jsonseq",
@@ -88,6 +88,10 @@ pub fn data_extension(path: &Path) -> Option<&'static str> {
         &DATA,
     )
     .1
+}
+
+pub fn is_parquet(path: &Path) -> bool {
+    data_extension(path) == Some("parquet")
 }
 
 /// The root table that a file's name gives, if it has more to it than a date or a number.
