@@ -88,18 +88,25 @@ def sort_inputs(inputs: Sequence[Input], default: Default | None, options: Mappi
 
 def is_arrow_table(source: object) -> "TypeIs[ArrowStream]":
     """A series has a stream too, but its items are the documents, and Arrow would give them each other's fields."""
-    return hasattr(source, "__arrow_c_stream__") and not hasattr(type(source), "dtype")
+    return hasattr(type(source), "__arrow_c_stream__") and not hasattr(type(source), "dtype")
 
 
 def exportable(table: Any) -> object:
     pandas = sys.modules.get("pandas")
-    if pandas and isinstance(table, pandas.DataFrame) and isinstance(table.index, pandas.RangeIndex):
-        # pandas leaves an index of evenly spaced numbers out of its stream, even one that `set_index` has made.
-        return table if table.index.name is None or table.index.name in table.columns else table.reset_index()
+    if pandas and isinstance(table, pandas.DataFrame):
+        return with_index_as_columns(table)
     polars = sys.modules.get("polars")
     if polars and isinstance(table, polars.DataFrame):
         return table.cast({name: without_null_type(polars, dtype) for name, dtype in table.schema.items()})
     return table
+
+
+def with_index_as_columns(frame: Any) -> Any:
+    """pandas streams the row numbers that a filter has left, but no evenly spaced ids that `set_index` has made."""
+    index = frame.index
+    is_row_numbers = index.names == [None] and index.dtype.kind in "iu"
+    repeats_columns = all(name in frame.columns for name in index.names)
+    return frame.reset_index(drop=is_row_numbers or repeats_columns)
 
 
 def without_null_type(polars: Any, dtype: Any) -> Any:
@@ -110,6 +117,8 @@ def without_null_type(polars: Any, dtype: Any) -> Any:
         return polars.List(without_null_type(polars, dtype.inner))
     if isinstance(dtype, polars.Array):
         return polars.Array(without_null_type(polars, dtype.inner), dtype.size)
+    if dtype == polars.Object:
+        raise InputError("polars streams a column of Python objects as their addresses; pass `frame.iter_rows(named=True)`")
     return polars.String if dtype == polars.Null else dtype
 
 

@@ -69,12 +69,6 @@ pub enum InputNote {
         /// Those files.
         files: Vec<String>,
     },
-    /// Parquet files lie in folders such as `day=31`, whose values the documents do not get.
-    #[non_exhaustive]
-    PartitionsInPath {
-        /// The flag that would add them.
-        flag: String,
-    },
     /// Rows of a table hold the sums of the rows above them, and were left out.
     #[non_exhaustive]
     TotalsSkipped {
@@ -162,10 +156,6 @@ impl fmt::Display for InputNote {
                 "passed over {} beside other data; name any that you want: {}",
                 counted(files.len() as u64, "Parquet file", "Parquet files"),
                 some_of(files)
-            ),
-            Self::PartitionsInPath { flag } => write!(
-                f,
-                "the values in the names of the Parquet files' folders are not loaded; {flag} makes fields of them"
             ),
             Self::TotalsSkipped { source, line, rows } => match rows {
                 1 => write!(f, "{source}:{line}: left out the row of totals"),

@@ -1,13 +1,12 @@
 //! Which sources are Parquet files, and which of those in a folder are read.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::bytes::PARQUET_MAGIC;
 use super::discover::Sources;
 use super::note::InputNote;
 use super::source::{Source, SourceContent};
-use crate::base::advice::{flag_with, shell_words};
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::rules::FilePattern;
@@ -77,34 +76,6 @@ impl Sources<'_> {
         self.notes.push(InputNote::ParquetBesideData { files });
         Ok(())
     }
-
-    /// A writer leaves the columns that it partitions by out of the files. Call it once these have their patterns.
-    pub fn note_partitions(&mut self) {
-        let unselected = self
-            .sources
-            .iter()
-            .filter(|source| source.is_arrow() && source.dialect.from_path.is_none());
-        let patterns: BTreeSet<_> = unselected.filter_map(partition_pattern).collect();
-        for pattern in patterns {
-            let flag = shell_words(&flag_with("--from-path", pattern));
-            self.notes.push(InputNote::PartitionsInPath { flag });
-        }
-    }
-}
-
-/// `day={day}/*.parquet` for `day=31/part-0.parquet`.
-fn partition_pattern(source: &Source) -> Option<String> {
-    let inner = source.path.as_ref()?.strip_prefix(source.folder.as_ref()?);
-    let mut pattern = String::new();
-    for folder in inner.ok()?.parent()? {
-        let is_plain = |name: &&str| name.chars().all(|c| c.is_alphanumeric() || c == '_');
-        let name = folder.to_str()?.split_once('=').map(|(name, _)| name);
-        match name.filter(is_plain) {
-            Some(name) if !name.is_empty() => pattern += &format!("{name}={{{name}}}/"),
-            _ => pattern.clear(),
-        }
-    }
-    (!pattern.is_empty()).then(|| pattern + "*.parquet")
 }
 
 /// Spark and Hive keep unfinished Parquet files, and their own records, in folders whose names start with `_`.

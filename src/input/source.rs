@@ -227,6 +227,7 @@ impl<'a> Source<'a> {
     pub(super) fn arrow_rows(&self) -> ArrowRows<'_, 'a> {
         ArrowRows {
             label: &self.label,
+            path: self.path.as_deref(),
             body: &self.body,
             is_parquet: self.content == SourceContent::Parquet,
             threads: crate::base::parallel::thread_count(self.threads),

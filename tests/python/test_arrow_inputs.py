@@ -88,6 +88,17 @@ def test_an_index_with_a_name_is_a_field():
     assert list(denest.export("db")) == [{"id": 0, "a": 5}, {"id": 1, "a": 6}]
 
 
+def test_the_row_numbers_that_a_filter_leaves_are_no_field():
+    frame = pandas.DataFrame({"a": [5, 6, 7, 8]})
+    denest.load("db", frame[frame.a != 6], table="t")
+    assert list(denest.export("db")) == [{"a": 5}, {"a": 7}, {"a": 8}]
+
+
+def test_python_objects_in_polars_are_refused():
+    with pytest.raises(denest.InputError, match="iter_rows"):
+        denest.load("db", polars.DataFrame({"a": polars.Series([{"b": 1}], dtype=polars.Object)}), table="t")
+
+
 def test_a_series_still_has_a_document_in_each_item():
     documents = [{"a": 1}, {"b": 2}]
     denest.load("db", pandas.Series(documents), table="t")

@@ -78,7 +78,8 @@ def assert_same(report, single_report):
 
 def test_parquet_files_give_the_tables_of_one_machine(spark):
     columns = "id", "cast(id / 4 AS decimal(9, 2)) AS cost", "timestamp_seconds(id) AS at", "'{\"a\":1}' AS extra"
-    spark.range(0, 50, 1, 3).selectExpr(*columns).write.parquet(str(Path("sales").resolve()))
+    sales = spark.range(0, 50, 1, 3).selectExpr(*columns, "id % 2 AS shop")
+    sales.write.partitionBy("shop").parquet(str(Path("sales").resolve()))
     report = denest.spark.load(spark, "many", str(Path("sales").resolve()), key="id")
     assert_same(report, denest.load("one", "sales", to="delta", key="id"))
     tables = rows("many", report)

@@ -236,10 +236,33 @@ def test_a_folder_gives_parquet_only_if_it_has_no_other_data(denest: Denest) -> 
     assert exported(denest, "fresh") == [{"text": "new"}]
 
 
-def test_a_partition_is_a_field_by_its_path(denest: Denest) -> None:
-    pq.write_to_dataset(pa.table({"n": [1, 2], "day": ["a", "b"]}), denest.folder / "visits", ["day"])
-    denest("load", "db", "visits", "--from-path", "visits:day={day}/*.parquet")
-    assert denest.sql("SELECT day, n FROM visits ORDER BY 1") == [("a", 1), ("b", 2)]
+def test_a_known_folder_keeps_to_what_it_gave(denest: Denest) -> None:
+    write(denest, "json/copy.parquet", {"n": [1]})
+    (denest.folder / "json/a.json").write_text('{"n":0}')
+    denest("load", "db", "json")
+    (denest.folder / "json/a.json").unlink()
+    assert "not among its data" in denest("load", "db", "json", "--sync", status=1).stderr
+    assert exported(denest, "db") == [{"n": 0}]
+
+    old = write(denest, "sales/part-0-a.parquet", {"n": [2]})
+    denest("load", "db", "sales")
+    old.unlink()
+    write(denest, "sales/part-0-b.parquet", {"n": [2, 3]})
+    (denest.folder / "sales/notes.json").write_text("[]")
+    assert counts(denest, "db", "sales", "--sync", "--table-per-name") == {"added": 1, "unchanged": 1}
+
+
+def test_a_partition_is_a_field(denest: Denest) -> None:
+    visits = {"n": [1, 1, 2], "year": ["2026"] * 3, "town": ["a/b é", "c", None]}
+    pq.write_to_dataset(pa.table(visits), denest.folder / "visits", ["year", "town"])
+    denest("load", "db", "visits")
+    rows = denest.sql("SELECT n, year, town FROM visits ORDER BY n, town")
+    assert rows == list(zip(*visits.values(), strict=True))
+    [file] = denest.folder.glob("visits/*/town=c/*")
+    assert counts(denest, "db", str(file)) == {"unchanged": 1}
+    write(denest, "kept/n=1/part-0.parquet", {"n": [1]})
+    denest("load", "db", "kept")
+    assert exported(denest, "db", "kept") == [{"n": 1}]
 
 
 def test_an_unfinished_file_is_refused(denest: Denest) -> None:

@@ -268,6 +268,8 @@ impl Reader {
             source.threads = Some(NonZeroUsize::MIN);
             if self.job.has_parquet && source.needs_spooling(reading.monitor)? {
                 source.spool(&options, reading.monitor)?;
+                // Its folders may be partitions.
+                source.path = Some(name.into());
             }
             let summary = source.read(&reading, &mut |frame| {
                 texts.push(Text {

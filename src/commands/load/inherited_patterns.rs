@@ -50,7 +50,6 @@ impl FactFinder<'_> {
             }
         }
         found.pass_over_prefixed_logs();
-        found.note_partitions();
         Ok(())
     }
 

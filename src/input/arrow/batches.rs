@@ -1,6 +1,7 @@
 //! The batches of a Parquet file or an Arrow stream.
 
 use std::io::BufReader;
+use std::path::Path;
 
 use arrow_array::RecordBatch;
 use arrow_ipc::reader::StreamReader;
@@ -15,6 +16,7 @@ use crate::input::bytes::{PARQUET_MAGIC, peek};
 /// A source whose documents are the rows of Arrow batches.
 pub struct ArrowRows<'s, 'a> {
     pub label: &'s str,
+    pub path: Option<&'s Path>,
     pub body: &'s SourceBody<'a>,
     /// Otherwise it is a stream in Arrow's IPC format.
     pub is_parquet: bool,

@@ -6,7 +6,8 @@ use arrow_array::{Array, RecordBatch};
 use arrow_schema::{Field, Fields};
 
 use super::batches::ArrowRows;
-use super::values::{ValueWriter, bytes_of, member_start, objects, writer_of};
+use super::partitions::partitions_of;
+use super::values::{ValueWriter, bytes_of, member_start, objects, write_text, writer_of};
 use crate::base::error::{Error, Result};
 use crate::base::parallel::{Spares, map_in_order};
 use crate::input::columns::{
@@ -57,12 +58,19 @@ impl ArrowRows<'_, '_> {
         };
         self.with_batches(reading.monitor, |fields, start| {
             let columns = header_columns(fields, reading)?;
+            let mut partitions = self.path.map(partitions_of).unwrap_or_default();
+            // Some writers keep them in the files too, with their types.
+            partitions.retain(|(name, _)| {
+                !columns
+                    .iter()
+                    .any(|own| own.name.eq_ignore_ascii_case(name))
+            });
             let wanted = (0..columns.len()).filter(|&at| !columns[at].is_excluded);
             let batches = start(wanted.collect())?;
             map_in_order(
                 self.threads,
                 || (),
-                |(), batch| compose(&columns, fields, &batch, spares.take()),
+                |(), batch| compose(&columns, fields, &partitions, &batch, spares.take()),
                 |submit| {
                     for batch in batches {
                         let batch: RecordBatch = batch?;
@@ -84,6 +92,7 @@ impl ArrowRows<'_, '_> {
 fn compose(
     columns: &[HeaderColumn],
     fields: &Fields,
+    partitions: &[(String, Option<String>)],
     batch: &RecordBatch,
     mut texts: RowTexts,
 ) -> RowTexts {
@@ -97,6 +106,13 @@ fn compose(
             None => Box::new(|_, out| out.extend_from_slice(b"null")),
         };
         members.push((member_start(&column.name), write));
+    }
+    for (name, value) in partitions {
+        let write: ValueWriter = Box::new(move |_, out| match value {
+            Some(text) => write_text(text.as_bytes(), out),
+            None => out.extend_from_slice(b"null"),
+        });
+        members.push((member_start(name), write));
     }
     let write = objects(members);
     for row in 0..batch.num_rows() {

@@ -6,6 +6,7 @@ mod batches;
 mod declaring;
 mod documents;
 mod parquet_input;
+mod partitions;
 mod times;
 mod values;
 

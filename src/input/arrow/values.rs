@@ -393,7 +393,7 @@ fn quoted(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
 }
 
 #[inline]
-fn write_text(text: &[u8], out: &mut Vec<u8>) {
+pub fn write_text(text: &[u8], out: &mut Vec<u8>) {
     quoted(out, |out| string::write_escaped(text, out));
 }
 
@@ -419,6 +419,9 @@ fn little_endian<const N: usize>(bytes: &[u8], start: usize) -> [u8; N] {
 fn write_int96(bytes: &[u8], out: &mut Vec<u8>) {
     let days = i128::from(i32::from_le_bytes(little_endian(bytes, 8))) - JULIAN_DAY_OF_1970;
     let since_1970 = days * DAY + i128::from(i64::from_le_bytes(little_endian(bytes, 0)));
+    // Spark's count of microseconds wraps around as it writes its latest years, and back as it reads them.
+    let microseconds = since_1970.div_euclid(1000) as i64;
+    let since_1970 = i128::from(microseconds) * 1000 + since_1970.rem_euclid(1000);
     let seconds = since_1970.div_euclid(SECOND) as i64;
     write_moment(seconds, since_1970.rem_euclid(SECOND) as i64, true, out);
 }
