@@ -39,7 +39,7 @@ enum PrintedAs {
 #[command(args = flag_sets::of_query())]
 pub struct QueryArgs {
     /// One statement, such as a SELECT
-    #[arg(value_name = "SQL")]
+    #[arg(value_name = "SQL", allow_hyphen_values = true, value_parser = statement)]
     sql: String,
     /// Files, folders, zip or tar archives, - for standard input, or one SQLite database
     #[arg(value_name = "INPUT", required = true, value_hint = ValueHint::AnyPath)]
@@ -66,6 +66,14 @@ pub struct QueryArgs {
     work: WorkArgs,
     #[command(flatten)]
     pub source: SourceArgs,
+}
+
+/// SQL from a file often starts with a `--` comment, and then has more lines, unlike a misspelled flag.
+fn statement(text: &str) -> Result<String, &'static str> {
+    if text.starts_with('-') && !text.contains('\n') {
+        return Err("there is no such flag");
+    }
+    Ok(text.to_owned())
 }
 
 impl QueryArgs {

@@ -43,6 +43,7 @@ fn every_way_to_reach_a_value_gives_what_a_whole_load_does() {
             "SELECT * FROM address",
             "SELECT DISTINCT* FROM tags",
             "SELECT sku, i.* FROM items i",
+            "SELECT \u{b}*, 2 * 3 FROM items",
             "SELECT count(*) FROM OPTIONS",
             "SELECT rowid, __id__, __parent_id__, [SKU], `price` FROM main.'items'",
             "SELECT \u{feff}city /* ' */ FROM -- \"\n address",
@@ -188,6 +189,61 @@ fn where_a_load_would_ask_a_note_says_what_counts() {
     scratch.copy("recipes/refunds.json", "refunds.json");
     let mixed = scratch.run(command("SELECT sum(price) FROM items", "refunds.json"));
     assert_mentions(&mixed.stderr, &["items has rows from several tables"]);
+}
+
+#[test]
+fn a_join_of_the_parent_id_to_a_field_gets_a_note() {
+    let scratch = with_orders();
+    let notes = |condition: &str| {
+        let sql = format!("SELECT sku FROM orders o JOIN items i ON {condition}");
+        scratch.run(command(&sql, "orders.jsonl")).stderr
+    };
+    for wrong in ["i.__parent_id__ = o.id", "o.\"id\"=__parent_id__"] {
+        assert_mentions(&notes(wrong), &["not its id; join on __id__"]);
+    }
+    for right in ["i.__parent_id__ = o.__id__", "i.__parent_id__ = 1"] {
+        assert_eq!(notes(right), "");
+    }
+}
+
+#[test]
+fn the_sql_may_start_with_a_comment_but_is_no_flag() {
+    let scratch = with_orders();
+    let sql = "-- How many?\nSELECT count(*) n FROM t";
+    let flags_first = ["query", "--table", "t", sql, "orders.jsonl", "--verbatim"];
+    assert_eq!(scratch.ok(flags_first), "n\n3\n");
+    let misspelled = scratch.fails(2, ["query", "--tdy", "SELECT 1", "orders.jsonl"]);
+    assert_mentions(&misspelled, &["--tdy", "no such flag"]);
+}
+
+#[test]
+fn other_destinations_are_left_to_their_own_programs() {
+    let scratch = with_orders();
+    scratch.ok("load lake orders.jsonl --to parquet");
+    let refusal = scratch.fails(1, command("SELECT 1", "lake"));
+    assert_mentions(&refusal, &["DuckDB", "denest export"]);
+    let refusal = scratch.fails(
+        2,
+        command("SELECT 1", "postgres://me:secret@localhost/shop"),
+    );
+    assert_mentions(&refusal, &["psql", "denest export"]);
+    assert!(!refusal.contains("secret"));
+}
+
+#[test]
+fn an_interrupted_write_is_not_rolled_back() {
+    let scratch = Scratch::new();
+    let writer = rusqlite::Connection::open(scratch.path("live.db")).unwrap();
+    let unfinished =
+        "CREATE TABLE t (a); PRAGMA cache_size = 1; BEGIN; INSERT INTO t VALUES (zeroblob(500000))";
+    writer.execute_batch(unfinished).unwrap();
+    fs::copy(scratch.path("live.db"), scratch.path("db")).unwrap();
+    fs::copy(scratch.path("live.db-journal"), scratch.path("db-journal")).unwrap();
+    let before = fs::read(scratch.path("db")).unwrap();
+    let refusal = scratch.fails(1, command("SELECT * FROM t", "db"));
+    assert_mentions(&refusal, &["a write was interrupted"]);
+    assert!(fs::read(scratch.path("db")).unwrap() == before);
+    assert!(scratch.path("db-journal").exists());
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::base::advice::{flag_with, shell_words};
 use crate::base::error::{Error, Result};
 use crate::base::parallel::thread_count;
+use crate::base::password::resembles_postgres_address;
 use crate::base::words::counted;
 use crate::commands::load::{LoadOptions, Report, gather_spooled, load_temporary};
 use crate::input::{Dialect, Input};
@@ -32,12 +33,9 @@ pub fn open_or_load(
         _ => None,
     });
     let mut files = Vec::from_iter(paths);
-    if let Some(lake) = files.iter().find(|path| path.join("_denest").is_dir()) {
-        let message = "this is a folder of Parquet or Delta tables, which DuckDB and others query";
-        return Err(Error::database(message)
-            .about(lake.display())
-            .hint("`denest export` gives its documents, and a query takes those from a pipe"));
-    }
+    files
+        .iter()
+        .try_for_each(|path| refuse_other_destination(path))?;
     if options.read.selection.is_none()
         && let Some(path) = files.iter().find(|path| is_database(path))
     {
@@ -63,6 +61,21 @@ pub fn open_or_load(
         files,
         notes: notes_on(report),
     })
+}
+
+fn refuse_other_destination(path: &Path) -> Result<()> {
+    let error = if path.join("_denest").is_dir() {
+        Error::database(
+            "this is a folder of Parquet or Delta tables, which DuckDB and others query",
+        )
+    } else if resembles_postgres_address(&path.to_string_lossy()) && !path.exists() {
+        Error::usage("this is a PostgreSQL database, which psql and others query")
+    } else {
+        return Ok(());
+    };
+    Err(error
+        .about(path.display())
+        .hint("`denest export` gives its documents, and a query takes those from a pipe"))
 }
 
 fn open(path: &Path, input_count: usize, options: &LoadOptions) -> Result<ReadOnlyDatabase> {

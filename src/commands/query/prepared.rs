@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::columns::{QueryValue, describe_result, typed_values};
 use super::loading::{QuerySubject, open_or_load};
 use super::saving::{QueryFile, ResultFile};
-use super::suggestions::{shared_table_notes, with_suggestions};
+use super::suggestions::{shared_table_notes, with_suggestions, wrong_join_note};
 use super::text::QueryFormat;
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
@@ -82,6 +82,7 @@ pub fn query<'a>(
     };
     let result = describe_result(&db, &catalog, columns, &mentions)?;
     notes.extend(shared_table_notes(&catalog, &mentions));
+    notes.extend(wrong_join_note(&mentions));
     drop(db);
     Ok(Query {
         sql: sql.to_owned(),

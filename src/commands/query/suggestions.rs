@@ -141,6 +141,14 @@ fn route_down(schema: &Schema, starts: &[TableId], goals: &[TableId]) -> Option<
     None
 }
 
+/// Ids that are integers can equal a field of the data by chance, so such a join gives rows that look right.
+pub fn wrong_join_note(mentions: &SqlMentions) -> Option<String> {
+    let field = mentions.field_joined_as_id()?;
+    Some(format!(
+        "__parent_id__ holds the parent's __id__, not its {field}; join on __id__"
+    ))
+}
+
 /// Notes each table that has rows from several places, unless the statement may be telling those apart.
 pub fn shared_table_notes(catalog: &Catalog, mentions: &SqlMentions) -> Vec<String> {
     if mentions.has("__parent_id__") || mentions.has("__parent_table__") {

@@ -113,6 +113,10 @@ impl From<rusqlite::Error> for Error {
         let ours = match error.sqlite_error_code() {
             Some(Code::OperationInterrupted) => Self::interrupted(),
             Some(Code::DatabaseBusy) => Self::new(ErrorKind::Locked, "the database is locked"),
+            _ if error.sqlite_extended_error_code() == Some(rusqlite::ffi::SQLITE_READONLY_ROLLBACK) => {
+                Self::database("a write was interrupted, and the database cannot be read until that is rolled back")
+                    .hint("SQLite does so when a program that may write opens it; keep the -journal file")
+            }
             Some(Code::ReadOnly) => Self::database("the database, or the folder it is in, is read-only"),
             Some(Code::DiskFull | Code::SystemIoFailure) => failed.hint(
                 "the disk may be full or a file-size limit reached; the temporary folder (TMPDIR) needs room too",

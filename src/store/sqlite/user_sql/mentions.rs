@@ -54,9 +54,7 @@ impl SqlMentions {
         if names.clone().any(is_internal) {
             return None;
         }
-        let is_wildcard = |pair: &[String]| {
-            pair[1] == "*" && matches!(&*pair[0], "select" | "distinct" | "all" | "," | ".")
-        };
+        let is_wildcard = |pair: &[String]| pair[0] == "*" && matches!(&*pair[1], "from" | ",");
         Some(Projection {
             shows_ids: self.shows_ids(),
             names: names.collect(),
@@ -64,9 +62,25 @@ impl SqlMentions {
         })
     }
 
-    /// Whether any id is used otherwise than in a whole condition such as `a.__parent_id__ = b.__id__`.
-    fn shows_ids(&self) -> bool {
-        let is_id = |word: &str| IDS.contains(&&*unquote(word));
+    /// The name that `__parent_id__` is said to equal, if the statement has no other id that could go by that name.
+    pub fn field_joined_as_id(&self) -> Option<String> {
+        let is_parent = |word: &str| unquote(word) == "__parent_id__";
+        let words = self.unqualified_words();
+        if words.iter().any(|word| is_id(word) && !is_parent(word)) {
+            return None;
+        }
+        let other_side = words.windows(3).filter_map(|three| match *three {
+            [parent, "=", other] | [other, "=", parent] if is_parent(parent) => Some(other),
+            _ => None,
+        });
+        let is_name =
+            |word: &str| word.starts_with(|c: char| c.is_alphabetic() || "_\"`[".contains(c));
+        let mut fields = other_side.filter(|word| is_name(word) && !is_id(word));
+        fields.next().map(unquote)
+    }
+
+    /// The words without the table in front of a column, and with a `;` at the end.
+    fn unqualified_words(&self) -> Vec<&str> {
         let mut words: Vec<&str> = Vec::new();
         for word in &self.words {
             if word == "." {
@@ -76,6 +90,12 @@ impl SqlMentions {
             }
         }
         words.push(";");
+        words
+    }
+
+    /// Whether any id is used otherwise than in a whole condition such as `a.__parent_id__ = b.__id__`.
+    fn shows_ids(&self) -> bool {
+        let words = self.unqualified_words();
         // What could take one side for its own operand is a sign, or the AND of a BETWEEN.
         let is_join = |five: &&[&str]| {
             let [before, left, "=", right, after] = **five else {
@@ -93,4 +113,8 @@ impl SqlMentions {
             && self.has("between");
         has_between || words.iter().filter(|word| is_id(word)).count() != 2 * joins
     }
+}
+
+fn is_id(word: &str) -> bool {
+    IDS.contains(&&*unquote(word))
 }
