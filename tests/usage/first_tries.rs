@@ -48,3 +48,21 @@ fn a_har_file_in_a_folder_is_data() {
     scratch.ok("load db in --records log.entries");
     assert_eq!(scratch.query("SELECT time FROM site"), ["1", "2"]);
 }
+
+#[test]
+fn the_files_that_cloudtrail_delivers_fill_one_table() {
+    let scratch = Scratch::new();
+    let deliver = |region: &str, random: &str| {
+        let file = format!("logs/111122223333_CloudTrail_{region}_20260301T0210Z_{random}.json");
+        scratch.write(
+            &file,
+            format!(r#"{{"Records":[{{"eventID":"{random}"}}]}}"#),
+        );
+    };
+    deliver("us-east-1", "Mu0KsOhtH1ar15ZZ");
+    deliver("eu-west-2", "7xgocspSowgK0Gto");
+    scratch.ok("load db logs --records Records");
+    deliver("us-east-1", "s7dpHbl38neqZbm2");
+    assert_eq!(scratch.counts("load db logs"), [1, 0, 2, 0]);
+    assert_eq!(scratch.query("SELECT count(*) FROM CloudTrail"), ["3"]);
+}

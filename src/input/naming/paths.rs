@@ -108,7 +108,18 @@ pub fn table_of_file(path: &Path) -> Option<String> {
         Some((first, number)) if plain.ends_with(".js") && is_date_or_number(number) => first,
         _ => stem,
     };
-    table_of_name(take_extension(stem, &DATA).0)
+    let stem = take_extension(stem, &DATA).0;
+    table_of_name(aws_service(stem).unwrap_or(stem))
+}
+
+/// AWS delivers logs as `ACCOUNT_SERVICE_REGION_TIME_RANDOM`, and those of all accounts and regions are of one kind.
+fn aws_service(stem: &str) -> Option<&str> {
+    let [account, service, _region, .., time, random] = Vec::from_iter(stem.split('_'))[..] else {
+        return None;
+    };
+    let is_account = account.len() == 12 && account.bytes().all(|byte| byte.is_ascii_digit());
+    let is_time = time.ends_with('Z') && is_date_or_number(time);
+    (is_account && is_time && random.len() >= 8).then_some(service)
 }
 
 /// Whether a writer has made the name up, as Spark's `part-00000-<uuid>`, DuckDB's `data_0` or pyarrow's `<uuid>-0`.
@@ -283,6 +294,10 @@ mod tests {
             ("2018-11-01-Trips.csv", Some("Trips")),
             ("311-calls.csv", Some("311_calls")),
             ("3fa85f64.json", Some("3fa85f64")),
+            (
+                "111122223333_CloudTrail_us-east-2_20150801T0210Z_Mu0KsOhtH1ar15ZZ.json.gz",
+                Some("CloudTrail"),
+            ),
         ] {
             assert_eq!(table_of_file(Path::new(file)).as_deref(), table, "{file}");
         }
