@@ -21,6 +21,10 @@ pub struct TidyMarks {
     /// Tells the key of `mask` from others, and does not reveal it.
     #[serde(skip_serializing_if = "if_unset")]
     pub(crate) mask_check: Option<u64>,
+    /// The paths of `unwrap` that were stored by 0.2.0, which left the values of GA4 and OpenTelemetry as they were. They
+    /// go on so, or the same input would give other documents.
+    #[serde(skip)]
+    pub(crate) narrow_unwrap: Vec<Path>,
     #[serde(skip_serializing_if = "if_unset")]
     pub(crate) family: Option<Box<FamilyMark>>,
 }

@@ -300,6 +300,7 @@ impl Rules {
             self.marks.guessed_key = other.marks.guessed_key;
         }
         self.marks.tidied |= other.marks.tidied;
+        values::join(&mut self.marks.narrow_unwrap, &other.marks.narrow_unwrap);
         self.merge_each(other);
         self
     }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use super::marks::TidyMarks;
+use super::path::Path;
 use super::set::Rules;
 
 /// For a column that holds nothing else.
@@ -20,12 +21,16 @@ struct MergedFields<First, Second> {
     first: First,
     #[serde(flatten)]
     second: Second,
+    /// The mark of that name. It is there whenever `unwrap` is, unless 0.2.0 has stored the rules.
+    #[serde(rename = "narrow-unwrap", skip_serializing_if = "Option::is_none")]
+    narrow_unwrap: Option<Vec<Path>>,
 }
 
 pub fn serialize<S: Serializer>(rules: &Rules, output: S) -> Result<S::Ok, S::Error> {
     let joined = MergedFields {
         first: rules,
         second: &rules.marks,
+        narrow_unwrap: (!rules.unwrap.is_empty()).then(|| rules.marks.narrow_unwrap.clone()),
     };
     joined.serialize(output)
 }
@@ -35,5 +40,6 @@ pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Rules, D::Erro
     let joined = MergedFields::<TidyMarks, Value>::deserialize(input)?;
     let mut rules = Rules::deserialize(joined.second).map_err(serde::de::Error::custom)?;
     rules.marks = joined.first;
+    rules.marks.narrow_unwrap = joined.narrow_unwrap.unwrap_or_else(|| rules.unwrap.clone());
     Ok(rules)
 }

@@ -280,3 +280,24 @@ fn an_appended_file_of_format_1_reloads_as_unchanged() {
         }
     }
 }
+
+#[test]
+fn an_unwrap_that_an_earlier_version_stored_still_gives_the_same_documents() {
+    let scratch = Scratch::new();
+    scratch.write("t.json", r#"{"a":{"n":{"N":"1"}}}"#);
+    scratch.ok("load db t.json --unwrap a.*");
+    scratch.execute("UPDATE _denest_roots SET rules = json_remove(rules, '$.narrow-unwrap')");
+    scratch.write(
+        "t.json",
+        r#"{"a":{"n":{"N":"1"},"i":{"intValue":"2"},"l":{"L":[{"boolValue":true}]}},"b":{"intValue":"3"}}"#,
+    );
+    let kept = r#"{"a":{"n":1,"i":{"intValue":"2"},"l":{"L":[{"boolValue":true}]}},"b":3}"#;
+    scratch.ok("load db t.json --unwrap a.* --unwrap b --replace");
+    scratch.ok("rebuild db t --flatten a");
+    assert_eq!(scratch.counts("load db t.json"), [0, 0, 1, 0]);
+    scratch.assert_exports(kept);
+
+    scratch.ok("load new t.json --unwrap a.*");
+    assert_eq!(scratch.counts("load new t.json"), [0, 0, 1, 0]);
+    assert!(scratch.ok("export new").contains(r#""i":2,"l":[true]"#));
+}

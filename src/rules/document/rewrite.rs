@@ -42,6 +42,8 @@ enum Effect {
     },
     AsObject(String),
     Pivot(PairFields),
+    /// An `--unwrap` that the table's marks keep from the values of GA4 and OpenTelemetry.
+    NarrowUnwrap,
     Debezium,
 }
 
@@ -72,7 +74,11 @@ impl Rewrite {
         for (setting, action) in rules.settings() {
             let is_ours = action.reshapes() && !matches!(action, PathRule::Only | PathRule::Mask);
             if is_ours && !action.makes_documents(&setting.path) {
-                all.push(Self::new(setting, action, &private));
+                let mut rewrite = Self::new(setting, action, &private);
+                if action == PathRule::Unwrap && rules.marks.narrow_unwrap.contains(&rewrite.path) {
+                    rewrite.effect = Effect::NarrowUnwrap;
+                }
+                all.push(rewrite);
             }
         }
         let exclusions = rules.in_bulk_updates(&rules.exclude).into_iter();
@@ -181,6 +187,7 @@ impl Rewrite {
             // OpenTelemetry writes a value that is not set like this.
             (Plain(PathRule::Unwrap), Kind::Object) if tree.subtree(node).len() == 1 => Fit::Passed,
             (Plain(PathRule::Unwrap), _) => Fit::of(typed::write_plain(tree, node, out)),
+            (Effect::NarrowUnwrap, _) => Fit::of(typed::write_plain_narrowly(tree, node, out)),
             (Effect::NamesBeside { rows, names }, Kind::Object) => {
                 write_holder(tree, node, rows, names, &self.exclusions, out)
             }

@@ -95,7 +95,7 @@ pub fn is_firestore_tag(key: &[u8]) -> bool {
 pub fn write_plain(tree: &Tree, typed: NodeId, out: &mut Vec<u8>) -> Option<()> {
     let is_ours = |field| is_telemetry_field(tree.key(field));
     if tree.kind(typed) != Kind::Object || !tree.children(typed).all(is_ours) {
-        return write_tagged(tree, sole_member(tree, typed)?, out);
+        return write_tagged(tree, sole_member(tree, typed)?, write_plain, out);
     }
     // BigQuery writes every tag, with null in those that are not meant.
     let is_set = |field: &NodeId| tree.kind(*field) != Kind::Null;
@@ -112,7 +112,7 @@ pub fn write_plain(tree: &Tree, typed: NodeId, out: &mut Vec<u8>) -> Option<()> 
         out.extend_from_slice(br#"{"value":"#);
     }
     match value {
-        Some(value) => write_tagged(tree, value, out)?,
+        Some(value) => write_tagged(tree, value, write_plain, out)?,
         None => out.extend_from_slice(b"null"),
     }
     if let Some(set_at) = set_at {
@@ -123,8 +123,21 @@ pub fn write_plain(tree: &Tree, typed: NodeId, out: &mut Vec<u8>) -> Option<()> 
     Some(())
 }
 
-/// Writes the member of a typed value whose name is the tag.
-fn write_tagged(tree: &Tree, value: NodeId, out: &mut Vec<u8>) -> Option<()> {
+/// Like `write_plain`, for the values of DynamoDB and Firestore alone.
+pub fn write_plain_narrowly(tree: &Tree, typed: NodeId, out: &mut Vec<u8>) -> Option<()> {
+    let value = sole_member(tree, typed)?;
+    let tag = tree.key(value);
+    dynamodb(tag).or_else(|| firestore(tag))?;
+    write_tagged(tree, value, write_plain_narrowly, out)
+}
+
+/// Writes the member of a typed value whose name is the tag, with `write_inner` for the typed values in it.
+fn write_tagged(
+    tree: &Tree,
+    value: NodeId,
+    write_inner: WriteValue,
+    out: &mut Vec<u8>,
+) -> Option<()> {
     let tag = tree.key(value);
     let inner = |name: &[u8]| sole_member(tree, value).filter(|&inner| tree.key(inner) == name);
     match (holds(tag)?, tree.kind(value)) {
@@ -141,8 +154,8 @@ fn write_tagged(tree: &Tree, value: NodeId, out: &mut Vec<u8>) -> Option<()> {
         }
         (Holds::Texts, _) => write_each(tree, value, Kind::Array, write_text, out)?,
         (Holds::Numbers, _) => write_each(tree, value, Kind::Array, write_number, out)?,
-        (Holds::Map, _) => write_each(tree, value, Kind::Object, write_plain, out)?,
-        (Holds::List, _) => write_each(tree, value, Kind::Array, write_plain, out)?,
+        (Holds::Map, _) => write_each(tree, value, Kind::Object, write_inner, out)?,
+        (Holds::List, _) => write_each(tree, value, Kind::Array, write_inner, out)?,
         (Holds::MapInFields | Holds::PairsInValues, Kind::Object)
             if tree.subtree(value).len() == 1 =>
         {
@@ -150,10 +163,10 @@ fn write_tagged(tree: &Tree, value: NodeId, out: &mut Vec<u8>) -> Option<()> {
         }
         (Holds::ListInValues, Kind::Object) if tree.subtree(value).len() == 1 => out.extend(b"[]"),
         (Holds::MapInFields, _) => {
-            write_each(tree, inner(b"fields")?, Kind::Object, write_plain, out)?
+            write_each(tree, inner(b"fields")?, Kind::Object, write_inner, out)?
         }
         (Holds::ListInValues, _) => {
-            write_each(tree, inner(b"values")?, Kind::Array, write_plain, out)?
+            write_each(tree, inner(b"values")?, Kind::Array, write_inner, out)?
         }
         (Holds::PairsInValues, _) => {
             let pairs = inner(b"values").filter(|&pairs| tree.kind(pairs) == Kind::Array)?;
@@ -161,7 +174,7 @@ fn write_tagged(tree: &Tree, value: NodeId, out: &mut Vec<u8>) -> Option<()> {
                 name: b"key".into(),
                 value: b"value".into(),
             };
-            fields.write_object(tree, pairs, write_plain, out)?
+            fields.write_object(tree, pairs, write_inner, out)?
         }
         _ => return None,
     }
