@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::sorter::{Pile, SortedChunk, Sorter, StrayFrame};
+use super::type_changes::{SharedIds, TypeChanges};
 use super::whole_input::WholeInput;
 use crate::base::error::{Error, Result};
 use crate::input::{ColumnKinds, Frame, FrameBuffer, ReadSummary, ShareFacts, ShareFrames, Source};
@@ -34,15 +35,40 @@ pub struct DealtInput<'a, 's> {
     summaries: Vec<Vec<ReadSummary>>,
     /// The types, those of the stored tables too, each with a number.
     types: HashMap<FamilyRole, usize>,
-    /// The number of the type of each id, until one has two.
-    type_of_id: HashMap<u64, usize>,
-    /// Documents of two types have one key or natural id.
+    ids: SharedIds,
+    /// Documents of two types have one key or natural id, so each type counts its own.
     pub shares_ids: bool,
+    /// Some key stays in the tables of two types.
+    pub repeats_keys: bool,
+    /// How many documents are in no share, since they have a later version of another type.
+    pub superseded: u64,
 }
 
 impl<'a, 's> DealtInput<'a, 's> {
-    /// `stored` are the tables that the family has.
-    pub fn of(input: &WholeInput<'a, 's>, stored: &[FamilyRole]) -> Result<Self> {
+    /// `stored` are the tables that the family has. `may_move` says that a key which changes its type within the
+    /// input could be one document.
+    pub fn of(input: &WholeInput<'a, 's>, stored: &[FamilyRole], may_move: bool) -> Result<Self> {
+        let mut dealt = Self::after(&TypeChanges::default(), input, stored, may_move)?;
+        if dealt.ids.are_certain || dealt.ids.contested.is_empty() {
+            return Ok(dealt);
+        }
+        let changes = TypeChanges::among(input, &dealt.ids.contested)?;
+        if changes.are_by_chance() {
+            dealt.shares_ids = true;
+        } else if !changes.last_types.is_empty() {
+            drop(dealt);
+            dealt = Self::after(&changes, input, stored, may_move)?;
+        }
+        dealt.repeats_keys = changes.unlike > 0;
+        Ok(dealt)
+    }
+
+    fn after(
+        changes: &TypeChanges,
+        input: &WholeInput<'a, 's>,
+        stored: &[FamilyRole],
+        may_move: bool,
+    ) -> Result<Self> {
         let sources = input.sources;
         let rules = input.reading.rules;
         let mut dealt = Self {
@@ -54,17 +80,20 @@ impl<'a, 's> DealtInput<'a, 's> {
             strays: BTreeMap::new(),
             summaries: Vec::new(),
             types: HashMap::default(),
-            type_of_id: HashMap::default(),
+            ids: SharedIds::new(rules, may_move),
             shares_ids: false,
+            repeats_keys: false,
+            superseded: 0,
         };
         for role in [FamilyRole::Plain].iter().chain(stored) {
             dealt.number_of(role);
         }
-        let labels = Vec::from_iter(sources.iter().map(|source| source.label.as_str()));
-        let start = || Sorter::new(rules, &labels);
+        let start = || Sorter::new(input, changes);
         let (_, summaries) = input.each_chunk(start, Sorter::sort, |chunk| dealt.add(chunk))?;
         dealt.summaries = summaries;
-        dealt.type_of_id = HashMap::default();
+        dealt.ids.finish();
+        dealt.shares_ids = dealt.ids.are_certain;
+        dealt.repeats_keys = may_move && dealt.ids.are_certain;
         dealt.excuse_missing_lists();
         Ok(dealt)
     }
@@ -75,6 +104,7 @@ impl<'a, 's> DealtInput<'a, 's> {
     }
 
     fn add(&mut self, chunk: SortedChunk) -> Result<()> {
+        self.superseded += chunk.superseded;
         for ((source, role), pile) in chunk.piles {
             self.count_type(source, &role, &pile)?;
             let shares = self.shares.entry(role).or_default();
@@ -98,12 +128,7 @@ impl<'a, 's> DealtInput<'a, 's> {
                 .at(&self.sources[source].label, pile.first_line, None)
                 .hint("name a field that has a few values, one for each kind of document"));
         }
-        for &id in &pile.ids {
-            if self.shares_ids {
-                break;
-            }
-            self.shares_ids = *self.type_of_id.entry(id).or_insert(number) != number;
-        }
+        self.ids.add(&pile.ids, number, source);
         Ok(())
     }
 

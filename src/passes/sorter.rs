@@ -2,12 +2,14 @@
 
 use std::cell::RefCell;
 
+use foldhash::HashSet;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::chunk::TextChunk;
-use super::whole_input::FrameOrigin;
+use super::type_changes::{TypeChanges, VersionFacts};
+use super::whole_input::{FrameOrigin, WholeInput};
 use crate::base::error::Error;
 use crate::input::{Frame, FrameBuffer};
 use crate::json::{Kind, ROOT, Tree, canonical, string};
@@ -41,11 +43,14 @@ pub struct SortedChunk {
     /// By the source's position, and the table.
     pub piles: IndexMap<(usize, FamilyRole), Pile, RandomState>,
     pub strays: Vec<StrayFrame>,
+    /// How many documents have a later version of another type, and so are in no pile.
+    pub superseded: u64,
 }
 
 pub struct Sorter<'a> {
     rules: &'a Rules,
-    labels: &'a [&'a str],
+    labels: Vec<&'a str>,
+    changes: &'a TypeChanges,
     lists: Vec<Path>,
     key: Option<Key>,
     reshaper: Reshaper,
@@ -54,7 +59,8 @@ pub struct Sorter<'a> {
 }
 
 impl<'a> Sorter<'a> {
-    pub fn new(rules: &'a Rules, labels: &'a [&'a str]) -> Self {
+    pub fn new(input: &WholeInput<'a, '_>, changes: &'a TypeChanges) -> Self {
+        let rules = input.reading.rules;
         // These never touch the type, and a mask would take time and its key.
         let mut opening = rules.clone();
         opening.exclude.clear();
@@ -62,7 +68,8 @@ impl<'a> Sorter<'a> {
         opening.only.clear();
         Self {
             rules,
-            labels,
+            labels: input.sources.iter().map(|own| &*own.label).collect(),
+            changes,
             lists: rules.record_lists(),
             key: Key::new(&rules.key),
             reshaper: Reshaper::new(&opening),
@@ -92,12 +99,65 @@ impl<'a> Sorter<'a> {
                     frame.fault = Some(error.at(label, frame.line, frame.column));
                     None
                 });
+                if role
+                    .as_ref()
+                    .is_some_and(|role| self.is_superseded(tree, role))
+                {
+                    sorted.borrow_mut().superseded += 1;
+                    return Ok(());
+                }
                 let id = (!self.id.is_empty()).then(|| xxh3_64(&self.id));
                 sorted.borrow_mut().add(origin.source, role, frame, id);
                 Ok(())
             });
         }
         sorted.into_inner()
+    }
+
+    /// The documents with one of these ids, each with its key and its table.
+    pub fn versions(
+        &mut self,
+        chunk: &TextChunk<FrameOrigin>,
+        ids: &HashSet<u64>,
+    ) -> Vec<(Vec<u8>, FamilyRole, VersionFacts)> {
+        let mut versions = Vec::new();
+        let mut tree = Tree::default();
+        let Some(field) = &self.rules.table_by else {
+            return versions;
+        };
+        for (_, frame) in chunk.frames() {
+            // Neither closure fails, and `sort` has seen to the bad frames.
+            let _ = frame.each_value(&mut tree, &mut |_| Ok(()), &mut |tree, _, _| {
+                if let Ok(Some(role)) = self.role_of(tree, field)
+                    && ids.contains(&xxh3_64(&self.id))
+                    && !self.is_deletion(tree)
+                {
+                    let facts = VersionFacts::of(self.document(tree), self.rules);
+                    versions.push((self.id.clone(), role, facts));
+                }
+                Ok(())
+            });
+        }
+        versions
+    }
+
+    /// What the rules have made of the `tree` that `role_of` was last given.
+    fn document<'t>(&'t self, tree: &'t Tree) -> &'t Tree {
+        match self.reshaper.is_idle() {
+            true => tree,
+            false => &self.reshaped,
+        }
+    }
+
+    fn is_deletion(&self, tree: &Tree) -> bool {
+        let mark = self.rules.deleted.as_ref();
+        mark.is_some_and(|mark| is_deletion(self.document(tree), mark))
+    }
+
+    /// A deletion never is, since its table may have the document from an earlier load.
+    fn is_superseded(&self, tree: &Tree, role: &FamilyRole) -> bool {
+        let last = self.changes.last_types.get(&self.id);
+        last.is_some_and(|last| last != role) && !self.is_deletion(tree)
     }
 
     /// Leaves the document's key or natural id in `id`. `None` if it belongs to no table.
@@ -116,10 +176,7 @@ impl<'a> Sorter<'a> {
             document = &self.reshaped;
         }
         let value = type_of(document, field);
-        if let Some(mark) = &self.rules.deleted
-            && value.is_none()
-            && is_deletion(document, mark)
-        {
+        if value.is_none() && self.is_deletion(tree) {
             let cause = format!("this deletion has no {field}, which --table-by needs to find it");
             return match is_tombstone(document) {
                 true => Ok(None),

@@ -15,7 +15,11 @@ impl Tidying<'_, '_> {
     /// The rules to add to the `given` ones for a table for each type. `None` if the types call for no such thing, or
     /// `given` has all that it takes. Each table's other rules are chosen from its own documents.
     pub fn choose_division(&self, given: &Rules) -> Result<Option<Rules>> {
-        if given.record_lists().len() > 1 || self.sources.iter().any(Source::is_table) {
+        let keeps_one_table = given.table_by.is_some() && given.type_field().is_none();
+        if keeps_one_table
+            || given.record_lists().len() > 1
+            || self.sources.iter().any(Source::is_table)
+        {
             return Ok(None);
         }
         let mut undivided = given.clone();

@@ -83,7 +83,7 @@ impl Policy {
     pub fn new(table: &str, rules: &Rules) -> Self {
         Self {
             key: KeyKind::of(rules),
-            has_one_type: rules.table_by.is_some(),
+            has_one_type: rules.type_field().is_some(),
             duplicates: rules.duplicates,
             table: table.to_owned(),
             ..Self::default()

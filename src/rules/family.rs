@@ -10,7 +10,12 @@ use crate::base::error::{Error, Result};
 
 impl Rules {
     pub(crate) fn divides(&self) -> bool {
-        self.table_by.is_some() || self.record_lists().len() > 1
+        self.type_field().is_some() || self.record_lists().len() > 1
+    }
+
+    /// `--table-by .` names no field, and so only keeps `--tidy` from choosing one.
+    pub(crate) fn type_field(&self) -> Option<&Path> {
+        self.table_by.as_ref().filter(|path| !path.steps.is_empty())
     }
 
     /// The name of the family that a table with these rules is in.

@@ -58,7 +58,9 @@ impl Rules {
 
     /// The flags, each with its value, that say what the documents of a file are. A rebuild cannot change them.
     pub(crate) fn document_flags(&self) -> Vec<Vec<String>> {
-        self.flags_deciding(&[Decides::Documents])
+        let mut flags = self.flags_deciding(&[Decides::Documents]);
+        flags.retain(|flag| flag[0] != "--table-by" || self.type_field().is_some());
+        flags
     }
 
     /// Whether a list in the documents is also one in the file, so that `--records` could be advised for it.

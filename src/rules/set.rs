@@ -49,7 +49,7 @@ declare_rules! {
     /// Give each value of this field a root table of its own
     table_by: Option<Path> {
         flag: "table-by" "PATH", group: Document,
-        decides: Documents, rank: 2, merge: replace, omit: "if_unset", checks: [OneField, Inside],
+        decides: Documents, rank: 2, merge: replace, omit: "if_unset", checks: [OneField],
     }
     /// A string there holds JSON or a Python literal: treat it as that value
     parse: Vec<Path> {

@@ -22,6 +22,7 @@ mod destinations;
 mod diff;
 mod evidence;
 mod exclusions;
+mod families;
 mod file_order;
 mod generate;
 mod guesses;

@@ -350,6 +350,19 @@ fn tidy_divides_only_where_the_types_differ_widely() {
         assert_eq!(roots(&scratch), expected);
         assert_eq!(scratch.counts("load db t.json --tidy"), [0, 0, 12, 0]);
     }
+
+    let scratch = Scratch::new();
+    let page = format!(r#"{{"results":[{}]}}"#, documents("kind", 9).join(","));
+    scratch.write("t.json", page);
+    scratch.ok("load db t.json --tidy --table-by .");
+    assert_eq!(roots(&scratch), "t:12");
+    scratch.ok("load db t.json --table-by kind --replace");
+    scratch.paste(
+        &scratch.fails(3, "load db t.json --table-by ."),
+        "--replace",
+    );
+    assert_eq!(scratch.counts("load db t.json"), [0, 0, 12, 0]);
+    assert_eq!(roots(&scratch), "Claim:0 Patient:0 t:12");
 }
 
 #[test]
@@ -384,4 +397,115 @@ fn a_second_list_joins_a_stored_one() {
     assert_mentions(&report, &["--records inculded matched nothing"]);
     assert_eq!(roots(&scratch), "included:3 inculded:0 pages:3");
     assert_eq!(scratch.counts("load db pages.jsonl"), [0, 0, 6, 0]);
+}
+
+#[test]
+fn files_loaded_together_leave_what_they_leave_one_by_one() {
+    let both = "t-1.jsonl t-2.jsonl";
+    for loads in [
+        &[both, both][..],
+        &["t-1.jsonl", both],
+        &["t-1.jsonl", "t-2.jsonl", both],
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("t-1.jsonl", lines(&["draft"], 3));
+        scratch.write("t-2.jsonl", lines(&["final"], 1));
+        for files in loads {
+            scratch.ok(format!("load db {files} --table-by type --key id"));
+        }
+        assert_eq!(roots(&scratch), "draft:2 final:1");
+        scratch.ok(format!("verify db {both}"));
+        assert_eq!(
+            scratch.counts(format!("load db {both} --sync")),
+            [0, 0, 3, 0]
+        );
+
+        // The advice of the note holds for later loads.
+        assert_mentions(&scratch.ok(format!("load db {both}")), &["--append"]);
+        scratch.ok(format!("load db {both} --append"));
+        scratch.ok(format!("load db {both} --sync"));
+        assert_eq!(roots(&scratch), "draft:3 final:1");
+    }
+}
+
+#[test]
+fn a_key_that_one_input_has_under_two_types_is_one_document_only_on_evidence() {
+    let draft = r#"{"id":1,"type":"draft","rev":1,"name":"a"}"#;
+    let edited = r#"{"id":1,"type":"final","rev":2,"name":"a"}"#;
+    let other = r#"{"id":1,"type":"final","rev":2,"name":"b"}"#;
+    for (first, second, flags, expected) in [
+        ([edited, draft].join("\n"), "", "--newest rev", "final:1"),
+        (edited.to_owned(), draft, "--newest rev", "final:1"),
+        (
+            [draft, edited].join("\n"),
+            "",
+            "--exclude rev",
+            "draft:1 final:1",
+        ),
+        (draft.to_owned(), other, "--newest rev", "draft:1 final:1"),
+        (
+            draft.to_owned(),
+            edited,
+            "--newest rev --seed-filename",
+            "draft:1 final:1",
+        ),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("t/t-1.json", first);
+        if !second.is_empty() {
+            scratch.write("t/t-2.json", second);
+        }
+        scratch.ok(format!("load db t --table-by type --key id {flags}"));
+        assert_eq!(roots(&scratch), expected, "{flags}");
+    }
+}
+
+#[test]
+fn an_excluded_field_stays_out_of_the_tables_to_come() {
+    let document =
+        |kind: &str| format!("{{\"type\":\"{kind}\",\"email\":\"{kind}@example.org\"}}\n");
+    for is_rebuilt in [true, false] {
+        let scratch = Scratch::new();
+        scratch.write("t.jsonl", document("a") + &document("b"));
+        if is_rebuilt {
+            scratch.ok("load db t.jsonl --table-by type");
+            scratch.ok("rebuild db a --exclude email");
+            scratch.ok("rebuild db b --exclude email");
+        } else {
+            let question = scratch.fails(3, "load db t.jsonl --table-by type --exclude emial");
+            scratch.paste(&question, "--exclude email");
+        }
+        scratch
+            .write("t-2.jsonl", document("c"))
+            .ok("load db t-2.jsonl");
+        scratch.assert_exports(r#"{"type":"a"} {"type":"b"} {"type":"c"}"#);
+    }
+}
+
+#[test]
+fn notes_are_about_all_the_tables() {
+    let scratch = with_case("75-side-loaded", "pages-1.jsonl");
+    let lists = "--records data --records included";
+    let report = scratch.ok(format!(
+        "load db pages-1.jsonl {lists} --tidy --rename attributes.due=due"
+    ));
+    assert_mentions(&report, &["--records data leaves out links"]);
+    assert!(!report.contains("matched nothing"), "{report}");
+
+    scratch.write("t-1.jsonl", lines(&["a", "b"], 4));
+    scratch.write("t-2.jsonl", lines(&["a", "b"], 6));
+    scratch.ok("load db t-1.jsonl --table-by type");
+    assert_mentions(
+        &scratch.ok("load db t-2.jsonl"),
+        &["4 documents already stored"],
+    );
+    assert_mentions(&scratch.fails(1, "export db t"), &["divided among: a, b"]);
+}
+
+#[test]
+fn a_rules_file_from_inspect_has_what_tidy_chose_for_each_table() {
+    let scratch = with_case("72-singer-messages", "tap.jsonl");
+    scratch.ok("inspect tap.jsonl --tidy --rules-out rules.toml");
+    scratch.ok("load db tap.jsonl --rules rules.toml");
+    assert_eq!(roots(&scratch), "harvests:1 hives:2");
 }

@@ -19,7 +19,7 @@ pub fn refuse_options(options: &LoadOptions, rules: &Rules, has_documents: bool)
         (options.repair, "--repair"),
         (!options.answers.is_empty(), "--answer"),
         (options.tidy, "--tidy"),
-        (rules.table_by.is_some(), "--table-by"),
+        (rules.type_field().is_some(), "--table-by"),
         (
             rules.divides() || rules.family_name().is_some(),
             "a second --records",

@@ -36,7 +36,7 @@ pub struct Inspection {
     pub record_paths: Vec<Path>,
     /// The tables that a load into an empty database would make. With a key, every version's rows count.
     pub tables: Vec<TableCount>,
-    /// The rules of that load, with those that `tidy` has chosen, if it has one root table.
+    /// The rules of that load, with those that `tidy` has chosen. `None` if there is no `tidy`, and not just one root table.
     #[serde(skip)]
     pub rules: Option<Rules>,
     /// What that load would decide, and what reading came across.
@@ -64,14 +64,29 @@ pub fn inspect<'a>(
     let limits = Limits::sqlite();
     let notes = each_root(limits, inputs, options, Streams::Spooled, |root, load| {
         inspection.notes.extend(root.notes);
-        rules.push(root.inputs.plan.rules.clone());
+        let plan = &root.inputs.plan;
+        rules.push((plan.schema.root.clone(), plan.rules.clone()));
         inspection.add_root(&root.inputs.feed(), &root.inputs.plan, load)
     })?;
     inspection.notes.extend(notes);
-    if rules.len() == 1 {
-        inspection.rules = rules.pop();
-    }
+    inspection.rules = match &rules[..] {
+        [(_, only)] if only.family_name().is_none() => Some(only.clone()),
+        _ if options.tidy => Some(with_rules_of_each(&options.rules, &rules)?),
+        _ => None,
+    };
     Ok(inspection)
+}
+
+/// The `given` rules, with those of each root table, and those that divide each family.
+fn with_rules_of_each(given: &Rules, tables: &[(String, Rules)]) -> Result<Rules> {
+    let mut all = given.clone();
+    all.root.extend(tables.iter().cloned());
+    for (_, own) in tables {
+        if let Some(family) = own.family_name() {
+            all.root.insert(family.to_owned(), own.of_family()?);
+        }
+    }
+    Ok(all)
 }
 
 impl Inspection {

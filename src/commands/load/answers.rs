@@ -153,11 +153,13 @@ impl QuestionScope {
         let from_subject = self.sources.iter().position(is_subject);
         let from_subject = from_subject.map_or(&[][..], |position| &self.sources[position..]);
         let are_all_new = self.sources.iter().all(|&(_, is_new)| is_new);
+        // A slip in an exclusion would let the field into the family's other tables too.
+        let is_slip = matches!(error.question(), Some(Question::ExclusionUnmatched { .. }));
         for choice in error.choices_mut() {
             // Where files only add documents, the later ones would ask the same, and have nothing to lose.
             let only_adds = choice.gives("--append");
             match from_subject {
-                [] if choice.gives("--table") && self.family.is_some() => {
+                [] if (is_slip || choice.gives("--table")) && self.family.is_some() => {
                     choice.confine(self.family.as_slice());
                 }
                 [] => choice.confine(self.table.as_slice()),

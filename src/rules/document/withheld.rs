@@ -123,7 +123,10 @@ impl Rules {
             return Ok(());
         };
         let key = self.key.iter().map(|path| ("--key", path));
-        let type_field = self.table_by.iter().map(|path| ("--table-by", path));
+        let type_field = self
+            .type_field()
+            .into_iter()
+            .map(|path| ("--table-by", path));
         let mut whole = key.chain(type_field).chain(self.version_fields());
         let mut required = self.require.iter().map(|path| ("--require", path));
         let lost = whole
@@ -171,7 +174,7 @@ impl Rules {
     }
 
     fn check_type_field(&self) -> Result<()> {
-        let Some(field) = &self.table_by else {
+        let Some(field) = self.type_field() else {
             return Ok(());
         };
         for (flag, patterns) in [("--exclude", &self.exclude), ("--mask", &self.mask)] {

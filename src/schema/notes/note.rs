@@ -123,6 +123,10 @@ pub enum Note {
     OtherTablesUntouched(Vec<String>),
     /// Documents whose type has changed have left the table of the old one.
     TypeChanged(u64),
+    /// Documents are not stored, since the input has a later version of each with another type.
+    TypeSuperseded(u64),
+    /// The input has a key under two types, and both documents are stored.
+    TypesRepeatKeys,
     /// The rules that a rebuild was not given again.
     RulesDropped(Vec<String>),
     /// The fields that `--schema ignore` dropped, each with how often.
@@ -397,7 +401,7 @@ impl fmt::Display for Note {
             }
             Self::OtherTablesUntouched(tables) => write!(
                 f,
-                "the same input has also filled {}; rebuild each, and give the next load these rules for the tables to come",
+                "the same input has also filled {}; rebuild each, and the tables to come get the same --exclude and --mask",
                 tables.join(", ")
             ),
             Self::TypeChanged(count) => write!(
@@ -405,6 +409,14 @@ impl fmt::Display for Note {
                 "{} moved to the table of another type",
                 counted(*count, "document has", "documents have")
             ),
+            Self::TypeSuperseded(count) => write!(
+                f,
+                "{} gave way to a later version of another type; to keep both from now on, load once with --append",
+                documents(count)
+            ),
+            Self::TypesRepeatKeys => {
+                f.write_str("documents of different types have the same key, and each is in the table of its type")
+            }
             Self::RulesDropped(rules) => {
                 write!(
                     f,

@@ -83,8 +83,14 @@ impl<'s> Catalog<'s> {
             return Ok(root.clone());
         }
         let names = Vec::from_iter(self.state.roots.iter().map(|root| root.name.as_str()));
+        let is_its_family = |own: &str| own.eq_ignore_ascii_case(name);
+        let roots = self.state.roots.iter();
+        let family = roots.filter(|root| root.rules.family_name().is_some_and(is_its_family));
+        let family = Vec::from_iter(family.map(|root| root.name.as_str()));
         let known = if names.is_empty() {
             "nothing has been loaded into it".to_owned()
+        } else if !family.is_empty() {
+            format!("its documents are divided among: {}", family.join(", "))
         } else {
             format!("its root tables are: {}", names.join(", "))
         };

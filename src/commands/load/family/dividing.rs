@@ -14,7 +14,7 @@ use crate::input::{Reading, Source, choose_column_kinds};
 use crate::passes::{DealtInput, WholeInput};
 use crate::reconcile::Mode;
 use crate::rules::{FamilyRole, Path};
-use crate::schema::notes::Note;
+use crate::schema::notes::{Note, Notes};
 use crate::schema::plan::Namespace;
 use crate::store::catalog::{Root, State};
 
@@ -58,7 +58,8 @@ impl<'a> Divider<'a> {
         }
         let mut input = FamilyInput::new(family, sources, answers, options, self.state)?;
         self.notes.extend(input.tidy()?);
-        if !input.rules.divides() {
+        let mut stored = input.family.tables.iter();
+        if !input.rules.divides() && stored.all(|root| root.rules.family_name().is_none()) {
             return Ok(None);
         }
         input.check(self.state, &self.names)?;
@@ -107,7 +108,7 @@ impl<'a> Divider<'a> {
             },
             threads: thread_count(options.threads),
         };
-        let dealt = DealtInput::of(&whole, &family.roles(rules))?;
+        let dealt = DealtInput::of(&whole, &family.roles(rules), input.may_move(self.state))?;
         self.add_notes(input, &dealt, &whole);
         self.make_tables(input, dealt, is_known_in)
     }
@@ -170,13 +171,16 @@ impl<'a> Divider<'a> {
     }
 
     fn add_notes(&mut self, input: &FamilyInput, dealt: &DealtInput, whole: &WholeInput) {
+        self.notes.add_count(dealt.superseded, Note::TypeSuperseded);
+        self.notes
+            .extend(dealt.repeats_keys.then_some(Note::TypesRepeatKeys));
         for (list, nearest) in dealt.unmatched_lists() {
             self.notes.push(Note::RuleUnmatched {
                 rule: shell_words(&flag_with("--records", list)),
                 nearest: nearest.cloned(),
             });
         }
-        if let Some(field) = &input.rules.table_by
+        if let Some(field) = input.rules.type_field()
             && dealt.roles() == [FamilyRole::Plain]
             && !input.has_documents
         {

@@ -131,6 +131,21 @@ impl<'a, 's> FamilyInput<'a, 's> {
         Err(Error::from(question).losing("--replace", "removes", count))
     }
 
+    /// Whether a key that the input has under two types could be one document.
+    pub fn may_move(&self, state: &State) -> bool {
+        let Self { family, rules, .. } = self;
+        let is_ours = |root| family.tables.iter().any(|table| table.id == root);
+        let mut stored_sources = state.sources.iter().filter(|source| is_ours(source.root));
+        let has_seeds = rules.seed_filename
+            || stored_sources.any(|source| source.seed.is_some())
+            || self.options.answers.iter().any(|own| own.seed.is_some());
+        !rules.key.is_empty()
+            && !has_seeds
+            && !family.shares_ids()
+            && rules.envelope != Some(Envelope::Singer)
+            && self.options.mode != Mode::Append
+    }
+
     /// Those of the family's tables that the command's rules pin. They are made whatever the documents.
     pub fn pinned_tables(&self) -> impl Iterator<Item = (&str, &FamilyRole)> {
         self.command_rules.root.iter().filter_map(|(name, own)| {

@@ -11,11 +11,11 @@ use crate::base::words::excerpt;
 use crate::commands::load::conclusion::Decision;
 use crate::json::Tree;
 use crate::json::hash::digest;
+use crate::passes::VersionFacts;
 use crate::reconcile::{
-    DocumentId, DocumentSet, Evidence, FieldHashes, Guessed, IncomingId, KeyKind, Mode, Removals,
+    DocumentId, DocumentSet, Evidence, Guessed, IncomingId, KeyKind, Mode, Removals,
 };
-use crate::rules::document::identity::{Key, natural_id, write_natural_id, write_root_tail};
-use crate::rules::document::{Recency, VersionField};
+use crate::rules::document::identity::{Key, write_natural_id, write_root_tail};
 use crate::rules::{Envelope, Rules};
 use crate::schema::notes::{Note, Notes};
 use crate::schema::plan::Preparer;
@@ -40,23 +40,6 @@ struct Namesakes {
     has_same_source: bool,
     is_alike: bool,
     is_outdated: bool,
-}
-
-struct VersionFacts {
-    values: FieldHashes,
-    recency: Option<Recency>,
-}
-
-impl VersionFacts {
-    fn of(tree: &Tree, rules: &Rules) -> Self {
-        let fields = rules.key.iter().chain(&rules.table_by).chain(&rules.newest);
-        let mut identifying = Vec::from_iter(fields.filter_map(|field| field.find(tree)));
-        identifying.extend(natural_id(tree).map(|(_, node)| node));
-        Self {
-            values: FieldHashes::of(tree, &identifying),
-            recency: VersionField::of(rules).and_then(|field| field.read(tree).ok()?),
-        }
-    }
 }
 
 impl Decision<'_, '_> {
@@ -285,9 +268,8 @@ fn compare(tables: &[&mut Decision], pairs: &mut [Namesakes]) -> Result<()> {
             let new = VersionFacts::of(tree, table.rules());
             for &pair in &by_newcomer[&(position, arrival)] {
                 let pair = &mut pairs[pair];
-                let is_newer = Recency::supersedes(new.recency.as_ref(), pair.old.recency.as_ref());
                 pair.is_alike = pair.old.values.is_mostly_in(&new.values);
-                pair.is_outdated = matches!(is_newer, Ok(false));
+                pair.is_outdated = !new.supersedes(&pair.old);
             }
         })?;
     }

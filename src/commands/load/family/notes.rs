@@ -1,6 +1,7 @@
 //! A family's notes say nothing of one table that is only to be expected among many.
 
-use crate::rules::Rules;
+use crate::base::advice::flag_with;
+use crate::rules::{Path, Rules};
 use crate::schema::notes::Note;
 
 /// Keeps that a rule has matched nothing only if that goes for every table that has the rule, and says each thing once.
@@ -10,8 +11,18 @@ pub fn drop_partial_notes(tables: &[Rules], notes: &mut Vec<Note>) {
         return;
     }
     let by_path = tables.iter().flat_map(Rules::by_path);
-    let in_force = Vec::from_iter(by_path.map(|(path, action)| action.flag(&path).join(" ")));
-    let all = std::mem::take(notes);
+    let mut in_force = Vec::from_iter(by_path.map(|(path, action)| action.flag(&path).join(" ")));
+    let renamings = tables.iter().flat_map(|rules| &rules.rename);
+    in_force.extend(renamings.map(|setting| flag_with("--rename", setting).join(" ")));
+    let lists = Vec::from_iter(tables.iter().flat_map(Rules::record_lists));
+    let mut all = with_counts_summed(std::mem::take(notes));
+    for note in &mut all {
+        if let Note::LeftOut { paths, .. } = note {
+            let is_read =
+                |path: &Path| lists.iter().any(|list| list.steps.starts_with(&path.steps));
+            paths.retain(|path| !is_read(path));
+        }
+    }
     let has_flags = |note: &Note| matches!(note, Note::Tidied { flags, .. } if !flags.is_empty());
     let has_tidied = all.iter().any(has_flags);
     for note in &all {
@@ -21,11 +32,37 @@ pub fn drop_partial_notes(tables: &[Rules], notes: &mut Vec<Note>) {
                 let uses = in_force.iter().filter(|own| *own == rule).count();
                 all.iter().filter(is_same).count() >= uses && !notes.iter().any(|own| is_same(&own))
             }
+            Note::LeftOut { paths, .. } => !paths.is_empty(),
             Note::Tidied { .. } => has_flags(note) || !has_tidied,
             Note::TidyWouldHelp(_) | Note::RuleIneffective { .. } => !notes.contains(note),
             _ => true,
         };
         notes.extend(is_kept.then(|| note.clone()));
+    }
+}
+
+/// The notes that count documents name no table, so one of each kind is enough.
+fn with_counts_summed(notes: Vec<Note>) -> Vec<Note> {
+    let mut summed: Vec<Note> = Vec::new();
+    for mut note in notes {
+        let earlier = summed.iter_mut().find(|own| own.code() == note.code());
+        match earlier.and_then(count_in).zip(count_in(&mut note)) {
+            Some((sum, count)) => *sum += *count,
+            None => summed.push(note),
+        }
+    }
+    summed
+}
+
+fn count_in(note: &mut Note) -> Option<&mut u64> {
+    match note {
+        Note::HeldElsewhere(count)
+        | Note::Gone(count)
+        | Note::TypeChanged(count)
+        | Note::Deletions(count)
+        | Note::DeletedByUser(count)
+        | Note::Mended(count) => Some(count),
+        _ => None,
     }
 }
 

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use crate::base::error::Result;
-use crate::rules::{FamilyRole, Rules};
+use crate::rules::{FamilyRole, Path, Rules};
 use crate::store::catalog::{Root, State};
 
 pub struct StoredFamily<'a> {
@@ -25,8 +25,24 @@ impl<'a> StoredFamily<'a> {
 
     /// Those that hold for all its tables. The oldest has them, since a restore takes that one back furthest.
     pub fn rules(&self) -> Result<Rules> {
-        let oldest = self.tables.first();
-        oldest.map_or(Ok(Rules::default()), |root| root.rules.of_family())
+        let Some(oldest) = self.tables.first() else {
+            return Ok(Rules::default());
+        };
+        // What rebuilds have excluded or masked in every table must not come back with a new type.
+        let in_every_table = |paths_of: fn(&Rules) -> &Vec<Path>| {
+            let mut paths = paths_of(&oldest.rules).clone();
+            paths.retain(|path| {
+                self.tables
+                    .iter()
+                    .all(|root| paths_of(&root.rules).contains(path))
+            });
+            paths
+        };
+        Ok(oldest.rules.of_family()?.merged(&Rules {
+            exclude: in_every_table(|rules| &rules.exclude),
+            mask: in_every_table(|rules| &rules.mask),
+            ..Rules::default()
+        }))
     }
 
     /// What each table is for under the family's new `rules`.
