@@ -6,14 +6,14 @@ use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::base::words::{counted, grouped, some_of};
 use crate::rows::assembler::{Completeness, Keep};
-use crate::store::catalog::{AsOf, Catalog, Documents};
+use crate::store::catalog::{AsOf, Catalog, Documents, Root};
 use crate::store::sqlite::{Connection, begin_reading};
 
 /// Which documents to read. Later versions add fields, so end a literal with `..ExportOptions::default()`.
 #[derive(Clone, Debug, Default)]
 #[expect(clippy::exhaustive_structs, reason = "built by literal")]
 pub struct ExportOptions {
-    /// One root table; by default all of them, in the order they were made.
+    /// One root table, or an input that is divided among several; by default all of them, in the order they were made.
     pub table: Option<String>,
     /// The documents as they stood after this load. A SQLite table must keep a history.
     pub as_of: Option<AsOf>,
@@ -67,9 +67,18 @@ pub fn export(
 pub fn export_from(
     db: &Catalog,
     options: &ExportOptions,
-    mut each: impl FnMut(&str) -> Result<()>,
+    each: impl FnMut(&str) -> Result<()>,
 ) -> Result<Exported> {
     let roots = db.select_roots(options.table.as_deref())?;
+    export_roots(db, &roots, options, each)
+}
+
+pub fn export_roots(
+    db: &Catalog,
+    roots: &[Root],
+    options: &ExportOptions,
+    mut each: impl FnMut(&str) -> Result<()>,
+) -> Result<Exported> {
     let mut roots = Vec::from_iter(roots.iter().map(|root| (root, None)));
     if let Some(as_of) = &options.as_of {
         let names = roots.iter().map(|(root, _)| root.name.as_str());

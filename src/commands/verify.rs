@@ -97,10 +97,12 @@ impl InputCheck<'_> {
                 error.hint("--table names the table that an input is checked against")
             })
         })?;
+        let is_asked = |root: &Root| roots.iter().any(|asked| asked.id == root.id);
         for ((root, routes), sources) in groups.iter().zip(sources_by_group(&found, &groups)) {
-            if roots.iter().any(|asked| asked.id == root.id) {
+            let family = root.rules.family_name().unwrap_or(&root.name);
+            if is_asked(root) {
                 self.check_root(root, sources, routes, &options)?;
-            } else if roots.len() == db.state.roots.len() {
+            } else if db.family(family).all(is_asked) {
                 self.find_all(root, sources, &options)?;
             }
         }

@@ -88,6 +88,7 @@ fn too_many_values_and_withheld_ones_are_refused() {
         "--exclude **.type",
         "--only id",
         "--patch --key id",
+        "--deleted type=gone --key id",
     ] {
         let refusal = scratch.fails(2, format!("load db a.jsonl --table-by type {rule}"));
         assert_mentions(&refusal, &["--table-by"]);
@@ -499,7 +500,40 @@ fn notes_are_about_all_the_tables() {
         &scratch.ok("load db t-2.jsonl"),
         &["4 documents already stored"],
     );
-    assert_mentions(&scratch.fails(1, "export db t"), &["divided among: a, b"]);
+    assert_mentions(&scratch.fails(1, "rebuild db t"), &["divided among: a, b"]);
+
+    let nested = |kind| format!("{{\"type\":\"{kind}\",\"owner\":{{\"age\":1}}}}\n");
+    scratch.write("u.jsonl", nested("c") + &nested("d"));
+    let report = scratch.ok("load db u.jsonl --table-by type --tidy");
+    assert_mentions(&report, &["--tidy chose for c, d: --flatten"]);
+}
+
+#[test]
+fn the_name_of_a_divided_input_stands_for_all_its_tables() {
+    let typed = "{\"id\":1,\"type\":\"a\"}\n{\"id\":2,\"type\":\"b\",\"name\":\"x\"}\n";
+    let scratch = Scratch::new();
+    scratch.write("other.jsonl", "{}").ok("load db other.jsonl");
+    scratch.write("t.jsonl", typed);
+    scratch.ok("load db t.jsonl --table-by type --key id --history");
+    assert_eq!(scratch.ok("export db t"), typed);
+
+    // A document without a type makes a table of that very name.
+    let all = format!("{typed}{{\"id\":3}}\n");
+    scratch.write("t.jsonl", &all);
+    let findings = scratch.run("verify db t.jsonl --table t").stdout;
+    assert_mentions(&findings, &["t.jsonl:3"]);
+    scratch.ok("load db t.jsonl");
+    scratch.ok("verify db t.jsonl --table t");
+    assert_eq!(scratch.ok("export db t"), all);
+
+    scratch.write("t.jsonl", typed.replace("\"b\"", "\"a\""));
+    scratch.ok("load db t.jsonl");
+    assert_mentions(
+        &scratch.ok("diff db t"),
+        &["added a id=2", "removed b id=2"],
+    );
+    scratch.ok("restore db t --as-of 2");
+    assert_eq!(scratch.ok("export db t"), typed);
 }
 
 #[test]

@@ -185,6 +185,12 @@ impl Rules {
                 return Err(Error::usage(message));
             }
         }
+        if self.deleted.iter().any(|mark| mark.path == *field) {
+            let message = format!(
+                "--deleted cannot use {field}: --table-by needs its value to find the table of the deleted document"
+            );
+            return Err(Error::usage(message));
+        }
         Ok(())
     }
 

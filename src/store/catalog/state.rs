@@ -10,7 +10,7 @@ use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::reconcile::SourceId;
 use crate::reconcile::records::{Root, RootId, SourceRecord};
-use crate::rules::free_name;
+use crate::rules::{FamilyRole, free_name};
 use crate::schema::plan::{Schema, Table};
 
 pub struct Catalog<'s> {
@@ -83,10 +83,7 @@ impl<'s> Catalog<'s> {
             return Ok(root.clone());
         }
         let names = Vec::from_iter(self.state.roots.iter().map(|root| root.name.as_str()));
-        let is_its_family = |own: &str| own.eq_ignore_ascii_case(name);
-        let roots = self.state.roots.iter();
-        let family = roots.filter(|root| root.rules.family_name().is_some_and(is_its_family));
-        let family = Vec::from_iter(family.map(|root| root.name.as_str()));
+        let family = Vec::from_iter(self.family(name).map(|root| root.name.as_str()));
         let known = if names.is_empty() {
             "nothing has been loaded into it".to_owned()
         } else if !family.is_empty() {
@@ -97,12 +94,28 @@ impl<'s> Catalog<'s> {
         Err(Error::database(format!("there is no root table {name}")).hint(known))
     }
 
-    /// The root of this name, or every root if there is no name.
+    /// The roots among which the input of this name is divided.
+    pub fn family(&self, name: &str) -> impl Iterator<Item = &Root> {
+        let is_in_it = move |root: &&Root| {
+            let own = root.rules.family_name();
+            own.is_some_and(|own| own.eq_ignore_ascii_case(name))
+        };
+        self.state.roots.iter().filter(is_in_it)
+    }
+
+    /// The root or the family of this name, or every root if there is no name.
+    ///
+    /// A family's plain table does not take its name, or one document without a type would hide all the others.
     pub fn select_roots(&self, name: Option<&str>) -> Result<Vec<Root>> {
-        match name {
-            Some(name) => Ok(vec![self.require_root(name)?]),
-            None => Ok(self.state.roots.clone()),
+        let Some(name) = name else {
+            return Ok(self.state.roots.clone());
+        };
+        let is_plain = |root: &Root| root.rules.family_role() == Some(&FamilyRole::Plain);
+        let family = Vec::from_iter(self.family(name).cloned());
+        if family.is_empty() || !self.find_root(name).is_none_or(is_plain) {
+            return Ok(vec![self.require_root(name)?]);
         }
+        Ok(family)
     }
 
     /// The root that has a child table of this name.

@@ -15,7 +15,7 @@ pub fn drop_partial_notes(tables: &[Rules], notes: &mut Vec<Note>) {
     let renamings = tables.iter().flat_map(|rules| &rules.rename);
     in_force.extend(renamings.map(|setting| flag_with("--rename", setting).join(" ")));
     let lists = Vec::from_iter(tables.iter().flat_map(Rules::record_lists));
-    let mut all = with_counts_summed(std::mem::take(notes));
+    let mut all = combined(std::mem::take(notes));
     for note in &mut all {
         if let Note::LeftOut { paths, .. } = note {
             let is_read =
@@ -41,17 +41,38 @@ pub fn drop_partial_notes(tables: &[Rules], notes: &mut Vec<Note>) {
     }
 }
 
-/// The notes that count documents name no table, so one of each kind is enough.
-fn with_counts_summed(notes: Vec<Note>) -> Vec<Note> {
-    let mut summed: Vec<Note> = Vec::new();
+fn combined(notes: Vec<Note>) -> Vec<Note> {
+    let mut combined: Vec<Note> = Vec::new();
     for mut note in notes {
-        let earlier = summed.iter_mut().find(|own| own.code() == note.code());
-        match earlier.and_then(count_in).zip(count_in(&mut note)) {
-            Some((sum, count)) => *sum += *count,
-            None => summed.push(note),
+        if !combined.iter_mut().any(|own| take_in(own, &mut note)) {
+            combined.push(note);
         }
     }
-    summed
+    combined
+}
+
+/// Makes the `earlier` note say what the `later` does too, if the two differ only in a count or a table.
+fn take_in(earlier: &mut Note, later: &mut Note) -> bool {
+    if earlier.code() != later.code() {
+        return false;
+    }
+    if let Some((sum, count)) = count_in(earlier).zip(count_in(later)) {
+        *sum += *count;
+        return true;
+    }
+    match (earlier, later) {
+        (
+            Note::Tidied { table, flags },
+            Note::Tidied {
+                table: other,
+                flags: same,
+            },
+        ) if flags == same => {
+            *table = format!("{table}, {other}");
+            true
+        }
+        _ => false,
+    }
 }
 
 fn count_in(note: &mut Note) -> Option<&mut u64> {
