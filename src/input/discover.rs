@@ -148,8 +148,7 @@ impl<'a> Sources<'a> {
         let count_before = self.sources.len() + self.unlikely.len();
         let is_visible = |entry: &walkdir::DirEntry| {
             // The catalog and the logs of our own Parquet and Delta tables are JSON too.
-            let is_lake = entry.file_type().is_dir() && entry.path().join("_denest/loads").is_dir();
-            !is_lake
+            !(entry.file_type().is_dir() && is_lake(entry.path()))
                 && (entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b"."))
         };
         for entry in WalkDir::new(folder)
@@ -274,7 +273,16 @@ impl<'a> Sources<'a> {
     }
 }
 
+fn is_lake(folder: &Path) -> bool {
+    folder.join("_denest/loads").is_dir()
+}
+
 fn no_data_file(folder: &Path) -> Error {
+    if is_lake(folder) {
+        return Error::input("this folder holds tables that denest has written")
+            .about(folder.display())
+            .hint("`denest export` gives back its documents, which any command can read");
+    }
     let kind = if folder.is_dir() { "folder" } else { "archive" };
     Error::input(format!("this {kind} holds no data file"))
         .about(folder.display())

@@ -68,6 +68,8 @@ pub enum InputNote {
     ParquetBesideData {
         /// Those files.
         files: Vec<String>,
+        /// That data includes the log of a Delta or Iceberg table.
+        has_table_log: bool,
     },
     /// Rows of a table hold the sums of the rows above them, and were left out.
     #[non_exhaustive]
@@ -151,7 +153,16 @@ impl fmt::Display for InputNote {
                 counted(files.len() as u64, "log", "logs"),
                 some_of(files)
             ),
-            Self::ParquetBesideData { files } => write!(
+            Self::ParquetBesideData {
+                files,
+                has_table_log: true,
+            } => write!(
+                f,
+                "read the log of a Delta or Iceberg table as JSON, and passed over {}, since such a table's files \
+                keep deleted rows; for its rows, have its own reader write them to a new Parquet file",
+                counted(files.len() as u64, "Parquet file", "Parquet files"),
+            ),
+            Self::ParquetBesideData { files, .. } => write!(
                 f,
                 "passed over {} beside other data; name any that you want: {}",
                 counted(files.len() as u64, "Parquet file", "Parquet files"),

@@ -73,16 +73,27 @@ impl Sources<'_> {
                 .hint("name any that you want; later loads of the folder then take them all"));
         }
         let files = Vec::from_iter(aside.into_iter().map(|source| source.label));
-        self.notes.push(InputNote::ParquetBesideData { files });
+        let mut paths = self.sources.iter().flat_map(|source| &source.path);
+        self.notes.push(InputNote::ParquetBesideData {
+            files,
+            has_table_log: paths.any(|path| is_table_log(path)),
+        });
         Ok(())
     }
 }
 
+/// Whether a file is a part of the log of a Delta or an Iceberg table.
+fn is_table_log(file: &Path) -> bool {
+    let name = file.as_os_str().as_encoded_bytes();
+    name.ends_with(b".metadata.json") || file.iter().any(|name| name == "_delta_log")
+}
+
 /// Spark and Hive keep unfinished Parquet files, and their own records, in folders whose names start with `_`.
+/// What `convert` has written inside the folder is likely a copy of its data.
 pub(super) fn is_writers_own(file: &Path, folder: &Path) -> bool {
-    let inner = file.strip_prefix(folder).unwrap_or(file);
-    let folders = inner.parent().into_iter().flatten();
-    folders
-        .map(|name| name.as_encoded_bytes())
-        .any(|name| name.starts_with(b"_") && !name.contains(&b'='))
+    let mut subfolders = file.ancestors().skip(1).take_while(|&path| path != folder);
+    subfolders.any(|path| {
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        (name.starts_with(b"_") && !name.contains(&b'=')) || path.join(".denest-convert").exists()
+    })
 }

@@ -127,6 +127,7 @@ fn is_part_of_data_set(stem: &str) -> bool {
     let is_hex = |word: &&str| word.bytes().all(|byte| byte.is_ascii_hexdigit());
     match words(stem)[..] {
         ["part" | "data", number, ..] if is_date_or_number(number) => true,
+        ["part", "denest", ..] => true,
         ref all => all.iter().all(is_hex) && stem.len() >= 32,
     }
 }
