@@ -15,6 +15,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from postgres_destination import PostgresDestination
 from runner import Denest
 
 ITEM = pa.struct({"sku": pa.string(), "price": pa.decimal128(6, 3)})
@@ -82,6 +83,21 @@ def test_types_and_nesting_reach_each_destination(denest: Denest, to: str) -> No
     assert rows("extra", "gift") == [(True,)]
     first = min(exported(denest, "out"), key=lambda order: order["id"])
     assert first["at"] == "2026-03-01T10:00:00.123456789+00:00"
+
+
+def test_types_reach_postgresql(denest: Denest, pg: PostgresDestination) -> None:
+    write(denest, "orders.parquet", ORDERS)
+    denest("load", pg.url(), "orders.parquet")
+    denest("verify", pg.url(), "orders.parquet")
+    assert counts(denest, pg.url(), "orders.parquet") == {"unchanged": 2}
+    types = "SELECT format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = 'orders'::regclass"
+    assert pg.server.column(f"{types} AND attname IN ('at', 'cost', 'day', 'local') ORDER BY attname") == [
+        "timestamp with time zone",
+        "numeric(20,2)",
+        "date",
+        "timestamp without time zone",
+    ]
+    assert pg.server.column("SELECT cost FROM orders ORDER BY id") == ORDERS["cost"].to_pylist()
 
 
 def test_values_that_json_lacks_lose_nothing(denest: Denest) -> None:
@@ -250,6 +266,40 @@ def test_a_known_folder_keeps_to_what_it_gave(denest: Denest) -> None:
     write(denest, "sales/part-0-b.parquet", {"n": [2, 3]})
     (denest.folder / "sales/notes.json").write_text("[]")
     assert counts(denest, "db", "sales", "--sync", "--table-per-name") == {"added": 1, "unchanged": 1}
+
+
+def test_what_denest_wrote_is_read_only_where_it_is_named(denest: Denest) -> None:
+    write(denest, "sales/part-0.parquet", {"n": [1]})
+    denest("load", "db", "sales")
+    denest("convert", "db", "sales/copy", "--to", "parquet")
+    denest("load", "sales/lake", "sales", "--to", "parquet")
+    assert counts(denest, "db", "sales") == {"unchanged": 1}
+    assert "denest export" in denest("load", "db", "sales/lake", status=1).stderr
+    for database, folder in [("a", "sales/copy"), ("b", "sales/lake/sales")]:
+        denest("load", database, folder)
+        assert [row["n"] for row in exported(denest, database, "sales")] == [1]
+
+
+def test_a_delta_tables_deleted_rows_are_neither_read_nor_offered(denest: Denest) -> None:
+    for n in [1, 2]:
+        pl.DataFrame({"n": [n]}).write_delta(denest.folder / "table", mode="overwrite")
+    done = denest("load", "db", "table")
+    assert "keep deleted rows" in done.stdout + done.stderr
+    assert not any("n" in document for document in exported(denest, "db"))
+
+
+def test_a_list_that_dremio_adds_to_the_footer_is_passed_over(denest: Denest) -> None:
+    path = write(denest, "t.parquet", {"n": [7]})
+    content = path.read_bytes()
+    # In Thrift, field 16 of the column's metadata follows field 13. It is to follow field 15.
+    end = content.rindex(b"\x3c\x29\x06\x19\x26")
+    content = content[:end] + b"\x1c" + content[end + 1 :]
+    field_15 = b"\x29\x1c\x15\x00\x15\x02\x00"
+    length = int.from_bytes(content[-8:-4], "little") + len(field_15)
+    path.write_bytes(content[:end] + field_15 + content[end:-8] + length.to_bytes(4, "little") + b"PAR1")
+    assert pq.read_table(path).to_pylist() == [{"n": 7}]
+    denest("load", "db", "t.parquet")
+    assert exported(denest, "db") == [{"n": 7}]
 
 
 def test_a_partition_is_a_field(denest: Denest) -> None:

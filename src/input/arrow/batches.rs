@@ -2,6 +2,8 @@
 
 use std::io::BufReader;
 use std::path::Path;
+use std::sync::mpsc::sync_channel;
+use std::thread;
 
 use arrow_array::RecordBatch;
 use arrow_ipc::reader::StreamReader;
@@ -11,7 +13,7 @@ use super::parquet_input::ParquetInput;
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::input::body::SourceBody;
-use crate::input::bytes::{PARQUET_MAGIC, peek};
+use crate::input::bytes::{Metered, PARQUET_MAGIC, peek};
 
 /// A source whose documents are the rows of Arrow batches.
 pub struct ArrowRows<'s, 'a> {
@@ -23,10 +25,33 @@ pub struct ArrowRows<'s, 'a> {
     pub threads: usize,
 }
 
-pub type Batches<'a> = Box<dyn Iterator<Item = Result<RecordBatch>> + 'a>;
+pub type Batches<'a> = Box<dyn Iterator<Item = Result<RecordBatch>> + Send + 'a>;
 
 /// Starts the batches of some fields, given by their positions in ascending order.
 pub type StartBatches<'a> = Box<dyn FnOnce(Vec<usize>) -> Result<Batches<'a>> + 'a>;
+
+/// Decodes the batches on another thread if there may be one, since the caller's also writes the destination.
+pub fn for_each_ahead(
+    mut batches: Batches,
+    threads: usize,
+    mut consume: impl FnMut(RecordBatch) -> Result<()>,
+) -> Result<()> {
+    if threads == 1 {
+        return batches.try_for_each(|batch| consume(batch?));
+    }
+    thread::scope(|scope| {
+        let (sender, decoded) = sync_channel(1);
+        scope.spawn(move || {
+            for batch in batches {
+                let has_failed = batch.is_err();
+                if sender.send(batch).is_err() || has_failed {
+                    break;
+                }
+            }
+        });
+        decoded.into_iter().try_for_each(|batch| consume(batch?))
+    })
+}
 
 impl ArrowRows<'_, '_> {
     pub(super) fn with_batches<T>(
@@ -37,7 +62,8 @@ impl ArrowRows<'_, '_> {
         if self.is_parquet {
             return self.with_parquet(monitor, consume);
         }
-        self.body.with_bytes(self.label, monitor, |bytes| {
+        self.body.with_seekable_bytes(self.label, |inner| {
+            let bytes = Metered { inner, monitor };
             let reader = StreamReader::try_new(BufReader::new(bytes), None);
             let reader = reader.map_err(|error| self.unreadable(error))?;
             let schema = reader.schema();

@@ -5,9 +5,10 @@ use std::cell::{Cell, RefCell};
 use arrow_array::{Array, RecordBatch};
 use arrow_schema::{Field, Fields};
 
-use super::batches::ArrowRows;
+use super::batches::{ArrowRows, for_each_ahead};
 use super::partitions::partitions_of;
-use super::values::{ValueWriter, bytes_of, member_start, objects, write_text, writer_of};
+use super::strings::write_text;
+use super::values::{ValueWriter, bytes_of, member_start, objects, writer_of};
 use crate::base::error::{Error, Result};
 use crate::base::parallel::{Spares, map_in_order};
 use crate::input::columns::{
@@ -70,16 +71,17 @@ impl ArrowRows<'_, '_> {
             map_in_order(
                 self.threads,
                 || (),
-                |(), batch| compose(&columns, fields, &partitions, &batch, spares.take()),
+                |(), batch: RecordBatch| {
+                    compose(&columns, fields, &partitions, &batch, spares.take())
+                },
                 |submit| {
-                    for batch in batches {
-                        let batch: RecordBatch = batch?;
+                    for_each_ahead(batches, self.threads, |batch| {
                         let rows = batch.num_rows();
                         for first in (0..rows).step_by(SLICE_ROWS) {
                             submit(batch.slice(first, SLICE_ROWS.min(rows - first)), 0)?;
                         }
-                    }
-                    Ok(())
+                        Ok(())
+                    })
                 },
                 emit,
             )

@@ -5,8 +5,10 @@
 mod batches;
 mod declaring;
 mod documents;
+mod footer;
 mod parquet_input;
 mod partitions;
+mod strings;
 mod times;
 mod values;
 

@@ -1,4 +1,4 @@
-//! A Parquet file as Arrow batches, of which only one is decoded at a time.
+//! A Parquet file as Arrow batches, which are decoded one at a time.
 
 use std::io::BufReader;
 use std::sync::Arc;
@@ -12,12 +12,11 @@ use parquet::arrow::arrow_reader::{
 };
 use parquet::basic::{ConvertedType, LogicalType, Type as PhysicalType};
 use parquet::errors::{ParquetError, Result};
-use parquet::file::metadata::{
-    FileMetaData, ParquetMetaData, ParquetStatisticsPolicy, RowGroupMetaData,
-};
+use parquet::file::metadata::{ParquetStatisticsPolicy, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
+use super::footer::load_metadata;
 use super::values::{INT96, INTERVAL, UUID};
 use crate::input::bytes::SeekableBytes;
 
@@ -72,26 +71,6 @@ impl ParquetInput {
             .with_projection(wanted)
             .build()
     }
-}
-
-/// Counts the rows by the row groups. Some writers leave the file's own count at 0, and the crate then reads none.
-fn load_metadata(
-    bytes: &SeekableBytes,
-    options: ArrowReaderOptions,
-) -> Result<ArrowReaderMetadata> {
-    let loaded = ArrowReaderMetadata::load(bytes, options.clone())?;
-    let (file, groups) = (
-        loaded.metadata().file_metadata(),
-        loaded.metadata().row_groups(),
-    );
-    let counts = groups.iter().map(|group| group.num_rows().max(0));
-    let rows = counts.fold(0, i64::saturating_add);
-    if rows == file.num_rows() {
-        return Ok(loaded);
-    }
-    let (pairs, schema) = (file.key_value_metadata().cloned(), file.schema_descr_ptr());
-    let file = FileMetaData::new(file.version(), rows, None, pairs, schema, None);
-    ArrowReaderMetadata::try_new(ParquetMetaData::new(file, groups.to_vec()).into(), options)
 }
 
 /// What one of its rows takes once it is decoded, as far as the file says.

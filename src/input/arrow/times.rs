@@ -5,6 +5,8 @@
 use std::io::Write;
 
 pub const SECOND: i128 = 1_000_000_000;
+pub const MILLISECOND: i128 = SECOND / 1000;
+const JULIAN_DAY_OF_1970: i128 = 2_440_588;
 const DAY_SECONDS: i64 = 86_400;
 pub const DAY: i128 = DAY_SECONDS as i128 * SECOND;
 
@@ -38,7 +40,7 @@ pub fn write_timestamp(count: i64, per_second: i64, is_utc: bool, out: &mut Vec<
     write_moment(seconds, nanoseconds, is_utc, out);
 }
 
-pub fn write_moment(seconds: i64, nanoseconds: i64, is_utc: bool, out: &mut Vec<u8>) {
+fn write_moment(seconds: i64, nanoseconds: i64, is_utc: bool, out: &mut Vec<u8>) {
     write_date(seconds.div_euclid(DAY_SECONDS), out);
     out.push(b'T');
     write_clock(seconds.rem_euclid(DAY_SECONDS), nanoseconds, out);
@@ -70,6 +72,27 @@ pub fn write_duration(months: i64, days: i64, nanoseconds: i128, out: &mut Vec<u
         write_fraction((nanoseconds.abs() % SECOND) as i64, out);
         out.push(b'S');
     }
+}
+
+fn little_endian<const N: usize>(bytes: &[u8], start: usize) -> [u8; N] {
+    std::array::from_fn(|at| bytes[start + at])
+}
+
+/// Nanoseconds and a Julian day. It names no zone; Spark and Hive mean UTC.
+pub fn write_int96(bytes: &[u8], out: &mut Vec<u8>) {
+    let days = i128::from(i32::from_le_bytes(little_endian(bytes, 8))) - JULIAN_DAY_OF_1970;
+    let since_1970 = days * DAY + i128::from(i64::from_le_bytes(little_endian(bytes, 0)));
+    // Spark's count of microseconds wraps around as it writes its latest years, and back as it reads them.
+    let microseconds = since_1970.div_euclid(1000) as i64;
+    let since_1970 = i128::from(microseconds) * 1000 + since_1970.rem_euclid(1000);
+    let seconds = since_1970.div_euclid(SECOND) as i64;
+    write_moment(seconds, since_1970.rem_euclid(SECOND) as i64, true, out);
+}
+
+/// Months, days and milliseconds.
+pub fn write_interval(bytes: &[u8], out: &mut Vec<u8>) {
+    let part = |start| i64::from(i32::from_le_bytes(little_endian(bytes, start)));
+    write_duration(part(0), part(4), i128::from(part(8)) * MILLISECOND, out);
 }
 
 fn write_clock(seconds: i64, nanoseconds: i64, out: &mut Vec<u8>) {

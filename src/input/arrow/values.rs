@@ -15,19 +15,18 @@ use arrow_array::types::{
 use arrow_array::{Array, ArrowPrimitiveType, OffsetSizeTrait};
 use arrow_schema::{DataType, Field, IntervalUnit, TimeUnit};
 
+use super::strings::{SHORT_TEXT, append, quoted, texts, write_hex, write_text, write_uuid};
 use super::times::{
-    DAY, SECOND, write_date, write_duration, write_moment, write_time, write_timestamp,
+    DAY, MILLISECOND, SECOND, write_date, write_duration, write_int96, write_interval, write_time,
+    write_timestamp,
 };
-use crate::json::{number, string};
+use crate::json::number;
 use crate::rules::document::writing::close;
 
 /// The names of the extension types that say what a column of bytes means.
 pub const UUID: &str = "arrow.uuid";
 pub const INT96: &str = "denest.int96";
 pub const INTERVAL: &str = "denest.interval";
-
-const JULIAN_DAY_OF_1970: i128 = 2_440_588;
-const MILLISECOND: i128 = SECOND / 1000;
 
 /// Writes the value at a position of its array.
 pub type ValueWriter<'a> = Box<dyn Fn(usize, &mut Vec<u8>) + 'a>;
@@ -123,14 +122,8 @@ fn scalars<'a>(array: &'a dyn Array, field: &Field) -> Option<ValueWriter<'a>> {
         DataType::Decimal256(_, scale) => each::<Decimal256Type>(array, move |units, out| {
             write_decimal(&units.to_string(), scale, out)
         }),
-        DataType::Utf8 => {
-            let texts = array.as_string::<i32>();
-            Box::new(move |at, out| write_text(texts.value(at).as_bytes(), out))
-        }
-        DataType::LargeUtf8 => {
-            let texts = array.as_string::<i64>();
-            Box::new(move |at, out| write_text(texts.value(at).as_bytes(), out))
-        }
+        DataType::Utf8 => texts::<i32>(array),
+        DataType::LargeUtf8 => texts::<i64>(array),
         DataType::Utf8View => {
             let texts = array.as_string_view();
             Box::new(move |at, out| write_text(texts.value(at).as_bytes(), out))
@@ -252,9 +245,14 @@ pub fn objects<'a>(mut members: Vec<(Vec<u8>, ValueWriter<'a>)>) -> ValueWriter<
         Some((start, _)) => start[0] = b'{',
         None => return Box::new(|_, out| out.extend_from_slice(b"{}")),
     }
+    let members = Vec::from_iter(members.into_iter().map(|(mut start, write)| {
+        let length = start.len();
+        start.resize(length.max(SHORT_TEXT), 0);
+        (start, length, write)
+    }));
     Box::new(move |at, out| {
-        for (start, write) in &members {
-            out.extend_from_slice(start);
+        for (start, length, write) in &members {
+            append(start, 0..*length, out);
             write(at, out);
         }
         out.push(b'}');
@@ -383,51 +381,4 @@ fn write_integer(integer: impl itoa::Integer, out: &mut Vec<u8>) {
 /// A narrower float becomes the double that equals it.
 fn write_real(real: impl Into<f64>, out: &mut Vec<u8>) {
     number::write_real(real.into(), out);
-}
-
-#[inline]
-fn quoted(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
-    out.push(b'"');
-    write(out);
-    out.push(b'"');
-}
-
-#[inline]
-pub fn write_text(text: &[u8], out: &mut Vec<u8>) {
-    quoted(out, |out| string::write_escaped(text, out));
-}
-
-fn write_hex(bytes: &[u8], out: &mut Vec<u8>) {
-    let start = out.len();
-    out.resize(start + 2 * bytes.len(), 0);
-    hex::encode_to_slice(bytes, &mut out[start..]).expect("there is room for two digits a byte");
-}
-
-fn write_uuid(bytes: &[u8], out: &mut Vec<u8>) {
-    for group in [0..4, 4..6, 6..8, 8..10] {
-        write_hex(&bytes[group], out);
-        out.push(b'-');
-    }
-    write_hex(&bytes[10..], out);
-}
-
-fn little_endian<const N: usize>(bytes: &[u8], start: usize) -> [u8; N] {
-    std::array::from_fn(|at| bytes[start + at])
-}
-
-/// Nanoseconds and a Julian day. It names no zone; Spark and Hive mean UTC.
-fn write_int96(bytes: &[u8], out: &mut Vec<u8>) {
-    let days = i128::from(i32::from_le_bytes(little_endian(bytes, 8))) - JULIAN_DAY_OF_1970;
-    let since_1970 = days * DAY + i128::from(i64::from_le_bytes(little_endian(bytes, 0)));
-    // Spark's count of microseconds wraps around as it writes its latest years, and back as it reads them.
-    let microseconds = since_1970.div_euclid(1000) as i64;
-    let since_1970 = i128::from(microseconds) * 1000 + since_1970.rem_euclid(1000);
-    let seconds = since_1970.div_euclid(SECOND) as i64;
-    write_moment(seconds, since_1970.rem_euclid(SECOND) as i64, true, out);
-}
-
-/// Months, days and milliseconds.
-fn write_interval(bytes: &[u8], out: &mut Vec<u8>) {
-    let part = |start| i64::from(i32::from_le_bytes(little_endian(bytes, start)));
-    write_duration(part(0), part(4), i128::from(part(8)) * MILLISECOND, out);
 }

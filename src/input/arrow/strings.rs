@@ -1,0 +1,65 @@
+//! Text and bytes as JSON strings.
+
+use std::ops::Range;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, OffsetSizeTrait};
+
+use super::values::ValueWriter;
+use crate::json::string;
+
+/// The most bytes that `append` copies as one block.
+pub const SHORT_TEXT: usize = 32;
+
+/// A short string is searched and copied as one block, together with the text that follows it in the array.
+pub fn texts<O: OffsetSizeTrait>(array: &dyn Array) -> ValueWriter<'_> {
+    let texts = array.as_string::<O>();
+    let (offsets, bytes) = (texts.value_offsets(), texts.value_data());
+    Box::new(move |at, out| {
+        let range = offsets[at].as_usize()..offsets[at + 1].as_usize();
+        let searched = range.end.max(range.start + SHORT_TEXT).min(bytes.len());
+        if string::plain_run_end(&bytes[..searched], range.start) < range.end {
+            return write_text(&bytes[range], out);
+        }
+        quoted(out, |out| append(bytes, range, out));
+    })
+}
+
+/// A copy of a fixed length needs no call, and no branch that is hard to foresee.
+#[inline]
+pub fn append(bytes: &[u8], range: Range<usize>, out: &mut Vec<u8>) {
+    match bytes[range.start..].first_chunk::<SHORT_TEXT>() {
+        Some(block) if range.len() <= SHORT_TEXT => {
+            let end = out.len() + range.len();
+            out.extend_from_slice(block);
+            out.truncate(end);
+        }
+        _ => out.extend_from_slice(&bytes[range]),
+    }
+}
+
+#[inline]
+pub fn quoted(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
+    out.push(b'"');
+    write(out);
+    out.push(b'"');
+}
+
+#[inline]
+pub fn write_text(text: &[u8], out: &mut Vec<u8>) {
+    quoted(out, |out| string::write_escaped(text, out));
+}
+
+pub fn write_hex(bytes: &[u8], out: &mut Vec<u8>) {
+    let start = out.len();
+    out.resize(start + 2 * bytes.len(), 0);
+    hex::encode_to_slice(bytes, &mut out[start..]).expect("there is room for two digits a byte");
+}
+
+pub fn write_uuid(bytes: &[u8], out: &mut Vec<u8>) {
+    for group in [0..4, 4..6, 6..8, 8..10] {
+        write_hex(&bytes[group], out);
+        out.push(b'-');
+    }
+    write_hex(&bytes[10..], out);
+}
