@@ -47,6 +47,8 @@ def pg(destination_server: Postgres, denest: Denest, monkeypatch: pytest.MonkeyP
     """An empty schema on the tests' own server. No variable, and no file in the home folder, leads to another."""
     for name in [name for name in os.environ if name.startswith("PG")]:
         monkeypatch.delenv(name)
+    monkeypatch.setenv("PGHOST", "127.0.0.1")
+    monkeypatch.setenv("PGPORT", str(destination_server.port))
     monkeypatch.setenv("HOME", str(denest.folder))
     monkeypatch.setenv("PGSYSCONFDIR", str(denest.folder))
     return fresh_destination(destination_server, denest)

@@ -1,28 +1,40 @@
 """Connecting to PostgreSQL as psql does, and keeping the password to oneself."""
 
 import os
+import re
 import socket
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 from postgres_destination import PASSWORD, PostgresDestination, orders
-from postgres_server import free_port
+from runner import FIXTURES
 
 
-def test_variables_fill_in_what_the_url_leaves_out(pg: PostgresDestination, monkeypatch: pytest.MonkeyPatch) -> None:
+@pytest.fixture
+def closed_port() -> Iterator[int]:
+    """It is bound, so no other program can listen on it."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
+def test_variables_fill_in_what_the_url_leaves_out(
+    pg: PostgresDestination, monkeypatch: pytest.MonkeyPatch, closed_port: int
+) -> None:
     given = {"HOST": "127.0.0.1", "PORT": pg.server.port, "USER": "loader", "PASSWORD": PASSWORD}
     for name, value in (given | {"DATABASE": "postgres"}).items():
         monkeypatch.setenv(f"PG{name}", str(value))
     pg.load(orders(1), url="postgresql://")
     pg.load(orders(2), url="postgres://127.0.0.1")
     monkeypatch.setenv("PGPASSWORD", "wrong")
-    monkeypatch.setenv("PGPORT", str(free_port()))
+    monkeypatch.setenv("PGPORT", str(closed_port))
     assert pg.export() == orders(2)
 
 
-def test_sockets_lists_of_hosts_and_services(pg: PostgresDestination) -> None:
+def test_sockets_lists_of_hosts_and_services(pg: PostgresDestination, closed_port: int) -> None:
     folder, port = pg.server.socket_folder, pg.server.port
     (pg.denest.folder / ".pg_service.conf").write_text(
         f"[other]\nuser=nobody\n[shop]\n# comment\nhost={folder}\nport={port}\nuser=loader\ndbname=postgres\n"
@@ -30,7 +42,7 @@ def test_sockets_lists_of_hosts_and_services(pg: PostgresDestination) -> None:
     urls = [
         f"postgresql:///postgres?host={folder}&port={port}&user=loader&sslmode=require",
         f"postgresql://loader@{quote(str(folder), safe='')}:{port}/postgres",
-        f"postgresql://loader:{PASSWORD}@127.0.0.1:{free_port()},127.0.0.1:{port}/postgres",
+        f"postgresql://loader:{PASSWORD}@127.0.0.1:{closed_port},127.0.0.1:{port}/postgres",
         "postgresql://?service=shop",
     ]
     for count, url in enumerate(urls, 1):
@@ -52,11 +64,11 @@ def test_the_password_file_counts_only_if_it_is_private(pg: PostgresDestination)
     pg.load(orders(1), url=pg.url(user="loader:a%3Ab%5Cc%40d%2Fe"))
 
 
-def test_a_failure_is_one_line(pg: PostgresDestination) -> None:
+def test_a_failure_is_one_line(pg: PostgresDestination, closed_port: int) -> None:
     pg.server.execute(f"SET password_encryption = 'scram-sha-256'; CREATE ROLE guest LOGIN PASSWORD '{PASSWORD}'")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         for url, cause in [
-            (pg.url(port=free_port()), "Connection refused"),
+            (pg.url(port=closed_port), "Connection refused"),
             (pg.url("connect_timeout=1", port=silent.getsockname()[1]), "no answer within connect_timeout"),
             (pg.url(user=f"loader:{PASSWORD}x"), 'password authentication failed for user "loader"'),
             (pg.url("dbname=nowhere"), 'database "nowhere" does not exist'),
@@ -68,6 +80,28 @@ def test_a_failure_is_one_line(pg: PostgresDestination) -> None:
             assert rest == ["  nothing was written"]
 
 
+def test_reading_needs_only_select(pg: PostgresDestination) -> None:
+    pg.load(orders(2), "--history")
+    pg.load(orders(3, "paid"))
+    pg.server.execute(f"SET password_encryption = 'scram-sha-256'; CREATE ROLE guest LOGIN PASSWORD '{PASSWORD}'")
+    url = pg.url(user=f"guest:{PASSWORD}")
+    [refusal] = pg.denest("export", url, status=1).stderr.splitlines()
+    assert "permission denied" in refusal
+    pg.server.execute("GRANT SELECT ON ALL TABLES IN SCHEMA public TO guest")
+    for name, *rest in map(str.split, ["export", "export --as-of=1", "verify t.jsonl", "log", "diff", "schema"]):
+        assert pg.denest(name, url, *rest).stdout == pg.denest(name, pg.url(), *rest).stdout
+    assert "permission denied" in pg.load(orders(4), url=url, status=1)
+
+
+def test_the_manuals_example(pg: PostgresDestination) -> None:
+    page = (FIXTURES.parent / "docs/postgres.md").read_text()
+    commands = re.findall(r"(?m)^denest load postgresql://\S+ orders.jsonl (.*)$", page)
+    for flags, documents in zip(commands, [orders(20), orders(21, "paid")[1:]], strict=True):
+        (pg.denest.folder / pg.write(documents)).replace(pg.denest.folder / "orders.jsonl")
+        pg.denest("load", pg.url(), "orders.jsonl", *flags.split())
+        assert pg.export() == documents
+
+
 @pytest.mark.parametrize("parameter", ["sslmode=yes", "sslmod=require", "gssencmode=require", "require_auth=gss"])
 def test_a_parameter_is_never_ignored(pg: PostgresDestination, parameter: str) -> None:
     cause = pg.load(orders(1), url=pg.url(parameter), status=2).split(": ", 2)[2]
@@ -77,7 +111,8 @@ def test_a_parameter_is_never_ignored(pg: PostgresDestination, parameter: str) -
 def test_the_schema_is_the_flags_or_the_search_paths_first(pg: PostgresDestination) -> None:
     odd = 'Night "2"'
     pg.load(orders(3))
-    assert "permission denied for database" in pg.load(orders(1), "--db-schema", odd, status=1)
+    refusal = pg.load(orders(1), "--db-schema", odd, status=1)
+    assert f"cannot make the schema {odd}: permission denied for database" in refusal
     pg.server.execute("GRANT CREATE ON DATABASE postgres TO loader; CREATE SCHEMA first AUTHORIZATION loader")
     pg.load(orders(1), "--db-schema", odd, "--dry-run")
     assert pg.server.column("SELECT nspname FROM pg_namespace WHERE nspname LIKE 'Night%'") == []
@@ -85,6 +120,21 @@ def test_the_schema_is_the_flags_or_the_search_paths_first(pg: PostgresDestinati
     pg.load(orders(2), url=pg.url("options=-csearch_path%3Dmissing,first,public"))
     assert [pg.export("--db-schema", name) for name in [odd, "first", "public"]] == [orders(1), orders(2), orders(3)]
     assert "--db-schema is for PostgreSQL" in pg.load(orders(1), "--db-schema=x", url="shop.db", status=2)
+
+
+def test_the_roles_settings_change_nothing(pg: PostgresDestination) -> None:
+    settings = ["default_transaction_isolation = serializable", "bytea_output = escape", "DateStyle = SQL, DMY"]
+    settings += ["TimeZone = 5", "client_encoding = LATIN1", "extra_float_digits = -5", "quote_all_identifiers = on"]
+    settings += ["standard_conforming_strings = off", "array_nulls = off", "transform_null_equals = on"]
+    pg.server.execute("".join(f"ALTER ROLE loader SET {setting};" for setting in settings))
+    typed = {"at": "2026-03-01T23:30:00+02:00", "day": "2026-03-01", "third": 1 / 3, "a\\'€": ["\\'€", None]}
+    first, second = ([order | typed for order in documents] for documents in [orders(20), orders(21, "paid")[1:]])
+    pg.load(first, "--history")
+    pg.as_loader("CREATE VIEW totals AS SELECT total FROM t")
+    second[0]["total"] = 0.5
+    pg.load(second, "--sync")
+    assert pg.export() == second and pg.export("--as-of=1") == first
+    pg.denest("verify", pg.url(), "t.jsonl")
 
 
 def test_a_fresh_container_runs_tomorrows_load(pg: PostgresDestination, tmp_path: Path) -> None:

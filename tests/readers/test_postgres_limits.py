@@ -21,7 +21,7 @@ def noise(seed: object, length: int) -> str:
 CASES: dict[str, dict[str, Any]] = {
     "nul": {"a": "x\0y", "n\0ame": 1, "list": ["\0", "\ufffd"], "o\0": {"\0": "\0"}, "kept": {"\0": ["\0"]}},
     "surrogates": {"a": "\ud800", "\udc00": 1, "list": ["\udfff"], "kept": {"\ud800": "\ud800"}},
-    "map": {"map": {"\0": 1, "\ufffd": 2, "\ud800": 3, noise(0, 9000): 4}},
+    "map": {"map": {"\0": 1, "\ufffd": 2, chr(0xD800): 3, noise(0, 9000): 4}},
     "long names": {f"{LONG}a": 1, f"{LONG}b": 2, f"{LONG}c": [{"n": 1}], f"{LONG}d": [{f"{LONG}e": [2]}]},
     "system columns": {name: 1 for name in SYSTEM_NAMES} | {"child": {name: "a" for name in SYSTEM_NAMES}},
     "system tables": {name: [{"a": 1}] for name in ["pg_class", "pg_type", "t_pkey", "_t", "text", "_denest_loads"]},

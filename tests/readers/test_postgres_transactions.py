@@ -1,10 +1,11 @@
 """A load into PostgreSQL is one transaction, whatever happens to denest, the connection or the server."""
 
+import json
 import signal
 import socket
 import subprocess
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import pytest
@@ -15,8 +16,10 @@ OLD, NEW = orders(20), orders(30, "paid")
 
 
 @contextmanager
-def load_held_at_commit(pg: PostgresDestination) -> Iterator[subprocess.Popen[str]]:
-    """A load of `NEW` that has written everything, and may commit when the block ends."""
+def load_held_at_commit(
+    pg: PostgresDestination, documents: Iterable[object] = NEW, *flags: str
+) -> Iterator[subprocess.Popen[str]]:
+    """A load that has written everything, and may commit when the block ends."""
     is_held, is_released = threading.Event(), threading.Event()
 
     def hold(_server: socket.socket, _data: bytes) -> bool:
@@ -24,8 +27,9 @@ def load_held_at_commit(pg: PostgresDestination) -> Iterator[subprocess.Popen[st
         return is_released.wait(120)
 
     with Proxy(pg.server.port, COMMIT, hold) as proxy:
-        load = pg.start_load(NEW, url=pg.url(**proxy.url_parts()))
-        assert is_held.wait(120)
+        load = pg.start_load(documents, *flags, url=pg.url(**proxy.url_parts()))
+        while not is_held.wait(0.05):
+            assert load.poll() is None, load.communicate()[0]
         try:
             yield load
         finally:
@@ -57,6 +61,37 @@ def test_readers_go_on_and_writers_queue(pg: PostgresDestination) -> None:
     assert first.returncode == 0
     assert "1 added, 0 updated, 30 unchanged" in second.communicate()[0]
     pg.denest("verify", pg.url())
+
+
+@pytest.mark.parametrize("mode", ["--sync", "--replace"])
+def test_a_load_that_removes_blocks_no_reader(pg: PostgresDestination, mode: str) -> None:
+    pg.load(NEW)
+    with load_held_at_commit(pg, NEW[1:], mode) as load:
+        assert pg.export("--wait=0") == NEW
+    assert load.returncode == 0 and pg.export() == NEW[1:]
+
+
+def test_readers_wait_for_a_change_of_schema_as_long_as_they_are_told(pg: PostgresDestination) -> None:
+    wider = [order | {"note": "a"} for order in NEW]
+    pg.load(OLD)
+    with load_held_at_commit(pg, wider):
+        refusal = pg.denest("export", pg.url(), "--wait=0.1", status=1).stderr
+        assert "locked by another connection" in refusal and "--wait" in refusal
+        command = [pg.denest.binary, "export", pg.url(), "--wait=120"]
+        reader = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        pg.await_session("wait_event = 'relation'")
+    assert list(map(json.loads, reader.communicate()[0].splitlines())) == wider
+
+
+def test_a_first_load_analyzes_and_later_ones_write_only_what_changed(pg: PostgresDestination) -> None:
+    versions = "SELECT concat(__id__, xmin) FROM t UNION ALL SELECT concat(__id__, xmin) FROM items"
+    pg.load(OLD)
+    assert pg.server.column("SELECT n_distinct FROM pg_stats WHERE tablename = 't' AND attname = 'status'") == [1]
+    before = set(pg.server.column(versions))
+    pg.load(OLD)
+    assert set(pg.server.column(versions)) == before
+    pg.load(NEW[:1] + OLD[1:])
+    assert len(set(pg.server.column(versions)) - before) == 1
 
 
 def test_first_loads_at_once_make_one_set_of_tables(pg: PostgresDestination) -> None:

@@ -122,11 +122,56 @@ def test_indexes_grants_comments_and_columns_stay(pg: PostgresDestination, flags
         pg.denest("verify", pg.url())
 
 
-def test_a_table_of_the_users_is_never_written(pg: PostgresDestination) -> None:
-    pg.as_loader("CREATE TABLE items (sku text); INSERT INTO items VALUES ('mine')")
+@pytest.mark.parametrize(
+    "script, name",
+    [
+        ("ALTER TABLE t ADD twice numeric GENERATED ALWAYS AS (total * 2) STORED", "twice"),
+        ("CREATE POLICY positive ON t USING (total > 0)", "positive"),
+    ],
+)
+def test_what_else_blocks_a_new_type_is_named(pg: PostgresDestination, script: str, name: str) -> None:
     pg.load(orders(3))
-    assert pg.server.rows("TABLE items") == [{"sku": "mine"}]
-    assert pg.export() == orders(3)
+    pg.as_loader(script)
+    pg.load(orders(4, "paid"))
+    before = pg.server.dump()
+    assert name in pg.load(FRACTION, status=1)
+    assert pg.server.dump() == before
+
+
+@pytest.mark.parametrize("flags", [[], ["--ids=integer"]])
+def test_an_edit_does_not_cascade_into_the_users_table(pg: PostgresDestination, flags: list[str]) -> None:
+    pg.load(orders(3), *flags)
+    pg.as_loader("""
+        CREATE TABLE notes AS SELECT __id__ FROM t;
+        ALTER TABLE notes ADD FOREIGN KEY (__id__) REFERENCES t ON DELETE CASCADE
+    """)
+    pg.load(orders(3, "paid"))
+    pg.load(orders(4, "void"), "--replace")
+    pg.denest("rebuild", pg.url(), "t", "--carry=status")
+    assert pg.server.column("SELECT count(*) FROM notes JOIN t USING (__id__)") == [3]
+
+
+@pytest.mark.parametrize("table", ["t", "items"])
+@pytest.mark.parametrize("was_ours", [False, True])
+def test_a_table_of_the_users_is_never_written(pg: PostgresDestination, table: str, was_ours: bool) -> None:
+    if was_ours:
+        pg.load(orders(2))
+        pg.as_loader(f"DROP TABLE {table} CASCADE")
+    pg.as_loader(f"CREATE TABLE {table} (sku text); INSERT INTO {table} VALUES ('mine')")
+    pg.load(orders(3))
+    pg.load(orders(4, "paid"), "--table=t", "--replace")
+    assert pg.server.rows(f"TABLE {table}") == [{"sku": "mine"}]
+    assert pg.export() == orders(4, "paid")
+
+
+def test_loads_go_on_after_a_dump_is_restored_and_the_schema_renamed(pg: PostgresDestination) -> None:
+    pg.server.execute("CREATE SCHEMA night AUTHORIZATION loader")
+    pg.load(orders(3), "--db-schema=night", "--history")
+    dump = pg.server.dump("--schema=night")
+    pg.server.execute(f"DROP SCHEMA night CASCADE;\n{dump}\nALTER SCHEMA night RENAME TO day")
+    assert "1 added, 3 updated" in pg.load(orders(4, "paid"), "--db-schema=day")
+    assert pg.server.column("SELECT count(*) FROM day.t") == [4]
+    assert pg.export("--db-schema=day", "--as-of=1") == orders(3)
 
 
 def test_a_trigger_of_the_users_finds_what_is_on_the_search_path(pg: PostgresDestination) -> None:

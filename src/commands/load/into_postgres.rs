@@ -10,7 +10,7 @@ use super::report::Report;
 use super::restore::{RestoreOptions, run_restore};
 use super::run::{heal, run_load};
 use super::snapshots::{PendingSnapshots, Replay};
-use crate::base::error::Result;
+use crate::base::error::{ErrorKind, Result};
 use crate::base::monitor::Monitor;
 use crate::base::parallel::thread_count;
 use crate::input::{Input, Sources};
@@ -33,15 +33,18 @@ pub struct PostgresDatabase {
 
 impl PostgresDatabase {
     pub fn begin_reading(&self) -> Result<PostgresTransaction> {
-        begin_reading(&self.address, &self.monitor)
+        begin_reading(&self.address, &self.monitor, self.wait)
     }
 
     /// Lists the sources and copies the streams, before any lock is taken.
     pub fn gather(&self, inputs: Vec<Input>, options: &LoadOptions) -> Result<Sources<'static>> {
         spool(gather(inputs, options)?, options, &|source| {
-            // There is nothing to read before the first load.
-            let db = self.begin_reading();
-            db.map_or(Ok(None), |db| dialect_in(&db, source, options))
+            match self.begin_reading() {
+                Ok(db) => dialect_in(&db, source, options),
+                Err(error) if error.kind() == ErrorKind::Locked => Err(error),
+                // There is nothing to read before the first load.
+                Err(_) => Ok(None),
+            }
         })
     }
 

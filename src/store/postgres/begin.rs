@@ -15,8 +15,12 @@ const MIGRATIONS: [&str; 1] = [include_str!("../../../migrations/postgres/001_ca
 const NO_JIT: &str = "SET LOCAL jit = off";
 
 /// One snapshot of a schema that has a catalog.
-pub fn begin_reading(address: &PostgresAddress, monitor: &Monitor) -> Result<PostgresTransaction> {
-    let db = PostgresTransaction::new(Session::begin_reading(address, monitor)?, monitor, 1);
+pub fn begin_reading(
+    address: &PostgresAddress,
+    monitor: &Monitor,
+    wait: Duration,
+) -> Result<PostgresTransaction> {
+    let db = PostgresTransaction::new(Session::begin_reading(address, monitor, wait)?, monitor, 1);
     if format_of(&db)? == 0 {
         let message = format!(
             "nothing has been loaded into the schema {}",

@@ -16,12 +16,13 @@ impl From<postgres::Error> for Error {
             }
             _ => ErrorKind::Database,
         };
-        let message = match is_cut(&error) {
-            true => format!(
-                "the connection to the server was lost: {}",
-                cause_of(&error)
-            ),
-            false => cause_of(&error),
+        let cause = cause_of(&error);
+        let message = if is_cut(&error) {
+            format!("the connection to the server was lost: {cause}")
+        } else if error.code() == Some(&SqlState::LOCK_NOT_AVAILABLE) {
+            "a table or a row is locked by another connection".to_owned()
+        } else {
+            cause
         };
         // The detail of a failed statement names the row or the object. It stays out of the line, which it can outgrow.
         let detail = error

@@ -20,6 +20,8 @@ use crate::base::monitor::Monitor;
 /// while the input is read. The last setting has the server notice a killed client in the middle of a statement.
 const SETTINGS: &str = "
     SET LOCAL standard_conforming_strings = on;
+    SET LOCAL quote_all_identifiers = off;
+    SET LOCAL array_nulls = on;
     SET LOCAL TimeZone = 'UTC';
     SET LOCAL DateStyle = 'ISO';
     SET LOCAL extra_float_digits = 3;
@@ -28,6 +30,9 @@ const SETTINGS: &str = "
     SET LOCAL idle_in_transaction_session_timeout = 0;
     SELECT set_config('client_connection_check_interval', '1s', true)
     WHERE current_setting('client_connection_check_interval', true) = '0' AND version() LIKE '%linux%'";
+
+/// The first version with generated columns, which our queries of the system catalog ask about.
+const OLDEST_SERVER: i32 = 12;
 
 const READING: &str = "REPEATABLE READ READ ONLY";
 
@@ -46,35 +51,45 @@ pub struct Session {
     address: PostgresAddress,
     monitor: Monitor,
     schema: String,
+    /// The statement that limits the wait for each lock.
+    lock_timeout: String,
 }
 
 impl Session {
     /// Sees one state throughout, and holds up no load that changes only rows.
-    pub fn begin_reading(address: &PostgresAddress, monitor: &Monitor) -> Result<Self> {
-        let mut session = Self::begin(address, monitor, READING)?;
+    pub fn begin_reading(
+        address: &PostgresAddress,
+        monitor: &Monitor,
+        wait: Duration,
+    ) -> Result<Self> {
+        let mut session = Self::begin(address, monitor, wait, READING)?;
         session.enter_schema()?;
         Ok(session)
     }
 
-    /// Queues behind the schema's other writers, and makes the schema if it is missing. Each lock is awaited for `wait`.
+    /// Queues behind the schema's other writers, and makes the schema if it is missing.
     pub fn begin_writing(
         address: &PostgresAddress,
         monitor: &Monitor,
         wait: Duration,
     ) -> Result<Self> {
         // Each statement must see what the writer before this one committed.
-        let mut session = Self::begin(address, monitor, "READ COMMITTED")?;
-        session.lock(wait)?;
+        let mut session = Self::begin(address, monitor, wait, "READ COMMITTED")?;
+        session.lock()?;
         if let Some(create) = session.enter_schema()? {
-            session.batch_execute(&create)?;
+            session.batch_execute(&create).map_err(|error| {
+                let step = format!("cannot make the schema {}", session.schema);
+                Error::from(error).about(step)
+            })?;
         }
         Ok(session)
     }
 
     /// Moves a reader on to the state after `lock`, a statement that takes no snapshot.
     pub fn read_again_after(&mut self, lock: &str) -> Result<()> {
-        self.batch_execute(&format!(
-            "ROLLBACK; BEGIN ISOLATION LEVEL {READING}; {lock}; {SETTINGS}"
+        let timeout = &self.lock_timeout;
+        self.client.batch_execute(&format!(
+            "ROLLBACK; BEGIN ISOLATION LEVEL {READING}; {timeout}; {lock}; {SETTINGS}"
         ))?;
         self.enter_schema().map(drop)
     }
@@ -83,17 +98,31 @@ impl Session {
         &self.schema
     }
 
-    fn begin(address: &PostgresAddress, monitor: &Monitor, isolation: &str) -> Result<Self> {
+    /// Each lock is awaited for `wait`.
+    fn begin(
+        address: &PostgresAddress,
+        monitor: &Monitor,
+        wait: Duration,
+        isolation: &str,
+    ) -> Result<Self> {
         let mut client = address.connect(monitor)?;
         let canceller =
             StatementCanceller::watch(monitor.clone(), client.cancel_token(), address.tls.clone());
-        client.batch_execute(&format!("BEGIN ISOLATION LEVEL {isolation}; {SETTINGS}"))?;
-        let schema = match &address.schema {
-            Some(schema) => Some(schema.clone()),
-            None => client
-                .query_typed_one("SELECT current_schema()", &[])?
-                .try_get(0)?,
-        };
+        let sql = "SELECT current_setting('server_version_num')::int / 10000, current_setting('server_version'), current_schema()";
+        let row = client.query_typed_one(sql, &[])?;
+        if row.try_get::<_, i32>(0)? < OLDEST_SERVER {
+            let version: &str = row.try_get(1)?;
+            return Err(Error::database(format!(
+                "the server is PostgreSQL {version}, and denest needs {OLDEST_SERVER} or later"
+            )));
+        }
+        // Zero would mean for ever.
+        let milliseconds = wait.as_millis().clamp(1, i32::MAX as u128);
+        let lock_timeout = format!("SET LOCAL lock_timeout = {milliseconds}");
+        client.batch_execute(&format!(
+            "BEGIN ISOLATION LEVEL {isolation}; {lock_timeout}; {SETTINGS}"
+        ))?;
+        let schema = address.schema.clone().or(row.try_get(2)?);
         let schema = schema.ok_or_else(|| {
             Error::database(
                 "the search path has no schema that this user may use; --db-schema names one",
@@ -105,17 +134,14 @@ impl Session {
             address: address.clone(),
             monitor: monitor.clone(),
             schema,
+            lock_timeout,
         })
     }
 
-    fn lock(&mut self, wait: Duration) -> Result<()> {
-        // Zero would mean for ever.
-        let milliseconds = wait.as_millis().clamp(1, i32::MAX as u128);
+    fn lock(&mut self) -> Result<()> {
         // Every version of denest must arrive at the same number.
         let lock = xxh3_64(format!("denest {}", self.schema).as_bytes()) >> 1;
-        let sql = format!(
-            "SET LOCAL lock_timeout = {milliseconds}; SELECT pg_advisory_xact_lock({lock})"
-        );
+        let sql = format!("SELECT pg_advisory_xact_lock({lock})");
         match self.client.batch_execute(&sql) {
             Err(error) if error.code() == Some(&SqlState::LOCK_NOT_AVAILABLE) => {
                 let message = format!("the schema {} is locked by another load", self.schema);
