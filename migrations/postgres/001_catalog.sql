@@ -1,9 +1,10 @@
 -- Format 1 of the catalog in PostgreSQL. It runs with the destination's schema as the search path.
 --
 -- The tables are those of SQLite's catalog, whose files say what each column holds, and the same statements serve both.
--- So a flag is 0 or 1, JSON is text, and some tables have a rowid.
+-- So a flag is 0 or 1, JSON is text, and some tables have a rowid. Each has a primary key, without which a database
+-- that publishes its changes refuses to update it.
 
-CREATE TABLE _denest_format (version integer NOT NULL);
+CREATE TABLE _denest_format (version integer PRIMARY KEY);
 INSERT INTO _denest_format VALUES (0);
 
 -- The data tables that denest has made. Another table under the name of one of them is never written to.
@@ -181,6 +182,16 @@ CREATE TABLE _denest_repeated_keys (
   rowid bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY
 );
 CREATE INDEX _denest_repeated_keys_by_document ON _denest_repeated_keys (document);
+
+-- No query needs samples of these, and those of a table that a purge empties would stay.
+ALTER TABLE _denest_ledger ALTER id SET STATISTICS 0, ALTER digest SET STATISTICS 0,
+  ALTER natural_id SET STATISTICS 0, ALTER seed SET STATISTICS 0;
+ALTER TABLE _denest_deletions ALTER id SET STATISTICS 0, ALTER newest SET STATISTICS 0;
+ALTER TABLE _denest_history ALTER __id__ SET STATISTICS 0, ALTER "json" SET STATISTICS 0;
+ALTER TABLE _denest_undo ALTER earlier SET STATISTICS 0;
+ALTER TABLE _denest_rejects ALTER error SET STATISTICS 0, ALTER text SET STATISTICS 0, ALTER hash SET STATISTICS 0;
+ALTER TABLE _denest_repeated_keys ALTER __id__ SET STATISTICS 0, ALTER path SET STATISTICS 0,
+  ALTER value SET STATISTICS 0;
 
 -- Under --ids integer, root_row is the __id__ as a number, which joins.
 CREATE VIEW _denest_documents AS

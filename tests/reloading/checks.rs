@@ -55,6 +55,11 @@ impl Scratch {
     }
 
     pub fn database_bytes(&self) -> Option<Vec<u8>> {
+        #[cfg(all(unix, feature = "postgres"))]
+        if let Some(database) = self.postgres.get() {
+            let versions = database.row_versions().concat().into_bytes();
+            return Some(versions).filter(|versions| !versions.is_empty());
+        }
         let folder = || {
             self.path("db").is_dir().then(|| {
                 files_below(&self.path("db"))
@@ -113,17 +118,12 @@ impl Scratch {
             .iter()
             .map(|table| format!("SELECT __id__ FROM {table}"))
             .collect();
-        let connection = self.connection();
         for table in tables("'child', 'link'") {
             let sql = format!(
                 "SELECT * FROM {table} WHERE __parent_id__ NOT IN ({})",
                 ids.join(" UNION ALL ")
             );
-            assert_eq!(
-                crate::support::query(&connection, &sql),
-                [""; 0],
-                "orphans in {table}"
-            );
+            assert_eq!(self.query(&sql), [""; 0], "orphans in {table}");
         }
     }
 }

@@ -49,13 +49,26 @@ fn change(files: &mut [Vec<Document>; SOURCES], rng: &mut Rng, id_percent: u8) {
 }
 
 /// Drops a child table, or deletes a root row, as a user might between two loads.
-fn damage(model: &mut Model, scratch: &Scratch, rng: &mut Rng) {
+fn damage(
+    Run {
+        destination,
+        scratch,
+        model,
+        ..
+    }: &mut Run,
+    rng: &mut Rng,
+) {
     if model.stored.is_empty() {
         return;
     }
     if rng.bool() {
+        let cascade = if destination.is_postgres() {
+            "CASCADE"
+        } else {
+            ""
+        };
         scratch.execute(&format!(
-            "DROP TABLE IF EXISTS {}",
+            "DROP TABLE IF EXISTS {} {cascade}",
             pick(rng, &["items", "tags"])
         ));
         for stored in &mut model.stored {
@@ -64,11 +77,16 @@ fn damage(model: &mut Model, scratch: &Scratch, rng: &mut Rng) {
         return;
     }
     let place = rng.usize(..model.stored.len());
-    let present =
-        "SELECT __id__ FROM _denest_ledger JOIN docs ON __id__ = coalesce(root_row, _denest_ledger.id)
-                   ORDER BY document";
+    // PostgreSQL's ledger has the bytes of an id, and SQLite's its digits.
+    let id = if destination.is_postgres() {
+        "encode(_denest_ledger.id, 'hex')"
+    } else {
+        "_denest_ledger.id"
+    };
     scratch.execute(&format!(
-        "DELETE FROM docs WHERE __id__ = ({present} LIMIT 1 OFFSET {place})"
+        "DELETE FROM docs WHERE __id__ = (
+           SELECT __id__ FROM _denest_ledger JOIN docs ON CAST(__id__ AS text) = coalesce(CAST(root_row AS text), {id})
+           ORDER BY document LIMIT 1 OFFSET {place})"
     ));
     model.stored.remove(place);
 }
@@ -257,7 +275,9 @@ impl Run {
         assert_eq!(exported, expected);
         let is_damaged = stored.iter().any(|stored| stored.is_damaged);
         assert_eq!(export.status, Some(is_damaged.into()));
-        let verdict = denest::Destination::new(self.scratch.path("db"))
+        let verdict = self
+            .scratch
+            .destination()
             .verify([], &denest::LoadOptions::default())
             .unwrap();
         assert_eq!(
@@ -312,7 +332,7 @@ fn filled_tables(report: &Value) -> Value {
 }
 
 fn run_sequence(rng: &mut Rng, is_keyed: bool, id_percent: u8, reached: &mut Reached) {
-    let runs = DESTINATIONS.iter();
+    let runs = DESTINATIONS.iter().filter(|own| own.is_available());
     let mut runs = Vec::from_iter(runs.map(|destination| Run::new(destination, is_keyed)));
     let mut files = <[Vec<Document>; SOURCES]>::default();
     let large = 1000..1000 + pick(rng, &[0, 30, 160]);
@@ -334,7 +354,7 @@ fn run_sequence(rng: &mut Rng, is_keyed: bool, id_percent: u8, reached: &mut Rea
         let mut first_reply: Option<Option<Value>> = None;
         for run in &mut runs {
             if run.destination.has_user && number >= STEPS / 2 && user.bool() {
-                damage(&mut run.model, &run.scratch, &mut user);
+                damage(run, &mut user);
                 run.is_altered = true;
             }
             if run.destination.has_cluster() && first_reply.iter().flatten().any(guesses_a_key) {

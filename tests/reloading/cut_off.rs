@@ -1,7 +1,7 @@
 //! A download that was cut off must not remove or change what is stored.
 
 use crate::checks::numbered;
-use crate::support::{Scratch, assert_mentions};
+use crate::support::{Scratch, assert_mentions, available};
 
 const LINE: &str = r#"{"id":#,"n":12345}"#;
 
@@ -10,7 +10,8 @@ fn table(rows: u32) -> String {
 }
 
 fn destinations() -> impl Iterator<Item = &'static str> {
-    [""].into_iter()
+    available(&["", "--to postgres"])
+        .into_iter()
         .chain(cfg!(feature = "delta").then_some("--to delta"))
 }
 

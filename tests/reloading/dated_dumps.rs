@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use crate::support::{Scratch, assert_mentions, json};
+use crate::support::{Scratch, assert_mentions, available, json};
 
 const DAYS: [&str; 3] = [
     r#"[{"id":1,"acres":10},{"id":2,"acres":5}]"#,
@@ -13,7 +13,12 @@ const LOAD: &str = "load db in --snapshots";
 
 /// The flags of a first load, for each kind of destination.
 fn destinations() -> Vec<&'static str> {
-    let mut all = vec!["", "--key id", "--key id --ids integer"];
+    let mut all = available(&[
+        "",
+        "--key id",
+        "--key id --ids integer",
+        "--key id --to postgres",
+    ]);
     all.extend(cfg!(feature = "delta").then_some("--key id --to delta"));
     all
 }
@@ -341,7 +346,7 @@ fn a_restore_makes_room_for_a_snapshot_that_came_late() {
         for day in 1..=3 {
             let date = format!("2025-05-0{day}");
             assert_state(&scratch, &format!("--as-of {date}"), DAYS[day - 1]);
-            if !flags.contains("delta") {
+            if !flags.contains("--to") {
                 let valid = scratch.query(&format!(
                     "SELECT '[' || group_concat(json) || ']' FROM (SELECT json FROM fires_versions
                      WHERE valid_from <= '{date}' AND coalesce(valid_to > '{date}', 1) ORDER BY id)"

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 #[cfg(feature = "delta")]
 use crate::in_process::load_on_cluster;
-use crate::support::{Scratch, assert_mentions};
+use crate::support::{Scratch, assert_mentions, has_postgres};
 
 /// A new destination is one more line here.
 pub const DESTINATIONS: &[Destination] = &[
@@ -13,6 +13,14 @@ pub const DESTINATIONS: &[Destination] = &[
     Destination::new("existing SQLite", "sqlite", assert_sqlite).with_user(),
     Destination::new("new SQLite, integer ids", INTEGER_IDS, assert_sqlite),
     Destination::new("existing SQLite, integer ids", INTEGER_IDS, assert_sqlite).with_user(),
+    Destination::new("new PostgreSQL", "postgres", assert_rows),
+    Destination::new("existing PostgreSQL", "postgres", assert_rows).with_user(),
+    Destination::new(
+        "existing PostgreSQL, integer ids",
+        "postgres --ids integer",
+        assert_rows,
+    )
+    .with_user(),
     #[cfg(feature = "delta")]
     Destination::new("Delta", "delta", Scratch::assert_lake_matches),
     #[cfg(feature = "delta")]
@@ -72,8 +80,19 @@ impl Destination {
         self.cluster.is_some()
     }
 
+    pub fn is_postgres(&self) -> bool {
+        self.to.starts_with("postgres")
+    }
+
+    pub fn is_available(&self) -> bool {
+        !self.is_postgres() || has_postgres()
+    }
+
     pub fn set_up(&self) -> Scratch {
         let scratch = Scratch::new();
+        if self.is_postgres() {
+            scratch.move_to_postgres();
+        }
         if self.has_user {
             scratch.execute("CREATE TABLE mine (note TEXT); INSERT INTO mine VALUES ('kept')");
         }
@@ -123,11 +142,15 @@ fn assert_declined(error: &Error) {
     }
 }
 
-fn assert_sqlite(scratch: &Scratch, report: &Value) {
+fn assert_rows(scratch: &Scratch, report: &Value) {
     scratch.assert_no_orphans();
     for table in report["tables"].as_array().unwrap() {
         let rows = scratch.query(&format!("SELECT count(*) FROM {}", table["name"]));
         assert_eq!(rows, [table["rows"].to_string()], "{table}");
     }
+}
+
+fn assert_sqlite(scratch: &Scratch, report: &Value) {
+    assert_rows(scratch, report);
     assert_eq!(scratch.query("PRAGMA integrity_check"), ["ok"]);
 }

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use crate::generate::{for_each_seed, pick};
-use crate::support::{Output, Scratch, assert_mentions};
+use crate::support::{Output, Scratch, assert_mentions, available};
 
 /// The flags of a first load.
 const KEEPERS: &[&str] = &[
     "--history",
     "--history --ids integer",
+    "--history --to postgres",
     #[cfg(feature = "delta")]
     "--to delta",
 ];
@@ -29,7 +30,7 @@ fn records(scratch: &Scratch, arguments: &str) -> Vec<String> {
 #[test]
 fn any_two_loads_differ_as_their_files_do() {
     for_each_seed(3, |rng| {
-        for keeper in KEEPERS {
+        for keeper in available(KEEPERS) {
             let scratch = Scratch::new();
             scratch.write("0.jsonl", "[]");
             let key = pick(rng, &["", "--key id"]);
@@ -70,7 +71,7 @@ fn documents_that_a_restore_brings_back_count_as_added_only_by_it() {
         "1 2 3 4 5 6 8",
         "2 6 8 9",
     ];
-    for keeper in KEEPERS {
+    for keeper in available(KEEPERS) {
         let scratch = Scratch::new();
         scratch.write("0.jsonl", "[]");
         for (ids, number) in states.into_iter().zip(1..) {
@@ -95,7 +96,7 @@ fn documents_that_a_restore_brings_back_count_as_added_only_by_it() {
 
 #[test]
 fn by_default_it_is_the_latest_load_that_changed_the_table() {
-    for keeper in KEEPERS {
+    for keeper in available(KEEPERS) {
         let scratch = Scratch::new();
         for (n, day) in [(1, "01"), (2, "03"), (3, "05")] {
             let flags = format!("{keeper} --as-of 2026-05-{day}");
@@ -129,7 +130,7 @@ fn by_default_it_is_the_latest_load_that_changed_the_table() {
 
 #[test]
 fn a_rebuild_or_a_new_key_between_the_loads_shows_only_what_it_changed() {
-    for keeper in KEEPERS {
+    for keeper in available(KEEPERS) {
         let scratch = Scratch::new();
         let first =
             "{\"sku\":\"a\",\"c\":{\"n\":1}}\n{\"sku\":\"b\",\"c\":{\"n\":1},\"j\":\"[1]\"}";
@@ -146,7 +147,7 @@ fn a_rebuild_or_a_new_key_between_the_loads_shows_only_what_it_changed() {
 
 #[test]
 fn documents_with_no_id_and_ids_under_two_seeds_are_not_confused() {
-    for keeper in KEEPERS {
+    for keeper in available(KEEPERS) {
         let scratch = Scratch::new();
         load(&scratch, "{\"a\":1}\n{\"a\":2}\n", keeper);
         load(&scratch, "{\"a\":1}\n{\"a\":3}\n", "--sync");
@@ -202,7 +203,7 @@ fn a_damaged_document_is_left_out_and_counted() {
 
 #[test]
 fn no_withheld_value_shows_in_a_dry_run_or_a_diff() {
-    for keeper in KEEPERS {
+    for keeper in available(KEEPERS) {
         for rule in ["--exclude", "--mask"] {
             let scratch = Scratch::new();
             let run = |arguments: String| {
@@ -231,7 +232,7 @@ fn a_dry_run_says_what_it_leaves_out() {
     let documents = |ids: std::ops::Range<u32>, n: u32| {
         String::from_iter(ids.map(|id| format!("{{\"id\":{id},\"a\":{n},\"b\":{n}}}\n")))
     };
-    for keeper in KEEPERS {
+    for keeper in available(KEEPERS) {
         let scratch = Scratch::new();
         load(
             &scratch,

@@ -4,7 +4,7 @@ use parquet::file::reader::SerializedFileReader;
 use parquet::record::Field;
 
 use crate::lake_rows::files_below;
-use crate::support::{Scratch, assert_mentions};
+use crate::support::{Scratch, assert_mentions, available};
 
 const SECRET: &str = "secret";
 
@@ -31,6 +31,16 @@ fn leaking_files(scratch: &Scratch) -> Vec<String> {
 /// The files of the destination that have these bytes, as they are or in a Parquet row.
 pub fn files_with(scratch: &Scratch, wanted: &[u8]) -> Vec<String> {
     let mut found = Vec::new();
+    #[cfg(all(unix, feature = "postgres"))]
+    if let Some(database) = scratch.postgres.get() {
+        let files = files_below(&database.files()).into_iter();
+        let matching = files.filter(|(_, bytes)| memchr::memmem::find(bytes, wanted).is_some());
+        let file_name = |path: &std::path::Path| path.file_name().unwrap().display().to_string();
+        for (path, _) in matching {
+            let relation = format!("SELECT pg_filenode_relation(0, {})", file_name(&path));
+            found.extend(database.query(&relation));
+        }
+    }
     for (path, mut bytes) in files_below(&scratch.path("")) {
         let name = path.strip_prefix(scratch.path("")).unwrap();
         let name = name.display().to_string();
@@ -175,7 +185,7 @@ fn destinations() -> impl Iterator<Item = &'static str> {
 
 #[test]
 fn new_rejects_and_their_messages_have_no_excluded_value() {
-    for to in destinations() {
+    for to in destinations().chain(available(&["postgres"])) {
         let scratch = Scratch::new();
         scratch.write("t.jsonl", people(1) + ODD_LINES);
         scratch.write("c.csv", "id,email\n1,secret1\n2,secret2,more\n3,secret3\n");

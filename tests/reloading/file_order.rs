@@ -1,9 +1,10 @@
 //! Under a key, the version in the newer file wins.
 
-use crate::support::{Scratch, assert_mentions};
+use crate::support::{Scratch, assert_mentions, available};
 
 const DESTINATIONS: &[&str] = &[
     "",
+    "--to postgres",
     #[cfg(feature = "delta")]
     "--to delta",
 ];
@@ -64,7 +65,7 @@ fn an_order_that_no_glob_gives_is_kept() {
 
 #[test]
 fn names_that_tell_nothing_are_asked_about_once() {
-    for to in DESTINATIONS {
+    for to in available(DESTINATIONS) {
         for (files, answer, newest) in [
             ("delta.json full.json", "name", "full.json"),
             ("d_01_25.json d_12_24.json", "reverse-name", "d_01_25.json"),
@@ -109,7 +110,7 @@ fn names_that_tell_nothing_are_asked_about_once() {
 
 #[test]
 fn an_answer_that_changes_no_document_is_remembered_too() {
-    for to in DESTINATIONS {
+    for to in available(DESTINATIONS) {
         let scratch = with_versions("a.json b.json");
         scratch.ok(format!("load db in/a.json --table t --key id {to}"));
         scratch.ok("load db in/b.json --table t");

@@ -39,6 +39,7 @@ mod model_origins;
 mod model_rules;
 mod modes;
 mod parquet_folders;
+mod postgres;
 mod primary_keys;
 mod properties;
 mod repair_and_key;

@@ -6,7 +6,7 @@ use sha2::Sha256;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::exclusions::files_with;
-use crate::support::{Arguments, Output, Scratch, assert_mentions};
+use crate::support::{Arguments, Output, Scratch, assert_mentions, available};
 
 const VARIABLE: &str = "DENEST_MASK_KEY";
 /// It has the word that every clear value has, so one search finds both.
@@ -16,6 +16,7 @@ const DESTINATIONS: &[&str] = &[
     "--history",
     "--history --ids integer",
     "--to parquet",
+    "--history --to postgres",
     #[cfg(feature = "delta")]
     "--to delta",
 ];
@@ -142,7 +143,7 @@ fn every_kind_of_value_is_masked() {
 
 #[test]
 fn a_load_leaves_no_trace() {
-    for flags in DESTINATIONS {
+    for flags in available(DESTINATIONS) {
         let scratch = Scratch::new();
         write_people(&scratch, 1, ODD_LINES);
         let load = format!("load db t.jsonl --key id --mask u.email {flags}");
@@ -165,7 +166,7 @@ fn a_load_leaves_no_trace() {
 
 #[test]
 fn a_rebuild_masks_all_that_is_stored() {
-    for flags in &DESTINATIONS[..3] {
+    for flags in available(&DESTINATIONS[..4]) {
         let scratch = Scratch::new();
         write_people(&scratch, 1, ODD_LINES);
         scratch.ok(format!("load db t.jsonl --skip-bad {flags}"));
@@ -257,7 +258,7 @@ fn a_rule_that_uncovers_a_masked_field_has_it_masked() {
 
 #[test]
 fn the_key_must_be_there_and_stay_the_same() {
-    for flags in DESTINATIONS {
+    for flags in available(DESTINATIONS) {
         let scratch = Scratch::new();
         write_people(&scratch, 1, "");
         let load = format!("load db t.jsonl --mask u.email {flags}");

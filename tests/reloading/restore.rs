@@ -2,11 +2,13 @@
 
 use crate::checks::numbered;
 use crate::exclusions::files_with;
-use crate::support::{Scratch, assert_mentions, fixture, json};
+use crate::support::{Scratch, assert_mentions, available, fixture, json};
 
 pub const DESTINATIONS: &[&str] = &[
     "--history",
     "--history --ids integer",
+    "--history --to postgres",
+    "--history --ids integer --to postgres",
     #[cfg(feature = "delta")]
     "--to delta",
 ];
@@ -23,7 +25,7 @@ fn after_bad_load(flags: &str) -> Scratch {
 
 #[test]
 fn a_restore_is_a_load_that_can_be_tried_and_undone() {
-    for flags in DESTINATIONS {
+    for flags in available(DESTINATIONS) {
         for key in ["", "--key id"] {
             let scratch = after_bad_load(&format!("{flags} {key}"));
             let before = scratch.database_bytes();
@@ -70,7 +72,7 @@ fn root_rows_get_their_numbers_back_and_keep_the_values_of_the_user() {
 
 #[test]
 fn many_documents_come_back_in_bulk() {
-    for flags in DESTINATIONS {
+    for flags in available(DESTINATIONS) {
         let scratch = Scratch::new();
         let good = numbered(0..4000, r#"{"id":#,"v":1,"t":["a#","b","c","d"]}"#);
         scratch.load("docs.json", &good, flags);
@@ -89,7 +91,7 @@ fn many_documents_come_back_in_bulk() {
 
 #[test]
 fn a_document_may_come_back_with_the_id_that_another_has_by_now() {
-    for flags in DESTINATIONS {
+    for flags in available(DESTINATIONS) {
         let scratch = Scratch::new();
         let [first, second] = [r#"{"id":1,"v":1}"#, r#"{"id":1,"v":2}"#];
         scratch.load("a.json", first, &format!("--table docs {flags}"));
@@ -105,7 +107,7 @@ fn a_document_may_come_back_with_the_id_that_another_has_by_now() {
 #[test]
 fn the_tables_and_rules_go_back_with_the_documents() {
     let good = r#"{"k":1,"a":{"v":1},"n":"5"} {"k":1,"a":{"v":2},"n":"6"}"#;
-    for flags in DESTINATIONS {
+    for flags in available(DESTINATIONS) {
         let scratch = Scratch::new();
         scratch.load("docs.json", good, &format!("--lineage {flags}"));
         let schema = scratch.ok("schema db --format rules");
@@ -140,7 +142,7 @@ fn columns_that_a_later_load_has_added_go_unless_something_would_be_lost() {
 
 #[test]
 fn a_new_key_after_a_restore_still_keeps_the_version_that_was_loaded_last() {
-    for flags in DESTINATIONS {
+    for flags in available(DESTINATIONS) {
         let scratch = Scratch::new();
         scratch.load(
             "a.json",
@@ -157,7 +159,7 @@ fn a_new_key_after_a_restore_still_keeps_the_version_that_was_loaded_last() {
 
 #[test]
 fn a_later_table_is_emptied_and_its_file_is_new_again() {
-    for flags in DESTINATIONS {
+    for flags in available(DESTINATIONS) {
         let scratch = Scratch::new();
         scratch.load("docs.json", GOOD, flags);
         scratch.load("later.json", BAD, &format!("--key id {flags}"));
@@ -212,7 +214,7 @@ fn what_has_been_excluded_since_stays_out() {
 
 #[test]
 fn the_deletions_of_a_feed_go_back() {
-    for flags in DESTINATIONS {
+    for flags in available(DESTINATIONS) {
         let scratch = Scratch::new();
         let feed = format!("--key id --newest rev --deleted gone=true {flags}");
         scratch.load(
@@ -235,7 +237,7 @@ fn the_deletions_of_a_feed_go_back() {
 
 #[test]
 fn a_date_undoes_the_later_dates_so_that_they_can_be_loaded_again() {
-    for flags in DESTINATIONS {
+    for flags in available(DESTINATIONS) {
         let scratch = Scratch::new();
         scratch.load("docs.json", GOOD, &format!("--as-of 2026-01-01 {flags}"));
         scratch.load("docs.json", BAD, "--sync --as-of 2026-01-05");
@@ -291,7 +293,7 @@ fn a_parquet_folder_has_nothing_to_go_back_to() {
 
 #[test]
 fn undone_snapshots_are_applied_again_even_if_they_had_changed_nothing() {
-    for flags in DESTINATIONS {
+    for flags in available(DESTINATIONS) {
         let scratch = Scratch::new();
         let load = format!("load db days --snapshots --table docs {flags}");
         scratch.write("days/2026-01-01.json", GOOD);

@@ -7,7 +7,7 @@ use crate::checks::lines;
 use crate::generate::{for_each_seed, pick};
 use crate::model_rules::Document;
 use crate::restore::DESTINATIONS;
-use crate::support::Scratch;
+use crate::support::{Scratch, available};
 
 const FILES: usize = 3;
 
@@ -90,7 +90,7 @@ fn last_load(scratch: &Scratch) -> usize {
 #[test]
 fn undone_loads_leave_no_trace_in_later_ones() {
     for_each_seed(12, |rng| {
-        let destination = pick(rng, DESTINATIONS);
+        let destination = pick(rng, &available(DESTINATIONS));
         let feed = "--key id --newest version --deleted version=5";
         let rules = pick(
             rng,

@@ -6,13 +6,14 @@ use denest::rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use denest::{ErrorKind, Input, LoadOptions};
 
 use crate::checks::{lines, numbered};
-use crate::support::{Scratch, assert_mentions};
+use crate::support::{Scratch, assert_mentions, available};
 
 const ORDER: &str = r#"{"id":#,"tags":["a#"],"days":{}}"#;
 const WITH_DAYS: &str = r#"{"id":90,"tags":[],"days":{"2026-01-01":{"a":1},"2026-01-02":{"a":2}}}"#;
 
 const DESTINATIONS: &[&str] = &[
     "sqlite",
+    "postgres",
     #[cfg(feature = "delta")]
     "delta",
 ];
@@ -86,7 +87,7 @@ fn with_versions(to: &str) -> Scratch {
 
 #[test]
 fn a_load_that_brings_a_key_ends_as_a_rebuild_and_then_that_load() {
-    for to in DESTINATIONS {
+    for to in available(DESTINATIONS) {
         let [at_once, in_turn] = [with_versions(to), with_versions(to)];
         let report = at_once.report("load db 1.jsonl --sync --key id");
         in_turn.ok("rebuild db t --key id");

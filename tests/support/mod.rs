@@ -25,7 +25,25 @@ pub fn fixture(name: &str) -> PathBuf {
         .join(name)
 }
 
-pub struct Scratch(tempfile::TempDir);
+/// Leaves out the flags that name PostgreSQL, where its tests cannot run.
+pub fn available(all: &[&'static str]) -> Vec<&'static str> {
+    let mut all = all.to_vec();
+    all.retain(|flags| !flags.contains("postgres") || has_postgres());
+    all
+}
+
+pub fn has_postgres() -> bool {
+    #[cfg(all(unix, feature = "postgres"))]
+    return postgres::is_installed();
+    #[cfg(not(all(unix, feature = "postgres")))]
+    false
+}
+
+pub struct Scratch {
+    folder: tempfile::TempDir,
+    #[cfg(all(unix, feature = "postgres"))]
+    pub postgres: std::sync::OnceLock<postgres::TestDatabase>,
+}
 
 #[derive(Debug)]
 pub struct Output {
@@ -76,14 +94,41 @@ impl Arguments for Vec<String> {
     }
 }
 
-/// The database of every test is the file `db`.
+/// The database of every test is the file `db`. From a `load db` with `--to postgres` on, that word stands for a URL.
 impl Scratch {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            #[cfg(all(unix, feature = "postgres"))]
+            postgres: std::sync::OnceLock::new(),
+        }
+    }
+
+    pub fn move_to_postgres(&self) {
+        #[cfg(all(unix, feature = "postgres"))]
+        self.postgres.get_or_init(postgres::TestDatabase::create);
+    }
+
+    /// What `db` stands for in a command.
+    fn database(&self) -> String {
+        #[cfg(all(unix, feature = "postgres"))]
+        if let Some(database) = self.postgres.get() {
+            return database.url();
+        }
+        "db".into()
+    }
+
+    /// `db`, for the library.
+    pub fn destination(&self) -> denest::Destination {
+        #[cfg(all(unix, feature = "postgres"))]
+        if let Some(database) = self.postgres.get() {
+            return denest::Destination::new(database.full_url());
+        }
+        denest::Destination::new(self.path("db"))
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
@@ -97,13 +142,28 @@ impl Scratch {
     }
 
     pub fn command(&self, arguments: impl Arguments) -> Command {
+        let mut words = arguments.words();
+        if words.starts_with(&["load", "db"]) && words.join(" ").contains("--to postgres") {
+            self.move_to_postgres();
+        }
+        if std::env::var("ALLPG").is_ok()
+            && words.starts_with(&["load", "db"])
+            && !words.contains(&"--to")
+            && !self.path("db").exists()
+        {
+            self.move_to_postgres();
+        } // HACK
+        let database = self.database();
+        if let Some(word) = words.iter_mut().find(|word| **word == "db") {
+            *word = &database;
+        }
         let mut command = Command::new(env!("CARGO_BIN_EXE_denest"));
         command
-            .args(arguments.words())
-            .current_dir(self.0.path())
+            .args(words)
+            .current_dir(self.folder.path())
             .env_remove("CLICOLOR_FORCE");
         #[cfg(all(unix, feature = "postgres"))]
-        postgres::remove_variables(&mut command);
+        postgres::isolate(&mut command);
         // A test run that was started in the background would hand on its ignored signals.
         // SAFETY: `signal` is one system call, which is safe between fork and exec.
         #[cfg(unix)]
@@ -122,7 +182,11 @@ impl Scratch {
     }
 
     pub fn run(&self, arguments: impl Arguments) -> Output {
-        self.command(arguments).output().unwrap().into()
+        let mut output = Output::from(self.command(arguments).output().unwrap());
+        for text in [&mut output.stdout, &mut output.stderr] {
+            *text = text.replace(&self.database(), "db");
+        }
+        output
     }
 
     pub fn pipe(&self, input: impl AsRef<[u8]>, arguments: impl Arguments) -> Output {
@@ -163,10 +227,14 @@ impl Scratch {
             .filter(|line| line.trim().starts_with("denest ") && line.contains(part))
             .collect();
         assert_eq!(lines.len(), 1, "not one command with {part} in:\n{message}");
-        let script = format!("denest() {{ \"$0\" \"$@\"; }}; {}", lines[0]);
-        let output: Output = Command::new("bash")
+        let line = lines[0].replacen(" db ", &format!(" {} ", self.database()), 1);
+        let script = format!("denest() {{ \"$0\" \"$@\"; }}; {line}");
+        let mut shell = Command::new("bash");
+        #[cfg(all(unix, feature = "postgres"))]
+        postgres::isolate(&mut shell);
+        let output: Output = shell
             .args(["-c", &script, env!("CARGO_BIN_EXE_denest")])
-            .current_dir(self.0.path())
+            .current_dir(self.folder.path())
             .output()
             .unwrap()
             .into();
@@ -204,12 +272,21 @@ impl Scratch {
 
     #[track_caller]
     pub fn execute(&self, sql: &str) {
+        #[cfg(all(unix, feature = "postgres"))]
+        if let Some(database) = self.postgres.get() {
+            database.query(sql);
+            return;
+        }
         self.connection().execute_batch(sql).unwrap();
     }
 
     /// Each row with `|` between its values, as the sqlite3 shell prints it, but with `NULL` spelled out.
     #[track_caller]
     pub fn query(&self, sql: &str) -> Vec<String> {
+        #[cfg(all(unix, feature = "postgres"))]
+        if let Some(database) = self.postgres.get() {
+            return database.query(sql);
+        }
         query(&self.connection(), sql)
     }
 
@@ -227,6 +304,9 @@ impl Scratch {
     #[track_caller]
     pub fn assert_sound(&self) {
         self.ok("verify db");
+        if self.database() != "db" {
+            return;
+        }
         assert_eq!(self.query("PRAGMA integrity_check"), ["ok"]);
         assert_eq!(self.query("PRAGMA foreign_key_check"), [""; 0]);
     }

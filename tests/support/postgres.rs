@@ -8,31 +8,40 @@ use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex};
 
-use postgres::{Client, NoTls};
+use postgres::{Client, NoTls, SimpleQueryMessage};
 
-pub const PASSWORD: &str = "s3cret-of-the-tests";
+const PASSWORD: &str = "s3cret-of-the-tests";
 
 /// The server refuses to run as root.
 const NOBODY: u32 = 65534;
 
+/// SCRAM would take a debug build longer than most loads do; `tests/readers` has it.
 /// It prints a line once the server is up. Its standard input closes when the tests' process ends, in whatever way.
 const SCRIPT: &str = r#"
 trap '"$0/pg_ctl" stop -D data --mode=immediate >/dev/null 2>&1; rm -rf "$PWD"' EXIT
 trap exit HUP INT TERM
 echo "$2" > password
-"$0/initdb" -D data -U postgres --pwfile=password --auth=scram-sha-256 -E UTF8 --no-locale --no-sync >log 2>&1 &&
+"$0/initdb" -D data -U postgres --pwfile=password --auth=password -E UTF8 --no-locale --no-sync >log 2>&1 &&
 "$0/pg_ctl" start -D data --wait --log=log -o "-p $1 -c listen_addresses=127.0.0.1 -c unix_socket_directories= \
-  -c fsync=off -c full_page_writes=off -c password_encryption=scram-sha-256" >/dev/null || { cat log >&2; exit; }
+  -c fsync=off -c full_page_writes=off -c password_encryption=md5 -c autovacuum=off" >/dev/null || { cat log >&2; exit; }
 echo ready
 read -r _
 "#;
 
 struct Server {
     port: u16,
+    folder: PathBuf,
     _keeper: Child,
+}
+
+impl Server {
+    fn administer(&self, sql: &str) {
+        let mut client = connect(&url(self.port, "postgres", "postgres"));
+        client.batch_execute(sql).unwrap();
+    }
 }
 
 static SERVER: LazyLock<Option<Server>> = LazyLock::new(|| {
@@ -49,10 +58,7 @@ static SERVER: LazyLock<Option<Server>> = LazyLock::new(|| {
     // Another process may take the port between the look and the start.
     let server = (0..3).find_map(|_| start(&programs));
     let server = server.expect("the PostgreSQL server did not start");
-    let role = format!("CREATE ROLE loader LOGIN PASSWORD '{PASSWORD}'");
-    connect(&url(server.port, "postgres", "postgres"))
-        .batch_execute(&role)
-        .unwrap();
+    server.administer(&format!("CREATE ROLE loader LOGIN PASSWORD '{PASSWORD}'"));
     Some(server)
 });
 
@@ -88,7 +94,7 @@ fn start(programs: &Path) -> Option<Server> {
         .current_dir(&folder)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped());
-    remove_variables(&mut command);
+    isolate(&mut command);
     if folder.metadata().unwrap().uid() == 0 {
         std::os::unix::fs::chown(&folder, Some(NOBODY), Some(NOBODY)).unwrap();
         command.uid(NOBODY).gid(NOBODY);
@@ -104,17 +110,19 @@ fn start(programs: &Path) -> Option<Server> {
     }
     Some(Server {
         port,
+        folder,
         _keeper: keeper,
     })
 }
 
-/// Takes away the settings that could lead to another server.
-pub fn remove_variables(command: &mut Command) {
+/// Takes away the settings that could lead to another server, and gives the password of this one.
+pub fn isolate(command: &mut Command) {
     for (name, _) in
         std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"PG"))
     {
         command.env_remove(name);
     }
+    command.env("PGPASSWORD", PASSWORD);
 }
 
 /// It sets `hostaddr` and `sslmode` too, so that no variable can turn a test in this process elsewhere.
@@ -128,48 +136,77 @@ fn connect(url: &str) -> Client {
     Client::connect(url, NoTls).unwrap()
 }
 
+pub fn is_installed() -> bool {
+    SERVER.is_some()
+}
+
 /// An empty database, whose owner `loader` is no superuser. It is dropped with this value.
 pub struct TestDatabase {
-    port: u16,
+    server: &'static Server,
     name: String,
-}
-
-/// `None` where PostgreSQL is not installed.
-pub fn new_database() -> Option<TestDatabase> {
-    new_database_with("")
-}
-
-/// The options are those of `CREATE DATABASE`.
-pub fn new_database_with(options: &str) -> Option<TestDatabase> {
-    static COUNT: AtomicU32 = AtomicU32::new(0);
-    let port = SERVER.as_ref()?.port;
-    let name = format!("test_{}", COUNT.fetch_add(1, Relaxed));
-    let create = format!("CREATE DATABASE {name} OWNER loader TEMPLATE template0 {options}");
-    connect(&url(port, "postgres", "postgres"))
-        .batch_execute(&create)
-        .unwrap();
-    Some(TestDatabase { port, name })
+    client: Mutex<Client>,
 }
 
 impl TestDatabase {
+    pub fn create() -> Self {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
+        let server = SERVER.as_ref().expect("PostgreSQL is not installed");
+        let name = format!("test_{}", COUNT.fetch_add(1, Relaxed));
+        server.administer(&format!("CREATE DATABASE {name} OWNER loader"));
+        Self {
+            server,
+            client: Mutex::new(connect(&url(server.port, "loader", &name))),
+            name,
+        }
+    }
+
+    /// For a command in this process.
+    pub fn full_url(&self) -> String {
+        url(self.server.port, "loader", &self.name)
+    }
+
+    /// For a command that has `PASSWORD` in its environment. Messages show it as it is.
     pub fn url(&self) -> String {
-        url(self.port, "loader", &self.name)
+        let port = self.server.port;
+        format!("postgresql://loader@127.0.0.1:{port}/{}", self.name)
     }
 
-    pub fn client(&self) -> Client {
-        connect(&self.url())
+    /// Each row with `|` between its values, and with `NULL` spelled out.
+    #[track_caller]
+    pub fn query(&self, sql: &str) -> Vec<String> {
+        let messages = self.client.lock().unwrap().simple_query(sql);
+        let mut rows = Vec::new();
+        for message in messages.unwrap() {
+            if let SimpleQueryMessage::Row(row) = message {
+                let values = (0..row.len()).map(|column| row.get(column).unwrap_or("NULL"));
+                rows.push(Vec::from_iter(values).join("|"));
+            }
+        }
+        rows
     }
 
-    pub fn superuser(&self) -> Client {
-        connect(&url(self.port, "postgres", &self.name))
+    /// It differs after any change to a table or to a row, even one that leaves the values as they were.
+    pub fn row_versions(&self) -> Vec<String> {
+        self.query(
+            "SELECT relname, xmin, query_to_xml(
+               format('SELECT sum(xmin::text::bigint), count(*) FROM %I', relname), true, true, '')
+             FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relkind = 'r' ORDER BY 1",
+        )
+    }
+
+    /// The folder with the files of its tables, which then have all that is committed.
+    pub fn files(&self) -> PathBuf {
+        self.server.administer("CHECKPOINT");
+        let oid = self.query("SELECT oid FROM pg_database WHERE datname = current_database()");
+        self.server.folder.join("data/base").join(&oid[0])
     }
 }
 
 impl Drop for TestDatabase {
     fn drop(&mut self) {
-        // This only saves room, and fails if a connection is still open.
-        if let Ok(mut client) = Client::connect(&url(self.port, "postgres", "postgres"), NoTls) {
-            let _ = client.batch_execute(&format!("DROP DATABASE {} WITH (FORCE)", self.name));
+        if !std::thread::panicking() {
+            let drop = format!("DROP DATABASE {} WITH (FORCE)", self.name);
+            self.server.administer(&drop);
         }
     }
 }

@@ -130,7 +130,7 @@ impl Report {
         self.counts += summary.counts;
         self.is_first &= summary.before.tables.is_empty();
         let purged = self.purged_names.as_deref().unwrap_or_default();
-        let mut changes = schema_changes(&summary.before, schema);
+        let mut changes = schema_changes(&summary.before, schema, &*store.type_namer()?);
         changes.retain(|change| !mentions_any(&change.to_string(), purged));
         self.schema_changes.extend(changes);
         let plan = part.root.plan(schema);

@@ -128,7 +128,9 @@ impl Table {
     }
 }
 
-pub fn schema_changes(before: &Schema, after: &Schema) -> Vec<SchemaChange> {
+pub type TypeNamer = dyn Fn(&Table, &Column) -> &'static str;
+
+pub fn schema_changes(before: &Schema, after: &Schema, type_name: &TypeNamer) -> Vec<SchemaChange> {
     let mut changes = Vec::new();
     for (table, _) in after.tree() {
         let table = &after.tables[table];
@@ -152,8 +154,8 @@ pub fn schema_changes(before: &Schema, after: &Schema) -> Vec<SchemaChange> {
                     to: column.name.clone(),
                 });
             }
-            let from = old.map(|old| old.reported_type());
-            let to = column.reported_type();
+            let from = old.map(|old| type_name(old_table, old));
+            let to = type_name(table, column);
             if from == Some(to) {
                 continue;
             }

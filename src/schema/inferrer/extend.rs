@@ -75,7 +75,9 @@ impl Plan {
         limits: &Limits,
     ) -> Result<(Plan, Vec<SchemaChange>), NeedsEveryKey> {
         let plan = self.infer(survey, limits)?.plan;
-        let changes = schema_changes(&self.schema, &plan.schema);
+        let changes = schema_changes(&self.schema, &plan.schema, &|_, column| {
+            column.reported_type()
+        });
         Ok((plan, changes))
     }
 

@@ -13,6 +13,6 @@ mod pinning;
 #[cfg(test)]
 mod tests;
 
-pub use changes::{SchemaChange, schema_changes};
+pub use changes::{SchemaChange, TypeNamer, schema_changes};
 pub use extend::{Inference, NeedsEveryKey};
 pub use near_miss::near_miss;

@@ -60,7 +60,7 @@ impl Column {
         self.value_types().declared()
     }
 
-    /// Its type as reports name it, for every destination.
+    /// Its type as reports name it, unless the store has names of its own.
     pub fn reported_type(&self) -> &'static str {
         self.types
             .rich_type()

@@ -18,6 +18,7 @@ use crate::reconcile::records::{Root, RootId, SourceRecord};
 use crate::reconcile::{DocumentId, Holding, Membership};
 use crate::rules::document::Recency;
 use crate::rules::document::identity::NaturalHash;
+use crate::schema::inferrer::TypeNamer;
 use crate::schema::plan::{ColumnId, Limits, Part, Schema, TableId, TimeTypes};
 
 /// A destination that is open, as one snapshot or one transaction. Only `apply` writes.
@@ -136,6 +137,11 @@ pub trait Store {
         table: TableId,
         with_profiles: bool,
     ) -> Result<Vec<StoredColumn>>;
+
+    /// What a report calls the columns' types.
+    fn type_namer(&self) -> Result<Box<TypeNamer>> {
+        Ok(Box::new(|_, column| column.reported_type()))
+    }
 
     /// The tables that the user has dropped, or taken a column from.
     fn lost_tables(&self, schema: &Schema) -> Result<Vec<String>>;

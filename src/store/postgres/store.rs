@@ -13,6 +13,7 @@ use crate::json::hash::ShortDigest;
 use crate::reconcile::{DocumentId, Holding, Membership};
 use crate::rules::document::Recency;
 use crate::rules::document::identity::NaturalHash;
+use crate::schema::inferrer::TypeNamer;
 use crate::schema::plan::{ColumnId, Limits, Part, ROOT_TABLE, Schema, TableId, TimeTypes};
 use crate::store::catalog::{
     Applied, Commit, Documents, Entry, LoadRecord, OldVersions, OutsideChanges, Past, Root, RootId,
@@ -187,6 +188,13 @@ impl Store for PostgresTransaction {
         with_profiles: bool,
     ) -> Result<Vec<StoredColumn>> {
         description::columns(self, &schema.tables[table], with_profiles)
+    }
+
+    fn type_namer(&self) -> Result<Box<TypeNamer>> {
+        let relations = self.relations()?;
+        Ok(Box::new(move |table, column| {
+            relations.type_of(table, column).label()
+        }))
     }
 
     fn lost_tables(&self, schema: &Schema) -> Result<Vec<String>> {

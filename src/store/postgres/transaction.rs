@@ -58,7 +58,7 @@ impl PostgresTransaction {
         self.session.into_inner().commit()
     }
 
-    /// Then rewrites the catalog's tables, whose files keep what a purge has replaced, and their statistics.
+    /// Then rewrites the catalog's tables, whose files keep what a purge has replaced, and the statistics' file.
     pub fn commit_without_traces(self, address: &PostgresAddress) -> Result<()> {
         let tables = [
             "loads",
@@ -77,7 +77,11 @@ impl PostgresTransaction {
             "repeated_keys",
         ];
         let tables = tables.map(|table| self.table(&format!("_denest_{table}")));
-        let sql = format!("VACUUM (FULL, ANALYZE) {}", tables.join(", "));
+        // The server skips its own table unless the user owns the database.
+        let sql = format!(
+            "VACUUM (FULL, ANALYZE) {}, pg_catalog.pg_statistic",
+            tables.join(", ")
+        );
         let patience = format!(
             "SET lock_timeout = {}",
             self.scalar::<String>("SELECT quote_literal(current_setting('lock_timeout'))")?

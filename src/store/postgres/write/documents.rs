@@ -70,12 +70,13 @@ pub fn write_documents(
     }
     let sent = send(tables, root, load, &DocumentWork { written, ..*work })?;
     tables.schema = sent.schema;
+    tables.declare_keys()?;
     if sent.has_met_damage {
         tables.remove_orphans(|_| true)?;
     } else if sent.has_unlinked {
         tables.remove_orphans(Table::is_in_shared)?;
     }
-    tables.declare_keys()
+    Ok(())
 }
 
 struct SentRows {

@@ -71,6 +71,7 @@ impl<'t> DataTables<'t> {
         };
         if tables.was_restored {
             tables.define(schema, None, None)?;
+            tables.declare_keys()?;
         }
         Ok(tables)
     }
@@ -178,7 +179,7 @@ impl<'t> DataTables<'t> {
     fn alter(&mut self, id: TableId, earlier: &EarlierTables, edit: &mut SchemaEdit) -> Result<()> {
         let table = &self.schema.tables[id];
         let name = self.db.table(&table.name);
-        let is_blank = self.fresh.contains(&table.name) && table.row_count == 0;
+        let is_blank = self.is_blank(id);
         let mut clauses = Vec::new();
         let mut gains_json = false;
         for (own, column) in table.columns.iter_enumerated() {
@@ -257,12 +258,19 @@ impl<'t> DataTables<'t> {
         }
     }
 
+    /// Whether this commit has made or emptied the table, and has not yet written to it.
+    pub fn is_blank(&self, table: TableId) -> bool {
+        let table = &self.schema.tables[table];
+        self.fresh.contains(&table.name) && table.row_count == 0
+    }
+
     /// Whether rows can go into the table before those of any other: it has no foreign key yet, or never has one.
     pub fn stands_alone(&self, table: TableId) -> bool {
         let table = &self.schema.tables[table];
         !table.key.has_parent() || (self.fresh.contains(&table.name) && !self.has_keys)
     }
 
+    /// A database that publishes its changes refuses to delete from a table until this is done.
     pub fn declare_keys(&mut self) -> Result<()> {
         self.db.monitor.begin("indexing", None);
         self.has_keys = true;

@@ -60,6 +60,12 @@ impl TargetWriter<'_, '_> {
         db.monitor
             .begin_reading("sending", Some(pending.streams.spooled_bytes()));
         for target in pending.streams.targets() {
+            // A table that has just been made has nothing to delete, and no key to delete by.
+            if let CopyTarget::Deletions(Reverse(table)) = target
+                && self.tables.is_blank(table)
+            {
+                continue;
+            }
             let written = self.write(target, pending);
             written.map_err(|error| match target {
                 CopyTarget::Updates(table) | CopyTarget::Rows(table, _) => {
