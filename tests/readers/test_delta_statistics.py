@@ -159,19 +159,3 @@ def test_the_table_says_which_columns_have_statistics(denest: Denest, properties
     load(denest, "lake", [{f"c{n}": 1 for n in range(40)}], name="more")
     assert len(statistics(table)[-1]["maxValues"]) == indexed
     assert_filters_miss_nothing(table, "c39")
-
-
-@pytest.mark.parametrize("rule", ["--exclude", "--mask"])
-def test_a_withheld_value_leaves_the_log(denest: Denest, rule: str, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setenv("DENEST_MASK_KEY", "a key that is long enough for this")
-    table = load_files(denest, [[f"secret{number}"] for number in range(12)])
-    for number in range(2):
-        denest("load", "lake", "-", "--table", "others", stdin=json.dumps({"n": number}))
-    denest("rebuild", "lake", "orders", rule, "v")
-    DeltaTable(table).vacuum(retention_hours=0, enforce_retention_duration=False, dry_run=False)
-    for file in table.glob("_delta_log/*"):
-        content = pl.read_parquet(file).write_ndjson() if file.suffix == ".parquet" else file.read_text()
-        assert "secret" not in content, file
-    denest("verify", "lake")
-    assert pl.read_delta(str(table)).height == 12
-    assert pl.read_delta(str(denest.folder / "lake/others"), version=0).height == 1

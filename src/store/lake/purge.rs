@@ -1,20 +1,17 @@
 //! Takes what a load has excluded out of `_denest` and the tables' logs, where `VACUUM` does not look.
 
+use std::collections::BTreeSet;
+
 use super::state::{
     FORMAT, LakeState, TableVersions, load_path, read_decided, read_json, to_json, versions_path,
 };
 use super::transaction::Lake;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::rules::Rules;
 
 /// Call it once the load is in all tables: until then readers need the state before it.
 pub fn purge_catalog(lake: &Lake, state: &LakeState, names: &[String]) -> Result<()> {
     // The ledger has natural ids, and the state and the shapes have keys.
-    oldest_clean_state(lake, state)
-        .and_then(|(load, oldest)| {
-            lake.discard_catalogs_before(load, &oldest)?;
-            forget_statistics(lake, state, load)
-        })
+    discard_earlier_loads(lake, state)
         .and_then(|()| forget_names(lake, names))
         .map_err(|error| {
             let message = format!(
@@ -22,6 +19,20 @@ pub fn purge_catalog(lake: &Lake, state: &LakeState, names: &[String]) -> Result
             );
             Error::new(ErrorKind::Unfinished, message).caused_by(error)
         })
+}
+
+fn discard_earlier_loads(lake: &Lake, state: &LakeState) -> Result<()> {
+    let spared = unaffected_tables(lake, state)?;
+    let (load, oldest) = oldest_clean_state(lake, state)?;
+    lake.discard_catalogs_before(load, &oldest)?;
+    let Some(log) = &lake.log else {
+        return Ok(());
+    };
+    let mut versions: TableVersions =
+        read_json(lake.storage(), &versions_path(load))?.unwrap_or_default();
+    versions.retain(|table, _| !spared.contains(table));
+    let mut versions = versions.iter();
+    versions.try_for_each(|(table, &version)| log.forget_before(table, version))
 }
 
 /// A purge that only repeats an earlier one leaves the loads since then within reach.
@@ -44,22 +55,26 @@ fn oldest_clean_state(lake: &Lake, present: &LakeState) -> Result<(i64, LakeStat
     Ok(oldest)
 }
 
-/// Clears the versions before a load from the logs, except those of roots that withhold nothing.
-fn forget_statistics(lake: &Lake, state: &LakeState, load: i64) -> Result<()> {
-    let Some(log) = &lake.log else {
-        return Ok(());
+/// The tables that keep their whole logs: those of roots that withhold nothing, or that this load has left alone.
+/// A table that no root has any more may have been anyone's.
+fn unaffected_tables(lake: &Lake, state: &LakeState) -> Result<BTreeSet<String>> {
+    let storage = lake.storage();
+    let before: Option<LakeState> = match lake.last_load {
+        0 => None,
+        load => read_json(storage, &read_decided(storage, load)?.state)?,
     };
-    let mut versions: TableVersions =
-        read_json(lake.storage(), &versions_path(load))?.unwrap_or_default();
-    for root in &state.roots {
-        if !root.root.rules.hides_more_than(&Rules::default()) {
-            for table in &root.schema.tables {
-                versions.remove(&table.name);
-            }
+    let mut unaffected = BTreeSet::new();
+    for (position, now) in state.roots.iter().enumerate() {
+        let rules = &now.root.rules;
+        let names = now.schema.tables.iter().map(|table| table.name.clone());
+        let then = before.as_ref().and_then(|state| state.roots.get(position));
+        let is_left_alone = then.is_some_and(|then| !rules.hides_more_than(&then.root.rules))
+            && !names.clone().any(|name| state.edits.contains_key(&name));
+        if is_left_alone || !rules.withholds_values() {
+            unaffected.extend(names);
         }
     }
-    let mut versions = versions.iter();
-    versions.try_for_each(|(table, &version)| log.forget_before(table, version))
+    Ok(unaffected)
 }
 
 fn forget_names(lake: &Lake, names: &[String]) -> Result<()> {

@@ -288,6 +288,8 @@ impl TableLog for DeltaLog {
         // The versions that `checkpointProtection` guards go all at once, or not at all.
         let protected = latest.property("delta.requireCheckpointProtectionBeforeVersion");
         let version = version.max(protected.and_then(|text| text.parse().ok()).unwrap_or(0));
+        // A copy that has taken the table's place counts its versions afresh.
+        let version = version.min(latest.snapshot.version());
         self.checkpoint(table, version)?;
         delete_entries_before(&*self.storage, table, version)
     }
