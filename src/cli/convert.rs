@@ -5,9 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
 use denest::text::counted;
-use denest::{
-    ConvertFormat, ConvertOptions, ConvertOutput, Dates, Error, ErrorKind, Monitor, Result, convert,
-};
+use denest::{ConvertFormat, ConvertOptions, ConvertOutput, Dates, Monitor, Result};
 
 use super::options::DatabaseArgs;
 use super::progress::with_progress;
@@ -20,12 +18,12 @@ A name or a value that the format cannot take gets a substitute, and a note says
 
 Examples:
   denest convert shop.db lake --to parquet
-  denest convert shop.db tables --to csv
+  denest convert lake tables --to csv
   denest convert shop.db shop.xlsx --to xlsx orders items     only these tables
   denest convert shop.db - --to postgres | psql shop";
 
 #[derive(Args)]
-#[command(mut_arg("path", |path| path.help("The SQLite file").index(1)))]
+#[command(mut_arg("path", |path| path.help("The SQLite file, or a folder of Parquet or Delta tables").index(1)))]
 #[command(mut_arg("db_schema", |flag| flag.hide(true)))]
 pub struct Convert {
     #[command(flatten)]
@@ -67,12 +65,6 @@ pub fn run(
         dates: args.dates,
         monitor: monitor.clone(),
     };
-    if args.database.path.is_dir() {
-        let message = "this is a folder, and convert reads only a SQLite database";
-        return Err(Error::new(ErrorKind::Database, message)
-            .about(args.database.path.display())
-            .hint("`denest export` gives the documents of a folder of tables, to load into one"));
-    }
     let is_streamed = args.out.as_os_str() == "-";
     // A script on the terminal and a progress line would garble each other.
     let shows_progress = !(args.quiet || is_streamed && std::io::stdout().is_terminal());
@@ -80,16 +72,15 @@ pub fn run(
     if !is_streamed {
         signals.cancel(monitor)?;
     }
+    let source = args.database.destination();
     let converted = with_progress(monitor, shows_progress, || {
-        args.database.file(monitor).with_connection(|connection| {
-            if is_streamed {
-                print_data(out, |out| {
-                    convert(connection, ConvertOutput::Stream(out), &options)
-                })
-            } else {
-                convert(connection, ConvertOutput::Path(&args.out), &options)
-            }
-        })
+        if is_streamed {
+            print_data(out, |out| {
+                source.convert(ConvertOutput::Stream(out), &options)
+            })
+        } else {
+            source.convert(ConvertOutput::Path(&args.out), &options)
+        }
     })?;
     for renamed in &converted.renamed {
         warn(format!("renamed {renamed}"));

@@ -107,7 +107,7 @@ fn named_tables_and_views_are_converted_once_each() {
     let message = scratch.fails(1, "convert db other --to csv tag");
     assert_mentions(&message, &["there is no table tag", "tags"]);
     let message = scratch.fails(1, "convert out other --to csv");
-    assert_mentions(&message, &["reads only a SQLite database"]);
+    assert_mentions(&message, &["nor a folder of tables that denest wrote"]);
 }
 
 #[test]
@@ -303,4 +303,53 @@ fn a_cancelled_script_ends_in_an_error_and_no_commit() {
     assert_eq!(result.unwrap_err().kind(), ErrorKind::Interrupted);
     let script = String::from_utf8(out.1).unwrap();
     assert!(script.contains("\n\\.\nDO $$BEGIN RAISE") && !script.contains("COMMIT"));
+}
+
+fn in_a_lake(documents: &str, flags: &str) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("t.jsonl", documents);
+    scratch.ok(format!("load folder t.jsonl --to parquet{flags}"));
+    scratch
+}
+
+#[test]
+fn a_lakes_column_and_its_siblings_are_one_column() {
+    let scratch = in_a_lake(r#"{"v":5,"l":[1]} {"v":0.5} {"v":"n/a"} {"v":true}"#, "");
+    for output in OUTPUTS {
+        scratch.ok(format!("convert folder {output}"));
+    }
+    assert_eq!(
+        without_ids(&scratch, "out/t.csv"),
+        ["v", "5", "0.5", "n/a", "true"]
+    );
+    assert_mentions(&read(&scratch, "out/l.csv"), &["__root_id__"]);
+    let script = read(&scratch, "out.sql");
+    assert!(script.contains("REFERENCES \"t\" (\"__id__\");") && !script.contains("__shape__"));
+}
+
+#[test]
+fn a_lakes_detected_timestamps_are_text_on_request() {
+    let document = r#"{"found":"2026-03-01T10:00:00.000000001+01:00","asked":1772359200}"#;
+    let scratch = in_a_lake(document, " --type asked=timestamp:s");
+    assert_mentions(
+        &scratch.ok("convert folder - --to postgres"),
+        &["\"found\" timestamptz", "\"asked\" timestamptz"],
+    );
+    assert_mentions(
+        &scratch.ok("convert folder - --to postgres --dates text"),
+        &[
+            "\"found\" text",
+            "\"asked\" timestamptz",
+            "2026-03-01T09:00:00.000000001+00:00",
+        ],
+    );
+}
+
+#[test]
+fn no_output_goes_into_the_lake() {
+    let scratch = in_a_lake(r#"{"id":1}"#, "");
+    for target in ["folder", "folder/t", "folder/t/new", "folder/_denest/new"] {
+        scratch.fails(1, format!("convert folder {target} --to parquet --replace"));
+    }
+    scratch.ok("verify folder");
 }

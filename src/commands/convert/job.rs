@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::tables::SourceTable;
 use crate::base::words::{counted, some_of};
-use crate::store::sqlite::Transaction;
+use crate::store::catalog::WholeTables;
 
 /// A file, sheet or table of the output.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -33,7 +33,7 @@ pub struct Converted {
 
 /// A conversion under way: what it reads, and its report so far. A `what` says what was done, as the start of a note.
 pub struct ConvertJob<'j> {
-    pub db: &'j Transaction<'j>,
+    pub db: &'j dyn WholeTables,
     pub tables: &'j [SourceTable],
     written: Vec<ConvertedTable>,
     renamed: Vec<String>,
@@ -42,7 +42,7 @@ pub struct ConvertJob<'j> {
 }
 
 impl<'j> ConvertJob<'j> {
-    pub fn new(db: &'j Transaction<'j>, tables: &'j [SourceTable]) -> Self {
+    pub fn new(db: &'j dyn WholeTables, tables: &'j [SourceTable]) -> Self {
         Self {
             db,
             tables,
@@ -56,7 +56,7 @@ impl<'j> ConvertJob<'j> {
     pub fn begin_pass(&self, name: &'static str) {
         let is_known = self.tables.iter().all(|table| table.planned.is_some());
         let rows = self.tables.iter().map(|table| table.expected_rows).sum();
-        self.db.monitor.begin(name, is_known.then_some(rows));
+        self.db.monitor().begin(name, is_known.then_some(rows));
     }
 
     pub fn wrote(&mut self, table: &SourceTable, name: &str, rows: u64) {

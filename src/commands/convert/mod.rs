@@ -1,4 +1,4 @@
-//! Hands the tables of a database on to other programs.
+//! Hands the tables of a database or a lake on to other programs.
 
 mod cell;
 mod csv;
@@ -27,4 +27,6 @@ pub use output::{OutputKind, StagedOutput};
 pub use parquet::{record_batches, write_file as write_parquet_file};
 pub use rows::cell_of;
 pub use run::convert;
+#[cfg(feature = "parquet")]
+pub use run::convert_from;
 pub use tables::{SourceColumn, SourceTable, select as select_tables};

@@ -49,6 +49,9 @@ impl StagedOutput {
         if database.is_some_and(|database| is_part_of_database(database, &target)) {
             return Err(refusal("this is the database itself, or a file of its own"));
         }
+        if database.is_some_and(|lake| target.starts_with(lake)) {
+            return Err(refusal("this is inside the folder that is being converted"));
+        }
         if std::env::current_dir().is_ok_and(|current| current == target) {
             return Err(refusal("the current folder cannot be the output"));
         }

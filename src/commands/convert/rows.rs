@@ -8,10 +8,8 @@ use crate::base::error::{Error, Result};
 use crate::base::value::Value;
 use crate::base::words::grouped;
 use crate::json::{Kind, number};
-use crate::schema::plan::{ColumnId, Encoding, ExactNumber, Part, StoredType, ValueType};
-use crate::store::sqlite::Transaction;
-use crate::store::sqlite::catalog::shapes;
-use crate::store::sqlite::read::whole_tables;
+use crate::schema::plan::{ColumnId, Encoding, ExactNumber, Part, Shape, StoredType, ValueType};
+use crate::store::catalog::WholeTables;
 
 /// Sparse rows can each have a shape of their own.
 const MOST_KEPT_SHAPES: usize = 4096;
@@ -22,33 +20,38 @@ type Encodings = Vec<(ColumnId, Encoding)>;
 
 /// Calls `visit` with the cells of each row, and returns the number of rows.
 pub fn each_row(
-    db: &Transaction,
+    db: &dyn WholeTables,
     table: &SourceTable,
     mut visit: impl FnMut(&[OutputCell]) -> Result<()>,
 ) -> Result<u64> {
     let mut names: Vec<&str> = Vec::new();
     names.extend(table.columns.iter().map(|column| column.name.as_str()));
-    if table.columns.iter().any(needs_shape) {
-        names.extend(table.shape_column.as_deref());
+    let mut find_shape = None;
+    if table.columns.iter().any(needs_shape)
+        && let Some(((root, number), name)) = table.planned.zip(table.shape_column.as_deref())
+    {
+        names.push(name);
+        find_shape = Some(db.shape_finder(root, number)?);
     }
-    let reads_shape = names.len() > table.columns.len();
     let mut shapes: HashMap<i64, Encodings> = HashMap::default();
     let mut rows = 0;
-    whole_tables::each_row(db, &table.name, table.planned.is_some(), &names, |row| {
+    db.each_row(&table.name, table.planned.is_some(), &names, &mut |row| {
         rows += 1;
         let mut encodings: &[_] = &[];
-        if reads_shape && let Value::Integer(shape) = row.get(table.columns.len())? {
+        if let Some(find_shape) = &find_shape
+            && let Value::Integer(shape) = row[table.columns.len()]
+        {
             if !shapes.contains_key(&shape) {
                 if shapes.len() == MOST_KEPT_SHAPES {
                     shapes.clear();
                 }
-                shapes.insert(shape, read_encodings(db, table, shape)?);
+                shapes.insert(shape, find_shape(shape)?.map_or(Vec::new(), encodings_of));
             }
             encodings = &shapes[&shape];
         }
         let mut cells = Vec::with_capacity(table.columns.len());
         for (position, column) in table.columns.iter().enumerate() {
-            let Some(cell) = cell_of(row.get(position)?, column, encodings) else {
+            let Some(cell) = cell_of(row[position], column, encodings) else {
                 return Err(Error::database(format!(
                     "{} holds text that is not UTF-8, in row {}",
                     table.place(position),
@@ -58,12 +61,12 @@ pub fn each_row(
             cells.push(cell);
         }
         if rows % ROWS_BETWEEN_CHECKS == 0 {
-            db.monitor.check()?;
-            db.monitor.advance(ROWS_BETWEEN_CHECKS);
+            db.monitor().check()?;
+            db.monitor().advance(ROWS_BETWEEN_CHECKS);
         }
         visit(&cells)
     })?;
-    db.monitor.advance(rows % ROWS_BETWEEN_CHECKS);
+    db.monitor().advance(rows % ROWS_BETWEEN_CHECKS);
     Ok(rows)
 }
 
@@ -71,29 +74,24 @@ fn has_integers(column: &SourceColumn) -> bool {
     column.types.has(ValueType::Integer) || column.types.has(ValueType::WideInteger)
 }
 
+/// Beside other values, an integer may be taken for a boolean, or be stored as a double.
 fn needs_shape(column: &SourceColumn) -> bool {
-    has_integers(column)
-        && (column.types.has(ValueType::Boolean)
-            || column.types.declared() == Some(StoredType::Real))
+    has_integers(column) && !column.types.fit(StoredType::Integer)
 }
 
-fn read_encodings(db: &Transaction, table: &SourceTable, shape: i64) -> Result<Encodings> {
+fn encodings_of(shape: Shape) -> Encodings {
     let mut encodings = Vec::new();
-    if let Some((root, number)) = table.planned
-        && let Some(shape) = shapes::get(db, root, number, shape)?
-    {
-        for part in shape.1 {
-            match part {
-                Part::Column(Encoding::Bool, column) => encodings.push((column, Encoding::Bool)),
-                Part::Column(Encoding::Int | Encoding::MongoInt | Encoding::MongoLong, column) => {
-                    encodings.push((column, Encoding::Int));
-                }
-                _ => {}
+    for part in shape.1 {
+        match part {
+            Part::Column(Encoding::Bool, column) => encodings.push((column, Encoding::Bool)),
+            Part::Column(Encoding::Int | Encoding::MongoInt | Encoding::MongoLong, column) => {
+                encodings.push((column, Encoding::Int));
             }
+            _ => {}
         }
     }
     encodings.sort_by_key(|&(column, _)| column);
-    Ok(encodings)
+    encodings
 }
 
 /// `None` for text that is not UTF-8.

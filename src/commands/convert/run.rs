@@ -1,4 +1,4 @@
-//! One conversion, from one snapshot of the database.
+//! One conversion, from one snapshot of the tables.
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -9,11 +9,13 @@ use super::options::{ConvertFormat, ConvertOptions, ConvertOutput};
 use super::output::{OutputKind, StagedOutput};
 use super::{csv, postgres, tables};
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::store::catalog::WholeTables;
 use crate::store::sqlite::{Connection, begin_reading};
 
 /// Writes tables in a form that other programs read, a row at a time.
 ///
-/// What the format cannot take gets a substitute, which the result's notes name.
+/// What the format cannot take gets a substitute, which the result's notes name. For Parquet and Delta tables, see
+/// [`Destination::convert`](crate::Destination::convert).
 ///
 /// ```
 /// use denest::{ConvertFormat, ConvertOptions, ConvertOutput, Input, LoadOptions, rusqlite::Connection};
@@ -34,19 +36,30 @@ pub fn convert(
     output: ConvertOutput,
     options: &ConvertOptions,
 ) -> Result<Converted> {
+    convert_from(
+        &begin_reading(connection, &options.monitor)?,
+        output,
+        options,
+    )
+}
+
+pub fn convert_from(
+    db: &dyn WholeTables,
+    output: ConvertOutput,
+    options: &ConvertOptions,
+) -> Result<Converted> {
     if options.verbatim && options.format != ConvertFormat::Csv {
         return Err(Error::usage(
             "--verbatim is for CSV; the other formats put no apostrophe before a text",
         ));
     }
-    let db = begin_reading(connection, &options.monitor)?;
-    let tables = tables::select(&db, &options.tables, options.dates)?;
+    let tables = tables::select(db, &options.tables, options.dates)?;
     #[cfg(feature = "excel")]
     let tables = match options.format {
         ConvertFormat::Xlsx => tables.into_iter().map(super::excel::data_first).collect(),
         _ => tables,
     };
-    let mut job = ConvertJob::new(&db, &tables);
+    let mut job = ConvertJob::new(db, &tables);
     match output {
         ConvertOutput::Path(path) => {
             write_path(&mut job, path, options).map_err(|error| match error.kind() {
@@ -79,7 +92,7 @@ fn write_path(job: &mut ConvertJob, path: &Path, options: &ConvertOptions) -> Re
             signature: Some(postgres::FIRST_LINE),
         },
     };
-    let staging = StagedOutput::new(path, kind, options.replace, db.path())?;
+    let staging = StagedOutput::new(path, kind, options.replace, db.local_path())?;
     let new = staging.path();
     match options.format {
         #[cfg(feature = "parquet")]
@@ -97,6 +110,6 @@ fn write_path(job: &mut ConvertJob, path: &Path, options: &ConvertOptions) -> Re
             file.flush()?;
         }
     }
-    db.monitor.check()?;
+    db.monitor().check()?;
     staging.publish()
 }

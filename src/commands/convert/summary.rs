@@ -6,7 +6,7 @@ use super::rows::each_row;
 use super::tables::SourceTable;
 use crate::base::error::Result;
 use crate::schema::plan::{Census, IsoSpelling, TimeTypes, ValueTypes};
-use crate::store::sqlite::Transaction;
+use crate::store::catalog::WholeTables;
 
 #[derive(Clone, Default)]
 pub struct ColumnSummary {
@@ -76,7 +76,7 @@ pub fn summarize<'j>(job: &ConvertJob<'j>) -> Result<Vec<TableSummary<'j>>> {
     Ok(summaries)
 }
 
-fn summarize_table<'j>(db: &Transaction, table: &'j SourceTable) -> Result<TableSummary<'j>> {
+fn summarize_table<'j>(db: &dyn WholeTables, table: &'j SourceTable) -> Result<TableSummary<'j>> {
     let mut columns = vec![ColumnSummary::default(); table.columns.len()];
     let rows = each_row(db, table, |cells| {
         for ((&cell, summary), column) in cells.iter().zip(&mut columns).zip(&table.columns) {

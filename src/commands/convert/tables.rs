@@ -5,10 +5,8 @@ use foldhash::HashMap;
 use crate::base::error::{Error, Result};
 use crate::base::words::some_of;
 use crate::rules::{ColumnType, Dates, Rules};
-use crate::schema::plan::{ColumnId, ColumnRole, Schema, StoredAs, TableId, ValueType, ValueTypes};
-use crate::store::catalog::{Catalog, RootId};
-use crate::store::sqlite::Transaction;
-use crate::store::sqlite::read::whole_tables;
+use crate::schema::plan::{ColumnId, ColumnRole, Schema, StoredAs, TableId, TimeTypes, ValueTypes};
+use crate::store::catalog::{Catalog, RootId, WholeTables};
 
 pub struct SourceColumn {
     pub name: String,
@@ -50,7 +48,7 @@ impl SourceTable {
 /// The named tables and views, each once; or with no names, all the tables that denest has made. `dates`
 /// overrules the rule of that name.
 pub fn select(
-    db: &Transaction,
+    db: &dyn WholeTables,
     names: &[String],
     dates: Option<Dates>,
 ) -> Result<Vec<SourceTable>> {
@@ -62,20 +60,29 @@ pub fn select(
             dates: dates.or(root.rules.dates),
             ..root.rules.clone()
         };
-        let kept_as_text = kept_as_text(&schema, &rules);
+        let asked_types = asked_types(&schema, &rules);
+        // A lake has given columns of dates their type already, and that is undone only on request.
+        let undoes_detection =
+            dates == Some(Dates::Text) && catalog.state.time_types != TimeTypes::None;
         for (table, _) in schema.tree() {
             let name = &schema.tables[table].name;
             if names.is_empty() || names.iter().any(|asked| asked.eq_ignore_ascii_case(name)) {
-                let detects = |column: ColumnId| {
-                    let is_text = match &schema.tables[table].columns[column].role {
-                        ColumnRole::Carried(field) => {
-                            rules.types.get(field) == Some(&ColumnType::Text)
+                let may_be_times = |column: ColumnId| {
+                    let planned = &schema.tables[table].columns[column];
+                    let asked = match &planned.role {
+                        ColumnRole::Carried(field) => rules.types.get(field).copied(),
+                        ColumnRole::LoadedAt => Some(ColumnType::Timestamp),
+                        _ => {
+                            let own = StoredAs::Column { table, column };
+                            let found = asked_types.iter().find(|(place, _)| *place == own);
+                            found.map(|&(_, to)| to)
                         }
-                        _ => kept_as_text.contains(&StoredAs::Column { table, column }),
                     };
-                    rules.detects_times() && !is_text
+                    let keeps_times =
+                        planned.types.has_times() && (asked.is_some() || !undoes_detection);
+                    keeps_times || (rules.detects_times() && asked != Some(ColumnType::Text))
                 };
-                ours.push(planned_table(db, root.id, &schema, table, detects)?);
+                ours.push(planned_table(db, root.id, &schema, table, may_be_times)?);
             }
         }
     }
@@ -90,7 +97,7 @@ pub fn select(
         .roots
         .iter()
         .all(|root| root.rules.detects_times());
-    let known = whole_tables::names(db)?;
+    let known = db.table_names()?;
     let mut chosen: Vec<SourceTable> = Vec::new();
     for asked in names {
         let Some(name) = known.iter().find(|name| name.eq_ignore_ascii_case(asked)) else {
@@ -111,27 +118,23 @@ pub fn select(
     Ok(chosen)
 }
 
-fn kept_as_text(schema: &Schema, rules: &Rules) -> Vec<StoredAs> {
-    let texts = rules
-        .types
-        .iter()
-        .filter(|&(_, &to)| to == ColumnType::Text);
-    texts.flat_map(|(path, _)| schema.matches(path)).collect()
+/// What each `type` rule applies to.
+fn asked_types(schema: &Schema, rules: &Rules) -> Vec<(StoredAs, ColumnType)> {
+    let mut asked = Vec::new();
+    for (path, &to) in &rules.types {
+        asked.extend(schema.matches(path).into_iter().map(|place| (place, to)));
+    }
+    asked
 }
 
-fn plain_table(db: &Transaction, name: &str, may_be_times: bool) -> Result<SourceTable> {
+fn plain_table(db: &dyn WholeTables, name: &str, detects_times: bool) -> Result<SourceTable> {
     let mut columns = Vec::new();
-    for (name, declared) in whole_tables::columns(db, name)? {
-        let value_type = match declared.to_ascii_uppercase().as_str() {
-            "BOOLEAN" | "BOOL" => ValueType::Boolean,
-            "INTEGER" | "INT" => ValueType::Integer,
-            "REAL" => ValueType::Real,
-            _ => ValueType::Nothing,
-        };
+    for (name, declared) in db.declared_columns(name)? {
+        let types = ValueTypes::default().with(declared);
         columns.push(SourceColumn {
             name,
-            types: ValueTypes::default().with(value_type),
-            may_be_times,
+            types,
+            may_be_times: detects_times || types.has_times(),
             planned: None,
             references: None,
         });
@@ -146,11 +149,11 @@ fn plain_table(db: &Transaction, name: &str, may_be_times: bool) -> Result<Sourc
 }
 
 fn planned_table(
-    db: &Transaction,
+    db: &dyn WholeTables,
     root: RootId,
     schema: &Schema,
     number: TableId,
-    detects_times: impl Fn(ColumnId) -> bool,
+    may_be_times: impl Fn(ColumnId) -> bool,
 ) -> Result<SourceTable> {
     let planned = &schema.tables[number];
     let mut numbers = HashMap::default();
@@ -169,7 +172,7 @@ fn planned_table(
             }
             if role.path().is_some() || *role == ColumnRole::LoadedAt {
                 column.types = planned.columns[number].types;
-                column.may_be_times = column.types.has_times() || detects_times(number);
+                column.may_be_times = may_be_times(number);
             }
             column.planned = Some((number, role.clone()));
             column.references = planned

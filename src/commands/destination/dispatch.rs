@@ -9,6 +9,7 @@ use super::store_commands::StoreCommands;
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::base::password::without_password;
+use crate::commands::convert::{ConvertOptions, ConvertOutput, Converted};
 use crate::commands::describe::Description;
 use crate::commands::diff::{Diff, DiffOptions};
 use crate::commands::export::{ExportOptions, Exported};
@@ -194,6 +195,13 @@ impl Destination {
     ) -> Result<Exported> {
         self.run(&options.monitor, None, |store| {
             store.export(options, &mut each)
+        })
+    }
+
+    /// As [`convert`](crate::convert). It does not read PostgreSQL.
+    pub fn convert(&self, output: ConvertOutput, options: &ConvertOptions) -> Result<Converted> {
+        self.run(&options.monitor, None, |store| {
+            store.convert(output, options)
         })
     }
 

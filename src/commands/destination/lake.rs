@@ -8,6 +8,7 @@ use super::store_commands::{DocumentSink, StoreCommands};
 use crate::base::error::Result;
 use crate::base::monitor::Monitor;
 use crate::base::parallel::thread_count;
+use crate::commands::convert::{ConvertOptions, ConvertOutput, Converted, convert_from};
 use crate::commands::describe::{Description, describe_with};
 use crate::commands::diff::{Diff, DiffOptions, diff_lake};
 use crate::commands::export::{ExportOptions, Exported};
@@ -111,5 +112,10 @@ impl StoreCommands for Opening {
 
     fn past_loads(&self) -> Result<Vec<LoadRecord>> {
         begin_reading(self)?.past_loads()
+    }
+
+    fn convert(&self, output: ConvertOutput, options: &ConvertOptions) -> Result<Converted> {
+        let lake = begin_reading(self)?;
+        convert_from(&lake, output, options).map_err(|error| lake.explain(error))
     }
 }

@@ -1,6 +1,7 @@
 //! The commands that each kind of destination runs in its own way, and SQLite's way.
 
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
+use crate::commands::convert::{ConvertOptions, ConvertOutput, Converted, convert};
 use crate::commands::describe::{Description, describe, past_loads};
 use crate::commands::diff::{Diff, DiffOptions, diff};
 use crate::commands::export::{ExportOptions, Exported, export};
@@ -25,6 +26,11 @@ pub trait StoreCommands {
     fn describe(&self, table: Option<&str>, with_profiles: bool) -> Result<Description>;
     fn pinned_rules(&self, table: Option<&str>) -> Result<Rules>;
     fn past_loads(&self) -> Result<Vec<LoadRecord>>;
+
+    fn convert(&self, _: ConvertOutput, _: &ConvertOptions) -> Result<Converted> {
+        let error = Error::usage("convert reads a SQLite file, or Parquet or Delta tables");
+        Err(error.hint("`denest export` gives the documents, to load into one of those"))
+    }
 }
 
 impl StoreCommands for DatabaseFile {
@@ -62,5 +68,9 @@ impl StoreCommands for DatabaseFile {
 
     fn past_loads(&self) -> Result<Vec<LoadRecord>> {
         self.with_connection(|connection| past_loads(connection, &self.monitor))
+    }
+
+    fn convert(&self, output: ConvertOutput, options: &ConvertOptions) -> Result<Converted> {
+        self.with_connection(|connection| convert(connection, output, options))
     }
 }

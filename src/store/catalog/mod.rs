@@ -20,6 +20,7 @@ mod standing;
 mod state;
 mod to_write;
 mod view;
+mod whole_tables;
 
 pub use crate::reconcile::records::{Root, RootId, SourceRecord};
 pub use as_of::{AsOf, LoadTime};
@@ -43,3 +44,4 @@ pub use to_write::DocumentsToWrite;
 #[cfg(feature = "delta")]
 pub use to_write::Provenance;
 pub use view::RootView;
+pub use whole_tables::{ShapeFinder, WholeTables};

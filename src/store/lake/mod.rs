@@ -29,6 +29,7 @@ mod store;
 mod table_set;
 mod transaction;
 mod user_values;
+mod whole_tables;
 
 #[cfg(feature = "delta")]
 pub use catalog_files::RootHoldings;

@@ -19,7 +19,9 @@ const JOINING: [&str; 5] = [
 ];
 
 fn only_joins(column: &SourceColumn) -> bool {
-    JOINING.contains(&column.name.as_str())
+    // A lake adds this one. In SQLite, a document's own field may have the name.
+    let is_root_id = column.name == "__root_id__" && column.planned.is_none();
+    is_root_id || JOINING.contains(&column.name.as_str())
 }
 
 pub fn data_first(mut table: SourceTable) -> SourceTable {

@@ -92,7 +92,7 @@ pub fn write(job: &mut ConvertJob, path: &Path, scratch_folder: &Path) -> Result
         job.table_named(summary.table, &name);
         book.write_table(job, summary, name)?;
     }
-    job.db.monitor.begin("packing", None);
+    job.db.monitor().begin("packing", None);
     Ok(book.workbook.save_to_writer(File::create_new(path)?)?)
 }
 

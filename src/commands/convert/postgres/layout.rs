@@ -7,7 +7,7 @@ use crate::commands::convert::rows::each_row;
 use crate::commands::convert::summary::{ColumnSummary, TableSummary};
 use crate::commands::convert::tables::SourceTable;
 use crate::schema::plan::{Namespace, PostgresName, StoredType, ValueType};
-use crate::store::sqlite::Transaction;
+use crate::store::catalog::WholeTables;
 
 const MOST_COLUMNS: usize = 1600;
 /// A row must fit a page: 8,160 bytes, less a header with a bit for each of `MOST_COLUMNS`.
@@ -76,7 +76,11 @@ pub fn lay_out<'t>(
 }
 
 /// The columns of each part.
-fn split(db: &Transaction, table: &SourceTable, types: &[StoredType]) -> Result<Vec<Vec<usize>>> {
+fn split(
+    db: &dyn WholeTables,
+    table: &SourceTable,
+    types: &[StoredType],
+) -> Result<Vec<Vec<usize>>> {
     let id = (table.columns[0].name == ID).then_some(0);
     let mut parts = pack(types, id, MOST_ROW_BYTES);
     // Wide tables are mostly sparse, so their real rows may fit where the largest possible would not.
@@ -114,7 +118,7 @@ fn pack(types: &[StoredType], id: Option<usize>, most_bytes: usize) -> Vec<Vec<u
 }
 
 fn rows_fit(
-    db: &Transaction,
+    db: &dyn WholeTables,
     table: &SourceTable,
     types: &[StoredType],
     parts: &[Vec<usize>],

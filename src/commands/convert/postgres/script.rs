@@ -10,7 +10,6 @@ use crate::commands::convert::rows::each_row;
 use crate::commands::convert::summary::summarize;
 use crate::schema::plan::ColumnRole;
 use crate::store::sqlite::quote;
-use crate::store::sqlite::read::whole_tables::has_broken_links;
 
 pub const FIRST_LINE: &str = "-- Made by denest convert. Run it with: psql DATABASE -f FILE\n";
 
@@ -29,9 +28,9 @@ const BROKEN_LINKS: &str = "foreign keys are NOT VALID where rows have lost what
 
 pub fn write(job: &mut ConvertJob, out: &mut dyn Write) -> Result<()> {
     let summaries = summarize(job)?;
-    let progress = job.db.monitor.progress();
+    let progress = job.db.monitor().progress();
     let layouts = lay_out(job, summaries)?;
-    job.db.monitor.resume(progress);
+    job.db.monitor().resume(progress);
     write!(out, "{FIRST_LINE}{OPENING}")?;
     write_statements(job, &layouts, out).inspect_err(|_| {
         // The first failure is the one to report.
@@ -166,7 +165,8 @@ fn write_foreign_keys(
                 continue;
             };
             let mut validity = "";
-            if has_broken_links(job.db, &source.name, &source.columns[column].name, target)? {
+            let link = &source.columns[column].name;
+            if job.db.has_broken_links(&source.name, link, target)? {
                 job.note(BROKEN_LINKS, source.place(column));
                 validity = " NOT VALID";
             }

@@ -1,8 +1,12 @@
 //! Reads tables and views whole, with the columns that the user has added.
 
+use std::path::Path;
+
 use crate::base::error::Result;
 use crate::base::value::Value;
-use crate::schema::plan::ROWID;
+use crate::schema::plan::{ROWID, TableId, ValueType};
+use crate::store::catalog::{RootId, ShapeFinder, WholeTables};
+use crate::store::sqlite::catalog::shapes;
 use crate::store::sqlite::sql::{in_main, quote, quote_all, value_of};
 use crate::store::sqlite::transaction::Transaction;
 
@@ -19,40 +23,64 @@ pub fn columns(db: &Transaction, table: &str) -> Result<Vec<(String, String)>> {
     db.tuples(sql, [table])
 }
 
-/// A row, which lasts until the next is read.
-pub struct RowValues<'r>(&'r rusqlite::Row<'r>);
-
-impl RowValues<'_> {
-    #[inline]
-    pub fn get(&self, column: usize) -> Result<Value<'_>> {
-        value_of(self.0, column)
+impl WholeTables for Transaction<'_> {
+    fn local_path(&self) -> Option<&Path> {
+        self.path()
     }
-}
 
-/// With `is_ours`, the rows come in the order in which they were written, whatever indexes there are.
-pub fn each_row(
-    db: &Transaction,
-    table: &str,
-    is_ours: bool,
-    columns: &[&str],
-    mut visit: impl FnMut(RowValues) -> Result<()>,
-) -> Result<()> {
-    let columns = quote_all(columns.iter().copied());
-    let mut sql = format!("SELECT {columns} FROM {}", in_main(table));
-    if is_ours {
-        sql += &format!(" ORDER BY {ROWID}");
+    fn table_names(&self) -> Result<Vec<String>> {
+        names(self)
     }
-    db.each(&sql, [], |row| visit(RowValues(row)))
-}
 
-/// Whether a value in this column is the `__id__` of no row of `target`.
-pub fn has_broken_links(db: &Transaction, table: &str, column: &str, target: &str) -> Result<bool> {
-    let column = quote(column);
-    let sql = format!(
-        "SELECT EXISTS (SELECT 1 FROM {} AS this WHERE this.{column} IS NOT NULL
-         AND NOT EXISTS (SELECT 1 FROM {} AS target WHERE target.\"__id__\" = this.{column}))",
-        in_main(table),
-        in_main(target)
-    );
-    db.one(&sql, [])
+    fn declared_columns(&self, table: &str) -> Result<Vec<(String, ValueType)>> {
+        let typed = |(name, declared): (String, String)| {
+            let value_type = match declared.to_ascii_uppercase().as_str() {
+                "BOOLEAN" | "BOOL" => ValueType::Boolean,
+                "INTEGER" | "INT" => ValueType::Integer,
+                "REAL" => ValueType::Real,
+                _ => ValueType::Nothing,
+            };
+            (name, value_type)
+        };
+        Ok(columns(self, table)?.into_iter().map(typed).collect())
+    }
+
+    fn each_row(
+        &self,
+        table: &str,
+        is_ours: bool,
+        columns: &[&str],
+        visit: &mut dyn FnMut(&[Value]) -> Result<()>,
+    ) -> Result<()> {
+        let names = quote_all(columns.iter().copied());
+        let mut sql = format!("SELECT {names} FROM {}", in_main(table));
+        // Or else an index could decide the order.
+        if is_ours {
+            sql += &format!(" ORDER BY {ROWID}");
+        }
+        self.each(&sql, [], |row| {
+            let mut values = Vec::with_capacity(columns.len());
+            for column in 0..columns.len() {
+                values.push(value_of(row, column)?);
+            }
+            visit(&values)
+        })
+    }
+
+    fn shape_finder(&self, root: RootId, table: TableId) -> Result<ShapeFinder<'_>> {
+        Ok(Box::new(move |number| {
+            shapes::get(self, root, table, number)
+        }))
+    }
+
+    fn has_broken_links(&self, table: &str, column: &str, target: &str) -> Result<bool> {
+        let column = quote(column);
+        let sql = format!(
+            "SELECT EXISTS (SELECT 1 FROM {} AS this WHERE this.{column} IS NOT NULL
+             AND NOT EXISTS (SELECT 1 FROM {} AS target WHERE target.\"__id__\" = this.{column}))",
+            in_main(table),
+            in_main(target)
+        );
+        self.one(&sql, [])
+    }
 }
