@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import os
 import re
 import shlex
 
@@ -16,14 +17,17 @@ PAGE = (FIXTURES.parent / "docs/destinations.md").read_text()
 @pytest.fixture(autouse=True)
 def loaded(denest: Denest, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.chdir(denest.folder)
+    (denest.folder / "bin").mkdir()
+    (denest.folder / "bin/denest").symlink_to(denest.binary)
+    monkeypatch.setenv("PATH", str(denest.folder / "bin"), prepend=os.pathsep)
     (denest.folder / "fixtures").symlink_to(FIXTURES)
     for command in re.findall(r"^(?:\$ )?denest (load (?:snapshot|lake) fixtures/\S+ --to .*)$", PAGE, re.MULTILINE):
         denest(*shlex.split(command))
 
 
-def example(language: str) -> tuple[str, str]:
+def example(language: str, start: str = "") -> tuple[str, str]:
     """The code, and the output that follows it."""
-    found = re.search(rf"```{language}\n([^`]*)```\n\n```text\n([^`]*)```", PAGE)
+    found = re.search(rf"```{language}\n({start}[^`]*)```\n\n```text\n([^`]*)```", PAGE)
     assert found
     return found[1], found[2]
 
@@ -33,8 +37,9 @@ def test_the_duckdb_query() -> None:
     assert "".join("|".join(map(str, row)) + "\n" for row in duckdb.execute(query).fetchall()) == shown
 
 
-def test_the_polars_query() -> None:
-    code, shown = example("python")
+@pytest.mark.parametrize("start", ["import polars", "import subprocess"])
+def test_polars_and_duckdb_read_delta(start: str) -> None:
+    code, shown = example("python", start)
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         exec(code, {})
     assert printed.getvalue() == shown
