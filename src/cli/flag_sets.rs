@@ -13,7 +13,7 @@ const RULES: &str = "Rules";
 
 /// With nothing stored there is no question where a file belongs, and no counter for ids.
 const OF_A_DATABASE: [&str; 3] = ["table-per-name", "moved", "ids"];
-const OF_LATER_LOADS: [&str; 3] = ["duplicates", "history", "schema"];
+const OF_LATER_LOADS: [&str; 4] = ["duplicates", "history", "schema", "partition-by"];
 
 pub fn of_load() -> Vec<Arg> {
     all_but(&[], &[])
@@ -44,7 +44,7 @@ pub fn of_diff() -> Vec<Arg> {
 
 /// It is a first load with none after it.
 pub fn of_query() -> Vec<Arg> {
-    all_but(&[], &["moved", "history", "schema"])
+    all_but(&[], &["moved", "history", "schema", "partition-by"])
 }
 
 pub fn of_inspect() -> Vec<Arg> {

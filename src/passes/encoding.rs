@@ -6,7 +6,7 @@ use super::feed::Feed;
 use super::shredding::Shredded;
 use crate::base::error::Result;
 use crate::reconcile::{Incoming, IncomingId};
-use crate::rows::columnar::{EncodedRows, Encoder, FieldLayout};
+use crate::rows::columnar::{EncodedRows, Encoder, FieldLayout, Partitioner};
 use crate::rows::destructurer::SharedRows;
 use crate::schema::plan::{Plan, TableId};
 
@@ -28,8 +28,26 @@ impl ColumnarPass<'_> {
         mut consume: impl FnMut(R, D) -> Result<()>,
     ) -> Result<()> {
         let encoder = Encoder::new(&self.plan.schema, self.layouts);
+        let root = self.layouts.first();
+        let partitioner = root.and_then(|root| Partitioner::new(&self.plan.rules, root));
+        let jobs = self.feed.jobs;
+        let lines = &self.incoming.lines;
+        let partitions_of = |Shredded { documents, batch }: &Shredded| -> Result<Vec<_>> {
+            let Some(partitioner) = &partitioner else {
+                return Ok(Vec::new());
+            };
+            let mut values = Vec::new();
+            for (position, field) in batch.partition_fields.iter().enumerate() {
+                let value = partitioner.value_of(field);
+                values.push(value.map_err(|error| match documents.get(position) {
+                    Some(own) => error.at(&jobs[own.source].label, lines[own.arrival], None),
+                    None => error,
+                })?);
+            }
+            Ok(values)
+        };
         let encode = |shredded: &Shredded, shared: &mut SharedRows| {
-            convert(encoder.encode(&shredded.batch, shared)?)
+            convert(encoder.encode(&shredded.batch, shared, partitions_of(shredded)?)?)
         };
         // Whether a shared row is new depends on all before it, so then the workers cannot encode.
         let shares = self.plan.schema.has_shared_table();

@@ -64,6 +64,9 @@ impl Rules {
                         rule.value_name
                     )
                 }
+                (Check::HasPeriod, Some(Setting { value: Some(period), .. })) if period != "day" && period != "month" => {
+                    format!("{flag} {text}: expected {}", rule.value_name)
+                }
                 (Check::OnePerPath, Some(setting)) => match earlier.insert(&setting.path, text) {
                     Some(other) => format!("{flag} {text} contradicts {flag} {other}"),
                     None => continue,

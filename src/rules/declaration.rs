@@ -45,6 +45,8 @@ pub enum Check {
     HasName,
     /// An `=` and the two fields of a pair follow the path.
     HasPairFields,
+    /// If an `=` follows the path, `day` or `month` follows that.
+    HasPeriod,
     /// No two values have the same path.
     OnePerPath,
     /// The names of a header can be found from its rows.

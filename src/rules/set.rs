@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::choices::{Dates, Duplicates, Envelope, FileOrder, Ids, Names, SchemaMode};
 use super::column_type::ColumnType;
 use super::declaration::Check::{
-    HasName, HasPairFields, HasValue, Inside, NamesBesideRows, Needs, OneField, OnePerPath,
+    HasName, HasPairFields, HasPeriod, HasValue, Inside, NamesBesideRows, Needs, OneField, OnePerPath,
 };
 use super::declaration::{Decides, Declaration, declare_rules};
 use super::file_pattern::FilePattern;
@@ -221,6 +221,12 @@ declare_rules! {
         flag: "carry" "PATH", group: Tables, action: Carry,
         decides: Layout, rank: 2, merge: join, omit: "never",
         checks: [OneField, Inside],
+    }
+    /// In Parquet and Delta, put the rows into a folder for each value of that field, or for each day or month of it
+    partition_by: Option<Setting> {
+        flag: "partition-by" "PATH[=day|month]", group: Reloads,
+        decides: Layout, rank: 4, merge: replace, omit: "if_unset",
+        checks: [OneField, Inside, HasPeriod],
     }
     /// Convert the values there to text, integer, real, decimal(P,S), date, timestamp, or timestamp:s, :ms, :us, :ns, :local or :try
     #[serde(rename(deserialize = "type"))]

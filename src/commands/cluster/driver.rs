@@ -11,6 +11,7 @@ use crate::commands::load::{EMPTY_ON_PURPOSE, LoadOptions, Target};
 use crate::input::naming::FileAge;
 use crate::passes::retry_with_every_key;
 use crate::reconcile::{Counts, InputCounts, Mode};
+use crate::rows::columnar::refuse_many_partitions;
 use crate::schema::inferrer::Inference;
 use crate::schema::notes::Note;
 use crate::schema::plan::Limits;
@@ -88,7 +89,12 @@ impl Driver<'_, '_> {
         }
         self.target.adopt(&inference);
         self.tables.grow(&inference);
-        self.commit(parts.into_iter().map(|part| part.written).collect())?;
+        let written = Vec::from_iter(parts.into_iter().map(|part| part.written));
+        if let Some(root) = inference.plan.schema.tables.first() {
+            let new = self.delegation.count_new_partitions(&root.name, &written);
+            refuse_many_partitions(&inference.plan.rules, new, self.documents)?;
+        }
+        self.commit(written)?;
         Ok(input_counts)
     }
 
@@ -213,6 +219,7 @@ impl Driver<'_, '_> {
     fn write(&mut self, inference: &Inference) -> Result<Vec<PartitionResult>> {
         self.job.plan = inference.plan.clone();
         self.job.lake = self.delegation.detach(&self.tables, Some(inference));
+        self.job.lake.documents = self.documents;
         let stored_files = self.job.lake.ledger_files();
         // An entry takes several times as much room in memory as in its file.
         let bytes = self.bytes + stored_files.iter().map(|file| 8 * file.size).sum::<u64>();

@@ -14,6 +14,7 @@ use crate::store::catalog::CommitStep;
 pub fn change_rules(target: &mut Target, mut rules: Rules, options: &LoadOptions) -> Result<()> {
     // `--tidy` may have chosen such a field.
     rules.check_needed_fields()?;
+    target.stored.db.refuse_partitions(&rules)?;
     target.take_mask_key(&mut rules)?;
     target.guard_widening(&rules, options.mode)?;
     let old = target.root.rules.clone();

@@ -28,6 +28,7 @@ pub fn run_rebuild(
     let given = options.rules.for_root(&root.name);
     let mut rules = root.rules.without_layout().merged(&given);
     rules.check()?;
+    db.refuse_partitions(&rules)?;
     if rules.document_flags() != root.rules.document_flags() {
         let mut flags = rules.document_flags();
         flags.retain(|flag| !root.rules.document_flags().contains(flag));

@@ -4,6 +4,7 @@ use std::sync::Mutex;
 
 use foldhash::HashMap;
 use index_vec::{IndexSlice, IndexVec};
+use indexmap::IndexMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::buffer::{ColumnBuffer, RowBuffer};
@@ -54,6 +55,10 @@ impl RespelledShapes {
 pub struct EncodedRows {
     /// `None` for a table that has no rows here.
     pub tables: IndexVec<TableId, Option<RowBuffer>>,
+    /// The rows of the tables that have partitions are here instead.
+    pub by_partition: IndexMap<Option<String>, IndexVec<TableId, Option<RowBuffer>>>,
+    /// Each document's partition, if there are partitions.
+    pub partitions: Vec<Option<String>>,
     /// Shapes that this thread has not met before, as JSON, each with the number that its rows have.
     pub shapes: Vec<(i64, String)>,
     respelled: RespelledShapes,
@@ -79,26 +84,45 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    /// A shared row is left out if it is in `shared`, and else added to that.
-    pub fn encode(&self, batch: &Batch, shared: &mut SharedRows) -> Result<EncodedRows> {
+    /// A shared row is left out if it is in `shared`, and else added to that. `partitions` has each document's, or is empty.
+    pub fn encode(&self, batch: &Batch, shared: &mut SharedRows, partitions: Vec<Option<String>>) -> Result<EncodedRows> {
         let mut encoded = EncodedRows::default();
         let mut counts = vec![0; self.layouts.len()];
         for row in batch.new_rows() {
             counts[batch.table(row).index()] += 1;
         }
         for (layout, rows) in self.layouts.iter().zip(counts) {
+            let has_rows = rows > 0 && layout.partition.is_none();
             encoded
                 .tables
-                .push((rows > 0).then(|| RowBuffer::with_room(&layout.fields, rows)));
+                .push(has_rows.then(|| RowBuffer::with_room(&layout.fields, rows)));
+        }
+        let mut by_partition: IndexMap<_, IndexVec<TableId, _>> = IndexMap::new();
+        let mut positions = Vec::new();
+        for value in &partitions {
+            let entry = by_partition.entry(value.clone());
+            positions.push(entry.index());
+            entry.or_insert_with(|| self.layouts.iter().map(|_| None).collect());
         }
         // A part of a huge document begins with the rows above it.
         let mut root = RowId::new(0);
+        let mut document = 0;
         for row in shared.rows_to_write(batch) {
-            if batch.table(row) == ROOT_TABLE {
+            let table = batch.table(row);
+            if table == ROOT_TABLE {
+                document += usize::from(row != root);
                 root = row;
             }
+            let Some(&position) = positions.get(document).filter(|_| self.layouts[table].partition.is_some()) else {
+                self.add_row(batch, row, root, &mut encoded)?;
+                continue;
+            };
+            encoded.tables[table] = by_partition[position][table].take();
             self.add_row(batch, row, root, &mut encoded)?;
+            by_partition[position][table] = encoded.tables[table].take();
         }
+        encoded.by_partition = by_partition;
+        encoded.partitions = partitions;
         Ok(encoded)
     }
 

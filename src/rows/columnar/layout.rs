@@ -41,6 +41,9 @@ pub struct FieldLayout {
     pub fields: Vec<Field>,
     pub columns: IndexVec<ColumnId, FieldPositions>,
     pub root_id: Option<usize>,
+    /// The column of `--partition-by`, which is in no file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partition: Option<Field>,
 }
 
 /// What must be done to the rows that were written under an earlier layout.
@@ -71,6 +74,14 @@ impl FieldLayout {
             .collect()
     }
 
+    /// The name of the partition column, and that of the field which has left it the name.
+    pub fn partition_names(&self) -> Vec<String> {
+        let Some(Field { name, .. }) = &self.partition else {
+            return Vec::new();
+        };
+        vec![name.clone(), format!("{name}__value")]
+    }
+
     /// `first_parent` is the name of the table that all earlier rows have their parent in, if there was only one.
     /// `foreign` are the columns that others have added.
     pub fn grow(
@@ -91,6 +102,7 @@ impl FieldLayout {
             .iter()
             .map(|column| &column.name)
             .chain(before.iter().map(|field| &field.name))
+            .chain(self.partition.iter().map(|column| &column.name))
             .chain(foreign)
         {
             names.reserve(name);
@@ -102,7 +114,11 @@ impl FieldLayout {
             let column = &table.columns[position];
             let set = &mut self.columns[position];
             if position >= known_columns {
-                *set = FieldPositions::new(&column.name, &mut self.fields);
+                let mut name = column.name.clone();
+                if self.partition.as_ref().is_some_and(|own| own.name == name) {
+                    name = names.claim(&format!("{name}__value"));
+                }
+                *set = FieldPositions::new(&name, &mut self.fields);
                 if let Some(parent) =
                     first_parent.filter(|_| column.role == ColumnRole::ParentTable)
                 {

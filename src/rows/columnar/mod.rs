@@ -11,6 +11,7 @@ mod encode;
 mod field_positions;
 mod layout;
 mod parquet_file;
+mod partition;
 mod pinned_fields;
 
 pub use buffer::{ColumnBuffer, RowBuffer};
@@ -20,3 +21,4 @@ pub use encode::{EncodedRows, Encoder};
 pub use field_positions::FieldPositions;
 pub use layout::{FieldLayout, Recast};
 pub use parquet_file::{FileFormat, ParquetFile, RowGroup};
+pub use partition::{Partitioner, partition_column, partition_folder, partition_type, refuse_many_partitions, require_partition_field};

@@ -196,6 +196,13 @@ impl ParquetFile {
         Ok(self.writer.flush()?)
     }
 
+    /// Adds bytes that readers pass over, and returns where they are.
+    pub fn append_bytes(&mut self, bytes: &[u8]) -> Result<std::ops::Range<u64>> {
+        let start = self.size();
+        self.writer.write_all(bytes)?;
+        Ok(start..self.size())
+    }
+
     pub fn size(&self) -> u64 {
         self.writer.bytes_written() as u64
     }

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use index_vec::{IndexVec, define_index_type};
 
+use super::partition_field::PartitionField;
 use super::row_identity::{ContentHash, RowHashes, RowLink};
 use super::row_type::{ColumnSource, Placement, RowType, RowTypeId};
 use crate::base::error::Result;
@@ -57,6 +58,8 @@ pub(crate) struct Document {
 pub struct Batch {
     pub(crate) row_types: IndexVec<RowTypeId, Arc<RowType>>,
     pub(crate) documents: Vec<Document>,
+    /// Under `--partition-by`, that of each document, and of the one that this is a part of.
+    pub(crate) partition_fields: Vec<PartitionField>,
     pub(super) hash: HashKind,
     pub(super) rows: IndexVec<RowId, PackedRow>,
     pub(super) cells: Vec<StoredScalar>,
@@ -85,6 +88,7 @@ impl Batch {
     pub(super) fn clear(&mut self) {
         self.row_types.clear();
         self.documents.clear();
+        self.partition_fields.clear();
         self.rows.clear();
         self.cells.clear();
         self.text.clear();

@@ -6,6 +6,7 @@ mod carried;
 mod cells;
 mod draft;
 mod json_cells;
+mod partition_field;
 mod row_identity;
 mod row_type;
 mod shared_rows;
@@ -19,6 +20,8 @@ mod wanted_values;
 pub(crate) use batch::Document;
 pub use batch::{Batch, RowId};
 pub use batch_row::BatchRow;
+#[cfg(feature = "parquet")]
+pub use partition_field::PartitionField;
 pub use row_type::{ColumnSource, Placement, RowType, RowTypeId};
 pub use shared_rows::{SharedKey, SharedRows};
 pub(crate) use shredder::Naming;

@@ -1,6 +1,7 @@
 //! Turns documents into batches of rows.
 
 use super::batch::{Batch, Document, RowId};
+use super::partition_field::PartitionField;
 use super::row_type::ColumnSource;
 use super::stamp::LineageStamp;
 use super::walk::{PartSink, Walker};
@@ -120,6 +121,11 @@ impl<'p> Shredder<'p> {
         let tree = &self.preparer.tree;
         let batch = &mut self.batch;
         let root = batch.rows.next_idx();
+        if let Some(rule) = &self.plan.rules.partition_by {
+            // A document that has failed may have left its own.
+            batch.partition_fields.truncate(batch.documents.len());
+            batch.partition_fields.push(PartitionField::find(tree, &rule.path));
+        }
         let content = match known {
             Some(_) if !self.hashes_inner_rows => 0..0,
             _ => self.walker.write_canonical(tree, &mut batch.canon)?,

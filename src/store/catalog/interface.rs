@@ -178,6 +178,8 @@ pub struct State {
     pub is_temporary: bool,
     /// That query cannot read what is recorded of the documents, so nothing is.
     pub lacks_ledger: bool,
+    /// Its tables can be partitioned.
+    pub has_partitions: bool,
     pub time_types: TimeTypes,
 }
 

@@ -10,7 +10,7 @@ use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::reconcile::SourceId;
 use crate::reconcile::records::{Root, RootId, SourceRecord};
-use crate::rules::{FamilyRole, free_name};
+use crate::rules::{FamilyRole, Rules, free_name};
 use crate::schema::plan::{Schema, Table};
 
 pub struct Catalog<'s> {
@@ -46,6 +46,14 @@ impl<'s> Catalog<'s> {
 
     pub fn monitor(&self) -> &'s Monitor {
         self.store.monitor()
+    }
+
+    pub fn refuse_partitions(&self, rules: &Rules) -> Result<()> {
+        if rules.partition_by.is_none() || self.state.has_partitions || self.state.is_temporary {
+            return Ok(());
+        }
+        let error = Error::usage("--partition-by works only with Parquet and Delta tables");
+        Err(error.hint("leave it out, or load with --to parquet or --to delta"))
     }
 
     /// Empty for a new root.

@@ -3,16 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::catalog_files::{journal, merge_small_lists};
 use super::delta_commit::complete_load;
 use super::draft_folder::DraftFolder;
-use super::files::{LocalFolder, Output, load_of};
+use super::files::{LocalFolder, Output, is_list, load_of};
 use super::location::Location;
 use super::open::Opening;
 use super::purge::purge_catalog;
 use super::state::{
     Decided, FORMAT, GONE, LakeFormat, LakeState, STATES, last_decided, load_path, to_json,
 };
-use super::table_set::is_list;
 use super::transaction::Lake;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::rows::columnar::{FileFormat, arrow_schema};
@@ -104,8 +104,7 @@ impl Change {
         let lake = &self.lake;
         lake.tables.monitor.begin("committing", None);
         lake.write_catalog()?;
-        lake.tables.merge_small_lists()?;
-        let state = self.new_state()?;
+        let mut state = self.new_state()?;
         // That nothing had changed by a given time is worth knowing, and so is that loads are undone.
         if self.draft.is_none()
             && !record.is_dated()
@@ -115,6 +114,11 @@ impl Change {
         {
             return Ok(true);
         }
+        if lake.log.is_some() {
+            journal::write(&lake.tables, &mut state, record.purged_names.is_some())?;
+        }
+        merge_small_lists(&lake.tables)?;
+        self.note_lists(&mut state);
         let storage = &lake.tables.staging.storage;
         let load = lake.last_load + 1;
         let (_, state_path) = lake.tables.staging.new_file(STATES, "json");
@@ -170,27 +174,32 @@ impl Change {
         for (name, open) in lake.tables.open.borrow_mut().iter_mut() {
             let files = &mut open.files;
             if is_list(name) {
-                let listed = files.files().cloned().collect();
-                state.lists.insert(name.clone(), listed);
                 continue;
             }
             let has_files = files.files().next().is_some();
             let old_fields = state.tables.insert(name.clone(), files.edit.fields.clone());
-            let has_other_fields = old_fields.as_ref() != Some(&files.edit.fields);
+            let old_partition = match files.edit.partition.clone() {
+                Some(column) => state.partitions.insert(name.clone(), column),
+                None => state.partitions.remove(name),
+            };
+            let has_other_fields = old_fields.as_ref() != Some(&files.edit.fields)
+                || old_partition != files.edit.partition;
             match (&lake.log, &open.version) {
                 (None, _) if has_files => {}
                 (None, _) if live.contains(name.as_str()) => {
                     // A reader needs a file to learn the columns from.
                     let format = FileFormat::new(arrow_schema(&files.edit.fields))?;
-                    let mut output = Output::new(&lake.tables.staging, name, &format);
-                    output.append(format.encode(Vec::new())?)?;
+                    let mut output = Output::new(&lake.tables.staging, name, &format)
+                        .in_partition(files.edit.partition.as_ref(), None);
+                    output.append_batches(&[])?;
                     files.edit.added = output.finish()?;
                 }
                 (None, _) => _ = state.tables.remove(name),
                 (Some(_), None) => _ = state.edits.insert(name.clone(), files.edit.clone()),
                 (Some(log), Some(version)) => {
                     let earlier = self.found_state.tables.get(name);
-                    for field in earlier.filter(|_| files.edit.clears).into_iter().flatten() {
+                    let earlier = earlier.into_iter().flatten().chain(&old_partition);
+                    for field in earlier.filter(|_| files.edit.clears) {
                         let retired = state.retired.entry(name.clone()).or_default();
                         retired.insert(&field.name);
                     }
@@ -204,8 +213,18 @@ impl Change {
                 }
             }
         }
-        state.lists.retain(|_, files| !files.is_empty());
+        self.note_lists(&mut state);
         Ok(state)
+    }
+
+    fn note_lists(&self, state: &mut LakeState) {
+        for (name, open) in self.lake.tables.open.borrow().iter() {
+            if is_list(name) {
+                let listed = open.files.files().cloned().collect();
+                state.lists.insert(name.clone(), listed);
+            }
+        }
+        state.lists.retain(|_, files| !files.is_empty());
     }
 
     /// Delta's data files are left to VACUUM, and the catalogs of earlier loads stay with them.

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::files::{Edit, FileRewrite, FileTable, Staging, Storage};
+use super::files::{Edit, FileRewrite, FileTable, Staging, Storage, names_present};
 use super::log::{TableLog, TableVersion};
 use super::state::{LakeState, TableVersions, read_json, to_json, versions_path};
 use super::table_set::{OpenTable, read_lists};
@@ -102,9 +102,9 @@ impl Completion<'_> {
             files.edit.user_types = base.user_types(edit);
         }
         // A VACUUM may have taken them. The next load then finds their documents damaged, and writes them again.
-        let listed = self.storage.list(table)?;
+        let listed = names_present(&**self.storage, table, &edit.added)?;
         let added = &mut files.edit.added;
-        added.retain(|added| listed.iter().any(|file| file.name == added.name));
+        added.retain(|added| listed.contains(&added.name));
         if added.len() < edit.added.len() {
             self.has_lost_files.store(true, Relaxed);
         }

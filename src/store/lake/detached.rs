@@ -1,7 +1,7 @@
 //! Lets other machines write a load's files, which the one that has the lake open then commits.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use index_vec::IndexVec;
@@ -15,7 +15,7 @@ use super::draft_folder::DraftFolder;
 use super::files::{DataFile, Edit, FileRewrite, RootIds, Staging};
 use super::location::Location;
 use super::root_tables::LakeTables;
-use super::shredding::write_documents;
+use super::shredding::DocumentTarget;
 use super::state::LakeFormat;
 use super::table_set::{OpenTable, TableSet, read_lists};
 use super::transaction::Lake;
@@ -37,6 +37,9 @@ pub struct Detached {
     pub root: RootId,
     /// The number in the ledger of the load's first document.
     pub first_number: i64,
+    /// How many documents the input has, once that is known.
+    pub documents: u64,
+    stored_documents: u64,
     pub layouts: IndexVec<TableId, FieldLayout>,
     /// A Parquet snapshot is never loaded into again, so it has no holdings.
     pub keeps_holdings: bool,
@@ -96,7 +99,7 @@ impl Detached {
         let file = self.ledger_files()[position].clone();
         files.insert(ledger_list(self.root), vec![file]);
         let tables = self.table_set(0, files)?;
-        let ledger = RootLedger::read(&tables, self.root, self.first_number, None)?;
+        let ledger = RootLedger::read(&tables, self.root, None)?;
         let holdings = RootHoldings::read(&tables, self.root, &ledger, self.holdings_load)?;
         for document in ledger.documents() {
             if let Some(entry) = ledger.entry(document) {
@@ -159,9 +162,19 @@ impl PartWriter<'_> {
     ) -> Result<()> {
         let Detached { root, layouts, .. } = self.lake;
         for (table, layout) in to_write.plan.schema.tables.iter().zip(layouts) {
-            self.tables.set_fields(&table.name, layout.fields.clone());
+            self.tables.change(&table.name, |files| {
+                files.edit.fields.clone_from(&layout.fields);
+                files.edit.partition.clone_from(&layout.partition);
+            });
         }
-        write_documents(&self.tables, *root, layouts, number_of, feed, to_write)
+        let others = self.lake.documents.max(self.lake.stored_documents);
+        let target = DocumentTarget {
+            tables: &self.tables,
+            root: *root,
+            layouts,
+            other_documents: self.lake.keeps_holdings.then_some(others),
+        };
+        target.write(number_of, feed, to_write)
     }
 
     pub fn remove(&mut self, ids: &RootIds) -> Result<()> {
@@ -203,7 +216,7 @@ impl PartWriter<'_> {
         for &(number, overruled) in documents {
             kept.add(self.lake.root, number, overruled);
         }
-        let ledger = RootLedger::read(&self.tables, self.lake.root, i64::MAX, None)?;
+        let ledger = RootLedger::read(&self.tables, self.lake.root, None)?;
         kept.write(&self.tables, |_, number| Ok(ledger.id_of_number(number)))
     }
 
@@ -267,6 +280,8 @@ impl<'l> Delegation<'l> {
             load: lake.last_load + 1,
             root: self.root,
             first_number: lake.root(self.root).next_number,
+            documents: 0,
+            stored_documents: files[0].1.iter().filter_map(|file| file.rows).sum(),
             layouts: grown.into_iter().map(|(layout, _)| layout).collect(),
             files: files.into(),
         }
@@ -285,6 +300,17 @@ impl<'l> Delegation<'l> {
             self.lake.tables.staging.adopt(path);
         }
         Ok(())
+    }
+
+    /// How many partitions the tasks have begun in the root table.
+    pub fn count_new_partitions(&self, table: &str, parts: &[Written]) -> usize {
+        let written = parts.iter().filter_map(|part| part.tables.get(table));
+        let written = written.flat_map(|(_, files)| files);
+        let mut new = BTreeSet::from_iter(written.map(|file| &file.partition));
+        for stored in self.lake.tables.files(table) {
+            new.remove(&stored.partition);
+        }
+        new.len()
     }
 
     /// Puts what the tasks have written into tables that have grown for it. `rewrite` runs tasks for the stored files.
@@ -334,6 +360,9 @@ impl<'l> Delegation<'l> {
                 files.edit.fields = fields;
                 files.edit.added.extend(added);
             });
+        }
+        if has_rows || !gone.is_empty() {
+            self.lake.root_mut(self.root).has_whole_holdings = false;
         }
         if has_rows {
             self.lake.root_mut(self.root).next_number += numbers_used as i64;

@@ -1,8 +1,8 @@
 //! Finds the files of each table when a lake is opened, and what other programs have done to them since its last load.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use super::files::{DataFile, FileTable, Listed, Scan, Storage, count_rows, load_of};
+use super::files::{DataFile, FileTable, Listed, Scan, Storage, count_rows, load_of, names_present};
 use super::log::{OutsideChange, TableLog};
 use super::state::{LakeState, SeenVersion, TableVersions, last_decided, read_json, versions_path};
 use super::table_set::OpenTable;
@@ -20,10 +20,11 @@ pub fn open_tables(
 ) -> Result<BTreeMap<String, OpenTable>> {
     let versions: TableVersions = read_json(storage, &versions_path(load))?.unwrap_or_default();
     let opened = map_waiting(state.tables.iter().collect(), |(name, fields)| {
-        let table = match log {
+        let mut table = match log {
             Some(log) => open_delta_table(storage, log, name, fields, load, &versions)?,
             None => OpenTable::without_log(snapshot_files(storage, name, state)?, fields.clone()),
         };
+        table.files.edit.partition = state.partitions.get(name).cloned();
         Ok((name.clone(), table))
     })?;
     let mut open = BTreeMap::from_iter(opened);
@@ -64,10 +65,8 @@ fn open_delta_table(
         let logged = version.as_ref().map(|version| version.files.clone());
         let mut files = FileTable::new(logged.unwrap_or_default(), fields.to_vec());
         // The rows of a file that has been deleted are damage like any other, unless a VACUUM has just taken it.
-        let listed = BTreeSet::from_iter(storage.list(name)?.into_iter().map(|file| file.name));
-        files
-            .kept
-            .retain(|file| file.name.contains('/') || listed.contains(&file.name));
+        let listed = names_present(storage, name, &files.found)?;
+        files.kept.retain(|file| listed.contains(&file.name));
         if !files.has_other_files()
             || log.read(name, None)?.map(|now| (now.number, now.load)) == latest
         {
@@ -149,16 +148,24 @@ fn find_user_columns(state: &mut LakeState, open: &mut BTreeMap<String, OpenTabl
     }
 }
 
-/// What a reader's `*.parquet` finds.
+/// What a reader's `*.parquet` finds, in the table's folder and in those of partitions.
 pub fn parquet_files(storage: &dyn Storage, table: &str) -> Result<Vec<DataFile>> {
     let mut files = Vec::new();
     for Listed { name, size } in storage.list(table)? {
-        if let Some(size) = size
-            && name.ends_with(".parquet")
-            && !name.starts_with('.')
-        {
-            let rows = None;
-            files.push(DataFile { name, size, rows });
+        match size {
+            _ if name.starts_with('.') => {}
+            Some(size) if name.ends_with(".parquet") => files.push(DataFile {
+                name,
+                size,
+                ..DataFile::default()
+            }),
+            None if name.contains('=') => {
+                for mut file in parquet_files(storage, &format!("{table}/{name}"))? {
+                    file.name = format!("{name}/{}", file.name);
+                    files.push(file);
+                }
+            }
+            _ => {}
         }
     }
     Ok(files)
@@ -169,7 +176,7 @@ pub fn parquet_files(storage: &dyn Storage, table: &str) -> Result<Vec<DataFile>
 fn snapshot_files(storage: &dyn Storage, table: &str, state: &LakeState) -> Result<Vec<DataFile>> {
     let (ours, mut others): (Vec<_>, Vec<_>) = parquet_files(storage, table)?
         .into_iter()
-        .partition(|file| load_of(&file.name).is_some());
+        .partition(|file| load_of(&file.name[file.subfolder().len()..]).is_some());
     let columns = || state.tables[table].iter().map(|field| &field.name);
     others.retain(|file| {
         Scan::open(storage, table, file).is_ok_and(|scan| {

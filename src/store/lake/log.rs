@@ -31,7 +31,7 @@ impl TableVersion {
     /// The types of the columns that the edit neither has nor drops.
     pub fn user_types(&self, edit: &Edit) -> DeltaTypes {
         let mut types = self.types.clone();
-        for field in &edit.fields {
+        for field in edit.fields.iter().chain(&edit.partition) {
             types.remove(&field.name);
         }
         types.retain(|name, _| !edit.dropped.has(name));

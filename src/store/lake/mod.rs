@@ -13,6 +13,7 @@ mod found_tables;
 mod healing;
 mod location;
 mod log;
+mod lookups;
 mod open;
 mod outvoted;
 mod past;

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::catalog_files::journal;
 use super::delta_commit::complete_load;
 use super::files::{CATALOG, Listed, Staging, Storage, load_of};
 use super::found_tables::open_tables;
@@ -161,6 +162,14 @@ impl Opening {
     ) -> Result<Lake> {
         let mut state = read_state(&*storage, load)?;
         let open = open_tables(&*storage, found.log.as_deref(), load, &mut state)?;
+        let tables = TableSet {
+            staging: Staging::new(storage, load + 1, 0),
+            monitor: self.monitor.clone(),
+            threads: self.threads,
+            records_removals: found.log.is_some(),
+            open: RefCell::new(open),
+        };
+        journal::read(&tables, &mut state)?;
         Ok(Lake {
             format: found.format,
             has_unfinished_load: false,
@@ -170,13 +179,7 @@ impl Opening {
             path: self.location.resolved()?,
             last_load: load,
             state: RefCell::new(state),
-            tables: TableSet {
-                staging: Staging::new(storage, load + 1, 0),
-                monitor: self.monitor.clone(),
-                threads: self.threads,
-                records_removals: found.log.is_some(),
-                open: RefCell::new(open),
-            },
+            tables,
             log: found.log,
             cache: Default::default(),
         })
@@ -201,6 +204,18 @@ fn has_only_leftovers(storage: &dyn Storage) -> Result<bool> {
 }
 
 pub(super) fn is_leftover(storage: &dyn Storage, entry: &Listed) -> Result<bool> {
-    let is_ours = |file: &Listed| load_of(&file.name).is_some();
-    Ok(entry.size.is_none() && storage.list(&entry.name)?.iter().all(is_ours))
+    if entry.size.is_some() {
+        return Ok(false);
+    }
+    for mut inner in storage.list(&entry.name)? {
+        if load_of(&inner.name).is_some() {
+            continue;
+        }
+        let is_partition = inner.name.contains('=');
+        inner.name = format!("{}/{}", entry.name, inner.name);
+        if !is_partition || !is_leftover(storage, &inner)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }

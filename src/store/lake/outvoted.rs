@@ -5,7 +5,22 @@ use crate::base::error::Result;
 use crate::json::{Kind, number};
 use crate::rows::columnar::{Cells, FieldLayout, FieldPositions, TypedValue};
 use crate::schema::plan::{Census, Column, PinnedTables, Schema, Table, TimeTypes, ValueType};
-use crate::store::catalog::RootId;
+use crate::store::catalog::{RootCommit, RootId};
+
+/// Up to so many documents, the values are counted after every load.
+const FEW_DOCUMENTS: u64 = 100_000;
+
+/// Counting reads whole columns, so in a large table it waits until a fiftieth or so of the documents are new.
+pub fn is_count_due(lake: &Lake, commit: &RootCommit) -> Result<bool> {
+    let stored = lake.count_documents(commit.root.id)?;
+    let Some(inputs) = commit.inputs.as_ref().filter(|_| stored > FEW_DOCUMENTS) else {
+        return Ok(true);
+    };
+    let step = stored.next_power_of_two() / 64;
+    let counts = inputs.changes.counts;
+    let changed = counts.updated + counts.removed;
+    Ok(changed >= step || stored.saturating_sub(counts.added) / step != stored / step)
+}
 
 /// The outvoted columns, as `table.column`. None if a table forbids writing its rows again.
 pub fn find_outvoted(lake: &Lake, root: RootId) -> Result<Vec<String>> {

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::catalog_files::{Numbering, deletions};
-use super::files::{FileTable, Staging, Storage};
+use super::catalog_files::{Numbering, deletions, journal};
+use super::files::{FileTable, Staging, Storage, names_present};
 use super::log::{TableLog, TableVersion};
 use super::state::{
     LakeState, RootState, SeenVersion, TableVersions, read_decided, read_json, require_json,
@@ -107,6 +107,14 @@ impl Lake {
         for later in present.roots.iter().skip(state.roots.len()) {
             state.roots.push(RootState::new(&later.root));
         }
+        let tables = TableSet {
+            staging: Staging::new(Arc::clone(&self.tables.staging.storage), load + 1, 0),
+            monitor: self.tables.monitor.clone(),
+            threads: self.tables.threads,
+            records_removals: false,
+            open: open.into(),
+        };
+        journal::read(&tables, &mut state)?;
         Ok(Ok(Lake {
             format: self.format,
             has_unfinished_load: false,
@@ -117,13 +125,7 @@ impl Lake {
             log: None,
             last_load: load,
             state: state.into(),
-            tables: TableSet {
-                staging: Staging::new(Arc::clone(&self.tables.staging.storage), load + 1, 0),
-                monitor: self.tables.monitor.clone(),
-                threads: self.tables.threads,
-                records_removals: false,
-                open: open.into(),
-            },
+            tables,
             cache: Default::default(),
         }))
     }
@@ -131,7 +133,7 @@ impl Lake {
     /// Gives two states of a lake the same `DocumentId` for each document of a root. Call it before either is read.
     pub fn number_alike(&self, other: &Lake, root: RootId) -> Result<()> {
         let next = (self.root(root).next_number).max(other.root(root).next_number);
-        let numbering = Numbering::of_all([&self.tables, &other.tables], root, next)?;
+        let numbering = Numbering::of(&[&self.tables, &other.tables], root, next)?;
         let numbering = Arc::new(numbering);
         self.set_numbering(root, Arc::clone(&numbering));
         other.set_numbering(root, numbering);
@@ -174,10 +176,8 @@ impl PastVersions<'_> {
         if !is_same_table {
             return replaced();
         }
-        let listed = self.storage.list(table)?.into_iter();
-        let listed = BTreeSet::from_iter(listed.map(|file| file.name));
-        let mut names = version.files.iter().map(|file| &file.name);
-        if names.any(|name| !name.contains('/') && !listed.contains(name)) {
+        let listed = names_present(self.storage, table, &version.files)?;
+        if version.files.iter().any(|file| !listed.contains(&file.name)) {
             return Ok(Err(VersionLoss::DataFiles(table.to_owned())));
         }
         Ok(Ok(version))

@@ -86,7 +86,8 @@ impl Past for LakePast {
     }
 
     fn holdings_of(&self, source: SourceId) -> Result<Vec<Membership>> {
-        let holdings = self.lake.holdings(self.root)?;
+        let mut holdings = self.lake.holdings(self.root)?;
+        holdings.fetch_source(&self.lake.tables, source)?;
         let held = holdings.of_source(source);
         let all = held.flat_map(|holding| holdings.of_document(holding.document));
         Ok(all.filter(|held| held.source == source).copied().collect())

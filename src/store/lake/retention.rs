@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use super::catalog_files::{holdings_list, ledger_list, shape_list};
+use super::catalog_files::{holdings_list, journal, ledger_list, shape_list};
 use super::files::load_of;
 use super::state::{LakeState, STATES, TableVersions, read_decided, read_json, versions_path};
 use super::transaction::Lake;
@@ -54,7 +54,7 @@ impl Lake {
             used.extend(files.iter().map(|file| file.path_in(folder)));
         }
         // The states go first, so that none is left without its lists.
-        let mut folders = vec![STATES.to_owned()];
+        let mut folders = vec![STATES.to_owned(), journal::LIST.to_owned()];
         for root in &state.roots {
             folders.extend([ledger_list, holdings_list, shape_list].map(|list| list(root.root.id)));
         }

@@ -3,17 +3,17 @@
 use foldhash::HashSet;
 
 use super::catalog_files::{deletions, ledger_fields, ledger_list, shape_fields, shape_list};
-use super::files::RootIds;
-use super::outvoted::find_outvoted;
+use super::files::{RootIds, Whereabouts};
+use super::outvoted::{find_outvoted, is_count_due};
 use super::renamed_tables::check_renamed_tables;
-use super::shredding::write_documents;
+use super::shredding::DocumentTarget;
 use super::state::{LakeFormat, RootState};
 use super::transaction::Lake;
 use super::user_values::user_values;
 use crate::base::error::Result;
 use crate::passes::Feed;
 use crate::reconcile::{DocumentId, HoldingEdit};
-use crate::rows::columnar::{Field, FieldLayout, Recast};
+use crate::rows::columnar::{Field, FieldLayout, Recast, partition_column, partition_type};
 use crate::schema::inferrer::Inference;
 use crate::schema::notes::{Note, Notes};
 use crate::schema::plan::{ROOT_TABLE, Schema, StoredType};
@@ -96,7 +96,7 @@ impl<'l> LakeTables<'l> {
             for document in ledger.documents() {
                 stray_ids.remove(ledger.id(document));
             }
-            self.remove_ids(&stray_ids)?;
+            self.remove_ids(&stray_ids, &Whereabouts::default())?;
         }
         lake.cache.damaged.borrow_mut().extend(&healing.damaged);
         self.remove(&healing.missing)
@@ -184,7 +184,7 @@ impl<'l> LakeTables<'l> {
         }
         let mut outvoted = Vec::new();
         let is_reloaded = commit.inputs.is_some() && !commit.schema.tables.is_empty();
-        if lake.format == LakeFormat::Delta && is_reloaded && commit.changes_documents() {
+        if lake.format == LakeFormat::Delta && is_reloaded && commit.changes_documents() && is_count_due(lake, commit)? {
             outvoted = find_outvoted(lake, self.root)?;
         }
         Ok(Applied {
@@ -220,6 +220,7 @@ impl<'l> LakeTables<'l> {
                     files.clear(Vec::new());
                 }
                 files.edit.fields.clone_from(&layout.fields);
+                files.edit.partition.clone_from(&layout.partition);
                 files.edit.recasts.extend(recasts);
             });
             state.layouts.push(layout);
@@ -263,15 +264,27 @@ impl<'l> LakeTables<'l> {
             let first_parent = known.get(id).and_then(|old| old.parents.first());
             let first_parent = first_parent.map(|&parent| known[parent].name.as_str());
             let foreign = self.lake.foreign_columns(&table.name);
+            if layout.fields.is_empty() {
+                layout.partition = partition_column(&inference.plan, id, &foreign, &limits);
+            }
             let recasts = layout.grow(id, inference, first_parent, &foreign, &limits);
             grown.push((layout, recasts));
+        }
+        // The type is settled with the first layout, since other values would belong in other folders.
+        let settled = state.layouts.first().and_then(|root| root.partition.as_ref());
+        let kind = settled.map_or_else(
+            || partition_type(&inference.plan, |table| &grown[table.index()].0),
+            |column| column.kind,
+        );
+        for column in grown.iter_mut().flat_map(|(layout, _)| &mut layout.partition) {
+            column.kind = kind;
         }
         grown
     }
 
     /// Takes the rows and the entries of these ids out, and carries out the recasts that wait.
-    fn remove_ids(&self, ids: &RootIds) -> Result<()> {
-        self.lake.tables.remove(&self.keyed_tables(), ids)?;
+    fn remove_ids(&self, ids: &RootIds, at: &Whereabouts) -> Result<()> {
+        self.lake.tables.remove(&self.keyed_tables(), ids, at)?;
         if !ids.is_empty() {
             self.lake.forget_ledger(self.root);
         }
@@ -280,16 +293,18 @@ impl<'l> LakeTables<'l> {
 
     fn remove_rows(&self, documents: &[DocumentId]) -> Result<()> {
         let mut ids = RootIds::default();
+        let mut at = Whereabouts::default();
         if !documents.is_empty() {
             // The holdings must be read while the ledger is as it was.
             drop(self.lake.holdings(self.root)?);
-            ids = self.lake.ledger(self.root)?.ids(documents);
+            ids = self.lake.ledger_of(self.root, documents)?.ids(documents);
+            at = self.lake.whereabouts(self.root, documents)?;
         }
         let mut damaged = self.lake.cache.damaged.borrow_mut();
         for document in documents {
             damaged.remove(document);
         }
-        self.remove_ids(&ids)
+        self.remove_ids(&ids, &at)
     }
 
     /// Takes the rows of the updated and the `removed` documents out, and writes the documents.
@@ -332,7 +347,14 @@ impl<'l> LakeTables<'l> {
             let layouts = self.lake.root(self.root).layouts.clone();
             let number_of = |document| numbering.number(document);
             let tables = &self.lake.tables;
-            write_documents(tables, self.root, &layouts, &number_of, feed, to_write)?;
+            let stored = self.lake.count_documents(self.root)?;
+            let target = DocumentTarget {
+                tables,
+                root: self.root,
+                layouts: &layouts,
+                other_documents: (self.lake.format == LakeFormat::Delta).then_some(stored),
+            };
+            target.write(&number_of, feed, to_write)?;
             self.lake.forget_ledger(self.root);
             let mut state = self.lake.root_mut(self.root);
             state.next_number = state.next_number.max(numbering.number(last) + 1);
@@ -350,6 +372,7 @@ impl<'l> LakeTables<'l> {
         for table in before.tables.iter().filter(|table| !is_used(&table.name)) {
             let fields = Field::list(&[("__id__", StoredType::Text)]);
             lake.tables.clear(&table.name, fields);
+            lake.tables.change(&table.name, |files| files.edit.partition = None);
         }
         Ok(())
     }
@@ -359,6 +382,9 @@ impl<'l> LakeTables<'l> {
         let table = &self.schema.tables[ROOT_TABLE].name;
         let folder = format!("{}/{table}", label.trim_end_matches('/')).replace('\'', "''");
         match self.lake.format {
+            LakeFormat::Parquet if self.lake.root(self.root).root.rules.partition_by.is_some() => {
+                format!("SELECT * FROM read_parquet('{folder}/*/*.parquet') LIMIT 5")
+            }
             LakeFormat::Parquet => {
                 format!("SELECT * FROM read_parquet('{folder}/*.parquet') LIMIT 5")
             }

@@ -51,10 +51,13 @@ pub type TableVersions = BTreeMap<String, u64>;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct LakeState {
     pub roots: Vec<RootState>,
-    /// In the order of their numbers, from 1.
+    /// In the order of their numbers, from 1. A Delta lake stores them in its journal, from format 2 on.
     pub sources: Vec<SourceRecord>,
     /// The tables that others read, with their fields.
     pub tables: BTreeMap<String, Vec<Field>>,
+    /// For those of them that have partitions, the column.
+    #[serde(default)]
+    pub partitions: BTreeMap<String, Field>,
     /// The files of the catalog's own lists, by folder.
     pub lists: BTreeMap<String, Vec<DataFile>>,
     /// What the load does to each Delta table.
@@ -86,6 +89,9 @@ pub struct RootState {
     pub next_number: i64,
     /// The load that last wrote the holdings. They know no text of a document that has changed since.
     pub holdings_load: i64,
+    /// Their list has every holding and no other, which a load on many machines does not see to.
+    #[serde(default)]
+    pub has_whole_holdings: bool,
     /// Another program has changed rows; or damage has been found, and not all of it mended.
     pub needs_audit: bool,
     /// The root table has been restored, so until all is mended a missing root row is damage, and no deletion.
@@ -101,6 +107,7 @@ impl RootState {
             layouts: IndexVec::new(),
             next_number: 0,
             holdings_load: 0,
+            has_whole_holdings: true,
             needs_audit: false,
             was_restored: false,
         }

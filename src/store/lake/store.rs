@@ -38,6 +38,7 @@ impl Store for Lake {
             last_load: self.last_load,
             sources: stored.sources.clone(),
             lacks_holdings: !self.recalls_sources,
+            has_partitions: true,
             time_types: self.table_limits().time_types,
             ..State::default()
         };
@@ -96,8 +97,8 @@ impl Store for Lake {
         documents: Documents,
         visit: &mut dyn FnMut(Entry) -> Result<()>,
     ) -> Result<()> {
-        let ledger = self.ledger(root)?;
-        for document in ledger.select(documents) {
+        let (documents, ledger) = self.select(root, documents)?;
+        for document in documents {
             self.tables.monitor.check()?;
             self.tables.monitor.advance(1);
             self.entry(&ledger, document).map_or(Ok(()), &mut *visit)?;
@@ -105,30 +106,31 @@ impl Store for Lake {
         Ok(())
     }
 
-    /// There is no index.
     fn look_up(
         &self,
-        _: RootId,
+        root: RootId,
         ids: &[ShortDigest],
         naturals: &[NaturalHash],
     ) -> Result<Option<Vec<DocumentId>>> {
-        Ok((ids.is_empty() && naturals.is_empty()).then(Vec::new))
+        self.find_documents(root, ids, naturals).map(Some)
     }
 
     fn holdings_of(&self, source: &SourceRecord) -> Result<Vec<Holding>> {
-        let mut held = Vec::from_iter(self.holdings(source.root)?.of_source(source.id));
+        let mut holdings = self.holdings(source.root)?;
+        holdings.fetch_source(&self.tables, source.id)?;
+        let mut held = Vec::from_iter(holdings.of_source(source.id));
         held.sort_by_key(|holding| holding.document);
         held.dedup_by_key(|holding| holding.document);
         Ok(held)
     }
 
     fn holds_any(&self, source: &SourceRecord) -> Result<bool> {
-        let holdings = self.holdings(source.root)?;
-        Ok(holdings.of_source(source.id).next().is_some())
+        self.holdings(source.root)?.holds_any(&self.tables, source.id)
     }
 
     fn memberships(&self, document: DocumentId) -> Result<Vec<Membership>> {
-        let holdings = self.holdings(RootId::of(document))?;
+        let mut holdings = self.holdings(RootId::of(document))?;
+        holdings.fetch(&self.tables, [document])?;
         Ok(holdings.of_document(document).to_vec())
     }
 
@@ -168,22 +170,21 @@ impl Store for Lake {
         skips_repeats: bool,
         visit: &mut dyn FnMut(Value),
     ) -> Result<()> {
-        let ledger = self.ledger(root)?;
-        let is_first = |document| {
-            ledger
-                .entry(document)
-                .is_some_and(|entry| entry.repeat == 0)
-        };
-        let latest = ledger.documents().rev();
-        let latest = latest.filter(|&document| !skips_repeats || is_first(document));
-        let latest = HashSet::from_iter(latest.take(limit).map(|document| ledger.id(document)));
+        let candidates = if skips_repeats { Documents::All } else { Documents::Latest(limit) };
+        let (mut latest, ledger) = self.select(root, candidates)?;
+        if skips_repeats {
+            latest.retain(|&document| ledger.entry(document).is_some_and(|own| own.repeat == 0));
+            latest.drain(..latest.len().saturating_sub(limit));
+        }
+        let at = self.whereabouts(root, &latest)?;
+        let latest = HashSet::from_iter(latest.iter().map(|&document| ledger.id(document)));
         let state = self.root(root);
         let layout = &state.layouts[ROOT_TABLE];
         let set = &layout.columns[column];
         let mut names = vec!["__id__"];
         names.extend(set.fields().map(|field| layout.fields[field].name.as_str()));
         let table = &state.schema.tables[ROOT_TABLE].name;
-        self.tables.read(table, Some(&names), |batch| {
+        self.tables.read_at(table, &at, Some(&names), |batch| {
             let ids = Cells::of(&batch, "__id__")?;
             let cells = ColumnCells::new(&batch, set, &layout.fields)?;
             for row in (0..batch.num_rows()).filter(|&row| latest.contains(ids.bytes(row))) {
@@ -256,6 +257,7 @@ impl Store for Lake {
             let types = state.schema.tables[table].columns[column].types;
             columns[set.main].field_types = Some(set.pinned_types(types, &layout.fields));
         }
+        columns.extend(layout.partition.iter().map(stored));
         if with_profiles {
             let name = &state.schema.tables[table].name;
             let profiles = profile_columns(&self.tables, name, &layout.fields)?;

@@ -3,18 +3,19 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use arrow_array::RecordBatch;
+use arrow_array::{BooleanArray, RecordBatch};
+use arrow_select::filter::filter_record_batch;
 
 use super::files::{
-    CATALOG, DataFile, FileRewrite, FileTable, Output, RootIds, Scan, Staging, count_rows,
-    format_for, write_files,
+    DataFile, FileRewrite, FileTable, RootIds, RowQueue, Scan, Staging, TableTarget, Whereabouts,
+    count_rows, write_files,
 };
 use super::log::TableVersion;
 use super::state::GONE;
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
-use crate::base::parallel::map_all;
-use crate::rows::columnar::{Cells, Field, RowBuffer, arrow_schema};
+use crate::base::parallel::{map_all, map_in_order};
+use crate::rows::columnar::{Cells, Field, RowBuffer};
 
 #[derive(Default)]
 pub struct OpenTable {
@@ -31,12 +32,6 @@ impl OpenTable {
             version: None,
         }
     }
-}
-
-pub fn is_list(table: &str) -> bool {
-    table
-        .strip_prefix(CATALOG)
-        .is_some_and(|rest| rest.starts_with('/'))
 }
 
 pub struct TableSet {
@@ -89,13 +84,73 @@ impl TableSet {
         &self,
         table: &str,
         names: Option<&[&str]>,
+        visit: impl FnMut(RecordBatch) -> Result<()>,
+    ) -> Result<()> {
+        self.read_at(table, &Whereabouts::default(), names, visit)
+    }
+
+    /// Like `read`, for the files that may have some documents.
+    pub fn read_at(
+        &self,
+        table: &str,
+        documents: &Whereabouts,
+        names: Option<&[&str]>,
         mut visit: impl FnMut(RecordBatch) -> Result<()>,
     ) -> Result<()> {
         for file in self.files(table) {
             self.monitor.check()?;
-            self.scan(table, &file)?.read_all(names, &mut visit)?;
+            if documents.may_be_in(file.span) {
+                self.scan(table, &file)?.read_all(names, &mut visit)?;
+            }
         }
         Ok(())
+    }
+
+    /// Visits in order the rows of some files that are wanted for their named columns. The other columns are read only
+    /// in the row groups that have such a row.
+    pub fn select<const N: usize>(
+        &self,
+        table: &str,
+        files: &[DataFile],
+        names: [&str; N],
+        is_wanted: impl Fn(&[Cells; N], usize) -> bool + Sync,
+        mut visit: impl FnMut(RecordBatch) -> Result<()>,
+    ) -> Result<()> {
+        let mask = |batch: &RecordBatch| -> Result<BooleanArray> {
+            let columns = Cells::of_each(batch, names)?;
+            let wanted = (0..batch.num_rows()).map(|row| is_wanted(&columns, row));
+            Ok(BooleanArray::new(wanted.collect(), None))
+        };
+        let select = |(): &mut (), (scan, group): (Scan, usize)| {
+            let mut has_any = false;
+            scan.read(group, Some(&names), |batch| {
+                has_any = has_any || mask(&batch)?.true_count() > 0;
+                Ok(())
+            })?;
+            let mut batches = Vec::new();
+            if has_any {
+                scan.read(group, None, |batch| {
+                    batches.push(filter_record_batch(&batch, &mask(&batch)?)?);
+                    Ok(())
+                })?;
+            }
+            Ok::<_, Error>(batches)
+        };
+        let selected = map_in_order(
+            self.threads,
+            || (),
+            select,
+            |submit| {
+                for file in files {
+                    self.monitor.check()?;
+                    let scan = self.scan(table, file)?;
+                    scan.groups().try_for_each(|group| submit((scan.clone(), group), 0))?;
+                }
+                Ok(())
+            },
+            |batches| batches?.into_iter().try_for_each(&mut visit),
+        );
+        selected.map(drop)
     }
 
     /// Visits every row, as the named columns of its batch and its position there.
@@ -112,18 +167,18 @@ impl TableSet {
         })
     }
 
-    /// `produce` is given the function that takes rows for the table at a position of `tables`.
+    /// `produce` adds rows for the table at a position of `tables`. `all_documents` is as in `write_files`.
     pub fn append(
         &self,
         tables: &[&str],
-        produce: impl FnOnce(&mut dyn FnMut(usize, RowBuffer) -> Result<()>) -> Result<()>,
+        all_documents: Option<u64>,
+        produce: impl FnOnce(&mut RowQueue) -> Result<()>,
     ) -> Result<()> {
-        let mut formats = Vec::new();
+        let mut targets = Vec::new();
         for &table in tables {
-            let schema = self.change(table, |files| arrow_schema(&files.edit.fields));
-            formats.push((table.to_owned(), format_for(table, schema)?));
+            targets.push(self.change(table, |files| TableTarget::new(table, &files.edit))?);
         }
-        let written = write_files(&self.staging, &formats, self.threads, produce)?;
+        let written = write_files(&self.staging, &targets, all_documents, self.threads, produce)?;
         for (table, added) in tables.iter().zip(written) {
             self.change(table, |files| files.edit.added.extend(added));
         }
@@ -132,12 +187,12 @@ impl TableSet {
 
     pub fn add_rows(&self, table: &str, fields: Vec<Field>, rows: RowBuffer) -> Result<()> {
         self.set_fields(table, fields);
-        self.append(&[table], |add| add(0, rows))
+        self.append(&[table], None, |queue| queue.add(0, None, rows))
     }
 
     /// Takes the rows of some documents out, and carries out the recasts that wait. Only the files that have such
     /// rows are written again.
-    pub fn remove(&self, tables: &[String], gone: &RootIds) -> Result<()> {
+    pub fn remove(&self, tables: &[String], gone: &RootIds, at: &Whereabouts) -> Result<()> {
         let list = (self.records_removals && !gone.is_empty())
             .then(|| self.write_list(gone))
             .transpose()?;
@@ -159,14 +214,16 @@ impl TableSet {
                 gone,
                 monitor: &self.monitor,
             };
-            tasks.extend(files.files().map(|file| (rewrite, file)));
+            let is_due = |file: &DataFile| files.needs_recasting() || at.may_be_in(file.span);
+            tasks.extend(files.files().map(|file| (is_due(file).then_some(rewrite), file)));
         }
         if !tasks.is_empty() {
             self.monitor.begin("rewriting", Some(tasks.len() as u64));
         }
         let monitor = &self.monitor;
         let rewritten = map_all(self.threads, tasks, |(rewrite, file)| {
-            rewrite.apply(file).inspect(|_| monitor.advance(1))
+            let left = rewrite.map_or_else(|| Ok(vec![file.clone()]), |own| own.apply(file));
+            left.inspect(|_| monitor.advance(1))
         })?;
         let mut rewritten = rewritten.into_iter();
         for (_, files) in due {
@@ -174,35 +231,6 @@ impl TableSet {
                 *list = rewritten.by_ref().take(list.len()).flatten().collect();
             }
             files.recasts_done = files.edit.recasts.len();
-        }
-        Ok(())
-    }
-
-    /// Each load adds a file to the catalog's lists, and reads them all. Where a list has changed, many small become one.
-    /// Only those at its end do, so that the rows keep their order.
-    /// More than one machine would have written are left to stay, since the driver must not read them.
-    pub fn merge_small_lists(&self) -> Result<()> {
-        const SMALL: u64 = 256 << 10;
-        const MANY: std::ops::Range<usize> = 16..64;
-        for (name, OpenTable { files, .. }) in self.open.borrow_mut().iter_mut() {
-            let mut large = Vec::from_iter(files.files().cloned());
-            let last_large = large.iter().rposition(|file| file.size >= SMALL);
-            let small = large.split_off(last_large.map_or(0, |position| position + 1));
-            if !is_list(name) || !files.has_other_files() || !MANY.contains(&small.len()) {
-                continue;
-            }
-            let format = format_for(name, arrow_schema(&files.edit.fields))?;
-            let mut batches = Vec::new();
-            for file in &small {
-                self.scan(name, file)?.read_all(None, |batch| {
-                    batches.push(batch);
-                    Ok(())
-                })?;
-            }
-            let mut output = Output::new(&self.staging, name, &format);
-            output.append(format.encode_batches(&batches)?)?;
-            files.kept = large;
-            files.edit.added = output.finish()?;
         }
         Ok(())
     }

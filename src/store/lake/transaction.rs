@@ -1,7 +1,6 @@
 //! An open lake: the state that a command found, and what it has changed since.
 
 use std::cell::{Ref, RefCell, RefMut};
-use std::collections::hash_map;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -17,18 +16,18 @@ use super::log::TableLog;
 use super::state::{LakeFormat, LakeState, RootState, last_decided};
 use super::table_set::TableSet;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::reconcile::{DocumentId, HoldingChange};
+use crate::reconcile::DocumentId;
 use crate::rows::columnar::FieldLayout;
 use crate::schema::notes::Note;
 use crate::schema::plan::{Limits, Schema, Spelling, Table};
-use crate::store::catalog::{Entry, RootId, SourceRecord};
+use crate::store::catalog::{RootId, SourceRecord};
 
 /// The catalog's lists in memory. Each is read when it is first needed.
 #[derive(Default)]
 pub(super) struct CatalogCache {
-    numberings: RefCell<HashMap<RootId, Arc<Numbering>>>,
-    ledgers: RefCell<HashMap<RootId, Rc<RootLedger>>>,
-    holdings: RefCell<HashMap<RootId, RootHoldings>>,
+    pub numberings: RefCell<HashMap<RootId, Arc<Numbering>>>,
+    pub ledgers: RefCell<HashMap<RootId, Rc<RootLedger>>>,
+    pub holdings: RefCell<HashMap<RootId, RootHoldings>>,
     rejects: RefCell<Option<Rejects>>,
     repeated_keys: RefCell<Option<RepeatedKeys>>,
     /// What an audit has found.
@@ -98,9 +97,9 @@ impl Lake {
         types.map_or(Vec::new(), |types| types.keys().cloned().collect())
     }
 
-    /// The names that no key may take: the siblings, and the user's columns.
+    /// The names that no key may take: the siblings, the partition's columns, and the user's columns.
     pub(super) fn taken_names(&self, table: &str, layout: &FieldLayout) -> Vec<String> {
-        [layout.extra_names(), self.foreign_columns(table)].concat()
+        [layout.extra_names(), layout.partition_names(), self.foreign_columns(table)].concat()
     }
 
     /// A foreign column in a root's tables, as `table.column`.
@@ -134,68 +133,6 @@ impl Lake {
         RefMut::map(self.state.borrow_mut(), |state| &mut state.roots[position])
     }
 
-    pub(super) fn ledger(&self, root: RootId) -> Result<Rc<RootLedger>> {
-        let mut ledgers = self.cache.ledgers.borrow_mut();
-        if let Some(ledger) = ledgers.get(&root) {
-            return Ok(Rc::clone(ledger));
-        }
-        let mut numberings = self.cache.numberings.borrow_mut();
-        let numbering = numberings.get(&root).cloned();
-        let next = self.root(root).next_number;
-        let ledger = Rc::new(RootLedger::read(&self.tables, root, next, numbering)?);
-        numberings.insert(root, Arc::clone(&ledger.numbering));
-        ledgers.insert(root, Rc::clone(&ledger));
-        Ok(ledger)
-    }
-
-    /// A document's entry, marked as damaged if an audit has found it so.
-    pub(super) fn entry(&self, ledger: &RootLedger, document: DocumentId) -> Option<Entry> {
-        let is_damaged = self.cache.damaged.borrow().contains(&document);
-        Some(Entry {
-            is_damaged,
-            is_lost: is_damaged,
-            ..ledger.entry(document)?
-        })
-    }
-
-    /// Call it when the ledger's files have changed.
-    pub(super) fn forget_ledger(&self, root: RootId) {
-        self.cache.ledgers.borrow_mut().remove(&root);
-    }
-
-    pub(super) fn set_numbering(&self, root: RootId, numbering: Arc<Numbering>) {
-        self.cache.numberings.borrow_mut().insert(root, numbering);
-        self.forget_ledger(root);
-    }
-
-    pub(super) fn numbering(&self, root: RootId) -> Result<Arc<Numbering>> {
-        let known = self.cache.numberings.borrow().get(&root).cloned();
-        known.map_or_else(|| Ok(Arc::clone(&self.ledger(root)?.numbering)), Ok)
-    }
-
-    pub(super) fn holdings(&self, root: RootId) -> Result<RefMut<'_, RootHoldings>> {
-        let mut all = self.cache.holdings.borrow_mut();
-        if let hash_map::Entry::Vacant(vacant) = all.entry(root) {
-            let written_by = match self.format {
-                _ if !self.recalls_sources => i64::MAX,
-                LakeFormat::Parquet => 0,
-                LakeFormat::Delta => self.root(root).holdings_load,
-            };
-            let holdings =
-                RootHoldings::read(&self.tables, root, &*self.ledger(root)?, written_by)?;
-            vacant.insert(holdings);
-        }
-        Ok(RefMut::map(all, |all| all.entry(root).or_default()))
-    }
-
-    /// A snapshot is never loaded into again, so it needs no holdings.
-    pub(super) fn change_holdings(&self, root: RootId, change: HoldingChange) -> Result<()> {
-        if self.format == LakeFormat::Delta {
-            self.holdings(root)?.change(change);
-        }
-        Ok(())
-    }
-
     /// Drops the holdings and the known damage of a root that loses all its documents.
     pub(super) fn forget_documents(&self, root: RootId) {
         self.cache.holdings.borrow_mut().remove(&root);
@@ -223,7 +160,8 @@ impl Lake {
     pub(super) fn write_catalog(&self) -> Result<()> {
         for (root, holdings) in self.cache.holdings.take() {
             if holdings.has_changed() {
-                holdings.write(&self.tables, root, &*self.numbering(root)?)?;
+                holdings.write(&self.tables, self.count_documents(root)?)?;
+                self.root_mut(root).has_whole_holdings = true;
                 self.root_mut(root).holdings_load = self.last_load + 1;
             }
         }
@@ -234,8 +172,15 @@ impl Lake {
         let Some(kept) = kept.filter(|kept| kept.has_changed) else {
             return Ok(());
         };
+        let roots = HashSet::from_iter(kept.values.iter().map(|&(root, ..)| root));
+        for root in roots {
+            let numbering = self.numbering(RootId(root))?;
+            let own = kept.values.iter().filter(|value| value.0 == root);
+            let documents = own.filter_map(|&(_, number, ..)| numbering.document(number));
+            self.ledger_of(RootId(root), &Vec::from_iter(documents))?;
+        }
         kept.write(&self.tables, |root, number| {
-            Ok(self.ledger(root)?.id_of_number(number))
+            Ok(self.ledger_of(root, &[])?.id_of_number(number))
         })
     }
 }

@@ -7,7 +7,7 @@ use arrow_schema::{FieldRef, Schema};
 use arrow_select::interleave::interleave;
 use foldhash::HashMap;
 
-use super::files::{DataFile, Output, RootIds, with_types};
+use super::files::{DataFile, Output, RootIds, Whereabouts, with_types};
 use super::table_set::TableSet;
 use super::transaction::Lake;
 use crate::base::error::Result;
@@ -43,8 +43,9 @@ pub fn user_values(
             && !names.is_empty()
             && !documents.is_empty()
         {
-            let ids = lake.ledger(root)?.ids(documents);
-            let values = UserColumns::collect(&lake.tables, &table.name, &names, key, &ids)?;
+            let ids = lake.ledger_of(root, documents)?.ids(documents);
+            let at = lake.whereabouts(root, documents)?;
+            let values = UserColumns::collect(&lake.tables, &table.name, &names, key, &ids, &at)?;
             kept.push(values);
         }
     }
@@ -76,12 +77,13 @@ impl UserColumns {
         names: &[String],
         key: &str,
         ids: &RootIds,
+        at: &Whereabouts,
     ) -> Result<Self> {
         let mut columns = indexmap::IndexMap::new();
         let mut wanted = vec!["__id__", key];
         wanted.extend(names.iter().map(String::as_str));
         let types = tables.change(table, |files| files.edit.user_types.clone());
-        tables.read(table, Some(&wanted), |batch| {
+        tables.read_at(table, at, Some(&wanted), |batch| {
             let batch = with_types(batch, &types)?;
             let keys = Cells::of(&batch, key)?;
             let row_ids = Cells::of(&batch, "__id__")?;
@@ -131,7 +133,7 @@ impl UserColumns {
         fields.extend(self.columns.values().map(|column| column.field.clone()));
         let schema = Arc::new(Schema::new(fields));
         let format = FileFormat::new(schema.clone())?;
-        let mut output = Output::new(&tables.staging, &self.table, &format);
+        let mut output = Output::new(&tables.staging, &self.table, &format).in_place_of(file);
         for group in scan.groups() {
             let mut batches = Vec::new();
             scan.read(group, None, |batch| {
@@ -143,7 +145,7 @@ impl UserColumns {
                 batches.push(RecordBatch::try_new(schema.clone(), arrays)?);
                 Ok(())
             })?;
-            output.append(format.encode_batches(&batches)?)?;
+            output.append_batches(&batches)?;
         }
         output.finish()
     }

@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
+use arrow_array::RecordBatch;
+
+use super::numbering::Numbering;
 use crate::base::error::{Error, Result};
 use crate::reconcile::{DocumentId, SourceId};
 use crate::rows::columnar::{Cells, Field, RowBuffer, TypedValue};
 use crate::schema::plan::StoredType;
-use crate::store::catalog::{Documents, Entry, NewEntry, RootId};
-use crate::store::lake::files::RootIds;
+use crate::store::catalog::{Entry, NewEntry, RootId};
+use crate::store::lake::files::{RootIds, Whereabouts, partition_tag};
 use crate::store::lake::table_set::TableSet;
 
-const FIELDS: [(&str, StoredType); 11] = [
+const FIELDS: [(&str, StoredType); 13] = [
     ("number", StoredType::Integer),
     ("__id__", StoredType::Text),
     ("digest", StoredType::Binary),
@@ -22,6 +25,9 @@ const FIELDS: [(&str, StoredType); 11] = [
     ("source", StoredType::Integer),
     ("line", StoredType::Integer),
     ("load", StoredType::Integer),
+    // Where its rows were written, as `Whereabouts` has it. Format 1 has neither.
+    ("place", StoredType::Integer),
+    ("partition", StoredType::Integer),
 ];
 
 pub fn ledger_list(root: RootId) -> String {
@@ -32,7 +38,7 @@ pub fn ledger_fields() -> Vec<Field> {
     Field::list(&FIELDS)
 }
 
-/// `bytes` is the length of the document's JSON.
+/// `bytes` is the length of the document's JSON. `push_places` must follow.
 pub fn push_entry(rows: &mut RowBuffer, number: i64, entry: &NewEntry, bytes: usize) {
     let seed = entry.seed.map(str::as_bytes);
     rows.push_row(&[
@@ -50,130 +56,102 @@ pub fn push_entry(rows: &mut RowBuffer, number: i64, entry: &NewEntry, bytes: us
     ]);
 }
 
-/// Stored numbers have gaps, large ones after a load on many machines, while `reconcile` wants them dense. So a
-/// `DocumentId` lasts for one command, and is the number's rank.
-pub struct Numbering {
-    root: RootId,
-    /// Those that the command found, in order.
-    found: Vec<i64>,
-    first_new: i64,
-}
-
-impl Numbering {
-    /// For the documents that any of these states of a lake has.
-    pub fn of_all(states: [&TableSet; 2], root: RootId, first_new: i64) -> Result<Self> {
-        let mut found = Vec::new();
-        for tables in states {
-            tables.each_row(&ledger_list(root), ["number"], |[numbers], row| {
-                found.push(numbers.integer(row));
-            })?;
+/// Completes the entries of a batch. `partitions` has each one's, or is empty.
+pub fn push_places(entries: &mut RowBuffer, place: i64, partitions: &[Option<String>]) {
+    if let [.., places, tags] = &mut entries.columns[..] {
+        for row in 0..entries.rows {
+            let tag = partition_tag(partitions.get(row).and_then(Option::as_deref));
+            places.push(row, TypedValue::Integer(place));
+            tags.push(row, TypedValue::Integer(tag.into()));
         }
-        found.sort_unstable();
-        found.dedup();
-        Ok(Self {
-            root,
-            found,
-            first_new,
-        })
-    }
-
-    pub fn number(&self, document: DocumentId) -> i64 {
-        let place = document.place();
-        match self.found.get(place) {
-            Some(&number) => number,
-            None => self.first_new + (place - self.found.len()) as i64,
-        }
-    }
-
-    /// `None` for a number that had left the ledger before the command.
-    pub fn document(&self, number: i64) -> Option<DocumentId> {
-        let place = match usize::try_from(number - self.first_new) {
-            Ok(new) => self.found.len() + new,
-            // Most tables have lost no document before this one.
-            Err(_) if self.found.get(number as usize) == Some(&number) => number as usize,
-            Err(_) => self.found.binary_search(&number).ok()?,
-        };
-        Some(self.at(place))
-    }
-
-    pub fn at(&self, place: usize) -> DocumentId {
-        DocumentId(self.root.documents()[0].0 + place as i64)
     }
 }
 
 /// The columns of some rows, in the order of `FIELDS`.
 type LedgerColumns = [Cells; FIELDS.len()];
 
+/// All entries, or those that have been looked up.
+#[derive(Clone)]
 pub struct RootLedger {
     pub numbering: Arc<Numbering>,
+    pub is_whole: bool,
+    pub lookups: u32,
     chunks: Vec<LedgerColumns>,
-    /// For each document's place, its chunk and its row there.
-    rows: Vec<Option<(u32, u32)>>,
+    /// In stored order, each document with its chunk and its row there.
+    rows: Vec<(DocumentId, u32, u32)>,
 }
 
 impl RootLedger {
-    /// `numbering` is that of an earlier reading by the same command.
-    pub fn read(
-        tables: &TableSet,
-        root: RootId,
-        next_number: i64,
-        numbering: Option<Arc<Numbering>>,
-    ) -> Result<Self> {
-        let mut chunks = Vec::new();
-        let mut numbered = Vec::new();
-        tables.read(&ledger_list(root), None, |batch| {
-            let chunk = Cells::of_each(&batch, FIELDS.map(|(name, _)| name))?;
-            for row in 0..batch.num_rows() {
-                numbered.push((chunk[0].integer(row), chunks.len() as u32, row as u32));
-            }
-            chunks.push(chunk);
-            Ok(())
-        })?;
-        numbered.sort();
-        let numbering = numbering.unwrap_or_else(|| {
-            Arc::new(Numbering {
-                root,
-                found: numbered.iter().map(|&(number, ..)| number).collect(),
-                first_new: next_number,
-            })
-        });
-        let mut rows = Vec::new();
-        for (number, chunk, row) in numbered {
-            let document = numbering
-                .document(number)
-                .ok_or_else(|| Error::internal("a document has no place in the ledger"))?;
-            rows.resize(document.place(), None);
-            rows.push(Some((chunk, row)));
-        }
-        Ok(Self {
+    pub fn unread(numbering: Arc<Numbering>) -> Self {
+        Self {
             numbering,
-            chunks,
-            rows,
-        })
+            is_whole: false,
+            lookups: 0,
+            chunks: Vec::new(),
+            rows: Vec::new(),
+        }
+    }
+
+    /// Without a numbering, the documents are numbered by their rank.
+    pub fn read(tables: &TableSet, root: RootId, numbering: Option<Arc<Numbering>>) -> Result<Self> {
+        let list = ledger_list(root);
+        let numbering = match numbering {
+            Some(numbering) => numbering,
+            None => Arc::new(Numbering::of(&[tables], root, i64::MAX)?),
+        };
+        let mut ledger = Self::unread(numbering);
+        tables.read(&list, None, |batch| ledger.add(&batch))?;
+        ledger.rows.sort();
+        ledger.is_whole = true;
+        Ok(ledger)
+    }
+
+    /// With the rows of one more look-up.
+    pub fn with_more(&self, batches: &[RecordBatch]) -> Result<Self> {
+        let mut ledger = self.clone();
+        batches.iter().try_for_each(|batch| ledger.add(batch))?;
+        ledger.rows.sort();
+        ledger.rows.dedup_by_key(|&mut (document, ..)| document);
+        ledger.lookups += 1;
+        Ok(ledger)
+    }
+
+    fn add(&mut self, batch: &RecordBatch) -> Result<()> {
+        let chunk = Cells::of_each(batch, FIELDS.map(|(name, _)| name))?;
+        for row in 0..batch.num_rows() {
+            let document = self.numbering.document(chunk[0].integer(row));
+            let document =
+                document.ok_or_else(|| Error::internal("a document has no place in the ledger"))?;
+            self.rows.push((document, self.chunks.len() as u32, row as u32));
+        }
+        self.chunks.push(chunk);
+        Ok(())
     }
 
     fn row(&self, document: DocumentId) -> Option<(&LedgerColumns, usize)> {
-        let (chunk, row) = (*self.rows.get(document.place())?)?;
+        let position = match self.rows.get(document.place()) {
+            // Most tables have lost no document before this one.
+            Some(&(found, ..)) if found == document => document.place(),
+            _ => self.rows.binary_search_by_key(&document, |&(own, ..)| own).ok()?,
+        };
+        let (_, chunk, row) = self.rows[position];
         Some((&self.chunks[chunk as usize], row as usize))
+    }
+
+    pub fn has(&self, document: DocumentId) -> bool {
+        self.row(document).is_some()
     }
 
     /// In stored order.
     pub fn documents(&self) -> impl DoubleEndedIterator<Item = DocumentId> {
-        (0..self.rows.len())
-            .filter(|&place| self.rows[place].is_some())
-            .map(|place| self.numbering.at(place))
+        self.rows.iter().map(|&(document, ..)| document)
     }
 
-    pub fn select(&self, documents: Documents) -> Vec<DocumentId> {
-        match documents {
-            Documents::All => self.documents().collect(),
-            Documents::These(documents) => documents.to_vec(),
-            Documents::Latest(count) => {
-                let mut latest = Vec::from_iter(self.documents().rev().take(count));
-                latest.reverse();
-                latest
-            }
-        }
+    /// A document without a place is only in files without a span.
+    pub fn whereabouts(&self, documents: &[DocumentId]) -> Whereabouts {
+        let rows = documents.iter().filter_map(|&document| self.row(document));
+        let places = rows.map(|([.., place, tag], row)| (place.integer(row), tag.integer(row) as u16));
+        Whereabouts::new(places.collect())
     }
 
     /// Empty if there is no such document.
@@ -195,14 +173,14 @@ impl RootLedger {
 
     pub fn changed_load(&self, document: DocumentId) -> Option<i64> {
         self.row(document)
-            .map(|([.., load], row)| load.integer(row))
+            .map(|([.., load, _, _], row)| load.integer(row))
     }
 
     /// About how much memory its rows take.
     pub fn weight(&self, document: DocumentId) -> usize {
         const ROW: i64 = 200;
         self.row(document)
-            .map_or(0, |([.., rows, bytes, _, _, _], row)| {
+            .map_or(0, |([.., rows, bytes, _, _, _, _, _], row)| {
                 (ROW * rows.integer(row) + 2 * bytes.integer(row)) as usize
             })
     }
@@ -210,7 +188,7 @@ impl RootLedger {
     pub fn entry(&self, document: DocumentId) -> Option<Entry> {
         let (columns, row) = self.row(document)?;
         let [_, id, digest, natural_id, seed, repeat, row_count, ..] = columns;
-        let [.., source, line, load] = columns;
+        let [.., source, line, load, _, _] = columns;
         Some(Entry {
             document,
             id: id.string(row)?,

@@ -1,14 +1,22 @@
-//! What the catalog has a row for each document of: Parquet files when stored, and in memory while a command runs.
+//! What the catalog has a row for each document of: Parquet files when stored, and in memory as far as a command needs them.
 
 pub mod deletions;
 mod holdings;
+mod holding_files;
+pub mod journal;
 mod ledger;
+pub mod lookup;
+mod merging;
+mod numbering;
 mod set_aside;
 mod shapes;
 
-pub use holdings::{RootHoldings, holdings_list};
+pub use holding_files::holdings_list;
+pub use holdings::RootHoldings;
 #[cfg(feature = "delta")]
-pub use holdings::{holding_fields, push_holding};
-pub use ledger::{Numbering, RootLedger, ledger_fields, ledger_list, push_entry};
+pub use holding_files::{holding_fields, push_holding};
+pub use ledger::{RootLedger, ledger_fields, ledger_list, push_entry, push_places};
+pub use merging::merge_small_lists;
+pub use numbering::Numbering;
 pub use set_aside::{Rejects, RepeatedKeys};
 pub use shapes::{Shapes, shape_fields, shape_list};

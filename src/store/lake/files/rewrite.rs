@@ -7,10 +7,10 @@ use arrow_schema::{Schema, SchemaRef};
 use arrow_select::filter::filter_record_batch;
 use foldhash::HashSet;
 
+use super::output::{Output, format_for};
 use super::read::{Scan, with_types};
 use super::staging::Staging;
 use super::table::{DataFile, Edit};
-use super::write::{Output, format_for};
 use crate::base::error::Result;
 use crate::base::monitor::Monitor;
 use crate::rows::columnar::{
@@ -44,7 +44,7 @@ impl FileRewrite<'_> {
         let no_rows = RecordBatch::new_empty(Arc::new(scan.schema().clone()));
         let schema = self.schema_for(with_types(no_rows, types)?.schema_ref());
         let format = format_for(self.folder, schema.clone())?;
-        let mut output = Output::new(self.staging, self.folder, &format);
+        let mut output = Output::new(self.staging, self.folder, &format).in_place_of(file);
         for group in scan.groups().filter(|&group| staying[group] > 0) {
             self.monitor.check()?;
             let mut batches = Vec::new();
@@ -55,7 +55,7 @@ impl FileRewrite<'_> {
                 batches.push(self.recast(&with_types(batch, types)?, &schema)?);
                 Ok(())
             })?;
-            output.append(format.encode_batches(&batches)?)?;
+            output.append_batches(&batches)?;
         }
         output.finish()
     }
@@ -107,7 +107,8 @@ impl FileRewrite<'_> {
     /// Our fields, and then any that the user has added.
     fn schema_for(&self, old: &Schema) -> SchemaRef {
         let edit = self.edit;
-        let ours: HashSet<&String> = edit.fields.iter().map(|field| &field.name).collect();
+        let ours = edit.fields.iter().chain(&edit.partition);
+        let ours: HashSet<&String> = ours.map(|field| &field.name).collect();
         let is_theirs = |name: &String| !ours.contains(name) && !edit.dropped.has(name);
         let theirs = old.fields().iter().filter(|field| is_theirs(field.name()));
         let mut fields = Vec::from_iter(edit.fields.iter().map(|field| Arc::new(field.arrow())));

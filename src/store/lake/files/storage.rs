@@ -10,6 +10,13 @@ use crate::base::error::Result;
 /// The folder of all that is not a table.
 pub const CATALOG: &str = "_denest";
 
+/// Whether a folder is that of one of the catalog's lists.
+pub fn is_list(folder: &str) -> bool {
+    folder
+        .strip_prefix(CATALOG)
+        .is_some_and(|rest| rest.starts_with('/'))
+}
+
 pub struct Listed {
     pub name: String,
     /// `None` for a folder.

@@ -5,6 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::contents::ListContents;
+use super::span::PlaceSpan;
+use super::storage::Storage;
+use crate::base::error::Result;
+use crate::base::parallel::map_waiting;
 use crate::rows::columnar::{Field, Recast};
 
 /// By column, the type as a Delta table's schema spells it.
@@ -32,13 +37,22 @@ impl HashedNames {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DataFile {
     /// Its path from the table's folder.
     pub name: String,
     pub size: u64,
     /// `None` until its footer has been read.
     pub rows: Option<u64>,
+    /// In a Delta table with partitions, the value that all its rows have, unless that is NULL.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partition: Option<String>,
+    /// `None` if it may have rows of any document.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub span: Option<PlaceSpan>,
+    /// Only in the ledger and the holdings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contents: Option<ListContents>,
 }
 
 impl DataFile {
@@ -46,12 +60,35 @@ impl DataFile {
     pub fn path_in(&self, folder: &str) -> String {
         format!("{folder}/{}", self.name)
     }
+
+    /// Its name up to and with the last `/`.
+    pub fn subfolder(&self) -> &str {
+        &self.name[..self.name.rfind('/').map_or(0, |slash| slash + 1)]
+    }
+
+    /// `numbers` are sorted.
+    pub fn may_have_number(&self, numbers: &[i64]) -> bool {
+        (self.contents.as_ref()).is_none_or(|contents| contents.may_have_number(numbers))
+    }
+}
+
+/// The names of all that is in the folders of these files of a table.
+pub fn names_present(storage: &dyn Storage, table: &str, files: &[DataFile]) -> Result<BTreeSet<String>> {
+    let subfolders = BTreeSet::from_iter(files.iter().map(DataFile::subfolder));
+    let listed = map_waiting(subfolders.into_iter().collect(), |subfolder| {
+        let found = storage.list(format!("{table}/{subfolder}").trim_end_matches('/'))?;
+        Ok(Vec::from_iter(found.iter().map(|file| format!("{subfolder}{}", file.name))))
+    })?;
+    Ok(listed.into_iter().flatten().collect())
 }
 
 /// A load's change to a table, said so that it can be made again after someone else has compacted the files.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Edit {
     pub fields: Vec<Field>,
+    /// The column that the table is partitioned by. It is in no file, and so not among the fields.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partition: Option<Field>,
     /// Of the columns that the user has added.
     #[serde(default)]
     pub user_types: DeltaTypes,
@@ -108,6 +145,7 @@ impl FileTable {
         self.recasts_done = 0;
         self.edit = Edit {
             fields,
+            partition: self.edit.partition.take(),
             clears: true,
             ..Edit::default()
         };

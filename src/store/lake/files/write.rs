@@ -1,167 +1,272 @@
 //! Writes the rows of many tables at once: they wait until they make a row group, which any thread compresses.
 
-use arrow_schema::SchemaRef;
+use std::collections::BTreeMap;
 
+use arrow_schema::SchemaRef;
+use indexmap::IndexMap;
+
+use super::output::{DescribedGroup, MOST_FILE_BYTES, Output, format_for};
+use super::span::{PlaceSpan, partition_tag};
 use super::staging::Staging;
-use super::storage::CATALOG;
-use super::table::DataFile;
-use crate::base::error::{Error, Result};
+use super::storage::is_list;
+use super::table::{DataFile, Edit};
+use crate::base::error::Result;
 use crate::base::parallel::{Submit, map_in_order, map_waiting};
-use crate::rows::columnar::{FileFormat, ParquetFile, RowBuffer, RowGroup};
+use crate::rows::columnar::{Field, FileFormat, RowBuffer, arrow_schema};
 
 const GROUP_ROWS: usize = 128 << 10;
 const GROUP_BYTES: usize = 6 << 20;
-/// Past this in all, the table with the most makes a smaller row group.
+/// Past this in all, the tables and partitions with the most make smaller row groups.
 const MOST_WAITING_BYTES: usize = 40 << 20;
-/// A re-load rewrites a whole file to take one row out.
-const FILE_BYTES: u64 = 64 << 20;
+/// Partitions share the room, and their row groups must not become tiny.
+const MOST_WAITING_IN_PARTITIONS: usize = 256 << 20;
 
-pub fn format_for(folder: &str, schema: SchemaRef) -> Result<FileFormat> {
-    if folder.split('/').next() == Some(CATALOG) {
-        FileFormat::for_bookkeeping(schema)
-    } else {
-        FileFormat::new(schema)
+/// A re-load rewrites a whole file to take one row out, so a table that takes re-loads has about this many.
+pub const FILES_A_TABLE: u64 = 20;
+/// But none is cut short before its rows have taken this much memory.
+const LEAST_FILE_BYTES: u64 = 2 << 20;
+
+/// A table that is written to.
+pub struct TableTarget {
+    folder: String,
+    schema: SchemaRef,
+    format: FileFormat,
+    partition: Option<Field>,
+}
+
+impl TableTarget {
+    pub fn new(folder: &str, edit: &Edit) -> Result<Self> {
+        let schema = arrow_schema(&edit.fields);
+        Ok(Self {
+            folder: folder.to_owned(),
+            format: format_for(folder, schema.clone())?,
+            schema,
+            partition: edit.partition.clone(),
+        })
     }
-}
 
-/// The new files of one table.
-pub struct Output<'s> {
-    staging: &'s Staging,
-    folder: &'s str,
-    format: &'s FileFormat,
-    open: Option<GrowingFile>,
-    files: Vec<DataFile>,
-}
-
-struct GrowingFile {
-    file: ParquetFile,
-    name: String,
-    path: String,
-}
-
-impl<'s> Output<'s> {
-    pub fn new(staging: &'s Staging, folder: &'s str, format: &'s FileFormat) -> Self {
-        Self {
-            staging,
-            folder,
-            format,
-            open: None,
-            files: Vec::new(),
+    fn encode(&self, waiting: Waiting) -> Result<DescribedGroup> {
+        let span = waiting.span;
+        if !is_list(&self.folder) {
+            let rows = self.format.encode(waiting.buffers)?;
+            let summary = None;
+            return Ok(DescribedGroup { rows, summary, span });
         }
-    }
-
-    /// Even with no rows, this makes a file.
-    pub fn append(&mut self, group: RowGroup) -> Result<()> {
-        let mut open = match self.open.take() {
-            Some(open) => open,
-            None => self.create_file()?,
-        };
-        open.file.append(group).map_err(self.about(&open.path))?;
-        let is_full = open.file.size() >= FILE_BYTES;
-        self.open = Some(open);
-        if is_full { self.close_file() } else { Ok(()) }
-    }
-
-    /// Names a file in an error.
-    fn about(&self, path: &str) -> impl Fn(Error) -> Error {
-        move |error| error.about(self.staging.storage.label(path))
-    }
-
-    fn create_file(&self) -> Result<GrowingFile> {
-        let (name, path) = self.staging.new_file(self.folder, "parquet");
-        let draft = self.staging.storage.draft(&path)?;
-        let file = ParquetFile::create(draft, self.format).map_err(self.about(&path))?;
-        Ok(GrowingFile { file, name, path })
-    }
-
-    fn close_file(&mut self) -> Result<()> {
-        let Some(GrowingFile { file, name, path }) = self.open.take() else {
-            return Ok(());
-        };
-        let rows = Some(file.rows);
-        let size = file.finish().map_err(self.about(&path))?;
-        self.files.push(DataFile { name, size, rows });
-        self.staging.storage.keep(&path)
-    }
-
-    pub fn finish(mut self) -> Result<Vec<DataFile>> {
-        self.close_file()?;
-        Ok(self.files)
+        let buffers = waiting.buffers.into_iter();
+        let batches = buffers.map(|rows| rows.into_batch(self.schema.clone()));
+        let batches: Vec<_> = batches.collect::<Result<_>>()?;
+        let group = DescribedGroup::of_batches(&self.folder, &self.format, &batches)?;
+        Ok(DescribedGroup { span, ..group })
     }
 }
+
+/// A table's position, and the value of one of its partitions.
+type StreamKey = (usize, Option<String>);
 
 #[derive(Default)]
 struct Waiting {
     buffers: Vec<RowBuffer>,
     rows: usize,
     bytes: usize,
+    span: Option<PlaceSpan>,
 }
 
-type WriteTask = (usize, Vec<RowBuffer>);
+#[derive(Default)]
+struct RowStream {
+    waiting: Waiting,
+    /// The memory that the rows of its open file have taken.
+    file_bytes: u64,
+}
 
-struct Queue<'a, 'b> {
-    tables: Vec<Waiting>,
-    bytes: usize,
+struct WriteTask {
+    stream: StreamKey,
+    waiting: Waiting,
+    ends_file: bool,
+}
+
+pub struct RowQueue<'a, 'b> {
+    tables: &'a [TableTarget],
+    streams: IndexMap<StreamKey, RowStream>,
+    /// The memory of all rows so far, by table.
+    table_bytes: Vec<u64>,
+    waiting_bytes: usize,
+    most_waiting_bytes: usize,
+    /// How many documents the tables will have, if their files are sized by that.
+    all_documents: Option<u64>,
+    documents: u64,
+    first_place: i64,
+    place: i64,
     submit: &'a mut Submit<'b, WriteTask>,
 }
 
-impl Queue<'_, '_> {
-    fn add(&mut self, table: usize, buffer: RowBuffer) -> Result<()> {
-        if buffer.rows == 0 {
-            return Ok(());
-        }
-        let bytes = buffer.size();
-        let waiting = &mut self.tables[table];
-        waiting.rows += buffer.rows;
-        waiting.bytes += bytes;
-        waiting.buffers.push(buffer);
-        self.bytes += bytes;
-        if waiting.rows >= GROUP_ROWS || waiting.bytes >= GROUP_BYTES {
-            return self.flush(table);
-        }
-        if self.bytes <= MOST_WAITING_BYTES {
-            return Ok(());
-        }
-        let fullest = (0..self.tables.len()).max_by_key(|&table| self.tables[table].bytes);
-        self.flush(fullest.unwrap_or(table))
+impl RowQueue<'_, '_> {
+    /// Says that the next rows are those of so many documents, and returns the place that these get.
+    pub fn begin_documents(&mut self, count: usize) -> i64 {
+        self.place = self.first_place.wrapping_add(self.documents as i64);
+        self.documents += count as u64;
+        self.place
     }
 
-    fn flush(&mut self, table: usize) -> Result<()> {
-        let waiting = std::mem::take(&mut self.tables[table]);
-        self.bytes -= waiting.bytes;
+    /// `table` is a position among the targets.
+    pub fn add(&mut self, table: usize, partition: Option<String>, rows: RowBuffer) -> Result<()> {
+        if rows.rows == 0 {
+            return Ok(());
+        }
+        let bytes = rows.size();
+        self.table_bytes[table] += bytes as u64;
+        self.waiting_bytes += bytes;
+        let file_limit = self.file_limit(table);
+        let is_partitioned = self.tables[table].partition.is_some();
+        let span = PlaceSpan {
+            first: self.place,
+            last: self.place,
+            partition: is_partitioned.then(|| partition_tag(partition.as_deref())),
+        };
+        let entry = self.streams.entry((table, partition));
+        let position = entry.index();
+        let stream = entry.or_default();
+        stream.file_bytes += bytes as u64;
+        let waiting = &mut stream.waiting;
+        waiting.rows += rows.rows;
+        waiting.bytes += bytes;
+        waiting.buffers.push(rows);
+        if self.all_documents.is_some() {
+            waiting.span = Some(waiting.span.unwrap_or(span).union(span));
+        }
+        let ends_file = stream.file_bytes >= file_limit;
+        if ends_file || waiting.rows >= GROUP_ROWS || waiting.bytes >= GROUP_BYTES {
+            return self.flush(position, ends_file);
+        }
+        if self.waiting_bytes <= self.most_waiting_bytes {
+            return Ok(());
+        }
+        let fullest = (0..self.streams.len()).max_by_key(|&at| self.streams[at].waiting.bytes);
+        self.flush(fullest.unwrap_or(position), false)
+    }
+
+    /// A file's share of what the table will have, if the other documents are like those so far.
+    fn file_limit(&self, table: usize) -> u64 {
+        let Some(all) = self.all_documents else {
+            return u64::MAX;
+        };
+        let expected = self.table_bytes[table] as f64 * all as f64 / self.documents.max(1) as f64;
+        (expected as u64 / FILES_A_TABLE).max(LEAST_FILE_BYTES)
+    }
+
+    fn flush(&mut self, position: usize, ends_file: bool) -> Result<()> {
+        let Some((key, stream)) = self.streams.get_index_mut(position) else {
+            return Ok(());
+        };
+        let waiting = std::mem::take(&mut stream.waiting);
+        let bytes = waiting.bytes;
+        self.waiting_bytes -= bytes;
+        if ends_file {
+            stream.file_bytes = 0;
+        }
         if waiting.rows == 0 {
             return Ok(());
         }
-        (self.submit)((table, waiting.buffers), waiting.bytes)
+        let task = WriteTask {
+            stream: key.clone(),
+            waiting,
+            ends_file,
+        };
+        (self.submit)(task, bytes)
     }
 }
 
-/// `produce` is given the function that takes rows for the table at a position of `tables`, each of which is a folder
-/// and a format. Returns the new files of each.
+/// The files that are whole. They are made to last many at a time, since that mostly waits.
+struct ClosedFiles<'a> {
+    staging: &'a Staging,
+    tables: &'a [TableTarget],
+    by_table: Vec<Vec<DataFile>>,
+    unkept: Vec<String>,
+    unkept_bytes: u64,
+}
+
+impl ClosedFiles<'_> {
+    fn take_from(&mut self, table: usize, output: &mut Output) -> Result<()> {
+        for file in output.take_closed() {
+            self.unkept.push(file.path_in(&self.tables[table].folder));
+            self.unkept_bytes += file.size;
+            self.by_table[table].push(file);
+        }
+        if self.unkept_bytes < MOST_FILE_BYTES {
+            return Ok(());
+        }
+        self.keep()
+    }
+
+    fn keep(&mut self) -> Result<()> {
+        let storage = &self.staging.storage;
+        self.unkept_bytes = 0;
+        map_waiting(std::mem::take(&mut self.unkept), |path| storage.keep(&path)).map(drop)
+    }
+}
+
+/// Returns the new files of each table. They get spans, and a size to suit their table, if `all_documents` says how many
+/// documents that will have.
 pub fn write_files(
     staging: &Staging,
-    tables: &[(String, FileFormat)],
+    tables: &[TableTarget],
+    all_documents: Option<u64>,
     threads: usize,
-    produce: impl FnOnce(&mut dyn FnMut(usize, RowBuffer) -> Result<()>) -> Result<()>,
+    produce: impl FnOnce(&mut RowQueue) -> Result<()>,
 ) -> Result<Vec<Vec<DataFile>>> {
-    let mut outputs: Vec<Output> = tables
-        .iter()
-        .map(|(folder, format)| Output::new(staging, folder, format))
-        .collect();
+    let mut outputs: BTreeMap<StreamKey, Output> = BTreeMap::new();
+    let mut closed = ClosedFiles {
+        staging,
+        tables,
+        by_table: vec![Vec::new(); tables.len()],
+        unkept: Vec::new(),
+        unkept_bytes: 0,
+    };
+    let mut most_waiting_bytes = MOST_WAITING_BYTES;
+    if tables.iter().any(|table| table.partition.is_some()) {
+        most_waiting_bytes = MOST_WAITING_IN_PARTITIONS;
+    }
     map_in_order(
         threads,
         || (),
-        |(), (table, buffers): WriteTask| (table, tables[table].1.encode(buffers)),
+        |(), task: WriteTask| {
+            let group = tables[task.stream.0].encode(task.waiting);
+            (task.stream, group, task.ends_file)
+        },
         |submit| {
-            let mut queue = Queue {
-                tables: tables.iter().map(|_| Waiting::default()).collect(),
-                bytes: 0,
+            let mut queue = RowQueue {
+                tables,
+                streams: IndexMap::new(),
+                table_bytes: vec![0; tables.len()],
+                waiting_bytes: 0,
+                most_waiting_bytes,
+                all_documents,
+                documents: 0,
+                first_place: staging.first_place,
+                place: staging.first_place,
                 submit,
             };
-            produce(&mut |table, buffer| queue.add(table, buffer))?;
-            (0..tables.len()).try_for_each(|table| queue.flush(table))
+            produce(&mut queue)?;
+            queue.streams.sort_keys();
+            (0..queue.streams.len()).try_for_each(|position| queue.flush(position, true))
         },
-        |(table, group)| outputs[table].append(group?),
+        |(stream, group, ends_file)| {
+            let table = stream.0;
+            let target = &tables[table];
+            let output = outputs.entry(stream).or_insert_with_key(|(_, value)| {
+                Output::new(staging, &target.folder, &target.format)
+                    .in_partition(target.partition.as_ref(), value.clone())
+            });
+            output.append(group?)?;
+            if ends_file {
+                output.close_file()?;
+            }
+            closed.take_from(table, output)
+        },
     )?;
-    map_waiting(outputs, Output::finish)
+    for ((table, _), mut output) in outputs {
+        output.close_file()?;
+        closed.take_from(table, &mut output)?;
+    }
+    closed.keep()?;
+    Ok(closed.by_table)
 }

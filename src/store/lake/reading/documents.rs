@@ -17,13 +17,14 @@ pub fn read_documents(
     documents: Documents,
     visit: &mut Visit,
 ) -> Result<()> {
-    let ledger = lake.ledger(root)?;
-    let documents = &ledger.select(documents);
+    let (documents, ledger) = lake.select(root, documents)?;
     if documents.is_empty() {
         return Ok(());
     }
     let layouts = lake.root(root).layouts.clone();
-    let mut sorted = SortedRows::new(&lake.tables, schema, &layouts, &ledger, documents)?;
+    let wants_all = documents.len() as u64 >= lake.count_documents(root)?;
+    let at = (!wants_all).then(|| lake.whereabouts(root, &documents)).transpose()?;
+    let mut sorted = SortedRows::new(&lake.tables, schema, &layouts, &ledger, &documents, at)?;
     let shapes = Rc::new(Shapes::read(&lake.tables, root)?);
     let shared = IndexedRows::of_all(sorted.shared_rows()?, schema);
     let mut reader = DocumentReader::new(RowWindow::default(), schema);

@@ -19,7 +19,7 @@ use crate::rows::assembler::{RowBlock, StoredRow};
 use crate::rows::columnar::{Cells, ColumnCells, FieldLayout};
 use crate::schema::plan::{Schema, TableId};
 use crate::store::lake::catalog_files::RootLedger;
-use crate::store::lake::files::Scan;
+use crate::store::lake::files::{Scan, Whereabouts};
 use crate::store::lake::table_set::TableSet;
 
 const WINDOW_BYTES: usize = 8 << 20;
@@ -57,18 +57,20 @@ fn in_temporary_folder(error: std::io::Error) -> Error {
 }
 
 impl SortedRows {
+    /// `at` is `None` if the documents are all that there are.
     pub fn new(
         tables: &TableSet,
         schema: &Schema,
         layouts: &IndexSlice<TableId, [FieldLayout]>,
         ledger: &RootLedger,
         documents: &[DocumentId],
+        at: Option<Whereabouts>,
     ) -> Result<Self> {
         let windows = divide(ledger, documents);
         let mut router = RowRouter {
             places: HashMap::default(),
             shared: (0, windows.len() as u32),
-            wants_all: ledger.documents().nth(documents.len()).is_none(),
+            wants_all: at.is_none(),
         };
         for (window, stretch) in windows.iter().enumerate() {
             for position in stretch.clone() {
@@ -92,6 +94,12 @@ impl SortedRows {
                 for ((table, planned), layout) in schema.tables.iter_enumerated().zip(layouts) {
                     let mut first_row = 0;
                     for file in tables.files(&planned.name) {
+                        if let Some((at, rows)) = at.as_ref().zip(file.rows)
+                            && !at.may_be_in(file.span)
+                        {
+                            first_row += rows as i64;
+                            continue;
+                        }
                         let scan = tables.scan(&planned.name, &file)?;
                         for group in scan.groups() {
                             tables.monitor.check()?;

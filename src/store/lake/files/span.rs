@@ -1,0 +1,53 @@
+//! Tells which files may have a document's rows, without opening any.
+//!
+//! Documents get rising *places* as they are written, and the ledger has each one's. A file that denest has written
+//! covers a span of places, and so does what is left of it after a rewrite. Any other file may have any document.
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+/// A short hash of a partition's value. Two that share one only cost a needless look into a file.
+pub fn partition_tag(value: Option<&str>) -> u16 {
+    value.map_or(0, |value| xxh3_64(value.as_bytes()) as u16)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlaceSpan {
+    pub first: i64,
+    pub last: i64,
+    /// The tag that all its documents have, in a table with partitions.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partition: Option<u16>,
+}
+
+impl PlaceSpan {
+    pub fn union(self, other: Self) -> Self {
+        Self {
+            first: self.first.min(other.first),
+            last: self.last.max(other.last),
+            partition: self.partition.filter(|_| self.partition == other.partition),
+        }
+    }
+}
+
+/// Where some documents were written. The default is anywhere.
+#[derive(Default)]
+pub struct Whereabouts(Option<Vec<(i64, u16)>>);
+
+impl Whereabouts {
+    /// Takes each document's place and the tag of its partition.
+    pub fn new(mut places: Vec<(i64, u16)>) -> Self {
+        places.sort_unstable();
+        places.dedup();
+        Self(Some(places))
+    }
+
+    pub fn may_be_in(&self, span: Option<PlaceSpan>) -> bool {
+        let (Some(places), Some(span)) = (&self.0, span) else {
+            return true;
+        };
+        let from_first = &places[places.partition_point(|&(place, _)| place < span.first)..];
+        let mut within = from_first.iter().take_while(|&&(place, _)| place <= span.last);
+        within.any(|&(_, tag)| span.partition.is_none_or(|own| own == tag))
+    }
+}
