@@ -38,7 +38,7 @@ def first(bench: Bench, source: Source) -> None:
     bench.record("file against input", bench.database.stat().st_size / source.path.stat().st_size, "×", goal)
 
 
-def other_loaders(bench: Bench, source: Source, among: Container[str] = peers.PACKAGES) -> None:
+def other_loaders(bench: Bench, source: Source, among: Container[str] = peers.LOADERS) -> None:
     goals = PEER_GOALS.get((bench.layout, source.name), {})
     for peer in bench.peer_names:
         if peer not in among:

@@ -1,11 +1,14 @@
 """DuckDB and Spark writing the tables that denest does, from hand-written queries. They must know the schema.
 
-Run as a script, this is the DuckDB peer: SOURCE prints the columns, and SOURCE FOLDER SHAPE COLUMNS is timed.
+As a script it is the DuckDB peer: `columns SOURCE` prints them, and `duckdb SOURCE FOLDER SHAPE COLUMNS` is timed.
+It is also the deltalake peer: `edited-rows LAKE FOLDER` saves finished rows, and `merge LAKE FOLDER` is timed.
 """
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -67,14 +70,16 @@ def duckdb_statements(shape: str, columns: str, folder: Path) -> list[str]:
     return statements
 
 
-def main() -> None:
+def print_columns(source: str) -> None:
     import duckdb
 
-    if len(sys.argv) == 2:
-        described = duckdb.execute("DESCRIBE FROM read_json(?)", sys.argv[1:]).fetchall()
-        print({name: column_type for name, column_type, *_ in described})
-        return
-    source, folder, shape, columns = sys.argv[1:]
+    described = duckdb.execute("DESCRIBE FROM read_json(?)", [source]).fetchall()
+    print({name: column_type for name, column_type, *_ in described})
+
+
+def write_with_duckdb(source: str, folder: str, shape: str, columns: str) -> None:
+    import duckdb
+
     Path(folder).mkdir()
     with duckdb.connect() as connection:
         connection.execute("SET VARIABLE source = ?", [source])
@@ -82,5 +87,41 @@ def main() -> None:
             connection.execute(statement)
 
 
+def save_edited_rows(lake: str, folder: str) -> None:
+    """Each table's rows of the documents that the benchmark has edited."""
+    from deltalake import DeltaTable
+    from pyarrow import compute, parquet
+
+    def rows(table: Path, wanted: object) -> Any:
+        return parquet.read_table(DeltaTable(table).file_uris(), filters=wanted)
+
+    Path(folder).mkdir()
+    edited = rows(Path(lake, "main"), compute.field("status") == "void")["__id__"]
+    for log in Path(lake).glob("*/_delta_log"):
+        table = log.parent
+        key = compute.field("__id__" if table.name == "main" else "__root_id__")
+        parquet.write_table(rows(table, key.isin(edited)), Path(folder, table.name))
+
+
+def merge(lake: str, folder: str) -> None:
+    """Prints how many root rows it has updated. It is spared the search for child rows that have gone."""
+    from deltalake import DeltaTable
+    from pyarrow import parquet
+
+    for file in Path(folder).iterdir():
+        rows = parquet.ParquetFile(file).read()
+        merger = DeltaTable(Path(lake, file.name)).merge(rows, "old.__id__ = new.__id__", "new", "old")
+        metrics = merger.when_matched_update_all().when_not_matched_insert_all().execute()
+        if file.name == "main":
+            print(metrics["num_target_rows_updated"])
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "columns": print_columns,
+    "duckdb": write_with_duckdb,
+    "edited-rows": save_edited_rows,
+    "merge": merge,
+}
+
 if __name__ == "__main__":
-    main()
+    COMMANDS[sys.argv[1]](*sys.argv[2:])

@@ -18,7 +18,10 @@ PACKAGES = {
     "duckdb": "duckdb",
     "sqlite-utils": "sqlite-utils",
     "dlt": "dlt[sqlalchemy,postgres]",
+    "deltalake": "deltalake[pyarrow]",
 }
+# These load JSON. deltalake only merges finished tables.
+LOADERS = [name for name in PACKAGES if name != "deltalake"]
 
 DLT = """
 import json, sys, dlt

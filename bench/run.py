@@ -16,6 +16,7 @@ import extremes
 import generate
 import inputs
 import jobs
+import lakes
 import peers
 import snapshots
 from measure import DEFAULT, LAYOUTS, Bench, Failure, Row
@@ -23,7 +24,7 @@ from measure import DEFAULT, LAYOUTS, Bench, Failure, Row
 BENCH = Path(__file__).resolve().parent
 TARGET = BENCH.parent / "target"
 INPUT_JOBS = jobs.ON_ANY_INPUT | jobs.ON_GENERATED_INPUT
-OTHER_JOBS = {"formats": ("orders in other formats", jobs.formats)} | extremes.JOBS | snapshots.JOBS
+OTHER_JOBS = {"formats": ("orders in other formats", jobs.formats)} | extremes.JOBS | lakes.JOBS | snapshots.JOBS
 ROWS = [*INPUT_JOBS, *OTHER_JOBS]
 LATER_LOADS = ["unchanged", "one-new", "one-percent", "edited", "edited-key", "replace", "second-batch"]
 TARGETS = ["first", "peers", "queries", "one-percent", "edited", "replace", "second-batch", "all-changed", "catalog"]
@@ -32,7 +33,7 @@ GROUPS = {"targets": TARGETS, "later": LATER_LOADS}
 IN_EACH_LAYOUT = {*TARGETS, *LATER_LOADS, "export", "formats", "all-changed-key"}
 # These measure sizes, which hardly vary.
 RUN_ONCE = {"all-changed", "all-changed-key", "catalog"}
-WITH_PEERS = {"peers", "answer", "postgres", "queries", "formats"}
+WITH_PEERS = {"peers", "answer", "postgres", "queries", "formats", "parquet", "delta"}
 SHAPES = list(generate.SHAPES)
 
 
@@ -81,7 +82,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def build(args: argparse.Namespace) -> None:
     command = ["cargo", "build", "--release", "--locked", "--target-dir", str(TARGET), "--bin", "denest"]
-    command += ["--features", "delta"] if "delta" in args.rows else []
+    command += ["--features", "delta"] if {"delta", *lakes.JOBS} & set(args.rows) else []
     subprocess.run(command + (["--example", "load"] if "library" in args.rows else []), cwd=BENCH.parent, check=True)
     args.denest = TARGET / "release" / "denest"
     args.library = TARGET / "release" / "examples" / "load"

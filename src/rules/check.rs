@@ -64,7 +64,13 @@ impl Rules {
                         rule.value_name
                     )
                 }
-                (Check::HasPeriod, Some(Setting { value: Some(period), .. })) if period != "day" && period != "month" => {
+                (
+                    Check::HasPeriod,
+                    Some(Setting {
+                        value: Some(period),
+                        ..
+                    }),
+                ) if period != "day" && period != "month" => {
                     format!("{flag} {text}: expected {}", rule.value_name)
                 }
                 (Check::OnePerPath, Some(setting)) => match earlier.insert(&setting.path, text) {

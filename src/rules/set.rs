@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::choices::{Dates, Duplicates, Envelope, FileOrder, Ids, Names, SchemaMode};
 use super::column_type::ColumnType;
 use super::declaration::Check::{
-    HasName, HasPairFields, HasPeriod, HasValue, Inside, NamesBesideRows, Needs, OneField, OnePerPath,
+    HasName, HasPairFields, HasPeriod, HasValue, Inside, NamesBesideRows, Needs, OneField,
+    OnePerPath,
 };
 use super::declaration::{Decides, Declaration, declare_rules};
 use super::file_pattern::FilePattern;

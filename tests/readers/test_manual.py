@@ -21,25 +21,26 @@ def loaded(denest: Denest, monkeypatch: pytest.MonkeyPatch) -> None:
     (denest.folder / "bin/denest").symlink_to(denest.binary)
     monkeypatch.setenv("PATH", str(denest.folder / "bin"), prepend=os.pathsep)
     (denest.folder / "fixtures").symlink_to(FIXTURES)
-    for command in re.findall(r"^(?:\$ )?denest (load (?:snapshot|lake) fixtures/\S+ --to .*)$", PAGE, re.MULTILINE):
+    for command in re.findall(
+        r"^(?:\$ )?denest (load (?:snapshot|lake|tolls) fixtures/\S+ --to .*)$", PAGE, re.MULTILINE
+    ):
         denest(*shlex.split(command))
 
 
-def example(language: str, start: str = "") -> tuple[str, str]:
-    """The code, and the output that follows it."""
-    found = re.search(rf"```{language}\n({start}[^`]*)```\n\n```text\n([^`]*)```", PAGE)
+def examples(language: str) -> list[tuple[str, str]]:
+    """Each piece of code, and the output that follows it."""
+    found = re.findall(rf"```{language}\n([^`]*)```\n\n```text\n([^`]*)```", PAGE)
     assert found
-    return found[1], found[2]
+    return found
 
 
-def test_the_duckdb_query() -> None:
-    query, shown = example("sql")
+@pytest.mark.parametrize(("query", "shown"), examples("sql"))
+def test_the_duckdb_queries(query: str, shown: str) -> None:
     assert "".join("|".join(map(str, row)) + "\n" for row in duckdb.execute(query).fetchall()) == shown
 
 
-@pytest.mark.parametrize("start", ["import polars", "import subprocess"])
-def test_polars_and_duckdb_read_delta(start: str) -> None:
-    code, shown = example("python", start)
+@pytest.mark.parametrize(("code", "shown"), examples("python"))
+def test_polars_and_duckdb_read_delta(code: str, shown: str) -> None:
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         exec(code, {})
     assert printed.getvalue() == shown

@@ -24,10 +24,19 @@ pub const DESTINATIONS: &[Destination] = &[
     #[cfg(feature = "delta")]
     Destination::new("Delta", "delta", Scratch::assert_lake_matches),
     #[cfg(feature = "delta")]
+    Destination::new(
+        "Delta, partitioned",
+        PARTITIONED,
+        Scratch::assert_lake_matches,
+    ),
+    #[cfg(feature = "delta")]
     Destination::new("cluster", "delta", Scratch::assert_lake_matches).on(load_on_cluster),
 ];
 
 const INTEGER_IDS: &str = "sqlite --ids integer";
+/// Every edit moves its document.
+#[cfg(feature = "delta")]
+const PARTITIONED: &str = "delta --partition-by version";
 
 /// Takes the destination's path, and the files and flags.
 type ClusterLoad = fn(&Scratch, &str, &str) -> Result<Report, Error>;

@@ -31,6 +31,17 @@ pub fn files_below(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     files
 }
 
+/// A Delta log has addresses.
+fn decoded(address: &str) -> String {
+    let mut pieces = address.split('%');
+    let mut bytes = Vec::from(pieces.next().unwrap());
+    for piece in pieces {
+        bytes.push(u8::from_str_radix(&piece[..2], 16).unwrap());
+        bytes.extend(piece[2..].bytes());
+    }
+    String::from_utf8(bytes).unwrap()
+}
+
 impl Scratch {
     /// The actions of each commit of a Delta table.
     pub fn commits(&self, table: &str) -> Vec<Vec<serde_json::Value>> {
@@ -53,13 +64,16 @@ impl Scratch {
         let commits = self.commits(table);
         let mut names = BTreeSet::new();
         if commits.is_empty() {
-            names.extend(names_in(&folder));
+            return files_below(&folder).into_keys().collect();
         }
         for action in commits.iter().flatten() {
             names.extend(action["add"]["path"].as_str().map(str::to_owned));
             names.remove(action["remove"]["path"].as_str().unwrap_or_default());
         }
-        names.iter().map(|name| folder.join(name)).collect()
+        names
+            .iter()
+            .map(|name| folder.join(decoded(name)))
+            .collect()
     }
 
     pub fn lake_rows(&self, table: &str) -> Vec<Row> {

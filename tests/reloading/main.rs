@@ -32,7 +32,10 @@ mod in_process;
 mod integer_ids;
 mod keys;
 mod known_files;
+mod lake_partitions;
 mod lake_rows;
+#[cfg(feature = "delta")]
+mod lake_small_loads;
 mod lineage;
 mod masks;
 mod model_origins;

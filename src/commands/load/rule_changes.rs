@@ -93,9 +93,17 @@ fn contradiction(old: &Rules, new: &Rules, schema: &Schema) -> Option<String> {
     let renaming = changed_name(old, new, schema).map(|rule| format!("--rename {rule}"));
     let for_all = new.changed_for_all_rows(old);
     let lineage = (new.lineage && !old.lineage).then(|| "--lineage".to_owned());
-    let partitions = new.partition_by.as_ref().filter(|_| new.partition_by != old.partition_by);
+    let partitions = new
+        .partition_by
+        .as_ref()
+        .filter(|_| new.partition_by != old.partition_by);
     let partitions = partitions.map(|rule| format!("--partition-by {rule}"));
-    for_all.or(partitions).or(lineage).or(other_key).or(by_path).or(renaming)
+    for_all
+        .or(partitions)
+        .or(lineage)
+        .or(other_key)
+        .or(by_path)
+        .or(renaming)
 }
 
 fn changes_stored(path: &Path, action: PathRule, schema: &Schema) -> bool {

@@ -85,7 +85,12 @@ impl<'a> Encoder<'a> {
     }
 
     /// A shared row is left out if it is in `shared`, and else added to that. `partitions` has each document's, or is empty.
-    pub fn encode(&self, batch: &Batch, shared: &mut SharedRows, partitions: Vec<Option<String>>) -> Result<EncodedRows> {
+    pub fn encode(
+        &self,
+        batch: &Batch,
+        shared: &mut SharedRows,
+        partitions: Vec<Option<String>>,
+    ) -> Result<EncodedRows> {
         let mut encoded = EncodedRows::default();
         let mut counts = vec![0; self.layouts.len()];
         for row in batch.new_rows() {
@@ -113,7 +118,10 @@ impl<'a> Encoder<'a> {
                 document += usize::from(row != root);
                 root = row;
             }
-            let Some(&position) = positions.get(document).filter(|_| self.layouts[table].partition.is_some()) else {
+            let Some(&position) = positions
+                .get(document)
+                .filter(|_| self.layouts[table].partition.is_some())
+            else {
                 self.add_row(batch, row, root, &mut encoded)?;
                 continue;
             };

@@ -21,4 +21,7 @@ pub use encode::{EncodedRows, Encoder};
 pub use field_positions::FieldPositions;
 pub use layout::{FieldLayout, Recast};
 pub use parquet_file::{FileFormat, ParquetFile, RowGroup};
-pub use partition::{Partitioner, partition_column, partition_folder, partition_type, refuse_many_partitions, require_partition_field};
+pub use partition::{
+    Partitioner, partition_column, partition_folder, partition_type, refuse_many_partitions,
+    require_partition_field,
+};

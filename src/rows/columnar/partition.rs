@@ -44,7 +44,11 @@ fn escaped(text: &str) -> String {
 }
 
 pub fn partition_folder(column: &str, value: Option<&str>) -> String {
-    format!("{}={}", escaped(column), escaped(value.unwrap_or(NULL_FOLDER)))
+    format!(
+        "{}={}",
+        escaped(column),
+        escaped(value.unwrap_or(NULL_FOLDER))
+    )
 }
 
 /// The partition column of a new table, still without its type.
@@ -91,7 +95,10 @@ pub fn partition_column(
 }
 
 /// That of the field's own column, if readers can have it in a folder's name.
-pub fn partition_type<'l>(plan: &Plan, layout_of: impl Fn(TableId) -> &'l FieldLayout) -> StoredType {
+pub fn partition_type<'l>(
+    plan: &Plan,
+    layout_of: impl Fn(TableId) -> &'l FieldLayout,
+) -> StoredType {
     const DATE: StoredType = StoredType::Time(TimeKind::Date);
     let Some(rule) = &plan.rules.partition_by else {
         return StoredType::Text;
@@ -128,9 +135,17 @@ pub fn refuse_many_partitions(rules: &Rules, new: usize, documents: u64) -> Resu
     let Some(rule) = rules.partition_by.as_ref().filter(|_| new as u64 > most) else {
         return Ok(());
     };
-    let by = |period| shell_words(&flag_with("--partition-by", Setting::new(rule.path.clone(), period)));
+    let by = |period| {
+        shell_words(&flag_with(
+            "--partition-by",
+            Setting::new(rule.path.clone(), period),
+        ))
+    };
     let hint = match rule.value.as_deref() {
-        None => format!("choose a field with fewer values; if it is a timestamp, say {}", by("day")),
+        None => format!(
+            "choose a field with fewer values; if it is a timestamp, say {}",
+            by("day")
+        ),
         Some("day") => format!("{} makes fewer", by("month")),
         Some(_) => "choose a field with fewer values".to_owned(),
     };
@@ -180,14 +195,17 @@ impl<'a> Partitioner<'a> {
             }
             (None, StoredType::Time(_)) => match Moment::read(&field.text) {
                 Some((moment, offset)) if moment.kind == TimeKind::Date || self.to.is_some() => {
-                    moment.civil_at(offset).map(|civil| civil.date().to_string())
+                    moment
+                        .civil_at(offset)
+                        .map(|civil| civil.date().to_string())
                 }
                 _ => return Err(self.of_another_type("dates")),
             },
             (None, _) => Some(text.into_owned()).filter(|text| text != NULL_FOLDER),
         };
         // An escape takes three bytes.
-        let may_be_long = |value: &&str| 3 * (self.column.name.len() + value.len()) > MOST_NAME_BYTES;
+        let may_be_long =
+            |value: &&str| 3 * (self.column.name.len() + value.len()) > MOST_NAME_BYTES;
         if let Some(value) = value.as_deref().filter(may_be_long)
             && partition_folder(&self.column.name, Some(value)).len() > MOST_NAME_BYTES
         {
@@ -200,9 +218,15 @@ impl<'a> Partitioner<'a> {
     fn period_of(&self, field: &PartitionField, period: &str) -> Result<Option<String>> {
         let moment = match (self.to, ExactNumber::parse(&field.text)) {
             (Some(ColumnType::Epoch(unit)), Some(count)) => Moment::from_epoch(count, unit),
-            (Some(ColumnType::Date), _) => Moment::read(&field.text).and_then(|(moment, offset)| {
-                Moment::new(TimeKind::Date, moment.civil_at(offset)?, jiff::tz::Offset::UTC)
-            }),
+            (Some(ColumnType::Date), _) => {
+                Moment::read(&field.text).and_then(|(moment, offset)| {
+                    Moment::new(
+                        TimeKind::Date,
+                        moment.civil_at(offset)?,
+                        jiff::tz::Offset::UTC,
+                    )
+                })
+            }
             _ => Moment::read(&field.text).map(|(moment, _)| moment),
         };
         let format = if period == "day" { "%Y-%m-%d" } else { "%Y-%m" };
@@ -225,8 +249,12 @@ impl<'a> Partitioner<'a> {
         let mut rules = self.rules.clone();
         rules.types.insert(self.rule.path.clone(), ColumnType::Text);
         let flags = shell_words(&rules.rebuild_flags());
-        self.misfit(&format!("the partitions are {values}, and this value is of another type"))
-            .hint(format!("after `denest rebuild` with {flags} they take any value"))
+        self.misfit(&format!(
+            "the partitions are {values}, and this value is of another type"
+        ))
+        .hint(format!(
+            "after `denest rebuild` with {flags} they take any value"
+        ))
     }
 }
 

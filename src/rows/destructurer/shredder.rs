@@ -124,7 +124,9 @@ impl<'p> Shredder<'p> {
         if let Some(rule) = &self.plan.rules.partition_by {
             // A document that has failed may have left its own.
             batch.partition_fields.truncate(batch.documents.len());
-            batch.partition_fields.push(PartitionField::find(tree, &rule.path));
+            batch
+                .partition_fields
+                .push(PartitionField::find(tree, &rule.path));
         }
         let content = match known {
             Some(_) if !self.hashes_inner_rows => 0..0,

@@ -112,6 +112,8 @@ pub enum Note {
     Deletions(u64),
     /// Earlier versions of Delta tables still have what has been excluded.
     DeltaNeedsVacuum,
+    /// A Delta log names the files that it removes, and so the partitions that they were in.
+    DeltaKeepsFolderNames,
     /// The caller's transaction is open, so excluded values are still in the file's unused space.
     FileNeedsVacuum,
     /// A first load has written many times its input. Both numbers are bytes, and `saved` is an estimate.
@@ -385,6 +387,9 @@ impl fmt::Display for Note {
             ),
             Self::DeltaNeedsVacuum => f.write_str(
                 "the files of earlier versions keep the excluded or masked values until you VACUUM every table with a retention of 0 hours, _denest_rejects and _denest_repeated_keys too",
+            ),
+            Self::DeltaKeepsFolderNames => f.write_str(
+                "the values of the earlier partitions are in the names of folders, which VACUUM may leave, and in the tables' logs until those expire; if they are private, `denest export` the documents into a new lake and delete this one",
             ),
             Self::FileNeedsVacuum => f.write_str(
                 "the file's unused space keeps the excluded or masked values until you commit and run VACUUM, and in WAL mode PRAGMA wal_checkpoint(TRUNCATE)",

@@ -99,6 +99,8 @@ impl Completion<'_> {
             ..FileTable::default()
         };
         if let Some(base) = base.filter(|_| !edit.clears) {
+            let required = base.require_partitions(edit.partition.as_ref());
+            required.map_err(|error| error.about(self.storage.label(table)))?;
             files.edit.user_types = base.user_types(edit);
         }
         // A VACUUM may have taken them. The next load then finds their documents damaged, and writes them again.

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::files::{DataFile, FileTable, Listed, Scan, Storage, count_rows, load_of, names_present};
+use super::files::{
+    DataFile, FileTable, Listed, Scan, Storage, count_rows, load_of, names_present,
+};
 use super::log::{OutsideChange, TableLog};
 use super::state::{LakeState, SeenVersion, TableVersions, last_decided, read_json, versions_path};
 use super::table_set::OpenTable;
@@ -24,7 +26,12 @@ pub fn open_tables(
             Some(log) => open_delta_table(storage, log, name, fields, load, &versions)?,
             None => OpenTable::without_log(snapshot_files(storage, name, state)?, fields.clone()),
         };
-        table.files.edit.partition = state.partitions.get(name).cloned();
+        let partition = state.partitions.get(name);
+        if let Some(version) = &table.version {
+            let required = version.require_partitions(partition);
+            required.map_err(|error| error.about(storage.label(name)))?;
+        }
+        table.files.edit.partition = partition.cloned();
         Ok((name.clone(), table))
     })?;
     let mut open = BTreeMap::from_iter(opened);

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::ops::RangeInclusive;
 
 use super::files::{DataFile, DeltaTypes, Edit, FileTable};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::rows::columnar::Field;
 
 /// One version of a table.
@@ -16,6 +16,7 @@ pub struct TableVersion {
     pub load: i64,
     pub files: Vec<DataFile>,
     pub types: DeltaTypes,
+    pub partition_columns: Vec<String>,
     /// Whatever else the log needs for a commit on top of it.
     #[cfg_attr(not(feature = "delta"), expect(dead_code))]
     pub snapshot: Box<dyn Any + Send + Sync>,
@@ -26,6 +27,27 @@ impl TableVersion {
         fields
             .iter()
             .all(|field| self.types.contains_key(&field.name))
+    }
+
+    /// Fails unless it is partitioned by just this column, or by none. Files lack the values of any other.
+    pub fn require_partitions(&self, column: Option<&Field>) -> Result<()> {
+        if self
+            .partition_columns
+            .iter()
+            .eq(column.map(|own| &own.name))
+        {
+            return Ok(());
+        }
+        let describe = |names: &str| match names {
+            "" => "no partitions".to_owned(),
+            names => format!("partitions by {names}"),
+        };
+        let found = describe(&self.partition_columns.join(", "));
+        let ours = describe(column.map_or("", |own| &own.name));
+        let message = format!("this Delta table has {found}, and denest left it with {ours}");
+        Err(Error::database(message)
+            .hint(format!("RESTORE it to a version with {ours}, or write its rows again that way"))
+            .hint("after that, `denest rebuild` with --partition-by gives all tables other partitions"))
     }
 
     /// The types of the columns that the edit neither has nor drops.

@@ -75,7 +75,11 @@ impl Lake {
     }
 
     /// A ledger that has at least these documents.
-    pub(super) fn ledger_of(&self, root: RootId, documents: &[DocumentId]) -> Result<Rc<RootLedger>> {
+    pub(super) fn ledger_of(
+        &self,
+        root: RootId,
+        documents: &[DocumentId],
+    ) -> Result<Rc<RootLedger>> {
         let known = self.known_ledger(root)?;
         if known.is_whole {
             return Ok(known);
@@ -153,7 +157,11 @@ impl Lake {
     }
 
     /// Where the rows of some documents are. Once another program has changed rows, they may be anywhere.
-    pub(super) fn whereabouts(&self, root: RootId, documents: &[DocumentId]) -> Result<Whereabouts> {
+    pub(super) fn whereabouts(
+        &self,
+        root: RootId,
+        documents: &[DocumentId],
+    ) -> Result<Whereabouts> {
         if self.root(root).needs_audit {
             return Ok(Whereabouts::default());
         }

@@ -177,7 +177,11 @@ impl PastVersions<'_> {
             return replaced();
         }
         let listed = names_present(self.storage, table, &version.files)?;
-        if version.files.iter().any(|file| !listed.contains(&file.name)) {
+        if version
+            .files
+            .iter()
+            .any(|file| !listed.contains(&file.name))
+        {
             return Ok(Err(VersionLoss::DataFiles(table.to_owned())));
         }
         Ok(Ok(version))

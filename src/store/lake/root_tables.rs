@@ -180,11 +180,21 @@ impl<'l> LakeTables<'l> {
             && let Some(mut purge) = Purge::new(&Catalog::open(lake)?, commit)?
         {
             self.purge(&mut purge, &commit.schema)?;
-            notes.extend((lake.format == LakeFormat::Delta).then_some(Note::DeltaNeedsVacuum));
+            if lake.format == LakeFormat::Delta {
+                notes.push(Note::DeltaNeedsVacuum);
+                notes.extend(
+                    self.has_old_partitions()?
+                        .then_some(Note::DeltaKeepsFolderNames),
+                );
+            }
         }
         let mut outvoted = Vec::new();
         let is_reloaded = commit.inputs.is_some() && !commit.schema.tables.is_empty();
-        if lake.format == LakeFormat::Delta && is_reloaded && commit.changes_documents() && is_count_due(lake, commit)? {
+        if lake.format == LakeFormat::Delta
+            && is_reloaded
+            && commit.changes_documents()
+            && is_count_due(lake, commit)?
+        {
             outvoted = find_outvoted(lake, self.root)?;
         }
         Ok(Applied {
@@ -271,12 +281,18 @@ impl<'l> LakeTables<'l> {
             grown.push((layout, recasts));
         }
         // The type is settled with the first layout, since other values would belong in other folders.
-        let settled = state.layouts.first().and_then(|root| root.partition.as_ref());
+        let settled = state
+            .layouts
+            .first()
+            .and_then(|root| root.partition.as_ref());
         let kind = settled.map_or_else(
             || partition_type(&inference.plan, |table| &grown[table.index()].0),
             |column| column.kind,
         );
-        for column in grown.iter_mut().flat_map(|(layout, _)| &mut layout.partition) {
+        for column in grown
+            .iter_mut()
+            .flat_map(|(layout, _)| &mut layout.partition)
+        {
             column.kind = kind;
         }
         grown
@@ -372,9 +388,28 @@ impl<'l> LakeTables<'l> {
         for table in before.tables.iter().filter(|table| !is_used(&table.name)) {
             let fields = Field::list(&[("__id__", StoredType::Text)]);
             lake.tables.clear(&table.name, fields);
-            lake.tables.change(&table.name, |files| files.edit.partition = None);
+            lake.tables
+                .change(&table.name, |files| files.edit.partition = None);
         }
         Ok(())
+    }
+
+    /// Whether the root table has the folder of a partition that no document is in any more.
+    fn has_old_partitions(&self) -> Result<bool> {
+        let table = &self.schema.tables[ROOT_TABLE].name;
+        let files = self.lake.tables.files(table);
+        let used = HashSet::from_iter(
+            files
+                .iter()
+                .map(|file| file.subfolder().trim_end_matches('/')),
+        );
+        let is_old = |name: &str| name.contains('=') && !used.contains(name);
+        Ok(self
+            .lake
+            .storage()
+            .list(table)?
+            .iter()
+            .any(|entry| is_old(&entry.name)))
     }
 
     fn example_query(&self) -> String {

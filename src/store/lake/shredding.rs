@@ -10,7 +10,9 @@ use super::table_set::TableSet;
 use crate::base::error::Result;
 use crate::passes::{ColumnarPass, Feed, Shredded};
 use crate::reconcile::{DocumentId, Fate};
-use crate::rows::columnar::{EncodedRows, FieldLayout, RowBuffer, refuse_many_partitions, require_partition_field};
+use crate::rows::columnar::{
+    EncodedRows, FieldLayout, RowBuffer, refuse_many_partitions, require_partition_field,
+};
 use crate::schema::plan::TableId;
 use crate::store::catalog::{DocumentsToWrite, RootId};
 
@@ -31,7 +33,12 @@ impl DocumentTarget<'_> {
         feed: Feed,
         to_write: DocumentsToWrite,
     ) -> Result<()> {
-        let Self { tables, root, layouts, .. } = *self;
+        let Self {
+            tables,
+            root,
+            layouts,
+            ..
+        } = *self;
         require_partition_field(to_write.plan)?;
         let lists = [ledger_list(root), shape_list(root)];
         tables.set_fields(&lists[0], ledger_fields());
@@ -47,9 +54,16 @@ impl DocumentTarget<'_> {
             layouts,
             incoming: to_write.incoming,
         };
-        let written = to_write.fates.iter().filter(|fate| fate.is_written()).count() as u64;
+        let written = to_write
+            .fates
+            .iter()
+            .filter(|fate| fate.is_written())
+            .count() as u64;
         let all_documents = self.other_documents.map(|others| others + written);
-        let stored = tables.files(names[0]).into_iter().map(|file| file.partition);
+        let stored = tables
+            .files(names[0])
+            .into_iter()
+            .map(|file| file.partition);
         let mut partitions = HashSet::from_iter(stored);
         let stored_partitions = partitions.len();
         let mut shapes = Shapes::read(tables, root)?;

@@ -125,7 +125,8 @@ impl Store for Lake {
     }
 
     fn holds_any(&self, source: &SourceRecord) -> Result<bool> {
-        self.holdings(source.root)?.holds_any(&self.tables, source.id)
+        self.holdings(source.root)?
+            .holds_any(&self.tables, source.id)
     }
 
     fn memberships(&self, document: DocumentId) -> Result<Vec<Membership>> {
@@ -170,7 +171,11 @@ impl Store for Lake {
         skips_repeats: bool,
         visit: &mut dyn FnMut(Value),
     ) -> Result<()> {
-        let candidates = if skips_repeats { Documents::All } else { Documents::Latest(limit) };
+        let candidates = if skips_repeats {
+            Documents::All
+        } else {
+            Documents::Latest(limit)
+        };
         let (mut latest, ledger) = self.select(root, candidates)?;
         if skips_repeats {
             latest.retain(|&document| ledger.entry(document).is_some_and(|own| own.repeat == 0));

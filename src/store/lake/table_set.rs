@@ -144,7 +144,8 @@ impl TableSet {
                 for file in files {
                     self.monitor.check()?;
                     let scan = self.scan(table, file)?;
-                    scan.groups().try_for_each(|group| submit((scan.clone(), group), 0))?;
+                    scan.groups()
+                        .try_for_each(|group| submit((scan.clone(), group), 0))?;
                 }
                 Ok(())
             },
@@ -178,7 +179,13 @@ impl TableSet {
         for &table in tables {
             targets.push(self.change(table, |files| TableTarget::new(table, &files.edit))?);
         }
-        let written = write_files(&self.staging, &targets, all_documents, self.threads, produce)?;
+        let written = write_files(
+            &self.staging,
+            &targets,
+            all_documents,
+            self.threads,
+            produce,
+        )?;
         for (table, added) in tables.iter().zip(written) {
             self.change(table, |files| files.edit.added.extend(added));
         }
@@ -215,7 +222,11 @@ impl TableSet {
                 monitor: &self.monitor,
             };
             let is_due = |file: &DataFile| files.needs_recasting() || at.may_be_in(file.span);
-            tasks.extend(files.files().map(|file| (is_due(file).then_some(rewrite), file)));
+            tasks.extend(
+                files
+                    .files()
+                    .map(|file| (is_due(file).then_some(rewrite), file)),
+            );
         }
         if !tasks.is_empty() {
             self.monitor.begin("rewriting", Some(tasks.len() as u64));

@@ -99,7 +99,12 @@ impl Lake {
 
     /// The names that no key may take: the siblings, the partition's columns, and the user's columns.
     pub(super) fn taken_names(&self, table: &str, layout: &FieldLayout) -> Vec<String> {
-        [layout.extra_names(), layout.partition_names(), self.foreign_columns(table)].concat()
+        [
+            layout.extra_names(),
+            layout.partition_names(),
+            self.foreign_columns(table),
+        ]
+        .concat()
     }
 
     /// A foreign column in a root's tables, as `table.column`.

@@ -83,16 +83,18 @@ impl RootHoldings {
                 continue;
             }
             tables.monitor.check()?;
-            tables.scan(&holdings.list, &file)?.read_all(None, |batch| {
-                each_holding(&batch, numbering, |mut held| {
-                    if let Some(load) = ledger.changed_load(held.holding.document) {
-                        if load > written_by {
-                            held.holding.fingerprint = Fingerprint::default();
+            tables
+                .scan(&holdings.list, &file)?
+                .read_all(None, |batch| {
+                    each_holding(&batch, numbering, |mut held| {
+                        if let Some(load) = ledger.changed_load(held.holding.document) {
+                            if load > written_by {
+                                held.holding.fingerprint = Fingerprint::default();
+                            }
+                            holdings.take_row(held);
                         }
-                        holdings.take_row(held);
-                    }
-                })
-            })?;
+                    })
+                })?;
         }
         let is_later = |&document: &DocumentId| ledger.changed_load(document) > Some(written_by);
         for document in ledger.documents().filter(is_later) {
@@ -133,7 +135,10 @@ impl RootHoldings {
         let blocks = BTreeSet::from_iter(blocks.filter(|&own| !self.read_blocks.contains(own)));
         let number_at = |place| self.numbering.number(self.numbering.at(place));
         let has_block = |file: &&DataFile| {
-            let [lowest, highest] = file.contents.as_ref().map_or([0, i64::MAX], |own| own.numbers);
+            let [lowest, highest] = file
+                .contents
+                .as_ref()
+                .map_or([0, i64::MAX], |own| own.numbers);
             let overlaps = |&block: &usize| {
                 number_at(block * BLOCK) <= highest && lowest < number_at((block + 1) * BLOCK)
             };
@@ -200,7 +205,9 @@ impl RootHoldings {
             each_holding(&batch, &self.numbering, |held| {
                 let document = held.holding.document;
                 // One document stands for its block.
-                if documents.last().map(|last| last.place() / BLOCK) != Some(document.place() / BLOCK) {
+                if documents.last().map(|last| last.place() / BLOCK)
+                    != Some(document.place() / BLOCK)
+                {
                     documents.push(document);
                 }
             })
@@ -220,7 +227,9 @@ impl RootHoldings {
             }
             if !self.sources_by_file.contains_key(&position) {
                 let mut sources = HashSet::default();
-                each_integer(tables, &self.list, file, "source", |own| _ = sources.insert(own))?;
+                each_integer(tables, &self.list, file, "source", |own| {
+                    _ = sources.insert(own)
+                })?;
                 self.sources_by_file.insert(position, sources);
             }
             if self.sources_by_file[&position].contains(&source.0) {

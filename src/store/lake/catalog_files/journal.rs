@@ -28,19 +28,24 @@ fn span_name(table: &str, file: &str) -> String {
 
 fn values(tables: &TableSet) -> Result<JournalValues> {
     let mut found = JournalValues::new();
-    tables.each_row(LIST, FIELDS.map(|(name, _)| name), |[names, values], row| {
-        let name = names.string(row).unwrap_or_default();
-        match values.get(row).bytes() {
-            Some(value) => found.insert(name, value.to_vec()),
-            None => found.remove(&name),
-        };
-    })?;
+    tables.each_row(
+        LIST,
+        FIELDS.map(|(name, _)| name),
+        |[names, values], row| {
+            let name = names.string(row).unwrap_or_default();
+            match values.get(row).bytes() {
+                Some(value) => found.insert(name, value.to_vec()),
+                None => found.remove(&name),
+            };
+        },
+    )?;
     Ok(found)
 }
 
 fn parse<T: DeserializeOwned>(tables: &TableSet, json: &[u8]) -> Result<T> {
     serde_json::from_slice(json).map_err(|error| {
-        let message = format!("this list of the catalog has been changed by something else: {error}");
+        let message =
+            format!("this list of the catalog has been changed by something else: {error}");
         Error::database(message).about(tables.staging.storage.label(LIST))
     })
 }

@@ -93,7 +93,11 @@ impl RootLedger {
     }
 
     /// Without a numbering, the documents are numbered by their rank.
-    pub fn read(tables: &TableSet, root: RootId, numbering: Option<Arc<Numbering>>) -> Result<Self> {
+    pub fn read(
+        tables: &TableSet,
+        root: RootId,
+        numbering: Option<Arc<Numbering>>,
+    ) -> Result<Self> {
         let list = ledger_list(root);
         let numbering = match numbering {
             Some(numbering) => numbering,
@@ -122,7 +126,8 @@ impl RootLedger {
             let document = self.numbering.document(chunk[0].integer(row));
             let document =
                 document.ok_or_else(|| Error::internal("a document has no place in the ledger"))?;
-            self.rows.push((document, self.chunks.len() as u32, row as u32));
+            self.rows
+                .push((document, self.chunks.len() as u32, row as u32));
         }
         self.chunks.push(chunk);
         Ok(())
@@ -132,7 +137,10 @@ impl RootLedger {
         let position = match self.rows.get(document.place()) {
             // Most tables have lost no document before this one.
             Some(&(found, ..)) if found == document => document.place(),
-            _ => self.rows.binary_search_by_key(&document, |&(own, ..)| own).ok()?,
+            _ => self
+                .rows
+                .binary_search_by_key(&document, |&(own, ..)| own)
+                .ok()?,
         };
         let (_, chunk, row) = self.rows[position];
         Some((&self.chunks[chunk as usize], row as usize))
@@ -150,7 +158,8 @@ impl RootLedger {
     /// A document without a place is only in files without a span.
     pub fn whereabouts(&self, documents: &[DocumentId]) -> Whereabouts {
         let rows = documents.iter().filter_map(|&document| self.row(document));
-        let places = rows.map(|([.., place, tag], row)| (place.integer(row), tag.integer(row) as u16));
+        let places =
+            rows.map(|([.., place, tag], row)| (place.integer(row), tag.integer(row) as u16));
         Whereabouts::new(places.collect())
     }
 

@@ -58,7 +58,11 @@ pub fn with_hashes(tables: &TableSet, root: RootId, hashes: &[u64]) -> Result<Ve
 /// The highest numbers, at most `count` of them, in order.
 pub fn latest_numbers(tables: &TableSet, root: RootId, count: usize) -> Result<Vec<i64>> {
     let list = ledger_list(root);
-    let highest = |file: &DataFile| file.contents.as_ref().map_or(i64::MAX, |own| own.numbers[1]);
+    let highest = |file: &DataFile| {
+        file.contents
+            .as_ref()
+            .map_or(i64::MAX, |own| own.numbers[1])
+    };
     let mut files = tables.files(&list);
     files.sort_by_key(highest);
     let mut latest = Vec::new();
@@ -66,11 +70,13 @@ pub fn latest_numbers(tables: &TableSet, root: RootId, count: usize) -> Result<V
         if latest.len() == count && latest.first().is_none_or(|&lowest| lowest > highest(file)) {
             break;
         }
-        tables.scan(&list, file)?.read_all(Some(&["number"]), |batch| {
-            let numbers = Cells::of(&batch, "number")?;
-            latest.extend((0..batch.num_rows()).map(|row| numbers.integer(row)));
-            Ok(())
-        })?;
+        tables
+            .scan(&list, file)?
+            .read_all(Some(&["number"]), |batch| {
+                let numbers = Cells::of(&batch, "number")?;
+                latest.extend((0..batch.num_rows()).map(|row| numbers.integer(row)));
+                Ok(())
+            })?;
         // A stable sort is quick on runs that are in order already.
         latest.sort();
         latest.drain(..latest.len().saturating_sub(count));

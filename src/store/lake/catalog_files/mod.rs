@@ -1,8 +1,8 @@
 //! What the catalog has a row for each document of: Parquet files when stored, and in memory as far as a command needs them.
 
 pub mod deletions;
-mod holdings;
 mod holding_files;
+mod holdings;
 pub mod journal;
 mod ledger;
 pub mod lookup;
@@ -12,9 +12,9 @@ mod set_aside;
 mod shapes;
 
 pub use holding_files::holdings_list;
-pub use holdings::RootHoldings;
 #[cfg(feature = "delta")]
 pub use holding_files::{holding_fields, push_holding};
+pub use holdings::RootHoldings;
 pub use ledger::{RootLedger, ledger_fields, ledger_list, push_entry, push_places};
 pub use merging::merge_small_lists;
 pub use numbering::Numbering;

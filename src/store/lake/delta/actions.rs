@@ -11,10 +11,11 @@ use delta_kernel::schema::{DataType, StructField, StructType};
 use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 
+use super::partitions::{logged_path, partition_columns, partition_values};
 use super::row_tracking::RowTracking;
 use crate::base::error::{Error, Result};
 use crate::schema::plan::{StoredType, TimeKind};
-use crate::store::lake::files::{DataFile, FileTable};
+use crate::store::lake::files::{DataFile, Edit, FileTable};
 use crate::store::lake::log::OutsideChange;
 
 /// Each commit says under this name which load it is, so that none is made twice.
@@ -115,7 +116,7 @@ pub fn new_schema(base: Option<&Base>, change: &FileTable) -> Result<StructType>
     let named = |column: &StructField| (column.name().clone(), column.clone());
     let staying = found().filter(|column| !edit.clears && !edit.dropped.has(column.name()));
     let mut columns: indexmap::IndexMap<_, _> = staying.map(named).collect();
-    for field in &edit.fields {
+    for field in edit.fields.iter().chain(&edit.partition) {
         let new = || StructField::nullable(&field.name, data_type(field.kind));
         let column = columns.entry(field.name.clone()).or_insert_with(new);
         if column.data_type != data_type(field.kind) {
@@ -129,10 +130,16 @@ pub fn new_schema(base: Option<&Base>, change: &FileTable) -> Result<StructType>
     StructType::try_new(columns.into_values()).map_err(unwritable)
 }
 
-fn metadata_actions(base: Option<&Base>, schema: StructType, now: i64) -> Result<Vec<Value>> {
+fn metadata_actions(
+    base: Option<&Base>,
+    schema: StructType,
+    edit: &Edit,
+    now: i64,
+) -> Result<Vec<Value>> {
+    let partitions = partition_columns(edit);
     let Some(base) = base else {
         let schema = Arc::new(schema);
-        let metadata = Metadata::try_new(None, None, schema, Vec::new(), now, Default::default())
+        let metadata = Metadata::try_new(None, None, schema, partitions, now, Default::default())
             .map_err(unwritable)?;
         let protocol = json!({"minReaderVersion": 1, "minWriterVersion": 2});
         return Ok(vec![
@@ -140,11 +147,12 @@ fn metadata_actions(base: Option<&Base>, schema: StructType, now: i64) -> Result
             json!({"metaData": metadata}),
         ]);
     };
-    if *base.snapshot.schema() == schema {
+    if *base.snapshot.schema() == schema && base.metadata().partition_columns() == partitions {
         return Ok(Vec::new());
     }
     let mut metadata = json!(base.metadata());
     metadata["schemaString"] = json!(schema).to_string().into();
+    metadata["partitionColumns"] = json!(partitions);
     Ok(vec![json!({"metaData": metadata})])
 }
 
@@ -181,18 +189,20 @@ pub fn commit_text(base: Option<&Base>, change: &FileTable, facts: CommitFacts) 
         json!({"commitInfo": info}),
         json!({"txn": {"appId": APPLICATION, "version": load, "lastUpdated": now}}),
     ];
-    actions.extend(metadata_actions(base, facts.schema, now)?);
+    actions.extend(metadata_actions(base, facts.schema, &change.edit, now)?);
     for file in removed {
         let path = base.and_then(|base| base.logged_paths.get(&file.name));
-        let mut remove = json!({"path": path, "deletionTimestamp": now, "dataChange": true, "extendedFileMetadata": true, "partitionValues": {}, "size": file.size});
+        let columns = base.map_or(&[][..], |base| base.metadata().partition_columns());
+        let mut remove = json!({"path": path, "deletionTimestamp": now, "dataChange": true, "extendedFileMetadata": true, "partitionValues": partition_values(columns, file), "size": file.size});
         if let Some(tracking) = &row_tracking {
             tracking.number_removed(&mut remove);
         }
         actions.push(json!({"remove": remove}));
     }
+    let columns = partition_columns(&change.edit);
     for added in facts.added {
         let file = added.file;
-        let mut add = json!({"path": file.name, "partitionValues": {}, "size": file.size, "modificationTime": now, "dataChange": true, "stats": added.statistics});
+        let mut add = json!({"path": logged_path(file), "partitionValues": partition_values(&columns, file), "size": file.size, "modificationTime": now, "dataChange": true, "stats": added.statistics});
         if let Some(tracking) = &mut row_tracking {
             tracking.number_added(&mut add, added.rows);
         }

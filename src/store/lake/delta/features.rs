@@ -63,9 +63,6 @@ impl FeatureRefusal {
 }
 
 pub fn refusal_to_read(base: &Base) -> Option<FeatureRefusal> {
-    if !base.metadata().partition_columns().is_empty() {
-        return Some(FeatureRefusal::needing_a_copy("partitions"));
-    }
     base.property("delta.columnMapping.mode")
         .filter(|mode| mode != "none")
         .map(|_| FeatureRefusal::needing_a_copy("column mapping"))
@@ -105,6 +102,10 @@ pub fn refusal_to_write(
             let what = format!("{rule} for the column {}", column.name());
             return Some(FeatureRefusal::needing_a_copy(what));
         }
+    }
+    if change.edit.partition.is_some() && !clustering.is_empty() {
+        let step = "leave out --partition-by, since a table cannot have both";
+        return Some(FeatureRefusal::needing("clustering".to_owned(), step));
     }
     let mut clustered = clustering.iter().filter_map(|column| column.first());
     if let Some(lost) = clustered.find(|name| schema.field(name).is_none()) {

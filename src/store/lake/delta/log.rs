@@ -21,6 +21,7 @@ use super::actions::{
 };
 use super::checkpoints::{delete_entries_before, entries_before, write_checkpoint};
 use super::features::{FeatureRefusal, PLAIN_COPY, refusal_to_read, refusal_to_write};
+use super::partitions::{partition_columns, partition_of, without_partition};
 use super::remote::{Remote, start_runtime};
 use super::row_tracking::RowTracking;
 use super::statistics::{indexed_columns, statistics_text};
@@ -141,12 +142,13 @@ impl DeltaLog {
             last_timestamp: None,
             row_tracking: None,
         };
-        let mut indexed = indexed_columns(&facts.schema, &Default::default(), &[]);
+        let in_files = without_partition(&facts.schema, &change.edit);
+        let mut indexed = indexed_columns(&in_files, &Default::default(), &[]);
         if let Some(base) = base {
             let failure = |error| self.failure(table, error);
             let (snapshot, engine) = (&base.snapshot, &self.engine);
             let clustering = self.clustering(table, base)?;
-            indexed = indexed_columns(&facts.schema, snapshot.table_properties(), &clustering);
+            indexed = indexed_columns(&in_files, snapshot.table_properties(), &clustering);
             facts.last_timestamp = snapshot.get_in_commit_timestamp(engine).map_err(failure)?;
             if base.tracks_rows() {
                 facts.row_tracking = Some(RowTracking::after(snapshot, engine).map_err(failure)?);
@@ -211,11 +213,14 @@ impl TableLog for DeltaLog {
                     return Err(self.refuse(table, refusal));
                 }
             };
+            let partition = partition_of(&file);
             base.logged_paths.insert(name.clone(), file.path);
             files.push(DataFile {
                 name,
                 size: file.size as u64,
                 rows: file.stats.map(|stats| stats.num_records),
+                partition,
+                ..DataFile::default()
             });
         }
         let load = snapshot.get_app_id_version(APPLICATION, &self.engine);
@@ -226,6 +231,7 @@ impl TableLog for DeltaLog {
             load: load.map_err(failure)?.unwrap_or(0),
             files,
             types: snapshot.schema().fields().map(typed).collect(),
+            partition_columns: base.metadata().partition_columns().to_vec(),
             snapshot: Box::new(base),
         }))
     }
@@ -266,7 +272,10 @@ impl TableLog for DeltaLog {
         let base = base.map(base_of).transpose()?;
         let facts = self.commit_facts(table, base, change, load)?;
         // Readers parse the statistics of all commits since the last checkpoint with the present types.
-        let outdates_statistics = base.is_some_and(|base| base.loses_a_type(&facts.schema));
+        let outdates_statistics = base.is_some_and(|base| {
+            base.loses_a_type(&facts.schema)
+                || base.metadata().partition_columns() != partition_columns(&change.edit)
+        });
         let text = commit_text(base, change, facts)?;
         let path = commit_path(table, version);
         if !self.storage.create(&path, text.as_bytes())? {

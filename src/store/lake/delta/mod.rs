@@ -4,6 +4,7 @@ mod actions;
 mod checkpoints;
 mod features;
 mod log;
+mod partitions;
 mod remote;
 mod row_tracking;
 mod statistics;

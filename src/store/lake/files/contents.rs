@@ -82,7 +82,9 @@ fn bits_of(hash: u64) -> [(usize, u8); 8] {
 }
 
 fn has_bits(block: &[u8], hash: u64) -> bool {
-    bits_of(hash).iter().all(|&(at, mask)| block[at] & mask != 0)
+    bits_of(hash)
+        .iter()
+        .all(|&(at, mask)| block[at] & mask != 0)
 }
 
 impl RowSummary {

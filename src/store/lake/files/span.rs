@@ -47,7 +47,9 @@ impl Whereabouts {
             return true;
         };
         let from_first = &places[places.partition_point(|&(place, _)| place < span.first)..];
-        let mut within = from_first.iter().take_while(|&&(place, _)| place <= span.last);
+        let mut within = from_first
+            .iter()
+            .take_while(|&&(place, _)| place <= span.last);
         within.any(|&(_, tag)| span.partition.is_none_or(|own| own == tag))
     }
 }

@@ -73,11 +73,17 @@ impl DataFile {
 }
 
 /// The names of all that is in the folders of these files of a table.
-pub fn names_present(storage: &dyn Storage, table: &str, files: &[DataFile]) -> Result<BTreeSet<String>> {
+pub fn names_present(
+    storage: &dyn Storage,
+    table: &str,
+    files: &[DataFile],
+) -> Result<BTreeSet<String>> {
     let subfolders = BTreeSet::from_iter(files.iter().map(DataFile::subfolder));
     let listed = map_waiting(subfolders.into_iter().collect(), |subfolder| {
         let found = storage.list(format!("{table}/{subfolder}").trim_end_matches('/'))?;
-        Ok(Vec::from_iter(found.iter().map(|file| format!("{subfolder}{}", file.name))))
+        Ok(Vec::from_iter(
+            found.iter().map(|file| format!("{subfolder}{}", file.name)),
+        ))
     })?;
     Ok(listed.into_iter().flatten().collect())
 }

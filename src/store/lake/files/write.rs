@@ -50,7 +50,11 @@ impl TableTarget {
         if !is_list(&self.folder) {
             let rows = self.format.encode(waiting.buffers)?;
             let summary = None;
-            return Ok(DescribedGroup { rows, summary, span });
+            return Ok(DescribedGroup {
+                rows,
+                summary,
+                span,
+            });
         }
         let buffers = waiting.buffers.into_iter();
         let batches = buffers.map(|rows| rows.into_batch(self.schema.clone()));

@@ -23,7 +23,9 @@ pub fn read_documents(
     }
     let layouts = lake.root(root).layouts.clone();
     let wants_all = documents.len() as u64 >= lake.count_documents(root)?;
-    let at = (!wants_all).then(|| lake.whereabouts(root, &documents)).transpose()?;
+    let at = (!wants_all)
+        .then(|| lake.whereabouts(root, &documents))
+        .transpose()?;
     let mut sorted = SortedRows::new(&lake.tables, schema, &layouts, &ledger, &documents, at)?;
     let shapes = Rc::new(Shapes::read(&lake.tables, root)?);
     let shared = IndexedRows::of_all(sorted.shared_rows()?, schema);
