@@ -8,7 +8,7 @@ use index_vec::IndexVec;
 use serde::{Deserialize, Serialize};
 
 use super::catalog_files::{
-    Rejects, RepeatedKeys, RootHoldings, RootLedger, holding_fields, holdings_list, ledger_list,
+    Rejects, RepeatedKeys, RootLedger, StoredHoldings, holding_fields, holdings_list, ledger_list,
     push_holding, shape_list,
 };
 use super::draft_folder::DraftFolder;
@@ -100,10 +100,10 @@ impl Detached {
         files.insert(ledger_list(self.root), vec![file]);
         let tables = self.table_set(0, files)?;
         let ledger = RootLedger::read(&tables, self.root, None)?;
-        let holdings = RootHoldings::read(&tables, self.root, &ledger, self.holdings_load)?;
+        let holdings = StoredHoldings::read(&tables, self.root, &ledger, self.holdings_load)?;
         for document in ledger.documents() {
             if let Some(entry) = ledger.entry(document) {
-                let held = holdings.of_document(document);
+                let held = holdings.fetched.of_document(document);
                 visit(ledger.numbering.number(document), entry, held)?;
             }
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 
-use super::catalog_files::{Numbering, RootHoldings, RootLedger, ledger_list, lookup};
+use super::catalog_files::{Numbering, RootLedger, StoredHoldings, ledger_list, lookup};
 use super::files::{Whereabouts, id_hash, natural_hash};
 use super::state::LakeFormat;
 use super::transaction::Lake;
@@ -169,7 +169,7 @@ impl Lake {
     }
 
     /// The first call must come while the ledger is as it was found.
-    pub(super) fn holdings(&self, root: RootId) -> Result<RefMut<'_, RootHoldings>> {
+    pub(super) fn holdings(&self, root: RootId) -> Result<RefMut<'_, StoredHoldings>> {
         let mut all = self.cache.holdings.borrow_mut();
         if let hash_map::Entry::Vacant(vacant) = all.entry(root) {
             let written_by = match self.format {
@@ -179,8 +179,8 @@ impl Lake {
                 LakeFormat::Delta => Some(self.root(root).holdings_load),
             };
             vacant.insert(match written_by {
-                Some(load) => RootHoldings::read(&self.tables, root, &*self.ledger(root)?, load)?,
-                None => RootHoldings::unread(&self.tables, root, self.numbering(root)?),
+                Some(load) => StoredHoldings::read(&self.tables, root, &*self.ledger(root)?, load)?,
+                None => StoredHoldings::unread(&self.tables, root, self.numbering(root)?),
             });
         }
         Ok(RefMut::map(all, |all| {

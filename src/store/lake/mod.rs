@@ -10,6 +10,7 @@ mod detached;
 mod draft_folder;
 mod files;
 mod found_tables;
+mod growing;
 mod healing;
 mod location;
 mod log;

@@ -88,8 +88,8 @@ impl Past for LakePast {
     fn holdings_of(&self, source: SourceId) -> Result<Vec<Membership>> {
         let mut holdings = self.lake.holdings(self.root)?;
         holdings.fetch_source(&self.lake.tables, source)?;
-        let held = holdings.of_source(source);
-        let all = held.flat_map(|holding| holdings.of_document(holding.document));
+        let held = holdings.fetched.of_source(source);
+        let all = held.flat_map(|holding| holdings.fetched.of_document(holding.document));
         Ok(all.filter(|held| held.source == source).copied().collect())
     }
 

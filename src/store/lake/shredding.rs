@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use index_vec::IndexSlice;
 
 use super::catalog_files::{
-    Shapes, ledger_fields, ledger_list, push_entry, push_places, shape_fields, shape_list,
+    Shapes, ledger_fields, ledger_list, push_entry, push_serials, shape_fields, shape_list,
 };
 use super::table_set::TableSet;
 use crate::base::error::Result;
@@ -70,8 +70,8 @@ impl DocumentTarget<'_> {
         let describe = |shredded: &Shredded| entries(shredded, to_write, number_of);
         tables.append(&names, all_documents, |queue| {
             let write = |rows: EncodedRows, mut entries: RowBuffer| {
-                let place = queue.begin_documents(entries.rows);
-                push_places(&mut entries, place, &rows.partitions);
+                let serial = queue.begin_documents(entries.rows);
+                push_serials(&mut entries, serial, &rows.partitions);
                 partitions.extend(rows.by_partition.keys().cloned());
                 let new = partitions.len() - stored_partitions;
                 refuse_many_partitions(&to_write.plan.rules, new, written)?;

@@ -118,7 +118,7 @@ impl Store for Lake {
     fn holdings_of(&self, source: &SourceRecord) -> Result<Vec<Holding>> {
         let mut holdings = self.holdings(source.root)?;
         holdings.fetch_source(&self.tables, source.id)?;
-        let mut held = Vec::from_iter(holdings.of_source(source.id));
+        let mut held = Vec::from_iter(holdings.fetched.of_source(source.id));
         held.sort_by_key(|holding| holding.document);
         held.dedup_by_key(|holding| holding.document);
         Ok(held)
@@ -132,7 +132,7 @@ impl Store for Lake {
     fn memberships(&self, document: DocumentId) -> Result<Vec<Membership>> {
         let mut holdings = self.holdings(RootId::of(document))?;
         holdings.fetch(&self.tables, [document])?;
-        Ok(holdings.of_document(document).to_vec())
+        Ok(holdings.fetched.of_document(document).to_vec())
     }
 
     fn deletions(

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::catalog_files::{
-    Numbering, Rejects, RepeatedKeys, RootHoldings, RootLedger, holdings_list,
+    Numbering, Rejects, RepeatedKeys, RootLedger, StoredHoldings, holdings_list,
 };
 use super::files::Storage;
 use super::location::Location;
@@ -27,7 +27,7 @@ use crate::store::catalog::{RootId, SourceRecord};
 pub(super) struct CatalogCache {
     pub numberings: RefCell<HashMap<RootId, Arc<Numbering>>>,
     pub ledgers: RefCell<HashMap<RootId, Rc<RootLedger>>>,
-    pub holdings: RefCell<HashMap<RootId, RootHoldings>>,
+    pub holdings: RefCell<HashMap<RootId, StoredHoldings>>,
     rejects: RefCell<Option<Rejects>>,
     repeated_keys: RefCell<Option<RepeatedKeys>>,
     /// What an audit has found.

@@ -26,7 +26,7 @@ const FIELDS: [(&str, StoredType); 13] = [
     ("line", StoredType::Integer),
     ("load", StoredType::Integer),
     // Where its rows were written, as `Whereabouts` has it. Format 1 has neither.
-    ("place", StoredType::Integer),
+    ("serial", StoredType::Integer),
     ("partition", StoredType::Integer),
 ];
 
@@ -38,7 +38,7 @@ pub fn ledger_fields() -> Vec<Field> {
     Field::list(&FIELDS)
 }
 
-/// `bytes` is the length of the document's JSON. `push_places` must follow.
+/// `bytes` is the length of the document's JSON. `push_serials` must follow.
 pub fn push_entry(rows: &mut RowBuffer, number: i64, entry: &NewEntry, bytes: usize) {
     let seed = entry.seed.map(str::as_bytes);
     rows.push_row(&[
@@ -57,11 +57,11 @@ pub fn push_entry(rows: &mut RowBuffer, number: i64, entry: &NewEntry, bytes: us
 }
 
 /// Completes the entries of a batch. `partitions` has each one's, or is empty.
-pub fn push_places(entries: &mut RowBuffer, place: i64, partitions: &[Option<String>]) {
-    if let [.., places, tags] = &mut entries.columns[..] {
+pub fn push_serials(entries: &mut RowBuffer, serial: i64, partitions: &[Option<String>]) {
+    if let [.., serials, tags] = &mut entries.columns[..] {
         for row in 0..entries.rows {
             let tag = partition_tag(partitions.get(row).and_then(Option::as_deref));
-            places.push(row, TypedValue::Integer(place));
+            serials.push(row, TypedValue::Integer(serial));
             tags.push(row, TypedValue::Integer(tag.into()));
         }
     }
@@ -155,12 +155,12 @@ impl RootLedger {
         self.rows.iter().map(|&(document, ..)| document)
     }
 
-    /// A document without a place is only in files without a span.
+    /// A document without a serial is only in files without a span.
     pub fn whereabouts(&self, documents: &[DocumentId]) -> Whereabouts {
         let rows = documents.iter().filter_map(|&document| self.row(document));
-        let places =
-            rows.map(|([.., place, tag], row)| (place.integer(row), tag.integer(row) as u16));
-        Whereabouts::new(places.collect())
+        let serials =
+            rows.map(|([.., serial, tag], row)| (serial.integer(row), tag.integer(row) as u16));
+        Whereabouts::new(serials.collect())
     }
 
     /// Empty if there is no such document.

@@ -10,13 +10,16 @@ mod merging;
 mod numbering;
 mod set_aside;
 mod shapes;
+mod stored_holdings;
 
 pub use holding_files::holdings_list;
 #[cfg(feature = "delta")]
 pub use holding_files::{holding_fields, push_holding};
+#[cfg(feature = "delta")]
 pub use holdings::RootHoldings;
-pub use ledger::{RootLedger, ledger_fields, ledger_list, push_entry, push_places};
+pub use ledger::{RootLedger, ledger_fields, ledger_list, push_entry, push_serials};
 pub use merging::merge_small_lists;
 pub use numbering::Numbering;
 pub use set_aside::{Rejects, RepeatedKeys};
 pub use shapes::{Shapes, shape_fields, shape_list};
+pub use stored_holdings::StoredHoldings;

@@ -4,7 +4,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
 use super::contents::RowSummary;
-use super::span::PlaceSpan;
+use super::span::SerialSpan;
 use super::staging::Staging;
 use super::storage::is_list;
 use super::table::DataFile;
@@ -25,7 +25,7 @@ pub fn format_for(folder: &str, schema: SchemaRef) -> Result<FileFormat> {
 pub struct DescribedGroup {
     pub rows: RowGroup,
     pub summary: Option<RowSummary>,
-    pub span: Option<PlaceSpan>,
+    pub span: Option<SerialSpan>,
 }
 
 impl DescribedGroup {
@@ -47,7 +47,7 @@ pub struct Output<'s> {
     subfolder: String,
     partition: Option<String>,
     /// That of the rows which `append_batches` is given.
-    pub span: Option<PlaceSpan>,
+    pub span: Option<SerialSpan>,
     open: Option<GrowingFile>,
     /// They are whole, and still to be made to last.
     closed: Vec<DataFile>,
@@ -58,7 +58,7 @@ struct GrowingFile {
     name: String,
     path: String,
     summary: Option<RowSummary>,
-    span: Option<PlaceSpan>,
+    span: Option<SerialSpan>,
 }
 
 impl<'s> Output<'s> {
@@ -124,7 +124,7 @@ impl<'s> Output<'s> {
         move |error| error.about(self.staging.storage.label(path))
     }
 
-    fn create_file(&self, span: Option<PlaceSpan>) -> Result<GrowingFile> {
+    fn create_file(&self, span: Option<SerialSpan>) -> Result<GrowingFile> {
         let folder = format!("{}/{}", self.folder, self.subfolder);
         let folder = folder.trim_end_matches('/');
         let (name, path) = self.staging.new_file(folder, "parquet");

@@ -1,7 +1,7 @@
 //! Tells which files may have a document's rows, without opening any.
 //!
-//! Documents get rising *places* as they are written, and the ledger has each one's. A file that denest has written
-//! covers a span of places, and so does what is left of it after a rewrite. Any other file may have any document.
+//! Documents get rising *serials* (serial numbers) as they are written, and the ledger has each one's. A file that denest has written
+//! covers a span of serials, and so does what is left of it after a rewrite. Any other file may have any document.
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
@@ -12,7 +12,7 @@ pub fn partition_tag(value: Option<&str>) -> u16 {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct PlaceSpan {
+pub struct SerialSpan {
     pub first: i64,
     pub last: i64,
     /// The tag that all its documents have, in a table with partitions.
@@ -20,7 +20,7 @@ pub struct PlaceSpan {
     pub partition: Option<u16>,
 }
 
-impl PlaceSpan {
+impl SerialSpan {
     pub fn union(self, other: Self) -> Self {
         Self {
             first: self.first.min(other.first),
@@ -35,21 +35,21 @@ impl PlaceSpan {
 pub struct Whereabouts(Option<Vec<(i64, u16)>>);
 
 impl Whereabouts {
-    /// Takes each document's place and the tag of its partition.
-    pub fn new(mut places: Vec<(i64, u16)>) -> Self {
-        places.sort_unstable();
-        places.dedup();
-        Self(Some(places))
+    /// Takes each document's serial and the tag of its partition.
+    pub fn new(mut serials: Vec<(i64, u16)>) -> Self {
+        serials.sort_unstable();
+        serials.dedup();
+        Self(Some(serials))
     }
 
-    pub fn may_be_in(&self, span: Option<PlaceSpan>) -> bool {
-        let (Some(places), Some(span)) = (&self.0, span) else {
+    pub fn may_be_in(&self, span: Option<SerialSpan>) -> bool {
+        let (Some(serials), Some(span)) = (&self.0, span) else {
             return true;
         };
-        let from_first = &places[places.partition_point(|&(place, _)| place < span.first)..];
+        let from_first = &serials[serials.partition_point(|&(serial, _)| serial < span.first)..];
         let mut within = from_first
             .iter()
-            .take_while(|&&(place, _)| place <= span.last);
+            .take_while(|&&(serial, _)| serial <= span.last);
         within.any(|&(_, tag)| span.partition.is_none_or(|own| own == tag))
     }
 }

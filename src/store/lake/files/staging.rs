@@ -28,8 +28,8 @@ pub struct Staging {
     pub storage: Arc<dyn Storage>,
     /// How its files' names begin, as those of no other attempt do. They sort in the order in which they were given.
     stem: String,
-    /// The place of the first document that it writes. Where two writers' places meet, look-ups only open more files.
-    pub first_place: i64,
+    /// The serial of the first document that it writes. Where two writers' serials meet, look-ups only open more files.
+    pub first_serial: i64,
     next: AtomicU32,
     paths: Mutex<Vec<String>>,
 }
@@ -41,7 +41,7 @@ impl Staging {
         Self {
             storage,
             stem: format!("{PREFIX}{load:06}-{part:05}-{attempt:016x}"),
-            first_place: (load << 40) ^ (i64::from(part) << 24),
+            first_serial: (load << 40) ^ (i64::from(part) << 24),
             next: AtomicU32::new(0),
             paths: Mutex::default(),
         }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::contents::ListContents;
-use super::span::PlaceSpan;
+use super::span::SerialSpan;
 use super::storage::Storage;
 use crate::base::error::Result;
 use crate::base::parallel::map_waiting;
@@ -49,7 +49,7 @@ pub struct DataFile {
     pub partition: Option<String>,
     /// `None` if it may have rows of any document.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub span: Option<PlaceSpan>,
+    pub span: Option<SerialSpan>,
     /// Only in the ledger and the holdings.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub contents: Option<ListContents>,

@@ -6,7 +6,7 @@ use arrow_schema::SchemaRef;
 use indexmap::IndexMap;
 
 use super::output::{DescribedGroup, MOST_FILE_BYTES, Output, format_for};
-use super::span::{PlaceSpan, partition_tag};
+use super::span::{SerialSpan, partition_tag};
 use super::staging::Staging;
 use super::storage::is_list;
 use super::table::{DataFile, Edit};
@@ -72,7 +72,7 @@ struct Waiting {
     buffers: Vec<RowBuffer>,
     rows: usize,
     bytes: usize,
-    span: Option<PlaceSpan>,
+    span: Option<SerialSpan>,
 }
 
 #[derive(Default)]
@@ -98,17 +98,17 @@ pub struct RowQueue<'a, 'b> {
     /// How many documents the tables will have, if their files are sized by that.
     all_documents: Option<u64>,
     documents: u64,
-    first_place: i64,
-    place: i64,
+    first_serial: i64,
+    serial: i64,
     submit: &'a mut Submit<'b, WriteTask>,
 }
 
 impl RowQueue<'_, '_> {
-    /// Says that the next rows are those of so many documents, and returns the place that these get.
+    /// Says that the next rows are those of so many documents, and returns the serial that these get.
     pub fn begin_documents(&mut self, count: usize) -> i64 {
-        self.place = self.first_place.wrapping_add(self.documents as i64);
+        self.serial = self.first_serial.wrapping_add(self.documents as i64);
         self.documents += count as u64;
-        self.place
+        self.serial
     }
 
     /// `table` is a position among the targets.
@@ -121,9 +121,9 @@ impl RowQueue<'_, '_> {
         self.waiting_bytes += bytes;
         let file_limit = self.file_limit(table);
         let is_partitioned = self.tables[table].partition.is_some();
-        let span = PlaceSpan {
-            first: self.place,
-            last: self.place,
+        let span = SerialSpan {
+            first: self.serial,
+            last: self.serial,
             partition: is_partitioned.then(|| partition_tag(partition.as_deref())),
         };
         let entry = self.streams.entry((table, partition));
@@ -245,8 +245,8 @@ pub fn write_files(
                 most_waiting_bytes,
                 all_documents,
                 documents: 0,
-                first_place: staging.first_place,
-                place: staging.first_place,
+                first_serial: staging.first_serial,
+                serial: staging.first_serial,
                 submit,
             };
             produce(&mut queue)?;
