@@ -1,6 +1,7 @@
 """Partitioned tables, as other programs read and change them. The binary needs the `delta` feature."""
 
 from datetime import date
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +25,8 @@ def passages(gates: list[Any]) -> list[dict[str, Any]]:
 def gates_in(table: str) -> list[Any]:
     """The partition of each row of `cars`, on which both readers agree."""
     by_polars = pl.read_delta(table).sort("n")["gate"].to_list()
-    by_deltalake = DeltaTable(table).to_pyarrow_table(engine="datafusion").sort_by("n")["gate"].to_pylist()
-    assert by_polars == by_deltalake
+    by_deltalake = DeltaTable(table).to_pyarrow_table(engine="datafusion").to_pylist()
+    assert by_polars == [row["gate"] for row in sorted(by_deltalake, key=itemgetter("n"))]
     return by_polars
 
 

@@ -103,7 +103,9 @@ fn a_lake_that_only_grows_keeps_no_copies_of_its_holdings() {
     let size = |name: &String| folder.join(name).metadata().unwrap().len();
     let sizes = Vec::from_iter(names_in(&folder).iter().map(size));
     let smallest = sizes.iter().min().unwrap();
-    assert!(sizes.iter().all(|size| size < &(3 * smallest)), "{sizes:?}");
+    // The eighth load merges the small files, once.
+    let large = sizes.iter().filter(|&&size| size >= 3 * smallest);
+    assert_eq!(large.count(), 1, "{sizes:?}");
     assert_eq!(
         scratch.counts("load db docs.json --sync --allow-removal"),
         [0, 0, 500, 3500]

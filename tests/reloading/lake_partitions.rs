@@ -7,7 +7,7 @@ use parquet::file::reader::{FileReader, SerializedFileReader};
 use crate::checks::{lines, numbered};
 use crate::support::{Scratch, assert_mentions};
 
-const FORMATS: &[&str] = &[
+pub const FORMATS: &[&str] = &[
     "parquet",
     #[cfg(feature = "delta")]
     "delta",
@@ -23,7 +23,7 @@ fn loaded(format: &str, documents: &str, flags: &str) -> Scratch {
 
 impl Scratch {
     /// Each folder that has files of a table, with its number of rows.
-    fn partitions(&self, table: &str) -> Vec<String> {
+    pub fn partitions(&self, table: &str) -> Vec<String> {
         let mut counts = BTreeMap::new();
         for file in self.table_files(table) {
             let folder = file.parent().unwrap().file_name().unwrap();

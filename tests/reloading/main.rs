@@ -32,6 +32,7 @@ mod in_process;
 mod integer_ids;
 mod keys;
 mod known_files;
+mod lake_formats;
 mod lake_partitions;
 mod lake_rows;
 #[cfg(feature = "delta")]

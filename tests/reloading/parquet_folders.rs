@@ -418,27 +418,3 @@ fn replace_takes_out_files_that_another_program_has_rewritten() {
     scratch.ok("load db t.json --replace");
     assert_eq!(scratch.lake_rows("t").len(), 2);
 }
-
-#[test]
-fn format_1_opens_whole() {
-    let kinds: &[&str] = if cfg!(feature = "delta") {
-        &["parquet", "delta"]
-    } else {
-        &["parquet"]
-    };
-    for kind in kinds {
-        let scratch = Scratch::new();
-        let stored = fixture(&format!("lake-format-1/{kind}"));
-        for (path, content) in files_below(&stored) {
-            scratch.write(
-                &format!("db/{}", path.strip_prefix(&stored).unwrap().display()),
-                content,
-            );
-        }
-        scratch.copy("format-1/values.jsonl", "values.jsonl");
-        scratch.assert_exports(&std::fs::read_to_string(scratch.path("values.jsonl")).unwrap());
-        scratch.ok("verify db values.jsonl");
-        let [added, ..] = scratch.counts("load db values.jsonl --replace");
-        assert_eq!(added, 0);
-    }
-}

@@ -27,7 +27,8 @@ impl Lake {
         let mut all = self.cache.numberings.borrow_mut();
         if let hash_map::Entry::Vacant(vacant) = all.entry(root) {
             let next = self.root(root).next_number;
-            vacant.insert(Arc::new(Numbering::of(&[&self.tables], root, next)?));
+            let numbering = Numbering::of(&[&self.tables], root, &ledger_list(root), next)?;
+            vacant.insert(Arc::new(numbering));
         }
         Ok(Arc::clone(&all[&root]))
     }

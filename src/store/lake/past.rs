@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::catalog_files::{Numbering, deletions, journal};
+use super::catalog_files::{Numbering, deletions, journal, ledger_list};
 use super::files::{FileTable, Staging, Storage, names_present};
 use super::log::{TableLog, TableVersion};
 use super::state::{
@@ -133,7 +133,8 @@ impl Lake {
     /// Gives two states of a lake the same `DocumentId` for each document of a root. Call it before either is read.
     pub fn number_alike(&self, other: &Lake, root: RootId) -> Result<()> {
         let next = (self.root(root).next_number).max(other.root(root).next_number);
-        let numbering = Numbering::of(&[&self.tables, &other.tables], root, next)?;
+        let states = [&self.tables, &other.tables];
+        let numbering = Numbering::of(&states, root, &ledger_list(root), next)?;
         let numbering = Arc::new(numbering);
         self.set_numbering(root, Arc::clone(&numbering));
         other.set_numbering(root, numbering);

@@ -101,7 +101,7 @@ impl RootLedger {
         let list = ledger_list(root);
         let numbering = match numbering {
             Some(numbering) => numbering,
-            None => Arc::new(Numbering::of(&[tables], root, i64::MAX)?),
+            None => Arc::new(Numbering::of(&[tables], root, &list, i64::MAX)?),
         };
         let mut ledger = Self::unread(numbering);
         tables.read(&list, None, |batch| ledger.add(&batch))?;

@@ -1,6 +1,5 @@
 //! The `DocumentId` that a command uses for each number in a root's ledger.
 
-use super::ledger::ledger_list;
 use crate::base::error::Result;
 use crate::reconcile::DocumentId;
 use crate::store::catalog::RootId;
@@ -24,19 +23,18 @@ impl Numbering {
         }
     }
 
-    /// For the documents that any of these states of a lake has.
-    pub fn of(states: &[&TableSet], root: RootId, first_new: i64) -> Result<Self> {
-        let list = ledger_list(root);
+    /// For the documents that any of these states of a lake has in `list`, the root's ledger.
+    pub fn of(states: &[&TableSet], root: RootId, list: &str, first_new: i64) -> Result<Self> {
         let mut count = 0;
         for tables in states {
-            count = tables.count_rows(&list)?.max(count);
+            count = tables.count_rows(list)?.max(count);
         }
         if first_new as u64 <= 4 * count + 1000 {
             return Ok(Self::ranking(root, Vec::new(), 0));
         }
         let mut found = Vec::new();
         for tables in states {
-            tables.each_row(&list, ["number"], |[numbers], row| {
+            tables.each_row(list, ["number"], |[numbers], row| {
                 found.push(numbers.integer(row));
             })?;
         }

@@ -1,7 +1,8 @@
 //! Tells which files may have a document's rows, without opening any.
 //!
-//! Documents get rising *serials* (serial numbers) as they are written, and the ledger has each one's. A file that denest has written
-//! covers a span of serials, and so does what is left of it after a rewrite. Any other file may have any document.
+//! Documents get rising *serials* as they are written, one for each batch, and the ledger has each document's. A file
+//! that denest has written covers a span of serials, and so does what is left of it after a rewrite. Any other file may
+//! have any document.
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
