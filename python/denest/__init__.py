@@ -2,10 +2,10 @@
 
 `load` makes or updates the tables, and `export` gives the documents back. `query` and `tables` need no database. The
 options are the flags of the `denest` command, as keywords: `--dry-run` is `dry_run=True`, and `denest load --help`
-lists them all.
+lists them all. Notes go to the logger `denest`.
 """
 
-from denest._commands import export, inspect, load, query, rebuild, restore, schema, tables, verify
+from denest._commands import convert, export, inspect, load, log, query, rebuild, restore, schema, tables, verify
 from denest._diff import ComparedLoads, Diff, TableDiff, diff
 from denest._errors import (
     Choice,
@@ -20,12 +20,29 @@ from denest._errors import (
     UsageError,
 )
 from denest._native import Table, __version__
+from denest._options import (
+    ConvertOptions,
+    DiffOptions,
+    ExportOptions,
+    InspectOptions,
+    LoadOptions,
+    LogOptions,
+    QueryOptions,
+    RebuildOptions,
+    RestoreOptions,
+    SchemaOptions,
+    TablesOptions,
+    VerifyOptions,
+)
 from denest._progress import Progress
 from denest._reports import (
     ColumnDescription,
+    Conversion,
+    ConvertedTable,
     Finding,
     Inspection,
     Join,
+    PastLoad,
     PathStatistics,
     Report,
     Schema,
@@ -39,34 +56,51 @@ __all__ = [
     "Choice",
     "ColumnDescription",
     "ComparedLoads",
+    "Conversion",
+    "ConvertOptions",
+    "ConvertedTable",
     "DatabaseError",
     "Diff",
+    "DiffOptions",
     "Error",
+    "ExportOptions",
     "FileError",
     "Finding",
     "InputError",
+    "InspectOptions",
     "Inspection",
     "Join",
+    "LoadOptions",
     "LockedError",
+    "LogOptions",
+    "PastLoad",
     "PathStatistics",
     "Place",
     "Progress",
+    "QueryOptions",
     "Question",
+    "RebuildOptions",
     "Report",
+    "RestoreOptions",
     "Schema",
+    "SchemaOptions",
     "Table",
     "TableCount",
     "TableDescription",
     "TableDiff",
     "Tables",
+    "TablesOptions",
     "UnfinishedError",
     "UsageError",
     "Verdict",
+    "VerifyOptions",
     "__version__",
+    "convert",
     "diff",
     "export",
     "inspect",
     "load",
+    "log",
     "query",
     "rebuild",
     "restore",

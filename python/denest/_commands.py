@@ -1,26 +1,49 @@
 """The commands as functions."""
 
-import datetime
+from __future__ import annotations
+
 import json
 import os
 import warnings
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator
 from contextlib import closing
-from typing import Any, Literal, TypeAlias, overload
+from datetime import date
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from denest import _native
 from denest._errors import UsageError
-from denest._inputs import Input, Path, required, sort_inputs
+from denest._inputs import Input, Path, required
+from denest._keywords import takes
+from denest._options import (
+    ConvertOptions,
+    ExportOptions,
+    InspectOptions,
+    LoadOptions,
+    LogOptions,
+    QueryOptions,
+    RebuildOptions,
+    RestoreOptions,
+    SchemaOptions,
+    TablesOptions,
+    VerifyOptions,
+)
+from denest._pages import reading
 from denest._progress import Wish, watching
-from denest._reports import Inspection, Report, Schema, Tables, Verdict
+from denest._reports import Conversion, Inspection, PastLoad, Report, Schema, Tables, Verdict, build, log_notes
 from denest._values import Default
 
-Value: TypeAlias = str | int | float | datetime.date | os.PathLike[str]
-Option: TypeAlias = Value | Sequence[Value] | Mapping[str, Value] | None
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
+@takes(LoadOptions)
 def load(
-    destination: Path, /, *inputs: Input, progress: Wish = None, default: Default | None = None, **options: Option
+    destination: Path,
+    /,
+    *inputs: Input,
+    progress: Wish = None,
+    default: Default | None = None,
+    **options: Unpack[LoadOptions],
 ) -> Report:
     """Makes or updates the tables in a SQLite file or at a `postgresql://` URL, or with `to="parquet"` or
     `to="delta"` in a folder.
@@ -32,40 +55,46 @@ def load(
 
     Raises `Question` where the load could mean two things. Any exception rolls it back, KeyboardInterrupt too.
     """
-    given = sort_inputs(required(inputs), default, options)
-    with watching(progress) as tick:
-        return Report.from_json(_native.load(destination, given, options, tick))
+    with reading(required(inputs), default, options) as (given, keywords), watching(progress) as tick:
+        return Report.from_json(_native.load(destination, given, keywords, tick))
 
 
-def tables(*inputs: Input, progress: Wish = None, default: Default | None = None, **options: Option) -> Tables:
+@takes(TablesOptions)
+def tables(
+    *inputs: Input, progress: Wish = None, default: Default | None = None, **options: Unpack[TablesOptions]
+) -> Tables:
     """The tables that a Parquet load would make, in memory and by name, for pyarrow, polars, DuckDB or pandas.
 
     The inputs are as for `load`, and the options are the flags of `denest rows`.
     """
-    given = sort_inputs(required(inputs), default, options)
-    with watching(progress) as tick:
-        made, notes = _native.tables(given, options, tick)
-    return Tables(made, json.loads(notes))
+    with reading(required(inputs), default, options) as (given, keywords), watching(progress) as tick:
+        made, notes = _native.tables(given, keywords, tick)
+    return Tables(made, log_notes(json.loads(notes)))
 
 
+@takes(QueryOptions)
 def query(
-    sql: str, /, *inputs: Input, progress: Wish = None, default: Default | None = None, **options: Option
+    sql: str, /, *inputs: Input, progress: Wish = None, default: Default | None = None, **options: Unpack[QueryOptions]
 ) -> _native.Table:
     """The result of one SQLite statement over the inputs, for pyarrow, polars, DuckDB or pandas. Nothing is kept.
 
     The inputs are as for `load`, or the path of one SQLite database, which is only read. The options are the flags of
-    `denest query`. Each note, such as that two inputs have the same ids, is a `UserWarning`.
+    `denest query`. Each note, such as that two inputs have the same ids, goes to the logger `denest`.
     """
-    given = sort_inputs(required(inputs), default, options)
-    with watching(progress) as tick:
-        [result], notes = _native.query(sql, given, options, tick)
-    for note in json.loads(notes):
-        warnings.warn(note, UserWarning, stacklevel=2)
+    with reading(required(inputs), default, options) as (given, keywords), watching(progress) as tick:
+        [result], notes = _native.query(sql, given, keywords, tick)
+    log_notes(json.loads(notes))
     return result
 
 
+@takes(ExportOptions)
 def export(
-    destination: Path, /, table: str | None = None, *, loads: Callable[[str], Any] = json.loads, **options: Option
+    destination: Path,
+    /,
+    table: str | None = None,
+    *,
+    loads: Callable[[str], Any] = json.loads,
+    **options: Unpack[ExportOptions],
 ) -> Generator[Any, None, None]:
     """Yields the stored documents of one root table, or of all, in stored order.
 
@@ -80,26 +109,33 @@ def export(
             warnings.warn(message, RuntimeWarning, stacklevel=2)
 
 
-def inspect(*inputs: Input, progress: Wish = None, default: Default | None = None, **options: Option) -> Inspection:
+@takes(InspectOptions)
+def inspect(
+    *inputs: Input, progress: Wish = None, default: Default | None = None, **options: Unpack[InspectOptions]
+) -> Inspection:
     """The key paths of the inputs, with their types, likely keys, and the tables that a load would make.
 
     The inputs are as for `load`, and the options are the flags of `denest inspect`.
     """
-    given = sort_inputs(required(inputs), default, options)
-    with watching(progress) as tick:
-        return Inspection.from_json(_native.inspect(given, options, tick))
+    with reading(required(inputs), default, options) as (given, keywords), watching(progress) as tick:
+        return Inspection.from_json(_native.inspect(given, keywords, tick))
 
 
+@takes(VerifyOptions)
 def verify(
-    destination: Path, /, *inputs: Input, progress: Wish = None, default: Default | None = None, **options: Option
+    destination: Path,
+    /,
+    *inputs: Input,
+    progress: Wish = None,
+    default: Default | None = None,
+    **options: Unpack[VerifyOptions],
 ) -> Verdict:
     """Checks ids, links and contents, and that each document of the inputs is stored. The result is true if so.
 
     The inputs are as for `load`, and the options are the flags of `denest verify`.
     """
-    given = sort_inputs(inputs, default, options)
-    with watching(progress) as tick:
-        return Verdict.from_json(_native.verify(destination, given, options, tick))
+    with reading(inputs, default, options) as (given, keywords), watching(progress) as tick:
+        return Verdict.from_json(_native.verify(destination, given, keywords, tick))
 
 
 @overload
@@ -111,7 +147,7 @@ def schema(
     format: None = None,
     profiles: bool = False,
     progress: Wish = None,
-    **options: Option,
+    **options: Unpack[SchemaOptions],
 ) -> Schema: ...
 @overload
 def schema(
@@ -122,8 +158,9 @@ def schema(
     format: Literal["rules"],
     profiles: bool = False,
     progress: Wish = None,
-    **options: Option,
+    **options: Unpack[SchemaOptions],
 ) -> str: ...
+@takes(SchemaOptions)
 def schema(
     destination: Path,
     /,
@@ -132,7 +169,7 @@ def schema(
     format: Literal["rules"] | None = None,
     profiles: bool = False,
     progress: Wish = None,
-    **options: Option,
+    **options: Unpack[SchemaOptions],
 ) -> Schema | str:
     """The stored tables with their columns and joins. `profiles` reads every row, for fill counts and examples.
 
@@ -147,14 +184,22 @@ def schema(
         return Schema.from_json(_native.schema(destination, table, profiles, options, tick))
 
 
-def rebuild(destination: Path, /, table: str, *, progress: Wish = None, **options: Option) -> Report:
+@takes(RebuildOptions)
+def rebuild(destination: Path, /, table: str, *, progress: Wish = None, **options: Unpack[RebuildOptions]) -> Report:
     """Lays a root table's documents out again under other rules. The options are the flags of `denest rebuild`."""
     with watching(progress) as tick:
         return Report.from_json(_native.rebuild(destination, table, options, tick))
 
 
+@takes(RestoreOptions)
 def restore(
-    destination: Path, /, table: str | None = None, *, as_of: int | str, progress: Wish = None, **options: Option
+    destination: Path,
+    /,
+    table: str | None = None,
+    *,
+    as_of: int | str | date,
+    progress: Wish = None,
+    **options: Unpack[RestoreOptions],
 ) -> Report:
     """Puts one root table, or all, back as it stood after the load `as_of`, or at that date or time, as a new load.
 
@@ -162,3 +207,24 @@ def restore(
     """
     with watching(progress) as tick:
         return Report.from_json(_native.restore(destination, table, {"as_of": as_of, **options}, tick))
+
+
+@takes(LogOptions)
+def log(destination: Path, /, **options: Unpack[LogOptions]) -> list[PastLoad]:
+    """The past loads, rebuilds and restores with their counts, the oldest first."""
+    loads: list[PastLoad] = build(list[PastLoad], json.loads(_native.log(destination, options, None)))
+    return loads
+
+
+@takes(ConvertOptions)
+def convert(
+    source: Path, out: Path, /, *tables: str, progress: Wish = None, **options: Unpack[ConvertOptions]
+) -> Conversion:
+    """Writes the stored tables, or only those named, to the file or folder `out` in the format `to`.
+
+    The output appears whole or not at all. The options are the flags of `denest convert`.
+    """
+    # As in `load`, "-" names a file.
+    path = "./-" if os.fspath(out) == "-" else out
+    with watching(progress) as tick:
+        return Conversion.from_json(_native.convert(source, path, tables, options, tick))

@@ -4,14 +4,19 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from denest import _native
-from denest._commands import Option
-from denest._inputs import Input, sort_inputs
+from denest._inputs import Input
+from denest._keywords import takes
+from denest._options import DiffOptions
+from denest._pages import reading
 from denest._progress import Wish, watching
-from denest._reports import Result, build
+from denest._reports import Result, build, log_notes
 from denest._values import Default
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,7 @@ class Diff(Result):
         return bool(self.changes)
 
 
+@takes(DiffOptions)
 def diff(
     first: Input,
     second: Input | None = None,
@@ -61,7 +67,7 @@ def diff(
     loads: Callable[[str], Any] = json.loads,
     progress: Wish = None,
     default: Default | None = None,
-    **options: Option,
+    **options: "Unpack[DiffOptions]",
 ) -> Diff:
     """What changed between two loads, as `diff(destination, table)`, or between two inputs, as `diff(old, new)`.
 
@@ -69,19 +75,17 @@ def diff(
     Two inputs are as for `load`, and so are their options, such as `key="sku"`. `loads` gets each change's JSON
     text, so `loads=str` gives it exactly.
     """
-    given = sort_inputs([first] if second is None else [first, second], default, options)
-    # As in `load`, "-" names a file. The standard input of the process that does the work is not the caller's.
-    arguments = ["./-" if source == "-" else source for source in given if isinstance(source, str)]
-    if len(arguments) == len(given):
-        given = []
-    else:
-        arguments = ["-"]
-    for name, load in [("from", from_), ("to", to)]:
-        if load is not None:
-            options[name] = load.isoformat() if isinstance(load, date) else load
-    with watching(progress) as tick:
-        counts, text, records = json.loads(_native.diff(arguments, given, options, tick))
+    sides = [first] if second is None else [first, second]
+    with reading(sides, default, options) as (given, keywords), watching(progress) as tick:
+        # As in `load`, "-" names a file. The standard input of the process that does the work is not the caller's.
+        arguments = ["./-" if source == "-" else source for source in given if isinstance(source, str)]
+        if len(arguments) == len(given):
+            given = []
+        else:
+            arguments = ["-"]
+        counts, text, records = json.loads(_native.diff(arguments, given, keywords | {"from": from_, "to": to}, tick))
     # Only a line feed ends a record; splitlines() would also split at characters that a string may hold.
     changes = [loads(line) for line in records.split("\n")[:-1]]
     result: Diff = build(Diff, {**counts, "text": text, "changes": changes})
+    log_notes(result.notes)
     return result

@@ -1,7 +1,8 @@
 """The exceptions. The native module describes them in JSON."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -87,6 +88,19 @@ CLASSES: dict[str, type[Error]] = {each.__name__: each for each in Error.__subcl
 # Tracebacks then show the names that one can catch.
 for _class in CLASSES.values():
     _class.__module__ = "denest"
+
+
+@contextmanager
+def keeping(**keywords: object) -> Iterator[None]:
+    """Adds the keywords of a call that the native module has not seen to the choices that repeat that call."""
+    try:
+        yield
+    except Error as error:
+        for choice in error.choices:
+            for name, value in keywords.items():
+                if value is not None and choice.rebuild is None:
+                    choice.options.setdefault(name, value)
+        raise
 
 
 def from_json(text: str) -> BaseException:

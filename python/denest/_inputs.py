@@ -118,7 +118,9 @@ def without_null_type(polars: Any, dtype: Any) -> Any:
     if isinstance(dtype, polars.Array):
         return polars.Array(without_null_type(polars, dtype.inner), dtype.size)
     if dtype == polars.Object:
-        raise InputError("polars streams a column of Python objects as their addresses; pass `frame.iter_rows(named=True)`")
+        raise InputError(
+            "polars streams a column of Python objects as their addresses; pass `frame.iter_rows(named=True)`"
+        )
     return polars.String if dtype == polars.Null else dtype
 
 

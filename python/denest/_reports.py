@@ -1,13 +1,21 @@
 """The results. Their fields are those of the command's `--format json`, and they print as the command does."""
 
 import json
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, TypeVar, get_args
 
-from denest._native import Table
+from denest._native import Table, clean
 
 R = TypeVar("R", bound="Result")
+
+
+def log_notes(notes: list[str]) -> list[str]:
+    """They are warnings, since one may say that documents were skipped or count twice."""
+    for note in notes:
+        logging.getLogger("denest").warning("%s", clean(note))
+    return notes
 
 
 def build(kind: Any, value: Any) -> Any:
@@ -25,8 +33,10 @@ class Result:
 
     @classmethod
     def from_json(cls: type[R], text: str) -> R:
-        """From what the native module returns."""
-        result: R = build(cls, json.loads(text))
+        """From what the native module returns. Its notes are logged."""
+        values = json.loads(text)
+        log_notes([*(f"renamed {name}" for name in values.get("renamed", [])), *values.get("notes", [])])
+        result: R = build(cls, values)
         return result
 
     def __repr__(self) -> str:
@@ -68,6 +78,44 @@ class Report(Result):
     notes: list[str]
     note_codes: list[str]
     example_query: str | None
+
+
+@dataclass(frozen=True)
+class PastLoad:
+    """An entry of the log. `at` is when it ran, and `as_of` the time that its data is of. Counts are of documents."""
+
+    load: int
+    at: str
+    as_of: str
+    command: str
+    tables: list[str]
+    sources: list[str]
+    added: int
+    updated: int
+    unchanged: int
+    removed: int
+    skipped: int
+    superseded: int
+    schema_changes: list[str]
+    snapshot: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class ConvertedTable:
+    """A file, sheet or table of the output. A `table` that is too large for the format has one for each part."""
+
+    table: str
+    name: str
+    rows: int
+
+
+@dataclass(frozen=True, repr=False)
+class Conversion(Result):
+    """What `convert` wrote. `renamed` and `notes` have the substitutes for what the format could not take."""
+
+    tables: list[ConvertedTable]
+    renamed: list[str]
+    notes: list[str]
 
 
 @dataclass(frozen=True)

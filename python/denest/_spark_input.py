@@ -1,28 +1,31 @@
 """Finds the input of a load on Spark, and gives each task its share as chunks of text."""
 
+import io
 import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as f
+from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import BinaryType, StringType
 
 from denest import _native
 from denest._errors import InputError
+from denest._spark_listing import local_path, matches
 from denest._stretches import Stretch, divide
 
 Batches = Iterable[pa.RecordBatch]
 Content = Literal["file", "lines", "documents"]
-# The arguments of `Reader.survey` and `Reader.deal`.
-Chunk = tuple[str, int, Content, bytes]
+# The arguments of `Reader.survey` and `Reader.deal`. A number says where documents end and their other columns begin.
+Chunk = tuple[str, int, Content | int, bytes]
 Chunker = Callable[[Batches], Iterator[Chunk]]
 
 _JSON_LINES = re.compile(r"\.(jsonl|ndjson)(\.gz|\.bz2)?$")
@@ -40,36 +43,59 @@ class SparkInput:
     chunks: Chunker
     name: str | None = None
     files: list[str] = field(default_factory=list)
+    # An Arrow stream with no rows.
+    other_columns: bytes | None = None
 
 
-def of_frame(frame: DataFrame, column: str | None) -> SparkInput:
+def count_cores(spark: SparkSession) -> int:
+    """Spark Connect has no `sparkContext` to ask, but a range has a partition for each core."""
+    partitions = spark.range(1 << 16).select(f.spark_partition_id().alias("number"))
+    last: int = partitions.agg(f.max("number")).collect()[0][0]
+    return last + 1
+
+
+def of_frame(frame: DataFrame, column: str | None, keeps_others: bool) -> SparkInput:
     if column is None and len(frame.columns) != 1:
         raise ValueError(f"column must say which of these has the JSON: {', '.join(frame.columns)}")
     chosen = frame.schema[column or 0]
     if not isinstance(chosen.dataType, StringType | BinaryType):
         raise TypeError(f"{chosen.name} must hold JSON as text, and is of type {chosen.dataType.simpleString()}")
-    text = f.col("`" + chosen.name.replace("`", "``") + "`").cast("binary")
-    rows = frame.select(f.lit("row").alias("name"), f.spark_partition_id().alias("piece"), text.alias("text"))
-    return SparkInput(rows, partial(_join_rows, "documents"))
+    if frame.columns.count(chosen.name) > 1:
+        raise ValueError(f"several columns are named {chosen.name}")
+    # By position, since a name may have dots, occur twice, or be one of ours.
+    numbered = frame.toDF(*(f"c{number}" for number in range(len(frame.columns))))
+    names, others = [], []
+    for own, alias in zip(frame.schema.fields, numbered.columns, strict=True):
+        if own.name == chosen.name:
+            text = f.col(alias).cast("binary")
+        elif keeps_others:
+            names.append(own.name)
+            # Arrow would give the bytes of its encoding.
+            others.append(f.to_json(alias).alias(alias) if own.dataType.typeName() == "variant" else f.col(alias))
+    rows = numbered.select(f.lit("row").alias("name"), f.spark_partition_id().alias("piece"), text, *others)
+    if not others:
+        return SparkInput(rows, partial(_join_rows, "documents"))
+    no_rows = to_arrow_schema(numbered.select(*others).schema).empty_table()
+    return SparkInput(rows, partial(_join_with_columns, names), other_columns=_stream(no_rows.rename_columns(names)))
 
 
-def of_files(spark: SparkSession, pattern: str, lines: bool | None) -> SparkInput:
+def of_files(spark: SparkSession, pattern: str, lines: bool | None, cores: int) -> SparkInput:
     files = sorted(_data_files(spark, pattern))
     if not files:
         raise FileNotFoundError(f"there is no data file at {pattern}")
     for file in files:
         if file.rsplit("/", 1)[-1].startswith(("_", ".")):
-            raise InputError(f"Spark does not read {_label(file)}, because of how its name starts; rename it")
-    labels = list(map(_label, files))
+            raise InputError(f"Spark does not read {local_path(file)}, because of how its name starts; rename it")
+    labels = list(map(local_path, files))
     # Spark would take these characters of a name for a pattern.
     paths = [re.sub(r"[][{}*?\\]", r"\\\g<0>", file) for file in files]
     if any(map(_PARQUET.search, files)):
         lines = False
     if lines is None:
         lines = _are_json_lines(spark, paths)
-    if lines and all(map(_MOUNTED_AND_PLAIN.search, files)):
+    if lines and all(map(_MOUNTED_AND_PLAIN.search, files)) and all(map(os.path.isfile, labels)):
         # Spark takes longer to make a row of each line than denest does to parse it.
-        shares = divide({label: os.path.getsize(label) for label in labels}, spark.sparkContext.defaultParallelism)
+        shares = divide({label: os.path.getsize(label) for label in labels}, cores)
         return SparkInput(spark.range(0, len(shares), 1, len(shares)), partial(_read_shares, shares), pattern, labels)
     if lines:
         text = spark.read.text(paths, lineSep="\n")
@@ -85,24 +111,15 @@ def numbers_in(batches: Batches) -> list[int]:
 
 
 def _data_files(spark: SparkSession, pattern: str) -> Iterator[str]:
-    """The files that match, and the data in the folders that do. Spark's own list omits names such as `_a.json`."""
-    jvm: Any = spark.sparkContext._jvm
-    path = jvm.org.apache.hadoop.fs.Path(pattern)
-    files = path.getFileSystem(spark.sparkContext._jsc.hadoopConfiguration())
-    for match in files.globStatus(path) or []:
-        top = match.getPath().toString()
-        if match.isFile():
+    """The files that match, and the data in the folders that do."""
+    for top, files in matches(spark, pattern).items():
+        if files == [top]:
             # A pattern such as `*` also matches marks such as `_SUCCESS`.
-            is_mark = match.getPath().getName().startswith(("_", ".")) and not _native.is_data_file(top)
+            is_mark = top.rsplit("/", 1)[-1].startswith(("_", ".")) and not _native.is_data_file(top)
             if not is_mark:
                 yield top
             continue
-        inside = files.listFiles(match.getPath(), True)
-        data = []
-        while inside.hasNext():
-            file = inside.next().getPath().toString()
-            if _native.is_data_file(file) and "/." not in file[len(top) :]:
-                data.append(file)
+        data = [file for file in files if _native.is_data_file(file) and "/." not in file[len(top) :]]
         # As on one machine, Parquet files count only where a folder has no other data.
         others = [file for file in data if not _PARQUET.search(file)]
         yield from others or (file for file in data if not _WRITERS_OWN.search(file[len(top) :]))
@@ -118,10 +135,6 @@ def _are_json_lines(spark: SparkSession, files: list[str]) -> bool:
         return first is not None and isinstance(json.loads(first[0]), dict)
     except ValueError:
         return False
-
-
-def _label(address: str) -> str:
-    return re.sub("^file:/+", "/", address)
 
 
 def _read_shares(shares: list[list[Stretch]], batches: Batches) -> Iterator[Chunk]:
@@ -144,5 +157,19 @@ def _join_rows(content: Content, batches: Batches) -> Iterator[Chunk]:
         for end in sorted(ends):
             rows = pa.ListArray.from_arrays([0, end - start], texts[start:end])
             joined = pc.binary_join(rows, pa.scalar(b"\0" if content == "documents" else b"\n", texts.type))
-            yield _label(unquote(names[start].as_py())), pieces[start].as_py(), content, joined[0].as_py()
+            yield local_path(unquote(names[start].as_py())), pieces[start].as_py(), content, joined[0].as_py()
             start = end
+
+
+def _join_with_columns(names: list[str], batches: Batches) -> Iterator[Chunk]:
+    """The rows have more columns after `text`, with these names. A batch of a frame is of one piece."""
+    for batch in batches:
+        for name, piece, _, texts in _join_rows("documents", [batch.select(range(3))]):
+            yield name, piece, len(texts), texts + _stream(pa.table(batch.columns[3:], names))
+
+
+def _stream(table: pa.Table) -> bytes:
+    sink = io.BytesIO()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue()

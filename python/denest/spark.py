@@ -4,21 +4,28 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import DataFrame, SparkSession
 
 from denest import _native
+from denest._errors import keeping
+from denest._keywords import takes
+from denest._options import SparkOptions
 from denest._reports import Report
-from denest._spark_input import Batches, Chunker, SparkInput, numbers_in, of_files, of_frame
+from denest._spark_input import Batches, Chunker, SparkInput, count_cores, numbers_in, of_files, of_frame
 
-__all__ = ["load"]
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+__all__ = ["SparkOptions", "load"]
 
 _BUNDLES = "bucket long, bundle binary"
 
 
+@takes(SparkOptions)
 def load(
     spark: SparkSession,
     destination: str | os.PathLike[str],
@@ -27,18 +34,31 @@ def load(
     to: Literal["delta", "parquet"] = "delta",
     *,
     column: str | None = None,
+    other_columns: bool | None = None,
     lines: bool | None = None,
-    **options: object,
+    **options: "Unpack[SparkOptions]",
 ) -> Report:
     """Makes or updates the tables at `destination`, which the driver and every executor must reach.
 
     `source` is a path or glob, or a DataFrame with a document's JSON in each row of `column`, which may be left out
-    if there is only one. `lines` says whether files are JSON Lines, which Spark can divide among tasks, where their
-    names and first line do not show it. The other options are those of `denest.load`, without `progress`.
+    if there is only one. The frame's other columns become fields of the documents, unless `other_columns` is False.
+    A table that was loaded without them goes on so, with a note, unless that is True.
+
+    `lines` says whether files are JSON Lines, which Spark can divide among tasks, where their names and first line do
+    not show it. The other options are those of `denest.load`, without `progress`.
     """
-    found = of_frame(source, column) if isinstance(source, DataFrame) else of_files(spark, os.fspath(source), lines)
-    scheduler = _Scheduler(spark, found)
-    return Report.from_json(_native.load_on(scheduler, destination, found.name, found.files, {"to": to, **options}))
+    cores = count_cores(spark)
+    if isinstance(source, str | os.PathLike):
+        found = of_files(spark, os.fspath(source), lines, cores)
+    else:
+        found = of_frame(source, column, other_columns is not False)
+    scheduler = _Scheduler(spark, found, cores)
+    keywords = {"to": to, **options}
+    with keeping(other_columns=other_columns):
+        report = _native.load_on(
+            scheduler, destination, found.name, found.files, found.other_columns, bool(other_columns), keywords
+        )
+    return Report.from_json(report)
 
 
 @dataclass
@@ -47,10 +67,7 @@ class _Scheduler:
 
     spark: SparkSession
     input: SparkInput
-
-    @property
-    def cores(self) -> int:
-        return self.spark.sparkContext.defaultParallelism
+    cores: int
 
     def survey(self, job: bytes) -> list[bytes]:
         return _results(self.input.rows, partial(_survey, job, self.input.chunks))
@@ -70,7 +87,9 @@ class _Scheduler:
 
 def _shuffled(bundles: DataFrame, partitions: int) -> DataFrame:
     """From Spark 4.1 every partition can get as many buckets. Hashing leaves some with a fifth more than others."""
-    if hasattr(DataFrame, "repartitionById"):
+    # Under Spark Connect the server may be older than this client.
+    server = tuple(map(int, bundles.sparkSession.version.split(".")[:2]))
+    if hasattr(DataFrame, "repartitionById") and server >= (4, 1):
         return bundles.repartitionById(partitions, bundles["bucket"].cast("int"))
     return bundles.repartition(partitions, "bucket")
 

@@ -65,6 +65,8 @@ pub fn load_on<'py>(
     destination: PathBuf,
     name: Option<String>,
     files: Vec<String>,
+    other_columns: Option<Vec<u8>>,
+    other_columns_are_meant: bool,
     keywords: &Bound<'py, PyDict>,
 ) -> PyResult<String> {
     let py = scheduler.py();
@@ -74,7 +76,13 @@ pub fn load_on<'py>(
         object: scheduler,
         raised: None,
     };
-    match destination.load_on(&mut scheduler, &ClusterInput { name, files }, &options) {
+    let input = ClusterInput {
+        name,
+        files,
+        other_columns,
+        other_columns_are_meant,
+    };
+    match destination.load_on(&mut scheduler, &input, &options) {
         Ok(report) => {
             // Python sees no signal while the driver commits.
             let signalled = py.check_signals();
@@ -97,12 +105,21 @@ pub fn is_data_file(path: PathBuf) -> bool {
 #[pyclass(unsendable)]
 pub struct Reader(cluster::Reader);
 
-fn chunk<'a>(name: &'a str, piece: u64, content: &str, bytes: &'a [u8]) -> PyResult<Chunk<'a>> {
-    let content = match content {
-        "file" => Content::File,
-        "lines" => Content::Lines,
-        "documents" => Content::Documents,
-        other => {
+/// A number for `content` says where the texts end, and their other columns begin.
+fn chunk<'a>(
+    name: &'a str,
+    piece: u64,
+    content: &Bound<'_, PyAny>,
+    bytes: &'a [u8],
+) -> PyResult<Chunk<'a>> {
+    let content = match content.extract::<&str>() {
+        Err(_) => Content::Rows {
+            text_bytes: content.extract()?,
+        },
+        Ok("file") => Content::File,
+        Ok("lines") => Content::Lines,
+        Ok("documents") => Content::Documents,
+        Ok(other) => {
             return Err(PyValueError::new_err(format!(
                 "no content is called {other}"
             )));
@@ -123,7 +140,13 @@ impl Reader {
         cluster::Reader::new(job).map(Self).map_err(raise)
     }
 
-    fn survey(&mut self, name: &str, piece: u64, content: &str, bytes: &[u8]) -> PyResult<()> {
+    fn survey(
+        &mut self,
+        name: &str,
+        piece: u64,
+        content: &Bound<'_, PyAny>,
+        bytes: &[u8],
+    ) -> PyResult<()> {
         self.0
             .survey(chunk(name, piece, content, bytes)?)
             .map_err(raise)
@@ -133,7 +156,13 @@ impl Reader {
         self.0.finish().map_err(raise)
     }
 
-    fn deal(&mut self, name: &str, piece: u64, content: &str, bytes: &[u8]) -> PyResult<Bundles> {
+    fn deal(
+        &mut self,
+        name: &str,
+        piece: u64,
+        content: &Bound<'_, PyAny>,
+        bytes: &[u8],
+    ) -> PyResult<Bundles> {
         self.0
             .deal(chunk(name, piece, content, bytes)?)
             .map_err(raise)

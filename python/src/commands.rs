@@ -195,6 +195,35 @@ pub fn pinned_rules<'py>(
     Ok(run(Function::PinnedRules { table }, call, Vec::new(), progress)?.json)
 }
 
+#[pyfunction]
+pub fn log<'py>(
+    destination: PathBuf,
+    keywords: &Keywords<'py>,
+    progress: &Progress<'py>,
+) -> PyResult<String> {
+    let call = UnparsedCall::new("log", vec![destination.into()], keywords)?;
+    Ok(run(Function::Log, call, Vec::new(), progress)?.json)
+}
+
+#[pyfunction]
+pub fn convert<'py>(
+    source: PathBuf,
+    out: PathBuf,
+    tables: Vec<OsString>,
+    keywords: &Keywords<'py>,
+    progress: &Progress<'py>,
+) -> PyResult<String> {
+    let arguments = [vec![source.into(), out.into()], tables].concat();
+    let call = UnparsedCall::new("convert", arguments, keywords)?;
+    Ok(run(Function::Convert, call, Vec::new(), progress)?.json)
+}
+
+/// Spells out the characters that a terminal would act on.
+#[pyfunction]
+pub fn clean(text: &str) -> String {
+    cli::clean(text)
+}
+
 /// The tables, and the notes as JSON.
 #[pyfunction]
 pub fn tables<'py>(

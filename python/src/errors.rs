@@ -84,6 +84,9 @@ fn choice_fields(choice: &Choice, call: Option<&Call>) -> denest::Result<Value> 
 }
 
 fn option_value(keyword: &Keyword) -> Value {
+    if let Some(Ok(rules)) = keyword.as_rules().map(serde_json::from_str) {
+        return rules;
+    }
     match keyword {
         Keyword::Switch(switch) => json!(switch),
         Keyword::One(word) => json!(word.to_string_lossy()),

@@ -74,6 +74,14 @@ fn run_parsed(
             let notes = query.notes().iter().chain(&converted.notes);
             to_json(&Vec::from_iter(notes.map(|note| cli::clean(note))))?
         }
+        Function::Log => to_json(&call.destination()?.past_loads(monitor)?)?,
+        Function::Convert => {
+            let (converted, text) = call.convert(monitor)?;
+            return Ok(Finished {
+                json: with_text(&converted, text)?,
+                is_committed: true,
+            });
+        }
         Function::Export => to_json(&export(call, monitor)?)?,
     };
     Ok(Finished {

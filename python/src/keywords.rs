@@ -6,10 +6,11 @@ use std::path::Path;
 use denest::cli::{Call, Keyword};
 use denest::{Destination, Error, ErrorKind, LoadOptions, Monitor};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyTuple};
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PyTuple};
 use serde::{Deserialize, Serialize};
 
 use crate::errors::raise;
+use crate::json::{JsonWriter, Refusal, subscripts};
 
 /// Stands for the inputs in a call, which are not given as words.
 pub const INPUTS: &str = "-";
@@ -71,8 +72,12 @@ fn keyword(name: &str, value: &Bound<'_, PyAny>) -> PyResult<Keyword> {
         return Ok(Keyword::Switch(switch.is_true()));
     }
     let mut words = Vec::new();
-    if let Ok(pairs) = value.cast::<PyDict>() {
-        for (key, value) in pairs {
+    if let Ok(pairs) = value.cast::<PyMapping>() {
+        if name == "rules" {
+            return rules(value);
+        }
+        for pair in pairs.items()? {
+            let (key, value): (Bound<'_, PyAny>, Bound<'_, PyAny>) = pair.extract()?;
             words.push([word(name, &key)?, word(name, &value)?].join("=".as_ref()));
         }
     } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
@@ -83,6 +88,21 @@ fn keyword(name: &str, value: &Bound<'_, PyAny>) -> PyResult<Keyword> {
         return Ok(Keyword::One(word(name, value)?));
     }
     Ok(Keyword::Many(words))
+}
+
+fn rules(value: &Bound<'_, PyAny>) -> PyResult<Keyword> {
+    let mut writer = JsonWriter::new(&value.py().None().into_bound(value.py()))?;
+    match writer.value(value, 0) {
+        Ok(()) => Ok(Keyword::of_rules(&String::from_utf8_lossy(&writer.out))),
+        Err(Refusal::Raised(error)) => Err(error),
+        Err(Refusal::Value { steps, .. }) => {
+            let message = format!(
+                "rules{} is nothing that a rules file can have",
+                subscripts(&steps)
+            );
+            Err(raise(Error::new(ErrorKind::Usage, message)))
+        }
+    }
 }
 
 fn word(name: &str, value: &Bound<'_, PyAny>) -> PyResult<OsString> {

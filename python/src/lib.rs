@@ -32,6 +32,9 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(commands::inspect, module)?)?;
     module.add_function(wrap_pyfunction!(commands::schema, module)?)?;
     module.add_function(wrap_pyfunction!(commands::pinned_rules, module)?)?;
+    module.add_function(wrap_pyfunction!(commands::log, module)?)?;
+    module.add_function(wrap_pyfunction!(commands::convert, module)?)?;
+    module.add_function(wrap_pyfunction!(commands::clean, module)?)?;
     module.add_function(wrap_pyfunction!(commands::tables, module)?)?;
     module.add_function(wrap_pyfunction!(commands::query, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::load_on, module)?)?;

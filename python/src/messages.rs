@@ -42,6 +42,8 @@ pub enum Function {
     Tables,
     Query,
     Export,
+    Log,
+    Convert,
 }
 
 /// Any but a path is a stream, which has its position among the inputs as its number.

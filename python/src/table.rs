@@ -2,8 +2,9 @@
 
 use arrow_array::ffi::FFI_ArrowSchema;
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use arrow_array::{RecordBatch, RecordBatchIterator};
-use arrow_schema::SchemaRef;
+use arrow_array::{Array, RecordBatch, RecordBatchIterator};
+use arrow_cast::display::array_value_to_string;
+use arrow_schema::{ArrowError, DataType, SchemaRef};
 use denest::text::counted;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
@@ -33,6 +34,36 @@ impl Table {
             .iter()
             .map(|field| field.name().as_str())
             .collect()
+    }
+
+    /// A pandas DataFrame, whose integers and booleans have pandas' nullable types. It needs pyarrow.
+    fn to_pandas<'py>(table: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        let methods = table.py().import("denest._table")?;
+        methods.call_method1("to_pandas", (table,))
+    }
+
+    /// A polars DataFrame.
+    fn to_polars<'py>(table: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        let polars = table.py().import("polars")?;
+        polars.call_method1("DataFrame", (table,))
+    }
+
+    fn _repr_html_<'py>(table: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        let methods = table.py().import("denest._table")?;
+        methods.call_method1("preview", (table,))
+    }
+
+    /// Their values as text.
+    fn _first_rows(&self, count: usize) -> PyResult<Vec<Vec<Option<String>>>> {
+        let batches = self.batches.iter();
+        let rows = batches.flat_map(|batch| (0..batch.num_rows()).map(move |row| (batch, row)));
+        let mut texts = Vec::new();
+        for (batch, row) in rows.take(count) {
+            let cells = batch.columns().iter().map(|column| text_at(column, row));
+            let cells: Result<_, _> = cells.collect();
+            texts.push(cells.map_err(|error| raise(error.into()))?);
+        }
+        Ok(texts)
     }
 
     fn __len__(&self) -> usize {
@@ -70,4 +101,16 @@ impl Table {
             c"arrow_array_stream",
         )
     }
+}
+
+fn text_at(column: &dyn Array, row: usize) -> Result<Option<String>, ArrowError> {
+    let mut value = column.slice(row, 1);
+    if value.logical_null_count() > 0 {
+        return Ok(None);
+    }
+    // Arrow needs a database of zones to print one that has a name, even UTC.
+    if let DataType::Timestamp(unit, Some(_)) = column.data_type() {
+        value = arrow_cast::cast(&value, &DataType::Timestamp(*unit, Some("+00:00".into())))?;
+    }
+    Ok(Some(denest::cli::clean(&array_value_to_string(&value, 0)?)))
 }

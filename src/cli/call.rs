@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 
 use denest::{
-    AsOf, Choice, Description, Destination, Diff, Error, ExportOptions, Input, Inspection,
-    LoadOptions, Monitor, Query, RestoreOptions, Result,
+    AsOf, Choice, Converted, Description, Destination, Diff, Error, ExportOptions, Input,
+    Inspection, LoadOptions, Monitor, Query, RestoreOptions, Result,
 };
 
 use super::args::Command;
@@ -12,7 +12,7 @@ use super::invocation::Invocation;
 use super::keywords::{self, Keyword, usage};
 use super::next_command::choice_words;
 use super::terminal::plain_text;
-use super::{inspection, report, schema_output};
+use super::{convert, inspection, report, rules_value, schema_output};
 
 /// A command whose options have been checked. The caller runs it, and brings the inputs.
 ///
@@ -55,7 +55,7 @@ impl Call {
             .map_err(keywords::refusal)
     }
 
-    /// Of `load`, `rebuild`, `restore`, `verify`, `export` or `schema`.
+    /// Of `load`, `rebuild`, `restore`, `verify`, `export`, `schema` or `log`.
     pub fn destination(&self) -> Result<Destination> {
         Ok(match &self.0.command {
             Command::Load(args) => args.destination(),
@@ -64,6 +64,7 @@ impl Call {
             Command::Verify(args) => args.database.destination(),
             Command::Export(args) => args.database.destination(),
             Command::Schema(args) => args.database.destination(),
+            Command::Log(args) => args.database.destination(),
             _ => return Err(lacks("destination")),
         })
     }
@@ -112,6 +113,16 @@ impl Call {
         }
     }
 
+    /// Runs `convert` into the file or folder that it names, and gives the text that it prints.
+    pub fn convert(&self, monitor: &Monitor) -> Result<(Converted, String)> {
+        let Command::Convert(args) = &self.0.command else {
+            return Err(lacks("output"));
+        };
+        let converted = args.write_to_path(monitor)?;
+        let text = plain_text(|out| convert::print_tables(&converted, out))?;
+        Ok((converted, text))
+    }
+
     /// Writes the rules file that `inspect` was asked for, and gives the text that it prints.
     pub fn finish_inspection(&self, found: &Inspection, options: &LoadOptions) -> Result<String> {
         if let Command::Inspect(args) = &self.0.command {
@@ -126,8 +137,15 @@ impl Call {
     /// How to make one of the choices of the question that this call has met.
     pub fn answer(&self, choice: &Choice) -> Result<Answer> {
         let (words, is_repeated) = choice_words(choice, &self.0);
+        let mut keywords = keywords::from_words(&words)?;
+        // A rebuild is told to take a pinned schema from where this call has it.
+        let label = ("rules".to_owned(), Keyword::One(rules_value::LABEL.into()));
+        if let Some(named) = keywords.iter_mut().find(|keyword| **keyword == label) {
+            let mut own = keywords::from_words(&self.0.words)?.into_iter();
+            *named = own.find(|(name, _)| name == "rules").unwrap_or(label);
+        }
         Ok(Answer {
-            keywords: keywords::from_words(&words)?,
+            keywords,
             is_repeated,
         })
     }

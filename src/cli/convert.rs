@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
 use denest::text::counted;
-use denest::{ConvertFormat, ConvertOptions, ConvertOutput, Dates, Monitor, Result};
+use denest::{ConvertFormat, ConvertOptions, ConvertOutput, Converted, Dates, Monitor, Result};
 
 use super::options::DatabaseArgs;
 use super::progress::with_progress;
@@ -51,20 +51,30 @@ pub struct Convert {
     quiet: bool,
 }
 
+impl Convert {
+    fn options(&self, monitor: &Monitor) -> ConvertOptions {
+        ConvertOptions {
+            format: self.to,
+            tables: self.tables.clone(),
+            replace: self.replace,
+            verbatim: self.verbatim,
+            dates: self.dates,
+            monitor: monitor.clone(),
+        }
+    }
+
+    pub fn write_to_path(&self, monitor: &Monitor) -> Result<Converted> {
+        let output = ConvertOutput::Path(&self.out);
+        self.database.destination().convert(output, &self.options(monitor))
+    }
+}
+
 pub fn run(
     args: &Convert,
     signals: &Signals,
     monitor: &Monitor,
     out: &mut dyn Write,
 ) -> Result<()> {
-    let options = ConvertOptions {
-        format: args.to,
-        tables: args.tables.clone(),
-        replace: args.replace,
-        verbatim: args.verbatim,
-        dates: args.dates,
-        monitor: monitor.clone(),
-    };
     let is_streamed = args.out.as_os_str() == "-";
     // A script on the terminal and a progress line would garble each other.
     let shows_progress = !(args.quiet || is_streamed && std::io::stdout().is_terminal());
@@ -72,14 +82,14 @@ pub fn run(
     if !is_streamed {
         signals.cancel(monitor)?;
     }
-    let source = args.database.destination();
     let converted = with_progress(monitor, shows_progress, || {
         if is_streamed {
+            let source = args.database.destination();
             print_data(out, |out| {
-                source.convert(ConvertOutput::Stream(out), &options)
+                source.convert(ConvertOutput::Stream(out), &args.options(monitor))
             })
         } else {
-            source.convert(ConvertOutput::Path(&args.out), &options)
+            args.write_to_path(monitor)
         }
     })?;
     for renamed in &converted.renamed {
@@ -89,6 +99,10 @@ pub fn run(
     if is_streamed || args.quiet {
         return Ok(());
     }
+    print_tables(&converted, out)
+}
+
+pub fn print_tables(converted: &Converted, out: &mut dyn Write) -> Result<()> {
     let width = widest(converted.tables.iter().map(|table| clean(&table.name)));
     for table in &converted.tables {
         let rows = counted(table.rows, "row", "rows");

@@ -35,6 +35,16 @@ fn named_flags(command: &clap::Command) -> impl Iterator<Item = (String, &Arg)> 
         .filter(|(name, _)| !PRINTING.contains(&name.as_str()))
 }
 
+/// The keywords of a command, each with the flag that defines it.
+pub fn keywords_of(command: &str) -> Vec<(String, Arg)> {
+    let all = Cli::command();
+    let flags = all
+        .find_subcommand(command)
+        .into_iter()
+        .flat_map(named_flags);
+    flags.map(|(name, flag)| (name, flag.clone())).collect()
+}
+
 pub fn to_flags(command: &str, keywords: &[(String, Keyword)]) -> Result<Vec<OsString>> {
     let all = Cli::command();
     let command = all
@@ -102,7 +112,7 @@ fn is_yes_or_no(flag: &Arg) -> bool {
     flag.get_value_parser().type_id() == std::any::TypeId::of::<bool>()
 }
 
-fn is_repeatable(flag: &Arg) -> bool {
+pub fn is_repeatable(flag: &Arg) -> bool {
     matches!(flag.get_action(), ArgAction::Append)
 }
 

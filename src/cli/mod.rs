@@ -28,13 +28,14 @@ mod report;
 mod rule_flags;
 mod rules_file;
 mod rules_text;
+mod rules_value;
 mod schema_output;
 mod signals;
 mod terminal;
 
 pub use call::{Answer, Call, schema_text};
 pub use diff::diff_text;
-pub use keywords::Keyword;
+pub use keywords::{Keyword, keywords_of};
 pub use process::main;
 pub use report::{report_text, verdict_text};
 pub use rules_text::rules_text;

@@ -6,7 +6,7 @@ use clap::{ArgMatches, Args, Command, FromArgMatches};
 use denest::{Error, ErrorKind, LoadOptions, Path, Result, Rules};
 use serde_json::{Value, json};
 
-use super::rules_file;
+use super::{rules_file, rules_value};
 
 /// Adds no flag to a command, and reads those that it has from `flag_sets`.
 pub struct GivenFlags(ArgMatches);
@@ -32,7 +32,10 @@ impl GivenFlags {
     /// The rules of the file, if there is one, with the flags on top.
     fn rules(&self) -> Result<Rules> {
         let from_file = match self.value::<PathBuf>("rules") {
-            Some(file) => rules_file::read(&file)?,
+            Some(file) => match rules_value::json_in(file.as_os_str()) {
+                Some(json) => rules_value::read(json)?,
+                None => rules_file::read(&file)?,
+            },
             None => Rules::default(),
         };
         let mut flags = Rules::from_flags(&self.0)?;

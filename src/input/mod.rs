@@ -35,6 +35,8 @@ pub use bytes::spelled_out;
 pub use choose_kinds::choose_column_kinds;
 pub use columns::{ColumnKinds, ColumnRetyper, OtherMeaning, is_missing_mark};
 pub use discover::{Sources, discover};
+#[cfg(feature = "delta")]
+pub use fields::{own_field, write_with_fields};
 pub use flags::refuse_idle_flags;
 pub use note::InputNote;
 pub use options::{

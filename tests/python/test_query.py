@@ -35,10 +35,10 @@ def test_an_empty_result_has_its_columns() -> None:
     assert (len(result), result.column_names) == (0, ["id", "status"])
 
 
-def test_a_note_is_a_warning() -> None:
-    with pytest.warns(UserWarning, match="both count"):
-        result = denest.query("SELECT n FROM t", [{"id": 1, "n": 1}], [{"id": 1, "n": 2}], table="t")
+def test_a_note_is_logged(caplog: pytest.LogCaptureFixture) -> None:
+    result = denest.query("SELECT n FROM t", [{"id": 1, "n": 1}], [{"id": 1, "n": 2}], table="t")
     assert len(result) == 2
+    assert "both count" in caplog.text
 
 
 def test_it_writes_no_file() -> None:

@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 from deltalake import DeltaTable
 from pyspark.sql import SparkSession
+from spark_helpers import assert_same, counts, orders, rows, write
 
 import denest
 import denest.spark
@@ -34,46 +35,11 @@ def spark():
     session.stop()
 
 
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture(params=["mounted", "through Spark"])
 def either_reading(request, monkeypatch):
     """Files in a store are read through Spark, as these then are."""
     if request.param == "through Spark":
         monkeypatch.setattr(denest._spark_input, "_MOUNTED_AND_PLAIN", re.compile("^$"))
-
-
-def orders(numbers, price=2, tags=("a", "b")):
-    return [{"id": n, "note": "x" * 400, "items": [{"price": price, "n": n}], "tags": list(tags)} for n in numbers]
-
-
-def write(name, documents):
-    Path(name).parent.mkdir(exist_ok=True)
-    Path(name).write_text("".join(json.dumps(document) + "\n" for document in documents))
-    return str(Path(name).resolve())
-
-
-def counts(report):
-    return report.added, report.updated, report.unchanged, report.removed
-
-
-def rows(folder, report):
-    """Each table as an independent reader sees it."""
-    tables = {}
-    for table in report.tables:
-        path = Path(folder, table.name)
-        frame = pl.read_delta(str(path)) if (path / "_delta_log").exists() else pl.read_parquet(path / "*.parquet")
-        tables[table.name] = (frame.schema, frame.sort("__id__").rows())
-    return tables
-
-
-def assert_same(report, single_report):
-    assert rows("many", report) == rows("one", single_report)
-    assert list(denest.export("many")) == list(denest.export("one"))
-    assert denest.verify("many").finding_count == 0
 
 
 def test_parquet_files_give_the_tables_of_one_machine(spark):
@@ -196,11 +162,17 @@ def test_a_data_frame_and_whole_files(spark):
     documents = orders(range(9))
     texts = [(n, json.dumps(document, indent=2)) for n, document in enumerate(documents)] + [(9, None)]
     frame = spark.createDataFrame(texts, "n int, `the.json` string")
-    report = denest.spark.load(spark, "many", frame, column="the.json", table="orders")
+    report = denest.spark.load(spark, "many", frame, column="the.json", table="orders", other_columns=False)
     Path("orders.json").write_text(json.dumps({"data": documents}, indent=2))
     assert_same(report, denest.load("one", "orders.json", to="delta", records="data"))
     denest.spark.load(spark, "whole", str(Path("orders.json").resolve()), to="parquet", records="data")
     assert list(denest.export("whole")) == documents
+
+
+def test_a_data_frame_keeps_its_other_columns(spark):
+    frame = spark.range(0, 1500, 1, 2).selectExpr("id AS n", "to_json(named_struct('id', id)) AS body")
+    denest.spark.load(spark, "many", frame, column="body", table="t")
+    assert list(denest.export("many")) == [{"n": n, "id": n} for n in range(1500)]
 
 
 def test_a_bad_document_fails_with_its_place_or_is_kept(spark, either_reading):

@@ -83,3 +83,21 @@ def test_times_and_decimals_have_their_types() -> None:
     asked = {"net": "decimal(10,2)"}
     assert types(type=asked) == [pyarrow.timestamp("us", "UTC"), pyarrow.date32(), pyarrow.decimal128(10, 2)]
     assert types(dates="text") == [pyarrow.string()] * 3
+
+
+def test_data_frames_keep_long_integers_beside_nulls() -> None:
+    documents = [{"n": 2**53 + 1, "ok": True, "at": "2026-03-01T11:00:00+01:00"}, {"other": 1}]
+    table = denest.tables(documents, table="t")["t"]
+    frame = table.to_pandas()
+    assert (frame["n"][0], frame["ok"].dtype, frame["at"][0].hour) == (2**53 + 1, "boolean", 10)
+    assert table.to_polars().select("n", "ok").rows() == [(2**53 + 1, True), (None, None)]
+    empty = denest.query("SELECT id FROM orders WHERE 0", ORDERS)
+    assert empty.to_pandas().shape == empty.to_polars().shape == (0, 1)
+
+
+def test_a_notebook_shows_the_first_rows_as_text() -> None:
+    documents = [{"<b>": "<script>", "n": n, "at": "2026-03-01T10:00:00Z", "long": "x" * 500} for n in range(25)]
+    page = denest.tables([{"n": -1}, *documents], table="<i>")["<i>"]._repr_html_()
+    assert "10 of 26 rows" in page and page.count("<tr>") == 11
+    assert "&lt;script&gt;" in page and "2026-03-01T10:00:00" in page and "x" * 101 not in page
+    assert "<script>" not in page and "<b>" not in page and page.count("<i>") == page.count("<i>null</i>") == 3

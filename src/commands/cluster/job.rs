@@ -67,6 +67,8 @@ pub struct Job {
     pub skips_bad: bool,
     /// The plan has the columns of Parquet files among the input.
     pub has_parquet: bool,
+    /// The plan has those that stand beside the JSON in a data frame.
+    pub keeps_other_columns: bool,
     pub lists_violations: bool,
     pub mode: Mode,
     /// When the load began, in microseconds since 1970.

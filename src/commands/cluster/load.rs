@@ -6,6 +6,7 @@ use super::driver::Driver;
 use super::empty_roots::make_empty_roots;
 use super::job::Job;
 use super::opening::open_target;
+use super::other_columns::OtherColumns;
 use super::refusals::needs_one_machine;
 use super::scheduler::{Cluster, ClusterInput};
 use super::sources::{ClusterSources, parquet_sources};
@@ -17,6 +18,7 @@ use crate::commands::load::{
 };
 use crate::passes::TableSources;
 use crate::reconcile::Mode;
+use crate::schema::notes::Note;
 use crate::schema::survey::Survey;
 use crate::store::catalog::{Catalog, LoadRecord, Store};
 use crate::store::lake::{Delegation, Lake, LakeFormat, LakeTables, change};
@@ -76,12 +78,19 @@ fn load(
     let mut limits = lake.limits()?;
     let plan = target.plan().with_first_tables(&mut limits)?;
     let plan = stored.plan_for_input(plan, target.is_fixed())?;
-    let parquet = parquet_sources(input, options)?;
-    let has_parquet = !parquet.is_empty();
-    let plan = if has_parquet {
-        TableSources::new(parquet, plan, options)?.plan
-    } else {
+    let mut typed_sources = parquet_sources(input, options)?;
+    let has_parquet = !typed_sources.is_empty();
+    let other_columns = OtherColumns::of(input, &plan, stored.has_documents(), options)?;
+    let keeps_other_columns = matches!(other_columns, OtherColumns::Kept(_));
+    match other_columns {
+        OtherColumns::Absent => {}
+        OtherColumns::Kept(source) => typed_sources.push(*source),
+        OtherColumns::LeftOut(names) => target.summary.notes.push(Note::OtherColumnsLeftOut(names)),
+    }
+    let plan = if typed_sources.is_empty() {
         plan
+    } else {
+        TableSources::new(typed_sources, plan, options)?.plan
     };
     // A stored document is sent to a partition by its id, which follows the spelling of its key.
     let mut key_fields = plan.key_encodings.values().flatten();
@@ -99,6 +108,7 @@ fn load(
         encoding: options.read.encoding.clone(),
         skips_bad: options.read.skip_bad,
         has_parquet,
+        keeps_other_columns,
         mode: options.mode,
         began: db.began.as_microsecond(),
         sources: sources.ids(&db),

@@ -13,6 +13,7 @@ mod job;
 mod load;
 mod matching;
 mod opening;
+mod other_columns;
 mod partition;
 mod reading;
 mod refusals;

@@ -1,6 +1,5 @@
 //! Steps 1 and 2: a task reads its share of the input, to survey it or to deal it into bundles.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
@@ -8,6 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::bundle::{self, Bundles, IncomingEntry, Item, StoredEntry};
 use super::job::{Extent, InputFault, Job, SurveyResult, SurveyedPiece, pack, unpack};
+use super::other_columns::{row_objects, with_fields};
 use super::texts::{Text, Texts};
 use crate::base::error::{Error, Result, Violations};
 use crate::base::monitor::Monitor;
@@ -30,6 +30,11 @@ pub enum Content {
     Lines,
     /// The text of one document after another, with a NUL between each two. An empty one is no document.
     Documents,
+    /// `Documents`, and then an Arrow IPC stream with a row for each, whose columns become its fields.
+    Rows {
+        /// Where the stream starts.
+        text_bytes: usize,
+    },
 }
 
 /// Some of the input. The chunks of one piece must reach one task, in order, and be the same each time.
@@ -44,6 +49,16 @@ pub struct Chunk<'a> {
     pub content: Content,
     /// The input.
     pub bytes: &'a [u8],
+}
+
+impl<'a> Chunk<'a> {
+    /// The text, and the stream of other columns.
+    fn parts(self) -> (&'a [u8], &'a [u8]) {
+        match self.content {
+            Content::Rows { text_bytes } => self.bytes.split_at(text_bytes.min(self.bytes.len())),
+            _ => (self.bytes, &[]),
+        }
+    }
 }
 
 /// A task of step 1, which calls [`Reader::survey`], or of step 2, which calls [`Reader::deal`].
@@ -181,41 +196,60 @@ impl Reader {
 
     /// Lines count from the chunk's start.
     fn split<'c>(&self, chunk: Chunk<'c>, before: Extent) -> Result<Texts<'c>> {
-        let mut found = Vec::new();
-        let mut is_blank = false;
-        if chunk.content == Content::Documents {
-            let is_each_one_document = self.job.stored_plan.rules.document_flags().is_empty();
-            let texts = chunk.bytes.split(|&byte| byte == 0).zip(1..);
-            for (text, line) in texts.filter(|(text, _)| !text.is_empty()) {
-                let whole = Text::whole(text, line);
-                if is_each_one_document {
-                    found.push(whole);
-                    continue;
-                }
-                match self.read(chunk.name, text, Some(Arrays::Documents)) {
-                    Ok((texts, _)) => found.extend(texts.into_iter().map(|text| Text {
-                        line,
-                        column: None,
-                        ..text
-                    })),
-                    Err(error) => found.push(Text {
-                        fault: Some(error.at(chunk.name, line, None)),
-                        ..whole
-                    }),
-                }
+        let (found, is_blank) = match chunk.content {
+            Content::Rows { .. } if self.job.keeps_other_columns => {
+                let (texts, columns) = chunk.parts();
+                let rows = row_objects(columns, &self.job.stored_plan)?;
+                let documents = self.documents(chunk.name, texts, b"{}");
+                (with_fields(documents, &rows, chunk.name)?, false)
             }
-        } else {
-            let is_start = chunk.piece == 0 && before.lines == 0;
-            if is_start && chunk.content == Content::Lines {
-                self.refuse_undividable(chunk)?;
+            Content::Documents | Content::Rows { .. } => {
+                (self.documents(chunk.name, chunk.parts().0, b""), false)
             }
-            let arrays = (!is_start).then_some(Arrays::Documents);
-            (found, is_blank) = self.read(chunk.name, chunk.bytes, arrays)?;
-        }
+            Content::File | Content::Lines => {
+                let is_start = chunk.piece == 0 && before.lines == 0;
+                if is_start && chunk.content == Content::Lines {
+                    self.refuse_undividable(chunk)?;
+                }
+                let arrays = (!is_start).then_some(Arrays::Documents);
+                self.read(chunk.name, chunk.bytes, arrays)?
+            }
+        };
         let mut texts = Texts::default();
         texts.is_blank = is_blank;
         texts.add_source(chunk.name, self.job.seed.clone(), found);
         Ok(texts)
+    }
+
+    /// Of texts with a NUL between each two. `for_empty` is the document of an empty text, if it has one.
+    fn documents<'c>(&self, name: &str, texts: &'c [u8], for_empty: &'c [u8]) -> Vec<Text<'c>> {
+        let is_each_one_document = self.job.stored_plan.rules.document_flags().is_empty();
+        let mut found = Vec::new();
+        for (mut text, line) in texts.split(|&byte| byte == 0).zip(1..) {
+            if text.is_empty() && is_each_one_document {
+                text = for_empty;
+            }
+            if text.is_empty() {
+                continue;
+            }
+            let whole = Text::whole(text, line);
+            if is_each_one_document {
+                found.push(whole);
+                continue;
+            }
+            match self.read(name, text, Some(Arrays::Documents)) {
+                Ok((texts, _)) => found.extend(texts.into_iter().map(|text| Text {
+                    line,
+                    column: None,
+                    ..text
+                })),
+                Err(error) => found.push(Text {
+                    fault: Some(error.at(name, line, None)),
+                    ..whole
+                }),
+            }
+        }
+        found
     }
 
     /// What a line means must not depend on the lines before it, which another task may have.
@@ -272,12 +306,7 @@ impl Reader {
                 source.path = Some(name.into());
             }
             let summary = source.read(&reading, &mut |frame| {
-                texts.push(Text {
-                    text: Cow::Owned(frame.text.to_vec()),
-                    line: frame.line,
-                    column: frame.column,
-                    fault: frame.fault,
-                });
+                texts.push(Text::of(frame));
                 Ok(())
             })?;
             is_blank &= summary.is_blank;
@@ -308,10 +337,10 @@ fn is_stranger(survey: &Survey, schema: &Schema) -> bool {
 
 fn count_lines(chunk: Chunk) -> u64 {
     let separator = match chunk.content {
-        Content::Documents => 0,
+        Content::Documents | Content::Rows { .. } => 0,
         Content::File | Content::Lines => b'\n',
     };
-    memchr::memchr_iter(separator, chunk.bytes).count() as u64 + 1
+    memchr::memchr_iter(separator, chunk.parts().0).count() as u64 + 1
 }
 
 /// A task of step 2: divides one file of the stored ledger among the buckets.

@@ -31,6 +31,10 @@ pub struct ClusterInput {
     pub name: Option<String>,
     /// The paths or addresses of its files. They give the root table its name, unless the options do.
     pub files: Vec<String>,
+    /// For [`Content::Rows`](super::Content::Rows): the other columns, as an Arrow IPC stream with no rows.
+    pub other_columns: Option<Vec<u8>>,
+    /// Keeps them even if the table's documents were loaded without them.
+    pub other_columns_are_meant: bool,
 }
 
 /// Whether a load of a folder reads a file of this name.

@@ -105,10 +105,7 @@ impl ClusterSources {
 }
 
 /// The input's files if they are Parquet. The driver reads their schemas, so that all tasks agree on the columns.
-pub fn parquet_sources(
-    input: &ClusterInput,
-    options: &LoadOptions,
-) -> Result<Vec<Source<'static>>> {
+pub fn parquet_sources<'a>(input: &ClusterInput, options: &LoadOptions) -> Result<Vec<Source<'a>>> {
     let paths = || input.files.iter().map(Path::new);
     if !paths().any(naming::is_parquet) {
         return Ok(Vec::new());

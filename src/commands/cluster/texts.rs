@@ -27,6 +27,24 @@ impl<'t> Text<'t> {
             fault: None,
         }
     }
+
+    pub fn of(frame: Frame) -> Self {
+        Self {
+            text: Cow::Owned(frame.text.to_vec()),
+            line: frame.line,
+            column: frame.column,
+            fault: frame.fault,
+        }
+    }
+
+    pub fn frame(&self) -> Frame<'_> {
+        Frame {
+            text: &self.text,
+            line: self.line,
+            column: self.column,
+            fault: self.fault.clone(),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -67,12 +85,7 @@ impl<'t> Texts<'t> {
 impl ReadJob for Texts<'_> {
     fn read(&self, source: SourceIndex, sink: &mut Sink) -> Result<ReadSummary> {
         for text in &self.texts[source] {
-            sink(Frame {
-                text: &text.text,
-                line: text.line,
-                column: text.column,
-                fault: text.fault.clone(),
-            })?;
+            sink(text.frame())?;
         }
         Ok(ReadSummary::default())
     }

@@ -24,6 +24,8 @@ pub enum Note {
     /// A source is taken for the one that was loaded under another name.
     #[non_exhaustive]
     SourceRecognised { source: String, known_as: String },
+    /// A data frame's columns beside its JSON, which the stored documents lack.
+    OtherColumnsLeftOut(Vec<String>),
     /// `--sync` was given an unnamed stream.
     StreamNotSynced,
     /// How many snapshots have been applied, up to which load, and how many files earlier commands had applied.
@@ -216,6 +218,11 @@ impl fmt::Display for Note {
                 "passed over {} with no data: {}",
                 counted(files.len() as u64, "file", "files"),
                 some_of(files)
+            ),
+            Self::OtherColumnsLeftOut(columns) => write!(
+                f,
+                "left out the frame's other columns ({}), as the table's earlier loads did; other_columns=True keeps them, and without a key then stores a known document again",
+                some_of(columns)
             ),
             Self::SourceRecognised { source, known_as } if source == known_as => {
                 write!(f, "{source} is the source that was loaded before a move")
