@@ -77,7 +77,7 @@ class _OfLoadSparkQueryTablesInspectDiffVerify(TypedDict, total=False):
     skip_bad: bool | None
     """Count bad documents and go on; a load keeps them in _denest_rejects."""
     arrays: Literal["pages", "documents"] | None
-    """What the arrays are in a file that starts with one and goes on."""
+    """What the arrays are in a file that starts with one and goes on, and the lists that an iterable gives."""
     line_prefix: str | None
     """Text stands before each line's JSON, as in a log: keep it in this column."""
     encoding: str | None
@@ -107,7 +107,7 @@ class _OfLoadSparkQueryTablesInspectDiffVerify(TypedDict, total=False):
 
 
 class _OfLoadSparkQueryDiff(TypedDict, total=False):
-    table_per_name: str | None
+    table_per_name: bool | None
     """Give each name among the files a root table, where denest would stop to ask."""
 
 
@@ -124,12 +124,12 @@ class _OfLoadSparkQueryTablesVerify(TypedDict, total=False):
 
 
 class _OfLoadSparkQueryTablesInspectDiffRebuild(TypedDict, total=False):
-    tidy: str | None
+    tidy: bool | None
     """Choose rules from the data, and print them as flags."""
     rules: str | PathLike[str] | Mapping[str, object] | None
     """Read rules from a TOML file; flags are added to them. A dict can stand for the file."""
     key: str | Sequence[str] | None
-    """PATH: The field that identifies a document; repeat it for a composite key."""
+    """PATH: The field that identifies a document; give a list for a composite key."""
     from_path: str | Sequence[str] | None
     """Select files and add fields from their paths: '{channel}/{day}.json', with TABLE: in front to name the table."""
     parse: str | Sequence[str] | None
@@ -185,7 +185,7 @@ class _OfLoadSparkQueryTablesRebuild(TypedDict, total=False):
 
 class _OfLoadSparkQueryTablesInspectDiff(TypedDict, total=False):
     records: str | Sequence[str] | None
-    """PATH: The documents are the records of that list in a wrapper; repeat it for a table for each list."""
+    """PATH: The documents are the records of that list in a wrapper; give a list for a table for each list."""
     wrapper_field: str | Sequence[str] | None
     """PATH: With `records`, copy this field of the wrapper into each record."""
     envelope: Literal["debezium", "elasticsearch", "singer"] | None

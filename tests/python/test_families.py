@@ -19,7 +19,10 @@ def test_table_by(to: str) -> None:
     assert list(roots(report).values()) == [1, 1, 1]
     assert roots(report).keys() == denest.tables(EVENTS, table="events", table_by="type").keys()
     moved = {"id": 1, "type": "fork"}
-    denest.load("db", iter([moved]), table="events")
+    with pytest.raises(denest.Question, match="another type") as asked:
+        denest.load("db", moved, table="events")
+    [move] = [choice for choice in asked.value.choices if choice.documents_lost]
+    denest.load("db", moved, **move.options)
     assert sorted(denest.export("db"), key=lambda event: event["id"]) == [moved, *EVENTS[1:]]
     assert denest.verify("db")
 

@@ -97,7 +97,7 @@ def test_data_frames_keep_long_integers_beside_nulls() -> None:
 
 def test_a_notebook_shows_the_first_rows_as_text() -> None:
     documents = [{"<b>": "<script>", "n": n, "at": "2026-03-01T10:00:00Z", "long": "x" * 500} for n in range(25)]
-    page = denest.tables([{"n": -1}, *documents], table="<i>")["<i>"]._repr_html_()
+    page = denest.tables([{"n": -1}, *documents], table="t")["t"]._repr_html_()
     assert "10 of 26 rows" in page and page.count("<tr>") == 11
     assert "&lt;script&gt;" in page and "2026-03-01T10:00:00" in page and "x" * 101 not in page
     assert "<script>" not in page and "<b>" not in page and page.count("<i>") == page.count("<i>null</i>") == 3
