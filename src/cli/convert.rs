@@ -65,7 +65,9 @@ impl Convert {
 
     pub fn write_to_path(&self, monitor: &Monitor) -> Result<Converted> {
         let output = ConvertOutput::Path(&self.out);
-        self.database.destination().convert(output, &self.options(monitor))
+        self.database
+            .destination()
+            .convert(output, &self.options(monitor))
     }
 }
 

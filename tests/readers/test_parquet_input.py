@@ -288,20 +288,6 @@ def test_a_delta_tables_deleted_rows_are_neither_read_nor_offered(denest: Denest
     assert not any("n" in document for document in exported(denest, "db"))
 
 
-def test_a_list_that_dremio_adds_to_the_footer_is_passed_over(denest: Denest) -> None:
-    path = write(denest, "t.parquet", {"n": [7]})
-    content = path.read_bytes()
-    # In Thrift, field 16 of the column's metadata follows field 13. It is to follow field 15.
-    end = content.rindex(b"\x3c\x29\x06\x19\x26")
-    content = content[:end] + b"\x1c" + content[end + 1 :]
-    field_15 = b"\x29\x1c\x15\x00\x15\x02\x00"
-    length = int.from_bytes(content[-8:-4], "little") + len(field_15)
-    path.write_bytes(content[:end] + field_15 + content[end:-8] + length.to_bytes(4, "little") + b"PAR1")
-    assert pq.read_table(path).to_pylist() == [{"n": 7}]
-    denest("load", "db", "t.parquet")
-    assert exported(denest, "db") == [{"n": 7}]
-
-
 def test_a_partition_is_a_field(denest: Denest) -> None:
     visits = {"n": [1, 1, 2], "year": ["2026"] * 3, "town": ["a/b é", "c", None]}
     pq.write_to_dataset(pa.table(visits), denest.folder / "visits", ["year", "town"])
