@@ -96,6 +96,7 @@ pub fn load_on_cluster(scratch: &Scratch, lake: &str, command: &str) -> Result<R
     let input = ClusterInput {
         name: Some(files.join(",")),
         files,
+        ..ClusterInput::default()
     };
     let mut lake = Destination::new(scratch.path(lake));
     lake.to = Some(Format::Delta);
