@@ -34,6 +34,8 @@ class _OfLoadSparkRebuild(TypedDict, total=False):
     """Go on where denest would stop to ask whether a removal is meant."""
     history: bool | None
     """Keep replaced and removed versions, from now on."""
+    partition_by: str | None
+    """PATH[=day|month]: In Parquet and Delta, put the rows into a folder for each value of that field, or for each day or month of it."""
     schema: Literal["evolve", "freeze", "ignore"] | None
     """What a new field or type does."""
 

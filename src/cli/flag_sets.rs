@@ -113,3 +113,7 @@ fn own_flags() -> Vec<Arg> {
             .help("Read rules from a TOML file; flags are added to them"),
     ]
 }
+
+pub fn is_repeatable(flag: &Arg) -> bool {
+    matches!(flag.get_action(), ArgAction::Append)
+}

@@ -3,10 +3,12 @@
 use std::ffi::OsString;
 
 use clap::parser::ValueSource;
-use clap::{Arg, ArgAction, CommandFactory};
+use clap::{Arg, CommandFactory};
 use denest::{Error, ErrorKind, Result};
 
 use super::args::Cli;
+use super::flag_sets::is_repeatable;
+use super::rules_value;
 
 /// These only say how the command prints.
 const PRINTING: [&str; 3] = ["format", "quiet", "array"];
@@ -21,6 +23,21 @@ pub enum Keyword {
     One(OsString),
     /// The values of a flag that can be repeated.
     Many(Vec<OsString>),
+}
+
+impl Keyword {
+    /// The value of `rules` for a JSON object with what a rules file would have.
+    pub fn of_rules(json: &str) -> Self {
+        Self::One(rules_value::word_of(json))
+    }
+
+    /// What [`Keyword::of_rules`] was given.
+    pub fn as_rules(&self) -> Option<&str> {
+        match self {
+            Self::One(word) => rules_value::json_in(word),
+            _ => None,
+        }
+    }
 }
 
 pub fn usage(message: impl Into<String>) -> Error {
@@ -110,10 +127,6 @@ fn add_flag(name: &str, flag: &Arg, value: &Keyword, words: &mut Vec<OsString>) 
 
 fn is_yes_or_no(flag: &Arg) -> bool {
     flag.get_value_parser().type_id() == std::any::TypeId::of::<bool>()
-}
-
-pub fn is_repeatable(flag: &Arg) -> bool {
-    matches!(flag.get_action(), ArgAction::Append)
 }
 
 /// The flags among a command's arguments, as keywords.

@@ -2,33 +2,22 @@
 //!
 //! They travel in `--rules`, as JSON after a NUL. No file's name and no command line can have that character.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 
-use denest::{Result, Rules};
+use denest::{Error, ErrorKind, Result, Rules};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::keywords::{Keyword, is_repeatable, usage};
+use super::flag_sets::is_repeatable;
 
 const MARK: char = '\0';
 
 /// Stands for the file's name in errors and advice.
 pub const LABEL: &str = "<rules>";
 
-impl Keyword {
-    /// The value of `rules` for a JSON object with what a rules file would have.
-    pub fn of_rules(json: &str) -> Self {
-        // Escaped, no path in it can pass for an address with a password.
-        Self::One(format!("{MARK}{}", json.replace("://", r":\/\/")).into())
-    }
-
-    /// What [`Keyword::of_rules`] was given.
-    pub fn as_rules(&self) -> Option<&str> {
-        match self {
-            Self::One(word) => json_in(word),
-            _ => None,
-        }
-    }
+pub fn word_of(json: &str) -> OsString {
+    // Escaped, no path in it can pass for an address with a password.
+    format!("{MARK}{}", json.replace("://", r":\/\/")).into()
 }
 
 pub fn json_in(word: &OsStr) -> Option<&str> {
@@ -36,7 +25,7 @@ pub fn json_in(word: &OsStr) -> Option<&str> {
 }
 
 pub fn read(json: &str) -> Result<Rules> {
-    let refuse = |error: serde_json::Error| usage(error.to_string());
+    let refuse = |error: serde_json::Error| Error::new(ErrorKind::Usage, error.to_string());
     let given = serde_json::from_str(json).map_err(|error| refuse(error).about(LABEL))?;
     let given = as_in_a_file(given);
     // Each by itself first, since the error does not say which rule is at fault.

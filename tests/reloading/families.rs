@@ -8,7 +8,7 @@ use crate::destinations::{DESTINATIONS, Reply};
 /// A document for each id, whose type is the letter at that position. A space leaves the id out.
 fn documents(types: &str) -> Vec<String> {
     let present = types.chars().enumerate().filter(|&(_, kind)| kind != ' ');
-    let text = |(id, kind)| json!({"id": id, "tags": [id], "type": kind}).to_string();
+    let text = |(id, kind)| json!({"id": id, "tags": [id], "type": kind, "version": 1}).to_string();
     present.map(text).collect()
 }
 
@@ -23,7 +23,8 @@ fn a_divided_input_means_the_same_everywhere() {
         ("bb ab abd", "--table-by id", None),
         ("e b", "--replace", Some([2, 0, 7])),
     ];
-    for destination in DESTINATIONS.iter().filter(|own| !own.has_cluster()) {
+    let available = DESTINATIONS.iter().filter(|own| own.is_available());
+    for destination in available.filter(|own| !own.has_cluster()) {
         println!("on {}", destination.name);
         let scratch = destination.set_up();
         for (types, flags, expected) in steps {

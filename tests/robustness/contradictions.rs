@@ -9,7 +9,7 @@ const DOCUMENT: &str = r#"{"a":[{"id":1,"n":2,"o":{"p":1}}],"b":[{"id":2}]}"#;
 fn a_second_value_is_refused_by_every_command() {
     let scratch = loaded("t.json", DOCUMENT, "");
     for (command, flag, first, second) in [
-        ("load db t.json", "--records", "a", "b"),
+        ("load db t.json", "--table-by", "a", "b"),
         ("load db t.json", "--table", "t", "u"),
         ("load db t.json", "--rules", "a.toml", "b.toml"),
         ("load db t.json", "--wait", "10", "5"),
@@ -18,7 +18,7 @@ fn a_second_value_is_refused_by_every_command() {
         ("rebuild db t", "--type", "a.n=text", "a.n=real"),
         ("verify db t.json", "--seed", "a", "b"),
         ("export db", "--as-of", "1", "2"),
-        ("inspect t.json", "--records", "a", "b"),
+        ("inspect t.json", "--max-depth", "1", "2"),
         ("rows t.json", "--hash", "md5", "sha256"),
         ("flatten t.json", "--separator", "_", "."),
         ("flatten t.json", "--as-object", "a.n=x", "a.n=y"),
@@ -44,7 +44,7 @@ fn load_answering(answers: &[&str]) -> Vec<String> {
 fn a_second_value_is_refused_in_the_answers_for_one_scope() {
     for (first, second, named) in [
         ("t: --table a", "t: --table b", "--table"),
-        ("t: --records a", "T: --records=b", "--records"),
+        ("t: --max-depth 1", "T: --max-depth=2", "--max-depth"),
         ("t.json: --seed a", "./t.json: --seed b", "--seed"),
         ("t: --type n=text", "t: --type n=real", "--type"),
     ] {

@@ -27,7 +27,7 @@ struct WindowTable {
 }
 
 #[derive(Default)]
-pub struct RowWindow {
+pub struct FetchedWindow {
     tables: IndexVec<TableId, WindowTable>,
     shapes: HashMap<i64, (TableId, Shape)>,
     /// The memory that the rows take.
@@ -41,7 +41,7 @@ fn key_of(id: Value) -> u128 {
     }
 }
 
-impl RowWindow {
+impl FetchedWindow {
     /// Takes the place of the rows that it has.
     pub fn fill(
         &mut self,
@@ -191,7 +191,7 @@ fn each_with_ids(
 
 /// The window as it is at the time. Its rows have no written order, so each is looked up.
 #[derive(Clone, Default)]
-pub struct WindowSource(pub Rc<RefCell<RowWindow>>);
+pub struct WindowSource(pub Rc<RefCell<FetchedWindow>>);
 
 impl RowSource for WindowSource {
     fn shape(&mut self, table: TableId, number: i64) -> Result<Option<Shape>> {
