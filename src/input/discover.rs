@@ -9,7 +9,6 @@ use super::bytes::{MemberReader, Spool, distinct_path};
 use super::naming;
 use super::note::InputNote;
 use super::options::{Input, InputFormat, ReadOptions};
-use super::parquet_files::is_writers_own;
 use super::source::Source;
 use super::split::{LineCounts, is_wrapped_json};
 use super::spooling::Remembered;
@@ -229,7 +228,7 @@ impl<'a> Sources<'a> {
         options: &ReadOptions,
     ) -> Result<()> {
         if let Some(path) = source.path.as_ref().filter(|_| source.is_arrow())
-            && is_writers_own(path, folder)
+            && naming::is_writers_own(path, folder)
         {
             self.passed_over.push(path.clone());
             return Ok(());

@@ -87,13 +87,3 @@ fn is_table_log(file: &Path) -> bool {
     let name = file.as_os_str().as_encoded_bytes();
     name.ends_with(b".metadata.json") || file.iter().any(|name| name == "_delta_log")
 }
-
-/// Spark and Hive keep unfinished Parquet files, and their own records, in folders whose names start with `_`.
-/// What `convert` has written inside the folder is likely a copy of its data.
-pub(super) fn is_writers_own(file: &Path, folder: &Path) -> bool {
-    let mut subfolders = file.ancestors().skip(1).take_while(|&path| path != folder);
-    subfolders.any(|path| {
-        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-        (name.starts_with(b"_") && !name.contains(&b'=')) || path.join(".denest-convert").exists()
-    })
-}

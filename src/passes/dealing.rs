@@ -88,7 +88,7 @@ impl<'a, 's> DealtInput<'a, 's> {
         for role in [FamilyRole::Plain].iter().chain(stored) {
             dealt.number_of(role);
         }
-        let start = || Sorter::new(input, changes);
+        let start = || Sorter::new(input, &changes.last_types);
         let (_, summaries) = input.each_chunk(start, Sorter::sort, |chunk| dealt.add(chunk))?;
         dealt.summaries = summaries;
         dealt.ids.finish();

@@ -21,6 +21,7 @@ mod tidying;
 mod type_changes;
 mod type_finding;
 mod version_chains;
+mod version_facts;
 mod whole_input;
 
 pub use chunk::TextChunk;
@@ -35,5 +36,5 @@ pub use survey_worker::SurveyOptions;
 pub use surveyed::{BadDocument, Surveyed};
 pub use tidy_hint::tidy_hint;
 pub use tidying::{Tidying, tidy_stored};
-pub use type_changes::VersionFacts;
+pub use version_facts::VersionFacts;
 pub use whole_input::WholeInput;

@@ -2,13 +2,13 @@
 
 use std::cell::RefCell;
 
-use foldhash::HashSet;
 use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::chunk::TextChunk;
-use super::type_changes::{TypeChanges, VersionFacts};
+use super::version_facts::VersionFacts;
 use super::whole_input::{FrameOrigin, WholeInput};
 use crate::base::error::Error;
 use crate::input::{Frame, FrameBuffer};
@@ -17,6 +17,9 @@ use crate::rules::document::deletion::{is_deletion, is_tombstone};
 use crate::rules::document::identity::{Key, is_missing, write_natural_id};
 use crate::rules::document::{Reshaper, RuleHits};
 use crate::rules::{FamilyRole, Path, Rules};
+
+/// For the key of each document whose type has changed, the table of its last version.
+pub type LastTypes = HashMap<Vec<u8>, FamilyRole>;
 
 /// Of a longer type the catalog keeps the start and a hash.
 const LONGEST_TYPE: usize = 200;
@@ -50,7 +53,7 @@ pub struct SortedChunk {
 pub struct Sorter<'a> {
     rules: &'a Rules,
     labels: Vec<&'a str>,
-    changes: &'a TypeChanges,
+    last_types: &'a LastTypes,
     lists: Vec<Path>,
     key: Option<Key>,
     reshaper: Reshaper,
@@ -59,7 +62,7 @@ pub struct Sorter<'a> {
 }
 
 impl<'a> Sorter<'a> {
-    pub fn new(input: &WholeInput<'a, '_>, changes: &'a TypeChanges) -> Self {
+    pub fn new(input: &WholeInput<'a, '_>, last_types: &'a LastTypes) -> Self {
         let rules = input.reading.rules;
         // These never touch the type, and a mask would take time and its key.
         let mut opening = rules.clone();
@@ -69,7 +72,7 @@ impl<'a> Sorter<'a> {
         Self {
             rules,
             labels: input.sources.iter().map(|own| &*own.label).collect(),
-            changes,
+            last_types,
             lists: rules.record_lists(),
             key: Key::new(&rules.key),
             reshaper: Reshaper::new(&opening),
@@ -156,7 +159,7 @@ impl<'a> Sorter<'a> {
 
     /// A deletion never is, since its table may have the document from an earlier load.
     fn is_superseded(&self, tree: &Tree, role: &FamilyRole) -> bool {
-        let last = self.changes.last_types.get(&self.id);
+        let last = self.last_types.get(&self.id);
         last.is_some_and(|last| last != role) && !self.is_deletion(tree)
     }
 

@@ -6,38 +6,12 @@ use std::collections::hash_map::Entry;
 
 use foldhash::{HashMap, HashSet};
 
-use super::sorter::Sorter;
+use super::sorter::{LastTypes, Sorter};
+use super::version_facts::VersionFacts;
 use super::whole_input::WholeInput;
 use crate::base::error::Result;
-use crate::json::Tree;
-use crate::reconcile::FieldHashes;
-use crate::rules::document::identity::natural_id;
-use crate::rules::document::{Recency, VersionField};
+use crate::rules::document::VersionField;
 use crate::rules::{FamilyRole, Rules};
-
-/// What tells whether two documents with one id are versions of each other, and which is the newer.
-pub struct VersionFacts {
-    pub values: FieldHashes,
-    pub recency: Option<Recency>,
-}
-
-impl VersionFacts {
-    pub fn of(tree: &Tree, rules: &Rules) -> Self {
-        let fields = rules.key.iter().chain(&rules.table_by).chain(&rules.newest);
-        let mut identifying = Vec::from_iter(fields.filter_map(|field| field.find(tree)));
-        identifying.extend(natural_id(tree).map(|(_, node)| node));
-        Self {
-            values: FieldHashes::of(tree, &identifying),
-            recency: VersionField::of(rules).and_then(|field| field.read(tree).ok()?),
-        }
-    }
-
-    /// Whether this version counts, if it comes after the `earlier` one.
-    pub fn supersedes(&self, earlier: &Self) -> bool {
-        let is_newer = Recency::supersedes(self.recency.as_ref(), earlier.recency.as_ref());
-        !matches!(is_newer, Ok(false))
-    }
-}
 
 /// Finds the ids that have several types. It knows an id by its hash, and a type by a number.
 #[derive(Default)]
@@ -115,8 +89,7 @@ impl LastVersion {
 
 #[derive(Default)]
 pub struct TypeChanges {
-    /// For the key of each document whose type has changed, the table of its last version.
-    pub last_types: HashMap<Vec<u8>, FamilyRole>,
+    pub last_types: LastTypes,
     /// How many keys have documents of several types that are unlike each other.
     pub unlike: usize,
 }
@@ -125,7 +98,7 @@ impl TypeChanges {
     /// Reads the input again, and compares the versions of the `contested` ids.
     pub fn among(input: &WholeInput, contested: &HashSet<u64>) -> Result<Self> {
         let mut keys: HashMap<Vec<u8>, LastVersion> = HashMap::default();
-        let none = Self::default();
+        let none = LastTypes::default();
         input.each_chunk(
             || Sorter::new(input, &none),
             |sorter, chunk| sorter.versions(chunk, contested),

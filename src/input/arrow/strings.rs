@@ -5,24 +5,23 @@ use std::ops::Range;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, OffsetSizeTrait};
 
-use super::values::ValueWriter;
 use crate::json::string;
 
 /// The most bytes that `append` copies as one block.
 pub const SHORT_TEXT: usize = 32;
 
 /// A short string is searched and copied as one block, together with the text that follows it in the array.
-pub fn texts<O: OffsetSizeTrait>(array: &dyn Array) -> ValueWriter<'_> {
+pub fn texts<O: OffsetSizeTrait>(array: &dyn Array) -> impl Fn(usize, &mut Vec<u8>) {
     let texts = array.as_string::<O>();
     let (offsets, bytes) = (texts.value_offsets(), texts.value_data());
-    Box::new(move |at, out| {
+    move |at, out| {
         let range = offsets[at].as_usize()..offsets[at + 1].as_usize();
         let searched = range.end.max(range.start + SHORT_TEXT).min(bytes.len());
         if string::plain_run_end(&bytes[..searched], range.start) < range.end {
             return write_text(&bytes[range], out);
         }
         quoted(out, |out| append(bytes, range, out));
-    })
+    }
 }
 
 /// A copy of a fixed length needs no call, and no branch that is hard to foresee.

@@ -122,8 +122,8 @@ fn scalars<'a>(array: &'a dyn Array, field: &Field) -> Option<ValueWriter<'a>> {
         DataType::Decimal256(_, scale) => each::<Decimal256Type>(array, move |units, out| {
             write_decimal(&units.to_string(), scale, out)
         }),
-        DataType::Utf8 => texts::<i32>(array),
-        DataType::LargeUtf8 => texts::<i64>(array),
+        DataType::Utf8 => Box::new(texts::<i32>(array)),
+        DataType::LargeUtf8 => Box::new(texts::<i64>(array)),
         DataType::Utf8View => {
             let texts = array.as_string_view();
             Box::new(move |at, out| write_text(texts.value(at).as_bytes(), out))

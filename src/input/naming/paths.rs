@@ -264,6 +264,16 @@ fn is_date_or_number(word: &str) -> bool {
             .all(|c| c.is_ascii_digit() || c == 'T' || c == 'Z')
 }
 
+/// Spark and Hive keep unfinished Parquet files, and their own records, in folders whose names start with `_`.
+/// What `convert` has written inside the folder is likely a copy of its data.
+pub fn is_writers_own(file: &Path, folder: &Path) -> bool {
+    let mut subfolders = file.ancestors().skip(1).take_while(|&path| path != folder);
+    subfolders.any(|path| {
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        (name.starts_with(b"_") && !name.contains(&b'=')) || path.join(".denest-convert").exists()
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
