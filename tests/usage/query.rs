@@ -198,12 +198,48 @@ fn a_join_of_the_parent_id_to_a_field_gets_a_note() {
         let sql = format!("SELECT sku FROM orders o JOIN items i ON {condition}");
         scratch.run(command(&sql, "orders.jsonl")).stderr
     };
-    for wrong in ["i.__parent_id__ = o.id", "o.\"id\"=__parent_id__"] {
+    for wrong in [
+        "i.__parent_id__ = o.id",
+        "o.\"id\"=__parent_id__",
+        "i.__parent_id__ = o.id ORDER BY o.__id__",
+    ] {
         assert_mentions(&notes(wrong), &["not its id; join on __id__"]);
     }
     for right in ["i.__parent_id__ = o.__id__", "i.__parent_id__ = 1"] {
         assert_eq!(notes(right), "");
     }
+}
+
+#[test]
+fn an_answer_that_may_only_look_right_gets_a_note() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "a.jsonl",
+        r#"{"env":"x","at":"2026-03-01T10:00:00Z"} {"env":["x"],"at":"2026-03-01T11:00:00.5Z"}"#,
+    );
+    scratch.write("b.jsonl", r#"{"n":1}"#);
+    let at_ten = "SELECT 1 FROM a WHERE at = '2026-03-01T10:00:00Z'";
+    for (sql, rest, note) in [
+        ("SELECT at FROM a", "a.jsonl b.jsonl", "reads nothing of b"),
+        ("SELECT env FROM a", "a.jsonl", "in the table env"),
+        (at_ten, "a.jsonl --tidy", "'2026-03-01T10:00:00+00:00'"),
+    ] {
+        assert_mentions(&scratch.run(command(sql, rest)).stderr, &[note]);
+    }
+    assert_eq!(scratch.run(command(at_ten, "a.jsonl")).stderr, "");
+    let refusal = scratch.fails(2, command("SELECT group FROM a", "a.jsonl"));
+    assert_mentions(&refusal, &["write it as \"group\""]);
+}
+
+#[test]
+fn it_has_the_shells_commonest_functions() {
+    let scratch = Scratch::new();
+    scratch.write("t.jsonl", r#"{"n":9} {"n":1} {"n":null} {"n":4} {"n":100}"#);
+    let sql = "SELECT median(n) a, sqrt(max(n)) b, floor(7) c, ceil(-2.5) d, pow('2', 3) e, ln(0) f, sqrt(-1) g FROM t";
+    let answer = scratch.ok(command(sql, "t.jsonl"));
+    assert_eq!(answer, "a,b,c,d,e,f,g\n6.5,10.0,7,-2.0,8.0,,\n");
+    let refusal = scratch.fails(1, command("SELECT median('x') FROM t", "t.jsonl"));
+    assert_mentions(&refusal, &["only numbers"]);
 }
 
 #[test]

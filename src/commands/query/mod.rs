@@ -2,6 +2,7 @@
 
 mod columns;
 mod loading;
+mod pitfalls;
 mod prepared;
 mod saving;
 mod suggestions;

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use super::columns::{QueryValue, describe_result, typed_values};
 use super::loading::{QuerySubject, open_or_load};
+use super::pitfalls::{pitfall_notes, unread_input_note};
 use super::saving::{QueryFile, ResultFile};
-use super::suggestions::{shared_table_notes, with_suggestions, wrong_join_note};
+use super::suggestions::with_suggestions;
 use super::text::QueryFormat;
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
@@ -81,8 +82,10 @@ pub fn query<'a>(
         }
     };
     let result = describe_result(&db, &catalog, columns, &mentions)?;
-    notes.extend(shared_table_notes(&catalog, &mentions));
-    notes.extend(wrong_join_note(&mentions));
+    notes.extend(pitfall_notes(&catalog, &mentions));
+    if database.is_temporary() {
+        notes.extend(unread_input_note(&catalog, &mentions));
+    }
     drop(db);
     Ok(Query {
         sql: sql.to_owned(),

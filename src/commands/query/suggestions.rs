@@ -1,10 +1,10 @@
-//! What the statement may have meant: the names nearest to an unknown one, and rows that it may count by mistake.
+//! What the statement may have meant: the names nearest to an unknown one.
 
 use std::collections::{BTreeSet, VecDeque};
 
 use crate::base::error::{Error, Result};
 use crate::base::words::some_of;
-use crate::schema::plan::{ROOT_TABLE, Schema, Table, TableId};
+use crate::schema::plan::{ROOT_TABLE, Schema, TableId};
 use crate::store::catalog::Catalog;
 use crate::store::sqlite::Transaction;
 use crate::store::sqlite::read::examples::join_to_root;
@@ -139,35 +139,4 @@ fn route_down(schema: &Schema, starts: &[TableId], goals: &[TableId]) -> Option<
         }
     }
     None
-}
-
-/// Ids that are integers can equal a field of the data by chance, so such a join gives rows that look right.
-pub fn wrong_join_note(mentions: &SqlMentions) -> Option<String> {
-    let field = mentions.field_joined_as_id()?;
-    Some(format!(
-        "__parent_id__ holds the parent's __id__, not its {field}; join on __id__"
-    ))
-}
-
-/// Notes each table that has rows from several places, unless the statement may be telling those apart.
-pub fn shared_table_notes(catalog: &Catalog, mentions: &SqlMentions) -> Vec<String> {
-    if mentions.has("__parent_id__") || mentions.has("__parent_table__") {
-        return Vec::new();
-    }
-    let mut notes = Vec::new();
-    for root in &catalog.state.roots {
-        let tables = &catalog.state.schemas[&root.id].tables;
-        let is_mixed = |table: &&Table| table.parents.len() > 1;
-        for table in tables.iter().filter(is_mixed) {
-            if mentions.selects_from(&table.name) {
-                let parents = table.parents.iter().map(|&own| tables[own].name.clone());
-                notes.push(format!(
-                    "{} has rows from several tables ({}), and all count; join one, or filter on __parent_table__",
-                    table.name,
-                    some_of(&Vec::from_iter(parents))
-                ));
-            }
-        }
-    }
-    notes
 }

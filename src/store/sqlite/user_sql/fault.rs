@@ -34,6 +34,7 @@ impl SqlFault {
             _ => return Error::from(error).into(),
         };
         let unknown_name = unknown_name(&message);
+        let hint = syntax_hint(&message);
         let mut ours = match unknown_name {
             Some(_) => Error::database(message),
             None => Error::usage(message),
@@ -43,10 +44,22 @@ impl SqlFault {
             ours = ours.at("SQL", line, Some(column));
         }
         Self {
-            error: ours.caused_by(error),
+            error: hint.into_iter().fold(ours, Error::hint).caused_by(error),
             unknown_name,
         }
     }
+}
+
+/// Fields are often named like SQL's own words, and files have hyphens.
+fn syntax_hint(message: &str) -> Option<String> {
+    let token = message
+        .strip_prefix("near \"")?
+        .strip_suffix("\": syntax error")?;
+    if token == "-" {
+        return Some("a table has _ where its file's name has -".to_owned());
+    }
+    let is_word = token.bytes().all(|byte| byte.is_ascii_alphabetic());
+    is_word.then(|| format!("if that is a table or a column, write it as \"{token}\""))
 }
 
 fn unknown_name(message: &str) -> Option<String> {

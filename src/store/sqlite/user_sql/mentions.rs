@@ -62,21 +62,35 @@ impl SqlMentions {
         })
     }
 
-    /// The name that `__parent_id__` is said to equal, if the statement has no other id that could go by that name.
+    /// The name that `__parent_id__` is said to equal, unless the statement may have given an id that name.
     pub fn field_joined_as_id(&self) -> Option<String> {
         let is_parent = |word: &str| unquote(word) == "__parent_id__";
         let words = self.unqualified_words();
-        if words.iter().any(|word| is_id(word) && !is_parent(word)) {
-            return None;
-        }
+        let has_other_id = words.iter().any(|word| is_id(word) && !is_parent(word));
+        let may_be_alias = |name: &str| {
+            let defines = |pair: &[&str]| {
+                pair[1] == name && (matches!(pair[0], "as" | ")") || is_id(pair[0]))
+            };
+            has_other_id && (self.has("with") || words.windows(2).any(defines))
+        };
         let other_side = words.windows(3).filter_map(|three| match *three {
             [parent, "=", other] | [other, "=", parent] if is_parent(parent) => Some(other),
             _ => None,
         });
         let is_name =
             |word: &str| word.starts_with(|c: char| c.is_alphabetic() || "_\"`[".contains(c));
-        let mut fields = other_side.filter(|word| is_name(word) && !is_id(word));
+        let mut fields =
+            other_side.filter(|word| is_name(word) && !is_id(word) && !may_be_alias(word));
         fields.next().map(unquote)
+    }
+
+    /// A string such as `'2026-03-01T10:00:00Z'`, without its quotes and its `Z`.
+    pub fn time_ending_in_z(&self) -> Option<String> {
+        self.words.iter().find_map(|word| {
+            let text = word.strip_prefix('\'')?.strip_suffix("z'")?;
+            let is_time = text.parse::<jiff::civil::DateTime>().is_ok();
+            is_time.then(|| text.to_ascii_uppercase())
+        })
     }
 
     /// The words without the table in front of a column, and with a `;` at the end.

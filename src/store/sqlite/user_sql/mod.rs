@@ -1,6 +1,7 @@
 //! Runs a statement that the user has written, and that may only read.
 
 mod fault;
+mod functions;
 mod mentions;
 mod reader;
 mod result_table;

@@ -7,6 +7,7 @@ use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use super::fault::SqlFault;
+use super::functions;
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::base::value::Value;
@@ -89,6 +90,7 @@ impl ReadOnlyDatabase {
         connection.pragma_update(None, "query_only", true)?;
         // Else a misspelled name in double quotes would pass for a string, and give a wrong answer.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
+        functions::add_to(&mut connection)?;
         connection.authorizer(Some(authorize))?;
         Ok(Self {
             connection,
@@ -105,6 +107,10 @@ impl ReadOnlyDatabase {
             Err(fault) if fault.unknown_name.is_none() => Err(fault.error),
             _ => Ok(()),
         }
+    }
+
+    pub fn is_temporary(&self) -> bool {
+        self.file.is_none()
     }
 
     pub fn begin(&self) -> Result<Transaction<'_>> {
