@@ -189,6 +189,11 @@ fn a_catalogue_and_a_page_of_issues_give_their_records() {
     scratch.write("in.json", catalogue(2));
     assert_eq!(scratch.counts("load db in.json"), [0, 0, 12, 0]);
 
+    let counted = format!(
+        r#"{{"resultsPerPage":12,"startIndex":0,"totalResults":40,"format":"A","flaws":[{entries}]}}"#
+    );
+    assert_eq!(text(&counted).query("SELECT count(cveID) FROM t"), ["12"]);
+
     let page = r#"{"nextPageToken":"x","isLast":false,"names":{"summary":"Summary"},"issues":[{"id":"1"},{"id":"2"}]}"#;
     assert_eq!(text(page).query("SELECT id FROM t ORDER BY 1"), ["1", "2"]);
 }

@@ -31,7 +31,7 @@ const TURNING: &str = "page pages paging pagination next prev previous cursor of
 const ANSWERING: &str = "count total totalcount totalresults totalitems totalrows totalrecords totalsize \
                          totalelements resultcount numfound scannedcount consumedcapacity size start took timedout \
                          shards maxscore incompleteresults links link meta metadata responsemetadata \
-                         responseheader requestid etag bbox odatacontext odatacount startat maxresults islast";
+                         responseheader requestid etag bbox odatacontext odatacount startat startindex maxresults islast";
 
 /// Jira's pages have one of these.
 const JIRA: &str = "expand startat islast nextpagetoken";
@@ -142,7 +142,10 @@ impl<'s> Wrapper<'s> {
                 .any(|(key, ..)| Name::of(key).has_word(words))
         };
         let is_catalogue = is_long && has_beside("count") && has_beside("version");
-        let stands_alone = (is_generic && !could_be_part) || (is_long && have_ids) || is_catalogue;
+        // And those of a page that says how many there are in all.
+        let is_page = is_long && has_beside("total") && has_beside("page offset");
+        let stands_alone =
+            (is_generic && !could_be_part) || (is_long && have_ids) || is_catalogue || is_page;
         let is_jira = self.holder.members.keys().any(|key| Name::of(key).is(JIRA));
         let mut turns_pages = false;
         let mut has_scope = false;
