@@ -10,6 +10,7 @@ use super::sorter::{LastTypes, Sorter};
 use super::version_facts::VersionFacts;
 use super::whole_input::WholeInput;
 use crate::base::error::Result;
+use crate::reconcile::{FieldHashes, keep_most_values};
 use crate::rules::document::VersionField;
 use crate::rules::{FamilyRole, Rules};
 
@@ -65,21 +66,27 @@ impl SharedIds {
 struct LastVersion {
     role: FamilyRole,
     facts: VersionFacts,
-    has_changed_type: bool,
-    /// Every change of its type has kept most of its values.
-    is_one_document: bool,
+    /// The positions of its changes of type, among those of all keys.
+    changes: Vec<usize>,
 }
 
 impl LastVersion {
-    fn follow_with(&mut self, role: FamilyRole, facts: VersionFacts) {
+    /// `changes` gets the values before and after a change of type.
+    fn follow_with(
+        &mut self,
+        role: FamilyRole,
+        facts: VersionFacts,
+        changes: &mut Vec<(FieldHashes, FieldHashes)>,
+    ) {
         let is_newer = facts.supersedes(&self.facts);
         if role != self.role {
-            let (old, new) = match is_newer {
-                true => (&self.facts, &facts),
-                false => (&facts, &self.facts),
-            };
-            self.has_changed_type = true;
-            self.is_one_document &= old.values.is_mostly_in(&new.values);
+            let (known, brought) = (self.facts.values.clone(), facts.values.clone());
+            self.changes.push(changes.len());
+            changes.push(if is_newer {
+                (known, brought)
+            } else {
+                (brought, known)
+            });
         }
         if is_newer {
             (self.role, self.facts) = (role, facts);
@@ -98,6 +105,7 @@ impl TypeChanges {
     /// Reads the input again, and compares the versions of the `contested` ids.
     pub fn among(input: &WholeInput, contested: &HashSet<u64>) -> Result<Self> {
         let mut keys: HashMap<Vec<u8>, LastVersion> = HashMap::default();
+        let mut values = Vec::new();
         let none = LastTypes::default();
         input.each_chunk(
             || Sorter::new(input, &none),
@@ -105,13 +113,14 @@ impl TypeChanges {
             |versions| {
                 for (key, role, facts) in versions {
                     match keys.entry(key) {
-                        Entry::Occupied(mut last) => last.get_mut().follow_with(role, facts),
+                        Entry::Occupied(mut last) => {
+                            last.get_mut().follow_with(role, facts, &mut values)
+                        }
                         Entry::Vacant(first) => {
                             first.insert(LastVersion {
                                 role,
                                 facts,
-                                has_changed_type: false,
-                                is_one_document: true,
+                                changes: Vec::new(),
                             });
                         }
                     }
@@ -119,9 +128,13 @@ impl TypeChanges {
                 Ok(())
             },
         )?;
+        let are_alike = keep_most_values(&values);
         let mut changes = Self::default();
-        for (key, last) in keys.into_iter().filter(|(_, last)| last.has_changed_type) {
-            match last.is_one_document {
+        for (key, last) in keys
+            .into_iter()
+            .filter(|(_, last)| !last.changes.is_empty())
+        {
+            match last.changes.iter().all(|&change| are_alike[change]) {
                 true => _ = changes.last_types.insert(key, last.role),
                 false => changes.unlike += 1,
             }

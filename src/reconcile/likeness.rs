@@ -36,16 +36,36 @@ impl FieldHashes {
         Self(hashes)
     }
 
-    /// Whether a new document keeps most of these values.
-    pub fn is_mostly_in(&self, new: &Self) -> bool {
-        self.kept_in(new).count() * 2 > self.0.len()
-    }
-
     /// The paths and values that both have.
     fn kept_in<'a>(&'a self, new: &'a Self) -> impl Iterator<Item = (&'a u64, &'a u64)> {
         let values = self.0.iter();
         values.filter(|(path, value)| new.0.get(path) == Some(value))
     }
+}
+
+/// For each pair, whether the new document keeps all the values of the old one, or most of those that tell it from the
+/// other old ones. Unrelated documents often share the rest, such as `"active": true`.
+pub fn keep_most_values(pairs: &[(FieldHashes, FieldHashes)]) -> Vec<bool> {
+    let varying = varying_paths(pairs);
+    let is_telling = |(path, _): &(&u64, &u64)| pairs.len() == 1 || varying.contains(path);
+    let keeps_most = |(old, new): &(FieldHashes, FieldHashes)| {
+        let keeps_all = !old.0.is_empty() && old.kept_in(new).count() == old.0.len();
+        let kept = old.kept_in(new).filter(is_telling).count();
+        keeps_all || kept * 2 > old.0.iter().filter(is_telling).count()
+    };
+    pairs.iter().map(keeps_most).collect()
+}
+
+/// The paths at which the old documents have more than one value.
+fn varying_paths(pairs: &[(FieldHashes, FieldHashes)]) -> HashSet<u64> {
+    let mut first_values: HashMap<u64, u64> = HashMap::default();
+    let mut varying = HashSet::default();
+    for (&path, &value) in pairs.iter().flat_map(|(old, _)| &old.0) {
+        if *first_values.entry(path).or_insert(value) != value {
+            varying.insert(path);
+        }
+    }
+    varying
 }
 
 /// Whether most new documents keep none of the several values of the old ones.
@@ -59,12 +79,9 @@ pub fn are_unrelated(pairs: &[(FieldHashes, FieldHashes)]) -> bool {
 /// Whether most new documents keep half the values of the old ones. What all of those share, such as the time of
 /// their export, says nothing either way.
 pub fn are_versions(pairs: &[(FieldHashes, FieldHashes)]) -> bool {
-    let mut values: HashMap<u64, HashSet<u64>> = HashMap::default();
-    for (&path, &value) in pairs.iter().flat_map(|(old, _)| &old.0) {
-        values.entry(path).or_default().insert(value);
-    }
+    let varying = varying_paths(pairs);
     let is_version = |(old, new): &&(FieldHashes, FieldHashes)| {
-        let is_telling = |(path, _): &(&u64, &u64)| values[path].len() > 1;
+        let is_telling = |(path, _): &(&u64, &u64)| varying.contains(path);
         let telling = old.kept_in(new).filter(is_telling).count();
         let changed = old.0.iter().filter(is_telling).count() - telling;
         telling > 0 && telling >= changed

@@ -41,7 +41,9 @@ pub use evidence::{Declared, Evidence, Guessed, Removals, Warrant, warrant};
 pub use holdings::{ChangeHoldings, Holders, HoldingChange, HoldingEdit, document_ranges, holders};
 pub use incoming::{Fingerprint, Incoming, IncomingId, IncomingSource, Seen, SourceIndex};
 pub use likely_key::{is_own_id, looks_for_keys, share_most_items};
-pub use likeness::{FieldHashes, are_unrelated, are_versions, has_restarted_before, mass_updates};
+pub use likeness::{
+    FieldHashes, are_unrelated, are_versions, has_restarted_before, keep_most_values, mass_updates,
+};
 pub use natural_ids::repeated_among;
 pub use policy::{KeyKind, Mode, Policy, SourcePolicy};
 pub use relayout::{Origin, Renumbering, renumber, side_by_side};

@@ -186,6 +186,41 @@ fn an_id_alone_removes_nothing_from_another_type() {
 }
 
 #[test]
+fn a_natural_id_in_the_same_place_removes_nothing_unasked() {
+    let scratch = Scratch::new();
+    let others = lines(&["user"], 4);
+    scratch.write(
+        "t.jsonl",
+        others.clone() + r#"{"type":"user","id":9,"name":"Ada"}"#,
+    );
+    scratch.ok("load db t.jsonl --table-by type");
+    scratch.write(
+        "t.jsonl",
+        others + r#"{"type":"invoice","id":9,"total":99}"#,
+    );
+    scratch.paste(&scratch.fails(3, "load db t.jsonl"), "--append");
+    assert_eq!(roots(&scratch), "invoice:1 user:5");
+}
+
+#[test]
+fn values_that_all_documents_have_make_no_two_alike() {
+    let scratch = Scratch::new();
+    for (kind, field) in [("team", "title"), ("user", "name")] {
+        let line = |id| {
+            format!(
+                r#"{{"type":"{kind}","id":{id},"active":true,"org":"a","{field}":"{kind}{id}"}}"#
+            )
+        };
+        scratch.write(&format!("{kind}s.jsonl"), [1, 2].map(line).join("\n"));
+    }
+    let rules = "--table t --table-by type --key id";
+    scratch.ok(format!("load db teams.jsonl users.jsonl {rules}"));
+    assert_eq!(roots(&scratch), "team:2 user:2");
+    scratch.ok(format!("load later teams.jsonl {rules}"));
+    scratch.fails(3, format!("load later users.jsonl {rules}"));
+}
+
+#[test]
 fn sync_empties_a_type_that_has_gone_and_guards_the_whole_input() {
     let scratch = Scratch::new();
     let all = lines(&["a", "b", "c"], 90);

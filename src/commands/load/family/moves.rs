@@ -1,7 +1,7 @@
 //! Moves a document whose type has changed out of the table of its old type.
 //!
 //! An id under another type is not evidence enough, since many systems count each type from 1. So a document moves only
-//! if it has kept most of its values, or its source has come again whole. Once two types have been seen to share an id,
+//! if it has kept most of its values, or has a declared key and a source that has come again whole. Once two types have been seen to share an id,
 //! it takes both.
 
 use foldhash::HashMap;
@@ -14,6 +14,7 @@ use crate::json::hash::digest;
 use crate::passes::VersionFacts;
 use crate::reconcile::{
     DocumentId, DocumentSet, Evidence, Guessed, IncomingId, KeyKind, Mode, Removals,
+    keep_most_values,
 };
 use crate::rules::document::identity::{Key, write_natural_id, write_root_tail};
 use crate::rules::{Envelope, Rules};
@@ -160,7 +161,7 @@ pub fn move_documents(tables: &mut [&mut Decision]) -> Result<()> {
         let is_version = pair.is_alike && (is_keyed || mode != Mode::Append);
         match shares_ids {
             true => has_left && is_version,
-            false => has_left || is_version,
+            false => (has_left && is_keyed) || is_version,
         }
     };
     let mut keeps_both = false;
@@ -262,16 +263,22 @@ fn compare(tables: &[&mut Decision], pairs: &mut [Namesakes]) -> Result<()> {
     for (position, pair) in pairs.iter().enumerate() {
         by_newcomer.entry(pair.newcomer).or_default().push(position);
     }
+    let mut values = Vec::new();
+    let mut positions = Vec::new();
     for (position, table) in tables.iter().enumerate() {
         let is_wanted = |arrival| by_newcomer.contains_key(&(position, arrival));
         table.each_prepared(is_wanted, |arrival, tree| {
             let new = VersionFacts::of(tree, table.rules());
             for &pair in &by_newcomer[&(position, arrival)] {
+                positions.push(pair);
                 let pair = &mut pairs[pair];
-                pair.is_alike = pair.old.values.is_mostly_in(&new.values);
+                values.push((std::mem::take(&mut pair.old.values), new.values.clone()));
                 pair.is_outdated = !new.supersedes(&pair.old);
             }
         })?;
+    }
+    for (pair, is_alike) in positions.into_iter().zip(keep_most_values(&values)) {
+        pairs[pair].is_alike = is_alike;
     }
     Ok(())
 }
