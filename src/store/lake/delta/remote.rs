@@ -186,6 +186,11 @@ impl Remote {
 }
 
 impl Storage for Remote {
+    /// polars refuses a table in a store whose keys have letters beyond ASCII.
+    fn folder_name(&self, name: String) -> String {
+        percent_encoding::utf8_percent_encode(&name, percent_encoding::CONTROLS).to_string()
+    }
+
     fn label(&self, path: &str) -> String {
         format!("{}/{path}", self.address)
     }

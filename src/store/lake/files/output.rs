@@ -78,7 +78,8 @@ impl<'s> Output<'s> {
     /// `column` is `None` for a table without partitions.
     pub fn in_partition(mut self, column: Option<&Field>, value: Option<String>) -> Self {
         if let Some(column) = column {
-            self.subfolder = partition_folder(&column.name, value.as_deref()) + "/";
+            let name = partition_folder(&column.name, value.as_deref());
+            self.subfolder = self.staging.storage.folder_name(name) + "/";
             self.partition = value;
         }
         self

@@ -27,6 +27,11 @@ pub trait Storage: Send + Sync {
     /// A path as messages show it.
     fn label(&self, path: &str) -> String;
 
+    /// How it spells the name of a partition's folder.
+    fn folder_name(&self, name: String) -> String {
+        name
+    }
+
     /// In order of name. A folder that is not there is empty.
     fn list(&self, folder: &str) -> Result<Vec<Listed>>;
 
