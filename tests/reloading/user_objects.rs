@@ -169,6 +169,18 @@ fn a_table_that_the_user_put_in_place_of_ours_is_left_alone() {
 }
 
 #[test]
+fn a_renamed_table_is_not_taken_for_a_dropped_one() {
+    let scratch = Scratch::new();
+    scratch.load("docs.json", DOCS, "");
+    scratch.execute("ALTER TABLE docs RENAME TO mine");
+    let refusal = scratch.fails(1, "load db docs.json");
+    let (_, advice) = refusal.split_once("rename it back: ").unwrap();
+    scratch.execute(advice.lines().next().unwrap());
+    assert_eq!(scratch.counts("load db docs.json"), [0, 0, 2, 0]);
+    scratch.assert_sound();
+}
+
+#[test]
 fn a_constraint_of_the_user_fails_the_load_whole() {
     let scratch = Scratch::new();
     scratch.load("docs-1.json", DOCS, "");

@@ -1,7 +1,7 @@
 //! Finds the documents that the user has deleted or damaged.
 
 use super::interface::SqlStore;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::reconcile::{DocumentId, DocumentSet};
 use crate::schema::plan::{ROOT_TABLE, Schema, Table, TableId};
 use crate::store::catalog::{Healing, Root};
@@ -74,4 +74,14 @@ pub fn is_orphan(schema: &Schema, table: TableId, rows_of: impl Fn(&Table) -> St
     } else {
         conditions.join(" AND ")
     }
+}
+
+/// Taking a renamed table for a dropped one would remove the rows below it. `undo` gives it its name back.
+pub fn renamed_table(name: &str, present_name: &str, undo: &str) -> Error {
+    Error::database(format!(
+        "the table {name} has been renamed to {present_name}"
+    ))
+    .hint(format!(
+        "a view can have that name; to rename it back: {undo}"
+    ))
 }

@@ -9,7 +9,7 @@ use crate::store::postgres::cells::VERBATIM;
 use crate::store::postgres::relations::Relations;
 use crate::store::postgres::statements::literal;
 use crate::store::postgres::transaction::PostgresTransaction;
-use crate::store::sql::healing::{Scrutiny, find_healing, is_orphan};
+use crate::store::sql::healing::{Scrutiny, find_healing, is_orphan, renamed_table};
 use crate::store::sqlite::quote;
 
 /// With the names that are taken: by any relation or type in the schema, or by a table of ours that is missing.
@@ -114,6 +114,36 @@ fn refuse_other_types(
     Ok(())
 }
 
+/// Fails if a missing table is there under another name, or in another schema.
+fn refuse_renamed(db: &PostgresTransaction, table: &Table) -> Result<()> {
+    let columns = Vec::from_iter(table.columns.iter().map(|column| literal(&column.name)));
+    let sql = format!(
+        "SELECT format('%s.%I', relnamespace::regnamespace, relname), relname, relnamespace = {0}
+         FROM {1} JOIN pg_class c ON c.oid = relation
+         WHERE NOT (relnamespace = {0} AND relname IN (SELECT name FROM {2}))
+         AND ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid) @> ARRAY[{3}]::name[]",
+        db.namespace(),
+        db.table("_denest_relations"),
+        db.table("_denest_tables"),
+        columns.join(", ")
+    );
+    db.each_row(&sql, |row| {
+        let (full_name, name): (String, String) = (row.get(0)?, row.get(1)?);
+        let mut undo = Vec::new();
+        if !row.get::<bool>(2)? {
+            undo.push(format!("ALTER TABLE {full_name} SET SCHEMA {}", db.schema));
+        }
+        if name != table.name {
+            undo.push(format!(
+                "ALTER TABLE {} RENAME TO {}",
+                db.table(&name),
+                quote(&table.name)
+            ));
+        }
+        Err(renamed_table(&table.name, &full_name, &undo.join("; ")))
+    })
+}
+
 pub fn find_outside_changes(
     db: &PostgresTransaction,
     root: &Root,
@@ -138,6 +168,7 @@ pub fn find_outside_changes(
             table.user_columns = own.map(|(name, _)| name.clone()).collect();
             continue;
         }
+        refuse_renamed(db, table)?;
         table.row_count = 0;
         let is_taken = format!(
             "SELECT to_regclass({}) IS NOT NULL",

@@ -4,7 +4,7 @@ use super::tables::examine;
 use crate::base::error::Result;
 use crate::schema::plan::{ColumnId, ROWID, Schema, Table, WantedNames};
 use crate::store::catalog::{OutsideChanges, Root};
-use crate::store::sql::healing::{Scrutiny, find_healing};
+use crate::store::sql::healing::{Scrutiny, find_healing, renamed_table};
 use crate::store::sqlite::definition::objects::{Objects, taken_names};
 use crate::store::sqlite::read::damage::missing_documents;
 use crate::store::sqlite::sql::{in_main, quote};
@@ -33,6 +33,7 @@ pub fn find_outside_changes(
         }
         scrutiny = scrutiny.max(Scrutiny::Audit);
         if objects.our_table(&table.name).is_none() {
+            refuse_renamed(db, &objects, table)?;
             table.row_count = 0;
             if !objects.on(&table.name).is_empty() {
                 schema.tables[id].name = taken_names(db)?.claim_table(&wanted.table(&schema, id));
@@ -49,6 +50,25 @@ pub fn find_outside_changes(
         healing,
         old_rows: None,
         layout_obstacle,
+    })
+}
+
+/// Fails if a missing table is there under a name that the catalog does not know.
+fn refuse_renamed(db: &Transaction, objects: &Objects, table: &Table) -> Result<()> {
+    let sql = "SELECT name FROM main.sqlite_schema WHERE type = 'table'
+               AND lower(name) NOT IN (SELECT lower(name) FROM main._denest_tables)";
+    db.each(sql, [], |row| {
+        let name: String = row.get(0)?;
+        let found = objects.our_table(&name);
+        if found.is_none_or(|sql| sql.order(table).len() < table.columns.len()) {
+            return Ok(());
+        }
+        let undo = format!(
+            "ALTER TABLE {} RENAME TO {}",
+            quote(&name),
+            quote(&table.name)
+        );
+        Err(renamed_table(&table.name, &name, &undo))
     })
 }
 
