@@ -174,3 +174,21 @@ def test_round_trips_do_not_grow_with_the_documents(pg: PostgresDestination, fla
     few, many = round_trips(200), round_trips(20_000)
     # An answer that arrives in pieces while the client is still sending counts twice.
     assert all(0 < more <= 1.2 * fewer + 5 for fewer, more in zip(few, many, strict=True)), (few, many)
+
+
+def test_a_load_that_deadlocks_with_a_reader_starts_again(pg: PostgresDestination) -> None:
+    pg.load([{"id": 0, "n": 1, "items": [{"n": 1}]}])
+    # It takes the tables in the other order, and leaves it to the load to find the deadlock.
+    script = """
+        SET deadlock_timeout = '1min'; BEGIN; TABLE items;
+        DO $$ BEGIN WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted) LOOP PERFORM pg_sleep(0.01); END LOOP; END $$;
+        TABLE t; COMMIT
+    """
+    reader = threading.Thread(target=pg.server.execute, args=[script])
+    reader.start()
+    while not pg.server.column("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"):
+        assert reader.is_alive()
+    widened = [{"id": 0, "n": 0.5, "items": [{"n": 0.5}]}]
+    pg.load(widened)
+    reader.join()
+    assert pg.export() == widened

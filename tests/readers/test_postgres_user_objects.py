@@ -1,7 +1,7 @@
 """What the user has built on denest's tables in PostgreSQL survives every load."""
 
 import pytest
-from postgres_destination import PostgresDestination, orders
+from postgres_destination import PASSWORD, PostgresDestination, orders
 
 FRACTION = [{"id": 0, "status": "new", "total": 0.5}]
 TOTAL_TYPE = "SELECT pg_typeof(total)::text FROM t LIMIT 1"
@@ -185,3 +185,58 @@ def test_a_trigger_of_the_users_finds_what_is_on_the_search_path(pg: PostgresDes
     """)
     pg.load(orders(2), "--db-schema=night")
     assert pg.server.column("TABLE audit") == [1]
+
+
+@pytest.mark.parametrize("move", ["RENAME TO orders", "SET SCHEMA old"])
+def test_a_renamed_table_is_not_taken_for_a_dropped_one(pg: PostgresDestination, move: str) -> None:
+    pg.load(orders(3))
+    pg.server.execute(f"CREATE SCHEMA old AUTHORIZATION loader; ALTER TABLE t {move}")
+    pg.as_loader(pg.load(orders(1), status=1).split("rename it back: ")[1].splitlines()[0])
+    pg.load(orders(4))
+    assert pg.export() == orders(4)
+
+
+def test_a_rebuild_keeps_identities_and_renames_in_place(pg: PostgresDestination) -> None:
+    documents = [{"id": n, "unitPrice": n, "lineItems": [{"partNo": n}]} for n in range(2)]
+    pg.load(documents)
+    pg.as_loader("""
+        ALTER TABLE t ADD invoice int GENERATED ALWAYS AS IDENTITY; CREATE INDEX mine ON t ("unitPrice");
+        COMMENT ON COLUMN "lineItems"."partNo" IS 'part'; GRANT SELECT ON "lineItems" TO PUBLIC;
+        CREATE VIEW v AS SELECT sum("partNo") FROM "lineItems"
+    """)
+    invoices = pg.server.rows("SELECT id, invoice FROM t ORDER BY id")
+    pg.denest("rebuild", pg.url(), "t", "--case", "snake")
+    assert pg.server.rows("SELECT id, invoice FROM t ORDER BY id") == invoices
+    kept = """
+        SELECT attidentity::text FROM pg_attribute WHERE attname = 'invoice'
+        UNION ALL SELECT pg_get_indexdef('mine'::regclass, 1, true) UNION ALL SELECT sum::text FROM v
+        UNION ALL SELECT description FROM pg_description WHERE objoid = 'line_items'::regclass
+        UNION ALL SELECT has_table_privilege('public', 'line_items', 'SELECT')::text
+    """
+    assert sorted(pg.server.column(kept)) == ["1", "a", "part", "true", "unit_price"]
+    assert pg.export() == documents
+
+
+def test_a_view_that_would_sort_numbers_as_text_stops_the_load(pg: PostgresDestination) -> None:
+    pg.load(orders(11))
+    pg.as_loader("CREATE VIEW plain AS SELECT total FROM t; CREATE VIEW most AS SELECT max(total) FROM plain")
+    printed = pg.load([{"id": 0, "total": "5"}], status=1)
+    assert "public.most" in printed and "public.plain" not in printed
+    pg.as_loader("DROP VIEW most")
+    pg.load([{"id": 0, "total": "5"}])
+    assert pg.server.column("SELECT count(*) FROM plain WHERE total = '5'") == [2]
+
+
+def test_a_policy_in_the_way_of_a_wider_type_is_named(pg: PostgresDestination) -> None:
+    pg.load(orders(1))
+    pg.as_loader("CREATE POLICY positive ON t USING (total > 0)")
+    printed = pg.load(FRACTION, status=1)
+    assert "policy positive" in printed and "needs a wider type" in printed
+
+
+def test_a_member_makes_tables_for_the_owning_role(pg: PostgresDestination) -> None:
+    pg.load(orders(1))
+    pg.server.execute(f"CREATE ROLE night LOGIN PASSWORD '{PASSWORD}' IN ROLE loader")
+    tagged = [{"id": 0, "tags": ["a"]}]
+    pg.load(tagged, url=pg.url(user=f"night:{PASSWORD}"))
+    assert pg.export() == tagged

@@ -16,13 +16,16 @@ use crate::base::parallel::thread_count;
 use crate::input::{Input, Sources};
 use crate::schema::notes::Note;
 use crate::store::catalog::{AsOf, LoadRecord};
-use crate::store::postgres::connection::PostgresAddress;
+use crate::store::postgres::connection::{PostgresAddress, is_deadlock};
 use crate::store::postgres::{PostgresTransaction, begin_reading, begin_writing};
 use crate::store::sql::log;
 
 /// How many columns a table may have, until its rows fit a page. They leave room for bookkeeping and the user's own:
 /// below PostgreSQL's 1,600 columns, below a page of numbers, and below a page of any values.
 const COLUMN_LIMITS: [usize; 3] = [1580, 960, 300];
+
+/// A reader may lock two tables in the other order than a load that alters them.
+const MOST_DEADLOCKS: usize = 3;
 
 pub struct PostgresDatabase {
     pub address: PostgresAddress,
@@ -79,12 +82,15 @@ impl PostgresDatabase {
         mut command: impl FnMut(&mut PostgresTransaction) -> Result<Report>,
     ) -> Result<Report> {
         let mut attempt = 0;
+        let mut deadlocks = 0;
         let (db, mut report) = loop {
             let mut db = begin_writing(&self.address, &self.monitor, self.wait, threads)?;
             db.most_columns = COLUMN_LIMITS[attempt];
-            attempt += 1;
             match command(&mut db) {
-                Err(_) if db.has_overflowed.get() && attempt < COLUMN_LIMITS.len() => {}
+                Err(_) if db.has_overflowed.get() && attempt + 1 < COLUMN_LIMITS.len() => {
+                    attempt += 1
+                }
+                Err(error) if is_deadlock(&error) && deadlocks < MOST_DEADLOCKS => deadlocks += 1,
                 result => break (db, result?),
             }
         };

@@ -55,9 +55,10 @@ pub fn begin_writing(
     threads: usize,
 ) -> Result<PostgresTransaction> {
     let session = Session::begin_writing(address, monitor, wait)?;
-    let db = PostgresTransaction::new(session, monitor, threads);
+    let mut db = PostgresTransaction::new(session, monitor, threads);
     let format = format_of(&db)?;
     db.queue(NO_JIT);
+    db.owner = other_owner(&db)?;
     for (migration, version) in MIGRATIONS.iter().zip(1..).skip(format) {
         db.define(migration);
         db.queue(&format!(
@@ -66,6 +67,17 @@ pub fn begin_writing(
         ));
     }
     Ok(db)
+}
+
+/// A table that a member of the catalog's role kept for itself would stop that role's next load.
+fn other_owner(db: &PostgresTransaction) -> Result<Option<String>> {
+    let sql = format!(
+        "SELECT relowner::regrole::text FROM pg_class WHERE oid = to_regclass({})
+         AND pg_get_userbyid(relowner) <> current_user AND pg_has_role(relowner, 'USAGE')
+         AND has_schema_privilege(relowner, relnamespace, 'CREATE')",
+        literal(&db.table("_denest_format"))
+    );
+    Ok(db.first_column(&sql)?.pop())
 }
 
 /// 0 if there is no catalog. A newer format is refused, and so is a database that cannot hold every text.

@@ -3,21 +3,25 @@
 //! PostgreSQL changes the type of no column that a view reads. All of this happens in the caller's transaction, so
 //! nobody sees a view missing, and a failure loses none.
 
-use postgres::Client;
 use postgres::types::Type;
+use postgres::{Client, Row};
 
 use crate::base::error::{Error, ErrorKind, Result};
+
+const AFTERWARDS: &str = "mend the input; or save the definition, drop the view for this load, and make it again for the new type";
 
 /// What is about to change.
 pub struct Dependency {
     /// As SQL: quoted, and with its schema.
     pub table: String,
-    /// The bare name. Without one, the whole table.
-    pub column: Option<String>,
+    /// The bare name.
+    pub column: String,
+    /// Its values become text, in which 9 comes after 10.
+    pub changes_order: bool,
 }
 
 /// The views that read the columns `$2` of the tables `$1`, or read such a view, each after those that it reads.
-/// A rule on a view counts as part of it.
+/// A rule on a view counts as part of it. The last columns say whether the user may make it, and whether it compares.
 const VIEWS: &str = "
 WITH RECURSIVE reads AS (
     SELECT DISTINCT r.ev_class AS reader, d.refobjid AS source, d.refobjsubid AS attnum, r.ev_type = '1' AS is_definition
@@ -27,7 +31,7 @@ WITH RECURSIVE reads AS (
 ), affected AS (
     SELECT reader FROM unnest($1, $2) AS changed (relation, name)
     JOIN reads ON source = to_regclass(relation)
-    WHERE name IS NULL OR attnum = (SELECT a.attnum FROM pg_attribute a WHERE attrelid = source AND attname = name)
+    WHERE attnum = (SELECT a.attnum FROM pg_attribute a WHERE attrelid = source AND attname = name)
     UNION
     SELECT reads.reader FROM affected JOIN reads ON source = affected.reader
 ), depths AS (
@@ -37,7 +41,8 @@ WITH RECURSIVE reads AS (
     WHERE depth < (SELECT count(*) FROM affected)
 )
 SELECT c.oid, c.oid::regclass::text, pg_get_userbyid(relowner)::text,
-       pg_has_role(relowner, 'USAGE') AND has_schema_privilege(relnamespace, 'CREATE') AND relpersistence <> 't'
+       pg_has_role(relowner, 'USAGE') AND has_schema_privilege(relnamespace, 'CREATE') AND relpersistence <> 't',
+       pg_get_viewdef(c.oid) ~* '[^a-z_](min|max|greatest|least)[(]|order by| [<>]=? '
 FROM (SELECT reader, max(depth) AS depth FROM depths GROUP BY reader) AS found JOIN pg_class c ON c.oid = reader
 ORDER BY depth, c.oid";
 
@@ -159,18 +164,45 @@ impl DroppedViews {
     }
 }
 
-fn read_views(client: &mut Client, changed: &[Dependency]) -> Result<Vec<UserView>> {
+fn views_on(client: &mut Client, changed: &[Dependency]) -> Result<Vec<Row>> {
     let tables = Vec::from_iter(changed.iter().map(|one| one.table.as_str()));
-    let columns = Vec::from_iter(changed.iter().map(|one| one.column.as_deref()));
+    let columns = Vec::from_iter(changed.iter().map(|one| one.column.as_str()));
+    Ok(client.query_typed(
+        VIEWS,
+        &[(&tables, Type::TEXT_ARRAY), (&columns, Type::TEXT_ARRAY)],
+    )?)
+}
+
+/// Such a view could be made again as it was, and then give other answers.
+fn refuse_comparing_views(client: &mut Client, changed: &Dependency) -> Result<()> {
+    let mut names: Vec<String> = Vec::new();
+    for row in views_on(client, std::slice::from_ref(changed))? {
+        if row.try_get(4)? {
+            names.push(row.try_get(1)?);
+        }
+    }
+    if names.is_empty() {
+        return Ok(());
+    }
+    let message = format!(
+        "the column {} of {} must become text, which sorts differently, under views that sort or compare: {}",
+        changed.column,
+        changed.table,
+        names.join(", ")
+    );
+    Err(Error::database(message).hint(AFTERWARDS))
+}
+
+fn read_views(client: &mut Client, changed: &[Dependency]) -> Result<Vec<UserView>> {
     // With no schema on the search path, the server writes every name in full.
     let search_path: String = client
         .query_typed_one("SHOW search_path", &[])?
         .try_get(0)?;
     client.batch_execute("SET LOCAL search_path = pg_catalog, pg_temp")?;
-    let found = client.query_typed(
-        VIEWS,
-        &[(&tables, Type::TEXT_ARRAY), (&columns, Type::TEXT_ARRAY)],
-    )?;
+    for column in changed.iter().filter(|one| one.changes_order) {
+        refuse_comparing_views(client, column)?;
+    }
+    let found = views_on(client, changed)?;
     let mut views = Vec::new();
     let mut forbidden = Vec::new();
     for row in found {
@@ -224,10 +256,12 @@ impl UserView {
                 let error = Error::from(error);
                 match error.kind() {
                     ErrorKind::Locked => error.about(&self.name),
-                    _ => error.about(format!(
-                        "a table must change under the view {}, which cannot be made again",
-                        self.name
-                    )),
+                    _ => error
+                        .about(format!(
+                            "a table must change under the view {}, which cannot be made again",
+                            self.name
+                        ))
+                        .hint(AFTERWARDS),
                 }
             })
     }

@@ -13,6 +13,8 @@ pub struct Attribute {
     pub type_name: String,
     /// No statement can set it.
     pub is_generated: bool,
+    /// It is `GENERATED ALWAYS AS IDENTITY`.
+    pub is_identity: bool,
     /// An index starts with it.
     pub is_indexed: bool,
     /// The name of a foreign key on it, and the table that it points to.
@@ -32,9 +34,10 @@ pub struct Relations(HashMap<String, Relation>);
 /// For `Relations::add`. `listed` is the table `_denest_relations`.
 pub fn query(listed: &str, namespace: &str) -> String {
     format!(
-        "SELECT c.relname, a.attname, format_type(a.atttypid, a.atttypmod), a.attgenerated <> '' OR a.attidentity = 'a',
+        "SELECT c.relname, a.attname, format_type(a.atttypid, a.atttypmod), a.attgenerated <> '',
                 EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indkey[0] = a.attnum AND indisvalid AND indpred IS NULL),
-                EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary), k.conname, target.relname
+                EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary), k.conname, target.relname,
+                a.attidentity = 'a'
          FROM {listed} JOIN pg_class c ON c.oid = relation AND c.relnamespace = {namespace}
          JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
          LEFT JOIN pg_constraint k ON k.conrelid = c.oid AND k.contype = 'f' AND k.conkey = ARRAY[a.attnum]
@@ -50,6 +53,7 @@ impl Relations {
         let attribute = Attribute {
             type_name: row.get(2)?,
             is_generated: row.get(3)?,
+            is_identity: row.get(8)?,
             is_indexed: row.get(4)?,
             foreign_key: row.get::<Option<_>>(6)?.zip(row.get(7)?),
         };

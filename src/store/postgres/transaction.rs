@@ -25,6 +25,8 @@ pub struct PostgresTransaction {
     queue: RefCell<StatementQueue>,
     /// As SQL.
     pub(super) schema: String,
+    /// As SQL, the role that owns the catalog, if that is another for which the user may make tables.
+    pub(super) owner: Option<String>,
     pub(super) monitor: Monitor,
     pub(super) threads: usize,
     pub(super) caches: CatalogCaches,
@@ -40,6 +42,7 @@ impl PostgresTransaction {
     pub(super) fn new(session: Session, monitor: &Monitor, threads: usize) -> Self {
         Self {
             schema: quote(session.schema()),
+            owner: None,
             session: RefCell::new(session),
             queue: RefCell::default(),
             monitor: monitor.clone(),

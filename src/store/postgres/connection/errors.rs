@@ -3,7 +3,7 @@
 use std::error::Error as _;
 use std::io;
 
-use postgres::error::{Severity, SqlState};
+use postgres::error::{DbError, Severity, SqlState};
 use rustls::CertificateError;
 
 use crate::base::error::{Error, ErrorKind};
@@ -29,7 +29,10 @@ impl From<postgres::Error> for Error {
             .as_db_error()
             .and_then(|error| error.detail())
             .unwrap_or_default();
-        let hints = detail.lines().map(str::to_owned).collect();
+        let mut hints = Vec::from_iter(detail.lines().map(str::to_owned));
+        if error.code() == Some(&SqlState::FEATURE_NOT_SUPPORTED) && detail.contains("column") {
+            hints.push("a new value needs a wider type; save the definition of what uses the column, drop that for this load, and make it again".into());
+        }
         Self::new(kind, message).with_hints(hints).caused_by(error)
     }
 }
@@ -39,6 +42,19 @@ pub fn copy_error(error: io::Error) -> Error {
     error
         .downcast::<postgres::Error>()
         .map_or_else(Error::from, Error::from)
+}
+
+/// What the server has said of a failed statement.
+pub fn server_error(error: &Error) -> Option<&DbError> {
+    error
+        .source()?
+        .downcast_ref::<postgres::Error>()?
+        .as_db_error()
+}
+
+/// Whether the server has ended the statement so that another connection, which it waited for, can go on.
+pub fn is_deadlock(error: &Error) -> bool {
+    server_error(error).is_some_and(|own| *own.code() == SqlState::T_R_DEADLOCK_DETECTED)
 }
 
 /// Whether the session has ended, as opposed to one statement.

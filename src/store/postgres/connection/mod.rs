@@ -11,5 +11,5 @@ mod tls;
 mod url;
 
 pub use address::PostgresAddress;
-pub use errors::copy_error;
+pub use errors::{copy_error, is_deadlock, server_error};
 pub use session::Session;

@@ -10,7 +10,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::value::Value;
 use crate::rows::assembler::StoredId;
 use crate::schema::plan::{Column, Schema, Table};
-use crate::store::postgres::relations::Relations;
+use crate::store::postgres::relations::{Relation, Relations};
 use crate::store::postgres::statements::literal;
 use crate::store::postgres::transaction::PostgresTransaction;
 use crate::store::sql::user_values::WaitingValues;
@@ -20,6 +20,8 @@ use crate::store::sqlite::quote;
 struct KeptValues {
     waiting: String,
     columns: Vec<String>,
+    /// Those of them that no statement can set as they are declared.
+    identities: Vec<String>,
     /// The same hash is the same row, but the same number need not be.
     has_integer_ids: bool,
     /// The old ids of rows, and their new ones.
@@ -42,6 +44,10 @@ fn no_place(what: &str, cause: &str) -> Error {
     .hint("drop it, and try again")
 }
 
+fn has_column(table: &Table, name: &str) -> bool {
+    table.columns.iter().any(|column| column.name == name)
+}
+
 impl<'t> OldLayout<'t> {
     /// Takes the tables' lock, and copies the values of the user's columns.
     pub fn keep(db: &'t PostgresTransaction, root: i64, schema: &Schema) -> Result<Self> {
@@ -60,6 +66,8 @@ impl<'t> OldLayout<'t> {
                 .of(table)
                 .map(|own| own.user_columns(table))
                 .unwrap_or_default();
+            let identities = own.iter().filter(|(_, attribute)| attribute.is_identity);
+            let identities = Vec::from_iter(identities.map(|(name, _)| quote(name)));
             let stored = own
                 .into_iter()
                 .filter(|(_, attribute)| !attribute.is_generated);
@@ -76,6 +84,7 @@ impl<'t> OldLayout<'t> {
             let kept = KeptValues {
                 waiting,
                 columns,
+                identities,
                 has_integer_ids: table.has_integer_ids(),
                 moves: RefCell::default(),
             };
@@ -122,12 +131,33 @@ impl<'t> OldLayout<'t> {
         Ok(())
     }
 
-    pub fn table(&self, name: &str) -> Option<&Table> {
-        self.schema.tables.iter().find(|table| table.name == name)
+    /// Whether a table of the new schema goes on in an old one.
+    pub fn has_place_for(&self, table: &Table, schema: &Schema) -> bool {
+        let mut successors = self
+            .schema
+            .tables
+            .iter()
+            .filter_map(|old| self.successor(old, schema));
+        successors.any(|new| new.name == table.name)
     }
 
-    /// Drops the tables and columns that the new schema does not have. Fails if anything of the user's needs them.
-    pub fn drop_unneeded(&self, schema: &Schema) -> Result<()> {
+    /// The table of the same name, or else the same one under a name that is new.
+    fn successor<'s>(&self, old: &Table, schema: &'s Schema) -> Option<&'s Table> {
+        let is_known = |new: &&Table| self.schema.tables.iter().any(|own| own.name == new.name);
+        let renamed = || {
+            let same = schema.table_of(&old.key).map(|id| &schema.tables[id]);
+            same.filter(|new| !is_known(new))
+        };
+        schema
+            .tables
+            .iter()
+            .find(|new| new.name == old.name)
+            .or_else(renamed)
+    }
+
+    /// Renames the tables and columns that the new schema has under other names, and drops those that it does not
+    /// have. Fails if anything of the user's needs them.
+    pub fn make_way_for(&self, schema: &Schema) -> Result<()> {
         let db = self.db;
         let relations = db.relations()?;
         let mut statements = Vec::new();
@@ -135,40 +165,66 @@ impl<'t> OldLayout<'t> {
             let Some(relation) = relations.of(old) else {
                 continue;
             };
-            let name = db.table(&old.name);
-            let new = schema.tables.iter().find(|new| new.name == old.name);
-            let is_new = |column: &str| {
-                new.is_some_and(|new| new.columns.iter().any(|own| own.name == column))
-            };
+            let new = self.successor(old, schema);
             for (column, _) in relation.user_columns(old) {
                 let what = format!("column {column} on {}", old.name);
-                if new.is_none() {
-                    return Err(no_place(&what, "the table is gone"));
-                } else if is_new(column) {
-                    return Err(no_place(&what, "a field needs its name"));
+                match new.filter(|new| new.name == old.name) {
+                    None => return Err(no_place(&what, "the table is gone")),
+                    Some(new) if has_column(new, column) => {
+                        return Err(no_place(&what, "a field needs its name"));
+                    }
+                    Some(_) => {}
                 }
             }
-            let gone = Vec::from_iter(old.columns.iter().filter(|column| !is_new(&column.name)));
-            self.refuse_dependents(&name, &gone, new.is_none())?;
-            if new.is_none() {
-                let listed = db.table("_denest_relations");
-                db.queue(&format!(
-                    "DELETE FROM {listed} WHERE relation = {}::regclass",
-                    literal(&name)
-                ));
-                statements.push(format!("DROP TABLE {name}"));
-            } else if !gone.is_empty() {
-                let clauses = gone
-                    .iter()
-                    .map(|column| format!("DROP IF EXISTS {}", quote(&column.name)));
-                statements.push(format!(
-                    "ALTER TABLE {name} {}",
-                    Vec::from_iter(clauses).join(", ")
-                ));
+            if let Some(new) = new {
+                statements.extend(self.adapt(old, relation, new)?);
+                continue;
             }
+            let name = db.table(&old.name);
+            self.refuse_dependents(&name, &Vec::from_iter(&old.columns), true)?;
+            let listed = db.table("_denest_relations");
+            statements.push(format!(
+                "DELETE FROM {listed} WHERE relation = {}::regclass; DROP TABLE {name}",
+                literal(&name)
+            ));
         }
         statements.iter().for_each(|statement| db.define(statement));
         Ok(())
+    }
+
+    /// The statements that leave a table only columns of the new one, and give it that one's name.
+    fn adapt(&self, old: &Table, relation: &Relation, new: &Table) -> Result<Vec<String>> {
+        let name = self.db.table(&old.name);
+        let is_there = |column: &Column| relation.attributes.contains_key(&column.name);
+        let mut changes = Vec::new();
+        let mut gone = Vec::new();
+        for column in old
+            .columns
+            .iter()
+            .filter(|own| is_there(own) && !has_column(new, &own.name))
+        {
+            match new.counterpart(column).filter(|same| !is_there(same)) {
+                Some(same) => changes.push(format!(
+                    "RENAME {} TO {}",
+                    quote(&column.name),
+                    quote(&same.name)
+                )),
+                None => gone.push(column),
+            }
+        }
+        self.refuse_dependents(&name, &gone, false)?;
+        changes.extend(
+            gone.iter()
+                .map(|column| format!("DROP {}", quote(&column.name))),
+        );
+        if new.name != old.name {
+            changes.push(format!("RENAME TO {}", quote(&new.name)));
+        }
+        Ok(Vec::from_iter(
+            changes
+                .iter()
+                .map(|change| format!("ALTER TABLE {name} {change}")),
+        ))
     }
 
     /// PostgreSQL would drop an index or a trigger without a word.
@@ -247,11 +303,20 @@ impl KeptValues {
         );
         let (old, new) = self.moves.take();
         let mut any_lost = false;
+        let generate = |when: &str| {
+            for column in &self.identities {
+                db.queue(&format!(
+                    "ALTER TABLE {table} ALTER {column} SET GENERATED {when}"
+                ));
+            }
+        };
+        generate("BY DEFAULT");
         db.each_with(
             &sql,
             &[(&old, Type::TEXT_ARRAY), (&new, Type::TEXT_ARRAY)],
             |row| row.get(0).map(|found| any_lost = found),
         )?;
+        generate("ALWAYS");
         db.queue(&format!("DROP TABLE {waiting}"));
         Ok(!any_lost)
     }

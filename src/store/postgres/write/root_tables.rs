@@ -93,7 +93,7 @@ impl<'t> RootApplier<'t> {
         applier.tables.save()?;
         if let Some(old) = applier.old_layout {
             if applier.tables.schema.tables.is_empty() {
-                old.drop_unneeded(&applier.tables.schema)?;
+                old.make_way_for(&applier.tables.schema)?;
             }
             old.restore()?;
         }

@@ -6,13 +6,13 @@ use std::io::{Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
-use postgres::error::SqlState;
+use postgres::error::{DbError, SqlState};
 use postgres::{Client, CopyInWriter};
 use tempfile::SpooledTempFile;
 
 use crate::base::error::{Error, Result};
 use crate::schema::plan::TableId;
-use crate::store::postgres::connection::copy_error;
+use crate::store::postgres::connection::{copy_error, server_error};
 use crate::store::postgres::transaction::PostgresTransaction;
 
 const HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
@@ -174,9 +174,12 @@ fn end_copy(mut writer: CopyInWriter) -> Result<()> {
 
 /// Notes a row that does not fit a page, so that the command can try fewer columns.
 pub fn explain_overflow(db: &PostgresTransaction, error: Error) -> Error {
-    let cause =
-        std::error::Error::source(&error).and_then(|cause| cause.downcast_ref::<postgres::Error>());
-    if cause.and_then(postgres::Error::code) != Some(&SqlState::PROGRAM_LIMIT_EXCEEDED) {
+    // The same code is that of an entry too big for an index, but then the server names the index or its size.
+    let is_of_row = |own: &DbError| {
+        let is_of_index = own.constraint().is_some() || own.message().contains("8191");
+        *own.code() == SqlState::PROGRAM_LIMIT_EXCEEDED && !is_of_index
+    };
+    if !server_error(&error).is_some_and(is_of_row) {
         return error;
     }
     db.has_overflowed.set(true);

@@ -7,7 +7,7 @@ use super::old_layout::OldLayout;
 use super::types::TypeChange;
 use crate::base::error::Result;
 use crate::schema::inferrer::Inference;
-use crate::schema::plan::{ColumnId, ColumnRole, Schema, Table, TableId};
+use crate::schema::plan::{ColumnId, ColumnRole, Schema, StoredType, Table, TableId};
 use crate::store::catalog::{Root, RootId};
 use crate::store::postgres::cells::{PostgresType, VERBATIM};
 use crate::store::postgres::dependent_views::{Dependency, DroppedViews};
@@ -100,7 +100,7 @@ impl<'t> DataTables<'t> {
     ) -> Result<()> {
         let db = self.db;
         if let Some(old) = old {
-            old.drop_unneeded(schema)?;
+            old.make_way_for(schema)?;
         }
         let before = std::mem::replace(&mut self.schema, schema.clone());
         let relations = db.relations()?;
@@ -113,7 +113,7 @@ impl<'t> DataTables<'t> {
                 schema: &before,
                 relations: &relations,
                 inference,
-                is_laid_out: old.is_some_and(|old| old.table(&table.name).is_some()),
+                is_laid_out: old.is_some_and(|old| old.has_place_for(table, schema)),
             };
             if relations.of(table).is_some() && (known.is_some() || earlier.is_laid_out) {
                 self.alter(id, &earlier, &mut edit)?;
@@ -173,6 +173,12 @@ impl<'t> DataTables<'t> {
             self.db.table("_denest_relations"),
             literal(&name)
         ));
+        let handing_over = self
+            .db
+            .owner
+            .iter()
+            .map(|owner| format!("ALTER TABLE {name} OWNER TO {owner}"));
+        edit.statements.extend(handing_over);
         self.fresh.insert(table.name.clone());
     }
 
@@ -229,7 +235,8 @@ impl<'t> DataTables<'t> {
             gains_json |= to == PostgresType::Jsonb;
             edit.retyped.push(Dependency {
                 table: name.clone(),
-                column: Some(column.name.clone()),
+                column: column.name.clone(),
+                changes_order: has_values && to == PostgresType::Plain(StoredType::Text),
             });
             self.unanalysed.insert(table.name.clone());
         }
