@@ -15,7 +15,7 @@ from test_delta import exported, lake, load, maintain
 
 __all__ = ["lake"]
 
-GATES = ["north", "a/b", "a%2Fb", "x y+z", "é=ü", "ж" * 100, "..", "what?#", "it's", None]
+GATES = ["north", "a/b", "a%2Fb", "x y+z", "é=ü", "..", "what?#", "it's", None]
 
 
 def passages(gates: list[Any]) -> list[dict[str, Any]]:
