@@ -29,7 +29,7 @@ _BUNDLES = "bucket long, bundle binary"
 def load(
     spark: SparkSession,
     destination: str | os.PathLike[str],
-    source: str | os.PathLike[str] | DataFrame,
+    data: str | os.PathLike[str] | DataFrame,
     /,
     to: Literal["delta", "parquet"] = "delta",
     *,
@@ -40,7 +40,7 @@ def load(
 ) -> Report:
     """Makes or updates the tables at `destination`, which the driver and every executor must reach.
 
-    `source` is a path or glob, or a DataFrame with a document's JSON in each row of `column`, which may be left out
+    `data` is a path or glob, or a DataFrame with a document's JSON in each row of `column`, which may be left out
     if there is only one. The frame's other columns become fields of the documents, unless `other_columns` is False.
     A table that was loaded without them goes on so, with a note, unless that is True.
 
@@ -48,10 +48,10 @@ def load(
     not show it. The other options are those of `denest.load`, without `progress`.
     """
     cores = count_cores(spark)
-    if isinstance(source, str | os.PathLike):
-        found = of_files(spark, os.fspath(source), lines, cores)
+    if isinstance(data, str | os.PathLike):
+        found = of_files(spark, os.fspath(data), lines, cores)
     else:
-        found = of_frame(source, column, other_columns is not False)
+        found = of_frame(data, column, other_columns is not False)
     scheduler = _Scheduler(spark, found, cores)
     keywords = {"to": to, **options}
     with keeping(other_columns=other_columns):
