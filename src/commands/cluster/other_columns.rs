@@ -17,7 +17,9 @@ fn arrow_source<'a>(stream: &'a [u8], monitor: &Monitor) -> Result<Source<'a>> {
     let options = ReadOptions::default();
     let mut found = discover(vec![Input::Arrow(Box::new(stream))], &options, monitor)?;
     let source = found.sources.pop();
-    source.ok_or_else(|| Error::internal("a stream is no source"))
+    let mut source = source.ok_or_else(|| Error::internal("a stream is no source"))?;
+    source.spool(&options, monitor)?;
+    Ok(source)
 }
 
 pub enum OtherColumns<'a> {
@@ -39,8 +41,7 @@ impl<'a> OtherColumns<'a> {
             return Ok(Self::Absent);
         };
         let (read, monitor) = (&options.read, &options.monitor);
-        let mut source = arrow_source(schema, monitor)?;
-        source.spool(read, monitor)?;
+        let source = arrow_source(schema, monitor)?;
         let unknown = ColumnKinds::default();
         let columns = choose_column_kinds(&[&source], &unknown, read, &plan.rules, monitor)?;
         let has_had_one = columns.names().any(|name| plan.column_kinds.has_name(name));

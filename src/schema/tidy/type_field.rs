@@ -103,11 +103,13 @@ struct FieldsOfType {
     paths: HashMap<u64, u64>,
 }
 
+type FieldsByType = HashMap<Vec<u8>, FieldsOfType>;
+
 /// For each field that could name the type, what the documents with each of its values have.
 #[derive(Clone, Default)]
 pub struct TypeTally {
     documents: u64,
-    candidates: Vec<(Vec<u8>, HashMap<Vec<u8>, FieldsOfType>)>,
+    candidates: Vec<(Vec<u8>, FieldsByType)>,
 }
 
 impl TypeTally {
