@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -286,6 +287,24 @@ def test_a_delta_tables_deleted_rows_are_neither_read_nor_offered(denest: Denest
     done = denest("load", "db", "table")
     assert "keep deleted rows" in done.stdout + done.stderr
     assert not any("n" in document for document in exported(denest, "db"))
+
+
+def test_an_index_that_only_the_footer_has_is_a_field(denest: Denest) -> None:
+    ids = range(9000, 0, -3)
+    pd.DataFrame({"n": ids}, index=pd.RangeIndex(ids, name="id")).to_parquet(denest.folder / "t.parquet")
+    assert pq.read_schema(denest.folder / "t.parquet").names == ["n"]
+    denest("load", "db", "t.parquet")
+    assert exported(denest, "db") == [{"n": n, "id": n} for n in ids]
+    denest("load", "ids", "t.parquet", "--exclude", "n")
+    assert exported(denest, "ids") == [{"id": n} for n in ids]
+
+
+def test_periods_are_as_pandas_prints_them_or_are_refused(denest: Denest) -> None:
+    frame = pd.DataFrame({unit: pd.period_range("1969-12-31", periods=2, freq=unit) for unit in "DMQYW"})
+    frame.to_parquet(denest.folder / "t.parquet")
+    assert "column W has pandas periods" in denest("load", "db", "t.parquet", status=1).stderr
+    denest("load", "db", "t.parquet", "--exclude", "W")
+    assert exported(denest, "db") == frame.drop(columns="W").astype(str).to_dict("records")
 
 
 def test_a_partition_is_a_field(denest: Denest) -> None:

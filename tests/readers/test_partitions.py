@@ -57,6 +57,12 @@ def test_the_partition_column_has_the_type_of_the_field(denest: Denest, values: 
     assert gates_in(f"{denest.folder}/lake/cars") == read
 
 
+def test_a_whole_number_has_one_partition_in_any_spelling(denest: Denest) -> None:
+    load(denest, "lake", passages([2]), "--key", "id", "--partition-by", "gate")
+    load(denest, "lake", passages([2, 2.0, None]))
+    assert gates_in(f"{denest.folder}/lake/cars") == [2, 2, None]
+
+
 def test_a_load_follows_their_compaction_and_their_deletion_of_a_partition(denest: Denest, lake: str) -> None:
     load(denest, lake, passages(GATES), "--key", "id", "--partition-by", "gate")
     load(denest, lake, passages(GATES * 2))

@@ -181,7 +181,8 @@ def test_a_load_that_deadlocks_with_a_reader_starts_again(pg: PostgresDestinatio
     # It takes the tables in the other order, and leaves it to the load to find the deadlock.
     script = """
         SET deadlock_timeout = '1min'; BEGIN; TABLE items;
-        DO $$ BEGIN WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted) LOOP PERFORM pg_sleep(0.01); END LOOP; END $$;
+        DO $$ BEGIN WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted)
+        LOOP PERFORM pg_sleep(0.01); END LOOP; END $$;
         TABLE t; COMMIT
     """
     reader = threading.Thread(target=pg.server.execute, args=[script])

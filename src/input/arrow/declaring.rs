@@ -6,11 +6,12 @@ use arrow_schema::{DataType, Field};
 
 use super::batches::ArrowRows;
 use super::documents::header_columns;
+use super::pandas::{period_frequency, period_writer};
 use super::values::bytes_of;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::input::columns::{
-    CellType, ColumnKinds, DeclaredType, HeaderColumn, InputCell, Notation, RowPlace, Tally,
-    is_missing_mark,
+    CellType, ColumnKind, ColumnKinds, DeclaredType, HeaderColumn, InputCell, Notation, RowPlace,
+    Tally, is_missing_mark,
 };
 use crate::input::reading::Reading;
 use crate::json::Tree;
@@ -32,9 +33,13 @@ impl ArrowRows<'_, '_> {
             ..*reading
         };
         let columns = self.with_batches(reading.monitor, |fields, _| {
-            let columns = header_columns(fields, &reading)?;
-            for (column, field) in columns.iter().zip(fields) {
+            let mut columns = header_columns(fields, &reading)?;
+            for (column, field) in columns.iter_mut().zip(fields) {
+                if field.extension_type_name() == Some("arrow.json") {
+                    column.kind.get_or_insert(ColumnKind::Nested);
+                }
                 if !column.is_excluded {
+                    refuse_odd_periods(field).map_err(|error| error.about(self.label))?;
                     list_types(Path::of_keys([&column.name]), field.data_type(), types);
                 }
             }
@@ -94,6 +99,18 @@ impl ArrowRows<'_, '_> {
             Ok(())
         })
     }
+}
+
+/// Their numbers would pass for the data.
+fn refuse_odd_periods(field: &Field) -> Result<()> {
+    let Some(frequency) = period_frequency(field).filter(|own| period_writer(own).is_none()) else {
+        return Ok(());
+    };
+    let message = format!(
+        "the column {} has pandas periods of the frequency {frequency}",
+        field.name()
+    );
+    Err(Error::input(message).hint("convert it first, with .dt.to_timestamp() or .astype(str)"))
 }
 
 fn positions(columns: &[(usize, HeaderColumn)]) -> Vec<usize> {

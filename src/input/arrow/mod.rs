@@ -6,6 +6,7 @@ mod batches;
 mod declaring;
 mod documents;
 mod footer;
+mod pandas;
 mod parquet_input;
 mod partitions;
 mod strings;

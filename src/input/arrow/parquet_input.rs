@@ -3,12 +3,12 @@
 use std::io::BufReader;
 use std::sync::Arc;
 
+use arrow_array::RecordBatch;
 use arrow_schema::extension::EXTENSION_TYPE_NAME_KEY;
-use arrow_schema::{DataType, FieldRef, Fields};
+use arrow_schema::{ArrowError, DataType, FieldRef, Fields};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
-    ParquetRecordBatchReaderBuilder,
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
 use parquet::basic::{ConvertedType, LogicalType, Type as PhysicalType};
 use parquet::errors::{ParquetError, Result};
@@ -17,6 +17,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
 use super::footer::load_metadata;
+use super::pandas::RangeIndex;
 use super::values::{INT96, INTERVAL, UUID};
 use crate::input::bytes::SeekableBytes;
 
@@ -29,6 +30,8 @@ pub struct ParquetInput {
     metadata: ArrowReaderMetadata,
     /// Those of its batches, with the meaning of each column of fixed bytes as an extension type.
     pub fields: Fields,
+    /// It is the last of the fields.
+    index: Option<RangeIndex>,
 }
 
 impl ParquetInput {
@@ -48,9 +51,13 @@ impl ParquetInput {
             metadata = load_metadata(&bytes, options)?;
         }
         let mut meanings = meanings.into_iter();
-        let fields = metadata.schema().fields().iter();
+        let stored = metadata.schema().fields().iter();
+        let stored = stored.map(|field| annotated(field, &mut meanings));
+        let index = RangeIndex::of(metadata.metadata().file_metadata())
+            .filter(|index| metadata.schema().index_of(index.field().name()).is_err());
         Ok(Self {
-            fields: Fields::from_iter(fields.map(|field| annotated(field, &mut meanings))),
+            fields: Fields::from_iter(stored.chain(index.iter().map(|own| own.field().into()))),
+            index,
             bytes,
             metadata,
         })
@@ -61,15 +68,28 @@ impl ParquetInput {
     }
 
     /// The batches of these `fields`, by their positions in ascending order.
-    pub fn batches(&self, fields: &[usize]) -> Result<ParquetRecordBatchReader> {
+    pub fn batches(
+        &self,
+        fields: &[usize],
+    ) -> Result<impl Iterator<Item = Result<RecordBatch, ArrowError>> + use<>> {
         let groups = self.metadata.metadata().row_groups().iter();
         let rows = BATCH_BYTES / groups.map(row_bytes).max().unwrap_or_default().max(1);
-        let wanted = ProjectionMask::roots(self.metadata.parquet_schema(), fields.iter().copied());
+        let stored_count = self.metadata.schema().fields().len();
+        let stored = fields.iter().copied().filter(|&at| at < stored_count);
+        let wanted = ProjectionMask::roots(self.metadata.parquet_schema(), stored);
         let (bytes, metadata) = (self.bytes.clone(), self.metadata.clone());
-        ParquetRecordBatchReaderBuilder::new_with_metadata(bytes, metadata)
+        let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(bytes, metadata)
             .with_batch_size(rows.clamp(1, BATCH_ROWS) as usize)
             .with_projection(wanted)
-            .build()
+            .build()?;
+        let mut index = self
+            .index
+            .clone()
+            .filter(|_| fields.contains(&stored_count));
+        Ok(reader.map(move |batch| match &mut index {
+            Some(index) => index.add_to(batch?),
+            None => batch,
+        }))
     }
 }
 

@@ -15,6 +15,7 @@ use arrow_array::types::{
 use arrow_array::{Array, ArrowPrimitiveType, OffsetSizeTrait};
 use arrow_schema::{DataType, Field, IntervalUnit, TimeUnit};
 
+use super::pandas::{period_frequency, period_writer};
 use super::strings::{SHORT_TEXT, append, quoted, texts, write_hex, write_text, write_uuid};
 use super::times::{
     DAY, MILLISECOND, SECOND, write_date, write_duration, write_int96, write_interval, write_time,
@@ -105,10 +106,20 @@ fn scalars<'a>(array: &'a dyn Array, field: &Field) -> Option<ValueWriter<'a>> {
             let word = |value| if value { "true" } else { "false" };
             Box::new(move |at, out| out.extend_from_slice(word(values.value(at)).as_bytes()))
         }
+        DataType::Int8 if field.extension_type_name() == Some("arrow.bool8") => {
+            each::<Int8Type>(array, |bit, out| {
+                out.extend(if bit == 0 { "false" } else { "true" }.bytes())
+            })
+        }
         DataType::Int8 => each::<Int8Type>(array, write_integer),
         DataType::Int16 => each::<Int16Type>(array, write_integer),
         DataType::Int32 => each::<Int32Type>(array, write_integer),
-        DataType::Int64 => each::<Int64Type>(array, write_integer),
+        DataType::Int64 => match period_frequency(field).and_then(|own| period_writer(&own)) {
+            Some(write) => each::<Int64Type>(array, move |count, out| {
+                quoted(out, |out| write(count, out))
+            }),
+            None => each::<Int64Type>(array, write_integer),
+        },
         DataType::UInt8 => each::<UInt8Type>(array, write_integer),
         DataType::UInt16 => each::<UInt16Type>(array, write_integer),
         DataType::UInt32 => each::<UInt32Type>(array, write_integer),

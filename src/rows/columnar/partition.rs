@@ -9,7 +9,7 @@ use super::cell::Field;
 use super::layout::FieldLayout;
 use crate::base::advice::{flag_with, shell_words};
 use crate::base::error::{Error, Result};
-use crate::json::Kind;
+use crate::json::{Kind, number};
 use crate::rows::destructurer::PartitionField;
 use crate::rules::{ColumnType, Path, Rules, Setting};
 use crate::schema::plan::{
@@ -183,7 +183,14 @@ impl<'a> Partitioner<'a> {
         if field.kind == Kind::Null || field.text.is_empty() {
             return Ok(None);
         }
-        let text = String::from_utf8_lossy(&field.text);
+        // 2.0 is 2, as in a key. pandas makes it of a column of whole numbers with a gap.
+        let has_fraction = number::kind_of(&field.text).is_some_and(|own| own != Kind::Integer);
+        let whole =
+            (has_fraction && field.kind != Kind::String).then(|| number::to_whole(&field.text));
+        let text = match whole.flatten() {
+            Some(whole) => whole.to_string().into(),
+            None => String::from_utf8_lossy(&field.text),
+        };
         let value = match (self.rule.value.as_deref(), self.column.kind) {
             (Some(period), _) => self.period_of(field, period)?,
             (None, StoredType::Integer) => match text.parse::<i64>() {
