@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
 
 from denest._errors import FileError, InputError, UsageError
@@ -69,6 +70,8 @@ def sort_inputs(inputs: Sequence[Input], default: Default | None, options: Mappi
             # A reader gives its batches once, and a call that is made again with it must not empty the table.
             may_be_empty = hasattr(type(source), "__len__") or not (options.get("sync") or options.get("replace"))
             given.append(Arrow(label, exportable(source), may_be_empty))
+        elif type(source).__name__ == "LazyFrame":
+            raise UsageError("a LazyFrame has no rows yet; pass `frame.collect()`")
         elif isinstance(source, Mapping) or field_names(source):
             given.append(Documents(label, iter([source]), default))
         elif isinstance(source, Readable):
@@ -94,7 +97,7 @@ def is_arrow_table(source: object) -> "TypeIs[ArrowStream]":
 def exportable(table: Any) -> object:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(table, pandas.DataFrame):
-        return with_index_as_columns(table)
+        return as_arrow(with_index_as_columns(table))
     polars = sys.modules.get("polars")
     if polars and isinstance(table, polars.DataFrame):
         return table.cast({name: without_null_type(polars, dtype) for name, dtype in table.schema.items()})
@@ -104,9 +107,25 @@ def exportable(table: Any) -> object:
 def with_index_as_columns(frame: Any) -> Any:
     """pandas streams the row numbers that a filter has left, but no evenly spaced ids that `set_index` has made."""
     index = frame.index
-    is_row_numbers = index.names == [None] and index.dtype.kind in "iu"
-    repeats_columns = all(name in frame.columns for name in index.names)
-    return frame.reset_index(drop=is_row_numbers or repeats_columns)
+    if index.names == [None] and index.dtype.kind in "iu":
+        return frame.reset_index(drop=True)
+    kept = {}
+    for level, name in enumerate(index.names):
+        if name not in frame.columns:
+            kept[level] = name
+        elif not index.get_level_values(level).equals(sys.modules["pandas"].Index(frame[name])):
+            kept[level] = f"{name}_index"
+    if not kept:
+        return frame.reset_index(drop=True)
+    repeats = [level for level in range(index.nlevels) if level not in kept]
+    return frame.droplevel(repeats).rename_axis(list(kept.values())).reset_index()
+
+
+def as_arrow(frame: Any) -> object:
+    try:
+        return import_module("pyarrow").table(frame)
+    except (TypeError, ValueError) as error:
+        raise InputError(f'{error}; for columns of mixed types, pass `frame.to_dict("records")`') from error
 
 
 def without_null_type(polars: Any, dtype: Any) -> Any:

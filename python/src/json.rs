@@ -108,6 +108,11 @@ impl<'py> JsonWriter<'py> {
         let plain = self
             .values
             .call_method1(pyo3::intern!(py, "plain"), (value, &self.default))?;
+        if plain.is(py.NotImplemented()) && value.hasattr("__arrow_c_stream__")? {
+            let advice =
+                "is a frame; pass each as an input of its own, as in load(destination, *frames)";
+            return Err(Refusal::of(advice.to_owned()));
+        }
         if plain.is(py.NotImplemented()) {
             return Err(Refusal::of(format!(
                 "is of type {}, which JSON does not have; convert it, or pass a function that does as default=",

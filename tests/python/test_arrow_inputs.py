@@ -94,6 +94,29 @@ def test_the_row_numbers_that_a_filter_leaves_are_no_field():
     assert list(denest.export("db")) == [{"a": 5}, {"a": 7}, {"a": 8}]
 
 
+def test_an_index_is_left_out_only_where_it_equals_its_column():
+    frame = pandas.DataFrame({"id": [1, 2], "city": ["a", "a"]})
+    for given, first in [
+        (frame.groupby("city").agg({"city": "count"}), {"city_index": "a", "city": 2}),
+        (frame.set_index("id", drop=False), {"id": 1, "city": "a"}),
+        (frame.set_index(["id", "city"], drop=False).drop(columns="city"), {"id": 1, "city": "a"}),
+    ]:
+        denest.load("db", given, table="t", replace=True)
+        assert next(denest.export("db")) == first
+
+
+def test_what_cannot_be_streamed_is_told_a_way():
+    frame = pandas.DataFrame({"a": [1]})
+    for given, advice in [
+        (polars.DataFrame({"a": [1]}).lazy(), "collect"),
+        (pandas.DataFrame({"a": [1, "b"]}), "to_dict"),
+        ([frame, frame], r"\*frames"),
+    ]:
+        with pytest.raises(denest.Error, match=advice):
+            denest.load("db", given, table="t")
+    assert denest.load("db", frame, frame + 1, table="t").added == 2
+
+
 def test_python_objects_in_polars_are_refused():
     with pytest.raises(denest.InputError, match="iter_rows"):
         denest.load("db", polars.DataFrame({"a": polars.Series([{"b": 1}], dtype=polars.Object)}), table="t")
