@@ -12,9 +12,9 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyspark import TaskContext
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as f
-from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import BinaryType, StringType
 
 from denest import _native
@@ -64,19 +64,37 @@ def of_frame(frame: DataFrame, column: str | None, keeps_others: bool) -> SparkI
         raise ValueError(f"several columns are named {chosen.name}")
     # By position, since a name may have dots, occur twice, or be one of ours.
     numbered = frame.toDF(*(f"c{number}" for number in range(len(frame.columns))))
-    names, others = [], []
+    names, others, variants = [], [], []
     for own, alias in zip(frame.schema.fields, numbered.columns, strict=True):
         if own.name == chosen.name:
             text = f.col(alias).cast("binary")
         elif keeps_others:
             names.append(own.name)
             # Arrow would give the bytes of its encoding.
-            others.append(f.to_json(alias).alias(alias) if own.dataType.typeName() == "variant" else f.col(alias))
-    rows = numbered.select(f.lit("row").alias("name"), f.spark_partition_id().alias("piece"), text, *others)
+            is_variant = own.dataType.typeName() == "variant"
+            others.append(f.to_json(alias).alias(alias) if is_variant else f.col(alias))
+            variants.append(is_variant)
+    rows = numbered.select(f.lit("row").alias("name"), f.lit(0).alias("piece"), text, *others)
     if not others:
-        return SparkInput(rows, partial(_join_rows, "documents"))
-    no_rows = to_arrow_schema(numbered.select(*others).schema).empty_table()
-    return SparkInput(rows, partial(_join_with_columns, names), other_columns=_stream(no_rows.rename_columns(names)))
+        return SparkInput(rows, partial(_join_frame_rows, []))
+    no_rows = _without_rows(numbered.select(*others), names, variants)
+    return SparkInput(rows, partial(_join_frame_rows, names), other_columns=no_rows)
+
+
+def _without_rows(frame: DataFrame, names: list[str], are_json: list[bool]) -> bytes:
+    """A task tells the Arrow types that tasks get, since Spark's function for that differs between versions."""
+
+    def describe(batches: Batches) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            fields = [
+                pa.field(name, kind, metadata={"ARROW:extension:name": "arrow.json"} if is_json else None)
+                for name, kind, is_json in zip(names, batch.schema.types, are_json, strict=True)
+            ]
+            yield pa.record_batch({"stream": [_stream(pa.schema(fields).empty_table())]})
+
+    nulls = [f.lit(None).cast(own.dataType).alias(own.name) for own in frame.schema.fields]
+    one_row = frame.sparkSession.range(0, 1, 1, 1).select(*nulls)
+    return bytes(one_row.mapInArrow(describe, "stream binary").collect()[0].stream)
 
 
 def of_files(spark: SparkSession, pattern: str, lines: bool | None, cores: int) -> SparkInput:
@@ -161,11 +179,17 @@ def _join_rows(content: Content, batches: Batches) -> Iterator[Chunk]:
             start = end
 
 
-def _join_with_columns(names: list[str], batches: Batches) -> Iterator[Chunk]:
-    """The rows have more columns after `text`, with these names. A batch of a frame is of one piece."""
+def _join_frame_rows(names: list[str], batches: Batches) -> Iterator[Chunk]:
+    """The rows may have more columns after `text`, with these names. A frame's pieces are its partitions."""
+    # `spark_partition_id` is 0 in every partition of a frame that was made of local data.
+    context = TaskContext.get()
+    piece = context.partitionId() if context else 0
     for batch in batches:
-        for name, piece, _, texts in _join_rows("documents", [batch.select(range(3))]):
-            yield name, piece, len(texts), texts + _stream(pa.table(batch.columns[3:], names))
+        for name, _, content, texts in _join_rows("documents", [batch.select(range(3))]):
+            if names:
+                yield name, piece, len(texts), texts + _stream(pa.table(batch.columns[3:], names))
+            else:
+                yield name, piece, content, texts
 
 
 def _stream(table: pa.Table) -> bytes:

@@ -106,6 +106,16 @@ def test_other_columns_are_fields_with_their_types(spark):
     assert denest.verify("many")
 
 
+def test_a_local_frame_of_several_partitions_is_partitioned_and_upserted(spark):
+    for night in range(2):
+        texts = [(json.dumps({"id": n, "shop": f"s/{(n + night) % 2}", "tags": [n]}),) for n in range(6)]
+        frame = spark.createDataFrame(texts, "body string")
+        report = denest.spark.load(spark, "many", frame, table="t", key="id", partition_by="shop")
+    assert counts(report) == (0, 6, 0, 0)
+    assert pl.read_delta("many/tags").sort("value")["shop"].to_list() == ["s/1", "s/0"] * 3
+    assert denest.verify("many")
+
+
 def test_each_record_of_a_row_gets_its_columns_and_a_bad_row_has_its_place(spark):
     pages = [(1, '{"data": [{"a": 1}, {"a": 2}]}'), (2, '{"data": oops}'), (3, '{"data": [{"a": 3}]}')]
     frame = spark.createDataFrame(pages, "page int, body string").coalesce(1)
