@@ -26,6 +26,7 @@ pub fn find_outside_changes(
         Error::database(format!(
             "your column {column} has no place in the new layout"
         ))
+        .hint("a rebuild cannot carry it over; load the output of `denest export` into a new table with the new rules")
     };
     let mut changes = OutsideChanges {
         layout_obstacle: lake.a_foreign_column(&schema).map(no_place),
