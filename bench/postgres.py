@@ -102,6 +102,7 @@ def copy_script(bench: Bench, server: Server, tables: list[str]) -> Path:
         server.query(f"\\copy {table} TO '{file}' (FORMAT binary)")
         parts.append(f"\\copy public.{table} FROM '{file}' (FORMAT binary)")
     parts.append(subprocess.check_output([*dump, "--section=post-data"], text=True))
+    parts.append("SET default_statistics_target = 20;")  # As denest has it.
     parts += [f"ANALYZE public.{table};" for table in tables]
     script = bench.out / "copy.sql"
     script.write_text("\n".join(parts))

@@ -19,6 +19,9 @@ use crate::store::sql::healing::is_orphan;
 use crate::store::sql::schemas;
 use crate::store::sqlite::quote;
 
+/// A fifth of the usual sample. The commit counts every row as new, so autovacuum soon takes a full one.
+const SMALL_SAMPLE: &str = "SET LOCAL default_statistics_target = 20";
+
 pub struct DataTables<'t> {
     pub db: &'t PostgresTransaction,
     root: RootId,
@@ -336,8 +339,8 @@ impl<'t> DataTables<'t> {
         self.declare_keys()?;
         for table in &self.schema.tables {
             if self.fresh.contains(&table.name) || self.unanalysed.contains(&table.name) {
-                self.db
-                    .queue(&format!("ANALYZE {}", self.db.table(&table.name)));
+                let name = self.db.table(&table.name);
+                self.db.queue(&format!("{SMALL_SAMPLE}; ANALYZE {name}"));
             }
         }
         schemas::save(self.db, self.root, &self.schema, &self.saved)
