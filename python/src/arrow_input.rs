@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use arrow_array::{RecordBatch, RecordBatchOptions, RecordBatchReader, UInt64Array};
 use arrow_ipc::writer::StreamWriter;
+use arrow_schema::extension::EXTENSION_TYPE_NAME_KEY;
 use arrow_schema::{ArrowError, DataType, FieldRef, Fields, Schema, SchemaRef};
 use denest::{Error, ErrorKind, Result};
 use pyo3::prelude::*;
@@ -41,8 +42,11 @@ impl StreamEncoder {
         let reader = RecordBatchStreamReader::try_new(stream)?;
         let fields = Fields::from_iter(reader.schema().fields().iter().map(without_views));
         let schema = Arc::new(Schema::new(fields));
+        let described = Schema::new(Fields::from_iter(
+            schema.fields().iter().map(with_strings_as_bytes),
+        ));
         Ok(Self {
-            writer: StreamWriter::try_new(Vec::new(), &schema)?,
+            writer: StreamWriter::try_new(Vec::new(), &described)?,
             rest: RecordBatch::new_empty(reader.schema()),
             reader,
             schema,
@@ -108,16 +112,39 @@ fn without_views(field: &FieldRef) -> FieldRef {
     let plain = match field.data_type() {
         DataType::Utf8View => DataType::LargeUtf8,
         DataType::BinaryView => DataType::LargeBinary,
-        DataType::Struct(fields) => DataType::Struct(fields.iter().map(without_views).collect()),
-        DataType::List(of) | DataType::ListView(of) => DataType::List(without_views(of)),
-        DataType::LargeList(of) | DataType::LargeListView(of) => {
-            DataType::LargeList(without_views(of))
-        }
-        DataType::FixedSizeList(of, length) => DataType::FixedSizeList(without_views(of), *length),
-        DataType::Map(of, is_sorted) => DataType::Map(without_views(of), *is_sorted),
-        _ => return Arc::clone(field),
+        DataType::ListView(of) => DataType::List(without_views(of)),
+        DataType::LargeListView(of) => DataType::LargeList(without_views(of)),
+        other => with_inner(other, without_views),
     };
     Arc::new(field.as_ref().clone().with_data_type(plain))
+}
+
+/// Both are laid out alike. At each reading Arrow would check that strings are UTF-8, which the parser does far sooner.
+fn with_strings_as_bytes(field: &FieldRef) -> FieldRef {
+    let own = field.as_ref().clone();
+    let bytes = match (field.data_type(), field.extension_type_name()) {
+        (DataType::Utf8, None) => DataType::Binary,
+        (DataType::LargeUtf8, None) => DataType::LargeBinary,
+        (other, _) => {
+            return Arc::new(own.with_data_type(with_inner(other, with_strings_as_bytes)));
+        }
+    };
+    let mut own = own.with_data_type(bytes);
+    own.metadata_mut()
+        .insert(EXTENSION_TYPE_NAME_KEY.to_owned(), "denest.text".to_owned());
+    Arc::new(own)
+}
+
+/// The same type, with `change` made to the fields in it.
+fn with_inner(outer: &DataType, change: fn(&FieldRef) -> FieldRef) -> DataType {
+    match outer {
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(change).collect()),
+        DataType::List(of) => DataType::List(change(of)),
+        DataType::LargeList(of) => DataType::LargeList(change(of)),
+        DataType::FixedSizeList(of, length) => DataType::FixedSizeList(change(of), *length),
+        DataType::Map(of, is_sorted) => DataType::Map(change(of), *is_sorted),
+        _ => outer.clone(),
+    }
 }
 
 fn unreadable(error: ArrowError) -> Error {

@@ -56,6 +56,8 @@ impl Process {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()?;
+        #[cfg(target_os = "linux")]
+        child.stdin.iter().for_each(widen);
         let pipe = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
         // The bound keeps an export only a little ahead of the code that takes its documents.
         let (sender, from_child) = sync_channel(2);
@@ -177,4 +179,13 @@ fn keep_from_ctrl_c(command: &mut Command) {
 fn keep_from_ctrl_c(command: &mut Command) {
     const CREATE_NO_WINDOW: u32 = 0x0800_0000;
     std::os::windows::process::CommandExt::creation_flags(command, CREATE_NO_WINDOW);
+}
+
+/// A pipe that takes a whole chunk spares both processes from waking for every 64 KB. A refusal only costs that time.
+#[cfg(target_os = "linux")]
+fn widen(pipe: &ChildStdin) {
+    use std::os::fd::AsRawFd;
+
+    // SAFETY: the descriptor is open, and the call takes no pointer.
+    unsafe { libc::fcntl(pipe.as_raw_fd(), libc::F_SETPIPE_SZ, 1 << 20) };
 }

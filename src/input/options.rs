@@ -23,6 +23,7 @@ pub enum Input<'a> {
     /// Documents in memory that are JSON text already, each on one line. Unlike a file's, an array is one document.
     Lines(Box<dyn Read + Send + 'a>),
     /// A stream in Arrow's IPC format, with a document in each row. It needs the `parquet` feature.
+    /// A binary column of the extension type `denest.text` is read as strings, and sooner than one of strings.
     Arrow(Box<dyn Read + Send + 'a>),
     /// A stream, with what messages are to call it.
     Labelled(String, Box<Input<'a>>),

@@ -63,13 +63,13 @@ impl ArrowRows<'_, '_> {
             return self.with_parquet(monitor, consume);
         }
         self.body.with_seekable_bytes(self.label, |inner| {
-            let bytes = Metered { inner, monitor };
-            let reader = StreamReader::try_new(BufReader::new(bytes), None);
-            let reader = reader.map_err(|error| self.unreadable(error))?;
-            let schema = reader.schema();
+            let described = StreamReader::try_new(BufReader::new(inner.clone()), None);
+            let schema = described.map_err(|error| self.unreadable(error))?.schema();
             let start: StartBatches = Box::new(|fields| {
-                Ok(Box::new(reader.map(move |batch| {
-                    let batch = batch.and_then(|batch| batch.project(&fields));
+                let bytes = BufReader::new(Metered { inner, monitor });
+                let reader = StreamReader::try_new(bytes, Some(fields));
+                let reader = reader.map_err(|error| self.unreadable(error))?;
+                Ok(Box::new(reader.map(|batch| {
                     batch.map_err(|error| self.unreadable(error))
                 })))
             });

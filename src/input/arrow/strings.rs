@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use arrow_array::Array;
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, OffsetSizeTrait};
+use arrow_array::types::ByteArrayType;
+use arrow_buffer::ArrowNativeType;
 
 use crate::json::string;
 
@@ -11,8 +13,8 @@ use crate::json::string;
 pub const SHORT_TEXT: usize = 32;
 
 /// A short string is searched and copied as one block, together with the text that follows it in the array.
-pub fn texts<O: OffsetSizeTrait>(array: &dyn Array) -> impl Fn(usize, &mut Vec<u8>) {
-    let texts = array.as_string::<O>();
+pub fn texts<T: ByteArrayType>(array: &dyn Array) -> impl Fn(usize, &mut Vec<u8>) {
+    let texts = array.as_bytes::<T>();
     let (offsets, bytes) = (texts.value_offsets(), texts.value_data());
     move |at, out| {
         let range = offsets[at].as_usize()..offsets[at + 1].as_usize();

@@ -4,13 +4,14 @@ use std::ops::Range;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
-    Date32Type, Date64Type, Decimal32Type, Decimal64Type, Decimal128Type, Decimal256Type,
-    DurationMicrosecondType, DurationMillisecondType, DurationNanosecondType, DurationSecondType,
-    Float16Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type,
-    IntervalDayTimeType, IntervalMonthDayNanoType, IntervalYearMonthType, RunEndIndexType,
-    Time32MillisecondType, Time32SecondType, Time64MicrosecondType, Time64NanosecondType,
-    TimestampMicrosecondType, TimestampMillisecondType, TimestampNanosecondType,
-    TimestampSecondType, UInt8Type, UInt16Type, UInt32Type, UInt64Type,
+    BinaryType, Date32Type, Date64Type, Decimal32Type, Decimal64Type, Decimal128Type,
+    Decimal256Type, DurationMicrosecondType, DurationMillisecondType, DurationNanosecondType,
+    DurationSecondType, Float16Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
+    Int64Type, IntervalDayTimeType, IntervalMonthDayNanoType, IntervalYearMonthType,
+    LargeBinaryType, LargeUtf8Type, RunEndIndexType, Time32MillisecondType, Time32SecondType,
+    Time64MicrosecondType, Time64NanosecondType, TimestampMicrosecondType,
+    TimestampMillisecondType, TimestampNanosecondType, TimestampSecondType, UInt8Type, UInt16Type,
+    UInt32Type, UInt64Type, Utf8Type,
 };
 use arrow_array::{Array, ArrowPrimitiveType, OffsetSizeTrait};
 use arrow_schema::{DataType, Field, IntervalUnit, TimeUnit};
@@ -26,6 +27,7 @@ use crate::rules::document::writing::close;
 
 /// The names of the extension types that say what a column of bytes means.
 pub const UUID: &str = "arrow.uuid";
+const TEXT: &str = "denest.text";
 pub const INT96: &str = "denest.int96";
 pub const INTERVAL: &str = "denest.interval";
 
@@ -100,6 +102,7 @@ fn writer_of_valid<'a>(array: &'a dyn Array, field: &'a Field) -> ValueWriter<'a
 
 /// `None` for nulls, and for the types that hold other arrays.
 fn scalars<'a>(array: &'a dyn Array, field: &Field) -> Option<ValueWriter<'a>> {
+    let is_text = field.extension_type_name() == Some(TEXT);
     Some(match *array.data_type() {
         DataType::Boolean => {
             let values = array.as_boolean().values();
@@ -133,8 +136,10 @@ fn scalars<'a>(array: &'a dyn Array, field: &Field) -> Option<ValueWriter<'a>> {
         DataType::Decimal256(_, scale) => each::<Decimal256Type>(array, move |units, out| {
             write_decimal(&units.to_string(), scale, out)
         }),
-        DataType::Utf8 => Box::new(texts::<i32>(array)),
-        DataType::LargeUtf8 => Box::new(texts::<i64>(array)),
+        DataType::Utf8 => Box::new(texts::<Utf8Type>(array)),
+        DataType::LargeUtf8 => Box::new(texts::<LargeUtf8Type>(array)),
+        DataType::Binary if is_text => Box::new(texts::<BinaryType>(array)),
+        DataType::LargeBinary if is_text => Box::new(texts::<LargeBinaryType>(array)),
         DataType::Utf8View => {
             let texts = array.as_string_view();
             Box::new(move |at, out| write_text(texts.value(at).as_bytes(), out))
