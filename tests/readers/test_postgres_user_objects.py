@@ -240,3 +240,28 @@ def test_a_member_makes_tables_for_the_owning_role(pg: PostgresDestination) -> N
     tagged = [{"id": 0, "tags": ["a"]}]
     pg.load(tagged, url=pg.url(user=f"night:{PASSWORD}"))
     assert pg.export() == tagged
+
+
+@pytest.mark.parametrize("flags", [[], ["--ids=integer", "--history"]])
+def test_a_column_of_times_keeps_its_type_beside_other_values(pg: PostgresDestination, flags: list[str]) -> None:
+    def documents(*values: object) -> list[dict[str, object]]:
+        return [{"id": n, "at": value, "stops": [{"at": value}]} for n, value in enumerate(values)]
+
+    noon = "2026-03-01T12:00:00Z"
+    pg.load(documents(noon), *flags)
+    pg.as_loader("CREATE VIEW days AS SELECT date_trunc('day', at) AS day, count(*) FROM t GROUP BY 1")
+    mixed = documents(noon, "2026-03-01T13:00:00.123456789+01:00", "n/a", 7, "", None, "2026-03-01", "a\0")
+    printed = pg.load(mixed)
+    assert "t.at__text" in printed and "stops.at__text" in printed and "timestamptz" not in printed
+    assert pg.server.column("SELECT count FROM days WHERE day IS NOT NULL") == [2]
+    assert pg.server.column("SELECT at__text FROM t WHERE id IN (1, 2, 3) ORDER BY id") == [None, "n/a", "7"]
+    assert "at__text" in pg.denest("schema", pg.url()).stdout
+    for night in [mixed, documents("late", True, noon, noon, noon, noon, noon, noon)]:
+        night[0]["at__text"] = "a field"
+        pg.load(night)
+        assert pg.export() == night
+        pg.denest("verify", pg.url())
+    pg.as_loader("DROP VIEW days")
+    pg.denest("rebuild", pg.url(), "t", "--exclude=stops.at", "--allow-removal")
+    assert [own["at"] for own in pg.export()] == [own["at"] for own in night]
+    assert pg.server.rows("SELECT * FROM stops")[0].keys().isdisjoint({"at", "at__text"})

@@ -3,10 +3,11 @@
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
-use super::cells::{PostgresType, VERBATIM};
+use super::cells::{PostgresType, TextSibling, VERBATIM};
 use crate::base::error::Result;
 use crate::schema::plan::{Column, Schema, Table};
 use crate::store::sql::values::CatalogRow;
+use crate::store::sqlite::quote;
 
 pub struct Attribute {
     /// As `format_type` gives it.
@@ -79,7 +80,31 @@ impl Relations {
         lost.map(|table| table.name.clone()).collect()
     }
 
-    /// The type that denest has given a column. Only the table tells whether text is kept as `jsonb`.
+    pub fn sibling_of(&self, table: &Table, column: &Column) -> Option<TextSibling> {
+        self.of(table)?.sibling_of(column)
+    }
+
+    /// The type that denest has given the column itself, without its sibling.
+    pub fn declared_type_of(&self, table: &Table, column: &Column) -> PostgresType {
+        match self.sibling_of(table, column) {
+            Some(sibling) => sibling.time_type,
+            None => self.type_of(table, column),
+        }
+    }
+
+    /// A column's values in the table `this`, as a `CellReader` takes them.
+    pub fn selected(&self, table: &Table, column: &Column) -> String {
+        match self.sibling_of(table, column) {
+            Some(sibling) => sibling.selected_with(column),
+            None => format!(
+                "this.{}::{}",
+                quote(&column.name),
+                self.type_of(table, column).selected()
+            ),
+        }
+    }
+
+    /// The type of a column's values, with those of its sibling. Only the table tells whether text is kept as `jsonb`.
     pub fn type_of(&self, table: &Table, column: &Column) -> PostgresType {
         let attribute = self
             .of(table)
@@ -97,8 +122,22 @@ impl Relations {
 }
 
 impl Relation {
+    pub fn sibling_of(&self, column: &Column) -> Option<TextSibling> {
+        let sibling = TextSibling::for_column(column)?;
+        let has_times =
+            self.attributes.get(&column.name)?.type_name == sibling.time_type.full_name();
+        (has_times && self.attributes.contains_key(&sibling.name)).then_some(sibling)
+    }
+
+    pub fn sibling_names(&self, table: &Table) -> Vec<String> {
+        let siblings = table.columns.iter().filter_map(|own| self.sibling_of(own));
+        siblings.map(|sibling| sibling.name).collect()
+    }
+
     pub fn user_columns<'r>(&'r self, table: &Table) -> Vec<(&'r String, &'r Attribute)> {
         let names = table.columns.iter().map(|column| column.name.as_str());
+        let siblings = self.sibling_names(table);
+        let names = names.chain(siblings.iter().map(String::as_str));
         let ours = foldhash::HashSet::from_iter(names.chain([VERBATIM]));
         let all = self.attributes.iter();
         all.filter(|(name, _)| !ours.contains(name.as_str()))

@@ -193,7 +193,7 @@ impl Store for PostgresTransaction {
     fn type_namer(&self) -> Result<Box<TypeNamer>> {
         let relations = self.relations()?;
         Ok(Box::new(move |table, column| {
-            relations.type_of(table, column).label()
+            relations.declared_type_of(table, column).label()
         }))
     }
 

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use super::column_type::{EPOCH_DAYS, EPOCH_MICROSECONDS, PostgresType};
+use super::sibling::TextSibling;
 use super::{jsonb, numeric};
 use crate::base::value::{Value, append};
 use crate::json::{Tree, number, string};
@@ -83,6 +84,21 @@ impl CellWriter {
             _ => return None,
         }
         Some(encoding)
+    }
+
+    /// Writes two fields, of which the first has a time and the second any other value.
+    #[inline(never)]
+    pub fn write_with_sibling(
+        &mut self,
+        (name, sibling): (&str, &TextSibling),
+        value: Value,
+        encoding: Encoding,
+        out: &mut Vec<u8>,
+    ) -> Option<Encoding> {
+        let as_time = self.write((name, sibling.time_type), value, encoding, out);
+        write_null(out);
+        let text = PostgresType::Plain(StoredType::Text);
+        as_time.or_else(|| self.write((name, text), value, encoding, out))
     }
 
     #[cold]

@@ -95,7 +95,7 @@ fn refuse_other_types(
     table: &Table,
 ) -> Result<()> {
     for column in &table.columns {
-        let ours = relations.type_of(table, column);
+        let ours = relations.declared_type_of(table, column);
         let found = relations
             .of(table)
             .and_then(|own| own.attributes.get(&column.name));
@@ -166,6 +166,8 @@ pub fn find_outside_changes(
         if let Some(relation) = relations.of(table) {
             let own = relation.user_columns(table).into_iter();
             table.user_columns = own.map(|(name, _)| name.clone()).collect();
+            // No new field may take their names either.
+            table.user_columns.extend(relation.sibling_names(table));
             continue;
         }
         refuse_renamed(db, table)?;

@@ -26,14 +26,29 @@ pub fn columns(
     if with_profiles {
         profiles = profile(db, table, &cells.raw)?;
     }
-    let stored = |column: ColumnId| StoredColumn {
-        name: table.columns[column].name.clone(),
-        declared: cells[column].kind.label(),
-        column: Some(column),
-        field_types: None,
-        profile: profiles.get(column.index()).cloned(),
-    };
-    Ok(table.ranked_columns().into_iter().map(stored).collect())
+    let mut stored = Vec::new();
+    for id in table.ranked_columns() {
+        let column = &table.columns[id];
+        stored.push(StoredColumn {
+            name: column.name.clone(),
+            declared: relations.declared_type_of(table, column).label(),
+            column: Some(id),
+            field_types: None,
+            profile: profiles.get(id.index()).cloned(),
+        });
+        stored.extend(
+            relations
+                .sibling_of(table, column)
+                .map(|sibling| StoredColumn {
+                    name: sibling.name,
+                    declared: "text",
+                    column: Some(id),
+                    field_types: None,
+                    profile: None,
+                }),
+        );
+    }
+    Ok(stored)
 }
 
 /// The examples are the most common of a column's first values.
@@ -94,10 +109,9 @@ pub fn latest_values(
     let [first, last] = root.documents().map(|document| document.0);
     let only_first_copies = if skips_repeats { "AND repeat = 0" } else { "" };
     let sql = format!(
-        "SELECT this.{}::{} FROM (SELECT {} AS id FROM {} WHERE document BETWEEN {first} AND {last} {only_first_copies}
+        "SELECT {} FROM (SELECT {} AS id FROM {} WHERE document BETWEEN {first} AND {last} {only_first_copies}
            ORDER BY document DESC LIMIT {limit}) AS entry JOIN {} AS this ON this.__id__ = entry.id",
-        quote(&column.name),
-        cell.kind.selected(),
+        relations.selected(table, column),
         root_id_sql(table),
         db.table("_denest_ledger"),
         rows_of(db, &relations, table)

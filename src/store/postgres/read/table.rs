@@ -26,6 +26,8 @@ pub fn rows_of(db: &PostgresTransaction, relations: &Relations, table: &Table) -
             _ => format!("NULL::{} AS {name}", relations.type_of(table, column)),
         });
     }
+    let siblings = relation.map(|own| own.sibling_names(table));
+    columns.extend(siblings.iter().flatten().map(|name| quote(name)));
     columns.extend(relations.has_verbatim(table).then(|| VERBATIM.to_owned()));
     let columns = columns.join(", ");
     match relation {
@@ -48,7 +50,7 @@ impl TableReader {
         for column in &table.columns {
             let kind = relations.type_of(table, column);
             cells.push(CellReader::new(column, kind));
-            select += &format!(", this.{}::{}", quote(&column.name), kind.selected());
+            select += &format!(", {}", relations.selected(table, column));
         }
         let has_verbatim = relations.has_verbatim(table);
         let verbatim = if has_verbatim { VERBATIM } else { "NULL" };

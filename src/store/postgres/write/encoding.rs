@@ -9,15 +9,23 @@ use xxhash_rust::xxh3::xxh3_128_with_seed;
 use crate::base::error::{Error, Result};
 use crate::rows::destructurer::{Batch, ColumnSource, RowId, RowType, RowTypeId};
 use crate::schema::plan::{ColumnId, ColumnRole, Encoding, Part, Table, TableId};
-use crate::store::postgres::cells::{CellWriter, PostgresType, VERBATIM, write_null};
+use crate::store::postgres::cells::{CellWriter, PostgresType, TextSibling, VERBATIM, write_null};
 use crate::store::postgres::relations::Relations;
 use crate::store::sql::values::to_json;
 use crate::store::sqlite::quote;
 
+/// A column of the plan, which is two fields if it has a sibling.
+struct CopyCell {
+    column: ColumnId,
+    name: String,
+    kind: PostgresType,
+    sibling: Option<TextSibling>,
+}
+
 /// The order of a table's fields in its `COPY`: the cells, the numbers, and perhaps `__verbatim__`.
 pub struct CopyLayout {
     table: String,
-    pub cells: Vec<(ColumnId, String, PostgresType)>,
+    cells: Vec<CopyCell>,
     /// The shape, and the ids if they are integers.
     pub numbers: Vec<ColumnRole>,
     /// All those as SQL.
@@ -32,10 +40,18 @@ impl CopyLayout {
             if column.role == ColumnRole::Shape || column.holds_row_numbers() {
                 numbered.push(column);
             } else {
-                cells.push((id, column.name.clone(), relations.type_of(table, column)));
+                cells.push(CopyCell {
+                    column: id,
+                    name: column.name.clone(),
+                    kind: relations.type_of(table, column),
+                    sibling: relations.sibling_of(table, column),
+                });
             }
         }
-        let names = cells.iter().map(|(_, name, _)| name);
+        let names = cells.iter().flat_map(|cell| {
+            let sibling = cell.sibling.iter().map(|own| &own.name);
+            [&cell.name].into_iter().chain(sibling)
+        });
         let names = names.chain(numbered.iter().map(|column| &column.name));
         Self {
             table: table.name.clone(),
@@ -43,6 +59,11 @@ impl CopyLayout {
             numbers: numbered.iter().map(|column| column.role.clone()).collect(),
             cells,
         }
+    }
+
+    /// Without `__verbatim__`.
+    pub fn field_count(&self) -> usize {
+        self.names.len()
     }
 
     pub fn names(&self, with_verbatim: bool) -> Vec<&str> {
@@ -102,19 +123,29 @@ impl CopyRows {
             variant.1.clear();
             let layout = &layouts[batch.table(row)];
             let start = self.bytes.len();
-            for ((column, name, kind), source) in layout.cells.iter().zip(&sources[variant.0]) {
+            for (cell, source) in layout.cells.iter().zip(&sources[variant.0]) {
                 let Some((source, encoding)) = *source else {
                     write_null(&mut self.bytes);
+                    if cell.sibling.is_some() {
+                        write_null(&mut self.bytes);
+                    }
                     continue;
                 };
                 let value = batch.value(row, source, 0);
-                match self
-                    .writer
-                    .write((name, *kind), value, encoding, &mut self.bytes)
-                {
+                let out = &mut self.bytes;
+                let stored = match &cell.sibling {
+                    None => self
+                        .writer
+                        .write((&cell.name, cell.kind), value, encoding, out),
+                    Some(sibling) => {
+                        self.writer
+                            .write_with_sibling((&cell.name, sibling), value, encoding, out)
+                    }
+                };
+                match stored {
                     Some(stored) if stored == encoding => {}
-                    Some(stored) => variant.1.push((*column, stored)),
-                    None => return Err(misfit(&layout.table, name, *kind)),
+                    Some(stored) => variant.1.push((cell.column, stored)),
+                    None => return Err(misfit(&layout.table, &cell.name, cell.kind)),
                 }
             }
             let cells = start..self.bytes.len();
@@ -152,7 +183,10 @@ fn cell_sources(row_type: &RowType, layout: &CopyLayout) -> CellSources {
             ColumnSource::Cell(cell) => row_type.column_content(cell),
             _ => None,
         };
-        if let Ok(position) = layout.cells.binary_search_by_key(&column, |cell| cell.0) {
+        if let Ok(position) = layout
+            .cells
+            .binary_search_by_key(&column, |cell| cell.column)
+        {
             // Of denest's own columns, only `__spill__` has a type that asks for this.
             sources[position] = Some((
                 source,

@@ -181,7 +181,8 @@ impl<'t> OldLayout<'t> {
                 continue;
             }
             let name = db.table(&old.name);
-            self.refuse_dependents(&name, &Vec::from_iter(&old.columns), true)?;
+            let data = old.columns.iter().filter(|column| !column.role.holds_ids());
+            self.refuse_dependents(&name, &Vec::from_iter(data.map(|own| &own.name)), true)?;
             let listed = db.table("_denest_relations");
             statements.push(format!(
                 "DELETE FROM {listed} WHERE relation = {}::regclass; DROP TABLE {name}",
@@ -212,7 +213,14 @@ impl<'t> OldLayout<'t> {
                 None => gone.push(column),
             }
         }
-        self.refuse_dependents(&name, &gone, false)?;
+        let data = gone.iter().filter(|column| !column.role.holds_ids());
+        let siblings = relation.sibling_names(old);
+        let data = data.map(|column| &column.name).chain(&siblings);
+        self.refuse_dependents(&name, &Vec::from_iter(data), false)?;
+        changes.splice(
+            ..0,
+            siblings.iter().map(|own| format!("DROP {}", quote(own))),
+        );
         changes.extend(
             gone.iter()
                 .map(|column| format!("DROP {}", quote(&column.name))),
@@ -228,12 +236,11 @@ impl<'t> OldLayout<'t> {
     }
 
     /// PostgreSQL would drop an index or a trigger without a word.
-    fn refuse_dependents(&self, table: &str, columns: &[&Column], is_dropped: bool) -> Result<()> {
+    fn refuse_dependents(&self, table: &str, columns: &[&String], is_dropped: bool) -> Result<()> {
         if columns.is_empty() {
             return Ok(());
         }
-        let data = columns.iter().filter(|column| !column.role.holds_ids());
-        let names = Vec::from_iter(data.map(|column| literal(&column.name)));
+        let names = Vec::from_iter(columns.iter().map(|name| literal(name)));
         let sql = format!(
             "SELECT coalesce((SELECT pg_describe_object('pg_class'::regclass, ev_class, 0) FROM pg_rewrite
                               WHERE classid = 'pg_rewrite'::regclass AND oid = objid AND ev_type = '1'),

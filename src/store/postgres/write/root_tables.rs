@@ -6,6 +6,7 @@ use super::documents::{DocumentWork, write_documents};
 use super::old_layout::OldLayout;
 use super::tables::DataTables;
 use crate::base::error::Result;
+use crate::schema::notes::Note;
 use crate::schema::plan::Schema;
 use crate::store::catalog::{
     Applied, Catalog, Commit, CommitStep, Documents, Healing, InputChanges, Purge, Root,
@@ -25,7 +26,7 @@ pub fn apply(db: &PostgresTransaction, commit: &Commit) -> Result<Vec<Applied>> 
     let mut dropped_views = Vec::new();
     for part in &commit.roots {
         let tables = RootApplier::apply(db, part, commit.load)?;
-        schemas.push(tables.schema);
+        schemas.push((tables.schema, tables.new_siblings));
         dropped_views.extend(tables.dropped_views);
     }
     for part in &commit.roots {
@@ -47,10 +48,10 @@ pub fn apply(db: &PostgresTransaction, commit: &Commit) -> Result<Vec<Applied>> 
     }
     let respeller = QueryRespeller::new(db)?;
     let in_schema = Some(db.schema.as_str()).filter(|&schema| schema != "\"public\"");
-    let applied = |schema: Schema| Applied {
+    let applied = |(schema, siblings): (Schema, Vec<String>)| Applied {
         example_query: respeller.respell(&example_query(&schema), in_schema),
         schema,
-        notes: Vec::new(),
+        notes: Vec::from_iter((!siblings.is_empty()).then_some(Note::SiblingColumns(siblings))),
         // A column's type widens for any value.
         outvoted: Vec::new(),
     };

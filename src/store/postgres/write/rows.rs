@@ -108,10 +108,10 @@ impl<'a> BatchWriter<'a> {
                 usize::from(is_verbatim),
             ),
         };
-        let out = self.pending.streams.row(
-            target,
-            layout.cells.len() + layout.numbers.len() + further_fields,
-        );
+        let out = self
+            .pending
+            .streams
+            .row(target, layout.field_count() + further_fields);
         out.extend_from_slice(&self.encoded.bytes[encoded.cells.clone()]);
         for role in &layout.numbers {
             let number = match role {

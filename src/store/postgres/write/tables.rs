@@ -9,7 +9,7 @@ use crate::base::error::Result;
 use crate::schema::inferrer::Inference;
 use crate::schema::plan::{ColumnId, ColumnRole, Schema, StoredType, Table, TableId};
 use crate::store::catalog::{Root, RootId};
-use crate::store::postgres::cells::{PostgresType, VERBATIM};
+use crate::store::postgres::cells::{PostgresType, TextSibling, VERBATIM};
 use crate::store::postgres::dependent_views::{Dependency, DroppedViews};
 use crate::store::postgres::read::damage::count_rows;
 use crate::store::postgres::relations::Relations;
@@ -36,6 +36,8 @@ pub struct DataTables<'t> {
     has_keys: bool,
     /// The views that were in the way of a new type, in the order in which they were dropped.
     pub dropped_views: Vec<DroppedViews>,
+    /// As `table.column`.
+    pub new_siblings: Vec<String>,
     /// The user had dropped a table or a column, which is now back, empty.
     pub was_restored: bool,
 }
@@ -58,6 +60,17 @@ struct EarlierTables<'a> {
     is_laid_out: bool,
 }
 
+impl EarlierTables<'_> {
+    /// Whether a column of this name can be added besides those of the plan.
+    fn has_room_for(&self, name: &str, table: &Table) -> bool {
+        let is_planned = table.columns.iter().any(|column| column.name == name);
+        let relation = self.relations.of(table);
+        !is_planned
+            && relation.is_some_and(|own| !own.attributes.contains_key(name))
+            && !table.is_full
+    }
+}
+
 impl<'t> DataTables<'t> {
     /// Puts back what the user has dropped of a schema.
     pub fn open(db: &'t PostgresTransaction, root: &Root, schema: &Schema) -> Result<Self> {
@@ -70,6 +83,7 @@ impl<'t> DataTables<'t> {
             unanalysed: HashSet::default(),
             has_keys: false,
             dropped_views: Vec::new(),
+            new_siblings: Vec::new(),
             was_restored: !db.relations()?.lost_tables(schema).is_empty(),
         };
         if tables.was_restored {
@@ -210,6 +224,9 @@ impl<'t> DataTables<'t> {
                     .extend((column.role == ColumnRole::ParentTable).then_some(id));
                 continue;
             };
+            if earlier.relations.sibling_of(table, column).is_some() {
+                continue;
+            }
             let has_values =
                 !is_blank && known.is_some_and(|known| !known.value_types().is_empty());
             let to = match has_values {
@@ -217,6 +234,16 @@ impl<'t> DataTables<'t> {
                 false => first_type,
             };
             if found.type_name == to.full_name() {
+                continue;
+            }
+            let sibling = TextSibling::for_column(column).filter(|sibling| {
+                let holds_times = has_values && found.type_name == sibling.time_type.full_name();
+                holds_times && earlier.has_room_for(&sibling.name, table)
+            });
+            if let Some(sibling) = sibling {
+                clauses.push(format!("ADD {} text", quote(&sibling.name)));
+                self.new_siblings
+                    .push(format!("{}.{}", table.name, sibling.name));
                 continue;
             }
             let using = match known {

@@ -3,7 +3,7 @@
 use crate::base::error::Result;
 use crate::schema::plan::{ColumnId, Encoding, Part, StoredType, Table, TableId};
 use crate::store::catalog::RootId;
-use crate::store::postgres::cells::{PostgresType, VERBATIM};
+use crate::store::postgres::cells::{PostgresType, VERBATIM, time_as_text};
 use crate::store::postgres::statements::literal;
 use crate::store::postgres::transaction::PostgresTransaction;
 use crate::store::sql::records::shapes_with;
@@ -40,7 +40,7 @@ impl TypeChange<'_> {
                 )
             }
             PostgresType::Plain(StoredType::Time(_)) => {
-                format!("(to_json({name}) #>> '{{}}')::{to}")
+                format!("{}::{to}", time_as_text(&name))
             }
             PostgresType::Plain(StoredType::Decimal(_)) => {
                 format!("trim_scale({name})::text::{to}")
