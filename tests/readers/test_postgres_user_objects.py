@@ -265,3 +265,17 @@ def test_a_column_of_times_keeps_its_type_beside_other_values(pg: PostgresDestin
     pg.denest("rebuild", pg.url(), "t", "--exclude=stops.at", "--allow-removal")
     assert [own["at"] for own in pg.export()] == [own["at"] for own in night]
     assert pg.server.rows("SELECT * FROM stops")[0].keys().isdisjoint({"at", "at__text"})
+
+
+def test_a_restore_and_a_pinned_schema_have_the_same_sibling(pg: PostgresDestination) -> None:
+    documents = [{"id": 0, "at": "2026-03-01"}, {"id": 1, "at": "n/a"}, {"id": 2, "later": 1}]
+    for count in [1, 2, 3]:
+        pg.load(documents[:count], "--history")
+    pg.denest("restore", pg.url(), "--as-of=2")
+    (pg.denest.folder / "pins.toml").write_text(pg.denest("schema", pg.url(), "--format=rules").stdout)
+    pg.server.execute("CREATE SCHEMA pinned AUTHORIZATION loader")
+    pg.load(documents[:2], "--rules=pins.toml", "--db-schema=pinned")
+    for schema in ["public", "pinned"]:
+        rows = pg.server.rows(f"SELECT at + 1 AS next, at__text FROM {schema}.t ORDER BY id")
+        assert rows == [{"next": "2026-03-02", "at__text": None}, {"next": None, "at__text": "n/a"}]
+        assert pg.export(f"--db-schema={schema}") == documents[:2]

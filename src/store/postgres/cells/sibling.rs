@@ -27,6 +27,10 @@ impl TextSibling {
         })
     }
 
+    pub fn definition(&self) -> String {
+        format!("{} text", quote(&self.name))
+    }
+
     /// The value of either column, in the table `this`.
     pub fn selected_with(&self, column: &Column) -> String {
         let time = time_as_text(&format!("this.{}", quote(&column.name)));

@@ -7,7 +7,7 @@ use super::old_layout::OldLayout;
 use super::types::TypeChange;
 use crate::base::error::Result;
 use crate::schema::inferrer::Inference;
-use crate::schema::plan::{ColumnId, ColumnRole, Schema, StoredType, Table, TableId};
+use crate::schema::plan::{Column, ColumnId, ColumnRole, Schema, StoredType, Table, TableId};
 use crate::store::catalog::{Root, RootId};
 use crate::store::postgres::cells::{PostgresType, TextSibling, VERBATIM};
 use crate::store::postgres::dependent_views::{Dependency, DroppedViews};
@@ -61,13 +61,13 @@ struct EarlierTables<'a> {
 }
 
 impl EarlierTables<'_> {
-    /// Whether a column of this name can be added besides those of the plan.
-    fn has_room_for(&self, name: &str, table: &Table) -> bool {
-        let is_planned = table.columns.iter().any(|column| column.name == name);
+    /// The sibling that a column is to get if it has the type of its times, unless there is no room or name for one.
+    fn new_sibling(&self, table: &Table, column: &Column) -> Option<TextSibling> {
+        let sibling = TextSibling::for_column(column)?;
+        let is_planned = table.columns.iter().any(|own| own.name == sibling.name);
         let relation = self.relations.of(table);
-        !is_planned
-            && relation.is_some_and(|own| !own.attributes.contains_key(name))
-            && !table.is_full
+        let is_there = relation.is_some_and(|own| own.attributes.contains_key(&sibling.name));
+        (!is_planned && !is_there && !table.is_full).then_some(sibling)
     }
 }
 
@@ -159,7 +159,10 @@ impl<'t> DataTables<'t> {
             .and_then(|own| own.censuses.get(&(table, id)));
         let is_json =
             column.role == ColumnRole::Spill || census.is_some_and(|own| own.is_all_json());
-        PostgresType::of(column, is_json)
+        match earlier.new_sibling(&self.schema.tables[table], column) {
+            Some(sibling) => sibling.time_type,
+            None => PostgresType::of(column, is_json),
+        }
     }
 
     fn create(&mut self, id: TableId, earlier: &EarlierTables, edit: &mut SchemaEdit) {
@@ -181,6 +184,11 @@ impl<'t> DataTables<'t> {
                 quote(&column.name),
                 kind.declared_for(column)
             ));
+            definitions.extend(
+                earlier
+                    .new_sibling(table, column)
+                    .map(|own| own.definition()),
+            );
         }
         definitions.extend(has_json.then(|| format!("{VERBATIM} text")));
         let name = self.db.table(&table.name);
@@ -213,12 +221,14 @@ impl<'t> DataTables<'t> {
                 .get(id)
                 .and_then(|known| known.columns.get(own));
             let first_type = self.first_type(id, own, earlier);
+            let sibling = earlier.new_sibling(table, column);
             let found = earlier
                 .relations
                 .of(table)
                 .and_then(|found| found.attributes.get(&column.name));
             let Some(found) = found.filter(|_| known.is_some() || earlier.is_laid_out) else {
                 clauses.push(format!("ADD {quoted} {}", first_type.declared_for(column)));
+                clauses.extend(sibling.map(|own| format!("ADD {}", own.definition())));
                 gains_json |= first_type == PostgresType::Jsonb;
                 edit.with_new_parents
                     .extend((column.role == ColumnRole::ParentTable).then_some(id));
@@ -229,21 +239,18 @@ impl<'t> DataTables<'t> {
             }
             let has_values =
                 !is_blank && known.is_some_and(|known| !known.value_types().is_empty());
-            let to = match has_values {
+            let sibling =
+                sibling.filter(|own| !has_values || found.type_name == own.time_type.full_name());
+            let to = match has_values && sibling.is_none() {
                 true => earlier.relations.type_of(table, column),
                 false => first_type,
             };
-            if found.type_name == to.full_name() {
-                continue;
-            }
-            let sibling = TextSibling::for_column(column).filter(|sibling| {
-                let holds_times = has_values && found.type_name == sibling.time_type.full_name();
-                holds_times && earlier.has_room_for(&sibling.name, table)
-            });
             if let Some(sibling) = sibling {
-                clauses.push(format!("ADD {} text", quote(&sibling.name)));
+                clauses.push(format!("ADD {}", sibling.definition()));
                 self.new_siblings
                     .push(format!("{}.{}", table.name, sibling.name));
+            }
+            if found.type_name == to.full_name() {
                 continue;
             }
             let using = match known {
