@@ -5,6 +5,7 @@ mod note;
 mod rename_notes;
 mod rule_notes;
 mod table_count;
+mod wording;
 
 pub use layout_notes::layout_notes;
 pub use note::{Note, Notes, serialize_notes};
