@@ -1,5 +1,6 @@
 //! The upsert writer: changes the data tables, and records the changes in the catalog.
 
+mod defining;
 mod documents;
 mod encoding;
 mod entries;
