@@ -153,6 +153,8 @@ def dlt(bench: Bench, server: Server, source: Source) -> None:
 def loads(bench: Bench, source: Source) -> None:
     peers = [job for job in [flatterer, dlt] if job.__name__ in bench.peer_names]
     with running_server() as server:
+        # A new server has yet to make the files of its log, which later runs use again.
+        bench.run(None, [bench.denest, "load", server.url, source.path, "--quiet"])
         for job in [beside_psql, later_loads, tidy, *peers]:
             server.clear()
             job(bench, server, source)
