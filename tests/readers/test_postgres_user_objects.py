@@ -236,7 +236,8 @@ def test_a_policy_in_the_way_of_a_wider_type_is_named(pg: PostgresDestination) -
 
 def test_a_member_makes_tables_for_the_owning_role(pg: PostgresDestination) -> None:
     pg.load(orders(1))
-    pg.server.execute(f"CREATE ROLE night LOGIN PASSWORD '{PASSWORD}' IN ROLE loader")
+    role = f"CREATE ROLE night LOGIN PASSWORD '{PASSWORD}' IN ROLE loader"
+    pg.server.execute(f"SET password_encryption = 'scram-sha-256'; {role}")
     tagged = [{"id": 0, "tags": ["a"]}]
     pg.load(tagged, url=pg.url(user=f"night:{PASSWORD}"))
     assert pg.export() == tagged

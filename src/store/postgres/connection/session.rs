@@ -18,11 +18,12 @@ use crate::base::monitor::Monitor;
 
 /// With row security off, a policy that would hide rows is an error rather than a wrong result. The transaction is idle
 /// while the input is read. The last setting has the server notice a killed client in the middle of a statement.
+/// GMT is the one zone that a server knows without its time zone files.
 const SETTINGS: &str = "
     SET LOCAL standard_conforming_strings = on;
     SET LOCAL quote_all_identifiers = off;
     SET LOCAL array_nulls = on;
-    SET LOCAL TimeZone = 'UTC';
+    SET LOCAL TimeZone = 'GMT';
     SET LOCAL DateStyle = 'ISO';
     SET LOCAL extra_float_digits = 3;
     SET LOCAL client_min_messages = warning;
