@@ -9,7 +9,7 @@ use postgres::types::Type;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::value::Value;
 use crate::rows::assembler::StoredId;
-use crate::schema::plan::{Column, Schema, Table};
+use crate::schema::plan::{Column, Schema, Table, TableId};
 use crate::store::postgres::relations::{Relation, Relations};
 use crate::store::postgres::statements::literal;
 use crate::store::postgres::transaction::PostgresTransaction;
@@ -42,6 +42,10 @@ fn no_place(what: &str, cause: &str) -> Error {
         "your {what} has no place in the new layout: {cause}"
     ))
     .hint("drop it, and try again")
+}
+
+fn has_table(schema: &Schema, name: &str) -> bool {
+    schema.tables.iter().any(|table| table.name == name)
 }
 
 fn has_column(table: &Table, name: &str) -> bool {
@@ -133,20 +137,16 @@ impl<'t> OldLayout<'t> {
 
     /// Whether a table of the new schema goes on in an old one.
     pub fn has_place_for(&self, table: &Table, schema: &Schema) -> bool {
-        let mut successors = self
-            .schema
-            .tables
-            .iter()
-            .filter_map(|old| self.successor(old, schema));
-        successors.any(|new| new.name == table.name)
+        let is_renamed = |old: TableId| !has_table(schema, &self.schema.tables[old].name);
+        has_table(&self.schema, &table.name)
+            || self.schema.table_of(&table.key).is_some_and(is_renamed)
     }
 
     /// The table of the same name, or else the same one under a name that is new.
     fn successor<'s>(&self, old: &Table, schema: &'s Schema) -> Option<&'s Table> {
-        let is_known = |new: &&Table| self.schema.tables.iter().any(|own| own.name == new.name);
         let renamed = || {
             let same = schema.table_of(&old.key).map(|id| &schema.tables[id]);
-            same.filter(|new| !is_known(new))
+            same.filter(|new| !has_table(&self.schema, &new.name))
         };
         schema
             .tables
