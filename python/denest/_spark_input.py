@@ -75,9 +75,7 @@ def of_frame(frame: DataFrame, column: str | None, keeps_others: bool) -> SparkI
             others.append(f.to_json(alias).alias(alias) if is_variant else f.col(alias))
             variants.append(is_variant)
     rows = numbered.select(f.lit("row").alias("name"), f.lit(0).alias("piece"), text, *others)
-    if not others:
-        return SparkInput(rows, partial(_join_frame_rows, []))
-    no_rows = _without_rows(numbered.select(*others), names, variants)
+    no_rows = _without_rows(numbered.select(*others), names, variants) if others else None
     return SparkInput(rows, partial(_join_frame_rows, names), other_columns=no_rows)
 
 
@@ -122,6 +120,11 @@ def of_files(spark: SparkSession, pattern: str, lines: bool | None, cores: int) 
         rows = spark.read.format("binaryFile").load(paths).select("_metadata.file_path", f.lit(0), "content")
     chunks = partial(_join_rows, "lines" if lines else "file")
     return SparkInput(rows.toDF("name", "piece", "text"), chunks, pattern, labels)
+
+
+def own_partition() -> int:
+    context = TaskContext.get()
+    return context.partitionId() if context else 0
 
 
 def numbers_in(batches: Batches) -> list[int]:
@@ -182,8 +185,7 @@ def _join_rows(content: Content, batches: Batches) -> Iterator[Chunk]:
 def _join_frame_rows(names: list[str], batches: Batches) -> Iterator[Chunk]:
     """The rows may have more columns after `text`, with these names. A frame's pieces are its partitions."""
     # `spark_partition_id` is 0 in every partition of a frame that was made of local data.
-    context = TaskContext.get()
-    piece = context.partitionId() if context else 0
+    piece = own_partition()
     for batch in batches:
         for name, _, content, texts in _join_rows("documents", [batch.select(range(3))]):
             if names:

@@ -7,7 +7,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 import pyarrow as pa
-from pyspark import TaskContext
 from pyspark.sql import DataFrame, SparkSession
 
 from denest import _native
@@ -15,7 +14,7 @@ from denest._errors import keeping
 from denest._keywords import takes
 from denest._options import SparkOptions
 from denest._reports import Report
-from denest._spark_input import Batches, Chunker, SparkInput, count_cores, numbers_in, of_files, of_frame
+from denest._spark_input import Batches, Chunker, SparkInput, count_cores, numbers_in, of_files, of_frame, own_partition
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -127,9 +126,8 @@ def _deal_stored(job: bytes, batches: Batches) -> Iterator[pa.RecordBatch]:
 
 
 def _write(job: bytes, batches: Batches) -> list[bytes]:
-    context = TaskContext.get()
     bundles = [bundle for batch in batches for bundle in batch.column("bundle").to_pylist()]
-    return [_native.write_partition(job, context.partitionId() if context else 0, bundles)]
+    return [_native.write_partition(job, own_partition(), bundles)]
 
 
 def _rewrite(job: bytes, batches: Batches) -> list[bytes]:

@@ -2,7 +2,7 @@
 
 use crate::base::words::some_of;
 use crate::rules::ColumnType;
-use crate::schema::plan::{ColumnRole, Table};
+use crate::schema::plan::{ColumnRole, StoredType, Table, TimeKind};
 use crate::store::catalog::Catalog;
 use crate::store::sqlite::user_sql::SqlMentions;
 
@@ -63,12 +63,7 @@ fn split_field_notes(catalog: &Catalog, mentions: &SqlMentions) -> Vec<String> {
 /// Timestamps under `--type` end in `+00:00`, which sorts rightly beside a fraction but does not equal `Z`.
 fn utc_text_note(catalog: &Catalog, mentions: &SqlMentions) -> Option<String> {
     let time = mentions.time_ending_in_z()?;
-    let is_utc = |to: &ColumnType| {
-        matches!(
-            to,
-            ColumnType::Timestamp | ColumnType::TryTimestamp | ColumnType::Epoch(_)
-        )
-    };
+    let is_utc = |&to: &ColumnType| StoredType::from(to) == StoredType::Time(TimeKind::Utc);
     let mut roots = catalog.state.roots.iter();
     roots
         .any(|root| root.rules.types.values().any(is_utc))

@@ -39,7 +39,7 @@ pub enum PostgresName {
 }
 
 impl PostgresName {
-    const LONGEST: usize = 63;
+    pub const LONGEST: usize = 63;
 
     /// PostgreSQL's own catalog comes first in the search path, so a query of such a table could reach that.
     fn is_reserved(self, name: &str) -> bool {

@@ -1,8 +1,8 @@
 //! Moves a document whose type has changed out of the table of its old type.
 //!
 //! An id under another type is not evidence enough, since many systems count each type from 1. So a document moves only
-//! if it has kept most of its values, or has a declared key and a source that has come again whole. Once two types have been seen to share an id,
-//! it takes both.
+//! if it has kept most of its values, or has a declared key and a source that has come again whole. Once two types have
+//! been seen to share an id, it takes both.
 
 use foldhash::HashMap;
 

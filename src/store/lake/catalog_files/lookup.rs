@@ -3,6 +3,7 @@
 use arrow_array::RecordBatch;
 use foldhash::HashSet;
 
+use super::holding_files::each_integer;
 use super::ledger::ledger_list;
 use crate::base::error::Result;
 use crate::base::parallel::map_waiting;
@@ -70,13 +71,7 @@ pub fn latest_numbers(tables: &TableSet, root: RootId, count: usize) -> Result<V
         if latest.len() == count && latest.first().is_none_or(|&lowest| lowest > highest(file)) {
             break;
         }
-        tables
-            .scan(&list, file)?
-            .read_all(Some(&["number"]), |batch| {
-                let numbers = Cells::of(&batch, "number")?;
-                latest.extend((0..batch.num_rows()).map(|row| numbers.integer(row)));
-                Ok(())
-            })?;
+        each_integer(tables, &list, file, "number", |number| latest.push(number))?;
         // A stable sort is quick on runs that are in order already.
         latest.sort();
         latest.drain(..latest.len().saturating_sub(count));

@@ -2,10 +2,8 @@
 //! changes no type under the user's queries. Together they read as one column of text.
 
 use super::column_type::PostgresType;
-use crate::schema::plan::{Column, ColumnRole, StoredType};
+use crate::schema::plan::{Column, ColumnRole, PostgresName, StoredType};
 use crate::store::sqlite::quote;
-
-const MOST_NAME_BYTES: usize = 63;
 
 #[derive(Clone)]
 pub struct TextSibling {
@@ -21,7 +19,7 @@ impl TextSibling {
         let name = format!("{}__text", column.name);
         let is_mixed = column.types.narrowest() == StoredType::Text;
         let is_field = matches!(column.role, ColumnRole::Field(_) | ColumnRole::Carried(_));
-        (is_mixed && is_field && name.len() <= MOST_NAME_BYTES).then_some(Self {
+        (is_mixed && is_field && name.len() <= PostgresName::LONGEST).then_some(Self {
             name,
             time_type: PostgresType::Plain(StoredType::Time(kind)),
         })

@@ -18,12 +18,10 @@ use super::tls::{self, TlsMode};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::monitor::Monitor;
 use crate::base::password::without_password;
+use crate::schema::plan::PostgresName;
 
 /// Where Debian's and Red Hat's servers put their sockets, and where PostgreSQL's own build does.
 const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
-
-/// The server would cut a longer name short, and so mean another schema.
-const LONGEST_NAME: usize = 63;
 
 /// It is shown without its password.
 #[derive(Clone)]
@@ -52,9 +50,11 @@ struct ServerAddress {
 impl PostgresAddress {
     /// What the URL leaves out comes from the environment.
     pub fn parse(url: &str, schema: Option<&str>) -> Result<Self> {
-        if schema.is_some_and(|name| name.is_empty() || name.len() > LONGEST_NAME) {
+        // The server would cut a longer name short, and so mean another schema.
+        if schema.is_some_and(|name| name.is_empty() || name.len() > PostgresName::LONGEST) {
             return Err(Error::usage(format!(
-                "--db-schema takes a name of 1 to {LONGEST_NAME} bytes"
+                "--db-schema takes a name of 1 to {} bytes",
+                PostgresName::LONGEST
             )));
         }
         let shown = without_password(url);
