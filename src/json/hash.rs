@@ -64,15 +64,19 @@ impl Digest {
         }
     }
 
+    /// It compiles to a few vector instructions; the hex crate goes a byte at a time, and there are millions of ids.
     #[inline]
     pub fn write_hex(&self, out: &mut [u8]) {
-        for (bytes, out) in self.bytes.as_chunks().0.iter().zip(out.as_chunks_mut().0) {
-            *out = hex_digits(u32::from_be_bytes(*bytes));
+        let digit = |nibble: u8| nibble + if nibble < 10 { b'0' } else { b'a' - 10 };
+        let halves = self.bytes.as_chunks::<16>().0;
+        for (bytes, out) in halves.iter().zip(out.as_chunks_mut::<32>().0) {
+            let pairs = bytes.map(|byte| [digit(byte >> 4), digit(byte & 15)]);
+            out.copy_from_slice(pairs.as_flattened());
         }
     }
 }
 
-/// Eight lower-case hex digits at once; the hex crate goes a byte at a time, and there are millions of ids.
+/// Eight lower-case hex digits at once.
 #[inline(always)]
 pub fn hex_digits(number: u32) -> [u8; 8] {
     const ONES: u64 = 0x0101_0101_0101_0101;

@@ -2,9 +2,11 @@
 //! way to fill a vector unit is to give each lane a message of its own.
 
 use std::arch::x86_64::*;
+use std::hint::select_unpredictable;
 
-/// Two vectors of eight, so that one can go on while the other waits for a result.
-pub const LANES: usize = 16;
+const LANES: usize = u32::BITS as usize;
+/// The lanes are so many vectors, of which some can go on while others wait for a result.
+const GROUPS: usize = LANES / 8;
 
 type LaneMessage<'a> = [&'a [u8]; 3];
 type Words = [u32; LANES];
@@ -23,15 +25,15 @@ const SINES: [u32; 64] = [
     0x6fa87e4f, 0xfe2ce6e0, 0xa3014314, 0x4e0811a1, 0xf7537e82, 0xbd3af235, 0x2ad7d2bb, 0xeb86d391,
 ];
 
-/// What is left of one lane's message.
+/// One lane's message.
 #[derive(Default)]
 struct Lane<'a> {
-    number: Option<usize>,
+    number: usize,
     /// Whole blocks, read in place.
     blocks: &'a [[u8; 64]],
-    /// The rest with its padding, and how much of that has been read.
+    /// The rest with its padding.
     rest: Vec<u8>,
-    rest_read: usize,
+    blocks_read: usize,
 }
 
 impl<'a> Lane<'a> {
@@ -49,18 +51,24 @@ impl<'a> Lane<'a> {
         self.rest.extend_from_slice(
             &((head.len() + middle.len() + tail.len()) as u64 * 8).to_le_bytes(),
         );
-        (self.number, self.blocks, self.rest_read) = (Some(number), blocks, 0);
+        (self.number, self.blocks, self.blocks_read) = (number, blocks, 0);
+    }
+
+    #[inline]
+    fn has_ended(&self) -> bool {
+        self.blocks_read >= self.blocks.len() + self.rest.len() / 64
     }
 
     #[inline]
     fn next_block(&mut self) -> &[u8; 64] {
-        self.blocks.split_off_first().unwrap_or_else(|| {
-            self.rest_read += 64;
-            self.rest
-                .get(self.rest_read - 64..)
-                .and_then(<[u8]>::first_chunk)
-                .unwrap_or(&[0; 64])
-        })
+        let in_rest = self.blocks_read.wrapping_sub(self.blocks.len());
+        let (blocks, position) = select_unpredictable(
+            self.blocks_read < self.blocks.len(),
+            (self.blocks, self.blocks_read),
+            (self.rest.as_chunks().0, in_rest),
+        );
+        self.blocks_read += 1;
+        blocks.get(position).unwrap_or(&[0; 64])
     }
 }
 
@@ -71,38 +79,50 @@ pub fn digest_each<'m, 'a: 'm>(
     mut done: impl FnMut(usize, [u8; 16]),
 ) {
     let has_avx512 = is_x86_feature_detected!("avx512vl");
-    let mut lanes: [Lane; LANES] = Default::default();
+    let mut lanes: [Lane; LANES] = std::array::from_fn(|_| Lane {
+        rest: Vec::with_capacity(256),
+        ..Lane::default()
+    });
     let mut state: [Words; 4] = Default::default();
+    // A bit for each lane, since no branch could foresee which of them have ended.
+    let mut busy = 0_u32;
+    let mut ended = u32::MAX;
     loop {
-        for (position, lane) in lanes
-            .iter_mut()
-            .enumerate()
-            .filter(|(_, lane)| lane.rest_read >= lane.rest.len())
-        {
-            if let Some(number) = lane.number.take() {
+        while ended != 0 {
+            let position = ended.trailing_zeros() as usize;
+            let bit = 1 << position;
+            ended ^= bit;
+            if busy & bit != 0 {
+                let words = state.each_ref().map(|words| words[position].to_le_bytes());
                 done(
-                    number,
-                    std::array::from_fn(|byte| state[byte / 4][position].to_le_bytes()[byte % 4]),
+                    lanes[position].number,
+                    words.as_flattened().as_chunks().0[0],
                 );
             }
+            busy &= !bit;
             if let Some((number, message)) = messages.next() {
-                lane.start(number, message);
-                state
-                    .iter_mut()
-                    .zip(INITIAL)
-                    .for_each(|(words, initial)| words[position] = initial);
+                busy |= bit;
+                lanes[position].start(number, message);
+                for (words, initial) in state.iter_mut().zip(INITIAL) {
+                    words[position] = initial;
+                }
             }
         }
-        if lanes.iter().all(|lane| lane.number.is_none()) {
+        if busy == 0 {
             return;
         }
-        let blocks = lanes.each_mut().map(Lane::next_block);
+        let mut blocks = [&[0; 64]; LANES];
+        for (block, lane) in blocks.iter_mut().zip(&mut lanes) {
+            *block = lane.next_block();
+        }
         if has_avx512 {
             // SAFETY: the processor has it, as was checked above.
             unsafe { compress_with_avx512(&mut state, &blocks) };
         } else {
             compress::<false>(&mut state, &blocks);
         }
+        let add_bit = |bits, lane: &Lane| bits << 1 | u32::from(lane.has_ended());
+        ended = busy & lanes.iter().rfold(0, add_bit);
     }
 }
 
@@ -143,7 +163,7 @@ fn compress_with_avx512(state: &mut [Words; 4], blocks: &[&[u8; 64]; LANES]) {
 #[inline]
 #[target_feature(enable = "avx2")]
 fn compress<const HAS_AVX512: bool>(state: &mut [Words; 4], blocks: &[&[u8; 64]; LANES]) {
-    let mut words = [[_mm256_setzero_si256(); 16]; 2];
+    let mut words = [[_mm256_setzero_si256(); 16]; GROUPS];
     for (words, blocks) in words.iter_mut().zip(blocks.as_chunks::<8>().0) {
         for (half, words) in words.as_chunks_mut().0.iter_mut().enumerate() {
             let mut rows = *words;
@@ -153,12 +173,12 @@ fn compress<const HAS_AVX512: bool>(state: &mut [Words; 4], blocks: &[&[u8; 64];
             *words = transposed(rows);
         }
     }
-    // SAFETY: both are 256 bytes in which every bit pattern is valid.
-    let before: [[__m256i; 2]; 4] = unsafe { std::mem::transmute(*state) };
+    // SAFETY: both are equally long, and every bit pattern is valid.
+    let before: [[__m256i; GROUPS]; 4] = unsafe { std::mem::transmute(*state) };
     let [mut a, mut b, mut c, mut d] = before;
     macro_rules! step {
         ($a:ident, $b:ident, $c:ident, $d:ident, $mix:expr, $step:expr, $word:expr, $shift:literal) => {
-            for group in 0..2 {
+            for group in 0..GROUPS {
                 let input = _mm256_add_epi32(
                     words[group][$word($step) % 16],
                     _mm256_set1_epi32(SINES[$step] as i32),
@@ -217,7 +237,7 @@ fn compress<const HAS_AVX512: bool>(state: &mut [Words; 4], blocks: &[&[u8; 64];
         *after = _mm256_add_epi32(*after, *before);
     }
     // SAFETY: as above.
-    *state = unsafe { std::mem::transmute::<[[__m256i; 2]; 4], [Words; 4]>(after) };
+    *state = unsafe { std::mem::transmute::<[[__m256i; GROUPS]; 4], [Words; 4]>(after) };
 }
 
 #[cfg(test)]
