@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::number;
-use super::tree::{Kind, NodeId, ROOT, Tree, TreeNode};
+use super::tree::{HAS_EXPONENT, Kind, NodeId, ROOT, Tree, TreeNode};
 use crate::base::error::{Error, Result};
 
 /// Where each node of a document lies in its canonical text, so that the text is written once.
@@ -59,12 +59,18 @@ fn write(
     let start = out.len();
     match tree.kind(node) {
         Kind::Object | Kind::Array => write_container(tree, node, out, written),
-        kind @ (Kind::Integer | Kind::Decimal) if !number::is_canonical(tree.raw(node), kind) => {
+        kind @ (Kind::Integer | Kind::Decimal) if !is_canonical_number(tree, node, kind) => {
             number::write_canonical(tree.raw(node), kind, out)
         }
         _ => tree.write_scalar(node, out),
     }
     written(node, start..out.len());
+}
+
+#[inline(always)]
+fn is_canonical_number(tree: &Tree, node: NodeId, kind: Kind) -> bool {
+    tree.nodes[node].flags & HAS_EXPONENT == 0
+        && number::is_canonical_without_exponent(tree.raw(node), kind)
 }
 
 /// Where a member stands in the tree's text, from its key to the end of its value, if all that is canonical already.
@@ -79,7 +85,7 @@ fn canonical_member(tree: &Tree, member: NodeId) -> Option<Range<usize>> {
     } = tree.nodes[member];
     let is_canonical = match kind {
         Kind::Object | Kind::Array => false,
-        Kind::Integer | Kind::Decimal => number::is_canonical(tree.raw(member), kind),
+        Kind::Integer | Kind::Decimal => is_canonical_number(tree, member, kind),
         _ => true,
     };
     let has_no_space = raw.start == key.end + 2;

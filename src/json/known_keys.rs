@@ -1,11 +1,11 @@
 //! Remembers the keys of the objects parsed so far, as a trie. Most objects have the keys of an earlier one, and then
 //! these need be neither scanned nor sorted.
 
-use std::ops::Range;
-
 use foldhash::HashMap;
 
-/// The longest key that is remembered, with its quotes.
+use super::span::Span;
+
+/// The longest key that is remembered, with its quotes and its colon.
 const LONGEST: usize = 32;
 /// Keys that are data would make the trie grow with the input.
 const MOST_STEPS: usize = 1 << 13;
@@ -24,19 +24,30 @@ impl KeysSoFar {
     const FIRST: Self = Self(0);
 }
 
-/// A key with its quotes, padded with zeros.
+/// A key with its quotes and its colon, padded with zeros.
 type Padded = [u8; LONGEST];
 
 #[derive(Debug)]
+#[repr(align(16))]
 struct KeyStep {
-    key: Padded,
-    length: u32,
-    /// The step that was last taken from here.
+    /// The step that was last taken from here, with its key, and ones where that has its bytes.
     next: KeysSoFar,
+    next_key: Padded,
+    next_mask: Padded,
+    next_length: u32,
     /// Where the objects in this key's value start.
     inner: KeysSoFar,
     /// For an object that ends here, its stretch of `KnownKeys::positions`. Empty until one has.
-    order: Range<u32>,
+    order: Span,
+}
+
+impl KeyStep {
+    /// It compiles to a few vector instructions, with no call and no loop.
+    #[inline(always)]
+    fn expects(&self, head: &[u8]) -> bool {
+        let masked: Padded = std::array::from_fn(|at| head[at] & self.next_mask[at]);
+        masked == self.next_key
+    }
 }
 
 #[derive(Debug, Default)]
@@ -65,50 +76,65 @@ impl KnownKeys {
             self.early_objects += 1;
             return KeysSoFar::UNKNOWN;
         }
-        let start = self.add_step([0; LONGEST], 0).unwrap_or(KeysSoFar::FIRST);
+        let start = self.add_step().unwrap_or(KeysSoFar::FIRST);
         if let Some(step) = self.steps.get_mut(outer.0 as usize) {
             step.inner = start;
         }
         start
     }
 
-    /// If `text` starts with the key that came next the last time: the keys with that one, and its length.
+    /// If the key at `start` is the one that came next the last time: the keys with that one, and its length.
     #[inline(always)]
-    pub fn expected(&self, keys: KeysSoFar, text: &[u8]) -> Option<(KeysSoFar, usize)> {
-        let next = self.steps.get(keys.0 as usize)?.next;
-        let step = self.steps.get(next.0 as usize)?;
-        let length = step.length as usize;
-        let is_there = match text.first_chunk() {
-            Some(head) => starts_alike(head, &step.key, length),
-            None => text.starts_with(&step.key[..length]),
+    pub fn expected(
+        &self,
+        keys: KeysSoFar,
+        text: &[u8],
+        start: usize,
+    ) -> Option<(KeysSoFar, usize)> {
+        let step = self.steps.get(keys.0 as usize)?;
+        let length = step.next_length as usize;
+        let is_there = match text.get(start..start + LONGEST) {
+            Some(head) => step.expects(head),
+            None => length > 0 && text[start..].starts_with(&step.next_key[..length]),
         };
-        is_there.then_some((next, length))
+        is_there.then_some((step.next, length))
     }
 
     /// The keys with one that was not expected. It has its quotes, and no escapes.
     pub fn follow(&mut self, keys: KeysSoFar, quoted: &[u8]) -> KeysSoFar {
-        if keys == KeysSoFar::UNKNOWN || quoted.len() > LONGEST {
+        if keys == KeysSoFar::UNKNOWN || quoted.len() >= LONGEST {
             return KeysSoFar::UNKNOWN;
         }
         let mut key = [0; LONGEST];
         key[..quoted.len()].copy_from_slice(quoted);
+        key[quoted.len()] = b':';
         let mut next = self.by_key.get(&(keys, key)).copied();
         if next.is_none() {
-            next = self.add_step(key, quoted.len());
+            next = self.add_step();
             self.by_key.extend(next.map(|next| ((keys, key), next)));
         }
         let Some(next) = next else {
             return KeysSoFar::UNKNOWN;
         };
-        self.steps[keys.0 as usize].next = next;
+        let step = &mut self.steps[keys.0 as usize];
+        step.next = next;
+        step.next_key = key;
+        step.next_mask = key.map(|byte| if byte == 0 { 0 } else { 0xFF });
+        step.next_length = quoted.len() as u32 + 1;
         next
     }
 
-    /// For an object with just these keys, the positions of its members in sorted order.
+    /// For an object with just these keys, where the `positions` of its members are. Empty if they are not known.
     #[inline(always)]
-    pub fn order(&self, keys: KeysSoFar) -> Option<&[u32]> {
-        let order = self.steps.get(keys.0 as usize)?.order.clone();
-        (!order.is_empty()).then(|| &self.positions[order.start as usize..order.end as usize])
+    pub fn order(&self, keys: KeysSoFar) -> Span {
+        let step = self.steps.get(keys.0 as usize);
+        step.map_or(Span::default(), |step| step.order)
+    }
+
+    /// The positions of an object's members, in sorted order.
+    #[inline(always)]
+    pub fn positions(&self, order: Span) -> &[u32] {
+        &self.positions[order.range()]
     }
 
     /// None of the keys may be repeated.
@@ -118,32 +144,25 @@ impl KnownKeys {
         {
             let start = self.positions.len();
             self.positions.extend(positions);
-            step.order = start as u32..self.positions.len() as u32;
+            step.order = Span::new(start, self.positions.len());
         }
     }
 
-    fn add_step(&mut self, key: Padded, length: usize) -> Option<KeysSoFar> {
+    fn add_step(&mut self) -> Option<KeysSoFar> {
         let number = self.steps.len();
         (number < MOST_STEPS).then(|| {
             self.steps.push(KeyStep {
-                key,
-                length: length as u32,
                 next: KeysSoFar::UNKNOWN,
+                // Under this mask no text is like it.
+                next_key: [1; LONGEST],
+                next_mask: [0; LONGEST],
+                next_length: 0,
                 inner: KeysSoFar::UNKNOWN,
-                order: 0..0,
+                order: Span::default(),
             });
             KeysSoFar(number as u32)
         })
     }
-}
-
-/// Whether the first `length` bytes are equal. It compiles to a few vector instructions, with no call and no loop.
-#[inline(always)]
-fn starts_alike(left: &Padded, right: &Padded, length: usize) -> bool {
-    static ONES_THEN_ZEROS: [Padded; 2] = [[0xFF; LONGEST], [0; LONGEST]];
-    let mask = &ONES_THEN_ZEROS.as_flattened()[LONGEST - length.min(LONGEST)..][..LONGEST];
-    let masked: Padded = std::array::from_fn(|at| left[at] & mask[at]);
-    masked == *right
 }
 
 #[cfg(test)]
@@ -160,9 +179,9 @@ mod tests {
         r"\u0061",
         r#"a\""#,
         "é",
-        "thirty_bytes_are_the_very_most",
-        "thirty_bytes_are_the_very_mosT",
-        "thirty_bytes_are_the_very_most!",
+        "twenty_nine_bytes_is_the_most",
+        "twenty_nine_bytes_is_the_mosT",
+        "twenty_nine_bytes_is_the_most!",
     ];
 
     fn random_value(random: &mut Rng, depth: usize) -> String {

@@ -12,6 +12,7 @@ mod known_keys;
 mod limits;
 #[cfg(target_arch = "x86_64")]
 mod md5_lanes;
+mod member_order;
 pub mod mongo;
 pub mod number;
 mod parse;
@@ -21,6 +22,7 @@ mod python_string;
 #[cfg(test)]
 mod python_tests;
 mod space;
+mod span;
 pub mod strict;
 pub mod string;
 mod tree;

@@ -1,7 +1,9 @@
 //! Numbers as decimal text. The canonical form never passes through a double.
 
 use std::cmp::Ordering;
+use std::hint::select_unpredictable;
 
+use super::limits::SHORT_NUMBER;
 use super::tree::Kind;
 
 #[inline(always)]
@@ -27,6 +29,12 @@ fn leading_digits(bytes: &[u8; 8]) -> usize {
 /// The kind and length of the JSON number that `text` starts with.
 #[inline(always)]
 pub fn scan(text: &[u8]) -> Option<(Kind, usize)> {
+    scan_with_exponent(text).map(|(kind, length, _)| (kind, length))
+}
+
+/// Like `scan`, and tells whether it has an exponent.
+#[inline(always)]
+pub(super) fn scan_with_exponent(text: &[u8]) -> Option<(Kind, usize, bool)> {
     let first = usize::from(*text.first()? == b'-');
     let whole_end = if *text.get(first)? == b'0' {
         first + 1
@@ -37,7 +45,8 @@ pub fn scan(text: &[u8]) -> Option<(Kind, usize)> {
     if text.get(end) == Some(&b'.') {
         end = digits_end(text, end + 1)?;
     }
-    if matches!(text.get(end), Some(b'e' | b'E')) {
+    let has_exponent = matches!(text.get(end), Some(b'e' | b'E'));
+    if has_exponent {
         end = digits_end(
             text,
             end + 1 + usize::from(matches!(text.get(end + 1), Some(b'+' | b'-'))),
@@ -50,6 +59,7 @@ pub fn scan(text: &[u8]) -> Option<(Kind, usize)> {
             Kind::Decimal
         },
         end,
+        has_exponent,
     ))
 }
 
@@ -154,15 +164,17 @@ impl<'a> NumberParts<'a> {
 
 /// Whether a valid number is plainly in ECMAScript's layout already.
 #[inline(always)]
-pub fn is_canonical(number: &[u8], kind: Kind) -> bool {
+fn is_canonical(number: &[u8], kind: Kind) -> bool {
+    is_canonical_without_exponent(number, kind) && number.iter().all(|&byte| byte <= b'9')
+}
+
+#[inline(always)]
+pub(super) fn is_canonical_without_exponent(number: &[u8], kind: Kind) -> bool {
     if kind == Kind::Integer {
         return number.len() <= 21 && number != b"-0";
     }
     let unsigned = number.strip_prefix(b"-").unwrap_or(number);
-    number.len() <= 21
-        && !unsigned.starts_with(b"0.000000")
-        && !number.ends_with(b"0")
-        && number.iter().all(|&byte| byte <= b'9')
+    number.len() <= 21 && !unsigned.starts_with(b"0.000000") && !number.ends_with(b"0")
 }
 
 /// Writes a valid JSON number in ECMAScript's layout, from its exact digits.
@@ -227,18 +239,28 @@ pub fn compare(a: &[u8], b: &[u8]) -> Ordering {
 /// An integer literal's value, if it fits 64 signed bits.
 #[inline]
 pub fn to_integer(literal: &[u8]) -> Option<i64> {
-    let (sign, digits) = literal
-        .strip_prefix(b"-")
-        .map_or((1, literal), |digits| (-1, digits));
-    // So few cannot overflow.
-    if digits.len() <= 18 {
-        let add = |sum: i64, digit: &u8| sum * 10 + i64::from(digit - b'0');
-        return Some(sign * digits.iter().fold(0, add));
+    if literal.len() <= 18 {
+        return Some(short_to_integer(literal));
     }
+    let (sign, digits) = sign_and_digits(literal);
     digits.iter().try_fold(0i64, |sum, &digit| {
         sum.checked_mul(10)?
             .checked_add(sign * i64::from(digit - b'0'))
     })
+}
+
+/// Up to 18 digits cannot overflow.
+#[inline(always)]
+pub fn short_to_integer(literal: &[u8]) -> i64 {
+    let (sign, digits) = sign_and_digits(literal);
+    let add = |sum: i64, digit: &u8| sum * 10 + i64::from(digit - b'0');
+    sign * digits.iter().fold(0, add)
+}
+
+#[inline(always)]
+fn sign_and_digits(literal: &[u8]) -> (i64, &[u8]) {
+    let unsigned = literal.strip_prefix(b"-");
+    unsigned.map_or((1, literal), |digits| (-1, digits))
 }
 
 /// The value of a valid number in any spelling, if it is whole and fits 64 signed bits.
@@ -251,34 +273,34 @@ pub fn to_whole(number: &[u8]) -> Option<i64> {
 /// The nearest double to a valid number, and whether printing that gives the same number back.
 #[inline]
 pub fn to_real(number: &[u8]) -> (f64, bool) {
-    match short_decimal(number) {
-        Some(real) => (real, true),
-        None => parse_real(number),
+    if number.len() <= SHORT_NUMBER && number.iter().all(|&byte| byte <= b'9') {
+        return (short_to_real(number), true);
     }
+    parse_real(number)
 }
 
-/// Up to 15 digits and a power of ten are both exact doubles, so their quotient is the nearest one.
+/// The digits of a short number and a power of ten are both exact doubles, so their quotient is the nearest one.
 #[inline(always)]
-fn short_decimal(number: &[u8]) -> Option<f64> {
+pub fn short_to_real(number: &[u8]) -> f64 {
+    const POWERS: [f64; 16] = [
+        1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+    ];
     let digits = number.strip_prefix(b"-").unwrap_or(number);
-    if digits.len() > 15 {
-        return None;
-    }
     let mut whole = 0;
     let mut fraction_length = 0;
     for (position, &byte) in digits.iter().enumerate() {
-        match byte {
-            b'.' => fraction_length = digits.len() - position - 1,
-            b'0'..=b'9' => whole = whole * 10 + i64::from(byte - b'0'),
-            _ => return None,
-        }
+        let is_point = byte == b'.';
+        let longer = whole * 10 + i64::from(byte & 15);
+        whole = select_unpredictable(is_point, whole, longer);
+        fraction_length =
+            select_unpredictable(is_point, digits.len() - position - 1, fraction_length);
     }
-    let size = whole as f64 / 10_i64.pow(fraction_length as u32) as f64;
-    Some(if digits.len() < number.len() {
+    let size = whole as f64 / POWERS[fraction_length % POWERS.len()];
+    if digits.len() < number.len() {
         -size
     } else {
         size
-    })
+    }
 }
 
 fn parse_real(number: &[u8]) -> (f64, bool) {

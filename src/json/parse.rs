@@ -7,8 +7,9 @@ use super::diagnose::{Fault, SyntaxError};
 use super::known_keys::KeysSoFar;
 use super::limits::{MAX_DEPTH, MAX_DOCUMENT};
 use super::space::skip_space;
+use super::span::Span;
 use super::tree::{
-    ESCAPED_KEY, Kind, LONE_SURROGATE, RESPELLED, ROOT, SHADOWED, Span, Tree, TreeNode,
+    ESCAPED_KEY, HAS_EXPONENT, Kind, LONE_SURROGATE, RESPELLED, ROOT, Tree, TreeNode,
 };
 use super::{number, string};
 
@@ -61,7 +62,6 @@ impl Tree {
         }
         self.nodes.clear();
         self.sorted.clear();
-        self.open_members.clear();
         self.decoded.clear();
         self.has_repeated_keys = false;
         let mut parser = Parser {
@@ -72,10 +72,11 @@ impl Tree {
             depth: 0,
             keys: KeysSoFar::UNKNOWN,
         };
-        let parsed = parser.value(skip_space(text, 0), Span::default(), 0, top);
+        let parsed = parser.value(0, Span::default(), 0, top);
         let end = parsed.unwrap_or_else(|(at, _)| at);
         // The second check is slower, and tells where.
-        if simdutf8::basic::from_utf8(&text[..end]).is_err()
+        if !self.trusts_encoding
+            && simdutf8::basic::from_utf8(&text[..end]).is_err()
             && let Err(invalid) = str::from_utf8(&text[..end])
         {
             let cut_off = invalid.error_len().is_none() && end == text.len() && parsed.is_err();
@@ -137,16 +138,30 @@ impl Parser<'_> {
         self.source.get(at).copied().unwrap_or(0)
     }
 
+    /// The first byte from a position that is not white space, and where it is.
+    #[inline(always)]
+    fn token(&self, at: usize) -> (usize, u8) {
+        match self.source.get(at) {
+            Some(&byte) if byte > b' ' => (at, byte),
+            _ => {
+                let at = skip_space(self.source, at);
+                (at, self.byte(at))
+            }
+        }
+    }
+
+    /// Reads the next value, and returns where it ends.
     #[inline(always)]
     fn value(
         &mut self,
-        start: usize,
+        from: usize,
         key: Span,
         mut flags: u8,
         within: Enclosure,
     ) -> ParseResult<usize> {
         let mut content = Span::default();
-        let (kind, end) = match self.byte(start) {
+        let (start, first) = self.token(from);
+        let (kind, end) = match first {
             b'"' => {
                 let (end, text, string_flags) = self.string(start)?;
                 content = text;
@@ -154,7 +169,11 @@ impl Parser<'_> {
                 (Kind::String, end)
             }
             b'{' | b'[' => return self.container(start, key, flags, within),
-            _ => self.word(start)?,
+            _ => {
+                let (kind, end, has_exponent) = self.word(start)?;
+                flags |= if has_exponent { HAS_EXPONENT } else { 0 };
+                (kind, end)
+            }
         };
         let next = self.tree.nodes.len() as u32 + 1;
         self.tree.nodes.push(TreeNode {
@@ -168,8 +187,9 @@ impl Parser<'_> {
         Ok(end)
     }
 
+    /// Reads a number or a name: its kind, where it ends, and whether it has an exponent.
     #[inline(always)]
-    fn word(&self, start: usize) -> ParseResult<(Kind, usize)> {
+    fn word(&self, start: usize) -> ParseResult<(Kind, usize, bool)> {
         const WORDS: [(&[u8], Kind); 6] = [
             (b"null", Kind::Null),
             (b"false", Kind::False),
@@ -179,15 +199,14 @@ impl Parser<'_> {
             (b"-Infinity", Kind::NonFinite),
         ];
         let rest = &self.source[start..];
-        let found = number::scan(rest).or_else(|| {
-            WORDS
-                .iter()
-                .find(|(word, _)| rest.starts_with(word))
-                .map(|&(word, kind)| (kind, word.len()))
-        });
+        let mut found = number::scan_with_exponent(rest);
+        if found.is_none() {
+            let word = WORDS.iter().find(|(word, _)| rest.starts_with(word));
+            found = word.map(|&(word, kind)| (kind, word.len(), false));
+        }
         match found {
-            Some((kind, length)) if !continues_word(self.byte(start + length)) => {
-                Ok((kind, start + length))
+            Some((kind, length, has_exponent)) if !continues_word(self.byte(start + length)) => {
+                Ok((kind, start + length, has_exponent))
             }
             _ => Err((start, Fault::ExpectedValue)),
         }
@@ -217,12 +236,11 @@ impl Parser<'_> {
             content: Span::default(),
             end: 0,
         });
-        let first = skip_space(self.source, start + 1);
         within.depth += 1;
-        let end = if kind == Kind::Object {
-            self.members(node, first, within)?
-        } else {
-            self.elements(first, within)?
+        let end = match (kind, self.token(start + 1)) {
+            (Kind::Object, (at, b'}')) | (Kind::Array, (at, b']')) => at + 1,
+            (Kind::Object, (at, _)) => self.members(node, at, within)?,
+            (_, (at, _)) => self.elements(at, within)?,
         };
         self.tree.nodes[node].raw = Span::new(start, end);
         self.tree.nodes[node].end = self.tree.nodes.len() as u32;
@@ -230,15 +248,12 @@ impl Parser<'_> {
     }
 
     fn elements(&mut self, mut at: usize, within: Enclosure) -> ParseResult<usize> {
-        if self.byte(at) == b']' {
-            return Ok(at + 1);
-        }
         loop {
-            at = skip_space(self.source, self.value(at, Span::default(), 0, within)?);
-            match self.byte(at) {
-                b',' => at = skip_space(self.source, at + 1),
-                b']' => return Ok(at + 1),
-                _ => return Err((at, Fault::ExpectedCommaOr(']'))),
+            let end = self.value(at, Span::default(), 0, within)?;
+            match self.token(end) {
+                (comma, b',') => at = comma + 1,
+                (closer, b']') => return Ok(closer + 1),
+                (other, _) => return Err((other, Fault::ExpectedCommaOr(']'))),
             }
         }
     }
@@ -249,135 +264,53 @@ impl Parser<'_> {
         mut at: usize,
         mut within: Enclosure,
     ) -> ParseResult<usize> {
-        if self.byte(at) == b'}' {
-            return Ok(at + 1);
-        }
-        let first_member = self.tree.open_members.len();
         within.keys = self.tree.known_keys.begin(within.keys);
-        loop {
-            let (key_end, key, key_flags) = self.key(at, &mut within.keys)?;
-            at = skip_space(self.source, key_end);
-            if self.byte(at) != b':' {
-                return Err((at, Fault::ExpectedColon));
+        let end = loop {
+            let (after_colon, key, key_flags) = self.key(at, &mut within.keys)?;
+            let end = self.value(after_colon, key, key_flags, within)?;
+            match self.token(end) {
+                (comma, b',') => at = self.token(comma + 1).0,
+                (closer, b'}') => break closer + 1,
+                (other, _) => return Err((other, Fault::ExpectedCommaOr('}'))),
             }
-            self.tree.open_members.push(self.tree.nodes.len() as u32);
-            at = self.value(skip_space(self.source, at + 1), key, key_flags, within)?;
-            at = skip_space(self.source, at);
-            match self.byte(at) {
-                b',' => at = skip_space(self.source, at + 1),
-                b'}' => break,
-                _ => return Err((at, Fault::ExpectedCommaOr('}'))),
-            }
-        }
-        let tree = &mut *self.tree;
-        let first_sorted = tree.sorted.len();
-        if let Some(order) = tree.known_keys.order(within.keys) {
-            let members = &tree.open_members[first_member..];
-            let member_at = |&position: &u32| members[position as usize];
-            tree.sorted.extend(order.iter().map(member_at));
-        } else {
-            self.sort_members(first_member, within.keys);
-        }
-        self.tree.nodes[object].content = Span::new(first_sorted, self.tree.sorted.len());
-        self.tree.open_members.truncate(first_member);
-        Ok(at + 1)
+        };
+        self.tree.order_members(self.source, object, within.keys);
+        Ok(end)
     }
 
-    /// Reads the key at `start`, and adds it to `keys`: where it ends, its content, and its flags.
+    /// Reads the key at `start` with its colon, and adds it to `keys`: where they end, its content, and its flags.
     #[inline(always)]
     fn key(&mut self, start: usize, keys: &mut KeysSoFar) -> ParseResult<(usize, Span, u8)> {
         let known = &self.tree.known_keys;
-        if let Some((longer, length)) = known.expected(*keys, &self.source[start..]) {
+        if let Some((longer, length)) = known.expected(*keys, self.source, start) {
             *keys = longer;
-            return Ok((start + length, Span::new(start + 1, start + length - 1), 0));
+            return Ok((start + length, Span::new(start + 1, start + length - 2), 0));
         }
+        self.unexpected_key(start, *keys).map(|(read, longer)| {
+            *keys = longer;
+            read
+        })
+    }
+
+    #[inline(never)]
+    fn unexpected_key(
+        &mut self,
+        start: usize,
+        keys: KeysSoFar,
+    ) -> ParseResult<((usize, Span, u8), KeysSoFar)> {
         if self.byte(start) != b'"' {
             return Err((start, Fault::ExpectedKey));
         }
         let (end, key, flags) = self.string(start)?;
-        *keys = match flags {
-            0 => self.tree.known_keys.follow(*keys, &self.source[start..end]),
+        let colon = match self.token(end) {
+            (colon, b':') => colon,
+            (other, _) => return Err((other, Fault::ExpectedColon)),
+        };
+        let longer = match flags {
+            0 => self.tree.known_keys.follow(keys, &self.source[start..end]),
             _ => KeysSoFar::UNKNOWN,
         };
-        Ok((end, key, flags & ESCAPED_KEY))
-    }
-
-    /// A number that orders as the key does, as far as its first ASCII bytes tell.
-    #[inline]
-    fn sort_prefix(&self, key: Span) -> u64 {
-        let length = key.range().len();
-        let word = match self
-            .source
-            .get(key.start as usize..)
-            .and_then(<[u8]>::first_chunk::<8>)
-        {
-            Some(&head) if length >= 8 => u64::from_be_bytes(head),
-            Some(&head) => u64::from_be_bytes(head) & !(u64::MAX >> (8 * length)),
-            None => {
-                let mut head = [0; 8];
-                let bytes = resolve(self.source, &self.tree.decoded, key);
-                head[..length.min(8)].copy_from_slice(&bytes[..length.min(8)]);
-                u64::from_be_bytes(head)
-            }
-        };
-        match word & 0x8080_8080_8080_8080 {
-            0 => word,
-            // Beyond ASCII, bytes do not order as UTF-16 does: leave those to the full comparison.
-            high => word | (u64::MAX >> high.leading_zeros()),
-        }
-    }
-
-    /// Appends the open object's members to `sorted`, without those that a later one shadows.
-    #[inline(never)]
-    fn sort_members(&mut self, first_member: usize, keys: KeysSoFar) {
-        let mut members = std::mem::take(&mut self.tree.sorting);
-        let prefixed = |&member: &u32| {
-            (
-                self.sort_prefix(self.tree.nodes[member as usize].key),
-                member,
-            )
-        };
-        members.clear();
-        members.extend(self.tree.open_members[first_member..].iter().map(prefixed));
-        let Tree {
-            nodes,
-            open_members,
-            sorting,
-            sorted,
-            decoded,
-            has_repeated_keys,
-            known_keys,
-            ..
-        } = &mut *self.tree;
-        let key = |nodes: &[TreeNode], member: u32| {
-            resolve(self.source, decoded, nodes[member as usize].key)
-        };
-        members.sort_unstable_by_key(|&(prefix, _)| prefix);
-        let first_sorted = sorted.len();
-        for alike in members.chunk_by_mut(|a, b| a.0 == b.0) {
-            if alike.len() > 1 {
-                alike.sort_unstable_by(|a, b| {
-                    string::compare_utf16(key(nodes, a.1), key(nodes, b.1)).then(a.1.cmp(&b.1))
-                });
-            }
-            for (position, &(_, member)) in alike.iter().enumerate() {
-                if alike
-                    .get(position + 1)
-                    .is_some_and(|&(_, next)| key(nodes, next) == key(nodes, member))
-                {
-                    nodes[member as usize].flags |= SHADOWED;
-                    *has_repeated_keys = true;
-                } else {
-                    sorted.push(member);
-                }
-            }
-        }
-        if sorted.len() - first_sorted == members.len() {
-            let written = &open_members[first_member..];
-            let position = |member: &u32| written.partition_point(|other| other < member) as u32;
-            known_keys.learn_order(keys, sorted[first_sorted..].iter().map(position));
-        }
-        *sorting = members;
+        Ok(((colon + 1, key, flags & ESCAPED_KEY), longer))
     }
 
     /// Reads the string at `start`: where it ends, its content, and its flags.
@@ -423,14 +356,6 @@ impl Parser<'_> {
                 _ => return Err((stop, Fault::OpenString)),
             }
         }
-    }
-}
-
-/// While parsing, a span past the source's end points into the decoded strings.
-fn resolve<'a>(source: &'a [u8], decoded: &'a [u8], span: Span) -> &'a [u8] {
-    match (span.start as usize).checked_sub(source.len()) {
-        Some(start) => &decoded[start..start + span.range().len()],
-        None => &source[span.range()],
     }
 }
 

@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use super::known_keys::KnownKeys;
+use super::limits::SHORT_NUMBER;
+use super::span::Span;
 use super::string;
 
 /// A node's position in its tree. A container is followed by its descendants, in the order written.
@@ -33,27 +35,6 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Span {
-    pub start: u32,
-    pub end: u32,
-}
-
-impl Span {
-    #[inline]
-    pub fn new(start: usize, end: usize) -> Self {
-        Self {
-            start: start as u32,
-            end: end as u32,
-        }
-    }
-
-    #[inline]
-    pub fn range(self) -> Range<usize> {
-        self.start as usize..self.end as usize
-    }
-}
-
 /// The key is written with escapes, so it needs escaping again.
 pub(super) const ESCAPED_KEY: u8 = 1;
 /// The string is written with an escape that its canonical form spells otherwise.
@@ -61,6 +42,9 @@ pub(super) const RESPELLED: u8 = 2;
 pub(super) const LONE_SURROGATE: u8 = 4;
 /// A later member of the same object has this key.
 pub(super) const SHADOWED: u8 = 8;
+/// Each member of the object is one node, and its content is their positions in `known_keys`.
+pub(super) const HAS_KNOWN_ORDER: u8 = 16;
+pub(super) const HAS_EXPONENT: u8 = 32;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct TreeNode {
@@ -82,12 +66,14 @@ pub struct Tree {
     pub(super) decoded: Vec<u8>,
     pub(super) nodes: Vec<TreeNode>,
     pub(super) sorted: Vec<u32>,
-    /// Members of the objects still open.
-    pub(super) open_members: Vec<u32>,
+    /// The members of the object that is being put in order.
+    pub(super) written_members: Vec<u32>,
     /// The members being sorted, each with the first bytes of its key.
     pub(super) sorting: Vec<(u64, u32)>,
     pub(super) known_keys: KnownKeys,
     pub(super) has_repeated_keys: bool,
+    /// Set if an earlier parse has shown that each text which it gets is UTF-8.
+    pub trusts_encoding: bool,
 }
 
 impl Tree {
@@ -145,6 +131,12 @@ impl Tree {
         self.nodes[node].flags & LONE_SURROGATE != 0
     }
 
+    /// Whether a number has no exponent, and so few digits that a double holds it exactly.
+    #[inline]
+    pub fn is_short_number(&self, node: NodeId) -> bool {
+        self.nodes[node].flags & HAS_EXPONENT == 0 && self.raw_range(node).len() <= SHORT_NUMBER
+    }
+
     #[inline]
     pub fn key_has_lone_surrogate(&self, member: NodeId) -> bool {
         self.nodes[member].flags & ESCAPED_KEY != 0 && str::from_utf8(self.key(member)).is_err()
@@ -191,9 +183,12 @@ impl Tree {
     /// An object's members in the order of RFC 8785.
     #[inline]
     pub fn sorted_members(&self, object: NodeId) -> impl ExactSizeIterator<Item = NodeId> + '_ {
-        self.sorted[self.nodes[object].content.range()]
-            .iter()
-            .map(|&member| member as usize)
+        let TreeNode { content, flags, .. } = self.nodes[object];
+        let (first, members) = match flags & HAS_KNOWN_ORDER {
+            0 => (0, &self.sorted[content.range()]),
+            _ => (object + 1, self.known_keys.positions(content)),
+        };
+        members.iter().map(move |&member| first + member as usize)
     }
 
     /// The member with this key, if the node is an object that has one.
