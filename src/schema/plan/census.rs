@@ -94,7 +94,7 @@ impl Census {
         if text.starts_with(b"0") && text.iter().all(u8::is_ascii_digit) {
             self.padded += 1;
         } else if text.len() <= LONGEST_CODE {
-            self.codes += u64::from(text.iter().any(u8::is_ascii_digit));
+            self.codes += u64::from(has_digit(text));
         }
     }
 
@@ -234,4 +234,17 @@ impl Census {
                 | ValueType::Decimal(_) => (self.votes(value_type), 2),
             })
     }
+}
+
+/// For a text as short as a code. It looks at the last byte again in place of those that a text lacks, since its length cannot be foreseen.
+#[inline(always)]
+fn has_digit(text: &[u8]) -> bool {
+    let Some(last) = text.len().checked_sub(1) else {
+        return false;
+    };
+    let mut least = u8::MAX;
+    for at in 0..LONGEST_CODE {
+        least = least.min(text[at.min(last)].wrapping_sub(b'0'));
+    }
+    least <= 9
 }

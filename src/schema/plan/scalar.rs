@@ -65,6 +65,39 @@ impl Scalar {
         }
     }
 
+    /// Nearly every scalar, as it is stored by default. The tree's text is in the rows' from `base` on.
+    ///
+    /// It calls nothing, so its result stays in registers, and what a caller does not use is never worked out.
+    #[inline(always)]
+    pub fn usual(tree: &Tree, node: NodeId, base: usize) -> Option<Self> {
+        let boolean = |value| {
+            Self::new(
+                StoredScalar::Integer(value),
+                Encoding::Bool,
+                ValueType::Boolean,
+            )
+        };
+        Some(match tree.kind(node) {
+            Kind::String if !tree.has_lone_surrogate(node) => {
+                let Range { start, end } = tree.string_range(node);
+                let cell = StoredScalar::text(base + start..base + end);
+                Self::new(cell, Encoding::Text, ValueType::Text)
+            }
+            Kind::Integer if tree.is_short_number(node) => {
+                let cell = StoredScalar::Integer(number::short_to_integer(tree.raw(node)));
+                Self::new(cell, Encoding::Int, ValueType::Integer)
+            }
+            Kind::Decimal if tree.is_short_number(node) => {
+                let cell = StoredScalar::Real(number::short_to_real(tree.raw(node)));
+                Self::new(cell, Encoding::Real, ValueType::Real)
+            }
+            Kind::Null => Self::new(StoredScalar::Null, Encoding::Null, ValueType::Nothing),
+            Kind::False => boolean(0),
+            Kind::True => boolean(1),
+            _ => return None,
+        })
+    }
+
     fn integer(integer: i64) -> Self {
         Self::new(
             StoredScalar::Integer(integer),
@@ -164,16 +197,13 @@ impl<'a> Converter<'a> {
     }
 
     /// A scalar or a MongoDB wrapper as it is stored by default, and any other value as JSON text.
-    #[inline(always)]
     pub fn scalar(&mut self, node: NodeId) -> Scalar {
         let tree = self.tree;
+        if let Some(usual) = Scalar::usual(tree, node, self.base) {
+            return usual;
+        }
         match tree.kind(node) {
-            Kind::String => self.string(tree.string_range(node), tree.has_lone_surrogate(node)),
-            Kind::Null => Scalar::new(StoredScalar::Null, Encoding::Null, ValueType::Nothing),
-            Kind::False => {
-                Scalar::new(StoredScalar::Integer(0), Encoding::Bool, ValueType::Boolean)
-            }
-            Kind::True => Scalar::new(StoredScalar::Integer(1), Encoding::Bool, ValueType::Boolean),
+            Kind::String => self.string(tree.string_range(node), true),
             Kind::Integer => match number::to_integer(tree.raw(node)) {
                 Some(integer) => Scalar::integer(integer),
                 None => Scalar::new(
@@ -183,7 +213,7 @@ impl<'a> Converter<'a> {
                 ),
             },
             Kind::Decimal | Kind::NonFinite => Scalar::real(tree.raw(node)),
-            Kind::Object | Kind::Array => match mongo::member(tree, node) {
+            _ => match mongo::member(tree, node) {
                 Some(member) => self.unwrapped(member),
                 None => self.json(node),
             },

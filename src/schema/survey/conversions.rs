@@ -42,7 +42,7 @@ impl<'p> ConversionCheck<'p> {
     /// Whether a member of the document is a table's column of numbers.
     #[inline]
     pub fn is_numeric_column(&self, key: &[u8]) -> bool {
-        self.numeric_columns.contains(key)
+        !self.numeric_columns.is_empty() && self.numeric_columns.contains(key)
     }
 
     /// One error for each value that will not convert, and one for all lists that are too long.

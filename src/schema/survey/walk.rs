@@ -7,7 +7,8 @@ use crate::base::words::excerpt;
 use crate::json::{Kind, NodeId, ROOT, Tree, canonical};
 use crate::rules::Step;
 use crate::schema::plan::{
-    Conversion, Converter, Encoding, TimeTypes, ValueKind, ValueType, short_length, wrapped_date,
+    Conversion, Converter, Encoding, Scalar, TimeTypes, ValueKind, ValueType, short_length,
+    wrapped_date,
 };
 
 pub struct SurveyWalk<'a> {
@@ -27,20 +28,23 @@ impl SurveyWalk<'_> {
     #[inline(always)]
     pub fn count(&mut self, value: NodeId, node: &mut Node, has_missing_marks: bool) -> Result<()> {
         let tree = self.converter.tree;
-        let kind = ValueKind::of(tree, value, self.converter.dates);
         if let Some(position) = self.position {
-            note_details(tree, value, kind, position, node);
+            note_details(&self.converter, value, position, node);
         }
-        match kind {
-            ValueKind::Null => node.counts.nulls += 1,
-            ValueKind::Scalar => self.count_scalar(value, node, has_missing_marks)?,
-            _ => self.count_container(value, kind, node)?,
+        if !has_missing_marks && let Some(scalar) = Scalar::usual(tree, value, 0) {
+            self.count_scalar(value, scalar, node);
+            return Ok(());
         }
-        Ok(())
+        match ValueKind::of(tree, value, self.converter.dates) {
+            ValueKind::Null | ValueKind::Scalar => {
+                self.count_rare_scalar(value, node, has_missing_marks)
+            }
+            kind => self.count_container(value, kind, node),
+        }
     }
 
-    #[inline(always)]
-    fn count_scalar(
+    #[inline(never)]
+    fn count_rare_scalar(
         &mut self,
         value: NodeId,
         node: &mut Node,
@@ -52,29 +56,39 @@ impl SurveyWalk<'_> {
         };
         let scalar = self.converter.convert(value, conversion)?;
         node.is_inexact |= scalar.encoding == Encoding::Exact;
-        let kind = self.converter.tree.kind(value);
-        if kind == Kind::String && scalar.value_type == ValueType::Text {
-            node.census
-                .add_string(self.converter.tree.string(value), self.times);
-        } else if kind == Kind::Object
-            && let Some(date) = self.wanted_date(value)
-        {
-            node.census.add_string(date.as_bytes(), self.times);
-        } else {
-            node.census.add(scalar.value_type, 1);
-        }
-        node.has_non_finite |= kind == Kind::NonFinite;
-        match kind {
-            Kind::String => {
-                node.counts.strings += 1;
-                node.has_version_range |= is_version_range(self.converter.tree.string(value));
-            }
-            Kind::Integer => node.counts.integers += 1,
-            Kind::True | Kind::False => node.counts.booleans += 1,
-            Kind::Decimal | Kind::NonFinite => node.counts.reals += 1,
-            _ => node.counts.wrappers += 1,
-        }
+        self.count_scalar(value, scalar, node);
         Ok(())
+    }
+
+    #[inline(always)]
+    fn count_scalar(&mut self, value: NodeId, scalar: Scalar, node: &mut Node) {
+        let tree = self.converter.tree;
+        let Node { counts, census, .. } = node;
+        match tree.kind(value) {
+            Kind::Null => return counts.nulls += 1,
+            Kind::String => {
+                let text = tree.string(value);
+                counts.strings += 1;
+                node.has_version_range |= is_version_range(text);
+                if scalar.value_type == ValueType::Text {
+                    return census.add_string(text, self.times);
+                }
+            }
+            Kind::Integer => counts.integers += 1,
+            Kind::True | Kind::False => counts.booleans += 1,
+            Kind::Decimal => counts.reals += 1,
+            Kind::NonFinite => {
+                counts.reals += 1;
+                node.has_non_finite = true;
+            }
+            Kind::Object | Kind::Array => {
+                counts.wrappers += 1;
+                if let Some(date) = self.wanted_date(value) {
+                    return census.add_string(date.as_bytes(), self.times);
+                }
+            }
+        }
+        census.add(scalar.value_type, 1);
     }
 
     fn wanted_date(&self, wrapper: NodeId) -> Option<String> {
@@ -154,7 +168,10 @@ fn is_version_range(text: &[u8]) -> bool {
     rest.iter().filter(|&&byte| byte == b'.').count() > usize::from(*mark == b'~')
 }
 
-fn note_details(tree: &Tree, value: NodeId, kind: ValueKind, position: u64, node: &mut Node) {
+#[inline(never)]
+fn note_details(converter: &Converter, value: NodeId, position: u64, node: &mut Node) {
+    let tree = converter.tree;
+    let kind = ValueKind::of(tree, value, converter.dates);
     let details = node.details.get_or_insert_default();
     details.clues.observe(tree, value);
     details.first_seen.get_or_insert((position, value));
