@@ -59,6 +59,7 @@ pub fn is_same(left: &[u8], right: &[u8]) -> bool {
 
     left.len() == right.len()
         && match left.len() {
+            0 => true,
             2..4 => have_same_ends::<2>(left, right),
             4..8 => have_same_ends::<4>(left, right),
             8..16 => have_same_ends::<8>(left, right),

@@ -69,28 +69,37 @@ impl Walk<'_, '_> {
         let tree = self.tree;
         let is_unruled = self.walker.states.is_unruled(state);
         for member in tree.children(object) {
+            if !self.is_wanted(member) {
+                continue;
+            }
             if is_unruled && !tree.kind(member).is_container() {
-                if self.is_wanted(member) {
-                    let scalar = self.converter().scalar(member);
-                    self.column(SlotRole::Field, member, depth, scalar);
-                }
+                self.plain_column(member, depth);
             } else {
                 let state = self.walker.states.member(state, tree.key(member));
                 let treatment = self.walker.states.treatment_of(state, tree, member);
-                let is_cell = matches!(treatment, Treatment::Json | Treatment::Column(_));
-                if !is_cell || self.is_wanted(member) {
-                    self.value(member, state, treatment, depth)?;
-                }
+                self.value(member, state, treatment, depth)?;
             }
         }
         Ok(())
     }
 
-    /// Whether a member that would fill a column is to have its cell.
+    /// Adds the slot of a scalar that no rule converts.
+    #[inline(always)]
+    fn plain_column(&mut self, node: NodeId, depth: usize) {
+        // With a call in each branch, a usual scalar never passes through memory.
+        match Scalar::usual(self.tree, node, self.base) {
+            Some(scalar) => self.column(SlotRole::Field, node, depth, scalar),
+            None => {
+                let scalar = self.converter().scalar(node);
+                self.column(SlotRole::Field, node, depth, scalar);
+            }
+        }
+    }
+
     #[inline(always)]
     fn is_wanted(&self, member: NodeId) -> bool {
         let wanted = self.walker.only.as_ref();
-        wanted.is_none_or(|wanted| wanted.has_field(self.tree.key(member)))
+        wanted.is_none_or(|wanted| wanted.has_key(self.tree.key(member)))
     }
 
     /// Adds the slot of a member, or at depth 0 that of the row's own value.
@@ -103,6 +112,10 @@ impl Walk<'_, '_> {
     ) -> Result<()> {
         let scalar = match treatment {
             Treatment::Json => self.converter().json(node),
+            Treatment::Column(conversion) if conversion == Conversion::default() => {
+                self.plain_column(node, depth);
+                return Ok(());
+            }
             Treatment::Column(conversion) => self
                 .converter()
                 .convert(node, conversion)
@@ -137,16 +150,12 @@ impl Walk<'_, '_> {
             _ => StoredScalar::Null,
         };
         let content = MemberStorage::Rows(nesting, table);
-        let walker = &mut *self.walker;
-        let wanted = walker.only.as_mut();
-        if wanted.is_none_or(|own| own.has_table(table, &walker.states, &walker.plan.schema)) {
-            walker.deferred.push(Deferred {
-                node,
-                state,
-                treatment,
-                slot: walker.draft.slots.len(),
-            });
-        }
+        self.walker.deferred.push(Deferred {
+            node,
+            state,
+            treatment,
+            slot: self.walker.draft.slots.len(),
+        });
         self.slot(SlotRole::Field, node, depth, content, cell);
         if treatment == Treatment::Map && self.walker.states[state].has_keyed_lists {
             self.empty_entries(node, state, depth + 1);
@@ -228,7 +237,7 @@ impl Walk<'_, '_> {
             depth,
             content,
         };
-        self.walker.draft.add(self.tree, slot);
+        self.walker.draft.slots.push(slot);
         self.batch.cells.push(cell);
     }
 

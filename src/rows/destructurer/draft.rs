@@ -1,15 +1,18 @@
 //! Finds the type of the row being made. Most rows have one that an earlier row had.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 
 use super::batch::Batch;
 use super::row_type::{MemberStorage, RowType, RowTypeId, Slot, SlotRole};
 use crate::base::error::Result;
+use crate::base::value::is_same;
 use crate::json::Tree;
 use crate::rules::{Path, Step};
-use crate::schema::plan::{Encoding, KeyId, PathStates, Plan, RowBody, element_keys};
+use crate::schema::plan::{KeyId, PathStates, Plan, RowBody, element_keys};
 
 /// One value of the row being made. It becomes a `Slot` only if the row's type is new.
 #[derive(Clone, Copy)]
@@ -22,6 +25,40 @@ pub struct DraftSlot {
     pub content: MemberStorage,
 }
 
+impl DraftSlot {
+    /// All but its key and its spelling, and where that key is.
+    #[inline(always)]
+    fn header(&self, tree: &Tree) -> (SlotHeader, Range<usize>) {
+        let key = if self.depth > 0 {
+            tree.key_range(self.source)
+        } else {
+            0..0
+        };
+        let (tag, detail) = match self.content {
+            MemberStorage::Column(encoding, value_type) => {
+                (encoding.tag().unwrap_or(SPELLED), value_type.bits())
+            }
+            MemberStorage::Inline => (0x20, 0),
+            MemberStorage::Spread(length) => (0x21, length.into()),
+            MemberStorage::List => (0x22, 0),
+            MemberStorage::EmptyEntry => (0x23, 0),
+            MemberStorage::Rows(nesting, table) => (0x30 | nesting as u32, table.raw()),
+        };
+        let number = if self.role == SlotRole::Carried {
+            self.source
+        } else {
+            key.len()
+        };
+        let kind = tag | (self.role as u32) << 8 | (self.depth as u32) << 16;
+        ([kind, detail, number as u32], key)
+    }
+}
+
+type SlotHeader = [u32; 3];
+
+/// The tag of an encoding that has a spelling, which then follows the slot's header.
+const SPELLED: u32 = 0x1F;
+
 /// A row type, with its place in the current batch, if it has one.
 type KnownType = (Arc<RowType>, Option<RowTypeId>);
 
@@ -31,7 +68,9 @@ pub struct RowDraft {
     table: Option<(KeyId, RowBody)>,
     /// The table and the slots, as bytes that are quick to look up.
     signature: Vec<u8>,
-    by_signature: HashMap<Box<[u8]>, KnownType>,
+    by_signature: IndexMap<Box<[u8]>, KnownType, RandomState>,
+    /// For each `table_number`, where the type of its last row is among those.
+    last_types: Vec<usize>,
 }
 
 impl RowDraft {
@@ -39,55 +78,12 @@ impl RowDraft {
     pub fn begin(&mut self, table: KeyId, body: RowBody) {
         self.table = Some((table, body));
         self.slots.clear();
-        self.signature.clear();
-        let head = table.raw() << 1 | u32::from(body == RowBody::Object);
-        self.signature.extend_from_slice(&head.to_le_bytes());
     }
 
-    #[inline(always)]
-    pub fn add(&mut self, tree: &Tree, slot: DraftSlot) {
-        let key = if slot.depth > 0 {
-            tree.key_range(slot.source)
-        } else {
-            0..0
-        };
-        let (tag, detail) = match slot.content {
-            MemberStorage::Column(encoding, value_type) => {
-                let tag = encoding
-                    .tag()
-                    .unwrap_or_else(|| self.add_spelling(encoding));
-                (tag, value_type.bits())
-            }
-            MemberStorage::Inline => (0x20, 0),
-            MemberStorage::Spread(length) => (0x21, length.into()),
-            MemberStorage::List => (0x22, 0),
-            MemberStorage::EmptyEntry => (0x23, 0),
-            MemberStorage::Rows(nesting, table) => (0x30 | nesting as u32, table.raw()),
-        };
-        let number = if slot.role == SlotRole::Carried {
-            slot.source
-        } else {
-            key.len()
-        };
-        let header = [
-            tag | (slot.role as u32) << 8 | (slot.depth as u32) << 16,
-            detail,
-            number as u32,
-        ];
-        self.signature
-            .extend_from_slice(header.map(u32::to_le_bytes).as_flattened());
-        tree.copy_text(key, &mut self.signature);
-        self.slots.push(slot);
-    }
-
-    /// Puts an encoding that has no tag before its slot's header, behind a byte that begins no header.
-    #[cold]
-    fn add_spelling(&mut self, encoding: Encoding) -> u32 {
-        let mut room = [0; 16];
-        let bytes = postcard::to_slice(&encoding, &mut room).expect("a spelling is short");
-        self.signature.push(0xFF);
-        self.signature.extend_from_slice(bytes);
-        0x1F
+    #[inline]
+    fn table_number(&self) -> u32 {
+        let (table, body) = self.table.expect("a row has been begun");
+        table.raw() << 1 | u32::from(body == RowBody::Object)
     }
 
     /// The row's type, which the batch is given if it lacks it.
@@ -99,14 +95,75 @@ impl RowDraft {
         states: &PathStates,
         batch: &mut Batch,
     ) -> Result<RowTypeId> {
-        if let Some((row_type, place)) = self.by_signature.get_mut(self.signature.as_slice()) {
-            return Ok(*place.get_or_insert_with(|| batch.row_types.push(Arc::clone(row_type))));
+        let last = self.last_types.get(self.table_number() as usize);
+        let known = match last.filter(|&&last| self.has_type(last, tree)) {
+            Some(&last) => last,
+            None => self.look_up(tree, plan, states)?,
+        };
+        let (row_type, place) = &mut self.by_signature[known];
+        Ok(*place.get_or_insert_with(|| batch.row_types.push(Arc::clone(row_type))))
+    }
+
+    /// Comparing is quicker than writing a signature and hashing it. It fails for a slot with a spelling.
+    #[inline(always)]
+    fn has_type(&self, known: usize, tree: &Tree) -> bool {
+        let Some((signature, _)) = self.by_signature.get_index(known) else {
+            return false;
+        };
+        let mut rest = &signature[size_of::<u32>()..];
+        for slot in &self.slots {
+            let (header, key) = slot.header(tree);
+            let Some(own) = rest.split_off(..size_of::<SlotHeader>() + key.len()) else {
+                return false;
+            };
+            let (own_header, own_key) = own.split_at(size_of::<SlotHeader>());
+            let words = own_header.as_chunks().0.iter().zip(header);
+            if words.fold(0, |bits, (own, word)| {
+                bits | u32::from_le_bytes(*own) ^ word
+            }) != 0
+                || header[0] & 0xFF == SPELLED
+                || !is_same(own_key, &tree.text()[key])
+            {
+                return false;
+            }
         }
-        let row_type = Arc::new(self.new_type(tree, plan, states)?);
-        let place = batch.row_types.push(Arc::clone(&row_type));
-        self.by_signature
-            .insert(self.signature.as_slice().into(), (row_type, Some(place)));
-        Ok(place)
+        rest.is_empty()
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, tree: &Tree, plan: &Plan, states: &PathStates) -> Result<usize> {
+        self.write_signature(tree);
+        let known = match self.by_signature.get_index_of(self.signature.as_slice()) {
+            Some(known) => known,
+            None => {
+                let new = (Arc::new(self.new_type(tree, plan, states)?), None);
+                let signature = self.signature.as_slice().into();
+                self.by_signature.insert_full(signature, new).0
+            }
+        };
+        let table = self.table_number() as usize;
+        let length = self.last_types.len().max(table + 1);
+        self.last_types.resize(length, usize::MAX);
+        self.last_types[table] = known;
+        Ok(known)
+    }
+
+    fn write_signature(&mut self, tree: &Tree) {
+        self.signature.clear();
+        self.signature.extend(self.table_number().to_le_bytes());
+        for slot in &self.slots {
+            let (header, key) = slot.header(tree);
+            self.signature
+                .extend_from_slice(header.map(u32::to_le_bytes).as_flattened());
+            if header[0] & 0xFF == SPELLED
+                && let MemberStorage::Column(encoding, _) = slot.content
+            {
+                let mut room = [0; 16];
+                postcard::to_slice(&encoding, &mut room).expect("a spelling is short");
+                self.signature.extend_from_slice(&room);
+            }
+            tree.copy_text(key, &mut self.signature);
+        }
     }
 
     #[cold]

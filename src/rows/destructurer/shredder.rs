@@ -70,6 +70,13 @@ impl<'p> Shredder<'p> {
         }
     }
 
+    /// For texts that pass 1 has read. A source that has changed since fails the pass in any case.
+    pub(crate) fn for_surveyed(plan: &'p Plan) -> Self {
+        let mut shredder = Self::new(plan);
+        shredder.preparer.tree.trusts_encoding = true;
+        shredder
+    }
+
     /// Adds the rows of one document. `repeat` tells it from equal ones, and is 0 for the first of them.
     /// After an error the batch is as it was.
     pub fn push(&mut self, json: &[u8], seed: Option<&str>, repeat: u64) -> Result<()> {

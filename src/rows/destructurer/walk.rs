@@ -49,7 +49,7 @@ pub struct Walker<'p> {
     canon: Canon,
     /// Rows with integer ids need no hashes of their own.
     hashes_children: bool,
-    /// If set, other values get no cells and no rows.
+    /// If set, other members get no cells and no rows.
     pub(super) only: Option<WantedValues>,
     pub(super) draft: RowDraft,
     pub(super) deferred: Vec<Deferred>,

@@ -3,17 +3,15 @@
 use index_vec::IndexVec;
 
 use crate::base::value::is_same;
-use crate::rules::Step;
-use crate::schema::plan::{ColumnRole, KeyId, PathStates, Projection, Schema, Table, TableId};
+use crate::rules::{Path, Step};
+use crate::schema::plan::{ColumnRole, Projection, Schema, Table, TableId};
 
 const NAME_LENGTHS: usize = 64;
 
+/// The keys that lead from a row to a column that is read, or to rows that must be made.
 pub struct WantedValues {
-    /// Names as the documents spell them, by their length, which rules most others out.
-    fields: Vec<Vec<Vec<u8>>>,
-    tables: IndexVec<TableId, bool>,
-    /// `tables` by the walk's own numbers, as far as it has asked.
-    by_key: IndexVec<KeyId, bool>,
+    /// As the documents spell them, by their length, which rules most others out.
+    keys: Vec<Vec<Vec<u8>>>,
 }
 
 impl WantedValues {
@@ -23,9 +21,7 @@ impl WantedValues {
             return None;
         }
         let mut wanted = Self {
-            fields: vec![Vec::new(); NAME_LENGTHS],
-            tables: tables_to_walk(projection, schema),
-            by_key: IndexVec::new(),
+            keys: vec![Vec::new(); NAME_LENGTHS],
         };
         let is_named = |table: &&Table| projection.has_name(&table.name);
         let tables = schema.tables.iter().filter(is_named);
@@ -34,30 +30,32 @@ impl WantedValues {
                 _ if !projection.has_name(&column.name) => {}
                 // These depend on the rest of their row.
                 ColumnRole::Shape | ColumnRole::Exact | ColumnRole::Spill => return None,
-                ColumnRole::Field(path) => {
-                    if let Some(Step::Key(name)) = path.steps.last() {
-                        wanted.fields[name.len() % NAME_LENGTHS].push(name.clone());
-                    }
-                }
+                ColumnRole::Field(path) => wanted.add(path),
                 _ => {}
             }
+        }
+        let is_walked = tables_to_walk(projection, schema);
+        let links = schema.tables.iter().flat_map(|table| &table.links);
+        for link in links.filter(|link| is_walked[link.table]) {
+            wanted.add(&link.path);
         }
         Some(wanted)
     }
 
-    #[inline(always)]
-    pub fn has_field(&self, name: &[u8]) -> bool {
-        let alike = &self.fields[name.len() % NAME_LENGTHS];
-        alike.iter().any(|known| is_same(known, name))
+    fn add(&mut self, path: &Path) {
+        for step in &path.steps {
+            if let Step::Key(key) = step
+                && !self.has_key(key)
+            {
+                self.keys[key.len() % NAME_LENGTHS].push(key.clone());
+            }
+        }
     }
 
-    #[inline]
-    pub fn has_table(&mut self, table: KeyId, states: &PathStates, schema: &Schema) -> bool {
-        while self.by_key.len() <= table.index() {
-            let found = schema.table_of(states.table_key(self.by_key.next_idx()));
-            self.by_key.push(found.is_none_or(|own| self.tables[own]));
-        }
-        self.by_key[table]
+    #[inline(always)]
+    pub fn has_key(&self, key: &[u8]) -> bool {
+        let alike = &self.keys[key.len() % NAME_LENGTHS];
+        alike.iter().any(|known| is_same(known, key))
     }
 }
 
