@@ -1,4 +1,7 @@
 //! One ordered parallel map. Producing and consuming stay on the caller's thread, so neither need be `Send`.
+//!
+//! The caller's thread also works on items while it would wait. With a thread more than there are cores, they would
+//! keep changing places, and leave their caches behind.
 
 use std::collections::VecDeque;
 use std::num::NonZeroUsize;
@@ -42,7 +45,7 @@ pub fn map_in_order<S: Send, I: Send, O: Send>(
         produce(&mut |item, _| consume(work(&mut state, item)))?;
         return Ok(vec![state]);
     }
-    let (tasks, queue) = channel::<(I, SyncSender<O>)>();
+    let (tasks, queue) = channel::<Task<I, O>>();
     let queue = Mutex::new(queue);
     let run_worker = || {
         let mut state = start();
@@ -55,7 +58,14 @@ pub fn map_in_order<S: Send, I: Send, O: Send>(
             let _ = reply.send(work(&mut state, item));
         }
     };
-    thread::scope(|scope| {
+    let mut own_state = None;
+    // A worker that has the lock is taking an item, or has found none.
+    let mut help = || {
+        let task = queue.try_lock().ok().and_then(|own| own.try_recv().ok());
+        task.map(|(item, reply)| reply.send(work(own_state.get_or_insert_with(&start), item)))
+            .is_some()
+    };
+    let mut states = thread::scope(|scope| {
         let mut workers = Vec::new();
         let mut pending = Pending {
             tasks,
@@ -63,18 +73,18 @@ pub fn map_in_order<S: Send, I: Send, O: Send>(
             bytes: 0,
         };
         let produced = produce(&mut |item, bytes| {
-            if workers.len() < threads {
+            if workers.len() + 1 < threads && !pending.replies.is_empty() {
                 workers.push(scope.spawn(run_worker));
             }
             pending.submit(item, bytes)?;
-            while pending.replies.len() > 2 * threads + 1 || pending.bytes > MOST_BYTES {
-                pending.consume_oldest(&mut consume)?;
+            while pending.replies.len() > 3 * threads || pending.bytes > MOST_BYTES {
+                pending.consume_oldest(&mut help, &mut consume)?;
             }
             Ok(())
         });
         let mut consumed = Ok(());
         while consumed.is_ok() && !pending.replies.is_empty() {
-            consumed = pending.consume_oldest(&mut consume);
+            consumed = pending.consume_oldest(&mut help, &mut consume);
         }
         drop(pending);
         let mut states = Vec::new();
@@ -85,7 +95,9 @@ pub fn map_in_order<S: Send, I: Send, O: Send>(
             }
         }
         consumed.and(produced).map(|()| states)
-    })
+    })?;
+    states.extend(own_state);
+    Ok(states)
 }
 
 /// For work that mostly waits for a disk or a network.
@@ -113,8 +125,10 @@ pub fn map_all<I: Send, O: Send>(
     Ok(results)
 }
 
+type Task<I, O> = (I, SyncSender<O>);
+
 struct Pending<I, O> {
-    tasks: Sender<(I, SyncSender<O>)>,
+    tasks: Sender<Task<I, O>>,
     replies: VecDeque<(Receiver<O>, usize)>,
     bytes: usize,
 }
@@ -130,14 +144,24 @@ impl<I, O> Pending<I, O> {
         Ok(())
     }
 
-    /// After a failure nothing more is consumed.
-    fn consume_oldest(&mut self, consume: &mut impl FnMut(O) -> Result<()>) -> Result<()> {
-        let Some((result, bytes)) = self.replies.pop_front() else {
+    /// `help` works on an item, unless it finds none. After a failure nothing more is consumed.
+    fn consume_oldest(
+        &mut self,
+        help: &mut impl FnMut() -> bool,
+        consume: &mut impl FnMut(O) -> Result<()>,
+    ) -> Result<()> {
+        let Some((reply, bytes)) = self.replies.pop_front() else {
             return Ok(());
         };
         self.bytes -= bytes;
+        let result = loop {
+            match reply.try_recv() {
+                Ok(result) => break Ok(result),
+                Err(_) if help() => {}
+                Err(_) => break reply.recv(),
+            }
+        };
         let consumed = result
-            .recv()
             .map_err(|_| Error::internal("a worker has stopped"))
             .and_then(consume);
         if consumed.is_err() {

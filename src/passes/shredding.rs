@@ -1,6 +1,7 @@
 //! Pass 2: reads the sources again, and shreds the documents that are to be written.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use super::chunk::{Chunker, TextChunk};
 use super::feed::Feed;
@@ -26,6 +27,9 @@ pub struct Shredded {
     pub documents: Vec<Wanted>,
     pub batch: Batch,
 }
+
+/// A batch goes back to the thread that made it, in whose cache it still is.
+type OwnSpares<T> = Arc<Spares<(Shredded, T)>>;
 
 impl Feed<'_> {
     /// Shreds the documents for which `repeat_of` gives a number. `finish` runs on the worker, in a buffer that is
@@ -63,8 +67,9 @@ impl Feed<'_> {
             identity: None,
             stamp: incoming.stamp(wanted.arrival),
         };
-        let spares: Spares<(Shredded, T)> = Spares::new();
-        let work = |shredder: &mut Shredder, chunk: &mut TextChunk<Wanted>| {
+        let start = || (Shredder::for_surveyed(plan), Arc::new(Spares::new()));
+        let work = |(shredder, spares): &mut (Shredder, OwnSpares<T>),
+                    chunk: &mut TextChunk<Wanted>| {
             let is_ordinary = chunk.is_ordinary();
             let huge = chunk.split_last_if(|text, wanted| {
                 is_huge(text) && !shares && takes_parts(wanted.arrival)
@@ -84,35 +89,44 @@ impl Feed<'_> {
             shredded.batch = shredder.finish_into(std::mem::take(&mut shredded.batch));
             pushed?;
             finish(&shredded, &mut finished)?;
-            Ok((shredded, finished, is_ordinary, huge))
+            Ok((
+                shredded,
+                finished,
+                is_ordinary.then(|| Arc::clone(spares)),
+                huge,
+            ))
         };
-        let consume =
-            |(shredded, mut finished, is_ordinary, huge): (_, _, _, TextChunk<Wanted>)| {
-                consume(&shredded, &mut finished)?;
-                for (text, wanted) in huge.documents() {
-                    let mut part = Shredded::default();
-                    let mut give = |batch: &mut Batch| {
-                        self.monitor.check()?;
-                        part.documents.resize(batch.documents.len(), *wanted);
-                        std::mem::swap(&mut part.batch, batch);
-                        finish(&part, &mut finished)?;
-                        consume(&part, &mut finished)?;
-                        std::mem::swap(&mut part.batch, batch);
-                        Ok(())
-                    };
-                    let shredder = Shredder::new(plan);
-                    let given = shredder.shred_in_parts(text, naming(wanted), &mut give);
-                    given.map_err(|error| match error.kind() {
-                        ErrorKind::Input => place(error, wanted),
-                        _ => error,
-                    })?;
-                }
-                if is_ordinary {
-                    spares.give((shredded, finished));
-                }
-                Ok(())
-            };
-        self.revisit(incoming, repeat_of, || Shredder::new(plan), work, consume)
+        let consume = |(shredded, mut finished, spares, huge): (
+            _,
+            _,
+            Option<OwnSpares<T>>,
+            TextChunk<Wanted>,
+        )| {
+            consume(&shredded, &mut finished)?;
+            for (text, wanted) in huge.documents() {
+                let mut part = Shredded::default();
+                let mut give = |batch: &mut Batch| {
+                    self.monitor.check()?;
+                    part.documents.resize(batch.documents.len(), *wanted);
+                    std::mem::swap(&mut part.batch, batch);
+                    finish(&part, &mut finished)?;
+                    consume(&part, &mut finished)?;
+                    std::mem::swap(&mut part.batch, batch);
+                    Ok(())
+                };
+                let shredder = Shredder::for_surveyed(plan);
+                let given = shredder.shred_in_parts(text, naming(wanted), &mut give);
+                given.map_err(|error| match error.kind() {
+                    ErrorKind::Input => place(error, wanted),
+                    _ => error,
+                })?;
+            }
+            if let Some(spares) = spares {
+                spares.give((shredded, finished));
+            }
+            Ok(())
+        };
+        self.revisit(incoming, repeat_of, start, work, consume)
             .map(drop)
     }
 
