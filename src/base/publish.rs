@@ -52,6 +52,19 @@ fn swap_folders(finished: &Path, name: &Path) -> io::Result<()> {
     fs::rename(&aside, finished)
 }
 
+/// Has the disk start on what has been written, so that the sync at the end finds little left. Only that reports a fault.
+#[cfg(feature = "parquet")]
+pub fn begin_sync(file: &File) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the descriptor is open, and the call takes no pointer.
+    unsafe {
+        let descriptor = std::os::fd::AsRawFd::as_raw_fd(file);
+        libc::sync_file_range(descriptor, 0, 0, libc::SYNC_FILE_RANGE_WRITE)
+    };
+    #[cfg(not(target_os = "linux"))]
+    let _ = file;
+}
+
 /// Makes a name outlast a power cut. It is in place, so a system that cannot sync a folder must not make it look failed.
 pub fn sync_name(name: &Path) {
     let _ = File::open(folder_of(name)).and_then(|folder| folder.sync_all());

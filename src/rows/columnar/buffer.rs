@@ -1,6 +1,7 @@
 //! Collects rows by column. A NULL takes no room until its column becomes an Arrow array, so that a wide table of
 //! narrow rows stays small.
 
+use std::iter::repeat_n;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -11,9 +12,13 @@ use arrow_array::{
 use arrow_buffer::{BooleanBufferBuilder, NullBuffer, OffsetBuffer};
 
 use super::cell::{Field, TypedValue};
+use super::id_runs::IdRuns;
 use crate::base::error::{Error, Result};
 use crate::base::value::append;
 use crate::schema::plan::{StoredType, TimeKind};
+
+/// The most memory that small parts of a column take once they are joined.
+const JOINED_BYTES: usize = 96 << 10;
 
 pub struct ColumnBuffer {
     kind: StoredType,
@@ -23,6 +28,8 @@ pub struct ColumnBuffer {
     /// The bits of each number or boolean, or where the bytes of each text or decimal end.
     words: Vec<u64>,
     bytes: Vec<u8>,
+    /// In place of all those.
+    ids: Option<Arc<IdRuns>>,
 }
 
 impl ColumnBuffer {
@@ -33,6 +40,30 @@ impl ColumnBuffer {
             last_run: 0..0,
             words: Vec::new(),
             bytes: Vec::new(),
+            ids: None,
+        }
+    }
+
+    /// A whole column, which takes no further cell.
+    pub(super) fn of_ids(ids: Arc<IdRuns>) -> Self {
+        Self {
+            ids: Some(ids),
+            ..Self::new(StoredType::Text)
+        }
+    }
+
+    pub(super) fn ids(&self) -> Option<&Arc<IdRuns>> {
+        self.ids.as_ref()
+    }
+
+    /// Makes room for a value in each of so many rows, unless it has ids.
+    fn reserve(&mut self, rows: usize) {
+        if self.ids.is_some() {
+            return;
+        }
+        self.words.reserve_exact(rows);
+        if self.kind == StoredType::Text {
+            self.bytes.reserve_exact(32 * rows);
         }
     }
 
@@ -62,14 +93,56 @@ impl ColumnBuffer {
         self.last_run.end += 1;
     }
 
+    /// Makes fewer of the parts of a column, each of which comes with its rows. Every array costs its writer some time.
+    pub(super) fn join_small(parts: impl Iterator<Item = (Self, usize)>) -> Vec<(Self, usize)> {
+        let mut joined: Vec<(Self, usize)> = Vec::new();
+        for (part, rows) in parts {
+            match joined.last_mut() {
+                Some((last, last_rows)) if last.has_room_for(&part) => {
+                    last.append(*last_rows, part);
+                    *last_rows += rows;
+                }
+                _ => joined.push((part, rows)),
+            }
+        }
+        joined
+    }
+
+    fn has_room_for(&self, other: &Self) -> bool {
+        self.ids.is_none() && other.ids.is_none() && self.size() + 4 * other.size() <= JOINED_BYTES
+    }
+
+    /// The other's rows count from `first_row`.
+    fn append(&mut self, first_row: usize, other: Self) {
+        // Words that are numbers have no bytes before them.
+        let bytes_before = self.bytes.len() as u64;
+        self.words
+            .extend(other.words.iter().map(|word| word + bytes_before));
+        self.bytes.extend_from_slice(&other.bytes);
+        for run in other.runs.iter().chain([&other.last_run]) {
+            let Range { start, end } = run;
+            let previous =
+                std::mem::replace(&mut self.last_run, first_row + start..first_row + end);
+            self.runs.push(previous);
+        }
+    }
+
     fn size(&self) -> usize {
         size_of::<Self>()
             + self.bytes.len()
             + size_of_val(&self.words[..])
             + size_of_val(&self.runs[..])
+            + self.ids().map_or(0, |ids| ids.size())
     }
 
     pub fn into_array(mut self, rows: usize) -> Result<ArrayRef> {
+        if let Some(ids) = self.ids.take() {
+            self.reserve(rows);
+            let each_row = ids.iter().flat_map(|(id, count)| repeat_n(id, count));
+            for (row, id) in each_row.enumerate() {
+                self.push(row, TypedValue::Text(id));
+            }
+        }
         self.runs.push(self.last_run.clone());
         let nulls = (self.words.len() < rows).then(|| self.spread(rows));
         let words = self.words.into_iter();
@@ -173,16 +246,11 @@ impl RowBuffer {
         }
     }
 
-    /// A buffer with room for this many rows, unless the table is so wide that most cells are likely to be NULL.
-    pub fn with_room(fields: &[Field], rows: usize) -> Self {
-        let mut buffer = Self::new(fields);
-        for column in buffer.columns.iter_mut().filter(|_| fields.len() <= 64) {
-            column.words.reserve_exact(rows);
-            if column.kind == StoredType::Text {
-                column.bytes.reserve_exact(32 * rows);
-            }
+    /// Makes room for this many rows, unless the table is so wide that most cells are likely to be NULL.
+    pub fn reserve(&mut self, rows: usize) {
+        if self.columns.len() <= 64 {
+            self.columns.iter_mut().for_each(|own| own.reserve(rows));
         }
-        buffer
     }
 
     /// One cell for each column.
@@ -253,6 +321,34 @@ mod tests {
                 for (position, row) in rows.iter().enumerate() {
                     assert_eq!(cells.get(position), row[column]);
                 }
+            }
+        }
+    }
+
+    #[test]
+    fn joined_parts_have_the_cells_of_each() {
+        for (kind, cells) in [
+            (StoredType::Integer, [-1, 7].map(TypedValue::Integer)),
+            (StoredType::Text, [&b""[..], b"text"].map(TypedValue::Text)),
+        ] {
+            for pattern in 0..512 {
+                let cell = |row: usize| match pattern >> row & 1 {
+                    0 => TypedValue::Null,
+                    _ => cells[row % 2],
+                };
+                let part = |first: usize| {
+                    let mut part = ColumnBuffer::new(kind);
+                    (0..3).for_each(|row| part.push(row, cell(first + row)));
+                    (part, 3)
+                };
+                let mut joined = ColumnBuffer::join_small([0, 3, 6].into_iter().map(part));
+                let (column, rows) = joined.pop().unwrap();
+                assert_eq!((rows, joined.len()), (9, 0));
+                let found = Cells::new(&column.into_array(rows).unwrap(), "").unwrap();
+                assert!(
+                    (0..rows).all(|row| found.get(row) == cell(row)),
+                    "{pattern:b}"
+                );
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Turns a batch of rows into the columns of each table.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 use index_vec::{IndexSlice, IndexVec};
@@ -10,12 +10,13 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::buffer::{ColumnBuffer, RowBuffer};
 use super::cell::TypedValue;
 use super::field_positions::FieldPositions;
+use super::id_runs::IdRuns;
 use super::layout::FieldLayout;
 use crate::base::error::{Error, Result};
 use crate::base::parallel::locked;
 use crate::rows::destructurer::{Batch, ColumnSource, RowId, RowType, SharedRows};
 use crate::schema::plan::{
-    ColumnId, Encoding, Part, ROOT_TABLE, Schema, Shape, StoredType, TableId, TimeKind,
+    ColumnId, ColumnRole, Encoding, Part, ROOT_TABLE, Schema, Shape, StoredType, TableId, TimeKind,
     TimeSpelling, ValueType,
 };
 
@@ -66,7 +67,14 @@ pub struct EncodedRows {
     changes: Vec<(ColumnId, Respelling)>,
 }
 
+/// A row, with that of its document.
+struct OwnedRow {
+    row: RowId,
+    root: RowId,
+}
+
 pub struct Encoder<'a> {
+    schema: &'a Schema,
     layouts: &'a IndexSlice<TableId, [FieldLayout]>,
     /// Each column's own position, since `FieldPositions` does the placing.
     positions: IndexVec<ColumnId, usize>,
@@ -75,9 +83,10 @@ pub struct Encoder<'a> {
 }
 
 impl<'a> Encoder<'a> {
-    pub fn new(schema: &Schema, layouts: &'a IndexSlice<TableId, [FieldLayout]>) -> Self {
+    pub fn new(schema: &'a Schema, layouts: &'a IndexSlice<TableId, [FieldLayout]>) -> Self {
         let widest = schema.tables.iter().map(|table| table.columns.len()).max();
         Self {
+            schema,
             layouts,
             positions: (0..widest.unwrap_or_default()).collect(),
             respelled: Mutex::default(),
@@ -91,68 +100,118 @@ impl<'a> Encoder<'a> {
         shared: &mut SharedRows,
         partitions: Vec<Option<String>>,
     ) -> Result<EncodedRows> {
-        let mut encoded = EncodedRows::default();
-        let mut counts = vec![0; self.layouts.len()];
-        for row in batch.new_rows() {
-            counts[batch.table(row).index()] += 1;
-        }
-        for (layout, rows) in self.layouts.iter().zip(counts) {
-            let has_rows = rows > 0 && layout.partition.is_none();
-            encoded
-                .tables
-                .push(has_rows.then(|| RowBuffer::with_room(&layout.fields, rows)));
-        }
-        let mut by_partition: IndexMap<_, IndexVec<TableId, _>> = IndexMap::new();
+        let no_rows = || IndexVec::from_iter(self.layouts.iter().map(|_| Vec::new()));
+        let mut unpartitioned: IndexVec<TableId, Vec<OwnedRow>> = no_rows();
+        let mut by_partition = IndexMap::new();
         let mut positions = Vec::new();
         for value in &partitions {
             let entry = by_partition.entry(value.clone());
             positions.push(entry.index());
-            entry.or_insert_with(|| self.layouts.iter().map(|_| None).collect());
+            entry.or_insert_with(no_rows);
         }
         // A part of a huge document begins with the rows above it.
         let mut root = RowId::new(0);
         let mut document = 0;
         for row in shared.rows_to_write(batch) {
             let table = batch.table(row);
-            if table == ROOT_TABLE {
-                document += usize::from(row != root);
-                root = row;
-            }
-            let Some(&position) = positions
-                .get(document)
-                .filter(|_| self.layouts[table].partition.is_some())
-            else {
-                self.add_row(batch, row, root, &mut encoded)?;
-                continue;
+            document += usize::from(table == ROOT_TABLE && row != root);
+            root = if table == ROOT_TABLE { row } else { root };
+            let tables = match positions.get(document) {
+                Some(&own) if self.layouts[table].partition.is_some() => &mut by_partition[own],
+                _ => &mut unpartitioned,
             };
-            encoded.tables[table] = by_partition[position][table].take();
-            self.add_row(batch, row, root, &mut encoded)?;
-            by_partition[position][table] = encoded.tables[table].take();
+            tables[table].push(OwnedRow { row, root });
         }
-        encoded.by_partition = by_partition;
+
+        let mut encoded = EncodedRows::default();
+        encoded.tables = self.encode_tables(batch, &unpartitioned, &mut encoded)?;
+        for (value, tables) in by_partition {
+            let tables = self.encode_tables(batch, &tables, &mut encoded)?;
+            encoded.by_partition.insert(value, tables);
+        }
         encoded.partitions = partitions;
         Ok(encoded)
     }
 
+    fn encode_tables(
+        &self,
+        batch: &Batch,
+        tables: &IndexSlice<TableId, [Vec<OwnedRow>]>,
+        encoded: &mut EncodedRows,
+    ) -> Result<IndexVec<TableId, Option<RowBuffer>>> {
+        let encode = |(table, rows): (TableId, &Vec<OwnedRow>)| {
+            let buffer = (!rows.is_empty()).then(|| self.encode_table(batch, table, rows, encoded));
+            buffer.transpose()
+        };
+        tables.iter_enumerated().map(encode).collect()
+    }
+
+    /// A table at a time, since the processor then foresees what each row has.
+    fn encode_table(
+        &self,
+        batch: &Batch,
+        table: TableId,
+        rows: &[OwnedRow],
+        encoded: &mut EncodedRows,
+    ) -> Result<RowBuffer> {
+        let layout = &self.layouts[table];
+        let mut buffer = RowBuffer::new(&layout.fields);
+        self.add_ids(batch, table, rows, &mut buffer.columns);
+        buffer.reserve(rows.len());
+        for own in rows {
+            self.add_row(batch, own.row, layout, &mut buffer, encoded)?;
+        }
+        Ok(buffer)
+    }
+
+    fn add_ids(
+        &self,
+        batch: &Batch,
+        table: TableId,
+        rows: &[OwnedRow],
+        columns: &mut [ColumnBuffer],
+    ) {
+        let layout = &self.layouts[table];
+        let field_of = |role| Some(layout.columns[self.schema.tables[table].column(role)?].main);
+        if let Some(field) = field_of(&ColumnRole::Id) {
+            let ids = IdRuns::of(batch, rows.iter().map(|own| own.row));
+            columns[field] = ColumnBuffer::of_ids(Arc::new(ids));
+        }
+        let Some(field) = field_of(&ColumnRole::ParentId) else {
+            return;
+        };
+        let parent_of = |own: &OwnedRow| batch.parent(own.row).expect("it is a child's row");
+        let mut ids = Arc::new(IdRuns::of(batch, rows.iter().map(parent_of)));
+        columns[field] = ColumnBuffer::of_ids(Arc::clone(&ids));
+        if let Some(field) = layout.root_id {
+            if rows.iter().any(|own| parent_of(own) != own.root) {
+                ids = Arc::new(IdRuns::of(batch, rows.iter().map(|own| own.root)));
+            }
+            columns[field] = ColumnBuffer::of_ids(ids);
+        }
+    }
+
+    /// Adds all but the ids.
     #[inline(always)]
     fn add_row(
         &self,
         batch: &Batch,
         row: RowId,
-        root: RowId,
+        layout: &FieldLayout,
+        buffer: &mut RowBuffer,
         encoded: &mut EncodedRows,
     ) -> Result<()> {
         let row_type = batch.row_type(row);
-        let layout = &self.layouts[row_type.table];
         let placement = row_type.place(&self.positions, |row_type| {
             number_shape(&row_type.shape, &mut encoded.shapes)
         })?;
-        let buffer =
-            encoded.tables[row_type.table].get_or_insert_with(|| RowBuffer::new(&layout.fields));
         let changes = &mut encoded.changes;
         changes.clear();
         let mut shape_set = None;
         for &(column, source) in &placement.sources {
+            if matches!(source, ColumnSource::Id | ColumnSource::ParentId) {
+                continue;
+            }
             let set = &layout.columns[column];
             if source == ColumnSource::Shape {
                 shape_set = Some(set);
@@ -191,10 +250,6 @@ impl<'a> Encoder<'a> {
         if let Some(set) = shape_set {
             let number = TypedValue::Integer(shape_number);
             set.push(buffer.rows, number, &mut buffer.columns)?;
-        }
-        if let Some(field) = layout.root_id {
-            let root_id = TypedValue::Text(batch.link_to(root).value().text());
-            buffer.columns[field].push(buffer.rows, root_id);
         }
         buffer.rows += 1;
         Ok(())

@@ -3,146 +3,13 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch};
-use arrow_schema::{DataType, SchemaRef};
-use parquet::arrow::ArrowSchemaConverter;
-use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
-use parquet::basic::{Compression, Encoding, ZstdLevel};
 use parquet::errors::ParquetError;
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::{ColumnPath, TypePtr};
 
-use super::buffer::RowBuffer;
+use super::file_format::{EncodedColumn, FileFormat, RowGroup};
 use crate::base::error::{Error, Result};
-
-/// Hashes gain nothing from a dictionary or from Snappy. zstd halves their digits.
-const HASHES: [&str; 4] = ["__id__", "__parent_id__", "__root_id__", "__child_id__"];
-
-/// A column with more distinct values than fit in this many bytes is quicker to write without a dictionary.
-const DICTIONARY_BYTES: usize = 32 << 10;
-
-/// The columns and settings of one table's files.
-pub struct FileFormat {
-    schema: SchemaRef,
-    root: TypePtr,
-    properties: Arc<WriterProperties>,
-    writers: ArrowRowGroupWriterFactory,
-}
-
-/// Some rows, encoded and compressed.
-pub struct RowGroup {
-    pub rows: usize,
-    columns: Vec<ArrowColumnChunk>,
-}
-
-impl FileFormat {
-    /// The format of a table that any reader is to read.
-    pub fn new(schema: SchemaRef) -> Result<Self> {
-        Self::with(schema, false)
-    }
-
-    /// The format of a list with a row a document, whose numbers mostly count up and whose texts do not repeat.
-    pub fn for_bookkeeping(schema: SchemaRef) -> Result<Self> {
-        Self::with(schema, true)
-    }
-
-    fn with(schema: SchemaRef, is_bookkeeping: bool) -> Result<Self> {
-        let mut properties = WriterProperties::builder()
-            .set_compression(Compression::SNAPPY)
-            .set_dictionary_page_size_limit(DICTIONARY_BYTES)
-            .set_statistics_enabled(EnabledStatistics::Chunk)
-            .set_offset_index_disabled(true);
-        for field in schema.fields() {
-            let path = ColumnPath::from(field.name().as_str());
-            let is_hash =
-                HASHES.contains(&field.name().as_str()) && *field.data_type() == DataType::Utf8;
-            if is_hash {
-                properties = properties
-                    .set_column_compression(path.clone(), Compression::ZSTD(ZstdLevel::default()));
-            }
-            // zstd is quicker if the lengths do not stand between the digits, but not every reader knows that encoding.
-            if is_bookkeeping && is_hash {
-                properties =
-                    properties.set_column_encoding(path.clone(), Encoding::DELTA_LENGTH_BYTE_ARRAY);
-            }
-            if is_bookkeeping || is_hash {
-                properties = properties.set_column_dictionary_enabled(path.clone(), false);
-            }
-            if is_bookkeeping {
-                properties =
-                    properties.set_column_statistics_enabled(path.clone(), EnabledStatistics::None);
-            }
-            if is_bookkeeping && *field.data_type() == DataType::Int64 {
-                properties = properties.set_column_encoding(path, Encoding::DELTA_BINARY_PACKED);
-            }
-        }
-        let properties = Arc::new(properties.build());
-        let root = ArrowSchemaConverter::new()
-            .convert(&schema)?
-            .root_schema_ptr();
-        let model = SerializedFileWriter::new(io::sink(), root.clone(), properties.clone())?;
-        let writers = ArrowRowGroupWriterFactory::try_new(&model, schema.clone())?;
-        Ok(Self {
-            schema,
-            root,
-            properties,
-            writers,
-        })
-    }
-
-    pub fn encode(&self, buffers: Vec<RowBuffer>) -> Result<RowGroup> {
-        let mut parts: Vec<_> = buffers
-            .into_iter()
-            .map(|buffer| (buffer.rows, buffer.columns.into_iter()))
-            .collect();
-        let rows = parts.iter().map(|(rows, _)| rows).sum();
-        self.encode_columns(rows, |_| {
-            let columns = parts
-                .iter_mut()
-                .filter_map(|(rows, columns)| Some(columns.next()?.into_array(*rows)));
-            columns.collect()
-        })
-    }
-
-    pub fn encode_batches(&self, batches: &[RecordBatch]) -> Result<RowGroup> {
-        let rows = batches.iter().map(RecordBatch::num_rows).sum();
-        self.encode_columns(rows, |column| {
-            Ok(batches
-                .iter()
-                .map(|batch| batch.column(column).clone())
-                .collect())
-        })
-    }
-
-    /// One column at a time, so that only one is ever spread out with its NULLs.
-    fn encode_columns(
-        &self,
-        rows: usize,
-        mut arrays_of: impl FnMut(usize) -> Result<Vec<ArrayRef>>,
-    ) -> Result<RowGroup> {
-        let mut writers = self.writers.create_column_writers(0)?.into_iter();
-        let mut columns = Vec::new();
-        for (position, field) in self.schema.fields().iter().enumerate() {
-            // A column that the user added may be a struct, which has several leaves.
-            let mut leaf_writers = Vec::new();
-            for array in arrays_of(position)? {
-                for (number, leaf) in compute_leaves(field, &array)?.iter().enumerate() {
-                    if number == leaf_writers.len() {
-                        leaf_writers.extend(writers.next());
-                    }
-                    leaf_writers[number].write(leaf)?;
-                }
-            }
-            for writer in leaf_writers {
-                columns.push(writer.close()?);
-            }
-        }
-        Ok(RowGroup { rows, columns })
-    }
-}
+use crate::base::publish::begin_sync;
 
 /// A file that is open only while a row group is added, since a load may write more tables than it may open files.
 struct Appender {
@@ -162,7 +29,7 @@ impl Write for Appender {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.file = None;
+        self.file.take().iter().for_each(begin_sync);
         Ok(())
     }
 }
@@ -177,7 +44,7 @@ impl ParquetFile {
         let file = Some(File::create_new(&path)?);
         let writer = SerializedFileWriter::new(
             Appender { path, file },
-            format.root.clone(),
+            format.columns.root_schema_ptr(),
             format.properties.clone(),
         )?;
         Ok(Self { writer, rows: 0 })
@@ -189,7 +56,10 @@ impl ParquetFile {
         }
         let mut writer = self.writer.next_row_group()?;
         for column in group.columns {
-            column.append_to_row_group(&mut writer)?;
+            match column {
+                EncodedColumn::Any(chunk) => chunk.append_to_row_group(&mut writer)?,
+                EncodedColumn::Ids(pages, about) => writer.append_column(&pages, about)?,
+            }
         }
         writer.close()?;
         self.rows += group.rows as u64;

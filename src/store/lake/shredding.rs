@@ -96,6 +96,7 @@ fn entries(
 ) -> RowBuffer {
     let versions = to_write.versions(documents);
     let mut rows = RowBuffer::new(&ledger_fields());
+    rows.reserve(versions.len());
     for (document, version) in batch.documents.iter().zip(&versions) {
         let entry = version.entry(batch, document, to_write.plan.hash());
         let bytes = batch.canonical_text(document).len();
