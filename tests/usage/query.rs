@@ -106,6 +106,42 @@ fn each_column_alone_is_that_of_a_whole_load_under_any_rules() {
 }
 
 #[test]
+fn a_column_with_few_values_is_grouped_without_a_sort() {
+    let scratch = Scratch::new();
+    let few = [
+        "null", "-70000", "0", "1", "300", r#""""#, r#""b""#, r#""B""#, r#""é""#,
+    ];
+    let line = |number: usize| {
+        let (few, many, real) = (few[number * 7 % few.len()], number % 13, number % 3);
+        let long = "x".repeat(99 + number % 3);
+        let items = format!(r#"[{{"n": {number}, "few": {few}}}, {{"n": 1}}]"#);
+        format!(
+            r#"{{"many": {many}, "real": {real}.5, "long": "{long}", "items": {items}, "few": {few}}}"#
+        ) + "\n"
+    };
+    scratch.write("o.jsonl", String::from_iter((0..4000).map(line)));
+    scratch.ok(["load", "db", "o.jsonl"]);
+    for (column, is_sorted) in [
+        ("o.few", false),
+        ("i.few", false),
+        ("many", true),
+        ("real", true),
+        ("long", true),
+    ] {
+        let join = "FROM o JOIN items i ON i.__parent_id__ = o.__id__";
+        let grouped = |by: &str| format!("SELECT {column}, count(*), sum(n) {join} GROUP BY {by}");
+        for input in ["o.jsonl", "o.jsonl --ids hash"] {
+            assert_same_answer(&scratch, &grouped("1 ORDER BY 1 DESC"), input);
+        }
+        let with_filter = format!("SELECT {column}, sum(n) {join} WHERE {column} > 0 GROUP BY 1");
+        assert_same_answer(&scratch, &with_filter, "o.jsonl");
+        let explain = format!("EXPLAIN QUERY PLAN {}", grouped(column));
+        let plan = scratch.ok(command(&explain, "o.jsonl"));
+        assert_eq!(plan.contains("TEMP B-TREE"), is_sorted, "{plan}");
+    }
+}
+
+#[test]
 fn a_field_beside_a_list_that_is_not_read_keeps_its_column() {
     let scratch = Scratch::new();
     let document =

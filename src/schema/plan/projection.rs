@@ -9,6 +9,8 @@ pub struct Projection {
     pub has_every_column: bool,
     /// It does more with ids than join on them, so integers must also count the rows that it does not read.
     pub shows_ids: bool,
+    /// The name of the one column that it groups by, in lower case.
+    pub grouped_by: Option<String>,
 }
 
 impl Projection {

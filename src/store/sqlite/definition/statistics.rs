@@ -8,13 +8,12 @@ use crate::store::sql::values::to_json;
 use crate::store::sqlite::sql::row_count;
 use crate::store::sqlite::transaction::Transaction;
 
+const INSERT: &str = "INSERT INTO main.sqlite_stat1 VALUES (?, ?, ?)";
+
 /// Fills `sqlite_stat1` for our indexes from the counts of rows, with no scan. The user's own entries stay.
 pub fn write_statistics(db: &Transaction, schema: &Schema) -> Result<()> {
     let objects = Objects::read(db)?;
-    if !db.has_table("sqlite_stat1")? {
-        // It makes the table, and analyses nothing.
-        db.connection.execute_batch("ANALYZE main.sqlite_schema")?;
-    }
+    create_table(db)?;
     let mut names = Vec::new();
     let mut unindexed = Vec::new();
     let mut entries = Vec::new();
@@ -31,8 +30,7 @@ pub fn write_statistics(db: &Transaction, schema: &Schema) -> Result<()> {
             names.push(&object.name);
             if rows > 0 {
                 let keys = distinct_keys(schema, table, &index.role).max(1) as u64;
-                let statistics = format!("{rows} {}", rows.div_ceil(keys));
-                entries.push((&table.name, Some(&object.name), statistics));
+                entries.push((&table.name, Some(&object.name), index_entry(rows, keys)));
             }
         }
     }
@@ -40,10 +38,35 @@ pub fn write_statistics(db: &Transaction, schema: &Schema) -> Result<()> {
                OR idx IS NULL AND tbl IN (SELECT value FROM json_each(?))";
     db.run(sql, [to_json(&names)?, to_json(&unindexed)?])?;
     for entry in entries {
-        db.run("INSERT INTO main.sqlite_stat1 VALUES (?, ?, ?)", entry)?;
+        db.run(INSERT, entry)?;
     }
     // The same statement makes this connection read them.
     Ok(db.connection.execute_batch("ANALYZE main.sqlite_schema")?)
+}
+
+/// For an index that is not among a table's usual ones. `write_statistics` must follow.
+pub fn write_index_statistics(
+    db: &Transaction,
+    table: &str,
+    index: &str,
+    rows: u64,
+    keys: u64,
+) -> Result<()> {
+    create_table(db)?;
+    db.run(INSERT, (table, index, index_entry(rows, keys)))?;
+    Ok(())
+}
+
+fn create_table(db: &Transaction) -> Result<()> {
+    if !db.has_table("sqlite_stat1")? {
+        // It makes the table, and analyses nothing.
+        db.connection.execute_batch("ANALYZE main.sqlite_schema")?;
+    }
+    Ok(())
+}
+
+fn index_entry(rows: u64, keys: u64) -> String {
+    format!("{rows} {}", rows.div_ceil(keys))
 }
 
 /// How many keys an index has at most, so that it is never thought worse than it is.

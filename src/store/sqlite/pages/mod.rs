@@ -7,6 +7,7 @@
 mod background;
 mod branches;
 mod file;
+mod group_index;
 mod ids;
 mod index_tree;
 mod number_index;
@@ -18,6 +19,7 @@ mod table_tree;
 mod tests;
 
 pub use file::PageFile;
+pub use group_index::GroupIndex;
 pub use ids::{Id, IdIndex, IdIndexes};
 pub use number_index::NumberIndex;
 pub use record::Records;

@@ -50,7 +50,7 @@ impl Records {
     }
 
     /// Adds a key for an `IndexTree`. Every column is stored, since keys are compared by the columns that they have.
-    #[cfg(test)]
+    #[inline]
     pub fn push_key<'v>(&mut self, values: impl IntoIterator<Item = Value<'v>>) {
         let start = self.begin();
         for value in values {
@@ -62,14 +62,7 @@ impl Records {
     /// Adds a copy of a record that has 0 at a position, with another integer there. A 0 takes no room in the body.
     #[inline]
     pub fn push_with_integer(&mut self, record: &[u8], position: usize, integer: i64) {
-        let mut type_at = 0;
-        let mut value_at = read_varint(record, &mut type_at);
-        for _ in 0..position {
-            value_at += match read_varint(record, &mut type_at) {
-                serial_type @ 12.. => (serial_type - 12) / 2,
-                serial_type => [0, 1, 2, 3, 4, 6, 8, 8, 0, 0, 0, 0][serial_type],
-            };
-        }
+        let (type_at, value_at) = locate(record, position).expect("the record has the column");
         assert!(record[type_at] == 8, "a record has no 0 to be replaced");
         let start = self.bytes.len();
         self.bytes.extend_from_slice(&record[..value_at]);
@@ -151,6 +144,49 @@ impl Records {
         }
         let length = (types_length + own_length) as u64;
         write_varint(&mut self.bytes[start..][..own_length], length);
+    }
+}
+
+/// Where the serial type of a record's column is, and where its value is. `None` if the record ends before it.
+#[inline(always)]
+fn locate(record: &[u8], position: usize) -> Option<(usize, usize)> {
+    let mut type_at = 0;
+    let header_end = read_varint(record, &mut type_at);
+    let mut value_at = header_end;
+    for _ in 0..position {
+        value_at += body_length(read_varint(record, &mut type_at));
+        if type_at == header_end {
+            return None;
+        }
+    }
+    Some((type_at, value_at))
+}
+
+#[inline(always)]
+fn body_length(serial_type: usize) -> usize {
+    match serial_type {
+        12.. => (serial_type - 12) / 2,
+        _ => [0, 1, 2, 3, 4, 6, 8, 8, 0, 0, 0, 0][serial_type],
+    }
+}
+
+/// One column of a record that `Records` has made.
+#[inline]
+pub fn read_value(record: &[u8], position: usize) -> Value<'_> {
+    let Some((mut type_at, value_at)) = locate(record, position) else {
+        return Value::Null;
+    };
+    let serial_type = read_varint(record, &mut type_at);
+    let body = &record[value_at..][..body_length(serial_type)];
+    let add_byte = |high: i64, &byte: &u8| high << 8 | i64::from(byte);
+    let signed = || body[1..].iter().fold((body[0] as i8).into(), add_byte);
+    match serial_type {
+        0 => Value::Null,
+        1..=6 => Value::Integer(signed()),
+        7 => Value::Real(f64::from_bits(signed() as u64)),
+        8 | 9 => Value::Integer(serial_type as i64 - 8),
+        _ if serial_type % 2 == 1 => Value::Text(body),
+        _ => Value::Blob(body),
     }
 }
 

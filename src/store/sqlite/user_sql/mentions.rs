@@ -57,9 +57,25 @@ impl SqlMentions {
         let is_wildcard = |pair: &[String]| pair[0] == "*" && matches!(&*pair[1], "from" | ",");
         Some(Projection {
             shows_ids: self.shows_ids(),
+            grouped_by: self.grouped_column(),
             names: names.collect(),
             has_every_column: self.has("natural") || self.words.windows(2).any(is_wildcard),
         })
+    }
+
+    /// The word that a single `SELECT` groups by, by name or as `1`. One that is no column does no harm.
+    fn grouped_column(&self) -> Option<String> {
+        let words = self.unqualified_words();
+        let selects = words.iter().filter(|word| **word == "select").count();
+        let term = words.windows(4).find_map(|four| match *four {
+            ["group", "by", term, "having" | "order" | "limit" | ";"] => Some(term),
+            _ => None,
+        });
+        match (selects, term?, &words[..]) {
+            (1, "1", ["select", first, "," | "as" | "from", ..]) => Some(unquote(first)),
+            (1, name, _) => Some(unquote(name)),
+            _ => None,
+        }
     }
 
     /// The name that `__parent_id__` is said to equal, unless the statement may have given an id that name.

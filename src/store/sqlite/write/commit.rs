@@ -3,6 +3,7 @@
 use std::fs::File;
 
 use super::first_load::FirstLoad;
+use super::grouping;
 use super::root_tables::RootWriter;
 use crate::base::error::Result;
 use crate::store::catalog::{Applied, Catalog, Commit, Purge};
@@ -44,6 +45,12 @@ fn write_pages(db: &Transaction, file: File, writers: &mut [RootWriter]) -> Resu
     // The view of a history is made from the stored documents.
     let has_history = writers.iter().any(|own| own.commit.root.rules.history);
     let projection = db.projection.as_ref().filter(|_| !has_history);
+    if let Some(projection) = projection {
+        let loaded = writers.iter().filter(|own| own.commit.inputs.is_some());
+        for table in loaded.flat_map(|own| &own.tables.schema.tables) {
+            grouping::create_index(db, projection, table)?;
+        }
+    }
     let mut pages = FirstLoad::begin(db, file, projection)?;
     let mut outcomes = Vec::new();
     for writer in writers {

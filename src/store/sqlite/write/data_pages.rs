@@ -6,14 +6,15 @@
 
 use index_vec::IndexVec;
 
+use super::grouping::{WrittenGroups, grouped_column, index_name};
 use super::tables::Tables;
 use crate::base::error::{Error, Result};
 use crate::rows::destructurer::{Batch, Placement, RowId, RowType, SharedRows};
-use crate::schema::plan::{ColumnId, ColumnRole, ROOT_TABLE, Schema, TableId};
+use crate::schema::plan::{ColumnId, ColumnRole, Projection, ROOT_TABLE, Schema, TableId};
 use crate::store::sqlite::definition::indexes;
 use crate::store::sqlite::definition::objects::Objects;
 use crate::store::sqlite::pages::{
-    Id, IdIndex, IdIndexes, NumberIndex, PageFile, Records, TableTree,
+    GroupIndex, Id, IdIndex, IdIndexes, NumberIndex, PageFile, Records, TableTree,
 };
 
 /// The rows of a batch, table by table.
@@ -81,6 +82,7 @@ struct TablePages {
     /// A table has indexes of one of these kinds.
     hash_indexes: Vec<(ColumnRole, IdIndex)>,
     number_indexes: Vec<(ColumnRole, NumberIndex)>,
+    group_index: Option<GroupIndex>,
     positions: IndexVec<ColumnId, usize>,
     parent_position: Option<usize>,
     row_count: i64,
@@ -117,6 +119,7 @@ impl TablePages {
         file: &PageFile,
     ) -> Result<()> {
         let rowid = batch.number(row);
+        self.last_rowid = rowid;
         for (role, index) in &mut self.number_indexes {
             let owner = pointed_at(batch, row, role);
             index.push(owner.map_or(0, |owner| batch.number(owner)), rowid);
@@ -170,6 +173,7 @@ impl DataPages {
                 tree: TableTree::new(file, objects.root_page(&table.name, &table.name)?),
                 hash_indexes,
                 number_indexes,
+                group_index: None,
                 positions: state.positions.clone(),
                 parent_position: parent.map(|column| state.positions[column]),
                 row_count: 0,
@@ -182,6 +186,22 @@ impl DataPages {
             written_shared: SharedRows::default(),
             late: Records::default(),
         })
+    }
+
+    /// Also fills the indexes that `grouping` has made.
+    pub fn index_groups(
+        &mut self,
+        schema: &Schema,
+        projection: &Projection,
+        objects: &Objects,
+    ) -> Result<()> {
+        for (pages, table) in self.tables.iter_mut().zip(&schema.tables) {
+            if let (Some(pages), Some(column)) = (pages, grouped_column(projection, table)) {
+                let root = objects.root_page(&table.name, &index_name(table))?;
+                pages.group_index = Some(GroupIndex::new(root, pages.positions[column]));
+            }
+        }
+        Ok(())
     }
 
     pub fn takes(&self, table: TableId) -> bool {
@@ -254,6 +274,9 @@ impl DataPages {
             } else {
                 table.add_hashed(batch, row, record, file, ids)?;
             }
+            if let Some(index) = &mut table.group_index {
+                index.push(table.last_rowid, record);
+            }
         }
         // A later batch has only later parents, unless it goes on with a document or has root rows with old numbers.
         if batch.is_numbered && !batch.is_part && self.takes(ROOT_TABLE) {
@@ -286,15 +309,19 @@ impl DataPages {
     }
 
     /// Adds the rows to the schema's counts.
-    pub fn finish(self, file: &PageFile, schema: &mut Schema) -> Result<()> {
+    pub fn finish(self, file: &PageFile, schema: &mut Schema) -> Result<Vec<WrittenGroups>> {
+        let mut written = Vec::new();
         for (pages, table) in self.tables.into_iter().zip(&mut schema.tables) {
             let Some(pages) = pages else { continue };
             table.row_count += pages.row_count;
             for (_, index) in pages.number_indexes {
                 index.finish(file)?;
             }
+            if let Some(index) = pages.group_index {
+                written.push(WrittenGroups::new(table, index.finish(file)?));
+            }
             pages.tree.finish(file)?;
         }
-        Ok(())
+        Ok(written)
     }
 }

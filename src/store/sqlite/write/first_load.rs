@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 
 use super::catalog_pages::CatalogPages;
 use super::data_pages::{DataPages, EncodedRecords};
+use super::grouping::WrittenGroups;
 use super::listing::list_new_root;
 use super::tables::Tables;
 use crate::base::error::{Error, Result};
@@ -55,6 +56,7 @@ pub struct FirstLoad<'t> {
     file: PageFile,
     ids: IdIndexes,
     catalog: CatalogPages,
+    groups: Vec<WrittenGroups>,
     /// In the order of their numbers, from 1.
     shapes: IndexSet<(RootId, TableId, String), foldhash::fast::RandomState>,
 }
@@ -77,6 +79,7 @@ impl<'t> FirstLoad<'t> {
             file,
             ids: IdIndexes::new(),
             catalog,
+            groups: Vec::new(),
             shapes: IndexSet::default(),
         })
     }
@@ -99,6 +102,9 @@ impl<'t> FirstLoad<'t> {
             return Ok(());
         }
         let mut pages = DataPages::new(tables, &self.objects, &self.file, &mut self.ids)?;
+        if let Some(projection) = self.projection {
+            pages.index_groups(&tables.schema, projection, &self.objects)?;
+        }
         let to_write = inputs.to_write(load);
         self.catalog.begin_root(inputs.stored.next);
         let plan = &to_write
@@ -137,7 +143,9 @@ impl<'t> FirstLoad<'t> {
         let repeat_of = |arrival| to_write.repeat_of(arrival, Fate::is_added);
         let feed = inputs.sources.feed();
         feed.shred_in_parts(plan, to_write.incoming, repeat_of, |_| true, encode, write)?;
-        pages.finish(&self.file, &mut tables.schema)
+        self.groups
+            .extend(pages.finish(&self.file, &mut tables.schema)?);
+        Ok(())
     }
 
     /// `outcomes` has one for each root.
@@ -148,7 +156,7 @@ impl<'t> FirstLoad<'t> {
         self.file.finish()?;
         db.connection.execute_batch("BEGIN IMMEDIATE")?;
         if self.projection.is_some() {
-            return Ok(());
+            return self.groups.iter().try_for_each(|groups| groups.settle(db));
         }
         for ((root, table, text), expected) in self.shapes.iter().zip(1..) {
             if shapes::number_text(db, *root, *table, text)? != expected {

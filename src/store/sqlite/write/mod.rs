@@ -5,6 +5,7 @@ mod commit;
 mod data_pages;
 mod documents;
 mod first_load;
+mod grouping;
 mod listing;
 mod numbering;
 mod outside_changes;
