@@ -22,6 +22,7 @@ const GRACE: Duration = Duration::from_secs(2);
 /// The main function of the child. It ends the process, which spares it Python's finalization.
 #[pyfunction]
 pub fn serve() -> PyResult<()> {
+    denest::cli::keep_freed_memory();
     let monitor = Monitor::default();
     #[cfg(unix)]
     watch_parent_id(monitor.clone());

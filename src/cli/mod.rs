@@ -36,7 +36,7 @@ mod terminal;
 pub use call::{Answer, Call, schema_text};
 pub use diff::diff_text;
 pub use keywords::{Keyword, keywords_of};
-pub use process::main;
+pub use process::{keep_freed_memory, main};
 pub use report::{report_text, verdict_text};
 pub use rules_text::rules_text;
 pub use terminal::clean;

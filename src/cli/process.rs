@@ -12,6 +12,7 @@ use super::{commands, failure};
 ///
 /// It takes over the process's signals, and ends the process after `--help`, a wrong flag or Ctrl-C.
 pub fn main(arguments: Vec<OsString>) -> u8 {
+    keep_freed_memory();
     let invocation = Invocation::parse(&arguments).unwrap_or_else(|error| error.exit());
     let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
     let signals = Signals::default();
@@ -32,5 +33,16 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
             signals.die_if_caught();
             status as u8
         }
+    }
+}
+
+/// Has glibc keep some freed memory for the whole process. Else it gives back the buffers of each row group, and the
+/// next pays for new pages.
+pub fn keep_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the calls take no pointer, and glibc makes them under its own lock.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 16 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 32 << 20);
     }
 }
