@@ -66,7 +66,8 @@ impl StreamEncoder {
                 "it has no rows, and may be used up; an input that is empty on purpose is []";
             return Err(Error::new(ErrorKind::Input, cause));
         }
-        Ok(std::mem::take(self.writer.get_mut()))
+        let next = Vec::with_capacity(self.writer.get_ref().capacity());
+        Ok(std::mem::replace(self.writer.get_mut(), next))
     }
 
     fn write_more(&mut self) -> Result<(), ArrowError> {

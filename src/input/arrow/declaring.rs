@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use arrow_array::{Array, RecordBatch};
 use arrow_schema::{DataType, Field};
 
-use super::batches::ArrowRows;
+use super::batches::{ArrowRows, Batches};
 use super::documents::header_columns;
 use super::pandas::{period_frequency, period_writer};
 use super::values::bytes_of;
@@ -19,6 +20,7 @@ use crate::rules::{DecimalSize, Path, Step};
 
 /// A column that starts with so many strings, and none like JSON, is text. Few are not, so few are read a third time.
 const PLAIN_CELLS: usize = 100;
+const FIRST_ROWS: usize = 1000;
 
 impl ArrowRows<'_, '_> {
     /// Adds its columns to `kinds`, and the type of each value in its rows to `types`.
@@ -63,14 +65,14 @@ impl ArrowRows<'_, '_> {
             if open.is_empty() {
                 return Ok(());
             }
-            let Some(first) = start(positions(&open))?.next().transpose()? else {
-                return Ok(());
-            };
-            let mut arrays = first.columns().iter();
+            let first = first_batches(start(positions(&open))?)?;
+            let mut in_batch = 0..;
             open.retain(|(_, column)| {
-                let cells = arrays.next().and_then(|array| bytes_of(array));
-                let cells = cells.iter().flat_map(|at| (0..first.num_rows()).map(at));
-                let is_text = is_plain_text(cells.flatten());
+                let position = in_batch.next().unwrap_or_default();
+                let cells = first
+                    .iter()
+                    .flat_map(|batch| cells_of(batch.column(position)));
+                let is_text = is_plain_text(cells);
                 if is_text {
                     tally_of(column, tallies).settle_as_text();
                 }
@@ -87,9 +89,7 @@ impl ArrowRows<'_, '_> {
             for batch in start(positions(&open))? {
                 for ((_, column), array) in open.iter().zip(batch?.columns()) {
                     let tally = tally_of(column, tallies);
-                    let cells = bytes_of(array);
-                    let cells = cells.iter().flat_map(|at| (0..array.len()).map(at));
-                    for text in cells.flatten() {
+                    for text in cells_of(array) {
                         let cell_type = CellType::Text;
                         let cell = InputCell { text, cell_type };
                         tally.add(cell, Notation::default(), place, &mut tree);
@@ -99,6 +99,25 @@ impl ArrowRows<'_, '_> {
             Ok(())
         })
     }
+}
+
+/// The batches of the rows that show whether a column is text. A stream may begin with small ones.
+fn first_batches(mut batches: Batches) -> Result<Vec<RecordBatch>> {
+    let mut first = Vec::new();
+    let mut rows = 0;
+    while rows < FIRST_ROWS
+        && let Some(batch) = batches.next().transpose()?
+    {
+        rows += batch.num_rows();
+        first.push(batch);
+    }
+    Ok(first)
+}
+
+/// Without the nulls.
+fn cells_of(array: &dyn Array) -> impl Iterator<Item = &[u8]> {
+    let each = |cell| (0..array.len()).filter_map(cell);
+    bytes_of(array).into_iter().flat_map(each)
 }
 
 /// Their numbers would pass for the data.

@@ -75,7 +75,9 @@ impl ArrowRows<'_, '_> {
                     compose(&columns, fields, &partitions, &batch, spares.take())
                 },
                 |submit| {
-                    for_each_ahead(batches, self.threads, |batch| {
+                    // A stream needs no decoding, and its bytes had better stay in this thread's cache.
+                    let decoders = if self.is_parquet { self.threads } else { 1 };
+                    for_each_ahead(batches, decoders, |batch| {
                         let rows = batch.num_rows();
                         for first in (0..rows).step_by(SLICE_ROWS) {
                             submit(batch.slice(first, SLICE_ROWS.min(rows - first)), 0)?;

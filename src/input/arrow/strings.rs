@@ -27,7 +27,7 @@ pub fn texts<T: ByteArrayType>(array: &dyn Array) -> impl Fn(usize, &mut Vec<u8>
 }
 
 /// A copy of a fixed length needs no call, and no branch that is hard to foresee.
-#[inline]
+#[inline(always)]
 pub fn append(bytes: &[u8], range: Range<usize>, out: &mut Vec<u8>) {
     match bytes[range.start..].first_chunk::<SHORT_TEXT>() {
         Some(block) if range.len() <= SHORT_TEXT => {
