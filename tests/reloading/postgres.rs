@@ -190,6 +190,32 @@ fn an_excluded_value_leaves_the_files_and_the_statistics() {
 }
 
 #[test]
+fn an_exclusion_says_so_if_an_older_transaction_keeps_the_values() {
+    let Some(scratch) = empty_database() else {
+        return;
+    };
+    for version in ["secret1", "secret2"] {
+        let person = format!(r#"{{"id":1,"email":"{version}"}}"#);
+        scratch.load("t.jsonl", &person, "--key id --history");
+    }
+    // It holds no lock on any table, and no number that other databases would wait for.
+    scratch.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
+    let stopped = scratch.run("rebuild db t --exclude email --wait 1");
+    scratch.execute("COMMIT");
+    assert_ne!(stopped.status, Some(0));
+    assert_mentions(
+        &stopped.stderr,
+        &["still have", "older transaction", "a rebuild"],
+    );
+    assert_mentions(
+        &files_with(&scratch, b"secret").concat(),
+        &["_denest_history"],
+    );
+    scratch.ok("rebuild db t");
+    assert_eq!(files_with(&scratch, b"secret"), [""; 0]);
+}
+
+#[test]
 fn a_report_names_the_types_that_the_columns_have() {
     let Some(scratch) = empty_database() else {
         return;

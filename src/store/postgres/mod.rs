@@ -4,6 +4,7 @@ mod begin;
 mod cells;
 pub mod connection;
 pub mod dependent_views;
+mod erasing;
 mod read;
 mod relations;
 mod sql_store;

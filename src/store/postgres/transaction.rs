@@ -6,10 +6,10 @@ use std::rc::Rc;
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::{FromSql, ToSql, Type};
 
-use super::connection::{PostgresAddress, Session};
+use super::connection::Session;
 use super::relations::{self, Relations};
 use super::statements::{StatementQueue, literal};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::Result;
 use crate::base::monitor::Monitor;
 use crate::base::value::Value;
 use crate::store::sql::interface::CatalogCaches;
@@ -59,47 +59,6 @@ impl PostgresTransaction {
         self.monitor.begin("committing", None);
         drop(self.session()?);
         self.session.into_inner().commit()
-    }
-
-    /// Then rewrites the catalog's tables, whose files keep what a purge has replaced, and the statistics' file.
-    pub fn commit_without_traces(self, address: &PostgresAddress) -> Result<()> {
-        let tables = [
-            "loads",
-            "roots",
-            "tables",
-            "columns",
-            "links",
-            "shapes",
-            "ledger",
-            "text_hashes",
-            "shared",
-            "deletions",
-            "history",
-            "undo",
-            "rejects",
-            "repeated_keys",
-        ];
-        let tables = tables.map(|table| self.table(&format!("_denest_{table}")));
-        // The server skips its own table unless the user owns the database.
-        let sql = format!(
-            "VACUUM (FULL, ANALYZE) {}, pg_catalog.pg_statistic",
-            tables.join(", ")
-        );
-        let patience = format!(
-            "SET lock_timeout = {}",
-            self.scalar::<String>("SELECT quote_literal(current_setting('lock_timeout'))")?
-        );
-        let monitor = self.monitor.clone();
-        self.commit()?;
-        let erase = || -> Result<()> {
-            let mut client = address.connect(&monitor)?;
-            client.batch_execute(&patience)?;
-            Ok(client.batch_execute(&sql)?)
-        };
-        erase().map_err(|error| {
-            let message = format!("the new content is there, but the server's files still have what is withheld: {error}");
-            Error::new(ErrorKind::Unfinished, message).hint(format!("to erase it: {sql}")).caused_by(error)
-        })
     }
 
     /// What waits is sent first, so that a dry run fails where the real one would.
