@@ -146,13 +146,6 @@ impl Scratch {
         if words.starts_with(&["load", "db"]) && words.join(" ").contains("--to postgres") {
             self.move_to_postgres();
         }
-        if std::env::var("ALLPG").is_ok()
-            && words.starts_with(&["load", "db"])
-            && !words.contains(&"--to")
-            && !self.path("db").exists()
-        {
-            self.move_to_postgres();
-        } // HACK
         let database = self.database();
         if let Some(word) = words.iter_mut().find(|word| **word == "db") {
             *word = &database;
