@@ -1,7 +1,7 @@
 //! One ordered parallel map. Producing and consuming stay on the caller's thread, so neither need be `Send`.
 //!
-//! The caller's thread also works on items while it would wait. With a thread more than there are cores, they would
-//! keep changing places, and leave their caches behind.
+//! The caller's thread also works on items while it would wait. With more threads than cores, the system would
+//! keep moving them away from their caches.
 
 use std::collections::VecDeque;
 use std::num::NonZeroUsize;
@@ -59,7 +59,7 @@ pub fn map_in_order<S: Send, I: Send, O: Send>(
         }
     };
     let mut own_state = None;
-    // A worker that has the lock is taking an item, or has found none.
+    // A worker that has the lock has found no item, or seldom is just taking one. The caller then only waits.
     let mut help = || {
         let task = queue.try_lock().ok().and_then(|own| own.try_recv().ok());
         task.map(|(item, reply)| reply.send(work(own_state.get_or_insert_with(&start), item)))

@@ -6,5 +6,5 @@ pub const MAX_DEPTH: usize = 256;
 /// The largest document, in bytes.
 pub const MAX_DOCUMENT: usize = 1 << 30;
 
-/// A double holds a number exactly that has at most so many bytes and no exponent.
+/// A number of at most so many bytes, with no exponent, comes back the same from the nearest double.
 pub const SHORT_NUMBER: usize = 15;

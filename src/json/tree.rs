@@ -72,7 +72,7 @@ pub struct Tree {
     pub(super) sorting: Vec<(u64, u32)>,
     pub(super) known_keys: KnownKeys,
     pub(super) has_repeated_keys: bool,
-    /// Set if an earlier parse has shown that each text which it gets is UTF-8.
+    /// Spares the check that a text is UTF-8, for one that has passed it before. No unsafe code depends on that.
     pub trusts_encoding: bool,
 }
 
@@ -131,7 +131,7 @@ impl Tree {
         self.nodes[node].flags & LONE_SURROGATE != 0
     }
 
-    /// Whether a number has no exponent, and so few digits that a double holds it exactly.
+    /// Whether a number has no exponent, and so few digits that a double gives it back.
     #[inline]
     pub fn is_short_number(&self, node: NodeId) -> bool {
         self.nodes[node].flags & HAS_EXPONENT == 0 && self.raw_range(node).len() <= SHORT_NUMBER

@@ -142,6 +142,32 @@ fn a_column_with_few_values_is_grouped_without_a_sort() {
 }
 
 #[test]
+fn groups_and_their_rows_come_in_the_order_that_a_load_gives() {
+    let scratch = Scratch::new();
+    let values = [r#""b""#, r#""a""#, "null", "7"];
+    let line = |n: usize| format!("{{\"desc\": {}, \"n\": {n}}}\n", values[n % values.len()]);
+    scratch.write("t.jsonl", String::from_iter((0..12).map(line)));
+    scratch.ok(["load", "db", "t.jsonl"]);
+    for ending in [
+        "",
+        "ORDER BY desc",
+        "ORDER BY t.desc DESC",
+        "ORDER BY 1 DESC NULLS FIRST",
+        "ORDER BY 1 NULLS LAST",
+        "ORDER BY 1 DESC, 2",
+        "ORDER BY count(*) DESC, count(n) DESC",
+        "ORDER BY max(count(*), 1) DESC LIMIT 1, 2",
+        "ORDER BY length(group_concat(1 ORDER BY n DESC))",
+        "HAVING count(*) IN (1, 3) ORDER BY count(*) DESC",
+    ] {
+        for more in ["n", "rank() OVER (ORDER BY count(*) DESC)"] {
+            let sql = format!("SELECT t.desc, group_concat(n), {more} FROM t GROUP BY 1 {ending}");
+            assert_same_answer(&scratch, &sql, "t.jsonl");
+        }
+    }
+}
+
+#[test]
 fn a_field_beside_a_list_that_is_not_read_keeps_its_column() {
     let scratch = Scratch::new();
     let document =

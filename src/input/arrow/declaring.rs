@@ -20,6 +20,7 @@ use crate::rules::{DecimalSize, Path, Step};
 
 /// A column that starts with so many strings, and none like JSON, is text. Few are not, so few are read a third time.
 const PLAIN_CELLS: usize = 100;
+/// How many rows make that start.
 const FIRST_ROWS: usize = 1000;
 
 impl ArrowRows<'_, '_> {

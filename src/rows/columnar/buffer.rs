@@ -108,6 +108,7 @@ impl ColumnBuffer {
         joined
     }
 
+    /// A part that would take a quarter of the room is not worth copying.
     fn has_room_for(&self, other: &Self) -> bool {
         self.ids.is_none() && other.ids.is_none() && self.size() + 4 * other.size() <= JOINED_BYTES
     }

@@ -59,7 +59,7 @@ impl IdChunk {
         })
     }
 
-    /// What a file's footer is to say of it.
+    /// What a file's footer is to say of it. The column must be nullable and not nested, as every `Field` is.
     pub fn describe(&self, column: ColumnDescPtr) -> Result<ColumnCloseResult> {
         let metadata = ColumnChunkMetaData::builder(column)
             .set_compression(Compression::ZSTD(ZstdLevel::default()))

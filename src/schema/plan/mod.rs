@@ -41,7 +41,7 @@ pub use numeral::Numeral;
 pub use paths::StoredAs;
 pub use pinned_tables::{KeyedTable, PinnedTables, role_of};
 pub use prepare::{Prepared, Preparer, RuleEffects};
-pub use projection::Projection;
+pub use projection::{GroupedBy, Projection};
 pub use redact::{Redactor, VersionRedactor, redact_error, sample, without_found_word};
 pub use scalar::{Conversion, Converter, Scalar, StoredScalar, wrapped_date};
 pub use schema::{Column, ColumnId, Link, ROOT_TABLE, Schema, Table, TableId};

@@ -9,8 +9,16 @@ pub struct Projection {
     pub has_every_column: bool,
     /// It does more with ids than join on them, so integers must also count the rows that it does not read.
     pub shows_ids: bool,
-    /// The name of the one column that it groups by, in lower case.
-    pub grouped_by: Option<String>,
+    pub grouped_by: Option<GroupedBy>,
+}
+
+/// The one column that a query groups by.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GroupedBy {
+    /// In lower case.
+    pub name: String,
+    /// SQLite takes the groups from the greatest value down.
+    pub is_descending: bool,
 }
 
 impl Projection {

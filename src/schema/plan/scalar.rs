@@ -203,7 +203,7 @@ impl<'a> Converter<'a> {
             return usual;
         }
         match tree.kind(node) {
-            Kind::String => self.string(tree.string_range(node), true),
+            Kind::String => self.string(tree.string_range(node), tree.has_lone_surrogate(node)),
             Kind::Integer => match number::to_integer(tree.raw(node)) {
                 Some(integer) => Scalar::integer(integer),
                 None => Scalar::new(
@@ -213,6 +213,7 @@ impl<'a> Converter<'a> {
                 ),
             },
             Kind::Decimal | Kind::NonFinite => Scalar::real(tree.raw(node)),
+            // Null and the booleans are usual, so only containers are left.
             _ => match mongo::member(tree, node) {
                 Some(member) => self.unwrapped(member),
                 None => self.json(node),

@@ -51,16 +51,18 @@ pub struct GroupIndex {
     root: u32,
     /// Of the column in its table.
     position: usize,
+    is_descending: bool,
     /// Each value with its rowids. `None` once the column has turned out not to suit.
     groups: Option<Vec<(GroupKey, Vec<i64>)>>,
 }
 
 impl GroupIndex {
     /// `root` is the `rootpage` of an empty index.
-    pub fn new(root: u32, position: usize) -> Self {
+    pub fn new(root: u32, position: usize, is_descending: bool) -> Self {
         Self {
             root,
             position,
+            is_descending,
             groups: Some(Vec::new()),
         }
     }
@@ -87,6 +89,9 @@ impl GroupIndex {
             return Ok(0);
         };
         groups.sort_by(|left, right| left.0.cmp(&right.0));
+        if self.is_descending {
+            groups.reverse();
+        }
         let mut tree = IndexTree::new(file, self.root);
         let mut keys = Records::default();
         for (key, rowids) in &groups {

@@ -3,7 +3,7 @@
 //! SQL reaches a table only by its name, and a column by its name, `*` or a natural join. SQLite's authorizer would be
 //! more exact, but it hears nothing of the columns in `USING`, and only once the tables are there.
 
-use crate::schema::plan::Projection;
+use crate::schema::plan::{GroupedBy, Projection};
 use crate::store::sqlite::definition::table_sql::{unquote, words};
 
 /// Names that start so show the catalog, or the state of the file.
@@ -57,25 +57,33 @@ impl SqlMentions {
         let is_wildcard = |pair: &[String]| pair[0] == "*" && matches!(&*pair[1], "from" | ",");
         Some(Projection {
             shows_ids: self.shows_ids(),
-            grouped_by: self.grouped_column(),
+            grouped_by: self.grouped_by(),
             names: names.collect(),
             has_every_column: self.has("natural") || self.words.windows(2).any(is_wildcard),
         })
     }
 
     /// The word that a single `SELECT` groups by, by name or as `1`. One that is no column does no harm.
-    fn grouped_column(&self) -> Option<String> {
+    fn grouped_by(&self) -> Option<GroupedBy> {
         let words = self.unqualified_words();
         let selects = words.iter().filter(|word| **word == "select").count();
-        let term = words.windows(4).find_map(|four| match *four {
-            ["group", "by", term, "having" | "order" | "limit" | ";"] => Some(term),
-            _ => None,
-        });
-        match (selects, term?, &words[..]) {
-            (1, "1", ["select", first, "," | "as" | "from", ..]) => Some(unquote(first)),
-            (1, name, _) => Some(unquote(name)),
-            _ => None,
+        // A window has an order of its own.
+        if selects != 1 || words.contains(&"over") {
+            return None;
         }
+        let start = words.windows(2).position(|pair| pair == ["group", "by"])?;
+        let (&term, rest) = words[start + 2..].split_first()?;
+        if !matches!(rest, ["having" | "order" | "limit" | ";", ..]) {
+            return None;
+        }
+        let name = match (term, &words[..]) {
+            ("1", ["select", first, "," | "as" | "from", ..]) => first,
+            _ => term,
+        };
+        Some(GroupedBy {
+            name: unquote(name),
+            is_descending: has_one_descending_term(rest),
+        })
     }
 
     /// The name that `__parent_id__` is said to equal, unless the statement may have given an id that name.
@@ -143,6 +151,21 @@ impl SqlMentions {
             && self.has("between");
         has_between || words.iter().filter(|word| is_id(word)).count() != 2 * joins
     }
+}
+
+/// Whether the `ORDER BY` among these words does. SQLite then groups in that direction too, whatever the term is.
+fn has_one_descending_term(words: &[&str]) -> bool {
+    let mut depth = 0;
+    let outside_brackets = words.iter().filter(|&&word| {
+        depth += i32::from(word == "(") - i32::from(word == ")");
+        depth == 0
+    });
+    let clause = outside_brackets
+        .skip_while(|&&word| word != "order")
+        .take_while(|&&word| word != "limit");
+    // A column may be called `desc`.
+    let after_first = Vec::from_iter(clause.skip(3).copied());
+    after_first.contains(&"desc") && !after_first.contains(&",")
 }
 
 fn is_id(word: &str) -> bool {

@@ -6,7 +6,7 @@
 
 use index_vec::IndexVec;
 
-use super::grouping::{WrittenGroups, grouped_column, index_name};
+use super::grouping::{WrittenGroups, grouped_column, index_name, is_descending};
 use super::tables::Tables;
 use crate::base::error::{Error, Result};
 use crate::rows::destructurer::{Batch, Placement, RowId, RowType, SharedRows};
@@ -198,7 +198,9 @@ impl DataPages {
         for (pages, table) in self.tables.iter_mut().zip(&schema.tables) {
             if let (Some(pages), Some(column)) = (pages, grouped_column(projection, table)) {
                 let root = objects.root_page(&table.name, &index_name(table))?;
-                pages.group_index = Some(GroupIndex::new(root, pages.positions[column]));
+                let index =
+                    GroupIndex::new(root, pages.positions[column], is_descending(projection));
+                pages.group_index = Some(index);
             }
         }
         Ok(())

@@ -8,10 +8,18 @@ use crate::store::sqlite::transaction::Transaction;
 
 /// The column of a table that the query may group by.
 pub fn grouped_column(projection: &Projection, table: &Table) -> Option<ColumnId> {
-    let name = projection.grouped_by.as_ref()?;
+    let name = &projection.grouped_by.as_ref()?.name;
     let mut columns = table.columns.iter_enumerated();
     let (id, column) = columns.find(|(_, column)| column.name.eq_ignore_ascii_case(name))?;
     (projection.has_name(&table.name) && !column.role.holds_ids()).then_some(id)
+}
+
+/// An index that SQLite read backwards would give each group its rows in reverse, as `group_concat` shows.
+pub fn is_descending(projection: &Projection) -> bool {
+    projection
+        .grouped_by
+        .as_ref()
+        .is_some_and(|own| own.is_descending)
 }
 
 /// Our other indexes have other endings.
@@ -26,7 +34,14 @@ pub fn create_index(db: &Transaction, projection: &Projection, table: &Table) ->
     };
     let index = in_main(&index_name(table));
     let (table, column) = (quote(&table.name), quote(&table.columns[column].name));
-    db.run_once(&format!("CREATE INDEX {index} ON {table} ({column})"))?;
+    let direction = if is_descending(projection) {
+        "DESC"
+    } else {
+        "ASC"
+    };
+    db.run_once(&format!(
+        "CREATE INDEX {index} ON {table} ({column} {direction})"
+    ))?;
     Ok(())
 }
 
