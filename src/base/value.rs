@@ -1,5 +1,7 @@
 //! The value of one column in one row.
 
+use std::ops::Range;
+
 /// A value as a destination stores it. It borrows its bytes from the batch or row that it is in.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[expect(clippy::exhaustive_enums, reason = "SQLite's storage classes")]
@@ -44,6 +46,22 @@ pub fn append(out: &mut Vec<u8>, text: &[u8]) {
     match <&IdText>::try_from(text) {
         Ok(id) => out.extend_from_slice(id),
         Err(_) => out.extend_from_slice(text),
+    }
+}
+
+/// The most bytes that `append_range` copies as one block.
+pub const SHORT_TEXT: usize = 64;
+
+/// Most stretches are short. Copying a fixed length takes no call, and no branch that is hard to foresee.
+#[inline(always)]
+pub fn append_range(out: &mut Vec<u8>, bytes: &[u8], range: Range<usize>) {
+    match bytes[range.start..].first_chunk::<SHORT_TEXT>() {
+        Some(block) if range.len() <= SHORT_TEXT => {
+            let end = out.len() + range.len();
+            out.extend_from_slice(block);
+            out.truncate(end);
+        }
+        _ => out.extend_from_slice(&bytes[range]),
     }
 }
 

@@ -41,9 +41,13 @@ impl<'a> Lane<'a> {
     fn start(&mut self, number: usize, [head, middle, tail]: &LaneMessage<'a>) {
         let (blocks, remainder) = head.as_chunks();
         self.rest.clear();
-        for piece in [remainder, middle, tail] {
-            self.rest.extend_from_slice(piece);
+        self.rest.extend_from_slice(remainder);
+        // A parent's line nearly always is this long, and a known length takes no call.
+        match <&[u8; 33]>::try_from(*middle) {
+            Ok(line) => self.rest.extend_from_slice(line),
+            Err(_) => self.rest.extend_from_slice(middle),
         }
+        self.rest.extend_from_slice(tail);
         let padded = (self.rest.len() + 9).next_multiple_of(64) - 8;
         self.rest.push(0x80);
         self.rest.extend_from_slice(&[0; 64]);

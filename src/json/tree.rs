@@ -6,6 +6,7 @@ use super::known_keys::KnownKeys;
 use super::limits::SHORT_NUMBER;
 use super::span::Span;
 use super::string;
+use crate::base::value::append_range;
 
 /// A node's position in its tree. A container is followed by its descendants, in the order written.
 pub type NodeId = usize;
@@ -197,18 +198,10 @@ impl Tree {
             .then(|| self.children(node).find(|&member| self.key(member) == key))?
     }
 
-    /// Appends a stretch of `text`. Most are short, and copying a fixed length takes no call and no branch.
+    /// Appends a stretch of `text`.
     #[inline(always)]
     pub fn copy_text(&self, range: Range<usize>, out: &mut Vec<u8>) {
-        const SHORT: usize = 32;
-        match self.text[range.start..].first_chunk::<SHORT>() {
-            Some(chunk) if range.len() <= SHORT => {
-                let end = out.len() + range.len();
-                out.extend_from_slice(chunk);
-                out.truncate(end);
-            }
-            _ => out.extend_from_slice(&self.text[range]),
-        }
+        append_range(out, &self.text, range);
     }
 
     /// Writes a member's key as a canonical JSON string.

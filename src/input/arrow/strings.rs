@@ -1,16 +1,12 @@
 //! Text and bytes as JSON strings.
 
-use std::ops::Range;
-
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::ByteArrayType;
 use arrow_buffer::ArrowNativeType;
 
+use crate::base::value::{SHORT_TEXT, append_range};
 use crate::json::string;
-
-/// The most bytes that `append` copies as one block.
-pub const SHORT_TEXT: usize = 32;
 
 /// A short string is searched and copied as one block, together with the text that follows it in the array.
 pub fn texts<T: ByteArrayType>(array: &dyn Array) -> impl Fn(usize, &mut Vec<u8>) {
@@ -18,24 +14,11 @@ pub fn texts<T: ByteArrayType>(array: &dyn Array) -> impl Fn(usize, &mut Vec<u8>
     let (offsets, bytes) = (texts.value_offsets(), texts.value_data());
     move |at, out| {
         let range = offsets[at].as_usize()..offsets[at + 1].as_usize();
-        let searched = range.end.max(range.start + SHORT_TEXT).min(bytes.len());
+        let searched = range.end.max(range.start + SHORT_TEXT / 2).min(bytes.len());
         if string::plain_run_end(&bytes[..searched], range.start) < range.end {
             return write_text(&bytes[range], out);
         }
-        quoted(out, |out| append(bytes, range, out));
-    }
-}
-
-/// A copy of a fixed length needs no call, and no branch that is hard to foresee.
-#[inline(always)]
-pub fn append(bytes: &[u8], range: Range<usize>, out: &mut Vec<u8>) {
-    match bytes[range.start..].first_chunk::<SHORT_TEXT>() {
-        Some(block) if range.len() <= SHORT_TEXT => {
-            let end = out.len() + range.len();
-            out.extend_from_slice(block);
-            out.truncate(end);
-        }
-        _ => out.extend_from_slice(&bytes[range]),
+        quoted(out, |out| append_range(out, bytes, range));
     }
 }
 

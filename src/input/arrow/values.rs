@@ -17,11 +17,12 @@ use arrow_array::{Array, ArrowPrimitiveType, OffsetSizeTrait};
 use arrow_schema::{DataType, Field, IntervalUnit, TimeUnit};
 
 use super::pandas::{period_frequency, period_writer};
-use super::strings::{SHORT_TEXT, append, quoted, texts, write_hex, write_text, write_uuid};
+use super::strings::{quoted, texts, write_hex, write_text, write_uuid};
 use super::times::{
     DAY, MILLISECOND, SECOND, write_date, write_duration, write_int96, write_interval, write_time,
     write_timestamp,
 };
+use crate::base::value::{SHORT_TEXT, append_range};
 use crate::json::number;
 use crate::rules::document::writing::close;
 
@@ -268,7 +269,7 @@ pub fn objects<'a>(mut members: Vec<(Vec<u8>, ValueWriter<'a>)>) -> ValueWriter<
     }));
     Box::new(move |at, out| {
         for (start, length, write) in &members {
-            append(start, 0..*length, out);
+            append_range(out, start, 0..*length);
             write(at, out);
         }
         out.push(b'}');

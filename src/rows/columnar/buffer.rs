@@ -14,7 +14,7 @@ use arrow_buffer::{BooleanBufferBuilder, NullBuffer, OffsetBuffer};
 use super::cell::{Field, TypedValue};
 use super::id_runs::IdRuns;
 use crate::base::error::{Error, Result};
-use crate::base::value::append;
+use crate::base::value::{append, append_range};
 use crate::schema::plan::{StoredType, TimeKind};
 
 /// The most memory that small parts of a column take once they are joined.
@@ -85,6 +85,18 @@ impl ColumnBuffer {
                 self.bytes.len() as u64
             }
         };
+        self.push_word(row, word);
+    }
+
+    /// Like `push`, for a text that is a stretch of these bytes.
+    #[inline(always)]
+    pub(super) fn push_range(&mut self, row: usize, bytes: &[u8], range: Range<usize>) {
+        append_range(&mut self.bytes, bytes, range);
+        self.push_word(row, self.bytes.len() as u64);
+    }
+
+    #[inline(always)]
+    fn push_word(&mut self, row: usize, word: u64) {
         self.words.push(word);
         if row != self.last_run.end {
             self.runs

@@ -12,6 +12,7 @@ use super::cell::TypedValue;
 use super::field_positions::FieldPositions;
 use super::id_runs::IdRuns;
 use super::layout::FieldLayout;
+use super::plain_field::PlainField;
 use crate::base::error::{Error, Result};
 use crate::base::parallel::locked;
 use crate::rows::destructurer::{Batch, ColumnSource, RowId, RowType, SharedRows};
@@ -76,6 +77,7 @@ struct OwnedRow {
 pub struct Encoder<'a> {
     schema: &'a Schema,
     layouts: &'a IndexSlice<TableId, [FieldLayout]>,
+    plain_fields: IndexVec<TableId, Vec<PlainField>>,
     /// Each column's own position, since `FieldPositions` does the placing.
     positions: IndexVec<ColumnId, usize>,
     /// Those of all batches. Each batch has its own too, and so seldom takes the lock.
@@ -85,9 +87,14 @@ pub struct Encoder<'a> {
 impl<'a> Encoder<'a> {
     pub fn new(schema: &'a Schema, layouts: &'a IndexSlice<TableId, [FieldLayout]>) -> Self {
         let widest = schema.tables.iter().map(|table| table.columns.len()).max();
+        let plain_fields = |layout: &FieldLayout| {
+            let columns = layout.columns.iter();
+            Vec::from_iter(columns.map(|set| PlainField::of(set, &layout.fields)))
+        };
         Self {
             schema,
             layouts,
+            plain_fields: layouts.iter().map(plain_fields).collect(),
             positions: (0..widest.unwrap_or_default()).collect(),
             respelled: Mutex::default(),
         }
@@ -207,16 +214,24 @@ impl<'a> Encoder<'a> {
         })?;
         let changes = &mut encoded.changes;
         changes.clear();
+        let plain_fields = &self.plain_fields[row_type.table][..];
         let mut shape_set = None;
         for &(column, source) in &placement.sources {
-            if matches!(source, ColumnSource::Id | ColumnSource::ParentId) {
-                continue;
+            match source {
+                ColumnSource::Cell(cell) => {
+                    let (cell, text) = batch.cell(row, cell);
+                    if plain_fields[column].push(buffer.rows, cell, text, &mut buffer.columns) {
+                        continue;
+                    }
+                }
+                ColumnSource::Id | ColumnSource::ParentId => continue,
+                ColumnSource::Shape => {
+                    shape_set = Some(&layout.columns[column]);
+                    continue;
+                }
+                ColumnSource::Index | ColumnSource::ParentTable => {}
             }
             let set = &layout.columns[column];
-            if source == ColumnSource::Shape {
-                shape_set = Some(set);
-                continue;
-            }
             let is_boolean = set.boolean.is_some()
                 && matches!(content(row_type, source), Some((_, ValueType::Boolean)));
             let mut cell =

@@ -16,6 +16,7 @@ mod layout;
 mod parquet_file;
 mod partition;
 mod pinned_fields;
+mod plain_field;
 mod zstd_repeats;
 
 pub use buffer::{ColumnBuffer, RowBuffer};

@@ -262,16 +262,20 @@ impl Batch {
         Some(&self.text[document.natural_id.clone()]).filter(|text| !text.is_empty())
     }
 
+    /// One of a row's cells, and the text that it may point into.
+    #[inline(always)]
+    pub(crate) fn cell(&self, row: RowId, cell: u32) -> (StoredScalar, &[u8]) {
+        (self.cells[(self.rows[row].first_cell + cell) as usize], &self.text)
+    }
+
     /// `shape` is the number of the row's shape.
     #[inline(always)]
     pub(crate) fn value(&self, row: RowId, source: ColumnSource, shape: i64) -> Value<'_> {
         match source {
-            ColumnSource::Cell(cell) => {
-                match self.cells[(self.rows[row].first_cell + cell) as usize] {
-                    StoredScalar::NextId => self.link_to(row + 1).value(),
-                    cell => cell.value(&self.text),
-                }
-            }
+            ColumnSource::Cell(cell) => match self.cell(row, cell) {
+                (StoredScalar::NextId, _) => self.link_to(row + 1).value(),
+                (cell, text) => cell.value(text),
+            },
             ColumnSource::Id => self.link_to(row).value(),
             ColumnSource::ParentId => self
                 .parent(row)
