@@ -17,8 +17,10 @@ use crate::base::error::{Error, Result};
 use crate::base::value::{append, append_range};
 use crate::schema::plan::{StoredType, TimeKind};
 
-/// The most memory that small parts of a column take once they are joined.
-const JOINED_BYTES: usize = 96 << 10;
+/// The most memory that small buffers take once they are joined.
+const JOINED_BYTES: usize = 1 << 20;
+/// A column that is joined gets room for so many parts at once.
+const JOINED_PARTS: usize = 8;
 
 pub struct ColumnBuffer {
     kind: StoredType,
@@ -29,7 +31,7 @@ pub struct ColumnBuffer {
     words: Vec<u64>,
     bytes: Vec<u8>,
     /// In place of all those.
-    ids: Option<Arc<IdRuns>>,
+    ids: Vec<Arc<IdRuns>>,
 }
 
 impl ColumnBuffer {
@@ -40,25 +42,25 @@ impl ColumnBuffer {
             last_run: 0..0,
             words: Vec::new(),
             bytes: Vec::new(),
-            ids: None,
+            ids: Vec::new(),
         }
     }
 
     /// A whole column, which takes no further cell.
     pub(super) fn of_ids(ids: Arc<IdRuns>) -> Self {
         Self {
-            ids: Some(ids),
+            ids: vec![ids],
             ..Self::new(StoredType::Text)
         }
     }
 
-    pub(super) fn ids(&self) -> Option<&Arc<IdRuns>> {
-        self.ids.as_ref()
+    pub(super) fn ids(&self) -> &[Arc<IdRuns>] {
+        &self.ids
     }
 
     /// Makes room for a value in each of so many rows, unless it has ids.
     fn reserve(&mut self, rows: usize) {
-        if self.ids.is_some() {
+        if !self.ids.is_empty() {
             return;
         }
         self.words.reserve_exact(rows);
@@ -105,28 +107,15 @@ impl ColumnBuffer {
         self.last_run.end += 1;
     }
 
-    /// Makes fewer of the parts of a column, each of which comes with its rows. Every array costs its writer some time.
-    pub(super) fn join_small(parts: impl Iterator<Item = (Self, usize)>) -> Vec<(Self, usize)> {
-        let mut joined: Vec<(Self, usize)> = Vec::new();
-        for (part, rows) in parts {
-            match joined.last_mut() {
-                Some((last, last_rows)) if last.has_room_for(&part) => {
-                    last.append(*last_rows, part);
-                    *last_rows += rows;
-                }
-                _ => joined.push((part, rows)),
-            }
-        }
-        joined
-    }
-
-    /// A part that would take a quarter of the room is not worth copying.
-    fn has_room_for(&self, other: &Self) -> bool {
-        self.ids.is_none() && other.ids.is_none() && self.size() + 4 * other.size() <= JOINED_BYTES
-    }
-
     /// The other's rows count from `first_row`.
     fn append(&mut self, first_row: usize, other: Self) {
+        self.ids.extend(other.ids);
+        if self.words.len() + other.words.len() > self.words.capacity() {
+            self.words.reserve(JOINED_PARTS * other.words.len());
+        }
+        if self.bytes.len() + other.bytes.len() > self.bytes.capacity() {
+            self.bytes.reserve(JOINED_PARTS * other.bytes.len());
+        }
         // Words that are numbers have no bytes before them.
         let bytes_before = self.bytes.len() as u64;
         self.words
@@ -145,13 +134,15 @@ impl ColumnBuffer {
             + self.bytes.len()
             + size_of_val(&self.words[..])
             + size_of_val(&self.runs[..])
-            + self.ids().map_or(0, |ids| ids.size())
+            + self.ids.iter().map(|ids| ids.size()).sum::<usize>()
     }
 
     pub fn into_array(mut self, rows: usize) -> Result<ArrayRef> {
-        if let Some(ids) = self.ids.take() {
+        if !self.ids.is_empty() {
+            let ids = std::mem::take(&mut self.ids);
             self.reserve(rows);
-            let each_row = ids.iter().flat_map(|(id, count)| repeat_n(id, count));
+            let runs = ids.iter().flat_map(|part| part.iter());
+            let each_row = runs.flat_map(|(id, count)| repeat_n(id, count));
             for (row, id) in each_row.enumerate() {
                 self.push(row, TypedValue::Text(id));
             }
@@ -266,6 +257,19 @@ impl RowBuffer {
         }
     }
 
+    /// Adds rows to a list of buffers, as part of the last one if both are small. Every array costs its writer some time,
+    /// and memory that is freed at once is still in the cache when it is used again.
+    pub fn add_to(self, buffers: &mut Vec<Self>) {
+        let fits = |last: &&mut Self| self.size() + last.size() <= JOINED_BYTES;
+        let Some(last) = buffers.last_mut().filter(fits) else {
+            return buffers.push(self);
+        };
+        for (column, more) in last.columns.iter_mut().zip(self.columns) {
+            column.append(last.rows, more);
+        }
+        last.rows += self.rows;
+    }
+
     /// One cell for each column.
     pub fn push_row(&mut self, cells: &[TypedValue]) {
         for (column, &cell) in self.columns.iter_mut().zip(cells) {
@@ -349,14 +353,15 @@ mod tests {
                     0 => TypedValue::Null,
                     _ => cells[row % 2],
                 };
-                let part = |first: usize| {
-                    let mut part = ColumnBuffer::new(kind);
-                    (0..3).for_each(|row| part.push(row, cell(first + row)));
-                    (part, 3)
-                };
-                let mut joined = ColumnBuffer::join_small([0, 3, 6].into_iter().map(part));
-                let (column, rows) = joined.pop().unwrap();
-                assert_eq!((rows, joined.len()), (9, 0));
+                let mut buffers = Vec::new();
+                for first in [0, 3, 6] {
+                    let mut part = RowBuffer::new(&[Field::new("", kind)]);
+                    (first..first + 3).for_each(|row| part.push_row(&[cell(row)]));
+                    part.add_to(&mut buffers);
+                }
+                let RowBuffer { rows, mut columns } = buffers.pop().unwrap();
+                assert_eq!((rows, buffers.len()), (9, 0));
+                let column = columns.remove(0);
                 let found = Cells::new(&column.into_array(rows).unwrap(), "").unwrap();
                 assert!(
                     (0..rows).all(|row| found.get(row) == cell(row)),

@@ -112,12 +112,12 @@ impl FileFormat {
         let mut parts = Vec::from_iter(buffers.into_iter().map(|own| own.columns.into_iter()));
         self.encode_columns(lengths.iter().sum(), |_| {
             let columns = Vec::from_iter(parts.iter_mut().filter_map(Iterator::next));
-            let ids: Option<Vec<_>> = columns.iter().map(|own| own.ids().cloned()).collect();
-            if let Some(ids) = ids.filter(|ids| !ids.is_empty()) {
-                return Ok(FieldParts::Ids(ids));
+            if columns.iter().any(|own| !own.ids().is_empty()) {
+                let ids = columns.iter().flat_map(ColumnBuffer::ids);
+                return Ok(FieldParts::Ids(ids.cloned().collect()));
             }
-            let parts = ColumnBuffer::join_small(columns.into_iter().zip(lengths.iter().copied()));
-            let arrays = parts.into_iter().map(|(part, rows)| part.into_array(rows));
+            let parts = columns.into_iter().zip(&lengths);
+            let arrays = parts.map(|(part, &rows)| part.into_array(rows));
             arrays.collect::<Result<_>>().map(FieldParts::Arrays)
         })
     }

@@ -28,7 +28,13 @@ impl PlainField {
 
     /// Returns false, and does nothing, unless the cell is of the field's type or NULL.
     #[inline(always)]
-    pub fn push(self, row: usize, cell: StoredScalar, text: &[u8], columns: &mut [ColumnBuffer]) -> bool {
+    pub fn push(
+        self,
+        row: usize,
+        cell: StoredScalar,
+        text: &[u8],
+        columns: &mut [ColumnBuffer],
+    ) -> bool {
         match (self, cell) {
             (Self::Text(field), StoredScalar::Text { start, length }) => {
                 columns[field].push_range(row, text, start..start + length as usize);

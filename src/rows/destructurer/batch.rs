@@ -265,7 +265,10 @@ impl Batch {
     /// One of a row's cells, and the text that it may point into.
     #[inline(always)]
     pub(crate) fn cell(&self, row: RowId, cell: u32) -> (StoredScalar, &[u8]) {
-        (self.cells[(self.rows[row].first_cell + cell) as usize], &self.text)
+        (
+            self.cells[(self.rows[row].first_cell + cell) as usize],
+            &self.text,
+        )
     }
 
     /// `shape` is the number of the row's shape.

@@ -133,7 +133,7 @@ impl RowQueue<'_, '_> {
         let waiting = &mut stream.waiting;
         waiting.rows += rows.rows;
         waiting.bytes += bytes;
-        waiting.buffers.push(rows);
+        rows.add_to(&mut waiting.buffers);
         if self.all_documents.is_some() {
             waiting.span = Some(waiting.span.unwrap_or(span).union(span));
         }
