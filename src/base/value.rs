@@ -82,7 +82,8 @@ pub fn is_same(left: &[u8], right: &[u8]) -> bool {
             4..8 => have_same_ends::<4>(left, right),
             8..16 => have_same_ends::<8>(left, right),
             16..=32 => have_same_ends::<16>(left, right),
-            _ => left == right,
+            // Longer texts mostly differ at one end.
+            _ => have_same_ends::<16>(left, right) && left == right,
         }
 }
 

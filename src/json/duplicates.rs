@@ -6,6 +6,8 @@ use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 
+use crate::base::value::is_same;
+
 pub struct DuplicateCounter<K>(HashMap<K, u32>);
 
 impl<K> Default for DuplicateCounter<K> {
@@ -31,7 +33,11 @@ pub fn repeats<'t>(texts: impl Iterator<Item = &'t [u8]> + Clone) -> Vec<u32> {
     const FEW: usize = 12;
     let mut first: [&[u8]; FEW] = [&[]; FEW];
     for (position, text) in texts.clone().enumerate() {
-        if position == FEW || first[..position].contains(&text) {
+        if position == FEW
+            || first[..position]
+                .iter()
+                .any(|earlier| is_same(earlier, text))
+        {
             return count_repeats(texts);
         }
         first[position] = text;

@@ -146,7 +146,7 @@ impl FileFormat {
                 FieldParts::Ids(ids) => {
                     let chunk = match last_ids.take() {
                         Some((last, chunk)) if are_same(&last, &ids) => chunk,
-                        _ => IdChunk::encode(&ids)?,
+                        _ => IdChunk::encode(&ids, rows)?,
                     };
                     let description = chunk.describe(self.columns.column(columns.len()))?;
                     columns.push(EncodedColumn::Ids(chunk.pages.clone(), description));

@@ -13,12 +13,9 @@ use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 
 use super::id_runs::IdRuns;
-use super::zstd_repeats::{Repeat, RepeatCompressor};
+use super::zstd_repeats::{MOST_BYTES, RepeatCompressor};
 use crate::base::error::Result;
-use crate::base::value::append;
 
-/// So that a page stays in the processor's cache. Twice this must fit the two bytes that `levels` has for it.
-const PAGE_ROWS: usize = 8000;
 const LENGTH_BYTES: usize = size_of::<u32>();
 const LEVEL_BYTES: usize = LENGTH_BYTES + 3;
 
@@ -31,11 +28,12 @@ pub struct IdChunk {
 }
 
 impl IdChunk {
-    pub fn encode(parts: &[Arc<IdRuns>]) -> Result<Self> {
-        let mut pages = IdPages::new()?;
+    /// The parts must have so many rows in all.
+    pub fn encode(parts: &[Arc<IdRuns>], rows: usize) -> Result<Self> {
         let first = parts.iter().flat_map(|part| part.iter()).next();
         let mut least = first.map_or(&[][..], |(id, _)| id);
         let mut greatest = least;
+        let mut pages = IdPages::new(rows, least.len())?;
         let start = |id: &[u8]| id.first_chunk().copied().map(u64::from_be_bytes);
         for part in parts {
             for (id, count) in part.iter() {
@@ -49,12 +47,12 @@ impl IdChunk {
                 pages.add(id, count)?;
             }
         }
-        pages.end_page()?;
+        assert_eq!(pages.later_rows + pages.missing_rows, 0, "a row has no id");
         let [least, greatest] = [least, greatest].map(|id| Some(id.to_vec().into()));
         Ok(Self {
             pages: pages.written.into_inner()?.into(),
-            rows: pages.all_rows,
-            plain_bytes: pages.all_plain_bytes,
+            rows,
+            plain_bytes: pages.plain_bytes,
             statistics: Statistics::byte_array(least, greatest, None, Some(0), false),
         })
     }
@@ -83,96 +81,84 @@ impl IdChunk {
 struct IdPages {
     compressor: RepeatCompressor,
     written: TrackedWrite<Vec<u8>>,
-    all_rows: usize,
-    all_plain_bytes: usize,
-    /// The open page: room for its levels, and its values.
-    plain: Vec<u8>,
-    rows: usize,
-    repeats: Vec<Repeat>,
-    /// Where the last id begins that was new, or 0 for the page's first.
-    new_from: usize,
-    /// Where that id ends.
-    new_to: usize,
+    plain_bytes: usize,
     /// The bytes of a value, with its length.
     stride: usize,
+    /// The rows that no page has begun yet.
+    later_rows: usize,
+    /// The rows of the open page, and how many of them are still to come.
+    page_rows: usize,
+    missing_rows: usize,
 }
 
 impl IdPages {
-    fn new() -> Result<Self> {
+    fn new(rows: usize, id_length: usize) -> Result<Self> {
         Ok(Self {
             compressor: RepeatCompressor::new()?,
             written: TrackedWrite::new(Vec::new()),
-            all_rows: 0,
-            all_plain_bytes: 0,
-            plain: vec![0; LEVEL_BYTES],
-            rows: 0,
-            repeats: Vec::new(),
-            new_from: 0,
-            new_to: 0,
-            stride: 0,
+            plain_bytes: 0,
+            stride: LENGTH_BYTES + id_length,
+            later_rows: rows,
+            page_rows: 0,
+            missing_rows: 0,
         })
     }
 
     #[inline]
     fn add(&mut self, id: &[u8], mut count: usize) -> Result<()> {
-        self.stride = LENGTH_BYTES + id.len();
         while count > 0 {
-            let start = self.plain.len() + LENGTH_BYTES;
-            if self.rows > 0 {
-                self.repeat_until(start);
-                self.new_from = start;
+            if self.missing_rows == 0 {
+                self.begin_page();
             }
-            self.new_to = start + id.len();
-            let rows = count.min(PAGE_ROWS - self.rows);
-            for _ in 0..rows {
-                self.plain.extend((id.len() as u32).to_le_bytes());
-                append(&mut self.plain, id);
-            }
-            self.rows += rows;
+            let rows = count.min(self.missing_rows);
             count -= rows;
-            if self.rows == PAGE_ROWS {
-                self.end_page()?;
+            self.missing_rows -= rows;
+            self.compressor.add(id);
+            let copies = (rows - 1) * self.stride;
+            if self.missing_rows > 0 {
+                // The next id's length repeats too.
+                self.compressor.repeat(copies + LENGTH_BYTES, self.stride);
+                continue;
             }
+            if copies > 0 {
+                self.compressor.repeat(copies, self.stride);
+            }
+            self.end_page()?;
         }
         Ok(())
     }
 
-    /// Says that all from the last new id up to `end` repeats the value before it.
-    #[inline]
-    fn repeat_until(&mut self, end: usize) {
-        let new_bytes = self.new_to - self.new_from;
-        let repeat = Repeat::new(new_bytes, end - self.new_to, self.stride);
-        self.repeats.push(repeat);
+    /// Writes all that comes before its first id.
+    fn begin_page(&mut self) {
+        self.page_rows = self
+            .later_rows
+            .min((MOST_BYTES - LEVEL_BYTES) / self.stride);
+        self.later_rows -= self.page_rows;
+        self.missing_rows = self.page_rows;
+        self.compressor.add(&levels(self.page_rows));
+        let id_length = (self.stride - LENGTH_BYTES) as u32;
+        self.compressor.add(&id_length.to_le_bytes());
     }
 
     fn end_page(&mut self) -> Result<()> {
-        if self.rows == 0 {
-            return Ok(());
-        }
-        if self.new_to < self.plain.len() {
-            self.repeat_until(self.plain.len());
-        }
-        self.plain[..LEVEL_BYTES].copy_from_slice(&levels(self.rows));
+        let plain_bytes = self.compressor.length();
         let page = Page::DataPage {
-            buf: self.compressor.compress(&self.plain, &self.repeats)?.into(),
-            num_values: self.rows as u32,
+            buf: self.compressor.finish_frame()?.into(),
+            num_values: self.page_rows as u32,
             encoding: Encoding::PLAIN,
             def_level_encoding: Encoding::RLE,
             rep_level_encoding: Encoding::RLE,
             statistics: None,
         };
-        let page = CompressedPage::new(page, self.plain.len());
+        let page = CompressedPage::new(page, plain_bytes);
         let written = SerializedPageWriter::new(&mut self.written).write_page(page)?;
-        self.all_plain_bytes += written.uncompressed_size;
-        self.all_rows += std::mem::take(&mut self.rows);
-        self.plain.truncate(LEVEL_BYTES);
-        self.repeats.clear();
-        self.new_from = 0;
+        self.plain_bytes += written.uncompressed_size;
         Ok(())
     }
 }
 
 /// Says that none of so many values is NULL: the length of what follows, twice the count as a varint, and the level 1.
+/// A page has too few rows for that count to need a third byte.
 fn levels(rows: usize) -> [u8; LEVEL_BYTES] {
     let header = 2 * rows;
     [3, 0, 0, 0, header as u8 | 0x80, (header >> 7) as u8, 1]
@@ -231,17 +217,19 @@ mod tests {
     }
 
     #[test]
-    fn ids_come_back_wherever_their_runs_meet_pages_and_blocks() {
+    fn ids_come_back_wherever_their_runs_meet_pages() {
         let mut random = fastrand::Rng::with_seed(1);
-        let page = PAGE_ROWS as u32;
         for width in [32, 64] {
+            let page = ((MOST_BYTES - LEVEL_BYTES) / (LENGTH_BYTES + width)) as u32;
             // Some differ only in their last digits.
             let id = |random: &mut fastrand::Rng| match random.u8(..50) {
                 0 => format!("{:0width$x}", random.u8(..)),
                 1 => format!("{:f>width$x}", random.u8(..)),
                 _ => String::from_iter((0..width).map(|_| random.digit(16))),
             };
-            for count in [1, 2, 63, 64, page - 1, page, page + 1, 3 * page] {
+            for count in (1..70).chain([page - 1, page, page + 1, 3 * page]) {
+                let distinct = (0..count).map(|_| (id(&mut random), 1));
+                assert_read_back(&[distinct.collect()]);
                 assert_read_back(&[vec![(id(&mut random), count)]]);
                 assert_read_back(&[1, count, 1].map(|count| vec![(id(&mut random), count)]));
             }
