@@ -63,9 +63,13 @@ impl ColumnBuffer {
         if !self.ids.is_empty() {
             return;
         }
-        self.words.reserve_exact(rows);
+        // Filling memory in one sweep brings it into the cache sooner than the writes to many columns in turn do.
+        self.words.resize(rows, 0);
+        self.words.clear();
         if self.kind == StoredType::Text {
             self.bytes.reserve_exact(32 * rows);
+            self.bytes.resize(20 * rows, 0);
+            self.bytes.clear();
         }
     }
 
