@@ -67,18 +67,14 @@ impl ArrowRows<'_, '_> {
                 return Ok(());
             }
             let first = first_batches(start(positions(&open))?)?;
-            let mut in_batch = 0..;
-            open.retain(|(_, column)| {
-                let position = in_batch.next().unwrap_or_default();
-                let cells = first
-                    .iter()
-                    .flat_map(|batch| cells_of(batch.column(position)));
-                let is_text = is_plain_text(cells);
-                if is_text {
-                    tally_of(column, tallies).settle_as_text();
+            for (position, (at, column)) in std::mem::take(&mut open).into_iter().enumerate() {
+                let arrays = first.iter().map(|batch| batch.column(position));
+                if is_plain_text(arrays.flat_map(|array| cells_of(array))) {
+                    tally_of(&column, tallies).settle_as_text();
+                } else {
+                    open.push((at, column));
                 }
-                !is_text
-            });
+            }
             Ok(())
         })?;
         if open.is_empty() {

@@ -58,11 +58,12 @@ impl ColumnBuffer {
         &self.ids
     }
 
-    /// Makes room for a value in each of so many rows, unless it has ids.
+    /// Makes room for a value in each of so many rows, unless it has ids. It must have no value yet.
     fn reserve(&mut self, rows: usize) {
         if !self.ids.is_empty() {
             return;
         }
+        assert!(self.words.is_empty(), "the sweep would erase its values");
         // Filling memory in one sweep brings it into the cache sooner than the writes to many columns in turn do.
         self.words.resize(rows, 0);
         self.words.clear();
@@ -254,7 +255,7 @@ impl RowBuffer {
         }
     }
 
-    /// Makes room for this many rows, unless the table is so wide that most cells are likely to be NULL.
+    /// Makes room for its first rows, unless the table is so wide that most cells are likely to be NULL.
     pub fn reserve(&mut self, rows: usize) {
         if self.columns.len() <= 64 {
             self.columns.iter_mut().for_each(|own| own.reserve(rows));

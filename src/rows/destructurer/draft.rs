@@ -59,6 +59,11 @@ type SlotHeader = [u32; 3];
 /// The tag of an encoding that has a spelling, which then follows the slot's header.
 const SPELLED: u32 = 0x1F;
 
+#[inline(always)]
+fn is_spelled(header: SlotHeader) -> bool {
+    header[0] & 0xFF == SPELLED
+}
+
 /// A row type, with its place in the current batch, if it has one.
 type KnownType = (Arc<RowType>, Option<RowTypeId>);
 
@@ -118,12 +123,10 @@ impl RowDraft {
             };
             let (own_header, own_key) = own.split_at(size_of::<SlotHeader>());
             let words = own_header.as_chunks().0.iter().zip(header);
-            if words.fold(0, |bits, (own, word)| {
-                bits | u32::from_le_bytes(*own) ^ word
-            }) != 0
-                || header[0] & 0xFF == SPELLED
-                || !is_same(own_key, &tree.text()[key])
-            {
+            let differing_bits = words.fold(0, |bits, (own, word)| {
+                bits | (u32::from_le_bytes(*own) ^ word)
+            });
+            if differing_bits != 0 || is_spelled(header) || !is_same(own_key, &tree.text()[key]) {
                 return false;
             }
         }
@@ -155,7 +158,7 @@ impl RowDraft {
             let (header, key) = slot.header(tree);
             self.signature
                 .extend_from_slice(header.map(u32::to_le_bytes).as_flattened());
-            if header[0] & 0xFF == SPELLED
+            if is_spelled(header)
                 && let MemberStorage::Column(encoding, _) = slot.content
             {
                 let mut room = [0; 16];

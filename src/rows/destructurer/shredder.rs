@@ -199,8 +199,8 @@ fn refuse_huge_rows(batch: &Batch, rows: impl Iterator<Item = RowId>, json: &[u8
         let mut bytes = 0;
         for &(_, source) in &batch.row_type(row).sources {
             if let ColumnSource::Cell(cell) = source {
-                let cell = batch.cells[(batch.rows[row].first_cell + cell) as usize];
-                bytes += cell.value(&batch.text).text().len();
+                let (cell, text) = batch.cell(row, cell);
+                bytes += cell.value(text).text().len();
             }
         }
         if bytes > MOST_ROW_BYTES {

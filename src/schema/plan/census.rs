@@ -236,7 +236,8 @@ impl Census {
     }
 }
 
-/// For a text as short as a code. It looks at the last byte again in place of those that a text lacks, since its length cannot be foreseen.
+/// For a text as short as a code. It looks at the last byte again in place of those that a text lacks,
+/// since its length cannot be foreseen.
 #[inline(always)]
 fn has_digit(text: &[u8]) -> bool {
     let Some(last) = text.len().checked_sub(1) else {
