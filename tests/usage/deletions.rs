@@ -104,6 +104,19 @@ fn event(op: &str, table: &str, before: &str, after: &str, time: u32) -> String 
 }
 
 #[test]
+fn an_exclusion_follows_a_field_that_moves_under_after() {
+    let scratch = Scratch::new();
+    let row = r#"{"id":1,"source":{"ip":"10.1.2.3","app":"web"},"before":"secret"}"#;
+    scratch.write("1.json", event("c", "a", "null", row, 1));
+    let rules = "--envelope debezium --exclude source.ip --exclude before";
+    let report = scratch.report(format!("load db 1.json --table t {rules}"));
+    assert!(!report.to_string().contains("matched nothing"), "{report}");
+    scratch.assert_exports(
+        r#"{"id":1,"after":{"source":{"app":"web"}},"source":{"table":"a"},"op":"c","ts_ms":1}"#,
+    );
+}
+
+#[test]
 fn debezium_events_may_have_the_wrapper_or_not() {
     let events = [
         event("r", "a", "null", r#"{"id":1,"source":"web","note":"x"}"#, 1),

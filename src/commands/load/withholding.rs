@@ -80,12 +80,7 @@ impl Target<'_> {
         let mut earlier = self.earlier_rules.clone();
         let masks = Matcher::of_paths(&rules.mask);
         for (position, pattern) in patterns(&mut meant).clone().iter().enumerate() {
-            let moved = rules.in_bulk_updates(std::slice::from_ref(pattern));
-            if moved
-                .iter()
-                .chain([pattern])
-                .any(|one| hits.matched.contains(one))
-            {
+            if hits.matched.contains(pattern) {
                 continue;
             }
             let is_new = !patterns(&mut earlier).contains(pattern);

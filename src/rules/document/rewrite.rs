@@ -51,6 +51,8 @@ enum Effect {
 pub struct Rewrite {
     /// The path as the rule gives it.
     pub path: Path,
+    /// Where an envelope has put the values, if this rewrite is for those.
+    moved: Option<Path>,
     /// The rule as it is typed.
     pub flag: String,
     effect: Effect,
@@ -65,6 +67,7 @@ impl Rewrite {
         if rules.envelope == Some(Envelope::Debezium) {
             all.push(Self {
                 path: Path::default(),
+                moved: None,
                 flag: shell_words(&flag_with("--envelope", Envelope::Debezium)),
                 effect: Effect::Debezium,
                 exclusions: Vec::new(),
@@ -81,10 +84,19 @@ impl Rewrite {
                 all.push(rewrite);
             }
         }
-        let exclusions = rules.in_bulk_updates(&rules.exclude).into_iter();
-        all.extend(exclusions.map(|path| Self::new(path.into(), PathRule::Exclude, &[])));
-        let masks = rules.mask_patterns().into_iter();
-        all.extend(masks.map(|path| Self::new(path.into(), PathRule::Mask, &[])));
+        let of = |path: &Path, action| Self::new(path.clone().into(), action, &[]);
+        all.extend(rules.mask.iter().map(|path| of(path, PathRule::Mask)));
+        let exclusions = rules.exclude.iter().map(|path| (path, PathRule::Exclude));
+        let masks = rules.mask.iter().map(|path| (path, PathRule::Mask));
+        for (path, action) in exclusions.chain(masks) {
+            for moved in rules.moved_by_envelope(std::slice::from_ref(path)) {
+                let moved = Some(moved);
+                all.push(Self {
+                    moved,
+                    ..of(path, action)
+                });
+            }
+        }
         all
     }
 
@@ -103,6 +115,7 @@ impl Rewrite {
         Self {
             flag: shell_words(&action.flag_for(&setting)),
             path: setting.path,
+            moved: None,
             effect,
             exclusions: match action {
                 PathRule::Header => exclusions.to_vec(),
@@ -113,7 +126,7 @@ impl Rewrite {
 
     /// Where the values are that the rule takes.
     pub fn pattern(&self) -> Path {
-        let mut pattern = self.path.clone();
+        let mut pattern = self.moved.as_ref().unwrap_or(&self.path).clone();
         if matches!(self.effect, Effect::NamesBeside { .. }) {
             pattern.steps.pop();
         }

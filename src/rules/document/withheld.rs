@@ -17,28 +17,28 @@ impl Rules {
     /// The patterns whose values must show nowhere: those of `exclude` and `mask`.
     pub(crate) fn private_paths(&self) -> Vec<Path> {
         let given = [&self.exclude[..], &self.mask].concat();
-        [self.in_bulk_updates(&given), given].concat()
+        [self.moved_by_envelope(&given), given].concat()
     }
 
-    /// Where these patterns lead in the body of an Elasticsearch `update`. With no key, that is stored as it is.
-    pub(crate) fn in_bulk_updates(&self, patterns: &[Path]) -> Vec<Path> {
-        if self.envelope != Some(Envelope::Elasticsearch) || !self.key.is_empty() {
-            return Vec::new();
-        }
-        let bodies = ["doc", "upsert"].map(|body| Path::of_keys([body]));
-        let inside = |pattern| bodies.each_ref().map(|body| body.join(pattern));
+    /// Where an envelope may put the fields that these patterns name: in the body of an Elasticsearch `update`, which
+    /// with no key is stored as it is, or under `after`, for a row's field that is called like one of Debezium's own.
+    pub(super) fn moved_by_envelope(&self, patterns: &[Path]) -> Vec<Path> {
+        let holders: &[&str] = match self.envelope {
+            Some(Envelope::Elasticsearch) if self.key.is_empty() => &["doc", "upsert"],
+            Some(Envelope::Debezium) => &["after"],
+            _ => &[],
+        };
+        let inside = |pattern| {
+            holders
+                .iter()
+                .map(move |holder| Path::of_keys([holder]).join(pattern))
+        };
         patterns.iter().flat_map(inside).collect()
     }
 
     /// Those of `mask`, and where an envelope moves the fields that they name.
     pub(crate) fn mask_patterns(&self) -> Vec<Path> {
-        let mut patterns = self.mask.clone();
-        if self.envelope == Some(Envelope::Debezium) {
-            let after = Path::of_keys(["after"]);
-            patterns.extend(self.mask.iter().map(|mask| after.join(mask)));
-        }
-        patterns.extend(self.in_bulk_updates(&self.mask));
-        patterns
+        [self.mask.clone(), self.moved_by_envelope(&self.mask)].concat()
     }
 
     /// The paths to which `rename` or a pinned schema has given a name that a pattern ends in.
