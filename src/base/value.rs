@@ -56,12 +56,21 @@ pub const SHORT_TEXT: usize = 64;
 #[inline(always)]
 pub fn append_range(out: &mut Vec<u8>, bytes: &[u8], range: Range<usize>) {
     match bytes[range.start..].first_chunk::<SHORT_TEXT>() {
-        Some(block) if range.len() <= SHORT_TEXT => {
-            let end = out.len() + range.len();
-            out.extend_from_slice(block);
-            out.truncate(end);
-        }
+        Some(block) if range.len() <= SHORT_TEXT => append_block(out, block, range.len()),
         _ => out.extend_from_slice(&bytes[range]),
+    }
+}
+
+/// Appends the first `length` bytes of a block, by copying all of it.
+#[inline(always)]
+pub fn append_block<const N: usize>(out: &mut Vec<u8>, block: &[u8; N], length: usize) {
+    let start = out.len();
+    assert!(length <= N);
+    out.reserve(N);
+    // SAFETY: there is room for the block, which has the bytes that are added.
+    unsafe {
+        out.as_mut_ptr().add(start).cast::<[u8; N]>().write(*block);
+        out.set_len(start + length);
     }
 }
 

@@ -17,6 +17,7 @@ pub mod mongo;
 pub mod number;
 mod parse;
 mod position;
+pub mod printing;
 mod python;
 mod python_string;
 #[cfg(test)]

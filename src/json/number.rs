@@ -311,24 +311,11 @@ fn parse_real(number: &[u8]) -> (f64, bool) {
     // A double holds any 15 digits.
     let exact = (number.len() <= 15 && real.is_normal())
         || (real.is_finite() && {
-            let mut printer = ryu::Buffer::new();
+            let mut printer = zmij::Buffer::new();
             let printed = printer.format_finite(real).as_bytes();
             printed == number || compare(printed, number).is_eq()
         });
     (real, exact)
-}
-
-/// Writes a double in the fewest digits that read back as it.
-pub fn write_real(real: f64, out: &mut Vec<u8>) {
-    out.extend_from_slice(match real {
-        f64::INFINITY => b"Infinity",
-        f64::NEG_INFINITY => b"-Infinity",
-        _ => return out.extend_from_slice(ryu::Buffer::new().format(real).as_bytes()),
-    });
-}
-
-pub fn write_integer(integer: i64, out: &mut Vec<u8>) {
-    out.extend_from_slice(itoa::Buffer::new().format(integer).as_bytes());
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::json::number;
+use crate::json::printing;
 use crate::rules::DecimalSize;
 use crate::schema::plan::{ExactNumber, Moment, ValueType};
 
@@ -43,8 +43,8 @@ impl<'a> OutputCell<'a> {
             Self::Null => {}
             Self::Boolean(true) => out.extend_from_slice(b"true"),
             Self::Boolean(false) => out.extend_from_slice(b"false"),
-            Self::Integer(integer) => number::write_integer(integer, out),
-            Self::Real(real) => number::write_real(real, out),
+            Self::Integer(integer) => printing::write_integer(integer, out),
+            Self::Real(real) => printing::write_real(real, out),
             Self::Decimal(number, size) => number.write(size.scale(), out),
             Self::Time(moment) => moment.write_sortable(out),
             Self::Digits(text) | Self::Text(text) => out.extend_from_slice(text.as_bytes()),

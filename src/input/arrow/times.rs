@@ -4,6 +4,9 @@
 
 use std::io::Write;
 
+use crate::base::value::append_block;
+use crate::json::printing::eight_digits;
+
 pub const SECOND: i128 = 1_000_000_000;
 pub const MILLISECOND: i128 = SECOND / 1000;
 const JULIAN_DAY_OF_1970: i128 = 2_440_588;
@@ -14,22 +17,21 @@ pub const DAY: i128 = DAY_SECONDS as i128 * SECOND;
 pub fn write_date(days: i64, out: &mut Vec<u8>) {
     // Howard Hinnant's `civil_from_days`, whose years start in March.
     let shifted = days + 719_468;
-    let day_of_era = shifted.rem_euclid(146_097);
+    let day_of_era = shifted.rem_euclid(146_097) as u32;
     let leap_days = day_of_era / 1460 - day_of_era / 36_524 + day_of_era / 146_096;
     let year_of_era = (day_of_era - leap_days) / 365;
     let day_of_year = day_of_era - (365 * year_of_era + year_of_era / 4 - year_of_era / 100);
     let from_march = (5 * day_of_year + 2) / 153;
     let day = day_of_year - (153 * from_march + 2) / 5 + 1;
-    let month = (from_march + 2) % 12 + 1;
-    let year = shifted.div_euclid(146_097) * 400 + year_of_era + i64::from(month <= 2);
-    match year {
-        0..=9999 => write_digits::<4>(year, out),
-        _ => _ = write!(out, "{year:+07}"),
+    let is_next_year = from_march >= 10;
+    let month = from_march + 3 - 12 * u32::from(is_next_year);
+    let year = shifted.div_euclid(146_097) * 400 + i64::from(year_of_era) + i64::from(is_next_year);
+    if !(0..=9999).contains(&year) {
+        _ = write!(out, "{year:+07}-{month:02}-{day:02}");
+        return;
     }
-    out.push(b'-');
-    write_digits::<2>(month, out);
-    out.push(b'-');
-    write_digits::<2>(day, out);
+    let [y1, y2, y3, y4, m1, m2, d1, d2] = eight_digits(year as u32 * 10_000 + month * 100 + day);
+    out.extend_from_slice(&[y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2]);
 }
 
 /// `count` is of units, of which a second has `per_second`.
@@ -96,11 +98,10 @@ pub fn write_interval(bytes: &[u8], out: &mut Vec<u8>) {
 }
 
 fn write_clock(seconds: i64, nanoseconds: i64, out: &mut Vec<u8>) {
-    write_digits::<2>(seconds / 3600, out);
-    out.push(b':');
-    write_digits::<2>(seconds / 60 % 60, out);
-    out.push(b':');
-    write_digits::<2>(seconds % 60, out);
+    let (minutes, seconds) = (seconds as u32 / 60, seconds as u32 % 60);
+    let [_, _, h1, h2, m1, m2, s1, s2] =
+        eight_digits(minutes / 60 * 10_000 + minutes % 60 * 100 + seconds);
+    out.extend_from_slice(&[h1, h2, b':', m1, m2, b':', s1, s2]);
     write_fraction(nanoseconds, out);
 }
 
@@ -108,22 +109,14 @@ fn write_fraction(nanoseconds: i64, out: &mut Vec<u8>) {
     if nanoseconds == 0 {
         return;
     }
-    out.push(b'.');
-    match nanoseconds % 1000 {
-        0 => write_digits::<6>(nanoseconds / 1000, out),
-        _ => write_digits::<9>(nanoseconds, out),
-    }
-}
-
-#[inline]
-fn write_digits<const WIDTH: usize>(number: i64, out: &mut Vec<u8>) {
-    let mut rest = number as u32;
-    let mut digits = [b'0'; WIDTH];
-    for digit in digits.iter_mut().rev() {
-        *digit += (rest % 10) as u8;
-        rest /= 10;
-    }
-    out.extend_from_slice(&digits);
+    let nanoseconds = nanoseconds as u32;
+    out.extend_from_slice(&[b'.', b'0' + (nanoseconds / 100_000_000) as u8]);
+    let length = if nanoseconds.is_multiple_of(1000) {
+        5
+    } else {
+        8
+    };
+    append_block(out, &eight_digits(nanoseconds), length);
 }
 
 #[cfg(test)]

@@ -23,7 +23,7 @@ use super::times::{
     write_timestamp,
 };
 use crate::base::value::{SHORT_TEXT, append_range};
-use crate::json::number;
+use crate::json::printing;
 use crate::rules::document::writing::close;
 
 /// The names of the extension types that say what a column of bytes means.
@@ -397,5 +397,5 @@ fn write_integer(integer: impl itoa::Integer, out: &mut Vec<u8>) {
 
 /// A narrower float becomes the double that equals it.
 fn write_real(real: impl Into<f64>, out: &mut Vec<u8>) {
-    number::write_real(real.into(), out);
+    printing::write_real(real.into(), out);
 }

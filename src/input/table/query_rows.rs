@@ -11,7 +11,7 @@ use crate::input::bytes::Bytes;
 use crate::input::columns::{CellType, Notation};
 use crate::input::options::Totals;
 use crate::input::reading::ReadSummary;
-use crate::json::{Kind, ROOT, Tree, number, string};
+use crate::json::{Kind, ROOT, Tree, printing, string};
 use crate::rules::document::writing::close;
 
 /// Sets one row aside. A blob is text if it is UTF-8 that looks like JSON, and otherwise its hex digits.
@@ -20,8 +20,8 @@ pub fn write_row<'a>(values: impl Iterator<Item = Value<'a>>, out: &mut dyn Writ
     for value in values {
         match value {
             Value::Null => line.extend_from_slice(b"null"),
-            Value::Integer(integer) => number::write_integer(integer, &mut line),
-            Value::Real(real) => number::write_real(real, &mut line),
+            Value::Integer(integer) => printing::write_integer(integer, &mut line),
+            Value::Real(real) => printing::write_real(real, &mut line),
             Value::Text(text) if str::from_utf8(text).is_ok() => {
                 string::write_quoted(text, &mut line)
             }

@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::base::error::{Error, Result};
 use crate::json::hash::{Digest, HashKind, digest};
-use crate::json::{Kind, NodeId, ROOT, Tree, mongo, number, string, write_canonical};
+use crate::json::{Kind, NodeId, ROOT, Tree, mongo, printing, string, write_canonical};
 use crate::rules::path::Path;
 
 /// The fields of a declared key, in canonical order.
@@ -202,6 +202,6 @@ pub fn first_copy_id(kind: HashKind, canonical: &[u8], seed: Option<&str>) -> Di
 pub fn write_repeat(repeat: u64, out: &mut Vec<u8>) {
     if repeat > 0 {
         out.push(b'\n');
-        number::write_integer(repeat as i64, out);
+        printing::write_integer(repeat as i64, out);
     }
 }

@@ -57,7 +57,7 @@ impl ExactNumber {
     pub fn of(value: Value) -> Option<Self> {
         match value {
             Value::Integer(integer) => Some(Self::new(integer.into(), 0)),
-            Value::Real(real) => Self::parse(ryu::Buffer::new().format(real).as_bytes()),
+            Value::Real(real) => Self::parse(zmij::Buffer::new().format(real).as_bytes()),
             Value::Text(text) => Self::parse(text),
             Value::Null | Value::Blob(_) => None,
         }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::decimal::ExactNumber;
 use super::time::{IsoSpelling, TimeSpelling};
 use crate::base::value::Value;
-use crate::json::{Tree, number, string};
+use crate::json::{Tree, printing, string};
 
 /// How the JSON value is rebuilt from the column's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -96,14 +96,14 @@ impl Encoding {
             (Encoding::Bool, Value::Integer(0)) => out.extend_from_slice(b"false"),
             (Encoding::Bool, Value::Integer(1)) => out.extend_from_slice(b"true"),
             (Encoding::Int, Value::Real(real)) if real as i64 as f64 == real => {
-                number::write_integer(real as i64, out)
+                printing::write_integer(real as i64, out)
             }
             (Encoding::Json, Value::Text(text)) if Tree::default().parse(text).is_ok() => {
                 out.extend_from_slice(text)
             }
             (_, Value::Null) => out.extend_from_slice(b"null"),
-            (_, Value::Integer(integer)) => number::write_integer(integer, out),
-            (_, Value::Real(real)) => number::write_real(real, out),
+            (_, Value::Integer(integer)) => printing::write_integer(integer, out),
+            (_, Value::Real(real)) => printing::write_real(real, out),
             (_, Value::Text(text)) => {
                 out.push(b'"');
                 string::write_escaped(text, out);

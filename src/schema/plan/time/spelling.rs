@@ -11,7 +11,7 @@ use strum::{EnumIter, IntoEnumIterator};
 use super::iso::IsoSpelling;
 use super::moment::{Moment, TimeKind};
 use crate::json::mongo::plain_integer;
-use crate::json::number;
+use crate::json::{number, printing};
 use crate::rules::EpochUnit;
 use crate::schema::plan::decimal::ExactNumber;
 
@@ -195,7 +195,7 @@ impl TimeSpelling {
                 parts.set_offset(Some(offset));
                 parts.format(form.pattern(), out).ok()?;
             }
-            Self::OData if fits(3) => number::write_integer(moment.as_microseconds() / 1000, out),
+            Self::OData if fits(3) => printing::write_integer(moment.as_microseconds() / 1000, out),
             Self::Mongo if fits(3) => out.extend(format!("{:.3}Z", moment.civil()).bytes()),
             Self::Epoch { unit, places, .. } if fits(9) => {
                 ExactNumber::new(moment.as_nanoseconds(), digits_of(unit)).write(places, out);
