@@ -7,6 +7,8 @@ mod canon;
 mod comments;
 mod diagnose;
 mod duplicates;
+#[cfg(target_arch = "x86_64")]
+mod escape_lanes;
 pub mod hash;
 mod known_keys;
 mod limits;
@@ -24,6 +26,7 @@ mod python_string;
 mod python_tests;
 mod space;
 mod span;
+mod specials;
 pub mod strict;
 pub mod string;
 mod tree;

@@ -3,6 +3,10 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
+#[cfg(target_arch = "x86_64")]
+use super::escape_lanes;
+use super::specials::first_special;
+
 /// The first position from `at` that holds a quote, a backslash or a control character.
 #[inline(always)]
 pub fn plain_run_end(text: &[u8], mut at: usize) -> usize {
@@ -23,35 +27,6 @@ pub fn plain_run_end(text: &[u8], mut at: usize) -> usize {
         at += 1;
     }
     at
-}
-
-/// Counts from `skipped`. Most strings end within one block, so the processor can foresee the end of the loop.
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-fn first_special(block: &[u8; 32], skipped: usize) -> Option<usize> {
-    use std::arch::x86_64::*;
-    // SAFETY: every x86-64 processor has SSE2, and each half of the block is as long as a vector.
-    let in_half = |start: usize| unsafe {
-        let bytes = _mm_loadu_si128(block[start..].as_ptr().cast());
-        let is = |byte: u8| _mm_cmpeq_epi8(bytes, _mm_set1_epi8(byte as i8));
-        let is_control = _mm_cmpeq_epi8(bytes, _mm_min_epu8(bytes, _mm_set1_epi8(0x1F)));
-        _mm_movemask_epi8(_mm_or_si128(is_control, _mm_or_si128(is(b'"'), is(b'\\')))) << start
-    };
-    let found = (in_half(0) | in_half(16)) as u32 >> skipped;
-    (found != 0).then(|| found.trailing_zeros() as usize)
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-#[inline(always)]
-fn first_special(block: &[u8; 8], skipped: usize) -> Option<usize> {
-    const ONES: u64 = 0x0101_0101_0101_0101;
-    // The zeros that come in end the run where the block ends.
-    let word = u64::from_le_bytes(*block) >> (8 * skipped);
-    // Flipping bit 1 takes the quote to 0x20 and keeps the control characters below it.
-    let low = (word ^ (ONES * 2)).wrapping_sub(ONES * 0x21);
-    let backslash = (word ^ (ONES * u64::from(b'\\'))).wrapping_sub(ONES);
-    let found = (low | backslash) & !word & (ONES * 0x80);
-    (found != 0).then(|| found.trailing_zeros() as usize / 8)
 }
 
 /// Reads the escape that `text` starts with: its code point and its length.
@@ -132,21 +107,36 @@ pub fn write_quoted(text: &[u8], out: &mut Vec<u8>) {
     out.push(b'"');
 }
 
+/// For each control character, the letter of its escape, or zero if it has none.
+const LETTERS: [u8; 32] = {
+    let mut letters = [0; 32];
+    (letters[8], letters[9], letters[10]) = (b'b', b't', b'n');
+    (letters[12], letters[13]) = (b'f', b'r');
+    letters
+};
+
 /// Writes UTF-8 as the inside of a JSON string. Bytes that are not UTF-8 pass through.
 pub fn write_escaped(text: &[u8], out: &mut Vec<u8>) {
+    #[cfg(target_arch = "x86_64")]
+    if escape_lanes::is_available() {
+        // SAFETY: the processor has the features.
+        let rest = unsafe { escape_lanes::write_start(text, &LETTERS, out) };
+        return write_run_by_run(rest, out);
+    }
+    write_run_by_run(text, out);
+}
+
+fn write_run_by_run(text: &[u8], out: &mut Vec<u8>) {
     let mut run = 0;
-    loop {
+    while run < text.len() {
         let stop = plain_run_end(text, run);
         out.extend_from_slice(&text[run..stop]);
-        match text.get(stop) {
-            None => return,
-            Some(&byte @ (b'"' | b'\\')) => out.extend_from_slice(&[b'\\', byte]),
-            Some(8) => out.extend_from_slice(b"\\b"),
-            Some(12) => out.extend_from_slice(b"\\f"),
-            Some(b'\n') => out.extend_from_slice(b"\\n"),
-            Some(b'\r') => out.extend_from_slice(b"\\r"),
-            Some(b'\t') => out.extend_from_slice(b"\\t"),
-            Some(&control) => write_unit(control.into(), out),
+        let Some(&special) = text.get(stop) else {
+            return;
+        };
+        match LETTERS.get(usize::from(special)).unwrap_or(&special) {
+            0 => write_unit(special.into(), out),
+            &letter => out.extend_from_slice(&[b'\\', letter]),
         }
         run = stop + 1;
     }
@@ -209,6 +199,26 @@ mod tests {
                     plain_run_end(&text, 0),
                     if special { position } else { text.len() }
                 );
+            }
+        }
+    }
+
+    #[test]
+    fn a_text_is_escaped_as_serde_json_escapes_it() {
+        let random = &mut fastrand::Rng::with_seed(1);
+        for length in (0..200).cycle().take(2000) {
+            let character = |_| match random.u8(..100) {
+                0 => random.char('\0'..='\u{7f}'),
+                _ => random
+                    .choice("aé \"\\\n\t".chars().collect::<Vec<_>>())
+                    .unwrap(),
+            };
+            let text = String::from_iter((0..length).map(character));
+            let expected = serde_json::to_vec(&text).unwrap();
+            for write in [write_escaped, write_run_by_run] {
+                let mut out = Vec::new();
+                write(text.as_bytes(), &mut out);
+                assert_eq!(out, expected[1..expected.len() - 1]);
             }
         }
     }
