@@ -3,12 +3,16 @@
 //! The parser is our own because a lossless load needs what general parsers drop or refuse:
 //! a number's exact digits, `NaN`, lone surrogates, and the earlier values of a repeated key.
 
+mod builder;
+#[cfg(test)]
+mod builder_tests;
 mod canon;
 mod comments;
 mod diagnose;
 mod duplicates;
 #[cfg(target_arch = "x86_64")]
 mod escape_lanes;
+mod fixed_members;
 pub mod hash;
 mod known_keys;
 mod limits;
@@ -31,10 +35,12 @@ pub mod strict;
 pub mod string;
 mod tree;
 
+pub use builder::{DocumentText, TreeBuilder};
 pub use canon::{Canon, canonical, write_canonical};
 pub use comments::{comment_length, starts_comment};
 pub use diagnose::{Fault, SyntaxError};
 pub use duplicates::{DuplicateCounter, repeats};
+pub use fixed_members::FixedMembers;
 pub use limits::{MAX_DEPTH, MAX_DOCUMENT};
 pub use position::position_after;
 pub use python::python_to_json;

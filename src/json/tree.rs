@@ -46,6 +46,8 @@ pub(super) const SHADOWED: u8 = 8;
 /// Each member of the object is one node, and its content is their positions in `known_keys`.
 pub(super) const HAS_KNOWN_ORDER: u8 = 16;
 pub(super) const HAS_EXPONENT: u8 = 32;
+/// The number is the shortest text of a double, whose bits are its content.
+pub(super) const HAS_DOUBLE: u8 = 64;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct TreeNode {
@@ -136,6 +138,13 @@ impl Tree {
     #[inline]
     pub fn is_short_number(&self, node: NodeId) -> bool {
         self.nodes[node].flags & HAS_EXPONENT == 0 && self.raw_range(node).len() <= SHORT_NUMBER
+    }
+
+    /// The double that a number was written from, if that is known.
+    #[inline(always)]
+    pub fn double(&self, node: NodeId) -> Option<f64> {
+        let TreeNode { flags, content, .. } = self.nodes[node];
+        (flags & HAS_DOUBLE != 0).then(|| f64::from_bits(content.to_bits()))
     }
 
     #[inline]

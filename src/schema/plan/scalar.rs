@@ -87,9 +87,13 @@ impl Scalar {
                 let cell = StoredScalar::Integer(number::short_to_integer(tree.raw(node)));
                 Self::new(cell, Encoding::Int, ValueType::Integer)
             }
-            Kind::Decimal if tree.is_short_number(node) => {
-                let cell = StoredScalar::Real(number::short_to_real(tree.raw(node)));
-                Self::new(cell, Encoding::Real, ValueType::Real)
+            Kind::Decimal => {
+                let real = match tree.double(node) {
+                    Some(known) => known,
+                    None if tree.is_short_number(node) => number::short_to_real(tree.raw(node)),
+                    None => return None,
+                };
+                Self::new(StoredScalar::Real(real), Encoding::Real, ValueType::Real)
             }
             Kind::Null => Self::new(StoredScalar::Null, Encoding::Null, ValueType::Nothing),
             Kind::False => boolean(0),
