@@ -105,6 +105,33 @@ fn errors_have_a_kind_a_place_and_choices() {
     );
 }
 
+#[cfg(feature = "parquet")]
+#[test]
+fn arrow_batches_of_one_schema_are_an_input() {
+    use denest::arrow_array::{ArrayRef, Int64Array, RecordBatch};
+
+    let batch = |name, values: &[i64]| {
+        let column: ArrayRef = std::sync::Arc::new(Int64Array::from(values.to_vec()));
+        RecordBatch::try_from_iter([(name, column)])
+    };
+    let connection = Connection::open_in_memory().unwrap();
+    let options = LoadOptions {
+        table: Some("t".into()),
+        ..Default::default()
+    };
+    let load = |batches: [_; 2]| {
+        let input = Input::Arrow(Box::new(batches.into_iter()));
+        denest::load(&connection, [input], &options)
+    };
+    load([batch("n", &[1, 2]), batch("n", &[3])]).unwrap();
+    let error = load([batch("n", &[4]), batch("m", &[5])]).unwrap_err();
+    assert!(error.to_string().contains("batch 2 has other columns"));
+    assert_eq!(
+        documents(&connection),
+        [1, 2, 3].map(|n| format!(r#"{{"n":{n}}}"#))
+    );
+}
+
 #[test]
 fn an_endless_iterator_can_be_cancelled() {
     let (connection, options) = (

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 CHUNK = 1 << 18
 # In the child process these would name other files.
 OWN_DESCRIPTOR = re.compile(r"/dev/stdin|/(dev|proc/self)/fd/\d+")
+# Their tables are finished values. Another one, such as a DuckDB relation, may run a query as it is read.
+FRAME_LIBRARIES = {"pandas", "polars", "pyarrow"}
 
 
 @runtime_checkable
@@ -51,6 +53,7 @@ class Bytes:
 class Arrow:
     label: str
     table: object
+    is_in_memory: bool
     may_be_empty: bool
 
 
@@ -68,8 +71,10 @@ def sort_inputs(inputs: Sequence[Input], default: Default | None, options: Mappi
             given.append(Bytes(label, chunks(io.BytesIO(source), options)))
         elif is_arrow_table(source):
             # A reader gives its batches once, and a call that is made again with it must not empty the table.
-            may_be_empty = hasattr(type(source), "__len__") or not (options.get("sync") or options.get("replace"))
-            given.append(Arrow(label, exportable(source), may_be_empty))
+            is_repeatable = hasattr(type(source), "__len__")
+            may_be_empty = is_repeatable or not (options.get("sync") or options.get("replace"))
+            is_in_memory = is_repeatable and type(source).__module__.partition(".")[0] in FRAME_LIBRARIES
+            given.append(Arrow(label, exportable(source), is_in_memory, may_be_empty))
         elif type(source).__name__ == "LazyFrame":
             raise UsageError("a LazyFrame has no rows yet; pass `frame.collect()`")
         elif isinstance(source, Mapping) or field_names(source):

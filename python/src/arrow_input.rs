@@ -1,33 +1,42 @@
-//! A table of another library on its way to the child, as Arrow's IPC format. No value becomes a Python object.
+//! Writes a table of another library to a file, in Arrow's IPC format.
+//!
+//! Their buffers are copied as they are. No value becomes a Python object.
 
-use std::sync::Arc;
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, IoSlice, Write};
+use std::iter::Fuse;
 
 use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
-use arrow_array::{RecordBatch, RecordBatchOptions, RecordBatchReader, UInt64Array};
-use arrow_ipc::writer::StreamWriter;
-use arrow_schema::extension::EXTENSION_TYPE_NAME_KEY;
-use arrow_schema::{ArrowError, DataType, FieldRef, Fields, Schema, SchemaRef};
+use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_buffer::Buffer;
+use arrow_ipc::writer::StreamEncoder;
+use arrow_schema::ArrowError;
+use arrow_select::concat::concat_batches;
 use denest::{Error, ErrorKind, Result};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
+use crate::arrow_views::without_unused_bytes;
 use crate::errors::raise;
-use crate::messages::CHUNK_BYTES;
 
-pub struct StreamEncoder {
-    reader: RecordBatchStreamReader,
-    /// The reader's, without views.
-    schema: SchemaRef,
-    writer: StreamWriter<Vec<u8>>,
-    /// The rows that have been read and not written.
-    rest: RecordBatch,
-    /// How many rows are written at once. A table often is one batch, which the child would have to hold whole.
-    slice_rows: usize,
-    has_rows: bool,
-    has_ended: bool,
+/// About how much is written before Python sees to its signals again.
+const STEP_BYTES: usize = 16 << 20;
+/// The most buffers that one write takes.
+const STEP_BUFFERS: usize = 1024;
+/// A batch is tiny if its columns are shorter than this on average.
+const TINY_COLUMN_BYTES: usize = 8 << 10;
+const MOST_JOINED: usize = 256;
+
+pub struct TableWriter {
+    reader: Fuse<RecordBatchStreamReader>,
+    /// `None` once all batches have been read.
+    encoder: Option<StreamEncoder>,
+    unwritten: VecDeque<Buffer>,
+    pub has_rows: bool,
 }
 
-impl StreamEncoder {
+impl TableWriter {
     pub fn new(label: &str, table: &Bound<'_, PyAny>) -> PyResult<Self> {
         let capsule = table.call_method0("__arrow_c_stream__")?;
         let capsule = capsule.cast::<PyCapsule>()?;
@@ -35,120 +44,120 @@ impl StreamEncoder {
         // SAFETY: a capsule of this name holds such a stream, which is moved out and marked as released.
         let stream = unsafe { FFI_ArrowArrayStream::from_raw(pointer.cast().as_ptr()) };
         let opened = table.py().detach(|| Self::of(stream));
-        opened.map_err(|error| raise(unreadable(error).about(label)))
+        opened.map_err(|error| raise(not_rows(error).about(label)))
     }
 
     fn of(stream: FFI_ArrowArrayStream) -> Result<Self, ArrowError> {
         let reader = RecordBatchStreamReader::try_new(stream)?;
-        let fields = Fields::from_iter(reader.schema().fields().iter().map(without_views));
-        let schema = Arc::new(Schema::new(fields));
-        let described = Schema::new(Fields::from_iter(
-            schema.fields().iter().map(with_strings_as_bytes),
-        ));
         Ok(Self {
-            writer: StreamWriter::try_new(Vec::new(), &described)?,
-            rest: RecordBatch::new_empty(reader.schema()),
-            reader,
-            schema,
-            slice_rows: 16,
+            encoder: Some(StreamEncoder::try_new(&reader.schema())?),
+            reader: reader.fuse(),
+            unwritten: VecDeque::new(),
             has_rows: false,
-            has_ended: false,
         })
     }
 
-    /// The last chunk is empty.
-    pub fn next_chunk(&mut self, may_be_empty: bool) -> Result<Vec<u8>> {
-        while !self.has_ended && self.writer.get_ref().len() < CHUNK_BYTES {
-            self.write_more().map_err(unreadable)?;
-        }
-        if !self.has_rows && self.has_ended && !may_be_empty {
-            let cause =
-                "it has no rows, and may be used up; an input that is empty on purpose is []";
-            return Err(Error::new(ErrorKind::Input, cause));
-        }
-        let next = Vec::with_capacity(self.writer.get_ref().capacity());
-        Ok(std::mem::replace(self.writer.get_mut(), next))
+    pub fn is_done(&self) -> bool {
+        self.encoder.is_none() && self.unwritten.is_empty()
     }
 
-    fn write_more(&mut self) -> Result<(), ArrowError> {
-        let rows = self.rest.num_rows();
-        if rows == 0 {
-            match self.reader.next() {
-                Some(batch) => self.rest = batch?,
-                None => {
-                    self.has_ended = true;
-                    self.writer.finish()?;
-                }
+    pub fn write_some(&mut self, file: &File) -> Result<()> {
+        if self.unwritten.is_empty() {
+            self.encode_next().map_err(not_rows)?;
+        }
+        let mut step = Vec::new();
+        let mut room = STEP_BYTES;
+        while room > 0
+            && step.len() < STEP_BUFFERS
+            && let Some(mut buffer) = self.unwritten.pop_front()
+        {
+            if buffer.len() > room {
+                self.unwritten.push_front(buffer.slice(room));
+                buffer = buffer.slice_with_length(0, room);
             }
+            room -= buffer.len();
+            step.push(buffer);
+        }
+        #[cfg(target_os = "linux")]
+        reserve(file, STEP_BYTES - room);
+        write_all(file, &step).map_err(no_room)
+    }
+
+    fn encode_next(&mut self) -> Result<(), ArrowError> {
+        let Some(encoder) = &mut self.encoder else {
             return Ok(());
+        };
+        let batches = next_batches(&mut self.reader)?;
+        for batch in &batches {
+            self.has_rows |= batch.num_rows() > 0;
+            self.unwritten
+                .extend(encoder.encode(&without_unused_bytes(batch)?)?);
         }
-        self.has_rows = true;
-        let length = rows.min(self.slice_rows);
-        let mut columns = Vec::new();
-        for (column, field) in self.rest.columns().iter().zip(self.schema.fields()) {
-            columns.push(if column.data_type() == field.data_type() {
-                column.slice(0, length)
-            } else {
-                // A slice of a list still has all the elements, and a cast would copy them.
-                let first = UInt64Array::from_iter_values(0..length as u64);
-                let taken = arrow_select::take::take(column, &first, None)?;
-                arrow_cast::cast(&taken, field.data_type())?
-            });
+        if let Some(encoder) = self.encoder.take_if(|_| batches.is_empty()) {
+            self.unwritten.extend(encoder.finish()?);
         }
-        self.rest = self.rest.slice(length, rows - length);
-        let options = RecordBatchOptions::new().with_row_count(Some(length));
-        let schema = Arc::clone(&self.schema);
-        let batch = RecordBatch::try_new_with_options(schema, columns, &options)?;
-        let before = self.writer.get_ref().len();
-        self.writer.write(&batch)?;
-        let written = self.writer.get_ref().len() - before;
-        // The floor keeps the description of many columns from being sent with every row.
-        self.slice_rows = (2 * CHUNK_BYTES * length / written).clamp(16, 8192);
         Ok(())
     }
 }
 
-/// polars' strings are views, and each slice of those would be written with the text of the whole column.
-fn without_views(field: &FieldRef) -> FieldRef {
-    let plain = match field.data_type() {
-        DataType::Utf8View => DataType::LargeUtf8,
-        DataType::BinaryView => DataType::LargeBinary,
-        DataType::ListView(of) => DataType::List(without_views(of)),
-        DataType::LargeListView(of) => DataType::LargeList(without_views(of)),
-        other => with_inner(other, without_views),
-    };
-    Arc::new(field.as_ref().clone().with_data_type(plain))
-}
-
-/// Both are laid out alike. At each reading Arrow would check that strings are UTF-8, which the parser does far sooner.
-fn with_strings_as_bytes(field: &FieldRef) -> FieldRef {
-    let own = field.as_ref().clone();
-    let bytes = match (field.data_type(), field.extension_type_name()) {
-        (DataType::Utf8, None) => DataType::Binary,
-        (DataType::LargeUtf8, None) => DataType::LargeBinary,
-        (other, _) => {
-            return Arc::new(own.with_data_type(with_inner(other, with_strings_as_bytes)));
+/// The next batch, after the tiny ones before it. Those are joined, since the child keeps a description of each.
+fn next_batches(
+    reader: &mut Fuse<RecordBatchStreamReader>,
+) -> Result<Vec<RecordBatch>, ArrowError> {
+    let mut tiny = Vec::new();
+    let mut other = None;
+    while other.is_none()
+        && tiny.len() < MOST_JOINED
+        && let Some(batch) = reader.next().transpose()?
+    {
+        if batch.get_array_memory_size() < TINY_COLUMN_BYTES * batch.num_columns() {
+            tiny.push(batch);
+        } else {
+            other = Some(batch);
         }
-    };
-    let mut own = own.with_data_type(bytes);
-    own.metadata_mut()
-        .insert(EXTENSION_TYPE_NAME_KEY.to_owned(), "denest.text".to_owned());
-    Arc::new(own)
+    }
+    // It fails where their dictionaries together have more values than the keys can count.
+    if let [first, _, ..] = &tiny[..]
+        && let Ok(joined) = concat_batches(first.schema_ref(), &tiny)
+    {
+        tiny = vec![joined];
+    }
+    tiny.extend(other);
+    Ok(tiny)
 }
 
-/// The same type, with `change` made to the fields in it.
-fn with_inner(outer: &DataType, change: fn(&FieldRef) -> FieldRef) -> DataType {
-    match outer {
-        DataType::Struct(fields) => DataType::Struct(fields.iter().map(change).collect()),
-        DataType::List(of) => DataType::List(change(of)),
-        DataType::LargeList(of) => DataType::LargeList(change(of)),
-        DataType::FixedSizeList(of, length) => DataType::FixedSizeList(change(of), *length),
-        DataType::Map(of, is_sorted) => DataType::Map(change(of), *is_sorted),
-        _ => outer.clone(),
+/// A file takes a third less time to write if its room is there already. A refusal only costs that time.
+#[cfg(target_os = "linux")]
+fn reserve(mut file: &File, bytes: usize) {
+    use std::io::Seek;
+    use std::os::fd::AsRawFd;
+
+    if bytes >= 1 << 20
+        && let Ok(start) = file.stream_position()
+    {
+        // SAFETY: the descriptor is open, and the call takes no pointer.
+        unsafe { libc::fallocate(file.as_raw_fd(), 0, start as _, bytes as _) };
     }
 }
 
-fn unreadable(error: ArrowError) -> Error {
+fn write_all(mut file: &File, buffers: &[Buffer]) -> io::Result<()> {
+    let filled = buffers.iter().filter(|buffer| !buffer.is_empty());
+    let mut slices = Vec::from_iter(filled.map(|buffer| IoSlice::new(buffer)));
+    let mut rest = &mut slices[..];
+    while !rest.is_empty() {
+        let written = file.write_vectored(rest)?;
+        IoSlice::advance_slices(&mut rest, written);
+    }
+    Ok(())
+}
+
+fn not_rows(error: ArrowError) -> Error {
     let cause = format!("its Arrow stream cannot be read as rows: {error}");
     Error::new(ErrorKind::Input, cause)
+}
+
+pub fn no_room(error: io::Error) -> Error {
+    let cause = format!("cannot keep a copy in the temporary folder: {error}");
+    Error::new(ErrorKind::Io, cause)
+        .hint("the disk may be full or a file-size limit reached; TMPDIR names another folder")
 }

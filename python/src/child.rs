@@ -1,15 +1,20 @@
 //! The child process: it does one job, and ends when its parent says so or is gone.
 
+use std::fs::File;
 use std::io::{self, BufRead, Cursor, Read};
 use std::process::exit;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::{Builder, sleep, spawn};
 use std::time::Duration;
 
+use arrow_array::RecordBatch;
+use arrow_schema::ArrowError;
 use denest::{Error, ErrorKind, Input, Monitor};
 use pyo3::prelude::*;
 
+use crate::arrow_copies::{mapped_batches, take_over};
 use crate::jobs;
 use crate::messages::{self, FromChild, Job, JobInput, Progress, ToChild, tell_parent};
 
@@ -29,6 +34,8 @@ pub fn serve() -> PyResult<()> {
     let Ok((job, _)) = messages::read::<Job>(&mut io::stdin().lock()) else {
         exit(1);
     };
+    let copies = job.table_copies.map(|path| take_over(path.as_ref()));
+    let copies = copies.transpose()?.map(Arc::new);
     let (streams, inputs): (Vec<_>, Vec<_>) = job.inputs.into_iter().enumerate().map(open).unzip();
     let (running, stopped) = channel::<()>();
     let [for_listening, for_progress] = [monitor.clone(), monitor.clone()];
@@ -42,7 +49,11 @@ pub fn serve() -> PyResult<()> {
     });
     spawn(move || report_progress(&for_progress));
     let work = Builder::new().stack_size(STACK_BYTES).spawn(move || {
-        let inputs = Vec::from_iter(inputs.into_iter().map(Opened::into_input));
+        let inputs = Vec::from_iter(
+            inputs
+                .into_iter()
+                .map(|input| input.into_input(copies.clone())),
+        );
         jobs::run(job.function, &job.call, inputs, &monitor)
     })?;
     let Ok(outcome) = work.join() else {
@@ -121,7 +132,7 @@ fn open((number, input): (usize, JobInput)) -> (Sender<Vec<u8>>, Opened) {
 }
 
 impl Opened {
-    fn into_input(self) -> Input<'static> {
+    fn into_input(self, copies: Option<Arc<File>>) -> Input<'static> {
         let Self(input, stream) = self;
         match input {
             JobInput::Path(path) => Input::path(path),
@@ -132,7 +143,11 @@ impl Opened {
                 Input::Labelled(label, Input::Reader(Box::new(stream)).into())
             }
             JobInput::Arrow { label } => {
-                Input::Labelled(label, Input::Arrow(Box::new(stream)).into())
+                let batches = std::iter::once_with(move || match stream.table(copies.as_deref()) {
+                    Ok(batches) => batches.into_iter().map(Ok).collect(),
+                    Err(error) => vec![Err(error)],
+                });
+                Input::Labelled(label, Input::Arrow(Box::new(batches.flatten())).into())
             }
         }
     }
@@ -157,7 +172,17 @@ impl Stream {
             self.has_begun = true;
             tell_parent(&request, &[])?;
         }
-        tell_parent(&request, &[])?;
+        self.ask(&request)
+    }
+
+    fn table(&self, copies: Option<&File>) -> Result<Vec<RecordBatch>, ArrowError> {
+        let copies = copies.ok_or(io::Error::from(io::ErrorKind::NotFound))?;
+        let stream = self.number;
+        mapped_batches(copies, &self.ask(&FromChild::WantsTable { stream })?)
+    }
+
+    fn ask(&self, request: &FromChild) -> io::Result<Vec<u8>> {
+        tell_parent(request, &[])?;
         self.chunks
             .recv()
             .map_err(|_| io::Error::other(Error::new(ErrorKind::Interrupted, "interrupted")))

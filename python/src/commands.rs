@@ -8,6 +8,7 @@ use pyo3::exceptions::PyRuntimeWarning;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use crate::arrow_copies::TableCopies;
 use crate::errors::raise;
 use crate::inputs::{Given, Streams};
 use crate::jobs;
@@ -43,14 +44,20 @@ fn run<'py>(
     progress: &Progress<'py>,
 ) -> PyResult<Results> {
     let py = progress.py();
+    let for_job = inputs.iter().map(Given::for_job).collect();
+    let mut streams = Streams::new(inputs)?;
     let job = Job {
         function,
         call,
-        inputs: inputs.iter().map(Given::for_job).collect(),
+        inputs: for_job,
+        table_copies: streams.tables.as_ref().map(|copies| copies.path().into()),
     };
     let mut process = Process::start(py, &job)?;
-    let attended = attend(&mut process, Streams::new(inputs), progress);
+    let attended = attend(&mut process, &mut streams, progress);
     let outcome = process.finish(py);
+    if let Some(copies) = streams.tables {
+        copies.close();
+    }
     let attended = attended.and_then(|tables| py.check_signals().map(|()| tables));
     match (attended, outcome) {
         (Ok(tables), Ok(finished)) => Ok(Results {
@@ -68,18 +75,45 @@ fn run<'py>(
     }
 }
 
+fn copy_some(copies: &mut TableCopies, progress: &Progress) -> PyResult<()> {
+    copies.write_some()?;
+    progress.py().check_signals()?;
+    if !progress.is_none() {
+        progress.call1(("receiving", copies.written_bytes()?, None::<u64>, true))?;
+    }
+    Ok(())
+}
+
 /// Feeds the child until its work has ended, and returns the tables that it has sent.
 fn attend<'py>(
     process: &mut Process,
-    mut streams: Streams<'py>,
+    streams: &mut Streams<'py>,
     progress: &Progress<'py>,
 ) -> PyResult<Vec<IncomingTable>> {
+    // The child takes a while to start.
+    while let Some(copies) = &mut streams.tables
+        && copies.can_write_ahead()
+        && !process.has_spoken()
+    {
+        copy_some(copies, progress)?;
+    }
     let mut tables = Vec::new();
     while let Some((message, payload)) = process.receive(progress)? {
         match (message, tables.last_mut()) {
             (FromChild::WantsChunk { stream }, _) => {
                 if let Some(chunk) = streams.next_chunk(stream)? {
                     process.send(progress.py(), &ToChild::Chunk { stream }, &chunk);
+                }
+            }
+            (FromChild::WantsTable { stream }, _) => {
+                if let Some(copies) = &mut streams.tables {
+                    let place = loop {
+                        match copies.place_of(stream) {
+                            Some(place) => break place,
+                            None => copy_some(copies, progress)?,
+                        }
+                    };
+                    process.send(progress.py(), &ToChild::Chunk { stream }, &place);
                 }
             }
             (FromChild::Table { name, parent }, _) => tables.push(IncomingTable::new(name, parent)),

@@ -41,6 +41,7 @@ impl Export {
             function: Function::Export,
             call: UnparsedCall::new("export", arguments, keywords)?,
             inputs: Vec::new(),
+            table_copies: None,
         };
         Ok(Self {
             process: Mutex::new(Some(Process::start(keywords.py(), &job)?)),

@@ -3,15 +3,14 @@
 //! They are read on the thread that called denest, since they may be tied to it, as a database's cursor is, and
 //! since only there can Ctrl-C end a read that stalls. The child asks for each chunk.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
+use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use denest::{Error, ErrorKind};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyIterator, PyString};
 
-use crate::arrow_input::StreamEncoder;
+use crate::arrow_copies::{GivenTable, TableCopies};
 use crate::errors::raise;
 use crate::json::{JsonWriter, Refusal, subscripts};
 use crate::messages::{CHUNK_BYTES, JobInput};
@@ -29,12 +28,7 @@ pub enum Given<'py> {
         label: String,
         chunks: Bound<'py, PyIterator>,
     },
-    Arrow {
-        label: String,
-        /// It has `__arrow_c_stream__`.
-        table: Bound<'py, PyAny>,
-        may_be_empty: bool,
-    },
+    Arrow(GivenTable<'py>),
 }
 
 impl Given<'_> {
@@ -47,8 +41,8 @@ impl Given<'_> {
             Self::Bytes { label, .. } => JobInput::Bytes {
                 label: label.clone(),
             },
-            Self::Arrow { label, .. } => JobInput::Arrow {
-                label: label.clone(),
+            Self::Arrow(table) => JobInput::Arrow {
+                label: table.label.clone(),
             },
         }
     }
@@ -60,23 +54,35 @@ pub struct Streams<'py> {
     given: Vec<Option<Given<'py>>>,
     /// How many documents each has given.
     counts: Vec<u64>,
-    /// Of the tables that have been begun.
-    encoders: HashMap<usize, StreamEncoder>,
+    /// `None` unless a table is among the inputs.
+    pub tables: Option<TableCopies<'py>>,
 }
 
 impl<'py> Streams<'py> {
-    pub fn new(given: Vec<Given<'py>>) -> Self {
-        Self {
-            counts: vec![0; given.len()],
-            encoders: HashMap::new(),
-            given: given.into_iter().map(Some).collect(),
+    pub fn new(inputs: Vec<Given<'py>>) -> PyResult<Self> {
+        let mut given = Vec::new();
+        let mut tables = VecDeque::new();
+        for input in inputs {
+            match input {
+                Given::Arrow(table) => {
+                    tables.push_back((given.len(), table));
+                    given.push(None);
+                }
+                other => given.push(Some(other)),
+            }
         }
+        let has_tables = !tables.is_empty();
+        Ok(Self {
+            counts: vec![0; given.len()],
+            given,
+            tables: has_tables.then(|| TableCopies::new(tables)).transpose()?,
+        })
     }
 
     /// The last chunk of a stream is empty. The child asks ahead, and what it asks for after that is `None`.
     pub fn next_chunk(&mut self, stream: usize) -> PyResult<Option<Vec<u8>>> {
         let chunk = match &mut self.given[stream] {
-            None | Some(Given::Path(_)) => return Ok(None),
+            None | Some(Given::Path(_) | Given::Arrow(_)) => return Ok(None),
             Some(Given::Bytes { chunks, .. }) => match chunks.next() {
                 Some(chunk) => chunk?.cast::<PyBytes>()?.as_bytes().to_vec(),
                 None => Vec::new(),
@@ -86,19 +92,6 @@ impl<'py> Streams<'py> {
                 documents,
                 default,
             }) => next_lines(label, documents, default, &mut self.counts[stream])?,
-            Some(Given::Arrow {
-                label,
-                table,
-                may_be_empty,
-            }) => {
-                let encoder = match self.encoders.entry(stream) {
-                    Entry::Occupied(begun) => begun.into_mut(),
-                    Entry::Vacant(new) => new.insert(StreamEncoder::new(label, table)?),
-                };
-                // The producer may need the GIL on other threads, as DuckDB does to scan a pandas frame.
-                let chunk = table.py().detach(|| encoder.next_chunk(*may_be_empty));
-                chunk.map_err(|error| raise(error.about(label)))?
-            }
         };
         if chunk.is_empty() {
             self.given[stream] = None;

@@ -1,6 +1,8 @@
 //! `denest._native`, which the Python files in `python/denest` wrap.
 
+mod arrow_copies;
 mod arrow_input;
+mod arrow_views;
 mod child;
 mod cluster;
 mod commands;

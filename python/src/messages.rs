@@ -20,6 +20,8 @@ pub struct Job {
     pub function: Function,
     pub call: UnparsedCall,
     pub inputs: Vec<JobInput>,
+    /// The file that the tables among the inputs are copied to.
+    pub table_copies: Option<OsString>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -67,6 +69,10 @@ pub enum ToChild {
 pub enum FromChild {
     Progress(Progress),
     WantsChunk {
+        stream: usize,
+    },
+    /// The answer is one chunk, with the table's place in the file of copies as JSON.
+    WantsTable {
         stream: usize,
     },
     /// The payload has the texts of exported documents, of these lengths.

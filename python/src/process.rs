@@ -6,7 +6,7 @@
 use std::ffi::OsString;
 use std::io::{self, BufReader};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, TryRecvError, sync_channel};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -27,6 +27,8 @@ pub struct Process {
     /// `None` once the child has been told to stop.
     to_child: Option<ChildStdin>,
     from_child: Receiver<Message>,
+    /// It has been taken from `from_child`, and comes first.
+    peeked: Option<Message>,
     progress: Arc<Mutex<Progress>>,
     outcome: Option<Result<Finished, Failure>>,
     /// A fork of the process with this id has a copy of all this, and must leave the child alone.
@@ -66,6 +68,7 @@ impl Process {
             to_child: child.stdin.take(),
             child,
             from_child,
+            peeked: None,
             progress: Arc::clone(&progress),
             outcome: None,
             parent_id: std::process::id(),
@@ -81,14 +84,28 @@ impl Process {
         }
     }
 
+    /// Whether `receive` would return at once.
+    pub fn has_spoken(&mut self) -> bool {
+        match self
+            .peeked
+            .take()
+            .map_or_else(|| self.from_child.try_recv(), Ok)
+        {
+            Ok(message) => self.peeked = Some(message),
+            Err(nothing) => return nothing == TryRecvError::Disconnected,
+        }
+        true
+    }
+
     /// Waits for the next message without the GIL, and watches for signals. `None` once the work has ended.
     ///
     /// `progress` is `None`, or is called with the phase's name, what is done, the total, and whether those are bytes.
     pub fn receive(&mut self, progress: &Bound<'_, PyAny>) -> PyResult<Option<Message>> {
         let py = progress.py();
         loop {
-            let from_child = &mut self.from_child;
-            let message = match py.detach(move || from_child.recv_timeout(TICK)) {
+            let (peeked, from_child) = (self.peeked.take(), &mut self.from_child);
+            let next = move || peeked.map_or_else(move || from_child.recv_timeout(TICK), Ok);
+            let message = match py.detach(next) {
                 Ok((FromChild::Done(outcome), _)) => {
                     self.outcome = Some(outcome);
                     return Ok(None);
@@ -129,7 +146,7 @@ impl Process {
             return;
         };
         let _ = messages::write(&mut pipe, &ToChild::Stop, &[]);
-        for (message, _) in &self.from_child {
+        for (message, _) in self.peeked.take().into_iter().chain(&self.from_child) {
             if let FromChild::Done(outcome) = message {
                 self.outcome = Some(outcome);
             }

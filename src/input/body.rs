@@ -1,10 +1,12 @@
-//! Where a source's bytes come from: a file, a stream, or a copy in the spool.
+//! Where a source's bytes come from: a file, a stream, a copy in the spool, or Arrow batches.
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::sync::{Mutex, PoisonError};
 
 use super::bytes::{self, Bytes, InputFile, Metered, Pipe, Spooled, ValueLines};
+#[cfg(feature = "parquet")]
+use super::held_batches::HeldBatches;
 use super::options::Input;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::monitor::Monitor;
@@ -15,6 +17,8 @@ pub enum SourceBody<'a> {
     Stream(Mutex<Option<Input<'a>>>),
     /// Already decompressed, with the reason if the copy ends early.
     Spooled(Spooled, Option<Error>),
+    #[cfg(feature = "parquet")]
+    Batches(HeldBatches),
 }
 
 impl Default for SourceBody<'_> {
@@ -45,9 +49,11 @@ impl SourceBody<'_> {
                 let input = stream.lock().unwrap_or_else(PoisonError::into_inner).take();
                 let input =
                     input.ok_or_else(|| about(Error::usage("a stream can be read only once")))?;
-                let inner = open_stream(input, monitor);
+                let inner = open_stream(input, monitor)?;
                 consume(bytes::unpack(Metered { inner, monitor }).map_err(about)?)
             }
+            #[cfg(feature = "parquet")]
+            Self::Batches(_) => Err(about(no_bytes())),
             Self::File(file) => {
                 let mut reader = file.open().map_err(about)?;
                 let inner = &mut reader;
@@ -75,6 +81,7 @@ impl SourceBody<'_> {
         match self {
             Self::Spooled(copy, _) => consume(bytes::SeekableBytes::of_copy(copy)),
             Self::Stream(_) => Err(about(Error::internal("a stream was not copied"))),
+            Self::Batches(_) => Err(about(no_bytes())),
             Self::File(file) => {
                 let result = consume(file.open_seekable().map_err(about)?);
                 file.confirm_untouched().map_err(about)?;
@@ -89,11 +96,13 @@ impl SourceBody<'_> {
         let stream = match self {
             Self::File(file) => return Ok(bytes::peek(file.open()?, length)?.0),
             Self::Spooled(copy, _) => return Ok(bytes::peek(copy.reader(), length)?.0),
+            #[cfg(feature = "parquet")]
+            Self::Batches(_) => return Err(no_bytes()),
             Self::Stream(stream) => stream.get_mut().unwrap_or_else(PoisonError::into_inner),
         };
         let mut first = Vec::new();
         if let Some(input) = stream.take() {
-            let mut rest = open_stream(input, monitor);
+            let mut rest = open_stream(input, monitor)?;
             rest.by_ref().take(length).read_to_end(&mut first)?;
             *stream = Some(Input::reader(io::Cursor::new(first.clone()).chain(rest)));
         }
@@ -105,7 +114,7 @@ impl SourceBody<'_> {
         let head = match self {
             Self::File(file) => bytes::peek(bytes::unpack(file.open()?)?, length)?.0,
             Self::Spooled(spooled, _) => bytes::peek(spooled.reader(), length)?.0,
-            Self::Stream(_) => Vec::new(),
+            _ => Vec::new(),
         };
         match bytes::decode(Box::new(&head[..]), encoding) {
             Ok(text) => Ok(bytes::peek(text, length)?.0),
@@ -113,21 +122,42 @@ impl SourceBody<'_> {
         }
     }
 
+    /// Takes all the batches of a stream of those, and gives about how long their text is.
+    #[cfg(feature = "parquet")]
+    pub fn hold_batches(&mut self, threads: usize, monitor: &Monitor) -> Result<u64> {
+        if let Self::Stream(stream) = self
+            && let Ok(Some(Input::Arrow(batches))) = stream.get_mut().map(Option::take)
+        {
+            *self = Self::Batches(HeldBatches::collect(batches, threads, monitor)?);
+        }
+        match self {
+            Self::Batches(held) => Ok(held.bytes),
+            _ => Err(Error::usage("a stream can be read only once")),
+        }
+    }
+
     pub fn is_worth_spooling(&self) -> Result<bool> {
         match self {
             Self::File(file) => bytes::is_slow_to_unpack(file.open()?),
             Self::Stream(_) => Ok(true),
-            Self::Spooled(..) => Ok(false),
+            _ => Ok(false),
         }
     }
 }
 
-fn open_stream<'a>(input: Input<'a>, monitor: &Monitor) -> Box<dyn Read + Send + 'a> {
-    match input {
+fn open_stream<'a>(input: Input<'a>, monitor: &Monitor) -> Result<Box<dyn Read + Send + 'a>> {
+    Ok(match input {
         Input::Path(path) => Box::new(Pipe::new(|| File::open(path), monitor.clone())),
         Input::Stdin => Box::new(Pipe::new(|| Ok(io::stdin()), monitor.clone())),
-        Input::Reader(reader) | Input::Lines(reader) | Input::Arrow(reader) => reader,
-        Input::Labelled(_, input) => open_stream(*input, monitor),
+        Input::Reader(reader) | Input::Lines(reader) => reader,
+        Input::Labelled(_, input) => open_stream(*input, monitor)?,
         Input::Values(values) => Box::new(ValueLines::new(values)),
-    }
+        #[cfg(feature = "parquet")]
+        Input::Arrow(_) => return Err(no_bytes()),
+    })
+}
+
+#[cfg(feature = "parquet")]
+fn no_bytes() -> Error {
+    Error::internal("Arrow batches were read as bytes")
 }

@@ -55,7 +55,7 @@ pub fn refuse_idle_flags(sources: &[Source], options: &ReadOptions) -> Result<()
             SourceContent::Values => "values in memory",
             SourceContent::QueryRows => "a database",
             SourceContent::Parquet => "Parquet",
-            SourceContent::ArrowStream => "Arrow",
+            SourceContent::ArrowBatches => "Arrow",
         };
         let error = Error::usage(format!(
             "{flag} is for {purpose}, and {} is read as {read_as}",

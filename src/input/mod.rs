@@ -12,6 +12,8 @@ pub mod csv_cell;
 mod discover;
 mod fields;
 mod flags;
+#[cfg(feature = "parquet")]
+mod held_batches;
 pub mod naming;
 mod note;
 mod options;
@@ -19,6 +21,9 @@ mod parquet_files;
 mod path_fields;
 mod reading;
 mod regroup;
+mod row;
+#[cfg(feature = "parquet")]
+mod row_sizes;
 mod select;
 mod share;
 mod singer;
@@ -43,6 +48,7 @@ pub use options::{
     Decimal, Dialect, Escapes, Input, InputFormat, NumberStyle, ReadOptions, Selection, Totals,
 };
 pub use reading::{Frame, ReadSummary, Reading, Sink, TextEnd, read_until};
+pub use row::{LARGE_ROW_BYTES, RowComposer, RowSink, SourcePiece, UnwrittenRow};
 pub use share::{FrameBuffer, ShareFacts, ShareFrames};
 pub use singer::SingerMessage;
 pub use source::Source;

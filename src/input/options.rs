@@ -5,6 +5,10 @@ use std::io::Read;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+#[cfg(feature = "parquet")]
+use arrow_array::RecordBatch;
+#[cfg(feature = "parquet")]
+use arrow_schema::ArrowError;
 use serde::{Deserialize, Serialize};
 
 use crate::rules::{Arrays, FilePattern};
@@ -22,9 +26,9 @@ pub enum Input<'a> {
     Values(Box<dyn Iterator<Item = serde_json::Value> + Send + 'a>),
     /// Documents in memory that are JSON text already, each on one line. Unlike a file's, an array is one document.
     Lines(Box<dyn Read + Send + 'a>),
-    /// A stream in Arrow's IPC format, with a document in each row. It needs the `parquet` feature.
-    /// A binary column of the extension type `denest.text` is read as strings, and sooner than one of strings.
-    Arrow(Box<dyn Read + Send + 'a>),
+    /// Arrow batches of one schema, with a document in each row. All of them are kept until the command ends.
+    #[cfg(feature = "parquet")]
+    Arrow(Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>> + Send + 'a>),
     /// A stream, with what messages are to call it.
     Labelled(String, Box<Input<'a>>),
 }

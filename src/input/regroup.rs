@@ -16,6 +16,17 @@ use crate::rules::{Envelope, Path, Rules, Setting};
 /// Reads a source's frames as its format and the `records` rule give them.
 pub type ReadFrames<'a> = &'a dyn Fn(&Reading, &mut Sink) -> Result<ReadSummary>;
 
+/// Whether a source's documents may be other than its values.
+#[cfg(feature = "parquet")]
+pub fn regroups(rules: &Rules) -> bool {
+    let headed = rules.header.iter().map(|rule| &rule.path);
+    rules.records.is_some()
+        || rules.envelope.is_some()
+        || headed
+            .chain(&rules.transpose)
+            .any(|path| path.steps.is_empty())
+}
+
 pub fn read_regrouped(
     label: &str,
     reading: &Reading,

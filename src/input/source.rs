@@ -6,8 +6,6 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-#[cfg(feature = "parquet")]
-use super::arrow::ArrowRows;
 use super::body::SourceBody;
 use super::bytes::{self, Bytes, EndWatcher, InputFile, Spool, Spooled, distinct_path};
 use super::naming::{self, FileAge};
@@ -18,6 +16,8 @@ use super::regroup::read_regrouped;
 use super::share::ShareFacts;
 use super::split;
 use super::table::{self, InputTable};
+#[cfg(feature = "parquet")]
+use super::{arrow::ArrowRows, regroup::regroups, row::RowSink};
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::rules::{FilePattern, Path};
@@ -51,7 +51,7 @@ pub struct Source<'a> {
     pub is_alone: bool,
     /// `--skip-bad` was given for it alone.
     pub skips_bad: bool,
-    /// How many may turn its rows into documents.
+    /// How many may decode and measure its Arrow batches.
     pub threads: Option<NonZeroUsize>,
     pub(super) content: SourceContent,
     pub(super) body: SourceBody<'a>,
@@ -71,8 +71,8 @@ pub(super) enum SourceContent {
     /// What `write_row` wrote.
     QueryRows,
     Parquet,
-    /// In Arrow's IPC format.
-    ArrowStream,
+    #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
+    ArrowBatches,
 }
 
 impl SourceContent {
@@ -113,7 +113,8 @@ impl<'a> Source<'a> {
             Input::Stdin => source.label = "-".into(),
             Input::Reader(_) | Input::Labelled(..) => {}
             Input::Values(_) | Input::Lines(_) => source.content = SourceContent::Values,
-            Input::Arrow(_) => source.content = SourceContent::ArrowStream,
+            #[cfg(feature = "parquet")]
+            Input::Arrow(_) => source.content = SourceContent::ArrowBatches,
         }
         source.body = match input {
             Input::Path(path) if source.size.is_some() => SourceBody::File(InputFile::new(path)),
@@ -190,6 +191,17 @@ impl<'a> Source<'a> {
         summary.map_err(|error| self.confine(error))
     }
 
+    /// Hands over its rows unwritten, in place of `read`. Returns false, and reads nothing, if it has no such rows or
+    /// a rule needs their text to find the documents.
+    #[cfg(feature = "parquet")]
+    pub fn read_rows(&self, reading: &Reading, sink: &mut RowSink) -> Result<bool> {
+        if !self.is_arrow() || self.dialect.from_path.is_some() || regroups(reading.rules) {
+            return Ok(false);
+        }
+        let read = self.arrow_rows().each_row(reading, sink);
+        read.map(|()| true).map_err(|error| self.confine(error))
+    }
+
     /// Keeps the answers to a question about this source from reaching the others.
     pub fn confine(&self, error: Error) -> Error {
         if self.is_alone || error.subject() != Some(&self.label) {
@@ -214,12 +226,12 @@ impl<'a> Source<'a> {
         })
     }
 
-    /// Whether its documents are the rows of a Parquet file or an Arrow stream.
+    /// Whether its documents are the rows of a Parquet file or of Arrow batches.
     pub fn is_arrow(&self) -> bool {
         self.share.is_none()
             && matches!(
                 self.content,
-                SourceContent::Parquet | SourceContent::ArrowStream
+                SourceContent::Parquet | SourceContent::ArrowBatches
             )
     }
 
@@ -229,7 +241,6 @@ impl<'a> Source<'a> {
             label: &self.label,
             path: self.path.as_deref(),
             body: &self.body,
-            is_parquet: self.content == SourceContent::Parquet,
             threads: crate::base::parallel::thread_count(self.threads),
         }
     }
@@ -277,7 +288,7 @@ impl<'a> Source<'a> {
             SourceBody::File(file) => file
                 .confirm_unchanged()
                 .map_err(|error| error.about(&self.label)),
-            SourceBody::Stream(_) | SourceBody::Spooled(..) => Ok(()),
+            _ => Ok(()),
         }
     }
 
@@ -313,7 +324,7 @@ impl<'a> Source<'a> {
         match self.content {
             _ if self.share.is_some() => false,
             SourceContent::Text => self.format() != InputFormat::Json,
-            SourceContent::Values | SourceContent::Parquet | SourceContent::ArrowStream => false,
+            SourceContent::Values | SourceContent::Parquet | SourceContent::ArrowBatches => false,
             SourceContent::QueryRows => true,
         }
     }

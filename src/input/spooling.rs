@@ -30,6 +30,12 @@ impl<'a> Source<'a> {
         monitor: &Monitor,
     ) -> Result<()> {
         let about = |error: Error| error.about(&self.label);
+        #[cfg(feature = "parquet")]
+        if self.content == SourceContent::ArrowBatches {
+            let threads = crate::base::parallel::thread_count(self.threads);
+            self.size = Some(self.body.hold_batches(threads, monitor).map_err(about)?);
+            return Ok(());
+        }
         let may_be_parquet = self.content == SourceContent::Parquet || self.could_be_parquet();
         if may_be_parquet
             && !self.is_stream()
@@ -64,7 +70,7 @@ impl<'a> Source<'a> {
                 }
                 plain = whole;
             }
-            if matches!(content, SourceContent::Parquet | SourceContent::ArrowStream) {
+            if content == SourceContent::Parquet {
                 return Ok((self.spool.copy(plain).map_err(about)?, None));
             }
             let mut plain = split::UntilRunaway::new(plain, may_be_json, options.skip_bad);
@@ -138,6 +144,8 @@ impl<'a> Source<'a> {
         let body = match self.body {
             SourceBody::File(file) => SourceBody::File(file),
             SourceBody::Spooled(copy, cut_short) => SourceBody::Spooled(copy, cut_short),
+            #[cfg(feature = "parquet")]
+            SourceBody::Batches(held) => SourceBody::Batches(held),
             SourceBody::Stream(_) => SourceBody::default(),
         };
         Source { body, ..self }

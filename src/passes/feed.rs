@@ -7,7 +7,7 @@ use index_vec::{IndexSlice, IndexVec};
 use super::known::KnownTexts;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::monitor::Monitor;
-use crate::input::{ReadOptions, ReadSummary, Reading, Sink, Source};
+use crate::input::{ReadOptions, ReadSummary, Reading, RowSink, Sink, Source, SourcePiece};
 use crate::reconcile::{Incoming, IncomingId, SourceIndex};
 use crate::schema::plan::Plan;
 
@@ -24,6 +24,11 @@ pub struct SourceJob {
 pub trait ReadJob {
     /// Gives the same frames every time, or fails.
     fn read(&self, source: SourceIndex, sink: &mut Sink) -> Result<ReadSummary>;
+
+    /// Gives the documents as unwritten rows, or else returns false.
+    fn read_rows(&self, _source: SourceIndex, _sink: &mut RowSink) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Fails if a source is no longer what was read before.
     fn confirm_unchanged(&self, _source: SourceIndex) -> Result<()> {
@@ -48,6 +53,23 @@ pub struct Feed<'a> {
 }
 
 impl Feed<'_> {
+    /// Gives a source's documents, as unwritten rows if it has those.
+    #[inline]
+    pub(super) fn read_pieces(
+        &self,
+        source: SourceIndex,
+        mut each: impl FnMut(SourcePiece) -> Result<()>,
+    ) -> Result<ReadSummary> {
+        if self
+            .reader
+            .read_rows(source, &mut |row| each(SourcePiece::Row(row)))?
+        {
+            return Ok(ReadSummary::default());
+        }
+        self.reader
+            .read(source, &mut |frame| each(SourcePiece::Frame(frame)))
+    }
+
     /// Places an error at the line that a document starts on.
     pub fn locate(&self, incoming: &Incoming, arrival: IncomingId, error: Error) -> Error {
         let label = &self.jobs[incoming.source_of(arrival)].label;
@@ -95,12 +117,14 @@ impl<'s, S: Deref<Target = [Source<'s>]>> TableSources<S> {
             monitor: &self.monitor,
         }
     }
-}
 
-impl<'s, S: Deref<Target = [Source<'s>]>> ReadJob for TableSources<S> {
-    fn read(&self, source: SourceIndex, sink: &mut Sink) -> Result<ReadSummary> {
+    fn read_with<T: Default>(
+        &self,
+        source: SourceIndex,
+        read: impl FnOnce(&Source, &Reading) -> Result<T>,
+    ) -> Result<T> {
         let Some(source) = self.sources.get(source.index()) else {
-            return Ok(ReadSummary::default());
+            return Ok(T::default());
         };
         let reading = Reading {
             options: &self.read,
@@ -109,7 +133,25 @@ impl<'s, S: Deref<Target = [Source<'s>]>> ReadJob for TableSources<S> {
             monitor: &self.monitor,
         };
         source.confirm_unchanged()?;
-        source.read(&reading, sink)
+        read(source, &reading)
+    }
+}
+
+impl<'s, S: Deref<Target = [Source<'s>]>> ReadJob for TableSources<S> {
+    fn read(&self, source: SourceIndex, sink: &mut Sink) -> Result<ReadSummary> {
+        self.read_with(source, |source, reading| source.read(reading, sink))
+    }
+
+    #[cfg(feature = "parquet")]
+    fn read_rows(&self, source: SourceIndex, sink: &mut RowSink) -> Result<bool> {
+        let is_arrow = self
+            .sources
+            .get(source.index())
+            .is_some_and(Source::is_arrow);
+        Ok(
+            is_arrow
+                && self.read_with(source, |source, reading| source.read_rows(reading, sink))?,
+        )
     }
 
     fn confirm_unchanged(&self, source: SourceIndex) -> Result<()> {

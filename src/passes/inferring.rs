@@ -1,6 +1,6 @@
 //! Extends a plan by the documents that are to be written, surveying them again where that is needed.
 
-use super::chunk::TextChunk;
+use super::chunk::DocumentChunk;
 use super::feed::Feed;
 use super::shredding::Wanted;
 use crate::base::error::{Error, Result};
@@ -48,13 +48,12 @@ impl Feed<'_> {
         is_wanted: &dyn Fn(IncomingId) -> bool,
     ) -> Result<Survey> {
         let jobs = self.jobs;
-        let observe = |surveyor: &mut Surveyor, chunk: &mut TextChunk<Wanted>| {
-            for (text, wanted) in chunk.documents() {
+        let observe = |surveyor: &mut Surveyor, chunk: &mut DocumentChunk<Wanted>| {
+            chunk.try_for_each(|json, wanted| {
                 let job = &jobs[wanted.source];
-                surveyor
-                    .observe(text, None)
-                    .map_err(|error| error.at(&job.label, incoming.lines[wanted.arrival], None))?;
-            }
+                let observed = surveyor.observe_text(json, None).map(drop);
+                observed.map_err(|error| error.at(&job.label, incoming.lines[wanted.arrival], None))
+            })?;
             surveyor.take_identities();
             Ok(())
         };

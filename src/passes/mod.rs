@@ -24,7 +24,7 @@ mod version_chains;
 mod version_facts;
 mod whole_input;
 
-pub use chunk::TextChunk;
+pub use chunk::DocumentChunk;
 pub use dealing::DealtInput;
 #[cfg(feature = "parquet")]
 pub use encoding::ColumnarPass;

@@ -3,12 +3,12 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::chunk::{Chunker, TextChunk};
+use super::chunk::{Chunker, DocumentChunk};
 use super::feed::Feed;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::parallel::{Spares, Submit, map_in_order};
-use crate::input::{Frame, Sink, read_until};
-use crate::json::Tree;
+use crate::input::{Frame, Sink, SourcePiece, read_until};
+use crate::json::{Tree, TreeBuilder};
 use crate::reconcile::{Incoming, IncomingId, SourceIndex};
 use crate::rows::destructurer::{Batch, MOST_WHOLE_VALUES, Naming, Shredder};
 use crate::schema::plan::Plan;
@@ -30,6 +30,16 @@ pub struct Shredded {
 
 /// A batch goes back to the thread that made it, in whose cache it still is.
 type OwnSpares<T> = Arc<Spares<(Shredded, T)>>;
+
+/// What a worker has made of a chunk.
+struct Worked<T> {
+    shredded: Shredded,
+    finished: T,
+    /// Where these go afterwards, unless they are too large to keep.
+    spares: Option<OwnSpares<T>>,
+    /// The last document, if it is left to be shredded in parts.
+    huge: Option<(Vec<u8>, Wanted)>,
+}
 
 impl Feed<'_> {
     /// Shreds the documents for which `repeat_of` gives a number. `finish` runs on the worker, in a buffer that is
@@ -69,41 +79,42 @@ impl Feed<'_> {
         };
         let start = || (Shredder::for_surveyed(plan), Arc::new(Spares::new()));
         let work = |(shredder, spares): &mut (Shredder, OwnSpares<T>),
-                    chunk: &mut TextChunk<Wanted>| {
+                    chunk: &mut DocumentChunk<Wanted>| {
             let is_ordinary = chunk.is_ordinary();
             let huge = chunk.split_last_if(|text, wanted| {
                 is_huge(text) && !shares && takes_parts(wanted.arrival)
             });
             let (mut shredded, mut finished) = spares.take();
             shredded.documents.clear();
-            let pushed = chunk.documents().try_for_each(|(text, wanted)| {
+            let pushed = chunk.try_for_each(|json, wanted| {
                 shredded.documents.push(*wanted);
                 let naming = Naming {
                     identity: incoming.exact_identity(wanted.arrival),
                     ..naming(wanted)
                 };
                 shredder
-                    .push_as(text, naming)
+                    .push_as(json, naming)
                     .map_err(|error| place(error, wanted))
             });
             shredded.batch = shredder.finish_into(std::mem::take(&mut shredded.batch));
             pushed?;
             finish(&shredded, &mut finished)?;
-            Ok((
+            Ok(Worked {
                 shredded,
                 finished,
-                is_ordinary.then(|| Arc::clone(spares)),
+                spares: is_ordinary.then(|| Arc::clone(spares)),
                 huge,
-            ))
+            })
         };
-        let consume = |(shredded, mut finished, spares, huge): (
-            _,
-            _,
-            Option<OwnSpares<T>>,
-            TextChunk<Wanted>,
-        )| {
+        let consume = |worked: Worked<T>| {
+            let Worked {
+                shredded,
+                mut finished,
+                spares,
+                huge,
+            } = worked;
             consume(&shredded, &mut finished)?;
-            for (text, wanted) in huge.documents() {
+            if let Some((text, wanted)) = &huge {
                 let mut part = Shredded::default();
                 let mut give = |batch: &mut Batch| {
                     self.monitor.check()?;
@@ -136,7 +147,7 @@ impl Feed<'_> {
         incoming: &Incoming,
         repeat_of: impl Fn(IncomingId) -> Option<u32>,
         start: impl Fn() -> S + Sync,
-        work: impl Fn(&mut S, &mut TextChunk<Wanted>) -> Result<T> + Sync,
+        work: impl Fn(&mut S, &mut DocumentChunk<Wanted>) -> Result<T> + Sync,
         mut consume: impl FnMut(T) -> Result<()>,
     ) -> Result<Vec<S>> {
         let has_work = |source: &SourceIndex| {
@@ -148,28 +159,32 @@ impl Feed<'_> {
         let sizes = sources.iter().map(|&source| self.reader.size(source));
         self.monitor.begin_reading("writing", sizes.sum());
         let spares = Spares::new();
-        let done = map_in_order(
-            self.threads,
-            start,
-            |state, mut chunk: TextChunk<Wanted>| {
-                let result = work(state, &mut chunk);
-                chunk.recycle(&spares);
-                result
-            },
-            |submit: &mut Submit<_>| {
-                let mut chunker = Chunker::new(&spares, submit);
-                for source in sources {
-                    self.read_again(incoming, source, &repeat_of, &mut |text, wanted| {
-                        chunker.push(text, wanted)
-                    })?;
-                }
-                chunker.flush()
-            },
-            |result| {
-                self.monitor.check()?;
-                consume(result?)
-            },
-        );
+        let done =
+            map_in_order(
+                self.threads,
+                start,
+                |state, mut chunk: DocumentChunk<Wanted>| {
+                    let result = work(state, &mut chunk);
+                    chunk.recycle(&spares);
+                    result
+                },
+                |submit: &mut Submit<_>| {
+                    let mut chunker = Chunker::new(&spares, submit);
+                    for source in sources {
+                        self.read_pieces_again(incoming, source, &repeat_of, |piece, wanted| {
+                            match piece {
+                                SourcePiece::Frame(frame) => chunker.push(frame.text, wanted),
+                                SourcePiece::Row(row) => chunker.push_row(row, wanted),
+                            }
+                        })?;
+                    }
+                    chunker.flush()
+                },
+                |result| {
+                    self.monitor.check()?;
+                    consume(result?)
+                },
+            );
         self.explain(done)
     }
 
@@ -199,6 +214,20 @@ impl Feed<'_> {
         repeat_of: &dyn Fn(IncomingId) -> Option<u32>,
         each: &mut dyn FnMut(&[u8], Wanted) -> Result<()>,
     ) -> Result<()> {
+        let mut builder = TreeBuilder::default();
+        self.read_pieces_again(incoming, source, repeat_of, |piece, wanted| match piece {
+            SourcePiece::Frame(frame) => each(frame.text, wanted),
+            SourcePiece::Row(row) => each(row.write(&mut builder).text, wanted),
+        })
+    }
+
+    fn read_pieces_again(
+        &self,
+        incoming: &Incoming,
+        source: SourceIndex,
+        repeat_of: &dyn Fn(IncomingId) -> Option<u32>,
+        mut each: impl FnMut(SourcePiece, Wanted) -> Result<()>,
+    ) -> Result<()> {
         let changed = || {
             Error::input("this input has changed since it was first read")
                 .about(&self.jobs[source].label)
@@ -210,30 +239,41 @@ impl Feed<'_> {
                 repeat,
             })
         };
-        let mut each = |text: &[u8], wanted: Wanted| {
-            let completed = incoming.completed.get(&wanted.arrival);
-            each(completed.map_or(text, Vec::as_slice), wanted)
-        };
+        let mut each =
+            |piece: SourcePiece, wanted: Wanted| match incoming.completed.get(&wanted.arrival) {
+                Some(text) => each(
+                    SourcePiece::of_text(text, incoming.lines[wanted.arrival]),
+                    wanted,
+                ),
+                None => each(piece, wanted),
+            };
         let mut arrivals = incoming.sources[source].ids().peekable();
         let is_continuation =
             |arrival: &IncomingId| incoming.continuations.contains(arrival.index());
-        self.reader.read(source, &mut |frame| {
-            let first = arrivals.next().ok_or_else(changed)?;
-            if !arrivals.peek().is_some_and(is_continuation) {
-                return wanted(first).map_or(Ok(()), |wanted| each(frame.text, wanted));
-            }
-            let mut arrival = Some(first);
-            for value in Tree::default()
-                .split_sequence(frame.text)
-                .map_err(|_| changed())?
-            {
-                if let Some(wanted) = wanted(arrival.ok_or_else(changed)?) {
-                    each(&frame.text[value], wanted)?;
+        self.read_pieces(
+            source,
+            #[inline(always)]
+            |piece| {
+                let first = arrivals.next().ok_or_else(changed)?;
+                if !arrivals.peek().is_some_and(is_continuation) {
+                    return wanted(first).map_or(Ok(()), |wanted| each(piece, wanted));
                 }
-                arrival = arrivals.next_if(is_continuation);
-            }
-            Ok(())
-        })?;
+                let SourcePiece::Frame(frame) = piece else {
+                    return Err(changed());
+                };
+                let mut arrival = Some(first);
+                for value in Tree::default()
+                    .split_sequence(frame.text)
+                    .map_err(|_| changed())?
+                {
+                    if let Some(wanted) = wanted(arrival.ok_or_else(changed)?) {
+                        each(SourcePiece::of_text(&frame.text[value], frame.line), wanted)?;
+                    }
+                    arrival = arrivals.next_if(is_continuation);
+                }
+                Ok(())
+            },
+        )?;
         if arrivals.next().is_some() {
             Err(changed())
         } else {

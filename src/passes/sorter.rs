@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::chunk::TextChunk;
+use super::chunk::DocumentChunk;
 use super::version_facts::VersionFacts;
 use super::whole_input::{FrameOrigin, WholeInput};
 use crate::base::error::Error;
@@ -81,7 +81,7 @@ impl<'a> Sorter<'a> {
         }
     }
 
-    pub fn sort(&mut self, chunk: &TextChunk<FrameOrigin>) -> SortedChunk {
+    pub fn sort(&mut self, chunk: &DocumentChunk<FrameOrigin>) -> SortedChunk {
         let sorted = RefCell::new(SortedChunk::default());
         let mut tree = Tree::default();
         for (origin, frame) in chunk.frames() {
@@ -120,7 +120,7 @@ impl<'a> Sorter<'a> {
     /// The documents with one of these ids, each with its key and its table.
     pub fn versions(
         &mut self,
-        chunk: &TextChunk<FrameOrigin>,
+        chunk: &DocumentChunk<FrameOrigin>,
         ids: &HashSet<u64>,
     ) -> Vec<(Vec<u8>, FamilyRole, VersionFacts)> {
         let mut versions = Vec::new();

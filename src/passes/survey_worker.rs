@@ -1,10 +1,10 @@
 //! One thread of pass 1: recognises or surveys each frame of a chunk.
 
-use super::chunk::TextChunk;
+use super::chunk::{ChunkDocument, DocumentChunk};
 use super::feed::SourceJob;
 use super::surveyed::{BadDocument, DocumentOutcome, Stretch};
 use crate::base::error::{Error, Result};
-use crate::json::{SyntaxError, Tree, position_after};
+use crate::json::{DocumentText, SyntaxError, Tree, position_after};
 use crate::reconcile::{Fingerprint, SourceIndex};
 use crate::rules::SchemaMode;
 use crate::rules::document::identity::natural_id;
@@ -68,12 +68,12 @@ impl<'p> Worker<'p> {
 
     pub fn survey_chunk(
         &mut self,
-        chunk: &TextChunk<FramePlace>,
+        chunk: &DocumentChunk<FramePlace>,
         jobs: &[SourceJob],
     ) -> Vec<Stretch> {
         let mut stretches = Vec::new();
-        let mut frames = chunk.documents().peekable();
-        while let Some(&(_, first)) = frames.peek() {
+        let mut frames = chunk.documents();
+        while let Some(first) = frames.peek() {
             let source = first.source;
             let mut stretch = Stretch {
                 source,
@@ -84,8 +84,10 @@ impl<'p> Worker<'p> {
             };
             let job = &jobs[source.index()];
             let mut likely = first.earlier.wrapping_sub(1);
-            while let Some((text, frame)) = frames.next_if(|(_, frame)| frame.source == source) {
-                self.survey_frame(text, frame, job, &mut likely, &mut stretch);
+            while frames.peek().is_some_and(|frame| frame.source == source)
+                && let Some(document) = frames.next_document()
+            {
+                self.survey_frame(document, job, &mut likely, &mut stretch);
             }
             stretch.identities = self.surveyor.take_identities();
             stretches.push(stretch);
@@ -96,12 +98,13 @@ impl<'p> Worker<'p> {
     #[inline]
     fn survey_frame(
         &mut self,
-        text: &[u8],
-        frame: &FramePlace,
+        document: ChunkDocument<FramePlace>,
         job: &SourceJob,
         likely: &mut usize,
         stretch: &mut Stretch,
     ) {
+        let (json, frame) = (document.json, document.item);
+        let text = json.text;
         let bad = |error: Error, text: &[u8]| {
             let line = error.place().map_or(frame.line, |place| place.line);
             let could_be_skipped = !frame.is_cut_short;
@@ -113,7 +116,7 @@ impl<'p> Worker<'p> {
                 could_be_skipped,
             }))
         };
-        if let Some(fault) = &frame.fault {
+        if let Some(fault) = frame.fault.as_ref().or(document.fault.as_ref()) {
             return stretch.add(frame.line, bad(fault.clone(), text));
         }
         // What `ignore` drops depends on the schema, and must be counted each time.
@@ -131,7 +134,7 @@ impl<'p> Worker<'p> {
         }
         // A frame may hold many values, which each get a position of their own.
         self.surveyor.position = frame.number << 24;
-        if let Ok(outcome) = self.observe(text, job, fingerprint, stretch) {
+        if let Ok(outcome) = self.observe(json, job, fingerprint, stretch) {
             return stretch.add(frame.line, outcome);
         }
         let values = match self.tree.split_sequence(text) {
@@ -146,7 +149,12 @@ impl<'p> Worker<'p> {
         for (position, value) in values.into_iter().enumerate() {
             place = position_after(&text[previous..value.start], place.0, place.1);
             previous = value.start;
-            let outcome = self.observe(&text[value.clone()], job, Fingerprint::default(), stretch);
+            let outcome = self.observe(
+                DocumentText::from(&text[value.clone()]),
+                job,
+                Fingerprint::default(),
+                stretch,
+            );
             let placed =
                 |error: Error| error.at(&job.label, place.0, frame.column.map(|_| place.1));
             let outcome = outcome.unwrap_or_else(|error| bad(placed(error), &text[value]));
@@ -157,12 +165,12 @@ impl<'p> Worker<'p> {
     #[inline]
     fn observe(
         &mut self,
-        text: &[u8],
+        json: DocumentText,
         job: &SourceJob,
         mut fingerprint: Fingerprint,
         stretch: &mut Stretch,
     ) -> Result<DocumentOutcome> {
-        let remarks = self.surveyor.observe(text, job.seed.as_deref())?;
+        let remarks = self.surveyor.observe_text(json, job.seed.as_deref())?;
         let tree = self.surveyor.document();
         let is_compared = job.known.as_ref().is_some_and(|known| known.is_compared);
         if is_compared && !self.plan.is_patch(tree) {

@@ -5,13 +5,13 @@
 
 use index_vec::IndexVec;
 
-use super::chunk::{Chunker, TextChunk};
+use super::chunk::{Chunker, DocumentChunk};
 use super::feed::Feed;
 use super::survey_worker::{FramePlace, SurveyOptions, Worker};
 use super::surveyed::{BadDocument, Stretch, Surveyed};
 use crate::base::error::Result;
 use crate::base::parallel::{Spares, Submit, map_in_order};
-use crate::input::ReadSummary;
+use crate::input::{ReadSummary, SourcePiece};
 use crate::reconcile::{Seen, SourceIndex};
 use crate::schema::plan::{Plan, redact_error};
 
@@ -32,7 +32,7 @@ impl Feed<'_> {
         let workers = map_in_order(
             self.threads,
             || Worker::new(plan, options),
-            |worker, chunk: TextChunk<FramePlace>| {
+            |worker, chunk: DocumentChunk<FramePlace>| {
                 let stretches = worker.survey_chunk(&chunk, &jobs.raw);
                 chunk.recycle(&spares);
                 stretches
@@ -63,28 +63,37 @@ impl Feed<'_> {
 
     fn read_frames(
         &self,
-        spares: &Spares<TextChunk<FramePlace>>,
-        submit: &mut Submit<TextChunk<FramePlace>>,
+        spares: &Spares<DocumentChunk<FramePlace>>,
+        submit: &mut Submit<DocumentChunk<FramePlace>>,
         summaries: &mut IndexVec<SourceIndex, ReadSummary>,
     ) -> Result<()> {
         let mut chunker = Chunker::new(spares, submit);
         let mut number = 0;
         for source in self.jobs.indices() {
             let first_number = number + 1;
-            let summary = self.reader.read(source, &mut |frame| {
-                number += 1;
-                let place = FramePlace {
-                    source,
-                    number,
-                    earlier: (number - first_number) as usize,
-                    line: frame.line,
-                    column: frame.column,
-                    fault: frame.fault,
-                    is_last: false,
-                    is_cut_short: false,
-                };
-                chunker.push(frame.text, place)
-            });
+            let summary = self.read_pieces(
+                source,
+                #[inline(always)]
+                |piece| {
+                    number += 1;
+                    let place = |line, column, fault| FramePlace {
+                        source,
+                        number,
+                        earlier: (number - first_number) as usize,
+                        line,
+                        column,
+                        fault,
+                        is_last: false,
+                        is_cut_short: false,
+                    };
+                    match piece {
+                        SourcePiece::Frame(frame) => {
+                            chunker.push(frame.text, place(frame.line, frame.column, frame.fault))
+                        }
+                        SourcePiece::Row(row) => chunker.push_row(row, place(row.line, None, None)),
+                    }
+                },
+            );
             if let Some(last) = chunker.waiting().next_back() {
                 last.is_last = true;
             }

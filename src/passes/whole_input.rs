@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use super::chunk::{Chunker, TextChunk};
+use super::chunk::{Chunker, DocumentChunk};
 use crate::base::error::{Error, Result};
 use crate::base::parallel::{Spares, map_in_order};
 use crate::input::{Frame, ReadSummary, Reading, Sink, Source, read_until};
@@ -26,9 +26,9 @@ pub struct FrameOrigin {
     fault: Option<Error>,
 }
 
-impl TextChunk<FrameOrigin> {
+impl DocumentChunk<FrameOrigin> {
     pub fn frames(&self) -> impl Iterator<Item = (&FrameOrigin, Frame<'_>)> {
-        self.documents().map(|(text, origin)| {
+        self.texts().map(|(text, origin)| {
             let frame = Frame {
                 text,
                 line: origin.line,
@@ -60,7 +60,7 @@ impl WholeInput<'_, '_> {
     pub fn each_chunk<S: Send, T: Send>(
         &self,
         start: impl Fn() -> S + Sync,
-        work: impl Fn(&mut S, &TextChunk<FrameOrigin>) -> T + Sync,
+        work: impl Fn(&mut S, &DocumentChunk<FrameOrigin>) -> T + Sync,
         mut consume: impl FnMut(T) -> Result<()>,
     ) -> Result<(Vec<S>, Vec<Vec<ReadSummary>>)> {
         let by_list = self.rules_by_list();
@@ -72,7 +72,7 @@ impl WholeInput<'_, '_> {
         let states = map_in_order(
             self.threads,
             start,
-            |state, chunk: TextChunk<FrameOrigin>| {
+            |state, chunk: DocumentChunk<FrameOrigin>| {
                 let result = work(state, &chunk);
                 chunk.recycle(&spares);
                 result

@@ -1,7 +1,12 @@
 """Data frames, and anything else that has an Arrow stream, as inputs."""
 
+import os
+import resource
+import subprocess
+import sys
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import duckdb
 import pandas
@@ -12,7 +17,7 @@ import pytest
 
 import denest
 
-# More than are sent or converted at once.
+# More than a thread takes at once.
 ORDERS = [
     {
         "id": n,
@@ -146,3 +151,90 @@ def test_a_reader_that_is_used_up_or_fails_empties_no_table():
 def test_a_stream_of_scalars_is_refused():
     with pytest.raises(denest.InputError, match="cannot be read as rows"):
         denest.load("db", pa.chunked_array([[1]]), table="t")
+
+
+def test_each_kind_of_string_is_kept_in_each_layout():
+    texts = [
+        f"{'é' * (n % 3)}{'x' * length}{special}"
+        for n, length in enumerate([*range(70), 127, 128, 5000])
+        for special in ["", '"', "\\", "\n", "\x00", "\x7f"]
+    ]
+    texts += ["y" * length for length in range(140)]
+    layouts = {'a "quoted" name': pa.string(), "large": pa.large_string(), "view": pa.string_view()}
+    for name, layout in layouts.items():
+        table = pa.table({name: pa.array(texts, layout), "n": range(len(texts))})
+        denest.load(f"{layout}.db", table, table="t")
+        assert list(denest.export(f"{layout}.db")) == table.to_pylist()
+        assert denest.verify(f"{layout}.db", table.to_pylist(), table="t")
+
+
+def test_a_string_that_is_not_utf8_is_a_bad_document():
+    names = pa.array([b"fine", b"caf\xe9"]).view(pa.string())
+    with pytest.raises(denest.InputError, match=r"<Table>:2.*UTF-8"):
+        denest.load("db", pa.table({"name": names}), table="t")
+
+
+def test_tables_and_other_inputs_keep_their_order():
+    def of(*numbers):
+        return pa.table({"n": numbers})
+
+    inputs = [of(1), [{"n": 2}], of(3, 4).to_reader(max_chunksize=1), of(), of(5)]
+    denest.load("db", *inputs, table="t")
+    assert [document["n"] for document in denest.export("db")] == [1, 2, 3, 4, 5]
+
+
+def test_a_relation_is_run_after_the_inputs_before_it():
+    connection = duckdb.connect()
+    connection.execute("CREATE TABLE audit (n INTEGER)")
+
+    def logged():
+        connection.execute("INSERT INTO audit VALUES (2)")
+        yield {"n": 1}
+
+    denest.load("db", logged(), connection.table("audit"), table="t")
+    assert list(denest.export("db")) == [{"n": 1}, {"n": 2}]
+
+
+def test_tiny_batches_may_each_have_a_dictionary_of_their_own():
+    kind = pa.dictionary(pa.int8(), pa.string())
+    batches = (pa.record_batch({"name": pa.array([f"n{n}"], kind)}) for n in range(600))
+    denest.load("db", pa.RecordBatchReader.from_batches(pa.schema({"name": kind}), batches), table="t")
+    assert list(denest.export("db")) == [{"name": f"n{n}"} for n in range(600)]
+
+
+def test_a_refused_call_leaves_a_reader_unread():
+    reader = TABLE.to_reader()
+    with pytest.raises(denest.UsageError):
+        denest.load("db", reader, table="t", key="a..b")
+    assert denest.load("db", reader, table="t").added == len(ORDERS)
+
+
+def test_part_of_a_frame_is_copied_without_the_rest():
+    frame = polars.select(text=polars.int_range(20_000).cast(polars.String).str.pad_start(200, "x"))
+    frame = frame.with_columns(inner=polars.struct(texts=polars.concat_list("text")))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, limits[1]))
+    try:
+        tables = denest.tables(frame[9000:9003], table="t")
+        with pytest.raises(denest.FileError, match="cannot keep a copy in the temporary folder"):
+            denest.tables(frame, table="t")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert pa.table(tables["t"])["text"].to_pylist() == frame["text"][9000:9003].to_list()
+    assert pa.table(tables["texts"])["value"].to_pylist() == frame["text"][9000:9003].to_list()
+
+
+def test_no_copy_is_left_behind_even_by_a_kill():
+    Path("temporary").mkdir()
+    program = """
+import os, pyarrow as pa, denest
+def batches():
+    yield pa.record_batch({"n": range(100_000)})
+    os.kill(os.getpid(), 9)
+denest.load("db", pa.table({"n": [1]}), table="t")
+denest.load("db", pa.RecordBatchReader.from_batches(pa.schema({"n": pa.int64()}), batches()), table="t")
+"""
+    environment = os.environ | {"TMPDIR": "temporary"}
+    assert subprocess.run([sys.executable, "-c", program], env=environment).returncode == -9
+    assert list(Path("temporary").iterdir()) == []
+    assert list(denest.export("db")) == [{"n": 1}]

@@ -1,5 +1,8 @@
 //! The columns that stand beside the JSON in the rows of a data frame. They become fields of its documents.
 
+use arrow_array::RecordBatch;
+use arrow_ipc::reader::StreamReader;
+
 use super::scheduler::ClusterInput;
 use super::texts::Text;
 use crate::base::error::{Error, Result};
@@ -15,7 +18,11 @@ use crate::schema::plan::Plan;
 
 fn arrow_source<'a>(stream: &'a [u8], monitor: &Monitor) -> Result<Source<'a>> {
     let options = ReadOptions::default();
-    let mut found = discover(vec![Input::Arrow(Box::new(stream))], &options, monitor)?;
+    let reader = StreamReader::try_new(stream, None);
+    let reader = reader.map_err(|error| Error::internal(&error.to_string()))?;
+    let described = RecordBatch::new_empty(reader.schema());
+    let batches = Box::new([Ok(described)].into_iter().chain(reader));
+    let mut found = discover(vec![Input::Arrow(batches)], &options, monitor)?;
     let source = found.sources.pop();
     let mut source = source.ok_or_else(|| Error::internal("a stream is no source"))?;
     source.spool(&options, monitor)?;
@@ -60,8 +67,7 @@ pub fn row_objects(stream: &[u8], plan: &Plan) -> Result<Vec<Text<'static>>> {
         column_kinds: &plan.column_kinds,
         monitor: &Monitor::default(),
     };
-    let mut source = arrow_source(stream, reading.monitor)?;
-    source.threads = Some(std::num::NonZeroUsize::MIN);
+    let source = arrow_source(stream, reading.monitor)?;
     let mut rows = Vec::new();
     source.read(&reading, &mut |frame| {
         rows.push(Text::of(frame));

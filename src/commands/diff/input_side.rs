@@ -8,7 +8,7 @@ use crate::base::error::Result;
 use crate::base::words::counted;
 use crate::commands::no_database::{Findings, Skipped};
 use crate::diff::{Candidate, DocumentPair, DocumentTexts};
-use crate::input::{ReadSummary, Sink, Source};
+use crate::input::{ReadSummary, RowSink, Sink, Source};
 use crate::json::hash::ShortDigest;
 use crate::passes::{Feed, ReadJob, SourceJob, SurveyOptions, TableSources};
 use crate::reconcile::{Incoming, IncomingId, SourceIndex, Stored, repeated_among};
@@ -175,6 +175,10 @@ fn distinct_documents(incoming: &Incoming) -> Vec<Candidate> {
 impl ReadJob for InputSide<'_, '_> {
     fn read(&self, source: SourceIndex, sink: &mut Sink) -> Result<ReadSummary> {
         self.both.read(self.sources[source], sink)
+    }
+
+    fn read_rows(&self, source: SourceIndex, sink: &mut RowSink) -> Result<bool> {
+        self.both.read_rows(self.sources[source], sink)
     }
 
     fn confirm_unchanged(&self, source: SourceIndex) -> Result<()> {

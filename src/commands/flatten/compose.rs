@@ -7,8 +7,9 @@ use super::lists::ListHandling;
 use super::places::FlatPlace;
 use super::spelling::{BlankLine, LineMark, Lines};
 use crate::base::error::Result;
+use crate::json::DocumentText;
 use crate::json::{NodeId, ROOT, Tree, hash, write_canonical};
-use crate::passes::{SourceJob, TextChunk, Wanted};
+use crate::passes::{DocumentChunk, SourceJob, Wanted};
 use crate::reconcile::Incoming;
 use crate::rules::document::identity::{Key, write_repeat, write_root_tail};
 use crate::schema::plan::{Plan, Preparer, ValueKind};
@@ -48,25 +49,25 @@ impl<'p> Composer<'p> {
 
     pub fn compose(
         &mut self,
-        chunk: &TextChunk<Wanted>,
+        chunk: &DocumentChunk<Wanted>,
         jobs: &[SourceJob],
         incoming: &Incoming,
     ) -> Result<Lines> {
         let mut lines = Lines::default();
-        for (text, wanted) in chunk.documents() {
+        chunk.try_for_each(|json, wanted| {
             let job = &jobs[wanted.source.index()];
             let added = self
-                .begin_document(text, job.seed.as_deref(), wanted, incoming)
+                .begin_document(json, job.seed.as_deref(), wanted, incoming)
                 .and_then(|()| self.add_rows(&mut lines));
-            added.map_err(|error| error.at(&job.label, incoming.lines[wanted.arrival], None))?;
-        }
+            added.map_err(|error| error.at(&job.label, incoming.lines[wanted.arrival], None))
+        })?;
         Ok(lines)
     }
 
     /// Leaves the cells that are not the document's own: its id, and then its lineage.
     fn begin_document(
         &mut self,
-        json: &[u8],
+        json: DocumentText,
         seed: Option<&str>,
         wanted: &Wanted,
         incoming: &Incoming,

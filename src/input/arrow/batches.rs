@@ -1,31 +1,29 @@
-//! The batches of a Parquet file or an Arrow stream.
+//! The batches of a Parquet file or of a table in memory.
 
-use std::io::BufReader;
 use std::path::Path;
 use std::sync::mpsc::sync_channel;
 use std::thread;
 
 use arrow_array::RecordBatch;
-use arrow_ipc::reader::StreamReader;
 use arrow_schema::{ArrowError, Fields};
 
 use super::parquet_input::ParquetInput;
 use crate::base::error::{Error, Result};
 use crate::base::monitor::Monitor;
 use crate::input::body::SourceBody;
-use crate::input::bytes::{Metered, PARQUET_MAGIC, peek};
+use crate::input::bytes::{PARQUET_MAGIC, peek};
+use crate::input::held_batches::unreadable;
+use crate::input::row_sizes::SizedBatch;
 
 /// A source whose documents are the rows of Arrow batches.
 pub struct ArrowRows<'s, 'a> {
     pub label: &'s str,
     pub path: Option<&'s Path>,
     pub body: &'s SourceBody<'a>,
-    /// Otherwise it is a stream in Arrow's IPC format.
-    pub is_parquet: bool,
     pub threads: usize,
 }
 
-pub type Batches<'a> = Box<dyn Iterator<Item = Result<RecordBatch>> + Send + 'a>;
+pub type Batches<'a> = Box<dyn Iterator<Item = Result<SizedBatch>> + Send + 'a>;
 
 /// Starts the batches of some fields, given by their positions in ascending order.
 pub type StartBatches<'a> = Box<dyn FnOnce(Vec<usize>) -> Result<Batches<'a>> + 'a>;
@@ -34,7 +32,7 @@ pub type StartBatches<'a> = Box<dyn FnOnce(Vec<usize>) -> Result<Batches<'a>> + 
 pub fn for_each_ahead(
     mut batches: Batches,
     threads: usize,
-    mut consume: impl FnMut(RecordBatch) -> Result<()>,
+    mut consume: impl FnMut(SizedBatch) -> Result<()>,
 ) -> Result<()> {
     if threads == 1 {
         return batches.try_for_each(|batch| consume(batch?));
@@ -59,22 +57,24 @@ impl ArrowRows<'_, '_> {
         monitor: &Monitor,
         consume: impl FnOnce(&Fields, StartBatches) -> Result<T>,
     ) -> Result<T> {
-        if self.is_parquet {
+        let SourceBody::Batches(held) = self.body else {
             return self.with_parquet(monitor, consume);
-        }
-        self.body.with_seekable_bytes(self.label, |inner| {
-            let described = StreamReader::try_new(BufReader::new(inner.clone()), None);
-            let schema = described.map_err(|error| self.unreadable(error))?.schema();
-            let start: StartBatches = Box::new(|fields| {
-                let bytes = BufReader::new(Metered { inner, monitor });
-                let reader = StreamReader::try_new(bytes, Some(fields));
-                let reader = reader.map_err(|error| self.unreadable(error))?;
-                Ok(Box::new(reader.map(|batch| {
-                    batch.map_err(|error| self.unreadable(error))
-                })))
-            });
-            consume(schema.fields(), start)
-        })
+        };
+        let start: StartBatches = Box::new(|fields| {
+            Ok(Box::new(held.batches.iter().map(move |whole| {
+                monitor.check()?;
+                let batch = whole.batch.project(&fields);
+                Ok(SizedBatch {
+                    batch: batch.map_err(|error| Error::internal(&error.to_string()))?,
+                    stretches: whole.stretches.clone(),
+                })
+            })))
+        });
+        consume(&held.fields, start)
+    }
+
+    pub(super) fn is_parquet(&self) -> bool {
+        !matches!(self.body, SourceBody::Batches(_))
     }
 
     fn with_parquet<T>(
@@ -110,7 +110,7 @@ impl ArrowRows<'_, '_> {
                         return Err(self.unreadable(ArrowError::ParquetError(cause)));
                     }
                     monitor.advance((u128::from(size) * more / rows.max(1)) as u64);
-                    Ok(batch)
+                    batch.map(|batch| SizedBatch::of(batch, 1)).transpose()
                 };
                 Ok(Box::new(std::iter::from_fn(move || next().transpose())))
             });
@@ -119,20 +119,6 @@ impl ArrowRows<'_, '_> {
     }
 
     fn unreadable(&self, error: ArrowError) -> Error {
-        let what = if self.is_parquet {
-            "Parquet file"
-        } else {
-            "Arrow stream"
-        };
-        let error = match error {
-            // It may be one of ours, such as an interruption.
-            ArrowError::IoError(_, error) => Error::from(error),
-            ArrowError::ParquetError(cause) => {
-                let cause = cause.trim_start_matches("Parquet error: ");
-                Error::input(format!("this {what} cannot be read: {cause}"))
-            }
-            error => Error::input(format!("this {what} cannot be read: {error}")).caused_by(error),
-        };
-        error.about(self.label)
+        unreadable("Parquet file", error).about(self.label)
     }
 }

@@ -6,22 +6,23 @@ use arrow_array::{Array, RecordBatch};
 use arrow_schema::{DataType, Field};
 
 use super::batches::{ArrowRows, Batches};
+use super::binary::bytes_at;
 use super::documents::header_columns;
 use super::pandas::{period_frequency, period_writer};
-use super::values::bytes_of;
 use crate::base::error::{Error, Result};
 use crate::input::columns::{
     CellType, ColumnKind, ColumnKinds, DeclaredType, HeaderColumn, InputCell, Notation, RowPlace,
     Tally, is_missing_mark,
 };
 use crate::input::reading::Reading;
+use crate::input::row_sizes::SizedBatch;
 use crate::json::Tree;
 use crate::rules::{DecimalSize, Path, Step};
 
 /// A column that starts with so many strings, and none like JSON, is text. Few are not, so few are read a third time.
 const PLAIN_CELLS: usize = 100;
 /// How many rows make that start.
-const FIRST_ROWS: usize = 1000;
+const FIRST_ROWS: usize = 1024;
 
 impl ArrowRows<'_, '_> {
     /// Adds its columns to `kinds`, and the type of each value in its rows to `types`.
@@ -84,7 +85,7 @@ impl ArrowRows<'_, '_> {
         let place = RowPlace::default();
         self.with_batches(reading.monitor, |_, start| {
             for batch in start(positions(&open))? {
-                for ((_, column), array) in open.iter().zip(batch?.columns()) {
+                for ((_, column), array) in open.iter().zip(batch?.batch.columns()) {
                     let tally = tally_of(column, tallies);
                     for text in cells_of(array) {
                         let cell_type = CellType::Text;
@@ -103,18 +104,18 @@ fn first_batches(mut batches: Batches) -> Result<Vec<RecordBatch>> {
     let mut first = Vec::new();
     let mut rows = 0;
     while rows < FIRST_ROWS
-        && let Some(batch) = batches.next().transpose()?
+        && let Some(SizedBatch { batch, .. }) = batches.next().transpose()?
     {
-        rows += batch.num_rows();
-        first.push(batch);
+        let wanted = batch.num_rows().min(FIRST_ROWS - rows);
+        rows += wanted;
+        first.push(batch.slice(0, wanted));
     }
     Ok(first)
 }
 
 /// Without the nulls.
 fn cells_of(array: &dyn Array) -> impl Iterator<Item = &[u8]> {
-    let each = |cell| (0..array.len()).filter_map(cell);
-    bytes_of(array).into_iter().flat_map(each)
+    (0..array.len()).filter_map(|at| bytes_at(array, at))
 }
 
 /// Their numbers would pass for the data.

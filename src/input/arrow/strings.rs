@@ -1,49 +1,46 @@
-//! Text and bytes as JSON strings.
+//! The strings of Arrow's arrays, in each of their layouts.
 
-use arrow_array::Array;
-use arrow_array::cast::AsArray;
-use arrow_array::types::ByteArrayType;
-use arrow_buffer::ArrowNativeType;
+use arrow_array::{GenericStringArray, OffsetSizeTrait, StringViewArray};
 
-use crate::base::value::{SHORT_TEXT, append_range};
-use crate::json::string;
+use super::prefetch::{prefetch_after, prefetch_text};
+use crate::json::TreeBuilder;
 
-/// A short string is searched and copied as one block, together with the text that follows it in the array.
-pub fn texts<T: ByteArrayType>(array: &dyn Array) -> impl Fn(usize, &mut Vec<u8>) {
-    let texts = array.as_bytes::<T>();
-    let (offsets, bytes) = (texts.value_offsets(), texts.value_data());
-    move |at, out| {
-        let range = offsets[at].as_usize()..offsets[at + 1].as_usize();
-        let searched = range.end.max(range.start + SHORT_TEXT / 2).min(bytes.len());
-        if string::plain_run_end(&bytes[..searched], range.start) < range.end {
-            return write_text(&bytes[range], out);
-        }
-        quoted(out, |out| append_range(out, bytes, range));
+/// The longest string that a view holds itself.
+const INLINE_BYTES: usize = 12;
+
+#[inline(always)]
+pub fn write_string<O: OffsetSizeTrait>(
+    strings: &GenericStringArray<O>,
+    at: usize,
+    out: &mut TreeBuilder,
+) {
+    let (offsets, bytes) = (strings.value_offsets(), strings.value_data());
+    let range = offsets[at].as_usize()..offsets[at + 1].as_usize();
+    prefetch_after(offsets, at);
+    // The next string starts in a line that has been read, and is likely about as long.
+    prefetch_text(bytes, range.end + 32, range.len());
+    out.string(bytes, range);
+}
+
+#[inline(always)]
+pub fn write_viewed(strings: &StringViewArray, at: usize, out: &mut TreeBuilder) {
+    let (views, buffers) = (strings.views(), strings.data_buffers());
+    prefetch_after(views, at);
+    // Strings that repeat are shared, so the next one may be anywhere.
+    if let Some([length, _, buffer, offset]) = views.get(at + 1).map(parts_of)
+        && let Some(bytes) = buffers.get(buffer)
+    {
+        prefetch_text(bytes, offset, length);
     }
-}
-
-#[inline]
-pub fn quoted(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
-    out.push(b'"');
-    write(out);
-    out.push(b'"');
-}
-
-#[inline]
-pub fn write_text(text: &[u8], out: &mut Vec<u8>) {
-    quoted(out, |out| string::write_escaped(text, out));
-}
-
-pub fn write_hex(bytes: &[u8], out: &mut Vec<u8>) {
-    let start = out.len();
-    out.resize(start + 2 * bytes.len(), 0);
-    hex::encode_to_slice(bytes, &mut out[start..]).expect("there is room for two digits a byte");
-}
-
-pub fn write_uuid(bytes: &[u8], out: &mut Vec<u8>) {
-    for group in [0..4, 4..6, 6..8, 8..10] {
-        write_hex(&bytes[group], out);
-        out.push(b'-');
+    let [length, _, buffer, offset] = parts_of(&views[at]);
+    if length > INLINE_BYTES {
+        return out.string(&buffers[buffer], offset..offset + length);
     }
-    write_hex(&bytes[10..], out);
+    out.packed_string(views[at] >> 32, length);
+}
+
+/// Its length, and then a short string itself, or else that one's start, its buffer and its offset there.
+#[inline(always)]
+fn parts_of(view: &u128) -> [usize; 4] {
+    [0, 32, 64, 96].map(|bit| (view >> bit) as u32 as usize)
 }

@@ -1,4 +1,4 @@
-//! What the schema of a Parquet file or an Arrow stream says, and the JSON text of its rows cannot.
+//! What the schema of a Parquet file or Arrow batches says, and the JSON text of its rows cannot.
 //!
 //! Dates and timestamps need nothing here: their text shows what they are.
 

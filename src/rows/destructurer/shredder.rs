@@ -6,6 +6,7 @@ use super::row_type::ColumnSource;
 use super::stamp::LineageStamp;
 use super::walk::{PartSink, Walker};
 use crate::base::error::{Error, Result};
+use crate::json::DocumentText;
 use crate::json::hash::{Digest, HashKind};
 use crate::rules::document::identity::{Key, write_natural_id, write_repeat, write_root_tail};
 use crate::schema::plan::{Plan, Preparer};
@@ -81,7 +82,7 @@ impl<'p> Shredder<'p> {
     /// After an error the batch is as it was.
     pub fn push(&mut self, json: &[u8], seed: Option<&str>, repeat: u64) -> Result<()> {
         self.push_as(
-            json,
+            json.into(),
             Naming {
                 seed,
                 repeat,
@@ -90,7 +91,7 @@ impl<'p> Shredder<'p> {
         )
     }
 
-    pub(crate) fn push_as(&mut self, json: &[u8], naming: Naming) -> Result<()> {
+    pub(crate) fn push_as(&mut self, json: DocumentText, naming: Naming) -> Result<()> {
         let mark = self.batch.mark();
         self.preparer.prepare(json)?;
         self.add_rows(naming, None)

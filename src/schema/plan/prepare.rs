@@ -8,7 +8,7 @@ use super::definition::Plan;
 use super::novelty::{Novelty, NoveltyFinder};
 use crate::base::error::{Error, Question, Result};
 use crate::base::words::excerpt;
-use crate::json::{ROOT, Tree, canonical};
+use crate::json::{DocumentText, ROOT, Tree, canonical};
 use crate::rules::document::deletion::is_deletion;
 use crate::rules::document::{Reshaper, RuleHits, required, write_without};
 use crate::rules::{Path, SchemaMode};
@@ -80,9 +80,9 @@ impl<'p> Preparer<'p> {
     }
 
     /// Leaves the document in `tree`.
-    pub fn prepare(&mut self, json: &[u8]) -> Result<Prepared> {
+    pub fn prepare<'t>(&mut self, json: impl Into<DocumentText<'t>>) -> Result<Prepared> {
         self.tree
-            .parse_document(json)
+            .read(json.into())
             .map_err(|error| Error::input(error.cause.to_string()))?;
         let mut prepared = Prepared::default();
         if !self.reshaper.is_idle() {

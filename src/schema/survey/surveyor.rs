@@ -11,7 +11,7 @@ use super::walk::{SurveyWalk, unwound_lists};
 use super::whole::Survey;
 use crate::base::error::{Error, Result, Violations};
 use crate::json::hash::{self, ShortDigest};
-use crate::json::{ROOT, Tree, write_canonical};
+use crate::json::{DocumentText, ROOT, Tree, write_canonical};
 use crate::rules::Path;
 use crate::rules::document::deletion::is_tombstone;
 use crate::rules::document::identity::{Key, NaturalHash, write_natural_id, write_root_tail};
@@ -160,6 +160,14 @@ impl<'p> Surveyor<'p> {
 
     /// Takes the JSON text of one document. A bad one is an error, and leaves no trace.
     pub fn observe(&mut self, json: &[u8], seed: Option<&str>) -> Result<Remarks> {
+        self.observe_text(json.into(), seed)
+    }
+
+    pub(crate) fn observe_text(
+        &mut self,
+        json: DocumentText,
+        seed: Option<&str>,
+    ) -> Result<Remarks> {
         let observed = match self.preparer.prepare(json) {
             Ok(prepared) => self.observe_prepared(prepared, seed),
             // It could not be read, so there is nothing more to check.
