@@ -54,6 +54,10 @@ ROWS: dict[str, Comparison | None] = {
     PANDAS: Comparison(TABLES),
 }
 
+# These are timed at their second load. A virtual machine may take longer to provide memory that has not been used
+# lately than the whole load takes, and reading a table into memory uses up the memory that has.
+WARMED_UP = [COMMAND, FROM_FILE, FROM_PARQUET, FROM_PYARROW, FROM_POLARS]
+
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -119,6 +123,9 @@ def prepare(row: str, source: Path, folder: Path, binary: Path) -> Callable[[], 
 def time_here(row: str, source: str, folder: str, binary: str) -> None:
     """Prints the seconds, and how many documents the result has."""
     work = prepare(row, Path(source), Path(folder), Path(binary))
+    if row in WARMED_UP:
+        work()
+        (Path(folder) / "out.db").unlink()
     os.sync()
     start = time.perf_counter()
     result = work()
