@@ -2,7 +2,7 @@
 
 const CACHE_LINE: usize = 64;
 /// Within a longer text the processor reads ahead unasked.
-const MOST_BYTES: usize = 1024;
+const MOST_BYTES: usize = 4096;
 
 #[inline(always)]
 pub fn prefetch_after<T>(values: &[T], at: usize) {
@@ -21,7 +21,7 @@ pub fn prefetch_text(bytes: &[u8], start: usize, length: usize) {
     prefetch(text);
     prefetch(text.wrapping_add(CACHE_LINE));
     if length > 2 * CACHE_LINE {
-        for line in 2..MOST_BYTES / CACHE_LINE {
+        for line in 2..=length.min(MOST_BYTES) / CACHE_LINE + 1 {
             prefetch(text.wrapping_add(line * CACHE_LINE));
         }
     }

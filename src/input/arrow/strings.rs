@@ -17,8 +17,10 @@ pub fn write_string<O: OffsetSizeTrait>(
     let (offsets, bytes) = (strings.value_offsets(), strings.value_data());
     let range = offsets[at].as_usize()..offsets[at + 1].as_usize();
     prefetch_after(offsets, at);
-    // The next string starts in a line that has been read, and is likely about as long.
-    prefetch_text(bytes, range.end + 32, range.len());
+    if let Some(next_end) = offsets.get(at + 2) {
+        // Its first bytes come with this one's last.
+        prefetch_text(bytes, range.end + 32, next_end.as_usize() - range.end);
+    }
     out.string(bytes, range);
 }
 
