@@ -6,10 +6,10 @@ use super::diagnose::SyntaxError;
 use super::fixed_members::{FixedMembers, KEY_BLOCK};
 use super::limits::{MAX_DEPTH, MAX_DOCUMENT};
 use super::span::Span;
-use super::specials::is_plain;
+use super::specials::plain_length;
 use super::tree::{HAS_DOUBLE, HAS_EXPONENT, Kind, Tree, TreeNode};
 use super::{number, printing, string};
-use crate::base::value::{SHORT_TEXT, append_block};
+use crate::base::value::append_block;
 
 /// The text of a document, and its nodes if they are known.
 pub struct DocumentText<'a> {
@@ -160,24 +160,18 @@ impl TreeBuilder {
     /// The string at `range`. It is written sooner if other bytes follow it.
     #[inline(always)]
     pub fn string(&mut self, bytes: &[u8], range: Range<usize>) {
-        match bytes[range.start..].first_chunk::<SHORT_TEXT>() {
-            Some(block) if range.len() <= SHORT_TEXT && is_plain(block) => {
-                self.short_string(block, range.len())
-            }
-            _ => self.any_string(&bytes[range]),
-        }
-    }
-
-    /// The string in the lowest `length` bytes of a number, of which there are fewer than 16.
-    #[inline(always)]
-    pub fn packed_string(&mut self, packed: u128, length: usize) {
-        // Zeros after the string would pass for control characters.
-        let padding = u128::from_le_bytes([b'0'; 16]) << (8 * length);
-        let block = (packed | padding).to_le_bytes();
-        if is_plain(&block) {
-            self.short_string(&block, length)
+        let length = range.end - range.start;
+        let rest = &bytes[range.start..];
+        if let Some(block) = rest.first_chunk::<32>()
+            && length <= plain_length(block)
+        {
+            self.short_string(block, length)
+        } else if let Some(block) = rest.first_chunk::<64>()
+            && length <= plain_length(block)
+        {
+            self.short_string(block, length)
         } else {
-            self.any_string(&block[..length])
+            self.any_string(&bytes[range])
         }
     }
 
@@ -214,15 +208,14 @@ impl TreeBuilder {
     #[inline(always)]
     pub fn array(&mut self, elements: Range<usize>, write: impl Fn(usize, &mut Self)) {
         let node = self.open(Kind::Array, Span::default());
-        let mut before = b'[';
+        // Taking back the last comma needs no branch on the length, which the processor cannot foresee.
+        let last_commas = usize::from(!elements.is_empty());
+        self.text.push(b'[');
         for element in elements {
-            self.text.push(before);
-            before = b',';
             write(element, self);
+            self.text.push(b',');
         }
-        if before == b'[' {
-            self.text.push(before);
-        }
+        self.text.truncate(self.text.len() - last_commas);
         self.close(node, b']');
     }
 

@@ -39,13 +39,6 @@ fn add_random(seed: u64, depth: usize, out: &mut TreeBuilder) {
                 ])
                 .unwrap(),
         ),
-        4 if text.len() < 16 => {
-            let packed = text
-                .bytes()
-                .rev()
-                .fold(0, |later, byte| later << 8 | u128::from(byte));
-            out.packed_string(packed, text.len());
-        }
         4..7 => {
             let texts = text.repeat(random.usize(1..200));
             out.string(

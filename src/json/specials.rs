@@ -29,34 +29,14 @@ pub fn first_special(block: &[u8; 8], skipped: usize) -> Option<usize> {
     (found != 0).then(|| found.trailing_zeros() as usize / 8)
 }
 
-/// Whether a block has none of them. It compiles to fewer vector instructions than finding them takes.
+/// How many bytes of a block come before the first of them.
 #[inline(always)]
-pub fn is_plain<const N: usize>(block: &[u8; N]) -> bool {
-    const { assert!(N.is_multiple_of(16)) };
-    let mut least = [u8::MAX; 16];
-    for part in block.as_chunks::<16>().0 {
-        for (least, &byte) in least.iter_mut().zip(part) {
-            // Flipping bit 1 takes the quote to 0x20 and keeps the control characters below it.
-            let zero_if_special = (byte ^ 2).saturating_sub(0x20).min(byte ^ b'\\');
-            *least = zero_if_special.min(*least);
+pub fn plain_length<const N: usize>(block: &[u8; N]) -> usize {
+    const { assert!(N.is_multiple_of(32)) };
+    for (number, part) in block.as_chunks().0.iter().enumerate() {
+        if let Some(position) = first_special(part, 0) {
+            return number * part.len() + position;
         }
     }
-    least.iter().fold(true, |all, &least| all & (least != 0))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_block_is_plain_unless_it_has_a_special_byte() {
-        for byte in 0..=255u8 {
-            for position in 0..64 {
-                let mut block: [u8; 64] = std::array::from_fn(|at| b"\xff!#] \x80["[at % 7]);
-                block[position] = byte;
-                let is_special = byte < 0x20 || byte == b'"' || byte == b'\\';
-                assert_eq!(is_plain(&block), !is_special);
-            }
-        }
-    }
+    N
 }

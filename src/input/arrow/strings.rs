@@ -1,6 +1,10 @@
 //! The strings of Arrow's arrays, in each of their layouts.
 
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
 use arrow_array::{GenericStringArray, OffsetSizeTrait, StringViewArray};
+use arrow_buffer::{Buffer, ScalarBuffer};
 
 use super::prefetch::{prefetch_after, prefetch_text};
 use crate::json::TreeBuilder;
@@ -19,30 +23,54 @@ pub fn write_string<O: OffsetSizeTrait>(
     prefetch_after(offsets, at);
     if let Some(next_end) = offsets.get(at + 2) {
         // Its first bytes come with this one's last.
-        prefetch_text(bytes, range.end + 32, next_end.as_usize() - range.end);
+        prefetch_text(
+            bytes,
+            range.end + 32,
+            next_end.as_usize().wrapping_sub(range.end),
+        );
     }
     out.string(bytes, range);
 }
 
-#[inline(always)]
-pub fn write_viewed(strings: &StringViewArray, at: usize, out: &mut TreeBuilder) {
-    let (views, buffers) = (strings.views(), strings.data_buffers());
-    prefetch_after(views, at);
-    // Strings that repeat are shared, so the next one may be anywhere.
-    if let Some([length, _, buffer, offset]) = views.get(at + 1).map(parts_of)
-        && let Some(bytes) = buffers.get(buffer)
-    {
-        prefetch_text(bytes, offset, length);
-    }
-    let [length, _, buffer, offset] = parts_of(&views[at]);
-    if length > INLINE_BYTES {
-        return out.string(&buffers[buffer], offset..offset + length);
-    }
-    out.packed_string(views[at] >> 32, length);
+/// A short string is in its view, and a longer one in one of the buffers.
+pub struct ViewedStrings {
+    views: ScalarBuffer<u128>,
+    /// The bytes of the views, and then the array's own buffers.
+    buffers: Vec<Buffer>,
 }
 
-/// Its length, and then a short string itself, or else that one's start, its buffer and its offset there.
-#[inline(always)]
-fn parts_of(view: &u128) -> [usize; 4] {
-    [0, 32, 64, 96].map(|bit| (view >> bit) as u32 as usize)
+impl ViewedStrings {
+    pub fn of(strings: &StringViewArray) -> Self {
+        let views = strings.views().clone();
+        let buffers = [views.inner()]
+            .into_iter()
+            .chain(strings.data_buffers().iter());
+        let buffers = buffers.cloned().collect();
+        Self { views, buffers }
+    }
+
+    #[inline(always)]
+    pub fn write(&self, at: usize, out: &mut TreeBuilder) {
+        prefetch_after(&self.views, at);
+        // Strings that repeat are shared, so the next one may be anywhere.
+        if let Some((bytes, next)) = self.find(at + 1) {
+            prefetch_text(bytes, next.start, next.end - next.start);
+        }
+        let (bytes, range) = self
+            .find(at)
+            .expect("a view points into its array's buffers");
+        out.string(bytes, range);
+    }
+
+    /// With no branch, since the processor cannot foresee whether a string is short.
+    #[inline(always)]
+    fn find(&self, at: usize) -> Option<(&[u8], Range<usize>)> {
+        let view = self.views.get(at)?;
+        let [length, _, buffer, offset] = [0, 32, 64, 96].map(|bit| (view >> bit) as u32 as usize);
+        let is_inline = length <= INLINE_BYTES;
+        let buffer = select_unpredictable(is_inline, 0, buffer + 1);
+        let start =
+            select_unpredictable(is_inline, size_of::<u128>() * at + size_of::<u32>(), offset);
+        Some((self.buffers.get(buffer)?, start..start + length))
+    }
 }

@@ -14,7 +14,7 @@ use arrow_array::types::{
 };
 use arrow_array::{
     Array, ArrayRef, ArrowPrimitiveType, LargeStringArray, OffsetSizeTrait, StringArray,
-    StringViewArray, downcast_dictionary_array,
+    downcast_dictionary_array,
 };
 use arrow_buffer::{ArrowNativeType, NullBuffer};
 use arrow_schema::{DataType, Field, IntervalUnit, TimeUnit};
@@ -22,7 +22,7 @@ use arrow_schema::{DataType, Field, IntervalUnit, TimeUnit};
 use super::binary::{bytes_at, write_hex, write_uuid};
 use super::pandas::{period_frequency, period_writer};
 use super::prefetch::prefetch_after;
-use super::strings::{write_string, write_viewed};
+use super::strings::{ViewedStrings, write_string};
 use super::times::{
     DAY, MILLISECOND, SECOND, write_date, write_duration, write_int96, write_interval, write_time,
     write_timestamp,
@@ -45,7 +45,7 @@ pub struct ValueWriter {
 enum ValidWriter {
     Strings(StringArray),
     LargeStrings(LargeStringArray),
-    ViewedStrings(StringViewArray),
+    ViewedStrings(ViewedStrings),
     Other(AnyWriter),
 }
 
@@ -57,7 +57,9 @@ impl ValueWriter {
         let valid = match field.data_type() {
             DataType::Utf8 => ValidWriter::Strings(array.as_string().clone()),
             DataType::LargeUtf8 => ValidWriter::LargeStrings(array.as_string().clone()),
-            DataType::Utf8View => ValidWriter::ViewedStrings(array.as_string_view().clone()),
+            DataType::Utf8View => {
+                ValidWriter::ViewedStrings(ViewedStrings::of(array.as_string_view()))
+            }
             _ => ValidWriter::Other(any_writer(array, field)),
         };
         let nulls = array.nulls().filter(|own| own.null_count() > 0).cloned();
@@ -81,7 +83,7 @@ impl ValueWriter {
         match &self.valid {
             ValidWriter::Strings(strings) => write_string(strings, at, out),
             ValidWriter::LargeStrings(strings) => write_string(strings, at, out),
-            ValidWriter::ViewedStrings(strings) => write_viewed(strings, at, out),
+            ValidWriter::ViewedStrings(strings) => strings.write(at, out),
             ValidWriter::Other(write) => write(at, out),
         }
     }
