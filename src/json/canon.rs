@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::number;
-use super::tree::{HAS_EXPONENT, Kind, NodeId, ROOT, Tree, TreeNode};
+use super::tree::{HAS_DOUBLE, HAS_EXPONENT, Kind, NodeId, ROOT, Tree, TreeNode};
 use crate::base::error::{Error, Result};
 
 /// Where each node of a document lies in its canonical text, so that the text is written once.
@@ -89,7 +89,8 @@ fn canonical_member(tree: &Tree, member: NodeId) -> Option<Range<usize>> {
         _ => true,
     };
     let has_no_space = raw.start == key.end + 2;
-    (is_canonical && flags == 0 && has_no_space).then(|| key.start as usize - 1..raw.end as usize)
+    (is_canonical && flags & !HAS_DOUBLE == 0 && has_no_space)
+        .then(|| key.start as usize - 1..raw.end as usize)
 }
 
 fn write_container(
