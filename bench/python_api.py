@@ -126,6 +126,8 @@ def time_here(row: str, source: str, folder: str, binary: str) -> None:
     if row in WARMED_UP:
         work()
         (Path(folder) / "out.db").unlink()
+        # The first load's copy of a table is freed on another thread, and the sync must not write it to the disk.
+        time.sleep(0.1)
     os.sync()
     start = time.perf_counter()
     result = work()
