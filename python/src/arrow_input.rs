@@ -1,6 +1,6 @@
 //! Writes a table of another library to a file, in Arrow's IPC format.
 //!
-//! Their buffers are copied as they are. No value becomes a Python object.
+//! Its buffers are copied as they are. No value becomes a Python object.
 
 use std::collections::VecDeque;
 use std::fs::File;
@@ -8,11 +8,12 @@ use std::io::{self, IoSlice, Write};
 use std::iter::Fuse;
 
 use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
-use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_array::{RecordBatch, RecordBatchReader, UInt64Array};
 use arrow_buffer::Buffer;
 use arrow_ipc::writer::StreamEncoder;
 use arrow_schema::ArrowError;
 use arrow_select::concat::concat_batches;
+use arrow_select::take::take_record_batch;
 use denest::{Error, ErrorKind, Result};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
@@ -111,7 +112,9 @@ fn next_batches(
         && let Some(batch) = reader.next().transpose()?
     {
         if batch.get_array_memory_size() < TINY_COLUMN_BYTES * batch.num_columns() {
-            tiny.push(batch);
+            // It is copied, since a generator may fill the same NumPy array for each batch.
+            let all = UInt64Array::from_iter_values(0..batch.num_rows() as u64);
+            tiny.push(take_record_batch(&batch, &all).unwrap_or(batch));
         } else {
             other = Some(batch);
         }

@@ -9,6 +9,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import duckdb
+import numpy
 import pandas
 import polars
 import pyarrow as pa
@@ -200,6 +201,18 @@ def test_tiny_batches_may_each_have_a_dictionary_of_their_own():
     batches = (pa.record_batch({"name": pa.array([f"n{n}"], kind)}) for n in range(600))
     denest.load("db", pa.RecordBatchReader.from_batches(pa.schema({"name": kind}), batches), table="t")
     assert list(denest.export("db")) == [{"name": f"n{n}"} for n in range(600)]
+
+
+@pytest.mark.parametrize("rows", [2, 3000])
+def test_a_reader_may_fill_one_array_again_and_again(rows):
+    def batches():
+        numbers = numpy.arange(rows)
+        for _ in range(3):
+            yield pa.record_batch({"n": numbers})
+            numbers += rows
+
+    denest.load("db", pa.RecordBatchReader.from_batches(pa.schema({"n": pa.int64()}), batches()), table="t")
+    assert [document["n"] for document in denest.export("db")] == list(range(3 * rows))
 
 
 def test_a_refused_call_leaves_a_reader_unread():
