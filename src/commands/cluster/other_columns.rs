@@ -25,6 +25,8 @@ fn arrow_source<'a>(stream: &'a [u8], monitor: &Monitor) -> Result<Source<'a>> {
     let mut found = discover(vec![Input::Arrow(batches)], &options, monitor)?;
     let source = found.sources.pop();
     let mut source = source.ok_or_else(|| Error::internal("a stream is no source"))?;
+    // A task has one core.
+    source.threads = Some(std::num::NonZeroUsize::MIN);
     source.spool(&options, monitor)?;
     Ok(source)
 }
