@@ -144,6 +144,7 @@ impl<'s, S: Deref<Target = [Source<'s>]>> ReadJob for TableSources<S> {
 
     #[cfg(feature = "parquet")]
     fn read_rows(&self, source: SourceIndex, sink: &mut RowSink) -> Result<bool> {
+        // Asking first spares every other file a second check that it is unchanged.
         let is_arrow = self
             .sources
             .get(source.index())
