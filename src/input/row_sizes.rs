@@ -4,8 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
+use arrow_array::types::ByteViewType;
 use arrow_array::{
-    Array, OffsetSizeTrait, RecordBatch, downcast_dictionary_array, downcast_run_array,
+    Array, GenericByteViewArray, OffsetSizeTrait, RecordBatch, UnionArray,
+    downcast_dictionary_array, downcast_run_array,
 };
 use arrow_schema::DataType;
 
@@ -76,8 +78,8 @@ fn bytes_of_some(array: &dyn Array, rows: Range<usize>, count: usize) -> usize {
         DataType::LargeUtf8 => spanned(array.as_string::<i64>().offsets(), rows).len(),
         DataType::Binary => spanned(array.as_binary::<i32>().offsets(), rows).len(),
         DataType::LargeBinary => spanned(array.as_binary::<i64>().offsets(), rows).len(),
-        DataType::Utf8View => viewed_bytes(&array.as_string_view().views()[rows]),
-        DataType::BinaryView => viewed_bytes(&array.as_binary_view().views()[rows]),
+        DataType::Utf8View => viewed_bytes(array.as_string_view(), rows),
+        DataType::BinaryView => viewed_bytes(array.as_binary_view(), rows),
         &DataType::FixedSizeBinary(length) => length as usize * rows.len(),
         DataType::Struct(_) => {
             let valid = array
@@ -101,12 +103,7 @@ fn bytes_of_some(array: &dyn Array, rows: Range<usize>, count: usize) -> usize {
             let map = array.as_map();
             bytes_in(map.entries(), spanned(map.offsets(), rows))
         }
-        DataType::Union(..) => {
-            let union = array.as_union();
-            let of_row =
-                |row| bytes_of_one(union.child(union.type_id(row)), union.value_offset(row));
-            rows.map(of_row).sum()
-        }
+        DataType::Union(..) => union_bytes(array.as_union(), rows),
         DataType::RunEndEncoded(..) => downcast_run_array!(
             array => rows.map(|row| bytes_of_one(array.values(), array.get_physical_index(row))).sum(),
             _ => 0
@@ -125,9 +122,32 @@ fn spanned<O: OffsetSizeTrait>(offsets: &[O], rows: Range<usize>) -> Range<usize
     offsets[rows.start].as_usize()..offsets[rows.end].as_usize()
 }
 
-/// A view starts with its length.
-fn viewed_bytes(views: &[u128]) -> usize {
-    views.iter().map(|&view| view as u32 as usize).sum()
+/// A view starts with its length. That of a null may be anything.
+fn viewed_bytes<T: ByteViewType>(array: &GenericByteViewArray<T>, rows: Range<usize>) -> usize {
+    let views = &array.views()[rows.clone()];
+    let length = |view: u128| view as u32 as usize;
+    let Some(nulls) = array.nulls().filter(|nulls| nulls.null_count() > 0) else {
+        return views.iter().map(|&view| length(view)).sum();
+    };
+    let valid = nulls.inner().slice(rows.start, rows.len());
+    valid.set_indices().map(|at| length(views[at])).sum()
+}
+
+/// A variant may have hundreds of fields, so its values that lie side by side are measured together.
+fn union_bytes(union: &UnionArray, rows: Range<usize>) -> usize {
+    let mut bytes = 0;
+    for (id, _) in union.fields().iter() {
+        let own = rows.clone().filter(|&row| union.type_id(row) == id);
+        let mut offsets = own.map(|row| union.value_offset(row)).peekable();
+        while let Some(start) = offsets.next() {
+            let mut end = start + 1;
+            while offsets.next_if_eq(&end).is_some() {
+                end += 1;
+            }
+            bytes += bytes_in(union.child(id), start..end);
+        }
+    }
+    bytes
 }
 
 fn list_bytes<O: OffsetSizeTrait>(array: &dyn Array, rows: Range<usize>) -> usize {

@@ -7,7 +7,7 @@ use super::fixed_members::{FixedMembers, KEY_BLOCK};
 use super::limits::{MAX_DEPTH, MAX_DOCUMENT};
 use super::span::Span;
 use super::specials::plain_length;
-use super::tree::{HAS_DOUBLE, HAS_EXPONENT, Kind, Tree, TreeNode};
+use super::tree::{HAS_EXPONENT, HAS_VALUE, IS_CANONICAL, Kind, Tree, TreeNode};
 use super::{number, printing, string};
 use crate::base::value::append_block;
 
@@ -95,7 +95,7 @@ impl TreeBuilder {
     pub fn null(&mut self) {
         let start = self.text.len();
         self.text.extend_from_slice(b"null");
-        self.add_node(Kind::Null, 0, start..start + 4, Span::default());
+        self.add_node(Kind::Null, IS_CANONICAL, start..start + 4, Span::default());
     }
 
     #[inline(always)]
@@ -105,20 +105,21 @@ impl TreeBuilder {
             [(Kind::False, b"false   "), (Kind::True, b"true    ")][usize::from(value)];
         let (start, length) = (self.text.len(), 5 - usize::from(value));
         append_block(&mut self.text, word, length);
-        self.add_node(kind, 0, start..start + length, Span::default());
+        self.add_node(kind, IS_CANONICAL, start..start + length, Span::default());
     }
 
     #[inline(always)]
-    pub fn integer(&mut self, value: impl itoa::Integer + TryInto<u32>) {
+    pub fn integer(&mut self, value: i64) {
         let start = self.text.len();
         printing::write_integer(value, &mut self.text);
-        self.add_node(Kind::Integer, 0, start..self.text.len(), Span::default());
+        let (flags, content) = (HAS_VALUE | IS_CANONICAL, Span::from_bits(value as u64));
+        self.add_node(Kind::Integer, flags, start..self.text.len(), content);
     }
 
     #[inline(always)]
     pub fn real(&mut self, value: f64) {
         let start = self.text.len();
-        let mut flags = HAS_DOUBLE;
+        let mut flags = HAS_VALUE;
         if !printing::write_short_real(value, &mut self.text) {
             if !value.is_finite() {
                 return self.number(|text| printing::write_real(value, text));
@@ -154,7 +155,7 @@ impl TreeBuilder {
         write(&mut self.text);
         let content = Span::new(start + 1, self.text.len());
         self.text.push(b'"');
-        self.add_node(Kind::String, 0, start..self.text.len(), content);
+        self.add_node(Kind::String, IS_CANONICAL, start..self.text.len(), content);
     }
 
     /// The string at `range`. It is written sooner if other bytes follow it.
@@ -190,7 +191,8 @@ impl TreeBuilder {
             room.add(1 + length).write(b'"');
             self.text.set_len(end);
         }
-        self.add_node(Kind::String, 0, start..end, Span::new(start + 1, end - 1));
+        let content = Span::new(start + 1, end - 1);
+        self.add_node(Kind::String, IS_CANONICAL, start..end, content);
     }
 
     #[inline(never)]

@@ -80,13 +80,18 @@ fn a_built_tree_is_the_one_that_its_text_parses_to() {
         builder.clear();
         add_random(seed, 3, &mut builder);
         let document = builder.written();
-        unparsed_count += usize::from(document.has_nodes() && document.text.len() > 30);
+        let has_nodes = document.has_nodes();
+        unparsed_count += usize::from(has_nodes && document.text.len() > 30);
         parsed.parse(document.text).unwrap();
         built.read(document).unwrap();
         assert_eq!(described(&built), described(&parsed));
-        for node in built.subtree(ROOT) {
+        for node in built.subtree(ROOT).filter(|_| has_nodes) {
             let text = String::from_utf8_lossy(built.raw(node));
-            assert!(built.double(node).is_none_or(|own| text.parse() == Ok(own)));
+            match built.kind(node) {
+                Kind::Integer => assert_eq!(built.integer(node), text.parse().ok()),
+                Kind::Decimal => assert_eq!(built.double(node), text.parse().ok()),
+                _ => {}
+            }
         }
         assert_eq!(built.has_repeated_keys(), parsed.has_repeated_keys());
     }

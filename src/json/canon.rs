@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::number;
-use super::tree::{HAS_DOUBLE, HAS_EXPONENT, Kind, NodeId, ROOT, Tree, TreeNode};
+use super::tree::{HAS_EXPONENT, HAS_VALUE, IS_CANONICAL, Kind, NodeId, ROOT, Tree, TreeNode};
 use crate::base::error::{Error, Result};
 
 /// Where each node of a document lies in its canonical text, so that the text is written once.
@@ -83,14 +83,17 @@ fn canonical_member(tree: &Tree, member: NodeId) -> Option<Range<usize>> {
         raw,
         ..
     } = tree.nodes[member];
+    let whole = (key.start as usize).wrapping_sub(1)..raw.end as usize;
+    if flags & IS_CANONICAL != 0 {
+        return Some(whole);
+    }
     let is_canonical = match kind {
         Kind::Object | Kind::Array => false,
         Kind::Integer | Kind::Decimal => is_canonical_number(tree, member, kind),
         _ => true,
     };
     let has_no_space = raw.start == key.end + 2;
-    (is_canonical && flags & !HAS_DOUBLE == 0 && has_no_space)
-        .then(|| key.start as usize - 1..raw.end as usize)
+    (is_canonical && flags & !HAS_VALUE == 0 && has_no_space).then_some(whole)
 }
 
 fn write_container(

@@ -46,8 +46,10 @@ pub(super) const SHADOWED: u8 = 8;
 /// Each member of the object is one node, and its content is their positions in `known_keys`.
 pub(super) const HAS_KNOWN_ORDER: u8 = 16;
 pub(super) const HAS_EXPONENT: u8 = 32;
-/// The number is the shortest text of a double, whose bits are its content.
-pub(super) const HAS_DOUBLE: u8 = 64;
+/// The number was written from an `i64`, or is the shortest text of a double. Those bits are its content.
+pub(super) const HAS_VALUE: u8 = 64;
+/// The scalar is known to stand in its canonical text, and so is its key, with only a colon between them.
+pub(super) const IS_CANONICAL: u8 = 128;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct TreeNode {
@@ -140,11 +142,22 @@ impl Tree {
         self.nodes[node].flags & HAS_EXPONENT == 0 && self.raw_range(node).len() <= SHORT_NUMBER
     }
 
-    /// The double that a number was written from, if that is known.
+    /// The double that a `Decimal` was written from, if that is known.
     #[inline(always)]
     pub fn double(&self, node: NodeId) -> Option<f64> {
+        self.known_bits(node).map(f64::from_bits)
+    }
+
+    /// The value that an `Integer` was written from, if that is known.
+    #[inline(always)]
+    pub fn integer(&self, node: NodeId) -> Option<i64> {
+        self.known_bits(node).map(|bits| bits as i64)
+    }
+
+    #[inline(always)]
+    fn known_bits(&self, node: NodeId) -> Option<u64> {
         let TreeNode { flags, content, .. } = self.nodes[node];
-        (flags & HAS_DOUBLE != 0).then(|| f64::from_bits(content.to_bits()))
+        (flags & HAS_VALUE != 0).then(|| content.to_bits())
     }
 
     #[inline]

@@ -184,6 +184,11 @@ fn list_types(path: Path, of: &DataType, types: &mut Vec<(Path, Option<DeclaredT
         | DataType::FixedSizeList(inner, _)
         | DataType::RunEndEncoded(_, inner) => list_types(path, inner.data_type(), types),
         DataType::Dictionary(_, values) => list_types(path, values, types),
+        DataType::Union(variants, _) => {
+            for (_, variant) in variants.iter() {
+                list_types(path.clone(), variant.data_type(), types);
+            }
+        }
         &(DataType::Decimal32(precision, scale)
         | DataType::Decimal64(precision, scale)
         | DataType::Decimal128(precision, scale)

@@ -17,7 +17,7 @@ use arrow_array::{
     downcast_dictionary_array,
 };
 use arrow_buffer::{ArrowNativeType, NullBuffer};
-use arrow_schema::{DataType, Field, IntervalUnit, TimeUnit};
+use arrow_schema::{DataType, Field, FieldRef, IntervalUnit, TimeUnit};
 
 use super::binary::{bytes_at, write_hex, write_uuid};
 use super::pandas::{period_frequency, period_writer};
@@ -27,7 +27,7 @@ use super::times::{
     DAY, MILLISECOND, SECOND, write_date, write_duration, write_int96, write_interval, write_time,
     write_timestamp,
 };
-use crate::json::{FixedMembers, TreeBuilder, string};
+use crate::json::{FixedMembers, TreeBuilder, printing, string};
 use crate::rules::document::writing::close;
 
 /// The names of the extension types that say what a column of bytes means.
@@ -116,11 +116,14 @@ fn any_writer(array: &ArrayRef, field: &Field) -> AnyWriter {
         DataType::Map(entries, _) => maps(array, entries),
         DataType::Union(fields, _) => {
             let union = array.as_union().clone();
-            let mut variants = std::collections::BTreeMap::new();
-            for (id, field) in fields.iter() {
-                variants.insert(id, ValueWriter::new(union.child(id), field));
-            }
-            Box::new(move |at, out| variants[&union.type_id(at)].write(union.value_offset(at), out))
+            let ids = Vec::from_iter(fields.iter().map(|(id, _)| id));
+            let writer = |(id, field): (i8, &FieldRef)| ValueWriter::new(union.child(id), field);
+            let variants = Vec::from_iter(fields.iter().map(writer));
+            Box::new(move |at, out| {
+                let variant = ids.iter().position(|&id| id == union.type_id(at));
+                let variant = variant.expect("a union's values are of its types");
+                variants[variant].write(union.value_offset(at), out)
+            })
         }
         DataType::RunEndEncoded(ends, values) => match ends.data_type() {
             DataType::Int16 => runs::<Int16Type>(array, values),
@@ -162,7 +165,10 @@ fn scalars(array: &ArrayRef, field: &Field) -> Option<AnyWriter> {
         DataType::UInt8 => integers::<UInt8Type>(array),
         DataType::UInt16 => integers::<UInt16Type>(array),
         DataType::UInt32 => integers::<UInt32Type>(array),
-        DataType::UInt64 => integers::<UInt64Type>(array),
+        DataType::UInt64 => each::<UInt64Type>(array, |integer, out| match integer.try_into() {
+            Ok(signed) => out.integer(signed),
+            Err(_) => out.number(|text| printing::write_integer(integer, text)),
+        }),
         DataType::Float16 => reals::<Float16Type>(array),
         DataType::Float32 => reals::<Float32Type>(array),
         DataType::Float64 => reals::<Float64Type>(array),
@@ -317,10 +323,8 @@ fn each<T: ArrowPrimitiveType>(
     })
 }
 
-fn integers<T: ArrowPrimitiveType<Native: itoa::Integer + TryInto<u32>>>(
-    array: &dyn Array,
-) -> AnyWriter {
-    each::<T>(array, |integer, out| out.integer(integer))
+fn integers<T: ArrowPrimitiveType<Native: Into<i64>>>(array: &dyn Array) -> AnyWriter {
+    each::<T>(array, |integer, out| out.integer(integer.into()))
 }
 
 /// A narrower float becomes the double that equals it.

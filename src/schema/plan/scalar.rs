@@ -84,7 +84,8 @@ impl Scalar {
                 Self::new(cell, Encoding::Text, ValueType::Text)
             }
             Kind::Integer if tree.is_short_number(node) => {
-                let cell = StoredScalar::Integer(number::short_to_integer(tree.raw(node)));
+                let parsed = || number::short_to_integer(tree.raw(node));
+                let cell = StoredScalar::Integer(tree.integer(node).unwrap_or_else(parsed));
                 Self::new(cell, Encoding::Int, ValueType::Integer)
             }
             Kind::Decimal => {
