@@ -105,7 +105,9 @@ def exportable(table: Any) -> object:
         return as_arrow(with_index_as_columns(table))
     polars = sys.modules.get("polars")
     if polars and isinstance(table, polars.DataFrame):
-        return table.cast({name: without_null_type(polars, dtype) for name, dtype in table.schema.items()})
+        types = [(name, dtype, without_null_type(polars, dtype)) for name, dtype in table.schema.items()]
+        changes = {name: new for name, old, new in types if new != old}
+        return table.cast(changes) if changes else table
     return table
 
 

@@ -11,13 +11,14 @@ use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use arrow_array::{RecordBatch, RecordBatchReader, UInt64Array};
 use arrow_buffer::Buffer;
 use arrow_ipc::writer::StreamEncoder;
-use arrow_schema::ArrowError;
+use arrow_schema::{ArrowError, SchemaRef};
 use arrow_select::concat::concat_batches;
 use arrow_select::take::take_record_batch;
 use denest::{Error, ErrorKind, Result};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
+use crate::arrow_sparse::{packed_batch, packed_schema};
 use crate::arrow_views::without_unused_bytes;
 use crate::errors::raise;
 
@@ -31,8 +32,10 @@ const MOST_JOINED: usize = 256;
 
 pub struct TableWriter {
     reader: Fuse<RecordBatchStreamReader>,
-    /// `None` once all batches have been read.
-    encoder: Option<StreamEncoder>,
+    schema: SchemaRef,
+    /// With the schema that it writes, which the first batch decides.
+    encoder: Option<(StreamEncoder, SchemaRef)>,
+    has_ended: bool,
     unwritten: VecDeque<Buffer>,
     pub has_rows: bool,
 }
@@ -51,7 +54,9 @@ impl TableWriter {
     fn of(stream: FFI_ArrowArrayStream) -> Result<Self, ArrowError> {
         let reader = RecordBatchStreamReader::try_new(stream)?;
         Ok(Self {
-            encoder: Some(StreamEncoder::try_new(&reader.schema())?),
+            schema: reader.schema(),
+            encoder: None,
+            has_ended: false,
             reader: reader.fuse(),
             unwritten: VecDeque::new(),
             has_rows: false,
@@ -59,7 +64,7 @@ impl TableWriter {
     }
 
     pub fn is_done(&self) -> bool {
-        self.encoder.is_none() && self.unwritten.is_empty()
+        self.has_ended && self.unwritten.is_empty()
     }
 
     pub fn write_some(&mut self, file: &File) -> Result<()> {
@@ -85,17 +90,24 @@ impl TableWriter {
     }
 
     fn encode_next(&mut self) -> Result<(), ArrowError> {
-        let Some(encoder) = &mut self.encoder else {
-            return Ok(());
-        };
         let batches = next_batches(&mut self.reader)?;
+        let (mut encoder, schema) = match self.encoder.take() {
+            Some(begun) => begun,
+            None => {
+                let schema = batches.last().map_or(self.schema.clone(), packed_schema);
+                (StreamEncoder::try_new(&schema)?, schema)
+            }
+        };
         for batch in &batches {
             self.has_rows |= batch.num_rows() > 0;
-            self.unwritten
-                .extend(encoder.encode(&without_unused_bytes(batch)?)?);
+            let packed = packed_batch(&without_unused_bytes(batch)?, &schema)?;
+            self.unwritten.extend(encoder.encode(&packed)?);
         }
-        if let Some(encoder) = self.encoder.take_if(|_| batches.is_empty()) {
+        self.has_ended = batches.is_empty();
+        if self.has_ended {
             self.unwritten.extend(encoder.finish()?);
+        } else {
+            self.encoder = Some((encoder, schema));
         }
         Ok(())
     }

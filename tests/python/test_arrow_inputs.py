@@ -237,6 +237,44 @@ def test_part_of_a_frame_is_copied_without_the_rest():
     assert pa.table(tables["texts"])["value"].to_pylist() == frame["text"][9000:9003].to_list()
 
 
+def rare_event(n):
+    """Most of its structs are null, but only in the first 3,000."""
+    is_there = n % 7 == 0 or n >= 3000
+    author = {"name": f"someone with a long name, {n}", "fee": Decimal(n) / 4} if n % 21 == 0 else None
+    steps = [{"at": n, "by": author} if (n + step) % 5 == 0 else None for step in range(n % 4)]
+    return {"id": n, "body": {"review": {"author": author, "lines": [n]} if is_there else None, "steps": steps}}
+
+
+@pytest.mark.parametrize(
+    "make",
+    [lambda table: table.to_reader(max_chunksize=1500), lambda table: table.combine_chunks(), polars.from_arrow],
+    ids=["batches", "one batch", "polars"],
+)
+@pytest.mark.parametrize("length", [2000, 4000])
+def test_structs_that_are_mostly_null_load_as_from_parquet(make, length):
+    documents = [rare_event(n) for n in range(5000)]
+    table = pa.Table.from_pylist(documents).slice(10, length)
+    pq.write_table(table, "events.parquet")
+    expected, found = (denest.tables(source, table="t") for source in ["events.parquet", make(table)])
+    assert list(found) == list(expected)
+    for name in expected:
+        assert pa.table(found[name]).equals(pa.table(expected[name]))
+    assert pa.types.is_decimal(pa.table(found["author"]).schema.field("fee").type)
+
+
+def test_the_fields_of_null_structs_are_not_copied():
+    fields = [pa.array(range(20_000))] * 50
+    is_null = pa.array([n % 100 != 0 for n in range(20_000)])
+    table = pa.table({"rare": pa.StructArray.from_arrays(fields, [f"f{n}" for n in range(50)], mask=is_null)})
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (table.nbytes // 8, limits[1]))
+    try:
+        tables = denest.tables(table, table="t")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert pa.table(tables["rare"])["f49"].to_pylist() == list(range(0, 20_000, 100))
+
+
 def test_no_copy_is_left_behind_even_by_a_kill():
     Path("temporary").mkdir()
     program = """
