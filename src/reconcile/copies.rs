@@ -1,6 +1,7 @@
 //! The stored and newly added documents that have each content, by their repeat numbers.
 
 use foldhash::HashMap;
+use index_vec::IndexVec;
 
 use super::contents::{ContentId, Contents};
 use super::stored::DocumentId;
@@ -8,7 +9,9 @@ use super::stored::DocumentId;
 /// Content that comes only once is left out, since nothing will ask for it.
 #[derive(Default)]
 pub struct Copies {
-    documents: HashMap<(ContentId, u32), DocumentId>,
+    /// For each stored content, the copy whose repeat is 0. Most are such, and are asked for in their order.
+    firsts: IndexVec<ContentId, Option<DocumentId>>,
+    others: HashMap<(ContentId, u32), DocumentId>,
     /// For content with several copies, a repeat below which all are taken.
     taken_below: HashMap<ContentId, u32>,
     /// For content with several copies, the highest repeat. Removals may have left gaps below it.
@@ -19,7 +22,7 @@ impl Copies {
     pub fn of(contents: &Contents) -> Self {
         let stored = contents.stored;
         let mut copies = Self::default();
-        copies.documents.reserve(stored.documents.len());
+        copies.firsts.resize(stored.documents.len(), None);
         for (position, document) in stored.documents.iter().enumerate() {
             copies.insert(contents.at(position), document.repeat, document.id);
         }
@@ -27,11 +30,17 @@ impl Copies {
     }
 
     pub fn get(&self, content: ContentId, repeat: u32) -> Option<DocumentId> {
-        self.documents.get(&(content, repeat)).copied()
+        match self.firsts.get(content) {
+            Some(&first) if repeat == 0 => first,
+            _ => self.others.get(&(content, repeat)).copied(),
+        }
     }
 
     pub fn insert(&mut self, content: ContentId, repeat: u32, document: DocumentId) {
-        self.documents.insert((content, repeat), document);
+        match self.firsts.get_mut(content) {
+            Some(first) if repeat == 0 => *first = Some(document),
+            _ => _ = self.others.insert((content, repeat), document),
+        }
         if repeat > 0 {
             let highest = self.highest.entry(content).or_default();
             *highest = repeat.max(*highest);
@@ -43,13 +52,16 @@ impl Copies {
     }
 
     pub fn remove(&mut self, content: ContentId, repeat: u32) {
-        self.documents.remove(&(content, repeat));
+        match self.firsts.get_mut(content) {
+            Some(first) if repeat == 0 => *first = None,
+            _ => _ = self.others.remove(&(content, repeat)),
+        }
     }
 
     /// Adds a copy under the lowest repeat that is free, and returns that.
     pub fn add(&mut self, content: ContentId, document: DocumentId) -> u32 {
         let mut repeat = self.taken_below.get(&content).copied().unwrap_or(0);
-        while self.documents.contains_key(&(content, repeat)) {
+        while self.get(content, repeat).is_some() {
             repeat += 1;
         }
         if repeat > 0 {

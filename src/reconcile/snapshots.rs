@@ -2,6 +2,7 @@
 //! says so, are equal documents in the two the same documents.
 
 use foldhash::{HashMap, HashSet};
+use index_vec::IndexVec;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::contents::{ContentId, Contents};
@@ -27,12 +28,15 @@ struct Snapshot {
     is_uniform: bool,
 }
 
+/// Their positions plus one, newest first, and then zeros.
+type RecentSnapshots = [u32; RECENT];
+
 #[derive(Default)]
 pub struct Snapshots {
     snapshots: Vec<Snapshot>,
     /// Those that a source could start with, by their size and the sum of their contents' hashes.
     by_signature: HashMap<(usize, u64), Vec<usize>>,
-    by_content: HashMap<ContentId, Vec<usize>>,
+    by_content: IndexVec<ContentId, RecentSnapshots>,
 }
 
 /// How much a source must share with a snapshot to be another version of it.
@@ -88,10 +92,13 @@ impl Snapshots {
         let mut sum = 0u64;
         for &(content, _) in &members {
             sum = sum.wrapping_add(mix(content));
-            let recent = self.by_content.entry(content).or_default();
-            if recent.last() != Some(&position) {
-                recent.push(position);
-                recent.drain(..recent.len().saturating_sub(RECENT));
+            if self.by_content.len() <= content.index() {
+                self.by_content.resize(content.index() + 1, [0; RECENT]);
+            }
+            let recent = &mut self.by_content[content];
+            if recent[0] != position as u32 + 1 {
+                recent.copy_within(..RECENT - 1, 1);
+                recent[0] = position as u32 + 1;
             }
         }
         if size > 0 && members.len() == size {
@@ -115,9 +122,10 @@ impl Snapshots {
     ) -> Vec<(ContentId, DocumentId)> {
         let mut related = Vec::from_iter(self.take_continued(source, terms));
         let mut votes: HashMap<usize, usize> = HashMap::default();
-        for content in source.iter().flatten() {
-            for &snapshot in self.by_content.get(content).into_iter().flatten() {
-                *votes.entry(snapshot).or_default() += 1;
+        for &content in source.iter().flatten() {
+            let recent = self.by_content.get(content).into_iter().flatten();
+            for snapshot in recent.map_while(|number| number.checked_sub(1)) {
+                *votes.entry(snapshot as usize).or_default() += 1;
             }
         }
         let mut likeliest = Vec::from_iter(votes);
