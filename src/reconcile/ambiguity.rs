@@ -81,6 +81,8 @@ pub enum Ambiguity {
     },
     /// A source that only adds has another document with a key that the user has not declared, so it is no key.
     GuessedKeyFails,
+    /// No question: only one source's holdings were fetched, and those do not explain an equal document.
+    OtherHoldersMatter,
     /// Only the order of their files decides between two versions of a key, and the names do not tell it.
     FileOrder {
         earlier: IncomingId,

@@ -76,6 +76,8 @@ pub struct Policy {
     pub exceptions: HashMap<SourceIndex, SourcePolicy>,
     /// Set where the documents are only one partition's. The questions are then left to whoever adds up the counts.
     pub whole_sources: Option<IndexVec<SourceIndex, WholeSource>>,
+    /// Set once `wanted::latest_holder_may_do` has proved wrong.
+    pub needs_all_holders: bool,
 }
 
 impl Policy {

@@ -217,6 +217,8 @@ pub struct Stored {
     pub snapshots: Vec<StoredSnapshot>,
     /// For the documents of `wanted::holders`, the position of each snapshot that has them; sorted.
     pub holders: Vec<(DocumentId, usize)>,
+    /// Those are only the snapshots of one source, which is not in the load.
+    pub lacks_other_holders: bool,
     /// For the documents of `wanted::versions`, under a `newest` rule.
     pub recencies: HashMap<DocumentId, Recency>,
     /// For the incoming keys that earlier loads have deleted, by their ids: the `newest` field of the deletion.

@@ -46,6 +46,8 @@ struct Turn {
     cursors: HashMap<ContentId, u32>,
     /// The documents that equal one of another source, with nothing to say that they are that one.
     unexplained: Vec<(DocumentId, IncomingId)>,
+    /// What became of an arrival depended on its equal being in no source that this one comes from.
+    has_unrelated_copies: bool,
 }
 
 impl<'a> Matching<'a> {
@@ -94,6 +96,7 @@ impl<'a> Matching<'a> {
                 .or(self.policy.duplicates),
             cursors: HashMap::default(),
             unexplained: Vec::new(),
+            has_unrelated_copies: false,
         };
 
         let mut rest = Vec::new();
@@ -105,6 +108,9 @@ impl<'a> Matching<'a> {
             }
         }
         self.match_others(&mut turn, &mut rest);
+        if turn.has_unrelated_copies && self.stored.lacks_other_holders {
+            return Err(Ambiguity::OtherHoldersMatter);
+        }
         let new = self.edit_or_add(&turn, rest);
         self.check_gone(&turn, &new)?;
         let possible = self.keys.check(source, &new, turn.unexplained.is_empty())?;
@@ -143,10 +149,9 @@ impl<'a> Matching<'a> {
             if document.is_none()
                 && let Some(copy) = self.free_copy(turn, content)
             {
-                if has_id
-                    || turn.duplicates == Some(Duplicates::Merge)
-                    || (turn.mode != Mode::Append && self.is_moving(copy))
-                {
+                let merges = has_id || turn.duplicates == Some(Duplicates::Merge);
+                turn.has_unrelated_copies |= !merges && copy < self.stored.next;
+                if merges || (turn.mode != Mode::Append && self.is_moving(copy)) {
                     document = Some(copy);
                 } else if turn.duplicates.is_none() && turn.mode != Mode::Append {
                     turn.unexplained.push((copy, arrival));

@@ -159,6 +159,15 @@ pub fn holders(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<Doc
     wanted
 }
 
+/// Whether, of the sources that hold those, the latest alone may be enough. Each night's dump or data frame can be a
+/// new source of the same documents, and reading them all would take longer every night.
+///
+/// It is enough if it vouches for each of them that has a natural id, and the new sources come from it.
+pub fn latest_holder_may_do(stored: &Stored, policy: &Policy) -> bool {
+    let are_new = stored.sources.iter().all(|source| source.held.is_empty());
+    are_new && !policy.is_keyed() && !policy.needs_all_holders
+}
+
 /// Whether every source was parsed whole and repeats no natural id, so that ids alone say which documents are one.
 fn ids_look_unique(incoming: &Incoming) -> bool {
     incoming.sources.indices().all(|source| {

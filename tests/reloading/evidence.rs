@@ -1,7 +1,7 @@
 //! Loads that could mean two things stop before they write, and each offered line does what it says.
 
 use crate::checks::numbered;
-use crate::support::{Scratch, assert_mentions};
+use crate::support::{Scratch, assert_mentions, available};
 
 const PERSON: &str = r##"{"id":#,"name":"n#","email":"#@x"}"##;
 const PRODUCT: &str = r#"{"id":#,"name":"p#","price":#}"#;
@@ -114,6 +114,30 @@ fn equal_rows_of_two_shops_ask_once() {
             assert_eq!(scratch.rows("sales"), others + coffees);
         }
     }
+}
+
+/// At first a load looks only at the latest source that holds its documents.
+#[test]
+fn a_new_source_may_come_from_an_older_one_than_the_latest() {
+    let (short, long) = ("[{\"n\":1},{\"n\":2}]", "[{\"n\":1},{\"n\":2},{\"n\":3}]");
+    for flags in available(&["", "--append", "--to postgres"]) {
+        let scratch = Scratch::new();
+        let load = |name, text| scratch.load(name, text, &format!("--table docs {flags}"));
+        assert_eq!(load("a.json", short), [2, 0, 0, 0]);
+        assert_eq!(load("b.json", long), [1, 0, 2, 0]);
+        assert_eq!(load("c.json", long), [0, 0, 3, 0]);
+        assert_eq!(load("d.json", short), [0, 0, 2, 0]);
+    }
+}
+
+#[test]
+fn an_id_of_an_older_source_than_the_latest_still_asks() {
+    let scratch = Scratch::new();
+    scratch.load("a.json", r#"{"id":1,"v":1}"#, "--table docs");
+    scratch.load("b.json", r#"{"id":2,"v":1}"#, "--table docs");
+    scratch.write("c.json", r#"[{"id":1,"v":2},{"id":2,"v":2}]"#);
+    let question = scratch.refuses(3, "load db c.json --table docs");
+    assert_mentions(&question, &["2 documents have the id"]);
 }
 
 #[test]

@@ -110,6 +110,11 @@ impl<'a, 's> RootLoad<'a, 's> {
             }
             let ambiguity = match reconcile(&stored, incoming, policy) {
                 Err(Ambiguity::GuessedKeyFails) => return Ok(None),
+                Err(Ambiguity::OtherHoldersMatter) => {
+                    policy.needs_all_holders = true;
+                    sources = stored.sources;
+                    continue;
+                }
                 Err(ambiguity) => ambiguity,
                 Ok(changes) => {
                     let comparisons = Comparisons {

@@ -147,6 +147,7 @@ impl Questioner<'_> {
             Ambiguity::GuessedKeyFails => {
                 Error::internal("a guessed key is neither kept nor dropped")
             }
+            Ambiguity::OtherHoldersMatter => Error::internal("holdings were not fetched"),
             Ambiguity::Erasure { arrival, path } => {
                 let path = path.to_string();
                 self.at(arrival, Question::IgnoredValueErases { path }.into())

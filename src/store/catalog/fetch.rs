@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use index_vec::IndexVec;
 
+use super::fetch_holders::add_holders;
 use super::interface::Documents;
 use super::view::RootView;
 use crate::base::error::{Question, Result};
@@ -10,8 +11,8 @@ use crate::base::value::Value;
 use crate::json::hash::ShortDigest;
 use crate::reconcile::wanted::SAMPLE_SIZE;
 use crate::reconcile::{
-    DocumentId, Incoming, IncomingId, Mode, Policy, Sample, SourceId, SourceIndex, Stored,
-    StoredDocument, StoredSource, wanted,
+    DocumentId, Incoming, IncomingId, Mode, Policy, Sample, SourceIndex, Stored, StoredDocument,
+    StoredSource, wanted,
 };
 use crate::rules::Path;
 use crate::rules::document::identity::natural_id;
@@ -58,22 +59,7 @@ impl Fetcher<'_> {
         if policy.mode == Mode::Replace {
             stored.all = view.documents()?;
         }
-        let mut known = view.db.sources_of(view.root.id);
-        let is_alone =
-            stored.sources.len() == 1 && known.all(|other| other.id == stored.sources[0].id);
-        if !is_alone || policy.has_mode(Mode::Append) {
-            // A patch does not keep a document that has left its dump.
-            let counts = |source: SourceId| {
-                let is_loaded = || stored.sources.iter().any(|own| own.id == source);
-                let has_patches = view
-                    .db
-                    .source(source)
-                    .is_some_and(|own| own.dialect.has_patches);
-                self.plan.takes_patches || !has_patches || is_loaded()
-            };
-            (stored.snapshots, stored.holders) =
-                view.holders(&wanted::holders(&stored, incoming, policy), counts)?;
-        }
+        add_holders(view, self.plan, incoming, policy, &mut stored)?;
         self.add_versions(&mut stored)?;
         let erasable = wanted::erasable(&stored, incoming, policy);
         view.read(Documents::These(&erasable), &mut |entry, reader| {

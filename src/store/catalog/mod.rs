@@ -6,6 +6,7 @@ mod as_of;
 mod commit;
 mod entries;
 mod fetch;
+mod fetch_holders;
 mod interface;
 mod ledger;
 mod log;
