@@ -120,10 +120,9 @@ impl<'p> Worker<'p> {
             return stretch.add(frame.line, bad(fault.clone(), text));
         }
         // What `ignore` drops depends on the schema, and must be counted each time.
-        let known = job
-            .known
-            .as_ref()
-            .filter(|_| self.plan.rules.schema != Some(SchemaMode::Ignore));
+        let is_ignoring = self.plan.rules.schema == Some(SchemaMode::Ignore);
+        let known = job.known.as_ref();
+        let known = known.filter(|known| known.may_come_again && !is_ignoring);
         let fingerprint = known
             .map(|known| known.fingerprint(text))
             .unwrap_or_default();

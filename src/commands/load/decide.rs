@@ -229,6 +229,9 @@ impl<'a, 's> RootLoad<'a, 's> {
             && self.records.len() == 1
             && rules.ids == Some(Ids::Integer)
             && !(policy.is_keyed() || rules.history);
+        // An unnamed stream needs no fingerprints. Beside a named source, though, having the same takes less room.
+        let mut all_sources = stored.db.sources_of(stored.root.id).chain(&self.records);
+        let has_named_source = all_sources.any(|source| source.name.is_some());
         for (index, record) in self.records.iter().enumerate() {
             let mut held = stored.holdings_of(record.id)?;
             let removes = policy.mode_of(SourceIndex::new(index)).removes();
@@ -240,6 +243,7 @@ impl<'a, 's> RootLoad<'a, 's> {
             }
             let mut known = KnownTexts::new(held, &self.inputs.plan.rules, record.seed.as_deref())?;
             known.is_compared |= (removes || policy.is_keyed()) && has_documents;
+            known.may_come_again = has_named_source;
             let source = self.inputs.sources.get(index);
             self.inputs.jobs.push(SourceJob {
                 label: source.map(|own| own.label.clone()).unwrap_or_default(),
