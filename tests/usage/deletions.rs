@@ -169,6 +169,19 @@ fn a_feed_with_no_evident_key_stays_events() {
 }
 
 #[test]
+fn a_rule_for_the_events_keeps_them_and_says_how_to_get_the_rows() {
+    let scratch = Scratch::new();
+    let json = event("c", "a", "null", r#"{"id":1,"email":"ada@x"}"#, 1);
+    scratch.write("in.json", json);
+    let report = scratch.ok("load db in.json --tidy --exclude after.email");
+    assert_mentions(&report, &["lists change events", "email for after.email"]);
+    let report = scratch.ok("load db in.json --tidy --exclude email --table current");
+    assert!(!report.contains("lists change events"), "{report}");
+    assert_eq!(scratch.query("SELECT id FROM current"), ["1"]);
+    assert!(!scratch.ok("export db current").contains("ada@x"));
+}
+
+#[test]
 fn bulk_actions_replace_and_delete_but_a_script_is_bad() {
     let scratch = Scratch::new();
     let action = |name: &str, id: u32| format!(r#"{{"{name}":{{"_id":"{id}"}}}}"#);

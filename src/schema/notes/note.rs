@@ -69,6 +69,8 @@ pub enum Note {
     TidyNeedsFiles(String),
     /// This table's documents are change events, and nothing says what their key is.
     FeedNeedsKey(String),
+    /// This table's documents stay change events, since a rule has a path that their rows lack.
+    FeedNamedByRule(String),
     /// This table's documents look like change events, and some cannot be applied.
     FeedNotApplied(String),
     /// What `--envelope debezium` passes over.

@@ -123,6 +123,10 @@ impl fmt::Display for Note {
                 f,
                 "{table} lists change events, not the current rows, since some event lacks a whole row or its key"
             ),
+            Self::FeedNamedByRule(table) => write!(
+                f,
+                "{table} lists change events, since a rule names before, after or payload; for the current rows, name the row's own fields, such as email for after.email, and another --table"
+            ),
             Self::FeedNeedsKey(table) => write!(
                 f,
                 "{table} holds change events; for the current rows, load them with --tidy --key FIELD and another --table"

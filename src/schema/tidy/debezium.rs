@@ -12,22 +12,24 @@ const TABLE_NAMES: [&str; 3] = ["db", "schema", "table"];
 
 /// Events only add up to rows if a key tells which row each is about.
 pub fn recognise(look: &Look, rules: &Rules) -> Option<Proposal> {
-    let by_path = rules.by_path();
-    let mut paths = by_path
-        .iter()
-        .map(|(path, _)| path)
-        .chain(&rules.key)
-        .chain(&rules.newest);
-    let names_the_envelope = paths.any(|path| {
-        ["before", "after", "payload"]
-            .iter()
-            .any(|key| path.starts_with_key(key.as_bytes()))
-    });
-    (!events(look).is_empty() && !names_the_envelope && !lacks_key(look, rules)).then(|| {
+    let is_feed = !events(look).is_empty();
+    (is_feed && !names_the_envelope(look, rules) && !lacks_key(look, rules)).then(|| {
         Proposal::new("apply its change events", |rules| {
             rules.envelope = Some(Envelope::Debezium)
         })
     })
+}
+
+/// Whether a rule has a path that only the events have. On their rows it would miss what it is to hide or find.
+pub fn names_the_envelope(look: &Look, rules: &Rules) -> bool {
+    let by_path = rules.by_path();
+    let ruled = by_path.iter().map(|(path, _)| path);
+    let mut paths = ruled.chain(&rules.key).chain(&rules.newest);
+    let is_in_envelope = |path: &Path| {
+        let keys = ["before", "after", "payload"];
+        keys.iter().any(|key| path.starts_with_key(key.as_bytes()))
+    };
+    paths.any(is_in_envelope) && !events(look).is_empty()
 }
 
 /// Whether it is a change feed, and neither the user nor a field called `id` gives the key.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::debezium::lacks_key;
+use super::debezium::{lacks_key, names_the_envelope};
 use super::key::{choose_identity, is_applied};
 use super::layout::choose_layout;
 use super::look::Look;
@@ -43,7 +43,10 @@ impl Search<'_> {
         let mut known = given.clone();
         let mut guesses_key = self.guesses_key;
         let mut is_feed = false;
-        if reach == Reach::Documents && lacks_key(&look, &rules) {
+        let has_raw_events = reach == Reach::Documents && rules.envelope.is_none();
+        if has_raw_events && names_the_envelope(&look, &rules) {
+            notes.push(Note::FeedNamedByRule(self.table.to_owned()));
+        } else if reach == Reach::Documents && lacks_key(&look, &rules) {
             notes.push(Note::FeedNeedsKey(self.table.to_owned()));
         }
         for _ in 0..MOST_ROUNDS {
