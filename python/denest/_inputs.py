@@ -147,6 +147,8 @@ def without_null_type(polars: Any, dtype: Any) -> Any:
         raise InputError(
             "polars streams a column of Python objects as their addresses; pass `frame.iter_rows(named=True)`"
         )
+    if str(dtype) in ["Int128", "UInt128"]:
+        raise InputError(f"Arrow has no type for polars' {dtype}; pass `frame.iter_rows(named=True)`")
     return polars.String if dtype == polars.Null else dtype
 
 

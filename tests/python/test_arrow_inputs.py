@@ -115,6 +115,7 @@ def test_what_cannot_be_streamed_is_told_a_way():
     frame = pandas.DataFrame({"a": [1]})
     for given, advice in [
         (polars.DataFrame({"a": [1]}).lazy(), "collect"),
+        (polars.DataFrame({"a": [2**100]}, schema={"a": polars.Int128}), "iter_rows"),
         (pandas.DataFrame({"a": [1, "b"]}), "to_dict"),
         ([frame, frame], r"\*frames"),
     ]:
