@@ -4,6 +4,7 @@
 import argparse
 import json
 import os
+import random
 import shutil
 import sqlite3
 import statistics
@@ -11,9 +12,9 @@ import subprocess
 import sys
 import time
 import venv
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,10 @@ FROM_DICTS = "denest.load, from dicts"
 FROM_PARQUET = "denest.load, from Parquet"
 FROM_PYARROW = "denest.load, from a pyarrow table"
 FROM_POLARS = "denest.load, from a polars frame"
+FILE_AGAIN = "the same file again"
+NAMED_TABLE_AGAIN = "the same pyarrow table again, with source="
+BYTES_AGAIN = "the same JSON Lines again, as bytes"
+TABLE_AGAIN = "the same pyarrow table again"
 DLT = "dlt into SQLite, from dicts"
 TABLES = "denest.tables, from dicts"
 PANDAS = "pandas.json_normalize, from dicts"
@@ -49,6 +54,10 @@ ROWS: dict[str, Comparison | None] = {
     FROM_PARQUET: Comparison(FROM_FILE),
     FROM_PYARROW: Comparison(FROM_FILE, at_most=1),
     FROM_POLARS: Comparison(FROM_FILE, at_most=1),
+    FILE_AGAIN: None,
+    NAMED_TABLE_AGAIN: Comparison(FILE_AGAIN),
+    BYTES_AGAIN: Comparison(FILE_AGAIN),
+    TABLE_AGAIN: Comparison(BYTES_AGAIN),
     DLT: Comparison(FROM_DICTS, at_least=10),
     TABLES: None,
     PANDAS: Comparison(TABLES),
@@ -57,6 +66,7 @@ ROWS: dict[str, Comparison | None] = {
 # These are timed at their second load. A virtual machine may take longer to provide memory that has not been used
 # lately than the whole load takes, and reading a table into memory uses up the memory that has.
 WARMED_UP = [COMMAND, FROM_FILE, FROM_PARQUET, FROM_PYARROW, FROM_POLARS]
+RE_LOADS = [FILE_AGAIN, NAMED_TABLE_AGAIN, BYTES_AGAIN, TABLE_AGAIN]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -67,7 +77,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--runs", type=int, default=5)
     add("--dlt-runs", type=int, default=1, help="dlt takes minutes")
     add("--scale", type=float, default=1.0, help="a factor on the size of the generated inputs")
-    add("--shapes", nargs="+", choices=generate.SIZES, default=list(generate.SIZES))
+    add("--shapes", nargs="*", choices=generate.SIZES, default=list(generate.SIZES))
+    add("--files", nargs="+", type=Path, default=[], help="your own JSON Lines, with no two equal documents")
+    add("--only", nargs="+", default=[""], help="parts of the names of the rows to time")
     add("--generator", type=Path, default=BENCH / "generate.py", help="a Python script that takes SHAPE COUNT")
     add("--data", type=Path, default=TARGET / "data", help="where generated inputs are kept")
     add("--venv", type=Path, default=TARGET / "peers", help="where the wheel and the other libraries are installed")
@@ -88,20 +100,20 @@ def prepare(row: str, source: Path, folder: Path, binary: Path) -> Callable[[], 
 
     import denest
 
-    if row == FROM_FILE:
+    if row in [FROM_FILE, FILE_AGAIN]:
         return lambda: denest.load(database, source, table="main")
-    if row in [FROM_PARQUET, FROM_PYARROW, FROM_POLARS]:
+    if row == BYTES_AGAIN:
+        text = source.read_bytes()
+        return lambda: denest.load(database, text, table="main")
+    if row in [FROM_PARQUET, FROM_PYARROW, FROM_POLARS, NAMED_TABLE_AGAIN, TABLE_AGAIN]:
         import polars
         import pyarrow.parquet
 
         path = inputs.as_parquet(source, Path(sys.executable))
-        readers: dict[str, Callable[[Path], Any]] = {
-            FROM_PARQUET: Path,
-            FROM_PYARROW: pyarrow.parquet.read_table,
-            FROM_POLARS: polars.read_parquet,
-        }
-        table = readers[row](path)
-        return lambda: denest.load(database, table, table="main")
+        readers: dict[str, Callable[[Path], Any]] = {FROM_PARQUET: Path, FROM_POLARS: polars.read_parquet}
+        table = readers.get(row, pyarrow.parquet.read_table)(path)
+        name = "nightly" if row == NAMED_TABLE_AGAIN else None
+        return lambda: denest.load(database, table, table="main", source=name)
     with source.open(encoding="utf-8") as lines:
         documents = [json.loads(line) for line in lines]
     if row == FROM_DICTS:
@@ -123,9 +135,10 @@ def prepare(row: str, source: Path, folder: Path, binary: Path) -> Callable[[], 
 def time_here(row: str, source: str, folder: str, binary: str) -> None:
     """Prints the seconds, and how many documents the result has."""
     work = prepare(row, Path(source), Path(folder), Path(binary))
-    if row in WARMED_UP:
+    if row in WARMED_UP + RE_LOADS:
         work()
-        (Path(folder) / "out.db").unlink()
+        if row in WARMED_UP:
+            (Path(folder) / "out.db").unlink()
         # The first load's copy of a table is freed on another thread, and the sync must not write it to the disk.
         time.sleep(0.1)
     os.sync()
@@ -159,7 +172,7 @@ def print_table(source: inputs.Source, times: dict[str, list[float]]) -> None:
         median = statistics.median(seconds)
         ratio = ""
         verdict = ""
-        if comparison := ROWS[row]:
+        if (comparison := ROWS[row]) and comparison.against in times:
             factor = median / statistics.median(times[comparison.against])
             ratio = f"{factor:.3g} × {comparison.against}"
             if comparison.at_most:
@@ -177,20 +190,32 @@ def install(args: argparse.Namespace) -> None:
     subprocess.run([*pip, "--force-reinstall", args.wheel], check=True)
 
 
+def sources(args: argparse.Namespace) -> Iterator[inputs.Source]:
+    for shape in args.shapes:
+        count = max(1, int(generate.SIZES[shape] * args.scale))
+        yield inputs.generated(args.data, args.generator, shape, count)
+    for path in args.files:
+        # Its Parquet form is written beside it.
+        args.data.mkdir(parents=True, exist_ok=True)
+        copy = Path(shutil.copy(path, args.data))
+        copy.with_suffix(".parquet").unlink(missing_ok=True)
+        with copy.open("rb") as lines:
+            yield replace(inputs.from_file(copy), documents=sum(1 for _ in lines))
+
+
 def main() -> None:
     args = parse_arguments()
     install(args)
     print(f"{os.cpu_count()} cores; {peers.versions(args.venv / 'bin')}. Imports and making the inputs are not timed.")
     print("json_normalize makes one table, and leaves the lists in its cells.")
-    for shape in args.shapes:
-        count = max(1, int(generate.SIZES[shape] * args.scale))
-        source = inputs.generated(args.data, args.generator, shape, count)
-        times: dict[str, list[float]] = {}
+    for source in sources(args):
+        times: dict[str, list[float]] = {row: [] for row in ROWS if any(part in row for part in args.only)}
         for run in range(args.runs):
-            for row in ROWS:
+            # In a fixed order, the same row may be the one to meet fresh memory every time.
+            for row in random.sample(list(times), len(times)):
                 if row != DLT or run < args.dlt_runs:
-                    times.setdefault(row, []).append(time_in_new_process(row, source, args))
-        print_table(source, times)
+                    times[row].append(time_in_new_process(row, source, args))
+        print_table(source, {row: seconds for row, seconds in times.items() if seconds})
 
 
 if __name__ == "__main__":
