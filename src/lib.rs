@@ -135,10 +135,12 @@ pub use store::catalog::{AsOf, ColumnProfile, LoadRecord, LoadTime};
 pub use store::sqlite::{DatabaseFile, configure_process};
 pub use store::verify::{Finding, Verdict};
 
-/// For wording a message as denest does, and for quoting advice so that it can be pasted.
+/// For wording a message or spelling a number as denest does, and for quoting advice so that it can be pasted.
 pub mod text {
     pub use crate::base::advice::{acts_on_terminal, flag_with, shell_words};
     pub use crate::base::password::{resembles_postgres_address, without_password};
     pub use crate::base::words::{counted, grouped, some_of};
+    pub use crate::input::no_room_for_copy;
     pub use crate::json::position_after;
+    pub use crate::json::printing::write_real;
 }

@@ -12,12 +12,13 @@ use arrow_array::RecordBatch;
 use arrow_buffer::Buffer;
 use arrow_ipc::reader::{BufferStreamReader, StreamDecoder};
 use arrow_schema::ArrowError;
+use denest::text::no_room_for_copy;
 use denest::{Error, ErrorKind};
 use memmap2::MmapOptions;
 use pyo3::prelude::*;
 use tempfile::NamedTempFile;
 
-use crate::arrow_input::{TableWriter, no_room};
+use crate::arrow_input::TableWriter;
 use crate::errors::raise;
 
 #[derive(FromPyObject)]
@@ -44,7 +45,8 @@ pub struct TableCopies<'py> {
 impl<'py> TableCopies<'py> {
     pub fn new(tables: VecDeque<(usize, GivenTable<'py>)>) -> PyResult<Self> {
         Ok(Self {
-            file: NamedTempFile::with_prefix("denest-").map_err(|error| raise(no_room(error)))?,
+            file: NamedTempFile::with_prefix("denest-")
+                .map_err(|error| raise(no_room_for_copy(error)))?,
             waiting: tables,
             begun: None,
             written: HashMap::new(),

@@ -14,6 +14,7 @@ use arrow_ipc::writer::StreamEncoder;
 use arrow_schema::{ArrowError, SchemaRef};
 use arrow_select::concat::concat_batches;
 use arrow_select::take::take_record_batch;
+use denest::text::no_room_for_copy;
 use denest::{Error, ErrorKind, Result};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
@@ -86,7 +87,7 @@ impl TableWriter {
         }
         #[cfg(target_os = "linux")]
         reserve(file, STEP_BYTES - room);
-        write_all(file, &step).map_err(no_room)
+        write_all(file, &step).map_err(no_room_for_copy)
     }
 
     fn encode_next(&mut self) -> Result<(), ArrowError> {
@@ -169,10 +170,4 @@ fn write_all(mut file: &File, buffers: &[Buffer]) -> io::Result<()> {
 fn not_rows(error: ArrowError) -> Error {
     let cause = format!("its Arrow stream cannot be read as rows: {error}");
     Error::new(ErrorKind::Input, cause)
-}
-
-pub fn no_room(error: io::Error) -> Error {
-    let cause = format!("cannot keep a copy in the temporary folder: {error}");
-    Error::new(ErrorKind::Io, cause)
-        .hint("the disk may be full or a file-size limit reached; TMPDIR names another folder")
 }

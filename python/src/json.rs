@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use denest::text::write_real;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PySet, PyString, PyTuple};
 
@@ -90,7 +91,7 @@ impl<'py> JsonWriter<'py> {
             self.out
                 .extend_from_slice(if switch.is_true() { b"true" } else { b"false" });
         } else if let Ok(real) = value.cast::<PyFloat>() {
-            self.real(real.value());
+            write_real(real.value(), &mut self.out);
         } else if let Ok(text) = value.cast::<PyString>() {
             self.string(text)?;
         } else if value.is_instance_of::<PyInt>() {
@@ -208,16 +209,6 @@ impl<'py> JsonWriter<'py> {
         let digits = self.values.call_method1("Decimal", (value,))?.str()?;
         self.out.extend_from_slice(digits.to_str()?.as_bytes());
         Ok(())
-    }
-
-    fn real(&mut self, real: f64) {
-        let mut buffer = ryu::Buffer::new();
-        let text = match real {
-            f64::INFINITY => "Infinity",
-            f64::NEG_INFINITY => "-Infinity",
-            _ => buffer.format(real),
-        };
-        self.out.extend_from_slice(text.as_bytes());
     }
 
     fn string(&mut self, text: &Bound<'py, PyString>) -> PyResult<()> {

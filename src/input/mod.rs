@@ -36,7 +36,7 @@ mod table;
 mod tests;
 
 pub use bulk::{UPDATE_EXTRAS, is_bulk_action};
-pub use bytes::spelled_out;
+pub use bytes::{no_room_for_copy, spelled_out};
 pub use choose_kinds::choose_column_kinds;
 pub use columns::{ColumnKinds, ColumnRetyper, OtherMeaning, is_missing_mark};
 pub use discover::{Sources, discover};

@@ -19,7 +19,7 @@ pub use pipe::Pipe;
 pub use reader::{Bytes, EndWatcher, Metered, ValueLines, peek};
 #[cfg(feature = "parquet")]
 pub use seekable::SeekableBytes;
-pub use spool::{Spool, Spooled};
+pub use spool::{Spool, Spooled, no_room_for_copy};
 
 /// What a Parquet file starts and ends with.
 pub const PARQUET_MAGIC: &[u8] = b"PAR1";

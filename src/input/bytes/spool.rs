@@ -103,16 +103,18 @@ impl Spooled {
     }
 }
 
+/// The error for a failure to write a copy of an input.
+pub fn no_room_for_copy(error: io::Error) -> Error {
+    let cause = format!("cannot keep a copy in the temporary folder: {error}");
+    Error::new(ErrorKind::Io, cause)
+        .hint("the disk may be full or a file-size limit reached; TMPDIR names another folder")
+        .caused_by(error)
+}
+
 impl Write for Spooled {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let extent = self.spool.append(bytes).map_err(|error| {
-            let failure = Error::new(
-                ErrorKind::Io,
-                format!("cannot keep a copy in the temporary folder: {error}"),
-            )
-            .hint("the disk may be full or a file-size limit reached; TMPDIR names another folder");
-            io::Error::other(failure.caused_by(error))
-        })?;
+        let appended = self.spool.append(bytes);
+        let extent = appended.map_err(|error| io::Error::other(no_room_for_copy(error)))?;
         match self.extents.last_mut() {
             Some(last) if last.end == extent.start => last.end = extent.end,
             _ => self.extents.push(extent),
