@@ -168,6 +168,7 @@ impl InputCheck<'_> {
             // Whoever chose it, nothing is replaced.
             key: inputs.plan.is_keyed().then_some(KeyKind::Declared),
             allows_removal: true,
+            // So no holder has to explain an equal document.
             duplicates: Some(Duplicates::Merge),
             ..Policy::new(&root.name, &root.rules)
         };

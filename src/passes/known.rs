@@ -16,8 +16,8 @@ pub struct KnownTexts {
     pub held: Vec<Holding>,
     /// Whether the source's fields are to be compared with those of stored documents.
     pub is_compared: bool,
-    /// Otherwise its documents get no fingerprints.
-    pub may_come_again: bool,
+    /// Otherwise its documents get none.
+    pub wants_fingerprints: bool,
     /// Positions in `held`. A file that has kept its order never needs it.
     by_fingerprint: OnceLock<HashTable<u32>>,
     hash: HashKind,
@@ -30,7 +30,7 @@ impl KnownTexts {
         let seed_hash = seed.map_or(0, |seed| xxh3_64(seed.as_bytes()));
         Ok(Self {
             is_compared: !held.is_empty(),
-            may_come_again: true,
+            wants_fingerprints: true,
             held,
             by_fingerprint: OnceLock::new(),
             hash: rules.hash.unwrap_or_default(),

@@ -122,7 +122,7 @@ impl<'p> Worker<'p> {
         // What `ignore` drops depends on the schema, and must be counted each time.
         let is_ignoring = self.plan.rules.schema == Some(SchemaMode::Ignore);
         let known = job.known.as_ref();
-        let known = known.filter(|known| known.may_come_again && !is_ignoring);
+        let known = known.filter(|known| known.wants_fingerprints && !is_ignoring);
         let fingerprint = known
             .map(|known| known.fingerprint(text))
             .unwrap_or_default();

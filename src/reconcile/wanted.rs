@@ -159,13 +159,34 @@ pub fn holders(stored: &Stored, incoming: &Incoming, policy: &Policy) -> Vec<Doc
     wanted
 }
 
-/// Whether, of the sources that hold those, the latest alone may be enough. Each night's dump or data frame can be a
-/// new source of the same documents, and reading them all would take longer every night.
+/// Whether to try with the latest of the sources that hold those alone. Each night's dump or data frame can be a new
+/// source of the same documents, and reading them all would take longer every night.
 ///
-/// It is enough if it vouches for each of them that has a natural id, and the new sources come from it.
-pub fn latest_holder_may_do(stored: &Stored, policy: &Policy) -> bool {
+/// The others are still needed if it does not vouch for a natural id, or if a new source does not come from it.
+pub fn latest_holder_may_do(stored: &Stored, incoming: &Incoming, policy: &Policy) -> bool {
     let are_new = stored.sources.iter().all(|source| source.held.is_empty());
-    are_new && !policy.is_keyed() && !policy.needs_all_holders
+    are_new && !policy.is_keyed() && !policy.needs_all_holders && !picks_copies(stored, incoming)
+}
+
+/// Whether a source has a content less often than it is stored. Which copies it gets then depends on all their holders.
+fn picks_copies(stored: &Stored, incoming: &Incoming) -> bool {
+    let repeats = stored.documents.iter().filter(|own| own.repeat > 0);
+    let mut copies = HashMap::from_iter(repeats.map(|own| (own.identity.id, 0)));
+    for document in &stored.documents {
+        if let Some(count) = copies.get_mut(&document.identity.id) {
+            *count += 1;
+        }
+    }
+    incoming.sources.indices().any(|source| {
+        let mut brought: HashMap<ShortDigest, u32> = HashMap::default();
+        let identities = incoming
+            .good(source)
+            .filter_map(|one| incoming.identity(one));
+        for identity in identities.filter(|own| copies.contains_key(&own.id)) {
+            *brought.entry(identity.id).or_default() += 1;
+        }
+        brought.iter().any(|(id, &count)| count < copies[id])
+    })
 }
 
 /// Whether every source was parsed whole and repeats no natural id, so that ids alone say which documents are one.

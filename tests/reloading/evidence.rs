@@ -131,6 +131,23 @@ fn a_new_source_may_come_from_an_older_one_than_the_latest() {
 }
 
 #[test]
+fn a_copy_of_a_file_keeps_the_documents_of_that_file_and_not_their_equals() {
+    let scratch = Scratch::new();
+    let documents = |numbers: &[u32]| {
+        String::from_iter(numbers.iter().map(|number| format!("{{\"n\":{number}}}\n")))
+    };
+    scratch.load("a.jsonl", documents(&[1, 2, 3]), "--table docs");
+    scratch.load(
+        "b.jsonl",
+        documents(&[9, 8, 1, 2, 3]),
+        "--table docs --append",
+    );
+    scratch.load("c.jsonl", documents(&[1, 2, 3]), "--table docs");
+    scratch.load("a.jsonl", "[]", "--sync");
+    assert_eq!(scratch.rows("docs"), 8);
+}
+
+#[test]
 fn an_id_of_an_older_source_than_the_latest_still_asks() {
     let scratch = Scratch::new();
     scratch.load("a.json", r#"{"id":1,"v":1}"#, "--table docs");

@@ -243,7 +243,7 @@ impl<'a, 's> RootLoad<'a, 's> {
             }
             let mut known = KnownTexts::new(held, &self.inputs.plan.rules, record.seed.as_deref())?;
             known.is_compared |= (removes || policy.is_keyed()) && has_documents;
-            known.may_come_again = has_named_source;
+            known.wants_fingerprints = has_named_source;
             let source = self.inputs.sources.get(index);
             self.inputs.jobs.push(SourceJob {
                 label: source.map(|own| own.label.clone()).unwrap_or_default(),

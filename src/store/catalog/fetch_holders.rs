@@ -28,7 +28,7 @@ pub fn add_holders(
         plan.takes_patches || !has_patches || is_loaded(source)
     };
     let documents = wanted::holders(stored, incoming, policy);
-    if wanted::latest_holder_may_do(stored, policy)
+    if wanted::latest_holder_may_do(stored, incoming, policy)
         && let Some(latest) = latest_holder(view, &documents)?
         && counts(latest.id)
         && let Some(found) = held_by(view, latest, &documents, stored)?
