@@ -105,9 +105,11 @@ def exportable(table: Any) -> object:
         return as_arrow(with_index_as_columns(table))
     polars = sys.modules.get("polars")
     if polars and isinstance(table, polars.DataFrame):
-        types = [(name, dtype, without_null_type(polars, dtype)) for name, dtype in table.schema.items()]
-        changes = {name: new for name, old, new in types if new != old}
-        return table.cast(changes) if changes else table
+        # The frame's own `cast` would take a name such as `*` for a pattern.
+        table = table.clone()
+        for position, dtype in enumerate(table.dtypes):
+            if (plain := without_null_type(polars, dtype)) != dtype:
+                table.replace_column(position, table.to_series(position).cast(plain))
     return table
 
 

@@ -124,7 +124,8 @@ fn next_batches(
         && tiny.len() < MOST_JOINED
         && let Some(batch) = reader.next().transpose()?
     {
-        if batch.get_array_memory_size() < TINY_COLUMN_BYTES * batch.num_columns() {
+        let is_tiny = batch.get_array_memory_size() < TINY_COLUMN_BYTES * batch.num_columns();
+        if is_tiny && has_only_allowed_nulls(&batch) {
             // It is copied, since a generator may fill the same NumPy array for each batch.
             let all = UInt64Array::from_iter_values(0..batch.num_rows() as u64);
             tiny.push(take_record_batch(&batch, &all).unwrap_or(batch));
@@ -140,6 +141,19 @@ fn next_batches(
     }
     tiny.extend(other);
     Ok(tiny)
+}
+
+/// pyarrow lets a nested field have nulls although its schema allows none. Arrow's `take` panics at those.
+fn has_only_allowed_nulls(batch: &RecordBatch) -> bool {
+    let columns = Vec::from_iter(batch.columns().iter().map(|column| column.to_data()));
+    let mut unchecked = Vec::from_iter(&columns);
+    while let Some(array) = unchecked.pop() {
+        if array.validate_nulls().is_err() {
+            return false;
+        }
+        unchecked.extend(array.child_data());
+    }
+    true
 }
 
 /// A file takes a third less time to write if its room is there already. A refusal only costs that time.

@@ -14,11 +14,41 @@ use arrow_schema::{
 };
 use arrow_select::filter::filter;
 
+/// Arrow's IPC reader takes about 60 levels, and each union adds one.
+const MOST_LEVELS: usize = 28;
+
 /// The schema that suits batches like this one.
 pub fn packed_schema(batch: &RecordBatch) -> SchemaRef {
     let fields = batch.schema_ref().fields();
+    if fields
+        .iter()
+        .any(|own| levels(own.data_type()) > MOST_LEVELS)
+    {
+        return batch.schema();
+    }
     let packed = packed_fields(fields, batch.columns(), batch.num_rows());
     Arc::new(Schema::new(packed))
+}
+
+fn levels(of: &DataType) -> usize {
+    let below = |field: &FieldRef| 1 + levels(field.data_type());
+    match of {
+        DataType::Struct(fields) => fields.iter().map(below).max().unwrap_or(0),
+        DataType::Union(variants, _) => variants
+            .iter()
+            .map(|(_, own)| below(own))
+            .max()
+            .unwrap_or(0),
+        DataType::List(inner)
+        | DataType::LargeList(inner)
+        | DataType::ListView(inner)
+        | DataType::LargeListView(inner)
+        | DataType::FixedSizeList(inner, _)
+        | DataType::Map(inner, _)
+        | DataType::RunEndEncoded(_, inner) => below(inner),
+        DataType::Dictionary(_, values) => levels(values),
+        _ => 0,
+    }
 }
 
 /// The same rows in that schema.

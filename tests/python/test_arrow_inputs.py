@@ -263,6 +263,32 @@ def test_structs_that_are_mostly_null_load_as_from_parquet(make, length):
     assert pa.types.is_decimal(pa.table(found["author"]).schema.field("fee").type)
 
 
+def test_a_deep_table_of_rare_structs():
+    value = 1
+    for _ in range(25):
+        value = [{"inner": value, "n": 1}, None, None]
+    denest.load("db", pa.Table.from_pylist([{"top": value}]), table="t")
+    assert list(denest.export("db")) == [{"top": value}]
+
+
+@pytest.mark.parametrize("times", [1, 5000])
+def test_a_nested_field_may_have_nulls_that_its_schema_forbids(times):
+    fields = [pa.field(name, pa.int64(), nullable=False) for name in "ab"]
+    is_null = pa.array([False, False, True, True, True] * times)
+    values = pa.array([1, None, 3, 4, 5] * times)
+    table = pa.table({"s": pa.StructArray.from_arrays([values, values], fields=fields, mask=is_null)})
+    denest.load("db", table, table="t")
+    assert list(denest.export("db")) == table.to_pylist()
+
+
+def test_the_name_of_a_polars_column_is_no_pattern():
+    row = {"*": None, "^a$": None, "a": 1, "b": 2}
+    frame = polars.DataFrame([row])
+    denest.load("db", frame, table="t")
+    assert list(denest.export("db")) == [row]
+    assert frame.dtypes[0] == polars.Null
+
+
 def test_the_fields_of_null_structs_are_not_copied():
     fields = [pa.array(range(20_000))] * 50
     is_null = pa.array([n % 100 != 0 for n in range(20_000)])
