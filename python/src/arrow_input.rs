@@ -19,6 +19,7 @@ use denest::{Error, ErrorKind, Result};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
+use crate::arrow_nulls::{nullable_batch, nullable_schema};
 use crate::arrow_sparse::{packed_batch, packed_schema};
 use crate::arrow_views::without_unused_bytes;
 use crate::errors::raise;
@@ -55,7 +56,7 @@ impl TableWriter {
     fn of(stream: FFI_ArrowArrayStream) -> Result<Self, ArrowError> {
         let reader = RecordBatchStreamReader::try_new(stream)?;
         Ok(Self {
-            schema: reader.schema(),
+            schema: nullable_schema(&reader.schema()),
             encoder: None,
             has_ended: false,
             reader: reader.fuse(),
@@ -91,7 +92,7 @@ impl TableWriter {
     }
 
     fn encode_next(&mut self) -> Result<(), ArrowError> {
-        let batches = next_batches(&mut self.reader)?;
+        let batches = next_batches(&mut self.reader, &self.schema)?;
         let (mut encoder, schema) = match self.encoder.take() {
             Some(begun) => begun,
             None => {
@@ -117,6 +118,7 @@ impl TableWriter {
 /// The next batch, after the tiny ones before it. Those are joined, since the child keeps a description of each.
 fn next_batches(
     reader: &mut Fuse<RecordBatchStreamReader>,
+    schema: &SchemaRef,
 ) -> Result<Vec<RecordBatch>, ArrowError> {
     let mut tiny = Vec::new();
     let mut other = None;
@@ -124,8 +126,8 @@ fn next_batches(
         && tiny.len() < MOST_JOINED
         && let Some(batch) = reader.next().transpose()?
     {
-        let is_tiny = batch.get_array_memory_size() < TINY_COLUMN_BYTES * batch.num_columns();
-        if is_tiny && has_only_allowed_nulls(&batch) {
+        let batch = nullable_batch(&batch, schema)?;
+        if batch.get_array_memory_size() < TINY_COLUMN_BYTES * batch.num_columns() {
             // It is copied, since a generator may fill the same NumPy array for each batch.
             let all = UInt64Array::from_iter_values(0..batch.num_rows() as u64);
             tiny.push(take_record_batch(&batch, &all).unwrap_or(batch));
@@ -141,19 +143,6 @@ fn next_batches(
     }
     tiny.extend(other);
     Ok(tiny)
-}
-
-/// pyarrow lets a nested field have nulls although its schema allows none. Arrow's `take` panics at those.
-fn has_only_allowed_nulls(batch: &RecordBatch) -> bool {
-    let columns = Vec::from_iter(batch.columns().iter().map(|column| column.to_data()));
-    let mut unchecked = Vec::from_iter(&columns);
-    while let Some(array) = unchecked.pop() {
-        if array.validate_nulls().is_err() {
-            return false;
-        }
-        unchecked.extend(array.child_data());
-    }
-    true
 }
 
 /// A file takes a third less time to write if its room is there already. A refusal only costs that time.

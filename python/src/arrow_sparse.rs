@@ -14,6 +14,8 @@ use arrow_schema::{
 };
 use arrow_select::filter::filter;
 
+use crate::arrow_nulls::inner_types;
+
 /// Arrow's IPC reader takes about 60 levels, and each union adds one.
 const MOST_LEVELS: usize = 28;
 
@@ -31,24 +33,8 @@ pub fn packed_schema(batch: &RecordBatch) -> SchemaRef {
 }
 
 fn levels(of: &DataType) -> usize {
-    let below = |field: &FieldRef| 1 + levels(field.data_type());
-    match of {
-        DataType::Struct(fields) => fields.iter().map(below).max().unwrap_or(0),
-        DataType::Union(variants, _) => variants
-            .iter()
-            .map(|(_, own)| below(own))
-            .max()
-            .unwrap_or(0),
-        DataType::List(inner)
-        | DataType::LargeList(inner)
-        | DataType::ListView(inner)
-        | DataType::LargeListView(inner)
-        | DataType::FixedSizeList(inner, _)
-        | DataType::Map(inner, _)
-        | DataType::RunEndEncoded(_, inner) => below(inner),
-        DataType::Dictionary(_, values) => levels(values),
-        _ => 0,
-    }
+    let inner = inner_types(of).into_iter();
+    inner.map(|own| 1 + levels(own)).max().unwrap_or(0)
 }
 
 /// The same rows in that schema.
@@ -61,13 +47,9 @@ pub fn packed_batch(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBat
 /// Only `count` of their rows are left once the structs above them are packed.
 fn packed_fields(fields: &Fields, columns: &[ArrayRef], count: usize) -> Fields {
     let pairs = fields.iter().zip(columns);
-    let packed = Fields::from_iter(pairs.map(|(field, column)| packed_field(field, column, count)));
-    if packed == *fields {
-        return packed;
-    }
-    // A producer may have nulls where its schema allows none, and building a struct would refuse those.
-    let nullable = |field: &FieldRef| Field::clone(field).with_nullable(true);
-    packed.iter().map(nullable).collect()
+    pairs
+        .map(|(field, column)| packed_field(field, column, count))
+        .collect()
 }
 
 fn packed_field(field: &FieldRef, column: &ArrayRef, count: usize) -> FieldRef {

@@ -2,6 +2,7 @@
 
 mod arrow_copies;
 mod arrow_input;
+mod arrow_nulls;
 mod arrow_sparse;
 mod arrow_views;
 mod child;

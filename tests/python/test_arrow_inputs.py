@@ -13,6 +13,7 @@ import numpy
 import pandas
 import polars
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
@@ -272,10 +273,11 @@ def test_a_deep_table_of_rare_structs():
 
 
 @pytest.mark.parametrize("times", [1, 5000])
-def test_a_nested_field_may_have_nulls_that_its_schema_forbids(times):
-    fields = [pa.field(name, pa.int64(), nullable=False) for name in "ab"]
+@pytest.mark.parametrize("encode", [pa.array, lambda values: pc.dictionary_encode(values, null_encoding="encode")])
+def test_a_nested_field_may_have_nulls_that_its_schema_forbids(times, encode):
     is_null = pa.array([False, False, True, True, True] * times)
-    values = pa.array([1, None, 3, 4, 5] * times)
+    values = encode([1, None, 3, 4, 5] * times)
+    fields = [pa.field(name, values.type, nullable=False) for name in "ab"]
     table = pa.table({"s": pa.StructArray.from_arrays([values, values], fields=fields, mask=is_null)})
     denest.load("db", table, table="t")
     assert list(denest.export("db")) == table.to_pylist()
