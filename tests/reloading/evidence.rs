@@ -136,13 +136,13 @@ fn a_copy_of_a_file_keeps_the_documents_of_that_file_and_not_their_equals() {
     let documents = |numbers: &[u32]| {
         String::from_iter(numbers.iter().map(|number| format!("{{\"n\":{number}}}\n")))
     };
-    scratch.load("a.jsonl", documents(&[1, 2, 3]), "--table docs");
+    scratch.load("a.jsonl", &documents(&[1, 2, 3]), "--table docs");
     scratch.load(
         "b.jsonl",
-        documents(&[9, 8, 1, 2, 3]),
+        &documents(&[9, 8, 1, 2, 3]),
         "--table docs --append",
     );
-    scratch.load("c.jsonl", documents(&[1, 2, 3]), "--table docs");
+    scratch.load("c.jsonl", &documents(&[1, 2, 3]), "--table docs");
     scratch.load("a.jsonl", "[]", "--sync");
     assert_eq!(scratch.rows("docs"), 8);
 }
