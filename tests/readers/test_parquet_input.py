@@ -101,6 +101,83 @@ def test_types_reach_postgresql(denest: Denest, pg: PostgresDestination) -> None
     assert pg.server.column("SELECT cost FROM orders ORDER BY id") == ORDERS["cost"].to_pylist()
 
 
+NO_TIMES = pa.Table.from_pylist(
+    [{"id": 1, "stops": [{}]}],
+    pa.schema(
+        {
+            "id": pa.int64(),
+            "day": pa.date32(),
+            "at": pa.timestamp("us", "UTC"),
+            "local": pa.timestamp("us"),
+            "note": pa.float64(),
+            "stops": pa.list_(pa.struct({"until": pa.date32()})),
+        }
+    ),
+)
+
+
+def field_types(denest: Denest, table: str) -> dict[str, pl.DataType]:
+    folder = denest.folder / "out" / table
+    frame = pl.read_delta(folder) if (folder / "_delta_log").exists() else pl.read_parquet(folder / "*.parquet")
+    return {name: kind for name, kind in frame.schema.items() if not name.startswith("__")}
+
+
+@pytest.mark.parametrize("to", ["parquet", "delta"])
+def test_times_that_are_all_null_keep_their_types(denest: Denest, to: str) -> None:
+    write(denest, "t.parquet", NO_TIMES)
+    denest("load", "out", "t.parquet", "--to", to, "--carry", "day")
+    denest("verify", "out", "t.parquet")
+    local = pl.String if to == "delta" else pl.Datetime("us")
+    expected = {"id": pl.Int64, "day": pl.Date, "at": pl.Datetime("us", "UTC"), "local": local, "note": pl.String}
+    assert field_types(denest, "t") == expected
+    assert list(field_types(denest, "stops").values()) == [pl.Date, pl.Date]
+
+
+def test_a_null_int96_is_a_timestamp(denest: Denest) -> None:
+    write(denest, "t.parquet", NO_TIMES, use_deprecated_int96_timestamps=True, store_schema=False)
+    denest("load", "out", "t.parquet", "--to", "parquet")
+    assert field_types(denest, "t")["at"] == pl.Datetime("us", "UTC")
+
+
+@pytest.mark.parametrize("rule", ["--dates=text", "--type=day=text", "--mask=day"])
+def test_a_rule_keeps_null_dates_text(denest: Denest, rule: str, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("DENEST_MASK_KEY", "a key for the tests")
+    write(denest, "t.parquet", NO_TIMES)
+    denest("load", "out", "t.parquet", "--to", "parquet", rule)
+    assert field_types(denest, "t")["day"] == pl.String
+
+
+def test_dates_that_follow_nulls_rewrite_nothing_and_text_is_kept(denest: Denest) -> None:
+    write(denest, "t.parquet", NO_TIMES)
+    denest("load", "out", "t.parquet", "--to", "delta", "--key", "id", "--partition-by", "day")
+    denest("load", "out", "-", "--table", "t", stdin='{"id": 2, "day": "2026-03-01", "at": "soon"}')
+    assert field_types(denest, "t")["day"] == pl.Date
+    logs = (denest.folder / "out/t/_delta_log").glob("*.json")
+    assert not any('"remove"' in log.read_text() for log in logs)
+    assert {"id": 2, "day": "2026-03-01", "at": "soon"} in exported(denest, "out")
+
+
+def test_null_dates_retype_no_column_that_has_values_or_is_frozen(denest: Denest) -> None:
+    first = '{"id": 2, "day": 5, "at": null, "local": null, "note": null, "stops": [{"until": null}]}'
+    denest("load", "out", "-", "--table", "t", "--to", "delta", "--key", "id", stdin=first)
+    before = field_types(denest, "t")
+    write(denest, "t.parquet", NO_TIMES)
+    denest("load", "out", "t.parquet", "--schema", "freeze")
+    assert field_types(denest, "t") == before
+    denest("load", "out", "t.parquet", "--schema", "evolve")
+    denest("rebuild", "out", "t")
+    assert field_types(denest, "t") == before | {"at": pl.Datetime("us", "UTC")}
+
+
+def test_null_times_reach_postgresql(denest: Denest, pg: PostgresDestination) -> None:
+    denest("load", pg.url(), "-", "--table", "t", "--key", "id", stdin='{"id": 2, "day": null}')
+    write(denest, "t.parquet", NO_TIMES)
+    denest("load", pg.url(), "t.parquet")
+    denest("verify", pg.url(), "t.parquet")
+    types = pg.server.column("SELECT concat_ws(', ', pg_typeof(day), pg_typeof(at), pg_typeof(note)) FROM t LIMIT 1")
+    assert types == ["date, timestamp with time zone, text"]
+
+
 def test_values_that_json_lacks_lose_nothing(denest: Denest) -> None:
     long = Decimal("1" * 45 + ".5")
     name = uuid.UUID(int=2**100)

@@ -9,6 +9,7 @@ use super::batches::{ArrowRows, Batches};
 use super::binary::bytes_at;
 use super::documents::header_columns;
 use super::pandas::{period_frequency, period_writer};
+use super::values::INT96;
 use crate::base::error::{Error, Result};
 use crate::input::columns::{
     CellType, ColumnKind, ColumnKinds, DeclaredType, HeaderColumn, InputCell, Notation, RowPlace,
@@ -17,7 +18,7 @@ use crate::input::columns::{
 use crate::input::reading::Reading;
 use crate::input::row_sizes::SizedBatch;
 use crate::json::Tree;
-use crate::rules::{DecimalSize, Path, Step};
+use crate::rules::{ColumnType, DecimalSize, Path, Step};
 
 /// A column that starts with so many strings, and none like JSON, is text. Few are not, so few are read a third time.
 const PLAIN_CELLS: usize = 100;
@@ -44,7 +45,7 @@ impl ArrowRows<'_, '_> {
                 }
                 if !column.is_excluded {
                     refuse_odd_periods(field).map_err(|error| error.about(self.label))?;
-                    list_types(Path::of_keys([&column.name]), field.data_type(), types);
+                    list_types(Path::of_keys([&column.name]), field, types);
                 }
             }
             Ok(columns)
@@ -160,20 +161,21 @@ fn is_plain_text<'c>(cells: impl Iterator<Item = &'c [u8]>) -> bool {
     words >= PLAIN_CELLS
 }
 
-/// A path passes through lists. `None` stands for any scalar but a decimal.
-fn list_types(path: Path, of: &DataType, types: &mut Vec<(Path, Option<DeclaredType>)>) {
-    match of {
+/// A path passes through lists. `None` stands for any scalar but a decimal, a date or a timestamp.
+fn list_types(path: Path, of: &Field, types: &mut Vec<(Path, Option<DeclaredType>)>) {
+    let time = |kind| Some(DeclaredType::Time(kind));
+    match of.data_type() {
         DataType::Null => {}
         DataType::Struct(fields) => {
             for field in fields {
                 let step = Step::Key(field.name().clone().into_bytes());
-                list_types(path.with(step), field.data_type(), types);
+                list_types(path.with(step), field, types);
             }
             types.push((path, Some(DeclaredType::Struct)));
         }
         DataType::Map(entries, _) => {
             if let DataType::Struct(pair) = entries.data_type() {
-                list_types(path.with(Step::AnyKey), pair[1].data_type(), types);
+                list_types(path.with(Step::AnyKey), &pair[1], types);
             }
             types.push((path, Some(DeclaredType::Map)));
         }
@@ -182,11 +184,15 @@ fn list_types(path: Path, of: &DataType, types: &mut Vec<(Path, Option<DeclaredT
         | DataType::ListView(inner)
         | DataType::LargeListView(inner)
         | DataType::FixedSizeList(inner, _)
-        | DataType::RunEndEncoded(_, inner) => list_types(path, inner.data_type(), types),
-        DataType::Dictionary(_, values) => list_types(path, values, types),
+        | DataType::RunEndEncoded(_, inner) => list_types(path, inner, types),
+        DataType::Dictionary(_, values) => list_types(
+            path,
+            &of.clone().with_data_type(DataType::clone(values)),
+            types,
+        ),
         DataType::Union(variants, _) => {
             for (_, variant) in variants.iter() {
-                list_types(path.clone(), variant.data_type(), types);
+                list_types(path.clone(), variant, types);
             }
         }
         &(DataType::Decimal32(precision, scale)
@@ -198,6 +204,14 @@ fn list_types(path: Path, of: &DataType, types: &mut Vec<(Path, Option<DeclaredT
             let size = DecimalSize::new(digits.max(places), places);
             let declared = size.map_or(DeclaredType::LongDecimal, DeclaredType::Decimal);
             types.push((path, Some(declared)));
+        }
+        DataType::Date32 | DataType::Date64 => types.push((path, time(ColumnType::Date))),
+        DataType::Timestamp(_, Some(zone)) if !zone.is_empty() => {
+            types.push((path, time(ColumnType::Timestamp)))
+        }
+        DataType::Timestamp(..) => types.push((path, time(ColumnType::LocalTimestamp))),
+        _ if of.extension_type_name() == Some(INT96) => {
+            types.push((path, time(ColumnType::Timestamp)))
         }
         _ => types.push((path, None)),
     }

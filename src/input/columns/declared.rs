@@ -1,6 +1,4 @@
 //! What the schema of a Parquet file or Arrow batches says, and the JSON text of its rows cannot.
-//!
-//! Dates and timestamps need nothing here: their text shows what they are.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -18,12 +16,15 @@ pub enum DeclaredType {
     Decimal(DecimalSize),
     /// It has more digits than a column of decimals takes, so its column has them as text.
     LongDecimal,
+    /// A date or a timestamp. Its values show that themselves, so it matters only while they are all null.
+    Time(ColumnType),
 }
 
 impl DeclaredType {
+    /// What its values are converted to.
     fn column_type(self) -> Option<ColumnType> {
         match self {
-            Self::Struct | Self::Map => None,
+            Self::Struct | Self::Map | Self::Time(_) => None,
             Self::Decimal(size) => Some(ColumnType::Decimal(size)),
             Self::LongDecimal => Some(ColumnType::Text),
         }
@@ -54,6 +55,7 @@ impl fmt::Display for DeclaredType {
             Self::Map => f.write_str("map"),
             Self::Decimal(size) => ColumnType::Decimal(size).fmt(f),
             Self::LongDecimal => f.write_str("long-decimal"),
+            Self::Time(kind) => kind.fmt(f),
         }
     }
 }
@@ -73,6 +75,10 @@ impl TryFrom<String> for DeclaredType {
             ("map", _) => Self::Map,
             ("long-decimal", _) => Self::LongDecimal,
             (_, Ok(ColumnType::Decimal(size))) => Self::Decimal(size),
+            (
+                _,
+                Ok(kind @ (ColumnType::Date | ColumnType::Timestamp | ColumnType::LocalTimestamp)),
+            ) => Self::Time(kind),
             _ => return Err(Error::usage(format!("no input declares the type {text}"))),
         })
     }
@@ -137,7 +143,7 @@ impl DeclaredTypes {
         match self.0.get(path)? {
             DeclaredType::Map => Some(true),
             DeclaredType::Struct => Some(false),
-            DeclaredType::Decimal(_) | DeclaredType::LongDecimal => None,
+            DeclaredType::Decimal(_) | DeclaredType::LongDecimal | DeclaredType::Time(_) => None,
         }
     }
 
@@ -146,10 +152,29 @@ impl DeclaredTypes {
         all.filter(|(_, declared)| declared.column_type().is_some())
     }
 
-    /// The decimals as `type` rules, where the table's own rules leave the values and their types alone.
+    /// The decimals as `type` rules.
     pub fn as_rules(&self, rules: &Rules) -> Vec<(Path, ColumnType)> {
+        self.unruled(rules, DeclaredType::column_type)
+    }
+
+    pub fn times(&self, rules: &Rules) -> Vec<(Path, ColumnType)> {
+        self.unruled(rules, |declared| match declared {
+            DeclaredType::Time(kind) => Some(kind),
+            _ => None,
+        })
+    }
+
+    /// Those that `pick` takes, where the table's own rules leave the values and their types alone.
+    fn unruled(
+        &self,
+        rules: &Rules,
+        pick: fn(DeclaredType) -> Option<ColumnType>,
+    ) -> Vec<(Path, ColumnType)> {
         use PathRule::{AsObject, Header, Mask, Pivot, Transpose, Type, Unwrap};
-        if rules.envelope.is_some() || self.decimals().next().is_none() {
+        let all = self.0.iter();
+        let mut picked =
+            Vec::from_iter(all.filter_map(|(path, &own)| Some((path.clone(), pick(own)?))));
+        if rules.envelope.is_some() || picked.is_empty() {
             return Vec::new();
         }
         let changing = rules.matcher(|action| {
@@ -159,12 +184,10 @@ impl DeclaredTypes {
             )
         });
         let typing = rules.matcher(|action| matches!(action, Type(_)));
-        let is_free = |path: &Path| {
+        picked.retain(|(path, _)| {
             let end = typing.along(path).last();
             changing.covering(path).is_none() && !end.is_some_and(|at| typing.is_match(&at))
-        };
-        let free = self.decimals().filter(|(path, _)| is_free(path));
-        free.filter_map(|(path, declared)| Some((path.clone(), declared.column_type()?)))
-            .collect()
+        });
+        picked
     }
 }

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::changes::{SchemaChange, schema_changes};
+use super::declared_times::type_empty_columns;
 use super::grow::grow;
 use super::needs::Needs;
 use super::pinning::pinned_types;
-use crate::rules::{Path, PinnedType, Rules};
+use crate::rules::{Path, PinnedType, Rules, SchemaMode};
 use crate::schema::plan::{Census, ColumnId, ColumnRole, Limits, Plan, Schema, TableId, TableKey};
 use crate::schema::survey::Survey;
 
@@ -94,6 +95,10 @@ impl Plan {
         let mut limits = limits.clone();
         limits.occupy(&schema);
         let rows = grow(&mut schema, &needs, &self.rules, &mut limits);
+        let may_retype = self.schema_mode() == SchemaMode::Evolve && self.rules.pinned.is_none();
+        if may_retype && self.rules.detects_times() {
+            type_empty_columns(&mut schema, self, &limits);
+        }
         let mut mistaken_maps = Vec::new();
         for (path, table) in &needs.mistaken_maps {
             let key = needs.states.table_key(*table);

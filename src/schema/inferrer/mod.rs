@@ -3,6 +3,7 @@
 mod carried;
 mod changes;
 mod columns;
+mod declared_times;
 mod extend;
 mod grow;
 mod maps;
