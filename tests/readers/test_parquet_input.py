@@ -147,35 +147,57 @@ def test_a_rule_keeps_null_dates_text(denest: Denest, rule: str, monkeypatch: py
     assert field_types(denest, "t")["day"] == pl.String
 
 
-def test_dates_that_follow_nulls_rewrite_nothing_and_text_is_kept(denest: Denest) -> None:
+def test_times_that_follow_nulls_rewrite_nothing(denest: Denest) -> None:
     write(denest, "t.parquet", NO_TIMES)
     denest("load", "out", "t.parquet", "--to", "delta", "--key", "id", "--partition-by", "day")
-    denest("load", "out", "-", "--table", "t", stdin='{"id": 2, "day": "2026-03-01", "at": "soon"}')
+    denest("load", "out", "-", "--table", "t", stdin='{"id": 2, "day": "2026-03-01", "at": "2026-03-01T10:00:00Z"}')
     assert field_types(denest, "t")["day"] == pl.Date
     logs = (denest.folder / "out/t/_delta_log").glob("*.json")
     assert not any('"remove"' in log.read_text() for log in logs)
-    assert {"id": 2, "day": "2026-03-01", "at": "soon"} in exported(denest, "out")
 
 
-def test_null_dates_retype_no_column_that_has_values_or_is_frozen(denest: Denest) -> None:
-    first = '{"id": 2, "day": 5, "at": null, "local": null, "note": null, "stops": [{"until": null}]}'
+def test_null_times_retype_a_stored_column_only_in_a_rebuild(denest: Denest) -> None:
+    first = '{"id": 2, "day": 5, "at": null, "local": null, "note": null}'
     denest("load", "out", "-", "--table", "t", "--to", "delta", "--key", "id", stdin=first)
     before = field_types(denest, "t")
     write(denest, "t.parquet", NO_TIMES)
-    denest("load", "out", "t.parquet", "--schema", "freeze")
+    denest("load", "out", "t.parquet")
     assert field_types(denest, "t") == before
-    denest("load", "out", "t.parquet", "--schema", "evolve")
     denest("rebuild", "out", "t")
     assert field_types(denest, "t") == before | {"at": pl.Datetime("us", "UTC")}
 
 
-def test_null_times_reach_postgresql(denest: Denest, pg: PostgresDestination) -> None:
-    denest("load", pg.url(), "-", "--table", "t", "--key", "id", stdin='{"id": 2, "day": null}')
+OTHER_FIRST_VALUES = [
+    (datetime(2026, 3, 1, 10, tzinfo=UTC), pl.Datetime("us", "UTC"), "timestamp with time zone"),
+    (Decimal("123456789012345678.50"), pl.Decimal(20, 2), "numeric"),
+    ("soon", pl.String, "text"),
+    (5, pl.Int64, "bigint"),
+]
+
+
+@pytest.mark.parametrize(("value", "in_delta", "in_postgres"), OTHER_FIRST_VALUES)
+def test_the_first_value_overrules_the_type_of_nulls(
+    denest: Denest, pg: PostgresDestination, value: Any, in_delta: pl.DataType, in_postgres: str
+) -> None:
+    write(denest, "nulls.parquet", NO_TIMES)
+    write(denest, "value.parquet", {"id": [2], "day": [value]})
+    for destination in [["out", "--to", "delta"], [pg.url()]]:
+        for file in ["nulls.parquet", "value.parquet"]:
+            denest("load", *destination, file, "--table", "t", "--key", "id")
+        denest("verify", destination[0], "nulls.parquet", "value.parquet", "--table", "t")
+    assert field_types(denest, "t")["day"] == in_delta
+    assert pl.read_delta(denest.folder / "out/t")["day"].drop_nulls().to_list() == [value]
+    assert pg.server.column("SELECT pg_typeof(day)::text FROM t WHERE day IS NOT NULL") == [in_postgres]
+
+
+def test_null_times_keep_their_types_in_postgresql(denest: Denest, pg: PostgresDestination) -> None:
     write(denest, "t.parquet", NO_TIMES)
-    denest("load", pg.url(), "t.parquet")
-    denest("verify", pg.url(), "t.parquet")
-    types = pg.server.column("SELECT concat_ws(', ', pg_typeof(day), pg_typeof(at), pg_typeof(note)) FROM t LIMIT 1")
-    assert types == ["date, timestamp with time zone, text"]
+    update = ["load", pg.url(), "-", "--table", "t"]
+    for step in [["load", pg.url(), "t.parquet", "--key", "id"], update, ["rebuild", pg.url(), "t"]]:
+        denest(*step, stdin='{"id": 1, "day": null, "at": null, "note": null, "more": true}')
+        denest("verify", pg.url())
+        types = pg.server.column("SELECT concat_ws(', ', pg_typeof(day), pg_typeof(at), pg_typeof(note)) FROM t")
+        assert types == ["date, timestamp with time zone, text"]
 
 
 def test_values_that_json_lacks_lose_nothing(denest: Denest) -> None:

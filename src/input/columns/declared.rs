@@ -116,15 +116,23 @@ impl DeclaredTypes {
             let steps = steps.to_vec();
             let path = Path { steps };
             let is_column = declared.column_type().is_some();
-            let is_doubtful = is_column && has_other_sources && !self.0.contains_key(&path);
+            let is_doubtful = is_column && has_other_sources && !self.is_settled(&path);
             if !is_doubtful && !path.steps.is_empty() {
                 self.add(path, declared);
             }
         }
     }
 
-    /// A type that is there stays, except that a decimal grows as far as it can: stored rows were made under it.
+    /// Whether stored rows were made under a type at this path.
+    fn is_settled(&self, path: &Path) -> bool {
+        !matches!(self.0.get(path), None | Some(DeclaredType::Time(_)))
+    }
+
+    /// A settled type stays, except that a decimal grows as far as it can.
     pub(super) fn add(&mut self, path: Path, declared: DeclaredType) {
+        if !self.is_settled(&path) {
+            self.0.remove(&path);
+        }
         let own = self.0.entry(path).or_insert(declared);
         if let Some(both @ DeclaredType::Decimal(_)) = own.joined(declared) {
             *own = both;
@@ -134,7 +142,7 @@ impl DeclaredTypes {
     /// Takes back the new decimals where the column `has_values` of another type already.
     pub fn yield_to_stored(&mut self, old: &Self, has_values: impl Fn(&Path) -> bool) {
         self.0.retain(|path, declared| {
-            declared.column_type().is_none() || old.0.contains_key(path) || !has_values(path)
+            declared.column_type().is_none() || old.is_settled(path) || !has_values(path)
         });
     }
 

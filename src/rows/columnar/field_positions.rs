@@ -70,8 +70,12 @@ impl FieldPositions {
         {
             main.kind = StoredType::Decimal(needed);
         }
-        let has_timestamps = matches!(main.kind, StoredType::Time(TimeKind::Utc | TimeKind::Local));
-        let census = census.beside(self.rich.map(|_| main.kind));
+        let rich = self.rich.map(|_| main.kind);
+        let has_timestamps = matches!(
+            rich,
+            Some(StoredType::Time(TimeKind::Utc | TimeKind::Local))
+        );
+        let census = census.beside(rich);
         if has_timestamps && census.times.has_nanoseconds && self.nanoseconds.is_none() {
             let name = names.claim(&format!("{}__nanos", main.name));
             self.nanoseconds = Some(fields.len());

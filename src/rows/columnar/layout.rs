@@ -119,6 +119,9 @@ impl FieldLayout {
                     name = names.claim(&format!("{name}__value"));
                 }
                 *set = FieldPositions::new(&name, &mut self.fields);
+                if let Some(&time) = inference.awaited_times.get(&(id, position)) {
+                    self.fields[set.main].kind = time;
+                }
                 if let Some(parent) =
                     first_parent.filter(|_| column.role == ColumnRole::ParentTable)
                 {

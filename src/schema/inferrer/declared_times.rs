@@ -1,34 +1,34 @@
-//! Types the columns of dates and timestamps that have had only nulls, where an input's schema says what they are.
+//! Finds the columns that have had only nulls, and that an input's schema calls dates or timestamps.
 //!
-//! Other types wait for a value: pandas calls any empty column one of doubles, and DuckDB one of integers.
+//! A destination makes them of that type, in place of text. Their first values still decide, since a schema may only
+//! guess: pandas gives an empty column of times no zone. It calls any other empty column one of doubles, and DuckDB one
+//! of integers, so those types are not taken at all.
 
-use crate::schema::plan::{ColumnRole, Limits, Plan, Schema, StoredAs, ValueType, ValueTypes};
+use std::collections::BTreeMap;
 
-/// They become what the first such value would make them.
-pub fn type_empty_columns(schema: &mut Schema, plan: &Plan, limits: &Limits) {
-    for (path, to) in plan.column_kinds.declared.times(&plan.rules) {
-        let types = ValueTypes::default().with(ValueType::from(to));
-        if !types
-            .time_kind()
-            .is_some_and(|kind| limits.time_types.has(kind))
-        {
+use crate::schema::plan::{ColumnId, ColumnRole, Limits, Plan, StoredAs, StoredType, TableId};
+
+pub fn awaited_times(plan: &Plan, limits: &Limits) -> BTreeMap<(TableId, ColumnId), StoredType> {
+    let mut awaited = BTreeMap::new();
+    if !plan.rules.detects_times() {
+        return awaited;
+    }
+    let tables = &plan.schema.tables;
+    for (path, declared) in plan.column_kinds.declared.times(&plan.rules) {
+        let time = StoredType::from(declared);
+        if !matches!(time, StoredType::Time(kind) if limits.time_types.has(kind)) {
             continue;
         }
-        let mut columns = Vec::new();
-        for stored in schema.matches(&path) {
+        for stored in plan.schema.matches(&path) {
             if let StoredAs::Column { table, column } = stored {
-                columns.push((table, column));
+                awaited.insert((table, column), time);
             }
         }
         let copy = ColumnRole::Carried(path);
-        for (id, table) in schema.tables.iter_enumerated() {
-            columns.extend(table.column(&copy).map(|column| (id, column)));
-        }
-        for (table, column) in columns {
-            let column = &mut schema.tables[table].columns[column];
-            if column.types.is_empty() {
-                column.types = types;
-            }
+        for (id, table) in tables.iter_enumerated() {
+            awaited.extend(table.column(&copy).map(|column| ((id, column), time)));
         }
     }
+    awaited.retain(|&(table, column), _| tables[table].columns[column].types.is_empty());
+    awaited
 }

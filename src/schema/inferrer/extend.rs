@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::changes::{SchemaChange, schema_changes};
-use super::declared_times::type_empty_columns;
+use super::declared_times::awaited_times;
 use super::grow::grow;
 use super::needs::Needs;
 use super::pinning::pinned_types;
-use crate::rules::{Path, PinnedType, Rules, SchemaMode};
-use crate::schema::plan::{Census, ColumnId, ColumnRole, Limits, Plan, Schema, TableId, TableKey};
+use crate::rules::{Path, PinnedType, Rules};
+use crate::schema::plan::{
+    Census, ColumnId, ColumnRole, Limits, Plan, Schema, StoredType, TableId, TableKey,
+};
 use crate::schema::survey::Survey;
 
 /// An object whose many keys were only sampled has turned out to be a record, and so needs them all. Survey the
@@ -31,6 +33,8 @@ pub struct Inference {
     pub censuses: BTreeMap<(TableId, ColumnId), Census>,
     /// The types that the rules pin, in their order.
     pub pinned_types: BTreeMap<(TableId, ColumnId), Vec<PinnedType>>,
+    /// The types that columns of dates and timestamps have until their first value.
+    pub awaited_times: BTreeMap<(TableId, ColumnId), StoredType>,
 }
 
 /// Fewer do little harm, even if they are the keys of a map.
@@ -95,10 +99,6 @@ impl Plan {
         let mut limits = limits.clone();
         limits.occupy(&schema);
         let rows = grow(&mut schema, &needs, &self.rules, &mut limits);
-        let may_retype = self.schema_mode() == SchemaMode::Evolve && self.rules.pinned.is_none();
-        if may_retype && self.rules.detects_times() {
-            type_empty_columns(&mut schema, self, &limits);
-        }
         let mut mistaken_maps = Vec::new();
         for (path, table) in &needs.mistaken_maps {
             let key = needs.states.table_key(*table);
@@ -120,9 +120,11 @@ impl Plan {
                 typed_unseen.insert(path.clone());
             }
         }
+        let plan = self.extended(schema, maps);
         Ok(Inference {
-            pinned_types: pinned_types(&schema, &self.rules),
-            plan: self.extended(schema, maps),
+            pinned_types: pinned_types(&plan.schema, &self.rules),
+            awaited_times: awaited_times(&plan, &limits),
+            plan,
             rows,
             typed_unseen,
             mistaken_maps,

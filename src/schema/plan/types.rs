@@ -223,7 +223,6 @@ pub struct ValueTypes(pub u32);
 const DECIMAL: u32 = 512;
 /// The bits that are not a decimal's size.
 const KINDS: u32 = 0xFFFF;
-const TIME_KINDS: [TimeKind; 3] = [TimeKind::Date, TimeKind::Utc, TimeKind::Local];
 const TIMES: u32 = 64 | 128 | 256;
 const TEXTS: u32 = ValueType::Text.bits() | ValueType::Digits.bits();
 const INTEGERS: u32 = ValueType::Integer.bits() | ValueType::WideInteger.bits();
@@ -264,7 +263,7 @@ impl ValueTypes {
         use ValueType::{Boolean, Digits, Integer, Real, Text, WideInteger};
         [Text, Digits, Integer, WideInteger, Real, Boolean]
             .into_iter()
-            .chain(TIME_KINDS.map(ValueType::Time))
+            .chain(TimeKind::ALL.map(ValueType::Time))
             .filter(move |&one| self.has(one))
             .chain(self.decimal().map(ValueType::Decimal))
     }
@@ -280,7 +279,7 @@ impl ValueTypes {
     }
 
     pub fn time_kind(self) -> Option<TimeKind> {
-        TIME_KINDS
+        TimeKind::ALL
             .into_iter()
             .find(|&kind| self.has(ValueType::Time(kind)))
     }

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 
 use super::cells::{PostgresType, TextSibling, VERBATIM};
 use crate::base::error::Result;
-use crate::schema::plan::{Column, Schema, Table};
+use crate::schema::plan::{Column, Schema, StoredType, Table, TimeKind};
 use crate::store::sql::values::CatalogRow;
 use crate::store::sqlite::quote;
 
@@ -104,15 +104,20 @@ impl Relations {
         }
     }
 
-    /// The type of a column's values, with those of its sibling. Only the table tells whether text is kept as `jsonb`.
+    /// The type of a column's values, with those of its sibling. Only the table tells whether text is kept as `jsonb`,
+    /// and whether a column of nulls awaits times.
     pub fn type_of(&self, table: &Table, column: &Column) -> PostgresType {
         let attribute = self
             .of(table)
             .and_then(|own| own.attributes.get(&column.name));
-        PostgresType::of(
-            column,
-            attribute.is_some_and(|own| own.type_name == "jsonb"),
-        )
+        let is_named = |name: &str| attribute.is_some_and(|own| own.type_name == name);
+        if column.value_types().is_empty() {
+            let times = TimeKind::ALL.map(|kind| PostgresType::Plain(StoredType::Time(kind)));
+            if let Some(time) = times.into_iter().find(|own| is_named(&own.full_name())) {
+                return time;
+            }
+        }
+        PostgresType::of(column, is_named("jsonb"))
     }
 
     pub fn has_verbatim(&self, table: &Table) -> bool {

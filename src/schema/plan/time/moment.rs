@@ -23,6 +23,10 @@ pub enum TimeKind {
     Local,
 }
 
+impl TimeKind {
+    pub(crate) const ALL: [Self; 3] = [Self::Date, Self::Utc, Self::Local];
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Moment {
     pub kind: TimeKind,

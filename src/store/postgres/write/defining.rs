@@ -87,6 +87,12 @@ impl DataTables<'_> {
 
     /// The type for a column that has no values yet.
     fn first_type(&self, table: TableId, id: ColumnId, earlier: &EarlierTables) -> PostgresType {
+        let awaited = earlier
+            .inference
+            .and_then(|own| own.awaited_times.get(&(table, id)));
+        if let Some(&time) = awaited {
+            return PostgresType::Plain(time);
+        }
         let column = &self.schema.tables[table].columns[id];
         let census = earlier
             .inference
@@ -175,7 +181,8 @@ impl DataTables<'_> {
                 !is_blank && known.is_some_and(|known| !known.value_types().is_empty());
             let sibling =
                 sibling.filter(|own| !has_values || found.type_name == own.time_type.full_name());
-            let to = match has_values && sibling.is_none() {
+            let is_still_null = column.value_types().is_empty() && !earlier.is_laid_out;
+            let to = match is_still_null || (has_values && sibling.is_none()) {
                 true => earlier.relations.type_of(table, column),
                 false => first_type,
             };
