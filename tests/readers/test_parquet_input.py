@@ -133,6 +133,17 @@ def test_times_that_are_all_null_keep_their_types(denest: Denest, to: str) -> No
     assert list(field_types(denest, "stops").values()) == [pl.Date, pl.Date]
 
 
+@pytest.mark.parametrize("to", ["sqlite", "delta"])
+def test_convert_keeps_the_types_of_null_times(denest: Denest, to: str) -> None:
+    write(denest, "t.parquet", NO_TIMES)
+    denest("load", "out", "t.parquet", "--to", to)
+    denest("convert", "out", "converted", "--to", "parquet")
+    types = pl.read_parquet(denest.folder / "converted/t/*.parquet").schema
+    assert [types["day"], types["at"], types["note"]] == [pl.Date, pl.Datetime("us", "UTC"), pl.String]
+    assert '"day" date' in denest("convert", "out", "-", "--to", "postgres").stdout
+    denest("convert", "out", "out.xlsx", "--to", "xlsx")
+
+
 def test_a_null_int96_is_a_timestamp(denest: Denest) -> None:
     write(denest, "t.parquet", NO_TIMES, use_deprecated_int96_timestamps=True, store_schema=False)
     denest("load", "out", "t.parquet", "--to", "parquet")

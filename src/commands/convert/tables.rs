@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use crate::base::error::{Error, Result};
 use crate::base::words::some_of;
 use crate::rules::{ColumnType, Dates, Rules};
+use crate::schema::inferrer::awaited_times;
 use crate::schema::plan::{ColumnId, ColumnRole, Schema, StoredAs, TableId, TimeTypes, ValueTypes};
 use crate::store::catalog::{Catalog, RootId, WholeTables};
 
@@ -55,11 +56,16 @@ pub fn select(
     let mut ours = Vec::new();
     let catalog = Catalog::open(db)?;
     for root in &catalog.state.roots {
-        let schema = catalog.whole_schema(root)?;
+        let mut schema = catalog.whole_schema(root)?;
         let rules = Rules {
             dates: dates.or(root.rules.dates),
             ..root.rules.clone()
         };
+        for ((table, column), time) in
+            awaited_times(&schema, &root.column_kinds, &rules, TimeTypes::All)
+        {
+            schema.tables[table].columns[column].types = ValueTypes::default().with(time.into());
+        }
         let asked_types = asked_types(&schema, &rules);
         // A lake has given columns of dates their type already, and that is undone only on request.
         let undoes_detection =

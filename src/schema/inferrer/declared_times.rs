@@ -6,20 +6,27 @@
 
 use std::collections::BTreeMap;
 
-use crate::schema::plan::{ColumnId, ColumnRole, Limits, Plan, StoredAs, StoredType, TableId};
+use crate::input::ColumnKinds;
+use crate::rules::Rules;
+use crate::schema::plan::{ColumnId, ColumnRole, Schema, StoredAs, StoredType, TableId, TimeTypes};
 
-pub fn awaited_times(plan: &Plan, limits: &Limits) -> BTreeMap<(TableId, ColumnId), StoredType> {
+pub fn awaited_times(
+    schema: &Schema,
+    kinds: &ColumnKinds,
+    rules: &Rules,
+    time_types: TimeTypes,
+) -> BTreeMap<(TableId, ColumnId), StoredType> {
     let mut awaited = BTreeMap::new();
-    if !plan.rules.detects_times() {
+    if !rules.detects_times() {
         return awaited;
     }
-    let tables = &plan.schema.tables;
-    for (path, declared) in plan.column_kinds.declared.times(&plan.rules) {
+    let tables = &schema.tables;
+    for (path, declared) in kinds.declared.times(rules) {
         let time = StoredType::from(declared);
-        if !matches!(time, StoredType::Time(kind) if limits.time_types.has(kind)) {
+        if !matches!(time, StoredType::Time(kind) if time_types.has(kind)) {
             continue;
         }
-        for stored in plan.schema.matches(&path) {
+        for stored in schema.matches(&path) {
             if let StoredAs::Column { table, column } = stored {
                 awaited.insert((table, column), time);
             }

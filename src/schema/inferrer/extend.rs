@@ -120,11 +120,12 @@ impl Plan {
                 typed_unseen.insert(path.clone());
             }
         }
-        let plan = self.extended(schema, maps);
+        let awaited_times =
+            awaited_times(&schema, &self.column_kinds, &self.rules, limits.time_types);
         Ok(Inference {
-            pinned_types: pinned_types(&plan.schema, &self.rules),
-            awaited_times: awaited_times(&plan, &limits),
-            plan,
+            pinned_types: pinned_types(&schema, &self.rules),
+            awaited_times,
+            plan: self.extended(schema, maps),
             rows,
             typed_unseen,
             mistaken_maps,

@@ -15,5 +15,6 @@ mod pinning;
 mod tests;
 
 pub use changes::{SchemaChange, TypeNamer, schema_changes};
+pub use declared_times::awaited_times;
 pub use extend::{Inference, NeedsEveryKey};
 pub use near_miss::near_miss;
