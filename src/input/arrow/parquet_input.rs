@@ -24,6 +24,8 @@ use crate::input::bytes::SeekableBytes;
 /// About how many bytes a batch has, and the most rows: values that repeat take far less room in a file.
 const BATCH_BYTES: i64 = 512 << 10;
 const BATCH_ROWS: i64 = 1024;
+/// A batch costs some allocations for each column, so it has room for this much of each, if that is more.
+const COLUMN_BYTES: i64 = 16 << 10;
 
 pub struct ParquetInput {
     bytes: SeekableBytes,
@@ -73,7 +75,9 @@ impl ParquetInput {
         fields: &[usize],
     ) -> Result<impl Iterator<Item = Result<RecordBatch, ArrowError>> + use<>> {
         let groups = self.metadata.metadata().row_groups().iter();
-        let rows = BATCH_BYTES / groups.map(row_bytes).max().unwrap_or_default().max(1);
+        let columns = self.metadata.parquet_schema().num_columns() as i64;
+        let room = BATCH_BYTES.max(columns * COLUMN_BYTES);
+        let rows = room / groups.map(row_bytes).max().unwrap_or_default().max(1);
         let stored_count = self.metadata.schema().fields().len();
         let stored = fields.iter().copied().filter(|&at| at < stored_count);
         let wanted = ProjectionMask::roots(self.metadata.parquet_schema(), stored);
